@@ -1,0 +1,109 @@
+//! What a read could not see, and what else its reader should know.
+
+use std::fmt;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GapReason {
+    /// The leader did not answer in time.
+    Timeout,
+    Denied,
+    /// Retention or a deletion removed the offsets before they were read.
+    Expired,
+    /// A framed or chosen format failed, so the query could not be tested.
+    Undecodable,
+    /// The partition has no leader, or its leader cannot be reached.
+    Unavailable,
+    /// The topic was deleted, or its log cut short, during the read.
+    Deleted,
+    Cancelled,
+    /// The broker or the client reported some other error.
+    Failed,
+}
+
+impl GapReason {
+    /// The stable word that scripts see.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Timeout => "timeout",
+            Self::Denied => "denied",
+            Self::Expired => "expired",
+            Self::Undecodable => "undecodable",
+            Self::Unavailable => "unavailable",
+            Self::Deleted => "deleted",
+            Self::Cancelled => "cancelled",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// Offsets that were asked for and not seen. A bound is `None` where the partition's own could not be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub topic: Arc<str>,
+    pub partition: i32,
+    pub from: Option<i64>,
+    /// Exclusive.
+    pub to: Option<i64>,
+    pub reason: GapReason,
+    /// The cause and the next thing to try, in words.
+    pub detail: String,
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} p{}", self.topic, self.partition)?;
+        match (self.from, self.to) {
+            (Some(from), Some(to)) if to - from == 1 => write!(out, " offset {from}")?,
+            (Some(from), Some(to)) => write!(out, " offsets {from}-{}", to - 1)?,
+            _ => {}
+        }
+        write!(out, ": {}: {}", self.reason.code(), self.detail)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WarningKind {
+    /// An open transaction holds the read back at the last stable offset.
+    OpenTransaction,
+    /// An upper time bound stopped the read `time_slack` past it.
+    TimeSlack,
+    /// The query names a field that no record had.
+    UnknownField,
+    /// Records were removed before the read began.
+    Expired,
+    /// The topic was deleted and made again, so its offsets start over.
+    Recreated,
+    /// A tail has lost sight of the cluster or of some partitions, and keeps trying.
+    Interrupted,
+    /// A setting was not used.
+    IgnoredSetting,
+}
+
+impl WarningKind {
+    /// The stable word that scripts see.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::OpenTransaction => "open_transaction",
+            Self::TimeSlack => "time_slack",
+            Self::UnknownField => "unknown_field",
+            Self::Expired => "expired",
+            Self::Recreated => "recreated",
+            Self::Interrupted => "interrupted",
+            Self::IgnoredSetting => "ignored_setting",
+        }
+    }
+}
+
+/// Something that the reader should know, though it leaves the result complete.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub kind: WarningKind,
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(kind: WarningKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
