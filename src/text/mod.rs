@@ -1,1 +1,13 @@
-//! The `text` module.
+//! Text on its way in from a user's file, and on its way out to a terminal.
+
+mod escape;
+mod file;
+mod near;
+mod units;
+mod width;
+
+pub use escape::{escape, escape_bytes, hex, is_invisible};
+pub use file::{line_and_column, read_user_file};
+pub use near::near_misses;
+pub use units::{count, size, span};
+pub use width::{truncate, width};

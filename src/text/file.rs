@@ -1,0 +1,88 @@
+//! Reads the small text files that users write, however their editor saved them.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::model::Problem;
+
+const MAX_FILE_BYTES: u64 = 4_000_000;
+
+/// The file's text, with no byte order mark and with `\n` line ends.
+pub fn read_user_file(path: &Path) -> Result<String, Problem> {
+    let problem = |cause: &str, next_step: &str| {
+        Problem::new("bad_file", format!("Cannot read {}: {cause}", path.display()), next_step)
+    };
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    read.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => problem("there is no such file", "Check the path."),
+        io::ErrorKind::PermissionDenied => problem("permission denied", "Check the file's owner and mode."),
+        io::ErrorKind::IsADirectory => problem("it is a folder", "Name a file inside it."),
+        _ => problem(&error.to_string(), "Check the path and the disk."),
+    })?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let cause = format!("it is larger than {}", super::size(MAX_FILE_BYTES));
+        return Err(problem(&cause, "Check that this is the file you meant."));
+    }
+    let text = decode(&bytes).filter(|text| !text.contains('\0')).ok_or_else(|| {
+        problem("it is not text in UTF-8, Latin-1, or UTF-16 with a byte order mark", "Save it as UTF-8.")
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn decode(bytes: &[u8]) -> Option<String> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let (pairs, []) = bytes.as_chunks() else { return None };
+        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+    };
+    match bytes {
+        [0xFF, 0xFE, ..] => utf16(u16::from_le_bytes),
+        [0xFE, 0xFF, ..] => utf16(u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, ..] => str::from_utf8(bytes).ok().map(str::to_owned),
+        _ => Some(str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), Into::into)),
+    }
+}
+
+/// Where a byte offset lies. Both count from 1, the column in characters.
+pub fn line_and_column(text: &str, byte_offset: usize) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(byte_offset)];
+    let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+    (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(bytes: &[u8]) -> Result<String, Problem> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), bytes).unwrap();
+        read_user_file(file.path())
+    }
+
+    #[test]
+    fn every_common_way_of_saving_reads_the_same() {
+        let utf16 = |unit: fn(u16) -> [u8; 2]| "\u{feff}a=é\r\nb\r\n".encode_utf16().flat_map(unit).collect::<Vec<_>>();
+        let (little, big) = (utf16(u16::to_le_bytes), utf16(u16::to_be_bytes));
+        for bytes in ["a=é\nb\n".as_bytes(), "\u{feff}a=é\r\nb\r\n".as_bytes(), b"a=\xE9\rb\r", &little, &big] {
+            assert_eq!(read(bytes).unwrap(), "a=é\nb\n");
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_read_names_its_cause() {
+        assert!(read(b"a\0=\0").unwrap_err().cause.contains("not text"));
+        assert!(read(b"\xFF\xFEa").unwrap_err().cause.contains("not text"));
+        assert!(read(&vec![b'#'; 4_000_001]).unwrap_err().cause.contains("larger than 4.0 MB"));
+        let folder = tempfile::tempdir().unwrap();
+        assert!(read_user_file(folder.path()).unwrap_err().cause.contains("folder"));
+        assert!(read_user_file(&folder.path().join("gone")).unwrap_err().cause.contains("no such file"));
+    }
+
+    #[test]
+    fn positions_count_characters() {
+        let positions = [0, 3, 6, 4, 99].map(|offset| line_and_column("ab\n東x", offset));
+        assert_eq!(positions, [(1, 1), (2, 1), (2, 2), (2, 1), (2, 3)]);
+    }
+}
