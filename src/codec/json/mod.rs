@@ -1,0 +1,9 @@
+//! JSON as text: read in one pass with no tree, so that numbers keep their digits and keys their order.
+
+mod strings;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+pub use strings::{minify, write_string};
+pub use tokens::{Error, Kind, MAX_DEPTH, Scalar, Token, Tokens, validate};
