@@ -1,1 +1,50 @@
-//! The `demo` module.
+//! A cluster inside the process, so that klane can be tried with nothing but its binary.
+//!
+//! `shop` says what the cluster holds at any moment; `wire` serves that over the Kafka protocol on loopback, so the
+//! real client code runs against it.
+
+mod shop;
+mod wire;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use crate::model::Problem;
+
+const BROKERS: usize = 3;
+
+/// A running demo cluster. Dropping it closes its listeners and connections.
+pub struct Demo {
+    addresses: Vec<SocketAddr>,
+    _brokers: JoinSet<()>,
+}
+
+impl Demo {
+    /// The brokers, as a value for `bootstrap.servers`.
+    pub fn bootstrap(&self) -> String {
+        self.addresses.iter().map(SocketAddr::to_string).collect::<Vec<_>>().join(",")
+    }
+}
+
+/// Starts the brokers on the current runtime, on ports that the system picks.
+pub async fn start() -> Result<Demo, Problem> {
+    let cannot_listen = |error: std::io::Error| {
+        Problem::new(
+            "demo",
+            format!("The demo cluster cannot listen on 127.0.0.1: {error}"),
+            "Check that the loopback interface is up and that this user may open ports on it.",
+        )
+    };
+    let (mut listeners, mut addresses) = (Vec::new(), Vec::new());
+    for _ in 0..BROKERS {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(cannot_listen)?;
+        addresses.push(listener.local_addr().map_err(cannot_listen)?);
+        listeners.push(listener);
+    }
+    let cluster = Arc::new(wire::Cluster::new(addresses.clone(), || jiff::Timestamp::now().as_millisecond()));
+    let brokers = listeners.into_iter().zip(1..).map(|(listener, id)| wire::serve(listener, id, cluster.clone()));
+    Ok(Demo { addresses, _brokers: brokers.collect() })
+}

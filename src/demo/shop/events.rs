@@ -1,0 +1,219 @@
+//! The shop's records. Each is made from its number alone, so that topics agree about an order without sharing state.
+
+use std::fmt;
+
+use fastrand::Rng;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::topic::Series;
+use super::{HISTORY, MINUTE, ORDERS_PER_SECOND, SECOND};
+
+/// The orders that get a shipment.
+pub const SHIPPED: Series = Series { first: 0, every: 4 };
+/// The declined orders that end in the dead-letter topic. All are odd, so none is shipped.
+pub const ABANDONED: Series = Series { first: 407, every: 1250 };
+pub const CUSTOMER_PARTITIONS: i32 = 6;
+
+const CUSTOMERS: i64 = 6000;
+const ORDERS_PER_MINUTE: i64 = ORDERS_PER_SECOND * MINUTE / SECOND;
+/// The card issuer's outage peaks 20 minutes before the demo starts, and lasts 12.
+const OUTAGE_PEAK: i64 = (HISTORY / MINUTE - 20) * ORDERS_PER_MINUTE;
+const OUTAGE_HALF: i64 = 6 * ORDERS_PER_MINUTE;
+/// The first integer that a double cannot hold. Tools that round numbers show it wrongly.
+const WIDE_ID: i64 = (1 << 53) + 1;
+
+// These go into JSON as they are, so they hold no quote or backslash.
+const NAMES: [&str; 8] = ["Ada", "Björn", "Chidi", "Inês", "Łucja", "Mateo", "美咲", "서연"];
+const PLACES: [(&str, &str); 8] = [
+    ("Berlin", "EUR"),
+    ("Lyon", "EUR"),
+    ("Porto", "EUR"),
+    ("Malmö", "SEK"),
+    ("Kraków", "PLN"),
+    ("Austin", "USD"),
+    ("台北", "TWD"),
+    ("香港", "HKD"),
+];
+const NOTES: [&str; 6] = [
+    "leave with the neighbour",
+    "ring twice",
+    "gift wrap, please 🎁",
+    "call before noon",
+    "fragile",
+    "請放在門口，謝謝",
+];
+const CHANNELS: [&str; 3] = ["web", "ios", "android"];
+
+pub struct Event {
+    pub key: String,
+    /// `None` is a tombstone.
+    pub value: Option<String>,
+    pub headers: Vec<(&'static str, String)>,
+}
+
+fn dice(purpose: &str, number: i64) -> Rng {
+    Rng::with_seed(xxh3_64_with_seed(purpose.as_bytes(), number.cast_unsigned()))
+}
+
+fn pick<T: Copy>(dice: &mut Rng, choices: &[T]) -> T {
+    choices[dice.u32(..choices.len() as u32) as usize]
+}
+
+fn date(time: i64) -> String {
+    format!("{:.3}", jiff::Timestamp::from_millisecond(time).unwrap_or_default())
+}
+
+#[derive(Clone, Copy)]
+struct Cents(u32);
+
+impl fmt::Display for Cents {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}.{:02}", self.0 / 100, self.0 % 100)
+    }
+}
+
+struct Customer {
+    id: i64,
+    email: String,
+    name: &'static str,
+    city: &'static str,
+    currency: &'static str,
+    vip: bool,
+}
+
+impl Customer {
+    fn new(number: i64) -> Self {
+        let dice = &mut dice("customer", number);
+        let (city, currency) = pick(dice, &PLACES);
+        let id = if number % 10 == 0 { WIDE_ID + number } else { 10_000 + number };
+        let email = format!("user{number}@example.com");
+        Self { id, email, name: pick(dice, &NAMES), city, currency, vip: dice.u32(..25) == 0 }
+    }
+}
+
+struct Order {
+    id: String,
+    trace: u64,
+    customer: Customer,
+    /// Article, quantity and price.
+    items: Vec<(u32, u32, Cents)>,
+    declined: bool,
+}
+
+impl Order {
+    fn new(number: i64) -> Self {
+        let dice = &mut dice("order", number);
+        let outage = (OUTAGE_HALF - (number - OUTAGE_PEAK).abs()).max(0);
+        let declined_per_mille = 2 + 150 * outage / OUTAGE_HALF;
+        let unlucky = dice.i64(0..1000) < declined_per_mille && !SHIPPED.contains(number);
+        Self {
+            id: format!("ord-{}", 100_000 + number),
+            trace: dice.u64(..),
+            customer: Customer::new(dice.i64(0..CUSTOMERS)),
+            items: (0..dice.u32(1..=3))
+                .map(|_| (dice.u32(..5000), dice.u32(1..=3), Cents(dice.u32(199..12_000))))
+                .collect(),
+            declined: unlucky || ABANDONED.contains(number),
+        }
+    }
+
+    fn amount(&self) -> Cents {
+        Cents(self.items.iter().map(|(_, quantity, price)| quantity * price.0).sum())
+    }
+
+    fn event(&self, source: &str, value: String) -> Event {
+        let headers = vec![("trace", format!("{:016x}", self.trace)), ("source", source.to_owned())];
+        Event { key: self.id.clone(), value: Some(value), headers }
+    }
+}
+
+pub fn order(number: i64, time: i64) -> Event {
+    let (order, dice) = (Order::new(number), &mut dice("checkout", number));
+    let Order { id, customer: Customer { id: customer, email, name, city, currency, vip }, .. } = &order;
+    let (status, note) = match order.declined {
+        true => ("CANCELLED", "card declined by issuer"),
+        false if SHIPPED.contains(number) => ("PAID", pick(dice, &NOTES)),
+        false => (pick(dice, &["CREATED", "CREATED", "PAID"]), pick(dice, &NOTES)),
+    };
+    let line = |(sku, quantity, price): &(u32, u32, Cents)| {
+        format!(r#"{{"sku":"SKU-{sku:05}","qty":{quantity},"price":{price}}}"#)
+    };
+    let items = order.items.iter().map(line).collect::<Vec<_>>().join(",");
+    let coupon = if dice.u32(..10) == 0 { r#""WELCOME10""# } else { "null" };
+    let (amount, channel, created) = (order.amount(), pick(dice, &CHANNELS), date(time));
+    let value = format!(
+        "{{\"status\":\"{status}\",\"amount\":{amount},\"currency\":\"{currency}\",\"order_id\":\"{id}\",\
+         \"customer\":{{\"id\":{customer},\"name\":\"{name}\",\"email\":\"{email}\",\"vip\":{vip}}},\
+         \"shipping\":{{\"city\":\"{city}\"}},\"items\":[{items}],\"channel\":\"{channel}\",\"coupon\":{coupon},\
+         \"note\":\"{note}\",\"created\":\"{created}\"}}"
+    );
+    order.event("checkout", value)
+}
+
+pub fn payment(number: i64, _time: i64) -> Event {
+    let (order, dice) = (Order::new(number), &mut dice("payment", number));
+    let (status, error, latency) = match order.declined {
+        true => ("DECLINED", r#"{"code":91,"message":"issuer unavailable"}"#, dice.u32(900..1200)),
+        false => ("AUTHORISED", "null", dice.u32(40..300)),
+    };
+    let (id, amount, currency) = (&order.id, order.amount(), order.customer.currency);
+    let (payment, brand) = (dice.u32(..), pick(dice, &["visa", "mastercard", "amex"]));
+    let value = format!(
+        "{{\"status\":\"{status}\",\"amount\":{amount},\"currency\":\"{currency}\",\"order_id\":\"{id}\",\
+         \"payment_id\":\"pay-{payment:08x}\",\"brand\":\"{brand}\",\"latency_ms\":{latency},\"error\":{error}}}"
+    );
+    order.event("payments", value)
+}
+
+pub fn shipment(number: i64, time: i64) -> Event {
+    let (order, dice) = (Order::new(SHIPPED.nth(number)), &mut dice("shipment", number));
+    let (id, city, carrier) = (&order.id, order.customer.city, pick(dice, &["post", "courier", "locker"]));
+    let (tracking, grams, due) = (dice.u32(..), dice.u32(80..9000), date(time + dice.i64(24..96) * 60 * MINUTE));
+    let value = format!(
+        "{{\"status\":\"SHIPPED\",\"order_id\":\"{id}\",\"carrier\":\"{carrier}\",\"tracking\":\"TR{tracking:010}\",\
+         \"to\":{{\"city\":\"{city}\"}},\"grams\":{grams},\"due\":\"{due}\"}}"
+    );
+    order.event("warehouse", value)
+}
+
+/// Plain text, as a failing consumer would write it.
+pub fn dead_letter(number: i64, _time: i64) -> Event {
+    let order = Order::new(ABANDONED.nth(number));
+    let report = format!(
+        "PaymentException: gave up on {} after 3 attempts: card declined\n\tat Gateway.charge(Gateway.java:88)",
+        order.id
+    );
+    let mut event = order.event("payments", report);
+    event.headers.push(("original-topic", "orders".to_owned()));
+    event
+}
+
+/// Whom an update is about. A customer's updates all fall in one partition, as compaction requires.
+pub fn updated_customer(number: i64) -> i64 {
+    let partitions = i64::from(CUSTOMER_PARTITIONS);
+    dice("subject", number).i64(0..CUSTOMERS / partitions) * partitions + number % partitions
+}
+
+pub fn customer_update(number: i64, time: i64) -> Event {
+    let Customer { id, email, name, city, vip, .. } = Customer::new(updated_customer(number));
+    let dice = &mut dice("update", number);
+    let (points, updated) = (dice.u32(..5000), date(time));
+    let value = (dice.u32(..20) > 0).then(|| {
+        format!(
+            "{{\"id\":{id},\"name\":\"{name}\",\"email\":\"{email}\",\"city\":\"{city}\",\"vip\":{vip},\
+             \"points\":{points},\"updated\":\"{updated}\"}}"
+        )
+    });
+    Event { key: format!("cus-{id}"), value, headers: Vec::new() }
+}
+
+pub fn click(number: i64, _time: i64) -> Event {
+    let dice = &mut dice("click", number);
+    let (action, channel) = (pick(dice, &["view", "view", "view", "zoom", "add_to_cart"]), pick(dice, &CHANNELS));
+    let status = if dice.u32(..20_000) == 0 { 503 } else { 200 };
+    let (sku, took) = (dice.u32(..5000), dice.u32(3..250));
+    let value = format!(
+        r#"{{"action":"{action}","path":"/p/SKU-{sku:05}","channel":"{channel}","status":{status},"ms":{took}}}"#
+    );
+    Event { key: format!("ses-{:06x}", dice.u32(..1 << 24)), value: Some(value), headers: Vec::new() }
+}

@@ -1,0 +1,161 @@
+//! A topic as a numbered series of events, dealt to its partitions in turn.
+
+use std::collections::HashSet;
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use super::{Event, MINUTE};
+
+/// Each is a period in seconds and a share of the rate. The shares add up to less than one, so time never runs back.
+const SWELLS: [(f64, f64); 3] = [(23.0, 0.12), (97.0, 0.2), (2400.0, 0.15)];
+/// More events than the fastest topic sees in a century, and few enough to be exact in an `f64`.
+const MAX_EVENTS: i64 = 1 << 47;
+
+/// The numbers `first`, `first + every`, and so on.
+#[derive(Clone, Copy)]
+pub struct Series {
+    pub first: i64,
+    pub every: i64,
+}
+
+impl Series {
+    pub fn nth(self, index: i64) -> i64 {
+        self.first + index * self.every
+    }
+
+    pub fn contains(self, number: i64) -> bool {
+        number % self.every == self.first
+    }
+}
+
+/// When each event happens: at a mean rate, with swells that give the sparklines a shape.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    origin: i64,
+    per_second: i64,
+    series: Series,
+}
+
+impl Pace {
+    pub fn new(origin: i64, per_second: i64) -> Self {
+        Self { origin, per_second, series: Series { first: 0, every: 1 } }
+    }
+
+    pub fn after(self, delay: i64) -> Self {
+        Self { origin: self.origin + delay, ..self }
+    }
+
+    pub fn only(self, series: Series) -> Self {
+        Self { series, ..self }
+    }
+
+    fn time_of(self, number: i64) -> i64 {
+        let even = self.series.nth(number) as f64 / self.per_second as f64;
+        let drift: f64 = SWELLS.iter().map(|(period, share)| share * period / TAU * (even * TAU / period).sin()).sum();
+        self.origin.saturating_add(((even + drift) * 1000.0) as i64)
+    }
+
+    pub fn count_before(self, time: i64) -> i64 {
+        let (mut low, mut high) = (0, MAX_EVENTS);
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.time_of(middle) < time { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+}
+
+pub enum Cleanup {
+    Keep,
+    /// Old records go a minute's worth at a time, as a broker drops whole segments.
+    Expire {
+        after: i64,
+    },
+    Compacted {
+        superseded: HashSet<i64>,
+    },
+}
+
+impl Cleanup {
+    /// Among the first `cleaned` events, keeps only the last of each key.
+    pub fn compacted(cleaned: i64, key_of: fn(i64) -> i64) -> Self {
+        let mut seen = HashSet::new();
+        Self::Compacted { superseded: (0..cleaned).rev().filter(|&number| !seen.insert(key_of(number))).collect() }
+    }
+}
+
+pub struct Topic {
+    pub name: &'static str,
+    partition_count: i32,
+    pace: Pace,
+    cleanup: Cleanup,
+    /// Makes the event of a given number and time.
+    make: fn(i64, i64) -> Event,
+}
+
+impl Topic {
+    pub(super) fn new(name: &'static str, partition_count: i32, pace: Pace, make: fn(i64, i64) -> Event) -> Self {
+        Self { name, partition_count, pace, cleanup: Cleanup::Keep, make }
+    }
+
+    pub(super) fn with_cleanup(self, cleanup: Cleanup) -> Self {
+        Self { cleanup, ..self }
+    }
+
+    pub fn partition(&self, index: i32) -> Option<Partition<'_>> {
+        (0..self.partition_count).contains(&index).then_some(Partition { topic: self, index })
+    }
+
+    pub fn partitions(&self) -> impl Iterator<Item = Partition<'_>> {
+        (0..self.partition_count).map(|index| Partition { topic: self, index })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Partition<'a> {
+    pub topic: &'a Topic,
+    pub index: i32,
+}
+
+impl Partition<'_> {
+    /// From the log's start to its end.
+    pub fn offsets(self, now: i64) -> Range<i64> {
+        let start = match self.topic.cleanup {
+            Cleanup::Expire { after } => self.end_at(now - after - now.rem_euclid(MINUTE)),
+            Cleanup::Keep | Cleanup::Compacted { .. } => 0,
+        };
+        start..self.end_at(now)
+    }
+
+    /// The offset after all that was written before `time`.
+    pub fn end_at(self, time: i64) -> i64 {
+        let Series { first, every } = self.series();
+        (self.topic.pace.count_before(time) - first + every - 1) / every
+    }
+
+    pub fn timestamp(self, offset: i64) -> i64 {
+        self.topic.pace.time_of(self.series().nth(offset))
+    }
+
+    /// Those of `offsets` that compaction has left.
+    pub fn surviving(self, offsets: Range<i64>) -> impl Iterator<Item = i64> {
+        offsets.filter(move |&offset| match &self.topic.cleanup {
+            Cleanup::Compacted { superseded } => !superseded.contains(&self.series().nth(offset)),
+            Cleanup::Keep | Cleanup::Expire { .. } => true,
+        })
+    }
+
+    /// The first record that is not older than `time`.
+    pub fn seek(self, time: i64, now: i64) -> Option<i64> {
+        let held = self.offsets(now);
+        self.surviving(self.end_at(time).max(held.start)..held.end).next()
+    }
+
+    pub fn event(self, offset: i64) -> Event {
+        (self.topic.make)(self.series().nth(offset), self.timestamp(offset))
+    }
+
+    fn series(self) -> Series {
+        Series { first: self.index.into(), every: self.topic.partition_count.into() }
+    }
+}
