@@ -5,6 +5,7 @@ One note in a thousand says "card declined".
 """
 
 import argparse
+import contextlib
 import itertools
 import json
 import random
@@ -53,7 +54,9 @@ def timestamp_of(number: int) -> int:
 
 
 def order(number: int, dice: random.Random, note: str | None = None) -> Event:
-    lines = [(dice.randrange(5000), dice.randrange(1, 6), dice.randrange(99, 20_000)) for _ in range(dice.randint(1, 3))]
+    lines = [
+        (dice.randrange(5000), dice.randrange(1, 6), dice.randrange(99, 20_000)) for _ in range(dice.randint(1, 3))
+    ]
     buyer = dice.randrange(200_000)
     if note is None:
         note = f"{DECLINED} by issuer" if number % 1000 == 7 else " ".join(dice.choices(NOTE_WORDS, k=6))
@@ -151,20 +154,23 @@ def fill(bootstrap: str, topic: str, events: Iterable[Event]) -> None:
 
 
 def live(bootstrap: str, topic: str, rate: int, seconds: float) -> float:
-    """Writes pooled bodies, stamped with the current time, and returns the rate that it reached."""
+    """Writes pooled bodies, stamped with the current time, and returns the rate that it reached.
+
+    The records have no headers, which would double the CPU that this takes from whatever is being measured.
+    """
     segment = str(32 << 20)
     create_topic(bootstrap, topic, {"segment.bytes": segment, "retention.bytes": segment})
-    pool = itertools.cycle(list(orders(POOL_SIZE)))
+    pool = [event.value for event in orders(POOL_SIZE)]
     writer = Writer(bootstrap, topic)
+    produce = writer.producer.produce
     sent, began = 0, time.monotonic()
     while (elapsed := time.monotonic() - began) < seconds:
-        due = min(int(elapsed * rate) - sent, max(rate // 20, 1))
-        now = time.time_ns() // 1_000_000
-        writer.write(
-            Event(key_of(number), event.value, event.trace, now)
-            for number, event in zip(range(sent, sent + due), pool, strict=False)
-        )
-        sent += due
+        due = min(int(elapsed * rate), sent + rate // 20 + 1)
+        # When the queue is full, the rest stay due.
+        with contextlib.suppress(BufferError):
+            while sent < due:
+                produce(topic, pool[sent % POOL_SIZE], key_of(sent))
+                sent += 1
         writer.producer.poll(0.005)
         writer.check()
     writer.finish()

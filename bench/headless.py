@@ -1,0 +1,54 @@
+"""Rows for the headless commands."""
+
+from collections.abc import Iterator
+
+from measure import Pipeline, race, time_to_stop
+from orders import DECLINED, NEEDLE
+from report import Line, spread, versus
+from rig import HAYSTACK, ORDERS, Rig
+
+PAGE = 50
+
+
+def text_searches(rig: Rig, topic: str, text: str) -> list[Pipeline]:
+    return [[rig.klane("search", topic, f'"{text}"')], [rig.kcat(topic), ["grep", "-F", text]]]
+
+
+def text_scan(rig: Rig) -> Iterator[Line]:
+    klane, kcat = race(rig, text_searches(rig, rig.filled(ORDERS), DECLINED))
+    yield versus("Text scan of 1M", klane, "`| grep`", kcat)
+
+
+def field_scan(rig: Rig) -> Iterator[Line]:
+    topic = rig.filled(ORDERS)
+    jq = ["jq", "-c", 'select(.status == "REFUNDED" and .amount >= 500)']
+    klane, kcat = race(rig, [[rig.klane("search", topic, "status=REFUNDED amount>=500")], [rig.kcat(topic), jq]])
+    yield versus("Field scan of 1M", klane, "`| jq`", kcat)
+
+
+def export(rig: Rig) -> Iterator[Line]:
+    topic = rig.filled(ORDERS)
+    klane, kcat = race(rig, [[rig.klane("export", topic)], [rig.kcat(topic, "-J")]])
+    yield versus("Export as JSON", klane, "`-J`", kcat)
+
+
+def newest_page(rig: Rig) -> Iterator[Line]:
+    topic = rig.filled(ORDERS)
+
+    def kcat(tuned: bool) -> Pipeline:
+        # Any one partition could hold the whole page.
+        ends = rig.kcat(topic, f"-o-{PAGE}", r"-f%T %k %s\n", tuned=tuned)
+        return [ends, ["sort", "-n"], ["tail", f"-n{PAGE}"]]
+
+    klane, default, tuned = race(rig, [[rig.klane("read", topic, "-n", str(PAGE))], kcat(False), kcat(True)])
+    yield versus("Newest page", klane, "defaults", default)
+    yield versus("Newest page", klane, "tuned", tuned)
+
+
+def far_hit(rig: Rig) -> Iterator[Line]:
+    searches = text_searches(rig, rig.filled(HAYSTACK), NEEDLE)
+    klane, kcat = race(rig, searches)
+    yield versus("Text scan of 10M", klane, "`| grep`", kcat)
+    midway = min(run.seconds for run in klane) / 3
+    stops = [time_to_stop(rig, searches[0][0], midway) for _ in range(rig.runs)]
+    yield Line("SIGINT to exit, during that scan", spread(stops))

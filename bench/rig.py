@@ -1,0 +1,84 @@
+"""What every row needs: the contenders' command lines and the topics that they read."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import orders
+
+ROOT = Path(__file__).resolve().parent.parent
+GENERATOR = [sys.executable, "-B", str(ROOT / "bench/orders.py")]
+KCAT_TUNING = ("fetch.wait.max.ms=10", "queued.min.messages=10000000", "queued.max.messages.kbytes=2097151")
+
+Command = list[str]
+
+
+class Failed(Exception):
+    """A measurement could not be made, or would mislead."""
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    records: int
+    generator_flag: str
+
+
+ORDERS = Topic("orders", 1_000_000, "--count")
+HAYSTACK = Topic("orders-10m", 10_000_000, "--haystack")
+
+
+def output_of(command: Command) -> str:
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+    except OSError as error:
+        raise Failed(f"cannot run {command[0]}: {error.strerror}") from error
+    if done.returncode:
+        raise Failed(f"`{shlex.join(command)}` exited with {done.returncode}")
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class Rig:
+    binary: str
+    bootstrap: str
+    runs: int
+    scratch: Path
+
+    def environment(self) -> dict[str, str]:
+        """Keeps the user's settings, history and indexes out of the measurements."""
+        private = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
+        common = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        return common | dict.fromkeys(private, str(self.scratch))
+
+    def klane(self, *arguments: str) -> Command:
+        return [self.binary, "-b", self.bootstrap, *arguments]
+
+    def kcat(self, topic: str, *arguments: str, tuned: bool = True) -> Command:
+        tuning = [f"-X{setting}" for setting in KCAT_TUNING if tuned]
+        return ["kcat", "-C", "-e", "-q", "-b", self.bootstrap, "-t", topic, *tuning, *arguments]
+
+    def written_to(self, topic: str) -> int | None:
+        """The sum of a topic's end offsets, or None if there is no such topic."""
+        kcat = ["kcat", "-b", self.bootstrap]
+        # Asking for this topic alone could create it.
+        listed = {one["topic"]: one["partitions"] for one in json.loads(output_of([*kcat, "-L", "-J"]))["topics"]}
+        if topic not in listed:
+            return None
+        if len(listed[topic]) != orders.PARTITIONS:
+            raise Failed(f"{topic} is not the benchmark's topic. Delete it, or use another cluster.")
+        ends = output_of([*kcat, "-Q", *(f"-t{topic}:{index}:-1" for index in range(orders.PARTITIONS))])
+        return sum(int(line.split()[-1]) for line in ends.splitlines())
+
+    def filled(self, topic: Topic) -> str:
+        """Fills the topic if it is missing, and returns its name."""
+        if self.written_to(topic.name) is None:
+            print(f"Filling {topic.name} with {topic.records:,} records", file=sys.stderr)
+            output_of([*GENERATOR, self.bootstrap, topic.name, topic.generator_flag, str(topic.records)])
+        if (held := self.written_to(topic.name)) != topic.records:
+            raise Failed(f"{topic.name} has {held} records, not {topic.records}. Delete it, or run `lab/kafka wipe`.")
+        return topic.name

@@ -1,0 +1,99 @@
+"""A program on a pseudo-terminal, and the screen that a user would see."""
+
+import contextlib
+import fcntl
+import os
+import re
+import select
+import subprocess
+import termios
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyte
+
+from rig import Command, Failed
+
+ROWS, COLUMNS = 40, 140
+PATIENCE_SECONDS = 15
+LISTEN_SECONDS = 0.1
+# A program that asks for the cursor's place or the terminal's kind waits for the answer.
+ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62c"}
+
+
+class Terminal:
+    def __init__(self, device: int, process: subprocess.Popen[bytes]) -> None:
+        self.device = device
+        self.process = process
+        self.screen = pyte.Screen(COLUMNS, ROWS)
+        self.emulator = pyte.ByteStream(self.screen)
+        self.bytes_received = 0
+
+    def press(self, key: bytes) -> float:
+        """Returns when the key was sent."""
+        sent = time.perf_counter()
+        os.write(self.device, key)
+        return sent
+
+    def shows(self, pattern: str) -> bool:
+        return any(re.search(pattern, line) for line in self.screen.display)
+
+    def watch(self, seconds: float) -> None:
+        for _, chunk in self.listen(seconds):
+            self.emulator.feed(chunk)
+
+    def until(self, pattern: str, *, shown: bool = True) -> float:
+        """Returns when the bytes arrived that made the pattern appear, or vanish."""
+        deadline = time.perf_counter() + PATIENCE_SECONDS
+        while time.perf_counter() < deadline:
+            changed = None
+            # Emulating is slow, so it waits until the arrival times have been taken.
+            for arrived, chunk in self.listen(LISTEN_SECONDS):
+                self.emulator.feed(chunk)
+                if changed is None and self.shows(pattern) == shown:
+                    changed = arrived
+            if changed is not None:
+                return changed
+        raise Failed(f"`{pattern}` did not {'appear' if shown else 'vanish'} within {PATIENCE_SECONDS} s")
+
+    def listen(self, seconds: float) -> list[tuple[float, bytes]]:
+        chunks = []
+        deadline = time.perf_counter() + seconds
+        while (left := deadline - time.perf_counter()) > 0 and select.select([self.device], [], [], left)[0]:
+            try:
+                chunk = os.read(self.device, 1 << 16)
+            except OSError:
+                raise Failed(f"the TUI exited with {self.process.wait()}") from None
+            chunks.append((time.perf_counter(), chunk))
+            self.bytes_received += len(chunk)
+            for question, answer in ANSWERS.items():
+                if question in chunk:
+                    os.write(self.device, answer)
+        return chunks
+
+    def peak_bytes(self) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+
+@contextlib.contextmanager
+def on_terminal(command: Command, environment: dict[str, str]) -> Iterator[Terminal]:
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (ROWS, COLUMNS))
+    process = subprocess.Popen(
+        command,
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        env=environment,
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    os.close(theirs)
+    try:
+        yield Terminal(ours, process)
+    finally:
+        process.kill()
+        process.wait()
+        os.close(ours)
