@@ -1,1 +1,72 @@
-//! The `query` module.
+//! The query language: text to an expression, and an expression against a record.
+
+mod compare;
+mod compose;
+mod error;
+mod explain;
+mod expr;
+mod fields;
+mod highlight;
+mod lexer;
+mod matcher;
+mod narrowing;
+mod parser;
+mod path;
+mod pattern;
+mod payload;
+mod prefilter;
+mod terms;
+#[cfg(test)]
+mod tests;
+
+pub use compose::{Root, quote, term_for};
+pub use error::QueryError;
+pub use fields::FieldReport;
+pub use matcher::{Matcher, Verdict};
+pub use narrowing::Narrowing;
+pub use path::FieldPath;
+
+pub use crate::codec::json::Scalar;
+use expr::{Expr, Term};
+use pattern::Pattern;
+
+const MAX_LENGTH: usize = 16_000;
+
+/// A parsed query. Relative times are fixed when it is parsed.
+#[derive(Debug)]
+pub struct Query {
+    source: String,
+    expr: Expr,
+}
+
+impl Query {
+    pub fn parse(text: &str, now_ms: i64) -> Result<Self, QueryError> {
+        check_length(text.trim(), text)?;
+        let expr = lexer::lex(text, now_ms).and_then(parser::parse).map_err(|fault| fault.locate(text))?;
+        Ok(Self { source: text.into(), expr })
+    }
+
+    /// One text term, whatever `text` looks like. Its source is the query that means the same.
+    pub fn literal(text: &str) -> Result<Self, QueryError> {
+        check_length(text, text)?;
+        let pattern = Pattern::text(text, 0).map_err(|fault| fault.locate(text))?;
+        Ok(Self { source: quote(text), expr: Term::Anywhere(pattern).into() })
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+}
+
+fn check_length(significant: &str, whole: &str) -> Result<(), QueryError> {
+    let fault = match whole.char_indices().nth(MAX_LENGTH) {
+        _ if significant.is_empty() => error::Fault::new(0, "the query is empty", "Type a word, or field=value."),
+        Some((at, _)) => error::Fault::new(
+            at,
+            format!("the query is longer than {MAX_LENGTH} characters"),
+            "Search for a part of it.",
+        ),
+        None => return Ok(()),
+    };
+    Err(fault.locate(whole))
+}

@@ -1,0 +1,44 @@
+//! Writes query text for something that the user points at.
+
+use super::Scalar;
+use super::expr::Field;
+use super::path::{FieldPath, is_bare_name};
+use crate::codec::Side;
+use crate::codec::json::write_string;
+use crate::model::number::Decimal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root<'a> {
+    Value,
+    Key,
+    Header(&'a str),
+}
+
+/// A term that matches records with this scalar under these names. Array positions are left out of `segments`, and a
+/// header has none.
+pub fn term_for(root: Root, segments: &[&str], scalar: Scalar) -> String {
+    let within = |side| match segments {
+        [] => Field::Whole(side),
+        _ => Field::Inside(side, FieldPath::rooted(segments.join("."))),
+    };
+    let field = match root {
+        Root::Value => within(Side::Value),
+        Root::Key => within(Side::Key),
+        Root::Header(name) => Field::Header(name.into()),
+    };
+    let has_other_meaning = |text| matches!(text, "null" | "true" | "false") || Decimal::parse(text).is_some();
+    match scalar {
+        Scalar::Null => format!("{field}=null"),
+        Scalar::Bool(truth) => format!("{field}={truth}"),
+        Scalar::Number(digits) => format!("{field}={digits}"),
+        Scalar::String(text) if is_bare_name(text) && !has_other_meaning(text) => format!("{field}={text}"),
+        Scalar::String(text) => format!("{field}={}", quote(text)),
+    }
+}
+
+/// `text` in quotes, as a text term or a value. The result is safe to print.
+pub fn quote(text: &str) -> String {
+    let mut quoted = Vec::with_capacity(text.len() + 2);
+    write_string(text, &mut quoted);
+    String::from_utf8_lossy(&quoted).into_owned()
+}

@@ -1,0 +1,107 @@
+//! Says how a query was understood. The words are safe to print.
+
+use std::fmt;
+
+use super::compare::{Bound, Test};
+use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
+use super::path::is_bare_name;
+use super::pattern::{Pattern, Style};
+use super::{Query, quote};
+use crate::codec::Side;
+use crate::model::number::Decimal;
+use crate::model::time::{NANOS_PER_MILLI, format_rfc3339};
+use crate::text::escape;
+
+impl Query {
+    /// For example, `text "card declined" (any case) AND amount ≥ 100 (number)`.
+    pub fn explain(&self) -> String {
+        explain(&self.expr)
+    }
+}
+
+fn explain(expr: &Expr) -> String {
+    let nested = |part: &Expr| match part {
+        Expr::And(_) | Expr::Or(_) => format!("({})", explain(part)),
+        Expr::Term(_) | Expr::Not(_) => explain(part),
+    };
+    match expr {
+        Expr::And(parts) => parts.iter().map(nested).collect::<Vec<_>>().join(" AND "),
+        Expr::Or(parts) => parts.iter().map(nested).collect::<Vec<_>>().join(" OR "),
+        Expr::Not(inner) => format!("NOT {}", nested(inner)),
+        Expr::Term(term) => match &**term {
+            Term::Anywhere(pattern) => explain_pattern(pattern),
+            Term::Field(comparison) => explain_comparison(comparison),
+            Term::Fact(Fact::Time, operator, millis) => format!("@time {operator} {}", format_rfc3339(*millis)),
+            Term::Fact(Fact::Size, operator, bytes) => format!("@size {operator} {bytes} bytes"),
+            Term::Fact(fact, operator, bound) => format!("{fact} {operator} {bound}"),
+        },
+    }
+}
+
+fn explain_pattern(pattern: &Pattern) -> String {
+    let case = if pattern.any_case { "any case" } else { "exact case" };
+    match pattern.style {
+        Style::Text => format!("text {} ({case})", quote(&pattern.source)),
+        Style::Word => format!("word {} ({case})", quote(&pattern.source)),
+        Style::Regex => format!("regex /{}/ ({case})", escape(&pattern.source)),
+    }
+}
+
+fn explain_comparison(Comparison { field, test, inverted }: &Comparison) -> String {
+    let either = |plain, opposite| if *inverted { opposite } else { plain };
+    let sign = either("=", "≠");
+    let claim = match test {
+        Test::NotNull => either("is set", "is null").into(),
+        Test::Null => either("is null", "is not null").into(),
+        Test::Spelled(text) if Decimal::parse(text).is_some() => format!("{sign} {text} (number)"),
+        Test::Spelled(text) if text == "true" || text == "false" => format!("{sign} {text}"),
+        Test::Spelled(text) | Test::String(text) => format!("{sign} {}", quote(text)),
+        Test::Prefix(prefix) => format!("{} {}", either("starts with", "does not start with"), quote(prefix)),
+        Test::Order(operator, Bound::Number(number)) => format!("{operator} {number} (number)"),
+        Test::Order(operator, Bound::Text(text)) => format!("{operator} {} (text order)", quote(text)),
+        Test::Order(operator, Bound::Date(nanos)) => {
+            format!("{operator} {} (date)", format_rfc3339(nanos.div_euclid(NANOS_PER_MILLI) as i64))
+        }
+        Test::Pattern(pattern) => format!("has {}", explain_pattern(pattern)),
+    };
+    let depth = if matches!(field, Field::Inside(_, path) if path.is_any_depth()) { " (any depth)" } else { "" };
+    format!("{field}{depth} {claim}")
+}
+
+/// As a query spells it.
+impl fmt::Display for Field {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Whole(Side::Key) => write!(out, "@key"),
+            Self::Whole(Side::Value) => write!(out, "@value"),
+            Self::Inside(Side::Key, path) => write!(out, "@key.{}", path.to_string().trim_start_matches('.')),
+            Self::Inside(Side::Value, path) => write!(out, "{path}"),
+            Self::Header(name) if is_bare_name(name) => write!(out, "@header.{name}"),
+            Self::Header(name) => write!(out, "@header.{}", quote(name)),
+        }
+    }
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Partition => "@partition",
+            Self::Offset => "@offset",
+            Self::Time => "@time",
+            Self::Size => "@size",
+        })
+    }
+}
+
+impl fmt::Display for Operator {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Equal => "=",
+            Self::NotEqual => "≠",
+            Self::Less => "<",
+            Self::AtMost => "≤",
+            Self::Greater => ">",
+            Self::AtLeast => "≥",
+        })
+    }
+}

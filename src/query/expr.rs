@@ -1,0 +1,112 @@
+//! What a query means, once parsed.
+
+use std::cmp::Ordering;
+
+use super::compare::Test;
+use super::path::FieldPath;
+use super::pattern::Pattern;
+use crate::codec::Side;
+
+#[derive(Clone, Debug)]
+pub enum Expr {
+    Term(Box<Term>),
+    Not(Box<Expr>),
+    And(Vec<Expr>),
+    Or(Vec<Expr>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Term {
+    /// In the key, a header's value, or any scalar of the value.
+    Anywhere(Pattern),
+    Field(Comparison),
+    Fact(Fact, Operator, i64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    pub field: Field,
+    pub test: Test,
+    /// `!=`: the field is present, and no element passes the test.
+    pub inverted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Field {
+    Whole(Side),
+    Inside(Side, FieldPath),
+    Header(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fact {
+    Partition,
+    Offset,
+    Time,
+    Size,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+impl Operator {
+    /// Whether it holds for a value that stands in this order to the literal.
+    pub fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::Equal => order.is_eq(),
+            Self::NotEqual => order.is_ne(),
+            Self::Less => order.is_lt(),
+            Self::AtMost => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::AtLeast => order.is_ge(),
+        }
+    }
+}
+
+impl From<Term> for Expr {
+    fn from(term: Term) -> Self {
+        Self::Term(Box::new(term))
+    }
+}
+
+impl Expr {
+    /// One flat conjunction, so that brackets do not hide a term from narrowing.
+    pub fn all(parts: Vec<Self>) -> Self {
+        let flat = parts.into_iter().flat_map(|part| if let Self::And(inner) = part { inner } else { vec![part] });
+        <[Self; 1]>::try_from(flat.collect::<Vec<_>>()).map_or_else(Self::And, |[only]| only)
+    }
+
+    pub fn any(parts: Vec<Self>) -> Self {
+        let flat = parts.into_iter().flat_map(|part| if let Self::Or(inner) = part { inner } else { vec![part] });
+        <[Self; 1]>::try_from(flat.collect::<Vec<_>>()).map_or_else(Self::Or, |[only]| only)
+    }
+
+    /// Each term from left to right, and whether it stands under an odd number of `not`s.
+    pub fn terms(&self) -> Vec<(&Term, bool)> {
+        match self {
+            Self::Term(term) => vec![(term, false)],
+            Self::Not(inner) => inner.terms().into_iter().map(|(term, negated)| (term, !negated)).collect(),
+            Self::And(parts) | Self::Or(parts) => parts.iter().flat_map(Self::terms).collect(),
+        }
+    }
+
+    /// Each field that is compared, once.
+    pub fn fields(&self) -> Vec<&Field> {
+        let mut fields = Vec::new();
+        for (term, _) in self.terms() {
+            if let Term::Field(Comparison { field, .. }) = term
+                && !fields.contains(&field)
+            {
+                fields.push(field);
+            }
+        }
+        fields
+    }
+}

@@ -1,0 +1,155 @@
+//! Notices a field that the query names and no record has, which is usually a slip of the finger.
+
+use std::collections::BTreeSet;
+
+use super::Query;
+use super::expr::{Expr, Field};
+use super::path::{FieldPath, Progress};
+use super::payload::Payloads;
+use super::prefilter::FieldFilter;
+use crate::codec::Side;
+use crate::codec::json::{Kind, Tokens};
+use crate::model::{Warning, WarningKind};
+use crate::text::near_misses;
+
+/// Names to suggest come from the first records, and from one in every `SAMPLE_EVERY` after them.
+const SAMPLE_FIRST: u64 = 64;
+const SAMPLE_EVERY: u64 = 4096;
+const MAX_SAMPLED_TOKENS: usize = 4000;
+const MAX_NAMES: usize = 2000;
+const MAX_NAME_BYTES: usize = 200;
+
+/// What the records tested against one query showed about its fields.
+#[derive(Clone, Debug, Default)]
+pub struct FieldReport {
+    tested: bool,
+    /// Exact, by position among the query's fields.
+    seen: BTreeSet<usize>,
+    /// A sample, spelled as in a query.
+    names: BTreeSet<String>,
+}
+
+impl FieldReport {
+    pub fn merge(&mut self, other: &Self) {
+        self.tested |= other.tested;
+        self.seen.extend(&other.seen);
+        let room = MAX_NAMES.saturating_sub(self.names.len());
+        let new: Vec<_> = other.names.difference(&self.names).take(room).cloned().collect();
+        self.names.extend(new);
+    }
+
+    fn add_name(&mut self, field: &Field) {
+        if self.names.len() < MAX_NAMES {
+            self.names.insert(field.to_string());
+        }
+    }
+}
+
+impl Query {
+    /// One warning for each field that none of the tested records had.
+    pub fn unknown_fields(&self, report: &FieldReport) -> Vec<Warning> {
+        let is_unknown = |(position, field): &(usize, &Field)| {
+            report.tested && !report.seen.contains(position) && !matches!(field, Field::Whole(_))
+        };
+        let warn = |(_, field): (usize, &Field)| {
+            let name = field.to_string();
+            let near = near_misses(&name, report.names.iter().map(String::as_str));
+            let suggestion =
+                if near.is_empty() { String::new() } else { format!(" Did you mean {}?", near.join(" or ")) };
+            Warning::new(WarningKind::UnknownField, format!("No record searched has the field {name}.{suggestion}"))
+        };
+        self.expr.fields().into_iter().enumerate().filter(is_unknown).map(warn).collect()
+    }
+
+    /// The fields of the value that the query compares, in its order.
+    pub fn value_paths(&self) -> Vec<FieldPath> {
+        let in_value =
+            |field: &Field| if let Field::Inside(Side::Value, path) = field { Some(path.clone()) } else { None };
+        self.expr.fields().into_iter().filter_map(in_value).collect()
+    }
+}
+
+enum Sought {
+    Header(String),
+    Inside(Side, FieldPath, Box<FieldFilter>),
+}
+
+/// Looks for each field in every record until it turns up, apart from evaluation, which skips what it can.
+pub(super) struct Survey {
+    unseen: Vec<(usize, Sought)>,
+    records: u64,
+    parents: Vec<Progress>,
+    report: FieldReport,
+}
+
+impl Survey {
+    pub fn new(expr: &Expr) -> Self {
+        let sought = |(position, field): (usize, &Field)| match field {
+            Field::Whole(_) => None,
+            Field::Header(name) => Some((position, Sought::Header(name.clone()))),
+            Field::Inside(side, path) => {
+                Some((position, Sought::Inside(*side, path.clone(), FieldFilter::new(path).into())))
+            }
+        };
+        let unseen = expr.fields().into_iter().enumerate().filter_map(sought).collect();
+        Self { unseen, records: 0, parents: Vec::new(), report: FieldReport::default() }
+    }
+
+    pub fn report(&self) -> &FieldReport {
+        &self.report
+    }
+
+    #[inline]
+    pub fn observe(&mut self, payloads: &Payloads) {
+        if !self.unseen.is_empty() {
+            self.look(payloads);
+        }
+    }
+
+    fn look(&mut self, payloads: &Payloads) {
+        self.report.tested = true;
+        self.unseen.retain(|(position, sought)| {
+            let is_present = match sought {
+                Sought::Header(wanted) => payloads.record.headers().any(|(name, _)| name == wanted.as_bytes()),
+                Sought::Inside(side, path, filter) => {
+                    let payload = payloads.get(*side);
+                    let json = filter.passes(payload.bytes(), |_| true).then(|| payload.json()).flatten();
+                    let mut visited = false;
+                    json.is_some_and(|json| path.walk(json, &mut self.parents, |_| visited = true).is_ok()) && visited
+                }
+            };
+            self.report.seen.extend(is_present.then_some(*position));
+            !is_present
+        });
+        let is_due = self.records < SAMPLE_FIRST || self.records.is_multiple_of(SAMPLE_EVERY);
+        self.records += 1;
+        if is_due && !self.unseen.is_empty() && self.report.names.len() < MAX_NAMES {
+            self.sample_names(payloads);
+        }
+    }
+
+    fn sample_names(&mut self, payloads: &Payloads) {
+        let headers = payloads.record.headers().take(MAX_NAMES).filter_map(|(name, _)| str::from_utf8(name).ok());
+        for name in headers.filter(|name| name.len() <= MAX_NAME_BYTES) {
+            self.report.add_name(&Field::Header(name.into()));
+        }
+        for side in [Side::Key, Side::Value] {
+            // Each name has a dot before it, so that an empty one still counts.
+            let (mut path, mut parent_lengths) = (String::new(), Vec::new());
+            for token in Tokens::new(payloads.get(side).json().unwrap_or_default()).flatten().take(MAX_SAMPLED_TOKENS) {
+                match token.kind {
+                    Kind::ObjectStart => parent_lengths.push(path.len()),
+                    Kind::ObjectEnd => path.truncate(parent_lengths.pop().unwrap_or(0)),
+                    Kind::Key => {
+                        path.truncate(parent_lengths.last().copied().unwrap_or(0));
+                        path.extend([".", &token.text()]);
+                        if path.len() <= MAX_NAME_BYTES {
+                            self.report.add_name(&Field::Inside(side, FieldPath::rooted(path[1..].into())));
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}

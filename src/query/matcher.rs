@@ -1,0 +1,266 @@
+//! Tests records against a query.
+
+use std::sync::Arc;
+
+use super::compare::Test;
+use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
+use super::fields::{FieldReport, Survey};
+use super::path::{FieldPath, Progress};
+use super::pattern::Pattern;
+use super::payload::{Payload, Payloads};
+use super::prefilter::{FieldFilter, TextFilter};
+use super::{Query, Scalar};
+use crate::codec::json::{Kind, Token, Tokens};
+use crate::codec::{Decoder, Side};
+use crate::model::RecordRef;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Match,
+    NoMatch,
+    /// The answer depends on a key or value whose chosen format failed.
+    Undecodable,
+}
+
+impl From<bool> for Verdict {
+    fn from(matched: bool) -> Self {
+        if matched { Self::Match } else { Self::NoMatch }
+    }
+}
+
+impl Verdict {
+    fn negated(self) -> Self {
+        match self {
+            Self::Match => Self::NoMatch,
+            Self::NoMatch => Self::Match,
+            Self::Undecodable => Self::Undecodable,
+        }
+    }
+
+    #[inline]
+    fn or_else(self, other: impl FnOnce() -> Self) -> Self {
+        if self == Self::Match {
+            return self;
+        }
+        match other() {
+            Self::NoMatch => self,
+            other => other,
+        }
+    }
+}
+
+/// One thread's copy of a query, with its own scratch space and regex caches.
+pub struct Matcher {
+    plan: Plan,
+    survey: Survey,
+}
+
+impl Matcher {
+    pub fn new(query: Arc<Query>) -> Self {
+        Self { plan: Plan::new(&query.expr), survey: Survey::new(&query.expr) }
+    }
+
+    pub fn test(&mut self, record: &RecordRef, decoder: &Decoder) -> Verdict {
+        let payloads = Payloads::new(record, decoder);
+        self.survey.observe(&payloads);
+        self.plan.test(&payloads)
+    }
+
+    /// Which of the query's fields the tested records had.
+    pub fn fields(&self) -> &FieldReport {
+        self.survey.report()
+    }
+}
+
+enum Plan {
+    Fact(Fact, Operator, i64),
+    Header { name: String, test: Test, inverted: bool },
+    Whole { side: Side, test: Test, inverted: bool },
+    Inside(Box<FieldTest>),
+    SearchSide(Side, Box<TextSearch>),
+    SearchAll(Box<TextSearch>),
+    Not(Box<Plan>),
+    And(Vec<Plan>),
+    Or(Vec<Plan>),
+}
+
+impl Plan {
+    fn new(expr: &Expr) -> Self {
+        let cheapest_first = |parts: &[Expr]| {
+            let mut plans: Vec<_> = parts.iter().map(Self::new).collect();
+            plans.sort_by_cached_key(Self::cost);
+            plans
+        };
+        match expr {
+            Expr::Not(inner) => Self::Not(Box::new(Self::new(inner))),
+            Expr::And(parts) => Self::And(cheapest_first(parts)),
+            Expr::Or(parts) => Self::Or(cheapest_first(parts)),
+            Expr::Term(term) => match Term::clone(term) {
+                Term::Anywhere(pattern) => Self::SearchAll(TextSearch::new(pattern)),
+                Term::Fact(fact, operator, bound) => Self::Fact(fact, operator, bound),
+                Term::Field(Comparison { field, test, inverted }) => match (field, test) {
+                    (Field::Header(name), test) => Self::Header { name, test, inverted },
+                    (Field::Whole(side), Test::Pattern(pattern)) => Self::SearchSide(side, TextSearch::new(pattern)),
+                    (Field::Whole(side), test) => Self::Whole { side, test, inverted },
+                    (Field::Inside(side, path), test) => {
+                        let filter = FieldFilter::new(&path);
+                        Self::Inside(Box::new(FieldTest { side, path, test, inverted, filter, parents: Vec::new() }))
+                    }
+                },
+            },
+        }
+    }
+
+    /// A rough rank. A field test parses every record that it matches, and ranges tend to match many.
+    fn cost(&self) -> u8 {
+        match self {
+            Self::Fact(..) | Self::Whole { .. } => 0,
+            Self::Header { .. } => 1,
+            Self::SearchSide(..) | Self::SearchAll(_) => 2,
+            Self::Inside(field) if field.inverted || matches!(field.test, Test::Order(..) | Test::NotNull) => 4,
+            Self::Inside(_) => 3,
+            Self::Not(inner) => inner.cost(),
+            Self::And(parts) | Self::Or(parts) => parts.iter().map(Self::cost).max().unwrap_or(0),
+        }
+    }
+
+    fn test(&mut self, payloads: &Payloads) -> Verdict {
+        let record = payloads.record;
+        match self {
+            Self::Fact(fact, operator, bound) => {
+                let actual = match fact {
+                    Fact::Partition => Some(record.partition.into()),
+                    Fact::Offset => Some(record.offset),
+                    Fact::Time => record.millis(),
+                    Fact::Size => record.size().try_into().ok(),
+                };
+                actual.is_some_and(|actual| operator.holds(actual.cmp(bound))).into()
+            }
+            Self::Header { name, test, inverted } => {
+                let mut found = Found::default();
+                for (_, value) in record.headers().filter(|(header, _)| *header == name.as_bytes()) {
+                    found.note(|| value.map_or_else(|| test.accepts(Scalar::Null), |bytes| test.accepts_string(bytes)));
+                }
+                found.verdict(*inverted)
+            }
+            Self::Whole { side, test, inverted } => match accepts_whole(test, payloads.get(*side)) {
+                Some(accepted) => (accepted != *inverted).into(),
+                None => Verdict::Undecodable,
+            },
+            Self::Inside(field) => field.test(payloads.get(field.side)),
+            Self::SearchSide(side, search) => search.test(payloads.get(*side)),
+            Self::SearchAll(search) => search
+                .test(payloads.get(Side::Value))
+                .or_else(|| search.test(payloads.get(Side::Key)))
+                .or_else(|| record.headers().any(|(_, value)| value.is_some_and(|bytes| search.is_in(bytes))).into()),
+            Self::Not(inner) => inner.test(payloads).negated(),
+            Self::And(parts) => {
+                let fails = |so_far: Verdict, part: &mut Self| so_far.or_else(|| part.test(payloads).negated());
+                parts.iter_mut().fold(Verdict::NoMatch, fails).negated()
+            }
+            Self::Or(parts) => {
+                parts.iter_mut().fold(Verdict::NoMatch, |so_far, part| so_far.or_else(|| part.test(payloads)))
+            }
+        }
+    }
+}
+
+/// What a field's values have shown so far.
+#[derive(Default)]
+struct Found {
+    present: bool,
+    accepted: bool,
+}
+
+impl Found {
+    fn note(&mut self, accepts: impl FnOnce() -> bool) {
+        self.present = true;
+        self.accepted = self.accepted || accepts();
+    }
+
+    fn verdict(&self, inverted: bool) -> Verdict {
+        (self.present && self.accepted != inverted).into()
+    }
+}
+
+fn accepts_token(test: &Test, token: &Token) -> bool {
+    token.scalar(&token.text()).map_or(matches!(test, Test::NotNull), |scalar| test.accepts(scalar))
+}
+
+/// An object or an array is compared as the text that it was written in.
+fn accepts_whole(test: &Test, payload: Payload) -> Option<bool> {
+    let first_token = if let Payload::Json(json) = payload { Tokens::new(json).flatten().next() } else { None };
+    match (payload, first_token) {
+        (Payload::Null, _) => Some(test.accepts(Scalar::Null)),
+        // Whether there are bytes at all does not depend on what they mean.
+        (Payload::Undecodable, _) => matches!(test, Test::Null | Test::NotNull).then(|| test.accepts_string(&[])),
+        (_, Some(token)) if !matches!(token.kind, Kind::ObjectStart | Kind::ArrayStart) => {
+            Some(accepts_token(test, &token))
+        }
+        _ => Some(test.accepts_string(payload.bytes())),
+    }
+}
+
+struct FieldTest {
+    side: Side,
+    path: FieldPath,
+    test: Test,
+    inverted: bool,
+    filter: FieldFilter,
+    parents: Vec<Progress>,
+}
+
+impl FieldTest {
+    fn test(&mut self, payload: Payload) -> Verdict {
+        if let Payload::Undecodable = payload {
+            return Verdict::Undecodable;
+        }
+        let may_match = self.filter.passes(payload.bytes(), |scalar| self.test.accepts(scalar) != self.inverted);
+        let Some(json) = may_match.then(|| payload.json()).flatten() else { return Verdict::NoMatch };
+        let mut found = Found::default();
+        match self.path.walk(json, &mut self.parents, |token| found.note(|| accepts_token(&self.test, &token))) {
+            Ok(()) => found.verdict(self.inverted),
+            Err(_) => Verdict::NoMatch,
+        }
+    }
+}
+
+struct TextSearch {
+    pattern: Pattern,
+    filter: TextFilter,
+}
+
+impl TextSearch {
+    fn new(pattern: Pattern) -> Box<Self> {
+        Box::new(Self { filter: TextFilter::new(&pattern), pattern })
+    }
+
+    fn is_in(&mut self, plain: &[u8]) -> bool {
+        self.filter.passes_plain(plain) && self.pattern.is_match(plain)
+    }
+
+    #[inline]
+    fn test(&mut self, payload: Payload) -> Verdict {
+        match payload {
+            Payload::Undecodable => Verdict::Undecodable,
+            Payload::Null => Verdict::NoMatch,
+            _ if !self.filter.passes(payload.bytes()) => Verdict::NoMatch,
+            _ => {
+                let in_scalars = payload.json().and_then(|json| self.is_in_scalars(json));
+                in_scalars.unwrap_or_else(|| self.pattern.is_match(payload.bytes())).into()
+            }
+        }
+    }
+
+    /// `None` if the text is not JSON.
+    fn is_in_scalars(&self, json: &str) -> Option<bool> {
+        let mut found = false;
+        for token in Tokens::new(json) {
+            let token = token.ok()?;
+            if !found && matches!(token.kind, Kind::String | Kind::Number | Kind::True | Kind::False) {
+                found = self.pattern.is_match(token.text().as_bytes());
+            }
+        }
+        Some(found)
+    }
+}

@@ -1,0 +1,64 @@
+//! A record's key and value as a query reads them, decoded no further than it needs.
+
+use std::cell::OnceCell;
+
+use crate::codec::{Content, Decoded, Decoder, Side, json_candidate};
+use crate::model::RecordRef;
+
+#[derive(Clone, Copy)]
+pub enum Payload<'a> {
+    Null,
+    /// Not yet validated: JSON if it turns out to be, and otherwise plain.
+    Verbatim(&'a [u8]),
+    Json(&'a str),
+    Plain(&'a [u8]),
+    Undecodable,
+}
+
+impl<'a> Payload<'a> {
+    pub fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Verbatim(bytes) | Self::Plain(bytes) => bytes,
+            Self::Json(json) => json.as_bytes(),
+            Self::Null | Self::Undecodable => &[],
+        }
+    }
+
+    /// Text to walk as JSON. A walk that fails shows that it was plain after all.
+    pub fn json(self) -> Option<&'a str> {
+        match self {
+            Self::Verbatim(bytes) => json_candidate(bytes),
+            Self::Json(json) => Some(json),
+            Self::Null | Self::Plain(_) | Self::Undecodable => None,
+        }
+    }
+}
+
+pub struct Payloads<'a> {
+    pub record: &'a RecordRef<'a>,
+    decoder: &'a Decoder,
+    decoded: [OnceCell<Decoded<'a>>; 2],
+}
+
+impl<'a> Payloads<'a> {
+    #[inline]
+    pub fn new(record: &'a RecordRef<'a>, decoder: &'a Decoder) -> Self {
+        Self { record, decoder, decoded: Default::default() }
+    }
+
+    #[inline]
+    pub fn get(&self, side: Side) -> Payload<'_> {
+        self.decoder.verbatim(side, self.record).map_or_else(|| self.decode(side), Payload::Verbatim)
+    }
+
+    fn decode(&self, side: Side) -> Payload<'_> {
+        let decoded = self.decoded[side as usize].get_or_init(|| self.decoder.decode(side, self.record));
+        match &decoded.content {
+            _ if decoded.error.is_some() => Payload::Undecodable,
+            Content::Null => Payload::Null,
+            Content::Json(json) => Payload::Json(json),
+            Content::Text(text) => Payload::Plain(text.as_bytes()),
+            Content::Bytes(bytes) => Payload::Plain(bytes),
+        }
+    }
+}

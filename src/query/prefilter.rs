@@ -1,0 +1,159 @@
+//! Cheap looks at raw bytes that spare most records from being parsed.
+//!
+//! A prefilter may pass a record that does not match, and must never reject one that does. JSON can spell any
+//! character as an escape, so bytes with an escape that could hide the needle always pass.
+
+use memchr::memmem::Finder;
+use regex::bytes::Regex;
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
+
+use super::Scalar;
+use super::path::FieldPath;
+use super::pattern::{self, Pattern, Style};
+
+/// The bit that tells an ASCII letter's cases apart. Setting it in every byte also merges some other pairs, which
+/// only lets more through.
+const CASE_BIT: u8 = 0x20;
+/// The two characters outside ASCII that match an ASCII letter in any case.
+const LONG_S: &[u8] = "\u{17f}".as_bytes();
+const KELVIN: &[u8] = "\u{212a}".as_bytes();
+
+/// Whether bytes could hold a pattern, as they are or in a JSON scalar.
+pub struct TextFilter {
+    search: Search,
+    has_short_escape: bool,
+}
+
+enum Search {
+    Exact(Finder<'static>),
+    /// Folding a copy and searching it once takes a third of the time of a regex that ignores case.
+    Folded {
+        needle: Finder<'static>,
+        has_s_or_k: bool,
+        copy: Vec<u8>,
+    },
+    Regex(Regex),
+    Pass,
+}
+
+impl TextFilter {
+    pub fn new(pattern: &Pattern) -> Self {
+        let source = pattern.source.as_str();
+        let by_regex = |regex: Option<Regex>| regex.map_or(Search::Pass, Search::Regex);
+        let run = source.split(|character| !folds_bytewise(character)).max_by_key(|run| run.len()).unwrap_or_default();
+        let search = match pattern.style {
+            Style::Regex => by_regex(unanchored(pattern)),
+            _ if !pattern.any_case => Search::Exact(Finder::new(source).into_owned()),
+            _ if run.len() < source.len().min(4) => by_regex(pattern::compile(&regex::escape(source), true).ok()),
+            _ => {
+                let folded: Vec<u8> = run.bytes().map(|byte| byte | CASE_BIT).collect();
+                let needle = Finder::new(&folded).into_owned();
+                Search::Folded { needle, has_s_or_k: run.contains(['s', 'k']), copy: Vec::new() }
+            }
+        };
+        Self { search, has_short_escape: pattern.style == Style::Regex || has_short_escape(source) }
+    }
+
+    /// For bytes that may be JSON.
+    #[inline]
+    pub fn passes(&mut self, bytes: &[u8]) -> bool {
+        self.passes_plain(bytes) || may_hide(bytes, self.has_short_escape)
+    }
+
+    /// For bytes that stand for themselves.
+    #[inline]
+    pub fn passes_plain(&mut self, bytes: &[u8]) -> bool {
+        match &mut self.search {
+            Search::Exact(needle) => needle.find(bytes).is_some(),
+            Search::Regex(regex) => regex.is_match(bytes),
+            Search::Pass => true,
+            Search::Folded { needle, .. } if bytes.len() < needle.needle().len() => false,
+            Search::Folded { needle, has_s_or_k, copy } => {
+                copy.clear();
+                copy.extend(bytes.iter().map(|byte| byte | CASE_BIT));
+                let is_odd_case = |at: usize| bytes[at..].starts_with(LONG_S) || bytes[at..].starts_with(KELVIN);
+                needle.find(copy).is_some()
+                    || (*has_s_or_k && memchr::memchr2_iter(LONG_S[0], KELVIN[0], bytes).any(is_odd_case))
+            }
+        }
+    }
+}
+
+fn folds_bytewise(character: char) -> bool {
+    let itself = [ClassUnicodeRange::new(character, character)];
+    let mut cases = ClassUnicode::new(itself);
+    character.is_ascii() || (cases.try_case_fold_simple().is_ok() && cases.ranges() == itself)
+}
+
+/// The regex without its anchors, which hold at a scalar's ends and not at the document's.
+fn unanchored(pattern: &Pattern) -> Option<Regex> {
+    fn strip(node: &Hir) -> Hir {
+        match node.kind() {
+            HirKind::Look(_) => Hir::empty(),
+            HirKind::Capture(group) => strip(&group.sub),
+            HirKind::Concat(parts) => Hir::concat(parts.iter().map(strip).collect()),
+            HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(strip).collect()),
+            HirKind::Repetition(repeat) => {
+                // Printed bare, a repetition of a repetition would read as a lazy one.
+                let sub =
+                    Hir::capture(regex_syntax::hir::Capture { index: 1, name: None, sub: strip(&repeat.sub).into() });
+                Hir::repetition(Repetition { min: repeat.min, max: repeat.max, greedy: true, sub: sub.into() })
+            }
+            HirKind::Empty | HirKind::Literal(_) | HirKind::Class(_) => node.clone(),
+        }
+    }
+    let mut parser = regex_syntax::ParserBuilder::new().utf8(false).case_insensitive(pattern.any_case).build();
+    pattern::compile(&strip(&parser.parse(&pattern.source).ok()?).to_string(), false).ok()
+}
+
+/// Whether JSON can spell a part of `text` with an escape other than `\u`.
+fn has_short_escape(text: &str) -> bool {
+    text.bytes().any(|byte| byte < b' ' || matches!(byte, b'"' | b'\\' | b'/'))
+}
+
+#[inline]
+fn may_hide(bytes: &[u8], has_short_escape: bool) -> bool {
+    memchr::memchr_iter(b'\\', bytes).any(|at| has_short_escape || bytes.get(at + 1) == Some(&b'u'))
+}
+
+/// Finds a field by its last name alone, and peeks at the value after it.
+pub struct FieldFilter {
+    /// The name and its closing quote.
+    needle: Finder<'static>,
+    has_short_escape: bool,
+}
+
+impl FieldFilter {
+    pub fn new(path: &FieldPath) -> Self {
+        let needle = Finder::new(&format!("{}\"", path.last_name())).into_owned();
+        Self { needle, has_short_escape: has_short_escape(path.last_name()) }
+    }
+
+    /// Whether `bytes` could be JSON with the field, holding an object, an array or a scalar that is `wanted`.
+    #[inline]
+    pub fn passes(&self, bytes: &[u8], wanted: impl Fn(Scalar) -> bool) -> bool {
+        let holds = |at: usize| {
+            let starts_name = matches!(bytes[..at], [.., b'"' | b'.']) || self.needle.needle().len() == 1;
+            let value = bytes[at + self.needle.needle().len()..].trim_ascii_start().strip_prefix(b":");
+            starts_name && value.is_some_and(|value| peek(value.trim_ascii_start()).is_none_or(&wanted))
+        };
+        self.needle.find_iter(bytes).any(holds) || may_hide(bytes, self.has_short_escape)
+    }
+}
+
+/// The scalar that `value` starts with, if it can be told at a glance.
+fn peek(value: &[u8]) -> Option<Scalar<'_>> {
+    match value {
+        [b'"', rest @ ..] => {
+            let end = memchr::memchr2(b'"', b'\\', rest).filter(|&end| rest[end] == b'"')?;
+            str::from_utf8(&rest[..end]).ok().map(Scalar::String)
+        }
+        [b'-' | b'0'..=b'9', ..] => {
+            let end = value.iter().position(|byte| !matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'))?;
+            str::from_utf8(&value[..end]).ok().map(Scalar::Number)
+        }
+        [first @ (b't' | b'f'), ..] => Some(Scalar::Bool(*first == b't')),
+        [b'n', ..] => Some(Scalar::Null),
+        _ => None,
+    }
+}

@@ -1,0 +1,175 @@
+//! Gives a comparison's subject, operator and value their meaning.
+
+use super::compare::{Bound, Test};
+use super::error::Fault;
+use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
+use super::path::FieldPath;
+use super::pattern::Pattern;
+use super::quote;
+use crate::codec::Side;
+use crate::codec::json::{Kind, Tokens};
+use crate::model::number::{Decimal, parse_size};
+use crate::model::time::{NANOS_PER_MILLI, date_nanos, parse_time, relative_ms, starts_with_date};
+
+pub(super) enum Subject {
+    /// `a.b`, or `@key.a.b` with `under` holding `key`.
+    Path {
+        under: Option<String>,
+        joined: String,
+    },
+    /// `@name`.
+    Special(String),
+    Header(String),
+    /// A path with a `[` at this offset.
+    Indexed(usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Relation {
+    Compare(Operator),
+    Regex,
+    Word,
+}
+
+pub(super) struct Value {
+    pub text: String,
+    pub quoted: bool,
+    pub at: usize,
+}
+
+pub(super) fn comparison(
+    subject: Subject,
+    at: usize,
+    relation: Relation,
+    value: Value,
+    now_ms: i64,
+) -> Result<Term, Fault> {
+    let side = |name: &str| match name {
+        "key" => Ok(Side::Key),
+        "value" => Ok(Side::Value),
+        _ => Err(unknown_special(name, at)),
+    };
+    let field = match subject {
+        Subject::Path { under, joined } => {
+            Field::Inside(side(under.as_deref().unwrap_or("value"))?, FieldPath::rooted(joined))
+        }
+        Subject::Header(name) => Field::Header(name),
+        Subject::Special(name) => match name.as_str() {
+            "partition" => return fact(Fact::Partition, at, relation, &value, now_ms),
+            "offset" => return fact(Fact::Offset, at, relation, &value, now_ms),
+            "time" => return fact(Fact::Time, at, relation, &value, now_ms),
+            "size" => return fact(Fact::Size, at, relation, &value, now_ms),
+            _ => Field::Whole(side(&name)?),
+        },
+        Subject::Indexed(bracket) => {
+            let hint = "Leave it out to match any element, as in items.sku=A-1, or quote the whole term as text.";
+            return Err(Fault::new(bracket, "[…] in a path is reserved", hint));
+        }
+    };
+    let test = match relation {
+        Relation::Regex => Test::Pattern(Pattern::regex(&value.text, value.at + usize::from(value.quoted))?),
+        Relation::Word => Test::Pattern(Pattern::word(&value.text, value.at)?),
+        Relation::Compare(Operator::Equal | Operator::NotEqual) => equality(value),
+        Relation::Compare(operator) => Test::Order(operator, bound(value, now_ms)?),
+    };
+    Ok(Term::Field(Comparison { field, test, inverted: relation == Relation::Compare(Operator::NotEqual) }))
+}
+
+fn unknown_special(name: &str, at: usize) -> Fault {
+    let hint = format!(
+        "Use @key, @value, @header.NAME, @partition, @offset, @time or @size; for a field of that name, write .{}.",
+        quote(&format!("@{name}"))
+    );
+    let message = match name {
+        "header" => "@header needs a name".into(),
+        "partition" | "offset" | "time" | "size" => format!("@{name} has no fields"),
+        _ => format!("there is no @{name}"),
+    };
+    Fault::new(at, message, hint)
+}
+
+fn equality(Value { text, quoted, .. }: Value) -> Test {
+    match text.strip_suffix('*') {
+        _ if quoted => Test::String(text),
+        Some("") => Test::NotNull,
+        Some(prefix) => Test::Prefix(prefix.into()),
+        None if text == "null" => Test::Null,
+        None => Test::Spelled(text),
+    }
+}
+
+fn bound(Value { text, quoted, at }: Value, now_ms: i64) -> Result<Bound, Fault> {
+    if starts_with_date(&text) {
+        let hint = "Write 2024-05-01 or 2024-05-01T12:30:00Z.";
+        return date_nanos(&text).map(Bound::Date).ok_or_else(|| Fault::new(at, "this is not a valid date", hint));
+    }
+    Ok(match relative_ms(&text, now_ms) {
+        _ if quoted => Bound::Text(text),
+        Some(millis) => Bound::Date(i128::from(millis) * NANOS_PER_MILLI),
+        None if Decimal::parse(&text).is_some() => Bound::Number(text),
+        None => Bound::Text(text),
+    })
+}
+
+fn fact(fact: Fact, at: usize, relation: Relation, value: &Value, now_ms: i64) -> Result<Term, Fault> {
+    let Relation::Compare(mut operator) = relation else {
+        return Err(Fault::new(at, format!("{fact} is not text"), "Compare it with =, !=, <, <=, > or >=."));
+    };
+    let expected = |what: &str, example: &str| {
+        Fault::new(value.at, format!("{fact} needs {what}"), format!("For example, {fact}{example}."))
+    };
+    let number = match fact {
+        Fact::Partition | Fact::Offset => value.text.parse().map_err(|_| expected("a whole number", "=3"))?,
+        Fact::Size => {
+            let bytes = parse_size(&value.text).and_then(|bytes| bytes.try_into().ok());
+            bytes.ok_or_else(|| expected("a number of bytes", ">1MB"))?
+        }
+        Fact::Time => {
+            // `parse_time` rounds up, which would drop the millisecond just past a finer bound.
+            if date_nanos(&value.text).is_some_and(|nanos| nanos % NANOS_PER_MILLI != 0) {
+                operator = match operator {
+                    Operator::Greater => Operator::AtLeast,
+                    Operator::AtMost => Operator::Less,
+                    other => other,
+                };
+            }
+            parse_time(&value.text, now_ms).map_err(|bad| Fault::new(value.at, bad.cause, bad.next_step))?
+        }
+    };
+    Ok(Term::Fact(fact, operator, number))
+}
+
+/// One term for each leaf of the JSON value that `text` starts with, and that value's length.
+pub(super) fn pasted_fields(mut name: Option<String>, text: &str) -> Option<(Expr, usize)> {
+    let (mut terms, mut outer_names) = (Vec::new(), Vec::new());
+    let mut tokens = Tokens::new(text);
+    let mut just_opened = false;
+    loop {
+        let token = tokens.next()?.ok()?;
+        let test = match token.kind {
+            Kind::Key => {
+                name = Some(token.text().into_owned());
+                None
+            }
+            Kind::ObjectStart | Kind::ArrayStart => {
+                outer_names.push(name.clone());
+                None
+            }
+            Kind::ObjectEnd | Kind::ArrayEnd => {
+                name = outer_names.pop()?;
+                just_opened.then_some(Test::NotNull)
+            }
+            Kind::String => Some(Test::String(token.text().into_owned())),
+            Kind::Null => Some(Test::Null),
+            Kind::Number | Kind::True | Kind::False => Some(Test::Spelled(token.raw().into())),
+        };
+        just_opened = matches!(token.kind, Kind::ObjectStart | Kind::ArrayStart);
+        if let Some(test) = test {
+            let field = Field::Inside(Side::Value, FieldPath::at_any_depth(name.clone()?));
+            terms.push(Term::Field(Comparison { field, test, inverted: false }).into());
+        }
+        if tokens.depth() == 0 {
+            return Some((Expr::all(terms), token.span().end));
+        }
+    }
+}
