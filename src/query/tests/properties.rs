@@ -1,0 +1,255 @@
+//! Seeded random queries and records.
+
+use fastrand::Rng;
+use serde_json::Value;
+
+use super::*;
+use crate::codec::{FormatChoice, Formats};
+use crate::query::compare::Test;
+use crate::query::expr::{Comparison, Expr, Field, Term};
+use crate::query::{Root, Scalar, quote, term_for};
+
+const SYNTAX: &[&str] = &[
+    " ",
+    " ",
+    " ",
+    "(",
+    ")",
+    "\"",
+    "\\",
+    "/",
+    "=",
+    "!=",
+    "<",
+    ">=",
+    "~",
+    "~=",
+    "*",
+    ".",
+    ":",
+    ",",
+    "{",
+    "}",
+    "[",
+    "]",
+    "@",
+    "@key",
+    "@header.",
+    "@time",
+    "@size",
+    "and",
+    "or",
+    "not",
+    "null",
+    "a",
+    "B",
+    "é",
+    "東",
+    "1",
+    "-1m",
+    "2024-05-01",
+    "\"a\"",
+    "\"a\":",
+    "\n",
+    "\u{202e}",
+    "\\u",
+    "😀",
+];
+const WORDS: &[&str] =
+    &["a", "b", "A", "s", "ſ", "k", "\u{212a}", "é", "É", "東", "😀", "/", "\"", "\\", "\n", "n", " ", "1", "."];
+const NAMES: &[&str] = &["a", "b", "a.b", "ba", "/", "東", ""];
+const NUMBERS: &[&str] = &["1", "11", "1.5", "-1"];
+
+fn pick(random: &mut Rng, choices: &[&'static str]) -> &'static str {
+    choices[random.usize(..choices.len())]
+}
+
+fn jumble(random: &mut Rng, pieces: &[&'static str], most: usize) -> String {
+    (0..random.usize(1..=most)).map(|_| pick(random, pieces)).collect()
+}
+
+#[test]
+fn the_parser_answers_any_text() {
+    let mut random = Rng::with_seed(1);
+    let mut parsed = 0;
+    for _ in 0..5000 {
+        let text = jumble(&mut random, SYNTAX, 9);
+        match Query::parse(&text, NOW) {
+            Ok(query) => {
+                parsed += 1;
+                assert!(!query.explain().contains(crate::text::is_invisible), "{text:?}");
+                assert!(query.highlights(&text).is_sorted_by(|left, right| left.end < right.start), "{text:?}");
+            }
+            Err(error) => assert!((1..=text.chars().count() + 1).contains(&error.column), "{text:?}: {error:?}"),
+        }
+    }
+    assert!((1000..4500).contains(&parsed), "{parsed}");
+}
+
+#[test]
+fn a_composed_term_matches_the_record_that_it_came_from() {
+    let mut random = Rng::with_seed(2);
+    for _ in 0..1500 {
+        let mut odd_text = || if random.u8(..10) == 0 { String::new() } else { jumble(&mut random, SYNTAX, 3) };
+        let (outer, inner, text) = (odd_text(), odd_text(), odd_text());
+        let (scalar, spelled) = match random.u8(..6) {
+            0 => (Scalar::Null, "null".into()),
+            1 => (Scalar::Bool(false), "false".into()),
+            2 => (Scalar::Number("-1.10e+2"), "-1.10e+2".into()),
+            _ => (Scalar::String(&text), quote(&text)),
+        };
+        let json = format!("{{{}:[{{{}:{spelled}}}]}}", quote(&outer), quote(&inner));
+        let both =
+            Record { key: Some(json.clone().into()), headers: vec![header(&outer, Some(&text))], ..record(json) };
+        let terms = [
+            term_for(Root::Value, &[&outer, &inner], scalar),
+            term_for(Root::Key, &[&outer, &inner], scalar),
+            term_for(Root::Header(&outer), &[], Scalar::String(&text)),
+        ];
+        check(&both, &[&terms[0], &terms[1], &terms[2], &terms.join(" ")], &[]);
+        let plain = Record { key: Some(text.clone().into()), ..record(format!("x{text}x")) };
+        check(&plain, &[&term_for(Root::Key, &[], Scalar::String(&text)), &quote(&format!("{text}x"))], &[]);
+    }
+}
+
+/// A string in one of the spellings that producers use.
+fn spell(random: &mut Rng, text: &str) -> String {
+    match random.u8(..16) {
+        0 => format!("\"{}\"", text.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect::<String>()),
+        1..6 => quote(text).replace('/', "\\/"),
+        _ => quote(text),
+    }
+}
+
+fn random_json(random: &mut Rng, depth: u8) -> String {
+    match random.u8(if depth == 0 {
+        6..10
+    } else if depth < 3 {
+        0..10
+    } else {
+        0..6
+    }) {
+        0 => pick(random, &["null", "true", "false"]).into(),
+        1 => pick(random, NUMBERS).into(),
+        2..6 => {
+            let text = jumble(random, WORDS, 3);
+            spell(random, &text)
+        }
+        6 => format!("[{}]", (0..random.u8(..3)).map(|_| random_json(random, depth + 1)).collect::<Vec<_>>().join(",")),
+        _ => {
+            let mut members = Vec::new();
+            for name in NAMES {
+                if random.u8(..3) == 0 {
+                    members.push(format!(
+                        "{}{}{}",
+                        spell(random, name),
+                        pick(random, &[":", " :\n"]),
+                        random_json(random, depth + 1)
+                    ));
+                }
+            }
+            format!("{{{}}}", members.join(", "))
+        }
+    }
+}
+
+fn random_query(random: &mut Rng, depth: u8) -> String {
+    let text = quote(&jumble(random, WORDS, 2));
+    let path = (0..random.u8(1..3)).map(|_| format!(".{}", quote(pick(random, NAMES)))).collect::<String>();
+    match random.u8(if depth < 2 { 0..12 } else { 0..9 }) {
+        0 | 1 => text,
+        2 => format!(
+            "/{}/",
+            jumble(random, &["^", "$", r"\b", r"\B", "a", "n", "s", "É", "(?:a+)?", ".", r"\n", r"\/", "|"], 4)
+        ),
+        3 => format!("{}: {}", quote(pick(random, NAMES)), pick(random, &["1", "null", "\"a\"", "{}"])),
+        4 | 5 => format!("{path}{}{text}", pick(random, &["=", "!=", "<", "~="])),
+        6..9 => format!(
+            "{path}{}{}",
+            pick(random, &["=", "!=", ">="]),
+            pick(random, &["*", "null", "true", "a*", "1.0", "1*"])
+        ),
+        9 => format!("(not {})", random_query(random, depth + 1)),
+        _ => format!(
+            "({} {} {})",
+            random_query(random, depth + 1),
+            pick(random, &["and", "or"]),
+            random_query(random, depth + 1)
+        ),
+    }
+}
+
+/// Every node of a tree, with the names above it.
+fn flatten<'a>(value: &'a Value, names: &[&'a str], nodes: &mut Vec<(Vec<&'a str>, &'a Value)>) {
+    nodes.push((names.to_vec(), value));
+    match value {
+        Value::Array(elements) => elements.iter().for_each(|element| flatten(element, names, nodes)),
+        Value::Object(members) => {
+            members.iter().for_each(|(name, member)| flatten(member, &[names, &[name]].concat(), nodes))
+        }
+        _ => {}
+    }
+}
+
+fn passes(test: &Test, node: &Value) -> bool {
+    match node {
+        Value::Null => test.accepts(Scalar::Null),
+        Value::Bool(truth) => test.accepts(Scalar::Bool(*truth)),
+        Value::Number(number) => test.accepts(Scalar::Number(&number.to_string())),
+        Value::String(text) => test.accepts(Scalar::String(text)),
+        Value::Array(_) | Value::Object(_) => matches!(test, Test::NotNull),
+    }
+}
+
+/// The meaning of a query over a parsed tree, with no prefilter, no tokenizer and no reordering.
+fn reference(expr: &Expr, nodes: &[(Vec<&str>, &Value)]) -> bool {
+    match expr {
+        Expr::Not(inner) => !reference(inner, nodes),
+        Expr::And(parts) => parts.iter().all(|part| reference(part, nodes)),
+        Expr::Or(parts) => parts.iter().any(|part| reference(part, nodes)),
+        Expr::Term(term) => match &**term {
+            Term::Anywhere(pattern) => {
+                let test = Test::Pattern(pattern.clone());
+                nodes.iter().any(|(_, node)| passes(&test, node))
+            }
+            Term::Field(Comparison { field: Field::Inside(_, path), test, inverted }) => {
+                let is_at_path = |names: &[&str]| match names {
+                    [] => false,
+                    [.., last] if path.is_any_depth() => crate::query::FieldPath::at_any_depth((*last).into()) == *path,
+                    _ => crate::query::FieldPath::rooted(names.join(".")) == *path,
+                };
+                let found: Vec<_> = nodes.iter().filter(|(names, _)| is_at_path(names)).collect();
+                !found.is_empty() && found.iter().any(|(_, node)| passes(test, node)) != *inverted
+            }
+            other => unreachable!("{other:?} is never generated"),
+        },
+    }
+}
+
+#[test]
+fn the_matcher_agrees_with_a_naive_reference() {
+    let mut random = Rng::with_seed(3);
+    let mut documents: Vec<_> = (0..80).map(|_| random_json(&mut random, 0)).collect();
+    documents.iter_mut().step_by(10).for_each(|json| json.push('!'));
+    let trees: Vec<Value> =
+        documents.iter().map(|json| serde_json::from_str(json).unwrap_or(json.as_str().into())).collect();
+    let flattened = trees.iter().map(|tree| {
+        let mut nodes = Vec::new();
+        flatten(tree, &[], &mut nodes);
+        nodes
+    });
+    let cases: Vec<_> = documents.iter().zip(flattened).collect();
+    let chosen = Decoder::new(Formats { value: FormatChoice::Json, ..Formats::default() });
+    let mut matches = 0;
+    for _ in 0..500 {
+        let query = query(&random_query(&mut random, 0));
+        let mut matcher = Matcher::new(query.clone());
+        for (json, nodes) in &cases {
+            let (record, expected) = (record(json.as_str()), reference(&query.expr, nodes));
+            matches += usize::from(expected);
+            let decoder = if json.ends_with('!') || random.u8(..4) > 0 { &Decoder::default() } else { &chosen };
+            assert_eq!(matcher.test(&record.view(), decoder), expected.into(), "{} on {json}", query.source());
+        }
+    }
+    assert!((4000..30_000).contains(&matches), "{matches}");
+}
