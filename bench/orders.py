@@ -1,4 +1,4 @@
-"""Writes the benchmark's order events: JSON of about 520 bytes, in 12 partitions, compressed with lz4.
+"""Writes the benchmark's order events: JSON records of about 520 bytes, in 12 partitions, compressed with lz4.
 
 A fill is deterministic. Record i has the key `ord-` and i in nine digits, and is 10 ms after the one before.
 One note in a thousand says "card declined".
