@@ -8,7 +8,7 @@ use crate::model::RecordRef;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content<'a> {
     Null,
-    /// Valid JSON text, no deeper than [`json::MAX_DEPTH`].
+    /// Valid JSON text, within the tokenizer's depth limit.
     Json(Cow<'a, str>),
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),

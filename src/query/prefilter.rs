@@ -26,7 +26,7 @@ pub struct TextFilter {
 
 enum Search {
     Exact(Finder<'static>),
-    /// Folding a copy and searching it once takes a third of the time of a regex that ignores case.
+    /// Any case, by one plain search of a copy that has [`CASE_BIT`] set throughout.
     Folded {
         needle: Finder<'static>,
         has_s_or_k: bool,

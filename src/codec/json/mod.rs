@@ -6,4 +6,4 @@ mod tests;
 mod tokens;
 
 pub use strings::{minify, write_string};
-pub use tokens::{Error, Kind, MAX_DEPTH, Scalar, Token, Tokens, validate};
+pub use tokens::{Error, Kind, Scalar, Token, Tokens, validate};

@@ -34,8 +34,11 @@ pub(super) fn unescape(mut rest: &str) -> String {
 pub fn write_string(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
     let mut copied = 0;
-    for (at, character) in text.char_indices() {
-        if matches!(character, '"' | '\\') || is_invisible(character) {
+    let is_plain = text
+        .bytes()
+        .fold(true, |plain, byte| plain & (byte.wrapping_sub(b' ') < 95) & (byte != b'"') & (byte != b'\\'));
+    if !is_plain {
+        for (at, character) in text.char_indices().filter(|&(_, it)| matches!(it, '"' | '\\') || is_invisible(it)) {
             out.extend_from_slice(&text.as_bytes()[copied..at]);
             write_escape(character, out);
             copied = at + character.len_utf8();
@@ -82,10 +85,8 @@ fn find_space_or_non_ascii(bytes: &[u8]) -> Option<usize> {
 
 /// Counts unescaped quotes, in a stretch that does not start inside an escape.
 fn has_odd_quotes(bytes: &[u8]) -> bool {
-    let (quotes, backslashes) =
-        bytes.iter().fold((false, false), |(odd, any), &byte| (odd ^ (byte == b'"'), any | (byte == b'\\')));
-    if !backslashes {
-        return quotes;
+    if memchr::memchr(b'\\', bytes).is_none() {
+        return memchr::memchr_iter(b'"', bytes).count() % 2 == 1;
     }
     let step = |(odd, escaped): (bool, bool), &byte: &u8| (odd ^ (!escaped && byte == b'"'), !escaped && byte == b'\\');
     bytes.iter().fold((false, false), step).0

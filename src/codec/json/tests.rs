@@ -1,6 +1,7 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::tokens::MAX_DEPTH;
 use super::*;
 
 fn minified(json: &str) -> String {
@@ -23,6 +24,9 @@ fn nesting_stops_at_the_limit() {
     let nested = |pairs: usize| format!("{}1{}", r#"[{"a":"#.repeat(pairs), "}]".repeat(pairs));
     assert_eq!(validate(&nested(MAX_DEPTH / 2)), Ok(()));
     assert!(validate(&nested(MAX_DEPTH / 2 + 1)).unwrap_err().cause.contains(&MAX_DEPTH.to_string()));
+    let mut random = fastrand::Rng::with_seed(1);
+    let wrap = |inner, _| if random.bool() { format!("[{inner},1]") } else { format!(r#"{{"a":{inner},"b":1}}"#) };
+    assert_eq!(validate(&(0..MAX_DEPTH).fold("1".to_owned(), wrap)), Ok(()));
     assert_eq!(Tokens::new(&"[".repeat(1_000_000)).count(), MAX_DEPTH + 1);
 }
 

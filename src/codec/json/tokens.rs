@@ -54,7 +54,7 @@ impl<'a> Token<'a> {
     }
 
     /// What a key or string says, or any other token as written. Half a surrogate pair becomes U+FFFD.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self) -> Cow<'a, str> {
         if !matches!(self.kind, Kind::Key | Kind::String) {
             return Cow::Borrowed(self.raw());
@@ -101,7 +101,8 @@ pub struct Tokens<'a> {
     depth: usize,
     expect: Expect,
     in_object: bool,
-    /// One bit for each open bracket: whether it was opened inside an object.
+    /// One bit for each open bracket: whether it was opened inside an object. The innermost word comes first, since
+    /// a variable index would keep the whole tokenizer out of registers.
     parents: [u64; MAX_DEPTH / 64],
 }
 
@@ -121,6 +122,7 @@ impl<'a> Iterator for Tokens<'a> {
 }
 
 impl<'a> Tokens<'a> {
+    #[inline]
     pub fn new(source: &'a str) -> Self {
         Self { source, at: 0, depth: 0, expect: Expect::Value, in_object: false, parents: [0; _] }
     }
@@ -205,8 +207,14 @@ impl<'a> Tokens<'a> {
 
     #[inline(always)]
     fn open(&mut self, kind: Kind) -> Result<Kind, Error> {
-        let Some(bits) = self.parents.get_mut(self.depth / 64) else { return self.fail("nested more than 512 deep") };
-        *bits = *bits << 1 | u64::from(self.in_object);
+        if self.depth == MAX_DEPTH {
+            return self.fail("nested more than 512 deep");
+        }
+        if self.depth.is_multiple_of(64) && self.depth > 0 {
+            let [a, b, c, d, e, f, g, _] = self.parents;
+            self.parents = [0, a, b, c, d, e, f, g];
+        }
+        self.parents[0] = self.parents[0] << 1 | u64::from(self.in_object);
         self.in_object = kind == Kind::ObjectStart;
         self.expect = if self.in_object { Expect::FirstKey } else { Expect::FirstElement };
         self.depth += 1;
@@ -218,9 +226,12 @@ impl<'a> Tokens<'a> {
     fn close(&mut self) -> Token<'a> {
         let kind = if self.in_object { Kind::ObjectEnd } else { Kind::ArrayEnd };
         self.depth -= 1;
-        let bits = &mut self.parents[self.depth / 64];
-        self.in_object = *bits & 1 == 1;
-        *bits >>= 1;
+        self.in_object = self.parents[0] & 1 == 1;
+        self.parents[0] >>= 1;
+        if self.depth.is_multiple_of(64) && self.depth > 0 {
+            let [_, a, b, c, d, e, f, g] = self.parents;
+            self.parents = [a, b, c, d, e, f, g, 0];
+        }
         self.expect = Expect::More;
         self.at += 1;
         self.token(kind, self.at - 1, false)
