@@ -142,8 +142,16 @@ mod tests {
 
     fn read(choice: &str, value: &[u8]) -> (Format, Option<String>) {
         let value = Some(value.to_vec());
-        let record =
-            Record { topic: "t".into(), partition: 0, offset: 0, timestamp: None, key: None, value, headers: vec![] };
+        let record = Record {
+            topic: "t".into(),
+            partition: 0,
+            offset: 0,
+            timestamp: None,
+            key: None,
+            value,
+            headers: vec![],
+            stand_in: None,
+        };
         let decoder = Decoder::new(Formats { value: choice.parse().unwrap(), ..Formats::default() });
         let decoded = decoder.value(&record.view());
         (decoded.format, decoded.error)

@@ -76,7 +76,16 @@ mod tests {
 
     fn record(value: Option<&[u8]>) -> Record {
         let value = value.map(<[u8]>::to_vec);
-        Record { topic: "orders".into(), partition: 0, offset: 7, timestamp: None, key: None, value, headers: vec![] }
+        Record {
+            topic: "orders".into(),
+            partition: 0,
+            offset: 7,
+            timestamp: None,
+            key: None,
+            value,
+            headers: vec![],
+            stand_in: None,
+        }
     }
 
     fn line(record: &Record, value: FormatChoice) -> String {

@@ -1,11 +1,15 @@
 //! The plain values that every other module speaks in.
 
 pub mod coverage;
+pub mod masked;
 pub mod number;
+pub mod preview;
 pub mod problem;
 pub mod record;
 pub mod time;
 
 pub use coverage::{Gap, GapReason, Warning, WarningKind};
+pub use masked::Masked;
+pub use preview::Preview;
 pub use problem::Problem;
-pub use record::{Header, Headers, Record, RecordRef, Timestamp, TimestampKind};
+pub use record::{Header, Headers, Record, RecordRef, StandIn, Timestamp, TimestampKind};

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::{Masked, Preview};
+
 /// Who set a record's timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimestampKind {
@@ -33,6 +35,14 @@ pub struct Record {
     /// `None` is a tombstone, which differs from zero bytes.
     pub value: Option<Vec<u8>>,
     pub headers: Vec<Header>,
+    pub stand_in: Option<Box<StandIn>>,
+}
+
+/// Marks a record whose bytes are not those in Kafka.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StandIn {
+    Masked(Masked),
+    Preview(Preview),
 }
 
 /// A record's headers, by position. The reader parses them on first use, so a scan that never asks pays nothing.
@@ -57,6 +67,7 @@ pub struct RecordRef<'a> {
     pub key: Option<&'a [u8]>,
     pub value: Option<&'a [u8]>,
     pub headers: &'a dyn Headers,
+    pub stand_in: Option<&'a StandIn>,
 }
 
 impl<'a> RecordRef<'a> {
@@ -88,6 +99,7 @@ impl<'a> RecordRef<'a> {
                 .headers()
                 .map(|(name, value)| Header { name: name.to_vec(), value: value.map(<[u8]>::to_vec) })
                 .collect(),
+            stand_in: self.stand_in.cloned().map(Box::new),
         }
     }
 }
@@ -102,6 +114,7 @@ impl Record {
             key: self.key.as_deref(),
             value: self.value.as_deref(),
             headers: &self.headers,
+            stand_in: self.stand_in.as_deref(),
         }
     }
 

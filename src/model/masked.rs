@@ -1,0 +1,4 @@
+//! What remains known of a record after masking.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Masked {}

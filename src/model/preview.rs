@@ -1,0 +1,4 @@
+//! What the index keeps of a record.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Preview {}
