@@ -1,1 +1,73 @@
-//! The `config` module.
+//! What did the user ask for? Flags, properties files and the config file, resolved into [`Settings`].
+
+mod address;
+mod file;
+mod paths;
+mod properties;
+mod resolve;
+mod tuning;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+pub use address::Address;
+pub use paths::{Paths, create_private_dir};
+pub use properties::{Properties, Property, Source};
+pub use resolve::Choices;
+pub use tuning::Tuning;
+
+/// Everything that one engine and its front end need, checked and ready to use.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The cluster's name in the config file, or its first bootstrap address.
+    pub cluster_name: String,
+    pub connection: Connection,
+    pub tuning: Tuning,
+    pub ui: Ui,
+    pub paths: Paths,
+}
+
+#[derive(Clone, Debug)]
+pub struct Connection {
+    /// Never empty.
+    pub bootstrap: Vec<Address>,
+    /// Where to dial instead of an advertised address.
+    pub broker_map: BTreeMap<Address, Address>,
+    pub isolation: Isolation,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Isolation {
+    /// Hides aborted transactions, and stops before open ones.
+    #[default]
+    Committed,
+    Uncommitted,
+}
+
+impl std::str::FromStr for Isolation {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().to_ascii_lowercase().trim_start_matches("read_") {
+            "committed" => Ok(Self::Committed),
+            "uncommitted" => Ok(Self::Uncommitted),
+            _ => Err(format!("the isolation level `{text}` is neither `committed` nor `uncommitted`")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ui {
+    /// A name or a path. `None` is the default theme.
+    pub theme: Option<String>,
+    pub keymap: Option<String>,
+    pub local_time: bool,
+    /// Draw with ASCII alone. `None` leaves it to the locale.
+    pub ascii: Option<bool>,
+}
+
+#[cfg(test)]
+mod tests;

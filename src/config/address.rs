@@ -1,0 +1,61 @@
+//! A broker's host and port.
+
+use std::fmt;
+use std::str::FromStr;
+
+const DEFAULT_PORT: u16 = 9092;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
+    /// Lower case, and without brackets if it is an IPv6 address.
+    pub host: String,
+    pub port: u16,
+}
+
+impl Address {
+    pub fn new(host: &str, port: u16) -> Self {
+        Self { host: host.to_ascii_lowercase(), port }
+    }
+
+    /// Reads a list as `bootstrap.servers` has it.
+    pub fn parse_list(text: &str) -> Result<Vec<Self>, String> {
+        let items = text.split([',', ' ', '\t']).filter(|item| !item.is_empty());
+        let addresses: Vec<Self> = items.map(str::parse).collect::<Result<_, _>>()?;
+        if addresses.is_empty() { Err("the list of brokers is empty".into()) } else { Ok(addresses) }
+    }
+}
+
+impl FromStr for Address {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.contains('@') {
+            // What stands before the `@` may be a password, so the address is not repeated.
+            return Err("a broker's address cannot hold a user name; set sasl.username and sasl.password".into());
+        }
+        // People paste listeners, such as `SASL_SSL://host:9092`.
+        let bare = text.trim().rsplit("://").next().unwrap_or_default().trim_end_matches('/');
+        let (host, port) = match bare.rsplit_once(':') {
+            Some((host, port)) if !bare.ends_with(']') => (host, port.parse().ok().filter(|&port| port != 0)),
+            _ => (bare, Some(DEFAULT_PORT)),
+        };
+        let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+            Some(ipv6) => Some(ipv6),
+            None => Some(host).filter(|host| host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))),
+        };
+        match (host, port) {
+            (Some(host), Some(port)) if !host.is_empty() => Ok(Self::new(host, port)),
+            _ => Err(format!("`{text}` is not HOST:PORT, with a port from 1 to 65535")),
+        }
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.host.contains(':') {
+            write!(out, "[{}]:{}", self.host, self.port)
+        } else {
+            write!(out, "{}:{}", self.host, self.port)
+        }
+    }
+}

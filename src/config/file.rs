@@ -1,0 +1,115 @@
+//! The TOML config file, as written.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+
+use super::{Address, Isolation, Properties, Source, Tuning, Ui};
+use crate::model::Problem;
+use crate::text;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConfigFile {
+    pub default_cluster: Option<String>,
+    pub clusters: BTreeMap<String, Cluster>,
+    pub tuning: Tuning,
+    pub ui: Ui,
+    #[serde(skip)]
+    pub path: PathBuf,
+    #[serde(skip)]
+    text: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cluster {
+    #[serde(deserialize_with = "addresses")]
+    pub bootstrap: Option<Vec<Address>>,
+    pub client_config: Option<PathBuf>,
+    #[serde(deserialize_with = "isolation")]
+    pub isolation: Option<Isolation>,
+    #[serde(deserialize_with = "broker_map")]
+    pub broker_map: BTreeMap<Address, Address>,
+    #[serde(deserialize_with = "properties")]
+    properties: BTreeMap<Spanned<String>, toml::Value>,
+}
+
+impl ConfigFile {
+    pub fn load(path: &Path) -> Result<Self, Problem> {
+        let text = text::read_user_file(path)?;
+        match toml::from_str::<Self>(&text) {
+            Ok(file) => Ok(Self { path: path.to_owned(), text, ..file }),
+            // The crate's own rendering quotes the line, which may hold a password.
+            Err(error) => {
+                let (line, column) = text::line_and_column(&text, error.span().map_or(0, |span| span.start));
+                Err(Problem::new(
+                    "bad_config",
+                    format!("{}:{line}:{column}: {}", path.display(), error.message().trim()),
+                    "Correct that line; docs/configuration.md lists the settings.",
+                ))
+            }
+        }
+    }
+
+    pub fn add_properties(&self, cluster: &Cluster, properties: &mut Properties) -> Result<(), Problem> {
+        for (key, value) in &cluster.properties {
+            let (line, _) = text::line_and_column(&self.text, key.span().start);
+            add_property(key.get_ref(), value, &Source::ConfigFile { path: self.path.clone(), line }, properties)?;
+        }
+        Ok(())
+    }
+}
+
+/// TOML reads an unquoted `sasl.username` as nested tables, so the name is put back together.
+fn add_property(key: &str, value: &toml::Value, source: &Source, properties: &mut Properties) -> Result<(), Problem> {
+    match value {
+        toml::Value::String(text) => properties.set(key, text, source.clone()),
+        toml::Value::Integer(number) => properties.set(key, &number.to_string(), source.clone()),
+        toml::Value::Boolean(flag) => properties.set(key, &flag.to_string(), source.clone()),
+        toml::Value::Table(table) => {
+            for (part, value) in table {
+                add_property(&format!("{key}.{part}"), value, source, properties)?;
+            }
+        }
+        other => {
+            let cause = format!("{source}: the property {key} is a TOML {}", other.type_str());
+            return Err(Problem::new("bad_config", cause, "Put its value in quotes."));
+        }
+    }
+    Ok(())
+}
+
+/// Serde's own message would repeat a string found here, and with it any password.
+fn properties<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<Spanned<String>, toml::Value>, D::Error> {
+    BTreeMap::deserialize(input).map_err(|_| D::Error::custom("`properties` is a table of \"key\" = \"value\" lines"))
+}
+
+fn addresses<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<Address>>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected \"HOST:PORT\", or a list of them")]
+    enum Written {
+        One(String),
+        Many(Vec<String>),
+    }
+    let list = match Written::deserialize(input)? {
+        Written::One(list) => list,
+        Written::Many(items) => items.join(","),
+    };
+    Address::parse_list(&list).map(Some).map_err(D::Error::custom)
+}
+
+fn isolation<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Isolation>, D::Error> {
+    String::deserialize(input)?.parse().map(Some).map_err(D::Error::custom)
+}
+
+fn broker_map<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<Address, Address>, D::Error> {
+    BTreeMap::<String, String>::deserialize(input)?
+        .iter()
+        .map(|(advertised, actual)| Ok((advertised.parse()?, actual.parse()?)))
+        .collect::<Result<_, String>>()
+        .map_err(D::Error::custom)
+}
