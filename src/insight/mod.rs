@@ -1,1 +1,28 @@
-//! The `insight` module.
+//! What do the tables mean? Pure functions from a snapshot to the rows that front ends show.
+
+mod groups;
+mod topics;
+
+pub use groups::{GroupDetail, GroupRow, Headway, LagRow, group_detail, group_rows};
+pub use topics::{PartitionRow, TopicDetail, TopicRow, topic_detail, topic_rows};
+
+/// A sum over parts, some of which may be unmeasured.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Total {
+    /// `None` if no part was measured.
+    pub value: Option<u64>,
+    /// Parts are missing, so the value is a lower bound.
+    pub partial: bool,
+}
+
+impl FromIterator<Option<u64>> for Total {
+    fn from_iter<Parts: IntoIterator<Item = Option<u64>>>(parts: Parts) -> Self {
+        parts.into_iter().fold(Self::default(), |total, part| match part {
+            Some(part) => Self { value: Some(total.value.unwrap_or(0).saturating_add(part)), ..total },
+            None => Self { partial: true, ..total },
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

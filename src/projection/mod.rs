@@ -1,1 +1,110 @@
-//! The `projection` module.
+//! What does the cluster look like? Immutable tables that lanes swap in and everything else reads without waiting.
+
+mod groups;
+mod health;
+mod offsets;
+mod topology;
+mod trend;
+mod watermarks;
+
+use std::sync::Arc;
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+use tokio::sync::watch;
+
+pub use groups::{Group, GroupKind, Groups, Member};
+pub use health::{LaneHealth, LaneId, LaneState};
+pub use offsets::{GroupOffsets, Offsets, PartitionOffsets, Standstill};
+pub use topology::{Broker, Partition, Topic, TopicId, Topology};
+pub use trend::Trend;
+pub use watermarks::{Marks, TopicMarks, Watermarks};
+
+/// One slot per table. Only lanes store into it.
+pub struct Projection {
+    pub topology: ArcSwapOption<Topology>,
+    pub groups: ArcSwapOption<Groups>,
+    pub watermarks: ArcSwapOption<Watermarks>,
+    pub offsets: ArcSwapOption<Offsets>,
+    health: [ArcSwap<LaneHealth>; LaneId::ALL.len()],
+    commits: watch::Sender<CommitCounts>,
+}
+
+type CommitCounts = [u64; LaneId::ALL.len()];
+
+/// The tables at one moment. A table is `None` until its lane's first good read.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub topology: Option<Arc<Topology>>,
+    /// Read by the topology lane too, but after the topics, which never wait for it.
+    pub groups: Option<Arc<Groups>>,
+    pub watermarks: Option<Arc<Watermarks>>,
+    pub offsets: Option<Arc<Offsets>>,
+    /// In the order of [`LaneId::ALL`].
+    pub lanes: Vec<Arc<LaneHealth>>,
+}
+
+impl Snapshot {
+    pub fn lane(&self, id: LaneId) -> Option<&LaneHealth> {
+        self.lanes.iter().map(Arc::as_ref).find(|health| health.id == id)
+    }
+}
+
+impl Default for Projection {
+    fn default() -> Self {
+        Self {
+            topology: ArcSwapOption::empty(),
+            groups: ArcSwapOption::empty(),
+            watermarks: ArcSwapOption::empty(),
+            offsets: ArcSwapOption::empty(),
+            health: LaneId::ALL.map(|id| ArcSwap::from_pointee(LaneHealth::pending(id))),
+            commits: watch::Sender::new(CommitCounts::default()),
+        }
+    }
+}
+
+impl Projection {
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            topology: self.topology.load_full(),
+            groups: self.groups.load_full(),
+            watermarks: self.watermarks.load_full(),
+            offsets: self.offsets.load_full(),
+            lanes: self.health.iter().map(ArcSwap::load_full).collect(),
+        }
+    }
+
+    pub fn health(&self, lane: LaneId) -> Arc<LaneHealth> {
+        self.health[lane as usize].load_full()
+    }
+
+    pub fn set_health(&self, health: LaneHealth) {
+        self.health[health.id as usize].store(Arc::new(health));
+    }
+
+    /// Tells every listener that this lane's tables or health changed.
+    pub fn commit(&self, lane: LaneId) {
+        self.commits.send_modify(|counts| counts[lane as usize] += 1);
+    }
+
+    pub fn commits(&self) -> Commits {
+        Commits { counts: self.commits.subscribe(), seen: CommitCounts::default() }
+    }
+}
+
+/// A listener for commits. Those that come while it is busy merge, so it never holds up a lane.
+pub struct Commits {
+    counts: watch::Receiver<CommitCounts>,
+    seen: CommitCounts,
+}
+
+impl Commits {
+    /// The lanes that have committed since the last call, or since the start. Safe to cancel.
+    pub async fn next(&mut self) -> Vec<LaneId> {
+        let seen = self.seen;
+        let Ok(counts) = self.counts.wait_for(|counts| *counts != seen).await.map(|counts| *counts) else {
+            return std::future::pending().await;
+        };
+        self.seen = counts;
+        LaneId::ALL.into_iter().filter(|&lane| counts[lane as usize] != seen[lane as usize]).collect()
+    }
+}

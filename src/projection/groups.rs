@@ -1,0 +1,57 @@
+//! Groups and their members.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default)]
+pub struct Groups {
+    /// Those that the user may see.
+    pub by_name: BTreeMap<Arc<str>, Arc<Group>>,
+    /// A broker did not answer, so some groups may be missing or out of date.
+    pub partial: bool,
+}
+
+/// Each kind is described by a request of its own; the classic one calls the others dead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GroupKind {
+    Classic,
+    /// The protocol of KIP-848.
+    Consumer,
+    Share,
+    Streams,
+    Unknown,
+}
+
+impl GroupKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Classic => "classic",
+            Self::Consumer => "consumer",
+            Self::Share => "share",
+            Self::Streams => "streams",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Group {
+    pub name: Arc<str>,
+    pub kind: GroupKind,
+    /// What the members speak, such as `consumer` or `connect`. Empty for a group that only stores offsets.
+    pub protocol: String,
+    /// In the broker's words: `Stable`, `Empty`, `PreparingRebalance`…
+    pub state: Option<String>,
+    pub coordinator: i32,
+    /// `None` if the group could not be described.
+    pub members: Option<Vec<Member>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub id: String,
+    pub client_id: String,
+    pub host: String,
+    /// Each topic and partition, in order. Empty for an idle member and for one that is no consumer.
+    pub assignment: Vec<(Arc<str>, i32)>,
+}

@@ -1,0 +1,65 @@
+//! How each lane is doing.
+
+use std::time::{Duration, Instant};
+
+use crate::model::Problem;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneId {
+    Topology,
+    Watermarks,
+    Offsets,
+}
+
+impl LaneId {
+    pub const ALL: [Self; 3] = [Self::Topology, Self::Watermarks, Self::Offsets];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Topology => "topology",
+            Self::Watermarks => "watermarks",
+            Self::Offsets => "offsets",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneState {
+    Pending,
+    Ok,
+    Failing,
+    Denied,
+    Unsupported,
+}
+
+impl LaneState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Ok => "ok",
+            Self::Failing => "failing",
+            Self::Denied => "denied",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LaneHealth {
+    pub id: LaneId,
+    pub state: LaneState,
+    /// When the lane's table was last replaced: its age.
+    pub read_at: Option<Instant>,
+    /// How long the last read took, good or bad.
+    pub duration: Option<Duration>,
+    /// Why the last read failed, in whole or in part.
+    pub error: Option<Problem>,
+    /// The last read gave nothing, so the table is an older one. A read that lost one broker is failing but not stale.
+    pub stale: bool,
+}
+
+impl LaneHealth {
+    pub fn pending(id: LaneId) -> Self {
+        Self { id, state: LaneState::Pending, read_at: None, duration: None, error: None, stale: false }
+    }
+}

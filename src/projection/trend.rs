@@ -1,0 +1,21 @@
+//! A figure's recent samples, for a sparkline.
+
+use std::collections::VecDeque;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Trend(VecDeque<Option<f32>>);
+
+impl Trend {
+    pub const CAPACITY: usize = 32;
+
+    /// This trend with one more sample. `None` is a moment that was not measured.
+    pub fn and(&self, sample: Option<f32>) -> Self {
+        let kept = self.0.iter().skip(usize::from(self.0.len() == Self::CAPACITY));
+        Self(kept.copied().chain([sample]).collect())
+    }
+
+    /// Oldest first.
+    pub fn samples(&self) -> impl DoubleEndedIterator<Item = Option<f32>> + ExactSizeIterator + '_ {
+        self.0.iter().copied()
+    }
+}

@@ -1,0 +1,46 @@
+//! Where each partition's log starts and ends, and how fast it grows.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{TopicId, Trend};
+
+#[derive(Clone, Debug)]
+pub struct Watermarks {
+    pub read_at: Instant,
+    pub topics: HashMap<Arc<str>, TopicMarks>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TopicMarks {
+    pub id: TopicId,
+    /// In the order of the topic's partitions.
+    pub partitions: Vec<Marks>,
+    /// Of the sum of the partitions' rates.
+    pub trend: Trend,
+}
+
+/// A figure is `None` where the leader gave no answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Marks {
+    pub start: Option<i64>,
+    /// The high watermark.
+    pub end: Option<i64>,
+    /// Offsets per second between the last two samples.
+    pub rate: Option<f32>,
+}
+
+impl Marks {
+    /// An upper bound: compaction, aborted transactions and markers leave offsets with no record.
+    pub fn records(&self) -> Option<u64> {
+        Some(u64::try_from(self.end?.saturating_sub(self.start?)).unwrap_or(0))
+    }
+}
+
+impl TopicMarks {
+    /// The sum over the partitions that have a rate.
+    pub fn rate(&self) -> Option<f32> {
+        self.partitions.iter().filter_map(|marks| marks.rate).reduce(|sum, rate| sum + rate)
+    }
+}
