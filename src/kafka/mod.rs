@@ -1,1 +1,15 @@
-//! The `kafka` module.
+//! How does klane talk to Kafka? Records come through librdkafka, and state through an admin connection of our own.
+
+mod admin;
+mod fault;
+mod pool;
+#[allow(unsafe_code, reason = "the one place that calls librdkafka directly")]
+mod reader;
+mod security;
+mod settings;
+
+pub use admin::{Admin, At, Commit, Metadata, PartitionRef};
+pub use fault::Fault;
+pub use pool::{Lease, ReaderPool};
+pub use reader::{Event, PartitionError, Purpose, Reader};
+pub use settings::ClientSettings;

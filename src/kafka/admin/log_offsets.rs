@@ -1,0 +1,92 @@
+//! ListOffsets: where logs start and end, and where a time falls in them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
+use kafka_protocol::messages::{BrokerId, ListOffsetsRequest};
+
+use super::metadata::topic_name;
+use super::routing::{Answers, unanswered};
+use super::{Admin, call};
+use crate::kafka::Fault;
+use crate::projection::Topic;
+
+#[derive(Clone, Debug)]
+pub struct PartitionRef {
+    pub topic: Arc<str>,
+    pub partition: i32,
+    /// As last known.
+    pub leader: Option<i32>,
+}
+
+impl PartitionRef {
+    pub fn all_of(topic: &Topic) -> impl Iterator<Item = Self> + '_ {
+        topic.partitions.iter().map(|p| Self { topic: topic.name.clone(), partition: p.id, leader: p.leader })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum At {
+    Start,
+    /// The high watermark.
+    End,
+    /// The first offset of the oldest open transaction, or else the high watermark.
+    StableEnd,
+    /// The first record with this timestamp or a later one. With no such record the answer is `i64::MAX`.
+    Time(i64),
+}
+
+impl Admin {
+    /// One request per leader. The answers are in the order of `partitions`, which must not repeat.
+    pub async fn log_offsets(&self, partitions: &[PartitionRef], at: At) -> Vec<Result<i64, Fault>> {
+        let leader = |partition: &PartitionRef| partition.leader.ok_or(Fault::NoLeader);
+        self.routed(partitions, leader, |broker, batch| self.ask_leader(broker, batch, at), |batch| self.leaders(batch))
+            .await
+    }
+
+    async fn leaders(&self, partitions: Vec<PartitionRef>) -> Result<Answers<i32>, Fault> {
+        let topics: BTreeSet<Arc<str>> = partitions.iter().map(|partition| partition.topic.clone()).collect();
+        let metadata = self.metadata(Some(&Vec::from_iter(topics))).await?;
+        Ok(partitions.iter().map(|wanted| metadata.leader(&wanted.topic, wanted.partition)).collect())
+    }
+
+    async fn ask_leader(&self, broker: i32, partitions: Vec<PartitionRef>, at: At) -> Result<Answers<i64>, Fault> {
+        let timestamp = match at {
+            At::Start => -2,
+            At::End | At::StableEnd => -1,
+            // Negative times are the protocol's special values.
+            At::Time(millis) => millis.max(0),
+        };
+        let request = call(2..=7, |_| {
+            let mut by_topic: BTreeMap<&str, Vec<ListOffsetsPartition>> = BTreeMap::new();
+            for wanted in &partitions {
+                let partition = ListOffsetsPartition::default().with_partition_index(wanted.partition);
+                by_topic.entry(&wanted.topic).or_default().push(partition.with_timestamp(timestamp));
+            }
+            let topics = by_topic.into_iter().map(|(name, partitions)| {
+                ListOffsetsTopic::default().with_name(topic_name(name)).with_partitions(partitions)
+            });
+            ListOffsetsRequest::default()
+                .with_replica_id(BrokerId(-1))
+                .with_isolation_level(i8::from(at == At::StableEnd))
+                .with_topics(topics.collect())
+        });
+        let reply = self.ask_broker(broker, &request).await?;
+
+        let mut found = HashMap::with_capacity(partitions.len());
+        for topic in &reply.topics {
+            found.extend(topic.partitions.iter().map(|p| ((topic.name.as_str(), p.partition_index), p)));
+        }
+        let answer = |wanted: &PartitionRef| {
+            let Some(answer) = found.get(&(&*wanted.topic, wanted.partition)) else { return unanswered() };
+            Fault::check(answer.error_code)?;
+            match at {
+                _ if answer.offset >= 0 => Ok(answer.offset),
+                At::Time(_) => Ok(i64::MAX),
+                _ => unanswered(),
+            }
+        };
+        Ok(partitions.iter().map(answer).collect())
+    }
+}

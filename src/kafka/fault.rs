@@ -1,0 +1,148 @@
+//! What can go wrong with a request, and what the user can do about each.
+
+use std::sync::Arc;
+
+use kafka_protocol::ResponseError;
+
+use crate::config::Address;
+use crate::model::{GapReason, Problem};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// `broker` is set for an address that the cluster advertised, rather than one that the user gave.
+    Unreachable {
+        address: Address,
+        broker: Option<i32>,
+        cause: String,
+    },
+    Timeout {
+        address: Address,
+    },
+    /// The other end is there, but it and the settings disagree.
+    Handshake {
+        address: Address,
+        code: &'static str,
+        cause: String,
+        next_step: String,
+    },
+    /// A connection that had worked was lost.
+    Dropped {
+        address: Address,
+        cause: String,
+    },
+    Garbled {
+        address: Address,
+        cause: String,
+    },
+    /// The broker has no version of this request that klane speaks.
+    Unsupported {
+        request: String,
+    },
+    NoTopic(Arc<str>),
+    NoLeader,
+    /// Metadata does not list this broker.
+    BrokerDown(i32),
+    /// An error code in a reply.
+    Refused(ResponseError),
+}
+
+impl Fault {
+    pub(super) fn check(code: i16) -> Result<(), Self> {
+        ResponseError::try_from_code(code).map_or(Ok(()), |error| Err(Self::Refused(error)))
+    }
+
+    /// Whether asking again, once the leader or coordinator has been looked up afresh, may help.
+    pub(super) fn is_passing(&self) -> bool {
+        match self {
+            Self::Refused(error) => error.is_retriable(),
+            Self::Unreachable { .. } | Self::Dropped { .. } | Self::BrokerDown(_) => true,
+            _ => false,
+        }
+    }
+
+    pub fn is_denied(&self) -> bool {
+        use ResponseError::{ClusterAuthorizationFailed, GroupAuthorizationFailed, TopicAuthorizationFailed};
+        matches!(self, Self::Refused(TopicAuthorizationFailed | GroupAuthorizationFailed | ClusterAuthorizationFailed))
+    }
+
+    pub fn gap_reason(&self) -> GapReason {
+        match self {
+            _ if self.is_denied() => GapReason::Denied,
+            Self::Timeout { .. } => GapReason::Timeout,
+            Self::NoTopic(_) => GapReason::Deleted,
+            Self::NoLeader => GapReason::Unavailable,
+            _ if self.is_passing() => GapReason::Unavailable,
+            _ => GapReason::Failed,
+        }
+    }
+}
+
+impl From<Fault> for Problem {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Unreachable { address, broker: None, cause } => Self::new(
+                "unreachable",
+                format!("cannot reach {address}: {cause}"),
+                "Check the address, and that the broker is up and this host may reach it.",
+            ),
+            Fault::Unreachable { address, broker: Some(id), cause } => Self::new(
+                "unreachable",
+                format!("cannot reach broker {id} at {address}, the address that it advertises: {cause}"),
+                format!("Check that it is up. Behind a tunnel, give --broker-map {address}=HOST:PORT."),
+            ),
+            Fault::Timeout { address } => Self::new(
+                "timeout",
+                format!("{address} did not answer in time"),
+                "Check the broker and the network, or raise tuning.request_timeout.",
+            ),
+            Fault::Handshake { address, code, cause, next_step } => {
+                Self::new(code, format!("{address} {cause}"), next_step)
+            }
+            Fault::Dropped { address, cause } => Self::new(
+                "unreachable",
+                format!("the connection to {address} was lost: {cause}"),
+                "The broker may be restarting; try again.",
+            ),
+            Fault::Garbled { address, cause } => Self::new(
+                "protocol",
+                format!("{address} sent a reply that is not Kafka's: {cause}"),
+                "Check that the port is a broker's.",
+            ),
+            Fault::Unsupported { request } => Self::new(
+                "unsupported",
+                format!("the broker does not offer {request} in a version that klane speaks"),
+                "klane needs a broker, not a controller, of Kafka 2.1 or later.",
+            ),
+            Fault::NoTopic(name) => Self::new(
+                "not_found",
+                format!("the topic `{name}` no longer exists"),
+                "`klane topics` lists the topics visible to you.",
+            ),
+            Fault::NoLeader => Self::new(
+                "unavailable",
+                "the partition has no leader",
+                "Start a broker that holds one of its replicas; `klane topic NAME` lists them.",
+            ),
+            Fault::BrokerDown(id) => {
+                Self::new("unavailable", format!("broker {id} is down"), "Start it, or wait for its work to move.")
+            }
+            Fault::Refused(error) => refusal(error),
+        }
+    }
+}
+
+fn refusal(error: ResponseError) -> Problem {
+    let denied = |needs: &str| {
+        Problem::new("denied", format!("this user needs {needs}"), "Ask for that ACL, or log in as another user.")
+    };
+    match error {
+        ResponseError::TopicAuthorizationFailed => denied("Describe and Read on the topic"),
+        ResponseError::GroupAuthorizationFailed => denied("Describe on the group"),
+        ResponseError::ClusterAuthorizationFailed => denied("Describe on the cluster"),
+        _ => Problem::new(
+            "refused",
+            format!("the broker answered {error:?} (error {})", error.code()),
+            if error.is_retriable() { "This usually passes; try again." } else { "The broker's log may say why." },
+        ),
+    }
+}
