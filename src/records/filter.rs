@@ -1,0 +1,50 @@
+//! Whether one record belongs to a selection.
+
+use std::sync::Arc;
+
+use super::{Records, Selection};
+use crate::codec::Decoder;
+use crate::model::RecordRef;
+use crate::projection::Topic;
+use crate::query::{FieldReport, Matcher, Verdict};
+
+/// One per thread.
+pub struct Filter {
+    matcher: Option<Matcher>,
+    since: Option<i64>,
+    until: Option<i64>,
+    /// In the order of the plan's topics.
+    decoders: Vec<Arc<Decoder>>,
+}
+
+impl Filter {
+    pub fn new(records: &Records, selection: &Selection, topics: &[Arc<Topic>]) -> Self {
+        Self {
+            matcher: selection.query.clone().map(Matcher::new),
+            since: selection.since,
+            until: selection.until,
+            decoders: topics.iter().map(|topic| records.decoder(&topic.name, &selection.formats)).collect(),
+        }
+    }
+
+    pub fn test(&mut self, topic: usize, record: &RecordRef) -> Verdict {
+        let early = self.since.is_some_and(|since| record.millis().is_none_or(|millis| millis < since));
+        let late = self.until.is_some_and(|until| record.millis().is_none_or(|millis| millis >= until));
+        match &mut self.matcher {
+            _ if early || late => Verdict::NoMatch,
+            Some(matcher) => matcher.test(record, &self.decoders[topic]),
+            None => Verdict::Match,
+        }
+    }
+
+    pub fn fields(&self) -> Option<&FieldReport> {
+        self.matcher.as_ref().map(Matcher::fields)
+    }
+}
+
+impl Selection {
+    /// Whether a record of a chosen partition can fail to belong.
+    pub(super) fn filters(&self) -> bool {
+        self.query.is_some() || self.since.is_some() || self.until.is_some()
+    }
+}

@@ -1,0 +1,118 @@
+//! What a front end asks of a read, and what it gets back.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::Cursor;
+use crate::codec::Formats;
+use crate::model::{Gap, Problem, Record, Warning};
+use crate::query::Query;
+
+/// Which records are meant.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Names or globs. One that matches no topic fails the read.
+    pub topics: Vec<String>,
+    /// Empty means all.
+    pub partitions: BTreeSet<i32>,
+    /// Epoch milliseconds, inclusive.
+    pub since: Option<i64>,
+    /// Epoch milliseconds, exclusive.
+    pub until: Option<i64>,
+    pub query: Option<Arc<Query>>,
+    pub formats: Formats,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Newest,
+    Oldest,
+}
+
+/// Where a read begins. From anywhere but the edge, the summary's `prev` leads the other way.
+#[derive(Clone, Debug, Default)]
+pub enum Start {
+    /// The newest or the oldest record, as the order says.
+    #[default]
+    Edge,
+    /// A cursor from a read with the same topics, partitions, query and order.
+    Cursor(Cursor),
+    /// Newest first: the records up to this time. Oldest first: those from it on.
+    Time(i64),
+    /// This record first, or the nearest one to it, with the other partitions at its time. It needs a single topic.
+    Offset { partition: i32, offset: i64 },
+}
+
+/// How long a read may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Patience {
+    /// A page: it stops at `consume_timeout`, partial, with a cursor that continues.
+    Page,
+    /// A search: it goes on for as long as the brokers answer.
+    Search,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReadRequest {
+    pub selection: Selection,
+    pub order: Order,
+    pub start: Start,
+    /// The most records to give, across all topics.
+    pub limit: Option<usize>,
+    /// Stop, as at the limit, once the records given take this much memory. At least one is given.
+    pub byte_limit: Option<usize>,
+    pub patience: Patience,
+}
+
+#[derive(Clone, Debug)]
+pub enum ReadEvent {
+    /// The next records, in the order asked for. After a `prev` cursor the whole page comes in one event.
+    Records(Vec<Arc<Record>>),
+    /// At most ten a second.
+    Progress(Progress),
+    /// The last event of a read that began.
+    Done(Summary),
+    /// The only event of a read that could not begin.
+    Failed(Problem),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// Offsets gone through, out of `total`.
+    pub done: u64,
+    pub total: u64,
+    /// Matches found, some of which may still wait for their turn in the order.
+    pub matched: u64,
+}
+
+/// What a read covered.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// Records given or counted.
+    pub records: u64,
+    /// Records read from Kafka to be tested.
+    pub scanned: u64,
+    /// Of those, how many could not be tested. Their offsets are among the gaps.
+    pub undecodable: u64,
+    /// The read reached its limit of records or bytes. `next` says whether anything is left.
+    pub limited: bool,
+    pub gaps: Vec<Gap>,
+    pub warnings: Vec<Warning>,
+    /// Continues in the order asked for. `None` at the end.
+    pub next: Option<Cursor>,
+    /// Leads to the records before the first one given. `None` at the beginning.
+    pub prev: Option<Cursor>,
+    /// Where the logs ended when the read began, so that a tail can take over without a hole.
+    pub ends: Ends,
+}
+
+impl Summary {
+    /// No gap in what was asked. Reaching the limit is complete.
+    pub fn complete(&self) -> bool {
+        self.gaps.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ends(pub(super) Arc<std::collections::HashMap<super::plan::LogId, Option<i64>>>);

@@ -1,0 +1,115 @@
+//! A count or an export: every partition read once, forwards, with no merge.
+
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::job::Meter;
+use super::plan::Obstacle;
+use super::scan::Scanner;
+use super::window::{Ending, Sink, Undecodable};
+use super::{Deliver, Summary};
+use crate::model::{Record, RecordRef};
+use crate::query::Verdict;
+
+const BATCH_BYTES: usize = 128_000;
+
+struct Pass<'a> {
+    log: usize,
+    unread: Range<i64>,
+    meter: &'a Meter,
+    deliver: Option<Deliver<'a>>,
+    batch: Vec<Arc<Record>>,
+    batch_bytes: usize,
+    scanned: u64,
+    matched: u64,
+    undecodable: Undecodable,
+}
+
+impl Pass<'_> {
+    fn flush(&mut self) {
+        if let Some(deliver) = self.deliver.filter(|_| !self.batch.is_empty()) {
+            self.batch_bytes = 0;
+            // If nobody listens, the job has been dropped, which cancels the scan.
+            deliver(std::mem::take(&mut self.batch));
+        }
+    }
+}
+
+impl Sink for Pass<'_> {
+    fn wants(&self) -> (usize, Range<i64>) {
+        (self.log, self.unread.clone())
+    }
+
+    fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()> {
+        self.unread.start = record.offset + 1;
+        self.scanned += 1;
+        self.undecodable.note(record.offset, verdict);
+        if verdict == Verdict::Match {
+            self.matched += 1;
+            self.meter.matched.fetch_add(1, Relaxed);
+            if self.deliver.is_some() {
+                let record = record.to_record();
+                self.batch_bytes += record.footprint();
+                self.batch.push(Arc::new(record));
+            }
+        }
+        if self.batch_bytes >= BATCH_BYTES || self.unread.is_empty() {
+            self.flush();
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// With nowhere to deliver, it only counts.
+pub fn sweep(scanner: &mut Scanner, deliver: Option<Deliver>) -> Summary {
+    let (plan, meter) = (scanner.plan(), scanner.meter());
+    let mut summary = Summary::default();
+    let mut passes = Vec::new();
+    for (index, log) in plan.logs.iter().enumerate() {
+        match &log.extent {
+            Ok(extent) => {
+                meter.total.fetch_add(extent.wanted.end.abs_diff(extent.wanted.start), Relaxed);
+                passes.push(Pass {
+                    log: index,
+                    unread: extent.wanted.clone(),
+                    meter: &meter,
+                    deliver,
+                    batch: Vec::new(),
+                    batch_bytes: 0,
+                    scanned: 0,
+                    matched: 0,
+                    undecodable: Undecodable::default(),
+                });
+            }
+            Err(obstacle) => summary.gaps.push(log.id.gap(None, obstacle)),
+        }
+    }
+
+    // A pass goes round again only if retention overtook it.
+    while !passes.is_empty() {
+        let mut endings = scanner.scan(&mut passes, None).into_iter();
+        passes.retain_mut(|pass| {
+            let log = &plan.logs[pass.log].id;
+            pass.flush();
+            match endings.next() {
+                Some(Ending::Expired { start }) => {
+                    let start = start.min(pass.unread.end);
+                    summary.gaps.push(log.gap(Some(pass.unread.start..start), &Obstacle::expired()));
+                    pass.unread.start = start;
+                    return true;
+                }
+                Some(Ending::Failed(obstacle)) => summary.gaps.push(log.gap(Some(pass.unread.clone()), &obstacle)),
+                _ => {}
+            }
+            summary.records += pass.matched;
+            summary.scanned += pass.scanned;
+            summary.undecodable += pass.undecodable.records;
+            summary
+                .gaps
+                .extend(pass.undecodable.runs.drain(..).map(|run| log.gap(Some(run), &Obstacle::undecodable())));
+            false
+        });
+    }
+    summary
+}

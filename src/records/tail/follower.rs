@@ -1,0 +1,368 @@
+//! The tail's loop: fetch, test, sample, keep up, and watch for changes in the topics.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::position::{self, Positions};
+use super::request::Steering;
+use super::sampler::Sampler;
+use super::{Delivery, Frame, Resume, TailEvent, TailRequest, TailStart};
+use crate::kafka::{Event, PartitionError, Purpose, Reader};
+use crate::model::{GapReason, Problem};
+use crate::query::Verdict;
+use crate::records::filter::Filter;
+use crate::records::plan::{Obstacle, Plan};
+use crate::records::window::Room;
+use crate::records::{Records, topics};
+
+/// The longest wait before a pause, a due frame or a dropped handle is noticed.
+const POLL: Duration = Duration::from_millis(25);
+const FRAME_BYTES: usize = 1_000_000;
+/// A replay's frames are this much larger, or it could never gain on a busy topic.
+const REPLAY_SPEED: usize = 10;
+/// Drawing a tail may take a tenth of the terminal's time, but a frame comes at least this often.
+const MOST_INTERVAL: Duration = Duration::from_secs(2);
+/// A partition with this much left to fetch is far behind.
+const FAR_BEHIND_BYTES: u64 = 4_000_000;
+/// What a record costs to fetch and test, beside its value.
+const RECORD_OVERHEAD: u64 = 100;
+/// A filtered tail skips only after losing ground for this long.
+const FILTER_PATIENCE: Duration = Duration::from_secs(10);
+/// After an error, the topics are looked at again this soon.
+const SURVEY_AFTER_ERROR: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Live,
+    Paused,
+    Replaying,
+    /// Waiting to learn where the logs end now.
+    Jumping,
+}
+
+pub struct Follower {
+    records: Records,
+    request: TailRequest,
+    events: mpsc::Sender<TailEvent>,
+    wishes: watch::Receiver<Steering>,
+    resumes: u64,
+    mode: Mode,
+
+    plan: Arc<Plan>,
+    reader: Reader,
+    filter: Filter,
+    positions: Positions,
+    survey: Option<oneshot::Receiver<Result<Plan, Problem>>>,
+    next_survey: Instant,
+
+    sampler: Sampler,
+    /// All of the next frame but its records.
+    frame: Frame,
+    /// What the last frame said of `behind`, `replaying` and `trouble`.
+    told: (u64, bool, Option<Problem>),
+    last_frame: Option<Instant>,
+    /// Of the last record read.
+    record_bytes: u64,
+    /// When a filtered tail fell far behind, and by how much.
+    losing_since: Option<(Instant, u64)>,
+}
+
+fn open(records: &Records, plan: &Plan) -> Result<Reader, Problem> {
+    let names: Vec<Arc<str>> = plan.topics.iter().map(|topic| topic.name.clone()).collect();
+    Reader::new(&records.client, &names, Purpose::Tail)
+}
+
+/// The first partition of the plan that cannot be read.
+fn trouble(plan: &Plan) -> Option<Problem> {
+    let mut failing = plan.logs.iter().filter_map(|log| Some((&log.id, log.extent.as_ref().err()?)));
+    let (log, obstacle) = failing.next()?;
+    let others = match failing.count() {
+        0 => String::new(),
+        others => format!(" and {others} more"),
+    };
+    let cause = format!("the tail cannot see {} p{}{others}: {}", log.topic, log.partition, obstacle.detail);
+    Some(Problem::new(obstacle.reason.code(), cause, "It keeps trying."))
+}
+
+impl Follower {
+    pub fn new(
+        records: Records,
+        request: TailRequest,
+        plan: Arc<Plan>,
+        events: mpsc::Sender<TailEvent>,
+        wishes: watch::Receiver<Steering>,
+    ) -> Result<Self, Problem> {
+        let mut frame = Frame { trouble: trouble(&plan), ..Frame::default() };
+        let known = match &request.start {
+            TailStart::Last(_) => plan.ends(),
+            TailStart::After(ends) => ends.clone(),
+        };
+        let mut follower = Self {
+            reader: open(&records, &plan)?,
+            filter: Filter::new(&records, &request.selection, &plan.topics),
+            positions: position::positions(&plan, &known, &mut frame),
+            records,
+            request,
+            events,
+            wishes,
+            resumes: 0,
+            mode: Mode::Live,
+            plan,
+            survey: None,
+            next_survey: Instant::now(),
+            sampler: Sampler::default(),
+            told: (0, false, frame.trouble.clone()),
+            frame,
+            last_frame: None,
+            record_bytes: 0,
+            losing_since: None,
+        };
+        follower.schedule_survey();
+        Ok(follower)
+    }
+
+    pub fn run(mut self, first: Frame) -> Result<(), Problem> {
+        let _ = self.events.blocking_send(TailEvent::Frame(Frame { trouble: self.frame.trouble.clone(), ..first }));
+        self.start_idle();
+        while !self.events.is_closed() {
+            self.steer();
+            self.survey()?;
+            let waits_for_room = self.lossless_room().is_some_and(|room| self.sampler.fills(room));
+            if matches!(self.mode, Mode::Paused | Mode::Jumping) || waits_for_room {
+                std::thread::sleep(POLL);
+            } else {
+                // A wait ends with one message, but a batch that came together should show together.
+                if self.fetch(POLL)? == 1 {
+                    self.fetch(Duration::ZERO)?;
+                }
+                if self.mode == Mode::Replaying && self.positions.values().all(|p| p.caught_up || !p.fetching) {
+                    self.mode = Mode::Live;
+                }
+            }
+            self.send_if_due();
+        }
+        Ok(())
+    }
+
+    fn steer(&mut self) {
+        let wishes = *self.wishes.borrow();
+        let resumed = std::mem::replace(&mut self.resumes, wishes.resumes) != wishes.resumes;
+        let mode = match wishes.resume {
+            _ if wishes.paused => Mode::Paused,
+            Resume::Replay if resumed => Mode::Replaying,
+            Resume::Jump if resumed => Mode::Jumping,
+            _ => return,
+        };
+        if std::mem::replace(&mut self.mode, mode) == mode {
+            return;
+        }
+        self.reader.rest();
+        self.positions.values_mut().for_each(|position| position.fetching = false);
+        if mode == Mode::Jumping {
+            // A survey that is under way saw the ends of an earlier moment.
+            (self.survey, self.next_survey) = (None, Instant::now());
+        }
+        self.start_idle();
+    }
+
+    fn start_idle(&mut self) {
+        if matches!(self.mode, Mode::Paused | Mode::Jumping) {
+            return;
+        }
+        for (&(topic, partition), position) in &mut self.positions {
+            if let Some(next) = position.next.filter(|_| !position.fetching && !position.lost) {
+                self.reader.start(topic, partition, next);
+                (position.fetching, position.caught_up) = (true, false);
+            }
+        }
+    }
+
+    /// The size of a frame, while no record may be dropped.
+    fn lossless_room(&self) -> Option<Room> {
+        let lossless = self.request.delivery == Delivery::Everything || self.mode == Mode::Replaying;
+        lossless.then_some(Room {
+            records: self.records.tuning.batch_limit * REPLAY_SPEED,
+            bytes: FRAME_BYTES * REPLAY_SPEED,
+        })
+    }
+
+    fn fetch(&mut self, patience: Duration) -> Result<usize, Problem> {
+        let room = self
+            .lossless_room()
+            .is_none()
+            .then_some(Room { records: self.records.tuning.batch_limit, bytes: FRAME_BYTES });
+        let mut errors = Vec::new();
+        let heard = self.reader.poll(patience, |topic, partition, event| {
+            let Some(position) = self.positions.get_mut(&(topic, partition)).filter(|position| position.fetching)
+            else {
+                return;
+            };
+            match event {
+                Event::Record(record) => {
+                    position.next = Some(record.offset + 1);
+                    self.frame.scanned += 1;
+                    self.record_bytes = record.value.map_or(0, <[u8]>::len) as u64;
+                    match self.filter.test(topic, &record) {
+                        Verdict::Match => self.sampler.offer(topic, &record, room),
+                        Verdict::NoMatch => {}
+                        Verdict::Undecodable => note_undecodable(&mut self.frame, position, record.offset),
+                    }
+                }
+                Event::End(end) => (position.next, position.caught_up) = (position.next.max(Some(end)), true),
+                Event::Error(error) => errors.push((topic, partition, error)),
+            }
+        });
+        for (topic, partition, error) in errors {
+            self.recover(topic, partition, error)?;
+        }
+        Ok(heard)
+    }
+
+    /// Rests the partition until the next survey has shown where it stands.
+    fn recover(&mut self, topic: usize, partition: i32, error: PartitionError) -> Result<(), Problem> {
+        let Some(position) = self.positions.get_mut(&(topic, partition)) else { return Ok(()) };
+        let name = &position.log.topic;
+        match error {
+            PartitionError::Denied => {
+                let cause = format!("cannot follow `{name}`: this user needs Read on the topic");
+                return Err(Problem::new("denied", cause, "Ask for that ACL, or log in as another user."));
+            }
+            PartitionError::Other(words) => {
+                let cause = format!("the tail cannot read {name} p{partition}: {words}");
+                self.frame.trouble = Some(Problem::new("failed", cause, "It keeps trying."));
+            }
+            PartitionError::OutOfRange => {}
+        }
+        position.lost = true;
+        position.fetching = false;
+        self.reader.stop(topic, partition);
+        (self.survey, self.next_survey) = (None, self.next_survey.min(Instant::now() + SURVEY_AFTER_ERROR));
+        Ok(())
+    }
+
+    fn schedule_survey(&mut self) {
+        let tuning = &self.records.tuning;
+        // A glob needs the metadata of the whole cluster.
+        let wide = self.request.selection.topics.iter().any(|pattern| topics::is_glob(pattern));
+        self.next_survey = Instant::now() + if wide { tuning.topology_period } else { tuning.end_offsets_period };
+    }
+
+    /// The reader says nothing of a deleted, recreated or widened topic, so the selection is planned again and again.
+    fn survey(&mut self) -> Result<(), Problem> {
+        let Some(survey) = &mut self.survey else {
+            if Instant::now() >= self.next_survey {
+                let (answer, survey) = oneshot::channel();
+                let (records, selection) = (self.records.clone(), self.request.selection.clone());
+                self.records.runtime.spawn(async move { answer.send(records.plan(&selection).await).is_ok() });
+                self.survey = Some(survey);
+            }
+            return Ok(());
+        };
+        let Ok(planned) = survey.try_recv() else { return Ok(()) };
+        self.survey = None;
+        self.schedule_survey();
+        match planned {
+            Ok(plan) => self.adopt(Arc::new(plan))?,
+            Err(problem) => self.frame.trouble = Some(problem),
+        }
+        Ok(())
+    }
+
+    fn adopt(&mut self, plan: Arc<Plan>) -> Result<(), Problem> {
+        if plan.logs.iter().map(|log| &log.id).eq(self.plan.logs.iter().map(|log| &log.id)) {
+            position::refresh(&mut self.positions, &plan, &mut self.frame);
+        } else {
+            self.reader = open(&self.records, &plan)?;
+            self.filter = Filter::new(&self.records, &self.request.selection, &plan.topics);
+            self.positions = position::positions(&plan, &position::ends(&self.positions), &mut self.frame);
+        }
+        self.frame.trouble = trouble(&plan);
+        self.plan = plan;
+        if self.mode == Mode::Jumping {
+            let missed = self.positions.values_mut().map(|position| position.jump_to(position.end)).sum();
+            self.count_missed(missed);
+            self.mode = Mode::Live;
+        }
+        self.start_idle();
+        Ok(())
+    }
+
+    fn count_missed(&mut self, offsets: u64) {
+        *(if self.request.selection.filters() { &mut self.frame.untested } else { &mut self.frame.skipped }) += offsets;
+    }
+
+    /// Jumps ahead in the partitions that are far behind, where that is allowed. Gives how far behind the tail is.
+    fn keep_up(&mut self) -> u64 {
+        for (&(topic, partition), position) in self.positions.iter_mut().filter(|(_, p)| p.fetching && !p.held_back) {
+            position.end = position.end.max(self.reader.known_end(topic, partition).unwrap_or(0));
+        }
+        let total = |positions: &Positions| positions.values().map(|position| position.behind()).sum::<u64>();
+        let behind = total(&self.positions);
+        if self.mode != Mode::Live || self.request.delivery == Delivery::Everything {
+            return behind;
+        }
+        let frame = self.records.tuning.batch_limit as u64;
+        let far = (FAR_BEHIND_BYTES / (self.record_bytes + RECORD_OVERHEAD)).max(frame);
+        if self.request.selection.filters() {
+            let losing = self.losing_since.filter(|_| behind > far);
+            let (since, behind_then) = losing.unwrap_or((Instant::now(), behind));
+            self.losing_since = (behind > far && since.elapsed() < FILTER_PATIENCE).then_some((since, behind_then));
+            if since.elapsed() < FILTER_PATIENCE || behind < behind_then {
+                return behind;
+            }
+        }
+        let far_behind = self.positions.values_mut().filter(|position| position.fetching && position.behind() > far);
+        let missed = far_behind.map(|position| position.jump_to(position.end - frame as i64)).sum();
+        if missed > 0 {
+            self.count_missed(missed);
+            self.start_idle();
+        }
+        total(&self.positions)
+    }
+
+    fn send_if_due(&mut self) {
+        let everything = self.request.delivery == Delivery::Everything;
+        let slowed = (self.wishes.borrow().draw_time * 10).min(MOST_INTERVAL);
+        let interval = self.records.tuning.interval.max(slowed);
+        let rested = self.last_frame.is_none_or(|last| last.elapsed() >= interval);
+        if !(rested || everything && !self.sampler.is_empty()) {
+            return;
+        }
+        self.frame.behind = self.keep_up();
+        self.frame.replaying = self.mode == Mode::Replaying;
+        let frame = &self.frame;
+        let status = (frame.behind, frame.replaying, frame.trouble.clone());
+        let counts = frame.scanned + frame.skipped + frame.untested;
+        if self.sampler.is_empty()
+            && counts == 0
+            && frame.gaps.is_empty()
+            && frame.warnings.is_empty()
+            && status == self.told
+        {
+            return;
+        }
+        let events = self.events.clone();
+        let permit =
+            if everything { self.records.runtime.block_on(events.reserve()).ok() } else { events.try_reserve().ok() };
+        let Some(permit) = permit else { return };
+        let (records, dropped) = self.sampler.take();
+        self.last_frame = Some(Instant::now());
+        let frame = std::mem::replace(&mut self.frame, Frame { trouble: status.2.clone(), ..Frame::default() });
+        self.told = status;
+        permit.send(TailEvent::Frame(Frame { records, skipped: frame.skipped + dropped, ..frame }));
+    }
+}
+
+/// One gap for each partition in a frame, from its first such record to its last.
+fn note_undecodable(frame: &mut Frame, position: &position::Position, offset: i64) {
+    let log = &position.log;
+    let mut earlier = frame.gaps.iter_mut();
+    match earlier
+        .find(|gap| gap.reason == GapReason::Undecodable && gap.partition == log.partition && gap.topic == log.topic)
+    {
+        Some(gap) => gap.to = Some(offset + 1),
+        None => frame.gaps.push(log.gap(Some(offset..offset + 1), &Obstacle::undecodable())),
+    }
+}

@@ -1,0 +1,82 @@
+//! New records as they arrive, on a reader and a thread of their own.
+
+mod follower;
+mod position;
+mod request;
+mod sampler;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+
+pub use request::{Delivery, Frame, Resume, Tail, TailEvent, TailRequest, TailStart};
+
+use super::plan::Plan;
+use super::scan::Scanner;
+use super::{Order, Patience, ReadRequest, Records, Start};
+use crate::model::Problem;
+use follower::Follower;
+use request::Steering;
+
+pub(super) fn start(records: Records, request: TailRequest) -> Tail {
+    // One place only: a frame that waits is out of date, and a full channel is how the tail learns to slow down.
+    let (sender, events) = mpsc::channel(1);
+    let calm = Steering { paused: false, resume: Resume::Jump, resumes: 0, draw_time: Duration::ZERO };
+    let (steering, wishes) = watch::channel(calm);
+    records.runtime.clone().spawn(async move {
+        let following = async {
+            let plan = Arc::new(records.plan(&request.selection).await?);
+            let sender = sender.clone();
+            let follow = move || {
+                let first = backlog(&records, &request, &plan, &sender)?;
+                Follower::new(records, request, plan, sender, wishes)?.run(first)
+            };
+            tokio::task::spawn_blocking(follow).await.unwrap_or_else(|error| Err(super::crashed(&error)))
+        };
+        tokio::select! {
+            Err(problem) = following => drop(sender.send(TailEvent::Failed(problem)).await),
+            () = sender.closed() => {}
+        }
+    });
+    Tail { events, steering }
+}
+
+/// The first frame. It comes from the same plan as the tail's first positions, so no record is missed or doubled.
+fn backlog(
+    records: &Records,
+    request: &TailRequest,
+    plan: &Arc<Plan>,
+    sender: &mpsc::Sender<TailEvent>,
+) -> Result<Frame, Problem> {
+    let mut frame = Frame { warnings: plan.warnings.clone(), ..Frame::default() };
+    let TailStart::Last(limit @ 1..) = request.start else { return Ok(frame) };
+    let sampled = request.delivery == Delivery::Sampled;
+    let read = ReadRequest {
+        selection: request.selection.clone(),
+        order: Order::Newest,
+        start: Start::Edge,
+        limit: Some(limit),
+        byte_limit: sampled.then_some(records.tuning.page_bytes),
+        patience: if sampled { Patience::Page } else { Patience::Search },
+    };
+    let meter = Arc::<super::Meter>::default();
+    let (listener, watched) = (sender.clone(), meter.clone());
+    let watchdog = records.runtime.spawn(async move {
+        listener.closed().await;
+        watched.cancel();
+    });
+    let mut scanner = Scanner::new(records.clone(), read.selection.clone(), plan.clone(), meter);
+    let found = Mutex::new(Vec::new());
+    let keep = |batch: Vec<_>| {
+        found.lock().unwrap_or_else(PoisonError::into_inner).extend(batch);
+        true
+    };
+    let summary = records.walk(&read, &mut scanner, &keep);
+    watchdog.abort();
+    let summary = summary?;
+    frame.records = found.into_inner().unwrap_or_else(PoisonError::into_inner);
+    frame.records.reverse();
+    frame.warnings.extend(scanner.unknown_fields());
+    Ok(Frame { scanned: summary.scanned, gaps: summary.gaps, ..frame })
+}

@@ -1,0 +1,112 @@
+//! Where a tail stands in each partition, and how that is put right against a fresh plan.
+
+use std::collections::BTreeMap;
+
+use super::Frame;
+use crate::model::{GapReason, Warning, WarningKind};
+use crate::records::Ends;
+use crate::records::plan::{Extent, LogId, Obstacle, Plan};
+
+#[derive(Debug)]
+pub struct Position {
+    pub log: LogId,
+    /// The next offset to read. `None` until the partition's leader has answered once.
+    pub next: Option<i64>,
+    pub end: i64,
+    /// An open transaction is holding the end back, so the high watermark is no guide to it.
+    pub held_back: bool,
+    pub fetching: bool,
+    /// Fetching failed, and waits for a plan made since then.
+    pub lost: bool,
+    /// The reader has reached the end since it was last started.
+    pub caught_up: bool,
+}
+
+impl Position {
+    pub fn behind(&self) -> u64 {
+        self.next.map_or(0, |next| u64::try_from(self.end - next).unwrap_or(0))
+    }
+
+    /// Moves on to `offset`, and gives how many offsets that leaves out.
+    pub fn jump_to(&mut self, offset: i64) -> u64 {
+        let Some(next) = self.next.filter(|&next| next < offset) else { return 0 };
+        self.next = Some(offset);
+        self.fetching = false;
+        offset.abs_diff(next)
+    }
+
+    fn update(&mut self, extent: &Extent, frame: &mut Frame) {
+        self.end = extent.end;
+        self.held_back = extent.held_back;
+        let next = match self.next {
+            // The plan is a moment old, so a partition that is being fetched is rightly ahead of it.
+            Some(_) if self.fetching => return,
+            Some(next) if next < extent.start => {
+                frame.gaps.push(self.log.gap(Some(next..extent.start), &Obstacle::expired()));
+                extent.start
+            }
+            // As an unclean election does.
+            Some(next) if self.lost && next > extent.end => {
+                let cut = Obstacle::new(GapReason::Deleted, "the log was cut short; the tail goes on from its new end");
+                frame.gaps.push(self.log.gap(Some(extent.end..next), &cut));
+                extent.end
+            }
+            Some(next) => next,
+            None => {
+                let late = Obstacle::new(GapReason::Unavailable, "its leader answered only after the tail had begun");
+                frame.gaps.push(self.log.gap(None, &late));
+                extent.end
+            }
+        };
+        (self.next, self.lost) = (Some(next), false);
+    }
+}
+
+/// By the topic's place in the plan, and partition.
+pub type Positions = BTreeMap<(usize, i32), Position>;
+
+/// Positions for a plan. `known` says where earlier reading stands; a log that it lacks is new, and read whole.
+pub fn positions(plan: &Plan, known: &Ends, frame: &mut Frame) -> Positions {
+    for topic in &plan.topics {
+        if known.0.keys().any(|log| log.topic == topic.name && log.topic_id != topic.id) {
+            let message =
+                format!("`{}` was deleted and made again; the tail follows the new topic from its start", topic.name);
+            frame.warnings.push(Warning::new(WarningKind::Recreated, message));
+        }
+    }
+    let positions = plan.logs.iter().map(|log| {
+        let next = known.0.get(&log.id).copied().unwrap_or(Some(log.extent.as_ref().map_or(0, |extent| extent.start)));
+        let position = Position {
+            log: log.id.clone(),
+            next,
+            end: 0,
+            held_back: false,
+            fetching: false,
+            lost: false,
+            caught_up: false,
+        };
+        ((log.topic, log.id.partition), position)
+    });
+    let mut positions = positions.collect();
+    refresh(&mut positions, plan, frame);
+    positions
+}
+
+/// For a plan of the same logs.
+pub fn refresh(positions: &mut Positions, plan: &Plan, frame: &mut Frame) {
+    for (position, log) in positions.values_mut().zip(&plan.logs) {
+        if let Ok(extent) = &log.extent {
+            position.update(extent, frame);
+        }
+    }
+}
+
+pub fn ends(positions: &Positions) -> Ends {
+    Ends(
+        positions
+            .values()
+            .map(|position| (position.log.clone(), position.next))
+            .collect::<std::collections::HashMap<_, _>>()
+            .into(),
+    )
+}

@@ -1,0 +1,107 @@
+//! What a front end asks of a tail, and the handle that it steers it by.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+
+use crate::model::{Gap, Problem, Record, Warning};
+use crate::records::{Ends, Selection};
+
+#[derive(Clone, Debug)]
+pub struct TailRequest {
+    pub selection: Selection,
+    pub start: TailStart,
+    pub delivery: Delivery,
+}
+
+#[derive(Clone, Debug)]
+pub enum TailStart {
+    /// The first frame holds up to this many of the newest matching records. With 0, only new ones come.
+    Last(usize),
+    /// Exactly where an earlier read's view of the logs ended.
+    After(Ends),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// For eyes: frames of the newest records, with a count of the rest.
+    Sampled,
+    /// For pipes: every record, at the pace of the consumer.
+    Everything,
+}
+
+#[derive(Clone, Debug)]
+pub enum TailEvent {
+    Frame(Frame),
+    /// The tail could not begin, or has nothing left to follow. It is the last event.
+    Failed(Problem),
+}
+
+/// The counts are of what happened since the frame before. A quiet topic sends one frame as it starts, then none.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    /// Oldest first.
+    pub records: Vec<Arc<Record>>,
+    /// Records that belong before these, and are not shown: sampled out, or jumped over.
+    pub skipped: u64,
+    /// Under a filter: offsets jumped over without a test, so that matches may be among them.
+    pub untested: u64,
+    /// Records read from Kafka.
+    pub scanned: u64,
+    /// Offsets between the tail's position and the ends of the logs.
+    pub behind: u64,
+    /// The tail is giving every record since a pause, and has not caught up.
+    pub replaying: bool,
+    pub gaps: Vec<Gap>,
+    pub warnings: Vec<Warning>,
+    /// Why the tail cannot see all of its partitions right now. It keeps trying; a frame with `None` ends the trouble.
+    pub trouble: Option<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resume {
+    /// Give every record since the pause, then sample again.
+    Replay,
+    /// Go to now, and count what was missed. It also ends a replay.
+    Jump,
+}
+
+/// The latest wishes of the front end. Older ones need no queue: only the newest matters.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Steering {
+    pub paused: bool,
+    pub resume: Resume,
+    /// Counts the calls to `resume`, so that none is missed between two looks.
+    pub resumes: u64,
+    pub draw_time: Duration,
+}
+
+/// Dropping it stops the tail.
+pub struct Tail {
+    pub(super) events: mpsc::Receiver<TailEvent>,
+    pub(super) steering: watch::Sender<Steering>,
+}
+
+impl Tail {
+    /// Safe to cancel. While nobody waits here, a sampled tail folds its frames into one.
+    pub async fn next(&mut self) -> Option<TailEvent> {
+        self.events.recv().await
+    }
+
+    /// Stops fetching and keeps the position. A frame or two already read may still arrive.
+    pub fn pause(&self) {
+        self.steering.send_modify(|steering| steering.paused = true);
+    }
+
+    pub fn resume(&self, how: Resume) {
+        self.steering.send_modify(|steering| {
+            *steering = Steering { paused: false, resume: how, resumes: steering.resumes + 1, ..*steering };
+        });
+    }
+
+    /// Tells how long the last frame took to reach the terminal. Frames come less often on a slow one.
+    pub fn drew_in(&self, draw_time: Duration) {
+        self.steering.send_modify(|steering| steering.draw_time = draw_time);
+    }
+}

@@ -1,0 +1,85 @@
+//! From names and globs to topics.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::kafka::{Admin, Fault, Metadata};
+use crate::model::Problem;
+use crate::projection::{Topic, Topology};
+use crate::text;
+
+/// Kafka's own limit.
+const MOST_NAME_BYTES: usize = 249;
+
+/// No topic's name can hold any of these.
+pub(super) fn is_glob(pattern: &str) -> bool {
+    pattern.contains(['*', '?', '['])
+}
+
+/// By name, each once.
+pub(super) async fn resolve(admin: &Admin, patterns: &[String]) -> Result<Vec<Arc<Topic>>, Problem> {
+    if patterns.is_empty() {
+        return Err(Problem::new("not_found", "no topic was named", "`klane topics` lists the topics visible to you."));
+    }
+    let (globs, names): (Vec<&str>, Vec<&str>) =
+        patterns.iter().map(String::as_str).partition(|pattern| is_glob(pattern));
+    let mut topics = BTreeMap::new();
+    if !names.is_empty() {
+        let possible: Vec<Arc<str>> =
+            names.iter().filter(|name| name.len() <= MOST_NAME_BYTES).map(|&name| name.into()).collect();
+        let metadata = admin.metadata(Some(&possible)).await?;
+        for name in names {
+            let topic = named(admin, &metadata, name).await?;
+            topics.insert(topic.name.clone(), topic);
+        }
+    }
+    if !globs.is_empty() {
+        let topology = admin.metadata(None).await?.topology;
+        for glob in globs {
+            topics.extend(matching(&topology, glob)?.into_iter().map(|topic| (topic.name.clone(), topic)));
+        }
+    }
+    Ok(topics.into_values().collect())
+}
+
+async fn named(admin: &Admin, metadata: &Metadata, name: &str) -> Result<Arc<Topic>, Problem> {
+    let fault = match metadata.topic(name) {
+        Ok(topic) => return Ok(topic.clone()),
+        Err(fault) => fault,
+    };
+    let visible = admin.metadata(None).await?.topology;
+    if let Fault::NoTopic(_) = fault {
+        return Err(topic_not_found(name, &visible));
+    }
+    // A broker answers "denied" for a topic that the user may not see, whether it exists or is mistyped.
+    let problem = Problem::from(fault);
+    let next_step =
+        suggestion(name, &visible).map_or(problem.next_step.clone(), |near| format!("{near} {}", problem.next_step));
+    Err(Problem::new(problem.code, format!("cannot open `{name}`: {}", problem.cause), next_step))
+}
+
+fn matching(topology: &Topology, pattern: &str) -> Result<Vec<Arc<Topic>>, Problem> {
+    let glob = globset::Glob::new(pattern).map_err(|error| {
+        Problem::new("usage", format!("`{pattern}` is not a glob: {}", error.kind()), "Use *, ? and [a-z].")
+    })?;
+    let glob = glob.compile_matcher();
+    // As a shell treats hidden files: `*` leaves Kafka's own topics out, and `__*` asks for them.
+    let wanted = |topic: &&Arc<Topic>| glob.is_match(&*topic.name) && (!topic.internal || pattern.starts_with('_'));
+    let topics: Vec<Arc<Topic>> = topology.topics.values().filter(wanted).cloned().collect();
+    if topics.is_empty() { Err(topic_not_found(pattern, topology)) } else { Ok(topics) }
+}
+
+pub fn topic_not_found(name: &str, visible: &Topology) -> Problem {
+    let cause = if is_glob(name) {
+        format!("no topic matching `{name}` was found among those visible to you")
+    } else {
+        format!("the topic `{name}` was not found")
+    };
+    let listing = || "`klane topics` lists the topics visible to you.".to_owned();
+    Problem::new("not_found", cause, suggestion(name, visible).unwrap_or_else(listing))
+}
+
+fn suggestion(name: &str, visible: &Topology) -> Option<String> {
+    let near = text::near_misses(name, visible.topics.keys().map(|name| &**name));
+    (!near.is_empty()).then(|| format!("Did you mean `{}`?", near.join("` or `")))
+}

@@ -1,0 +1,171 @@
+//! One bounded read of one partition, and what it keeps.
+//!
+//! Kafka reads only forwards. To travel backwards, a window is read from its start and its last matches are kept.
+
+use std::collections::VecDeque;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::plan::Obstacle;
+use crate::model::{Record, RecordRef};
+use crate::query::Verdict;
+
+/// Past this, a partition's last run of undecodable records grows to take in the next.
+const MOST_UNDECODABLE_RUNS: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// Towards higher offsets.
+    Forward,
+    Backward,
+}
+
+/// Takes the tested records of a range of one log, in offset order.
+pub trait Sink: Send {
+    /// The log's place in the plan, and the offsets to read.
+    fn wants(&self) -> (usize, Range<i64>);
+
+    fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Every record of the range was offered.
+    Finished,
+    /// The sink had had enough.
+    Declined,
+    /// The log now starts here, above the offset that was to be read.
+    Expired {
+        start: i64,
+    },
+    Failed(Obstacle),
+}
+
+/// Whatever can fill windows: Kafka, or a model of it.
+pub trait Source {
+    /// One ending for each window, in their order.
+    fn fill(&mut self, windows: &mut [Window], deadline: Option<Instant>) -> Vec<Ending>;
+}
+
+/// Offsets of records that did not decode, merged into runs, in the order in which they were added.
+#[derive(Debug, Default)]
+pub struct Undecodable {
+    pub runs: Vec<Range<i64>>,
+    pub records: u64,
+    in_run: bool,
+}
+
+impl Undecodable {
+    pub fn note(&mut self, offset: i64, verdict: Verdict) {
+        let failed = verdict == Verdict::Undecodable;
+        if failed {
+            self.records += 1;
+            self.add(offset..offset + 1, self.in_run);
+        }
+        self.in_run = failed;
+    }
+
+    pub fn add(&mut self, run: Range<i64>, continues: bool) {
+        let full = self.runs.len() >= MOST_UNDECODABLE_RUNS;
+        match self.runs.last_mut() {
+            Some(last) if continues || full || last.end == run.start || last.start == run.end => {
+                *last = last.start.min(run.start)..last.end.max(run.end);
+            }
+            _ => self.runs.push(run),
+        }
+    }
+}
+
+/// The most that a window keeps. It always keeps one record, however large.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    pub records: usize,
+    pub bytes: usize,
+}
+
+pub struct Window {
+    pub log: usize,
+    pub range: Range<i64>,
+    direction: Direction,
+    room: Room,
+    /// In offset order.
+    pub kept: VecDeque<Arc<Record>>,
+    kept_bytes: usize,
+    /// Travelling backwards: the offset above the last match that had to make room.
+    pub evicted_below: Option<i64>,
+    evicted_for_size: usize,
+    /// The offset after the last record offered.
+    pub reached: i64,
+    /// The timestamp of the record that lies furthest in the direction of travel.
+    pub edge_millis: Option<i64>,
+    pub scanned: u64,
+    pub matched: u64,
+    pub matched_bytes: u64,
+    pub undecodable: Undecodable,
+}
+
+impl Window {
+    pub fn new(log: usize, range: Range<i64>, direction: Direction, room: Room) -> Self {
+        Self {
+            log,
+            reached: range.start,
+            range,
+            direction,
+            room,
+            kept: VecDeque::new(),
+            kept_bytes: 0,
+            evicted_below: None,
+            evicted_for_size: 0,
+            edge_millis: None,
+            scanned: 0,
+            matched: 0,
+            matched_bytes: 0,
+            undecodable: Undecodable::default(),
+        }
+    }
+
+    fn make_room(&mut self) {
+        while self.kept.len() > 1 && (self.kept.len() > self.room.records || self.kept_bytes > self.room.bytes) {
+            let for_size = self.kept.len() <= self.room.records;
+            let Some(evicted) = self.kept.pop_front() else { return };
+            self.kept_bytes -= evicted.footprint();
+            self.evicted_for_size += if for_size { evicted.footprint() } else { 0 };
+            self.evicted_below = Some(evicted.offset + 1);
+        }
+    }
+}
+
+impl Sink for Window {
+    fn wants(&self) -> (usize, Range<i64>) {
+        (self.log, self.range.clone())
+    }
+
+    fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()> {
+        self.reached = record.offset + 1;
+        if self.scanned == 0 || self.direction == Direction::Forward {
+            self.edge_millis = record.millis();
+        }
+        self.scanned += 1;
+        self.undecodable.note(record.offset, verdict);
+        if verdict != Verdict::Match {
+            return ControlFlow::Continue(());
+        }
+
+        let record = Arc::new(record.to_record());
+        let footprint = record.footprint();
+        self.matched += 1;
+        self.matched_bytes += footprint as u64;
+        self.kept_bytes += footprint;
+        self.kept.push_back(record);
+        let enough = match self.direction {
+            Direction::Forward => self.kept.len() >= self.room.records || self.kept_bytes >= self.room.bytes,
+            Direction::Backward => {
+                self.make_room();
+                // Reading on would fetch far more than can be kept. A smaller window costs less than finishing this.
+                self.evicted_for_size > self.room.bytes
+            }
+        };
+        if enough && self.reached < self.range.end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
