@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Format, FormatChoice, Formats, json};
-use crate::model::RecordRef;
+use crate::model::{Record, RecordRef};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content<'a> {
@@ -105,6 +105,16 @@ impl Decoder {
         side.bytes(record).filter(|_| matches!(self.choice(side), FormatChoice::Auto | FormatChoice::Base64))
     }
 
+    /// The record with its topic's masking rules applied, or `None` if it has none.
+    pub fn conceal(&self, _record: &RecordRef) -> Option<Record> {
+        None
+    }
+
+    /// Stable across runs. It changes with any setting that changes what a query sees.
+    pub fn fingerprint(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(format!("{:?}", self.formats).as_bytes())
+    }
+
     fn choice(&self, side: Side) -> &FormatChoice {
         match side {
             Side::Key => &self.formats.key,
@@ -138,7 +148,6 @@ fn chosen_json(whole: &str) -> Result<Decoded<'_>, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Record;
 
     fn read(choice: &str, value: &[u8]) -> (Format, Option<String>) {
         let value = Some(value.to_vec());
