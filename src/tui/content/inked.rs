@@ -1,0 +1,93 @@
+//! Escaped text whose parts each have a role, ready for any theme.
+
+use std::ops::Range;
+
+use crate::codec::json::Kind;
+use crate::query::Query;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ink {
+    Text,
+    /// klane's own words among the data, such as `tombstone`.
+    Remark,
+    Error,
+    Field,
+    String,
+    Number,
+    Literal,
+    Punctuation,
+    Match,
+}
+
+impl Ink {
+    pub fn of(kind: Kind) -> Self {
+        match kind {
+            Kind::Key => Self::Field,
+            Kind::String => Self::String,
+            Kind::Number => Self::Number,
+            Kind::True | Kind::False | Kind::Null => Self::Literal,
+            Kind::ObjectStart | Kind::ObjectEnd | Kind::ArrayStart | Kind::ArrayEnd => Self::Punctuation,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Inked {
+    text: String,
+    /// Where each part ends.
+    parts: Vec<(usize, Ink)>,
+}
+
+impl Inked {
+    pub fn new(text: &str, ink: Ink) -> Self {
+        let mut inked = Self::default();
+        inked.push(text, ink);
+        inked
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn push(&mut self, text: &str, ink: Ink) {
+        self.text.push_str(&text::escape(text));
+        match self.parts.last_mut() {
+            Some((end, last)) if *last == ink => *end = self.text.len(),
+            _ if text.is_empty() => {}
+            _ => self.parts.push((self.text.len(), ink)),
+        }
+    }
+
+    /// Marks what the query matches. With `quoted`, the text is a JSON string's, and gets its quotes back.
+    pub fn push_searched(&mut self, text: &str, ink: Ink, quoted: bool, query: Option<&Query>) {
+        let quote = if quoted { "\"" } else { "" };
+        self.push(quote, ink);
+        let mut push = |part: &str, ink| match quoted && part.contains(['"', '\\']) {
+            true => self.push(&part.replace('\\', "\\\\").replace('"', "\\\""), ink),
+            false => self.push(part, ink),
+        };
+        let mut done = 0;
+        for found in query.map(|query| query.highlights(text)).unwrap_or_default() {
+            push(&text[done..found.start], ink);
+            push(&text[found.clone()], Ink::Match);
+            done = found.end;
+        }
+        push(&text[done..], ink);
+        self.push(quote, ink);
+    }
+
+    /// The parts within a range of the text's bytes.
+    pub fn parts(&self, range: Range<usize>) -> impl Iterator<Item = (&str, Ink)> {
+        let first = self.parts.partition_point(|(end, _)| *end <= range.start);
+        let mut start = range.start;
+        self.parts[first..].iter().map_while(move |&(end, ink)| {
+            let from = std::mem::replace(&mut start, end);
+            (from < range.end).then(|| (&self.text[from..end.min(range.end)], ink))
+        })
+    }
+
+    pub fn has_match(&self, range: Range<usize>) -> bool {
+        self.parts(range).any(|(_, ink)| ink == Ink::Match)
+    }
+}

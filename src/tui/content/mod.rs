@@ -1,0 +1,28 @@
+//! How a record reads: as one row of a list, or as a document to inspect. Neither depends on the theme or the width.
+
+mod document;
+mod inked;
+mod row;
+
+use std::sync::Arc;
+
+pub use document::{Document, Piece, Pointed, key_term};
+pub use inked::{Ink, Inked};
+pub use row::{FieldColumns, Row, fits};
+
+use crate::codec::Decoder;
+
+/// Gives a topic's decoder.
+pub type Decoders = dyn Fn(&str) -> Arc<Decoder>;
+
+/// `1,204,551`.
+pub fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `1 gap`, `2 gaps`.
+pub fn counted(number: u64, one: &str, many: &str) -> String {
+    format!("{} {}", grouped(number), if number == 1 { one } else { many })
+}

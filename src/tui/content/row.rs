@@ -1,0 +1,195 @@
+//! A record as one row of a list.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::{Decoders, Ink, Inked};
+use crate::codec::json::{Kind, Tokens};
+use crate::codec::{Content, Decoded};
+use crate::model::Record;
+use crate::query::{FieldPath, Matcher, Query, Root, Scalar, Verdict, term_for};
+use crate::records::Selection;
+use crate::text;
+
+/// How much of a key or a value a row can show. The inspector has the rest.
+const GLIMPSE_BYTES: usize = 1200;
+const CELL_BYTES: usize = 200;
+/// How far into a text a match may lie before the text is shown from the match on.
+const LEAD_BYTES: usize = 24;
+/// How far into a text a row looks for a match to show.
+const SEARCHED_BYTES: usize = 64_000;
+const MAX_FIELD_COLUMNS: usize = 4;
+const RECORDS_TO_LEARN_FROM: usize = 20;
+
+pub struct Row {
+    pub record: Arc<Record>,
+    /// Made when the row is first drawn, so a large record is decoded once and an unseen one never.
+    glimpse: OnceCell<Box<Glimpse>>,
+}
+
+pub struct Glimpse {
+    /// `None` for a record with no key.
+    pub key: Option<Inked>,
+    /// One for each of the [`FieldColumns`].
+    pub fields: Vec<Inked>,
+    /// `None` for a tombstone.
+    pub value: Option<Inked>,
+}
+
+impl Row {
+    pub fn new(record: Arc<Record>) -> Self {
+        Self { record, glimpse: OnceCell::new() }
+    }
+
+    pub fn glimpse(&self, query: Option<&Query>, columns: &FieldColumns, decoders: &Decoders) -> &Glimpse {
+        self.glimpse.get_or_init(|| {
+            let (decoder, record) = (decoders(&self.record.topic), self.record.view());
+            let value = decoder.value(&record);
+            let cell = |path| match &value.content {
+                Content::Json(json) => field(path, json, query),
+                _ => Inked::default(),
+            };
+            let fields = columns.paths().iter().map(cell).collect();
+            Box::new(Glimpse { key: one_line(&decoder.key(&record), query), fields, value: one_line(&value, query) })
+        })
+    }
+}
+
+fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+fn one_line(decoded: &Decoded, query: Option<&Query>) -> Option<Inked> {
+    let mut line = Inked::default();
+    if decoded.error.is_some() {
+        line.push("(undecodable) ", Ink::Error);
+    }
+    match &decoded.content {
+        Content::Null => return None,
+        Content::Text(text) if text.is_empty() => line.push("(empty)", Ink::Remark),
+        Content::Text(text) => push_excerpt(&mut line, text, GLIMPSE_BYTES, query),
+        Content::Json(json) => push_json(&mut line, json, query),
+        Content::Bytes(bytes) => {
+            line.push("hex ", Ink::Remark);
+            line.push(&text::hex(&bytes[..bytes.len().min(GLIMPSE_BYTES / 3)]), Ink::Literal);
+            line.push(if bytes.len() > GLIMPSE_BYTES / 3 { "..." } else { "" }, Ink::Remark);
+        }
+    }
+    Some(line)
+}
+
+/// The start of a text, or the part around its first match if that lies too far in to be seen.
+fn push_excerpt(line: &mut Inked, text: &str, bytes: usize, query: Option<&Query>) {
+    let first_match = query.and_then(|query| query.highlights(head(text, SEARCHED_BYTES)).first().cloned());
+    let start = first_match.filter(|found| found.start > LEAD_BYTES).map_or(0, |found| found.start - LEAD_BYTES / 2);
+    let rest = &text[text.floor_char_boundary(start)..];
+    line.push(if start > 0 { "..." } else { "" }, Ink::Remark);
+    line.push_searched(head(rest, bytes), Ink::Text, false, query);
+    line.push(if rest.len() > bytes { "..." } else { "" }, Ink::Remark);
+}
+
+/// Names are quiet and values plain: a page of rows in full colour is hard to scan.
+fn push_json(line: &mut Inked, json: &str, query: Option<&Query>) {
+    let mut after_value = false;
+    for token in Tokens::new(json).flatten() {
+        let closes = matches!(token.kind, Kind::ObjectEnd | Kind::ArrayEnd);
+        line.push(if after_value && !closes { "," } else { "" }, Ink::Punctuation);
+        after_value = !matches!(token.kind, Kind::Key | Kind::ObjectStart | Kind::ArrayStart);
+        let text = token.text();
+        let shown = head(&text, GLIMPSE_BYTES);
+        match Ink::of(token.kind) {
+            Ink::Field => {
+                line.push_searched(shown, Ink::Punctuation, true, None);
+                line.push(":", Ink::Punctuation);
+            }
+            Ink::Punctuation => line.push(shown, Ink::Punctuation),
+            ink => line.push_searched(shown, Ink::Text, ink == Ink::String, query),
+        }
+        if line.text().len() > GLIMPSE_BYTES {
+            return line.push("...", Ink::Remark);
+        }
+    }
+}
+
+fn field(path: &FieldPath, json: &str, query: Option<&Query>) -> Inked {
+    let mut cell = Inked::default();
+    for (position, scalar) in path.extract(json).iter().enumerate() {
+        if cell.text().len() > CELL_BYTES {
+            cell.push("...", Ink::Remark);
+            break;
+        }
+        cell.push(if position > 0 { ", " } else { "" }, Ink::Punctuation);
+        push_excerpt(&mut cell, scalar, CELL_BYTES, query);
+    }
+    cell
+}
+
+/// The fields that a search shows as columns: those that it compares, and those where its text was first found.
+///
+/// They are chosen once, so that the list does not change shape as it is read.
+#[derive(Default)]
+pub struct FieldColumns(Option<Vec<FieldPath>>);
+
+impl FieldColumns {
+    pub fn paths(&self) -> &[FieldPath] {
+        self.0.as_deref().unwrap_or_default()
+    }
+
+    pub fn learn(&mut self, selection: &Selection, records: &[Arc<Record>], decoders: &Decoders) {
+        let Some(query) = selection.query.as_deref().filter(|_| self.0.is_none() && !records.is_empty()) else {
+            return;
+        };
+        let mut paths = query.value_paths();
+        // The number in `qty=1` is marked wherever it stands, which is no reason for a column.
+        let strings_only = !paths.is_empty();
+        let small = records.iter().take(RECORDS_TO_LEARN_FROM).filter(|record| record.footprint() <= SEARCHED_BYTES);
+        for record in small {
+            let Content::Json(json) = decoders(&record.topic).value(&record.view()).content else { continue };
+            let shown = |path: &FieldPath| path.extract(&json);
+            let found = matching_leaves(&json, query, strings_only);
+            for (path, text) in found {
+                if paths.len() < MAX_FIELD_COLUMNS
+                    && !paths.iter().any(|known| *known == path || shown(known).contains(&text))
+                {
+                    paths.push(path);
+                }
+            }
+        }
+        paths.truncate(MAX_FIELD_COLUMNS);
+        self.0 = Some(paths);
+    }
+}
+
+fn matching_leaves<'a>(json: &'a str, query: &Query, strings_only: bool) -> Vec<(FieldPath, Cow<'a, str>)> {
+    // One entry for each open bracket: the latest name in an object, and none in an array.
+    let mut names: Vec<Option<Cow<str>>> = Vec::new();
+    let mut found = Vec::new();
+    for token in Tokens::new(json).flatten() {
+        match token.kind {
+            Kind::ObjectStart | Kind::ArrayStart => names.push(None),
+            Kind::ObjectEnd | Kind::ArrayEnd => drop(names.pop()),
+            Kind::Key => drop(names.last_mut().map(|name| name.replace(token.text()))),
+            kind if (kind == Kind::String || !strings_only) && !query.highlights(&token.text()).is_empty() => {
+                let segments: Vec<&str> = names.iter().flatten().map(AsRef::as_ref).collect();
+                let naming = Query::parse(&term_for(Root::Value, &segments, Scalar::Null), 0);
+                found
+                    .extend(naming.ok().and_then(|naming| naming.value_paths().pop()).map(|path| (path, token.text())));
+            }
+            _ => {}
+        }
+        if found.len() == MAX_FIELD_COLUMNS {
+            break;
+        }
+    }
+    found
+}
+
+/// A test of whether a record already in memory is among the partitions and the matches that are asked for.
+pub fn fits<'a>(selection: &'a Selection, decoders: &'a Decoders) -> impl FnMut(&Record) -> bool + 'a {
+    let mut matcher = selection.query.clone().map(Matcher::new);
+    move |record| {
+        (selection.partitions.is_empty() || selection.partitions.contains(&record.partition))
+            && matcher.as_mut().is_none_or(|it| it.test(&record.view(), &decoders(&record.topic)) == Verdict::Match)
+    }
+}

@@ -1,0 +1,256 @@
+//! The one table of commands. Keymaps, the footer, help, the `:` palette and docs/keys.md all come from it.
+
+/// Where the keys go. Each is a section of a keymap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Context {
+    Topics,
+    Groups,
+    Lanes,
+    Tail,
+    Records,
+    Inspector,
+    Details,
+    /// Help and notices.
+    Page,
+    Prompt,
+}
+
+impl Context {
+    pub const ALL: [Self; 9] = [Topics, Groups, Lanes, Tail, Records, Inspector, Details, Page, Prompt];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Topics => "topics",
+            Groups => "groups",
+            Lanes => "lanes",
+            Tail => "tail",
+            Records => "records",
+            Inspector => "inspector",
+            Details => "details",
+            Page => "page",
+            Prompt => "prompt",
+        }
+    }
+}
+
+use Context::{Details, Groups, Inspector, Lanes, Page, Prompt, Records, Tail, Topics};
+
+const ANYWHERE: &[Context] = &[Topics, Groups, Lanes, Tail, Records, Inspector, Details, Page];
+const SORTABLE: &[Context] = &[Topics, Groups, Tail, Details];
+const ON_A_RECORD: &[Context] = &[Records, Tail, Inspector];
+const ON_A_TOPIC: &[Context] = &[Topics, Records, Tail, Inspector, Details];
+
+/// A heading in help and in the docs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    Moving,
+    Views,
+    Lists,
+    Searching,
+    Reading,
+    Application,
+    Editing,
+}
+
+impl Section {
+    pub const ALL: [Self; 7] =
+        [Self::Searching, Self::Reading, Self::Lists, Self::Views, Self::Moving, Self::Application, Self::Editing];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Moving => "Moving",
+            Self::Views => "Views and panes",
+            Self::Lists => "Lists",
+            Self::Searching => "Searching",
+            Self::Reading => "Records",
+            Self::Application => "klane",
+            Self::Editing => "At a prompt",
+        }
+    }
+}
+
+/// What follows a command's name at the `:` prompt. A key bound to such a command opens the prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    Topic,
+    Topics,
+    TopicsAndQuery,
+    Group,
+    Theme,
+    Position,
+    Partitions,
+    Time,
+    File,
+}
+
+impl Argument {
+    pub fn usage(self) -> &'static str {
+        match self {
+            Self::Topic => "TOPIC",
+            Self::Topics => "TOPICS",
+            Self::TopicsAndQuery => "TOPICS QUERY",
+            Self::Group => "GROUP",
+            Self::Theme => "NAME",
+            Self::Position => "PLACE",
+            Self::Partitions => "[LIST]",
+            Self::Time => "[TIME]",
+            Self::File => "FILE",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Spec {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub section: Section,
+    pub contexts: &'static [Context],
+    pub argument: Option<Argument>,
+    /// Whether it changes anything in the cluster.
+    pub writes: bool,
+}
+
+macro_rules! commands {
+    ($($section:ident { $($variant:ident $name:literal $(($argument:ident))? in $contexts:expr, $description:literal
+        $(, writes: $writes:literal)?;)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Command { $($($variant,)*)* }
+
+        impl Command {
+            pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
+
+            pub fn spec(self) -> Spec {
+                match self {
+                    $($(Self::$variant => Spec {
+                        name: $name,
+                        description: $description,
+                        section: Section::$section,
+                        contexts: $contexts,
+                        argument: None$(.or(Some(Argument::$argument)))?,
+                        writes: false $(|| $writes)?,
+                    },)*)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Searching {
+        Find "find" in &[Topics, Groups, Records, Tail, Inspector, Details],
+            "Search the records, or filter a list as you type";
+        Search "search" (TopicsAndQuery) in ANYWHERE, "Search topics, given as names or globs with commas";
+        NextMatch "next-match" in ON_A_RECORD, "Go to the next match";
+        PreviousMatch "previous-match" in ON_A_RECORD, "Go to the previous match";
+        FindValue "find-value" in ON_A_RECORD, "Search for the value under the cursor; in a list, for the key";
+        Stop "stop" in ANYWHERE, "Stop the running read; with none, press twice to quit";
+    }
+    Reading {
+        Follow "follow" in ON_A_TOPIC, "Follow new records; in a tail, jump to now";
+        Pause "pause" in &[Tail, Topics, Groups, Lanes], "Pause the tail, or resume it and replay what it missed";
+        Order "order" in &[Records, Inspector], "Switch between newest first and oldest first";
+        Goto "goto" (Position) in &[Records, Inspector], "Go to an offset (1200), one in a partition (3@1200) or a time (14:02, -15m)";
+        Partitions "partitions" (Partitions) in ON_A_RECORD, "Read only these partitions (0,3-5); all, if none is given";
+        Since "since" (Time) in &[Records, Inspector], "Read only from this time on; no limit, if none is given";
+        Until "until" (Time) in &[Records, Inspector], "Read only before this time; no limit, if none is given";
+        Reload "reload" in &[Records, Inspector], "Read again, up to the present end of the topic";
+        NextRecord "next-record" in &[Inspector], "Inspect the next record";
+        PreviousRecord "previous-record" in &[Inspector], "Inspect the previous record";
+        Copy "copy" in &[Topics, Groups, Records, Tail, Inspector, Details], "Copy the value or name under the cursor";
+        CopyKey "copy-key" in ON_A_RECORD, "Copy the record's key";
+        Save "save" (File) in ON_A_RECORD, "Save the record's value, byte for byte, to a new file";
+    }
+    Lists {
+        Sort "sort" in SORTABLE, "Sort by the next column";
+        Reverse "reverse" in SORTABLE, "Reverse the sort";
+        Mark "mark" in &[Topics], "Mark the topic, to read, search or follow several at once";
+        ShowAll "show-all" in &[Topics, Groups], "Show or hide internal topics, or the groups of other topics";
+    }
+    Views {
+        Open "open" in &[Topics, Groups, Lanes, Records, Tail, Details], "Open what is selected";
+        Back "back" in ANYWHERE, "Go back, or clear a filter";
+        Describe "describe" in &[Topics, Groups, Records, Tail], "Show the topic's partitions, or the group's members and lag";
+        NextPane "next-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details], "Go to the next pane or tab";
+        PreviousPane "previous-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details], "Go to the previous pane or tab";
+        Zoom "zoom" in &[Topics, Groups, Lanes, Tail, Records, Inspector], "Give the pane the whole screen, or take it back";
+        ShowTopics "topics" in ANYWHERE, "Go to the topics";
+        ShowGroups "groups" in ANYWHERE, "Go to the groups";
+        ShowLanes "lanes" in ANYWHERE, "Go to the health of the lanes that read the cluster";
+        ShowTail "tail" in ANYWHERE, "Go to the tail of the selected topic";
+        Read "read" (Topics) in ANYWHERE, "Open the records of topics, given as names or globs with commas";
+        Topic "topic" (Topic) in ANYWHERE, "Show a topic's partitions, leaders and replicas";
+        Group "group" (Group) in ANYWHERE, "Show a group's members and lag";
+        Notices "notices" in ANYWHERE, "Show in full what was covered, and every gap, warning and error";
+    }
+    Moving {
+        Down "down" in ANYWHERE, "Move down";
+        Up "up" in ANYWHERE, "Move up";
+        Left "left" in ON_A_RECORD, "Scroll left";
+        Right "right" in ON_A_RECORD, "Scroll right";
+        HalfPageDown "half-page-down" in ANYWHERE, "Move down half a page";
+        HalfPageUp "half-page-up" in ANYWHERE, "Move up half a page";
+        PageDown "page-down" in ANYWHERE, "Move down a page";
+        PageUp "page-up" in ANYWHERE, "Move up a page";
+        Top "top" in ANYWHERE, "Go to the first row; with a count, to that row";
+        Bottom "bottom" in ANYWHERE, "Go to the last row; with a count, to that row";
+    }
+    Application {
+        Palette "command" in ANYWHERE, "Run a command by name";
+        Help "help" in ANYWHERE, "Show the keys that work here";
+        TimeZone "time-zone" in ANYWHERE, "Switch between UTC and local time";
+        Theme "theme" (Theme) in ANYWHERE, "Try another theme";
+        Redraw "redraw" in ANYWHERE, "Draw the screen again";
+        Suspend "suspend" in ANYWHERE, "Go to the shell; fg comes back";
+        Quit "quit" in ANYWHERE, "Quit";
+    }
+    Editing {
+        Accept "accept" in &[Prompt], "Run what is typed";
+        Cancel "cancel" in &[Prompt], "Close the prompt";
+        Complete "complete" in &[Prompt], "Take the next completion";
+        CompleteBack "complete-back" in &[Prompt], "Take the previous completion";
+        Earlier "earlier" in &[Prompt], "Recall an earlier line; in a filter, move up";
+        Later "later" in &[Prompt], "Recall a later line; in a filter, move down";
+        CharLeft "char-left" in &[Prompt], "Move left";
+        CharRight "char-right" in &[Prompt], "Move right";
+        WordLeft "word-left" in &[Prompt], "Move a word left";
+        WordRight "word-right" in &[Prompt], "Move a word right";
+        LineStart "line-start" in &[Prompt], "Go to the start";
+        LineEnd "line-end" in &[Prompt], "Go to the end";
+        DeleteLeft "delete-left" in &[Prompt], "Delete the character before the cursor";
+        DeleteRight "delete-right" in &[Prompt], "Delete the character under the cursor";
+        DeleteWordLeft "delete-word-left" in &[Prompt], "Delete the word before the cursor";
+        DeleteWordRight "delete-word-right" in &[Prompt], "Delete the word after the cursor";
+        DeleteToStart "delete-to-start" in &[Prompt], "Delete to the start";
+        DeleteToEnd "delete-to-end" in &[Prompt], "Delete to the end";
+        Yank "yank" in &[Prompt], "Put back what was deleted";
+    }
+}
+
+impl Command {
+    pub fn name(self) -> &'static str {
+        self.spec().name
+    }
+
+    /// Letter case is free, and `_` may stand for `-`.
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.trim().to_ascii_lowercase().replace('_', "-");
+        Self::ALL.iter().copied().find(|command| command.name() == name)
+    }
+
+    pub fn applies_in(self, context: Context) -> bool {
+        self.spec().contexts.contains(&context)
+    }
+
+    pub fn takes_count(self) -> bool {
+        self.spec().section == Section::Moving
+            || matches!(self, Self::NextMatch | Self::PreviousMatch | Self::NextRecord | Self::PreviousRecord)
+    }
+
+    /// The name, and what follows it at the `:` prompt.
+    pub fn usage(self) -> String {
+        match self.spec().argument {
+            Some(argument) => format!("{} {}", self.name(), argument.usage()),
+            None => self.name().to_owned(),
+        }
+    }
+}

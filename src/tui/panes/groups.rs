@@ -1,0 +1,80 @@
+//! A list of consumer groups: all of them, or those that read one topic.
+
+use ratatui::layout::Rect;
+
+use super::figures;
+use super::lists::ListPane;
+use crate::insight::{GroupRow, Headway};
+use crate::projection::{LaneId, Trend};
+use crate::text;
+use crate::tui::keys::Command;
+use crate::tui::state::{List, State};
+use crate::tui::widgets::{Canvas, Column, Panel, Text, span, sparkline};
+
+pub fn draw(
+    state: &State,
+    canvas: &mut Canvas,
+    area: Rect,
+    list: &List<GroupRow>,
+    topic: Option<&str>,
+    mut panel: Panel,
+) {
+    let known = state.snapshot.groups.as_deref();
+    let others = known.map_or(0, |groups| groups.by_name.len()).saturating_sub(list.unfiltered().len());
+    panel.status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets]);
+    panel.note = match known {
+        Some(groups) if groups.partial => canvas.warning("some may be missing"),
+        _ if others > 0 && panel.focused && state.views.is_empty() => {
+            canvas.muted(format!("+{others} more: {}", state.way_to(Command::ShowAll)))
+        }
+        _ => Text::new(),
+    };
+    let unread = |groups: &crate::projection::Groups| {
+        groups
+            .by_name
+            .keys()
+            .any(|name| !state.snapshot.offsets.as_ref().is_some_and(|it| it.groups.contains_key(name)))
+    };
+    let when_empty = match (known, topic) {
+        (None, _) => figures::awaited(state, canvas, "the groups"),
+        (Some(groups), Some(_)) if list.len() == 0 && unread(groups) => {
+            vec![("None so far: some groups' offsets are not read yet".into(), canvas.theme.muted)]
+        }
+        (Some(_), Some(topic)) => vec![(format!("No group visible to you reads {topic}"), canvas.theme.muted)],
+        (Some(_), None) => vec![("No groups are visible to you".into(), canvas.theme.muted)],
+    };
+    let longest_name = list.on_screen().map(|row| row.group.name.len()).max().unwrap_or(0);
+    let trend_width = usize::from(area.width).saturating_sub(longest_name + 46).clamp(6, Trend::CAPACITY);
+    let columns = vec![
+        Column::text("NAME", 14, 249),
+        Column::figure("MEMBERS", 0).spare(3),
+        Column::figure("LAG", 5),
+        Column::whole("TREND").spare(2),
+        Column::text("STATE", 11, 40),
+    ];
+    ListPane { list, panel, columns, when_empty }.draw(canvas, area, |canvas, row| {
+        vec![
+            canvas.plain(&row.group.name),
+            canvas.plain(row.group.members.as_ref().map(|members| members.len().to_string()).unwrap_or_default()),
+            figures::total(canvas, row.lag, text::count),
+            sparkline(canvas, row.trend.samples(), trend_width),
+            condition(canvas, row),
+        ]
+    });
+}
+
+pub fn condition(canvas: &Canvas, row: &GroupRow) -> Text {
+    let state = row.group.state.as_deref().unwrap_or_default().to_lowercase();
+    match (&row.headway, state.as_str()) {
+        _ if row.error.is_some() => canvas.error(if row.lag.value.is_some() { "stale" } else { "unreadable" }),
+        (Headway::Stuck { partition, at_least, .. }, _) => {
+            canvas.error(format!("stuck p{partition} {}", text::span(*at_least)))
+        }
+        (Headway::Growing, _) => canvas.warning("growing"),
+        (_, "") => Text::new(),
+        (_, "stable") => canvas.good(state),
+        (_, "empty" | "dead") => vec![span(format!("{} {state}", canvas.glyphs.idle), canvas.theme.muted)],
+        (_, "preparingrebalance" | "completingrebalance") => canvas.warning("rebalancing"),
+        _ => canvas.warning(state),
+    }
+}

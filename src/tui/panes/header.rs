@@ -1,0 +1,78 @@
+//! The top line: which cluster, how it is, and where in it the user is.
+
+use ratatui::layout::Rect;
+
+use super::figures;
+use crate::projection::{LaneId, LaneState};
+use crate::tui::keys::Command;
+use crate::tui::state::{State, View};
+use crate::tui::widgets::{Canvas, Text, span, width_of};
+
+pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
+    let (theme, glyphs, snapshot) = (canvas.theme, canvas.glyphs, &state.snapshot);
+    let failing = snapshot.lanes.iter().filter(|lane| lane.error.is_some()).count();
+    let topology = snapshot.lane(LaneId::Topology);
+    let is_cut_off = topology.is_some_and(|lane| lane.error.is_some() && (lane.stale || lane.read_at.is_none()));
+    let health = match topology.map(|lane| lane.state) {
+        _ if is_cut_off => canvas.error(""),
+        _ if failing > 0 || state.absent_brokers > 0 => canvas.warning(""),
+        Some(LaneState::Pending) | None => canvas.muted(format!("{} ", glyphs.idle)),
+        Some(_) => canvas.good(""),
+    };
+    let name = if state.setup.demo { "demo" } else { &state.setup.cluster_name };
+    let mut left = [vec![span(" klane ", theme.brand)], canvas.plain(" "), health, canvas.title(name)].concat();
+    for crumb in crumbs(state) {
+        left.extend([span(glyphs.crumb, theme.muted), span(crumb, theme.text)]);
+    }
+
+    let brokers = snapshot.topology.as_ref().filter(|_| !is_cut_off).map(|topology| topology.brokers.len());
+    let brokers = match (brokers, state.absent_brokers) {
+        (Some(up), absent @ 1..) => canvas.warning(format!("{up}/{} brokers", up + absent)),
+        (Some(up), 0) if state.views.is_empty() => canvas.muted(format!("{up}/{up} brokers")),
+        _ => Text::new(),
+    };
+    let trouble = match failing {
+        _ if is_cut_off => canvas.error(format!("no connection ({})", state.way_to(Command::Notices))),
+        0 => Text::new(),
+        _ => canvas.warning(format!("lanes {}/{}", snapshot.lanes.len() - failing, snapshot.lanes.len())),
+    };
+    let can_write = Command::ALL.iter().any(|command| command.spec().writes);
+    let mode = canvas.muted(if can_write || !state.views.is_empty() { "" } else { "read-only" });
+    let clock = canvas.muted(state.clock.format(state.clock.now.epoch_millis, "%H:%M:%S %Z"));
+
+    // What matters least comes last, and gives way first.
+    let mut parts = vec![(0, trouble), (1, brokers), (4, clock), (3, throughput(state, canvas)), (2, mode)];
+    parts.retain(|(_, part)| !part.is_empty());
+    let needed =
+        |parts: &[(u8, Text)]| width_of(&left) + parts.iter().map(|(_, part)| width_of(part) + 3).sum::<usize>();
+    while needed(&parts) > area.width.into() && parts.pop_if(|(place, _)| *place > 0).is_some() {}
+    parts.sort_by_key(|(place, _)| *place);
+    let parts: Vec<Text> = parts.into_iter().map(|(_, part)| part).collect();
+    let right = parts.join(&span("   ", theme.text));
+    canvas.line_ends(Rect { width: area.width.saturating_sub(1), ..area }, &left, &right);
+}
+
+fn crumbs(state: &State) -> Vec<String> {
+    let mut crumbs = match state.base() {
+        Some(View::Records(browser)) if browser.scope.is_search() => vec![browser.scope.title(), "search".into()],
+        Some(View::Records(browser)) => vec![browser.scope.title()],
+        Some(View::Tail(live)) => vec![live.scope.title(), "tail".into()],
+        Some(View::Topic(details)) => vec![format!("topic {}", details.name)],
+        Some(View::Group(details)) => vec![format!("group {}", details.name)],
+        Some(View::Inspector(_) | View::Page(_)) | None => Vec::new(),
+    };
+    crumbs.extend(matches!(state.views.last(), Some(View::Inspector(_))).then(|| "record".into()));
+    crumbs
+}
+
+/// Of the topics listed on Home.
+fn throughput(state: &State, canvas: &Canvas) -> Text {
+    let topics = state.home.topics.unfiltered();
+    let is_fresh = state.snapshot.lane(LaneId::Watermarks).is_some_and(|lane| !lane.stale);
+    if !state.views.is_empty() || !is_fresh {
+        return Text::new();
+    }
+    let sum = topics.iter().filter_map(|topic| topic.rate).reduce(|sum, rate| sum + rate);
+    let partial = topics.iter().any(|topic| topic.rate.is_none() || topic.records.partial);
+    [figures::rate(canvas, sum, partial), canvas.muted(if sum.is_some() { " rec/s" } else { "" })].concat()
+}

@@ -1,0 +1,87 @@
+//! The health of the lanes that read the cluster: each one's state, age and last duration.
+
+use ratatui::layout::{Margin, Rect};
+
+use super::figures;
+use crate::projection::{LaneHealth, LaneState};
+use crate::text;
+use crate::tui::state::State;
+use crate::tui::widgets::{Canvas, Panel, Text, row_of, span, wrap};
+
+const LEAST_CELL_WIDTH: u16 = 25;
+const MOST_CELL_WIDTH: u16 = 36;
+const ERROR_LINES: usize = 2;
+
+fn per_row(width: u16) -> usize {
+    (width.saturating_sub(2) / LEAST_CELL_WIDTH).max(1).into()
+}
+
+/// The selected lane's error, or else the first.
+fn troubled(state: &State) -> Option<&LaneHealth> {
+    let lanes = &state.home.lanes;
+    lanes.selected().into_iter().chain(lanes.unfiltered()).map(AsRef::as_ref).find(|lane| lane.error.is_some())
+}
+
+pub fn height(state: &State, width: u16) -> u16 {
+    let errors = if troubled(state).is_some() { ERROR_LINES } else { 0 };
+    (2 + state.home.lanes.len().div_ceil(per_row(width)) + errors) as u16
+}
+
+pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused: bool) {
+    let lanes = &state.home.lanes;
+    let good = lanes.unfiltered().iter().filter(|lane| lane.state == LaneState::Ok).count();
+    let score = format!("{good}/{} ok", lanes.len());
+    let status = if troubled(state).is_some() { canvas.warning(score) } else { canvas.muted(score) };
+    let inside = canvas.panel(area, Panel { title, focused, status, ..Panel::default() });
+
+    let per_row = per_row(area.width);
+    let width = (inside.width / per_row.min(lanes.len()).max(1) as u16).min(MOST_CELL_WIDTH);
+    for index in 0..lanes.len() {
+        let row = row_of(inside, index / per_row);
+        let cell = Rect { x: row.x + (index % per_row) as u16 * width, width, ..row };
+        let selected = focused && index == lanes.cursor.index;
+        let cursor = vec![span(if selected { ">" } else { " " }, canvas.theme.key)];
+        canvas.line(cell, &[cursor, summary(state, canvas, lanes.row(index), width > 30)].concat());
+        if selected {
+            canvas.select(cell);
+        }
+    }
+    let Some((lane, error)) = troubled(state).and_then(|lane| Some((lane, lane.error.as_ref()?))) else { return };
+    let grid_rows = (lanes.len().div_ceil(per_row) as u16).min(inside.height);
+    let below = Rect { y: inside.y + grid_rows, height: inside.height - grid_rows, ..inside }.inner(Margin::new(1, 0));
+    let mut lines = wrap(&format!("{}: {error}", lane.id.name()), canvas.theme.error, below.width.into());
+    if lines.len() > usize::from(below.height) && below.height > 0 {
+        // Too long by now, the last line ends in an ellipsis.
+        let next = lines.swap_remove(below.height.into());
+        lines[usize::from(below.height) - 1].extend(canvas.plain(" ").into_iter().chain(next));
+    }
+    canvas.lines(below, &lines);
+}
+
+pub fn summary(state: &State, canvas: &Canvas, lane: &LaneHealth, wordy: bool) -> Text {
+    let (glyphs, theme) = (canvas.glyphs, canvas.theme);
+    let (glyph, style, outcome) = match lane.state {
+        LaneState::Ok => (
+            glyphs.ok,
+            theme.ok,
+            span(format!("{:>6}", lane.duration.map(text::span).unwrap_or_default()), theme.muted),
+        ),
+        LaneState::Pending => (glyphs.idle, theme.muted, span(lane.state.name(), theme.muted)),
+        _ => (glyphs.error, theme.error, span(lane.state.name(), theme.error)),
+    };
+    let age = lane.read_at.map(|read_at| figures::age(state, read_at));
+    let ago = if !wordy {
+        ""
+    } else if age.is_some() {
+        " ago "
+    } else {
+        "     "
+    };
+    let age = format!("{:>4}{ago} ", age.unwrap_or_default());
+    vec![
+        span(format!("{glyph} "), style),
+        span(format!("{:<10}", lane.id.name()), theme.text),
+        span(age, theme.muted),
+        outcome,
+    ]
+}

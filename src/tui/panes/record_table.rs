@@ -1,0 +1,136 @@
+//! The rows of records that pages, searches and tails share.
+
+use std::ops::Range;
+
+use ratatui::layout::Rect;
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::text;
+use crate::tui::content::{FieldColumns, Ink, Inked, Row};
+use crate::tui::look::Theme;
+use crate::tui::state::{Clock, Scope, State};
+use crate::tui::widgets::{Canvas, Column, Table, TableRow, Text, span};
+
+pub enum Line<'a> {
+    Record(&'a Row),
+    Marker(&'a str),
+}
+
+pub struct RecordTable<'a> {
+    pub scope: &'a Scope,
+    pub fields: &'a FieldColumns,
+    /// Only those that are on screen.
+    pub lines: Vec<Line<'a>>,
+    pub selected: Option<usize>,
+    pub focused: bool,
+    pub shift: usize,
+    pub sorted: Option<(&'static str, bool)>,
+}
+
+impl RecordTable<'_> {
+    pub fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {
+        let width = usize::from(area.width);
+        let times =
+            self.lines.iter().filter_map(|line| if let Line::Record(row) = line { row.record.millis() } else { None });
+        let pattern = time_pattern(&state.clock, times, width >= 130);
+        let fields = self.fields.paths();
+        let mut columns = vec![
+            Column::whole("TIME").spare(2),
+            Column::text(if self.scope.spans_topics() { "TOPIC" } else { "" }, 10, 30),
+            Column::figure("P", 2).spare(4),
+            Column::figure("OFFSET", 0).spare(5),
+            Column::text("KEY", 12, (width / 4).min(40)).spare(1),
+        ];
+        let field_width = (width / 2 / fields.len().max(1)).min(48);
+        let spare = |position: usize| if position < 2 { 0 } else { 6 };
+        columns.extend(
+            fields
+                .iter()
+                .enumerate()
+                .map(|(at, path)| Column::text(path.to_string(), 12, field_width).spare(spare(at))),
+        );
+        columns.push(Column::text("VALUE", 20, width).spare(if fields.is_empty() { 0 } else { 7 }));
+
+        let row = |line: &Line| match line {
+            Line::Record(row) => TableRow::Cells(self.cells(state, canvas, row, pattern, width)),
+            Line::Marker(words) => TableRow::Across(canvas.muted(format!("{0} {words} {0}", canvas.glyphs.dashes))),
+        };
+        let rows = self.lines.iter().map(row).collect();
+        Table { columns, rows, selected: self.selected, focused: self.focused, sorted: self.sorted }.draw(canvas, area);
+    }
+
+    fn cells(&self, state: &State, canvas: &Canvas, row: &Row, time_pattern: &str, width: usize) -> Vec<Text> {
+        let (record, theme) = (&row.record, canvas.theme);
+        let glimpse = row.glimpse(self.scope.selection.query.as_deref(), self.fields, &state.setup.decoders);
+        let show = |inked: &Inked, shift| spans(theme, inked, visible(inked.text(), shift, width));
+        let key_theme = Theme { text: theme.record_key, ..theme.clone() };
+        let mut cells = vec![
+            canvas.muted(record.millis().map(|millis| state.clock.format(millis, time_pattern)).unwrap_or_default()),
+            canvas.plain(if self.scope.spans_topics() { &record.topic } else { "" }),
+            canvas.muted(record.partition.to_string()),
+            canvas.muted(record.offset.to_string()),
+            match &glimpse.key {
+                Some(key) => spans(&key_theme, key, visible(key.text(), 0, width)),
+                None => canvas.muted(canvas.glyphs.null),
+            },
+        ];
+        cells.extend(glimpse.fields.iter().map(|field| show(field, 0)));
+        // A row drawn before the columns were chosen has no cells for them.
+        cells.resize(5 + self.fields.paths().len(), Text::new());
+        cells.push(match &glimpse.value {
+            None => vec![span(format!("{} tombstone", canvas.glyphs.null), theme.literal)],
+            Some(value) if self.shift > 0 => [canvas.muted(canvas.glyphs.ellipsis), show(value, self.shift)].concat(),
+            Some(value) => show(value, 0),
+        });
+        cells
+    }
+}
+
+/// The shortest form that cannot be mistaken: a date comes in as soon as a row is not from today.
+fn time_pattern(clock: &Clock, times: impl Iterator<Item = i64>, is_wide: bool) -> &'static str {
+    let date = |millis| clock.zoned(millis).map(|time| time.date());
+    let today = date(clock.now.epoch_millis);
+    let dates: Vec<_> = times.map(date).collect();
+    if dates.iter().all(|date| *date == today) {
+        "%H:%M:%S%.3f"
+    } else if is_wide {
+        "%Y-%m-%d %H:%M:%S%.3f"
+    } else if dates.iter().all(|date| date.map(|it| it.year()) == today.map(|it| it.year())) {
+        "%b %d %H:%M:%S"
+    } else {
+        "%Y-%m-%d %H:%M:%S"
+    }
+}
+
+/// The bytes that lie `shift` cells in, and a little more than `width` cells on, so that a cut still shows as one.
+fn visible(content: &str, shift: usize, width: usize) -> Range<usize> {
+    let advance = |from: usize, cells: usize| match content.as_bytes()[from..].iter().take(cells + 1).all(u8::is_ascii)
+    {
+        true => content.len().min(from + cells),
+        false => {
+            let mut used = 0;
+            let beyond = content[from..].grapheme_indices(true).find(|(_, grapheme)| {
+                used += text::width(grapheme);
+                used > cells
+            });
+            beyond.map_or(content.len(), |(at, _)| from + at)
+        }
+    };
+    let start = advance(0, shift);
+    start..advance(start, width + 2)
+}
+
+pub fn spans(theme: &Theme, inked: &Inked, bytes: Range<usize>) -> Text {
+    let style = |ink| match ink {
+        Ink::Text => theme.text,
+        Ink::Remark => theme.muted.italic(),
+        Ink::Error => theme.error,
+        Ink::Field => theme.field,
+        Ink::String => theme.string,
+        Ink::Number => theme.number,
+        Ink::Literal => theme.literal,
+        Ink::Punctuation => theme.punctuation,
+        Ink::Match => theme.matched,
+    };
+    inked.parts(bytes).map(|(content, ink)| span(content, style(ink))).collect()
+}

@@ -1,0 +1,61 @@
+//! The list of topics.
+
+use ratatui::layout::Rect;
+
+use super::figures;
+use super::lists::ListPane;
+use crate::insight::TopicRow;
+use crate::projection::{LaneId, Trend};
+use crate::text;
+use crate::tui::state::State;
+use crate::tui::widgets::{Canvas, Column, Panel, Text, span, sparkline};
+
+pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused: bool) {
+    let home = &state.home;
+    let note = match (home.marked.len(), home.hidden_internal) {
+        (0, 0) => Text::new(),
+        (0, hidden) => canvas.muted(format!("+{hidden} internal")),
+        (marked, _) => vec![span(format!("{} {marked} marked", canvas.glyphs.marked), canvas.theme.accent)],
+    };
+    let status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Watermarks]);
+    let when_empty = match state.snapshot.topology {
+        Some(_) => vec![("No topics are visible to you".into(), canvas.theme.muted)],
+        None => figures::awaited(state, canvas, "the topics"),
+    };
+    let longest_name = home.topics.unfiltered().iter().map(|topic| topic.name.len()).max().unwrap_or(0);
+    let trend_width = usize::from(area.width).saturating_sub(longest_name + 36).clamp(6, Trend::CAPACITY);
+    let columns = vec![
+        Column::text("NAME", 18, 249),
+        Column::figure("PART", 4).spare(4),
+        Column::figure("RECORDS", 7).spare(2),
+        Column::figure("REC/S", 5).spare(1),
+        Column::whole("TREND").spare(3),
+    ];
+    let panel = Panel { title, focused, status, note, ..Panel::default() };
+    ListPane { list: &home.topics, panel, columns, when_empty }.draw_with_cursor(
+        canvas,
+        area,
+        true,
+        |canvas, topic| {
+            vec![
+                name(canvas, topic, home.marked.contains(&topic.name)),
+                canvas.plain(topic.partitions.to_string()),
+                figures::records(canvas, topic.records, text::count),
+                figures::rate(canvas, topic.rate, topic.records.partial),
+                sparkline(canvas, topic.trend.samples(), trend_width),
+            ]
+        },
+    );
+}
+
+/// Its marks come first, where a long name cannot push them out.
+fn name(canvas: &Canvas, topic: &TopicRow, marked: bool) -> Text {
+    let mark = marked.then(|| span(format!("{} ", canvas.glyphs.marked), canvas.theme.accent));
+    let health = match topic {
+        TopicRow { offline: 1.., .. } => canvas.error(""),
+        TopicRow { under_replicated: 1.., .. } => canvas.warning(""),
+        _ => Text::new(),
+    };
+    let name = if topic.internal { canvas.muted(&topic.name) } else { canvas.plain(&topic.name) };
+    mark.into_iter().chain(health).chain(name).collect()
+}

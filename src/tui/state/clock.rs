@@ -1,0 +1,41 @@
+//! The time as of the latest event, and the zone that times are shown in.
+
+use std::time::{Duration, Instant};
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub instant: Instant,
+    pub epoch_millis: i64,
+}
+
+pub struct Clock {
+    pub now: Moment,
+    pub local_zone: TimeZone,
+    pub shows_local: bool,
+}
+
+impl Clock {
+    pub fn age(&self, then: Instant) -> Duration {
+        self.now.instant.saturating_duration_since(then)
+    }
+
+    pub fn zone(&self) -> TimeZone {
+        if self.shows_local { self.local_zone.clone() } else { TimeZone::UTC }
+    }
+
+    /// `None` for a number that no calendar holds, which a producer is free to send.
+    pub fn zoned(&self, millis: i64) -> Option<ZonedDateTime> {
+        Timestamp::from_millisecond(millis).ok().map(|time| time.to_zoned_datetime(self.zone()))
+    }
+
+    pub fn format(&self, millis: i64, pattern: &str) -> String {
+        self.zoned(millis).map_or_else(|| millis.to_string(), |time| time.strftime(pattern).to_string())
+    }
+
+    pub fn in_full(&self, millis: i64) -> String {
+        self.format(millis, if millis % 1000 == 0 { "%Y-%m-%d %H:%M:%S %Z" } else { "%Y-%m-%d %H:%M:%S%.3f %Z" })
+    }
+}

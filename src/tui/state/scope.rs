@@ -1,0 +1,96 @@
+//! What a list of records is about, and what its reads could not see.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::model::{Gap, GapReason, Warning};
+use crate::query::Query;
+use crate::records::Selection;
+
+const MAX_FINDINGS: usize = 1000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub selection: Selection,
+    /// As it was typed. Empty with no query.
+    pub query_text: String,
+}
+
+impl Scope {
+    pub fn of(topics: Vec<String>) -> Self {
+        Self { selection: Selection { topics, ..Selection::default() }, query_text: String::new() }
+    }
+
+    pub fn with_query(&self, text: &str, query: Option<Query>) -> Self {
+        let selection = Selection { query: query.map(Arc::new), ..self.selection.clone() };
+        Self { selection, query_text: text.trim().to_owned() }
+    }
+
+    pub fn is_search(&self) -> bool {
+        self.selection.query.is_some()
+    }
+
+    pub fn spans_topics(&self) -> bool {
+        self.selection.topics.len() > 1 || self.selection.topics.iter().any(|name| name.contains(['*', '?', '[', '{']))
+    }
+
+    pub fn title(&self) -> String {
+        match self.selection.topics.as_slice() {
+            [first, second, rest @ ..] if rest.len() > 1 => format!("{first}, {second} and {} more", rest.len()),
+            topics => topics.join(", "),
+        }
+    }
+
+    /// The limits on partitions and time, in words.
+    pub fn limits(&self, time: impl Fn(i64) -> String) -> Vec<String> {
+        let Selection { partitions, since, until, .. } = &self.selection;
+        let noun = if partitions.len() == 1 { "partition" } else { "partitions" };
+        let partitions = (!partitions.is_empty()).then(|| format!("{noun} {}", ranges(partitions)));
+        let since = since.map(|millis| format!("since {}", time(millis)));
+        let until = until.map(|millis| format!("until {}", time(millis)));
+        [partitions, since, until].into_iter().flatten().collect()
+    }
+}
+
+/// `0,3-5`.
+pub fn ranges(numbers: &BTreeSet<i32>) -> String {
+    let numbers: Vec<i32> = numbers.iter().copied().collect();
+    let runs = numbers.chunk_by(|earlier, later| later.checked_sub(*earlier) == Some(1)).map(|run| match run {
+        [first, _, .., last] => format!("{first}-{last}"),
+        _ => run.iter().map(i32::to_string).collect::<Vec<_>>().join(","),
+    });
+    runs.collect::<Vec<_>>().join(",")
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub gaps: Vec<Gap>,
+    /// There were more gaps than are kept.
+    pub overflowed: bool,
+    pub warnings: Vec<Warning>,
+}
+
+impl Findings {
+    pub fn add(&mut self, gaps: Vec<Gap>, warnings: Vec<Warning>) {
+        for gap in gaps {
+            if self.gaps.len() == MAX_FINDINGS {
+                self.overflowed = true;
+                break;
+            }
+            if !self.gaps.contains(&gap) {
+                self.gaps.push(gap);
+            }
+        }
+        for warning in warnings {
+            if self.warnings.len() < MAX_FINDINGS && !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+    }
+
+    /// A partition that could not be read keeps its place in the cursor, so the next read covers it or names it again.
+    pub fn forget_passing_gaps(&mut self) {
+        self.gaps
+            .retain(|gap| !matches!(gap.reason, GapReason::Timeout | GapReason::Unavailable | GapReason::Cancelled));
+    }
+}

@@ -1,0 +1,211 @@
+//! Takes the terminal and always gives it back: on exit, on a panic, on a signal and for Ctrl-z.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::terminal::{self, BeginSynchronizedUpdate, EndSynchronizedUpdate};
+use crossterm::{cursor, execute, queue, style};
+use ratatui::backend::CrosstermBackend;
+use ratatui::layout::{Rect, Size};
+use ratatui::{Frame, Terminal};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tokio::sync::mpsc;
+
+/// How long the loop has to obey a signal. It can be stuck writing to a terminal that has stopped reading.
+const EXIT_PATIENCE: Duration = Duration::from_secs(3);
+const INPUT_QUEUE: usize = 1024;
+/// Large enough that a frame leaves in one write.
+const OUTPUT_BUFFER: usize = 256 << 10;
+
+static TAKEN: AtomicBool = AtomicBool::new(false);
+
+pub enum Input {
+    Terminal(crossterm::event::Event),
+    /// The process was stopped and runs again, so the screen holds someone else's text.
+    Continued,
+    Signal(i32),
+}
+
+pub struct Screen {
+    // Its `Drop` prints, and so panics, when the terminal is gone.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+}
+
+impl Screen {
+    pub fn open() -> io::Result<(Self, mpsc::Receiver<Input>)> {
+        let (sender, inputs) = mpsc::channel(INPUT_QUEUE);
+        watch_signals(sender.clone())?;
+        restore_on_panic();
+        let backend = CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER, io::stdout()));
+        let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?) };
+        screen.retake()?;
+        watch_for_hang_up(sender.clone())?;
+        read_input(sender)?;
+        Ok((screen, inputs))
+    }
+
+    pub fn size(&self) -> io::Result<Size> {
+        self.terminal.size()
+    }
+
+    pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
+        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
+        self.terminal.draw(render)?;
+        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
+    }
+
+    /// Asks the terminal itself to copy (OSC 52), which works over SSH with no display.
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(self.terminal.backend_mut(), CopyToClipboard::to_clipboard_from(text))
+    }
+
+    /// Returns when the shell resumes us; at once where there is no job control, since the kernel then drops the signal.
+    pub fn suspend(&mut self) -> io::Result<()> {
+        restore();
+        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
+        self.retake()
+    }
+
+    /// Sets the terminal up, whatever was done to it meanwhile, and makes the next frame a whole one.
+    pub fn retake(&mut self) -> io::Result<()> {
+        // crossterm would skip the change if it believed raw mode to be on still.
+        terminal::disable_raw_mode()?;
+        terminal::enable_raw_mode()?;
+        if !TAKEN.swap(true, Ordering::SeqCst) {
+            execute!(io::stdout(), terminal::EnterAlternateScreen)?;
+        }
+        execute!(io::stdout(), EnableBracketedPaste, cursor::Hide)?;
+        let area = Rect::from((ratatui::layout::Position::ORIGIN, self.size()?));
+        self.terminal.resize(area)
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+pub fn is_gone() -> bool {
+    rustix::termios::tcgetattr(io::stdout()).is_err()
+}
+
+/// Errors are dropped: they mean that the terminal is gone.
+fn restore() {
+    if TAKEN.swap(false, Ordering::SeqCst) {
+        let mut out = io::stdout();
+        let _ = queue!(out, EndSynchronizedUpdate, DisableBracketedPaste, style::ResetColor);
+        let _ = queue!(out, terminal::LeaveAlternateScreen, cursor::Show);
+        let _ = out.flush();
+    }
+    let _ = terminal::disable_raw_mode();
+}
+
+/// A panic on another thread fails only that thread's job, so it goes to the log and the screen stays up.
+fn restore_on_panic() {
+    let drawing_thread = thread::current().id();
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        tracing::error!("{panic}");
+        if thread::current().id() == drawing_thread {
+            restore();
+        }
+        if !TAKEN.load(Ordering::SeqCst) {
+            report(panic);
+        }
+    }));
+}
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    thread::Builder::new().name(name.to_owned()).spawn(work).map(drop)
+}
+
+fn read_input(inputs: mpsc::Sender<Input>) -> io::Result<()> {
+    spawn("input", move || {
+        while let Ok(event) = crossterm::event::read() {
+            if inputs.blocking_send(Input::Terminal(event)).is_err() {
+                return;
+            }
+        }
+        demand_exit(&inputs, SIGHUP);
+    })
+}
+
+fn watch_signals(inputs: mpsc::Sender<Input>) -> io::Result<()> {
+    let mut signals = Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?;
+    spawn("signals", move || {
+        for signal in &mut signals {
+            match signal {
+                SIGCONT => drop(inputs.try_send(Input::Continued)),
+                _ => demand_exit(&inputs, signal),
+            }
+        }
+    })
+}
+
+/// No SIGHUP need come when a terminal dies, and crossterm's reader then spins without ever returning.
+fn watch_for_hang_up(inputs: mpsc::Sender<Input>) -> io::Result<()> {
+    spawn("hang-up", move || {
+        let out = io::stdout();
+        loop {
+            let mut watched = [PollFd::new(&out, PollFlags::empty())];
+            let _ = rustix::event::poll(&mut watched, Some(&Timespec { tv_sec: 1, tv_nsec: 0 }));
+            if watched[0].revents().contains(PollFlags::HUP) || is_gone() {
+                return demand_exit(&inputs, SIGHUP);
+            }
+            if !watched[0].revents().is_empty() {
+                // Some systems cannot poll a terminal, and say so at once.
+                thread::sleep(Duration::from_millis(500));
+            }
+        }
+    })
+}
+
+fn demand_exit(inputs: &mpsc::Sender<Input>, signal: i32) {
+    let _ = inputs.try_send(Input::Signal(signal));
+    thread::sleep(EXIT_PATIENCE);
+    let _ = terminal::disable_raw_mode();
+    signal_hook::low_level::exit(128 + signal);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+
+    /// Runs itself again on a pty, where it takes the screen and panics.
+    #[test]
+    fn a_panic_restores_the_terminal_before_it_is_reported() {
+        const ON_PTY: &str = "KLANE_TEST_PANIC_ON_PTY";
+        if std::env::var_os(ON_PTY).is_some() {
+            let _screen = Screen::open().unwrap();
+            panic!("the planned panic");
+        }
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let cooked = pty.master.get_termios().unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "a_panic_restores_the_terminal"]);
+        command.env(ON_PTY, "1");
+        command.env("RUST_BACKTRACE", "0");
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        drop(pty.slave);
+        let mut output = Vec::new();
+        let _ = pty.master.try_clone_reader().unwrap().read_to_end(&mut output);
+        assert!(!child.wait().unwrap().success());
+
+        let output = String::from_utf8_lossy(&output);
+        let place = |text| output.find(text).unwrap_or_else(|| panic!("no {text:?} in {output:?}"));
+        assert!(place("\x1b[?1049h") < place("\x1b[?1049l") && place("\x1b[?1049l") < place("the planned panic"));
+        assert_eq!(pty.master.get_termios().unwrap().local_flags, cooked.local_flags);
+    }
+}

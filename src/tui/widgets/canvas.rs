@@ -1,0 +1,187 @@
+//! Lines, paragraphs and panels on the screen's buffer. Whatever is drawn is cut to its area.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::{Color, Style};
+use ratatui::text::Span;
+use ratatui::widgets::{Block, Clear, Widget};
+
+use crate::text;
+use crate::tui::look::{Glyphs, Theme};
+
+/// One line in several styles.
+pub type Text = Vec<Span<'static>>;
+
+/// The one way to make a span, so that no outside text reaches the screen unescaped.
+pub fn span(content: impl AsRef<str>, style: Style) -> Span<'static> {
+    Span::styled(text::escape(content.as_ref()).into_owned(), style)
+}
+
+pub fn width_of(line: &[Span]) -> usize {
+    line.iter().map(|span| text::width(&span.content)).sum()
+}
+
+/// One row of an area, counted from its top. Past the bottom it is empty.
+pub fn row_of(area: Rect, row: usize) -> Rect {
+    match u16::try_from(row) {
+        Ok(row) if row < area.height => Rect { y: area.y + row, height: 1, ..area },
+        _ => Rect::ZERO,
+    }
+}
+
+/// Breaks at spaces, and inside a word only if it is longer than a line.
+pub fn wrap(content: &str, style: Style, width: usize) -> Vec<Text> {
+    let content = text::escape(content);
+    let (mut rest, mut lines) = (content.as_ref(), Vec::new());
+    while !rest.is_empty() {
+        let fitting = text::truncate(rest, width, "").len().max(rest.ceil_char_boundary(1));
+        let is_whole = fitting == rest.len() || rest[fitting..].starts_with(' ');
+        let end = rest[..fitting].rfind(' ').filter(|&at| at > 0 && !is_whole).unwrap_or(fitting);
+        lines.push(vec![span(&rest[..end], style)]);
+        rest = rest[end..].trim_start_matches(' ');
+    }
+    lines
+}
+
+/// A frame with words in its corners.
+#[derive(Default)]
+pub struct Panel {
+    pub focused: bool,
+    pub title: Text,
+    /// Top right. It keeps its room when the title does not.
+    pub status: Text,
+    pub note: Text,
+    /// Bottom right.
+    pub position: Text,
+}
+
+pub struct Canvas<'a> {
+    pub buffer: &'a mut Buffer,
+    pub theme: &'a Theme,
+    pub glyphs: &'a Glyphs,
+}
+
+impl Canvas<'_> {
+    /// Draws on the area's first row, ending in an ellipsis if the line is too long.
+    pub fn line(&mut self, area: Rect, line: &[Span]) {
+        let area = area.intersection(self.buffer.area);
+        if area.is_empty() {
+            return;
+        }
+        let is_cut = width_of(line) > usize::from(area.width);
+        let end = area.right() - u16::from(is_cut);
+        let mut x = area.x;
+        for span in line {
+            let room = usize::from(end - x);
+            x = self.buffer.set_stringn(x, area.y, &span.content, room, span.style).0;
+            if text::width(&span.content) > room {
+                self.buffer.set_stringn(x, area.y, self.glyphs.ellipsis, 1, span.style);
+                return;
+            }
+        }
+    }
+
+    pub fn line_at_right(&mut self, area: Rect, line: &[Span]) {
+        let width = u16::try_from(width_of(line)).unwrap_or(u16::MAX).min(area.width);
+        self.line(Rect { x: area.right() - width, width, ..area }, line);
+    }
+
+    /// The right part has first claim on the room.
+    pub fn line_ends(&mut self, area: Rect, left: &[Span], right: &[Span]) {
+        let taken = if right.is_empty() { 0 } else { u16::try_from(width_of(right) + 1).unwrap_or(u16::MAX) };
+        self.line(Rect { width: area.width.saturating_sub(taken), ..area }, left);
+        self.line_at_right(area, right);
+    }
+
+    pub fn lines(&mut self, area: Rect, lines: &[Text]) {
+        for (row, line) in lines.iter().take(area.height.into()).enumerate() {
+            self.line(row_of(area, row), line);
+        }
+    }
+
+    /// Paragraphs in the middle of an otherwise empty area.
+    pub fn placard(&mut self, area: Rect, paragraphs: &[(String, Style)]) {
+        let area = area.inner(Margin::new(1, 0));
+        let width = usize::from(area.width).min(90);
+        let lines: Vec<Text> = paragraphs.iter().flat_map(|(content, style)| wrap(content, *style, width)).collect();
+        let widest = lines.iter().map(|line| width_of(line)).max().unwrap_or(0);
+        let left = (usize::from(area.width).saturating_sub(widest) / 2) as u16;
+        let top = (usize::from(area.height).saturating_sub(lines.len()) / 2) as u16;
+        self.lines(Rect::new(area.x + left, area.y + top, area.width - left, area.height - top), &lines);
+    }
+
+    pub fn clear(&mut self, area: Rect) {
+        let area = area.intersection(self.buffer.area);
+        Clear.render(area, self.buffer);
+        self.buffer.set_style(area, self.theme.text);
+    }
+
+    /// Returns the room inside it. The focused one has a heavier line, since colour alone must not tell.
+    pub fn panel(&mut self, area: Rect, panel: Panel) -> Rect {
+        let (set, style) = match panel.focused {
+            true => (self.glyphs.border_focused, self.theme.border_focused),
+            false => (self.glyphs.border, self.theme.border),
+        };
+        Block::bordered().border_set(set).border_style(style).render(area, self.buffer);
+        let edge = area.inner(Margin::new(2, 0));
+        // Each word sets its whole style, or the border's would show through.
+        let plain = Style::reset().patch(self.theme.text);
+        let padded = |words: Text| -> Text {
+            let space = || (!words.is_empty()).then(|| span(" ", plain));
+            let styled = words.iter().map(|word| word.clone().style(plain.patch(word.style)));
+            space().into_iter().chain(styled).chain(space()).collect()
+        };
+        self.line_ends(row_of(edge, 0), &padded(panel.title), &padded(panel.status));
+        self.line_ends(row_of(edge, usize::from(edge.height.max(2) - 1)), &padded(panel.note), &padded(panel.position));
+        area.inner(Margin::new(1, 1))
+    }
+
+    /// Lays the selection over a drawn row. On a band, text keeps its colour; a match always keeps its own look.
+    pub fn select(&mut self, row: Rect) {
+        let Theme { selection, matched, text, .. } = *self.theme;
+        let is_band = selection.bg.is_some();
+        for position in row.intersection(self.buffer.area).positions() {
+            let cell = &mut self.buffer[position];
+            if matched.bg.is_some_and(|color| color == cell.bg) {
+                continue;
+            }
+            let is_coloured = cell.fg != text.fg.unwrap_or(Color::Reset);
+            cell.modifier.remove(ratatui::style::Modifier::DIM);
+            cell.set_style(if is_band && is_coloured { Style { fg: None, ..selection } } else { selection });
+        }
+    }
+
+    /// Joins the parts that are not empty with a dot.
+    pub fn dotted(&self, parts: impl IntoIterator<Item = Text>) -> Text {
+        let parts: Vec<Text> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        parts.join(&span(self.glyphs.dot, self.theme.muted))
+    }
+
+    pub fn plain(&self, content: impl AsRef<str>) -> Text {
+        styled(content.as_ref(), self.theme.text)
+    }
+
+    pub fn muted(&self, content: impl AsRef<str>) -> Text {
+        styled(content.as_ref(), self.theme.muted)
+    }
+
+    pub fn title(&self, content: impl AsRef<str>) -> Text {
+        styled(content.as_ref(), self.theme.title)
+    }
+
+    pub fn good(&self, content: impl AsRef<str>) -> Text {
+        styled(&format!("{} {}", self.glyphs.ok, content.as_ref()), self.theme.ok)
+    }
+
+    pub fn warning(&self, content: impl AsRef<str>) -> Text {
+        styled(&format!("{} {}", self.glyphs.warning, content.as_ref()), self.theme.warning)
+    }
+
+    pub fn error(&self, content: impl AsRef<str>) -> Text {
+        styled(&format!("{} {}", self.glyphs.error, content.as_ref()), self.theme.error)
+    }
+}
+
+fn styled(content: &str, style: Style) -> Text {
+    if content.is_empty() { Text::new() } else { vec![span(content, style)] }
+}

@@ -1,0 +1,129 @@
+//! A table of the rows that are on screen. In a narrow pane it drops its least needed columns.
+
+use ratatui::layout::Rect;
+
+use super::{Canvas, Text, row_of, span, width_of};
+use crate::text;
+
+pub struct Column {
+    title: String,
+    least: usize,
+    /// If set, the column may be cut to `least`, and takes no more than this.
+    most: Option<usize>,
+    at_right: bool,
+    /// Higher ones go first. At 0 it always stays.
+    spare: u8,
+}
+
+impl Column {
+    /// As wide as its widest cell, and never cut: half a number would mislead.
+    pub fn whole(title: impl Into<String>) -> Self {
+        Self { title: title.into(), least: 0, most: None, at_right: false, spare: 0 }
+    }
+
+    /// Keeps `least` cells, so that the table does not twitch as figures change.
+    pub fn figure(title: &str, least: usize) -> Self {
+        Self { least, at_right: true, ..Self::whole(title) }
+    }
+
+    pub fn text(title: impl Into<String>, least: usize, most: usize) -> Self {
+        Self { least, most: Some(most.max(least)), ..Self::whole(title) }
+    }
+
+    pub fn spare(self, spare: u8) -> Self {
+        Self { spare, ..self }
+    }
+}
+
+pub enum TableRow {
+    Cells(Vec<Text>),
+    /// Runs across all the columns.
+    Across(Text),
+}
+
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<TableRow>,
+    /// Among `rows`.
+    pub selected: Option<usize>,
+    pub focused: bool,
+    /// The sorted column's title, and whether it descends.
+    pub sorted: Option<(&'static str, bool)>,
+}
+
+impl Table {
+    /// The first row of the area is the heading.
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
+        let headings: Vec<Text> = self.columns.iter().map(|column| self.heading(canvas, column)).collect();
+        // One cell on the left for the cursor, and one on the right for air.
+        let inside = Rect { x: area.x.saturating_add(1), width: area.width.saturating_sub(2), ..area };
+        let places = self.places(&headings, inside.width.into());
+        let draw_cells = |canvas: &mut Canvas, row: Rect, cells: &[Text]| {
+            for &(column, start, width) in &places {
+                let place = Rect { x: row.x + start as u16, width: width as u16, ..row };
+                match self.columns[column].at_right {
+                    true => canvas.line_at_right(place, &cells[column]),
+                    false => canvas.line(place, &cells[column]),
+                }
+            }
+        };
+        draw_cells(canvas, row_of(inside, 0), &headings);
+        for (index, row) in self.rows.iter().enumerate() {
+            match row {
+                TableRow::Cells(cells) => draw_cells(canvas, row_of(inside, index + 1), cells),
+                TableRow::Across(line) => canvas.line(row_of(inside, index + 1), line),
+            }
+        }
+        if let Some(selected) = self.selected {
+            canvas.line(row_of(area, selected + 1), &[span(">", canvas.theme.key)]);
+            if self.focused {
+                canvas.select(row_of(area, selected + 1));
+            }
+        }
+    }
+
+    fn heading(&self, canvas: &Canvas, column: &Column) -> Text {
+        let arrow = |descends| if descends { canvas.glyphs.descending } else { canvas.glyphs.ascending };
+        let sorted = self.sorted.filter(|(title, _)| *title == column.title);
+        let arrow = sorted.map(|(_, descends)| span(arrow(descends), canvas.theme.accent));
+        [span(&column.title, canvas.theme.heading)].into_iter().chain(arrow).collect()
+    }
+
+    /// The index, start and width of each column that is shown.
+    fn places(&self, headings: &[Text], room: usize) -> Vec<(usize, usize, usize)> {
+        let wanted = |index: usize| {
+            let cells =
+                self.rows.iter().filter_map(|row| if let TableRow::Cells(it) = row { Some(&it[index]) } else { None });
+            let widest = cells.chain([&headings[index]]).map(|cell| width_of(cell)).max().unwrap_or(0);
+            self.columns[index].most.map_or(widest.max(self.columns[index].least), |most| widest.min(most))
+        };
+        let wanted: Vec<usize> = (0..self.columns.len()).map(wanted).collect();
+        let least = |index: usize| match &self.columns[index] {
+            Column { most: Some(_), least, title, .. } => wanted[index].min(*least.max(&text::width(title).min(12))),
+            _ => wanted[index],
+        };
+        let needed = |shown: &[usize], gap: usize| {
+            shown.iter().map(|&index| least(index) + gap).sum::<usize>().saturating_sub(gap)
+        };
+
+        let mut shown: Vec<usize> = (0..self.columns.len()).filter(|&index| wanted[index] > 0).collect();
+        while needed(&shown, 1) > room {
+            let spare = |position: &usize| self.columns[shown[*position]].spare;
+            let Some(position) = (0..shown.len()).filter(|position| spare(position) > 0).max_by_key(spare) else {
+                break;
+            };
+            shown.remove(position);
+        }
+        let is_roomy = room >= 110 || shown.iter().map(|&index| wanted[index] + 2).sum::<usize>() <= room + 2;
+        let gap = if is_roomy && needed(&shown, 2) <= room { 2 } else { 1 };
+        let (mut extra, mut start) = (room.saturating_sub(needed(&shown, gap)), 0);
+        let place = |index: usize| {
+            let granted = (wanted[index] - least(index)).min(extra);
+            extra -= granted;
+            let (at, width) = (start.min(room), least(index) + granted);
+            start += width + gap;
+            (index, at, width.min(room - at))
+        };
+        shown.into_iter().map(place).collect()
+    }
+}
