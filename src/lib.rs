@@ -20,3 +20,7 @@ mod registry;
 mod search;
 mod text;
 mod tui;
+
+/// The `klane` binary's entry point, which is no part of the library's interface.
+#[doc(hidden)]
+pub use cli::main;

@@ -1,1 +1,149 @@
-//! The `cli` module.
+//! The command line: arguments, headless output, and starting a front end.
+
+mod args;
+mod cluster;
+mod console;
+mod decoding;
+mod detail;
+mod export;
+mod groups;
+mod index;
+mod interactive;
+mod interrupt;
+mod log;
+mod printer;
+mod records;
+mod table;
+mod tail;
+
+use std::io;
+
+use tokio::runtime::Runtime;
+
+use crate::engine::Engine;
+use crate::model::Problem;
+use args::{Arguments, Command, Headless};
+use console::Console;
+use interrupt::Interrupt;
+
+/// How a command ended, which decides the exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done,
+    NothingFound,
+    Error,
+    Incomplete,
+    Signal(i32),
+}
+
+impl Status {
+    const INTERRUPTED: Self = Self::Signal(signal_hook::consts::SIGINT);
+
+    fn code(self) -> i32 {
+        match self {
+            Self::Done => 0,
+            Self::NothingFound => 1,
+            Self::Error => 2,
+            Self::Incomplete => 3,
+            Self::Signal(signal) => 128 + signal,
+        }
+    }
+}
+
+/// Why a command stopped early.
+enum Stop {
+    Failed(Problem),
+    /// Whoever read the output has had enough.
+    PipeClosed,
+}
+
+impl From<Problem> for Stop {
+    fn from(problem: Problem) -> Self {
+        Self::Failed(problem)
+    }
+}
+
+/// For writes to stdout.
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::PipeClosed,
+            _ => Problem::new("output", format!("cannot write the output: {error}"), "Check where it goes.").into(),
+        }
+    }
+}
+
+type Outcome = Result<Status, Stop>;
+
+/// What every headless command works with.
+struct Context<'a> {
+    engine: Engine,
+    console: &'a mut Console,
+    interrupt: Interrupt,
+}
+
+pub fn main() -> ! {
+    // Libraries create the log and the index's database, and all that klane stores is private to the user.
+    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+    let (arguments, mut console) = args::parse();
+    let outcome = arguments.and_then(|arguments| arguments.map_or(Ok(Status::Done), |it| run(it, &mut console)));
+    let status = match (outcome, console.finish()) {
+        (Ok(status), Ok(())) => status,
+        (Err(Stop::Failed(problem)), _) | (_, Err(Stop::Failed(problem))) => {
+            console.error(&problem);
+            Status::Error
+        }
+        _ => Status::Done,
+    };
+    exit(status)
+}
+
+/// Runs no destructors: librdkafka's can hang, and OpenSSL's would race with its threads.
+fn exit(status: Status) -> ! {
+    signal_hook::low_level::exit(status.code())
+}
+
+fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let runtime = runtime.map_err(|error| {
+        Problem::new("internal", format!("cannot start threads: {error}"), "Check this user's limits with `ulimit -a`.")
+    })?;
+    // Dropping it would wait for every blocking read.
+    let runtime: &Runtime = Box::leak(Box::new(runtime));
+    let choices = arguments.connect.choices();
+    let command = match arguments.command {
+        None => return interactive::open(runtime, &choices, arguments.topic),
+        Some(Command::Demo(demo)) => {
+            return interactive::demo(runtime, choices, demo.topic.or(arguments.topic), demo.serve, console);
+        }
+        Some(Command::Headless(_)) if arguments.topic.is_some() => {
+            let next_step = "Put the topic after the command, as in `klane read TOPIC`.";
+            return Err(Problem::new("usage", "-t opens a topic in the terminal UI", next_step).into());
+        }
+        Some(Command::Headless(command)) => *command,
+    };
+
+    let settings = choices.resolve()?;
+    let _log = log::start_if_asked(&settings.paths);
+    let engine = Engine::new(settings, runtime.handle())?;
+    engine.warnings().iter().for_each(|warning| console.warn(warning));
+    runtime.block_on(dispatch(command, Context { engine, console, interrupt: Interrupt::watch(runtime.handle()) }))
+}
+
+async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {
+    match command {
+        Headless::Topics { rate } => cluster::topics(context, rate.over).await,
+        Headless::Topic { name, rate } => cluster::topic(context, &name, rate.over).await,
+        Headless::Brokers => cluster::brokers(context).await,
+        Headless::Lanes => cluster::lanes(context).await,
+        Headless::Groups => groups::groups(context).await,
+        Headless::Group { name } => groups::group(context, &name).await,
+        Headless::Read(arguments) => records::read(context, arguments).await,
+        Headless::Search(arguments) => records::search(context, arguments).await,
+        Headless::Get(arguments) => records::get(context, arguments).await,
+        Headless::Export(arguments) => export::export(context, arguments).await,
+        Headless::Tail(arguments) => tail::tail(context, arguments).await,
+        Headless::Index(command) => index::run(context, command).await,
+        Headless::Decoding(command) => decoding::run(context, command).await,
+    }
+}

@@ -7,6 +7,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
+use super::decoding::{MaskTable, RegistryTable, SchemasTable, TopicsTable};
+use super::index::IndexConfig;
 use super::{Address, Isolation, Properties, Source, Tuning, Ui};
 use crate::model::Problem;
 use crate::text;
@@ -16,12 +18,13 @@ use crate::text;
 pub struct ConfigFile {
     pub default_cluster: Option<String>,
     pub clusters: BTreeMap<String, Cluster>,
+    pub index: IndexConfig,
     pub tuning: Tuning,
     pub ui: Ui,
     #[serde(skip)]
     pub path: PathBuf,
     #[serde(skip)]
-    text: String,
+    pub text: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -34,6 +37,10 @@ pub struct Cluster {
     pub isolation: Option<Isolation>,
     #[serde(deserialize_with = "broker_map")]
     pub broker_map: BTreeMap<Address, Address>,
+    pub registry: RegistryTable,
+    pub schemas: SchemasTable,
+    pub topics: TopicsTable,
+    pub mask: MaskTable,
     #[serde(deserialize_with = "properties")]
     properties: BTreeMap<Spanned<String>, toml::Value>,
 }

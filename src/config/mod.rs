@@ -1,7 +1,9 @@
 //! What did the user ask for? Flags, properties files and the config file, resolved into [`Settings`].
 
 mod address;
+pub mod decoding;
 mod file;
+pub mod index;
 mod paths;
 mod properties;
 mod resolve;
@@ -23,6 +25,8 @@ pub struct Settings {
     /// The cluster's name in the config file, or its first bootstrap address.
     pub cluster_name: String,
     pub connection: Connection,
+    pub decoding: decoding::Decoding,
+    pub index: index::IndexConfig,
     pub tuning: Tuning,
     pub ui: Ui,
     pub paths: Paths,

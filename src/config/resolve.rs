@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::decoding::Decoding;
 use super::file::{Cluster, ConfigFile};
 use super::{Address, Connection, Isolation, Paths, Properties, Settings};
 use crate::model::Problem;
@@ -17,6 +18,7 @@ pub struct Choices {
     pub properties: Vec<String>,
     /// Each `ADVERTISED=ACTUAL`.
     pub broker_map: Vec<String>,
+    pub registry: Option<String>,
     pub isolation: Option<Isolation>,
     pub config_file: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
@@ -52,9 +54,10 @@ impl Choices {
         }
         properties.extend(own);
 
+        let decoding = Decoding::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
         let connection = self.connection(cluster, properties, &file)?;
         let cluster_name = chosen.map_or_else(|| connection.bootstrap[0].to_string(), |(name, _)| name.clone());
-        Ok(Settings { cluster_name, connection, tuning: file.tuning, ui: file.ui, paths })
+        Ok(Settings { cluster_name, connection, decoding, index: file.index, tuning: file.tuning, ui: file.ui, paths })
     }
 
     fn own_properties(&self) -> Result<Properties, Problem> {

@@ -23,6 +23,8 @@ pub struct Tuning {
     pub idle_offsets_period: Duration,
     #[serde(deserialize_with = "period")]
     pub interest_ttl: Duration,
+    #[serde(deserialize_with = "period")]
+    pub subjects_period: Duration,
     /// No rate is derived from two samples further apart than this.
     #[serde(deserialize_with = "period")]
     pub rate_gap: Duration,
@@ -75,6 +77,7 @@ impl Default for Tuning {
             offsets_period: seconds(2),
             idle_offsets_period: seconds(20),
             interest_ttl: seconds(30),
+            subjects_period: seconds(30),
             rate_gap: seconds(15),
             request_timeout: seconds(5),
             consume_timeout: seconds(5),
@@ -112,7 +115,7 @@ fn duration_text<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error
     String::deserialize(input).map_err(|_| D::Error::custom("a duration is quoted and has a unit, such as \"3s\""))
 }
 
-fn period<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+pub(super) fn period<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
     duration_in_range(&duration_text(input)?, Duration::from_millis(10))
 }
 
@@ -121,14 +124,16 @@ fn slack<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Err
     if text.trim().eq_ignore_ascii_case("all") { Ok(None) } else { duration_in_range(&text, Duration::ZERO).map(Some) }
 }
 
-fn count<'de, D: Deserializer<'de>, const LEAST: usize, const MOST: usize>(input: D) -> Result<usize, D::Error> {
+pub(super) fn count<'de, D: Deserializer<'de>, const LEAST: usize, const MOST: usize>(
+    input: D,
+) -> Result<usize, D::Error> {
     usize::deserialize(input)
         .ok()
         .filter(|count| (LEAST..=MOST).contains(count))
         .ok_or_else(|| D::Error::custom(format!("expected a whole number from {LEAST} to {MOST}")))
 }
 
-fn size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
+pub(super) fn size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
     let bytes = match toml::Value::deserialize(input)? {
         toml::Value::Integer(bytes) => u64::try_from(bytes).ok(),
         toml::Value::String(text) => number::parse_size(&text),

@@ -1,16 +1,19 @@
 //! One handle per cluster: snapshots and requests. Every front end is a thin layer over it.
 
+pub mod decoding;
+pub mod index;
+
 use std::sync::Arc;
 
 use tokio::runtime::Handle;
 
-use crate::codec::{Decoder, Formats};
 use crate::config::Settings;
 use crate::kafka::{Admin, ClientSettings};
-use crate::lanes::{Lanes, Need};
+pub use crate::lanes::Need;
+use crate::lanes::{Lanes, SubjectsLane};
 use crate::model::{Problem, Warning};
 use crate::projection::{Commits, Projection, Snapshot};
-use crate::records::{Job, ReadRequest, Records, Selection, Tail, TailRequest};
+use crate::records::{Decoders, Job, Records, Selection, Tail, TailRequest};
 
 /// Cheap to clone. No method waits for Kafka unless it is `async`, and all may be called from any thread.
 #[derive(Clone)]
@@ -22,6 +25,9 @@ struct Parts {
     projection: Arc<Projection>,
     lanes: Lanes,
     records: Records,
+    decoders: Arc<Decoders>,
+    indexing: index::Indexing,
+    runtime: Handle,
 }
 
 impl Engine {
@@ -31,9 +37,13 @@ impl Engine {
         let client = Arc::new(client);
         let admin = Arc::new(Admin::new(client.clone(), settings.tuning.request_timeout));
         let projection = Arc::new(Projection::default());
-        let lanes = Lanes::new(admin.clone(), projection.clone(), settings.tuning.clone(), runtime.clone());
-        let records = Records::new(admin, client, settings.tuning.clone(), runtime.clone());
-        Ok(Self(Arc::new(Parts { settings, warnings, projection, lanes, records })))
+        let decoders = Arc::new(Decoders::new(&settings, projection.clone(), runtime)?);
+        let (tuning, runtime) = (&settings.tuning, runtime.clone());
+        let subjects = SubjectsLane::new(&decoders);
+        let lanes = Lanes::new(admin.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
+        let records = Records::new(admin, client, decoders.clone(), tuning.clone(), runtime.clone());
+        let indexing = index::Indexing::new(&settings, &records, projection.clone(), &runtime);
+        Ok(Self(Arc::new(Parts { settings, warnings, projection, lanes, records, decoders, indexing, runtime })))
     }
 
     pub fn settings(&self) -> &Settings {
@@ -74,14 +84,9 @@ impl Engine {
         self.0.lanes.look_at_groups(names);
     }
 
-    /// A page or a search, in order.
-    pub fn read(&self, request: ReadRequest) -> Job {
-        self.0.records.read(request)
-    }
-
-    /// Gives no records: the count is the summary's `records`, and `matched` in the progress until then.
-    pub fn count(&self, selection: Selection) -> Job {
-        self.0.records.count(selection)
+    /// For a name that the topology lacks: whether it is missing or hidden from this user, with near misses.
+    pub async fn why_no_topic(&self, name: &str) -> Problem {
+        self.0.records.why_no_topic(name).await
     }
 
     /// Everything up to the end offsets at its start, in offset order within each partition.
@@ -91,10 +96,5 @@ impl Engine {
 
     pub fn tail(&self, request: TailRequest) -> Tail {
         self.0.records.tail(request)
-    }
-
-    /// The decoder that reads of this topic use. It never waits.
-    pub fn decoder(&self, topic: &str, formats: &Formats) -> Arc<Decoder> {
-        self.0.records.decoder(topic, formats)
     }
 }

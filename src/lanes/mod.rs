@@ -1,6 +1,7 @@
 //! How does the projection stay fresh? One task per lane: read, swap in the new table, signal, sleep.
 
 mod offsets;
+mod subjects;
 mod topology;
 mod watermarks;
 
@@ -16,6 +17,7 @@ use crate::kafka::{Admin, Fault};
 use crate::model::Problem;
 use crate::projection::{LaneHealth, LaneId, LaneState, Projection};
 use offsets::{Interest, OffsetsLane};
+pub use subjects::SubjectsLane;
 use topology::TopologyLane;
 use watermarks::WatermarksLane;
 
@@ -38,6 +40,8 @@ pub enum Need {
     Groups {
         only: Option<Arc<str>>,
     },
+    /// The topics, and the registry's subjects.
+    Subjects,
     Everything,
 }
 
@@ -60,14 +64,24 @@ impl Context {
 enum Reading {
     Whole,
     /// Some brokers, partitions or groups failed, the first of them like this.
-    Partial(Fault),
+    Partial(Trouble),
+    /// The lane has no source.
+    Off,
     /// Nothing was due, or a table that the lane builds on is not there yet.
     Skipped,
 }
 
 impl From<Option<Fault>> for Reading {
     fn from(first_fault: Option<Fault>) -> Self {
-        first_fault.map_or(Self::Whole, Self::Partial)
+        first_fault.map_or(Self::Whole, |fault| Self::Partial(fault.into()))
+    }
+}
+
+struct Trouble(Problem);
+
+impl<Cause: Into<Problem>> From<Cause> for Trouble {
+    fn from(cause: Cause) -> Self {
+        Self(cause.into())
     }
 }
 
@@ -75,7 +89,7 @@ trait Lane: Send + 'static {
     const ID: LaneId;
 
     /// On an error the old table stays.
-    fn read(&mut self, context: &Context) -> impl Future<Output = Result<Reading, Fault>> + Send;
+    fn read(&mut self, context: &Context) -> impl Future<Output = Result<Reading, Trouble>> + Send;
 
     /// Counted from the end of a read.
     fn period(tuning: &Tuning) -> Duration;
@@ -84,14 +98,21 @@ trait Lane: Send + 'static {
 /// Dropping it stops the lanes.
 pub struct Lanes {
     context: Arc<Context>,
+    subjects: SubjectsLane,
     runtime: Handle,
     tasks: Mutex<JoinSet<()>>,
 }
 
 impl Lanes {
-    pub fn new(admin: Arc<Admin>, projection: Arc<Projection>, tuning: Tuning, runtime: Handle) -> Self {
+    pub fn new(
+        admin: Arc<Admin>,
+        projection: Arc<Projection>,
+        subjects: SubjectsLane,
+        tuning: Tuning,
+        runtime: Handle,
+    ) -> Self {
         let context = Context { admin, projection, tuning, interest: Interest::default(), alarms: Default::default() };
-        Self { context: Arc::new(context), runtime, tasks: Mutex::default() }
+        Self { context: Arc::new(context), subjects, runtime, tasks: Mutex::default() }
     }
 
     pub fn run(&self) {
@@ -99,6 +120,7 @@ impl Lanes {
         if tasks.is_empty() {
             tasks.spawn_on(run(TopologyLane::default(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(WatermarksLane::default(), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(self.subjects.clone(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(OffsetsLane::default(), self.context.clone()), &self.runtime);
         }
     }
@@ -107,7 +129,7 @@ impl Lanes {
     pub async fn read_once(&self, need: Need) -> Result<(), Problem> {
         let context = &*self.context;
         let groups = match &need {
-            Need::Topology | Need::Topics { .. } => topology::GroupScope::None,
+            Need::Topology | Need::Topics { .. } | Need::Subjects => topology::GroupScope::None,
             Need::Groups { only: Some(name) } => topology::GroupScope::One(name.clone()),
             Need::Groups { only: None } | Need::Everything => topology::GroupScope::All,
         };
@@ -125,9 +147,11 @@ impl Lanes {
                 }
             }
             Need::Groups { .. } => drop(turn(&mut OffsetsLane::default(), context).await),
+            Need::Subjects => drop(turn(&mut self.subjects.clone(), context).await),
             Need::Everything => {
+                let mut subjects = self.subjects.clone();
                 let (mut watermarks, mut offsets) = (WatermarksLane::default(), OffsetsLane::default());
-                tokio::join!(turn(&mut watermarks, context), turn(&mut offsets, context));
+                tokio::join!(turn(&mut watermarks, context), turn(&mut offsets, context), turn(&mut subjects, context));
             }
         }
         Ok(())
@@ -172,24 +196,29 @@ async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
 /// One read, with its health and its commit. Gives the problem if the read got nothing.
 async fn turn<L: Lane>(lane: &mut L, context: &Context) -> Option<Problem> {
     let began = Instant::now();
-    let (fault, stale) = match lane.read(context).await {
+    let (error, stale) = match lane.read(context).await {
         Ok(Reading::Skipped) => return None,
+        Ok(Reading::Off) if context.projection.health(L::ID).state == LaneState::Off => return None,
+        Ok(Reading::Off) => {
+            context.projection.set_health(LaneHealth { state: LaneState::Off, ..LaneHealth::pending(L::ID) });
+            context.projection.commit(L::ID);
+            return None;
+        }
         Ok(Reading::Whole) => (None, false),
-        Ok(Reading::Partial(fault)) => (Some(fault), false),
-        Err(fault) => (Some(fault), true),
+        Ok(Reading::Partial(Trouble(problem))) => (Some(problem), false),
+        Err(Trouble(problem)) => (Some(problem), true),
     };
     let before = context.projection.health(L::ID);
-    let state = match &fault {
+    let state = match error.as_ref().map(|problem| problem.code) {
         None => LaneState::Ok,
-        Some(fault) if fault.is_denied() => LaneState::Denied,
-        Some(Fault::Unsupported { .. }) => LaneState::Unsupported,
+        Some("denied") => LaneState::Denied,
+        Some("unsupported") => LaneState::Unsupported,
         Some(_) => LaneState::Failing,
     };
-    let error = fault.map(Problem::from);
     if error != before.error {
         tracing::info!(lane = L::ID.name(), state = state.name(), ?error, "a lane's health changed");
         // Trouble elsewhere, or its end, often means that a broker or a topic has come or gone.
-        if L::ID != LaneId::Topology {
+        if matches!(L::ID, LaneId::Watermarks | LaneId::Offsets) {
             context.wake(LaneId::Topology);
         }
     }

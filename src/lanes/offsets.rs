@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Context, Lane, Reading};
+use super::{Context, Lane, Reading, Trouble};
 use crate::config::Tuning;
 use crate::kafka::{At, Commit, Fault, PartitionRef};
 use crate::projection::{
@@ -52,7 +52,7 @@ impl Lane for OffsetsLane {
         tuning.offsets_period.min(tuning.idle_offsets_period)
     }
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Fault> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
         let projection = &context.projection;
         let (Some(topology), Some(groups)) = (projection.topology.load_full(), projection.groups.load_full()) else {
             return Ok(Reading::Skipped);
@@ -105,7 +105,7 @@ impl Lane for OffsetsLane {
             self.all_read_at = Some(read_at);
         }
         match fault {
-            Some(fault) if got_nothing => Err(fault),
+            Some(fault) if got_nothing => Err(fault.into()),
             fault => Ok(fault.into()),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Context, Lane, Reading};
+use super::{Context, Lane, Reading, Trouble};
 use crate::config::Tuning;
 use crate::kafka::Fault;
 use crate::projection::{Group, Groups, LaneId, Topology};
@@ -30,7 +30,7 @@ impl Lane for TopologyLane {
         tuning.topology_period
     }
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Fault> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
         let topology = Arc::new(context.admin.metadata(None).await?.topology);
         let before = context.projection.topology.swap(Some(topology.clone()));
         let changed =

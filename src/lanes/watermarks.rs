@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Context, Lane, Reading};
+use super::{Context, Lane, Reading, Trouble};
 use crate::config::Tuning;
 use crate::kafka::{At, Fault, PartitionRef};
 use crate::projection::{LaneId, Marks, Topic, TopicMarks, Watermarks};
@@ -28,7 +28,7 @@ impl Lane for WatermarksLane {
         tuning.end_offsets_period
     }
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Fault> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
         let Some(topology) = context.projection.topology.load_full() else { return Ok(Reading::Skipped) };
         let before = context.projection.watermarks.load_full();
         let wanted = |topic: &&Arc<Topic>| self.only.as_ref().is_none_or(|only| topic.name == *only);
@@ -59,7 +59,7 @@ impl Lane for WatermarksLane {
             context.wake(LaneId::Topology);
         }
         if let Some(fault) = fault.clone().filter(|_| ends.iter().all(Result::is_err)) {
-            return Err(fault);
+            return Err(fault.into());
         }
         if all_starts {
             self.starts_read_at = Some(read_at);

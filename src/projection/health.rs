@@ -9,16 +9,18 @@ pub enum LaneId {
     Topology,
     Watermarks,
     Offsets,
+    Subjects,
 }
 
 impl LaneId {
-    pub const ALL: [Self; 3] = [Self::Topology, Self::Watermarks, Self::Offsets];
+    pub const ALL: [Self; 4] = [Self::Topology, Self::Watermarks, Self::Offsets, Self::Subjects];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Topology => "topology",
             Self::Watermarks => "watermarks",
             Self::Offsets => "offsets",
+            Self::Subjects => "subjects",
         }
     }
 }
@@ -30,6 +32,8 @@ pub enum LaneState {
     Failing,
     Denied,
     Unsupported,
+    /// There is nothing for it to read, as with no registry.
+    Off,
 }
 
 impl LaneState {
@@ -40,6 +44,7 @@ impl LaneState {
             Self::Failing => "failing",
             Self::Denied => "denied",
             Self::Unsupported => "unsupported",
+            Self::Off => "off",
         }
     }
 }

@@ -3,6 +3,7 @@
 mod groups;
 mod health;
 mod offsets;
+pub mod subjects;
 mod topology;
 mod trend;
 mod watermarks;
@@ -25,6 +26,7 @@ pub struct Projection {
     pub groups: ArcSwapOption<Groups>,
     pub watermarks: ArcSwapOption<Watermarks>,
     pub offsets: ArcSwapOption<Offsets>,
+    pub subjects: ArcSwapOption<subjects::Subjects>,
     health: [ArcSwap<LaneHealth>; LaneId::ALL.len()],
     commits: watch::Sender<CommitCounts>,
 }
@@ -39,6 +41,7 @@ pub struct Snapshot {
     pub groups: Option<Arc<Groups>>,
     pub watermarks: Option<Arc<Watermarks>>,
     pub offsets: Option<Arc<Offsets>>,
+    pub subjects: Option<Arc<subjects::Subjects>>,
     /// In the order of [`LaneId::ALL`].
     pub lanes: Vec<Arc<LaneHealth>>,
 }
@@ -56,6 +59,7 @@ impl Default for Projection {
             groups: ArcSwapOption::empty(),
             watermarks: ArcSwapOption::empty(),
             offsets: ArcSwapOption::empty(),
+            subjects: ArcSwapOption::empty(),
             health: LaneId::ALL.map(|id| ArcSwap::from_pointee(LaneHealth::pending(id))),
             commits: watch::Sender::new(CommitCounts::default()),
         }
@@ -69,6 +73,7 @@ impl Projection {
             groups: self.groups.load_full(),
             watermarks: self.watermarks.load_full(),
             offsets: self.offsets.load_full(),
+            subjects: self.subjects.load_full(),
             lanes: self.health.iter().map(ArcSwap::load_full).collect(),
         }
     }

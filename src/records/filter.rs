@@ -23,11 +23,22 @@ impl Filter {
             matcher: selection.query.clone().map(Matcher::new),
             since: selection.since,
             until: selection.until,
-            decoders: topics.iter().map(|topic| records.decoder(&topic.name, &selection.formats)).collect(),
+            decoders: topics
+                .iter()
+                .map(|topic| records.decoders.for_reading(&topic.name, &selection.formats))
+                .collect(),
         }
     }
 
-    pub fn test(&mut self, topic: usize, record: &RecordRef) -> Verdict {
+    /// Hands on the record as everything else may see it, masked if rules apply, with its verdict.
+    pub fn pass<T>(&mut self, topic: usize, record: &RecordRef, then: impl FnOnce(&RecordRef, Verdict) -> T) -> T {
+        match self.decoders[topic].conceal(record) {
+            Some(masked) => then(&masked.view(), self.test(topic, &masked.view())),
+            None => then(record, self.test(topic, record)),
+        }
+    }
+
+    fn test(&mut self, topic: usize, record: &RecordRef) -> Verdict {
         let early = self.since.is_some_and(|since| record.millis().is_none_or(|millis| millis < since));
         let late = self.until.is_some_and(|until| record.millis().is_none_or(|millis| millis >= until));
         match &mut self.matcher {

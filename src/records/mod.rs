@@ -1,6 +1,7 @@
 //! Which records are there? Pages, searches, counts, exports and tails, each saying what it covered.
 
 mod cursor;
+pub mod decoders;
 mod filter;
 mod job;
 mod plan;
@@ -20,12 +21,11 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 pub use cursor::Cursor;
+pub use decoders::Decoders;
 pub use job::Job;
 pub use request::{Ends, Order, Patience, Progress, ReadEvent, ReadRequest, Selection, Start, Summary};
 pub use tail::{Delivery, Frame, Resume, Tail, TailEvent, TailRequest, TailStart};
-pub use topics::topic_not_found;
 
-use crate::codec::{Decoder, Formats};
 use crate::config::Tuning;
 use crate::kafka::{Admin, ClientSettings, ReaderPool};
 use crate::model::{Problem, Record};
@@ -42,6 +42,7 @@ const LONG_READ: Duration = Duration::from_secs(1);
 pub struct Records {
     admin: Arc<Admin>,
     client: Arc<ClientSettings>,
+    decoders: Arc<Decoders>,
     pool: Arc<ReaderPool>,
     tuning: Arc<Tuning>,
     runtime: Handle,
@@ -51,13 +52,23 @@ pub struct Records {
 type Deliver<'a> = &'a (dyn Fn(Vec<Arc<Record>>) -> bool + Sync);
 
 impl Records {
-    pub fn new(admin: Arc<Admin>, client: Arc<ClientSettings>, tuning: Tuning, runtime: Handle) -> Self {
+    pub fn new(
+        admin: Arc<Admin>,
+        client: Arc<ClientSettings>,
+        decoders: Arc<Decoders>,
+        tuning: Tuning,
+        runtime: Handle,
+    ) -> Self {
         let pool = ReaderPool::new(client.clone(), &tuning, runtime.clone());
-        Self { admin, client, pool, tuning: Arc::new(tuning), runtime }
+        Self { admin, client, decoders, pool, tuning: Arc::new(tuning), runtime }
     }
 
-    pub fn decoder(&self, _topic: &str, formats: &Formats) -> Arc<Decoder> {
-        Arc::new(Decoder::new(formats.clone()))
+    /// For a name that the topology lacks: whether it is missing or hidden from this user, with near misses.
+    pub async fn why_no_topic(&self, name: &str) -> Problem {
+        let found = topics::resolve(&self.admin, &[name.to_owned()]).await;
+        found.err().unwrap_or_else(|| {
+            Problem::new("not_found", format!("the topic `{name}` was not found"), "Give one topic's exact name.")
+        })
     }
 
     pub fn read(&self, request: ReadRequest) -> Job {

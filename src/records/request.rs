@@ -21,6 +21,19 @@ pub struct Selection {
     pub until: Option<i64>,
     pub query: Option<Arc<Query>>,
     pub formats: Formats,
+    pub index: IndexUse,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum IndexUse {
+    #[default]
+    Auto,
+}
+
+impl Selection {
+    pub fn is_one_topic(&self) -> bool {
+        matches!(self.topics.as_slice(), [only] if !super::topics::is_glob(only))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,6 +78,20 @@ pub struct ReadRequest {
     pub patience: Patience,
 }
 
+impl ReadRequest {
+    /// For the record at an offset, if there is one.
+    pub fn one_record(topic: &str, partition: i32, offset: i64, formats: Formats) -> Result<Self, Problem> {
+        let query = Some(Arc::new(Query::parse(&format!("@offset={offset}"), 0)?));
+        let (topics, partitions) = (vec![topic.to_owned()], [partition].into());
+        let selection = Selection { topics, partitions, query, formats, ..Selection::default() };
+        if !selection.is_one_topic() {
+            return Err(Problem::new("usage", "an offset belongs to one topic", "Give its name, not a glob."));
+        }
+        let (limit, patience) = (Some(1), Patience::Page);
+        Ok(Self { selection, order: Order::Oldest, start: Start::Edge, limit, byte_limit: None, patience })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum ReadEvent {
     /// The next records, in the order asked for. After a `prev` cursor the whole page comes in one event.
@@ -93,7 +120,9 @@ pub struct Summary {
     pub records: u64,
     /// Records read from Kafka to be tested.
     pub scanned: u64,
-    /// Of those, how many could not be tested. Their offsets are among the gaps.
+    /// Records that the index covered, matching or not.
+    pub indexed: u64,
+    /// Of those scanned, how many could not be tested. Their offsets are among the gaps.
     pub undecodable: u64,
     /// The read reached its limit of records or bytes. `next` says whether anything is left.
     pub limited: bool,

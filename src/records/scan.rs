@@ -192,8 +192,9 @@ impl Worker {
                 let heard = lease.poll(POLL, |topic, partition, event| {
                     let Some(fetch) = fetching.get_mut(&(topic, partition)) else { return };
                     let (sink, before) = (fetch.sink, fetch.left.start);
-                    let outcome =
-                        fetch.receive(event, |record| sinks[sink].1.offer(record, self.filter.test(topic, record)));
+                    let outcome = fetch.receive(event, |record| {
+                        self.filter.pass(topic, record, |record, verdict| sinks[sink].1.offer(record, verdict))
+                    });
                     advanced += fetch.left.start.abs_diff(before);
                     if let Some(outcome) = outcome {
                         fetching.remove(&(topic, partition));

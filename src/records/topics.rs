@@ -69,7 +69,7 @@ fn matching(topology: &Topology, pattern: &str) -> Result<Vec<Arc<Topic>>, Probl
     if topics.is_empty() { Err(topic_not_found(pattern, topology)) } else { Ok(topics) }
 }
 
-pub fn topic_not_found(name: &str, visible: &Topology) -> Problem {
+fn topic_not_found(name: &str, visible: &Topology) -> Problem {
     let cause = if is_glob(name) {
         format!("no topic matching `{name}` was found among those visible to you")
     } else {

@@ -3,6 +3,7 @@
 //! librdkafka has calls for most of this, but it aborts on some refusals, hides others, and sends a request per group.
 
 mod commits;
+mod configs;
 mod connection;
 mod describe;
 mod dial;

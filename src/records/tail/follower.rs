@@ -204,11 +204,11 @@ impl Follower {
                     position.next = Some(record.offset + 1);
                     self.frame.scanned += 1;
                     self.record_bytes = record.value.map_or(0, <[u8]>::len) as u64;
-                    match self.filter.test(topic, &record) {
-                        Verdict::Match => self.sampler.offer(topic, &record, room),
+                    self.filter.pass(topic, &record, |record, verdict| match verdict {
+                        Verdict::Match => self.sampler.offer(topic, record, room),
                         Verdict::NoMatch => {}
                         Verdict::Undecodable => note_undecodable(&mut self.frame, position, record.offset),
-                    }
+                    });
                 }
                 Event::End(end) => (position.next, position.caught_up) = (position.next.max(Some(end)), true),
                 Event::Error(error) => errors.push((topic, partition, error)),

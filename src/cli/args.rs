@@ -1,0 +1,236 @@
+//! The commands and their flags.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use super::console::{Console, Format};
+use super::{Stop, decoding, export, index, records, tail};
+use crate::config::{Choices, Isolation};
+use crate::model::{Problem, time};
+
+const CONNECTING: &str = "Connecting";
+
+const EXAMPLES: &str = "Examples:
+  klane demo                                         try it, with no cluster
+  klane -b kafka:9092                                open the terminal UI
+  klane -b kafka:9092 search orders 'status=PAID amount>100' --since -1h
+  klane -c prod tail 'orders*' timeout
+
+Exit status: 0 done, 1 nothing found, 2 error, 3 incomplete.";
+
+/// A Kafka terminal UI. With no command it opens on the cluster; the commands are for scripts and pipes.
+#[derive(Parser)]
+#[command(name = "klane", version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Open this topic's records, newest first
+    #[arg(short, long)]
+    pub topic: Option<String>,
+    /// [default: table on a terminal, json in a pipe]
+    #[arg(short, long, global = true, ignore_case = true, value_name = "FORMAT")]
+    output: Option<Format>,
+    #[command(flatten)]
+    pub connect: Connect,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = CONNECTING)]
+pub struct Connect {
+    /// Brokers, separated by commas
+    #[arg(short, long, global = true, value_name = "HOST:PORT")]
+    bootstrap: Option<String>,
+    /// A cluster from the config file
+    #[arg(short, long, global = true, value_name = "NAME")]
+    cluster: Option<String>,
+    /// A properties file for the Kafka client
+    #[arg(short = 'F', long, global = true, value_name = "FILE")]
+    client_config: Option<PathBuf>,
+    /// The schema registry
+    #[arg(long, global = true, value_name = "URL")]
+    registry: Option<String>,
+    /// Whether to read aborted and open transactions too [default: committed]
+    #[arg(long, global = true, value_name = "committed|uncommitted")]
+    isolation: Option<Isolation>,
+    /// The config file [default: ~/.config/klane/config.toml]
+    #[arg(long, global = true, env = "KLANE_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Where klane stores things [default: ~/.local/share/klane]
+    #[arg(long, global = true, env = "KLANE_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    #[arg(skip)]
+    properties: Vec<String>,
+    #[arg(skip)]
+    broker_map: Vec<String>,
+}
+
+impl Connect {
+    pub fn choices(self) -> Choices {
+        Choices {
+            bootstrap: self.bootstrap,
+            cluster: self.cluster,
+            client_config: self.client_config,
+            properties: self.properties,
+            broker_map: self.broker_map,
+            registry: self.registry,
+            isolation: self.isolation,
+            config_file: self.config,
+            data_dir: self.data_dir,
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the terminal UI on a built-in cluster
+    Demo(Demo),
+    #[command(flatten)]
+    Headless(Box<Headless>),
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// Open this topic's records, newest first
+    #[arg(short, long)]
+    pub topic: Option<String>,
+    /// Print the cluster's address and serve until Ctrl-C, for trying the other commands
+    #[arg(long, conflicts_with = "topic")]
+    pub serve: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Headless {
+    /// List the topics
+    Topics {
+        #[command(flatten)]
+        rate: Rate,
+    },
+    /// Show one topic's partitions, leaders and replicas
+    Topic {
+        name: String,
+        #[command(flatten)]
+        rate: Rate,
+    },
+    /// List the groups, with their lag
+    Groups,
+    /// Show one group's members, and its lag per partition
+    Group { name: String },
+    /// List the brokers
+    Brokers,
+    /// Read each of the cluster's tables once, and show how that went
+    Lanes,
+    /// Print one page of records, bounded in time
+    Read(records::Read),
+    /// Print every record that matches a query
+    Search(records::Search),
+    /// Print one record
+    Get(records::Get),
+    /// Print everything up to the present end, in offset order within each partition
+    Export(export::Export),
+    /// Print records as they arrive
+    Tail(tail::Tail),
+    #[command(flatten)]
+    Index(index::Command),
+    #[command(flatten)]
+    Decoding(decoding::Command),
+}
+
+#[derive(Args)]
+pub struct Rate {
+    /// Measure records per second over this long, such as 2s. Without it the rate is blank
+    #[arg(long = "rate-over", value_name = "DURATION", value_parser = time::parse_duration)]
+    pub over: Option<Duration>,
+}
+
+/// A global flag that is repeated on both sides of a subcommand keeps only one side's values, so these are added to
+/// every command by hand.
+fn with_repeatable_flags(command: clap::Command) -> clap::Command {
+    let repeatable = |id| Arg::new(id).action(ArgAction::Append).help_heading(CONNECTING);
+    command
+        .arg(repeatable("property").short('X').value_name("KEY=VALUE").help("A client property, by librdkafka's name"))
+        .arg(
+            repeatable("broker-map")
+                .long("broker-map")
+                .value_name("ADVERTISED=ACTUAL")
+                .help("Dial another address in place of one that a broker advertises, as through a tunnel"),
+        )
+        .mut_subcommands(with_repeatable_flags)
+}
+
+fn repeated(matches: &ArgMatches, id: &str) -> Vec<String> {
+    let levels = std::iter::successors(Some(matches), |level| Some(level.subcommand()?.1));
+    levels.flat_map(|level| level.get_many::<String>(id).into_iter().flatten().cloned()).collect()
+}
+
+/// There are no arguments to act on if help or the version was printed.
+pub fn parse() -> (Result<Option<Arguments>, Stop>, Console) {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let parsed = with_repeatable_flags(Arguments::command()).try_get_matches_from(&words).and_then(|matches| {
+        let mut arguments = Arguments::from_arg_matches(&matches)?;
+        arguments.connect.properties = repeated(&matches, "property");
+        arguments.connect.broker_map = repeated(&matches, "broker-map");
+        Ok(arguments)
+    });
+    match parsed {
+        Ok(arguments) => {
+            // The terminal UI has no output to format, so its errors are for people.
+            let headless = matches!(arguments.command, Some(Command::Headless(_)));
+            let console = Console::new(arguments.output.or((!headless).then_some(Format::Table)));
+            (Ok(Some(arguments)), console)
+        }
+        Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => {
+            (help.print().map(|()| None).map_err(Stop::from), Console::new(None))
+        }
+        Err(error) => (Err(usage_problem(&error).into()), Console::new(format_among(&words))),
+    }
+}
+
+/// For arguments that did not parse: a script that asked for JSON expects even that error in JSON.
+fn format_among(words: &[OsString]) -> Option<Format> {
+    let words: Vec<String> = words.iter().map(|word| word.to_string_lossy().to_lowercase()).collect();
+    let line = format!("{} ", words.join(" "));
+    let asks = |name: &str| {
+        ["-o ", "-o", "-o=", "--output ", "--output="].iter().any(|flag| line.contains(&format!(" {flag}{name} ")))
+    };
+    [("json", Format::Json), ("table", Format::Table)]
+        .into_iter()
+        .find(|(name, _)| asks(name))
+        .map(|(_, format)| format)
+}
+
+fn usage_problem(error: &clap::Error) -> Problem {
+    let rendered = error.render().to_string();
+    let mut paragraphs = rendered.split("\n\n").map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let cause = match error.kind() {
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => "a command is missing".to_owned(),
+        _ => paragraphs.next().unwrap_or_default().trim_start_matches("error: ").to_owned(),
+    };
+    let advice: Vec<String> =
+        paragraphs.filter(|text| text.starts_with("tip:") || text.starts_with("Usage:")).collect();
+    Problem::new(
+        "usage",
+        cause,
+        advice.into_iter().chain(["Add --help for more.".to_owned()]).collect::<Vec<_>>().join(". "),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_flags_of_all_commands_fit_together() {
+        with_repeatable_flags(Arguments::command()).debug_assert();
+    }
+
+    #[test]
+    fn repeated_flags_count_on_both_sides_of_a_command() {
+        let words = ["klane", "-X", "a=1", "topics", "-X", "b=2", "-X", "a=3"];
+        let matches = with_repeatable_flags(Arguments::command()).get_matches_from(words);
+        assert_eq!(repeated(&matches, "property"), ["a=1", "b=2", "a=3"]);
+    }
+}

@@ -1,0 +1,260 @@
+//! Results on stdout; progress, warnings, errors and the summary on stderr.
+
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Stop;
+use super::table::Table;
+use crate::codec::json::minify;
+use crate::model::{Gap, Problem, Warning};
+use crate::records::{Progress, Summary};
+use crate::text;
+
+/// Work that ends sooner shows no progress.
+const BAR_AFTER: Duration = Duration::from_millis(300);
+const JSON_PROGRESS_PERIOD: Duration = Duration::from_secs(1);
+/// In a table's summary. The JSON one has them all.
+const MOST_GAPS_SHOWN: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+}
+
+pub struct Console {
+    pub format: Format,
+    /// The terminal's width, if stdout is one.
+    pub columns: Option<usize>,
+    out: BufWriter<Stdout>,
+    /// A bar is wiped when the work ends, so it may show beside JSON that only a pipe implied.
+    draws_bars: bool,
+    bar: Option<ProgressBar>,
+    began: Instant,
+    last_progress: Instant,
+}
+
+impl Console {
+    pub fn new(asked: Option<Format>) -> Self {
+        let on_terminal = io::stdout().is_terminal();
+        let width = rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| usize::from(size.ws_col));
+        Self {
+            format: asked.unwrap_or(if on_terminal { Format::Table } else { Format::Json }),
+            columns: width.filter(|&width| on_terminal && width > 0),
+            out: BufWriter::with_capacity(256 * 1024, io::stdout()),
+            draws_bars: asked != Some(Format::Json) && io::stderr().is_terminal(),
+            bar: None,
+            began: Instant::now(),
+            last_progress: Instant::now(),
+        }
+    }
+
+    /// Whole lines, already safe for a terminal.
+    pub fn write(&mut self, lines: &[u8]) -> Result<(), Stop> {
+        if self.columns.is_some() {
+            self.wipe_bar();
+        }
+        Ok(self.out.write_all(lines)?)
+    }
+
+    pub fn line(&mut self, line: &str) -> Result<(), Stop> {
+        self.write(format!("{line}\n").as_bytes())
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Result<(), Stop> {
+        self.write(&json_line(value))
+    }
+
+    pub fn table(&mut self, table: &Table) -> Result<(), Stop> {
+        self.write(table.render().as_bytes())
+    }
+
+    /// Each row as JSON or as cells under these headings, whichever the format is.
+    pub fn list<Row, Json: Serialize>(
+        &mut self,
+        rows: &[Row],
+        as_json: impl Fn(&Row) -> Json,
+        headings: &[&str],
+        as_cells: impl Fn(&Row) -> Vec<String>,
+    ) -> Result<(), Stop> {
+        match self.format {
+            Format::Json => rows.iter().try_for_each(|row| self.json(&as_json(row))),
+            Format::Table => self.table(&Table::new(headings, rows.iter().map(as_cells))),
+        }
+    }
+
+    /// Also notices a reader that has gone, which a write would only do once there is something to write.
+    pub fn flush(&mut self) -> Result<(), Stop> {
+        self.out.flush()?;
+        let stdout = io::stdout();
+        let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+        let gone = rustix::event::poll(&mut watched, Some(&Timespec::default())).is_ok()
+            && watched[0].revents().contains(PollFlags::ERR);
+        if gone { Err(Stop::PipeClosed) } else { Ok(()) }
+    }
+
+    pub fn finish(&mut self) -> Result<(), Stop> {
+        self.wipe_bar();
+        Ok(self.out.flush()?)
+    }
+
+    /// One message on stderr: `fields` in JSON, or `words`, which are escaped here.
+    pub fn tell(&mut self, fields: &impl Serialize, words: &str) {
+        // Whatever is on stdout belongs before it. A failure there shows again at the next write.
+        let _ = self.finish();
+        let line = match self.format {
+            Format::Json => json_line(fields),
+            Format::Table => format!("{}\n", text::escape(words)).into_bytes(),
+        };
+        let _ = io::stderr().write_all(&line);
+    }
+
+    pub fn error(&mut self, problem: &Problem) {
+        self.complain("error", problem);
+    }
+
+    /// For a problem that the command goes on after.
+    pub fn caution(&mut self, problem: &Problem) {
+        self.complain("warning", problem);
+    }
+
+    fn complain(&mut self, kind: &'static str, problem: &Problem) {
+        let fields =
+            Complaint { kind, code: problem.code, message: &problem.cause, next_step: Some(&problem.next_step) };
+        self.tell(&fields, &format!("{kind}: {problem}"));
+    }
+
+    pub fn warn(&mut self, warning: &Warning) {
+        let fields =
+            Complaint { kind: "warning", code: warning.kind.code(), message: &warning.message, next_step: None };
+        self.tell(&fields, &format!("warning: {}", warning.message));
+    }
+
+    pub fn progress(&mut self, progress: Progress) {
+        let Progress { done, total, matched } = progress;
+        let fields = json!({"type": "progress", "done": done, "total": total, "matched": matched});
+        self.progress_of(done, total, format!("{} found", text::count(matched)), &fields);
+    }
+
+    /// A bar with a note on a terminal; else `fields`, once a second, in JSON.
+    pub fn progress_of(&mut self, done: u64, total: u64, note: String, fields: &impl Serialize) {
+        if self.draws_bars && self.began.elapsed() >= BAR_AFTER {
+            let bar = self.bar.get_or_insert_with(|| {
+                let style = ProgressStyle::with_template("{bar:24} {percent:>3}%  {human_pos}/{human_len}  {msg}");
+                ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            });
+            bar.set_length(total);
+            bar.set_message(note);
+            bar.set_position(done);
+        } else if !self.draws_bars
+            && self.format == Format::Json
+            && self.last_progress.elapsed() >= JSON_PROGRESS_PERIOD
+        {
+            self.last_progress = Instant::now();
+            self.tell(fields, "");
+        }
+    }
+
+    fn wipe_bar(&mut self) {
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+    }
+
+    pub fn summary(&mut self, summary: &Summary) {
+        summary.warnings.iter().for_each(|warning| self.warn(warning));
+        if self.format == Format::Json {
+            return self.tell(&SummaryJson::new(summary), "");
+        }
+        for gap in summary.gaps.iter().take(MOST_GAPS_SHOWN) {
+            self.tell(&(), &format!("not seen: {gap}"));
+        }
+        if let Some(more @ 1..) = summary.gaps.len().checked_sub(MOST_GAPS_SHOWN) {
+            self.tell(&(), &format!("not seen: {more} more gaps, which -o json lists"));
+        }
+        let indexed = if summary.indexed > 0 { format!(", {} from the index", summary.indexed) } else { String::new() };
+        let verdict = match (summary.complete(), summary.limited) {
+            (false, _) => "INCOMPLETE",
+            (true, true) if summary.next.is_some() => "there are more",
+            (true, _) => "complete",
+        };
+        let (records, took) = (summary.records, text::span(self.began.elapsed()));
+        let noun = if records == 1 { "record" } else { "records" };
+        self.tell(&(), &format!("{records} {noun}; {} scanned{indexed} in {took}; {verdict}", summary.scanned));
+        for (name, cursor) in [("next", &summary.next), ("previous", &summary.prev)] {
+            if let Some(cursor) = cursor {
+                self.tell(&(), &format!("{name} page: --cursor {cursor}"));
+            }
+        }
+    }
+}
+
+/// serde_json leaves C1 controls and bidi overrides raw, and the line may reach a terminal.
+fn json_line(value: &impl Serialize) -> Vec<u8> {
+    let mut line = Vec::new();
+    minify(&serde_json::to_string(value).unwrap_or_else(|_| "null".to_owned()), &mut line);
+    line.push(b'\n');
+    line
+}
+
+#[derive(Serialize)]
+struct Complaint<'a> {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    code: &'static str,
+    message: &'a str,
+    next_step: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "summary")]
+struct SummaryJson<'a> {
+    complete: bool,
+    limited: bool,
+    records: u64,
+    scanned: u64,
+    indexed: u64,
+    undecodable: u64,
+    gaps: Vec<GapJson<'a>>,
+    next: Option<String>,
+    prev: Option<String>,
+}
+
+#[derive(Serialize)]
+struct GapJson<'a> {
+    topic: &'a str,
+    partition: i32,
+    from: Option<i64>,
+    to: Option<i64>,
+    reason: &'static str,
+    detail: &'a str,
+}
+
+impl<'a> SummaryJson<'a> {
+    fn new(summary: &'a Summary) -> Self {
+        let gap = |gap: &'a Gap| GapJson {
+            topic: &gap.topic,
+            partition: gap.partition,
+            from: gap.from,
+            to: gap.to,
+            reason: gap.reason.code(),
+            detail: &gap.detail,
+        };
+        Self {
+            complete: summary.complete(),
+            limited: summary.limited,
+            records: summary.records,
+            scanned: summary.scanned,
+            indexed: summary.indexed,
+            undecodable: summary.undecodable,
+            gaps: summary.gaps.iter().map(gap).collect(),
+            next: summary.next.as_ref().map(ToString::to_string),
+            prev: summary.prev.as_ref().map(ToString::to_string),
+        }
+    }
+}

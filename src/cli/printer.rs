@@ -1,0 +1,118 @@
+//! Records on stdout, one a line.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::console::{Console, Format};
+use super::table::pad;
+use super::{Context, Stop, index};
+use crate::codec::json::minify;
+use crate::codec::{Content, Decoded, Decoder, Formats, write_record_json};
+use crate::engine::Engine;
+use crate::model::{Record, time};
+use crate::records::Selection;
+use crate::text;
+
+const TIME_WIDTH: usize = 24;
+const MOST_KEY_WIDTH: usize = 40;
+/// However narrow the terminal, this much of a value shows.
+const LEAST_VALUE_WIDTH: usize = 20;
+
+pub struct Printer {
+    engine: Engine,
+    formats: Formats,
+    decoders: HashMap<Arc<str>, Arc<Decoder>, foldhash::fast::RandomState>,
+    names_topic: bool,
+    /// Rows stream, so the columns fit the first records and only widen after that. `None` before the headings.
+    widths: Option<[usize; 5]>,
+    lines: Vec<u8>,
+}
+
+impl Printer {
+    pub fn new(context: &Context, selection: &Selection) -> Self {
+        Self {
+            engine: context.engine.clone(),
+            formats: selection.formats.clone(),
+            decoders: HashMap::default(),
+            names_topic: !selection.is_one_topic(),
+            widths: None,
+            lines: Vec::new(),
+        }
+    }
+
+    pub fn decoder(&mut self, topic: &Arc<str>) -> &Decoder {
+        self.decoders.entry(topic.clone()).or_insert_with(|| self.engine.waiting_decoder(topic, &self.formats))
+    }
+
+    pub fn print(&mut self, console: &mut Console, records: &[Arc<Record>]) -> Result<(), Stop> {
+        let mut lines = std::mem::take(&mut self.lines);
+        lines.clear();
+        match console.format {
+            Format::Json => {
+                for record in records {
+                    let decoder = self.decoder(&record.topic);
+                    if !index::write_preview_json(&mut lines, record, decoder) {
+                        write_record_json(&mut lines, &record.view(), decoder);
+                    }
+                    lines.push(b'\n');
+                }
+            }
+            Format::Table if records.is_empty() => {}
+            Format::Table => lines.extend(self.rows(records, console.columns).into_bytes()),
+        }
+        self.lines = lines;
+        console.write(&self.lines)
+    }
+
+    fn rows(&mut self, records: &[Arc<Record>], columns: Option<usize>) -> String {
+        let mut rows: Vec<[String; 6]> = Vec::new();
+        if self.widths.is_none() {
+            rows.push(["TIME", "TOPIC", "P", "OFFSET", "KEY", "VALUE"].map(str::to_owned));
+        }
+        for record in records {
+            let (view, decoder) = (record.view(), self.decoder(&record.topic));
+            rows.push([
+                record.millis().map(time::format_rfc3339).unwrap_or_default(),
+                text::escape(&record.topic).into_owned(),
+                record.partition.to_string(),
+                record.offset.to_string(),
+                one_line(&decoder.key(&view), "∅", columns.map(|_| MOST_KEY_WIDTH)),
+                one_line(&decoder.value(&view), "∅ tombstone", columns),
+            ]);
+        }
+        let widths = self.widths.get_or_insert([TIME_WIDTH, 0, 0, 0, 0]);
+        for (column, width) in widths.iter_mut().enumerate() {
+            let widest = rows.iter().map(|row| text::width(&row[column])).max().unwrap_or(0);
+            *width = widest.min(if column == 4 { MOST_KEY_WIDTH } else { widest }).max(*width);
+        }
+        let line = |row: &[String; 6]| {
+            let shown = (0..widths.len()).filter(|&column| column != 1 || self.names_topic);
+            let lead: String =
+                shown.map(|column| pad(&row[column], widths[column], matches!(column, 2 | 3)) + "  ").collect();
+            let room =
+                columns.map_or(usize::MAX, |columns| columns.saturating_sub(text::width(&lead)).max(LEAST_VALUE_WIDTH));
+            format!("{lead}{}\n", text::truncate(&row[5], room, "…"))
+        };
+        rows.iter().map(line).collect()
+    }
+}
+
+/// Escaped, and cut to `width` if there is one. Null, empty and the text `null` all look different.
+pub fn one_line(decoded: &Decoded, when_null: &str, width: Option<usize>) -> String {
+    let mut minified = Vec::new();
+    let shown = match &decoded.content {
+        Content::Null => return when_null.to_owned(),
+        Content::Text(text) if text.is_empty() => return "(empty)".to_owned(),
+        Content::Bytes(bytes) if bytes.is_empty() => return "(empty)".to_owned(),
+        Content::Text(text) => text.as_ref().into(),
+        Content::Json(json) => {
+            minify(json, &mut minified);
+            String::from_utf8_lossy(&minified)
+        }
+        Content::Bytes(bytes) => text::hex(&bytes[..bytes.len().min(width.unwrap_or(usize::MAX))]).into(),
+    };
+    let shown: std::borrow::Cow<str> = shown;
+    let mark = if decoded.error.is_some() { "✗ " } else { "" };
+    let escaped = format!("{mark}{}", text::escape(&shown));
+    width.map_or(escaped.clone(), |width| text::truncate(&escaped, width, "…").into_owned())
+}

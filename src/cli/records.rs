@@ -1,0 +1,229 @@
+//! `read`, `search` and `get`, and what all record commands share.
+
+use std::sync::Arc;
+
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+
+use super::printer::Printer;
+use super::{Context, Outcome, Status, Stop, decoding, detail, index};
+use crate::model::{Problem, Record, time};
+use crate::query::Query;
+use crate::records::{Job, Order, Patience, ReadEvent, ReadRequest, Selection, Start, Summary};
+
+const DEFAULT_PAGE: usize = 50;
+
+#[derive(Args)]
+pub struct Scope {
+    /// Topic names or globs, separated by commas
+    topics: String,
+    /// Only this partition; repeatable
+    #[arg(short, long = "partition", value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(0..))]
+    partitions: Vec<i32>,
+    /// From this time on: RFC 3339, epoch milliseconds, or relative such as -15m
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    since: Option<String>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    until: Option<String>,
+    #[command(flatten)]
+    formats: decoding::FormatFlags,
+}
+
+impl Scope {
+    pub fn selection(&self, query: Option<Query>) -> Result<Selection, Problem> {
+        let now = time::now_ms();
+        let moment = |flag: &str, text: &Option<String>| {
+            let parsed = text.as_ref().map(|text| time::parse_time(text, now)).transpose();
+            parsed.map_err(|problem| Problem { cause: format!("{flag}: {}", problem.cause), ..problem })
+        };
+        let (since, until) = (moment("--since", &self.since)?, moment("--until", &self.until)?);
+        if since.zip(until).is_some_and(|(since, until)| since > until) {
+            return Err(Problem::new("usage", "--since is later than --until", "Swap them."));
+        }
+        Ok(Selection {
+            topics: topic_list(&self.topics),
+            partitions: self.partitions.iter().copied().collect(),
+            since,
+            until,
+            query: query.map(Arc::new),
+            formats: self.formats.formats()?,
+            ..Selection::default()
+        })
+    }
+}
+
+pub fn topic_list(text: &str) -> Vec<String> {
+    text.split(',').map(str::trim).filter(|topic| !topic.is_empty()).map(str::to_owned).collect()
+}
+
+/// A blank query is none, so that a script can pass a variable that may be empty.
+pub fn optional_query(text: Option<&str>) -> Result<Option<Query>, Problem> {
+    let text = text.filter(|text| !text.trim().is_empty());
+    Ok(text.map(|text| Query::parse(text, time::now_ms())).transpose()?)
+}
+
+pub fn positive() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..)
+}
+
+#[derive(Args)]
+struct Paging {
+    /// Oldest first
+    #[arg(long)]
+    oldest: bool,
+    /// At most this many records, across all topics
+    #[arg(short = 'n', long, value_name = "N", value_parser = positive())]
+    limit: Option<usize>,
+    /// The `next` or `prev` of an earlier summary
+    #[arg(long)]
+    cursor: Option<String>,
+}
+
+impl Paging {
+    fn request(&self, selection: Selection, patience: Patience) -> Result<ReadRequest, Problem> {
+        Ok(ReadRequest {
+            selection,
+            order: if self.oldest { Order::Oldest } else { Order::Newest },
+            start: self.cursor.as_ref().map_or(Ok(Start::Edge), |cursor| cursor.parse().map(Start::Cursor))?,
+            limit: self.limit,
+            byte_limit: None,
+            patience,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Read {
+    #[command(flatten)]
+    scope: Scope,
+    /// Only the records that match
+    query: Option<String>,
+    #[command(flatten)]
+    paging: Paging,
+}
+
+pub async fn read(mut context: Context<'_>, arguments: Read) -> Outcome {
+    let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
+    let request = arguments.paging.request(selection, Patience::Page)?;
+    let summary = print(&mut context, ReadRequest { limit: request.limit.or(Some(DEFAULT_PAGE)), ..request }).await?;
+    Ok(conclude(&mut context, &summary, Status::Done))
+}
+
+#[derive(Args)]
+pub struct Search {
+    #[command(flatten)]
+    scope: Scope,
+    /// Text, "a phrase", /regex/, field=value, field>n, @key=…, joined by and, or, not
+    query: String,
+    #[command(flatten)]
+    paging: Paging,
+    /// Take QUERY as literal text
+    #[arg(long)]
+    text: bool,
+    /// Print only how many records match
+    #[arg(long)]
+    count: bool,
+    #[command(flatten)]
+    index: index::SearchFlags,
+}
+
+pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
+    let query =
+        if arguments.text { Query::literal(&arguments.query) } else { Query::parse(&arguments.query, time::now_ms()) };
+    let mut selection = arguments.scope.selection(Some(query.map_err(Problem::from)?))?;
+    arguments.index.apply(&mut selection);
+    let request = arguments.paging.request(selection, Patience::Search)?;
+    let summary = if arguments.count {
+        // Only a limit or a cursor makes the order matter.
+        let whole = request.limit.is_none() && matches!(request.start, Start::Edge);
+        let job = if whole { context.engine.count(request.selection) } else { context.engine.read(request) };
+        let summary = drive(&mut context, job, |_, _| Ok(())).await?;
+        context.console.line(&format!("{{\"count\":{}}}", summary.records))?;
+        summary
+    } else {
+        print(&mut context, request).await?
+    };
+    Ok(conclude(&mut context, &summary, Status::NothingFound))
+}
+
+#[derive(Args)]
+pub struct Get {
+    topic: String,
+    #[arg(value_parser = clap::value_parser!(i32).range(0..))]
+    partition: i32,
+    #[arg(value_parser = clap::value_parser!(i64).range(0..))]
+    offset: i64,
+    #[command(flatten)]
+    formats: decoding::FormatFlags,
+}
+
+pub async fn get(mut context: Context<'_>, arguments: Get) -> Outcome {
+    let request =
+        ReadRequest::one_record(&arguments.topic, arguments.partition, arguments.offset, arguments.formats.formats()?)?;
+    let mut printer = Printer::new(&context, &request.selection);
+    let job = context.engine.read(request);
+    let show = |context: &mut Context, records: &[Arc<Record>]| match context.console.format {
+        super::console::Format::Json => printer.print(context.console, records),
+        super::console::Format::Table => records.iter().try_for_each(|record| {
+            context.console.write(detail::describe(record, printer.decoder(&record.topic)).as_bytes())
+        }),
+    };
+    let summary = Summary { limited: false, next: None, prev: None, ..drive(&mut context, job, show).await? };
+    if summary.records == 0 && summary.complete() {
+        let Get { topic, partition, offset, .. } = arguments;
+        let cause = format!("{topic} p{partition} has no record at offset {offset}");
+        let next_step = "It is past the end, a transaction's marker, aborted, or compacted away; `klane topic NAME` shows the range.";
+        context.console.caution(&Problem::new("not_found", cause, next_step));
+    }
+    Ok(conclude(&mut context, &summary, Status::NothingFound))
+}
+
+async fn print(context: &mut Context<'_>, request: ReadRequest) -> Result<Summary, Stop> {
+    let mut printer = Printer::new(context, &request.selection);
+    let job = context.engine.read(request);
+    drive(context, job, |context, records| printer.print(context.console, records)).await
+}
+
+/// Runs a job to its end, with progress. Ctrl-C cancels it, and the summary still says what was covered.
+pub async fn drive(
+    context: &mut Context<'_>,
+    mut job: Job,
+    mut receive: impl FnMut(&mut Context, &[Arc<Record>]) -> Result<(), Stop>,
+) -> Result<Summary, Stop> {
+    let mut cancelled = false;
+    loop {
+        let event = tokio::select! {
+            event = job.next() => event,
+            () = context.interrupt.wait(), if !cancelled => {
+                job.cancel();
+                cancelled = true;
+                continue;
+            }
+        };
+        match event {
+            Some(ReadEvent::Records(records)) => receive(context, &records)?,
+            Some(ReadEvent::Progress(progress)) => context.console.progress(progress),
+            Some(ReadEvent::Done(summary)) => return Ok(summary),
+            Some(ReadEvent::Failed(_)) if cancelled => super::exit(Status::INTERRUPTED),
+            Some(ReadEvent::Failed(problem)) => return Err(problem.into()),
+            None => {
+                return Err(
+                    Problem::new("internal", "the read ended without a word", "This is a fault in klane.").into()
+                );
+            }
+        }
+        context.console.flush()?;
+    }
+}
+
+/// Prints the summary, and gives the first status that applies. `when_empty` is for a complete read of no records.
+pub fn conclude(context: &mut Context, summary: &Summary, when_empty: Status) -> Status {
+    context.console.summary(summary);
+    match summary {
+        _ if context.interrupt.happened() => Status::INTERRUPTED,
+        _ if !summary.complete() => Status::Incomplete,
+        Summary { records: 0, .. } => when_empty,
+        _ => Status::Done,
+    }
+}

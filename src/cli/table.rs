@@ -1,0 +1,73 @@
+//! Aligned columns for a terminal.
+
+use crate::insight::Total;
+use crate::text;
+
+const GUTTER: &str = "  ";
+
+pub struct Table {
+    /// The headings first. Every cell is escaped.
+    rows: Vec<Vec<String>>,
+    right_aligned: Vec<bool>,
+}
+
+impl Table {
+    /// A heading that starts with `>` is that of a column of figures, aligned to the right.
+    pub fn new(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Self {
+        let titles = headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect();
+        let escaped = rows.map(|cells| cells.iter().map(|cell| text::escape(cell).into_owned()).collect());
+        Self {
+            rows: [titles].into_iter().chain(escaped).collect(),
+            right_aligned: headings.iter().map(|heading| heading.starts_with('>')).collect(),
+        }
+    }
+
+    pub fn render(&self) -> String {
+        let widest =
+            |column: usize| self.rows.iter().filter_map(|row| row.get(column)).map(|cell| text::width(cell)).max();
+        let widths: Vec<usize> = (0..self.right_aligned.len()).map(|column| widest(column).unwrap_or(0)).collect();
+        let line = |row: &Vec<String>| {
+            let cells = row
+                .iter()
+                .zip(&widths)
+                .zip(&self.right_aligned)
+                .map(|((cell, &width), &right)| pad(cell, width, right));
+            format!("{}\n", cells.collect::<Vec<_>>().join(GUTTER).trim_end())
+        };
+        self.rows.iter().map(line).collect()
+    }
+}
+
+/// By the cells that the text takes on a terminal, which `format!` does not count.
+pub fn pad(cell: &str, width: usize, right_aligned: bool) -> String {
+    let padding = " ".repeat(width.saturating_sub(text::width(cell)));
+    if right_aligned { padding + cell } else { format!("{cell}{padding}") }
+}
+
+/// Blank if it was not measured.
+pub fn figure(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// Marked as a lower bound if parts are missing.
+pub fn total(total: Total) -> String {
+    total.value.map(|value| format!("{}{value}", if total.partial { "≥" } else { "" })).unwrap_or_default()
+}
+
+pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_and_hostile_text_keeps_the_columns_aligned() {
+        let rows = [["東京", "7"], ["\x1b[31m", "1234"], ["👩‍👩‍👧", ""]].map(|row| row.map(String::from).to_vec());
+        assert_eq!(
+            Table::new(&["NAME", ">LAG"], rows.into_iter()).render(),
+            "NAME       LAG\n東京         7\n\\x1b[31m  1234\n👩‍👩‍👧\n"
+        );
+    }
+}

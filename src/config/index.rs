@@ -1,0 +1,7 @@
+//! The `[index]` table.
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct IndexConfig {}

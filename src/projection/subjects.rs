@@ -1,0 +1,4 @@
+//! The registry's subjects.
+
+#[derive(Clone, Debug, Default)]
+pub struct Subjects {}
