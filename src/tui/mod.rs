@@ -79,7 +79,7 @@ pub fn run(runtime: &Handle, engine: Engine, launch: Launch) -> Result<Exit, Pro
     let writer = writer::Writer::start(history.is_ok().then_some(store)).map_err(terminal_problem)?;
     let mut session = Session::new(screen, engine, state, writer, display);
     match runtime.block_on(session.run(inputs)) {
-        Err(_) if terminal::is_gone() => Ok(Exit::Signal(signal_hook::consts::SIGHUP)),
+        Err(error) if terminal::went_away(&error) => Ok(Exit::Signal(signal_hook::consts::SIGHUP)),
         outcome => outcome.map_err(terminal_problem),
     }
 }

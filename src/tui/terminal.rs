@@ -93,7 +93,12 @@ impl Drop for Screen {
     }
 }
 
-pub fn is_gone() -> bool {
+/// A write can fail a moment before the terminal counts as hung up.
+pub fn went_away(error: &io::Error) -> bool {
+    rustix::io::Errno::from_io_error(error) == Some(rustix::io::Errno::IO) || is_gone()
+}
+
+fn is_gone() -> bool {
     rustix::termios::tcgetattr(io::stdout()).is_err()
 }
 

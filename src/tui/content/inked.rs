@@ -40,12 +40,6 @@ pub struct Inked {
 }
 
 impl Inked {
-    pub fn new(text: &str, ink: Ink) -> Self {
-        let mut inked = Self::default();
-        inked.push(text, ink);
-        inked
-    }
-
     pub fn text(&self) -> &str {
         &self.text
     }

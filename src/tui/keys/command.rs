@@ -199,7 +199,7 @@ commands! {
         Help "help" in ANYWHERE, "Show the keys that work here";
         TimeZone "time-zone" in ANYWHERE, "Switch between UTC and local time";
         Theme "theme" (Theme) in ANYWHERE, "Try another theme";
-        Redraw "redraw" in ANYWHERE, "Draw the screen again";
+        Redraw "redraw" in ANYWHERE, "Draw the screen again, and read the cluster's state now";
         Suspend "suspend" in ANYWHERE, "Go to the shell; fg comes back";
         Quit "quit" in ANYWHERE, "Quit";
     }

@@ -113,6 +113,9 @@ fn read_bindings(source: &Source) -> Result<Vec<Binding>, Problem> {
         for (keys, command) in in_file_order(entries) {
             let binding =
                 Binding { context, keys: read_keys(source, keys)?, command: read_command(source, command, context)? };
+            if context == Some(Context::Prompt) && binding.keys.len() > 1 {
+                return Err(source.problem(keys.span(), "a prompt takes no sequences of keys", "Bind a single key."));
+            }
             if let Some(earlier) = bindings.iter().find(|earlier| earlier.clashes_with(&binding)) {
                 let cause = format!("`{}` clashes with `{}`", keys.get_ref(), Key::spell(&earlier.keys));
                 return Err(source.problem(keys.span(), cause, "Remove one: no binding may repeat or begin another."));

@@ -16,6 +16,7 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
         vec![(Pause, pause), (Find, "filter"), (Open, "inspect"), (Follow, "now"), (Sort, "sort"), (Copy, "copy")]
     };
     match (state.views.last(), state.home.focus) {
+        (None, _) if state.snapshot.topology.is_none() => vec![(Redraw, "try now"), (Quit, "quit")],
         (None, Pane::Topics) => vec![
             (Open, "records"),
             (Find, "filter"),
@@ -59,11 +60,11 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
             hints
         }
         (Some(View::Inspector(inspector)), _) => {
-            let mut hints = vec![(NextPane, "tab")];
+            let mut hints = vec![(NextPane, "view")];
             hints.extend((inspector.tab != Tab::Hex).then_some((FindValue, "this value")));
             hints.push((Copy, "copy"));
             hints.extend(searching.then_some((NextMatch, "match")));
-            hints.extend([(NextRecord, "next"), (PreviousRecord, "previous"), (Save, "save"), (Zoom, "zoom")]);
+            hints.extend([(NextRecord, "next"), (PreviousRecord, "previous"), (Save, "save")]);
             hints
         }
         (Some(View::Topic(details)), _) => {

@@ -10,7 +10,8 @@ use crate::tui::widgets::{Canvas, Text, span, width_of};
 
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     let (theme, glyphs, snapshot) = (canvas.theme, canvas.glyphs, &state.snapshot);
-    let failing = snapshot.lanes.iter().filter(|lane| lane.error.is_some()).count();
+    let lanes = state.home.lanes.unfiltered();
+    let failing = lanes.iter().filter(|lane| lane.error.is_some()).count();
     let topology = snapshot.lane(LaneId::Topology);
     let is_cut_off = topology.is_some_and(|lane| lane.error.is_some() && (lane.stale || lane.read_at.is_none()));
     let health = match topology.map(|lane| lane.state) {
@@ -34,7 +35,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     let trouble = match failing {
         _ if is_cut_off => canvas.error(format!("no connection ({})", state.way_to(Command::Notices))),
         0 => Text::new(),
-        _ => canvas.warning(format!("lanes {}/{}", snapshot.lanes.len() - failing, snapshot.lanes.len())),
+        _ => canvas.warning(format!("lanes {}/{}", lanes.len() - failing, lanes.len())),
     };
     let can_write = Command::ALL.iter().any(|command| command.spec().writes);
     let mode = canvas.muted(if can_write || !state.views.is_empty() { "" } else { "read-only" });

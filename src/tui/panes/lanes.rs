@@ -66,7 +66,7 @@ pub fn summary(state: &State, canvas: &Canvas, lane: &LaneHealth, wordy: bool) -
             theme.ok,
             span(format!("{:>6}", lane.duration.map(text::span).unwrap_or_default()), theme.muted),
         ),
-        LaneState::Pending => (glyphs.idle, theme.muted, span(lane.state.name(), theme.muted)),
+        LaneState::Pending | LaneState::Off => (glyphs.idle, theme.muted, span(lane.state.name(), theme.muted)),
         _ => (glyphs.error, theme.error, span(lane.state.name(), theme.error)),
     };
     let age = lane.read_at.map(|read_at| figures::age(state, read_at));

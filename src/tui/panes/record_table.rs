@@ -32,7 +32,7 @@ impl RecordTable<'_> {
         let width = usize::from(area.width);
         let times =
             self.lines.iter().filter_map(|line| if let Line::Record(row) = line { row.record.millis() } else { None });
-        let pattern = time_pattern(&state.clock, times, width >= 130);
+        let pattern = time_pattern(&state.clock, times, width);
         let fields = self.fields.paths();
         let mut columns = vec![
             Column::whole("TIME").spare(2),
@@ -41,14 +41,11 @@ impl RecordTable<'_> {
             Column::figure("OFFSET", 0).spare(5),
             Column::text("KEY", 12, (width / 4).min(40)).spare(1),
         ];
-        let field_width = (width / 2 / fields.len().max(1)).min(48);
+        let field_width = (width * 2 / 3 / fields.len().max(1)).min(48);
         let spare = |position: usize| if position < 2 { 0 } else { 6 };
-        columns.extend(
-            fields
-                .iter()
-                .enumerate()
-                .map(|(at, path)| Column::text(path.to_string(), 12, field_width).spare(spare(at))),
-        );
+        columns.extend(fields.iter().enumerate().map(|(at, path)| {
+            Column::text(path.to_string(), field_width.min(width / 3).min(28), field_width).spare(spare(at))
+        }));
         columns.push(Column::text("VALUE", 20, width).spare(if fields.is_empty() { 0 } else { 7 }));
 
         let row = |line: &Line| match line {
@@ -87,16 +84,16 @@ impl RecordTable<'_> {
 }
 
 /// The shortest form that cannot be mistaken: a date comes in as soon as a row is not from today.
-fn time_pattern(clock: &Clock, times: impl Iterator<Item = i64>, is_wide: bool) -> &'static str {
+fn time_pattern(clock: &Clock, times: impl Iterator<Item = i64>, width: usize) -> &'static str {
     let date = |millis| clock.zoned(millis).map(|time| time.date());
     let today = date(clock.now.epoch_millis);
     let dates: Vec<_> = times.map(date).collect();
     if dates.iter().all(|date| *date == today) {
         "%H:%M:%S%.3f"
-    } else if is_wide {
+    } else if width >= 130 {
         "%Y-%m-%d %H:%M:%S%.3f"
     } else if dates.iter().all(|date| date.map(|it| it.year()) == today.map(|it| it.year())) {
-        "%b %d %H:%M:%S"
+        if width >= 96 { "%b %d %H:%M:%S%.3f" } else { "%b %d %H:%M:%S" }
     } else {
         "%Y-%m-%d %H:%M:%S"
     }

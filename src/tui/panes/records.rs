@@ -18,6 +18,11 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, browser: &Browser, i
     let above = query_lines(state, canvas, browser, area);
     let trouble = browser.failure.as_ref().filter(|_| !browser.window.rows.is_empty());
     let mut below = vec![(coverage(state, canvas, browser, area.width), stop_hint(state, canvas, browser))];
+    let what = if browser.scope.is_search() { "match" } else { "record" };
+    let missed = |(partition, offset)| {
+        canvas.warning(format!("No {what} at p{partition} @ {offset}: the list opened at the nearest"))
+    };
+    below.extend(browser.missed.map(|place| (missed(place), Text::new())));
     below.extend(notices::headline(state, canvas, &browser.findings, trouble));
     let heights = [Constraint::Length(above.len() as u16), Constraint::Fill(1), Constraint::Length(below.len() as u16)];
     let [top, mut list, bottom] = Layout::vertical(heights).areas(area);

@@ -53,6 +53,8 @@ pub struct Browser {
     pub ends: Option<Ends>,
     /// When its first read ended, in epoch milliseconds. Later records may not be in it.
     pub began_millis: Option<i64>,
+    /// The partition and offset that it was to begin at, if no such record came.
+    pub missed: Option<(i32, i64)>,
     /// Where the first read begins, until one has succeeded.
     start: Option<Start>,
     retry_at: Option<Instant>,
@@ -77,6 +79,7 @@ impl Browser {
             failure: None,
             stopped: false,
             ends: None,
+            missed: None,
             began_millis: None,
             start: Some(start),
             retry_at: None,
@@ -257,8 +260,14 @@ impl Browser {
         self.findings.add(summary.gaps, summary.warnings);
         self.window.close(edge, summary.prev, summary.next);
         let Some(start) = self.start.take() else { return };
-        if matches!(start, Start::Edge) {
-            self.ends = Some(summary.ends);
+        match start {
+            Start::Edge => self.ends = Some(summary.ends),
+            Start::Offset { partition, offset } => {
+                let came =
+                    self.window.rows.iter().any(|row| (row.record.partition, row.record.offset) == (partition, offset));
+                self.missed = (!came).then_some((partition, offset));
+            }
+            Start::Time(_) | Start::Cursor(_) => {}
         }
         let uncounted = self.total.is_none() && self.counting.is_none();
         if self.scope.is_search() && uncounted && !self.stopped && summary.limited {

@@ -60,7 +60,8 @@ impl Home {
         topics.retain(|topic| self.shows_internal || !topic.internal);
         self.hidden_internal = all - topics.len();
         self.topics.replace(topics);
-        self.lanes.replace(snapshot.lanes.clone());
+        // A lane with nothing to read, such as that of a registry which was not set, has no health.
+        self.lanes.replace(snapshot.lanes.iter().filter(|lane| lane.state != LaneState::Off).cloned().collect());
         self.refresh_groups(snapshot);
     }
 

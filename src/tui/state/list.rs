@@ -105,13 +105,6 @@ impl<Row: Item> List<Row> {
         self.arrange(selected);
     }
 
-    /// Returns whether there is such a row.
-    pub fn select(&mut self, name: &str) -> bool {
-        let found = (0..self.len()).find(|&index| self.row(index).name() == name);
-        self.cursor.index = found.unwrap_or(self.cursor.index).min(self.len().saturating_sub(1));
-        found.is_some()
-    }
-
     /// Every word of the filter must be in the text. As in vim, a capital makes case count.
     fn arrange(&mut self, selected: Option<String>) {
         let exact_case = self.filter.chars().any(char::is_uppercase);
@@ -131,6 +124,8 @@ pub trait AnyList {
     fn filter(&self) -> &str;
     fn set_filter(&mut self, filter: &str);
     fn selected_name(&self) -> Option<String>;
+    /// Returns whether there is such a row.
+    fn select(&mut self, name: &str) -> bool;
 }
 
 impl<Row: Item> AnyList for List<Row> {
@@ -153,6 +148,12 @@ impl<Row: Item> AnyList for List<Row> {
         if !filter.is_empty() && !self.select(filter.trim()) {
             self.cursor.apply(Motion::To(0), self.shown.len());
         }
+    }
+
+    fn select(&mut self, name: &str) -> bool {
+        let found = (0..self.len()).find(|&index| self.row(index).name() == name);
+        self.cursor.index = found.unwrap_or(self.cursor.index).min(self.len().saturating_sub(1));
+        found.is_some()
     }
 
     fn selected_name(&self) -> Option<String> {

@@ -12,9 +12,10 @@ use crate::tui::keys::{Command, Context, Invocation, Key, Lookup};
 const MAX_CHARACTERS: usize = 20_000;
 
 pub enum Purpose {
-    /// Narrows the focused list with each key. Cancelling brings the earlier filter back.
+    /// Narrows the focused list with each key. Cancelling brings the earlier filter and selection back.
     Filter {
         earlier: String,
+        selected: Option<String>,
     },
     Query,
     Command,
@@ -102,8 +103,11 @@ impl State {
     }
 
     pub(super) fn open_find(&mut self) {
-        match self.focused_list().map(|list| list.filter().to_owned()) {
-            Some(earlier) => self.open_prompt(Purpose::Filter { earlier }, String::new()),
+        match self
+            .focused_list()
+            .map(|list| Purpose::Filter { earlier: list.filter().to_owned(), selected: list.selected_name() })
+        {
+            Some(purpose) => self.open_prompt(purpose, String::new()),
             None if self.scope().is_some() => self.open_prompt(Purpose::Query, String::new()),
             None => {}
         }
@@ -224,8 +228,9 @@ impl State {
         let Some(prompt) = self.prompt.take() else { return };
         // A slow link can turn an arrow into Esc, so what was typed stays one `earlier` away.
         prompt.history_kind().into_iter().for_each(|kind| self.history.add(kind, prompt.input.value()));
-        if let (Purpose::Filter { earlier }, Some(list)) = (prompt.purpose, self.focused_list()) {
+        if let (Purpose::Filter { earlier, selected }, Some(list)) = (prompt.purpose, self.focused_list()) {
             list.set_filter(&earlier);
+            list.select(&selected.unwrap_or_default());
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::live::BACKLOG;
-use super::{Effect, Event, JobId, Live, Message, Moment, Pane, Scope, State, Subject, Tab, Tone, View};
+use super::{AnyList, Effect, Event, JobId, Live, Message, Moment, Pane, Scope, State, Subject, Tab, Tone, View};
 use crate::projection::Snapshot;
 use crate::records::TailStart;
 use crate::tui::keys::{Command, Context, Invocation, Key, Sequence};

@@ -2,9 +2,9 @@
 
 use super::{Canvas, Text, span};
 
-/// The newest samples, from zero to their peak, the latest at the right. An unmeasured one is blank.
+/// The newest samples, from zero to their peak, growing from the left. An unmeasured one is blank.
 pub fn sparkline(canvas: &Canvas, samples: impl DoubleEndedIterator<Item = Option<f32>>, width: usize) -> Text {
-    let newest_first: Vec<_> = samples.rev().chain(std::iter::repeat(None)).take(width).collect();
+    let newest_first: Vec<_> = samples.rev().take(width).collect();
     let peak = newest_first.iter().flatten().copied().fold(0.0, f32::max);
     let bars = &canvas.glyphs.bars;
     let bar = |sample: &Option<f32>| match *sample {
@@ -14,7 +14,8 @@ pub fn sparkline(canvas: &Canvas, samples: impl DoubleEndedIterator<Item = Optio
         Some(_) => bars[0],
     };
     let style = if peak > 0.0 { canvas.theme.chart } else { canvas.theme.border };
-    vec![span(newest_first.iter().rev().map(bar).collect::<String>(), style)]
+    let drawn: String = newest_first.iter().rev().skip_while(|sample| sample.is_none()).map(bar).collect();
+    vec![span(format!("{drawn:<width$}"), style)]
 }
 
 pub fn progress_bar(canvas: &Canvas, done: u64, total: u64, width: usize) -> Text {

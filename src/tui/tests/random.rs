@@ -1,0 +1,92 @@
+//! Whatever is pressed, at whatever size, while whatever arrives: nothing panics, and nothing raw reaches a cell.
+
+use fastrand::Rng;
+
+use super::fixtures::{self, HOSTILE, orders};
+use super::*;
+use crate::model::GapReason;
+use crate::projection::Projection;
+
+const KEYS: &str = "enter enter enter esc tab shift-tab j j k h l g G ctrl-d ctrl-u pagedown pageup 1 2 3 4 9 0 / : n N * \
+    f space o t p < > r J K y Y w s S m a d z ! T ? ctrl-c up down left right home end backspace ctrl-w ctrl-y alt-b é 東";
+const LINES: &[&str] = &[
+    "declined",
+    "amount>=100 東京",
+    "(",
+    "/./",
+    "@key=*",
+    "goto 5",
+    "goto 1@7",
+    "goto -1h",
+    "since 10:00",
+    "until now",
+    "partitions 1",
+    "search o* é",
+    "read orders",
+    "topic orders",
+    "group billing",
+    "theme x",
+    "99",
+    HOSTILE,
+];
+
+fn records(random: &mut Rng) -> Vec<Arc<Record>> {
+    if random.bool() { fixtures::oddities() } else { orders(0..random.i64(0..40)) }
+}
+
+fn job_event(app: &App, random: &mut Rng) -> Option<Event> {
+    let gaps = Vec::from_iter(random.bool().then(|| fixtures::gap(GapReason::Timeout)));
+    let waiting = |effect: &&Effect| matches!(effect, Effect::Read(id, _) | Effect::Count(id, _) | Effect::Tail(id, _) if app.state.wants(*id));
+    Some(match (random.choice(app.effects.iter().filter(waiting).collect::<Vec<_>>())?, random.u8(..8)) {
+        (Effect::Tail(id, _), 0) => Event::Tail(*id, TailEvent::Failed(fixtures::unreachable())),
+        (Effect::Tail(id, _), _) => {
+            let frame = Frame { records: records(random), skipped: random.u64(..3), gaps, ..Frame::default() };
+            Event::Tail(*id, TailEvent::Frame(frame))
+        }
+        (Effect::Read(id, _) | Effect::Count(id, _), kind) => Event::Read(
+            *id,
+            match kind {
+                0 => ReadEvent::Failed(fixtures::unreachable()),
+                1 | 2 => ReadEvent::Done(Summary { gaps, limited: random.bool(), ..Summary::default() }),
+                _ => ReadEvent::Records(records(random)),
+            },
+        ),
+        _ => return None,
+    })
+}
+
+#[test]
+fn random_keys_sizes_and_data() {
+    let keys: Vec<&str> = KEYS.split_whitespace().collect();
+    let seeds = std::env::var("KLANE_TEST_SEEDS").map_or(10, |count| count.parse().unwrap());
+    for seed in 0..seeds {
+        let (mut app, random) = (App::new(80, 24), &mut Rng::with_seed(seed));
+        for _ in 0..150 {
+            match random.u8(..20) {
+                0 => {
+                    let most = if random.bool() { 12 } else { 140 };
+                    app.send(Event::Resize(Size { width: random.u16(..most), height: random.u16(..most.min(32)) }));
+                }
+                1 => app.wait(random.u64(..4000)),
+                2 => app.send(Event::Commit(match random.u8(..6) {
+                    0 => Projection::default().snapshot(),
+                    1 => fixtures::cut_off(app.state.snapshot.clone()),
+                    _ => fixtures::snapshot(app.now.instant),
+                })),
+                3 | 4 => {
+                    app.keys(if random.bool() { ":" } else { "/" });
+                    app.send(Event::Paste(LINES[random.usize(..LINES.len())].into()));
+                    app.keys("enter");
+                    if app.state.prompt.is_some() {
+                        app.keys("esc");
+                    }
+                }
+                5..10 => job_event(&app, random).into_iter().for_each(|event| app.send(event)),
+                _ => app.keys(keys[random.usize(..keys.len())]),
+            }
+            let raw =
+                |symbol: &str| symbol.contains(|character: char| character.is_control() || character == '\u{202e}');
+            assert!(!app.buffer().content.iter().any(|cell| raw(cell.symbol())), "seed {seed}");
+        }
+    }
+}

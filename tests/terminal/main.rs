@@ -1,0 +1,6 @@
+//! The real binary on a pseudo-terminal, against `klane demo`.
+
+mod lifecycle;
+mod looks;
+mod pty;
+mod tour;
