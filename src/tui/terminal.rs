@@ -1,7 +1,9 @@
 //! Takes the terminal and always gives it back: on exit, on a panic, on a signal and for Ctrl-z.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::mem::ManuallyDrop;
+use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
@@ -35,7 +37,7 @@ pub enum Input {
 
 pub struct Screen {
     // Its `Drop` prints, and so panics, when the terminal is gone.
-    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<File>>>>,
 }
 
 impl Screen {
@@ -43,7 +45,7 @@ impl Screen {
         let (sender, inputs) = mpsc::channel(INPUT_QUEUE);
         watch_signals(sender.clone())?;
         restore_on_panic();
-        let backend = CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER, io::stdout()));
+        let backend = CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER, output()?));
         let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?) };
         screen.retake()?;
         watch_for_hang_up(sender.clone())?;
@@ -79,9 +81,9 @@ impl Screen {
         terminal::disable_raw_mode()?;
         terminal::enable_raw_mode()?;
         if !TAKEN.swap(true, Ordering::SeqCst) {
-            execute!(io::stdout(), terminal::EnterAlternateScreen)?;
+            queue!(self.terminal.backend_mut(), terminal::EnterAlternateScreen)?;
         }
-        execute!(io::stdout(), EnableBracketedPaste, cursor::Hide)?;
+        execute!(self.terminal.backend_mut(), EnableBracketedPaste, cursor::Hide)?;
         let area = Rect::from((ratatui::layout::Position::ORIGIN, self.size()?));
         self.terminal.resize(area)
     }
@@ -91,6 +93,11 @@ impl Drop for Screen {
     fn drop(&mut self) {
         restore();
     }
+}
+
+/// Stdout without its shared buffer, where bytes that a dead terminal refused would wait to fail the next writer.
+fn output() -> io::Result<File> {
+    io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }
 
 /// A write can fail a moment before the terminal counts as hung up.
@@ -104,8 +111,9 @@ fn is_gone() -> bool {
 
 /// Errors are dropped: they mean that the terminal is gone.
 fn restore() {
-    if TAKEN.swap(false, Ordering::SeqCst) {
-        let mut out = io::stdout();
+    if TAKEN.swap(false, Ordering::SeqCst)
+        && let Ok(mut out) = output().map(BufWriter::new)
+    {
         let _ = queue!(out, EndSynchronizedUpdate, DisableBracketedPaste, style::ResetColor);
         let _ = queue!(out, terminal::LeaveAlternateScreen, cursor::Show);
         let _ = out.flush();

@@ -137,10 +137,12 @@ pub fn newest_first(mut records: Vec<Arc<Record>>) -> Vec<Arc<Record>> {
 
 pub const HOSTILE: &str = "\x1b[31m\x1b]0;x\x07\0\t\r\u{202e}!";
 
+type KeyAndValue<'a> = (Option<&'a [u8]>, Option<&'a [u8]>);
+
 /// Payloads that other tools confuse, or let through to the terminal.
 pub fn oddities() -> Vec<Arc<Record>> {
     let wide = "東京👩‍👩‍👧‍👦".repeat(30);
-    let payloads: [(Option<&[u8]>, Option<&[u8]>); 7] = [
+    let payloads: [KeyAndValue; 7] = [
         (Some(HOSTILE.as_bytes()), Some(HOSTILE.as_bytes())),
         (Some(b"tombstone"), None),
         (Some(b""), Some(b"")),
@@ -149,7 +151,7 @@ pub fn oddities() -> Vec<Arc<Record>> {
         (Some(wide.as_bytes()), Some(wide.as_bytes())),
         (Some(br#"{"id":7}"#), Some(br#"[{"\u001b":"\u001b[2J \"q\""},[],{}]"#)),
     ];
-    let with_header = |((key, value), number): ((Option<&[u8]>, Option<&[u8]>), i64)| {
+    let with_header = |((key, value), number): (KeyAndValue, i64)| {
         let headers = vec![Header { name: key.unwrap_or_default().to_vec(), value: value.map(<[u8]>::to_vec) }];
         Arc::new(Record { headers, ..record(number, key, value) })
     };
