@@ -1,0 +1,8 @@
+//! The real binary's commands, against the demo cluster or no cluster at all.
+
+mod bad_input;
+mod commands;
+mod decoding;
+mod index;
+#[path = "../support/mod.rs"]
+mod support;

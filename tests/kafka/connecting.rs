@@ -1,0 +1,91 @@
+//! Every way in, on both connections, and what each wrong one says.
+
+use crate::support::klane::{Klane, Run};
+use crate::support::lab::{self, Topic, certificate, listener, value};
+
+const PLAIN: u16 = 0;
+const SASL: u16 = 1;
+const TLS: u16 = 2;
+const SASL_TLS: u16 = 3;
+const TUNNEL: u16 = 4;
+const TUNNEL_ADVERTISED: u16 = 6;
+
+/// A page needs both connections: the admin one to plan it, and librdkafka's to read it.
+fn read(topic: &str, port: u16, properties: &[&str]) -> Run {
+    let klane = Klane::at(&listener(1, port));
+    klane.file("client.properties", properties.join("\n"));
+    klane.run(&["read", topic, "-F", "client.properties"])
+}
+
+fn login(protocol: &str, mechanism: &str, password: &str) -> String {
+    format!("security.protocol={protocol}\nsasl.mechanism={mechanism}\nsasl.username=admin\nsasl.password={password}")
+}
+
+fn trust() -> String {
+    format!("ssl.ca.location={}", certificate("ca.pem"))
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn every_login_reads_a_page() {
+    let topic = Topic::new("logins", 3);
+    topic.produce((0..3).map(|partition| value("v").to(partition)));
+    let reads = |port, properties: &[&str]| assert_eq!(read(&topic.name, port, properties).exits(0).rows().len(), 3);
+    for mechanism in ["PLAIN", "SCRAM-SHA-256", "scram-sha-512"] {
+        reads(SASL, &[&login("SASL_PLAINTEXT", mechanism, "admin-secret")]);
+        reads(SASL_TLS, &[&login("sasl_ssl", mechanism, "admin-secret"), &trust()]);
+    }
+    reads(SASL_TLS, &[&login("sasl_ssl", "PLAIN", "admin-secret"), "enable.ssl.certificate.verification=false"]);
+    let pem =
+        format!("ssl.certificate.location={}\nssl.key.location={}", certificate("admin.pem"), certificate("admin.key"));
+    reads(TLS, &["security.protocol=ssl", &trust(), &pem]);
+    let store = format!("ssl.keystore.location={}\nssl.keystore.password=changeit", certificate("admin.p12"));
+    reads(TLS, &["security.protocol=ssl", &trust(), &store]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn a_wrong_password_is_named_and_not_repeated() {
+    for mechanism in ["PLAIN", "SCRAM-SHA-512"] {
+        let run =
+            read("any", SASL, &[&login("sasl_plaintext", mechanism, "hunter2")]).fails("login", &["sasl.password"]);
+        assert!(!run.stderr.contains("hunter2"));
+    }
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn the_wrong_protocol_for_a_port_names_the_setting() {
+    read("any", TLS, &[]).fails("tls", &["speaks TLS", "security.protocol"]);
+    read("any", SASL, &[]).fails("login", &["wants a login", "sasl_plaintext"]);
+    read("any", PLAIN, &["security.protocol=ssl"]).fails("tls", &["TLS handshake", "plaintext"]);
+    read("any", PLAIN, &[&login("sasl_plaintext", "PLAIN", "admin-secret")]).fails("login", &["no SASL login"]);
+    read("any", TLS, &["security.protocol=ssl"]).fails("tls", &["not trusted", "ssl.ca.location"]);
+    read("any", TLS, &["security.protocol=ssl", &trust()]).fails("tls", &["ssl.certificate.location"]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn an_address_that_cannot_be_reached_names_the_map_that_mends_it() {
+    let topic = Topic::placed("tunnel", &[&[1]]);
+    topic.produce([value("v")]);
+    let (klane, advertised) = (Klane::at(&listener(1, TUNNEL)), listener(1, TUNNEL_ADVERTISED));
+    let gap = &klane.run(&["read", &topic.name]).exits(3).summary()["gaps"][0];
+    assert!(gap["detail"].as_str().unwrap().contains(&format!("--broker-map {advertised}=")), "{gap}");
+    let map = format!("{advertised}={}", listener(1, TUNNEL));
+    assert_eq!(klane.ok(&["read", &topic.name, "--broker-map", &map]).column("value"), ["v"]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn a_named_cluster_brings_its_own_login() {
+    let config = format!(
+        "[clusters.lab]\nbootstrap = ['127.0.0.1:1', '{}']\n[clusters.lab.properties]\nsecurity.protocol = 'sasl_plaintext'\n\
+         sasl.mechanism = 'SCRAM-SHA-256'\nsasl.username = 'admin'\n\"sasl.password\" = 'admin-secret'",
+        listener(1, SASL)
+    );
+    let klane = Klane::new(&[]).config(&config);
+    assert_eq!(klane.ok(&["brokers", "-c", "lab"]).rows()[0]["id"], 1);
+    klane.run(&["brokers", "-X", "sasl.password=wrong"]).fails("login", &[]);
+    assert_eq!(klane.ok(&["brokers", "-b", &lab::bootstrap()]).rows()[0]["id"], 1);
+}

@@ -1,0 +1,1 @@
+//! Decoding, export and masking.

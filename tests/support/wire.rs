@@ -1,0 +1,76 @@
+//! Kafka's protocol by hand, for what librdkafka will not do.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use bytes::{Bytes, BytesMut};
+use kafka_protocol::messages::create_acls_request::AclCreation;
+use kafka_protocol::messages::describe_acls_request::DescribeAclsRequest;
+use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
+use kafka_protocol::messages::{CreateAclsRequest, MetadataRequest, RequestHeader, ResponseHeader, TopicName};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
+
+use super::{eventually, lab};
+
+pub fn text(text: &str) -> StrBytes {
+    StrBytes::from_string(text.to_owned())
+}
+
+pub fn ask<R: Request>(address: &str, version: i16, request: &R) -> R::Response {
+    let mut body = BytesMut::new();
+    let header = RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
+    header.with_client_id(Some(text("by-hand"))).encode(&mut body, R::header_version(version)).unwrap();
+    request.encode(&mut body, version).unwrap();
+    let mut socket = TcpStream::connect(address).unwrap();
+    socket.write_all(&[&(body.len() as u32).to_be_bytes(), &body[..]].concat()).unwrap();
+
+    let mut length = [0; 4];
+    socket.read_exact(&mut length).unwrap();
+    let mut reply = vec![0; u32::from_be_bytes(length) as usize];
+    socket.read_exact(&mut reply).unwrap();
+    let mut reply = Bytes::from(reply);
+    ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();
+    R::Response::decode(&mut reply, version).unwrap()
+}
+
+/// How many partitions with a leader one broker knows the topic to have.
+pub fn partitions(address: &str, topic: &str) -> usize {
+    let wanted = MetadataRequestTopic::default().with_name(Some(TopicName(text(topic))));
+    let request = MetadataRequest::default().with_topics(Some(vec![wanted])).with_allow_auto_topic_creation(false);
+    ask(address, 9, &request).topics[0].partitions.iter().filter(|partition| partition.leader_id.0 >= 0).count()
+}
+
+#[derive(Clone, Copy)]
+pub enum Right {
+    Read = 3,
+    Describe = 8,
+}
+
+/// Gives the user `reader` a right on a topic, and waits until every broker has it.
+pub fn grant(topic: &str, right: Right) {
+    const TOPIC: i8 = 2;
+    const LITERAL: i8 = 3;
+    const ALLOW: i8 = 3;
+    let acl = AclCreation::default()
+        .with_resource_type(TOPIC)
+        .with_resource_name(text(topic))
+        .with_resource_pattern_type(LITERAL);
+    let acl = acl
+        .with_principal(text("User:reader"))
+        .with_host(text("*"))
+        .with_operation(right as i8)
+        .with_permission_type(ALLOW);
+    assert_eq!(
+        ask(&lab::bootstrap(), 2, &CreateAclsRequest::default().with_creations(vec![acl])).results[0].error_code,
+        0
+    );
+
+    let mut filter =
+        DescribeAclsRequest::default().with_resource_type_filter(TOPIC).with_resource_name_filter(Some(text(topic)));
+    (filter.principal_filter, filter.host_filter, filter.operation, filter.permission_type) =
+        (None, None, right as i8, ALLOW);
+    for broker in ask(&lab::bootstrap(), 9, &MetadataRequest::default().with_topics(Some(Vec::new()))).brokers {
+        let address = format!("{}:{}", broker.host, broker.port);
+        eventually("every broker has the ACL", || ask(&address, 2, &filter).resources.pop());
+    }
+}
