@@ -146,11 +146,13 @@ impl FieldColumns {
         let small = records.iter().take(RECORDS_TO_LEARN_FROM).filter(|record| record.footprint() <= SEARCHED_BYTES);
         for record in small {
             let Content::Json(json) = decoders(&record.topic).value(&record.view()).content else { continue };
-            let shown = |path: &FieldPath| path.extract(&json);
+            let is_shown = |path: &FieldPath, text: &Cow<str>| path.extract(&json).contains(text);
             let found = matching_leaves(&json, query, strings_only);
             for (path, text) in found {
-                if paths.len() < MAX_FIELD_COLUMNS
-                    && !paths.iter().any(|known| *known == path || shown(known).contains(&text))
+                let is_the_key = record.key.as_deref() == Some(text.as_bytes());
+                if !is_the_key
+                    && paths.len() < MAX_FIELD_COLUMNS
+                    && !paths.iter().any(|known| *known == path || is_shown(known, &text))
                 {
                     paths.push(path);
                 }

@@ -46,7 +46,9 @@ impl RecordTable<'_> {
         columns.extend(fields.iter().enumerate().map(|(at, path)| {
             Column::text(path.to_string(), field_width.min(width / 3).min(28), field_width).spare(spare(at))
         }));
-        columns.push(Column::text("VALUE", 20, width).spare(if fields.is_empty() { 0 } else { 7 }));
+        columns.push(
+            Column::text("VALUE", 20, width).spare(if fields.is_empty() { 0 } else { 7 }).standing_in_for(fields.len()),
+        );
 
         let row = |line: &Line| match line {
             Line::Record(row) => TableRow::Cells(self.cells(state, canvas, row, pattern, width)),

@@ -143,9 +143,7 @@ pub fn coverage(state: &State, canvas: &Canvas, browser: &Browser, width: u16) -
     let (bound, length) = extent(canvas, browser);
     let is_search = browser.scope.is_search();
     let verdict = match (&browser.reading, &browser.counting) {
-        _ if browser.stopped => {
-            canvas.warning(format!("stopped; {} past the last row goes on", state.way_to(Command::Down)))
-        }
+        _ if browser.stopped => canvas.warning("stopped; scroll past the end to go on"),
         _ if browser.failure.is_some() => canvas.error("could not read; trying again"),
         (Some((_, running)), _) if is_search => working("scanning", running.progress),
         (_, Some(running)) => working("counting", running.progress),
@@ -155,7 +153,7 @@ pub fn coverage(state: &State, canvas: &Canvas, browser: &Browser, width: u16) -
         _ => canvas.good(if bound.is_empty() { "complete" } else { "no gaps" }),
     };
     if is_search {
-        let idle = browser.reading.is_none() && browser.counting.is_none();
+        let idle = browser.reading.is_none() && browser.counting.is_none() && !browser.stopped;
         let effort = browser.effort.filter(|_| idle).map(|(scanned, took)| {
             let took = if took.as_secs() < 60 && took.as_secs() > 0 {
                 format!("{:.1}s", took.as_secs_f32())

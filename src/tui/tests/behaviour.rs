@@ -219,3 +219,21 @@ fn prompts_recall_earlier_lines_and_never_run_a_paste() {
     app.send(Event::Paste("q\r\n:q\r\n".into()));
     assert_eq!((typed(&app).as_str(), exits(&app)), ("q :q", Vec::new()));
 }
+
+#[test]
+fn a_match_outside_the_field_columns_shows_its_value_in_their_place() {
+    let mut app = App::showing(70, 24, orders(0..3));
+    app.enter("/declined");
+    let text = Arc::new(fixtures::record(9, None, Some(b"declined twice")));
+    app.answer([orders(0..1), vec![text]].concat(), Summary::default());
+    assert!(!app.screen().contains("VALUE"));
+    app.shows("declined twice");
+}
+
+#[test]
+fn going_to_an_offset_that_holds_no_record_says_so() {
+    let mut app = App::showing(80, 24, orders(0..3));
+    app.enter(":goto 1@5");
+    app.answer(orders(0..3), Summary::default());
+    app.shows("No record at p1 @ 5");
+}

@@ -13,12 +13,14 @@ pub struct Column {
     at_right: bool,
     /// Higher ones go first. At 0 it always stays.
     spare: u8,
+    /// When it is dropped, a row with nothing in this many columns before it shows it in their place.
+    covers: usize,
 }
 
 impl Column {
     /// As wide as its widest cell, and never cut: half a number would mislead.
     pub fn whole(title: impl Into<String>) -> Self {
-        Self { title: title.into(), least: 0, most: None, at_right: false, spare: 0 }
+        Self { title: title.into(), least: 0, most: None, at_right: false, spare: 0, covers: 0 }
     }
 
     /// Keeps `least` cells, so that the table does not twitch as figures change.
@@ -28,6 +30,10 @@ impl Column {
 
     pub fn text(title: impl Into<String>, least: usize, most: usize) -> Self {
         Self { least, most: Some(most.max(least)), ..Self::whole(title) }
+    }
+
+    pub fn standing_in_for(self, covers: usize) -> Self {
+        Self { covers, ..self }
     }
 
     pub fn spare(self, spare: u8) -> Self {
@@ -66,6 +72,9 @@ impl Table {
                     false => canvas.line(place, &cells[column]),
                 }
             }
+            if let Some((column, start)) = self.stand_in(&places, cells) {
+                canvas.line(Rect { x: row.x + start, width: row.width.saturating_sub(start), ..row }, &cells[column]);
+            }
         };
         draw_cells(canvas, row_of(inside, 0), &headings);
         for (index, row) in self.rows.iter().enumerate() {
@@ -80,6 +89,14 @@ impl Table {
                 canvas.select(row_of(area, selected + 1));
             }
         }
+    }
+
+    /// The dropped column that this row has room for after all, and where it starts.
+    fn stand_in(&self, places: &[(usize, usize, usize)], cells: &[Text]) -> Option<(usize, u16)> {
+        let place_of = |column: usize| places.iter().find(|place| place.0 == column);
+        let column = self.columns.iter().position(|column| column.covers > 0).filter(|&it| place_of(it).is_none())?;
+        let first = column - self.columns[column].covers;
+        cells[first..column].iter().all(Vec::is_empty).then_some((column, place_of(first)?.1 as u16))
     }
 
     fn heading(&self, canvas: &Canvas, column: &Column) -> Text {
