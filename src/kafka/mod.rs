@@ -1,6 +1,7 @@
 //! How does klane talk to Kafka? Records come through librdkafka, and state through an admin connection of our own.
 
 mod admin;
+mod decode;
 mod fault;
 mod pool;
 #[allow(unsafe_code, reason = "the one place that calls librdkafka directly")]
@@ -9,6 +10,7 @@ mod security;
 mod settings;
 
 pub use admin::{Admin, At, Commit, Metadata, PartitionRef};
+pub use decode::decode;
 pub use fault::Fault;
 pub use pool::{Lease, ReaderPool};
 pub use reader::{Event, PartitionError, Purpose, Reader};

@@ -13,7 +13,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use super::dial::{self, Stream, Target};
 use super::login;
 use crate::config::Address;
-use crate::kafka::{ClientSettings, Fault};
+use crate::kafka::{ClientSettings, Fault, decode};
 
 /// Metadata for 100,000 partitions is about 5 MB.
 const MOST_REPLY_BYTES: u32 = 100_000_000;
@@ -98,7 +98,7 @@ impl Connection {
         }
         self.exchanges = self.exchanges.wrapping_add(1);
         self.last_used = Instant::now();
-        R::Response::decode(&mut reply, version).map_err(|error| self.garbled(error))
+        decode(&mut reply, version).map_err(|error| self.garbled(error))
     }
 
     async fn read_frame(&mut self) -> Result<Bytes, Fault> {
