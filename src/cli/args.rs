@@ -123,6 +123,8 @@ pub enum Headless {
     Brokers,
     /// Read each of the cluster's tables once, and show how that went
     Lanes,
+    /// Check the connection stage by stage, and stop at the first failure with its fix
+    Doctor(super::doctor::Arguments),
     /// Print one page of records, bounded in time
     Read(records::Read),
     /// Print every record that matches a query

@@ -5,6 +5,7 @@ mod cluster;
 mod console;
 mod decoding;
 mod detail;
+mod doctor;
 mod export;
 mod groups;
 mod index;
@@ -136,6 +137,7 @@ async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {
         Headless::Topic { name, rate } => cluster::topic(context, &name, rate.over).await,
         Headless::Brokers => cluster::brokers(context).await,
         Headless::Lanes => cluster::lanes(context).await,
+        Headless::Doctor(arguments) => doctor::run(context, arguments).await,
         Headless::Groups => groups::groups(context).await,
         Headless::Group { name } => groups::group(context, &name).await,
         Headless::Read(arguments) => records::read(context, arguments).await,

@@ -1,6 +1,7 @@
 //! One handle per cluster: snapshots and requests. Every front end is a thin layer over it.
 
 pub mod decoding;
+pub mod doctor;
 pub mod index;
 
 use std::sync::Arc;

@@ -1,7 +1,9 @@
 //! The real binary's commands, against the demo cluster or no cluster at all.
 
 mod bad_input;
+mod cluster;
 mod commands;
+mod connecting;
 mod decoding;
 mod index;
 #[path = "../support/mod.rs"]

@@ -1,9 +1,12 @@
 //! The real binary against real Apache Kafka. `lab/test` starts it and runs these.
 
+mod cluster;
 mod connecting;
 mod decoding;
+mod doctor;
 mod groups;
 mod index;
+mod logins;
 mod no_trace;
 mod paging;
 mod search;

@@ -80,3 +80,6 @@ fn backlog(
     frame.warnings.extend(scanner.unknown_fields());
     Ok(Frame { scanned: summary.scanned, gaps: summary.gaps, ..frame })
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,1 @@
+//! The connection, stage by stage.
