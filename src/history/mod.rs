@@ -2,14 +2,15 @@
 //!
 //! Every change reads, edits and replaces the file under a lock, so several klanes add to one history.
 
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::create_private_dir;
 use crate::model::Problem;
 
 const FORMAT_VERSION: u64 = 1;
@@ -119,7 +120,7 @@ impl Store {
     }
 
     fn rewrite(&self, kind: Kind, line: &str) -> Result<(), Error> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        create_private_dir(&self.folder)?;
         let _lock = self.lock()?;
         let mut history = self.read()?;
         history.add(kind, line);

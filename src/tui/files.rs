@@ -104,7 +104,8 @@ impl Family {
                 Ok(Source { family: self, path: None, label, text: (*text).to_owned() })
             }
             _ if by_path || path.exists() => {
-                let text = text::read_user_file(&path)?;
+                // Text copied from a web page can hold no-break spaces, which TOML refuses without naming them.
+                let text = text::read_user_file(&path)?.replace('\u{a0}', " ");
                 Ok(Source { family: self, label: path.display().to_string(), path: Some(path), text })
             }
             _ => {

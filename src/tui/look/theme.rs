@@ -181,7 +181,7 @@ mod tests {
 
     #[test]
     fn a_users_palette_recolours_the_built_in_theme_of_the_same_name() {
-        let text = "\u{feff}inherits = \"dark\"\r\n[palette]\r\nAccent = \" #FF0000\"\r\n\
+        let text = "\u{feff}inherits\u{a0}= \"dark\"\r\n[palette]\r\nAccent = \" #FF0000\"\r\n\
                     [roles]\r\nborder_focused = \"Bold 33 on default\"\r\n";
         let theme = load("dark", text, Depth::True).unwrap();
         assert_eq!(theme.chart.fg, Some(Color::Rgb(255, 0, 0)));

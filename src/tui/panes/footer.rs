@@ -117,7 +117,9 @@ pub fn message(state: &State, canvas: &Canvas, screen: Rect) -> Vec<Text> {
         Tone::Error => (canvas.glyphs.error, canvas.theme.error),
     };
     let mut lines = wrap(&format!("{glyph} {}", message.text), style, screen.width.saturating_sub(2).into());
-    if lines.len() > MESSAGE_LINES {
+    // Warnings at the start all come at once, and only the last is on show.
+    let has_company = state.past_messages.iter().filter(|past| past.at.instant == message.at.instant).count() > 1;
+    if has_company || lines.len() > MESSAGE_LINES {
         lines.truncate(MESSAGE_LINES);
         lines.push(canvas.muted(format!("{} shows the rest", state.way_to(Notices))));
     }

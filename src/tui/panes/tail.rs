@@ -18,6 +18,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, live: &Live, title: 
         _ if live.paused => {
             canvas.muted(format!("{} replays, {} jumps to now", state.way_to(Command::Pause), way_to_now(state)))
         }
+        true if live.trouble.is_some() => canvas.muted("trying again"),
         true => canvas.muted("following"),
         false => canvas.muted(format!(
             "{}/{}, {} follows",

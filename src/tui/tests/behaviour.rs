@@ -3,7 +3,7 @@ use super::*;
 use crate::model::GapReason;
 use crate::records::{Order, Resume, Start, TailStart};
 use crate::tui::Exit;
-use crate::tui::state::AnyList;
+use crate::tui::state::{AnyList, Tone};
 
 fn exits(app: &App) -> Vec<Exit> {
     app.effects.iter().filter_map(|effect| if let Effect::Exit(exit) = effect { Some(*exit) } else { None }).collect()
@@ -236,4 +236,13 @@ fn going_to_an_offset_that_holds_no_record_says_so() {
     app.enter(":goto 1@5");
     app.answer(orders(0..3), Summary::default());
     app.shows("No record at p1 @ 5");
+}
+
+#[test]
+fn warnings_that_come_together_can_all_be_read() {
+    let mut app = App::new(80, 24);
+    ["first warning", "second warning"].into_iter().for_each(|text| app.state.say(Tone::Warning, text));
+    app.shows("! shows the rest");
+    app.keys("!");
+    app.shows("first warning");
 }

@@ -1,4 +1,6 @@
 //! Whatever is pressed, at whatever size, while whatever arrives: nothing panics, and nothing raw reaches a cell.
+//!
+//! KLANE_TEST_SEEDS=500 makes a longer run.
 
 use fastrand::Rng;
 
