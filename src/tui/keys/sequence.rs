@@ -103,6 +103,7 @@ mod tests {
 
     #[test]
     fn a_digit_with_no_motion_after_it_is_its_own_binding() {
+        assert_eq!(run("1"), [(Command::ShowTopics, None)]);
         assert_eq!(run("2"), [(Command::ShowGroups, None)]);
         assert_eq!(run("2 enter"), [(Command::ShowGroups, None), (Command::Open, None)]);
     }
