@@ -1,4 +1,7 @@
 //! klane reads a Kafka cluster without leaving a trace on it.
+//!
+//! Most people want the `klane` binary. For programs, an [`Engine`] lists a cluster's topics and searches them, with
+//! the same config file, query language, decoders and index.
 
 mod cli;
 mod codec;
@@ -12,6 +15,7 @@ mod indexer;
 mod insight;
 mod kafka;
 mod lanes;
+mod library;
 mod model;
 mod projection;
 mod query;
@@ -24,3 +28,4 @@ mod tui;
 /// The `klane` binary's entry point, which is no part of the library's interface.
 #[doc(hidden)]
 pub use cli::main;
+pub use library::{Engine, Error, Gap, Options, Record, Search, Topic};

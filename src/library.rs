@@ -8,10 +8,10 @@ use std::sync::Arc;
 use crate::codec::{Decoder, Formats, write_record_json};
 use crate::config::Choices;
 use crate::engine::{self, Need};
+use crate::insight;
 use crate::model::{self, Problem};
 use crate::query::Query;
 use crate::records::{Job, Order, Patience, ReadEvent, ReadRequest, Selection, Start};
-use crate::insight;
 
 /// Why something failed, and what to try next.
 #[derive(Clone, Debug)]
@@ -133,7 +133,10 @@ impl Search {
     pub async fn next(&mut self) -> Result<Option<Record>, Error> {
         loop {
             if let Some(record) = self.arrived.pop_front() {
-                return Ok(Some(Record { decoder: self.engine.waiting_decoder(&record.topic, &Formats::default()), record }));
+                return Ok(Some(Record {
+                    decoder: self.engine.waiting_decoder(&record.topic, &Formats::default()),
+                    record,
+                }));
             }
             match self.job.next().await {
                 Some(ReadEvent::Records(records)) => self.arrived.extend(records),

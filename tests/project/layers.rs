@@ -5,8 +5,26 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 const ORDER: [&str; 20] = [
-    "model", "text", "config", "codec", "query", "projection", "kafka", "registry", "index", "history", "demo", "export", "records",
-    "lanes", "insight", "indexer", "search", "engine", "tui", "cli",
+    "model",
+    "text",
+    "config",
+    "codec",
+    "query",
+    "projection",
+    "kafka",
+    "registry",
+    "index",
+    "history",
+    "demo",
+    "export",
+    "records",
+    "lanes",
+    "insight",
+    "indexer",
+    "search",
+    "engine",
+    "tui",
+    "cli",
 ];
 
 const SOLE_USERS: [(&str, &str); 9] = [
@@ -30,7 +48,12 @@ fn sources(path: &Path) -> Vec<(PathBuf, String)> {
         return path.read_dir().unwrap().flat_map(|entry| sources(&entry.unwrap().path())).collect();
     }
     let text = std::fs::read_to_string(path).unwrap_or_default();
-    let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines().filter(|line| !line.trim_start().starts_with("//"));
+    let code = text
+        .split("#[cfg(test)]\nmod tests {")
+        .next()
+        .unwrap()
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"));
     vec![(path.to_owned(), code.collect::<Vec<_>>().join("\n"))]
 }
 
