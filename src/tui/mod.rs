@@ -1,7 +1,8 @@
 //! The terminal UI.
 //!
 //! A key becomes a command (`keys`), which changes the `state` and may ask for effects. The `session` carries those
-//! out on the engine and feeds their events back. `panes` draw the state, and nothing else.
+//! out on the engine and feeds their events back. `panes` draw the state, and nothing else. A view that
+//! stands alone keeps its state and its drawing together, in `sheets`.
 
 mod content;
 mod files;
@@ -9,6 +10,7 @@ mod keys;
 mod look;
 mod panes;
 mod session;
+mod sheets;
 mod state;
 mod terminal;
 #[cfg(test)]

@@ -1,12 +1,13 @@
 //! The loop: takes input before data, carries out effects, and draws when something on screen has changed.
 
 use std::io;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event as TerminalEvent, KeyEventKind};
 use futures_util::future::select_all;
 use ratatui::layout::Size;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::time::sleep_until;
 
 use super::look::{Display, Theme};
@@ -49,6 +50,7 @@ pub struct Session {
     screen: Screen,
     writer: Writer,
     jobs: Vec<(JobId, Running)>,
+    answered: Arc<Notify>,
     engine: Engine,
     state: State,
     display: Display,
@@ -61,8 +63,8 @@ pub struct Session {
 
 impl Session {
     pub fn new(screen: Screen, engine: Engine, state: State, writer: Writer, display: Display) -> Self {
-        let jobs = Vec::new();
-        Self { screen, writer, jobs, engine, state, display, frame_due: None, rested_at: Instant::now(), exit: None }
+        let (jobs, answered, rested_at) = (Vec::new(), Arc::default(), Instant::now());
+        Self { screen, writer, jobs, answered, engine, state, display, frame_due: None, rested_at, exit: None }
     }
 
     pub async fn run(&mut self, mut inputs: mpsc::Receiver<Input>) -> io::Result<Exit> {
@@ -94,6 +96,7 @@ impl Session {
                 }
                 () = sleep_until(self.frame_due.unwrap_or(tick).into()), if self.frame_due.is_some() => {}
                 Some(report) = self.writer.report() => self.dispatch(Event::Report(report))?,
+                () = self.answered.notified() => self.dispatch(Event::Answered)?,
                 _ = commits.next() => self.dispatch(Event::Commit(self.engine.snapshot()))?,
                 event = next_of_any(&mut self.jobs) => self.dispatch(event)?,
             }
@@ -143,6 +146,7 @@ impl Session {
                     tail.resume(how);
                 }
             }
+            Effect::Ask(errand) => drop(tokio::spawn(errand.start(self.engine.clone(), self.answered.clone()))),
             Effect::LookAtGroups(names) => self.engine.look_at_groups(names),
             Effect::RefreshLanes => self.engine.refresh(),
             Effect::Copy(text) => self.screen.copy(&text)?,

@@ -45,6 +45,7 @@ const ON_A_TOPIC: &[Context] = &[Topics, Records, Tail, Inspector, Details];
 pub enum Section {
     Moving,
     Views,
+    Cluster,
     Lists,
     Searching,
     Reading,
@@ -53,13 +54,22 @@ pub enum Section {
 }
 
 impl Section {
-    pub const ALL: [Self; 7] =
-        [Self::Searching, Self::Reading, Self::Lists, Self::Views, Self::Moving, Self::Application, Self::Editing];
+    pub const ALL: [Self; 8] = [
+        Self::Searching,
+        Self::Reading,
+        Self::Lists,
+        Self::Views,
+        Self::Cluster,
+        Self::Moving,
+        Self::Application,
+        Self::Editing,
+    ];
 
     pub fn title(self) -> &'static str {
         match self {
             Self::Moving => "Moving",
             Self::Views => "Views and panes",
+            Self::Cluster => "The cluster",
             Self::Lists => "Lists",
             Self::Searching => "Searching",
             Self::Reading => "Records",
@@ -76,6 +86,8 @@ pub enum Argument {
     Topics,
     TopicsAndQuery,
     Group,
+    Broker,
+    Cluster,
     Theme,
     Position,
     Partitions,
@@ -90,6 +102,8 @@ impl Argument {
             Self::Topics => "TOPICS",
             Self::TopicsAndQuery => "TOPICS QUERY",
             Self::Group => "GROUP",
+            Self::Broker => "ID",
+            Self::Cluster => "[NAME]",
             Self::Theme => "NAME",
             Self::Position => "PLACE",
             Self::Partitions => "[LIST]",
@@ -181,6 +195,17 @@ commands! {
         Topic "topic" (Topic) in ANYWHERE, "Show a topic's partitions, leaders and replicas";
         Group "group" (Group) in ANYWHERE, "Show a group's members and lag";
         Notices "notices" in ANYWHERE, "Show in full what was covered, and every gap, warning and error";
+    }
+    Cluster {
+        Jump "jump" in ANYWHERE, "Go to any topic, group, broker or subject, by a few of its letters";
+        ShowBrokers "brokers" in ANYWHERE, "Show the brokers, with their racks, partitions and disks";
+        Broker "broker" (Broker) in ANYWHERE, "Show a broker's disks and configs";
+        ShowAcls "acls" in ANYWHERE, "Show who may do what";
+        ShowQuotas "quotas" in ANYWHERE, "Show the quotas of users and clients";
+        ShowUsers "users" in ANYWHERE, "Show the SCRAM users";
+        Doctor "doctor" in ANYWHERE, "Check the connection stage by stage";
+        Switch "ctx" (Cluster) in ANYWHERE, "Switch to another cluster; with no name, list them with their health";
+        Connect "connect" in ANYWHERE, "Test a new connection, and save it";
     }
     Moving {
         Down "down" in ANYWHERE, "Move down";

@@ -75,6 +75,7 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
             let open = if details.on_lower { "its partitions" } else { "next unread record" };
             vec![(Open, open), (NextPane, "pane"), (Sort, "sort"), (Find, "filter"), (Copy, "copy")]
         }
+        (Some(View::Sheet(sheet)), _) => sheet.hints(),
         (Some(View::Page(_)), _) => vec![(Down, "down"), (Up, "up"), (PageDown, "page")],
     }
 }

@@ -60,6 +60,7 @@ fn crumbs(state: &State) -> Vec<String> {
         Some(View::Tail(live)) => vec![live.scope.title(), "tail".into()],
         Some(View::Topic(details)) => vec![format!("topic {}", details.name)],
         Some(View::Group(details)) => vec![format!("group {}", details.name)],
+        Some(View::Sheet(sheet)) => vec![sheet.crumb()],
         Some(View::Inspector(_) | View::Page(_)) | None => Vec::new(),
     };
     crumbs.extend(matches!(state.views.last(), Some(View::Inspector(_))).then(|| "record".into()));

@@ -1,7 +1,7 @@
 //! Draws the state. Each file is one pane.
 
 mod details;
-mod figures;
+pub mod figures;
 mod footer;
 mod groups;
 mod header;
@@ -9,7 +9,7 @@ mod help;
 mod home;
 mod inspector;
 mod lanes;
-mod lists;
+pub mod lists;
 mod notices;
 mod prompt;
 mod record_table;
@@ -38,6 +38,7 @@ pub fn draw(state: &State, frame: &mut Frame) {
     let [top, body, above_bottom, bottom] = Layout::vertical(heights).areas(screen);
 
     header::draw(state, canvas, top);
+    let mut cursor = None;
     match state.views.last() {
         None => home::draw(state, canvas, body),
         Some(View::Records(browser)) => records::draw(state, canvas, body, browser, None),
@@ -48,16 +49,15 @@ pub fn draw(state: &State, frame: &mut Frame) {
         Some(View::Tail(live)) => tail::draw(state, canvas, body, live, canvas.title("Tail"), true),
         Some(View::Topic(topic)) => details::draw_topic(state, canvas, body, topic),
         Some(View::Group(group)) => details::draw_group(state, canvas, body, group),
+        Some(View::Sheet(sheet)) => cursor = sheet.draw(state, canvas, body),
         Some(View::Page(page)) => draw_page(state, canvas, body, page),
     }
     canvas.lines(above_bottom.inner(Margin::new(1, 0)), &said);
     match &state.prompt {
-        Some(line) => {
-            let cursor = prompt::draw(state, canvas, line, body, bottom);
-            frame.set_cursor_position(cursor);
-        }
+        Some(line) => cursor = Some(prompt::draw(state, canvas, line, body, bottom)),
         None => footer::draw(state, canvas, bottom),
     }
+    cursor.into_iter().for_each(|cursor| frame.set_cursor_position(cursor));
 }
 
 fn draw_page(state: &State, canvas: &mut Canvas, area: Rect, page: &Page) {

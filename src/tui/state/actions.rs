@@ -6,14 +6,20 @@ use std::collections::BTreeSet;
 use super::cursor::Motion;
 use super::{AnyList, Cursor, Details, Effect, Page, Pane, Scope, State, Subject, Tone, View};
 use crate::records::{Order, Start};
-use crate::tui::Exit;
 use crate::tui::keys::{Command, Context, Invocation};
+use crate::tui::{Exit, sheets};
 
 impl State {
     pub(super) fn run(&mut self, invocation: Invocation) {
         let command = invocation.command;
+        if self.with_top_sheet(|sheet, desk| sheet.run(invocation, desk)) == Some(true) {
+            return;
+        }
         if command.spec().argument.is_some() {
             return self.open_palette(Some(command));
+        }
+        if let Some(outcome) = sheets::run(self, command, "") {
+            return outcome.unwrap_or_else(|problem| self.say(Tone::Error, problem.to_string()));
         }
         match command {
             Command::Quit => self.effects.push(Effect::Exit(Exit::Quit)),
@@ -28,7 +34,7 @@ impl State {
             Command::Notices => self.toggle_page(Subject::Notices),
             Command::TimeZone => self.toggle_time_zone(),
             Command::Stop => self.stop(),
-            Command::Back => self.back(),
+            Command::Back | Command::Cancel => self.back(),
             Command::ShowTopics => self.go_home(Pane::Topics),
             Command::ShowGroups => self.go_home(Pane::Groups),
             Command::ShowLanes => self.go_home(Pane::Lanes),
@@ -38,6 +44,7 @@ impl State {
                 self.home.focus = Pane::ALL[(self.home.focus as usize + step) % Pane::ALL.len()];
             }
             Command::Zoom if self.views.is_empty() => self.home.zoomed = !self.home.zoomed,
+            _ if matches!(self.views.last(), Some(View::Sheet(_))) => self.run_on_list(invocation),
             _ => match self.context() {
                 Context::Topics | Context::Groups | Context::Lanes => self.run_on_home(invocation),
                 Context::Details => self.run_on_details(invocation),
@@ -59,17 +66,18 @@ impl State {
             (None, Pane::Lanes) => Some(&mut self.home.lanes),
             (Some(View::Topic(details)), _) => Some(details.focused()),
             (Some(View::Group(details)), _) => Some(details.focused()),
+            (Some(View::Sheet(sheet)), _) => sheet.list(),
             _ => None,
         }
     }
 
-    pub(super) fn show_topic(&mut self, name: String) {
+    pub fn show_topic(&mut self, name: String) {
         let mut details: super::TopicDetails = Details::new(name);
         details.refresh(&self.snapshot);
         self.push(View::Topic(Box::new(details)));
     }
 
-    pub(super) fn show_group(&mut self, name: String) {
+    pub fn show_group(&mut self, name: String) {
         let mut details: super::GroupDetails = Details::new(name);
         details.refresh(&self.snapshot);
         self.push(View::Group(Box::new(details)));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ratatui::layout::Size;
 
+use super::ask::Errand;
 use crate::history;
 use crate::model::{Problem, Record};
 use crate::projection::Snapshot;
@@ -26,6 +27,8 @@ pub enum Event {
     Commit(Snapshot),
     Read(JobId, ReadEvent),
     Tail(JobId, TailEvent),
+    /// Work that was asked for has an answer waiting.
+    Answered,
     Theme(Box<Theme>),
     /// The outcome of an effect, in words.
     Report(Result<String, Problem>),
@@ -39,6 +42,7 @@ pub enum Effect {
     Tail(JobId, TailRequest),
     Pause(JobId),
     Resume(JobId, Resume),
+    Ask(Errand),
     LookAtGroups(Vec<Arc<str>>),
     RefreshLanes,
     Copy(String),

@@ -2,6 +2,7 @@
 
 mod actions;
 mod arguments;
+mod ask;
 mod browser;
 mod clock;
 mod cluster;
@@ -14,6 +15,7 @@ mod palette;
 mod prompt;
 mod record_actions;
 mod scope;
+mod sheet;
 mod update;
 mod window;
 
@@ -25,16 +27,18 @@ use std::time::Instant;
 use ratatui::layout::Size;
 
 pub use arguments::topics as topic_list;
+pub use ask::{Answers, Replies};
 pub use browser::Browser;
 pub use clock::{Clock, Moment};
 pub use cluster::{Details, GroupDetails, Home, Pane, TopicDetails};
 pub use cursor::Cursor;
-pub use effect::{Effect, Event, JobId};
+pub use effect::{Effect, Effects, Event, JobId};
 pub use inspector::{Body, Inspector, Tab};
 pub use list::{AnyList, Item, List};
 pub use live::{Entry, Live};
-pub use prompt::{Feedback, Prompt, Purpose};
+pub use prompt::{Feedback, Prompt, Purpose, edit};
 pub use scope::{Findings, Scope, ranges};
+pub use sheet::{Desk, Sheet};
 pub use window::Edge;
 
 use super::content::Decoders;
@@ -55,6 +59,7 @@ pub enum View {
     Inspector(Box<Inspector>),
     Topic(Box<TopicDetails>),
     Group(Box<GroupDetails>),
+    Sheet(Box<dyn Sheet>),
     Page(Page),
 }
 
@@ -113,8 +118,8 @@ pub struct State {
     pub sequence: Sequence,
     pub message: Option<Message>,
     pub past_messages: VecDeque<Message>,
+    pub effects: Effects,
     history: History,
-    effects: effect::Effects,
     digit_due: Option<Instant>,
     /// The last key was a `stop` with nothing to stop.
     quit_armed: bool,
@@ -139,7 +144,7 @@ impl State {
             message: None,
             past_messages: VecDeque::new(),
             history,
-            effects: effect::Effects::default(),
+            effects: Effects::default(),
             digit_due: None,
             quit_armed: false,
             interest: None,
@@ -154,6 +159,7 @@ impl State {
             Some(View::Tail(_)) => Context::Tail,
             Some(View::Inspector(_)) => Context::Inspector,
             Some(View::Topic(_) | View::Group(_)) => Context::Details,
+            Some(View::Sheet(sheet)) => sheet.context(),
             Some(View::Page(_)) => Context::Page,
         }
     }
@@ -205,7 +211,7 @@ impl State {
         self.size.width >= 120 && !self.is_cramped() && self.browser().is_some_and(|browser| !browser.zoomed)
     }
 
-    fn push(&mut self, view: View) {
+    pub fn push(&mut self, view: View) {
         self.views.retain(|view| !matches!(view, View::Page(_)));
         if self.views.len() == MAX_VIEWS {
             self.views.remove(0);

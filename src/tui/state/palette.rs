@@ -10,6 +10,7 @@ use crate::query::Query;
 use crate::records::{Order, Start};
 use crate::tui::files::suggest;
 use crate::tui::keys::{Argument, Command, Context, Invocation};
+use crate::tui::sheets;
 
 const MAX_COMPLETIONS: usize = 200;
 
@@ -43,7 +44,7 @@ fn split(line: &str) -> (&str, Option<&str>) {
 }
 
 impl State {
-    pub(super) fn open_palette(&mut self, command: Option<Command>) {
+    pub fn open_palette(&mut self, command: Option<Command>) {
         let argument = match command {
             Some(Command::Save) => self.selected_record().map(|record| {
                 let format = (self.setup.decoders)(&record.topic).value(&record.view()).format.name();
@@ -63,7 +64,7 @@ impl State {
         self.open_prompt(Purpose::Command, line.unwrap_or_default());
     }
 
-    fn topics_at_hand(&self) -> Vec<String> {
+    pub fn topics_at_hand(&self) -> Vec<String> {
         let open = self.scope().filter(|_| !self.views.is_empty());
         open.map_or_else(|| self.home.chosen_topics(), |scope| scope.selection.topics.clone())
     }
@@ -110,6 +111,7 @@ impl State {
             Ok(command) => command,
             Err(problem) => return (problem.into(), Vec::new()),
         };
+        let of_sheets = command.spec().argument.map(|argument| sheets::names(self, argument)).unwrap_or_default();
         let (names, typed): (Vec<&str>, &str) = match (command.spec().argument, rest.split_once(' ')) {
             (Some(Argument::TopicsAndQuery), Some((_, query))) => {
                 return (self.review_query(query, line.chars().count() - query.chars().count()), Vec::new());
@@ -119,7 +121,7 @@ impl State {
             }
             (Some(Argument::Group), _) => (self.group_names().collect(), rest),
             (Some(Argument::Theme), _) => (self.setup.theme_names.iter().map(String::as_str).collect(), rest),
-            _ => (Vec::new(), rest),
+            _ => (of_sheets.iter().map(String::as_str).collect(), rest),
         };
         let stem = &line[..line.len() - typed.len()];
         let complete =
@@ -169,6 +171,9 @@ impl State {
     }
 
     fn run_with(&mut self, command: Command, argument: &str) -> Result<(), Problem> {
+        if let Some(outcome) = sheets::run(self, command, argument) {
+            return outcome;
+        }
         let must_exist = |noun: &str, names: Vec<&str>| match names.is_empty() || names.contains(&argument) {
             true => Ok(argument.to_owned()),
             false => {

@@ -126,7 +126,9 @@ impl State {
 
     /// Pasted text is never run as keys. With no prompt open, it starts a search or a filter.
     pub(super) fn paste(&mut self, text: &str) {
-        if self.prompt.is_none() && Command::Find.applies_in(self.context()) {
+        if self.prompt.is_none() && self.context() == Context::Prompt {
+            self.with_top_sheet(|sheet, desk| sheet.type_in(text, desk));
+        } else if self.prompt.is_none() && Command::Find.applies_in(self.context()) {
             self.open_find();
         }
         let Some(prompt) = &mut self.prompt else { return };
@@ -235,7 +237,7 @@ impl State {
     }
 }
 
-fn edit(command: Command) -> Option<InputRequest> {
+pub fn edit(command: Command) -> Option<InputRequest> {
     Some(match command {
         Command::CharLeft => InputRequest::GoToPrevChar,
         Command::CharRight => InputRequest::GoToNextChar,

@@ -22,12 +22,12 @@ impl State {
         self.push(View::Records(Box::new(Browser::new(scope, order, start, self.setup.tuning.page_bytes))));
     }
 
-    pub(super) fn follow(&mut self, scope: Scope) {
+    pub fn follow(&mut self, scope: Scope) {
         let live = Live::new(scope, TailStart::Last(BACKLOG), self.setup.tuning.scrollback_bytes);
         self.push(View::Tail(Box::new(live)));
     }
 
-    pub(super) fn selected_record(&self) -> Option<Arc<Record>> {
+    pub fn selected_record(&self) -> Option<Arc<Record>> {
         match self.views.last() {
             Some(View::Inspector(inspector)) => Some(inspector.record.clone()),
             _ => self.selected_in_list(),
@@ -216,7 +216,7 @@ impl State {
         }
     }
 
-    pub(super) fn copy(&mut self, what: &str, text: String) {
+    pub fn copy(&mut self, what: &str, text: String) {
         let size = text::size(text.len() as u64);
         if text.is_empty() {
             self.say(Tone::Plain, format!("Nothing to copy: {what} is empty or absent"));

@@ -7,7 +7,7 @@ use super::live::BACKLOG;
 use super::{AnyList, Effect, Event, JobId, Live, Message, Moment, Pane, Scope, State, Subject, Tab, Tone, View};
 use crate::projection::Snapshot;
 use crate::records::TailStart;
-use crate::tui::keys::{Command, Context, Invocation, Key, Sequence};
+use crate::tui::keys::{Command, Context, Invocation, Key, Lookup, Sequence};
 
 const TAIL_DELAY: Duration = Duration::from_millis(300);
 const MAX_PAST_MESSAGES: usize = 50;
@@ -43,6 +43,7 @@ impl State {
                     live.on_event(event, &self.setup.decoders, now.instant);
                 }
             }
+            Event::Answered => {}
             Event::Theme(theme) => self.theme = *theme,
             Event::Report(Ok(text)) => self.say(Tone::Plain, text),
             Event::Report(Err(problem)) => self.say(Tone::Error, problem.to_string()),
@@ -57,7 +58,7 @@ impl State {
             Event::Commit(_) => match self.views.last() {
                 Some(View::Records(_) | View::Tail(_) | View::Inspector(_)) => false,
                 Some(View::Page(page)) => page.subject == Subject::Notices,
-                Some(View::Topic(_) | View::Group(_)) | None => true,
+                Some(View::Topic(_) | View::Group(_) | View::Sheet(_)) | None => true,
             },
             Event::Read(id, _) => self.browser().is_some_and(|browser| browser.owns(*id)),
             Event::Tail(id, _) => {
@@ -104,6 +105,12 @@ impl State {
         if self.prompt.is_some() {
             return self.on_prompt_key(key);
         }
+        if context == Context::Prompt {
+            return match self.setup.keymap.lookup(context, &[key]) {
+                Lookup::Found(command) => self.run(Invocation { command, count: None }),
+                Lookup::More | Lookup::Unbound => self.paste(&key.character().map(String::from).unwrap_or_default()),
+            };
+        }
         if let Some(command) = self.sequence.settle_before(&self.setup.keymap, context, key) {
             self.run(Invocation { command, count: None });
             self.settle();
@@ -147,6 +154,7 @@ impl State {
             match view {
                 View::Topic(details) => details.refresh(&self.snapshot),
                 View::Group(details) => details.refresh(&self.snapshot),
+                View::Sheet(sheet) => sheet.refresh(&self.snapshot),
                 _ => {}
             }
         }
@@ -155,6 +163,7 @@ impl State {
     /// Brings about what follows from the state as it now is, so that no command has to remember to.
     fn settle(&mut self) {
         let now = self.clock.now.instant;
+        self.settle_sheets();
         self.settle_home(now);
         for view in &mut self.views {
             match view {
@@ -207,6 +216,7 @@ impl State {
             None => self.home.groups.on_screen().chain(self.home.groups.selected()).map(name).collect(),
             Some(View::Topic(details)) => details.lower.on_screen().map(name).collect(),
             Some(View::Group(details)) => vec![details.name.as_str().into()],
+            Some(View::Sheet(sheet)) => sheet.watched_groups(),
             Some(_) => Vec::new(),
         };
         names.sort();
