@@ -15,7 +15,7 @@ from terminal import Terminal, on_terminal
 FOLLOW, OPEN_HELP, CLOSE_HELP = b"f", b"?", b"\x1b"
 RECORD_PATTERN = r"ord-\d{4}"
 FOLLOWING_PATTERN = r"(?i)following|sampled"
-HELP_PATTERN = r"[─━] Help"
+HELP_PATTERN = r"[─━] Keys"
 
 LIVE_TOPIC = "bench-live"
 LIVE_RATE = 100_000
