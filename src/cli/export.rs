@@ -1,10 +1,19 @@
 //! `export`.
 
-use clap::Args;
+use std::io::IsTerminal;
+use std::path::PathBuf;
 
+use clap::{Args, ValueEnum};
+
+use super::console::Format;
 use super::printer::Printer;
 use super::records::{Scope, conclude, drive, optional_query};
-use super::{Context, Outcome, Status};
+use super::{Context, Outcome, Status, Stop};
+use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource};
+use crate::export::{Column, Layout, Writer};
+use crate::model::Problem;
+use crate::records::{Selection, Summary};
+use crate::text;
 
 #[derive(Args)]
 pub struct Export {
@@ -12,12 +21,125 @@ pub struct Export {
     scope: Scope,
     /// Only the records that match
     query: Option<String>,
+    /// How to write the records
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Kind>,
+    /// CSV with these columns, such as @time,@key,customer.email
+    #[arg(long, value_name = "LIST")]
+    columns: Option<String>,
+    /// A format string as kcat has them, such as '%p %o %k %s\n'; %{PATH} is a field
+    #[arg(short = 'f', long, value_name = "STRING", allow_hyphen_values = true, conflicts_with_all = ["format", "columns"])]
+    template: Option<String>,
+    /// Write to this file, which appears whole or not at all
+    #[arg(long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long, requires = "file")]
+    overwrite: bool,
+    /// Keep the file even if some records could not be read
+    #[arg(long, requires = "file")]
+    allow_gaps: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Kind {
+    /// One object a line
+    #[value(alias = "jsonl")]
+    Json,
+    /// With a row of headings
+    Csv,
+    /// Each value's exact bytes and a line feed
+    Raw,
+}
+
+impl Export {
+    /// `None` leaves it to `-o`.
+    fn layout(&self) -> Result<Option<Layout>, Problem> {
+        let is_csv_file =
+            self.file.as_ref().and_then(|it| it.extension()).is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+        Ok(Some(match (&self.template, self.format, &self.columns) {
+            (Some(template), ..) => Layout::Template(template.parse()?),
+            (_, None | Some(Kind::Csv), Some(columns)) => Layout::Csv(Column::parse_list(columns)?),
+            (_, _, Some(_)) => return Err(Problem::new("usage", "--columns is for CSV", "Leave out --format.")),
+            (_, Some(Kind::Json), _) => Layout::JsonLines,
+            (_, Some(Kind::Raw), _) => Layout::Raw,
+            (_, None, _) if !is_csv_file => return Ok(None),
+            _ => Layout::Csv(Column::USUAL.into()),
+        }))
+    }
 }
 
 pub async fn export(mut context: Context<'_>, arguments: Export) -> Outcome {
     let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
-    let mut printer = Printer::new(&context, &selection);
-    let job = context.engine.export(selection);
-    let summary = drive(&mut context, job, |context, records| printer.print(context.console, records)).await?;
+    let layout = arguments.layout()?;
+    context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await?;
+    let (summary, undecoded) = match (arguments.file, layout) {
+        (Some(path), layout) => {
+            let Export { overwrite, allow_gaps, .. } = arguments;
+            let (source, layout) = (ExportSource::Selection(selection), layout.unwrap_or(Layout::JsonLines));
+            to_file(&mut context, ExportRequest { source, layout, path, overwrite, allow_gaps }).await?
+        }
+        (None, Some(layout)) => to_stdout(&mut context, selection, layout).await?,
+        (None, None) => {
+            let mut printer = Printer::new(&context, &selection);
+            let job = context.engine.export(selection);
+            (drive(&mut context, job, |context, records| printer.print(context.console, records)).await?, 0)
+        }
+    };
+    if undecoded > 0 {
+        let cause = format!("records that did not decode, and so have no fields here: {}", text::count(undecoded));
+        context.console.caution(&Problem::new("undecodable", cause, "--format json gives the reason for each."));
+    }
     Ok(conclude(&mut context, &summary, Status::Done))
+}
+
+async fn to_stdout(context: &mut Context<'_>, selection: Selection, layout: Layout) -> Result<(Summary, u64), Stop> {
+    let (mut writer, mut lines) = (Writer::new(layout, std::io::stdout().is_terminal()), Vec::new());
+    let mut decoders = Printer::new(context, &selection);
+    let job = context.engine.export(selection);
+    // The headings wait for the first records, so that a read that cannot begin prints nothing.
+    writer.begin(&mut lines);
+    let summary = drive(context, job, |context, records| {
+        records.iter().for_each(|record| writer.write(&mut lines, &record.view(), decoders.decoder(&record.topic)));
+        context.console.write(&lines).map(|()| lines.clear())
+    })
+    .await?;
+    context.console.write(&lines)?;
+    Ok((summary, writer.undecoded()))
+}
+
+async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<(Summary, u64), Stop> {
+    let path = request.path.display().to_string();
+    let (mut job, mut cancelled) = (context.engine.export_to_file(request), false);
+    let exported = loop {
+        let event = tokio::select! {
+            event = job.next() => event,
+            () = context.interrupt.wait(), if !cancelled => {
+                job.cancel();
+                cancelled = true;
+                continue;
+            }
+        };
+        match event {
+            Some(ExportEvent::Progress(progress)) => context.console.progress(progress),
+            Some(ExportEvent::Done(exported)) => break exported,
+            Some(ExportEvent::Failed(problem)) if problem.code == "exists" => {
+                return Err(Problem { next_step: "Choose another name, or add --overwrite.".into(), ..problem }.into());
+            }
+            Some(ExportEvent::Failed(problem)) => return Err(problem.into()),
+            None => return Err(Problem::new("internal", "the export stopped", "This is a fault in klane.").into()),
+        }
+    };
+    match exported.bytes {
+        Some(bytes) if context.console.format == Format::Table => {
+            context.console.tell(&(), &format!("wrote {} to {path}", text::size(bytes)));
+        }
+        Some(_) => {}
+        None => {
+            let next_step = if cancelled { "Run it again." } else { "Add --allow-gaps to keep what can be read." };
+            let cause = format!("{path} was not written, because the export is incomplete");
+            context.console.caution(&Problem::new("not_written", cause, next_step));
+        }
+    }
+    Ok((exported.summary, exported.undecoded))
 }

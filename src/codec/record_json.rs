@@ -3,8 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::json::{minify, write_string};
-use super::{Content, Decoded, Decoder};
-use crate::model::RecordRef;
+use super::{Content, Decoded, Decoder, SchemaLabel, Side};
+use crate::model::{RecordRef, StandIn};
 
 /// Appends the record's object, with no line end.
 pub fn write_record_json(out: &mut Vec<u8>, record: &RecordRef, decoder: &Decoder) {
@@ -20,8 +20,12 @@ pub fn write_record_json(out: &mut Vec<u8>, record: &RecordRef, decoder: &Decode
 
     let (key, value) = (decoder.key(record), decoder.value(record));
     write_part(out, b",\"key\":", b",\"key_format\":\"", &key);
+    write_origin(out, Side::Key, &key, decoder);
     write_part(out, b",\"value\":", b",\"value_format\":\"", &value);
+    write_origin(out, Side::Value, &value, decoder);
 
+    let errors = [("key", key.error), ("value", value.error)].into_iter();
+    let mut errors: Vec<_> = errors.filter_map(|(part, error)| Some(format!("{part}: {}", error?))).collect();
     out.extend(b",\"headers\":[");
     for (position, (name, value)) in record.headers().enumerate() {
         if position > 0 {
@@ -34,15 +38,17 @@ pub fn write_record_json(out: &mut Vec<u8>, record: &RecordRef, decoder: &Decode
             write_base64(name, out);
             out.extend(b",\"name_format\":\"base64\"");
         }
-        write_part(out, b",\"value\":", b",\"format\":\"", &decoder.header(name, value));
+        let header = decoder.header(name, value);
+        write_part(out, b",\"value\":", b",\"format\":\"", &header);
         out.push(b'}');
+        errors.extend(header.error.map(|error| format!("header {}: {error}", String::from_utf8_lossy(name))));
     }
     out.push(b']');
 
-    if key.error.is_some() || value.error.is_some() {
-        let errors = [("key", key.error), ("value", value.error)];
-        let errors: Vec<_> =
-            errors.into_iter().filter_map(|(part, error)| Some(format!("{part}: {}", error?))).collect();
+    if let Some(StandIn::Masked(_)) = record.stand_in {
+        out.extend(b",\"masked\":true");
+    }
+    if !errors.is_empty() {
         out.extend(b",\"decode_error\":");
         write_string(&errors.join("; "), out);
     }
@@ -60,6 +66,24 @@ fn write_part(out: &mut Vec<u8>, before_content: &[u8], before_format: &[u8], pa
     out.extend(before_format);
     out.extend(part.format.name().as_bytes());
     out.push(b'"');
+}
+
+fn write_origin(out: &mut Vec<u8>, side: Side, part: &Decoded, decoder: &Decoder) {
+    let field =
+        |out: &mut Vec<u8>, ending: &str| out.extend([",\"", side.name(), ending].into_iter().flat_map(str::bytes));
+    if let Some(tag) = part.schema {
+        field(out, "_schema\":");
+        // A schema that could not be had must not cost a second wait for its name.
+        let label = if part.error.is_some() {
+            SchemaLabel::of(&decoder.shelf.key(side, tag)).into()
+        } else {
+            decoder.label(side, tag)
+        };
+        minify(&serde_json::to_string(&*label).unwrap_or_else(|_| "null".into()), out);
+    }
+    if part.gzip {
+        field(out, "_compression\":\"gzip\"");
+    }
 }
 
 fn write_base64(bytes: &[u8], out: &mut Vec<u8>) {

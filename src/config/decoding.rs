@@ -1,31 +1,125 @@
 //! A cluster's registry, schemas, formats and masking rules.
 
+mod mask;
+mod registry;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
+use toml::Spanned;
 
-use super::{Paths, Properties};
+pub use mask::{Action, HashKey, MaskRule, MaskTable, MaskTarget, Step};
+pub use registry::{Login, RegistrySettings, RegistryTable};
+
+use super::file::{Cluster, ConfigFile};
+use super::{Paths, Properties, Source};
 use crate::model::Problem;
+use crate::text;
 
-#[derive(Default, Deserialize)]
-pub struct RegistryTable {}
-#[derive(Default, Deserialize)]
-pub struct SchemasTable {}
-#[derive(Default, Deserialize)]
-pub struct TopicsTable {}
-#[derive(Default, Deserialize)]
-pub struct MaskTable {}
+/// Files and folders.
+pub type SchemasTable = Vec<PathBuf>;
+/// By topic name or glob.
+pub type TopicsTable = BTreeMap<Spanned<String>, WrittenFormats>;
+
+/// As the user wrote them; the decoders know which words are formats.
+#[derive(Clone, Debug, Default, Deserialize, serde::Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WrittenFormats {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
+}
 
 #[derive(Clone, Debug)]
-pub struct Decoding {}
+pub struct TopicFormats {
+    pub topics: GlobMatcher,
+    pub formats: WrittenFormats,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Decoding {
+    pub registry: Option<RegistrySettings>,
+    pub schemas: Vec<PathBuf>,
+    /// Exact names first, then globs in the file's order. An earlier entry wins.
+    pub topics: Vec<TopicFormats>,
+    pub mask: Vec<Arc<MaskRule>>,
+}
 
 impl Decoding {
     /// Takes the registry's keys out of `properties`.
     pub(super) fn resolve(
-        _cluster: &super::file::Cluster,
-        _file: &super::file::ConfigFile,
-        _registry_flag: Option<&str>,
-        _properties: &mut Properties,
-        _paths: &Paths,
+        cluster: &Cluster,
+        file: &ConfigFile,
+        registry_flag: Option<&str>,
+        properties: &mut Properties,
+        paths: &Paths,
     ) -> Result<Self, Problem> {
-        Ok(Self {})
+        let mut written: Vec<_> = cluster.topics.iter().collect();
+        written.sort_by_key(|(name, _)| (name.get_ref().contains(['*', '?', '[', '{']), name.span().start));
+        let topics = written.into_iter().map(|(name, formats)| {
+            let source = source(file, name);
+            Ok(TopicFormats {
+                topics: glob(name.get_ref(), &source)?.compile_matcher(),
+                formats: formats.clone(),
+                source,
+            })
+        });
+        Ok(Self {
+            registry: registry::resolve(&cluster.registry, file, registry_flag, properties, paths)?,
+            schemas: cluster.schemas.iter().map(|path| paths.locate(path)).collect(),
+            topics: topics.collect::<Result<_, Problem>>()?,
+            mask: cluster
+                .mask
+                .iter()
+                .map(|rule| mask::resolve(rule, file, paths).map(Arc::new))
+                .collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+fn source<T>(file: &ConfigFile, written: &Spanned<T>) -> Source {
+    Source::ConfigFile { path: file.path.clone(), line: text::line_and_column(&file.text, written.span().start).0 }
+}
+
+fn glob(pattern: &str, source: &Source) -> Result<Glob, Problem> {
+    Glob::new(pattern.trim()).map_err(|error| {
+        let cause = format!("{source}: `{pattern}` is not a topic name or glob: {}", error.kind());
+        Problem::new("bad_config", cause, "Write it like orders or orders.*.")
+    })
+}
+
+/// A secret in the config file: in place, or `{ env = "NAME" }`, or `{ file = "PATH" }`.
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected text in quotes, { env = \"NAME\" } or { file = \"PATH\" }"
+)]
+enum WrittenSecret {
+    Text(String),
+    Env { env: String },
+    File { file: PathBuf },
+}
+
+impl WrittenSecret {
+    fn read(&self, source: &Source, paths: &Paths) -> Result<String, Problem> {
+        match self {
+            Self::Text(text) => Ok(text.clone()),
+            Self::Env { env } => std::env::var(env).ok().filter(|value| !value.is_empty()).ok_or_else(|| {
+                Problem::new(
+                    "bad_config",
+                    format!("{source}: the variable {env} is not set"),
+                    "Set it, and run klane again.",
+                )
+            }),
+            Self::File { file } => text::read_user_file(&paths.locate(file)).map(|text| text.trim().to_owned()),
+        }
     }
 }

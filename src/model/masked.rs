@@ -1,4 +1,67 @@
-//! What remains known of a record after masking.
+//! How a key or value was read, which is all that stays known of its bytes after masking.
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Null,
+    Json,
+    Text,
+    Base64,
+    Avro,
+    Protobuf,
+    ProtobufRaw,
+    Msgpack,
+    ConsumerOffsets,
+    Int32,
+    Int64,
+    Uuid,
+    /// Hidden whole by a masking rule.
+    Masked,
+}
+
+impl Format {
+    /// The stable word that scripts see.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Json => "json",
+            Self::Text => "text",
+            Self::Base64 => "base64",
+            Self::Avro => "avro",
+            Self::Protobuf => "protobuf",
+            Self::ProtobufRaw => "protobuf-raw",
+            Self::Msgpack => "msgpack",
+            Self::ConsumerOffsets => "consumer-offsets",
+            Self::Int32 => "int32",
+            Self::Int64 => "int64",
+            Self::Uuid => "uuid",
+            Self::Masked => "masked",
+        }
+    }
+}
+
+/// Which schema a key or value was read with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SchemaTag {
+    Id(u32),
+    Guid([u8; 16]),
+    /// The one that the user chose.
+    Chosen,
+}
+
+/// A part that no rule applies to is `None`, and keeps its bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Masked {}
+pub struct Masked {
+    pub key: Option<MaskedPart>,
+    pub value: Option<MaskedPart>,
+}
+
+/// A key or value whose bytes are now UTF-8.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MaskedPart {
+    pub is_json: bool,
+    pub format: Format,
+    pub schema: Option<SchemaTag>,
+    pub gzip: bool,
+    /// Why it did not decode, in words that hold nothing of it.
+    pub error: Option<String>,
+}

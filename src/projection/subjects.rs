@@ -1,4 +1,76 @@
 //! The registry's subjects.
 
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
 #[derive(Clone, Debug, Default)]
-pub struct Subjects {}
+pub struct Subjects {
+    /// By name.
+    pub subjects: Vec<Arc<Subject>>,
+}
+
+impl Subjects {
+    pub fn get(&self, name: &str) -> Option<&Arc<Subject>> {
+        self.subjects.binary_search_by(|subject| (*subject.name).cmp(name)).ok().map(|place| &self.subjects[place])
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub name: Arc<str>,
+    /// Oldest first. `None` if they could not be read.
+    pub versions: Option<Vec<SubjectVersion>>,
+    /// The topics that its name points to, and those whose records have named one of its ids since klane started.
+    pub topics: Vec<Arc<str>>,
+    /// The subjects that refer to one of its versions.
+    pub referenced_by: Vec<Arc<str>>,
+}
+
+impl Subject {
+    pub fn latest(&self) -> Option<&SubjectVersion> {
+        self.versions.as_ref()?.last()
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SubjectVersion {
+    pub version: u32,
+    pub id: Option<u32>,
+    #[serde(rename = "type")]
+    pub kind: SchemaKind,
+    pub references: Vec<Reference>,
+    /// The topics whose records have named this id since klane started.
+    #[serde(skip)]
+    pub seen_in: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all(deserialize = "UPPERCASE", serialize = "lowercase"))]
+pub enum SchemaKind {
+    Avro,
+    Protobuf,
+    Json,
+    #[serde(other)]
+    Other,
+}
+
+impl SchemaKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Avro => "avro",
+            Self::Protobuf => "protobuf",
+            Self::Json => "json",
+            Self::Other => "other",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+pub struct Reference {
+    /// What the referring schema calls it: a type's name, or a file's.
+    pub name: String,
+    pub subject: String,
+    /// -1 is the latest.
+    pub version: i32,
+}

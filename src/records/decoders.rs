@@ -1,28 +1,192 @@
-//! Which decoder reads a topic.
+//! Which decoder reads a topic: the caller's formats, then the remembered ones, then the config file's.
 
-use std::sync::Arc;
+mod remembered;
 
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use globset::GlobMatcher;
 use tokio::runtime::Handle;
 
-use crate::codec::{Decoder, Formats};
-use crate::config::Settings;
+use crate::codec::{Claim, Decoder, FormatChoice, Formats, Mask, SchemaKey, SchemaPlace, SchemaSource, Side};
+use crate::config::decoding::{MaskRule, WrittenFormats};
+use crate::config::{Paths, Settings};
 use crate::model::Problem;
-use crate::projection::Projection;
+use crate::projection::{LaneId, Projection};
+use crate::registry::{Patient, SchemaStore, Timing, Watchful};
+use remembered::Remembered;
 
-pub struct Decoders {}
+/// When there are this many, all are dropped. Their schemas stay in the store.
+const MOST_DECODERS: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Purpose {
+    Reading,
+    Writing,
+    Showing,
+}
+
+pub struct Decoders {
+    configured: Vec<(GlobMatcher, Formats)>,
+    remembered: Remembered,
+    rules: Vec<Arc<MaskRule>>,
+    patient: Arc<Patient>,
+    watchful: Arc<Watchful>,
+    changes: Changes,
+    made: Mutex<HashMap<(String, Formats, Purpose), Arc<Decoder>>>,
+}
+
+#[derive(Clone)]
+struct Changes {
+    count: Arc<AtomicU64>,
+    projection: Arc<Projection>,
+}
+
+impl Changes {
+    fn announce(&self) {
+        self.count.fetch_add(1, Relaxed);
+        self.projection.commit(LaneId::Subjects);
+    }
+}
 
 impl Decoders {
-    pub fn new(_: &Settings, _: Arc<Projection>, _: &Handle) -> Result<Self, Problem> {
-        Ok(Self {})
+    pub fn new(settings: &Settings, projection: Arc<Projection>, _: &Handle) -> Result<Self, Problem> {
+        let configured = settings.decoding.topics.iter().map(|entry| {
+            let placed =
+                |it: Problem| Problem::new("bad_config", format!("{}: {}", entry.source, it.cause), it.next_step);
+            Ok((entry.topics.clone(), parse(&entry.formats, &settings.paths).map_err(placed)?))
+        });
+        let store = Arc::new(SchemaStore::new(&settings.decoding, Timing::USUAL)?);
+        let changes = Changes { count: Arc::default(), projection };
+        let landings = changes.clone();
+        Ok(Self {
+            configured: configured.collect::<Result<_, Problem>>()?,
+            remembered: Remembered::open(&settings.paths, &settings.cluster_name),
+            rules: settings.decoding.mask.clone(),
+            patient: Arc::new(Patient(store.clone())),
+            watchful: Arc::new(Watchful::new(store, move || landings.announce())),
+            changes,
+            made: Mutex::default(),
+        })
     }
 
-    /// May wait for a schema.
-    pub fn for_reading(&self, _topic: &str, formats: &Formats) -> Arc<Decoder> {
-        Arc::new(Decoder::new(formats.clone()))
+    pub fn store(&self) -> &Arc<SchemaStore> {
+        &self.patient.0
+    }
+
+    /// For masking, queries and the index. It may wait for a schema.
+    pub fn for_reading(&self, topic: &str, formats: &Formats) -> Arc<Decoder> {
+        self.get(topic, formats, Purpose::Reading)
+    }
+
+    /// For output, which `base64` changes. It may wait for a schema.
+    pub fn for_writing(&self, topic: &str, formats: &Formats) -> Arc<Decoder> {
+        self.get(topic, formats, Purpose::Writing)
     }
 
     /// Never waits.
     pub fn for_showing(&self, topic: &str, formats: &Formats) -> Arc<Decoder> {
-        self.for_reading(topic, formats)
+        self.get(topic, formats, Purpose::Showing)
     }
+
+    /// Rises, with a commit, whenever a record on the screen may decode differently.
+    pub fn epoch(&self) -> u64 {
+        self.changes.count.load(Relaxed)
+    }
+
+    pub fn remembered(&self, topic: &str) -> Formats {
+        self.remembered.get(topic)
+    }
+
+    /// Why the remembered formats are not in use, if they are not.
+    pub fn store_problem(&self) -> Option<Problem> {
+        self.remembered.problem()
+    }
+
+    /// They hold for this run even if they cannot be stored. It waits for the disk.
+    pub fn remember(&self, topic: &str, formats: &Formats) -> Result<(), Problem> {
+        let stored = self.remembered.set(topic, formats);
+        self.made.lock().unwrap_or_else(PoisonError::into_inner).retain(|(name, ..), _| name != topic);
+        self.changes.announce();
+        stored
+    }
+
+    /// Fails if a schema that the formats name cannot be used. It may wait for the registry.
+    pub fn check_schemas(&self, formats: &Formats) -> Result<(), Problem> {
+        for choice in [&formats.key, &formats.value] {
+            let FormatChoice::Schema(chosen) = choice else { continue };
+            let schema = self.patient.schema(&SchemaKey::Chosen(chosen.place.clone()), Claim::Firm);
+            let checked = schema.map_err(|lack| lack.problem()).and_then(|schema| schema.check_choice(chosen));
+            checked.map_err(|problem| match chosen.place {
+                SchemaPlace::File(_) => problem,
+                _ => Problem { cause: format!("{choice}: {}", problem.cause), ..problem },
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the formats would change how a masked part is read.
+    pub fn check_masking(&self, topic: &str, formats: &Formats) -> Result<(), Problem> {
+        let Some(mask) = Mask::for_topic(&self.rules, topic) else { return Ok(()) };
+        let asked = formats.for_queries().or(&Formats::default());
+        if unmasked_only(asked.clone(), &mask) == asked {
+            return Ok(());
+        }
+        let cause = format!("masking rules apply to that part of {topic}, and another format could get round them");
+        Err(Problem::new("masked", cause, "Set its format in the config file, under the cluster's `topics`."))
+    }
+
+    fn get(&self, topic: &str, formats: &Formats, purpose: Purpose) -> Arc<Decoder> {
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        if made.len() >= MOST_DECODERS {
+            made.clear();
+        }
+        let entry = made.entry((topic.to_owned(), formats.clone(), purpose));
+        entry.or_insert_with(|| Arc::new(self.make(topic, formats, purpose))).clone()
+    }
+
+    fn make(&self, topic: &str, asked: &Formats, purpose: Purpose) -> Decoder {
+        let mask = Mask::for_topic(&self.rules, topic);
+        let chosen = [asked.clone(), self.remembered.get(topic)].map(|formats| match &mask {
+            Some(mask) => unmasked_only(formats, mask),
+            None => formats,
+        });
+        let configured = self.configured.iter().filter(|(topics, _)| topics.is_match(topic)).map(|(_, it)| it.clone());
+        let layers = chosen.into_iter().chain(configured);
+        let layers = layers.map(|formats| if purpose == Purpose::Reading { formats.for_queries() } else { formats });
+        let formats = layers.fold(Formats::default(), |stronger, weaker| stronger.or(&weaker));
+        let source: Arc<dyn SchemaSource> =
+            if purpose == Purpose::Showing { self.watchful.clone() } else { self.patient.clone() };
+        Decoder::for_topic(topic, formats, source, mask)
+    }
+}
+
+/// Under another format a hidden field would have another name, and its rule would miss it.
+fn unmasked_only(mut formats: Formats, mask: &Mask) -> Formats {
+    for (side, choice) in [(Side::Key, &mut formats.key), (Side::Value, &mut formats.value)] {
+        if mask.touches(side) && *choice != FormatChoice::Base64 {
+            *choice = FormatChoice::Auto;
+        }
+    }
+    formats.headers.retain(|name, _| !mask.touches_header(name.as_bytes()));
+    formats
+}
+
+fn parse(written: &WrittenFormats, paths: &Paths) -> Result<Formats, Problem> {
+    let side = |text: &Option<String>| {
+        let mut choice = text.as_deref().map_or(Ok(FormatChoice::Auto), str::parse)?;
+        if let FormatChoice::Schema(chosen) = &mut choice
+            && let SchemaPlace::File(path) = &mut chosen.place
+        {
+            *path = paths.locate(path);
+        }
+        Ok::<_, Problem>(choice)
+    };
+    let headers = written.headers.iter().map(|(name, text)| Ok((name.clone(), FormatChoice::parse_for_header(text)?)));
+    Ok(Formats {
+        key: side(&written.key)?,
+        value: side(&written.value)?,
+        headers: headers.collect::<Result<_, Problem>>()?,
+    })
 }

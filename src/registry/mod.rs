@@ -1,1 +1,15 @@
-//! The `registry` module.
+//! Where do schemas come from? A registry that speaks Confluent's API, or the user's own files.
+
+mod client;
+mod flights;
+mod http;
+pub mod local;
+mod store;
+#[cfg(test)]
+mod tests;
+mod text;
+mod tls;
+
+pub use client::{Registry, Timing, Version};
+pub use store::{Patient, SchemaStore, Watchful};
+pub use text::{DiffLine, diff, readable};

@@ -1,0 +1,133 @@
+//! `subjects` and `subject`.
+
+use std::sync::Arc;
+
+use clap::Args;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cli::cluster::report_lanes;
+use crate::cli::console::Format;
+use crate::cli::table::{Table, figure};
+use crate::cli::{Context, Outcome, Status};
+use crate::codec::Lack;
+use crate::engine::Need;
+use crate::engine::decoding::DiffLine;
+use crate::model::Problem;
+use crate::projection::subjects::{SchemaKind, Subject, SubjectVersion, Subjects};
+use crate::projection::{LaneId, Snapshot};
+use crate::text;
+
+#[derive(Args)]
+pub struct Show {
+    name: String,
+    /// This version, and not the latest
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    number: Option<u32>,
+    /// Show what has changed since this earlier version
+    #[arg(long, value_name = "VERSION")]
+    diff: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct SubjectJson {
+    name: Arc<str>,
+    #[serde(rename = "type")]
+    kind: Option<SchemaKind>,
+    version: Option<u32>,
+    id: Option<u32>,
+    versions: Option<Vec<SubjectVersion>>,
+    topics: Vec<Arc<str>>,
+    referenced_by: Vec<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schema: Option<String>,
+}
+
+fn subject_json(subject: &Arc<Subject>) -> SubjectJson {
+    let Subject { name, versions, topics, referenced_by } = Subject::clone(subject);
+    let latest = subject.latest();
+    let (kind, version, id) = (latest.map(|it| it.kind), latest.map(|it| it.version), latest.and_then(|it| it.id));
+    SubjectJson { name, kind, version, id, versions, topics, referenced_by, schema: None }
+}
+
+async fn read(context: &Context<'_>) -> Result<(Snapshot, Arc<Subjects>), Problem> {
+    if context.engine.settings().decoding.registry.is_none() {
+        return Err(Problem { next_step: "Give --registry URL.".into(), ..Lack::NoRegistry.problem() });
+    }
+    let snapshot = context.engine.read_once(Need::Subjects).await?;
+    match (snapshot.subjects.clone(), snapshot.lane(LaneId::Subjects).and_then(|lane| lane.error.clone())) {
+        (None, Some(problem)) => Err(problem),
+        (subjects, _) => Ok((snapshot, subjects.unwrap_or_default())),
+    }
+}
+
+pub async fn list(context: Context<'_>) -> Outcome {
+    let (snapshot, table) = read(&context).await?;
+    let cells = |subject: &Arc<Subject>| {
+        let latest = subject.latest();
+        vec![
+            subject.name.to_string(),
+            figure(latest.map(|it| it.kind.name())),
+            figure(subject.versions.as_ref().map(Vec::len)),
+            figure(latest.map(|it| it.version)),
+            figure(latest.and_then(|it| it.id)),
+            subject.topics.join(", "),
+        ]
+    };
+    let headings = ["NAME", "TYPE", ">VERSIONS", ">LATEST", ">ID", "TOPICS"];
+    context.console.list(&table.subjects, subject_json, &headings, cells)?;
+    if table.subjects.is_empty() && context.console.format == Format::Table {
+        context.console.tell(&(), "no subjects are visible to you");
+    }
+    Ok(report_lanes(context.console, &snapshot))
+}
+
+pub async fn show(context: Context<'_>, Show { name, number, diff }: Show) -> Outcome {
+    if let Some(old) = diff {
+        for line in context.engine.schema_diff(name, old, number).await? {
+            let (sign, change, line) = match line {
+                DiffLine::Same(line) => (' ', "same", line),
+                DiffLine::Removed(line) => ('-', "removed", line),
+                DiffLine::Added(line) => ('+', "added", line),
+            };
+            match context.console.format {
+                Format::Json => context.console.json(&json!({"change": change, "line": line}))?,
+                Format::Table => context.console.line(&format!("{sign} {}", shown(&line)))?,
+            }
+        }
+        return Ok(Status::Done);
+    }
+
+    let (snapshot, table) = read(&context).await?;
+    let subject = table.get(&name).ok_or_else(|| {
+        let near = text::near_misses(&name, table.subjects.iter().map(|subject| &*subject.name));
+        let next_step = near.first().map_or("`klane subjects` lists them.".into(), |it| format!("Did you mean {it}?"));
+        Problem::new("not_found", format!("the registry has no subject {name}"), next_step)
+    })?;
+    let schema = context.engine.schema_text(name, number).await?;
+    let console = context.console;
+    if console.format == Format::Json {
+        let (kind, version, id) = (Some(schema.kind), schema.version, schema.id);
+        console.json(&SubjectJson { kind, version, id, schema: Some(schema.text), ..subject_json(subject) })?;
+    } else {
+        let cells = |version: &SubjectVersion| {
+            let references: Vec<_> =
+                version.references.iter().map(|it| format!("{} v{}", it.subject, it.version)).collect();
+            vec![version.version.to_string(), figure(version.id), version.kind.name().into(), references.join(", ")]
+        };
+        let versions = subject.versions.iter().flatten().map(cells);
+        console.table(&Table::new(&[">VERSION", ">ID", "TYPE", "REFERS TO"], versions))?;
+        for (label, names) in [("topics", &subject.topics), ("referred to by", &subject.referenced_by)] {
+            if !names.is_empty() {
+                console.line(&format!("{label}: {}", text::escape(&names.join(", "))))?;
+            }
+        }
+        console.line(&format!("\nversion {}:", figure(schema.version)))?;
+        schema.text.lines().try_for_each(|line| console.line(&shown(line)))?;
+    }
+    Ok(report_lanes(console, &snapshot))
+}
+
+fn shown(line: &str) -> String {
+    text::escape(&line.replace('\t', "  ")).into_owned()
+}

@@ -1,0 +1,54 @@
+//! What takes a hidden value's place.
+
+use std::ops::Range;
+
+use openssl::error::ErrorStack;
+use openssl::hash::MessageDigest;
+use openssl::sign::Signer;
+
+use crate::config::decoding::{Action, HashKey, MaskRule};
+
+pub const MASK: &str = "***";
+
+/// Dropping is for the caller to do; where it cannot, the value is masked.
+pub fn hide(action: &Action, value: &[u8]) -> String {
+    match action {
+        Action::Hash(key) => hash(key, value).unwrap_or_else(|_| MASK.into()),
+        Action::Mask | Action::Drop => MASK.into(),
+    }
+}
+
+/// The first 64 bits of HMAC-SHA-256.
+fn hash(key: &HashKey, value: &[u8]) -> Result<String, ErrorStack> {
+    let digest = Signer::new(MessageDigest::sha256(), key.expose())?.sign_oneshot_to_vec(value)?;
+    Ok(format!("h-{:016x}", digest.first_chunk().copied().map_or(0, u64::from_be_bytes)))
+}
+
+/// `None` if nothing matches. All patterns look at the original, so that none can split another's match.
+pub fn replace_matches<'a>(text: &str, rules: impl Iterator<Item = &'a MaskRule>) -> Option<String> {
+    let mut matches: Vec<(Range<usize>, &Action)> = Vec::new();
+    for rule in rules {
+        let found = rule.pattern.iter().flat_map(|pattern| pattern.find_iter(text));
+        matches.extend(found.filter(|it| !it.is_empty()).map(|it| (it.range(), &rule.action)));
+    }
+    if matches.is_empty() {
+        return None;
+    }
+    matches.sort_by_key(|(range, _)| range.start);
+    matches.dedup_by(|(later, later_action), (earlier, action)| {
+        let overlaps = later.start < earlier.end;
+        if overlaps && !(later == earlier && std::ptr::eq(*later_action, *action)) {
+            (earlier.end, *action) = (earlier.end.max(later.end), &Action::Mask);
+        }
+        overlaps
+    });
+    let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
+    for (range, action) in matches {
+        out.push_str(&text[copied..range.start]);
+        copied = range.end;
+        if !matches!(action, Action::Drop) {
+            out.push_str(&hide(action, text[range].as_bytes()));
+        }
+    }
+    Some(out + &text[copied..])
+}

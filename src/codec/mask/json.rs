@@ -1,0 +1,184 @@
+//! Rewrites JSON with its hidden parts replaced, following every rule's path at once.
+
+use std::borrow::Cow;
+
+use super::hide::{MASK, hide, replace_matches};
+use super::{Placed, strongest};
+use crate::codec::json::{self, Kind, Token, Tokens, minify, write_string};
+use crate::codec::json_candidate;
+use crate::config::decoding::{Action, MaskRule, Step};
+
+/// JSON inside a string inside JSON, and so on. Deeper than this, the string is masked.
+const MAX_EMBEDDING: usize = 4;
+
+/// A rule, and how many of its steps lead to a place in the document.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Progress {
+    rule: usize,
+    taken: usize,
+}
+
+/// `text` is valid JSON, and so is the result.
+pub fn conceal(text: &str, placed: &[Placed]) -> String {
+    let start: Vec<_> = (0..placed.len()).map(|rule| Progress { rule, taken: 0 }).collect();
+    Walk { placed, embedding: 0 }.document(text, &start)
+}
+
+/// A string counts without its quotes, so that a key and a field that say the same have the same hash.
+pub fn hash_input(json: &str) -> Cow<'_, str> {
+    match Tokens::new(json).flatten().next() {
+        Some(token) if !is_start(&token) => token.text(),
+        _ => {
+            let mut minified = Vec::new();
+            minify(json, &mut minified);
+            String::from_utf8_lossy(&minified).into_owned().into()
+        }
+    }
+}
+
+fn is_start(token: &Token) -> bool {
+    matches!(token.kind, Kind::ObjectStart | Kind::ArrayStart)
+}
+
+#[derive(Clone, Copy)]
+struct Walk<'a> {
+    placed: &'a [Placed],
+    embedding: usize,
+}
+
+impl<'a> Walk<'a> {
+    fn document(self, text: &str, start: &[Progress]) -> String {
+        let mut out = Vec::with_capacity(text.len());
+        let mut tokens = Tokens::new(text);
+        // What holds inside each open container, and for the value that comes next.
+        let (mut open, mut here): (Vec<Vec<Progress>>, _) = (Vec::new(), start.to_vec());
+        while let Some(Ok(token)) = tokens.next() {
+            match token.kind {
+                Kind::Key => {
+                    let (parent, name) = (open.last().map_or(&[][..], Vec::as_slice), token.text());
+                    self.enter(parent, &name, &mut here);
+                    let action = strongest(self.arrived(&here));
+                    let value = action.map(|_| next_value(&mut tokens, text));
+                    if let Some(Action::Drop) = action {
+                        continue;
+                    }
+                    // A map's keys are data too.
+                    write_string(replace_matches(&name, self.arrived(parent)).as_deref().unwrap_or(&name), &mut out);
+                    out.push(b':');
+                    let Some((action, value)) = action.zip(value) else { continue };
+                    write_hidden(action, value, &mut out);
+                }
+                Kind::ObjectStart | Kind::ArrayStart => {
+                    out.extend(token.raw().as_bytes());
+                    open.push(here.clone());
+                    continue;
+                }
+                Kind::ObjectEnd | Kind::ArrayEnd => {
+                    out.pop_if(|last| *last == b',');
+                    out.extend(token.raw().as_bytes());
+                    open.pop();
+                    here.clear();
+                    here.extend(open.last().into_iter().flatten());
+                }
+                _ => match self.scalar(&token, &here) {
+                    Some(replaced) => write_string(&replaced, &mut out),
+                    None => out.extend(token.raw().as_bytes()),
+                },
+            }
+            out.push(b',');
+        }
+        out.pop();
+        String::from_utf8(out).unwrap_or_else(|_| format!("\"{MASK}\""))
+    }
+
+    /// The text that takes a scalar's place, if any does.
+    fn scalar(self, token: &Token, here: &[Progress]) -> Option<String> {
+        if here.is_empty() || !matches!(token.kind, Kind::String | Kind::Number) {
+            return None;
+        }
+        let text = token.text();
+        let goes_deeper = || here.iter().any(|it| it.taken < self.placed[it.rule].steps.len());
+        let inside = match json_candidate(text.as_bytes()) {
+            Some(inner) if self.embedding < MAX_EMBEDDING && json::validate(inner).is_ok() => {
+                let concealed = Self { embedding: self.embedding + 1, ..self }.document(inner, here);
+                // An untouched string keeps its spacing.
+                let untouched = Self { placed: &[], ..self }.document(inner, &[]);
+                (concealed != untouched).then_some(concealed)
+            }
+            // JSON that is cut short, or lies too deep, may still hold the field.
+            Some(inner) if inner.contains('"') && goes_deeper() => Some(MASK.into()),
+            _ => None,
+        };
+        inside.or_else(|| replace_matches(&text, self.arrived(here)))
+    }
+
+    fn arrived(self, states: &[Progress]) -> impl Iterator<Item = &'a MaskRule> {
+        states
+            .iter()
+            .filter(move |it| it.taken == self.placed[it.rule].steps.len())
+            .map(move |it| &*self.placed[it.rule].rule)
+    }
+
+    /// A name with dots in it counts as several, as it does in a query.
+    fn enter(self, parent: &[Progress], name: &str, states: &mut Vec<Progress>) {
+        states.clear();
+        for &Progress { rule, taken } in parent {
+            self.advance(rule, taken, name, states);
+        }
+    }
+
+    /// Adds every state that the rule can be in after the whole of `name`.
+    fn advance(self, rule: usize, taken: usize, name: &str, states: &mut Vec<Progress>) {
+        let steps = &self.placed[rule].steps;
+        let mut add = |taken: usize| {
+            if !states.contains(&Progress { rule, taken }) {
+                states.push(Progress { rule, taken });
+            }
+        };
+        let after = |taken: usize, part: &str| match steps.get(taken) {
+            None => [Some(taken), None],
+            Some(Step::AnyDepth) => {
+                [Some(taken), steps.get(taken + 1).is_some_and(|it| it.matches(part.as_bytes())).then_some(taken + 2)]
+            }
+            Some(step) => [step.matches(part.as_bytes()).then_some(taken + 1), None],
+        };
+        after(taken, name).into_iter().flatten().for_each(&mut add);
+        if name.contains('.') {
+            let mut reached = vec![taken];
+            for part in name.split('.') {
+                reached = reached.into_iter().flat_map(|taken| after(taken, part)).flatten().collect();
+                reached.sort_unstable();
+                reached.dedup();
+            }
+            reached.into_iter().for_each(add);
+        }
+    }
+}
+
+fn next_value<'t>(tokens: &mut Tokens<'t>, text: &'t str) -> &'t str {
+    let depth = tokens.depth();
+    let Some(Ok(first)) = tokens.next() else { return "null" };
+    let mut end = first.span().end;
+    while tokens.depth() > depth
+        && let Some(Ok(token)) = tokens.next()
+    {
+        end = token.span().end;
+    }
+    &text[first.span().start..end]
+}
+
+/// An array's elements are hashed one by one, so that each can still be found by its hash.
+fn write_hidden(action: &Action, value: &str, out: &mut Vec<u8>) {
+    if !(matches!(action, Action::Hash(_)) && value.starts_with('[')) {
+        return write_string(&hide(action, hash_input(value).as_bytes()), out);
+    }
+    let mut tokens = Tokens::new(value);
+    tokens.next();
+    out.push(b'[');
+    while tokens.clone().next().is_some_and(|next| next.is_ok_and(|token| token.kind != Kind::ArrayEnd)) {
+        write_string(&hide(action, hash_input(next_value(&mut tokens, value)).as_bytes()), out);
+        out.push(b',');
+    }
+    out.pop_if(|last| *last == b',');
+    out.push(b']');
+}

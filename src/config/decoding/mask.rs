@@ -1,0 +1,203 @@
+//! Masking rules. A mistake here would show what was meant to be hidden, so anything unclear is an error.
+
+use std::fmt;
+
+use globset::{GlobSet, GlobSetBuilder};
+use openssl::pkey::{PKey, Private};
+use regex::Regex;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{WrittenSecret, glob, source};
+use crate::config::Paths;
+use crate::config::file::ConfigFile;
+use crate::model::Problem;
+
+const LEAST_KEY_BYTES: usize = 16;
+
+pub type MaskTable = Vec<Spanned<WrittenRule>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WrittenRule {
+    topics: Option<OneOrMany>,
+    fields: Option<OneOrMany>,
+    pattern: Option<String>,
+    action: Option<String>,
+    hash_key: Option<WrittenSecret>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected text in quotes, or a list of such")]
+enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl OneOrMany {
+    fn items(&self) -> &[String] {
+        match self {
+            Self::One(item) => std::slice::from_ref(item),
+            Self::Many(items) => items,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct MaskRule {
+    pub topics: GlobSet,
+    pub targets: Vec<MaskTarget>,
+    /// With one, only its matches within the targets are hidden.
+    pub pattern: Option<Regex>,
+    pub action: Action,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Mask,
+    Drop,
+    Hash(HashKey),
+}
+
+pub struct HashKey(PKey<Private>);
+
+impl HashKey {
+    pub fn expose(&self) -> &PKey<Private> {
+        &self.0
+    }
+}
+
+impl fmt::Debug for HashKey {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("<secret>")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum MaskTarget {
+    Key(Vec<Step>),
+    Value(Vec<Step>),
+    Header(Step),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// A name in which `*` stands for any text.
+    Name(String),
+    /// `**`: any number of names. A `Name` always follows.
+    AnyDepth,
+}
+
+impl Step {
+    /// Letter case does not count: hiding too much is the smaller mistake.
+    pub fn matches(&self, name: &[u8]) -> bool {
+        let Self::Name(pattern) = self else { return true };
+        let Some((first, rest)) = pattern.split_once('*') else { return name.eq_ignore_ascii_case(pattern.as_bytes()) };
+        let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+        let is = |part: &[u8], wanted: &str| part.eq_ignore_ascii_case(wanted.as_bytes());
+        let Some(end) = name.len().checked_sub(last.len()).filter(|&end| end >= first.len()) else { return false };
+        let find = |within: &'_ [u8], wanted: &str| within.windows(wanted.len()).position(|part| is(part, wanted));
+        let mut pieces = middle.split('*').filter(|piece| !piece.is_empty());
+        is(&name[..first.len()], first)
+            && is(&name[end..], last)
+            && pieces.try_fold(first.len(), |at, piece| Some(at + find(&name[at..end], piece)? + piece.len())).is_some()
+    }
+}
+
+impl fmt::Display for MaskTarget {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (root, steps) = match self {
+            Self::Key(steps) => ("@key", &steps[..]),
+            Self::Value(steps) => ("@value", &steps[..]),
+            Self::Header(step) => ("@header", std::slice::from_ref(step)),
+        };
+        out.write_str(root)?;
+        steps.iter().try_for_each(|step| write!(out, ".{}", if let Step::Name(name) = step { name } else { "**" }))
+    }
+}
+
+impl MaskTarget {
+    fn parse(written: &str) -> Result<Self, &'static str> {
+        let written = written.trim();
+        let Some(special) = written.strip_prefix('@') else { return steps(written).map(Self::Value) };
+        let (root, rest) = special.split_once('.').map_or((special, None), |(root, rest)| (root, Some(rest)));
+        let inside = || rest.map_or(Ok(Vec::new()), steps);
+        match (root.to_ascii_lowercase().as_str(), rest) {
+            ("key", _) => inside().map(Self::Key),
+            ("value", _) => inside().map(Self::Value),
+            ("header", Some(name)) if !name.is_empty() => Ok(Self::Header(Step::Name(name.trim_matches('"').into()))),
+            _ => Err("only @key, @value and @header.NAME start with @"),
+        }
+    }
+}
+
+fn steps(path: &str) -> Result<Vec<Step>, &'static str> {
+    if path.contains(['[', ']', ',']) || path.starts_with("$.") || path.starts_with('/') {
+        return Err("a path is names joined by dots, with nothing for arrays, and each goes in its own quotes");
+    }
+    let names = path.strip_prefix('.').unwrap_or(path).split('.').map(|name| name.trim().trim_matches('"'));
+    let mut steps: Vec<_> =
+        names.map(|name| if name == "**" { Step::AnyDepth } else { Step::Name(name.into()) }).collect();
+    steps.dedup_by(|later, earlier| *later == Step::AnyDepth && *earlier == Step::AnyDepth);
+    steps.pop_if(|last| *last == Step::AnyDepth);
+    if steps.contains(&Step::Name(String::new())) { Err("a name in it is empty") } else { Ok(steps) }
+}
+
+pub fn resolve(written: &Spanned<WrittenRule>, file: &ConfigFile, paths: &Paths) -> Result<MaskRule, Problem> {
+    let (source, rule) = (source(file, written), written.get_ref());
+    let problem = |cause: &str, next_step: &str| Problem::new("bad_config", format!("{source}: {cause}"), next_step);
+    if [&rule.topics, &rule.fields].into_iter().flatten().any(|list| list.items().is_empty()) {
+        return Err(problem("a mask rule has an empty list", "Fill it in, or leave it out."));
+    }
+
+    let mut topics = GlobSetBuilder::new();
+    for names in rule.topics.as_ref().map_or(&["*".to_owned()][..], OneOrMany::items) {
+        // The command line separates topics by commas, so people do here too.
+        for name in names.split(|it| it == ',' && !names.contains('{')) {
+            topics.add(glob(name, &source)?);
+        }
+    }
+    let topics = topics.build().map_err(|error| problem(&error.to_string(), "Use fewer or simpler globs."))?;
+
+    let targets = match (&rule.fields, &rule.pattern) {
+        (Some(fields), _) => {
+            let example = "Write it like customer.email, **.password, @key or @header.authorization.";
+            let parse = |field: &String| {
+                MaskTarget::parse(field).map_err(|cause| problem(&format!("`{field}`: {cause}"), example))
+            };
+            fields.items().iter().map(parse).collect::<Result<_, _>>()?
+        }
+        (None, Some(_)) => {
+            vec![MaskTarget::Key(Vec::new()), MaskTarget::Value(Vec::new()), MaskTarget::Header(Step::Name("*".into()))]
+        }
+        (None, None) => {
+            return Err(problem("a mask rule names nothing to hide", "Give it `fields`, a `pattern`, or both."));
+        }
+    };
+    let pattern = rule.pattern.as_deref().map(Regex::new).transpose().map_err(|error| {
+        // The lines before the last repeat the pattern, which may spell out what it hides.
+        let error = error.to_string();
+        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        problem(
+            &format!("a mask rule's pattern is not a regex: {cause}"),
+            "Correct it; single quotes keep backslashes.",
+        )
+    })?;
+
+    let action = match (rule.action.as_deref().unwrap_or("mask").trim().to_ascii_lowercase().as_str(), &rule.hash_key) {
+        ("mask", None) => Action::Mask,
+        ("drop", None) => Action::Drop,
+        ("hash", Some(key)) => {
+            let key = Some(key.read(&source, paths)?).filter(|key| key.len() >= LEAST_KEY_BYTES);
+            let key = key.and_then(|key| PKey::hmac(key.as_bytes()).ok()).map(HashKey);
+            let short = || problem("hash_key has fewer than 16 characters", "Make one with `openssl rand -hex 16`.");
+            Action::Hash(key.ok_or_else(short)?)
+        }
+        ("hash", None) => return Err(problem("hashing needs a key", "Add hash_key = { env = \"NAME\" } to the rule.")),
+        ("mask" | "drop", Some(_)) => {
+            return Err(problem("this rule has a hash_key", "Add action = \"hash\", or remove it."));
+        }
+        (other, _) => return Err(problem(&format!("`{other}` is not an action"), "Use mask, drop or hash.")),
+    };
+    Ok(MaskRule { topics, targets, pattern, action })
+}

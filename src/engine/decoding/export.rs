@@ -1,0 +1,143 @@
+//! Writing records to a file, as a job with progress that can be cancelled.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, watch};
+
+use crate::codec::Formats;
+use crate::engine::Engine;
+use crate::export::{Layout, WholeFile, Writer};
+use crate::model::{Problem, Record};
+use crate::records::{Progress, ReadEvent, Selection, Summary};
+
+pub enum ExportSource {
+    /// Everything that matches, up to the end offsets at the start.
+    Selection(Selection),
+    /// Records that the front end already holds, such as those marked or loaded, in this order.
+    Records(Vec<Arc<Record>>, Formats),
+}
+
+pub struct ExportRequest {
+    pub source: ExportSource,
+    /// `Column::parse_list` and `Template`'s `parse` make one from what a user types.
+    pub layout: Layout,
+    pub path: PathBuf,
+    /// Without it, a file that is there fails the export at once, with the code `exists`.
+    pub overwrite: bool,
+    /// Without it, a read that has gaps leaves no file. A cancelled one never does.
+    pub allow_gaps: bool,
+}
+
+#[derive(Debug)]
+pub enum ExportEvent {
+    Progress(Progress),
+    /// The last event, like `Failed`.
+    Done(Box<Exported>),
+    /// There is no file.
+    Failed(Problem),
+}
+
+#[derive(Debug)]
+pub struct Exported {
+    pub summary: Summary,
+    /// The file's size, or `None` if gaps or a cancellation left none.
+    pub bytes: Option<u64>,
+    /// Records that did not decode, in a layout that cannot say so itself.
+    pub undecoded: u64,
+}
+
+/// Dropping it cancels the export.
+pub struct ExportJob {
+    events: mpsc::Receiver<ExportEvent>,
+    cancelled: watch::Sender<bool>,
+}
+
+impl ExportJob {
+    /// `None` after `Done` or `Failed`. Safe to cancel.
+    pub async fn next(&mut self) -> Option<ExportEvent> {
+        self.events.recv().await
+    }
+
+    /// `Done` still comes, with no file.
+    pub fn cancel(&self) {
+        self.cancelled.send_replace(true);
+    }
+}
+
+impl Engine {
+    /// The file appears whole or not at all.
+    pub fn export_to_file(&self, request: ExportRequest) -> ExportJob {
+        let ((sender, events), (cancelled, cancellation)) = (mpsc::channel(1), watch::channel(false));
+        let engine = self.clone();
+        self.0.runtime.spawn_blocking(move || {
+            let outcome = engine.write_file(request, &sender, cancellation);
+            let _ = sender.blocking_send(outcome.map_or_else(ExportEvent::Failed, |it| ExportEvent::Done(it.into())));
+        });
+        ExportJob { events, cancelled }
+    }
+
+    fn write_file(
+        &self,
+        request: ExportRequest,
+        events: &mpsc::Sender<ExportEvent>,
+        mut cancellation: watch::Receiver<bool>,
+    ) -> Result<Exported, Problem> {
+        let mut file = WholeFile::create(&request.path, request.overwrite)?;
+        let (mut writer, mut lines, mut bytes) = (Writer::new(request.layout, false), Vec::new(), 0);
+        writer.begin(&mut lines);
+        let mut write = |records: &[Arc<Record>], formats: &Formats| {
+            for run in records.chunk_by(|left, right| left.topic == right.topic) {
+                let decoder = self.waiting_decoder(&run[0].topic, formats);
+                run.iter().for_each(|record| writer.write(&mut lines, &record.view(), &decoder));
+            }
+            bytes += lines.len() as u64;
+            file.write(&lines).map(|()| lines.clear())
+        };
+        write(&[], &Formats::default())?;
+        let summary = match request.source {
+            ExportSource::Records(records, formats) => {
+                if records
+                    .iter()
+                    .any(|record| matches!(record.stand_in.as_deref(), Some(crate::model::StandIn::Preview(_))))
+                {
+                    let cause = "some of these rows come from the index, which holds only the start of each record";
+                    return Err(Problem::new("usage", cause, "Export the whole search instead."));
+                }
+                records.chunks(256).try_for_each(|batch| write(batch, &formats))?;
+                Summary { records: records.len() as u64, ..Summary::default() }
+            }
+            ExportSource::Selection(selection) => {
+                let formats = selection.formats.clone();
+                let (mut job, mut is_cancelled) = (self.export(selection), false);
+                loop {
+                    let event = self.0.runtime.block_on(async {
+                        tokio::select! {
+                            event = job.next() => Some(event),
+                            _ = cancellation.wait_for(|&cancelled| cancelled), if !is_cancelled => None,
+                        }
+                    });
+                    match event {
+                        None => {
+                            is_cancelled = true;
+                            job.cancel();
+                        }
+                        Some(Some(ReadEvent::Records(records))) if !is_cancelled => write(&records, &formats)?,
+                        Some(Some(ReadEvent::Records(_))) => {}
+                        // A front end that is busy misses a report, and gets the next.
+                        Some(Some(ReadEvent::Progress(it))) => drop(events.try_send(ExportEvent::Progress(it))),
+                        Some(Some(ReadEvent::Done(summary))) => break summary,
+                        Some(Some(ReadEvent::Failed(_))) if is_cancelled => break Summary::default(),
+                        Some(Some(ReadEvent::Failed(problem))) => return Err(problem),
+                        Some(None) => {
+                            return Err(Problem::new("internal", "the read ended early", "This is a fault in klane."));
+                        }
+                    }
+                }
+            }
+        };
+        let is_wanted = !*cancellation.borrow() && !events.is_closed() && (summary.complete() || request.allow_gaps);
+        let bytes = is_wanted.then(|| file.finish().map(|()| bytes)).transpose()?;
+        Ok(Exported { summary, bytes, undecoded: writer.undecoded() })
+    }
+}

@@ -1,0 +1,220 @@
+//! Every schema that has been asked for, compiled once, and two ways to ask: one that waits and one that never does.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::Value;
+
+use super::flights::Flights;
+use super::{Registry, Timing, Version, local};
+use crate::codec::{Claim, Lack, ProtoFile, Schema, SchemaKey, SchemaLabel, SchemaPlace, SchemaSource};
+use crate::config::decoding::Decoding;
+use crate::model::Problem;
+use crate::projection::subjects::SchemaKind;
+
+/// Binary keys that start with a zero would otherwise cost a request each.
+const MOST_DOUBTFUL_MISSES: usize = 64;
+const MOST_IN_BACKGROUND: usize = 4;
+/// A name is only a nicety, so a registry that withholds it is asked again this many times less often.
+const LABEL_PATIENCE: u32 = 12;
+/// No schema imports this, so it clashes with no reference.
+const MAIN_FILE: &str = "registry-schema.proto";
+
+/// A schema, and what its reply said of its name.
+type Found = (Arc<Schema>, Arc<SchemaLabel>);
+
+pub struct SchemaStore {
+    registry: Option<Arc<Registry>>,
+    identity: String,
+    folders: Vec<PathBuf>,
+    schemas: Flights<SchemaKey, Found>,
+    labels: Flights<SchemaKey, Arc<SchemaLabel>>,
+    doubtful_misses: AtomicUsize,
+    /// The ids that records have named, by `TOPIC-key` or `TOPIC-value`.
+    seen: Mutex<BTreeMap<String, BTreeSet<u32>>>,
+}
+
+impl SchemaStore {
+    pub fn new(settings: &Decoding, timing: Timing) -> Result<Self, Problem> {
+        Ok(Self {
+            registry: settings.registry.as_ref().map(|it| Registry::new(it, timing).map(Arc::new)).transpose()?,
+            identity: settings.registry.as_ref().map(|registry| registry.urls.join(",")).unwrap_or_default(),
+            folders: settings.schemas.clone(),
+            schemas: Flights::new(timing.outage),
+            labels: Flights::new(timing.outage * LABEL_PATIENCE),
+            doubtful_misses: AtomicUsize::new(0),
+            seen: Mutex::default(),
+        })
+    }
+
+    pub fn registry(&self) -> Result<&Arc<Registry>, Lack> {
+        self.registry.as_ref().ok_or(Lack::NoRegistry)
+    }
+
+    /// Each topic whose records have named a schema since klane started, with that schema's id.
+    pub fn ids_seen(&self) -> Vec<(String, u32)> {
+        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let topic = |subject: &str| subject.rsplit_once('-').map_or(subject, |(topic, _)| topic).to_owned();
+        seen.iter().flat_map(|(subject, ids)| ids.iter().map(move |&id| (topic(subject), id))).collect()
+    }
+
+    /// The answers that need no work.
+    fn at_once(&self, key: &SchemaKey, claim: Claim) -> Option<Result<Found, Lack>> {
+        let is_local = matches!(key, SchemaKey::Chosen(SchemaPlace::File(_) | SchemaPlace::Type(_)));
+        if self.registry.is_none() && !is_local {
+            return Some(Err(Lack::NoRegistry));
+        }
+        let has_had_enough = claim == Claim::Doubtful && self.doubtful_misses.load(Relaxed) >= MOST_DOUBTFUL_MISSES;
+        has_had_enough.then(|| self.schemas.known(key).filter(Result::is_ok).unwrap_or(Err(Lack::Missing)))
+    }
+
+    fn load(&self, key: &SchemaKey, claim: Claim) -> Result<Found, Lack> {
+        let label = SchemaLabel::of(key);
+        let reply = match key {
+            SchemaKey::Chosen(SchemaPlace::File(path)) => return Ok((local::file(path)?.into(), label.into())),
+            SchemaKey::Chosen(SchemaPlace::Type(name)) => {
+                return Ok((local::named(name, &self.folders)?.into(), label.into()));
+            }
+            SchemaKey::Chosen(SchemaPlace::Subject(name, version)) => self.registry()?.version(name, *version),
+            SchemaKey::Chosen(SchemaPlace::Id(id)) => self.registry()?.by_id(*id, None),
+            SchemaKey::Framed { id, subject } => self.registry()?.by_id(*id, Some(subject)),
+            SchemaKey::Guid(guid) => self.registry()?.by_guid(guid),
+        };
+        if claim == Claim::Doubtful && matches!(reply, Err(Lack::Missing)) && self.schemas.known(key).is_none() {
+            self.doubtful_misses.fetch_add(1, Relaxed);
+        }
+        let reply = reply?;
+        let schema = self.compile(&reply)?;
+        if let (SchemaKey::Framed { id, subject }, Claim::Firm) = (key, claim) {
+            self.seen.lock().unwrap_or_else(PoisonError::into_inner).entry(subject.clone()).or_default().insert(*id);
+        }
+        let (subject, version) = (reply.subject.or(label.subject), reply.version.or(label.version));
+        Ok((schema.into(), SchemaLabel { id: label.id.or(reply.id), subject, version, ..label }.into()))
+    }
+
+    fn compile(&self, root: &Version) -> Result<Schema, Lack> {
+        let compiled = match root.kind() {
+            SchemaKind::Json => Ok(Schema::json()),
+            SchemaKind::Avro => {
+                let parse = |it: &Version| serde_json::from_str::<Value>(&it.schema).map_err(|error| error.to_string());
+                let references = self.registry()?.references_of(root)?;
+                let others: Result<Vec<_>, _> = references.iter().map(|(_, schema)| parse(schema)).collect();
+                others.and_then(|others| Schema::avro(&parse(root)?, &others))
+            }
+            SchemaKind::Protobuf => {
+                let references = self.registry()?.references_of(root)?;
+                let imports = references.iter().map(|(name, it)| ProtoFile::new(name, &it.schema));
+                let files: Vec<_> = [ProtoFile::new(MAIN_FILE, &root.schema)].into_iter().chain(imports).collect();
+                Schema::protobuf(&files, 1)
+            }
+            SchemaKind::Other => Err("it is not Avro, Protobuf or JSON Schema".into()),
+        };
+        compiled.map_err(|cause| {
+            let cause = format!("the schema cannot be used: {cause}");
+            Problem::new("bad_schema", cause, "Choose a local schema, or another format.").into()
+        })
+    }
+
+    /// Older registries give a schema by id with no name, which then takes a request of its own.
+    fn name(&self, key: &SchemaKey, known: Arc<SchemaLabel>) -> Result<Arc<SchemaLabel>, Lack> {
+        let hint = if let SchemaKey::Framed { subject, .. } = key { Some(subject.as_str()) } else { None };
+        let Some(id) = known.id.filter(|_| known.subject.is_none() || known.version.is_none()) else {
+            return Ok(known);
+        };
+        let uses = self.registry()?.uses_of(id, hint)?;
+        let is_hinted = |subject: &str| hint.is_some_and(|hint| subject.rsplit(':').next() == Some(hint));
+        let best = uses.into_iter().max_by_key(|it| (is_hinted(&it.subject), it.version)).ok_or(Lack::Missing)?;
+        Ok(SchemaLabel { subject: Some(best.subject), version: Some(best.version), ..SchemaLabel::clone(&known) }
+            .into())
+    }
+}
+
+/// For scans and headless output.
+pub struct Patient(pub Arc<SchemaStore>);
+
+impl Patient {
+    fn found(&self, key: &SchemaKey, claim: Claim) -> Result<Found, Lack> {
+        self.0.at_once(key, claim).unwrap_or_else(|| self.0.schemas.get(key, || self.0.load(key, claim)))
+    }
+}
+
+impl SchemaSource for Patient {
+    fn schema(&self, key: &SchemaKey, claim: Claim) -> Result<Arc<Schema>, Lack> {
+        self.found(key, claim).map(|(schema, _)| schema)
+    }
+
+    fn label(&self, key: &SchemaKey) -> Option<Arc<SchemaLabel>> {
+        let (_, known) = self.found(key, Claim::Firm).ok()?;
+        self.0.labels.get(key, || self.0.name(key, known)).ok()
+    }
+
+    fn identity(&self) -> &str {
+        &self.0.identity
+    }
+}
+
+/// For the screen: it gives what is there, fetches the rest in the background, and calls back when that has come.
+#[derive(Clone)]
+pub struct Watchful {
+    store: Arc<SchemaStore>,
+    running: Arc<AtomicUsize>,
+    on_landing: Arc<dyn Fn() + Send + Sync>,
+}
+
+impl Watchful {
+    pub fn new(store: Arc<SchemaStore>, on_landing: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { store, running: Arc::default(), on_landing: Arc::new(on_landing) }
+    }
+
+    /// What cannot start now is asked for again after the next landing.
+    fn ask<V: Clone + 'static>(
+        &self,
+        flights: fn(&SchemaStore) -> &Flights<SchemaKey, V>,
+        key: &SchemaKey,
+        work: impl FnOnce(&SchemaStore, &SchemaKey) -> Result<V, Lack> + Send + 'static,
+    ) -> Result<V, Lack> {
+        let may_start = self.running.load(Relaxed) < MOST_IN_BACKGROUND;
+        let cache = flights(&self.store);
+        let (answer, is_mine) = cache.peek(key, may_start);
+        // If a scan is fetching it, that landing must reach the screen too.
+        if !(is_mine || (may_start && matches!(answer, Err(Lack::Pending)) && cache.watch(key))) {
+            return answer;
+        }
+        self.running.fetch_add(1, Relaxed);
+        let (this, own_key) = (self.clone(), key.clone());
+        let started = std::thread::Builder::new().name("schema".into()).spawn(move || {
+            let (cache, work) = (flights(&this.store), || work(&this.store, &own_key));
+            drop(if is_mine { cache.fly(&own_key, work) } else { cache.get(&own_key, work) });
+            this.running.fetch_sub(1, Relaxed);
+            (this.on_landing)();
+        });
+        if let Err(error) = started {
+            self.running.fetch_sub(1, Relaxed);
+            let problem = Problem::new("internal", format!("cannot start a thread: {error}"), "Check `ulimit -u`.");
+            return if is_mine { cache.fly(key, || Err(problem.into())) } else { answer };
+        }
+        answer
+    }
+
+    fn found(&self, key: &SchemaKey, claim: Claim) -> Result<Found, Lack> {
+        let fetch = || self.ask(|store| &store.schemas, key, move |store, key| store.load(key, claim));
+        self.store.at_once(key, claim).unwrap_or_else(fetch)
+    }
+}
+
+impl SchemaSource for Watchful {
+    fn schema(&self, key: &SchemaKey, claim: Claim) -> Result<Arc<Schema>, Lack> {
+        self.found(key, claim).map(|(schema, _)| schema)
+    }
+
+    fn label(&self, key: &SchemaKey) -> Option<Arc<SchemaLabel>> {
+        let (_, known) = self.found(key, Claim::Firm).ok()?;
+        self.ask(|store| &store.labels, key, move |store, key| store.name(key, known)).ok()
+    }
+
+    fn identity(&self) -> &str {
+        &self.store.identity
+    }
+}
