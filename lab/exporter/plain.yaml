@@ -1,0 +1,8 @@
+# The exporter's own names: kafka_network_RequestMetrics_Mean{name="LocalTimeMs",request="Produce"}
+includeObjectNames:
+  - kafka.network:*
+  - kafka.server:type=KafkaRequestHandlerPool,*
+  - kafka.server:type=DelayedOperationPurgatory,*
+  - kafka.server:type=ReplicaManager,*
+  - kafka.server:type=app-info,*
+  - kafka.log:type=LogFlushStats,*

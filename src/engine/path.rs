@@ -1,0 +1,1 @@
+//! A produce request's way.

@@ -1,0 +1,1 @@
+//! `klane path` on the demo, and on exporters that misbehave.

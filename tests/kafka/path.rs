@@ -1,0 +1,1 @@
+//! `klane path` on real Kafka, with the real exporter.
