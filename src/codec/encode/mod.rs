@@ -1,0 +1,1 @@
+//! From JSON to the bytes that a schema asks for.

@@ -1,0 +1,1 @@
+//! Every request that changes a cluster.
