@@ -77,6 +77,6 @@ fn header_format(text: &str) -> Result<(String, FormatChoice), Problem> {
     Ok((name.to_owned(), FormatChoice::parse_for_header(format)?))
 }
 
-pub fn demo_registry(_: &Demo) -> Option<String> {
-    None
+pub fn demo_registry(demo: &Demo) -> Option<String> {
+    Some(demo.registry_url())
 }

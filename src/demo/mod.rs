@@ -1,8 +1,9 @@
 //! A cluster inside the process, so that klane can be tried with nothing but its binary.
 //!
 //! `shop` says what the cluster holds at any moment; `wire` serves that over the Kafka protocol on loopback, so the
-//! real client code runs against it.
+//! real client code runs against it; `registry` does the same for its schemas.
 
+mod registry;
 mod shop;
 mod wire;
 
@@ -19,7 +20,8 @@ const BROKERS: usize = 3;
 /// A running demo cluster. Dropping it closes its listeners and connections.
 pub struct Demo {
     addresses: Vec<SocketAddr>,
-    _brokers: JoinSet<()>,
+    registry: SocketAddr,
+    _servers: JoinSet<()>,
 }
 
 impl Demo {
@@ -27,9 +29,13 @@ impl Demo {
     pub fn bootstrap(&self) -> String {
         self.addresses.iter().map(SocketAddr::to_string).collect::<Vec<_>>().join(",")
     }
+
+    pub fn registry_url(&self) -> String {
+        format!("http://{}", self.registry)
+    }
 }
 
-/// Starts the brokers on the current runtime, on ports that the system picks.
+/// Starts the brokers and the registry on the current runtime, on ports that the system picks.
 pub async fn start() -> Result<Demo, Problem> {
     let cannot_listen = |error: std::io::Error| {
         Problem::new(
@@ -46,5 +52,9 @@ pub async fn start() -> Result<Demo, Problem> {
     }
     let cluster = Arc::new(wire::Cluster::new(addresses.clone(), || jiff::Timestamp::now().as_millisecond()));
     let brokers = listeners.into_iter().zip(1..).map(|(listener, id)| wire::serve(listener, id, cluster.clone()));
-    Ok(Demo { addresses, _brokers: brokers.collect() })
+    let mut servers: JoinSet<()> = brokers.collect();
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(cannot_listen)?;
+    let registry = listener.local_addr().map_err(cannot_listen)?;
+    servers.spawn(registry::serve(listener));
+    Ok(Demo { addresses, registry, _servers: servers })
 }

@@ -47,11 +47,11 @@ const CHANNELS: [&str; 3] = ["web", "ios", "android"];
 pub struct Event {
     pub key: String,
     /// `None` is a tombstone.
-    pub value: Option<String>,
+    pub value: Option<Vec<u8>>,
     pub headers: Vec<(&'static str, String)>,
 }
 
-fn dice(purpose: &str, number: i64) -> Rng {
+pub(super) fn dice(purpose: &str, number: i64) -> Rng {
     Rng::with_seed(xxh3_64_with_seed(purpose.as_bytes(), number.cast_unsigned()))
 }
 
@@ -64,7 +64,7 @@ fn date(time: i64) -> String {
 }
 
 #[derive(Clone, Copy)]
-struct Cents(u32);
+pub(super) struct Cents(pub u32);
 
 impl fmt::Display for Cents {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -72,12 +72,12 @@ impl fmt::Display for Cents {
     }
 }
 
-struct Customer {
+pub(super) struct Customer {
     id: i64,
-    email: String,
-    name: &'static str,
-    city: &'static str,
-    currency: &'static str,
+    pub email: String,
+    pub name: &'static str,
+    pub city: &'static str,
+    pub currency: &'static str,
     vip: bool,
 }
 
@@ -91,17 +91,17 @@ impl Customer {
     }
 }
 
-struct Order {
-    id: String,
+pub(super) struct Order {
+    pub id: String,
     trace: u64,
-    customer: Customer,
+    pub customer: Customer,
     /// Article, quantity and price.
-    items: Vec<(u32, u32, Cents)>,
+    pub items: Vec<(u32, u32, Cents)>,
     declined: bool,
 }
 
 impl Order {
-    fn new(number: i64) -> Self {
+    pub fn new(number: i64) -> Self {
         let dice = &mut dice("order", number);
         let outage = (OUTAGE_HALF - (number - OUTAGE_PEAK).abs()).max(0);
         let declined_per_mille = 2 + 150 * outage / OUTAGE_HALF;
@@ -117,13 +117,13 @@ impl Order {
         }
     }
 
-    fn amount(&self) -> Cents {
+    pub fn amount(&self) -> Cents {
         Cents(self.items.iter().map(|(_, quantity, price)| quantity * price.0).sum())
     }
 
-    fn event(&self, source: &str, value: String) -> Event {
+    pub fn event(&self, source: &str, value: impl Into<Vec<u8>>) -> Event {
         let headers = vec![("trace", format!("{:016x}", self.trace)), ("source", source.to_owned())];
-        Event { key: self.id.clone(), value: Some(value), headers }
+        Event { key: self.id.clone(), value: Some(value.into()), headers }
     }
 }
 
@@ -204,7 +204,7 @@ pub fn customer_update(number: i64, time: i64) -> Event {
              \"points\":{points},\"updated\":\"{updated}\"}}"
         )
     });
-    Event { key: format!("cus-{id}"), value, headers: Vec::new() }
+    Event { key: format!("cus-{id}"), value: value.map(String::into_bytes), headers: Vec::new() }
 }
 
 pub fn click(number: i64, _time: i64) -> Event {
@@ -215,5 +215,5 @@ pub fn click(number: i64, _time: i64) -> Event {
     let value = format!(
         r#"{{"action":"{action}","path":"/p/SKU-{sku:05}","channel":"{channel}","status":{status},"ms":{took}}}"#
     );
-    Event { key: format!("ses-{:06x}", dice.u32(..1 << 24)), value: Some(value), headers: Vec::new() }
+    Event { key: format!("ses-{:06x}", dice.u32(..1 << 24)), value: Some(value.into()), headers: Vec::new() }
 }

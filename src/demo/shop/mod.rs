@@ -3,12 +3,14 @@
 //! Nothing is stored. Records and commits are functions of their position and the time, so hours of history are there
 //! at once and a topic that nobody reads costs nothing. All times are epoch milliseconds.
 
+mod encoded;
 mod events;
 mod groups;
 #[cfg(test)]
 mod tests;
 mod topic;
 
+pub use encoded::{Registered, SCHEMAS};
 pub use events::Event;
 pub use groups::Group;
 pub use topic::{Partition, Topic};
@@ -43,6 +45,8 @@ impl Shop {
                 .with_cleanup(Cleanup::compacted(cleaned, events::updated_customer)),
             Topic::new("clicks", 24, steady(CLICKS_PER_SECOND), events::click)
                 .with_cleanup(Cleanup::Expire { after: 10 * MINUTE }),
+            Topic::new("invoices", 6, orders.only(events::SHIPPED).after(45 * SECOND), encoded::invoice),
+            Topic::new("stock", 6, orders.only(events::SHIPPED).after(30 * SECOND), encoded::stock_move),
         ];
         Self { opened, topics, groups: groups::all(opened) }
     }

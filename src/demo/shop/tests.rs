@@ -18,7 +18,7 @@ fn written(shop: &Shop, topic: &str, minutes: std::ops::Range<i64>) -> Vec<(i64,
 }
 
 fn json(event: &Event) -> Value {
-    serde_json::from_str(event.value.as_deref().unwrap()).unwrap()
+    serde_json::from_slice(event.value.as_deref().unwrap()).unwrap()
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn declined_cards_burst_during_the_outage() {
     let shop = Shop::open(OPENED);
     let declined = |minutes| {
         let orders = written(&shop, "orders", minutes);
-        orders.iter().filter(|(_, order)| order.value.as_ref().unwrap().contains("card declined")).count()
+        orders.iter().filter(|(_, order)| json(order)["note"] == "card declined by issuer").count()
     };
     let (usual, outage) = (declined(-4..0), declined(-22..-18));
     assert!(usual > 0 && outage > 10 * usual, "{usual} and {outage}");

@@ -147,7 +147,7 @@ fn read_partition(
 
 fn size_bound(event: &Event) -> usize {
     let headers: usize = event.headers.iter().map(|(name, value)| HEADER_OVERHEAD + name.len() + value.len()).sum();
-    RECORD_OVERHEAD + event.key.len() + event.value.as_ref().map_or(0, String::len) + headers
+    RECORD_OVERHEAD + event.key.len() + event.value.as_ref().map_or(0, Vec::len) + headers
 }
 
 fn record(event: Event, offset: i64, timestamp: i64, base_offset: i64) -> Record {
