@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use super::printer::one_line;
-use crate::codec::json::minify;
-use crate::codec::{Content, Decoded, Decoder};
-use crate::model::{Record, time};
+use crate::codec::json::indent;
+use crate::codec::{Content, Decoded, Decoder, Side, Suggestion};
+use crate::model::{Record, StandIn, time};
 use crate::text;
 
 const HEX_BYTES_PER_LINE: usize = 24;
@@ -22,16 +22,28 @@ pub fn describe(record: &Record, decoder: &Decoder) -> String {
     fact("time", &record.millis().map_or("none".to_owned(), time::format_rfc3339));
     let (key, value) = (decoder.key(&view), decoder.value(&view));
     fact("key", &one_line(&key, "∅ none", None));
+    for Suggestion { choice, reads_as } in decoder.suggestions(Side::Key, &view) {
+        fact("", &format!("--key-format {choice} reads it as {}", text::escape(&reads_as)));
+    }
     for (name, bytes) in view.headers() {
         fact(
             "header",
             &format!("{} = {}", text::escape_bytes(name), one_line(&decoder.header(name, bytes), "∅ null", None)),
         );
     }
+    for (side, part) in [(Side::Key, &key), (Side::Value, &value)] {
+        if let Some(tag) = part.schema.filter(|_| part.error.is_none()) {
+            fact("schema", &text::escape(&format!("{}: {}", side.name(), decoder.label(side, tag))));
+        }
+    }
+    if let Some(StandIn::Masked(_)) = view.stand_in {
+        fact("masked", "by this cluster's rules");
+    }
     for error in [&key.error, &value.error].into_iter().flatten() {
         fact("error", &text::escape(error));
     }
-    fact("value", &format!("{}, {}", value.format.name(), text::size(view.value.map_or(0, <[u8]>::len) as u64)));
+    let size = text::size(view.value.map_or(0, <[u8]>::len) as u64);
+    fact("value", &format!("{}{}, {size}", value.format.name(), if value.gzip { " in gzip" } else { "" }));
     for line in whole(&value).split('\n') {
         let _ = writeln!(out, "{}", text::escape(line));
     }
@@ -40,51 +52,11 @@ pub fn describe(record: &Record, decoder: &Decoder) -> String {
 
 fn whole(value: &Decoded) -> String {
     match &value.content {
-        Content::Json(json) => indented(json),
+        Content::Json(json) => indent(json),
         Content::Text(text) if !text.is_empty() => text.to_string(),
         Content::Bytes(bytes) if !bytes.is_empty() => {
             bytes.chunks(HEX_BYTES_PER_LINE).map(text::hex).collect::<Vec<_>>().join("\n")
         }
         _ => one_line(value, "∅ tombstone", None),
-    }
-}
-
-/// Works on the text, so that numbers keep their digits and repeated keys stay.
-fn indented(json: &str) -> String {
-    let mut minified = Vec::new();
-    minify(json, &mut minified);
-    let minified = String::from_utf8_lossy(&minified);
-    let (mut out, mut depth, mut in_string) = (String::new(), 0, false);
-    let mut characters = minified.chars().peekable();
-    let new_line = |out: &mut String, depth: usize| out.extend(["\n", &"  ".repeat(depth)]);
-    while let Some(character) = characters.next() {
-        if !in_string && matches!(character, '}' | ']') {
-            depth -= 1;
-            new_line(&mut out, depth);
-        }
-        out.push(character);
-        match character {
-            '"' => in_string = !in_string,
-            '\\' => out.extend(characters.next()),
-            _ if in_string => {}
-            '{' | '[' if matches!(characters.peek(), Some('}' | ']')) => out.extend(characters.next()),
-            '{' | '[' => {
-                depth += 1;
-                new_line(&mut out, depth);
-            }
-            ',' => new_line(&mut out, depth),
-            ':' => out.push(' '),
-            _ => {}
-        }
-    }
-    out
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn indents_json_and_leaves_its_strings_and_digits_alone() {
-        let expected = "{\n  \"a\": [\n    1.10,\n    {}\n  ],\n  \"b\": \"x\\\",:{\"\n}";
-        assert_eq!(super::indented(r#"{"a": [1.10, { }], "b": "x\",:{"}"#), expected);
     }
 }

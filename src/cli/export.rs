@@ -1,17 +1,18 @@
 //! `export`.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 
-use super::console::Format;
+use super::console::{Console, Format};
 use super::printer::Printer;
 use super::records::{Scope, conclude, drive, optional_query};
 use super::{Context, Outcome, Status, Stop};
 use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource};
 use crate::export::{Column, Layout, Writer};
-use crate::model::Problem;
+use crate::model::{Problem, Record};
 use crate::records::{Selection, Summary};
 use crate::text;
 
@@ -21,15 +22,8 @@ pub struct Export {
     scope: Scope,
     /// Only the records that match
     query: Option<String>,
-    /// How to write the records
-    #[arg(long, value_enum, ignore_case = true)]
-    format: Option<Kind>,
-    /// CSV with these columns, such as @time,@key,customer.email
-    #[arg(long, value_name = "LIST")]
-    columns: Option<String>,
-    /// A format string as kcat has them, such as '%p %o %k %s\n'; %{PATH} is a field
-    #[arg(short = 'f', long, value_name = "STRING", allow_hyphen_values = true, conflicts_with_all = ["format", "columns"])]
-    template: Option<String>,
+    #[command(flatten)]
+    layout: LayoutFlags,
     /// Write to this file, which appears whole or not at all
     #[arg(long, value_name = "PATH")]
     file: Option<PathBuf>,
@@ -39,6 +33,19 @@ pub struct Export {
     /// Keep the file even if some records could not be read
     #[arg(long, requires = "file")]
     allow_gaps: bool,
+}
+
+#[derive(Args)]
+pub struct LayoutFlags {
+    /// How to write the records
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Kind>,
+    /// CSV with these columns, such as @time,@key,customer.email
+    #[arg(long, value_name = "LIST")]
+    columns: Option<String>,
+    /// A format string as kcat has them, such as '%p %o %k %s\n'; %{PATH} is a field
+    #[arg(short = 'f', long, value_name = "STRING", allow_hyphen_values = true, conflicts_with_all = ["format", "columns"])]
+    template: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -52,11 +59,10 @@ enum Kind {
     Raw,
 }
 
-impl Export {
+impl LayoutFlags {
     /// `None` leaves it to `-o`.
-    fn layout(&self) -> Result<Option<Layout>, Problem> {
-        let is_csv_file =
-            self.file.as_ref().and_then(|it| it.extension()).is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+    pub fn layout(&self, file: Option<&Path>) -> Result<Option<Layout>, Problem> {
+        let is_csv_file = file.and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case("csv"));
         Ok(Some(match (&self.template, self.format, &self.columns) {
             (Some(template), ..) => Layout::Template(template.parse()?),
             (_, None | Some(Kind::Csv), Some(columns)) => Layout::Csv(Column::parse_list(columns)?),
@@ -71,44 +77,63 @@ impl Export {
 
 pub async fn export(mut context: Context<'_>, arguments: Export) -> Outcome {
     let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
-    let layout = arguments.layout()?;
+    let layout = arguments.layout.layout(arguments.file.as_deref())?;
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await?;
-    let (summary, undecoded) = match (arguments.file, layout) {
-        (Some(path), layout) => {
+    let summary = match arguments.file {
+        Some(path) => {
             let Export { overwrite, allow_gaps, .. } = arguments;
             let (source, layout) = (ExportSource::Selection(selection), layout.unwrap_or(Layout::JsonLines));
             to_file(&mut context, ExportRequest { source, layout, path, overwrite, allow_gaps }).await?
         }
-        (None, Some(layout)) => to_stdout(&mut context, selection, layout).await?,
-        (None, None) => {
-            let mut printer = Printer::new(&context, &selection);
+        None => {
+            let mut stream = Stream::new(&context, &selection, layout);
             let job = context.engine.export(selection);
-            (drive(&mut context, job, |context, records| printer.print(context.console, records)).await?, 0)
+            let summary = drive(&mut context, job, |context, records| stream.print(context.console, records)).await?;
+            stream.finish(context.console)?;
+            summary
         }
     };
-    if undecoded > 0 {
-        let cause = format!("records that did not decode, and so have no fields here: {}", text::count(undecoded));
-        context.console.caution(&Problem::new("undecodable", cause, "--format json gives the reason for each."));
-    }
     Ok(conclude(&mut context, &summary, Status::Done))
 }
 
-async fn to_stdout(context: &mut Context<'_>, selection: Selection, layout: Layout) -> Result<(Summary, u64), Stop> {
-    let (mut writer, mut lines) = (Writer::new(layout, std::io::stdout().is_terminal()), Vec::new());
-    let mut decoders = Printer::new(context, &selection);
-    let job = context.engine.export(selection);
-    // The headings wait for the first records, so that a read that cannot begin prints nothing.
-    writer.begin(&mut lines);
-    let summary = drive(context, job, |context, records| {
-        records.iter().for_each(|record| writer.write(&mut lines, &record.view(), decoders.decoder(&record.topic)));
-        context.console.write(&lines).map(|()| lines.clear())
-    })
-    .await?;
-    context.console.write(&lines)?;
-    Ok((summary, writer.undecoded()))
+/// Records on stdout, in a layout or else as `-o` says.
+pub struct Stream {
+    printer: Printer,
+    writer: Option<Writer>,
+    lines: Vec<u8>,
 }
 
-async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<(Summary, u64), Stop> {
+impl Stream {
+    pub fn new(context: &Context, selection: &Selection, layout: Option<Layout>) -> Self {
+        let (writer, mut lines) = (layout.map(|it| Writer::new(it, std::io::stdout().is_terminal())), Vec::new());
+        // The headings wait for the first records, so that a read that cannot begin prints nothing.
+        writer.iter().for_each(|writer| writer.begin(&mut lines));
+        Self { printer: Printer::new(context, selection), writer, lines }
+    }
+
+    pub fn print(&mut self, console: &mut Console, records: &[Arc<Record>]) -> Result<(), Stop> {
+        let Some(writer) = &mut self.writer else { return self.printer.print(console, records) };
+        for record in records {
+            writer.write(&mut self.lines, &record.view(), self.printer.decoder(&record.topic));
+        }
+        console.write(&self.lines).map(|()| self.lines.clear())
+    }
+
+    pub fn finish(self, console: &mut Console) -> Result<(), Stop> {
+        console.write(&self.lines)?;
+        tell_undecoded(console, self.writer.map_or(0, |writer| writer.undecoded()));
+        Ok(())
+    }
+}
+
+fn tell_undecoded(console: &mut Console, count: u64) {
+    if count > 0 {
+        let cause = format!("records that did not decode, and so have no fields here: {}", text::count(count));
+        console.caution(&Problem::new("undecodable", cause, "--format json gives the reason for each."));
+    }
+}
+
+async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<Summary, Stop> {
     let path = request.path.display().to_string();
     let (mut job, mut cancelled) = (context.engine.export_to_file(request), false);
     let exported = loop {
@@ -141,5 +166,6 @@ async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<(S
             context.console.caution(&Problem::new("not_written", cause, next_step));
         }
     }
-    Ok((exported.summary, exported.undecoded))
+    tell_undecoded(context.console, exported.undecoded);
+    Ok(exported.summary)
 }

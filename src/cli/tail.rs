@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::json;
 
-use super::printer::Printer;
+use super::export::{LayoutFlags, Stream};
 use super::records::{Scope, conclude, optional_query, positive};
 use super::{Context, Outcome, Status};
 use crate::model::{Gap, Problem, Warning, WarningKind};
@@ -30,11 +30,14 @@ pub struct Tail {
     /// Begin with this many of the newest records
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(..=MOST_BACKLOG))]
     last: usize,
+    #[command(flatten)]
+    layout: LayoutFlags,
 }
 
 pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
     let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
-    let mut printer = Printer::new(&context, &selection);
+    let mut stream = Stream::new(&context, &selection, arguments.layout.layout(None)?);
+    context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await?;
     let delivery = if context.console.columns.is_some() { Delivery::Sampled } else { Delivery::Everything };
     let mut tail = context.engine.tail(TailRequest { selection, start: TailStart::Last(arguments.last), delivery });
     let mut summary = Summary::default();
@@ -61,7 +64,7 @@ pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
         tell_news(&mut context, &frame, &trouble);
         let room = arguments.limit.map_or(usize::MAX, |limit| limit - summary.records as usize);
         let shown = &frame.records[..frame.records.len().min(room)];
-        printer.print(context.console, shown)?;
+        stream.print(context.console, shown)?;
         context.console.flush()?;
         summary.records += shown.len() as u64;
         summary.scanned += frame.scanned;
@@ -69,6 +72,7 @@ pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
         summary.gaps.extend(frame.gaps.into_iter().take(MOST_GAPS_KEPT - summary.gaps.len()));
         trouble = frame.trouble;
     }
+    stream.finish(context.console)?;
     Ok(conclude(&mut context, &summary, Status::Done))
 }
 

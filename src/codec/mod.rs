@@ -18,7 +18,7 @@ mod record_json;
 mod schema;
 mod shelf;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod trials;
 mod typed;
 mod wire;

@@ -37,7 +37,8 @@ async fn versions(Path(subject): Path<String>) -> Answer {
 }
 
 async fn version(Path((subject, version)): Path<(String, String)>) -> Answer {
-    let is_meant = |it: &&Registered| it.subject == subject && (version == "latest" || version.parse() == Ok(it.version));
+    let is_meant =
+        |it: &&Registered| it.subject == subject && (version == "latest" || version.parse() == Ok(it.version));
     answer(SCHEMAS.iter().rfind(is_meant).map(describe), NO_VERSION)
 }
 

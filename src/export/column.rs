@@ -95,15 +95,7 @@ fn find<'a>(json: &'a str, path: &str) -> (Vec<&'a str>, bool) {
                 let left = left.and_then(|left| left.strip_prefix(&*token.text()));
                 here = (left.and_then(|left| left.strip_prefix('.')), in_array);
                 if left == Some("") {
-                    let depth = tokens.depth();
-                    let Some(Ok(first)) = tokens.next() else { break };
-                    let mut end = first.span().end;
-                    while tokens.depth() > depth
-                        && let Some(Ok(token)) = tokens.next()
-                    {
-                        end = token.span().end;
-                    }
-                    found.push(&json[first.span().start..end]);
+                    found.extend(tokens.next_value());
                     through_array |= in_array;
                 }
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::{ChangeTag, TextDiff};
 
 use super::Version;
-use crate::codec::json::{Kind, Tokens, validate};
+use crate::codec::json::{indent, validate};
 use crate::codec::protobuf_source;
 
 /// Past this, the diff is still right but no longer the shortest.
@@ -14,27 +14,8 @@ const DIFF_TIME: Duration = Duration::from_millis(500);
 /// Registries keep JSON on one line, and some keep Protobuf as a descriptor.
 pub fn readable(version: &Version) -> String {
     let text = &version.schema;
-    let lines = if validate(text).is_ok() { indented(text) } else { protobuf_source(text).unwrap_or(text.clone()) };
+    let lines = if validate(text).is_ok() { indent(text) } else { protobuf_source(text).unwrap_or(text.clone()) };
     lines.trim_end().replace("\r\n", "\n") + "\n"
-}
-
-fn indented(json: &str) -> String {
-    let (mut out, mut depth, mut previous) = (String::new(), 0, None);
-    for token in Tokens::new(json).flatten() {
-        let is_end = matches!(token.kind, Kind::ObjectEnd | Kind::ArrayEnd);
-        depth -= usize::from(is_end);
-        let after_start = matches!(previous, Some(Kind::ObjectStart | Kind::ArrayStart));
-        match previous {
-            None => {}
-            Some(Kind::Key) => out.push_str(": "),
-            _ if after_start && is_end => {}
-            _ => out.extend([if after_start || is_end { "\n" } else { ",\n" }, &"  ".repeat(depth)]),
-        }
-        out.push_str(token.raw());
-        depth += usize::from(matches!(token.kind, Kind::ObjectStart | Kind::ArrayStart));
-        previous = Some(token.kind);
-    }
-    out
 }
 
 /// Each holds its line with no line end. It is outside text.

@@ -32,7 +32,8 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     /// The commonest leaves are read here, in the caller's loop, and all else by a call.
-    #[inline(always)]
+    /// Unoptimised, the inlined copies would make frames too large for the deepest nesting.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn value(&mut self, kind: &Type, depth: usize) -> Result<(), Fault> {
         match kind {
             Type::String => {
@@ -68,12 +69,20 @@ impl<'a> Walk<'a> {
                 let branch = self.pick(branches, "a union has no such branch")?;
                 self.value(branch, depth)?;
             }
+            Type::Array(item) => self.blocks(item, false, depth)?,
+            Type::Map(item) => self.blocks(item, true, depth)?,
+            _ => self.leaf(kind, depth)?,
+        }
+        Ok(())
+    }
+
+    /// Apart from the containers, so that their recursion does not carry its frame.
+    fn leaf(&mut self, kind: &Type, depth: usize) -> Result<(), Fault> {
+        match kind {
             Type::Enum(symbols) => {
                 let symbol = self.pick(symbols, "an enum has no such symbol")?;
                 self.out.raw(symbol.quoted());
             }
-            Type::Array(item) => self.blocks(item, false, depth)?,
-            Type::Map(item) => self.blocks(item, true, depth)?,
             Type::Boolean => {
                 let value = self.boolean()?;
                 self.out.boolean(value);
@@ -113,9 +122,7 @@ impl<'a> Walk<'a> {
                 }
                 self.out.push(b'}');
             }
-            Type::String | Type::Null | Type::Long | Type::Int | Type::Named(_) => {
-                return self.value(kind, self.input.deeper(depth)?);
-            }
+            _ => return self.value(kind, self.input.deeper(depth)?),
         }
         Ok(())
     }

@@ -1,9 +1,11 @@
 //! JSON as text: read in one pass with no tree, so that numbers keep their digits and keys their order.
 
+mod indent;
 mod strings;
 #[cfg(test)]
 mod tests;
 mod tokens;
 
+pub use indent::indent;
 pub use strings::{minify, write_string};
 pub use tokens::{Error, Kind, Scalar, Token, Tokens, validate};

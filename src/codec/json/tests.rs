@@ -60,3 +60,9 @@ fn damaged_documents_are_judged_as_serde_judges_them() {
     }
     assert!((1000..9000).contains(&valid), "{valid}");
 }
+
+#[test]
+fn indenting_leaves_strings_and_digits_alone() {
+    let expected = "{\n  \"a\": [\n    1.10,\n    {}\n  ],\n  \"b\": \"x\\\",:{\"\n}";
+    assert_eq!(indent(r#"{"a": [1.10, { }], "b": "x\",:{"}"#), expected);
+}

@@ -132,6 +132,17 @@ impl<'a> Tokens<'a> {
         self.depth
     }
 
+    /// Takes the next value whole, and gives it as it was written. `None` at a closing bracket or an error.
+    pub fn next_value(&mut self) -> Option<&'a str> {
+        let depth = self.depth;
+        let first = self.next()?.ok().filter(|_| self.depth >= depth)?;
+        let mut end = first.end;
+        while self.depth > depth {
+            end = self.next()?.ok()?.end;
+        }
+        Some(&self.source[first.start..end])
+    }
+
     #[inline(always)]
     fn advance(&mut self) -> Result<Option<Token<'a>>, Error> {
         let mut byte = self.peek();

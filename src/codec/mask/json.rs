@@ -58,7 +58,7 @@ impl<'a> Walk<'a> {
                     let (parent, name) = (open.last().map_or(&[][..], Vec::as_slice), token.text());
                     self.enter(parent, &name, &mut here);
                     let action = strongest(self.arrived(&here));
-                    let value = action.map(|_| next_value(&mut tokens, text));
+                    let value = action.and_then(|_| tokens.next_value());
                     if let Some(Action::Drop) = action {
                         continue;
                     }
@@ -109,7 +109,8 @@ impl<'a> Walk<'a> {
             Some(inner) if inner.contains('"') && goes_deeper() => Some(MASK.into()),
             _ => None,
         };
-        inside.or_else(|| replace_matches(&text, self.arrived(here)))
+        // A pattern may span names and values of the JSON inside, so it looks at the whole string too.
+        replace_matches(inside.as_deref().unwrap_or(&text), self.arrived(here)).or(inside)
     }
 
     fn arrived(self, states: &[Progress]) -> impl Iterator<Item = &'a MaskRule> {
@@ -155,18 +156,6 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn next_value<'t>(tokens: &mut Tokens<'t>, text: &'t str) -> &'t str {
-    let depth = tokens.depth();
-    let Some(Ok(first)) = tokens.next() else { return "null" };
-    let mut end = first.span().end;
-    while tokens.depth() > depth
-        && let Some(Ok(token)) = tokens.next()
-    {
-        end = token.span().end;
-    }
-    &text[first.span().start..end]
-}
-
 /// An array's elements are hashed one by one, so that each can still be found by its hash.
 fn write_hidden(action: &Action, value: &str, out: &mut Vec<u8>) {
     if !(matches!(action, Action::Hash(_)) && value.starts_with('[')) {
@@ -175,8 +164,8 @@ fn write_hidden(action: &Action, value: &str, out: &mut Vec<u8>) {
     let mut tokens = Tokens::new(value);
     tokens.next();
     out.push(b'[');
-    while tokens.clone().next().is_some_and(|next| next.is_ok_and(|token| token.kind != Kind::ArrayEnd)) {
-        write_string(&hide(action, hash_input(next_value(&mut tokens, value)).as_bytes()), out);
+    while let Some(element) = tokens.next_value() {
+        write_string(&hide(action, hash_input(element).as_bytes()), out);
         out.push(b',');
     }
     out.pop_if(|last| *last == b',');

@@ -21,6 +21,12 @@ struct Placed {
     rule: Arc<MaskRule>,
 }
 
+impl Placed {
+    fn needs_names(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Name(name) if name.contains(char::is_alphabetic)))
+    }
+}
+
 /// The rules that apply to one topic.
 #[derive(Clone)]
 pub struct Mask {
@@ -151,6 +157,10 @@ fn conceal<'a>(placed: &[Placed], decode: impl FnOnce() -> Result<Decoded<'a>, R
         (Content::Json(text), Some(action)) => (hide(action, json::hash_input(text).as_bytes()), hidden),
         (Content::Text(text), Some(action)) => (hide(action, text.as_bytes()), hidden),
         (Content::Bytes(bytes), Some(action)) => (hide(action, bytes), hidden),
+        // With no schema the fields have numbers, and a rule that names one would miss it.
+        (Content::Json(_), None) if decoded.format == Format::ProtobufRaw && placed.iter().any(Placed::needs_names) => {
+            (MASK.into(), hidden)
+        }
         (Content::Json(text), None) => (json::conceal(text, placed), kept(true)),
         // Text where fields were expected may be JSON that was cut short, with those fields in it.
         (Content::Text(text), None) if at_root().count() == placed.len() => {

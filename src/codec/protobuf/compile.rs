@@ -12,6 +12,8 @@ use super::{ProtoSchema, bundled};
 
 /// The compiler recurses once for each import in a chain.
 const MAX_FILES: usize = 2000;
+/// It also recurses once for each bracket.
+const MAX_NESTING: usize = 100;
 const COMPILER_STACK: usize = 256 << 20;
 
 /// One file, under the name that others import it by.
@@ -46,6 +48,9 @@ impl ProtoFile {
 
     fn open(&self) -> Result<File, Error> {
         match &self.body {
+            Body::Source(text) if nesting(text) > MAX_NESTING => {
+                Err(Error::new(format!("{} nests more than {MAX_NESTING} deep", self.name)))
+            }
             Body::Source(text) => File::from_source(&self.name, text),
             Body::Descriptor(file) => Ok(File::from_file_descriptor_proto((**file).clone())),
         }
@@ -58,6 +63,31 @@ impl ProtoFile {
             Body::Descriptor(file) => file.encode_to_vec(),
         }
     }
+}
+
+/// How deep its brackets go, outside comments and strings.
+fn nesting(source: &str) -> usize {
+    let (mut rest, mut depth, mut deepest) = (source.as_bytes(), 0_usize, 0);
+    let after = |text: &'_ [u8], end: &[u8]| memchr::memmem::find(text, end).map_or(text.len(), |at| at + end.len());
+    while let Some((&first, tail)) = rest.split_first() {
+        rest = match (first, tail) {
+            (b'/', [b'/', comment @ ..]) | (b'#', comment) => &comment[after(comment, b"\n")..],
+            (b'/', [b'*', comment @ ..]) => &comment[after(comment, b"*/")..],
+            (b'"' | b'\'', _) => {
+                let mut escaped = false;
+                let is_end = |&byte: &u8| {
+                    let is_end = byte == b'\n' || (byte == first && !escaped);
+                    escaped = byte == b'\\' && !escaped;
+                    is_end
+                };
+                tail.iter().position(is_end).map_or(&[], |at| &tail[at + 1..])
+            }
+            _ => tail,
+        };
+        depth = (depth + usize::from(b"{[<".contains(&first))).saturating_sub(usize::from(b"}]>".contains(&first)));
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 pub(super) fn descriptor(text: &str) -> Option<FileDescriptorProto> {
