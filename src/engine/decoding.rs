@@ -91,6 +91,12 @@ impl Engine {
         self.off_thread(move |engine| engine.0.decoders.remember(&topic, &formats)).await
     }
 
+    /// How many subjects the registry lists, or `None` if there is no registry.
+    pub async fn check_registry(&self) -> Option<Result<usize, Problem>> {
+        let registry = self.0.decoders.store().registry().ok()?.clone();
+        Some(self.off_thread(move |_| registry.subjects().map(|all| all.len()).map_err(|lack| lack.problem())).await)
+    }
+
     /// With no version, the latest. A subject's versions, references and topics are in the snapshot's `subjects`.
     pub async fn schema_text(&self, subject: String, version: Option<u32>) -> Result<SchemaText, Problem> {
         self.off_thread(move |engine| {
