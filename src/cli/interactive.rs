@@ -6,38 +6,25 @@ use tokio::runtime::Runtime;
 
 use super::console::Console;
 use super::{Outcome, Status, log};
-use crate::config::{Choices, Settings};
-use crate::engine::Engine;
+use crate::config::Choices;
 use crate::model::Problem;
 use crate::{demo, tui};
 
 pub fn open(runtime: &Runtime, choices: &Choices, topic: Option<String>) -> Outcome {
-    require_terminal()?;
-    show(runtime, choices.resolve()?, topic, false)
+    show(runtime, tui::Launch { choices: choices.clone(), topic, demo: false })
 }
 
 pub fn demo(runtime: &Runtime, choices: Choices, topic: Option<String>, serve: bool, console: &mut Console) -> Outcome {
     if !serve {
-        require_terminal()?;
+        return show(runtime, tui::Launch { choices, topic, demo: true });
     }
     let cluster = runtime.block_on(demo::start())?;
-    if serve {
-        console.line(&cluster.bootstrap())?;
-        if let Some(url) = super::decoding::demo_registry(&cluster) {
-            console.line(&url)?;
-        }
-        console.finish()?;
-        return runtime.block_on(std::future::pending());
+    console.line(&cluster.bootstrap())?;
+    if let Some(url) = super::decoding::demo_registry(&cluster) {
+        console.line(&url)?;
     }
-    // The user's looks and tuning apply, but nothing that was meant for a real cluster.
-    let choices = Choices {
-        bootstrap: Some(cluster.bootstrap()),
-        registry: super::decoding::demo_registry(&cluster),
-        config_file: choices.config_file,
-        data_dir: choices.data_dir,
-        ..Choices::default()
-    };
-    show(runtime, Settings { cluster_name: "demo".to_owned(), ..choices.resolve()? }, topic, true)
+    console.finish()?;
+    runtime.block_on(std::future::pending())
 }
 
 fn require_terminal() -> Result<(), Problem> {
@@ -48,13 +35,9 @@ fn require_terminal() -> Result<(), Problem> {
     Err(Problem::new("terminal", "the terminal UI needs a terminal", next_step))
 }
 
-fn show(runtime: &Runtime, settings: Settings, topic: Option<String>, demo: bool) -> Outcome {
-    let _log = log::start(&settings.paths);
-    let engine = Engine::new(settings, runtime.handle())?;
-    let launch = tui::Launch { topic, demo, warnings: engine.warnings().to_vec() };
-    // Dropping the last handle would close the pooled readers, which can hang while a name is being resolved.
-    std::mem::forget(engine.clone());
-    Ok(match tui::run(runtime.handle(), engine, launch)? {
+fn show(runtime: &Runtime, launch: tui::Launch) -> Outcome {
+    require_terminal()?;
+    Ok(match tui::run(runtime.handle(), launch, log::start)? {
         tui::Exit::Quit => Status::Done,
         tui::Exit::Signal(signal) => Status::Signal(signal),
     })

@@ -7,6 +7,7 @@
 mod content;
 mod files;
 mod keys;
+mod link;
 mod look;
 mod panes;
 mod session;
@@ -22,21 +23,22 @@ use jiff::tz::TimeZone;
 use tokio::runtime::Handle;
 
 use self::keys::Keymap;
+use self::link::{Destination, Link};
 use self::look::{Display, Glyphs, Theme};
 use self::session::Session;
-use self::state::{Clock, Scope, Setup, State, Tone};
+use self::state::{Clock, Scope, Setup, Site, State, Tone};
 use self::terminal::Screen;
 use crate::codec::Formats;
-use crate::engine::Engine;
+use crate::config::{Choices, Paths, Ui};
 use crate::history;
-use crate::model::{Problem, Warning};
+use crate::model::Problem;
 use crate::records::{Order, Start};
 
 pub struct Launch {
+    pub choices: Choices,
     /// Opens on this topic's records.
     pub topic: Option<String>,
     pub demo: bool,
-    pub warnings: Vec<Warning>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,33 +47,51 @@ pub enum Exit {
     Signal(i32),
 }
 
+/// What stays the same whichever cluster is shown.
+struct Front {
+    ui: Ui,
+    paths: Paths,
+    display: Display,
+}
+
+impl Front {
+    fn setup(&self, link: Option<&Link>, site: Site) -> Result<Setup, Problem> {
+        let engine = link.map(|link| link.engine.clone());
+        let settings = link.map(|link| link.engine.settings());
+        Ok(Setup {
+            cluster_name: settings.map(|settings| settings.cluster_name.clone()).unwrap_or_default(),
+            demo: link.is_some_and(|link| link.demo.is_some()),
+            site: Site { is_vacant: link.is_none(), ..site },
+            tuning: settings.map(|settings| settings.tuning.clone()).unwrap_or_default(),
+            keymap: Keymap::load(self.ui.keymap.as_deref(), &self.paths.config_dir)?,
+            glyphs: if self.ui.ascii.unwrap_or(!self.display.unicode) { &Glyphs::ASCII } else { &Glyphs::UNICODE },
+            theme_names: Theme::names(&self.paths.config_dir),
+            decoders: Box::new(move |topic| {
+                engine.as_ref().map(|engine| engine.decoder(topic, &Formats::default())).unwrap_or_default()
+            }),
+        })
+    }
+}
+
 /// Runs until the user quits. Call it on the main thread, outside the runtime, with a terminal on stdout.
-pub fn run(runtime: &Handle, engine: Engine, launch: Launch) -> Result<Exit, Problem> {
-    let settings = engine.settings();
-    let config_dir = &settings.paths.config_dir;
+pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) -> Result<Exit, Problem> {
+    let mut site = Site { choices: launch.choices, ..Site::default() };
+    let link = Link::open(if launch.demo { Destination::Demo } else { Destination::Launched }, &site, runtime)?;
+    let settings = link.engine.settings();
+    site.launched = (!launch.demo).then(|| settings.cluster_name.clone());
     let display = Display::detect(|name| std::env::var(name).ok());
-    let theme = Theme::load(settings.ui.theme.as_deref(), config_dir, display)?;
-    let decoding = engine.clone();
-    let setup = Setup {
-        cluster_name: settings.cluster_name.clone(),
-        demo: launch.demo,
-        tuning: settings.tuning.clone(),
-        keymap: Keymap::load(settings.ui.keymap.as_deref(), config_dir)?,
-        glyphs: if settings.ui.ascii.unwrap_or(!display.unicode) { &Glyphs::ASCII } else { &Glyphs::UNICODE },
-        theme_names: Theme::names(config_dir),
-        decoders: Box::new(move |topic| decoding.decoder(topic, &Formats::default())),
-    };
-    engine.run_lanes();
-    let store = history::Store::new(&settings.paths.data_dir);
+    let front = Front { ui: settings.ui.clone(), paths: settings.paths.clone(), display };
+    let _log = start_log(&front.paths);
+    let link = Some(link);
+    let theme = Theme::load(front.ui.theme.as_deref(), &front.paths.config_dir, display)?;
+    let setup = front.setup(link.as_ref(), site)?;
+    let store = history::Store::new(&front.paths.data_dir);
     let history = store.load();
-    let clock = Clock { now: session::now(), local_zone: TimeZone::system(), shows_local: settings.ui.local_time };
+    let clock = Clock { now: session::now(), local_zone: TimeZone::system(), shows_local: front.ui.local_time };
 
     let (screen, inputs) = Screen::open().map_err(terminal_problem)?;
     let size = screen.size().map_err(terminal_problem)?;
     let mut state = State::new(setup, theme, clock, size, history.clone().unwrap_or_default());
-    for warning in launch.warnings {
-        state.say(Tone::Warning, warning.message);
-    }
     if let Err(problem) = &history {
         state.say(Tone::Warning, problem.to_string());
     }
@@ -79,7 +99,7 @@ pub fn run(runtime: &Handle, engine: Engine, launch: Launch) -> Result<Exit, Pro
         state.browse(Scope::of(state::topic_list(&topics)), Order::Newest, Start::Edge);
     }
     let writer = writer::Writer::start(history.is_ok().then_some(store)).map_err(terminal_problem)?;
-    let mut session = Session::new(screen, engine, state, writer, display);
+    let mut session = Session::new(screen, link, state, writer, front);
     match runtime.block_on(session.run(inputs)) {
         Err(error) if terminal::went_away(&error) => Ok(Exit::Signal(signal_hook::consts::SIGHUP)),
         outcome => outcome.map_err(terminal_problem),

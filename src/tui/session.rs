@@ -7,16 +7,20 @@ use std::time::{Duration, Instant};
 use crossterm::event::{Event as TerminalEvent, KeyEventKind};
 use futures_util::future::select_all;
 use ratatui::layout::Size;
+use tokio::runtime::Handle;
 use tokio::sync::{Notify, mpsc};
+use tokio::task::JoinHandle;
 use tokio::time::sleep_until;
 
-use super::look::{Display, Theme};
-use super::state::{Effect, Event, JobId, Moment, State};
+use super::link::{Destination, Link};
+use super::look::Theme;
+use super::state::{Clock, Effect, Event, JobId, Moment, State, Tone, no_cluster};
 use super::terminal::{Input, Screen};
 use super::writer::{Task, Writer};
-use super::{Exit, panes};
+use super::{Exit, Front, panes};
 use crate::engine::Engine;
 use crate::model::{Problem, time};
+use crate::projection::Snapshot;
 use crate::records::{Job, ReadEvent, Tail, TailEvent};
 
 /// Changes that come from data share a frame: about 30 a second.
@@ -36,8 +40,7 @@ enum Running {
 impl Running {
     /// A job that ends with no last event has panicked, and fails alone.
     async fn next(&mut self, id: JobId) -> Event {
-        let broken =
-            || Problem::new("internal", "The read broke off", "This is a bug in klane; its log has the cause.");
+        let broken = || broke_off("The read");
         match self {
             Self::Read(job) => Event::Read(id, job.next().await.unwrap_or_else(|| ReadEvent::Failed(broken()))),
             Self::Tail(tail) => Event::Tail(id, tail.next().await.unwrap_or_else(|| TailEvent::Failed(broken()))),
@@ -51,9 +54,12 @@ pub struct Session {
     writer: Writer,
     jobs: Vec<(JobId, Running)>,
     answered: Arc<Notify>,
-    engine: Engine,
+    /// `None` until a cluster is chosen.
+    link: Option<Link>,
+    /// The cluster that the user last asked to switch to.
+    opening: Option<JoinHandle<Result<Link, Problem>>>,
     state: State,
-    display: Display,
+    front: Front,
     /// When the next frame is due, if anything has changed.
     frame_due: Option<Instant>,
     /// The earliest that data may cause another frame.
@@ -62,14 +68,14 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(screen: Screen, engine: Engine, state: State, writer: Writer, display: Display) -> Self {
+    pub fn new(screen: Screen, link: Option<Link>, state: State, writer: Writer, front: Front) -> Self {
         let (jobs, answered, rested_at) = (Vec::new(), Arc::default(), Instant::now());
-        Self { screen, writer, jobs, answered, engine, state, display, frame_due: None, rested_at, exit: None }
+        let (opening, frame_due, exit) = (None, None, None);
+        Self { screen, writer, jobs, answered, link, opening, state, front, frame_due, rested_at, exit }
     }
 
     pub async fn run(&mut self, mut inputs: mpsc::Receiver<Input>) -> io::Result<Exit> {
-        let mut commits = self.engine.commits();
-        self.dispatch(Event::Commit(self.engine.snapshot()))?;
+        self.begin()?;
         self.frame_due = Some(Instant::now());
         let mut next_second = Instant::now();
         loop {
@@ -97,10 +103,52 @@ impl Session {
                 () = sleep_until(self.frame_due.unwrap_or(tick).into()), if self.frame_due.is_some() => {}
                 Some(report) = self.writer.report() => self.dispatch(Event::Report(report))?,
                 () = self.answered.notified() => self.dispatch(Event::Answered)?,
-                _ = commits.next() => self.dispatch(Event::Commit(self.engine.snapshot()))?,
+                opened = opened(&mut self.opening) => self.arrive(opened)?,
+                snapshot = next_commit(&mut self.link) => self.dispatch(Event::Commit(snapshot))?,
                 event = next_of_any(&mut self.jobs) => self.dispatch(event)?,
             }
         }
+    }
+
+    fn engine(&self) -> Option<&Engine> {
+        self.link.as_ref().map(|link| &link.engine)
+    }
+
+    fn begin(&mut self) -> io::Result<()> {
+        let Some(engine) = self.engine().cloned() else { return self.dispatch(Event::Tick) };
+        engine.run_lanes();
+        engine.warnings().iter().for_each(|warning| self.state.say(Tone::Warning, &warning.message));
+        self.dispatch(Event::Commit(engine.snapshot()))
+    }
+
+    fn switch(&mut self, destination: Destination) {
+        let (site, runtime) = (self.state.setup.site.clone(), Handle::current());
+        self.opening = Some(tokio::task::spawn_blocking(move || Link::open(destination, &site, &runtime)));
+    }
+
+    /// The state starts afresh, so that no view, mark or message of one cluster can be taken for another's.
+    fn arrive(&mut self, opened: Result<Link, Problem>) -> io::Result<()> {
+        let site = self.state.setup.site.clone();
+        let (setup, link) = match opened.and_then(|link| Ok((self.front.setup(Some(&link), site)?, link))) {
+            Ok(both) => both,
+            Err(problem) => return self.dispatch(Event::Report(Err(problem))),
+        };
+        let clock = Clock { local_zone: self.state.clock.local_zone.clone(), ..self.state.clock };
+        let history = std::mem::take(&mut self.state.history);
+        self.state = State::new(setup, self.state.theme.clone(), clock, self.state.size, history);
+        self.jobs.clear();
+        if let Some(old) = self.link.replace(link) {
+            tokio::spawn(old.close());
+        }
+        self.begin()
+    }
+
+    fn start(&mut self, id: JobId, start: impl FnOnce(&Engine) -> Running) -> io::Result<()> {
+        match self.engine().map(start) {
+            Some(running) => self.jobs.push((id, running)),
+            None => self.dispatch(Event::Report(Err(no_cluster())))?,
+        }
+        Ok(())
     }
 
     fn on_input(&mut self, input: Input) -> io::Result<()> {
@@ -133,9 +181,9 @@ impl Session {
     fn perform(&mut self, effect: Effect) -> io::Result<()> {
         let job = |wanted: JobId| self.jobs.iter().find(|(id, _)| *id == wanted).map(|(_, running)| running);
         match effect {
-            Effect::Read(id, request) => self.jobs.push((id, Running::Read(self.engine.read(request)))),
-            Effect::Count(id, selection) => self.jobs.push((id, Running::Read(self.engine.count(selection)))),
-            Effect::Tail(id, request) => self.jobs.push((id, Running::Tail(self.engine.tail(request)))),
+            Effect::Read(id, request) => self.start(id, |engine| Running::Read(engine.read(request)))?,
+            Effect::Count(id, selection) => self.start(id, |engine| Running::Read(engine.count(selection)))?,
+            Effect::Tail(id, request) => self.start(id, |engine| Running::Tail(engine.tail(request)))?,
             Effect::Cancel(id) | Effect::Pause(id) => match job(id) {
                 Some(Running::Read(job)) => job.cancel(),
                 Some(Running::Tail(tail)) => tail.pause(),
@@ -146,14 +194,25 @@ impl Session {
                     tail.resume(how);
                 }
             }
-            Effect::Ask(errand) => drop(tokio::spawn(errand.start(self.engine.clone(), self.answered.clone()))),
-            Effect::LookAtGroups(names) => self.engine.look_at_groups(names),
-            Effect::RefreshLanes => self.engine.refresh(),
+            Effect::Ask(errand) => {
+                let work = errand.start(self.engine().cloned(), self.answered.clone());
+                match &mut self.link {
+                    Some(link) => link.spawn(work),
+                    None => drop(tokio::spawn(work)),
+                }
+            }
+            Effect::LookAtGroups(names) => {
+                if let Some(engine) = self.engine() {
+                    engine.look_at_groups(names);
+                }
+            }
+            Effect::RefreshLanes => self.engine().into_iter().for_each(Engine::refresh),
+            Effect::Switch(destination) => self.switch(destination),
             Effect::Copy(text) => self.screen.copy(&text)?,
             Effect::SaveValue(path, record) => self.write(Task::SaveValue(path, record))?,
             Effect::Remember(kind, line) => self.write(Task::Remember(kind, line))?,
             Effect::LoadTheme(name) => {
-                let theme = Theme::load(Some(&name), &self.engine.settings().paths.config_dir, self.display);
+                let theme = Theme::load(Some(&name), &self.front.paths.config_dir, self.front.display);
                 self.dispatch(
                     theme.map_or_else(|problem| Event::Report(Err(problem)), |it| Event::Theme(Box::new(it))),
                 )?;
@@ -185,6 +244,30 @@ impl Session {
         }
         Ok(())
     }
+}
+
+impl Drop for Session {
+    /// The process is about to end, and closing the pooled readers can hang while a name is being resolved.
+    fn drop(&mut self) {
+        std::mem::forget(self.link.take());
+    }
+}
+
+async fn next_commit(link: &mut Option<Link>) -> Snapshot {
+    let Some(link) = link else { return std::future::pending().await };
+    link.commits.next().await;
+    link.engine.snapshot()
+}
+
+async fn opened(opening: &mut Option<JoinHandle<Result<Link, Problem>>>) -> Result<Link, Problem> {
+    let Some(task) = opening else { return std::future::pending().await };
+    let outcome = task.await.unwrap_or_else(|_| Err(broke_off("The switch")));
+    *opening = None;
+    outcome
+}
+
+fn broke_off(what: &str) -> Problem {
+    Problem::new("internal", format!("{what} broke off"), "This is a bug in klane; its log has the cause.")
 }
 
 /// The job that spoke goes to the back, so that a busy one cannot drown out the others.

@@ -1,5 +1,6 @@
 //! The real binary on a pseudo-terminal, against `klane demo`.
 
+mod clusters;
 mod lifecycle;
 mod looks;
 mod pty;

@@ -200,6 +200,7 @@ commands! {
         Jump "jump" in ANYWHERE, "Go to any topic, group, broker or subject, by a few of its letters";
         ShowBrokers "brokers" in ANYWHERE, "Show the brokers, with their racks, partitions and disks";
         Broker "broker" (Broker) in ANYWHERE, "Show a broker's disks and configs";
+        Configs "configs" in &[Topics, Details], "Show the topic's configs, overrides first";
         ShowAcls "acls" in ANYWHERE, "Show who may do what";
         ShowQuotas "quotas" in ANYWHERE, "Show the quotas of users and clients";
         ShowUsers "users" in ANYWHERE, "Show the SCRAM users";

@@ -89,7 +89,7 @@ pub fn draw_topic(state: &State, canvas: &mut Canvas, area: Rect, details: &Topi
     groups::draw(state, canvas, lower, &details.lower, Some(&details.name), panel);
 }
 
-fn partition_cells(state: &State, canvas: &Canvas, PartitionRow { partition, marks }: &PartitionRow) -> Vec<Text> {
+fn partition_cells(state: &State, canvas: &Canvas, PartitionRow { partition, marks, .. }: &PartitionRow) -> Vec<Text> {
     let ids = |ids: &[i32]| ids.iter().map(i32::to_string).collect::<Vec<_>>().join(",");
     let leader = partition.leader.map_or_else(
         || canvas.error("offline"),

@@ -24,6 +24,7 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
             (Describe, "details"),
             (NextPane, "pane"),
             (Sort, "sort"),
+            (Jump, "jump"),
             (Mark, "mark"),
             (Zoom, "zoom"),
             (ShowAll, "internal"),
@@ -69,7 +70,14 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
         }
         (Some(View::Topic(details)), _) => {
             let open = if details.on_lower { "group" } else { "records" };
-            vec![(Open, open), (NextPane, "pane"), (Follow, "follow"), (Sort, "sort"), (Find, "filter")]
+            vec![
+                (Open, open),
+                (NextPane, "pane"),
+                (Configs, "configs"),
+                (Follow, "follow"),
+                (Sort, "sort"),
+                (Find, "filter"),
+            ]
         }
         (Some(View::Group(details)), _) => {
             let open = if details.on_lower { "its partitions" } else { "next unread record" };

@@ -37,11 +37,11 @@ impl<T> Replies<T> {
 
 type Work = Pin<Box<dyn Future<Output = ()> + Send>>;
 
-pub struct Errand(Box<dyn FnOnce(Engine, Arc<Notify>) -> Work>);
+pub struct Errand(Box<dyn FnOnce(Option<Engine>, Arc<Notify>) -> Work>);
 
 impl Errand {
-    /// `answered` is notified after each answer.
-    pub fn start(self, engine: Engine, answered: Arc<Notify>) -> Work {
+    /// `answered` is notified after each answer. There is no engine until a cluster is chosen.
+    pub fn start(self, engine: Option<Engine>, answered: Arc<Notify>) -> Work {
         self.0(engine, answered)
     }
 }
@@ -58,10 +58,26 @@ impl Effects {
         &mut self,
         work: impl FnOnce(Engine, Replies<T>) -> F + 'static,
     ) -> Answers<T> {
+        self.errand(|engine, replies| Some(work(engine?, replies)))
+    }
+
+    /// For work that needs no cluster, and so runs even before one is chosen.
+    pub fn ask_alone<T: Send + 'static, F: Future<Output = ()> + Send + 'static>(
+        &mut self,
+        work: impl FnOnce(Replies<T>) -> F + 'static,
+    ) -> Answers<T> {
+        self.errand(|_, replies| Some(work(replies)))
+    }
+
+    fn errand<T: Send + 'static, F: Future<Output = ()> + Send + 'static>(
+        &mut self,
+        work: impl FnOnce(Option<Engine>, Replies<T>) -> Option<F> + 'static,
+    ) -> Answers<T> {
         let (sender, receiver) = mpsc::channel(MAX_WAITING_ANSWERS);
         self.push(Effect::Ask(Errand(Box::new(move |engine, answered| {
             let work = work(engine, Replies { sender: sender.clone(), answered });
             Box::pin(async move {
+                let Some(work) = work else { return };
                 tokio::select! {
                     () = work => {}
                     () = sender.closed() => {}

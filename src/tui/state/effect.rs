@@ -10,9 +10,9 @@ use crate::history;
 use crate::model::{Problem, Record};
 use crate::projection::Snapshot;
 use crate::records::{ReadEvent, ReadRequest, Resume, Selection, TailEvent, TailRequest};
-use crate::tui::Exit;
 use crate::tui::keys::Key;
 use crate::tui::look::Theme;
+use crate::tui::{Destination, Exit};
 
 /// Names a read or a tail. One that no view holds any longer is stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,8 @@ pub enum Effect {
     SaveValue(PathBuf, Arc<Record>),
     Remember(history::Kind, String),
     LoadTheme(String),
+    /// Leaves this cluster, once the other's settings have proved sound.
+    Switch(Destination),
     Redraw,
     Suspend,
     Exit(Exit),

@@ -30,11 +30,11 @@ pub use arguments::topics as topic_list;
 pub use ask::{Answers, Replies};
 pub use browser::Browser;
 pub use clock::{Clock, Moment};
-pub use cluster::{Details, GroupDetails, Home, Pane, TopicDetails};
+pub use cluster::*;
 pub use cursor::Cursor;
 pub use effect::{Effect, Effects, Event, JobId};
 pub use inspector::{Body, Inspector, Tab};
-pub use list::{AnyList, Item, List};
+pub use list::{AnyList, Item, List, Sort};
 pub use live::{Entry, Live};
 pub use prompt::{Feedback, Prompt, Purpose, edit};
 pub use scope::{Findings, Scope, ranges};
@@ -95,6 +95,7 @@ pub struct Message {
 pub struct Setup {
     pub cluster_name: String,
     pub demo: bool,
+    pub site: Site,
     pub tuning: Tuning,
     pub keymap: Keymap,
     pub glyphs: &'static Glyphs,
@@ -119,7 +120,7 @@ pub struct State {
     pub message: Option<Message>,
     pub past_messages: VecDeque<Message>,
     pub effects: Effects,
-    history: History,
+    pub history: History,
     digit_due: Option<Instant>,
     /// The last key was a `stop` with nothing to stop.
     quit_armed: bool,

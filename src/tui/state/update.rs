@@ -163,6 +163,7 @@ impl State {
     /// Brings about what follows from the state as it now is, so that no command has to remember to.
     fn settle(&mut self) {
         let now = self.clock.now.instant;
+        self.settle_cluster();
         self.settle_sheets();
         self.settle_home(now);
         for view in &mut self.views {

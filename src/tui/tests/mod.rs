@@ -1,6 +1,7 @@
 //! The state and the panes together, driven by keys, with no terminal.
 
 mod behaviour;
+mod cluster;
 mod fixtures;
 mod paging;
 mod random;
@@ -18,7 +19,7 @@ use ratatui::layout::Size;
 use super::keys::Keymap;
 use super::look::{Display, Glyphs, Theme};
 use super::panes;
-use super::state::{Clock, Effect, Event, JobId, Moment, Setup, State};
+use super::state::{Clock, Effect, Event, JobId, Moment, Setup, Site, State};
 use crate::config::Tuning;
 use crate::history::History;
 use crate::model::Record;
@@ -42,6 +43,7 @@ impl App {
         let setup = Setup {
             cluster_name: "prod-eu".into(),
             demo: false,
+            site: Site::default(),
             tuning: Tuning::default(),
             keymap: Keymap::load(None, nowhere).unwrap(),
             glyphs: &Glyphs::UNICODE,

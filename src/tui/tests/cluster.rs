@@ -1,0 +1,1 @@
+//! Brokers, access, configs and the jump.

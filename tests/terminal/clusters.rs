@@ -1,0 +1,1 @@
+//! The first run, switching clusters, and the views of a cluster.
