@@ -1,10 +1,48 @@
 //! `doctor`.
 
+use serde::Serialize;
+
+use super::console::Format;
 use super::{Context, Outcome, Status};
+use crate::engine::doctor::{Stage, State};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {}
 
-pub async fn run(_: Context<'_>, _: Arguments) -> Outcome {
-    Ok(Status::Error)
+#[derive(Serialize)]
+struct StageJson<'a> {
+    name: &'static str,
+    state: &'static str,
+    detail: &'a str,
+    fix: Option<&'a str>,
+}
+
+pub async fn run(Context { engine, console, mut interrupt, .. }: Context<'_>, _: Arguments) -> Outcome {
+    let (mut checkup, mut status) = (engine.doctor(), Status::Done);
+    loop {
+        let stage = tokio::select! {
+            stage = checkup.next() => stage,
+            () = interrupt.wait() => return Ok(Status::INTERRUPTED),
+        };
+        let Some(Stage { step, state, detail, fix }) = stage else { return Ok(status) };
+        match console.format {
+            _ if state == State::Running => continue,
+            Format::Json => {
+                let (name, state) = (step.name(), state.name());
+                console.json(&StageJson { name, state, detail: &detail, fix: fix.as_deref() })?;
+            }
+            Format::Table => {
+                let word = if state == State::Failed { "FAILED" } else { state.name() };
+                console.line(&format!("{:<8}  {word:<7}  {}", step.name(), text::escape(&detail)))?;
+                if let Some(fix) = fix {
+                    console.line(&format!("{:<8}  {:<7}  {}", "", "fix", text::escape(&fix)))?;
+                }
+            }
+        }
+        console.flush()?;
+        if state == State::Failed {
+            status = Status::Error;
+        }
+    }
 }

@@ -33,6 +33,9 @@ pub struct Cluster {
     #[serde(deserialize_with = "addresses")]
     pub bootstrap: Option<Vec<Address>>,
     pub client_config: Option<PathBuf>,
+    pub production: bool,
+    #[serde(alias = "colour")]
+    pub color: Option<String>,
     #[serde(deserialize_with = "isolation")]
     pub isolation: Option<Isolation>,
     #[serde(deserialize_with = "broker_map")]
@@ -47,7 +50,10 @@ pub struct Cluster {
 
 impl ConfigFile {
     pub fn load(path: &Path) -> Result<Self, Problem> {
-        let text = text::read_user_file(path)?;
+        Self::parse(path, text::read_user_file(path)?)
+    }
+
+    pub fn parse(path: &Path, text: String) -> Result<Self, Problem> {
         match toml::from_str::<Self>(&text) {
             Ok(file) => Ok(Self { path: path.to_owned(), text, ..file }),
             // The crate's own rendering quotes the line, which may hold a password.

@@ -4,9 +4,12 @@ mod address;
 pub mod decoding;
 mod file;
 pub mod index;
+pub mod keys;
+mod new_cluster;
 mod paths;
 mod properties;
 mod resolve;
+mod secret;
 mod tuning;
 
 use std::collections::BTreeMap;
@@ -14,9 +17,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub use address::Address;
+pub use new_cluster::{NewCluster, Saved};
 pub use paths::{Paths, create_private_dir};
 pub use properties::{Properties, Property, Source};
-pub use resolve::Choices;
+pub use resolve::{Choices, ClusterEntry};
+pub use secret::Secret;
 pub use tuning::Tuning;
 
 /// Everything that one engine and its front end need, checked and ready to use.
@@ -24,6 +29,9 @@ pub use tuning::Tuning;
 pub struct Settings {
     /// The cluster's name in the config file, or its first bootstrap address.
     pub cluster_name: String,
+    pub production: bool,
+    /// As written; the front end knows the colours.
+    pub color: Option<String>,
     pub connection: Connection,
     pub decoding: decoding::Decoding,
     pub index: index::IndexConfig,

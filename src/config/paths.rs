@@ -37,10 +37,14 @@ impl Paths {
 
     /// A path from the config file: `~` is the home folder, and a relative one starts beside the file.
     pub fn locate(&self, written: &Path) -> PathBuf {
-        match (written.strip_prefix("~"), etcetera::home_dir()) {
-            (Ok(rest), Ok(home)) => home.join(rest),
-            _ => self.config_dir.join(written),
-        }
+        locate(&self.config_dir, written)
+    }
+}
+
+pub(super) fn locate(folder: &Path, written: &Path) -> PathBuf {
+    match (written.strip_prefix("~"), etcetera::home_dir()) {
+        (Ok(rest), Ok(home)) => home.join(rest),
+        _ => folder.join(written),
     }
 }
 

@@ -1,15 +1,42 @@
-//! Client properties, by librdkafka's names, each with the place that it came from.
+//! Client properties, in Java's spelling or librdkafka's, each with the place that it came from.
+
+mod file;
+mod jaas;
+mod providers;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::Secret;
 use crate::model::Problem;
-use crate::text;
 
 /// Other spellings of a property, which must not escape the order of precedence.
-const ALIASES: [(&str, &str); 2] =
-    [("metadata.broker.list", "bootstrap.servers"), ("sasl.mechanisms", "sasl.mechanism")];
+const ALIASES: [(&str, &str); 5] = [
+    ("metadata.broker.list", "bootstrap.servers"),
+    ("sasl.mechanisms", "sasl.mechanism"),
+    ("sasl.oauthbearer.client.credentials.client.id", "sasl.oauthbearer.client.id"),
+    ("sasl.oauthbearer.client.credentials.client.secret", "sasl.oauthbearer.client.secret"),
+    ("sasl.oauthbearer.client.credentials.scope", "sasl.oauthbearer.scope"),
+];
+
+/// A key with one of these endings can be followed by `.env`, `.file` or `.command`.
+const SECRET_ENDINGS: [&str; 11] = [
+    "password",
+    "username",
+    "secret",
+    "passphrase",
+    ".token",
+    "user.info",
+    "jaas.config",
+    "oauthbearer.client.id",
+    "key.pem",
+    "keystore.key",
+    "aws.credentials",
+];
+
+/// These run out, so they are fetched when they are needed, again and again.
+const SHORT_LIVED: [&str; 2] = ["sasl.oauthbearer.token", "sasl.aws.credentials"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -36,16 +63,51 @@ impl fmt::Display for Source {
     }
 }
 
+/// What a property's text is: the value itself, or the way to it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Value,
+    Env,
+    File,
+    Command,
+}
+
 /// Any value may be a secret, so none prints.
 #[derive(Clone)]
 pub struct Property {
-    value: String,
+    text: String,
+    form: Form,
+    /// Between two keys that mean the same, the higher rank wins.
+    rank: usize,
     pub source: Source,
 }
 
 impl Property {
     pub fn expose(&self) -> &str {
-        &self.value
+        &self.text
+    }
+
+    /// The value as it is now. Only a short-lived one differs from [`Self::expose`], and then this may block.
+    pub fn fetch(&self) -> Result<String, Problem> {
+        let text = self.text.clone();
+        let secret = match self.form {
+            Form::Value => Secret::Text(text),
+            Form::Env => Secret::Env { env: text },
+            Form::File => Secret::File { file: self.path() },
+            Form::Command => Secret::Command { command: text },
+        };
+        secret.fetch(&self.source)
+    }
+
+    /// The value as a path. Java starts a relative one at the working folder; failing that, it is beside its file.
+    pub fn path(&self) -> PathBuf {
+        let written = Path::new(&self.text);
+        let beside = |file: &Path| super::paths::locate(file.parent().unwrap_or(Path::new("")), written);
+        match &self.source {
+            Source::ConfigFile { path, .. } => beside(path),
+            Source::PropertiesFile { path, .. } if !written.exists() && beside(path).exists() => beside(path),
+            _ => super::paths::locate(Path::new(""), written),
+        }
     }
 
     /// A problem with this property, led by the place where the user wrote it.
@@ -61,30 +123,54 @@ impl fmt::Debug for Property {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Properties(BTreeMap<String, Property>);
+pub struct Properties {
+    by_key: BTreeMap<String, Property>,
+    next_rank: usize,
+}
 
 impl Properties {
     /// A later call wins.
     pub fn set(&mut self, key: &str, value: &str, source: Source) {
         let key = key.trim().to_ascii_lowercase();
-        let key = ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, name)| (*name).to_owned());
-        self.0.insert(key, Property { value: value.to_owned(), source });
+        let is_secret = |stem: &str| SECRET_ENDINGS.iter().any(|ending| stem.ends_with(ending));
+        let (key, form) = match key.rsplit_once('.').filter(|(stem, _)| is_secret(stem)) {
+            Some((stem, "env")) => (stem, Form::Env),
+            Some((stem, "file")) => (stem, Form::File),
+            Some((stem, "command")) => (stem, Form::Command),
+            _ => (key.as_str(), Form::Value),
+        };
+        let key = ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, name)| name);
+        self.by_key.insert(key.to_owned(), Property { text: value.to_owned(), form, rank: self.next_rank, source });
+        self.next_rank += 1;
     }
 
     pub(super) fn extend(&mut self, winners: Self) {
-        self.0.extend(winners.0);
+        for (key, property) in winners.by_key {
+            self.by_key.insert(key, Property { rank: self.next_rank + property.rank, ..property });
+        }
+        self.next_rank += winners.next_rank;
     }
 
     pub fn get(&self, key: &str) -> Option<&Property> {
-        self.0.get(key)
+        self.by_key.get(key)
+    }
+
+    /// Templates leave the keys that do not apply blank.
+    pub fn filled(&self, key: &str) -> Option<&Property> {
+        self.get(key).filter(|property| !property.text.is_empty())
+    }
+
+    /// Of several ways to say one thing, the one that takes precedence.
+    pub fn foremost<'k>(&self, keys: &[&'k str]) -> Option<(&'k str, &Property)> {
+        keys.iter().filter_map(|&key| Some((key, self.filled(key)?))).max_by_key(|(_, property)| property.rank)
     }
 
     pub fn take(&mut self, key: &str) -> Option<Property> {
-        self.0.remove(key)
+        self.by_key.remove(key)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Property)> {
-        self.0.iter().map(|(key, property)| (key.as_str(), property))
+        self.by_key.iter().map(|(key, property)| (key.as_str(), property))
     }
 
     pub(super) fn set_from_flag(&mut self, assignment: &str) -> Result<(), Problem> {
@@ -96,20 +182,26 @@ impl Properties {
         Ok(())
     }
 
-    pub(super) fn set_from_file(&mut self, path: &Path) -> Result<(), Problem> {
-        let text = text::read_user_file(path)?;
-        for line in java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
-            let line = line.map_err(|error| {
-                Problem::new(
-                    "bad_config",
-                    format!("{}:{}: a malformed \\u escape", path.display(), error.line_number().unwrap_or(1)),
-                    "Write a backslash in a value as two, and an emoji as itself.",
-                )
-            })?;
-            let source = Source::PropertiesFile { path: path.to_owned(), line: line.line_number() };
-            if let java_properties::LineContent::KVPair(key, value) = line.consume_content() {
-                // Java's clients trim values too.
-                self.set(&key, value.trim(), source);
+    pub(super) fn runs_a_command(&self) -> bool {
+        self.by_key.values().any(|property| property.form == Form::Command)
+    }
+
+    /// Reads the secrets and unpacks `sasl.jaas.config`. It comes after all merging, so an overridden command never runs.
+    pub(super) fn settle(&mut self) -> Result<(), Problem> {
+        for (key, property) in &mut self.by_key {
+            if property.form == Form::Command && matches!(property.source, Source::PropertiesFile { .. }) {
+                let cause = "klane runs no command from a properties file, which may be somebody else's";
+                return Err(property.problem(cause, format!("Move {key}.command to the config file, or to -X.")));
+            }
+            if property.form != Form::Value && !SHORT_LIVED.contains(&key.as_str()) {
+                (property.text, property.form) = (property.fetch()?, Form::Value);
+            }
+        }
+        providers::substitute(self)?;
+        let Some(entry) = self.take("sasl.jaas.config").filter(|entry| !entry.text.is_empty()) else { return Ok(()) };
+        for (key, text) in jaas::unpack(&entry)? {
+            if self.filled(&key).is_none_or(|other| other.rank < entry.rank) {
+                self.by_key.insert(key, Property { text, ..entry.clone() });
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::decoding::Decoding;
 use super::file::{Cluster, ConfigFile};
-use super::{Address, Connection, Isolation, Paths, Properties, Settings};
+use super::{Address, Connection, Isolation, Paths, Properties, Settings, Ui};
 use crate::model::Problem;
 use crate::text;
 
@@ -24,25 +24,122 @@ pub struct Choices {
     pub data_dir: Option<PathBuf>,
 }
 
-impl Choices {
-    pub fn resolve(&self) -> Result<Settings, Problem> {
-        let paths = Paths::resolve(self.config_file.as_deref(), self.data_dir.as_deref())?;
-        let usual_file = paths.config_dir.join("config.toml");
-        let file = match &self.config_file {
-            Some(path) => ConfigFile::load(path)?,
-            None if usual_file.exists() => ConfigFile::load(&usual_file)?,
-            None => ConfigFile::default(),
-        };
+/// A cluster in the config file, with none of its secrets read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClusterEntry {
+    pub name: String,
+    /// `None` if its properties name the brokers.
+    pub bootstrap: Option<String>,
+    pub production: bool,
+    pub color: Option<String>,
+}
 
+type Chosen<'a> = Option<(&'a String, &'a Cluster)>;
+
+impl Choices {
+    /// Blocks while a command that gives a secret runs.
+    pub fn resolve(&self) -> Result<Settings, Problem> {
+        self.resolve_in(self.load()?)
+    }
+
+    /// By name.
+    pub fn clusters(&self) -> Result<Vec<ClusterEntry>, Problem> {
+        let entry = |(name, cluster): (String, Cluster)| ClusterEntry {
+            name,
+            bootstrap: cluster.bootstrap.map(|list| Vec::from_iter(list.iter().map(Address::to_string)).join(",")),
+            production: cluster.production,
+            color: cluster.color,
+        };
+        Ok(self.load()?.clusters.into_iter().map(entry).collect())
+    }
+
+    /// Another cluster of the same config file. No login or address that was typed for this one goes with it.
+    pub fn of_cluster(&self, name: &str) -> Self {
+        Self {
+            cluster: Some(name.to_owned()),
+            isolation: self.isolation,
+            config_file: self.config_file.clone(),
+            data_dir: self.data_dir.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether this is a first run: no flag says where to connect, and the config file has no cluster.
+    pub fn is_blank(&self) -> bool {
+        self.is_silent() && self.load().is_ok_and(|file| file.clusters.is_empty() && file.default_cluster.is_none())
+    }
+
+    /// Whether the config file has several clusters, and nothing says which.
+    pub fn is_undecided(&self) -> bool {
+        self.is_silent() && self.load().is_ok_and(|file| file.clusters.len() > 1 && file.default_cluster.is_none())
+    }
+
+    fn is_silent(&self) -> bool {
+        self.bootstrap.is_none() && self.cluster.is_none() && self.client_config.is_none() && self.properties.is_empty()
+    }
+
+    /// What a front end needs before it has a cluster.
+    pub fn front(&self) -> Result<(Ui, Paths), Problem> {
+        Ok((self.load()?.ui, self.paths()?))
+    }
+
+    /// For a look that the user did not ask for. `None` if it would run a command, which might prompt them.
+    pub fn quiet_connection(&self) -> Result<Option<Connection>, Problem> {
+        let file = self.load()?;
+        let (chosen, mut properties) = self.gather(&file)?;
+        if properties.runs_a_command() {
+            return Ok(None);
+        }
+        properties.settle()?;
+        Decoding::resolve(&Cluster::default(), &file, None, &mut properties, &self.paths()?)?;
+        self.connection(chosen.map_or(&Cluster::default(), |(_, cluster)| cluster), properties, &file).map(Some)
+    }
+
+    fn paths(&self) -> Result<Paths, Problem> {
+        Paths::resolve(self.config_file.as_deref(), self.data_dir.as_deref())
+    }
+
+    pub(super) fn config_path(&self) -> Result<PathBuf, Problem> {
+        self.config_file.clone().map_or_else(|| Ok(self.paths()?.config_dir.join("config.toml")), Ok)
+    }
+
+    fn load(&self) -> Result<ConfigFile, Problem> {
+        match self.config_path()? {
+            path if self.config_file.is_some() || path.exists() => ConfigFile::load(&path),
+            path => ConfigFile::parse(&path, String::new()),
+        }
+    }
+
+    pub(super) fn resolve_in(&self, file: ConfigFile) -> Result<Settings, Problem> {
+        let (paths, no_cluster) = (self.paths()?, Cluster::default());
+        let (chosen, mut properties) = self.gather(&file)?;
+        let cluster = chosen.map_or(&no_cluster, |(_, cluster)| cluster);
+        properties.settle()?;
+        let decoding = Decoding::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
+        let connection = self.connection(cluster, properties, &file)?;
+        Ok(Settings {
+            cluster_name: chosen.map_or_else(|| connection.bootstrap[0].to_string(), |(name, _)| name.clone()),
+            production: cluster.production,
+            color: cluster.color.clone(),
+            connection,
+            decoding,
+            index: file.index,
+            tuning: file.tuning,
+            ui: file.ui,
+            paths,
+        })
+    }
+
+    /// The cluster, and the properties from all places.
+    fn gather<'a>(&self, file: &'a ConfigFile) -> Result<(Chosen<'a>, Properties), Problem> {
         let own = self.own_properties()?;
         let names_brokers = self.bootstrap.is_some() || own.get("bootstrap.servers").is_some();
-        let chosen = self.choose_cluster(&file, names_brokers, &usual_file)?;
-        let no_cluster = Cluster::default();
-        let cluster = chosen.map_or(&no_cluster, |(_, cluster)| cluster);
+        let chosen = self.choose_cluster(file, names_brokers)?;
+        let Some((_, cluster)) = chosen else { return Ok((None, own)) };
 
         let mut properties = Properties::default();
         if let Some(path) = &cluster.client_config {
-            properties.set_from_file(&paths.locate(path))?;
+            properties.set_from_file(&self.paths()?.locate(path))?;
         }
         file.add_properties(cluster, &mut properties)?;
         // Within the config file, too, a named setting wins over a property.
@@ -53,11 +150,7 @@ impl Choices {
             properties.take("isolation.level");
         }
         properties.extend(own);
-
-        let decoding = Decoding::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
-        let connection = self.connection(cluster, properties, &file)?;
-        let cluster_name = chosen.map_or_else(|| connection.bootstrap[0].to_string(), |(name, _)| name.clone());
-        Ok(Settings { cluster_name, connection, decoding, index: file.index, tuning: file.tuning, ui: file.ui, paths })
+        Ok((chosen, properties))
     }
 
     fn own_properties(&self) -> Result<Properties, Problem> {
@@ -70,12 +163,7 @@ impl Choices {
     }
 
     /// With brokers named on the command line there is no default: its password must not go to another cluster.
-    fn choose_cluster<'a>(
-        &self,
-        file: &'a ConfigFile,
-        names_brokers: bool,
-        usual_file: &std::path::Path,
-    ) -> Result<Option<(&'a String, &'a Cluster)>, Problem> {
+    fn choose_cluster<'a>(&self, file: &'a ConfigFile, names_brokers: bool) -> Result<Chosen<'a>, Problem> {
         let default = file.default_cluster.as_ref().filter(|_| !names_brokers);
         let Some(name) = self.cluster.as_ref().or(default) else {
             return Ok(file.clusters.first_key_value().filter(|_| file.clusters.len() == 1 && !names_brokers));
@@ -87,8 +175,7 @@ impl Choices {
                 None if file.clusters.is_empty() => format!("Add [clusters.{name}] to it, or give -b HOST:PORT."),
                 None => format!("It has: {}.", names().collect::<Vec<_>>().join(", ")),
             };
-            let path = self.config_file.as_deref().unwrap_or(usual_file);
-            Problem::new("bad_config", format!("{} has no cluster `{name}`", path.display()), next_step)
+            Problem::new("bad_config", format!("{} has no cluster `{name}`", file.path.display()), next_step)
         })
     }
 

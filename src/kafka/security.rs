@@ -24,6 +24,7 @@ pub struct Security {
 
 pub struct Tls {
     connector: SslConnector,
+    pub verifies: bool,
     checks_name: bool,
 }
 
@@ -90,6 +91,7 @@ impl Tls {
         }
         Ok(Self {
             connector: builder.build(),
+            verifies: !is("enable.ssl.certificate.verification", &["false", "f", "0"]),
             checks_name: !is("ssl.endpoint.identification.algorithm", &["none", ""]),
         })
     }
@@ -211,6 +213,6 @@ fn mismatch(error: &ErrorStack) -> Problem {
     Problem::new("bad_config", cause, "Check that the key belongs to the certificate.")
 }
 
-pub(super) fn reason(error: &ErrorStack) -> &'static str {
+fn reason(error: &ErrorStack) -> &'static str {
     error.errors().iter().find_map(openssl::error::Error::reason).unwrap_or("an unknown OpenSSL error")
 }

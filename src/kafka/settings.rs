@@ -77,6 +77,28 @@ impl ClientSettings {
         };
         Ok((settings, warning.into_iter().collect()))
     }
+
+    pub fn bootstrap(&self) -> &[Address] {
+        &self.bootstrap
+    }
+
+    /// Where a connection to this address really goes.
+    pub fn dialled<'a>(&'a self, address: &'a Address) -> &'a Address {
+        self.broker_map.get(address).unwrap_or(address)
+    }
+
+    pub fn uses_tls(&self) -> bool {
+        self.security.tls.is_some()
+    }
+
+    pub fn skips_verification(&self) -> bool {
+        self.security.tls.as_ref().is_some_and(|tls| !tls.verifies)
+    }
+
+    /// How klane logs in, in words, if it does.
+    pub fn login(&self) -> Option<String> {
+        self.security.sasl.as_ref().map(|sasl| sasl.mechanism.to_owned())
+    }
 }
 
 fn is_used(key: &str, property: &Property) -> Result<bool, Problem> {

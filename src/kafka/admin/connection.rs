@@ -1,5 +1,7 @@
 //! One socket to one broker: framing, and the choice of versions.
 
+mod checks;
+
 use std::collections::HashMap;
 use std::io;
 use std::ops::RangeInclusive;
@@ -36,8 +38,17 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(settings: &ClientSettings, target: &Target) -> Result<Self, Fault> {
+        let mut connection = Self::greet(dial::connect(settings, target).await?, settings, target).await?;
+        if let Some(sasl) = &settings.security.sasl {
+            let lifetime = login::log_in(&mut connection, sasl).await?;
+            connection.expires = lifetime.and_then(|lifetime| Instant::now().checked_add(lifetime.mul_f32(0.8)));
+        }
+        Ok(connection)
+    }
+
+    async fn greet(stream: Box<dyn Stream>, settings: &ClientSettings, target: &Target) -> Result<Self, Fault> {
         let mut connection = Self {
-            stream: dial::connect(settings, target).await?,
+            stream,
             address: target.address.clone(),
             client_id: StrBytes::from_string(settings.client_id.clone()),
             versions: HashMap::new(),
@@ -52,10 +63,6 @@ impl Connection {
         Fault::check(offered.error_code)?;
         connection.versions =
             offered.api_keys.iter().map(|api| (api.api_key, api.min_version..=api.max_version)).collect();
-        if let Some(sasl) = &settings.security.sasl {
-            let lifetime = login::log_in(&mut connection, sasl).await?;
-            connection.expires = lifetime.and_then(|lifetime| Instant::now().checked_add(lifetime.mul_f32(0.8)));
-        }
         Ok(connection)
     }
 
@@ -124,7 +131,7 @@ impl Connection {
             0 if self.tls => self.mismatch(
                 "tls",
                 "hung up after the TLS handshake, as it does when it wants a client certificate that it trusts",
-                "Set ssl.certificate.location and ssl.key.location.",
+                dial::NEEDS_CERTIFICATE,
             ),
             0 => self.mismatch(
                 "unreachable",

@@ -1,0 +1,91 @@
+//! A properties file. Java's and kcat's look alike, but in kcat's a backslash is only a backslash.
+
+use std::path::Path;
+
+use super::{Properties, Source};
+use crate::model::Problem;
+use crate::text;
+
+/// Keys that no Java client knows.
+const KCAT_KEYS: [&str; 6] = [
+    "sasl.username",
+    "sasl.password",
+    "sasl.mechanisms",
+    "ssl.ca.location",
+    "ssl.key.location",
+    "metadata.broker.list",
+];
+const JAVA_KEYS: [&str; 3] = ["sasl.jaas.config", "ssl.truststore.", "ssl.keystore.type"];
+
+pub(super) struct Entry {
+    pub line: usize,
+    pub key: String,
+    pub value: String,
+}
+
+impl Properties {
+    pub(in crate::config) fn set_from_file(&mut self, path: &Path) -> Result<(), Problem> {
+        let text = text::read_user_file(path)?;
+        for Entry { line, key, value } in kcat_entries(&text).map_or_else(|| java_entries(&text, path), Ok)? {
+            self.set(bare(&key), &value, Source::PropertiesFile { path: path.to_owned(), line });
+        }
+        Ok(())
+    }
+}
+
+/// kcat allows this before any key.
+fn bare(key: &str) -> &str {
+    key.strip_prefix("kafka.").unwrap_or(key)
+}
+
+/// `None` unless the file is plainly kcat's.
+fn kcat_entries(text: &str) -> Option<Vec<Entry>> {
+    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    let entry = |(line, text): (usize, &str)| {
+        let (key, value) = text.split_once('=').filter(|(key, _)| !key.trim().contains([' ', ':', '!']))?;
+        Some(Entry { line, key: key.trim().to_ascii_lowercase(), value: value.trim().to_owned() })
+    };
+    let entries: Vec<Entry> = lines.map(entry).collect::<Option<_>>()?;
+    let has = |keys: &[&str]| entries.iter().any(|entry| keys.iter().any(|key| bare(&entry.key).starts_with(key)));
+    (has(&KCAT_KEYS) && !has(&JAVA_KEYS)).then_some(entries)
+}
+
+pub(super) fn java_entries(text: &str, path: &Path) -> Result<Vec<Entry>, Problem> {
+    let text = join_surrogates(text);
+    let mut entries = Vec::new();
+    for line in java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
+        let line = line.map_err(|error| {
+            Problem::new(
+                "bad_config",
+                format!("{}:{}: a malformed \\u escape", path.display(), error.line_number().unwrap_or(1)),
+                "Write a backslash in a value as two.",
+            )
+        })?;
+        let number = line.line_number();
+        if let java_properties::LineContent::KVPair(key, value) = line.consume_content() {
+            // Java's clients trim values too.
+            entries.push(Entry { line: number, key, value: value.trim().to_owned() });
+        }
+    }
+    Ok(entries)
+}
+
+/// Java writes an emoji as two `\u` escapes, which the parser takes for two broken characters.
+fn join_surrogates(text: &str) -> String {
+    let unit = |text: &str, at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let (mut joined, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find('\\') {
+        joined.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let pair =
+            unit(rest, 0).zip(unit(rest, 6)).and_then(|(high, low)| char::decode_utf16([high, low]).next()?.ok());
+        let (piece, length) = match pair.filter(|character| character.len_utf16() == 2) {
+            Some(character) => (character.to_string(), 12),
+            None if rest.starts_with("\\\\") => ("\\\\".to_owned(), 2),
+            None => ("\\".to_owned(), 1),
+        };
+        joined.push_str(&piece);
+        rest = &rest[length..];
+    }
+    joined + rest
+}

@@ -1,0 +1,142 @@
+//! `sasl.jaas.config`, turned into the separate properties that librdkafka has for the same things.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+use super::Property;
+use crate::model::Problem;
+
+/// The options of Kafka's, Strimzi's and AWS's login modules, in lower case.
+const OPTIONS: [(&str, &str); 20] = [
+    ("username", "sasl.username"),
+    ("password", "sasl.password"),
+    ("tokenauth", "sasl.scram.tokenauth"),
+    ("clientid", "sasl.oauthbearer.client.id"),
+    ("clientsecret", "sasl.oauthbearer.client.secret"),
+    ("scope", "sasl.oauthbearer.scope"),
+    ("oauth.client.id", "sasl.oauthbearer.client.id"),
+    ("oauth.client.secret", "sasl.oauthbearer.client.secret"),
+    ("oauth.scope", "sasl.oauthbearer.scope"),
+    ("oauth.audience", "sasl.oauthbearer.audience"),
+    ("oauth.token.endpoint.uri", "sasl.oauthbearer.token.endpoint.url"),
+    ("oauth.access.token", "sasl.oauthbearer.token"),
+    ("awsprofilename", "sasl.aws.profile"),
+    ("awsrolearn", "sasl.aws.role"),
+    ("keytab", "sasl.kerberos.keytab"),
+    ("principal", "sasl.kerberos.principal"),
+    ("servicename", "sasl.kerberos.service.name"),
+    // These choose between a keytab and the ticket cache, which the keytab's presence does too.
+    ("usekeytab", ""),
+    ("useticketcache", ""),
+    ("storekey", ""),
+];
+
+const FLAGS: [&str; 4] = ["required", "requisite", "sufficient", "optional"];
+
+#[derive(PartialEq, Eq)]
+enum Token {
+    Text(String),
+    Equals,
+    End,
+}
+
+pub fn unpack(entry: &Property) -> Result<Vec<(String, String)>, Problem> {
+    let options = tokens(&entry.text).and_then(|tokens| options(&tokens)).map_err(|cause| {
+        let next_step = "Write it like MODULE required username=\"NAME\" password=\"SECRET\"; and end each of its \
+                         lines but the last with a backslash, with no space after it.";
+        entry.problem(format!("sasl.jaas.config {cause}"), next_step)
+    })?;
+    let no_keytab = options.iter().any(|(name, value)| name.eq_ignore_ascii_case("usekeytab") && value == "false");
+    let (mut properties, mut extensions) = (Vec::new(), Vec::new());
+    for (name, value) in options {
+        let lower = name.to_ascii_lowercase();
+        if let Some(extension) = name.strip_prefix("extension_") {
+            extensions.push(format!("{extension}={value}"));
+        } else if let Some(tls) = lower.trim_start_matches("oauth.").strip_prefix("ssl.") {
+            properties.push((format!("https.{tls}"), value));
+        } else if lower == "unsecuredloginstringclaim_sub" {
+            properties.push(("enable.sasl.oauthbearer.unsecure.jwt".into(), "true".into()));
+            properties.push(("sasl.oauthbearer.config".into(), format!("principal={value}")));
+        } else {
+            match OPTIONS.iter().find(|(option, _)| *option == lower) {
+                Some((_, "")) => {}
+                Some(("keytab", _)) if no_keytab => {}
+                Some((_, key)) => properties.push(((*key).to_owned(), value)),
+                None => properties.push((format!("sasl.jaas.config.{lower}"), value)),
+            }
+        }
+    }
+    if !extensions.is_empty() {
+        properties.push(("sasl.oauthbearer.extensions".into(), extensions.join(",")));
+    }
+    Ok(properties)
+}
+
+fn options(tokens: &[Token]) -> Result<Vec<(String, String)>, &'static str> {
+    let mut rest = match tokens {
+        [Token::Text(_), Token::Text(flag), rest @ ..] if FLAGS.contains(&&*flag.to_ascii_lowercase()) => rest,
+        _ => return Err("does not start with a login module and the word `required`"),
+    };
+    let mut options = Vec::new();
+    loop {
+        match rest {
+            [Token::End] => return Ok(options),
+            // Java refuses this too. It nearly always means that the next line was cut off.
+            [] => return Err("does not end with a semicolon"),
+            [Token::End, ..] => return Err("goes on after its semicolon"),
+            [Token::Text(name), Token::Equals, Token::Text(value), more @ ..] => {
+                options.push((name.clone(), value.clone()));
+                rest = more;
+            }
+            _ => return Err("has an option that is not name=\"value\""),
+        }
+    }
+}
+
+/// As Java's `StreamTokenizer` splits it.
+fn tokens(text: &str) -> Result<Vec<Token>, &'static str> {
+    let (mut tokens, mut chars) = (Vec::new(), text.chars().peekable());
+    while let Some(first) = chars.next() {
+        match first {
+            _ if first.is_whitespace() => {}
+            '=' => tokens.push(Token::Equals),
+            ';' => tokens.push(Token::End),
+            '"' | '\'' => tokens.push(Token::Text(quoted(first, &mut chars)?)),
+            '“' | '”' | '‘' | '’' => return Err("has curly quotes where straight ones belong"),
+            '/' if chars.next_if_eq(&'/').is_some() => drop(chars.find(|&c| c == '\n')),
+            '/' if chars.next_if_eq(&'*').is_some() => {
+                while chars.any(|c| c == '*') && chars.next_if_eq(&'/').is_none() {}
+            }
+            _ => {
+                let rest = std::iter::from_fn(|| chars.next_if(|&c| !c.is_whitespace() && !"=;\"'".contains(c)));
+                tokens.push(Token::Text([first].into_iter().chain(rest).collect()));
+            }
+        }
+    }
+    Ok(tokens)
+}
+
+fn quoted(quote: char, chars: &mut Peekable<Chars<'_>>) -> Result<String, &'static str> {
+    let (mut text, unclosed) = (String::new(), "has a quote that is not closed");
+    loop {
+        text.push(match chars.next().ok_or(unclosed)? {
+            '\\' => match chars.next().ok_or(unclosed)? {
+                'a' => '\x07',
+                'b' => '\x08',
+                'f' => '\x0c',
+                'n' => '\n',
+                'r' => '\r',
+                't' => '\t',
+                'v' => '\x0b',
+                first @ '0'..='7' => {
+                    let more = std::iter::from_fn(|| chars.next_if(|c| c.is_digit(8)));
+                    let digits = [first].into_iter().chain(more.take(if first <= '3' { 2 } else { 1 }));
+                    char::from(digits.fold(0, |code, digit| code * 8 + (digit as u8 - b'0')))
+                }
+                other => other,
+            },
+            closing if closing == quote => return Ok(text),
+            other => other,
+        });
+    }
+}

@@ -1,0 +1,47 @@
+//! Kafka's config providers (KIP-297): `${env:NAME}`, `${file:PATH:KEY}` and `${dir:PATH:FILE}` within values.
+
+use std::path::Path;
+
+use super::{Properties, Property, file};
+use crate::config::Secret;
+use crate::model::Problem;
+use crate::text;
+
+/// As in Java, a reference counts only if `config.providers` names its provider. Any other is ordinary text.
+pub fn substitute(properties: &mut Properties) -> Result<(), Problem> {
+    let Some(names) = properties.take("config.providers") else { return Ok(()) };
+    for name in names.text.split(',').map(str::trim) {
+        let class = properties.take(&format!("config.providers.{}.class", name.to_ascii_lowercase()));
+        let Some(class) = class else { continue };
+        let opening = format!("${{{name}:");
+        for property in properties.by_key.values_mut() {
+            let (mut done, mut rest) = (String::new(), property.text.as_str());
+            while let Some((before, (reference, after))) =
+                rest.split_once(&opening).and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
+            {
+                done = done + before + &look_up(&class, reference, property)?;
+                rest = after;
+            }
+            property.text = done + rest;
+        }
+    }
+    Ok(())
+}
+
+fn look_up(class: &Property, reference: &str, user: &Property) -> Result<String, Problem> {
+    let (path, key) = reference.split_once(':').unwrap_or(("", reference));
+    match class.text.rsplit('.').next().unwrap_or_default() {
+        "EnvVarConfigProvider" => Secret::Env { env: key.to_owned() }.fetch(&user.source),
+        "DirectoryConfigProvider" => Secret::File { file: Path::new(path).join(key) }.fetch(&user.source),
+        "FileConfigProvider" => {
+            let entries = file::java_entries(&text::read_user_file(Path::new(path))?, Path::new(path))?;
+            let found = entries.into_iter().rfind(|entry| entry.key == key).map(|entry| entry.value);
+            found
+                .ok_or_else(|| user.problem(format!("{path} has no key `{key}`"), "Add it there, or correct the name."))
+        }
+        other => Err(class.problem(
+            format!("klane cannot run the Java class {other}"),
+            "Give that secret with -X KEY.command=COMMAND, which wins over the file.",
+        )),
+    }
+}

@@ -1,0 +1,46 @@
+//! A quick look at a cluster that is not the open one.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+
+use crate::config::Choices;
+use crate::kafka::{Admin, ClientSettings};
+use crate::model::Problem;
+
+/// For the login, and again for the brokers.
+const PATIENCE: Duration = Duration::from_millis(2_500);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Health {
+    Up {
+        brokers: usize,
+        /// To connect, log in and be answered.
+        took: Duration,
+    },
+    /// It answers, but one of its brokers cannot be reached.
+    Degraded(Problem),
+    Down(Problem),
+    /// Logging in would run one of the user's commands, which might prompt them.
+    Unchecked,
+}
+
+/// One login, one request that names no topic, and a bare TCP connection to each broker.
+pub async fn probe(choices: Choices) -> Health {
+    look(choices).await.unwrap_or_else(Health::Down)
+}
+
+async fn look(choices: Choices) -> Result<Health, Problem> {
+    let prepare = move || choices.quiet_connection()?.as_ref().map(ClientSettings::new).transpose();
+    let Ok(prepared) = tokio::task::spawn_blocking(prepare).await else { return Ok(Health::Unchecked) };
+    let Some((client, _)) = prepared? else { return Ok(Health::Unchecked) };
+    let (admin, began) = (Admin::new(Arc::new(client), PATIENCE), Instant::now());
+    let brokers = admin.metadata(Some(&[])).await?.topology.brokers;
+    let took = began.elapsed();
+    let reached = join_all(brokers.iter().map(|broker| admin.check_tcp(&broker.address, Some(broker.id)))).await;
+    Ok(match reached.into_iter().find_map(Result::err) {
+        Some(fault) => Health::Degraded(fault.into()),
+        None => Health::Up { brokers: brokers.len(), took },
+    })
+}

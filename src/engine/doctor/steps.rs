@@ -1,0 +1,179 @@
+//! What each of the doctor's steps asks, and what it makes of the answer.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+
+use super::{Step, Verdict};
+use crate::config::Address;
+use crate::engine::Engine;
+use crate::kafka::{Admin, ClientSettings, Fault};
+use crate::model::Problem;
+use crate::projection::Broker;
+use crate::text;
+
+const WARNING_DAYS: i32 = 14;
+
+pub struct Patient {
+    engine: Engine,
+    client: Arc<ClientSettings>,
+    admin: Admin,
+    /// The bootstrap addresses that have passed every step so far. Never empty.
+    addresses: Vec<Address>,
+    brokers: Vec<Broker>,
+}
+
+impl Patient {
+    pub fn new(engine: Engine) -> Result<Self, Problem> {
+        let client = Arc::new(ClientSettings::new(&engine.settings().connection)?.0);
+        let admin = Admin::new(client.clone(), engine.settings().tuning.request_timeout);
+        Ok(Self { engine, addresses: client.bootstrap().to_vec(), client, admin, brokers: Vec::new() })
+    }
+
+    pub async fn check(&mut self, step: Step) -> Result<Verdict, Problem> {
+        match step {
+            Step::Name => self.name().await,
+            Step::Tcp => self.tcp().await,
+            Step::Tls => self.tls().await,
+            Step::Login => self.login().await,
+            Step::Brokers => self.brokers().await,
+            Step::Rights => self.rights().await,
+            Step::Registry => self.registry().await,
+        }
+    }
+
+    /// Keeps the addresses that passed. One is enough to go on with, so the others' failure is only a warning.
+    fn sift<T>(
+        &mut self,
+        outcomes: Vec<Result<T, Fault>>,
+        judge: impl FnOnce(&Address, T) -> Verdict,
+    ) -> Result<Verdict, Problem> {
+        let (mut passed, mut faults) = (Vec::new(), Vec::new());
+        for (address, outcome) in self.addresses.iter().zip(outcomes) {
+            match outcome {
+                Ok(found) => passed.push((address.clone(), found)),
+                Err(fault) => faults.push(Problem::from(fault)),
+            }
+        }
+        self.addresses = passed.iter().map(|(address, _)| address.clone()).collect();
+        match (passed.into_iter().next(), faults.into_iter().next()) {
+            (Some((address, found)), None) => Ok(judge(self.client.dialled(&address), found)),
+            (Some(_), Some(problem)) => Ok(Verdict::Warning(problem)),
+            (None, problem) => Err(problem.unwrap_or_else(|| Fault::NoLeader.into())),
+        }
+    }
+
+    async fn name(&mut self) -> Result<Verdict, Problem> {
+        let outcomes = join_all(self.addresses.iter().map(|address| self.admin.check_name(address))).await;
+        self.sift(outcomes, |address, found| match joined(found.iter().collect::<BTreeSet<_>>(), ", ") {
+            same if same == address.host => Verdict::Ok(format!("{same} needs no look-up")),
+            found => Verdict::Ok(format!("{} is {found}", address.host)),
+        })
+    }
+
+    async fn tcp(&mut self) -> Result<Verdict, Problem> {
+        let outcomes = join_all(self.addresses.iter().map(|it| timed(self.admin.check_tcp(it, None)))).await;
+        self.sift(outcomes, |address, took| Verdict::Ok(format!("{address} answered in {}", text::span(took))))
+    }
+
+    async fn tls(&mut self) -> Result<Verdict, Problem> {
+        let outcomes = join_all(self.addresses.iter().map(|address| self.admin.check_greeting(address))).await;
+        let unchecked = self.client.skips_verification();
+        self.sift(outcomes, |_, secured| {
+            let Some(secured) = secured else { return Verdict::Skipped("not used on this port") };
+            let detail = format!("{}, with a certificate for {}", secured.protocol, secured.names);
+            match secured.days_left {
+                _ if unchecked => Verdict::Warning(Problem::new(
+                    "tls",
+                    format!("{detail}, which was not checked"),
+                    "Remove enable.ssl.certificate.verification=false, and set ssl.ca.location.",
+                )),
+                Some(days @ ..WARNING_DAYS) => Verdict::Warning(Problem::new(
+                    "tls",
+                    format!("{detail}, which runs out within {}", counted(days.max(0) as usize + 1, "day")),
+                    "Have the broker's certificate renewed.",
+                )),
+                _ => Verdict::Ok(detail),
+            }
+        })
+    }
+
+    /// At one address only: trying a refused password at each could lock the account.
+    async fn login(&mut self) -> Result<Verdict, Problem> {
+        self.admin.check_login(&self.addresses[0], None).await?;
+        Ok(self.client.login().map_or(Verdict::Skipped("none is needed"), Verdict::Ok))
+    }
+
+    async fn brokers(&mut self) -> Result<Verdict, Problem> {
+        self.brokers = self.admin.metadata(Some(&[])).await?.topology.brokers;
+        let reach = |broker: &'_ Broker| (broker.address.clone(), Some(broker.id));
+        let targets: Vec<_> = self.brokers.iter().map(reach).collect();
+        let outcomes = join_all(targets.iter().map(|(address, id)| self.admin.check_login(address, *id))).await;
+        let faults: Vec<Fault> = outcomes.into_iter().filter_map(Result::err).collect();
+        if let Some(first) = faults.first() {
+            return Err(unreached(first, &faults, self.brokers.len()));
+        }
+        // With TLS, a proxy can tell the brokers apart by the name that the client asks for.
+        let places: BTreeSet<&Address> = targets.iter().map(|(address, _)| self.client.dialled(address)).collect();
+        if places.len() < targets.len() && !self.client.uses_tls() {
+            let cause = "several brokers are mapped to one address, so only one of them is really reached";
+            return Ok(Verdict::Warning(Problem::new("bad_config", cause, "Give each broker a tunnel of its own.")));
+        }
+        let list = joined(self.brokers.iter().map(|broker| format!("{} at {}", broker.id, broker.address)), ", ");
+        Ok(Verdict::Ok(format!("{} reached: {list}", counted(self.brokers.len(), "broker"))))
+    }
+
+    async fn rights(&mut self) -> Result<Verdict, Problem> {
+        let ids: Vec<i32> = self.brokers.iter().map(|broker| broker.id).collect();
+        let (topics, groups) = tokio::join!(self.admin.check_topic_rights(), self.admin.list_groups(&ids));
+        let (topics, groups) = (topics?, groups.into_iter().map(|list| Ok(list?.len())).sum::<Result<usize, Fault>>());
+        let groups = groups.map_or_else(
+            |fault| format!("groups cannot be listed: {}", Problem::from(fault).cause),
+            |count| format!("{} visible", counted(count, "group")),
+        );
+        let readable = topics.readable.map(|count| format!(", {count} readable")).unwrap_or_default();
+        let detail = format!("{} visible{readable}; {groups}", counted(topics.visible, "topic"));
+        let problem = |next_step| Problem::new("denied", &detail, next_step);
+        match (topics.visible, topics.readable) {
+            (0, _) => Ok(Verdict::Warning(problem("If the cluster has topics, ask for Describe and Read on them."))),
+            (_, Some(0)) => Err(problem("Ask for Read on the topics. klane needs no right on any group to read.")),
+            _ => Ok(Verdict::Ok(detail)),
+        }
+    }
+
+    async fn registry(&mut self) -> Result<Verdict, Problem> {
+        let _ = &self.engine;
+        Ok(Verdict::Skipped("none is set"))
+    }
+}
+
+/// Names every address that needs a tunnel at once, so that the user does not find them one run at a time.
+fn unreached(first: &Fault, faults: &[Fault], brokers: usize) -> Problem {
+    let mut problem = Problem::from(first.clone());
+    let unmapped = faults.iter().filter_map(|fault| match fault {
+        Fault::Unreachable { address, broker: Some(_), .. } => Some(format!("--broker-map {address}=HOST:PORT")),
+        _ => None,
+    });
+    if faults.len() > 1 {
+        problem.cause = format!("{} of {brokers} brokers failed; {}", faults.len(), problem.cause);
+        if matches!(first, Fault::Unreachable { broker: Some(_), .. }) {
+            problem.next_step = format!("Check that they are up. Behind tunnels, give {}.", joined(unmapped, " "));
+        }
+    }
+    problem
+}
+
+async fn timed(step: impl Future<Output = Result<(), Fault>>) -> Result<Duration, Fault> {
+    let began = Instant::now();
+    step.await.map(|()| began.elapsed())
+}
+
+fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
