@@ -135,6 +135,10 @@ pub enum Headless {
     Export(export::Export),
     /// Print records as they arrive
     Tail(tail::Tail),
+    /// Show a produce request's way, stage by stage: settings, measurements and the slowest stage
+    Path(super::path::Arguments),
+    #[command(flatten)]
+    Changes(super::changes::Command),
     #[command(flatten)]
     Index(index::Command),
     #[command(flatten)]

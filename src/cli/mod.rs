@@ -1,6 +1,7 @@
 //! The command line: arguments, headless output, and starting a front end.
 
 mod args;
+mod changes;
 mod cluster;
 mod console;
 mod decoding;
@@ -12,6 +13,7 @@ mod index;
 mod interactive;
 mod interrupt;
 mod log;
+mod path;
 mod printer;
 mod records;
 mod table;
@@ -145,6 +147,8 @@ async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {
         Headless::Get(arguments) => records::get(context, arguments).await,
         Headless::Export(arguments) => export::export(context, arguments).await,
         Headless::Tail(arguments) => tail::tail(context, arguments).await,
+        Headless::Path(arguments) => path::run(context, arguments).await,
+        Headless::Changes(command) => changes::run(context, command).await,
         Headless::Index(command) => index::run(context, command).await,
         Headless::Decoding(command) => decoding::run(context, command).await,
     }

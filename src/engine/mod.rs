@@ -1,8 +1,10 @@
 //! One handle per cluster: snapshots and requests. Every front end is a thin layer over it.
 
+pub mod changes;
 pub mod decoding;
 pub mod doctor;
 pub mod index;
+mod path;
 
 use std::sync::Arc;
 
@@ -23,6 +25,7 @@ pub struct Engine(Arc<Parts>);
 struct Parts {
     settings: Settings,
     warnings: Vec<Warning>,
+    admin: Arc<Admin>,
     projection: Arc<Projection>,
     lanes: Lanes,
     records: Records,
@@ -42,9 +45,9 @@ impl Engine {
         let (tuning, runtime) = (&settings.tuning, runtime.clone());
         let subjects = SubjectsLane::new(&decoders);
         let lanes = Lanes::new(admin.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
-        let records = Records::new(admin, client, decoders.clone(), tuning.clone(), runtime.clone());
+        let records = Records::new(admin.clone(), client, decoders.clone(), tuning.clone(), runtime.clone());
         let indexing = index::Indexing::new(&settings, &records, projection.clone(), &runtime);
-        Ok(Self(Arc::new(Parts { settings, warnings, projection, lanes, records, decoders, indexing, runtime })))
+        Ok(Self(Arc::new(Parts { settings, warnings, admin, projection, lanes, records, decoders, indexing, runtime })))
     }
 
     pub fn settings(&self) -> &Settings {

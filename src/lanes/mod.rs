@@ -157,6 +157,10 @@ impl Lanes {
         Ok(())
     }
 
+    pub fn are_running(&self) -> bool {
+        !self.tasks.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
+    }
+
     pub fn refresh(&self) {
         self.context.interest.want_all();
         LaneId::ALL.into_iter().for_each(|lane| self.context.wake(lane));

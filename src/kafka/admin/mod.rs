@@ -2,6 +2,7 @@
 //!
 //! librdkafka has calls for most of this, but it aborts on some refusals, hides others, and sends a request per group.
 
+pub mod change;
 mod commits;
 mod configs;
 mod connection;
@@ -12,6 +13,7 @@ mod log_offsets;
 mod login;
 mod metadata;
 mod routing;
+mod sampling;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
