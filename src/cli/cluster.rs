@@ -91,7 +91,7 @@ struct PartitionJson<'a> {
     rate: Option<f32>,
 }
 
-fn partition_json(PartitionRow { partition, marks }: &PartitionRow) -> PartitionJson<'_> {
+fn partition_json(PartitionRow { partition, marks, .. }: &PartitionRow) -> PartitionJson<'_> {
     PartitionJson {
         partition: partition.id,
         leader: partition.leader,
@@ -104,7 +104,7 @@ fn partition_json(PartitionRow { partition, marks }: &PartitionRow) -> Partition
     }
 }
 
-fn partition_cells(PartitionRow { partition, marks }: &PartitionRow) -> Vec<String> {
+fn partition_cells(PartitionRow { partition, marks, .. }: &PartitionRow) -> Vec<String> {
     vec![
         partition.id.to_string(),
         partition.leader.map_or("none".to_owned(), |leader| leader.to_string()),

@@ -79,9 +79,9 @@ fn offsets_of<'a>(snapshot: &'a Snapshot, group: &Group) -> Option<&'a GroupOffs
 }
 
 fn consumes(snapshot: &Snapshot, group: &Group, topic: &str) -> bool {
-    let mut assigned = group.members.iter().flatten().flat_map(|member| &member.assignment);
-    assigned.any(|(name, _)| &**name == topic)
-        || offsets_of(snapshot, group).is_some_and(|offsets| offsets.partitions.iter().any(|p| &*p.topic == topic))
+    let assigned = |member: &Member| member.assignment.binary_search_by(|(name, _)| (**name).cmp(topic)).is_ok();
+    let committed = |offsets: &GroupOffsets| offsets.partitions.binary_search_by(|p| (*p.topic).cmp(topic)).is_ok();
+    group.members.iter().flatten().any(assigned) || offsets_of(snapshot, group).is_some_and(committed)
 }
 
 fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>) -> GroupRow {

@@ -1,9 +1,13 @@
 //! What do the tables mean? Pure functions from a snapshot to the rows that front ends show.
 
+mod brokers;
 mod groups;
+mod replication;
 mod topics;
 
+pub use brokers::{BrokerDetail, BrokerRow, broker_detail, broker_rows};
 pub use groups::{GroupDetail, GroupRow, Headway, LagRow, group_detail, group_rows};
+pub use replication::{Replication, UnhealthyRow, unhealthy_rows};
 pub use topics::{PartitionRow, TopicDetail, TopicRow, topic_detail, topic_rows};
 
 /// A sum over parts, some of which may be unmeasured.

@@ -1,9 +1,9 @@
-//! Topics joined with their watermarks.
+//! Topics joined with their watermarks, sizes and configs.
 
 use std::sync::Arc;
 
-use super::Total;
-use crate::projection::{Marks, Partition, Snapshot, Topic, TopicMarks, Trend};
+use super::{Replication, Total};
+use crate::projection::{Described, Marks, Partition, Snapshot, Topic, TopicMarks, TopicSizes, Trend};
 
 #[derive(Clone, Debug)]
 pub struct TopicRow {
@@ -15,8 +15,15 @@ pub struct TopicRow {
     /// Records per second. A lower bound when `records` is partial.
     pub rate: Option<f32>,
     pub trend: Trend,
-    /// Partitions with no leader.
+    /// Bytes in one copy of its logs.
+    pub size: Total,
+    /// Bytes in all its replicas.
+    pub disk: Total,
+    /// The most replicas that a partition has.
+    pub replicas: usize,
+    /// How many partitions are in each state. A partition counts once, under its worst.
     pub offline: usize,
+    pub under_minimum: usize,
     pub under_replicated: usize,
 }
 
@@ -24,12 +31,17 @@ pub struct TopicRow {
 pub struct TopicDetail {
     pub row: TopicRow,
     pub partitions: Vec<PartitionRow>,
+    /// `None` if they were not read.
+    pub configs: Option<Described>,
 }
 
 #[derive(Clone, Debug)]
 pub struct PartitionRow {
     pub partition: Partition,
     pub marks: Marks,
+    /// Bytes in its largest replica.
+    pub size: Option<u64>,
+    pub replication: Replication,
 }
 
 /// By name.
@@ -40,15 +52,32 @@ pub fn topic_rows(snapshot: &Snapshot) -> Vec<TopicRow> {
 pub fn topic_detail(snapshot: &Snapshot, name: &str) -> Option<TopicDetail> {
     let topic = snapshot.topology.as_ref()?.topics.get(name)?;
     let partitions = topic.partitions.iter().zip(partition_marks(topic_marks(snapshot, topic)));
+    let sizes = topic_sizes(snapshot, topic);
+    let partitions = partitions.map(|(partition, marks)| PartitionRow {
+        partition: partition.clone(),
+        marks,
+        size: sizes.and_then(|sizes| sizes.of_partition(partition.id)),
+        replication: Replication::of(snapshot, topic, partition),
+    });
     Some(TopicDetail {
         row: row(snapshot, topic),
-        partitions: partitions.map(|(partition, marks)| PartitionRow { partition: partition.clone(), marks }).collect(),
+        partitions: partitions.collect(),
+        configs: topic_configs(snapshot, topic).cloned(),
     })
 }
 
-/// The two tables are read at different moments, and the topic may have been made again in between.
+/// The tables are read at different moments, and the topic may have been made again in between.
 fn topic_marks<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a TopicMarks> {
     snapshot.watermarks.as_ref()?.topics.get(&topic.name).filter(|marks| marks.id == topic.id)
+}
+
+fn topic_sizes<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a TopicSizes> {
+    snapshot.log_dirs.as_ref()?.topics.get(&topic.name).filter(|sizes| sizes.id == topic.id)
+}
+
+pub(super) fn topic_configs<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a Described> {
+    let (id, described) = snapshot.configs.as_ref()?.topics.get(&topic.name)?;
+    (*id == topic.id).then_some(described)
 }
 
 /// Endless, since partitions may have been added since the watermarks were read.
@@ -58,7 +87,18 @@ fn partition_marks(marks: Option<&TopicMarks>) -> impl Iterator<Item = Marks> {
 
 fn row(snapshot: &Snapshot, topic: &Topic) -> TopicRow {
     let marks = topic_marks(snapshot, topic);
-    let count = |test: fn(&Partition) -> bool| topic.partitions.iter().filter(|partition| test(partition)).count();
+    let (mut states, mut all_replicas, mut replicas) = ([0; Replication::Offline as usize + 1], 0, 0);
+    for partition in &topic.partitions {
+        states[Replication::of(snapshot, topic, partition) as usize] += 1;
+        all_replicas += partition.replicas.len();
+        replicas = partition.replicas.len().max(replicas);
+    }
+    let (size, disk) = topic_sizes(snapshot, topic).map_or_else(Default::default, |sizes| {
+        (
+            Total { value: Some(sizes.one_copy), partial: sizes.partitions < topic.partitions.len() },
+            Total { value: Some(sizes.all_copies), partial: sizes.replicas().len() < all_replicas },
+        )
+    });
     TopicRow {
         name: topic.name.clone(),
         internal: topic.internal,
@@ -66,7 +106,11 @@ fn row(snapshot: &Snapshot, topic: &Topic) -> TopicRow {
         records: partition_marks(marks).take(topic.partitions.len()).map(|marks| marks.records()).collect(),
         rate: marks.and_then(TopicMarks::rate),
         trend: marks.map(|marks| marks.trend.clone()).unwrap_or_default(),
-        offline: count(|partition| partition.leader.is_none()),
-        under_replicated: count(|partition| partition.in_sync.len() < partition.replicas.len()),
+        size,
+        disk,
+        replicas,
+        offline: states[Replication::Offline as usize],
+        under_minimum: states[Replication::UnderMinimum as usize],
+        under_replicated: states[Replication::UnderReplicated as usize],
     }
 }

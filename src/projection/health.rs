@@ -10,10 +10,25 @@ pub enum LaneId {
     Watermarks,
     Offsets,
     Subjects,
+    Configs,
+    LogDirs,
+    Acls,
+    Quotas,
+    Users,
 }
 
 impl LaneId {
-    pub const ALL: [Self; 4] = [Self::Topology, Self::Watermarks, Self::Offsets, Self::Subjects];
+    pub const ALL: [Self; 9] = [
+        Self::Topology,
+        Self::Watermarks,
+        Self::Offsets,
+        Self::Subjects,
+        Self::Configs,
+        Self::LogDirs,
+        Self::Acls,
+        Self::Quotas,
+        Self::Users,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -21,7 +36,17 @@ impl LaneId {
             Self::Watermarks => "watermarks",
             Self::Offsets => "offsets",
             Self::Subjects => "subjects",
+            Self::Configs => "configs",
+            Self::LogDirs => "log_dirs",
+            Self::Acls => "acls",
+            Self::Quotas => "quotas",
+            Self::Users => "users",
         }
+    }
+
+    /// Whether many users, and most hosted services, do without it.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Self::Configs | Self::LogDirs | Self::Acls | Self::Quotas | Self::Users)
     }
 }
 
@@ -66,5 +91,10 @@ pub struct LaneHealth {
 impl LaneHealth {
     pub fn pending(id: LaneId) -> Self {
         Self { id, state: LaneState::Pending, read_at: None, duration: None, error: None, stale: false }
+    }
+
+    /// Whether something is wrong. An optional lane that is denied or unsupported says nothing of the cluster's health.
+    pub fn is_troubled(&self) -> bool {
+        self.error.is_some() && (self.state == LaneState::Failing || !self.id.is_optional())
     }
 }

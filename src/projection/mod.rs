@@ -1,7 +1,10 @@
 //! What does the cluster look like? Immutable tables that lanes swap in and everything else reads without waiting.
 
+mod access;
+mod configs;
 mod groups;
 mod health;
+mod log_dirs;
 mod offsets;
 pub mod subjects;
 mod topology;
@@ -13,8 +16,11 @@ use std::sync::Arc;
 use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::sync::watch;
 
+pub use access::{Acl, Quota, QuotaEntity, ScramCredential, ScramUser};
+pub use configs::{Config, ConfigSet, ConfigSource, ConfigValue, Configs, Described};
 pub use groups::{Group, GroupKind, Groups, Member};
 pub use health::{LaneHealth, LaneId, LaneState};
+pub use log_dirs::{LogDir, LogDirs, ReplicaSize, TopicSizes, Volume};
 pub use offsets::{GroupOffsets, Offsets, PartitionOffsets, Standstill};
 pub use topology::{Broker, Partition, Topic, TopicId, Topology};
 pub use trend::Trend;
@@ -27,6 +33,11 @@ pub struct Projection {
     pub watermarks: ArcSwapOption<Watermarks>,
     pub offsets: ArcSwapOption<Offsets>,
     pub subjects: ArcSwapOption<subjects::Subjects>,
+    pub configs: ArcSwapOption<Configs>,
+    pub log_dirs: ArcSwapOption<LogDirs>,
+    pub acls: ArcSwapOption<Vec<Acl>>,
+    pub quotas: ArcSwapOption<Vec<Quota>>,
+    pub users: ArcSwapOption<Vec<ScramUser>>,
     health: [ArcSwap<LaneHealth>; LaneId::ALL.len()],
     commits: watch::Sender<CommitCounts>,
 }
@@ -42,6 +53,11 @@ pub struct Snapshot {
     pub watermarks: Option<Arc<Watermarks>>,
     pub offsets: Option<Arc<Offsets>>,
     pub subjects: Option<Arc<subjects::Subjects>>,
+    pub configs: Option<Arc<Configs>>,
+    pub log_dirs: Option<Arc<LogDirs>>,
+    pub acls: Option<Arc<Vec<Acl>>>,
+    pub quotas: Option<Arc<Vec<Quota>>>,
+    pub users: Option<Arc<Vec<ScramUser>>>,
     /// In the order of [`LaneId::ALL`].
     pub lanes: Vec<Arc<LaneHealth>>,
 }
@@ -60,6 +76,11 @@ impl Default for Projection {
             watermarks: ArcSwapOption::empty(),
             offsets: ArcSwapOption::empty(),
             subjects: ArcSwapOption::empty(),
+            configs: ArcSwapOption::empty(),
+            log_dirs: ArcSwapOption::empty(),
+            acls: ArcSwapOption::empty(),
+            quotas: ArcSwapOption::empty(),
+            users: ArcSwapOption::empty(),
             health: LaneId::ALL.map(|id| ArcSwap::from_pointee(LaneHealth::pending(id))),
             commits: watch::Sender::new(CommitCounts::default()),
         }
@@ -74,6 +95,11 @@ impl Projection {
             watermarks: self.watermarks.load_full(),
             offsets: self.offsets.load_full(),
             subjects: self.subjects.load_full(),
+            configs: self.configs.load_full(),
+            log_dirs: self.log_dirs.load_full(),
+            acls: self.acls.load_full(),
+            quotas: self.quotas.load_full(),
+            users: self.users.load_full(),
             lanes: self.health.iter().map(ArcSwap::load_full).collect(),
         }
     }

@@ -42,6 +42,12 @@ pub struct Partition {
     pub in_sync: Vec<i32>,
 }
 
+impl Partition {
+    pub fn is_under_replicated(&self) -> bool {
+        self.in_sync.len() < self.replicas.len()
+    }
+}
+
 impl Topology {
     /// Metadata leaves a stopped broker out, but its id still stands among the replicas.
     pub fn absent_brokers(&self) -> BTreeSet<i32> {

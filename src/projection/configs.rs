@@ -1,0 +1,96 @@
+//! The configs of topics and brokers.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::TopicId;
+use crate::model::Problem;
+
+#[derive(Clone, Debug, Default)]
+pub struct Configs {
+    pub topics: HashMap<Arc<str>, (TopicId, Described)>,
+    pub brokers: BTreeMap<i32, Described>,
+}
+
+/// Rights are given topic by topic, so each fails alone.
+pub type Described = Result<ConfigSet, Arc<Problem>>;
+
+/// Overrides first, then by name. Most entries are the same in every topic, and are shared.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ConfigSet(Arc<[Arc<Config>]>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Config {
+    pub name: String,
+    pub value: ConfigValue,
+    pub source: ConfigSource,
+    /// Changing it takes a restart.
+    pub read_only: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ConfigValue {
+    Text(String),
+    Unset,
+    /// A secret. If the broker sent it, it was dropped on arrival.
+    Sensitive,
+}
+
+/// Where a value comes from, the strongest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum ConfigSource {
+    Topic,
+    /// Set on one running broker.
+    Broker,
+    /// Set on all running brokers.
+    Cluster,
+    /// A broker's properties file.
+    File,
+    Default,
+    Unknown,
+}
+
+impl ConfigSource {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Topic => "topic",
+            Self::Broker => "broker",
+            Self::Cluster => "cluster",
+            Self::File => "file",
+            Self::Default => "default",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    /// Whether somebody chose the value.
+    pub fn is_override(self) -> bool {
+        self < Self::Default
+    }
+}
+
+impl ConfigValue {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Unset | Self::Sensitive => None,
+        }
+    }
+}
+
+impl ConfigSet {
+    pub fn entries(&self) -> &[Arc<Config>] {
+        &self.0
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|config| config.name == name)?.value.text()
+    }
+}
+
+impl FromIterator<Arc<Config>> for ConfigSet {
+    fn from_iter<Entries: IntoIterator<Item = Arc<Config>>>(entries: Entries) -> Self {
+        let mut entries = Vec::from_iter(entries);
+        entries.sort_unstable_by(|a, b| (a.source, &a.name).cmp(&(b.source, &b.name)));
+        Self(entries.into())
+    }
+}
