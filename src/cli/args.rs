@@ -109,7 +109,7 @@ pub enum Headless {
         #[command(flatten)]
         rate: Rate,
     },
-    /// Show one topic's partitions, leaders and replicas
+    /// Show one topic's partitions, sizes and configs
     Topic {
         name: String,
         #[command(flatten)]
@@ -119,8 +119,18 @@ pub enum Headless {
     Groups,
     /// Show one group's members, and its lag per partition
     Group { name: String },
-    /// List the brokers
+    /// List the brokers, with their load and disk use
     Brokers,
+    /// Show one broker's log directories and configs
+    Broker { id: i32 },
+    /// List the partitions that are offline or have lost replicas
+    Unhealthy,
+    /// List the ACLs
+    Acls,
+    /// List the quotas
+    Quotas,
+    /// List the SCRAM users
+    Users,
     /// Read each of the cluster's tables once, and show how that went
     Lanes,
     /// Check the connection stage by stage, and stop at the first failure with its fix

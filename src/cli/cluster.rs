@@ -1,24 +1,30 @@
-//! `topics`, `topic`, `brokers` and `lanes`.
+//! `topics`, `topic` and `lanes`.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
+use super::configs::{self, ConfigJson};
 use super::console::{Console, Format};
-use super::table::{self, Table, figure};
+use super::table::{self, Table, counted, figure};
 use super::{Context, Outcome, Status};
 use crate::engine::Need;
-use crate::insight::{self, PartitionRow, TopicRow};
-use crate::projection::{Broker, LaneHealth, Snapshot};
+use crate::insight::{self, PartitionRow, Replication, TopicRow};
+use crate::projection::{LaneHealth, Snapshot};
 use crate::text;
 
-/// Warns of each lane that failed in part or whole. What was printed is then incomplete.
+/// Warns of each lane that failed in part or whole. A column that this cluster never gives this user is only blank;
+/// any other failure leaves what was printed incomplete.
 pub fn report_lanes(console: &mut Console, snapshot: &Snapshot) -> Status {
     let mut problems: Vec<_> = snapshot.lanes.iter().filter_map(|lane| lane.error.as_ref()).collect();
     problems.dedup();
     problems.iter().for_each(|problem| console.caution(problem));
-    if problems.is_empty() { Status::Done } else { Status::Incomplete }
+    status_of(&snapshot.lanes)
+}
+
+fn status_of(lanes: &[Arc<LaneHealth>]) -> Status {
+    if lanes.iter().any(|lane| lane.is_troubled()) { Status::Incomplete } else { Status::Done }
 }
 
 #[derive(Serialize)]
@@ -30,6 +36,12 @@ struct TopicJson<Partitions> {
     size: Option<u64>,
     partial: bool,
     internal: bool,
+    replication_factor: usize,
+    disk: Option<u64>,
+    size_partial: bool,
+    offline: usize,
+    under_minimum: usize,
+    under_replicated: usize,
 }
 
 fn topic_json<Partitions>(row: &TopicRow, partitions: Partitions) -> TopicJson<Partitions> {
@@ -38,18 +50,24 @@ fn topic_json<Partitions>(row: &TopicRow, partitions: Partitions) -> TopicJson<P
         partitions,
         records: row.records.value,
         rate: row.rate,
-        size: None,
+        size: row.size.value,
         partial: row.records.partial,
         internal: row.internal,
+        replication_factor: row.replicas,
+        disk: row.disk.value,
+        size_partial: row.size.partial || row.disk.partial,
+        offline: row.offline,
+        under_minimum: row.under_minimum,
+        under_replicated: row.under_replicated,
     }
 }
 
-const TOPIC_HEADINGS: [&str; 5] = ["NAME", ">PARTITIONS", ">RECORDS", ">REC/S", "NOTE"];
+const TOPIC_HEADINGS: [&str; 7] = ["NAME", ">PARTITIONS", ">REPLICAS", ">RECORDS", ">SIZE", ">REC/S", "NOTE"];
 
 fn topic_cells(row: &TopicRow) -> Vec<String> {
-    let counted = |count: usize, what: &str| (count > 0).then(|| format!("{count} {what}"));
     let notes = [
         counted(row.offline, "offline"),
+        counted(row.under_minimum, "under-minimum"),
         counted(row.under_replicated, "under-replicated"),
         row.records.partial.then(|| "some partitions not counted".to_owned()),
         row.internal.then(|| "internal".to_owned()),
@@ -59,13 +77,15 @@ fn topic_cells(row: &TopicRow) -> Vec<String> {
     vec![
         row.name.to_string(),
         row.partitions.to_string(),
+        row.replicas.to_string(),
         figure(
             row.records
                 .value
                 .map(|records| format!("{}{records}", if records == 0 && !row.records.partial { "" } else { bound })),
         ),
+        table::size(row.size),
         figure(row.rate.map(|rate| format!("{rate:.1}"))),
-        notes.into_iter().flatten().collect::<Vec<_>>().join(", "),
+        table::notes(notes),
     ]
 }
 
@@ -73,10 +93,15 @@ pub async fn topics(context: Context<'_>, rate_over: Option<Duration>) -> Outcom
     let snapshot = context.engine.read_once(Need::Topics { only: None, rate_over }).await?;
     let rows = insight::topic_rows(&snapshot);
     context.console.list(&rows, |row| topic_json(row, row.partitions), &TOPIC_HEADINGS, topic_cells)?;
-    if rows.is_empty() && context.console.format == Format::Table {
-        context.console.tell(&(), "no topics are visible to you");
-    }
+    context.console.if_none(&rows, "no topics are visible to you");
     Ok(report_lanes(context.console, &snapshot))
+}
+
+#[derive(Serialize)]
+struct DetailJson<'a> {
+    #[serde(flatten)]
+    topic: TopicJson<Vec<PartitionJson<'a>>>,
+    configs: Option<Vec<ConfigJson<'a>>>,
 }
 
 #[derive(Serialize)]
@@ -89,9 +114,11 @@ struct PartitionJson<'a> {
     end: Option<i64>,
     records: Option<u64>,
     rate: Option<f32>,
+    size: Option<u64>,
+    state: &'static str,
 }
 
-fn partition_json(PartitionRow { partition, marks, .. }: &PartitionRow) -> PartitionJson<'_> {
+fn partition_json(PartitionRow { partition, marks, size, replication }: &PartitionRow) -> PartitionJson<'_> {
     PartitionJson {
         partition: partition.id,
         leader: partition.leader,
@@ -101,19 +128,23 @@ fn partition_json(PartitionRow { partition, marks, .. }: &PartitionRow) -> Parti
         end: marks.end,
         records: marks.records(),
         rate: marks.rate,
+        size: *size,
+        state: replication.name(),
     }
 }
 
-fn partition_cells(PartitionRow { partition, marks, .. }: &PartitionRow) -> Vec<String> {
+fn partition_cells(PartitionRow { partition, marks, size, replication }: &PartitionRow) -> Vec<String> {
     vec![
         partition.id.to_string(),
-        partition.leader.map_or("none".to_owned(), |leader| leader.to_string()),
+        table::leader(partition),
         table::list(&partition.replicas),
         table::list(&partition.in_sync),
         figure(marks.start),
         figure(marks.end),
         figure(marks.records().map(|records| format!("{}{records}", if records == 0 { "" } else { "≤" }))),
+        figure(size.map(text::size)),
         figure(marks.rate.map(|rate| format!("{rate:.1}"))),
+        figure((*replication != Replication::Healthy).then(|| replication.name())),
     ]
 }
 
@@ -124,64 +155,16 @@ pub async fn topic(context: Context<'_>, name: &str, rate_over: Option<Duration>
     };
     let console = context.console;
     if console.format == Format::Json {
-        console.json(&topic_json(&detail.row, detail.partitions.iter().map(partition_json).collect::<Vec<_>>()))?;
+        let topic = topic_json(&detail.row, detail.partitions.iter().map(partition_json).collect());
+        console.json(&DetailJson { topic, configs: configs::json(&detail.configs) })?;
     } else {
-        let headings = [">PARTITION", ">LEADER", "REPLICAS", "IN SYNC", ">START", ">END", ">RECORDS", ">REC/S"];
+        let headings =
+            [">PARTITION", ">LEADER", "REPLICAS", "IN SYNC", ">START", ">END", ">RECORDS", ">SIZE", ">REC/S", "NOTE"];
         console.table(&Table::new(&TOPIC_HEADINGS, [topic_cells(&detail.row)].into_iter()))?;
-        console.line("")?;
-        console.table(&Table::new(&headings, detail.partitions.iter().map(partition_cells)))?;
+        console.section(&Table::new(&headings, detail.partitions.iter().map(partition_cells)))?;
+        configs::print(console, &detail.configs)?;
     }
     Ok(report_lanes(console, &snapshot))
-}
-
-#[derive(Clone, Serialize)]
-struct BrokerRow {
-    id: i32,
-    host: Option<String>,
-    port: Option<u16>,
-    rack: Option<String>,
-    up: bool,
-    /// Of the topics visible to the user.
-    leaders: usize,
-    replicas: usize,
-}
-
-pub async fn brokers(context: Context<'_>) -> Outcome {
-    let snapshot = context.engine.read_once(Need::Topology).await?;
-    let topology = snapshot.topology.clone().unwrap_or_default();
-    let partitions = || topology.topics.values().flat_map(|topic| &topic.partitions);
-    let row = |id: i32, broker: Option<&Broker>| BrokerRow {
-        id,
-        host: broker.map(|broker| broker.address.host.clone()),
-        port: broker.map(|broker| broker.address.port),
-        rack: broker.and_then(|broker| broker.rack.clone()),
-        up: broker.is_some(),
-        leaders: partitions().filter(|partition| partition.leader == Some(id)).count(),
-        replicas: partitions().filter(|partition| partition.replicas.contains(&id)).count(),
-    };
-    let up = topology.brokers.iter().map(|broker| row(broker.id, Some(broker)));
-    let mut rows: Vec<BrokerRow> = up.chain(topology.absent_brokers().into_iter().map(|id| row(id, None))).collect();
-    rows.sort_by_key(|row| row.id);
-    let cells = |row: &BrokerRow| {
-        let state = if row.up { "up" } else { "DOWN" }.to_owned();
-        let (leaders, replicas) = (row.leaders.to_string(), row.replicas.to_string());
-        vec![
-            row.id.to_string(),
-            state,
-            figure(row.host.as_ref()),
-            figure(row.port),
-            figure(row.rack.as_ref()),
-            leaders,
-            replicas,
-        ]
-    };
-    context.console.list(
-        &rows,
-        BrokerRow::clone,
-        &[">ID", "STATE", "HOST", ">PORT", "RACK", ">LEADERS", ">REPLICAS"],
-        cells,
-    )?;
-    Ok(report_lanes(context.console, &snapshot))
 }
 
 #[derive(Serialize)]
@@ -210,5 +193,5 @@ pub async fn lanes(context: Context<'_>) -> Outcome {
     };
     context.console.list(&lanes, as_json, &["NAME", "STATE", ">AGE", ">TOOK", "ERROR"], as_cells)?;
     outcome?;
-    Ok(if lanes.iter().any(|lane| lane.error.is_some()) { Status::Incomplete } else { Status::Done })
+    Ok(status_of(&lanes))
 }

@@ -74,6 +74,19 @@ impl Console {
         self.write(table.render().as_bytes())
     }
 
+    /// A further table, after a blank line.
+    pub fn section(&mut self, table: &Table) -> Result<(), Stop> {
+        self.line("")?;
+        self.table(table)
+    }
+
+    /// Tells a person what an empty table means.
+    pub fn if_none<Row>(&mut self, rows: &[Row], meaning: &str) {
+        if rows.is_empty() && self.format == Format::Table {
+            self.tell(&(), meaning);
+        }
+    }
+
     /// Each row as JSON or as cells under these headings, whichever the format is.
     pub fn list<Row, Json: Serialize>(
         &mut self,

@@ -11,7 +11,7 @@ use super::{Context, Outcome};
 use crate::engine::Need;
 use crate::insight::{self, GroupRow, LagRow};
 use crate::model::Problem;
-use crate::projection::{Member, Snapshot};
+use crate::projection::{GroupKind, Member, Snapshot};
 use crate::text;
 
 #[derive(Serialize)]
@@ -50,7 +50,13 @@ fn group_cells(GroupRow { group, lag, .. }: &GroupRow) -> Vec<String> {
         group.kind.name().to_owned(),
         group.protocol.clone(),
         members,
-        table::total(*lag),
+        // A share group may have acknowledged records past its start offset, so its lag has no lower bound.
+        match lag.value {
+            Some(most @ 1..) if group.kind == GroupKind::Share => {
+                format!("{}{most}", if lag.partial { "~" } else { "≤" })
+            }
+            _ => table::total(*lag),
+        },
     ]
 }
 
@@ -58,9 +64,7 @@ pub async fn groups(context: Context<'_>) -> Outcome {
     let snapshot = context.engine.read_once(Need::Groups { only: None }).await?;
     let rows = insight::group_rows(&snapshot, None);
     context.console.list(&rows, |row| group_json(row, <[Member]>::len), &GROUP_HEADINGS, group_cells)?;
-    if rows.is_empty() && context.console.format == Format::Table {
-        context.console.tell(&(), "no groups are visible to you");
-    }
+    context.console.if_none(&rows, "no groups are visible to you");
     Ok(report_lanes(context.console, &snapshot))
 }
 
@@ -156,13 +160,12 @@ pub async fn group(context: Context<'_>, name: &str) -> Outcome {
     } else {
         console.table(&Table::new(&GROUP_HEADINGS, [group_cells(&detail.row)].into_iter()))?;
         if let Some(members) = detail.row.group.members.as_ref().filter(|members| !members.is_empty()) {
-            console.line("")?;
-            console.table(&Table::new(&["MEMBER", "CLIENT", "HOST", "ASSIGNED"], members.iter().map(member_cells)))?;
+            console
+                .section(&Table::new(&["MEMBER", "CLIENT", "HOST", "ASSIGNED"], members.iter().map(member_cells)))?;
         }
         if !detail.partitions.is_empty() {
             let headings = ["TOPIC", ">PARTITION", ">COMMITTED", ">START", ">END", ">LAG", "CLIENT", "HOST", "NOTE"];
-            console.line("")?;
-            console.table(&Table::new(&headings, detail.partitions.iter().map(lag_cells)))?;
+            console.section(&Table::new(&headings, detail.partitions.iter().map(lag_cells)))?;
         }
     }
     Ok(report_lanes(console, &snapshot))

@@ -1,8 +1,11 @@
 //! The command line: arguments, headless output, and starting a front end.
 
+mod access;
 mod args;
+mod brokers;
 mod changes;
 mod cluster;
+mod configs;
 mod console;
 mod decoding;
 mod detail;
@@ -137,7 +140,12 @@ async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {
     match command {
         Headless::Topics { rate } => cluster::topics(context, rate.over).await,
         Headless::Topic { name, rate } => cluster::topic(context, &name, rate.over).await,
-        Headless::Brokers => cluster::brokers(context).await,
+        Headless::Brokers => brokers::brokers(context).await,
+        Headless::Broker { id } => brokers::broker(context, id).await,
+        Headless::Unhealthy => brokers::unhealthy(context).await,
+        Headless::Acls => access::acls(context).await,
+        Headless::Quotas => access::quotas(context).await,
+        Headless::Users => access::users(context).await,
         Headless::Lanes => cluster::lanes(context).await,
         Headless::Doctor(arguments) => doctor::run(context, arguments).await,
         Headless::Groups => groups::groups(context).await,

@@ -1,6 +1,7 @@
 //! Aligned columns for a terminal.
 
 use crate::insight::Total;
+use crate::projection::Partition;
 use crate::text;
 
 const GUTTER: &str = "  ";
@@ -50,8 +51,29 @@ pub fn figure(value: Option<impl ToString>) -> String {
 }
 
 /// Marked as a lower bound if parts are missing.
+fn bounded(total: Total, written: fn(u64) -> String) -> String {
+    figure(total.value.map(|value| format!("{}{}", if total.partial { "≥" } else { "" }, written(value))))
+}
+
 pub fn total(total: Total) -> String {
-    total.value.map(|value| format!("{}{value}", if total.partial { "≥" } else { "" })).unwrap_or_default()
+    bounded(total, |value| value.to_string())
+}
+
+pub fn size(bytes: Total) -> String {
+    bounded(bytes, text::size)
+}
+
+pub fn leader(partition: &Partition) -> String {
+    partition.leader.map_or("none".to_owned(), |leader| leader.to_string())
+}
+
+/// A note, unless the count is 0.
+pub fn counted(count: usize, what: &str) -> Option<String> {
+    (count > 0).then(|| format!("{count} {what}"))
+}
+
+pub fn notes(notes: impl IntoIterator<Item = Option<String>>) -> String {
+    notes.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {

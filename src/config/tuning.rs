@@ -25,6 +25,16 @@ pub struct Tuning {
     pub interest_ttl: Duration,
     #[serde(deserialize_with = "period")]
     pub subjects_period: Duration,
+    #[serde(deserialize_with = "period")]
+    pub configs_period: Duration,
+    #[serde(deserialize_with = "period")]
+    pub log_dirs_period: Duration,
+    #[serde(deserialize_with = "period")]
+    pub acls_period: Duration,
+    #[serde(deserialize_with = "period")]
+    pub quotas_period: Duration,
+    #[serde(deserialize_with = "period")]
+    pub users_period: Duration,
     /// No rate is derived from two samples further apart than this.
     #[serde(deserialize_with = "period")]
     pub rate_gap: Duration,
@@ -78,6 +88,11 @@ impl Default for Tuning {
             idle_offsets_period: seconds(20),
             interest_ttl: seconds(30),
             subjects_period: seconds(30),
+            configs_period: seconds(60),
+            log_dirs_period: seconds(60),
+            acls_period: seconds(60),
+            quotas_period: seconds(60),
+            users_period: seconds(60),
             rate_gap: seconds(15),
             request_timeout: seconds(5),
             consume_timeout: seconds(5),

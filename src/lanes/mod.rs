@@ -1,10 +1,16 @@
 //! How does the projection stay fresh? One task per lane: read, swap in the new table, signal, sleep.
 
+mod access;
+mod configs;
+mod log_dirs;
 mod offsets;
+mod once;
+mod optional;
 mod subjects;
 mod topology;
 mod watermarks;
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,34 +22,25 @@ use crate::config::Tuning;
 use crate::kafka::{Admin, Fault};
 use crate::model::Problem;
 use crate::projection::{LaneHealth, LaneId, LaneState, Projection};
+use access::{AclsLane, QuotasLane, UsersLane};
+use configs::ConfigsLane;
+use log_dirs::LogDirsLane;
 use offsets::{Interest, OffsetsLane};
+pub use once::Need;
 pub use subjects::SubjectsLane;
 use topology::TopologyLane;
 use watermarks::WatermarksLane;
 
 /// A lane that got nothing tries again after this, then twice this, and so on up to its period.
 const FIRST_RETRY: Duration = Duration::from_millis(500);
+/// The same for one that got a part.
+const FIRST_RETRY_OF_PART: Duration = Duration::from_secs(3);
+/// Refreshes that come faster, as from a key held down, wait and are served as one.
+const REFRESH_GAP: Duration = Duration::from_secs(1);
+/// How long the optional lanes let counts and lag go first.
+const RIGHT_OF_WAY: Duration = Duration::from_secs(2);
 /// However often it is woken, a lane rests this long between reads.
 const LEAST_REST: Duration = Duration::from_millis(100);
-
-/// What a command that reads once needs of the lanes.
-#[derive(Clone, Debug)]
-pub enum Need {
-    /// Brokers, topics and partitions.
-    Topology,
-    /// The watermarks too, of one topic or of all. With `rate_over` they are read twice, that far apart.
-    Topics {
-        only: Option<Arc<str>>,
-        rate_over: Option<Duration>,
-    },
-    /// Members and lag too, of one group or of all.
-    Groups {
-        only: Option<Arc<str>>,
-    },
-    /// The topics, and the registry's subjects.
-    Subjects,
-    Everything,
-}
 
 /// What all lanes share.
 struct Context {
@@ -52,11 +49,48 @@ struct Context {
     tuning: Tuning,
     interest: Interest,
     alarms: [Notify; LaneId::ALL.len()],
+    refreshes: AtomicU64,
+}
+
+/// How many of the user's refreshes a lane has acted on.
+#[derive(Default)]
+struct Refreshes(u64);
+
+impl Refreshes {
+    fn any_new(&mut self, context: &Context) -> bool {
+        let count = context.refreshes.load(Relaxed);
+        std::mem::replace(&mut self.0, count) != count
+    }
+}
+
+/// Whose configs or sizes to read.
+#[derive(Clone, PartialEq, Eq)]
+enum Scope {
+    All,
+    Topic(Arc<str>),
+    Broker(i32),
+    /// The topics that have lost replicas.
+    Unhealthy,
 }
 
 impl Context {
     fn wake(&self, lane: LaneId) {
         self.alarms[lane as usize].notify_one();
+    }
+
+    /// Waits until each of these lanes has given a table or failed to.
+    async fn until_tried(&self, lanes: &[LaneId]) {
+        let mut commits = self.projection.commits();
+        while lanes.iter().any(|&lane| self.projection.health(lane).state == LaneState::Pending) {
+            commits.next().await;
+        }
+    }
+
+    async fn until_connected(&self) {
+        let mut commits = self.projection.commits();
+        while self.projection.topology.load().is_none() {
+            commits.next().await;
+        }
     }
 }
 
@@ -69,6 +103,16 @@ enum Reading {
     Off,
     /// Nothing was due, or a table that the lane builds on is not there yet.
     Skipped,
+}
+
+impl Reading {
+    fn of(trouble: Option<Trouble>, got_something: bool) -> Result<Self, Trouble> {
+        match trouble {
+            None => Ok(Self::Whole),
+            Some(trouble) if got_something => Ok(Self::Partial(trouble)),
+            Some(trouble) => Err(trouble),
+        }
+    }
 }
 
 impl From<Option<Fault>> for Reading {
@@ -93,6 +137,11 @@ trait Lane: Send + 'static {
 
     /// Counted from the end of a read.
     fn period(tuning: &Tuning) -> Duration;
+
+    /// Until the next read is due.
+    fn rest(&self, tuning: &Tuning) -> Duration {
+        Self::period(tuning)
+    }
 }
 
 /// Dropping it stops the lanes.
@@ -111,7 +160,14 @@ impl Lanes {
         tuning: Tuning,
         runtime: Handle,
     ) -> Self {
-        let context = Context { admin, projection, tuning, interest: Interest::default(), alarms: Default::default() };
+        let context = Context {
+            admin,
+            projection,
+            tuning,
+            interest: Interest::default(),
+            alarms: Default::default(),
+            refreshes: AtomicU64::default(),
+        };
         Self { context: Arc::new(context), subjects, runtime, tasks: Mutex::default() }
     }
 
@@ -122,39 +178,12 @@ impl Lanes {
             tasks.spawn_on(run(WatermarksLane::default(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(self.subjects.clone(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(OffsetsLane::default(), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(ConfigsLane::new(Scope::All), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(LogDirsLane(Scope::All), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(AclsLane, self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(QuotasLane, self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(UsersLane, self.context.clone()), &self.runtime);
         }
-    }
-
-    /// Fails only without a topology. What else went wrong is in the lanes' health.
-    pub async fn read_once(&self, need: Need) -> Result<(), Problem> {
-        let context = &*self.context;
-        let groups = match &need {
-            Need::Topology | Need::Topics { .. } | Need::Subjects => topology::GroupScope::None,
-            Need::Groups { only: Some(name) } => topology::GroupScope::One(name.clone()),
-            Need::Groups { only: None } | Need::Everything => topology::GroupScope::All,
-        };
-        if let Some(problem) = turn(&mut TopologyLane { groups }, context).await {
-            return Err(problem);
-        }
-        match need {
-            Need::Topology => {}
-            Need::Topics { only, rate_over } => {
-                let mut lane = WatermarksLane::once(only);
-                turn(&mut lane, context).await;
-                if let Some(pause) = rate_over {
-                    tokio::time::sleep(pause).await;
-                    turn(&mut lane, context).await;
-                }
-            }
-            Need::Groups { .. } => drop(turn(&mut OffsetsLane::default(), context).await),
-            Need::Subjects => drop(turn(&mut self.subjects.clone(), context).await),
-            Need::Everything => {
-                let mut subjects = self.subjects.clone();
-                let (mut watermarks, mut offsets) = (WatermarksLane::default(), OffsetsLane::default());
-                tokio::join!(turn(&mut watermarks, context), turn(&mut offsets, context), turn(&mut subjects, context));
-            }
-        }
-        Ok(())
     }
 
     pub fn are_running(&self) -> bool {
@@ -162,7 +191,7 @@ impl Lanes {
     }
 
     pub fn refresh(&self) {
-        self.context.interest.want_all();
+        self.context.refreshes.fetch_add(1, Relaxed);
         LaneId::ALL.into_iter().for_each(|lane| self.context.wake(lane));
     }
 
@@ -174,25 +203,29 @@ impl Lanes {
 }
 
 async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
-    let period = L::period(&context.tuning);
-    let mut retry = FIRST_RETRY;
+    if L::ID.is_optional() {
+        // Until then each would only try the same address, or the same wrong password.
+        context.until_connected().await;
+        let _ = tokio::time::timeout(RIGHT_OF_WAY, context.until_tried(&[LaneId::Watermarks, LaneId::Offsets])).await;
+    }
+    let mut retry: Option<Duration> = None;
+    let (mut refreshes, mut next_refresh) = (Refreshes::default(), tokio::time::Instant::now());
     loop {
-        let rest = match turn(&mut lane, &context).await {
-            Some(problem) if problem.code != "login" && problem.code != "denied" => {
-                let rest = retry.min(period);
-                retry = rest * 2;
-                rest
-            }
-            _ => {
-                retry = FIRST_RETRY;
-                period
-            }
-        };
+        turn(&mut lane, &context).await;
+        let health = context.projection.health(L::ID);
+        let may_pass = health.state == LaneState::Failing && health.error.as_ref().is_some_and(|it| it.code != "login");
+        let first_retry = if health.stale { FIRST_RETRY } else { FIRST_RETRY_OF_PART };
+        retry = may_pass.then(|| retry.map_or(first_retry, |last| last * 2).min(L::period(&context.tuning)));
+        let rest = retry.unwrap_or_else(|| lane.rest(&context.tuning));
         let ended = tokio::time::Instant::now();
         if tokio::time::timeout(rest, context.alarms[L::ID as usize].notified()).await.is_ok()
             && context.projection.health(L::ID).state != LaneState::Pending
         {
             tokio::time::sleep_until(ended + LEAST_REST).await;
+        }
+        if refreshes.any_new(&context) {
+            tokio::time::sleep_until(next_refresh).await;
+            next_refresh = tokio::time::Instant::now() + REFRESH_GAP;
         }
     }
 }
@@ -224,6 +257,12 @@ async fn turn<L: Lane>(lane: &mut L, context: &Context) -> Option<Problem> {
         // Trouble elsewhere, or its end, often means that a broker or a topic has come or gone.
         if matches!(L::ID, LaneId::Watermarks | LaneId::Offsets) {
             context.wake(LaneId::Topology);
+        }
+        // After a long outage the others would be up to a period away from their next try.
+        if L::ID == LaneId::Topology && error.is_none() {
+            let is_failing =
+                |&lane: &LaneId| lane != L::ID && context.projection.health(lane).state == LaneState::Failing;
+            LaneId::ALL.into_iter().filter(is_failing).for_each(|lane| context.wake(lane));
         }
     }
     context.projection.set_health(LaneHealth {

@@ -1,22 +1,18 @@
 //! Each group's commits, with the end offsets read just after them: an old commit against a fresh end invents lag.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Context, Lane, Reading, Trouble};
+use super::{Context, Lane, Reading, Refreshes, Trouble};
 use crate::config::Tuning;
 use crate::kafka::{At, Commit, Fault, PartitionRef};
-use crate::projection::{
-    Group, GroupKind, GroupOffsets, LaneId, Offsets, PartitionOffsets, Standstill, Topology, Trend,
-};
+use crate::projection::{Group, GroupOffsets, LaneId, Offsets, PartitionOffsets, Standstill, Topology, Trend};
 
 /// Which groups somebody has looked at, and when.
 #[derive(Default)]
 pub(super) struct Interest {
     looked_at: Mutex<HashMap<Arc<str>, Instant>>,
-    all_wanted: AtomicBool,
 }
 
 impl Interest {
@@ -24,10 +20,6 @@ impl Interest {
     pub fn note(&self, names: impl IntoIterator<Item = Arc<str>>, now: Instant, ttl: Duration) -> bool {
         let mut looked_at = self.current(now, ttl);
         names.into_iter().filter(|name| looked_at.insert(name.clone(), now).is_none()).count() > 0
-    }
-
-    pub fn want_all(&self) {
-        self.all_wanted.store(true, Relaxed);
     }
 
     fn current(&self, now: Instant, ttl: Duration) -> MutexGuard<'_, HashMap<Arc<str>, Instant>> {
@@ -40,6 +32,7 @@ impl Interest {
 #[derive(Default)]
 pub(super) struct OffsetsLane {
     all_read_at: Option<Instant>,
+    refreshes: Refreshes,
 }
 
 /// A partition's start and end, by topic and id.
@@ -59,7 +52,7 @@ impl Lane for OffsetsLane {
         };
         let before = projection.offsets.load_full().unwrap_or_default();
         let now = Instant::now();
-        let all = context.interest.all_wanted.swap(false, Relaxed)
+        let all = self.refreshes.any_new(context)
             || self.all_read_at.is_none_or(|at| now - at >= context.tuning.idle_offsets_period);
         let due: Vec<Arc<Group>> = {
             let looked_at = context.interest.current(now, context.tuning.interest_ttl);
@@ -71,8 +64,7 @@ impl Lane for OffsetsLane {
                 }
                 _ => true,
             };
-            // A share group keeps its progress elsewhere.
-            groups.by_name.values().filter(|group| group.kind != GroupKind::Share).filter(is_due).cloned().collect()
+            groups.by_name.values().filter(is_due).cloned().collect()
         };
         if due.is_empty() && !all {
             return Ok(Reading::Skipped);

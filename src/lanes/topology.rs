@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Context, Lane, Reading, Trouble};
 use crate::config::Tuning;
 use crate::kafka::Fault;
-use crate::projection::{Group, Groups, LaneId, Topology};
+use crate::projection::{Group, Groups, LaneId, Topic, Topology};
 
 #[derive(Default)]
 pub(super) struct TopologyLane {
@@ -33,9 +33,11 @@ impl Lane for TopologyLane {
     async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
         let topology = Arc::new(context.admin.metadata(None).await?.topology);
         let before = context.projection.topology.swap(Some(topology.clone()));
-        let changed =
-            before.is_none_or(|before| before.brokers != topology.brokers || before.topics != topology.topics);
-        if changed {
+        if before.as_ref().is_some_and(|before| came_or_went(before, &topology)) {
+            context.wake(LaneId::Configs);
+            context.wake(LaneId::LogDirs);
+        }
+        if before.is_none_or(|before| before.brokers != topology.brokers || before.topics != topology.topics) {
             // The topics go on screen now, however long the groups take.
             context.projection.commit(Self::ID);
             context.wake(LaneId::Watermarks);
@@ -53,6 +55,12 @@ impl Lane for TopologyLane {
         }
         Ok(fault.into())
     }
+}
+
+/// Whether a broker, a topic or a partition did.
+fn came_or_went(before: &Topology, now: &Topology) -> bool {
+    let outline = |topic: &Arc<Topic>| (topic.name.clone(), topic.id, topic.partitions.len());
+    before.brokers != now.brokers || !before.topics.values().map(outline).eq(now.topics.values().map(outline))
 }
 
 impl TopologyLane {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Context, Lane, Reading, Trouble};
+use super::{Context, Lane, Reading, Refreshes, Trouble};
 use crate::config::Tuning;
 use crate::kafka::{At, Fault, PartitionRef};
 use crate::projection::{LaneId, Marks, Topic, TopicMarks, Watermarks};
@@ -13,11 +13,12 @@ use crate::projection::{LaneId, Marks, Topic, TopicMarks, Watermarks};
 pub(super) struct WatermarksLane {
     only: Option<Arc<str>>,
     starts_read_at: Option<Instant>,
+    refreshes: Refreshes,
 }
 
 impl WatermarksLane {
     pub fn once(only: Option<Arc<str>>) -> Self {
-        Self { only, starts_read_at: None }
+        Self { only, ..Self::default() }
     }
 }
 
@@ -36,7 +37,8 @@ impl Lane for WatermarksLane {
         let earlier = |topic: &Topic| before.as_ref()?.topics.get(&topic.name).filter(|marks| marks.id == topic.id);
         let earlier_marks = |topic: &Topic, place: usize| earlier(topic)?.partitions.get(place).copied();
 
-        let all_starts = self.starts_read_at.is_none_or(|at| at.elapsed() >= context.tuning.start_offsets_period);
+        let all_starts = self.refreshes.any_new(context)
+            || self.starts_read_at.is_none_or(|at| at.elapsed() >= context.tuning.start_offsets_period);
         let known_start = |topic: &Topic, place| earlier_marks(topic, place)?.start.filter(|_| !all_starts);
         let mut partitions = Vec::new();
         let mut lacking_start = Vec::new();

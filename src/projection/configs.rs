@@ -36,10 +36,10 @@ pub enum ConfigValue {
     Sensitive,
 }
 
-/// Where a value comes from, the strongest first.
+/// Where a value comes from, the strongest first, numbered as in the protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ConfigSource {
-    Topic,
+    Topic = 1,
     /// Set on one running broker.
     Broker,
     /// Set on all running brokers.

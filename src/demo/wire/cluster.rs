@@ -12,6 +12,7 @@ use kafka_protocol::messages::metadata_response::{
 use kafka_protocol::messages::{BrokerId, MetadataRequest, MetadataResponse, TopicName};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
+use super::settings::SHORT_OF_A_REPLICA;
 use crate::demo::shop::{Partition, Shop, Topic};
 
 /// Records appear in steps of this many milliseconds, as if their producers lingered. Otherwise a reader at the end of
@@ -96,11 +97,12 @@ impl Cluster {
         let partitions = topic.partitions().map(|Partition { index, .. }| {
             let replica = |rank| BrokerId(self.place(topic.name, index + rank));
             let replicas: Vec<_> = (0..self.addresses.len() as i32).map(replica).collect();
+            let in_sync = replicas.len() - usize::from((topic.name, index) == SHORT_OF_A_REPLICA);
             MetadataResponsePartition::default()
                 .with_partition_index(index)
                 .with_leader_id(replica(0))
                 .with_leader_epoch(0)
-                .with_isr_nodes(replicas.clone())
+                .with_isr_nodes(replicas[..in_sync].to_vec())
                 .with_replica_nodes(replicas)
         });
         MetadataResponseTopic::default()

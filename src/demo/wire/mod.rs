@@ -1,9 +1,10 @@
 //! Serves the shop over the Kafka protocol: only the requests that klane sends.
 
+mod admin;
 mod cluster;
-mod decode;
 mod groups;
 mod records;
+mod settings;
 #[cfg(test)]
 mod tests;
 
@@ -21,14 +22,15 @@ use tokio::task::JoinSet;
 
 use cluster::Broker;
 pub use cluster::Cluster;
-use decode::decode;
+
+use crate::kafka::decode;
 
 /// A request for every partition of the shop takes about 3 KB.
 const MAX_REQUEST_BYTES: u32 = 64 * 1024;
 const MAX_CONNECTIONS: usize = 256;
 
 /// Each API, with its oldest and newest version.
-const APIS: [(ApiKey, i16, i16); 9] = [
+const APIS: [(ApiKey, i16, i16); 14] = [
     // Never served, but librdkafka reads the current record format only from a broker that lists Produce v3.
     (ApiKey::Produce, 3, 3),
     (ApiKey::Fetch, 4, 12),
@@ -39,6 +41,11 @@ const APIS: [(ApiKey, i16, i16); 9] = [
     (ApiKey::DescribeGroups, 0, 5),
     (ApiKey::ListGroups, 0, 5),
     (ApiKey::ApiVersions, 0, 3),
+    (ApiKey::DescribeConfigs, 1, 4),
+    (ApiKey::DescribeLogDirs, 1, 4),
+    (ApiKey::DescribeAcls, 1, 3),
+    (ApiKey::DescribeClientQuotas, 0, 1),
+    (ApiKey::DescribeUserScramCredentials, 0, 0),
 ];
 
 /// Why a connection ends. Like a real broker, this one hangs up on a request that it cannot serve.
@@ -99,6 +106,11 @@ async fn answer(broker: &Broker, mut request: Bytes) -> Result<Bytes, Hangup> {
         ApiKey::FindCoordinator => frame(id, version, groups::find(broker, decode(body, version)?, version)),
         ApiKey::DescribeGroups => frame(id, version, groups::describe(broker, decode(body, version)?)?),
         ApiKey::OffsetFetch => frame(id, version, groups::offsets(broker, decode(body, version)?, version)),
+        ApiKey::DescribeConfigs => frame(id, version, admin::configs(broker, decode(body, version)?)),
+        ApiKey::DescribeLogDirs => frame(id, version, admin::log_dirs(broker, decode(body, version)?)),
+        ApiKey::DescribeAcls => frame(id, version, admin::acls(&broker.cluster.shop)),
+        ApiKey::DescribeClientQuotas => frame(id, version, admin::quotas()),
+        ApiKey::DescribeUserScramCredentials => frame(id, version, admin::users(&broker.cluster.shop)),
         _ => Err(format!("{key:?} is not served").into()),
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! librdkafka has calls for most of this, but it aborts on some refusals, hides others, and sends a request per group.
 
+mod access;
 pub mod change;
 mod commits;
 mod configs;
@@ -9,11 +10,13 @@ mod connection;
 mod describe;
 mod dial;
 mod groups;
+mod log_dirs;
 mod log_offsets;
 mod login;
 mod metadata;
 mod routing;
 mod sampling;
+mod share_offsets;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;

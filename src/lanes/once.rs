@@ -1,0 +1,106 @@
+//! One read of the lanes that a command needs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::access::{AclsLane, QuotasLane, UsersLane};
+use super::configs::ConfigsLane;
+use super::log_dirs::LogDirsLane;
+use super::offsets::OffsetsLane;
+use super::topology::{GroupScope, TopologyLane};
+use super::watermarks::WatermarksLane;
+use super::{Context, Lane, Lanes, Scope, turn};
+use crate::model::Problem;
+
+/// What a command that reads once needs of the lanes. Each includes the topology.
+#[derive(Clone, Debug)]
+pub enum Need {
+    /// Brokers, topics and partitions.
+    Topology,
+    /// Watermarks and sizes, of all topics, or of one with its configs. With `rate_over` the watermarks are read
+    /// twice, that far apart.
+    Topics {
+        only: Option<Arc<str>>,
+        rate_over: Option<Duration>,
+    },
+    /// Members and lag, of one group or of all.
+    Groups {
+        only: Option<Arc<str>>,
+    },
+    /// The disks of all brokers, or of one with its configs.
+    Brokers {
+        only: Option<i32>,
+    },
+    /// The configs that tell how bad a loss of replicas is.
+    Unhealthy,
+    /// The registry's subjects.
+    Subjects,
+    Acls,
+    Quotas,
+    Users,
+    Everything,
+}
+
+impl Lanes {
+    /// Fails only without a topology. What else went wrong is in the lanes' health.
+    pub async fn read_once(&self, need: Need) -> Result<(), Problem> {
+        let context = &*self.context;
+        let groups = match &need {
+            Need::Groups { only: Some(name) } => GroupScope::One(name.clone()),
+            Need::Groups { only: None } | Need::Everything => GroupScope::All,
+            _ => GroupScope::None,
+        };
+        if let Some(problem) = turn(&mut TopologyLane { groups }, context).await {
+            return Err(problem);
+        }
+        match need {
+            Need::Topology => {}
+            Need::Topics { only, rate_over } => {
+                let scope = |otherwise| only.clone().map_or(otherwise, Scope::Topic);
+                tokio::join!(
+                    watermarks(WatermarksLane::once(only.clone()), rate_over, context),
+                    once(LogDirsLane(scope(Scope::All)), context),
+                    once(ConfigsLane::new(scope(Scope::Unhealthy)), context),
+                );
+            }
+            Need::Groups { .. } => once(OffsetsLane::default(), context).await,
+            Need::Brokers { only: None } => once(LogDirsLane(Scope::All), context).await,
+            Need::Brokers { only: Some(id) } => {
+                tokio::join!(
+                    once(LogDirsLane(Scope::Broker(id)), context),
+                    once(ConfigsLane::new(Scope::Broker(id)), context),
+                );
+            }
+            Need::Unhealthy => once(ConfigsLane::new(Scope::Unhealthy), context).await,
+            Need::Subjects => once(self.subjects.clone(), context).await,
+            Need::Acls => once(AclsLane, context).await,
+            Need::Quotas => once(QuotasLane, context).await,
+            Need::Users => once(UsersLane, context).await,
+            Need::Everything => {
+                tokio::join!(
+                    once(WatermarksLane::default(), context),
+                    once(OffsetsLane::default(), context),
+                    once(self.subjects.clone(), context),
+                    once(ConfigsLane::new(Scope::All), context),
+                    once(LogDirsLane(Scope::All), context),
+                    once(AclsLane, context),
+                    once(QuotasLane, context),
+                    once(UsersLane, context),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn once(mut lane: impl Lane, context: &Context) {
+    turn(&mut lane, context).await;
+}
+
+async fn watermarks(mut lane: WatermarksLane, rate_over: Option<Duration>, context: &Context) {
+    turn(&mut lane, context).await;
+    if let Some(pause) = rate_over {
+        tokio::time::sleep(pause).await;
+        turn(&mut lane, context).await;
+    }
+}
