@@ -67,7 +67,7 @@ fn indexes(input: &mut Reader) -> Result<Option<Vec<usize>>, Fault> {
     }
 }
 
-fn id_header(side: Side) -> &'static [u8] {
+pub fn id_header(side: Side) -> &'static [u8] {
     match side {
         Side::Key => b"__key_schema_id",
         Side::Value => b"__value_schema_id",

@@ -5,6 +5,7 @@
 mod avro;
 mod decoded;
 mod decoder;
+pub mod encode;
 mod format;
 mod frame;
 mod gzip;

@@ -26,23 +26,26 @@ pub struct Schema {
     pub(super) compiled: Compiled,
     /// Of the text of the schema and of all that it refers to.
     pub(super) digest: u64,
+    /// An Avro schema and those that it refers to, for writing records.
+    pub(super) sources: Vec<Value>,
 }
 
 impl Schema {
     /// `others` may define the names that `root` uses.
     pub fn avro(root: &Value, others: &[Value]) -> Result<Self, String> {
-        let digest = digest(std::iter::once(root).chain(others).map(|schema| schema.to_string().into_bytes()));
-        Ok(Self { compiled: Compiled::Avro(AvroSchema::new(root, others)?), digest })
+        let sources: Vec<_> = std::iter::once(root).chain(others).cloned().collect();
+        let digest = digest(sources.iter().map(|schema| schema.to_string().into_bytes()));
+        Ok(Self { compiled: Compiled::Avro(AvroSchema::new(root, others)?), digest, sources })
     }
 
     /// The first `main` files are the schema, and the rest are there to be imported.
     pub fn protobuf(files: &[ProtoFile], main: usize) -> Result<Self, String> {
         let digest = digest(files.iter().map(ProtoFile::content));
-        Ok(Self { compiled: Compiled::Protobuf(protobuf::compile(files, main)?), digest })
+        Ok(Self { compiled: Compiled::Protobuf(protobuf::compile(files, main)?), digest, sources: Vec::new() })
     }
 
     pub fn json() -> Self {
-        Self { compiled: Compiled::Json, digest: 0 }
+        Self { compiled: Compiled::Json, digest: 0, sources: Vec::new() }
     }
 
     /// The full names of a Protobuf schema's outermost messages.

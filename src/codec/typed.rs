@@ -85,7 +85,7 @@ impl Schema {
     }
 
     /// With no name, a file's only message: taking the first of several would put wrong names on the fields.
-    fn chosen_message(&self, chosen: &ChosenSchema) -> Result<usize, Problem> {
+    pub(super) fn chosen_message(&self, chosen: &ChosenSchema) -> Result<usize, Problem> {
         let Compiled::Protobuf(proto) = &self.compiled else {
             let misplaced =
                 || Problem::new("bad_schema", "only Protobuf has messages", "Leave out the # and its name.");

@@ -94,32 +94,3 @@ fn glob(pattern: &str, source: &Source) -> Result<Glob, Problem> {
         Problem::new("bad_config", cause, "Write it like orders or orders.*.")
     })
 }
-
-/// A secret in the config file: in place, or `{ env = "NAME" }`, or `{ file = "PATH" }`.
-#[derive(Deserialize)]
-#[serde(
-    untagged,
-    deny_unknown_fields,
-    expecting = "expected text in quotes, { env = \"NAME\" } or { file = \"PATH\" }"
-)]
-enum WrittenSecret {
-    Text(String),
-    Env { env: String },
-    File { file: PathBuf },
-}
-
-impl WrittenSecret {
-    fn read(&self, source: &Source, paths: &Paths) -> Result<String, Problem> {
-        match self {
-            Self::Text(text) => Ok(text.clone()),
-            Self::Env { env } => std::env::var(env).ok().filter(|value| !value.is_empty()).ok_or_else(|| {
-                Problem::new(
-                    "bad_config",
-                    format!("{source}: the variable {env} is not set"),
-                    "Set it, and run klane again.",
-                )
-            }),
-            Self::File { file } => text::read_user_file(&paths.locate(file)).map(|text| text.trim().to_owned()),
-        }
-    }
-}

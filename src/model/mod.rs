@@ -1,6 +1,7 @@
 //! The plain values that every other module speaks in.
 
 pub mod coverage;
+pub mod dead_letter;
 pub mod masked;
 pub mod number;
 pub mod preview;

@@ -65,8 +65,8 @@ pub struct Use {
 }
 
 pub struct Registry {
-    http: Http,
-    timing: Timing,
+    pub(super) http: Http,
+    pub(super) timing: Timing,
     /// Until when requests for schemas fail at once, and with what.
     outage: Mutex<Option<(Instant, Lack)>>,
     referenced: Flights<(String, u32), Arc<Version>>,
@@ -185,7 +185,7 @@ impl Registry {
 }
 
 /// Subjects hold slashes, and one named `..` must not climb the path.
-fn escape(subject: &str) -> String {
+pub(super) fn escape(subject: &str) -> String {
     let escaped = utf8_percent_encode(subject, ESCAPED).to_string();
     if escaped.bytes().all(|byte| byte == b'.') { escaped.replace('.', "%2E") } else { escaped }
 }

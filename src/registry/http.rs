@@ -11,6 +11,7 @@ use ureq::http::HeaderValue;
 
 use crate::codec::Lack;
 use crate::config::decoding::{Login, RegistrySettings};
+use crate::config::keys;
 use crate::model::Problem;
 use crate::text;
 
@@ -22,11 +23,11 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 pub const UNREACHABLE: &str = "registry_unreachable";
 
 pub struct Http {
-    agent: Agent,
-    urls: Vec<String>,
+    pub(super) agent: Agent,
+    pub(super) urls: Vec<String>,
     /// The address that last answered.
-    current: AtomicUsize,
-    headers: Vec<(&'static str, HeaderValue)>,
+    pub(super) current: AtomicUsize,
+    pub(super) headers: Vec<(&'static str, HeaderValue)>,
 }
 
 enum Failure {
@@ -43,7 +44,7 @@ impl Http {
             .user_agent(concat!("klane/", env!("CARGO_PKG_VERSION")))
             .accept("application/vnd.schemaregistry.v1+json, application/json")
             .max_idle_connections_per_host(8)
-            .tls_config(super::tls::config(&settings.tls)?);
+            .tls_config(keys::https(&settings.tls)?);
         if settings.urls.iter().all(|url| ["//127.", "//localhost", "//[::1]"].iter().any(|it| url.contains(it))) {
             config = config.proxy(None);
         }

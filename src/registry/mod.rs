@@ -8,7 +8,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod text;
-mod tls;
+pub mod write;
 
 pub use client::{Registry, Timing, Version};
 pub use store::{Patient, SchemaStore, Watchful};

@@ -64,6 +64,8 @@ pub struct ProtoSchema {
     pub(super) places: HashMap<String, usize>,
     /// The messages that the main file declares, in its order.
     declared: Vec<Declared>,
+    /// For writing records.
+    pub(in crate::codec) pool: DescriptorPool,
 }
 
 #[derive(Debug)]
@@ -93,7 +95,13 @@ impl ProtoSchema {
             values.into_iter().map(|value| (value.number(), json(value.name()))).collect()
         });
         let declared = main.flat_map(|file| file.messages().map(|it| declared(&it, &places)).collect::<Vec<_>>());
-        Self { messages: messages.collect(), enums: enums.collect(), declared: declared.collect(), places }
+        Self {
+            messages: messages.collect(),
+            enums: enums.collect(),
+            declared: declared.collect(),
+            places,
+            pool: pool.clone(),
+        }
     }
 
     /// The full names of the main file's outermost messages.

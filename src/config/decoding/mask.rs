@@ -8,9 +8,9 @@ use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{WrittenSecret, glob, source};
-use crate::config::Paths;
+use super::{glob, source};
 use crate::config::file::ConfigFile;
+use crate::config::{Paths, Secret};
 use crate::model::Problem;
 
 const LEAST_KEY_BYTES: usize = 16;
@@ -24,7 +24,7 @@ pub struct WrittenRule {
     fields: Option<OneOrMany>,
     pattern: Option<String>,
     action: Option<String>,
-    hash_key: Option<WrittenSecret>,
+    hash_key: Option<Secret>,
 }
 
 #[derive(Deserialize)]

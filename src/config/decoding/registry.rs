@@ -7,9 +7,8 @@ use percent_encoding::percent_decode_str;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::WrittenSecret;
 use crate::config::file::ConfigFile;
-use crate::config::{Paths, Properties, Source};
+use crate::config::{Paths, Properties, Secret, Source};
 use crate::model::Problem;
 
 const URL: &str = "url";
@@ -24,13 +23,13 @@ pub struct RegistryTable(Written);
 #[serde(default, deny_unknown_fields)]
 struct Written {
     url: Option<String>,
-    username: Option<WrittenSecret>,
-    password: Option<WrittenSecret>,
-    token: Option<WrittenSecret>,
+    username: Option<Secret>,
+    password: Option<Secret>,
+    token: Option<Secret>,
     ca: Option<PathBuf>,
     certificate: Option<PathBuf>,
     key: Option<PathBuf>,
-    key_password: Option<WrittenSecret>,
+    key_password: Option<Secret>,
 }
 
 impl<'de> Deserialize<'de> for RegistryTable {
@@ -115,7 +114,7 @@ impl Written {
         let is_about_it = |line: &str| line.contains("registry") && !line.trim_start().starts_with('#');
         let line = file.text.lines().position(is_about_it).unwrap_or(0) + 1;
         let source = Source::ConfigFile { path: file.path.clone(), line };
-        let read = |secret: &Option<WrittenSecret>| secret.as_ref().map(|it| it.read(&source, paths)).transpose();
+        let read = |secret: &Option<Secret>| secret.as_ref().map(|it| it.read(&source, paths)).transpose();
         let locate = |path: &Option<PathBuf>| path.as_ref().map(|path| paths.locate(path).display().to_string());
         let user_info = match (read(&self.username)?, read(&self.password)?) {
             (Some(name), password) => Some(format!("{name}:{}", password.unwrap_or_default())),
