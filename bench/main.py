@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import encoded
 import headless
 import interactive
 import report
@@ -20,6 +21,7 @@ from rig import ROOT, Failed, Rig, output_of
 ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "text": headless.text_scan,
     "field": headless.field_scan,
+    "encoded": encoded.field_scans,
     "export": headless.export,
     "page": headless.newest_page,
     "tui": interactive.first_page,
