@@ -209,6 +209,11 @@ impl Session {
             Effect::RefreshLanes => self.engine().into_iter().for_each(Engine::refresh),
             Effect::Switch(destination) => self.switch(destination),
             Effect::Copy(text) => self.screen.copy(&text)?,
+            Effect::Page(text) => {
+                let outcome = self.screen.page(&text)?;
+                self.dispatch(Event::Resize(self.screen.size()?))?;
+                outcome.or_else(|problem| self.dispatch(Event::Report(Err(problem))))?;
+            }
             Effect::SaveValue(path, record) => self.write(Task::SaveValue(path, record))?,
             Effect::Remember(kind, line) => self.write(Task::Remember(kind, line))?,
             Effect::LoadTheme(name) => {

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::AsFd;
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
@@ -16,9 +18,11 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::layout::{Rect, Size};
 use ratatui::{Frame, Terminal};
 use rustix::event::{PollFd, PollFlags, Timespec};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 use tokio::sync::mpsc;
+
+use crate::model::Problem;
 
 /// How long the loop has to obey a signal. It can be stuck writing to a terminal that has stopped reading.
 const EXIT_PATIENCE: Duration = Duration::from_secs(3);
@@ -27,6 +31,10 @@ const INPUT_QUEUE: usize = 1024;
 const OUTPUT_BUFFER: usize = 256 << 10;
 
 static TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Held while a pager has the terminal: its keys and its interrupts are then not ours.
+static LENT: Mutex<()> = Mutex::new(());
+static IS_PAGING: AtomicBool = AtomicBool::new(false);
 
 pub enum Input {
     Terminal(crossterm::event::Event),
@@ -75,6 +83,20 @@ impl Screen {
         self.retake()
     }
 
+    /// Returns when the pager ends. The inner error is the pager's, which leaves the screen as it was.
+    pub fn page(&mut self, text: &str) -> io::Result<Result<(), Problem>> {
+        let lent = LENT.lock();
+        IS_PAGING.store(true, Ordering::SeqCst);
+        // The reader takes this for a resize, and so comes out of its read to wait for the lock.
+        signal_hook::low_level::raise(SIGWINCH)?;
+        restore();
+        let outcome = run_pager(text);
+        let retaken = self.retake();
+        IS_PAGING.store(false, Ordering::SeqCst);
+        drop(lent);
+        retaken.map(|()| outcome)
+    }
+
     /// Sets the terminal up, whatever was done to it meanwhile, and makes the next frame a whole one.
     pub fn retake(&mut self) -> io::Result<()> {
         // crossterm would skip the change if it believed raw mode to be on still.
@@ -93,6 +115,26 @@ impl Drop for Screen {
     fn drop(&mut self) {
         restore();
     }
+}
+
+/// The text goes through a pipe, so it is never on a disk or in a command line.
+fn run_pager(text: &str) -> Result<(), Problem> {
+    let pager = std::env::var("PAGER").ok().filter(|pager| !pager.trim().is_empty()).unwrap_or_else(|| "less".into());
+    // With -F, less would leave at once from a short text, which the screen would then cover.
+    let options = format!("{} -+F", std::env::var("LESS").unwrap_or_default());
+    let run = || {
+        let mut child = Command::new("/bin/sh").args(["-c", &pager]).env("LESS", options).stdin(Stdio::piped()).spawn()?;
+        // A pager may well be closed before it has read everything.
+        let _ = child.stdin.take().map(|mut pipe| pipe.write_all(text.as_bytes()));
+        child.wait()
+    };
+    let cause = match run().map(|status| status.code()) {
+        Ok(Some(0 | 130) | None) => return Ok(()),
+        Ok(Some(126 | 127)) => "it was not found, or cannot be run".into(),
+        Ok(Some(code)) => format!("it ended with status {code}"),
+        Err(error) => error.to_string(),
+    };
+    Err(Problem::new("pager", format!("The pager `{pager}` failed: {cause}"), "Set PAGER to one that is installed."))
 }
 
 /// Stdout without its shared buffer, where bytes that a dead terminal refused would wait to fail the next writer.
@@ -143,6 +185,7 @@ fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
 fn read_input(inputs: mpsc::Sender<Input>) -> io::Result<()> {
     spawn("input", move || {
         while let Ok(event) = crossterm::event::read() {
+            drop(LENT.lock());
             if inputs.blocking_send(Input::Terminal(event)).is_err() {
                 return;
             }
@@ -156,6 +199,7 @@ fn watch_signals(inputs: mpsc::Sender<Input>) -> io::Result<()> {
     spawn("signals", move || {
         for signal in &mut signals {
             match signal {
+                SIGINT | SIGQUIT if IS_PAGING.load(Ordering::SeqCst) => {}
                 SIGCONT => drop(inputs.try_send(Input::Continued)),
                 _ => demand_exit(&inputs, signal),
             }

@@ -83,6 +83,8 @@ impl Section {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Argument {
     Topic,
+    /// With none, the one in view.
+    AnyTopic,
     Topics,
     TopicsAndQuery,
     Group,
@@ -99,6 +101,7 @@ impl Argument {
     pub fn usage(self) -> &'static str {
         match self {
             Self::Topic => "TOPIC",
+            Self::AnyTopic => "[TOPIC]",
             Self::Topics => "TOPICS",
             Self::TopicsAndQuery => "TOPICS QUERY",
             Self::Group => "GROUP",
@@ -167,7 +170,7 @@ commands! {
         Partitions "partitions" (Partitions) in ON_A_RECORD, "Read only these partitions (0,3-5); all, if none is given";
         Since "since" (Time) in &[Records, Inspector], "Read only from this time on; no limit, if none is given";
         Until "until" (Time) in &[Records, Inspector], "Read only before this time; no limit, if none is given";
-        Reload "reload" in &[Records, Inspector], "Read again, up to the present end of the topic";
+        Reload "reload" in &[Records, Inspector, Details], "Read again, up to the present end of the topic";
         NextRecord "next-record" in &[Inspector], "Inspect the next record";
         PreviousRecord "previous-record" in &[Inspector], "Inspect the previous record";
         Copy "copy" in &[Topics, Groups, Records, Tail, Inspector, Details], "Copy the value or name under the cursor";
@@ -186,7 +189,7 @@ commands! {
         Describe "describe" in &[Topics, Groups, Records, Tail], "Show the topic's partitions, or the group's members and lag";
         NextPane "next-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details], "Go to the next pane or tab";
         PreviousPane "previous-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details], "Go to the previous pane or tab";
-        Zoom "zoom" in &[Topics, Groups, Lanes, Tail, Records, Inspector], "Give the pane the whole screen, or take it back";
+        Zoom "zoom" in &[Topics, Groups, Lanes, Tail, Records, Inspector, Details], "Give the pane the whole screen, or take it back";
         ShowTopics "topics" in ANYWHERE, "Go to the topics";
         ShowGroups "groups" in ANYWHERE, "Go to the groups";
         ShowLanes "lanes" in ANYWHERE, "Go to the health of the lanes that read the cluster";
@@ -194,6 +197,8 @@ commands! {
         Read "read" (Topics) in ANYWHERE, "Open the records of topics, given as names or globs with commas";
         Topic "topic" (Topic) in ANYWHERE, "Show a topic's partitions, leaders and replicas";
         Group "group" (Group) in ANYWHERE, "Show a group's members and lag";
+        Path "path" (AnyTopic) in ANYWHERE, "Show a produce request's way through the broker, and its slowest stage";
+        Probe "probe" in &[Details], "In a request's way, write a few marked records and time them", writes: true;
         Notices "notices" in ANYWHERE, "Show in full what was covered, and every gap, warning and error";
     }
     Cluster {

@@ -1,6 +1,7 @@
 //! The views that stand alone, each with its state and its drawing, and the commands that open them.
 
 mod cluster;
+mod path;
 
 use super::keys::{Argument, Command, Section};
 use super::state::State;
@@ -10,6 +11,7 @@ use crate::model::Problem;
 pub fn run(state: &mut State, command: Command, argument: &str) -> Option<Result<(), Problem>> {
     match command.spec().section {
         Section::Cluster => Some(cluster::run(state, command, argument)),
+        _ if command == Command::Path => Some(path::open(state, argument)),
         _ => None,
     }
 }

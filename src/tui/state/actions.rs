@@ -3,10 +3,9 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use super::cursor::Motion;
-use super::{AnyList, Cursor, Details, Effect, Page, Pane, Scope, State, Subject, Tone, View};
+use super::{AnyList, Cursor, Details, Effect, Motion, Page, Pane, Scope, State, Subject, Tone, View};
 use crate::records::{Order, Start};
-use crate::tui::keys::{Command, Context, Invocation};
+use crate::tui::keys::{Argument, Command, Context, Invocation};
 use crate::tui::{Exit, sheets};
 
 impl State {
@@ -15,7 +14,7 @@ impl State {
         if self.with_top_sheet(|sheet, desk| sheet.run(invocation, desk)) == Some(true) {
             return;
         }
-        if command.spec().argument.is_some() {
+        if command.spec().argument.is_some_and(|argument| argument != Argument::AnyTopic) {
             return self.open_palette(Some(command));
         }
         if let Some(outcome) = sheets::run(self, command, "") {

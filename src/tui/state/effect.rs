@@ -46,6 +46,8 @@ pub enum Effect {
     LookAtGroups(Vec<Arc<str>>),
     RefreshLanes,
     Copy(String),
+    /// Lends the terminal to `$PAGER`. The text holds no control character but line feeds.
+    Page(String),
     SaveValue(PathBuf, Arc<Record>),
     Remember(history::Kind, String),
     LoadTheme(String),

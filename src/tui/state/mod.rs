@@ -31,7 +31,7 @@ pub use ask::{Answers, Replies};
 pub use browser::Browser;
 pub use clock::{Clock, Moment};
 pub use cluster::*;
-pub use cursor::Cursor;
+pub use cursor::{Cursor, Motion};
 pub use effect::{Effect, Effects, Event, JobId};
 pub use inspector::{Body, Inspector, Tab};
 pub use list::{AnyList, Item, List, Sort};

@@ -116,7 +116,7 @@ impl State {
             (Some(Argument::TopicsAndQuery), Some((_, query))) => {
                 return (self.review_query(query, line.chars().count() - query.chars().count()), Vec::new());
             }
-            (Some(Argument::Topic | Argument::Topics | Argument::TopicsAndQuery), _) => {
+            (Some(Argument::Topic | Argument::AnyTopic | Argument::Topics | Argument::TopicsAndQuery), _) => {
                 (self.topic_names().collect(), rest.rsplit(',').next().unwrap_or_default())
             }
             (Some(Argument::Group), _) => (self.group_names().collect(), rest),
