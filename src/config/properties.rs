@@ -99,6 +99,11 @@ impl Property {
         secret.fetch(&self.source)
     }
 
+    /// One from the same place, whose value is in this file.
+    pub fn in_file(&self, path: &str) -> Self {
+        Self { text: path.to_owned(), form: Form::File, ..self.clone() }
+    }
+
     /// The value as a path. Java starts a relative one at the working folder; failing that, it is beside its file.
     pub fn path(&self) -> PathBuf {
         let written = Path::new(&self.text);

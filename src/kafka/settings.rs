@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::reader::{self, Rejection};
-use super::security::Security;
+use super::security::{Sasl, Security, Tokens};
 use crate::config::{Address, Connection, Isolation, Property, Source};
 use crate::model::{Problem, Warning, WarningKind};
 use crate::text;
@@ -25,11 +25,33 @@ const NEVER_USED: [&str; 13] = [
     "topic.",
 ];
 
-/// Prefixes of properties that set the pace of fetching. An application's values would make every page slow.
-const NOT_FROM_APPLICATIONS: [&str; 3] = ["fetch.", "queued.", "max.partition.fetch.bytes"];
+/// Prefixes of properties that suit an application's own work. Its pace of fetching would make every page slow.
+const NOT_FROM_APPLICATIONS: [&str; 21] = [
+    "fetch.",
+    "queued.",
+    "max.partition.fetch.bytes",
+    "max.poll.",
+    "max.in.flight",
+    "session.",
+    "heartbeat.",
+    "partition",
+    "acks",
+    "retries",
+    "request.",
+    "linger.",
+    "batch.",
+    "queue.",
+    "compression.",
+    "delivery.",
+    "transaction.",
+    "enable.idempotence",
+    "message.max.bytes",
+    "receive.message.max.bytes",
+    "reconnect.",
+];
 
 /// Offered when a key is mistyped.
-const COMMON: [&str; 9] = [
+const COMMON: [&str; 18] = [
     "security.protocol",
     "sasl.mechanism",
     "sasl.username",
@@ -38,6 +60,15 @@ const COMMON: [&str; 9] = [
     "ssl.certificate.location",
     "ssl.key.location",
     "ssl.key.password",
+    "ssl.truststore.location",
+    "ssl.truststore.password",
+    "ssl.keystore.location",
+    "ssl.keystore.password",
+    "sasl.jaas.config",
+    "sasl.oauthbearer.token",
+    "sasl.oauthbearer.token.endpoint.url",
+    "sasl.oauthbearer.client.id",
+    "sasl.oauthbearer.client.secret",
     "client.id",
 ];
 
@@ -53,10 +84,10 @@ pub struct ClientSettings {
 
 impl ClientSettings {
     pub fn new(connection: &Connection) -> Result<(Self, Vec<Warning>), Problem> {
-        let security = Security::new(&connection.properties)?;
+        let security = Security::new(connection)?;
         let mut properties = Vec::new();
         let mut ignored = Vec::new();
-        for (key, property) in connection.properties.iter() {
+        for (key, property) in connection.properties.iter().filter(|(key, _)| !security.uses(key)) {
             if is_used(key, property)? {
                 properties.push((key.to_owned(), property.clone()));
             } else {
@@ -68,7 +99,7 @@ impl ClientSettings {
             Warning::new(WarningKind::IgnoredSetting, message)
         });
         let settings = Self {
-            bootstrap: connection.bootstrap.clone(),
+            bootstrap: connection.bootstrap.iter().map(|given| true_name(given, connection, &security)).collect(),
             broker_map: connection.broker_map.clone(),
             isolation: connection.isolation,
             client_id: connection.properties.get("client.id").map_or("klane", Property::expose).to_owned(),
@@ -95,10 +126,23 @@ impl ClientSettings {
         self.security.tls.as_ref().is_some_and(|tls| !tls.verifies)
     }
 
-    /// How klane logs in, in words, if it does.
-    pub fn login(&self) -> Option<String> {
-        self.security.sasl.as_ref().map(|sasl| sasl.mechanism.to_owned())
+    /// Gets any token or ticket, which may block, and says in words how klane logs in, if it does.
+    pub fn prepare_login(&self) -> Result<Option<String>, Problem> {
+        let by_certificate = || Some(format!("a client certificate for {}", self.security.tls.as_ref()?.subject.as_ref()?));
+        Ok(self.security.sasl.as_ref().map(Sasl::prepare).transpose()?.or_else(by_certificate))
     }
+
+    /// Whether logging in would run a command that klane's own settings do not show.
+    pub fn hides_a_command(&self) -> bool {
+        self.security.tokens().is_some_and(Tokens::hides_a_command)
+    }
+}
+
+/// The mouth of a tunnel stands for the broker behind it, whose name is the one in its certificate and its principal.
+fn true_name(given: &Address, connection: &Connection, security: &Security) -> Address {
+    let names_matter = security.tls.is_some() || security.sasl.as_ref().is_some_and(|sasl| sasl.mechanism == "GSSAPI");
+    let behind = connection.broker_map.iter().find(|(_, actual)| *actual == given).map(|(advertised, _)| advertised);
+    behind.filter(|_| names_matter && !connection.broker_map.contains_key(given)).unwrap_or(given).clone()
 }
 
 fn is_used(key: &str, property: &Property) -> Result<bool, Problem> {
@@ -109,8 +153,10 @@ fn is_used(key: &str, property: &Property) -> Result<bool, Problem> {
         return Ok(false);
     }
     match reader::check_property(key, property.expose()) {
+        Ok(()) | Err(Rejection::Invalid(_)) if Security::concerns(key) => Ok(false),
         Ok(()) => Ok(true),
-        Err(Rejection::Unknown) if from_application => Ok(false),
+        // Java has keys of the same name that take other values.
+        Err(_) if from_application || Security::knows(key) => Ok(false),
         Err(Rejection::Unknown) => {
             let next_step = match text::near_misses(key, COMMON).first() {
                 Some(near) => format!("Did you mean `{near}`?"),

@@ -102,8 +102,10 @@ impl Patient {
 
     /// At one address only: trying a refused password at each could lock the account.
     async fn login(&mut self) -> Result<Verdict, Problem> {
+        let client = self.client.clone();
+        let how = tokio::task::spawn_blocking(move || client.prepare_login()).await.unwrap_or(Ok(None))?;
         self.admin.check_login(&self.addresses[0], None).await?;
-        Ok(self.client.login().map_or(Verdict::Skipped("none is needed"), Verdict::Ok))
+        Ok(how.map_or(Verdict::Skipped("none is needed"), Verdict::Ok))
     }
 
     async fn brokers(&mut self) -> Result<Verdict, Problem> {
@@ -144,8 +146,8 @@ impl Patient {
     }
 
     async fn registry(&mut self) -> Result<Verdict, Problem> {
-        let _ = &self.engine;
-        Ok(Verdict::Skipped("none is set"))
+        let subjects = self.engine.check_registry().await.transpose()?;
+        Ok(subjects.map_or(Verdict::Skipped("none is set"), |count| Verdict::Ok(counted(count, "subject"))))
     }
 }
 

@@ -1,12 +1,12 @@
 //! librdkafka's configuration object, and the callbacks that it is given.
 
-use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::NonNull;
 
 use rdkafka::bindings as sys;
 
 use crate::config::Address;
+use crate::kafka::ClientSettings;
 
 pub enum Rejection {
     Unknown,
@@ -36,8 +36,6 @@ impl Explanation {
         CStr::from_bytes_until_nul(&self.0).unwrap_or_default().to_string_lossy().into_owned()
     }
 }
-
-pub(super) type BrokerMap = BTreeMap<Address, Address>;
 
 type Resolve = unsafe extern "C" fn(
     *const c_char,
@@ -81,15 +79,22 @@ impl Conf {
         }
     }
 
-    /// Dials mapped addresses in place of advertised ones. TLS still checks the advertised name.
+    /// Has librdkafka ask for its tokens, and dial mapped addresses. TLS still checks the advertised name.
     ///
     /// # Safety
-    /// `map` must stay where it is, unchanged, until the client made from this object has been destroyed.
-    pub unsafe fn set_broker_map(&mut self, map: &BrokerMap) {
-        // SAFETY: the object is live, and `resolve` only reads through the pointer, which the caller keeps valid.
+    /// `settings` must stay where they are until the client made from this object has been destroyed.
+    pub unsafe fn call_back_into(&mut self, settings: &ClientSettings) {
+        let conf = self.0.as_ptr();
+        // SAFETY: the object is live, and the callbacks only read through the pointer, which the caller keeps valid.
         unsafe {
-            sys::rd_kafka_conf_set_opaque(self.0.as_ptr(), std::ptr::from_ref(map).cast_mut().cast());
-            rd_kafka_conf_set_resolve_cb(self.0.as_ptr(), resolve);
+            sys::rd_kafka_conf_set_opaque(conf, std::ptr::from_ref(settings).cast_mut().cast());
+            if !settings.broker_map.is_empty() {
+                rd_kafka_conf_set_resolve_cb(conf, resolve);
+            }
+            if settings.security.tokens().is_some() {
+                sys::rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf, Some(super::token::refresh));
+                sys::rd_kafka_conf_enable_sasl_queue(conf, 1);
+            }
         }
     }
 
@@ -135,17 +140,17 @@ unsafe extern "C" fn resolve(
     service: *const c_char,
     hints: *const libc::addrinfo,
     result: *mut *mut libc::addrinfo,
-    map: *mut c_void,
+    settings: *mut c_void,
 ) -> c_int {
     if node.is_null() {
         // SAFETY: a null node is librdkafka's request to free a result, which came from getaddrinfo below.
         unsafe { libc::freeaddrinfo(*result) };
         return 0;
     }
-    // SAFETY: both are NUL-terminated strings, and `set_broker_map`'s caller keeps the map alive.
-    let (host, port, map) = unsafe { (CStr::from_ptr(node), CStr::from_ptr(service), &*map.cast::<BrokerMap>()) };
+    // SAFETY: both are NUL-terminated strings, and `call_back_into`'s caller keeps the settings alive.
+    let (host, port, settings) = unsafe { (CStr::from_ptr(node), CStr::from_ptr(service), &*settings.cast::<ClientSettings>()) };
     let mapped = (|| {
-        let actual = map.get(&Address::new(host.to_str().ok()?, port.to_str().ok()?.parse().ok()?))?;
+        let actual = settings.broker_map.get(&Address::new(host.to_str().ok()?, port.to_str().ok()?.parse().ok()?))?;
         Some((CString::new(actual.host.as_str()).ok()?, CString::new(actual.port.to_string()).ok()?))
     })();
     let (host, port) = mapped.as_ref().map_or((host, port), |(host, port)| (host.as_c_str(), port.as_c_str()));

@@ -2,6 +2,7 @@
 
 mod conf;
 mod message;
+mod token;
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::CString;
@@ -77,7 +78,7 @@ pub struct Reader {
     topics: Vec<OpenTopic>,
     topic_places: HashMap<*mut sys::rd_kafka_topic_t, usize>,
     fetching: HashSet<(usize, i32)>,
-    /// librdkafka's threads read the broker map in it.
+    /// librdkafka's threads read the broker map and the tokens in it.
     _settings: Arc<ClientSettings>,
 }
 
@@ -94,11 +95,13 @@ impl Reader {
             )
         };
         let mut conf = configure(settings, purpose).map_err(failed)?;
-        if !settings.broker_map.is_empty() {
-            // SAFETY: the map is immutable, and `_settings` keeps it until after `drop` has destroyed the client.
-            unsafe { conf.set_broker_map(&settings.broker_map) };
-        }
+        // SAFETY: `_settings` keeps them until after `drop` has destroyed the client.
+        unsafe { conf.call_back_into(settings) };
         let client = conf.into_consumer().map_err(failed)?;
+        if settings.security.tokens().is_some() {
+            // SAFETY: the client is live, and `call_back_into` gave it a SASL queue.
+            unsafe { token::refresh_in_background(client.as_ptr()) };
+        }
         // SAFETY: the client is live. The call aborts rather than return null.
         let queue = unsafe { NonNull::new_unchecked(sys::rd_kafka_queue_new(client.as_ptr())) };
         let mut reader = Self {
@@ -229,10 +232,7 @@ fn configure(settings: &ClientSettings, purpose: Purpose) -> Result<Conf, String
     set("client.id", &settings.client_id)?;
     set("socket.nagle.disable", "true")?;
     settings.properties.iter().try_for_each(|(key, property)| set(key, property.expose()))?;
-    if let Some(sasl) = &settings.security.sasl {
-        // librdkafka knows it in capitals only.
-        set("sasl.mechanism", sasl.mechanism)?;
-    }
+    settings.security.for_librdkafka().try_for_each(|(key, value)| set(key, &value))?;
     set("bootstrap.servers", &settings.bootstrap.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))?;
     set(
         "isolation.level",

@@ -1,0 +1,262 @@
+//! Bearer tokens. One is shared by every connection, and replaced halfway through its life.
+
+mod aws;
+mod oidc;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::{is_one_of, text};
+use crate::config::{Connection, Properties, Property};
+use crate::model::Problem;
+use aws::Aws;
+use oidc::Oidc;
+
+const TOKEN: &str = "sasl.oauthbearer.token";
+const EXTENSIONS: &str = "sasl.oauthbearer.extensions";
+const UNSIGNED: &str = "enable.sasl.oauthbearer.unsecure.jwt";
+const UNSIGNED_CLAIMS: &str = "sasl.oauthbearer.config";
+
+/// For a token that does not say when it ends.
+const ASSUMED_LIFE: SignedDuration = SignedDuration::from_mins(2);
+/// However many connections want one, the issuer is asked no more often than this.
+const LEAST_PAUSE: SignedDuration = SignedDuration::from_secs(1);
+
+pub(super) fn reads(key: &str) -> bool {
+    [TOKEN, EXTENSIONS, UNSIGNED, UNSIGNED_CLAIMS].contains(&key) || oidc::reads(key) || aws::KEYS.contains(&key)
+}
+
+pub struct Token {
+    value: String,
+    /// `None` if it does not say.
+    expires: Option<Timestamp>,
+    /// Who the token says that we are.
+    pub subject: Option<String>,
+}
+
+impl Token {
+    pub fn expose(&self) -> &str {
+        &self.value
+    }
+
+    /// A bare token, or JSON as a token endpoint gives it.
+    fn parse(output: &str, now: Timestamp) -> Result<Self, &'static str> {
+        let reply = serde_json::from_str::<Value>(output).ok().filter(Value::is_object);
+        let value = match &reply {
+            Some(reply) => {
+                let field = ["access_token", "accessToken", "token"].iter().find_map(|name| reply[name].as_str());
+                field.ok_or("JSON with no access_token")?
+            }
+            None => output.trim().trim_start_matches("Bearer "),
+        };
+        let body = value.trim_end_matches('=');
+        if body.is_empty() || !body.chars().all(|c| c.is_ascii_alphanumeric() || "-._~+/".contains(c)) {
+            return Err("something that is not a bearer token");
+        }
+        let claims = value.split('.').nth(1).and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part.trim_end_matches('=')).ok());
+        let claims: Value = claims.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let seconds = |value: &Value| value.as_f64().or_else(|| value.as_str()?.parse().ok());
+        let after = |start: Timestamp, seconds| start.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok();
+        let stated = reply.as_ref().and_then(|reply| after(now, seconds(&reply["expires_in"])?));
+        let claimed = seconds(&claims["exp"]).and_then(|exp| after(Timestamp::UNIX_EPOCH, exp));
+        let expires = stated.into_iter().chain(claimed).min();
+        if expires.is_some_and(|expires| expires <= now) {
+            return Err("a token that has expired, by this host's clock");
+        }
+        Ok(Self { value: value.to_owned(), expires, subject: claims["sub"].as_str().map(str::to_owned) })
+    }
+}
+
+enum Issuer {
+    /// In place, or in a variable, a file or a command's output.
+    User(Property),
+    Oidc(Oidc),
+    Aws(Aws),
+    /// For development brokers, which check no signature. It holds the user's name.
+    Unsigned(String),
+}
+
+struct Held {
+    outcome: Result<Arc<Token>, Problem>,
+    fetched: Timestamp,
+    renew: Timestamp,
+}
+
+pub struct Tokens {
+    issuer: Issuer,
+    /// Sent beside the token (KIP-342).
+    pub extensions: Vec<(String, String)>,
+    held: Mutex<Option<Held>>,
+}
+
+impl Tokens {
+    pub(super) fn aws(connection: &Connection, named: &Property) -> Result<Arc<Self>, Problem> {
+        Self::new(Issuer::Aws(Aws::new(connection, named)?), &connection.properties)
+    }
+
+    pub(super) fn oauth(properties: &Properties, named: &Property) -> Result<Arc<Self>, Problem> {
+        let issuer = match properties.foremost(&[TOKEN, oidc::ENDPOINT]) {
+            Some((TOKEN, token)) => Issuer::User(token.clone()),
+            Some((_, endpoint)) => match endpoint.expose().strip_prefix("file:") {
+                Some(path) => Issuer::User(endpoint.in_file(path.strip_prefix("//").unwrap_or(path))),
+                None => Issuer::Oidc(Oidc::new(properties, endpoint)?),
+            },
+            None if is_one_of(properties, UNSIGNED, &["true", "t", "1"]) => {
+                let mut claims = text(properties, UNSIGNED_CLAIMS).unwrap_or_default().split_whitespace();
+                let user = claims.find_map(|claim| claim.strip_prefix("principal="));
+                let nobody = || named.problem("an unsigned token needs a user", "Set sasl.oauthbearer.config=principal=NAME.");
+                Issuer::Unsigned(user.ok_or_else(nobody)?.to_owned())
+            }
+            None => {
+                let next_step = "Set sasl.oauthbearer.token.endpoint.url with a client id and secret, \
+                                 or give -X sasl.oauthbearer.token.command=COMMAND.";
+                return Err(named.problem("OAUTHBEARER needs a token, and klane runs no Java class to get one", next_step));
+            }
+        };
+        Self::new(issuer, properties)
+    }
+
+    fn new(issuer: Issuer, properties: &Properties) -> Result<Arc<Self>, Problem> {
+        let mut extensions = Vec::new();
+        if let Some(list) = properties.filled(EXTENSIONS) {
+            for pair in list.expose().split(',').filter(|pair| !pair.trim().is_empty()) {
+                let pair = pair.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()));
+                let pair = pair.filter(|(name, value)| {
+                    let is_name = !name.is_empty() && name != "auth" && name.chars().all(|c| c.is_ascii_alphabetic());
+                    is_name && value.chars().all(|c| c == ' ' || c.is_ascii_graphic())
+                });
+                let example = "Write them like logicalCluster=lkc-1,identityPoolId=pool-2.";
+                extensions.push(pair.ok_or_else(|| list.problem("a SASL extension is not NAME=VALUE", example))?);
+            }
+        }
+        Ok(Arc::new(Self { issuer, extensions, held: Mutex::default() }))
+    }
+
+    /// Blocks while a token is being fetched. If that fails, the old one serves for as long as it is valid.
+    pub fn current(&self) -> Result<Arc<Token>, Problem> {
+        self.current_until().0
+    }
+
+    /// The same, with the time after which to ask again.
+    pub fn current_until(&self) -> (Result<Arc<Token>, Problem>, Timestamp) {
+        let mut held = self.held();
+        let held = match held.take().map(|old| (Timestamp::now() < old.renew, old)) {
+            Some((true, fresh)) => held.insert(fresh),
+            stale => held.insert(self.replace(stale.and_then(|(_, old)| old.outcome.ok()))),
+        };
+        (held.outcome.clone(), held.renew)
+    }
+
+    /// A broker would not take the token, which may have been revoked. This blocks as [`Self::current`] does.
+    pub fn doubt(&self) {
+        if let Some(held) = self.held().as_mut() {
+            held.renew = held.renew.min(held.fetched + LEAST_PAUSE);
+        }
+    }
+
+    fn held(&self) -> MutexGuard<'_, Option<Held>> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn replace(&self, old: Option<Arc<Token>>) -> Held {
+        let (outcome, fetched) = (self.fetch(Timestamp::now()).map(Arc::new), Timestamp::now());
+        let left = |token: &Token| token.expires.map_or(ASSUMED_LIFE, |expires| expires.duration_since(fetched));
+        let (outcome, pause) = match (outcome, old.filter(|old| left(old).is_positive())) {
+            (Ok(token), _) => (Ok(token.clone()), left(&token) / 2),
+            (Err(problem), Some(old)) => {
+                tracing::warn!(%problem, "the token was not renewed");
+                (Ok(old.clone()), left(&old) / 4)
+            }
+            (Err(problem), None) => (Err(problem), LEAST_PAUSE),
+        };
+        Held { outcome, fetched, renew: fetched + pause.max(LEAST_PAUSE) }
+    }
+
+    fn fetch(&self, now: Timestamp) -> Result<Token, Problem> {
+        let output = match &self.issuer {
+            Issuer::User(property) => property.fetch()?,
+            Issuer::Oidc(oidc) => oidc.request()?,
+            Issuer::Aws(aws) => return aws.sign(now),
+            Issuer::Unsigned(user) => {
+                let claims = json!({"sub": user, "iat": now.as_second() - 1, "exp": now.as_second() + 3_600});
+                let [head, claims] = [json!({"alg": "none"}), claims].map(|it| BASE64_URL_SAFE_NO_PAD.encode(it.to_string()));
+                format!("{head}.{claims}.")
+            }
+        };
+        Token::parse(&output, now).map_err(|what| {
+            Problem::new("login", format!("{} gave {what}", self.origin()), "It must give one valid access token.")
+        })
+    }
+
+    fn origin(&self) -> String {
+        match &self.issuer {
+            Issuer::User(property) => format!("the token setting ({})", property.source),
+            Issuer::Oidc(oidc) => oidc.name(),
+            Issuer::Aws(aws) => format!("AWS credentials for {}", aws.region),
+            Issuer::Unsigned(_) => "klane itself, unsigned".to_owned(),
+        }
+    }
+
+    pub(super) fn describe(&self, token: &Token) -> String {
+        let subject = token.subject.as_ref().map(|subject| format!(" as {subject}")).unwrap_or_default();
+        let left = token.expires.and_then(|expires| Duration::try_from(expires.duration_since(Timestamp::now())).ok());
+        let left = left.map(|left| format!(", valid for {}", crate::text::span(left))).unwrap_or_default();
+        format!("OAUTHBEARER{subject}, with a token from {}{left}", self.origin())
+    }
+
+    /// What to check when a broker refuses the token.
+    pub fn advice(&self) -> &'static str {
+        match self.issuer {
+            Issuer::Aws(_) => "Check the region, this host's clock, and that the identity may kafka-cluster:Connect.",
+            _ => "Check the token's audience, scope and issuer against the broker's, and sasl.oauthbearer.extensions.",
+        }
+    }
+
+    /// Whether an AWS profile gets its credentials from a command.
+    pub fn hides_a_command(&self) -> bool {
+        matches!(&self.issuer, Issuer::Aws(aws) if aws.runs_a_command())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Source;
+
+    fn jwt(claims: &Value) -> String {
+        format!("e30.{}.c2ln", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()))
+    }
+
+    #[test]
+    fn a_token_ends_at_the_earlier_of_its_claim_and_what_the_issuer_says() {
+        let ends = |output: &str| {
+            let token = Token::parse(output, Timestamp::from_second(1_000).unwrap());
+            token.map(|token| token.expires.map(Timestamp::as_second))
+        };
+        let token = jwt(&json!({"exp": 1_600}));
+        assert_eq!(ends(&format!("Bearer {token}\n")), Ok(Some(1_600)));
+        assert_eq!(ends(&json!({"access_token": token, "expires_in": "60"}).to_string()), Ok(Some(1_060)));
+        assert_eq!(ends(&json!({"accessToken": token, "expires_in": 1e300}).to_string()), Ok(Some(1_600)));
+        assert_eq!(ends("opaque=="), Ok(None));
+        assert!(ends(&jwt(&json!({"exp": 999}))).unwrap_err().contains("expired"));
+        assert!(ends("Please log in first").is_err() && ends("a\x01b").is_err() && ends("{}").is_err());
+    }
+
+    #[test]
+    fn the_old_token_serves_while_the_issuer_is_down_and_no_longer_than_its_life() {
+        let mut properties = Properties::default();
+        properties.set("sasl.oauthbearer.token.command", "exit 1", Source::Flag);
+        let tokens = Tokens::oauth(&properties, properties.get(TOKEN).unwrap()).unwrap();
+        let after_one_that_ends_in = |hours| {
+            let expires = Some(Timestamp::now() + SignedDuration::from_hours(hours));
+            let old = Arc::new(Token { value: "old".into(), expires, subject: None });
+            tokens.replace(Some(old)).outcome.map(|token| token.value.clone())
+        };
+        assert_eq!(after_one_that_ends_in(1), Ok("old".into()));
+        assert!(after_one_that_ends_in(-1).unwrap_err().cause.contains("failed"));
+    }
+}
