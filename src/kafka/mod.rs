@@ -9,6 +9,7 @@ mod reader;
 mod security;
 mod settings;
 
+pub use admin::change;
 pub use admin::{Admin, At, Commit, Metadata, PartitionRef};
 pub use decode::decode;
 pub use fault::Fault;
