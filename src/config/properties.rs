@@ -187,7 +187,7 @@ impl Properties {
         Ok(())
     }
 
-    pub(super) fn runs_a_command(&self) -> bool {
+    pub fn runs_a_command(&self) -> bool {
         self.by_key.values().any(|property| property.form == Form::Command)
     }
 

@@ -106,7 +106,7 @@ impl Engine {
         let (sender, stages) = mpsc::channel(2 * Step::ALL.len());
         let engine = self.clone();
         let task = self.0.runtime.spawn(async move {
-            let mut patient = steps::Patient::new(engine);
+            let mut patient = steps::Patient::new(engine).await;
             for step in Step::ALL {
                 let _ = sender.try_send(Stage { step, state: State::Running, detail: String::new(), fix: None });
                 let outcome = match &mut patient {
@@ -127,4 +127,9 @@ impl Engine {
         });
         Checkup { stages, task: task.abort_handle() }
     }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Problem> + Send + 'static) -> Result<T, Problem> {
+    let stopped = |error| Problem::new("internal", format!("a check stopped: {error}"), "This is a fault in klane.");
+    tokio::task::spawn_blocking(work).await.map_err(stopped)?
 }

@@ -128,7 +128,8 @@ impl ClientSettings {
 
     /// Gets any token or ticket, which may block, and says in words how klane logs in, if it does.
     pub fn prepare_login(&self) -> Result<Option<String>, Problem> {
-        let by_certificate = || Some(format!("a client certificate for {}", self.security.tls.as_ref()?.subject.as_ref()?));
+        let by_certificate =
+            || Some(format!("a client certificate for {}", self.security.tls.as_ref()?.subject.as_ref()?));
         Ok(self.security.sasl.as_ref().map(Sasl::prepare).transpose()?.or_else(by_certificate))
     }
 

@@ -33,8 +33,10 @@ pub async fn probe(choices: Choices) -> Health {
 
 async fn look(choices: Choices) -> Result<Health, Problem> {
     let prepare = move || choices.quiet_connection()?.as_ref().map(ClientSettings::new).transpose();
-    let Ok(prepared) = tokio::task::spawn_blocking(prepare).await else { return Ok(Health::Unchecked) };
-    let Some((client, _)) = prepared?.filter(|(client, _)| !client.hides_a_command()) else { return Ok(Health::Unchecked) };
+    let prepared = super::blocking(prepare).await?;
+    let Some((client, _)) = prepared.filter(|(client, _)| !client.hides_a_command()) else {
+        return Ok(Health::Unchecked);
+    };
     let (admin, began) = (Admin::new(Arc::new(client), PATIENCE), Instant::now());
     let brokers = admin.metadata(Some(&[])).await?.topology.brokers;
     let took = began.elapsed();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-use super::{Step, Verdict};
+use super::{Step, Verdict, blocking};
 use crate::config::Address;
 use crate::engine::Engine;
 use crate::kafka::{Admin, ClientSettings, Fault};
@@ -26,8 +26,9 @@ pub struct Patient {
 }
 
 impl Patient {
-    pub fn new(engine: Engine) -> Result<Self, Problem> {
-        let client = Arc::new(ClientSettings::new(&engine.settings().connection)?.0);
+    pub async fn new(engine: Engine) -> Result<Self, Problem> {
+        let connection = engine.settings().connection.clone();
+        let client = Arc::new(blocking(move || ClientSettings::new(&connection)).await?.0);
         let admin = Admin::new(client.clone(), engine.settings().tuning.request_timeout);
         Ok(Self { engine, addresses: client.bootstrap().to_vec(), client, admin, brokers: Vec::new() })
     }
@@ -103,7 +104,7 @@ impl Patient {
     /// At one address only: trying a refused password at each could lock the account.
     async fn login(&mut self) -> Result<Verdict, Problem> {
         let client = self.client.clone();
-        let how = tokio::task::spawn_blocking(move || client.prepare_login()).await.unwrap_or(Ok(None))?;
+        let how = blocking(move || client.prepare_login()).await?;
         self.admin.check_login(&self.addresses[0], None).await?;
         Ok(how.map_or(Verdict::Skipped("none is needed"), Verdict::Ok))
     }

@@ -148,7 +148,8 @@ unsafe extern "C" fn resolve(
         return 0;
     }
     // SAFETY: both are NUL-terminated strings, and `call_back_into`'s caller keeps the settings alive.
-    let (host, port, settings) = unsafe { (CStr::from_ptr(node), CStr::from_ptr(service), &*settings.cast::<ClientSettings>()) };
+    let (host, port, settings) =
+        unsafe { (CStr::from_ptr(node), CStr::from_ptr(service), &*settings.cast::<ClientSettings>()) };
     let mapped = (|| {
         let actual = settings.broker_map.get(&Address::new(host.to_str().ok()?, port.to_str().ok()?.parse().ok()?))?;
         Some((CString::new(actual.host.as_str()).ok()?, CString::new(actual.port.to_string()).ok()?))

@@ -96,7 +96,9 @@ fn password(mechanism: &'static str, properties: &Properties, named: &Property) 
     }
     let next_step = "Set sasl.username and sasl.password, or sasl.jaas.config.";
     let [user, password] = PASSWORD_KEYS.map(|key| {
-        text(properties, key).map(str::to_owned).ok_or_else(|| named.problem(format!("{mechanism} needs {key}"), next_step))
+        text(properties, key)
+            .map(str::to_owned)
+            .ok_or_else(|| named.problem(format!("{mechanism} needs {key}"), next_step))
     });
     let (user, password) = (user?, password?);
     let credentials = SASLConfig::with_credentials(None, user.clone(), password.clone());

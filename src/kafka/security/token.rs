@@ -57,10 +57,12 @@ impl Token {
         if body.is_empty() || !body.chars().all(|c| c.is_ascii_alphanumeric() || "-._~+/".contains(c)) {
             return Err("something that is not a bearer token");
         }
-        let claims = value.split('.').nth(1).and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part.trim_end_matches('=')).ok());
+        let claims =
+            value.split('.').nth(1).and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part.trim_end_matches('=')).ok());
         let claims: Value = claims.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
         let seconds = |value: &Value| value.as_f64().or_else(|| value.as_str()?.parse().ok());
-        let after = |start: Timestamp, seconds| start.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok();
+        let after =
+            |start: Timestamp, seconds| start.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok();
         let stated = reply.as_ref().and_then(|reply| after(now, seconds(&reply["expires_in"])?));
         let claimed = seconds(&claims["exp"]).and_then(|exp| after(Timestamp::UNIX_EPOCH, exp));
         let expires = stated.into_iter().chain(claimed).min();
@@ -108,13 +110,16 @@ impl Tokens {
             None if is_one_of(properties, UNSIGNED, &["true", "t", "1"]) => {
                 let mut claims = text(properties, UNSIGNED_CLAIMS).unwrap_or_default().split_whitespace();
                 let user = claims.find_map(|claim| claim.strip_prefix("principal="));
-                let nobody = || named.problem("an unsigned token needs a user", "Set sasl.oauthbearer.config=principal=NAME.");
+                let nobody =
+                    || named.problem("an unsigned token needs a user", "Set sasl.oauthbearer.config=principal=NAME.");
                 Issuer::Unsigned(user.ok_or_else(nobody)?.to_owned())
             }
             None => {
                 let next_step = "Set sasl.oauthbearer.token.endpoint.url with a client id and secret, \
                                  or give -X sasl.oauthbearer.token.command=COMMAND.";
-                return Err(named.problem("OAUTHBEARER needs a token, and klane runs no Java class to get one", next_step));
+                return Err(
+                    named.problem("OAUTHBEARER needs a token, and klane runs no Java class to get one", next_step)
+                );
             }
         };
         Self::new(issuer, properties)
@@ -133,7 +138,12 @@ impl Tokens {
                 extensions.push(pair.ok_or_else(|| list.problem("a SASL extension is not NAME=VALUE", example))?);
             }
         }
-        Ok(Arc::new(Self { issuer, extensions, held: Mutex::default() }))
+        let tokens = Self { issuer, extensions, held: Mutex::default() };
+        // The user's command may be slow or ask them something, so its first run is not on a request's clock.
+        if properties.runs_a_command() && !matches!(tokens.issuer, Issuer::Oidc(_)) {
+            drop(tokens.current());
+        }
+        Ok(Arc::new(tokens))
     }
 
     /// Blocks while a token is being fetched. If that fails, the old one serves for as long as it is valid.
@@ -183,7 +193,8 @@ impl Tokens {
             Issuer::Aws(aws) => return aws.sign(now),
             Issuer::Unsigned(user) => {
                 let claims = json!({"sub": user, "iat": now.as_second() - 1, "exp": now.as_second() + 3_600});
-                let [head, claims] = [json!({"alg": "none"}), claims].map(|it| BASE64_URL_SAFE_NO_PAD.encode(it.to_string()));
+                let [head, claims] =
+                    [json!({"alg": "none"}), claims].map(|it| BASE64_URL_SAFE_NO_PAD.encode(it.to_string()));
                 format!("{head}.{claims}.")
             }
         };

@@ -18,7 +18,7 @@ const FIELDS: [(&str, &str); 2] = [("scope", "sasl.oauthbearer.scope"), ("audien
 const ENCODE_LOGIN: &str = "sasl.oauthbearer.header.urlencode";
 
 /// Less than a request's own time, so that the message blames the right server.
-const PATIENCE: Duration = Duration::from_secs(8);
+const PATIENCE: Duration = Duration::from_secs(4);
 const MOST_REPLY_BYTES: u64 = 1_000_000;
 const MOST_COMPLAINT_CELLS: usize = 300;
 
@@ -50,7 +50,8 @@ impl Oidc {
         let (id, secret) = (id?, secret?);
         // The standard asks for this encoding, but many servers do not undo it, so Kafka leaves it off too.
         let encodes = is_one_of(properties, ENCODE_LOGIN, &["true"]);
-        let encoded = |part: &str| if encodes { utf8_percent_encode(part, NON_ALPHANUMERIC).collect() } else { part.to_owned() };
+        let encoded =
+            |part: &str| if encodes { utf8_percent_encode(part, NON_ALPHANUMERIC).collect() } else { part.to_owned() };
         let login = format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", encoded(id), encoded(secret))));
         let fields = FIELDS.iter().filter_map(|&(name, key)| Some((name, text(properties, key)?.to_owned())));
         let form = [("grant_type", "client_credentials".to_owned())].into_iter().chain(fields).collect();
@@ -86,9 +87,10 @@ impl Oidc {
     pub fn request(&self) -> Result<String, Problem> {
         let problem = |what: String, next_step| Problem::new("login", format!("{} {what}", self.name()), next_step);
         let broken = |error: ureq::Error| match error.to_string() {
-            cause if cause.contains("certificate verify failed") => {
-                problem("has a certificate that is not trusted".into(), "Set https.ca.location to the CA that signed it.")
-            }
+            cause if cause.contains("certificate verify failed") => problem(
+                "has a certificate that is not trusted".into(),
+                "Set https.ca.location to the CA that signed it.",
+            ),
             cause => problem(format!("cannot be reached: {cause}"), "Check sasl.oauthbearer.token.endpoint.url."),
         };
         let request = self.agent.post(&self.url).header("authorization", &self.login);

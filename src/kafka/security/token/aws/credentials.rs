@@ -56,7 +56,9 @@ pub struct Profile {
 impl Profile {
     pub fn read(name: &str) -> Result<Self, Problem> {
         let mut profile = Self { name: name.to_owned(), settings: BTreeMap::new() };
-        for (moved_by, usual) in [("AWS_CONFIG_FILE", ".aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials")] {
+        for (moved_by, usual) in
+            [("AWS_CONFIG_FILE", ".aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials")]
+        {
             let path = variable(moved_by).map(PathBuf::from).or_else(|| Some(etcetera::home_dir().ok()?.join(usual)));
             let Some(path) = path.filter(|path| path.exists()) else { continue };
             let mut is_ours = false;

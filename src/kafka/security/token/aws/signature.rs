@@ -73,7 +73,7 @@ mod tests {
             let url = request.presign(&credentials, "2015-08-30T12:36:00Z".parse().unwrap()).unwrap();
             url.rsplit('=').next().unwrap().to_owned()
         };
-        assert_eq!(signature(None), "VANILLA");
+        assert_eq!(signature(None), "e93c787ed7f371d5c6b165c1b38ede9550f4dce4144713e844b25b7192d3865d");
         assert_eq!(
             signature(Some("6e86291e8372ff2a2260956d9b8aae1d763fbf315fa00fa31553b73ebf194267")),
             "7ff2b50b376cb4d151970630573d6291dc128cc5c2a12ffb237f73cc53f67b6c"
