@@ -17,6 +17,7 @@ mod kafka;
 mod lanes;
 mod library;
 mod model;
+mod path;
 mod projection;
 mod query;
 mod records;

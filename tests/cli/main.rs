@@ -6,5 +6,6 @@ mod commands;
 mod connecting;
 mod decoding;
 mod index;
+mod path;
 #[path = "../support/mod.rs"]
 mod support;

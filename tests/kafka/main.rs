@@ -9,6 +9,7 @@ mod index;
 mod logins;
 mod no_trace;
 mod paging;
+mod path;
 mod search;
 #[path = "../support/mod.rs"]
 mod support;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const ORDER: [&str; 20] = [
+const ORDER: [&str; 21] = [
     "model",
     "text",
     "config",
@@ -22,6 +22,7 @@ const ORDER: [&str; 20] = [
     "insight",
     "indexer",
     "search",
+    "path",
     "engine",
     "tui",
     "cli",
