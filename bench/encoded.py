@@ -19,7 +19,12 @@ QUERY = "status=REFUNDED amount>=500"
 def registry(requests: list[str]) -> Iterator[str]:
     """Serves the two schemas under fixed ids, which topics filled in an earlier run rely on, and notes each request."""
     replies = {
-        f"/schemas/ids/{one.schema_id}": {"schema": one.schema, "schemaType": name.upper(), "subject": name, "version": 1}
+        f"/schemas/ids/{one.schema_id}": {
+            "schema": one.schema,
+            "schemaType": name.upper(),
+            "subject": name,
+            "version": 1,
+        }
         for name, one in ENCODINGS.items()
     }
 

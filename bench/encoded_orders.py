@@ -94,7 +94,7 @@ def message(*values: str | bytes | float | list[bytes] | None) -> bytes:
 
 def protobuf(order: Order) -> bytes:
     seconds, rest = divmod(millis(order), 1000)
-    fields = order | {
+    fields: Order = order | {
         "status": STATUSES.index(order["status"]),
         "created": message(seconds, rest * 1_000_000),
         "customer": message(*order["customer"].values()),

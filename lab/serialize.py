@@ -51,7 +51,8 @@ context = SerializationContext(topic, MessageField.VALUE)
 
 def record(name: str, /, **fields: object) -> str:
     declared = [{"name": key, "type": kind} for key, kind in fields.items()]
-    return json.dumps({"type": "record", "name": name, "namespace": "shop", "fields": declared})
+    # Apicurio keeps one list of references for each text, so no two runs may share a text.
+    return json.dumps({"type": "record", "doc": topic, "name": name, "namespace": "shop", "fields": declared})
 
 
 def avro() -> list[bytes | None]:
@@ -70,7 +71,10 @@ def avro() -> list[bytes | None]:
         "buyer": {"email": "ann@example.com"},
         "due": date(2024, 6, 1),
     }
-    versions = [record("Order", **fields), record("Order", **fields, due=["null", {"type": "int", "logicalType": "date"}])]
+    versions = [
+        record("Order", **fields),
+        record("Order", **fields, due=["null", {"type": "int", "logicalType": "date"}]),
+    ]
     return [AvroSerializer(registry, Schema(text, "AVRO", references))(order, context) for text in versions]
 
 
