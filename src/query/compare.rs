@@ -53,13 +53,18 @@ impl Test {
             Self::Order(operator, bound) => {
                 let order = str::from_utf8(bytes).ok().and_then(|text| match bound {
                     Bound::Number(bound) => Some(Decimal::parse(text)?.cmp(&Decimal::parse(bound)?)),
-                    Bound::Date(bound) => Some(date_nanos(text).or_else(|| epoch_nanos(text))?.cmp(bound)),
+                    Bound::Date(bound) => Some(as_date(text)?.cmp(bound)),
                     Bound::Text(bound) => Some(text.cmp(bound)),
                 });
                 order.is_some_and(|order| operator.holds(order))
             }
         }
     }
+}
+
+/// Nanoseconds since the epoch.
+pub fn as_date(text: &str) -> Option<i128> {
+    date_nanos(text).or_else(|| epoch_nanos(text))
 }
 
 /// Epoch milliseconds from 1973 on. A smaller number is a count or epoch seconds, and would pass for a date in 1970.

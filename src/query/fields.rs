@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Query;
 use super::expr::{Expr, Field};
+use super::indexed::{FieldName, bearing};
 use super::path::{FieldPath, Progress};
 use super::payload::Payloads;
 use super::prefilter::FieldFilter;
@@ -59,6 +60,16 @@ impl Query {
             Warning::new(WarningKind::UnknownField, format!("No record searched has the field {name}.{suggestion}"))
         };
         self.expr.fields().into_iter().enumerate().filter(is_unknown).map(warn).collect()
+    }
+
+    /// The report for records of which an index knows that they have these fields.
+    pub fn report_on<'a>(&self, names: impl Iterator<Item = &'a FieldName> + Clone) -> FieldReport {
+        let fields = self.expr.fields();
+        let is_seen = |position: &usize| names.clone().any(|name| bearing(fields[*position], name).is_some());
+        let seen: BTreeSet<usize> = (0..fields.len()).filter(is_seen).collect();
+        let suggested = if seen.len() < fields.len() { MAX_NAMES } else { 0 };
+        let spelled = names.clone().filter(|name| name.is_spellable()).take(suggested).map(FieldName::to_string);
+        FieldReport { tested: true, seen, names: spelled.collect() }
     }
 
     /// The fields of the value that the query compares, in its order.

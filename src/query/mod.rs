@@ -7,6 +7,7 @@ mod explain;
 mod expr;
 mod fields;
 mod highlight;
+pub mod indexed;
 mod lexer;
 mod matcher;
 mod narrowing;

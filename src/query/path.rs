@@ -33,6 +33,10 @@ impl FieldPath {
         Self { joined: name, any_depth: true }
     }
 
+    pub(super) fn joined(&self) -> &str {
+        &self.joined
+    }
+
     pub(super) fn is_any_depth(&self) -> bool {
         self.any_depth
     }

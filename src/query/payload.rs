@@ -51,8 +51,12 @@ impl<'a> Payloads<'a> {
         self.decoder.verbatim(side, self.record).map_or_else(|| self.decode(side), Payload::Verbatim)
     }
 
+    pub fn decoded(&self, side: Side) -> &Decoded<'a> {
+        self.decoded[side as usize].get_or_init(|| self.decoder.decode(side, self.record))
+    }
+
     fn decode(&self, side: Side) -> Payload<'_> {
-        let decoded = self.decoded[side as usize].get_or_init(|| self.decoder.decode(side, self.record));
+        let decoded = self.decoded(side);
         match &decoded.content {
             _ if decoded.error.is_some() => Payload::Undecodable,
             Content::Null => Payload::Null,

@@ -1,0 +1,98 @@
+//! An immutable file: frames, then a footer with its spans and directory, then the footer's length and checksum.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::directory::{Directory, Span};
+use super::error::{IndexError, Result};
+use super::wire::{Input, read_at};
+
+const EXTENSION: &str = "seg";
+const TRAILER: u64 = 16;
+
+#[derive(Debug)]
+pub struct SegmentFile {
+    /// Open from the moment it is loaded, so that a merge in another process cannot take it away.
+    pub file: File,
+    pub bytes: u64,
+    pub directory: Directory,
+}
+
+#[derive(Clone, Debug)]
+pub struct Segment {
+    /// Later segments have greater ids.
+    pub id: u64,
+    /// What is still wanted of it. Trimming narrows these and leaves the file alone.
+    pub spans: Vec<Span>,
+    pub data: Arc<SegmentFile>,
+}
+
+impl Segment {
+    pub fn path(folder: &Path, id: u64) -> PathBuf {
+        folder.join(format!("{id:016x}.{EXTENSION}"))
+    }
+
+    pub fn id_of(path: &Path) -> Option<u64> {
+        path.extension().filter(|&extension| extension == EXTENSION)?;
+        u64::from_str_radix(path.file_stem()?.to_str()?, 16).ok()
+    }
+
+    /// `footer` is the catalogue's copy. It is used only if it passes the checksum in the file.
+    pub fn open(folder: &Path, id: u64, footer: Option<&[u8]>) -> Result<Self> {
+        let file = File::open(Self::path(folder, id)).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => IndexError::damaged("a file is missing"),
+            _ => error.into(),
+        })?;
+        let bytes = file.metadata()?.len();
+        let own;
+        let footer = match (footer, trailer(&file, bytes)?) {
+            (Some(footer), (_, checksum)) if xxh3_64(footer) == checksum => footer,
+            _ => {
+                own = read_footer(&file, bytes)?;
+                &own
+            }
+        };
+        let mut input = Input(footer);
+        let (spans, directory) = (Span::decode_all(&mut input)?, Directory::decode(&mut input)?);
+        Ok(Self { id, spans, data: Arc::new(SegmentFile { file, bytes, directory }) })
+    }
+
+    pub fn footer(&self) -> Result<Vec<u8>> {
+        read_footer(&self.data.file, self.data.bytes)
+    }
+
+    pub fn live_docs(&self) -> u32 {
+        self.spans.iter().map(|span| span.docs.len() as u32).sum()
+    }
+
+    /// Reads the whole file against its checksums.
+    pub fn verify(&self) -> Result<()> {
+        let SegmentFile { file, directory, .. } = &*self.data;
+        self.footer()?;
+        directory.facts.iter().chain(&directory.rows).try_for_each(|frame| frame.fetch(file).map(drop))?;
+        for field in &directory.fields {
+            for (_, block) in field.blocks()? {
+                block.terms.fetch(file)?;
+                block.postings.fetch(file)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn trailer(file: &File, bytes: u64) -> Result<(u64, u64)> {
+    let trailer = read_at(file, bytes.saturating_sub(TRAILER), TRAILER as usize)?;
+    let mut input = Input(&trailer);
+    Ok((input.fixed()?, input.fixed()?))
+}
+
+fn read_footer(file: &File, bytes: u64) -> Result<Vec<u8>> {
+    let failed = || IndexError::damaged("a footer fails its checksum");
+    let (length, checksum) = trailer(file, bytes)?;
+    let at = bytes.checked_sub(length.saturating_add(TRAILER)).ok_or_else(failed)?;
+    Some(read_at(file, at, length as usize)?).filter(|footer| xxh3_64(footer) == checksum).ok_or_else(failed)
+}

@@ -1,0 +1,98 @@
+//! All the indexes in a data folder: `index/CLUSTER/TOPIC/`.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::manifest::{Manifest, write_atomically};
+use super::store::{LOCKS, Store, size_of_folder};
+use crate::config::create_private_dir;
+
+/// A file for each name by which a cluster was reached, holding its id: how its indexes are found while it is down.
+const NAMES: &str = "names";
+
+pub struct Shelf {
+    root: PathBuf,
+    /// So that all readers in this process share what was loaded.
+    stores: Mutex<HashMap<PathBuf, Arc<Store>>>,
+}
+
+/// Safe and distinct on any file system, whatever the text.
+fn file_name(text: &str) -> String {
+    let safe = |it: char| if it.is_ascii_alphanumeric() || "._-".contains(it) { it } else { '_' };
+    format!("{}-{:08x}", text.chars().take(100).map(safe).collect::<String>(), xxh3_64(text.as_bytes()) as u32)
+}
+
+fn folders_in(parent: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+    let folders = entries.filter(|entry| entry.file_name() != LOCKS && entry.file_name() != NAMES);
+    let mut folders: Vec<PathBuf> = folders.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+    folders.sort();
+    folders
+}
+
+impl Shelf {
+    /// It touches no file.
+    pub fn new(data_dir: &Path) -> Self {
+        Self { root: data_dir.join("index"), stores: Mutex::default() }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        size_of_folder(&self.root)
+    }
+
+    /// The id of the cluster that was last reached by this name.
+    pub fn cluster_id(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.root.join(NAMES).join(file_name(name))).ok()
+    }
+
+    /// A cluster that has no index leaves no file, unless its name led to another before.
+    pub fn remember(&self, name: &str, cluster_id: &str) -> io::Result<()> {
+        match self.cluster_id(name) {
+            Some(known) if known == cluster_id => Ok(()),
+            None if !self.root.join(file_name(cluster_id)).exists() => Ok(()),
+            _ => {
+                let names = self.root.join(NAMES);
+                create_private_dir(&names)?;
+                write_atomically(&names.join(file_name(name)), |file| file.write_all(cluster_id.as_bytes()))
+            }
+        }
+    }
+
+    /// Where the topic's index is, or would be.
+    pub fn store(&self, cluster_id: &str, topic: &str) -> Arc<Store> {
+        self.at(self.root.join(file_name(cluster_id)).join(file_name(topic)), |_| topic.into())
+    }
+
+    /// The indexes of one cluster.
+    pub fn stores(&self, cluster_id: &str) -> Vec<Arc<Store>> {
+        let mut stores = self.found_in(&self.root.join(file_name(cluster_id)));
+        stores.retain(|store| store.exists());
+        stores
+    }
+
+    /// Those of every cluster, and the remains of any that were half deleted.
+    pub fn all(&self) -> Vec<Arc<Store>> {
+        folders_in(&self.root).iter().flat_map(|cluster| self.found_in(cluster)).collect()
+    }
+
+    fn found_in(&self, cluster: &Path) -> Vec<Arc<Store>> {
+        let topic = |folder: &Path| match Manifest::read(folder) {
+            Ok(manifest) => manifest.identity.topic.into(),
+            Err(_) => {
+                let name = folder.file_name().unwrap_or_default().to_string_lossy();
+                name.rsplit_once('-').map_or(&*name, |(topic, _)| topic).into()
+            }
+        };
+        folders_in(cluster).into_iter().map(|folder| self.at(folder, topic)).collect()
+    }
+
+    fn at(&self, folder: PathBuf, topic: impl FnOnce(&Path) -> Arc<str>) -> Arc<Store> {
+        let mut stores = self.stores.lock().unwrap_or_else(PoisonError::into_inner);
+        stores.entry(folder).or_insert_with_key(|folder| Arc::new(Store::new(topic(folder), folder.clone()))).clone()
+    }
+}

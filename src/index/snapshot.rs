@@ -1,0 +1,93 @@
+//! An index as it was at one commit. Searching it needs no lock.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::catalog::{Catalog, State};
+use super::directory::{Anchor, Span};
+use super::manifest::Manifest;
+use super::segment::Segment;
+
+/// One span of one segment.
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    pub segment: &'a Segment,
+    pub span: &'a Span,
+}
+
+#[derive(Debug)]
+pub struct Snapshot {
+    pub manifest: Manifest,
+    pub(super) catalog: Catalog,
+    /// For each partition, the places of its segments and spans, by offset. They never overlap.
+    pieces: BTreeMap<i32, Vec<(usize, usize)>>,
+}
+
+impl Snapshot {
+    pub(super) fn new(manifest: Manifest, catalog: Catalog) -> Self {
+        let mut pieces: BTreeMap<i32, Vec<(usize, usize)>> = BTreeMap::new();
+        for (segment, spans) in catalog.segments.iter().map(|segment| &segment.spans).enumerate() {
+            for (place, span) in spans.iter().enumerate() {
+                pieces.entry(span.partition).or_default().push((segment, place));
+            }
+        }
+        for places in pieces.values_mut() {
+            places.sort_by_key(|&(segment, span)| catalog.segments[segment].spans[span].offsets.start);
+        }
+        Self { manifest, catalog, pieces }
+    }
+
+    pub fn segments(&self) -> &[Segment] {
+        &self.catalog.segments
+    }
+
+    pub fn state(&self) -> &State {
+        &self.catalog.state
+    }
+
+    pub fn records(&self) -> u64 {
+        self.segments().iter().map(|segment| u64::from(segment.live_docs())).sum()
+    }
+
+    /// By offset.
+    pub fn pieces(&self, partition: i32) -> impl DoubleEndedIterator<Item = Piece<'_>> {
+        self.pieces.get(&partition).into_iter().flatten().map(|&(segment, span)| {
+            let segment = &self.catalog.segments[segment];
+            Piece { segment, span: &segment.spans[span] }
+        })
+    }
+
+    /// From the first offset covered to the checkpoint, for each partition that has any.
+    pub fn hulls(&self) -> BTreeMap<i32, Range<i64>> {
+        self.pieces.keys().filter_map(|&partition| Some((partition, self.hull(partition)?))).collect()
+    }
+
+    pub fn hull(&self, partition: i32) -> Option<Range<i64>> {
+        Some(self.pieces(partition).next()?.span.offsets.start..self.pieces(partition).next_back()?.span.offsets.end)
+    }
+
+    /// Each partition's offsets, as far as the index has ever seen them.
+    pub fn logs(&self) -> BTreeMap<i32, Range<i64>> {
+        let mut logs = self.state().logs.clone();
+        for (partition, hull) in self.hulls() {
+            logs.entry(partition).and_modify(|log| log.end = log.end.max(hull.end)).or_insert(hull);
+        }
+        logs
+    }
+
+    pub fn anchor(&self, partition: i32) -> Option<Anchor> {
+        self.pieces(partition).rev().find_map(|piece| piece.span.anchor)
+    }
+
+    /// The parts of a range that the index does not cover, rising.
+    pub fn holes(&self, partition: i32, mut range: Range<i64>) -> Vec<Range<i64>> {
+        let mut holes = Vec::new();
+        for Piece { span, .. } in self.pieces(partition) {
+            holes.push(range.start..span.offsets.start.min(range.end));
+            range.start = range.start.max(span.offsets.end);
+        }
+        holes.push(range);
+        holes.retain(|hole| !hole.is_empty());
+        holes
+    }
+}

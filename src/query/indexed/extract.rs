@@ -1,0 +1,115 @@
+//! Takes a record apart into terms, reading it exactly as a scan does.
+
+use super::name::{PREAMBLE, Part, Place, preamble};
+use super::term::{Tag, TermRef};
+use crate::codec::json::{self, Kind, Tokens};
+use crate::codec::{Content, Decoder, Format, Side};
+use crate::model::RecordRef;
+use crate::query::payload::{Payload, Payloads};
+
+/// A key or value as a result line would show it.
+#[derive(Clone, Copy)]
+pub struct Shown<'a> {
+    pub bytes: Option<&'a [u8]>,
+    pub is_json: bool,
+    pub format: Format,
+}
+
+pub trait TermSink {
+    /// `field` is a stored [`FieldName`](super::FieldName).
+    fn term(&mut self, field: &[u8], term: TermRef);
+
+    /// Forgets the terms given since the last part was shown: what began as JSON was not.
+    fn rewind(&mut self);
+
+    /// Follows the terms of the key, and then those of the value.
+    fn show(&mut self, part: Shown);
+}
+
+/// Says whether the record decoded. If it did not, its terms tell nothing. `path` is scratch space.
+pub fn extract(record: &RecordRef, decoder: &Decoder, path: &mut Vec<u8>, sink: &mut impl TermSink) -> bool {
+    let payloads = Payloads::new(record, decoder);
+    let mut decoded = true;
+    for side in [Side::Key, Side::Value] {
+        let payload = payloads.get(side);
+        let json = payload.json().filter(|json| walk(side, json, payload.bytes(), path, sink).is_ok());
+        if json.is_none() {
+            sink.rewind();
+            let whole = preamble(side.into(), Place::Whole);
+            match payload {
+                Payload::Undecodable => decoded = false,
+                Payload::Null => sink.term(&whole, TermRef::bare(Tag::NULL)),
+                _ => sink.term(&whole, TermRef::text(payload.bytes())),
+            }
+        }
+        sink.show(match (payload, json) {
+            (Payload::Verbatim(_), Some(json)) => {
+                Shown { bytes: Some(json.as_bytes()), is_json: true, format: Format::Json }
+            }
+            _ => {
+                let decoded = payloads.decoded(side);
+                let bytes = match &decoded.content {
+                    Content::Null => None,
+                    Content::Json(text) | Content::Text(text) => Some(text.as_bytes()),
+                    Content::Bytes(bytes) => Some(&**bytes),
+                };
+                Shown { bytes, is_json: matches!(decoded.content, Content::Json(_)), format: decoded.format }
+            }
+        });
+    }
+    for (name, value) in record.headers() {
+        path.clear();
+        path.extend(preamble(Part::Header, Place::Named));
+        path.extend(name);
+        sink.term(path, value.map_or(TermRef::bare(Tag::NULL), TermRef::text));
+    }
+    decoded
+}
+
+fn walk(side: Side, json: &str, written: &[u8], path: &mut Vec<u8>, sink: &mut impl TermSink) -> Result<(), json::Error> {
+    let part = Part::from(side);
+    path.clear();
+    path.extend(preamble(part, Place::Whole));
+    // For each open object, the preamble and length of the path that leads to it.
+    let mut parents: Vec<([u8; PREAMBLE], usize)> = Vec::with_capacity(8);
+    for token in Tokens::new(json) {
+        let token = token?;
+        match token.kind {
+            Kind::Key => {
+                let Some(&(outer, length)) = parents.last() else { continue };
+                path.truncate(length);
+                if outer[1] == Place::Named as u8 {
+                    path.push(b'.');
+                }
+                let name = token.text();
+                path.extend_from_slice(name.as_bytes());
+                path[1] = Place::Named as u8;
+                path[2..PREAMBLE].copy_from_slice(&u16::try_from(name.len()).unwrap_or(u16::MAX).to_be_bytes());
+            }
+            Kind::ObjectStart | Kind::ArrayStart => {
+                if path[1] == Place::Whole as u8 {
+                    // A whole key is often looked up. A whole value would double the index.
+                    let text = if side == Side::Key { TermRef::text(written) } else { TermRef::bare(Tag::OMITTED) };
+                    sink.term(&preamble(part, Place::Document), text);
+                    path[1] = Place::Element as u8;
+                } else if path[1] == Place::Named as u8 {
+                    sink.term(path, TermRef::bare(Tag::CONTAINER));
+                }
+                if token.kind == Kind::ObjectStart {
+                    parents.push(([path[0], path[1], path[2], path[3]], path.len()));
+                }
+            }
+            Kind::ObjectEnd => {
+                let Some((outer, length)) = parents.pop() else { continue };
+                path.truncate(length);
+                path[..PREAMBLE].copy_from_slice(&outer);
+            }
+            Kind::ArrayEnd => {}
+            Kind::String => sink.term(path, TermRef::text(token.text().as_bytes())),
+            Kind::Number => sink.term(path, TermRef::number(token.raw().as_bytes())),
+            Kind::True | Kind::False => sink.term(path, TermRef { tag: Tag::BOOL, bytes: token.raw().as_bytes() }),
+            Kind::Null => sink.term(path, TermRef::bare(Tag::NULL)),
+        }
+    }
+    Ok(())
+}

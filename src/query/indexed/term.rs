@@ -1,0 +1,96 @@
+//! One value of one field: a tag byte, then the value's own bytes.
+
+use crate::query::Scalar;
+
+/// A longer scalar is only noted as present.
+pub const MAX_TERM_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tag(pub u8);
+
+impl Tag {
+    pub const NULL: Self = Self(0);
+    pub const BOOL: Self = Self(1);
+    /// An object or an array.
+    pub const CONTAINER: Self = Self(2);
+    /// A string, or any bytes of a key, a header or a plain value.
+    pub const TEXT: Self = Self(3);
+    /// One word of a text, in a field that is split into words.
+    pub const WORD: Self = Self(4);
+    /// A text of more than `MAX_TERM_BYTES`.
+    pub const LONG: Self = Self(5);
+    /// Some scalar other than null, which the index does not hold.
+    pub const OMITTED: Self = Self(6);
+    /// This and all above it are numbers. The tag counts the digits before the point, so that most sort by value.
+    pub const NUMBER: Self = Self(7);
+
+    /// The same for all numbers.
+    pub fn class(self) -> Self {
+        Self(self.0.min(Self::NUMBER.0))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TermRef<'a> {
+    pub tag: Tag,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> TermRef<'a> {
+    pub const fn bare(tag: Tag) -> Self {
+        Self { tag, bytes: &[] }
+    }
+
+    #[inline]
+    pub fn text(bytes: &'a [u8]) -> Self {
+        Self { tag: Tag::TEXT, bytes }
+    }
+
+    #[inline]
+    pub(super) fn number(digits: &'a [u8]) -> Self {
+        let whole = digits.iter().take(64).take_while(|&&byte| byte != b'.').count();
+        Self { tag: Tag(Tag::NUMBER.0 + whole as u8), bytes: digits }
+    }
+
+    #[inline]
+    pub fn from_stored(stored: &'a [u8]) -> Self {
+        stored.split_first().map_or(Self::bare(Tag::OMITTED), |(&tag, bytes)| Self { tag: Tag(tag), bytes })
+    }
+
+    pub fn to_stored(self) -> Vec<u8> {
+        [&[self.tag.0], self.bytes].concat()
+    }
+
+    /// What is kept of this term in a field that is indexed.
+    #[inline]
+    pub fn bounded(self) -> Self {
+        match self.tag {
+            _ if self.bytes.len() <= MAX_TERM_BYTES => self,
+            Tag::TEXT => Self::bare(Tag::LONG),
+            _ => Self::bare(Tag::OMITTED),
+        }
+    }
+
+    /// What is kept of this term in a field that is left out: enough to tell which records have the field.
+    #[inline]
+    pub fn left_out(self) -> Self {
+        if matches!(self.tag, Tag::NULL | Tag::CONTAINER) { self } else { Self::bare(Tag::OMITTED) }
+    }
+
+    /// `None` for what is no whole scalar, or no UTF-8.
+    pub fn scalar(self) -> Option<Scalar<'a>> {
+        match self.tag.class() {
+            Tag::NULL => Some(Scalar::Null),
+            Tag::BOOL => Some(Scalar::Bool(self.bytes == b"true")),
+            Tag::TEXT => str::from_utf8(self.bytes).ok().map(Scalar::String),
+            Tag::NUMBER => str::from_utf8(self.bytes).ok().map(Scalar::Number),
+            _ => None,
+        }
+    }
+}
+
+/// The maximal runs of letters and digits.
+pub fn words(text: &[u8]) -> impl Iterator<Item = TermRef<'_>> {
+    let runs = text.utf8_chunks().flat_map(|chunk| chunk.valid().split(|it: char| !it.is_alphanumeric()));
+    runs.filter(|run| !run.is_empty()).map(|run| TermRef { tag: Tag::WORD, bytes: run.as_bytes() })
+}
