@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::console::{Console, Format};
+use super::index::preview;
 use super::table::pad;
-use super::{Context, Stop, index};
+use super::{Context, Stop};
 use crate::codec::json::minify;
 use crate::codec::{Content, Decoded, Decoder, Formats, write_record_json};
 use crate::engine::Engine;
 use crate::model::{Record, time};
-use crate::records::Selection;
+use crate::records::{IndexUse, Selection};
 use crate::text;
 
 const TIME_WIDTH: usize = 24;
@@ -23,6 +24,7 @@ pub struct Printer {
     formats: Formats,
     decoders: HashMap<Arc<str>, Arc<Decoder>, foldhash::fast::RandomState>,
     names_topic: bool,
+    as_previews: bool,
     /// Rows stream, so the columns fit the first records and only widen after that. `None` before the headings.
     widths: Option<[usize; 5]>,
     lines: Vec<u8>,
@@ -35,6 +37,7 @@ impl Printer {
             formats: selection.formats.clone(),
             decoders: HashMap::default(),
             names_topic: !selection.is_one_topic(),
+            as_previews: matches!(selection.index, IndexUse::Rows | IndexUse::Offline),
             widths: None,
             lines: Vec::new(),
         }
@@ -50,8 +53,10 @@ impl Printer {
         match console.format {
             Format::Json => {
                 for record in records {
-                    let decoder = self.decoder(&record.topic);
-                    if !index::write_preview_json(&mut lines, record, decoder) {
+                    let (as_previews, decoder) = (self.as_previews, self.decoder(&record.topic));
+                    if as_previews {
+                        preview::write_json(&mut lines, record, decoder);
+                    } else {
                         write_record_json(&mut lines, &record.view(), decoder);
                     }
                     lines.push(b'\n');
@@ -71,13 +76,18 @@ impl Printer {
         }
         for record in records {
             let (view, decoder) = (record.view(), self.decoder(&record.topic));
+            let row = preview::Part::of_row(record);
+            let [key, value] = match &row {
+                Some(parts) => parts.each_ref().map(preview::Part::shown),
+                None => [decoder.key(&view), decoder.value(&view)],
+            };
             rows.push([
                 record.millis().map(time::format_rfc3339).unwrap_or_default(),
                 text::escape(&record.topic).into_owned(),
                 record.partition.to_string(),
                 record.offset.to_string(),
-                one_line(&decoder.key(&view), "∅", columns.map(|_| MOST_KEY_WIDTH)),
-                one_line(&decoder.value(&view), "∅ tombstone", columns),
+                one_line(&key, "∅", columns.map(|_| MOST_KEY_WIDTH)),
+                one_line(&value, "∅ tombstone", columns),
             ]);
         }
         let widths = self.widths.get_or_insert([TIME_WIDTH, 0, 0, 0, 0]);

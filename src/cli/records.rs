@@ -105,6 +105,7 @@ pub struct Read {
 
 pub async fn read(mut context: Context<'_>, arguments: Read) -> Outcome {
     let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
+    check_formats(&context, &selection).await?;
     let request = arguments.paging.request(selection, Patience::Page)?;
     let summary = print(&mut context, ReadRequest { limit: request.limit.or(Some(DEFAULT_PAGE)), ..request }).await?;
     Ok(conclude(&mut context, &summary, Status::Done))
@@ -133,6 +134,7 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
         if arguments.text { Query::literal(&arguments.query) } else { Query::parse(&arguments.query, time::now_ms()) };
     let mut selection = arguments.scope.selection(Some(query.map_err(Problem::from)?))?;
     arguments.index.apply(&mut selection);
+    check_formats(&context, &selection).await?;
     let request = arguments.paging.request(selection, Patience::Search)?;
     let summary = if arguments.count {
         // Only a limit or a cursor makes the order matter.
@@ -161,6 +163,7 @@ pub struct Get {
 pub async fn get(mut context: Context<'_>, arguments: Get) -> Outcome {
     let request =
         ReadRequest::one_record(&arguments.topic, arguments.partition, arguments.offset, arguments.formats.formats()?)?;
+    check_formats(&context, &request.selection).await?;
     let mut printer = Printer::new(&context, &request.selection);
     let job = context.engine.read(request);
     let show = |context: &mut Context, records: &[Arc<Record>]| match context.console.format {
@@ -177,6 +180,10 @@ pub async fn get(mut context: Context<'_>, arguments: Get) -> Outcome {
         context.console.caution(&Problem::new("not_found", cause, next_step));
     }
     Ok(conclude(&mut context, &summary, Status::NothingFound))
+}
+
+async fn check_formats(context: &Context<'_>, selection: &Selection) -> Result<(), Problem> {
+    context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await
 }
 
 async fn print(context: &mut Context<'_>, request: ReadRequest) -> Result<Summary, Stop> {

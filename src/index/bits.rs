@@ -21,6 +21,10 @@ impl Bits {
         masks(docs).for_each(|(word, mask)| self.0[word] |= mask);
     }
 
+    pub fn contains(&self, doc: u32) -> bool {
+        self.0.get(doc as usize / 64).is_some_and(|word| word >> (doc % 64) & 1 == 1)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.iter().all(|&word| word == 0)
     }

@@ -50,7 +50,8 @@ pub struct Catalog {
 impl Catalog {
     /// A later segment wins over those that it overlaps, which a merge or a sync has replaced.
     pub fn from_footers(folder: &Path) -> Result<Self> {
-        let mut ids: Vec<u64> = fs::read_dir(folder)?.flatten().filter_map(|file| Segment::id_of(&file.path())).collect();
+        let mut ids: Vec<u64> =
+            fs::read_dir(folder)?.flatten().filter_map(|file| Segment::id_of(&file.path())).collect();
         ids.sort_unstable();
         let mut catalog = Self::default();
         for id in ids.into_iter().rev() {

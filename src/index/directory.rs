@@ -29,6 +29,7 @@ impl BlockEntry {
         out.number(self.postings.length.into());
         out.push(self.outline.tags);
         out.fixed(self.outline.characters);
+        out.number(self.outline.longest.into());
         for spread in [self.outline.numbers, self.outline.dates] {
             out.push(spread.is_some().into());
             spread.into_iter().flat_map(<[f64; 2]>::from).for_each(|end| out.fixed(end.to_bits()));
@@ -39,11 +40,13 @@ impl BlockEntry {
     fn decode<'a>(input: &mut Input<'a>) -> Result<(&'a [u8], Self)> {
         let (separator, terms) = (input.string()?, Frame::decode(input)?);
         let postings = Frame { at: terms.at + u64::from(terms.length), length: input.small()? };
-        let (tags, characters) = (input.byte()?, input.fixed()?);
+        let (tags, characters, longest) = (input.byte()?, input.fixed()?, input.small()?);
         let mut spread = || -> Result<_> {
-            (input.byte()? != 0).then(|| Ok((f64::from_bits(input.fixed()?), f64::from_bits(input.fixed()?)))).transpose()
+            (input.byte()? != 0)
+                .then(|| Ok((f64::from_bits(input.fixed()?), f64::from_bits(input.fixed()?))))
+                .transpose()
         };
-        let outline = Outline { tags, characters, numbers: spread()?, dates: spread()? };
+        let outline = Outline { tags, characters, longest, numbers: spread()?, dates: spread()? };
         Ok((separator, Self { terms, postings, outline }))
     }
 }
@@ -166,7 +169,10 @@ impl Span {
                 partition: input.signed()? as i32,
                 offsets: input.signed()?..input.signed()?,
                 docs: input.small()?..input.small()?,
-                anchor: input.optional()?.map(|offset| input.fixed().map(|hash| Anchor { offset, hash })).transpose()?,
+                anchor: input
+                    .optional()?
+                    .map(|offset| input.fixed().map(|hash| Anchor { offset, hash }))
+                    .transpose()?,
                 newest_millis: input.optional()?,
                 undecodable: input.optional()?,
             })

@@ -2,7 +2,8 @@
 
 use super::bits::Bits;
 use super::directory::{BlockEntry, Treatment};
-use super::error::Result;
+use super::error::{IndexError, Result};
+use super::merge::Proceed;
 use super::rows::Rows;
 use super::segment::Segment;
 use super::term_block::BlockReader;
@@ -16,6 +17,8 @@ pub struct Answer {
     pub matches: Bits,
     /// Only Kafka's copy of these can tell.
     pub doubtful: Bits,
+    /// Both together.
+    pub possible: Bits,
     leads: Vec<Lead>,
 }
 
@@ -48,16 +51,17 @@ impl Truth {
     }
 }
 
-pub fn evaluate(segment: &Segment, condition: &Condition) -> Result<Answer> {
-    let mut search = Search { segment, reader: BlockReader::default(), leads: Vec::new() };
+pub fn evaluate(segment: &Segment, condition: &Condition, proceed: Proceed) -> Result<Answer> {
+    let mut search = Search { segment, proceed, reader: BlockReader::default(), leads: Vec::new() };
     let mut live = search.nothing();
     segment.spans.iter().for_each(|span| live.insert_all(span.docs.clone()));
     let Truth { sure, possible } = search.test(condition, &live, true)?;
-    Ok(Answer { doubtful: possible.without(&sure), matches: sure, leads: search.leads })
+    Ok(Answer { doubtful: possible.without(&sure), matches: sure, possible, leads: search.leads })
 }
 
 struct Search<'a> {
     segment: &'a Segment,
+    proceed: Proceed<'a>,
     reader: BlockReader,
     leads: Vec<Lead>,
 }
@@ -117,6 +121,9 @@ impl Search<'_> {
                 let next = blocks.get(number + 1).map(|(next, _)| *next);
                 if !probe.inverted && !probe.may_pass(first, next, &block.outline, has_words) {
                     continue;
+                }
+                if !(self.proceed)() {
+                    return Err(IndexError::Cancelled);
                 }
                 self.reader.open(file, block)?;
                 let mut found = probe.inverted;

@@ -78,7 +78,8 @@ fn copy_rows(sources: &mut [Source], out: &mut SegmentWriter<impl Write>, procee
             doc_of[doc as usize] = out.docs();
             out.add_row(rows.facts(segment, doc)?, rows.row(segment, doc)?)?;
         }
-        match spans.last_mut().filter(|last| (last.partition, last.offsets.end) == (span.partition, span.offsets.start)) {
+        match spans.last_mut().filter(|last| (last.partition, last.offsets.end) == (span.partition, span.offsets.start))
+        {
             Some(last) => {
                 (last.offsets.end, last.docs.end) = (span.offsets.end, out.docs());
                 last.anchor = span.anchor.or(last.anchor);

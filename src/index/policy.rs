@@ -56,7 +56,7 @@ impl Policy {
         rules.try_for_each(|rule| FieldName::parse(rule).map(drop))
     }
 
-    pub(super) fn rules(&self) -> Rules {
+    pub fn rules(&self) -> Rules {
         let parse = |rules: &[String]| rules.iter().filter_map(|rule| FieldName::parse(rule).ok()).collect();
         Rules { keep: parse(&self.keep), leave_out: parse(&self.leave_out), words: parse(&self.words) }
     }
@@ -87,6 +87,10 @@ pub struct Rules {
 }
 
 impl Rules {
+    pub fn leaves_out(&self, field: &FieldName) -> bool {
+        self.treatment(field) == Treatment::LeftOut
+    }
+
     pub fn treatment(&self, field: &FieldName) -> Treatment {
         let is_in = |rules: &[FieldName]| rules.iter().any(|rule| rule.covers(field));
         match () {

@@ -1,12 +1,13 @@
 //! What a result line shows of each record. Offsets, times and sizes are kept apart, since queries test them.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::directory::Span;
 use super::error::Result;
-use super::segment::Segment;
+use super::segment::{Segment, SegmentFile};
 use super::wire::{Input, Output, malformed};
 use crate::codec::json;
 use crate::model::preview::Excerpt;
@@ -24,25 +25,29 @@ const PRESENT: u8 = 1;
 const JSON: u8 = 2;
 const CUT: u8 = 4;
 
-/// A row is the key's excerpt, the value's, and a byte that says who set the timestamp.
-pub fn encode_excerpt(part: Shown, most_bytes: usize, out: &mut Vec<u8>) {
-    let mut bytes = part.bytes.unwrap_or_default();
-    let mut minified = Vec::new();
-    if part.is_json
-        && memchr::memchr(b'\n', &bytes[..bytes.len().min(most_bytes)]).is_some()
-        && let Ok(text) = str::from_utf8(bytes)
-    {
+/// The first bytes, up to a character's end, and whether there are more.
+pub fn excerpt_of(bytes: &[u8], is_json: bool, most_bytes: usize) -> (Cow<'_, [u8]>, bool) {
+    let is_indented = is_json && memchr::memchr(b'\n', &bytes[..bytes.len().min(most_bytes)]).is_some();
+    if let Some(Ok(text)) = is_indented.then(|| str::from_utf8(bytes)) {
+        let mut minified = Vec::new();
         json::minify(text, &mut minified);
-        bytes = &minified;
+        let (excerpt, is_cut) = excerpt_of(&minified, false, most_bytes);
+        return (excerpt.into_owned().into(), is_cut);
     }
     let mut end = bytes.len().min(most_bytes);
     while end < bytes.len() && end + 3 > most_bytes && bytes[end] & 0xC0 == 0x80 {
         end -= 1;
     }
+    (bytes[..end].into(), end < bytes.len())
+}
+
+/// A row is the key's excerpt, the value's, and a byte that says who set the timestamp.
+pub fn encode_excerpt(part: Shown, most_bytes: usize, out: &mut Vec<u8>) {
+    let (bytes, is_cut) = excerpt_of(part.bytes.unwrap_or_default(), part.is_json, most_bytes);
     let flag = |is_set, bit| if is_set { bit } else { 0 };
-    out.push(flag(part.bytes.is_some(), PRESENT) | flag(part.is_json, JSON) | flag(end < bytes.len(), CUT));
+    out.push(flag(part.bytes.is_some(), PRESENT) | flag(part.is_json, JSON) | flag(is_cut, CUT));
     out.string(part.format.name().as_bytes());
-    out.string(&bytes[..end]);
+    out.string(&bytes);
 }
 
 fn decode_excerpt(input: &mut Input) -> Result<(Option<Vec<u8>>, Excerpt)> {
@@ -78,30 +83,38 @@ struct RowBlock {
     rows: Vec<Range<usize>>,
 }
 
-type Cache<T> = HashMap<(u64, u32), T, foldhash::fast::RandomState>;
+/// By the place of the segment's file in memory, which unlike its id tells the segments of two topics apart. The
+/// file is held, so that no other takes that place.
+type Cache<T> = HashMap<(usize, u32), (Arc<SegmentFile>, T), foldhash::fast::RandomState>;
 
-/// Reads the rows of one index's segments, and remembers the blocks that it read last.
+/// Reads segments' rows, and remembers the blocks that it read last.
 #[derive(Default)]
 pub struct Rows {
     facts: Cache<Vec<Facts>>,
     rows: Cache<RowBlock>,
 }
 
-fn cached<T>(cache: &mut Cache<T>, key: (u64, u32), load: impl FnOnce() -> Result<T>) -> Result<&T> {
+fn cached<'a, T>(
+    cache: &'a mut Cache<T>,
+    segment: &Segment,
+    number: u32,
+    load: impl FnOnce() -> Result<T>,
+) -> Result<&'a T> {
     use std::collections::hash_map::Entry;
     if cache.len() >= CACHED_BLOCKS {
         cache.clear();
     }
-    Ok(match cache.entry(key) {
+    let (_, block) = match cache.entry((Arc::as_ptr(&segment.data).addr(), number)) {
         Entry::Occupied(entry) => entry.into_mut(),
-        Entry::Vacant(entry) => entry.insert(load()?),
-    })
+        Entry::Vacant(entry) => entry.insert((segment.data.clone(), load()?)),
+    };
+    Ok(block)
 }
 
 impl Rows {
     pub fn facts(&mut self, segment: &Segment, doc: u32) -> Result<Facts> {
         let number = doc / FACTS_PER_BLOCK;
-        let block = cached(&mut self.facts, (segment.id, number), || {
+        let block = cached(&mut self.facts, segment, number, || {
             let frame = segment.data.directory.facts.get(number as usize).ok_or_else(malformed)?;
             let mut bytes = Vec::new();
             frame.read(&segment.data.file, &mut bytes)?;
@@ -112,7 +125,7 @@ impl Rows {
 
     pub(super) fn row(&mut self, segment: &Segment, doc: u32) -> Result<&[u8]> {
         let number = doc / ROWS_PER_BLOCK;
-        let block = cached(&mut self.rows, (segment.id, number), || {
+        let block = cached(&mut self.rows, segment, number, || {
             let frame = segment.data.directory.rows.get(number as usize).ok_or_else(malformed)?;
             let (mut bytes, mut rows) = (Vec::new(), Vec::with_capacity(ROWS_PER_BLOCK as usize));
             frame.read(&segment.data.file, &mut bytes)?;
@@ -167,7 +180,8 @@ impl Rows {
         let mut row = Input(self.row(segment, doc)?);
         let ((key, key_excerpt), (value, value_excerpt)) = (decode_excerpt(&mut row)?, decode_excerpt(&mut row)?);
         let kind = if row.byte()? == 0 { TimestampKind::Create } else { TimestampKind::LogAppend };
-        let mut preview = Preview { key: key_excerpt, value: value_excerpt, size, fields: Vec::new(), may_be_gone: false };
+        let mut preview =
+            Preview { key: key_excerpt, value: value_excerpt, size, fields: Vec::new(), may_be_gone: false };
         complete(&mut preview);
         Ok(Record {
             topic: topic.clone(),

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::catalog::{Catalog, State};
-use super::directory::{Anchor, Span};
+use super::directory::{Anchor, Field, Span, Treatment};
 use super::manifest::Manifest;
 use super::segment::Segment;
+use crate::query::indexed::Condition;
 
 /// One span of one segment.
 #[derive(Clone, Copy)]
@@ -49,12 +50,28 @@ impl Snapshot {
         self.segments().iter().map(|segment| u64::from(segment.live_docs())).sum()
     }
 
+    /// Roughly how many records only Kafka could test. It reads no block.
+    pub fn most_doubtful(&self, condition: &Condition) -> u64 {
+        let fields = self.segments().iter().flat_map(|segment| &segment.data.directory.fields);
+        let is_blind = |field: &&Field| condition.may_be_blind_in(&field.name, field.treatment == Treatment::LeftOut);
+        fields.filter(is_blind).map(|field| field.postings).sum()
+    }
+
     /// By offset.
     pub fn pieces(&self, partition: i32) -> impl DoubleEndedIterator<Item = Piece<'_>> {
-        self.pieces.get(&partition).into_iter().flatten().map(|&(segment, span)| {
-            let segment = &self.catalog.segments[segment];
-            Piece { segment, span: &segment.spans[span] }
-        })
+        self.pieces.get(&partition).into_iter().flatten().map(|&place| self.piece(place))
+    }
+
+    /// The piece that holds this offset, or else the next above it.
+    pub fn piece_from(&self, partition: i32, offset: i64) -> Option<Piece<'_>> {
+        let places = self.pieces.get(&partition)?;
+        let next = places.partition_point(|&place| self.piece(place).span.offsets.end <= offset);
+        places.get(next).map(|&place| self.piece(place))
+    }
+
+    fn piece(&self, (segment, span): (usize, usize)) -> Piece<'_> {
+        let segment = &self.catalog.segments[segment];
+        Piece { segment, span: &segment.spans[span] }
     }
 
     /// From the first offset covered to the checkpoint, for each partition that has any.

@@ -60,8 +60,12 @@ impl Store {
         let _ = File::open(self.folder.join(manifest::FILE)).and_then(|file| file.set_modified(SystemTime::now()));
     }
 
+    pub fn manifest(&self) -> Result<Manifest> {
+        Manifest::read(&self.folder)
+    }
+
     pub fn policy(&self) -> Result<Policy> {
-        Ok(Manifest::read(&self.folder)?.policy)
+        Ok(self.manifest()?.policy)
     }
 
     /// The latest commit or, if no turn can be had in time, the one that was loaded before.
@@ -73,7 +77,9 @@ impl Store {
             _ => match (self.turn(READER_PATIENCE, None), loaded) {
                 (Err(IndexError::Busy), Some(loaded)) => Ok(loaded),
                 // sled writes even to open, which a full or read-only disk refuses.
-                (Err(IndexError::Io(_)), _) => Ok(Arc::new(Snapshot::new(manifest, Catalog::from_footers(&self.folder)?))),
+                (Err(IndexError::Io(_)), _) => {
+                    Ok(Arc::new(Snapshot::new(manifest, Catalog::from_footers(&self.folder)?)))
+                }
                 (outcome, _) => outcome,
             },
         }
@@ -82,7 +88,8 @@ impl Store {
     /// As `load`, for a writer, which waits for its turn and takes no substitute.
     pub(super) fn latest(&self) -> Result<Arc<Snapshot>> {
         let manifest = Manifest::read(&self.folder)?;
-        let is_latest = |loaded: &Arc<Snapshot>| loaded.manifest == manifest && loaded.state().generation == self.stamp();
+        let is_latest =
+            |loaded: &Arc<Snapshot>| loaded.manifest == manifest && loaded.state().generation == self.stamp();
         self.loaded.load_full().filter(is_latest).map_or_else(|| self.reload(), Ok)
     }
 

@@ -107,7 +107,8 @@ impl<W: Write> FieldWriter<'_, W> {
     fn flush(&mut self) -> io::Result<()> {
         let frames = &mut self.segment.frames;
         let (terms, postings) = (frames.write(&self.block.terms())?, frames.write(&self.block.postings)?);
-        BlockEntry { terms, postings, outline: self.block.outline }.encode(&self.block.separator, &mut self.field.blocks);
+        BlockEntry { terms, postings, outline: self.block.outline }
+            .encode(&self.block.separator, &mut self.field.blocks);
         self.field.disk_bytes += u64::from(terms.length) + u64::from(postings.length);
         self.block.clear();
         Ok(())

@@ -19,6 +19,8 @@ pub enum GapReason {
     Cancelled,
     /// The broker or the client reported some other error.
     Failed,
+    /// Only Kafka could tell, and it was not to be asked.
+    Offline,
 }
 
 impl GapReason {
@@ -33,6 +35,7 @@ impl GapReason {
             Self::Deleted => "deleted",
             Self::Cancelled => "cancelled",
             Self::Failed => "failed",
+            Self::Offline => "offline",
         }
     }
 }
@@ -78,6 +81,10 @@ pub enum WarningKind {
     Interrupted,
     /// A setting was not used.
     IgnoredSetting,
+    /// An index could not be used, had to be built again, or gave way to the disk budget.
+    Index,
+    /// The answer is as of the index's last sync.
+    Offline,
 }
 
 impl WarningKind {
@@ -91,6 +98,8 @@ impl WarningKind {
             Self::Recreated => "recreated",
             Self::Interrupted => "interrupted",
             Self::IgnoredSetting => "ignored_setting",
+            Self::Index => "index",
+            Self::Offline => "offline",
         }
     }
 }

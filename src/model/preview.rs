@@ -1,5 +1,7 @@
 //! What the index keeps of a record.
 
+use super::{Record, StandIn};
+
 /// Marks a record that came from the index's rows. Its key and value are the first bytes of what they *decode* to, so
 /// they are shown as they are and never decoded again. Its headers are unknown.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +14,12 @@ pub struct Preview {
     pub fields: Vec<(String, String)>,
     /// The topic is compacted, or could not be asked, so Kafka may no longer have this record.
     pub may_be_gone: bool,
+}
+
+impl Record {
+    pub fn preview(&self) -> Option<&Preview> {
+        if let Some(StandIn::Preview(preview)) = self.stand_in.as_deref() { Some(preview) } else { None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -139,7 +139,9 @@ impl Plan {
             Self::Header { name, test, inverted } => {
                 let mut found = Found::default();
                 for (_, value) in record.headers().filter(|(header, _)| *header == name.as_bytes()) {
-                    found.note(|| value.map_or_else(|| test.accepts(Scalar::Null), |bytes| test.accepts_string(bytes)));
+                    let accepts =
+                        |bytes| test.accepts_string(&payloads.decoder.header_for_query(name.as_bytes(), bytes));
+                    found.note(|| value.map_or_else(|| test.accepts(Scalar::Null), accepts));
                 }
                 found.verdict(*inverted)
             }
@@ -149,10 +151,12 @@ impl Plan {
             },
             Self::Inside(field) => field.test(payloads.get(field.side)),
             Self::SearchSide(side, search) => search.test(payloads.get(*side)),
-            Self::SearchAll(search) => search
-                .test(payloads.get(Side::Value))
-                .or_else(|| search.test(payloads.get(Side::Key)))
-                .or_else(|| record.headers().any(|(_, value)| value.is_some_and(|bytes| search.is_in(bytes))).into()),
+            Self::SearchAll(search) => {
+                search.test(payloads.get(Side::Value)).or_else(|| search.test(payloads.get(Side::Key))).or_else(|| {
+                    let mut values = record.headers().filter_map(|(name, value)| Some((name, value?)));
+                    values.any(|(name, bytes)| search.is_in(&payloads.decoder.header_for_query(name, bytes))).into()
+                })
+            }
             Self::Not(inner) => inner.test(payloads).negated(),
             Self::And(parts) => {
                 let fails = |so_far: Verdict, part: &mut Self| so_far.or_else(|| part.test(payloads).negated());

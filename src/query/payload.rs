@@ -36,7 +36,7 @@ impl<'a> Payload<'a> {
 
 pub struct Payloads<'a> {
     pub record: &'a RecordRef<'a>,
-    decoder: &'a Decoder,
+    pub decoder: &'a Decoder,
     decoded: [OnceCell<Decoded<'a>>; 2],
 }
 

@@ -23,6 +23,29 @@ pub struct Meter {
     on_cancel: Notify,
 }
 
+/// Counts the work that a user waits for, to which work in the background yields.
+#[derive(Clone, Default)]
+pub struct Foreground(Arc<AtomicU64>);
+
+pub struct InForeground(Foreground);
+
+impl Foreground {
+    pub fn enter(&self) -> InForeground {
+        self.0.fetch_add(1, Relaxed);
+        InForeground(self.clone())
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.0.load(Relaxed) > 0
+    }
+}
+
+impl Drop for InForeground {
+    fn drop(&mut self) {
+        self.0.0.fetch_sub(1, Relaxed);
+    }
+}
+
 impl Meter {
     pub fn cancel(&self) {
         self.cancelled.store(true, Relaxed);

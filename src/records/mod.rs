@@ -2,14 +2,16 @@
 
 mod cursor;
 pub mod decoders;
+mod fetch;
 mod filter;
+mod guide;
 mod job;
 mod plan;
 mod request;
 mod scan;
 mod sweep;
 mod tail;
-mod topics;
+pub mod topics;
 mod track;
 mod walk;
 mod window;
@@ -22,16 +24,18 @@ use tokio::sync::mpsc;
 
 pub use cursor::Cursor;
 pub use decoders::Decoders;
-pub use job::Job;
-pub use request::{Ends, Order, Patience, Progress, ReadEvent, ReadRequest, Selection, Start, Summary};
+pub use guide::{Guide, Leg, Need, Pilot, Planner};
+pub use job::{Foreground, Job, Meter};
+pub use plan::{Log, Obstacle, Plan};
+pub use request::{Ends, IndexUse, Order, Patience, Progress, ReadEvent, ReadRequest, Selection, Start, Summary};
+pub use scan::{OFFSETS_PER_THREAD, Scanner};
 pub use tail::{Delivery, Frame, Resume, Tail, TailEvent, TailRequest, TailStart};
+pub use window::{Ending, Sink, Undecodable};
 
 use crate::config::Tuning;
 use crate::kafka::{Admin, ClientSettings, ReaderPool};
 use crate::model::{Problem, Record};
-use job::Meter;
-use plan::Plan;
-use scan::Scanner;
+use guide::Spots;
 use walk::{Origin, Walk};
 
 /// A read that took this long checks afterwards that its topics are still the ones that it began with.
@@ -40,12 +44,14 @@ const LONG_READ: Duration = Duration::from_secs(1);
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Records {
-    admin: Arc<Admin>,
-    client: Arc<ClientSettings>,
-    decoders: Arc<Decoders>,
+    pub admin: Arc<Admin>,
+    pub client: Arc<ClientSettings>,
+    pub decoders: Arc<Decoders>,
     pool: Arc<ReaderPool>,
-    tuning: Arc<Tuning>,
-    runtime: Handle,
+    pub tuning: Arc<Tuning>,
+    pub runtime: Handle,
+    pub foreground: Foreground,
+    planner: Option<Arc<dyn Planner>>,
 }
 
 /// Where a read's records go. It answers `false` once nobody listens.
@@ -60,7 +66,16 @@ impl Records {
         runtime: Handle,
     ) -> Self {
         let pool = ReaderPool::new(client.clone(), &tuning, runtime.clone());
-        Self { admin, client, decoders, pool, tuning: Arc::new(tuning), runtime }
+        Self {
+            admin,
+            client,
+            decoders,
+            pool,
+            tuning: Arc::new(tuning),
+            runtime,
+            foreground: Foreground::default(),
+            planner: None,
+        }
     }
 
     /// For a name that the topology lacks: whether it is missing or hidden from this user, with near misses.
@@ -71,60 +86,71 @@ impl Records {
         })
     }
 
+    /// The same, with searches that ask this planner what they can be spared.
+    pub fn with_planner(&self, planner: Arc<dyn Planner>) -> Self {
+        Self { planner: Some(planner), ..self.clone() }
+    }
+
     pub fn read(&self, request: ReadRequest) -> Job {
         self.spawn(request.selection.clone(), move |records, scanner, deliver| records.walk(&request, scanner, deliver))
     }
 
     pub fn count(&self, selection: Selection) -> Job {
-        self.spawn(selection, |_, scanner, _| Ok(sweep::sweep(scanner, None)))
+        self.spawn(selection, |records, scanner, _| {
+            records.find_guide(scanner, Need::Count);
+            Ok(sweep::sweep(scanner, None))
+        })
     }
 
     pub fn export(&self, selection: Selection) -> Job {
         self.spawn(selection, |_, scanner, deliver| Ok(sweep::sweep(scanner, Some(deliver))))
     }
 
+    /// The records at these partitions and offsets of the selection's one topic, where there are any.
+    pub fn fetch(&self, selection: Selection, spots: Vec<(i32, i64)>) -> Job {
+        let selection = Selection { partitions: spots.iter().map(|spot| spot.0).collect(), ..selection };
+        self.spawn(selection, move |_, scanner, deliver| {
+            scanner.follow(Arc::new(Spots::new(&scanner.plan(), &spots)));
+            Ok(sweep::sweep(scanner, Some(deliver)))
+        })
+    }
+
     pub fn tail(&self, request: TailRequest) -> Tail {
         tail::start(self.clone(), request)
     }
 
+    fn planner_for(&self, selection: &Selection) -> Option<Arc<dyn Planner>> {
+        let helps = match selection.index {
+            IndexUse::Never => false,
+            IndexUse::Auto | IndexUse::Rows => selection.query.is_some(),
+            IndexUse::Offline => true,
+        };
+        self.planner.clone().filter(|_| helps)
+    }
+
+    fn find_guide(&self, scanner: &mut Scanner, need: Need) {
+        if let Some(planner) = self.planner_for(scanner.selection()) {
+            scanner.follow(planner.guide(scanner.selection(), &scanner.plan(), &scanner.meter(), need));
+        }
+    }
+
     fn walk(&self, request: &ReadRequest, scanner: &mut Scanner, deliver: Deliver) -> Result<Summary, Problem> {
-        let plan = scanner.plan();
+        // A guide leads past what does not match, and where there is Kafka to ask, any record can be the origin.
+        let is_offline = request.selection.index == IndexUse::Offline;
+        if is_offline {
+            self.find_guide(scanner, Need::Records);
+        }
         let origin = match &request.start {
             Start::Edge => Origin::Edge,
             Start::Cursor(cursor) => Origin::Cursor(cursor.clone()),
-            Start::Time(millis) => {
-                Origin::At(self.runtime.block_on(plan.boundaries_at(&self.admin, *millis, request.order)))
-            }
-            Start::Offset { partition, offset } => {
-                self.origin_at_record(scanner, *partition, *offset, request.order)?
-            }
+            Start::Time(millis) => Origin::At(scanner.boundaries_at(*millis, request.order)),
+            Start::Offset { partition, offset } => origin_at_record(scanner, *partition, *offset, request.order)?,
         };
-        let meter = scanner.meter();
+        if !is_offline {
+            self.find_guide(scanner, Need::Records);
+        }
+        let (plan, meter) = (scanner.plan(), scanner.meter());
         Ok(Walk::new(&plan, request, &origin, &self.tuning)?.run(scanner, &meter, deliver))
-    }
-
-    /// The partition stands at the record, and the others at its time.
-    fn origin_at_record(
-        &self,
-        scanner: &mut Scanner,
-        partition: i32,
-        offset: i64,
-        order: Order,
-    ) -> Result<Origin, Problem> {
-        let plan = scanner.plan();
-        let (place, extent) = plan.sole_log(partition)?;
-        let offset = offset.min(extent.end - 1).max(extent.start);
-        let (offset, millis) = scanner.first_from(place, offset..extent.end).unwrap_or((offset, None));
-        let mut boundaries = match millis {
-            Some(millis) => {
-                // Records of the same moment in other partitions would come before it, so they are left to `prev`.
-                let beside = if order == Order::Newest { millis.saturating_sub(1) } else { millis.saturating_add(1) };
-                self.runtime.block_on(plan.boundaries_at(&self.admin, beside, order))
-            }
-            None => plan.logs.iter().map(|_| Ok(i64::MAX)).collect(),
-        };
-        boundaries[place] = Ok(offset + i64::from(order == Order::Newest));
-        Ok(Origin::At(boundaries))
     }
 
     /// Plans the selection, then runs `work` on a thread that may block.
@@ -133,23 +159,38 @@ impl Records {
         Work: FnOnce(&Self, &mut Scanner, Deliver) -> Result<Summary, Problem> + Send + 'static,
     {
         let (job, events, meter) = Job::new();
-        let records = self.clone();
+        let (records, in_foreground) = (self.clone(), self.foreground.enter());
         self.runtime.spawn(async move {
             let planned = tokio::select! {
-                planned = records.plan(&selection) => planned,
+                planned = records.prepare(&selection) => planned,
                 () = meter.cancelled() => Err(Problem::new("cancelled", "the read was cancelled before it began", "Run it again.")),
             };
             let outcome = match planned {
                 Ok(plan) => records.run(selection, Arc::new(plan), meter, events.clone(), work).await,
                 Err(problem) => Err(problem),
             };
+            drop(in_foreground);
             // An error here means that nobody waits for the outcome.
             let _ = events.send(outcome.map_or_else(ReadEvent::Failed, ReadEvent::Done)).await;
         });
         job
     }
 
-    async fn plan(&self, selection: &Selection) -> Result<Plan, Problem> {
+    async fn prepare(&self, selection: &Selection) -> Result<Plan, Problem> {
+        let Some(planner) = self.planner_for(selection) else { return self.plan(selection).await };
+        let asked = selection.clone();
+        if selection.index == IndexUse::Offline {
+            return self.off_thread(move || planner.plan_offline(&asked)).await?;
+        }
+        tokio::join!(self.off_thread(move || planner.prepare(&asked)), self.plan(selection)).1
+    }
+
+    /// For work that may block. It goes on if the future is dropped.
+    pub async fn off_thread<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Problem> {
+        self.runtime.spawn_blocking(work).await.map_err(|error| crashed(&error))
+    }
+
+    pub async fn plan(&self, selection: &Selection) -> Result<Plan, Problem> {
         Plan::new(&self.admin, selection, self.client.isolation, self.tuning.time_slack).await
     }
 
@@ -164,17 +205,17 @@ impl Records {
     where
         Work: FnOnce(&Self, &mut Scanner, Deliver) -> Result<Summary, Problem> + Send + 'static,
     {
-        let began = Instant::now();
+        let (began, is_online) = (Instant::now(), selection.index != IndexUse::Offline);
         let records = self.clone();
         let mut scanner = Scanner::new(self.clone(), selection, plan.clone(), meter.clone());
-        let working = tokio::task::spawn_blocking(move || {
+        let working = self.off_thread(move || {
             let deliver = |batch| events.blocking_send(ReadEvent::Records(batch)).is_ok();
             let mut summary = work(&records, &mut scanner, &deliver)?;
-            summary.warnings.extend(scanner.unknown_fields());
-            Ok(summary)
+            scanner.conclude(&mut summary);
+            Ok::<_, Problem>(summary)
         });
-        let mut summary = working.await.unwrap_or_else(|error| Err(crashed(&error)))?;
-        if began.elapsed() >= LONG_READ && !meter.is_cancelled() {
+        let mut summary = working.await??;
+        if is_online && began.elapsed() >= LONG_READ && !meter.is_cancelled() {
             summary.gaps.extend(plan.replaced_since(&self.admin).await);
         }
         summary.gaps.extend(plan.gaps.iter().cloned());
@@ -184,8 +225,27 @@ impl Records {
     }
 }
 
+/// The partition stands at the record, and the others at its time.
+fn origin_at_record(scanner: &mut Scanner, partition: i32, offset: i64, order: Order) -> Result<Origin, Problem> {
+    let plan = scanner.plan();
+    let (place, extent) = plan.sole_log(partition)?;
+    let offset = offset.min(extent.end - 1).max(extent.start);
+    let first = scanner.firsts(vec![(place, offset..extent.end)], |record| (record.offset, record.millis()));
+    let (offset, millis) = first.into_iter().flatten().flatten().next().unwrap_or((offset, None));
+    let mut boundaries = match millis {
+        Some(millis) => {
+            // Records of the same moment in other partitions would come before it, so they are left to `prev`.
+            let beside = if order == Order::Newest { millis.saturating_sub(1) } else { millis.saturating_add(1) };
+            scanner.boundaries_at(beside, order)
+        }
+        None => plan.logs.iter().map(|_| Ok(i64::MAX)).collect(),
+    };
+    boundaries[place] = Ok(offset + i64::from(order == Order::Newest));
+    Ok(Origin::At(boundaries))
+}
+
 fn crashed(error: &tokio::task::JoinError) -> Problem {
-    Problem::new("internal", format!("the read stopped: {error}"), "This is a fault in klane; its log has the details.")
+    Problem::new("internal", format!("the work stopped: {error}"), "This is a fault in klane; its log has the details.")
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Ends, Order, Selection, topics};
+use super::{Ends, Selection, topics};
 use crate::config::Isolation;
 use crate::kafka::{Admin, At, Fault, PartitionRef};
 use crate::model::{Gap, GapReason, Problem, Warning, WarningKind};
@@ -95,6 +95,7 @@ pub struct Extent {
 
 #[derive(Debug, Default)]
 pub struct Plan {
+    pub cluster_id: Option<String>,
     /// By name.
     pub topics: Vec<Arc<Topic>>,
     /// By topic and partition.
@@ -118,15 +119,13 @@ impl Plan {
         isolation: Isolation,
         time_slack: Option<Duration>,
     ) -> Result<Self, Problem> {
-        let topics = topics::resolve(admin, &selection.topics).await?;
+        let (cluster_id, topics) = topics::resolve(admin, &selection.topics).await?;
         check_partitions(&topics, selection)?;
         let narrowing = narrowing(selection);
         let mut chosen = Vec::new();
         for (place, topic) in topics.iter().enumerate() {
-            let wanted = |p: &PartitionRef| {
-                (selection.partitions.is_empty() || selection.partitions.contains(&p.partition))
-                    && narrowing.allows_partition(p.partition)
-            };
+            let wanted =
+                |p: &PartitionRef| selection.has_partition(p.partition) && narrowing.allows_partition(p.partition);
             chosen.extend(PartitionRef::all_of(topic).filter(wanted).map(|partition| (place, partition)));
         }
         let partitions: Vec<PartitionRef> = chosen.iter().map(|(_, partition)| partition.clone()).collect();
@@ -158,7 +157,7 @@ impl Plan {
         };
 
         let mut notes = Notes::default();
-        let mut plan = Self::default();
+        let mut plan = Self { cluster_id, ..Self::default() };
         for (place, (topic, partition)) in chosen.into_iter().enumerate() {
             let id = LogId { topic: partition.topic, topic_id: topics[topic].id, partition: partition.partition };
             let answer = |answers: &Option<Vec<Result<i64, Fault>>>, unasked: i64| {
@@ -178,17 +177,28 @@ impl Plan {
         Ok(plan)
     }
 
+    /// From offsets that were known earlier: for each topic, those of each of its partitions.
+    pub fn remembered(known: Vec<(Arc<Topic>, Vec<Range<i64>>)>, selection: &Selection) -> Result<Self, Problem> {
+        let (narrowing, mut notes) = (narrowing(selection), Notes::default());
+        let mut plan = Self { topics: known.iter().map(|(topic, _)| topic.clone()).collect(), ..Self::default() };
+        check_partitions(&plan.topics, selection)?;
+        for (place, (topic, logs)) in known.into_iter().enumerate() {
+            for (partition, log) in topic.partitions.iter().map(|partition| partition.id).zip(logs) {
+                if selection.has_partition(partition) && narrowing.allows_partition(partition) {
+                    let id = LogId { topic: topic.name.clone(), topic_id: topic.id, partition };
+                    let offsets =
+                        Offsets { start: log.start, stable: log.end, high: log.end, first: 0, stop: i64::MAX };
+                    let extent = Ok(offsets.extent(&id, &narrowing.offsets, &mut notes));
+                    plan.logs.push(Log { id, topic: place, leader: None, extent });
+                }
+            }
+        }
+        Ok(Self { gaps: notes.expired, ..plan })
+    }
+
     pub fn ends(&self) -> Ends {
         let known = self.logs.iter().map(|log| (log.id.clone(), log.extent.as_ref().ok().map(|extent| extent.end)));
         Ends(Arc::new(known.collect()))
-    }
-
-    /// In each log, the boundary from which a read in this order begins at this time.
-    pub async fn boundaries_at(&self, admin: &Admin, millis: i64, order: Order) -> Vec<Result<i64, Obstacle>> {
-        let first_after = if order == Order::Newest { millis.saturating_add(1) } else { millis };
-        let partitions: Vec<PartitionRef> = self.logs.iter().map(Log::partition_ref).collect();
-        let answers = admin.log_offsets(&partitions, At::Time(first_after)).await;
-        answers.into_iter().map(|answer| answer.map_err(Obstacle::from)).collect()
     }
 
     /// The place and extent of a partition, in a plan of one topic.

@@ -26,11 +26,21 @@ pub struct Selection {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum IndexUse {
+    /// The index finds the matches where it can, and Kafka gives them whole.
     #[default]
     Auto,
+    Never,
+    /// The index's matches are previews from its rows. What it does not cover is scanned.
+    Rows,
+    /// Previews, and nothing is asked of Kafka. What the index does not cover is a gap.
+    Offline,
 }
 
 impl Selection {
+    pub fn has_partition(&self, partition: i32) -> bool {
+        self.partitions.is_empty() || self.partitions.contains(&partition)
+    }
+
     pub fn is_one_topic(&self) -> bool {
         matches!(self.topics.as_slice(), [only] if !super::topics::is_glob(only))
     }
@@ -83,7 +93,8 @@ impl ReadRequest {
     pub fn one_record(topic: &str, partition: i32, offset: i64, formats: Formats) -> Result<Self, Problem> {
         let query = Some(Arc::new(Query::parse(&format!("@offset={offset}"), 0)?));
         let (topics, partitions) = (vec![topic.to_owned()], [partition].into());
-        let selection = Selection { topics, partitions, query, formats, ..Selection::default() };
+        let selection =
+            Selection { topics, partitions, query, formats, index: IndexUse::Never, ..Selection::default() };
         if !selection.is_one_topic() {
             return Err(Problem::new("usage", "an offset belongs to one topic", "Give its name, not a glob."));
         }

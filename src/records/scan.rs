@@ -6,18 +6,20 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use super::fetch::{Crew, Fetch, Outcome};
 use super::filter::Filter;
+use super::guide::Guide;
 use super::job::Meter;
 use super::plan::{Log, Obstacle, Plan};
 use super::window::{Ending, Sink, Source, Window};
-use super::{Records, Selection, walk};
-use crate::kafka::{At, Event, Fault, Lease, PartitionError, PartitionRef};
-use crate::model::{GapReason, RecordRef, Warning};
+use super::{IndexUse, Order, Records, Selection, Summary, walk};
+use crate::kafka::{At, Fault, Lease, PartitionRef};
+use crate::model::{GapReason, Problem, RecordRef};
 use crate::query::{FieldReport, Verdict};
 use crate::text;
 
 /// A further thread, with a reader of its own to connect, pays off from about this many offsets.
-const OFFSETS_PER_THREAD: u64 = 25_000;
+pub const OFFSETS_PER_THREAD: u64 = 25_000;
 /// Partitions that one reader fetches at a time. It bounds what sinks and fetches hold.
 const MOST_FETCHING: usize = 256;
 /// The longest wait before a cancel or a deadline is noticed.
@@ -28,6 +30,8 @@ const DIAGNOSIS: Duration = Duration::from_secs(1);
 pub struct Scanner {
     shared: Shared,
     workers: Vec<Worker>,
+    guide: Option<Arc<dyn Guide>>,
+    most_threads: usize,
 }
 
 struct Shared {
@@ -40,26 +44,27 @@ struct Shared {
 struct Worker {
     lease: Option<Lease>,
     filter: Filter,
-}
-
-/// How a range ended, before the brokers are asked why.
-enum Outcome {
-    Plain(Ending),
-    /// With the offset that was to be read.
-    OutOfRange(i64),
-    /// The reader says little about its troubles; metadata may know better than this.
-    Suspect(Obstacle),
-}
-
-/// A range being fetched.
-struct Fetch {
-    sink: usize,
-    left: Range<i64>,
+    crew: Crew,
 }
 
 impl Scanner {
     pub fn new(records: Records, selection: Selection, plan: Arc<Plan>, meter: Arc<Meter>) -> Self {
-        Self { shared: Shared { records, selection, plan, meter }, workers: Vec::new() }
+        let most_threads = records.tuning.scan_threads;
+        Self { shared: Shared { records, selection, plan, meter }, workers: Vec::new(), guide: None, most_threads }
+    }
+
+    pub fn on_one_thread(self) -> Self {
+        Self { most_threads: 1, ..self }
+    }
+
+    /// For the scans from now on.
+    pub fn follow(&mut self, guide: Arc<dyn Guide>) {
+        self.workers.iter_mut().for_each(|worker| worker.crew.pilot = Some(guide.clone().pilot()));
+        self.guide = Some(guide);
+    }
+
+    pub fn selection(&self) -> &Selection {
+        &self.shared.selection
     }
 
     pub fn plan(&self) -> Arc<Plan> {
@@ -76,11 +81,11 @@ impl Scanner {
         let widths: Vec<u64> =
             sinks.iter().map(|sink| sink.wants().1).map(|range| range.end.abs_diff(range.start)).collect();
         let worthwhile = widths.iter().fold(0, |sum: u64, &width| sum.saturating_add(width)) / OFFSETS_PER_THREAD;
-        let threads =
-            shared.records.tuning.scan_threads.min(sinks.len()).min(worthwhile.try_into().unwrap_or(usize::MAX)).max(1);
+        let threads = self.most_threads.min(sinks.len()).min(worthwhile.try_into().unwrap_or(usize::MAX)).max(1);
         while self.workers.len() < threads {
             let filter = Filter::new(&shared.records, &shared.selection, &shared.plan.topics);
-            self.workers.push(Worker { lease: None, filter });
+            let crew = Crew { pilot: self.guide.clone().map(Guide::pilot), scanned: 0 };
+            self.workers.push(Worker { lease: None, filter, crew });
         }
 
         // Widest first, each to the thread with the least so far.
@@ -112,28 +117,54 @@ impl Scanner {
         shared.explain(logs.zip(outcomes.into_iter().map(|(_, outcome)| outcome)).collect())
     }
 
-    /// The offset and time of the first record in a range, whether it matches or not.
-    pub fn first_from(&mut self, log: usize, range: Range<i64>) -> Option<(i64, Option<i64>)> {
-        struct First(usize, Range<i64>, Option<(i64, Option<i64>)>);
-        impl Sink for First {
+    /// What `look` makes of the first record in each range, whether it matches or not. No two may be of one log.
+    pub fn firsts<T: Send>(
+        &mut self,
+        ranges: Vec<(usize, Range<i64>)>,
+        look: impl Fn(&RecordRef) -> T + Sync,
+    ) -> Vec<Result<Option<T>, Obstacle>> {
+        struct First<'a, T>((usize, Range<i64>), &'a (dyn Fn(&RecordRef) -> T + Sync), Option<T>);
+        impl<T: Send> Sink for First<'_, T> {
             fn wants(&self) -> (usize, Range<i64>) {
-                (self.0, self.1.clone())
+                self.0.clone()
             }
 
             fn offer(&mut self, record: &RecordRef, _: Verdict) -> ControlFlow<()> {
-                self.2 = Some((record.offset, record.millis()));
+                self.2 = Some(self.1(record));
                 ControlFlow::Break(())
             }
         }
-        let mut first = [First(log, range, None)];
-        self.scan(&mut first, None);
-        first[0].2
+        let mut firsts: Vec<First<T>> = ranges.into_iter().map(|range| First(range, &look, None)).collect();
+        let endings = self.scan(&mut firsts, None);
+        let found = |(first, ending): (First<T>, Ending)| match ending {
+            Ending::Finished | Ending::Declined => Ok(first.2),
+            Ending::Expired { .. } => Err(Obstacle::expired()),
+            Ending::Failed(obstacle) => Err(obstacle),
+        };
+        firsts.into_iter().zip(endings).map(found).collect()
     }
 
-    pub fn unknown_fields(&self) -> Vec<Warning> {
+    /// In each log, the boundary from which a read in this order begins at this time.
+    pub fn boundaries_at(&self, millis: i64, order: Order) -> Vec<Result<i64, Obstacle>> {
+        let Shared { records, plan, selection, .. } = &self.shared;
+        let first_after = if order == Order::Newest { millis.saturating_add(1) } else { millis };
+        if let Some(guide) = self.guide.as_ref().filter(|_| selection.index == IndexUse::Offline) {
+            return (0..plan.logs.len())
+                .map(|log| Ok(guide.offset_since(log, first_after).unwrap_or(i64::MAX)))
+                .collect();
+        }
+        let partitions: Vec<PartitionRef> = plan.logs.iter().map(Log::partition_ref).collect();
+        let answers = records.runtime.block_on(records.admin.log_offsets(&partitions, At::Time(first_after)));
+        answers.into_iter().map(|answer| answer.map_err(Obstacle::from)).collect()
+    }
+
+    /// Adds what was scanned, what the guide covered, and the fields that no record had.
+    pub fn conclude(&self, summary: &mut Summary) {
         let mut report = FieldReport::default();
         self.workers.iter().filter_map(|worker| worker.filter.fields()).for_each(|fields| report.merge(fields));
-        self.shared.selection.query.as_ref().map(|query| query.unknown_fields(&report)).unwrap_or_default()
+        summary.scanned = self.workers.iter().map(|worker| worker.crew.scanned).sum();
+        self.guide.iter().for_each(|guide| guide.conclude(summary, &mut report));
+        summary.warnings.extend(self.shared.selection.query.iter().flat_map(|query| query.unknown_fields(&report)));
     }
 }
 
@@ -150,50 +181,30 @@ impl Worker {
         mut sinks: Vec<(usize, &mut S)>,
         deadline: Option<Instant>,
     ) -> Vec<(usize, Outcome)> {
-        let lease = match self.lease.take().map_or_else(|| shared.records.pool.lease(&shared.plan.topics), Ok) {
-            Ok(lease) => self.lease.insert(lease),
-            Err(problem) => {
-                let failed = Ending::Failed(Obstacle::new(GapReason::Failed, problem.to_string()));
-                return sinks.iter().map(|&(index, _)| (index, Outcome::Plain(failed.clone()))).collect();
-            }
-        };
         let mut outcomes = Vec::new();
         let mut unstarted = 0..sinks.len();
         let mut fetching: HashMap<(usize, i32), Fetch, foldhash::fast::RandomState> = HashMap::default();
         let mut ended = Vec::new();
         let mut last_heard = Instant::now();
         loop {
-            let halt = shared.halt(deadline);
             while let Some(sink) = (fetching.len() < MOST_FETCHING).then(|| unstarted.next()).flatten() {
-                let (log, left) = sinks[sink].1.wants();
-                let log = &shared.plan.logs[log];
-                if left.is_empty() {
-                    outcomes.push((sinks[sink].0, Outcome::Plain(Ending::Finished)));
-                    continue;
+                match self.begin(shared, sink, sinks[sink].1, deadline) {
+                    Ok((key, fetch)) => drop(fetching.insert(key, fetch)),
+                    Err(outcome) => outcomes.push((sinks[sink].0, outcome)),
                 }
-                if halt.is_none() {
-                    lease.start(log.topic, log.id.partition, left.start);
-                }
-                fetching.insert((log.topic, log.id.partition), Fetch { sink, left });
-            }
-            if fetching.is_empty() {
-                break;
-            }
-
-            if let Some(obstacle) = halt.or_else(|| shared.silence(last_heard)) {
-                let outcome = || match obstacle.reason {
-                    GapReason::Cancelled => Outcome::Plain(Ending::Failed(obstacle.clone())),
-                    _ => Outcome::Suspect(obstacle.clone()),
-                };
-                ended.extend(fetching.drain().map(|(key, fetch)| (key, fetch.sink, outcome())));
                 last_heard = Instant::now();
+            }
+            let Some(lease) = self.lease.as_mut().filter(|_| !fetching.is_empty()) else { break };
+
+            if let Some(obstacle) = shared.halt(deadline).or_else(|| shared.silence(last_heard)) {
+                ended.extend(fetching.drain().map(|(key, fetch)| (key, fetch.sink, stopped_by(&obstacle))));
             } else {
                 let mut advanced = 0;
                 let heard = lease.poll(POLL, |topic, partition, event| {
                     let Some(fetch) = fetching.get_mut(&(topic, partition)) else { return };
                     let (sink, before) = (fetch.sink, fetch.left.start);
-                    let outcome = fetch.receive(event, |record| {
-                        self.filter.pass(topic, record, |record, verdict| sinks[sink].1.offer(record, verdict))
+                    let outcome = fetch.receive(event, &mut self.crew, sinks[sink].1, |record, sink| {
+                        self.filter.pass(topic, record, |record, verdict| sink.offer(record, verdict))
                     });
                     advanced += fetch.left.start.abs_diff(before);
                     if let Some(outcome) = outcome {
@@ -201,6 +212,10 @@ impl Worker {
                         ended.push(((topic, partition), sink, outcome));
                     }
                 });
+                for (&(topic, partition), fetch) in fetching.iter_mut().filter(|(_, fetch)| fetch.should_leap) {
+                    fetch.should_leap = false;
+                    lease.start(topic, partition, fetch.left.start);
+                }
                 shared.meter.done.fetch_add(advanced, Relaxed);
                 if heard > 0 {
                     last_heard = Instant::now();
@@ -214,35 +229,40 @@ impl Worker {
                 outcomes.push((sinks[sink].0, outcome));
             }
         }
-        lease.rest();
+        self.lease.iter_mut().for_each(|lease| lease.rest());
         outcomes
     }
-}
 
-impl Fetch {
-    /// A range is finished at its last offset, at a record beyond it, or at the log's end; never at an empty poll.
-    fn receive(&mut self, event: Event, offer: impl FnOnce(&RecordRef) -> ControlFlow<()>) -> Option<Outcome> {
-        let suspect = |reason, detail: String| Some(Outcome::Suspect(Obstacle::new(reason, detail)));
-        match event {
-            Event::Record(record) if record.offset < self.left.start => return None,
-            Event::Record(record) if record.offset < self.left.end => {
-                self.left.start = record.offset + 1;
-                if offer(&record).is_break() {
-                    return Some(Outcome::Plain(Ending::Declined));
-                }
-            }
-            // A new leader may not have caught up with the end that the plan saw. The rest is waited for.
-            Event::End(end) if end < self.left.end => return None,
-            Event::Record(_) | Event::End(_) => self.left.start = self.left.end,
-            Event::Error(PartitionError::OutOfRange) => return Some(Outcome::OutOfRange(self.left.start)),
-            Event::Error(PartitionError::Denied) => return suspect(GapReason::Denied, DENIED.to_owned()),
-            Event::Error(PartitionError::Other(words)) => return suspect(GapReason::Failed, words),
+    /// Starts fetching for a sink, unless its range ends before any of it must be read.
+    fn begin(
+        &mut self,
+        shared: &Shared,
+        place: usize,
+        sink: &mut dyn Sink,
+        deadline: Option<Instant>,
+    ) -> Result<((usize, i32), Fetch), Outcome> {
+        let (log, range) = sink.wants();
+        let mut fetch = Fetch::new(place, (log, range.clone()));
+        let outcome = fetch.advance(&mut self.crew, sink);
+        shared.meter.done.fetch_add(fetch.left.start.abs_diff(range.start), Relaxed);
+        if let Some(outcome) = outcome.or_else(|| shared.halt(deadline).as_ref().map(stopped_by)) {
+            return Err(outcome);
         }
-        self.left.is_empty().then_some(Outcome::Plain(Ending::Finished))
+        let lease = self.lease.take().map_or_else(|| shared.records.pool.lease(&shared.plan.topics), Ok);
+        let failed = |problem: Problem| Ending::Failed(Obstacle::new(GapReason::Failed, problem.to_string()));
+        let lease = self.lease.insert(lease.map_err(|problem| Outcome::Plain(failed(problem)))?);
+        let log = &shared.plan.logs[log];
+        lease.start(log.topic, log.id.partition, fetch.left.start);
+        Ok(((log.topic, log.id.partition), fetch))
     }
 }
 
-const DENIED: &str = "this user needs Read on the topic. Ask for that ACL, or log in as another user.";
+fn stopped_by(obstacle: &Obstacle) -> Outcome {
+    match obstacle.reason {
+        GapReason::Cancelled => Outcome::Plain(Ending::Failed(obstacle.clone())),
+        _ => Outcome::Suspect(obstacle.clone()),
+    }
+}
 
 impl Shared {
     fn halt(&self, deadline: Option<Instant>) -> Option<Obstacle> {

@@ -21,7 +21,6 @@ struct Pass<'a> {
     deliver: Option<Deliver<'a>>,
     batch: Vec<Arc<Record>>,
     batch_bytes: usize,
-    scanned: u64,
     matched: u64,
     undecodable: Undecodable,
 }
@@ -43,7 +42,6 @@ impl Sink for Pass<'_> {
 
     fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()> {
         self.unread.start = record.offset + 1;
-        self.scanned += 1;
         self.undecodable.note(record.offset, verdict);
         if verdict == Verdict::Match {
             self.matched += 1;
@@ -58,6 +56,13 @@ impl Sink for Pass<'_> {
             self.flush();
         }
         ControlFlow::Continue(())
+    }
+
+    fn skip(&mut self, to: i64, matches: u64, _: Option<i64>) {
+        self.unread.start = to;
+        self.undecodable.note(to, Verdict::NoMatch);
+        self.matched += matches;
+        self.meter.matched.fetch_add(matches, Relaxed);
     }
 }
 
@@ -77,7 +82,6 @@ pub fn sweep(scanner: &mut Scanner, deliver: Option<Deliver>) -> Summary {
                     deliver,
                     batch: Vec::new(),
                     batch_bytes: 0,
-                    scanned: 0,
                     matched: 0,
                     undecodable: Undecodable::default(),
                 });
@@ -103,7 +107,6 @@ pub fn sweep(scanner: &mut Scanner, deliver: Option<Deliver>) -> Summary {
                 _ => {}
             }
             summary.records += pass.matched;
-            summary.scanned += pass.scanned;
             summary.undecodable += pass.undecodable.records;
             summary
                 .gaps

@@ -16,14 +16,14 @@ pub(super) fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?', '['])
 }
 
-/// By name, each once.
-pub(super) async fn resolve(admin: &Admin, patterns: &[String]) -> Result<Vec<Arc<Topic>>, Problem> {
+/// The cluster's id, and the topics by name, each once.
+pub async fn resolve(admin: &Admin, patterns: &[String]) -> Result<(Option<String>, Vec<Arc<Topic>>), Problem> {
     if patterns.is_empty() {
         return Err(Problem::new("not_found", "no topic was named", "`klane topics` lists the topics visible to you."));
     }
     let (globs, names): (Vec<&str>, Vec<&str>) =
         patterns.iter().map(String::as_str).partition(|pattern| is_glob(pattern));
-    let mut topics = BTreeMap::new();
+    let (mut cluster_id, mut topics) = (None, BTreeMap::new());
     if !names.is_empty() {
         let possible: Vec<Arc<str>> =
             names.iter().filter(|name| name.len() <= MOST_NAME_BYTES).map(|&name| name.into()).collect();
@@ -32,14 +32,16 @@ pub(super) async fn resolve(admin: &Admin, patterns: &[String]) -> Result<Vec<Ar
             let topic = named(admin, &metadata, name).await?;
             topics.insert(topic.name.clone(), topic);
         }
+        cluster_id = metadata.topology.cluster_id;
     }
     if !globs.is_empty() {
         let topology = admin.metadata(None).await?.topology;
         for glob in globs {
             topics.extend(matching(&topology, glob)?.into_iter().map(|topic| (topic.name.clone(), topic)));
         }
+        cluster_id = topology.cluster_id;
     }
-    Ok(topics.into_values().collect())
+    Ok((cluster_id, topics.into_values().collect()))
 }
 
 async fn named(admin: &Admin, metadata: &Metadata, name: &str) -> Result<Arc<Topic>, Problem> {
@@ -58,11 +60,16 @@ async fn named(admin: &Admin, metadata: &Metadata, name: &str) -> Result<Arc<Top
     Err(Problem::new(problem.code, format!("cannot open `{name}`: {}", problem.cause), next_step))
 }
 
-fn matching(topology: &Topology, pattern: &str) -> Result<Vec<Arc<Topic>>, Problem> {
+/// A name is a glob that matches only itself.
+pub fn glob(pattern: &str) -> Result<globset::GlobMatcher, Problem> {
     let glob = globset::Glob::new(pattern).map_err(|error| {
         Problem::new("usage", format!("`{pattern}` is not a glob: {}", error.kind()), "Use *, ? and [a-z].")
     })?;
-    let glob = glob.compile_matcher();
+    Ok(glob.compile_matcher())
+}
+
+fn matching(topology: &Topology, pattern: &str) -> Result<Vec<Arc<Topic>>, Problem> {
+    let glob = glob(pattern)?;
     // As a shell treats hidden files: `*` leaves Kafka's own topics out, and `__*` asks for them.
     let wanted = |topic: &&Arc<Topic>| glob.is_match(&*topic.name) && (!topic.internal || pattern.starts_with('_'));
     let topics: Vec<Arc<Topic>> = topology.topics.values().filter(wanted).cloned().collect();

@@ -40,7 +40,6 @@ pub struct Track {
     obstructed: bool,
     expired: Vec<Range<i64>>,
     undecodable: Undecodable,
-    pub scanned: u64,
 }
 
 impl Track {
@@ -65,7 +64,6 @@ impl Track {
             obstructed: false,
             expired: Vec::new(),
             undecodable: Undecodable::default(),
-            scanned: 0,
         };
         let Ok(Extent { start, wanted, .. }) = extent else { return track };
         let edge = Place { boundary: if at_top { wanted.end } else { wanted.start }, floor: wanted.start };
@@ -132,7 +130,6 @@ impl Track {
     }
 
     pub fn absorb(&mut self, mut window: Window, ending: Ending, appetite: Appetite) {
-        self.scanned += window.scanned;
         self.width = next_width(&window, &ending, self.direction, appetite);
         // A window that stopped part-way touches the unread part's edge only when travelling forwards.
         let covered = match (self.direction, &ending) {
@@ -161,7 +158,7 @@ impl Track {
         self.waiting_bytes += window.kept.iter().map(|record| record.footprint()).sum::<usize>();
         let runs = window.undecodable.runs.iter().map(|run| run.start.max(covered.start)..run.end);
         let mut runs: Vec<Range<i64>> = runs.filter(|run| !run.is_empty()).collect();
-        if window.scanned > 0 {
+        if window.has_edge {
             self.edge_millis = window.edge_millis;
         }
         match self.direction {

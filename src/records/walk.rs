@@ -190,7 +190,6 @@ impl<'a> Walk<'a> {
         let (next, prev) = if reversed { (behind, ahead) } else { (ahead, behind) };
         Summary {
             records: self.given as u64,
-            scanned: self.tracks.iter().map(|track| track.scanned).sum(),
             undecodable: self.tracks.iter().map(Track::undecodable).sum(),
             limited,
             gaps: self.tracks.iter().zip(&self.plan.logs).flat_map(|(track, log)| track.gaps(&log.id)).collect(),

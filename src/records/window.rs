@@ -27,6 +27,10 @@ pub trait Sink: Send {
     fn wants(&self) -> (usize, Range<i64>);
 
     fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()>;
+
+    /// A guide knows of the offsets below `to`: `matches` of them match, and are only counted. Where times rise with
+    /// offsets, none is newer than `newest_millis`.
+    fn skip(&mut self, _to: i64, _matches: u64, _newest_millis: Option<i64>) {}
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,6 +103,7 @@ pub struct Window {
     pub reached: i64,
     /// The timestamp of the record that lies furthest in the direction of travel.
     pub edge_millis: Option<i64>,
+    pub has_edge: bool,
     pub scanned: u64,
     pub matched: u64,
     pub matched_bytes: u64,
@@ -118,6 +123,7 @@ impl Window {
             evicted_below: None,
             evicted_for_size: 0,
             edge_millis: None,
+            has_edge: false,
             scanned: 0,
             matched: 0,
             matched_bytes: 0,
@@ -143,8 +149,8 @@ impl Sink for Window {
 
     fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()> {
         self.reached = record.offset + 1;
-        if self.scanned == 0 || self.direction == Direction::Forward {
-            self.edge_millis = record.millis();
+        if !self.has_edge || self.direction == Direction::Forward {
+            (self.edge_millis, self.has_edge) = (record.millis(), true);
         }
         self.scanned += 1;
         self.undecodable.note(record.offset, verdict);
@@ -167,5 +173,13 @@ impl Sink for Window {
             }
         };
         if enough && self.reached < self.range.end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn skip(&mut self, to: i64, _: u64, newest_millis: Option<i64>) {
+        self.reached = to;
+        self.undecodable.note(to, Verdict::NoMatch);
+        if !self.has_edge && self.direction == Direction::Backward && newest_millis.is_some() {
+            (self.edge_millis, self.has_edge) = (newest_millis, true);
+        }
     }
 }

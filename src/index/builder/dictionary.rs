@@ -72,7 +72,12 @@ impl Dictionary {
         }
         let name = FieldName::from_stored(name);
         self.places.insert(name.clone(), self.fields.len());
-        self.fields.push(Field { treatment: self.rules.treatment(&name), name, column: Column::default(), successor: 0 });
+        self.fields.push(Field {
+            treatment: self.rules.treatment(&name),
+            name,
+            column: Column::default(),
+            successor: 0,
+        });
         self.fields.len() - 1
     }
 

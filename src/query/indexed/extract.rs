@@ -3,7 +3,7 @@
 use super::name::{PREAMBLE, Part, Place, preamble};
 use super::term::{Tag, TermRef};
 use crate::codec::json::{self, Kind, Tokens};
-use crate::codec::{Content, Decoder, Format, Side};
+use crate::codec::{Content, Decoded, Decoder, Format, Side};
 use crate::model::RecordRef;
 use crate::query::payload::{Payload, Payloads};
 
@@ -13,6 +13,17 @@ pub struct Shown<'a> {
     pub bytes: Option<&'a [u8]>,
     pub is_json: bool,
     pub format: Format,
+}
+
+impl<'a> From<&'a Decoded<'_>> for Shown<'a> {
+    fn from(decoded: &'a Decoded) -> Self {
+        let bytes = match &decoded.content {
+            Content::Null => None,
+            Content::Json(text) | Content::Text(text) => Some(text.as_bytes()),
+            Content::Bytes(bytes) => Some(&**bytes),
+        };
+        Self { bytes, is_json: matches!(decoded.content, Content::Json(_)), format: decoded.format }
+    }
 }
 
 pub trait TermSink {
@@ -46,27 +57,26 @@ pub fn extract(record: &RecordRef, decoder: &Decoder, path: &mut Vec<u8>, sink: 
             (Payload::Verbatim(_), Some(json)) => {
                 Shown { bytes: Some(json.as_bytes()), is_json: true, format: Format::Json }
             }
-            _ => {
-                let decoded = payloads.decoded(side);
-                let bytes = match &decoded.content {
-                    Content::Null => None,
-                    Content::Json(text) | Content::Text(text) => Some(text.as_bytes()),
-                    Content::Bytes(bytes) => Some(&**bytes),
-                };
-                Shown { bytes, is_json: matches!(decoded.content, Content::Json(_)), format: decoded.format }
-            }
+            _ => payloads.decoded(side).into(),
         });
     }
     for (name, value) in record.headers() {
         path.clear();
         path.extend(preamble(Part::Header, Place::Named));
         path.extend(name);
-        sink.term(path, value.map_or(TermRef::bare(Tag::NULL), TermRef::text));
+        let value = value.map(|bytes| decoder.header_for_query(name, bytes));
+        sink.term(path, value.as_deref().map_or(TermRef::bare(Tag::NULL), TermRef::text));
     }
     decoded
 }
 
-fn walk(side: Side, json: &str, written: &[u8], path: &mut Vec<u8>, sink: &mut impl TermSink) -> Result<(), json::Error> {
+fn walk(
+    side: Side,
+    json: &str,
+    written: &[u8],
+    path: &mut Vec<u8>,
+    sink: &mut impl TermSink,
+) -> Result<(), json::Error> {
     let part = Part::from(side);
     path.clear();
     path.extend(preamble(part, Place::Whole));

@@ -13,6 +13,8 @@ pub struct Outline {
     pub tags: u8,
     /// A bit for each ASCII letter in either case and each digit. Other bytes share the rest.
     pub characters: u64,
+    /// The bytes of the longest term.
+    pub longest: u32,
     /// The least and greatest of the terms that read as numbers. Rounding keeps their order.
     pub numbers: Option<(f64, f64)>,
     /// The same for dates, in nanoseconds.
@@ -43,6 +45,7 @@ impl Outline {
     #[inline]
     pub fn add(&mut self, term: TermRef, known: usize) {
         self.tags |= 1 << term.tag.class().0;
+        self.longest = self.longest.max(term.bytes.len() as u32);
         self.characters |= term.bytes[known..].iter().fold(0, |bits, &byte| bits | CHARACTER_BITS[usize::from(byte)]);
         if let [b'0'..=b'9' | b'-' | b'+' | b'.', ..] = term.bytes
             && let Ok(text) = str::from_utf8(term.bytes)

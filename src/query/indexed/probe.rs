@@ -67,6 +67,21 @@ impl Condition {
         }
     }
 
+    /// Whether the terms of this stored field can leave the answer open.
+    pub fn may_be_blind_in(&self, name: &FieldName, is_left_out: bool) -> bool {
+        match self {
+            Self::Terms(probe) => probe.bearing(name).is_some_and(|bearing| {
+                let is_whole_value = (name.part(), name.place()) == (Part::Value, Place::Document);
+                let asks_presence = matches!(probe.test, Test::Null | Test::NotNull);
+                name.part() == Part::Unread
+                    || ((is_left_out || is_whole_value) && (!asks_presence || bearing == Bearing::Possible))
+            }),
+            Self::Fact(_) => false,
+            Self::Not(inner) => inner.may_be_blind_in(name, is_left_out),
+            Self::And(parts) | Self::Or(parts) => parts.iter().any(|part| part.may_be_blind_in(name, is_left_out)),
+        }
+    }
+
     /// A rough rank. Facts come after look-ups, since they are read only for the records that are left.
     fn cost(&self) -> u8 {
         match self {
@@ -101,6 +116,8 @@ pub struct Probe {
     literal: Vec<u8>,
     number: Option<f64>,
     characters: u64,
+    /// No shorter term can hold a pattern's text.
+    least_bytes: usize,
     /// Any match lies within one word.
     within_word: bool,
 }
@@ -120,7 +137,12 @@ impl Probe {
             _ => (ascii_characters(text.as_bytes()), false),
         };
         let (literal, number) = (TermRef::text(text.as_bytes()).to_stored(), rounded(text));
-        Self { field, test, inverted, literal, number, characters, within_word }
+        let least_bytes = match &test {
+            // In another case a character can take fewer bytes.
+            Test::Pattern(pattern) if pattern.style != Style::Regex => pattern.source.chars().count(),
+            _ => 0,
+        };
+        Self { field, test, inverted, literal, number, characters, least_bytes, within_word }
     }
 
     pub fn bearing(&self, name: &FieldName) -> Option<Bearing> {
@@ -164,13 +186,16 @@ impl Probe {
                 let in_text = (first <= literal || first.starts_with(literal)) && reaches_literal;
                 has_characters && (in_text || has(Tag::BOOL) || has(Tag::NUMBER))
             }
-            Test::Order(operator, Bound::Number(_)) => self.number.is_none_or(|it| allows(outline.numbers, *operator, it)),
+            Test::Order(operator, Bound::Number(_)) => {
+                self.number.is_none_or(|it| allows(outline.numbers, *operator, it))
+            }
             Test::Order(operator, Bound::Date(nanos)) => allows(outline.dates, *operator, *nanos as f64),
             Test::Order(Operator::Less | Operator::AtMost, Bound::Text(_)) => has(Tag::TEXT) && first <= literal,
             Test::Order(_, Bound::Text(_)) => has(Tag::TEXT) && reaches_literal,
             Test::Pattern(_) => {
                 let texts = if has_words && self.within_word { Tag::WORD } else { Tag::TEXT };
-                has_characters && (has(texts) || has(Tag::BOOL) || has(Tag::NUMBER))
+                let has_room = outline.longest as usize >= self.least_bytes;
+                has_room && has_characters && (has(texts) || has(Tag::BOOL) || has(Tag::NUMBER))
             }
         }
     }

@@ -74,10 +74,11 @@ fn backlog(
     };
     let summary = records.walk(&read, &mut scanner, &keep);
     watchdog.abort();
-    let summary = summary?;
+    let mut summary = summary?;
+    scanner.conclude(&mut summary);
     frame.records = found.into_inner().unwrap_or_else(PoisonError::into_inner);
     frame.records.reverse();
-    frame.warnings.extend(scanner.unknown_fields());
+    frame.warnings.extend(summary.warnings);
     Ok(Frame { scanned: summary.scanned, gaps: summary.gaps, ..frame })
 }
 

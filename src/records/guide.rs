@@ -1,0 +1,86 @@
+//! How a read is spared offsets of which something else already knows the answer.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::job::Meter;
+use super::plan::Plan;
+use super::window::Sink;
+use super::{Selection, Summary};
+use crate::model::Problem;
+use crate::query::FieldReport;
+
+/// What a read does with its matches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    Records,
+    Count,
+}
+
+/// Every call may block.
+pub trait Planner: Send + Sync {
+    /// Loads what the selection will probably need, while the brokers are still being asked.
+    fn prepare(&self, selection: &Selection);
+
+    fn plan_offline(&self, selection: &Selection) -> Result<Plan, Problem>;
+
+    fn guide(&self, selection: &Selection, plan: &Arc<Plan>, meter: &Arc<Meter>, need: Need) -> Arc<dyn Guide>;
+}
+
+/// For one read.
+pub trait Guide: Send + Sync {
+    /// One for each thread.
+    fn pilot(self: Arc<Self>) -> Box<dyn Pilot>;
+
+    /// With no broker to ask: the offset of a log's first record with this time or a later one.
+    fn offset_since(&self, _log: usize, _millis: i64) -> Option<i64> {
+        None
+    }
+
+    /// Adds what it covered, and what it knows of the query's fields.
+    fn conclude(&self, _summary: &mut Summary, _fields: &mut FieldReport) {}
+}
+
+pub trait Pilot: Send {
+    /// Tells the sink what is known from `left.start` on, and moves that up to the first offset that must be read.
+    fn advance(&mut self, log: usize, left: &mut Range<i64>, sink: &mut dyn Sink) -> Leg;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leg {
+    /// Read and test the records below this offset, then ask again.
+    Scan {
+        until: i64,
+    },
+    /// The record at `left.start` is known to match, if Kafka still has it.
+    Fetch,
+    /// Nothing is left.
+    Finished,
+    Declined,
+}
+
+/// Leads a read to some offsets of each log, and past all others.
+pub struct Spots(HashMap<usize, BTreeSet<i64>>);
+
+impl Spots {
+    /// Each spot is a partition and an offset, in a plan of one topic.
+    pub fn new(plan: &Plan, spots: &[(i32, i64)]) -> Self {
+        let offsets = |partition| spots.iter().filter(|spot| spot.0 == partition).map(|spot| spot.1).collect();
+        Self(plan.logs.iter().map(|log| offsets(log.id.partition)).enumerate().collect())
+    }
+}
+
+impl Guide for Spots {
+    fn pilot(self: Arc<Self>) -> Box<dyn Pilot> {
+        Box::new(self)
+    }
+}
+
+impl Pilot for Arc<Spots> {
+    fn advance(&mut self, log: usize, left: &mut Range<i64>, sink: &mut dyn Sink) -> Leg {
+        left.start = self.0.get(&log).and_then(|offsets| offsets.range(left.clone()).next()).map_or(left.end, |it| *it);
+        sink.skip(left.start, 0, None);
+        if left.is_empty() { Leg::Finished } else { Leg::Fetch }
+    }
+}
