@@ -3,8 +3,8 @@
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
-use super::state::Site;
-use crate::config::{Choices, Settings};
+use super::state::{Site, Tone};
+use crate::config::{Choices, ClusterEntry, Saved, Settings};
 use crate::demo::{self, Demo};
 use crate::engine::Engine;
 use crate::model::Problem;
@@ -17,6 +17,8 @@ pub enum Destination {
     /// A cluster of the config file, or the one that klane was started on.
     Named(String),
     Demo,
+    /// One that has just been saved. Its settings hold the password, which the file may not.
+    Added(Box<Settings>, Saved),
 }
 
 /// A cluster, and all that runs for it besides reads and tails.
@@ -25,21 +27,41 @@ pub struct Link {
     pub commits: Commits,
     errands: JoinSet<()>,
     pub demo: Option<Demo>,
+    /// The config file's clusters.
+    pub listed: Vec<ClusterEntry>,
+    saved: Option<Saved>,
 }
 
 impl Link {
     /// It blocks, since a password may come from a command. Nothing is asked of the cluster yet.
     pub fn open(destination: Destination, site: &Site, runtime: &Handle) -> Result<Self, Problem> {
-        let (settings, demo) = match destination {
-            Destination::Launched => (site.choices.resolve()?, None),
-            Destination::Named(name) => (site.choices_for(&name).resolve()?, None),
-            Destination::Demo => {
-                let demo = runtime.block_on(demo::start())?;
-                (demo_settings(&demo, &site.choices)?, Some(demo))
+        let (mut demo, mut saved) = (None, None);
+        let settings = match destination {
+            Destination::Launched => site.choices.resolve()?,
+            Destination::Named(name) => site.choices_for(&name).resolve()?,
+            Destination::Demo => demo_settings(demo.insert(runtime.block_on(demo::start())?), &site.choices)?,
+            Destination::Added(settings, place) => {
+                saved = Some(place);
+                *settings
             }
         };
-        let engine = Engine::new(settings, runtime)?;
-        Ok(Self { commits: engine.commits(), engine, errands: JoinSet::new(), demo })
+        let (engine, listed) = (Engine::new(settings, runtime)?, site.choices.clusters()?);
+        Ok(Self { commits: engine.commits(), engine, errands: JoinSet::new(), demo, listed, saved })
+    }
+
+    /// What the user should hear on arriving.
+    pub fn remarks(&self, site: &Site) -> Vec<(Tone, String)> {
+        let warnings = self.engine.warnings().iter().map(|warning| warning.message.clone());
+        let color = site.color.as_ref().filter(|color| site.display.color(color).is_none()).map(|color| {
+            format!("This cluster's color, `{color}`, is not one. Write \"#rrggbb\", or a name such as \"magenta\".")
+        });
+        let saved = self.saved.as_ref().map(|Saved { path, password_variable }| match password_variable {
+            Some(name) => {
+                (Tone::Warning, format!("Set {name} before the next run: {} lacks the password", path.display()))
+            }
+            None => (Tone::Plain, format!("Saved in {}", path.display())),
+        });
+        warnings.chain(color).map(|words| (Tone::Warning, words)).chain(saved).collect()
     }
 
     pub fn spawn(&mut self, errand: impl Future<Output = ()> + Send + 'static) {
@@ -58,6 +80,7 @@ impl Link {
 fn demo_settings(demo: &Demo, own: &Choices) -> Result<Settings, Problem> {
     let choices = Choices {
         bootstrap: Some(demo.bootstrap()),
+        registry: Some(demo.registry_url()),
         config_file: own.config_file.clone(),
         data_dir: own.data_dir.clone(),
         ..Choices::default()

@@ -6,6 +6,7 @@
 
 mod content;
 mod files;
+mod form;
 mod keys;
 mod link;
 mod look;
@@ -51,20 +52,26 @@ pub enum Exit {
 struct Front {
     ui: Ui,
     paths: Paths,
-    display: Display,
 }
 
 impl Front {
     fn setup(&self, link: Option<&Link>, site: Site) -> Result<Setup, Problem> {
+        let display = site.display;
         let engine = link.map(|link| link.engine.clone());
         let settings = link.map(|link| link.engine.settings());
         Ok(Setup {
             cluster_name: settings.map(|settings| settings.cluster_name.clone()).unwrap_or_default(),
             demo: link.is_some_and(|link| link.demo.is_some()),
-            site: Site { is_vacant: link.is_none(), ..site },
+            site: Site {
+                is_vacant: link.is_none(),
+                production: settings.is_some_and(|settings| settings.production),
+                color: settings.and_then(|settings| settings.color.clone()),
+                listed: link.map_or(site.listed, |link| link.listed.clone()),
+                ..site
+            },
             tuning: settings.map(|settings| settings.tuning.clone()).unwrap_or_default(),
             keymap: Keymap::load(self.ui.keymap.as_deref(), &self.paths.config_dir)?,
-            glyphs: if self.ui.ascii.unwrap_or(!self.display.unicode) { &Glyphs::ASCII } else { &Glyphs::UNICODE },
+            glyphs: if self.ui.ascii.unwrap_or(!display.unicode) { &Glyphs::ASCII } else { &Glyphs::UNICODE },
             theme_names: Theme::names(&self.paths.config_dir),
             decoders: Box::new(move |topic| {
                 engine.as_ref().map(|engine| engine.decoder(topic, &Formats::default())).unwrap_or_default()
@@ -75,14 +82,24 @@ impl Front {
 
 /// Runs until the user quits. Call it on the main thread, outside the runtime, with a terminal on stdout.
 pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) -> Result<Exit, Problem> {
-    let mut site = Site { choices: launch.choices, ..Site::default() };
-    let link = Link::open(if launch.demo { Destination::Demo } else { Destination::Launched }, &site, runtime)?;
-    let settings = link.engine.settings();
-    site.launched = (!launch.demo).then(|| settings.cluster_name.clone());
     let display = Display::detect(|name| std::env::var(name).ok());
-    let front = Front { ui: settings.ui.clone(), paths: settings.paths.clone(), display };
-    let _log = start_log(&front.paths);
-    let link = Some(link);
+    let (ui, paths) = launch.choices.front()?;
+    let _log = start_log(&paths);
+    let front = Front { ui, paths };
+    let is_open_question = launch.topic.is_none() && (launch.choices.is_blank() || launch.choices.is_undecided());
+    let mut site = Site { choices: launch.choices, display, ..Site::default() };
+    let link = match (launch.demo, is_open_question) {
+        (true, _) => Some(Link::open(Destination::Demo, &site, runtime)?),
+        (false, true) => {
+            site.listed = site.choices.clusters()?;
+            None
+        }
+        (false, false) => {
+            let link = Link::open(Destination::Launched, &site, runtime)?;
+            site.launched = Some(link.engine.settings().cluster_name.clone());
+            Some(link)
+        }
+    };
     let theme = Theme::load(front.ui.theme.as_deref(), &front.paths.config_dir, display)?;
     let setup = front.setup(link.as_ref(), site)?;
     let store = history::Store::new(&front.paths.data_dir);

@@ -14,7 +14,7 @@ use tokio::time::sleep_until;
 
 use super::link::{Destination, Link};
 use super::look::Theme;
-use super::state::{Clock, Effect, Event, JobId, Moment, State, Tone, no_cluster};
+use super::state::{Clock, Effect, Event, JobId, Moment, State, no_cluster};
 use super::terminal::{Input, Screen};
 use super::writer::{Task, Writer};
 use super::{Exit, Front, panes};
@@ -115,9 +115,10 @@ impl Session {
     }
 
     fn begin(&mut self) -> io::Result<()> {
-        let Some(engine) = self.engine().cloned() else { return self.dispatch(Event::Tick) };
+        let Some(link) = &self.link else { return self.dispatch(Event::Tick) };
+        link.remarks(&self.state.setup.site).into_iter().for_each(|(tone, words)| self.state.say(tone, words));
+        let engine = link.engine.clone();
         engine.run_lanes();
-        engine.warnings().iter().for_each(|warning| self.state.say(Tone::Warning, &warning.message));
         self.dispatch(Event::Commit(engine.snapshot()))
     }
 
@@ -217,7 +218,7 @@ impl Session {
             Effect::SaveValue(path, record) => self.write(Task::SaveValue(path, record))?,
             Effect::Remember(kind, line) => self.write(Task::Remember(kind, line))?,
             Effect::LoadTheme(name) => {
-                let theme = Theme::load(Some(&name), &self.front.paths.config_dir, self.front.display);
+                let theme = Theme::load(Some(&name), &self.front.paths.config_dir, self.state.setup.site.display);
                 self.dispatch(
                     theme.map_or_else(|problem| Event::Report(Err(problem)), |it| Event::Theme(Box::new(it))),
                 )?;

@@ -2,15 +2,16 @@
 
 use ratatui::style::Color;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Depth {
     None,
     Ansi16,
     Ansi256,
+    #[default]
     True,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Display {
     pub depth: Depth,
     pub light_background: bool,
@@ -40,6 +41,11 @@ impl Display {
         let light_background = set("COLORFGBG").is_some_and(|pair| matches!(pair.rsplit(';').next(), Some("7" | "15")));
         Self { depth, light_background, unicode }
     }
+
+    /// A colour as a user writes it, as near as the terminal can show it.
+    pub fn color(self, written: &str) -> Option<Color> {
+        parse(&normal(written)).map(|color| degrade(color, self.depth))
+    }
 }
 
 pub const ANSI: [(&str, Color); 16] = [
@@ -60,6 +66,11 @@ pub const ANSI: [(&str, Color); 16] = [
     ("bright-cyan", Color::LightCyan),
     ("bright-white", Color::White),
 ];
+
+/// Letter case is free, and `_` may stand for `-`.
+pub fn normal(name: &str) -> String {
+    name.trim().to_lowercase().replace('_', "-")
+}
 
 pub fn parse(word: &str) -> Option<Color> {
     if let Some(hex) = word.strip_prefix('#').filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit())) {

@@ -6,7 +6,7 @@ use std::path::Path;
 use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 
-use super::color::{self, Depth, Display};
+use super::color::{self, Depth, Display, normal};
 use crate::model::Problem;
 use crate::tui::files::{Entries, Family, in_file_order, suggest};
 
@@ -52,6 +52,7 @@ roles! {
     muted "muted",
     accent "accent",
     brand "brand",
+    production "production",
     border "border",
     border_focused "border-focused",
     title "title",
@@ -133,10 +134,6 @@ impl Theme {
         }
         Ok(theme)
     }
-}
-
-fn normal(name: &str) -> String {
-    name.trim().to_lowercase().replace('_', "-")
 }
 
 /// Reads `bold ink on accent`. The error is a cause and a next step.

@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::lists::ListPane;
+use super::lists::{self, ListPane};
 use super::{figures, groups};
-use crate::insight::{GroupRow, Headway, LagRow, PartitionRow, Total};
-use crate::projection::{LaneId, Member, Trend};
+use crate::insight::{GroupRow, Headway, LagRow, PartitionRow, Replication, TopicRow, Total};
+use crate::projection::{ConfigSource, Described, LaneId, Member, Trend};
 use crate::text;
 use crate::tui::content::{counted, grouped};
-use crate::tui::state::{Details, GroupDetails, Item, State, TopicDetails, ranges};
+use crate::tui::state::{Details, GroupDetails, Item, State, TopicDetails, ailments, ranges};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, sparkline};
 
-/// Draws the summary, and returns the areas of the two lists. A cramped screen has room for only the focused one.
+/// Draws the summary, and returns the areas of the two lists.
 fn lay_out<Row, Upper: Item, Lower: Item>(
     state: &State,
     canvas: &mut Canvas,
@@ -22,26 +22,13 @@ fn lay_out<Row, Upper: Item, Lower: Item>(
     details: &Details<Row, Upper, Lower>,
     summary: &[Text],
 ) -> [Rect; 2] {
-    let [top, lists] = Layout::vertical([Constraint::Length(summary.len() as u16), Constraint::Fill(1)]).areas(area);
-    canvas.lines(top.inner(Margin::new(1, 0)), summary);
-    if state.is_cramped() {
-        return if details.on_lower { [Rect::ZERO, lists] } else { [lists, Rect::ZERO] };
-    }
-    let wanted = |rows: usize| u16::try_from(rows.max(1) + 3).unwrap_or(u16::MAX);
-    let lower = wanted(details.lower.unfiltered().len()).min(lists.height * 2 / 5);
-    let upper = wanted(details.upper.unfiltered().len()).min(lists.height - lower);
-    Layout::vertical([Constraint::Length(upper), Constraint::Fill(1)]).areas(lists)
+    let area = lists::beneath_lines(canvas, area, summary);
+    lists::stacked(state, area, [details.upper.unfiltered().len(), details.lower.unfiltered().len()], details.on_lower)
 }
 
 fn missing(state: &State, canvas: &mut Canvas, area: Rect, listed: bool, what: String) {
     let inside = canvas.panel(area, Panel { focused: true, ..Panel::default() });
-    let words = match listed {
-        true => vec![(
-            format!("{} Not found: {what} was deleted, or is not visible to you", canvas.glyphs.error),
-            canvas.theme.error,
-        )],
-        false => figures::awaited(state, canvas, &what),
-    };
+    let words = if listed { figures::not_found(canvas, &what) } else { figures::awaited(state, canvas, &what) };
     canvas.placard(inside, &words);
 }
 
@@ -54,33 +41,36 @@ fn with_unit(canvas: &Canvas, figure: Text, unit: &str) -> Text {
 }
 
 pub fn draw_topic(state: &State, canvas: &mut Canvas, area: Rect, details: &TopicDetails) {
-    let Some(topic) = &details.row else {
+    let Some((topic, configs)) = &details.row else {
         return missing(state, canvas, area, state.snapshot.topology.is_some(), format!("the topic {}", details.name));
     };
+    let ailments =
+        ailments(topic).map(|(state, count)| figures::replication(canvas, state, format!("{count} {}", state.name())));
+    let ailments = canvas.dotted(ailments);
     let summary = canvas.dotted([
-        if topic.offline > 0 { canvas.error(format!("{} offline", topic.offline)) } else { Text::new() },
-        if topic.under_replicated > 0 {
-            canvas.warning(format!("{} under-replicated", topic.under_replicated))
-        } else {
-            Text::new()
-        },
         canvas.plain(counted(topic.partitions as u64, "partition", "partitions")),
         with_unit(canvas, figures::records(canvas, topic.records, grouped), " records"),
+        figures::total(canvas, topic.size, text::size),
         with_unit(canvas, figures::rate(canvas, topic.rate, topic.records.partial), " rec/s "),
     ]);
     let summary = [summary, sparkline(canvas, topic.trend.samples(), topic.trend.samples().len().min(24))].concat();
-    let [upper, lower] = lay_out(state, canvas, area, details, &[summary]);
+    let mut summary = vec![ailments, summary, overrides(state, canvas, topic, configs.as_ref())];
+    summary.retain(|line| !line.is_empty());
+    let [upper, lower] = lay_out(state, canvas, area, details, &summary);
 
     let status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Watermarks]);
-    let panel = Panel { title: canvas.title("Partitions"), focused: !details.on_lower, status, ..Panel::default() };
+    let note = figures::lacking(state, canvas, LaneId::LogDirs, "sizes");
+    let panel =
+        Panel { title: canvas.title("Partitions"), focused: !details.on_lower, status, note, ..Panel::default() };
     let columns = vec![
         Column::figure("P", 2),
         Column::text("LEADER", 9, 60),
         Column::text("REPLICAS", 8, 30).spare(3),
-        Column::text("IN SYNC", 9, 30).spare(1),
+        Column::text("IN SYNC", 9, 50),
         Column::figure("START", 6).spare(4),
         Column::figure("END", 6).spare(2),
         Column::figure("RECORDS", 7),
+        Column::figure("SIZE", 6).spare(1),
         Column::figure("REC/S", 5).spare(5),
     ];
     let pane = ListPane { list: &details.upper, panel, columns, when_empty: Vec::new() };
@@ -89,8 +79,25 @@ pub fn draw_topic(state: &State, canvas: &mut Canvas, area: Rect, details: &Topi
     groups::draw(state, canvas, lower, &details.lower, Some(&details.name), panel);
 }
 
-fn partition_cells(state: &State, canvas: &Canvas, PartitionRow { partition, marks, .. }: &PartitionRow) -> Vec<Text> {
-    let ids = |ids: &[i32]| ids.iter().map(i32::to_string).collect::<Vec<_>>().join(",");
+/// What was set on the topic itself, and then what is always worth knowing.
+fn overrides(state: &State, canvas: &Canvas, topic: &TopicRow, configs: Option<&Described>) -> Text {
+    const ALWAYS: [&str; 2] = ["cleanup.policy", "retention.ms"];
+    let configs = match configs {
+        Some(Ok(configs)) => configs.entries(),
+        Some(Err(problem)) => return canvas.warning(format!("configs: {}", problem.cause)),
+        None => return figures::lacking(state, canvas, LaneId::Configs, "configs"),
+    };
+    let shown = configs.iter().filter(|it| it.source == ConfigSource::Topic || ALWAYS.contains(&it.name.as_str()));
+    let shown = shown.filter_map(|config| {
+        let value = config.value.text()?;
+        let words = format!("{} {}", config.name, figures::in_units(&config.name, value).as_deref().unwrap_or(value));
+        Some(if config.source == ConfigSource::Topic { canvas.title(words) } else { canvas.muted(words) })
+    });
+    canvas.dotted(shown.chain([canvas.muted(counted(topic.replicas as u64, "replica", "replicas"))]))
+}
+
+fn partition_cells(state: &State, canvas: &Canvas, row: &PartitionRow) -> Vec<Text> {
+    let PartitionRow { partition, marks, size, replication } = row;
     let leader = partition.leader.map_or_else(
         || canvas.error("offline"),
         |id| {
@@ -102,19 +109,16 @@ fn partition_cells(state: &State, canvas: &Canvas, PartitionRow { partition, mar
             .concat()
         },
     );
-    let in_sync = ids(&partition.in_sync);
+    let remark = if *replication == Replication::UnderMinimum { " under min" } else { "" };
     vec![
         canvas.plain(partition.id.to_string()),
         leader,
-        canvas.plain(ids(&partition.replicas)),
-        if partition.in_sync.len() < partition.replicas.len() {
-            canvas.warning(in_sync)
-        } else {
-            canvas.plain(in_sync)
-        },
+        canvas.plain(figures::ids(&partition.replicas)),
+        figures::replication(canvas, *replication, figures::ids(&partition.in_sync) + remark),
         offset(canvas, marks.start),
         offset(canvas, marks.end),
         figures::records(canvas, Total { value: marks.records(), partial: false }, grouped),
+        canvas.plain(size.map(text::size).unwrap_or_default()),
         figures::rate(canvas, marks.rate, false),
     ]
 }
@@ -129,9 +133,7 @@ pub fn draw_group(state: &State, canvas: &mut Canvas, area: Rect, details: &Grou
     let mut summary = vec![canvas.dotted([
         groups::condition(canvas, row),
         if lag.is_empty() { lag } else { [canvas.plain("lag "), lag, canvas.plain(" "), trend].concat() },
-        canvas.muted(
-            format!("{} {}", group.kind.name(), if group.protocol == "consumer" { "" } else { &group.protocol }).trim(),
-        ),
+        canvas.muted(groups::kind(group)),
         canvas.muted(format!("coordinator {}", group.coordinator)),
     ])];
     summary.extend(row.error.as_ref().map(|error| canvas.error(error.to_string())));

@@ -1,15 +1,16 @@
-//! Figures and their ages. One that was not measured is blank, and a bound is marked as one.
+//! Figures, states and their ages. One that was not measured is blank, and a bound is marked as one.
 
 use std::time::{Duration, Instant};
 
 use ratatui::style::Style;
+use ratatui::text::Span;
 
-use crate::insight::Total;
+use crate::insight::{Replication, Total};
 use crate::model::Problem;
-use crate::projection::LaneId;
+use crate::projection::{LaneHealth, LaneId, LaneState};
 use crate::text;
 use crate::tui::state::State;
-use crate::tui::widgets::{Canvas, Text};
+use crate::tui::widgets::{Canvas, Text, span};
 
 pub fn total(canvas: &Canvas, total: Total, format: fn(u64) -> String) -> Text {
     let bound = if total.partial { canvas.glyphs.at_least } else { "" };
@@ -63,5 +64,86 @@ pub fn awaited(state: &State, canvas: &Canvas, what: &str) -> Vec<(String, Style
     match state.snapshot.lane(LaneId::Topology).and_then(|lane| lane.error.as_ref()) {
         Some(error) => problem(canvas, error),
         None => vec![(format!("Reading {what}{}", canvas.glyphs.ellipsis), canvas.theme.muted)],
+    }
+}
+
+/// For a placard over a pane that a lane has given nothing for.
+pub fn unavailable(state: &State, canvas: &Canvas, lane: LaneId, what: &str) -> Vec<(String, Style)> {
+    let Some((lane, error)) = state.snapshot.lane(lane).and_then(|lane| Some((lane, lane.error.as_ref()?))) else {
+        return awaited(state, canvas, "from the cluster");
+    };
+    let mark = lane_mark(canvas, lane);
+    vec![(format!("{}{what}: {}", mark.content, lane.state.name()), mark.style), (error.to_string(), canvas.theme.text)]
+}
+
+pub fn not_found(canvas: &Canvas, what: &str) -> Vec<(String, Style)> {
+    let words = format!("{} Not found: {what} was deleted, or is not visible to you", canvas.glyphs.error);
+    vec![(words, canvas.theme.error)]
+}
+
+/// For a pane's edge: why some of its columns are blank or old.
+pub fn lacking(state: &State, canvas: &Canvas, lane: LaneId, what: &str) -> Text {
+    let Some(lane) = state.snapshot.lane(lane).filter(|lane| lane.error.is_some()) else { return Text::new() };
+    let mark = lane_mark(canvas, lane);
+    let why = match lane.read_at {
+        Some(read_at) if lane.stale => format!("STALE {}", age(state, read_at)),
+        Some(_) => "partial".into(),
+        None => lane.state.name().into(),
+    };
+    let words = span(format!("{what}: {why}"), mark.style);
+    vec![mark, words]
+}
+
+/// A lane's symbol, and a space. What the cluster does not offer, or this user may not see, is no alarm.
+pub fn lane_mark(canvas: &Canvas, lane: &LaneHealth) -> Span<'static> {
+    let (glyphs, theme) = (canvas.glyphs, canvas.theme);
+    let (glyph, style) = match lane.state {
+        LaneState::Ok => (glyphs.ok, theme.ok),
+        _ if lane.is_troubled() => (glyphs.error, theme.error),
+        LaneState::Denied => (glyphs.warning, theme.warning),
+        _ => (glyphs.idle, theme.muted),
+    };
+    span(format!("{glyph} "), style)
+}
+
+/// Writes fail below the minimum, so that is an error like having no leader.
+pub fn replication(canvas: &Canvas, replication: Replication, words: impl AsRef<str>) -> Text {
+    match replication {
+        Replication::Healthy => canvas.plain(words),
+        Replication::UnderReplicated => canvas.warning(words),
+        Replication::UnderMinimum | Replication::Offline => canvas.error(words),
+    }
+}
+
+pub fn ids(ids: &[i32]) -> String {
+    ids.iter().map(i32::to_string).collect::<Vec<_>>().join(",")
+}
+
+/// A config's milliseconds or bytes as people say them. A time that no larger unit gives exactly is left alone.
+pub fn in_units(name: &str, value: &str) -> Option<String> {
+    const TIMES: [(u64, &str); 4] = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
+    let (is_time, is_size) = (name.ends_with(".ms"), name.ends_with(".bytes"));
+    match value.parse::<i64>().ok()? {
+        -1 if (is_time || is_size) && name.contains("retention") => Some("no limit".into()),
+        i64::MAX if is_time || is_size => Some("no limit".into()),
+        bytes @ 1000.. if is_size => Some(text::size(bytes.unsigned_abs())),
+        millis @ 1000.. if is_time => {
+            let (length, unit) = TIMES.into_iter().find(|(length, _)| millis.unsigned_abs().is_multiple_of(*length))?;
+            Some(format!("{}{unit}", millis.unsigned_abs() / length))
+        }
+        _ => None,
+    }
+}
+
+/// Production says so in a word too, since colour alone must not tell.
+pub fn cluster_name(state: &State, canvas: &Canvas, name: &str, production: bool, color: Option<&str>) -> Text {
+    let tint = color.and_then(|color| state.setup.site.display.color(color));
+    match (production, tint) {
+        (true, _) => {
+            let badge = tint.map_or(canvas.theme.production, |tint| Style::new().fg(tint).bold().reversed());
+            vec![span(format!(" PROD {name} "), badge)]
+        }
+        (false, Some(tint)) => vec![span(name, canvas.theme.title.fg(tint))],
+        (false, None) => canvas.title(name),
     }
 }

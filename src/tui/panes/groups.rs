@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::figures;
 use super::lists::ListPane;
 use crate::insight::{GroupRow, Headway};
-use crate::projection::{LaneId, Trend};
+use crate::projection::{Group, GroupKind, LaneId, Trend};
 use crate::text;
 use crate::tui::keys::Command;
 use crate::tui::state::{List, State};
@@ -47,6 +47,7 @@ pub fn draw(
     let trend_width = usize::from(area.width).saturating_sub(longest_name + 46).clamp(6, Trend::CAPACITY);
     let columns = vec![
         Column::text("NAME", 14, 249),
+        Column::whole("KIND").spare(4),
         Column::figure("MEMBERS", 0).spare(3),
         Column::figure("LAG", 5),
         Column::whole("TREND").spare(2),
@@ -55,12 +56,21 @@ pub fn draw(
     ListPane { list, panel, columns, when_empty }.draw(canvas, area, |canvas, row| {
         vec![
             canvas.plain(&row.group.name),
+            canvas.muted(kind(&row.group)),
             canvas.plain(row.group.members.as_ref().map(|members| members.len().to_string()).unwrap_or_default()),
             figures::total(canvas, row.lag, text::count),
             sparkline(canvas, row.trend.samples(), trend_width),
             condition(canvas, row),
         ]
     });
+}
+
+/// A classic group that does not consume, such as Connect's workers, goes by what its members speak.
+pub fn kind(group: &Group) -> &str {
+    match (group.kind, group.protocol.as_str()) {
+        (GroupKind::Classic, protocol) if !matches!(protocol, "" | "consumer") => protocol,
+        (kind, _) => kind.name(),
+    }
 }
 
 pub fn condition(canvas: &Canvas, row: &GroupRow) -> Text {
@@ -74,7 +84,10 @@ pub fn condition(canvas: &Canvas, row: &GroupRow) -> Text {
         (_, "") => Text::new(),
         (_, "stable") => canvas.good(state),
         (_, "empty" | "dead") => vec![span(format!("{} {state}", canvas.glyphs.idle), canvas.theme.muted)],
-        (_, "preparingrebalance" | "completingrebalance") => canvas.warning("rebalancing"),
+        (_, "preparingrebalance" | "completingrebalance" | "assigning" | "reconciling") => {
+            canvas.warning("rebalancing")
+        }
+        (_, "notready") => canvas.warning("not ready"),
         _ => canvas.warning(state),
     }
 }

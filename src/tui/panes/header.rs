@@ -4,24 +4,29 @@ use ratatui::layout::Rect;
 
 use super::figures;
 use crate::projection::{LaneId, LaneState};
+use crate::text;
 use crate::tui::keys::Command;
-use crate::tui::state::{State, View};
+use crate::tui::state::{Setup, Standing, State, View};
 use crate::tui::widgets::{Canvas, Text, span, width_of};
 
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     let (theme, glyphs, snapshot) = (canvas.theme, canvas.glyphs, &state.snapshot);
     let lanes = state.home.lanes.unfiltered();
-    let failing = lanes.iter().filter(|lane| lane.error.is_some()).count();
-    let topology = snapshot.lane(LaneId::Topology);
-    let is_cut_off = topology.is_some_and(|lane| lane.error.is_some() && (lane.stale || lane.read_at.is_none()));
-    let health = match topology.map(|lane| lane.state) {
-        _ if is_cut_off => canvas.error(""),
-        _ if failing > 0 || state.absent_brokers > 0 => canvas.warning(""),
-        Some(LaneState::Pending) | None => canvas.muted(format!("{} ", glyphs.idle)),
-        Some(_) => canvas.good(""),
+    let failing = lanes.iter().filter(|lane| lane.is_troubled()).count();
+    let running = lanes.iter().filter(|lane| lane.state != LaneState::Off).count();
+    let is_cut_off = state.standing() == Standing::CutOff;
+    let health = match state.standing() {
+        Standing::CutOff => canvas.error(""),
+        Standing::Ailing => canvas.warning(""),
+        Standing::Connecting => canvas.muted(format!("{} ", glyphs.idle)),
+        Standing::Sound => canvas.good(""),
     };
-    let name = if state.setup.demo { "demo" } else { &state.setup.cluster_name };
-    let mut left = [vec![span(" klane ", theme.brand)], canvas.plain(" "), health, canvas.title(name)].concat();
+    let Setup { cluster_name, site, .. } = &state.setup;
+    let name = match site.is_vacant {
+        true => canvas.muted("no cluster"),
+        false => figures::cluster_name(state, canvas, cluster_name, site.production, site.color.as_deref()),
+    };
+    let mut left = [vec![span(" klane ", theme.brand)], canvas.plain(" "), health, name].concat();
     for crumb in crumbs(state) {
         left.extend([span(glyphs.crumb, theme.muted), span(crumb, theme.text)]);
     }
@@ -33,16 +38,25 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
         _ => Text::new(),
     };
     let trouble = match failing {
-        _ if is_cut_off => canvas.error(format!("no connection ({})", state.way_to(Command::Notices))),
+        _ if is_cut_off => canvas.error(format!("no connection (:{})", Command::Doctor.name())),
         0 => Text::new(),
-        _ => canvas.warning(format!("lanes {}/{}", lanes.len() - failing, lanes.len())),
+        _ => canvas.warning(format!("lanes {}/{}", running - failing, running)),
     };
-    let can_write = Command::ALL.iter().any(|command| command.spec().writes);
-    let mode = canvas.muted(if can_write || !state.views.is_empty() { "" } else { "read-only" });
+    let partitions = state.home.worst.filter(|_| !is_cut_off).map(|(worst, count)| {
+        figures::replication(canvas, worst, format!("{} {}", text::count(count as u64), worst.name()))
+    });
+    let mode = canvas.muted(if state.views.is_empty() { "read-only" } else { "" });
     let clock = canvas.muted(state.clock.format(state.clock.now.epoch_millis, "%H:%M:%S %Z"));
 
     // What matters least comes last, and gives way first.
-    let mut parts = vec![(0, trouble), (1, brokers), (4, clock), (3, throughput(state, canvas)), (2, mode)];
+    let mut parts = vec![
+        (0, trouble),
+        (1, brokers),
+        (2, partitions.unwrap_or_default()),
+        (5, clock),
+        (4, throughput(state, canvas)),
+        (3, mode),
+    ];
     parts.retain(|(_, part)| !part.is_empty());
     let needed =
         |parts: &[(u8, Text)]| width_of(&left) + parts.iter().map(|(_, part)| width_of(part) + 3).sum::<usize>();

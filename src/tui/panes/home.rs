@@ -3,22 +3,19 @@
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::{figures, groups, lanes, tail, topics};
-use crate::projection::LaneId;
-use crate::tui::state::{Pane, State};
+use crate::tui::state::{Pane, State, first_failure};
 use crate::tui::widgets::{Canvas, Panel, Text, span};
 
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     if state.home.zoomed || state.is_cramped() {
         return draw_pane(state, canvas, area, state.home.focus);
     }
-    let never_connected = state.snapshot.topology.is_none();
-    if let Some(error) =
-        state.snapshot.lane(LaneId::Topology).and_then(|lane| lane.error.as_ref()).filter(|_| never_connected)
-    {
+    if let Some(error) = first_failure(&state.snapshot) {
         let inside =
             canvas.panel(area, Panel { title: canvas.title("Not connected"), focused: true, ..Panel::default() });
         let mut words = figures::problem(canvas, error);
         words.push(("klane keeps trying, and carries on as soon as the cluster answers.".into(), canvas.theme.muted));
+        words.push((":doctor checks the connection stage by stage.".into(), canvas.theme.muted));
         return canvas.placard(inside, &words);
     }
     let lanes_height = lanes::height(state, area.width);

@@ -5,7 +5,7 @@ use ratatui::layout::{Margin, Rect};
 use super::figures;
 use crate::projection::{LaneHealth, LaneState};
 use crate::text;
-use crate::tui::state::State;
+use crate::tui::state::{Pane, State};
 use crate::tui::widgets::{Canvas, Panel, Text, row_of, span, wrap};
 
 const LEAST_CELL_WIDTH: u16 = 25;
@@ -13,13 +13,19 @@ const MOST_CELL_WIDTH: u16 = 36;
 const ERROR_LINES: usize = 2;
 
 fn per_row(width: u16) -> usize {
-    (width.saturating_sub(2) / LEAST_CELL_WIDTH).max(1).into()
+    // Nine lanes fill three columns, or two rows of five, or one row.
+    match width.saturating_sub(2) / LEAST_CELL_WIDTH {
+        4 => 3,
+        columns => columns.max(1).into(),
+    }
 }
 
-/// The selected lane's error, or else the first.
+/// The error to spell out. That of a lane which is only denied or unsupported waits until the pane has the focus.
 fn troubled(state: &State) -> Option<&LaneHealth> {
     let lanes = &state.home.lanes;
-    lanes.selected().into_iter().chain(lanes.unfiltered()).map(AsRef::as_ref).find(|lane| lane.error.is_some())
+    let candidates = lanes.selected().into_iter().chain(lanes.unfiltered());
+    let is_told = |lane: &&LaneHealth| lane.is_troubled() || (lane.error.is_some() && state.home.focus == Pane::Lanes);
+    candidates.map(AsRef::as_ref).find(is_told)
 }
 
 pub fn height(state: &State, width: u16) -> u16 {
@@ -30,8 +36,9 @@ pub fn height(state: &State, width: u16) -> u16 {
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused: bool) {
     let lanes = &state.home.lanes;
     let good = lanes.unfiltered().iter().filter(|lane| lane.state == LaneState::Ok).count();
-    let score = format!("{good}/{} ok", lanes.len());
-    let status = if troubled(state).is_some() { canvas.warning(score) } else { canvas.muted(score) };
+    let score = format!("{good}/{} ok", lanes.unfiltered().iter().filter(|lane| lane.state != LaneState::Off).count());
+    let is_troubled = lanes.unfiltered().iter().any(|lane| lane.is_troubled());
+    let status = if is_troubled { canvas.warning(score) } else { canvas.muted(score) };
     let inside = canvas.panel(area, Panel { title, focused, status, ..Panel::default() });
 
     let per_row = per_row(area.width);
@@ -49,7 +56,8 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
     let Some((lane, error)) = troubled(state).and_then(|lane| Some((lane, lane.error.as_ref()?))) else { return };
     let grid_rows = (lanes.len().div_ceil(per_row) as u16).min(inside.height);
     let below = Rect { y: inside.y + grid_rows, height: inside.height - grid_rows, ..inside }.inner(Margin::new(1, 0));
-    let mut lines = wrap(&format!("{}: {error}", lane.id.name()), canvas.theme.error, below.width.into());
+    let mut lines =
+        wrap(&format!("{}: {error}", lane.id.name()), figures::lane_mark(canvas, lane).style, below.width.into());
     if lines.len() > usize::from(below.height) && below.height > 0 {
         // Too long by now, the last line ends in an ellipsis.
         let next = lines.swap_remove(below.height.into());
@@ -59,29 +67,15 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
 }
 
 pub fn summary(state: &State, canvas: &Canvas, lane: &LaneHealth, wordy: bool) -> Text {
-    let (glyphs, theme) = (canvas.glyphs, canvas.theme);
-    let (glyph, style, outcome) = match lane.state {
-        LaneState::Ok => (
-            glyphs.ok,
-            theme.ok,
-            span(format!("{:>6}", lane.duration.map(text::span).unwrap_or_default()), theme.muted),
-        ),
-        LaneState::Pending | LaneState::Off => (glyphs.idle, theme.muted, span(lane.state.name(), theme.muted)),
-        _ => (glyphs.error, theme.error, span(lane.state.name(), theme.error)),
+    let (mark, ago) = (figures::lane_mark(canvas, lane), if wordy { " ago" } else { "" });
+    let age = lane.read_at.map(|read_at| format!("{:>4}{ago}", figures::age(state, read_at))).unwrap_or_default();
+    // With no age, a long word such as `unsupported` takes that room too.
+    let room = (12 + ago.len()).saturating_sub(age.len());
+    let outcome = match lane.state {
+        LaneState::Ok => {
+            span(format!("{:>room$}", lane.duration.map(text::span).unwrap_or_default()), canvas.theme.muted)
+        }
+        other => span(format!("{:>room$}", format!(" {}", other.name())), mark.style),
     };
-    let age = lane.read_at.map(|read_at| figures::age(state, read_at));
-    let ago = if !wordy {
-        ""
-    } else if age.is_some() {
-        " ago "
-    } else {
-        "     "
-    };
-    let age = format!("{:>4}{ago} ", age.unwrap_or_default());
-    vec![
-        span(format!("{glyph} "), style),
-        span(format!("{:<10}", lane.id.name()), theme.text),
-        span(age, theme.muted),
-        outcome,
-    ]
+    vec![mark, span(format!("{:<10}", lane.id.name()), canvas.theme.text), span(age, canvas.theme.muted), outcome]
 }

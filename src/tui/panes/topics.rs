@@ -7,7 +7,7 @@ use super::lists::ListPane;
 use crate::insight::TopicRow;
 use crate::projection::{LaneId, Trend};
 use crate::text;
-use crate::tui::state::State;
+use crate::tui::state::{State, ailments};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, sparkline};
 
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused: bool) {
@@ -23,11 +23,13 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
         None => figures::awaited(state, canvas, "the topics"),
     };
     let longest_name = home.topics.unfiltered().iter().map(|topic| topic.name.len()).max().unwrap_or(0);
-    let trend_width = usize::from(area.width).saturating_sub(longest_name + 36).clamp(6, Trend::CAPACITY);
+    let trend_width = usize::from(area.width).saturating_sub(longest_name + 45).clamp(6, Trend::CAPACITY);
+    let has_sizes = state.snapshot.log_dirs.is_some();
     let columns = vec![
         Column::text("NAME", 18, 249),
-        Column::figure("PART", 4).spare(4),
+        Column::figure("PART", 4).spare(5),
         Column::figure("RECORDS", 7).spare(2),
+        Column::figure(if has_sizes { "SIZE" } else { "" }, 0).spare(4),
         Column::figure("REC/S", 5).spare(1),
         Column::whole("TREND").spare(3),
     ];
@@ -41,6 +43,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
                 name(canvas, topic, home.marked.contains(&topic.name)),
                 canvas.plain(topic.partitions.to_string()),
                 figures::records(canvas, topic.records, text::count),
+                figures::total(canvas, topic.size, text::size),
                 figures::rate(canvas, topic.rate, topic.records.partial),
                 sparkline(canvas, topic.trend.samples(), trend_width),
             ]
@@ -51,11 +54,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
 /// Its marks come first, where a long name cannot push them out.
 fn name(canvas: &Canvas, topic: &TopicRow, marked: bool) -> Text {
     let mark = marked.then(|| span(format!("{} ", canvas.glyphs.marked), canvas.theme.accent));
-    let health = match topic {
-        TopicRow { offline: 1.., .. } => canvas.error(""),
-        TopicRow { under_replicated: 1.., .. } => canvas.warning(""),
-        _ => Text::new(),
-    };
+    let health = ailments(topic).next().map(|(worst, _)| figures::replication(canvas, worst, "")).unwrap_or_default();
     let name = if topic.internal { canvas.muted(&topic.name) } else { canvas.plain(&topic.name) };
     mark.into_iter().chain(health).chain(name).collect()
 }

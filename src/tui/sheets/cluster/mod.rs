@@ -1,13 +1,63 @@
 //! Brokers, access, the connection, and other clusters.
 
+mod access;
+mod broker;
+mod brokers;
+mod checkup;
+mod clusters;
+mod configs;
+mod connect;
+mod doctor;
+mod jump;
+
+use self::access::{Access, Tab};
+use crate::insight;
 use crate::model::Problem;
 use crate::tui::keys::{Argument, Command};
-use crate::tui::state::State;
+use crate::tui::state::{AnyList, State, View};
 
-pub fn run(_state: &mut State, _command: Command, _argument: &str) -> Result<(), Problem> {
+pub fn run(state: &mut State, command: Command, argument: &str) -> Result<(), Problem> {
+    match command {
+        Command::Switch => return clusters::switch(state, argument),
+        Command::Connect => state.open_sheet(connect::Connect::new()),
+        _ if state.setup.site.is_vacant => return Err(crate::tui::state::no_cluster()),
+        Command::Jump => state.open_sheet(jump::Jump::default()),
+        Command::ShowBrokers => state.open_sheet(brokers::Brokers::default()),
+        Command::Broker => state.open_sheet(broker::BrokerSheet::new(broker_id(state, argument)?)),
+        Command::Configs => state.open_sheet(configs::TopicConfigs::new(topic_at_hand(state)?)),
+        Command::ShowAcls => state.open_sheet(Access::at(Tab::Acls)),
+        Command::ShowQuotas => state.open_sheet(Access::at(Tab::Quotas)),
+        Command::ShowUsers => state.open_sheet(Access::at(Tab::Users)),
+        Command::Doctor => {
+            let doctor = doctor::Doctor::start(&state.snapshot, &mut state.effects);
+            state.open_sheet(doctor);
+        }
+        _ => {}
+    }
     Ok(())
 }
 
-pub fn names(_state: &State, _argument: Argument) -> Vec<String> {
-    Vec::new()
+pub fn names(state: &State, argument: Argument) -> Vec<String> {
+    match argument {
+        Argument::Broker => insight::broker_rows(&state.snapshot).iter().map(|row| row.id.to_string()).collect(),
+        Argument::Cluster => clusters::names(&state.setup.site),
+        _ => Vec::new(),
+    }
+}
+
+fn broker_id(state: &State, typed: &str) -> Result<i32, Problem> {
+    let known = names(state, Argument::Broker);
+    typed.parse().ok().filter(|id: &i32| known.is_empty() || known.contains(&id.to_string())).ok_or_else(|| {
+        Problem::new("bad_command", format!("There is no broker `{typed}`"), "Give its id; :brokers lists them.")
+    })
+}
+
+fn topic_at_hand(state: &State) -> Result<String, Problem> {
+    let name = match state.views.last() {
+        None => state.home.topics.selected_name(),
+        Some(View::Topic(details)) => Some(details.name.clone()),
+        Some(View::Group(details)) => details.upper.selected().map(|row| row.offsets.topic.to_string()),
+        Some(_) => None,
+    };
+    name.ok_or_else(|| Problem::new("bad_command", "No topic is selected", "Select one, or open it with :topic."))
 }

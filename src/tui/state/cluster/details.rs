@@ -1,7 +1,7 @@
 //! One topic or one group in detail.
 
 use crate::insight::{self, GroupRow, LagRow, PartitionRow, TopicRow};
-use crate::projection::{Member, Snapshot};
+use crate::projection::{Described, Member, Snapshot};
 use crate::tui::state::{AnyList, Item, List};
 
 /// Two lists about one thing. `row` is `None` while the cluster does not list it.
@@ -13,7 +13,8 @@ pub struct Details<Row, Upper: 'static, Lower: 'static> {
     pub on_lower: bool,
 }
 
-pub type TopicDetails = Details<TopicRow, PartitionRow, GroupRow>;
+/// Its row comes with its configs, if they were read.
+pub type TopicDetails = Details<(TopicRow, Option<Described>), PartitionRow, GroupRow>;
 pub type GroupDetails = Details<GroupRow, LagRow, Member>;
 
 impl<Row, Upper: Item, Lower: Item> Details<Row, Upper, Lower> {
@@ -28,7 +29,8 @@ impl<Row, Upper: Item, Lower: Item> Details<Row, Upper, Lower> {
 
 impl TopicDetails {
     pub fn refresh(&mut self, snapshot: &Snapshot) {
-        let (row, partitions) = insight::topic_detail(snapshot, &self.name).map(|it| (it.row, it.partitions)).unzip();
+        let detail = insight::topic_detail(snapshot, &self.name);
+        let (row, partitions) = detail.map(|it| ((it.row, it.configs), it.partitions)).unzip();
         self.row = row;
         self.upper.replace(partitions.unwrap_or_default());
         self.lower.replace(insight::group_rows(snapshot, Some(&self.name)));

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::insight::{self, GroupRow, TopicRow};
-use crate::projection::{LaneHealth, LaneState, Snapshot};
+use super::is_same;
+use crate::insight::{self, GroupRow, Replication, TopicRow};
+use crate::projection::{LaneHealth, Snapshot};
 use crate::tui::keys::Context;
 use crate::tui::state::cursor::Motion;
 use crate::tui::state::{AnyList, List, Live};
@@ -48,19 +49,52 @@ pub struct Home {
     pub tail: Option<Live>,
     /// The tail waits for the selection to rest, so that scrolling opens no readers.
     pub tail_due: Option<Instant>,
+    /// The gravest state that any partition is in, and how many are in it.
+    pub worst: Option<(Replication, usize)>,
+    /// The doctor has opened by itself, which it does once.
+    pub called_doctor: bool,
+    /// What the lists were made from, and with which `shows_internal` and `shows_all_groups`.
+    seen: (Snapshot, bool, bool),
+}
+
+/// How many of a topic's partitions are in each bad state, the gravest first.
+pub fn ailments(topic: &TopicRow) -> impl Iterator<Item = (Replication, usize)> + use<> {
+    let counts = [
+        (Replication::Offline, topic.offline),
+        (Replication::UnderMinimum, topic.under_minimum),
+        (Replication::UnderReplicated, topic.under_replicated),
+    ];
+    counts.into_iter().filter(|(_, count)| *count > 0)
 }
 
 impl Home {
+    /// On a large cluster a list takes milliseconds to make, so it is made only when one of its own tables has changed.
     pub fn refresh(&mut self, snapshot: &Snapshot) {
+        let now = (snapshot.clone(), self.shows_internal, self.shows_all_groups);
+        let (before, showed_internal, showed_all_groups) = std::mem::replace(&mut self.seen, now);
+        let same_topics = is_same(&before.topology, &snapshot.topology)
+            && is_same(&before.watermarks, &snapshot.watermarks)
+            && is_same(&before.log_dirs, &snapshot.log_dirs)
+            && is_same(&before.configs, &snapshot.configs);
+        if !same_topics || showed_internal != self.shows_internal {
+            self.refresh_topics(snapshot);
+        }
+        let same_groups = is_same(&before.groups, &snapshot.groups) && is_same(&before.offsets, &snapshot.offsets);
+        if !same_groups || showed_all_groups != self.shows_all_groups {
+            self.refresh_groups(snapshot);
+        }
+        self.lanes.replace(snapshot.lanes.clone());
+    }
+
+    fn refresh_topics(&mut self, snapshot: &Snapshot) {
         let mut topics = insight::topic_rows(snapshot);
+        let counts = topics.iter().flat_map(ailments);
+        self.worst = counts.reduce(|a, b| if a.0 == b.0 { (a.0, a.1 + b.1) } else { a.max(b) });
         self.marked.retain(|name| snapshot.topology.as_ref().is_some_and(|known| known.topics.contains_key(name)));
         let all = topics.len();
         topics.retain(|topic| self.shows_internal || !topic.internal);
         self.hidden_internal = all - topics.len();
         self.topics.replace(topics);
-        // A lane with nothing to read, such as that of a registry which was not set, has no health.
-        self.lanes.replace(snapshot.lanes.iter().filter(|lane| lane.state != LaneState::Off).cloned().collect());
-        self.refresh_groups(snapshot);
     }
 
     pub fn refresh_groups(&mut self, snapshot: &Snapshot) {

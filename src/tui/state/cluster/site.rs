@@ -1,8 +1,10 @@
-//! Which cluster this is, and which others there are.
+//! Which cluster this is, how it is doing, and which others there are.
 
-use crate::config::Choices;
+use crate::config::{Choices, ClusterEntry};
 use crate::model::Problem;
+use crate::projection::{LaneId, Snapshot};
 use crate::tui::keys::Command;
+use crate::tui::look::Display;
 use crate::tui::sheets;
 use crate::tui::state::State;
 
@@ -12,35 +14,62 @@ pub struct Site {
     pub choices: Choices,
     /// The name of the cluster that those choices led to.
     pub launched: Option<String>,
+    /// The config file's clusters, when it was last read.
+    pub listed: Vec<ClusterEntry>,
     /// No cluster has been chosen yet.
     pub is_vacant: bool,
+    pub production: bool,
+    /// As the user wrote it.
+    pub color: Option<String>,
+    pub display: Display,
 }
 
 impl Site {
     /// The command line's flags, and any password among them, belong to the cluster that klane was started on.
     pub fn choices_for(&self, name: &str) -> Choices {
-        let own = self.choices.clone();
-        if self.launched.as_deref() == Some(name) {
-            return own;
-        }
-        Choices {
-            cluster: Some(name.into()),
-            config_file: own.config_file,
-            data_dir: own.data_dir,
-            ..Choices::default()
-        }
+        if self.launched.as_deref() == Some(name) { self.choices.clone() } else { self.choices.of_cluster(name) }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Connecting,
+    Sound,
+    /// A broker is down, a partition lacks a replica, or a lane is failing.
+    Ailing,
+    CutOff,
 }
 
 pub fn no_cluster() -> Problem {
     Problem::new("bad_command", "No cluster is chosen", "Choose one with :ctx, or add one with :connect.")
 }
 
+/// Why the cluster has never answered.
+pub fn first_failure(snapshot: &Snapshot) -> Option<&Problem> {
+    snapshot.lane(LaneId::Topology)?.error.as_ref().filter(|_| snapshot.topology.is_none())
+}
+
 impl State {
-    /// With no cluster, Home has nothing to show, so the list of clusters takes its place.
+    pub fn standing(&self) -> Standing {
+        let lanes = &self.snapshot.lanes;
+        match self.snapshot.lane(LaneId::Topology) {
+            Some(lane) if lane.error.is_some() && (lane.stale || lane.read_at.is_none()) => Standing::CutOff,
+            _ if self.snapshot.topology.is_none() => Standing::Connecting,
+            _ if self.absent_brokers > 0 || self.home.worst.is_some() => Standing::Ailing,
+            _ if lanes.iter().any(|lane| lane.is_troubled()) => Standing::Ailing,
+            _ => Standing::Sound,
+        }
+    }
+
+    /// Where Home would have nothing to show, the list of clusters or the doctor takes its place.
     pub(in crate::tui::state) fn settle_cluster(&mut self) {
-        if self.setup.site.is_vacant && self.views.is_empty() {
+        if !self.views.is_empty() || self.prompt.is_some() {
+            return;
+        }
+        if self.setup.site.is_vacant {
             sheets::run(self, Command::Switch, "");
+        } else if first_failure(&self.snapshot).is_some() && !std::mem::replace(&mut self.home.called_doctor, true) {
+            sheets::run(self, Command::Doctor, "");
         }
     }
 }

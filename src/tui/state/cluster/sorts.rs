@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::insight::{GroupRow, LagRow, PartitionRow, TopicRow};
-use crate::projection::{LaneHealth, LaneState, Member};
+use crate::projection::{LaneHealth, Member};
 use crate::tui::state::{Item, Sort};
 
 fn by_rate(left: Option<f32>, right: Option<f32>) -> std::cmp::Ordering {
@@ -16,6 +16,7 @@ impl Item for TopicRow {
         Sort { column: "NAME", descending: false, compare: |a, b| a.name.cmp(&b.name) },
         Sort { column: "REC/S", descending: true, compare: |a, b| by_rate(a.rate, b.rate) },
         Sort { column: "RECORDS", descending: true, compare: |a, b| a.records.value.cmp(&b.records.value) },
+        Sort { column: "SIZE", descending: true, compare: |a, b| a.size.value.cmp(&b.size.value) },
         Sort { column: "PART", descending: true, compare: |a, b| a.partitions.cmp(&b.partitions) },
     ];
 
@@ -37,14 +38,8 @@ impl Item for GroupRow {
 }
 
 impl Item for Arc<LaneHealth> {
-    const SORTS: &[Sort<Self>] = &[Sort {
-        column: "",
-        descending: false,
-        compare: |a, b| {
-            let fine = |lane: &LaneHealth| matches!(lane.state, LaneState::Ok | LaneState::Pending);
-            fine(a).cmp(&fine(b))
-        },
-    }];
+    const SORTS: &[Sort<Self>] =
+        &[Sort { column: "", descending: true, compare: |a, b| a.is_troubled().cmp(&b.is_troubled()) }];
 
     fn name(&self) -> Cow<'_, str> {
         self.id.name().into()
@@ -56,6 +51,8 @@ impl Item for PartitionRow {
         Sort { column: "P", descending: false, compare: |a, b| a.partition.id.cmp(&b.partition.id) },
         Sort { column: "RECORDS", descending: true, compare: |a, b| a.marks.records().cmp(&b.marks.records()) },
         Sort { column: "REC/S", descending: true, compare: |a, b| by_rate(a.marks.rate, b.marks.rate) },
+        Sort { column: "SIZE", descending: true, compare: |a, b| a.size.cmp(&b.size) },
+        Sort { column: "IN SYNC", descending: false, compare: |a, b| b.replication.cmp(&a.replication) },
         Sort { column: "LEADER", descending: false, compare: |a, b| a.partition.leader.cmp(&b.partition.leader) },
     ];
 

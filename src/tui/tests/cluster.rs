@@ -1,1 +1,0 @@
-//! Brokers, access, configs and the jump.
