@@ -1,6 +1,9 @@
 # Names as most dashboards expect them: kafka_network_requestmetrics_localtimems{quantile="0.99",request="Produce"}
 includeObjectNames:
-  - kafka.network:*
+  - kafka.network:type=RequestMetrics,request=Produce,*
+  - kafka.network:type=RequestMetrics,request=Metadata,*
+  - kafka.network:type=RequestChannel,*
+  - kafka.network:type=SocketServer,*
   - kafka.server:type=KafkaRequestHandlerPool,*
   - kafka.server:type=DelayedOperationPurgatory,*
   - kafka.server:type=ReplicaManager,*

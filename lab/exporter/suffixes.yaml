@@ -1,6 +1,9 @@
 # The attribute at the end of the name: kafka_network_requestmetrics_localtimems_99thpercentile{request="Produce"}
 includeObjectNames:
-  - kafka.network:*
+  - kafka.network:type=RequestMetrics,request=Produce,*
+  - kafka.network:type=RequestMetrics,request=Metadata,*
+  - kafka.network:type=RequestChannel,*
+  - kafka.network:type=SocketServer,*
   - kafka.server:type=KafkaRequestHandlerPool,*
   - kafka.server:type=DelayedOperationPurgatory,*
   - kafka.server:type=ReplicaManager,*

@@ -1,1 +1,28 @@
 //! A produce request's way.
+
+use std::time::Duration;
+
+use super::Engine;
+use crate::kafka::Fault;
+use crate::model::Problem;
+use crate::path::{Report, Surveyor};
+
+impl Engine {
+    /// Counts arriving records over `window`, and reads the exporters. With no window it gives only what Kafka can
+    /// tell at once.
+    pub async fn path(&self, name: &str, window: Option<Duration>) -> Result<Report, Problem> {
+        let admin = &self.0.admin;
+        let metadata = admin.metadata(Some(&[name.into()])).await?;
+        let topic = match metadata.topic(name) {
+            Err(fault) if matches!(fault, Fault::NoTopic(_)) || fault.is_denied() => {
+                return Err(self.why_no_topic(name).await);
+            }
+            found => found?,
+        };
+        let surveyor = Surveyor { admin, urls: &self.0.settings.metrics, topic, cluster: &metadata.topology.brokers };
+        Ok(Report::new(match window {
+            Some(window) => surveyor.survey(window).await,
+            None => surveyor.glance().await,
+        }))
+    }
+}
