@@ -1,8 +1,10 @@
 //! A cluster inside the process, so that klane can be tried with nothing but its binary.
 //!
 //! `shop` says what the cluster holds at any moment; `wire` serves that over the Kafka protocol on loopback, so the
-//! real client code runs against it; `registry` does the same for its schemas.
+//! real client code runs against it; `registry` does the same for its schemas, and `metrics` for its
+//! brokers' exporters.
 
+mod metrics;
 mod registry;
 mod shop;
 mod wire;

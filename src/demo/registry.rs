@@ -22,7 +22,7 @@ pub async fn serve(listener: TcpListener) {
         .route("/subjects/{subject}/versions/{version}", get(version))
         .route("/schemas", get(async || SCHEMAS.iter().map(describe).collect::<Value>().to_string()))
         .route("/schemas/ids/{id}", get(by_id));
-    if let Err(error) = axum::serve(listener, routes).await {
+    if let Err(error) = axum::serve(listener, routes.merge(super::metrics::routes())).await {
         tracing::warn!("the demo's registry stopped: {error}");
     }
 }

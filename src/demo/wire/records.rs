@@ -24,6 +24,8 @@ const GREATEST_TIMESTAMP: i64 = -3;
 /// Records are made on demand, so a small reply is a quick one.
 const MAX_FETCH_BYTES: i32 = 512 * 1024;
 const MAX_WAIT_MS: i32 = 30_000;
+/// The records of a partition within each such span are one batch.
+const BATCH_MS: i64 = 100;
 const BATCH_HEADER_BYTES: usize = 61;
 /// At least what the lengths and deltas of a record, and of a header, take.
 const RECORD_OVERHEAD: usize = 24;
@@ -125,14 +127,18 @@ fn read_partition(
         return Ok(refusal(ResponseError::OffsetOutOfRange));
     }
     let limit = budget.bytes.min(budget.share).min(wanted.partition_max_bytes.max(0) as usize);
-    let (mut records, mut size) = (Vec::new(), BATCH_HEADER_BYTES);
+    let (mut records, mut size) = (Vec::<Record>::new(), 0);
+    let mut sequence_base = wanted.fetch_offset;
     for offset in log.surviving(wanted.fetch_offset..held.end) {
-        let event = log.event(offset);
+        let (event, timestamp) = (log.event(offset), log.timestamp(offset));
+        if records.last().is_none_or(|last| last.timestamp / BATCH_MS != timestamp / BATCH_MS) {
+            (sequence_base, size) = (offset, size + BATCH_HEADER_BYTES);
+        }
         size += size_bound(&event);
         if !std::mem::take(&mut budget.first) && size > limit {
             break;
         }
-        records.push(record(event, offset, log.timestamp(offset), wanted.fetch_offset));
+        records.push(record(event, offset, timestamp, sequence_base));
     }
     let mut batch = BytesMut::with_capacity(size);
     let options = RecordEncodeOptions { version: 2, compression: Compression::None };
