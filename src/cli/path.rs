@@ -47,7 +47,8 @@ fn print(console: &mut Console, report: &Report) -> Result<(), Stop> {
         console.line(&format!("   {}", stage.guide.does))?;
         console.line(&format!("   Watch: {}", stage.guide.watch))?;
         let settings = stage.settings.iter().map(|it| vec![it.name.into(), it.shown().into(), it.origin()]);
-        let figures = stage.figures.iter().filter(|it| it.source == Source::Klane || report.survey.exporters != Exporters::Unset);
+        let figures =
+            stage.figures.iter().filter(|it| it.source == Source::Klane || report.survey.exporters != Exporters::Unset);
         let rows = Table::new(&["", ">", ""], settings.chain(figures.map(figure_cells))).render();
         rows.lines().skip(1).try_for_each(|row| console.line(&format!("   {row}")))?;
         console.line("")?;

@@ -9,6 +9,7 @@ use toml::Spanned;
 
 use super::decoding::{MaskTable, RegistryTable, SchemasTable, TopicsTable};
 use super::index::IndexConfig;
+use super::metrics::MetricsUrls;
 use super::{Address, Isolation, Properties, Source, Tuning, Ui};
 use crate::model::Problem;
 use crate::text;
@@ -40,6 +41,7 @@ pub struct Cluster {
     pub isolation: Option<Isolation>,
     #[serde(deserialize_with = "broker_map")]
     pub broker_map: BTreeMap<Address, Address>,
+    pub metrics_url: MetricsUrls,
     pub registry: RegistryTable,
     pub schemas: SchemasTable,
     pub topics: TopicsTable,

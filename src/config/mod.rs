@@ -5,6 +5,7 @@ pub mod decoding;
 mod file;
 pub mod index;
 pub mod keys;
+pub mod metrics;
 mod new_cluster;
 mod paths;
 mod properties;
@@ -35,6 +36,7 @@ pub struct Settings {
     pub connection: Connection,
     pub decoding: decoding::Decoding,
     pub index: index::IndexConfig,
+    pub metrics: metrics::MetricsUrls,
     pub tuning: Tuning,
     pub ui: Ui,
     pub paths: Paths,

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::decoding::Decoding;
 use super::file::{Cluster, ConfigFile};
+use super::metrics::MetricsUrls;
 use super::{Address, Connection, Isolation, Paths, Properties, Settings, Ui};
 use crate::model::Problem;
 use crate::text;
@@ -19,6 +20,7 @@ pub struct Choices {
     /// Each `ADVERTISED=ACTUAL`.
     pub broker_map: Vec<String>,
     pub registry: Option<String>,
+    pub metrics_url: Option<String>,
     pub isolation: Option<Isolation>,
     pub config_file: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
@@ -123,6 +125,7 @@ impl Choices {
             color: cluster.color.clone(),
             connection,
             decoding,
+            metrics: MetricsUrls::resolve(self.metrics_url.as_deref(), &cluster.metrics_url)?,
             index: file.index,
             tuning: file.tuning,
             ui: file.ui,

@@ -1,7 +1,5 @@
 //! The brokers' metrics, as the Prometheus JMX exporter would name them.
 
-use std::fmt::Write;
-
 use axum::Router;
 use axum::extract::Path;
 use axum::routing::get;
@@ -33,7 +31,7 @@ pub fn routes() -> Router {
 fn exposition(broker: u8) -> String {
     let load = (1.0 + f64::from(broker % 3) / 4.0) * (0.9 + fastrand::f64() / 5.0);
     let mut text = String::new();
-    let mut put = |name: &str, labels: &str, value: f64| drop(writeln!(text, "kafka_{name}{{{labels}}} {value}"));
+    let mut put = |name: &str, labels: &str, value: f64| text += &format!("kafka_{name}{{{labels}}} {value}\n");
     for (name, median, p99) in TIMES.into_iter().chain([("ThrottleTimeMs", 0.0, 0.0), ("RequestBytes", 3400.0, 21e3)]) {
         let labels = format!(r#"name="{name}",request="Produce""#);
         put("network_RequestMetrics_50thPercentile", &labels, (median * load).round());
@@ -44,7 +42,11 @@ fn exposition(broker: u8) -> String {
     put("network_RequestChannel_Value", r#"name="ResponseQueueSize""#, 0.0);
     put("network_SocketServer_Value", r#"name="NetworkProcessorAvgIdlePercent""#, 1.0 - 0.11 * load);
     put("server_KafkaRequestHandlerPool_OneMinuteRate", r#"name="RequestHandlerAvgIdlePercent""#, 1.0 - 0.23 * load);
-    put("server_DelayedOperationPurgatory_Value", r#"delayedOperation="Produce",name="PurgatorySize""#, (9.0 * load).round());
+    put(
+        "server_DelayedOperationPurgatory_Value",
+        r#"delayedOperation="Produce",name="PurgatorySize""#,
+        (9.0 * load).round(),
+    );
     put("log_LogFlushStats_99thPercentile", r#"name="LogFlushRateAndTimeMs""#, 31.0 * load);
     text
 }

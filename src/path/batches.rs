@@ -12,7 +12,7 @@ const CODEC_BITS: u16 = 0b111;
 const TRANSACTIONAL_BIT: u16 = 1 << 4;
 const CONTROL_BIT: u16 = 1 << 5;
 /// For one reply. What is inflated is counted and not kept, so this bounds the time alone.
-pub const MOST_INFLATED_BYTES: u64 = 64_000_000;
+const MOST_INFLATED_BYTES: u64 = 64_000_000;
 /// Java's producer frames snappy as the xerial library does: this, two version numbers, then blocks with their lengths.
 const XERIAL_MAGIC: &[u8] = b"\x82SNAPPY\0";
 const XERIAL_HEADER_BYTES: usize = 16;
@@ -40,7 +40,9 @@ impl Codec {
     }
 
     fn from_bits(bits: u16) -> Self {
-        [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd].get(usize::from(bits)).map_or(Self::Unknown, |it| *it)
+        [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd]
+            .get(usize::from(bits))
+            .map_or(Self::Unknown, |it| *it)
     }
 }
 

@@ -23,9 +23,14 @@ const MOST_LINE_BYTES: u64 = 1_000_000;
 const AT_ONCE: usize = 16;
 
 /// The metrics of those of `wanted` that can be read, and why the others cannot. `cluster` is every broker that is up.
-pub async fn read_all(urls: &MetricsUrls, wanted: &[i32], cluster: &[Broker]) -> (BTreeMap<i32, Metrics>, Vec<Problem>) {
+pub async fn read_all(
+    urls: &MetricsUrls,
+    wanted: &[i32],
+    cluster: &[Broker],
+) -> (BTreeMap<i32, Metrics>, Vec<Problem>) {
     let assigned = cluster.iter().filter(|broker| wanted.contains(&broker.id));
-    let assigned = assigned.filter_map(|broker| Some((Some(broker.id), urls.of_broker(broker.id, &broker.address.host)?)));
+    let assigned =
+        assigned.filter_map(|broker| Some((Some(broker.id), urls.of_broker(broker.id, &broker.address.host)?)));
     let targets: Vec<_> = assigned.chain(urls.unassigned().map(|url| (None, url.clone()))).collect();
     let reads = targets.into_iter().map(|(broker, url)| {
         // Made here and not in the task, which must not start before its turn.
@@ -49,7 +54,12 @@ pub async fn read_all(urls: &MetricsUrls, wanted: &[i32], cluster: &[Broker]) ->
 }
 
 /// One broker's times must never be shown as another's.
-pub(super) fn owner(asked: Option<i32>, metrics: &Metrics, url: &MetricsUrl, cluster: &[Broker]) -> Result<i32, Problem> {
+pub(super) fn owner(
+    asked: Option<i32>,
+    metrics: &Metrics,
+    url: &MetricsUrl,
+    cluster: &[Broker],
+) -> Result<i32, Problem> {
     let sole = |brokers: Vec<&Broker>| if let [broker] = brokers[..] { Some(broker.id) } else { None };
     let on_its_host = || sole(cluster.iter().filter(|broker| broker.address.host == url.host()).collect());
     let next_step = "Give each broker's own URL, as ID=URL.";
@@ -123,7 +133,8 @@ pub(super) fn gather(body: impl Read, most_bytes: u64) -> Result<Metrics, Unread
     let (mut body, mut line, mut total, mut metrics) = (BufReader::new(body), Vec::new(), 0, Metrics::default());
     loop {
         line.clear();
-        let length = body.by_ref().take(MOST_LINE_BYTES + 1).read_until(b'\n', &mut line).map_err(Unread::Broken)? as u64;
+        let length =
+            body.by_ref().take(MOST_LINE_BYTES + 1).read_until(b'\n', &mut line).map_err(Unread::Broken)? as u64;
         total += length;
         match length {
             0 => return Ok(metrics),

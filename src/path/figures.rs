@@ -153,7 +153,13 @@ fn of_topic(name: &'static str, label: &'static str, unit: Unit, value: Option<f
 struct PerBroker<'a>(&'a [Leader]);
 
 impl PerBroker<'_> {
-    fn own(&self, name: &'static str, label: &'static str, unit: Unit, read: impl Fn(&Leader) -> Option<f64>) -> Figure {
+    fn own(
+        &self,
+        name: &'static str,
+        label: &'static str,
+        unit: Unit,
+        read: impl Fn(&Leader) -> Option<f64>,
+    ) -> Figure {
         let brokers: Vec<_> = self.0.iter().map(|leader| (leader.id, read(leader))).collect();
         // The only shares per broker are idle ones, of which the least is the worst.
         let worse = if unit == Unit::Share { f64::min } else { f64::max };

@@ -37,8 +37,11 @@ pub fn at(stage: &Stage, survey: &Survey) -> Vec<String> {
             ]
         }
         StageId::Compress => {
-            let is_in_vain = above("compressed", 0.5).and(stage.value("ratio")).is_some_and(|it| it < LEAST_USEFUL_RATIO);
-            vec![is_in_vain.then(|| "compression saves nothing: the batches are too small, or the data is dense".into())]
+            let is_in_vain =
+                above("compressed", 0.5).and(stage.value("ratio")).is_some_and(|it| it < LEAST_USEFUL_RATIO);
+            vec![
+                is_in_vain.then(|| "compression saves nothing: the batches are too small, or the data is dense".into()),
+            ]
         }
         StageId::Request => [("throttle_p99", "producers"), ("own_throttle", "klane's own requests")]
             .map(|(name, whom)| {
@@ -48,7 +51,9 @@ pub fn at(stage: &Stage, survey: &Survey) -> Vec<String> {
             .into(),
         StageId::NetworkThread | StageId::IoThread => {
             let scarce = stage.value("idle").filter(|idle| *idle < LEAST_IDLE).zip(broker("idle"));
-            vec![scarce.map(|(idle, id)| format!("broker {id}'s threads are idle only {} of the time", Unit::Share.show(idle)))]
+            vec![scarce.map(|(idle, id)| {
+                format!("broker {id}'s threads are idle only {} of the time", Unit::Share.show(idle))
+            })]
         }
         StageId::RequestQueue => (survey.leaders.iter().zip(stage.figure("waiting").iter().flat_map(|it| &it.brokers)))
             .map(|(leader, (id, waiting))| {
@@ -61,7 +66,10 @@ pub fn at(stage: &Stage, survey: &Survey) -> Vec<String> {
             let is_short = |load: &Load| load.partition.in_sync.len() < load.partition.replicas.len();
             let least = limit("min.insync.replicas").unwrap_or(0.0);
             let refuses = |load: &Load| is_short(load) && (load.partition.in_sync.len() as f64) < least;
-            vec![partitions(&refuses, "refuse acks=all: too few replicas are in sync").or_else(|| partitions(&is_short, "lack a replica"))]
+            vec![
+                partitions(&refuses, "refuse acks=all: too few replicas are in sync")
+                    .or_else(|| partitions(&is_short, "lack a replica")),
+            ]
         }
         _ => Vec::new(),
     };

@@ -123,7 +123,8 @@ impl Metrics {
 }
 
 fn identify(name: &str, line: &Line) -> Option<(Metric, Statistic)> {
-    let (rest, (_, selector, names)) = FAMILIES.iter().find_map(|family| Some((name.split_once(family.0)?.1, family)))?;
+    let (rest, (_, selector, names)) =
+        FAMILIES.iter().find_map(|family| Some((name.split_once(family.0)?.1, family)))?;
     let is_about_produce = |label| line.label(label).is_some_and(|value| value.eq_ignore_ascii_case("produce"));
     // Each network thread has a response queue of its own, beside their sum.
     if !selector.is_none_or(is_about_produce) || line.label("processor").is_some() {

@@ -190,10 +190,15 @@ fn settings(governor: Governor, survey: &Survey) -> Vec<Setting> {
         }
         Governor::Quota(name) => {
             let Some(quotas) = &survey.quotas else { return vec![unknown(name, Scope::Quota)] };
-            let set = |value: &str, applies_to| Setting { value: Some(value.into()), applies_to, ..unknown(name, Scope::Quota) };
+            let set = |value: &str, applies_to| Setting {
+                value: Some(value.into()),
+                applies_to,
+                ..unknown(name, Scope::Quota)
+            };
             let mut quotas: Vec<_> = quotas.iter().filter(|quota| quota.key == name).collect();
             quotas.sort_by(|a, b| a.value.total_cmp(&b.value));
-            let tightest = quotas.iter().take(MOST_QUOTAS_SHOWN).map(|it| set(&it.value.to_string(), Some(it.applies_to())));
+            let tightest =
+                quotas.iter().take(MOST_QUOTAS_SHOWN).map(|it| set(&it.value.to_string(), Some(it.applies_to())));
             let rest = match quotas.len().checked_sub(MOST_QUOTAS_SHOWN) {
                 _ if quotas.is_empty() => Some(set("none", None)),
                 Some(more @ 1..) => Some(set("looser", Some(format!("{more} more")))),

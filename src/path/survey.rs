@@ -196,7 +196,9 @@ impl Surveyor<'_> {
             Some((place, held.filter(|offsets| !offsets.is_empty())?))
         };
         let mut chosen: Vec<_> = held.into_iter().enumerate().filter_map(with_records).collect();
-        chosen.sort_by_key(|(place, _)| std::cmp::Reverse((survey.partitions[*place].arrived, survey.partitions[*place].held)));
+        chosen.sort_by_key(|(place, _)| {
+            std::cmp::Reverse((survey.partitions[*place].arrived, survey.partitions[*place].held))
+        });
         chosen.truncate(sample::MOST_PARTITIONS);
         let budget = sample::BUDGET_BYTES / chosen.len().max(1);
         let fetches: Vec<_> = (chosen.into_iter())

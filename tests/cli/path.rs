@@ -20,7 +20,8 @@ fn serve(answer: impl Fn(&str) -> String + Send + 'static) -> String {
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let head: String = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+            let head: String =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
             let _ = stream.write_all(answer(&head).as_bytes());
         }
     });
@@ -56,8 +57,10 @@ fn without_an_exporter_the_stages_show_and_the_brokers_figures_are_blank() {
 fn the_config_file_takes_a_pattern_a_list_or_a_table() {
     let demo = Demo::start();
     let pattern = format!("{}/brokers/{{id}}/metrics", demo.server.line());
-    let each = |form: &str| [1, 2, 3].map(|id| form.replace("URL", &pattern).replace("{id}", &id.to_string())).join(", ");
-    let forms = [format!("'{pattern}'"), format!("[{}]", each("'{id}=URL'")), format!("{{ {} }}", each("{id} = 'URL'"))];
+    let each =
+        |form: &str| [1, 2, 3].map(|id| form.replace("URL", &pattern).replace("{id}", &id.to_string())).join(", ");
+    let forms =
+        [format!("'{pattern}'"), format!("[{}]", each("'{id}=URL'")), format!("{{ {} }}", each("{id} = 'URL'"))];
     for form in forms {
         let klane = demo.klane().config(&format!("[clusters.shop]\nmetrics_url = {form}"));
         let report = klane.ok(&[&PATH[..], &["-c", "shop"]].concat()).row();
@@ -81,9 +84,13 @@ fn an_exporter_that_fails_leaves_the_rest_and_tells_why() {
         _ => reply("200 OK", &queue.repeat(2)).trim_end().to_owned(),
     });
     let run = |url: String| demo.klane().run(&[&PATH[..], &["--metrics-url", &url]].concat());
-    for (path, cause) in
-        [("login", "401"), ("moved", "302"), ("page", "none of"), ("long", "a line of more than"), ("cut", "cannot be read")]
-    {
+    for (path, cause) in [
+        ("login", "401"),
+        ("moved", "302"),
+        ("page", "none of"),
+        ("long", "a line of more than"),
+        ("cut", "cannot be read"),
+    ] {
         let run = run(format!("http://you:Hunter2@{address}/{path}?key=Hunter2&broker={{id}}")).exits(3);
         assert!(run.warning("metrics").contains(cause) && !run.stderr.contains("Hunter2"), "{}", run.stderr);
         assert!(run.row()["partial"] == true && exported(&run.row()).iter().all(|value| value.is_null()));
@@ -92,6 +99,9 @@ fn an_exporter_that_fails_leaves_the_rest_and_tells_why() {
     let one = run(format!("2={url}")).exits(3);
     assert!(one.warning("metrics").contains("broker 1, 3"));
     let waiting = &one.row()["stages"][7]["measured"][3]["brokers"];
-    assert_eq!(*waiting, json!([{"broker": 1, "value": null}, {"broker": 2, "value": 4.0}, {"broker": 3, "value": null}]));
+    assert_eq!(
+        *waiting,
+        json!([{"broker": 1, "value": null}, {"broker": 2, "value": 4.0}, {"broker": 3, "value": null}])
+    );
     assert!(run(url).exits(3).warning("metrics").contains("which broker"));
 }

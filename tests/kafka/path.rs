@@ -48,7 +48,8 @@ fn produce_batches(topic: &Topic, codec: &str, records: impl IntoIterator<Item =
 fn batches_are_measured_in_every_codec_as_librdkafka_and_java_write_them() {
     std::thread::scope(|scope| {
         // The broker compresses again, with Java's libraries, for a topic that names a codec.
-        let ways = ["gzip", "snappy", "lz4", "zstd"].into_iter().flat_map(|it| [(it, "producer", it), ("none", it, it)]);
+        let ways =
+            ["gzip", "snappy", "lz4", "zstd"].into_iter().flat_map(|it| [(it, "producer", it), ("none", it, it)]);
         for (sent, of_topic, stored) in ways.chain([("none", "producer", "none")]) {
             scope.spawn(move || {
                 let topic = Topic::with("path-codec", 1, &[("compression.type", of_topic)]);
@@ -135,7 +136,9 @@ fn a_quota_shows_as_a_setting_and_as_throttling() {
     let topic = Topic::new("path-quota", 1);
     topic.produce(orders(3000));
     let limit = |is_removed| {
-        let entity = EntityData::default().with_entity_type(wire::text("client-id")).with_entity_name(Some(wire::text(&topic.name)));
+        let entity = EntityData::default()
+            .with_entity_type(wire::text("client-id"))
+            .with_entity_name(Some(wire::text(&topic.name)));
         let ops = ["producer_byte_rate", "consumer_byte_rate"]
             .map(|key| OpData::default().with_key(wire::text(key)).with_value(1024.0).with_remove(is_removed));
         let entry = EntryData::default().with_entity(vec![entity]).with_ops(ops.into());

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 
 use super::{metrics, seeded};
 use crate::config::metrics::MetricsUrls;
-use crate::path::batches::{self, Codec, MOST_INFLATED_BYTES};
+use crate::path::batches::{self, Codec};
 use crate::path::exposition::Line;
 use crate::path::metrics::{Metric, Statistic};
 
@@ -119,10 +119,12 @@ proptest! {
 fn inflating_stops_at_the_limit_and_the_headers_still_count() {
     let bomb = framed(4, 1, &zstd::encode_all(&vec![0; 1 << 20][..], 1).unwrap().repeat(40));
     let found = batches::parse(&bomb.repeat(3));
-    assert!(2 * (40 << 20) > MOST_INFLATED_BYTES);
     assert_eq!(Vec::from_iter(found.iter().map(|batch| batch.inflated)), [Some(40 << 20), None, None]);
     let odd = batches::parse(&[framed(7, 2, b"?"), framed(1, 2, b"not gzip"), framed(0, 0, b"")].concat());
-    assert_eq!(Vec::from_iter(odd.iter().map(|it| (it.codec, it.inflated))), [(Codec::Unknown, None), (Codec::Gzip, None)]);
+    assert_eq!(
+        Vec::from_iter(odd.iter().map(|it| (it.codec, it.inflated))),
+        [(Codec::Unknown, None), (Codec::Gzip, None)]
+    );
 }
 
 #[test]
@@ -167,7 +169,10 @@ fn each_broker_gets_its_own_url() {
     assert_eq!(of(2, "a/b").unwrap(), "https://two/m?token=x");
     assert_eq!(["a/b", "a@b", "a#", ""].map(|host| of(1, host)), [const { None }; 4]);
     let second = urls.of_broker(2, "").unwrap();
-    assert_eq!((second.to_string(), second.authorization()), ("https://two/m".into(), Some("Basic bWU6cEBzcw==".into())));
+    assert_eq!(
+        (second.to_string(), second.authorization()),
+        ("https://two/m".into(), Some("Basic bWU6cEBzcw==".into()))
+    );
     for (bad, cause) in [
         ("host:9404", "http://"),
         ("http://{name}:1", "braces"),

@@ -24,7 +24,11 @@ fn arriving(counts: &[u64]) -> Survey {
         held: Some(count),
         arrived: Some(count),
     };
-    Survey { partitions: counts.iter().zip(0..).map(load).collect(), window: Some(Duration::from_secs(1)), ..Survey::default() }
+    Survey {
+        partitions: counts.iter().zip(0..).map(load).collect(),
+        window: Some(Duration::from_secs(1)),
+        ..Survey::default()
+    }
 }
 
 fn exporting(texts: &[&str]) -> Survey {
@@ -33,7 +37,8 @@ fn exporting(texts: &[&str]) -> Survey {
 }
 
 fn times(suffix: &str, values: &[u32]) -> String {
-    let line = |(name, value)| format!("kafka_network_requestmetrics_{name}timems_{suffix}{{request=\"Produce\"}} {value}\n");
+    let line =
+        |(name, value)| format!("kafka_network_requestmetrics_{name}timems_{suffix}{{request=\"Produce\"}} {value}\n");
     ["requestqueue", "local", "remote"].iter().zip(values).map(line).collect()
 }
 
@@ -95,7 +100,14 @@ fn a_hot_partition_is_named_and_a_quiet_topic_is_not() {
 
 #[test]
 fn small_batches_matter_only_on_a_busy_topic() {
-    let lone = Batch { records: 1, bytes: 161, codec: Codec::None, inflated: Some(100), idempotent: true, transactional: false };
+    let lone = Batch {
+        records: 1,
+        bytes: 161,
+        codec: Codec::None,
+        inflated: Some(100),
+        idempotent: true,
+        transactional: false,
+    };
     let with = |rate, batch| findings(Survey { batches: vec![batch; 9], ..arriving(&[rate]) }).concat();
     assert!(with(2000, lone).contains("linger.ms"));
     assert_eq!(with(20, lone) + &with(2000, Batch { records: 40, ..lone }), "");

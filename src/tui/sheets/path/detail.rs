@@ -36,7 +36,9 @@ fn measured(canvas: &Canvas, report: &Report, stage: &Stage, width: usize) -> Ve
     let mut lines = Vec::new();
     lines.extend((!of_topic.is_empty()).then(|| heading("MEASURED")));
     for figure in &of_topic {
-        lines.push([padded(canvas.plain(figure.label), label_width), canvas.plain(cell(figure.shown(figure.value)))].concat());
+        lines.push(
+            [padded(canvas.plain(figure.label), label_width), canvas.plain(cell(figure.shown(figure.value)))].concat(),
+        );
     }
     // As many brokers as fit side by side, and the rest below them.
     let places: Vec<usize> = (0..report.survey.leaders.len()).filter(|_| !of_brokers.is_empty()).collect();

@@ -12,7 +12,7 @@ use crate::model::Problem;
 use crate::path::{Report, Stage};
 use crate::text;
 use crate::tui::keys::{Command, Invocation};
-use crate::tui::state::{Answers, Cursor, Desk, Effects, Motion, Sheet, State, Tone};
+use crate::tui::state::{Answers, Cursor, Desk, Effects, Motion, Sheet, State, Tone, View};
 use crate::tui::widgets::{Canvas, Panel, Text};
 
 /// Each round samples batches and has every leader export its metrics, so it is not a light one.
@@ -22,11 +22,24 @@ const SIDE_BY_SIDE_FROM: u16 = 150;
 
 /// With no name, for the topic in view.
 pub fn open(state: &mut State, topic: &str) -> Result<(), Problem> {
-    let topic = Some(topic.to_owned()).filter(|name| !name.is_empty()).or_else(|| state.topic_in_view());
-    let topic = topic.ok_or_else(|| Problem::new("bad_command", "No topic is in view", "Name one: `:path TOPIC`."))?;
+    let topic = Some(topic.to_owned()).filter(|name| !name.is_empty()).or_else(|| topic_in_view(state));
+    let topic = topic.ok_or_else(|| {
+        Problem::new("bad_command", "A request's way is that of one topic", "Name one: `:path TOPIC`.")
+    })?;
     let sheet = PathSheet::new(topic, &mut state.effects);
     state.open_sheet(sheet);
     Ok(())
+}
+
+fn topic_in_view(state: &State) -> Option<String> {
+    let of_view = |view: &View| match view {
+        View::Records(browser) => Some(browser.scope.selection.topics.clone()),
+        View::Tail(live) => Some(live.scope.selection.topics.clone()),
+        View::Topic(details) => Some(vec![details.name.clone()]),
+        _ => None,
+    };
+    let topics = state.views.iter().rev().find_map(of_view).unwrap_or_else(|| state.home.chosen_topics());
+    <[String; 1]>::try_from(topics).ok().map(|[topic]| topic)
 }
 
 struct PathSheet {
@@ -115,8 +128,13 @@ impl PathSheet {
         let below = lines.len().saturating_sub(first + usize::from(room.height));
         let panel = Panel {
             focused: self.is_reading,
-            title: canvas.dotted([canvas.title(stage.guide.title), canvas.muted(format!("in the {}", stage.guide.side.name()))]),
-            position: if below > 0 { canvas.muted(format!("{} {below} more", canvas.glyphs.descending)) } else { Text::new() },
+            title: canvas
+                .dotted([canvas.title(stage.guide.title), canvas.muted(format!("in the {}", stage.guide.side.name()))]),
+            position: if below > 0 {
+                canvas.muted(format!("{} {below} more", canvas.glyphs.descending))
+            } else {
+                Text::new()
+            },
             ..Panel::default()
         };
         canvas.panel(area, panel);
