@@ -20,7 +20,6 @@ pub struct Choices {
     /// Each `ADVERTISED=ACTUAL`.
     pub broker_map: Vec<String>,
     pub registry: Option<String>,
-    pub metrics_url: Option<String>,
     pub isolation: Option<Isolation>,
     pub config_file: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
@@ -125,7 +124,7 @@ impl Choices {
             color: cluster.color.clone(),
             connection,
             decoding,
-            metrics: MetricsUrls::resolve(self.metrics_url.as_deref(), &cluster.metrics_url)?,
+            metrics: MetricsUrls::resolve(None, &cluster.metrics_url)?,
             index: file.index,
             tuning: file.tuning,
             ui: file.ui,
