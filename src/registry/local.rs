@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::codec::{ChosenSchema, ProtoFile, Schema, SchemaPlace, avro_name, imports_of};
@@ -32,7 +34,12 @@ fn kind_of(path: &Path) -> Option<Kind> {
 
 /// What it imports or refers to is looked for beside it and, for Protobuf, in the folders above.
 pub fn file(path: &Path) -> Result<Schema, Problem> {
-    load(path, &[])
+    let schema = load(path, &[])?;
+    if kind_of(path) == Some(Kind::Proto) && schema.message_names().is_empty() {
+        let cause = format!("{} defines no message", path.display());
+        return Err(Problem::new("bad_schema", cause, "Name the file that has the record's message."));
+    }
+    Ok(schema)
 }
 
 /// An Avro type or a Protobuf message, by its full name or its last part, among these files and folders.
@@ -95,8 +102,8 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
     });
     match kind {
         Kind::Avro => {
-            let text = text::read_user_file(path)?;
-            let root: Value = serde_json::from_str(&text).map_err(|error| unusable(format!("not JSON: {error}")))?;
+            let root =
+                avro_json(&text::read_user_file(path)?).map_err(|error| unusable(format!("not JSON: {error}")))?;
             let with_neighbours = |_| {
                 let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
                 Schema::avro(&root, &avro_documents(&entries(folder).unwrap_or_default()))
@@ -143,9 +150,19 @@ fn with_imports(
     Ok(files)
 }
 
+/// Java's Avro tools allow comments, so many files begin with a licence. Lines keep their numbers.
+fn avro_json(text: &str) -> serde_json::Result<Value> {
+    static STRING_OR_COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|//.*|/\*(?s:.*?)\*/"#).expect("the pattern is valid"));
+    serde_json::from_str(&STRING_OR_COMMENT.replace_all(text, |found: &Captures| match found.get(1) {
+        Some(string) => string.as_str().to_owned(),
+        None => found[0].replace(|it| it != '\n', " "),
+    }))
+}
+
 fn avro_documents(files: &[PathBuf]) -> Vec<Value> {
     let avro = files.iter().filter(|path| kind_of(path) == Some(Kind::Avro)).take(MOST_FILES);
-    avro.filter_map(|path| serde_json::from_str(&text::read_user_file(path).ok()?).ok()).collect()
+    avro.filter_map(|path| avro_json(&text::read_user_file(path).ok()?).ok()).collect()
 }
 
 fn files_in(places: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {

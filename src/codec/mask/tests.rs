@@ -144,3 +144,22 @@ fn a_rule_that_is_unclear_is_an_error() {
     assert!(rules("topics = ['u*']\nfields = 'a'").unwrap().is_none());
     assert!(rules("topics = 'u, t'\nfields = 'a'").unwrap().is_some());
 }
+
+#[test]
+fn a_star_in_a_name_matches_as_a_regex_would() {
+    let mut random = Rng::with_seed(3);
+    for _ in 0..200 {
+        let mut word = |letters: &[u8]| -> String {
+            (0..random.usize(..6)).map(|_| char::from(letters[random.usize(..letters.len())])).collect()
+        };
+        let pattern = word(b"ab*");
+        let oracle = regex::Regex::new(&format!("(?i-u)^{}$", pattern.replace('*', "[a-z]*"))).unwrap();
+        for name in (0..20).map(|_| word(b"abA")) {
+            assert_eq!(
+                Step::Name(pattern.clone()).matches(name.as_bytes()),
+                oracle.is_match(&name),
+                "{pattern} {name}"
+            );
+        }
+    }
+}

@@ -192,3 +192,22 @@ fn parse_urls(list: &str) -> Result<(Vec<String>, Option<String>), Problem> {
     }
     if urls.is_empty() { Err(problem("is empty")) } else { Ok((urls, user_info)) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistyped_url_never_shows_its_password() {
+        let whole = "https://ann:hunter2@host:8081/base/,http://[::1]";
+        let urls = vec!["https://host:8081/base".to_owned(), "http://[::1]".to_owned()];
+        assert_eq!(parse_urls(whole), Ok((urls, Some("ann:hunter2".into()))));
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mut text = whole.to_owned();
+            text.insert(random.usize(..=whole.len()), random.choice(['/', ':', '@', ',', '?', '#', ' ', 'é']).unwrap());
+            let shown = parse_urls(&text).map_or_else(|problem| problem.to_string(), |(urls, _)| urls.concat());
+            assert!(!shown.contains("hunter2"), "{text} gave {shown}");
+        }
+    }
+}

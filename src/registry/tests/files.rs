@@ -49,3 +49,11 @@ fn a_proto_file_finds_its_imports_and_a_message_is_never_guessed() {
     assert!(read(&folder, "type:shop.Ordre", b"").contains("Did you mean shop.Order?"));
     assert_eq!(local::type_names(&[folder.path().into()]), ["shop.Id", "shop.Order", "shop.Other"]);
 }
+
+#[test]
+fn comments_are_allowed_in_avro_and_an_empty_proto_file_is_refused() {
+    let commented = "/* A \"licence\n */ {\"type\": \"enum\", \"name\": \"E\", // why\n \"symbols\": [\"a//b\"]}";
+    let folder = folder(&[("e.avsc", commented), ("empty.proto", "")]);
+    assert_eq!(read(&folder, "file:@/e.avsc", &[0]), r#""a//b""#);
+    assert!(local::file(&folder.path().join("empty.proto")).unwrap_err().cause.contains("defines no message"));
+}
