@@ -14,7 +14,7 @@ use crate::kafka::Fault;
 use crate::projection::{Config, ConfigSet, ConfigSource, ConfigValue};
 
 const TOPIC_RESOURCE: i8 = 2;
-const BROKER_RESOURCE: i8 = 4;
+pub(super) const BROKER_RESOURCE: i8 = 4;
 const PASSWORD_TYPE: i8 = 9;
 /// A topic's configs take about 2 KB, so a reply stays near 1 MB.
 const TOPICS_PER_REQUEST: usize = 500;
@@ -22,9 +22,9 @@ const TOPICS_PER_REQUEST: usize = 500;
 const SECRET_ENDINGS: [&str; 9] =
     ["password", "secret", "token", "jaas.config", "user.info", "keystore.key", "secret.key", "access.key", "api.key"];
 
-type Shared = foldhash::HashSet<Arc<Config>>;
+pub(super) type Shared = foldhash::HashSet<Arc<Config>>;
 
-fn resource(kind: i8, name: &str) -> DescribeConfigsResource {
+pub(super) fn resource(kind: i8, name: &str) -> DescribeConfigsResource {
     DescribeConfigsResource::default()
         .with_resource_type(kind)
         .with_resource_name(StrBytes::from_string(name.to_owned()))
@@ -61,7 +61,7 @@ impl Admin {
     }
 }
 
-fn described(result: Option<&DescribeConfigsResult>, shared: &mut Shared) -> Result<ConfigSet, Fault> {
+pub(super) fn described(result: Option<&DescribeConfigsResult>, shared: &mut Shared) -> Result<ConfigSet, Fault> {
     let Some(result) = result else { return unanswered() };
     Fault::check(result.error_code)?;
     let share = |config: Config| {
@@ -74,11 +74,15 @@ fn described(result: Option<&DescribeConfigsResult>, shared: &mut Shared) -> Res
     Ok(result.configs.iter().map(config).map(share).collect())
 }
 
+pub fn names_a_secret(name: &str) -> bool {
+    let ends_in = |ending: &&str| {
+        name.as_bytes()[name.len().saturating_sub(ending.len())..].eq_ignore_ascii_case(ending.as_bytes())
+    };
+    SECRET_ENDINGS.iter().any(ends_in)
+}
+
 fn config(entry: &DescribeConfigsResourceResult) -> Config {
-    let name = entry.name.as_bytes();
-    let ends_in =
-        |ending: &&str| name[name.len().saturating_sub(ending.len())..].eq_ignore_ascii_case(ending.as_bytes());
-    let is_secret = entry.is_sensitive || entry.config_type == PASSWORD_TYPE || SECRET_ENDINGS.iter().any(ends_in);
+    let is_secret = entry.is_sensitive || entry.config_type == PASSWORD_TYPE || names_a_secret(&entry.name);
     Config {
         name: entry.name.as_str().to_owned(),
         value: match &entry.value {
