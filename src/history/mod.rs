@@ -1,25 +1,19 @@
-//! What was typed at the prompts, kept between runs.
-//!
-//! Every change reads, edits and replaces the file under a lock, so several klanes add to one history.
+//! What the terminal UI keeps between runs: the lines typed at its prompts, and each topic's columns.
 
-use std::fs::{File, OpenOptions, TryLockError};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+pub mod columns;
+mod file;
+
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::create_private_dir;
+use self::file::VersionedFile;
 use crate::model::Problem;
 
-const FORMAT_VERSION: u64 = 1;
 /// Per prompt. The oldest entries give way.
 const MAX_ENTRIES: usize = 500;
 /// A longer line works at the prompt, but is not remembered.
 const MAX_ENTRY_BYTES: usize = 4096;
-const MAX_FILE_BYTES: u64 = 32 << 20;
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -56,104 +50,19 @@ impl History {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    version: u64,
-    #[serde(flatten)]
-    history: History,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Error {
-    #[error("it has format {0}, and this klane reads format {FORMAT_VERSION}")]
-    Newer(u64),
-    #[error("it is damaged ({0})")]
-    Damaged(#[from] serde_json::Error),
-    #[error("another klane has held its lock for {} s", LOCK_PATIENCE.as_secs())]
-    Locked,
-    #[error("{0}")]
-    Io(#[from] io::Error),
-}
-
-pub struct Store {
-    folder: PathBuf,
-}
+pub struct Store(VersionedFile);
 
 impl Store {
     pub fn new(data_dir: &Path) -> Self {
-        Self { folder: data_dir.to_owned() }
+        Self(VersionedFile { folder: data_dir.to_owned(), name: "history" })
     }
 
     pub fn load(&self) -> Result<History, Problem> {
-        self.read().map_err(|error| self.problem(&error))
+        self.0.load()
     }
 
-    /// Adds a line to what is on disk now. A file that cannot be understood is left as it is.
     pub fn add(&self, kind: Kind, line: &str) -> Result<(), Problem> {
-        self.rewrite(kind, line).map_err(|error| self.problem(&error))
-    }
-
-    fn path(&self) -> PathBuf {
-        self.folder.join("history.json")
-    }
-
-    fn read(&self) -> Result<History, Error> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u64,
-        }
-
-        let mut bytes = Vec::new();
-        match File::open(self.path()) {
-            Ok(file) => file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
-            Err(error) => return Err(error.into()),
-        };
-        // Emptying the file is a usual way to clear a history.
-        if bytes.trim_ascii().is_empty() {
-            return Ok(History::default());
-        }
-        match serde_json::from_slice::<Versioned>(&bytes)?.version {
-            version if version > FORMAT_VERSION => Err(Error::Newer(version)),
-            _ => Ok(serde_json::from_slice::<Stored>(&bytes)?.history),
-        }
-    }
-
-    fn rewrite(&self, kind: Kind, line: &str) -> Result<(), Error> {
-        create_private_dir(&self.folder)?;
-        let _lock = self.lock()?;
-        let mut history = self.read()?;
-        history.add(kind, line);
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&serde_json::to_vec_pretty(&Stored { version: FORMAT_VERSION, history })?)?;
-        file.as_file().sync_data()?;
-        file.persist(self.path()).map_err(|failed| failed.error)?;
-        Ok(())
-    }
-
-    /// Gives up after a while, since the holder may be a klane that is suspended.
-    fn lock(&self) -> Result<File, Error> {
-        let path = self.folder.join("history.lock");
-        let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(path)?;
-        let deadline = Instant::now() + LOCK_PATIENCE;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Err(Error::Locked),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
-            }
-        }
-    }
-
-    fn problem(&self, error: &Error) -> Problem {
-        let next_step = match error {
-            Error::Newer(_) => "Upgrade klane to use it; the file is left untouched.",
-            Error::Damaged(_) => "Mend or delete the file; until then new lines are not saved.",
-            Error::Locked => "Resume or close the other klane.",
-            Error::Io(_) => "Check the folder's permissions and free space, or choose another with --data-dir.",
-        };
-        Problem::new("history", format!("Cannot use the history in {}: {error}", self.path().display()), next_step)
+        self.0.change(|history: &mut History| history.add(kind, line))
     }
 }
 
@@ -206,10 +115,10 @@ mod tests {
         for (content, advice) in [(r#"{"version":2,"queries":7}"#, "Upgrade"), (r#"{"version":1,"que"#, "delete")] {
             let folder = tempfile::tempdir().unwrap();
             let store = Store::new(folder.path());
-            fs::write(store.path(), content).unwrap();
+            fs::write(store.0.path(), content).unwrap();
             assert!(store.load().unwrap_err().next_step.contains(advice));
             assert!(store.add(Kind::Query, "a").unwrap_err().next_step.contains(advice));
-            assert_eq!(fs::read_to_string(store.path()).unwrap(), content);
+            assert_eq!(fs::read_to_string(store.0.path()).unwrap(), content);
         }
     }
 }

@@ -30,6 +30,12 @@ pub fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str>, otherwise: 
     }
 }
 
+/// A path that was typed, from the root: `~` is the home folder, as no shell has seen it.
+pub fn typed_path(typed: &Path) -> PathBuf {
+    let in_home = typed.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    in_home.or_else(|| std::path::absolute(typed).ok()).unwrap_or_else(|| typed.to_owned())
+}
+
 /// Themes, or keymaps.
 #[derive(Clone, Copy)]
 pub struct Family {

@@ -1,10 +1,12 @@
 //! Writes files on a thread of its own, so that a slow disk never holds up a key.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use super::files::typed_path;
+use crate::export::WholeFile;
 use crate::history::{Kind, Store};
 use crate::model::{Problem, Record};
 use crate::text;
@@ -69,22 +71,14 @@ impl Drop for Writer {
 
 /// The file is private, appears whole or not at all, and never replaces another.
 fn save(written: &Path, bytes: &[u8]) -> Report {
-    let in_home = written.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    let path = in_home.or_else(|| std::path::absolute(written).ok()).unwrap_or_else(|| written.to_owned());
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        file.write_all(bytes)?;
-        file.persist_noclobber(&path).map_err(io::Error::from)
-    };
-    let Err(error) = write() else {
-        return Ok(format!("Saved {} to {}", text::size(bytes.len() as u64), path.display()));
-    };
-    let (cause, next_step) = match error.kind() {
-        io::ErrorKind::AlreadyExists => ("it exists already".into(), "Choose another name."),
-        io::ErrorKind::NotFound => ("its folder does not exist".into(), "Create the folder, or choose another."),
-        kind => (kind.to_string(), "Check the folder's permissions and free space."),
-    };
-    Err(Problem::new("bad_file", format!("Cannot save {}: {cause}", path.display()), next_step))
+    let path = typed_path(written);
+    let mut file = WholeFile::create(&path, false).map_err(|problem| match problem.code {
+        "exists" => Problem { next_step: "Choose another name.".into(), ..problem },
+        _ => problem,
+    })?;
+    file.write(bytes)?;
+    file.finish()?;
+    Ok(format!("Saved {} to {}", text::size(bytes.len() as u64), path.display()))
 }
 
 #[cfg(test)]
@@ -96,8 +90,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("value.bin");
         assert!(save(&path, b"\xff\0").unwrap().starts_with("Saved 2 B"));
-        assert!(save(&path, b"other").unwrap_err().cause.contains("exists already"));
-        assert!(save(&folder.path().join("no/such"), b"").unwrap_err().cause.contains("folder"));
+        assert!(save(&path, b"other").unwrap_err().cause.contains("exists"));
+        assert!(save(&folder.path().join("no/such"), b"").unwrap_err().to_string().contains("folder"));
         assert_eq!(std::fs::read(&path).unwrap(), b"\xff\0");
         assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
     }

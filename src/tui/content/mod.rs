@@ -1,14 +1,20 @@
-//! How a record reads: as one row of a list, or as a document to inspect. Neither depends on the theme or the width.
+//! How a record reads: as one row of a list, or as a document to inspect. Neither depends on the theme.
 
 mod document;
+mod excerpt;
 mod inked;
+mod layout;
+mod outline;
 mod row;
 
 use std::sync::Arc;
 
-pub use document::{Document, Piece, Pointed, key_term};
+pub use document::{Document, Fold, GUTTER, Piece, Pointed, field_path, key_term};
+pub use excerpt::decode;
 pub use inked::{Ink, Inked};
-pub use row::{FieldColumns, Row, fits};
+pub use layout::{Body, Layout, Spec, Tab, letter};
+pub use outline::Shape;
+pub use row::{FieldColumns, Row, fits, one_line};
 
 use crate::codec::Decoder;
 

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use super::{Decoders, Ink, Inked};
+use super::document::field_name;
+use super::{Decoders, Ink, Inked, decode, field_path};
 use crate::codec::json::{Kind, Tokens};
-use crate::codec::{Content, Decoded};
+use crate::codec::{Content, Decoded, Side};
 use crate::model::Record;
-use crate::query::{FieldPath, Matcher, Query, Root, Scalar, Verdict, term_for};
+use crate::query::{FieldPath, Matcher, Query, Root, Verdict};
 use crate::records::Selection;
 use crate::text;
 
@@ -24,6 +25,8 @@ const RECORDS_TO_LEARN_FROM: usize = 20;
 
 pub struct Row {
     pub record: Arc<Record>,
+    /// The index has this row, but Kafka no longer has its record.
+    pub is_gone: bool,
     /// Made when the row is first drawn, so a large record is decoded once and an unseen one never.
     glimpse: OnceCell<Box<Glimpse>>,
 }
@@ -35,23 +38,38 @@ pub struct Glimpse {
     pub fields: Vec<Inked>,
     /// `None` for a tombstone.
     pub value: Option<Inked>,
+    /// The key or the value did not decode.
+    pub has_failed: bool,
 }
 
 impl Row {
     pub fn new(record: Arc<Record>) -> Self {
-        Self { record, glimpse: OnceCell::new() }
+        Self { record, is_gone: false, glimpse: OnceCell::new() }
+    }
+
+    /// After a change to its columns, or to how it decodes.
+    pub fn redraw(&mut self) {
+        self.glimpse.take();
     }
 
     pub fn glimpse(&self, query: Option<&Query>, columns: &FieldColumns, decoders: &Decoders) -> &Glimpse {
         self.glimpse.get_or_init(|| {
-            let (decoder, record) = (decoders(&self.record.topic), self.record.view());
-            let value = decoder.value(&record);
-            let cell = |path| match &value.content {
-                Content::Json(json) => field(path, json, query),
-                _ => Inked::default(),
+            let (decoder, preview) = (decoders(&self.record.topic), self.record.preview());
+            let [key, mut value] = [Side::Key, Side::Value].map(|side| decode(&decoder, side, &self.record));
+            let cell = |path: &FieldPath| match &value.content {
+                Content::Json(json) => field(&path.extract(json), query),
+                _ => {
+                    let name = path.to_string();
+                    let kept = preview.iter().flat_map(|it| &it.fields).filter(|(field, _)| *field == name);
+                    field(&kept.map(|(_, scalar)| scalar.into()).collect::<Vec<_>>(), query)
+                }
             };
             let fields = columns.paths().iter().map(cell).collect();
-            Box::new(Glimpse { key: one_line(&decoder.key(&record), query), fields, value: one_line(&value, query) })
+            if let (Content::Text(start), Some(true)) = (&value.content, preview.map(|it| it.value.is_json)) {
+                value.content = Content::Json(start.clone());
+            }
+            let has_failed = [&key, &value].iter().any(|side| side.error.is_some() && !side.pending);
+            Box::new(Glimpse { key: one_line(&key, query), fields, value: one_line(&value, query), has_failed })
         })
     }
 }
@@ -60,9 +78,12 @@ fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-fn one_line(decoded: &Decoded, query: Option<&Query>) -> Option<Inked> {
+/// `None` for null.
+pub fn one_line(decoded: &Decoded, query: Option<&Query>) -> Option<Inked> {
     let mut line = Inked::default();
-    if decoded.error.is_some() {
+    if decoded.pending {
+        line.push("(waiting for its schema) ", Ink::Remark);
+    } else if decoded.error.is_some() {
         line.push("(undecodable) ", Ink::Error);
     }
     match &decoded.content {
@@ -91,8 +112,9 @@ fn push_excerpt(line: &mut Inked, text: &str, bytes: usize, query: Option<&Query
 
 /// Names are quiet and values plain: a page of rows in full colour is hard to scan.
 fn push_json(line: &mut Inked, json: &str, query: Option<&Query>) {
-    let mut after_value = false;
+    let (mut after_value, mut done) = (false, 0);
     for token in Tokens::new(json).flatten() {
+        done = token.span().end;
         let closes = matches!(token.kind, Kind::ObjectEnd | Kind::ArrayEnd);
         line.push(if after_value && !closes { "," } else { "" }, Ink::Punctuation);
         after_value = !matches!(token.kind, Kind::Key | Kind::ObjectStart | Kind::ArrayStart);
@@ -110,11 +132,13 @@ fn push_json(line: &mut Inked, json: &str, query: Option<&Query>) {
             return line.push("...", Ink::Remark);
         }
     }
+    // The index's excerpt can end inside a token.
+    line.push_searched(head(json[done..].trim().trim_start_matches(':'), GLIMPSE_BYTES), Ink::Text, false, query);
 }
 
-fn field(path: &FieldPath, json: &str, query: Option<&Query>) -> Inked {
+fn field(scalars: &[Cow<str>], query: Option<&Query>) -> Inked {
     let mut cell = Inked::default();
-    for (position, scalar) in path.extract(json).iter().enumerate() {
+    for (position, scalar) in scalars.iter().enumerate() {
         if cell.text().len() > CELL_BYTES {
             cell.push("...", Ink::Remark);
             break;
@@ -125,19 +149,32 @@ fn field(path: &FieldPath, json: &str, query: Option<&Query>) -> Inked {
     cell
 }
 
-/// The fields that a search shows as columns: those that it compares, and those where its text was first found.
+/// The user's columns, then a search's: the fields that it compares, and those where its text was first found.
 ///
-/// They are chosen once, so that the list does not change shape as it is read.
+/// A search's are learnt once, so that the list does not change shape as it is read.
 #[derive(Default)]
-pub struct FieldColumns(Option<Vec<FieldPath>>);
+pub struct FieldColumns {
+    paths: Vec<FieldPath>,
+    chosen: usize,
+    learnt: Option<Vec<FieldPath>>,
+}
 
 impl FieldColumns {
     pub fn paths(&self) -> &[FieldPath] {
-        self.0.as_deref().unwrap_or_default()
+        &self.paths
+    }
+
+    pub fn chosen(&self) -> &[FieldPath] {
+        &self.paths[..self.chosen]
+    }
+
+    pub fn choose(&mut self, chosen: &[FieldPath]) {
+        let learnt = self.learnt.iter().flatten().filter(|path| !chosen.contains(path));
+        (self.paths, self.chosen) = (chosen.iter().chain(learnt).cloned().collect(), chosen.len());
     }
 
     pub fn learn(&mut self, selection: &Selection, records: &[Arc<Record>], decoders: &Decoders) {
-        let Some(query) = selection.query.as_deref().filter(|_| self.0.is_none() && !records.is_empty()) else {
+        let Some(query) = selection.query.as_deref().filter(|_| self.learnt.is_none() && !records.is_empty()) else {
             return;
         };
         let mut paths = query.value_paths();
@@ -145,9 +182,14 @@ impl FieldColumns {
         let strings_only = !paths.is_empty();
         let small = records.iter().take(RECORDS_TO_LEARN_FROM).filter(|record| record.footprint() <= SEARCHED_BYTES);
         for record in small {
-            let Content::Json(json) = decoders(&record.topic).value(&record.view()).content else { continue };
+            let json = match decode(&decoders(&record.topic), Side::Value, record).content {
+                Content::Json(json) => json,
+                _ => "".into(),
+            };
             let is_shown = |path: &FieldPath, text: &Cow<str>| path.extract(&json).contains(text);
-            let found = matching_leaves(&json, query, strings_only);
+            let mut found = matching_leaves(&json, query, strings_only);
+            let kept = record.preview().into_iter().flat_map(|preview| &preview.fields);
+            found.extend(kept.filter_map(|(name, scalar)| Some((field_path(name)?, scalar.into()))));
             for (path, text) in found {
                 let is_the_key = record.key.as_deref() == Some(text.as_bytes());
                 if !is_the_key
@@ -159,7 +201,9 @@ impl FieldColumns {
             }
         }
         paths.truncate(MAX_FIELD_COLUMNS);
-        self.0 = Some(paths);
+        self.learnt = Some(paths);
+        let chosen = self.chosen().to_vec();
+        self.choose(&chosen);
     }
 }
 
@@ -174,9 +218,7 @@ fn matching_leaves<'a>(json: &'a str, query: &Query, strings_only: bool) -> Vec<
             Kind::Key => drop(names.last_mut().map(|name| name.replace(token.text()))),
             kind if (kind == Kind::String || !strings_only) && !query.highlights(&token.text()).is_empty() => {
                 let segments: Vec<&str> = names.iter().flatten().map(AsRef::as_ref).collect();
-                let naming = Query::parse(&term_for(Root::Value, &segments, Scalar::Null), 0);
-                found
-                    .extend(naming.ok().and_then(|naming| naming.value_paths().pop()).map(|path| (path, token.text())));
+                found.extend(field_path(&field_name(Root::Value, &segments)).map(|path| (path, token.text())));
             }
             _ => {}
         }
@@ -191,7 +233,7 @@ fn matching_leaves<'a>(json: &'a str, query: &Query, strings_only: bool) -> Vec<
 pub fn fits<'a>(selection: &'a Selection, decoders: &'a Decoders) -> impl FnMut(&Record) -> bool + 'a {
     let mut matcher = selection.query.clone().map(Matcher::new);
     move |record| {
-        (selection.partitions.is_empty() || selection.partitions.contains(&record.partition))
+        record.preview().is_none() && (selection.partitions.is_empty() || selection.partitions.contains(&record.partition))
             && matcher.as_mut().is_none_or(|it| it.test(&record.view(), &decoders(&record.topic)) == Verdict::Match)
     }
 }

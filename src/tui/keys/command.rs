@@ -10,13 +10,17 @@ pub enum Context {
     Records,
     Inspector,
     Details,
+    /// The registry's subjects, and one subject's versions.
+    Subjects,
+    Indexes,
+    Diff,
     /// Help and notices.
     Page,
     Prompt,
 }
 
 impl Context {
-    pub const ALL: [Self; 9] = [Topics, Groups, Lanes, Tail, Records, Inspector, Details, Page, Prompt];
+    pub const ALL: [Self; 12] = [Topics, Groups, Lanes, Tail, Records, Inspector, Details, Subjects, Indexes, Diff, Page, Prompt];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -27,17 +31,21 @@ impl Context {
             Records => "records",
             Inspector => "inspector",
             Details => "details",
+            Subjects => "subjects",
+            Indexes => "indexes",
+            Diff => "diff",
             Page => "page",
             Prompt => "prompt",
         }
     }
 }
 
-use Context::{Details, Groups, Inspector, Lanes, Page, Prompt, Records, Tail, Topics};
+use Context::{Details, Diff, Indexes, Subjects, Groups, Inspector, Lanes, Page, Prompt, Records, Tail, Topics};
 
-const ANYWHERE: &[Context] = &[Topics, Groups, Lanes, Tail, Records, Inspector, Details, Page];
-const SORTABLE: &[Context] = &[Topics, Groups, Tail, Details];
+const ANYWHERE: &[Context] = &[Topics, Groups, Lanes, Tail, Records, Inspector, Details, Subjects, Indexes, Diff, Page];
+const SORTABLE: &[Context] = &[Topics, Groups, Tail, Details, Subjects, Indexes];
 const ON_A_RECORD: &[Context] = &[Records, Tail, Inspector];
+const ON_TEXT: &[Context] = &[Records, Tail, Inspector, Subjects, Diff];
 const ON_A_TOPIC: &[Context] = &[Topics, Records, Tail, Inspector, Details];
 
 /// A heading in help and in the docs.
@@ -49,14 +57,20 @@ pub enum Section {
     Lists,
     Searching,
     Reading,
+    Inspecting,
+    Schemas,
+    Index,
     Application,
     Editing,
 }
 
 impl Section {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 11] = [
         Self::Searching,
         Self::Reading,
+        Self::Inspecting,
+        Self::Schemas,
+        Self::Index,
         Self::Lists,
         Self::Views,
         Self::Cluster,
@@ -73,6 +87,9 @@ impl Section {
             Self::Lists => "Lists",
             Self::Searching => "Searching",
             Self::Reading => "Records",
+            Self::Inspecting => "In a record",
+            Self::Schemas => "Formats and schemas",
+            Self::Index => "The index",
             Self::Application => "klane",
             Self::Editing => "At a prompt",
         }
@@ -95,6 +112,9 @@ pub enum Argument {
     Partitions,
     Time,
     File,
+    Fields,
+    Format,
+    Subject,
 }
 
 impl Argument {
@@ -112,6 +132,9 @@ impl Argument {
             Self::Partitions => "[LIST]",
             Self::Time => "[TIME]",
             Self::File => "FILE",
+            Self::Fields => "[FIELDS]",
+            Self::Format => "PART FORMAT",
+            Self::Subject => "SUBJECT",
         }
     }
 }
@@ -154,12 +177,14 @@ macro_rules! commands {
 
 commands! {
     Searching {
-        Find "find" in &[Topics, Groups, Records, Tail, Inspector, Details],
-            "Search the records, or filter a list as you type";
+        Find "find" in &[Topics, Groups, Records, Tail, Inspector, Details, Subjects, Indexes],
+            "Search the records, find text in the inspected one, or filter a list";
         Search "search" (TopicsAndQuery) in ANYWHERE, "Search topics, given as names or globs with commas";
-        NextMatch "next-match" in ON_A_RECORD, "Go to the next match";
-        PreviousMatch "previous-match" in ON_A_RECORD, "Go to the previous match";
+        NextMatch "next-match" in &[Records, Tail, Inspector, Diff], "Go to the next match, or in a diff to the next change";
+        PreviousMatch "previous-match" in &[Records, Tail, Inspector, Diff], "Go to the previous match or change";
         FindValue "find-value" in ON_A_RECORD, "Search for the value under the cursor; in a list, for the key";
+        Narrow "narrow" in ON_A_RECORD, "Keep only the records that have the value under the cursor; in a list, the key";
+        Exclude "exclude" in ON_A_RECORD, "Leave out the records that have the value under the cursor; in a list, the key";
         Stop "stop" in ANYWHERE, "Stop the running read; with none, press twice to quit";
     }
     Reading {
@@ -170,25 +195,55 @@ commands! {
         Partitions "partitions" (Partitions) in ON_A_RECORD, "Read only these partitions (0,3-5); all, if none is given";
         Since "since" (Time) in &[Records, Inspector], "Read only from this time on; no limit, if none is given";
         Until "until" (Time) in &[Records, Inspector], "Read only before this time; no limit, if none is given";
-        Reload "reload" in &[Records, Inspector, Details], "Read again, up to the present end of the topic";
+        Reload "reload" in &[Records, Inspector, Details, Indexes], "Read again, up to the present end of the topic, and sync its index";
         NextRecord "next-record" in &[Inspector], "Inspect the next record";
         PreviousRecord "previous-record" in &[Inspector], "Inspect the previous record";
-        Copy "copy" in &[Topics, Groups, Records, Tail, Inspector, Details], "Copy the value or name under the cursor";
+        Copy "copy" in &[Topics, Groups, Records, Tail, Inspector, Details, Subjects, Indexes, Diff], "Copy the value or name under the cursor";
         CopyKey "copy-key" in ON_A_RECORD, "Copy the record's key";
         Save "save" (File) in ON_A_RECORD, "Save the record's value, byte for byte, to a new file";
+        Export "export" in ON_A_RECORD, "Write the list, or the marked records, to a file";
+        Pager "pager" in ON_TEXT, "Open the value, the tab or the text in $PAGER";
+        Diff "diff" in &[Records, Tail, Inspector, Subjects], "Compare two marked records, or two versions of a schema";
+        Columns "columns" (Fields) in ON_A_RECORD, "Show these fields (status,customer.id) as columns of this topic; none, if none is given";
+    }
+    Inspecting {
+        Fold "fold" in &[Inspector], "Fold or unfold what the cursor is in, or open the JSON in a string";
+        FoldAll "fold-all" in &[Inspector], "Fold everything";
+        UnfoldAll "unfold-all" in &[Inspector], "Unfold everything";
+        Column "column" in &[Inspector], "Make the field a column of this topic, or stop it being one";
+        CopyPath "copy-path" in &[Inspector], "Copy the field's path, as a query spells it";
+    }
+    Schemas {
+        Formats "formats" in ON_A_RECORD, "Show what each format makes of the record, and choose one for its topic";
+        Format "format" (Format) in ON_A_RECORD, "Read this topic's key, value or header NAME in a format (value file:order.avsc)";
+        Schema "schema" in ON_A_RECORD, "Show the record's schema";
+        ShowSubjects "subjects" in ANYWHERE, "Show the schema registry's subjects";
+        Subject "subject" (Subject) in ANYWHERE, "Show a subject's versions, references and topics";
+    }
+    Index {
+        IndexTopic "index-topic" in &[Topics, Records, Tail, Inspector, Details, Indexes],
+            "Plan an index of the topic, or sync the one that it has; among the indexes, review its fields";
+        ShowIndexes "index" in ANYWHERE, "Show the indexes, with their syncs and policies";
+        Offline "offline" in &[Records, Inspector], "Search the index alone, asking Kafka nothing, or stop doing so";
+        Policy "policy" in &[Indexes], "Change what the index keeps, and when it syncs";
+        Words "words" in &[Indexes], "In a plan, split the field into words, or keep it whole";
+        Drop "drop" in &[Indexes], "Delete the index; press twice";
+        CollectGarbage "gc" in &[Indexes], "Apply the policies and the disk budget now";
     }
     Lists {
         Sort "sort" in SORTABLE, "Sort by the next column";
         Reverse "reverse" in SORTABLE, "Reverse the sort";
-        Mark "mark" in &[Topics], "Mark the topic, to read, search or follow several at once";
+        Mark "mark" in &[Topics, Records, Tail, Inspector, Subjects, Indexes],
+            "Mark a topic to read several at once, a record or a version to compare, or a field to leave out";
+        Unmark "unmark" in ON_A_RECORD, "Unmark all records";
         ShowAll "show-all" in &[Topics, Groups], "Show or hide internal topics, or the groups of other topics";
     }
     Views {
-        Open "open" in &[Topics, Groups, Lanes, Records, Tail, Details], "Open what is selected";
+        Open "open" in &[Topics, Groups, Lanes, Records, Tail, Details, Subjects, Indexes], "Open what is selected";
         Back "back" in ANYWHERE, "Go back, or clear a filter";
         Describe "describe" in &[Topics, Groups, Records, Tail], "Show the topic's partitions, or the group's members and lag";
-        NextPane "next-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details], "Go to the next pane or tab";
-        PreviousPane "previous-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details], "Go to the previous pane or tab";
+        NextPane "next-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details, Subjects], "Go to the next pane or tab";
+        PreviousPane "previous-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details, Subjects], "Go to the previous pane or tab";
         Zoom "zoom" in &[Topics, Groups, Lanes, Tail, Records, Inspector, Details], "Give the pane the whole screen, or take it back";
         ShowTopics "topics" in ANYWHERE, "Go to the topics";
         ShowGroups "groups" in ANYWHERE, "Go to the groups";
@@ -216,8 +271,8 @@ commands! {
     Moving {
         Down "down" in ANYWHERE, "Move down";
         Up "up" in ANYWHERE, "Move up";
-        Left "left" in ON_A_RECORD, "Scroll left";
-        Right "right" in ON_A_RECORD, "Scroll right";
+        Left "left" in ON_TEXT, "Scroll left";
+        Right "right" in ON_TEXT, "Scroll right";
         HalfPageDown "half-page-down" in ANYWHERE, "Move down half a page";
         HalfPageUp "half-page-up" in ANYWHERE, "Move up half a page";
         PageDown "page-down" in ANYWHERE, "Move down a page";

@@ -3,7 +3,8 @@
 use ratatui::layout::{Margin, Rect};
 
 use crate::tui::keys::Command::{self, *};
-use crate::tui::state::{Pane, State, Tab, Tone, View};
+use crate::tui::content::Tab;
+use crate::tui::state::{Pane, State, Tone, View};
 use crate::tui::widgets::{Canvas, Text, span, width_of, wrap};
 
 const MESSAGE_LINES: usize = 3;
@@ -16,7 +17,10 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
         vec![(Pause, pause), (Find, "filter"), (Open, "inspect"), (Follow, "now"), (Sort, "sort"), (Copy, "copy")]
     };
     match (state.views.last(), state.home.focus) {
-        (None, _) if state.snapshot.topology.is_none() => vec![(Redraw, "try now"), (Quit, "quit")],
+        (None, _) if state.snapshot.topology.is_none() => {
+            let offline = (!state.indexes.topics.is_empty()).then_some((ShowIndexes, "search offline"));
+            [(Redraw, "try now")].into_iter().chain(offline).chain([(Quit, "quit")]).collect()
+        }
         (None, Pane::Topics) => vec![
             (Open, "records"),
             (Find, "filter"),
@@ -25,6 +29,7 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
             (NextPane, "pane"),
             (Sort, "sort"),
             (Jump, "jump"),
+            (IndexTopic, "index"),
             (Mark, "mark"),
             (Zoom, "zoom"),
             (ShowAll, "internal"),
@@ -47,10 +52,14 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
         (Some(View::Records(_)), _) => {
             let mut hints = vec![(Open, "inspect"), (Find, "search"), (Follow, "follow")];
             hints.extend(searching.then_some((NextMatch, "next")));
+            hints.extend((!state.marks.is_empty()).then_some((Diff, "diff")));
             hints.extend([
                 (Goto, "go to"),
                 (Order, "order"),
                 (Copy, "copy"),
+                (Export, "export"),
+                (Mark, "mark"),
+                (Formats, "formats"),
                 (FindValue, "this key"),
                 (Partitions, "partitions"),
                 (Since, "since"),
@@ -61,12 +70,25 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
             hints
         }
         (Some(View::Inspector(inspector)), _) => {
-            let mut hints = vec![(NextPane, "view")];
-            hints.extend((inspector.tab != Tab::Hex).then_some((FindValue, "this value")));
-            hints.push((Copy, "copy"));
-            hints.extend(searching.then_some((NextMatch, "match")));
-            hints.extend([(NextRecord, "next"), (PreviousRecord, "previous"), (Save, "save")]);
-            hints
+            let (tab, has_lines) = (inspector.spec.tab, inspector.lines().is_some());
+            let has_schema = inspector.layout.as_ref().is_some_and(|layout| layout.reading.schema.is_some());
+            let offers = [
+                (NextPane, "view", true),
+                (Fold, "fold", has_lines && tab != Tab::Meta),
+                (Find, "find", true),
+                (NextMatch, "match", searching || !inspector.sought.is_empty()),
+                (Copy, "copy", true),
+                (Narrow, "filter", has_lines),
+                (Column, "column", has_lines && tab == Tab::Value),
+                (NextRecord, "next", true),
+                (Schema, "schema", has_schema),
+                (FindValue, "this value", has_lines),
+                (CopyPath, "path", has_lines),
+                (Pager, "pager", true),
+                (Save, "save", true),
+                (Formats, "formats", true),
+            ];
+            offers.into_iter().filter(|offer| offer.2).map(|(command, label, _)| (command, label)).collect()
         }
         (Some(View::Topic(details)), _) => {
             let open = if details.on_lower { "group" } else { "records" };

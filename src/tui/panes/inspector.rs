@@ -3,68 +3,112 @@
 use ratatui::layout::{Margin, Rect};
 
 use super::record_table::spans;
-use crate::codec::{Format, Side};
 use crate::text;
-use crate::tui::content::grouped;
-use crate::tui::state::{Body, Inspector, Tab};
+use crate::tui::content::{Body, Fold, GUTTER, Layout, Tab, counted, grouped, letter};
+use crate::tui::keys::Command;
+use crate::tui::state::{Inspector, State};
 use crate::tui::widgets::{Canvas, Panel, Text, row_of, span, wrap};
 
-pub fn draw(canvas: &mut Canvas, area: Rect, inspector: &Inspector, focused: bool) {
-    let inside = area.inner(Margin::new(2, 1));
-    inspector.fit(inside.width);
-    let (record, length, row) = (&inspector.record, inspector.len(), inspector.row());
-    let size = inspector.bytes(if inspector.tab == Tab::Key { Side::Key } else { Side::Value }).len();
-    let status = match inspector.format {
-        Format::Null => Text::new(),
-        format => {
-            let name = if format == Format::Base64 { "binary" } else { format.name() };
-            canvas.dotted([canvas.muted(name), canvas.muted(text::size(size as u64))])
-        }
-    };
-    let place = match &inspector.body {
-        Body::Lines(document) if focused => document.place(inspector.line()),
-        _ => String::new(),
-    };
+pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, inspector: &Inspector, focused: bool) {
+    let (record, theme, inside) = (&inspector.spec.record, canvas.theme, area.inner(Margin::new(2, 1)));
+    let bytes = inspector.spec.tab.side().bytes(&record.view());
+    let size = record.preview().map(|preview| preview.size).or(bytes.map(|bytes| bytes.len() as u64));
+    let (layout, row) = (inspector.layout.as_ref(), inspector.cursor.index);
+    let words = layout.iter().flat_map(|layout| &layout.reading.words).map(|word| canvas.muted(word));
+    let mut title = canvas.title(format!("{} p{} @ {}", record.topic, record.partition, record.offset));
+    title.extend(state.is_marked(record).then(|| span(format!(" {}", canvas.glyphs.marked), theme.accent)));
+    let place = Some(inspector.place()).filter(|place| focused && !place.is_empty());
+    let position = layout.filter(|_| focused).map(|it| format!("{}/{}", grouped(row as u64 + 1), grouped(it.rows() as u64)));
     let panel = Panel {
         focused,
-        title: canvas.title(format!("{} p{} @ {}", record.topic, record.partition, record.offset)),
-        status,
-        note: (!place.is_empty()).then(|| span(place, canvas.theme.accent)).into_iter().collect(),
-        position: canvas.muted(if focused {
-            format!("{}/{}", grouped(row as u64 + 1), grouped(length as u64))
-        } else {
-            String::new()
-        }),
+        title,
+        status: canvas.dotted(words.chain(size.map(|size| canvas.muted(text::size(size))))),
+        note: place.map(|place| span(place, theme.accent)).into_iter().collect(),
+        position: canvas.dotted([findings(canvas, inspector), canvas.muted(position.unwrap_or_default())]),
     };
     canvas.panel(area, panel);
 
     let mut top = vec![tabs(canvas, inspector)];
-    let failure = inspector.decode_error.iter().map(|error| format!("{} {error}", canvas.glyphs.error));
-    top.extend(failure.flat_map(|words| wrap(&words, canvas.theme.error, inside.width.into())));
+    top.extend(remarks(state, canvas, inspector, inside.width.into(), focused));
+    top.truncate(usize::from(inside.height / 2).max(1));
     canvas.lines(inside, &top);
-    let room = usize::from(inside.height).saturating_sub(top.len());
-    let shown = inspector.cursor.window(length, room);
-    let pieces = inspector.pieces();
+    let Some(layout) = layout else {
+        return canvas.placard(inside, &[(format!("Laying out{}", canvas.glyphs.ellipsis), theme.muted)]);
+    };
+    let shown = inspector.cursor.window(layout.rows(), usize::from(inside.height).saturating_sub(top.len()));
     for (index, on_screen) in shown.zip(top.len()..) {
-        let line = match &inspector.body {
-            Body::Hex(side) => hex_row(canvas, inspector.bytes(*side), index, inspector.hex_bytes_per_row()),
-            Body::Lines(document) => {
-                let indent = canvas.plain(" ".repeat(pieces[index].indent.into()));
-                [indent, spans(canvas.theme, &document.inked, pieces[index].bytes.clone())].concat()
-            }
-        };
+        let line = line(canvas, layout, bytes.unwrap_or_default(), index);
         canvas.line(row_of(inside, on_screen), &line);
         if focused && index == row {
             let whole = row_of(area.inner(Margin::new(1, 1)), on_screen);
-            canvas.line(whole, &[span(">", canvas.theme.key)]);
+            canvas.line(whole, &[span(">", theme.key)]);
             canvas.select(whole);
         }
     }
 }
 
+fn line(canvas: &Canvas, layout: &Layout, bytes: &[u8], row: usize) -> Text {
+    let (document, piece) = match &layout.body {
+        Body::Hex { per_row, .. } => return hex_row(canvas, layout, bytes, row, *per_row),
+        Body::Lines(document, pieces) => (document, &pieces[row]),
+    };
+    let sign = match document.fold_at(piece) {
+        Fold::None => canvas.plain(" ".repeat(GUTTER.into())),
+        Fold::Open | Fold::Unsealed => canvas.muted(format!("{} ", canvas.glyphs.unfolded)),
+        Fold::Closed | Fold::Sealed => vec![span(format!("{} ", canvas.glyphs.folded), canvas.theme.accent)],
+    };
+    [canvas.plain(" ".repeat(piece.indent.into())), sign, spans(canvas.theme, &document.inked, piece.bytes.clone())]
+        .concat()
+}
+
+/// How the search within the record stands.
+fn findings(canvas: &Canvas, inspector: &Inspector) -> Text {
+    let Some(layout) = inspector.layout.as_ref().filter(|_| !inspector.sought.is_empty()) else { return Text::new() };
+    let sought = span(format!("/{} ", text::truncate(&inspector.sought, 20, canvas.glyphs.ellipsis)), canvas.theme.key);
+    let count = match (layout.matches.len(), layout.matches.binary_search(&inspector.cursor.index)) {
+        _ if inspector.is_working() => canvas.muted(canvas.glyphs.ellipsis),
+        (0, _) => canvas.warning("not on this tab"),
+        (count, Ok(place)) => canvas.plain(format!("{} of {}", place + 1, grouped(count as u64))),
+        (count, Err(_)) => canvas.plain(counted(count as u64, "line", "lines")),
+    };
+    [vec![sought], count].concat()
+}
+
+/// What stands between the tabs and the lines: the schema, and whatever keeps the record from being read.
+fn remarks(state: &State, canvas: &Canvas, inspector: &Inspector, width: usize, focused: bool) -> Vec<Text> {
+    let (theme, glyphs) = (canvas.theme, canvas.glyphs);
+    if inspector.spec.record.preview().is_some() {
+        return match &inspector.unfetched {
+            Some(reason) => wrap(&format!("{} {reason}", glyphs.warning), theme.warning, width),
+            None if focused => vec![canvas.muted(format!("Fetching the record{}", glyphs.ellipsis))],
+            None if state.scope().is_some_and(|scope| scope.is_offline()) => Vec::new(),
+            None => vec![canvas.muted(format!("{} fetches the whole record", state.way_to(Command::Open)))],
+        };
+    }
+    let tab = inspector.spec.tab;
+    let Some(reading) = inspector.layout.as_ref().map(|it| &it.reading).filter(|_| tab != Tab::Meta) else {
+        return Vec::new();
+    };
+    let chooser = state.way_to(Command::Formats);
+    let mut lines = Vec::new();
+    if tab != Tab::Headers {
+        lines.extend(reading.schema.iter().map(|schema| [canvas.muted("schema "), canvas.plain(schema)].concat()));
+        lines.extend(match &reading.error {
+            Some(_) if reading.pending => vec![canvas.muted(format!("Waiting for its schema{}", glyphs.ellipsis))],
+            Some(error) => wrap(&format!("{} {error} ({chooser} tries other formats)", glyphs.error), theme.error, width),
+            None => Vec::new(),
+        });
+    }
+    if !reading.suggestions.is_empty() {
+        let words = format!("Could be {}; {chooser} chooses", reading.suggestions.join(", or "));
+        lines.extend(wrap(&words, theme.accent, width));
+    }
+    lines
+}
+
 fn tabs(canvas: &Canvas, inspector: &Inspector) -> Text {
     let label = |tab: Tab| {
-        let name = match (tab, inspector.record.headers.len()) {
+        let name = match (tab, inspector.spec.record.headers.len()) {
             (Tab::Value, _) => "Value".into(),
             (Tab::Key, _) => "Key".into(),
             (Tab::Headers, 0) => "Headers".into(),
@@ -72,7 +116,7 @@ fn tabs(canvas: &Canvas, inspector: &Inspector) -> Text {
             (Tab::Meta, _) => "Meta".into(),
             (Tab::Hex, _) => "Hex".into(),
         };
-        if tab == inspector.tab {
+        if tab == inspector.spec.tab {
             span(format!("[{name}]"), canvas.theme.key)
         } else {
             span(format!(" {name} "), canvas.theme.muted)
@@ -81,13 +125,19 @@ fn tabs(canvas: &Canvas, inspector: &Inspector) -> Text {
     Tab::ALL.map(label).into()
 }
 
-fn hex_row(canvas: &Canvas, bytes: &[u8], row: usize, per_row: usize) -> Text {
-    let bytes = bytes.chunks(per_row).nth(row).unwrap_or_default();
+/// The byte at which decoding failed stands out.
+fn hex_row(canvas: &Canvas, layout: &Layout, bytes: &[u8], row: usize, per_row: usize) -> Text {
+    let (bytes, theme) = (bytes.chunks(per_row).nth(row).unwrap_or_default(), canvas.theme);
     let digits = bytes.chunks(8).map(text::hex).collect::<Vec<_>>().join("  ");
-    let letter = |&byte: &u8| if matches!(byte, b' '..=b'~') { char::from(byte) } else { '.' };
+    let digits = format!("{digits:<0$}", per_row * 3 + per_row.div_ceil(8));
+    let fault = layout.reading.fault_at.and_then(|at| at.checked_sub(row * per_row)).filter(|at| *at < bytes.len());
+    let fault = fault.map_or(0..0, |at| at * 3 + at / 8..at * 3 + at / 8 + 2);
+    let has_match = layout.matches.binary_search(&row).is_ok();
     vec![
-        span(format!("{:06X}  ", row * per_row), canvas.theme.muted),
-        span(format!("{digits:<0$}", per_row * 3 + per_row.div_ceil(8)), canvas.theme.text),
-        span(bytes.iter().map(letter).collect::<String>(), canvas.theme.string),
+        span(format!("{:06X}  ", row * per_row), theme.muted),
+        span(&digits[..fault.start], theme.text),
+        span(&digits[fault.clone()], theme.error.underlined()),
+        span(&digits[fault.end..], theme.text),
+        span(bytes.iter().copied().map(letter).collect::<String>(), if has_match { theme.matched } else { theme.string }),
     ]
 }

@@ -7,12 +7,13 @@ mod groups;
 mod header;
 mod help;
 mod home;
+pub mod index;
 mod inspector;
 mod lanes;
 pub mod lists;
 mod notices;
 mod prompt;
-mod record_table;
+pub mod record_table;
 mod records;
 mod tail;
 mod topics;
@@ -44,7 +45,7 @@ pub fn draw(state: &State, frame: &mut Frame) {
         Some(View::Records(browser)) => records::draw(state, canvas, body, browser, None),
         Some(View::Inspector(inspector)) => match state.browser().filter(|_| state.is_split()) {
             Some(browser) => records::draw(state, canvas, body, browser, Some(inspector)),
-            None => inspector::draw(canvas, body, inspector, true),
+            None => inspector::draw(state, canvas, body, inspector, true),
         },
         Some(View::Tail(live)) => tail::draw(state, canvas, body, live, canvas.title("Tail"), true),
         Some(View::Topic(topic)) => details::draw_topic(state, canvas, body, topic),

@@ -40,6 +40,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, prompt: &Prompt, body: Rect, are
     draw_completions(canvas, prompt, body);
     let (sign, verb) = match prompt.purpose {
         Purpose::Command => (" :", "run"),
+        Purpose::Within { .. } => (" / ", "find in this record"),
         Purpose::Query if state.browser().is_some() => (" / ", "search"),
         Purpose::Query | Purpose::Filter { .. } => (" / ", "filter"),
     };
@@ -98,7 +99,7 @@ fn draw_completions(canvas: &mut Canvas, prompt: &Prompt, body: Rect) {
             span(if prompt.chosen == Some(index) { ">" } else { " " }, canvas.theme.key),
             span(format!("{}{padding} ", completion.label), canvas.theme.text),
             span(format!("{:<key_width$} ", completion.key.as_deref().unwrap_or_default()), canvas.theme.key),
-            span(completion.note, canvas.theme.muted),
+            span(&completion.note, canvas.theme.muted),
         ]
     };
     let first = prompt.chosen.map_or(0, |chosen| (chosen + 1).saturating_sub(rows));

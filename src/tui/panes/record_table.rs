@@ -35,6 +35,7 @@ impl RecordTable<'_> {
         let pattern = time_pattern(&state.clock, times, width);
         let fields = self.fields.paths();
         let mut columns = vec![
+            Column::whole(""),
             Column::whole("TIME").spare(2),
             Column::text(if self.scope.spans_topics() { "TOPIC" } else { "" }, 10, 30),
             Column::figure("P", 2).spare(4),
@@ -42,7 +43,11 @@ impl RecordTable<'_> {
             Column::text("KEY", 12, (width / 4).min(40)).spare(1),
         ];
         let field_width = (width * 2 / 3 / fields.len().max(1)).min(48);
-        let spare = |position: usize| if position < 2 { 0 } else { 6 };
+        let spare = |position: usize| match position {
+            0 | 1 => 0,
+            _ if position < self.fields.chosen().len() => 3,
+            _ => 6,
+        };
         columns.extend(fields.iter().enumerate().map(|(at, path)| {
             Column::text(path.to_string(), field_width.min(width / 3).min(28), field_width).spare(spare(at))
         }));
@@ -63,7 +68,15 @@ impl RecordTable<'_> {
         let glimpse = row.glimpse(self.scope.selection.query.as_deref(), self.fields, &state.setup.decoders);
         let show = |inked: &Inked, shift| spans(theme, inked, visible(inked.text(), shift, width));
         let key_theme = Theme { text: theme.record_key, ..theme.clone() };
+        let glyphs = canvas.glyphs;
         let mut cells = vec![
+            match record.preview() {
+                _ if state.is_marked(record) => vec![span(glyphs.marked, theme.accent)],
+                _ if row.is_gone => vec![span("gone", theme.error)],
+                Some(preview) if preview.may_be_gone => vec![span("?", theme.warning)],
+                _ if glimpse.has_failed => vec![span(glyphs.error, theme.error)],
+                _ => Text::new(),
+            },
             canvas.muted(record.millis().map(|millis| state.clock.format(millis, time_pattern)).unwrap_or_default()),
             canvas.plain(if self.scope.spans_topics() { &record.topic } else { "" }),
             canvas.muted(record.partition.to_string()),
@@ -75,7 +88,7 @@ impl RecordTable<'_> {
         ];
         cells.extend(glimpse.fields.iter().map(|field| show(field, 0)));
         // A row drawn before the columns were chosen has no cells for them.
-        cells.resize(5 + self.fields.paths().len(), Text::new());
+        cells.resize(6 + self.fields.paths().len(), Text::new());
         cells.push(match &glimpse.value {
             None => vec![span(format!("{} tombstone", canvas.glyphs.null), theme.literal)],
             Some(value) if self.shift > 0 => [canvas.muted(canvas.glyphs.ellipsis), show(value, self.shift)].concat(),
@@ -102,7 +115,7 @@ fn time_pattern(clock: &Clock, times: impl Iterator<Item = i64>, width: usize) -
 }
 
 /// The bytes that lie `shift` cells in, and a little more than `width` cells on, so that a cut still shows as one.
-fn visible(content: &str, shift: usize, width: usize) -> Range<usize> {
+pub fn visible(content: &str, shift: usize, width: usize) -> Range<usize> {
     let advance = |from: usize, cells: usize| match content.as_bytes()[from..].iter().take(cells + 1).all(u8::is_ascii)
     {
         true => content.len().min(from + cells),

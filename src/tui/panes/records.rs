@@ -4,13 +4,13 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 
 use super::record_table::{Line, RecordTable};
-use super::{figures, inspector, notices, prompt};
+use super::{figures, index, inspector, notices, prompt};
 use crate::model::GapReason;
 use crate::records::{Order, Progress};
 use crate::text;
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::Command;
-use crate::tui::state::{Browser, Edge, Inspector, State};
+use crate::tui::state::{Browser, Edge, Effort, Inspector, State};
 use crate::tui::widgets::{Canvas, Panel, Text, progress_bar, span};
 
 /// `inspector` has the focus, beside the list.
@@ -23,6 +23,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, browser: &Browser, i
         canvas.warning(format!("No {what} at p{partition} @ {offset}: the list opened at the nearest"))
     };
     below.extend(browser.missed.map(|place| (missed(place), Text::new())));
+    below.extend(index::beneath(state, canvas, browser));
     below.extend(notices::headline(state, canvas, &browser.findings, trouble));
     let heights = [Constraint::Length(above.len() as u16), Constraint::Fill(1), Constraint::Length(below.len() as u16)];
     let [top, mut list, bottom] = Layout::vertical(heights).areas(area);
@@ -32,11 +33,11 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, browser: &Browser, i
     }
 
     if state.is_split() && browser.selected().is_some() {
-        let share = if inspector.is_some() { list.width / 2 } else { (list.width * 2 / 5).min(80) };
+        let share = state.side_width(inspector.is_some());
         let side;
         [list, side] = Layout::horizontal([Constraint::Fill(1), Constraint::Length(share)]).areas(list);
         match inspector.or(state.preview.as_ref()) {
-            Some(shown) => inspector::draw(canvas, side, shown, inspector.is_some()),
+            Some(shown) => inspector::draw(state, canvas, side, shown, inspector.is_some()),
             None => {
                 let inside = canvas.panel(side, Panel::default());
                 let size = text::size(browser.selected().map_or(0, |record| record.view().size() as u64));
@@ -85,7 +86,9 @@ fn extent(canvas: &Canvas, browser: &Browser) -> (&'static str, u64) {
     let listed = browser.window.rows_above.unwrap_or(0) + browser.window.rows.len() as u64;
     let running = browser.counting.iter().chain(browser.reading.iter().map(|(_, running)| running));
     let counted = running.filter(|_| browser.scope.is_search()).map(|running| running.progress.matched).max();
+    let may_be_fewer = browser.window.rows.iter().any(|row| row.record.preview().is_some_and(|it| it.may_be_gone));
     match browser.length() {
+        Some(length) if is_whole && may_be_fewer => (canvas.glyphs.at_most, length),
         Some(length) => (if is_whole { "" } else { canvas.glyphs.at_least }, length),
         None => (canvas.glyphs.at_least, listed.max(counted.unwrap_or(0))),
     }
@@ -149,18 +152,23 @@ pub fn coverage(state: &State, canvas: &Canvas, browser: &Browser, width: u16) -
         (_, Some(running)) => working("counting", running.progress),
         (Some(_), _) => canvas.muted(format!("reading{}", canvas.glyphs.ellipsis)),
         _ if !browser.findings.gaps.is_empty() => canvas.warning("incomplete"),
+        _ if browser.scope.is_offline() || bound == canvas.glyphs.at_most => Text::new(),
         _ if is_search && !bound.is_empty() => canvas.muted("more as you scroll"),
         _ => canvas.good(if bound.is_empty() { "complete" } else { "no gaps" }),
     };
     if is_search {
         let idle = browser.reading.is_none() && browser.counting.is_none() && !browser.stopped;
-        let effort = browser.effort.filter(|_| idle).map(|(scanned, took)| {
+        let effort = browser.effort.filter(|_| idle).map(|Effort { indexed, scanned, took }| {
             let took = if took.as_secs() < 60 && took.as_secs() > 0 {
                 format!("{:.1}s", took.as_secs_f32())
             } else {
                 text::span(took)
             };
-            format!("{} scanned in {took}", grouped(scanned))
+            match (indexed, scanned) {
+                (0, _) => format!("{} scanned in {took}", grouped(scanned)),
+                (_, 0) => format!("{} from the index in {took}", text::count(indexed)),
+                _ => format!("{} from the index, {} scanned, in {took}", text::count(indexed), text::count(scanned)),
+            }
         });
         let found = canvas.title(format!("{bound}{}", counted(length, "match", "matches")));
         return canvas.dotted([found, verdict, canvas.muted(effort.unwrap_or_default())]);
@@ -174,7 +182,8 @@ pub fn coverage(state: &State, canvas: &Canvas, browser: &Browser, width: u16) -
         (false, true) => format!("the {last} {read}; more above"),
         (false, false) => format!("{read}; more above and below"),
     };
-    let as_of = browser.began_millis.map(|millis| format!("as of {}", state.clock.format(millis, "%H:%M:%S")));
+    let began = browser.began_millis.filter(|_| !browser.scope.is_offline());
+    let as_of = began.map(|millis| format!("as of {}", state.clock.format(millis, "%H:%M:%S")));
     canvas.dotted([canvas.plain(span), verdict, canvas.muted(as_of.unwrap_or_default())])
 }
 

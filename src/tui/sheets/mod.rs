@@ -1,7 +1,14 @@
 //! The views that stand alone, each with its state and its drawing, and the commands that open them.
 
 mod cluster;
+mod diff;
+mod export;
+mod formats;
+mod index;
+mod lines;
 mod path;
+mod subject;
+mod subjects;
 
 use super::keys::{Argument, Command, Section};
 use super::state::State;
@@ -11,12 +18,29 @@ use crate::model::Problem;
 pub fn run(state: &mut State, command: Command, argument: &str) -> Option<Result<(), Problem>> {
     match command.spec().section {
         Section::Cluster => Some(cluster::run(state, command, argument)),
-        _ if command == Command::Path => Some(path::open(state, argument)),
-        _ => None,
+        Section::Index if command != Command::Offline => Some(index::run(state, command)),
+        _ => Some(match command {
+            Command::Path => path::open(state, argument),
+            Command::Diff if state.scope().is_some() => diff::of_records(state),
+            Command::Export => export::open(state),
+            Command::Formats => formats::open(state),
+            Command::Format => formats::set_by_name(state, argument),
+            Command::Schema => subject::open_for_record(state),
+            Command::Subject => subject::open_by_name(state, argument),
+            Command::ShowSubjects => {
+                state.open_sheet(subjects::Subjects::default());
+                Ok(())
+            }
+            _ => return None,
+        }),
     }
 }
 
 /// What the argument can be completed to.
 pub fn names(state: &State, argument: Argument) -> Vec<String> {
-    cluster::names(state, argument)
+    match argument {
+        Argument::Format => formats::names(),
+        Argument::Subject => subject::names(state).map(str::to_owned).collect(),
+        _ => cluster::names(state, argument),
+    }
 }

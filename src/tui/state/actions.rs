@@ -14,6 +14,9 @@ impl State {
         if self.with_top_sheet(|sheet, desk| sheet.run(invocation, desk)) == Some(true) {
             return;
         }
+        if self.waits_for_record(invocation) {
+            return;
+        }
         if command.spec().argument.is_some_and(|argument| argument != Argument::AnyTopic) {
             return self.open_palette(Some(command));
         }
@@ -48,7 +51,7 @@ impl State {
                 Context::Topics | Context::Groups | Context::Lanes => self.run_on_home(invocation),
                 Context::Details => self.run_on_details(invocation),
                 Context::Records | Context::Tail | Context::Inspector => self.run_on_records(invocation),
-                Context::Page | Context::Prompt => self.scroll_page(invocation),
+                _ => self.scroll_page(invocation),
             },
         }
     }
@@ -96,12 +99,6 @@ impl State {
 
     fn toggle_time_zone(&mut self) {
         self.clock.shows_local = !self.clock.shows_local;
-        self.preview = None;
-        if let Some(View::Inspector(inspector)) =
-            self.views.last_mut().filter(|view| matches!(view, View::Inspector(it) if it.tab == super::Tab::Meta))
-        {
-            inspector.show(inspector.tab, &self.clock);
-        }
         let zone = self.clock.format(self.clock.now.epoch_millis, "%Z");
         self.say(
             Tone::Plain,
@@ -123,6 +120,9 @@ impl State {
     }
 
     fn back(&mut self) {
+        if let Some(inspector) = self.inspector_mut().filter(|inspector| !inspector.sought.is_empty()) {
+            return inspector.seek("");
+        }
         if let Some(list) = self.focused_list().filter(|list| !list.filter().is_empty()) {
             return list.set_filter("");
         }

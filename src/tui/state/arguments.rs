@@ -87,6 +87,17 @@ pub fn topics(text: &str) -> Vec<String> {
     text.split(separates).filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
+/// Splits at the commas and spaces that are outside quotes.
+pub fn field_list(text: &str) -> impl Iterator<Item = &str> {
+    let (mut quoted, mut escaped) = (false, false);
+    let separates = move |character| {
+        quoted ^= character == '"' && !escaped;
+        escaped = character == '\\' && !escaped;
+        matches!(character, ',' | ' ') && !quoted
+    };
+    text.split(separates).filter(|name| !name.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
     use jiff::tz::{TimeZone, offset};

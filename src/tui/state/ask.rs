@@ -19,6 +19,13 @@ impl<T> Answers<T> {
     pub fn next(&mut self) -> Option<T> {
         self.0.try_recv().ok()
     }
+
+    /// For work that answers once. The place is emptied when it has, or when it has ended without.
+    pub fn take(place: &mut Option<Self>) -> Option<T> {
+        let answer = place.as_mut()?.0.try_recv();
+        place.take_if(|_| !matches!(answer, Err(mpsc::error::TryRecvError::Empty)));
+        answer.ok()
+    }
 }
 
 /// The work's end.
@@ -35,14 +42,30 @@ impl<T> Replies<T> {
     }
 }
 
+impl<T: Send + 'static> Replies<T> {
+    /// A panic is in the log, and leaves the view with no answer.
+    async fn send_blocking(self, work: impl FnOnce() -> T + Send + 'static) {
+        if let Ok(answer) = tokio::task::spawn_blocking(work).await {
+            self.send(answer).await;
+        }
+    }
+}
+
 type Work = Pin<Box<dyn Future<Output = ()> + Send>>;
 
-pub struct Errand(Box<dyn FnOnce(Option<Engine>, Arc<Notify>) -> Work>);
+type Start = Box<dyn FnOnce(Option<Engine>, Arc<Notify>) -> Work>;
+
+pub struct Errand {
+    start: Start,
+    /// The `mpsc::Sender` of its answers, so that a test can stand in for the engine.
+    #[cfg(test)]
+    pub sender: Box<dyn std::any::Any>,
+}
 
 impl Errand {
     /// `answered` is notified after each answer. There is no engine until a cluster is chosen.
     pub fn start(self, engine: Option<Engine>, answered: Arc<Notify>) -> Work {
-        self.0(engine, answered)
+        (self.start)(engine, answered)
     }
 }
 
@@ -69,12 +92,33 @@ impl Effects {
         self.errand(|_, replies| Some(work(replies)))
     }
 
+    pub fn ask_once<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
+        &mut self,
+        work: impl FnOnce(Engine) -> F + 'static,
+    ) -> Answers<T> {
+        self.ask(|engine, replies| {
+            let answer = work(engine);
+            async move { replies.send(answer.await).await }
+        })
+    }
+
+    /// For work that keeps a thread busy.
+    pub fn compute<T: Send + 'static>(&mut self, work: impl FnOnce() -> T + Send + 'static) -> Answers<T> {
+        self.ask_alone(|replies| replies.send_blocking(work))
+    }
+
+    pub fn compute_with<T: Send + 'static>(&mut self, work: impl FnOnce(Engine) -> T + Send + 'static) -> Answers<T> {
+        self.ask(|engine, replies| replies.send_blocking(|| work(engine)))
+    }
+
     fn errand<T: Send + 'static, F: Future<Output = ()> + Send + 'static>(
         &mut self,
         work: impl FnOnce(Option<Engine>, Replies<T>) -> Option<F> + 'static,
     ) -> Answers<T> {
         let (sender, receiver) = mpsc::channel(MAX_WAITING_ANSWERS);
-        self.push(Effect::Ask(Errand(Box::new(move |engine, answered| {
+        #[cfg(test)]
+        let spare = Box::new(sender.clone());
+        let start: Start = Box::new(move |engine, answered| {
             let work = work(engine, Replies { sender: sender.clone(), answered });
             Box::pin(async move {
                 let Some(work) = work else { return };
@@ -83,7 +127,12 @@ impl Effects {
                     () = sender.closed() => {}
                 }
             })
-        }))));
+        });
+        self.push(Effect::Ask(Errand {
+ start,
+ #[cfg(test)]
+ sender: spare,
+ }));
         Answers(receiver)
     }
 }

@@ -22,7 +22,15 @@ const END_OF_TIME: i64 = 32_503_680_000_000;
 pub struct Running {
     id: JobId,
     pub progress: Progress,
-    started: Instant,
+    pub started: Instant,
+}
+
+/// How many records a read went through, by where they came from.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    pub indexed: u64,
+    pub scanned: u64,
+    pub took: Duration,
 }
 
 /// Where the cursor is to go when the rows for it have come.
@@ -43,8 +51,10 @@ pub struct Browser {
     pub reading: Option<(Edge, Running)>,
     pub counting: Option<Running>,
     pub total: Option<u64>,
-    /// By the widest read so far: how many records it went through, and how long it took.
-    pub effort: Option<(u64, Duration)>,
+    /// That of the widest read so far.
+    pub effort: Option<Effort>,
+    /// The topic has just been opened, which is when a manual index syncs.
+    pub wants_sync: bool,
     pub findings: Findings,
     pub failure: Option<Problem>,
     /// The user stopped it, so nothing more is read until they move past the last row.
@@ -75,6 +85,7 @@ impl Browser {
             counting: None,
             total: None,
             effort: None,
+            wants_sync: false,
             findings: Findings::default(),
             failure: None,
             stopped: false,
@@ -99,6 +110,10 @@ impl Browser {
         let kept = (self.counting.take(), self.total, self.effort, std::mem::take(&mut self.columns));
         self.restart(start);
         (self.counting, self.total, self.effort, self.columns) = kept;
+    }
+
+    pub fn redraw_rows(&mut self) {
+        self.window.rows.iter_mut().for_each(Row::redraw);
     }
 
     pub fn owns(&self, id: JobId) -> bool {
@@ -255,7 +270,7 @@ impl Browser {
         let onward = if edge == Edge::Top { &summary.prev } else { &summary.next };
         let held_up = onward.is_some() && !self.stopped && (summary.records == 0 || !summary.limited);
         self.retry_at = held_up.then(|| now + RETRY_AFTER);
-        self.note_effort(summary.scanned, took);
+        self.note_effort(&summary, took);
         self.findings.forget_passing_gaps();
         self.findings.add(summary.gaps, summary.warnings);
         self.window.close(edge, summary.prev, summary.next);
@@ -284,7 +299,7 @@ impl Browser {
                 // A count that missed records is no total.
                 let whole = summary.gaps.iter().all(|gap| gap.reason == GapReason::Undecodable);
                 self.total = whole.then_some(summary.records);
-                self.note_effort(summary.scanned, now.saturating_duration_since(running.started));
+                self.note_effort(&summary, now.saturating_duration_since(running.started));
                 summary.gaps.retain(|gap| gap.reason != GapReason::Cancelled);
                 self.findings.add(summary.gaps, summary.warnings);
             }
@@ -297,9 +312,9 @@ impl Browser {
         }
     }
 
-    fn note_effort(&mut self, scanned: u64, took: Duration) {
-        if self.effort.is_none_or(|(widest, _)| scanned > widest) {
-            self.effort = Some((scanned, took));
+    fn note_effort(&mut self, &Summary { indexed, scanned, .. }: &Summary, took: Duration) {
+        if self.effort.is_none_or(|widest| indexed + scanned > widest.indexed + widest.scanned) {
+            self.effort = Some(Effort { indexed, scanned, took });
         }
     }
 }

@@ -1,191 +1,209 @@
-//! One record in full, a tab at a time, with a cursor on its lines.
+//! One record in full, a tab at a time, with a cursor on its rows.
+//!
+//! Every change only alters the spec. The layout follows when the state settles: at once for a small record, and on
+//! another thread for a large one, while the old layout still takes keys.
 
-use std::cell::{Ref, RefCell};
 use std::sync::Arc;
 
-use super::clock::Clock;
 use super::cursor::{Cursor, Motion};
-use crate::codec::{Decoder, Format, Side};
-use crate::model::{Record, TimestampKind};
+use super::{Answers, Clock, Effects};
+use crate::codec::Decoder;
+use crate::model::Record;
 use crate::query::Query;
 use crate::text;
-use crate::tui::content::{self, Document, Piece, Pointed};
+use crate::tui::content::{Body, Document, Layout, Piece, Pointed, Spec, Tab};
 use crate::tui::keys::Invocation;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tab {
-    Value,
-    Key,
-    Headers,
-    Meta,
-    Hex,
-}
+const MAX_INSTANT_BYTES: usize = 256_000;
+/// Text in gzip can be many times the size of its bytes.
+const MAX_INSTANT_GZIP_BYTES: usize = 8_000;
 
-impl Tab {
-    pub const ALL: [Self; 5] = [Self::Value, Self::Key, Self::Headers, Self::Meta, Self::Hex];
-
-    pub fn step(self, forwards: bool) -> Self {
-        Self::ALL[(self as usize + if forwards { 1 } else { Self::ALL.len() - 1 }) % Self::ALL.len()]
-    }
-}
-
-pub enum Body {
-    Lines(Document),
-    /// Its rows are made as they are drawn.
-    Hex(Side),
+/// Where the cursor goes in the next layout.
+enum Anchor {
+    /// The lines are the same, so it stays on its text.
+    Stay,
+    Move(Motion),
+    /// The first of these values that is shown.
+    Value(Vec<u64>),
+    /// The first match from this value on, or else the byte that did not decode.
+    Match(Vec<u64>),
 }
 
 pub struct Inspector {
-    pub record: Arc<Record>,
-    pub tab: Tab,
-    pub body: Body,
-    /// Of the value, or of the key on its tab.
-    pub format: Format,
-    pub decode_error: Option<String>,
+    pub spec: Spec,
+    /// `None` until a large record's first layout has come.
+    pub layout: Option<Layout>,
     pub cursor: Cursor,
-    decoder: Arc<Decoder>,
-    query: Option<Arc<Query>>,
-    /// The width that the pane was last drawn at, and the rows for it once they are needed.
-    layout: RefCell<(u16, Option<Vec<Piece>>)>,
+    /// What is looked for within the record, as it was typed.
+    pub sought: String,
+    /// Why there is only the index's excerpt.
+    pub unfetched: Option<String>,
+    anchor: Anchor,
+    is_stale: bool,
+    work: Option<Answers<Layout>>,
+}
+
+pub fn is_large(record: &Record) -> bool {
+    let is_gzip = record.value.as_ref().is_some_and(|value| value.starts_with(&[0x1F, 0x8B]));
+    record.footprint() > if is_gzip { MAX_INSTANT_GZIP_BYTES } else { MAX_INSTANT_BYTES }
 }
 
 impl Inspector {
-    pub fn new(record: Arc<Record>, decoder: Arc<Decoder>, query: Option<Arc<Query>>, tab: Tab, clock: &Clock) -> Self {
-        let side = if tab == Tab::Key { Side::Key } else { Side::Value };
-        let decoded = decoder.decode(side, &record.view());
-        let searched = query.as_deref();
-        let document = match tab {
-            Tab::Hex if record.value.as_ref().is_some_and(|value| !value.is_empty()) => None,
-            Tab::Value | Tab::Key | Tab::Hex => Document::payload(side, &decoded, searched),
-            Tab::Headers => Some(Document::headers(&record, &decoder, searched)),
-            Tab::Meta => Some(Document::table(facts(&record, &decoder, clock), None)),
+    /// It opens at the first match.
+    pub fn new(spec: Spec) -> Self {
+        let (cursor, sought, anchor) = (Cursor::default(), String::new(), Anchor::Match(Vec::new()));
+        Self { spec, layout: None, cursor, sought, unfetched: None, anchor, is_stale: true, work: None }
+    }
+
+    pub fn settle(&mut self, width: u16, clock: &Clock, effects: &mut Effects) {
+        let time = self.spec.record.millis().map(|millis| clock.in_full(millis)).unwrap_or_default();
+        self.is_stale |= width != self.spec.width || (time != self.spec.time && self.spec.tab == Tab::Meta);
+        (self.spec.width, self.spec.time) = (width, time);
+        if let Some(layout) = Answers::take(&mut self.work).filter(|_| !self.is_stale) {
+            self.show(layout);
+        }
+        if !self.is_stale {
+            return;
+        }
+        if !is_large(&self.spec.record) {
+            (self.is_stale, self.work) = (false, None);
+            self.show(self.spec.lay_out());
+        } else if self.work.is_none() {
+            let spec = self.spec.clone();
+            (self.is_stale, self.work) = (false, Some(effects.compute(move || spec.lay_out())));
+        }
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.work.is_some()
+    }
+
+    fn show(&mut self, layout: Layout) {
+        let place = self.lines().and_then(|(_, pieces)| pieces.get(self.cursor.index));
+        let place = place.map(|piece| (piece.line, piece.bytes.start));
+        let byte = self.layout.as_ref().and_then(|old| match old.body {
+            Body::Hex { per_row, .. } => Some(self.cursor.index * per_row),
+            Body::Lines(..) => None,
+        });
+        let row_of = |lineage: &[u64]| match &layout.body {
+            Body::Lines(document, pieces) => {
+                let line = document.line_of(lineage).unwrap_or(0);
+                pieces.partition_point(|piece| piece.line < line)
+            }
+            Body::Hex { per_row, .. } => byte.or(layout.reading.fault_at).unwrap_or(0) / per_row,
         };
-        let (format, decode_error) = (decoded.format, decoded.error);
-        let (body, layout) = (document.map_or(Body::Hex(side), Body::Lines), RefCell::new((80, None)));
-        Self { record, tab, body, format, decode_error, cursor: Cursor::default(), decoder, query, layout }
+        let motion = match (std::mem::replace(&mut self.anchor, Anchor::Stay), &layout.body, place) {
+            (Anchor::Move(motion), ..) => motion,
+            (Anchor::Stay, Body::Lines(_, pieces), Some(place)) => {
+                Motion::To(pieces.partition_point(|piece| (piece.line, piece.bytes.start) <= place).saturating_sub(1))
+            }
+            (Anchor::Stay, ..) => Motion::To(row_of(&[])),
+            (Anchor::Value(lineage), ..) => Motion::To(row_of(&lineage)),
+            (Anchor::Match(lineage), ..) => {
+                let (from, matches) = (row_of(&lineage), &layout.matches);
+                Motion::To(matches.iter().find(|row| **row >= from).or(matches.first()).copied().unwrap_or(from))
+            }
+        };
+        self.cursor.apply(motion, layout.rows());
+        self.layout = Some(layout);
     }
 
-    /// Takes the place of `earlier` on screen, at the same line, so that records can be compared by flipping.
-    pub fn in_place_of(mut self, earlier: &Self) -> Self {
-        self.fit(earlier.layout.borrow().0);
-        self.cursor = earlier.cursor.clone();
-        self.cursor.apply(Motion::By(0), self.len());
-        self
+    fn change(&mut self, anchor: Anchor) {
+        (self.anchor, self.is_stale) = (anchor, true);
     }
 
-    pub fn show(&mut self, tab: Tab, clock: &Clock) {
-        let width = self.layout.borrow().0;
-        *self = Self::new(self.record.clone(), self.decoder.clone(), self.query.clone(), tab, clock);
-        self.fit(width);
-    }
-
-    pub fn at_first_match(mut self) -> Self {
-        if let Some(&row) = self.matching_rows().first() {
-            self.cursor.apply(Motion::To(row), self.len());
-        }
-        self
-    }
-
-    pub fn fit(&self, width: u16) {
-        if self.layout.borrow().0 != width {
-            self.layout.replace((width, None));
+    pub fn lines(&self) -> Option<(&Document, &[Piece])> {
+        match &self.layout.as_ref()?.body {
+            Body::Lines(document, pieces) => Some((document, pieces)),
+            Body::Hex { .. } => None,
         }
     }
 
-    /// None, for hex.
-    pub fn pieces(&self) -> Ref<'_, [Piece]> {
-        if let Body::Lines(document) = &self.body
-            && self.layout.borrow().1.is_none()
-        {
-            let width = self.layout.borrow().0;
-            self.layout.replace((width, Some(document.wrap(width))));
-        }
-        Ref::map(self.layout.borrow(), |(_, pieces)| pieces.as_deref().unwrap_or_default())
+    fn line(&self) -> Option<(&Document, usize)> {
+        self.lines().and_then(|(document, pieces)| Some((document, pieces.get(self.cursor.index)?.line)))
     }
 
-    pub fn hex_bytes_per_row(&self) -> usize {
-        match self.layout.borrow().0 {
-            75.. => 16,
-            42.. => 8,
-            _ => 4,
+    fn lineage(&self) -> Vec<u64> {
+        match (self.line(), &self.anchor) {
+            (Some((document, line)), _) => document.lineage(line),
+            (None, Anchor::Value(lineage)) => lineage.clone(),
+            (None, _) => Vec::new(),
         }
     }
 
-    pub fn bytes(&self, side: Side) -> &[u8] {
-        side.bytes(&self.record.view()).unwrap_or_default()
-    }
-
-    pub fn len(&self) -> usize {
-        match self.body {
-            Body::Lines(_) => self.pieces().len(),
-            Body::Hex(side) => self.bytes(side).len().div_ceil(self.hex_bytes_per_row()),
-        }
-    }
-
-    /// The cursor's row, which a wider pane can have left beyond the end.
-    pub fn row(&self) -> usize {
-        self.cursor.index.min(self.len().saturating_sub(1))
-    }
-
-    pub fn line(&self) -> usize {
-        self.pieces().get(self.row()).map_or(0, |piece| piece.line)
+    /// The names that lead to the cursor.
+    pub fn place(&self) -> String {
+        self.line().map(|(document, line)| document.names(line).join(".")).unwrap_or_default()
     }
 
     pub fn pointed(&self) -> Option<Pointed> {
-        match &self.body {
-            Body::Lines(document) => document.pointed(self.line()),
-            Body::Hex(side) => Some(Pointed { place: "hex".into(), text: text::hex(self.bytes(*side)), term: None }),
+        if let Body::Hex { .. } = self.layout.as_ref()?.body {
+            let text = text::hex(self.spec.tab.side().bytes(&self.spec.record.view())?);
+            return Some(Pointed { place: "hex".into(), text, ..Pointed::default() });
         }
+        self.line().and_then(|(document, line)| document.pointed(line))
+    }
+
+    pub fn show_tab(&mut self, tab: Tab) {
+        (self.spec.tab, self.layout, self.cursor) = (tab, None, Cursor::default());
+        self.change(Anchor::Value(Vec::new()));
+    }
+
+    /// Keeps the tab, the folds and the field under the cursor, so that records can be compared by flipping.
+    pub fn show_record(&mut self, record: Arc<Record>, decoder: Arc<Decoder>, at_match: bool) {
+        self.change(if at_match { Anchor::Match(Vec::new()) } else { Anchor::Value(self.lineage()) });
+        self.layout.take_if(|_| at_match || is_large(&record));
+        (self.spec.record, self.spec.decoder, self.unfetched) = (record, decoder, None);
+    }
+
+    pub fn decode_with(&mut self, decoder: Arc<Decoder>) {
+        self.spec.decoder = decoder;
+        let was_read = self.layout.as_ref().is_some_and(|layout| layout.reading.error.is_none());
+        self.change(if was_read { Anchor::Value(self.lineage()) } else { Anchor::Match(Vec::new()) });
+    }
+
+    pub fn toggle_fold(&mut self) {
+        if let Some((id, fold)) = self.line().and_then(|(document, line)| document.fold_around(line)) {
+            self.spec.shape.toggle(id, fold);
+            self.change(Anchor::Value(vec![id]));
+        }
+    }
+
+    pub fn fold_all(&mut self, compact: bool) {
+        self.spec.shape.fold_all(compact);
+        self.change(Anchor::Value(self.lineage()));
+    }
+
+    /// Unfolds everything, so that no match is hidden. Empty text ends the search.
+    pub fn seek(&mut self, text: &str) {
+        if text == self.sought {
+            return;
+        }
+        text.clone_into(&mut self.sought);
+        self.spec.sought = Query::literal(text).ok().map(Arc::new);
+        if self.spec.sought.is_none() {
+            return self.change(Anchor::Value(self.lineage()));
+        }
+        self.spec.shape.fold_all(false);
+        self.change(Anchor::Match(self.lineage()));
     }
 
     pub fn travel(&mut self, invocation: Invocation) {
-        if let Some(motion) = self.cursor.motion(invocation) {
-            self.cursor.index = self.row();
-            self.cursor.apply(motion, self.len());
+        match (self.cursor.motion(invocation), &self.layout) {
+            (Some(motion), Some(layout)) => self.cursor.apply(motion, layout.rows()),
+            (Some(motion), None) => self.anchor = Anchor::Move(motion),
+            (None, _) => {}
         }
     }
 
-    /// Returns whether this tab has another match that way.
+    /// Returns whether this tab has another match that way. A search within the record goes round.
     pub fn go_to_match(&mut self, forwards: bool) -> bool {
-        let (rows, at) = (self.matching_rows(), self.row());
-        let found = if forwards { rows.iter().find(|row| **row > at) } else { rows.iter().rfind(|row| **row < at) };
-        found.inspect(|&&row| self.cursor.apply(Motion::To(row), self.len())).is_some()
+        let Some(layout) = &self.layout else { return true };
+        let (rows, at, goes_round) = (&layout.matches, self.cursor.index, !self.sought.is_empty());
+        let found = match forwards {
+            true => rows.iter().find(|row| **row > at).or(rows.first().filter(|_| goes_round)),
+            false => rows.iter().rfind(|row| **row < at).or(rows.last().filter(|_| goes_round)),
+        };
+        found.inspect(|&&row| self.cursor.apply(Motion::To(row), layout.rows())).is_some() || goes_round
     }
-
-    fn matching_rows(&self) -> Vec<usize> {
-        let (Body::Lines(document), Some(_)) = (&self.body, &self.query) else { return Vec::new() };
-        let pieces = self.pieces();
-        (0..pieces.len()).filter(|&row| document.inked.has_match(pieces[row].bytes.clone())).collect()
-    }
-}
-
-fn facts(record: &Record, decoder: &Decoder, clock: &Clock) -> Vec<(Pointed, Option<&'static str>)> {
-    let fact = |place: &str, text: String, term: Option<String>| (Pointed { place: place.into(), text, term }, None);
-    let bytes = |count: usize| content::counted(count as u64, "byte", "bytes");
-    let part = |side: Side| match (side.bytes(&record.view()), decoder.decode(side, &record.view()).format) {
-        (None, _) => if side == Side::Key { "none" } else { "none (a tombstone)" }.to_owned(),
-        (Some(raw), Format::Base64) => format!("{}, binary", bytes(raw.len())),
-        (Some(raw), format) => format!("{}, {}", bytes(raw.len()), format.name()),
-    };
-    let Record { partition, offset, .. } = record;
-    let mut facts = vec![
-        fact("topic", record.topic.to_string(), None),
-        fact("partition", partition.to_string(), Some(format!("@partition={partition}"))),
-        fact("offset", offset.to_string(), Some(format!("@partition={partition} @offset={offset}"))),
-    ];
-    match record.timestamp {
-        None => facts.push(fact("time", "none".into(), None)),
-        Some(timestamp) => {
-            let term = || Some(format!("@time={}", timestamp.millis));
-            let setter = if timestamp.kind == TimestampKind::Create { "the producer" } else { "the broker" };
-            facts.push(fact("time", clock.in_full(timestamp.millis), term()));
-            facts.push(fact("epoch ms", timestamp.millis.to_string(), term()));
-            facts.push(fact("time set by", setter.into(), None));
-        }
-    }
-    facts.push(fact("key", part(Side::Key), None));
-    facts.push(fact("value", part(Side::Value), None));
-    facts.push(fact("headers", record.headers.len().to_string(), None));
-    facts.push(fact("size", bytes(record.view().size()), Some(format!("@size={}", record.view().size()))));
-    facts
 }

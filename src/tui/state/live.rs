@@ -138,6 +138,26 @@ impl Live {
         self.ring[*self.shown.get(self.cursor.index)?].record()
     }
 
+    fn rows_mut(&mut self) -> impl Iterator<Item = &mut Row> {
+        self.ring.iter_mut().filter_map(|entry| if let Entry::Record { row, .. } = entry { Some(row) } else { None })
+    }
+
+    pub fn redraw_rows(&mut self) {
+        self.rows_mut().for_each(Row::redraw);
+    }
+
+    /// Puts a whole record in the place of the index's row for it.
+    pub fn replace(&mut self, stand_in: &Arc<Record>, whole: &Arc<Record>) {
+        let Some(row) = self.rows_mut().find(|row| Arc::ptr_eq(&row.record, stand_in)) else { return };
+        *row = Row::new(whole.clone());
+        self.ring_bytes = self.ring_bytes + whole.footprint() - stand_in.footprint();
+    }
+
+    /// In the order shown.
+    pub fn records(&self) -> Vec<Arc<Record>> {
+        self.shown.iter().filter_map(|&place| self.ring[place].record().cloned()).collect()
+    }
+
     /// Per second, lately.
     pub fn rates(&self, now: Instant) -> Flow {
         let age = |at: Instant| now.saturating_duration_since(at);

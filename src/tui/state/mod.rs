@@ -4,7 +4,12 @@ mod actions;
 mod arguments;
 mod ask;
 mod browser;
+mod chores;
 mod clock;
+mod columns;
+mod indexed;
+mod pointing;
+mod typing;
 mod cluster;
 mod cursor;
 mod effect;
@@ -20,20 +25,23 @@ mod update;
 mod window;
 
 use std::cell::Cell;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
 use ratatui::layout::Size;
 
-pub use arguments::topics as topic_list;
+pub use arguments::{field_list, topics as topic_list};
 pub use ask::{Answers, Replies};
-pub use browser::Browser;
+pub use browser::{Browser, Effort};
 pub use clock::{Clock, Moment};
 pub use cluster::*;
 pub use cursor::{Cursor, Motion};
 pub use effect::{Effect, Effects, Event, JobId};
-pub use inspector::{Body, Inspector, Tab};
+pub use indexed::is_same;
+pub use inspector::Inspector;
+#[cfg(test)]
+pub use typing::Offer;
 pub use list::{AnyList, Item, List, Sort};
 pub use live::{Entry, Live};
 pub use prompt::{Feedback, Prompt, Purpose, edit};
@@ -45,7 +53,10 @@ use super::content::Decoders;
 use super::keys::{Context, Keymap, Sequence};
 use super::look::{Glyphs, Theme};
 use crate::config::Tuning;
+use crate::engine::index::Indexes;
 use crate::history::History;
+use crate::model::{Problem, Record};
+use crate::query::FieldPath;
 use crate::projection::Snapshot;
 
 /// Past this many, the oldest view gives way, since each can hold pages of records.
@@ -120,6 +131,18 @@ pub struct State {
     pub message: Option<Message>,
     pub past_messages: VecDeque<Message>,
     pub effects: Effects,
+    /// The records that the user has marked, in that order.
+    pub marks: Vec<Arc<Record>>,
+    pub indexes: Arc<Indexes>,
+    /// The user's, by the topics of a list.
+    columns: BTreeMap<String, Vec<FieldPath>>,
+    unsaved_columns: BTreeSet<String>,
+    saving_columns: Option<Answers<Result<(), Problem>>>,
+    chores: Vec<chores::Chore>,
+    news: Answers<chores::News>,
+    /// Whole records are being read for the index's rows on screen, or will be again at this time, after a failure.
+    is_fetching: bool,
+    fetch_after: Option<Instant>,
     pub history: History,
     digit_due: Option<Instant>,
     /// The last key was a `stop` with nothing to stop.
@@ -130,7 +153,8 @@ pub struct State {
 
 impl State {
     pub fn new(setup: Setup, theme: Theme, clock: Clock, size: Size, history: History) -> Self {
-        Self {
+        let mut effects = Effects::default();
+        let mut state = Self {
             setup,
             theme,
             clock,
@@ -145,11 +169,22 @@ impl State {
             message: None,
             past_messages: VecDeque::new(),
             history,
-            effects: Effects::default(),
+            news: chores::watch(&mut effects),
+            effects,
+            marks: Vec::new(),
+            indexes: Arc::default(),
+            columns: BTreeMap::new(),
+            unsaved_columns: BTreeSet::new(),
+            saving_columns: None,
+            chores: Vec::new(),
+            is_fetching: false,
+            fetch_after: None,
             digit_due: None,
             quit_armed: false,
             interest: None,
-        }
+        };
+        state.recall_topics();
+        state
     }
 
     /// Where commands go, whether or not a prompt is open over it.

@@ -1,10 +1,12 @@
 //! The `:` line: commands by name, their arguments, and completion of both.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::arguments::{self, Place, bad};
 use super::{Effect, Feedback, Purpose, Scope, State, ranges};
+use crate::codec::Content;
 use crate::model::Problem;
 use crate::query::Query;
 use crate::records::{Order, Start};
@@ -18,7 +20,7 @@ pub struct Completion {
     /// The whole line once it is taken.
     pub line: String,
     pub label: String,
-    pub note: &'static str,
+    pub note: Cow<'static, str>,
     pub key: Option<String>,
 }
 
@@ -47,16 +49,15 @@ impl State {
     pub fn open_palette(&mut self, command: Option<Command>) {
         let argument = match command {
             Some(Command::Save) => self.selected_record().map(|record| {
-                let format = (self.setup.decoders)(&record.topic).value(&record.view()).format.name();
-                let ending = if format == "json" {
-                    format
-                } else if format == "text" {
-                    "txt"
-                } else {
-                    "bin"
+                let decoded = (self.setup.decoders)(&record.topic).value(&record.view());
+                let ending = match decoded.content {
+                    _ if !matches!(&decoded.content, Content::Json(it) | Content::Text(it) if Some(it.as_bytes()) == record.value.as_deref()) => "bin",
+                    Content::Json(_) => "json",
+                    _ => "txt",
                 };
                 format!("{}-{}-{}.{ending}", record.topic, record.partition, record.offset)
             }),
+            Some(Command::Columns) => Some(self.column_list()),
             Some(Command::Search) => Some(self.topics_at_hand().join(",") + " "),
             _ => None,
         };
@@ -101,7 +102,7 @@ impl State {
             let complete = |command: Command| Completion {
                 line: format!("{}{}", command.name(), if command.spec().argument.is_some() { " " } else { "" }),
                 label: command.usage(),
-                note: command.spec().description,
+                note: command.spec().description.into(),
                 key: self.setup.keymap.hint(self.context(), command),
             };
             let commands = ranked(split(line).0, self.commands_here(), |command| command.name());
@@ -125,7 +126,7 @@ impl State {
         };
         let stem = &line[..line.len() - typed.len()];
         let complete =
-            |name: &str| Completion { line: format!("{stem}{name}"), label: name.into(), note: "", key: None };
+            |name: &str| Completion { line: format!("{stem}{name}"), label: name.into(), note: "".into(), key: None };
         let completions = ranked(typed, names.into_iter(), |name| name).into_iter().map(complete).collect();
         (Feedback::Hint(command.spec().description.into()), completions)
     }
@@ -187,6 +188,10 @@ impl State {
             Command::Group => self.show_group(must_exist("group", self.group_names().collect())?),
             Command::Theme => self.effects.push(Effect::LoadTheme(argument.to_owned())),
             Command::Goto => self.go_to(arguments::place(argument, &self.clock)?)?,
+            Command::Columns => self.set_columns(argument)?,
+            Command::Save if self.selected_record().is_some_and(|record| record.preview().is_some()) => {
+                return Err(bad("This row comes from the index", "Open the record first, which fetches it."));
+            }
             Command::Save => {
                 let record = self.selected_record().filter(|record| record.value.is_some());
                 let record = record.ok_or_else(|| bad("There is no value here", "Select a record that has one."))?;

@@ -3,6 +3,7 @@
 use tui_input::{Input, InputRequest};
 
 use super::palette::Completion;
+use super::typing::Typing;
 use super::{Effect, State};
 use crate::history::Kind;
 use crate::query::Query;
@@ -16,6 +17,10 @@ pub enum Purpose {
     Filter {
         earlier: String,
         selected: Option<String>,
+    },
+    /// Marks text in the inspector's record with each key. Cancelling brings the earlier text back.
+    Within {
+        earlier: String,
     },
     Query,
     Command,
@@ -43,6 +48,7 @@ pub struct Prompt {
     pub completions: Vec<Completion>,
     /// The completion that is in the line now.
     pub chosen: Option<usize>,
+    pub(super) typing: Typing,
     /// Which line of the history is shown, and what had been typed before.
     recalled: Option<(usize, String)>,
 }
@@ -50,7 +56,7 @@ pub struct Prompt {
 impl Prompt {
     fn history_kind(&self) -> Option<Kind> {
         match self.purpose {
-            Purpose::Filter { .. } => None,
+            Purpose::Filter { .. } | Purpose::Within { .. } => None,
             Purpose::Query => Some(Kind::Query),
             Purpose::Command => Some(Kind::Command),
         }
@@ -96,13 +102,16 @@ impl Prompt {
 
 impl State {
     pub(super) fn open_prompt(&mut self, purpose: Purpose, line: String) {
-        let (input, completions) = (Input::new(line), Vec::new());
+        let (input, completions, typing) = (Input::new(line), Vec::new(), Typing::default());
         self.prompt =
-            Some(Prompt { purpose, input, feedback: Feedback::None, completions, chosen: None, recalled: None });
+            Some(Prompt { purpose, input, feedback: Feedback::None, completions, chosen: None, typing, recalled: None });
         self.review_prompt();
     }
 
     pub(super) fn open_find(&mut self) {
+        if let Some(earlier) = self.inspector_mut().map(|inspector| inspector.sought.clone()) {
+            return self.open_prompt(Purpose::Within { earlier }, String::new());
+        }
         match self
             .focused_list()
             .map(|list| Purpose::Filter { earlier: list.filter().to_owned(), selected: list.selected_name() })
@@ -149,6 +158,10 @@ impl State {
                 // With one way to go on, the next Tab is about the next word.
                 if prompt.completions.len() == 1 {
                     self.review_prompt();
+                } else if matches!(prompt.purpose, Purpose::Query) {
+                    let line = prompt.input.value().to_owned();
+                    let feedback = self.review_query(&line, 0);
+                    self.prompt.iter_mut().for_each(|prompt| prompt.feedback = feedback.clone());
                 }
                 return;
             }
@@ -179,7 +192,8 @@ impl State {
         let line = prompt.input.value();
         match prompt.purpose {
             Purpose::Filter { .. } => self.focused_list().into_iter().for_each(|list| list.set_filter(line)),
-            Purpose::Query => prompt.feedback = self.review_query(line, 0),
+            Purpose::Within { .. } => self.inspector_mut().into_iter().for_each(|inspector| inspector.seek(line)),
+            Purpose::Query => (prompt.feedback, prompt.completions) = (self.review_query(line, 0), Vec::new()),
             Purpose::Command => (prompt.feedback, prompt.completions) = self.review_command(line),
         }
         self.prompt = Some(Prompt { chosen: None, ..prompt });
@@ -204,12 +218,14 @@ impl State {
         let Some(mut prompt) = self.prompt.take() else { return };
         let line = prompt.input.value().to_owned();
         let outcome = match prompt.purpose {
-            Purpose::Filter { .. } => Ok(()),
+            Purpose::Filter { .. } | Purpose::Within { .. } => Ok(()),
             Purpose::Command => self.run_line(&line),
             Purpose::Query => match Query::parse(&line, self.clock.now.epoch_millis) {
                 Err(_) if !line.trim().is_empty() => Err(self.review_query(&line, 0)),
                 query => {
-                    self.search(&line, query.ok());
+                    if !self.keep_trial(&mut prompt) {
+ self.search(&line, query.ok());
+}
                     Ok(())
                 }
             },
@@ -227,7 +243,11 @@ impl State {
     }
 
     fn cancel(&mut self) {
-        let Some(prompt) = self.prompt.take() else { return };
+        let Some(mut prompt) = self.prompt.take() else { return };
+        self.end_trial(&mut prompt);
+        if let (Purpose::Within { earlier }, Some(inspector)) = (&prompt.purpose, self.inspector_mut()) {
+            inspector.seek(earlier);
+        }
         // A slow link can turn an arrow into Esc, so what was typed stays one `earlier` away.
         prompt.history_kind().into_iter().for_each(|kind| self.history.add(kind, prompt.input.value()));
         if let (Purpose::Filter { earlier, selected }, Some(list)) = (prompt.purpose, self.focused_list()) {

@@ -3,33 +3,34 @@
 use std::sync::Arc;
 
 use super::live::BACKLOG;
-use super::{Browser, Effect, Inspector, Live, Scope, State, Tab, Tone, View};
-use crate::codec::{Content, Side};
-use crate::model::{Problem, Record};
+use super::{Browser, Inspector, Live, Scope, State, Tone, View};
+use crate::codec::Side;
+use crate::model::Record;
 use crate::query::Query;
-use crate::records::{Order, Start, TailStart};
-use crate::text;
-use crate::tui::content;
+use crate::records::{IndexUse, Order, Start, TailStart};
+use crate::tui::content::{Shape, Spec, Tab};
 use crate::tui::keys::{Command, Context, Invocation};
 
-/// 100 kB once encoded. Several terminals silently drop a longer OSC 52 sequence.
-const MAX_COPY_BYTES: usize = 74_994;
 const SHIFT_CELLS: usize = 16;
 const MAX_SHIFT_CELLS: usize = 1200;
 
 impl State {
     pub fn browse(&mut self, scope: Scope, order: Order, start: Start) {
-        self.push(View::Records(Box::new(Browser::new(scope, order, start, self.setup.tuning.page_bytes))));
+        let is_open = self.browser().is_some_and(|open| open.scope.selection.topics == scope.selection.topics);
+        let mut browser = Browser::new(scope, order, start, self.setup.tuning.page_bytes);
+        browser.wants_sync = !is_open;
+        self.push(View::Records(Box::new(browser)));
     }
 
-    pub fn follow(&mut self, scope: Scope) {
+    pub fn follow(&mut self, mut scope: Scope) {
+        scope.selection.index = IndexUse::Rows;
         let live = Live::new(scope, TailStart::Last(BACKLOG), self.setup.tuning.scrollback_bytes);
         self.push(View::Tail(Box::new(live)));
     }
 
     pub fn selected_record(&self) -> Option<Arc<Record>> {
         match self.views.last() {
-            Some(View::Inspector(inspector)) => Some(inspector.record.clone()),
+            Some(View::Inspector(inspector)) => Some(inspector.spec.record.clone()),
             _ => self.selected_in_list(),
         }
     }
@@ -38,10 +39,43 @@ impl State {
         self.browser().and_then(Browser::selected).or_else(|| self.live()?.selected()).cloned()
     }
 
-    pub(super) fn inspect(&self, record: Arc<Record>, tab: Tab) -> Inspector {
-        let (decoder, query) =
-            ((self.setup.decoders)(&record.topic), self.scope().and_then(|it| it.selection.query.clone()));
-        Inspector::new(record, decoder, query, tab, &self.clock)
+    /// An inspector learns its width and its time when the state settles.
+    pub fn spec_of(&self, record: Arc<Record>, tab: Tab) -> Spec {
+        let (decoder, shape) = ((self.setup.decoders)(&record.topic), Shape::default());
+        let query = self.scope().and_then(|scope| scope.selection.query.clone());
+        Spec { record, decoder, tab, shape, query, sought: None, time: String::new(), width: 0 }
+    }
+
+    pub(super) fn inspector_mut(&mut self) -> Option<&mut Inspector> {
+        if let View::Inspector(inspector) = self.views.last_mut()? { Some(inspector) } else { None }
+    }
+
+    /// The width of the pane beside a list: the inspector's if it has the focus, or else the preview's.
+    pub fn side_width(&self, is_focused: bool) -> u16 {
+        if is_focused { self.size.width / 2 } else { (self.size.width / 5 * 2).min(80) }
+    }
+
+    pub(super) fn settle_inspectors(&mut self) {
+        /// A border and a space on each side.
+        const FRAME: u16 = 4;
+        let record = self.browser().filter(|_| self.is_split()).and_then(Browser::selected);
+        let record = record.filter(|record| !super::inspector::is_large(record));
+        if record.map(Arc::as_ptr) != self.preview.as_ref().map(|preview| Arc::as_ptr(&preview.spec.record)) {
+            self.preview = record.map(|record| Inspector::new(self.spec_of(record.clone(), Tab::Value)));
+        }
+        let own = if self.is_split() { self.side_width(true) } else { self.size.width };
+        let [own, beside] = [own, self.side_width(false)].map(|width| width.saturating_sub(FRAME));
+        self.preview.iter_mut().for_each(|preview| preview.settle(beside, &self.clock, &mut self.effects));
+        if let Some(View::Inspector(inspector)) = self.views.last_mut() {
+            inspector.settle(own, &self.clock, &mut self.effects);
+        }
+    }
+
+    /// After a change to how records are read, which changes what a query matches.
+    pub fn search_again(&mut self) {
+        if let Some(scope) = self.scope().filter(|scope| scope.is_search()).cloned() {
+            self.rescope(scope);
+        }
     }
 
     pub(super) fn close_inspector(&mut self) {
@@ -75,10 +109,18 @@ impl State {
 
     pub(super) fn run_on_records(&mut self, invocation: Invocation) {
         let inspecting = self.context() == Context::Inspector;
+        let is_seeking = self.inspector_mut().is_some_and(|inspector| !inspector.sought.is_empty());
+        let has_matches = is_seeking || self.scope().is_some_and(Scope::is_search);
         match invocation.command {
             Command::Open => self.open_inspector(),
             Command::Follow => self.follow_from_here(),
-            Command::FindValue => self.find_value(),
+            command @ (Command::FindValue | Command::Narrow | Command::Exclude) => self.find_value(command),
+            Command::Column => self.make_column(),
+            Command::CopyPath => self.copy_path(),
+            Command::Pager => self.open_pager(),
+            Command::Mark => self.toggle_record_mark(),
+            Command::Unmark => self.marks.clear(),
+            Command::Offline => self.toggle_offline(),
             Command::Copy if inspecting => self.copy_pointed(),
             Command::Copy => self.copy_side(Side::Value),
             Command::CopyKey => self.copy_side(Side::Key),
@@ -96,13 +138,14 @@ impl State {
                     browser.order = if browser.order == Order::Newest { Order::Oldest } else { Order::Newest };
                 }
                 browser.restart(Start::Edge);
+                browser.wants_sync = invocation.command == Command::Reload;
             }
             Command::Zoom => self.browser_mut().into_iter().for_each(|browser| browser.zoomed ^= true),
             Command::Pause => match self.views.last_mut() {
                 Some(View::Tail(live)) => live.toggle_pause(&mut self.effects),
                 _ => self.home.tail.iter_mut().for_each(|live| live.toggle_pause(&mut self.effects)),
             },
-            Command::NextMatch | Command::PreviousMatch if !self.scope().is_some_and(Scope::is_search) => {
+            Command::NextMatch | Command::PreviousMatch if !has_matches => {
                 self.say(Tone::Plain, format!("There is no search yet: {} starts one", self.way_to(Command::Find)));
             }
             _ if inspecting => self.run_in_inspector(invocation),
@@ -129,18 +172,20 @@ impl State {
     fn open_inspector(&mut self) {
         let Some(record) = self.selected_record() else { return };
         self.live_mut().into_iter().for_each(|live| live.following = false);
-        let inspector = self.preview.take().unwrap_or_else(|| self.inspect(record, Tab::Value).at_first_match());
-        self.push(View::Inspector(Box::new(inspector)));
+        self.push(View::Inspector(Box::new(Inspector::new(self.spec_of(record, Tab::Value)))));
     }
 
     fn run_in_inspector(&mut self, invocation: Invocation) {
-        let Some(View::Inspector(inspector)) = self.views.last_mut() else { return };
+        let Some(inspector) = self.inspector_mut() else { return };
         match invocation.command {
-            Command::NextPane | Command::Right => inspector.show(inspector.tab.step(true), &self.clock),
-            Command::PreviousPane | Command::Left => inspector.show(inspector.tab.step(false), &self.clock),
+            Command::NextPane | Command::Right => inspector.show_tab(inspector.spec.tab.step(true)),
+            Command::PreviousPane | Command::Left => inspector.show_tab(inspector.spec.tab.step(false)),
+            Command::Fold => inspector.toggle_fold(),
+            command @ (Command::FoldAll | Command::UnfoldAll) => inspector.fold_all(command == Command::FoldAll),
             Command::NextRecord | Command::PreviousRecord => self.inspect_neighbour(invocation, false),
             command @ (Command::NextMatch | Command::PreviousMatch) => {
-                if invocation.count.is_some() || !inspector.go_to_match(command == Command::NextMatch) {
+                let leaves = invocation.count.is_some() && inspector.sought.is_empty();
+                if leaves || !inspector.go_to_match(command == Command::NextMatch) {
                     self.inspect_neighbour(invocation, true);
                 }
             }
@@ -151,13 +196,12 @@ impl State {
     fn inspect_neighbour(&mut self, invocation: Invocation, at_match: bool) {
         self.run_in_list(invocation);
         self.live_mut().into_iter().for_each(|live| live.following = false);
-        let (Some(record), Some(View::Inspector(shown))) = (self.selected_in_list(), self.views.last()) else { return };
-        if Arc::ptr_eq(&record, &shown.record) {
-            return self.say(Tone::Plain, "There are no more records that way");
+        let Some(record) = self.selected_in_list() else { return };
+        let decoder = (self.setup.decoders)(&record.topic);
+        match self.inspector_mut().filter(|shown| !Arc::ptr_eq(&record, &shown.spec.record)) {
+            Some(inspector) => inspector.show_record(record, decoder, at_match),
+            None => self.say(Tone::Plain, "There are no more records that way"),
         }
-        let next = self.inspect(record, shown.tab).in_place_of(shown);
-        self.views.pop();
-        self.push(View::Inspector(Box::new(if at_match { next.at_first_match() } else { next })));
     }
 
     fn follow_from_here(&mut self) {
@@ -170,65 +214,12 @@ impl State {
         };
         let mut scope = browser.scope.clone();
         let holds_the_newest = browser.order == Order::Newest && browser.window.rows_above == Some(0);
-        let unbounded = scope.selection.until.take().is_none();
+        let unbounded = scope.selection.until.take().is_none() && !scope.is_offline();
         let ends = browser.ends.clone().filter(|_| scope.is_search() && holds_the_newest && unbounded);
         let Some(ends) = ends.filter(|_| browser.findings.gaps.is_empty()) else { return self.follow(scope) };
         let found = browser.window.rows.iter().rev().map(|row| row.record.clone()).collect();
         let mut live = Live::new(scope, TailStart::After(ends), self.setup.tuning.scrollback_bytes);
         live.seed(found, &self.setup.decoders);
         self.push(View::Tail(Box::new(live)));
-    }
-
-    fn find_value(&mut self) {
-        let (Some(record), Some(scope)) = (self.selected_record(), self.scope()) else { return };
-        let term = match self.views.last() {
-            Some(View::Inspector(inspector)) => inspector.pointed().and_then(|pointed| pointed.term),
-            _ => content::key_term(&(self.setup.decoders)(&record.topic).key(&record.view())),
-        };
-        let Some(term) = term else {
-            return self
-                .say(Tone::Plain, "This cannot be searched for: choose a single value that is text or a number");
-        };
-        match Query::parse(&term, self.clock.now.epoch_millis) {
-            Ok(query) => {
-                let scope = scope.with_query(&term, Some(query));
-                self.remember(crate::history::Kind::Query, &term);
-                self.browse(scope, Order::Newest, Start::Edge);
-            }
-            Err(error) => self.say(Tone::Error, Problem::from(error).to_string()),
-        }
-    }
-
-    fn copy_pointed(&mut self) {
-        let Some(View::Inspector(inspector)) = self.views.last() else { return };
-        let whole = if inspector.tab == Tab::Key { "the key" } else { "the value" };
-        let pointed = inspector.pointed().unwrap_or_default();
-        self.copy(if pointed.place.is_empty() { whole } else { &pointed.place }, pointed.text);
-    }
-
-    fn copy_side(&mut self, side: Side) {
-        let Some(record) = self.selected_record() else { return };
-        let what = if side == Side::Key { "the key" } else { "the value" };
-        match (self.setup.decoders)(&record.topic).decode(side, &record.view()).content {
-            Content::Null => self.copy(what, String::new()),
-            Content::Json(text) | Content::Text(text) => self.copy(what, text.into_owned()),
-            Content::Bytes(bytes) => self.copy(&format!("{what} as hex"), text::hex(&bytes)),
-        }
-    }
-
-    pub fn copy(&mut self, what: &str, text: String) {
-        let size = text::size(text.len() as u64);
-        if text.is_empty() {
-            self.say(Tone::Plain, format!("Nothing to copy: {what} is empty or absent"));
-        } else if text.len() > MAX_COPY_BYTES {
-            self.open_palette(Some(Command::Save));
-            let limit = text::size(MAX_COPY_BYTES as u64);
-            self.advise(format!(
-                "{size} is over the clipboard's {limit}. Save the record's value to this file instead?"
-            ));
-        } else {
-            self.effects.push(Effect::Copy(text));
-            self.say(Tone::Plain, format!("Copied {what} ({size})"));
-        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::model::{Gap, GapReason, Warning};
 use crate::query::Query;
-use crate::records::Selection;
+use crate::records::{IndexUse, Selection};
 
 const MAX_FINDINGS: usize = 1000;
 
@@ -18,7 +18,7 @@ pub struct Scope {
 
 impl Scope {
     pub fn of(topics: Vec<String>) -> Self {
-        Self { selection: Selection { topics, ..Selection::default() }, query_text: String::new() }
+        Self { selection: Selection { topics, index: IndexUse::Rows, ..Selection::default() }, query_text: String::new() }
     }
 
     pub fn with_query(&self, text: &str, query: Option<Query>) -> Self {
@@ -28,6 +28,15 @@ impl Scope {
 
     pub fn is_search(&self) -> bool {
         self.selection.query.is_some()
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.selection.index == IndexUse::Offline
+    }
+
+    /// The topic, if there is just one.
+    pub fn topic(&self) -> Option<&str> {
+        self.selection.topics.first().filter(|_| !self.spans_topics()).map(String::as_str)
     }
 
     pub fn spans_topics(&self) -> bool {

@@ -6,6 +6,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::effect::Effects;
 use super::{AnyList, Clock, Setup, State, Tone, View};
+use crate::engine::index::Indexes;
 use crate::projection::Snapshot;
 use crate::tui::keys::{Command, Context, Invocation};
 use crate::tui::widgets::Canvas;
@@ -55,6 +56,7 @@ type Sequel = Box<dyn FnOnce(&mut State)>;
 pub struct Desk<'a> {
     pub setup: &'a Setup,
     pub snapshot: &'a Snapshot,
+    pub indexes: &'a Arc<Indexes>,
     pub clock: &'a Clock,
     pub effects: &'a mut Effects,
     sequels: Vec<Sequel>,
@@ -64,6 +66,11 @@ impl Desk<'_> {
     /// For a change beyond the sheet, such as opening another view. It is made once the sheet has finished.
     pub fn then(&mut self, sequel: impl FnOnce(&mut State) + 'static) {
         self.sequels.push(Box::new(sequel));
+    }
+
+    /// Only for the sheet on top, which is the one that takes keys.
+    pub fn close(&mut self) {
+        self.then(|state| drop(state.views.pop()));
     }
 
     pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
@@ -93,9 +100,9 @@ impl State {
     }
 
     fn with_sheet<T>(&mut self, place: usize, change: impl FnOnce(&mut dyn Sheet, &mut Desk) -> T) -> Option<T> {
-        let Self { setup, snapshot, clock, effects, views, .. } = self;
+        let Self { setup, snapshot, indexes, clock, effects, views, .. } = self;
         let View::Sheet(sheet) = views.get_mut(place)? else { return None };
-        let mut desk = Desk { setup, snapshot, clock, effects, sequels: Vec::new() };
+        let mut desk = Desk { setup, snapshot, indexes, clock, effects, sequels: Vec::new() };
         let outcome = change(sheet.as_mut(), &mut desk);
         desk.sequels.into_iter().for_each(|sequel| sequel(self));
         Some(outcome)

@@ -4,15 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::live::BACKLOG;
-use super::{AnyList, Effect, Event, JobId, Live, Message, Moment, Pane, Scope, State, Subject, Tab, Tone, View};
+use super::{AnyList, Effect, Event, JobId, Live, Message, Moment, Pane, Scope, State, Subject, Tone, View};
 use crate::projection::Snapshot;
 use crate::records::TailStart;
 use crate::tui::keys::{Command, Context, Invocation, Key, Lookup, Sequence};
 
 const TAIL_DELAY: Duration = Duration::from_millis(300);
 const MAX_PAST_MESSAGES: usize = 50;
-/// Laying out a larger record for each row that the cursor passes would slow the keys.
-const MAX_PREVIEW_BYTES: usize = 256_000;
 /// The demo's tour begins at its most telling topic.
 const DEMO_TOPIC: &str = "orders";
 
@@ -164,7 +162,10 @@ impl State {
     fn settle(&mut self) {
         let now = self.clock.now.instant;
         self.settle_cluster();
+        self.settle_chores();
         self.settle_sheets();
+        self.settle_typing();
+        self.settle_indexed();
         self.settle_home(now);
         for view in &mut self.views {
             match view {
@@ -173,7 +174,8 @@ impl State {
                 _ => {}
             }
         }
-        self.settle_preview();
+        self.settle_columns();
+        self.settle_inspectors();
         self.settle_interest(now);
     }
 
@@ -199,14 +201,6 @@ impl State {
                 }
             }
             _ => (home.tail, home.tail_due) = (None, None),
-        }
-    }
-
-    fn settle_preview(&mut self) {
-        let record = self.browser().filter(|_| self.is_split()).and_then(|browser| browser.selected());
-        let record = record.filter(|record| record.footprint() <= MAX_PREVIEW_BYTES);
-        if record.map(Arc::as_ptr) != self.preview.as_ref().map(|preview| Arc::as_ptr(&preview.record)) {
-            self.preview = record.map(|record| self.inspect(record.clone(), Tab::Value).at_first_match());
         }
     }
 

@@ -3,8 +3,10 @@
 //! It is a run of pages around the cursor. A far page is dropped whole, and its neighbour's cursor can read it again.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::cursor::Cursor;
+use crate::model::Record;
 use crate::records;
 use crate::tui::content::Row;
 
@@ -92,6 +94,21 @@ impl Window {
         }
         if self.beyond(Edge::Top).is_none() {
             self.rows_above = Some(0);
+        }
+    }
+
+    /// Puts a whole record in the place of the index's row for it. With none, the record is gone.
+    pub fn replace(&mut self, stand_in: &Arc<Record>, whole: Option<&Arc<Record>>) {
+        let Some(place) = self.rows.iter().position(|row| Arc::ptr_eq(&row.record, stand_in)) else { return };
+        let Some(whole) = whole else { return self.rows[place].is_gone = true };
+        self.rows[place] = Row::new(whole.clone());
+        let mut end = 0;
+        let holds_it = |page: &&mut Page| {
+            end += page.rows;
+            place < end
+        };
+        if let Some(page) = self.pages.iter_mut().find(holds_it) {
+            page.bytes = page.bytes + whole.footprint() - stand_in.footprint();
         }
     }
 

@@ -123,7 +123,11 @@ fn a_huge_record_can_be_read_to_its_last_line_and_is_offered_a_file() {
     app.shows(":save orders-0-91000.json");
     app.keys("enter");
     assert!(app.effects.iter().any(|effect| matches!(effect, Effect::SaveValue(..))) && app.copied().is_none());
-    app.keys("enter G k");
+    app.keys("enter");
+    app.shows("Laying out");
+    app.keys("G");
+    app.work();
+    app.keys("k");
     assert!(app.selected_line().contains("\"the end\""));
     app.shows("70,002/70,003");
 }

@@ -3,8 +3,11 @@
 mod behaviour;
 mod cluster;
 mod fixtures;
+mod indexes;
+mod inspecting;
 mod paging;
 mod random;
+mod schemas;
 mod screens;
 
 use std::sync::Arc;
@@ -113,6 +116,34 @@ impl App {
             .iter()
             .rev()
             .find_map(|effect| if let Effect::Copy(text) = effect { Some(text.as_str()) } else { None })
+    }
+
+    /// Runs the work that needs no engine, and lets the rest end with no answer.
+    fn work(&mut self) {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        while let Some(place) = self.effects.iter().position(|effect| matches!(effect, Effect::Ask(_))) {
+            if let Effect::Ask(errand) = self.effects.remove(place) {
+                runtime.block_on(errand.start(None, Arc::default()));
+            }
+            self.send(Event::Answered);
+        }
+    }
+
+    /// Where the latest work that still waits for such an answer sends it.
+    fn asking<T: 'static>(&self) -> Option<&tokio::sync::mpsc::Sender<T>> {
+        let errands = self.effects.iter().filter_map(|effect| if let Effect::Ask(it) = effect { Some(it) } else { None });
+        errands.filter_map(|it| it.sender.downcast_ref::<tokio::sync::mpsc::Sender<T>>()).rfind(|it| !it.is_closed())
+    }
+
+    /// Answers in the engine's place.
+    #[track_caller]
+    fn reply<T: 'static>(&mut self, answer: T) {
+        assert!(self.asking().expect("nothing waits for this answer").try_send(answer).is_ok());
+        self.send(Event::Answered);
+    }
+
+    fn query(&self) -> String {
+        self.last_read().1.selection.query.unwrap().source().to_owned()
     }
 
     fn answer(&mut self, records: Vec<Arc<Record>>, summary: Summary) {

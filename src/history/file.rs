@@ -1,0 +1,118 @@
+//! A small JSON file with a format version.
+//!
+//! Every change reads, edits and replaces the file under a lock, so several klanes can share it.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::config::create_private_dir;
+use crate::model::Problem;
+
+const FORMAT_VERSION: u64 = 1;
+const MAX_FILE_BYTES: u64 = 32 << 20;
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Serialize, Deserialize)]
+struct Stored<T> {
+    version: u64,
+    #[serde(flatten)]
+    content: T,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("it has format {0}, and this klane reads format {FORMAT_VERSION}")]
+    Newer(u64),
+    #[error("it is damaged ({0})")]
+    Damaged(#[from] serde_json::Error),
+    #[error("another klane has held its lock for {} s", LOCK_PATIENCE.as_secs())]
+    Locked,
+    #[error("{0}")]
+    Io(#[from] io::Error),
+}
+
+pub struct VersionedFile {
+    pub folder: PathBuf,
+    /// The stem of its file's name, and the code of its problems.
+    pub name: &'static str,
+}
+
+impl VersionedFile {
+    pub fn load<T: Default + DeserializeOwned>(&self) -> Result<T, Problem> {
+        self.read().map_err(|error| self.problem(&error))
+    }
+
+    /// Changes what is on disk now. A file that cannot be understood is left as it is.
+    pub fn change<T: Default + Serialize + DeserializeOwned>(&self, edit: impl FnOnce(&mut T)) -> Result<(), Problem> {
+        self.rewrite(edit).map_err(|error| self.problem(&error))
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.join(format!("{}.json", self.name))
+    }
+
+    fn read<T: Default + DeserializeOwned>(&self) -> Result<T, Error> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u64,
+        }
+
+        let mut bytes = Vec::new();
+        match File::open(self.path()) {
+            Ok(file) => file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
+            Err(error) => return Err(error.into()),
+        };
+        // Emptying the file is a usual way to clear it.
+        if bytes.trim_ascii().is_empty() {
+            return Ok(T::default());
+        }
+        match serde_json::from_slice::<Versioned>(&bytes)?.version {
+            version if version > FORMAT_VERSION => Err(Error::Newer(version)),
+            _ => Ok(serde_json::from_slice::<Stored<T>>(&bytes)?.content),
+        }
+    }
+
+    fn rewrite<T: Default + Serialize + DeserializeOwned>(&self, edit: impl FnOnce(&mut T)) -> Result<(), Error> {
+        create_private_dir(&self.folder)?;
+        let _lock = self.lock()?;
+        let mut content = self.read()?;
+        edit(&mut content);
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&serde_json::to_vec_pretty(&Stored { version: FORMAT_VERSION, content })?)?;
+        file.as_file().sync_data()?;
+        file.persist(self.path()).map_err(|failed| failed.error)?;
+        Ok(())
+    }
+
+    /// Gives up after a while, since the holder may be a klane that is suspended.
+    fn lock(&self) -> Result<File, Error> {
+        let path = self.folder.join(format!("{}.lock", self.name));
+        let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(path)?;
+        let deadline = Instant::now() + LOCK_PATIENCE;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Err(Error::Locked),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+            }
+        }
+    }
+
+    fn problem(&self, error: &Error) -> Problem {
+        let next_step = match error {
+            Error::Newer(_) => "Upgrade klane to use it; the file is left untouched.",
+            Error::Damaged(_) => "Mend or delete the file; until then nothing new is saved.",
+            Error::Locked => "Resume or close the other klane.",
+            Error::Io(_) => "Check the folder's permissions and free space, or choose another with --data-dir.",
+        };
+        Problem::new(self.name, format!("Cannot use the {} in {}: {error}", self.name, self.path().display()), next_step)
+    }
+}

@@ -1,0 +1,241 @@
+//! One tab of a record, made ready for a pane of some width. It needs nothing of the state, so a thread can make it.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use super::document::{Document, Piece, Pointed};
+use super::outline::{Highlight, Outline, Shape};
+use super::{counted, excerpt};
+use crate::codec::{Decoded, Decoder, Format, Side};
+use crate::model::{Record, StandIn, TimestampKind};
+use crate::query::Query;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Value,
+    Key,
+    Headers,
+    Meta,
+    Hex,
+}
+
+impl Tab {
+    pub const ALL: [Self; 5] = [Self::Value, Self::Key, Self::Headers, Self::Meta, Self::Hex];
+
+    pub fn step(self, forwards: bool) -> Self {
+        Self::ALL[(self as usize + if forwards { 1 } else { Self::ALL.len() - 1 }) % Self::ALL.len()]
+    }
+
+    pub fn side(self) -> Side {
+        if self == Self::Key { Side::Key } else { Side::Value }
+    }
+}
+
+/// All that a layout depends on.
+#[derive(Clone)]
+pub struct Spec {
+    pub record: Arc<Record>,
+    pub decoder: Arc<Decoder>,
+    pub tab: Tab,
+    pub shape: Shape,
+    /// The search that found the record.
+    pub query: Option<Arc<Query>>,
+    /// What is looked for within it, which is marked in the search's place.
+    pub sought: Option<Arc<Query>>,
+    /// Its timestamp, in the zone on screen.
+    pub time: String,
+    pub width: u16,
+}
+
+pub enum Body {
+    Lines(Document, Vec<Piece>),
+    /// Its rows are made as they are drawn.
+    Hex { per_row: usize, length: usize },
+}
+
+/// How the tab's side of the record was read.
+pub struct Reading {
+    /// Such as `avro`, `gzip`, `masked`.
+    pub words: Vec<&'static str>,
+    pub schema: Option<String>,
+    pub error: Option<String>,
+    pub pending: bool,
+    /// The byte that the error names.
+    pub fault_at: Option<usize>,
+    /// Such as `int64 42`.
+    pub suggestions: Vec<String>,
+}
+
+pub struct Layout {
+    pub body: Body,
+    pub reading: Reading,
+    /// The rows that hold a match, in order.
+    pub matches: Vec<usize>,
+}
+
+impl Spec {
+    pub fn lay_out(&self) -> Layout {
+        let (record, side) = (&*self.record, self.tab.side());
+        let within = self.sought.as_deref().map(|query| Highlight { query, in_names: true });
+        let found_by = self.query.as_deref().filter(|_| self.tab != Tab::Meta);
+        let highlight = within.or(found_by.map(|query| Highlight { query, in_names: false }));
+        let outline = Outline::new(&self.shape, highlight);
+        let decoded = self.decode(side);
+        let bytes = side.bytes(&record.view()).unwrap_or_default();
+        let document = match self.tab {
+            Tab::Headers | Tab::Hex if record.preview().is_some() => Some(outline.remark("(the index does not keep this)")),
+            Tab::Hex if !bytes.is_empty() => None,
+            Tab::Value | Tab::Key | Tab::Hex => outline.payload(side, &decoded.content),
+            Tab::Headers => Some(outline.headers(record, &self.decoder)),
+            Tab::Meta => Some(outline.table(self.facts())),
+        };
+        let reading = self.reading(side, &decoded);
+        let Some(document) = document else {
+            let per_row = [(75, 16), (42, 8)].into_iter().find(|(least, _)| self.width >= *least).map_or(4, |it| it.1);
+            let needle = self.sought.as_deref().map(|query| byte_matches(query, bytes)).unwrap_or_default();
+            let mut matches: Vec<usize> = needle.into_iter().map(|at| at / per_row).collect();
+            matches.dedup();
+            return Layout { body: Body::Hex { per_row, length: bytes.len() }, reading, matches };
+        };
+        let pieces = document.wrap(self.width);
+        let has_match = |row: &usize| document.inked.has_match(pieces[*row].bytes.clone());
+        let matches = highlight.map(|_| (0..pieces.len()).filter(has_match).collect()).unwrap_or_default();
+        Layout { body: Body::Lines(document, pieces), reading, matches }
+    }
+
+    fn decode(&self, side: Side) -> Decoded<'_> {
+        excerpt::decode(&self.decoder, side, &self.record)
+    }
+
+    fn reading(&self, side: Side, decoded: &Decoded) -> Reading {
+        let label = decoded.schema.map(|tag| self.decoder.label(side, tag));
+        let position = |error: &String| {
+            let digits = error.rsplit_once("at byte ").filter(|_| !error.contains("inside gzip"))?.1;
+            digits.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok()
+        };
+        let suggestions = match self.tab {
+            _ if self.record.preview().is_some() => Vec::new(),
+            Tab::Value | Tab::Key => self.decoder.suggestions(side, &self.record.view()),
+            Tab::Headers => {
+                let headers = self.record.headers.iter();
+                headers.flat_map(|it| self.decoder.header_suggestions(&it.name, it.value.as_deref())).take(3).collect()
+            }
+            Tab::Meta | Tab::Hex => Vec::new(),
+        };
+        let words = |it: crate::codec::Suggestion| format!("{} {}", it.choice, text::truncate(&it.reads_as, 40, "..."));
+        Reading {
+            words: self.words(side, decoded),
+            schema: label.as_ref().map(ToString::to_string),
+            fault_at: decoded.error.as_ref().and_then(position),
+            error: decoded.error.clone(),
+            pending: decoded.pending,
+            suggestions: suggestions.into_iter().map(words).collect(),
+        }
+    }
+
+    fn words(&self, side: Side, decoded: &Decoded) -> Vec<&'static str> {
+        let is_masked = match self.record.stand_in.as_deref() {
+            Some(StandIn::Preview(_)) => return vec!["from the index"],
+            Some(StandIn::Masked(masked)) => if side == Side::Key { &masked.key } else { &masked.value }.is_some(),
+            None => false,
+        };
+        let format = match decoded.format {
+            Format::Null | Format::Masked => None,
+            Format::Base64 => Some("binary"),
+            format => Some(format.name()),
+        };
+        [format, decoded.gzip.then_some("gzip"), is_masked.then_some("masked")].into_iter().flatten().collect()
+    }
+
+    fn facts(&self) -> Vec<(Pointed, &'static str)> {
+        let record = &*self.record;
+        let fact = |place: &str, text: String, term: Option<String>| {
+            let field = term.as_ref().and_then(|term| Some(term.rsplit(' ').next()?.split_once('=')?.0.to_owned()));
+            (Pointed { place: place.into(), text, term, field }, "")
+        };
+        let bytes = |count: usize| counted(count as u64, "byte", "bytes");
+        let Record { partition, offset, .. } = record;
+        let mut facts = vec![
+            fact("topic", record.topic.to_string(), None),
+            fact("partition", partition.to_string(), Some(format!("@partition={partition}"))),
+            fact("offset", offset.to_string(), Some(format!("@partition={partition} @offset={offset}"))),
+        ];
+        match record.timestamp {
+            None => facts.push(fact("time", "none".into(), None)),
+            Some(timestamp) => {
+                let term = || Some(format!("@time={}", timestamp.millis));
+                let setter = if timestamp.kind == TimestampKind::Create { "the producer" } else { "the broker" };
+                facts.push(fact("time", self.time.clone(), term()));
+                facts.push(fact("epoch ms", timestamp.millis.to_string(), term()));
+                facts.push(fact("time set by", setter.into(), None));
+            }
+        }
+        if record.preview().is_some() {
+            return facts;
+        }
+        for side in [Side::Key, Side::Value] {
+            let decoded = self.decode(side);
+            let words = match side.bytes(&record.view()) {
+                None => if side == Side::Key { "none" } else { "none (a tombstone)" }.to_owned(),
+                Some(raw) => format!("{}, {}", bytes(raw.len()), self.words(side, &decoded).join(", ")),
+            };
+            facts.push(fact(side.name(), words, None));
+            let schema = decoded.schema.map(|tag| self.decoder.label(side, tag).to_string());
+            facts.extend(schema.map(|schema| fact(&format!("{} schema", side.name()), schema, None)));
+            facts.extend(decoded.error.map(|error| fact(&format!("{} error", side.name()), error, None)));
+        }
+        facts.push(fact("headers", record.headers.len().to_string(), None));
+        if record.stand_in.is_none() {
+            facts.push(fact("size", bytes(record.view().size()), Some(format!("@size={}", record.view().size()))));
+        }
+        facts
+    }
+
+    /// The tab with nothing folded or wrapped, and no control character but its line feeds.
+    pub fn as_text(&self) -> String {
+        let mut shape = self.shape.clone();
+        shape.fold_all(false);
+        let layout = Self { shape, width: u16::MAX, query: None, sought: None, ..self.clone() }.lay_out();
+        let mut lines = String::new();
+        match &layout.body {
+            Body::Lines(document, pieces) => {
+                for (row, piece) in pieces.iter().enumerate() {
+                    if row == 0 || pieces[row - 1].line != piece.line {
+                        let _ = write!(lines, "{}{:2$}", if row > 0 { "\n" } else { "" }, "", piece.indent.into());
+                    }
+                    lines.push_str(&document.inked.text()[piece.bytes.clone()]);
+                }
+                lines.push('\n');
+            }
+            Body::Hex { per_row, .. } => {
+                let bytes = self.tab.side().bytes(&self.record.view()).unwrap_or_default();
+                for (row, chunk) in bytes.chunks(*per_row).enumerate() {
+                    let letters: String = chunk.iter().copied().map(letter).collect();
+                    let _ = writeln!(lines, "{:06X}  {:<48} {letters}", row * per_row, text::hex(chunk));
+                }
+            }
+        }
+        lines
+    }
+}
+
+impl Layout {
+    pub fn rows(&self) -> usize {
+        match &self.body {
+            Body::Lines(_, pieces) => pieces.len(),
+            Body::Hex { per_row, length } => length.div_ceil(*per_row),
+        }
+    }
+}
+
+/// A byte as a hex dump's margin has it.
+pub fn letter(byte: u8) -> char {
+    if matches!(byte, b' '..=b'~') { char::from(byte) } else { '.' }
+}
+
+/// Where the query's text starts in a hex dump's margin.
+fn byte_matches(query: &Query, bytes: &[u8]) -> Vec<usize> {
+    let margin: String = bytes.iter().copied().map(letter).collect();
+    query.highlights(&margin).into_iter().map(|found| found.start).collect()
+}

@@ -1,0 +1,277 @@
+//! Writes records to a file: a form, then progress that can be cancelled.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ratatui::layout::{Constraint, Layout as Split, Margin, Position, Rect};
+
+use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource, Exported};
+use crate::export::{Column, Layout};
+use crate::model::{Problem, Record};
+use crate::records::{IndexUse, Progress};
+use crate::text;
+use crate::tui::content::counted;
+use crate::tui::files::typed_path;
+use crate::tui::form::{Field, Form, Touch};
+use crate::tui::keys::{Command, Context, Invocation};
+use crate::tui::state::{Answers, Desk, Scope, Sheet, State, Tone};
+use crate::tui::widgets::{Canvas, Panel, Text, progress_bar, wrap};
+
+const ALL: &str = "all";
+const MARKED: &str = "marked";
+const SHOWN: &str = "in the tail";
+/// Each format's name, and the ending of its file.
+const FORMATS: [(&str, &str); 4] = [("JSON lines", "jsonl"), ("CSV", "csv"), ("raw values", "raw"), ("template", "txt")];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Id {
+    File,
+    Records,
+    Format,
+    Columns,
+    Template,
+}
+
+/// What the user has to agree to before the export can go on.
+#[derive(Clone, Copy, PartialEq)]
+enum Leave {
+    Overwrite,
+    Gaps,
+}
+
+enum Stage {
+    Editing(Option<Problem>),
+    /// Dropping the answers cancels the export, which then leaves no file.
+    Running(Answers<ExportEvent>, Progress),
+    Asking(Leave, String),
+}
+
+struct Export {
+    scope: Scope,
+    marked: Vec<Arc<Record>>,
+    shown: Vec<Arc<Record>>,
+    form: Form<Id>,
+    stage: Stage,
+    /// Forgotten whenever the form is shown again.
+    granted: Vec<Leave>,
+    /// The file's ending follows the format, for as long as the user leaves it alone.
+    ending: &'static str,
+}
+
+pub fn open(state: &mut State) -> Result<(), Problem> {
+    let nothing = || Problem::new("bad_command", "There is nothing here to export", "Open a topic's records.");
+    let scope = state.scope().cloned().ok_or_else(nothing)?;
+    let (marked, shown) = (state.marks.clone(), state.live().map(|live| live.records()).unwrap_or_default());
+    let sources = [(MARKED, !marked.is_empty()), (SHOWN, !shown.is_empty()), (ALL, true)];
+    let sources = sources.into_iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name).collect();
+    let mut form = Form::new(vec![
+        Field::text(Id::File, "File", "").help("It appears whole or not at all, and only you can read it."),
+        Field::choice(Id::Records, "Records", sources).help("All is read from Kafka again, partition by partition."),
+        Field::choice(Id::Format, "Format", FORMATS.map(|(name, _)| name).into())
+            .help("JSON lines hold each record whole. Raw values are the exact bytes, each followed by a line feed."),
+        Field::text(Id::Columns, "Columns", "")
+            .help("Fields such as customer.id, and @topic, @partition, @offset, @time, @key, @value, @header.NAME."),
+        Field::text(Id::Template, "Template", "").help("As in kcat: %t topic, %p partition, %o offset, %T time, %k key, %s value, %h headers."),
+    ]);
+    let is_plain = |it: char| it.is_alphanumeric() || "._-".contains(it);
+    let stem = scope.topic().unwrap_or("records").replace(|it| !is_plain(it), "_");
+    let fields = Some(state.column_list()).filter(|list| !list.is_empty()).unwrap_or_else(|| "@value".into());
+    form.set(Id::File, &format!("{stem}-{}.{}", state.clock.format(state.clock.now.epoch_millis, "%Y%m%d-%H%M%S"), FORMATS[0].1));
+    form.set(Id::Columns, &format!("{}@partition,@offset,@time,@key,{fields}", if scope.spans_topics() { "@topic," } else { "" }));
+    form.set(Id::Template, r"%k\t%s\n");
+    let mut sheet = Export { scope, marked, shown, form, stage: Stage::Editing(None), granted: Vec::new(), ending: FORMATS[0].1 };
+    sheet.follow_format();
+    state.open_sheet(sheet);
+    Ok(())
+}
+
+impl Export {
+    fn follow_format(&mut self) {
+        let ending = FORMATS.iter().find(|(name, _)| *name == self.form.value(Id::Format)).map_or("", |format| format.1);
+        self.form.show(Id::Columns, ending == "csv");
+        self.form.show(Id::Template, ending == "txt");
+        let stem = self.form.value(Id::File).strip_suffix(&format!(".{}", self.ending)).filter(|_| ending != self.ending);
+        if let Some(file) = stem.map(|stem| format!("{stem}.{ending}")) {
+            self.form.set(Id::File, &file);
+        }
+        self.ending = ending;
+    }
+
+    fn path(&self) -> PathBuf {
+        typed_path(Path::new(self.form.value(Id::File).trim()))
+    }
+
+    fn held(&self) -> Option<&[Arc<Record>]> {
+        match self.form.value(Id::Records) {
+            MARKED => Some(&self.marked),
+            SHOWN => Some(&self.shown),
+            _ => None,
+        }
+    }
+
+    fn request(&self) -> Result<ExportRequest, (Id, String)> {
+        let at = |id| move |problem: Problem| (id, problem.to_string());
+        if self.form.value(Id::File).trim().is_empty() {
+            return Err((Id::File, "Name a file".into()));
+        }
+        let layout = match self.ending {
+            "csv" => Layout::Csv(Column::parse_list(self.form.value(Id::Columns)).map_err(at(Id::Columns))?),
+            "txt" => Layout::Template(self.form.value(Id::Template).parse().map_err(at(Id::Template))?),
+            "raw" => Layout::Raw,
+            _ => Layout::JsonLines,
+        };
+        let selection = crate::records::Selection { index: IndexUse::Auto, ..self.scope.selection.clone() };
+        let source = match self.held() {
+            Some(records) => ExportSource::Records(records.to_vec(), selection.formats),
+            None => ExportSource::Selection(selection),
+        };
+        let [overwrite, allow_gaps] = [Leave::Overwrite, Leave::Gaps].map(|leave| self.granted.contains(&leave));
+        Ok(ExportRequest { source, layout, path: self.path(), overwrite, allow_gaps })
+    }
+
+    fn start(&mut self, desk: &mut Desk) {
+        let request = match self.request() {
+            Ok(request) => request,
+            Err((id, fault)) => return self.form.refuse(id, fault),
+        };
+        let events = desk.effects.ask(|engine, replies| async move {
+            let mut job = engine.export_to_file(request);
+            while let Some(event) = job.next().await {
+                replies.send(event).await;
+            }
+        });
+        self.stage = Stage::Running(events, Progress::default());
+    }
+
+    fn edit(&mut self, problem: Option<Problem>) {
+        (self.stage, self.granted) = (Stage::Editing(problem), Vec::new());
+    }
+
+    fn finish(&mut self, Exported { summary, bytes, undecoded }: Exported, desk: &mut Desk) {
+        let gaps = counted(summary.gaps.len() as u64, "gap", "gaps");
+        let Some(bytes) = bytes else {
+            let first = summary.gaps.first().map(ToString::to_string).unwrap_or_default();
+            return self.stage = Stage::Asking(Leave::Gaps, format!("No file was written, since the read had {gaps}. The first: {first}"));
+        };
+        let records = counted(summary.records, "record", "records");
+        let mut words = vec![format!("Exported {records} ({}) to {}", text::size(bytes), self.path().display())];
+        words.extend((!summary.complete()).then(|| format!("the read had {gaps}")));
+        words.extend((undecoded > 0).then(|| format!("{undecoded} did not decode")));
+        words.extend(summary.warnings.first().map(|warning| warning.message.clone()));
+        desk.close();
+        desk.say(if words.len() > 1 { Tone::Warning } else { Tone::Plain }, words.join("; "));
+    }
+
+    fn subject(&self, state: &State) -> String {
+        let Some(records) = self.held() else {
+            let limits = self.scope.limits(|millis| state.clock.in_full(millis));
+            let query = Some(format!("matching {}", self.scope.query_text)).filter(|_| self.scope.is_search());
+            let words: Vec<_> = [format!("Every record of {}", self.scope.title())].into_iter().chain(query).chain(limits).collect();
+            return words.join(", ");
+        };
+        format!("{} {}", counted(records.len() as u64, "record", "records"), self.form.value(Id::Records))
+    }
+
+    fn status(&self, canvas: &Canvas, width: usize) -> Vec<Text> {
+        let (theme, glyphs) = (canvas.theme, canvas.glyphs);
+        match &self.stage {
+            Stage::Editing(None) => Vec::new(),
+            Stage::Editing(Some(problem)) => wrap(&format!("{} {problem}", glyphs.error), theme.error, width),
+            Stage::Asking(_, question) => wrap(&format!("{} {question}", glyphs.warning), theme.warning, width),
+            Stage::Running(_, Progress { total: 0, .. }) => vec![canvas.muted(format!("Exporting{}", glyphs.ellipsis))],
+            Stage::Running(_, Progress { done, total, matched }) => {
+                let bar = progress_bar(canvas, *done, *total, width.min(60) / 2);
+                let words = format!(" {}/{} read, {} to write", text::count(*done), text::count(*total), text::count(*matched));
+                vec![[bar, canvas.plain(words)].concat()]
+            }
+        }
+    }
+}
+
+impl Sheet for Export {
+    fn crumb(&self) -> String {
+        "export".into()
+    }
+
+    fn context(&self) -> Context {
+        Context::Prompt
+    }
+
+    fn hints(&self) -> Vec<(Command, &'static str)> {
+        match self.stage {
+            Stage::Editing(_) => {
+                let choose = self.form.is_on_choice().then_some((Command::CharRight, "choose"));
+                [(Command::Accept, "export"), (Command::Complete, "next field")].into_iter().chain(choose).chain([(Command::Cancel, "close")]).collect()
+            }
+            Stage::Running(..) => vec![(Command::Cancel, "cancel")],
+            Stage::Asking(..) => vec![(Command::Cancel, "no")],
+        }
+    }
+
+    fn run(&mut self, Invocation { command, .. }: Invocation, desk: &mut Desk) -> bool {
+        match (&self.stage, command) {
+            (Stage::Editing(_), Command::Accept) => self.start(desk),
+            (Stage::Editing(_), Command::Cancel) => desk.close(),
+            (Stage::Editing(_), _) => {
+                if self.form.run(command) == Touch::Changed {
+                    self.follow_format();
+                }
+            }
+            (Stage::Running(..), Command::Cancel) => {
+                self.edit(None);
+                desk.say(Tone::Plain, "The export is cancelled");
+            }
+            (Stage::Asking(..), Command::Cancel) => self.edit(None),
+            _ => {}
+        }
+        true
+    }
+
+    /// Only `y` agrees, so that a second Enter cannot overwrite a file.
+    fn type_in(&mut self, text: &str, desk: &mut Desk) {
+        match (&self.stage, text) {
+            (Stage::Editing(_), _) => {
+                self.form.type_in(text);
+                self.follow_format();
+            }
+            (Stage::Asking(leave, _), "y" | "Y") => {
+                self.granted.push(*leave);
+                self.start(desk);
+            }
+            (Stage::Asking(..), "n" | "N") => self.edit(None),
+            _ => {}
+        }
+    }
+
+    fn settle(&mut self, desk: &mut Desk) {
+        while let Stage::Running(events, progress) = &mut self.stage
+            && let Some(event) = events.next()
+        {
+            match event {
+                ExportEvent::Progress(latest) => *progress = latest,
+                ExportEvent::Done(exported) => return self.finish(*exported, desk),
+                ExportEvent::Failed(problem) if problem.code == "exists" => {
+                    self.stage = Stage::Asking(Leave::Overwrite, format!("{} exists already.", self.path().display()));
+                }
+                ExportEvent::Failed(problem) => self.edit(Some(problem)),
+            }
+        }
+    }
+
+    fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
+        let inside = canvas.panel(area, Panel { focused: true, title: canvas.title("Export"), ..Panel::default() });
+        let inside = inside.inner(Margin::new(1, 0));
+        let mut status = self.status(canvas, inside.width.into());
+        if let Stage::Asking(leave, _) = self.stage {
+            let question = if leave == Leave::Gaps { "Export what can be read? y/n" } else { "Overwrite it? y/n" };
+            status.truncate(usize::from(inside.height).saturating_sub(3).max(1));
+            status.push(canvas.title(question));
+        }
+        let room = inside.height.saturating_sub(2 + status.len() as u16);
+        let heights = [Constraint::Length(2), Constraint::Length((self.form.height() + 1).min(room)), Constraint::Fill(1)];
+        let [top, form, below] = Split::vertical(heights).areas(inside);
+        canvas.line(top, &canvas.plain(self.subject(state)));
+        canvas.lines(below, &status);
+        self.form.draw(canvas, form).filter(|_| matches!(self.stage, Stage::Editing(_)))
+    }
+}
