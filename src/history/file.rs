@@ -113,6 +113,10 @@ impl VersionedFile {
             Error::Locked => "Resume or close the other klane.",
             Error::Io(_) => "Check the folder's permissions and free space, or choose another with --data-dir.",
         };
-        Problem::new(self.name, format!("Cannot use the {} in {}: {error}", self.name, self.path().display()), next_step)
+        Problem::new(
+            self.name,
+            format!("Cannot use the {} in {}: {error}", self.name, self.path().display()),
+            next_step,
+        )
     }
 }

@@ -102,6 +102,15 @@ impl Pty {
         pty
     }
 
+    /// The demo's brokers, which last until this is dropped, and the address of the first.
+    pub fn served_demo(home: &Path) -> (Self, String) {
+        let mut pty = Self::start(command(home, KLANE, &["demo", "--serve"]));
+        pty.wait_for("http://");
+        let printed = pty.screen().contents();
+        let address = printed.split([',', '\n']).find(|word| word.starts_with("127.0.0.1:")).unwrap().to_owned();
+        (pty, address)
+    }
+
     pub fn press(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }

@@ -51,7 +51,10 @@ pub struct Spec {
 pub enum Body {
     Lines(Document, Vec<Piece>),
     /// Its rows are made as they are drawn.
-    Hex { per_row: usize, length: usize },
+    Hex {
+        per_row: usize,
+        length: usize,
+    },
 }
 
 /// How the tab's side of the record was read.
@@ -84,7 +87,9 @@ impl Spec {
         let decoded = self.decode(side);
         let bytes = side.bytes(&record.view()).unwrap_or_default();
         let document = match self.tab {
-            Tab::Headers | Tab::Hex if record.preview().is_some() => Some(outline.remark("(the index does not keep this)")),
+            Tab::Headers | Tab::Hex if record.preview().is_some() => {
+                Some(outline.remark("(the index does not keep this)"))
+            }
             Tab::Hex if !bytes.is_empty() => None,
             Tab::Value | Tab::Key | Tab::Hex => outline.payload(side, &decoded.content),
             Tab::Headers => Some(outline.headers(record, &self.decoder)),

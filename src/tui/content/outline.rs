@@ -137,7 +137,8 @@ impl<'a> Outline<'a> {
     pub fn table(mut self, lines: Vec<(Pointed, &str)>) -> Document {
         let widest = lines.iter().map(|(line, _)| text::width(&line.place)).max().unwrap_or(0).min(MAX_NAME_CELLS);
         for (position, (line, remark)) in lines.into_iter().enumerate() {
-            let node = Node { id: child_id(0, (position, &line.place)), ..self.add_source(Source::Plain(line.clone())) };
+            let node =
+                Node { id: child_id(0, (position, &line.place)), ..self.add_source(Source::Plain(line.clone())) };
             if !self.begin_line(0, widest + 2, node) {
                 break;
             }
@@ -222,7 +223,8 @@ impl<'a> Outline<'a> {
             match token.kind {
                 Kind::ObjectEnd | Kind::ArrayEnd if depth == 0 => {
                     if members > 0 {
-                        let (one, many) = if opener == Kind::ObjectStart { ("field", "fields") } else { ("item", "items") };
+                        let (one, many) =
+                            if opener == Kind::ObjectStart { ("field", "fields") } else { ("item", "items") };
                         self.push(&counted(members, one, many), if hides_match { Ink::Match } else { Ink::Remark });
                         self.document.lines[line].fold = Fold::Closed;
                     }

@@ -233,7 +233,8 @@ fn matching_leaves<'a>(json: &'a str, query: &Query, strings_only: bool) -> Vec<
 pub fn fits<'a>(selection: &'a Selection, decoders: &'a Decoders) -> impl FnMut(&Record) -> bool + 'a {
     let mut matcher = selection.query.clone().map(Matcher::new);
     move |record| {
-        record.preview().is_none() && (selection.partitions.is_empty() || selection.partitions.contains(&record.partition))
+        record.preview().is_none()
+            && (selection.partitions.is_empty() || selection.partitions.contains(&record.partition))
             && matcher.as_mut().is_none_or(|it| it.test(&record.view(), &decoders(&record.topic)) == Verdict::Match)
     }
 }

@@ -20,7 +20,8 @@ pub enum Context {
 }
 
 impl Context {
-    pub const ALL: [Self; 12] = [Topics, Groups, Lanes, Tail, Records, Inspector, Details, Subjects, Indexes, Diff, Page, Prompt];
+    pub const ALL: [Self; 12] =
+        [Topics, Groups, Lanes, Tail, Records, Inspector, Details, Subjects, Indexes, Diff, Page, Prompt];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -40,7 +41,7 @@ impl Context {
     }
 }
 
-use Context::{Details, Diff, Indexes, Subjects, Groups, Inspector, Lanes, Page, Prompt, Records, Tail, Topics};
+use Context::{Details, Diff, Groups, Indexes, Inspector, Lanes, Page, Prompt, Records, Subjects, Tail, Topics};
 
 const ANYWHERE: &[Context] = &[Topics, Groups, Lanes, Tail, Records, Inspector, Details, Subjects, Indexes, Diff, Page];
 const SORTABLE: &[Context] = &[Topics, Groups, Tail, Details, Subjects, Indexes];

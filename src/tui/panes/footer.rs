@@ -2,8 +2,8 @@
 
 use ratatui::layout::{Margin, Rect};
 
-use crate::tui::keys::Command::{self, *};
 use crate::tui::content::Tab;
+use crate::tui::keys::Command::{self, *};
 use crate::tui::state::{Pane, State, Tone, View};
 use crate::tui::widgets::{Canvas, Text, span, width_of, wrap};
 

@@ -20,7 +20,9 @@ pub fn progress(canvas: &Canvas, sync: &SyncProgress) -> Text {
     canvas.dotted([
         [progress_bar(canvas, sync.done, sync.total, 10), canvas.plain(done)].concat(),
         canvas.muted(sync.rate.map(|rate| format!("{}/s", text::count(rate as u64))).unwrap_or_default()),
-        canvas.muted(sync.left.map(|left| format!("{} left", text::span(left.max(Duration::from_secs(1))))).unwrap_or_default()),
+        canvas.muted(
+            sync.left.map(|left| format!("{} left", text::span(left.max(Duration::from_secs(1))))).unwrap_or_default(),
+        ),
     ])
 }
 
@@ -51,9 +53,10 @@ pub fn beneath(state: &State, canvas: &Canvas, browser: &Browser) -> Vec<(Text, 
         Some((_, Some(sync), _)) if sync.left.is_some_and(|left| left >= SLOW_SCAN) || sync.total >= 50_000 => {
             Some(([canvas.plain("indexing "), progress(canvas, sync)].concat(), hint(Command::ShowIndexes, "indexes")))
         }
-        Some((status, _, Some(problem))) if !status.usable => {
-            Some((canvas.warning(format!("The index is not used: {}", problem.cause)), hint(Command::ShowIndexes, "indexes")))
-        }
+        Some((status, _, Some(problem))) if !status.usable => Some((
+            canvas.warning(format!("The index is not used: {}", problem.cause)),
+            hint(Command::ShowIndexes, "indexes"),
+        )),
         None if is_slow && browser.scope.topic().is_some() && !state.is_cut_off() => {
             Some((hint(Command::IndexTopic, "indexes this topic, so that later searches need no scan"), Text::new()))
         }
@@ -64,6 +67,7 @@ pub fn beneath(state: &State, canvas: &Canvas, browser: &Browser) -> Vec<(Text, 
     let unverified = doubtful.filter(|row| !row.is_gone).count();
     let counts = [(unverified, "marked ? may be gone from Kafka"), (gone, "gone from Kafka since it was indexed")];
     let counts = counts.into_iter().filter(|(count, _)| *count > 0);
-    let doubts = canvas.dotted(counts.map(|(count, words)| canvas.warning(format!("{} {words}", grouped(count as u64)))));
+    let doubts =
+        canvas.dotted(counts.map(|(count, words)| canvas.warning(format!("{} {words}", grouped(count as u64)))));
     about_the_index.into_iter().chain((!doubts.is_empty()).then(|| (doubts, Text::new()))).collect()
 }

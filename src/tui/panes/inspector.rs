@@ -18,7 +18,8 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, inspector: &Inspecto
     let mut title = canvas.title(format!("{} p{} @ {}", record.topic, record.partition, record.offset));
     title.extend(state.is_marked(record).then(|| span(format!(" {}", canvas.glyphs.marked), theme.accent)));
     let place = Some(inspector.place()).filter(|place| focused && !place.is_empty());
-    let position = layout.filter(|_| focused).map(|it| format!("{}/{}", grouped(row as u64 + 1), grouped(it.rows() as u64)));
+    let position =
+        layout.filter(|_| focused).map(|it| format!("{}/{}", grouped(row as u64 + 1), grouped(it.rows() as u64)));
     let panel = Panel {
         focused,
         title,
@@ -95,7 +96,9 @@ fn remarks(state: &State, canvas: &Canvas, inspector: &Inspector, width: usize, 
         lines.extend(reading.schema.iter().map(|schema| [canvas.muted("schema "), canvas.plain(schema)].concat()));
         lines.extend(match &reading.error {
             Some(_) if reading.pending => vec![canvas.muted(format!("Waiting for its schema{}", glyphs.ellipsis))],
-            Some(error) => wrap(&format!("{} {error} ({chooser} tries other formats)", glyphs.error), theme.error, width),
+            Some(error) => {
+                wrap(&format!("{} {error} ({chooser} tries other formats)", glyphs.error), theme.error, width)
+            }
             None => Vec::new(),
         });
     }
@@ -138,6 +141,9 @@ fn hex_row(canvas: &Canvas, layout: &Layout, bytes: &[u8], row: usize, per_row: 
         span(&digits[..fault.start], theme.text),
         span(&digits[fault.clone()], theme.error.underlined()),
         span(&digits[fault.end..], theme.text),
-        span(bytes.iter().copied().map(letter).collect::<String>(), if has_match { theme.matched } else { theme.string }),
+        span(
+            bytes.iter().copied().map(letter).collect::<String>(),
+            if has_match { theme.matched } else { theme.string },
+        ),
     ]
 }

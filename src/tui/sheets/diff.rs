@@ -7,7 +7,7 @@ use crate::model::{Problem, Record};
 use crate::registry;
 use crate::tui::content::{Spec, Tab};
 use crate::tui::keys::{Command, Context, Invocation};
-use crate::tui::state::{Answers, Desk, Sheet, State, is_same};
+use crate::tui::state::{Answers, Desk, Sheet, State, is_same_record};
 use crate::tui::widgets::{Canvas, Panel, span};
 
 pub struct Diff {
@@ -26,7 +26,7 @@ impl Diff {
 pub fn of_records(state: &mut State) -> Result<(), Problem> {
     let mut pair = match (state.marks.as_slice(), state.selected_record()) {
         ([.., first, second], _) => [first.clone(), second.clone()],
-        ([marked], Some(selected)) if !is_same(marked, &selected) => [marked.clone(), selected],
+        ([marked], Some(selected)) if !is_same_record(marked, &selected) => [marked.clone(), selected],
         _ => {
             let next_step = format!("Mark one with {}, then move to the other.", state.way_to(Command::Mark));
             return Err(Problem::new("bad_command", "A diff needs two records", next_step));
@@ -59,7 +59,12 @@ impl Sheet for Diff {
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        vec![(Command::NextMatch, "next change"), (Command::PreviousMatch, "previous"), (Command::Copy, "copy"), (Command::Pager, "pager")]
+        vec![
+            (Command::NextMatch, "next change"),
+            (Command::PreviousMatch, "previous"),
+            (Command::Copy, "copy"),
+            (Command::Pager, "pager"),
+        ]
     }
 
     fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {

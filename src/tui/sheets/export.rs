@@ -21,7 +21,8 @@ const ALL: &str = "all";
 const MARKED: &str = "marked";
 const SHOWN: &str = "in the tail";
 /// Each format's name, and the ending of its file.
-const FORMATS: [(&str, &str); 4] = [("JSON lines", "jsonl"), ("CSV", "csv"), ("raw values", "raw"), ("template", "txt")];
+const FORMATS: [(&str, &str); 4] =
+    [("JSON lines", "jsonl"), ("CSV", "csv"), ("raw values", "raw"), ("template", "txt")];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Id {
@@ -71,15 +72,23 @@ pub fn open(state: &mut State) -> Result<(), Problem> {
             .help("JSON lines hold each record whole. Raw values are the exact bytes, each followed by a line feed."),
         Field::text(Id::Columns, "Columns", "")
             .help("Fields such as customer.id, and @topic, @partition, @offset, @time, @key, @value, @header.NAME."),
-        Field::text(Id::Template, "Template", "").help("As in kcat: %t topic, %p partition, %o offset, %T time, %k key, %s value, %h headers."),
+        Field::text(Id::Template, "Template", "")
+            .help("As in kcat: %t topic, %p partition, %o offset, %T time, %k key, %s value, %h headers."),
     ]);
     let is_plain = |it: char| it.is_alphanumeric() || "._-".contains(it);
     let stem = scope.topic().unwrap_or("records").replace(|it| !is_plain(it), "_");
     let fields = Some(state.column_list()).filter(|list| !list.is_empty()).unwrap_or_else(|| "@value".into());
-    form.set(Id::File, &format!("{stem}-{}.{}", state.clock.format(state.clock.now.epoch_millis, "%Y%m%d-%H%M%S"), FORMATS[0].1));
-    form.set(Id::Columns, &format!("{}@partition,@offset,@time,@key,{fields}", if scope.spans_topics() { "@topic," } else { "" }));
+    form.set(
+        Id::File,
+        &format!("{stem}-{}.{}", state.clock.format(state.clock.now.epoch_millis, "%Y%m%d-%H%M%S"), FORMATS[0].1),
+    );
+    form.set(
+        Id::Columns,
+        &format!("{}@partition,@offset,@time,@key,{fields}", if scope.spans_topics() { "@topic," } else { "" }),
+    );
     form.set(Id::Template, r"%k\t%s\n");
-    let mut sheet = Export { scope, marked, shown, form, stage: Stage::Editing(None), granted: Vec::new(), ending: FORMATS[0].1 };
+    let mut sheet =
+        Export { scope, marked, shown, form, stage: Stage::Editing(None), granted: Vec::new(), ending: FORMATS[0].1 };
     sheet.follow_format();
     state.open_sheet(sheet);
     Ok(())
@@ -87,10 +96,12 @@ pub fn open(state: &mut State) -> Result<(), Problem> {
 
 impl Export {
     fn follow_format(&mut self) {
-        let ending = FORMATS.iter().find(|(name, _)| *name == self.form.value(Id::Format)).map_or("", |format| format.1);
+        let ending =
+            FORMATS.iter().find(|(name, _)| *name == self.form.value(Id::Format)).map_or("", |format| format.1);
         self.form.show(Id::Columns, ending == "csv");
         self.form.show(Id::Template, ending == "txt");
-        let stem = self.form.value(Id::File).strip_suffix(&format!(".{}", self.ending)).filter(|_| ending != self.ending);
+        let stem =
+            self.form.value(Id::File).strip_suffix(&format!(".{}", self.ending)).filter(|_| ending != self.ending);
         if let Some(file) = stem.map(|stem| format!("{stem}.{ending}")) {
             self.form.set(Id::File, &file);
         }
@@ -151,7 +162,10 @@ impl Export {
         let gaps = counted(summary.gaps.len() as u64, "gap", "gaps");
         let Some(bytes) = bytes else {
             let first = summary.gaps.first().map(ToString::to_string).unwrap_or_default();
-            return self.stage = Stage::Asking(Leave::Gaps, format!("No file was written, since the read had {gaps}. The first: {first}"));
+            return self.stage = Stage::Asking(
+                Leave::Gaps,
+                format!("No file was written, since the read had {gaps}. The first: {first}"),
+            );
         };
         let records = counted(summary.records, "record", "records");
         let mut words = vec![format!("Exported {records} ({}) to {}", text::size(bytes), self.path().display())];
@@ -166,7 +180,8 @@ impl Export {
         let Some(records) = self.held() else {
             let limits = self.scope.limits(|millis| state.clock.in_full(millis));
             let query = Some(format!("matching {}", self.scope.query_text)).filter(|_| self.scope.is_search());
-            let words: Vec<_> = [format!("Every record of {}", self.scope.title())].into_iter().chain(query).chain(limits).collect();
+            let words: Vec<_> =
+                [format!("Every record of {}", self.scope.title())].into_iter().chain(query).chain(limits).collect();
             return words.join(", ");
         };
         format!("{} {}", counted(records.len() as u64, "record", "records"), self.form.value(Id::Records))
@@ -181,7 +196,8 @@ impl Export {
             Stage::Running(_, Progress { total: 0, .. }) => vec![canvas.muted(format!("Exporting{}", glyphs.ellipsis))],
             Stage::Running(_, Progress { done, total, matched }) => {
                 let bar = progress_bar(canvas, *done, *total, width.min(60) / 2);
-                let words = format!(" {}/{} read, {} to write", text::count(*done), text::count(*total), text::count(*matched));
+                let words =
+                    format!(" {}/{} read, {} to write", text::count(*done), text::count(*total), text::count(*matched));
                 vec![[bar, canvas.plain(words)].concat()]
             }
         }
@@ -201,7 +217,11 @@ impl Sheet for Export {
         match self.stage {
             Stage::Editing(_) => {
                 let choose = self.form.is_on_choice().then_some((Command::CharRight, "choose"));
-                [(Command::Accept, "export"), (Command::Complete, "next field")].into_iter().chain(choose).chain([(Command::Cancel, "close")]).collect()
+                [(Command::Accept, "export"), (Command::Complete, "next field")]
+                    .into_iter()
+                    .chain(choose)
+                    .chain([(Command::Cancel, "close")])
+                    .collect()
             }
             Stage::Running(..) => vec![(Command::Cancel, "cancel")],
             Stage::Asking(..) => vec![(Command::Cancel, "no")],
@@ -268,7 +288,8 @@ impl Sheet for Export {
             status.push(canvas.title(question));
         }
         let room = inside.height.saturating_sub(2 + status.len() as u16);
-        let heights = [Constraint::Length(2), Constraint::Length((self.form.height() + 1).min(room)), Constraint::Fill(1)];
+        let heights =
+            [Constraint::Length(2), Constraint::Length((self.form.height() + 1).min(room)), Constraint::Fill(1)];
         let [top, form, below] = Split::vertical(heights).areas(inside);
         canvas.line(top, &canvas.plain(self.subject(state)));
         canvas.lines(below, &status);

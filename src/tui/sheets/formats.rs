@@ -80,7 +80,8 @@ impl Item for Candidate {
 }
 
 fn candidates(decoder: &Decoder, record: &Record, part: &Part, mut options: Vec<FormatOption>) -> Vec<Candidate> {
-    let verdict = |decoded: &Decoded| decoded.error.clone().map_or_else(|| Ok(one_line(decoded, None).unwrap_or_default()), Err);
+    let verdict =
+        |decoded: &Decoded| decoded.error.clone().map_or_else(|| Ok(one_line(decoded, None).unwrap_or_default()), Err);
     let (verdicts, suggestions): (Vec<_>, _) = match part {
         Part::Side(side) => {
             let trials = decoder.trials(*side, &record.view()).into_iter();
@@ -122,7 +123,8 @@ struct Chooser {
 }
 
 pub fn open(state: &mut State) -> Result<(), Problem> {
-    let none = || Problem::new("bad_command", "No record is selected", "Write the format instead, as in :format value avro.");
+    let none =
+        || Problem::new("bad_command", "No record is selected", "Write the format instead, as in :format value avro.");
     let record = state.selected_record().ok_or_else(none)?;
     let mut names: Vec<&str> = record.headers.iter().filter_map(|header| str::from_utf8(&header.name).ok()).collect();
     names.sort_unstable();
@@ -152,13 +154,15 @@ pub fn set_by_name(state: &mut State, argument: &str) -> Result<(), Problem> {
         }
         _ => (Part::Side(Side::Value), argument),
     };
-    let mut choice = if let Part::Header(_) = part { FormatChoice::parse_for_header(format)? } else { format.parse()? };
+    let mut choice =
+        if let Part::Header(_) = part { FormatChoice::parse_for_header(format)? } else { format.parse()? };
     if let FormatChoice::Schema(ChosenSchema { place: SchemaPlace::File(path), .. }) = &mut choice {
         *path = crate::tui::files::typed_path(path);
     }
     let topic = state.selected_record().map(|record| record.topic.to_string());
     let topic = topic.or_else(|| state.scope()?.topic().map(str::to_owned));
-    let topic = topic.ok_or_else(|| Problem::new("bad_command", "A format belongs to one topic", "Select one of its records."))?;
+    let topic = topic
+        .ok_or_else(|| Problem::new("bad_command", "A format belongs to one topic", "Select one of its records."))?;
     choose(state, topic, part, choice);
     Ok(())
 }
@@ -203,7 +207,9 @@ impl Chooser {
         lines.extend(match verdict {
             Some(Err(reason)) => wrap(reason, canvas.theme.error, width),
             Some(Ok(read)) => wrap(read.text(), canvas.theme.text, width),
-            None if is_masked => wrap("This part is null or masked here, so no format was tried.", canvas.theme.warning, width),
+            None if is_masked => {
+                wrap("This part is null or masked here, so no format was tried.", canvas.theme.warning, width)
+            }
             None => Vec::new(),
         });
         lines
@@ -216,7 +222,11 @@ impl Sheet for Chooser {
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        vec![(Command::Open, "use for this topic"), (Command::NextPane, "key, value, headers"), (Command::Find, "filter")]
+        vec![
+            (Command::Open, "use for this topic"),
+            (Command::NextPane, "key, value, headers"),
+            (Command::Find, "filter"),
+        ]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -245,7 +255,9 @@ impl Sheet for Chooser {
             self.answer = Some(desk.effects.ask_once(|engine| async move {
                 let options = engine.format_options().await;
                 let decoder = engine.waiting_decoder(&record.topic, &Formats::default());
-                tokio::task::spawn_blocking(move || candidates(&decoder, &record, &part, options)).await.unwrap_or_default()
+                tokio::task::spawn_blocking(move || candidates(&decoder, &record, &part, options))
+                    .await
+                    .unwrap_or_default()
             }));
         }
         if let Some(candidates) = Answers::take(&mut self.answer) {
@@ -262,7 +274,8 @@ impl Sheet for Chooser {
         let in_force = self.parts[self.part].choice_in((state.setup.decoders)(&self.record.topic).formats());
         let note = canvas.muted(format!("tried on p{} @ {}", self.record.partition, self.record.offset));
         let panel = Panel { focused: true, title: self.tabs(canvas), note, ..Panel::default() };
-        let columns = vec![Column::text("FORMAT", 16, 44), Column::whole(""), Column::text("READS AS", 20, area.width.into())];
+        let columns =
+            vec![Column::text("FORMAT", 16, 44), Column::whole(""), Column::text("READS AS", 20, area.width.into())];
         let when_empty = vec![(format!("Trying each format{}", canvas.glyphs.ellipsis), canvas.theme.muted)];
         ListPane { list: &self.list, panel, columns, when_empty }.draw(canvas, list, |canvas, candidate| {
             let standing = match () {

@@ -68,8 +68,12 @@ impl Lines {
         let (changes, length) = (&self.changes, self.lines().len());
         let change = |found: Option<&usize>| Motion::To(found.copied().unwrap_or(at));
         match invocation.command {
-            Command::NextMatch => self.cursor.apply(change(changes.iter().find(|it| **it > at).or(changes.first())), length),
-            Command::PreviousMatch => self.cursor.apply(change(changes.iter().rfind(|it| **it < at).or(changes.last())), length),
+            Command::NextMatch => {
+                self.cursor.apply(change(changes.iter().find(|it| **it > at).or(changes.first())), length)
+            }
+            Command::PreviousMatch => {
+                self.cursor.apply(change(changes.iter().rfind(|it| **it < at).or(changes.last())), length)
+            }
             Command::Left => self.shift = self.shift.saturating_sub(cells),
             Command::Right => {
                 let widest = self.cursor.on_screen(length).map(|place| parts(&self.lines()[place]).1.len()).max();

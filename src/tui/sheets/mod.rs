@@ -7,7 +7,7 @@ mod formats;
 mod index;
 mod lines;
 mod path;
-mod subject;
+pub mod subject;
 mod subjects;
 
 use super::keys::{Argument, Command, Section};

@@ -9,12 +9,12 @@ use super::diff::Diff;
 use super::lines::Lines;
 use super::subjects::why_none;
 use crate::codec::{SchemaLabel, Side};
-use crate::model::Problem;
-use crate::tui::files::suggest;
 use crate::engine::decoding::DiffLine;
+use crate::model::Problem;
 use crate::projection::Snapshot;
 use crate::projection::subjects::{Subject, SubjectVersion};
 use crate::records::{Order, Start};
+use crate::tui::files::suggest;
 use crate::tui::keys::{Command, Context, Invocation};
 use crate::tui::panes::lists::ListPane;
 use crate::tui::state::{AnyList, Desk, Item, List, Scope, Sheet, Sort, State, Tone, View};
@@ -43,7 +43,8 @@ struct Link {
 }
 
 impl Item for Link {
-    const SORTS: &'static [Sort<Self>] = &[Sort { column: "LINK", descending: false, compare: |a, b| a.relation.cmp(&b.relation) }];
+    const SORTS: &'static [Sort<Self>] =
+        &[Sort { column: "LINK", descending: false, compare: |a, b| a.relation.cmp(&b.relation) }];
 
     fn name(&self) -> Cow<'_, str> {
         Cow::Borrowed(&self.name)
@@ -118,7 +119,8 @@ impl Versions {
     fn list_links(&mut self) {
         let link = |relation, name: &str| Link { relation, name: name.to_owned() };
         let references = self.versions.selected().into_iter().flat_map(|version| &version.references);
-        let mut links: Vec<_> = references.map(|it| link(Relation::RefersTo(it.version.try_into().ok()), &it.subject)).collect();
+        let mut links: Vec<_> =
+            references.map(|it| link(Relation::RefersTo(it.version.try_into().ok()), &it.subject)).collect();
         if let Some(subject) = &self.subject {
             links.extend(subject.topics.iter().map(|topic| link(Relation::Topic, topic)));
             links.extend(subject.referenced_by.iter().map(|name| link(Relation::ReferredToBy, name)));
@@ -148,20 +150,27 @@ impl Versions {
     }
 
     fn draw_versions(&self, state: &State, canvas: &mut Canvas, area: Rect) {
-        let panel = Panel { focused: self.focus == Focus::Versions, title: canvas.title("Versions"), ..Panel::default() };
+        let panel =
+            Panel { focused: self.focus == Focus::Versions, title: canvas.title("Versions"), ..Panel::default() };
         let columns = vec![Column::whole("VERSION"), Column::figure("ID", 0), Column::text("SEEN IN", 8, 60).spare(1)];
         let when_empty = match state.snapshot.subjects {
             Some(_) => vec![("The versions could not be read".into(), canvas.theme.warning)],
             None => why_none(state, canvas),
         };
-        ListPane { list: &self.versions, panel, columns, when_empty }.draw_with_cursor(canvas, area, true, |canvas, it| {
-            let mark = (self.marked == Some(it.version)).then(|| span(format!(" {}", canvas.glyphs.marked), canvas.theme.accent));
-            vec![
-                canvas.plain(format!("v{}", it.version)).into_iter().chain(mark).collect(),
-                canvas.muted(it.id.map(|id| id.to_string()).unwrap_or_default()),
-                canvas.plain(it.seen_in.join(", ")),
-            ]
-        });
+        ListPane { list: &self.versions, panel, columns, when_empty }.draw_with_cursor(
+            canvas,
+            area,
+            true,
+            |canvas, it| {
+                let mark = (self.marked == Some(it.version))
+                    .then(|| span(format!(" {}", canvas.glyphs.marked), canvas.theme.accent));
+                vec![
+                    canvas.plain(format!("v{}", it.version)).into_iter().chain(mark).collect(),
+                    canvas.muted(it.id.map(|id| id.to_string()).unwrap_or_default()),
+                    canvas.plain(it.seen_in.join(", ")),
+                ]
+            },
+        );
     }
 
     fn draw_links(&self, canvas: &mut Canvas, area: Rect) {
@@ -181,9 +190,14 @@ impl Versions {
 
     fn draw_schema(&self, canvas: &mut Canvas, area: Rect) {
         let selected = self.versions.selected();
-        let title = canvas.title(selected.map_or_else(|| self.name.clone(), |it| format!("{} v{}", self.name, it.version)));
+        let title =
+            canvas.title(selected.map_or_else(|| self.name.clone(), |it| format!("{} v{}", self.name, it.version)));
         let status: Text = canvas.muted(selected.map_or("", |version| version.kind.name()));
-        self.schema.draw(canvas, area, Panel { focused: self.focus == Focus::Schema, title, status, ..Panel::default() });
+        self.schema.draw(
+            canvas,
+            area,
+            Panel { focused: self.focus == Focus::Schema, title, status, ..Panel::default() },
+        );
     }
 }
 

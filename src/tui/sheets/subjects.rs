@@ -69,7 +69,13 @@ impl Sheet for Subjects {
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        vec![(Command::Open, "versions"), (Command::Diff, "last change"), (Command::Find, "filter"), (Command::Sort, "sort"), (Command::Copy, "copy")]
+        vec![
+            (Command::Open, "versions"),
+            (Command::Diff, "last change"),
+            (Command::Find, "filter"),
+            (Command::Sort, "sort"),
+            (Command::Copy, "copy"),
+        ]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -112,7 +118,8 @@ impl Sheet for Subjects {
             vec![
                 canvas.plain(&subject.name),
                 canvas.muted(latest.map_or("", |latest| latest.kind.name())),
-                version_count(subject).map_or_else(|| canvas.warning("unread"), |count| canvas.plain(count.to_string())),
+                version_count(subject)
+                    .map_or_else(|| canvas.warning("unread"), |count| canvas.plain(count.to_string())),
                 canvas.plain(latest.map(|latest| format!("v{}", latest.version)).unwrap_or_default()),
                 canvas.muted(latest_id(subject).map(|id| id.to_string()).unwrap_or_default()),
                 canvas.plain(subject.topics.join(", ")),

@@ -129,10 +129,10 @@ impl Effects {
             })
         });
         self.push(Effect::Ask(Errand {
- start,
- #[cfg(test)]
- sender: spare,
- }));
+            start,
+            #[cfg(test)]
+            sender: spare,
+        }));
         Answers(receiver)
     }
 }

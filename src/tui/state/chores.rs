@@ -47,7 +47,10 @@ impl State {
     pub fn when_answered<T: 'static>(&mut self, answer: Answers<T>, then: impl FnOnce(&mut Self, T) + 'static) {
         let (mut answer, mut then) = (Some(answer), Some(then));
         self.chores.push(Box::new(move |state| {
-            Answers::take(&mut answer).into_iter().zip(then.take_if(|_| answer.is_none())).for_each(|(it, then)| then(state, it));
+            Answers::take(&mut answer)
+                .into_iter()
+                .zip(then.take_if(|_| answer.is_none()))
+                .for_each(|(it, then)| then(state, it));
             answer.is_some()
         }));
     }
@@ -82,7 +85,9 @@ impl State {
             match view {
                 View::Records(browser) => browser.redraw_rows(),
                 View::Tail(live) => live.redraw_rows(),
-                View::Inspector(inspector) => inspector.decode_with((self.setup.decoders)(&inspector.spec.record.topic)),
+                View::Inspector(inspector) => {
+                    inspector.decode_with((self.setup.decoders)(&inspector.spec.record.topic))
+                }
                 _ => {}
             }
         }

@@ -36,7 +36,8 @@ impl State {
     pub(super) fn set_columns(&mut self, list: &str) -> Result<(), Problem> {
         let mut paths = Vec::new();
         for name in field_list(list) {
-            let unknown = || bad(format!("`{name}` is not a field of the value"), "Write a list like status,customer.id.");
+            let unknown =
+                || bad(format!("`{name}` is not a field of the value"), "Write a list like status,customer.id.");
             let path = field_path(name).ok_or_else(unknown)?;
             if !paths.contains(&path) {
                 paths.push(path);

@@ -42,7 +42,8 @@ impl State {
 
     fn report_sync(&mut self, topic: &str, report: &SyncReport) {
         let (records, size) = (counted(report.records, "record", "records"), text::size(report.bytes));
-        let flaw = report.gaps.first().map(ToString::to_string).or(report.warnings.first().map(|it| it.message.clone()));
+        let flaw =
+            report.gaps.first().map(ToString::to_string).or(report.warnings.first().map(|it| it.message.clone()));
         match flaw {
             _ if report.cancelled => self.say(Tone::Plain, format!("Stopped; the index of {topic} keeps {records}")),
             Some(flaw) => self.say(Tone::Warning, format!("The index of {topic} has {records}, but: {flaw}")),
@@ -70,7 +71,8 @@ impl State {
         let status = self.browser().and_then(|browser| self.index_of(&browser.scope)).filter(|status| status.usable);
         let status = status.map(|status| (status.topic.to_string(), status.sync.is_some()));
         if let Some(((topic, is_syncing), browser)) = status.zip(self.browser_mut()) {
-            if is_cut_off && !browser.scope.is_offline() && browser.window.rows.is_empty() && browser.length().is_none() {
+            if is_cut_off && !browser.scope.is_offline() && browser.window.rows.is_empty() && browser.length().is_none()
+            {
                 browser.scope.selection.index = IndexUse::Offline;
                 browser.restart(Start::Edge);
             }
@@ -126,7 +128,7 @@ impl State {
             |engine| async move { engine.fetch_hits(&topic, spots, &Default::default()).await },
             move |state, fetched: Fetched| {
                 for row in &rows {
-                    let whole = fetched.as_ref().map(|found| found.iter().find(|record| is_same(record, row)));
+                    let whole = fetched.as_ref().map(|found| found.iter().find(|record| is_same_record(record, row)));
                     state.replace_row(row, whole);
                 }
                 then(state, fetched.map(drop));
@@ -166,7 +168,7 @@ impl State {
         let context = self.context();
         self.fetch(vec![row.clone()], move |state, outcome| {
             let is_still_there = state.context() == context && state.prompt.is_none();
-            match (outcome, state.selected_record().filter(|now| is_still_there && is_same(now, &row))) {
+            match (outcome, state.selected_record().filter(|now| is_still_there && is_same_record(now, &row))) {
                 (Err(problem), _) => state.say(Tone::Error, problem.to_string()),
                 (_, Some(record)) if record.preview().is_some() => state.say(Tone::Warning, GONE),
                 (_, Some(_)) => state.run(invocation),
@@ -177,6 +179,6 @@ impl State {
     }
 }
 
-pub fn is_same(left: &Record, right: &Record) -> bool {
+pub fn is_same_record(left: &Record, right: &Record) -> bool {
     (left.offset, left.partition, &left.topic) == (right.offset, right.partition, &right.topic)
 }

@@ -6,21 +6,21 @@ mod ask;
 mod browser;
 mod chores;
 mod clock;
-mod columns;
-mod indexed;
-mod pointing;
-mod typing;
 mod cluster;
+mod columns;
 mod cursor;
 mod effect;
+mod indexed;
 mod inspector;
 mod list;
 mod live;
 mod palette;
+mod pointing;
 mod prompt;
 mod record_actions;
 mod scope;
 mod sheet;
+mod typing;
 mod update;
 mod window;
 
@@ -38,16 +38,16 @@ pub use clock::{Clock, Moment};
 pub use cluster::*;
 pub use cursor::{Cursor, Motion};
 pub use effect::{Effect, Effects, Event, JobId};
-pub use indexed::is_same;
+pub use indexed::is_same_record;
 pub use inspector::Inspector;
-#[cfg(test)]
-pub use typing::Offer;
 pub use list::{AnyList, Item, List, Sort};
 pub use live::{Entry, Live};
 pub use prompt::{Feedback, Prompt, Purpose, edit};
 pub use scope::{Findings, Scope, ranges};
 pub use sheet::{Desk, Sheet};
 pub use window::Edge;
+#[cfg(test)]
+pub use {chores::News, typing::Offer};
 
 use super::content::Decoders;
 use super::keys::{Context, Keymap, Sequence};
@@ -56,8 +56,8 @@ use crate::config::Tuning;
 use crate::engine::index::Indexes;
 use crate::history::History;
 use crate::model::{Problem, Record};
-use crate::query::FieldPath;
 use crate::projection::Snapshot;
+use crate::query::FieldPath;
 
 /// Past this many, the oldest view gives way, since each can hold pages of records.
 const MAX_VIEWS: usize = 8;

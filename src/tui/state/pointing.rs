@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::indexed::is_same;
+use super::indexed::is_same_record;
 use super::{Effect, State, Tone, View};
 use crate::codec::{Content, Side};
 use crate::model::{Problem, Record, StandIn};
@@ -87,12 +87,15 @@ impl State {
             self.say(Tone::Plain, format!("Nothing to copy: {} is empty or absent", what.trim()));
         } else if text.len() <= MAX_COPY_BYTES {
             let is_masked = |record: Arc<Record>| matches!(record.stand_in.as_deref(), Some(StandIn::Masked(_)));
-            let note = if is_of_a_record && self.selected_record().is_some_and(is_masked) { ", with masking" } else { "" };
+            let note =
+                if is_of_a_record && self.selected_record().is_some_and(is_masked) { ", with masking" } else { "" };
             self.effects.push(Effect::Copy(text));
             self.say(Tone::Plain, format!("Copied {what} ({size}{note})"));
         } else if is_of_a_record {
             self.open_palette(Some(Command::Save));
-            self.advise(format!("{size} is over the clipboard's {limit}. Save the record's value to this file instead?"));
+            self.advise(format!(
+                "{size} is over the clipboard's {limit}. Save the record's value to this file instead?"
+            ));
         } else {
             self.say(Tone::Warning, format!("{size} is over the clipboard's {limit}. Open it in the pager instead."));
         }
@@ -110,17 +113,20 @@ impl State {
     }
 
     pub fn is_marked(&self, record: &Record) -> bool {
-        self.marks.iter().any(|marked| is_same(marked, record))
+        self.marks.iter().any(|marked| is_same_record(marked, record))
     }
 
     pub(super) fn toggle_record_mark(&mut self) {
         let Some(record) = self.selected_record() else { return };
         let bytes: usize = self.marks.iter().chain([&record]).map(|record| record.footprint()).sum();
         if self.is_marked(&record) {
-            self.marks.retain(|marked| !is_same(marked, &record));
+            self.marks.retain(|marked| !is_same_record(marked, &record));
         } else if self.marks.len() == MAX_MARKS || (bytes > MAX_MARKED_BYTES && self.marks.len() > 1) {
             let limit = text::size(MAX_MARKED_BYTES as u64);
-            return self.say(Tone::Warning, format!("At most {MAX_MARKS} records, or {limit}, can be marked. :unmark clears them."));
+            return self.say(
+                Tone::Warning,
+                format!("At most {MAX_MARKS} records, or {limit}, can be marked. :unmark clears them."),
+            );
         } else {
             self.marks.push(record);
         }
@@ -128,7 +134,10 @@ impl State {
         let words = match self.marks.len() {
             0 => "No record is marked".into(),
             1 => format!("1 record marked: {diff} compares another with it"),
-            count => format!("{} marked: {diff} compares the last two, {export} exports", counted(count as u64, "record", "records")),
+            count => format!(
+                "{} marked: {diff} compares the last two, {export} exports",
+                counted(count as u64, "record", "records")
+            ),
         };
         self.say(Tone::Plain, words);
     }

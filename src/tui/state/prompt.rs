@@ -103,8 +103,15 @@ impl Prompt {
 impl State {
     pub(super) fn open_prompt(&mut self, purpose: Purpose, line: String) {
         let (input, completions, typing) = (Input::new(line), Vec::new(), Typing::default());
-        self.prompt =
-            Some(Prompt { purpose, input, feedback: Feedback::None, completions, chosen: None, typing, recalled: None });
+        self.prompt = Some(Prompt {
+            purpose,
+            input,
+            feedback: Feedback::None,
+            completions,
+            chosen: None,
+            typing,
+            recalled: None,
+        });
         self.review_prompt();
     }
 
@@ -224,8 +231,8 @@ impl State {
                 Err(_) if !line.trim().is_empty() => Err(self.review_query(&line, 0)),
                 query => {
                     if !self.keep_trial(&mut prompt) {
- self.search(&line, query.ok());
-}
+                        self.search(&line, query.ok());
+                    }
                     Ok(())
                 }
             },

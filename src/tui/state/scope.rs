@@ -18,7 +18,10 @@ pub struct Scope {
 
 impl Scope {
     pub fn of(topics: Vec<String>) -> Self {
-        Self { selection: Selection { topics, index: IndexUse::Rows, ..Selection::default() }, query_text: String::new() }
+        Self {
+            selection: Selection { topics, index: IndexUse::Rows, ..Selection::default() },
+            query_text: String::new(),
+        }
     }
 
     pub fn with_query(&self, text: &str, query: Option<Query>) -> Self {

@@ -1,0 +1,159 @@
+//! The inspector's tree, and what can be done with the value under its cursor.
+
+use insta::assert_snapshot;
+
+use super::fixtures::{self, HOSTILE, orders};
+use super::*;
+use crate::engine::decoding::{ExportEvent, Exported};
+use crate::model::{GapReason, Problem};
+use crate::records::Progress;
+
+const FAILURE: &str = r#"{"error":"IllegalStateException: no stock\n\tat shop.Stock.take(Stock.java:42)\n\tat shop.Main.run(Main.java:7)",
+    "payload":"{\"order\":{\"id\":7,\"note\":\"gift\"}}","attempts":[1,2,3]}"#;
+
+fn inspecting(value: &str) -> App {
+    let mut app = App::showing(80, 20, vec![Arc::new(fixtures::record(0, None, Some(value.as_bytes())))]);
+    app.keys("enter");
+    app
+}
+
+fn paged(app: &App) -> &str {
+    app.effects.iter().rev().find_map(|effect| if let Effect::Page(text) = effect { Some(text) } else { None }).unwrap()
+}
+
+#[test]
+fn a_stack_trace_shows_as_lines_and_json_in_a_string_opens_on_request() {
+    let mut app = inspecting(FAILURE);
+    assert_snapshot!("stack_trace", app.screen());
+    app.keys("3 G y");
+    assert!(app.copied().unwrap().starts_with("IllegalStateException: no stock\n\tat shop"));
+    app.keys("enter j enter");
+    assert_snapshot!("json_in_a_string", app.screen());
+    app.keys("3 j y");
+    assert_eq!(app.copied(), Some("gift"));
+    app.keys("*");
+    assert_eq!(app.query(), "\"gift\"");
+}
+
+#[test]
+fn folds_and_the_cursors_field_carry_over_to_the_next_record() {
+    let mut app = App::showing(80, 24, orders(0..2));
+    app.keys("enter 6 G enter");
+    assert!(app.selected_line().contains(r#"▸ "customer": {2 fields},"#), "{}", app.screen());
+    app.keys("y");
+    assert!(app.copied().unwrap().starts_with(r#"{"id":9007199254740993,"#));
+    app.keys("J");
+    app.shows("107.10");
+    assert!(app.selected_line().contains("{2 fields}"));
+    app.keys("-");
+    app.shows(r#""items": [1 item],"#);
+    app.keys("+");
+    app.shows(r#""sku": "A-1""#);
+}
+
+#[test]
+fn a_search_within_the_record_finds_names_and_what_was_folded() {
+    let mut app = App::showing(80, 24, orders(0..1));
+    app.keys("enter -");
+    let reads = app.last_read().0;
+    app.enter("/sku");
+    assert!(app.selected_line().contains("A-0"));
+    app.enter("/c");
+    app.shows("of 5");
+    app.keys("G n");
+    assert!(app.selected_line().contains("CANCELLED"));
+    app.enter("/nowhere");
+    app.shows("not on this tab");
+    app.keys("esc");
+    app.shows("[Value]");
+    assert_eq!(app.last_read().0, reads);
+}
+
+#[test]
+fn a_field_becomes_a_path_a_filter_or_a_column() {
+    let mut app = App::showing(100, 24, orders(0..2));
+    app.keys("enter 6 G .");
+    assert_eq!(app.copied(), Some("customer.city"));
+    app.keys("c esc");
+    assert!(app.selected_line().contains("ord-0  東京"), "{}", app.screen());
+    app.enter("/a or b");
+    app.answer(orders(0..2), Summary::default());
+    app.shows("customer.city");
+    app.keys("enter 2 G &");
+    assert_eq!(app.query(), "(a or b) status=CANCELLED");
+    app.answer(orders(0..2), Summary::default());
+    app.keys("x");
+    assert!(app.query().ends_with(" not @key=ord-0"));
+    app.answer(orders(1..2), Summary::default());
+    app.enter(":columns amount, @key");
+    app.shows("`@key` is not a field of the value");
+    app.keys("esc");
+    app.enter(":columns");
+    app.keys("c");
+    app.shows(":columns  ");
+}
+
+#[test]
+fn two_marked_records_are_compared() {
+    let mut app = App::showing(80, 24, orders(0..3));
+    app.keys("D");
+    app.shows("A diff needs two records");
+    app.keys("m j j D");
+    app.work();
+    assert_snapshot!("record_diff", app.screen());
+    app.keys("n n");
+    assert!(app.selected_line().contains(r#"-     "amount": 100.10"#));
+}
+
+#[test]
+fn the_pager_gets_every_line_and_no_control_character() {
+    let mut app = inspecting(FAILURE);
+    app.keys("- v");
+    app.work();
+    assert!(paged(&app).contains("\n      at shop.Main.run") && paged(&app).contains("\n    2,\n"), "{}", paged(&app));
+    let mut app = inspecting(HOSTILE);
+    app.keys("v");
+    app.work();
+    assert_eq!(paged(&app), "\\x1b[31m\\x1b]0;x\\x07\\x00\\t\\r\\u{202e}!\n");
+}
+
+#[test]
+fn a_large_record_is_never_laid_out_between_two_keys() {
+    let mut app = inspecting(&format!(r#"{{"big":[{}0],"last":"needle"}}"#, "1234567890123,".repeat(20_000)));
+    app.shows("Laying out");
+    app.work();
+    app.enter("/needle");
+    app.keys("j");
+    assert!(app.selected_line().contains("\"big\""), "the old layout takes keys:\n{}", app.screen());
+    app.work();
+    assert!(app.selected_line().contains("needle"));
+    app.send(Event::Resize(Size { width: 40, height: 12 }));
+    app.work();
+    assert!(app.selected_line().contains("needle"));
+}
+
+#[test]
+fn an_export_asks_before_it_overwrites_or_leaves_gaps_and_can_be_cancelled() {
+    let mut app = App::showing(80, 16, orders(0..3));
+    app.keys("e tab tab right");
+    assert_snapshot!("export", app.screen());
+    app.keys("enter");
+    app.reply(ExportEvent::Failed(Problem::new("exists", "", "")));
+    app.keys("enter");
+    app.shows("Overwrite it? y/n");
+    assert!(app.asking::<ExportEvent>().is_none());
+    app.keys("y");
+    app.reply(ExportEvent::Progress(Progress { done: 500, total: 2000, matched: 20 }));
+    app.shows("500/2.0k read");
+    app.keys("esc");
+    assert!(app.asking::<ExportEvent>().is_none());
+
+    app.keys("enter");
+    let summary = Summary { records: 9, gaps: vec![fixtures::gap(GapReason::Timeout)], ..Summary::default() };
+    let done = |bytes| ExportEvent::Done(Box::new(Exported { summary: summary.clone(), bytes, undecoded: 0 }));
+    app.reply(done(None));
+    app.shows("No file was written");
+    app.keys("y");
+    app.reply(done(Some(900)));
+    assert!(app.state.message.as_ref().unwrap().text.ends_with(".csv; the read had 1 gap"));
+}

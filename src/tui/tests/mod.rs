@@ -131,7 +131,8 @@ impl App {
 
     /// Where the latest work that still waits for such an answer sends it.
     fn asking<T: 'static>(&self) -> Option<&tokio::sync::mpsc::Sender<T>> {
-        let errands = self.effects.iter().filter_map(|effect| if let Effect::Ask(it) = effect { Some(it) } else { None });
+        let errands =
+            self.effects.iter().filter_map(|effect| if let Effect::Ask(it) = effect { Some(it) } else { None });
         errands.filter_map(|it| it.sender.downcast_ref::<tokio::sync::mpsc::Sender<T>>()).rfind(|it| !it.is_closed())
     }
 

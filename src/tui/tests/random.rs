@@ -6,11 +6,15 @@ use fastrand::Rng;
 
 use super::fixtures::{self, HOSTILE, orders};
 use super::*;
-use crate::model::GapReason;
+use crate::engine::decoding::DiffLine;
+use crate::engine::index::{Completion, Estimate};
+use crate::model::{GapReason, Problem};
 use crate::projection::Projection;
+use crate::tui::state::{News, Offer};
 
 const KEYS: &str = "enter enter enter esc tab shift-tab j j k h l g G ctrl-d ctrl-u pagedown pageup 1 2 3 4 9 0 / : n N * \
-    f space o t p < > r J K y Y w s S m a d z ! T ? ctrl-c up down left right home end backspace ctrl-w ctrl-y alt-b é 東";
+    f space o t p < > r J K y Y w s S m a d z ! T ? ctrl-c up down left right home end backspace ctrl-w ctrl-y alt-b é 東 \
+    c . & x - + v e D M F $ i I X";
 const LINES: &[&str] = &[
     "declined",
     "amount>=100 東京",
@@ -28,6 +32,12 @@ const LINES: &[&str] = &[
     "topic orders",
     "group billing",
     "theme x",
+    "subjects",
+    "subject orders-value",
+    "index",
+    "offline",
+    "columns amount,items.sku",
+    "format key int32",
     "99",
     HOSTILE,
 ];
@@ -50,11 +60,37 @@ fn job_event(app: &App, random: &mut Rng) -> Option<Event> {
             match kind {
                 0 => ReadEvent::Failed(fixtures::unreachable()),
                 1 | 2 => ReadEvent::Done(Summary { gaps, limited: random.bool(), ..Summary::default() }),
+                3 => ReadEvent::Records(indexes::rows(records(random), random.bool())),
                 _ => ReadEvent::Records(records(random)),
             },
         ),
         _ => return None,
     })
+}
+
+/// Stands in for the engine, if a view waits for the answer that is drawn.
+fn answer_at_random(app: &mut App, random: &mut Rng) {
+    fn offer<T: 'static>(app: &mut App, answer: T) {
+        if app.asking::<T>().is_some() {
+            app.reply(answer);
+        }
+    }
+    let words = || format!("{HOSTILE}東京");
+    match random.u8(..6) {
+        0 => offer(app, indexes::indexes(random.bool().then(Default::default))),
+        1 => offer(app, News::Decoding),
+        2 => offer::<indexes::Fetched>(app, Ok(records(random))),
+        3 => offer::<schemas::Lines>(app, Ok(vec![DiffLine::Same(words()), DiffLine::Added(words())])),
+        4 => {
+            let completions = vec![Completion { from: random.usize(..3), text: words(), count: None }];
+            offer(app, Offer { is_quick: random.bool(), completions });
+        }
+        _ => {
+            let mut estimate = Estimate::default();
+            estimate.undecodable = 1;
+            offer::<Result<Estimate, Problem>>(app, Ok(estimate));
+        }
+    }
 }
 
 #[test]
@@ -64,7 +100,7 @@ fn random_keys_sizes_and_data() {
     for seed in 0..seeds {
         let (mut app, random) = (App::new(80, 24), &mut Rng::with_seed(seed));
         for _ in 0..150 {
-            match random.u8(..20) {
+            match random.u8(..24) {
                 0 => {
                     let most = if random.bool() { 12 } else { 140 };
                     app.send(Event::Resize(Size { width: random.u16(..most), height: random.u16(..most.min(32)) }));
@@ -73,7 +109,7 @@ fn random_keys_sizes_and_data() {
                 2 => app.send(Event::Commit(match random.u8(..6) {
                     0 => Projection::default().snapshot(),
                     1 => fixtures::cut_off(app.state.snapshot.clone()),
-                    _ => fixtures::snapshot(app.now.instant),
+                    _ => schemas::with_subjects(fixtures::snapshot(app.now.instant)),
                 })),
                 3 | 4 => {
                     app.keys(if random.bool() { ":" } else { "/" });
@@ -83,6 +119,7 @@ fn random_keys_sizes_and_data() {
                         app.keys("esc");
                     }
                 }
+                20..22 => answer_at_random(&mut app, random),
                 5..10 => job_event(&app, random).into_iter().for_each(|event| app.send(event)),
                 _ => app.keys(keys[random.usize(..keys.len())]),
             }

@@ -51,7 +51,8 @@ impl IndexList {
             Outcome::Cancelled => {}
             Outcome::Accepted(policy) => {
                 let (topic, done) = (topic.clone(), format!("Changed the policy of {topic}"));
-                let answer = desk.effects.ask_once(|engine| async move { engine.set_index_policy(&topic, policy).await });
+                let answer =
+                    desk.effects.ask_once(|engine| async move { engine.set_index_policy(&topic, policy).await });
                 desk.then(|state| state.when_answered(answer, |state, outcome| report(state, done, outcome)));
             }
         }
@@ -62,7 +63,10 @@ impl IndexList {
         let (Some(status), glyphs) = (self.list.selected(), canvas.glyphs) else { return Vec::new() };
         if self.doomed.is_some() {
             let (key, size) = (state.way_to(Command::Drop), text::size(status.bytes));
-            let words = format!("{} {key} again drops the index of {} ({size}). The topic is not touched.", glyphs.warning, status.topic);
+            let words = format!(
+                "{} {key} again drops the index of {} ({size}). The topic is not touched.",
+                glyphs.warning, status.topic
+            );
             return wrap(&words, canvas.theme.warning, width);
         }
         match &status.problem {
@@ -74,7 +78,9 @@ impl IndexList {
 
 fn standing(canvas: &Canvas, status: &IndexStatus) -> Text {
     match (&status.sync, status.behind) {
-        (Some(sync), _) if !sync.background || sync.left.is_some_and(|left| left.as_secs() > 0) => progress(canvas, sync),
+        (Some(sync), _) if !sync.background || sync.left.is_some_and(|left| left.as_secs() > 0) => {
+            progress(canvas, sync)
+        }
         _ if !status.usable => canvas.error("not used"),
         _ if status.problem.is_some() => canvas.warning("sync failed"),
         (_, Some(0)) => canvas.good("up to date"),
@@ -99,7 +105,15 @@ impl Sheet for IndexList {
             (_, Some(status)) if status.sync.is_some() => (Command::Stop, "stop"),
             (_, Some(status)) => (Command::Reload, if status.usable { "sync" } else { "rebuild" }),
         };
-        vec![(Command::Open, "records"), sync, (Command::Policy, "policy"), (Command::IndexTopic, "fields"), (Command::Drop, "drop"), (Command::Sort, "sort"), (Command::Find, "filter")]
+        vec![
+            (Command::Open, "records"),
+            sync,
+            (Command::Policy, "policy"),
+            (Command::IndexTopic, "fields"),
+            (Command::Drop, "drop"),
+            (Command::Sort, "sort"),
+            (Command::Find, "filter"),
+        ]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -121,14 +135,22 @@ impl Sheet for IndexList {
             Command::Open => desk.then(|state| state.browse(Scope::of(vec![topic]), Order::Newest, Start::Edge)),
             Command::IndexTopic => desk.then(|state| plan::open(state, topic)),
             Command::Reload if status.sync.is_none() => desk.then(|state| state.sync_index(topic, None, true)),
-            Command::Stop if status.sync.is_some() => {
-                desk.then(|state| state.chore(|engine| async move { engine.cancel_sync(&topic); }, |_, ()| {}))
-            }
+            Command::Stop if status.sync.is_some() => desk.then(|state| {
+                state.chore(
+                    |engine| async move {
+                        engine.cancel_sync(&topic);
+                    },
+                    |_, ()| {},
+                )
+            }),
             Command::Policy => self.form = Some((topic, PolicyForm::new(&status.policy))),
             Command::Drop if doomed.as_ref() != Some(&topic) => self.doomed = Some(topic),
             Command::Drop => desk.then(|state| {
                 let done = format!("Dropped the index of {topic}");
-                state.chore(|engine| async move { engine.drop_index(&topic).await }, |state, outcome| report(state, done, outcome));
+                state.chore(
+                    |engine| async move { engine.drop_index(&topic).await },
+                    |state, outcome| report(state, done, outcome),
+                );
             }),
             _ => return false,
         }
@@ -152,7 +174,8 @@ impl Sheet for IndexList {
             return form.draw(canvas, area, topic);
         }
         let note = self.note(state, canvas, area.width.saturating_sub(2).into());
-        let [list, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(note.len().min(3) as u16)]).areas(area);
+        let [list, below] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(note.len().min(3) as u16)]).areas(area);
         canvas.lines(below.inner(Margin::new(1, 0)), &note);
         let Indexes { bytes, budget, .. } = *state.indexes;
         let disk = format!("{} of {} on disk", text::size(bytes), text::size(budget));
@@ -168,7 +191,10 @@ impl Sheet for IndexList {
         ];
         let when_empty = vec![
             ("No topic of this cluster is indexed".into(), canvas.theme.text),
-            (format!("{} on a topic shows what its index would cost.", state.way_to(Command::IndexTopic)), canvas.theme.muted),
+            (
+                format!("{} on a topic shows what its index would cost.", state.way_to(Command::IndexTopic)),
+                canvas.theme.muted,
+            ),
         ];
         ListPane { list: &self.list, panel, columns, when_empty }.draw(canvas, list, |canvas, status| {
             vec![

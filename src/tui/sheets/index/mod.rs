@@ -39,7 +39,9 @@ fn topic_at_hand(state: &State) -> Option<String> {
     match state.base() {
         None => state.home.topics.selected().map(|topic| topic.name.to_string()),
         Some(View::Topic(details)) => Some(details.name.clone()),
-        Some(_) => state.scope()?.topic().map(str::to_owned).or_else(|| Some(state.selected_record()?.topic.to_string())),
+        Some(_) => {
+            state.scope()?.topic().map(str::to_owned).or_else(|| Some(state.selected_record()?.topic.to_string()))
+        }
     }
 }
 

@@ -46,14 +46,17 @@ struct Plan {
 pub fn open(state: &mut State, topic: String) {
     let known = state.indexes.topics.get(topic.as_str()).map(|status| status.policy.clone());
     let name = topic.clone();
-    let answer = state.effects.ask_once(|engine| async move { engine.estimate_index(&name, &Default::default()).await });
+    let answer =
+        state.effects.ask_once(|engine| async move { engine.estimate_index(&name, &Default::default()).await });
     let (exists, policy, fields) = (known.is_some(), known.unwrap_or_default(), List::default());
     state.open_sheet(Plan { topic, policy, exists, answer: Some(answer), estimate: None, fields, form: None });
 }
 
 /// Whether a rule names the field, or an object that it lies in.
 fn names(rules: &[String], field: &str) -> bool {
-    rules.iter().any(|rule| field.strip_prefix(rule.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+    rules
+        .iter()
+        .any(|rule| field.strip_prefix(rule.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
 }
 
 impl Plan {
@@ -100,24 +103,42 @@ impl Plan {
                 1 => (*name).to_owned(),
                 _ => format!("{name} {}", percent(*count as f64 / total.max(1) as f64)),
             };
-            Some(found.iter().map(share).collect::<Vec<_>>().join(", ")).filter(|all| !all.is_empty()).unwrap_or("none".into())
+            Some(found.iter().map(share).collect::<Vec<_>>().join(", "))
+                .filter(|all| !all.is_empty())
+                .unwrap_or("none".into())
         };
         let (bytes, time) = estimate.under(&self.policy);
         let time = text::span(time.max(std::time::Duration::from_secs(1)));
-        let size = format!("{}, about {}", counted(estimate.records, "record", "records"), text::size(estimate.raw_bytes));
+        let size =
+            format!("{}, about {}", counted(estimate.records, "record", "records"), text::size(estimate.raw_bytes));
         let own = state.indexes.topics.get(self.topic.as_str()).map_or(0, |status| status.bytes);
         let room = (state.indexes.budget + own).saturating_sub(state.indexes.bytes);
         let mut facts = vec![
-            fact("Topic", canvas.dotted([canvas.plain(size), canvas.muted(format!("{} sampled", grouped(estimate.sampled)))])),
-            fact("Formats", canvas.dotted([("keys", &estimate.key_formats), ("values", &estimate.value_formats)].map(|(side, found)| canvas.plain(format!("{side} {}", formats(found)))))),
+            fact(
+                "Topic",
+                canvas.dotted([canvas.plain(size), canvas.muted(format!("{} sampled", grouped(estimate.sampled)))]),
+            ),
+            fact(
+                "Formats",
+                canvas.dotted(
+                    [("keys", &estimate.key_formats), ("values", &estimate.value_formats)]
+                        .map(|(side, found)| canvas.plain(format!("{side} {}", formats(found)))),
+                ),
+            ),
             fact("Index", canvas.title(format!("about {} on disk, built in about {time}", text::size(bytes)))),
             fact("Policy", canvas.plain(summary(&self.policy))),
         ];
         if estimate.undecodable > 0 {
-            facts.push(canvas.warning(format!("{} of the sample did not decode; searches scan such records", grouped(estimate.undecodable))));
+            facts.push(canvas.warning(format!(
+                "{} of the sample did not decode; searches scan such records",
+                grouped(estimate.undecodable)
+            )));
         }
         if bytes > room {
-            facts.push(canvas.warning(format!("Only {} of the disk budget is free, so droppable indexes will give way", text::size(room))));
+            facts.push(canvas.warning(format!(
+                "Only {} of the disk budget is free, so droppable indexes will give way",
+                text::size(room)
+            )));
         }
         facts
     }
@@ -138,7 +159,12 @@ impl Sheet for Plan {
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
         let accept = (Command::Open, if self.exists { "apply and sync" } else { "build the index" });
-        let rest = [(Command::Mark, "leave out"), (Command::Words, "words"), (Command::Policy, "policy"), (Command::Find, "filter")];
+        let rest = [
+            (Command::Mark, "leave out"),
+            (Command::Words, "words"),
+            (Command::Policy, "policy"),
+            (Command::Find, "filter"),
+        ];
         self.form.as_ref().map_or_else(|| [accept].into_iter().chain(rest).collect(), PolicyForm::hints)
     }
 
@@ -167,7 +193,9 @@ impl Sheet for Plan {
     fn settle(&mut self, _: &mut Desk) {
         if let Some(estimate) = Answers::take(&mut self.answer) {
             let fields = estimate.iter().flat_map(|estimate| &estimate.fields);
-            self.fields.replace(fields.map(|it| FieldShare { name: it.name.clone(), bytes: it.bytes, share: it.share }).collect());
+            self.fields.replace(
+                fields.map(|it| FieldShare { name: it.name.clone(), bytes: it.bytes, share: it.share }).collect(),
+            );
             self.estimate = Some(estimate);
         }
     }
@@ -177,7 +205,9 @@ impl Sheet for Plan {
             return form.draw(canvas, area, &self.topic);
         }
         let (facts, when_empty) = match &self.estimate {
-            None => (Vec::new(), vec![(format!("Sampling {}{}", self.topic, canvas.glyphs.ellipsis), canvas.theme.muted)]),
+            None => {
+                (Vec::new(), vec![(format!("Sampling {}{}", self.topic, canvas.glyphs.ellipsis), canvas.theme.muted)])
+            }
             Some(Err(problem)) => (Vec::new(), figures::problem(canvas, problem)),
             Some(Ok(estimate)) => {
                 (self.facts(state, canvas, estimate), vec![("The sample has no fields".into(), canvas.theme.muted)])
@@ -185,7 +215,8 @@ impl Sheet for Plan {
         };
         let [top, list] = Layout::vertical([Constraint::Length(facts.len() as u16), Constraint::Fill(1)]).areas(area);
         canvas.lines(top.inner(Margin::new(1, 0)), &facts);
-        let panel = Panel { focused: true, title: canvas.title(format!("Fields of {}", self.topic)), ..Panel::default() };
+        let panel =
+            Panel { focused: true, title: canvas.title(format!("Fields of {}", self.topic)), ..Panel::default() };
         let columns = vec![
             Column::text("FIELD", 16, 60),
             Column::figure("DISK", 6),

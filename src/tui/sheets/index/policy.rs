@@ -35,11 +35,15 @@ impl PolicyForm {
         let mut form = Form::new(vec![
             Field::choice(Id::Sync, "Sync", vec!["manual", "auto"])
                 .help("Manual syncs when the topic is opened. Auto also syncs in the background while klane runs."),
-            Field::text(Id::MaxRecords, "Most records", "no limit").help("The newest are kept, as in 500k or 2M. Searches scan the rest."),
+            Field::text(Id::MaxRecords, "Most records", "no limit")
+                .help("The newest are kept, as in 500k or 2M. Searches scan the rest."),
             Field::text(Id::MaxAge, "Greatest age", "no limit").help("As in 12h or 7d. Searches scan what is older."),
-            Field::text(Id::Keep, "Keep only", "every field").help("Fields with commas between them, as in status,customer,@key."),
-            Field::text(Id::LeaveOut, "Leave out", "nothing").help("A search that needs one of these fields has to scan."),
-            Field::text(Id::Words, "Split into words", "nothing").help("For long texts, so that ~= finds a word without reading each one."),
+            Field::text(Id::Keep, "Keep only", "every field")
+                .help("Fields with commas between them, as in status,customer,@key."),
+            Field::text(Id::LeaveOut, "Leave out", "nothing")
+                .help("A search that needs one of these fields has to scan."),
+            Field::text(Id::Words, "Split into words", "nothing")
+                .help("For long texts, so that ~= finds a word without reading each one."),
             Field::choice(Id::Budget, "Over the budget", vec!["droppable", "pinned"])
                 .help("When the indexes outgrow their disk budget, only droppable ones give way."),
         ]);
@@ -96,7 +100,8 @@ impl PolicyForm {
     }
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, topic: &str) -> Option<Position> {
-        let panel = Panel { focused: true, title: canvas.title(format!("Index policy of {topic}")), ..Panel::default() };
+        let panel =
+            Panel { focused: true, title: canvas.title(format!("Index policy of {topic}")), ..Panel::default() };
         let inside = canvas.panel(area, panel);
         self.0.draw(canvas, inside.inner(Margin::new(1, 0)))
     }
@@ -153,6 +158,9 @@ mod tests {
             pinned: true,
         };
         assert_eq!(PolicyForm::new(&policy).read().ok(), Some(policy));
-        assert_eq!(["1.5M", "500k", "1,000", "0", "-2k", "x"].map(count), [Some(1_500_000), Some(500_000), Some(1000), None, None, None]);
+        assert_eq!(
+            ["1.5M", "500k", "1,000", "0", "-2k", "x"].map(count),
+            [Some(1_500_000), Some(500_000), Some(1000), None, None, None]
+        );
     }
 }
