@@ -56,6 +56,12 @@ pub struct Connect {
     /// Whether to read aborted and open transactions too [default: committed]
     #[arg(long, global = true, value_name = "committed|uncommitted")]
     isolation: Option<Isolation>,
+    /// Allow changes to the cluster
+    #[arg(long, global = true)]
+    writable: bool,
+    /// The brokers' Prometheus JMX exporters: a URL with {host} or {id} in it, or ID=URL,ID=URL
+    #[arg(long, global = true, value_name = "URL")]
+    metrics_url: Option<String>,
     /// The config file [default: ~/.config/klane/config.toml]
     #[arg(long, global = true, env = "KLANE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -78,6 +84,8 @@ impl Connect {
             broker_map: self.broker_map,
             registry: self.registry,
             isolation: self.isolation,
+            writable: self.writable,
+            metrics_url: self.metrics_url,
             config_file: self.config,
             data_dir: self.data_dir,
         }

@@ -35,6 +35,7 @@ pub struct Cluster {
     pub bootstrap: Option<Vec<Address>>,
     pub client_config: Option<PathBuf>,
     pub production: bool,
+    pub writable: bool,
     #[serde(alias = "colour")]
     pub color: Option<String>,
     #[serde(deserialize_with = "isolation")]

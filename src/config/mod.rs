@@ -31,6 +31,8 @@ pub struct Settings {
     /// The cluster's name in the config file, or its first bootstrap address.
     pub cluster_name: String,
     pub production: bool,
+    /// Whether klane may change the cluster.
+    pub writable: bool,
     /// As written; the front end knows the colours.
     pub color: Option<String>,
     pub connection: Connection,

@@ -21,6 +21,8 @@ pub struct Choices {
     pub broker_map: Vec<String>,
     pub registry: Option<String>,
     pub isolation: Option<Isolation>,
+    pub writable: bool,
+    pub metrics_url: Option<String>,
     pub config_file: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
 }
@@ -121,10 +123,11 @@ impl Choices {
         Ok(Settings {
             cluster_name: chosen.map_or_else(|| connection.bootstrap[0].to_string(), |(name, _)| name.clone()),
             production: cluster.production,
+            writable: self.writable || cluster.writable,
             color: cluster.color.clone(),
             connection,
             decoding,
-            metrics: MetricsUrls::resolve(None, &cluster.metrics_url)?,
+            metrics: MetricsUrls::resolve(self.metrics_url.as_deref(), &cluster.metrics_url)?,
             index: file.index,
             tuning: file.tuning,
             ui: file.ui,
