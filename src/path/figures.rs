@@ -34,7 +34,8 @@ impl Unit {
 
     pub fn show(self, value: f64) -> String {
         match self {
-            Self::Millis if value < 9.95 => format!("{value:.1} ms"),
+            // The broker's own times are whole, and a decimal would claim more.
+            Self::Millis if value < 9.95 && value.fract() != 0.0 => format!("{value:.1} ms"),
             Self::Millis if value < 9999.5 => format!("{value:.0} ms"),
             Self::Millis => format!("{} s", text::count((value / 1000.0).round() as u64)),
             Self::Bytes => text::size(value.round() as u64),

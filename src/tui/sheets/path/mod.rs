@@ -130,6 +130,7 @@ impl PathSheet {
             focused: self.is_reading,
             title: canvas
                 .dotted([canvas.title(stage.guide.title), canvas.muted(format!("in the {}", stage.guide.side.name()))]),
+            status: if below > 0 { overview::main_setting(canvas, stage) } else { Text::new() },
             position: if below > 0 {
                 canvas.muted(format!("{} {below} more", canvas.glyphs.descending))
             } else {

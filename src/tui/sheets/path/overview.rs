@@ -67,7 +67,7 @@ pub fn stages(canvas: &mut Canvas, area: Rect, report: &Report, cursor: &Cursor,
     Table { columns, rows, selected: Some(cursor.index - window.start), focused, sorted: None }.draw(canvas, area);
 }
 
-fn main_setting(canvas: &Canvas, stage: &Stage) -> Text {
+pub fn main_setting(canvas: &Canvas, stage: &Stage) -> Text {
     let Some(main) = stage.settings.first() else { return Text::new() };
     let mut values: Vec<_> =
         stage.settings.iter().filter(|it| it.name == main.name && it.value.is_some()).map(|it| it.shown()).collect();
