@@ -200,9 +200,9 @@ pub fn measured(guide: &Guide, survey: &Survey) -> Vec<Figure> {
         StageId::Partition => vec![
             of_topic("partitions", "partitions", Count, counted(|_| true)),
             of_topic("rate", "records arriving", PerSecond, survey.total(|load| survey.rate(load))),
-            of_topic("rate_skew", "busiest against the mean", Ratio, survey.skew(|it| it.arrived).map(|it| it.ratio)),
+            of_topic("rate_skew", "skew of those arriving", Ratio, survey.skew(|it| it.arrived).map(|it| it.ratio)),
             of_topic("records", "records held, at most", Count, survey.total(|load| Some(load.held? as f64))),
-            of_topic("records_skew", "fullest against the mean", Ratio, survey.skew(|it| it.held).map(|it| it.ratio)),
+            of_topic("records_skew", "skew of those held", Ratio, survey.skew(|it| it.held).map(|it| it.ratio)),
             brokers.own("led", "partitions led", Count, |leader| {
                 Some(survey.partitions.iter().filter(|it| it.partition.leader == Some(leader.id)).count() as f64)
             }),

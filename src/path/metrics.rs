@@ -110,9 +110,17 @@ impl Metrics {
     }
 
     pub fn get(&self, metric: Metric, statistic: Statistic) -> Option<f64> {
-        // A histogram that has seen nothing reads 0 throughout, which is no measurement.
-        let is_unused = self.values.get(&(metric, Statistic::Count)) == Some(&0.0);
-        self.values.get(&(metric, statistic)).copied().filter(|_| !is_unused || statistic == Statistic::Count)
+        self.values.get(&(metric, statistic)).copied().filter(|_| !self.is_unused(metric))
+    }
+
+    /// A histogram that has seen nothing reads 0 throughout, which is no measurement. Where its count is not exported,
+    /// a figure that cannot truly be 0 tells: a request's size, or a flush's time.
+    fn is_unused(&self, metric: Metric) -> bool {
+        let is_zero = |metric, statistic| self.values.get(&(metric, statistic)) == Some(&0.0);
+        let is_of_requests = FAMILIES[0].2.iter().any(|(_, member)| *member == metric);
+        is_zero(metric, Statistic::Count)
+            || (is_of_requests && is_zero(Metric::RequestBytes, Statistic::P99))
+            || (metric == Metric::FlushTime && is_zero(metric, Statistic::P99))
     }
 
     /// From 0 to 1: of the last minute if that is exported.

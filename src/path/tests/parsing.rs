@@ -161,6 +161,15 @@ fn look_alikes_are_not_taken() {
 }
 
 #[test]
+fn a_histogram_that_saw_nothing_is_blank_even_with_no_count() {
+    let zero = |name: &str| format!("kafka_{name}{{request=\"Produce\",quantile=\"0.99\"}} 0.0\n");
+    let quick = zero("network_requestmetrics_localtimems") + &zero("log_logflushstats_logflushrateandtimems");
+    let p99 = |text: &str| [Metric::LocalTime, Metric::FlushTime].map(|it| metrics(text).get(it, Statistic::P99));
+    assert_eq!(p99(&quick), [Some(0.0), None]);
+    assert_eq!(p99(&(quick + &zero("network_requestmetrics_requestbytes"))), [None, None]);
+}
+
+#[test]
 fn each_broker_gets_its_own_url() {
     let urls: MetricsUrls = " HTTP://{host}:9404 , 2 = https://me:p%40ss@two/m?token=x".parse().unwrap();
     let of = |id, host| urls.of_broker(id, host).map(|url| url.to_fetch());
