@@ -8,6 +8,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::pty::{self, Pty};
 use super::{PATIENCE, eventually};
 
 pub struct Klane {
@@ -69,6 +70,14 @@ impl Klane {
         let mut child = self.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (stdout, stderr) = (lines(child.stdout.take().unwrap(), 64), lines(child.stderr.take().unwrap(), 100_000));
         Running { child, stdout, stderr }
+    }
+
+    /// The terminal UI, with room for every column.
+    pub fn on_terminal(&self, arguments: &[&str]) -> Pty {
+        let words: Vec<&str> = self.connection.iter().map(String::as_str).chain(arguments.iter().copied()).collect();
+        let mut pty = Pty::start(pty::command(self.home(), pty::KLANE, &words));
+        pty.resize(180, 50);
+        pty
     }
 
     /// A `tail` that has fixed its starting offsets.

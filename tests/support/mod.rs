@@ -4,7 +4,10 @@
 
 pub mod klane;
 pub mod lab;
+pub mod outage;
 pub mod proxy;
+#[path = "../terminal/pty.rs"]
+pub mod pty;
 pub mod wire;
 
 use std::time::{Duration, Instant};

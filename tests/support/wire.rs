@@ -6,11 +6,17 @@ use std::net::TcpStream;
 use bytes::{Bytes, BytesMut};
 use kafka_protocol::messages::create_acls_request::AclCreation;
 use kafka_protocol::messages::describe_acls_request::DescribeAclsRequest;
+use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
-use kafka_protocol::messages::{CreateAclsRequest, MetadataRequest, RequestHeader, ResponseHeader, TopicName};
+use kafka_protocol::messages::{
+    CreateAclsRequest, IncrementalAlterConfigsRequest, MetadataRequest, RequestHeader, ResponseHeader, TopicName,
+};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 
 use super::{eventually, lab};
+
+pub const TOPIC: i8 = 2;
+pub const GROUP: i8 = 32;
 
 pub fn text(text: &str) -> StrBytes {
     StrBytes::from_string(text.to_owned())
@@ -21,16 +27,30 @@ pub fn ask<R: Request>(address: &str, version: i16, request: &R) -> R::Response 
     let header = RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
     header.with_client_id(Some(text("by-hand"))).encode(&mut body, R::header_version(version)).unwrap();
     request.encode(&mut body, version).unwrap();
+    let mut reply = exchange(address, &body);
+    ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();
+    R::Response::decode(&mut reply, version).unwrap()
+}
+
+/// Each side is a header and a message.
+pub fn exchange(address: &str, body: &[u8]) -> Bytes {
     let mut socket = TcpStream::connect(address).unwrap();
-    socket.write_all(&[&(body.len() as u32).to_be_bytes(), &body[..]].concat()).unwrap();
+    socket.write_all(&[&(body.len() as u32).to_be_bytes(), body].concat()).unwrap();
 
     let mut length = [0; 4];
     socket.read_exact(&mut length).unwrap();
     let mut reply = vec![0; u32::from_be_bytes(length) as usize];
     socket.read_exact(&mut reply).unwrap();
-    let mut reply = Bytes::from(reply);
-    ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();
-    R::Response::decode(&mut reply, version).unwrap()
+    reply.into()
+}
+
+pub fn set_config(resource_type: i8, resource: &str, name: &str, value: &str) {
+    let resource = AlterConfigsResource::default()
+        .with_resource_type(resource_type)
+        .with_resource_name(text(resource))
+        .with_configs(vec![AlterableConfig::default().with_name(text(name)).with_value(Some(text(value)))]);
+    let reply = ask(&lab::bootstrap(), 1, &IncrementalAlterConfigsRequest::default().with_resources(vec![resource]));
+    assert_eq!(reply.responses[0].error_code, 0, "{reply:?}");
 }
 
 /// How many partitions with a leader one broker knows the topic to have.
@@ -44,11 +64,11 @@ pub fn partitions(address: &str, topic: &str) -> usize {
 pub enum Right {
     Read = 3,
     Describe = 8,
+    DescribeConfigs = 10,
 }
 
 /// Gives the user `reader` a right on a topic, and waits until every broker has it.
 pub fn grant(topic: &str, right: Right) {
-    const TOPIC: i8 = 2;
     const LITERAL: i8 = 3;
     const ALLOW: i8 = 3;
     let acl = AclCreation::default()

@@ -1,0 +1,6 @@
+//! The real binary while real brokers die and leaders move. Apart from tests/kafka, whose tests need every broker.
+
+mod headless;
+mod interactive;
+#[path = "../support/mod.rs"]
+mod support;

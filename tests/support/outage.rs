@@ -1,0 +1,56 @@
+//! Killing the lab's brokers. Only tests/outage may: its tests take turns, and no other test binary runs beside it.
+
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use kafka_protocol::messages::{ElectLeadersRequest, FindCoordinatorRequest};
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{eventually, lab, wire};
+
+/// The cluster, to one test alone. Dropping it starts any broker that is down.
+pub struct Outage {
+    killed: Option<u16>,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Outage {
+    pub fn begin() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        assert!(std::env::var_os("LAB_DISPOSABLE").is_some(), "this test kills brokers: run it with lab/test");
+        Self { killed: None, _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+    }
+
+    /// With no warning, so the cluster goes on naming it as a leader for some seconds. Broker 1 is the controller.
+    pub fn kill(&mut self, broker: u16) {
+        self.restart();
+        let file = Path::new(&std::env::var("LAB_DIR").unwrap()).join(broker.to_string()).join("pid");
+        let pid = std::fs::read_to_string(file).unwrap().trim().parse().unwrap();
+        self.killed = Some(broker);
+        kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
+        lab::control(&["stop", &broker.to_string()]);
+    }
+
+    pub fn restart(&mut self) {
+        if let Some(broker) = self.killed.take() {
+            lab::control(&["start", &broker.to_string()]);
+        }
+    }
+
+    /// A new name for a group that this broker coordinates.
+    pub fn group_on(&self, broker: i32) -> String {
+        eventually("the broker coordinates some group", || {
+            // An earlier outage leaves the broker leading nothing.
+            wire::ask(&lab::bootstrap(), 2, &ElectLeadersRequest::default().with_topic_partitions(None));
+            let name = lab::unique("g");
+            let found = wire::ask(&lab::bootstrap(), 2, &FindCoordinatorRequest::default().with_key(wire::text(&name)));
+            (found.error_code == 0 && found.node_id == broker).then_some(name)
+        })
+    }
+}
+
+impl Drop for Outage {
+    fn drop(&mut self) {
+        self.restart();
+    }
+}
