@@ -11,7 +11,7 @@ use super::{Context, Outcome};
 use crate::engine::Need;
 use crate::insight::{self, GroupRow, LagRow};
 use crate::model::Problem;
-use crate::projection::{GroupKind, Member, Snapshot};
+use crate::projection::{Member, Snapshot};
 use crate::text;
 
 #[derive(Serialize)]
@@ -50,13 +50,7 @@ fn group_cells(GroupRow { group, lag, .. }: &GroupRow) -> Vec<String> {
         group.kind.name().to_owned(),
         group.protocol.clone(),
         members,
-        // A share group may have acknowledged records past its start offset, so its lag has no lower bound.
-        match lag.value {
-            Some(most @ 1..) if group.kind == GroupKind::Share => {
-                format!("{}{most}", if lag.partial { "~" } else { "≤" })
-            }
-            _ => table::total(*lag),
-        },
+        table::total(*lag),
     ]
 }
 

@@ -35,6 +35,9 @@ pub(super) struct OffsetsLane {
     refreshes: Refreshes,
 }
 
+/// With the lag, where the broker counts it.
+type Position = (Commit, Option<i64>);
+
 /// A partition's start and end, by topic and id.
 type Bounds = HashMap<(Arc<str>, i32), (Option<i64>, Option<i64>)>;
 
@@ -70,7 +73,7 @@ impl Lane for OffsetsLane {
             return Ok(Reading::Skipped);
         }
 
-        let commits = context.admin.commits(&due).await;
+        let commits = context.admin.positions(&due).await;
         let read_at = Instant::now();
         let consumed: Vec<_> =
             due.iter().zip(&commits).map(|(group, commits)| consumed(group, commits, &topology)).collect();
@@ -104,9 +107,9 @@ impl Lane for OffsetsLane {
 }
 
 /// The topics that still exist, of those that the group has a commit in or is assigned.
-fn consumed(group: &Group, commits: &Result<Vec<Commit>, Fault>, topology: &Topology) -> BTreeSet<Arc<str>> {
+fn consumed(group: &Group, commits: &Result<Vec<Position>, Fault>, topology: &Topology) -> BTreeSet<Arc<str>> {
     let assigned = group.members.iter().flatten().flat_map(|member| &member.assignment).map(|(topic, _)| topic);
-    let committed = commits.iter().flatten().map(|commit| &commit.topic);
+    let committed = commits.iter().flatten().map(|(commit, _)| &commit.topic);
     committed.chain(assigned).filter_map(|name| Some(topology.topics.get(name)?.name.clone())).collect()
 }
 
@@ -125,16 +128,20 @@ async fn read_bounds(context: &Context, topology: &Topology, topics: BTreeSet<Ar
 
 fn partitions(
     topics: &BTreeSet<Arc<str>>,
-    commits: &[Commit],
+    commits: &[Position],
     topology: &Topology,
     bounds: &Bounds,
 ) -> Vec<PartitionOffsets> {
-    let committed: BTreeMap<(&str, i32), i64> =
-        commits.iter().map(|commit| ((&*commit.topic, commit.partition), commit.offset)).collect();
+    let committed: BTreeMap<(&str, i32), &Position> =
+        commits.iter().map(|at| ((&*at.0.topic, at.0.partition), at)).collect();
     let all = topics.iter().filter_map(|name| topology.topics.get(name)).flat_map(|topic| PartitionRef::all_of(topic));
     all.map(|PartitionRef { topic, partition, .. }| {
         let (start, end) = bounds.get(&(topic.clone(), partition)).copied().unwrap_or_default();
-        let committed = committed.get(&(&*topic, partition)).copied();
+        let committed = committed.get(&(&*topic, partition)).and_then(|(commit, lag)| match *lag {
+            // A share group stands where a consumer group with the same lag would.
+            Some(lag) => Some(end?.saturating_sub(lag).max(commit.offset)),
+            None => Some(commit.offset),
+        });
         PartitionOffsets { topic, partition, committed, start, end, standstill: None }
     })
     .collect()

@@ -108,7 +108,7 @@ fn names_and_keys_wait_for_nothing_but_metadata() {
     let mut pty = klane.on_terminal(&[]);
     pty.wait_for("shipments");
     pty.press("?");
-    pty.wait_for("Help");
+    pty.wait_for("Move down");
 }
 
 #[test]
@@ -116,10 +116,8 @@ fn counts_and_sizes_do_not_wait_for_groups() {
     let demo = Demo::start();
     let klane = behind(&demo, |broker| proxy::watching(broker, |key| key != ApiKey::ListGroups)).config(NEVER_GIVE_UP);
     let mut pty = klane.on_terminal(&[]);
-    pty.wait_until("a count and a size", |pty| {
-        pty.screen()
-            .contents()
-            .lines()
-            .any(|line| line.contains("shipments") && line.contains('≤') && line.contains(" MB"))
+    pty.wait_until("a count", |pty| {
+        pty.screen().contents().lines().any(|line| line.contains("shipments") && line.contains('≤'))
     });
+    pty.wait_for("● log_dirs");
 }

@@ -26,6 +26,7 @@ fn it_follows_a_moved_leader_and_coordinator_and_recovers_with_no_key_pressed() 
     pty.wait_for("3/3 brokers");
     pty.press(&format!("/{}", topic.name));
     wait_for_row(&mut pty, &group, "211");
+    pty.wait_for("early");
 
     outage.kill(2);
     pty.wait_for("2/3 brokers");

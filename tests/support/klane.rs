@@ -14,12 +14,17 @@ use super::{PATIENCE, eventually};
 pub struct Klane {
     home: TempDir,
     connection: Vec<String>,
+    environment: Vec<(String, String)>,
 }
 
 impl Klane {
     /// `connection` goes before every command's own arguments.
     pub fn new(connection: &[&str]) -> Self {
-        Self { home: TempDir::new().unwrap(), connection: connection.iter().map(|&word| word.to_owned()).collect() }
+        Self {
+            home: TempDir::new().unwrap(),
+            connection: connection.iter().map(|&word| word.to_owned()).collect(),
+            environment: Vec::new(),
+        }
     }
 
     pub fn at(bootstrap: &str) -> Self {
@@ -47,9 +52,15 @@ impl Klane {
         self
     }
 
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.environment.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_klane"));
         command.env_clear().env("HOME", self.home()).env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command.envs(self.environment.iter().cloned());
         command.current_dir(self.home()).args(&self.connection).args(arguments).stdin(Stdio::null());
         command
     }

@@ -1,10 +1,8 @@
 //! Killing the lab's brokers. Only tests/outage may: its tests take turns, and no other test binary runs beside it.
 
-use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kafka_protocol::messages::{ElectLeadersRequest, FindCoordinatorRequest};
-use rustix::process::{Pid, Signal, kill_process};
 
 use super::{eventually, lab, wire};
 
@@ -24,11 +22,8 @@ impl Outage {
     /// With no warning, so the cluster goes on naming it as a leader for some seconds. Broker 1 is the controller.
     pub fn kill(&mut self, broker: u16) {
         self.restart();
-        let file = Path::new(&std::env::var("LAB_DIR").unwrap()).join(broker.to_string()).join("pid");
-        let pid = std::fs::read_to_string(file).unwrap().trim().parse().unwrap();
         self.killed = Some(broker);
-        kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
-        lab::control(&["stop", &broker.to_string()]);
+        lab::control(&["kill", &broker.to_string()]);
     }
 
     pub fn restart(&mut self) {

@@ -11,7 +11,7 @@ use super::groups::group_id;
 use super::routing::{Answers, unanswered};
 use super::{Admin, call};
 use crate::kafka::Fault;
-use crate::projection::{Group, GroupKind};
+use crate::projection::Group;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -41,16 +41,8 @@ macro_rules! commits {
 
 impl Admin {
     /// In the order of `groups`. Commits in topics that the user may not see are left out with no error.
-    /// A share group's start offsets stand for its commits.
     pub async fn commits(&self, groups: &[Arc<Group>]) -> Vec<Result<Vec<Commit>, Fault>> {
-        let is_share = |group: &Arc<Group>| group.kind == GroupKind::Share;
-        let (sharing, committing): (Vec<_>, Vec<_>) = groups.iter().cloned().partition(is_share);
-        let (starts, commits) = tokio::join!(
-            self.ask_coordinators(&sharing, |broker, batch| self.start_offsets_at(broker, batch)),
-            self.ask_coordinators(&committing, |broker, batch| self.commits_at(broker, batch)),
-        );
-        let (mut starts, mut commits) = (starts.into_iter(), commits.into_iter());
-        groups.iter().filter_map(|group| if is_share(group) { starts.next() } else { commits.next() }).collect()
+        self.ask_coordinators(groups, |broker, batch| self.commits_at(broker, batch)).await
     }
 
     async fn commits_at(&self, broker: i32, groups: Vec<Arc<Group>>) -> Result<Answers<Vec<Commit>>, Fault> {

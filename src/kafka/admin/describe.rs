@@ -6,8 +6,10 @@ use std::sync::Arc;
 use bytes::{Buf, Bytes};
 use kafka_protocol::messages::{ConsumerGroupDescribeRequest, DescribeGroupsRequest, ShareGroupDescribeRequest};
 
+use super::by_hand::Question;
 use super::groups::group_id;
 use super::routing::{Answers, unanswered};
+use super::streams::StreamsGroup;
 use super::{Admin, call};
 use crate::kafka::Fault;
 use crate::projection::{Group, GroupKind, Member};
@@ -71,6 +73,18 @@ impl Admin {
                 // 4.0 lists share groups but has only a preview of this request.
                 Err(Fault::Unsupported { .. }) => {}
                 reply => found.extend(described!(reply?)),
+            }
+        }
+        if any(GroupKind::Streams) {
+            let named = || ConsumerGroupDescribeRequest::default().with_group_ids(ids(GroupKind::Streams));
+            match self.ask_broker(broker, &call(0..=0, |_| Question::<StreamsGroup>(named()))).await {
+                // In 4.1 it is a preview, and off by default.
+                Err(Fault::Unsupported { .. }) => {}
+                reply => {
+                    found.extend(reply?.0.into_iter().map(|group| {
+                        (group.name, Fault::check(group.error_code).map(|()| (group.state, group.members)))
+                    }))
+                }
             }
         }
         let answer = |group: &Arc<Group>| match found.remove(&*group.name) {

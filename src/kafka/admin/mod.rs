@@ -3,6 +3,7 @@
 //! librdkafka has calls for most of this, but it aborts on some refusals, hides others, and sends a request per group.
 
 mod access;
+mod by_hand;
 pub mod change;
 mod commits;
 mod configs;
@@ -17,6 +18,7 @@ mod metadata;
 mod routing;
 mod sampling;
 mod share_offsets;
+mod streams;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;

@@ -1,50 +1,75 @@
-//! DescribeShareGroupOffsets (KIP-932): below a partition's start offset, a share group is done with every record.
+//! DescribeShareGroupOffsets, version 1 (KIP-1226).
+//!
+//! A share group acknowledges records in any order, so its start offset does not give its lag. The broker counts that.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use bytes::Buf;
 use kafka_protocol::messages::DescribeShareGroupOffsetsRequest;
 use kafka_protocol::messages::describe_share_group_offsets_request::DescribeShareGroupOffsetsRequestGroup;
 
+use super::by_hand::{Answer, Fields, Question};
 use super::groups::group_id;
 use super::routing::{Answers, unanswered};
 use super::{Admin, Commit, call};
 use crate::kafka::Fault;
-use crate::projection::Group;
+use crate::projection::{Group, GroupKind};
+
+/// A commit; or a share group's start offset, with its lag.
+type Position = (Commit, Option<i64>);
+
+struct ShareOffsets {
+    group: String,
+    commits: Result<Vec<Position>, Fault>,
+}
+
+impl Answer for ShareOffsets {
+    const KEY: i16 = 90;
+    const VERSION: i16 = 1;
+    type Like = DescribeShareGroupOffsetsRequest;
+
+    fn read(fields: &mut Fields) -> anyhow::Result<Self> {
+        let (group, topics) = (fields.text()?, fields.structs(topic)?);
+        let (error_code, _message) = (fields.0.try_get_i16()?, fields.text()?);
+        Ok(Self { group, commits: Fault::check(error_code).map(|()| topics.into_iter().flatten().flatten().collect()) })
+    }
+}
+
+fn topic(fields: &mut Fields) -> anyhow::Result<Vec<Option<Position>>> {
+    let (topic, _id) = (Arc::<str>::from(fields.text()?), fields.bytes(16)?);
+    fields.structs(|fields| {
+        let (partition, offset, _epoch) = (fields.int()?, fields.0.try_get_i64()?, fields.int()?);
+        let (lag, error_code, _message) = (fields.0.try_get_i64()?, fields.0.try_get_i16()?, fields.text()?);
+        Ok((error_code == 0 && lag >= 0).then(|| (Commit { topic: topic.clone(), partition, offset }, Some(lag))))
+    })
+}
 
 impl Admin {
-    pub(super) async fn start_offsets_at(
-        &self,
-        broker: i32,
-        groups: Vec<Arc<Group>>,
-    ) -> Result<Answers<Vec<Commit>>, Fault> {
+    /// In the order of `groups`, each by the request that its kind needs.
+    pub async fn positions(&self, groups: &[Arc<Group>]) -> Answers<Vec<Position>> {
+        let is_share = |group: &Arc<Group>| group.kind == GroupKind::Share;
+        let (sharing, committing): (Vec<_>, Vec<_>) = groups.iter().cloned().partition(is_share);
+        let (shares, commits) = tokio::join!(
+            self.ask_coordinators(&sharing, |broker, batch| self.share_offsets_at(broker, batch)),
+            self.commits(&committing),
+        );
+        let plain = |commits: Vec<Commit>| commits.into_iter().map(|commit| (commit, None)).collect();
+        let (mut shares, mut commits) = (shares.into_iter(), commits.into_iter().map(|commits| commits.map(plain)));
+        groups.iter().filter_map(|group| if is_share(group) { shares.next() } else { commits.next() }).collect()
+    }
+
+    async fn share_offsets_at(&self, broker: i32, groups: Vec<Arc<Group>>) -> Result<Answers<Vec<Position>>, Fault> {
         let wanted = |group: &Arc<Group>| {
             DescribeShareGroupOffsetsRequestGroup::default().with_group_id(group_id(group)).with_topics(None)
         };
-        let request = call(0..=0, |_| {
-            DescribeShareGroupOffsetsRequest::default().with_groups(groups.iter().map(wanted).collect())
-        });
-        let reply = match self.ask_broker(broker, &request).await {
-            // 4.0 lists share groups but cannot tell their progress.
+        let named = || DescribeShareGroupOffsetsRequest::default().with_groups(groups.iter().map(wanted).collect());
+        let reply = match self.ask_broker(broker, &call(1..=1, |_| Question::<ShareOffsets>(named()))).await {
+            // Before 4.2 a broker lists share groups but does not count their lag.
             Err(Fault::Unsupported { .. }) => return Ok(groups.iter().map(|_| Ok(Vec::new())).collect()),
             reply => reply?,
         };
-        let found: HashMap<&str, _> = reply.groups.iter().map(|group| (group.group_id.as_str(), group)).collect();
-        let answer = |group: &Arc<Group>| {
-            let Some(found) = found.get(&*group.name) else { return unanswered() };
-            Fault::check(found.error_code)?;
-            let mut commits = Vec::new();
-            for topic in &found.topics {
-                let name = Arc::<str>::from(topic.topic_name.as_str());
-                let started = topic.partitions.iter().filter(|p| p.error_code == 0 && p.start_offset >= 0);
-                commits.extend(started.map(|p| Commit {
-                    topic: name.clone(),
-                    partition: p.partition_index,
-                    offset: p.start_offset,
-                }));
-            }
-            Ok(commits)
-        };
-        Ok(groups.iter().map(answer).collect())
+        let mut found: HashMap<String, _> = reply.0.into_iter().map(|answer| (answer.group, answer.commits)).collect();
+        Ok(groups.iter().map(|group| found.remove(&*group.name).unwrap_or_else(unanswered)).collect())
     }
 }
