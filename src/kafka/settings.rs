@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use arc_swap::ArcSwapOption;
+
 use super::reader::{self, Rejection};
 use super::security::{Sasl, Security, Tokens};
 use crate::config::{Address, Connection, Isolation, Property, Source};
@@ -74,6 +76,8 @@ const COMMON: [&str; 18] = [
 
 pub struct ClientSettings {
     pub(super) bootstrap: Vec<Address>,
+    /// A broker that answered when no bootstrap address did. A new reader needs it to find the rest.
+    pub(super) stand_in: ArcSwapOption<Address>,
     pub(super) broker_map: BTreeMap<Address, Address>,
     pub isolation: Isolation,
     pub(super) client_id: String,
@@ -100,6 +104,7 @@ impl ClientSettings {
         });
         let settings = Self {
             bootstrap: connection.bootstrap.iter().map(|given| true_name(given, connection, &security)).collect(),
+            stand_in: ArcSwapOption::empty(),
             broker_map: connection.broker_map.clone(),
             isolation: connection.isolation,
             client_id: connection.properties.get("client.id").map_or("klane", Property::expose).to_owned(),

@@ -108,6 +108,7 @@ impl Admin {
             }
             match tokio::time::timeout(HEAD_START, running.next()).await {
                 Ok(Some((_, Ok(reply), target))) => {
+                    self.settings.stand_in.store(target.broker.map(|_| Arc::new(target.address.clone())));
                     self.state().favourite = Some(target);
                     return Ok(reply);
                 }

@@ -233,7 +233,9 @@ fn configure(settings: &ClientSettings, purpose: Purpose) -> Result<Conf, String
     set("socket.nagle.disable", "true")?;
     settings.properties.iter().try_for_each(|(key, property)| set(key, property.expose()))?;
     settings.security.for_librdkafka().try_for_each(|(key, value)| set(key, &value))?;
-    set("bootstrap.servers", &settings.bootstrap.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))?;
+    let stand_in = settings.stand_in.load();
+    let servers = settings.bootstrap.iter().chain(stand_in.as_deref());
+    set("bootstrap.servers", &servers.map(ToString::to_string).collect::<Vec<_>>().join(","))?;
     set(
         "isolation.level",
         match settings.isolation {
