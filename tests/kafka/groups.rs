@@ -64,26 +64,35 @@ fn a_partition_with_no_commit_is_left_out_and_lag_is_never_negative() {
 
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
-fn live_consumers_of_both_protocols_show_their_state_and_partitions() {
+fn a_classic_consumer_shows_its_state_and_partitions() {
+    check_live_consumer("classic");
+}
+
+/// A test whose name starts with `since_4` is skipped on older brokers.
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn since_4_a_consumer_of_the_new_protocol_shows_its_state_and_partitions() {
+    check_live_consumer("consumer");
+}
+
+fn check_live_consumer(protocol: &str) {
     let topic = Topic::new("consumed", 2);
-    for protocol in ["classic", "consumer"] {
-        let group = lab::unique(protocol);
-        let settings = [("group.id", group.as_str()), ("group.protocol", protocol), ("client.id", "worker")];
-        let consumer: BaseConsumer = lab::client(&settings).create().unwrap();
-        consumer.subscribe(&[&topic.name]).unwrap();
-        let row = eventually("the group is stable", || {
-            consumer.poll(Duration::from_millis(100));
-            let row = lab::klane().run(&["group", &group]).rows().pop()?;
-            (row["state"] == "Stable" && row["partitions"][1]["member"].is_string()).then_some(row)
-        });
-        let member = &row["members"][0];
-        assert_eq!(json!([row["type"], member["client_id"], member["host"]]), json!([protocol, "worker", "127.0.0.1"]));
-        assert_eq!(
-            member["assignment"],
-            json!([{"topic": topic.name, "partition": 0}, {"topic": topic.name, "partition": 1}])
-        );
-        assert_eq!(row["partitions"][1]["member"], member["id"]);
-    }
+    let group = lab::unique(protocol);
+    let settings = [("group.id", group.as_str()), ("group.protocol", protocol), ("client.id", "worker")];
+    let consumer: BaseConsumer = lab::client(&settings).create().unwrap();
+    consumer.subscribe(&[&topic.name]).unwrap();
+    let row = eventually("the group is stable", || {
+        consumer.poll(Duration::from_millis(100));
+        let row = lab::klane().run(&["group", &group]).rows().pop()?;
+        (row["state"] == "Stable" && row["partitions"][1]["member"].is_string()).then_some(row)
+    });
+    let member = &row["members"][0];
+    assert_eq!(json!([row["type"], member["client_id"], member["host"]]), json!([protocol, "worker", "127.0.0.1"]));
+    assert_eq!(
+        member["assignment"],
+        json!([{"topic": topic.name, "partition": 0}, {"topic": topic.name, "partition": 1}])
+    );
+    assert_eq!(row["partitions"][1]["member"], member["id"]);
 }
 
 #[test]

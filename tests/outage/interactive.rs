@@ -1,5 +1,6 @@
 //! The terminal UI, through a broker's death and return.
 
+use crate::support::klane::Klane;
 use crate::support::lab::{self, Topic, value};
 use crate::support::outage::Outage;
 use crate::support::pty::Pty;
@@ -13,15 +14,17 @@ fn wait_for_row(pty: &mut Pty, name: &str, figure: &str) {
 
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
-fn it_follows_a_moved_leader_and_coordinator_and_recovers_with_no_key_pressed() {
+fn it_follows_a_moved_leader_and_coordinator_and_recovers_by_itself() {
     let mut outage = Outage::begin();
     let topic = Topic::placed("restarted", &[&[2, 1]]);
+    let other = Topic::placed("unvisited", &[&[1]]);
+    other.produce([value("read-afresh")]);
     let group = outage.group_on(2);
     topic.produce((0..300).map(|_| value("early")));
     topic.commit(&group, &[(0, 89)]);
 
     // The broker that will die is also the only one that klane is told of.
-    let klane = crate::support::klane::Klane::at(&lab::listener(2, 0));
+    let klane = Klane::at(&lab::listener(2, 0));
     let mut pty = klane.on_terminal(&[]);
     pty.wait_for("3/3 brokers");
     pty.press(&format!("/{}", topic.name));
@@ -34,6 +37,12 @@ fn it_follows_a_moved_leader_and_coordinator_and_recovers_with_no_key_pressed() 
     topic.commit(&group, &[(0, 77)]);
     wait_for_row(&mut pty, &topic.name, "≤400");
     wait_for_row(&mut pty, &group, "323");
+    pty.wait_for("during-the-outage");
+
+    // Another topic takes a new reader, which cannot start from the address that klane was given.
+    pty.press(&format!("\r:read {}\r", other.name));
+    pty.wait_for("read-afresh");
+    pty.press("\x1b");
     pty.wait_for("during-the-outage");
 
     outage.restart();
