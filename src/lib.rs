@@ -3,6 +3,7 @@
 //! Most people want the `klane` binary. For programs, an [`Engine`] lists a cluster's topics and searches them, with
 //! the same config file, query language, decoders and index.
 
+mod changes;
 mod cli;
 mod codec;
 mod config;

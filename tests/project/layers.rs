@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const ORDER: [&str; 21] = [
+const ORDER: [&str; 22] = [
     "model",
     "text",
     "config",
@@ -22,6 +22,7 @@ const ORDER: [&str; 21] = [
     "insight",
     "indexer",
     "search",
+    "changes",
     "path",
     "engine",
     "tui",

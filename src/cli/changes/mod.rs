@@ -1,13 +1,200 @@
-//! The commands that change a cluster.
+//! The commands that change a cluster. Each turns its arguments into a change, and the engine does the rest.
+
+mod access;
+mod cluster;
+mod conduct;
+mod records;
+mod show;
 
 use clap::Subcommand;
 
+pub use conduct::{Consent, carry_out};
+
 use super::{Context, Outcome};
+use crate::changes::Change;
+use crate::model::Problem;
 
 /// Flattened into the top-level commands.
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Create a topic, an ACL, a user or a schema
+    Create(Box<Verb<Create>>),
+    /// Delete a topic, records, a group, offsets, an ACL, a quota, a user or a subject
+    Delete(Box<Verb<Delete>>),
+    /// Set configs, partitions, a quota, a password or a subject's compatibility
+    Set(Box<Verb<Set>>),
+    /// Move a group's offsets, or put configs back to their defaults
+    Reset(Box<Verb<Reset>>),
+    /// Move a group past the one record that it is stuck at
+    Skip(Box<Plain<cluster::Skip>>),
+    /// Write records from the input, a file or an editor
+    Produce(Box<Plain<records::Produce>>),
+    /// Write a record again, as it is or edited
+    Resend(Box<Plain<records::Resend>>),
+    /// Send dead letters back to the topic and partition that they came from
+    Redrive(Box<Plain<records::Redrive>>),
+    /// Take back a change to offsets, configs, ACLs or quotas
+    Undo {
+        /// Its number in `klane journal` [default: the latest]
+        id: Option<u64>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// List the changes made to this cluster from here, newest first
+    Journal,
+}
 
-pub async fn run(_: Context<'_>, command: Command) -> Outcome {
-    match command {}
+#[derive(clap::Args)]
+pub struct Verb<Object: Subcommand> {
+    #[command(subcommand)]
+    object: Object,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(clap::Args)]
+pub struct Plain<Arguments: clap::Args> {
+    #[command(flatten)]
+    arguments: Arguments,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(Subcommand)]
+pub enum Create {
+    /// A topic
+    Topic(cluster::CreateTopic),
+    /// An ACL for each operation
+    Acl(access::Acls),
+    /// A SCRAM user
+    User(access::Password),
+    /// A new version of a subject
+    Schema(access::Schema),
+}
+
+#[derive(Subcommand)]
+pub enum Delete {
+    /// A topic, with all its records
+    Topic { name: String },
+    /// A topic's oldest records
+    Records(cluster::DeleteRecords),
+    /// A group that has no members, with its offsets
+    Group { name: String },
+    /// Commits of a group that has no members
+    Offsets(cluster::Offsets),
+    /// The ACLs that match exactly
+    Acl(access::Acls),
+    /// Limits, by key
+    Quota(access::Quotas),
+    /// A SCRAM user
+    User(access::User),
+    /// A subject, with all its versions
+    Subject { name: String },
+}
+
+#[derive(Subcommand)]
+pub enum Set {
+    /// Single configs of a topic; its others stay
+    Config(cluster::SetConfigs),
+    /// Single configs of a broker, or of `all`
+    BrokerConfig(cluster::SetConfigs),
+    /// A topic's number of partitions, which can only rise
+    Partitions {
+        topic: String,
+        #[arg(value_parser = clap::value_parser!(i32).range(1..))]
+        total: i32,
+    },
+    /// Limits, each as KEY=VALUE
+    Quota(access::Quotas),
+    /// A SCRAM user's password
+    User(access::Password),
+    /// A subject's compatibility: backward, forward or full, each also as ..._transitive, or none
+    Compatibility { subject: String, level: String },
+}
+
+#[derive(Subcommand)]
+pub enum Reset {
+    /// The commits of a group that has no members
+    Offsets(cluster::ResetOffsets),
+    /// Single configs of a topic
+    Config(cluster::ResetConfigs),
+    /// Single configs of a broker, or of `all`
+    BrokerConfig(cluster::ResetConfigs),
+}
+
+impl Command {
+    fn consent(&self) -> Option<Consent> {
+        Some(match self {
+            Self::Create(verb) => verb.consent,
+            Self::Delete(verb) => verb.consent,
+            Self::Set(verb) => verb.consent,
+            Self::Reset(verb) => verb.consent,
+            Self::Skip(plain) => plain.consent,
+            Self::Produce(plain) => plain.consent,
+            Self::Resend(plain) => plain.consent,
+            Self::Redrive(plain) => plain.consent,
+            Self::Undo { consent, .. } => *consent,
+            Self::Journal => return None,
+        })
+    }
+}
+
+pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
+    let consent = command.consent().unwrap_or_default();
+    if command.consent().is_some() {
+        // Before the user types a password or edits a record in vain.
+        consent.check_writable(&context)?;
+    }
+    let change = match command {
+        Command::Journal => return show::journal(context).await,
+        Command::Produce(plain) => return plain.arguments.run(context, consent).await,
+        Command::Resend(plain) => return plain.arguments.run(context, consent).await,
+        Command::Redrive(plain) => plain.arguments.change()?,
+        Command::Skip(plain) => plain.arguments.change(),
+        Command::Undo { id, .. } => Change::Undo(id),
+        Command::Create(verb) => match verb.object {
+            Create::Topic(topic) => topic.change(),
+            Create::Acl(acls) => Change::CreateAcls(acls.list()?),
+            Create::User(password) => password.change(&mut context).await?,
+            Create::Schema(schema) => schema.change()?,
+        },
+        Command::Delete(verb) => match verb.object {
+            Delete::Topic { name } => Change::DeleteTopic(name),
+            Delete::Records(records) => records.change(),
+            Delete::Group { name } => Change::DeleteGroup(name),
+            Delete::Offsets(offsets) => Change::DeleteOffsets(offsets.scope()),
+            Delete::Acl(acls) => Change::DeleteAcls(acls.list()?),
+            Delete::Quota(quotas) => quotas.deletion(),
+            Delete::User(user) => user.deletion(),
+            Delete::Subject { name } => Change::DeleteSubject(name),
+        },
+        Command::Set(verb) => match verb.object {
+            Set::Config(configs) => configs.change(cluster::topic)?,
+            Set::BrokerConfig(configs) => configs.change(cluster::broker)?,
+            Set::Partitions { topic, total } => Change::SetPartitions { topic, total },
+            Set::Quota(quotas) => quotas.change()?,
+            Set::User(password) => password.change(&mut context).await?,
+            Set::Compatibility { subject, level } => Change::SetCompatibility { subject, level },
+        },
+        Command::Reset(verb) => match verb.object {
+            Reset::Offsets(offsets) => offsets.change(),
+            Reset::Config(configs) => configs.change(cluster::topic)?,
+            Reset::BrokerConfig(configs) => configs.change(cluster::broker)?,
+        },
+    };
+    plan_and_carry_out(&mut context, change, consent).await
+}
+
+async fn plan_and_carry_out(context: &mut Context<'_>, change: Change, consent: Consent) -> Outcome {
+    let plan = tokio::select! {
+        plan = context.engine.plan(change) => plan?,
+        () = context.interrupt.wait() => return Ok(super::Status::INTERRUPTED),
+    };
+    carry_out(context, plan, &consent).await
+}
+
+/// The message does not repeat the text, whose value may be a secret.
+fn pair(text: &str) -> Result<(String, String), Problem> {
+    let pair = text.split_once('=').map(|(key, value)| (key.trim().to_owned(), value.to_owned()));
+    pair.ok_or_else(|| Problem::new("usage", "a setting has no `=`", "Write it like retention.ms=86400000."))
 }

@@ -1,0 +1,103 @@
+//! Plans for ACLs, quotas and SCRAM users.
+
+use super::edits::Edit;
+use super::step::entity_name;
+use super::topics::refuse_repeats;
+use super::{Changes, Entity, Item, Outline, Plan, Value, counted, not_found, usage};
+use crate::kafka::change::Mechanism;
+use crate::model::Problem;
+use crate::projection::Acl;
+
+const NO_PASSWORDS: &str = "klane stores no password";
+const QUOTAS: [&str; 5] = [
+    "producer_byte_rate",
+    "consumer_byte_rate",
+    "request_percentage",
+    "controller_mutation_rate",
+    "connection_creation_rate",
+];
+
+pub struct Password {
+    pub user: String,
+    pub mechanism: Mechanism,
+    pub password: String,
+    pub iterations: i32,
+}
+
+impl Changes {
+    pub(super) async fn plan_acls(&self, mut acls: Vec<Acl>, after: Value) -> Result<Plan, Problem> {
+        acls.sort();
+        acls.dedup();
+        let principal = &acls.first().ok_or_else(|| usage("no ACL was named", "Give an operation."))?.principal;
+        let steps = self.steps_to(acls.iter().map(|acl| (Item::Acl(acl.into()), after.clone())).collect()).await?;
+        let destroys = after == Value::Absent;
+        if destroys && steps.is_empty() {
+            let next_step = "`klane acls` lists them. The pattern, permission and host must match too.";
+            return Err(Problem::new("not_found", format!("{principal} has no such ACL"), next_step));
+        }
+        let title =
+            format!("{} {} for {principal}", if destroys { "Delete" } else { "Create" }, counted(steps.len(), "ACL"));
+        let mut outline = Outline { steps, destroys, ..Outline::undoable(title, principal) };
+        if acls.iter().any(|acl| acl.permission == "deny") && !destroys {
+            outline.notes.push("A denial wins over every ACL that allows, and may lock out your own user.".into());
+        }
+        self.plan_of(outline, Edit::Plain).await
+    }
+
+    pub(super) async fn plan_quotas(
+        &self,
+        entity: Entity,
+        limits: Vec<(String, Option<f64>)>,
+    ) -> Result<Plan, Problem> {
+        refuse_repeats(limits.iter().map(|(key, _)| key))?;
+        let mut wanted = Vec::new();
+        for (key, limit) in limits {
+            if !QUOTAS.contains(&key.as_str()) {
+                return Err(usage(format!("{key} is not a quota"), format!("Use one of: {}.", QUOTAS.join(", "))));
+            }
+            if limit.is_some_and(|limit| !limit.is_finite() || limit <= 0.0) {
+                return Err(usage(format!("{key} must be above 0"), "To lift a limit, delete it."));
+            }
+            let after = limit.map_or(Value::Absent, |limit| Value::Text(limit.to_string()));
+            wanted.push((Item::Quota { entity: entity.clone(), key }, after));
+        }
+        let name = entity.iter().find_map(|(_, name)| name.as_deref()).unwrap_or("default");
+        let outline = Outline::undoable(format!("Change quotas of {}", entity_name(&entity)), name);
+        self.plan_of(Outline { steps: self.steps_to(wanted).await?, ..outline }, Edit::Plain).await
+    }
+
+    pub(super) async fn plan_password(&self, password: Password) -> Result<Plan, Problem> {
+        let user = &password.user;
+        if password.password.is_empty() || user.is_empty() {
+            return Err(usage("the user's name or password is empty", "Give both."));
+        }
+        if !(4096..=16_384).contains(&password.iterations) {
+            return Err(usage("Kafka takes 4096 to 16384 iterations", "Give a number between those."));
+        }
+        let item = Item::User { user: user.clone(), mechanism: password.mechanism.name().to_owned() };
+        let steps = self.steps_to(vec![(item, Value::Secret)]).await?;
+        let destroys = steps.iter().any(|step| step.before == Value::Secret);
+        let title =
+            if destroys { format!("Replace the password of {user}") } else { format!("Create the user {user}") };
+        let outline = Outline { steps, destroys, final_because: Some(NO_PASSWORDS), ..Outline::new(title, user) };
+        self.plan_of(outline, Edit::Password(password)).await
+    }
+
+    pub(super) async fn plan_delete_user(&self, user: &str, only: Option<Mechanism>) -> Result<Plan, Problem> {
+        let mechanisms =
+            [Mechanism::Sha256, Mechanism::Sha512].into_iter().filter(|&it| only.is_none_or(|only| only == it));
+        let item = |mechanism: Mechanism| Item::User { user: user.to_owned(), mechanism: mechanism.name().to_owned() };
+        let steps = self.steps_to(mechanisms.map(|mechanism| (item(mechanism), Value::Absent)).collect()).await?;
+        if steps.is_empty() {
+            return Err(not_found("user", user, self.admin.scram_users().await?.iter().map(|it| it.name.as_str())));
+        }
+        let outline = Outline {
+            steps,
+            notes: vec!["Its ACLs and quotas stay, and so do its open connections.".to_owned()],
+            destroys: true,
+            final_because: Some(NO_PASSWORDS),
+            ..Outline::new(format!("Delete the user {user}"), user)
+        };
+        self.plan_of(outline, Edit::Plain).await
+    }
+}

@@ -1,0 +1,182 @@
+//! Carries out steps that set an item's value: checks that nothing has moved, sends, and looks into unknown outcomes.
+
+use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, stream};
+
+use super::observe::moved;
+use super::settle::SETTLING;
+use super::{Item, Password, Run, Step, Value, Verdict, Work};
+use crate::kafka::Commit;
+use crate::kafka::change::{Failure, NewTopic, Outcomes};
+use crate::model::Problem;
+use crate::projection::TopicId;
+use crate::registry::write::NewSchema;
+
+/// What sending takes beyond the steps, and the journal does not get.
+pub(super) enum Edit {
+    Plain,
+    CreateTopic(NewTopic),
+    /// Of a topic whose steps destroy records, and must spare a later topic of its name.
+    OfTopic(TopicId),
+    /// The values of the configs that are secret.
+    Secrets(Vec<(String, String)>),
+    Password(Password),
+    Schema(NewSchema),
+}
+
+impl Work for Edit {
+    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
+        Box::pin(async move {
+            self.check(run).await?;
+            let mut verdicts = self.send(run).await?;
+            look_into_unknown(run, &mut verdicts).await;
+            Ok(verdicts)
+        })
+    }
+}
+
+impl Edit {
+    /// The user may have looked at the plan for a long time.
+    async fn check(&self, run: &Run) -> Result<(), Problem> {
+        let (changes, steps) = (&run.changes, run.steps());
+        match (&steps[0].item, self) {
+            (Item::Offset { group, .. } | Item::Group { group }, _) => {
+                changes.standing(group).await?.require_empty()?
+            }
+            // The broker refuses a name that is taken.
+            (_, Self::CreateTopic(_)) => return Ok(()),
+            (Item::Topic { topic } | Item::LogStart { topic, .. }, Self::OfTopic(id)) => {
+                let cause = format!("nothing was changed, because `{topic}` was deleted and made again since the plan");
+                let is_same = changes.topic(topic).await?.id == *id;
+                return if is_same { Ok(()) } else { Err(Problem::new("moved", cause, "Plan it again.")) };
+            }
+            _ => {}
+        }
+        let now = changes.observe_steps(steps).await?;
+        let items = steps.iter().zip(&now).map(|(step, now)| (&step.item, &step.before, now));
+        moved("the plan", items.filter(|(_, before, now)| !now.agrees_with(before))).map_or(Ok(()), Err)
+    }
+
+    async fn send(&self, run: &Run) -> Result<Vec<Verdict>, Problem> {
+        let (writer, steps) = (&run.writer, run.steps());
+        let all = |outcome: Result<(), Failure>| vec![outcome; steps.len()];
+        let outcomes = match (&steps[0].item, self) {
+            (Item::Group { group }, _) => all(writer.delete_group(group).await),
+            (Item::Offset { group, .. }, _) => send_offsets(run, group).await,
+            (_, Self::CreateTopic(topic)) => all(writer.create_topic(topic).await),
+            (Item::Topic { topic }, Self::OfTopic(id)) => all(writer.delete_topic(topic, *id).await),
+            (Item::Partitions { topic }, _) => {
+                all(writer.add_partitions(topic, steps[0].after.number().unwrap_or(0) as i32).await)
+            }
+            (Item::LogStart { .. }, _) => {
+                let deletions = steps.iter().filter_map(|step| match (&step.item, step.after.number()) {
+                    (Item::LogStart { topic, partition }, Some(at)) => {
+                        Some(writer.delete_records(topic, *partition, at))
+                    }
+                    _ => None,
+                });
+                stream::iter(Vec::from_iter(deletions)).buffered(8).collect().await
+            }
+            (Item::Config { owner, .. }, _) => {
+                let configs: Vec<_> = keyed(steps).map(|(key, after)| (key.clone(), self.config(key, after))).collect();
+                all(writer.alter_configs(owner, &configs).await)
+            }
+            (Item::Acl(_), _) => {
+                let words =
+                    steps.iter().filter_map(|it| if let Item::Acl(words) = &it.item { Some(words) } else { None });
+                let acls = words.map(|words| words.to_acl()).collect::<Result<Vec<_>, _>>()?;
+                match steps[0].after {
+                    Value::Absent => writer.delete_acls(&acls).await,
+                    _ => writer.create_acls(&acls).await,
+                }
+            }
+            (Item::Quota { entity, .. }, _) => {
+                let limit = |after: &Value| after.text().and_then(|text| text.parse().ok());
+                let limits: Vec<_> = keyed(steps).map(|(key, after)| (key.clone(), limit(after))).collect();
+                all(writer.alter_quotas(entity, &limits).await)
+            }
+            (_, Self::Password(Password { user, mechanism, password, iterations })) => {
+                all(writer.alter_user(user, *mechanism, Some((password, *iterations))).await)
+            }
+            (Item::User { .. }, _) => {
+                // A broker takes one change to a user in a request.
+                let mut outcomes = Vec::new();
+                for step in steps {
+                    if let Item::User { user, mechanism } = &step.item {
+                        outcomes.push(writer.alter_user(user, mechanism.parse()?, None).await);
+                    }
+                }
+                outcomes
+            }
+            (_, Self::Schema(schema)) => return super::schemas::send(run, Some(schema)).await,
+            (Item::Subject { .. } | Item::Compatibility { .. }, _) => return super::schemas::send(run, None).await,
+            (item @ (Item::Topic { .. } | Item::Records { .. }), _) => {
+                return Err(Problem::new("store", format!("the {item} cannot be restored"), "The journal is damaged."));
+            }
+        };
+        Ok(outcomes.into_iter().map(Verdict::from).collect())
+    }
+
+    fn config(&self, key: &str, after: &Value) -> Option<String> {
+        match (after, self) {
+            (Value::Secret, Self::Secrets(secrets)) => secrets.iter().find(|it| it.0 == key).map(|it| it.1.clone()),
+            _ => after.text().map(str::to_owned),
+        }
+    }
+}
+
+fn keyed(steps: &[Step]) -> impl Iterator<Item = (&String, &Value)> {
+    steps.iter().filter_map(|step| match &step.item {
+        Item::Config { key, .. } | Item::Quota { key, .. } => Some((key, &step.after)),
+        _ => None,
+    })
+}
+
+/// An undo may both restore commits and delete those that a reset added.
+async fn send_offsets(run: &Run, group: &str) -> Outcomes {
+    let (mut commits, mut deletions) = (Vec::new(), Vec::new());
+    for step in run.steps() {
+        let Item::Offset { topic, partition, .. } = &step.item else { continue };
+        match step.after.number() {
+            Some(offset) => commits.push(Commit { topic: topic.as_str().into(), partition: *partition, offset }),
+            None => deletions.push((topic.clone(), *partition)),
+        }
+    }
+    let committed = if commits.is_empty() { Vec::new() } else { run.writer.commit(group, &commits).await };
+    let deleted = if deletions.is_empty() { Vec::new() } else { run.writer.delete_offsets(group, &deletions).await };
+    let (mut committed, mut deleted) = (committed.into_iter(), deleted.into_iter());
+    let outcome = |step: &Step| if step.after.number().is_some() { committed.next() } else { deleted.next() };
+    run.steps().iter().filter_map(outcome).collect()
+}
+
+/// A step that shows was done. One that does not stays unknown, since its request may still be on its way.
+async fn look_into_unknown(run: &Run, verdicts: &mut [Verdict]) {
+    // One secret looks like another.
+    let unknown =
+        run.steps().iter().zip(verdicts).filter(|(step, verdict)| {
+            matches!(verdict.outcome, Err(Failure::Unknown(_))) && !step.is_met_by(&step.before)
+        });
+    let (steps, verdicts): (Vec<Step>, Vec<&mut Verdict>) = unknown.map(|(step, it)| (step.clone(), it)).unzip();
+    let Some(problem) = verdicts.first().and_then(|verdict| verdict.problem()) else { return };
+    run.link.note(format!("The outcome is unknown: {}. Checking.", problem.cause)).await;
+    let seen = match tokio::time::timeout(SETTLING, run.changes.wait_until_met(&steps)).await {
+        Ok(true) => Ok(None),
+        _ => run.changes.observe_steps(&steps).await.map(Some),
+    };
+    for (place, (step, verdict)) in steps.iter().zip(verdicts).enumerate() {
+        let finding = match &seen {
+            Ok(Some(values)) if !step.is_met_by(&values[place]) => "It does not show yet, but may still be applied.",
+            Ok(_) => {
+                verdict.outcome = Ok(());
+                continue;
+            }
+            Err(_) => "It could not be checked.",
+        };
+        if let Err(Failure::Unknown(problem)) = &mut verdict.outcome {
+            problem.next_step = format!("{finding} Look before you try again; `klane undo` works either way.");
+            if run.plan.outline.final_because.is_some() {
+                problem.next_step = format!("{finding} Look before you try again.");
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What planning needs to know of groups.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Changes, Outline, counted, listed, not_found};
+use crate::kafka::{Commit, Fault};
+use crate::model::Problem;
+use crate::projection::{Group, GroupKind};
+
+/// A group as it is now. One that does not exist has no members and no commits.
+pub(super) struct Standing {
+    pub group: Result<Group, Problem>,
+    pub commits: Vec<Commit>,
+}
+
+impl Standing {
+    pub fn committed(&self, topic: &str, partition: i32) -> Option<i64> {
+        let place = self.commits.binary_search_by(|commit| (&*commit.topic, commit.partition).cmp(&(topic, partition)));
+        place.ok().map(|place| self.commits[place].offset)
+    }
+
+    pub fn require_found(&self) -> Result<&Group, Problem> {
+        self.group.as_ref().map_err(Clone::clone)
+    }
+
+    /// Its members by client and host, or `None` if it is empty.
+    pub fn members(&self) -> Option<String> {
+        let group = self.group.as_ref().ok()?;
+        match group.members.as_deref() {
+            Some([]) => None,
+            Some(members) => {
+                Some(listed(members.iter().map(|member| format!("{} on {}", member.client_id, member.host))))
+            }
+            None => Some("members that klane cannot list".to_owned()),
+        }
+    }
+
+    pub fn require_empty(&self) -> Result<(), Problem> {
+        let (Ok(group), Some(members)) = (&self.group, self.members()) else { return Ok(()) };
+        let next_step = "Stop them first. One that was killed stays until its session times out.";
+        Err(Problem::new("group_active", format!("the group `{}` is in use by {members}", group.name), next_step))
+    }
+}
+
+impl Changes {
+    /// Those that could be listed, and why some could not. Asking for a coordinator instead could create a topic.
+    async fn all_groups(&self) -> Result<(Vec<Arc<Group>>, Option<Fault>), Problem> {
+        let brokers = self.admin.metadata(Some(&[])).await?.topology.brokers;
+        let listings = self.admin.list_groups(&brokers.iter().map(|broker| broker.id).collect::<Vec<_>>()).await;
+        let fault = listings.iter().find_map(|listing| listing.as_ref().err()).cloned();
+        let groups = listings.into_iter().flatten().flatten().filter(|group| group.state.as_deref() != Some("Dead"));
+        Ok((groups.map(Arc::new).collect(), fault))
+    }
+
+    pub(super) async fn standing(&self, name: &str) -> Result<Standing, Problem> {
+        let (groups, fault) = self.all_groups().await?;
+        let Some(group) = groups.iter().find(|group| *group.name == *name) else {
+            let missing = not_found("group", name, groups.iter().map(|group| &*group.name));
+            return fault.map_or(Ok(Standing { group: Err(missing), commits: Vec::new() }), |fault| Err(fault.into()));
+        };
+        if group.kind == GroupKind::Share {
+            let cause = format!("`{name}` is a share group, which klane does not change");
+            return Err(Problem::new("unsupported", cause, "Use kafka-share-groups."));
+        }
+        let one = std::slice::from_ref(group);
+        let (mut described, mut commits) = tokio::join!(self.admin.describe_groups(one), self.admin.commits(one));
+        let mut commits = commits.remove(0)?;
+        commits.sort_by(|left, right| (&left.topic, left.partition).cmp(&(&right.topic, right.partition)));
+        Ok(Standing { group: Ok(described.remove(0)?), commits })
+    }
+
+    /// Adds the groups that have a commit in these topics or are assigned them. `lead` starts the sentence.
+    pub(super) async fn note_readers(&self, outline: &mut Outline, topics: &BTreeSet<&str>, lead: &str) {
+        let (groups, mut is_partial) = self.all_groups().await.map_or((Vec::new(), true), |it| (it.0, it.1.is_some()));
+        let groups: Vec<_> = groups.into_iter().filter(|group| group.protocol != "connect").collect();
+        let (described, commits) = tokio::join!(self.admin.describe_groups(&groups), self.admin.commits(&groups));
+        let mut readers = Vec::new();
+        for ((group, described), commits) in groups.iter().zip(described).zip(commits) {
+            is_partial |= described.is_err() || commits.is_err() && group.kind != GroupKind::Share;
+            let members = described.ok().and_then(|group| group.members).unwrap_or_default();
+            let assigned = members.iter().flat_map(|member| &member.assignment).map(|(topic, _)| topic);
+            if assigned.chain(commits.iter().flatten().map(|commit| &commit.topic)).any(|it| topics.contains(&**it)) {
+                readers.push((group.name.to_string(), members.len()));
+            }
+        }
+        readers.sort();
+        let named = listed(readers.iter().map(|(name, members)| format!("{name} ({})", counted(*members, "member"))));
+        outline.notes.push(match (readers.is_empty(), is_partial) {
+            (true, false) => format!("{lead}: none that is visible to you."),
+            (true, true) => format!("{lead}: unknown, since not all groups could be read."),
+            (false, false) => format!("{lead}: {named}."),
+            (false, true) => format!("{lead}: {named}, and perhaps others that could not be read."),
+        });
+        outline.groups = readers.into_iter().map(|(name, _)| name).collect();
+    }
+}

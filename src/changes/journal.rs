@@ -1,0 +1,281 @@
+//! The journal: a folder for each cluster, and in it a file for each change.
+//!
+//! A file's first line is on disk before anything is sent, and its second gives the outcome. A crash leaves only the
+//! first, or part of the second, and the outcome is then unknown.
+
+use std::collections::HashSet;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Outline, Step};
+use crate::config::create_private_dir;
+use crate::model::{Problem, time};
+
+const VERSION: u32 = 1;
+/// For each cluster. Older ones are deleted.
+const MOST_ENTRIES: u64 = 1000;
+
+#[derive(Clone)]
+pub(super) struct Journal {
+    root: PathBuf,
+    folder: PathBuf,
+}
+
+/// One that is being written.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub id: u64,
+    journal: Journal,
+}
+
+/// One change, as the journal has it.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Logged {
+    pub id: u64,
+    /// Epoch milliseconds.
+    pub time: i64,
+    pub title: String,
+    pub name: String,
+    pub steps: Vec<Step>,
+    pub final_because: Option<String>,
+    pub undoes: Option<u64>,
+    /// `done`, `failed` or `unknown` for each step.
+    #[serde(skip)]
+    pub outcomes: Vec<String>,
+    #[serde(skip)]
+    pub undone: bool,
+}
+
+impl Logged {
+    /// `done`, `failed`, `partial`, `unknown` or `undone`.
+    pub fn state(&self) -> &'static str {
+        let any = |word: &str| self.outcomes.iter().any(|outcome| outcome == word);
+        match (any("done"), any("failed")) {
+            _ if self.undone => "undone",
+            _ if any("unknown") => "unknown",
+            (true, true) => "partial",
+            (false, true) => "failed",
+            (_, false) => "done",
+        }
+    }
+}
+
+pub(super) fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
+pub(super) fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    Ok([serde_json::to_vec(value)?, b"\n".to_vec()].concat())
+}
+
+pub(super) fn failed(path: &Path, error: &io::Error) -> Problem {
+    let cause = format!("cannot use the journal at {}: {error}", path.display());
+    Problem::new("store", cause, "klane changes nothing that it cannot record. Check the disk, or give --data-dir.")
+}
+
+impl Journal {
+    pub fn new(data_dir: &Path, cluster: &str) -> Self {
+        let root = data_dir.join("journal");
+        Self { folder: root.join(format!("{:016x}", xxh3_64(cluster.as_bytes()))), root }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub fn check_version(&self) -> Result<(), Problem> {
+        let path = self.root.join("version");
+        let problem =
+            |what: &str, next_step| Problem::new("store", format!("{} {what}", self.root.display()), next_step);
+        match fs::read_to_string(&path).map(|text| text.trim().parse::<u32>()) {
+            Ok(Ok(..=VERSION)) => Ok(()),
+            Ok(Ok(_)) => Err(problem("was written by a newer klane", "Upgrade, or give another --data-dir.")),
+            Ok(Err(_)) => Err(problem("has a damaged `version` file", "Delete that file.")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            Err(error) => Err(failed(&path, &error)),
+        }
+    }
+
+    /// It appears whole or not at all, and never replaces a file.
+    fn publish(path: &Path, content: &[u8]) -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path)?;
+        File::open(folder)?.sync_all()
+    }
+
+    pub fn begin(&self, outline: &Outline) -> Result<Entry, Problem> {
+        self.check_version()?;
+        self.add(outline).map_err(|error| failed(&self.folder, &error))
+    }
+
+    fn add(&self, outline: &Outline) -> io::Result<Entry> {
+        create_private_dir(&self.folder)?;
+        match Self::publish(&self.root.join("version"), format!("{VERSION}\n").as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+            _ => {}
+        }
+        let ids = self.ids()?;
+        let mut logged = Logged {
+            id: ids.first().copied().unwrap_or(0),
+            time: time::now_ms(),
+            title: outline.title.clone(),
+            name: outline.name.clone(),
+            steps: outline.steps.clone(),
+            final_because: outline.final_because.map(str::to_owned),
+            undoes: outline.undoes,
+            outcomes: Vec::new(),
+            undone: false,
+        };
+        // Another klane may take a number first.
+        loop {
+            logged.id += 1;
+            match Self::publish(&self.entry_path(logged.id), &line(&logged)?) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                published => break published?,
+            }
+        }
+        for &old in ids.iter().filter(|&&old| old + MOST_ENTRIES <= logged.id) {
+            let _ = (fs::remove_file(self.entry_path(old)), fs::remove_file(self.record_path(old)));
+        }
+        Ok(Entry { id: logged.id, journal: self.clone() })
+    }
+
+    fn entry_path(&self, id: u64) -> PathBuf {
+        self.path(&format!("{id}.change"))
+    }
+
+    fn record_path(&self, id: u64) -> PathBuf {
+        self.path(&format!("{id}.record.json"))
+    }
+
+    /// Newest first.
+    fn ids(&self) -> io::Result<Vec<u64>> {
+        let files = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            files => files?,
+        };
+        let id = |file: fs::DirEntry| file.file_name().to_str()?.strip_suffix(".change")?.parse::<u32>().ok();
+        let mut ids: Vec<u64> = files.flatten().filter_map(id).map(u64::from).collect();
+        ids.sort_unstable_by(|left, right| right.cmp(left));
+        Ok(ids)
+    }
+
+    /// Newest first. A damaged entry is listed as one that cannot be undone, so that `undo` does not pass over it.
+    pub fn list(&self) -> Result<Vec<Logged>, Problem> {
+        self.check_version()?;
+        let (mut list, mut undone) = (Vec::new(), HashSet::new());
+        for id in self.ids().map_err(|error| failed(&self.folder, &error))? {
+            let bytes = fs::read(self.entry_path(id)).unwrap_or_default();
+            let mut lines = bytes.split(|&byte| byte == b'\n');
+            let head = lines.next().and_then(|line| serde_json::from_slice(line).ok());
+            let mut logged = head.unwrap_or_else(|| Self::damaged(id));
+            let outcomes = lines.next().and_then(|line| serde_json::from_slice::<Vec<String>>(line).ok());
+            logged.outcomes = (outcomes.filter(|outcomes| outcomes.len() == logged.steps.len()))
+                .unwrap_or_else(|| vec!["unknown".to_owned(); logged.steps.len().max(1)]);
+            logged.undone = undone.contains(&id);
+            undone.extend(logged.undoes.filter(|_| logged.state() == "done"));
+            list.push(logged);
+        }
+        Ok(list)
+    }
+
+    fn damaged(id: u64) -> Logged {
+        Logged {
+            id,
+            time: 0,
+            title: "(damaged)".to_owned(),
+            name: String::new(),
+            steps: Vec::new(),
+            final_because: Some("its file is damaged".to_owned()),
+            undoes: None,
+            outcomes: Vec::new(),
+            undone: false,
+        }
+    }
+}
+
+impl Entry {
+    pub fn finish(&self, outcomes: &[&str]) -> Result<(), Problem> {
+        let path = self.journal.entry_path(self.id);
+        let append = || {
+            let mut file = private().append(true).open(&path)?;
+            file.write_all(&line(&outcomes)?)?;
+            file.sync_data()
+        };
+        append().map_err(|error| failed(&path, &error))
+    }
+
+    pub fn save_record(&self, json: &[u8]) -> Result<PathBuf, Problem> {
+        let path = self.journal.record_path(self.id);
+        Journal::publish(&path, json).map_err(|error| failed(&path, &error))?;
+        Ok(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::changes::{Item, Value};
+
+    fn outline(undoes: Option<u64>) -> Outline {
+        let step = Step::new(Item::Group { group: "g".into() }, Value::Present, Value::Absent);
+        Outline { steps: vec![step], undoes, ..Outline::undoable("Delete g", "g") }
+    }
+
+    fn states(journal: &Journal) -> Vec<&'static str> {
+        journal.list().unwrap().iter().rev().map(Logged::state).collect()
+    }
+
+    #[test]
+    fn a_crash_at_any_byte_of_the_outcome_leaves_it_unknown() {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = Journal::new(folder.path(), "cluster");
+        let entry = journal.begin(&outline(None)).unwrap();
+        let head = fs::read(journal.entry_path(1)).unwrap().len();
+        entry.finish(&["done"]).unwrap();
+        assert_eq!(states(&journal), ["done"]);
+        let whole = fs::read(journal.entry_path(1)).unwrap();
+        for length in 0..whole.len() - 1 {
+            fs::write(journal.entry_path(1), &whole[..length]).unwrap();
+            assert_eq!(states(&journal), ["unknown"]);
+            assert_eq!(journal.list().unwrap()[0].final_because.is_some(), length < head - 1);
+        }
+    }
+
+    #[test]
+    fn only_an_undo_that_was_done_and_stands_marks_a_change_undone() {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = Journal::new(folder.path(), "cluster");
+        let add = |undoes, outcome| journal.begin(&outline(undoes)).unwrap().finish(&[outcome]).unwrap();
+        add(None, "done");
+        add(Some(1), "failed");
+        assert_eq!(states(&journal), ["done", "failed"]);
+        add(Some(1), "done");
+        assert_eq!(states(&journal), ["undone", "failed", "done"]);
+        add(Some(3), "done");
+        assert_eq!(states(&journal), ["done", "failed", "undone", "done"]);
+        assert!(Journal::new(folder.path(), "another").list().unwrap().is_empty());
+    }
+
+    #[test]
+    fn the_oldest_entries_go() {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = Journal::new(folder.path(), "cluster");
+        journal.begin(&outline(None)).unwrap();
+        for id in [2, MOST_ENTRIES] {
+            fs::copy(journal.entry_path(1), journal.entry_path(id)).unwrap();
+        }
+        journal.begin(&outline(None)).unwrap();
+        assert_eq!(journal.ids().unwrap(), [MOST_ENTRIES + 1, MOST_ENTRIES, 2]);
+    }
+}

@@ -1,0 +1,206 @@
+//! How is a cluster changed? A change becomes a plan, by reading alone. A confirmed plan is journaled, then sent.
+
+mod access;
+mod edits;
+mod groups;
+mod journal;
+mod observe;
+mod offsets;
+mod outbox;
+mod plan;
+mod produce;
+mod redrive;
+mod run;
+mod schemas;
+mod settle;
+mod skip;
+mod step;
+mod topics;
+mod undo;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use access::Password;
+pub use journal::Logged;
+pub use offsets::{GroupScope, Position};
+pub use plan::{Answer, Confirmed, Outline, Plan, Work};
+pub use produce::{Layout, Produce};
+pub use redrive::{Redrive, Repeat};
+pub use run::{ChangeEvent, ChangeJob, Link, Report, Run, Verdict};
+pub use settle::SETTLING;
+pub use skip::Skip;
+pub use step::{Entity, Item, Step, Value};
+
+use crate::config::Settings;
+use crate::kafka::Admin;
+use crate::kafka::change::{ConfigOwner, Mechanism, NewTopic};
+use crate::model::Problem;
+use crate::projection::{Acl, Topic};
+use crate::records::{Decoders, Records};
+use crate::registry::write::NewSchema;
+use journal::Journal;
+
+/// What a user asks for. It may hold a secret, so it cannot be printed.
+pub enum Change {
+    ResetOffsets(GroupScope, Position),
+    DeleteOffsets(GroupScope),
+    DeleteGroup(String),
+    Skip(Skip),
+    Produce(Box<Produce>),
+    Redrive(Box<Redrive>),
+    CreateTopic(NewTopic),
+    DeleteTopic(String),
+    SetPartitions {
+        topic: String,
+        total: i32,
+    },
+    /// No partitions means all.
+    DeleteRecords {
+        topic: String,
+        partitions: Vec<i32>,
+        before: Position,
+    },
+    /// `None` takes an override away.
+    Configs(ConfigOwner, Vec<(String, Option<String>)>),
+    CreateAcls(Vec<Acl>),
+    DeleteAcls(Vec<Acl>),
+    /// `None` takes a limit away.
+    Quotas(Entity, Vec<(String, Option<f64>)>),
+    SetPassword(Password),
+    /// With no mechanism, all of the user's credentials.
+    DeleteUser(String, Option<Mechanism>),
+    RegisterSchema(NewSchema),
+    SetCompatibility {
+        subject: String,
+        level: String,
+    },
+    DeleteSubject(String),
+    /// With no number, the latest change that stands.
+    Undo(Option<u64>),
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Changes {
+    admin: Arc<Admin>,
+    records: Records,
+    decoders: Arc<Decoders>,
+    data_dir: PathBuf,
+    cluster_name: String,
+    production: bool,
+}
+
+impl Changes {
+    pub fn new(settings: &Settings, admin: Arc<Admin>, records: Records, decoders: Arc<Decoders>) -> Self {
+        let (data_dir, cluster_name) = (settings.paths.data_dir.clone(), settings.cluster_name.clone());
+        Self { admin, records, decoders, data_dir, cluster_name, production: settings.production }
+    }
+
+    pub async fn plan(&self, change: Change) -> Result<Plan, Problem> {
+        match change {
+            Change::ResetOffsets(scope, to) => self.plan_reset(&scope, to).await,
+            Change::DeleteOffsets(scope) => self.plan_delete_offsets(&scope).await,
+            Change::DeleteGroup(group) => self.plan_delete_group(&group).await,
+            Change::Skip(skip) => self.plan_skip(skip).await,
+            Change::Produce(produce) => self.plan_produce(*produce).await,
+            Change::Redrive(redrive) => self.plan_redrive(*redrive).await,
+            Change::CreateTopic(topic) => self.plan_create_topic(topic).await,
+            Change::DeleteTopic(topic) => self.plan_delete_topic(&topic).await,
+            Change::SetPartitions { topic, total } => self.plan_partitions(&topic, total).await,
+            Change::DeleteRecords { topic, partitions, before } => {
+                self.plan_delete_records(&topic, &partitions, before).await
+            }
+            Change::Configs(owner, configs) => self.plan_configs(owner, configs).await,
+            Change::CreateAcls(acls) => self.plan_acls(acls, Value::Present).await,
+            Change::DeleteAcls(acls) => self.plan_acls(acls, Value::Absent).await,
+            Change::Quotas(entity, limits) => self.plan_quotas(entity, limits).await,
+            Change::SetPassword(password) => self.plan_password(password).await,
+            Change::DeleteUser(user, mechanism) => self.plan_delete_user(&user, mechanism).await,
+            Change::RegisterSchema(schema) => self.plan_register(schema).await,
+            Change::SetCompatibility { subject, level } => self.plan_compatibility(subject, &level).await,
+            Change::DeleteSubject(subject) => self.plan_delete_subject(subject).await,
+            Change::Undo(id) => self.plan_undo(id).await,
+        }
+    }
+
+    pub async fn plan_of(&self, outline: Outline, work: impl Work + 'static) -> Result<Plan, Problem> {
+        let (cluster, production) = (self.cluster().await?, self.production);
+        Ok(Plan { outline: outline.into(), work: Arc::new(work), cluster, production })
+    }
+
+    /// This cluster's changes, newest first.
+    pub async fn history(&self) -> Result<Vec<Logged>, Problem> {
+        let journal = self.journal(&self.cluster().await?);
+        off_thread(move || journal.list()).await
+    }
+
+    /// A topic that may be changed.
+    pub async fn open_topic(&self, name: &str) -> Result<Arc<Topic>, Problem> {
+        refuse_internal(name, false)?;
+        let topic = self.topic(name).await?;
+        refuse_internal(name, topic.internal).map(|()| topic)
+    }
+
+    async fn topic(&self, name: &str) -> Result<Arc<Topic>, Problem> {
+        match self.admin.metadata(Some(&[name.into()])).await?.topic(name) {
+            Ok(topic) => Ok(topic.clone()),
+            Err(_) => Err(self.records.why_no_topic(name).await),
+        }
+    }
+
+    /// By its id, so that the journal follows a cluster whatever address it is reached by.
+    async fn cluster(&self) -> Result<String, Problem> {
+        Ok(self.admin.metadata(Some(&[])).await?.topology.cluster_id.unwrap_or_else(|| self.cluster_name.clone()))
+    }
+
+    fn journal(&self, cluster: &str) -> Journal {
+        Journal::new(&self.data_dir, cluster)
+    }
+}
+
+/// Kafka marks only some of its own topics, and a registry's store not at all.
+fn refuse_internal(name: &str, is_marked: bool) -> Result<(), Problem> {
+    if is_marked || name.starts_with("__") || name == "_schemas" {
+        let cause = format!("`{name}` is an internal topic, which klane does not change");
+        return Err(Problem::new("internal_topic", cause, "If you must, use Kafka's own tools."));
+    }
+    Ok(())
+}
+
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| {
+        Err(Problem::new("internal", format!("the work stopped: {error}"), "This is a fault in klane."))
+    })
+}
+
+/// `1 record`, `1,200 records`.
+fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(0);
+    format!("{} {noun}{}", crate::text::count(count), if count == 1 { "" } else { "s" })
+}
+
+/// The first few, and how many more there are.
+fn listed(names: impl IntoIterator<Item = String>) -> String {
+    const MOST_NAMED: usize = 20;
+    let mut names = names.into_iter();
+    let named = names.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
+fn usage(cause: impl Into<String>, next_step: impl Into<String>) -> Problem {
+    Problem::new("usage", cause, next_step)
+}
+
+fn not_found<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Problem {
+    let next_step = match crate::text::near_misses(name, known).as_slice() {
+        [] => format!("`klane {what}s` lists those visible to you."),
+        near => format!("Did you mean `{}`?", near.join("` or `")),
+    };
+    Problem::new("not_found", format!("the {what} `{name}` was not found"), next_step)
+}

@@ -1,0 +1,131 @@
+//! What value an item has now.
+
+use std::sync::Arc;
+
+use super::{Changes, Entity, Item, Step, Value, listed};
+use crate::kafka::change::ConfigOwner;
+use crate::kafka::{At, Fault, PartitionRef};
+use crate::model::Problem;
+use crate::projection::{Acl, ConfigSet, ConfigSource, ConfigValue, Quota, ScramUser};
+
+impl Changes {
+    /// In the order of the items, which are those of one plan: of one kind, and of one group, topic or owner.
+    pub(super) async fn observe(&self, items: &[&Item]) -> Result<Vec<Value>, Problem> {
+        let each = |value_of: &dyn Fn(&Item) -> Value| items.iter().map(|item| value_of(item)).collect();
+        let Some(first) = items.first() else { return Ok(Vec::new()) };
+        Ok(match first {
+            Item::Offset { group, .. } | Item::Group { group } => {
+                let standing = self.standing(group).await?;
+                each(&|item| match item {
+                    Item::Offset { topic, partition, .. } => Value::of_number(standing.committed(topic, *partition)),
+                    _ => Value::present_if(standing.group.is_ok()),
+                })
+            }
+            Item::Topic { topic } | Item::Partitions { topic } => {
+                let count = match self.admin.metadata(Some(&[topic.as_str().into()])).await?.topic(topic) {
+                    Err(Fault::NoTopic(_)) => None,
+                    found => Some(found?.partitions.len() as i64),
+                };
+                each(&|item| match item {
+                    Item::Topic { .. } => Value::present_if(count.is_some()),
+                    _ => Value::of_number(count),
+                })
+            }
+            Item::LogStart { topic, .. } => {
+                let partitions: Vec<PartitionRef> = PartitionRef::all_of(&*self.topic(topic).await?).collect();
+                let starts = self.admin.log_offsets(&partitions, At::Start).await;
+                each(&|item| match item {
+                    Item::LogStart { partition, .. } => {
+                        Value::of_number(starts.get(*partition as usize).and_then(|start| start.clone().ok()))
+                    }
+                    _ => Value::Absent,
+                })
+            }
+            Item::Config { owner, .. } => {
+                let configs = self.configs_of(owner).await?;
+                each(&|item| in_configs(item, &configs))
+            }
+            Item::Acl(_) => {
+                let acls = self.admin.acls().await?;
+                each(&|item| in_acls(item, &acls))
+            }
+            Item::Quota { .. } => {
+                let quotas = self.admin.quotas().await?;
+                each(&|item| in_quotas(item, &quotas))
+            }
+            Item::User { .. } => {
+                let users = self.admin.scram_users().await?;
+                each(&|item| in_users(item, &users))
+            }
+            Item::Subject { subject } => vec![self.latest_version(subject).await?],
+            Item::Compatibility { subject } => vec![self.compatibility(subject).await?],
+            Item::Records { .. } => each(&|_| Value::Absent),
+        })
+    }
+
+    pub(super) async fn observe_steps(&self, steps: &[Step]) -> Result<Vec<Value>, Problem> {
+        self.observe(&steps.iter().map(|step| &step.item).collect::<Vec<_>>()).await
+    }
+
+    /// A step for each item that does not have its wanted value yet.
+    pub(super) async fn steps_to(&self, wanted: Vec<(Item, Value)>) -> Result<Vec<Step>, Problem> {
+        let now = self.observe(&wanted.iter().map(|(item, _)| item).collect::<Vec<_>>()).await?;
+        let steps = wanted.into_iter().zip(now).map(|((item, after), before)| Step::new(item, before, after));
+        Ok(steps.filter(|step| step.after == Value::Secret || !step.before.agrees_with(&step.after)).collect())
+    }
+
+    pub(super) async fn configs_of(&self, owner: &ConfigOwner) -> Result<ConfigSet, Problem> {
+        let configs = match owner {
+            ConfigOwner::Topic(topic) => self.admin.topic_configs(&[Arc::from(topic.as_str())]).await?.remove(0),
+            ConfigOwner::Broker(Some(id)) => self.admin.broker_configs(*id).await,
+            ConfigOwner::Broker(None) => self.admin.configs_of_all_brokers().await,
+        };
+        configs.map_err(|fault| match fault.is_denied() {
+            true => Problem { cause: "this user needs DescribeConfigs and AlterConfigs on it".into(), ..fault.into() },
+            false => fault.into(),
+        })
+    }
+}
+
+/// Names each item that no longer has the value expected of it.
+pub(super) fn moved<'a>(since: &str, items: impl Iterator<Item = (&'a Item, &'a Value, &'a Value)>) -> Option<Problem> {
+    let items = listed(items.map(|(item, expected, now)| format!("the {item} is {now}, not {expected}")));
+    let cause = format!("nothing was changed, because something has moved since {since}: {items}");
+    (!items.is_empty()).then(|| Problem::new("moved", cause, "Look at it again, and make a new change."))
+}
+
+pub(super) fn in_configs(item: &Item, configs: &ConfigSet) -> Value {
+    let Item::Config { owner, key } = item else { return Value::Absent };
+    let own = match owner {
+        ConfigOwner::Topic(_) => ConfigSource::Topic,
+        ConfigOwner::Broker(Some(_)) => ConfigSource::Broker,
+        ConfigOwner::Broker(None) => ConfigSource::Cluster,
+    };
+    match configs.entries().iter().find(|config| config.name == *key && config.source == own).map(|it| &it.value) {
+        Some(ConfigValue::Text(text)) => Value::Text(text.clone()),
+        Some(ConfigValue::Sensitive) => Value::Secret,
+        Some(ConfigValue::Unset) | None => Value::Absent,
+    }
+}
+
+pub(super) fn in_acls(item: &Item, acls: &[Acl]) -> Value {
+    let Item::Acl(words) = item else { return Value::Absent };
+    Value::present_if(words.to_acl().is_ok_and(|acl| acls.binary_search(&acl).is_ok()))
+}
+
+pub(super) fn in_quotas(item: &Item, quotas: &[Quota]) -> Value {
+    let Item::Quota { entity, key } = item else { return Value::Absent };
+    let found = quotas.iter().find(|quota| quota.key == *key && is_entity(quota, entity));
+    found.map_or(Value::Absent, |quota| Value::Text(quota.value.to_string()))
+}
+
+fn is_entity(quota: &Quota, entity: &Entity) -> bool {
+    quota.entity.len() == entity.len()
+        && quota.entity.iter().all(|part| entity.iter().any(|(kind, name)| part.kind == *kind && part.name == *name))
+}
+
+pub(super) fn in_users(item: &Item, users: &[ScramUser]) -> Value {
+    let Item::User { user, mechanism } = item else { return Value::Absent };
+    let mut credentials = users.iter().filter(|it| it.name == *user).flat_map(|it| &it.credentials);
+    if credentials.any(|credential| credential.mechanism == mechanism) { Value::Secret } else { Value::Absent }
+}

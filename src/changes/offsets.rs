@@ -1,0 +1,229 @@
+//! Plans that move or delete a group's commits.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::edits::Edit;
+use super::groups::Standing;
+use super::{Changes, Item, Outline, Plan, Step, Value, counted, usage};
+use crate::kafka::{At, Commit, PartitionRef};
+use crate::model::{Problem, time};
+use crate::projection::Topic;
+
+#[derive(Clone, Debug, Default)]
+pub struct GroupScope {
+    pub group: String,
+    /// None means every topic that the group has a commit in.
+    pub topics: Vec<String>,
+    /// None means all.
+    pub partitions: Vec<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    Earliest,
+    Latest,
+    Offset(i64),
+    /// From the present commit.
+    Shift(i64),
+    /// The first record from these epoch milliseconds on, or with none the end.
+    Time(i64),
+}
+
+impl Position {
+    /// `earliest`, `latest`, an offset, a shift such as `+5` or `-5`, or a time. Thirteen digits are a time.
+    pub fn parse(text: &str, now_ms: i64) -> Result<Self, Problem> {
+        let text = text.trim();
+        Ok(match (text.to_ascii_lowercase().as_str(), text.parse()) {
+            ("earliest", _) => Self::Earliest,
+            ("latest", _) => Self::Latest,
+            (_, Ok(shift)) if text.starts_with(['+', '-']) => Self::Shift(shift),
+            (_, Ok(offset)) if text.len() != 13 => Self::Offset(offset),
+            _ => Self::Time(time::parse_time(text, now_ms).map_err(|_| {
+                let forms =
+                    "earliest, latest, an offset, a shift such as +5, or a time such as -15m or 2024-05-01T12:00";
+                usage(format!("\"{text}\" is not a position"), format!("Write {forms}."))
+            })?),
+        })
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Earliest => out.write_str("the earliest offsets"),
+            Self::Latest => out.write_str("the latest offsets"),
+            Self::Offset(offset) => write!(out, "offset {offset}"),
+            Self::Shift(shift) => write!(out, "{shift:+} from its commits"),
+            Self::Time(millis) => out.write_str(&time::format_rfc3339(*millis)),
+        }
+    }
+}
+
+/// All of them, if none is named.
+pub(super) fn partitions_of(topic: &Topic, named: &[i32]) -> Result<Vec<PartitionRef>, Problem> {
+    if let Some(missing) = named.iter().find(|&&id| topic.partitions.iter().all(|partition| partition.id != id)) {
+        let next_step = format!("It has 0 to {}.", topic.partitions.len().saturating_sub(1));
+        return Err(Problem::new("not_found", format!("`{}` has no partition {missing}", topic.name), next_step));
+    }
+    Ok(PartitionRef::all_of(topic).filter(|it| named.is_empty() || named.contains(&it.partition)).collect())
+}
+
+pub(super) fn offset_item(group: &str, topic: &str, partition: i32) -> Item {
+    Item::Offset { group: group.to_owned(), topic: topic.to_owned(), partition }
+}
+
+impl Changes {
+    async fn log_offsets(&self, partitions: &[PartitionRef], at: At) -> Result<Vec<i64>, Problem> {
+        let answers = self.admin.log_offsets(partitions, at).await.into_iter().zip(partitions);
+        let placed = |problem: Problem, it: &PartitionRef| Problem {
+            cause: format!("{} p{}: {}", it.topic, it.partition, problem.cause),
+            ..problem
+        };
+        answers.map(|(answer, partition)| answer.map_err(|fault| placed(fault.into(), partition))).collect()
+    }
+
+    /// Each partition's log, and the offset that the position asks for, which may lie outside it. A shift is left as it is.
+    pub(super) async fn locate(
+        &self,
+        partitions: &[PartitionRef],
+        position: Position,
+    ) -> Result<Vec<(Range<i64>, i64)>, Problem> {
+        let starts = self.log_offsets(partitions, At::Start).await?;
+        let ends = self.log_offsets(partitions, At::End).await?;
+        let wanted = match position {
+            Position::Earliest => starts.clone(),
+            Position::Latest => ends.clone(),
+            Position::Offset(number) | Position::Shift(number) => vec![number; partitions.len()],
+            Position::Time(millis) => {
+                let found = self.log_offsets(partitions, At::Time(millis)).await?;
+                found.into_iter().zip(&ends).map(|(found, &end)| found.min(end)).collect()
+            }
+        };
+        Ok(starts.into_iter().zip(ends).map(|(start, end)| start..end.max(start)).zip(wanted).collect())
+    }
+
+    async fn partitions_in(&self, scope: &GroupScope, standing: &Standing) -> Result<Vec<PartitionRef>, Problem> {
+        let mut topics = Vec::new();
+        for name in scope.topics.iter().collect::<BTreeSet<_>>() {
+            topics.push(self.topic(name).await?);
+        }
+        if topics.is_empty() {
+            standing.require_found()?;
+            let names: BTreeSet<Arc<str>> = standing.commits.iter().map(|commit| commit.topic.clone()).collect();
+            topics.extend(self.admin.metadata(Some(&Vec::from_iter(names))).await?.topology.topics.into_values());
+        }
+        match topics.as_slice() {
+            [] => Err(usage(format!("`{}` has no commit in any topic", scope.group), "Name one with --topic.")),
+            [only] => partitions_of(only, &scope.partitions),
+            _ if scope.partitions.is_empty() => Ok(topics.iter().flat_map(|it| PartitionRef::all_of(it)).collect()),
+            _ => Err(usage("a partition belongs to one topic", "Name it with --topic.")),
+        }
+    }
+
+    pub(super) async fn plan_reset(&self, scope: &GroupScope, to: Position) -> Result<Plan, Problem> {
+        let group = &scope.group;
+        if group.is_empty() {
+            return Err(usage("the group's name is empty", "`klane groups` lists them."));
+        }
+        let standing = self.standing(group).await?;
+        standing.require_empty()?;
+        let partitions = self.partitions_in(scope, &standing).await?;
+        let mut outline = Outline::undoable(format!("Reset {group} to {to}"), group);
+        let (mut clamped, mut uncommitted) = (0, 0);
+        for (partition, (log, wanted)) in partitions.iter().zip(self.locate(&partitions, to).await?) {
+            let before = standing.committed(&partition.topic, partition.partition);
+            let wanted = match (to, before) {
+                (Position::Shift(shift), Some(before)) => before.saturating_add(shift),
+                (Position::Shift(_), None) => {
+                    uncommitted += 1;
+                    continue;
+                }
+                _ => wanted,
+            };
+            let after = wanted.clamp(log.start, log.end);
+            clamped += usize::from(after != wanted);
+            let lag = |offset: i64| log.end - offset.clamp(log.start, log.end);
+            let note = format!("lag {}→ {}", before.map_or(String::new(), |it| format!("{} ", lag(it))), lag(after));
+            let item = offset_item(group, &partition.topic, partition.partition);
+            let step = Step::new(item, Value::of_number(before), Value::Number(after)).noting(note);
+            outline.steps.extend((before != Some(after)).then_some(step));
+        }
+        if uncommitted == partitions.len() {
+            return Err(usage(format!("`{group}` has no commit there to shift"), "Give an offset or a time instead."));
+        }
+        if let Err(missing) = &standing.group {
+            outline.notes.push(format!("The group `{group}` was not found, so this creates it. {}", missing.next_step));
+        }
+        if clamped > 0 {
+            let partitions = counted(clamped, "partition");
+            outline.notes.push(format!("In {partitions} that lies outside the log, so its nearer end is used."));
+        }
+        if uncommitted > 0 {
+            outline.notes.push(format!("Left alone, with no commit to shift: {}.", counted(uncommitted, "partition")));
+        }
+        self.plan_of(outline, Edit::Plain).await
+    }
+
+    pub(super) async fn plan_delete_offsets(&self, scope: &GroupScope) -> Result<Plan, Problem> {
+        let group = &scope.group;
+        let standing = self.standing(group).await?;
+        standing.require_found()?;
+        standing.require_empty()?;
+        let partitions = self.partitions_in(scope, &standing).await?;
+        let commits = partitions.into_iter().filter_map(|PartitionRef { topic, partition, .. }| {
+            Some(Commit { offset: standing.committed(&topic, partition)?, topic, partition })
+        });
+        let outline = Outline {
+            steps: commits.map(|commit| deletion(group, &commit)).collect(),
+            notes: vec![STARTS_OVER.to_owned()],
+            destroys: true,
+            ..Outline::undoable(format!("Delete offsets of {group}"), group)
+        };
+        self.plan_of(outline, Edit::Plain).await
+    }
+
+    pub(super) async fn plan_delete_group(&self, group: &str) -> Result<Plan, Problem> {
+        let standing = self.standing(group).await?;
+        standing.require_found()?;
+        standing.require_empty()?;
+        let itself = Step::new(Item::Group { group: group.to_owned() }, Value::Present, Value::Absent);
+        let outline = Outline {
+            steps: [itself].into_iter().chain(standing.commits.iter().map(|it| deletion(group, it))).collect(),
+            notes: vec![STARTS_OVER.to_owned()],
+            destroys: true,
+            final_because: standing.commits.is_empty().then_some("it has no commit to restore"),
+            ..Outline::undoable(format!("Delete the group {group}"), group)
+        };
+        self.plan_of(outline, Edit::Plain).await
+    }
+}
+
+const STARTS_OVER: &str = "With no commit, a consumer starts where its auto.offset.reset says.";
+
+fn deletion(group: &str, commit: &Commit) -> Step {
+    Step::new(offset_item(group, &commit.topic, commit.partition), Value::Number(commit.offset), Value::Absent)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offsets_shifts_and_times_are_told_apart() {
+        for (text, position) in [
+            (" EARLIEST", Position::Earliest),
+            ("15", Position::Offset(15)),
+            ("-15", Position::Shift(-15)),
+            ("+15", Position::Shift(15)),
+            ("-15m", Position::Time(100_000)),
+            ("1700000000000", Position::Time(1_700_000_000_000)),
+            ("1970-01-02", Position::Time(86_400_000)),
+        ] {
+            assert_eq!(Position::parse(text, 1_000_000), Ok(position), "{text}");
+        }
+        assert!(Position::parse("first", 0).unwrap_err().next_step.contains("earliest"));
+    }
+}

@@ -1,0 +1,54 @@
+//! A record that is in Kafka, as the JSON that `produce` reads.
+
+use std::sync::Arc;
+
+use crate::changes::{Changes, off_thread};
+use crate::codec::json::indent;
+use crate::codec::{Format, FormatChoice, Formats, write_record_json};
+use crate::model::{Problem, Record};
+
+fn exact() -> Formats {
+    Formats { key: FormatChoice::Base64, value: FormatChoice::Base64, ..Formats::default() }
+}
+
+impl Changes {
+    /// One line, from which the record can be produced byte for byte, unless it is masked.
+    pub(in crate::changes) async fn exact_json(&self, record: Arc<Record>) -> Result<Vec<u8>, Problem> {
+        self.record_json(record, exact()).await
+    }
+
+    async fn record_json(&self, record: Arc<Record>, formats: Formats) -> Result<Vec<u8>, Problem> {
+        let decoders = self.decoders.clone();
+        off_thread(move || {
+            let mut formats = formats;
+            let key = decoders.for_writing(&record.topic, &formats).key(&record.view());
+            // Other white space would make it another key.
+            if key.format == Format::Json && key.schema.is_none() && !key.gzip {
+                formats.key = FormatChoice::Text;
+            }
+            let mut line = Vec::new();
+            write_record_json(&mut line, &record.view(), &decoders.for_writing(&record.topic, &formats));
+            line.push(b'\n');
+            Ok(line)
+        })
+        .await
+    }
+
+    /// Input for `Layout::Record`, with no timestamp: decoded and indented to be edited, or else the exact bytes.
+    pub async fn draft(&self, topic: &str, partition: i32, offset: i64, to_edit: bool) -> Result<String, Problem> {
+        let record = self.record_from(topic, partition, offset).await?.filter(|record| record.offset == offset);
+        let record = record.ok_or_else(|| {
+            let cause = format!("{topic} p{partition} has no record at offset {offset}");
+            Problem::new("not_found", cause, "`klane topic NAME` shows the range.")
+        })?;
+        if record.stand_in.is_some() {
+            let cause = format!("masking rules apply to {topic}, and klane never sends a record in its masked form");
+            return Err(Problem::new("masked", cause, "`klane redrive` sends a dead letter's true bytes unseen."));
+        }
+        let line = self.record_json(record, if to_edit { Formats::default() } else { exact() }).await?;
+        let line = String::from_utf8_lossy(&line);
+        // What comes before the key is where and when the record was written.
+        let from_key = line.find(",\"key\":").map_or("}", |at| &line[at..]);
+        Ok(indent(&format!("{{\"partition\":{partition}{from_key}")) + "\n")
+    }
+}

@@ -1,0 +1,231 @@
+//! From what a user pipes in to records.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::Produce;
+use super::parts::{Part, Parts, SchemaNote, bad_input, from_base64, plain};
+use crate::codec::Side;
+use crate::model::{Header, Problem};
+use crate::text;
+
+/// Of a line, or of a whole input that is one record. A broker takes no request above 100 MiB by default.
+const MOST_BYTES: u64 = 100_000_000;
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// `Records` if the first line has a `value_format`, as those of `klane export` do, and otherwise `Lines`.
+    Auto,
+    /// A value on each line. Empty lines are passed over.
+    Lines,
+    /// A record on each line, in klane's JSON.
+    Records,
+    /// One record in klane's JSON, on any number of lines.
+    Record,
+    /// All of it is one value, byte for byte.
+    Whole,
+}
+
+#[derive(Default)]
+pub struct Draft {
+    pub partition: Option<i32>,
+    pub millis: Option<i64>,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+    pub headers: Vec<Header>,
+}
+
+/// A misspelt field must not turn a record into a tombstone, so `value` is required and unknown fields are refused.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with a `value`")]
+struct Written<'a> {
+    partition: Option<u32>,
+    timestamp: Option<i64>,
+    #[serde(borrow)]
+    key: Option<&'a RawValue>,
+    key_format: Option<String>,
+    key_schema: Option<SchemaNote>,
+    key_compression: Option<String>,
+    value: &'a RawValue,
+    value_format: Option<String>,
+    value_schema: Option<SchemaNote>,
+    value_compression: Option<String>,
+    #[serde(default, borrow)]
+    headers: Vec<WrittenHeader<'a>>,
+    #[serde(default)]
+    masked: bool,
+    #[serde(default, rename = "topic")]
+    _topic: IgnoredAny,
+    #[serde(default, rename = "offset")]
+    _offset: IgnoredAny,
+    #[serde(default, rename = "decode_error")]
+    _decode_error: IgnoredAny,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenHeader<'a> {
+    name: String,
+    name_format: Option<String>,
+    #[serde(borrow)]
+    value: &'a RawValue,
+    format: Option<String>,
+}
+
+fn unreadable(error: &io::Error) -> Problem {
+    Problem::new("bad_file", format!("cannot read the input: {error}"), "Check where it comes from.")
+}
+
+fn too_large() -> Problem {
+    bad_input(format!("a record is larger than {}", text::size(MOST_BYTES)), "Check the input's line ends.")
+}
+
+/// Gives the layout that it took the input to have.
+pub fn read(
+    input: Box<dyn Read + Send>,
+    produce: &Produce,
+    parts: &mut Parts,
+    take: &mut dyn FnMut(Draft) -> Result<(), Problem>,
+) -> Result<Layout, Problem> {
+    let (mut layout, mut bytes) = (produce.layout, Vec::new());
+    let mut input = if layout == Layout::Whole { Box::new(BufReader::new(input)) } else { as_utf8(input)? };
+    if matches!(layout, Layout::Whole | Layout::Record) {
+        if input.take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))? as u64 > MOST_BYTES {
+            return Err(too_large());
+        }
+        let key = produce.key.as_ref().map(String::as_bytes);
+        take(match layout {
+            Layout::Whole => typed(key, Some(&bytes[..]).filter(|_| !produce.tombstones), parts)?,
+            _ => record(&bytes, produce, parts)?,
+        })?;
+        return Ok(layout);
+    }
+    for number in 1_u64.. {
+        bytes.clear();
+        let mut next = || {
+            match input
+                .by_ref()
+                .take(MOST_BYTES + 1)
+                .read_until(b'\n', &mut bytes)
+                .map_err(|error| unreadable(&error))?
+            {
+                0 => return Ok(false),
+                length if length as u64 > MOST_BYTES => return Err(too_large()),
+                _ => {}
+            }
+            let line = bytes.strip_suffix(b"\n").map_or(&bytes[..], |line| line.strip_suffix(b"\r").unwrap_or(line));
+            if line.is_empty() || layout == Layout::Records && line.trim_ascii().is_empty() {
+                return Ok(true);
+            }
+            if layout == Layout::Auto {
+                layout = if is_exported(line) { Layout::Records } else { Layout::Lines };
+            }
+            let read = if layout == Layout::Records { record } else { value_line };
+            take(read(line, produce, parts)?).map(|()| true)
+        };
+        match next() {
+            Ok(true) => {}
+            Ok(false) => break,
+            Err(problem) => return Err(Problem { cause: format!("line {number}: {}", problem.cause), ..problem }),
+        }
+    }
+    Ok(layout)
+}
+
+/// Without a byte order mark. PowerShell's `>` writes UTF-16, which is converted.
+fn as_utf8(mut input: Box<dyn Read + Send>) -> Result<Box<dyn BufRead>, Problem> {
+    let mut start = Vec::new();
+    input.by_ref().take(3).read_to_end(&mut start).map_err(|error| unreadable(&error))?;
+    match encoding_rs::Encoding::for_bom(&start) {
+        None => Ok(Box::new(BufReader::new(Cursor::new(start).chain(input)))),
+        Some(_) if start == BYTE_ORDER_MARK => Ok(Box::new(BufReader::new(input))),
+        Some((encoding, mark)) => {
+            input.take(MOST_BYTES).read_to_end(&mut start).map_err(|error| unreadable(&error))?;
+            let text = encoding.decode_without_bom_handling_and_without_replacement(&start[mark..]);
+            let text = text.filter(|_| start.len() as u64 <= MOST_BYTES).ok_or_else(|| {
+                let cause =
+                    format!("the input starts as UTF-16 does, but is not that or is above {}", text::size(MOST_BYTES));
+                bad_input(cause, "Save it as UTF-8, or give --input whole for bytes.")
+            })?;
+            Ok(Box::new(Cursor::new(text.into_owned())))
+        }
+    }
+}
+
+/// A line from the index has only a preview, and is recognised so that it can be refused.
+fn is_exported(line: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Marks {
+        value_format: Option<IgnoredAny>,
+        preview: Option<IgnoredAny>,
+        verified: Option<IgnoredAny>,
+    }
+    line.trim_ascii_start().starts_with(b"{")
+        && serde_json::from_slice(line)
+            .is_ok_and(|it: Marks| it.value_format.is_some() || it.preview.is_some() && it.verified.is_some())
+}
+
+fn typed(key: Option<&[u8]>, value: Option<&[u8]>, parts: &mut Parts) -> Result<Draft, Problem> {
+    let mut encode = |side, bytes: Option<&[u8]>| bytes.map(|bytes| parts.typed(side, bytes)).transpose();
+    Ok(Draft { key: encode(Side::Key, key)?, value: encode(Side::Value, value)?, ..Draft::default() })
+}
+
+fn value_line(line: &[u8], produce: &Produce, parts: &mut Parts) -> Result<Draft, Problem> {
+    match &produce.key_separator {
+        _ if produce.tombstones => typed(Some(line), None, parts),
+        None => typed(produce.key.as_ref().map(String::as_bytes), Some(line), parts),
+        Some(separator) => {
+            let missing = || bad_input(format!("it has no `{separator}`"), "Write each line as key, separator, value.");
+            let at = memchr::memmem::find(line, separator.as_bytes()).ok_or_else(missing)?;
+            typed(Some(&line[..at]), Some(&line[at + separator.len()..]), parts)
+        }
+    }
+}
+
+fn record(json: &[u8], produce: &Produce, parts: &mut Parts) -> Result<Draft, Problem> {
+    let written: Written = serde_json::from_slice(json).map_err(|error| {
+        let cause = format!("it is not a record: {error}").replace(" at line 1 column", " at column");
+        match error.to_string().contains("`preview`") || error.to_string().contains("`verified`") {
+            true => bad_input("it is a preview from the index, not a whole record", "Export the record instead."),
+            false => bad_input(cause, "Write it like {\"key\":\"k\",\"value\":{…}}, or give --input lines."),
+        }
+    })?;
+    if written.masked {
+        let next_step = "`klane redrive` sends a dead letter's true bytes without showing them.";
+        return Err(Problem::new("masked", "the record is masked, and klane never sends one in that form", next_step));
+    }
+    let mut headers = Vec::new();
+    for header in written.headers {
+        let placed = |it: Problem| Problem { cause: format!("header {}: {}", header.name, it.cause), ..it };
+        let name = match header.name_format.as_deref() {
+            Some("base64") => from_base64(header.name.as_bytes())?,
+            _ => header.name.clone().into_bytes(),
+        };
+        let part = Part { json: header.value, format: header.format, schema: None, compression: None };
+        let value = part.text()?.map(|text| plain(&part.choice()?, text.as_bytes())).transpose().map_err(placed)?;
+        headers.push(Header { name, value });
+    }
+    let key = match (written.key, &produce.key) {
+        (Some(json), _) => {
+            let (format, schema, compression) = (written.key_format, written.key_schema, written.key_compression);
+            parts.written(Side::Key, &Part { json, format, schema, compression }, &headers)?
+        }
+        (None, key) => key.as_ref().map(|key| parts.typed(Side::Key, key.as_bytes())).transpose()?,
+    };
+    let (format, schema, compression) = (written.value_format, written.value_schema, written.value_compression);
+    let value = match produce.tombstones {
+        true => None,
+        false => parts.written(Side::Value, &Part { json: written.value, format, schema, compression }, &headers)?,
+    };
+    Ok(Draft {
+        partition: written.partition.map(|id| id.try_into().unwrap_or(i32::MAX)),
+        millis: written.timestamp,
+        key,
+        value,
+        headers,
+    })
+}

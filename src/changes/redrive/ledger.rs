@@ -1,0 +1,201 @@
+//! Which dead letters of one topic have been sent back: a file in the journal, with two lines for each batch.
+//!
+//! The first line is on disk before the batch leaves, and holds what the broker knows the batch by. After a crash the
+//! same batch can be sent again, and the broker drops it if it had arrived.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::changes::journal::{failed, line, private};
+use crate::changes::off_thread;
+use crate::kafka::change::{Failure, Log, Outgoing, Stamp};
+use crate::model::{Problem, time};
+
+/// A dead letter's partition and offset.
+pub type Spot = (i32, i64);
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Batch {
+    pub topic: String,
+    pub partition: i32,
+    /// `None` if the broker cannot tell a repeat.
+    pub stamp: Option<Stamp>,
+    /// Epoch milliseconds.
+    pub time: i64,
+    pub stripped: bool,
+    pub letters: Vec<Spot>,
+}
+
+/// A batch is named by where its first line starts.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Line {
+    Sending(Batch),
+    Sent(u64),
+    Refused(u64),
+    /// It stays in doubt, and cannot be put together again.
+    Broken(u64),
+}
+
+#[derive(Default)]
+pub struct History {
+    pub sent: HashSet<Spot>,
+    pub in_doubt: BTreeMap<u64, Batch>,
+    /// Of the whole lines.
+    pub length: u64,
+}
+
+impl History {
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        let mut history = Self::default();
+        let mut file = match File::open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(history),
+            file => BufReader::new(file.map_err(|error| failed(path, &error))?),
+        };
+        loop {
+            let mut text = Vec::new();
+            file.read_until(b'\n', &mut text).map_err(|error| failed(path, &error))?;
+            // A crash cut the line short, so its batch never left or its verdict is lost.
+            if !text.ends_with(b"\n") {
+                return Ok(history);
+            }
+            match serde_json::from_slice(&text) {
+                Ok(Line::Sending(batch)) => drop(history.in_doubt.insert(history.length, batch)),
+                Ok(Line::Sent(at)) => {
+                    history.sent.extend(history.in_doubt.remove(&at).into_iter().flat_map(|it| it.letters))
+                }
+                Ok(Line::Refused(at)) => drop(history.in_doubt.remove(&at)),
+                Ok(Line::Broken(at)) => drop(history.in_doubt.entry(at).and_modify(|batch| batch.stamp = None)),
+                Err(_) => {
+                    let cause = format!("{} is damaged, so it is unknown which dead letters were sent", path.display());
+                    return Err(Problem::new("store", cause, "Delete it to have them all count as unsent."));
+                }
+            }
+            history.length += text.len() as u64;
+        }
+    }
+}
+
+/// While one is open, no other klane can redrive the topic.
+pub struct Ledger {
+    /// With its length. `None` after a write that failed, which may have left part of a line.
+    file: Mutex<Option<(File, u64)>>,
+    path: PathBuf,
+    stripped: bool,
+}
+
+impl Ledger {
+    /// `length` is that of the history that the plan was made from.
+    pub fn open(path: PathBuf, length: u64, stripped: bool) -> Result<Self, Problem> {
+        let file = private().append(true).create(true).open(&path).map_err(|error| failed(&path, &error))?;
+        let busy = |what: &str| {
+            Problem::new("moved", format!("another redrive of this topic {what}"), "Run it again after that.")
+        };
+        file.try_lock().map_err(|_| busy("is running"))?;
+        if History::read(&path)?.length != length {
+            return Err(busy("has run since the plan"));
+        }
+        let trimmed = file.set_len(length).and_then(|()| File::open(path.parent().unwrap_or(&path))?.sync_all());
+        trimmed.map_err(|error| failed(&path, &error))?;
+        Ok(Self { file: Mutex::new(Some((file, length))), path, stripped })
+    }
+
+    /// Gives where the line starts.
+    async fn add(self: &Arc<Self>, entry: Line) -> Result<u64, Problem> {
+        let ledger = self.clone();
+        off_thread(move || {
+            let mut slot = ledger.file.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut append = || {
+                let ((mut file, at), line) =
+                    (slot.take().ok_or(io::Error::other("an earlier write failed"))?, line(&entry)?);
+                file.write_all(&line)?;
+                // A verdict that a power cut loses only leaves its batch in doubt.
+                if matches!(entry, Line::Sending(_)) {
+                    file.sync_data()?;
+                }
+                *slot = Some((file, at + line.len() as u64));
+                Ok(at)
+            };
+            append().map_err(|error| failed(&ledger.path, &error))
+        })
+        .await
+    }
+
+    pub async fn send(
+        self: &Arc<Self>,
+        log: &mut Log<'_>,
+        (topic, partition): (&str, i32),
+        letters: Vec<Spot>,
+        records: &[Outgoing],
+    ) -> Result<i64, Failure> {
+        let (topic, time) = (topic.to_owned(), time::now_ms());
+        let batch = Batch { topic, partition, stamp: log.stamp, time, stripped: self.stripped, letters };
+        let at = self.add(Line::Sending(batch)).await.map_err(Failure::Refused)?;
+        let outcome = log.append(records).await;
+        // With no verdict on disk the batch is in doubt, which the next run settles.
+        let _ = match outcome {
+            Ok(_) => self.add(Line::Sent(at)).await,
+            Err(Failure::Refused(_)) => self.add(Line::Refused(at)).await,
+            Err(Failure::Unknown(_)) => Ok(at),
+        };
+        outcome
+    }
+
+    /// A refusal now says nothing of the first attempt, so the batch stays in doubt.
+    pub async fn send_again(
+        self: &Arc<Self>,
+        mut log: Log<'_>,
+        at: u64,
+        batch: &Batch,
+        records: &[Outgoing],
+    ) -> Result<i64, Failure> {
+        if records.len() != batch.letters.len() {
+            let _ = self.add(Line::Broken(at)).await;
+            let cause = "a batch that was in doubt cannot be sent again, since some of its dead letters are gone";
+            return Err(Failure::Unknown(Problem::new("expired", cause, "Run it again for the others.")));
+        }
+        log.stamp = batch.stamp;
+        let first = log.append(records).await;
+        let first =
+            first.map_err(|(Failure::Refused(problem) | Failure::Unknown(problem))| Failure::Unknown(problem))?;
+        let _ = self.add(Line::Sent(at)).await;
+        Ok(first)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crash_at_any_byte_never_makes_a_batch_that_left_count_as_unsent() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("ledger");
+        let batch =
+            Batch { topic: "t".into(), partition: 0, stamp: None, time: 1, stripped: false, letters: vec![(0, 7)] };
+        let (sending, sent) = (line(&Line::Sending(batch)).unwrap(), line(&Line::Sent(0)).unwrap());
+        let whole = [sending.clone(), sent].concat();
+        for length in 0..=whole.len() {
+            std::fs::write(&path, &whole[..length]).unwrap();
+            let history = History::read(&path).unwrap();
+            let expected =
+                (usize::from((sending.len()..whole.len()).contains(&length)), usize::from(length == whole.len()));
+            assert_eq!((history.in_doubt.len(), history.sent.len()), expected, "{length}");
+        }
+    }
+
+    #[test]
+    fn a_ledger_has_one_writer_whose_plan_is_fresh() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("ledger");
+        let refusal = |length| Ledger::open(path.clone(), length, false).err().unwrap().cause;
+        assert!(refusal(5).contains("since the plan"));
+        let _first = Ledger::open(path.clone(), 0, false).unwrap();
+        assert!(refusal(0).contains("is running"));
+    }
+}

@@ -1,0 +1,212 @@
+//! Sends dead letters back where they came from, each once.
+
+mod choose;
+mod fetch;
+mod ledger;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use xxhash_rust::xxh3::xxh3_64;
+
+pub(super) use ledger::{Ledger, Spot};
+
+use super::outbox::{Outbox, Parcel, parcels};
+use super::{Changes, Item, Outline, Plan, Run, Step, Value, Verdict, Work, counted, off_thread, usage};
+use crate::kafka::change::{Acks, ConfigOwner, Failure};
+use crate::model::{Problem, time};
+use crate::projection::Topic;
+use crate::records::Selection;
+use choose::Destination;
+use fetch::Source;
+use ledger::{Batch, History};
+
+/// Kafka's default for `producer.id.expiration.ms`.
+const USUAL_MEMORY_MS: i64 = 86_400_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Redrive {
+    /// Of one topic.
+    pub selection: Selection,
+    /// Partitions and offsets. If there are any, these are sent instead of what the selection matches.
+    pub marked: Vec<(i32, i64)>,
+    /// In place of the topic that a dead letter's headers name.
+    pub to: Option<String>,
+    pub strip_error_headers: bool,
+    /// Records a second.
+    pub rate: Option<u32>,
+    pub repeat: Repeat,
+}
+
+/// Which dead letters may be written a second time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Repeat {
+    #[default]
+    Never,
+    /// Those whose fate can no longer be learned.
+    InDoubt,
+    All,
+}
+
+struct Redriving {
+    topic: Arc<Topic>,
+    ledger: (PathBuf, u64),
+    /// Sorted, with the step of each.
+    letters: Arc<(Vec<Spot>, Vec<u32>)>,
+    /// Each with its step, its name in the ledger, and until when the brokers know it.
+    resumed: Vec<(usize, u64, i64, Batch)>,
+    strip: bool,
+    rate: Option<u32>,
+}
+
+impl Changes {
+    /// How long a broker surely remembers a producer's last batches.
+    async fn memory_ms(&self) -> Result<i64, Problem> {
+        let mut shortest = USUAL_MEMORY_MS;
+        for broker in self.admin.metadata(Some(&[])).await?.topology.brokers {
+            let configs = self.configs_of(&ConfigOwner::Broker(Some(broker.id))).await.unwrap_or_default();
+            shortest = shortest
+                .min(configs.get("producer.id.expiration.ms").and_then(|it| it.parse().ok()).unwrap_or(shortest));
+        }
+        Ok(shortest / 2)
+    }
+
+    pub(super) async fn plan_redrive(&self, redrive: Redrive) -> Result<Plan, Problem> {
+        if !redrive.selection.is_one_topic() {
+            return Err(usage("a redrive reads one topic", "Give its name, not a list or a glob."));
+        }
+        let topic = self.topic(&redrive.selection.topics[0]).await?;
+        let journal = self.journal(&self.cluster().await?);
+        let path = journal.path(&format!("{:016x}.redrive", xxh3_64(&[topic.name.as_bytes(), &topic.id.0].concat())));
+        let file = path.clone();
+        let history = off_thread(move || journal.check_version().and_then(|()| History::read(&file))).await?;
+
+        let memory = if history.in_doubt.is_empty() { 0 } else { self.memory_ms().await? };
+        let (mut resumed, mut lost, mut resuming) = (Vec::new(), HashSet::new(), HashSet::new());
+        for (at, batch) in history.in_doubt.into_iter().rev() {
+            let is_known = batch.stamp.is_some() && time::now_ms() < batch.time + memory;
+            let is_own = batch.letters.iter().all(|spot| !history.sent.contains(spot) && !resuming.contains(spot));
+            if is_known && is_own && self.open_topic(&batch.topic).await.is_ok() {
+                resuming.extend(batch.letters.iter().copied());
+                resumed.insert(0, (at, batch));
+            } else {
+                lost.extend(batch.letters);
+            }
+        }
+        let (mut sent, mut in_doubt) = (0_u64, 0_u64);
+        let is_due = |spot| match (history.sent.contains(&spot), lost.contains(&spot)) {
+            _ if resuming.contains(&spot) => false,
+            (true, _) => {
+                sent += 1;
+                redrive.repeat == Repeat::All
+            }
+            (false, is_lost) => {
+                in_doubt += u64::from(is_lost);
+                !is_lost || redrive.repeat != Repeat::Never
+            }
+        };
+        let chosen = self.choose(&redrive, is_due).await?;
+        if chosen.without_origin > 0 && chosen.count + resuming.len() == 0 && sent + in_doubt == 0 {
+            let cause = "none of these records has a header of Spring Kafka or Kafka Connect that names its origin";
+            return Err(usage(cause, "Name the topic with --to."));
+        }
+
+        let mut counts: BTreeMap<Destination, usize> =
+            chosen.letters.iter().map(|it| (it.0.clone(), it.1.len())).collect();
+        let destination = |batch: &Batch| (Arc::from(batch.topic.as_str()), batch.partition);
+        resumed.iter().for_each(|(_, batch)| *counts.entry(destination(batch)).or_default() += batch.letters.len());
+        let total = counted(chosen.count + resuming.len(), "dead letter");
+        let mut outline = Outline::new(format!("Redrive {total} from {}", topic.name), &topic.name);
+        outline.steps.extend(counts.iter().map(|((topic, partition), &count)| {
+            Step::new(
+                Item::Records { topic: topic.to_string(), partition: *partition },
+                Value::Absent,
+                Value::Number(count as i64),
+            )
+        }));
+        if !counts.is_empty() {
+            let topics: BTreeSet<&str> = counts.keys().map(|(topic, _)| &**topic).collect();
+            self.note_readers(&mut outline, &topics, "Groups that will see them again").await;
+            let kept = if redrive.strip_error_headers { "removed" } else { "kept" };
+            outline.notes.push(format!("Their error headers are {kept}, and they stay in {} too.", topic.name));
+        }
+        let (again, doubtful) = match redrive.repeat {
+            Repeat::Never => ("left out; --again sends them", "left out; --resend-in-doubt sends them"),
+            Repeat::InDoubt => ("left out; --again sends them", "sent, perhaps for the second time"),
+            Repeat::All => ("sent again", "sent, perhaps for the second time"),
+        };
+        let tallies = [
+            (
+                resuming.len() as u64,
+                "in flight when an earlier run stopped",
+                "sent so that the broker drops any repeat",
+            ),
+            (sent, "sent by an earlier run", again),
+            (in_doubt, "left in doubt by an earlier run, which the brokers can no longer settle", doubtful),
+            (chosen.without_origin, "with no origin in their headers", "left out; --to names a topic"),
+            (chosen.by_key, "with no partition of their own there", "placed by key"),
+            (chosen.masked, "masked", "their true bytes are sent"),
+        ];
+        let tallies = tallies.into_iter().filter(|(count, ..)| *count > 0);
+        outline
+            .notes
+            .extend(tallies.map(|(count, what, fate)| format!("{} {what}: {fate}.", counted(count, "record"))));
+
+        let destinations: Vec<Destination> = counts.into_keys().collect();
+        let step = |destination: &Destination| destinations.partition_point(|other| other < destination);
+        let mut letters: Vec<(Spot, u32)> = Vec::with_capacity(chosen.count);
+        for (destination, spots) in chosen.letters {
+            let step = step(&destination) as u32;
+            letters.extend(spots.into_iter().map(|spot| (spot, step)));
+        }
+        letters.sort_unstable();
+        let resumed =
+            resumed.into_iter().map(|(at, batch)| (step(&destination(&batch)), at, batch.time + memory, batch));
+        let work = Redriving {
+            topic,
+            ledger: (path, history.length),
+            letters: Arc::new(letters.into_iter().unzip()),
+            resumed: resumed.collect(),
+            strip: redrive.strip_error_headers,
+            rate: redrive.rate,
+        };
+        self.plan_of(outline, work).await
+    }
+}
+
+impl Work for Redriving {
+    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
+        Box::pin(async move {
+            let is_stale = self.resumed.iter().any(|&(_, _, until, _)| time::now_ms() >= until);
+            if is_stale || run.changes.topic(&self.topic.name).await?.id != self.topic.id {
+                return Err(Problem::new("moved", "the plan is out of date, so nothing was sent", "Run it again."));
+            }
+            let ((path, length), strip) = (self.ledger.clone(), self.strip);
+            let ledger = Arc::new(off_thread(move || Ledger::open(path, length, strip)).await?);
+            let source = |strip| Source { admin: run.changes.admin.clone(), topic: self.topic.name.clone(), strip };
+            let producer = run.writer.producer(Acks::All).await?;
+            let mut outbox = Outbox::new(run, &producer, Some(ledger.clone())).await;
+
+            for (step, at, _, batch) in &self.resumed {
+                let (source, spots) = (source(batch.stripped), batch.letters.clone());
+                let outcome = match off_thread(move || source.fetch_all(&spots)).await {
+                    Ok(records) => {
+                        ledger.send_again(producer.log(&batch.topic, batch.partition), *at, batch, &records).await
+                    }
+                    Err(problem) => Err(Failure::Unknown(problem)),
+                };
+                outbox.queues[*step].count(batch.letters.len(), outcome);
+            }
+            let (source, letters) = (source(strip), self.letters.clone());
+            let parcels = parcels(move |send| {
+                let (spots, steps) = &*letters;
+                source.fetch(spots, |place, record| {
+                    send(Parcel { step: steps[place] as usize, record, from: spots[place] })
+                })
+            });
+            Ok(outbox.deliver(parcels, self.rate).await)
+        })
+    }
+}

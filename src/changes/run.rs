@@ -1,0 +1,179 @@
+//! A change under way: the front end's handle, the worker's side of it, and the report at its end.
+
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+
+use super::journal::Entry;
+use super::{Changes, Confirmed, Plan, Step};
+use crate::kafka::change::{Failure, Permit, Writer};
+use crate::model::Problem;
+
+#[derive(Clone, Debug)]
+pub enum ChangeEvent {
+    /// The journal has it under this number, and nothing has been sent yet.
+    Journaled(u64),
+    /// A sentence on what it has found or waits for.
+    Note(String),
+    /// In records.
+    Progress { done: u64, total: u64 },
+    /// The last event of a change that was tried, however that went.
+    Done(Report),
+    /// The last event of one that changed nothing.
+    Failed(Problem),
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// Its number in the journal. A plan with no steps gets none.
+    pub id: Option<u64>,
+    pub steps: Vec<(Step, Verdict)>,
+    /// Every broker, and the projection if its lanes are running, showed what was done within the time allowed.
+    pub shown: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    pub outcome: Result<(), Failure>,
+    /// For a step that adds records, of which some may be written though it failed.
+    pub written: Option<Written>,
+    pub schema_id: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Written {
+    pub records: u64,
+    /// Sent with no verdict.
+    pub in_doubt: u64,
+    pub last_offset: Option<i64>,
+}
+
+impl From<Result<(), Failure>> for Verdict {
+    fn from(outcome: Result<(), Failure>) -> Self {
+        Self { outcome, written: None, schema_id: None }
+    }
+}
+
+impl Verdict {
+    /// The stable word that scripts and the journal see.
+    pub fn word(&self) -> &'static str {
+        match self.outcome {
+            Ok(()) => "done",
+            Err(Failure::Refused(_)) => "failed",
+            Err(Failure::Unknown(_)) => "unknown",
+        }
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        self.outcome.as_ref().err().map(|(Failure::Refused(problem) | Failure::Unknown(problem))| problem)
+    }
+}
+
+/// Dropping it cancels the change.
+pub struct ChangeJob {
+    events: mpsc::Receiver<ChangeEvent>,
+    cancelled: watch::Sender<bool>,
+}
+
+/// The worker's end of a [`ChangeJob`].
+#[derive(Clone)]
+pub struct Link {
+    events: mpsc::Sender<ChangeEvent>,
+    cancelled: watch::Receiver<bool>,
+}
+
+impl ChangeJob {
+    pub fn new() -> (Self, Link) {
+        let ((sender, events), (cancel, cancelled)) = (mpsc::channel(16), watch::channel(false));
+        (Self { events, cancelled: cancel }, Link { events: sender, cancelled })
+    }
+
+    /// `None` after `Done` or `Failed`. Safe to cancel.
+    pub async fn next(&mut self) -> Option<ChangeEvent> {
+        self.events.recv().await
+    }
+
+    /// Waits end and nothing more is sent. What is in flight gets its verdict, and the last event still comes.
+    pub fn cancel(&self) {
+        self.cancelled.send_replace(true);
+    }
+}
+
+impl Link {
+    pub async fn send(&self, event: ChangeEvent) {
+        // With nobody listening, the journal still has the outcome.
+        let _ = self.events.send(event).await;
+    }
+
+    pub async fn note(&self, sentence: impl Into<String>) {
+        self.send(ChangeEvent::Note(sentence.into())).await;
+    }
+
+    /// Dropped if the front end is behind.
+    pub fn progress(&self, done: u64, total: u64) {
+        let _ = self.events.try_send(ChangeEvent::Progress { done, total });
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        *self.cancelled.borrow() || self.events.is_closed()
+    }
+
+    /// Gives `false`, at once, if the change is cancelled.
+    pub async fn pause(&self, time: Duration) -> bool {
+        tokio::time::timeout(time, self.cancelled.clone().wait_for(|&cancelled| cancelled)).await.is_err()
+    }
+}
+
+/// What a plan's work is given.
+pub struct Run {
+    pub writer: Writer,
+    pub link: Link,
+    pub(super) changes: Changes,
+    pub(super) plan: Plan,
+    pub(super) entry: Entry,
+}
+
+impl Run {
+    pub fn steps(&self) -> &[Step] {
+        &self.plan.outline.steps
+    }
+}
+
+pub(super) fn cancelled() -> Problem {
+    Problem::new("cancelled", "it was cancelled", "Run it again.")
+}
+
+impl Changes {
+    pub async fn follow_up(&self, Confirmed(plan): &Confirmed, report: &Report, link: &Link) {
+        if report.steps.iter().all(|(_, verdict)| verdict.outcome.is_ok()) {
+            plan.work.follow_up(self, link).await;
+        }
+    }
+
+    /// The report's `shown` is left for the caller, which waits for that.
+    pub async fn apply(&self, confirmed: &Confirmed, permit: Permit, link: &Link) -> Result<Report, Problem> {
+        let plan = confirmed.0.clone();
+        if plan.outline.steps.is_empty() {
+            return Ok(Report { id: None, steps: Vec::new(), shown: false });
+        }
+        if self.cluster().await? != plan.cluster {
+            return Err(Problem::new("moved", "the plan was made for another cluster", "Plan it again."));
+        }
+        let (journal, outline) = (self.journal(&plan.cluster), plan.outline.clone());
+        let entry = super::off_thread(move || journal.begin(&outline)).await?;
+        link.send(ChangeEvent::Journaled(entry.id)).await;
+
+        let writer = Writer::new(self.admin.clone(), permit);
+        let run = Run { writer, link: link.clone(), changes: self.clone(), plan, entry };
+        let verdicts = if link.is_cancelled() { Err(cancelled()) } else { run.plan.work.run(&run).await };
+        let words = match &verdicts {
+            Ok(verdicts) => verdicts.iter().map(Verdict::word).collect(),
+            Err(_) => vec!["failed"; run.steps().len()],
+        };
+        let entry = run.entry.clone();
+        if let Err(problem) = super::off_thread(move || entry.finish(&words)).await {
+            link.note(format!("The journal lacks the outcome: {problem}")).await;
+        }
+        Ok(Report { id: Some(run.entry.id), steps: run.steps().iter().cloned().zip(verdicts?).collect(), shown: false })
+    }
+}

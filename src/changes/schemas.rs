@@ -1,0 +1,136 @@
+//! Plans for the registry's subjects.
+
+use std::sync::Arc;
+
+use super::edits::Edit;
+use super::{Changes, Item, Outline, Plan, Run, Step, Value, Verdict, not_found, off_thread, usage};
+use crate::codec::Lack;
+use crate::codec::json::indent;
+use crate::model::Problem;
+use crate::projection::subjects::SchemaKind;
+use crate::registry::write::{NewSchema, Request};
+use crate::registry::{DiffLine, Registry, diff, readable};
+
+const LEVELS: [&str; 7] =
+    ["BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE", "NONE"];
+const MOST_DIFF_LINES: usize = 40;
+
+impl Changes {
+    fn registry(&self) -> Result<Arc<Registry>, Problem> {
+        let problem = |lack: Lack| Problem { next_step: "Give --registry URL.".to_owned(), ..lack.problem() };
+        self.decoders.store().registry().cloned().map_err(problem)
+    }
+
+    /// `None` if the registry says that it has no such thing.
+    async fn ask_registry<T: Send + 'static>(
+        &self,
+        subject: &str,
+        ask: fn(&Registry, &str) -> Result<T, Lack>,
+    ) -> Result<Option<T>, Problem> {
+        let (registry, subject) = (self.registry()?, subject.to_owned());
+        off_thread(move || match ask(&registry, &subject) {
+            Err(Lack::Missing) => Ok(None),
+            answer => answer.map(Some).map_err(|lack| lack.problem()),
+        })
+        .await
+    }
+
+    pub(super) async fn latest_version(&self, subject: &str) -> Result<Value, Problem> {
+        let versions = self.ask_registry(subject, Registry::version_numbers).await?;
+        Ok(Value::of_number(versions.into_iter().flatten().max().map(i64::from)))
+    }
+
+    pub(super) async fn compatibility(&self, subject: &str) -> Result<Value, Problem> {
+        Ok(self.ask_registry(subject, Registry::compatibility).await?.map_or(Value::Absent, Value::Text))
+    }
+
+    async fn require_subject(&self, subject: &str) -> Result<Value, Problem> {
+        match self.latest_version(subject).await? {
+            Value::Absent => {
+                let known = self.ask_registry(subject, |registry, _| registry.subjects()).await?.unwrap_or_default();
+                Err(not_found("subject", subject, known.iter().map(String::as_str)))
+            }
+            latest => Ok(latest),
+        }
+    }
+
+    pub(super) async fn plan_register(&self, schema: NewSchema) -> Result<Plan, Problem> {
+        let subject = &schema.subject;
+        if subject.is_empty() || schema.text.trim().is_empty() {
+            return Err(usage("the subject's name or the schema is empty", "Give both."));
+        }
+        let text = match schema.kind {
+            SchemaKind::Protobuf => schema.text.clone(),
+            _ => serde_json::from_str::<serde_json::Value>(&schema.text).map(|_| indent(&schema.text)).map_err(
+                |error| {
+                    Problem::new(
+                        "bad_schema",
+                        format!("the schema is not JSON: {error}"),
+                        "Correct it, or give --type.",
+                    )
+                },
+            )?,
+        };
+        let before = self.latest_version(subject).await?;
+        let latest = self.ask_registry(subject, |registry, subject| registry.version(subject, None)).await?;
+        let title = format!("Register a schema ({}) under {subject}", schema.kind.name());
+        let mut outline =
+            Outline { final_because: Some("producers may use it at once"), ..Outline::new(title, subject) };
+        if let Some(latest) = latest {
+            let lines = diff(&readable(&latest), &format!("{}\n", text.trim_end()));
+            let mut changed = lines.into_iter().filter_map(|line| match line {
+                DiffLine::Same(_) => None,
+                DiffLine::Removed(line) => Some(format!("- {line}")),
+                DiffLine::Added(line) => Some(format!("+ {line}")),
+            });
+            outline.notes.extend(changed.by_ref().take(MOST_DIFF_LINES));
+            outline.notes.extend(changed.next().map(|_| "More lines differ.".to_owned()));
+            if outline.notes.is_empty() && latest.references() == schema.references {
+                return self.plan_of(outline, Edit::Plain).await;
+            }
+        }
+        outline.steps.push(Step::new(Item::Subject { subject: subject.clone() }, before, Value::Text("next".into())));
+        self.plan_of(outline, Edit::Schema(schema)).await
+    }
+
+    pub(super) async fn plan_compatibility(&self, subject: String, level: &str) -> Result<Plan, Problem> {
+        let word = level.trim().to_ascii_uppercase().replace('-', "_");
+        if !LEVELS.contains(&word.as_str()) {
+            return Err(usage(
+                format!("`{level}` is not a compatibility level"),
+                format!("Use one of: {}.", LEVELS.join(", ")),
+            ));
+        }
+        self.require_subject(&subject).await?;
+        let outline = Outline {
+            final_because: Some("set the earlier level again instead"),
+            ..Outline::new(format!("Set the compatibility of {subject} to {word}"), &subject)
+        };
+        let steps = self.steps_to(vec![(Item::Compatibility { subject }, Value::Text(word))]).await?;
+        self.plan_of(Outline { steps, ..outline }, Edit::Plain).await
+    }
+
+    pub(super) async fn plan_delete_subject(&self, subject: String) -> Result<Plan, Problem> {
+        let before = self.require_subject(&subject).await?;
+        let outline = Outline {
+            steps: vec![Step::new(Item::Subject { subject: subject.clone() }, before, Value::Absent)],
+            notes: vec!["All its versions go. Some registries then no longer give the schemas of old records.".into()],
+            destroys: true,
+            final_because: Some("its versions would get new numbers"),
+            ..Outline::new(format!("Delete the subject {subject}"), &subject)
+        };
+        self.plan_of(outline, Edit::Plain).await
+    }
+}
+
+pub(super) async fn send(run: &Run, schema: Option<&NewSchema>) -> Result<Vec<Verdict>, Problem> {
+    let (step, subject) = (&run.steps()[0], run.plan.outline.name.clone());
+    let request = match (schema, step.after.text()) {
+        (Some(schema), _) => Request::Register(schema.clone()),
+        (None, Some(level)) => Request::Compatibility { subject, level: level.to_owned() },
+        (None, None) => Request::Delete { subject },
+    };
+    let (registry, permit) = (run.changes.registry()?, run.writer.permit().clone());
+    let outcome = off_thread(move || Ok(registry.change(&permit, &request))).await?;
+    Ok(vec![Verdict { schema_id: outcome.clone().ok().flatten(), ..outcome.map(drop).into() }])
+}

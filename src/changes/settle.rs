@@ -1,0 +1,104 @@
+//! Waiting until a change shows: on every broker, and then in the projection.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::observe::{in_acls, in_configs, in_quotas, in_users};
+use super::{Changes, Item, Report, Step, Value, Verdict};
+use crate::kafka::change::ConfigOwner;
+use crate::projection::Snapshot;
+
+/// How long klane waits for a change to show, and for one whose outcome is unknown.
+pub const SETTLING: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_millis(40);
+
+impl Changes {
+    /// Gives `false` if this user may not look, and otherwise waits for as long as it takes.
+    pub(super) async fn wait_until_met(&self, steps: &[Step]) -> bool {
+        for turn in 1.. {
+            match self.observe_steps(steps).await {
+                Ok(values) if steps.iter().zip(&values).all(|(step, value)| step.is_met_by(value)) => break,
+                Err(problem) if problem.code == "denied" => return false,
+                _ => tokio::time::sleep(PAUSE * turn.min(12)).await,
+            }
+        }
+        true
+    }
+
+    /// The next command may ask any broker. The caller bounds the wait.
+    pub async fn wait_for_brokers(&self, report: &Report) -> bool {
+        let done = report.steps.iter().filter(|(_, verdict)| verdict.outcome.is_ok());
+        let steps: Vec<Step> = done.map(|(step, _)| step.clone()).collect();
+        match steps.first().map(|step| &step.item) {
+            // Whoever took the change is also who answers for it.
+            None | Some(Item::Records { .. } | Item::Subject { .. } | Item::Compatibility { .. }) => true,
+            Some(Item::Offset { .. } | Item::Group { .. } | Item::LogStart { .. }) => true,
+            Some(_) => {
+                let Ok(metadata) = self.admin.metadata(Some(&[])).await else { return false };
+                let each: Vec<Self> = (metadata.topology.brokers.iter())
+                    .map(|broker| Self { admin: Arc::new(self.admin.favouring(broker.id)), ..self.clone() })
+                    .collect();
+                let waits: Vec<_> = each.iter().map(|changes| changes.wait_until_met(&steps)).collect();
+                join_all(waits).await.into_iter().all(|is_met| is_met)
+            }
+        }
+    }
+}
+
+impl Report {
+    pub fn is_shown_in(&self, snapshot: &Snapshot) -> bool {
+        let mut done = self.steps.iter().filter(|(_, verdict)| verdict.outcome.is_ok() || verdict.written.is_some());
+        done.all(|(step, verdict)| is_shown(step, verdict, snapshot).unwrap_or(true))
+    }
+}
+
+/// `None` where the projection has no such table, so that no screen can show a stale one.
+fn is_shown(step: &Step, verdict: &Verdict, snapshot: &Snapshot) -> Option<bool> {
+    let item = &step.item;
+    let marks = |topic: &str, partition: i32| {
+        Some(*snapshot.watermarks.as_ref()?.topics.get(topic)?.partitions.get(partition as usize)?)
+    };
+    let value = match item {
+        Item::Offset { group, topic, partition } => {
+            let offsets = snapshot.offsets.as_ref()?.groups.get(group.as_str());
+            let mut partitions = offsets.into_iter().flat_map(|offsets| &offsets.partitions);
+            Value::of_number(
+                partitions.find(|it| *it.topic == **topic && it.partition == *partition).and_then(|it| it.committed),
+            )
+        }
+        Item::Group { group } => Value::present_if(snapshot.groups.as_ref()?.by_name.contains_key(group.as_str())),
+        Item::Topic { topic } => Value::present_if(snapshot.topology.as_ref()?.topics.contains_key(topic.as_str())),
+        Item::Partitions { topic } => {
+            Value::Number(snapshot.topology.as_ref()?.topics.get(topic.as_str())?.partitions.len() as i64)
+        }
+        Item::Records { topic, partition } => {
+            return Some(marks(topic, *partition)?.end? > verdict.written?.last_offset?);
+        }
+        Item::LogStart { topic, partition } => Value::Number(marks(topic, *partition)?.start?),
+        Item::Config { owner: ConfigOwner::Topic(topic), .. } => {
+            in_configs(item, snapshot.configs.as_ref()?.topics.get(topic.as_str())?.1.as_ref().ok()?)
+        }
+        Item::Config { owner: ConfigOwner::Broker(id), key } => {
+            let brokers = snapshot.configs.as_ref()?.brokers.iter().filter(|(at, _)| id.is_none_or(|id| id == **at));
+            let mut sets = brokers.filter_map(|(_, set)| set.as_ref().ok());
+            // A broker's own value hides the one for all brokers.
+            let own = Item::Config { owner: ConfigOwner::Broker(Some(0)), key: key.clone() };
+            let is_hidden = |set| id.is_none() && in_configs(&own, set) != Value::Absent;
+            return Some(sets.all(|set| is_hidden(set) || step.is_met_by(&in_configs(item, set))));
+        }
+        Item::Acl(_) => in_acls(item, snapshot.acls.as_ref()?),
+        Item::Quota { .. } => in_quotas(item, snapshot.quotas.as_ref()?),
+        Item::User { .. } => in_users(item, snapshot.users.as_ref()?),
+        Item::Subject { subject } => {
+            let found = snapshot.subjects.as_ref()?.get(subject);
+            let mut versions = found.into_iter().flat_map(|subject| subject.versions.iter().flatten());
+            return Some(
+                verdict.schema_id.map_or(found.is_none(), |id| versions.any(|it| it.id.is_none_or(|it| it == id))),
+            );
+        }
+        Item::Compatibility { .. } => return None,
+    };
+    Some(step.is_met_by(&value))
+}

@@ -1,0 +1,170 @@
+//! Moves one partition's commit past the record that its consumer cannot take.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use tokio::time::Instant;
+
+use super::edits::Edit;
+use super::observe::moved;
+use super::offsets::{offset_item, partitions_of};
+use super::run::cancelled;
+use super::{Changes, Link, Outline, Plan, Position, Run, Step, Value, Verdict, Work, counted, off_thread, usage};
+use crate::codec::Formats;
+use crate::model::{Problem, Record, time};
+use crate::query::Query;
+use crate::records::{ReadEvent, ReadRequest};
+use crate::text;
+
+const POLL: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Debug)]
+pub struct Skip {
+    pub group: String,
+    pub topic: String,
+    pub partition: i32,
+    /// For the members to stop.
+    pub wait: Duration,
+    /// For the commit to move on afterwards. `None` is a minute if the group had members, and otherwise no time.
+    pub watch: Option<Duration>,
+}
+
+struct Skipping {
+    skip: Skip,
+    after: i64,
+    saved: Vec<u8>,
+    watch: Duration,
+}
+
+impl Changes {
+    /// The first record from an offset on, which a transaction's marker or compaction may put further along.
+    pub(super) async fn record_from(
+        &self,
+        topic: &str,
+        partition: i32,
+        offset: i64,
+    ) -> Result<Option<Arc<Record>>, Problem> {
+        let mut request = ReadRequest::one_record(topic, partition, offset, Formats::default())?;
+        request.selection.query = Some(Arc::new(Query::parse(&format!("@offset>={offset}"), 0)?));
+        let (mut job, mut found) = (self.records.read(request), None);
+        while let Some(event) = job.next().await {
+            match event {
+                ReadEvent::Records(records) => found = found.or(records.into_iter().next()),
+                ReadEvent::Failed(problem) => return Err(problem),
+                ReadEvent::Done(summary) => refuse_gaps(&summary)?,
+                ReadEvent::Progress(_) => {}
+            }
+        }
+        Ok(found)
+    }
+
+    pub(super) async fn plan_skip(&self, skip: Skip) -> Result<Plan, Problem> {
+        let Skip { group, topic, partition, .. } = &skip;
+        let standing = self.standing(group).await?;
+        standing.require_found()?;
+        let partitions = partitions_of(&*self.topic(topic).await?, &[*partition])?;
+        let (log, _) = self.locate(&partitions, Position::Latest).await?.remove(0);
+        let place = format!("{topic} p{partition}");
+        let Some(commit) = standing.committed(topic, *partition).filter(|&commit| commit >= log.start) else {
+            let cause = format!("`{group}` has no commit within {place}, so it is unknown which record it is at");
+            return Err(usage(cause, "Use `klane reset offsets` with the offset to go on from."));
+        };
+        let Some(record) = self.record_from(topic, *partition, commit).await? else {
+            let cause = format!("`{group}` has read all of {place}");
+            return Err(Problem::new("not_found", cause, "`klane group NAME` shows which partition lags."));
+        };
+        let item = offset_item(group, topic, *partition);
+        let written = record.millis().map(|millis| format!(", written {}", time::format_rfc3339(millis)));
+        let note = format!("{}{}", text::size(record.view().size() as u64), written.unwrap_or_default());
+        let mut outline = Outline {
+            steps: vec![Step::new(item, Value::Number(commit), Value::Number(record.offset + 1)).noting(note)],
+            ..Outline::undoable(format!("Skip {place} offset {} for {group}", record.offset), group)
+        };
+        outline.notes.push(match record.stand_in {
+            None => "The record is saved to a file first, and stays in the topic.".to_owned(),
+            Some(_) => "The record is saved to a file first, masked, and stays in the topic.".to_owned(),
+        });
+        outline.notes.push("A consumer that commits whole batches may be failing on a later record than this.".into());
+        let members = standing.members();
+        outline
+            .notes
+            .extend(members.iter().map(|members| format!("These must stop, and klane waits for that: {members}.")));
+        let watch = skip.watch.unwrap_or(Duration::from_secs(if members.is_some() { 60 } else { 0 }));
+        let (after, saved) = (record.offset + 1, self.exact_json(record).await?);
+        self.plan_of(outline, Skipping { skip, after, saved, watch }).await
+    }
+}
+
+pub(super) fn refuse_gaps(summary: &crate::records::Summary) -> Result<(), Problem> {
+    summary.gaps.first().map_or(Ok(()), |gap| {
+        let cause = format!("not all records could be read: {gap}");
+        Err(Problem::new(gap.reason.code(), cause, "Nothing was changed."))
+    })
+}
+
+impl Work for Skipping {
+    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
+        Box::pin(async move {
+            let (entry, saved) = (run.entry.clone(), self.saved.clone());
+            let path = off_thread(move || entry.save_record(&saved)).await?;
+            run.link.note(format!("Saved the record as {}", path.display())).await;
+            self.wait_until_empty(run).await?;
+            Edit::Plain.run(run).await
+        })
+    }
+
+    fn follow_up<'a>(&'a self, changes: &'a Changes, link: &'a Link) -> BoxFuture<'a, ()> {
+        Box::pin(self.watch_for_progress(changes, link))
+    }
+}
+
+impl Skipping {
+    async fn wait_until_empty(&self, run: &Run) -> Result<(), Problem> {
+        let (Skip { group, topic, partition, wait, .. }, step) = (&self.skip, &run.steps()[0]);
+        let (began, mut named) = (Instant::now(), None);
+        loop {
+            match run.changes.standing(group).await {
+                // A coordinator may move during so long a wait.
+                Err(problem) if began.elapsed() >= *wait || problem.code == "denied" => return Err(problem),
+                Err(_) => {}
+                Ok(standing) => {
+                    let now = Value::of_number(standing.committed(topic, *partition));
+                    let strays = [(&step.item, &step.before, &now)].into_iter().filter(|_| now != step.before);
+                    moved("the plan", strays).map_or(Ok(()), Err)?;
+                    let members = standing.members();
+                    if members.is_none() || began.elapsed() >= *wait {
+                        return standing.require_empty();
+                    }
+                    if members != named {
+                        run.link
+                            .note(format!("Waiting for these to stop: {}.", members.as_deref().unwrap_or("")))
+                            .await;
+                        named = members;
+                    }
+                }
+            }
+            if !run.link.pause(POLL).await {
+                return Err(cancelled());
+            }
+        }
+    }
+
+    async fn watch_for_progress(&self, changes: &Changes, link: &Link) {
+        if self.watch.is_zero() {
+            return;
+        }
+        let Skip { group, topic, partition, .. } = &self.skip;
+        let span = text::span(self.watch);
+        link.note(format!("Skipped. Start the consumers again; watching the commit for {span}.")).await;
+        let (began, mut members) = (Instant::now(), 0);
+        while began.elapsed() < self.watch && link.pause(POLL).await {
+            let Ok(standing) = changes.standing(group).await else { continue };
+            if let Some(now) = standing.committed(topic, *partition).filter(|&now| now > self.after) {
+                return link.note(format!("The group has moved on, to offset {now}.")).await;
+            }
+            members = standing.group.ok().and_then(|group| group.members).map_or(0, |members| members.len());
+        }
+        link.note(format!("No progress was seen; the group has {}.", counted(members, "member"))).await;
+    }
+}

@@ -1,0 +1,227 @@
+//! Plans for topics, their records, and the configs of topics and brokers.
+
+use std::collections::BTreeSet;
+
+use super::edits::Edit;
+use super::offsets::partitions_of;
+use super::step::owner_name;
+use super::{Changes, Item, Outline, Plan, Position, Step, Value, counted, listed, refuse_internal, usage};
+use crate::kafka::change::{ConfigOwner, NewTopic, names_a_secret};
+use crate::model::Problem;
+use crate::projection::{ConfigSet, ConfigSource, ConfigValue};
+use crate::text::near_misses;
+
+const GONE: &str = "deleted records are gone";
+
+impl Changes {
+    pub(super) async fn plan_create_topic(&self, topic: NewTopic) -> Result<Plan, Problem> {
+        let name = topic.name.as_str();
+        refuse_internal(name, false)?;
+        let is_legal = |it: char| it.is_ascii_alphanumeric() || "._-".contains(it);
+        if !(1..=249).contains(&name.len()) || !name.chars().all(is_legal) || matches!(name, "." | "..") {
+            return Err(usage(
+                format!("`{name}` cannot name a topic"),
+                "Use up to 249 letters, digits, `.`, `_` and `-`.",
+            ));
+        }
+        let metadata = self.admin.metadata(Some(&[name.into()])).await?;
+        if metadata.topic(name).is_ok() {
+            return Err(Problem::new("exists", format!("the topic `{name}` exists already"), "Choose another name."));
+        }
+        let brokers = metadata.topology.brokers.len();
+        if let Some(replicas) = topic.replicas.filter(|&replicas| replicas as usize > brokers) {
+            let cause = format!("{replicas} replicas need as many brokers, and the cluster has {brokers} up");
+            return Err(usage(cause, "Ask for fewer."));
+        }
+        refuse_repeats(topic.configs.iter().map(|(key, _)| key))?;
+        let figure = |count: Option<i32>, noun| count.map_or(format!("default {noun}s"), |count| counted(count, noun));
+        let shape =
+            format!("{}, {}", figure(topic.partitions, "partition"), figure(topic.replicas.map(i32::from), "replica"));
+        let shown =
+            |(key, value): &(String, String)| format!("{key}={}", if names_a_secret(key) { "(secret)" } else { value });
+        let configs =
+            (!topic.configs.is_empty()).then(|| format!("Configs: {}.", listed(topic.configs.iter().map(shown))));
+        let outline = Outline {
+            steps: vec![Step::new(Item::Topic { topic: name.to_owned() }, Value::Absent, Value::Present).noting(shape)],
+            notes: configs.into_iter().collect(),
+            final_because: Some("the topic may hold records by then; `klane delete topic` deletes it"),
+            ..Outline::new(format!("Create the topic {name}"), name)
+        };
+        self.plan_of(outline, Edit::CreateTopic(topic)).await
+    }
+
+    pub(super) async fn plan_delete_topic(&self, name: &str) -> Result<Plan, Problem> {
+        let topic = self.open_topic(name).await?;
+        // A topic with no leader is a common one to delete.
+        let records = self.locate(&partitions_of(&topic, &[])?, Position::Latest).await.map_or_else(
+            |_| "an unknown number of records".to_owned(),
+            |logs| format!("up to {}", counted(logs.iter().map(|(log, _)| log.end - log.start).sum::<i64>(), "record")),
+        );
+        let step = Step::new(Item::Topic { topic: name.to_owned() }, Value::Present, Value::Absent);
+        let mut outline = Outline {
+            steps: vec![step.noting(format!("{}, {records}", counted(topic.partitions.len(), "partition")))],
+            destroys: true,
+            final_because: Some(GONE),
+            ..Outline::new(format!("Delete the topic {name}"), name)
+        };
+        self.note_readers(&mut outline, &BTreeSet::from([name]), "Groups that read it").await;
+        self.plan_of(outline, Edit::OfTopic(topic.id)).await
+    }
+
+    pub(super) async fn plan_partitions(&self, name: &str, total: i32) -> Result<Plan, Problem> {
+        let now = self.open_topic(name).await?.partitions.len() as i64;
+        if i64::from(total) < now {
+            let cause = format!("`{name}` has {now} partitions, and Kafka cannot take any away");
+            return Err(usage(cause, "Give the new total, which must be higher."));
+        }
+        let outline = Outline {
+            steps: self
+                .steps_to(vec![(Item::Partitions { topic: name.to_owned() }, Value::Number(total.into()))])
+                .await?,
+            notes: vec!["Most keys will go to another partition, so a key's new records may overtake its old.".into()],
+            final_because: Some("Kafka cannot take partitions away"),
+            ..Outline::new(format!("Widen {name} to {}", counted(total, "partition")), name)
+        };
+        self.plan_of(outline, Edit::Plain).await
+    }
+
+    pub(super) async fn plan_delete_records(
+        &self,
+        name: &str,
+        named: &[i32],
+        before: Position,
+    ) -> Result<Plan, Problem> {
+        let topic = self.open_topic(name).await?;
+        let partitions = partitions_of(&topic, named)?;
+        match before {
+            Position::Shift(_) => {
+                return Err(usage("a shift needs a commit to start from", "Give an offset or a time."));
+            }
+            Position::Offset(_) if named.is_empty() && partitions.len() > 1 => {
+                return Err(usage("an offset belongs to a partition", "Name it with -p, or give a time or `latest`."));
+            }
+            _ => {}
+        }
+        let title = format!("Delete the records of {name} before {before}");
+        let mut outline = Outline { destroys: true, final_because: Some(GONE), ..Outline::new(title, name) };
+        for (partition, (log, wanted)) in partitions.iter().zip(self.locate(&partitions, before).await?) {
+            let partition = partition.partition;
+            if wanted > log.end {
+                let cause = format!("{name} p{partition} ends at offset {}, before {wanted}", log.end);
+                return Err(usage(cause, "To delete all of its records, give `latest`."));
+            }
+            let item = Item::LogStart { topic: name.to_owned(), partition };
+            let note = format!("deletes up to {}, keeps {}", counted(wanted - log.start, "record"), log.end - wanted);
+            let step = Step::new(item, Value::Number(log.start), Value::Number(wanted)).noting(note);
+            outline.steps.extend((wanted > log.start).then_some(step));
+        }
+        self.note_readers(&mut outline, &BTreeSet::from([name]), "Groups that read it").await;
+        self.plan_of(outline, Edit::OfTopic(topic.id)).await
+    }
+
+    pub(super) async fn plan_configs(
+        &self,
+        owner: ConfigOwner,
+        configs: Vec<(String, Option<String>)>,
+    ) -> Result<Plan, Problem> {
+        refuse_repeats(configs.iter().map(|(key, _)| key))?;
+        let in_force = self.configs_in_force(&owner).await?;
+        let (mut wanted, mut secrets) = (Vec::new(), Vec::new());
+        for (key, value) in configs {
+            let is_secret = check_key(&owner, &key, &in_force)?;
+            let after = match value {
+                None => Value::Absent,
+                Some(value) if is_secret => {
+                    secrets.push((key.clone(), value));
+                    Value::Secret
+                }
+                Some(value) => Value::Text(value),
+            };
+            wanted.push((Item::Config { owner: owner.clone(), key }, after));
+        }
+        let name = owner_name(&owner);
+        let mut outline = Outline::undoable(format!("Change configs of {name}"), &name);
+        let inherited = |step: &Step| match &step.item {
+            Item::Config { key, .. } if step.before == Value::Absent => in_force.get(key),
+            _ => None,
+        };
+        for step in self.steps_to(wanted).await? {
+            if step.before == Value::Secret || step.after == Value::Secret {
+                outline.final_because = Some("klane stores no secret");
+            }
+            let note = inherited(&step).map(|value| format!("inherits {value} now"));
+            outline.steps.push(step.noting(note));
+        }
+        warn_of_retention(&mut outline, &in_force);
+        self.plan_of(outline, Edit::Secrets(secrets)).await
+    }
+
+    /// With defaults, so that keys can be checked. Any one broker stands for all.
+    async fn configs_in_force(&self, owner: &ConfigOwner) -> Result<ConfigSet, Problem> {
+        let id = match owner {
+            ConfigOwner::Topic(name) => {
+                self.open_topic(name).await?;
+                return self.configs_of(owner).await;
+            }
+            ConfigOwner::Broker(id) => id,
+        };
+        let brokers = self.admin.metadata(Some(&[])).await?.topology.brokers;
+        let Some(broker) = brokers.iter().find(|broker| id.is_none_or(|id| id == broker.id)) else {
+            let up = listed(brokers.iter().map(|broker| broker.id.to_string()));
+            return Err(Problem::new(
+                "not_found",
+                format!("{} is not up", owner_name(owner)),
+                format!("These are: {up}."),
+            ));
+        };
+        self.configs_of(&ConfigOwner::Broker(Some(broker.id))).await
+    }
+}
+
+pub(super) fn refuse_repeats<'a>(mut keys: impl Iterator<Item = &'a String>) -> Result<(), Problem> {
+    let mut seen = BTreeSet::new();
+    keys.find(|key| !seen.insert(*key)).map_or(Ok(()), |key| Err(usage(format!("{key} is given twice"), "Keep one.")))
+}
+
+/// Says whether it is a secret. A broker would store a mistyped key without a word.
+fn check_key(owner: &ConfigOwner, key: &str, in_force: &ConfigSet) -> Result<bool, Problem> {
+    let is_broker = matches!(owner, ConfigOwner::Broker(_));
+    let Some(config) = in_force.entries().iter().find(|config| config.name == key) else {
+        let near = near_misses(key, in_force.entries().iter().map(|config| config.name.as_str()));
+        // Listeners, throttles and plug-ins have configs that are not listed until they are set.
+        return match near.first() {
+            Some(near) => {
+                Err(usage(format!("{} has no config {key}", owner_name(owner)), format!("Did you mean `{near}`?")))
+            }
+            None if is_broker => Ok(names_a_secret(key)),
+            None => Err(usage(format!("a topic has no config {key}"), "`klane topic NAME` lists them.")),
+        };
+    };
+    if config.read_only && is_broker && config.source > ConfigSource::Cluster {
+        let cause = format!("{key} cannot change while a broker runs");
+        return Err(usage(cause, "Set it in the broker's properties file, and restart it."));
+    }
+    Ok(config.value == ConfigValue::Sensitive)
+}
+
+/// A config that may make the broker drop records destroys something.
+pub(super) fn warn_of_retention(outline: &mut Outline, inherited: &ConfigSet) {
+    let limit = |text: Option<&str>| text?.trim().parse::<i64>().ok().map(|it| if it < 0 { i64::MAX } else { it });
+    let drops_records = |step: &Step| match &step.item {
+        Item::Config { key, .. } => match key.trim_start_matches("log.") {
+            "cleanup.policy" => true,
+            "retention.ms" | "retention.bytes" => {
+                limit(step.after.text()).unwrap_or(0)
+                    < limit(step.before.text().or(inherited.get(key))).unwrap_or(i64::MAX)
+            }
+            _ => false,
+        },
+        _ => false,
+    };
+    if outline.steps.iter().any(drops_records) {
+        outline.destroys = true;
+        outline
+            .notes
+            .push("The brokers may then delete records, which restoring the config does not bring back.".into());
+    }
+}

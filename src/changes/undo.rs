@@ -1,0 +1,63 @@
+//! Taking a change back: its steps the other way round, if every item is still as it left it.
+
+use super::edits::Edit;
+use super::observe::moved;
+use super::{Changes, Item, Logged, Outline, Plan, Step, topics};
+use crate::model::{Problem, time};
+
+impl Changes {
+    pub(super) async fn plan_undo(&self, id: Option<u64>) -> Result<Plan, Problem> {
+        let history = self.history().await?;
+        let logged = choose(&history, id)?;
+        // A group is there again as soon as it has a commit.
+        let sent = logged.steps.iter().zip(&logged.outcomes).filter(|(_, outcome)| *outcome != "failed");
+        let steps: Vec<Step> =
+            sent.map(|(step, _)| step.clone()).filter(|it| !matches!(it.item, Item::Group { .. })).collect();
+        if let Some(Item::Offset { group, .. }) = steps.first().map(|step| &step.item) {
+            self.standing(group).await?.require_empty()?;
+        }
+        let now = self.observe_steps(&steps).await?;
+        // An item that is as it was before needs nothing: the change never reached it, or an earlier undo did.
+        let changed: Vec<_> = steps.iter().zip(&now).filter(|(step, now)| !now.agrees_with(&step.before)).collect();
+        let strays = changed.iter().filter(|(step, now)| !step.is_met_by(now));
+        if let Some(problem) = moved(&format!("change {}", logged.id), strays.map(|it| (&it.0.item, &it.0.after, it.1)))
+        {
+            return Err(problem);
+        }
+        let back =
+            |&(step, now): &(&Step, &super::Value)| Step::new(step.item.clone(), now.clone(), step.before.clone());
+        let mut outline = Outline {
+            steps: changed.iter().map(back).collect(),
+            notes: vec![format!("That change was made at {}.", time::format_rfc3339(logged.time))],
+            undoes: Some(logged.id),
+            ..Outline::undoable(format!("Undo change {}: {}", logged.id, logged.title), &logged.name)
+        };
+        topics::warn_of_retention(&mut outline, &Default::default());
+        self.plan_of(outline, Edit::Plain).await
+    }
+}
+
+fn choose(history: &[Logged], id: Option<u64>) -> Result<&Logged, Problem> {
+    let stands = |logged: &&Logged| !matches!(logged.state(), "failed" | "undone");
+    let mut standing = history.iter().filter(stands).filter(|logged| logged.undoes.is_none());
+    let missing = |cause: String| Problem::new("not_found", cause, "`klane journal` lists this cluster's changes.");
+    let logged = match id {
+        None => standing.next().ok_or_else(|| missing("the journal has no change to undo".to_owned()))?,
+        Some(id) => history.iter().find(|it| it.id == id).ok_or_else(|| missing(format!("there is no change {id}")))?,
+    };
+    let why = match (logged.state(), &logged.final_because) {
+        ("failed", _) => "it changed nothing",
+        ("undone", _) => "it has been undone",
+        (_, Some(why)) => why,
+        (_, None) => return Ok(logged),
+    };
+    let next_step = match standing.find(|logged| logged.final_because.is_none()) {
+        Some(other) => format!("The latest that can is `klane undo {}`: {}.", other.id, other.title),
+        None => "No other change in the journal can.".to_owned(),
+    };
+    Err(Problem::new(
+        "not_undoable",
+        format!("change {} ({}) cannot be undone: {why}", logged.id, logged.title),
+        next_step,
+    ))
+}

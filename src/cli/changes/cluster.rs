@@ -1,0 +1,145 @@
+//! The arguments of changes to groups, topics and configs.
+
+use std::time::Duration;
+
+use clap::{Args, value_parser};
+
+use super::pair;
+use crate::changes::{self, Change, GroupScope, Position};
+use crate::kafka::change::{ConfigOwner, NewTopic};
+use crate::model::{Problem, time};
+
+fn position(text: &str) -> Result<Position, Problem> {
+    Position::parse(text, time::now_ms())
+}
+
+#[derive(Args)]
+pub struct Offsets {
+    group: String,
+    /// Only this topic; repeatable [default: each that the group has a commit in]
+    #[arg(short, long = "topic", value_name = "TOPIC", value_delimiter = ',')]
+    topics: Vec<String>,
+    /// Only this partition; repeatable
+    #[arg(short, long = "partition", value_name = "N", value_delimiter = ',')]
+    partitions: Vec<i32>,
+}
+
+impl Offsets {
+    pub fn scope(self) -> GroupScope {
+        GroupScope { group: self.group, topics: self.topics, partitions: self.partitions }
+    }
+}
+
+#[derive(Args)]
+pub struct ResetOffsets {
+    #[command(flatten)]
+    offsets: Offsets,
+    /// earliest, latest, an offset, a shift such as +5 or -5, or a time such as -15m or 2024-05-01T12:00
+    #[arg(long, value_name = "POSITION", allow_hyphen_values = true, value_parser = position)]
+    to: Position,
+}
+
+impl ResetOffsets {
+    pub fn change(self) -> Change {
+        Change::ResetOffsets(self.offsets.scope(), self.to)
+    }
+}
+
+#[derive(Args)]
+pub struct Skip {
+    group: String,
+    topic: String,
+    partition: i32,
+    /// How long to wait for the group's members to stop
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = time::parse_duration)]
+    wait: Duration,
+    /// How long to watch for progress afterwards [default: 1m if the group had members, else 0s]
+    #[arg(long, value_name = "DURATION", value_parser = time::parse_duration)]
+    watch: Option<Duration>,
+}
+
+impl Skip {
+    pub fn change(self) -> Change {
+        let Self { group, topic, partition, wait, watch } = self;
+        Change::Skip(changes::Skip { group, topic, partition, wait, watch })
+    }
+}
+
+#[derive(Args)]
+pub struct CreateTopic {
+    name: String,
+    /// [default: the brokers']
+    #[arg(long, value_name = "N", value_parser = value_parser!(i32).range(1..))]
+    partitions: Option<i32>,
+    /// [default: the brokers']
+    #[arg(long, alias = "replication-factor", value_name = "N", value_parser = value_parser!(i16).range(1..))]
+    replicas: Option<i16>,
+    /// A config; repeatable
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = pair)]
+    configs: Vec<(String, String)>,
+}
+
+impl CreateTopic {
+    pub fn change(self) -> Change {
+        let Self { name, partitions, replicas, configs } = self;
+        Change::CreateTopic(NewTopic { name, partitions, replicas, configs })
+    }
+}
+
+#[derive(Args)]
+pub struct DeleteRecords {
+    topic: String,
+    /// An offset, a time, or `latest` for all
+    #[arg(long, value_name = "POSITION", allow_hyphen_values = true, value_parser = position)]
+    before: Position,
+    /// Only this partition; repeatable
+    #[arg(short, long = "partition", value_name = "N", value_delimiter = ',')]
+    partitions: Vec<i32>,
+}
+
+impl DeleteRecords {
+    pub fn change(self) -> Change {
+        Change::DeleteRecords { topic: self.topic, partitions: self.partitions, before: self.before }
+    }
+}
+
+type Owner = fn(String) -> Result<ConfigOwner, Problem>;
+
+pub fn topic(name: String) -> Result<ConfigOwner, Problem> {
+    Ok(ConfigOwner::Topic(name))
+}
+
+pub fn broker(name: String) -> Result<ConfigOwner, Problem> {
+    match name.parse() {
+        Ok(id) => Ok(ConfigOwner::Broker(Some(id))),
+        Err(_) if name.eq_ignore_ascii_case("all") => Ok(ConfigOwner::Broker(None)),
+        Err(_) => Err(Problem::new("usage", format!("`{name}` is not a broker"), "Give its id, or `all`.")),
+    }
+}
+
+#[derive(Args)]
+pub struct SetConfigs {
+    name: String,
+    #[arg(required = true, value_name = "KEY=VALUE")]
+    configs: Vec<String>,
+}
+
+impl SetConfigs {
+    pub fn change(self, owner: Owner) -> Result<Change, Problem> {
+        let configs = self.configs.iter().map(|text| pair(text).map(|(key, value)| (key, Some(value))));
+        Ok(Change::Configs(owner(self.name)?, configs.collect::<Result<_, _>>()?))
+    }
+}
+
+#[derive(Args)]
+pub struct ResetConfigs {
+    name: String,
+    #[arg(required = true, value_name = "KEY")]
+    keys: Vec<String>,
+}
+
+impl ResetConfigs {
+    pub fn change(self, owner: Owner) -> Result<Change, Problem> {
+        Ok(Change::Configs(owner(self.name)?, self.keys.into_iter().map(|key| (key, None)).collect()))
+    }
+}

@@ -1,0 +1,261 @@
+//! `produce`, `resend` and `redrive`.
+
+use std::fs::File;
+use std::io::{self, Cursor, IsTerminal, Read, Write};
+use std::path::PathBuf;
+use std::process::Command;
+
+use clap::{Args, value_parser};
+
+use super::conduct::Terminal;
+use super::{Consent, plan_and_carry_out};
+use crate::changes::{self, Change, Layout, Repeat};
+use crate::cli::records::{Scope, optional_query};
+use crate::cli::{Context, Outcome, Status};
+use crate::codec::{FormatChoice, Formats};
+use crate::config::create_private_dir;
+use crate::model::{Header, Problem};
+
+const BLANK_RECORD: &str = "{\n  \"key\": null,\n  \"value\": {},\n  \"headers\": []\n}\n";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Input {
+    /// `records` if the first line is one of `klane export`, else `lines`
+    Auto,
+    /// A value on each line
+    Lines,
+    /// A record on each line, as JSON with key, value and headers
+    Records,
+    /// One such record, on any number of lines
+    Record,
+    /// One value, byte for byte
+    Whole,
+}
+
+#[derive(Args)]
+struct Writing {
+    /// A header to add; with no `=`, its value is null; repeatable
+    #[arg(short = 'H', long = "header", value_name = "NAME=VALUE")]
+    headers: Vec<String>,
+    /// Write to this partition [default: by key, as Java's producer does]
+    #[arg(short, long = "partition", id = "to_partition", value_name = "N")]
+    partition: Option<i32>,
+    /// How to write keys; as for --value-format
+    #[arg(long, value_name = "FORMAT")]
+    key_format: Option<FormatChoice>,
+    /// text, json, base64, int32, int64, uuid, or a schema: subject:NAME[@VERSION], id:NUMBER, file:PATH, each with
+    /// #MESSAGE for Protobuf [default: the topic's subject, if the registry has it, else text]
+    #[arg(long, value_name = "FORMAT")]
+    value_format: Option<FormatChoice>,
+}
+
+impl Writing {
+    fn request(self, topic: &str) -> changes::Produce {
+        let header = |text: &String| match text.split_once('=') {
+            Some((name, value)) => Header { name: name.into(), value: Some(value.into()) },
+            None => Header { name: text.as_str().into(), value: None },
+        };
+        let (key, value) = (self.key_format.unwrap_or_default(), self.value_format.unwrap_or_default());
+        changes::Produce {
+            headers: self.headers.iter().map(header).collect(),
+            partition: self.partition,
+            formats: Formats { key, value, ..Formats::default() },
+            ..changes::Produce::new(topic, io::empty(), Layout::Record)
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Produce {
+    topic: String,
+    /// One record's value [default: read the input]
+    #[arg(long, allow_hyphen_values = true, conflicts_with_all = ["file", "input", "edit", "tombstone", "key_separator"])]
+    value: Option<String>,
+    /// Read this file instead of the input
+    #[arg(long, value_name = "FILE")]
+    file: Option<PathBuf>,
+    /// What the input holds [default: auto]
+    #[arg(long, ignore_case = true, value_name = "LAYOUT")]
+    input: Option<Input>,
+    /// Write one record in $VISUAL or $EDITOR
+    #[arg(long, conflicts_with_all = ["file", "input", "tombstone", "key_separator"])]
+    edit: bool,
+    /// The key, for records that have none
+    #[arg(short, long, allow_hyphen_values = true)]
+    key: Option<String>,
+    /// Each line has its key before this
+    #[arg(short = 'K', long, value_name = "TEXT", conflicts_with_all = ["key", "tombstone"], value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    key_separator: Option<String>,
+    /// Write a null value for --key, or else for the key on each line
+    #[arg(long)]
+    tombstone: bool,
+    #[command(flatten)]
+    writing: Writing,
+    /// Write each exported record to the partition that it came from
+    #[arg(long, conflicts_with = "to_partition")]
+    keep_partitions: bool,
+    /// Give exported records the present time
+    #[arg(long)]
+    now: bool,
+    /// At most this many records a second
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    rate: Option<u32>,
+}
+
+impl Produce {
+    pub async fn run(self, mut context: Context<'_>, consent: Consent) -> Outcome {
+        let Self { topic, key, key_separator, tombstone, keep_partitions, now, rate, .. } = self;
+        let layout = match self.input.unwrap_or(Input::Auto) {
+            Input::Auto => Layout::Auto,
+            Input::Lines => Layout::Lines,
+            Input::Records => Layout::Records,
+            Input::Record => Layout::Record,
+            Input::Whole => Layout::Whole,
+        };
+        let (input, layout): (Box<dyn Read + Send>, _) = match (self.value, self.file) {
+            (Some(value), _) => (Box::new(Cursor::new(value)), Layout::Whole),
+            (_, Some(path)) => {
+                let unreadable = |error| {
+                    Problem::new("bad_file", format!("cannot read {}: {error}", path.display()), "Check the path.")
+                };
+                (Box::new(File::open(&path).map_err(unreadable)?), layout)
+            }
+            _ if self.edit || tombstone && key.is_some() => (Box::new(io::empty()), Layout::Whole),
+            _ => {
+                if let Some(terminal) = Terminal::open().filter(|_| io::stdin().is_terminal()) {
+                    terminal.say("Type a record on each line, then Ctrl-D.\n");
+                }
+                (Box::new(io::stdin()), layout)
+            }
+        };
+        let request = self.writing.request(&topic);
+        let request = changes::Produce {
+            input,
+            layout,
+            key,
+            key_separator,
+            tombstones: tombstone,
+            keep_partitions,
+            now,
+            rate,
+            ..request
+        };
+        match self.edit {
+            true => edit_and_send(&mut context, BLANK_RECORD, request, consent).await,
+            false => plan_and_carry_out(&mut context, Change::Produce(request.into()), consent).await,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Resend {
+    topic: String,
+    #[arg(value_parser = value_parser!(i32).range(0..))]
+    partition: i32,
+    #[arg(value_parser = value_parser!(i64).range(0..))]
+    offset: i64,
+    /// Open it, decoded, in $VISUAL or $EDITOR first
+    #[arg(long)]
+    edit: bool,
+    /// Write it to this topic, placed by key [default: its own topic and partition]
+    #[arg(long, value_name = "TOPIC")]
+    to: Option<String>,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Resend {
+    pub async fn run(self, mut context: Context<'_>, consent: Consent) -> Outcome {
+        let draft = context.engine.changes().draft(&self.topic, self.partition, self.offset, self.edit).await?;
+        let to = self.to.as_ref().unwrap_or(&self.topic);
+        let request = changes::Produce { keep_partitions: *to == self.topic, ..self.writing.request(to) };
+        if self.edit {
+            return edit_and_send(&mut context, &draft, request, consent).await;
+        }
+        let request = changes::Produce { input: Box::new(Cursor::new(draft)), ..request };
+        plan_and_carry_out(&mut context, Change::Produce(request.into()), consent).await
+    }
+}
+
+/// The file stays unless the record was written, so that no typing is lost.
+async fn edit_and_send(context: &mut Context<'_>, draft: &str, request: changes::Produce, consent: Consent) -> Outcome {
+    let folder = context.engine.settings().paths.data_dir.join("drafts");
+    let failed = |error: io::Error| {
+        Problem::new("store", format!("cannot use {}: {error}", folder.display()), "Give --data-dir.")
+    };
+    create_private_dir(&folder).map_err(failed)?;
+    let mut file = tempfile::Builder::new().prefix("record-").suffix(".json").tempfile_in(&folder).map_err(failed)?;
+    file.write_all(draft.as_bytes()).map_err(failed)?;
+
+    let editor =
+        ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.trim().is_empty()));
+    let editor = editor.unwrap_or_else(|| "vi".to_owned());
+    // The variable may hold arguments, so a shell reads it; the path stays out of the shell's sight.
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path());
+    if let Some(terminal) = Terminal::open() {
+        terminal.lend(&mut command);
+    }
+    let outcome = match command.status() {
+        Ok(status) if status.success() => {
+            let input = Box::new(File::open(file.path()).map_err(failed)?);
+            let request = changes::Produce { input, layout: Layout::Record, ..request };
+            plan_and_carry_out(context, Change::Produce(request.into()), consent).await
+        }
+        _ => {
+            Err(Problem::new("editor", format!("`{editor}` failed, so nothing was sent"), "Check $VISUAL and $EDITOR.")
+                .into())
+        }
+    };
+    let is_edited = std::fs::read(file.path()).is_ok_and(|now| now != draft.as_bytes());
+    if is_edited && (consent.dry_run || !matches!(outcome, Ok(Status::Done))) {
+        let (_, path) = file.keep().map_err(|failure| failed(failure.error))?;
+        let next_step = "`klane produce TOPIC --input record --file FILE` sends it.";
+        context.console.caution(&Problem::new("draft", format!("your edit is kept in {}", path.display()), next_step));
+    }
+    outcome
+}
+
+#[derive(Args)]
+pub struct Redrive {
+    #[command(flatten)]
+    scope: Scope,
+    /// Only the dead letters that match
+    query: Option<String>,
+    /// Only this one; repeatable
+    #[arg(long, value_name = "PARTITION:OFFSET", value_delimiter = ',', value_parser = spot, conflicts_with_all = ["query", "partitions", "since", "until"])]
+    record: Vec<(i32, i64)>,
+    /// Send them to this topic [default: the one that their headers name]
+    #[arg(long, value_name = "TOPIC")]
+    to: Option<String>,
+    /// Remove the headers that Spring Kafka or Kafka Connect added on failure
+    #[arg(long)]
+    strip_error_headers: bool,
+    /// At most this many records a second
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    rate: Option<u32>,
+    /// Also send those that an earlier run may have sent, where the brokers can no longer tell
+    #[arg(long)]
+    resend_in_doubt: bool,
+    /// Also send those that an earlier run has sent
+    #[arg(long)]
+    again: bool,
+}
+
+fn spot(text: &str) -> Result<(i32, i64), &'static str> {
+    let parsed = text.split_once(':').and_then(|(partition, offset)| partition.parse().ok().zip(offset.parse().ok()));
+    parsed.ok_or("write it like 0:1234")
+}
+
+impl Redrive {
+    pub fn change(self) -> Result<Change, Problem> {
+        let selection = self.scope.selection(optional_query(self.query.as_deref())?)?;
+        let repeat = match (self.again, self.resend_in_doubt) {
+            (true, _) => Repeat::All,
+            (false, true) => Repeat::InDoubt,
+            (false, false) => Repeat::Never,
+        };
+        let Self { record: marked, to, strip_error_headers, rate, .. } = self;
+        Ok(Change::Redrive(changes::Redrive { selection, marked, to, strip_error_headers, rate, repeat }.into()))
+    }
+}

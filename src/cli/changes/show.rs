@@ -1,0 +1,132 @@
+//! Plans, reports and the journal, for people and for scripts.
+
+use serde_json::{Value, json};
+
+use crate::changes::{Logged, Plan, Report, SETTLING, Step, Verdict};
+use crate::cli::console::Format;
+use crate::cli::table::Table;
+use crate::cli::{Context, Outcome, Status, Stop};
+use crate::model::{Problem, time};
+use crate::text;
+
+pub fn in_words(context: &Context, plan: &Plan) -> String {
+    let (outline, settings) = (plan.outline(), context.engine.settings());
+    let mark = if settings.production { " (PRODUCTION)" } else { "" };
+    let line = |text: &str| format!("{}\n", text::escape(text));
+    let mut words = line(&format!("{}, on {}{mark}", outline.title, settings.cluster_name));
+    let cells = |step: &Step| {
+        vec![
+            step.item.to_string(),
+            step.before.to_string(),
+            step.after.to_string(),
+            step.note.clone().unwrap_or_default(),
+        ]
+    };
+    if !outline.steps.is_empty() {
+        words += &format!(
+            "\n{}\n",
+            Table::new(&["WHAT", ">BEFORE", ">AFTER", ""], outline.steps.iter().map(cells)).render()
+        );
+    }
+    words.extend(outline.notes.iter().map(|note| line(note)));
+    words
+        + &match outline.final_because {
+            _ if outline.steps.is_empty() => line("There is nothing to change."),
+            Some(why) => line(&format!("This cannot be undone: {why}.")),
+            None => line("`klane undo` can take this back, if nothing moves meanwhile."),
+        }
+}
+
+fn as_json(context: &Context, plan: &Plan, dry_run: bool) -> Value {
+    let outline = plan.outline();
+    json!({
+        "title": outline.title,
+        "cluster": context.engine.settings().cluster_name,
+        "dry_run": dry_run,
+        "steps": outline.steps,
+        "notes": outline.notes,
+        "groups": outline.groups,
+        "destroys": outline.destroys,
+        "undoable": outline.final_because.is_none(),
+    })
+}
+
+pub fn plan(context: &mut Context, plan: &Plan) -> Result<(), Stop> {
+    match context.console.format {
+        Format::Json => context.console.json(&as_json(context, plan, true)),
+        Format::Table => context.console.write(in_words(context, plan).as_bytes()),
+    }
+}
+
+fn step_json((step, verdict): &(Step, Verdict)) -> Value {
+    let mut json = json!(step);
+    json["outcome"] = verdict.word().into();
+    json["error"] =
+        json!(verdict.problem().map(|it| json!({"code": it.code, "message": it.cause, "next_step": it.next_step})));
+    if let Some(written) = verdict.written {
+        (json["written"], json["in_doubt"]) = (written.records.into(), written.in_doubt.into());
+        json["last_offset"] = written.last_offset.into();
+    }
+    if let Some(id) = verdict.schema_id {
+        json["schema_id"] = id.into();
+    }
+    json
+}
+
+fn step_cells((step, verdict): &(Step, Verdict)) -> Vec<String> {
+    let written = verdict.written.map(|written| match (written.in_doubt, written.last_offset) {
+        (0, Some(last)) => format!("{} written, the last at offset {last}", written.records),
+        (0, None) => format!("{} written", written.records),
+        (in_doubt, _) => format!("{} written, {in_doubt} in doubt", written.records),
+    });
+    let details =
+        [written, verdict.schema_id.map(|id| format!("id {id}")), verdict.problem().map(|it| it.cause.clone())];
+    vec![step.item.to_string(), verdict.word().into(), details.into_iter().flatten().collect::<Vec<_>>().join("; ")]
+}
+
+pub fn report(context: &mut Context, plan: &Plan, report: &Report) -> Result<(), Stop> {
+    let is_done = report.steps.iter().all(|(_, verdict)| verdict.outcome.is_ok());
+    if is_done && !report.shown && !context.interrupt.happened() {
+        let cause = format!("it was done, but klane did not see it on every broker within {}", text::span(SETTLING));
+        context.console.caution(&Problem::new("not_shown", cause, "The next command may show the old state."));
+    }
+    if context.console.format == Format::Json {
+        let mut json = as_json(context, plan, false);
+        (json["id"], json["complete"]) = (report.id.into(), is_done.into());
+        json["steps"] = report.steps.iter().map(step_json).collect();
+        return context.console.json(&json);
+    }
+    let Some(id) = report.id else { return Ok(()) };
+    if !is_done || report.steps.iter().any(|(_, verdict)| verdict.written.is_some() || verdict.schema_id.is_some()) {
+        context.console.line("")?;
+        context.console.table(&Table::new(&["WHAT", "OUTCOME", ""], report.steps.iter().map(step_cells)))?;
+    }
+    context.console.line(&format!("{} change {id} in the journal.", if is_done { "Done; it is" } else { "It is" }))
+}
+
+pub async fn journal(context: Context<'_>) -> Outcome {
+    let history = context.engine.changes().history().await?;
+    let undoable = |logged: &Logged| logged.final_because.is_none() && !matches!(logged.state(), "failed" | "undone");
+    let as_json = |logged: &Logged| {
+        let step = |(step, outcome): (&Step, &String)| {
+            let mut json = json!(step);
+            json["outcome"] = outcome.as_str().into();
+            json
+        };
+        json!({
+            "id": logged.id,
+            "time": logged.time,
+            "title": logged.title,
+            "state": logged.state(),
+            "undoable": undoable(logged),
+            "undoes": logged.undoes,
+            "steps": logged.steps.iter().zip(&logged.outcomes).map(step).collect::<Value>(),
+        })
+    };
+    let as_cells = |logged: &Logged| {
+        let (time, undo) = (time::format_rfc3339(logged.time), if undoable(logged) { "yes" } else { "no" });
+        vec![logged.id.to_string(), time, logged.state().into(), undo.into(), logged.title.clone()]
+    };
+    context.console.list(&history, as_json, &[">ID", "TIME", "STATE", "UNDO", "CHANGE"], as_cells)?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,158 @@
+//! InitProducerId and Produce.
+//!
+//! librdkafka's producer keeps its id and sequence numbers to itself. With them in the journal, a run that crashed can
+//! send its last batch again, and the broker drops it if it had arrived.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use kafka_protocol::ResponseError::{DuplicateSequenceNumber, MessageTooLarge, RecordListTooLarge};
+use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
+use kafka_protocol::messages::{InitProducerIdRequest, ProduceRequest, TopicName};
+
+use super::failure::may_pass;
+use super::{Attempt, Failure, Outgoing, Reply, Stamp, Target, Writer, batch, call, text};
+use crate::kafka::{Fault, Metadata};
+use crate::model::Problem;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Acks {
+    Leader = 1,
+    /// Every replica that is in sync.
+    All = -1,
+}
+
+pub struct Producer<'a> {
+    writer: &'a Writer,
+    acks: Acks,
+    /// `None` if the broker cannot tell a repeat, so that a batch in doubt is not sent again.
+    first_stamp: Option<Stamp>,
+    leaders: Mutex<HashMap<String, Arc<Metadata>>>,
+}
+
+/// One partition, written one batch at a time. Make one for each partition, and leave it after a failure.
+pub struct Log<'a> {
+    producer: &'a Producer<'a>,
+    topic: String,
+    partition: i32,
+    /// That of the next batch.
+    pub stamp: Option<Stamp>,
+}
+
+impl Writer {
+    pub async fn producer(&self, acks: Acks) -> Result<Producer<'_>, Problem> {
+        let first_stamp = if acks == Acks::All { self.identify().await? } else { None };
+        Ok(Producer { writer: self, acks, first_stamp, leaders: Mutex::default() })
+    }
+
+    async fn identify(&self) -> Result<Option<Stamp>, Fault> {
+        let request = call(0..=4, |_| InitProducerIdRequest::default().with_transactional_id(None));
+        let mut back_off = self.back_off();
+        loop {
+            let reply = self.admin.ask_any(&request).await?;
+            match Fault::check(reply.error_code) {
+                Ok(()) => {
+                    return Ok(Some(Stamp { producer: reply.producer_id.0, epoch: reply.producer_epoch, sequence: 0 }));
+                }
+                // Before Kafka 2.8 this took a right of its own.
+                Err(fault) if fault.is_denied() => return Ok(None),
+                Err(fault) if fault.is_passing() && back_off.again().await => {}
+                Err(fault) => return Err(fault),
+            }
+        }
+    }
+}
+
+impl Producer<'_> {
+    pub fn log(&self, topic: &str, partition: i32) -> Log<'_> {
+        Log { producer: self, topic: topic.to_owned(), partition, stamp: self.first_stamp }
+    }
+
+    fn leaders(&self) -> MutexGuard<'_, HashMap<String, Arc<Metadata>>> {
+        self.leaders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Log<'_> {
+    /// Finds the leader and logs in, so that the next `append` is one request.
+    pub async fn connect(&self) -> Result<(), Problem> {
+        let writer = self.producer.writer;
+        writer.keep(writer.connect(&self.leader().await?).await?);
+        Ok(())
+    }
+
+    async fn leader(&self) -> Result<Target, Fault> {
+        let writer = self.producer.writer;
+        let known = self.producer.leaders().get(&self.topic).cloned();
+        let metadata = match known {
+            Some(metadata) => metadata,
+            None => Arc::new(writer.admin.metadata(Some(&[self.topic.as_str().into()])).await?),
+        };
+        self.producer.leaders().insert(self.topic.clone(), metadata.clone());
+        writer.target(metadata.leader(&self.topic, self.partition)?)
+    }
+
+    /// Writes all the records or none, and gives the first one's offset: -1 if the broker no longer knows it.
+    pub async fn append(&mut self, records: &[Outgoing]) -> Result<i64, Failure> {
+        let (mut back_off, mut in_doubt, mut gzip) = (self.producer.writer.back_off(), false, false);
+        loop {
+            let (failure, may_pass) = match self.attempt(records, gzip).await {
+                Attempt::NotSent(fault) => (Failure::new(fault.clone().into(), in_doubt), may_pass(&fault)),
+                Attempt::Unanswered(fault) => (Failure::Unknown(fault.into()), true),
+                Attempt::Answered((Reply { error: Some(MessageTooLarge | RecordListTooLarge), .. }, _)) if !gzip => {
+                    // The limit is on compressed bytes, so a record that is being copied may have fitted only so.
+                    gzip = true;
+                    continue;
+                }
+                Attempt::Answered((reply, offset)) => {
+                    let error = reply.error;
+                    match reply.outcome("Write on the topic", in_doubt) {
+                        Err(failure) if error != Some(DuplicateSequenceNumber) => {
+                            (failure, error.is_some_and(|error| error.is_retriable()))
+                        }
+                        _ => {
+                            if let Some(stamp) = &mut self.stamp {
+                                stamp.sequence = stamp.sequence.wrapping_add(records.len() as i32) & i32::MAX;
+                            }
+                            return Ok(offset);
+                        }
+                    }
+                }
+            };
+            in_doubt = matches!(failure, Failure::Unknown(_));
+            self.producer.leaders().remove(&self.topic);
+            if !may_pass || in_doubt && self.stamp.is_none() || !back_off.again().await {
+                return Err(failure);
+            }
+        }
+    }
+
+    async fn attempt(&self, records: &[Outgoing], gzip: bool) -> Attempt<(Reply, i64)> {
+        let writer = self.producer.writer;
+        // From version 13 a topic is named by its id.
+        let request = call(3..=11, |_| {
+            let batch = batch::encode(records, self.stamp, gzip);
+            let partition = PartitionProduceData::default().with_index(self.partition).with_records(Some(batch));
+            let topic = TopicProduceData::default().with_name(TopicName(text(&self.topic)));
+            ProduceRequest::default()
+                .with_acks(self.producer.acks as i16)
+                .with_timeout_ms(writer.broker_timeout_ms())
+                .with_topic_data(vec![topic.with_partition_data(vec![partition])])
+        });
+        let attempt = match self.leader().await {
+            Ok(leader) => writer.exchange(&leader, &request).await,
+            Err(fault) => Attempt::NotSent(fault),
+        };
+        match attempt {
+            Attempt::NotSent(fault) => Attempt::NotSent(fault),
+            Attempt::Unanswered(fault) => Attempt::Unanswered(fault),
+            Attempt::Answered(mut reply) => {
+                let result = reply.responses.pop().and_then(|mut topic| topic.partition_responses.pop());
+                Attempt::Answered(result.map_or((Reply::missing(), -1), |mut result| {
+                    let about_a_record = result.record_errors.pop().and_then(|it| it.batch_index_error_message);
+                    (Reply::new(result.error_code, about_a_record.or(result.error_message)), result.base_offset)
+                }))
+            }
+        }
+    }
+}
