@@ -60,9 +60,9 @@ fn what_confluent_s_serializers_write_is_read_searched_listed_and_masked() {
 
     let masked = configured(&format!("registry = '{}'\nmask = [{{ fields = 'buyer.email' }}]", registry()));
     assert_eq!(["example", "buyer.email=\"***\""].map(|query| count(&masked, query)), [0, 3]);
-    // With no registry nothing decodes, so all of it is hidden.
+    // With no registry Avro and Protobuf do not decode, so they are hidden whole.
     let blind = configured("mask = [{ fields = 'buyer.email' }]");
-    assert_eq!(blind.ok(&["export", name, "--format", "raw"]).stdout, "***\n".repeat(6));
+    assert_eq!(blind.ok(&["export", name, "-p", "0,1", "--format", "raw"]).stdout, "***\n".repeat(5));
 }
 
 #[test]
