@@ -33,6 +33,6 @@ pub use output::uuid;
 pub use protobuf::{ProtoFile, as_source as protobuf_source, imports_of};
 pub use record_json::write_record_json;
 pub use schema::{Claim, Lack, Schema, SchemaKey, SchemaLabel, SchemaSource};
-pub use trials::{Suggestion, Trial};
+pub use trials::Suggestion;
 
 pub use crate::model::masked::{Format, SchemaTag};

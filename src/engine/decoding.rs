@@ -6,7 +6,7 @@ mod export;
 
 use std::sync::Arc;
 
-pub use export::{ExportEvent, ExportJob, ExportRequest, ExportSource, Exported};
+pub use export::{ExportEvent, ExportRequest, ExportSource, Exported};
 
 use super::Engine;
 use crate::codec::{ChosenSchema, Decoder, FormatChoice, Formats, Lack, SchemaPlace};
