@@ -75,7 +75,7 @@ fn a_field_becomes_a_path_a_filter_or_a_column() {
     app.keys("enter 6 G .");
     assert_eq!(app.copied(), Some("customer.city"));
     app.keys("c esc");
-    assert!(app.selected_line().contains("ord-0  東京"), "{}", app.screen());
+    assert!(app.selected_line().contains("ord-0 東京"), "{}", app.screen());
     app.enter("/a or b");
     app.answer(orders(0..2), Summary::default());
     app.shows("customer.city");

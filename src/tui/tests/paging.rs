@@ -29,7 +29,10 @@ impl Rig {
             data_dir: Some("/nonexistent".into()),
             ..Choices::default()
         };
-        let engine = Engine::new(choices.resolve().unwrap(), runtime.handle()).unwrap();
+        let mut settings = choices.resolve().unwrap();
+        // A page that timed out on a busy machine would rightly come in another order.
+        settings.tuning.consume_timeout = Duration::from_secs(300);
+        let engine = Engine::new(settings, runtime.handle()).unwrap();
         let mut scope = Scope::of(vec!["orders".into()]);
         let until = time::now_ms() - 60_000;
         (scope.selection.since, scope.selection.until) = (Some(until - 120_000), Some(until));

@@ -99,6 +99,7 @@ fn subjects_lead_to_versions_diffs_references_and_topics() {
     app.keys("esc shift-tab G enter");
     app.shows("subject address");
     app.reply::<Lines>(Err(fixtures::unreachable()));
+    app.keys("enter");
     app.shows("refused the connection");
     app.keys("esc k enter");
     assert_eq!(app.last_read().1.selection.topics, ["orders"]);
