@@ -99,6 +99,10 @@ impl Property {
         secret.fetch(&self.source)
     }
 
+    fn fetched(&self) -> Result<Self, Problem> {
+        Ok(Self { text: self.fetch()?, form: Form::Value, ..self.clone() })
+    }
+
     /// One from the same place, whose value is in this file.
     pub fn in_file(&self, path: &str) -> Self {
         Self { text: path.to_owned(), form: Form::File, ..self.clone() }
@@ -191,23 +195,24 @@ impl Properties {
         self.by_key.values().any(|property| property.form == Form::Command)
     }
 
-    /// Reads the secrets and unpacks `sasl.jaas.config`. It comes after all merging, so an overridden command never runs.
+    /// Unpacks `sasl.jaas.config` and reads the secrets. It comes after all merging, so an overridden command never runs.
     pub(super) fn settle(&mut self) -> Result<(), Problem> {
-        for (key, property) in &mut self.by_key {
-            if property.form == Form::Command && matches!(property.source, Source::PropertiesFile { .. }) {
-                let cause = "klane runs no command from a properties file, which may be somebody else's";
-                return Err(property.problem(cause, format!("Move {key}.command to the config file, or to -X.")));
-            }
-            if property.form != Form::Value && !SHORT_LIVED.contains(&key.as_str()) {
-                (property.text, property.form) = (property.fetch()?, Form::Value);
-            }
+        let is_foreign = |it: &Property| it.form == Form::Command && matches!(it.source, Source::PropertiesFile { .. });
+        if let Some((key, property)) = self.iter().find(|(_, property)| is_foreign(property)) {
+            let cause = "klane runs no command from a properties file, which may be somebody else's";
+            return Err(property.problem(cause, format!("Move {key}.command to the config file, or to -X.")));
         }
         providers::substitute(self)?;
-        let Some(entry) = self.take("sasl.jaas.config").filter(|entry| !entry.text.is_empty()) else { return Ok(()) };
-        for (key, text) in jaas::unpack(&entry)? {
-            if self.filled(&key).is_none_or(|other| other.rank < entry.rank) {
-                self.by_key.insert(key, Property { text, ..entry.clone() });
+        if let Some(entry) = self.take("sasl.jaas.config").filter(|entry| !entry.text.is_empty()) {
+            let entry = entry.fetched()?;
+            for (key, text) in jaas::unpack(&entry)? {
+                if self.filled(&key).is_none_or(|other| other.rank < entry.rank) {
+                    self.by_key.insert(key, Property { text, ..entry.clone() });
+                }
             }
+        }
+        for (_, property) in self.by_key.iter_mut().filter(|(key, _)| !SHORT_LIVED.contains(&key.as_str())) {
+            *property = property.fetched()?;
         }
         Ok(())
     }

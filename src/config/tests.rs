@@ -85,3 +85,76 @@ fn the_example_files_load() {
         Choices { config_file: Some(examples.join("config.toml")), cluster: Some("prod".into()), ..Choices::default() };
     assert_eq!(property(&choices, "sasl.mechanism").as_deref(), Some("SCRAM-SHA-512"));
 }
+
+#[test]
+fn a_jaas_entry_takes_part_in_the_order_of_precedence() {
+    let (files, mut choices) = Files::with_config(
+        "[clusters.a]\nbootstrap = 'a:1'\nproperties.sasl.username = 'config'\nproperties.sasl.password.command = 'exit 1'",
+    );
+    let jaas = r#"sasl.jaas.config=M REQUIRED /* a; note */ username=file password="\\101\\t\uD83D\uDE00";"#;
+    (choices.client_config, choices.properties) = (Some(files.write("p", jaas)), vec!["sasl.username=flag".into()]);
+    assert_eq!(property(&choices, "sasl.username").as_deref(), Some("flag"));
+    assert_eq!(property(&choices, "sasl.password").as_deref(), Some("A\t😀"));
+}
+
+#[test]
+fn a_config_provider_fills_in_only_the_references_that_are_declared() {
+    let (files, mut choices) = Files::with_config("clusters.a.bootstrap = 'a:1'");
+    let vault = files.write("vault", "Password=hunter2");
+    let java = format!(
+        "config.providers=file\nconfig.providers.file.class=org.apache.kafka.common.config.provider.FileConfigProvider\n\
+         sasl.jaas.config=M required username='${{env:USER}}' password='${{file:{}:Password}}';",
+        vault.display()
+    );
+    choices.client_config = Some(files.write("p", java));
+    assert_eq!(property(&choices, "sasl.password").as_deref(), Some("hunter2"));
+    assert_eq!(property(&choices, "sasl.username").as_deref(), Some("${env:USER}"));
+}
+
+#[test]
+fn listing_or_probing_clusters_runs_no_command_and_carries_no_flag_over() {
+    let (_files, mut choices) = Files::with_config(
+        "[clusters.a]\nbootstrap = 'a:1'\nproduction = true\nproperties.sasl.password.command = 'exit 1'\n\
+         [clusters.b]\nbootstrap = 'b:1'\ncolor = 'blue'",
+    );
+    assert!(choices.is_undecided() && !choices.is_blank());
+    let listed = choices.clusters().unwrap().into_iter().map(|it| (it.name, it.production, it.color));
+    assert_eq!(Vec::from_iter(listed), [("a".into(), true, None), ("b".into(), false, Some("blue".into()))]);
+    assert!(choices.of_cluster("a").quiet_connection().unwrap().is_none());
+    choices.properties = vec!["sasl.password=hunter2".into()];
+    assert_eq!(property(&choices.of_cluster("b"), "sasl.password"), None);
+}
+
+fn new_cluster(name: &str) -> NewCluster {
+    let (bootstrap, username, password) = ("k:1".into(), "me".into(), " hunter2\"\\\n".into());
+    NewCluster { name: name.into(), bootstrap, username, password, tls: true, ..NewCluster::default() }
+}
+
+#[test]
+fn saving_a_cluster_keeps_the_file_s_text_and_its_default_and_leaves_the_password_out() {
+    use std::os::unix::fs::PermissionsExt;
+    let old = "# mine\r\n[clusters.old]  # the first\r\nbootstrap = 'old:1'";
+    let ((_files, choices), new) = (Files::with_config(old), new_cluster("eu prod"));
+    let tried = choices.try_cluster(&new).unwrap().connection.properties;
+    assert_eq!(tried.get("sasl.password").unwrap().expose(), new.password);
+
+    let saved = choices.save_cluster(&new).unwrap();
+    let text = std::fs::read_to_string(&saved.path).unwrap();
+    assert!(text.contains(old) && !text.contains("hunter2"), "{text}");
+    assert_eq!(saved.path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(choices.resolve().unwrap().cluster_name, "old");
+    assert!(choices.of_cluster("eu prod").resolve().unwrap_err().cause.contains(&saved.password_variable.unwrap()));
+
+    assert!(choices.save_cluster(&new).unwrap_err().cause.contains("already has"));
+    assert_eq!(std::fs::read_to_string(&saved.path).unwrap(), text);
+}
+
+#[test]
+fn a_first_cluster_is_saved_with_its_password_when_asked() {
+    let (_files, choices) = Files::with_config("");
+    assert!(choices.is_blank());
+    let new = NewCluster { save_password: true, ..new_cluster("a") };
+    assert_eq!(choices.save_cluster(&new).unwrap().password_variable, None);
+    assert_eq!(property(&choices, "sasl.password"), Some(new.password));
+    assert_eq!(property(&choices, "security.protocol").as_deref(), Some("sasl_ssl"));
+}

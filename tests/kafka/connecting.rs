@@ -1,27 +1,32 @@
 //! Every way in, on both connections, and what each wrong one says.
 
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+use crate::support::eventually;
 use crate::support::klane::{Klane, Run};
 use crate::support::lab::{self, Topic, certificate, listener, value};
 
-const PLAIN: u16 = 0;
-const SASL: u16 = 1;
-const TLS: u16 = 2;
-const SASL_TLS: u16 = 3;
-const TUNNEL: u16 = 4;
-const TUNNEL_ADVERTISED: u16 = 6;
+pub const PLAIN: u16 = 0;
+pub const SASL: u16 = 1;
+pub const TLS: u16 = 2;
+pub const SASL_TLS: u16 = 3;
+pub const TUNNEL: u16 = 4;
+pub const TUNNEL_ADVERTISED: u16 = 6;
 
 /// A page needs both connections: the admin one to plan it, and librdkafka's to read it.
-fn read(topic: &str, port: u16, properties: &[&str]) -> Run {
+pub fn read(topic: &str, port: u16, properties: &[&str]) -> Run {
     let klane = Klane::at(&listener(1, port));
     klane.file("client.properties", properties.join("\n"));
     klane.run(&["read", topic, "-F", "client.properties"])
 }
 
-fn login(protocol: &str, mechanism: &str, password: &str) -> String {
+pub fn login(protocol: &str, mechanism: &str, password: &str) -> String {
     format!("security.protocol={protocol}\nsasl.mechanism={mechanism}\nsasl.username=admin\nsasl.password={password}")
 }
 
-fn trust() -> String {
+pub fn trust() -> String {
     format!("ssl.ca.location={}", certificate("ca.pem"))
 }
 
@@ -88,4 +93,32 @@ fn a_named_cluster_brings_its_own_login() {
     assert_eq!(klane.ok(&["brokers", "-c", "lab"]).rows()[0]["id"], 1);
     klane.run(&["brokers", "-X", "sasl.password=wrong"]).fails("login", &[]);
     assert_eq!(klane.ok(&["brokers", "-b", &lab::bootstrap()]).rows()[0]["id"], 1);
+}
+
+/// Relays from an address that the broker's certificate does not list, and counts the bytes that come back.
+fn tunnel_to(broker: String) -> (String, Arc<AtomicU64>) {
+    let (mouth, carried) = (TcpListener::bind("127.0.0.2:0").unwrap(), Arc::new(AtomicU64::new(0)));
+    let (address, count) = (mouth.local_addr().unwrap().to_string(), carried.clone());
+    std::thread::spawn(move || {
+        for mut client in mouth.incoming().map_while(Result::ok) {
+            let (mut server, count) = (TcpStream::connect(&broker).unwrap(), count.clone());
+            let (mut replies, mut back) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+            std::thread::spawn(move || count.fetch_add(std::io::copy(&mut replies, &mut back).unwrap_or(0), SeqCst));
+            std::thread::spawn(move || (std::io::copy(&mut client, &mut server), server.shutdown(Shutdown::Write)));
+        }
+    });
+    (address, carried)
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn tls_through_a_tunnel_checks_the_name_of_the_broker_behind_it() {
+    let (topic, broker) = (Topic::placed("tls-tunnel", &[&[1]]), listener(1, SASL_TLS));
+    topic.produce([value("v".repeat(200_000))]);
+    let (mouth, carried) = tunnel_to(broker.clone());
+    let klane = Klane::new(&["-b", &mouth, "-F", "client.properties"]);
+    klane.file("client.properties", login("sasl_ssl", "PLAIN", "admin-secret") + "\n" + &trust());
+    klane.run(&["read", &topic.name]).fails("tls", &["another name: localhost, 127.0.0.1", "--broker-map"]);
+    assert_eq!(klane.ok(&["read", &topic.name, "--broker-map", &format!("{broker}={mouth}")]).rows().len(), 1);
+    eventually("the record has come through the tunnel", || (carried.load(SeqCst) > 200_000).then_some(()));
 }

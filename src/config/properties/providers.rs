@@ -41,7 +41,7 @@ fn look_up(class: &Property, reference: &str, user: &Property) -> Result<String,
         }
         other => Err(class.problem(
             format!("klane cannot run the Java class {other}"),
-            "Give that secret with -X KEY.command=COMMAND, which wins over the file.",
+            "Replace that property with -X KEY=VALUE or -X KEY.command=COMMAND.",
         )),
     }
 }

@@ -46,3 +46,29 @@ async fn look(choices: Choices) -> Result<Health, Problem> {
         None => Health::Up { brokers: brokers.len(), took },
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_cluster_is_up_degraded_down_or_left_alone() {
+        let (demo, folder) = (crate::demo::start().await.unwrap(), tempfile::tempdir().unwrap());
+        let (address, path) = (demo.bootstrap(), folder.path().join("config.toml"));
+        let config = format!(
+            "clusters.up.bootstrap = '{address}'\nclusters.down.bootstrap = '127.0.0.1:1'\n\
+             clusters.asks = {{ bootstrap = '{address}', properties.sasl.password.command = 'exit 1' }}"
+        );
+        std::fs::write(&path, config).unwrap();
+        let choices = Choices { config_file: Some(path), data_dir: Some(folder.path().into()), ..Choices::default() };
+        assert!(matches!(probe(choices.of_cluster("up")).await, Health::Up { brokers: 1.., .. }));
+        assert!(matches!(probe(choices.of_cluster("down")).await, Health::Down(Problem { code: "unreachable", .. })));
+        assert_eq!(probe(choices.of_cluster("asks")).await, Health::Unchecked);
+
+        let connection = choices.of_cluster("up").quiet_connection().unwrap().unwrap();
+        let admin = Admin::new(Arc::new(ClientSettings::new(&connection).unwrap().0), Duration::from_secs(60));
+        let last = admin.metadata(Some(&[])).await.unwrap().topology.brokers.pop().unwrap();
+        let cut_off = Choices { broker_map: vec![format!("{}=127.0.0.1:1", last.address)], ..choices.of_cluster("up") };
+        assert!(matches!(probe(cut_off).await, Health::Degraded(_)));
+    }
+}
