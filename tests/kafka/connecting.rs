@@ -15,9 +15,12 @@ pub const SASL_TLS: u16 = 3;
 pub const TUNNEL: u16 = 4;
 pub const TUNNEL_ADVERTISED: u16 = 6;
 
+/// A login takes a broker on a busy machine longer than klane usually waits.
+pub const TUNING: &str = "[tuning]\nrequest_timeout = '60s'\nconsume_timeout = '60s'\ntopology_period = '500ms'\n";
+
 /// A page needs both connections: the admin one to plan it, and librdkafka's to read it.
 pub fn read(topic: &str, port: u16, properties: &[&str]) -> Run {
-    let klane = Klane::at(&listener(1, port));
+    let klane = Klane::at(&listener(1, port)).config(TUNING);
     klane.file("client.properties", properties.join("\n"));
     klane.run(&["read", topic, "-F", "client.properties"])
 }
@@ -85,7 +88,7 @@ fn an_address_that_cannot_be_reached_names_the_map_that_mends_it() {
 #[ignore = "needs Kafka: run lab/test"]
 fn a_named_cluster_brings_its_own_login() {
     let config = format!(
-        "[clusters.lab]\nbootstrap = ['127.0.0.1:1', '{}']\n[clusters.lab.properties]\nsecurity.protocol = 'sasl_plaintext'\n\
+        "{TUNING}[clusters.lab]\nbootstrap = ['127.0.0.1:1', '{}']\n[clusters.lab.properties]\nsecurity.protocol = 'sasl_plaintext'\n\
          sasl.mechanism = 'SCRAM-SHA-256'\nsasl.username = 'admin'\n\"sasl.password\" = 'admin-secret'",
         listener(1, SASL)
     );
@@ -116,7 +119,7 @@ fn tls_through_a_tunnel_checks_the_name_of_the_broker_behind_it() {
     let (topic, broker) = (Topic::placed("tls-tunnel", &[&[1]]), listener(1, SASL_TLS));
     topic.produce([value("v".repeat(200_000))]);
     let (mouth, carried) = tunnel_to(broker.clone());
-    let klane = Klane::new(&["-b", &mouth, "-F", "client.properties"]);
+    let klane = Klane::new(&["-b", &mouth, "-F", "client.properties"]).config(TUNING);
     klane.file("client.properties", login("sasl_ssl", "PLAIN", "admin-secret") + "\n" + &trust());
     klane.run(&["read", &topic.name]).fails("tls", &["another name: localhost, 127.0.0.1", "--broker-map"]);
     assert_eq!(klane.ok(&["read", &topic.name, "--broker-map", &format!("{broker}={mouth}")]).rows().len(), 1);

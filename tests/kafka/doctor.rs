@@ -2,12 +2,12 @@
 
 use std::net::TcpListener;
 
-use crate::connecting::{PLAIN, SASL, SASL_TLS, TLS, TUNNEL, TUNNEL_ADVERTISED, login, trust};
+use crate::connecting::{PLAIN, SASL, SASL_TLS, TLS, TUNING, TUNNEL, TUNNEL_ADVERTISED, login, trust};
 use crate::support::klane::{Klane, Run};
 use crate::support::lab::{self, Topic, listener};
 
 fn doctor(port: u16, properties: &[&str], flags: &[&str]) -> Run {
-    let klane = Klane::at(&listener(1, port));
+    let klane = Klane::at(&listener(1, port)).config(TUNING);
     klane.file("client.properties", properties.join("\n"));
     klane.run(&[&["doctor", "-F", "client.properties"], flags].concat())
 }

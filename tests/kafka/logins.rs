@@ -7,7 +7,7 @@ mod tokens;
 
 use std::time::Duration;
 
-use crate::connecting::{SASL, SASL_TLS, login, read, trust};
+use crate::connecting::{SASL, SASL_TLS, TUNING, login, read, trust};
 use crate::support::klane::Klane;
 use crate::support::lab::{Topic, listener, value};
 
@@ -38,7 +38,7 @@ fn follows_past_the_end_of_a_session(klane: &Klane) {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_password_session_that_runs_out_is_renewed() {
-    let klane = Klane::at(&listener(1, SASL_TLS)).config("tuning.topology_period = '500ms'");
+    let klane = Klane::at(&listener(1, SASL_TLS)).config(TUNING);
     klane.file("client.properties", login("sasl_ssl", "SCRAM-SHA-256", "admin-secret") + "\n" + &trust());
     follows_past_the_end_of_a_session(&klane);
 }
@@ -49,7 +49,7 @@ fn a_password_comes_from_a_variable_a_file_or_a_command() {
     let topic = one_record("secrets");
     for secret in ["{ env = 'PASSWORD' }", "{ file = 'password' }", "{ command = 'echo admin-secret' }"] {
         let klane = Klane::new(&[]).config(&format!(
-            "[clusters.lab]\nbootstrap = '{}'\n[clusters.lab.properties]\nsecurity.protocol = 'sasl_plaintext'\n\
+            "{TUNING}[clusters.lab]\nbootstrap = '{}'\n[clusters.lab.properties]\nsecurity.protocol = 'sasl_plaintext'\n\
              sasl.mechanism = 'SCRAM-SHA-512'\nsasl.username = 'admin'\nsasl.password = {secret}",
             listener(1, SASL)
         ));

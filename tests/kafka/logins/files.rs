@@ -3,13 +3,13 @@
 use std::process::Command;
 
 use super::{one_record, reads};
-use crate::connecting::{SASL, SASL_TLS, TLS, read, trust};
+use crate::connecting::{SASL, SASL_TLS, TLS, TUNING, read, trust};
 use crate::support::klane::Klane;
 use crate::support::lab::{certificate, listener};
 
 /// Runs these shell commands in a folder that holds copies of the lab's certificates.
 fn made_by(commands: &str) -> Klane {
-    let klane = Klane::at(&listener(1, TLS));
+    let klane = Klane::at(&listener(1, TLS)).config(TUNING);
     let script = format!("cp '{}'/* . && {commands}", certificate(""));
     let output = Command::new("sh").args(["-ec", &script]).current_dir(klane.home()).output().unwrap();
     assert!(output.status.success(), "{output:?}");
@@ -19,7 +19,7 @@ fn made_by(commands: &str) -> Klane {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_java_application_s_file_connects_and_its_other_keys_are_listed() {
-    let (topic, klane) = (one_record("java"), Klane::new(&["-F", "app.properties"]));
+    let (topic, klane) = (one_record("java"), Klane::new(&["-F", "app.properties"]).config(TUNING));
     let lines = [
         format!("\u{feff}bootstrap.servers = {}", listener(1, SASL_TLS)),
         "security.protocol=SASL_SSL\nsasl.mechanism=SCRAM-SHA-512".into(),

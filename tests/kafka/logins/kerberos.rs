@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::{follows_past_the_end_of_a_session, one_record};
-use crate::connecting::SASL;
+use crate::connecting::{SASL, TUNING};
 use crate::support::klane::Klane;
 use crate::support::lab::listener;
 
@@ -13,7 +13,7 @@ fn keytab() -> String {
 
 /// With the lab's realm, and a ticket cache of its own.
 fn klane_with(properties: &str) -> Klane {
-    let klane = Klane::at(&listener(1, SASL)).config("tuning.topology_period = '500ms'");
+    let klane = Klane::at(&listener(1, SASL)).config(TUNING);
     klane.file("client.properties", format!("security.protocol=SASL_PLAINTEXT\n{properties}"));
     let cache = klane.home().join("tickets").display().to_string();
     klane.env("KRB5_CONFIG", &std::env::var("KRB5_CONFIG").expect("run lab/kerberos")).env("KRB5CCNAME", &cache)

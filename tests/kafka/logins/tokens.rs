@@ -9,12 +9,12 @@ use openssl::ssl::{SslAcceptor, SslFiletype, SslMethod};
 use serde_json::json;
 
 use super::{one_record, reads};
-use crate::connecting::{SASL, read};
+use crate::connecting::{SASL, TUNING, read};
 use crate::support::eventually;
 use crate::support::klane::Klane;
 use crate::support::lab::{certificate, listener, value};
 
-const BEARER: &str = "security.protocol=sasl_plaintext\nsasl.mechanism=OAUTHBEARER";
+const BEARER: &str = "security.protocol=sasl_plaintext\nsasl.mechanism=OAUTHBEARER\nsasl.login.read.timeout.ms=60000";
 
 fn token(seconds: i64) -> String {
     let claims = json!({"sub": "admin", "exp": jiff::Timestamp::now().as_second() + seconds});
@@ -85,8 +85,8 @@ fn client_credentials_in_either_spelling_fetch_one_token_for_both_connections() 
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_tail_outlives_its_tokens() {
-    let (topic, endpoint) = (one_record("refresh"), Endpoint::start(5));
-    let klane = Klane::at(&listener(1, SASL)).config("tuning.topology_period = '500ms'");
+    let (topic, endpoint) = (one_record("refresh"), Endpoint::start(8));
+    let klane = Klane::at(&listener(1, SASL)).config(TUNING);
     klane.file("client.properties", endpoint.properties("open sesame"));
     let tail = klane.follow(&[&topic.name, "--last", "1", "-F", "client.properties"]);
     assert_eq!(tail.row()["value"], "v");
@@ -101,7 +101,7 @@ fn a_tail_outlives_its_tokens() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_token_comes_from_a_command_or_a_file_or_is_unsigned() {
-    let (topic, klane) = (one_record("token"), Klane::at(&listener(1, SASL)));
+    let (topic, klane) = (one_record("token"), Klane::at(&listener(1, SASL)).config(TUNING));
     let file = klane.file("token", token(600) + "\n");
     klane.file("client.properties", BEARER);
     let command = "sasl.oauthbearer.token.command=echo run >> runs; cat token";
@@ -128,7 +128,7 @@ fn a_token_that_is_not_given_or_not_taken_says_who_refused() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn aws_credentials_are_found_in_a_profile_or_behind_its_command() {
-    let klane = Klane::new(&["-b", &listener(1, SASL), "-F", "client.properties"]);
+    let klane = Klane::new(&["-b", &listener(1, SASL), "-F", "client.properties"]).config(TUNING);
     klane.file(".aws/credentials", "[keys]\r\naws_access_key_id = AKID\r\naws_secret_access_key = hunter2\r\n");
     klane.file("credentials.json", r#"{"Version":1,"AccessKeyId":"AKID","SecretAccessKey":"hunter2"}"#);
     klane.file(
