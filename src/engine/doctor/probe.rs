@@ -28,16 +28,16 @@ pub enum Health {
 
 /// One login, one request that names no topic, and a bare TCP connection to each broker.
 pub async fn probe(choices: Choices) -> Health {
-    look(choices).await.unwrap_or_else(Health::Down)
+    look(choices, PATIENCE).await.unwrap_or_else(Health::Down)
 }
 
-async fn look(choices: Choices) -> Result<Health, Problem> {
+async fn look(choices: Choices, patience: Duration) -> Result<Health, Problem> {
     let prepare = move || choices.quiet_connection()?.as_ref().map(ClientSettings::new).transpose();
     let prepared = super::blocking(prepare).await?;
     let Some((client, _)) = prepared.filter(|(client, _)| !client.hides_a_command()) else {
         return Ok(Health::Unchecked);
     };
-    let (admin, began) = (Admin::new(Arc::new(client), PATIENCE), Instant::now());
+    let (admin, began) = (Admin::new(Arc::new(client), patience), Instant::now());
     let brokers = admin.metadata(Some(&[])).await?.topology.brokers;
     let took = began.elapsed();
     let reached = join_all(brokers.iter().map(|broker| admin.check_tcp(&broker.address, Some(broker.id)))).await;
@@ -51,6 +51,8 @@ async fn look(choices: Choices) -> Result<Health, Problem> {
 mod tests {
     use super::*;
 
+    const LONG: Duration = Duration::from_secs(60);
+
     #[tokio::test]
     async fn a_cluster_is_up_degraded_down_or_left_alone() {
         let (demo, folder) = (crate::demo::start().await.unwrap(), tempfile::tempdir().unwrap());
@@ -61,14 +63,14 @@ mod tests {
         );
         std::fs::write(&path, config).unwrap();
         let choices = Choices { config_file: Some(path), data_dir: Some(folder.path().into()), ..Choices::default() };
-        assert!(matches!(probe(choices.of_cluster("up")).await, Health::Up { brokers: 1.., .. }));
+        assert!(matches!(look(choices.of_cluster("up"), LONG).await, Ok(Health::Up { brokers: 1.., .. })));
         assert!(matches!(probe(choices.of_cluster("down")).await, Health::Down(Problem { code: "unreachable", .. })));
         assert_eq!(probe(choices.of_cluster("asks")).await, Health::Unchecked);
 
         let connection = choices.of_cluster("up").quiet_connection().unwrap().unwrap();
-        let admin = Admin::new(Arc::new(ClientSettings::new(&connection).unwrap().0), Duration::from_secs(60));
+        let admin = Admin::new(Arc::new(ClientSettings::new(&connection).unwrap().0), LONG);
         let last = admin.metadata(Some(&[])).await.unwrap().topology.brokers.pop().unwrap();
         let cut_off = Choices { broker_map: vec![format!("{}=127.0.0.1:1", last.address)], ..choices.of_cluster("up") };
-        assert!(matches!(probe(cut_off).await, Health::Degraded(_)));
+        assert!(matches!(look(cut_off, LONG).await, Ok(Health::Degraded(_))));
     }
 }

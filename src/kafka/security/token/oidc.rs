@@ -16,6 +16,7 @@ pub const ENDPOINT: &str = "sasl.oauthbearer.token.endpoint.url";
 const CLIENT: [&str; 2] = ["sasl.oauthbearer.client.id", "sasl.oauthbearer.client.secret"];
 const FIELDS: [(&str, &str); 2] = [("scope", "sasl.oauthbearer.scope"), ("audience", "sasl.oauthbearer.audience")];
 const ENCODE_LOGIN: &str = "sasl.oauthbearer.header.urlencode";
+const TIMEOUT: &str = "sasl.login.read.timeout.ms";
 
 /// Less than a request's own time, so that the message blames the right server.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -23,7 +24,7 @@ const MOST_REPLY_BYTES: u64 = 1_000_000;
 const MOST_COMPLAINT_CELLS: usize = 300;
 
 pub fn reads(key: &str) -> bool {
-    [ENDPOINT, ENCODE_LOGIN, "sasl.oauthbearer.method", "sasl.oauthbearer.grant.type"].contains(&key)
+    [ENDPOINT, ENCODE_LOGIN, TIMEOUT, "sasl.oauthbearer.method", "sasl.oauthbearer.grant.type"].contains(&key)
         || CLIENT.contains(&key)
         || FIELDS.iter().any(|(_, known)| *known == key)
         || key.strip_prefix("https.").is_some_and(|rest| keys::reads(&format!("ssl.{rest}")))
@@ -56,6 +57,10 @@ impl Oidc {
         let fields = FIELDS.iter().filter_map(|&(name, key)| Some((name, text(properties, key)?.to_owned())));
         let form = [("grant_type", "client_credentials".to_owned())].into_iter().chain(fields).collect();
 
+        let patience = properties.filled(TIMEOUT).map_or(Ok(PATIENCE), |written| {
+            let millis = written.expose().trim().parse::<u32>().map(|millis| Duration::from_millis(millis.into()));
+            millis.map_err(|_| written.problem(format!("{TIMEOUT} is not a number"), "Give it in milliseconds."))
+        })?;
         let mut tls = Properties::default();
         for (key, property) in properties.iter() {
             if let Some(rest) = key.strip_prefix("https.") {
@@ -66,7 +71,7 @@ impl Oidc {
             .http_status_as_error(false)
             // A redirect could carry the secret to another host.
             .max_redirects(0)
-            .timeout_global(Some(PATIENCE))
+            .timeout_global(Some(patience))
             .user_agent(concat!("klane/", env!("CARGO_PKG_VERSION")))
             .accept("application/json")
             .max_idle_connections(0)
@@ -87,6 +92,10 @@ impl Oidc {
     pub fn request(&self) -> Result<String, Problem> {
         let problem = |what: String, next_step| Problem::new("login", format!("{} {what}", self.name()), next_step);
         let broken = |error: ureq::Error| match error.to_string() {
+            _ if matches!(error, ureq::Error::Timeout(_)) => problem(
+                "did not answer in time".into(),
+                "Check that it is up, or raise sasl.login.read.timeout.ms and tuning.request_timeout.",
+            ),
             cause if cause.contains("certificate verify failed") => problem(
                 "has a certificate that is not trusted".into(),
                 "Set https.ca.location to the CA that signed it.",
