@@ -40,7 +40,6 @@ pub struct Settings {
     pub index: index::IndexConfig,
     pub metrics: metrics::MetricsUrls,
     pub tuning: Tuning,
-    pub ui: Ui,
     pub paths: Paths,
 }
 

@@ -130,7 +130,6 @@ impl Choices {
             metrics: MetricsUrls::resolve(self.metrics_url.as_deref(), &cluster.metrics_url)?,
             index: file.index,
             tuning: file.tuning,
-            ui: file.ui,
             paths,
         })
     }
