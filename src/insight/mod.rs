@@ -5,10 +5,10 @@ mod groups;
 mod replication;
 mod topics;
 
-pub use brokers::{BrokerDetail, BrokerRow, broker_detail, broker_rows};
-pub use groups::{GroupDetail, GroupRow, Headway, LagRow, group_detail, group_rows};
+pub use brokers::{BrokerRow, broker_detail, broker_rows};
+pub use groups::{GroupRow, Headway, LagRow, group_detail, group_rows};
 pub use replication::{Replication, UnhealthyRow, unhealthy_rows};
-pub use topics::{PartitionRow, TopicDetail, TopicRow, topic_detail, topic_rows};
+pub use topics::{PartitionRow, TopicRow, topic_detail, topic_rows};
 
 /// A sum over parts, some of which may be unmeasured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
