@@ -14,8 +14,10 @@ from pathlib import Path
 
 import encoded
 import headless
+import indexed
 import interactive
 import report
+import scale
 from rig import ROOT, Failed, Rig, output_of
 
 ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
@@ -27,6 +29,10 @@ ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "tui": interactive.first_page,
     "follow": interactive.follow,
     "far": headless.far_hit,
+    "index": indexed.million,
+    "index10": indexed.ten_million,
+    "scale": scale.real,
+    "simulated": scale.simulated,
 }
 
 

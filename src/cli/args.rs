@@ -156,6 +156,12 @@ pub enum Headless {
     /// Show a produce request's way, stage by stage: settings, measurements and the slowest stage
     Path(super::path::Arguments),
     #[command(flatten)]
+    OnCall(super::oncall::Command),
+    #[command(flatten)]
+    Trace(super::trace::Command),
+    #[command(flatten)]
+    Recall(super::recall::Command),
+    #[command(flatten)]
     Changes(super::changes::Command),
     #[command(flatten)]
     Index(index::Command),

@@ -16,11 +16,14 @@ mod index;
 mod interactive;
 mod interrupt;
 mod log;
+mod oncall;
 mod path;
 mod printer;
+mod recall;
 mod records;
 mod table;
 mod tail;
+mod trace;
 
 use std::io;
 
@@ -156,6 +159,9 @@ async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {
         Headless::Export(arguments) => export::export(context, arguments).await,
         Headless::Tail(arguments) => tail::tail(context, arguments).await,
         Headless::Path(arguments) => path::run(context, arguments).await,
+        Headless::OnCall(command) => oncall::run(context, command).await,
+        Headless::Trace(command) => trace::run(context, command).await,
+        Headless::Recall(command) => recall::run(context, command).await,
         Headless::Changes(command) => changes::run(context, command).await,
         Headless::Index(command) => index::run(context, command).await,
         Headless::Decoding(command) => decoding::run(context, command).await,

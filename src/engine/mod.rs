@@ -1,5 +1,8 @@
 //! One handle per cluster: snapshots and requests. Every front end is a thin layer over it.
 
+pub mod recall;
+pub mod trace;
+pub mod oncall;
 pub mod changes;
 pub mod decoding;
 pub mod doctor;

@@ -1,5 +1,8 @@
 //! The real binary's commands, against the demo cluster or no cluster at all.
 
+mod recall;
+mod trace;
+mod oncall;
 mod bad_input;
 mod cluster;
 mod commands;

@@ -1,5 +1,8 @@
 //! The real binary against real Apache Kafka. `lab/test` starts it and runs these.
 
+mod recall;
+mod trace;
+mod oncall;
 mod cluster;
 mod connecting;
 mod decoding;

@@ -61,17 +61,25 @@ pub enum Section {
     Inspecting,
     Schemas,
     Index,
+    OnCall,
+    Tracing,
+    Recall,
+    Changes,
     Application,
     Editing,
 }
 
 impl Section {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 15] = [
         Self::Searching,
         Self::Reading,
         Self::Inspecting,
         Self::Schemas,
         Self::Index,
+        Self::OnCall,
+        Self::Tracing,
+        Self::Recall,
+        Self::Changes,
         Self::Lists,
         Self::Views,
         Self::Cluster,
@@ -91,6 +99,10 @@ impl Section {
             Self::Inspecting => "In a record",
             Self::Schemas => "Formats and schemas",
             Self::Index => "The index",
+            Self::OnCall => "What is wrong",
+            Self::Tracing => "Tracing and counting",
+            Self::Recall => "History and hand-over",
+            Self::Changes => "Changing the cluster",
             Self::Application => "klane",
             Self::Editing => "At a prompt",
         }
@@ -116,6 +128,8 @@ pub enum Argument {
     Fields,
     Format,
     Subject,
+    Id,
+    QueryName,
 }
 
 impl Argument {
@@ -135,6 +149,8 @@ impl Argument {
             Self::File => "FILE",
             Self::Fields => "[FIELDS]",
             Self::Format => "PART FORMAT",
+            Self::Id => "ID [TOPICS]",
+            Self::QueryName => "NAME",
             Self::Subject => "SUBJECT",
         }
     }
@@ -230,6 +246,30 @@ commands! {
         Words "words" in &[Indexes], "In a plan, split the field into words, or keep it whole";
         Drop "drop" in &[Indexes], "Delete the index; press twice";
         CollectGarbage "gc" in &[Indexes], "Apply the policies and the disk budget now";
+    }
+    OnCall {
+        ShowFindings "findings" in ANYWHERE, "Show what is wrong with the cluster, and the evidence";
+        Blockage "blockage" in &[Groups, Details], "Show the record that the group is stuck at, and what is odd about it";
+    }
+    Tracing {
+        Trace "trace" (Id) in ANYWHERE, "Follow an id through the topics, on a timeline";
+        TraceValue "trace-value" in &[Records, Tail, Inspector, Details], "Trace the value under the cursor; in a list, the key";
+        KeyHistory "key-history" in ON_A_RECORD, "Show each version of the record's key, and what changed";
+        Latest "latest" (AnyTopic) in ANYWHERE, "Show the latest value of each key";
+        Histogram "histogram" in &[Records], "Show or hide the records over time";
+        EarlierSpan "earlier-span" in &[Records], "Narrow the time to a bar of the histogram, or move to the one before";
+        LaterSpan "later-span" in &[Records], "Narrow the time to a bar of the histogram, or move to the one after";
+        Values "values" (Fields) in &[Records, Inspector], "Count the records by these fields; with none, by the one under the cursor";
+        Causes "causes" (AnyTopic) in ANYWHERE, "Group dead letters by their root cause";
+        Original "original" in ON_A_RECORD, "Go from a dead letter to the record that it was";
+    }
+    Recall {
+        Changed "changed" (Time) in ANYWHERE, "Show what changed in the cluster since a time";
+        Chart "chart" in &[Topics, Groups, Records, Tail, Details], "Chart the topic's rate, or the group's lag";
+        HandOver "hand-over" in ANYWHERE, "Copy a command that opens this view again";
+        SaveQuery "save-query" (QueryName) in ON_A_RECORD, "Save the search under a name";
+        ShowQueries "queries" in ANYWHERE, "Show the saved searches";
+        Resume "resume" in ANYWHERE, "Return to where you were when the connection dropped";
     }
     Lists {
         Sort "sort" in SORTABLE, "Sort by the next column";

@@ -1,14 +1,18 @@
 //! The views that stand alone, each with its state and its drawing, and the commands that open them.
 
+pub mod changes;
 mod cluster;
 mod diff;
 mod export;
 mod formats;
 mod index;
 mod lines;
+pub mod oncall;
 mod path;
+pub mod recall;
 pub mod subject;
 mod subjects;
+pub mod trace;
 
 use super::keys::{Argument, Command, Section};
 use super::state::State;
@@ -18,6 +22,10 @@ use crate::model::Problem;
 pub fn run(state: &mut State, command: Command, argument: &str) -> Option<Result<(), Problem>> {
     match command.spec().section {
         Section::Cluster => Some(cluster::run(state, command, argument)),
+        Section::OnCall => Some(oncall::run(state, command)),
+        Section::Tracing => Some(trace::run(state, command, argument)),
+        Section::Recall => Some(recall::run(state, command, argument)),
+        Section::Changes => Some(changes::run(state, command, argument)),
         Section::Index if command != Command::Offline => Some(index::run(state, command)),
         _ => Some(match command {
             Command::Path => path::open(state, argument),

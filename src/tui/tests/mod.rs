@@ -1,5 +1,9 @@
 //! The state and the panes together, driven by keys, with no terminal.
 
+mod changes;
+mod recall;
+mod trace;
+mod oncall;
 mod behaviour;
 mod cluster;
 mod fixtures;

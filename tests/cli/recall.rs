@@ -1,0 +1,1 @@
+//! History, saved searches and hand-over.

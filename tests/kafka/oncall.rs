@@ -1,0 +1,1 @@
+//! What is wrong: findings, lag and blockages.

@@ -1,0 +1,1 @@
+//! Traces, key histories, counts and dead letters.
