@@ -7,7 +7,6 @@ use clap::{Args, Subcommand};
 
 use super::{Context, Outcome};
 use crate::codec::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
-use crate::demo::Demo;
 use crate::model::Problem;
 use crate::registry::local;
 
@@ -75,8 +74,4 @@ fn header_format(text: &str) -> Result<(String, FormatChoice), Problem> {
     let unpaired = || Problem::new("usage", "it has no `=`", "Write it like sequence=int64.");
     let (name, format) = text.rsplit_once('=').ok_or_else(unpaired)?;
     Ok((name.to_owned(), FormatChoice::parse_for_header(format)?))
-}
-
-pub fn demo_registry(demo: &Demo) -> Option<String> {
-    Some(demo.registry_url())
 }

@@ -20,9 +20,7 @@ pub fn demo(runtime: &Runtime, choices: Choices, topic: Option<String>, serve: b
     }
     let cluster = runtime.block_on(demo::start())?;
     console.line(&cluster.bootstrap())?;
-    if let Some(url) = super::decoding::demo_registry(&cluster) {
-        console.line(&url)?;
-    }
+    console.line(&cluster.registry_url())?;
     console.finish()?;
     runtime.block_on(std::future::pending())
 }

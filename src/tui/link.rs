@@ -72,6 +72,8 @@ impl Link {
     /// Stops everything. Closing a reader can hang while a name is being resolved, so that has a thread to itself.
     pub async fn close(mut self) {
         self.errands.shutdown().await;
+        // A sync outlives the errand that began it.
+        self.engine.indexes().topics.keys().for_each(|topic| self.engine.cancel_sync(topic));
         tokio::task::spawn_blocking(move || drop(self));
     }
 }

@@ -109,7 +109,10 @@ fn the_doctor_explains_a_dead_cluster_and_another_is_one_key_away() {
     pty.wait_for("shipments");
     pty.press(":ctx broken\r");
     pty.wait_for("missing.properties");
-    assert!(pty.screen().contents().contains("shipments"), "a switch that fails leaves the open cluster as it was");
+    // A switch that fails leaves the open cluster as it was.
+    pty.press(":read orders\r");
+    pty.wait_for("live › orders");
+    pty.wait_for("the newest");
 }
 
 /// The ports at the far end of a process's TCP connections.

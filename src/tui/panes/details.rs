@@ -109,12 +109,17 @@ fn partition_cells(state: &State, canvas: &Canvas, row: &PartitionRow) -> Vec<Te
             .concat()
         },
     );
-    let remark = if *replication == Replication::UnderMinimum { " under min" } else { "" };
+    let in_sync = match replication {
+        // The broker goes on listing the last leader, which serves nothing.
+        Replication::Offline => "none".into(),
+        Replication::UnderMinimum => figures::ids(&partition.in_sync) + " under min",
+        _ => figures::ids(&partition.in_sync),
+    };
     vec![
         canvas.plain(partition.id.to_string()),
         leader,
         canvas.plain(figures::ids(&partition.replicas)),
-        figures::replication(canvas, *replication, figures::ids(&partition.in_sync) + remark),
+        figures::replication(canvas, *replication, in_sync),
         offset(canvas, marks.start),
         offset(canvas, marks.end),
         figures::records(canvas, Total { value: marks.records(), partial: false }, grouped),

@@ -111,6 +111,12 @@ fn look(site: &Site, effects: &mut Effects) -> Answers<Finding> {
     })
 }
 
+impl Clusters {
+    fn has_clusters(&self) -> bool {
+        self.list.unfiltered().iter().any(|row| matches!(row, Row::Cluster(..)))
+    }
+}
+
 impl Sheet for Clusters {
     fn crumb(&self) -> String {
         "clusters".into()
@@ -122,12 +128,11 @@ impl Sheet for Clusters {
             Some(Row::New) => "add a connection",
             _ => "open",
         };
-        vec![
-            (Command::Open, open),
-            (Command::Find, "filter"),
-            (Command::Redraw, "check again"),
-            (Command::Quit, "quit"),
-        ]
+        let mut hints = vec![(Command::Open, open), (Command::Quit, "quit")];
+        if self.has_clusters() {
+            hints.extend([(Command::Find, "filter"), (Command::Redraw, "check again")]);
+        }
+        hints
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -175,7 +180,7 @@ impl Sheet for Clusters {
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
         let greeting = match (self.is_welcome, state.setup.site.listed.is_empty()) {
             (false, _) => "",
-            (true, true) => "Welcome. klane knows no cluster yet: look around the demo, or connect to one of yours.",
+            (true, true) => "Welcome to klane. Look around the demo, or connect to a cluster of yours.",
             (true, false) => "Choose a cluster. To skip this list, give -c NAME or set default_cluster.",
         };
         let area = lists::beneath_lines(
@@ -189,8 +194,8 @@ impl Sheet for Clusters {
         };
         let area = lists::above(canvas, area, trouble);
         let panel = Panel { title: canvas.title("Clusters"), focused: true, ..Panel::default() };
-        let columns =
-            vec![Column::text("NAME", 24, 80), Column::whole("HEALTH"), Column::text("BROKERS", 20, 120).spare(1)];
+        let [name, health, brokers] = if self.has_clusters() { ["NAME", "HEALTH", "BROKERS"] } else { [""; 3] };
+        let columns = vec![Column::text(name, 24, 80), Column::whole(health), Column::text(brokers, 20, 120).spare(1)];
         ListPane { list: &self.list, panel, columns, when_empty: Vec::new() }
             .draw(canvas, area, |canvas, row| cells(state, canvas, row));
         None
@@ -239,7 +244,9 @@ fn probed(canvas: &Canvas, health: Option<&Health>) -> Text {
 }
 
 impl Item for Row {
-    const SORTS: &[Sort<Self>] = &[Sort { column: "", descending: false, compare: |_, _| std::cmp::Ordering::Equal }];
+    /// They stay as listed.
+    const SORTS: &[Sort<Self>] =
+        &[Sort { column: "ORDER", descending: false, compare: |_, _| std::cmp::Ordering::Equal }];
 
     fn name(&self) -> Cow<'_, str> {
         Cow::Borrowed(match self {

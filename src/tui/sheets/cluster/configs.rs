@@ -82,7 +82,7 @@ fn cells(canvas: &Canvas, config: &Config) -> Vec<Text> {
     let value = match &config.value {
         ConfigValue::Text(value) if value.is_empty() => canvas.muted("(empty)"),
         ConfigValue::Text(value) => {
-            let reading = figures::in_units(&config.name, value).map(|reading| format!(" {reading}"));
+            let reading = figures::in_units(&config.name, value).map(|reading| format!(" ({reading})"));
             [canvas.plain(value), canvas.muted(reading.unwrap_or_default())].concat()
         }
         ConfigValue::Unset => canvas.muted("(not set)"),

@@ -58,8 +58,8 @@ impl Connect {
                 .help("For certificates, OAuth, MSK or Kerberos, give a properties file below."),
             Field::text(Id::User, "User", ""),
             Field::secret(Id::Password, "Password"),
-            Field::choice(Id::Keep, "Keep it", vec!["until I quit", IN_THE_FILE]).help(
-                "If it is not kept, later runs read it from an environment variable. Only you can read the file.",
+            Field::choice(Id::Keep, "Keep it", vec!["in memory", IN_THE_FILE]).help(
+                "If the file lacks it, later runs read it from an environment variable. Only you can read the file.",
             ),
             Field::text(Id::ClientConfig, "Properties", "no file")
                 .help("The path of a Java or kcat properties file. It can stand for all the fields above."),
