@@ -83,6 +83,8 @@ fn demo_settings(demo: &Demo, own: &Choices) -> Result<Settings, Problem> {
     let choices = Choices {
         bootstrap: Some(demo.bootstrap()),
         registry: Some(demo.registry_url()),
+        metrics_url: Some(demo.metrics_url()),
+        writable: own.writable,
         config_file: own.config_file.clone(),
         data_dir: own.data_dir.clone(),
         ..Choices::default()

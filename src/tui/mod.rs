@@ -65,6 +65,7 @@ impl Front {
             site: Site {
                 is_vacant: link.is_none(),
                 production: settings.is_some_and(|settings| settings.production),
+                writable: settings.is_some_and(|settings| settings.writable),
                 color: settings.and_then(|settings| settings.color.clone()),
                 listed: link.map_or(site.listed, |link| link.listed.clone()),
                 ..site

@@ -45,7 +45,10 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     let partitions = state.home.worst.filter(|_| !is_cut_off).map(|(worst, count)| {
         figures::replication(canvas, worst, format!("{} {}", text::count(count as u64), worst.name()))
     });
-    let mode = canvas.muted(if state.views.is_empty() { "read-only" } else { "" });
+    let mode = match site.writable {
+        true => canvas.warning("writable"),
+        false => canvas.muted(if state.views.is_empty() { "read-only" } else { "" }),
+    };
     let clock = canvas.muted(state.clock.format(state.clock.now.epoch_millis, "%H:%M:%S %Z"));
 
     // What matters least comes last, and gives way first.

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 
 use super::figures;
 use super::lists::ListPane;
+use crate::engine::index::IndexStatus;
 use crate::insight::TopicRow;
 use crate::projection::{LaneId, Trend};
 use crate::text;
@@ -23,7 +24,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
         None => figures::awaited(state, canvas, "the topics"),
     };
     let longest_name = home.topics.unfiltered().iter().map(|topic| topic.name.len()).max().unwrap_or(0);
-    let trend_width = usize::from(area.width).saturating_sub(longest_name + 45).clamp(6, Trend::CAPACITY);
+    let trend_width = usize::from(area.width).saturating_sub(longest_name + 50).clamp(6, Trend::CAPACITY);
     let has_sizes = state.snapshot.log_dirs.is_some();
     let columns = vec![
         Column::text("NAME", 18, 249),
@@ -32,6 +33,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
         Column::figure(if has_sizes { "SIZE" } else { "" }, 0).spare(4),
         Column::figure("REC/S", 5).spare(1),
         Column::whole("TREND").spare(3),
+        Column::figure(if state.indexes.topics.is_empty() { "" } else { "IDX" }, 0).spare(2),
     ];
     let panel = Panel { title, focused, status, note, ..Panel::default() };
     ListPane { list: &home.topics, panel, columns, when_empty }.draw_with_cursor(
@@ -46,9 +48,23 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
                 figures::total(canvas, topic.size, text::size),
                 figures::rate(canvas, topic.rate, topic.records.partial),
                 sparkline(canvas, topic.trend.samples(), trend_width),
+                state.indexes.topics.get(&topic.name).map(|index| indexed(canvas, index)).unwrap_or_default(),
             ]
         },
     );
+}
+
+/// Rounded down, so that 100% leaves nothing to scan.
+fn indexed(canvas: &Canvas, index: &IndexStatus) -> Text {
+    let share = index.coverage.map(|share| format!("{}%", (share * 100.0).floor())).unwrap_or_default();
+    match index {
+        IndexStatus { sync: Some(_), .. } => {
+            vec![span(format!("{}{share}", canvas.glyphs.ascending), canvas.theme.accent)]
+        }
+        IndexStatus { usable: false, .. } => canvas.error("off"),
+        IndexStatus { problem: Some(_), .. } => canvas.warning(share),
+        _ => canvas.plain(share),
+    }
 }
 
 /// Its marks come first, where a long name cannot push them out.

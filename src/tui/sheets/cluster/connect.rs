@@ -143,12 +143,9 @@ fn test(choices: Choices, cluster: NewCluster, desk: &mut Desk) -> Progress {
 }
 
 fn save(choices: Choices, cluster: NewCluster, desk: &mut Desk) -> Progress {
-    Progress::Saving(desk.effects.ask_alone(|replies| async move {
-        let both = move || Ok((choices.try_cluster(&cluster)?, choices.save_cluster(&cluster)?));
-        if let Ok(outcome) = spawn_blocking(both).await {
-            replies.send(outcome).await;
-        }
-    }))
+    Progress::Saving(
+        desk.effects.compute(move || Ok((choices.try_cluster(&cluster)?, choices.save_cluster(&cluster)?))),
+    )
 }
 
 impl Sheet for Connect {

@@ -14,6 +14,7 @@ use crate::tui::content::{counted, grouped};
 use crate::tui::form::Line;
 use crate::tui::keys::{Command, Context, Invocation};
 use crate::tui::panes::figures;
+use crate::tui::sheets::subject;
 use crate::tui::state::{AnyList, Cursor, Desk, Scope, Sheet, State, Tone, is_same};
 use crate::tui::widgets::{Canvas, Column, Panel, Table, TableRow, Text, row_of, span};
 
@@ -98,7 +99,7 @@ impl Jump {
                 Kind::Topic => state.browse(Scope::of(vec![name.to_string()]), Order::Newest, Start::Edge),
                 Kind::Group => state.show_group(name.to_string()),
                 Kind::Broker(id) => state.open_sheet(BrokerSheet::new(id)),
-                Kind::Subject => {}
+                Kind::Subject => subject::open(state, &name, None),
             }
         });
     }

@@ -19,6 +19,7 @@ pub struct Site {
     /// No cluster has been chosen yet.
     pub is_vacant: bool,
     pub production: bool,
+    pub writable: bool,
     /// As the user wrote it.
     pub color: Option<String>,
     pub display: Display,

@@ -4,6 +4,8 @@ use insta::assert_snapshot;
 
 use super::fixtures::{half_broken, hostile, locked_down, sound};
 use super::*;
+use crate::engine::index::{IndexStatus, Indexes};
+use crate::projection::subjects::{Subject, Subjects};
 use crate::projection::{GroupKind, LaneId, LaneState, Snapshot};
 use crate::tui::panes::figures::in_units;
 use crate::tui::state::Standing;
@@ -94,6 +96,29 @@ fn configs_are_read_in_units_only_where_that_is_true() {
 }
 
 #[test]
+fn home_gives_each_index_its_share_and_never_rounds_it_up() {
+    let mut app = App::on(sound, 120, 20);
+    app.hides("IDX");
+    let index = |(topic, usable): (&str, bool)| {
+        (topic.into(), IndexStatus { topic: topic.into(), coverage: Some(0.999), usable, ..IndexStatus::default() })
+    };
+    let topics = [("orders", true), ("customers", false)].map(index).into();
+    app.state.indexes = Arc::new(Indexes { topics, ..Indexes::default() });
+    assert!(app.selected_line().contains("99%"));
+    app.shows("✗ off");
+}
+
+#[test]
+fn the_header_tells_a_writable_cluster_in_every_view() {
+    let mut app = App::on(sound, 80, 20);
+    app.shows("read-only");
+    app.state.setup.site.writable = true;
+    app.hides("read-only");
+    app.keys("B");
+    app.shows("▲ writable");
+}
+
+#[test]
 fn every_kind_of_group_is_named() {
     let mut app = App::on(sound, 100, 24);
     let mut snapshot = app.state.snapshot.clone();
@@ -113,6 +138,10 @@ fn every_kind_of_group_is_named() {
 fn the_jump_reaches_each_kind_of_thing() {
     let jump = |typed: &str, key: &str| {
         let mut app = App::on(sound, 80, 14);
+        let subject =
+            Subject { name: "invoice-value".into(), versions: None, topics: Vec::new(), referenced_by: Vec::new() };
+        let subjects = Some(Arc::new(Subjects { subjects: vec![Arc::new(subject)] }));
+        app.send(Event::Commit(Snapshot { subjects, ..app.state.snapshot.clone() }));
         app.keys("'");
         app.type_in(typed);
         app.keys(key);
@@ -123,6 +152,9 @@ fn the_jump_reaches_each_kind_of_thing() {
     jump("cust", "tab").shows("› topic customers");
     jump("bllng", "enter").shows("› group billing");
     jump("kafka-2", "enter").shows("› broker 2");
+    let app = jump("invval", "enter");
+    app.hides("› jump");
+    assert!(app.screen().lines().next().unwrap().contains("invoice-value"));
     jump("zzz", "enter").shows("No name has those letters");
     let mut app = jump("paym", "enter");
     app.keys("esc");
