@@ -50,7 +50,11 @@ pub fn freshness(state: &State, canvas: &Canvas, lanes: &[LaneId]) -> Text {
         return canvas.warning(format!("STALE {}", age(state, oldest)));
     }
     let age = lanes().rev().find_map(|lane| lane.read_at).map(|read_at| age(state, read_at)).unwrap_or_default();
-    if lanes().any(|lane| lane.error.is_some()) { canvas.warning(format!("partial {age}")) } else { canvas.muted(age) }
+    if !age.is_empty() && lanes().any(|lane| lane.error.is_some()) {
+        canvas.warning(format!("partial {age}"))
+    } else {
+        canvas.muted(age)
+    }
 }
 
 /// For a placard.

@@ -76,9 +76,9 @@ impl Sheet for Brokers {
         let [upper, lower] = lists::stacked(state, area, rows, self.on_unhealthy);
         let status = figures::freshness(state, canvas, &[LaneId::Topology]);
 
+        let title = canvas.dotted([canvas.title("Brokers"), canvas.muted("counting the topics visible to you")]);
         let note = figures::lacking(state, canvas, LaneId::LogDirs, "disks");
-        let panel =
-            Panel { title: canvas.title("Brokers"), focused: !self.on_unhealthy, status, note, ..Panel::default() };
+        let panel = Panel { title, focused: !self.on_unhealthy, status, note, ..Panel::default() };
         let columns = vec![
             Column::figure("ID", 3),
             Column::text("ADDRESS", 15, 80),
@@ -108,6 +108,9 @@ impl Sheet for Brokers {
         ];
         let when_empty = match state.snapshot.lane(LaneId::Topology).filter(|_| self.seen.topology.is_some()) {
             Some(lane) if lane.stale => vec![("None when the cluster last answered".into(), canvas.theme.muted)],
+            Some(_) if self.brokers.unfiltered().iter().all(|broker| broker.replicas == 0) => {
+                vec![("No partitions are visible to you".into(), canvas.theme.muted)]
+            }
             Some(_) => {
                 let words = format!("{} Every partition visible to you has all its replicas", canvas.glyphs.ok);
                 vec![(words, canvas.theme.ok)]

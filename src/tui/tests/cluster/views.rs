@@ -19,6 +19,7 @@ fn a_locked_down_cluster_is_sound_and_each_view_says_what_it_lacks() {
     app.shows("ACLs: denied");
     app.shows("It needs Describe on the cluster.");
     app.hides("has no ACLs");
+    app.hides("partial");
     app.keys("tab");
     app.shows("5.0 MB/s");
     app.keys("tab");
