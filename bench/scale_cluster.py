@@ -197,6 +197,8 @@ class Server:
         self.ports = tuple(listener.getsockname()[1] for listener in self.listeners)
         self.address = f"127.0.0.1:{self.ports[0]}"
         self.lane_requests = multiprocessing.Value("q", 0)
+        # asyncio holds tasks weakly, and would collect one that waits on the relayed broker.
+        self.conversations: set[object] = set()
 
     async def simulate(self, broker: int, request: Request) -> bytes:
         await asyncio.sleep(DELAY_SECONDS + (Fields(request.body[4:]).number(4) / 1000 if request.key == FETCH else 0))
@@ -207,6 +209,7 @@ class Server:
         return pack("i", len(body) + 4) + request.correlation + body
 
     async def converse(self, broker: int, requests: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
+        self.conversations.add(asyncio.current_task())
         with contextlib.ExitStack() as closing, contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
             closing.callback(client.close)
             if self.upstream:
