@@ -170,7 +170,13 @@ impl Writer {
         if let Some(oldest) = policy.oldest_millis(now_ms) {
             for (&partition, log) in &mut kept {
                 let first_since = |Piece { segment, span }| rows.first_since(segment, span, oldest).transpose();
-                log.start = snapshot.pieces(partition).find_map(first_since).transpose()?.unwrap_or(log.end);
+                log.start = match snapshot.pieces(partition).find_map(first_since).transpose() {
+                    Ok(first) => first.unwrap_or(log.end),
+                    Err(IndexError::Damaged(_)) if self.verify(snapshot.segments())? => {
+                        return self.trim_to_policy(now_ms);
+                    }
+                    Err(error) => return Err(error),
+                };
             }
         }
         policy.limit_records(&mut kept);

@@ -9,6 +9,8 @@ mod pace;
 mod site;
 mod status;
 mod sync;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

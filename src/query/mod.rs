@@ -18,7 +18,7 @@ mod payload;
 mod prefilter;
 mod terms;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 pub use compose::{Root, quote, term_for};
 pub use error::QueryError;

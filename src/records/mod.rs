@@ -24,6 +24,8 @@ use tokio::sync::mpsc;
 
 pub use cursor::Cursor;
 pub use decoders::Decoders;
+#[cfg(test)]
+pub use fetch::{Crew, Fetch};
 pub use guide::{Guide, Leg, Need, Pilot, Planner};
 pub use job::{Foreground, Job, Meter};
 pub use plan::{Log, Obstacle, Plan};

@@ -2,6 +2,8 @@
 
 mod guide;
 mod pilot;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,5 +1,5 @@
 mod meaning;
-mod properties;
+pub mod properties;
 mod reports;
 mod syntax;
 

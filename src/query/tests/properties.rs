@@ -60,7 +60,7 @@ const WORDS: &[&str] =
 const NAMES: &[&str] = &["a", "b", "a.b", "ba", "/", "東", ""];
 const NUMBERS: &[&str] = &["1", "11", "1.5", "-1"];
 
-fn pick(random: &mut Rng, choices: &[&'static str]) -> &'static str {
+pub fn pick(random: &mut Rng, choices: &[&'static str]) -> &'static str {
     choices[random.usize(..choices.len())]
 }
 
@@ -121,7 +121,7 @@ fn spell(random: &mut Rng, text: &str) -> String {
     }
 }
 
-fn random_json(random: &mut Rng, depth: u8) -> String {
+pub fn random_json(random: &mut Rng, depth: u8) -> String {
     match random.u8(if depth == 0 {
         6..10
     } else if depth < 3 {
@@ -153,7 +153,7 @@ fn random_json(random: &mut Rng, depth: u8) -> String {
     }
 }
 
-fn random_query(random: &mut Rng, depth: u8) -> String {
+pub fn random_query(random: &mut Rng, depth: u8) -> String {
     let text = quote(&jumble(random, WORDS, 2));
     let path = (0..random.u8(1..3)).map(|_| format!(".{}", quote(pick(random, NAMES)))).collect::<String>();
     match random.u8(if depth < 2 { 0..12 } else { 0..9 }) {

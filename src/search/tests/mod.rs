@@ -1,0 +1,189 @@
+//! A model topic with an index on disk, searched both ways.
+
+mod examples;
+mod properties;
+
+use std::collections::BTreeSet;
+use std::ops::{ControlFlow, Range};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use super::guide::{Consulted, IndexGuide, Treat};
+use crate::codec::Decoder;
+use crate::index::{Builder, Identity, Policy, Shelf, Store, Writer};
+use crate::kafka::Event;
+use crate::model::{Header, Record, RecordRef, Timestamp, TimestampKind};
+use crate::projection::{Partition, Topic, TopicId};
+use crate::query::{FieldReport, Matcher, Query, Verdict};
+use crate::records::{Crew, Fetch, Guide, Plan, Selection, Sink, Summary};
+
+/// A partition and an offset.
+type Spot = (i32, i64);
+
+#[derive(Default)]
+struct ModelLog {
+    offsets: Range<i64>,
+    records: Vec<Record>,
+}
+
+struct Model {
+    folder: TempDir,
+    store: Arc<Store>,
+    logs: Vec<ModelLog>,
+    decoder: Decoder,
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Found {
+    matches: BTreeSet<Spot>,
+    undecodable: BTreeSet<Spot>,
+    counted: u64,
+}
+
+struct Collector<'a>((usize, Range<i64>), &'a mut Found);
+
+impl Sink for Collector<'_> {
+    fn wants(&self) -> (usize, Range<i64>) {
+        self.0.clone()
+    }
+
+    fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()> {
+        let spot = (record.partition, record.offset);
+        assert!(self.0.1.contains(&record.offset), "{spot:?} is out of order or out of range");
+        self.0.1.start = record.offset + 1;
+        match verdict {
+            Verdict::Match => self.1.matches.insert(spot),
+            Verdict::Undecodable => self.1.undecodable.insert(spot),
+            Verdict::NoMatch => false,
+        };
+        ControlFlow::Continue(())
+    }
+
+    fn skip(&mut self, to: i64, matches: u64, _: Option<i64>) {
+        self.0.1.start = to;
+        self.1.counted += matches;
+    }
+}
+
+fn open(folder: &Path) -> Arc<Store> {
+    Shelf::new(folder).store("cluster", "t")
+}
+
+fn copy(from: &Path, to: &Path) {
+    if from.is_dir() {
+        std::fs::create_dir_all(to).unwrap();
+        from.read_dir().unwrap().flatten().for_each(|entry| copy(&entry.path(), &to.join(entry.file_name())));
+    } else {
+        std::fs::copy(from, to).unwrap();
+    }
+}
+
+impl Model {
+    fn new(partitions: usize, decoder: Decoder) -> Self {
+        let folder = TempDir::new().unwrap();
+        let logs = (0..partitions).map(|_| ModelLog::default()).collect();
+        Self { store: open(folder.path()), folder, logs, decoder }
+    }
+
+    fn writer(&self) -> Writer {
+        let writer = Writer::new(&self.store, Duration::from_secs(60)).unwrap();
+        if !self.store.exists() {
+            let (cluster_id, topic) = ("cluster".into(), "t".into());
+            let identity = Identity { cluster_id, topic, topic_id: [7; 16], read_committed: true, decoding: 0 };
+            writer.start_anew(identity, Policy::default()).unwrap();
+        }
+        writer.open().unwrap();
+        writer
+    }
+
+    fn index_folder(&self) -> PathBuf {
+        let inside = |folder: &Path, stem: &str| {
+            let mut entries = folder.read_dir().unwrap().flatten();
+            entries.find(|entry| entry.file_name().to_string_lossy().starts_with(stem)).unwrap().path()
+        };
+        inside(&inside(&self.folder.path().join("index"), "cluster-"), "t-")
+    }
+
+    fn append(
+        &mut self,
+        partition: usize,
+        millis: i64,
+        key: Option<Vec<u8>>,
+        value: Option<Vec<u8>>,
+        headers: Vec<Header>,
+    ) {
+        let log = &mut self.logs[partition];
+        let timestamp = (millis >= 0).then_some(Timestamp { millis, kind: TimestampKind::Create });
+        let (topic, partition, offset) = ("t".into(), partition as i32, log.offsets.end);
+        log.records.push(Record { topic, partition, offset, timestamp, key, value, headers, stand_in: None });
+        log.offsets.end += 1;
+    }
+
+    /// Commits at most this many offsets of each partition's first hole.
+    fn sync(&self, writer: &Writer, most: i64) {
+        let snapshot = writer.latest().unwrap();
+        let mut builder = Builder::new(&snapshot.manifest.policy);
+        for (log, partition) in self.logs.iter().zip(0..) {
+            let Some(hole) = snapshot.holes(partition, log.offsets.clone()).into_iter().next() else { continue };
+            let (hole, mut from) = (hole.start..hole.end.min(hole.start + most), hole.start);
+            for record in log.records.iter().filter(|record| hole.contains(&record.offset)) {
+                builder.add(from, &record.view(), &self.decoder);
+                from = record.offset + 1;
+            }
+            builder.cover(partition, from..hole.end);
+        }
+        writer.commit(builder).unwrap();
+    }
+
+    /// With no `treat`, a plain scan.
+    fn search(&self, query: &Arc<Query>, treat: Option<Treat>, window: i64) -> (Found, Summary) {
+        let selection = Selection { query: Some(query.clone()), ..Selection::default() };
+        let partition = |id| Partition { id, leader: None, replicas: Vec::new(), in_sync: Vec::new() };
+        let partitions = (0..self.logs.len() as i32).map(partition).collect();
+        let topic = Arc::new(Topic { name: "t".into(), id: TopicId([7; 16]), internal: false, partitions });
+        let known = vec![(topic, self.logs.iter().map(|log| log.offsets.clone()).collect())];
+        let plan = Arc::new(Plan::remembered(known, &Selection::default()).unwrap());
+        let guide = treat.map(|treat| {
+            let index = Consulted::new(self.store.clone(), self.store.load().unwrap(), treat);
+            Arc::new(IndexGuide::new(&selection, plan, Arc::default(), vec![Some(index)], Vec::new()))
+        });
+        let mut crew = Crew { pilot: guide.clone().map(Guide::pilot), scanned: 0 };
+        let (mut found, mut matcher) = (Found::default(), Matcher::new(query.clone()));
+        for (place, log) in self.logs.iter().enumerate() {
+            for start in log.offsets.clone().step_by(window as usize) {
+                let mut sink = Collector((place, start..log.offsets.end.min(start + window)), &mut found);
+                let mut fetch = Fetch::new(0, sink.wants());
+                let records = log.records.iter().map(|record| Event::Record(record.view()));
+                let mut receive = |event, fetch: &mut Fetch, crew: &mut Crew, sink: &mut Collector| {
+                    fetch.receive(event, crew, sink, |record, sink| {
+                        sink.offer(record, matcher.test(record, &self.decoder))
+                    })
+                };
+                let mut events = records.chain([Event::End(log.offsets.end)]);
+                let ended = fetch.advance(&mut crew, &mut sink);
+                assert!(
+                    ended.or_else(|| events.find_map(|it| receive(it, &mut fetch, &mut crew, &mut sink))).is_some()
+                );
+            }
+        }
+        let mut summary = Summary { scanned: crew.scanned, ..Summary::default() };
+        guide.iter().for_each(|guide| guide.conclude(&mut summary, &mut FieldReport::default()));
+        (found, summary)
+    }
+
+    /// Every way of using the index must give the scan's result. Gives that, and the summary of the last way.
+    #[track_caller]
+    fn check(&self, text: &str, window: i64) -> (Found, Summary) {
+        let query = Arc::new(Query::parse(text, 0).unwrap_or_else(|error| panic!("{text}: {error:?}")));
+        let (scanned, _) = self.search(&query, None, window);
+        let (counted, _) = self.search(&query, Some(Treat::Count), window);
+        assert_eq!(counted.counted as usize + counted.matches.len(), scanned.matches.len(), "counting {text}");
+        assert_eq!(self.search(&query, Some(Treat::Fetch), window).0, scanned, "fetching {text}");
+        let (previewed, summary) = self.search(&query, Some(Treat::Preview { may_be_gone: false }), window);
+        assert_eq!(previewed, scanned, "previewing {text}");
+        (scanned, summary)
+    }
+}
