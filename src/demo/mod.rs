@@ -12,6 +12,10 @@ mod wire;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
+use axum::Router;
+use axum::extract::Path;
+use axum::http::StatusCode;
+use axum::routing::post;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
@@ -37,6 +41,20 @@ impl Demo {
     }
 }
 
+/// Stands for the operator who stops a group's consumers, which a change to its offsets needs.
+fn controls(cluster: Arc<wire::Cluster>) -> Router {
+    let stop = move |Path(name): Path<String>| {
+        std::future::ready(match cluster.shop.group(&name) {
+            Some(group) => {
+                group.stop(cluster.now());
+                StatusCode::NO_CONTENT
+            }
+            None => StatusCode::NOT_FOUND,
+        })
+    };
+    Router::new().route("/groups/{name}/stop", post(stop))
+}
+
 /// Starts the brokers and the registry on the current runtime, on ports that the system picks.
 pub async fn start() -> Result<Demo, Problem> {
     let cannot_listen = |error: std::io::Error| {
@@ -57,6 +75,6 @@ pub async fn start() -> Result<Demo, Problem> {
     let mut servers: JoinSet<()> = brokers.collect();
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(cannot_listen)?;
     let registry = listener.local_addr().map_err(cannot_listen)?;
-    servers.spawn(registry::serve(listener));
+    servers.spawn(registry::serve(listener, controls(cluster)));
     Ok(Demo { addresses, registry, _servers: servers })
 }

@@ -15,14 +15,14 @@ const NO_SCHEMA: u32 = 40403;
 
 type Answer = (StatusCode, String);
 
-pub async fn serve(listener: TcpListener) {
+pub async fn serve(listener: TcpListener, others: Router) {
     let routes = Router::new()
         .route("/subjects", get(subjects))
         .route("/subjects/{subject}/versions", get(versions))
         .route("/subjects/{subject}/versions/{version}", get(version))
         .route("/schemas", get(async || SCHEMAS.iter().map(describe).collect::<Value>().to_string()))
         .route("/schemas/ids/{id}", get(by_id));
-    if let Err(error) = axum::serve(listener, routes.merge(super::metrics::routes())).await {
+    if let Err(error) = axum::serve(listener, routes.merge(super::metrics::routes()).merge(others)).await {
         tracing::warn!("the demo's registry stopped: {error}");
     }
 }

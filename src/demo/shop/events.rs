@@ -184,7 +184,10 @@ pub fn dead_letter(number: i64, _time: i64) -> Event {
         order.id
     );
     let mut event = order.event("payments", report);
-    event.headers.push(("original-topic", "orders".to_owned()));
+    // Spring writes a partition as four bytes, which for so small a number are text too.
+    let partition = (ABANDONED.nth(number) % 12) as u8;
+    event.headers.push(("kafka_dlt-original-topic", "orders".to_owned()));
+    event.headers.push(("kafka_dlt-original-partition", [0, 0, 0, partition].map(char::from).iter().collect()));
     event
 }
 

@@ -1,8 +1,9 @@
 //! What the demo cluster holds: a small shop's topics and consumer groups.
 //!
-//! Nothing is stored. Records and commits are functions of their position and the time, so hours of history are there
+//! Only what a user changes is stored. Records and commits are functions of their position and the time, so hours of history are there
 //! at once and a topic that nobody reads costs nothing. All times are epoch milliseconds.
 
+mod added;
 mod encoded;
 mod events;
 mod groups;

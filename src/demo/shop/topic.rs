@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
+use super::added::{Added, Batch};
 use super::{Event, MINUTE};
 
 /// Each is a period in seconds and a share of the rate. The shares add up to less than one, so time never runs back.
@@ -91,11 +92,14 @@ pub struct Topic {
     cleanup: Cleanup,
     /// Makes the event of a given number and time.
     make: fn(i64, i64) -> Event,
+    /// By partition.
+    added: Vec<Added>,
 }
 
 impl Topic {
     pub(super) fn new(name: &'static str, partition_count: i32, pace: Pace, make: fn(i64, i64) -> Event) -> Self {
-        Self { name, partition_count, pace, cleanup: Cleanup::Keep, make }
+        let added = (0..partition_count).map(|_| Added::default()).collect();
+        Self { name, partition_count, pace, cleanup: Cleanup::Keep, make, added }
     }
 
     pub(super) fn with_cleanup(self, cleanup: Cleanup) -> Self {
@@ -117,7 +121,7 @@ pub struct Partition<'a> {
     pub index: i32,
 }
 
-impl Partition<'_> {
+impl<'a> Partition<'a> {
     /// From the log's start to its end.
     pub fn offsets(self, now: i64) -> Range<i64> {
         let start = match self.topic.cleanup {
@@ -129,18 +133,37 @@ impl Partition<'_> {
 
     /// The offset after all that was written before `time`.
     pub fn end_at(self, time: i64) -> i64 {
+        self.made_before(time) + self.added().count_before(time)
+    }
+
+    fn made_before(self, time: i64) -> i64 {
         let Series { first, every } = self.series();
         (self.topic.pace.count_before(time) - first + every - 1) / every
     }
 
     pub fn timestamp(self, offset: i64) -> i64 {
-        self.topic.pace.time_of(self.series().nth(offset))
+        self.added().locate(offset).map_or_else(|own| self.topic.pace.time_of(self.series().nth(own)), |it| it.time)
+    }
+
+    /// The user's batch that holds the offset, if one does.
+    pub fn produced(self, offset: i64) -> Option<Batch> {
+        self.added().locate(offset).ok()
+    }
+
+    /// Gives the batch's first offset, or `None` if it is no batch.
+    pub fn append(self, batch: &[u8], now: impl FnOnce() -> i64) -> Option<i64> {
+        self.added().push(batch, || {
+            let now = now();
+            (now, self.made_before(now))
+        })
     }
 
     /// Those of `offsets` that compaction has left.
     pub fn surviving(self, offsets: Range<i64>) -> impl Iterator<Item = i64> {
         offsets.filter(move |&offset| match &self.topic.cleanup {
-            Cleanup::Compacted { superseded } => !superseded.contains(&self.series().nth(offset)),
+            Cleanup::Compacted { superseded } => {
+                self.added().locate(offset).err().is_none_or(|own| !superseded.contains(&self.series().nth(own)))
+            }
             Cleanup::Keep | Cleanup::Expire { .. } => true,
         })
     }
@@ -151,8 +174,14 @@ impl Partition<'_> {
         self.surviving(self.end_at(time).max(held.start)..held.end).next()
     }
 
+    /// For an offset that is not `produced`.
     pub fn event(self, offset: i64) -> Event {
-        (self.topic.make)(self.series().nth(offset), self.timestamp(offset))
+        let own = self.added().locate(offset).err().unwrap_or(offset);
+        (self.topic.make)(self.series().nth(own), self.timestamp(offset))
+    }
+
+    fn added(self) -> &'a Added {
+        &self.topic.added[self.index as usize]
     }
 
     fn series(self) -> Series {

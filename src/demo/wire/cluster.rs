@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
@@ -25,13 +25,20 @@ pub struct Cluster {
     addresses: Vec<SocketAddr>,
     clock: fn() -> i64,
     latest: AtomicI64,
+    pub stored_bytes: AtomicUsize,
 }
 
 impl Cluster {
     /// `clock` gives epoch milliseconds.
     pub fn new(addresses: Vec<SocketAddr>, clock: fn() -> i64) -> Self {
         let opened = clock();
-        Self { shop: Shop::open(opened), addresses, clock, latest: AtomicI64::new(opened) }
+        Self {
+            shop: Shop::open(opened),
+            addresses,
+            clock,
+            latest: AtomicI64::new(opened),
+            stored_bytes: AtomicUsize::new(0),
+        }
     }
 
     /// Never goes back, even if the clock does: that would truncate every log.

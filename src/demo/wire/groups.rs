@@ -30,21 +30,22 @@ const NO_COMMIT: i64 = -1;
 const BATCHED_FIND: i16 = 4;
 const BATCHED_OFFSETS: i16 = 8;
 
-fn state(group: &Group) -> &'static str {
-    if group.members == 0 { "Empty" } else { "Stable" }
+fn state(group: &Group, now: i64) -> &'static str {
+    if group.members_at(now) == 0 { "Empty" } else { "Stable" }
 }
 
 pub fn list(broker: &Broker, request: ListGroupsRequest) -> ListGroupsResponse {
     let passes =
         |filter: &[StrBytes], word: &str| filter.is_empty() || filter.iter().any(|one| one.eq_ignore_ascii_case(word));
+    let now = broker.cluster.now();
     let groups = (broker.cluster.shop.groups.iter())
-        .filter(|group| broker.coordinates(group.name))
-        .filter(|group| passes(&request.states_filter, state(group)) && passes(&request.types_filter, GROUP_TYPE))
+        .filter(|group| broker.coordinates(group.name) && group.exists(now))
+        .filter(|group| passes(&request.states_filter, state(group, now)) && passes(&request.types_filter, GROUP_TYPE))
         .map(|group| {
             ListedGroup::default()
                 .with_group_id(GroupId(group.name.into()))
                 .with_protocol_type(PROTOCOL_TYPE.into())
-                .with_group_state(state(group).into())
+                .with_group_state(state(group, now).into())
                 .with_group_type(GROUP_TYPE.into())
         });
     ListGroupsResponse::default().with_groups(groups.collect())
@@ -64,18 +65,20 @@ pub fn find(broker: &Broker, request: FindCoordinatorRequest, version: i16) -> F
 }
 
 pub fn describe(broker: &Broker, request: DescribeGroupsRequest) -> Result<DescribeGroupsResponse, Hangup> {
-    let shop = &broker.cluster.shop;
+    let (shop, now) = (&broker.cluster.shop, broker.cluster.now());
     let mut groups = Vec::new();
     for name in request.groups {
         let reply = DescribedGroup::default().with_group_id(name.clone());
-        groups.push(match shop.group(&name) {
+        groups.push(match shop.group(&name).filter(|group| group.exists(now)) {
             _ if !broker.coordinates(&name) => reply.with_error_code(ResponseError::NotCoordinator.code()),
             None => reply.with_group_state("Dead".into()),
             Some(group) => reply
-                .with_group_state(state(group).into())
+                .with_group_state(state(group, now).into())
                 .with_protocol_type(PROTOCOL_TYPE.into())
-                .with_protocol_data(if group.members == 0 { "" } else { "roundrobin" }.into())
-                .with_members((0..group.members).map(|index| member(shop, group, index)).collect::<Result<_, _>>()?),
+                .with_protocol_data(if group.members_at(now) == 0 { "" } else { "roundrobin" }.into())
+                .with_members(
+                    (0..group.members_at(now)).map(|index| member(shop, group, index)).collect::<Result<_, _>>()?,
+                ),
         });
     }
     Ok(DescribeGroupsResponse::default().with_groups(groups))

@@ -1,6 +1,7 @@
 //! Serves the shop over the Kafka protocol: only the requests that klane sends.
 
 mod admin;
+mod changes;
 mod cluster;
 mod groups;
 mod records;
@@ -25,14 +26,17 @@ pub use cluster::Cluster;
 
 use crate::kafka::decode;
 
-/// A request for every partition of the shop takes about 3 KB.
-const MAX_REQUEST_BYTES: u32 = 64 * 1024;
+/// Enough to refuse a batch that is too large in words.
+const MAX_REQUEST_BYTES: u32 = 4 * 1024 * 1024;
 const MAX_CONNECTIONS: usize = 256;
 
 /// Each API, with its oldest and newest version.
-const APIS: [(ApiKey, i16, i16); 14] = [
-    // Never served, but librdkafka reads the current record format only from a broker that lists Produce v3.
+const APIS: [(ApiKey, i16, i16); 18] = [
     (ApiKey::Produce, 3, 3),
+    (ApiKey::InitProducerId, 0, 4),
+    (ApiKey::OffsetCommit, 2, 8),
+    (ApiKey::OffsetDelete, 0, 0),
+    (ApiKey::DeleteGroups, 0, 2),
     (ApiKey::Fetch, 4, 12),
     (ApiKey::ListOffsets, 1, 7),
     (ApiKey::Metadata, 1, 12),
@@ -102,6 +106,11 @@ async fn answer(broker: &Broker, mut request: Bytes) -> Result<Bytes, Hangup> {
         ApiKey::Metadata => frame(id, version, broker.cluster.metadata(decode(body, version)?)),
         ApiKey::ListOffsets => frame(id, version, records::list_offsets(broker, decode(body, version)?)),
         ApiKey::Fetch => frame(id, version, records::fetch(broker, decode(body, version)?).await?),
+        ApiKey::Produce => frame(id, version, changes::produce(broker, decode(body, version)?)),
+        ApiKey::InitProducerId => frame(id, version, changes::producer_id()),
+        ApiKey::OffsetCommit => frame(id, version, changes::commit(broker, decode(body, version)?)),
+        ApiKey::OffsetDelete => frame(id, version, changes::delete_offsets(broker, decode(body, version)?)),
+        ApiKey::DeleteGroups => frame(id, version, changes::delete_groups(broker, decode(body, version)?)),
         ApiKey::ListGroups => frame(id, version, groups::list(broker, decode(body, version)?)),
         ApiKey::FindCoordinator => frame(id, version, groups::find(broker, decode(body, version)?, version)),
         ApiKey::DescribeGroups => frame(id, version, groups::describe(broker, decode(body, version)?)?),

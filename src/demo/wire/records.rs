@@ -128,8 +128,14 @@ fn read_partition(
     }
     let limit = budget.bytes.min(budget.share).min(wanted.partition_max_bytes.max(0) as usize);
     let (mut records, mut size) = (Vec::<Record>::new(), 0);
-    let mut sequence_base = wanted.fetch_offset;
+    let (mut sequence_base, mut last) = (wanted.fetch_offset, None);
     for offset in log.surviving(wanted.fetch_offset..held.end) {
+        // A user's batch goes as it came, and the next fetch goes on after it.
+        if let Some(produced) = log.produced(offset) {
+            let fits = std::mem::take(&mut budget.first) || size + produced.bytes.len() <= limit;
+            last = fits.then_some(produced.bytes);
+            break;
+        }
         let (event, timestamp) = (log.event(offset), log.timestamp(offset));
         if records.last().is_none_or(|last| last.timestamp / BATCH_MS != timestamp / BATCH_MS) {
             (sequence_base, size) = (offset, size + BATCH_HEADER_BYTES);
@@ -143,6 +149,7 @@ fn read_partition(
     let mut batch = BytesMut::with_capacity(size);
     let options = RecordEncodeOptions { version: 2, compression: Compression::None };
     RecordBatchEncoder::encode(&mut batch, &records, &options)?;
+    batch.extend(last);
     budget.bytes = budget.bytes.saturating_sub(batch.len());
     Ok(PartitionData::default()
         .with_log_start_offset(held.start)

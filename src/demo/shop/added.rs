@@ -1,0 +1,59 @@
+//! Batches that a user has produced to a partition, between the shop's own records.
+
+use std::sync::{PoisonError, RwLock};
+
+use bytes::Bytes;
+
+/// In a batch's header: its producer, epoch and first sequence number, and then how many records it has.
+const STAMP: std::ops::Range<usize> = 43..57;
+const COUNT: usize = 57;
+
+#[derive(Clone)]
+pub struct Batch {
+    pub first: i64,
+    pub count: i64,
+    /// Just before it came, so that it is part of the log at once.
+    pub time: i64,
+    /// As it came, but for its offset.
+    pub bytes: Bytes,
+    /// How many records were added before it.
+    earlier: i64,
+}
+
+#[derive(Default)]
+pub struct Added(RwLock<Vec<Batch>>);
+
+impl Added {
+    fn last_where(&self, holds: impl Fn(&Batch) -> bool) -> Option<Batch> {
+        let batches = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        batches[..batches.partition_point(holds)].last().cloned()
+    }
+
+    pub fn count_before(&self, time: i64) -> i64 {
+        self.last_where(|batch| batch.time < time).map_or(0, |batch| batch.earlier + batch.count)
+    }
+
+    /// The batch that holds the offset, or else which of the shop's own records is there.
+    pub fn locate(&self, offset: i64) -> Result<Batch, i64> {
+        match self.last_where(|batch| batch.first <= offset) {
+            Some(batch) if offset < batch.first + batch.count => Ok(batch),
+            other => Err(offset - other.map_or(0, |batch| batch.earlier + batch.count)),
+        }
+    }
+
+    /// Gives its first offset, or `None` if it is no batch. `clock` gives the time, and the shop's records before it.
+    pub fn push(&self, bytes: &[u8], clock: impl FnOnce() -> (i64, i64)) -> Option<i64> {
+        let count = i64::from(i32::from_be_bytes(*bytes.get(COUNT..)?.first_chunk()?));
+        let mut batches = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let is_repeat = |batch: &&Batch| bytes[STAMP.start] < 0x80 && batch.bytes[STAMP] == bytes[STAMP];
+        if let Some(repeated) = batches.iter().rfind(is_repeat) {
+            return Some(repeated.first);
+        }
+        // Under the lock, so that no reader has seen a later end.
+        let (now, made) = clock();
+        let earlier = batches.last().map_or(0, |batch| batch.earlier + batch.count);
+        let first = made + earlier;
+        let bytes = [&first.to_be_bytes(), &bytes[8..]].concat().into();
+        (count > 0).then(|| batches.push(Batch { first, count, time: now - 1, bytes, earlier })).map(|()| first)
+    }
+}
