@@ -159,7 +159,7 @@ async fn look_into_unknown(run: &Run, verdicts: &mut [Verdict]) {
     let (steps, verdicts): (Vec<Step>, Vec<&mut Verdict>) = unknown.map(|(step, it)| (step.clone(), it)).unzip();
     let Some(problem) = verdicts.first().and_then(|verdict| verdict.problem()) else { return };
     run.link.note(format!("The outcome is unknown: {}. Checking.", problem.cause)).await;
-    let seen = match tokio::time::timeout(SETTLING, run.changes.wait_until_met(&steps)).await {
+    let seen = match tokio::time::timeout(SETTLING, run.changes.wait_until_met(&steps, None)).await {
         Ok(true) => Ok(None),
         _ => run.changes.observe_steps(&steps).await.map(Some),
     };

@@ -16,9 +16,11 @@ const PAUSE: Duration = Duration::from_millis(40);
 
 impl Changes {
     /// Gives `false` if this user may not look, and otherwise waits for as long as it takes.
-    pub(super) async fn wait_until_met(&self, steps: &[Step]) -> bool {
+    pub(super) async fn wait_until_met(&self, steps: &[Step], broker: Option<i32>) -> bool {
         for turn in 1.. {
+            broker.into_iter().for_each(|id| self.admin.favour(id));
             match self.observe_steps(steps).await {
+                Ok(_) if broker.is_some_and(|id| !self.admin.still_favours(id)) => {}
                 Ok(values) if steps.iter().zip(&values).all(|(step, value)| step.is_met_by(value)) => break,
                 Err(problem) if problem.code == "denied" => return false,
                 _ => tokio::time::sleep(PAUSE * turn.min(12)).await,
@@ -37,10 +39,11 @@ impl Changes {
             Some(Item::Offset { .. } | Item::Group { .. } | Item::LogStart { .. }) => true,
             Some(_) => {
                 let Ok(metadata) = self.admin.metadata(Some(&[])).await else { return false };
-                let each: Vec<Self> = (metadata.topology.brokers.iter())
-                    .map(|broker| Self { admin: Arc::new(self.admin.favouring(broker.id)), ..self.clone() })
+                let each: Vec<(Self, i32)> = (metadata.topology.brokers.iter())
+                    .map(|broker| (Self { admin: Arc::new(self.admin.twin()), ..self.clone() }, broker.id))
                     .collect();
-                let waits: Vec<_> = each.iter().map(|changes| changes.wait_until_met(&steps)).collect();
+                let waits: Vec<_> =
+                    each.iter().map(|(changes, id)| changes.wait_until_met(&steps, Some(*id))).collect();
                 join_all(waits).await.into_iter().all(|is_met| is_met)
             }
         }

@@ -94,14 +94,22 @@ impl BackOff {
 }
 
 impl Admin {
-    /// Another admin, which asks this broker first. Brokers learn of a change one by one.
-    pub fn favouring(&self, id: i32) -> Self {
-        let other = Self::new(self.settings.clone(), self.timeout);
-        let mut state = other.state();
-        state.brokers = self.state().brokers.clone();
+    /// Another admin, which can favour a broker of its own. Brokers learn of a change one by one.
+    pub fn twin(&self) -> Self {
+        let twin = Self::new(self.settings.clone(), self.timeout);
+        twin.state().brokers = self.state().brokers.clone();
+        twin
+    }
+
+    /// The next request that any broker can answer goes to this one first.
+    pub fn favour(&self, id: i32) {
+        let mut state = self.state();
         state.favourite = state.brokers.get(&id).map(|address| Target { address: address.clone(), broker: Some(id) });
-        drop(state);
-        other
+    }
+
+    /// Whether it also answered. When it is slow, another does.
+    pub fn still_favours(&self, id: i32) -> bool {
+        self.state().favourite.as_ref().is_some_and(|target| target.broker == Some(id))
     }
 
     /// Only those that were set for all brokers at once.
