@@ -66,3 +66,41 @@ impl Engine {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::changes::{Answer, GroupScope, Position};
+    use crate::config::Choices;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_confirmed_plan_needs_a_writable_cluster_and_is_in_the_projection_when_it_is_done() {
+        let (demo, folder) = (crate::demo::start().await.unwrap(), tempfile::tempdir().unwrap());
+        let config = folder.path().join("config.toml");
+        std::fs::write(&config, "[tuning]\nidle_offsets_period = '1h'").unwrap();
+        for writable in [false, true] {
+            let (config_file, data_dir) = (Some(config.clone()), Some(folder.path().into()));
+            let choices =
+                Choices { bootstrap: Some(demo.bootstrap()), config_file, data_dir, writable, ..Choices::default() };
+            let engine = Engine::new(choices.resolve().unwrap(), &tokio::runtime::Handle::current()).unwrap();
+            let commit = || engine.snapshot().offsets?.groups.get("analytics")?.partitions.first()?.committed;
+            let mut commits = engine.commits();
+            engine.run_lanes();
+            while commit().is_none() {
+                commits.next().await;
+            }
+            assert_ne!(commit(), Some(5));
+
+            let scope = GroupScope { group: "analytics".into(), ..GroupScope::default() };
+            let plan = engine.plan(Change::ResetOffsets(scope, Position::Offset(5))).await.unwrap();
+            let mut job = engine.apply(plan.confirm(Answer::Yes).unwrap());
+            if writable {
+                assert!(matches!(job.next().await, Some(ChangeEvent::Journaled(1))));
+                assert!(matches!(job.next().await, Some(ChangeEvent::Done(Report { shown: true, .. }))));
+                assert_eq!(commit(), Some(5));
+            } else {
+                assert!(matches!(job.next().await, Some(ChangeEvent::Failed(Problem { code: "read_only", .. }))));
+            }
+        }
+    }
+}

@@ -4,6 +4,7 @@ mod recall;
 mod trace;
 mod oncall;
 mod bad_input;
+mod changes;
 mod cluster;
 mod commands;
 mod connecting;

@@ -3,6 +3,7 @@
 mod recall;
 mod trace;
 mod oncall;
+mod changes;
 mod cluster;
 mod connecting;
 mod decoding;

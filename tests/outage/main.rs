@@ -1,5 +1,6 @@
 //! The real binary while real brokers die and leaders move. Apart from tests/kafka, whose tests need every broker.
 
+mod changes;
 mod headless;
 mod interactive;
 #[path = "../support/mod.rs"]

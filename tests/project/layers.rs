@@ -88,3 +88,16 @@ fn a_crate_with_a_sole_user_has_no_other() {
     }
     assert!(faults.is_empty(), "{faults:#?}");
 }
+
+#[test]
+fn changing_requests_are_built_in_one_place_behind_one_gate() {
+    let verbs = "Create|Delete|Alter|Incremental|Produce|InitProducerId|OffsetCommit|OffsetDelete|Elect|JoinGroup";
+    let files_with = |pattern: &str| {
+        let (pattern, files) = (Regex::new(pattern).unwrap(), ORDER.iter().filter(|&&name| name != "demo"));
+        let files = files.flat_map(|name| module(name)).filter(|(_, code)| pattern.is_match(code));
+        files.map(|(path, _)| path.display().to_string()).collect::<Vec<_>>()
+    };
+    let builders = files_with(&format!(r"\b({verbs})\w*Request\b|RD_KAFKA_PRODUCER|rdkafka::(producer|admin)"));
+    assert!(!builders.is_empty() && builders.iter().all(|path| path.contains("kafka/admin/change/")), "{builders:#?}");
+    assert!(matches!(&files_with(r"Permit::of\(")[..], [only] if only.ends_with("engine/changes.rs")));
+}

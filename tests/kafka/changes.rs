@@ -1,0 +1,8 @@
+//! Changes on real Kafka. librdkafka, or the protocol by hand, says what they did.
+
+mod cluster;
+mod gate;
+mod offsets;
+mod records;
+mod redrive;
+mod witness;
