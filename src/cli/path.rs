@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::changes::{Consent, carry_out};
 use super::console::{Console, Format};
 use super::table::Table;
 use super::{Context, Outcome, Status, Stop};
 use crate::model::time;
+use crate::path::probe::{Measured, Timing};
 use crate::path::{Exporters, Figure, Report, Setting, Source, Stage, Unit};
 use crate::text;
 
@@ -19,6 +21,11 @@ pub struct Arguments {
     /// Count arriving records over this long
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = window)]
     rate_over: Duration,
+    /// Write ten marked records for each leader, and time acks=1 against acks=all. The topic's consumers get them
+    #[arg(long)]
+    probe: bool,
+    #[command(flatten)]
+    consent: Consent,
 }
 
 fn window(text: &str) -> Result<Duration, String> {
@@ -27,17 +34,42 @@ fn window(text: &str) -> Result<Duration, String> {
 }
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
+    if !arguments.probe {
+        return show(context, &arguments, None).await;
+    }
+    arguments.consent.check_writable(&context)?;
+    let (plan, readings) = context.engine.plan_probe(&arguments.topic).await?;
+    let probed = carry_out(&mut context, plan, &arguments.consent).await;
+    let measured = readings.get();
+    if measured.timings.iter().all(|timing| timing.acknowledged.count() == 0) {
+        return probed;
+    }
+    // The times of the leaders that took their records are worth having, whatever became of the others.
+    let shown = show(context, &arguments, Some(&measured)).await;
+    if matches!(probed, Ok(Status::Done)) { shown } else { probed }
+}
+
+async fn show(mut context: Context<'_>, arguments: &Arguments, probe: Option<&Measured>) -> Outcome {
     let report = tokio::select! {
         report = context.engine.path(&arguments.topic, Some(arguments.rate_over)) => report?,
         () = context.interrupt.wait() => return Ok(Status::INTERRUPTED),
     };
+    let problems: Vec<_> = report.survey.problems.iter().chain(probe.iter().flat_map(|it| &it.problems)).collect();
     let console = context.console;
-    match console.format {
-        Format::Json => console.json(&PathJson::new(&report))?,
-        Format::Table => print(console, &report)?,
+    match (console.format, probe) {
+        (Format::Json, _) => console.json(&PathJson::new(&report, probe, !problems.is_empty()))?,
+        (Format::Table, None) => print(console, &report)?,
+        (Format::Table, Some(probe)) => {
+            console.line("")?;
+            print(console, &report)?;
+            console.line("")?;
+            let headings = Timing::HEADINGS.map(|heading| format!(">{heading}"));
+            let rows = probe.timings.iter().map(Timing::cells);
+            console.table(&Table::new(&headings.each_ref().map(String::as_str), rows))?;
+        }
     }
-    report.survey.problems.iter().for_each(|problem| console.caution(problem));
-    Ok(if report.survey.problems.is_empty() { Status::Done } else { Status::Incomplete })
+    problems.iter().for_each(|problem| console.caution(problem));
+    Ok(if problems.is_empty() { Status::Done } else { Status::Incomplete })
 }
 
 /// The overview comes last, where it stays on the screen.
@@ -87,7 +119,21 @@ struct PathJson<'a> {
     stages: Vec<StageJson<'a>>,
     partitions: Vec<PartitionJson>,
     sample: SampleJson,
+    probe: Option<Vec<TimingJson>>,
     partial: bool,
+}
+
+#[derive(Serialize)]
+struct TimingJson {
+    broker: i32,
+    partition: i32,
+    in_sync: usize,
+    acks: &'static str,
+    records: usize,
+    acknowledged_ms: Option<f64>,
+    acknowledged_max_ms: Option<f64>,
+    readable_ms: Option<f64>,
+    readable_max_ms: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -150,7 +196,7 @@ struct CodecJson {
 }
 
 impl<'a> PathJson<'a> {
-    fn new(report: &'a Report) -> Self {
+    fn new(report: &'a Report, probe: Option<&Measured>, partial: bool) -> Self {
         let survey = &report.survey;
         let partitions = survey.partitions.iter().map(|load| PartitionJson {
             partition: load.partition.id,
@@ -169,7 +215,8 @@ impl<'a> PathJson<'a> {
                 batches: survey.batches.len(),
                 codecs: codecs.map(|it| CodecJson { codec: it.codec, batches: it.batches, ratio: it.ratio }).collect(),
             },
-            partial: !survey.problems.is_empty(),
+            probe: probe.map(|probe| probe.timings.iter().map(timing_json).collect()),
+            partial,
         }
     }
 }
@@ -205,5 +252,19 @@ fn figure_json(figure: &Figure) -> FigureJson {
         unit: figure.unit.name(),
         source: figure.source.name(),
         brokers: figure.brokers.iter().map(|&(broker, value)| BrokerJson { broker, value }).collect(),
+    }
+}
+
+fn timing_json(timing: &Timing) -> TimingJson {
+    TimingJson {
+        broker: timing.broker,
+        partition: timing.partition,
+        in_sync: timing.in_sync,
+        acks: timing.acks,
+        records: timing.acknowledged.count(),
+        acknowledged_ms: timing.acknowledged.median(),
+        acknowledged_max_ms: timing.acknowledged.longest(),
+        readable_ms: timing.readable.median(),
+        readable_max_ms: timing.readable.longest(),
     }
 }

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use super::Engine;
+use crate::changes::Plan;
 use crate::kafka::Fault;
 use crate::model::Problem;
+use crate::path::probe::{self, Readings};
 use crate::path::{Report, Surveyor};
 
 impl Engine {
@@ -24,5 +26,10 @@ impl Engine {
             Some(window) => surveyor.survey(window).await,
             None => surveyor.glance().await,
         }))
+    }
+
+    /// Only reads. Confirm and apply it like any other plan; the readings fill as that goes on.
+    pub async fn plan_probe(&self, topic: &str) -> Result<(Plan, Readings), Problem> {
+        probe::plan(&self.changes(), self.0.admin.clone(), topic).await
     }
 }

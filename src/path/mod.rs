@@ -9,6 +9,7 @@ mod figures;
 mod findings;
 mod guide;
 mod metrics;
+pub mod probe;
 mod report;
 mod sample;
 mod survey;

@@ -22,7 +22,7 @@ pub struct Sample {
 
 /// The last batch tells how far back the budget reaches.
 pub async fn newest(admin: &Admin, partition: &PartitionRef, held: Range<i64>, budget: usize) -> Result<Sample, Fault> {
-    let (log, throttle) = admin.stored_bytes(partition, held.end - 1, 1).await?;
+    let (log, throttle) = admin.stored_bytes(partition, held.end - 1, 1, Duration::ZERO).await?;
     let last = Sample { batches: parse(log).await, throttle };
     let reach = match last.batches.last() {
         // Asking again would only wait for the quota, and use more of it.
@@ -32,7 +32,7 @@ pub async fn newest(admin: &Admin, partition: &PartitionRef, held: Range<i64>, b
         None => REACH_BATCHES,
     };
     let from = held.end.saturating_sub_unsigned(reach).max(held.start);
-    let (log, throttle) = match admin.stored_bytes(partition, from, budget as i32).await {
+    let (log, throttle) = match admin.stored_bytes(partition, from, budget as i32, Duration::ZERO).await {
         // Retention has moved the start since it was read.
         Err(Fault::Refused(kafka_protocol::ResponseError::OffsetOutOfRange)) => return Ok(last),
         outcome => outcome?,

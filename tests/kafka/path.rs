@@ -2,7 +2,10 @@
 
 use kafka_protocol::messages::AlterClientQuotasRequest;
 use kafka_protocol::messages::alter_client_quotas_request::{EntityData, EntryData, OpData};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::message::Headers;
 use rdkafka::producer::Producer;
+use rdkafka::{Message, Offset, TopicPartitionList};
 use serde_json::{Value, json};
 
 use crate::support::klane::{Klane, Run};
@@ -169,4 +172,46 @@ fn missing_rights_leave_their_parts_blank_and_are_named() {
     assert_eq!(number(&report, "partition", "records"), 5.0);
     assert!(figure(&report, "batch", "batch_bytes_p50")["value"].is_null());
     assert!(setting(&report, "request", "producer_byte_rate")["value"].is_null());
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn a_probe_writes_only_with_consent_and_times_each_leader() {
+    let topic = Topic::placed("path-probe", &[&[2, 3], &[2, 1], &[3, 1, 2]]);
+    let (klane, ends) = (lab::klane(), || [0, 1, 2].map(|partition| topic.end(partition)));
+    assert!(path(&klane, &topic, &["--probe", "--yes"]).exits(2).stderr.contains("--writable"));
+    path(&klane, &topic, &["--probe", "--writable"]).fails("not_confirmed", &["--yes"]);
+    let plan = path(&klane, &topic, &["--probe", "--writable", "--yes", "--dry-run"]).exits(0).row();
+    assert_eq!((plan["steps"].as_array().unwrap().len(), &plan["undoable"]), (2, &json!(false)));
+    klane.run(&["path", "__consumer_offsets", "--probe", "--writable", "--yes"]).fails("internal_topic", &[]);
+    assert_eq!(ends(), [0, 0, 0]);
+
+    let rows = path(&klane, &topic, &["--probe", "--writable", "--yes"]).exits(0).rows();
+    assert!(rows[0]["id"].is_u64() && rows[0]["complete"] == true);
+    let timings = rows[1]["probe"].as_array().unwrap();
+    let facts: Value =
+        timings.iter().map(|it| json!([it["broker"], it["partition"], it["acks"], it["records"]])).collect();
+    assert_eq!(facts, json!([[2, 0, "1", 5], [2, 0, "all", 5], [3, 2, "1", 5], [3, 2, "all", 5]]));
+    for timing in timings {
+        let [acknowledged, readable] = ["acknowledged_ms", "readable_ms"].map(|name| timing[name].as_f64().unwrap());
+        assert!(0.0 < acknowledged && acknowledged < readable, "{timing}");
+    }
+    assert_eq!(ends(), [10, 0, 10]);
+
+    let consumer: BaseConsumer =
+        lab::client(&[("group.id", &topic.name), ("enable.auto.commit", "false")]).create().unwrap();
+    let mut start = TopicPartitionList::new();
+    start.add_partition_offset(&topic.name, 0, Offset::Beginning).unwrap();
+    consumer.assign(&start).unwrap();
+    let record = eventually("a record is read", || consumer.poll(PATIENCE)?.ok());
+    assert_eq!((record.key(), record.headers().unwrap().get(0).key), (Some(&b"klane-probe"[..]), "klane-probe"));
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn a_probe_without_the_right_to_write_says_so() {
+    let topic = Topic::new("path-probe-denied", 1);
+    wire::grant(&topic.name, Right::Read);
+    path(&lab::klane_as_reader(), &topic, &["--probe", "--writable", "--yes"]).fails("denied", &["Write on the topic"]);
+    assert_eq!(topic.end(0), 0);
 }

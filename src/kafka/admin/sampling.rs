@@ -18,14 +18,25 @@ fn throttle(millis: i32) -> Duration {
 impl Admin {
     /// The log's bytes from the batch that holds `offset`, and how long a quota holds this client back.
     /// The first batch comes whole whatever its size (KIP-74), and the last may be cut short.
-    pub async fn stored_bytes(&self, of: &PartitionRef, offset: i64, most: i32) -> Result<(Bytes, Duration), Fault> {
+    /// With nothing to send yet, the broker takes up to `wait`.
+    pub async fn stored_bytes(
+        &self,
+        of: &PartitionRef,
+        offset: i64,
+        most: i32,
+        wait: Duration,
+    ) -> Result<(Bytes, Duration), Fault> {
         // With one partition, and before version 12, the records end the reply: only there may a field pass 2 MB.
         let request = call(4..=11, |_| {
             let partition = FetchPartition::default().with_partition(of.partition).with_fetch_offset(offset);
             let topic = FetchTopic::default()
                 .with_topic(topic_name(&of.topic))
                 .with_partitions(vec![partition.with_partition_max_bytes(most)]);
-            FetchRequest::default().with_max_bytes(most).with_topics(vec![topic])
+            FetchRequest::default()
+                .with_min_bytes(1)
+                .with_max_wait_ms(wait.as_millis() as i32)
+                .with_max_bytes(most)
+                .with_topics(vec![topic])
         });
         let reply = self.ask_broker(of.leader.ok_or(Fault::NoLeader)?, &request).await?;
         Fault::check(reply.error_code)?;

@@ -2,6 +2,7 @@
 
 mod detail;
 mod overview;
+mod probe;
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -151,7 +152,9 @@ impl Sheet for PathSheet {
     fn hints(&self) -> Vec<(Command, &'static str)> {
         match self.is_reading {
             true => vec![(Command::Down, "scroll"), (Command::NextPane, "stages")],
-            false => vec![(Command::Open, "read the stage"), (Command::Reload, "measure again")],
+            false => {
+                vec![(Command::Open, "read the stage"), (Command::Reload, "measure again"), (Command::Probe, "probe")]
+            }
         }
     }
 
@@ -206,6 +209,10 @@ impl Sheet for PathSheet {
                 self.is_reading = !self.is_reading && self.report.is_some();
             }
             (Command::Back, _) if self.is_reading => self.is_reading = false,
+            (Command::Probe, _) => {
+                let sheet = probe::ProbeSheet::new(self.topic.clone(), desk.effects);
+                desk.then(|state| state.open_sheet(sheet));
+            }
             (Command::Reload, _) => {
                 self.answers = survey(self.topic.clone(), self.report.is_none(), desk.effects);
                 desk.say(Tone::Plain, "Measuring again");
