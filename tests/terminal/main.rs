@@ -9,6 +9,7 @@ mod clusters;
 mod indexing;
 mod lifecycle;
 mod looks;
+mod path;
 mod payloads;
 mod pty;
 mod tour;

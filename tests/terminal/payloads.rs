@@ -63,7 +63,7 @@ fn a_search_is_exported_as_csv_and_a_file_is_replaced_only_on_request() {
     let mut pty = Pty::demo(home.path());
     pty.press(":search orders.dlq @offset<3\r");
     pty.wait_for("3 matches");
-    pty.press("e\x15hits.csv\t\tc\t\x15@offset\r");
+    pty.press("e\x15hits.csv\tc\t\x15@offset\r");
     pty.wait_for("Overwrite it?");
     assert_eq!(fs::read_to_string(&file).unwrap(), "mine");
     pty.press("y");

@@ -75,6 +75,7 @@ pub fn open(state: &mut State) -> Result<(), Problem> {
         Field::text(Id::Template, "Template", "")
             .help("As in kcat: %t topic, %p partition, %o offset, %T time, %k key, %s value, %h headers."),
     ]);
+    form.show(Id::Records, !marked.is_empty() || !shown.is_empty());
     let is_plain = |it: char| it.is_alphanumeric() || "._-".contains(it);
     let stem = scope.topic().unwrap_or("records").replace(|it| !is_plain(it), "_");
     let fields = Some(state.column_list()).filter(|list| !list.is_empty()).unwrap_or_else(|| "@value".into());

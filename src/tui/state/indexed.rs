@@ -23,13 +23,14 @@ impl State {
     }
 
     pub fn is_cut_off(&self) -> bool {
-        self.snapshot.lane(LaneId::Topology).is_some_and(|lane| lane.error.is_some())
+        self.snapshot
+            .lane(LaneId::Topology)
+            .is_some_and(|lane| lane.error.is_some() && (lane.stale || lane.read_at.is_none()))
     }
 
-    /// With a policy it makes the index if there is none. A sync that nobody asked for speaks only of failure.
+    /// It makes the index if there is none that can be used. A sync that nobody asked for speaks only of failure.
     pub fn sync_index(&mut self, topic: String, policy: Option<Policy>, was_asked: bool) {
-        let rebuild = was_asked && self.indexes.topics.get(topic.as_str()).is_some_and(|status| !status.usable);
-        let request = SyncRequest { topic: topic.clone(), policy, rebuild, ..SyncRequest::default() };
+        let request = SyncRequest { topic: topic.clone(), policy, ..SyncRequest::default() };
         self.chore(
             |engine| async move { engine.sync_index(request).await },
             move |state, outcome: Result<SyncReport, Problem>| match outcome {
@@ -61,6 +62,10 @@ impl State {
         let mut scope = scope.clone();
         if scope.is_offline() && self.is_cut_off() {
             return self.say(Tone::Plain, "The cluster still does not answer");
+        }
+        if !scope.is_offline() && scope.topic().is_some() && self.index_of(&scope).is_none() {
+            return self
+                .say(Tone::Plain, format!("This topic has no index: {} plans one", self.way_to(Command::IndexTopic)));
         }
         scope.selection.index = if scope.is_offline() { IndexUse::Rows } else { IndexUse::Offline };
         self.rescope(scope);

@@ -135,7 +135,7 @@ fn a_large_record_is_never_laid_out_between_two_keys() {
 #[test]
 fn an_export_asks_before_it_overwrites_or_leaves_gaps_and_can_be_cancelled() {
     let mut app = App::showing(80, 16, orders(0..3));
-    app.keys("e tab tab right");
+    app.keys("e tab right");
     assert_snapshot!("export", app.screen());
     app.keys("enter");
     app.reply(ExportEvent::Failed(Problem::new("exists", "", "")));
