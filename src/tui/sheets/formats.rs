@@ -70,7 +70,7 @@ impl Candidate {
 
 impl Item for Candidate {
     const SORTS: &'static [Sort<Self>] = &[
-        Sort { column: "", descending: false, compare: |a, b| a.rank().cmp(&b.rank()) },
+        Sort { column: "FIT", descending: false, compare: |a, b| a.rank().cmp(&b.rank()) },
         Sort { column: "FORMAT", descending: false, compare: |a, b| a.name().cmp(&b.name()) },
     ];
 

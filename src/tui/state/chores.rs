@@ -18,11 +18,11 @@ pub enum News {
 pub fn watch(effects: &mut Effects) -> Answers<News> {
     effects.ask(|engine, replies| async move {
         engine.run_indexer();
-        let (mut commits, mut epoch, mut known) = (engine.commits(), engine.decoding_epoch(), Arc::default());
+        let (mut commits, mut epoch, mut known) =
+            (engine.commits(), engine.decoding_epoch(), Arc::<Indexes>::default());
         loop {
             let indexes = engine.indexes();
-            let is_moot = |indexes: &Indexes| indexes.topics.is_empty();
-            if !Arc::ptr_eq(&indexes, &known) && !(is_moot(&indexes) && is_moot(&known)) {
+            if indexes != known {
                 known = indexes.clone();
                 replies.send(News::Indexes(indexes)).await;
             }

@@ -47,7 +47,9 @@ impl State {
             if prompt.chosen.is_none() {
                 prompt.completions = offer.completions.iter().filter_map(|it| completion(&line, it)).collect();
             }
-            match searched(self).filter(|_| offer.is_quick) {
+            // Until it has a value, a comparison counts as text, and its lack of matches would only flicker.
+            let is_unfinished = line.trim_end().ends_with(['=', '<', '>', '~', '!']);
+            match searched(self).filter(|_| offer.is_quick && !is_unfinished) {
                 Some(scope) => self.try_search(&mut prompt, scope),
                 None if line.trim().is_empty() => self.end_trial(&mut prompt),
                 None => {}
