@@ -21,9 +21,11 @@ fn an_index_from_its_plan_to_its_drop() {
     pty.press("/@ke");
     pty.wait_for("@key");
     pty.press("\x15@key=ord*");
+    pty.wait_for("/ @key=ord*   @key starts");
+    pty.wait_for("┃>");
     pty.wait_for("from the index");
     pty.press("\r\r");
-    pty.wait_for("[Value]  Key  Headers ");
+    pty.wait_for("[Value] Key  Headers 3");
     pty.wait_for("text");
     pty.press("q");
     assert_eq!(pty.process.exit_code(), 0);
