@@ -4,6 +4,7 @@ use ratatui::layout::{Margin, Rect};
 
 use crate::tui::content::Tab;
 use crate::tui::keys::Command::{self, *};
+use crate::tui::keys::Context;
 use crate::tui::state::{Pane, State, Tone, View};
 use crate::tui::widgets::{Canvas, Text, span, width_of, wrap};
 
@@ -17,10 +18,7 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
         vec![(Pause, pause), (Find, "filter"), (Open, "inspect"), (Follow, "now"), (Sort, "sort"), (Copy, "copy")]
     };
     match (state.views.last(), state.home.focus) {
-        (None, _) if state.snapshot.topology.is_none() => {
-            let offline = (!state.indexes.topics.is_empty()).then_some((ShowIndexes, "search offline"));
-            [(Redraw, "try now")].into_iter().chain(offline).chain([(Quit, "quit")]).collect()
-        }
+        (None, _) if state.snapshot.topology.is_none() => vec![(Redraw, "try now"), (Quit, "quit")],
         (None, Pane::Topics) => vec![
             (Open, "records"),
             (Find, "filter"),
@@ -126,7 +124,9 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
         typed => vec![span(format!("{typed:>16}"), theme.key)],
     };
     let mut left = Text::new();
-    for hint in hints(state).into_iter().filter_map(hint) {
+    let is_stranded = state.is_cut_off() && state.scope().is_none() && state.context() != Context::Indexes;
+    let offline = (is_stranded && !state.indexes.topics.is_empty()).then_some((ShowIndexes, "search offline"));
+    for hint in offline.into_iter().chain(hints(state)).filter_map(hint) {
         if width_of(&left) + width_of(&hint) + width_of(&right) + 2 > area.width.into() {
             break;
         }

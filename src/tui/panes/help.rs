@@ -46,7 +46,8 @@ pub fn lines(state: &State, canvas: &Canvas, context: Context, width: usize) -> 
                 span(format!(" {keys:<key_width$} "), theme.key),
                 span(format!("{name:<name_width$}"), theme.muted),
             ];
-            entry(&mut lines, lead, key_width + name_width + 2, command.spec().description);
+            let note = if command.spec().writes { " (changes the cluster)" } else { "" };
+            entry(&mut lines, lead, key_width + name_width + 2, &format!("{}{note}", command.spec().description));
         }
         lines.push(Text::new());
         if section == Section::Searching && Command::FindValue.applies_in(context) {

@@ -12,7 +12,7 @@ use crate::records::{IndexUse, Progress};
 use crate::text;
 use crate::tui::content::counted;
 use crate::tui::files::typed_path;
-use crate::tui::form::{Field, Form, Touch};
+use crate::tui::form::{Field, Form};
 use crate::tui::keys::{Command, Context, Invocation};
 use crate::tui::state::{Answers, Desk, Scope, Sheet, State, Tone};
 use crate::tui::widgets::{Canvas, Panel, Text, progress_bar, wrap};
@@ -234,9 +234,8 @@ impl Sheet for Export {
             (Stage::Editing(_), Command::Accept) => self.start(desk),
             (Stage::Editing(_), Command::Cancel) => desk.close(),
             (Stage::Editing(_), _) => {
-                if self.form.run(command) == Touch::Changed {
-                    self.follow_format();
-                }
+                self.form.run(command);
+                self.follow_format();
             }
             (Stage::Running(..), Command::Cancel) => {
                 self.edit(None);

@@ -83,7 +83,7 @@ impl Lines {
                 let whole = self.whole(str::to_owned);
                 desk.then(move |state| state.copy(what, whole));
             }
-            Command::Pager if length > 0 => desk.effects.push(Effect::Page(self.whole(|words| shown(words)))),
+            Command::Pager if length > 0 => desk.effects.push(Effect::Page(self.whole(shown))),
             _ => return self.cursor.motion(invocation).map(|motion| self.cursor.apply(motion, length)).is_some(),
         }
         true
