@@ -9,7 +9,6 @@ mod clusters;
 mod indexing;
 mod lifecycle;
 mod looks;
-mod path;
 mod payloads;
 mod pty;
 mod tour;
