@@ -11,7 +11,7 @@ use super::{Context, Outcome};
 use crate::engine::Need;
 use crate::insight::{self, GroupRow, LagRow};
 use crate::model::Problem;
-use crate::projection::{Member, Snapshot};
+use crate::projection::{Member, PartitionOffsets, Snapshot};
 use crate::text;
 
 #[derive(Serialize)]
@@ -84,7 +84,7 @@ struct AssignedJson<'a> {
 }
 
 #[derive(Serialize)]
-struct LagJson<'a> {
+pub struct LagJson<'a> {
     topic: &'a str,
     partition: i32,
     committed: Option<i64>,
@@ -107,7 +107,7 @@ fn member_cells(member: &Member) -> Vec<String> {
     vec![member.id.clone(), member.client_id.clone(), member.host.clone(), topics.collect::<Vec<_>>().join(" ")]
 }
 
-fn lag_json(LagRow { offsets, owner }: &LagRow) -> LagJson<'_> {
+pub fn lag_json(LagRow { offsets, owner, .. }: &LagRow) -> LagJson<'_> {
     LagJson {
         topic: &offsets.topic,
         partition: offsets.partition,
@@ -121,13 +121,16 @@ fn lag_json(LagRow { offsets, owner }: &LagRow) -> LagJson<'_> {
     }
 }
 
-fn lag_cells(LagRow { offsets, owner }: &LagRow) -> Vec<String> {
-    let note = match (offsets.committed, offsets.unread_at_most(), offsets.expired()) {
-        (_, Some(unread), _) => format!("no commit, up to {unread} unread"),
-        (None, ..) => "no commit".to_owned(),
-        (_, _, Some(expired @ 1..)) => format!("{expired} offsets expired unread"),
-        _ => String::new(),
-    };
+pub fn note(offsets: &PartitionOffsets) -> Option<String> {
+    match (offsets.committed, offsets.unread_at_most(), offsets.expired()) {
+        (_, Some(unread), _) => Some(format!("no commit, up to {unread} unread")),
+        (None, ..) => Some("no commit".to_owned()),
+        (_, _, Some(expired @ 1..)) => Some(format!("{expired} offsets expired unread")),
+        _ => None,
+    }
+}
+
+fn lag_cells(LagRow { offsets, owner, .. }: &LagRow) -> Vec<String> {
     vec![
         offsets.topic.to_string(),
         offsets.partition.to_string(),
@@ -137,7 +140,7 @@ fn lag_cells(LagRow { offsets, owner }: &LagRow) -> Vec<String> {
         figure(offsets.lag()),
         figure(owner.as_ref().map(|owner| &owner.client_id)),
         figure(owner.as_ref().map(|owner| &owner.host)),
-        note,
+        note(offsets).unwrap_or_default(),
     ]
 }
 
@@ -165,7 +168,7 @@ pub async fn group(context: Context<'_>, name: &str) -> Outcome {
     Ok(report_lanes(console, &snapshot))
 }
 
-fn not_found(name: &str, snapshot: &Snapshot) -> Problem {
+pub fn not_found(name: &str, snapshot: &Snapshot) -> Problem {
     let groups = snapshot.groups.clone().unwrap_or_default();
     let near = text::near_misses(name, groups.by_name.keys().map(|name| &**name));
     let next_step = match near.as_slice() {

@@ -40,6 +40,8 @@ use interrupt::Interrupt;
 enum Status {
     Done,
     NothingFound,
+    /// A check found something wrong.
+    Findings,
     Error,
     Incomplete,
     Signal(i32),
@@ -51,7 +53,7 @@ impl Status {
     fn code(self) -> i32 {
         match self {
             Self::Done => 0,
-            Self::NothingFound => 1,
+            Self::NothingFound | Self::Findings => 1,
             Self::Error => 2,
             Self::Incomplete => 3,
             Self::Signal(signal) => 128 + signal,

@@ -64,6 +64,9 @@ impl Engine {
 
     /// Keeps the projection fresh until the last clone of the engine is dropped.
     pub fn run_lanes(&self) {
+        if !self.0.lanes.are_running() {
+            self.keep_inquiring();
+        }
         self.0.lanes.run();
     }
 

@@ -5,20 +5,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Total;
+use super::case::{Case, PATIENCE, Stand, Verdict};
+use super::outlook::{Direction, Expiry, Outlook};
 use crate::model::Problem;
-use crate::projection::{Group, GroupOffsets, Member, PartitionOffsets, Snapshot, Trend};
-
-/// Six times the clients' default commit interval.
-const STUCK_AFTER: Duration = Duration::from_secs(30);
-/// A healthy group's lag rises between its commits; this many rises in a row span more than one default interval.
-const GROWING_AFTER_RISES: usize = 4;
+use crate::projection::{Group, GroupKind, GroupOffsets, Member, PartitionOffsets, Snapshot, Trend};
 
 #[derive(Clone, Debug)]
 pub struct GroupRow {
     pub group: Arc<Group>,
     pub lag: Total,
+    /// The age of the oldest unread record.
+    pub behind: Option<Duration>,
     pub headway: Headway,
-    /// Of the group's whole lag, even in a list for one topic.
+    /// This and the trend are of the group's whole lag, even in a list for one topic.
+    pub outlook: Option<Outlook>,
     pub trend: Trend,
     /// When the lag was read.
     pub read_at: Option<Instant>,
@@ -26,15 +26,17 @@ pub struct GroupRow {
     pub error: Option<Problem>,
 }
 
-/// What klane has seen a group with members do. `Group::state` says the rest.
+/// What klane has seen a group do. `Group::state` says the rest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Headway {
     /// Nothing wrong was seen, which includes not having watched for long.
     Unremarkable,
     Growing,
-    /// This partition's commit has stood still for at least this long while its log grew.
+    /// It has not committed in a while, and nothing says whether that is usual.
+    Silent {
+        at_least: Duration,
+    },
     Stuck {
-        topic: Arc<str>,
         partition: i32,
         at_least: Duration,
     },
@@ -50,6 +52,9 @@ pub struct GroupDetail {
 pub struct LagRow {
     pub offsets: PartitionOffsets,
     pub owner: Option<Arc<Member>>,
+    pub behind: Option<Duration>,
+    pub stand: Option<Stand>,
+    pub expiry: Option<Expiry>,
 }
 
 /// By name. With a topic: the groups that consume it, and their lag on it alone.
@@ -57,21 +62,46 @@ pub fn group_rows(snapshot: &Snapshot, topic: Option<&str>) -> Vec<GroupRow> {
     let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
     groups
         .filter(|group| topic.is_none_or(|topic| consumes(snapshot, group, topic)))
-        .map(|group| row(snapshot, group, topic))
+        .map(|group| row(snapshot, group, topic, PATIENCE))
         .collect()
 }
 
 pub fn group_detail(snapshot: &Snapshot, name: &str) -> Option<GroupDetail> {
+    judged_detail(snapshot, name, PATIENCE)
+}
+
+pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Option<GroupDetail> {
     let group = snapshot.groups.as_ref()?.by_name.get(name)?;
-    let mut owners = HashMap::new();
-    for member in group.members.iter().flatten() {
-        let shared = Arc::new(member.clone());
-        owners.extend(member.assignment.iter().map(|(topic, partition)| ((&**topic, *partition), shared.clone())));
+    let mut partitions = Vec::new();
+    if let Some(case) = Case::of(snapshot, group, patience) {
+        let mut shared: HashMap<&str, Arc<Member>> = HashMap::new();
+        for of in &case.offsets.partitions {
+            let owner = case.owner(of).map(|it| shared.entry(&it.id).or_insert_with(|| Arc::new(it.clone())).clone());
+            let stand = case.stand(of).filter(|_| case.has_unread(of));
+            let (behind, expiry) = (case.behind(of), Expiry::of(&case, of));
+            partitions.push(LagRow { offsets: of.clone(), owner, behind, stand, expiry });
+        }
     }
-    let partitions = offsets_of(snapshot, group).into_iter().flat_map(|offsets| &offsets.partitions).map(|offsets| {
-        LagRow { offsets: offsets.clone(), owner: owners.get(&(&*offsets.topic, offsets.partition)).cloned() }
-    });
-    Some(GroupDetail { row: row(snapshot, group, None), partitions: partitions.collect() })
+    Some(GroupDetail { row: row(snapshot, group, None, patience), partitions })
+}
+
+impl LagRow {
+    /// Whether the record at its commit may be why it stands still.
+    pub fn is_blocked(&self) -> bool {
+        self.stand.is_some_and(|stand| matches!(stand.verdict, Verdict::Stuck | Verdict::Stalled | Verdict::Unknown))
+    }
+}
+
+impl GroupDetail {
+    /// The partition that is most likely to be blocked. `None` if nothing waits in any.
+    pub fn likeliest_blocked(&self) -> Option<&LagRow> {
+        let suspicion = |row: &&LagRow| {
+            let verdict = row.stand.map(|stand| stand.verdict);
+            let rank = [Verdict::Unknown, Verdict::Stalled, Verdict::Stuck].iter().position(|&it| Some(it) == verdict);
+            (rank, row.behind, row.offsets.lag())
+        };
+        self.partitions.iter().filter(|row| row.offsets.lag() > Some(0)).max_by_key(suspicion)
+    }
 }
 
 fn offsets_of<'a>(snapshot: &'a Snapshot, group: &Group) -> Option<&'a GroupOffsets> {
@@ -84,8 +114,9 @@ fn consumes(snapshot: &Snapshot, group: &Group, topic: &str) -> bool {
     group.members.iter().flatten().any(assigned) || offsets_of(snapshot, group).is_some_and(committed)
 }
 
-fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>) -> GroupRow {
-    let offsets = offsets_of(snapshot, group);
+fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: Duration) -> GroupRow {
+    let case = Case::of(snapshot, group, patience);
+    let offsets = case.as_ref().map(|case| case.offsets);
     let partitions: Vec<&PartitionOffsets> = offsets
         .into_iter()
         .flat_map(|offsets| &offsets.partitions)
@@ -93,37 +124,110 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>) -> GroupRow
         .collect();
     let error = offsets.and_then(|offsets| offsets.error.clone());
     let lag: Total = partitions.iter().map(|partition| partition.lag()).collect();
-    let has_members = group.members.as_ref().is_some_and(|members| !members.is_empty());
+    let outlook = offsets.and_then(Outlook::of);
+    let behind = case.as_ref().and_then(|case| {
+        let ages = || partitions.iter().filter(|of| of.lag().is_some()).map(|of| case.behind(of));
+        // A partition that is level says nothing of one whose age is unknown.
+        ages().max().flatten().filter(|most| !most.is_zero() || ages().all(|age| age.is_some()))
+    });
     GroupRow {
         group: group.clone(),
         lag: Total { partial: lag.partial || error.is_some(), ..lag },
-        headway: match offsets {
-            Some(offsets) if has_members && error.is_none() => headway(offsets, &partitions),
+        behind,
+        headway: match &case {
+            Some(case) if error.is_none() && !case.is_deserted() => headway(case, &partitions, outlook, behind),
             _ => Headway::Unremarkable,
         },
+        outlook,
         trend: offsets.map(|offsets| offsets.trend.clone()).unwrap_or_default(),
         read_at: offsets.map(|offsets| offsets.read_at),
         error,
     }
 }
 
-fn headway(offsets: &GroupOffsets, partitions: &[&PartitionOffsets]) -> Headway {
-    // A lag of 1 is what a group that has read everything shows when the log ends in a commit marker.
-    let behind = || partitions.iter().filter(|partition| partition.lag() > Some(1));
-    let stuck = behind().filter_map(|partition| {
-        let standstill = partition.standstill?;
-        let at_least = offsets.read_at.saturating_duration_since(standstill.since);
-        (at_least >= STUCK_AFTER && partition.end > Some(standstill.end)).then_some((at_least, partition))
-    });
-    if let Some((at_least, partition)) = stuck.max_by_key(|(at_least, _)| *at_least) {
-        return Headway::Stuck { topic: partition.topic.clone(), partition: partition.partition, at_least };
+fn headway<'a>(
+    case: &Case<'a>,
+    partitions: &[&'a PartitionOffsets],
+    outlook: Option<Outlook>,
+    behind: Option<Duration>,
+) -> Headway {
+    let stands = partitions.iter().filter(|of| case.has_unread(of)).filter_map(|of| Some((of, case.stand(of)?)));
+    let worst = stands
+        .filter(|(_, stand)| matches!(stand.verdict, Verdict::Stuck | Verdict::Stalled | Verdict::Unknown))
+        .max_by_key(|(_, stand)| (stand.verdict == Verdict::Stuck, stand.since.length));
+    let grows = |it: Outlook| it.direction == Direction::Growing && behind.unwrap_or(it.over) >= case.patience;
+    match worst.map(|(of, stand)| (of.partition, stand.verdict, stand.since.length)) {
+        Some((partition, Verdict::Stuck, at_least)) => Headway::Stuck { partition, at_least },
+        _ if outlook.is_some_and(grows) => Headway::Growing,
+        Some((_, _, at_least)) if at_least >= case.patience => Headway::Silent { at_least },
+        _ => Headway::Unremarkable,
     }
-    let newest_first = || offsets.trend.samples().rev();
-    let rises =
-        newest_first().zip(newest_first().skip(1)).take_while(|(later, earlier)| earlier.is_some() && later > earlier);
-    if behind().next().is_some() && rises.count() >= GROWING_AFTER_RISES {
-        Headway::Growing
-    } else {
-        Headway::Unremarkable
+}
+
+/// A group that more should be known about.
+pub struct Suspect {
+    pub group: Arc<str>,
+    /// Further reads of its commits may settle it.
+    pub is_undecided: bool,
+    /// Where the record at the commit, and the commit's own past, have yet to be looked up. The oldest first.
+    pub unprobed: Vec<PartitionOffsets>,
+}
+
+/// Those that have somebody to commit first, then by how long they have waited.
+pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<Suspect> {
+    let mut suspects = Vec::new();
+    for group in snapshot.groups.iter().flat_map(|groups| groups.by_name.values()) {
+        let Some(case) = Case::of(snapshot, group, patience).filter(|it| it.offsets.error.is_none()) else { continue };
+        let mut stands: Vec<_> = case.stands().collect();
+        stands.sort_by_key(|(of, stand)| std::cmp::Reverse((of.lag() > Some(1), stand.waited)));
+        let Some(waited) = stands.first().map(|(_, stand)| stand.waited) else { continue };
+        let is_open = |of: &PartitionOffsets, verdict| verdict == Verdict::Unknown && case.has_unread(of);
+        let is_undecided = stands.iter().any(|(of, stand)| is_open(of, stand.verdict));
+        // A commit that has been read only once may well be moving.
+        let is_due = |of: &&PartitionOffsets| {
+            of.standstill.is_some_and(|it| it.since < case.offsets.read_at) && case.probe(of).is_none()
+        };
+        let unprobed = stands.iter().map(|(of, _)| *of).filter(is_due).cloned().collect();
+        let rank = (case.is_deserted(), !is_undecided, std::cmp::Reverse(waited));
+        suspects.push((rank, Suspect { group: group.name.clone(), is_undecided, unprobed }));
     }
+    suspects.sort_by_key(|(rank, _)| *rank);
+    suspects.into_iter().map(|(_, suspect)| suspect).collect()
+}
+
+/// Where a group stands to one record.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    pub group: Arc<str>,
+    pub committed: Option<i64>,
+    /// How many offsets it has to go until the record is its next. `None` once it is past it, or with no commit.
+    pub short_by: Option<u64>,
+    pub read_at: Instant,
+}
+
+impl Reader {
+    pub fn is_past(&self) -> Option<bool> {
+        self.committed.map(|_| self.short_by.is_none())
+    }
+
+    pub fn words(&self) -> String {
+        match (self.committed, self.short_by) {
+            (None, _) => "no commit in this partition".to_owned(),
+            (_, None) => "committed past it".to_owned(),
+            (_, Some(0)) => "it is the next to be read".to_owned(),
+            (_, Some(offsets)) => format!("{} before it", crate::text::count(offsets)),
+        }
+    }
+}
+
+/// The groups of the record's topic, by name. A share group is left out: it settles records one by one.
+pub fn readers(snapshot: &Snapshot, topic: &str, partition: i32, offset: i64) -> Vec<Reader> {
+    let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
+    let reader = |group: &Arc<Group>| {
+        let offsets = offsets_of(snapshot, group)?;
+        let committed = offsets.partition(topic, partition)?.committed;
+        let short_by = committed.and_then(|committed| u64::try_from(offset.saturating_sub(committed)).ok());
+        Some(Reader { group: group.name.clone(), committed, short_by, read_at: offsets.read_at })
+    };
+    groups.filter(|group| group.kind != GroupKind::Share).filter_map(reader).collect()
 }

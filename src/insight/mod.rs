@@ -1,12 +1,22 @@
 //! What do the tables mean? Pure functions from a snapshot to the rows that front ends show.
 
+mod blockage;
 mod brokers;
+mod case;
+mod findings;
 mod groups;
+mod outlook;
 mod replication;
+mod shape;
 mod topics;
 
+pub use blockage::{COMPARED, Examination, Examined, examine};
 pub use brokers::{BrokerRow, broker_detail, broker_rows};
-pub use groups::{GroupRow, Headway, LagRow, group_detail, group_rows};
+pub use case::{PATIENCE, Since, Verdict, lateness};
+pub use findings::{Finding, Findings, Kind, Severity, Subject, diagnoses, explain, findings};
+pub use groups::{
+    GroupDetail, GroupRow, Headway, LagRow, Reader, Suspect, group_detail, group_rows, judged_detail, readers, suspects,
+};
 pub use replication::{Replication, UnhealthyRow, unhealthy_rows};
 pub use topics::{PartitionRow, TopicRow, topic_detail, topic_rows};
 
@@ -29,4 +39,4 @@ impl FromIterator<Option<u64>> for Total {
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -67,11 +67,11 @@ pub fn topic_detail(snapshot: &Snapshot, name: &str) -> Option<TopicDetail> {
 }
 
 /// The tables are read at different moments, and the topic may have been made again in between.
-fn topic_marks<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a TopicMarks> {
+pub(super) fn topic_marks<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a TopicMarks> {
     snapshot.watermarks.as_ref()?.topics.get(&topic.name).filter(|marks| marks.id == topic.id)
 }
 
-fn topic_sizes<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a TopicSizes> {
+pub(super) fn topic_sizes<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a TopicSizes> {
     snapshot.log_dirs.as_ref()?.topics.get(&topic.name).filter(|sizes| sizes.id == topic.id)
 }
 

@@ -72,10 +72,12 @@ impl ConfigsLane {
     }
 
     fn wants_topic(&self, topic: &Topic) -> bool {
+        let is_unhealthy = || topic.partitions.iter().any(Partition::is_under_replicated);
         match &self.scope {
             Scope::All => true,
             Scope::Topic(name) => topic.name == *name,
-            Scope::Unhealthy => topic.partitions.iter().any(Partition::is_under_replicated),
+            Scope::Unhealthy => is_unhealthy(),
+            Scope::UnhealthyOr(names) => names.contains(&topic.name) || is_unhealthy(),
             Scope::Broker(_) => false,
         }
     }

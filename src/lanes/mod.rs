@@ -2,6 +2,7 @@
 
 mod access;
 mod configs;
+pub mod evidence;
 mod log_dirs;
 mod offsets;
 mod once;
@@ -10,6 +11,7 @@ mod subjects;
 mod topology;
 mod watermarks;
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -21,6 +23,7 @@ use tokio::task::JoinSet;
 use crate::config::Tuning;
 use crate::kafka::{Admin, Fault};
 use crate::model::Problem;
+use crate::projection::evidence::Evidence;
 use crate::projection::{LaneHealth, LaneId, LaneState, Projection};
 use access::{AclsLane, QuotasLane, UsersLane};
 use configs::ConfigsLane;
@@ -71,6 +74,8 @@ enum Scope {
     Broker(i32),
     /// The topics that have lost replicas.
     Unhealthy,
+    /// Those, and these.
+    UnhealthyOr(BTreeSet<Arc<str>>),
 }
 
 impl Context {
@@ -193,6 +198,11 @@ impl Lanes {
     pub fn refresh(&self) {
         self.context.refreshes.fetch_add(1, Relaxed);
         LaneId::ALL.into_iter().for_each(|lane| self.context.wake(lane));
+    }
+
+    pub fn publish(&self, evidence: Evidence) {
+        self.context.projection.evidence.store(Some(Arc::new(evidence)));
+        self.context.projection.commit(LaneId::Offsets);
     }
 
     pub fn look_at_groups(&self, names: impl IntoIterator<Item = Arc<str>>) {

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use super::{Context, Lane, Reading, Refreshes, Trouble};
 use crate::config::Tuning;
 use crate::kafka::{At, Commit, Fault, PartitionRef};
-use crate::projection::{Group, GroupOffsets, LaneId, Offsets, PartitionOffsets, Standstill, Topology, Trend};
+use crate::model::time;
+use crate::projection::{Group, GroupOffsets, LaneId, Offsets, PartitionOffsets, Topology};
 
 /// Which groups somebody has looked at, and when.
 #[derive(Default)]
@@ -74,7 +75,7 @@ impl Lane for OffsetsLane {
         }
 
         let commits = context.admin.positions(&due).await;
-        let read_at = Instant::now();
+        let (read_at, read_at_ms) = (Instant::now(), time::now_ms());
         let consumed: Vec<_> =
             due.iter().zip(&commits).map(|(group, commits)| consumed(group, commits, &topology)).collect();
         let (bounds, bounds_fault) =
@@ -86,12 +87,13 @@ impl Lane for OffsetsLane {
         table.groups.retain(|name, _| groups.by_name.contains_key(name));
         for ((group, commits), topics) in due.iter().zip(commits).zip(consumed) {
             let earlier = before.groups.get(&group.name).map(Arc::as_ref);
+            let blank = GroupOffsets::blank(read_at, read_at_ms);
             let offsets = match commits {
-                Ok(commits) => paired(partitions(&topics, &commits, &topology, &bounds), earlier, read_at),
-                Err(fault) => {
-                    let blank = GroupOffsets { read_at, partitions: Vec::new(), trend: Trend::default(), error: None };
-                    GroupOffsets { error: Some(fault.into()), ..earlier.cloned().unwrap_or(blank) }
+                Ok(commits) => {
+                    let partitions = partitions(&topics, &commits, &topology, &bounds);
+                    GroupOffsets { partitions, ..blank }.following(earlier, group)
                 }
+                Err(fault) => GroupOffsets { error: Some(fault.into()), ..earlier.cloned().unwrap_or(blank) },
             };
             table.groups.insert(group.name.clone(), Arc::new(offsets));
         }
@@ -142,24 +144,7 @@ fn partitions(
             Some(lag) => Some(end?.saturating_sub(lag).max(commit.offset)),
             None => Some(commit.offset),
         });
-        PartitionOffsets { topic, partition, committed, start, end, standstill: None }
+        PartitionOffsets { topic, partition, committed, start, end, ..PartitionOffsets::default() }
     })
     .collect()
-}
-
-/// Adds what only successive reads can tell.
-fn paired(mut partitions: Vec<PartitionOffsets>, earlier: Option<&GroupOffsets>, read_at: Instant) -> GroupOffsets {
-    let earlier_partitions = earlier.map_or(&[][..], |earlier| &earlier.partitions);
-    for now in &mut partitions {
-        let place = earlier_partitions.binary_search_by(|p| (&p.topic, p.partition).cmp(&(&now.topic, now.partition)));
-        let unmoved = place.ok().map(|place| &earlier_partitions[place]).filter(|then| then.committed == now.committed);
-        // A lag of 1 may be a commit marker, which an idle group can sit before for ever.
-        if now.lag() > Some(1) {
-            let fresh = now.end.map(|end| Standstill { since: read_at, end });
-            now.standstill = unmoved.and_then(|then| then.standstill).or(fresh);
-        }
-    }
-    let total = partitions.iter().filter_map(PartitionOffsets::lag).reduce(u64::saturating_add);
-    let trend = earlier.map(|earlier| &earlier.trend).unwrap_or(&Trend::default()).and(total.map(|lag| lag as f32));
-    GroupOffsets { read_at, partitions, trend, error: None }
 }

@@ -27,6 +27,10 @@ pub enum Need {
     Groups {
         only: Option<Arc<str>>,
     },
+    /// Those, and what findings rest on besides: watermarks, sizes, and the configs of the topics at stake.
+    Findings {
+        only: Option<Arc<str>>,
+    },
     /// The disks of all brokers, or of one with its configs.
     Brokers {
         only: Option<i32>,
@@ -46,8 +50,8 @@ impl Lanes {
     pub async fn read_once(&self, need: Need) -> Result<(), Problem> {
         let context = &*self.context;
         let groups = match &need {
-            Need::Groups { only: Some(name) } => GroupScope::One(name.clone()),
-            Need::Groups { only: None } | Need::Everything => GroupScope::All,
+            Need::Groups { only: Some(name) } | Need::Findings { only: Some(name) } => GroupScope::One(name.clone()),
+            Need::Groups { only: None } | Need::Findings { only: None } | Need::Everything => GroupScope::All,
             _ => GroupScope::None,
         };
         if let Some(problem) = turn(&mut TopologyLane { groups }, context).await {
@@ -64,6 +68,17 @@ impl Lanes {
                 );
             }
             Need::Groups { .. } => once(OffsetsLane::default(), context).await,
+            Need::Findings { .. } => {
+                tokio::join!(
+                    once(OffsetsLane::default(), context),
+                    once(WatermarksLane::default(), context),
+                    once(LogDirsLane(Scope::All), context),
+                );
+                let offsets = context.projection.offsets.load_full().unwrap_or_default();
+                let consumed = offsets.groups.values().flat_map(|group| &group.partitions).map(|it| it.topic.clone());
+                let scope = Scope::UnhealthyOr(consumed.collect());
+                once(ConfigsLane::new(scope), context).await;
+            }
             Need::Brokers { only: None } => once(LogDirsLane(Scope::All), context).await,
             Need::Brokers { only: Some(id) } => {
                 tokio::join!(

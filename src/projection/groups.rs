@@ -1,6 +1,6 @@
 //! Groups and their members.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
@@ -54,4 +54,19 @@ pub struct Member {
     pub host: String,
     /// Each topic and partition, in order. Empty for an idle member and for one that is no consumer.
     pub assignment: Vec<(Arc<str>, i32)>,
+}
+
+impl Group {
+    pub fn is_rebalancing(&self) -> bool {
+        const STATES: [&str; 4] = ["PreparingRebalance", "CompletingRebalance", "Assigning", "Reconciling"];
+        self.state.as_deref().is_some_and(|state| STATES.iter().any(|known| known.eq_ignore_ascii_case(state)))
+    }
+
+    /// The topics that its members hold partitions of. `None` while that says nothing of what they subscribe to.
+    pub fn assigned_topics(&self) -> Option<BTreeSet<&str>> {
+        let assignments =
+            self.members.iter().flatten().flat_map(|member| member.assignment.chunk_by(|a, b| a.0 == b.0));
+        let topics: BTreeSet<&str> = assignments.map(|of_topic| &*of_topic[0].0).collect();
+        (!topics.is_empty() && !self.is_rebalancing()).then_some(topics)
+    }
 }

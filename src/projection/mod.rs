@@ -2,10 +2,12 @@
 
 mod access;
 mod configs;
+pub mod evidence;
 mod groups;
 mod health;
 mod log_dirs;
 mod offsets;
+mod progress;
 pub mod subjects;
 mod topology;
 mod trend;
@@ -21,7 +23,8 @@ pub use configs::{Config, ConfigSet, ConfigSource, ConfigValue, Configs, Describ
 pub use groups::{Group, GroupKind, Groups, Member};
 pub use health::{LaneHealth, LaneId, LaneState};
 pub use log_dirs::{LogDir, LogDirs, ReplicaSize, TopicSizes, Volume};
-pub use offsets::{GroupOffsets, Offsets, PartitionOffsets, Standstill};
+pub use offsets::{GroupOffsets, Offsets, PartitionOffsets};
+pub use progress::{Course, Rhythm, Standstill};
 pub use topology::{Broker, Partition, Topic, TopicId, Topology};
 pub use trend::Trend;
 pub use watermarks::{Marks, TopicMarks, Watermarks};
@@ -32,6 +35,7 @@ pub struct Projection {
     pub groups: ArcSwapOption<Groups>,
     pub watermarks: ArcSwapOption<Watermarks>,
     pub offsets: ArcSwapOption<Offsets>,
+    pub evidence: ArcSwapOption<evidence::Evidence>,
     pub subjects: ArcSwapOption<subjects::Subjects>,
     pub configs: ArcSwapOption<Configs>,
     pub log_dirs: ArcSwapOption<LogDirs>,
@@ -52,6 +56,8 @@ pub struct Snapshot {
     pub groups: Option<Arc<Groups>>,
     pub watermarks: Option<Arc<Watermarks>>,
     pub offsets: Option<Arc<Offsets>>,
+    /// It builds on the offsets, and is committed under their lane.
+    pub evidence: Option<Arc<evidence::Evidence>>,
     pub subjects: Option<Arc<subjects::Subjects>>,
     pub configs: Option<Arc<Configs>>,
     pub log_dirs: Option<Arc<LogDirs>>,
@@ -75,6 +81,7 @@ impl Default for Projection {
             groups: ArcSwapOption::empty(),
             watermarks: ArcSwapOption::empty(),
             offsets: ArcSwapOption::empty(),
+            evidence: ArcSwapOption::empty(),
             subjects: ArcSwapOption::empty(),
             configs: ArcSwapOption::empty(),
             log_dirs: ArcSwapOption::empty(),
@@ -94,6 +101,7 @@ impl Projection {
             groups: self.groups.load_full(),
             watermarks: self.watermarks.load_full(),
             offsets: self.offsets.load_full(),
+            evidence: self.evidence.load_full(),
             subjects: self.subjects.load_full(),
             configs: self.configs.load_full(),
             log_dirs: self.log_dirs.load_full(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Trend;
+use super::{Course, Rhythm, Standstill, Trend};
 use crate::model::Problem;
 
 #[derive(Clone, Debug, Default)]
@@ -15,15 +15,20 @@ pub struct Offsets {
 #[derive(Clone, Debug)]
 pub struct GroupOffsets {
     pub read_at: Instant,
+    /// The same moment in epoch milliseconds.
+    pub read_at_ms: i64,
     /// Every partition of every topic that the group has a commit in or is assigned, by topic and id.
     pub partitions: Vec<PartitionOffsets>,
     /// Of the total lag.
     pub trend: Trend,
+    pub course: Course,
+    /// The first of the latest reads that all found it rebalancing.
+    pub rebalancing_since: Option<Instant>,
     /// Why the last read failed. The figures are then those of `read_at`.
     pub error: Option<Problem>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PartitionOffsets {
     pub topic: Arc<str>,
     pub partition: i32,
@@ -31,23 +36,39 @@ pub struct PartitionOffsets {
     pub start: Option<i64>,
     pub end: Option<i64>,
     pub standstill: Option<Standstill>,
+    pub rhythm: Rhythm,
 }
 
-/// When a commit was first seen at its present value with something to read, and where the log ended then.
-#[derive(Clone, Copy, Debug)]
-pub struct Standstill {
-    pub since: Instant,
-    pub end: i64,
+impl GroupOffsets {
+    pub fn blank(read_at: Instant, read_at_ms: i64) -> Self {
+        let (trend, course) = Default::default();
+        Self { read_at, read_at_ms, partitions: Vec::new(), trend, course, rebalancing_since: None, error: None }
+    }
+
+    pub fn partition(&self, topic: &str, partition: i32) -> Option<&PartitionOffsets> {
+        let place = self.partitions.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition)));
+        self.partitions.get(place.ok()?)
+    }
 }
 
-fn distance(from: i64, to: i64) -> u64 {
+pub(super) fn distance(from: i64, to: i64) -> u64 {
     u64::try_from(to.saturating_sub(from)).unwrap_or(0)
 }
 
 impl PartitionOffsets {
+    /// The offset that the group will read next.
+    pub fn position(&self) -> Option<i64> {
+        Some(self.committed?.max(self.start?))
+    }
+
+    /// Whether a commit or two like its last would bring it to the end.
+    pub fn is_level(&self) -> bool {
+        self.lag().is_some_and(|lag| lag <= self.rhythm.step.saturating_mul(2).max(1))
+    }
+
     /// What is left to read. Offsets that expired unread do not count.
     pub fn lag(&self) -> Option<u64> {
-        Some(distance(self.committed?.max(self.start?), self.end?))
+        Some(distance(self.position()?, self.end?))
     }
 
     /// Offsets that retention removed before the group reached them.

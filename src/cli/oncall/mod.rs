@@ -1,12 +1,110 @@
 //! What is wrong: findings, lag and blockages.
 
-use clap::Subcommand;
+mod blockage;
+mod check;
+mod lag;
 
-use super::{Context, Outcome};
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use serde::Serialize;
+use serde_json::json;
+
+use super::cluster::report_lanes;
+use super::groups::not_found;
+use super::{Context, Outcome, Stop};
+use crate::engine::oncall::Watch;
+use crate::insight::{self, GroupDetail, PATIENCE, Since};
+use crate::model::time;
+use crate::projection::Snapshot;
+use crate::text;
+
+const LONGEST: Duration = Duration::from_secs(86_400);
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Report what is wrong with the cluster, with the evidence; exit with 1 if anything is
+    Check(check::Arguments),
+    /// Show a group's lag as time, where it is heading, and what is wrong with the group
+    Lag {
+        group: String,
+        #[command(flatten)]
+        watching: Watching,
+    },
+    /// Show the record that a group is stuck at, and what is odd about it
+    Blockage(blockage::Arguments),
+    /// Show which groups have committed past a record
+    Readers {
+        topic: String,
+        #[arg(value_parser = clap::value_parser!(i32).range(0..))]
+        partition: i32,
+        #[arg(value_parser = clap::value_parser!(i64).range(0..))]
+        offset: i64,
+    },
+}
 
-pub async fn run(_: Context<'_>, command: Command) -> Outcome {
-    match command {}
+#[derive(Args)]
+pub struct Watching {
+    /// Watch the commits for this long [default: until nothing is undecided, 20s at most]
+    #[arg(long, value_name = "DURATION", value_parser = bounded)]
+    watch: Option<Duration>,
+    /// How long a record may wait before that is remarked on [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = bounded)]
+    patience: Option<Duration>,
+}
+
+fn bounded(text: &str) -> Result<Duration, String> {
+    let duration = time::parse_duration(text).map_err(|problem| problem.to_string())?;
+    let range = Duration::from_secs(1)..=LONGEST;
+    if range.contains(&duration) { Ok(duration) } else { Err(format!("give from 1s to {}", text::span(LONGEST))) }
+}
+
+impl Watching {
+    fn patience(&self) -> Duration {
+        self.patience.unwrap_or(PATIENCE)
+    }
+
+    async fn watch(&self, context: &mut Context<'_>, group: Option<&str>) -> Result<Snapshot, Stop> {
+        let watch = Watch { only: group.map(Into::into), length: self.watch, patience: self.patience() };
+        let console = &mut *context.console;
+        let told = |passed: Duration, longest: Duration| {
+            let (done, total) = (passed.as_secs(), longest.as_secs());
+            let fields = json!({"type": "progress", "done": done, "total": total});
+            console.progress_of(done, total, "seconds of watching the commits".to_owned(), &fields);
+        };
+        Ok(context.engine.watch(&watch, told).await?)
+    }
+
+    async fn group(&self, context: &mut Context<'_>, name: &str) -> Result<(Snapshot, GroupDetail), Stop> {
+        let snapshot = self.watch(context, Some(name)).await?;
+        let Some(detail) = insight::judged_detail(&snapshot, name, self.patience()) else {
+            report_lanes(context.console, &snapshot);
+            return Err(not_found(name, &snapshot).into());
+        };
+        Ok((snapshot, detail))
+    }
+}
+
+#[derive(Serialize)]
+struct SinceJson {
+    time: i64,
+    exact: bool,
+    source: &'static str,
+}
+
+fn since_json(since: Since) -> SinceJson {
+    SinceJson { time: since.onset.millis, exact: since.onset.is_exact, source: since.source.name() }
+}
+
+fn since_words(since: Since) -> String {
+    since.words(&time::format_rfc3339(since.onset.millis))
+}
+
+pub async fn run(context: Context<'_>, command: Command) -> Outcome {
+    match command {
+        Command::Check(arguments) => check::run(context, arguments).await,
+        Command::Lag { group, watching } => lag::run(context, &group, watching).await,
+        Command::Blockage(arguments) => blockage::run(context, arguments).await,
+        Command::Readers { topic, partition, offset } => lag::readers(context, &topic, partition, offset).await,
+    }
 }

@@ -12,6 +12,11 @@ use super::{HISTORY, MINUTE, ORDERS_PER_SECOND, SECOND};
 pub const SHIPPED: Series = Series { first: 0, every: 4 };
 /// The declined orders that end in the dead-letter topic. All are odd, so none is shipped.
 pub const ABANDONED: Series = Series { first: 407, every: 1250 };
+pub const ORDER_PARTITIONS: i32 = 12;
+/// How long after its order a dead letter is written.
+pub const GIVE_UP: i64 = 5 * SECOND;
+/// The incident: a paid order whose amount has a decimal comma, written 12 minutes before the demo starts.
+pub const MALFORMED: i64 = 250_563;
 pub const CUSTOMER_PARTITIONS: i32 = 6;
 
 const CUSTOMERS: i64 = 6000;
@@ -48,7 +53,7 @@ pub struct Event {
     pub key: String,
     /// `None` is a tombstone.
     pub value: Option<Vec<u8>>,
-    pub headers: Vec<(&'static str, String)>,
+    pub headers: Vec<(&'static str, Vec<u8>)>,
 }
 
 pub(super) fn dice(purpose: &str, number: i64) -> Rng {
@@ -105,7 +110,7 @@ impl Order {
         let dice = &mut dice("order", number);
         let outage = (OUTAGE_HALF - (number - OUTAGE_PEAK).abs()).max(0);
         let declined_per_mille = 2 + 150 * outage / OUTAGE_HALF;
-        let unlucky = dice.i64(0..1000) < declined_per_mille && !SHIPPED.contains(number);
+        let unlucky = dice.i64(0..1000) < declined_per_mille && !SHIPPED.contains(number) && number != MALFORMED;
         Self {
             id: format!("ord-{}", 100_000 + number),
             trace: dice.u64(..),
@@ -122,7 +127,7 @@ impl Order {
     }
 
     pub fn event(&self, source: &str, value: impl Into<Vec<u8>>) -> Event {
-        let headers = vec![("trace", format!("{:016x}", self.trace)), ("source", source.to_owned())];
+        let headers = vec![("trace", format!("{:016x}", self.trace).into()), ("source", source.into())];
         Event { key: self.id.clone(), value: Some(value.into()), headers }
     }
 }
@@ -132,7 +137,7 @@ pub fn order(number: i64, time: i64) -> Event {
     let Order { id, customer: Customer { id: customer, email, name, city, currency, vip }, .. } = &order;
     let (status, note) = match order.declined {
         true => ("CANCELLED", "card declined by issuer"),
-        false if SHIPPED.contains(number) => ("PAID", pick(dice, &NOTES)),
+        false if SHIPPED.contains(number) || number == MALFORMED => ("PAID", pick(dice, &NOTES)),
         false => (pick(dice, &["CREATED", "CREATED", "PAID"]), pick(dice, &NOTES)),
     };
     let line = |(sku, quantity, price): &(u32, u32, Cents)| {
@@ -140,14 +145,17 @@ pub fn order(number: i64, time: i64) -> Event {
     };
     let items = order.items.iter().map(line).collect::<Vec<_>>().join(",");
     let coupon = if dice.u32(..10) == 0 { r#""WELCOME10""# } else { "null" };
-    let (amount, channel, created) = (order.amount(), pick(dice, &CHANNELS), date(time));
+    let (amount, channel, created) = (order.amount().to_string(), pick(dice, &CHANNELS), date(time));
+    let amount = if number == MALFORMED { amount.replace('.', ",") } else { amount };
     let value = format!(
         "{{\"status\":\"{status}\",\"amount\":{amount},\"currency\":\"{currency}\",\"order_id\":\"{id}\",\
          \"customer\":{{\"id\":{customer},\"name\":\"{name}\",\"email\":\"{email}\",\"vip\":{vip}}},\
          \"shipping\":{{\"city\":\"{city}\"}},\"items\":[{items}],\"channel\":\"{channel}\",\"coupon\":{coupon},\
          \"note\":\"{note}\",\"created\":\"{created}\"}}"
     );
-    order.event("checkout", value)
+    let mut event = order.event("checkout", value);
+    event.headers.extend((number == MALFORMED).then(|| ("locale", "de-DE".into())));
+    event
 }
 
 pub fn payment(number: i64, _time: i64) -> Event {
@@ -176,18 +184,27 @@ pub fn shipment(number: i64, time: i64) -> Event {
     order.event("warehouse", value)
 }
 
-/// Plain text, as a failing consumer would write it.
-pub fn dead_letter(number: i64, _time: i64) -> Event {
-    let order = Order::new(ABANDONED.nth(number));
-    let report = format!(
-        "PaymentException: gave up on {} after 3 attempts: card declined\n\tat Gateway.charge(Gateway.java:88)",
-        order.id
-    );
-    let mut event = order.event("payments", report);
-    // Spring writes a partition as four bytes, which for so small a number are text too.
-    let partition = (ABANDONED.nth(number) % 12) as u8;
-    event.headers.push(("kafka_dlt-original-topic", "orders".to_owned()));
-    event.headers.push(("kafka_dlt-original-partition", [0, 0, 0, partition].map(char::from).iter().collect()));
+/// A report in plain text, with the headers that Spring Kafka adds. Its numbers are big-endian.
+pub fn dead_letter(number: i64, time: i64) -> Event {
+    let (original, partitions) = (ABANDONED.nth(number), i64::from(ORDER_PARTITIONS));
+    let order = Order::new(original);
+    let (id, customer) = (&order.id, order.customer.id);
+    let (class, message) = match number % 7 {
+        3 | 5 => ("java.net.SocketTimeoutException", format!("no answer for {id} within {} ms", 3000 + number % 90)),
+        6 => ("com.example.shop.UnknownCustomerException", format!("customer {customer} has no card on file")),
+        _ => ("com.example.shop.PaymentException", format!("gave up on {id} after 3 attempts: card declined")),
+    };
+    let report = format!("{class}: {message}\n\tat Gateway.charge(Gateway.java:88)");
+    let mut event = order.event("payments", report.strip_prefix("com.example.shop.").unwrap_or(&report));
+    event.headers.extend([
+        ("kafka_dlt-original-topic", "orders".into()),
+        ("kafka_dlt-original-partition", ((original % partitions) as i32).to_be_bytes().into()),
+        ("kafka_dlt-original-offset", (original / partitions).to_be_bytes().into()),
+        ("kafka_dlt-original-timestamp", (time - GIVE_UP).to_be_bytes().into()),
+        ("kafka_dlt-exception-fqcn", class.into()),
+        ("kafka_dlt-exception-message", message.into()),
+        ("kafka_dlt-exception-stacktrace", report.into()),
+    ]);
     event
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::events::{MALFORMED, ORDER_PARTITIONS};
 use super::{MINUTE, Partition, SECOND};
 
 const COMMIT_INTERVAL: i64 = SECOND / 2;
@@ -22,7 +23,7 @@ enum Progress {
     },
     Stuck {
         partition: i32,
-        since: i64,
+        offset: i64,
     },
     /// Never got as far as a commit on the partition `unread`.
     Stopped {
@@ -52,10 +53,16 @@ struct Changes {
 pub fn all(opened: i64) -> Vec<Group> {
     let ago = |minutes: i64| opened - minutes * MINUTE;
     let group = |name, topics, members, progress| Group { name, topics, members, progress, changes: Mutex::default() };
+    let partitions = i64::from(ORDER_PARTITIONS);
     vec![
         group("mailer", &["orders", "shipments"], 2, Progress::KeepsUp),
         group("billing", &["orders", "payments"], 3, Progress::Slow { since: ago(20) }),
-        group("fraud-check", &["orders"], 4, Progress::Stuck { partition: 3, since: ago(12) }),
+        group(
+            "fraud-check",
+            &["orders"],
+            4,
+            Progress::Stuck { partition: (MALFORMED % partitions) as i32, offset: MALFORMED / partitions },
+        ),
         group("analytics", &["orders"], 0, Progress::Stopped { since: ago(1), unread: 11 }),
     ]
 }
@@ -119,7 +126,7 @@ impl Group {
         let last_commit = now - now.rem_euclid(COMMIT_INTERVAL);
         let read_until = match self.progress {
             Progress::Slow { since } => since + (last_commit - since) * 7 / 10,
-            Progress::Stuck { partition: stuck, since } if stuck == partition.index => since,
+            Progress::Stuck { partition: stuck, offset } if stuck == partition.index => return Some(offset),
             Progress::KeepsUp | Progress::Stuck { .. } => last_commit,
             Progress::Stopped { unread, .. } if unread == partition.index => return None,
             Progress::Stopped { since, .. } => since,

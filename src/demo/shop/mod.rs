@@ -38,10 +38,10 @@ impl Shop {
         let updates = steady(2);
         let cleaned = updates.count_before(opened - 10 * MINUTE);
         let topics = vec![
-            Topic::new("orders", 12, orders, events::order),
+            Topic::new("orders", events::ORDER_PARTITIONS, orders, events::order),
             Topic::new("payments", 12, orders.after(1200), events::payment),
             Topic::new("shipments", 6, orders.only(events::SHIPPED).after(40 * SECOND), events::shipment),
-            Topic::new("orders.dlq", 1, orders.only(events::ABANDONED).after(5 * SECOND), events::dead_letter),
+            Topic::new("orders.dlq", 1, orders.only(events::ABANDONED).after(events::GIVE_UP), events::dead_letter),
             Topic::new("customers", events::CUSTOMER_PARTITIONS, updates, events::customer_update)
                 .with_cleanup(Cleanup::compacted(cleaned, events::updated_customer)),
             Topic::new("clicks", 24, steady(CLICKS_PER_SECOND), events::click)

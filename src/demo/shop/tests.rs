@@ -107,3 +107,28 @@ fn each_group_lags_in_its_own_way() {
     assert!(lag("analytics", 0, 0) > Some(0));
     assert_eq!(lag("analytics", 11, 0), None);
 }
+
+#[test]
+fn the_stuck_group_stands_at_a_paid_order_that_is_not_json_and_never_shipped() {
+    let shop = Shop::open(OPENED);
+    let log = shop.topic("orders").unwrap().partition(3).unwrap();
+    let commit = shop.group("fraud-check").unwrap().committed(log, OPENED).unwrap();
+    let order = log.event(commit);
+    assert_eq!((commit, &*order.key, (OPENED - log.timestamp(commit)) / MINUTE), (20_880, "ord-350563", 12));
+    assert!(serde_json::from_slice::<Value>(&order.value.unwrap()).is_err());
+    let following = |topic| written(&shop, topic, -13..0).into_iter().find(|(_, event)| event.key == order.key);
+    assert_eq!(json(&following("payments").unwrap().1)["status"], "AUTHORISED");
+    assert!(following("shipments").is_none());
+}
+
+#[test]
+fn a_dead_letter_names_its_original() {
+    let shop = Shop::open(OPENED);
+    let letter = shop.topic("orders.dlq").unwrap().partition(0).unwrap().event(3);
+    let number = |name: &str| {
+        let (_, bytes) = letter.headers.iter().find(|header| header.0.ends_with(name)).unwrap();
+        bytes.iter().fold(0, |number, &byte| number << 8 | i64::from(byte))
+    };
+    let log = shop.topic("orders").unwrap().partition(number("partition") as i32).unwrap();
+    assert_eq!((&log.event(number("offset")).key, log.timestamp(number("offset"))), (&letter.key, number("timestamp")));
+}

@@ -40,19 +40,25 @@ pub enum At {
 impl Admin {
     /// One request per leader. The answers are in the order of `partitions`, which must not repeat.
     pub async fn log_offsets(&self, partitions: &[PartitionRef], at: At) -> Vec<Result<i64, Fault>> {
-        let leader = |partition: &PartitionRef| partition.leader.ok_or(Fault::NoLeader);
-        self.routed(partitions, leader, |broker, batch| self.ask_leader(broker, batch, at), |batch| self.leaders(batch))
-            .await
+        let questions: Vec<_> = partitions.iter().map(|partition| (partition.clone(), at)).collect();
+        self.each_log_offset(&questions).await
     }
 
-    async fn leaders(&self, partitions: Vec<PartitionRef>) -> Result<Answers<i32>, Fault> {
+    /// The same, with a point for each partition. Either all of them are `StableEnd` or none is.
+    pub async fn each_log_offset(&self, questions: &[(PartitionRef, At)]) -> Vec<Result<i64, Fault>> {
+        let leader = |question: &(PartitionRef, At)| question.0.leader.ok_or(Fault::NoLeader);
+        let locate = |batch: Vec<(PartitionRef, At)>| self.leaders(batch.into_iter().map(|it| it.0).collect());
+        self.routed(questions, leader, |broker, batch| self.ask_leader(broker, batch), locate).await
+    }
+
+    pub(super) async fn leaders(&self, partitions: Vec<PartitionRef>) -> Result<Answers<i32>, Fault> {
         let topics: BTreeSet<Arc<str>> = partitions.iter().map(|partition| partition.topic.clone()).collect();
         let metadata = self.metadata(Some(&Vec::from_iter(topics))).await?;
         Ok(partitions.iter().map(|wanted| metadata.leader(&wanted.topic, wanted.partition)).collect())
     }
 
-    async fn ask_leader(&self, broker: i32, partitions: Vec<PartitionRef>, at: At) -> Result<Answers<i64>, Fault> {
-        let timestamp = match at {
+    async fn ask_leader(&self, broker: i32, partitions: Vec<(PartitionRef, At)>) -> Result<Answers<i64>, Fault> {
+        let timestamp = |at| match at {
             At::Start => -2,
             At::End | At::StableEnd => -1,
             // Negative times are the protocol's special values.
@@ -60,16 +66,16 @@ impl Admin {
         };
         let request = call(2..=7, |_| {
             let mut by_topic: BTreeMap<&str, Vec<ListOffsetsPartition>> = BTreeMap::new();
-            for wanted in &partitions {
+            for (wanted, at) in &partitions {
                 let partition = ListOffsetsPartition::default().with_partition_index(wanted.partition);
-                by_topic.entry(&wanted.topic).or_default().push(partition.with_timestamp(timestamp));
+                by_topic.entry(&wanted.topic).or_default().push(partition.with_timestamp(timestamp(*at)));
             }
             let topics = by_topic.into_iter().map(|(name, partitions)| {
                 ListOffsetsTopic::default().with_name(topic_name(name)).with_partitions(partitions)
             });
             ListOffsetsRequest::default()
                 .with_replica_id(BrokerId(-1))
-                .with_isolation_level(i8::from(at == At::StableEnd))
+                .with_isolation_level(i8::from(partitions.iter().any(|(_, at)| *at == At::StableEnd)))
                 .with_topics(topics.collect())
         });
         let reply = self.ask_broker(broker, &request).await?;
@@ -78,7 +84,7 @@ impl Admin {
         for topic in &reply.topics {
             found.extend(topic.partitions.iter().map(|p| ((topic.name.as_str(), p.partition_index), p)));
         }
-        let answer = |wanted: &PartitionRef| {
+        let answer = |(wanted, at): &(PartitionRef, At)| {
             let Some(answer) = found.get(&(&*wanted.topic, wanted.partition)) else { return unanswered() };
             Fault::check(answer.error_code)?;
             match at {

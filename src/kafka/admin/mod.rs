@@ -19,6 +19,7 @@ mod routing;
 mod sampling;
 mod share_offsets;
 mod streams;
+mod transactions;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;

@@ -6,8 +6,8 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::lists::{self, ListPane};
-use super::{figures, groups};
-use crate::insight::{GroupRow, Headway, LagRow, PartitionRow, Replication, TopicRow, Total};
+use super::{figures, findings, groups};
+use crate::insight::{self, LagRow, PartitionRow, Replication, TopicRow, Total, Verdict};
 use crate::projection::{ConfigSource, Described, LaneId, Member, Trend};
 use crate::text;
 use crate::tui::content::{counted, grouped};
@@ -138,10 +138,12 @@ pub fn draw_group(state: &State, canvas: &mut Canvas, area: Rect, details: &Grou
     let mut summary = vec![canvas.dotted([
         groups::condition(canvas, row),
         if lag.is_empty() { lag } else { [canvas.plain("lag "), lag, canvas.plain(" "), trend].concat() },
+        canvas.plain(row.behind.map(|age| format!("{} behind", insight::lateness(age))).unwrap_or_default()),
         canvas.muted(groups::kind(group)),
         canvas.muted(format!("coordinator {}", group.coordinator)),
     ])];
     summary.extend(row.error.as_ref().map(|error| canvas.error(error.to_string())));
+    summary.extend(assessment(state, canvas, details, usize::from(area.height / 4).max(1)));
     let [upper, lower] = lay_out(state, canvas, area, details, &summary);
 
     let status = match row.read_at {
@@ -158,6 +160,8 @@ pub fn draw_group(state: &State, canvas: &mut Canvas, area: Rect, details: &Grou
         Column::figure("COMMITTED", 0).spare(3),
         Column::figure("END", 6).spare(4),
         Column::figure("LAG", 6),
+        Column::figure("BEHIND", 0),
+        Column::figure("EXPIRES", 0).spare(3),
         Column::whole(""),
         Column::text("MEMBER", 12, 48).spare(1),
         Column::text("HOST", 14, 40).spare(2),
@@ -167,8 +171,7 @@ pub fn draw_group(state: &State, canvas: &mut Canvas, area: Rect, details: &Grou
     let when_empty =
         muted(if is_read { "It has no commits and no assignment" } else { "Its offsets have not been read" });
     let no_members = muted(if group.members.is_some() { "It has no members now" } else { "It could not be described" });
-    ListPane { list: &details.upper, panel, columns, when_empty }
-        .draw(canvas, upper, |canvas, lag| lag_cells(canvas, lag, row));
+    ListPane { list: &details.upper, panel, columns, when_empty }.draw(canvas, upper, lag_cells);
 
     let panel = Panel { title: canvas.title("Members"), focused: details.on_lower, ..Panel::default() };
     let columns = vec![
@@ -180,16 +183,37 @@ pub fn draw_group(state: &State, canvas: &mut Canvas, area: Rect, details: &Grou
     ListPane { list: &details.lower, panel, columns, when_empty: no_members }.draw(canvas, lower, member_cells);
 }
 
-fn lag_cells(canvas: &Canvas, LagRow { offsets, owner }: &LagRow, group: &GroupRow) -> Vec<Text> {
-    let is_stuck = matches!(&group.headway, Headway::Stuck { topic, partition, .. } if *topic == offsets.topic && *partition == offsets.partition);
+/// What is wrong with a group, and where its lag is heading, in at most `room` lines.
+fn assessment(state: &State, canvas: &Canvas, details: &GroupDetails, room: usize) -> Vec<Text> {
+    let mut lines = Vec::new();
+    for finding in &details.diagnoses {
+        lines.push(findings::marked(canvas, finding.severity, &finding.account.summary));
+        let since = finding.account.since.filter(|_| lines.len() == 1);
+        lines.extend(since.map(|since| canvas.muted(format!("  {}", findings::since(state, since)))));
+    }
+    let is_told = details.diagnoses.iter().any(|finding| finding.kind == insight::Kind::FallingBehind);
+    let outlook = details.row.as_ref().and_then(|row| row.outlook).filter(|_| !is_told);
+    lines.extend(outlook.map(|outlook| canvas.muted(outlook.words())));
+    lines.truncate(room);
+    lines
+}
+
+fn lag_cells(canvas: &Canvas, LagRow { offsets, owner, behind, stand, expiry }: &LagRow) -> Vec<Text> {
     let remark = match (offsets.committed, offsets.unread_at_most(), offsets.expired()) {
         (None, Some(unread), _) => {
             vec![span(format!("no commit, up to {} unread", grouped(unread)), canvas.theme.warning)]
         }
         (None, None, _) => canvas.muted("no commit"),
         (_, _, Some(expired @ 1..)) => canvas.warning(format!("{} expired unread", text::count(expired))),
-        _ if is_stuck => canvas.error("stuck"),
-        _ => Text::new(),
+        _ => stand.filter(|it| it.verdict != Verdict::Ordinary).map_or_else(Text::new, |stand| {
+            let bound = if stand.since.onset.is_exact { "" } else { canvas.glyphs.at_least };
+            let words = if stand.verdict == Verdict::Unknown { "no commit" } else { stand.verdict.name() };
+            findings::verdict(
+                canvas,
+                stand.verdict,
+                format!("{words} {bound}{}", insight::lateness(stand.since.length)),
+            )
+        }),
     };
     vec![
         canvas.plain(&offsets.topic),
@@ -197,6 +221,8 @@ fn lag_cells(canvas: &Canvas, LagRow { offsets, owner }: &LagRow, group: &GroupR
         offset(canvas, offsets.committed),
         offset(canvas, offsets.end),
         canvas.title(offsets.lag().map(grouped).unwrap_or_default()),
+        canvas.plain(behind.map(insight::lateness).unwrap_or_default()),
+        canvas.plain(expiry.map(|expiry| insight::lateness(expiry.left)).unwrap_or_default()),
         remark,
         canvas.plain(owner.as_ref().map_or("", |owner| &owner.client_id)),
         canvas.muted(owner.as_ref().map_or("", |owner| owner.host.trim_start_matches('/'))),

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::figures;
 use super::lists::ListPane;
-use crate::insight::{GroupRow, Headway};
+use crate::insight::{self, GroupRow, Headway};
 use crate::projection::{Group, GroupKind, LaneId, Trend};
 use crate::text;
 use crate::tui::keys::Command;
@@ -44,12 +44,13 @@ pub fn draw(
         (Some(_), None) => vec![("No groups are visible to you".into(), canvas.theme.muted)],
     };
     let longest_name = list.on_screen().map(|row| row.group.name.len()).max().unwrap_or(0);
-    let trend_width = usize::from(area.width).saturating_sub(longest_name + 46).clamp(6, Trend::CAPACITY);
+    let trend_width = usize::from(area.width).saturating_sub(longest_name + 54).clamp(6, Trend::CAPACITY);
     let columns = vec![
         Column::text("NAME", 14, 249),
         Column::whole("KIND").spare(4),
         Column::figure("MEMBERS", 0).spare(3),
         Column::figure("LAG", 5),
+        Column::figure("BEHIND", 0).spare(1),
         Column::whole("TREND").spare(2),
         Column::text("STATE", 11, 40),
     ];
@@ -59,6 +60,7 @@ pub fn draw(
             canvas.muted(kind(&row.group)),
             canvas.plain(row.group.members.as_ref().map(|members| members.len().to_string()).unwrap_or_default()),
             figures::total(canvas, row.lag, text::count),
+            canvas.plain(row.behind.map(insight::lateness).unwrap_or_default()),
             sparkline(canvas, row.trend.samples(), trend_width),
             condition(canvas, row),
         ]
@@ -77,16 +79,17 @@ pub fn condition(canvas: &Canvas, row: &GroupRow) -> Text {
     let state = row.group.state.as_deref().unwrap_or_default().to_lowercase();
     match (&row.headway, state.as_str()) {
         _ if row.error.is_some() => canvas.error(if row.lag.value.is_some() { "stale" } else { "unreadable" }),
-        (Headway::Stuck { partition, at_least, .. }, _) => {
-            canvas.error(format!("stuck p{partition} {}", text::span(*at_least)))
+        (Headway::Stuck { partition, at_least }, _) => {
+            canvas.error(format!("stuck p{partition} {}{}", canvas.glyphs.at_least, insight::lateness(*at_least)))
         }
         (Headway::Growing, _) => canvas.warning("growing"),
+        _ if row.group.is_rebalancing() => canvas.warning("rebalancing"),
+        (Headway::Silent { at_least }, _) => {
+            canvas.muted(format!("{} no commit {}", canvas.glyphs.idle, text::span(*at_least)))
+        }
         (_, "") => Text::new(),
         (_, "stable") => canvas.good(state),
         (_, "empty" | "dead") => vec![span(format!("{} {state}", canvas.glyphs.idle), canvas.theme.muted)],
-        (_, "preparingrebalance" | "completingrebalance" | "assigning" | "reconciling") => {
-            canvas.warning("rebalancing")
-        }
         (_, "notready") => canvas.warning("not ready"),
         _ => canvas.warning(state),
     }

@@ -2,7 +2,7 @@
 
 use ratatui::layout::{Constraint, Layout, Rect};
 
-use super::{figures, groups, lanes, tail, topics};
+use super::{figures, findings, groups, lanes, tail, topics};
 use crate::tui::state::{Pane, State, first_failure};
 use crate::tui::widgets::{Canvas, Panel, Text, span};
 
@@ -18,17 +18,33 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
         words.push((":doctor checks the connection stage by stage.".into(), canvas.theme.muted));
         return canvas.placard(inside, &words);
     }
-    let lanes_height = lanes::height(state, area.width);
-    let shared = area.height.saturating_sub(lanes_height);
+    let (findings_height, lanes_height) = middle_heights(state, area);
+    let shared = area.height.saturating_sub(findings_height + lanes_height);
     let group_count = state.snapshot.groups.as_ref().map_or(0, |groups| groups.by_name.len());
     let longest = u16::try_from(state.home.topics.unfiltered().len().max(group_count) + 3).unwrap_or(u16::MAX);
     let lists_height = longest.max(shared / 3).min((shared * 11).div_ceil(20));
-    let heights = [Constraint::Length(lists_height), Constraint::Length(lanes_height), Constraint::Fill(1)];
-    let [lists, lanes, tail] = Layout::vertical(heights).areas(area);
+    let heights = [lists_height, findings_height, lanes_height].map(Constraint::Length);
+    let [lists, found, lanes, tail] = Layout::vertical(heights.into_iter().chain([Constraint::Fill(1)])).areas(area);
     let [topics, groups] = Layout::horizontal([Constraint::Percentage(52), Constraint::Fill(1)]).areas(lists);
     for (pane, area) in Pane::ALL.into_iter().zip([topics, groups, lanes, tail]) {
-        draw_pane(state, canvas, area, pane);
+        if !area.is_empty() {
+            draw_pane(state, canvas, area, pane);
+        }
     }
+    if !found.is_empty() {
+        findings::draw(state, canvas, found, lanes.is_empty());
+    }
+}
+
+/// Of the findings and of the lanes. Lanes that are healthy shrink to a few words on the findings' edge.
+fn middle_heights(state: &State, area: Rect) -> (u16, u16) {
+    let count = state.home.findings.listed.len() as u16;
+    if state.home.focus != Pane::Lanes && !state.snapshot.lanes.iter().any(|lane| lane.is_troubled()) {
+        return (2 + count.clamp(1, (area.height / 5).max(1)), 0);
+    }
+    let lanes = lanes::height(state, area.width);
+    let rows = count.min(area.height.saturating_sub(lanes + 12) / 2);
+    (if rows > 0 { rows + 2 } else { 0 }, lanes)
 }
 
 fn draw_pane(state: &State, canvas: &mut Canvas, area: Rect, pane: Pane) {

@@ -2,6 +2,7 @@
 
 use ratatui::layout::{Margin, Rect};
 
+use super::readers;
 use super::record_table::spans;
 use crate::text;
 use crate::tui::content::{Body, Fold, GUTTER, Layout, Tab, counted, grouped, letter};
@@ -29,6 +30,9 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, inspector: &Inspecto
     };
     canvas.panel(area, panel);
 
+    let foot = readers::lines(state, canvas, record, usize::from(inside.height / 5).min(4));
+    let inside = Rect { height: inside.height - foot.len() as u16, ..inside };
+    canvas.lines(Rect { y: inside.bottom(), height: foot.len() as u16, ..inside }, &foot);
     let mut top = vec![tabs(canvas, inspector)];
     top.extend(remarks(state, canvas, inspector, inside.width.into(), focused));
     top.truncate(usize::from(inside.height / 2).max(1));

@@ -33,12 +33,15 @@ pub fn height(state: &State, width: u16) -> u16 {
     (2 + state.home.lanes.len().div_ceil(per_row(width)) + errors) as u16
 }
 
+pub fn score(state: &State, canvas: &Canvas) -> Text {
+    let lanes = state.home.lanes.unfiltered();
+    let good = lanes.iter().filter(|lane| lane.state == LaneState::Ok).count();
+    let score = format!("{good}/{} ok", lanes.iter().filter(|lane| lane.state != LaneState::Off).count());
+    if lanes.iter().any(|lane| lane.is_troubled()) { canvas.warning(score) } else { canvas.muted(score) }
+}
+
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused: bool) {
-    let lanes = &state.home.lanes;
-    let good = lanes.unfiltered().iter().filter(|lane| lane.state == LaneState::Ok).count();
-    let score = format!("{good}/{} ok", lanes.unfiltered().iter().filter(|lane| lane.state != LaneState::Off).count());
-    let is_troubled = lanes.unfiltered().iter().any(|lane| lane.is_troubled());
-    let status = if is_troubled { canvas.warning(score) } else { canvas.muted(score) };
+    let (lanes, status) = (&state.home.lanes, score(state, canvas));
     let inside = canvas.panel(area, Panel { title, focused, status, ..Panel::default() });
 
     let per_row = per_row(area.width);

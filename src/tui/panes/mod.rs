@@ -2,6 +2,7 @@
 
 mod details;
 pub mod figures;
+pub mod findings;
 mod footer;
 mod groups;
 mod header;
@@ -13,6 +14,7 @@ mod lanes;
 pub mod lists;
 mod notices;
 mod prompt;
+mod readers;
 pub mod record_table;
 mod records;
 mod tail;

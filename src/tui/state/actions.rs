@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::{AnyList, Cursor, Details, Effect, Motion, Page, Pane, Scope, State, Subject, Tone, View};
+use crate::insight::LagRow;
 use crate::records::{Order, Start};
 use crate::tui::keys::{Argument, Command, Context, Invocation};
 use crate::tui::{Exit, sheets};
@@ -61,7 +62,7 @@ impl State {
         self.setup.keymap.hint(self.context(), command).unwrap_or_else(|| format!(":{}", command.name()))
     }
 
-    pub(super) fn focused_list(&mut self) -> Option<&mut dyn AnyList> {
+    pub fn focused_list(&mut self) -> Option<&mut dyn AnyList> {
         match (self.views.last_mut(), self.home.focus) {
             (None, Pane::Topics) => Some(&mut self.home.topics),
             (None, Pane::Groups) => Some(&mut self.home.groups),
@@ -195,6 +196,9 @@ impl State {
                 let member = details.lower.selected_name().unwrap_or_default();
                 details.upper.set_filter(&member);
                 details.on_lower = false;
+            }
+            (Command::Open, Some(View::Group(details))) if details.upper.selected().is_some_and(LagRow::is_blocked) => {
+                self.run(Invocation { command: Command::Blockage, count: None });
             }
             (command @ (Command::Open | Command::Follow), Some(View::Group(details))) => {
                 let Some(offsets) = details.upper.selected().map(|row| row.offsets.clone()) else { return };

@@ -59,15 +59,11 @@ pub fn snapshot(now: Instant) -> Snapshot {
     let offsets = |name: &str, commits: [Option<i64>; 3]| {
         let partition = |(committed, partition)| {
             let (start, end) = (Some(0), Some(400_000));
-            PartitionOffsets { topic: "orders".into(), partition, committed, start, end, standstill: None }
+            PartitionOffsets { topic: "orders".into(), partition, committed, start, end, ..PartitionOffsets::default() }
         };
         let trend = trend((1..=8).map(|step| if name == "billing" { step as f32 } else { 1.0 }));
-        Arc::new(GroupOffsets {
-            read_at,
-            partitions: commits.into_iter().zip(0..).map(partition).collect(),
-            trend,
-            error: None,
-        })
+        let partitions = commits.into_iter().zip(0..).map(partition).collect();
+        Arc::new(GroupOffsets { partitions, trend, ..GroupOffsets::blank(read_at, NOW - 2000) })
     };
     let lane = |id| {
         let duration = Some(Duration::from_millis(12));
@@ -80,6 +76,7 @@ pub fn snapshot(now: Instant) -> Snapshot {
         groups: Some(Arc::new(Groups { by_name, partial: false })),
         watermarks: Some(Arc::new(Watermarks { read_at, topics: watermarks })),
         offsets: Some(Arc::new(Offsets { groups: commits })),
+        evidence: Some(Arc::default()),
         lanes: [LaneId::Topology, LaneId::Watermarks, LaneId::Offsets].map(lane).into(),
         ..Snapshot::default()
     }

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::is_same;
-use crate::insight::{self, GroupRow, Replication, TopicRow};
+use super::{is_same, same_grounds};
+use crate::insight::{self, Findings, GroupRow, PATIENCE, Replication, TopicRow};
 use crate::projection::{LaneHealth, Snapshot};
 use crate::tui::keys::Context;
 use crate::tui::state::cursor::Motion;
 use crate::tui::state::{AnyList, List, Live};
+
+/// The rest are only counted.
+const MOST_FINDINGS: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pane {
@@ -44,6 +47,7 @@ pub struct Home {
     pub groups: List<GroupRow>,
     pub shows_all_groups: bool,
     pub lanes: List<Arc<LaneHealth>>,
+    pub findings: Findings,
     /// The topic that Groups and Tail are about.
     pub driver: Option<Arc<str>>,
     pub tail: Option<Live>,
@@ -79,9 +83,14 @@ impl Home {
         if !same_topics || showed_internal != self.shows_internal {
             self.refresh_topics(snapshot);
         }
-        let same_groups = is_same(&before.groups, &snapshot.groups) && is_same(&before.offsets, &snapshot.offsets);
+        let same_groups = is_same(&before.groups, &snapshot.groups)
+            && is_same(&before.offsets, &snapshot.offsets)
+            && is_same(&before.evidence, &snapshot.evidence);
         if !same_groups || showed_all_groups != self.shows_all_groups {
             self.refresh_groups(snapshot);
+        }
+        if !same_grounds(&before, snapshot) {
+            self.findings = insight::findings(snapshot, PATIENCE, MOST_FINDINGS);
         }
         self.lanes.replace(snapshot.lanes.clone());
     }

@@ -30,6 +30,7 @@ impl Item for GroupRow {
         Sort { column: "LAG", descending: true, compare: |a, b| a.lag.value.cmp(&b.lag.value) },
         Sort { column: "NAME", descending: false, compare: |a, b| a.group.name.cmp(&b.group.name) },
         Sort { column: "STATE", descending: false, compare: |a, b| a.group.state.cmp(&b.group.state) },
+        Sort { column: "BEHIND", descending: true, compare: |a, b| a.behind.cmp(&b.behind) },
     ];
 
     fn name(&self) -> Cow<'_, str> {
@@ -74,6 +75,7 @@ impl Item for LagRow {
             descending: false,
             compare: |a, b| a.owner.as_ref().map(|owner| &owner.id).cmp(&b.owner.as_ref().map(|owner| &owner.id)),
         },
+        Sort { column: "BEHIND", descending: true, compare: |a, b| a.behind.cmp(&b.behind) },
     ];
 
     fn name(&self) -> Cow<'_, str> {

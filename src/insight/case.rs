@@ -1,0 +1,329 @@
+//! One group's offsets joined with the evidence: how old its lag is, and what a commit that stands still means.
+//!
+//! A fixed time cannot tell a stuck consumer from one that commits every ten minutes. So a standstill is held against
+//! the pauses that this group is known to make, and where none are known the verdict is that it is unknown.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
+
+use crate::projection::evidence::{Backlog, Inquest, Next, Onset, OpenTransaction, Probe};
+use crate::projection::{Group, GroupKind, GroupOffsets, Member, PartitionOffsets, Snapshot, Standstill};
+
+/// How long anything may last before it is remarked on: six times the clients' default commit interval.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+/// A standstill is out of the ordinary at this many usual pauses.
+const PAUSES: u32 = 3;
+/// In patiences: what not even an unknown rhythm or a backlog elsewhere is taken to explain.
+const LONG: u32 = 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Within what this group usually does, or too short to matter.
+    Ordinary,
+    /// Its member is working off a backlog in another partition, and consumers take them in turns.
+    Queued,
+    /// An open transaction hides what follows from `read_committed` consumers.
+    Held,
+    /// Nothing says how often this group commits.
+    Unknown,
+    /// The same, but it has lasted very long.
+    Stalled,
+    Stuck,
+    /// Nobody is there to read it.
+    Unattended,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ordinary => "ordinary",
+            Self::Queued => "queued",
+            Self::Held => "held",
+            Self::Unknown => "unknown",
+            Self::Stalled => "stalled",
+            Self::Stuck => "stuck",
+            Self::Unattended => "unattended",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Watched,
+    History,
+    CommitLog,
+    Coordinator,
+    Producer,
+}
+
+impl Source {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Watched => "watched",
+            Self::History => "history",
+            Self::CommitLog => "__consumer_offsets",
+            Self::Coordinator => "coordinator",
+            Self::Producer => "producer",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Since {
+    pub onset: Onset,
+    pub source: Source,
+    /// Up to the read that it rests on.
+    pub length: Duration,
+}
+
+impl Since {
+    pub(super) fn new(onset: Onset, source: Source, now_ms: i64) -> Self {
+        Self { onset, source, length: between(onset.millis, now_ms) }
+    }
+
+    /// Given its onset as the front end writes times.
+    pub fn words(&self, time: &str) -> String {
+        let source = match self.source {
+            Source::Watched => "as watched",
+            Source::History => "from klane's history",
+            Source::CommitLog => "from __consumer_offsets",
+            Source::Coordinator => "from its coordinator",
+            Source::Producer => "from its last record",
+        };
+        format!("since {}{time}, {source}", if self.onset.is_exact { "" } else { "at least " })
+    }
+
+    /// `12m`, or `at least 12m`.
+    pub fn span(&self) -> String {
+        format!("{}{}", if self.onset.is_exact { "" } else { "at least " }, lateness(self.length))
+    }
+}
+
+/// A commit that stands still with something after it.
+#[derive(Clone, Copy, Debug)]
+pub struct Stand {
+    pub verdict: Verdict,
+    pub since: Since,
+    /// The longer of that and the age of the record there.
+    pub waited: Duration,
+    pub usual: Option<UsualPause>,
+    /// How often the same offset was committed again.
+    pub repeats: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum UsualPause {
+    Own(Duration),
+    OfOtherPartitions(Duration),
+}
+
+/// In whole seconds at the finest, since commits are read no more often.
+pub fn lateness(duration: Duration) -> String {
+    if duration.as_secs() == 0 { "0s".to_owned() } else { crate::text::span(duration) }
+}
+
+pub(super) fn between(from_ms: i64, to_ms: i64) -> Duration {
+    Duration::from_millis(u64::try_from(to_ms.saturating_sub(from_ms)).unwrap_or(0))
+}
+
+pub(super) struct Case<'a> {
+    pub snapshot: &'a Snapshot,
+    pub group: &'a Group,
+    pub offsets: &'a GroupOffsets,
+    pub inquest: Option<&'a Inquest>,
+    pub patience: Duration,
+    backlogs: &'a [Backlog],
+    /// Only a group with something wrong pays for it.
+    peers: OnceCell<Peers<'a>>,
+}
+
+struct Peers<'a> {
+    owners: HashMap<(&'a str, i32), &'a Member>,
+    topics: Option<BTreeSet<&'a str>>,
+    /// The longest usual pause of the partitions that are level, and when one of them last moved.
+    level: Option<(Duration, Instant)>,
+    /// By member id: when it last committed in a partition that has a backlog.
+    busy: HashMap<&'a str, Instant>,
+}
+
+impl<'a> Case<'a> {
+    pub fn of(snapshot: &'a Snapshot, group: &'a Group, patience: Duration) -> Option<Self> {
+        let offsets = snapshot.offsets.as_ref()?.groups.get(&group.name)?;
+        let evidence = snapshot.evidence.as_deref();
+        let backlogs = evidence.and_then(|it| it.backlogs.get(&group.name)).map_or(&[][..], Vec::as_slice);
+        let inquest = evidence.and_then(|it| it.inquests.get(&group.name)).map(|inquest| &**inquest);
+        Some(Self { snapshot, group, offsets, inquest, patience, backlogs, peers: OnceCell::new() })
+    }
+
+    fn peers(&self) -> &Peers<'a> {
+        self.peers.get_or_init(|| {
+            let mut owners = HashMap::new();
+            for member in self.group.members.iter().flatten() {
+                owners.extend(member.assignment.iter().map(|(topic, partition)| ((&**topic, *partition), member)));
+            }
+            let mut peers = Peers { owners, topics: self.group.assigned_topics(), level: None, busy: HashMap::new() };
+            for other in &self.offsets.partitions {
+                let Some(moved_at) = other.rhythm.moved_at else { continue };
+                if let Some(pause) = other.rhythm.usual_pause().filter(|_| other.is_level()) {
+                    let (longest, latest) = peers.level.unwrap_or((pause, moved_at));
+                    peers.level = Some((longest.max(pause), latest.max(moved_at)));
+                } else if let Some(owner) = peers.owners.get(&(&*other.topic, other.partition)).copied()
+                    && !other.is_level()
+                {
+                    let latest = peers.busy.entry(&owner.id).or_insert(moved_at);
+                    *latest = moved_at.max(*latest);
+                }
+            }
+            peers
+        })
+    }
+
+    pub fn owner(&self, of: &'a PartitionOffsets) -> Option<&'a Member> {
+        self.peers().owners.get(&(&*of.topic, of.partition)).copied()
+    }
+
+    /// Whether the members hold other topics and none of this one. Its commits stay for days all the same.
+    pub fn has_dropped(&self, topic: &str) -> bool {
+        self.peers().topics.as_ref().is_some_and(|topics| !topics.contains(topic))
+    }
+
+    /// Flink and others assign partitions by hand: they commit, but never show as members.
+    pub fn is_deserted(&self) -> bool {
+        self.group.members.as_ref().is_some_and(Vec::is_empty) && !self.group.protocol.is_empty()
+    }
+
+    fn backlog(&self, of: &PartitionOffsets) -> Option<&'a Backlog> {
+        Backlog::among(self.backlogs, &of.topic, of.partition)
+    }
+
+    /// What was learnt of the very record that it stands at now.
+    pub fn present_backlog(&self, of: &PartitionOffsets) -> Option<&'a Backlog> {
+        self.backlog(of).filter(|backlog| Some(backlog.position) == of.position())
+    }
+
+    pub fn probe(&self, of: &PartitionOffsets) -> Option<&'a Probe> {
+        let probe = self.inquest?.probe(&of.topic, of.partition, of.committed?)?;
+        (!matches!(probe.next, Next::Nothing { end } if Some(end) != of.end)).then_some(probe)
+    }
+
+    fn next(&self, of: &PartitionOffsets) -> Next {
+        self.probe(of).map_or(Next::Unknown, |probe| probe.next)
+    }
+
+    /// The open transaction that a consumer here has run into.
+    pub fn transaction(&self, of: &PartitionOffsets) -> Option<&'a OpenTransaction> {
+        let open = self.snapshot.evidence.as_ref()?.transaction(&of.topic, of.partition)?;
+        let before_it = open.offset.saturating_sub(of.position()?);
+        ((0..=1).contains(&before_it) || (before_it > 0 && matches!(self.next(of), Next::Nothing { .. })))
+            .then_some(open)
+    }
+
+    /// The latest that the oldest unread record can have been written.
+    fn written_by(&self, of: &PartitionOffsets) -> Option<i64> {
+        match self.next(of) {
+            Next::Record { millis: Some(millis) } => Some(millis),
+            _ => self.present_backlog(of)?.written.before_ms,
+        }
+    }
+
+    /// Whether something that a consumer would get may be waiting. One offset is often a commit marker.
+    pub fn has_unread(&self, of: &PartitionOffsets) -> bool {
+        match self.next(of) {
+            Next::Record { .. } => true,
+            Next::Nothing { .. } => self.transaction(of).is_some(),
+            Next::Unknown => of.lag() > Some(1),
+        }
+    }
+
+    /// Lag as time: a close lower bound on the age of the oldest unread record.
+    pub fn behind(&self, of: &PartitionOffsets) -> Option<Duration> {
+        of.lag()?;
+        if !self.has_unread(of) {
+            return Some(Duration::ZERO);
+        }
+        if let Some(millis) = self.written_by(of) {
+            return Some(between(millis, self.offsets.read_at_ms));
+        }
+        let backlog = self.backlog(of)?;
+        let from_the_future = backlog.written.from_ms.map(|_| backlog.as_of_ms);
+        Some(between(backlog.written.before_ms.or(from_the_future)?, backlog.as_of_ms))
+    }
+
+    /// The earliest that any source vouches for.
+    fn since(&self, of: &PartitionOffsets, standstill: Standstill) -> Since {
+        let now_ms = self.offsets.read_at_ms;
+        let seen_for = self.offsets.read_at.saturating_duration_since(standstill.since);
+        let watched = Onset { millis: now_ms - seen_for.as_millis() as i64, is_exact: standstill.is_exact };
+        let remembered = self.present_backlog(of).and_then(|backlog| backlog.remembered);
+        // A commit from yesterday has kept nothing waiting until a record came.
+        let logged = self.probe(of).and_then(|probe| probe.logged).zip(self.written_by(of)).map(|(logged, millis)| {
+            if millis > logged.onset.millis { Onset { millis, is_exact: true } } else { logged.onset }
+        });
+        let others = [(logged, Source::CommitLog), (remembered, Source::History)];
+        let others = others.into_iter().filter_map(|(onset, source)| Some((onset?, source)));
+        let (onset, source) =
+            others.fold((watched, Source::Watched), |a, b| if b.0.millis < a.0.millis { b } else { a });
+        Since::new(onset, source, now_ms)
+    }
+
+    /// `None` if nothing waits, or if commits mean something else here, as in a share group.
+    pub fn stand(&self, of: &'a PartitionOffsets) -> Option<Stand> {
+        let standstill = of.standstill.filter(|_| of.lag().is_some() && self.group.kind != GroupKind::Share)?;
+        if matches!(self.next(of), Next::Nothing { .. }) && self.transaction(of).is_none() {
+            return None;
+        }
+        let since = self.since(of, standstill);
+        let age = self.written_by(of).map(|millis| between(millis, self.offsets.read_at_ms));
+        let repeats = self.probe(of).and_then(|probe| probe.logged).map_or(0, |logged| logged.repeats);
+        let waited = since.length.max(age.unwrap_or_default());
+        let mut stand = Stand { verdict: Verdict::Ordinary, since, waited, usual: None, repeats };
+        if waited >= self.patience && !(since.onset.is_exact && since.length < self.patience) {
+            stand.usual = self.usual_pause(of, standstill);
+            stand.verdict = self.judge(of, standstill, &stand);
+        }
+        Some(stand)
+    }
+
+    fn usual_pause(&self, of: &PartitionOffsets, standstill: Standstill) -> Option<UsualPause> {
+        let logged = self.probe(of).and_then(|probe| probe.logged?.usual_pause);
+        if let Some(own) = logged.max(of.rhythm.usual_pause()) {
+            return Some(UsualPause::Own(own));
+        }
+        let level = self.peers().level.filter(|(_, moved_at)| *moved_at > standstill.since).map(|(pause, _)| pause);
+        self.inquest.and_then(|inquest| inquest.usual_pause).max(level).map(UsualPause::OfOtherPartitions)
+    }
+
+    fn judge(&self, of: &'a PartitionOffsets, standstill: Standstill, stand: &Stand) -> Verdict {
+        // How long something that a consumer would get is sure to have waited at this commit.
+        let sure = match self.next(of) {
+            Next::Record { .. } => Some(stand.since.length),
+            _ => standstill.grown_at.map(|at| self.offsets.read_at.saturating_duration_since(at)),
+        };
+        let lasts = |least: Duration| sure >= Some(least);
+        let (long, owner) = (self.patience.saturating_mul(LONG), self.owner(of));
+        let is_queued = || owner.and_then(|owner| self.peers().busy.get(&*owner.id)) > Some(&standstill.since);
+        let usual = stand.usual.map(|(UsualPause::Own(pause) | UsualPause::OfOtherPartitions(pause))| pause);
+        // Where the commit was never seen to arrive, the record's age stands in for most of the wait.
+        let least = match stand.usual {
+            Some(UsualPause::OfOtherPartitions(_)) if !stand.since.onset.is_exact => self.patience / 10,
+            _ => self.patience,
+        };
+        match usual.map(|pause| pause.saturating_mul(PAUSES)) {
+            Some(bar) if stand.since.onset.is_exact && stand.since.length < bar => Verdict::Ordinary,
+            _ if self.is_deserted() || (owner.is_none() && self.peers().topics.is_some()) => Verdict::Unattended,
+            _ if self.transaction(of).is_some() => Verdict::Held,
+            _ if is_queued() && !lasts(long) => Verdict::Queued,
+            Some(bar) if lasts(bar.max(least)) => Verdict::Stuck,
+            Some(bar) if stand.waited < bar => Verdict::Ordinary,
+            None if lasts(long) => Verdict::Stalled,
+            _ => Verdict::Unknown,
+        }
+    }
+
+    /// Every standstill that is not ordinary.
+    pub fn stands(&self) -> impl Iterator<Item = (&'a PartitionOffsets, Stand)> + '_ {
+        let stands = self.offsets.partitions.iter().filter_map(|of| Some((of, self.stand(of)?)));
+        stands.filter(|(_, stand)| stand.verdict != Verdict::Ordinary)
+    }
+}

@@ -1,0 +1,186 @@
+//! Findings about one group.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::standstills::{self, place_name};
+use super::{Account, Kind, Leads, Severity, Subject, counted, some_of};
+use crate::insight::case::{Case, Since, Source};
+use crate::insight::outlook::{Direction, Expiry, Outlook};
+use crate::projection::evidence::Onset;
+use crate::projection::{GroupKind, Member, PartitionOffsets};
+use crate::text;
+
+/// The hundredths of its retention that an unread record may use up before that is a warning, and then critical.
+const EXPIRING: u8 = 75;
+const ALL_BUT_EXPIRED: u8 = 95;
+/// One member's hundredths of the lag.
+const LOPSIDED: u64 = 80;
+
+pub(super) fn find<'a>(case: &Case<'a>, leads: &mut Leads<'a>) {
+    let is_explained = standstills::find(case, leads);
+    let mut backlogged: Vec<&PartitionOffsets> = Vec::new();
+    let mut behind = None;
+    for of in case.offsets.partitions.iter().filter(|of| !of.is_level() && case.has_unread(of)) {
+        let age = case.behind(of);
+        if age.is_none_or(|age| age >= case.patience) && !case.has_dropped(&of.topic) {
+            backlogged.push(of);
+            behind = behind.max(age);
+        }
+    }
+    let outlook = Outlook::of(case.offsets);
+    let is_behind = |it: &Outlook| matches!(it.direction, Direction::Growing | Direction::Steady) && behind.is_some();
+    // What is only a note on a group that keeps up may be why another does not.
+    let severity =
+        if outlook.is_some_and(|it| is_behind(&it)) && !is_explained { Severity::Warning } else { Severity::Note };
+
+    if let Some(outlook) = outlook.filter(|_| !is_explained && !backlogged.is_empty()) {
+        falling_behind(case, outlook, behind, leads);
+    }
+    expired(case, leads);
+    if outlook.is_none_or(|it| !matches!(it.direction, Direction::Shrinking { .. })) {
+        expiring(case, &backlogged, leads);
+    }
+    rebalancing(case, behind, leads);
+    if case.group.kind != GroupKind::Share && !case.group.is_rebalancing() {
+        never_assigned(case, leads);
+        idle_members(case, severity, leads);
+        lopsided(case, &backlogged, severity, leads);
+    }
+}
+
+fn subject(case: &Case) -> Subject {
+    Subject::Group(case.group.name.clone())
+}
+
+fn place(of: &PartitionOffsets) -> Option<(std::sync::Arc<str>, i32)> {
+    Some((of.topic.clone(), of.partition))
+}
+
+fn falling_behind<'a>(case: &Case<'a>, outlook: Outlook, behind: Option<Duration>, leads: &mut Leads<'a>) {
+    let Some(last) = case.offsets.course.waypoints.last().map(|last| last.lag) else { return };
+    if outlook.direction != Direction::Growing || behind.unwrap_or(outlook.over) < case.patience {
+        return;
+    }
+    leads.add((Kind::FallingBehind, Severity::Warning), subject(case), last, move || Account {
+        summary: outlook.words() + &behind.map(|age| format!(", now {} behind", text::span(age))).unwrap_or_default(),
+        evidence: vec![
+            format!("its lag just after commits rose over the last {}", text::span(outlook.over)),
+            format!("{} unread; at these rates it never catches up", counted(last, "record")),
+        ],
+        next_step: "Look for slow processing, or add members up to the number of partitions.",
+        ..Account::default()
+    });
+}
+
+fn expired<'a>(case: &Case<'a>, leads: &mut Leads<'a>) {
+    // One offset may be a commit marker.
+    let lost = |of: &&PartitionOffsets| of.expired() > Some(1) && !case.has_dropped(&of.topic);
+    let partitions: Vec<&PartitionOffsets> = case.offsets.partitions.iter().filter(lost).collect();
+    let Some(&worst) = partitions.iter().max_by_key(|of| of.expired()) else { return };
+    let total = partitions.iter().filter_map(|of| of.expired()).fold(0, u64::saturating_add);
+    let severity = if case.is_deserted() { Severity::Warning } else { Severity::Critical };
+    leads.add((Kind::Expired, severity), subject(case), total, move || {
+        let line = |of: &&PartitionOffsets| format!("{} lost {}", place_name(of), of.expired().unwrap_or(0));
+        Account {
+            summary: format!("up to {} deleted before it committed them", counted(total, "record")),
+            place: place(worst),
+            evidence: vec![format!("its commit is below the log's start: {}", some_of(partitions.iter().map(line)))],
+            next_step: "They are gone from Kafka. Its consumers go on from where auto.offset.reset says.",
+            since: None,
+        }
+    });
+}
+
+fn expiring<'a>(case: &Case<'a>, backlogged: &[&'a PartitionOffsets], leads: &mut Leads<'a>) {
+    let near = backlogged.iter().filter_map(|&of| Some((of, Expiry::of(case, of).filter(|it| it.used >= EXPIRING)?)));
+    let Some((of, expiry)) = near.min_by_key(|(_, expiry)| expiry.left) else { return };
+    let is_dire = expiry.used >= ALL_BUT_EXPIRED && !case.is_deserted();
+    let label = (Kind::Expiring, if is_dire { Severity::Critical } else { Severity::Warning });
+    leads.add(label, subject(case), u64::MAX - expiry.left.as_secs(), move || Account {
+        summary: format!("retention may delete unread records of {} {}", place_name(of), expiry.words()),
+        place: place(of),
+        evidence: vec![format!("its unread records have used {}% of {}", expiry.used, expiry.config)],
+        next_step: "Raise the topic's retention until the group has caught up.",
+        since: None,
+    });
+}
+
+fn rebalancing<'a>(case: &Case<'a>, behind: Option<Duration>, leads: &mut Leads<'a>) {
+    let Some(since) = case.offsets.rebalancing_since.filter(|_| case.group.is_rebalancing()) else { return };
+    let (group, now_ms, length) = (case.group, case.offsets.read_at_ms, case.offsets.read_at - since);
+    let lasts = length >= case.patience || (length >= case.patience / 10 && behind.is_some());
+    let label = (Kind::Rebalancing, if lasts { Severity::Warning } else { Severity::Note });
+    let onset = Onset { millis: now_ms - length.as_millis() as i64, is_exact: false };
+    let since = Since::new(onset, Source::Watched, now_ms);
+    leads.add(label, subject(case), length.as_secs(), move || Account {
+        summary: format!("rebalancing for {}", since.span()),
+        since: Some(since),
+        evidence: vec![format!("each read found it so, the last as {}", group.state.as_deref().unwrap_or_default())],
+        next_step: "Look for a member that restarts, or that takes longer than max.poll.interval.ms between polls.",
+        place: None,
+    });
+}
+
+/// Partitions that were added to a topic have no commit, and so no standstill.
+fn never_assigned<'a>(case: &Case<'a>, leads: &mut Leads<'a>) {
+    let has_members = case.group.members.as_ref().is_some_and(|members| !members.is_empty());
+    let is_missed = |of: &&'a PartitionOffsets| {
+        of.unread_at_most() > Some(0) && case.owner(of).is_none() && !case.has_dropped(&of.topic)
+    };
+    let missed: Vec<&PartitionOffsets> =
+        case.offsets.partitions.iter().filter(|of| has_members && is_missed(of)).collect();
+    let Some(&first) = missed.first().filter(|_| case.group.assigned_topics().is_some()) else { return };
+    let unread = missed.iter().filter_map(|of| of.unread_at_most()).fold(0, u64::saturating_add);
+    leads.add((Kind::Unassigned, Severity::Warning), subject(case), unread, move || Account {
+        summary: format!(
+            "no member holds {}, where it has never committed",
+            some_of(missed.iter().map(|of| place_name(of)))
+        ),
+        place: place(first),
+        evidence: vec![format!(
+            "up to {} there; its members hold the topic's other partitions",
+            counted(unread, "record")
+        )],
+        next_step: "With auto.offset.reset=latest those records will be skipped: set the offsets before it rebalances.",
+        since: None,
+    });
+}
+
+fn idle_members<'a>(case: &Case<'a>, severity: Severity, leads: &mut Leads<'a>) {
+    let members = case.group.members.as_deref().unwrap_or_default();
+    let idle: Vec<&Member> = members.iter().filter(|member| member.assignment.is_empty()).collect();
+    if idle.is_empty() || idle.len() == members.len() {
+        return;
+    }
+    leads.add((Kind::IdleMembers, severity), subject(case), idle.len() as u64, move || Account {
+        summary: format!("no partition for {} of its {} members", idle.len(), members.len()),
+        evidence: vec![format!("idle: {}", some_of(idle.iter().map(|it| format!("{} on {}", it.client_id, it.host))))],
+        next_step: "More members than partitions add nothing. With several topics, try another assignor than range.",
+        ..Account::default()
+    });
+}
+
+fn lopsided<'a>(case: &Case<'a>, backlogged: &[&'a PartitionOffsets], severity: Severity, leads: &mut Leads<'a>) {
+    let working = case.group.members.iter().flatten().filter(|member| !member.assignment.is_empty()).count();
+    if working < 2 || backlogged.iter().all(|of| case.behind(of).is_none()) {
+        return;
+    }
+    let mut by_member: HashMap<&str, (&Member, u64)> = HashMap::new();
+    for of in &case.offsets.partitions {
+        let Some((owner, lag)) = case.owner(of).zip(of.lag()) else { continue };
+        let (_, sum) = by_member.entry(&owner.id).or_insert((owner, 0));
+        *sum = sum.saturating_add(lag);
+    }
+    let total = by_member.values().map(|(_, lag)| *lag).fold(0, u64::saturating_add);
+    let Some((member, lag)) = by_member.into_values().max_by_key(|(_, lag)| *lag) else { return };
+    let share = (lag as f64 / total.max(1) as f64 * 100.0) as u64;
+    if share >= LOPSIDED {
+        leads.add((Kind::Lopsided, severity), subject(case), lag, move || Account {
+            summary: format!("{} on {} has {share}% of the lag", member.client_id, member.host),
+            evidence: vec![format!("{lag} of {total} unread offsets are its own, among {working} members")],
+            next_step: "Look at that host, and at whether its partitions get more than the others.",
+            ..Account::default()
+        });
+    }
+}

@@ -1,0 +1,111 @@
+//! Findings from commits that stand still.
+
+use super::{Account, Kind, Leads, Severity, Subject, counted, some_of};
+use crate::insight::case::{Case, Source, Stand, UsualPause, Verdict};
+use crate::model::Problem;
+use crate::projection::{Member, PartitionOffsets};
+use crate::text;
+
+type Stands<'a> = Vec<(&'a PartitionOffsets, Stand)>;
+
+pub(super) fn place_name(of: &PartitionOffsets) -> String {
+    format!("{} p{}", of.topic, of.partition)
+}
+
+/// What a standstill is taken for, in a few words.
+pub fn explain(stand: &Stand) -> String {
+    let span = stand.since.span();
+    match stand.verdict {
+        Verdict::Ordinary => format!("no commit for {span}, which is ordinary"),
+        Verdict::Queued => format!("no commit for {span}, while its member works off another partition"),
+        Verdict::Held => format!("no commit for {span}, held by an open transaction"),
+        Verdict::Unknown => format!("no commit for {span}: unknown whether stuck"),
+        Verdict::Stalled => format!("no commit for {span}: stuck, or it commits very rarely"),
+        Verdict::Stuck => format!("stuck for {span}"),
+        Verdict::Unattended => format!("no member, and no commit for {span}"),
+    }
+}
+
+/// Says whether any of them explains a lag that grows.
+pub(super) fn find<'a>(case: &Case<'a>, leads: &mut Leads<'a>) -> bool {
+    let mut stands: Stands = case.stands().filter(|(of, _)| case.has_unread(of)).collect();
+    stands.sort_by_key(|(of, stand)| std::cmp::Reverse((stand.waited.as_secs(), of.lag())));
+    let mut is_explained = false;
+    let is_dropped = |of: &PartitionOffsets| case.has_dropped(&of.topic);
+    let mut add = |label: (Kind, Severity), test: &dyn Fn(&PartitionOffsets, Verdict) -> bool| {
+        let stands: Stands = stands.iter().filter(|(of, stand)| test(of, stand.verdict)).copied().collect();
+        let Some(&(of, _)) = stands.first() else { return };
+        is_explained |= label.1 != Severity::Note;
+        let weight = stands.iter().filter_map(|(of, _)| of.lag()).fold(0, u64::saturating_add);
+        let (owner, lack) = (case.owner(of), case.inquest.and_then(|inquest| inquest.lack.as_ref()));
+        let subject = Subject::Group(case.group.name.clone());
+        leads.add(label, subject, weight, move || tell(label, &stands, owner, lack));
+    };
+    add((Kind::Stuck, Severity::Critical), &|_, verdict| verdict == Verdict::Stuck);
+    add((Kind::Stalled, Severity::Warning), &|_, verdict| verdict == Verdict::Stalled);
+    add((Kind::Undecided, Severity::Note), &|_, verdict| verdict == Verdict::Unknown);
+    add((Kind::Waiting, Severity::Note), &|_, verdict| verdict == Verdict::Held);
+    add((Kind::Waiting, Severity::Note), &|_, verdict| verdict == Verdict::Queued);
+    if case.is_deserted() {
+        add((Kind::NoMembers, Severity::Warning), &|_, verdict| verdict == Verdict::Unattended);
+    } else {
+        add((Kind::Unassigned, Severity::Warning), &|of, verdict| verdict == Verdict::Unattended && !is_dropped(of));
+        add((Kind::Unassigned, Severity::Note), &|of, verdict| verdict == Verdict::Unattended && is_dropped(of));
+    }
+    is_explained
+}
+
+fn tell(label: (Kind, Severity), stands: &Stands, owner: Option<&Member>, lack: Option<&Problem>) -> Account {
+    let (of, stand) = stands[0];
+    let lag = counted(stands.iter().filter_map(|(of, _)| of.lag()).fold(0, u64::saturating_add), "record");
+    let others = match stands.len() - 1 {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    let (places, waited) = (format!("{}{others}", place_name(of)), text::span(stand.waited));
+    let (summary, next_step) = match (label, stand.verdict) {
+        ((Kind::Stuck, _), _) => (
+            format!("stuck on {places} for {}; the record there is {waited} old", stand.since.span()),
+            "Open the blockage: the record at the commit, and what is odd about it.",
+        ),
+        ((Kind::NoMembers, _), _) => (
+            format!("no members, and {lag} unread for up to {waited}"),
+            "Start its consumers, or delete the group if it is retired.",
+        ),
+        ((Kind::Unassigned, Severity::Note), _) => (
+            format!("no member reads {} any more; its commits there remain", of.topic),
+            "If it was dropped on purpose, delete those offsets.",
+        ),
+        ((Kind::Unassigned, _), _) => (
+            format!("no member holds {places}, with {lag} unread"),
+            "Members learn of new partitions within metadata.max.age.ms; otherwise check the assignor.",
+        ),
+        (_, Verdict::Held) => (format!("{places}: {}", explain(&stand)), "It goes on when that transaction ends."),
+        (_, Verdict::Queued) => (format!("{places}: {}", explain(&stand)), "More members would shorten the wait."),
+        _ => (format!("{places}: {}", explain(&stand)), "Compare it with how often this consumer is meant to commit."),
+    };
+    let offset = |offset: Option<i64>| offset.map(|offset| offset.to_string()).unwrap_or_default();
+    let evidence = [
+        Some(format!(
+            "{}: committed {}, end {}; the oldest unread record has waited {waited}",
+            place_name(of),
+            offset(of.committed),
+            offset(of.end)
+        )),
+        owner.map(|owner| format!("it belongs to {} on {}", owner.client_id, owner.host)),
+        match stand.usual {
+            _ if stand.verdict == Verdict::Unattended => None,
+            Some(UsualPause::Own(pause)) => Some(format!("it usually commits there within {}", text::span(pause))),
+            Some(UsualPause::OfOtherPartitions(pause)) => {
+                Some(format!("in its other partitions it commits within {}", text::span(pause)))
+            }
+            None => Some("how often it usually commits is unknown".to_owned()),
+        },
+        (stand.repeats > 0).then(|| format!("it has committed that offset again {}", counted(stand.repeats, "time"))),
+        lack.filter(|_| stand.since.source != Source::CommitLog)
+            .map(|problem| format!("__consumer_offsets could not tell more: {}", problem.cause)),
+        (stands.len() > 1).then(|| format!("also {}", some_of(stands[1..].iter().map(|(of, _)| place_name(of))))),
+    ];
+    let (place, evidence) = (Some((of.topic.clone(), of.partition)), evidence.into_iter().flatten().collect());
+    Account { summary, place, since: Some(stand.since), evidence, next_step }
+}

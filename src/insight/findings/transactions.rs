@@ -1,0 +1,89 @@
+//! Findings about transactions that stay open, and so stop every `read_committed` consumer.
+
+use std::time::Duration;
+
+use super::{Account, Kind, Leads, Severity, Subject, counted};
+use crate::insight::case::{Since, Source};
+use crate::projection::Snapshot;
+use crate::projection::evidence::{Custody, Holder, Onset, OpenTransaction};
+use crate::text;
+
+/// In patiences. By default that is twice the clients' `transaction.timeout.ms`.
+const LONG_OPEN: u32 = 4;
+const DEFAULT_MOST_TIMEOUT: Duration = Duration::from_secs(900);
+
+pub(super) fn find<'a>(snapshot: &'a Snapshot, patience: Duration, leads: &mut Leads<'a>) {
+    let Some(evidence) = &snapshot.evidence else { return };
+    for of_topic in evidence.transactions.chunk_by(|a, b| a.topic == b.topic) {
+        let lasting = of_topic.iter().map(|open| (open, since(open, evidence.read_at_ms)));
+        let lasting = lasting.filter(|(_, since)| since.length >= patience.saturating_mul(LONG_OPEN));
+        let lasting: Vec<_> = lasting.map(|(open, since)| (hangs(snapshot, open, since), since, open)).collect();
+        let Some(&(hangs, since, open)) = lasting.iter().max_by_key(|it| (it.0, it.1.length)) else { continue };
+        let label = match hangs {
+            true => (Kind::HangingTransaction, Severity::Critical),
+            false => (Kind::OpenTransaction, Severity::Warning),
+        };
+        let others = lasting.len() as u64 - 1;
+        let tell = move || tell(open, since, hangs, others);
+        leads.add(label, Subject::Topic(open.topic.clone()), since.length.as_secs(), tell);
+    }
+}
+
+fn holder(open: &OpenTransaction) -> Option<&Holder> {
+    open.holder.as_ref()?.as_ref().ok()
+}
+
+fn since(open: &OpenTransaction, now_ms: i64) -> Since {
+    let (millis, source) = match holder(open) {
+        Some(Holder { custody: Custody::Ongoing { began_ms, .. }, .. }) if *began_ms > 0 => {
+            (*began_ms, Source::Coordinator)
+        }
+        Some(&Holder { last_write_ms: Some(millis), .. }) if millis < open.first_seen_ms => (millis, Source::Producer),
+        _ => (open.first_seen_ms, Source::Watched),
+    };
+    Since::new(Onset { millis, is_exact: source == Source::Coordinator }, source, now_ms)
+}
+
+/// A coordinator that knows of a transaction aborts it within the longest timeout that the brokers allow.
+fn hangs(snapshot: &Snapshot, open: &OpenTransaction, since: Since) -> bool {
+    let most_timeout = || {
+        let brokers = snapshot.configs.iter().flat_map(|configs| configs.brokers.values().flatten());
+        let set = brokers.filter_map(|configs| configs.get("transaction.max.timeout.ms")?.parse().ok());
+        set.max().map_or(DEFAULT_MOST_TIMEOUT, Duration::from_millis)
+    };
+    match holder(open).map(|holder| &holder.custody) {
+        Some(Custody::Disowned { .. }) => true,
+        Some(Custody::Ongoing { .. }) => false,
+        _ => since.length > most_timeout(),
+    }
+}
+
+fn tell(open: &OpenTransaction, since: Since, hangs: bool, others: u64) -> Account {
+    let whose = match &open.holder {
+        None => "its producer is not known yet".to_owned(),
+        Some(Err(problem)) => format!("its producer is unknown: {}", problem.cause),
+        Some(Ok(Holder { producer_id, custody, .. })) => match custody {
+            Custody::Ongoing { id, timeout, .. } => {
+                format!("it is `{id}` of producer {producer_id}, which times out after {}", text::span(*timeout))
+            }
+            Custody::Disowned { id } => {
+                format!("the coordinator of `{id}` (producer {producer_id}) has no transaction open here")
+            }
+            Custody::Unlisted => format!("no coordinator lists producer {producer_id} to this user"),
+            Custody::Unknown(problem) => format!("it is producer {producer_id}'s; {}", problem.cause),
+        },
+    };
+    let (held, state) = (counted(open.end.abs_diff(open.offset), "offset"), if hangs { "hanging" } else { "open" });
+    let more = (others > 0).then(|| format!("likewise in {}", counted(others, "other partition")));
+    let stops = format!("read_committed consumers stop at offset {}, and the log ends at {}", open.offset, open.end);
+    Account {
+        summary: format!("a transaction {state} in p{} for {} holds back {held}", open.partition, since.span()),
+        place: Some((open.topic.clone(), open.partition)),
+        since: Some(since),
+        evidence: [stops, whose].into_iter().chain(more).collect(),
+        next_step: match hangs {
+            true => "Confirm it with kafka-transactions.sh find-hanging, then end it with that tool's abort.",
+            false => "Look at its producer. Starting another with the same transactional.id aborts it.",
+        },
+    }
+}

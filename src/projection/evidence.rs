@@ -1,0 +1,165 @@
+//! What findings need beyond the lanes' tables. All times are epoch milliseconds.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::model::Problem;
+
+/// How far back `Evidence::recent` counts.
+pub const RECENT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    pub read_at_ms: i64,
+    /// By group: its partitions with lag, by topic and id.
+    pub backlogs: HashMap<Arc<str>, Vec<Backlog>>,
+    /// By group, for the few whose commits stand still.
+    pub inquests: HashMap<Arc<str>, Arc<Inquest>>,
+    /// The oldest of each partition that has any, by topic and id.
+    pub transactions: Vec<OpenTransaction>,
+    pub recent: Arc<Recent>,
+    /// What could not be read, and why.
+    pub lacks: Vec<(&'static str, Problem)>,
+}
+
+/// The offsets that each partition gained lately, in dead-letter topics and busy ones.
+#[derive(Clone, Debug, Default)]
+pub struct Recent {
+    pub read_at_ms: i64,
+    pub topics: HashMap<Arc<str>, Vec<u64>>,
+    pub lack: Option<Problem>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Backlog {
+    pub topic: Arc<str>,
+    pub partition: i32,
+    /// The oldest unread offset, as of `as_of_ms`.
+    pub position: i64,
+    pub as_of_ms: i64,
+    pub written: Written,
+    /// From history: since when the commit has stood there.
+    pub remembered: Option<Onset>,
+}
+
+/// Bounds on when a record was written. With neither, nothing is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Written {
+    pub from_ms: Option<i64>,
+    pub before_ms: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Onset {
+    pub millis: i64,
+    /// Otherwise it may have begun earlier.
+    pub is_exact: bool,
+}
+
+/// A closer look at one group.
+#[derive(Clone, Debug, Default)]
+pub struct Inquest {
+    pub at_ms: i64,
+    /// By topic and id.
+    pub probes: Vec<Probe>,
+    /// The time between commits, in the partitions where `__consumer_offsets` still shows several.
+    pub usual_pause: Option<Duration>,
+    /// Why that topic could not be read.
+    pub lack: Option<Problem>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Probe {
+    pub topic: Arc<str>,
+    pub partition: i32,
+    pub committed: i64,
+    pub next: Next,
+    pub logged: Option<Logged>,
+}
+
+/// What a consumer would get at a commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    Record {
+        millis: Option<i64>,
+    },
+    /// Only markers and aborted or open transactions, up to this end.
+    Nothing {
+        end: i64,
+    },
+    Unknown,
+}
+
+/// What `__consumer_offsets` holds of a commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Logged {
+    pub onset: Onset,
+    /// How often the same offset was committed again, as a consumer that polls but gets no further does.
+    pub repeats: u64,
+    pub usual_pause: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OpenTransaction {
+    pub topic: Arc<str>,
+    pub partition: i32,
+    /// Its first offset, where `read_committed` consumers stop.
+    pub offset: i64,
+    pub end: i64,
+    pub first_seen_ms: i64,
+    /// Asked for once it has been seen twice.
+    pub holder: Option<Result<Holder, Problem>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Holder {
+    pub producer_id: i64,
+    /// The timestamp of its latest record there.
+    pub last_write_ms: Option<i64>,
+    pub custody: Custody,
+}
+
+/// What the transaction coordinators say of a producer.
+#[derive(Clone, Debug)]
+pub enum Custody {
+    Ongoing {
+        id: String,
+        began_ms: i64,
+        timeout: Duration,
+    },
+    /// Its coordinator has no transaction open on this partition, so it will never end this one.
+    Disowned {
+        id: String,
+    },
+    /// None lists it, which is also what a user sees who may not describe its transactional id.
+    Unlisted,
+    Unknown(Problem),
+}
+
+impl Evidence {
+    pub fn transaction(&self, topic: &str, partition: i32) -> Option<&OpenTransaction> {
+        let place = self.transactions.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition)));
+        self.transactions.get(place.ok()?)
+    }
+}
+
+impl Backlog {
+    pub fn among<'a>(backlogs: &'a [Self], topic: &str, partition: i32) -> Option<&'a Self> {
+        backlogs.get(backlogs.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition))).ok()?)
+    }
+}
+
+impl Inquest {
+    pub fn probe(&self, topic: &str, partition: i32, committed: i64) -> Option<&Probe> {
+        let place = self.probes.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition)));
+        self.probes.get(place.ok()?).filter(|probe| probe.committed == committed)
+    }
+}
+
+/// By its name: `orders.DLT`, `dlq-orders`, `orders_dead_letters`.
+pub fn is_dead_letter_topic(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.split(['.', '-', '_']).any(|word| matches!(word, "dlq" | "dlt"))
+        || name.replace(['.', '-', '_'], "").contains("deadletter")
+}

@@ -1,0 +1,54 @@
+//! Which groups have committed past a record.
+
+use std::time::Duration;
+
+use super::figures;
+use crate::insight::{self, Reader};
+use crate::model::Record;
+use crate::text;
+use crate::tui::content::grouped;
+use crate::tui::state::State;
+use crate::tui::widgets::{Canvas, Text};
+
+const MOST_NAMED: usize = 12;
+/// "Not yet" goes out of date, so an older read gives its age.
+const FRESH: Duration = Duration::from_secs(5);
+
+/// At most `room` lines. The groups that have yet to pass it get lines of their own, as far as there is room.
+pub fn lines(state: &State, canvas: &Canvas, record: &Record, room: usize) -> Vec<Text> {
+    let snapshot = &state.snapshot;
+    let readers = insight::readers(snapshot, &record.topic, record.partition, record.offset);
+    let (past, mut short): (Vec<Reader>, Vec<Reader>) = readers.into_iter().partition(|it| it.is_past() == Some(true));
+    short.sort_by_key(|reader| reader.short_by.unwrap_or(u64::MAX));
+    let names = |readers: &[Reader]| {
+        let names = readers.iter().take(MOST_NAMED).map(|it| &*it.group).collect::<Vec<_>>().join(", ");
+        if readers.len() > 3 { format!("{} groups: {names}", grouped(readers.len() as u64)) } else { names }
+    };
+    let mut lines = Vec::new();
+    if !past.is_empty() {
+        lines.push([canvas.good("committed past it: "), canvas.plain(names(&past))].concat());
+    }
+    let left = room.saturating_sub(lines.len());
+    let (own, rest) = short.split_at(if short.len() <= left { short.len() } else { left.saturating_sub(1) });
+    for reader in own {
+        let is_old = state.clock.age(reader.read_at) > FRESH;
+        let age = if is_old { format!(", {} ago", figures::age(state, reader.read_at)) } else { String::new() };
+        let name = text::truncate(&reader.group, 40, canvas.glyphs.ellipsis);
+        lines.push([canvas.warning(format!("{name}: ")), canvas.plain(reader.words()), canvas.muted(age)].concat());
+    }
+    if !rest.is_empty() {
+        lines.push([canvas.warning("not past it: "), canvas.plain(names(rest))].concat());
+    }
+    if lines.is_empty() {
+        let is_read = snapshot.groups.as_ref().zip(snapshot.offsets.as_ref()).is_some_and(|(groups, offsets)| {
+            !groups.partial && groups.by_name.len() <= offsets.groups.values().filter(|it| it.error.is_none()).count()
+        });
+        lines.push(canvas.muted(if is_read {
+            "No group visible to you reads it"
+        } else {
+            "Who has read it is unknown"
+        }));
+    }
+    lines.truncate(room);
+    lines
+}

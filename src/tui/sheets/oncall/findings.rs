@@ -1,0 +1,164 @@
+//! Every finding, with the evidence for the selected one.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
+
+use crate::insight::{self, Finding, Findings, Kind, PATIENCE, Subject};
+use crate::projection::{LaneId, Snapshot};
+use crate::records::{Order, Start};
+use crate::tui::content::grouped;
+use crate::tui::keys::{Command, Invocation};
+use crate::tui::panes::lists::ListPane;
+use crate::tui::panes::{figures, findings as words};
+use crate::tui::sheets;
+use crate::tui::state::{AnyList, Desk, Item, List, Scope, Sheet, Sort, State, Tone, same_grounds};
+use crate::tui::widgets::{Canvas, Column, Panel, Text, wrap};
+
+const MOST_LISTED: usize = 1_000;
+/// Enough for most findings, so that the list does not jump as the selection moves.
+const EVIDENCE_LINES: usize = 8;
+
+impl Item for Finding {
+    const SORTS: &[Sort<Self>] = &[
+        Sort { column: "KIND", descending: false, compare: |a, b| (a.severity, a.kind).cmp(&(b.severity, b.kind)) },
+        Sort { column: "WHERE", descending: false, compare: |a, b| a.subject.name().cmp(&b.subject.name()) },
+    ];
+
+    fn name(&self) -> Cow<'_, str> {
+        format!("{} {}", self.kind.name(), self.subject.name()).into()
+    }
+
+    fn filtered_text(&self) -> Cow<'_, str> {
+        format!("{} {} {}", self.severity.name(), self.name(), self.account.summary).into()
+    }
+}
+
+#[derive(Default)]
+pub struct FindingsSheet {
+    list: List<Finding>,
+    /// Less its list.
+    found: Findings,
+    seen: Option<Snapshot>,
+}
+
+fn open(state: &mut State, finding: Finding) {
+    let outcome = match (finding.subject, finding.kind, finding.account.place) {
+        (Subject::Group(group), Kind::Stuck | Kind::Stalled, Some((topic, partition))) => {
+            super::open_blockage(state, group.to_string(), topic, partition)
+        }
+        (Subject::Group(group), ..) => return state.show_group(group.to_string()),
+        (Subject::Topic(topic), Kind::DeadLetters, _) => {
+            return state.browse(Scope::of(vec![topic.to_string()]), Order::Newest, Start::Edge);
+        }
+        (Subject::Topic(topic), _, place) => {
+            state.show_topic(topic.to_string());
+            if let Some((list, (_, partition))) = state.focused_list().zip(place) {
+                list.select(&partition.to_string());
+            }
+            return;
+        }
+        (Subject::Broker(id), ..) => sheets::run(state, Command::Broker, &id.to_string()).unwrap_or(Ok(())),
+    };
+    outcome.unwrap_or_else(|problem| state.say(Tone::Error, problem.to_string()));
+}
+
+impl FindingsSheet {
+    fn evidence(&self, state: &State, canvas: &Canvas, width: usize) -> Vec<Text> {
+        let mut lines = Vec::new();
+        if let Some(finding) = self.list.selected() {
+            let (account, theme) = (&finding.account, canvas.theme);
+            lines.extend(wrap(&format!("{}: {}", finding.subject.name(), account.summary), theme.title, width));
+            let since = account.since.map(|since| words::since(state, since));
+            lines.extend(
+                since.iter().chain(&account.evidence).flat_map(|it| wrap(&format!("- {it}"), theme.text, width)),
+            );
+            lines.extend(wrap(account.next_step, theme.accent, width));
+        }
+        lines
+    }
+
+    fn doubts(&self, canvas: &Canvas, width: usize) -> Vec<Text> {
+        let unseen = self.found.unseen.iter().map(|what| format!("Not checked: {what}"));
+        let names = self.found.undecided.iter().take(5).map(|name| &**name).collect::<Vec<_>>().join(", ");
+        let more = if self.found.undecided.len() > 5 { " and others" } else { "" };
+        let undecided = (!names.is_empty()).then(|| format!("Unknown whether stuck, so far: {names}{more}"));
+        undecided.into_iter().chain(unseen).flat_map(|it| wrap(&it, canvas.theme.warning, width)).collect()
+    }
+}
+
+impl Sheet for FindingsSheet {
+    fn crumb(&self) -> String {
+        "findings".into()
+    }
+
+    fn hints(&self) -> Vec<(Command, &'static str)> {
+        let is_blocked = self.list.selected().is_some_and(|it| matches!(it.kind, Kind::Stuck | Kind::Stalled));
+        let open = if is_blocked { "blockage" } else { "open" };
+        vec![(Command::Open, open), (Command::Find, "filter"), (Command::Copy, "copy"), (Command::Sort, "sort")]
+    }
+
+    fn list(&mut self) -> Option<&mut dyn AnyList> {
+        Some(&mut self.list)
+    }
+
+    fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {
+        match (invocation.command, self.list.selected().cloned()) {
+            (Command::Open | Command::Blockage, Some(finding)) => desk.then(|state| open(state, finding)),
+            (Command::Copy, Some(Finding { subject, account, .. })) => desk.then(move |state| {
+                let head = format!("{}: {}", subject.name(), account.summary);
+                let since = account.since.map(|since| since.words(&state.clock.in_full(since.onset.millis)));
+                let lines: Vec<String> = [head].into_iter().chain(since).chain(account.evidence).collect();
+                state.copy("the finding", lines.join("\n- "));
+            }),
+            (command, _) => return command == Command::ShowFindings,
+        }
+        true
+    }
+
+    fn refresh(&mut self, snapshot: &Snapshot) {
+        if self.seen.replace(snapshot.clone()).is_none_or(|before| !same_grounds(&before, snapshot)) {
+            self.found = insight::findings(snapshot, PATIENCE, MOST_LISTED);
+            self.list.replace(std::mem::take(&mut self.found.listed));
+        }
+    }
+
+    fn watched_groups(&self) -> Vec<Arc<str>> {
+        let group = |it: &Finding| if let Subject::Group(name) = &it.subject { Some(name.clone()) } else { None };
+        self.list.on_screen().filter_map(group).collect()
+    }
+
+    fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
+        let width = area.width.saturating_sub(4).into();
+        let (evidence, doubts) = (self.evidence(state, canvas, width), self.doubts(canvas, width));
+        let doubts_height = doubts.len().min((area.height / 4).into()) as u16;
+        let evidence_height = if evidence.is_empty() { 0 } else { evidence.len().max(EVIDENCE_LINES) + 2 };
+        let evidence_height = evidence_height.min((area.height.saturating_sub(doubts_height + 4)).into()) as u16;
+        let heights = [Constraint::Fill(1), Constraint::Length(evidence_height), Constraint::Length(doubts_height)];
+        let [top, middle, foot] = Layout::vertical(heights).areas(area);
+
+        let note = match self.found.total - self.list.unfiltered().len() {
+            0 => Text::new(),
+            more => canvas.warning(format!("{} more: klane check lists all", grouped(more as u64))),
+        };
+        let freshness = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets]);
+        let status = canvas.dotted([words::tally(canvas, &self.found), freshness]);
+        let panel = Panel { title: canvas.title("Findings"), focused: true, status, note, ..Panel::default() };
+        let when_empty = match &state.snapshot.topology {
+            Some(_) => vec![(words::none(&self.found).to_owned(), canvas.theme.muted)],
+            None => figures::awaited(state, canvas, "the cluster"),
+        };
+        let columns = vec![Column::whole("KIND"), Column::text("WHERE", 14, 40), Column::text("FINDING", 20, 200)];
+        ListPane { list: &self.list, panel, columns, when_empty }.draw(canvas, top, |canvas, it| {
+            let kind = words::marked(canvas, it.severity, it.kind.name());
+            vec![kind, canvas.title(it.subject.name()), canvas.plain(&it.account.summary)]
+        });
+        if evidence_height > 0 {
+            let inside = canvas.panel(middle, Panel { title: canvas.title("Evidence"), ..Panel::default() });
+            canvas.lines(inside.inner(Margin::new(1, 0)), &evidence);
+        }
+        canvas.lines(foot.inner(Margin::new(2, 0)), &doubts);
+        None
+    }
+}
