@@ -8,6 +8,7 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::console::{Console, Format};
+use super::view::View;
 use super::{Stop, decoding, export, index, records, tail};
 use crate::config::{Choices, Isolation};
 use crate::model::{Problem, time};
@@ -17,6 +18,7 @@ const CONNECTING: &str = "Connecting";
 const EXAMPLES: &str = "Examples:
   klane demo                                         try it, with no cluster
   klane -b kafka:9092                                open the terminal UI
+  klane -c prod -g billing                           open on a group, as from an alert
   klane -b kafka:9092 search orders 'status=PAID amount>100' --since -1h
   klane -c prod tail 'orders*' timeout
 
@@ -28,12 +30,11 @@ Exit status: 0 done, 1 nothing found, 2 error, 3 incomplete.";
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// Open this topic's records, newest first
-    #[arg(short, long)]
-    pub topic: Option<String>,
     /// [default: table on a terminal, json in a pipe]
     #[arg(short, long, global = true, ignore_case = true, value_name = "FORMAT")]
     output: Option<Format>,
+    #[command(flatten)]
+    pub view: View,
     #[command(flatten)]
     pub connect: Connect,
 }
@@ -95,19 +96,18 @@ impl Connect {
 #[derive(Subcommand)]
 pub enum Command {
     /// Open the terminal UI on a built-in cluster
-    Demo(Demo),
+    Demo(Box<Demo>),
     #[command(flatten)]
     Headless(Box<Headless>),
 }
 
 #[derive(Args)]
 pub struct Demo {
-    /// Open this topic's records, newest first
-    #[arg(short, long)]
-    pub topic: Option<String>,
     /// Print the cluster's address and serve until Ctrl-C, for trying the other commands
-    #[arg(long, conflicts_with = "topic")]
+    #[arg(long, conflicts_with = "View")]
     pub serve: bool,
+    #[command(flatten)]
+    pub view: View,
 }
 
 #[derive(Subcommand)]

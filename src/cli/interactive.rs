@@ -7,16 +7,17 @@ use tokio::runtime::Runtime;
 use super::console::Console;
 use super::{Outcome, Status, log};
 use crate::config::Choices;
+use crate::history::places::Place;
 use crate::model::Problem;
 use crate::{demo, tui};
 
-pub fn open(runtime: &Runtime, choices: &Choices, topic: Option<String>) -> Outcome {
-    show(runtime, tui::Launch { choices: choices.clone(), topic, demo: false })
+pub fn open(runtime: &Runtime, choices: &Choices, place: Option<Place>) -> Outcome {
+    show(runtime, tui::Launch { choices: choices.clone(), place, demo: false })
 }
 
-pub fn demo(runtime: &Runtime, choices: Choices, topic: Option<String>, serve: bool, console: &mut Console) -> Outcome {
+pub fn demo(runtime: &Runtime, choices: Choices, place: Option<Place>, serve: bool, console: &mut Console) -> Outcome {
     if !serve {
-        return show(runtime, tui::Launch { choices, topic, demo: true });
+        return show(runtime, tui::Launch { choices, place, demo: true });
     }
     let cluster = runtime.block_on(demo::start())?;
     console.line(&cluster.bootstrap())?;

@@ -24,6 +24,7 @@ mod records;
 mod table;
 mod tail;
 mod trace;
+mod view;
 
 use std::io;
 
@@ -123,16 +124,22 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let runtime: &Runtime = Box::leak(Box::new(runtime));
     let choices = arguments.connect.choices();
     let command = match arguments.command {
-        None => return interactive::open(runtime, &choices, arguments.topic),
+        None => return interactive::open(runtime, &choices, arguments.view.place()?),
         Some(Command::Demo(demo)) => {
-            return interactive::demo(runtime, choices, demo.topic.or(arguments.topic), demo.serve, console);
+            let args::Demo { serve, view } = *demo;
+            return interactive::demo(runtime, choices, view.place()?.or(arguments.view.place()?), serve, console);
         }
-        Some(Command::Headless(_)) if arguments.topic.is_some() => {
-            let next_step = "Put the topic after the command, as in `klane read TOPIC`.";
-            return Err(Problem::new("usage", "-t opens a topic in the terminal UI", next_step).into());
+        Some(Command::Headless(_)) if arguments.view.is_given() => {
+            let next_step = "Put the name after the command, as in `klane read TOPIC` or `klane group GROUP`.";
+            return Err(Problem::new("usage", "-t, -g and their like open a view in the terminal UI", next_step).into());
         }
         Some(Command::Headless(command)) => *command,
     };
+    if let Headless::Recall(command) = &command
+        && let Some(outcome) = recall::run_alone(command, &choices, console)
+    {
+        return outcome;
+    }
 
     let settings = choices.resolve()?;
     let _log = log::start_if_asked(&settings.paths);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use super::decoding::{MaskTable, RegistryTable, SchemasTable, TopicsTable};
+use super::history::HistoryConfig;
 use super::index::IndexConfig;
 use super::metrics::MetricsUrls;
 use super::{Address, Isolation, Properties, Source, Tuning, Ui};
@@ -19,6 +20,7 @@ use crate::text;
 pub struct ConfigFile {
     pub default_cluster: Option<String>,
     pub clusters: BTreeMap<String, Cluster>,
+    pub history: HistoryConfig,
     pub index: IndexConfig,
     pub tuning: Tuning,
     pub ui: Ui,

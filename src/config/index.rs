@@ -63,7 +63,7 @@ fn number_or_text<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Erro
     })
 }
 
-fn budget<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
+pub(super) fn budget<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
     let bytes = parse_size(&number_or_text(input)?).filter(|&bytes| bytes >= 100_000);
     bytes.ok_or_else(|| D::Error::custom("expected a size of at least \"100KB\", such as \"10GB\""))
 }

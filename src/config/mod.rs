@@ -3,6 +3,7 @@
 mod address;
 pub mod decoding;
 mod file;
+pub mod history;
 pub mod index;
 pub mod keys;
 pub mod metrics;
@@ -37,6 +38,7 @@ pub struct Settings {
     pub color: Option<String>,
     pub connection: Connection,
     pub decoding: decoding::Decoding,
+    pub history: history::HistoryConfig,
     pub index: index::IndexConfig,
     pub metrics: metrics::MetricsUrls,
     pub tuning: Tuning,

@@ -128,6 +128,7 @@ impl Choices {
             connection,
             decoding,
             metrics: MetricsUrls::resolve(self.metrics_url.as_deref(), &cluster.metrics_url)?,
+            history: file.history,
             index: file.index,
             tuning: file.tuning,
             paths,

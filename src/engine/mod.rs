@@ -11,9 +11,11 @@ mod path;
 
 use std::sync::Arc;
 
+use arc_swap::ArcSwap;
 use tokio::runtime::Handle;
 
 use crate::config::Settings;
+use crate::history::Standstills;
 use crate::kafka::{Admin, ClientSettings};
 pub use crate::lanes::Need;
 use crate::lanes::{Lanes, SubjectsLane};
@@ -34,6 +36,7 @@ struct Parts {
     records: Records,
     decoders: Arc<Decoders>,
     indexing: index::Indexing,
+    standstills: ArcSwap<Standstills>,
     runtime: Handle,
 }
 
@@ -50,7 +53,9 @@ impl Engine {
         let lanes = Lanes::new(admin.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
         let records = Records::new(admin.clone(), client, decoders.clone(), tuning.clone(), runtime.clone());
         let indexing = index::Indexing::new(&settings, &records, projection.clone(), &runtime);
-        Ok(Self(Arc::new(Parts { settings, warnings, admin, projection, lanes, records, decoders, indexing, runtime })))
+        let standstills = ArcSwap::default();
+        let parts = Parts { settings, warnings, admin, projection, lanes, records, decoders, indexing, standstills, runtime };
+        Ok(Self(Arc::new(parts)))
     }
 
     pub fn settings(&self) -> &Settings {

@@ -1,1 +1,121 @@
-//! History, saved searches and hand-over.
+//! The cluster's past: recording it, and reading it back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Engine;
+use crate::history::{Archive, Change, Curve, Feed, Now, Recorder, Series, Span, Standstills};
+use crate::model::{Problem, time};
+
+/// The longest rest between two turns.
+const TURN: Duration = Duration::from_secs(1);
+/// The rest after a turn that failed.
+const RETRY: Duration = Duration::from_secs(5);
+/// What says who is logged in.
+const IDENTITY: [&str; 5] = [
+    "sasl.username",
+    "sasl.oauthbearer.client.id",
+    "sasl.kerberos.principal",
+    "ssl.certificate.location",
+    "ssl.keystore.location",
+];
+
+/// Records for as long as it is asked for turns.
+pub struct Recording {
+    engine: Engine,
+    recorder: Option<Recorder>,
+    rest: Duration,
+}
+
+impl Recording {
+    /// The first turn comes at once. Says whether this klane is the one that records.
+    pub async fn turn(&mut self) -> Result<bool, Problem> {
+        tokio::time::sleep(self.rest).await;
+        let (engine, mut recorder) = (self.engine.clone(), self.recorder.take());
+        let outcome = off_thread(move || Ok((engine.record(&mut recorder), recorder))).await;
+        let outcome = outcome.and_then(|(outcome, recorder)| {
+            self.recorder = recorder;
+            outcome
+        });
+        self.rest = if outcome.is_ok() { TURN.min(self.engine.settings().history.sample_period) } else { RETRY };
+        outcome
+    }
+}
+
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    let broke_off = |_| Err(Problem::new("internal", "Work on the history broke off", "klane's log has the cause."));
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(broke_off)
+}
+
+impl Engine {
+    /// It records what the lanes have read, so they should be running.
+    pub fn recording(&self) -> Recording {
+        Recording { engine: self.clone(), recorder: None, rest: Duration::ZERO }
+    }
+
+    fn record(&self, recorder: &mut Option<Recorder>) -> Result<bool, Problem> {
+        let (settings, snapshot) = (self.settings(), self.snapshot());
+        let Some(topology) = &snapshot.topology else { return Ok(false) };
+        let (data_dir, name) = (&settings.paths.data_dir, &settings.cluster_name);
+        let archive = Archive::of(data_dir, name, Some(topology));
+        // The same address can come to lead to another cluster.
+        recorder.take_if(|recorder| recorder.store().folder != archive.folder);
+        let recorder = recorder.get_or_insert_with(|| {
+            if let Some(id) = topology.cluster_id.as_ref().filter(|_| settings.history.record)
+                && let Err(problem) = Archive::remember_name(data_dir, name, id)
+            {
+                tracing::warn!(%problem, "the cluster's id could not be stored");
+            }
+            let identity = IDENTITY.map(|key| settings.connection.properties.get(key).map_or("", |it| it.expose()));
+            let viewer = xxh3_64(identity.join("\n").as_bytes()) as u32;
+            Recorder::new(archive, settings.history.clone(), settings.tuning.clone(), viewer)
+        });
+        let outcome = recorder.turn(&snapshot, Now::read());
+        self.0.standstills.store(recorder.standstills().clone());
+        outcome
+    }
+
+    /// From memory. A [`Recording`] keeps it fresh.
+    pub fn standstills(&self) -> Arc<Standstills> {
+        self.0.standstills.load_full()
+    }
+
+    /// From the disk, for a command that reads once. It is empty if the history cannot be read.
+    pub async fn load_standstills(&self) -> Arc<Standstills> {
+        Arc::new(self.with_archive(|archive| archive.standstills()).await.unwrap_or_default())
+    }
+
+    pub async fn curve(&self, series: Series, span: Span) -> Result<Curve, Problem> {
+        self.with_archive(move |archive| archive.curve(&series, span)).await
+    }
+
+    pub async fn feed(
+        &self,
+        span: Span,
+        limit: usize,
+        is_wanted: impl Fn(&Change) -> bool + Send + 'static,
+    ) -> Result<Feed, Problem> {
+        let mut feed = self.with_archive(move |archive| archive.feed(span, limit, is_wanted)).await?;
+        self.drop_pending(&mut feed.unwatched, span);
+        Ok(feed)
+    }
+
+    /// The moments since the last sample are no blank while the next one is still to come.
+    pub fn drop_pending(&self, blanks: &mut Vec<Span>, span: Span) {
+        let due = time::now_ms() - (self.settings().history.sample_period + 2 * TURN).as_millis() as i64;
+        blanks.pop_if(|last| last.to == span.to && last.from > span.from && last.from >= due);
+    }
+
+    async fn with_archive<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(Archive) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let (settings, topology) = (self.settings(), self.snapshot().topology);
+        let (data_dir, name) = (settings.paths.data_dir.clone(), settings.cluster_name.clone());
+        off_thread(move || read(Archive::of(&data_dir, &name, topology.as_deref()))).await
+    }
+}

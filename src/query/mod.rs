@@ -15,6 +15,7 @@ mod parser;
 mod path;
 mod pattern;
 mod payload;
+mod pinned;
 mod prefilter;
 mod terms;
 #[cfg(test)]
@@ -38,20 +39,21 @@ const MAX_LENGTH: usize = 16_000;
 pub struct Query {
     source: String,
     expr: Expr,
+    parsed_at: i64,
 }
 
 impl Query {
     pub fn parse(text: &str, now_ms: i64) -> Result<Self, QueryError> {
         check_length(text.trim(), text)?;
         let expr = lexer::lex(text, now_ms).and_then(parser::parse).map_err(|fault| fault.locate(text))?;
-        Ok(Self { source: text.into(), expr })
+        Ok(Self { source: text.into(), expr, parsed_at: now_ms })
     }
 
     /// One text term, whatever `text` looks like. Its source is the query that means the same.
     pub fn literal(text: &str) -> Result<Self, QueryError> {
         check_length(text, text)?;
         let pattern = Pattern::text(text, 0).map_err(|fault| fault.locate(text))?;
-        Ok(Self { source: quote(text), expr: Term::Anywhere(pattern).into() })
+        Ok(Self { source: quote(text), expr: Term::Anywhere(pattern).into(), parsed_at: 0 })
     }
 
     pub fn source(&self) -> &str {

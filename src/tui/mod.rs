@@ -27,18 +27,19 @@ use self::keys::Keymap;
 use self::link::{Destination, Link};
 use self::look::{Display, Glyphs, Theme};
 use self::session::Session;
-use self::state::{Clock, Scope, Setup, Site, State, Tone};
+pub use self::state::topic_list;
+use self::state::{Clock, Setup, Site, State, Tone};
 use self::terminal::Screen;
 use crate::codec::Formats;
 use crate::config::{Choices, Paths, Ui};
 use crate::history;
+use crate::history::places::{self, Place};
 use crate::model::Problem;
-use crate::records::{Order, Start};
 
 pub struct Launch {
     pub choices: Choices,
-    /// Opens on this topic's records.
-    pub topic: Option<String>,
+    /// Where to open, if not on Home.
+    pub place: Option<Place>,
     pub demo: bool,
 }
 
@@ -84,10 +85,11 @@ impl Front {
 /// Runs until the user quits. Call it on the main thread, outside the runtime, with a terminal on stdout.
 pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) -> Result<Exit, Problem> {
     let display = Display::detect(|name| std::env::var(name).ok());
+    launch.place.as_ref().map(|place| state::check_place(place, session::now().epoch_millis)).transpose()?;
     let (ui, paths) = launch.choices.front()?;
     let _log = start_log(&paths);
     let front = Front { ui, paths };
-    let is_open_question = launch.topic.is_none() && (launch.choices.is_blank() || launch.choices.is_undecided());
+    let is_open_question = launch.place.is_none() && (launch.choices.is_blank() || launch.choices.is_undecided());
     let mut site = Site { choices: launch.choices, display, ..Site::default() };
     let link = match (launch.demo, is_open_question) {
         (true, _) => Some(Link::open(Destination::Demo, &site, runtime)?),
@@ -113,10 +115,11 @@ pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) 
     if let Err(problem) = &history {
         state.say(Tone::Warning, problem.to_string());
     }
-    if let Some(topics) = launch.topic {
-        state.browse(Scope::of(state::topic_list(&topics)), Order::Newest, Start::Edge);
+    if let Some(place) = launch.place {
+        state.go_to_place(place)?;
     }
-    let writer = writer::Writer::start(history.is_ok().then_some(store)).map_err(terminal_problem)?;
+    let places = places::Store::new(&front.paths.data_dir);
+    let writer = writer::Writer::start(history.is_ok().then_some(store), places).map_err(terminal_problem)?;
     let mut session = Session::new(screen, link, state, writer, front);
     match runtime.block_on(session.run(inputs)) {
         Err(error) if terminal::went_away(&error) => Ok(Exit::Signal(signal_hook::consts::SIGHUP)),

@@ -14,7 +14,7 @@ use tokio::time::sleep_until;
 
 use super::link::{Destination, Link};
 use super::look::Theme;
-use super::state::{Clock, Effect, Event, JobId, Moment, State, no_cluster};
+use super::state::{Clock, Effect, Event, JobId, Moment, State, Whereabouts, no_cluster};
 use super::terminal::{Input, Screen};
 use super::writer::{Task, Writer};
 use super::{Exit, Front, panes};
@@ -65,13 +65,32 @@ pub struct Session {
     /// The earliest that data may cause another frame.
     rested_at: Instant,
     exit: Option<Exit>,
+    /// The exit is by the user's wish, and not by a signal or a terminal that has gone.
+    is_quitting: bool,
+    /// What was last stored of where the user is.
+    kept: Whereabouts,
 }
 
 impl Session {
     pub fn new(screen: Screen, link: Option<Link>, state: State, writer: Writer, front: Front) -> Self {
         let (jobs, answered, rested_at) = (Vec::new(), Arc::default(), Instant::now());
         let (opening, frame_due, exit) = (None, None, None);
-        Self { screen, writer, jobs, answered, link, opening, state, front, frame_due, rested_at, exit }
+        let (is_quitting, kept) = (false, Whereabouts::default());
+        Self {
+            screen,
+            writer,
+            jobs,
+            answered,
+            link,
+            opening,
+            state,
+            front,
+            frame_due,
+            rested_at,
+            exit,
+            is_quitting,
+            kept,
+        }
     }
 
     pub async fn run(&mut self, mut inputs: mpsc::Receiver<Input>) -> io::Result<Exit> {
@@ -99,6 +118,7 @@ impl Session {
                     // In step with the wall clock, so that the seconds in the header never stutter.
                     next_second = Instant::now() + Duration::from_millis(1001 - time::now_ms().rem_euclid(1000) as u64);
                     self.dispatch(Event::Tick)?;
+                    self.keep_place();
                 }
                 () = sleep_until(self.frame_due.unwrap_or(tick).into()), if self.frame_due.is_some() => {}
                 Some(report) = self.writer.report() => self.dispatch(Event::Report(report))?,
@@ -228,13 +248,22 @@ impl Session {
                 self.screen.retake()?;
                 self.dispatch(Event::Resize(self.screen.size()?))?;
             }
-            Effect::Exit(exit) => self.exit = Some(exit),
+            Effect::Exit(exit) => (self.exit, self.is_quitting) = (Some(exit), true),
         }
         Ok(())
     }
 
     fn write(&mut self, task: Task) -> io::Result<()> {
         self.writer.submit(task).or_else(|problem| self.dispatch(Event::Report(Err(problem))))
+    }
+
+    /// As it changes, since a kill leaves no time.
+    fn keep_place(&mut self) {
+        let now = self.state.whereabouts(self.is_quitting);
+        let has_moved = (&now.place, now.settled) != (&self.kept.place, self.kept.settled);
+        if has_moved && self.writer.submit(Task::KeepPlace(now.clone())).is_ok() {
+            self.kept = now;
+        }
     }
 
     fn draw(&mut self) -> io::Result<()> {
@@ -253,8 +282,9 @@ impl Session {
 }
 
 impl Drop for Session {
-    /// The process is about to end, and closing the pooled readers can hang while a name is being resolved.
     fn drop(&mut self) {
+        self.keep_place();
+        // The process is about to end, and closing the pooled readers can hang while a name is being resolved.
         std::mem::forget(self.link.take());
     }
 }

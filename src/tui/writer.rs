@@ -6,9 +6,10 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use super::files::typed_path;
+use super::state::Whereabouts;
 use crate::export::WholeFile;
-use crate::history::{Kind, Store};
-use crate::model::{Problem, Record};
+use crate::history::{Kind, Store, places};
+use crate::model::{Problem, Record, time};
 use crate::text;
 
 const QUEUE: usize = 64;
@@ -18,6 +19,7 @@ const LAST_WRITES: Duration = Duration::from_secs(1);
 pub enum Task {
     Remember(Kind, String),
     SaveValue(PathBuf, Arc<Record>),
+    KeepPlace(Whereabouts),
 }
 
 type Report = Result<String, Problem>;
@@ -31,7 +33,7 @@ pub struct Writer {
 
 impl Writer {
     /// With no store, the history lasts only for this run.
-    pub fn start(store: Option<Store>) -> io::Result<Self> {
+    pub fn start(store: Option<Store>, places: places::Store) -> io::Result<Self> {
         let (tasks, queue) = mpsc::sync_channel(QUEUE);
         let (reporter, reports) = tokio::sync::mpsc::channel(QUEUE);
         let (alive, finished) = mpsc::channel();
@@ -43,6 +45,13 @@ impl Writer {
                         store.as_ref().and_then(|store| store.add(kind, &line).err()).map(Err)
                     }
                     Task::SaveValue(path, record) => Some(save(&path, record.value.as_deref().unwrap_or_default())),
+                    Task::KeepPlace(Whereabouts { cluster, place, settled }) => {
+                        // Nobody asked for it, so a failure must not speak at every move.
+                        if let Err(problem) = places.keep(&cluster, place, settled, time::now_ms()) {
+                            tracing::warn!(%problem, "the place could not be stored");
+                        }
+                        None
+                    }
                 };
                 let _ = report.map(|report| reporter.try_send(report));
             }

@@ -15,8 +15,10 @@ mod inspector;
 mod list;
 mod live;
 mod palette;
+mod place;
 mod pointing;
 mod prompt;
+mod recall;
 mod record_actions;
 mod scope;
 mod sheet;
@@ -31,7 +33,7 @@ use std::time::Instant;
 
 use ratatui::layout::Size;
 
-pub use arguments::{field_list, topics as topic_list};
+pub use arguments::{field_list, moment, topics as topic_list};
 pub use ask::{Answers, Replies};
 pub use browser::{Browser, Effort};
 pub use clock::{Clock, Moment};
@@ -42,7 +44,9 @@ pub use indexed::is_same_record;
 pub use inspector::Inspector;
 pub use list::{AnyList, Item, List, Sort};
 pub use live::{Entry, Live};
+pub use place::{Bounds, check_place};
 pub use prompt::{Feedback, Prompt, Purpose, edit};
+pub use recall::Whereabouts;
 pub use scope::{Findings, Scope, ranges};
 pub use sheet::{Desk, Sheet};
 pub use window::Edge;
@@ -144,6 +148,7 @@ pub struct State {
     is_fetching: bool,
     fetch_after: Option<Instant>,
     pub history: History,
+    recall: recall::Recall,
     digit_due: Option<Instant>,
     /// The last key was a `stop` with nothing to stop.
     quit_armed: bool,
@@ -169,6 +174,7 @@ impl State {
             message: None,
             past_messages: VecDeque::new(),
             history,
+            recall: recall::Recall::start(&mut effects),
             news: chores::watch(&mut effects),
             effects,
             marks: Vec::new(),
@@ -184,6 +190,7 @@ impl State {
             interest: None,
         };
         state.recall_topics();
+        state.look_for_left_place();
         state
     }
 

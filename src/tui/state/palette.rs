@@ -149,6 +149,8 @@ impl State {
         };
         match command.spec().argument {
             None if rest.is_empty() => self.run(Invocation { command, count }),
+            // Its key charts what is in view with no prompt, so the table gives it no argument.
+            None if command == Command::Chart => self.run_with(command, rest)?,
             None => return Err(bad(format!("`{}` takes nothing after it", command.name()), "Remove the rest.").into()),
             Some(argument) if rest.is_empty() && !argument.usage().starts_with('[') => {
                 return Err(bad("Something is missing", format!("Write :{}", command.usage())).into());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ratatui::layout::{Position, Rect};
 
 use super::effect::Effects;
-use super::{AnyList, Clock, Setup, State, Tone, View};
+use super::{AnyList, Bounds, Clock, Setup, State, Tone, View};
 use crate::engine::index::Indexes;
 use crate::projection::Snapshot;
 use crate::tui::keys::{Command, Context, Invocation};
@@ -14,6 +14,11 @@ use crate::tui::widgets::Canvas;
 pub trait Sheet {
     /// Its place in the header.
     fn crumb(&self) -> String;
+
+    /// The `:` line that opens it again. One that does not open a view is passed over.
+    fn reopen(&self, _clock: &Clock, _bounds: Bounds) -> Option<String> {
+        Some(self.crumb())
+    }
 
     /// For the footer, most useful first.
     fn hints(&self) -> Vec<(Command, &'static str)>;

@@ -94,6 +94,7 @@ impl State {
 
     fn on_key(&mut self, key: Key) {
         self.message = None;
+        self.recall.arrival = None;
         let context = if self.prompt.is_some() { Context::Prompt } else { self.context() };
         if let Some(pair) =
             key.as_escape_pair().filter(|_| !self.sequence.continues_with(&self.setup.keymap, context, key))
@@ -163,6 +164,7 @@ impl State {
         let now = self.clock.now.instant;
         self.settle_cluster();
         self.settle_chores();
+        self.settle_recall();
         self.settle_sheets();
         self.settle_typing();
         self.settle_indexed();

@@ -1,0 +1,122 @@
+//! The flags that choose where the terminal UI opens.
+
+use clap::Args;
+
+use crate::history::places::{Place, RecordsPlace, Spot};
+use crate::model::{Problem, time};
+use crate::tui::topic_list;
+
+#[derive(Args, Default, PartialEq, Eq)]
+#[command(next_help_heading = "Where the terminal UI opens")]
+pub struct View {
+    /// Open the records of these topics, newest first
+    #[arg(short, long, value_name = "TOPICS")]
+    topic: Option<String>,
+    /// Open this group's members and lag
+    #[arg(short, long, conflicts_with = "topic")]
+    group: Option<String>,
+    /// Only the records that match
+    #[arg(short, long, requires = "topic")]
+    query: Option<String>,
+    /// Only this partition; repeatable
+    #[arg(short, long = "partition", requires = "topic", value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(0..))]
+    partitions: Vec<i32>,
+    /// From this time on: RFC 3339, epoch milliseconds, or relative such as -15m
+    #[arg(long, requires = "topic", value_name = "TIME", allow_hyphen_values = true)]
+    since: Option<String>,
+    /// Before this time
+    #[arg(long, requires = "topic", value_name = "TIME", allow_hyphen_values = true)]
+    until: Option<String>,
+    /// Oldest first
+    #[arg(long, requires = "topic")]
+    oldest: bool,
+    /// Begin at PARTITION@OFFSET, or at a time
+    #[arg(long, requires = "topic", value_name = "PLACE", allow_hyphen_values = true)]
+    at: Option<String>,
+    /// Open the first record
+    #[arg(long, requires = "topic")]
+    inspect: bool,
+    /// Follow new records
+    #[arg(short, long, requires = "topic", conflicts_with_all = ["since", "until", "oldest", "at", "inspect"])]
+    follow: bool,
+    /// Select this topic on Home
+    #[arg(long, value_name = "TOPIC")]
+    select: Option<String>,
+    /// Then open a view as after `:`, such as brokers or 'changed 03:00'; repeatable
+    #[arg(long, value_name = "COMMAND")]
+    open: Vec<String>,
+}
+
+impl View {
+    pub fn is_given(&self) -> bool {
+        *self != Self::default()
+    }
+
+    pub fn place(self) -> Result<Option<Place>, Problem> {
+        if !self.is_given() {
+            return Ok(None);
+        }
+        let records = self.topic.as_deref().map(|topics| self.records(topics)).transpose()?;
+        let lines = self.open.iter().map(|line| line.trim_start_matches([':', ' ']).to_owned()).collect();
+        Ok(Some(Place { selected: self.select, group: self.group, records, lines }))
+    }
+
+    fn records(&self, topics: &str) -> Result<RecordsPlace, Problem> {
+        let now = time::now_ms();
+        let moment = |flag, text: &Option<String>| text.as_ref().map(|text| moment(flag, text, now)).transpose();
+        let (since, until) = (moment("--since", &self.since)?, moment("--until", &self.until)?);
+        if since.zip(until).is_some_and(|(since, until)| since > until) {
+            return Err(Problem::new("usage", "--since is later than --until", "Swap them."));
+        }
+        let at = match self.at.as_ref().and_then(|text| text.split_once('@')) {
+            None => moment("--at", &self.at)?.map(Spot::Time),
+            Some((partition, offset)) => {
+                let spot = partition.parse().ok().zip(offset.parse().ok()).filter(|&(id, at)| id >= 0 && at >= 0);
+                let (partition, offset) = spot.ok_or_else(|| {
+                    Problem::new("usage", "--at: that is not a partition and an offset", "Write them like 3@1200.")
+                })?;
+                Some(Spot::Offset { partition, offset })
+            }
+        };
+        Ok(RecordsPlace {
+            topics: topic_list(topics),
+            query: self.query.clone().filter(|query| !query.trim().is_empty()),
+            partitions: self.partitions.iter().copied().collect(),
+            since,
+            until,
+            oldest: self.oldest,
+            follow: self.follow,
+            at,
+            inspect: self.inspect,
+        })
+    }
+}
+
+/// A flag's time. A time of day alone is the latest such moment in UTC.
+pub fn moment(flag: &str, text: &str, now_ms: i64) -> Result<i64, Problem> {
+    const DAY_MS: i64 = 86_400_000;
+    let zero = if text.find(':') == Some(1) { "0" } else { "" };
+    match time::parse_time(&format!("1970-01-01T{zero}{text}"), now_ms).ok().filter(|_| text.contains(':')) {
+        Some(of_day) => Ok(now_ms - (now_ms - of_day).rem_euclid(DAY_MS)),
+        None => time::parse_time(text, now_ms).map_err(|it| Problem { cause: format!("{flag}: {}", it.cause), ..it }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_of_day_is_the_latest_such_moment() {
+        let utc = |text| time::parse_time(text, 0).unwrap();
+        for (text, meant) in [
+            ("3:00", "2024-05-01T03:00:00Z"),
+            ("23:59:30", "2024-04-30T23:59:30Z"),
+            ("03:00+02:00", "2024-05-01T01:00:00Z"),
+            ("2024-04-02 10:00", "2024-04-02T10:00:00Z"),
+        ] {
+            assert_eq!(moment("--since", text, utc("2024-05-01T12:00:00Z")), Ok(utc(meant)), "{text}");
+        }
+        assert!(moment("--since", "25:00", 0).unwrap_err().cause.starts_with("--since"));
+    }
+}

@@ -1,0 +1,105 @@
+//! One thing in the cluster that differed between two looks.
+
+use serde::{Deserialize, Serialize};
+
+use super::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Broker,
+    BrokerConfig,
+    Topic,
+    TopicConfig,
+    Leader,
+    Group,
+    Schema,
+}
+
+impl ChangeKind {
+    pub const ALL: [Self; 7] =
+        [Self::Broker, Self::BrokerConfig, Self::Topic, Self::TopicConfig, Self::Leader, Self::Group, Self::Schema];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Broker => "broker",
+            Self::BrokerConfig => "broker_config",
+            Self::Topic => "topic",
+            Self::TopicConfig => "topic_config",
+            Self::Leader => "leader",
+            Self::Group => "group",
+            Self::Schema => "schema",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Added,
+    Changed,
+    Removed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Detail {
+    pub field: String,
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// When it was noticed, in epoch milliseconds.
+    pub at: i64,
+    /// When it was last known not to have happened.
+    pub after: i64,
+    pub kind: ChangeKind,
+    /// Of the topic, group or subject, or the broker's id.
+    pub name: String,
+    pub action: Action,
+    pub details: Vec<Detail>,
+}
+
+impl Change {
+    /// It happened at some moment of this.
+    pub fn span(&self) -> Span {
+        Span { from: self.after, to: self.at.saturating_add(1) }
+    }
+
+    pub fn in_words(&self) -> String {
+        let details = || self.details.iter().map(|detail| self.phrase(detail));
+        let verb = match (self.kind, self.action) {
+            (_, Action::Changed) => return details().collect::<Vec<_>>().join(", "),
+            (ChangeKind::Broker, Action::Added) => "came up",
+            (ChangeKind::Broker, Action::Removed) => return "went down".into(),
+            (_, Action::Added) => "created",
+            (_, Action::Removed) => return "deleted, or no longer visible".into(),
+        };
+        [verb.to_owned()].into_iter().chain(details()).filter(|it| !it.is_empty()).collect::<Vec<_>>().join(", ")
+    }
+
+    fn phrase(&self, Detail { field, old, new }: &Detail) -> String {
+        match (self.kind, old.as_deref(), new.as_deref()) {
+            (ChangeKind::Topic, None, _) if field == "id" => String::new(),
+            (ChangeKind::Topic, ..) if field == "id" => "deleted and created again".into(),
+            (ChangeKind::Group, _, Some(member)) => format!("{member} joined"),
+            (ChangeKind::Group, Some(member), None) => format!("{member} left"),
+            (ChangeKind::Schema, None, Some(id)) => format!("{field} registered ({id})"),
+            (ChangeKind::Schema, _, None) => format!("{field} deleted"),
+            (_, None, Some(value)) if self.action == Action::Added => format!("{field} {value}"),
+            (_, old, new) => format!("{field} {} -> {}", old.unwrap_or("default"), new.unwrap_or("default")),
+        }
+    }
+}
+
+/// What is known of a span of time.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Feed {
+    /// Newest first.
+    pub changes: Vec<Change>,
+    /// There were older ones past the limit.
+    pub limited: bool,
+    /// Oldest first. What changed and changed back in these is not known.
+    pub unwatched: Vec<Span>,
+}

@@ -1,0 +1,134 @@
+//! The span of time that a view of history is about, and keeping what it shows fresh.
+
+use std::time::{Duration, Instant};
+
+use crate::engine::Engine;
+use crate::history::Span;
+use crate::model::{Problem, time};
+use crate::text;
+use crate::tui::state::{Answers, Bounds, Clock, Desk, moment};
+
+const MINUTE: i64 = 60_000;
+const HOUR: i64 = 60 * MINUTE;
+const DAY: i64 = 24 * HOUR;
+const LENGTHS: [i64; 7] = [10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY];
+const REREAD_AFTER: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Window {
+    /// So many milliseconds up to now.
+    Last(i64),
+    Since(i64),
+    Between(Span),
+}
+
+impl Window {
+    /// `03:00`, `-2h` or `FROM..TO`. Nothing is the last hour.
+    pub fn parse(text: &str, clock: &Clock) -> Result<Self, Problem> {
+        let now = clock.now.epoch_millis;
+        let window = match (text.split_once(".."), time::relative_ms(text, now)) {
+            _ if text.is_empty() => Self::Last(HOUR),
+            (Some((from, to)), _) => {
+                Self::Between(Span { from: moment(from.trim(), clock)?, to: moment(to.trim(), clock)? })
+            }
+            (None, Some(from)) => Self::Last(now.saturating_sub(from)),
+            (None, None) => Self::Since(moment(text, clock)?),
+        };
+        let span = window.span(clock);
+        let next_step = "Write a time in the past, such as 03:00, -2h or 03:00..04:30.";
+        let is_sound = (0..span.to.min(now)).contains(&span.from);
+        is_sound.then_some(window).ok_or_else(|| Problem::new("bad_time", format!("`{text}` holds no past"), next_step))
+    }
+
+    pub fn span(self, clock: &Clock) -> Span {
+        let now = clock.now.epoch_millis;
+        match self {
+            Self::Last(millis) => Span { from: now.saturating_sub(millis), to: now },
+            Self::Since(from) => Span { from, to: now },
+            Self::Between(span) => span,
+        }
+    }
+
+    /// As [`Window::parse`] takes it.
+    pub fn written(self, clock: &Clock, bounds: Bounds) -> String {
+        let Span { from, to } = self.span(clock);
+        match (self, bounds) {
+            (Self::Last(millis), Bounds::Open) => format!("-{}s", (millis / 1000).max(1)),
+            (Self::Since(_), Bounds::Open) => time::format_rfc3339(from),
+            _ => format!("{}..{}", time::format_rfc3339(from), time::format_rfc3339(to)),
+        }
+    }
+
+    pub fn in_words(self, clock: &Clock) -> String {
+        match self {
+            Self::Last(millis) if LENGTHS.contains(&millis) => format!("last {}", length(millis)),
+            Self::Last(_) | Self::Since(_) => format!("since {}", stamp(clock, self.span(clock).from)),
+            Self::Between(span) => format!("{} to {}", stamp(clock, span.from), stamp(clock, span.to)),
+        }
+    }
+
+    /// The next of the usual lengths, with the same end.
+    pub fn resized(self, longer: bool, clock: &Clock) -> Self {
+        let (span, mut lengths) = (self.span(clock), LENGTHS.into_iter());
+        let millis = match longer {
+            true => lengths.find(|&it| it > span.millis()).unwrap_or(LENGTHS[0]),
+            false => lengths.rfind(|&it| it < span.millis()).unwrap_or(LENGTHS[LENGTHS.len() - 1]),
+        };
+        Self::ending(span.to, millis, clock)
+    }
+
+    /// By half its length.
+    pub fn shifted(self, later: bool, clock: &Clock) -> Self {
+        let span = self.span(clock);
+        Self::ending(span.to.saturating_add(span.millis() / if later { 2 } else { -2 }), span.millis(), clock)
+    }
+
+    fn ending(to: i64, millis: i64, clock: &Clock) -> Self {
+        let to = to.max(millis);
+        let is_now = to >= clock.now.epoch_millis - millis / 4;
+        if is_now { Self::Last(millis) } else { Self::Between(Span { from: to - millis, to }) }
+    }
+}
+
+pub fn length(millis: i64) -> String {
+    text::span(Duration::from_millis(millis.unsigned_abs()))
+}
+
+/// With its date, unless that is today.
+pub fn stamp(clock: &Clock, millis: i64) -> String {
+    let is_today = clock.format(millis, "%F") == clock.format(clock.now.epoch_millis, "%F");
+    clock.format(millis, if is_today { "%H:%M:%S" } else { "%b %d %H:%M:%S" })
+}
+
+/// Reads a window from history, and again every few seconds.
+pub struct Reading<T> {
+    pub window: Window,
+    answer: Option<Answers<(Span, Result<T, Problem>)>>,
+    answered_at: Option<Instant>,
+}
+
+impl<T: Send + 'static> Reading<T> {
+    pub fn of(window: Window) -> Self {
+        Self { window, answer: None, answered_at: None }
+    }
+
+    /// Gives an answer when one has come, with the span that it is about.
+    pub fn settle<F: Future<Output = Result<T, Problem>> + Send + 'static>(
+        &mut self,
+        desk: &mut Desk,
+        read: impl FnOnce(Engine, Span) -> F + 'static,
+    ) -> Option<(Span, Result<T, Problem>)> {
+        if self.answer.is_some() {
+            self.answered_at = Some(desk.clock.now.instant);
+            return Answers::take(&mut self.answer);
+        }
+        if self.answered_at.is_none_or(|at| desk.clock.age(at) >= REREAD_AFTER) {
+            let span = self.window.span(desk.clock);
+            self.answer = Some(desk.effects.ask_once(move |engine| {
+                let answer = read(engine, span);
+                async move { (span, answer.await) }
+            }));
+        }
+        None
+    }
+}
