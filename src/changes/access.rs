@@ -6,10 +6,11 @@ use super::topics::refuse_repeats;
 use super::{Changes, Entity, Item, Outline, Plan, Value, counted, not_found, usage};
 use crate::kafka::change::Mechanism;
 use crate::model::Problem;
+use crate::model::number::parse_size;
 use crate::projection::Acl;
 
 const NO_PASSWORDS: &str = "klane stores no password";
-const QUOTAS: [&str; 5] = [
+pub const QUOTAS: [&str; 5] = [
     "producer_byte_rate",
     "consumer_byte_rate",
     "request_percentage",
@@ -22,6 +23,16 @@ pub struct Password {
     pub mechanism: Mechanism,
     pub password: String,
     pub iterations: i32,
+}
+
+impl Password {
+    pub const ITERATIONS: i32 = 8192;
+}
+
+/// Of a quota: a number, or a size.
+pub fn parse_limit(text: &str) -> Result<f64, Problem> {
+    let number = text.trim().parse().ok().or_else(|| parse_size(text.trim()).map(|bytes| bytes as f64));
+    number.ok_or_else(|| usage(format!("`{text}` is not a limit"), "Write a number, or a size such as 5MB."))
 }
 
 impl Changes {

@@ -52,6 +52,11 @@ pub struct Logged {
 }
 
 impl Logged {
+    /// As far as the journal can tell: its items may have moved since.
+    pub fn is_undoable(&self) -> bool {
+        self.final_because.is_none() && !matches!(self.state(), "failed" | "undone")
+    }
+
     /// `done`, `failed`, `partial`, `unknown` or `undone`.
     pub fn state(&self) -> &'static str {
         let any = |word: &str| self.outcomes.iter().any(|outcome| outcome == word);

@@ -1,6 +1,7 @@
 //! How is a cluster changed? A change becomes a plan, by reading alone. A confirmed plan is journaled, then sent.
 
 mod access;
+mod editor;
 mod edits;
 mod groups;
 mod journal;
@@ -21,13 +22,15 @@ mod undo;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use access::Password;
+pub use access::{Password, QUOTAS, parse_limit};
+pub use editor::{BLANK_RECORD, DraftFile};
 pub use journal::Logged;
 pub use offsets::{GroupScope, Position};
 pub use plan::{Answer, Confirmed, Outline, Plan, Work};
-pub use produce::{Layout, Produce};
+pub use produce::{Layout, Produce, parse_header};
 pub use redrive::{Redrive, Repeat};
 pub use run::{ChangeEvent, ChangeJob, Link, Report, Run, Verdict};
+pub use schemas::{LEVELS, parse_reference};
 pub use settle::SETTLING;
 pub use skip::Skip;
 pub use step::{Entity, Item, Step, Value};

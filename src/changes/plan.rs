@@ -79,6 +79,12 @@ pub enum Answer<'a> {
 pub struct Confirmed(pub(super) Plan);
 
 impl Plan {
+    /// For a front end's tests, which have no cluster.
+    #[cfg(test)]
+    pub fn of_outline(outline: Outline, production: bool) -> Self {
+        Self { outline: outline.into(), work: Arc::new(super::edits::Edit::Plain), cluster: String::new(), production }
+    }
+
     pub fn outline(&self) -> &Outline {
         &self.outline
     }

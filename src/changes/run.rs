@@ -64,6 +64,17 @@ impl Verdict {
         }
     }
 
+    /// What was written, and what went wrong.
+    pub fn details(&self) -> String {
+        let written = self.written.map(|written| match (written.in_doubt, written.last_offset) {
+            (0, Some(last)) => format!("{} written, the last at offset {last}", written.records),
+            (0, None) => format!("{} written", written.records),
+            (in_doubt, _) => format!("{} written, {in_doubt} in doubt", written.records),
+        });
+        let parts = [written, self.schema_id.map(|id| format!("id {id}")), self.problem().map(|it| it.cause.clone())];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    }
+
     pub fn problem(&self) -> Option<&Problem> {
         self.outcome.as_ref().err().map(|(Failure::Refused(problem) | Failure::Unknown(problem))| problem)
     }

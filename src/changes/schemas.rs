@@ -7,13 +7,21 @@ use super::{Changes, Item, Outline, Plan, Run, Step, Value, Verdict, not_found, 
 use crate::codec::Lack;
 use crate::codec::json::indent;
 use crate::model::Problem;
-use crate::projection::subjects::SchemaKind;
+use crate::projection::subjects::{Reference, SchemaKind};
 use crate::registry::write::{NewSchema, Request};
 use crate::registry::{DiffLine, Registry, diff, readable};
 
-const LEVELS: [&str; 7] =
+pub const LEVELS: [&str; 7] =
     ["BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE", "NONE"];
 const MOST_DIFF_LINES: usize = 40;
+
+pub fn parse_reference(text: &str) -> Result<Reference, &'static str> {
+    let parsed = text.split_once('=').and_then(|(name, rest)| {
+        let (subject, version) = rest.rsplit_once('@')?;
+        Some(Reference { name: name.into(), subject: subject.into(), version: version.parse().ok()? })
+    });
+    parsed.ok_or("write it like shop/money.proto=money@1")
+}
 
 impl Changes {
     fn registry(&self) -> Result<Arc<Registry>, Problem> {

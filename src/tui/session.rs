@@ -235,6 +235,10 @@ impl Session {
                 self.dispatch(Event::Resize(self.screen.size()?))?;
                 outcome.or_else(|problem| self.dispatch(Event::Report(Err(problem))))?;
             }
+            Effect::Edit(editing) => {
+                self.screen.edit(editing, &self.front.paths.data_dir)?;
+                self.dispatch(Event::Resize(self.screen.size()?))?;
+            }
             Effect::SaveValue(path, record) => self.write(Task::SaveValue(path, record))?,
             Effect::Remember(kind, line) => self.write(Task::Remember(kind, line))?,
             Effect::LoadTheme(name) => {

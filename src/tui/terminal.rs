@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::AsFd;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,7 +23,10 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 use tokio::sync::mpsc;
 
+use super::form::{Edited, Editing};
+use crate::changes::DraftFile;
 use crate::model::Problem;
+use crate::text::read_user_file;
 
 /// How long the loop has to obey a signal. It can be stuck writing to a terminal that has stopped reading.
 const EXIT_PATIENCE: Duration = Duration::from_secs(3);
@@ -32,9 +36,9 @@ const OUTPUT_BUFFER: usize = 256 << 10;
 
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
-/// Held while a pager has the terminal: its keys and its interrupts are then not ours.
+/// Held while a pager or an editor has the terminal: its keys and its interrupts are then not ours.
 static LENT: Mutex<()> = Mutex::new(());
-static IS_PAGING: AtomicBool = AtomicBool::new(false);
+static IS_LENT: AtomicBool = AtomicBool::new(false);
 
 pub enum Input {
     Terminal(crossterm::event::Event),
@@ -85,14 +89,23 @@ impl Screen {
 
     /// Returns when the pager ends. The inner error is the pager's, which leaves the screen as it was.
     pub fn page(&mut self, text: &str) -> io::Result<Result<(), Problem>> {
+        self.lend(|| run_pager(text))
+    }
+
+    /// Returns when the editor ends.
+    pub fn edit(&mut self, editing: Editing, data_dir: &Path) -> io::Result<()> {
+        self.lend(|| editing.finish(run_editor(&editing, data_dir)))
+    }
+
+    fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
         let lent = LENT.lock();
-        IS_PAGING.store(true, Ordering::SeqCst);
+        IS_LENT.store(true, Ordering::SeqCst);
         // The reader takes this for a resize, and so comes out of its read to wait for the lock.
         signal_hook::low_level::raise(SIGWINCH)?;
         restore();
-        let outcome = run_pager(text);
+        let outcome = borrower();
         let retaken = self.retake();
-        IS_PAGING.store(false, Ordering::SeqCst);
+        IS_LENT.store(false, Ordering::SeqCst);
         drop(lent);
         retaken.map(|()| outcome)
     }
@@ -117,13 +130,26 @@ impl Drop for Screen {
     }
 }
 
+fn run_editor(editing: &Editing, data_dir: &Path) -> Result<Edited, Problem> {
+    let file = DraftFile::new(data_dir, &editing.text, editing.ending)?;
+    let text = file.edit(|_| {}).and_then(|()| read_user_file(file.path()));
+    match (text, file.keep_if_edited()?) {
+        (Ok(text), kept) => Ok(Edited { text, kept }),
+        (Err(problem), None) => Err(problem),
+        (Err(problem), Some(path)) => {
+            Err(Problem { next_step: format!("Your edit is kept in {}.", path.display()), ..problem })
+        }
+    }
+}
+
 /// The text goes through a pipe, so it is never on a disk or in a command line.
 fn run_pager(text: &str) -> Result<(), Problem> {
     let pager = std::env::var("PAGER").ok().filter(|pager| !pager.trim().is_empty()).unwrap_or_else(|| "less".into());
     // With -F, less would leave at once from a short text, which the screen would then cover.
     let options = format!("{} -+F", std::env::var("LESS").unwrap_or_default());
     let run = || {
-        let mut child = Command::new("/bin/sh").args(["-c", &pager]).env("LESS", options).stdin(Stdio::piped()).spawn()?;
+        let mut child =
+            Command::new("/bin/sh").args(["-c", &pager]).env("LESS", options).stdin(Stdio::piped()).spawn()?;
         // A pager may well be closed before it has read everything.
         let _ = child.stdin.take().map(|mut pipe| pipe.write_all(text.as_bytes()));
         child.wait()
@@ -199,7 +225,7 @@ fn watch_signals(inputs: mpsc::Sender<Input>) -> io::Result<()> {
     spawn("signals", move || {
         for signal in &mut signals {
             match signal {
-                SIGINT | SIGQUIT if IS_PAGING.load(Ordering::SeqCst) => {}
+                SIGINT | SIGQUIT if IS_LENT.load(Ordering::SeqCst) => {}
                 SIGCONT => drop(inputs.try_send(Input::Continued)),
                 _ => demand_exit(&inputs, signal),
             }

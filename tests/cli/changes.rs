@@ -1,5 +1,7 @@
 //! Changes on the demo cluster, and the questions that come before them.
 
+mod read_only;
+
 use serde_json::{Value, json};
 
 use crate::support::eventually;

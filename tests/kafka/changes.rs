@@ -2,6 +2,7 @@
 
 mod cluster;
 mod gate;
+mod interactive;
 mod offsets;
 mod records;
 mod redrive;

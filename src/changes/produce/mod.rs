@@ -70,6 +70,14 @@ impl Produce {
     }
 }
 
+/// `NAME=VALUE`. With no `=`, the value is null.
+pub fn parse_header(text: &str) -> Header {
+    match text.split_once('=') {
+        Some((name, value)) => Header { name: name.into(), value: Some(value.into()) },
+        None => Header { name: text.into(), value: None },
+    }
+}
+
 struct Producing {
     spool: Arc<Spool>,
     /// The partition of each step, in order.

@@ -10,7 +10,6 @@ use crate::changes::{self, Change, Entity};
 use crate::cli::Context;
 use crate::kafka::change::{Mechanism, acl_from_words};
 use crate::model::Problem;
-use crate::model::number::parse_size;
 use crate::projection::Acl;
 use crate::projection::subjects::{Reference, SchemaKind};
 use crate::registry::write::NewSchema;
@@ -85,10 +84,7 @@ impl Quotas {
     pub fn change(self) -> Result<Change, Problem> {
         let limit = |text: &String| {
             let (key, value) = pair(text)?;
-            let number = value.trim().parse().ok().or_else(|| parse_size(value.trim()).map(|bytes| bytes as f64));
-            let unfit =
-                || Problem::new("usage", format!("`{value}` is not a limit"), "Write a number, or a size such as 5MB.");
-            Ok((key, Some(number.ok_or_else(unfit)?)))
+            Ok((key, Some(changes::parse_limit(&value)?)))
         };
         Ok(Change::Quotas(self.entity(), self.limits.iter().map(limit).collect::<Result<_, Problem>>()?))
     }
@@ -121,7 +117,7 @@ pub struct Password {
     /// Its first line is the password; /dev/stdin reads the input [default: ask]
     #[arg(long, value_name = "FILE")]
     password_file: Option<PathBuf>,
-    #[arg(long, value_name = "N", default_value_t = 8192)]
+    #[arg(long, value_name = "N", default_value_t = changes::Password::ITERATIONS)]
     iterations: i32,
 }
 
@@ -160,16 +156,8 @@ pub struct Schema {
     #[arg(long = "type", ignore_case = true, value_name = "TYPE")]
     kind: Option<Kind>,
     /// A schema that it refers to, under the name that it uses; repeatable
-    #[arg(long = "reference", value_name = "NAME=SUBJECT@VERSION", value_parser = reference)]
+    #[arg(long = "reference", value_name = "NAME=SUBJECT@VERSION", value_parser = changes::parse_reference)]
     references: Vec<Reference>,
-}
-
-fn reference(text: &str) -> Result<Reference, &'static str> {
-    let parsed = text.split_once('=').and_then(|(name, rest)| {
-        let (subject, version) = rest.rsplit_once('@')?;
-        Some(Reference { name: name.into(), subject: subject.into(), version: version.parse().ok()? })
-    });
-    parsed.ok_or("write it like shop/money.proto=money@1")
 }
 
 impl Schema {

@@ -1,22 +1,18 @@
 //! `produce`, `resend` and `redrive`.
 
 use std::fs::File;
-use std::io::{self, Cursor, IsTerminal, Read, Write};
-use std::path::PathBuf;
-use std::process::Command;
+use std::io::{self, Cursor, IsTerminal, Read};
+use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 
 use super::conduct::Terminal;
 use super::{Consent, plan_and_carry_out};
-use crate::changes::{self, Change, Layout, Repeat};
+use crate::changes::{self, BLANK_RECORD, Change, DraftFile, Layout, Repeat};
 use crate::cli::records::{Scope, optional_query};
 use crate::cli::{Context, Outcome, Status};
 use crate::codec::{FormatChoice, Formats};
-use crate::config::create_private_dir;
-use crate::model::{Header, Problem};
-
-const BLANK_RECORD: &str = "{\n  \"key\": null,\n  \"value\": {},\n  \"headers\": []\n}\n";
+use crate::model::Problem;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Input {
@@ -51,13 +47,9 @@ struct Writing {
 
 impl Writing {
     fn request(self, topic: &str) -> changes::Produce {
-        let header = |text: &String| match text.split_once('=') {
-            Some((name, value)) => Header { name: name.into(), value: Some(value.into()) },
-            None => Header { name: text.as_str().into(), value: None },
-        };
         let (key, value) = (self.key_format.unwrap_or_default(), self.value_format.unwrap_or_default());
         changes::Produce {
-            headers: self.headers.iter().map(header).collect(),
+            headers: self.headers.iter().map(|text| changes::parse_header(text)).collect(),
             partition: self.partition,
             formats: Formats { key, value, ..Formats::default() },
             ..changes::Produce::new(topic, io::empty(), Layout::Record)
@@ -114,12 +106,7 @@ impl Produce {
         };
         let (input, layout): (Box<dyn Read + Send>, _) = match (self.value, self.file) {
             (Some(value), _) => (Box::new(Cursor::new(value)), Layout::Whole),
-            (_, Some(path)) => {
-                let unreadable = |error| {
-                    Problem::new("bad_file", format!("cannot read {}: {error}", path.display()), "Check the path.")
-                };
-                (Box::new(File::open(&path).map_err(unreadable)?), layout)
-            }
+            (_, Some(path)) => (Box::new(open(&path)?), layout),
             _ if self.edit || tombstone && key.is_some() => (Box::new(io::empty()), Layout::Whole),
             _ => {
                 if let Some(terminal) = Terminal::open().filter(|_| io::stdin().is_terminal()) {
@@ -177,39 +164,26 @@ impl Resend {
     }
 }
 
+fn open(path: &Path) -> Result<File, Problem> {
+    let unreadable =
+        |error| Problem::new("bad_file", format!("cannot read {}: {error}", path.display()), "Check the path.");
+    File::open(path).map_err(unreadable)
+}
+
 /// The file stays unless the record was written, so that no typing is lost.
 async fn edit_and_send(context: &mut Context<'_>, draft: &str, request: changes::Produce, consent: Consent) -> Outcome {
-    let folder = context.engine.settings().paths.data_dir.join("drafts");
-    let failed = |error: io::Error| {
-        Problem::new("store", format!("cannot use {}: {error}", folder.display()), "Give --data-dir.")
-    };
-    create_private_dir(&folder).map_err(failed)?;
-    let mut file = tempfile::Builder::new().prefix("record-").suffix(".json").tempfile_in(&folder).map_err(failed)?;
-    file.write_all(draft.as_bytes()).map_err(failed)?;
-
-    let editor =
-        ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.trim().is_empty()));
-    let editor = editor.unwrap_or_else(|| "vi".to_owned());
-    // The variable may hold arguments, so a shell reads it; the path stays out of the shell's sight.
-    let mut command = Command::new("sh");
-    command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path());
-    if let Some(terminal) = Terminal::open() {
-        terminal.lend(&mut command);
-    }
-    let outcome = match command.status() {
-        Ok(status) if status.success() => {
-            let input = Box::new(File::open(file.path()).map_err(failed)?);
-            let request = changes::Produce { input, layout: Layout::Record, ..request };
+    let file = DraftFile::new(&context.engine.settings().paths.data_dir, draft, ".json")?;
+    let edited = file.edit(|command| Terminal::open().into_iter().for_each(|terminal| terminal.lend(command)));
+    let outcome = match edited.and_then(|()| open(file.path())) {
+        Ok(input) => {
+            let request = changes::Produce { input: Box::new(input), layout: Layout::Record, ..request };
             plan_and_carry_out(context, Change::Produce(request.into()), consent).await
         }
-        _ => {
-            Err(Problem::new("editor", format!("`{editor}` failed, so nothing was sent"), "Check $VISUAL and $EDITOR.")
-                .into())
-        }
+        Err(problem) => Err(problem.into()),
     };
-    let is_edited = std::fs::read(file.path()).is_ok_and(|now| now != draft.as_bytes());
-    if is_edited && (consent.dry_run || !matches!(outcome, Ok(Status::Done))) {
-        let (_, path) = file.keep().map_err(|failure| failed(failure.error))?;
+    if (consent.dry_run || !matches!(outcome, Ok(Status::Done)))
+        && let Some(path) = file.keep_if_edited()?
+    {
         let next_step = "`klane produce TOPIC --input record --file FILE` sends it.";
         context.console.caution(&Problem::new("draft", format!("your edit is kept in {}", path.display()), next_step));
     }

@@ -74,14 +74,7 @@ fn step_json((step, verdict): &(Step, Verdict)) -> Value {
 }
 
 fn step_cells((step, verdict): &(Step, Verdict)) -> Vec<String> {
-    let written = verdict.written.map(|written| match (written.in_doubt, written.last_offset) {
-        (0, Some(last)) => format!("{} written, the last at offset {last}", written.records),
-        (0, None) => format!("{} written", written.records),
-        (in_doubt, _) => format!("{} written, {in_doubt} in doubt", written.records),
-    });
-    let details =
-        [written, verdict.schema_id.map(|id| format!("id {id}")), verdict.problem().map(|it| it.cause.clone())];
-    vec![step.item.to_string(), verdict.word().into(), details.into_iter().flatten().collect::<Vec<_>>().join("; ")]
+    vec![step.item.to_string(), verdict.word().into(), verdict.details()]
 }
 
 pub fn report(context: &mut Context, plan: &Plan, report: &Report) -> Result<(), Stop> {
@@ -106,7 +99,6 @@ pub fn report(context: &mut Context, plan: &Plan, report: &Report) -> Result<(),
 
 pub async fn journal(context: Context<'_>) -> Outcome {
     let history = context.engine.changes().history().await?;
-    let undoable = |logged: &Logged| logged.final_because.is_none() && !matches!(logged.state(), "failed" | "undone");
     let as_json = |logged: &Logged| {
         let step = |(step, outcome): (&Step, &String)| {
             let mut json = json!(step);
@@ -118,13 +110,13 @@ pub async fn journal(context: Context<'_>) -> Outcome {
             "time": logged.time,
             "title": logged.title,
             "state": logged.state(),
-            "undoable": undoable(logged),
+            "undoable": logged.is_undoable(),
             "undoes": logged.undoes,
             "steps": logged.steps.iter().zip(&logged.outcomes).map(step).collect::<Value>(),
         })
     };
     let as_cells = |logged: &Logged| {
-        let (time, undo) = (time::format_rfc3339(logged.time), if undoable(logged) { "yes" } else { "no" });
+        let (time, undo) = (time::format_rfc3339(logged.time), if logged.is_undoable() { "yes" } else { "no" });
         vec![logged.id.to_string(), time, logged.state().into(), undo.into(), logged.title.clone()]
     };
     context.console.list(&history, as_json, &[">ID", "TIME", "STATE", "UNDO", "CHANGE"], as_cells)?;

@@ -1,9 +1,11 @@
 //! A form of labelled fields, for any dialog. It takes the commands of a prompt, and knows nothing of Kafka.
 
+mod editing;
 mod line;
 
 use ratatui::layout::{Position, Rect};
 
+pub use editing::{Edited, Editing};
 pub use line::Line;
 
 use super::keys::Command;
@@ -102,10 +104,23 @@ impl<Id: Copy + PartialEq> Form<Id> {
         }
     }
 
+    pub fn is_shown(&self, id: Id) -> bool {
+        self.shown().any(|(_, field)| field.id == id)
+    }
+
+    pub fn focused(&self) -> Id {
+        self.fields[self.focus].id
+    }
+
+    pub fn focus(&mut self, id: Id) {
+        let place = self.shown().find(|(_, field)| field.id == id).map(|(place, _)| place);
+        self.focus = place.unwrap_or(self.focus);
+    }
+
     /// Goes to a field, and says what is wrong with it until the next key.
     pub fn refuse(&mut self, id: Id, fault: impl Into<String>) {
-        let place = self.shown().find(|(_, field)| field.id == id).map(|(place, _)| place);
-        (self.focus, self.fault) = (place.unwrap_or(self.focus), Some(fault.into()));
+        self.focus(id);
+        self.fault = Some(fault.into());
     }
 
     pub fn is_on_choice(&self) -> bool {

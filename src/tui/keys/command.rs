@@ -47,6 +47,7 @@ const ANYWHERE: &[Context] = &[Topics, Groups, Lanes, Tail, Records, Inspector, 
 const SORTABLE: &[Context] = &[Topics, Groups, Tail, Details, Subjects, Indexes];
 const ON_A_RECORD: &[Context] = &[Records, Tail, Inspector];
 const ON_TEXT: &[Context] = &[Records, Tail, Inspector, Subjects, Diff];
+const CHANGEABLE: &[Context] = &[Topics, Groups, Records, Tail, Inspector, Details, Subjects];
 const ON_A_TOPIC: &[Context] = &[Topics, Records, Tail, Inspector, Details];
 
 /// A heading in help and in the docs.
@@ -163,7 +164,7 @@ pub struct Spec {
     pub section: Section,
     pub contexts: &'static [Context],
     pub argument: Option<Argument>,
-    /// Whether it changes anything in the cluster.
+    /// Whether it leads to a change in the cluster. On a read-only one it is refused at once.
     pub writes: bool,
 }
 
@@ -271,6 +272,37 @@ commands! {
         ShowQueries "queries" in ANYWHERE, "Show the saved searches";
         Resume "resume" in ANYWHERE, "Return to where you were when the connection dropped";
     }
+    Changes {
+        ShowChanges "change" in CHANGEABLE, "List the changes, those for what is selected first", writes: true;
+        New "new" in CHANGEABLE, "Make another of what is listed: a topic, record, ACL, quota, user or schema", writes: true;
+        Edit "edit" in CHANGEABLE, "Change what is selected: offsets, a record, config, quota, user or schema", writes: true;
+        Delete "delete" in CHANGEABLE, "Delete what is selected", writes: true;
+        ResetOffsets "reset-offsets" in CHANGEABLE, "Move a group's commits", writes: true;
+        Skip "skip" in CHANGEABLE, "Move a group past the one record that it is stuck at", writes: true;
+        DeleteOffsets "delete-offsets" in CHANGEABLE, "Delete a group's commits", writes: true;
+        DeleteGroup "delete-group" in CHANGEABLE, "Delete a group, with its commits", writes: true;
+        Produce "produce" in CHANGEABLE, "Write a record, or a file of them", writes: true;
+        Resend "resend" in CHANGEABLE, "Write a record again, edited or as it is", writes: true;
+        Redrive "redrive" in CHANGEABLE, "Send marked or matching dead letters back", writes: true;
+        CreateTopic "create-topic" in CHANGEABLE, "Create a topic", writes: true;
+        AddPartitions "add-partitions" in CHANGEABLE, "Give a topic more partitions", writes: true;
+        DeleteRecords "delete-records" in CHANGEABLE, "Delete a topic's oldest records", writes: true;
+        DeleteTopic "delete-topic" in CHANGEABLE, "Delete a topic, with all its records", writes: true;
+        SetConfig "set-config" in CHANGEABLE, "Set one config of a topic or a broker", writes: true;
+        ResetConfig "reset-config" in CHANGEABLE, "Put one config back to its default", writes: true;
+        CreateAcl "create-acl" in CHANGEABLE, "Allow or deny operations", writes: true;
+        DeleteAcl "delete-acl" in CHANGEABLE, "Delete ACLs that match exactly", writes: true;
+        SetQuota "set-quota" in CHANGEABLE, "Limit a user, a client or an address", writes: true;
+        DeleteQuota "delete-quota" in CHANGEABLE, "Lift such a limit", writes: true;
+        SetUser "set-user" in CHANGEABLE, "Create a SCRAM user, or replace its password", writes: true;
+        DeleteUser "delete-user" in CHANGEABLE, "Delete a SCRAM user", writes: true;
+        RegisterSchema "register-schema" in CHANGEABLE, "Register a new version of a subject", writes: true;
+        SetCompatibility "set-compatibility" in CHANGEABLE, "Set a subject's compatibility", writes: true;
+        DeleteSubject "delete-subject" in CHANGEABLE, "Delete a subject, with all its versions", writes: true;
+        Probe "probe" in CHANGEABLE, "Write a few marked records, and time them", writes: true;
+        Undo "undo" in CHANGEABLE, "Take back the latest change, or the selected one", writes: true;
+        Journal "journal" in CHANGEABLE, "Show the changes made to this cluster from here";
+    }
     Lists {
         Sort "sort" in SORTABLE, "Sort by the next column";
         Reverse "reverse" in SORTABLE, "Reverse the sort";
@@ -294,7 +326,6 @@ commands! {
         Topic "topic" (Topic) in ANYWHERE, "Show a topic's partitions, leaders and replicas";
         Group "group" (Group) in ANYWHERE, "Show a group's members and lag";
         Path "path" (AnyTopic) in ANYWHERE, "Show a produce request's way through the broker, and its slowest stage";
-        Probe "probe" in &[Details], "In a request's way, write a few marked records and time them", writes: true;
         Notices "notices" in ANYWHERE, "Show in full what was covered, and every gap, warning and error";
     }
     Cluster {

@@ -11,6 +11,7 @@ const OPENING: &str = "# Keys and commands
 `?` shows the keys that work where you are. Any command can also be run by name after `:`, where Tab completes and
 `:q` quits. A count before a motion repeats it (`20j`). On Home, `1` to `4` choose a pane unless a motion follows at
 once. The arrows, `Enter`, `Esc` and `Tab` work in every keymap. [Themes and keymaps](themes.md) shows how to change keys.
+A command marked `!` leads to a [change](changes.md), and is refused unless the cluster is writable.
 ";
 
 fn keys(keymap: &Keymap, command: Command) -> String {
@@ -44,7 +45,9 @@ fn page() -> String {
                 false => spec.contexts.iter().map(|context| context.name()).collect::<Vec<_>>().join(", "),
             };
             let (vim, emacs) = (keys(&vim, command), keys(&emacs, command));
-            writeln!(page, "| `{}` | {vim} | {emacs} | {} | {places} |", command.usage(), spec.description).unwrap();
+            let mark = if spec.writes { " `!`" } else { "" };
+            writeln!(page, "| `{}`{mark} | {vim} | {emacs} | {} | {places} |", command.usage(), spec.description)
+                .unwrap();
         }
     }
     page

@@ -126,7 +126,12 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     let mut left = Text::new();
     let is_stranded = state.is_cut_off() && state.scope().is_none() && state.context() != Context::Indexes;
     let offline = (is_stranded && !state.indexes.topics.is_empty()).then_some((ShowIndexes, "search offline"));
-    for hint in offline.into_iter().chain(hints(state)).filter_map(hint) {
+    let mut hints = hints(state);
+    if !matches!(state.views.last(), Some(View::Sheet(_))) {
+        hints.insert(hints.len().min(2), (ShowChanges, "change"));
+    }
+    hints.retain(|(command, _)| state.setup.site.writable || !command.spec().writes);
+    for hint in offline.into_iter().chain(hints).filter_map(hint) {
         if width_of(&left) + width_of(&hint) + width_of(&right) + 2 > area.width.into() {
             break;
         }

@@ -34,7 +34,12 @@ pub fn lines(state: &State, canvas: &Canvas, context: Context, width: usize) -> 
         if commands.is_empty() {
             continue;
         }
-        lines.push(canvas.title(section.title()));
+        let legend = match state.setup.site.writable {
+            _ if !commands.iter().any(|command| command.spec().writes) => "",
+            true => "! shows its plan, and asks first",
+            false => "! is refused without --writable",
+        };
+        lines.push(canvas.dotted([canvas.title(section.title()), canvas.muted(legend)]));
         for command in commands {
             let mut keys: Vec<String> = state.setup.keymap.keys_for(context, command).collect();
             while keys.len() > 1 && text::width(&keys.join(" ")) >= key_width {
@@ -43,7 +48,8 @@ pub fn lines(state: &State, canvas: &Canvas, context: Context, width: usize) -> 
             let keys = if keys.is_empty() { format!(":{}", command.name()) } else { keys.join(" ") };
             let name = if name_width > 0 { command.usage() } else { String::new() };
             let lead = vec![
-                span(format!(" {keys:<key_width$} "), theme.key),
+                span(if command.spec().writes { "!" } else { " " }, theme.warning),
+                span(format!("{keys:<key_width$} "), theme.key),
                 span(format!("{name:<name_width$}"), theme.muted),
             ];
             let note = if command.spec().writes { " (changes the cluster)" } else { "" };

@@ -25,7 +25,7 @@ pub fn run(state: &mut State, command: Command, argument: &str) -> Option<Result
         Section::OnCall => Some(oncall::run(state, command)),
         Section::Tracing => Some(trace::run(state, command, argument)),
         Section::Recall => Some(recall::run(state, command, argument)),
-        Section::Changes => Some(changes::run(state, command, argument)),
+        Section::Changes => Some(changes::run(state, command)),
         Section::Index if command != Command::Offline => Some(index::run(state, command)),
         _ => Some(match command {
             Command::Path => path::open(state, argument),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 
+use super::changes::{self, Target};
 use super::diff::Diff;
 use super::lines::Lines;
 use super::subjects::why_none;
@@ -216,7 +217,16 @@ impl Sheet for Versions {
             Focus::Schema => vec![(Command::Diff, "diff")],
             Focus::Links => vec![(Command::Open, "open")],
         };
-        [own, vec![(Command::NextPane, "pane"), (Command::Copy, "copy schema"), (Command::Pager, "pager")]].concat()
+        [
+            own,
+            vec![
+                (Command::NextPane, "pane"),
+                (Command::Edit, "new version"),
+                (Command::Copy, "copy schema"),
+                (Command::Pager, "pager"),
+            ],
+        ]
+        .concat()
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -253,6 +263,9 @@ impl Sheet for Versions {
 
     fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {
         const PANES: [Focus; 3] = [Focus::Versions, Focus::Schema, Focus::Links];
+        if changes::offer(invocation, desk, || Target::Subject(Some(self.name.clone()))) {
+            return true;
+        }
         match (invocation.command, self.focus) {
             (Command::NextPane, focus) => self.focus = PANES[(focus as usize + 1) % PANES.len()],
             (Command::PreviousPane, focus) => self.focus = PANES[(focus as usize + 2) % PANES.len()],

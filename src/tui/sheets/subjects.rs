@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ratatui::layout::{Position, Rect};
 
+use super::changes::{self, Target};
 use super::subject;
 use crate::projection::subjects::Subject;
 use crate::projection::{LaneId, LaneState, Snapshot};
@@ -73,6 +74,7 @@ impl Sheet for Subjects {
             (Command::Open, "versions"),
             (Command::Diff, "last change"),
             (Command::Find, "filter"),
+            (Command::ShowChanges, "change"),
             (Command::Sort, "sort"),
             (Command::Copy, "copy"),
         ]
@@ -90,6 +92,9 @@ impl Sheet for Subjects {
     }
 
     fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {
+        if changes::offer(invocation, desk, || Target::Subject(self.list.selected_name())) {
+            return true;
+        }
         let Some(selected) = self.list.selected().cloned() else { return false };
         match (invocation.command, selected.versions.as_deref()) {
             (Command::Open, _) => desk.then(move |state| subject::open(state, &selected.name, None)),

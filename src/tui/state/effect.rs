@@ -48,6 +48,8 @@ pub enum Effect {
     Copy(String),
     /// Lends the terminal to `$PAGER`. The text holds no control character but line feeds.
     Page(String),
+    /// Lends the terminal to the user's editor.
+    Edit(crate::tui::form::Editing),
     SaveValue(PathBuf, Arc<Record>),
     Remember(history::Kind, String),
     LoadTheme(String),

@@ -14,7 +14,7 @@ use crate::tui::state::{News, Offer};
 
 const KEYS: &str = "enter enter enter esc tab shift-tab j j k h l g G ctrl-d ctrl-u pagedown pageup 1 2 3 4 9 0 / : n N * \
     f space o t p < > r J K y Y w s S m a d z ! T ? ctrl-c up down left right home end backspace ctrl-w ctrl-y alt-b é 東 \
-    c . & x - + v e D M F $ i I X";
+    c . & x - + v e D M F $ i I X W R Z u U";
 const LINES: &[&str] = &[
     "declined",
     "amount>=100 東京",
@@ -99,6 +99,7 @@ fn random_keys_sizes_and_data() {
     let seeds = std::env::var("KLANE_TEST_SEEDS").map_or(10, |count| count.parse().unwrap());
     for seed in 0..seeds {
         let (mut app, random) = (App::new(80, 24), &mut Rng::with_seed(seed));
+        app.state.setup.site.writable = seed % 2 == 1;
         for _ in 0..150 {
             match random.u8(..24) {
                 0 => {

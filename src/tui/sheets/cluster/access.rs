@@ -9,6 +9,7 @@ use crate::projection::{Acl, LaneId, Quota, ScramUser, Snapshot};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;
 use crate::tui::panes::lists::{self, ListPane};
+use crate::tui::sheets::changes::{self, Target};
 use crate::tui::state::{AnyList, Desk, Item, List, Sheet, Sort, State, is_same};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span};
 
@@ -102,12 +103,10 @@ impl Sheet for Access {
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        vec![
-            (Command::NextPane, "next tab"),
-            (Command::Find, "filter"),
-            (Command::Sort, "sort"),
-            (Command::Copy, "copy"),
-        ]
+        let mut hints = vec![(Command::NextPane, "next tab"), (Command::Find, "filter"), (Command::New, "new")];
+        hints.extend((self.tab != Tab::Acls).then_some((Command::Edit, "edit")));
+        hints.extend([(Command::Delete, "delete"), (Command::Sort, "sort"), (Command::Copy, "copy")]);
+        hints
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -118,11 +117,17 @@ impl Sheet for Access {
         })
     }
 
-    fn run(&mut self, invocation: Invocation, _: &mut Desk) -> bool {
+    fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {
         let step = match invocation.command {
             Command::NextPane => 1,
             Command::PreviousPane => Tab::ALL.len() - 1,
-            _ => return false,
+            _ => {
+                return changes::offer(invocation, desk, || match self.tab {
+                    Tab::Acls => Target::Acl(self.acls.list.selected().cloned()),
+                    Tab::Quotas => Target::Quota(self.quotas.list.selected().cloned()),
+                    Tab::Users => Target::User(self.users.list.selected().cloned()),
+                });
+            }
         };
         self.tab = Tab::ALL[(self.tab as usize + step) % Tab::ALL.len()];
         true

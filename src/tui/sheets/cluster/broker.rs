@@ -7,12 +7,14 @@ use ratatui::layout::{Position, Rect};
 use super::brokers::condition;
 use super::configs::ConfigList;
 use crate::insight::{self, BrokerRow};
+use crate::kafka::change::ConfigOwner;
 use crate::projection::{LaneId, LogDir, Snapshot, Volume};
 use crate::text;
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;
 use crate::tui::panes::lists::{self, ListPane};
+use crate::tui::sheets::changes::{self, Target};
 use crate::tui::state::{AnyList, Desk, Item, List, Sheet, Sort, State, is_same};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, progress_bar};
 
@@ -42,18 +44,29 @@ impl Sheet for BrokerSheet {
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        vec![(Command::Find, "filter"), (Command::Copy, "copy"), (Command::Sort, "sort"), (Command::NextPane, "pane")]
+        vec![
+            (Command::Find, "filter"),
+            (Command::Edit, "set"),
+            (Command::Delete, "to default"),
+            (Command::Copy, "copy"),
+            (Command::Sort, "sort"),
+            (Command::NextPane, "pane"),
+        ]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(if self.on_configs { &mut self.configs.list } else { &mut self.disks })
     }
 
-    fn run(&mut self, invocation: Invocation, _: &mut Desk) -> bool {
+    fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {
         match invocation.command {
             Command::NextPane | Command::PreviousPane => self.on_configs ^= true,
             Command::Configs => self.on_configs = true,
-            _ => return false,
+            _ => {
+                let config = self.configs.list.selected().filter(|_| self.on_configs);
+                let target = || Target::Config(ConfigOwner::Broker(Some(self.id)), config.cloned());
+                return changes::offer(invocation, desk, target);
+            }
         }
         true
     }

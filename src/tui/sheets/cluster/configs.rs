@@ -7,12 +7,14 @@ use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 use ratatui::style::Style;
 
 use crate::insight;
+use crate::kafka::change::ConfigOwner;
 use crate::projection::{Config, ConfigValue, Described, LaneId, Snapshot};
 use crate::text;
 use crate::tui::content::counted;
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;
 use crate::tui::panes::lists::ListPane;
+use crate::tui::sheets::changes::{self, Target};
 use crate::tui::state::{AnyList, Desk, Item, List, Sheet, Sort, State, is_same};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, wrap};
 
@@ -121,15 +123,22 @@ impl Sheet for TopicConfigs {
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        vec![(Command::Find, "filter"), (Command::Copy, "copy"), (Command::Sort, "sort")]
+        vec![
+            (Command::Find, "filter"),
+            (Command::Edit, "set"),
+            (Command::Delete, "to default"),
+            (Command::Copy, "copy"),
+            (Command::Sort, "sort"),
+        ]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(&mut self.configs.list)
     }
 
-    fn run(&mut self, invocation: Invocation, _: &mut Desk) -> bool {
-        invocation.command == Command::Configs
+    fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {
+        let target = || Target::Config(ConfigOwner::Topic(self.topic.clone()), self.configs.list.selected().cloned());
+        invocation.command == Command::Configs || changes::offer(invocation, desk, target)
     }
 
     fn refresh(&mut self, snapshot: &Snapshot) {

@@ -15,6 +15,7 @@ use crate::tui::content::{Tab, grouped};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::{self, ListPane};
 use crate::tui::panes::{figures, findings as words};
+use crate::tui::sheets::changes::{self, Target};
 use crate::tui::state::{Answers, AnyList, Desk, Effects, Inspector, Item, List, Sheet, Sort, State, View};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, wrap};
 
@@ -139,7 +140,12 @@ impl Sheet for BlockageSheet {
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        vec![(Command::Open, "inspect"), (Command::Describe, "group"), (Command::Reload, "read again")]
+        vec![
+            (Command::Open, "inspect"),
+            (Command::Skip, "skip it"),
+            (Command::Describe, "group"),
+            (Command::Reload, "read again"),
+        ]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -155,7 +161,10 @@ impl Sheet for BlockageSheet {
             }),
             (Command::Describe, _) => desk.then(|state| state.show_group(group)),
             (Command::Reload | Command::Blockage, _) => self.read(desk.effects),
-            _ => return false,
+            _ => {
+                let (topic, partition) = (self.place.topic.to_string(), self.place.partition);
+                return changes::offer(invocation, desk, || Target::Commit { group, topic, partition });
+            }
         }
         true
     }

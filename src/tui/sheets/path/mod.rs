@@ -2,13 +2,13 @@
 
 mod detail;
 mod overview;
-mod probe;
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
+use super::changes::{self, Target};
 use crate::model::Problem;
 use crate::path::{Report, Stage};
 use crate::text;
@@ -209,15 +209,11 @@ impl Sheet for PathSheet {
                 self.is_reading = !self.is_reading && self.report.is_some();
             }
             (Command::Back, _) if self.is_reading => self.is_reading = false,
-            (Command::Probe, _) => {
-                let sheet = probe::ProbeSheet::new(self.topic.clone(), desk.effects);
-                desk.then(|state| state.open_sheet(sheet));
-            }
             (Command::Reload, _) => {
                 self.answers = survey(self.topic.clone(), self.report.is_none(), desk.effects);
                 desk.say(Tone::Plain, "Measuring again");
             }
-            _ => return false,
+            _ => return changes::offer(invocation, desk, || Target::Topic(Some(self.topic.clone()))),
         }
         self.has_moved |= self.report.is_some();
         true

@@ -1,0 +1,114 @@
+//! Forms for ACLs, quotas and SCRAM users.
+
+use super::{Dialog, Filled, Id, Target, Wish, fault};
+use crate::changes::{self, Change, Entity, Password, QUOTAS};
+use crate::kafka::change::{Mechanism, acl_from_words};
+use crate::tui::form::{Field, Form};
+use crate::tui::state::field_list;
+
+const ENTITY: [(&str, Id); 3] = [("user", Id::Name), ("client-id", Id::Client), ("ip", Id::Host)];
+
+pub fn acl(target: &Target, creates: bool) -> Dialog {
+    let fields = vec![
+        Field::text(Id::Name, "Principal", "").help("Such as User:billing."),
+        Field::choice(Id::Rule, "Rule", vec!["allow", "deny"]),
+        Field::text(Id::Operations, "Operations", "")
+            .help("With commas: read, write, describe, create, delete, alter, describe_configs, alter_configs, all."),
+        Field::choice(
+            Id::Mode,
+            "On",
+            vec!["topic", "group", "cluster", "transactional_id", "delegation_token", "user"],
+        ),
+        Field::text(Id::Resource, "Named", "").help("* is every one."),
+        Field::choice(Id::Pattern, "Pattern", vec!["literal", "prefixed"]),
+        Field::text(Id::Host, "From", "any address").help("The client's IP address."),
+    ];
+    let read = move |it: &Filled| {
+        let (principal, operations) = (it.required(Id::Name)?, it.required(Id::Operations)?);
+        let name =
+            if it.exact(Id::Mode) == "cluster" { "kafka-cluster".to_owned() } else { it.required(Id::Resource)? };
+        let host = it.given(Id::Host).unwrap_or_else(|| "*".to_owned());
+        let acl = |operation| {
+            acl_from_words(
+                &principal,
+                &host,
+                &name,
+                [it.exact(Id::Mode), it.exact(Id::Pattern), operation, it.exact(Id::Rule)],
+            )
+        };
+        acl("all").map_err(fault(Id::Name))?;
+        let acls = field_list(&operations).map(acl).collect::<Result<_, _>>().map_err(fault(Id::Operations))?;
+        Ok(Wish::Change(if creates { Change::CreateAcls(acls) } else { Change::DeleteAcls(acls) }))
+    };
+    let acl = if let Target::Acl(acl) = target { acl.as_ref() } else { None };
+    let user = if let Target::User(Some(user)) = target { Some(format!("User:{}", user.name)) } else { None };
+    Dialog::new(if creates { "Create ACLs" } else { "Delete ACLs" }, fields, read)
+        .with(Id::Name, acl.map(|acl| acl.principal.clone()).or(user))
+        .with(Id::Rule, acl.map(|acl| acl.permission))
+        .with(Id::Operations, acl.filter(|_| !creates).map(|acl| acl.operation))
+        .with(Id::Mode, acl.map(|acl| acl.resource_type).or(target.group().map(|_| "group")))
+        .with(Id::Resource, acl.map(|acl| acl.resource.as_str()).or(target.group()).or(target.topic()))
+        .with(Id::Pattern, acl.map(|acl| acl.pattern))
+        .with(Id::Host, acl.map(|acl| &acl.host).filter(|host| *host != "*"))
+        .arranged_by(|form: &mut Form<Id>| form.show(Id::Resource, form.value(Id::Mode) != "cluster"))
+        .asking(&[Id::Name, Id::Operations])
+        .ready_if(!creates && acl.is_some())
+}
+
+pub fn quota(target: &Target, sets: bool) -> Dialog {
+    let part =
+        |id, label| Field::text(id, label, "any").help("* is the default, for all that have no quota of their own.");
+    let mut fields = vec![
+        part(Id::Name, "User"),
+        part(Id::Client, "Client id"),
+        part(Id::Host, "Address"),
+        Field::choice(Id::Key, "Quota", QUOTAS.into()),
+    ];
+    fields.extend(sets.then(|| Field::text(Id::Value, "Limit", "").help("A number, or a size such as 5MB.")));
+    let read = move |it: &Filled| {
+        let part = |(kind, id): (&str, Id)| Some((kind.to_owned(), Some(it.given(id)?).filter(|name| name != "*")));
+        let entity: Entity = ENTITY.into_iter().filter_map(part).collect();
+        if entity.is_empty() {
+            return Err((Id::Name, "Name a user, a client id or an address".to_owned()));
+        }
+        let limit = || changes::parse_limit(&it.required(Id::Value)?).map_err(fault(Id::Value));
+        Ok(Wish::Change(Change::Quotas(entity, vec![(it.required(Id::Key)?, sets.then(limit).transpose()?)])))
+    };
+    let quota = if let Target::Quota(quota) = target { quota.as_ref() } else { None };
+    let mut dialog = Dialog::new(if sets { "Set a quota" } else { "Lift a quota" }, fields, read);
+    for (kind, id) in ENTITY {
+        let part = quota.and_then(|quota| quota.entity.iter().find(|part| part.kind == kind));
+        dialog = dialog.with(id, part.map(|part| part.name.as_deref().unwrap_or("*")));
+    }
+    (dialog.with(Id::Key, quota.map(|quota| &quota.key)).with(Id::Value, quota.map(|quota| quota.value)))
+        .asking(if quota.is_some() { &[Id::Value] } else { &[] })
+        .ready_if(!sets && quota.is_some_and(|quota| QUOTAS.contains(&quota.key.as_str())))
+}
+
+pub fn password(target: &Target) -> Dialog {
+    let unseen = "It is never shown or stored, and is salted before it is sent.";
+    let fields = vec![
+        Field::text(Id::Name, "User", "").help("A new one, or one whose password is to be replaced."),
+        Field::secret(Id::Secret, "Password").help(unseen),
+        Field::secret(Id::SecretAgain, "Again").help(unseen),
+        Field::choice(Id::Mode, "Mechanism", vec![Mechanism::Sha512.name(), Mechanism::Sha256.name()]),
+    ];
+    let read = |it: &Filled| {
+        let (user, password) = (it.required(Id::Name)?, it.exact(Id::Secret).to_owned());
+        it.required(Id::Secret)?;
+        if password != it.exact(Id::SecretAgain) {
+            return Err((Id::SecretAgain, "The two passwords differ".to_owned()));
+        }
+        let mechanism = it.exact(Id::Mode).parse().map_err(fault(Id::Mode))?;
+        Ok(Wish::Change(Change::SetPassword(Password { user, mechanism, password, iterations: Password::ITERATIONS })))
+    };
+    let user = if let Target::User(user) = target { user.as_ref() } else { None };
+    Dialog::new("Set a user's password", fields, read)
+        .with(Id::Name, user.map(|user| &user.name))
+        .with(Id::Mode, user.and_then(|user| user.credentials.last()).map(|credential| credential.mechanism))
+}
+
+pub fn delete_user(target: &Target) -> Dialog {
+    let name = if let Target::User(Some(user)) = target { Some(user.name.as_str()) } else { None };
+    Dialog::by_name("Delete a user", "User", name, |name| Wish::Change(Change::DeleteUser(name, None)))
+}

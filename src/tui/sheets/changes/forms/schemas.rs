@@ -1,0 +1,62 @@
+//! Forms for the registry's subjects.
+
+use super::super::work::Source;
+use super::{Dialog, Filled, Id, Target, Wish};
+use crate::changes::{self, Change, LEVELS};
+use crate::projection::Snapshot;
+use crate::projection::subjects::{Reference, SchemaKind};
+use crate::registry::write::NewSchema;
+use crate::tui::files::typed_path;
+use crate::tui::form::Field;
+
+const KINDS: [SchemaKind; 3] = [SchemaKind::Avro, SchemaKind::Protobuf, SchemaKind::Json];
+
+fn selected(target: &Target) -> Option<&str> {
+    if let Target::Subject(subject) = target { subject.as_deref() } else { None }
+}
+
+pub fn register(target: &Target, snapshot: &Snapshot) -> Dialog {
+    let fields = vec![
+        Field::text(Id::Name, "Subject", "").help("A new one, or one that is to get another version."),
+        Field::choice(Id::Mode, "Type", KINDS.map(SchemaKind::name).into()),
+        Field::text(Id::File, "File", "none: edit the latest version").help("With none, $VISUAL or $EDITOR opens."),
+        Field::text(Id::References, "References", "none").help("With spaces between: shop/money.proto=money@1"),
+    ];
+    let read = |it: &Filled| {
+        let subject = it.required(Id::Name)?;
+        let kind = KINDS.into_iter().find(|kind| kind.name() == it.exact(Id::Mode)).unwrap_or(SchemaKind::Avro);
+        let references = it.exact(Id::References).split_whitespace().map(changes::parse_reference);
+        let references = references.collect::<Result<_, _>>().map_err(|why| (Id::References, why.to_owned()))?;
+        let (source, ending) = match it.given(Id::File) {
+            Some(path) => (Source::File(typed_path(path.as_ref())), None),
+            None => (
+                Source::LatestSchema(subject.clone()),
+                Some(if kind == SchemaKind::Protobuf { ".proto" } else { ".json" }),
+            ),
+        };
+        let change = move |text| Change::RegisterSchema(NewSchema { subject, kind, text, references });
+        Ok(Wish::Written(source, ending, Box::new(change)))
+    };
+    let subject = selected(target).map(str::to_owned).or_else(|| Some(format!("{}-value", target.topic()?)));
+    let latest = subject.as_ref().and_then(|name| snapshot.subjects.as_ref()?.get(name)?.latest());
+    let written = |it: &Reference| format!("{}={}@{}", it.name, it.subject, it.version);
+    Dialog { sources: &[Id::Name], ..Dialog::new("Register a schema", fields, read) }
+        .with(Id::Name, subject.as_ref())
+        .with(Id::Mode, latest.map(|latest| latest.kind.name()))
+        .with(Id::References, latest.map(|it| it.references.iter().map(written).collect::<Vec<_>>().join(" ")))
+}
+
+pub fn compatibility(target: &Target) -> Dialog {
+    let level = Field::choice(Id::Mode, "Level", LEVELS.into())
+        .help("Backward: new readers take old data. Forward: old readers take new data. Transitive: for all versions.");
+    let read = |it: &Filled| {
+        Ok(Wish::Change(Change::SetCompatibility { subject: it.required(Id::Name)?, level: it.required(Id::Mode)? }))
+    };
+    Dialog::new("Set a subject's compatibility", vec![Field::text(Id::Name, "Subject", ""), level], read)
+        .with(Id::Name, selected(target))
+        .asking(&[Id::Name, Id::Mode])
+}
+
+pub fn delete(target: &Target) -> Dialog {
+    Dialog::by_name("Delete a subject", "Subject", selected(target), |name| Wish::Change(Change::DeleteSubject(name)))
+}
