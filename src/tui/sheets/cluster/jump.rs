@@ -1,9 +1,10 @@
 //! One fuzzy search over the names of all topics, groups, brokers and subjects.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use frizbee::{Config, Matcher};
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::layout::{Margin, Position, Rect};
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -18,7 +19,7 @@ use crate::tui::sheets::subject;
 use crate::tui::state::{AnyList, Cursor, Desk, Scope, Sheet, State, Tone, is_same};
 use crate::tui::widgets::{Canvas, Column, Panel, Table, TableRow, Text, row_of, span};
 
-/// Longer than any topic's name. The matcher's scores would overflow on a few thousand.
+/// Longer than any topic's name.
 const MAX_TYPED_CHARACTERS: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,12 +34,6 @@ enum Kind {
 struct Target {
     kind: Kind,
     name: Arc<str>,
-}
-
-impl AsRef<str> for Target {
-    fn as_ref(&self) -> &str {
-        &self.name
-    }
 }
 
 #[derive(Default)]
@@ -70,16 +65,19 @@ fn targets(snapshot: &Snapshot) -> Vec<Target> {
 }
 
 impl Jump {
-    fn matcher(&self) -> Option<Matcher> {
+    fn pattern(&self) -> Pattern {
         let typed: String = self.line.value().trim().chars().take(MAX_TYPED_CHARACTERS).collect();
-        (!typed.is_empty()).then(|| Matcher::from_query(&typed, &Config::default()))
+        Pattern::new(&typed, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy)
     }
 
     fn search(&mut self) {
-        self.found = match self.matcher() {
-            Some(mut matcher) => matcher.match_list(&self.targets).iter().map(|it| it.index as usize).collect(),
-            None => (0..self.targets.len()).collect(),
+        let (pattern, mut matcher, mut letters) = (self.pattern(), Matcher::default(), Vec::new());
+        let score = |(place, target): (usize, &Target)| {
+            Some((Reverse(pattern.score(Utf32Str::new(&target.name, &mut letters), &mut matcher)?), place))
         };
+        let mut scored: Vec<_> = self.targets.iter().enumerate().filter_map(score).collect();
+        scored.sort_unstable();
+        self.found = scored.into_iter().map(|(_, place)| place).collect();
         self.cursor = Cursor::default();
     }
 
@@ -104,14 +102,14 @@ impl Jump {
         });
     }
 
-    fn cells(&self, canvas: &Canvas, target: &Target, matcher: Option<&mut Matcher>) -> Vec<Text> {
-        let found = matcher.and_then(|matcher| matcher.match_one_indices(target, 0));
-        let matched: HashSet<usize> = found.iter().flat_map(|it| &it.indices).map(|&at| at as usize).collect();
-        let letter = |(at, letter): (usize, &str)| {
+    fn cells(&self, canvas: &Canvas, target: &Target, pattern: &Pattern, matcher: &mut Matcher) -> Vec<Text> {
+        let mut matched = Vec::new();
+        pattern.indices(Utf32Str::new(&target.name, &mut Vec::new()), matcher, &mut matched);
+        let letter = |(at, letter): (u32, &str)| {
             span(letter, if matched.contains(&at) { canvas.theme.key.underlined() } else { canvas.theme.text })
         };
         let (kind, about) = self.describe(target);
-        vec![target.name.grapheme_indices(true).map(letter).collect(), canvas.muted(kind), canvas.muted(about)]
+        vec![(0..).zip(target.name.graphemes(true)).map(letter).collect(), canvas.muted(kind), canvas.muted(about)]
     }
 
     fn describe(&self, Target { kind, name }: &Target) -> (&'static str, String) {
@@ -231,8 +229,9 @@ impl Sheet for Jump {
         } else if self.found.is_empty() {
             canvas.placard(below, &[("No name has those letters in that order".into(), canvas.theme.muted)]);
         } else {
-            let (selected, mut matcher) = (Some(self.cursor.index - window.start), self.matcher());
-            let cells = |row: usize| self.cells(canvas, &self.targets[self.found[row]], matcher.as_mut());
+            let selected = Some(self.cursor.index - window.start);
+            let (pattern, mut matcher) = (self.pattern(), Matcher::default());
+            let cells = |row: usize| self.cells(canvas, &self.targets[self.found[row]], &pattern, &mut matcher);
             let rows = window.map(cells).map(TableRow::Cells).collect();
             let columns = vec![Column::text("NAME", 20, 249), Column::whole("KIND"), Column::text("", 14, 40).spare(1)];
             Table { columns, rows, selected, focused: true, sorted: None }.draw(canvas, below);
