@@ -27,7 +27,7 @@ fn offsets_and_records_change_as_another_client_sees_them() {
     let mut pty = klane.on_terminal(&["--writable"]);
     pty.wait_for("brokers");
 
-    pty.press(&format!(":skip\r{group}\t{}\t0\r", topic.name));
+    pty.press(&format!(":skip\r{group}\t\x15{}\t0\r", topic.name));
     confirm(&mut pty, "yes", 1);
     assert_eq!(commits(&topic, &group, 1), [Some(1)]);
     pty.press(&format!(":group {group}\r"));

@@ -3,11 +3,12 @@
 use crate::model::Problem;
 
 /// The longer of two that begin alike comes first.
-const ON_SCREEN: [(&str, &str); 25] = [
+const ON_SCREEN: [(&str, &str); 26] = [
     ("`klane journal`", ":journal"),
     ("`klane undo`", ":undo"),
     ("`klane acls`", ":acls"),
     ("`klane groups`", ":groups"),
+    ("`klane topics`", ":topics"),
     ("`klane users`", ":users"),
     ("`klane subjects`", ":subjects"),
     ("`klane redrive`", ":redrive"),
