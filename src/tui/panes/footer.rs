@@ -2,6 +2,7 @@
 
 use ratatui::layout::{Margin, Rect};
 
+use crate::model::dead_letter::DeadLetter;
 use crate::tui::content::Tab;
 use crate::tui::keys::Command::{self, *};
 use crate::tui::keys::Context;
@@ -54,6 +55,10 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
             hints.extend([
                 (Goto, "go to"),
                 (Order, "order"),
+                (TraceValue, "trace"),
+                (Histogram, "over time"),
+                (Values, "values"),
+                (KeyHistory, "versions"),
                 (Copy, "copy"),
                 (Export, "export"),
                 (Mark, "mark"),
@@ -77,6 +82,8 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
                 (NextMatch, "match", searching || !inspector.sought.is_empty()),
                 (Copy, "copy", true),
                 (Narrow, "filter", has_lines),
+                (TraceValue, "trace", has_lines),
+                (Original, "original", DeadLetter::read(&inspector.spec.record.view()).is_some()),
                 (Column, "column", has_lines && tab == Tab::Value),
                 (NextRecord, "next", true),
                 (Schema, "schema", has_schema),
