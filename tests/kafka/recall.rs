@@ -12,7 +12,7 @@ fn what_changed_while_no_klane_ran_is_found_by_the_next() {
     let changes = || klane.run(&["changed", &topic.name]).exits(3).column("text");
     assert!(changes().is_empty());
     topic.widen(3);
-    klane.ok(&["--writable", "--yes", "set", "config", &topic.name, "retention.ms=7200000"]);
+    klane.ok(&["--writable", "set", "config", "--yes", &topic.name, "retention.ms=7200000"]);
     let expected = [json!("partitions 1 -> 3"), json!("retention.ms 3600000 -> 7200000")];
     eventually("both are seen", || Some(changes()).filter(|seen| expected.iter().all(|it| seen.contains(it))));
     topic.delete();

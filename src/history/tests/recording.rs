@@ -164,16 +164,3 @@ fn a_change_that_could_not_be_written_is_written_later() {
     assert_eq!(changes(&archive(folder.path())), ["leader orders: p0 1 -> 2"]);
     assert_eq!(unwatched(&archive(folder.path()), span(0, 30)), []);
 }
-
-#[test]
-fn make_fixture() {
-    let Some(folder) = std::env::var_os("MAKE_FIXTURE") else { return };
-    let mut world = World::new();
-    for gap in [40 * 86_400, 5 * 86_400, 86_400, 0] {
-        let mut recorder = recorder(folder.as_ref());
-        world.watch(&mut recorder, 20);
-        world.leader = world.leader.map(|id| id + 1);
-        world.watch(&mut recorder, 20);
-        world.wait(gap);
-    }
-}

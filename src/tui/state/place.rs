@@ -21,7 +21,10 @@ pub enum Bounds {
 fn opens_a_view(line: &str) -> bool {
     use Command::*;
     let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
-    let fits = |command: &Command| rest.is_empty() || command.spec().argument.is_some() || *command == Chart;
+    let fits = |command: &Command| match command.spec().argument {
+        Some(argument) => !rest.is_empty() || argument.usage().starts_with('['),
+        None => rest.is_empty() || *command == Chart,
+    };
     Command::named(word).filter(fits).is_some_and(|command| {
         let is_an_answer = matches!(command.spec().section, Section::OnCall | Section::Tracing);
         let of_the_cluster = [ShowBrokers, Broker, Configs, ShowAcls, ShowQuotas, ShowUsers, Doctor, Path];

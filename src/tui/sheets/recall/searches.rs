@@ -86,7 +86,7 @@ impl Sheet for Searches {
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        vec![(Command::Open, "run"), (Command::Find, "filter"), (Command::Copy, "copy"), (Command::Drop, "delete")]
+        vec![(Command::Open, "run"), (Command::Find, "filter"), (Command::Copy, "copy"), (Command::Delete, "delete")]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -103,11 +103,11 @@ impl Sheet for Searches {
                 run_search(state, search).unwrap_or_else(|problem| state.say(Tone::Error, problem.to_string()));
             }),
             Command::Copy => desk.then(|state| state.copy("the query", search.query)),
-            Command::Drop if doomed.as_ref() == Some(&name) => {
+            Command::Delete if doomed.as_ref() == Some(&name) => {
                 let remove = move |engine| store(&engine).remove(&name).and_then(|_| store(&engine).all());
                 self.answer = Some(desk.effects.compute_with(remove));
             }
-            Command::Drop => {
+            Command::Delete => {
                 desk.say(Tone::Plain, format!("Do it again to delete {name}"));
                 self.doomed = Some(name);
             }
