@@ -10,14 +10,16 @@ use futures_util::future::join_all;
 pub use reading::{Blockage, Place};
 
 use super::{Engine, Need};
+use crate::history::Standstills;
 use crate::insight::{self, PATIENCE, Suspect};
 use crate::lanes::evidence;
 use crate::model::{Problem, time};
-use crate::projection::evidence::{Evidence, Inquest, Next, Probe};
+use crate::projection::evidence::{Evidence, Inquest, Next, Onset, Probe};
 use crate::projection::{LaneId, PartitionOffsets, Snapshot};
 
 /// A second read of the offsets is needed before anything can be looked into, so the first rounds come sooner.
 const FIRST_RESTS: [u64; 3] = [3, 3, 5];
+/// That are read often; and, of those with no members, that are looked into.
 const MOST_SUSPECTS: usize = 32;
 const INQUESTS_PER_ROUND: usize = 4;
 const PROBES_PER_INQUEST: usize = 8;
@@ -50,7 +52,7 @@ impl Engine {
                     continue;
                 }
                 if let Some(engine) = weak.upgrade().map(Engine) {
-                    let undecided = engine.inquire(PATIENCE).await;
+                    let undecided = engine.inquire(PATIENCE, &engine.standstills()).await;
                     engine.look_at_groups(undecided);
                 }
                 tokio::time::sleep(rests.next().unwrap_or(period)).await;
@@ -66,11 +68,12 @@ impl Engine {
             return Ok(snapshot);
         }
         let (began, longest) = (Instant::now(), watch.length.unwrap_or(LONGEST_WATCH));
-        self.inquire(watch.patience).await;
+        let history = self.load_standstills().await;
+        self.inquire(watch.patience, &history).await;
         loop {
             tokio::time::sleep(POLL.min(longest)).await;
             self.read_once(Need::Groups { only: only() }).await?;
-            self.inquire(watch.patience).await;
+            self.inquire(watch.patience, &history).await;
             let is_over = watch.length.is_none() && is_settled(&self.snapshot(), watch.patience);
             if is_over || began.elapsed() >= longest {
                 break;
@@ -82,13 +85,21 @@ impl Engine {
     }
 
     /// One round. Gives the groups that are worth reading often.
-    async fn inquire(&self, patience: Duration) -> Vec<Arc<str>> {
-        let evidence = evidence::gather(&self.0.admin, &self.snapshot(), time::now_ms()).await;
+    async fn inquire(&self, patience: Duration, history: &Standstills) -> Vec<Arc<str>> {
+        let mut evidence = evidence::gather(&self.0.admin, &self.snapshot(), time::now_ms()).await;
+        for (group, backlogs) in &mut evidence.backlogs {
+            for backlog in backlogs {
+                let stood = history.since(group, &backlog.topic, backlog.partition, backlog.position);
+                backlog.remembered = stood.map(|stood| Onset { millis: stood.since_ms, is_exact: stood.is_exact });
+            }
+        }
         self.0.lanes.publish(evidence);
 
         let snapshot = self.snapshot();
         let mut suspects = insight::suspects(&snapshot, patience);
-        suspects.truncate(MOST_SUSPECTS);
+        // Some clusters have thousands of groups that were abandoned.
+        let attended = suspects.partition_point(|suspect| !suspect.is_deserted);
+        suspects.truncate(attended + MOST_SUSPECTS);
         let known = snapshot.evidence.clone().unwrap_or_default();
         let is_due = |suspect: &&Suspect| {
             let last = known.inquests.get(&suspect.group);
@@ -102,7 +113,7 @@ impl Engine {
             }
             self.0.lanes.publish(evidence);
         }
-        suspects.into_iter().filter(|suspect| suspect.is_undecided).map(|suspect| suspect.group).collect()
+        suspects.into_iter().filter(|suspect| suspect.is_undecided).map(|suspect| suspect.group).take(MOST_SUSPECTS).collect()
     }
 
     async fn inquest(&self, snapshot: &Snapshot, suspect: &Suspect) -> Inquest {
@@ -142,8 +153,7 @@ fn is_settled(snapshot: &Snapshot, patience: Duration) -> bool {
     let lacks_outlook = |row: &insight::GroupRow| {
         let offsets = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(&row.group.name));
         let moves = offsets.is_some_and(|offsets| !offsets.course.waypoints.is_empty());
-        let is_measured = row.outlook.is_some_and(|outlook| outlook.over >= 3 * POLL);
-        moves && row.behind >= Some(patience) && !is_measured
+        moves && row.behind >= Some(patience) && row.outlook.is_none()
     };
     let is_rebalancing = |row: &insight::GroupRow| row.group.is_rebalancing();
     insight::suspects(snapshot, patience).iter().all(|suspect| !suspect.is_undecided)

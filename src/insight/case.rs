@@ -245,7 +245,10 @@ impl<'a> Case<'a> {
         if let Some(millis) = self.written_by(of) {
             return Some(between(millis, self.offsets.read_at_ms));
         }
-        let backlog = self.backlog(of)?;
+        let Some(backlog) = self.backlog(of) else {
+            // It was at the end when the evidence was gathered, or that has yet to happen.
+            return of.standstill.filter(|_| of.is_level()).map(|it| self.offsets.read_at - it.since);
+        };
         let from_the_future = backlog.written.from_ms.map(|_| backlog.as_of_ms);
         Some(between(backlog.written.before_ms.or(from_the_future)?, backlog.as_of_ms))
     }
@@ -255,11 +258,13 @@ impl<'a> Case<'a> {
         let now_ms = self.offsets.read_at_ms;
         let seen_for = self.offsets.read_at.saturating_duration_since(standstill.since);
         let watched = Onset { millis: now_ms - seen_for.as_millis() as i64, is_exact: standstill.is_exact };
-        let remembered = self.present_backlog(of).and_then(|backlog| backlog.remembered);
         // A commit from yesterday has kept nothing waiting until a record came.
-        let logged = self.probe(of).and_then(|probe| probe.logged).zip(self.written_by(of)).map(|(logged, millis)| {
-            if millis > logged.onset.millis { Onset { millis, is_exact: true } } else { logged.onset }
-        });
+        let waiting = |onset: Onset| {
+            let millis = self.written_by(of)?;
+            Some(if millis > onset.millis { Onset { millis, is_exact: true } } else { onset })
+        };
+        let remembered = self.present_backlog(of).and_then(|backlog| waiting(backlog.remembered?));
+        let logged = self.probe(of).and_then(|probe| waiting(probe.logged?.onset));
         let others = [(logged, Source::CommitLog), (remembered, Source::History)];
         let others = others.into_iter().filter_map(|(onset, source)| Some((onset?, source)));
         let (onset, source) =

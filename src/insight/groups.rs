@@ -169,6 +169,7 @@ pub struct Suspect {
     pub group: Arc<str>,
     /// Further reads of its commits may settle it.
     pub is_undecided: bool,
+    pub is_deserted: bool,
     /// Where the record at the commit, and the commit's own past, have yet to be looked up. The oldest first.
     pub unprobed: Vec<PartitionOffsets>,
 }
@@ -180,7 +181,7 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<Suspect> {
         let Some(case) = Case::of(snapshot, group, patience).filter(|it| it.offsets.error.is_none()) else { continue };
         let mut stands: Vec<_> = case.stands().collect();
         stands.sort_by_key(|(of, stand)| std::cmp::Reverse((of.lag() > Some(1), stand.waited)));
-        let Some(waited) = stands.first().map(|(_, stand)| stand.waited) else { continue };
+        let Some(&(worst, Stand { waited, .. })) = stands.first() else { continue };
         let is_open = |of: &PartitionOffsets, verdict| verdict == Verdict::Unknown && case.has_unread(of);
         let is_undecided = stands.iter().any(|(of, stand)| is_open(of, stand.verdict));
         // A commit that has been read only once may well be moving.
@@ -188,8 +189,9 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<Suspect> {
             of.standstill.is_some_and(|it| it.since < case.offsets.read_at) && case.probe(of).is_none()
         };
         let unprobed = stands.iter().map(|(of, _)| *of).filter(is_due).cloned().collect();
-        let rank = (case.is_deserted(), !is_undecided, std::cmp::Reverse(waited));
-        suspects.push((rank, Suspect { group: group.name.clone(), is_undecided, unprobed }));
+        let is_deserted = case.is_deserted();
+        let rank = (is_deserted, !case.has_unread(worst), !is_undecided, std::cmp::Reverse(waited));
+        suspects.push((rank, Suspect { group: group.name.clone(), is_undecided, is_deserted, unprobed }));
     }
     suspects.sort_by_key(|(rank, _)| *rank);
     suspects.into_iter().map(|(_, suspect)| suspect).collect()

@@ -10,6 +10,8 @@ use crate::text;
 /// Changes of lag smaller than these shares of what was written meanwhile are noise.
 const GROWTH: f64 = 0.1;
 const SHRINKAGE: f64 = 0.02;
+/// Members commit at different moments, so a course says little before two default intervals have passed.
+const LEAST_COURSE: Duration = Duration::from_secs(10);
 /// A course is over when no commit has come for this long, and for three times its last gap.
 const LEAST_SILENCE: Duration = Duration::from_secs(30);
 
@@ -49,8 +51,8 @@ impl Outlook {
     /// `None` until commits have been seen at three reads, and once they have stopped.
     pub(super) fn of(offsets: &GroupOffsets) -> Option<Self> {
         let all = offsets.course.waypoints.as_slice();
-        let [_, .., previous, last] = all else { return None };
-        if offsets.read_at - last.at > LEAST_SILENCE.max((last.at - previous.at) * 3) {
+        let [oldest, .., previous, last] = all else { return None };
+        if last.at - oldest.at < LEAST_COURSE || offsets.read_at - last.at > LEAST_SILENCE.max((last.at - previous.at) * 3) {
             return None;
         }
         // After a peak, only the way down says how soon it will be over.

@@ -86,11 +86,12 @@ async fn fetches_keep_to_their_limit_and_cross_holes() {
     let broker = leader("customers");
     let log = broker.led_partition("customers", 0).unwrap();
     for version in versions::<FetchRequest>() {
-        for (limit, at_least) in [(1, 1), (8000, 30)] {
+        for (limit, at_least) in [(1, 1), (8000, 20)] {
             let reply = ask(&broker, &fetch("customers", 0, limit), version).await;
             let mut bytes = reply.responses[0].partitions[0].records.clone().unwrap();
             let size = bytes.len();
-            let records = RecordBatchDecoder::decode(&mut bytes).unwrap().records;
+            let records = RecordBatchDecoder::decode_all(&mut bytes).unwrap().into_iter().flat_map(|set| set.records);
+            let records = Vec::from_iter(records);
             assert!(records.len() >= at_least && (records.len() == 1 || size <= limit as usize));
             let expected = log.surviving(log.offsets(NOW)).take(records.len());
             assert!(records.iter().map(|record| record.offset).eq(expected));

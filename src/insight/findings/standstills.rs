@@ -34,8 +34,8 @@ pub(super) fn find<'a>(case: &Case<'a>, leads: &mut Leads<'a>) -> bool {
     let is_dropped = |of: &PartitionOffsets| case.has_dropped(&of.topic);
     let mut add = |label: (Kind, Severity), test: &dyn Fn(&PartitionOffsets, Verdict) -> bool| {
         let stands: Stands = stands.iter().filter(|(of, stand)| test(of, stand.verdict)).copied().collect();
-        let Some(&(of, _)) = stands.first() else { return };
-        is_explained |= label.1 != Severity::Note;
+        let Some(&(of, stand)) = stands.first() else { return };
+        is_explained |= label.1 != Severity::Note || stand.verdict == Verdict::Held;
         let weight = stands.iter().filter_map(|(of, _)| of.lag()).fold(0, u64::saturating_add);
         let (owner, lack) = (case.owner(of), case.inquest.and_then(|inquest| inquest.lack.as_ref()));
         let subject = Subject::Group(case.group.name.clone());

@@ -76,15 +76,6 @@ fn what_was_not_read_is_said() {
 
 #[test]
 fn of_ten_thousand_findings_all_are_counted_and_only_those_asked_for_are_told() {
-    let mut scene = Scene::new(2);
-    scene.group.members = Some(Vec::new());
-    let mut snapshot = scene.run(40, |_, commit, _, _| commit).snapshot();
-    let (mut groups, mut offsets) = (Groups::default(), Offsets::default());
-    for name in (0..10_000).map(|number| Arc::<str>::from(format!("g{number}"))) {
-        groups.by_name.insert(name.clone(), Arc::new(Group { name: name.clone(), ..scene.group.clone() }));
-        offsets.groups.insert(name, snapshot.offsets.as_ref().unwrap().groups["billing"].clone());
-    }
-    (snapshot.groups, snapshot.offsets) = (Some(Arc::new(groups)), Some(Arc::new(offsets)));
-    let found = findings(&snapshot, PATIENCE, 8);
+    let found = findings(&Scene::new(2).abandoned_by(10_000), PATIENCE, 8);
     assert_eq!((found.total, found.critical, found.listed.len()), (10_000, 0, 8));
 }

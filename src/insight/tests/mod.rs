@@ -149,6 +149,18 @@ impl Scene {
         }
     }
 
+    /// With so many groups whose members left while records came.
+    pub fn abandoned_by(mut self, count: usize) -> Snapshot {
+        self.group.members = Some(Vec::new());
+        let snapshot = self.run(40, |_, commit, _, _| commit).snapshot();
+        let (mut groups, mut offsets) = (Groups::default(), Offsets::default());
+        for name in (0..count).map(|number| Arc::<str>::from(format!("g{number}"))) {
+            groups.by_name.insert(name.clone(), Arc::new(Group { name: name.clone(), ..self.group.clone() }));
+            offsets.groups.insert(name, Arc::new(self.offsets.clone().unwrap()));
+        }
+        Snapshot { groups: Some(Arc::new(groups)), offsets: Some(Arc::new(offsets)), ..snapshot }
+    }
+
     fn findings(&self) -> Vec<Finding> {
         findings(&self.snapshot(), PATIENCE, usize::MAX).listed
     }

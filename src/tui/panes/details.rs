@@ -157,14 +157,14 @@ pub fn draw_group(state: &State, canvas: &mut Canvas, area: Rect, details: &Grou
     let columns = vec![
         Column::text("TOPIC", 10, 60),
         Column::figure("P", 2),
-        Column::figure("COMMITTED", 0).spare(3),
+        Column::figure("COMMITTED", 0).spare(2),
         Column::figure("END", 6).spare(4),
         Column::figure("LAG", 6),
         Column::figure("BEHIND", 0),
         Column::figure("EXPIRES", 0).spare(3),
         Column::whole(""),
         Column::text("MEMBER", 12, 48).spare(1),
-        Column::text("HOST", 14, 40).spare(2),
+        Column::text("HOST", 14, 40).spare(3),
     ];
     let muted = |words: &str| -> Vec<(String, Style)> { vec![(words.into(), canvas.theme.muted)] };
     let is_read = row.read_at.is_some() && row.error.is_none();

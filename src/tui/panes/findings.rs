@@ -50,7 +50,8 @@ pub fn none(found: &Findings) -> &'static str {
 
 /// With `has_lanes`, its lower edge stands in for the lanes' pane.
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, has_lanes: bool) {
-    let (found, theme) = (&state.home.findings, canvas.theme);
+    let (known, blank) = (state.home.findings.found.as_ref(), Findings::default());
+    let (found, theme) = (known.unwrap_or(&blank), canvas.theme);
     let title =
         vec![span(format!("{} ", state.way_to(Command::ShowFindings)), theme.key), span("Findings", theme.title)];
     let is_stale =
@@ -83,7 +84,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, has_lanes: bool) {
         [marked(canvas, finding.severity, name), canvas.plain(gap + &finding.account.summary)].concat()
     };
     let mut lines: Vec<Text> = shown.iter().zip(&names).map(line).collect();
-    if found.total == 0 && state.snapshot.topology.is_some() {
+    if found.total == 0 && known.is_some() {
         lines.push(canvas.muted(none(found)));
     }
     canvas.lines(inside.inner(Margin::new(1, 0)), &lines);

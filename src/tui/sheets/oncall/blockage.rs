@@ -16,7 +16,7 @@ use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::{self, ListPane};
 use crate::tui::panes::{figures, findings as words};
 use crate::tui::sheets::changes::{self, Target};
-use crate::tui::state::{Answers, AnyList, Desk, Effects, Inspector, Item, List, Sheet, Sort, State, View};
+use crate::tui::state::{Answers, AnyList, Bounds, Clock, Desk, Effects, Inspector, Item, List, Sheet, Sort, State, View};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, wrap};
 
 /// A larger part is left to the inspector, which decodes it off the screen's thread.
@@ -139,13 +139,12 @@ impl Sheet for BlockageSheet {
         format!("blockage of {} at {} p{}", self.place.group, self.place.topic, self.place.partition)
     }
 
+    fn reopen(&self, _: &Clock, _: Bounds) -> Option<String> {
+        Some(format!("group {}", self.place.group))
+    }
+
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        vec![
-            (Command::Open, "inspect"),
-            (Command::Skip, "skip it"),
-            (Command::Describe, "group"),
-            (Command::Reload, "read again"),
-        ]
+        vec![(Command::Open, "inspect"), (Command::Skip, "skip it"), (Command::Reload, "read again")]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -153,17 +152,15 @@ impl Sheet for BlockageSheet {
     }
 
     fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {
-        let group = self.place.group.clone();
         match (invocation.command, self.records.selected().map(|it| it.record.clone())) {
             (Command::Open, Some(record)) => desk.then(|state| {
                 let inspector = Inspector::new(state.spec_of(record, Tab::Value));
                 state.push(View::Inspector(Box::new(inspector)));
             }),
-            (Command::Describe, _) => desk.then(|state| state.show_group(group)),
             (Command::Reload | Command::Blockage, _) => self.read(desk.effects),
             _ => {
-                let (topic, partition) = (self.place.topic.to_string(), self.place.partition);
-                return changes::offer(invocation, desk, || Target::Commit { group, topic, partition });
+                let Place { group, topic, partition } = self.place.clone();
+                return changes::offer(invocation, desk, || Target::Commit { group, topic: topic.to_string(), partition });
             }
         }
         true

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
-use crate::insight::{self, Finding, Findings, Kind, PATIENCE, Subject};
-use crate::projection::{LaneId, Snapshot};
+use crate::insight::{Finding, Findings, Kind, Subject};
+use crate::projection::LaneId;
 use crate::records::{Order, Start};
 use crate::tui::content::grouped;
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::ListPane;
 use crate::tui::panes::{figures, findings as words};
 use crate::tui::sheets;
-use crate::tui::state::{AnyList, Desk, Item, List, Scope, Sheet, Sort, State, Tone, same_grounds};
+use crate::tui::state::{AnyList, Desk, Finder, Item, List, Scope, Sheet, Sort, State, Tone};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, wrap};
 
 const MOST_LISTED: usize = 1_000;
@@ -38,9 +38,7 @@ impl Item for Finding {
 #[derive(Default)]
 pub struct FindingsSheet {
     list: List<Finding>,
-    /// Less its list.
-    found: Findings,
-    seen: Option<Snapshot>,
+    finder: Finder<MOST_LISTED>,
 }
 
 fn open(state: &mut State, finding: Finding) {
@@ -79,10 +77,10 @@ impl FindingsSheet {
         lines
     }
 
-    fn doubts(&self, canvas: &Canvas, width: usize) -> Vec<Text> {
-        let unseen = self.found.unseen.iter().map(|what| format!("Not checked: {what}"));
-        let names = self.found.undecided.iter().take(5).map(|name| &**name).collect::<Vec<_>>().join(", ");
-        let more = if self.found.undecided.len() > 5 { " and others" } else { "" };
+    fn doubts(found: &Findings, canvas: &Canvas, width: usize) -> Vec<Text> {
+        let unseen = found.unseen.iter().map(|what| format!("Not checked: {what}"));
+        let names = found.undecided.iter().take(5).map(|name| &**name).collect::<Vec<_>>().join(", ");
+        let more = if found.undecided.len() > 5 { " and others" } else { "" };
         let undecided = (!names.is_empty()).then(|| format!("Unknown whether stuck, so far: {names}{more}"));
         undecided.into_iter().chain(unseen).flat_map(|it| wrap(&it, canvas.theme.warning, width)).collect()
     }
@@ -117,10 +115,9 @@ impl Sheet for FindingsSheet {
         true
     }
 
-    fn refresh(&mut self, snapshot: &Snapshot) {
-        if self.seen.replace(snapshot.clone()).is_none_or(|before| !same_grounds(&before, snapshot)) {
-            self.found = insight::findings(snapshot, PATIENCE, MOST_LISTED);
-            self.list.replace(std::mem::take(&mut self.found.listed));
+    fn settle(&mut self, desk: &mut Desk) {
+        if self.finder.settle(desk.snapshot, desk.effects) {
+            self.list.replace(self.finder.found.iter().flat_map(|found| found.listed.clone()).collect());
         }
     }
 
@@ -130,23 +127,24 @@ impl Sheet for FindingsSheet {
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
-        let width = area.width.saturating_sub(4).into();
-        let (evidence, doubts) = (self.evidence(state, canvas, width), self.doubts(canvas, width));
+        let (width, blank) = (area.width.saturating_sub(4).into(), Findings::default());
+        let found = self.finder.found.as_ref().unwrap_or(&blank);
+        let (evidence, doubts) = (self.evidence(state, canvas, width), Self::doubts(found, canvas, width));
         let doubts_height = doubts.len().min((area.height / 4).into()) as u16;
         let evidence_height = if evidence.is_empty() { 0 } else { evidence.len().max(EVIDENCE_LINES) + 2 };
         let evidence_height = evidence_height.min((area.height.saturating_sub(doubts_height + 4)).into()) as u16;
         let heights = [Constraint::Fill(1), Constraint::Length(evidence_height), Constraint::Length(doubts_height)];
         let [top, middle, foot] = Layout::vertical(heights).areas(area);
 
-        let note = match self.found.total - self.list.unfiltered().len() {
+        let note = match found.total - self.list.unfiltered().len() {
             0 => Text::new(),
             more => canvas.warning(format!("{} more: klane check lists all", grouped(more as u64))),
         };
         let freshness = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets]);
-        let status = canvas.dotted([words::tally(canvas, &self.found), freshness]);
+        let status = canvas.dotted([words::tally(canvas, found), freshness]);
         let panel = Panel { title: canvas.title("Findings"), focused: true, status, note, ..Panel::default() };
-        let when_empty = match &state.snapshot.topology {
-            Some(_) => vec![(words::none(&self.found).to_owned(), canvas.theme.muted)],
+        let when_empty = match &self.finder.found {
+            Some(found) => vec![(words::none(found).to_owned(), canvas.theme.muted)],
             None => figures::awaited(state, canvas, "the cluster"),
         };
         let columns = vec![Column::whole("KIND"), Column::text("WHERE", 14, 40), Column::text("FINDING", 20, 200)];

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{is_same, same_grounds};
-use crate::insight::{self, Findings, GroupRow, PATIENCE, Replication, TopicRow};
+use super::{Finder, is_same};
+use crate::insight::{self, GroupRow, Replication, TopicRow};
 use crate::projection::{LaneHealth, Snapshot};
 use crate::tui::keys::Context;
 use crate::tui::state::cursor::Motion;
@@ -47,7 +47,7 @@ pub struct Home {
     pub groups: List<GroupRow>,
     pub shows_all_groups: bool,
     pub lanes: List<Arc<LaneHealth>>,
-    pub findings: Findings,
+    pub findings: Finder<MOST_FINDINGS>,
     /// The topic that Groups and Tail are about.
     pub driver: Option<Arc<str>>,
     pub tail: Option<Live>,
@@ -88,9 +88,6 @@ impl Home {
             && is_same(&before.evidence, &snapshot.evidence);
         if !same_groups || showed_all_groups != self.shows_all_groups {
             self.refresh_groups(snapshot);
-        }
-        if !same_grounds(&before, snapshot) {
-            self.findings = insight::findings(snapshot, PATIENCE, MOST_FINDINGS);
         }
         self.lanes.replace(snapshot.lanes.clone());
     }

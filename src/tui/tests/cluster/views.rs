@@ -14,6 +14,8 @@ use crate::tui::state::Standing;
 fn a_locked_down_cluster_is_sound_and_each_view_says_what_it_lacks() {
     let mut app = App::on(locked_down, 80, 24);
     assert_eq!(app.state.standing(), Standing::Sound);
+    app.shows("3 Lanes 6/8 ok");
+    app.keys("tab tab");
     assert_snapshot!("nine_lanes", app.screen());
     app.enter(":acls");
     app.shows("ACLs: denied");
