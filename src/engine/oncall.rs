@@ -113,7 +113,12 @@ impl Engine {
             }
             self.0.lanes.publish(evidence);
         }
-        suspects.into_iter().filter(|suspect| suspect.is_undecided).map(|suspect| suspect.group).take(MOST_SUSPECTS).collect()
+        suspects
+            .into_iter()
+            .filter(|suspect| suspect.is_undecided)
+            .map(|suspect| suspect.group)
+            .take(MOST_SUSPECTS)
+            .collect()
     }
 
     async fn inquest(&self, snapshot: &Snapshot, suspect: &Suspect) -> Inquest {

@@ -52,7 +52,9 @@ impl Outlook {
     pub(super) fn of(offsets: &GroupOffsets) -> Option<Self> {
         let all = offsets.course.waypoints.as_slice();
         let [oldest, .., previous, last] = all else { return None };
-        if last.at - oldest.at < LEAST_COURSE || offsets.read_at - last.at > LEAST_SILENCE.max((last.at - previous.at) * 3) {
+        if last.at - oldest.at < LEAST_COURSE
+            || offsets.read_at - last.at > LEAST_SILENCE.max((last.at - previous.at) * 3)
+        {
             return None;
         }
         // After a peak, only the way down says how soon it will be over.

@@ -16,7 +16,9 @@ use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::{self, ListPane};
 use crate::tui::panes::{figures, findings as words};
 use crate::tui::sheets::changes::{self, Target};
-use crate::tui::state::{Answers, AnyList, Bounds, Clock, Desk, Effects, Inspector, Item, List, Sheet, Sort, State, View};
+use crate::tui::state::{
+    Answers, AnyList, Bounds, Clock, Desk, Effects, Inspector, Item, List, Sheet, Sort, State, View,
+};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, wrap};
 
 /// A larger part is left to the inspector, which decodes it off the screen's thread.
@@ -160,7 +162,11 @@ impl Sheet for BlockageSheet {
             (Command::Reload | Command::Blockage, _) => self.read(desk.effects),
             _ => {
                 let Place { group, topic, partition } = self.place.clone();
-                return changes::offer(invocation, desk, || Target::Commit { group, topic: topic.to_string(), partition });
+                return changes::offer(invocation, desk, || Target::Commit {
+                    group,
+                    topic: topic.to_string(),
+                    partition,
+                });
             }
         }
         true
