@@ -17,6 +17,8 @@ use crate::tui::state::{AnyList, Bounds, Clock, Desk, Pane, Scope, Sheet, State,
 use crate::tui::widgets::{Canvas, Panel, Text, row_of, span};
 
 const SCALE_CELLS: u16 = 7;
+/// Longer than the longest period between samples.
+const PENDING_MS: i64 = 65_000;
 const EIGHTHS: usize = 8;
 
 /// The argument is nothing, for what is in view, or `WINDOW topic NAME` or `WINDOW group NAME`.
@@ -194,9 +196,12 @@ impl Sheet for Chart {
     fn settle(&mut self, desk: &mut Desk) {
         let series = self.series.clone();
         let read = |engine: Engine, span| async move { engine.curve(series, span).await };
-        if let Some(outcome) = self.reading.settle(desk, read) {
-            self.outcome = Some(outcome);
-        }
+        let Some((mut span, curve)) = self.reading.settle(desk, read) else { return };
+        // The chart ends at the last sample, or the wait for the next would read as a blank.
+        let last = curve.as_ref().ok().and_then(|curve| curve.0.last()).map(|(own, _)| own.to);
+        let pending = desk.clock.now.epoch_millis - PENDING_MS..span.to;
+        span.to = last.filter(|to| pending.contains(to)).unwrap_or(span.to);
+        self.outcome = Some((span, curve));
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
