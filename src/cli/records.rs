@@ -6,9 +6,9 @@ use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
 use super::printer::Printer;
-use super::{Context, Outcome, Status, Stop, decoding, detail, index};
+use super::{Context, Outcome, Status, Stop, decoding, detail, index, trace};
 use crate::model::{Problem, Record, time};
-use crate::query::Query;
+use crate::query::{Facet, Query};
 use crate::records::{Job, Order, Patience, ReadEvent, ReadRequest, Selection, Start, Summary};
 
 const DEFAULT_PAGE: usize = 50;
@@ -17,6 +17,18 @@ const DEFAULT_PAGE: usize = 50;
 pub struct Scope {
     /// Topic names or globs, separated by commas
     topics: String,
+    #[command(flatten)]
+    bounds: Bounds,
+}
+
+impl Scope {
+    pub fn selection(&self, query: Option<Query>) -> Result<Selection, Problem> {
+        self.bounds.selection(topic_list(&self.topics), query)
+    }
+}
+
+#[derive(Args)]
+pub struct Bounds {
     /// Only this partition; repeatable
     #[arg(short, long = "partition", value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(0..))]
     partitions: Vec<i32>,
@@ -30,8 +42,8 @@ pub struct Scope {
     formats: decoding::FormatFlags,
 }
 
-impl Scope {
-    pub fn selection(&self, query: Option<Query>) -> Result<Selection, Problem> {
+impl Bounds {
+    pub fn selection(&self, topics: Vec<String>, query: Option<Query>) -> Result<Selection, Problem> {
         let now = time::now_ms();
         let moment = |flag: &str, text: &Option<String>| {
             let parsed = text.as_ref().map(|text| time::parse_time(text, now)).transpose();
@@ -42,7 +54,7 @@ impl Scope {
             return Err(Problem::new("usage", "--since is later than --until", "Swap them."));
         }
         Ok(Selection {
-            topics: topic_list(&self.topics),
+            topics,
             partitions: self.partitions.iter().copied().collect(),
             since,
             until,
@@ -125,6 +137,9 @@ pub struct Search {
     /// Print only how many records match
     #[arg(long)]
     count: bool,
+    /// Count the matches by the values of these fields; -n then limits the groups
+    #[arg(long, value_name = "FIELDS", value_delimiter = ',', conflicts_with_all = ["oldest", "cursor"])]
+    group_by: Vec<String>,
     #[command(flatten)]
     index: index::SearchFlags,
 }
@@ -135,6 +150,10 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
     let mut selection = arguments.scope.selection(Some(query.map_err(Problem::from)?))?;
     arguments.index.apply(&mut selection);
     check_formats(&context, &selection).await?;
+    if !arguments.group_by.is_empty() {
+        let facets = Facet::parse_all(arguments.group_by.iter().map(String::as_str))?;
+        return trace::counts::group(context, selection, facets, arguments.paging.limit, Status::NothingFound).await;
+    }
     let request = arguments.paging.request(selection, Patience::Search)?;
     let summary = if arguments.count {
         // Only a limit or a cursor makes the order matter.
@@ -160,29 +179,42 @@ pub struct Get {
     formats: decoding::FormatFlags,
 }
 
+impl Get {
+    pub fn request(&self) -> Result<ReadRequest, Problem> {
+        ReadRequest::one_record(&self.topic, self.partition, self.offset, self.formats.formats()?)
+    }
+
+    pub fn no_record(&self) -> Problem {
+        let cause = format!("{} p{} has no record at offset {}", self.topic, self.partition, self.offset);
+        let next_step = "It is past the end, a transaction's marker, aborted, or compacted away; `klane topic NAME` shows the range.";
+        Problem::new("not_found", cause, next_step)
+    }
+}
+
 pub async fn get(mut context: Context<'_>, arguments: Get) -> Outcome {
-    let request =
-        ReadRequest::one_record(&arguments.topic, arguments.partition, arguments.offset, arguments.formats.formats()?)?;
+    let request = arguments.request()?;
     check_formats(&context, &request.selection).await?;
     let mut printer = Printer::new(&context, &request.selection);
     let job = context.engine.read(request);
-    let show = |context: &mut Context, records: &[Arc<Record>]| match context.console.format {
-        super::console::Format::Json => printer.print(context.console, records),
-        super::console::Format::Table => records.iter().try_for_each(|record| {
-            context.console.write(detail::describe(record, printer.decoder(&record.topic)).as_bytes())
-        }),
-    };
+    let show = |context: &mut Context, records: &[Arc<Record>]| print_whole(context, &mut printer, records);
     let summary = Summary { limited: false, next: None, prev: None, ..drive(&mut context, job, show).await? };
     if summary.records == 0 && summary.complete() {
-        let Get { topic, partition, offset, .. } = arguments;
-        let cause = format!("{topic} p{partition} has no record at offset {offset}");
-        let next_step = "It is past the end, a transaction's marker, aborted, or compacted away; `klane topic NAME` shows the range.";
-        context.console.caution(&Problem::new("not_found", cause, next_step));
+        context.console.caution(&arguments.no_record());
     }
     Ok(conclude(&mut context, &summary, Status::NothingFound))
 }
 
-async fn check_formats(context: &Context<'_>, selection: &Selection) -> Result<(), Problem> {
+/// For a person, each record takes as many lines as it needs.
+pub fn print_whole(context: &mut Context, printer: &mut Printer, records: &[Arc<Record>]) -> Result<(), Stop> {
+    match context.console.format {
+        super::console::Format::Json => printer.print(context.console, records),
+        super::console::Format::Table => records.iter().try_for_each(|record| {
+            context.console.write(detail::describe(record, printer.decoder(&record.topic)).as_bytes())
+        }),
+    }
+}
+
+pub async fn check_formats(context: &Context<'_>, selection: &Selection) -> Result<(), Problem> {
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await
 }
 
@@ -227,6 +259,10 @@ pub async fn drive(
 /// Prints the summary, and gives the first status that applies. `when_empty` is for a complete read of no records.
 pub fn conclude(context: &mut Context, summary: &Summary, when_empty: Status) -> Status {
     context.console.summary(summary);
+    status(context, summary, when_empty)
+}
+
+pub fn status(context: &Context, summary: &Summary, when_empty: Status) -> Status {
     match summary {
         _ if context.interrupt.happened() => Status::INTERRUPTED,
         _ if !summary.complete() => Status::Incomplete,

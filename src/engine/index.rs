@@ -12,7 +12,7 @@ pub use crate::indexer::{Estimate, IndexStatus, Indexes, Reclaimed, SyncProgress
 use crate::indexer::{Indexer, Site};
 use crate::model::{GapReason, Problem, Record};
 use crate::projection::Projection;
-use crate::records::{Job, ReadEvent, ReadRequest, Records, Selection, topics};
+use crate::records::{Job, ReadEvent, ReadRequest, Records, Selection, Tally, topics};
 use crate::search::IndexPlanner;
 
 pub(super) struct Indexing {
@@ -38,6 +38,16 @@ impl Engine {
     /// Gives no records: the count is the summary's `records`, and `matched` in the progress until then.
     pub fn count(&self, selection: Selection) -> Job {
         self.0.indexing.records.count(selection)
+    }
+
+    /// Gives no records: it counts them into the tally.
+    pub fn tally(&self, selection: Selection, tally: Arc<Tally>) -> Job {
+        self.0.indexing.records.tally(selection, tally)
+    }
+
+    /// Every match, as soon as it is found: in offset order within each partition, and in no order between them.
+    pub fn gather(&self, selection: Selection) -> Job {
+        self.0.indexing.records.gather(selection)
     }
 
     /// The whole records at these partitions and offsets. One that is missing from the answer is gone.

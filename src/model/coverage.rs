@@ -85,6 +85,14 @@ pub enum WarningKind {
     Index,
     /// The answer is as of the index's last sync.
     Offline,
+    /// A limit on memory left something out. It alone comes with a result that is not complete.
+    Partial,
+    /// Keys do not tell the records apart as a history or a latest value assumes.
+    Keys,
+    /// A trace chose its own topics.
+    Topics,
+    /// A histogram's bars are longer than was asked, or leave out records with no time.
+    Bars,
 }
 
 impl WarningKind {
@@ -98,6 +106,10 @@ impl WarningKind {
             Self::Recreated => "recreated",
             Self::Interrupted => "interrupted",
             Self::IgnoredSetting => "ignored_setting",
+            Self::Partial => "partial",
+            Self::Keys => "keys",
+            Self::Topics => "topics",
+            Self::Bars => "bars",
             Self::Index => "index",
             Self::Offline => "offline",
         }

@@ -123,6 +123,18 @@ impl<'a> DeadLetter<'a> {
             stage: last_text("stage"),
         })
     }
+
+    /// The root cause's message, or else the one that there is.
+    pub fn reason(&self) -> Option<&str> {
+        self.root_cause.message.as_deref().or(self.exception.message.as_deref())
+    }
+
+    /// The root cause on one line, with no package before its class.
+    pub fn in_short(&self) -> String {
+        let class = self.root_cause.class.as_deref().and_then(|class| class.rsplit('.').next());
+        let parts: Vec<&str> = class.into_iter().chain(self.reason().and_then(|it| it.lines().next())).collect();
+        if parts.is_empty() { "cause unknown".into() } else { parts.join(": ") }
+    }
 }
 
 /// Connect writes digits, as do some ports of Spring's headers. No real binary number consists of digits alone.

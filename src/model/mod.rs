@@ -2,6 +2,7 @@
 
 pub mod coverage;
 pub mod dead_letter;
+pub mod histogram;
 pub mod masked;
 pub mod number;
 pub mod preview;

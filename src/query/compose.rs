@@ -1,10 +1,12 @@
 //! Writes query text for something that the user points at.
 
+use std::fmt::Display;
+
 use super::Scalar;
 use super::expr::Field;
 use super::path::{FieldPath, is_bare_name};
-use crate::codec::Side;
-use crate::codec::json::write_string;
+use crate::codec::json::{Tokens, write_string};
+use crate::codec::{Content, Side};
 use crate::model::number::Decimal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +28,31 @@ pub fn term_for(root: Root, segments: &[&str], scalar: Scalar) -> String {
         Root::Key => within(Side::Key),
         Root::Header(name) => Field::Header(name.into()),
     };
+    scalar_term(&field, scalar)
+}
+
+/// A term that matches the records with this very key.
+pub fn term_for_key(key: &Content) -> String {
+    let field = Field::Whole(Side::Key);
+    match key {
+        Content::Null => scalar_term(&field, Scalar::Null),
+        Content::Text(text) => scalar_term(&field, Scalar::String(text)),
+        Content::Bytes(bytes) => bytes_term(&field, bytes),
+        Content::Json(json) => {
+            let first = Tokens::new(json).flatten().next();
+            let text = first.as_ref().map(|token| token.text()).unwrap_or_default();
+            scalar_term(&field, first.and_then(|token| token.scalar(&text)).unwrap_or(Scalar::String(json)))
+        }
+    }
+}
+
+/// Only a regex can spell bytes that are no text.
+pub(super) fn bytes_term(field: &impl Display, bytes: &[u8]) -> String {
+    let escaped: String = bytes.iter().map(|byte| format!("\\x{byte:02X}")).collect();
+    format!("{field}~\"(?-iu)^{escaped}$\"")
+}
+
+pub(super) fn scalar_term(field: &impl Display, scalar: Scalar) -> String {
     let has_other_meaning = |text| matches!(text, "null" | "true" | "false") || Decimal::parse(text).is_some();
     match scalar {
         Scalar::Null => format!("{field}=null"),

@@ -76,6 +76,7 @@ impl fmt::Display for Field {
             Self::Whole(Side::Value) => write!(out, "@value"),
             Self::Inside(Side::Key, path) => write!(out, "@key.{}", path.to_string().trim_start_matches('.')),
             Self::Inside(Side::Value, path) => write!(out, "{path}"),
+            Self::Dead(field) => write!(out, "@dead.{}", field.name()),
             Self::Header(name) if is_bare_name(name) => write!(out, "@header.{name}"),
             Self::Header(name) => write!(out, "@header.{}", quote(name)),
         }

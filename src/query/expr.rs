@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::compare::Test;
+use super::dead::DeadField;
 use super::path::FieldPath;
 use super::pattern::Pattern;
 use crate::codec::Side;
@@ -36,6 +37,7 @@ pub enum Field {
     Whole(Side),
     Inside(Side, FieldPath),
     Header(String),
+    Dead(DeadField),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Query;
+use super::dead::DeadField;
 use super::expr::{Expr, Field};
 use super::indexed::{FieldName, bearing};
 use super::path::{FieldPath, Progress};
@@ -10,6 +11,7 @@ use super::payload::Payloads;
 use super::prefilter::FieldFilter;
 use crate::codec::Side;
 use crate::codec::json::{Kind, Tokens};
+use crate::model::dead_letter::DeadLetter;
 use crate::model::{Warning, WarningKind};
 use crate::text::near_misses;
 
@@ -82,6 +84,7 @@ impl Query {
 
 enum Sought {
     Header(String),
+    Dead(DeadField),
     Inside(Side, FieldPath, Box<FieldFilter>),
 }
 
@@ -97,6 +100,7 @@ impl Survey {
     pub fn new(expr: &Expr) -> Self {
         let sought = |(position, field): (usize, &Field)| match field {
             Field::Whole(_) => None,
+            Field::Dead(field) => Some((position, Sought::Dead(*field))),
             Field::Header(name) => Some((position, Sought::Header(name.clone()))),
             Field::Inside(side, path) => {
                 Some((position, Sought::Inside(*side, path.clone(), FieldFilter::new(path).into())))
@@ -122,6 +126,7 @@ impl Survey {
         self.unseen.retain(|(position, sought)| {
             let is_present = match sought {
                 Sought::Header(wanted) => payloads.record.headers().any(|(name, _)| name == wanted.as_bytes()),
+                Sought::Dead(field) => DeadLetter::read(payloads.record).is_some_and(|it| field.read(&it).is_some()),
                 Sought::Inside(side, path, filter) => {
                     let payload = payloads.get(*side);
                     let json = filter.passes(payload.bytes(), |_| true).then(|| payload.json()).flatten();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::compare::Test;
+use super::dead::DeadField;
 use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
 use super::fields::{FieldReport, Survey};
 use super::path::{FieldPath, Progress};
@@ -13,6 +14,7 @@ use super::{Query, Scalar};
 use crate::codec::json::{Kind, Token, Tokens};
 use crate::codec::{Decoder, Side};
 use crate::model::RecordRef;
+use crate::model::dead_letter::DeadLetter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -75,6 +77,7 @@ impl Matcher {
 enum Plan {
     Fact(Fact, Operator, i64),
     Header { name: String, test: Test, inverted: bool },
+    Dead { field: DeadField, test: Test, inverted: bool },
     Whole { side: Side, test: Test, inverted: bool },
     Inside(Box<FieldTest>),
     SearchSide(Side, Box<TextSearch>),
@@ -100,6 +103,7 @@ impl Plan {
                 Term::Fact(fact, operator, bound) => Self::Fact(fact, operator, bound),
                 Term::Field(Comparison { field, test, inverted }) => match (field, test) {
                     (Field::Header(name), test) => Self::Header { name, test, inverted },
+                    (Field::Dead(field), test) => Self::Dead { field, test, inverted },
                     (Field::Whole(side), Test::Pattern(pattern)) => Self::SearchSide(side, TextSearch::new(pattern)),
                     (Field::Whole(side), test) => Self::Whole { side, test, inverted },
                     (Field::Inside(side, path), test) => {
@@ -115,7 +119,7 @@ impl Plan {
     fn cost(&self) -> u8 {
         match self {
             Self::Fact(..) | Self::Whole { .. } => 0,
-            Self::Header { .. } => 1,
+            Self::Header { .. } | Self::Dead { .. } => 1,
             Self::SearchSide(..) | Self::SearchAll(_) => 2,
             Self::Inside(field) if field.inverted || matches!(field.test, Test::Order(..) | Test::NotNull) => 4,
             Self::Inside(_) => 3,
@@ -144,6 +148,11 @@ impl Plan {
                     found.note(|| value.map_or_else(|| test.accepts(Scalar::Null), accepts));
                 }
                 found.verdict(*inverted)
+            }
+            Self::Dead { field, test, inverted } => {
+                let letter = DeadLetter::read(record);
+                let value = letter.as_ref().and_then(|letter| field.read(letter));
+                value.is_some_and(|value| test.accepts(value.scalar()) != *inverted).into()
             }
             Self::Whole { side, test, inverted } => match accepts_whole(test, payloads.get(*side)) {
                 Some(accepted) => (accepted != *inverted).into(),

@@ -2,12 +2,15 @@
 
 mod compare;
 mod compose;
+mod dead;
 mod error;
 mod explain;
 mod expr;
+mod facet;
 mod fields;
 mod highlight;
 pub mod indexed;
+mod leaves;
 mod lexer;
 mod matcher;
 mod narrowing;
@@ -21,14 +24,18 @@ mod terms;
 #[cfg(test)]
 pub mod tests;
 
-pub use compose::{Root, quote, term_for};
+pub use compose::{Root, quote, term_for, term_for_key};
+pub use dead::DeadField;
 pub use error::QueryError;
+pub use facet::Facet;
 pub use fields::FieldReport;
+pub use leaves::ids;
 pub use matcher::{Matcher, Verdict};
 pub use narrowing::Narrowing;
 pub use path::FieldPath;
 
 pub use crate::codec::json::Scalar;
+use crate::model::Problem;
 use expr::{Expr, Term};
 use pattern::Pattern;
 
@@ -54,6 +61,14 @@ impl Query {
         check_length(text, text)?;
         let pattern = Pattern::text(text, 0).map_err(|fault| fault.locate(text))?;
         Ok(Self { source: quote(text), expr: Term::Anywhere(pattern).into(), parsed_at: 0 })
+    }
+
+    /// For the records that hold `id` with no letter or digit next to it.
+    pub fn tracing(id: &str) -> Result<Self, Problem> {
+        match id.trim() {
+            "" => Err(Problem::new("usage", "there is no value to trace", "Give an id, such as ord-7.")),
+            id => Ok(Self::parse(&format!("@any~={}", quote(id)), 0)?),
+        }
     }
 
     pub fn source(&self) -> &str {

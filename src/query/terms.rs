@@ -1,6 +1,7 @@
 //! Gives a comparison's subject, operator and value their meaning.
 
 use super::compare::{Bound, Test};
+use super::dead::DeadField;
 use super::error::Fault;
 use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
 use super::path::FieldPath;
@@ -49,12 +50,21 @@ pub(super) fn comparison(
         "value" => Ok(Side::Value),
         _ => Err(unknown_special(name, at)),
     };
+    let pattern = || match relation {
+        Relation::Regex => Pattern::regex(&value.text, value.at + usize::from(value.quoted)),
+        _ => Pattern::word(&value.text, value.at),
+    };
     let field = match subject {
+        Subject::Path { under: Some(under), joined } if under == "dead" => {
+            Field::Dead(DeadField::named(&joined).ok_or_else(|| unknown_dead(at))?)
+        }
         Subject::Path { under, joined } => {
             Field::Inside(side(under.as_deref().unwrap_or("value"))?, FieldPath::rooted(joined))
         }
         Subject::Header(name) => Field::Header(name),
         Subject::Special(name) => match name.as_str() {
+            "any" if matches!(relation, Relation::Regex | Relation::Word) => return pattern().map(Term::Anywhere),
+            "dead" => return Err(unknown_dead(at)),
             "partition" => return fact(Fact::Partition, at, relation, &value, now_ms),
             "offset" => return fact(Fact::Offset, at, relation, &value, now_ms),
             "time" => return fact(Fact::Time, at, relation, &value, now_ms),
@@ -67,12 +77,16 @@ pub(super) fn comparison(
         }
     };
     let test = match relation {
-        Relation::Regex => Test::Pattern(Pattern::regex(&value.text, value.at + usize::from(value.quoted))?),
-        Relation::Word => Test::Pattern(Pattern::word(&value.text, value.at)?),
+        Relation::Regex | Relation::Word => Test::Pattern(pattern()?),
         Relation::Compare(Operator::Equal | Operator::NotEqual) => equality(value),
         Relation::Compare(operator) => Test::Order(operator, bound(value, now_ms)?),
     };
     Ok(Term::Field(Comparison { field, test, inverted: relation == Relation::Compare(Operator::NotEqual) }))
+}
+
+fn unknown_dead(at: usize) -> Fault {
+    let names = DeadField::ALL.map(DeadField::name).join(", ");
+    Fault::new(at, "@dead needs one of a dead letter's fields", format!("After @dead. write one of: {names}."))
 }
 
 fn unknown_special(name: &str, at: usize) -> Fault {
@@ -82,6 +96,7 @@ fn unknown_special(name: &str, at: usize) -> Fault {
     );
     let message = match name {
         "header" => "@header needs a name".into(),
+        "any" => "@any takes only ~= and ~".into(),
         "partition" | "offset" | "time" | "size" => format!("@{name} has no fields"),
         _ => format!("there is no @{name}"),
     };

@@ -7,15 +7,17 @@ use std::sync::Arc;
 use super::job::Meter;
 use super::plan::Plan;
 use super::window::Sink;
-use super::{Selection, Summary};
+use super::{Selection, Summary, Tally};
 use crate::model::Problem;
 use crate::query::FieldReport;
 
 /// What a read does with its matches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub enum Need {
     Records,
     Count,
+    /// What the guide skips as counted, it has counted into this.
+    Tally(Arc<Tally>),
 }
 
 /// Every call may block.

@@ -6,13 +6,17 @@ mod fetch;
 mod filter;
 mod guide;
 mod job;
+mod latest;
 mod plan;
 mod request;
 mod scan;
 mod sweep;
 mod tail;
+mod tally;
+mod timeline;
 pub mod topics;
 mod track;
+pub mod versions;
 mod walk;
 mod window;
 
@@ -28,16 +32,20 @@ pub use decoders::Decoders;
 pub use fetch::{Crew, Fetch};
 pub use guide::{Guide, Leg, Need, Pilot, Planner};
 pub use job::{Foreground, Job, Meter};
+pub use latest::Latest;
 pub use plan::{Log, Obstacle, Plan};
 pub use request::{Ends, IndexUse, Order, Patience, Progress, ReadEvent, ReadRequest, Selection, Start, Summary};
 pub use scan::{OFFSETS_PER_THREAD, Scanner};
 pub use tail::{Delivery, Frame, Resume, Tail, TailEvent, TailRequest, TailStart};
+pub use tally::{Group, Seen, Tally, Values, value_in_words};
+pub use timeline::{Hop, Presence, Route, Timeline, TopicStatus, delay_in_words};
 pub use window::{Ending, Sink, Undecodable};
 
 use crate::config::Tuning;
 use crate::kafka::{Admin, ClientSettings, ReaderPool};
 use crate::model::{Problem, Record};
 use guide::Spots;
+use sweep::Outlet;
 use walk::{Origin, Walk};
 
 /// A read that took this long checks afterwards that its topics are still the ones that it began with.
@@ -100,12 +108,35 @@ impl Records {
     pub fn count(&self, selection: Selection) -> Job {
         self.spawn(selection, |records, scanner, _| {
             records.find_guide(scanner, Need::Count);
-            Ok(sweep::sweep(scanner, None))
+            Ok(sweep::sweep(scanner, Outlet::Count))
+        })
+    }
+
+    /// The matches in one pass, in offset order within each partition.
+    pub fn gather(&self, selection: Selection) -> Job {
+        self.spawn(selection, |records, scanner, deliver| {
+            records.find_guide(scanner, Need::Records);
+            Ok(sweep::sweep(scanner, Outlet::Deliver(deliver)))
+        })
+    }
+
+    pub fn tally(&self, selection: Selection, tally: Arc<Tally>) -> Job {
+        self.spawn(selection, move |records, scanner, _| {
+            let (plan, selection) = (scanner.plan(), scanner.selection().clone());
+            // Unlike a plain read, it gains from an index even with no query.
+            if let Some(planner) = records.planner.as_ref().filter(|_| selection.index != IndexUse::Never) {
+                scanner.follow(planner.guide(&selection, &plan, &scanner.meter(), Need::Tally(tally.clone())));
+            }
+            let decoders: Vec<_> =
+                plan.topics.iter().map(|topic| records.decoders.for_reading(&topic.name, &selection.formats)).collect();
+            let mut summary = sweep::sweep(scanner, Outlet::Tally(&tally, &decoders));
+            tally.conclude(&mut summary);
+            Ok(summary)
         })
     }
 
     pub fn export(&self, selection: Selection) -> Job {
-        self.spawn(selection, |_, scanner, deliver| Ok(sweep::sweep(scanner, Some(deliver))))
+        self.spawn(selection, |_, scanner, deliver| Ok(sweep::sweep(scanner, Outlet::Deliver(deliver))))
     }
 
     /// The records at these partitions and offsets of the selection's one topic, where there are any.
@@ -113,7 +144,7 @@ impl Records {
         let selection = Selection { partitions: spots.iter().map(|spot| spot.0).collect(), ..selection };
         self.spawn(selection, move |_, scanner, deliver| {
             scanner.follow(Arc::new(Spots::new(&scanner.plan(), &spots)));
-            Ok(sweep::sweep(scanner, Some(deliver)))
+            Ok(sweep::sweep(scanner, Outlet::Deliver(deliver)))
         })
     }
 

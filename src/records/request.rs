@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Cursor;
 use crate::codec::Formats;
-use crate::model::{Gap, Problem, Record, Warning};
+use crate::model::{Gap, Problem, Record, Warning, WarningKind};
 use crate::query::Query;
 
 /// Which records are meant.
@@ -137,6 +137,8 @@ pub struct Summary {
     pub undecodable: u64,
     /// The read reached its limit of records or bytes. `next` says whether anything is left.
     pub limited: bool,
+    /// Something is left out for which there is no gap to name.
+    pub partial: bool,
     pub gaps: Vec<Gap>,
     pub warnings: Vec<Warning>,
     /// Continues in the order asked for. `None` at the end.
@@ -150,7 +152,13 @@ pub struct Summary {
 impl Summary {
     /// No gap in what was asked. Reaching the limit is complete.
     pub fn complete(&self) -> bool {
-        self.gaps.is_empty()
+        self.gaps.is_empty() && !self.partial
+    }
+
+    /// Notes that a limit on memory left something out.
+    pub fn cut_short(&mut self, message: String) {
+        self.partial = true;
+        self.warnings.push(Warning::new(WarningKind::Partial, message));
     }
 }
 

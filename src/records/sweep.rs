@@ -8,17 +8,29 @@ use super::job::Meter;
 use super::plan::Obstacle;
 use super::scan::Scanner;
 use super::window::{Ending, Sink, Undecodable};
-use super::{Deliver, Summary};
+use super::{Deliver, Summary, Tally, Values};
+use crate::codec::Decoder;
 use crate::model::{Record, RecordRef};
 use crate::query::Verdict;
 
 const BATCH_BYTES: usize = 128_000;
 
+/// What becomes of the matches.
+#[derive(Clone, Copy)]
+pub enum Outlet<'a> {
+    Count,
+    Deliver(Deliver<'a>),
+    /// With a decoder for each of the plan's topics.
+    Tally(&'a Tally, &'a [Arc<Decoder>]),
+}
+
 struct Pass<'a> {
     log: usize,
+    topic: usize,
     unread: Range<i64>,
     meter: &'a Meter,
-    deliver: Option<Deliver<'a>>,
+    outlet: Outlet<'a>,
+    values: Values,
     batch: Vec<Arc<Record>>,
     batch_bytes: usize,
     matched: u64,
@@ -27,7 +39,9 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn flush(&mut self) {
-        if let Some(deliver) = self.deliver.filter(|_| !self.batch.is_empty()) {
+        if let Outlet::Deliver(deliver) = self.outlet
+            && !self.batch.is_empty()
+        {
             self.batch_bytes = 0;
             // If nobody listens, the job has been dropped, which cancels the scan.
             deliver(std::mem::take(&mut self.batch));
@@ -40,13 +54,18 @@ impl Sink for Pass<'_> {
         (self.log, self.unread.clone())
     }
 
-    fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()> {
+    fn offer(&mut self, record: &RecordRef, mut verdict: Verdict) -> ControlFlow<()> {
+        if let (Outlet::Tally(tally, decoders), Verdict::Match) = (self.outlet, verdict)
+            && !tally.take(record, &decoders[self.topic], &mut self.values)
+        {
+            verdict = Verdict::Undecodable;
+        }
         self.unread.start = record.offset + 1;
         self.undecodable.note(record.offset, verdict);
         if verdict == Verdict::Match {
             self.matched += 1;
             self.meter.matched.fetch_add(1, Relaxed);
-            if self.deliver.is_some() {
+            if let Outlet::Deliver(_) = self.outlet {
                 let record = record.to_record();
                 self.batch_bytes += record.footprint();
                 self.batch.push(Arc::new(record));
@@ -66,8 +85,7 @@ impl Sink for Pass<'_> {
     }
 }
 
-/// With nowhere to deliver, it only counts.
-pub fn sweep(scanner: &mut Scanner, deliver: Option<Deliver>) -> Summary {
+pub fn sweep(scanner: &mut Scanner, outlet: Outlet) -> Summary {
     let (plan, meter) = (scanner.plan(), scanner.meter());
     let mut summary = Summary::default();
     let mut passes = Vec::new();
@@ -79,7 +97,9 @@ pub fn sweep(scanner: &mut Scanner, deliver: Option<Deliver>) -> Summary {
                     log: index,
                     unread: extent.wanted.clone(),
                     meter: &meter,
-                    deliver,
+                    topic: log.topic,
+                    outlet,
+                    values: Values::default(),
                     batch: Vec::new(),
                     batch_bytes: 0,
                     matched: 0,

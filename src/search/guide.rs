@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::not_used;
 use super::pilot::IndexPilot;
+use super::{not_used, tally};
 use crate::index::{Answer, Columns, IndexError, Piece, Rows, Segment, Snapshot, Store, evaluate};
 use crate::model::{GapReason, Warning};
 use crate::query::indexed::Condition;
 use crate::query::{FieldReport, Query};
-use crate::records::{Guide, IndexUse, Meter, Obstacle, Pilot, Plan, Selection, Summary, Undecodable};
+use crate::records::{Guide, IndexUse, Meter, Obstacle, Pilot, Plan, Selection, Summary, Tally, Undecodable};
 
 /// Columns take memory by their segment's size, so only those of the last few are kept.
 const SEGMENTS_WITH_COLUMNS: usize = 8;
@@ -86,6 +86,8 @@ pub struct IndexGuide {
     pub plan: Arc<Plan>,
     pub is_offline: bool,
     pub meter: Arc<Meter>,
+    /// A segment's matches are counted into it when the segment is first asked.
+    pub tally: Option<Arc<Tally>>,
     query: Option<Arc<Query>>,
     condition: Condition,
     /// In the plan's order.
@@ -110,6 +112,7 @@ impl IndexGuide {
             reach: plan.logs.iter().map(|_| (i64::MAX.into(), 0.into())).collect(),
             plan,
             meter,
+            tally: None,
             topics,
             warnings,
         }
@@ -122,7 +125,12 @@ impl IndexGuide {
     /// `None` if the segment cannot say.
     pub fn answer<'a>(&self, index: &'a Consulted, segment: &Segment) -> Option<&'a Answer> {
         index.answers[&segment.id].answer.get_or_init(|| {
-            let answer = evaluate(segment, &self.condition, &|| !self.meter.is_cancelled());
+            let answer = evaluate(segment, &self.condition, &|| !self.meter.is_cancelled()).and_then(|mut answer| {
+                if let Some(tally) = self.tally.as_ref().filter(|_| index.treat == Treat::Count) {
+                    tally::count(tally, (&self.plan, &index.store.topic), segment, &mut answer, &self.meter)?;
+                }
+                Ok(answer)
+            });
             answer.map_err(|error| index.fail(segment, error)).ok()
         });
         index.answered(segment)

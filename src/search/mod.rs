@@ -2,6 +2,7 @@
 
 mod guide;
 mod pilot;
+mod tally;
 #[cfg(test)]
 mod tests;
 
@@ -17,17 +18,22 @@ use crate::records::{Guide, IndexUse, Log, Meter, Need, Plan, Planner, Selection
 use crate::text;
 use guide::{Consulted, IndexGuide, Treat};
 
+/// Loading an index mostly waits for the disk.
+const LOADING_THREADS: usize = 8;
+
 pub struct IndexPlanner(pub Arc<Site>);
 
 impl Planner for IndexPlanner {
     fn prepare(&self, selection: &Selection) {
         let Some(cluster_id) = self.0.known_cluster() else { return };
-        for store in
-            self.0.shelf.stores(&cluster_id).iter().filter(|it| selection.topics.contains(&it.topic.to_string()))
-        {
-            // The search meets any error again, and reports it.
-            let _ = store.load();
-        }
+        let mut stores = self.0.shelf.stores(&cluster_id);
+        stores.retain(|store| selection.topics.iter().any(|name| **name == *store.topic));
+        std::thread::scope(|scope| {
+            for share in stores.chunks(stores.len().div_ceil(LOADING_THREADS).max(1)) {
+                // The search meets any error again, and reports it.
+                scope.spawn(move || share.iter().for_each(|store| _ = store.load()));
+            }
+        });
     }
 
     fn plan_offline(&self, selection: &Selection) -> Result<Plan, Problem> {
@@ -73,11 +79,16 @@ impl Planner for IndexPlanner {
             }
             store.note_use();
             self.0.remember(&cluster_id);
-            let treat = self.treatment(&snapshot, selection.index, need);
-            Some(Consulted::new(store, snapshot, treat))
+            let treat = self.treatment(&snapshot, selection.index, &need);
+            // With no query, every record would be fetched, and the index would spare nothing.
+            (treat != Treat::Fetch || selection.query.is_some()).then(|| Consulted::new(store, snapshot, treat))
         };
         let topics = plan.topics.iter().enumerate().map(&mut consult).collect();
-        Arc::new(IndexGuide::new(selection, plan.clone(), meter.clone(), topics, warnings))
+        let mut guide = IndexGuide::new(selection, plan.clone(), meter.clone(), topics, warnings);
+        if let Need::Tally(tally) = need {
+            guide.tally = Some(tally);
+        }
+        Arc::new(guide)
     }
 }
 
@@ -112,12 +123,12 @@ impl IndexPlanner {
         doubtful.iter().zip(ends).any(|(log, end)| end.is_ok_and(|end| checkpoint(log.partition) > end))
     }
 
-    fn treatment(&self, snapshot: &Snapshot, index: IndexUse, need: Need) -> Treat {
+    fn treatment(&self, snapshot: &Snapshot, index: IndexUse, need: &Need) -> Treat {
         let is_compacted =
             || snapshot.state().compacted || self.0.is_compacted(&snapshot.manifest.identity.topic) != Some(false);
         match (need, index) {
-            (Need::Count, IndexUse::Rows | IndexUse::Offline) => Treat::Count,
-            (Need::Count, _) if !is_compacted() => Treat::Count,
+            (Need::Count | Need::Tally(_), IndexUse::Rows | IndexUse::Offline) => Treat::Count,
+            (Need::Count | Need::Tally(_), _) if !is_compacted() => Treat::Count,
             (Need::Records, IndexUse::Rows) => Treat::Preview { may_be_gone: is_compacted() },
             (Need::Records, IndexUse::Offline) => Treat::Preview { may_be_gone: true },
             _ => Treat::Fetch,

@@ -5,8 +5,8 @@ use std::fmt;
 
 use crate::codec::Side;
 use crate::model::Problem;
-use crate::query::expr::{Comparison, Expr, Field, Term};
-use crate::query::{FieldPath, Query};
+use crate::query::FieldPath;
+use crate::query::expr::Field;
 
 /// The part, the place, and two bytes for the length of the innermost name.
 pub(super) const PREAMBLE: usize = 4;
@@ -82,17 +82,24 @@ impl FieldName {
         if spelled.trim() == "@header" {
             return Ok(name(Part::Header, Place::Whole, ""));
         }
-        if let Ok(Query { expr: Expr::Term(term), .. }) = Query::parse(&format!("{spelled}=*"), 0)
-            && let Term::Field(Comparison { field, inverted: false, .. }) = *term
-        {
-            return Ok(match field {
-                Field::Whole(side) => name(side.into(), Place::Whole, ""),
-                Field::Inside(side, path) => name(side.into(), Place::Named, path.joined()),
-                Field::Header(header) => name(Part::Header, Place::Named, &header),
-            });
+        match Field::parse(spelled) {
+            Some(Field::Whole(side)) => Ok(name(side.into(), Place::Whole, "")),
+            Some(Field::Inside(side, path)) => Ok(name(side.into(), Place::Named, path.joined())),
+            Some(Field::Header(header)) => Ok(name(Part::Header, Place::Named, &header)),
+            Some(Field::Dead(_)) | None => {
+                let next_step = "Write it as in a query: customer.email, @key, @value or @header.trace.";
+                Err(Problem::new("bad_field", format!("`{spelled}` is not a field"), next_step))
+            }
         }
-        let next_step = "Write it as in a query: customer.email, @key, @value or @header.trace.";
-        Err(Problem::new("bad_field", format!("`{spelled}` is not a field"), next_step))
+    }
+
+    pub(in crate::query) fn is_unread(&self) -> bool {
+        self.part() == Part::Unread
+    }
+
+    /// Whether the term under this stored name is a whole object or array, as it was written.
+    pub(in crate::query) fn is_document(stored: &[u8]) -> bool {
+        stored.get(1) == Some(&(Place::Document as u8))
     }
 
     pub(super) fn part(&self) -> Part {

@@ -3,6 +3,7 @@
 use super::name::{FieldName, Part, Place};
 use super::outline::{Outline, ascii_characters, needed_characters, rounded};
 use super::term::{MAX_TERM_BYTES, Tag, TermRef};
+use crate::model::dead_letter::is_error_header;
 use crate::query::Query;
 use crate::query::compare::{Bound, Test};
 use crate::query::expr::{Comparison, Expr, Fact, Field, Operator, Term};
@@ -74,6 +75,7 @@ impl Condition {
                 let is_whole_value = (name.part(), name.place()) == (Part::Value, Place::Document);
                 let asks_presence = matches!(probe.test, Test::Null | Test::NotNull);
                 name.part() == Part::Unread
+                    || probe.is_derived()
                     || ((is_left_out || is_whole_value) && (!asks_presence || bearing == Bearing::Possible))
             }),
             Self::Fact(_) => false,
@@ -145,6 +147,11 @@ impl Probe {
         Self { field, test, inverted, literal, number, characters, least_bytes, within_word }
     }
 
+    /// A dead letter's fields depend on the order of several headers, so terms only tell which records have none.
+    fn is_derived(&self) -> bool {
+        matches!(self.field, Some(Field::Dead(_)))
+    }
+
     pub fn bearing(&self, name: &FieldName) -> Option<Bearing> {
         let searches_scalars = matches!(self.test, Test::Pattern(_));
         match &self.field {
@@ -174,6 +181,7 @@ impl Probe {
             })
         };
         match &self.test {
+            _ if self.is_derived() => true,
             Test::Null => has(Tag::NULL) || has(Tag::OMITTED),
             _ if is_blind => true,
             Test::NotNull => true,
@@ -192,10 +200,19 @@ impl Probe {
             Test::Order(operator, Bound::Date(nanos)) => allows(outline.dates, *operator, *nanos as f64),
             Test::Order(Operator::Less | Operator::AtMost, Bound::Text(_)) => has(Tag::TEXT) && first <= literal,
             Test::Order(_, Bound::Text(_)) => has(Tag::TEXT) && reaches_literal,
-            Test::Pattern(_) => {
+            Test::Pattern(pattern) => {
                 let texts = if has_words && self.within_word { Tag::WORD } else { Tag::TEXT };
                 let has_room = outline.longest as usize >= self.least_bytes;
-                has_room && has_characters && (has(texts) || has(Tag::BOOL) || has(Tag::NUMBER))
+                // With no room for more, a term must be the text itself. So an id is looked up, not searched for.
+                let fills_a_term = outline.longest as usize == self.least_bytes
+                    && pattern.style != Style::Regex
+                    && pattern.source.is_ascii();
+                let may_have = |tag: Tag| {
+                    has(tag.class()) && (!fills_a_term || may_lie_between(tag, pattern.source.as_bytes(), first, next))
+                };
+                has_room
+                    && has_characters
+                    && [texts, Tag::BOOL, TermRef::number(pattern.source.as_bytes()).tag].into_iter().any(may_have)
             }
         }
     }
@@ -205,6 +222,7 @@ impl Probe {
     pub fn judge(&self, term: TermRef, bearing: Bearing, has_words: bool) -> Option<bool> {
         let by_words = has_words && self.within_word;
         let passes = match (term.tag, &self.test) {
+            _ if self.is_derived() => return None,
             (Tag::OMITTED, _) if bearing == Bearing::Possible => return None,
             (Tag::WORD, _) => by_words && self.test.accepts_string(term.bytes),
             (Tag::TEXT | Tag::LONG, _) if by_words => false,
@@ -219,11 +237,30 @@ impl Probe {
     }
 }
 
+/// Whether a term of this ASCII text, in any case, can be at least `first` and less than `next`.
+fn may_lie_between(tag: Tag, text: &[u8], first: &[u8], next: Option<&[u8]>) -> bool {
+    let [mut least, mut most] =
+        [text.to_ascii_uppercase(), text.to_ascii_lowercase()].map(|bytes| TermRef { tag, bytes: &bytes }.to_stored());
+    // Every term of the block starts with what its bounds share.
+    let shared = first.iter().zip(next.unwrap_or_default()).take_while(|(mine, theirs)| mine == theirs);
+    for ((&byte, _), (low, high)) in shared.zip(least.iter_mut().zip(&mut most)) {
+        if byte != *low && byte != *high {
+            return false;
+        }
+        (*low, *high) = (byte, byte);
+    }
+    first <= most.as_slice() && next.is_none_or(|next| least.as_slice() < next)
+}
+
 pub(in crate::query) fn bearing(field: &Field, name: &FieldName) -> Option<Bearing> {
     let (part, is_it) = match field {
         Field::Whole(side) => {
             let is_it = name.part() == Part::from(*side) && matches!(name.place(), Place::Whole | Place::Document);
             return is_it.then_some(Bearing::Certain);
+        }
+        Field::Dead(_) => {
+            let may_be_it = name.place() == Place::Other || is_error_header(name.text());
+            return (name.part() == Part::Header && may_be_it).then_some(Bearing::Possible);
         }
         Field::Header(header) => (Part::Header, name.text() == header.as_bytes()),
         Field::Inside(side, path) => {

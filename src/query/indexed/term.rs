@@ -47,9 +47,18 @@ impl<'a> TermRef<'a> {
     }
 
     #[inline]
-    pub(super) fn number(digits: &'a [u8]) -> Self {
+    pub(in crate::query) fn number(digits: &'a [u8]) -> Self {
         let whole = digits.iter().take(64).take_while(|&&byte| byte != b'.').count();
         Self { tag: Tag(Tag::NUMBER.0 + whole as u8), bytes: digits }
+    }
+
+    pub fn of(scalar: Scalar<'a>) -> Self {
+        match scalar {
+            Scalar::Null => Self::bare(Tag::NULL),
+            Scalar::Bool(truth) => Self { tag: Tag::BOOL, bytes: if truth { b"true" } else { b"false" } },
+            Scalar::Number(digits) => Self::number(digits.as_bytes()),
+            Scalar::String(text) => Self::text(text.as_bytes()),
+        }
     }
 
     #[inline]

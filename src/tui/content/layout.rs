@@ -7,8 +7,9 @@ use super::document::{Document, Piece, Pointed};
 use super::outline::{Highlight, Outline, Shape};
 use super::{counted, excerpt};
 use crate::codec::{Decoded, Decoder, Format, Side};
+use crate::model::dead_letter::DeadLetter;
 use crate::model::{Record, StandIn, TimestampKind};
-use crate::query::Query;
+use crate::query::{DeadField, Query};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -193,6 +194,13 @@ impl Spec {
         facts.push(fact("headers", record.headers.len().to_string(), None));
         if record.stand_in.is_none() {
             facts.push(fact("size", bytes(record.view().size()), Some(format!("@size={}", record.view().size()))));
+        }
+        if let Some(letter) = DeadLetter::read(&record.view()) {
+            facts.extend(DeadField::ALL.into_iter().filter_map(|field| {
+                let (value, name) = (field.read(&letter)?, format!("@dead.{}", field.name()));
+                let term = Some(field.term(value.scalar()));
+                Some((Pointed { place: name.clone(), text: value.text().into(), term, field: Some(name) }, ""))
+            }));
         }
         facts
     }

@@ -99,7 +99,7 @@ impl RecordTable<'_> {
 }
 
 /// The shortest form that cannot be mistaken: a date comes in as soon as a row is not from today.
-fn time_pattern(clock: &Clock, times: impl Iterator<Item = i64>, width: usize) -> &'static str {
+pub fn time_pattern(clock: &Clock, times: impl Iterator<Item = i64>, width: usize) -> &'static str {
     let date = |millis| clock.zoned(millis).map(|time| time.date());
     let today = date(clock.now.epoch_millis);
     let dates: Vec<_> = times.map(date).collect();

@@ -10,6 +10,7 @@ use crate::records::{Order, Progress};
 use crate::text;
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::Command;
+use crate::tui::sheets::trace::histogram;
 use crate::tui::state::{Browser, Edge, Effort, Inspector, State};
 use crate::tui::widgets::{Canvas, Panel, Text, progress_bar, span};
 
@@ -32,6 +33,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, browser: &Browser, i
         canvas.line_ends(row, left, right);
     }
 
+    list = histogram::beneath(state, canvas, list, browser);
     if state.is_split() && browser.selected().is_some() {
         let share = state.side_width(inspector.is_some());
         let side;

@@ -11,6 +11,7 @@ use crate::model::{GapReason, Problem, Record};
 use crate::records::{Ends, Order, Patience, Progress, ReadEvent, ReadRequest, Start, Summary};
 use crate::tui::content::{Decoders, FieldColumns, Row};
 use crate::tui::keys::Invocation;
+use crate::tui::sheets::trace::histogram::Chart;
 
 const PAGE_RECORDS: usize = 300;
 /// Most searches end within one read of this size, and so need no second pass to be counted.
@@ -48,6 +49,9 @@ pub struct Browser {
     /// How far the values are scrolled sideways, in cells.
     pub shift: usize,
     pub zoomed: bool,
+    /// The chart is made when the state settles.
+    pub shows_chart: bool,
+    pub chart: Option<Chart>,
     pub reading: Option<(Edge, Running)>,
     pub counting: Option<Running>,
     pub total: Option<u64>,
@@ -81,6 +85,8 @@ impl Browser {
             order,
             shift: 0,
             zoomed: false,
+            shows_chart: false,
+            chart: None,
             reading: None,
             counting: None,
             total: None,
@@ -102,7 +108,7 @@ impl Browser {
     /// Reads again after a change to the scope or the order.
     pub fn restart(&mut self, start: Start) {
         let fresh = Self::new(self.scope.clone(), self.order, start, self.page_bytes);
-        *self = Self { zoomed: self.zoomed, shift: self.shift, ..fresh };
+        *self = Self { zoomed: self.zoomed, shift: self.shift, shows_chart: self.shows_chart, chart: self.chart.take(), ..fresh };
     }
 
     /// Goes elsewhere in the same list, which keeps its count.
@@ -154,7 +160,7 @@ impl Browser {
             self.jobs().for_each(|id| effects.push(Effect::Cancel(id)));
             (self.stopped, self.errand) = (true, None);
         }
-        running
+        self.chart.as_mut().is_some_and(Chart::stop) || running
     }
 
     pub fn travel(&mut self, invocation: Invocation) {

@@ -11,6 +11,7 @@ use crate::records::{IndexUse, Start};
 use crate::text;
 use crate::tui::content::counted;
 use crate::tui::keys::{Command, Invocation};
+use crate::tui::sheets::trace::histogram;
 
 pub const GONE: &str = "Kafka no longer has this record: it was compacted away, or has expired";
 const OFFLINE: &str = "Offline, there is only what the index keeps of this record";
@@ -85,6 +86,7 @@ impl State {
                 self.sync_index(topic, None, false);
             }
         }
+        histogram::settle(self);
         self.fetch_what_is_shown();
     }
 
@@ -159,8 +161,8 @@ impl State {
     /// Returns whether the command has to wait for the whole record, of which the selected row is only the start.
     pub(super) fn waits_for_record(&mut self, invocation: Invocation) -> bool {
         use Command::*;
-        let needs_bytes = matches!(invocation.command, Save | Mark | Diff | Formats | Schema);
-        let needs_text = matches!(invocation.command, Copy | CopyKey | Pager | FindValue | Narrow | Exclude);
+        let needs_bytes = matches!(invocation.command, Save | Mark | Diff | Formats | Schema | Original);
+        let needs_text = matches!(invocation.command, Copy | CopyKey | Pager | FindValue | Narrow | Exclude | TraceValue | KeyHistory);
         let Some(row) = self.selected_record().filter(|_| Save.applies_in(self.context())) else { return false };
         let Some(preview) = row.preview() else { return false };
         if !(needs_bytes || needs_text && (preview.key.is_cut || preview.value.is_cut)) {

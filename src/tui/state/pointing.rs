@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::indexed::is_same_record;
-use super::{Effect, State, Tone, View};
+use super::{Effect, Scope, State, Tone, View};
 use crate::codec::{Content, Side};
 use crate::model::{Problem, Record, StandIn};
 use crate::query::Query;
@@ -18,13 +18,15 @@ const MAX_MARKS: usize = 1000;
 const MAX_MARKED_BYTES: usize = 64_000_000;
 
 impl State {
-    fn pointed(&self) -> Option<Pointed> {
+    pub fn pointed(&self) -> Option<Pointed> {
         if let Some(View::Inspector(inspector)) = self.views.last() { inspector.pointed() } else { None }
     }
 
     /// `find-value` searches for the value alone; `narrow` and `exclude` add it to the query.
     pub(super) fn find_value(&mut self, command: Command) {
-        let (Some(record), Some(scope)) = (self.selected_record(), self.scope()) else { return };
+        let Some(record) = self.selected_record() else { return };
+        // A record that a sheet opened is in no list, so its topic is searched.
+        let scope = self.scope().cloned().unwrap_or_else(|| Scope::of(vec![record.topic.to_string()]));
         let term = match self.views.last() {
             Some(View::Inspector(inspector)) => inspector.pointed().and_then(|pointed| pointed.term),
             _ => content::key_term(&content::decode(&(self.setup.decoders)(&record.topic), Side::Key, &record)),
@@ -33,18 +35,15 @@ impl State {
             return self
                 .say(Tone::Plain, "This cannot be searched for: choose a single value that is text or a number");
         };
-        let has_choice = scope.query_text.to_lowercase().contains("or") || scope.query_text.contains('|');
-        let has_choice = has_choice && scope.selection.query.as_ref().is_some_and(|it| it.explain().contains(" OR "));
-        let earlier = if has_choice { format!("({})", scope.query_text) } else { scope.query_text.clone() };
         let text = match command {
-            Command::Narrow => format!("{earlier} {term}"),
-            Command::Exclude if term.contains(' ') => format!("{earlier} not ({term})"),
-            Command::Exclude => format!("{earlier} not {term}"),
+            Command::Narrow => scope.narrowed_by(&term),
+            Command::Exclude if term.contains(' ') => scope.narrowed_by(&format!("not ({term})")),
+            Command::Exclude => scope.narrowed_by(&format!("not {term}")),
             _ => term,
         };
         let text = text.trim();
         match Query::parse(text, self.clock.now.epoch_millis) {
-            Ok(query) if command == Command::FindValue => {
+            Ok(query) if command == Command::FindValue || self.scope().is_none() => {
                 self.browse(scope.with_query(text, Some(query)), Order::Newest, Start::Edge)
             }
             Ok(query) => self.search(text, Some(query)),

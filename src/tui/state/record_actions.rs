@@ -19,6 +19,7 @@ impl State {
         let is_open = self.browser().is_some_and(|open| open.scope.selection.topics == scope.selection.topics);
         let mut browser = Browser::new(scope, order, start, self.setup.tuning.page_bytes);
         browser.wants_sync = !is_open;
+        browser.shows_chart = is_open && self.browser().is_some_and(|open| open.shows_chart);
         self.push(View::Records(Box::new(browser)));
     }
 
@@ -139,6 +140,7 @@ impl State {
                 }
                 browser.restart(Start::Edge);
                 browser.wants_sync = invocation.command == Command::Reload;
+                browser.chart.take_if(|_| browser.wants_sync);
             }
             Command::Zoom => self.browser_mut().into_iter().for_each(|browser| browser.zoomed ^= true),
             Command::Pause => match self.views.last_mut() {
@@ -194,6 +196,14 @@ impl State {
     }
 
     fn inspect_neighbour(&mut self, invocation: Invocation, at_match: bool) {
+        if let Some(View::Sheet(_)) = self.base() {
+            // A sheet that lists records opens the next one itself.
+            let inspector = self.views.pop();
+            if at_match || self.with_top_sheet(|sheet, desk| sheet.run(invocation, desk)) != Some(true) {
+                self.views.extend(inspector);
+            }
+            return;
+        }
         self.run_in_list(invocation);
         self.live_mut().into_iter().for_each(|live| live.following = false);
         let Some(record) = self.selected_in_list() else { return };

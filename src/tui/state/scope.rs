@@ -29,6 +29,17 @@ impl Scope {
         Self { selection, query_text: text.trim().to_owned() }
     }
 
+    /// The text of a query for those of its records that also match `terms`.
+    pub fn narrowed_by(&self, terms: &str) -> String {
+        let has_choice = self.selection.query.as_ref().is_some_and(|query| query.explain().contains(" OR "));
+        match self.query_text.as_str() {
+            "" => terms.into(),
+            earlier if terms.is_empty() => earlier.into(),
+            earlier if has_choice => format!("({earlier}) {terms}"),
+            earlier => format!("{earlier} {terms}"),
+        }
+    }
+
     pub fn is_search(&self) -> bool {
         self.selection.query.is_some()
     }

@@ -1,0 +1,108 @@
+//! `key-history` and `latest`.
+
+use std::sync::Arc;
+
+use clap::Args;
+
+use super::{CELL_WIDTH, check_one_topic, collect, json_or_null, moment, record_line};
+use crate::cli::console::Format;
+use crate::cli::printer::{Printer, one_line};
+use crate::cli::records::{Scope, conclude, drive, optional_query};
+use crate::cli::table::Table;
+use crate::cli::{Context, Outcome, Status};
+use crate::codec::Decoder;
+use crate::model::number::Decimal;
+use crate::model::Problem;
+use crate::query::{Query, quote};
+use crate::records::versions::{self, Change, Step, Version};
+use crate::records::Latest;
+
+const MAX_KEYS: usize = 1_000_000;
+const MAX_LATEST_BYTES: usize = 512_000_000;
+const RECORDS_PER_WRITE: usize = 512;
+
+#[derive(Args)]
+pub struct History {
+    #[command(flatten)]
+    scope: Scope,
+    /// The whole key, as klane shows it
+    key: String,
+}
+
+pub async fn history(mut context: Context<'_>, History { scope, key }: History) -> Outcome {
+    // Unquoted, a number finds both a text key and one that decodes as a number.
+    let spelled = if Decimal::parse(&key).is_some() { key } else { quote(&key) };
+    let selection = scope.selection(Some(Query::parse(&format!("@key={spelled}"), 0).map_err(Problem::from)?))?;
+    check_one_topic(&context, &selection).await?;
+    let decoder = context.engine.waiting_decoder(&selection.topics[0], &selection.formats);
+    let job = context.engine.read(versions::request(selection));
+    let (records, mut summary) = collect(&mut context, job).await?;
+    let versions = versions::conclude(records, &decoder, &mut summary);
+    match context.console.format {
+        Format::Json => {
+            for version in &versions {
+                context.console.write(&record_line(&version.record, &decoder, &changes_json(version)))?;
+            }
+        }
+        Format::Table if versions.is_empty() => {}
+        Format::Table => {
+            let rows = versions.iter().flat_map(|version| rows(version, &decoder));
+            context.console.table(&Table::new(&["TIME", ">P", ">OFFSET", "STEP", "CHANGES"], rows))?;
+        }
+    }
+    Ok(conclude(&mut context, &summary, Status::NothingFound))
+}
+
+/// A field that is absent has no `old` or no `new`, which differs from null.
+fn changes_json(Version { step, changes, more_changes, .. }: &Version) -> String {
+    let change = |Change { field, old, new }: &Change| {
+        let sides = [("old", old), ("new", new)].into_iter();
+        let sides: String = sides.filter_map(|(name, json)| Some(format!(r#","{name}":{}"#, json.as_ref()?))).collect();
+        format!(r#"{{"field":{}{sides}}}"#, quote(field))
+    };
+    let list = format!("[{}]", changes.iter().map(change).collect::<Vec<_>>().join(","));
+    let list = json_or_null(matches!(step, Step::Changed | Step::Unchanged).then_some(list));
+    format!(r#""step":"{}","changes":{list},"more_changes":{more_changes}"#, step.code())
+}
+
+/// One for each change.
+fn rows(Version { record, step, changes, more_changes }: &Version, decoder: &Decoder) -> Vec<Vec<String>> {
+    let mut lines: Vec<String> = match step {
+        Step::Changed => changes.iter().map(|change| change.in_words(CELL_WIDTH / 2)).collect(),
+        Step::Unchanged => vec![String::new()],
+        _ => vec![one_line(&decoder.value(&record.view()), "∅ tombstone", Some(CELL_WIDTH))],
+    };
+    lines.extend((*more_changes > 0).then(|| format!("and {more_changes} more")));
+    let mut lead = [moment(record.millis()), record.partition.to_string(), record.offset.to_string(), step.code().into()];
+    lines.into_iter().map(|line| std::mem::take(&mut lead).into_iter().chain([line]).collect()).collect()
+}
+
+#[derive(Args)]
+pub struct Newest {
+    #[command(flatten)]
+    scope: Scope,
+    /// Only the keys whose latest record matches
+    query: Option<String>,
+    /// Also the keys whose latest record is a tombstone
+    #[arg(long)]
+    tombstones: bool,
+}
+
+pub async fn latest(mut context: Context<'_>, arguments: Newest) -> Outcome {
+    let query = optional_query(arguments.query.as_deref())?.map(Arc::new);
+    let selection = arguments.scope.selection(None)?;
+    check_one_topic(&context, &selection).await?;
+    let mut printer = Printer::new(&context, &selection);
+    let decoder = context.engine.waiting_decoder(&selection.topics[0], &selection.formats);
+    let (job, mut latest) = (context.engine.export(selection), Latest::new(MAX_KEYS, MAX_LATEST_BYTES));
+    let mut summary = drive(&mut context, job, |_, records| {
+        latest.add(records);
+        Ok(())
+    })
+    .await?;
+    let mut records = latest.conclude(query, &decoder, &mut summary);
+    records.retain(|record| arguments.tombstones || record.value.is_some());
+    summary.records = records.len() as u64;
+    records.chunks(RECORDS_PER_WRITE).try_for_each(|records| printer.print(context.console, records))?;
+    Ok(conclude(&mut context, &summary, Status::Done))
+}

@@ -1,0 +1,32 @@
+//! `original`.
+
+use super::collect;
+use crate::cli::records::{Get, check_formats, conclude, print_whole};
+use crate::cli::{Context, Outcome, Status};
+use crate::cli::printer::Printer;
+use crate::records::Summary;
+
+pub type Arguments = Get;
+
+pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
+    let request = arguments.request()?;
+    check_formats(&context, &request.selection).await?;
+    let (mut printer, formats) = (Printer::new(&context, &request.selection), request.selection.formats.clone());
+    let job = context.engine.read(request);
+    let (found, summary) = collect(&mut context, job).await?;
+    let mut summary = Summary { records: 0, limited: false, next: None, prev: None, ..summary };
+    match found.first() {
+        None if summary.complete() => context.console.caution(&arguments.no_record()),
+        None => {}
+        Some(dead) => match context.engine.original(dead, formats).await {
+            Ok(original) => {
+                print_whole(&mut context, &mut printer, &[original.record])?;
+                original.doubt.iter().for_each(|doubt| context.console.caution(doubt));
+                summary.records = 1;
+            }
+            Err(problem) if problem.code == "gone" => context.console.caution(&problem),
+            Err(problem) => return Err(problem.into()),
+        },
+    }
+    Ok(conclude(&mut context, &summary, Status::NothingFound))
+}

@@ -1,0 +1,142 @@
+//! `trace`.
+
+use clap::Args;
+use serde_json::json;
+
+use super::{CELL_WIDTH, json_or_null, moment, record_line};
+use crate::cli::console::Format;
+use crate::cli::printer::{Printer, one_line};
+use crate::cli::records::{Bounds, check_formats, drive, positive, status, topic_list};
+use crate::cli::table::Table;
+use crate::cli::{Context, Outcome, Status, Stop};
+use crate::model::dead_letter::DeadLetter;
+use crate::model::{Problem, Warning, WarningKind};
+use crate::query::{Query, quote};
+use crate::records::{Hop, IndexUse, Presence, Selection, Summary, Timeline, TopicStatus, delay_in_words};
+use crate::text;
+
+const MAX_HITS: usize = 100_000;
+/// What the columns before a value usually take.
+const LEAD_WIDTH: usize = 90;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// An id. It is found in any key, header or field, wherever no letter or digit adjoins it
+    value: String,
+    /// Topic names or globs, separated by commas [default: the indexed topics]
+    topics: Option<String>,
+    #[command(flatten)]
+    bounds: Bounds,
+    /// Only the oldest N records
+    #[arg(short = 'n', long, value_name = "N", value_parser = positive())]
+    limit: Option<usize>,
+    /// Scan, even where there is an index
+    #[arg(long)]
+    no_index: bool,
+}
+
+pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
+    let mut selection = arguments.bounds.selection(Vec::new(), Some(Query::tracing(&arguments.value)?))?;
+    selection.index = if arguments.no_index { IndexUse::Never } else { IndexUse::Auto };
+    let patterns = match &arguments.topics {
+        Some(topics) => topic_list(topics),
+        None => indexed_topics(&mut context).await?,
+    };
+    let route = context.engine.route(&patterns, arguments.topics.is_none()).await?;
+    selection.topics = route.readable.iter().map(ToString::to_string).collect();
+
+    let mut timeline = Timeline::new(arguments.limit.unwrap_or(MAX_HITS).min(MAX_HITS));
+    let mut summary = Summary::default();
+    if !selection.topics.is_empty() {
+        check_formats(&context, &selection).await?;
+        let job = context.engine.gather(selection.clone());
+        summary = drive(&mut context, job, |_, records| {
+            timeline.add(records);
+            Ok(())
+        })
+        .await?;
+    }
+    let statuses = timeline.conclude(&route, arguments.limit, &mut summary);
+    print(&mut context, &selection, &timeline.hops())?;
+    if context.console.format == Format::Table {
+        tell_statuses(&mut context, &statuses);
+    }
+    let as_json = |status: &TopicStatus| {
+        let (reason, detail) = status.unseen.clone().unzip();
+        json!({
+            "topic": status.topic,
+            "status": status.presence().code(),
+            "records": status.hits,
+            "complete": reason.is_none(),
+            "reason": reason,
+            "detail": detail,
+        })
+    };
+    context.console.summary_with(&summary, &json!({"topics": statuses.iter().map(as_json).collect::<Vec<_>>()}));
+    Ok(status(&context, &summary, Status::NothingFound))
+}
+
+async fn indexed_topics(context: &mut Context<'_>) -> Result<Vec<String>, Problem> {
+    let topics: Vec<String> = context.engine.indexed_topics(Vec::new()).await?.iter().map(|it| it.to_string()).collect();
+    if topics.is_empty() {
+        let next_step = "Name the topics to scan, as in `klane trace ID '*'`, or run `klane index sync TOPICS` first.";
+        return Err(Problem::new("usage", "no topic was named, and none is indexed", next_step));
+    }
+    let message = format!("only the indexed topics are searched: {}. Name others, or '*' for all", topics.join(", "));
+    context.console.warn(&Warning::new(WarningKind::Topics, message));
+    Ok(topics)
+}
+
+fn print(context: &mut Context, selection: &Selection, hops: &[Hop]) -> Result<(), Stop> {
+    let (mut printer, mut rows) = (Printer::new(context, selection), Vec::new());
+    let room = context.console.columns.map_or(CELL_WIDTH, |columns| columns.saturating_sub(LEAD_WIDTH).max(20));
+    for Hop { record, delay } in hops {
+        let (view, decoder) = (record.view(), printer.decoder(&record.topic));
+        let places: Vec<String> = selection.query.iter().flat_map(|query| query.places(&view, decoder)).collect();
+        let cause = DeadLetter::read(&view).map(|letter| letter.in_short());
+        if context.console.format == Format::Json {
+            let more = format!(
+                r#""delay_ms":{},"found_in":[{}],"dead_letter":{}"#,
+                json_or_null(*delay),
+                places.iter().map(|place| quote(place)).collect::<Vec<_>>().join(","),
+                json_or_null(cause.as_deref().map(quote)),
+            );
+            context.console.write(&record_line(record, decoder, &more))?;
+            continue;
+        }
+        rows.push(vec![
+            moment(record.millis()),
+            delay.map(|delay| format!("+{}", delay_in_words(delay))).unwrap_or_default(),
+            record.topic.to_string(),
+            record.partition.to_string(),
+            record.offset.to_string(),
+            text::truncate(&places.join(", "), 30, "…").into_owned(),
+            match cause {
+                Some(cause) => text::truncate(&format!("✗ dead letter: {cause}"), room, "…").into_owned(),
+                None => one_line(&decoder.value(&view), "∅ tombstone", Some(room)),
+            },
+        ]);
+    }
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let headings = ["TIME", ">DELAY", "TOPIC", ">P", ">OFFSET", "FOUND IN", "VALUE"];
+    context.console.table(&Table::new(&headings, rows.into_iter()))
+}
+
+fn tell_statuses(context: &mut Context, statuses: &[TopicStatus]) {
+    let words = |status: &TopicStatus| match (&status.unseen, status.hits) {
+        (None, 0) => status.topic.to_string(),
+        (None, hits) => format!("{} ({hits})", status.topic),
+        (Some((reason, _)), 0) => format!("{} ({reason})", status.topic),
+        (Some((reason, _)), hits) => format!("{} (at least {hits}: {reason})", status.topic),
+    };
+    for alike in statuses.chunk_by(|left, right| left.presence() == right.presence()) {
+        let lead = match alike[0].presence() {
+            Presence::Found => "found in",
+            Presence::Unreadable => "UNREADABLE",
+            Presence::Absent => "absent from",
+        };
+        context.console.tell(&(), &format!("{lead}: {}", alike.iter().map(words).collect::<Vec<_>>().join(", ")));
+    }
+}

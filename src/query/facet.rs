@@ -1,0 +1,158 @@
+//! Something that records can be counted by, and the values that one record has for it.
+//!
+//! Values are the index's terms, so that a count from an index and one from a scan can be added up.
+
+use std::fmt;
+
+use super::compose::{bytes_term, scalar_term};
+use super::dead::DeadField;
+use super::expr::{Comparison, Expr, Field, Term};
+use super::indexed::{Bearing, FieldName, Tag, TermRef, bearing};
+use super::payload::{Payload, Payloads};
+use super::{Query, Scalar};
+use crate::codec::json::{Token, Tokens};
+use crate::codec::{Decoder, Side};
+use crate::model::dead_letter::DeadLetter;
+use crate::model::{Problem, RecordRef};
+
+const MAX_FACETS: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Facet(Kind);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Kind {
+    Topic,
+    Partition,
+    Field(Field),
+}
+
+impl Field {
+    /// As a query spells it.
+    pub(super) fn parse(spelled: &str) -> Option<Self> {
+        let Expr::Term(term) = Query::parse(&format!("{spelled}=*"), 0).ok()?.expr else { return None };
+        if let Term::Field(Comparison { field, inverted: false, .. }) = *term { Some(field) } else { None }
+    }
+}
+
+impl Facet {
+    pub const ROOT_CAUSE: [Self; 2] =
+        [Self(Kind::Field(Field::Dead(DeadField::Cause))), Self(Kind::Field(Field::Dead(DeadField::Pattern)))];
+
+    /// Fields as a query spells them, `@topic` or `@partition`.
+    pub fn parse_all<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Vec<Self>, Problem> {
+        let mut facets = Vec::new();
+        for spelled in names.into_iter().map(str::trim) {
+            let facet = Self::parse(spelled).ok_or_else(|| {
+                let next_step = "Write it as in a query: customer.id, @key, @header.trace, @dead.cause, @partition or @topic.";
+                Problem::new("bad_field", format!("`{spelled}` is not a field to count by"), next_step)
+            })?;
+            if !facets.contains(&facet) {
+                facets.push(facet);
+            }
+        }
+        if !(1..=MAX_FACETS).contains(&facets.len()) {
+            let cause = format!("records are counted by 1 to {MAX_FACETS} fields, not {}", facets.len());
+            return Err(Problem::new("bad_field", cause, "Name them with commas between, as in status,currency."));
+        }
+        Ok(facets)
+    }
+
+    fn parse(spelled: &str) -> Option<Self> {
+        Some(Self(match spelled.to_ascii_lowercase().as_str() {
+            "@topic" => Kind::Topic,
+            "@partition" => Kind::Partition,
+            _ => Kind::Field(Field::parse(spelled)?),
+        }))
+    }
+
+    pub fn is_topic(&self) -> bool {
+        self.0 == Kind::Topic
+    }
+
+    /// Its value for all of a partition, if it does not depend on the record.
+    pub fn of_log(&self, topic: &str, partition: i32, visit: impl FnOnce(TermRef)) {
+        match self.0 {
+            Kind::Topic => visit(TermRef::text(topic.as_bytes())),
+            Kind::Partition => visit(TermRef::number(itoa::Buffer::new().format(partition).as_bytes())),
+            Kind::Field(_) => {}
+        }
+    }
+
+    /// Whether the terms of a stored field are its values.
+    pub fn bearing(&self, name: &FieldName) -> Option<Bearing> {
+        let Kind::Field(field) = &self.0 else { return None };
+        if name.is_unread() { Some(Bearing::Possible) } else { bearing(field, name) }
+    }
+
+    /// Visits each facet's place and values. It says whether they could all be told, which a failed decode prevents.
+    pub fn read(facets: &[Self], record: &RecordRef, decoder: &Decoder, mut visit: impl FnMut(usize, TermRef)) -> bool {
+        let payloads = Payloads::new(record, decoder);
+        facets.iter().enumerate().all(|(place, facet)| {
+            let mut visit = |term: TermRef| visit(place, term);
+            let Kind::Field(field) = &facet.0 else {
+                facet.of_log(record.topic, record.partition, visit);
+                return true;
+            };
+            read_field(field, &payloads, &mut visit)
+        })
+    }
+
+    /// A query for the records that have this value, or none. `None` for the topic, which is no part of a query.
+    pub fn term(&self, value: Option<TermRef>) -> Option<String> {
+        Some(match (&self.0, value) {
+            (Kind::Topic, _) => return None,
+            (Kind::Field(field @ Field::Dead(_)), None) => format!("not {field}=*"),
+            (_, None) => format!("not ({self}=* or {self}=null)"),
+            (_, Some(term)) => term.scalar().map_or_else(|| bytes_term(self, term.bytes), |it| scalar_term(self, it)),
+        })
+    }
+}
+
+fn read_field(field: &Field, payloads: &Payloads, visit: &mut dyn FnMut(TermRef)) -> bool {
+    let mut leaf = |token: &Token| token.scalar(&token.text()).map(|scalar| visit(TermRef::of(scalar))).is_some();
+    match field {
+        Field::Whole(side) => match payloads.get(*side) {
+            Payload::Undecodable => return false,
+            Payload::Null => visit(TermRef::bare(Tag::NULL)),
+            Payload::Json(json) if Tokens::new(json).flatten().next().is_some_and(|first| leaf(&first)) => {}
+            payload => visit(TermRef::text(payload.bytes())),
+        },
+        Field::Inside(side, path) => {
+            let (payload, mut tokens) = (payloads.get(*side), Vec::new());
+            if payload.json().is_some_and(|json| path.walk(json, &mut Vec::new(), |it| tokens.push(it)).is_ok()) {
+                tokens.iter().for_each(|token| _ = leaf(token));
+            }
+            return !matches!(payload, Payload::Undecodable);
+        }
+        Field::Header(wanted) => {
+            for (name, value) in payloads.record.headers().filter(|(name, _)| *name == wanted.as_bytes()) {
+                let value = value.map(|bytes| payloads.decoder.header_for_query(name, bytes));
+                visit(value.as_deref().map_or(TermRef::of(Scalar::Null), TermRef::text));
+            }
+        }
+        Field::Dead(field) => {
+            if let Some(value) = DeadLetter::read(payloads.record).as_ref().and_then(|letter| field.read(letter)) {
+                visit(TermRef::of(value.scalar()));
+            }
+        }
+    }
+    true
+}
+
+impl From<Side> for Facet {
+    fn from(side: Side) -> Self {
+        Self(Kind::Field(Field::Whole(side)))
+    }
+}
+
+/// As it is spelled.
+impl fmt::Display for Facet {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Kind::Topic => out.write_str("@topic"),
+            Kind::Partition => out.write_str("@partition"),
+            Kind::Field(field) => field.fmt(out),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Every scalar of a record with the field that it is in: where a text was found, and what else could be followed.
+
+use super::Query;
+use super::expr::Term;
+use super::indexed::{FieldName, Shown, Tag, TermRef, TermSink, extract};
+use crate::codec::Decoder;
+use crate::model::RecordRef;
+
+const MAX_PLACES: usize = 20;
+const MAX_IDS: usize = 200;
+const ID_BYTES: std::ops::RangeInclusive<usize> = 3..=128;
+
+/// Keeps what `pick` makes of each scalar, once.
+struct Picker<T, Pick> {
+    pick: Pick,
+    most: usize,
+    picked: Vec<T>,
+    settled: usize,
+}
+
+impl<T: PartialEq, Pick: FnMut(&[u8], TermRef) -> Option<T>> TermSink for Picker<T, Pick> {
+    fn term(&mut self, field: &[u8], term: TermRef) {
+        let is_scalar = matches!(term.tag.class(), Tag::TEXT | Tag::NUMBER | Tag::BOOL);
+        if is_scalar && !FieldName::is_document(field) && self.picked.len() < self.most {
+            let new = (self.pick)(field, term).filter(|it| !self.picked.contains(it));
+            self.picked.extend(new);
+        }
+    }
+
+    fn rewind(&mut self) {
+        self.picked.truncate(self.settled);
+    }
+
+    fn show(&mut self, _: Shown) {
+        self.settled = self.picked.len();
+    }
+}
+
+fn pick<T: PartialEq>(
+    record: &RecordRef,
+    decoder: &Decoder,
+    most: usize,
+    pick: impl FnMut(&[u8], TermRef) -> Option<T>,
+) -> Vec<T> {
+    let mut picker = Picker { pick, most, picked: Vec::new(), settled: 0 };
+    extract(record, decoder, &mut Vec::new(), &mut picker);
+    picker.picked
+}
+
+impl Query {
+    /// The fields in which its text terms are found, as a query spells them.
+    pub fn places(&self, record: &RecordRef, decoder: &Decoder) -> Vec<String> {
+        let terms = self.expr.terms();
+        let holds = |bytes: &[u8]| {
+            terms.iter().any(|term| matches!(term, (Term::Anywhere(pattern), false) if pattern.is_match(bytes)))
+        };
+        pick(record, decoder, MAX_PLACES, |field, term| {
+            holds(term.bytes).then(|| FieldName::from_stored(field).to_string())
+        })
+    }
+}
+
+/// The fields and values of a record that could be ids: one short word with a digit in it, and no date or fraction.
+pub fn ids(record: &RecordRef, decoder: &Decoder) -> Vec<(String, String)> {
+    pick(record, decoder, MAX_IDS, |field, term| {
+        let text = str::from_utf8(term.bytes).ok().filter(|text| ID_BYTES.contains(&text.len()))?;
+        let is_id = text.contains(char::is_numeric)
+            && !text.contains(|it: char| it.is_whitespace() || it.is_control())
+            && !crate::model::time::starts_with_date(text)
+            && (term.tag == Tag::TEXT || !text.contains('.'));
+        is_id.then(|| (FieldName::from_stored(field).to_string(), text.to_owned()))
+    })
+}
