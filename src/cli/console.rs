@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Stop;
 use super::table::Table;
@@ -180,9 +180,14 @@ impl Console {
     }
 
     pub fn summary(&mut self, summary: &Summary) {
+        self.summary_with(summary, &json!({}));
+    }
+
+    /// The members of `more` are added to the JSON summary.
+    pub fn summary_with(&mut self, summary: &Summary, more: &Value) {
         summary.warnings.iter().for_each(|warning| self.warn(warning));
         if self.format == Format::Json {
-            return self.tell(&SummaryJson::new(summary), "");
+            return self.tell(&SummaryJson::new(summary, more), "");
         }
         for gap in summary.gaps.iter().take(MOST_GAPS_SHOWN) {
             self.tell(&(), &format!("not seen: {gap}"));
@@ -236,6 +241,8 @@ struct SummaryJson<'a> {
     gaps: Vec<GapJson<'a>>,
     next: Option<String>,
     prev: Option<String>,
+    #[serde(flatten)]
+    more: &'a Value,
 }
 
 #[derive(Serialize)]
@@ -249,7 +256,7 @@ struct GapJson<'a> {
 }
 
 impl<'a> SummaryJson<'a> {
-    fn new(summary: &'a Summary) -> Self {
+    fn new(summary: &'a Summary, more: &'a Value) -> Self {
         let gap = |gap: &'a Gap| GapJson {
             topic: &gap.topic,
             partition: gap.partition,
@@ -268,6 +275,7 @@ impl<'a> SummaryJson<'a> {
             gaps: summary.gaps.iter().map(gap).collect(),
             next: summary.next.as_ref().map(ToString::to_string),
             prev: summary.prev.as_ref().map(ToString::to_string),
+            more,
         }
     }
 }

@@ -55,7 +55,10 @@ impl Engine {
                 ReadEvent::Records(records) => found = records.into_iter().next(),
                 ReadEvent::Progress(_) => {}
                 ReadEvent::Failed(problem) => {
-                    return Err(Problem { cause: format!("the original is {place}, but {}", problem.cause), ..problem });
+                    return Err(Problem {
+                        cause: format!("the original is {place}, but {}", problem.cause),
+                        ..problem
+                    });
                 }
                 ReadEvent::Done(summary) => {
                     if let Some(gap) = summary.gaps.into_iter().find(|gap| gap.reason != GapReason::Expired) {

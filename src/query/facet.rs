@@ -44,7 +44,8 @@ impl Facet {
         let mut facets = Vec::new();
         for spelled in names.into_iter().map(str::trim) {
             let facet = Self::parse(spelled).ok_or_else(|| {
-                let next_step = "Write it as in a query: customer.id, @key, @header.trace, @dead.cause, @partition or @topic.";
+                let next_step =
+                    "Write it as in a query: customer.id, @key, @header.trace, @dead.cause, @partition or @topic.";
                 Problem::new("bad_field", format!("`{spelled}` is not a field to count by"), next_step)
             })?;
             if !facets.contains(&facet) {

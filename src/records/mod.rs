@@ -283,3 +283,5 @@ fn crashed(error: &tokio::task::JoinError) -> Problem {
 
 #[cfg(test)]
 mod model_tests;
+#[cfg(test)]
+mod tracing_tests;

@@ -80,7 +80,9 @@ impl Group {
 pub fn value_in_words(value: Option<TermRef>) -> String {
     let Some(term) = value else { return "(absent)".into() };
     let is_ambiguous = |text: &str| {
-        matches!(text, "" | "null" | "true" | "false" | "(absent)") || text.trim() != text || Decimal::parse(text).is_some()
+        matches!(text, "" | "null" | "true" | "false" | "(absent)")
+            || text.trim() != text
+            || Decimal::parse(text).is_some()
     };
     match term.scalar() {
         Some(Scalar::Null) => "null".into(),
@@ -248,9 +250,8 @@ impl Tally {
             ));
         }
         for (place, facet) in self.facets.iter().enumerate().filter(|_| counts.records > 0 && !summary.partial) {
-            let has_value = |key: &[u8]| {
-                Group { key: key.into(), seen: Seen::default() }.values().nth(place).flatten().is_some()
-            };
+            let has_value =
+                |key: &[u8]| Group { key: key.into(), seen: Seen::default() }.values().nth(place).flatten().is_some();
             if !counts.groups.keys().any(|key| has_value(key)) {
                 let message = format!("No record counted has a value at {facet}.");
                 summary.warnings.push(Warning::new(WarningKind::UnknownField, message));

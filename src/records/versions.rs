@@ -147,7 +147,10 @@ fn flatten(json: &str) -> Option<Leaves> {
                 path.truncate(*length);
                 let name = token.text();
                 let is_plain = !name.is_empty() && !name.contains(['.', '[', '"', '@']);
-                path.extend([if path.is_empty() { "" } else { "." }, &if is_plain { name } else { quote(&name).into() }]);
+                path.extend([
+                    if path.is_empty() { "" } else { "." },
+                    &if is_plain { name } else { quote(&name).into() },
+                ]);
             }
             _ => {}
         }

@@ -19,7 +19,8 @@ pub fn count(
         logs.filter_map(|log| Some((log.id.partition, log.extent.as_ref().ok()?.wanted.clone()))).collect();
     let Matched { runs, millis, fields } =
         Matched::read(segment, answer, &wanted, &tally.facets, &|| !meter.is_cancelled())?;
-    let docs = runs.iter().flat_map(|(partition, docs)| answer.matches.among(docs.clone()).map(|doc| (*partition, doc)));
+    let docs =
+        runs.iter().flat_map(|(partition, docs)| answer.matches.among(docs.clone()).map(|doc| (*partition, doc)));
 
     // Most counts are by one field with one value a record. Those are summed by the value's number, with no hashing.
     let sole = fields.first().filter(|_| fields.len() == 1);

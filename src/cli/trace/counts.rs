@@ -126,7 +126,8 @@ fn group_json(facets: &[Facet], group: &Group) -> String {
         Some(Scalar::String(text)) => quote(text),
         None => format!(r#"{{"base64":"{}"}}"#, BASE64_STANDARD.encode(term.bytes)),
     };
-    let member = |(facet, term): (&Facet, Option<TermRef>)| Some(format!("{}:{}", quote(&facet.to_string()), value(term?)));
+    let member =
+        |(facet, term): (&Facet, Option<TermRef>)| Some(format!("{}:{}", quote(&facet.to_string()), value(term?)));
     let members: Vec<String> = facets.iter().zip(group.values()).filter_map(member).collect();
     let (first, last) = group.seen.times.unzip();
     format!(
@@ -142,7 +143,10 @@ fn group_json(facets: &[Facet], group: &Group) -> String {
 fn group_cells(group: &Group, records: u64) -> Vec<String> {
     let (first, last) = group.seen.times.unzip();
     let values = group.values().map(|value| text::truncate(&value_in_words(value), CELL_WIDTH, "…").into_owned());
-    [group.seen.count.to_string(), group.share(records), moment(first), moment(last)].into_iter().chain(values).collect()
+    [group.seen.count.to_string(), group.share(records), moment(first), moment(last)]
+        .into_iter()
+        .chain(values)
+        .collect()
 }
 
 #[derive(Args)]
@@ -174,7 +178,8 @@ pub async fn over_time(mut context: Context<'_>, OverTime { counted, step }: Ove
         warn(format!("records with no timestamp are in no bar: {untimed}"));
     }
     let (rows, peak) = (Vec::from_iter(bars.counts.iter().copied().enumerate()), bars.counts.iter().max());
-    let as_json = |&(bar, count): &(usize, u64)| json!({"from": bars.start(bar), "to": bars.start(bar + 1), "count": count});
+    let as_json =
+        |&(bar, count): &(usize, u64)| json!({"from": bars.start(bar), "to": bars.start(bar + 1), "count": count});
     let as_cells = |&(bar, count): &(usize, u64)| {
         let length = count.saturating_mul(BAR_WIDTH).div_ceil(peak.copied().unwrap_or(1));
         vec![moment(Some(bars.start(bar))), count.to_string(), "█".repeat(length as usize)]

@@ -11,11 +11,11 @@ use crate::cli::records::{Scope, conclude, drive, optional_query};
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status};
 use crate::codec::Decoder;
-use crate::model::number::Decimal;
 use crate::model::Problem;
+use crate::model::number::Decimal;
 use crate::query::{Query, quote};
-use crate::records::versions::{self, Change, Step, Version};
 use crate::records::Latest;
+use crate::records::versions::{self, Change, Step, Version};
 
 const MAX_KEYS: usize = 1_000_000;
 const MAX_LATEST_BYTES: usize = 512_000_000;
@@ -73,7 +73,8 @@ fn rows(Version { record, step, changes, more_changes }: &Version, decoder: &Dec
         _ => vec![one_line(&decoder.value(&record.view()), "∅ tombstone", Some(CELL_WIDTH))],
     };
     lines.extend((*more_changes > 0).then(|| format!("and {more_changes} more")));
-    let mut lead = [moment(record.millis()), record.partition.to_string(), record.offset.to_string(), step.code().into()];
+    let mut lead =
+        [moment(record.millis()), record.partition.to_string(), record.offset.to_string(), step.code().into()];
     lines.into_iter().map(|line| std::mem::take(&mut lead).into_iter().chain([line]).collect()).collect()
 }
 

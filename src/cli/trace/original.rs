@@ -1,9 +1,9 @@
 //! `original`.
 
 use super::collect;
+use crate::cli::printer::Printer;
 use crate::cli::records::{Get, check_formats, conclude, print_whole};
 use crate::cli::{Context, Outcome, Status};
-use crate::cli::printer::Printer;
 use crate::records::Summary;
 
 pub type Arguments = Get;

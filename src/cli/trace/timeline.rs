@@ -77,7 +77,8 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
 }
 
 async fn indexed_topics(context: &mut Context<'_>) -> Result<Vec<String>, Problem> {
-    let topics: Vec<String> = context.engine.indexed_topics(Vec::new()).await?.iter().map(|it| it.to_string()).collect();
+    let topics: Vec<String> =
+        context.engine.indexed_topics(Vec::new()).await?.iter().map(|it| it.to_string()).collect();
     if topics.is_empty() {
         let next_step = "Name the topics to scan, as in `klane trace ID '*'`, or run `klane index sync TOPICS` first.";
         return Err(Problem::new("usage", "no topic was named, and none is indexed", next_step));

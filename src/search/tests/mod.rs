@@ -2,6 +2,7 @@
 
 mod examples;
 mod properties;
+mod tallies;
 
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
@@ -138,14 +139,18 @@ impl Model {
         writer.commit(builder).unwrap();
     }
 
-    /// With no `treat`, a plain scan.
-    fn search(&self, query: &Arc<Query>, treat: Option<Treat>, window: i64) -> (Found, Summary) {
-        let selection = Selection { query: Some(query.clone()), ..Selection::default() };
+    fn plan(&self) -> Arc<Plan> {
         let partition = |id| Partition { id, leader: None, replicas: Vec::new(), in_sync: Vec::new() };
         let partitions = (0..self.logs.len() as i32).map(partition).collect();
         let topic = Arc::new(Topic { name: "t".into(), id: TopicId([7; 16]), internal: false, partitions });
         let known = vec![(topic, self.logs.iter().map(|log| log.offsets.clone()).collect())];
-        let plan = Arc::new(Plan::remembered(known, &Selection::default()).unwrap());
+        Arc::new(Plan::remembered(known, &Selection::default()).unwrap())
+    }
+
+    /// With no `treat`, a plain scan.
+    fn search(&self, query: &Arc<Query>, treat: Option<Treat>, window: i64) -> (Found, Summary) {
+        let selection = Selection { query: Some(query.clone()), ..Selection::default() };
+        let plan = self.plan();
         let guide = treat.map(|treat| {
             let index = Consulted::new(self.store.clone(), self.store.load().unwrap(), treat);
             Arc::new(IndexGuide::new(&selection, plan, Arc::default(), vec![Some(index)], Vec::new()))

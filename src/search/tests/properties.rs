@@ -27,6 +27,7 @@ const SCALARS: &[&str] = &[
     "\"Card declined, twice\"",
 ];
 const FIELDS: &[&str] = &["a", "b", "a.b", "ba", "n", "@key", "@key.a", "@value", "@header.h"];
+const HEADERS: &[&str] = &["h", "h", "h", "kafka_dlt-exception-fqcn", "__connect.errors.exception.class.name"];
 
 fn payload(random: &mut Rng) -> Option<Vec<u8>> {
     Some(match random.u8(..20) {
@@ -41,7 +42,9 @@ fn payload(random: &mut Rng) -> Option<Vec<u8>> {
 
 fn query(random: &mut Rng) -> String {
     let literals = ["1.1", "100", "9007199254740993", "2024-05-01", "0", "*", "null", "a*", "\"a b\"", "C"];
-    match random.u8(..12) {
+    match random.u8(..14) {
+        12 => format!("@any~={}", pick(random, &["card", "100", "a", "true", "\"a b\"", "2024-05-01"])),
+        13 => pick(random, &["@dead.cause=*", "@dead.cause!=null", "@dead.source=connect", "@dead.cause~a"]).into(),
         0..4 => format!("{}{}{}", pick(random, FIELDS), pick(random, &["=", "!="]), pick(random, &literals)),
         4 => format!("n{}{}", pick(random, &["<", "<=", ">", ">="]), pick(random, &literals[..5])),
         5 => format!("{}{}", pick(random, FIELDS), pick(random, &["~=card", "~=s", "~clin", "~^a", "~=\"d, t\""])),
@@ -103,8 +106,9 @@ fn step(model: &mut Model, random: &mut Rng) {
             for _ in 0..random.u8(..30) {
                 let partition = random.usize(..model.logs.len());
                 model.logs[partition].offsets.end += i64::from(random.u8(..8) == 0);
-                let headers =
-                    (0..random.u8(..3)).map(|_| Header { name: "h".into(), value: payload(random) }).collect();
+                let headers = (0..random.u8(..3))
+                    .map(|_| Header { name: pick(random, HEADERS).into(), value: payload(random) })
+                    .collect();
                 model.append(partition, random.i64(-20..1000), payload(random), payload(random), headers);
             }
             model.sync(&model.writer(), random.i64(1..40));
@@ -133,6 +137,7 @@ fn step(model: &mut Model, random: &mut Rng) {
 #[test]
 fn the_index_gives_what_a_scan_gives_whatever_happened_to_it() {
     let (mut matched, mut indexed, mut scanned, mut undecodable) = (0, 0, 0, 0);
+    let (mut spared, mut groups) = (0, 0);
     for seed in 0..SEEDS {
         let mut random = Rng::with_seed(seed);
         let value = if seed % 4 == 3 { FormatChoice::Json } else { FormatChoice::Auto };
@@ -141,6 +146,11 @@ fn the_index_gives_what_a_scan_gives_whatever_happened_to_it() {
         for number in 0..STEPS {
             println!("seed {seed}, step {number}");
             step(&mut model, &mut random);
+            let counted_by = [FIELDS, &["@partition", "@topic", "@dead.cause"]].concat();
+            let facets: Vec<&str> =
+                (0..random.u8(1..3)).map(|_| counted_by[random.usize(..counted_by.len())]).collect();
+            let counted = model.check_tally(random.bool().then(|| query(&mut random)).as_deref(), &facets);
+            (spared, groups) = (spared + counted.0, groups + counted.1);
             for _ in 0..QUERIES_PER_STEP {
                 let (found, summary) = model.check(&query(&mut random), [7, 1000][random.usize(..2)]);
                 (matched, undecodable) = (matched + found.matches.len(), undecodable + found.undecodable.len());
@@ -148,8 +158,9 @@ fn the_index_gives_what_a_scan_gives_whatever_happened_to_it() {
             }
         }
     }
+    assert!(spared > 3000 && groups > 1000, "{spared} {groups}");
     assert!(
-        matched > 5000 && undecodable > 100 && indexed > scanned && scanned > 1000,
+        matched > 5000 && undecodable > 100 && indexed > 50_000 && scanned > 1000,
         "{matched} {indexed} {scanned}"
     );
 }

@@ -108,7 +108,13 @@ impl Browser {
     /// Reads again after a change to the scope or the order.
     pub fn restart(&mut self, start: Start) {
         let fresh = Self::new(self.scope.clone(), self.order, start, self.page_bytes);
-        *self = Self { zoomed: self.zoomed, shift: self.shift, shows_chart: self.shows_chart, chart: self.chart.take(), ..fresh };
+        *self = Self {
+            zoomed: self.zoomed,
+            shift: self.shift,
+            shows_chart: self.shows_chart,
+            chart: self.chart.take(),
+            ..fresh
+        };
     }
 
     /// Goes elsewhere in the same list, which keeps its count.

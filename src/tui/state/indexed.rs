@@ -162,7 +162,10 @@ impl State {
     pub(super) fn waits_for_record(&mut self, invocation: Invocation) -> bool {
         use Command::*;
         let needs_bytes = matches!(invocation.command, Save | Mark | Diff | Formats | Schema | Original);
-        let needs_text = matches!(invocation.command, Copy | CopyKey | Pager | FindValue | Narrow | Exclude | TraceValue | KeyHistory);
+        let needs_text = matches!(
+            invocation.command,
+            Copy | CopyKey | Pager | FindValue | Narrow | Exclude | TraceValue | KeyHistory
+        );
         let Some(row) = self.selected_record().filter(|_| Save.applies_in(self.context())) else { return false };
         let Some(preview) = row.preview() else { return false };
         if !(needs_bytes || needs_text && (preview.key.is_cut || preview.value.is_cut)) {

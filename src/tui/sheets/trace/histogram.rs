@@ -166,7 +166,10 @@ pub fn beneath(state: &State, canvas: &mut Canvas, area: Rect, browser: &Browser
             let eighths = (u128::from(count) * u128::from(rows) * 8).div_ceil(peak.into()) as usize;
             let here = eighths.saturating_sub(usize::from(rows - 1 - row) * 8).min(8);
             let glyph = here.checked_sub(1).map_or(" ", |level| canvas.glyphs.bars[level]);
-            span(glyph.repeat(cells), if chosen.is_none_or(|it| it == bar) { canvas.theme.chart } else { canvas.theme.muted })
+            span(
+                glyph.repeat(cells),
+                if chosen.is_none_or(|it| it == bar) { canvas.theme.chart } else { canvas.theme.muted },
+            )
         }));
         canvas.line(row_of(inside, row.into()), &line);
     }
@@ -183,7 +186,9 @@ fn axis(canvas: &Canvas, bars: usize, cells: usize, chosen: Option<usize>, time:
         let is_clear = chosen.is_none_or(|chosen| chosen < bar || chosen >= bar + every);
         let label = match chosen {
             Some(chosen) if chosen == bar => span("^".repeat(cells), canvas.theme.accent),
-            _ if bar % every == 0 && is_clear && (bar == 0 || bar + every <= bars) => span(time(bar), canvas.theme.muted),
+            _ if bar % every == 0 && is_clear && (bar == 0 || bar + every <= bars) => {
+                span(time(bar), canvas.theme.muted)
+            }
             _ => continue,
         };
         line.extend(canvas.plain(" ".repeat((bar * cells).saturating_sub(used))));

@@ -221,7 +221,8 @@ impl Sheet for Newest {
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
         let live = counted((self.list.unfiltered().len() - self.deleted) as u64, "key", "keys");
-        let deleted = if self.deleted > 0 { format!(" and {} deleted", grouped(self.deleted as u64)) } else { "".into() };
+        let deleted =
+            if self.deleted > 0 { format!(" and {} deleted", grouped(self.deleted as u64)) } else { "".into() };
         let found = canvas.title(format!("{}{live}{deleted}", self.work.bound(canvas)));
         let area = self.work.above_foot(state, canvas, area, found);
         let title = canvas.title(format!("Latest value of each key in {}", self.scope.title()));

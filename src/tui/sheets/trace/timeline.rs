@@ -126,9 +126,11 @@ impl Trace {
         let mut times = hits.iter().filter_map(|hit| hit.record().millis());
         let over = times.next().zip(times.next_back()).map(|(first, last)| delay_in_words(last.abs_diff(first)));
         let over = over.map(|over| format!(" over {over}")).unwrap_or_default();
-        let unasked = self.asked.left_out.filter(|&count| count > 0).map(|count| {
-            canvas.warning(format!("{} not searched", counted(count as u64, "topic", "topics")))
-        });
+        let unasked = self
+            .asked
+            .left_out
+            .filter(|&count| count > 0)
+            .map(|count| canvas.warning(format!("{} not searched", counted(count as u64, "topic", "topics"))));
         let found = canvas.title(format!("{}{}{over}", self.work.bound(canvas), counted(found, "hit", "hits")));
         canvas.dotted([found, unasked.unwrap_or_default()])
     }
@@ -175,7 +177,8 @@ impl Trace {
             when_empty: vec![("A topic's status is known once it has been searched".into(), canvas.theme.muted)],
         };
         pane.draw(canvas, area, |canvas, status| {
-            let (code, bound) = (status.presence().code(), status.unseen.as_ref().map_or("", |_| canvas.glyphs.at_least));
+            let (code, bound) =
+                (status.presence().code(), status.unseen.as_ref().map_or("", |_| canvas.glyphs.at_least));
             let unseen = status.unseen.as_ref().map(|(reason, detail)| format!("{reason}: {detail}"));
             vec![
                 canvas.plain(&status.topic),
@@ -205,7 +208,9 @@ impl Sheet for Trace {
     fn hints(&self) -> Vec<(Command, &'static str)> {
         let own = match self.on_topics {
             true => vec![(Command::Open, "its matches"), (Command::NextPane, "timeline")],
-            false => vec![(Command::Open, "inspect"), (Command::TraceValue, "follow an id"), (Command::NextPane, "topics")],
+            false => {
+                vec![(Command::Open, "inspect"), (Command::TraceValue, "follow an id"), (Command::NextPane, "topics")]
+            }
         };
         [own, vec![(Command::Find, "filter"), (Command::Reload, "again")]].concat()
     }

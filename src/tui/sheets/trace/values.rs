@@ -193,7 +193,11 @@ impl Sheet for Values {
         let panel = Panel {
             focused: true,
             title: canvas.title(format!("{what} in {}", self.scope.title())),
-            status: canvas.muted(if is_cut { format!("the commonest {}", grouped(rows.len() as u64)) } else { "".into() }),
+            status: canvas.muted(if is_cut {
+                format!("the commonest {}", grouped(rows.len() as u64))
+            } else {
+                "".into()
+            }),
             note: limits(state, canvas, &self.scope),
             ..Panel::default()
         };
