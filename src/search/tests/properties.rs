@@ -159,8 +159,5 @@ fn the_index_gives_what_a_scan_gives_whatever_happened_to_it() {
         }
     }
     assert!(spared > 3000 && groups > 1000, "{spared} {groups}");
-    assert!(
-        matched > 5000 && undecodable > 100 && indexed > 50_000 && scanned > 1000,
-        "{matched} {indexed} {scanned}"
-    );
+    assert!(matched > 5000 && undecodable > 100 && indexed > 50_000 && scanned > 1000, "{matched} {indexed} {scanned}");
 }

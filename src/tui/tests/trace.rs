@@ -9,6 +9,7 @@ use crate::model::{GapReason, Header, Record};
 use crate::query::Facet;
 use crate::records::{Progress, Route, Summary, Tally, Timeline, Values, versions};
 use crate::tui::sheets::trace::{Counted, Traced, Update};
+use crate::tui::state::Bounds;
 
 fn done<T>(result: T, summary: Summary) -> Update<T> {
     Update::Done(Ok((result, summary)))
@@ -86,6 +87,7 @@ fn a_running_trace_is_stopped_before_klane_is() {
     let mut app = App::new(100, 24);
     app.enter(":trace \"a b\" orders,pay*");
     app.shows("Trace of a b");
+    assert_eq!(app.state.place(Bounds::Fixed).lines, ["trace \"a b\" orders,pay*"]);
     app.reply::<Update<Traced>>(Update::Progress(Progress { done: 500, total: 1000, matched: 0 }, None));
     app.shows("500/1.0k");
     app.keys("ctrl-c");

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use super::entry::{self, Entry};
-use super::refusal;
 use super::work::{Work, off_thread};
+use super::{line_for, refusal};
 use crate::model::{Problem, Record};
 use crate::records::versions::{self, Change, Step, Version};
 use crate::records::{Latest, Selection};
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::ListPane;
-use crate::tui::state::{AnyList, Desk, Effects, List, Motion, Scope, Sheet, State};
+use crate::tui::state::{AnyList, Bounds, Clock, Desk, Effects, List, Motion, Scope, Sheet, State};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span};
 
 const MAX_KEYS: usize = 100_000;
@@ -35,16 +35,18 @@ struct History {
     scope: Scope,
     work: Work<Vec<Version>>,
     list: List<Entry<Version>>,
+    /// Then the record beneath it will be another by the time that it is opened again.
+    is_from_a_tail: bool,
 }
 
 /// Of the key that the scope's query finds.
 pub fn open_history(state: &mut State, scope: Scope) {
-    let history = History::new(scope, &mut state.effects);
+    let history = History::new(scope, state.live().is_some(), &mut state.effects);
     state.open_sheet(history);
 }
 
 impl History {
-    fn new(scope: Scope, effects: &mut Effects) -> Self {
+    fn new(scope: Scope, is_from_a_tail: bool, effects: &mut Effects) -> Self {
         let selection = scope.selection.clone();
         let work = Work::start(effects, |driver| async move {
             let (engine, topic, mut records) = (driver.engine.clone(), selection.topics[0].clone(), Vec::new());
@@ -56,7 +58,7 @@ impl History {
             })
             .await
         });
-        Self { scope, work, list: List::default() }
+        Self { scope, work, list: List::default(), is_from_a_tail }
     }
 
     fn cells(state: &State, canvas: &Canvas, entry: &Entry<Version>, time_pattern: &str) -> Vec<Text> {
@@ -105,6 +107,10 @@ impl Sheet for History {
         "key history".into()
     }
 
+    fn reopen(&self, _: &Clock, _: Bounds) -> Option<String> {
+        (!self.is_from_a_tail).then(|| Command::KeyHistory.name().to_owned())
+    }
+
     fn hints(&self) -> Vec<(Command, &'static str)> {
         hints()
     }
@@ -115,7 +121,7 @@ impl Sheet for History {
 
     fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {
         if invocation.command == Command::Reload {
-            *self = Self::new(self.scope.clone(), desk.effects);
+            *self = Self::new(self.scope.clone(), self.is_from_a_tail, desk.effects);
             return true;
         }
         self.work.run(invocation.command, desk) || entry::run(&mut self.list, None, invocation, desk)
@@ -194,6 +200,10 @@ impl Newest {
 impl Sheet for Newest {
     fn crumb(&self) -> String {
         "latest".into()
+    }
+
+    fn reopen(&self, _: &Clock, _: Bounds) -> Option<String> {
+        Some(line_for(Command::Latest, &self.scope))
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {

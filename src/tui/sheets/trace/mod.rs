@@ -13,13 +13,14 @@ use std::sync::Arc;
 #[cfg(test)]
 pub use {timeline::Traced, values::Counted, work::Update};
 
+use crate::codec::json::Tokens;
 use crate::codec::{Content, Side};
 use crate::model::{Problem, Record};
 use crate::query::{Facet, Query, Scalar, term_for_key};
 use crate::records::{IndexUse, Order, Start};
 use crate::tui::content::{self, Tab};
 use crate::tui::keys::Command;
-use crate::tui::state::{Inspector, Scope, State, Tone, View, field_list, topic_list};
+use crate::tui::state::{Inspector, Scope, State, Tone, View, field_list, is_same_record, topic_list};
 use crate::tui::widgets::{Canvas, Text, span};
 
 pub fn run(state: &mut State, command: Command, argument: &str) -> Result<(), Problem> {
@@ -57,7 +58,7 @@ fn refusal(cause: &str, next_step: &str) -> Problem {
 
 /// An id with a space in it is quoted.
 fn id_and_topics(argument: &str) -> (String, &str) {
-    let first = crate::codec::json::Tokens::new(argument).next().and_then(Result::ok);
+    let first = Tokens::new(argument).next().and_then(Result::ok);
     match first.filter(|_| argument.starts_with('"')) {
         Some(token) => (token.text().into_owned(), &argument[token.span().end..]),
         None => argument.split_once(' ').map_or((argument.into(), ""), |(id, topics)| (id.into(), topics)),
@@ -78,7 +79,7 @@ fn value_at_hand(state: &State) -> Result<String, Problem> {
     match content::decode(&(state.setup.decoders)(&record.topic), Side::Key, &record).content {
         Content::Text(text) => Ok(text.into_owned()),
         Content::Json(json) => {
-            let token = crate::codec::json::Tokens::new(&json).flatten().next().ok_or_else(none)?;
+            let token = Tokens::new(&json).flatten().next().ok_or_else(none)?;
             match token.scalar(&token.text()) {
                 Some(Scalar::String(id) | Scalar::Number(id)) => Ok(id.to_owned()),
                 _ => Err(none()),
@@ -98,6 +99,14 @@ fn topic_scope(state: &State, argument: &str) -> Result<Scope, Problem> {
     };
     let is_named = !scope.selection.topics.is_empty();
     is_named.then_some(scope).ok_or_else(|| refusal("No topic is selected", "Name one after the command."))
+}
+
+/// The line from which [`topic_scope`] makes this scope again. A query and limits come from the list beneath.
+fn line_for(command: Command, scope: &Scope) -> String {
+    match scope.is_search() || !scope.limits(|_| String::new()).is_empty() {
+        true => command.name().to_owned(),
+        false => format!("{} {}", command.name(), scope.selection.topics.join(",")),
+    }
 }
 
 /// Unlike a list's rows, a count cannot be checked against Kafka later.
@@ -142,7 +151,7 @@ fn original(state: &mut State) -> Result<(), Problem> {
         |engine| async move { engine.original(&asked, Default::default()).await },
         move |state, outcome| match outcome {
             Err(problem) => state.say(Tone::Warning, problem.to_string()),
-            Ok(_) if state.selected_record().is_none_or(|now| !crate::tui::state::is_same_record(&now, &dead)) => {
+            Ok(_) if state.selected_record().is_none_or(|now| !is_same_record(&now, &dead)) => {
                 state.say(Tone::Plain, "The selection moved before the original came, so it was not opened");
             }
             Ok(original) => {

@@ -16,7 +16,7 @@ use crate::records::{Hop, Order, Presence, Selection, Start, Summary, Timeline, 
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::{ListPane, stacked};
-use crate::tui::state::{AnyList, Desk, Effects, Item, List, Scope, Sheet, Sort, State};
+use crate::tui::state::{AnyList, Bounds, Clock, Desk, Effects, Item, List, Scope, Sheet, Sort, State};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span};
 
 const MAX_HITS: usize = 5000;
@@ -203,6 +203,10 @@ impl Trace {
 impl Sheet for Trace {
     fn crumb(&self) -> String {
         "trace".into()
+    }
+
+    fn reopen(&self, _: &Clock, _: Bounds) -> Option<String> {
+        Some(format!("trace {} {}", self.spelled_id(), self.asked.topics.join(",")))
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ratatui::layout::{Position, Rect};
 
 use super::work::{Work, off_thread};
-use super::{limits, timeline, verified};
+use super::{limits, line_for, timeline, verified};
 use crate::model::Problem;
 use crate::query::{Facet, Query};
 use crate::records::{Group, Order, Start, Tally, value_in_words};
@@ -14,7 +14,7 @@ use crate::text;
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::ListPane;
-use crate::tui::state::{AnyList, Desk, Effects, Item, List, Scope, Sheet, Sort, State, Tone};
+use crate::tui::state::{AnyList, Bounds, Clock, Desk, Effects, Item, List, Scope, Sheet, Sort, State, Tone};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span};
 
 const MAX_ROWS: usize = 5000;
@@ -129,6 +129,13 @@ impl Values {
 impl Sheet for Values {
     fn crumb(&self) -> String {
         if self.is_of_causes() { "causes" } else { "values" }.into()
+    }
+
+    fn reopen(&self, _: &Clock, _: Bounds) -> Option<String> {
+        Some(match self.is_of_causes() {
+            true => line_for(Command::Causes, &self.scope),
+            false => format!("values {}", self.facets.iter().map(Facet::to_string).collect::<Vec<_>>().join(",")),
+        })
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
