@@ -22,7 +22,7 @@ const EXAMPLES: &str = "Examples:
   klane -b kafka:9092 search orders 'status=PAID amount>100' --since -1h
   klane -c prod tail 'orders*' timeout
 
-Exit status: 0 done, 1 nothing found, 2 error, 3 incomplete.";
+Exit status: 0 done, 1 nothing found (or `check` has findings), 2 error, 3 incomplete.";
 
 /// A Kafka terminal UI. With no command it opens on the cluster; the commands are for scripts and pipes.
 #[derive(Parser)]

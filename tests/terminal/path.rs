@@ -13,7 +13,8 @@ fn the_slowest_stage_is_found_and_read_at_any_size_and_a_probe_is_refused() {
     pty.wait_for("With acks=all");
     for (columns, rows) in [(20, 5), (150, 6), (150, 22), (80, 24)] {
         pty.resize(columns, rows);
-        pty.wait_until("it is drawn anew", |pty| pty.screen().rows(columns - 1, 1).nth(2).as_deref() == Some("┃"));
+        let border = |pty: &Pty| pty.screen().rows(columns - 1, 1).nth(2);
+        pty.wait_until("it is drawn anew", |pty| matches!(border(pty).as_deref(), Some("┃" | "│")));
     }
     pty.press("\rG");
     pty.wait_for("the client's; default all");

@@ -15,7 +15,7 @@ use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;
 use crate::tui::panes::lists::ListPane;
 use crate::tui::sheets::changes::{self, Target};
-use crate::tui::state::{AnyList, Desk, Item, List, Sheet, Sort, State, is_same};
+use crate::tui::state::{AnyList, Bounds, Clock, Desk, Item, List, Sheet, Sort, State, is_same};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, wrap};
 
 /// A value that is longer may be cut in its column, so the selected one is also shown beneath the list.
@@ -120,6 +120,10 @@ impl TopicConfigs {
 impl Sheet for TopicConfigs {
     fn crumb(&self) -> String {
         format!("configs of {}", self.topic)
+    }
+
+    fn reopen(&self, _: &Clock, _: Bounds) -> Option<String> {
+        Some("configs".into())
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {

@@ -13,7 +13,7 @@ use crate::model::Problem;
 use crate::path::{Report, Stage};
 use crate::text;
 use crate::tui::keys::{Command, Invocation};
-use crate::tui::state::{Answers, Cursor, Desk, Effects, Motion, Sheet, State, Tone, View};
+use crate::tui::state::{Answers, Bounds, Clock, Cursor, Desk, Effects, Motion, Sheet, State, Tone, View};
 use crate::tui::widgets::{Canvas, Panel, Text};
 
 /// Each round samples batches and has every leader export its metrics, so it is not a light one.
@@ -147,6 +147,10 @@ impl PathSheet {
 impl Sheet for PathSheet {
     fn crumb(&self) -> String {
         format!("{} path", self.topic)
+    }
+
+    fn reopen(&self, _: &Clock, _: Bounds) -> Option<String> {
+        Some(format!("path {}", self.topic))
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
