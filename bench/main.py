@@ -18,6 +18,7 @@ import indexed
 import interactive
 import report
 import scale
+import tracing_rows
 from rig import ROOT, Failed, Rig, output_of
 
 ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
@@ -31,6 +32,8 @@ ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "far": headless.far_hit,
     "index": indexed.million,
     "index10": indexed.ten_million,
+    "trace": tracing_rows.ten_topics,
+    "shape": tracing_rows.shape,
     "scale": scale.real,
     "simulated": scale.simulated,
 }

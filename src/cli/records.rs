@@ -10,6 +10,7 @@ use super::{Context, Outcome, Status, Stop, decoding, detail, index, trace};
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};
 use crate::records::{Job, Order, Patience, ReadEvent, ReadRequest, Selection, Start, Summary};
+use crate::text::topic_list;
 
 const DEFAULT_PAGE: usize = 50;
 
@@ -63,10 +64,6 @@ impl Bounds {
             ..Selection::default()
         })
     }
-}
-
-pub fn topic_list(text: &str) -> Vec<String> {
-    text.split(',').map(str::trim).filter(|topic| !topic.is_empty()).map(str::to_owned).collect()
 }
 
 /// A blank query is none, so that a script can pass a variable that may be empty.

@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::history::places::{Place, RecordsPlace, Spot};
 use crate::model::{Problem, time};
-use crate::tui::topic_list;
+use crate::text::topic_list;
 
 #[derive(Args, Default, PartialEq, Eq)]
 #[command(next_help_heading = "Where the terminal UI opens")]

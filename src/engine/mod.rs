@@ -1,13 +1,13 @@
 //! One handle per cluster: snapshots and requests. Every front end is a thin layer over it.
 
-pub mod recall;
-pub mod trace;
-pub mod oncall;
 pub mod changes;
 pub mod decoding;
 pub mod doctor;
 pub mod index;
+pub mod oncall;
 mod path;
+pub mod recall;
+pub mod trace;
 
 use std::sync::Arc;
 
@@ -54,7 +54,8 @@ impl Engine {
         let records = Records::new(admin.clone(), client, decoders.clone(), tuning.clone(), runtime.clone());
         let indexing = index::Indexing::new(&settings, &records, projection.clone(), &runtime);
         let standstills = ArcSwap::default();
-        let parts = Parts { settings, warnings, admin, projection, lanes, records, decoders, indexing, standstills, runtime };
+        let parts =
+            Parts { settings, warnings, admin, projection, lanes, records, decoders, indexing, standstills, runtime };
         Ok(Self(Arc::new(parts)))
     }
 

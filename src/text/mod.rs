@@ -2,12 +2,14 @@
 
 mod escape;
 mod file;
+mod list;
 mod near;
 mod units;
 mod width;
 
 pub use escape::{escape, escape_bytes, hex, is_invisible};
 pub use file::{line_and_column, read_user_file};
+pub use list::topic_list;
 pub use near::near_misses;
 pub use units::{count, size, span};
 pub use width::{truncate, width};

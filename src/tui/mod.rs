@@ -27,7 +27,6 @@ use self::keys::Keymap;
 use self::link::{Destination, Link};
 use self::look::{Display, Glyphs, Theme};
 use self::session::Session;
-pub use self::state::topic_list;
 use self::state::{Clock, Setup, Site, State, Tone};
 use self::terminal::Screen;
 use crate::codec::Formats;

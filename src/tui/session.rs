@@ -265,7 +265,7 @@ impl Session {
     fn keep_place(&mut self) {
         let now = self.state.whereabouts(self.is_quitting);
         let has_moved = (&now.place, now.settled) != (&self.kept.place, self.kept.settled);
-        if has_moved && self.writer.submit(Task::KeepPlace(now.clone())).is_ok() {
+        if has_moved && self.writer.submit(Task::KeepPlace(Box::new(now.clone()))).is_ok() {
             self.kept = now;
         }
     }

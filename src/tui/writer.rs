@@ -19,7 +19,7 @@ const LAST_WRITES: Duration = Duration::from_secs(1);
 pub enum Task {
     Remember(Kind, String),
     SaveValue(PathBuf, Arc<Record>),
-    KeepPlace(Whereabouts),
+    KeepPlace(Box<Whereabouts>),
 }
 
 type Report = Result<String, Problem>;
@@ -45,7 +45,8 @@ impl Writer {
                         store.as_ref().and_then(|store| store.add(kind, &line).err()).map(Err)
                     }
                     Task::SaveValue(path, record) => Some(save(&path, record.value.as_deref().unwrap_or_default())),
-                    Task::KeepPlace(Whereabouts { cluster, place, settled }) => {
+                    Task::KeepPlace(whereabouts) => {
+                        let Whereabouts { cluster, place, settled } = *whereabouts;
                         // Nobody asked for it, so a failure must not speak at every move.
                         if let Err(problem) = places.keep(&cluster, place, settled, time::now_ms()) {
                             tracing::warn!(%problem, "the place could not be stored");

@@ -1,8 +1,5 @@
 //! The real binary's commands, against the demo cluster or no cluster at all.
 
-mod recall;
-mod trace;
-mod oncall;
 mod bad_input;
 mod changes;
 mod cluster;
@@ -10,6 +7,9 @@ mod commands;
 mod connecting;
 mod decoding;
 mod index;
+mod oncall;
 mod path;
+mod recall;
 #[path = "../support/mod.rs"]
 mod support;
+mod trace;

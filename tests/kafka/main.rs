@@ -1,8 +1,5 @@
 //! The real binary against real Apache Kafka. `lab/test` starts it and runs these.
 
-mod recall;
-mod trace;
-mod oncall;
 mod changes;
 mod cluster;
 mod connecting;
@@ -12,9 +9,12 @@ mod groups;
 mod index;
 mod logins;
 mod no_trace;
+mod oncall;
 mod paging;
 mod path;
+mod recall;
 mod search;
 #[path = "../support/mod.rs"]
 mod support;
 mod tail;
+mod trace;

@@ -1,14 +1,14 @@
 //! The real binary on a pseudo-terminal, against `klane demo`.
 
-mod path;
 mod changes;
-mod recall;
-mod trace;
-mod oncall;
 mod clusters;
 mod indexing;
 mod lifecycle;
 mod looks;
+mod oncall;
+mod path;
 mod payloads;
 mod pty;
+mod recall;
 mod tour;
+mod trace;

@@ -7,12 +7,12 @@ mod sync;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::records::topic_list;
 use super::{Context, Outcome, Status, Stop};
 use crate::engine::index::{IndexStatus, Reclaimed};
 use crate::model::{Problem, time};
 use crate::records::{IndexUse, Selection};
 use crate::text;
+use crate::text::topic_list;
 use policy::PolicyFlags;
 
 /// Flattened into the top-level commands.

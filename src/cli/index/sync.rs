@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::policy::PolicyFlags;
 use crate::cli::console::Format;
-use crate::cli::records::topic_list;
 use crate::cli::{Context, Outcome, Status, Stop, decoding};
 use crate::config::index::ReadRate;
 use crate::engine::index::{Estimate, Policy, SyncProgress, SyncReport, SyncRequest};
 use crate::model::Problem;
 use crate::records::Summary;
 use crate::text;
+use crate::text::topic_list;
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 

@@ -10,7 +10,7 @@ use crate::config::Choices;
 use crate::history::saved::{Search, Store};
 use crate::model::{Problem, time};
 use crate::query::Query;
-use crate::tui::topic_list;
+use crate::text::topic_list;
 
 #[derive(Subcommand)]
 pub enum Command {

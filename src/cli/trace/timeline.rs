@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{CELL_WIDTH, json_or_null, moment, record_line};
 use crate::cli::console::Format;
 use crate::cli::printer::{Printer, one_line};
-use crate::cli::records::{Bounds, check_formats, drive, positive, status, topic_list};
+use crate::cli::records::{Bounds, check_formats, drive, positive, status};
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status, Stop};
 use crate::model::dead_letter::DeadLetter;
@@ -14,6 +14,7 @@ use crate::model::{Problem, Warning, WarningKind};
 use crate::query::{Query, quote};
 use crate::records::{Hop, IndexUse, Presence, Selection, Summary, Timeline, TopicStatus, delay_in_words};
 use crate::text;
+use crate::text::topic_list;
 
 const MAX_HITS: usize = 100_000;
 /// What the columns before a value usually take.

@@ -77,16 +77,6 @@ pub fn partitions(text: &str) -> Result<BTreeSet<i32>, Problem> {
     Ok(chosen)
 }
 
-/// Splits at the commas that are outside a glob's braces.
-pub fn topics(text: &str) -> Vec<String> {
-    let mut depth = 0;
-    let separates = |character: char| {
-        depth += i32::from(character == '{') - i32::from(character == '}');
-        (character == ',' && depth <= 0) || character == ' '
-    };
-    text.split(separates).filter(|name| !name.is_empty()).map(str::to_owned).collect()
-}
-
 /// Splits at the commas and spaces that are outside quotes.
 pub fn field_list(text: &str) -> impl Iterator<Item = &str> {
     let (mut quoted, mut escaped) = (false, false);
@@ -127,10 +117,9 @@ mod tests {
     }
 
     #[test]
-    fn lists_of_partitions_and_topics() {
+    fn lists_of_partitions() {
         assert_eq!(partitions("0, 3-5 p7"), Ok(BTreeSet::from([0, 3, 4, 5, 7])));
         assert_eq!(partitions("all"), Ok(BTreeSet::new()));
         assert!(["-1", "5-3", "x", "0-2000000000"].iter().all(|text| partitions(text).is_err()));
-        assert_eq!(topics("a, b.{c,d},"), ["a", "b.{c,d}"]);
     }
 }

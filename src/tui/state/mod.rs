@@ -33,7 +33,7 @@ use std::time::Instant;
 
 use ratatui::layout::Size;
 
-pub use arguments::{field_list, moment, partitions as partition_list, topics as topic_list};
+pub use arguments::{field_list, moment, partitions as partition_list};
 pub use ask::{Answers, Replies};
 pub use browser::{Browser, Effort};
 pub use clock::{Clock, Moment};

@@ -10,6 +10,7 @@ use crate::codec::Content;
 use crate::model::Problem;
 use crate::query::Query;
 use crate::records::{Order, Start};
+use crate::text::topic_list;
 use crate::tui::files::suggest;
 use crate::tui::keys::{Argument, Command, Context, Invocation};
 use crate::tui::sheets;
@@ -162,11 +163,7 @@ impl State {
                         .into(),
                     _ => self.review_query(text, line.chars().count() - text.chars().count()),
                 })?;
-                self.browse(
-                    Scope::of(arguments::topics(topics)).with_query(text, Some(query)),
-                    Order::Newest,
-                    Start::Edge,
-                );
+                self.browse(Scope::of(topic_list(topics)).with_query(text, Some(query)), Order::Newest, Start::Edge);
             }
             Some(_) => self.run_with(command, rest.trim())?,
         }
@@ -185,7 +182,7 @@ impl State {
             }
         };
         match command {
-            Command::Read => self.browse(Scope::of(arguments::topics(argument)), Order::Newest, Start::Edge),
+            Command::Read => self.browse(Scope::of(topic_list(argument)), Order::Newest, Start::Edge),
             Command::Topic => self.show_topic(must_exist("topic", self.topic_names().collect())?),
             Command::Group => self.show_group(must_exist("group", self.group_names().collect())?),
             Command::Theme => self.effects.push(Effect::LoadTheme(argument.to_owned())),

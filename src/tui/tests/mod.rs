@@ -1,18 +1,18 @@
 //! The state and the panes together, driven by keys, with no terminal.
 
-mod changes;
-mod recall;
-mod trace;
-mod oncall;
 mod behaviour;
+mod changes;
 mod cluster;
 mod fixtures;
 mod indexes;
 mod inspecting;
+mod oncall;
 mod paging;
 mod random;
+mod recall;
 mod schemas;
 mod screens;
+mod trace;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -18,9 +18,10 @@ use crate::codec::{Content, Side};
 use crate::model::{Problem, Record};
 use crate::query::{Facet, Query, Scalar, term_for_key};
 use crate::records::{IndexUse, Order, Start};
+use crate::text::topic_list;
 use crate::tui::content::{self, Tab};
 use crate::tui::keys::Command;
-use crate::tui::state::{Inspector, Scope, State, Tone, View, field_list, is_same_record, topic_list};
+use crate::tui::state::{Inspector, Scope, State, Tone, View, field_list, is_same_record};
 use crate::tui::widgets::{Canvas, Text, span};
 
 pub fn run(state: &mut State, command: Command, argument: &str) -> Result<(), Problem> {

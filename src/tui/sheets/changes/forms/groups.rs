@@ -6,8 +6,8 @@ use super::{Dialog, Fault, Filled, Id, Target, Wish, fault, partitions_field, to
 use crate::changes::{Change, GroupScope, Skip};
 use crate::model::time;
 use crate::projection::Snapshot;
+use crate::text::topic_list;
 use crate::tui::form::Field;
-use crate::tui::state::topic_list;
 
 fn group_field() -> Field<Id> {
     Field::text(Id::Group, "Group", "")
