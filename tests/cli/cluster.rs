@@ -116,8 +116,8 @@ fn counts_and_sizes_do_not_wait_for_groups() {
     let demo = Demo::start();
     let klane = behind(&demo, |broker| proxy::watching(broker, |key| key != ApiKey::ListGroups)).config(NEVER_GIVE_UP);
     let mut pty = klane.on_terminal(&[]);
-    pty.wait_until("a count", |pty| {
-        pty.screen().contents().lines().any(|line| line.contains("shipments") && line.contains('≤'))
+    pty.wait_until("a count and a size", |pty| {
+        pty.screen().contents().lines().any(|line| ["shipments", "≤", " MB"].iter().all(|it| line.contains(it)))
     });
-    pty.wait_for("● log_dirs");
+    pty.wait_for("Reading the groups");
 }

@@ -1,5 +1,6 @@
 //! Every way in, on both connections, and what each wrong one says.
 
+use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -106,7 +107,14 @@ fn tunnel_to(broker: String) -> (String, Arc<AtomicU64>) {
         for mut client in mouth.incoming().map_while(Result::ok) {
             let (mut server, count) = (TcpStream::connect(&broker).unwrap(), count.clone());
             let (mut replies, mut back) = (server.try_clone().unwrap(), client.try_clone().unwrap());
-            std::thread::spawn(move || count.fetch_add(std::io::copy(&mut replies, &mut back).unwrap_or(0), SeqCst));
+            std::thread::spawn(move || -> std::io::Result<()> {
+                let mut chunk = [0; 16_384];
+                while let length @ 1.. = replies.read(&mut chunk)? {
+                    count.fetch_add(length as u64, SeqCst);
+                    back.write_all(&chunk[..length])?;
+                }
+                Ok(())
+            });
             std::thread::spawn(move || (std::io::copy(&mut client, &mut server), server.shutdown(Shutdown::Write)));
         }
     });

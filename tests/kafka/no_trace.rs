@@ -55,7 +55,9 @@ fn rights_on_a_topic_alone_are_enough_to_browse_search_and_follow() {
     topic.produce([value("one").to(0), value("two").to(1)]);
     assert_eq!(klane.ok(&["read", &topic.name]).rows().len(), 2);
     assert_eq!(klane.ok(&["search", &topic.name, "two"]).places(), [(1, 0)]);
-    assert_eq!(klane.ok(&["groups"]).stdout, "");
+    let group = lab::unique("unseen");
+    topic.commit(&group, &[(0, 1)]);
+    assert!(!klane.ok(&["groups"]).stdout.contains(&group));
     let tail = klane.follow(&[&topic.name, "-n", "1"]);
     topic.produce([value("three")]);
     assert_eq!(tail.finish().exits(0).column("value"), ["three"]);

@@ -74,6 +74,9 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
     for run in cut_short.map(|running| running.finish().exits(3)) {
         assert_eq!(sorted_places(&run), [(0, 0), (0, 1), (1, 0), (1, 1)]);
         assert_eq!(gap_partitions(&run), [2]);
+        // Which it is depends on whether the cluster has noticed yet. Only a time-out is worth a further page.
+        let reason = run.summary()["gaps"][0]["reason"].clone();
+        assert_eq!(reason, if run.cursor("next").is_some() { "timeout" } else { "unavailable" });
         cursors.push(run.cursor("next"));
     }
     for run in outlasting.map(|running| running.finish().exits(0)) {
@@ -98,8 +101,10 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
     alone.produce([value("after").to(2)]);
     let row = tail_of_alone.row();
     assert_eq!(json!([row["value"], row["partition"], row["offset"]]), json!(["after", 2, 2]));
-    let rest =
-        klane.ok(&["read", &alone.name, "--cursor", cursors[0].as_ref().expect("a page with a gap has a cursor")]);
+    let rest = match &cursors[0] {
+        Some(cursor) => klane.ok(&["read", &alone.name, "--cursor", cursor]),
+        None => klane.ok(&["read", &alone.name, "-p", "2", "@offset<2"]),
+    };
     assert_eq!(sorted_places(&rest), [(2, 0), (2, 1)]);
     eventually("all is well", || (!klane.ok(&["unhealthy"]).stdout.contains(&strict.name)).then_some(()));
 }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::error::RDKafkaErrorCode::{InvalidConfig, InvalidReplicaAssignment};
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
@@ -163,7 +164,10 @@ impl Topic {
         let mut topic = NewTopic::new(&self.name, partitions, replication);
         topic.config = settings.to_vec();
         eventually("the topic is created", || {
-            wait(admin().create_topics([&topic], &AdminOptions::new())).unwrap().remove(0).ok()
+            match wait(admin().create_topics([&topic], &AdminOptions::new())).unwrap().remove(0) {
+                Err((_, code @ (InvalidReplicaAssignment | InvalidConfig))) => panic!("{code}"),
+                outcome => outcome.ok(),
+            }
         });
         self.wait_for_partitions(partitions as usize);
     }
@@ -232,7 +236,10 @@ impl Topic {
     }
 
     pub fn end(&self, partition: i32) -> i64 {
-        eventually("the leader answers", || admin().inner().fetch_watermarks(&self.name, partition, PATIENCE).ok()).1
+        // A new client each time, so that no metadata from before the topic had a leader can be in its cache.
+        let ask =
+            || client(&[]).create::<BaseConsumer>().unwrap().fetch_watermarks(&self.name, partition, PATIENCE / 9);
+        eventually("the leader answers", || ask().ok()).1
     }
 
     /// Commits for a group that has no members.

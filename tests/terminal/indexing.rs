@@ -25,7 +25,7 @@ fn an_index_from_its_plan_to_its_drop() {
     pty.wait_for("┃>");
     pty.wait_for("from the index");
     pty.press("\r\r");
-    pty.wait_for("[Value] Key  Headers 3");
+    pty.wait_for("[Value] Key  Headers 9");
     pty.wait_for("text");
     pty.press("q");
     assert_eq!(pty.process.exit_code(), 0);
