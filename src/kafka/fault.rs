@@ -56,6 +56,8 @@ impl Fault {
         match self {
             Self::Refused(error) => error.is_retriable(),
             Self::Unreachable { .. } | Self::Dropped { .. } | Self::BrokerDown(_) => true,
+            // A tunnel to a dead broker takes the connection, and then hangs up.
+            Self::Handshake { code: "unreachable", .. } => true,
             _ => false,
         }
     }
