@@ -26,6 +26,7 @@ TOPICS, PARTITIONS, GROUPS = 2_000, 3, 1_000
 TOPICS_AT_ONCE = 200
 # A cluster of its own, since so many topics would slow every other row.
 LAB = ["env", "-u", "LAB_DIR", "LAB_PORT=27092", "LAB_HEAP=1g", "LAB_REPLICAS=1", str(ROOT / "lab/kafka")]
+LOAD_SECONDS = 60
 START_SECONDS = 4
 # The longest of the lanes' periods.
 WINDOW_SECONDS = 60
@@ -37,7 +38,13 @@ KEY_GAP_SECONDS = 0.2
 def fill(bootstrap: str) -> None:
     """Gives every partition the same records, and every topic one group with the same lag."""
     admin = AdminClient({"bootstrap.servers": bootstrap})
-    if len(admin.list_consumer_groups().result().valid) == GROUPS:
+    if topic_name(0) in admin.list_topics(timeout=LOAD_SECONDS).topics:
+        # A broker that has just started lists its groups only once it has loaded them.
+        deadline = time.monotonic() + LOAD_SECONDS
+        while len(admin.list_consumer_groups().result().valid) != GROUPS:
+            if time.monotonic() > deadline:
+                raise Failed("the cluster is only partly filled. Run `LAB_PORT=27092 lab/kafka wipe`.")
+            time.sleep(0.5)
         return
     print(f"Making {TOPICS:,} topics and {GROUPS:,} groups", file=sys.stderr)
     names = [topic_name(number) for number in range(TOPICS)]

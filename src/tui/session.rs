@@ -64,6 +64,8 @@ pub struct Session {
     frame_due: Option<Instant>,
     /// The earliest that data may cause another frame.
     rested_at: Instant,
+    /// The next frame is a key's, so what the key asked for need not wait a whole gap after it.
+    answers_key: bool,
     exit: Option<Exit>,
     /// The exit is by the user's wish, and not by a signal or a terminal that has gone.
     is_quitting: bool,
@@ -87,6 +89,7 @@ impl Session {
             front,
             frame_due,
             rested_at,
+            answers_key: false,
             exit,
             is_quitting,
             kept,
@@ -112,7 +115,7 @@ impl Session {
                     for input in [input].into_iter().chain(waiting) {
                         self.on_input(input)?;
                     }
-                    self.frame_due = Some(Instant::now());
+                    (self.frame_due, self.answers_key) = (Some(Instant::now()), true);
                 }
                 () = sleep_until(tick.into()) => {
                     // In step with the wall clock, so that the seconds in the header never stutter.
@@ -274,8 +277,9 @@ impl Session {
         let began = Instant::now();
         self.screen.draw(|frame| panes::draw(&self.state, frame))?;
         let took = began.elapsed();
+        let gap = if std::mem::take(&mut self.answers_key) { Duration::ZERO } else { DATA_FRAME_GAP };
         // On a slow link, data gets at most half of the time, so that keys still find room.
-        (self.frame_due, self.rested_at) = (None, began + DATA_FRAME_GAP.max(took * 2));
+        (self.frame_due, self.rested_at) = (None, began + gap.max(took * 2));
         for (_, running) in &self.jobs {
             if let Running::Tail(tail) = running {
                 tail.drew_in(took);
