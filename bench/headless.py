@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from measure import Pipeline, race, time_to_stop
 from orders import DECLINED, NEEDLE
 from report import Line, spread, versus
-from rig import HAYSTACK, ORDERS, Rig
+from rig import HAYSTACK, ORDERS, WIDE, Rig, Topic
 
 PAGE = 50
 
@@ -14,9 +14,9 @@ def text_searches(rig: Rig, topic: str, text: str) -> list[Pipeline]:
     return [[rig.klane("search", topic, f'"{text}"')], [rig.kcat(topic), ["grep", "-F", text]]]
 
 
-def text_scan(rig: Rig) -> Iterator[Line]:
-    klane, kcat = race(rig, text_searches(rig, rig.filled(ORDERS), DECLINED))
-    yield versus("Text scan of 1M", klane, "`| grep`", kcat)
+def text_scan(rig: Rig, orders: Topic = ORDERS, label: str = "1M") -> Iterator[Line]:
+    klane, kcat = race(rig, text_searches(rig, rig.filled(orders), DECLINED))
+    yield versus(f"Text scan of {label}", klane, "`| grep`", kcat)
 
 
 def field_scan(rig: Rig) -> Iterator[Line]:
@@ -26,14 +26,14 @@ def field_scan(rig: Rig) -> Iterator[Line]:
     yield versus("Field scan of 1M", klane, "`| jq`", kcat)
 
 
-def export(rig: Rig) -> Iterator[Line]:
-    topic = rig.filled(ORDERS)
+def export(rig: Rig, orders: Topic = ORDERS, label: str = "1M") -> Iterator[Line]:
+    topic = rig.filled(orders)
     klane, kcat = race(rig, [[rig.klane("export", topic)], [rig.kcat(topic, "-J")]])
-    yield versus("Export as JSON", klane, "`-J`", kcat)
+    yield versus(f"Export of {label} as JSON", klane, "`-J`", kcat)
 
 
-def newest_page(rig: Rig) -> Iterator[Line]:
-    topic = rig.filled(ORDERS)
+def newest_page(rig: Rig, orders: Topic = ORDERS, label: str = "1M") -> Iterator[Line]:
+    topic = rig.filled(orders)
 
     def kcat(tuned: bool) -> Pipeline:
         # Any one partition could hold the whole page.
@@ -41,8 +41,8 @@ def newest_page(rig: Rig) -> Iterator[Line]:
         return [ends, ["sort", "-n"], ["tail", f"-n{PAGE}"]]
 
     klane, default, tuned = race(rig, [[rig.klane("read", topic, "-n", str(PAGE))], kcat(False), kcat(True)])
-    yield versus("Newest page", klane, "defaults", default)
-    yield versus("Newest page", klane, "tuned", tuned)
+    yield versus(f"Newest page of {label}", klane, "defaults", default)
+    yield versus(f"Newest page of {label}", klane, "tuned", tuned)
 
 
 def far_hit(rig: Rig) -> Iterator[Line]:
@@ -52,3 +52,13 @@ def far_hit(rig: Rig) -> Iterator[Line]:
     midway = min(run.seconds for run in klane) / 3
     stops = [time_to_stop(rig, searches[0][0], midway) for _ in range(rig.runs)]
     yield Line("SIGINT to exit, during that scan", spread(stops))
+
+
+def ten_million(rig: Rig) -> Iterator[Line]:
+    yield from far_hit(rig)
+    yield from newest_page(rig, HAYSTACK, "10M")
+
+
+def many_partitions(rig: Rig) -> Iterator[Line]:
+    for row in (text_scan, export, newest_page):
+        yield from row(rig, WIDE, "1M in 500 partitions")

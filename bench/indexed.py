@@ -7,14 +7,14 @@ import statistics
 import subprocess
 from collections.abc import Iterator
 
+from interactive import RECORD_PATTERN
 from measure import race, run
 from orders import DECLINED, key_of
 from report import Line, megabytes, spread, versus
-from rig import HAYSTACK, ORDERS, Failed, Rig, Topic
+from rig import HAYSTACK, ORDERS, WIDE, Failed, Rig, Topic
 from terminal import on_terminal
 
 OPEN_PROMPT, CLEAR_PROMPT = b"/", b"\x15"
-RECORD_PATTERN = r"ord-\d{4}"
 
 
 def apart(rig: Rig) -> Rig:
@@ -92,3 +92,7 @@ def million(rig: Rig) -> Iterator[Line]:
 
 def ten_million(rig: Rig) -> Iterator[Line]:
     return measure(rig, HAYSTACK, "10M", 1)
+
+
+def many_partitions(rig: Rig) -> Iterator[Line]:
+    return measure(rig, WIDE, "1M in 500 partitions", 1)

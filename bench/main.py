@@ -18,6 +18,7 @@ import indexed
 import interactive
 import report
 import scale
+import tails
 import tracing_rows
 from rig import ROOT, Failed, Rig, output_of
 
@@ -28,15 +29,22 @@ ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "export": headless.export,
     "page": headless.newest_page,
     "tui": interactive.first_page,
-    "follow": interactive.follow,
-    "far": headless.far_hit,
+    "idle": interactive.idle,
+    "follow": tails.follow,
+    "slow": tails.slow_link,
+    "filter": tails.filtered,
+    "far": headless.ten_million,
+    "wide": headless.many_partitions,
     "index": indexed.million,
     "index10": indexed.ten_million,
+    "index500": indexed.many_partitions,
     "trace": tracing_rows.ten_topics,
     "shape": tracing_rows.shape,
     "scale": scale.real,
     "simulated": scale.simulated,
+    "soak": tails.soak,
 }
+ONLY_BY_NAME = {"soak"}
 
 
 def klane_binary() -> str:
@@ -66,7 +74,7 @@ def cluster(bootstrap: str | None) -> Iterator[str]:
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all but soak)")
     parser.add_argument("-b", "--bootstrap", help="a scratch cluster to create topics on (default: lab/kafka)")
     parser.add_argument("--runs", type=int, default=5, help="measured runs of each contender (default 5)")
     args = parser.parse_args()
@@ -86,7 +94,7 @@ def main() -> int:
     with cluster(args.bootstrap) as bootstrap, tempfile.TemporaryDirectory(prefix="klane-bench.") as scratch:
         rig = Rig(klane, bootstrap, args.runs, Path(scratch))
         print(report.heading(rig), flush=True)
-        for name in args.rows or ROWS:
+        for name in args.rows or [row for row in ROWS if row not in ONLY_BY_NAME]:
             try:
                 for line in ROWS[name](rig):
                     print(line.markdown(), flush=True)

@@ -5,12 +5,10 @@ One note in a thousand says "card declined".
 """
 
 import argparse
-import contextlib
 import itertools
 import json
 import random
 import sys
-import time
 import uuid
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -89,11 +87,11 @@ def haystack(count: int) -> Iterator[Event]:
         yield Event(key_of(number), event.value, event.trace, timestamp_of(number))
 
 
-def create_topic(bootstrap: str, topic: str, settings: dict[str, str]) -> bool:
+def create_topic(bootstrap: str, topic: str, settings: dict[str, str], partitions: int = PARTITIONS) -> bool:
     """False if the topic is already there."""
     admin = AdminClient({"bootstrap.servers": bootstrap})
     try:
-        admin.create_topics([NewTopic(topic, PARTITIONS, 1, config=settings)], request_timeout=15)[topic].result()
+        admin.create_topics([NewTopic(topic, partitions, 1, config=settings)], request_timeout=15)[topic].result()
     except KafkaException as failure:
         if failure.args[0].code() == KafkaError.TOPIC_ALREADY_EXISTS:
             return False
@@ -145,36 +143,12 @@ class Writer:
             sys.exit(f"{unsent} records did not reach {self.topic}.")
 
 
-def fill(bootstrap: str, topic: str, events: Iterable[Event]) -> None:
-    if not create_topic(bootstrap, topic, {"retention.ms": "-1"}):
+def fill(bootstrap: str, topic: str, events: Iterable[Event], partitions: int = PARTITIONS) -> None:
+    if not create_topic(bootstrap, topic, {"retention.ms": "-1"}, partitions):
         sys.exit(f"{topic} already exists. Delete it, or choose another name.")
     writer = Writer(bootstrap, topic)
     writer.write(events)
     writer.finish()
-
-
-def live(bootstrap: str, topic: str, rate: int, seconds: float) -> float:
-    """Writes pooled bodies, stamped with the current time, and returns the rate that it reached.
-
-    The records have no headers, which would double the CPU that this takes from whatever is being measured.
-    """
-    segment = str(32 << 20)
-    create_topic(bootstrap, topic, {"segment.bytes": segment, "retention.bytes": segment})
-    pool = [event.value for event in orders(POOL_SIZE)]
-    writer = Writer(bootstrap, topic)
-    produce = writer.producer.produce
-    sent, began = 0, time.monotonic()
-    while (elapsed := time.monotonic() - began) < seconds:
-        due = min(int(elapsed * rate), sent + rate // 20 + 1)
-        # When the queue is full, the rest stay due.
-        with contextlib.suppress(BufferError):
-            while sent < due:
-                produce(topic, pool[sent % POOL_SIZE], key_of(sent))
-                sent += 1
-        writer.producer.poll(0.005)
-        writer.check()
-    writer.finish()
-    return sent / elapsed
 
 
 def main() -> None:
@@ -184,15 +158,11 @@ def main() -> None:
     mode = parser.add_mutually_exclusive_group(required=True)
     mode.add_argument("--count", type=int, help="fill a new topic with this many orders")
     mode.add_argument("--haystack", type=int, metavar="COUNT", help=f"fill faster; the oldest alone says '{NEEDLE}'")
-    mode.add_argument("--live", type=int, metavar="RATE", help="write this many records a second")
-    parser.add_argument("--seconds", type=float, default=60, help="how long --live runs (default 60)")
+    parser.add_argument("--partitions", type=int, default=PARTITIONS)
     args = parser.parse_args()
-    if any(number is not None and number <= 0 for number in (args.count, args.haystack, args.live, args.seconds)):
-        parser.error("counts, rates and times must be above 0")
-    if args.live:
-        print(f"{live(args.bootstrap, args.topic, args.live, args.seconds):.0f} records/s")
-    else:
-        fill(args.bootstrap, args.topic, orders(args.count) if args.count else haystack(args.haystack))
+    if any(number is not None and number <= 0 for number in (args.count, args.haystack, args.partitions)):
+        parser.error("counts must be above 0")
+    fill(args.bootstrap, args.topic, orders(args.count) if args.count else haystack(args.haystack), args.partitions)
 
 
 if __name__ == "__main__":

@@ -26,10 +26,12 @@ class Topic:
     name: str
     records: int
     generator_flag: str
+    partitions: int = orders.PARTITIONS
 
 
 ORDERS = Topic("orders", 1_000_000, "--count")
 HAYSTACK = Topic("orders-10m", 10_000_000, "--haystack")
+WIDE = Topic("orders-500p", 1_000_000, "--count", 500)
 
 
 def output_of(command: Command) -> str:
@@ -69,16 +71,15 @@ class Rig:
         listed = {one["topic"]: one["partitions"] for one in json.loads(output_of([*kcat, "-L", "-J"]))["topics"]}
         if topic not in listed:
             return None
-        if len(listed[topic]) != orders.PARTITIONS:
-            raise Failed(f"{topic} is not the benchmark's topic. Delete it, or use another cluster.")
-        ends = output_of([*kcat, "-Q", *(f"-t{topic}:{index}:-1" for index in range(orders.PARTITIONS))])
+        ends = output_of([*kcat, "-Q", *(f"-t{topic}:{index}:-1" for index in range(len(listed[topic])))])
         return sum(int(line.split()[-1]) for line in ends.splitlines())
 
     def filled(self, topic: Topic) -> str:
         """Fills the topic if it is missing, and returns its name."""
         if self.written_to(topic.name) is None:
             print(f"Filling {topic.name} with {topic.records:,} records", file=sys.stderr)
-            output_of([*GENERATOR, self.bootstrap, topic.name, topic.generator_flag, str(topic.records)])
+            size = [topic.generator_flag, str(topic.records), f"--partitions={topic.partitions}"]
+            output_of([*GENERATOR, self.bootstrap, topic.name, *size])
         if (held := self.written_to(topic.name)) != topic.records:
             raise Failed(f"{topic.name} has {held} records, not {topic.records}. Delete it, or run `lab/kafka wipe`.")
         return topic.name

@@ -10,6 +10,7 @@ import termios
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import pyte
 
@@ -22,13 +23,22 @@ LISTEN_SECONDS = 0.1
 ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62c"}
 
 
+class Link(NamedTuple):
+    """As SSH is: it takes whatever is written at once, and queues what it cannot yet carry."""
+
+    bytes_per_second: int
+    round_trip_seconds: float
+
+
 class Terminal:
-    def __init__(self, device: int, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, device: int, process: subprocess.Popen[bytes], link: Link | None) -> None:
         self.device = device
         self.process = process
         self.screen = pyte.Screen(COLUMNS, ROWS)
         self.emulator = pyte.ByteStream(self.screen)
         self.bytes_received = 0
+        self.link = link
+        self.link_free_at = 0.0
 
     def press(self, key: bytes) -> float:
         """Returns when the key was sent."""
@@ -65,12 +75,19 @@ class Terminal:
                 chunk = os.read(self.device, 1 << 16)
             except OSError:
                 raise Failed(f"the TUI exited with {self.process.wait()}") from None
-            chunks.append((time.perf_counter(), chunk))
+            chunks.append((self.arrival(len(chunk)), chunk))
             self.bytes_received += len(chunk)
             for question, answer in ANSWERS.items():
                 if question in chunk:
                     os.write(self.device, answer)
         return chunks
+
+    def arrival(self, size: int) -> float:
+        """When bytes that were written just now reach the user. A key's way there is counted on their way back."""
+        if not self.link:
+            return time.perf_counter()
+        self.link_free_at = max(self.link_free_at, time.perf_counter()) + size / self.link.bytes_per_second
+        return self.link_free_at + self.link.round_trip_seconds
 
     def peak_bytes(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -78,7 +95,7 @@ class Terminal:
 
 
 @contextlib.contextmanager
-def on_terminal(command: Command, environment: dict[str, str]) -> Iterator[Terminal]:
+def on_terminal(command: Command, environment: dict[str, str], link: Link | None = None) -> Iterator[Terminal]:
     ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (ROWS, COLUMNS))
     process = subprocess.Popen(
@@ -92,7 +109,7 @@ def on_terminal(command: Command, environment: dict[str, str]) -> Iterator[Termi
     )
     os.close(theirs)
     try:
-        yield Terminal(ours, process)
+        yield Terminal(ours, process, link)
     finally:
         process.kill()
         process.wait()

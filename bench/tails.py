@@ -1,0 +1,165 @@
+"""Rows for tails of a busy topic."""
+
+import contextlib
+import itertools
+import json
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import live
+from indexed import apart, figure
+from interactive import RECORD_PATTERN
+from measure import run
+from report import Line, duration, megabytes
+from rig import ROOT, Failed, Rig
+from terminal import Link, Terminal, on_terminal
+
+# What the rows press and look for. The patterns are regular expressions, tried on each line of the screen.
+FOLLOW, OPEN_HELP, CLOSE_HELP = b"f", b"?", b"\x1b"
+FOLLOWING_PATTERN = r"(?i)following|sampled"
+HELP_PATTERN = r"[─━] Keys"
+ROW_TIME_PATTERN = r"(\d\d):(\d\d):(\d\d\.\d{3}) .*ord-"
+
+TOPIC = "bench-live"
+RATE, LIMIT_SECONDS, WATCH_SECONDS, KEY_PRESSES = 100_000, 180, 10, 200
+SLOW_LINK = Link(bytes_per_second=64_000, round_trip_seconds=0.2)
+FILTER_RATE, FILTER_SECONDS, FILTER_QUERY = 300_000, 15, "status=REFUNDED amount>=500"
+SOAK_TOPIC, SOAK_RATE, SOAK_MINUTES = "bench-soak", 5_000, 20
+
+
+@contextlib.contextmanager
+def traffic(rig: Rig, topic: str, rate: int, seconds: float) -> Iterator[None]:
+    live.create(rig.bootstrap, topic)
+    before = rig.written_to(topic) or 0
+    command = [sys.executable, "-B", str(ROOT / "bench/live.py"), rig.bootstrap, topic, str(rate)]
+    with subprocess.Popen([*command, f"--seconds={seconds}"], stdout=subprocess.DEVNULL) as producer:
+        try:
+            while (rig.written_to(topic) or 0) < before + rate:
+                if producer.poll() is not None:
+                    raise Failed(f"the producer exited with {producer.returncode}")
+                time.sleep(0.5)
+            yield
+        finally:
+            producer.terminate()
+
+
+@contextlib.contextmanager
+def following(rig: Rig, topic: str, link: Link | None = None) -> Iterator[Terminal]:
+    with on_terminal(rig.klane("-t", topic), rig.environment(), link) as terminal:
+        terminal.until(RECORD_PATTERN)
+        terminal.press(FOLLOW)
+        terminal.until(FOLLOWING_PATTERN)
+        terminal.watch(2)
+        yield terminal
+
+
+def key_latencies(terminal: Terminal, presses: int) -> list[float]:
+    dice = random.Random(0)
+    seconds = []
+    for key, opens in [(OPEN_HELP, True), (CLOSE_HELP, False)] * (presses // 2):
+        # An uneven pause keeps the keys from falling in step with the tail's frames.
+        terminal.watch(dice.uniform(0, 0.05) + (terminal.link.round_trip_seconds * 2 if terminal.link else 0))
+        if terminal.shows(HELP_PATTERN) == opens:
+            raise Failed(f"`{HELP_PATTERN}` does not tell whether the help is open")
+        sent = terminal.press(key)
+        seconds.append(terminal.until(HELP_PATTERN, shown=opens) - sent)
+    return seconds
+
+
+def staleness(terminal: Terminal) -> list[float]:
+    """The age of the newest record on the screen, each time that a newer one is about to show."""
+
+    def newest() -> float | None:
+        stamps = [found for line in terminal.screen.display if (found := re.search(ROW_TIME_PATTERN, line))]
+        return max((int(it[1]) * 3600 + int(it[2]) * 60 + float(it[3]) for it in stamps), default=None)
+
+    to_wall_clock, shown, ages = time.time() - time.perf_counter(), newest(), []
+    for arrived, chunk in terminal.listen(WATCH_SECONDS):
+        terminal.emulator.feed(chunk)
+        # A row that is half drawn mixes the digits of two times.
+        if chunk.endswith(b"\x1b[?2026l") and (now_shown := newest()) != shown:
+            ages += [] if shown is None else [(arrived + to_wall_clock - shown) % 86_400]
+            shown = now_shown
+    if len(ages) < 2:
+        raise Failed("the tail showed no new records")
+    return ages[1:]
+
+
+def tail_rows(rig: Rig, title: str, presses: int, link: Link | None) -> Iterator[Line]:
+    with traffic(rig, TOPIC, RATE, LIMIT_SECONDS), following(rig, TOPIC, link) as terminal:
+        written, began = rig.written_to(TOPIC) or 0, time.perf_counter()
+        terminal.watch(1)
+        received = terminal.bytes_received
+        ages = staleness(terminal)
+        output = (terminal.bytes_received - received) / WATCH_SECONDS
+        terminal.watch(1)
+        keys = statistics.quantiles(key_latencies(terminal, presses), n=100, method="inclusive")
+        rate = ((rig.written_to(TOPIC) or 0) - written) / (time.perf_counter() - began)
+        peak = terminal.peak_bytes()
+    if rate < 0.95 * RATE:
+        raise Failed(f"the topic took only {rate:,.0f} records/s. Run it on an idle machine.")
+    title = f"{title} {rate:,.0f} records/s"
+    yield Line(f"{title}: key to screen ({presses} keys)", f"p50 {duration(keys[49])}, p99 {duration(keys[98])}")
+    yield Line(f"{title}: age of the newest row, at worst", duration(max(ages)))
+    yield Line(f"{title}: output, and peak memory", f"{output / 1000:.1f} kB/s, {megabytes(peak)}")
+
+
+def follow(rig: Rig) -> Iterator[Line]:
+    return tail_rows(rig, "TUI following", KEY_PRESSES, None)
+
+
+def slow_link(rig: Rig) -> Iterator[Line]:
+    return tail_rows(rig, "TUI over 64 kB/s and 200 ms, following", KEY_PRESSES // 5, SLOW_LINK)
+
+
+def filtered(rig: Rig) -> Iterator[Line]:
+    """The tail ends at the last match, so it ends at all only if it missed none."""
+    orders = ([json.loads(event.value) for event in batch] for batch in live.pool())
+    matches = [sum(order["status"] == "REFUNDED" and order["amount"] >= 500 for order in batch) for batch in orders]
+    expected = sum(itertools.islice(itertools.cycle(matches), FILTER_RATE * FILTER_SECONDS // live.BATCH_RECORDS))
+    live.create(rig.bootstrap, TOPIC)
+    command = rig.klane("tail", TOPIC, FILTER_QUERY, "-n", str(expected), "-o", "json")
+    with subprocess.Popen(command, env=rig.environment(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as tail:
+        try:
+            if not tail.stderr or b"following" not in tail.stderr.readline():
+                raise Failed("the tail did not begin")
+            sent = live.write(rig.bootstrap, TOPIC, FILTER_RATE, FILTER_SECONDS)
+            ended = time.perf_counter()
+            summary = json.loads(tail.communicate(timeout=FILTER_SECONDS)[1].splitlines()[-1])
+            behind = time.perf_counter() - ended
+        except subprocess.TimeoutExpired:
+            raise Failed(f"the tail had not found all {expected:,} matches {FILTER_SECONDS} s later") from None
+        finally:
+            tail.kill()
+    yield Line(
+        f"Filtered tail of {sent.records / sent.seconds:,.0f} records/s ({summary['records']:,} out)",
+        f"{summary['scanned']:,} of {sent.records:,} tested, done {duration(behind)} after the last was written",
+    )
+
+
+def soak(rig: Rig) -> Iterator[Line]:
+    rig = apart(rig)
+    samples = []
+    with traffic(rig, SOAK_TOPIC, SOAK_RATE, SOAK_MINUTES * 60 + LIMIT_SECONDS):
+        run(rig, [rig.klane("index", "sync", SOAK_TOPIC, "--auto")])
+        with following(rig, SOAK_TOPIC) as terminal:
+            process = Path(f"/proc/{terminal.process.pid}")
+            for _ in range(SOAK_MINUTES * 12):
+                terminal.listen(5)
+                resident = int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+                samples.append((resident // 10**6, *(len(os.listdir(process / it)) for it in ("task", "fd"))))
+            indexed = figure(rig, "records", "index", "status")
+    title = (
+        f"{SOAK_MINUTES} minutes of tail and auto-sync at {SOAK_RATE:,} records/s ({indexed:,} in the index at the end)"
+    )
+    for name, series in zip(("MB", "threads", "descriptors"), zip(*samples, strict=True), strict=True):
+        quarters = [series[at : at + len(series) // 4] for at in range(0, len(series), len(series) // 4)]
+        cells = (f"{statistics.median(quarter):.0f} (most {max(quarter)})" for quarter in quarters)
+        yield Line(f"{title}: {name}, by quarter", ", ".join(cells))
