@@ -3,6 +3,7 @@
 //! Most people want the `klane` binary. For programs, an [`Engine`] lists a cluster's topics and searches them, with
 //! the same config file, query language, decoders and index.
 
+mod api;
 mod changes;
 mod cli;
 mod codec;
@@ -23,6 +24,7 @@ mod projection;
 mod query;
 mod records;
 mod registry;
+mod report;
 mod search;
 mod text;
 mod tui;

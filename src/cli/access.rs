@@ -1,12 +1,11 @@
 //! `acls`, `quotas` and `users`.
 
-use serde_json::{Map, Value, json};
-
 use super::table;
 use super::{Context, Outcome, Status};
 use crate::engine::{Engine, Need};
 use crate::model::Problem;
 use crate::projection::{Acl, LaneId, Quota, ScramUser, Snapshot};
+use crate::report::access::{acl_json, quota_json, user_json};
 
 /// The lane is all that the command shows, so a refusal is an error and never an empty list.
 async fn read(engine: &Engine, need: Need, lane: LaneId) -> Result<Snapshot, Problem> {
@@ -22,40 +21,26 @@ pub async fn acls(context: Context<'_>) -> Outcome {
             .to_vec()
     };
     let headings = ["PRINCIPAL", "PERMISSION", "OPERATION", "TYPE", "PATTERN", "RESOURCE", "HOST"];
-    let as_json = |acl: &Acl| {
-        json!({"principal": acl.principal, "permission": acl.permission, "operation": acl.operation, "host": acl.host,
-            "resource_type": acl.resource_type, "pattern": acl.pattern, "resource": acl.resource})
-    };
-    context.console.list(&acls, as_json, &headings, as_cells)?;
+    context.console.list(&acls, acl_json, &headings, as_cells)?;
     context.console.if_none(&acls, "the cluster has no ACLs");
     Ok(Status::Done)
 }
 
 pub async fn quotas(context: Context<'_>) -> Outcome {
     let quotas = read(&context.engine, Need::Quotas, LaneId::Quotas).await?.quotas.unwrap_or_default();
-    let as_json = |quota: &Quota| {
-        let entity: Map<String, Value> =
-            quota.entity.iter().map(|part| (part.kind.clone(), json!(part.name))).collect();
-        json!({"entity": entity, "name": quota.key, "value": quota.value})
-    };
     let as_cells = |quota: &Quota| vec![quota.applies_to(), quota.key.clone(), quota.limit()];
-    context.console.list(&quotas, as_json, &["APPLIES TO", "QUOTA", ">LIMIT"], as_cells)?;
+    context.console.list(&quotas, quota_json, &["APPLIES TO", "QUOTA", ">LIMIT"], as_cells)?;
     context.console.if_none(&quotas, "the cluster has no quotas");
     Ok(Status::Done)
 }
 
 pub async fn users(context: Context<'_>) -> Outcome {
     let users = read(&context.engine, Need::Users, LaneId::Users).await?.users.unwrap_or_default();
-    let as_json = |user: &ScramUser| {
-        let credentials =
-            user.credentials.iter().map(|it| json!({"mechanism": it.mechanism, "iterations": it.iterations}));
-        json!({"name": user.name, "credentials": Vec::from_iter(credentials)})
-    };
     let as_cells = |user: &ScramUser| {
         let mechanisms = table::list(user.credentials.iter().map(|it| it.mechanism));
         vec![user.name.clone(), mechanisms, table::list(user.credentials.iter().map(|it| it.iterations))]
     };
-    context.console.list(&users, as_json, &["NAME", "MECHANISMS", "ITERATIONS"], as_cells)?;
+    context.console.list(&users, user_json, &["NAME", "MECHANISMS", "ITERATIONS"], as_cells)?;
     context.console.if_none(&users, "the cluster has no SCRAM users; Kafka does not list users of other kinds");
     Ok(Status::Done)
 }

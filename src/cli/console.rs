@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 
 use super::Stop;
 use super::table::Table;
-use crate::codec::json::minify;
-use crate::model::{Gap, Problem, Warning};
+use crate::model::{Problem, Warning};
 use crate::records::{Progress, Summary};
+use crate::report::coverage::{Complaint, SummaryJson};
+use crate::report::json_line;
 use crate::text;
 
 /// Work that ends sooner shows no progress.
@@ -128,24 +129,16 @@ impl Console {
     }
 
     pub fn error(&mut self, problem: &Problem) {
-        self.complain("error", problem);
+        self.tell(&Complaint::error(problem), &format!("error: {problem}"));
     }
 
     /// For a problem that the command goes on after.
     pub fn caution(&mut self, problem: &Problem) {
-        self.complain("warning", problem);
-    }
-
-    fn complain(&mut self, kind: &'static str, problem: &Problem) {
-        let fields =
-            Complaint { kind, code: problem.code, message: &problem.cause, next_step: Some(&problem.next_step) };
-        self.tell(&fields, &format!("{kind}: {problem}"));
+        self.tell(&Complaint::caution(problem), &format!("warning: {problem}"));
     }
 
     pub fn warn(&mut self, warning: &Warning) {
-        let fields =
-            Complaint { kind: "warning", code: warning.kind.code(), message: &warning.message, next_step: None };
-        self.tell(&fields, &format!("warning: {}", warning.message));
+        self.tell(&Complaint::warning(warning), &format!("warning: {}", warning.message));
     }
 
     pub fn progress(&mut self, progress: Progress) {
@@ -208,74 +201,6 @@ impl Console {
             if let Some(cursor) = cursor {
                 self.tell(&(), &format!("{name} page: --cursor {cursor}"));
             }
-        }
-    }
-}
-
-/// serde_json leaves C1 controls and bidi overrides raw, and the line may reach a terminal.
-fn json_line(value: &impl Serialize) -> Vec<u8> {
-    let mut line = Vec::new();
-    minify(&serde_json::to_string(value).unwrap_or_else(|_| "null".to_owned()), &mut line);
-    line.push(b'\n');
-    line
-}
-
-#[derive(Serialize)]
-struct Complaint<'a> {
-    #[serde(rename = "type")]
-    kind: &'static str,
-    code: &'static str,
-    message: &'a str,
-    next_step: Option<&'a str>,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "summary")]
-struct SummaryJson<'a> {
-    complete: bool,
-    limited: bool,
-    records: u64,
-    scanned: u64,
-    indexed: u64,
-    undecodable: u64,
-    gaps: Vec<GapJson<'a>>,
-    next: Option<String>,
-    prev: Option<String>,
-    #[serde(flatten)]
-    more: &'a Value,
-}
-
-#[derive(Serialize)]
-struct GapJson<'a> {
-    topic: &'a str,
-    partition: i32,
-    from: Option<i64>,
-    to: Option<i64>,
-    reason: &'static str,
-    detail: &'a str,
-}
-
-impl<'a> SummaryJson<'a> {
-    fn new(summary: &'a Summary, more: &'a Value) -> Self {
-        let gap = |gap: &'a Gap| GapJson {
-            topic: &gap.topic,
-            partition: gap.partition,
-            from: gap.from,
-            to: gap.to,
-            reason: gap.reason.code(),
-            detail: &gap.detail,
-        };
-        Self {
-            complete: summary.complete(),
-            limited: summary.limited,
-            records: summary.records,
-            scanned: summary.scanned,
-            indexed: summary.indexed,
-            undecodable: summary.undecodable,
-            gaps: summary.gaps.iter().map(gap).collect(),
-            next: summary.next.as_ref().map(ToString::to_string),
-            prev: summary.prev.as_ref().map(ToString::to_string),
-            more,
         }
     }
 }

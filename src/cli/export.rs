@@ -8,12 +8,13 @@ use clap::{Args, ValueEnum};
 
 use super::console::{Console, Format};
 use super::printer::Printer;
-use super::records::{Scope, conclude, drive, optional_query};
+use super::records::{Scope, conclude, drive};
 use super::{Context, Outcome, Status, Stop};
 use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource};
 use crate::export::{Column, Layout, Writer};
 use crate::model::{Problem, Record};
 use crate::records::{Selection, Summary};
+use crate::report::request::optional_query;
 use crate::text;
 
 #[derive(Args)]

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::console::{Console, Format};
-use super::index::preview;
 use super::table::pad;
 use super::{Context, Stop};
 use crate::codec::json::minify;
@@ -12,6 +11,7 @@ use crate::codec::{Content, Decoded, Decoder, Formats, write_record_json};
 use crate::engine::Engine;
 use crate::model::{Record, time};
 use crate::records::{IndexUse, Selection};
+use crate::report::preview;
 use crate::text;
 
 const TIME_WIDTH: usize = 24;

@@ -9,10 +9,9 @@ use super::printer::Printer;
 use super::{Context, Outcome, Status, Stop, decoding, detail, index, trace};
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};
-use crate::records::{Job, Order, Patience, ReadEvent, ReadRequest, Selection, Start, Summary};
+use crate::records::{Job, Patience, ReadEvent, ReadRequest, Selection, Start, Summary};
+use crate::report::request::{self, DEFAULT_PAGE, optional_query};
 use crate::text::topic_list;
-
-const DEFAULT_PAGE: usize = 50;
 
 #[derive(Args)]
 pub struct Scope {
@@ -45,15 +44,7 @@ pub struct Bounds {
 
 impl Bounds {
     pub fn selection(&self, topics: Vec<String>, query: Option<Query>) -> Result<Selection, Problem> {
-        let now = time::now_ms();
-        let moment = |flag: &str, text: &Option<String>| {
-            let parsed = text.as_ref().map(|text| time::parse_time(text, now)).transpose();
-            parsed.map_err(|problem| Problem { cause: format!("{flag}: {}", problem.cause), ..problem })
-        };
-        let (since, until) = (moment("--since", &self.since)?, moment("--until", &self.until)?);
-        if since.zip(until).is_some_and(|(since, until)| since > until) {
-            return Err(Problem::new("usage", "--since is later than --until", "Swap them."));
-        }
+        let (since, until) = request::time_bounds("--", self.since.as_deref(), self.until.as_deref())?;
         Ok(Selection {
             topics,
             partitions: self.partitions.iter().copied().collect(),
@@ -64,12 +55,6 @@ impl Bounds {
             ..Selection::default()
         })
     }
-}
-
-/// A blank query is none, so that a script can pass a variable that may be empty.
-pub fn optional_query(text: Option<&str>) -> Result<Option<Query>, Problem> {
-    let text = text.filter(|text| !text.trim().is_empty());
-    Ok(text.map(|text| Query::parse(text, time::now_ms())).transpose()?)
 }
 
 pub fn positive() -> RangedU64ValueParser<usize> {
@@ -91,14 +76,7 @@ struct Paging {
 
 impl Paging {
     fn request(&self, selection: Selection, patience: Patience) -> Result<ReadRequest, Problem> {
-        Ok(ReadRequest {
-            selection,
-            order: if self.oldest { Order::Oldest } else { Order::Newest },
-            start: self.cursor.as_ref().map_or(Ok(Start::Edge), |cursor| cursor.parse().map(Start::Cursor))?,
-            limit: self.limit,
-            byte_limit: None,
-            patience,
-        })
+        request::paged(selection, self.oldest, self.cursor.as_deref(), self.limit, patience)
     }
 }
 
@@ -182,9 +160,7 @@ impl Get {
     }
 
     pub fn no_record(&self) -> Problem {
-        let cause = format!("{} p{} has no record at offset {}", self.topic, self.partition, self.offset);
-        let next_step = "It is past the end, a transaction's marker, aborted, or compacted away; `klane topic NAME` shows the range.";
-        Problem::new("not_found", cause, next_step)
+        request::no_record(&self.topic, self.partition, self.offset)
     }
 }
 

@@ -6,10 +6,11 @@ use clap::Args;
 use serde_json::json;
 
 use super::export::{LayoutFlags, Stream};
-use super::records::{Scope, conclude, optional_query, positive};
+use super::records::{Scope, conclude, positive};
 use super::{Context, Outcome, Status};
 use crate::model::{Gap, Problem, Warning, WarningKind};
 use crate::records::{Delivery, Frame, Summary, TailEvent, TailRequest, TailStart};
+use crate::report::request::optional_query;
 
 /// How soon a tail of a quiet topic notices that its reader has gone.
 const PIPE_CHECK: Duration = Duration::from_millis(250);

@@ -4,6 +4,7 @@ use clap::Args;
 
 use crate::history::places::{Place, RecordsPlace, Spot};
 use crate::model::{Problem, time};
+use crate::report::request::moment;
 use crate::text::topic_list;
 
 #[derive(Args, Default, PartialEq, Eq)]
@@ -89,34 +90,5 @@ impl View {
             at,
             inspect: self.inspect,
         })
-    }
-}
-
-/// A flag's time. A time of day alone is the latest such moment in UTC.
-pub fn moment(flag: &str, text: &str, now_ms: i64) -> Result<i64, Problem> {
-    const DAY_MS: i64 = 86_400_000;
-    let zero = if text.find(':') == Some(1) { "0" } else { "" };
-    match time::parse_time(&format!("1970-01-01T{zero}{text}"), now_ms).ok().filter(|_| text.contains(':')) {
-        Some(of_day) => Ok(now_ms - (now_ms - of_day).rem_euclid(DAY_MS)),
-        None => time::parse_time(text, now_ms).map_err(|it| Problem { cause: format!("{flag}: {}", it.cause), ..it }),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_time_of_day_is_the_latest_such_moment() {
-        let utc = |text| time::parse_time(text, 0).unwrap();
-        for (text, meant) in [
-            ("3:00", "2024-05-01T03:00:00Z"),
-            ("23:59:30", "2024-04-30T23:59:30Z"),
-            ("03:00+02:00", "2024-05-01T01:00:00Z"),
-            ("2024-04-02 10:00", "2024-04-02T10:00:00Z"),
-        ] {
-            assert_eq!(moment("--since", text, utc("2024-05-01T12:00:00Z")), Ok(utc(meant)), "{text}");
-        }
-        assert!(moment("--since", "25:00", 0).unwrap_err().cause.starts_with("--since"));
     }
 }

@@ -11,14 +11,14 @@ mod shape;
 mod topics;
 
 pub use blockage::{COMPARED, Examination, Examined, examine};
-pub use brokers::{BrokerRow, broker_detail, broker_rows};
+pub use brokers::{BrokerDetail, BrokerRow, broker_detail, broker_rows};
 pub use case::{PATIENCE, Since, Verdict, lateness};
 pub use findings::{Finding, Findings, Kind, Severity, Subject, diagnoses, explain, findings};
 pub use groups::{
     GroupDetail, GroupRow, Headway, LagRow, Reader, Suspect, group_detail, group_rows, judged_detail, readers, suspects,
 };
 pub use replication::{Replication, UnhealthyRow, unhealthy_rows};
-pub use topics::{PartitionRow, TopicRow, topic_detail, topic_rows};
+pub use topics::{PartitionRow, TopicDetail, TopicRow, topic_detail, topic_rows};
 
 /// A sum over parts, some of which may be unmeasured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

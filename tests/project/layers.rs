@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const ORDER: [&str; 22] = [
+const ORDER: [&str; 24] = [
     "model",
     "text",
     "config",
@@ -25,16 +25,20 @@ const ORDER: [&str; 22] = [
     "changes",
     "path",
     "engine",
+    "report",
+    "api",
     "tui",
     "cli",
 ];
 
-const SOLE_USERS: [(&str, &str); 9] = [
+const SOLE_USERS: [(&str, &str); 11] = [
     ("rdkafka", "kafka"),
     ("sled", "index"),
     ("apache_avro", "codec"),
     ("prost_reflect", "codec"),
     ("protox", "codec"),
+    ("axum", "api"),
+    ("rmcp", "api"),
     ("ratatui", "tui"),
     ("crossterm", "tui"),
     ("tui_input", "tui"),

@@ -9,10 +9,11 @@ use clap::{Args, value_parser};
 use super::conduct::Terminal;
 use super::{Consent, plan_and_carry_out};
 use crate::changes::{self, BLANK_RECORD, Change, DraftFile, Layout, Repeat};
-use crate::cli::records::{Scope, optional_query};
+use crate::cli::records::Scope;
 use crate::cli::{Context, Outcome, Status};
 use crate::codec::{FormatChoice, Formats};
 use crate::model::Problem;
+use crate::report::request::optional_query;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Input {

@@ -3,19 +3,18 @@
 use std::sync::Arc;
 
 use clap::Args;
-use serde::Serialize;
 use serde_json::json;
 
 use crate::cli::cluster::report_lanes;
 use crate::cli::console::Format;
 use crate::cli::table::{Table, figure};
 use crate::cli::{Context, Outcome, Status};
-use crate::codec::Lack;
 use crate::engine::Need;
 use crate::engine::decoding::DiffLine;
 use crate::model::Problem;
-use crate::projection::subjects::{SchemaKind, Subject, SubjectVersion, Subjects};
+use crate::projection::subjects::{Subject, SubjectVersion, Subjects};
 use crate::projection::{LaneId, Snapshot};
+use crate::report::subjects::{self, subject_json};
 use crate::text;
 
 #[derive(Args)]
@@ -29,30 +28,9 @@ pub struct Show {
     diff: Option<u32>,
 }
 
-#[derive(Serialize)]
-struct SubjectJson {
-    name: Arc<str>,
-    #[serde(rename = "type")]
-    kind: Option<SchemaKind>,
-    version: Option<u32>,
-    id: Option<u32>,
-    versions: Option<Vec<SubjectVersion>>,
-    topics: Vec<Arc<str>>,
-    referenced_by: Vec<Arc<str>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    schema: Option<String>,
-}
-
-fn subject_json(subject: &Arc<Subject>) -> SubjectJson {
-    let Subject { name, versions, topics, referenced_by } = Subject::clone(subject);
-    let latest = subject.latest();
-    let (kind, version, id) = (latest.map(|it| it.kind), latest.map(|it| it.version), latest.and_then(|it| it.id));
-    SubjectJson { name, kind, version, id, versions, topics, referenced_by, schema: None }
-}
-
 async fn read(context: &Context<'_>) -> Result<(Snapshot, Arc<Subjects>), Problem> {
     if context.engine.settings().decoding.registry.is_none() {
-        return Err(Problem { next_step: "Give --registry URL.".into(), ..Lack::NoRegistry.problem() });
+        return Err(subjects::no_registry());
     }
     let snapshot = context.engine.read_once(Need::Subjects).await?;
     match (snapshot.subjects.clone(), snapshot.lane(LaneId::Subjects).and_then(|lane| lane.error.clone())) {
@@ -99,16 +77,11 @@ pub async fn show(context: Context<'_>, Show { name, number, diff }: Show) -> Ou
     }
 
     let (snapshot, table) = read(&context).await?;
-    let subject = table.get(&name).ok_or_else(|| {
-        let near = text::near_misses(&name, table.subjects.iter().map(|subject| &*subject.name));
-        let next_step = near.first().map_or("`klane subjects` lists them.".into(), |it| format!("Did you mean {it}?"));
-        Problem::new("not_found", format!("the registry has no subject {name}"), next_step)
-    })?;
+    let subject = subjects::find(&table, &name)?;
     let schema = context.engine.schema_text(name, number).await?;
     let console = context.console;
     if console.format == Format::Json {
-        let (kind, version, id) = (Some(schema.kind), schema.version, schema.id);
-        console.json(&SubjectJson { kind, version, id, schema: Some(schema.text), ..subject_json(subject) })?;
+        console.json(&subjects::schema_json(subject, schema))?;
     } else {
         let cells = |version: &SubjectVersion| {
             let references: Vec<_> =

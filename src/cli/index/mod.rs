@@ -1,7 +1,6 @@
 //! `index`, and the flags by which a search uses the index.
 
 mod policy;
-pub mod preview;
 mod sync;
 
 use clap::{Args, Subcommand};

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::lag::{PartitionJson, partition_json};
 use super::{Watching, since_words};
 use crate::cli::cluster::report_lanes;
 use crate::cli::console::{Console, Format};
@@ -13,6 +12,7 @@ use crate::codec::{Decoder, Formats, write_record_json};
 use crate::engine::oncall::Blockage;
 use crate::insight::{self, Examination, Examined, GroupDetail, LagRow};
 use crate::model::{Problem, time};
+use crate::report::lag::{PartitionJson, partition_json};
 use crate::text;
 
 #[derive(clap::Args)]

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use clap::builder::PossibleValuesParser;
-use serde::Serialize;
 use serde_json::json;
 
-use super::{SinceJson, Watching, since_json, since_words};
+use super::{Watching, since_words};
 use crate::cli::cluster::report_lanes;
 use crate::cli::console::{Console, Format};
 use crate::cli::{Context, Outcome, Status, Stop};
 use crate::insight::{self, Finding, Kind, Severity, Subject};
+use crate::report::findings::finding_json;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -26,40 +26,6 @@ pub struct Arguments {
     ignore: Vec<String>,
     #[command(flatten)]
     watching: Watching,
-}
-
-#[derive(Serialize)]
-pub struct FindingJson<'a> {
-    kind: &'static str,
-    severity: &'static str,
-    group: Option<&'a str>,
-    topic: Option<&'a str>,
-    partition: Option<i32>,
-    broker: Option<i32>,
-    summary: &'a str,
-    since: Option<SinceJson>,
-    evidence: &'a [String],
-    next_step: &'a str,
-}
-
-pub fn finding_json(Finding { kind, severity, subject, account }: &Finding) -> FindingJson<'_> {
-    let (group, topic, broker) = match subject {
-        Subject::Group(name) => (Some(&**name), None, None),
-        Subject::Topic(name) => (None, Some(&**name), None),
-        Subject::Broker(id) => (None, None, Some(*id)),
-    };
-    FindingJson {
-        kind: kind.name(),
-        severity: severity.name(),
-        group,
-        topic: account.place.as_ref().map(|place| &*place.0).or(topic),
-        partition: account.place.as_ref().map(|place| place.1),
-        broker,
-        summary: &account.summary,
-        since: account.since.map(since_json),
-        evidence: &account.evidence,
-        next_step: account.next_step,
-    }
 }
 
 pub fn print(console: &mut Console, finding: &Finding) -> Result<(), Stop> {

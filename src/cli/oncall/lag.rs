@@ -1,59 +1,18 @@
 //! `lag` and `readers`.
 
-use std::time::Duration;
-
 use serde::Serialize;
 
-use super::check::{self, FindingJson, finding_json};
-use super::{SinceJson, Watching, since_json};
+use super::{Watching, check};
 use crate::cli::cluster::report_lanes;
 use crate::cli::console::Format;
-use crate::cli::groups::{self, LagJson};
+use crate::cli::groups;
 use crate::cli::table::{self, Table, figure};
 use crate::cli::{Context, Outcome};
 use crate::engine::Need;
 use crate::insight::{self, LagRow, Reader, Verdict};
 use crate::model::Problem;
+use crate::report::lag;
 use crate::text;
-
-#[derive(Serialize)]
-struct GroupJson<'a> {
-    name: &'a str,
-    state: Option<&'a str>,
-    lag: Option<u64>,
-    partial: bool,
-    behind_ms: Option<u64>,
-    trend: Option<&'static str>,
-    read_rate: Option<f64>,
-    write_rate: Option<f64>,
-    catch_up_ms: Option<u64>,
-    diagnoses: Vec<FindingJson<'a>>,
-    partitions: Vec<PartitionJson<'a>>,
-}
-
-#[derive(Serialize)]
-pub struct PartitionJson<'a> {
-    #[serde(flatten)]
-    lag: LagJson<'a>,
-    behind_ms: Option<u64>,
-    expires_in_ms: Option<u64>,
-    standstill: Option<&'static str>,
-    since: Option<SinceJson>,
-}
-
-fn millis(duration: Duration) -> u64 {
-    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
-}
-
-pub fn partition_json(row: &LagRow) -> PartitionJson<'_> {
-    PartitionJson {
-        lag: groups::lag_json(row),
-        behind_ms: row.behind.map(millis),
-        expires_in_ms: row.expiry.map(|expiry| millis(expiry.left)),
-        standstill: row.stand.map(|stand| stand.verdict.name()),
-        since: row.stand.map(|stand| since_json(stand.since)),
-    }
-}
 
 fn cells(row: &LagRow) -> Vec<String> {
     let stand = row.stand.filter(|stand| stand.verdict != Verdict::Ordinary);
@@ -73,19 +32,7 @@ pub async fn run(mut context: Context<'_>, name: &str, watching: Watching) -> Ou
     let (row, console) = (&detail.row, context.console);
     let diagnoses = insight::diagnoses(&snapshot, &row.group, watching.patience());
     if console.format == Format::Json {
-        console.json(&GroupJson {
-            name,
-            state: row.group.state.as_deref(),
-            lag: row.lag.value,
-            partial: row.lag.partial,
-            behind_ms: row.behind.map(millis),
-            trend: row.outlook.map(|outlook| outlook.direction.name()),
-            read_rate: row.outlook.map(|outlook| outlook.read_rate),
-            write_rate: row.outlook.map(|outlook| outlook.write_rate),
-            catch_up_ms: row.outlook.and_then(|outlook| outlook.catch_up()).map(millis),
-            diagnoses: diagnoses.iter().map(finding_json).collect(),
-            partitions: detail.partitions.iter().map(partition_json).collect(),
-        })?;
+        console.json(&lag::group_json(&detail, &diagnoses))?;
     } else {
         let trend = row.outlook.map_or("unknown: too few commits were seen".to_owned(), |outlook| outlook.words());
         let (state, behind) = (figure(row.group.state.as_ref()), figure(row.behind.map(insight::lateness)));

@@ -7,16 +7,15 @@ mod lag;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use serde::Serialize;
 use serde_json::json;
 
 use super::cluster::report_lanes;
-use super::groups::not_found;
 use super::{Context, Outcome, Stop};
 use crate::engine::oncall::Watch;
 use crate::insight::{self, GroupDetail, PATIENCE, Since};
 use crate::model::time;
 use crate::projection::Snapshot;
+use crate::report::groups::not_found;
 use crate::text;
 
 const LONGEST: Duration = Duration::from_secs(86_400);
@@ -83,17 +82,6 @@ impl Watching {
         };
         Ok((snapshot, detail))
     }
-}
-
-#[derive(Serialize)]
-struct SinceJson {
-    time: i64,
-    exact: bool,
-    source: &'static str,
-}
-
-fn since_json(since: Since) -> SinceJson {
-    SinceJson { time: since.onset.millis, exact: since.onset.is_exact, source: since.source.name() }
 }
 
 fn since_words(since: Since) -> String {

@@ -7,15 +7,14 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::cli::records::positive;
-use crate::cli::view::moment;
 use crate::cli::{Context, Outcome, Status, table};
 use crate::engine::Need;
-use crate::history::{Change, ChangeKind, Figure, Measure, Series, Span};
+use crate::history::{ChangeKind, Figure, Measure, Series, Span};
 use crate::model::time::format_rfc3339;
 use crate::model::{Problem, time};
+use crate::report::history::{self, MOST_POINTS};
 use crate::text;
 
-const MOST_POINTS: u64 = 10_000;
 /// In a table's summary. The JSON one has them all.
 const MOST_BLANKS_SHOWN: usize = 12;
 
@@ -31,10 +30,7 @@ pub struct Times {
 
 impl Times {
     fn span(&self) -> Result<Span, Problem> {
-        let now = time::now_ms();
-        let (from, to) = (moment("--since", &self.since, now)?, moment("--until", &self.until, now)?);
-        let empty = || Problem::new("usage", "--since is not before --until and now", "Give a time in the past.");
-        Span { from, to }.shared_with(Span { from: 0, to: now }).ok_or_else(empty)
+        history::span("--", &self.since, &self.until)
     }
 }
 
@@ -98,19 +94,16 @@ pub async fn changed(mut context: Context<'_>, arguments: Changed) -> Outcome {
     {
         context.console.caution(&problem);
     }
-    let is_wanted = move |change: &Change| {
-        name.as_ref().is_none_or(|name| *name == change.name)
-            && (kind.is_empty() || kind.iter().any(|kind| kind == change.kind.name()))
-    };
-    let feed = context.engine.feed(times.span()?, limit, is_wanted).await?;
-    let as_json = |change: &Change| {
-        json!({"at": change.at, "after": change.after, "kind": change.kind, "name": change.name,
-            "action": change.action, "details": change.details, "text": change.in_words()})
-    };
-    context.console.list(&feed.changes, as_json, &["NOTICED", ">WITHIN", "KIND", "NAME", "CHANGE"], |change| {
-        let (kind, within) = (change.kind.name().into(), length(change.span()));
-        vec![format_rfc3339(change.at), within, kind, change.name.clone(), change.in_words()]
-    })?;
+    let feed = context.engine.feed(times.span()?, limit, history::filter(name, kind)).await?;
+    context.console.list(
+        &feed.changes,
+        history::change_json,
+        &["NOTICED", ">WITHIN", "KIND", "NAME", "CHANGE"],
+        |change| {
+            let (kind, within) = (change.kind.name().into(), length(change.span()));
+            vec![format_rfc3339(change.at), within, kind, change.name.clone(), change.in_words()]
+        },
+    )?;
     context.console.if_none(&feed.changes, "no change was seen");
     Ok(conclude(&mut context, &feed.unwatched, feed.limited))
 }
@@ -119,16 +112,9 @@ async fn chart(mut context: Context<'_>, measure: Measure, arguments: Chart) -> 
     let span = arguments.times.span()?;
     look(&mut context, Need::Topology).await;
     let curve = context.engine.curve(Series { measure, name: arguments.name.as_str().into() }, span).await?;
-    let steps = span.cut(arguments.points).filter(|step| step.millis() > 0);
-    let rows: Vec<(Span, Option<Figure>)> = steps.map(|step| (step, curve.over(step))).collect();
+    let rows = history::steps(&curve, span, arguments.points);
     let top = rows.iter().filter_map(|(_, figure)| figure.map(|it| it.mean)).fold(0.0, f32::max);
-    let as_json = |(step, figure): &(Span, Option<Figure>)| {
-        // By its shortest spelling, or widening would add digits that were never measured.
-        let number = |of: fn(Figure) -> f32| figure.and_then(|it| of(it).to_string().parse::<f64>().ok());
-        json!({"from": step.from, "to": step.to, "mean": number(|it| it.mean), "peak": number(|it| it.peak),
-            "measured_ms": figure.map_or(0, |it| it.measured_ms), "partial": figure.is_some_and(|it| it.partial)})
-    };
-    context.console.list(&rows, as_json, &["FROM", ">MEAN", ">PEAK", ""], |(step, figure)| {
+    context.console.list(&rows, history::step_json, &["FROM", ">MEAN", ">PEAK", ""], |(step, figure)| {
         let digits = usize::from(measure == Measure::Rate);
         let bound = if figure.is_some_and(|it| it.partial) { "≥" } else { "" };
         let number = |of: fn(Figure) -> f32| table::figure(figure.map(|it| format!("{bound}{:.digits$}", of(it))));
@@ -136,12 +122,9 @@ async fn chart(mut context: Context<'_>, measure: Measure, arguments: Chart) -> 
         vec![format_rfc3339(step.from), number(|it| it.mean), number(|it| it.peak), bar]
     })?;
     if curve.0.is_empty() {
-        let next_step = "Check the name. History grows while the terminal UI is open, or `klane history record` runs.";
-        let cause = format!("nothing was measured of `{}` in that time", arguments.name);
-        context.console.caution(&Problem::new("not_found", cause, next_step));
+        context.console.caution(&history::unmeasured(&arguments.name));
     }
-    let mut blanks = span.less(curve.0.iter().map(|(span, _)| *span).collect());
-    context.engine.drop_pending(&mut blanks, span);
+    let blanks = history::blanks(&context.engine, &curve, span);
     Ok(conclude(&mut context, &blanks, false))
 }
 
@@ -157,9 +140,7 @@ fn conclude(context: &mut Context, unwatched: &[Span], limited: bool) -> Status 
         ([], limit) => format!("all of that time was watched{limit}"),
         (_, limit) => format!("INCOMPLETE: not watched from {}{limit}", blanks.collect::<Vec<_>>().join(", ")),
     };
-    let fields =
-        json!({"type": "summary", "complete": unwatched.is_empty(), "limited": limited, "unwatched": unwatched});
-    context.console.tell(&fields, &words);
+    context.console.tell(&history::summary_json(unwatched, limited), &words);
     if unwatched.is_empty() { Status::Done } else { Status::Incomplete }
 }
 

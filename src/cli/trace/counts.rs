@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{CELL_WIDTH, json_or_null, moment};
 use crate::cli::console::Format;
 use crate::cli::index::SearchFlags;
-use crate::cli::records::{Scope, check_formats, conclude, drive, optional_query, positive, status};
+use crate::cli::records::{Scope, check_formats, conclude, drive, positive, status};
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status, Stop};
 use crate::model::histogram::MAX_BARS;
@@ -18,6 +18,7 @@ use crate::model::{Problem, Warning, WarningKind, time};
 use crate::query::indexed::TermRef;
 use crate::query::{Facet, Scalar, quote};
 use crate::records::{Group, Selection, Summary, Tally, delay_in_words, value_in_words};
+use crate::report::request::optional_query;
 use crate::text;
 
 const USUAL_BARS: usize = 60;

@@ -7,7 +7,7 @@ use clap::Args;
 use super::{CELL_WIDTH, check_one_topic, collect, json_or_null, moment, record_line};
 use crate::cli::console::Format;
 use crate::cli::printer::{Printer, one_line};
-use crate::cli::records::{Scope, conclude, drive, optional_query};
+use crate::cli::records::{Scope, conclude, drive};
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status};
 use crate::codec::Decoder;
@@ -16,6 +16,7 @@ use crate::model::number::Decimal;
 use crate::query::{Query, quote};
 use crate::records::Latest;
 use crate::records::versions::{self, Change, Step, Version};
+use crate::report::request::optional_query;
 
 const MAX_KEYS: usize = 1_000_000;
 const MAX_LATEST_BYTES: usize = 512_000_000;

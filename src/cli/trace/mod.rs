@@ -11,9 +11,9 @@ use clap::Subcommand;
 
 use super::records::{check_formats, drive};
 use super::{Context, Outcome, Stop};
-use crate::codec::{Decoder, write_record_json};
 use crate::model::{Problem, Record, time};
 use crate::records::{Job, Selection, Summary};
+use crate::report::trace::{json_or_null, record_line};
 
 /// What a value takes of a table's line when there is no terminal to measure.
 const CELL_WIDTH: usize = 100;
@@ -65,19 +65,6 @@ async fn check_one_topic(context: &Context<'_>, selection: &Selection) -> Result
     check_formats(context, selection).await
 }
 
-/// The record's usual line, with the members of `more` at its end.
-fn record_line(record: &Record, decoder: &Decoder, more: &str) -> Vec<u8> {
-    let mut line = Vec::new();
-    write_record_json(&mut line, &record.view(), decoder);
-    line.pop();
-    line.extend(format!(",{more}}}\n").into_bytes());
-    line
-}
-
 fn moment(millis: Option<i64>) -> String {
     millis.map(time::format_rfc3339).unwrap_or_default()
-}
-
-fn json_or_null(value: Option<impl ToString>) -> String {
-    value.map_or("null".to_owned(), |value| value.to_string())
 }

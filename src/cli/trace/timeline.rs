@@ -1,22 +1,19 @@
 //! `trace`.
 
 use clap::Args;
-use serde_json::json;
 
-use super::{CELL_WIDTH, json_or_null, moment, record_line};
+use super::{CELL_WIDTH, moment};
 use crate::cli::console::Format;
 use crate::cli::printer::{Printer, one_line};
 use crate::cli::records::{Bounds, check_formats, drive, positive, status};
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status, Stop};
-use crate::model::dead_letter::DeadLetter;
-use crate::model::{Problem, Warning, WarningKind};
-use crate::query::{Query, quote};
+use crate::query::Query;
 use crate::records::{Hop, IndexUse, Presence, Selection, Summary, Timeline, TopicStatus, delay_in_words};
+use crate::report::trace::{self, MAX_HITS};
 use crate::text;
 use crate::text::topic_list;
 
-const MAX_HITS: usize = 100_000;
 /// What the columns before a value usually take.
 const LEAD_WIDTH: usize = 90;
 
@@ -41,7 +38,11 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     selection.index = if arguments.no_index { IndexUse::Never } else { IndexUse::Auto };
     let patterns = match &arguments.topics {
         Some(topics) => topic_list(topics),
-        None => indexed_topics(&mut context).await?,
+        None => {
+            let (topics, warning) = trace::indexed_topics(&context.engine).await?;
+            context.console.warn(&warning);
+            topics
+        }
     };
     let route = context.engine.route(&patterns, arguments.topics.is_none()).await?;
     selection.topics = route.readable.iter().map(ToString::to_string).collect();
@@ -62,50 +63,20 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     if context.console.format == Format::Table {
         tell_statuses(&mut context, &statuses);
     }
-    let as_json = |status: &TopicStatus| {
-        let (reason, detail) = status.unseen.clone().unzip();
-        json!({
-            "topic": status.topic,
-            "status": status.presence().code(),
-            "records": status.hits,
-            "complete": reason.is_none(),
-            "reason": reason,
-            "detail": detail,
-        })
-    };
-    context.console.summary_with(&summary, &json!({"topics": statuses.iter().map(as_json).collect::<Vec<_>>()}));
+    context.console.summary_with(&summary, &trace::topics_json(&statuses));
     Ok(status(&context, &summary, Status::NothingFound))
-}
-
-async fn indexed_topics(context: &mut Context<'_>) -> Result<Vec<String>, Problem> {
-    let topics: Vec<String> =
-        context.engine.indexed_topics(Vec::new()).await?.iter().map(|it| it.to_string()).collect();
-    if topics.is_empty() {
-        let next_step = "Name the topics to scan, as in `klane trace ID '*'`, or run `klane index sync TOPICS` first.";
-        return Err(Problem::new("usage", "no topic was named, and none is indexed", next_step));
-    }
-    let message = format!("only the indexed topics are searched: {}. Name others, or '*' for all", topics.join(", "));
-    context.console.warn(&Warning::new(WarningKind::Topics, message));
-    Ok(topics)
 }
 
 fn print(context: &mut Context, selection: &Selection, hops: &[Hop]) -> Result<(), Stop> {
     let (mut printer, mut rows) = (Printer::new(context, selection), Vec::new());
     let room = context.console.columns.map_or(CELL_WIDTH, |columns| columns.saturating_sub(LEAD_WIDTH).max(20));
-    for Hop { record, delay } in hops {
+    for hop @ Hop { record, delay } in hops {
         let (view, decoder) = (record.view(), printer.decoder(&record.topic));
-        let places: Vec<String> = selection.query.iter().flat_map(|query| query.places(&view, decoder)).collect();
-        let cause = DeadLetter::read(&view).map(|letter| letter.in_short());
         if context.console.format == Format::Json {
-            let more = format!(
-                r#""delay_ms":{},"found_in":[{}],"dead_letter":{}"#,
-                json_or_null(*delay),
-                places.iter().map(|place| quote(place)).collect::<Vec<_>>().join(","),
-                json_or_null(cause.as_deref().map(quote)),
-            );
-            context.console.write(&record_line(record, decoder, &more))?;
+            context.console.write(&trace::hop_line(hop, selection, decoder))?;
             continue;
         }
+        let (places, cause) = trace::remarks(record, selection, decoder);
         rows.push(vec![
             moment(record.millis()),
             delay.map(|delay| format!("+{}", delay_in_words(delay))).unwrap_or_default(),

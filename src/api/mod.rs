@@ -1,0 +1,1 @@
+//! How do other programs ask? Read-only front ends over the engine, in the shapes of `report`.

@@ -1,0 +1,32 @@
+//! The configs of a topic or a broker.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::projection::{Config, ConfigValue, Described};
+
+#[derive(Serialize)]
+pub struct ConfigJson<'a> {
+    name: &'a str,
+    value: Option<&'a str>,
+    source: &'static str,
+    sensitive: bool,
+    read_only: bool,
+}
+
+pub fn entries(configs: &Option<Described>) -> Option<&[Arc<Config>]> {
+    Some(configs.as_ref()?.as_ref().ok()?.entries())
+}
+
+/// `None` if they could not be read; the lane's warning says why.
+pub fn json(configs: &Option<Described>) -> Option<Vec<ConfigJson<'_>>> {
+    let rows = entries(configs)?.iter().map(|config| ConfigJson {
+        name: &config.name,
+        value: config.value.text(),
+        source: config.source.name(),
+        sensitive: config.value == ConfigValue::Sensitive,
+        read_only: config.read_only,
+    });
+    Some(rows.collect())
+}

@@ -1,0 +1,86 @@
+//! What a read covered, and what went wrong.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::model::{Gap, Problem, Warning};
+use crate::records::Summary;
+
+#[derive(Serialize)]
+pub struct Complaint<'a> {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    code: &'static str,
+    message: &'a str,
+    next_step: Option<&'a str>,
+}
+
+impl<'a> Complaint<'a> {
+    pub fn error(problem: &'a Problem) -> Self {
+        Self { kind: "error", code: problem.code, message: &problem.cause, next_step: Some(&problem.next_step) }
+    }
+
+    /// For a problem that the work goes on after.
+    pub fn caution(problem: &'a Problem) -> Self {
+        Self { kind: "warning", ..Self::error(problem) }
+    }
+
+    pub fn warning(warning: &'a Warning) -> Self {
+        Self { kind: "warning", code: warning.kind.code(), message: &warning.message, next_step: None }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "summary")]
+pub struct SummaryJson<'a> {
+    complete: bool,
+    limited: bool,
+    records: u64,
+    scanned: u64,
+    indexed: u64,
+    undecodable: u64,
+    gaps: Vec<GapJson<'a>>,
+    next: Option<String>,
+    prev: Option<String>,
+    #[serde(flatten)]
+    more: &'a Value,
+}
+
+#[derive(Serialize)]
+pub struct GapJson<'a> {
+    topic: &'a str,
+    partition: i32,
+    from: Option<i64>,
+    to: Option<i64>,
+    reason: &'static str,
+    detail: &'a str,
+}
+
+pub fn gap_json(gap: &Gap) -> GapJson<'_> {
+    GapJson {
+        topic: &gap.topic,
+        partition: gap.partition,
+        from: gap.from,
+        to: gap.to,
+        reason: gap.reason.code(),
+        detail: &gap.detail,
+    }
+}
+
+impl<'a> SummaryJson<'a> {
+    /// The members of `more` are added to it.
+    pub fn new(summary: &'a Summary, more: &'a Value) -> Self {
+        Self {
+            complete: summary.complete(),
+            limited: summary.limited,
+            records: summary.records,
+            scanned: summary.scanned,
+            indexed: summary.indexed,
+            undecodable: summary.undecodable,
+            gaps: summary.gaps.iter().map(gap_json).collect(),
+            next: summary.next.as_ref().map(ToString::to_string),
+            prev: summary.prev.as_ref().map(ToString::to_string),
+            more,
+        }
+    }
+}

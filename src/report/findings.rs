@@ -1,0 +1,50 @@
+//! What is wrong, with its evidence.
+
+use serde::Serialize;
+
+use crate::insight::{Finding, Since, Subject};
+
+#[derive(Serialize)]
+pub struct FindingJson<'a> {
+    kind: &'static str,
+    severity: &'static str,
+    group: Option<&'a str>,
+    topic: Option<&'a str>,
+    partition: Option<i32>,
+    broker: Option<i32>,
+    summary: &'a str,
+    since: Option<SinceJson>,
+    evidence: &'a [String],
+    next_step: &'a str,
+}
+
+pub fn finding_json(Finding { kind, severity, subject, account }: &Finding) -> FindingJson<'_> {
+    let (group, topic, broker) = match subject {
+        Subject::Group(name) => (Some(&**name), None, None),
+        Subject::Topic(name) => (None, Some(&**name), None),
+        Subject::Broker(id) => (None, None, Some(*id)),
+    };
+    FindingJson {
+        kind: kind.name(),
+        severity: severity.name(),
+        group,
+        topic: account.place.as_ref().map(|place| &*place.0).or(topic),
+        partition: account.place.as_ref().map(|place| place.1),
+        broker,
+        summary: &account.summary,
+        since: account.since.map(since_json),
+        evidence: &account.evidence,
+        next_step: account.next_step,
+    }
+}
+
+#[derive(Serialize)]
+pub struct SinceJson {
+    time: i64,
+    exact: bool,
+    source: &'static str,
+}
+
+pub fn since_json(since: Since) -> SinceJson {
+    SinceJson { time: since.onset.millis, exact: since.onset.is_exact, source: since.source.name() }
+}
