@@ -13,7 +13,7 @@ use super::{Stop, decoding, export, index, records, tail};
 use crate::config::{Choices, Isolation};
 use crate::model::{Problem, time};
 
-const CONNECTING: &str = "Connecting";
+pub const CONNECTING: &str = "Connecting";
 
 const EXAMPLES: &str = "Examples:
   klane demo                                         try it, with no cluster
@@ -99,6 +99,8 @@ pub enum Command {
     Demo(Box<Demo>),
     #[command(flatten)]
     Headless(Box<Headless>),
+    #[command(flatten)]
+    Manual(super::manual::Command),
 }
 
 #[derive(Args)]
@@ -176,6 +178,10 @@ pub struct Rate {
     pub over: Option<Duration>,
 }
 
+pub fn definition() -> clap::Command {
+    with_repeatable_flags(Arguments::command())
+}
+
 /// A global flag that is repeated on both sides of a subcommand keeps only one side's values, so these are added to
 /// every command by hand.
 fn with_repeatable_flags(command: clap::Command) -> clap::Command {
@@ -199,7 +205,7 @@ fn repeated(matches: &ArgMatches, id: &str) -> Vec<String> {
 /// There are no arguments to act on if help or the version was printed.
 pub fn parse() -> (Result<Option<Arguments>, Stop>, Console) {
     let words: Vec<OsString> = std::env::args_os().collect();
-    let parsed = with_repeatable_flags(Arguments::command()).try_get_matches_from(&words).and_then(|matches| {
+    let parsed = definition().try_get_matches_from(&words).and_then(|matches| {
         let mut arguments = Arguments::from_arg_matches(&matches)?;
         arguments.connect.properties = repeated(&matches, "property");
         arguments.connect.broker_map = repeated(&matches, "broker-map");
@@ -254,13 +260,13 @@ mod tests {
 
     #[test]
     fn the_flags_of_all_commands_fit_together() {
-        with_repeatable_flags(Arguments::command()).debug_assert();
+        definition().debug_assert();
     }
 
     #[test]
     fn repeated_flags_count_on_both_sides_of_a_command() {
         let words = ["klane", "-X", "a=1", "topics", "-X", "b=2", "-X", "a=3"];
-        let matches = with_repeatable_flags(Arguments::command()).get_matches_from(words);
+        let matches = definition().get_matches_from(words);
         assert_eq!(repeated(&matches, "property"), ["a=1", "b=2", "a=3"]);
     }
 }

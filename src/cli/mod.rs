@@ -16,6 +16,7 @@ mod index;
 mod interactive;
 mod interrupt;
 mod log;
+mod manual;
 mod oncall;
 mod path;
 mod printer;
@@ -129,6 +130,7 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
             let args::Demo { serve, view } = *demo;
             return interactive::demo(runtime, choices, view.place()?.or(arguments.view.place()?), serve, console);
         }
+        Some(Command::Manual(command)) => return manual::run(command, console),
         Some(Command::Headless(_)) if arguments.view.is_given() => {
             let next_step = "Put the name after the command, as in `klane read TOPIC` or `klane group GROUP`.";
             return Err(Problem::new("usage", "-t, -g and their like open a view in the terminal UI", next_step).into());

@@ -7,6 +7,7 @@ mod commands;
 mod connecting;
 mod decoding;
 mod index;
+mod manual;
 mod oncall;
 mod path;
 mod recall;
