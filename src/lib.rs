@@ -11,6 +11,8 @@ mod config;
 mod demo;
 mod engine;
 mod export;
+#[cfg(test)]
+mod fuzz;
 mod history;
 mod index;
 mod indexer;
@@ -26,6 +28,7 @@ mod records;
 mod registry;
 mod report;
 mod search;
+mod share;
 mod text;
 mod tui;
 

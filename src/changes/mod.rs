@@ -39,6 +39,7 @@ use crate::config::Settings;
 use crate::kafka::Admin;
 use crate::kafka::change::{ConfigOwner, Mechanism, NewTopic};
 use crate::model::Problem;
+use crate::model::off_thread;
 use crate::projection::{Acl, Topic};
 use crate::records::{Decoders, Records};
 use crate::registry::write::NewSchema;
@@ -169,14 +170,6 @@ fn refuse_internal(name: &str, is_marked: bool) -> Result<(), Problem> {
         return Err(Problem::new("internal_topic", cause, "If you must, use Kafka's own tools."));
     }
     Ok(())
-}
-
-async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-) -> Result<T, Problem> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| {
-        Err(Problem::new("internal", format!("the work stopped: {error}"), "This is a fault in klane."))
-    })
 }
 
 /// `1 record`, `1,200 records`.

@@ -60,6 +60,12 @@ pub struct Connect {
     /// Allow changes to the cluster
     #[arg(long, global = true)]
     writable: bool,
+    /// Take the cluster's state from the topic that `klane serve --publish` writes, in place of asking the brokers
+    #[arg(long, global = true, value_name = "TOPIC", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    attach: Option<String>,
+    /// Ask the brokers, even if a topic to attach to is given
+    #[arg(long, global = true)]
+    no_attach: bool,
     /// The brokers' Prometheus JMX exporters: a URL with {host} or {id} in it, or ID=URL,ID=URL
     #[arg(long, global = true, value_name = "URL")]
     metrics_url: Option<String>,
@@ -86,6 +92,8 @@ impl Connect {
             registry: self.registry,
             isolation: self.isolation,
             writable: self.writable,
+            attach: self.attach,
+            no_attach: self.no_attach,
             metrics_url: self.metrics_url,
             config_file: self.config,
             data_dir: self.data_dir,
@@ -99,6 +107,10 @@ pub enum Command {
     Demo(Box<Demo>),
     #[command(flatten)]
     Headless(Box<Headless>),
+    /// Keep the cluster's state for a team: a read-only JSON API, live updates, metrics, and a shared topic
+    Serve(super::serve::Arguments),
+    /// Offer read-only tools to an assistant, by the Model Context Protocol on stdin and stdout
+    Mcp(super::mcp::Arguments),
     #[command(flatten)]
     Manual(super::manual::Command),
 }
@@ -214,7 +226,7 @@ pub fn parse() -> (Result<Option<Arguments>, Stop>, Console) {
     match parsed {
         Ok(arguments) => {
             // The terminal UI has no output to format, so its errors are for people.
-            let headless = matches!(arguments.command, Some(Command::Headless(_)));
+            let headless = matches!(arguments.command, Some(Command::Headless(_) | Command::Serve(_)));
             let console = Console::new(arguments.output.or((!headless).then_some(Format::Table)));
             (Ok(Some(arguments)), console)
         }

@@ -86,15 +86,21 @@ pub async fn export(mut context: Context<'_>, arguments: Export) -> Outcome {
             let (source, layout) = (ExportSource::Selection(selection), layout.unwrap_or(Layout::JsonLines));
             to_file(&mut context, ExportRequest { source, layout, path, overwrite, allow_gaps }).await?
         }
-        None => {
-            let mut stream = Stream::new(&context, &selection, layout);
-            let job = context.engine.export(selection);
-            let summary = drive(&mut context, job, |context, records| stream.print(context.console, records)).await?;
-            stream.finish(context.console)?;
-            summary
-        }
+        None => to_stdout(&mut context, selection, layout).await?,
     };
     Ok(conclude(&mut context, &summary, Status::Done))
+}
+
+async fn to_stdout(context: &mut Context<'_>, selection: Selection, layout: Option<Layout>) -> Result<Summary, Stop> {
+    let Some(layout) = layout.or((context.console.format == Format::Json).then_some(Layout::JsonLines)) else {
+        let (mut printer, job) = (Printer::new(context, &selection), context.engine.export(selection));
+        return drive(context, job, |context, records| printer.print(context.console, records)).await;
+    };
+    let writer = Arc::new(Writer::new(layout, std::io::stdout().is_terminal()));
+    let job = context.engine.export_lines(selection, writer.clone());
+    let summary = drive(context, job, |context, lines| context.console.write(lines)).await?;
+    tell_undecoded(context.console, writer.undecoded());
+    Ok(summary)
 }
 
 /// Records on stdout, in a layout or else as `-o` says.
@@ -113,7 +119,7 @@ impl Stream {
     }
 
     pub fn print(&mut self, console: &mut Console, records: &[Arc<Record>]) -> Result<(), Stop> {
-        let Some(writer) = &mut self.writer else { return self.printer.print(console, records) };
+        let Some(writer) = &self.writer else { return self.printer.print(console, records) };
         for record in records {
             writer.write(&mut self.lines, &record.view(), self.printer.decoder(&record.topic));
         }

@@ -17,11 +17,13 @@ mod interactive;
 mod interrupt;
 mod log;
 mod manual;
+mod mcp;
 mod oncall;
 mod path;
 mod printer;
 mod recall;
 mod records;
+mod serve;
 mod table;
 mod tail;
 mod trace;
@@ -131,10 +133,12 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
             return interactive::demo(runtime, choices, view.place()?.or(arguments.view.place()?), serve, console);
         }
         Some(Command::Manual(command)) => return manual::run(command, console),
-        Some(Command::Headless(_)) if arguments.view.is_given() => {
+        Some(Command::Headless(_) | Command::Mcp(_) | Command::Serve(_)) if arguments.view.is_given() => {
             let next_step = "Put the name after the command, as in `klane read TOPIC` or `klane group GROUP`.";
             return Err(Problem::new("usage", "-t, -g and their like open a view in the terminal UI", next_step).into());
         }
+        Some(Command::Serve(arguments)) => return serve::run(runtime, &choices, &arguments, console),
+        Some(Command::Mcp(arguments)) => return mcp::run(runtime, &choices, &arguments, console),
         Some(Command::Headless(command)) => *command,
     };
     if let Headless::Recall(command) = &command

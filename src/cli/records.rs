@@ -198,10 +198,10 @@ async fn print(context: &mut Context<'_>, request: ReadRequest) -> Result<Summar
 }
 
 /// Runs a job to its end, with progress. Ctrl-C cancels it, and the summary still says what was covered.
-pub async fn drive(
+pub async fn drive<Item>(
     context: &mut Context<'_>,
-    mut job: Job,
-    mut receive: impl FnMut(&mut Context, &[Arc<Record>]) -> Result<(), Stop>,
+    mut job: Job<Vec<Item>>,
+    mut receive: impl FnMut(&mut Context, &[Item]) -> Result<(), Stop>,
 ) -> Result<Summary, Stop> {
     let mut cancelled = false;
     loop {

@@ -38,6 +38,7 @@ pub struct Cluster {
     pub client_config: Option<PathBuf>,
     pub production: bool,
     pub writable: bool,
+    pub attach: Option<String>,
     #[serde(alias = "colour")]
     pub color: Option<String>,
     #[serde(deserialize_with = "isolation")]

@@ -34,6 +34,8 @@ pub struct Settings {
     pub production: bool,
     /// Whether klane may change the cluster.
     pub writable: bool,
+    /// The topic that the cluster's state is taken from, in place of lanes.
+    pub attach: Option<std::sync::Arc<str>>,
     /// As written; the front end knows the colours.
     pub color: Option<String>,
     pub connection: Connection,

@@ -22,6 +22,9 @@ pub struct Choices {
     pub registry: Option<String>,
     pub isolation: Option<Isolation>,
     pub writable: bool,
+    pub attach: Option<String>,
+    /// Whatever the config file says.
+    pub no_attach: bool,
     pub metrics_url: Option<String>,
     pub config_file: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
@@ -77,7 +80,8 @@ impl Choices {
         self.is_silent() && self.load().is_ok_and(|file| file.clusters.len() > 1 && file.default_cluster.is_none())
     }
 
-    fn is_silent(&self) -> bool {
+    /// Whether no flag says where to connect.
+    pub fn is_silent(&self) -> bool {
         self.bootstrap.is_none() && self.cluster.is_none() && self.client_config.is_none() && self.properties.is_empty()
     }
 
@@ -124,6 +128,12 @@ impl Choices {
             cluster_name: chosen.map_or_else(|| connection.bootstrap[0].to_string(), |(name, _)| name.clone()),
             production: cluster.production,
             writable: self.writable || cluster.writable,
+            attach: self
+                .attach
+                .as_ref()
+                .or(cluster.attach.as_ref())
+                .filter(|_| !self.no_attach)
+                .map(|it| it.trim().into()),
             color: cluster.color.clone(),
             connection,
             decoding,

@@ -35,6 +35,9 @@ pub struct Tuning {
     pub quotas_period: Duration,
     #[serde(deserialize_with = "period")]
     pub users_period: Duration,
+    /// Between two rounds of `serve --publish`.
+    #[serde(deserialize_with = "period")]
+    pub publish_period: Duration,
     /// No rate is derived from two samples further apart than this.
     #[serde(deserialize_with = "period")]
     pub rate_gap: Duration,
@@ -93,6 +96,7 @@ impl Default for Tuning {
             acls_period: seconds(60),
             quotas_period: seconds(60),
             users_period: seconds(60),
+            publish_period: seconds(1),
             rate_gap: seconds(15),
             request_timeout: seconds(5),
             consume_timeout: seconds(5),

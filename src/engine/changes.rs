@@ -29,7 +29,7 @@ impl Engine {
         self.permit().map(drop)
     }
 
-    fn permit(&self) -> Result<Permit, Problem> {
+    pub(super) fn permit(&self) -> Result<Permit, Problem> {
         Permit::of(self.settings())
     }
 
@@ -57,7 +57,7 @@ impl Engine {
     async fn wait_for_projection(&self, report: &Report) -> bool {
         let mut commits = self.commits();
         let mut refreshes = tokio::time::interval(REFRESH_EVERY);
-        while self.0.lanes.are_running() && !report.is_shown_in(&self.snapshot()) {
+        while (self.0.lanes.are_running() || self.is_following()) && !report.is_shown_in(&self.snapshot()) {
             tokio::select! {
                 _ = refreshes.tick() => self.refresh(),
                 _ = commits.next() => {}

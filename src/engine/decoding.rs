@@ -129,9 +129,7 @@ impl Engine {
         work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         let engine = self.clone();
-        self.0.runtime.spawn_blocking(move || work(&engine)).await.unwrap_or_else(|error| {
-            Err(Problem::new("internal", format!("the work stopped: {error}"), "This is a fault in klane."))
-        })
+        self.0.records.off_thread(move || work(&engine)).await?
     }
 }
 

@@ -10,6 +10,7 @@ pub use probe::{Health, probe};
 
 use super::Engine;
 use crate::model::Problem;
+use crate::model::off_thread;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -127,9 +128,4 @@ impl Engine {
         });
         Checkup { stages, task: task.abort_handle() }
     }
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Problem> + Send + 'static) -> Result<T, Problem> {
-    let stopped = |error| Problem::new("internal", format!("a check stopped: {error}"), "This is a fault in klane.");
-    tokio::task::spawn_blocking(work).await.map_err(stopped)?
 }

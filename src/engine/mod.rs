@@ -7,14 +7,16 @@ pub mod index;
 pub mod oncall;
 mod path;
 pub mod recall;
+pub mod share;
 pub mod trace;
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use arc_swap::ArcSwap;
 use tokio::runtime::Handle;
 
 use crate::config::Settings;
+use crate::export::Writer;
 use crate::history::Standstills;
 use crate::kafka::{Admin, ClientSettings};
 pub use crate::lanes::Need;
@@ -37,6 +39,8 @@ struct Parts {
     decoders: Arc<Decoders>,
     indexing: index::Indexing,
     standstills: ArcSwap<Standstills>,
+    sharing: share::Sharing,
+    inquiring: Once,
     runtime: Handle,
 }
 
@@ -53,9 +57,21 @@ impl Engine {
         let lanes = Lanes::new(admin.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
         let records = Records::new(admin.clone(), client, decoders.clone(), tuning.clone(), runtime.clone());
         let indexing = index::Indexing::new(&settings, &records, projection.clone(), &runtime);
-        let standstills = ArcSwap::default();
-        let parts =
-            Parts { settings, warnings, admin, projection, lanes, records, decoders, indexing, standstills, runtime };
+        let (standstills, sharing, inquiring) = (ArcSwap::default(), share::Sharing::default(), Once::new());
+        let parts = Parts {
+            settings,
+            warnings,
+            admin,
+            projection,
+            lanes,
+            records,
+            decoders,
+            indexing,
+            standstills,
+            sharing,
+            inquiring,
+            runtime,
+        };
         Ok(Self(Arc::new(parts)))
     }
 
@@ -70,15 +86,22 @@ impl Engine {
 
     /// Keeps the projection fresh until the last clone of the engine is dropped.
     pub fn run_lanes(&self) {
-        if !self.0.lanes.are_running() {
-            self.keep_inquiring();
+        match self.attached_topic() {
+            Some(topic) => self.follow(topic),
+            None => self.run_own_lanes(),
         }
+    }
+
+    fn run_own_lanes(&self) {
+        self.0.inquiring.call_once(|| self.keep_inquiring());
         self.0.lanes.run();
     }
 
     /// Reads, once, only the tables that are needed.
     pub async fn read_once(&self, need: Need) -> Result<Snapshot, Problem> {
-        self.0.lanes.read_once(need).await?;
+        if !self.read_shared(&need).await {
+            self.0.lanes.read_once(need).await?;
+        }
         Ok(self.snapshot())
     }
 
@@ -89,6 +112,11 @@ impl Engine {
 
     pub fn snapshot(&self) -> Snapshot {
         self.0.projection.snapshot()
+    }
+
+    /// While it stays the same, so does whatever was made from a snapshot taken after it.
+    pub fn commit_count(&self) -> u64 {
+        self.0.projection.commit_count()
     }
 
     pub fn commits(&self) -> Commits {
@@ -108,6 +136,11 @@ impl Engine {
     /// Everything up to the end offsets at its start, in offset order within each partition.
     pub fn export(&self, selection: Selection) -> Job {
         self.0.records.export(selection)
+    }
+
+    /// The same in a layout, in pieces of whole lines. It is several times as fast as writing what `export` gives.
+    pub fn export_lines(&self, selection: Selection, writer: Arc<Writer>) -> Job<Vec<u8>> {
+        self.0.records.export_lines(selection, writer)
     }
 
     pub fn tail(&self, request: TailRequest) -> Tail {

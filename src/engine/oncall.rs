@@ -51,7 +51,7 @@ impl Engine {
                     let _ = tokio::time::timeout(period, commits.next()).await;
                     continue;
                 }
-                if let Some(engine) = weak.upgrade().map(Engine) {
+                if let Some(engine) = weak.upgrade().map(Engine).filter(|engine| !engine.is_attached()) {
                     let undecided = engine.inquire(PATIENCE, &engine.standstills()).await;
                     engine.look_at_groups(undecided);
                 }
@@ -64,7 +64,10 @@ impl Engine {
     pub async fn watch(&self, watch: &Watch, mut told: impl FnMut(Duration, Duration)) -> Result<Snapshot, Problem> {
         let only = || watch.only.clone();
         let snapshot = self.read_once(Need::Findings { only: only() }).await?;
-        if only().is_some_and(|name| snapshot.groups.as_ref().is_none_or(|it| !it.by_name.contains_key(&name))) {
+        // A publisher has been watching all along.
+        if self.is_attached()
+            || only().is_some_and(|name| snapshot.groups.as_ref().is_none_or(|it| !it.by_name.contains_key(&name)))
+        {
             return Ok(snapshot);
         }
         let (began, longest) = (Instant::now(), watch.length.unwrap_or(LONGEST_WATCH));
@@ -72,7 +75,7 @@ impl Engine {
         self.inquire(watch.patience, &history).await;
         loop {
             tokio::time::sleep(POLL.min(longest)).await;
-            self.read_once(Need::Groups { only: only() }).await?;
+            self.0.lanes.read_once(Need::Groups { only: only() }).await?;
             self.inquire(watch.patience, &history).await;
             let is_over = watch.length.is_none() && is_settled(&self.snapshot(), watch.patience);
             if is_over || began.elapsed() >= longest {
@@ -81,7 +84,8 @@ impl Engine {
             told(began.elapsed(), longest);
         }
         // A second sample gives each topic's rate.
-        self.read_once(Need::Findings { only: only() }).await
+        self.0.lanes.read_once(Need::Findings { only: only() }).await?;
+        Ok(self.snapshot())
     }
 
     /// One round. Gives the groups that are worth reading often.

@@ -7,12 +7,15 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Engine;
 use crate::history::{Archive, Change, Curve, Feed, Now, Recorder, Series, Span, Standstills};
+use crate::model::off_thread;
 use crate::model::{Problem, time};
 
 /// The longest rest between two turns.
 const TURN: Duration = Duration::from_secs(1);
 /// The rest after a turn that failed.
 const RETRY: Duration = Duration::from_secs(5);
+/// How much later a publisher's sample may reach this disk.
+const SHARING_DELAY: Duration = Duration::from_secs(10);
 /// What says who is logged in.
 const IDENTITY: [&str; 5] = [
     "sasl.username",
@@ -33,6 +36,7 @@ impl Recording {
     /// The first turn comes at once. Says whether this klane is the one that records.
     pub async fn turn(&mut self) -> Result<bool, Problem> {
         tokio::time::sleep(self.rest).await;
+        self.engine.take_shared_history().await;
         let (engine, mut recorder) = (self.engine.clone(), self.recorder.take());
         let outcome = off_thread(move || Ok((engine.record(&mut recorder), recorder))).await;
         let outcome = outcome.and_then(|(outcome, recorder)| {
@@ -42,13 +46,6 @@ impl Recording {
         self.rest = if outcome.is_ok() { TURN.min(self.engine.settings().history.sample_period) } else { RETRY };
         outcome
     }
-}
-
-async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-) -> Result<T, Problem> {
-    let broke_off = |_| Err(Problem::new("internal", "Work on the history broke off", "klane's log has the cause."));
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(broke_off)
 }
 
 impl Engine {
@@ -74,6 +71,11 @@ impl Engine {
             let viewer = xxh3_64(identity.join("\n").as_bytes()) as u32;
             Recorder::new(archive, settings.history.clone(), settings.tuning.clone(), viewer)
         });
+        // The publisher records, and what it stores comes through the topic.
+        if self.is_attached() {
+            recorder.pause();
+            return Ok(false);
+        }
         let outcome = recorder.turn(&snapshot, Now::read());
         self.0.standstills.store(recorder.standstills().clone());
         outcome
@@ -106,7 +108,8 @@ impl Engine {
 
     /// The moments since the last sample are no blank while the next one is still to come.
     pub fn drop_pending(&self, blanks: &mut Vec<Span>, span: Span) {
-        let due = time::now_ms() - (self.settings().history.sample_period + 2 * TURN).as_millis() as i64;
+        let delay = if self.is_attached() { SHARING_DELAY } else { 2 * TURN };
+        let due = time::now_ms() - (self.settings().history.sample_period + delay).as_millis() as i64;
         blanks.pop_if(|last| last.to == span.to && last.from > span.from && last.from >= due);
     }
 
@@ -114,6 +117,7 @@ impl Engine {
         &self,
         read: impl FnOnce(Archive) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
+        self.take_shared_history().await;
         let (settings, topology) = (self.settings(), self.snapshot().topology);
         let (data_dir, name) = (settings.paths.data_dir.clone(), settings.cluster_name.clone());
         off_thread(move || read(Archive::of(&data_dir, &name, topology.as_deref()))).await

@@ -8,6 +8,7 @@ mod tests;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -36,17 +37,17 @@ pub struct Writer {
     layout: Layout,
     /// Control bytes from records are escaped.
     to_terminal: bool,
-    undecoded: u64,
+    undecoded: AtomicU64,
 }
 
 impl Writer {
     pub fn new(layout: Layout, to_terminal: bool) -> Self {
-        Self { layout, to_terminal, undecoded: 0 }
+        Self { layout, to_terminal, undecoded: AtomicU64::new(0) }
     }
 
     /// How many records had a part that did not decode, in a layout that cannot say so itself.
     pub fn undecoded(&self) -> u64 {
-        self.undecoded
+        self.undecoded.load(Relaxed)
     }
 
     /// What comes before the first record.
@@ -56,7 +57,7 @@ impl Writer {
         }
     }
 
-    pub fn write(&mut self, out: &mut Vec<u8>, record: &RecordRef, decoder: &Decoder) {
+    pub fn write(&self, out: &mut Vec<u8>, record: &RecordRef, decoder: &Decoder) {
         let parts = Parts { record, decoder, sides: Default::default() };
         match &self.layout {
             Layout::JsonLines => {
@@ -70,7 +71,9 @@ impl Writer {
             }
             Layout::Template(template) => template.write(out, &parts, self.to_terminal),
         }
-        self.undecoded += u64::from(parts.sides.iter().filter_map(OnceCell::get).any(|side| side.error.is_some()));
+        if parts.sides.iter().filter_map(OnceCell::get).any(|side| side.error.is_some()) {
+            self.undecoded.fetch_add(1, Relaxed);
+        }
     }
 
     /// Null is an empty cell and empty text is `""`, as databases expect.

@@ -6,7 +6,7 @@ use crate::codec::tests::{awkward_text, damaged, decoder, framed, header, record
 use crate::model::Record;
 
 fn written(layout: Layout, to_terminal: bool, record: &Record) -> Vec<u8> {
-    let (mut writer, mut out) = (Writer::new(layout, to_terminal), Vec::new());
+    let (writer, mut out) = (Writer::new(layout, to_terminal), Vec::new());
     writer.begin(&mut out);
     writer.write(&mut out, &record.view(), &decoder("auto", None));
     out

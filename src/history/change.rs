@@ -1,10 +1,11 @@
 //! One thing in the cluster that differed between two looks.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     Broker,
@@ -33,7 +34,7 @@ impl ChangeKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Added,
@@ -41,7 +42,7 @@ pub enum Action {
     Removed,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Detail {
     pub field: String,
     pub old: Option<String>,
@@ -65,6 +66,17 @@ impl Change {
     /// It happened at some moment of this.
     pub fn span(&self) -> Span {
         Span { from: self.after, to: self.at.saturating_add(1) }
+    }
+
+    pub(super) fn span_of_all(changes: &[Self]) -> Option<Span> {
+        let widest = |one: Span, other: Span| Span { from: one.from.min(other.from), to: one.to.max(other.to) };
+        changes.iter().map(Self::span).reduce(widest)
+    }
+
+    /// Whether both may be sightings of one event.
+    pub(super) fn is_also(&self, other: &Self) -> bool {
+        (self.kind, &self.name, self.action, &self.details) == (other.kind, &other.name, other.action, &other.details)
+            && self.span().shared_with(other.span()).is_some()
     }
 
     pub fn in_words(&self) -> String {

@@ -109,17 +109,21 @@ fn settings(described: &Described, is_own: fn(ConfigSource) -> bool) -> Option<F
 }
 
 /// A plug-in's setting can carry a login under any name, so the value's shape counts too.
-fn stored_value(config: &Config) -> Option<String> {
+pub fn looks_like_a_login(text: &str) -> bool {
     static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"(?i)://\S*@|(password|passwd|pwd|secret|token|credentials?|key|sig)["']?\s*[=:]|-----BEGIN"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
+    LOGIN.is_match(text)
+}
+
+fn stored_value(config: &Config) -> Option<String> {
     match &config.value {
         ConfigValue::Unset => None,
-        ConfigValue::Text(text) if text.len() > MAX_VALUE_BYTES && !LOGIN.is_match(text) => {
+        ConfigValue::Text(text) if text.len() > MAX_VALUE_BYTES && !looks_like_a_login(text) => {
             Some(format!("({} bytes, checksum {:08x})", text.len(), crc32c::crc32c(text.as_bytes())))
         }
-        ConfigValue::Text(text) if !LOGIN.is_match(text) => Some(text.clone()),
+        ConfigValue::Text(text) if !looks_like_a_login(text) => Some(text.clone()),
         ConfigValue::Text(_) | ConfigValue::Sensitive => Some(HIDDEN.into()),
     }
 }

@@ -33,6 +33,15 @@ impl Known {
         self.0.get(&kind).map(|seen| seen.at)
     }
 
+    /// Takes each look of the other's that is later than its own.
+    pub fn catch_up(&mut self, other: Self) {
+        for (kind, seen) in other.0 {
+            if self.seen_at(kind).is_none_or(|at| at < seen.at) {
+                self.0.insert(kind, seen);
+            }
+        }
+    }
+
     /// Adds what differs to `changes`, and says whether anything was learnt. The first look at a kind is no change.
     pub fn learn(&mut self, kind: ChangeKind, look: Look, occasion: Occasion, changes: &mut Vec<Change>) -> bool {
         let Occasion { read_at, noticed_at, viewer } = occasion;

@@ -19,13 +19,16 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-pub use change::{Change, ChangeKind, Feed};
+pub use change::{Action, Change, ChangeKind, Detail, Feed};
+pub use facts::looks_like_a_login;
 pub use prompts::{History, Kind, Store};
 pub use recorder::{Now, Recorder};
 use series::Period;
 pub use series::{Curve, Figure, Measure, Series, Span};
 pub use standstills::Standstills;
-pub use store::Store as Archive;
+#[cfg(test)]
+pub use store::{CHAIN, Migration};
+pub use store::{Checksums, Listed, Store as Archive, by_urgency};
 
 fn is_alive(process: i64) -> bool {
     let pid = i32::try_from(process).ok().filter(|pid| *pid > 0).and_then(rustix::process::Pid::from_raw);

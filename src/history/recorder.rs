@@ -6,15 +6,13 @@ use std::time::{Duration, Instant};
 use super::facts;
 use super::known::{Known, Occasion};
 use super::sample::sample;
-use super::store::{Error, Store, Writer};
+use super::store::{Error, KNOWN, STANDSTILLS, Store, Writer};
 use super::{Change, ChangeKind, Series, Standstills};
 use crate::config::Tuning;
 use crate::config::history::HistoryConfig;
 use crate::model::{Problem, time};
 use crate::projection::{LaneId, Snapshot};
 
-const KNOWN: &str = "known";
-const STANDSTILLS: &str = "standstills";
 /// With nothing new, this is how often the time of the last look is saved.
 const CONFIRM_MS: u64 = 300_000;
 /// How often a klane that does not record reads the standstills of the one that does.
@@ -86,6 +84,11 @@ impl Recorder {
 
     pub fn standstills(&self) -> &Arc<Standstills> {
         &self.standstills
+    }
+
+    /// In place of a turn. The next starts from what is on disk then, as if another klane had recorded.
+    pub fn pause(&mut self) {
+        (self.writer, self.memory) = (Writer::new(self.store.clone()), Memory::default());
     }
 
     /// Call it about once a second. It blocks on the disk, and says whether this klane is the one that records.

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Epoch milliseconds. The end is exclusive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Span {
     pub from: i64,
     pub to: i64,
@@ -72,6 +73,11 @@ impl Figure {
         Self { mean: value, peak: value, measured_ms: u32::try_from(span.millis()).unwrap_or(u32::MAX), partial }
     }
 
+    fn share(self, part: Span, whole: Span) -> Self {
+        let share = part.millis() as f64 / whole.millis() as f64;
+        Self { measured_ms: (f64::from(self.measured_ms) * share).round() as u32, ..self }
+    }
+
     pub fn join(one: Option<Self>, other: Option<Self>) -> Option<Self> {
         let (Some(one), Some(other)) = (one, other) else { return one.or(other) };
         let [first, second] = [one, other].map(|figure| f64::from(figure.measured_ms.max(1)));
@@ -110,6 +116,12 @@ impl Period {
         self.series = all.into_keys().collect();
     }
 
+    /// What it says of a part of its span.
+    pub fn cut_to(&self, span: Span) -> Self {
+        let figures = self.figures.iter().map(|figure| Some(figure.as_ref()?.share(span, self.span))).collect();
+        Self { span, series: self.series.clone(), figures }
+    }
+
     /// Adds it to periods of about `step`. It never joins across a break, so a blank stays as exact as it was.
     pub fn add_to(self, coarse: &mut Vec<Self>, step: i64) {
         let slot = |period: &Self| period.span.from.div_euclid(step);
@@ -134,10 +146,7 @@ impl Curve {
     /// `None` if nothing was measured in the span.
     pub fn over(&self, span: Span) -> Option<Figure> {
         let first = self.0.partition_point(|(own, _)| own.to <= span.from);
-        let share = |(own, figure): &(Span, Figure)| {
-            let share = own.shared_with(span)?.millis() as f64 / own.millis() as f64;
-            Some(Figure { measured_ms: (f64::from(figure.measured_ms) * share).round() as u32, ..*figure })
-        };
+        let share = |(own, figure): &(Span, Figure)| Some(figure.share(own.shared_with(span)?, *own));
         self.0[first..].iter().take_while(|(own, _)| own.from < span.to).map(share).fold(None, Figure::join)
     }
 }

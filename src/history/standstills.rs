@@ -1,5 +1,6 @@
 //! Since when each commit has stood still with something to read. Unlike the projection's, it outlives a run.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -65,6 +66,16 @@ impl Standstills {
             Some(Stood { since_ms: time.millis_at(since), end, is_exact })
         })?;
         Some(Entry { topic: now.topic.clone(), partition: now.partition, committed, stood })
+    }
+
+    /// Of each partition it keeps the later commit, and of one commit the earlier sighting.
+    pub(super) fn join(&mut self, other: Self) {
+        for (group, more) in other.0 {
+            let entries = self.0.entry(group).or_default();
+            entries.extend(more.into_iter().filter(|entry| entry.stood.since_ms >= 0));
+            entries.sort_by_cached_key(|it| (it.topic.clone(), it.partition, Reverse(it.committed), it.stood.since_ms));
+            entries.dedup_by(|later, kept| (&later.topic, later.partition) == (&kept.topic, kept.partition));
+        }
     }
 
     /// Those worth keeping on disk.

@@ -8,6 +8,8 @@ mod catalog;
 mod directory;
 mod error;
 mod evaluate;
+#[cfg(test)]
+mod fuzz_tests;
 mod manifest;
 mod merge;
 mod policy;

@@ -9,6 +9,7 @@ mod outlook;
 mod replication;
 mod shape;
 mod topics;
+mod touched;
 
 pub use blockage::{COMPARED, Examination, Examined, examine};
 pub use brokers::{BrokerDetail, BrokerRow, broker_detail, broker_rows};
@@ -19,6 +20,7 @@ pub use groups::{
 };
 pub use replication::{Replication, UnhealthyRow, unhealthy_rows};
 pub use topics::{PartitionRow, TopicDetail, TopicRow, topic_detail, topic_rows};
+pub use touched::{Touched, touched};
 
 /// A sum over parts, some of which may be unmeasured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -25,6 +25,14 @@ pub enum Fault {
         cause: String,
         next_step: String,
     },
+    /// It closed a new connection with no word, as a broker does over wrong settings, and a tunnel to a dead one too.
+    /// The rest is a guess at the setting.
+    HungUp {
+        address: Address,
+        code: &'static str,
+        cause: String,
+        next_step: String,
+    },
     /// A connection that had worked was lost.
     Dropped {
         address: Address,
@@ -55,9 +63,7 @@ impl Fault {
     pub(super) fn is_passing(&self) -> bool {
         match self {
             Self::Refused(error) => error.is_retriable(),
-            Self::Unreachable { .. } | Self::Dropped { .. } | Self::BrokerDown(_) => true,
-            // A tunnel to a dead broker takes the connection, and then hangs up.
-            Self::Handshake { code: "unreachable", .. } => true,
+            Self::Unreachable { .. } | Self::HungUp { .. } | Self::Dropped { .. } | Self::BrokerDown(_) => true,
             _ => false,
         }
     }
@@ -97,7 +103,8 @@ impl From<Fault> for Problem {
                 format!("{address} did not answer in time"),
                 "Check the broker and the network, or raise tuning.request_timeout.",
             ),
-            Fault::Handshake { address, code, cause, next_step } => {
+            Fault::Handshake { address, code, cause, next_step }
+            | Fault::HungUp { address, code, cause, next_step } => {
                 Self::new(code, format!("{address} {cause}"), next_step)
             }
             Fault::Dropped { address, cause } => Self::new(

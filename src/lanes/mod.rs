@@ -1,6 +1,7 @@
 //! How does the projection stay fresh? One task per lane: read, swap in the new table, signal, sleep.
 
 mod access;
+mod attached;
 mod configs;
 pub mod evidence;
 mod log_dirs;
@@ -155,6 +156,8 @@ pub struct Lanes {
     subjects: SubjectsLane,
     runtime: Handle,
     tasks: Mutex<JoinSet<()>>,
+    /// The one lane that may run while the others' tables come from a publisher.
+    own_subjects: Mutex<JoinSet<()>>,
 }
 
 impl Lanes {
@@ -173,12 +176,13 @@ impl Lanes {
             alarms: Default::default(),
             refreshes: AtomicU64::default(),
         };
-        Self { context: Arc::new(context), subjects, runtime, tasks: Mutex::default() }
+        Self { context: Arc::new(context), subjects, runtime, tasks: Mutex::default(), own_subjects: Mutex::default() }
     }
 
     pub fn run(&self) {
         let mut tasks = self.tasks.lock().unwrap_or_else(PoisonError::into_inner);
         if tasks.is_empty() {
+            *self.own_subjects.lock().unwrap_or_else(PoisonError::into_inner) = JoinSet::new();
             tasks.spawn_on(run(TopologyLane::default(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(WatermarksLane::default(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(self.subjects.clone(), self.context.clone()), &self.runtime);

@@ -11,6 +11,7 @@ use super::topology::{GroupScope, TopologyLane};
 use super::watermarks::WatermarksLane;
 use super::{Context, Lane, Lanes, Scope, turn};
 use crate::model::Problem;
+use crate::projection::LaneId;
 
 /// What a command that reads once needs of the lanes. Each includes the topology.
 #[derive(Clone, Debug)]
@@ -43,6 +44,27 @@ pub enum Need {
     Quotas,
     Users,
     Everything,
+}
+
+impl Need {
+    /// Those that it reads from.
+    pub fn lanes(&self) -> &'static [LaneId] {
+        use LaneId::*;
+        match self {
+            Self::Topology => &[Topology],
+            Self::Topics { .. } => &[Topology, Watermarks, LogDirs, Configs],
+            Self::Groups { .. } => &[Topology, Offsets],
+            Self::Findings { .. } => &[Topology, Watermarks, Offsets, LogDirs, Configs],
+            Self::Brokers { only: None } => &[Topology, LogDirs],
+            Self::Brokers { only: Some(_) } => &[Topology, LogDirs, Configs],
+            Self::Unhealthy => &[Topology, Configs],
+            Self::Subjects => &[Topology, Subjects],
+            Self::Acls => &[Topology, Acls],
+            Self::Quotas => &[Topology, Quotas],
+            Self::Users => &[Topology, Users],
+            Self::Everything => &LaneId::ALL,
+        }
+    }
 }
 
 impl Lanes {

@@ -1,5 +1,6 @@
 //! The plain values that every other module speaks in.
 
+mod blocking;
 pub mod coverage;
 pub mod dead_letter;
 pub mod histogram;
@@ -10,6 +11,7 @@ pub mod problem;
 pub mod record;
 pub mod time;
 
+pub use blocking::off_thread;
 pub use coverage::{Gap, GapReason, Warning, WarningKind};
 pub use masked::Masked;
 pub use preview::Preview;

@@ -9,6 +9,9 @@ use crate::model::Problem;
 /// How far back `Evidence::recent` counts.
 pub const RECENT: Duration = Duration::from_secs(600);
 
+/// What `Evidence::lacks` names.
+pub const PARTS: [&str; 3] = ["lag as time", "open transactions", "recent writes"];
+
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
     pub read_at_ms: i64,

@@ -74,7 +74,7 @@ impl LaneState {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LaneHealth {
     pub id: LaneId,
     pub state: LaneState,

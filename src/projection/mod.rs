@@ -1,6 +1,7 @@
 //! What does the cluster look like? Immutable tables that lanes swap in and everything else reads without waiting.
 
 mod access;
+mod attachment;
 mod configs;
 pub mod evidence;
 mod groups;
@@ -19,12 +20,13 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::sync::watch;
 
 pub use access::{Acl, Quota, QuotaEntity, ScramCredential, ScramUser};
+pub use attachment::{Attachment, Origin};
 pub use configs::{Config, ConfigSet, ConfigSource, ConfigValue, Configs, Described};
 pub use groups::{Group, GroupKind, Groups, Member};
 pub use health::{LaneHealth, LaneId, LaneState};
 pub use log_dirs::{LogDir, LogDirs, ReplicaSize, TopicSizes, Volume};
 pub use offsets::{GroupOffsets, Offsets, PartitionOffsets};
-pub use progress::{Course, Rhythm, Standstill};
+pub use progress::{Course, Rhythm, Standstill, Waypoint};
 pub use topology::{Broker, Partition, Topic, TopicId, Topology};
 pub use trend::Trend;
 pub use watermarks::{Marks, TopicMarks, Watermarks};
@@ -42,6 +44,7 @@ pub struct Projection {
     pub acls: ArcSwapOption<Vec<Acl>>,
     pub quotas: ArcSwapOption<Vec<Quota>>,
     pub users: ArcSwapOption<Vec<ScramUser>>,
+    pub attachment: ArcSwapOption<Attachment>,
     health: [ArcSwap<LaneHealth>; LaneId::ALL.len()],
     commits: watch::Sender<CommitCounts>,
 }
@@ -66,6 +69,8 @@ pub struct Snapshot {
     pub users: Option<Arc<Vec<ScramUser>>>,
     /// In the order of [`LaneId::ALL`].
     pub lanes: Vec<Arc<LaneHealth>>,
+    /// `None` unless klane was told to attach to a topic. It is committed under the topology's lane.
+    pub attachment: Option<Arc<Attachment>>,
 }
 
 impl Snapshot {
@@ -88,6 +93,7 @@ impl Default for Projection {
             acls: ArcSwapOption::empty(),
             quotas: ArcSwapOption::empty(),
             users: ArcSwapOption::empty(),
+            attachment: ArcSwapOption::empty(),
             health: LaneId::ALL.map(|id| ArcSwap::from_pointee(LaneHealth::pending(id))),
             commits: watch::Sender::new(CommitCounts::default()),
         }
@@ -109,6 +115,7 @@ impl Projection {
             quotas: self.quotas.load_full(),
             users: self.users.load_full(),
             lanes: self.health.iter().map(ArcSwap::load_full).collect(),
+            attachment: self.attachment.load_full(),
         }
     }
 
@@ -125,6 +132,11 @@ impl Projection {
         self.commits.send_modify(|counts| counts[lane as usize] += 1);
     }
 
+    /// Of all lanes, since the start.
+    pub fn commit_count(&self) -> u64 {
+        self.commits.borrow().iter().sum()
+    }
+
     pub fn commits(&self) -> Commits {
         Commits { counts: self.commits.subscribe(), seen: CommitCounts::default() }
     }
@@ -137,6 +149,11 @@ pub struct Commits {
 }
 
 impl Commits {
+    pub fn skipping_past(self) -> Self {
+        let seen = *self.counts.borrow();
+        Self { seen, ..self }
+    }
+
     /// The lanes that have committed since the last call, or since the start. Safe to cancel.
     pub async fn next(&mut self) -> Vec<LaneId> {
         let seen = self.seen;

@@ -28,8 +28,8 @@ pub struct Rhythm {
     /// By how many offsets, the last time.
     pub step: u64,
     /// Waits that were seen whole, from one move to the next.
-    pauses: u8,
-    longest_pause: Duration,
+    pub pauses: u8,
+    pub longest_pause: Duration,
 }
 
 impl Rhythm {
@@ -54,7 +54,7 @@ pub struct Course {
     /// Oldest first.
     pub waypoints: Vec<Waypoint>,
     /// The latest read's count of partitions and sum of commits.
-    last: Option<(usize, i64)>,
+    pub last: Option<(usize, i64)>,
 }
 
 impl Course {

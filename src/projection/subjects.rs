@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default)]
@@ -33,7 +34,7 @@ impl Subject {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SubjectVersion {
     pub version: u32,
     pub id: Option<u32>,
@@ -45,7 +46,7 @@ pub struct SubjectVersion {
     pub seen_in: Vec<Arc<str>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all(deserialize = "UPPERCASE", serialize = "lowercase"))]
 pub enum SchemaKind {
     Avro,
@@ -66,7 +67,7 @@ impl SchemaKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 pub struct Reference {
     /// What the referring schema calls it: a type's name, or a file's.
     pub name: String,

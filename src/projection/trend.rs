@@ -5,6 +5,13 @@ use std::collections::VecDeque;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Trend(VecDeque<Option<f32>>);
 
+/// It keeps the first that fit.
+impl FromIterator<Option<f32>> for Trend {
+    fn from_iter<Samples: IntoIterator<Item = Option<f32>>>(samples: Samples) -> Self {
+        Self(samples.into_iter().take(Self::CAPACITY).collect())
+    }
+}
+
 impl Trend {
     pub const CAPACITY: usize = 32;
 

@@ -8,6 +8,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
 use super::{Progress, ReadEvent};
+use crate::model::Record;
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 /// Batches that may wait for the front end. The worker then waits too, which bounds memory.
@@ -68,15 +69,15 @@ impl Meter {
 }
 
 /// Dropping it cancels the read.
-pub struct Job {
-    events: mpsc::Receiver<ReadEvent>,
+pub struct Job<Batch = Vec<Arc<Record>>> {
+    events: mpsc::Receiver<ReadEvent<Batch>>,
     meter: Arc<Meter>,
     reported: Progress,
     next_report: Instant,
 }
 
-impl Job {
-    pub(super) fn new() -> (Self, mpsc::Sender<ReadEvent>, Arc<Meter>) {
+impl<Batch> Job<Batch> {
+    pub(super) fn new() -> (Self, mpsc::Sender<ReadEvent<Batch>>, Arc<Meter>) {
         let (sender, events) = mpsc::channel(QUEUED_EVENTS);
         let meter = Arc::<Meter>::default();
         let next_report = Instant::now() + PROGRESS_PERIOD;
@@ -84,7 +85,7 @@ impl Job {
     }
 
     /// `None` after `Done` or `Failed`. Safe to cancel.
-    pub async fn next(&mut self) -> Option<ReadEvent> {
+    pub async fn next(&mut self) -> Option<ReadEvent<Batch>> {
         loop {
             if Instant::now() >= self.next_report && !self.events.is_closed() {
                 self.next_report = Instant::now() + PROGRESS_PERIOD;
@@ -106,7 +107,7 @@ impl Job {
     }
 }
 
-impl Drop for Job {
+impl<Batch> Drop for Job<Batch> {
     fn drop(&mut self) {
         self.cancel();
     }

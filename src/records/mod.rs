@@ -42,6 +42,7 @@ pub use timeline::{Hop, Presence, Route, Timeline, TopicStatus, delay_in_words};
 pub use window::{Ending, Sink, Undecodable};
 
 use crate::config::Tuning;
+use crate::export::Writer;
 use crate::kafka::{Admin, ClientSettings, ReaderPool};
 use crate::model::{Problem, Record};
 use guide::Spots;
@@ -65,7 +66,7 @@ pub struct Records {
 }
 
 /// Where a read's records go. It answers `false` once nobody listens.
-type Deliver<'a> = &'a (dyn Fn(Vec<Arc<Record>>) -> bool + Sync);
+type Deliver<'a, Batch = Vec<Arc<Record>>> = &'a (dyn Fn(Batch) -> bool + Sync);
 
 impl Records {
     pub fn new(
@@ -139,6 +140,21 @@ impl Records {
         self.spawn(selection, |_, scanner, deliver| Ok(sweep::sweep(scanner, Outlet::Deliver(deliver))))
     }
 
+    /// The same as whole lines, which the reading threads write with no copy of the records.
+    pub fn export_lines(&self, selection: Selection, writer: Arc<Writer>) -> Job<Vec<u8>> {
+        self.spawn(selection, move |records, scanner, deliver| {
+            let (plan, formats) = (scanner.plan(), &scanner.selection().formats);
+            let decoders: Vec<_> =
+                plan.topics.iter().map(|topic| records.decoders.for_writing(&topic.name, formats)).collect();
+            let mut headings = Vec::new();
+            writer.begin(&mut headings);
+            if !headings.is_empty() {
+                deliver(headings);
+            }
+            Ok(sweep::sweep(scanner, Outlet::Write(&writer, &decoders, deliver)))
+        })
+    }
+
     /// The records at these partitions and offsets of the selection's one topic, where there are any.
     pub fn fetch(&self, selection: Selection, spots: Vec<(i32, i64)>) -> Job {
         let selection = Selection { partitions: spots.iter().map(|spot| spot.0).collect(), ..selection };
@@ -187,9 +203,9 @@ impl Records {
     }
 
     /// Plans the selection, then runs `work` on a thread that may block.
-    fn spawn<Work>(&self, selection: Selection, work: Work) -> Job
+    fn spawn<Batch: Send + 'static, Work>(&self, selection: Selection, work: Work) -> Job<Batch>
     where
-        Work: FnOnce(&Self, &mut Scanner, Deliver) -> Result<Summary, Problem> + Send + 'static,
+        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<Summary, Problem> + Send + 'static,
     {
         let (job, events, meter) = Job::new();
         let (records, in_foreground) = (self.clone(), self.foreground.enter());
@@ -227,16 +243,16 @@ impl Records {
         Plan::new(&self.admin, selection, self.client.isolation, self.tuning.time_slack).await
     }
 
-    async fn run<Work>(
+    async fn run<Batch: Send + 'static, Work>(
         &self,
         selection: Selection,
         plan: Arc<Plan>,
         meter: Arc<Meter>,
-        events: mpsc::Sender<ReadEvent>,
+        events: mpsc::Sender<ReadEvent<Batch>>,
         work: Work,
     ) -> Result<Summary, Problem>
     where
-        Work: FnOnce(&Self, &mut Scanner, Deliver) -> Result<Summary, Problem> + Send + 'static,
+        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<Summary, Problem> + Send + 'static,
     {
         let (began, is_online) = (Instant::now(), selection.index != IndexUse::Offline);
         let records = self.clone();

@@ -104,9 +104,9 @@ impl ReadRequest {
 }
 
 #[derive(Clone, Debug)]
-pub enum ReadEvent {
+pub enum ReadEvent<Batch = Vec<Arc<Record>>> {
     /// The next records, in the order asked for. After a `prev` cursor the whole page comes in one event.
-    Records(Vec<Arc<Record>>),
+    Records(Batch),
     /// At most ten a second.
     Progress(Progress),
     /// The last event of a read that began.

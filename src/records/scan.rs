@@ -21,7 +21,7 @@ use crate::text;
 /// A further thread, with a reader of its own to connect, pays off from about this many offsets.
 pub const OFFSETS_PER_THREAD: u64 = 25_000;
 /// Partitions that one reader fetches at a time. It bounds what sinks and fetches hold.
-const MOST_FETCHING: usize = 256;
+pub const MOST_FETCHING: usize = 256;
 /// The longest wait before a cancel or a deadline is noticed.
 const POLL: Duration = Duration::from_millis(10);
 /// How long the brokers get to say why a read failed.

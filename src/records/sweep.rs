@@ -6,14 +6,17 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::job::Meter;
 use super::plan::Obstacle;
-use super::scan::Scanner;
+use super::scan::{MOST_FETCHING, Scanner};
 use super::window::{Ending, Sink, Undecodable};
 use super::{Deliver, Summary, Tally, Values};
 use crate::codec::Decoder;
+use crate::export::Writer;
 use crate::model::{Record, RecordRef};
 use crate::query::Verdict;
 
+/// What a partition gathers before it is handed on. With many partitions it is their share of the second figure.
 const BATCH_BYTES: usize = 128_000;
+const ALL_BATCHES_BYTES: usize = 8_000_000;
 
 /// What becomes of the matches.
 #[derive(Clone, Copy)]
@@ -22,6 +25,7 @@ pub enum Outlet<'a> {
     Deliver(Deliver<'a>),
     /// With a decoder for each of the plan's topics.
     Tally(&'a Tally, &'a [Arc<Decoder>]),
+    Write(&'a Writer, &'a [Arc<Decoder>], Deliver<'a, Vec<u8>>),
 }
 
 struct Pass<'a> {
@@ -33,18 +37,20 @@ struct Pass<'a> {
     values: Values,
     batch: Vec<Arc<Record>>,
     batch_bytes: usize,
+    lines: Vec<u8>,
+    most_bytes: usize,
     matched: u64,
     undecodable: Undecodable,
 }
 
 impl Pass<'_> {
     fn flush(&mut self) {
-        if let Outlet::Deliver(deliver) = self.outlet
-            && !self.batch.is_empty()
-        {
-            self.batch_bytes = 0;
-            // If nobody listens, the job has been dropped, which cancels the scan.
-            deliver(std::mem::take(&mut self.batch));
+        self.batch_bytes = 0;
+        // If nobody listens, the job has been dropped, which cancels the scan.
+        match self.outlet {
+            Outlet::Deliver(deliver) if !self.batch.is_empty() => _ = deliver(std::mem::take(&mut self.batch)),
+            Outlet::Write(.., deliver) if !self.lines.is_empty() => _ = deliver(std::mem::take(&mut self.lines)),
+            _ => {}
         }
     }
 }
@@ -65,13 +71,24 @@ impl Sink for Pass<'_> {
         if verdict == Verdict::Match {
             self.matched += 1;
             self.meter.matched.fetch_add(1, Relaxed);
-            if let Outlet::Deliver(_) = self.outlet {
-                let record = record.to_record();
-                self.batch_bytes += record.footprint();
-                self.batch.push(Arc::new(record));
+            match self.outlet {
+                Outlet::Deliver(_) => {
+                    let record = record.to_record();
+                    self.batch_bytes += record.footprint();
+                    self.batch.push(Arc::new(record));
+                }
+                Outlet::Write(writer, decoders, _) => {
+                    if self.lines.is_empty() {
+                        // With room for the line that fills it.
+                        self.lines.reserve(self.most_bytes + self.most_bytes / 8);
+                    }
+                    writer.write(&mut self.lines, record, &decoders[self.topic]);
+                    self.batch_bytes = self.lines.len();
+                }
+                Outlet::Count | Outlet::Tally(..) => {}
             }
         }
-        if self.batch_bytes >= BATCH_BYTES || self.unread.is_empty() {
+        if self.batch_bytes >= self.most_bytes || self.unread.is_empty() {
             self.flush();
         }
         ControlFlow::Continue(())
@@ -89,6 +106,7 @@ pub fn sweep(scanner: &mut Scanner, outlet: Outlet) -> Summary {
     let (plan, meter) = (scanner.plan(), scanner.meter());
     let mut summary = Summary::default();
     let mut passes = Vec::new();
+    let most_bytes = (ALL_BATCHES_BYTES / plan.logs.len().clamp(1, MOST_FETCHING)).min(BATCH_BYTES);
     for (index, log) in plan.logs.iter().enumerate() {
         match &log.extent {
             Ok(extent) => {
@@ -102,6 +120,8 @@ pub fn sweep(scanner: &mut Scanner, outlet: Outlet) -> Summary {
                     values: Values::default(),
                     batch: Vec::new(),
                     batch_bytes: 0,
+                    lines: Vec::new(),
+                    most_bytes,
                     matched: 0,
                     undecodable: Undecodable::default(),
                 });

@@ -1,20 +1,63 @@
 //! ACLs, quotas and SCRAM users.
 
-use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::projection::{Acl, Quota, ScramUser};
 
-pub fn acl_json(acl: &Acl) -> Value {
-    json!({"principal": acl.principal, "permission": acl.permission, "operation": acl.operation, "host": acl.host,
-        "resource_type": acl.resource_type, "pattern": acl.pattern, "resource": acl.resource})
+#[derive(Serialize, JsonSchema)]
+pub struct AclJson {
+    principal: String,
+    permission: String,
+    operation: String,
+    host: String,
+    resource_type: String,
+    pattern: String,
+    resource: String,
 }
 
-pub fn quota_json(quota: &Quota) -> Value {
-    let entity: Map<String, Value> = quota.entity.iter().map(|part| (part.kind.clone(), json!(part.name))).collect();
-    json!({"entity": entity, "name": quota.key, "value": quota.value})
+pub fn acl_json(acl: &Acl) -> AclJson {
+    AclJson {
+        principal: acl.principal.to_string(),
+        permission: acl.permission.to_string(),
+        operation: acl.operation.to_string(),
+        host: acl.host.to_string(),
+        resource_type: acl.resource_type.to_string(),
+        pattern: acl.pattern.to_string(),
+        resource: acl.resource.to_string(),
+    }
 }
 
-pub fn user_json(user: &ScramUser) -> Value {
-    let credentials = user.credentials.iter().map(|it| json!({"mechanism": it.mechanism, "iterations": it.iterations}));
-    json!({"name": user.name, "credentials": Vec::from_iter(credentials)})
+#[derive(Serialize, JsonSchema)]
+pub struct QuotaJson {
+    /// By kind, such as `user`. Null stands for the default of that kind.
+    entity: BTreeMap<String, Option<String>>,
+    name: String,
+    value: f64,
+}
+
+pub fn quota_json(quota: &Quota) -> QuotaJson {
+    let entity = quota.entity.iter().map(|part| (part.kind.clone(), part.name.clone())).collect();
+    QuotaJson { entity, name: quota.key.clone(), value: quota.value }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct UserJson {
+    name: String,
+    credentials: Vec<CredentialJson>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CredentialJson {
+    mechanism: String,
+    iterations: i32,
+}
+
+pub fn user_json(user: &ScramUser) -> UserJson {
+    let credentials = user.credentials.iter();
+    let credentials =
+        credentials.map(|it| CredentialJson { mechanism: it.mechanism.to_string(), iterations: it.iterations });
+    UserJson { name: user.name.clone(), credentials: credentials.collect() }
 }

@@ -1,5 +1,6 @@
 //! Brokers, their disks, and the partitions that have lost replicas.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::configs::{self, ConfigJson};
@@ -7,7 +8,7 @@ use crate::insight::{self, BrokerDetail, BrokerRow, UnhealthyRow};
 use crate::model::Problem;
 use crate::projection::{LogDir, Snapshot, Volume};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct BrokerJson {
     id: i32,
     host: Option<String>,
@@ -23,7 +24,7 @@ pub struct BrokerJson {
     volume: VolumeJson,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct VolumeJson {
     volume_total: Option<u64>,
     volume_free: Option<u64>,
@@ -49,7 +50,7 @@ pub fn row_json(row: &BrokerRow) -> BrokerJson {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct DetailJson<'a> {
     #[serde(flatten)]
     broker: BrokerJson,
@@ -70,7 +71,7 @@ pub fn not_found(id: i32, snapshot: &Snapshot) -> Problem {
     Problem::new("not_found", format!("the broker {id} was not found"), format!("The brokers are {}.", known.join(",")))
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct LogDirJson<'a> {
     pub path: &'a str,
     pub size: Option<u64>,
@@ -90,7 +91,7 @@ pub fn log_dir_json(dir: &LogDir) -> LogDirJson<'_> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct UnhealthyJson {
     topic: std::sync::Arc<str>,
     partition: i32,

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::projection::{Config, ConfigValue, Described};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ConfigJson<'a> {
     name: &'a str,
     value: Option<&'a str>,

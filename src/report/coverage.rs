@@ -1,12 +1,13 @@
 //! What a read covered, and what went wrong.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::model::{Gap, Problem, Warning};
 use crate::records::Summary;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Complaint<'a> {
     #[serde(rename = "type")]
     kind: &'static str,
@@ -30,7 +31,7 @@ impl<'a> Complaint<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename = "summary")]
 pub struct SummaryJson<'a> {
     complete: bool,
@@ -43,10 +44,11 @@ pub struct SummaryJson<'a> {
     next: Option<String>,
     prev: Option<String>,
     #[serde(flatten)]
+    #[schemars(skip)]
     more: &'a Value,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct GapJson<'a> {
     topic: &'a str,
     partition: i32,

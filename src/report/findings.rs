@@ -1,10 +1,11 @@
 //! What is wrong, with its evidence.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::insight::{Finding, Since, Subject};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct FindingJson<'a> {
     kind: &'static str,
     severity: &'static str,
@@ -38,7 +39,7 @@ pub fn finding_json(Finding { kind, severity, subject, account }: &Finding) -> F
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct SinceJson {
     time: i64,
     exact: bool,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::insight::{GroupDetail, GroupRow, LagRow};
@@ -9,7 +10,7 @@ use crate::model::Problem;
 use crate::projection::{Member, Snapshot};
 use crate::text;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct GroupJson<Members> {
     name: Arc<str>,
     state: Option<String>,
@@ -39,7 +40,7 @@ pub fn row_json(row: &GroupRow) -> GroupJson<usize> {
     group_json(row, <[Member]>::len)
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct DetailJson<'a> {
     #[serde(flatten)]
     group: GroupJson<Vec<MemberJson<'a>>>,
@@ -51,7 +52,7 @@ pub fn detail_json(detail: &GroupDetail) -> DetailJson<'_> {
     DetailJson { group, partitions: detail.partitions.iter().map(lag_json).collect() }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct MemberJson<'a> {
     id: &'a str,
     client_id: &'a str,
@@ -59,7 +60,7 @@ struct MemberJson<'a> {
     assignment: Vec<AssignedJson<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct AssignedJson<'a> {
     topic: &'a str,
     partition: i32,
@@ -70,7 +71,7 @@ fn member_json(member: &Member) -> MemberJson<'_> {
     MemberJson { id: &member.id, client_id: &member.client_id, host: &member.host, assignment: assignment.collect() }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct LagJson<'a> {
     topic: &'a str,
     partition: i32,

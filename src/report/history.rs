@@ -1,10 +1,11 @@
 //! What changed, and how a rate or a lag went.
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::request::moment;
 use crate::engine::Engine;
-use crate::history::{Change, Curve, Figure, Span};
+use crate::history::{Action, Change, ChangeKind, Curve, Detail, Figure, Span};
 use crate::model::{Problem, time};
 
 pub const MOST_POINTS: u64 = 10_000;
@@ -26,20 +27,47 @@ pub fn filter(name: Option<String>, kinds: Vec<String>) -> impl Fn(&Change) -> b
     }
 }
 
-pub fn change_json(change: &Change) -> Value {
-    json!({"at": change.at, "after": change.after, "kind": change.kind, "name": change.name,
-        "action": change.action, "details": change.details, "text": change.in_words()})
+#[derive(Serialize, JsonSchema)]
+pub struct ChangeJson {
+    /// When it was noticed.
+    at: i64,
+    /// When it was last known not to have happened.
+    after: i64,
+    kind: ChangeKind,
+    name: String,
+    action: Action,
+    details: Vec<Detail>,
+    text: String,
+}
+
+pub fn change_json(change: &Change) -> ChangeJson {
+    let Change { at, after, kind, name, action, details } = change.clone();
+    ChangeJson { at, after, kind, name, action, details, text: change.in_words() }
 }
 
 pub fn steps(curve: &Curve, span: Span, points: usize) -> Vec<(Span, Option<Figure>)> {
     span.cut(points).filter(|step| step.millis() > 0).map(|step| (step, curve.over(step))).collect()
 }
 
-pub fn step_json((step, figure): &(Span, Option<Figure>)) -> Value {
-    // By its shortest spelling, or widening would add digits that were never measured.
-    let number = |of: fn(Figure) -> f32| figure.and_then(|it| of(it).to_string().parse::<f64>().ok());
-    json!({"from": step.from, "to": step.to, "mean": number(|it| it.mean), "peak": number(|it| it.peak),
-        "measured_ms": figure.map_or(0, |it| it.measured_ms), "partial": figure.is_some_and(|it| it.partial)})
+#[derive(Serialize, JsonSchema)]
+pub struct StepJson {
+    from: i64,
+    to: i64,
+    mean: Option<f32>,
+    peak: Option<f32>,
+    measured_ms: u32,
+    partial: bool,
+}
+
+pub fn step_json((step, figure): &(Span, Option<Figure>)) -> StepJson {
+    StepJson {
+        from: step.from,
+        to: step.to,
+        mean: figure.map(|it| it.mean),
+        peak: figure.map(|it| it.peak),
+        measured_ms: figure.map_or(0, |it| it.measured_ms),
+        partial: figure.is_some_and(|it| it.partial),
+    }
 }
 
 /// The times in which nothing was measured.
@@ -54,6 +82,15 @@ pub fn unmeasured(name: &str) -> Problem {
     Problem::new("not_found", format!("nothing was measured of `{name}` in that time"), next_step)
 }
 
-pub fn summary_json(unwatched: &[Span], limited: bool) -> Value {
-    json!({"type": "summary", "complete": unwatched.is_empty(), "limited": limited, "unwatched": unwatched})
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "type", rename = "summary")]
+pub struct WatchedJson<'a> {
+    complete: bool,
+    limited: bool,
+    /// The times in which no klane was recording.
+    unwatched: &'a [Span],
+}
+
+pub fn summary_json(unwatched: &[Span], limited: bool) -> WatchedJson<'_> {
+    WatchedJson { complete: unwatched.is_empty(), limited, unwatched }
 }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::findings::{FindingJson, SinceJson, finding_json, since_json};
 use super::groups::{self, LagJson};
 use crate::insight::{Finding, GroupDetail, LagRow};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct GroupJson<'a> {
     name: &'a str,
     state: Option<&'a str>,
@@ -40,7 +41,7 @@ pub fn group_json<'a>(detail: &'a GroupDetail, diagnoses: &'a [Finding]) -> Grou
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct PartitionJson<'a> {
     #[serde(flatten)]
     lag: LagJson<'a>,

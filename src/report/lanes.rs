@@ -1,10 +1,11 @@
 //! The lanes' health.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::projection::LaneHealth;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct LaneJson {
     name: &'static str,
     state: &'static str,

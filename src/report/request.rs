@@ -42,7 +42,6 @@ pub fn moment(flag: &str, text: &str, now_ms: i64) -> Result<i64, Problem> {
 }
 
 /// Formats that somebody other than klane's own user asks for, who must not get to read that user's files.
-#[allow(dead_code)]
 pub fn remote_formats(key: Option<&str>, value: Option<&str>) -> Result<Formats, Problem> {
     let choice = |text: Option<&str>| match text.map(str::parse).transpose()? {
         Some(FormatChoice::Schema(ChosenSchema { place: SchemaPlace::File(_), .. })) => {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::codec::Lack;
@@ -10,7 +11,7 @@ use crate::model::Problem;
 use crate::projection::subjects::{SchemaKind, Subject, SubjectVersion, Subjects};
 use crate::text;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct SubjectJson {
     name: Arc<str>,
     #[serde(rename = "type")]

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::configs::{self, ConfigJson};
 use crate::insight::{PartitionRow, TopicDetail, TopicRow};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct TopicJson<Partitions> {
     name: Arc<str>,
     partitions: Partitions,
@@ -46,7 +47,7 @@ pub fn row_json(row: &TopicRow) -> TopicJson<usize> {
     topic_json(row, row.partitions)
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct DetailJson<'a> {
     #[serde(flatten)]
     topic: TopicJson<Vec<PartitionJson<'a>>>,
@@ -58,7 +59,7 @@ pub fn detail_json(detail: &TopicDetail) -> DetailJson<'_> {
     DetailJson { topic, configs: configs::json(&detail.configs) }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct PartitionJson<'a> {
     partition: i32,
     leader: Option<i32>,

@@ -25,6 +25,9 @@ use crate::records::{Job, ReadEvent, Tail, TailEvent};
 
 /// Changes that come from data share a frame: about 30 a second.
 const DATA_FRAME_GAP: Duration = Duration::from_millis(34);
+/// What a tail may send to the terminal in a second. SSH takes megabytes without blocking, so on a slow link frames
+/// would pile up unseen in front of the answer to a key.
+const TAIL_BYTES_PER_SECOND: u32 = 24_000;
 /// Keys that are already waiting share a frame, but no more than this many.
 const KEYS_PER_FRAME: usize = 64;
 
@@ -66,6 +69,8 @@ pub struct Session {
     rested_at: Instant,
     /// The next frame is a key's, so what the key asked for need not wait a whole gap after it.
     answers_key: bool,
+    /// The next frame has a tail's news, so its cost sets the tails' pace.
+    shows_tail: bool,
     exit: Option<Exit>,
     /// The exit is by the user's wish, and not by a signal or a terminal that has gone.
     is_quitting: bool,
@@ -90,6 +95,7 @@ impl Session {
             frame_due,
             rested_at,
             answers_key: false,
+            shows_tail: false,
             exit,
             is_quitting,
             kept,
@@ -195,6 +201,7 @@ impl Session {
     fn dispatch(&mut self, event: Event) -> io::Result<()> {
         if self.state.is_affected_by(&event) {
             self.frame_due.get_or_insert(self.rested_at);
+            self.shows_tail |= matches!(event, Event::Tail(..));
         }
         let effects = self.state.update(event, now());
         // First, so that a read which has been replaced gives its reader back before its successor asks for one.
@@ -275,14 +282,16 @@ impl Session {
 
     fn draw(&mut self) -> io::Result<()> {
         let began = Instant::now();
-        self.screen.draw(|frame| panes::draw(&self.state, frame))?;
+        let bytes = self.screen.draw(|frame| panes::draw(&self.state, frame))?;
         let took = began.elapsed();
         let gap = if std::mem::take(&mut self.answers_key) { Duration::ZERO } else { DATA_FRAME_GAP };
         // On a slow link, data gets at most half of the time, so that keys still find room.
         (self.frame_due, self.rested_at) = (None, began + gap.max(took * 2));
-        for (_, running) in &self.jobs {
-            if let Running::Tail(tail) = running {
-                tail.drew_in(took);
+        if std::mem::take(&mut self.shows_tail) {
+            for (_, running) in &self.jobs {
+                if let Running::Tail(tail) = running {
+                    tail.slow_to(tail_interval(took, bytes));
+                }
             }
         }
         Ok(())
@@ -295,6 +304,11 @@ impl Drop for Session {
         // The process is about to end, and closing the pooled readers can hang while a name is being resolved.
         std::mem::forget(self.link.take());
     }
+}
+
+/// A tail may take a tenth of the terminal's time, and its share of the link.
+fn tail_interval(draw_time: Duration, bytes: usize) -> Duration {
+    (draw_time * 10).max(Duration::from_secs(bytes as u64) / TAIL_BYTES_PER_SECOND)
 }
 
 async fn next_commit(link: &mut Option<Link>) -> Snapshot {
@@ -323,4 +337,16 @@ async fn next_of_any(jobs: &mut [(JobId, Running)]) -> Event {
     drop(others);
     jobs[position..].rotate_left(1);
     event
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tail_slows_for_large_frames_and_for_slow_ones() {
+        let millis = Duration::from_millis;
+        assert_eq!(tail_interval(millis(1), 12_000), millis(500));
+        assert_eq!(tail_interval(millis(80), 12_000), millis(800));
+    }
 }

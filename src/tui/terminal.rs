@@ -6,8 +6,8 @@ use std::mem::ManuallyDrop;
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -49,7 +49,20 @@ pub enum Input {
 
 pub struct Screen {
     // Its `Drop` prints, and so panics, when the terminal is gone.
-    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<File>>>>,
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Counted>>>>,
+    written: Arc<AtomicUsize>,
+}
+
+struct Counted(File, Arc<AtomicUsize>);
+
+impl Write for Counted {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|&count| _ = self.1.fetch_add(count, Ordering::Relaxed))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 impl Screen {
@@ -57,8 +70,10 @@ impl Screen {
         let (sender, inputs) = mpsc::channel(INPUT_QUEUE);
         watch_signals(sender.clone())?;
         restore_on_panic();
-        let backend = CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER, output()?));
-        let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?) };
+        let written = Arc::<AtomicUsize>::default();
+        let backend =
+            CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER, Counted(output()?, written.clone())));
+        let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?), written };
         screen.retake()?;
         watch_for_hang_up(sender.clone())?;
         read_input(sender)?;
@@ -69,10 +84,13 @@ impl Screen {
         self.terminal.size()
     }
 
-    pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
+    /// Gives the bytes that the frame took.
+    pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<usize> {
+        self.written.store(0, Ordering::Relaxed);
         queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
         self.terminal.draw(render)?;
-        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
+        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)?;
+        Ok(self.written.load(Ordering::Relaxed))
     }
 
     /// Asks the terminal itself to copy (OSC 52), which works over SSH with no display.

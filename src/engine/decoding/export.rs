@@ -84,17 +84,11 @@ impl Engine {
         mut cancellation: watch::Receiver<bool>,
     ) -> Result<Exported, Problem> {
         let mut file = WholeFile::create(&request.path, request.overwrite)?;
-        let (mut writer, mut lines, mut bytes) = (Writer::new(request.layout, false), Vec::new(), 0);
-        writer.begin(&mut lines);
-        let mut write = |records: &[Arc<Record>], formats: &Formats| {
-            for run in records.chunk_by(|left, right| left.topic == right.topic) {
-                let decoder = self.waiting_decoder(&run[0].topic, formats);
-                run.iter().for_each(|record| writer.write(&mut lines, &record.view(), &decoder));
-            }
+        let (writer, mut bytes) = (Arc::new(Writer::new(request.layout, false)), 0);
+        let mut write = |lines: &[u8]| {
             bytes += lines.len() as u64;
-            file.write(&lines).map(|()| lines.clear())
+            file.write(lines)
         };
-        write(&[], &Formats::default())?;
         let summary = match request.source {
             ExportSource::Records(records, formats) => {
                 if records
@@ -104,12 +98,18 @@ impl Engine {
                     let cause = "some of these rows come from the index, which holds only the start of each record";
                     return Err(Problem::new("usage", cause, "Export the whole search instead."));
                 }
-                records.chunks(256).try_for_each(|batch| write(batch, &formats))?;
+                let mut lines = Vec::new();
+                writer.begin(&mut lines);
+                for run in records.chunk_by(|left, right| left.topic == right.topic).flat_map(|run| run.chunks(256)) {
+                    let decoder = self.waiting_decoder(&run[0].topic, &formats);
+                    run.iter().for_each(|record| writer.write(&mut lines, &record.view(), &decoder));
+                    write(&std::mem::take(&mut lines))?;
+                }
+                write(&lines)?;
                 Summary { records: records.len() as u64, ..Summary::default() }
             }
             ExportSource::Selection(selection) => {
-                let formats = selection.formats.clone();
-                let (mut job, mut is_cancelled) = (self.export(selection), false);
+                let (mut job, mut is_cancelled) = (self.export_lines(selection, writer.clone()), false);
                 loop {
                     let event = self.0.runtime.block_on(async {
                         tokio::select! {
@@ -122,7 +122,7 @@ impl Engine {
                             is_cancelled = true;
                             job.cancel();
                         }
-                        Some(Some(ReadEvent::Records(records))) if !is_cancelled => write(&records, &formats)?,
+                        Some(Some(ReadEvent::Records(lines))) if !is_cancelled => write(&lines)?,
                         Some(Some(ReadEvent::Records(_))) => {}
                         // A front end that is busy misses a report, and gets the next.
                         Some(Some(ReadEvent::Progress(it))) => drop(events.try_send(ExportEvent::Progress(it))),

@@ -33,7 +33,7 @@ pub async fn probe(choices: Choices) -> Health {
 
 async fn look(choices: Choices, patience: Duration) -> Result<Health, Problem> {
     let prepare = move || choices.quiet_connection()?.as_ref().map(ClientSettings::new).transpose();
-    let prepared = super::blocking(prepare).await?;
+    let prepared = super::off_thread(prepare).await?;
     let Some((client, _)) = prepared.filter(|(client, _)| !client.hides_a_command()) else {
         return Ok(Health::Unchecked);
     };

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-use super::{Step, Verdict, blocking};
+use super::{Step, Verdict, off_thread};
 use crate::config::Address;
 use crate::engine::Engine;
 use crate::kafka::{Admin, ClientSettings, Fault};
@@ -28,7 +28,7 @@ pub struct Patient {
 impl Patient {
     pub async fn new(engine: Engine) -> Result<Self, Problem> {
         let connection = engine.settings().connection.clone();
-        let client = Arc::new(blocking(move || ClientSettings::new(&connection)).await?.0);
+        let client = Arc::new(off_thread(move || ClientSettings::new(&connection)).await?.0);
         let admin = Admin::new(client.clone(), engine.settings().tuning.request_timeout);
         Ok(Self { engine, addresses: client.bootstrap().to_vec(), client, admin, brokers: Vec::new() })
     }
@@ -104,7 +104,7 @@ impl Patient {
     /// At one address only: trying a refused password at each could lock the account.
     async fn login(&mut self) -> Result<Verdict, Problem> {
         let client = self.client.clone();
-        let how = blocking(move || client.prepare_login()).await?;
+        let how = off_thread(move || client.prepare_login()).await?;
         self.admin.check_login(&self.addresses[0], None).await?;
         Ok(how.map_or(Verdict::Skipped("none is needed"), Verdict::Ok))
     }

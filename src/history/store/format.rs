@@ -10,6 +10,7 @@ use super::{Error, Store};
 /// Rewrites the aggregates, changes and state of one format as those of the next. Raw samples are not its concern.
 ///
 /// A kill can stop it anywhere, and it then runs again from its start: it must skip what it has already done.
+/// The folder may hold only some of a store's files, as they come from a shared topic.
 pub type Migration = fn(&Path) -> io::Result<()>;
 
 /// The first leads from format 1 to 2, and so on. Only ever add at the end.
@@ -23,7 +24,7 @@ struct Format {
 }
 
 impl Store {
-    pub(super) fn version(&self) -> usize {
+    pub fn version(&self) -> usize {
         self.chain.len() + 1
     }
 
@@ -51,12 +52,15 @@ impl Store {
 
     /// Call it with the lock held. Each step is recorded before the next begins.
     pub(super) fn migrate(&self) -> Result<(), Error> {
-        let mark = |version| self.replace(FILE, &serde_json::to_vec(&Format { version })?);
-        let Some(found) = self.stored_version()? else { return Ok(mark(self.version())?) };
+        let Some(found) = self.stored_version()? else { return Ok(self.mark(self.version())?) };
         for (place, step) in self.chain.iter().enumerate().skip(found - 1) {
             step(&self.folder)?;
-            mark(place + 2)?;
+            self.mark(place + 2)?;
         }
         Ok(())
+    }
+
+    pub(super) fn mark(&self, version: usize) -> io::Result<()> {
+        self.replace(FILE, &serde_json::to_vec(&Format { version })?)
     }
 }

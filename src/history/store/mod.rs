@@ -1,7 +1,10 @@
 //! One cluster's history on disk: a folder of files named `TIER.START`. Readers take no lock.
 
+mod exchange;
 mod format;
 mod frames;
+#[cfg(test)]
+mod fuzz_tests;
 mod tidy;
 mod writer;
 
@@ -15,6 +18,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::exchange::{Checksums, Listed, by_urgency};
 pub use self::format::{CHAIN, Migration};
 pub use self::writer::Writer;
 use super::file::VersionedFile;
@@ -47,6 +51,8 @@ static TIERS: [Tier; 4] = [
 ];
 static CHANGES: Tier = Tier { name: "changes", step_ms: 1, file_ms: DAY, keep_ms: 400 * DAY };
 
+pub(super) const KNOWN: &str = "known";
+pub(super) const STANDSTILLS: &str = "standstills";
 /// Holds the time up to which changes were dropped.
 const FORGOTTEN: &str = "forgotten";
 const TEMPORARY: &str = ".new";
@@ -100,7 +106,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub(super) fn at(folder: PathBuf, chain: &'static [Migration]) -> Self {
+    pub fn at(folder: PathBuf, chain: &'static [Migration]) -> Self {
         Self { folder, chain }
     }
 

@@ -56,10 +56,14 @@ impl Store {
         without_overlaps(&mut periods, |period| period.span);
         let mut joined: Vec<Period> = Vec::new();
         periods.into_iter().for_each(|period| period.add_to(&mut joined, tier.step_ms));
+        self.replace_periods(&name, &joined)
+    }
+
+    pub(super) fn replace_periods(&self, name: &str, periods: &[Period]) -> io::Result<()> {
         let (mut bytes, mut named) = (Vec::new(), None);
-        for period in &joined {
+        for period in periods {
             frames::push_period(&mut bytes, period, named.replace(&period.series))?;
         }
-        self.replace(&name, &bytes)
+        self.replace(name, &bytes)
     }
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{CHANGES, Error, RAW, Store, frames};
-use crate::history::{Change, Period, Series, Span, is_alive};
+use crate::history::{Change, Period, Series, is_alive};
 
 /// A lease that has not been renewed for this long is free.
 const LEASE_MS: u64 = 10_000;
@@ -51,11 +51,9 @@ impl Writer {
         // First, since even making the lock's file would touch a newer store.
         self.store.stored_version()?;
         let Some(lock) = self.store.try_lock()? else { return Ok(None) };
-        let mut lease = [[0; 8]; 3];
-        let is_leased = lock.read_exact_at(lease.as_flattened_mut(), 0).is_ok();
-        let [token, process, renewed] = lease.map(i64::from_le_bytes);
+        let (token, is_leased) = lease(&lock, now_ms);
         let is_new = token != self.token;
-        if is_new && is_leased && renewed.abs_diff(now_ms) < LEASE_MS && is_alive(process) {
+        if is_new && is_leased {
             return Ok(None);
         }
         self.store.migrate()?;
@@ -81,8 +79,7 @@ impl Writer {
     }
 
     pub fn add_changes(&mut self, changes: &[Change]) -> io::Result<()> {
-        let widest = |one: Span, other: Span| Span { from: one.from.min(other.from), to: one.to.max(other.to) };
-        let Some(span) = changes.iter().map(Change::span).reduce(widest) else { return Ok(()) };
+        let Some(span) = Change::span_of_all(changes) else { return Ok(()) };
         let slot = span.to.div_euclid(CHANGES.file_ms);
         let log = self.changes.take().filter(|it| it.slot == slot && it.bytes < CHANGES_FILE_BYTES && it.path.exists());
         let mut bytes = Vec::new();
@@ -93,6 +90,14 @@ impl Writer {
         self.changes = Some(log);
         Ok(())
     }
+}
+
+/// The token of the klane that recorded last, and whether it still does.
+pub(super) fn lease(lock: &File, now_ms: i64) -> (i64, bool) {
+    let mut lease = [[0; 8]; 3];
+    let is_written = lock.read_exact_at(lease.as_flattened_mut(), 0).is_ok();
+    let [token, process, renewed] = lease.map(i64::from_le_bytes);
+    (token, is_written && renewed.abs_diff(now_ms) < LEASE_MS && is_alive(process))
 }
 
 /// With no log, it begins one at `path`.

@@ -37,6 +37,12 @@ pub(super) fn word(words: &[&'static str], code: i8) -> &'static str {
     usize::try_from(code).ok().and_then(|code| words.get(code.checked_sub(2)?)).copied().unwrap_or("unknown")
 }
 
+/// klane's own copy of a word of an ACL, or of a mechanism's name.
+pub fn access_word(word: &str) -> &'static str {
+    let known = [&RESOURCE_TYPES[..], &PATTERNS, &PERMISSIONS, &OPERATIONS, &MECHANISMS];
+    known.into_iter().flatten().copied().find(|known| *known == word).unwrap_or("unknown")
+}
+
 impl Admin {
     pub async fn acls(&self) -> Result<Vec<Acl>, Fault> {
         let request = call(1..=3, |_| {

@@ -120,31 +120,36 @@ impl Connection {
             _ => {}
         }
         let mut reply = vec![0; length as usize];
-        self.stream.read_exact(&mut reply).await.map_err(|error| self.lost(&error))?;
+        self.stream.read_exact(&mut reply).await.map_err(|error| self.dropped(&error))?;
         Ok(reply.into())
     }
 
     /// A broker explains a wrong `security.protocol` only by hanging up, so the moment at which it does is the clue.
     fn lost(&self, error: &io::Error) -> Fault {
-        match self.exchanges {
+        let (code, cause, next_step) = match self.exchanges {
             // Under TLS 1.3 the verdict on a client certificate comes after the handshake.
-            0 if self.tls => self.mismatch(
+            0 if self.tls => (
                 "tls",
                 "hung up after the TLS handshake, as it does when it wants a client certificate that it trusts",
                 dial::NEEDS_CERTIFICATE,
             ),
-            0 => self.mismatch(
+            0 => (
                 "unreachable",
                 "hung up at once",
                 "Check that a broker listens there, and whether it needs security.protocol=ssl.",
             ),
-            1 if !self.sasl => self.mismatch(
+            1 if !self.sasl => (
                 "login",
                 "hung up after the greeting, as it does when it wants a login",
                 "Set security.protocol to sasl_plaintext or sasl_ssl, with sasl.mechanism, sasl.username and sasl.password.",
             ),
-            _ => Fault::Dropped { address: self.address.clone(), cause: dial::describe(error) },
-        }
+            _ => return self.dropped(error),
+        };
+        Fault::HungUp { address: self.address.clone(), code, cause: cause.into(), next_step: next_step.into() }
+    }
+
+    fn dropped(&self, error: &io::Error) -> Fault {
+        Fault::Dropped { address: self.address.clone(), cause: dial::describe(error) }
     }
 
     pub(super) fn mismatch(&self, code: &'static str, cause: impl Into<String>, next_step: impl Into<String>) -> Fault {

@@ -101,10 +101,13 @@ pub async fn secure(tls: &Tls, tcp: TcpStream, address: &Address) -> Result<SslS
     } else if reason.contains("certificate") {
         fault(format!("refused the client's certificate: {reason}"), NEEDS_CERTIFICATE)
     } else {
-        fault(
-            format!("did not complete a TLS handshake: {reason}"),
-            "If this port has no TLS, set security.protocol to plaintext or sasl_plaintext.",
-        )
+        let cause = format!("did not complete a TLS handshake: {reason}");
+        let next_step = "If this port has no TLS, set security.protocol to plaintext or sasl_plaintext.";
+        // OpenSSL 3 counts an early end of the stream among its own errors.
+        match error.ssl_error().is_none() || reason.contains("unexpected eof") {
+            true => Fault::HungUp { address: address.clone(), code: "tls", cause, next_step: next_step.into() },
+            false => fault(cause, next_step),
+        }
     })
 }
 

@@ -31,6 +31,7 @@ use futures_util::stream::FuturesUnordered;
 use kafka_protocol::protocol::Request;
 use tokio::sync::Semaphore;
 
+pub use access::access_word;
 pub use commits::Commit;
 pub use log_offsets::{At, PartitionRef};
 pub use metadata::Metadata;
@@ -94,7 +95,11 @@ impl Admin {
 
     async fn ask_broker<R: Request>(&self, id: i32, call: &Call<impl Fn(i16) -> R>) -> Result<R::Response, Fault> {
         let address = self.state().brokers.get(&id).cloned().ok_or(Fault::BrokerDown(id))?;
-        self.ask(&Target { address, broker: Some(id) }, call).await
+        self.ask(&Target { address, broker: Some(id) }, call).await.map_err(|fault| match fault {
+            // The cluster has answered with these settings, so they are not the cause.
+            Fault::HungUp { address, .. } => Fault::Dropped { address, cause: "the other end closed it".into() },
+            fault => fault,
+        })
     }
 
     /// If none answers, the fault is that of the first address tried.

@@ -26,6 +26,17 @@ impl Admin {
         most: i32,
         wait: Duration,
     ) -> Result<(Bytes, Duration), Fault> {
+        self.stored_bytes_and_end(of, offset, most, wait).await.map(|(bytes, throttle, _)| (bytes, throttle))
+    }
+
+    /// The same, and the high watermark unless a quota withheld the reply.
+    pub async fn stored_bytes_and_end(
+        &self,
+        of: &PartitionRef,
+        offset: i64,
+        most: i32,
+        wait: Duration,
+    ) -> Result<(Bytes, Duration, Option<i64>), Fault> {
         // With one partition, and before version 12, the records end the reply: only there may a field pass 2 MB.
         let request = call(4..=11, |_| {
             let partition = FetchPartition::default().with_partition(of.partition).with_fetch_offset(offset);
@@ -43,10 +54,10 @@ impl Admin {
         let throttle = throttle(reply.throttle_time_ms);
         let Some(partition) = reply.responses.into_iter().flat_map(|topic| topic.partitions).next() else {
             // A throttled fetch is answered with nothing (KIP-219).
-            return if throttle.is_zero() { unanswered() } else { Ok((Bytes::new(), throttle)) };
+            return if throttle.is_zero() { unanswered() } else { Ok((Bytes::new(), throttle, None)) };
         };
         Fault::check(partition.error_code)?;
-        Ok((partition.records.unwrap_or_default(), throttle))
+        Ok((partition.records.unwrap_or_default(), throttle, Some(partition.high_watermark)))
     }
 
     /// Times a request that needs no rights and no disk, yet passes the queues and threads that a produce request

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::kafka::{Admin, At, Fault, PartitionRef};
 use crate::model::Problem;
-use crate::projection::evidence::{Evidence, RECENT, Recent, is_dead_letter_topic};
+use crate::projection::evidence::{Evidence, PARTS, RECENT, Recent, is_dead_letter_topic};
 use crate::projection::{Snapshot, Topic, TopicMarks, Topology};
 
 const RECOUNT_MS: i64 = 60_000;
@@ -23,9 +23,8 @@ pub async fn gather(admin: &Admin, snapshot: &Snapshot, now_ms: i64) -> Evidence
         transactions::find(admin, snapshot, &topology, &before, now_ms),
         count_recent(admin, snapshot, &before.recent, now_ms),
     );
-    let lacks =
-        [("lag as time", of_ages), ("open transactions", of_transactions), ("recent writes", recent.lack.clone())];
-    let lacks = lacks.into_iter().filter_map(|(what, problem)| Some((what, problem?))).collect();
+    let lacks = PARTS.into_iter().zip([of_ages, of_transactions, recent.lack.clone()]);
+    let lacks = lacks.filter_map(|(what, problem)| Some((what, problem?))).collect();
     let mut inquests = before.inquests.clone();
     inquests.retain(|group, _| backlogs.contains_key(group));
     Evidence { read_at_ms: now_ms, backlogs, inquests, transactions, recent, lacks }

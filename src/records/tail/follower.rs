@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(25);
 const FRAME_BYTES: usize = 1_000_000;
 /// A replay's frames are this much larger, or it could never gain on a busy topic.
 const REPLAY_SPEED: usize = 10;
-/// Drawing a tail may take a tenth of the terminal's time, but a frame comes at least this often.
+/// However slow the front end, a frame comes this often.
 const MOST_INTERVAL: Duration = Duration::from_secs(2);
 /// A partition with this much left to fetch is far behind.
 const FAR_BEHIND_BYTES: u64 = 4_000_000;
@@ -324,7 +324,7 @@ impl Follower {
 
     fn send_if_due(&mut self) {
         let everything = self.request.delivery == Delivery::Everything;
-        let slowed = (self.wishes.borrow().draw_time * 10).min(MOST_INTERVAL);
+        let slowed = self.wishes.borrow().least_interval.min(MOST_INTERVAL);
         let interval = self.records.tuning.interval.max(slowed);
         let rested = self.last_frame.is_none_or(|last| last.elapsed() >= interval);
         if !(rested || everything && !self.sampler.is_empty()) {

@@ -22,7 +22,7 @@ use request::Steering;
 pub(super) fn start(records: Records, request: TailRequest) -> Tail {
     // One place only: a frame that waits is out of date, and a full channel is how the tail learns to slow down.
     let (sender, events) = mpsc::channel(1);
-    let calm = Steering { paused: false, resume: Resume::Jump, resumes: 0, draw_time: Duration::ZERO };
+    let calm = Steering { paused: false, resume: Resume::Jump, resumes: 0, least_interval: Duration::ZERO };
     let (steering, wishes) = watch::channel(calm);
     records.runtime.clone().spawn(async move {
         let following = async {

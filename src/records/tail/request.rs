@@ -74,7 +74,7 @@ pub(super) struct Steering {
     pub resume: Resume,
     /// Counts the calls to `resume`, so that none is missed between two looks.
     pub resumes: u64,
-    pub draw_time: Duration,
+    pub least_interval: Duration,
 }
 
 /// Dropping it stops the tail.
@@ -100,8 +100,8 @@ impl Tail {
         });
     }
 
-    /// Tells how long the last frame took to reach the terminal. Frames come less often on a slow one.
-    pub fn drew_in(&self, draw_time: Duration) {
-        self.steering.send_modify(|steering| steering.draw_time = draw_time);
+    /// Keeps frames this far apart, for a front end that finds them costly to show.
+    pub fn slow_to(&self, least_interval: Duration) {
+        self.steering.send_modify(|steering| steering.least_interval = least_interval);
     }
 }

@@ -3,7 +3,8 @@
 use ratatui::layout::Rect;
 
 use super::figures;
-use crate::projection::{LaneId, LaneState};
+use crate::projection::{LaneId, LaneState, Origin};
+use crate::share::NEWER;
 use crate::text;
 use crate::tui::keys::Command;
 use crate::tui::state::{Setup, Standing, State, View};
@@ -54,11 +55,12 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     // What matters least comes last, and gives way first.
     let mut parts = vec![
         (0, trouble),
-        (1, brokers),
-        (2, partitions.unwrap_or_default()),
-        (5, clock),
-        (4, throughput(state, canvas)),
-        (3, mode),
+        (1, attachment(state, canvas)),
+        (2, brokers),
+        (3, partitions.unwrap_or_default()),
+        (6, clock),
+        (5, throughput(state, canvas)),
+        (4, mode),
     ];
     parts.retain(|(_, part)| !part.is_empty());
     let needed =
@@ -68,6 +70,20 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     let parts: Vec<Text> = parts.into_iter().map(|(_, part)| part).collect();
     let right = parts.join(&span("   ", theme.text));
     canvas.line_ends(Rect { width: area.width.saturating_sub(1), ..area }, &left, &right);
+}
+
+/// The age is that of the publisher's last heartbeat. Each pane has that of its own table.
+fn attachment(state: &State, canvas: &Canvas) -> Text {
+    match state.snapshot.attachment.as_ref().map(|attachment| &attachment.origin) {
+        None => Text::new(),
+        Some(Origin::Undecided) => canvas.muted("attaching"),
+        Some(&Origin::Topic(at)) => canvas.muted(format!("attached {}", figures::age(state, at))),
+        Some(Origin::OwnLanes(problem)) => canvas.warning(match problem.code {
+            "quiet" => "publisher quiet: own lanes",
+            NEWER => "upgrade to attach: own lanes",
+            _ => "not attached: own lanes",
+        }),
+    }
 }
 
 fn crumbs(state: &State) -> Vec<String> {

@@ -1,8 +1,10 @@
 //! The health of the lanes that read the cluster: each one's state, age and last duration.
 
 use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
 
 use super::figures;
+use crate::model::Problem;
 use crate::projection::{LaneHealth, LaneState};
 use crate::text;
 use crate::tui::state::{Pane, State};
@@ -28,9 +30,15 @@ fn troubled(state: &State) -> Option<&LaneHealth> {
     candidates.map(AsRef::as_ref).find(is_told)
 }
 
+/// Why a klane that was told to attach runs lanes of its own.
+fn detachment(state: &State) -> Option<&Problem> {
+    state.snapshot.attachment.as_ref()?.fault()
+}
+
 pub fn height(state: &State, width: u16) -> u16 {
     let errors = if troubled(state).is_some() { ERROR_LINES } else { 0 };
-    (2 + state.home.lanes.len().div_ceil(per_row(width)) + errors) as u16
+    let detachment = if detachment(state).is_some() { ERROR_LINES } else { 0 };
+    (2 + state.home.lanes.len().div_ceil(per_row(width)) + errors + detachment) as u16
 }
 
 pub fn score(state: &State, canvas: &Canvas) -> Text {
@@ -42,7 +50,14 @@ pub fn score(state: &State, canvas: &Canvas) -> Text {
 
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused: bool) {
     let (lanes, status) = (&state.home.lanes, score(state, canvas));
-    let inside = canvas.panel(area, Panel { title, focused, status, ..Panel::default() });
+    let attached = state.snapshot.attachment.as_ref().filter(|attachment| attachment.fault().is_none());
+    let note = attached.map(|it| canvas.muted(format!("the publisher's, from {}", it.topic))).unwrap_or_default();
+    let mut inside = canvas.panel(area, Panel { title, focused, status, note, ..Panel::default() });
+    if let Some(problem) = detachment(state).filter(|_| usize::from(inside.height) > ERROR_LINES) {
+        inside.height -= ERROR_LINES as u16;
+        let foot = Rect { y: inside.bottom(), height: ERROR_LINES as u16, ..inside };
+        spell_out(canvas, foot, &format!("not attached: {problem}"), canvas.theme.warning);
+    }
 
     let per_row = per_row(area.width);
     let width = (inside.width / per_row.min(lanes.len()).max(1) as u16).min(MOST_CELL_WIDTH);
@@ -58,9 +73,13 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
     }
     let Some((lane, error)) = troubled(state).and_then(|lane| Some((lane, lane.error.as_ref()?))) else { return };
     let grid_rows = (lanes.len().div_ceil(per_row) as u16).min(inside.height);
-    let below = Rect { y: inside.y + grid_rows, height: inside.height - grid_rows, ..inside }.inner(Margin::new(1, 0));
-    let mut lines =
-        wrap(&format!("{}: {error}", lane.id.name()), figures::lane_mark(canvas, lane).style, below.width.into());
+    let below = Rect { y: inside.y + grid_rows, height: inside.height - grid_rows, ..inside };
+    spell_out(canvas, below, &format!("{}: {error}", lane.id.name()), figures::lane_mark(canvas, lane).style);
+}
+
+fn spell_out(canvas: &mut Canvas, area: Rect, words: &str, style: Style) {
+    let below = area.inner(Margin::new(1, 0));
+    let mut lines = wrap(words, style, below.width.into());
     if lines.len() > usize::from(below.height) && below.height > 0 {
         // Too long by now, the last line ends in an ellipsis.
         let next = lines.swap_remove(below.height.into());

@@ -53,6 +53,11 @@ pub trait Sheet {
     fn watched_groups(&self) -> Vec<Arc<str>> {
         Vec::new()
     }
+
+    #[cfg(test)]
+    fn type_name(&self) -> &'static str {
+        std::any::type_name::<Self>()
+    }
 }
 
 type Sequel = Box<dyn FnOnce(&mut State)>;

@@ -141,6 +141,7 @@ impl State {
         if snapshot.topology.as_ref().map(Arc::as_ptr) != self.snapshot.topology.as_ref().map(Arc::as_ptr) {
             self.absent_brokers = snapshot.topology.as_ref().map_or(0, |topology| topology.absent_brokers().len());
         }
+        self.tell_of_attachment(&snapshot);
         self.snapshot = snapshot;
         self.home.refresh(&self.snapshot);
         if first_topics {

@@ -3,6 +3,7 @@
 mod behaviour;
 mod changes;
 mod cluster;
+mod everywhere;
 mod fixtures;
 mod indexes;
 mod inspecting;

@@ -97,6 +97,8 @@ impl Line {
         self.urls("--metrics-url", choices.metrics_url.as_deref());
         let level = |isolation| if isolation == Isolation::Committed { "committed" } else { "uncommitted" };
         self.flag("--isolation", choices.isolation.map(level));
+        self.flag("--attach", choices.attach.as_ref());
+        self.switch("--no-attach", choices.no_attach);
         self.file("--config", choices.config_file.as_deref());
         self.file("--data-dir", choices.data_dir.as_deref());
     }

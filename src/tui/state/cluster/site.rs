@@ -6,7 +6,7 @@ use crate::projection::{LaneId, Snapshot};
 use crate::tui::keys::Command;
 use crate::tui::look::Display;
 use crate::tui::sheets;
-use crate::tui::state::State;
+use crate::tui::state::{State, Tone};
 
 #[derive(Clone, Default)]
 pub struct Site {
@@ -59,6 +59,19 @@ impl State {
             _ if self.absent_brokers > 0 || self.home.worst.is_some() => Standing::Ailing,
             _ if lanes.iter().any(|lane| lane.is_troubled()) => Standing::Ailing,
             _ => Standing::Sound,
+        }
+    }
+
+    /// Says so when the tables begin to come from somewhere else.
+    pub(in crate::tui::state) fn tell_of_attachment(&mut self, next: &Snapshot) {
+        let Some(now) = &next.attachment else { return };
+        let before = self.snapshot.attachment.as_ref().and_then(|it| it.fault()).map(|problem| problem.code);
+        match now.fault() {
+            Some(problem) if before != Some(problem.code) => {
+                self.say(Tone::Warning, format!("Reading the cluster directly: {problem}"));
+            }
+            None if before.is_some() => self.say(Tone::Plain, format!("Attached to {}", now.topic)),
+            _ => {}
         }
     }
 

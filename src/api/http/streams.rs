@@ -1,0 +1,136 @@
+//! The routes that send records as they are read: an export and a tail.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+
+use super::call::{Call, Kind, Parameter};
+use super::events::{self, event};
+use super::records::{BOUNDS, FILTER, RecordJson, selection};
+use super::reply::{self, EVENTS, JSON_LINES, Reply};
+use super::routes::Route;
+use crate::api::reading::check_formats;
+use crate::codec::Formats;
+use crate::engine::Engine;
+use crate::export::{Layout, Writer};
+use crate::model::{Problem, off_thread};
+use crate::records::{Delivery, Frame, ReadEvent, Selection, TailEvent, TailRequest, TailStart};
+use crate::report::coverage::{Complaint, GapJson, SummaryJson, gap_json};
+use crate::report::json_line;
+use crate::report::request::optional_query;
+
+const LAST: Parameter = Parameter {
+    name: "last",
+    kind: Kind::Number { least: 0, most: 1_000, default: 0 },
+    meaning: "Begin with this many of the newest records",
+};
+
+pub fn routes() -> Vec<Route> {
+    let exports = "Every record up to the present end; then lines with a `type`, the last a summary or an error";
+    let tails = "New records, sampled, as `frame` events; an `error` event ends it";
+    vec![
+        Route::of_cluster("/topics/{topic}/export", "export", exports, export)
+            .taking(&BOUNDS)
+            .taking(&[FILTER])
+            .giving::<RecordJson>()
+            .sent_as(JSON_LINES),
+        Route::of_cluster("/topics/{topic}/tail", "tail", tails, tail)
+            .taking(&BOUNDS)
+            .taking(&[FILTER, LAST])
+            .giving::<FrameJson>()
+            .sent_as(EVENTS),
+    ]
+}
+
+async fn checked(call: &Call) -> Result<(Engine, Selection), Problem> {
+    let (engine, selection) = (call.cluster()?.engine.clone(), selection(call, optional_query(call.text(&FILTER))?)?);
+    check_formats(&engine, &selection).await?;
+    Ok((engine, selection))
+}
+
+async fn export(call: Call) -> Reply {
+    let seat = call.server.searches.take()?;
+    let (engine, selection) = checked(&call).await?;
+    let mut job = engine.export_lines(selection, Arc::new(Writer::new(Layout::JsonLines, false)));
+    // The status can only be chosen before the first byte.
+    let mut next = job.next().await;
+    if let Some(ReadEvent::Failed(problem)) = next {
+        return Err(problem);
+    }
+    let lines = events::produced(async move |outlet| {
+        let _seat = seat;
+        while let Some(event) = next {
+            match event {
+                ReadEvent::Records(lines) => outlet.send(lines).await?,
+                ReadEvent::Progress(_) => {}
+                ReadEvent::Failed(problem) => outlet.send(json_line(&Complaint::error(&problem))).await?,
+                ReadEvent::Done(summary) => {
+                    let warnings = summary.warnings.iter().flat_map(|it| json_line(&Complaint::warning(it)));
+                    let ending = Vec::from_iter(warnings.chain(json_line(&SummaryJson::new(&summary, &json!({})))));
+                    outlet.send(ending).await?;
+                }
+            }
+            next = job.next().await;
+        }
+        None
+    });
+    Ok(reply::of_type(JSON_LINES, events::body(lines)))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FrameJson<'a> {
+    /// Oldest first.
+    records: Vec<RecordJson>,
+    /// Records since the frame before that are not in this one.
+    skipped: u64,
+    /// Under a query: records that were jumped over without a test.
+    untested: u64,
+    /// Offsets between the tail and the ends of the logs.
+    behind: u64,
+    gaps: Vec<GapJson<'a>>,
+    warnings: Vec<Complaint<'a>>,
+    /// Why the tail cannot see all of its partitions right now. It keeps trying.
+    trouble: Option<Complaint<'a>>,
+}
+
+fn frame_event(engine: &Engine, frame: &Frame, formats: &Formats) -> Result<Bytes, Problem> {
+    let shape = FrameJson {
+        records: RecordJson::all(engine, &frame.records, formats)?,
+        skipped: frame.skipped,
+        untested: frame.untested,
+        behind: frame.behind,
+        gaps: frame.gaps.iter().map(gap_json).collect(),
+        warnings: frame.warnings.iter().map(Complaint::warning).collect(),
+        trouble: frame.trouble.as_ref().map(Complaint::caution),
+    };
+    Ok(event("frame", &shape))
+}
+
+async fn tail(call: Call) -> Reply {
+    let seat = call.server.tails.take()?;
+    let (engine, selection) = checked(&call).await?;
+    let (formats, start) = (selection.formats.clone(), TailStart::Last(call.number(&LAST) as usize));
+    let mut tail = engine.tail(TailRequest { selection, start, delivery: Delivery::Sampled });
+    let mut next = tail.next().await;
+    if let Some(TailEvent::Failed(problem)) = next {
+        return Err(problem);
+    }
+    Ok(events::event_stream(events::produced(async move |outlet| {
+        let _seat = seat;
+        loop {
+            let (engine, formats) = (engine.clone(), formats.clone());
+            let written = match next? {
+                TailEvent::Frame(frame) => off_thread(move || frame_event(&engine, &frame, &formats)).await,
+                TailEvent::Failed(problem) => Err(problem),
+            };
+            match written {
+                Ok(frame) => outlet.send(frame).await?,
+                Err(problem) => return outlet.send(event("error", &Complaint::error(&problem))).await,
+            }
+            next = tail.next().await;
+        }
+    })))
+}

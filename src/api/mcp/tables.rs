@@ -1,0 +1,302 @@
+//! The tools that describe a cluster: topics, groups, findings, brokers, schemas and ACLs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::answer::{Answer, json_text, named, value_of};
+use super::tool::{Call, Paging, Reply, Tool};
+use crate::api::required;
+use crate::engine::Need;
+use crate::engine::oncall::Watch;
+use crate::insight::{self, PATIENCE};
+use crate::model::Problem;
+use crate::projection::subjects::Subjects;
+use crate::projection::{LaneId, Snapshot};
+use crate::report;
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::reading(
+            "findings",
+            "Report what is wrong with the cluster, gravest first, each with its evidence and a next step: brokers \
+             that are down, partitions short of replicas, hanging transactions, groups that are stuck or falling \
+             behind, growing dead-letter topics. Start here in an incident. It watches the commits for some seconds. \
+             `unseen` lists what could not be checked, and `undecided` the groups that could not be judged yet.",
+            findings,
+        ),
+        Tool::reading(
+            "topics",
+            "List the topics, with their partitions, size in bytes, and counts of unhealthy partitions. `records` is \
+             end minus start offsets, an upper bound; `partial` means that some partitions are not counted.",
+            topics,
+        ),
+        Tool::reading(
+            "topic",
+            "Describe one topic: each partition's leader, replicas, offsets and size, and the topic's configs.",
+            topic,
+        ),
+        Tool::reading(
+            "groups",
+            "List the consumer groups, with their state, number of members and total lag in offsets. Lag alone does \
+             not say that anything is wrong: `group` and `findings` judge that.",
+            groups,
+        ),
+        Tool::reading(
+            "group",
+            "Diagnose one consumer group: whether it is stuck, stalled or falling behind, since when and on what \
+             evidence; its lag as offsets and as time; and each partition's commit and member. It watches the commits \
+             for some seconds. The record that a partition is stuck at is the one at its `committed` offset: `get` \
+             shows it.",
+            group,
+        ),
+        Tool::reading(
+            "brokers",
+            "List the brokers: whether each is up, how many partitions it leads and holds, and its disk use.",
+            brokers,
+        ),
+        Tool::reading("broker", "Describe one broker: its log directories and configs, secrets left out.", broker),
+        Tool::reading(
+            "subjects",
+            "List the schema registry's subjects, with their versions, schema ids and topics.",
+            subjects,
+        ),
+        Tool::reading("subject", "Give the text of one version of a subject's schema.", subject),
+        Tool::reading("acls", "List the ACLs: who is allowed or denied what, on which resource.", acls),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Listing {
+    /// Only those whose name contains this, in any letter case.
+    contains: Option<String>,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+impl Listing {
+    fn admits(&self, name: &str) -> bool {
+        self.contains.as_ref().is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
+    }
+
+    fn reply(&self, call: &Call, snapshot: &Snapshot, name: &str, rows: Vec<impl Serialize>) -> Reply {
+        let mut answer = answer(call, snapshot);
+        if rows.is_empty() && answer.complete {
+            let cause = format!("no {name} that were asked for are visible to this login");
+            answer.caution(&Problem::new("none_visible", cause, "What it may not describe is hidden without a word."));
+        }
+        answer.page(value_of(&named(name, rows)), self.paging.skip, call.room)
+    }
+}
+
+fn answer(call: &Call, snapshot: &Snapshot) -> Answer {
+    let mut answer = Answer::of(&call.engine);
+    let lacks = || snapshot.evidence.iter().flat_map(|evidence| &evidence.lacks).map(|(_, problem)| problem);
+    let errors = snapshot.lanes.iter().filter_map(|lane| lane.error.as_ref());
+    errors.chain(lacks()).for_each(|problem| answer.caution(problem));
+    answer.complete = !snapshot.lanes.iter().any(|lane| lane.is_troubled()) && lacks().next().is_none();
+    answer
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Rate {
+    /// Measure `rate`, in records per second, over this many seconds. Without it `rate` is null.
+    #[schemars(range(min = 1, max = 10))]
+    rate_seconds: Option<u64>,
+}
+
+impl Rate {
+    fn need(&self, only: Option<&str>) -> Need {
+        Need::Topics { only: only.map(Arc::from), rate_over: self.rate_seconds.map(Duration::from_secs) }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Topics {
+    #[serde(flatten)]
+    listing: Listing,
+    #[serde(flatten)]
+    rate: Rate,
+}
+
+async fn topics(call: Call, Topics { listing, rate }: Topics) -> Reply {
+    let snapshot = call.engine.read_once(rate.need(None)).await?;
+    let rows = insight::topic_rows(&snapshot);
+    let rows = rows.iter().filter(|row| listing.admits(&row.name)).map(report::topics::row_json);
+    listing.reply(&call, &snapshot, "topics", rows.collect())
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Topic {
+    /// The topic's exact name.
+    name: String,
+    #[serde(flatten)]
+    rate: Rate,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+async fn topic(call: Call, Topic { name, rate, paging }: Topic) -> Reply {
+    let snapshot = call.engine.read_once(rate.need(Some(&name))).await?;
+    let Some(detail) = insight::topic_detail(&snapshot, &name) else {
+        return Err(call.engine.why_no_topic(&name).await);
+    };
+    answer(&call, &snapshot).page(value_of(&report::topics::detail_json(&detail)), paging.skip, call.room)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Groups {
+    /// Only the groups that read this topic, with their lag on it alone.
+    topic: Option<String>,
+    #[serde(flatten)]
+    listing: Listing,
+}
+
+async fn groups(call: Call, Groups { topic, listing }: Groups) -> Reply {
+    let snapshot = call.engine.read_once(Need::Groups { only: None }).await?;
+    required(&snapshot, &snapshot.groups, LaneId::Topology)?;
+    let topology = required(&snapshot, &snapshot.topology, LaneId::Topology)?;
+    if let Some(topic) = topic.as_deref().filter(|&topic| !topology.topics.contains_key(topic)) {
+        return Err(call.engine.why_no_topic(topic).await);
+    }
+    let rows = insight::group_rows(&snapshot, topic.as_deref());
+    let rows = rows.iter().filter(|row| listing.admits(&row.group.name)).map(report::groups::row_json);
+    listing.reply(&call, &snapshot, "groups", rows.collect())
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Watching {
+    /// Watch the commits for this many seconds. By default, until all can be judged, and 20 at most.
+    #[schemars(range(min = 1, max = 30))]
+    watch_seconds: Option<u64>,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+impl Watching {
+    async fn watch(&self, call: &Call, group: Option<&str>) -> Result<Snapshot, Problem> {
+        let length = self.watch_seconds.map(Duration::from_secs);
+        call.engine.watch(&Watch { only: group.map(Arc::from), length, patience: PATIENCE }, |_, _| {}).await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Group {
+    /// The group's exact name.
+    name: String,
+    #[serde(flatten)]
+    watching: Watching,
+}
+
+async fn group(call: Call, Group { name, watching }: Group) -> Reply {
+    let snapshot = watching.watch(&call, Some(&name)).await?;
+    let Some(detail) = insight::group_detail(&snapshot, &name) else {
+        let unseen = snapshot.lane(LaneId::Topology).and_then(|health| health.error.clone());
+        return Err(unseen.unwrap_or_else(|| report::groups::not_found(&name, &snapshot)));
+    };
+    // With its commits unread there is nothing to judge, and no diagnosis would pass for health.
+    if let Some(problem) = &detail.row.error {
+        return Err(problem.clone());
+    }
+    let diagnoses = insight::diagnoses(&snapshot, &detail.row.group, PATIENCE);
+    let mut object = value_of(&report::groups::row_json(&detail.row));
+    if let (Value::Object(row), Value::Object(lag)) =
+        (&mut object, value_of(&report::lag::group_json(&detail, &diagnoses)))
+    {
+        row.extend(lag);
+    }
+    answer(&call, &snapshot).page(object, watching.paging.skip, call.room)
+}
+
+async fn findings(call: Call, watching: Watching) -> Reply {
+    let snapshot = watching.watch(&call, None).await?;
+    let found = insight::findings(&snapshot, PATIENCE, usize::MAX);
+    let listed: Vec<_> = found.listed.iter().map(report::findings::finding_json).collect();
+    let mut answer = answer(&call, &snapshot);
+    answer.summary = json!({"findings": found.total, "critical": found.critical, "unseen": found.unseen});
+    let object = json!({"findings": listed, "undecided": found.undecided});
+    answer.page(object, watching.paging.skip, call.room)
+}
+
+async fn brokers(call: Call, paging: Paging) -> Reply {
+    let snapshot = call.engine.read_once(Need::Brokers { only: None }).await?;
+    let rows: Vec<_> = insight::broker_rows(&snapshot).iter().map(report::brokers::row_json).collect();
+    answer(&call, &snapshot).page(json!({"brokers": rows}), paging.skip, call.room)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Broker {
+    /// The broker's id, as `brokers` lists it.
+    id: i32,
+    /// Only the configs whose name contains this, in any letter case. A broker has hundreds.
+    contains: Option<String>,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+async fn broker(call: Call, Broker { id, contains, paging }: Broker) -> Reply {
+    let snapshot = call.engine.read_once(Need::Brokers { only: Some(id) }).await?;
+    let detail = insight::broker_detail(&snapshot, id).ok_or_else(|| report::brokers::not_found(id, &snapshot))?;
+    let (mut object, listing) = (value_of(&report::brokers::detail_json(&detail)), Listing { contains, paging });
+    if let Some(configs) = object["configs"].as_array_mut() {
+        configs.retain(|config| listing.admits(config["name"].as_str().unwrap_or_default()));
+    }
+    answer(&call, &snapshot).page(object, listing.paging.skip, call.room)
+}
+
+async fn read_subjects(call: &Call) -> Result<(Snapshot, Arc<Subjects>), Problem> {
+    if call.engine.settings().decoding.registry.is_none() {
+        return Err(Problem {
+            next_step: "The user can give klane one, with --registry or in its config file.".into(),
+            ..report::subjects::no_registry()
+        });
+    }
+    let snapshot = call.engine.read_once(Need::Subjects).await?;
+    let table = required(&snapshot, &snapshot.subjects, LaneId::Subjects)?;
+    Ok((snapshot, table))
+}
+
+async fn subjects(call: Call, listing: Listing) -> Reply {
+    let (snapshot, table) = read_subjects(&call).await?;
+    let rows = table.subjects.iter().filter(|it| listing.admits(&it.name)).map(report::subjects::subject_json);
+    listing.reply(&call, &snapshot, "subjects", rows.collect())
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Subject {
+    /// The subject's exact name, often the topic's with `-value` after it.
+    name: String,
+    /// By default, the latest.
+    #[schemars(range(min = 1))]
+    version: Option<u32>,
+    /// For a schema that comes in pieces: the `next_byte` of the piece before.
+    #[serde(default)]
+    from_byte: usize,
+}
+
+async fn subject(call: Call, Subject { name, version, from_byte }: Subject) -> Reply {
+    let (snapshot, table) = read_subjects(&call).await?;
+    let subject = report::subjects::find(&table, &name)?;
+    let shape = report::subjects::schema_json(subject, call.engine.schema_text(name, version).await?);
+    answer(&call, &snapshot).whole_or_piece("subject", &json_text(&shape), from_byte, call.room)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Acls {
+    /// Only the ACLs whose principal or resource contains this, in any letter case. A prefixed ACL, or one for `*`,
+    /// applies to names that it does not contain.
+    contains: Option<String>,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+async fn acls(call: Call, Acls { contains, paging }: Acls) -> Reply {
+    let snapshot = call.engine.read_once(Need::Acls).await?;
+    let (table, listing) = (required(&snapshot, &snapshot.acls, LaneId::Acls)?, Listing { contains, paging });
+    let rows = table.iter().filter(|acl| listing.admits(&acl.principal) || listing.admits(&acl.resource));
+    let rows: Vec<_> = rows.map(report::access::acl_json).collect();
+    answer(&call, &snapshot).page(json!({"acls": rows}), listing.paging.skip, call.room)
+}

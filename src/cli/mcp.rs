@@ -1,0 +1,41 @@
+//! `mcp`.
+
+use std::io::IsTerminal;
+
+use clap::builder::RangedU64ValueParser;
+use tokio::runtime::Runtime;
+
+use super::console::Console;
+use super::{Outcome, Status, log};
+use crate::api::mcp::{self, Clusters, Limits};
+use crate::config::Choices;
+use crate::engine::Engine;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Refuse calls that read a cluster, past this many in a minute
+    #[arg(long, value_name = "N", default_value_t = 60, value_parser = within(1, 10_000))]
+    calls_per_minute: usize,
+    /// Cut each result to this size; a token is about 3 bytes
+    #[arg(long, value_name = "N", default_value_t = 40_000, value_parser = within(4_000, 1_000_000))]
+    max_result_bytes: usize,
+}
+
+fn within(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..=most)
+}
+
+pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console: &mut Console) -> Outcome {
+    let _log = log::start_if_asked(&choices.front()?.1);
+    // A mistake in the settings should show when the client starts klane, not at its first call.
+    let default = (!choices.is_undecided()).then(|| choices.resolve()).transpose()?;
+    if let Some(settings) = &default {
+        Engine::new(settings.clone(), runtime.handle())?.warnings().iter().for_each(|warning| console.warn(warning));
+    }
+    if std::io::stdin().is_terminal() {
+        console.tell(&(), "This is for an MCP client to start. It is waiting for one on stdin; Ctrl-D ends it.");
+    }
+    let limits = Limits { calls_per_minute: arguments.calls_per_minute, result_bytes: arguments.max_result_bytes };
+    runtime.block_on(mcp::serve(Clusters::new(choices, default)?, limits))?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,140 @@
+//! `serve`.
+
+use std::path::PathBuf;
+
+use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
+use serde_json::json;
+use tokio::runtime::Runtime;
+use tokio::sync::mpsc;
+
+use super::console::Console;
+use super::interrupt::Interrupt;
+use super::{Outcome, Status, log};
+use crate::api::http::{self, Limits, Listener, Token};
+use crate::config::Choices;
+use crate::engine::Engine;
+use crate::engine::share::{Publishing, Role};
+use crate::model::Problem;
+use crate::projection::LaneId;
+use crate::text;
+
+const TOKEN_VARIABLE: &str = "KLANE_TOKEN";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Any address but loopback needs a token. With port 0 a free one is taken
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7092")]
+    listen: String,
+    /// Answer only clients that send the token in this file, or else in KLANE_TOKEN
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Write the cluster's state and history to this compacted topic, for `klane --attach`. Needs --writable
+    #[arg(long, value_name = "TOPIC", value_parser = NonEmptyStringValueParser::new())]
+    publish: Option<String>,
+    /// Publish ACLs, quotas and SCRAM users' names too
+    #[arg(long, requires = "publish")]
+    publish_access: bool,
+    /// Refuse pages, searches, traces and exports past this many at once
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = RangedU64ValueParser::<usize>::new().range(1..=64))]
+    max_searches: usize,
+    /// Refuse tails past this many at once
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = RangedU64ValueParser::<usize>::new().range(1..=128))]
+    max_tails: usize,
+}
+
+impl Arguments {
+    fn token(&self) -> Result<Option<Token>, Problem> {
+        match (&self.token_file, std::env::var_os(TOKEN_VARIABLE)) {
+            (Some(file), _) => Token::new(&text::read_user_file(file)?, &file.display().to_string()).map(Some),
+            (None, Some(text)) => Token::new(&text.to_string_lossy(), TOKEN_VARIABLE).map(Some),
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// The cluster that the flags name, or else all those of the config file. A topic holds the state of one.
+    fn clusters(&self, choices: &Choices) -> Result<Vec<Choices>, Problem> {
+        let listed = if choices.is_silent() && self.publish.is_none() { choices.clusters()? } else { Vec::new() };
+        let each =
+            listed.iter().map(|entry| Choices { no_attach: choices.no_attach, ..choices.of_cluster(&entry.name) });
+        Ok(if listed.len() < 2 { vec![choices.clone()] } else { each.collect() })
+    }
+}
+
+pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console: &mut Console) -> Outcome {
+    let token = arguments.token()?;
+    let _log = log::start(&choices.front()?.1);
+    let engine = |choices: &Choices| Engine::new(choices.resolve()?, runtime.handle());
+    let engines = arguments.clusters(choices)?.iter().map(engine).collect::<Result<Vec<_>, _>>()?;
+    engines.iter().flat_map(Engine::warnings).for_each(|warning| console.warn(warning));
+    let mut interrupt = Interrupt::watch(runtime.handle());
+    runtime.block_on(async {
+        let listener = Listener::bind(&arguments.listen, token).await?;
+        let publish = |topic: &String| engines[0].publish(topic, arguments.publish_access);
+        let mut publishing = arguments.publish.as_ref().map(publish).transpose()?;
+        let (sender, mut troubles) = mpsc::channel(16);
+        for engine in &engines {
+            engine.run_lanes();
+            engine.run_indexer();
+            tokio::spawn(keep_history(engine.clone(), sender.clone()));
+            tokio::spawn(watch_connection(engine.clone(), sender.clone()));
+        }
+        let url = listener.url();
+        console.tell(&json!({"type": "progress", "listening": url}), &format!("serving {url}/api/clusters"));
+        let limits = Limits { searches: arguments.max_searches, tails: arguments.max_tails };
+        tokio::spawn(http::serve(listener, engines, limits));
+
+        let mut has_begun = false;
+        loop {
+            tokio::select! {
+                () = interrupt.wait() => return Ok(Status::INTERRUPTED),
+                Some(problem) = troubles.recv() => console.caution(&problem),
+                Some(outcome) = async { Some(publishing.as_mut()?.next().await) } => match outcome {
+                    // Later on, the API is worth keeping up while somebody mends the topic.
+                    Err(problem) if !has_begun && Publishing::is_refusal(&problem) => return Err(problem.into()),
+                    Err(problem) => console.caution(&problem),
+                    Ok(role) => {
+                        has_begun = true;
+                        tell_role(console, role);
+                    }
+                },
+            }
+        }
+    })
+}
+
+fn tell_role(console: &mut Console, role: Role) {
+    let (name, words) = match role {
+        Role::Starting => ("starting", "waiting for the first tables to publish"),
+        Role::Writing => ("writing", "publishing"),
+        Role::StandingBy => ("standing_by", "standing by: another klane publishes to this topic"),
+    };
+    console.tell(&json!({"type": "progress", "publishing": name}), words);
+}
+
+/// Passes on a problem once, however long it lasts.
+async fn pass_on(engine: &Engine, last: &mut Option<Problem>, now: Option<Problem>, troubles: &mpsc::Sender<Problem>) {
+    if std::mem::replace(last, now.clone()).map(|it| it.code) != now.as_ref().map(|it| it.code)
+        && let Some(problem) = now
+    {
+        let cause = format!("{}: {}", engine.settings().cluster_name, problem.cause);
+        let _ = troubles.send(Problem { cause, ..problem }).await;
+    }
+}
+
+async fn keep_history(engine: Engine, troubles: mpsc::Sender<Problem>) {
+    let (mut recording, mut last) = (engine.recording(), None);
+    loop {
+        pass_on(&engine, &mut last, recording.turn().await.err(), &troubles).await;
+    }
+}
+
+async fn watch_connection(engine: Engine, troubles: mpsc::Sender<Problem>) {
+    let (mut commits, mut last) = (engine.commits(), None);
+    loop {
+        commits.next().await;
+        let snapshot = engine.snapshot();
+        let unattached = || snapshot.attachment.as_ref()?.fault().cloned();
+        let now = snapshot.lane(LaneId::Topology).and_then(|lane| lane.error.clone()).or_else(unattached);
+        pass_on(&engine, &mut last, now, &troubles).await;
+    }
+}

@@ -1,0 +1,264 @@
+//! State kept in Kafka: publishing the projection and the history, and attaching to what another klane publishes.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{OnceCell, watch};
+use tokio::task::JoinSet;
+
+use super::{Engine, Need, Parts};
+use crate::history::Archive;
+use crate::kafka::Admin;
+use crate::kafka::change::{Acks, Writer};
+use crate::model::Problem;
+use crate::projection::{LaneId, LaneState, Origin, Snapshot};
+pub use crate::share::Role;
+use crate::share::{Live, NEWER, Publisher, SharedTopic, Shelf, Subscriber, Terms, TopicPen, UNFIT, VERSION};
+
+/// How long a fetch waits for the next heartbeat.
+const LISTEN: Duration = Duration::from_secs(1);
+/// After a failure, a pause that doubles from the first to the longest.
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(super) struct Sharing {
+    published: OnceLock<Arc<str>>,
+    /// Set once the topic's history has first been taken in, or could not be.
+    history: OnceCell<()>,
+    follower: Mutex<JoinSet<()>>,
+}
+
+/// Publishes until it is dropped.
+pub struct Publishing {
+    outcomes: watch::Receiver<Result<Role, Problem>>,
+    _task: JoinSet<()>,
+}
+
+impl Publishing {
+    /// Waits until the role or the trouble is another. Safe to cancel.
+    pub async fn next(&mut self) -> Result<Role, Problem> {
+        if self.outcomes.changed().await.is_err() {
+            return std::future::pending().await;
+        }
+        self.outcomes.borrow_and_update().clone()
+    }
+
+    /// Whether trying again is of no use until somebody changes the topic, the rights or the command.
+    pub fn is_refusal(problem: &Problem) -> bool {
+        [UNFIT, "other_cluster", "denied"].contains(&problem.code)
+    }
+}
+
+impl Engine {
+    /// It publishes what the lanes have read and a [`Recording`](super::recall::Recording) has stored. Start it first.
+    pub fn publish(&self, topic: &str, access: bool) -> Result<Publishing, Problem> {
+        let (settings, topic) = (self.settings(), Arc::<str>::from(topic.trim()));
+        let permit = self.permit().map_err(|problem| Problem {
+            cause: format!("--publish writes to `{topic}`, and {} is read-only in klane", settings.cluster_name),
+            next_step: "Add --writable, or set `writable = true` for the cluster.".into(),
+            ..problem
+        })?;
+        if !settings.history.record {
+            let cause =
+                "a publisher keeps the topic's history, but the config file sets `record = false` under [history]";
+            return Err(Problem::new("bad_config", cause, "Remove that line."));
+        }
+        let _ = self.0.sharing.published.set(topic.clone());
+        let (engine, writer) = (self.clone(), Writer::new(self.0.admin.clone(), permit));
+        let terms = Terms { version: VERSION, period: settings.tuning.publish_period, access };
+        let ((sender, outcomes), mut task) = (watch::channel(Ok(Role::Starting)), JoinSet::new());
+        let work = async move {
+            let (mut publisher, mut pause) = (Publisher::new(terms), FIRST_PAUSE);
+            let tell =
+                |now: Result<Role, Problem>| sender.send_if_modified(|last| std::mem::replace(last, now) != *last);
+            loop {
+                let on_round = |role| {
+                    pause = FIRST_PAUSE;
+                    tell(Ok(role));
+                };
+                let Err(problem) = engine.keep_publishing(&mut publisher, &writer, &topic, on_round).await;
+                // A topic that was just created is not yet known to every broker.
+                if pause > FIRST_PAUSE || Publishing::is_refusal(&problem) || problem.code == NEWER {
+                    tell(Err(problem.clone()));
+                }
+                if problem.code == NEWER {
+                    return;
+                }
+                tokio::time::sleep(pause).await;
+                pause = LONGEST_PAUSE.min(pause * 2);
+            }
+        };
+        task.spawn_on(work, &self.0.runtime);
+        Ok(Publishing { outcomes, _task: task })
+    }
+
+    async fn keep_publishing(
+        &self,
+        publisher: &mut Publisher,
+        writer: &Writer,
+        name: &Arc<str>,
+        mut on_round: impl FnMut(Role),
+    ) -> Result<std::convert::Infallible, Problem> {
+        let (topic, room) = SharedTopic::prepare(&self.0.admin, writer, name).await?;
+        publisher.survey(&topic).await?;
+        self.take_shared_history().await;
+        let (producer, shelf) = (writer.producer(Acks::All).await?, self.0.shelf(&topic));
+        let mut pen = TopicPen::new(&producer, &topic, room);
+        loop {
+            on_round(publisher.round((&topic, &mut pen), || self.snapshot(), &shelf).await?);
+            tokio::time::sleep(self.settings().tuning.publish_period).await;
+        }
+    }
+
+    /// A publisher reads the cluster itself, whatever the config file says.
+    pub(super) fn attached_topic(&self) -> Option<&Arc<str>> {
+        self.settings().attach.as_ref().filter(|_| self.0.sharing.published.get().is_none())
+    }
+
+    /// Whether the tables are a publisher's, or may be about to be.
+    pub(super) fn is_attached(&self) -> bool {
+        self.0.projection.attachment.load().as_ref().is_some_and(|attachment| attachment.fault().is_none())
+    }
+
+    pub(super) fn is_following(&self) -> bool {
+        !self.0.sharing.follower.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
+    }
+
+    pub(super) fn follow(&self, topic: &Arc<str>) {
+        let mut follower = self.0.sharing.follower.lock().unwrap_or_else(PoisonError::into_inner);
+        if follower.is_empty() {
+            self.0.lanes.set_origin(topic, Origin::Undecided);
+            let wait = LISTEN.min(self.settings().tuning.request_timeout / 2);
+            let (parts, admin) = (Arc::downgrade(&self.0), self.0.admin.clone());
+            let task = Follower { parts, admin, topic: topic.clone(), wait, trusted_until: None, pause: FIRST_PAUSE };
+            follower.spawn_on(task.run(), &self.0.runtime);
+        }
+    }
+
+    /// For a command that reads once. Says whether the topic has served it.
+    pub(super) async fn read_shared(&self, need: &Need) -> bool {
+        let Some(name) = self.attached_topic() else { return false };
+        let lanes = need.lanes();
+        let read = async {
+            let (topic, mut subscriber) = join(&self.0.admin, name).await?;
+            let live = subscriber.tables(&topic).await?;
+            match lanes.iter().find(|&&lane| is_unread(&live.snapshot, lane, need)) {
+                None => Ok(live),
+                Some(lane) => {
+                    let cause = format!("the publisher of `{name}` has not read the {}", lane.name());
+                    Err(Problem::new("pending", cause, "It may just have started, or have no registry."))
+                }
+            }
+        };
+        let origin = read.await.map_or_else(Origin::OwnLanes, |live| {
+            self.0.lanes.adopt(&live.snapshot, lanes);
+            Origin::Topic(live.written_at)
+        });
+        self.0.lanes.set_origin(name, origin);
+        self.is_attached()
+    }
+
+    /// Once in a run, before history is first read or recorded.
+    pub(super) async fn take_shared_history(&self) {
+        let name = self.0.sharing.published.get().or(self.attached_topic());
+        let Some(name) = name.filter(|_| self.settings().history.record) else { return };
+        let take = async {
+            let (topic, mut subscriber) = join(&self.0.admin, name).await?;
+            let shelf = self.0.shelf(&topic);
+            while !subscriber.take_history(&topic, &shelf).await? {}
+            Ok(())
+        };
+        self.0.sharing.history.get_or_init(|| async { take.await.unwrap_or_else(note_lost_history) }).await;
+    }
+}
+
+fn is_unread(shared: &Snapshot, lane: LaneId, need: &Need) -> bool {
+    match (shared.lane(lane).map(|health| health.state), need) {
+        (Some(LaneState::Off), Need::Subjects) => lane == LaneId::Subjects,
+        (_, Need::Findings { .. }) if lane == LaneId::Offsets => shared.evidence.is_none(),
+        (state, _) => state == Some(LaneState::Pending),
+    }
+}
+
+fn note_lost_history(problem: Problem) {
+    tracing::warn!(%problem, "the shared history was not taken in");
+}
+
+async fn join(admin: &Arc<Admin>, name: &Arc<str>) -> Result<(SharedTopic, Subscriber), Problem> {
+    let topic = SharedTopic::open(admin, name).await?;
+    let subscriber = Subscriber::join(&topic, VERSION).await?;
+    Ok((topic, subscriber))
+}
+
+impl Parts {
+    fn shelf(&self, topic: &SharedTopic) -> Shelf {
+        let (settings, cluster) = (&self.settings, topic.cluster());
+        let archive = Archive::of(&settings.paths.data_dir, &settings.cluster_name, Some(&cluster));
+        Shelf { archive, budget: settings.history.budget }
+    }
+}
+
+/// Keeps the projection filled from the topic while it serves, and from the lanes while it does not.
+struct Follower {
+    parts: Weak<Parts>,
+    admin: Arc<Admin>,
+    topic: Arc<str>,
+    wait: Duration,
+    /// Until then a failure, such as that of a leader that moves, is no reason to fall back.
+    trusted_until: Option<Instant>,
+    pause: Duration,
+}
+
+impl Follower {
+    async fn run(mut self) {
+        loop {
+            let Err(problem) = self.keep_following().await;
+            let is_final = problem.code == NEWER;
+            self.fall_back(problem);
+            if is_final {
+                return;
+            }
+            tokio::time::sleep(self.pause).await;
+            self.pause = LONGEST_PAUSE.min(self.pause * 2);
+        }
+    }
+
+    async fn keep_following(&mut self) -> Result<std::convert::Infallible, Problem> {
+        let (topic, mut subscriber) = join(&self.admin, &self.topic).await?;
+        let mut history_due = Instant::now();
+        loop {
+            match subscriber.tables(&topic).await {
+                Ok(live) => self.adopt(live).await,
+                Err(problem) if problem.code == NEWER => return Err(problem),
+                Err(problem) => self.fall_back(problem),
+            }
+            // The first and largest part is taken beside this task, so that the tables do not wait for it.
+            let parts = self.parts.upgrade().filter(|parts| parts.sharing.history.initialized());
+            if let Some(shelf) = parts.filter(|_| history_due <= Instant::now()).map(|parts| parts.shelf(&topic))
+                && let Err(problem) = subscriber.take_history(&topic, &shelf).await
+            {
+                note_lost_history(problem);
+                history_due = Instant::now() + LONGEST_PAUSE;
+            }
+            subscriber.listen(&topic, self.wait).await?;
+            self.pause = FIRST_PAUSE;
+        }
+    }
+
+    async fn adopt(&mut self, live: Live) {
+        let Some(parts) = self.parts.upgrade() else { return };
+        parts.lanes.stop().await;
+        parts.lanes.set_origin(&self.topic, Origin::Topic(live.written_at));
+        parts.lanes.adopt_all(&live.snapshot);
+        self.trusted_until = Some(live.quiet_at);
+    }
+
+    fn fall_back(&mut self, problem: Problem) {
+        let is_trusted = problem.code != NEWER && self.trusted_until.is_some_and(|until| Instant::now() < until);
+        if let Some(parts) = self.parts.upgrade().filter(|_| !is_trusted) {
+            parts.lanes.set_origin(&self.topic, Origin::OwnLanes(problem));
+            Engine(parts).run_own_lanes();
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Where the tables come from, for a klane that is attached to a shared topic.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::model::Problem;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attachment {
+    pub topic: Arc<str>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The topic has not been read yet.
+    Undecided,
+    /// With the time of the publisher's latest heartbeat.
+    Topic(Instant),
+    /// With the reason why the topic does not serve.
+    OwnLanes(Problem),
+}
+
+impl Attachment {
+    pub fn fault(&self) -> Option<&Problem> {
+        match &self.origin {
+            Origin::OwnLanes(problem) => Some(problem),
+            Origin::Undecided | Origin::Topic(_) => None,
+        }
+    }
+}
