@@ -8,11 +8,6 @@ use serde_json::{Value, json};
 use crate::support::klane::{Demo, Klane};
 use crate::support::proxy;
 
-fn behind(demo: &Demo, relay: impl Fn(&str) -> String) -> Klane {
-    let maps = proxy::through(&demo.bootstrap, relay);
-    Klane::new(&["-b", &demo.bootstrap].into_iter().chain(maps.iter().map(String::as_str)).collect::<Vec<_>>())
-}
-
 fn lane_states(rows: &[Value]) -> Vec<String> {
     rows.iter().map(|lane| format!("{} {}", lane["name"].as_str().unwrap(), lane["state"].as_str().unwrap())).collect()
 }
@@ -44,7 +39,7 @@ fn the_demo_feeds_all_nine_lanes() {
 fn a_service_without_sizes_configs_or_acls_loses_only_those() {
     let demo = Demo::start();
     let lacks = &[ApiKey::DescribeLogDirs, ApiKey::DescribeConfigs, ApiKey::DescribeAcls];
-    let klane = behind(&demo, |broker| proxy::lacking(broker, lacks));
+    let klane = Klane::behind(&demo.bootstrap, |broker| proxy::lacking(broker, lacks));
     let run = klane.ok(&["topic", "orders"]);
     let row = run.row();
     assert_eq!(
@@ -65,7 +60,7 @@ fn a_service_without_sizes_configs_or_acls_loses_only_those() {
 #[test]
 fn a_lane_that_gets_no_answer_fails_alone() {
     let demo = Demo::start();
-    let klane = behind(&demo, |broker| proxy::watching(broker, |key| key != ApiKey::DescribeLogDirs));
+    let klane = Klane::behind(&demo.bootstrap, |broker| proxy::watching(broker, |key| key != ApiKey::DescribeLogDirs));
     let mut states = lane_states(&klane.run(&["lanes"]).exits(3).rows());
     states.retain(|state| !state.ends_with(" ok"));
     assert_eq!(states, ["subjects off", "log_dirs failing"]);
@@ -74,7 +69,7 @@ fn a_lane_that_gets_no_answer_fails_alone() {
 #[test]
 fn a_command_asks_only_for_what_it_shows() {
     let (demo, asked) = (Demo::start(), Arc::new(Mutex::new(Vec::new())));
-    let klane = behind(&demo, |broker| {
+    let klane = Klane::behind(&demo.bootstrap, |broker| {
         let asked = asked.clone();
         proxy::watching(broker, move |key| {
             asked.lock().unwrap().push(format!("{key:?}"));
@@ -102,8 +97,8 @@ const NEVER_GIVE_UP: &str = "[tuning]\nrequest_timeout = \"1h\"";
 #[test]
 fn names_and_keys_wait_for_nothing_but_metadata() {
     let demo = Demo::start();
-    let klane =
-        behind(&demo, |broker| proxy::watching(broker, |key| matches!(key, ApiKey::ApiVersions | ApiKey::Metadata)));
+    let klane = demo
+        .klane_behind(|broker| proxy::watching(broker, |key| matches!(key, ApiKey::ApiVersions | ApiKey::Metadata)));
     let klane = klane.config(NEVER_GIVE_UP);
     let mut pty = klane.on_terminal(&[]);
     pty.wait_for("shipments");
@@ -114,7 +109,8 @@ fn names_and_keys_wait_for_nothing_but_metadata() {
 #[test]
 fn counts_and_sizes_do_not_wait_for_groups() {
     let demo = Demo::start();
-    let klane = behind(&demo, |broker| proxy::watching(broker, |key| key != ApiKey::ListGroups)).config(NEVER_GIVE_UP);
+    let klane = Klane::behind(&demo.bootstrap, |broker| proxy::watching(broker, |key| key != ApiKey::ListGroups))
+        .config(NEVER_GIVE_UP);
     let mut pty = klane.on_terminal(&[]);
     pty.wait_until("a count and a size", |pty| {
         pty.screen().contents().lines().any(|line| ["shipments", "≤", " MB"].iter().all(|it| line.contains(it)))

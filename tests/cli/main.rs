@@ -8,9 +8,11 @@ mod connecting;
 mod decoding;
 mod index;
 mod manual;
+mod mcp;
 mod oncall;
 mod path;
 mod recall;
+mod serve;
 #[path = "../support/mod.rs"]
 mod support;
 mod trace;

@@ -1,5 +1,7 @@
 //! The index on real Kafka: whatever happens to the topic or the files, a search gives what a scan gives.
 
+mod kills;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

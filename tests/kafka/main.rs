@@ -8,12 +8,15 @@ mod doctor;
 mod groups;
 mod index;
 mod logins;
+mod mcp;
 mod no_trace;
 mod oncall;
 mod paging;
 mod path;
 mod recall;
 mod search;
+mod serve;
+mod share;
 #[path = "../support/mod.rs"]
 mod support;
 mod tail;

@@ -64,6 +64,9 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
     let outlasting =
         [&["read", &copied.name][..], &["search", &copied.name, "old"]].map(|it| caught_fetching(&patient, it));
     let cut_short = [&["read", &alone.name][..], &["search", &alone.name, "old"]].map(|it| caught_fetching(&klane, it));
+    let syncs = [(&patient, &copied), (&klane, &alone)];
+    let [outlasting_sync, cut_sync] =
+        syncs.map(|(klane, topic)| caught_fetching(klane, &["index", "sync", &topic.name]));
     outage.kill(3);
 
     // Before the cluster has noticed, the broker is listed but does not answer.
@@ -82,6 +85,11 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
     for run in outlasting.map(|running| running.finish().exits(0)) {
         assert_eq!(sorted_places(&run), [(0, 0), (0, 1), (1, 0), (1, 1)], "the new leader gives the rest");
     }
+    assert_eq!(outlasting_sync.finish().exits(0).row()["records"], 4);
+    let sync = cut_sync.finish().exits(3);
+    assert_eq!((&sync.row()["records"], gap_partitions(&sync)), (&json!(4), vec![json!(2)]));
+    let search = klane.run(&["search", &alone.name, "old"]).exits(3);
+    assert_eq!((search.rows().len(), gap_partitions(&search)), (4, vec![json!(2)]), "the index hides no gap");
 
     eventually("the broker is known to be down", || {
         (named(&klane.run(&["brokers"]), "id", 3)["up"] == false).then_some(())
@@ -106,6 +114,9 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
         None => klane.ok(&["read", &alone.name, "-p", "2", "@offset<2"]),
     };
     assert_eq!(sorted_places(&rest), [(2, 0), (2, 1)]);
+    assert_eq!(klane.ok(&["index", "sync", &alone.name]).row()["added"], 4);
+    let search = klane.ok(&["search", &alone.name, "old"]);
+    assert_eq!((search.rows().len(), &search.summary()["scanned"]), (6, &json!(0)));
     eventually("all is well", || (!klane.ok(&["unhealthy"]).stdout.contains(&strict.name)).then_some(()));
 }
 

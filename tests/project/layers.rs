@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const ORDER: [&str; 24] = [
+const ORDER: [&str; 25] = [
     "model",
     "text",
     "config",
@@ -15,6 +15,7 @@ const ORDER: [&str; 24] = [
     "registry",
     "index",
     "history",
+    "share",
     "demo",
     "export",
     "records",
@@ -31,13 +32,14 @@ const ORDER: [&str; 24] = [
     "cli",
 ];
 
-const SOLE_USERS: [(&str, &str); 11] = [
+const SOLE_USERS: [(&str, &str); 12] = [
     ("rdkafka", "kafka"),
     ("sled", "index"),
     ("apache_avro", "codec"),
     ("prost_reflect", "codec"),
     ("protox", "codec"),
     ("axum", "api"),
+    ("hyper", "api"),
     ("rmcp", "api"),
     ("ratatui", "tui"),
     ("crossterm", "tui"),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::pty::{self, Pty};
-use super::{PATIENCE, eventually};
+use super::{PATIENCE, eventually, proxy};
 
 pub struct Klane {
     home: TempDir,
@@ -29,6 +29,13 @@ impl Klane {
 
     pub fn at(bootstrap: &str) -> Self {
         Self::new(&["-b", bootstrap])
+    }
+
+    /// With a relay before each of these brokers.
+    pub fn behind(bootstrap: &str, relay: impl Fn(&str) -> String) -> Self {
+        let mut klane = Self::at(bootstrap);
+        klane.connection.extend(proxy::through(bootstrap, relay));
+        klane
     }
 
     pub fn home(&self) -> &Path {
@@ -226,6 +233,10 @@ impl Running {
 
     pub fn signal(&self, signal: rustix::process::Signal) {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     /// Waits for the process to end, and gives what has not been read yet.

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test binary uses its own part of this")]
 
+pub mod http;
 pub mod klane;
 pub mod lab;
 pub mod outage;
