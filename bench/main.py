@@ -19,6 +19,7 @@ import interactive
 import report
 import scale
 import tails
+import team
 import tracing_rows
 from rig import ROOT, Failed, Rig, output_of
 
@@ -42,6 +43,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "shape": tracing_rows.shape,
     "scale": scale.real,
     "simulated": scale.simulated,
+    "team": team.team,
     "soak": tails.soak,
 }
 ONLY_BY_NAME = {"soak"}

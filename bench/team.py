@@ -1,0 +1,96 @@
+"""The row for a team on one server: what its clients cost the cluster, and how fast they are answered."""
+
+import contextlib
+import http.client
+import itertools
+import json
+import random
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote, urlsplit
+
+from indexed import apart
+from report import Line, duration
+from rig import ORDERS, Failed, Rig
+from scale_cluster import Server, serving
+from terminal import Terminal, on_terminal
+
+TOPIC = "bench-state"
+CLIENTS, TERMINALS = 100, 10
+# The longest of the lanes' periods.
+WINDOW_SECONDS = 60
+SETTLE_SECONDS = 10
+ASK_EVERY_SECONDS = 0.5
+TABLES = ("topics", f"topics/{ORDERS.name}", "groups", "brokers", "findings", "lanes")
+
+
+@contextlib.contextmanager
+def publishing(rig: Rig, through: str) -> Iterator[str]:
+    """Gives the API's address."""
+    command = rig.klane(through, "--writable", "serve", "--listen=127.0.0.1:0", f"--publish={TOPIC}", "-o", "json")
+    with subprocess.Popen(command, env=rig.environment(), stderr=subprocess.PIPE) as server:
+        try:
+            url = ""
+            for message in map(json.loads, server.stderr or []):
+                url = message.get("listening", url)
+                if message.get("publishing") == "writing":
+                    yield urlsplit(url).netloc
+                    return
+            raise Failed(f"klane serve exited with {server.wait()}")
+        finally:
+            server.kill()
+
+
+def get(connection: http.client.HTTPConnection, path: str) -> bytes:
+    connection.request("GET", path)
+    answer = connection.getresponse()
+    if answer.status != 200:
+        raise Failed(f"{path} gave {answer.status}")
+    return answer.read()
+
+
+def client(address: str, seed: int) -> list[float]:
+    """Asks for the tables in turn for one window, and gives the seconds that each took."""
+    dice, seconds, deadline = random.Random(seed), [], time.monotonic() + WINDOW_SECONDS
+    with contextlib.closing(http.client.HTTPConnection(address)) as connection:
+        time.sleep(dice.uniform(0, 2 * ASK_EVERY_SECONDS))
+        cluster = quote(json.loads(get(connection, "/api/clusters"))[0]["name"], safe="")
+        for table in itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.cycle(TABLES)):
+            time.sleep(dice.uniform(0, 2 * ASK_EVERY_SECONDS))
+            began = time.perf_counter()
+            get(connection, f"/api/clusters/{cluster}/{table}")
+            seconds.append(time.perf_counter() - began)
+    return seconds
+
+
+def lane_requests(relay: Server, terminals: list[Terminal], seconds: float) -> int:
+    before, deadline = relay.lane_requests.value, time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        time.sleep(0.25)
+        for terminal in terminals:
+            terminal.listen(0.0001)
+    return int(relay.lane_requests.value - before)
+
+
+def team(rig: Rig) -> Iterator[Line]:
+    rig.filled(ORDERS)
+    with serving(rig.bootstrap) as relay, contextlib.ExitStack() as running:
+        through = f"--broker-map={rig.bootstrap}={relay.address}"
+        address = running.enter_context(publishing(apart(rig), through))
+        lane_requests(relay, [], SETTLE_SECONDS)
+        alone = lane_requests(relay, [], WINDOW_SECONDS)
+        attach = rig.klane(through, f"--attach={TOPIC}")
+        terminals = [running.enter_context(on_terminal(attach, apart(rig).environment())) for _ in range(TERMINALS)]
+        for terminal in terminals:
+            terminal.until(ORDERS.name)
+        lane_requests(relay, terminals, SETTLE_SECONDS)
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            asking = pool.map(client, itertools.repeat(address), range(CLIENTS))
+            together = lane_requests(relay, terminals, WINDOW_SECONDS)
+            seconds = list(itertools.chain.from_iterable(asking))
+    title, reads = f"{CLIENTS} API clients and {TERMINALS} attached TUIs", statistics.quantiles(seconds, n=100)
+    yield Line(f"{title}: lane requests a minute", f"{together}, and {alone} with none")
+    yield Line(f"{title}: a table ({len(seconds):,} reads)", f"p50 {duration(reads[49])}, p99 {duration(reads[98])}")
