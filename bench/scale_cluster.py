@@ -197,6 +197,7 @@ class Server:
         self.ports = tuple(listener.getsockname()[1] for listener in self.listeners)
         self.address = f"127.0.0.1:{self.ports[0]}"
         self.lane_requests = multiprocessing.Value("q", 0)
+        self.requests_by_key = multiprocessing.Array("q", 128)
         # asyncio holds tasks weakly, and would collect one that waits on the relayed broker.
         self.conversations: set[object] = set()
 
@@ -222,6 +223,7 @@ class Server:
                 frame.text()
                 request = Request(key, version, correlation, frame.data[frame.at :])
                 self.lane_requests.value += request.is_a_lane_s()
+                self.requests_by_key[key] += 1
                 answer: Awaitable[bytes]
                 if self.upstream:
                     upstream.write(frame.data)

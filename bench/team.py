@@ -13,9 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote, urlsplit
 
 from indexed import apart
+from live import PRODUCE
 from report import Line, duration
 from rig import ORDERS, Failed, Rig
-from scale_cluster import Server, serving
+from scale_cluster import FETCH, Server, serving
 from terminal import Terminal, on_terminal
 
 TOPIC = "bench-state"
@@ -67,12 +68,17 @@ def client(address: str, seed: int) -> list[float]:
 
 
 def lane_requests(relay: Server, terminals: list[Terminal], seconds: float) -> int:
-    before, deadline = relay.lane_requests.value, time.monotonic() + seconds
+    """All requests but those that move records, the shared state's among them."""
+
+    def so_far() -> int:
+        return sum(count for key, count in enumerate(relay.requests_by_key[:]) if key not in (FETCH, PRODUCE))
+
+    before, deadline = so_far(), time.monotonic() + seconds
     while time.monotonic() < deadline:
         time.sleep(0.25)
         for terminal in terminals:
             terminal.listen(0.0001)
-    return int(relay.lane_requests.value - before)
+    return so_far() - before
 
 
 def team(rig: Rig) -> Iterator[Line]:
