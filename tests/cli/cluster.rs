@@ -97,8 +97,9 @@ const NEVER_GIVE_UP: &str = "[tuning]\nrequest_timeout = \"1h\"";
 #[test]
 fn names_and_keys_wait_for_nothing_but_metadata() {
     let demo = Demo::start();
-    let klane = demo
-        .klane_behind(|broker| proxy::watching(broker, |key| matches!(key, ApiKey::ApiVersions | ApiKey::Metadata)));
+    let klane = Klane::behind(&demo.bootstrap, |broker| {
+        proxy::watching(broker, |key| matches!(key, ApiKey::ApiVersions | ApiKey::Metadata))
+    });
     let klane = klane.config(NEVER_GIVE_UP);
     let mut pty = klane.on_terminal(&[]);
     pty.wait_for("shipments");
