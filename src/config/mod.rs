@@ -31,6 +31,8 @@ pub use tuning::Tuning;
 pub struct Settings {
     /// The cluster's name in the config file, or its first bootstrap address.
     pub cluster_name: String,
+    /// Whether it is one of the config file's clusters.
+    pub is_listed: bool,
     pub production: bool,
     /// Whether klane may change the cluster.
     pub writable: bool,

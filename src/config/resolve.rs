@@ -126,6 +126,7 @@ impl Choices {
         let connection = self.connection(cluster, properties, &file)?;
         Ok(Settings {
             cluster_name: chosen.map_or_else(|| connection.bootstrap[0].to_string(), |(name, _)| name.clone()),
+            is_listed: chosen.is_some(),
             production: cluster.production,
             writable: self.writable || cluster.writable,
             attach: self

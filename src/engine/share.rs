@@ -10,7 +10,7 @@ use super::{Engine, Need, Parts};
 use crate::history::Archive;
 use crate::kafka::Admin;
 use crate::kafka::change::{Acks, Writer};
-use crate::model::Problem;
+use crate::model::{Problem, time};
 use crate::projection::{LaneId, LaneState, Origin, Snapshot};
 pub use crate::share::Role;
 use crate::share::{Live, NEWER, Publisher, SharedTopic, Shelf, Subscriber, Terms, TopicPen, UNFIT, VERSION};
@@ -195,7 +195,7 @@ impl Parts {
     fn shelf(&self, topic: &SharedTopic) -> Shelf {
         let (settings, cluster) = (&self.settings, topic.cluster());
         let archive = Archive::of(&settings.paths.data_dir, &settings.cluster_name, Some(&cluster));
-        Shelf { archive, budget: settings.history.budget }
+        Shelf { archive, budget: settings.history.budget, clock: time::now_ms }
     }
 }
 

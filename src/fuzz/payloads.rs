@@ -99,7 +99,9 @@ fn avro_values() {
 #[test]
 fn protobuf_values() {
     let sample = |encoder: &Encoder| encoder.encode(PROTO_VALUE, Framing::Id(1)).unwrap().split_off(5);
-    fuzz_values(protobuf(PROTO).unwrap(), |encoder| vec![sample(encoder), b"\0\x5A\x06\x0A\x01M\x12\x01\0".into()]);
+    fuzz_values(protobuf(PROTO).unwrap(), |encoder| {
+        vec![sample(encoder), b"\0\x5A\x08\x0A\x02/M\x12\x02\x0A\0".into()]
+    });
 }
 
 #[test]

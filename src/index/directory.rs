@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::error::Result;
-use super::wire::{Frame, Input, Output};
+use super::wire::{Frame, Input, Output, malformed};
 use crate::query::indexed::{FieldName, Outline};
 
 /// What was done with a field's values.
@@ -165,7 +165,7 @@ impl Span {
 
     pub fn decode_all(input: &mut Input) -> Result<Vec<Self>> {
         list(input, |input| {
-            Ok(Self {
+            let span = Self {
                 partition: input.signed()? as i32,
                 offsets: input.signed()?..input.signed()?,
                 docs: input.small()?..input.small()?,
@@ -175,7 +175,9 @@ impl Span {
                     .transpose()?,
                 newest_millis: input.optional()?,
                 undecodable: input.optional()?,
-            })
+            };
+            let is_sound = (0..=span.offsets.end).contains(&span.offsets.start) && span.docs.start <= span.docs.end;
+            if is_sound { Ok(span) } else { Err(malformed()) }
         })
     }
 

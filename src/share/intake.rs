@@ -8,7 +8,7 @@ use super::log::Log;
 use super::off_thread;
 use super::watcher::{Heard, Watcher};
 use crate::history::{Archive, Checksums};
-use crate::model::{Problem, time};
+use crate::model::Problem;
 
 /// A step that has moved this much ends, so that the tables never wait long for history.
 pub const STEP_BYTES: usize = 4 << 20;
@@ -18,6 +18,8 @@ pub const STEP_BYTES: usize = 4 << 20;
 pub struct Shelf {
     pub archive: Archive,
     pub budget: u64,
+    /// Gives the time by which what is taken in ages.
+    pub clock: fn() -> i64,
 }
 
 #[derive(Default)]
@@ -78,8 +80,8 @@ impl Intake {
             }
         }
         if !files.is_empty() {
-            let Shelf { archive, budget } = shelf.clone();
-            off_thread(move || archive.absorb((from.format, &offered), &files, budget, time::now_ms())).await?;
+            let Shelf { archive, budget, clock } = shelf.clone();
+            off_thread(move || archive.absorb((from.format, &offered), &files, budget, clock())).await?;
         }
         Ok(lacking.next().is_none())
     }

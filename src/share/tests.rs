@@ -18,6 +18,9 @@ use crate::projection::{Group, GroupKind, Groups, Projection, Snapshot, Topic, T
 /// So long that no publisher goes quiet during a test.
 const PERIOD: Duration = Duration::from_secs(60);
 
+/// Just after the end of the history in `tests/fixtures`, none of which is then too old to keep.
+const FIXTURE_TIME: i64 = 1_718_500_000_000;
+
 #[derive(Clone, Default)]
 struct Memory(Arc<Mutex<Vec<Entry>>>);
 
@@ -112,7 +115,8 @@ struct Host {
 impl Host {
     fn new(version: u32, chain: &'static [Migration]) -> Self {
         let folder = tempdir().unwrap();
-        let shelf = Shelf { archive: Archive::at(folder.path().join("history"), chain), budget: u64::MAX };
+        let archive = Archive::at(folder.path().join("history"), chain);
+        let shelf = Shelf { archive, budget: u64::MAX, clock: || FIXTURE_TIME };
         Self { publisher: Publisher::new(Terms { version, period: PERIOD, access: false }), shelf, _folder: folder }
     }
 

@@ -147,7 +147,7 @@ fn records_are_masked_marked_as_data_and_keep_their_digits() {
     assert_eq!(client.data("get", place)["record"]["value"]["customer"]["email"], "***");
     let query = format!("@offset=0 {email}");
     assert_eq!(client.data("search", json!({"topics": "orders", "query": query}))["records"], json!([]));
-    client.fails("read", json!({"topics": "orders", "value_format": "base64"}), "masked", &[]);
+    client.fails("read", json!({"topics": "orders", "value_format": "text"}), "masked", &[]);
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn flags_confine_a_client_to_one_cluster_and_a_dead_one_is_an_error() {
     let listed = json!([{"name": "dead", "default": false, "production": true}, {"name": "live", "default": false, "production": false}]);
     assert_eq!(client.data("clusters", json!({}))["clusters"], listed);
     client.fails("topics", json!({}), "usage", &["dead, live"]);
-    client.fails("groups", json!({"cluster": "dead"}), "timeout", &[]);
+    client.fails("groups", json!({"cluster": "dead"}), "unreachable", &[]);
 
     let confined = Client::start(&klane, &["-c", "live"]);
     assert_eq!(column(&confined.data("clusters", json!({}))["clusters"], "name"), ["live"]);
@@ -228,6 +228,7 @@ fn a_search_that_runs_out_of_time_says_what_it_missed() {
 fn a_cancelled_call_stops_and_gives_up_its_turn_and_connections() {
     let demo = Demo::start();
     let (klane, fetched) = deaf_to_fetches(&demo);
+    let klane = klane.config("[tuning]\nconsume_timeout = '10m'");
     let client = Client::start(&klane, &[]);
     // Left alone these would outlast the five seconds that a further call waits for its turn.
     let search = json!({"topics": "orders", "query": "x", "timeout_seconds": 20});

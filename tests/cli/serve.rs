@@ -174,7 +174,7 @@ fn a_cluster_that_is_down_has_no_empty_tables_and_costs_the_others_nothing() {
 
     assert_eq!(server.get("/api/clusters/shop/topics/orders/records/0/0")["value"]["customer"]["email"], "***");
     assert!(!server.text("/api/clusters/shop/topics/orders/export?partition=0&query=@offset=0").contains('@'));
-    server.refuses("/api/clusters/shop/topics/orders/records?value_format=base64", 403, "masked", "mask");
+    server.refuses("/api/clusters/shop/topics/orders/records?value_format=text", 403, "masked", "mask");
 }
 
 #[test]

@@ -88,7 +88,9 @@ fn a_crate_with_a_sole_user_has_no_other() {
     let mut faults = Vec::new();
     for (dependency, user) in SOLE_USERS {
         let used = Regex::new(&format!(r"\b{dependency}::")).unwrap();
-        for (path, code) in ORDER.iter().filter(|&&name| name != user).flat_map(|name| module(name)) {
+        // The demo's registry and exporters are servers too.
+        let may_use = |name| name == user || (name, dependency) == ("demo", "axum");
+        for (path, code) in ORDER.iter().filter(|&&name| !may_use(name)).flat_map(|name| module(name)) {
             faults.extend(used.is_match(&code).then(|| format!("{}: {dependency}", path.display())));
         }
     }

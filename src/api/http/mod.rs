@@ -47,8 +47,10 @@ struct Cluster {
 /// Until it is dropped. The engines' lanes should be running.
 pub async fn serve(listener: Listener, engines: Vec<Engine>, limits: Limits) {
     let cluster = |engine: Engine| {
-        let name = engine.settings().cluster_name.clone();
-        (name, Arc::new(Cluster { engine, lists: Default::default(), updates: Default::default() }))
+        (
+            name_of(&engine).to_owned(),
+            Arc::new(Cluster { engine, lists: Default::default(), updates: Default::default() }),
+        )
     };
     let server = Server {
         clusters: engines.into_iter().map(cluster).collect(),
@@ -56,6 +58,11 @@ pub async fn serve(listener: Listener, engines: Vec<Engine>, limits: Limits) {
         tails: Seats::new(limits.tails, "tails", "--max-tails"),
     };
     listener.serve(routes::router(Arc::new(server))).await;
+}
+
+/// One that is known only by its address has a name that is the same on every host.
+fn name_of(engine: &Engine) -> &str {
+    if engine.settings().is_listed { &engine.settings().cluster_name } else { "default" }
 }
 
 /// Room for so many of one kind of work. Nothing queues for it.

@@ -154,7 +154,7 @@ struct ClusterJson {
 fn cluster_json(engine: &Engine) -> ClusterJson {
     let snapshot = engine.snapshot();
     ClusterJson {
-        name: engine.settings().cluster_name.clone(),
+        name: super::name_of(engine).to_owned(),
         id: snapshot.topology.as_ref().and_then(|it| it.cluster_id.clone()),
         production: engine.settings().production,
         healthy: is_complete(&snapshot, OF_FINDINGS) && !snapshot.lanes.iter().any(|lane| lane.is_troubled()),

@@ -162,8 +162,9 @@ async fn search(call: Call, Search { query, count, read }: Search) -> Reply {
 /// A cursor lies where its read ended. So a page that turns out too large is read again with a lower limit.
 async fn page(call: &Call, request: ReadRequest, time: Duration) -> Reply {
     let (mut answer, mut lines) = read_lines(call, request.clone(), time).await?;
-    let fitting = lines.fitting(answer.spare(call.room));
-    if fitting < lines.len() {
+    if lines.fitting(answer.spare(call.room)) < lines.len() {
+        // The shorter page also holds the note below, and a cursor that this one may lack.
+        let fitting = lines.fitting(answer.spare(call.room).saturating_sub(call.room / 20));
         (answer, lines) = read_lines(call, ReadRequest { limit: Some(fitting), ..request }, time).await?;
         answer.cut.push(format!("Only {fitting} records fit. For the next ones, call again with cursor=summary.next."));
     }
