@@ -56,7 +56,14 @@ pub struct Cluster {
 
 impl ConfigFile {
     pub fn load(path: &Path) -> Result<Self, Problem> {
-        Self::parse(path, text::read_user_file(path)?)
+        let mut text = text::read_user_file(path);
+        // Kafka's own tools take a topic's configs under this flag.
+        if let Err(problem) = &mut text
+            && path.to_string_lossy().contains('=')
+        {
+            problem.next_step = "--config names klane's config file. Give a topic's config with --set.".into();
+        }
+        Self::parse(path, text?)
     }
 
     pub fn parse(path: &Path, text: String) -> Result<Self, Problem> {

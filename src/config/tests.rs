@@ -158,3 +158,9 @@ fn a_first_cluster_is_saved_with_its_password_when_asked() {
     assert_eq!(property(&choices, "sasl.password"), Some(new.password));
     assert_eq!(property(&choices, "security.protocol").as_deref(), Some("sasl_ssl"));
 }
+
+#[test]
+fn a_topic_s_config_in_place_of_the_file_points_to_the_right_flag() {
+    let choices = Choices { config_file: Some("cleanup.policy=compact".into()), ..Choices::default() };
+    assert!(choices.resolve().unwrap_err().next_step.contains("--set"));
+}
