@@ -135,8 +135,8 @@ impl<'a> Database<'a> {
                 Some(segment) => Ok(segment.clone()),
                 None => Segment::open(self.folder, id, self.sled.get(key(FOOTER, id))?.as_deref()),
             };
-            match opened {
-                Ok(segment) => catalog.segments.push(Segment { spans, ..segment }),
+            match opened.and_then(|segment| segment.with_spans(spans)) {
+                Ok(segment) => catalog.segments.push(segment),
                 Err(IndexError::Damaged(what)) => catalog.state.damage = Some(what),
                 Err(error) => return Err(error),
             }

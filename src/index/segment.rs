@@ -9,7 +9,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::directory::{Directory, Span};
 use super::error::{IndexError, Result};
-use super::wire::{Input, read_at};
+use super::rows::ROWS_PER_BLOCK;
+use super::wire::{Input, malformed, read_at};
 
 const EXTENSION: &str = "seg";
 const TRAILER: u64 = 16;
@@ -58,7 +59,15 @@ impl Segment {
         };
         let mut input = Input(footer);
         let (spans, directory) = (Span::decode_all(&mut input)?, Directory::decode(&mut input)?);
-        Ok(Self { id, spans, data: Arc::new(SegmentFile { file, bytes, directory }) })
+        if directory.docs.div_ceil(ROWS_PER_BLOCK) as usize != directory.rows.len() {
+            return Err(malformed());
+        }
+        Self { id, spans: Vec::new(), data: Arc::new(SegmentFile { file, bytes, directory }) }.with_spans(spans)
+    }
+
+    pub fn with_spans(self, spans: Vec<Span>) -> Result<Self> {
+        let lie_within = spans.iter().all(|span| span.docs.end <= self.data.directory.docs);
+        if lie_within { Ok(Self { spans, ..self }) } else { Err(malformed()) }
     }
 
     pub fn footer(&self) -> Result<Vec<u8>> {

@@ -1,8 +1,8 @@
 //! What a read covered, and what went wrong.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::model::{Gap, Problem, Warning};
 use crate::records::Summary;
@@ -31,8 +31,16 @@ impl<'a> Complaint<'a> {
     }
 }
 
+/// schemars leaves out a struct's tag.
+pub fn tagged_as_summary(schema: &mut Schema) {
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.insert("type".into(), json!({"type": "string", "enum": ["summary"]}));
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename = "summary")]
+#[schemars(transform = tagged_as_summary)]
 pub struct SummaryJson<'a> {
     complete: bool,
     limited: bool,

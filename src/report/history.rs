@@ -84,6 +84,7 @@ pub fn unmeasured(name: &str) -> Problem {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename = "summary")]
+#[schemars(transform = super::coverage::tagged_as_summary)]
 pub struct WatchedJson<'a> {
     complete: bool,
     limited: bool,

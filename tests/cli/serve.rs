@@ -109,7 +109,7 @@ fn mistakes_are_named() {
         ("topics/orders/records?value_format=order.avsc", 400, "bad_format", "file"),
         ("topics/orders/records/0/99999999999", 404, "not_found", "no record"),
         ("topics/orders/search", 400, "usage", "`query` is missing"),
-        ("topics/orders/search?query=(", 400, "bad_query", "("),
+        ("topics/orders/search?query=(", 400, "bad_query", "column 2"),
         ("changed?kind=tpoic", 400, "usage", "topic"),
     ] {
         server.refuses(path, status, code, word);
