@@ -150,7 +150,6 @@ pub fn selection(call: &Call, query: Option<Query>) -> Result<Selection, Problem
         query: query.map(Arc::new),
         formats: formats(call)?,
         index: if call.flag(&NO_INDEX) { IndexUse::Never } else { IndexUse::Auto },
-        ..Selection::default()
     })
 }
 
