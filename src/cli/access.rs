@@ -2,19 +2,19 @@
 
 use super::table;
 use super::{Context, Outcome, Status};
-use crate::engine::{Engine, Need};
+use crate::engine::Need;
 use crate::model::Problem;
 use crate::projection::{Acl, LaneId, Quota, ScramUser, Snapshot};
 use crate::report::access::{acl_json, quota_json, user_json};
 
 /// The lane is all that the command shows, so a refusal is an error and never an empty list.
-async fn read(engine: &Engine, need: Need, lane: LaneId) -> Result<Snapshot, Problem> {
-    let snapshot = engine.read_once(need).await?;
+async fn read(context: &mut Context<'_>, need: Need, lane: LaneId) -> Result<Snapshot, Problem> {
+    let snapshot = context.read_once(need).await?;
     snapshot.lane(lane).and_then(|health| health.error.clone()).map_or(Ok(snapshot), Err)
 }
 
-pub async fn acls(context: Context<'_>) -> Outcome {
-    let acls = read(&context.engine, Need::Acls, LaneId::Acls).await?.acls.unwrap_or_default();
+pub async fn acls(mut context: Context<'_>) -> Outcome {
+    let acls = read(&mut context, Need::Acls, LaneId::Acls).await?.acls.unwrap_or_default();
     let as_cells = |acl: &Acl| {
         [&acl.principal, acl.permission, acl.operation, acl.resource_type, acl.pattern, &acl.resource, &acl.host]
             .map(str::to_owned)
@@ -26,16 +26,16 @@ pub async fn acls(context: Context<'_>) -> Outcome {
     Ok(Status::Done)
 }
 
-pub async fn quotas(context: Context<'_>) -> Outcome {
-    let quotas = read(&context.engine, Need::Quotas, LaneId::Quotas).await?.quotas.unwrap_or_default();
+pub async fn quotas(mut context: Context<'_>) -> Outcome {
+    let quotas = read(&mut context, Need::Quotas, LaneId::Quotas).await?.quotas.unwrap_or_default();
     let as_cells = |quota: &Quota| vec![quota.applies_to(), quota.key.clone(), quota.limit()];
     context.console.list(&quotas, quota_json, &["APPLIES TO", "QUOTA", ">LIMIT"], as_cells)?;
     context.console.if_none(&quotas, "the cluster has no quotas");
     Ok(Status::Done)
 }
 
-pub async fn users(context: Context<'_>) -> Outcome {
-    let users = read(&context.engine, Need::Users, LaneId::Users).await?.users.unwrap_or_default();
+pub async fn users(mut context: Context<'_>) -> Outcome {
+    let users = read(&mut context, Need::Users, LaneId::Users).await?.users.unwrap_or_default();
     let as_cells = |user: &ScramUser| {
         let mechanisms = table::list(user.credentials.iter().map(|it| it.mechanism));
         vec![user.name.clone(), mechanisms, table::list(user.credentials.iter().map(|it| it.iterations))]

@@ -36,8 +36,8 @@ fn broker_cells(row: &BrokerRow) -> Vec<String> {
     ]
 }
 
-pub async fn brokers(context: Context<'_>) -> Outcome {
-    let snapshot = context.engine.read_once(Need::Brokers { only: None }).await?;
+pub async fn brokers(mut context: Context<'_>) -> Outcome {
+    let snapshot = context.read_once(Need::Brokers { only: None }).await?;
     context.console.list(&insight::broker_rows(&snapshot), brokers::row_json, &BROKER_HEADINGS, broker_cells)?;
     Ok(report_lanes(context.console, &snapshot))
 }
@@ -47,8 +47,8 @@ fn log_dir_cells(dir: &LogDir) -> Vec<String> {
     vec![path.to_owned(), figure(replicas), figure(size.map(text::size)), volume_cell(dir.volume), figure(error)]
 }
 
-pub async fn broker(context: Context<'_>, id: i32) -> Outcome {
-    let snapshot = context.engine.read_once(Need::Brokers { only: Some(id) }).await?;
+pub async fn broker(mut context: Context<'_>, id: i32) -> Outcome {
+    let snapshot = context.read_once(Need::Brokers { only: Some(id) }).await?;
     let Some(detail) = insight::broker_detail(&snapshot, id) else {
         return Err(brokers::not_found(id, &snapshot).into());
     };
@@ -70,8 +70,8 @@ pub async fn broker(context: Context<'_>, id: i32) -> Outcome {
     Ok(report_lanes(console, &snapshot))
 }
 
-pub async fn unhealthy(context: Context<'_>) -> Outcome {
-    let snapshot = context.engine.read_once(Need::Unhealthy).await?;
+pub async fn unhealthy(mut context: Context<'_>) -> Outcome {
+    let snapshot = context.read_once(Need::Unhealthy).await?;
     let rows = insight::unhealthy_rows(&snapshot);
     let as_cells = |UnhealthyRow { topic, partition, replication, min_in_sync }: &UnhealthyRow| {
         vec![

@@ -54,8 +54,8 @@ fn topic_cells(row: &TopicRow) -> Vec<String> {
     ]
 }
 
-pub async fn topics(context: Context<'_>, rate_over: Option<Duration>) -> Outcome {
-    let snapshot = context.engine.read_once(Need::Topics { only: None, rate_over }).await?;
+pub async fn topics(mut context: Context<'_>, rate_over: Option<Duration>) -> Outcome {
+    let snapshot = context.read_once(Need::Topics { only: None, rate_over }).await?;
     let rows = insight::topic_rows(&snapshot);
     context.console.list(&rows, topics::row_json, &TOPIC_HEADINGS, topic_cells)?;
     context.console.if_none(&rows, "no topics are visible to you");
@@ -77,8 +77,8 @@ fn partition_cells(PartitionRow { partition, marks, size, replication }: &Partit
     ]
 }
 
-pub async fn topic(context: Context<'_>, name: &str, rate_over: Option<Duration>) -> Outcome {
-    let snapshot = context.engine.read_once(Need::Topics { only: Some(name.into()), rate_over }).await?;
+pub async fn topic(mut context: Context<'_>, name: &str, rate_over: Option<Duration>) -> Outcome {
+    let snapshot = context.read_once(Need::Topics { only: Some(name.into()), rate_over }).await?;
     let Some(detail) = insight::topic_detail(&snapshot, name) else {
         return Err(context.engine.why_no_topic(name).await.into());
     };
@@ -95,8 +95,8 @@ pub async fn topic(context: Context<'_>, name: &str, rate_over: Option<Duration>
     Ok(report_lanes(console, &snapshot))
 }
 
-pub async fn lanes(context: Context<'_>) -> Outcome {
-    let outcome = context.engine.read_once(Need::Everything).await;
+pub async fn lanes(mut context: Context<'_>) -> Outcome {
+    let outcome = context.read_once(Need::Everything).await;
     let lanes = context.engine.snapshot().lanes;
     let age = |lane: &LaneHealth| lane.read_at.map(|at| at.elapsed());
     let as_cells = |lane: &Arc<LaneHealth>| {

@@ -144,13 +144,9 @@ async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<Su
     let path = request.path.display().to_string();
     let (mut job, mut cancelled) = (context.engine.export_to_file(request), false);
     let exported = loop {
-        let event = tokio::select! {
-            event = job.next() => event,
-            () = context.interrupt.wait(), if !cancelled => {
-                job.cancel();
-                cancelled = true;
-                continue;
-            }
+        let Some(event) = context.interrupt.unless(&mut cancelled, job.next()).await else {
+            job.cancel();
+            continue;
         };
         match event {
             Some(ExportEvent::Progress(progress)) => context.console.progress(progress),

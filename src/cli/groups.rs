@@ -23,8 +23,8 @@ fn group_cells(GroupRow { group, lag, .. }: &GroupRow) -> Vec<String> {
     ]
 }
 
-pub async fn groups(context: Context<'_>) -> Outcome {
-    let snapshot = context.engine.read_once(Need::Groups { only: None }).await?;
+pub async fn groups(mut context: Context<'_>) -> Outcome {
+    let snapshot = context.read_once(Need::Groups { only: None }).await?;
     let rows = insight::group_rows(&snapshot, None);
     context.console.list(&rows, groups::row_json, &GROUP_HEADINGS, group_cells)?;
     context.console.if_none(&rows, "no groups are visible to you");
@@ -60,8 +60,8 @@ fn lag_cells(LagRow { offsets, owner, .. }: &LagRow) -> Vec<String> {
     ]
 }
 
-pub async fn group(context: Context<'_>, name: &str) -> Outcome {
-    let snapshot = context.engine.read_once(Need::Groups { only: Some(name.into()) }).await?;
+pub async fn group(mut context: Context<'_>, name: &str) -> Outcome {
+    let snapshot = context.read_once(Need::Groups { only: Some(name.into()) }).await?;
     let console = context.console;
     let Some(detail) = insight::group_detail(&snapshot, name) else {
         report_lanes(console, &snapshot);

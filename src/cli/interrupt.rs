@@ -32,6 +32,17 @@ impl Interrupt {
         *self.0.borrow()
     }
 
+    /// What `work` gives, or `None` if Ctrl-C comes first. It does so once: then `was_seen` is set.
+    pub async fn unless<T>(&mut self, was_seen: &mut bool, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            done = work => Some(done),
+            () = self.wait(), if !*was_seen => {
+                *was_seen = true;
+                None
+            }
+        }
+    }
+
     /// Safe to cancel.
     pub async fn wait(&mut self) {
         if self.0.wait_for(|&pressed| pressed).await.is_err() {

@@ -31,10 +31,13 @@ mod view;
 
 use std::io;
 
+use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::engine::Engine;
+use crate::engine::{Engine, Need};
 use crate::model::Problem;
+use crate::projection::Snapshot;
+use crate::text;
 use args::{Arguments, Command, Headless};
 use console::Console;
 use interrupt::Interrupt;
@@ -95,6 +98,24 @@ struct Context<'a> {
     engine: Engine,
     console: &'a mut Console,
     interrupt: Interrupt,
+}
+
+impl Context<'_> {
+    async fn read_once(&mut self, need: Need) -> Result<Snapshot, Problem> {
+        let outcome = self.engine.read_once(need).await;
+        tell_origin(self.console, &self.engine.snapshot());
+        outcome
+    }
+}
+
+/// Under --attach: how old the tables are, or why the topic did not give them.
+fn tell_origin(console: &mut Console, snapshot: &Snapshot) {
+    if let Some(problem) = snapshot.attachment.as_ref().and_then(|attachment| attachment.fault()) {
+        console.caution(problem);
+    } else if let Some((topic, age)) = snapshot.shared_age() {
+        let words = format!("from `{topic}`, up to {} old", text::span(age));
+        console.tell(&json!({"type": "progress", "attached": topic, "age_ms": age.as_millis() as u64}), &words);
+    }
 }
 
 pub fn main() -> ! {

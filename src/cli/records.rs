@@ -205,13 +205,9 @@ pub async fn drive<Item>(
 ) -> Result<Summary, Stop> {
     let mut cancelled = false;
     loop {
-        let event = tokio::select! {
-            event = job.next() => event,
-            () = context.interrupt.wait(), if !cancelled => {
-                job.cancel();
-                cancelled = true;
-                continue;
-            }
+        let Some(event) = context.interrupt.unless(&mut cancelled, job.next()).await else {
+            job.cancel();
+            continue;
         };
         match event {
             Some(ReadEvent::Records(records)) => receive(context, &records)?,

@@ -1,8 +1,9 @@
 //! Where the tables come from, for a klane that is attached to a shared topic.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use super::Snapshot;
 use crate::model::Problem;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,5 +28,13 @@ impl Attachment {
             Origin::OwnLanes(problem) => Some(problem),
             Origin::Undecided | Origin::Topic(_) => None,
         }
+    }
+}
+
+impl Snapshot {
+    /// If the tables are a publisher's: its topic, and the age of the oldest.
+    pub fn shared_age(&self) -> Option<(&str, Duration)> {
+        let attachment = self.attachment.as_ref().filter(|it| matches!(it.origin, Origin::Topic(_)))?;
+        Some((&attachment.topic, self.lanes.iter().filter_map(|lane| lane.read_at).min()?.elapsed()))
     }
 }

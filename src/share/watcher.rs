@@ -35,6 +35,11 @@ impl Heard {
     pub fn is_live(&self) -> bool {
         self.at.is_some_and(|at| at.elapsed() < self.manifest.patience())
     }
+
+    /// A publisher that stands by steps in before the readers give up, so that they do not all start their lanes.
+    pub fn is_overdue(&self) -> bool {
+        self.at.is_none_or(|at| at.elapsed() >= self.manifest.patience() * 6 / 10)
+    }
 }
 
 pub struct Watcher {

@@ -37,7 +37,8 @@ fn a_group_is_diagnosed_and_its_record_read_without_a_trace() {
     let groups = client.call("groups", json!({"topic": topic.name}))["untrusted_data"]["groups"].take();
     assert_eq!(json!([column(&groups, "name"), column(&groups, "lag")]), json!([[group], [7]]));
     let diagnosed = client.call("group", json!({"name": group, "watch_seconds": 1}))["untrusted_data"].take();
-    assert!(column(&diagnosed["diagnoses"], "kind").contains(&json!("no-members")), "{diagnosed}");
+    let diagnosis = &diagnosed["diagnoses"][0];
+    assert!(diagnosis["evidence"][0].as_str().unwrap().contains("committed 3, end 10"), "{diagnosed}");
     let next = json!({"topic": topic.name, "partition": 0, "offset": diagnosed["partitions"][0]["committed"]});
     assert_eq!(client.data("get", next)["record"]["value"], json!({"id": 3}));
     assert_eq!(

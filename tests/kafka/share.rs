@@ -45,12 +45,13 @@ fn an_attached_klane_has_the_tables_and_the_past_and_asks_for_neither() {
         (run.row()["peak"] == 6.0).then_some(())
     });
 
-    let watched = Klane::behind(&lab::bootstrap(), |broker| {
+    let watched = Klane::behind(&[1, 2, 3].map(|broker| lab::listener(broker, 0)).join(","), |broker| {
         let asked = asked.clone();
         proxy::watching(broker, move |key| asked.lock().map(|mut asked| asked.push(key)).is_ok())
     });
     asked.lock().unwrap().clear();
-    assert_eq!(watched.ok(&["--attach", &state.name, "group", &group]).row()["lag"], 6);
+    let run = watched.ok(&["--attach", &state.name, "group", &group]);
+    assert!(run.row()["lag"] == 6 && run.stderr.contains(r#""age_ms":"#), "{run:?}");
     let mut terminal = watched.on_terminal(&["--attach", &state.name]);
     terminal.wait_for("attached ");
     terminal.press(&format!("/{}", topic.name));
@@ -86,7 +87,10 @@ fn a_second_publisher_stands_by_and_with_none_a_reader_runs_its_own_lanes() {
     });
     drop(second);
     terminal.wait_for("publisher quiet: own lanes");
-    assert!(reader.run(&["--attach", &state.name, "brokers"]).warning("quiet").contains(&state.name));
+    let fallen_back = eventually("a command falls back too", || {
+        Some(reader.ok(&["--attach", &state.name, "brokers"])).filter(|run| !run.stderr.contains("age_ms"))
+    });
+    assert!(fallen_back.warning("quiet").contains(&state.name));
 
     let _third = publisher(&homes[0], &state, &[]);
     terminal.wait_for("attached ");
@@ -126,7 +130,7 @@ fn chunks_keep_to_the_topics_limit_and_a_newer_version_halts_both_sides() {
     let reader = lab::klane();
     eventually("the groups come through the topic", || {
         let run = reader.run(&["--attach", &state.name, "groups", "-o", "json"]);
-        let is_attached = !run.stderr.contains(&state.name);
+        let is_attached = run.stderr.contains(r#""attached":"#);
         (is_attached && groups.iter().all(|group| run.stdout.contains(group))).then_some(())
     });
     assert!(reader.ok(&["export", &state.name]).column("key").iter().any(|key| key.as_str().unwrap().ends_with("/1")));

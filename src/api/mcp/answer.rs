@@ -73,7 +73,12 @@ impl Answer {
     }
 
     pub fn of(engine: &Engine) -> Self {
-        Self { cluster: Some(engine.settings().cluster_name.clone()), ..Self::local() }
+        let mut answer = Self { cluster: Some(engine.settings().cluster_name.clone()), ..Self::local() };
+        if let Some((topic, age)) = engine.snapshot().shared_age() {
+            let cause = format!("the tables are from the topic `{topic}`, and up to {} old", crate::text::span(age));
+            answer.caution(&Problem::new("attached", cause, "For fresh ones, start `klane mcp` with --no-attach."));
+        }
+        answer
     }
 
     pub fn caution(&mut self, problem: &Problem) {

@@ -132,13 +132,9 @@ async fn ask(context: &mut Context<'_>, plan: &Plan) -> Result<Confirmed, Proble
 async fn apply(context: &mut Context<'_>, confirmed: Confirmed) -> Result<Report, Stop> {
     let (mut job, mut cancelled) = (context.engine.apply(confirmed), false);
     loop {
-        let event = tokio::select! {
-            event = job.next() => event,
-            () = context.interrupt.wait(), if !cancelled => {
-                job.cancel();
-                cancelled = true;
-                continue;
-            }
+        let Some(event) = context.interrupt.unless(&mut cancelled, job.next()).await else {
+            job.cancel();
+            continue;
         };
         let console = &mut *context.console;
         match event {

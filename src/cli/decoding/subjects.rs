@@ -28,19 +28,19 @@ pub struct Show {
     diff: Option<u32>,
 }
 
-async fn read(context: &Context<'_>) -> Result<(Snapshot, Arc<Subjects>), Problem> {
+async fn read(context: &mut Context<'_>) -> Result<(Snapshot, Arc<Subjects>), Problem> {
     if context.engine.settings().decoding.registry.is_none() {
         return Err(subjects::no_registry());
     }
-    let snapshot = context.engine.read_once(Need::Subjects).await?;
+    let snapshot = context.read_once(Need::Subjects).await?;
     match (snapshot.subjects.clone(), snapshot.lane(LaneId::Subjects).and_then(|lane| lane.error.clone())) {
         (None, Some(problem)) => Err(problem),
         (subjects, _) => Ok((snapshot, subjects.unwrap_or_default())),
     }
 }
 
-pub async fn list(context: Context<'_>) -> Outcome {
-    let (snapshot, table) = read(&context).await?;
+pub async fn list(mut context: Context<'_>) -> Outcome {
+    let (snapshot, table) = read(&mut context).await?;
     let cells = |subject: &Arc<Subject>| {
         let latest = subject.latest();
         vec![
@@ -60,7 +60,7 @@ pub async fn list(context: Context<'_>) -> Outcome {
     Ok(report_lanes(context.console, &snapshot))
 }
 
-pub async fn show(context: Context<'_>, Show { name, number, diff }: Show) -> Outcome {
+pub async fn show(mut context: Context<'_>, Show { name, number, diff }: Show) -> Outcome {
     if let Some(old) = diff {
         for line in context.engine.schema_diff(name, old, number).await? {
             let (sign, change, line) = match line {
@@ -76,7 +76,7 @@ pub async fn show(context: Context<'_>, Show { name, number, diff }: Show) -> Ou
         return Ok(Status::Done);
     }
 
-    let (snapshot, table) = read(&context).await?;
+    let (snapshot, table) = read(&mut context).await?;
     let subject = subjects::find(&table, &name)?;
     let schema = context.engine.schema_text(name, number).await?;
     let console = context.console;

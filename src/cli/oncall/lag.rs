@@ -58,8 +58,8 @@ struct ReaderJson {
     short_by: Option<u64>,
 }
 
-pub async fn readers(context: Context<'_>, topic: &str, partition: i32, offset: i64) -> Outcome {
-    let snapshot = context.engine.read_once(Need::Groups { only: None }).await?;
+pub async fn readers(mut context: Context<'_>, topic: &str, partition: i32, offset: i64) -> Outcome {
+    let snapshot = context.read_once(Need::Groups { only: None }).await?;
     let Some(found) = snapshot.topology.as_ref().and_then(|topology| topology.topics.get(topic)) else {
         return Err(context.engine.why_no_topic(topic).await.into());
     };

@@ -71,7 +71,9 @@ impl Watching {
             let fields = json!({"type": "progress", "done": done, "total": total});
             console.progress_of(done, total, "seconds of watching the commits".to_owned(), &fields);
         };
-        Ok(context.engine.watch(&watch, told).await?)
+        let watched = context.engine.watch(&watch, told).await?;
+        super::tell_origin(context.console, &context.engine.snapshot());
+        Ok(watched)
     }
 
     async fn group(&self, context: &mut Context<'_>, name: &str) -> Result<(Snapshot, GroupDetail), Stop> {

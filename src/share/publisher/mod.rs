@@ -78,7 +78,7 @@ impl Publisher {
         if let Some(rival) = rival {
             // Of two that began at once, the one with the lower id goes on.
             let was_writing = lead.take().is_some_and(|lead| lead.written_at.elapsed() < patience(self.terms.period));
-            if rival.is_live() && (!was_writing || rival.manifest.publisher < self.id) {
+            if !rival.is_overdue() && (!was_writing || rival.manifest.publisher < self.id) {
                 return Ok(Role::StandingBy);
             }
         }

@@ -67,5 +67,7 @@ fn after_a_hundred_kills_the_index_gives_what_a_scan_gives() {
     for query in ["@key=*", "status=PAID or id>90"] {
         assert_eq!(agrees(&klane, &topic, query), (0, records as u64));
     }
-    assert!(files(&klane.data_dir(), ".draft").is_empty() && !is_merge_due());
+    let segments = files(&klane.data_dir(), ".seg");
+    let drafts = files(segments[0].parent().unwrap(), ".draft");
+    assert!(drafts.is_empty() && !is_merge_due(), "{drafts:?} {segments:?}");
 }
