@@ -31,6 +31,7 @@ mod view;
 
 use std::io;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
@@ -121,6 +122,7 @@ fn tell_origin(console: &mut Console, snapshot: &Snapshot) {
 pub fn main() -> ! {
     // Libraries create the log and the index's database, and all that klane stores is private to the user.
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+    allow_more_open_files();
     let (arguments, mut console) = args::parse();
     let outcome = arguments.and_then(|arguments| arguments.map_or(Ok(Status::Done), |it| run(it, &mut console)));
     let status = match (outcome, console.finish()) {
@@ -132,6 +134,14 @@ pub fn main() -> ! {
         _ => Status::Done,
     };
     exit(status)
+}
+
+/// An index keeps each of its segments open, and the usual limit of 1,024 is soon met with a few dozen indexes.
+fn allow_more_open_files() {
+    const WANTED: u64 = 16_384;
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(limit.maximum.map_or(WANTED, |most| most.min(WANTED))));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }
 
 /// Runs no destructors: librdkafka's can hang, and OpenSSL's would race with its threads.

@@ -17,6 +17,10 @@ use crate::query::indexed::{FieldName, Tag, TermRef};
 
 /// How many segments of a size make one of the next.
 const FAN_IN: usize = 8;
+/// A sync writes segments of about twice this size. Merging them adds a third to its work, and spares a search little
+/// until there are many.
+const MIDDLING_BYTES: u64 = 2_000_000;
+const MOST_MIDDLING: usize = 32;
 /// From here on a merge would cost more than it saves, and make the disk budget's steps too coarse.
 const LARGE_DOCS: u32 = 1 << 18;
 const LARGE_BYTES: u64 = 32_000_000;
@@ -24,12 +28,13 @@ const GONE: u32 = u32::MAX;
 
 /// Which segments to merge next, given the live docs and the bytes of each, oldest first.
 pub fn choose(sizes: &[(u32, u64)]) -> Option<Vec<usize>> {
-    let mut tiers: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
+    let mut tiers: BTreeMap<Option<u32>, Vec<usize>> = BTreeMap::new();
     for (place, &(docs, bytes)) in sizes.iter().enumerate() {
         if docs < LARGE_DOCS && bytes < LARGE_BYTES {
-            tiers.entry(docs.max(64).ilog(FAN_IN as u32)).or_default().push(place);
+            tiers.entry((bytes < MIDDLING_BYTES).then(|| docs.max(64).ilog(FAN_IN as u32))).or_default().push(place);
         }
     }
+    tiers.retain(|tier, places| tier.is_some() || places.len() > MOST_MIDDLING);
     tiers.values().find_map(|tier| tier.get(..FAN_IN).map(<[usize]>::to_vec))
 }
 
@@ -200,6 +205,13 @@ fn leave_out(cursors: Vec<Cursor>, docs: u32, out: &mut FieldWriter<impl Write>)
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sync_s_own_segments_are_merged_only_when_there_are_many() {
+        let middling = |count| vec![(40_000, 2 * MIDDLING_BYTES); count];
+        assert_eq!(choose(&middling(MOST_MIDDLING)), None);
+        assert_eq!(choose(&middling(MOST_MIDDLING + 1)), Some(Vec::from_iter(0..FAN_IN)));
+    }
 
     #[test]
     fn any_sequence_of_commits_leaves_few_segments_and_rewrites_each_record_few_times() {

@@ -18,7 +18,7 @@ use crate::model::Problem;
 use crate::report::coverage::Complaint;
 use crate::report::json_line;
 
-/// It leaves half of the usual 1,024 descriptors to Kafka and the index.
+/// Even where the limit is 1,024 descriptors, it leaves half to Kafka and the index.
 const MOST_CONNECTIONS: usize = 512;
 /// Those past the limit that are still being told so. Any more are just closed.
 const MOST_TURNED_AWAY: usize = 64;

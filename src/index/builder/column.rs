@@ -1,10 +1,13 @@
-//! The distinct terms of one field, and the records that have each.
+//! The terms of one field, and the records that have each.
 
 use std::hash::BuildHasher;
 use std::io::{self, Write};
 
 use crate::index::write::FieldWriter;
 use crate::query::indexed::TermRef;
+
+/// So many terms show whether a field repeats itself.
+const TRIAL_TERMS: usize = 2_048;
 
 #[derive(Default)]
 pub struct Column {
@@ -13,6 +16,9 @@ pub struct Column {
     ends: Vec<u32>,
     /// Open addressing. A slot holds half of a term's hash above its number plus one, or zero.
     slots: Vec<u64>,
+    /// Its terms seldom repeat, as with ids. Looking each up would miss the cache for nothing, so they are only
+    /// appended, and equal ones meet when they are sorted.
+    is_scattered: bool,
     hasher: foldhash::fast::RandomState,
     /// A term's number above a record's arrival.
     postings: Vec<u64>,
@@ -32,8 +38,11 @@ impl Column {
     /// The term's number. What it allocates is added to `memory`.
     #[inline]
     pub fn intern(&mut self, term: TermRef, memory: &mut usize) -> u32 {
-        if self.ends.len() * 2 >= self.slots.len() {
+        if !self.is_scattered && self.ends.len() * 2 >= self.slots.len() {
             self.grow(memory);
+        }
+        if self.is_scattered {
+            return self.append(term, memory);
         }
         let hash = self.hasher.hash_one(term.bytes) as u32 ^ u32::from(term.tag.0);
         let mask = self.slots.len() - 1;
@@ -45,16 +54,26 @@ impl Column {
             }
             at = (at + 1) & mask;
         }
+        self.slots[at] = pair(hash, self.ends.len() as u32 + 1);
+        self.append(term, memory)
+    }
+
+    #[inline]
+    fn append(&mut self, term: TermRef, memory: &mut usize) -> u32 {
         self.bytes.push(term.tag.0);
         self.bytes.extend_from_slice(term.bytes);
         self.ends.push(self.bytes.len() as u32);
-        self.slots[at] = pair(hash, self.ends.len() as u32);
         *memory += 1 + term.bytes.len() + size_of::<u32>();
         self.ends.len() as u32 - 1
     }
 
     #[cold]
     fn grow(&mut self, memory: &mut usize) {
+        if self.ends.len() >= TRIAL_TERMS && self.ends.len() * 4 > self.postings.len() * 3 {
+            *memory -= std::mem::take(&mut self.slots).len() * size_of::<u64>();
+            self.is_scattered = true;
+            return;
+        }
         let mut slots = vec![0; (self.slots.len() * 2).max(16)];
         let mask = slots.len() - 1;
         for &slot in self.slots.iter().filter(|&&slot| slot != 0) {
@@ -106,14 +125,18 @@ impl Column {
             *end += 1;
         }
         let mut distinct = Vec::new();
-        for (_, number) in self.sorted() {
-            let start = number.checked_sub(1).map_or(0, |before| ends[before as usize]);
+        let is_same =
+            |left: &(u64, u32), right: &(u64, u32)| left.0 == right.0 && self.term(left.1) == self.term(right.1);
+        for same in self.sorted().chunk_by(is_same) {
             distinct.clear();
-            distinct.extend_from_slice(&docs[start as usize..ends[number as usize] as usize]);
+            for &(_, number) in same {
+                let start = number.checked_sub(1).map_or(0, |before| ends[before as usize]);
+                distinct.extend_from_slice(&docs[start as usize..ends[number as usize] as usize]);
+            }
             // Partitions arrive in long runs, which the stable sort merges.
             distinct.sort();
             distinct.dedup();
-            out.add(self.term(number), distinct.iter().copied())?;
+            out.add(self.term(same[0].1), distinct.iter().copied())?;
         }
         Ok(())
     }

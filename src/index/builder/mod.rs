@@ -133,3 +133,31 @@ impl Builder {
         segment.finish(&spans)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::codec::tests::record;
+    use crate::index::{Segment, evaluate};
+    use crate::model::Record;
+    use crate::query::Query;
+    use crate::query::indexed::Condition;
+
+    #[test]
+    fn a_value_that_comes_again_among_ids_has_all_its_records() {
+        let (mut builder, folder) = (Builder::new(&Policy::default()), tempfile::tempdir().unwrap());
+        for offset in 0..7_000 {
+            let record = Record { offset, ..record(format!(r#"{{"id":"order-{}"}}"#, offset % 3_000)) };
+            builder.add(offset, &record.view(), &Decoder::default());
+        }
+        builder.write(std::fs::File::create(Segment::path(folder.path(), 1)).unwrap()).unwrap();
+        let segment = Segment::open(folder.path(), 1, None).unwrap();
+        for (query, docs) in [("id=order-7", &[7, 3_007, 6_007][..]), ("id=order-2999", &[2_999, 5_999])] {
+            let condition = Condition::new(Query::parse(query, 0).ok().as_ref(), None, None);
+            assert_eq!(
+                Vec::from_iter(evaluate(&segment, &condition, &|| true).unwrap().possible.among(0..7_000)),
+                docs
+            );
+        }
+    }
+}
