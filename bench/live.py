@@ -24,6 +24,8 @@ BATCH_RECORDS = 250
 # Few enough batches that they are ready at once, and coprime with the partitions, so that each gets them all.
 BATCHES = 79
 PRODUCE, PRODUCE_VERSION, LZ4 = 0, 3, 3
+# Waiting for each answer in turn would cap the rate.
+IN_FLIGHT = 8
 SEGMENT_BYTES = str(32 << 20)
 
 
@@ -88,11 +90,12 @@ def write(bootstrap: str, topic: str, rate: int, seconds: float) -> Sent:
     batches, count = [compressed(events) for events in pool()], int(rate * seconds) // BATCH_RECORDS
     with leaders(bootstrap, topic) as lines:
         began = time.monotonic()
-        for turn in range(count):
-            time.sleep(max(0, began + turn * BATCH_RECORDS / rate - time.monotonic()))
-            partition = turn % len(lines)
-            lines[partition].sendall(request(topic, partition, batches[turn % BATCHES]))
-            if code := error_code(lines[partition]):
+        for turn in range(count + IN_FLIGHT):
+            if turn < count:
+                time.sleep(max(0, began + turn * BATCH_RECORDS / rate - time.monotonic()))
+                partition = turn % len(lines)
+                lines[partition].sendall(request(topic, partition, batches[turn % BATCHES]))
+            if turn >= IN_FLIGHT and (code := error_code(lines[(turn - IN_FLIGHT) % len(lines)])):
                 sys.exit(f"Could not write to {topic}: Kafka's error {code}. Run it again.")
         return Sent(count * BATCH_RECORDS, time.monotonic() - began)
 

@@ -9,13 +9,14 @@ import itertools
 import json
 import random
 import sys
+import time
 import uuid
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, Message, Producer
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
 from confluent_kafka.cimpl import NewTopic
 
 PARTITIONS = 12
@@ -96,6 +97,12 @@ def create_topic(bootstrap: str, topic: str, settings: dict[str, str], partition
         if failure.args[0].code() == KafkaError.TOPIC_ALREADY_EXISTS:
             return False
         sys.exit(f"Could not create {topic} on {bootstrap}: {failure.args[0].str()}")
+    # The controller answers before the leaders have made their logs.
+    ends, deadline = {TopicPartition(topic, at): OffsetSpec.latest() for at in range(partitions)}, time.monotonic() + 60
+    while any(end.exception() for end in admin.list_offsets(ends).values()):
+        if time.monotonic() > deadline:
+            sys.exit(f"{topic} was created, but its partitions got no leader.")
+        time.sleep(0.1)
     return True
 
 

@@ -25,6 +25,8 @@ use crate::records::{Job, ReadEvent, Tail, TailEvent};
 
 /// Changes that come from data share a frame: about 30 a second.
 const DATA_FRAME_GAP: Duration = Duration::from_millis(34);
+/// What a key asks for comes in a few events, such as progress, hits and the end. None should wait out a gap.
+const PROMPT_FRAMES: u8 = 4;
 /// What a tail may send to the terminal in a second. SSH takes megabytes without blocking, so on a slow link frames
 /// would pile up unseen in front of the answer to a key.
 const TAIL_BYTES_PER_SECOND: u32 = 24_000;
@@ -67,8 +69,8 @@ pub struct Session {
     frame_due: Option<Instant>,
     /// The earliest that data may cause another frame.
     rested_at: Instant,
-    /// The next frame is a key's, so what the key asked for need not wait a whole gap after it.
-    answers_key: bool,
+    /// So many more frames may follow with no gap.
+    prompt_frames: u8,
     /// The next frame has a tail's news, so its cost sets the tails' pace.
     shows_tail: bool,
     exit: Option<Exit>,
@@ -94,7 +96,7 @@ impl Session {
             front,
             frame_due,
             rested_at,
-            answers_key: false,
+            prompt_frames: 0,
             shows_tail: false,
             exit,
             is_quitting,
@@ -121,7 +123,7 @@ impl Session {
                     for input in [input].into_iter().chain(waiting) {
                         self.on_input(input)?;
                     }
-                    (self.frame_due, self.answers_key) = (Some(Instant::now()), true);
+                    (self.frame_due, self.prompt_frames) = (Some(Instant::now()), PROMPT_FRAMES);
                 }
                 () = sleep_until(tick.into()) => {
                     // In step with the wall clock, so that the seconds in the header never stutter.
@@ -284,7 +286,8 @@ impl Session {
         let began = Instant::now();
         let bytes = self.screen.draw(|frame| panes::draw(&self.state, frame))?;
         let took = began.elapsed();
-        let gap = if std::mem::take(&mut self.answers_key) { Duration::ZERO } else { DATA_FRAME_GAP };
+        let gap = if self.prompt_frames > 0 { Duration::ZERO } else { DATA_FRAME_GAP };
+        self.prompt_frames = self.prompt_frames.saturating_sub(1);
         // On a slow link, data gets at most half of the time, so that keys still find room.
         (self.frame_due, self.rested_at) = (None, began + gap.max(took * 2));
         if std::mem::take(&mut self.shows_tail) {
