@@ -16,7 +16,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 PARTITIONS = 12
@@ -98,7 +98,8 @@ def create_topic(bootstrap: str, topic: str, settings: dict[str, str], partition
             return False
         sys.exit(f"Could not create {topic} on {bootstrap}: {failure.args[0].str()}")
     # The controller answers before the leaders have made their logs.
-    ends, deadline = {TopicPartition(topic, at): OffsetSpec.latest() for at in range(partitions)}, time.monotonic() + 60
+    latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+    ends, deadline = {TopicPartition(topic, at): latest for at in range(partitions)}, time.monotonic() + 60
     while any(end.exception() for end in admin.list_offsets(ends).values()):
         if time.monotonic() > deadline:
             sys.exit(f"{topic} was created, but its partitions got no leader.")

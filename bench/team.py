@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import itertools
 import json
+import operator
 import random
 import statistics
 import subprocess
@@ -67,36 +68,43 @@ def client(address: str, seed: int) -> list[float]:
     return seconds
 
 
-def lane_requests(relay: Server, terminals: list[Terminal], seconds: float) -> int:
-    """All requests but those that move records, the shared state's among them."""
-
-    def so_far() -> int:
-        return sum(count for key, count in enumerate(relay.requests_by_key[:]) if key not in (FETCH, PRODUCE))
-
-    before, deadline = so_far(), time.monotonic() + seconds
+def pass_time(terminals: list[Terminal], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         time.sleep(0.25)
         for terminal in terminals:
             terminal.listen(0.0001)
-    return so_far() - before
+
+
+def requests(relay: Server) -> int:
+    """All but those that move records, the shared state's among them."""
+    return sum(count for key, count in enumerate(relay.requests_by_key[:]) if key not in (FETCH, PRODUCE))
 
 
 def team(rig: Rig) -> Iterator[Line]:
     rig.filled(ORDERS)
-    with serving(rig.bootstrap) as relay, contextlib.ExitStack() as running:
-        through = f"--broker-map={rig.bootstrap}={relay.address}"
-        address = running.enter_context(publishing(apart(rig), through))
-        lane_requests(relay, [], SETTLE_SECONDS)
-        alone = lane_requests(relay, [], WINDOW_SECONDS)
-        attach = rig.klane(through, f"--attach={TOPIC}")
+    with serving(rig.bootstrap) as server, serving(rig.bootstrap) as users, contextlib.ExitStack() as running:
+
+        def in_a_window(terminals: list[Terminal]) -> list[int]:
+            """The server's requests, the terminals', and those of the terminals' that are about the whole cluster."""
+            before = [requests(server), requests(users), users.lane_requests.value]
+            pass_time(terminals, WINDOW_SECONDS)
+            after = [requests(server), requests(users), users.lane_requests.value]
+            return list(map(operator.sub, after, before))
+
+        address = running.enter_context(publishing(apart(rig), f"--broker-map={rig.bootstrap}={server.address}"))
+        pass_time([], SETTLE_SECONDS)
+        alone, _, _ = in_a_window([])
+        attach = rig.klane(f"--broker-map={rig.bootstrap}={users.address}", f"--attach={TOPIC}")
         terminals = [running.enter_context(on_terminal(attach, apart(rig).environment())) for _ in range(TERMINALS)]
         for terminal in terminals:
-            terminal.until(ORDERS.name)
-        lane_requests(relay, terminals, SETTLE_SECONDS)
+            terminal.until(r"attached \d")
+        pass_time(terminals, SETTLE_SECONDS)
         with ThreadPoolExecutor(CLIENTS) as pool:
             asking = pool.map(client, itertools.repeat(address), range(CLIENTS))
-            together = lane_requests(relay, terminals, WINDOW_SECONDS)
+            served, own, own_lanes = in_a_window(terminals)
             seconds = list(itertools.chain.from_iterable(asking))
     title, reads = f"{CLIENTS} API clients and {TERMINALS} attached TUIs", statistics.quantiles(seconds, n=100)
-    yield Line(f"{title}: lane requests a minute", f"{together}, and {alone} with none")
+    yield Line(f"{title}: lane requests a minute", f"{served + own_lanes}, and {alone} with none")
+    yield Line(f"{title}: requests a minute for their tail panes", f"{own - own_lanes}, beside fetches")
     yield Line(f"{title}: a table ({len(seconds):,} reads)", f"p50 {duration(reads[49])}, p99 {duration(reads[98])}")

@@ -21,6 +21,7 @@ mod mcp;
 mod oncall;
 mod path;
 mod printer;
+mod process;
 mod recall;
 mod records;
 mod serve;
@@ -31,7 +32,6 @@ mod view;
 
 use std::io;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
@@ -120,9 +120,7 @@ fn tell_origin(console: &mut Console, snapshot: &Snapshot) {
 }
 
 pub fn main() -> ! {
-    // Libraries create the log and the index's database, and all that klane stores is private to the user.
-    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
-    allow_more_open_files();
+    process::prepare();
     let (arguments, mut console) = args::parse();
     let outcome = arguments.and_then(|arguments| arguments.map_or(Ok(Status::Done), |it| run(it, &mut console)));
     let status = match (outcome, console.finish()) {
@@ -136,20 +134,15 @@ pub fn main() -> ! {
     exit(status)
 }
 
-/// An index keeps each of its segments open, and the usual limit of 1,024 is soon met with a few dozen indexes.
-fn allow_more_open_files() {
-    const WANTED: u64 = 16_384;
-    let limit = getrlimit(Resource::Nofile);
-    let current = limit.current.map(|current| current.max(limit.maximum.map_or(WANTED, |most| most.min(WANTED))));
-    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
-}
-
 /// Runs no destructors: librdkafka's can hang, and OpenSSL's would race with its threads.
 fn exit(status: Status) -> ! {
     signal_hook::low_level::exit(status.code())
 }
 
 fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+    if matches!(arguments.command, None | Some(Command::Serve(_))) {
+        process::share_heaps();
+    }
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.map_err(|error| {
         Problem::new("internal", format!("cannot start threads: {error}"), "Check this user's limits with `ulimit -a`.")

@@ -169,7 +169,7 @@ impl State {
         self.settle_sheets();
         self.settle_typing();
         self.settle_indexed();
-        self.home.findings.settle(&self.snapshot, &mut self.effects);
+        self.home.findings.settle(&self.snapshot, now, &mut self.effects);
         self.settle_home(now);
         for view in &mut self.views {
             match view {

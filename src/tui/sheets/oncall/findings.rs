@@ -116,7 +116,7 @@ impl Sheet for FindingsSheet {
     }
 
     fn settle(&mut self, desk: &mut Desk) {
-        if self.finder.settle(desk.snapshot, desk.effects) {
+        if self.finder.settle(desk.snapshot, desk.clock.now.instant, desk.effects) {
             self.list.replace(self.finder.found.iter().flat_map(|found| found.listed.clone()).collect());
         }
     }

@@ -1,5 +1,7 @@
 //! The findings of the latest snapshot: at once on a small cluster, and from another thread on a large one.
 
+use std::time::{Duration, Instant};
+
 use super::is_same;
 use crate::insight::{self, Findings, PATIENCE};
 use crate::projection::Snapshot;
@@ -7,6 +9,9 @@ use crate::tui::state::{Answers, Effects};
 
 /// Of topics, and of groups.
 const MOST_INSTANT_PARTITIONS: usize = 2_000;
+/// Tables change every second or two, so on a large cluster the work rests this many times as long as it took.
+const REST: u32 = 30;
+const LONGEST_REST: Duration = Duration::from_secs(8);
 
 /// It lists `MOST` findings, and counts the rest.
 #[derive(Default)]
@@ -15,16 +20,22 @@ pub struct Finder<const MOST: usize> {
     pub found: Option<Findings>,
     seen: Snapshot,
     work: Option<Answers<Findings>>,
+    began_at: Option<Instant>,
+    rested_at: Option<Instant>,
 }
 
 impl<const MOST: usize> Finder<MOST> {
     /// Returns whether there are new findings.
-    pub fn settle(&mut self, snapshot: &Snapshot, effects: &mut Effects) -> bool {
+    pub fn settle(&mut self, snapshot: &Snapshot, now: Instant, effects: &mut Effects) -> bool {
         let mut fresh = Answers::take(&mut self.work);
-        if self.work.is_none() && !same_grounds(&self.seen, snapshot) {
+        if let Some(began_at) = self.began_at.take_if(|_| self.work.is_none()) {
+            self.rested_at = Some(now + LONGEST_REST.min(now.saturating_duration_since(began_at) * REST));
+        }
+        if self.work.is_none() && self.rested_at.is_none_or(|at| at <= now) && !same_grounds(&self.seen, snapshot) {
             self.seen = snapshot.clone();
             let snapshot = snapshot.clone();
             if is_large(&snapshot) {
+                self.began_at = Some(now);
                 self.work = Some(effects.compute(move || insight::findings(&snapshot, PATIENCE, MOST)));
             } else {
                 fresh = Some(insight::findings(&snapshot, PATIENCE, MOST));
