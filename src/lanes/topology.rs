@@ -31,7 +31,11 @@ impl Lane for TopologyLane {
     }
 
     async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
-        let topology = Arc::new(context.admin.metadata(None).await?.topology);
+        let mut topology = context.admin.metadata(None).await?.topology;
+        if let Some(before) = &*context.projection.topology.load() {
+            share_unchanged(before, &mut topology);
+        }
+        let topology = Arc::new(topology);
         let before = context.projection.topology.swap(Some(topology.clone()));
         if before.as_ref().is_some_and(|before| came_or_went(before, &topology)) {
             context.wake(LaneId::Configs);
@@ -55,6 +59,15 @@ impl Lane for TopologyLane {
         }
         Ok(fault.into())
     }
+}
+
+/// Snapshots outlive a read, and the other tables hold the topics' names, so each read would add a copy.
+fn share_unchanged(before: &Topology, now: &mut Topology) {
+    let kept = |(name, topic): (Arc<str>, Arc<Topic>)| match before.topics.get(&name) {
+        Some(earlier) if *earlier == topic => (earlier.name.clone(), earlier.clone()),
+        _ => (name, topic),
+    };
+    now.topics = std::mem::take(&mut now.topics).into_iter().map(kept).collect();
 }
 
 /// Whether a broker, a topic or a partition did.

@@ -10,7 +10,7 @@ use crate::tui::state::{Answers, Effects};
 /// Of topics, and of groups.
 const MOST_INSTANT_PARTITIONS: usize = 2_000;
 /// Tables change every second or two, so on a large cluster the work rests this many times as long as it took.
-const REST: u32 = 30;
+const REST: u32 = 200;
 const LONGEST_REST: Duration = Duration::from_secs(8);
 
 /// It lists `MOST` findings, and counts the rest.
@@ -31,7 +31,9 @@ impl<const MOST: usize> Finder<MOST> {
         if let Some(began_at) = self.began_at.take_if(|_| self.work.is_none()) {
             self.rested_at = Some(now + LONGEST_REST.min(now.saturating_duration_since(began_at) * REST));
         }
-        if self.work.is_none() && self.rested_at.is_none_or(|at| at <= now) && !same_grounds(&self.seen, snapshot) {
+        // The evidence comes last, and the first whole findings must not wait.
+        let is_rested = self.seen.evidence.is_none() || self.rested_at.is_none_or(|at| at <= now);
+        if self.work.is_none() && is_rested && !same_grounds(&self.seen, snapshot) {
             self.seen = snapshot.clone();
             let snapshot = snapshot.clone();
             if is_large(&snapshot) {
