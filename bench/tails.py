@@ -46,6 +46,8 @@ def traffic(rig: Rig, topic: str, rate: int, seconds: float) -> Iterator[None]:
                     raise Failed(f"the producer exited with {producer.returncode}")
                 time.sleep(0.5)
             yield
+            if producer.poll():
+                raise Failed(f"the producer exited with {producer.returncode} during the measurement")
         finally:
             producer.terminate()
 
