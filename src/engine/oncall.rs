@@ -11,7 +11,7 @@ pub use reading::{Blockage, Place};
 
 use super::{Engine, Need};
 use crate::history::Standstills;
-use crate::insight::{self, PATIENCE, Suspect};
+use crate::insight::{self, PATIENCE, PAUSES, Suspect};
 use crate::lanes::evidence;
 use crate::model::{Problem, time};
 use crate::projection::evidence::{Evidence, Inquest, Next, Onset, Probe};
@@ -73,18 +73,22 @@ impl Engine {
         let (began, longest) = (Instant::now(), watch.length.unwrap_or(LONGEST_WATCH));
         let history = self.load_standstills().await;
         self.inquire(watch.patience, &history).await;
-        loop {
+        // A short watch on a busy machine still gets the reads that a verdict needs.
+        let least_reads = longest.as_secs().min(PAUSES.into());
+        for reads in 1.. {
             tokio::time::sleep(POLL.min(longest)).await;
             self.0.lanes.read_once(Need::Groups { only: only() }).await?;
             self.inquire(watch.patience, &history).await;
-            let is_over = watch.length.is_none() && is_settled(&self.snapshot(), watch.patience);
-            if is_over || began.elapsed() >= longest {
+            let snapshot = self.snapshot();
+            let is_over = watch.length.is_none() && is_settled(&snapshot, watch.patience);
+            let has_read_enough = reads >= least_reads || snapshot.lanes.iter().any(|lane| lane.is_troubled());
+            if is_over || (began.elapsed() >= longest && has_read_enough) {
                 break;
             }
             told(began.elapsed(), longest);
         }
         // A second sample gives each topic's rate.
-        self.0.lanes.read_once(Need::Findings { only: only() }).await?;
+        self.0.lanes.read_rates().await;
         Ok(self.snapshot())
     }
 

@@ -13,7 +13,7 @@ use crate::projection::{Group, GroupKind, GroupOffsets, Member, PartitionOffsets
 /// How long anything may last before it is remarked on: six times the clients' default commit interval.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 /// A standstill is out of the ordinary at this many usual pauses.
-const PAUSES: u32 = 3;
+pub const PAUSES: u32 = 3;
 /// In patiences: what not even an unknown rhythm or a backlog elsewhere is taken to explain.
 const LONG: u32 = 30;
 
@@ -143,6 +143,8 @@ struct Peers<'a> {
     topics: Option<BTreeSet<&'a str>>,
     /// The longest usual pause of the partitions that are level, and when one of them last moved.
     level: Option<(Duration, Instant)>,
+    /// Whether each of those has moved by the next read, whenever records waited in it.
+    is_faster_than_reads: bool,
     /// By member id: when it last committed in a partition that has a backlog.
     busy: HashMap<&'a str, Instant>,
 }
@@ -162,14 +164,18 @@ impl<'a> Case<'a> {
             for member in self.group.members.iter().flatten() {
                 owners.extend(member.assignment.iter().map(|(topic, partition)| ((&**topic, *partition), member)));
             }
-            let mut peers = Peers { owners, topics: self.group.assigned_topics(), level: None, busy: HashMap::new() };
+            let topics = self.group.assigned_topics();
+            let mut peers = Peers { owners, topics, level: None, is_faster_than_reads: true, busy: HashMap::new() };
             for other in &self.offsets.partitions {
                 let Some(moved_at) = other.rhythm.moved_at else { continue };
                 if let Some(pause) = other.rhythm.usual_pause().filter(|_| other.is_level()) {
                     let (longest, latest) = peers.level.unwrap_or((pause, moved_at));
                     peers.level = Some((longest.max(pause), latest.max(moved_at)));
+                    peers.is_faster_than_reads &= !other.rhythm.has_outlasted_a_read;
                 } else if let Some(owner) = peers.owners.get(&(&*other.topic, other.partition)).copied()
                     && !other.is_level()
+                    // The ends are read after the commits, so a slow read can make a partition look behind.
+                    && self.behind(other).is_none_or(|age| age >= self.patience / 10)
                 {
                     let latest = peers.busy.entry(&owner.id).or_insert(moved_at);
                     *latest = moved_at.max(*latest);
@@ -310,16 +316,19 @@ impl<'a> Case<'a> {
         let is_queued = || owner.and_then(|owner| self.peers().busy.get(&*owner.id)) > Some(&standstill.since);
         let usual = stand.usual.map(|(UsualPause::Own(pause) | UsualPause::OfOtherPartitions(pause))| pause);
         // Where the commit was never seen to arrive, the record's age stands in for most of the wait.
-        let least = match stand.usual {
-            Some(UsualPause::OfOtherPartitions(_)) if !stand.since.onset.is_exact => self.patience / 10,
-            _ => self.patience,
-        };
+        let is_by_peers = matches!(stand.usual, Some(UsualPause::OfOtherPartitions(_))) && !stand.since.onset.is_exact;
+        let least = if is_by_peers { self.patience / 10 } else { self.patience };
+        // Pauses that are shorter than the time between reads measure the reads, with all their jitter. So count those.
+        let is_outpaced = is_by_peers
+            && self.inquest.is_none_or(|inquest| inquest.usual_pause.is_none())
+            && self.peers().is_faster_than_reads
+            && u32::from(standstill.reads) >= PAUSES;
         match usual.map(|pause| pause.saturating_mul(PAUSES)) {
             Some(bar) if stand.since.onset.is_exact && stand.since.length < bar => Verdict::Ordinary,
             _ if self.is_deserted() || (owner.is_none() && self.peers().topics.is_some()) => Verdict::Unattended,
             _ if self.transaction(of).is_some() => Verdict::Held,
             _ if is_queued() && !lasts(long) => Verdict::Queued,
-            Some(bar) if lasts(bar.max(least)) => Verdict::Stuck,
+            Some(bar) if lasts(least) && (lasts(bar) || is_outpaced) => Verdict::Stuck,
             Some(bar) if stand.waited < bar => Verdict::Ordinary,
             None if lasts(long) => Verdict::Stalled,
             _ => Verdict::Unknown,

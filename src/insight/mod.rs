@@ -13,7 +13,7 @@ mod touched;
 
 pub use blockage::{COMPARED, Examination, Examined, examine};
 pub use brokers::{BrokerDetail, BrokerRow, broker_detail, broker_rows};
-pub use case::{PATIENCE, Since, Verdict, lateness};
+pub use case::{PATIENCE, PAUSES, Since, Verdict, lateness};
 pub use findings::{Finding, Findings, Kind, Severity, Subject, diagnoses, explain, findings};
 pub use groups::{
     GroupDetail, GroupRow, Headway, LagRow, Reader, Suspect, group_detail, group_rows, judged_detail, readers, suspects,

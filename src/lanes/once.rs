@@ -96,10 +96,7 @@ impl Lanes {
                     once(WatermarksLane::default(), context),
                     once(LogDirsLane(Scope::All), context),
                 );
-                let offsets = context.projection.offsets.load_full().unwrap_or_default();
-                let consumed = offsets.groups.values().flat_map(|group| &group.partitions).map(|it| it.topic.clone());
-                let scope = Scope::UnhealthyOr(consumed.collect());
-                once(ConfigsLane::new(scope), context).await;
+                configs_at_stake(context).await;
             }
             Need::Brokers { only: None } => once(LogDirsLane(Scope::All), context).await,
             Need::Brokers { only: Some(id) } => {
@@ -128,6 +125,17 @@ impl Lanes {
         }
         Ok(())
     }
+
+    /// After a watch: the watermarks again, and the configs. The commits stay as they were judged.
+    pub async fn read_rates(&self) {
+        tokio::join!(once(WatermarksLane::default(), &self.context), configs_at_stake(&self.context));
+    }
+}
+
+async fn configs_at_stake(context: &Context) {
+    let offsets = context.projection.offsets.load_full().unwrap_or_default();
+    let consumed = offsets.groups.values().flat_map(|group| &group.partitions).map(|it| it.topic.clone());
+    once(ConfigsLane::new(Scope::UnhealthyOr(consumed.collect())), context).await;
 }
 
 async fn once(mut lane: impl Lane, context: &Context) {

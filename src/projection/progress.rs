@@ -19,6 +19,8 @@ pub struct Standstill {
     pub is_exact: bool,
     /// When the log was first seen to be longer. Until then the offsets may be a transaction's leftovers.
     pub grown_at: Option<Instant>,
+    /// How many later reads found it still there, up to 255.
+    pub reads: u8,
 }
 
 /// How a partition's commit has been seen to move.
@@ -30,6 +32,8 @@ pub struct Rhythm {
     /// Waits that were seen whole, from one move to the next.
     pub pauses: u8,
     pub longest_pause: Duration,
+    /// Some pause lasted from one read to the next. Until then `longest_pause` is only the time between two reads.
+    pub has_outlasted_a_read: bool,
 }
 
 impl Rhythm {
@@ -104,18 +108,21 @@ impl GroupOffsets {
 
 fn follow(now: &mut PartitionOffsets, then: Option<&PartitionOffsets>, then_at: Instant, at: Instant) {
     let is_exact = then.is_some_and(|then| then.lag().is_some());
-    let fresh = now.end.map(|end| Standstill { since: at, end, is_exact, grown_at: None });
+    let fresh = now.end.map(|end| Standstill { since: at, end, is_exact, grown_at: None, reads: 0 });
     let mut standstill = fresh.filter(|_| now.committed.is_some());
     if let Some(then) = then {
         now.rhythm = then.rhythm;
         if then.committed == now.committed {
             let has_grown = |it: &Standstill| it.grown_at.or((now.end > Some(it.end)).then_some(at));
-            standstill = then.standstill.map(|it| Standstill { grown_at: has_grown(&it), ..it }).or(standstill);
+            let again =
+                |it: Standstill| Standstill { grown_at: has_grown(&it), reads: it.reads.saturating_add(1), ..it };
+            standstill = then.standstill.map(again).or(standstill);
         } else if let Some((from, to)) = then.committed.zip(now.committed) {
             let rhythm = &mut now.rhythm;
             if let Some(began) = wait_began(then, then_at).filter(|_| rhythm.moved_at.is_some()) {
                 rhythm.longest_pause = rhythm.longest_pause.mul_f32(PAUSE_MEMORY).max(at - began);
                 rhythm.pauses = rhythm.pauses.saturating_add(1);
+                rhythm.has_outlasted_a_read |= began < then_at;
             }
             (rhythm.moved_at, rhythm.step) = (Some(at), distance(from, to));
         }

@@ -65,10 +65,9 @@ fn the_incident_is_solved_from_the_findings() {
     let demo = Demo::start();
     let klane = demo.klane();
     let client = Client::start(&klane, &[]);
-    let stuck = eventually("a group is found stuck", || {
-        let findings = client.data("findings", json!({"watch_seconds": 3}))["findings"].take();
-        findings.as_array().unwrap().iter().find(|finding| finding["kind"] == "stuck").cloned()
-    });
+    let found = client.call("findings", json!({"watch_seconds": 3}));
+    let stuck = &found["untrusted_data"]["findings"][0];
+    assert_eq!(stuck["kind"], "stuck", "{found}");
     let group = client.data("group", json!({"name": stuck["group"], "watch_seconds": 1}));
     assert_eq!(json!([group["name"], group["members"]]), json!(["fraud-check", 4]));
     let offset = &group["partitions"][3]["committed"];

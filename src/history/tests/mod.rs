@@ -92,8 +92,10 @@ impl World {
     fn offsets(&mut self) -> GroupOffsets {
         let read_at = self.now.instant;
         let earlier = self.standstill.filter(|(committed, _)| *committed == self.committed);
-        let fresh =
-            (self.committed, Standstill { since: read_at, end: self.end, is_exact: self.saw_it_stop, grown_at: None });
+        let fresh = (
+            self.committed,
+            Standstill { since: read_at, end: self.end, is_exact: self.saw_it_stop, grown_at: None, reads: 0 },
+        );
         self.standstill = earlier.or(Some(fresh)).filter(|_| self.end - self.committed > 1);
         let partitions = vec![PartitionOffsets {
             topic: "orders".into(),

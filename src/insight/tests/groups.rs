@@ -41,6 +41,19 @@ fn a_partition_found_standing_is_stuck_once_the_others_show_a_rhythm_and_says_at
 }
 
 #[test]
+fn a_late_read_does_not_change_the_verdict() {
+    for late in 0..4 {
+        let mut scene = found_standing(3);
+        for read in 0..4 {
+            assert_eq!(scene.kinds(), [""; 0], "before read {read}");
+            scene.delay += Duration::from_millis(if read == late { 900 } else { 0 });
+            scene.run(2, first_stands).probe(None, None);
+        }
+        assert_eq!(scene.kinds(), ["stuck"], "read {late} was late");
+    }
+}
+
+#[test]
 fn since_when_comes_from_the_commit_log_or_history_where_they_know_more() {
     let mut scene = found_standing(1);
     scene.run(4, stands);

@@ -30,6 +30,8 @@ pub struct Scene {
     /// The clock at second 0.
     origin: (Instant, i64),
     offsets: Option<GroupOffsets>,
+    /// By how much the reads so far have come late, in all.
+    delay: Duration,
 }
 
 impl Scene {
@@ -60,6 +62,7 @@ impl Scene {
             second: PAST,
             origin: (now.0, now.1 - PAST * 1000),
             offsets: None,
+            delay: Duration::ZERO,
         }
     }
 
@@ -107,7 +110,7 @@ impl Scene {
         let backlogs = partitions.iter().filter(|of| of.lag() > Some(0)).map(backlog).collect();
         self.evidence.backlogs.insert(self.group.name.clone(), backlogs);
         self.evidence.read_at_ms = self.now_ms();
-        let read_at = self.origin.0 + Duration::from_secs((self.second - PAST) as u64);
+        let read_at = self.origin.0 + Duration::from_secs((self.second - PAST) as u64) + self.delay;
         let fresh = GroupOffsets { partitions, ..GroupOffsets::blank(read_at, self.now_ms()) };
         self.offsets = Some(fresh.following(self.offsets.as_ref(), &self.group));
     }

@@ -117,6 +117,8 @@ struct Standstill {
     end: i64,
     exact: bool,
     grown_at: Option<Tick>,
+    #[serde(default)]
+    reads: u8,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,6 +127,8 @@ struct Rhythm {
     step: u64,
     pauses: u8,
     longest_pause_ms: u64,
+    #[serde(default)]
+    between_reads: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -142,12 +146,14 @@ impl PartitionOffsets {
             end: it.end,
             exact: it.is_exact,
             grown_at: it.grown_at.map(|at| clock.tick(at)),
+            reads: it.reads,
         });
         let rhythm = it.rhythm.moved_at.map(|at| Rhythm {
             moved_at: clock.tick(at),
             step: it.rhythm.step,
             pauses: it.rhythm.pauses,
             longest_pause_ms: millis(it.rhythm.longest_pause),
+            between_reads: !it.rhythm.has_outlasted_a_read,
         });
         Self { committed: it.committed, start: it.start, end: it.end, standstill, rhythm }
     }
@@ -159,12 +165,14 @@ impl PartitionOffsets {
             end: it.end,
             is_exact: it.exact,
             grown_at: it.grown_at.map(|tick| clock.instant(tick)),
+            reads: it.reads,
         });
         let rhythm = rhythm.map(|it| own::Rhythm {
             moved_at: Some(clock.instant(it.moved_at)),
             step: it.step,
             pauses: it.pauses,
             longest_pause: duration(it.longest_pause_ms),
+            has_outlasted_a_read: !it.between_reads,
         });
         own::PartitionOffsets {
             topic,
