@@ -32,7 +32,8 @@ TABLES = ("topics", f"topics/{ORDERS.name}", "groups", "brokers", "findings", "l
 @contextlib.contextmanager
 def publishing(rig: Rig, through: str) -> Iterator[str]:
     """Gives the API's address."""
-    command = rig.klane(through, "--writable", "serve", "--listen=127.0.0.1:0", f"--publish={TOPIC}", "-o", "json")
+    flags = ("--listen=127.0.0.1:0", "--no-token", f"--publish={TOPIC}")
+    command = rig.klane(through, "--writable", "serve", *flags, "-o", "json")
     with subprocess.Popen(command, env=rig.environment(), stderr=subprocess.PIPE) as server:
         try:
             url = ""

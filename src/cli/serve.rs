@@ -1,5 +1,7 @@
 //! `serve`.
 
+mod token;
+
 use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
@@ -10,24 +12,24 @@ use tokio::sync::mpsc;
 use super::console::Console;
 use super::interrupt::Interrupt;
 use super::{Outcome, Status, log};
-use crate::api::http::{self, Limits, Listener, Token};
+use crate::api::http::{self, Limits, Listener};
 use crate::config::Choices;
 use crate::engine::Engine;
 use crate::engine::share::{Publishing, Role};
 use crate::model::Problem;
 use crate::projection::LaneId;
-use crate::text;
-
-const TOKEN_VARIABLE: &str = "KLANE_TOKEN";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Any address but loopback needs a token. With port 0 a free one is taken
+    /// With port 0 a free one is taken
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7092")]
     listen: String,
-    /// Answer only clients that send the token in this file, or else in KLANE_TOKEN
+    /// The token that clients must send [default: KLANE_TOKEN, or one that klane makes and keeps in its data folder]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Answer every user of this machine, with no token. For loopback only
+    #[arg(long, conflicts_with = "token_file")]
+    no_token: bool,
     /// Write the cluster's state and history to this compacted topic, for `klane --attach`. Needs --writable
     #[arg(long, value_name = "TOPIC", value_parser = NonEmptyStringValueParser::new())]
     publish: Option<String>,
@@ -43,14 +45,6 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    fn token(&self) -> Result<Option<Token>, Problem> {
-        match (&self.token_file, std::env::var_os(TOKEN_VARIABLE)) {
-            (Some(file), _) => Token::new(&text::read_user_file(file)?, &file.display().to_string()).map(Some),
-            (None, Some(text)) => Token::new(&text.to_string_lossy(), TOKEN_VARIABLE).map(Some),
-            (None, None) => Ok(None),
-        }
-    }
-
     /// The cluster that the flags name, or else all those of the config file. A topic holds the state of one.
     fn clusters(&self, choices: &Choices) -> Result<Vec<Choices>, Problem> {
         let listed = if choices.is_silent() && self.publish.is_none() { choices.clusters()? } else { Vec::new() };
@@ -61,8 +55,10 @@ impl Arguments {
 }
 
 pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console: &mut Console) -> Outcome {
-    let token = arguments.token()?;
-    let _log = log::start(&choices.front()?.1);
+    let paths = choices.front()?.1;
+    let found = (!arguments.no_token).then(|| token::find(arguments.token_file.as_deref(), &paths.data_dir));
+    let (token, token_file) = found.transpose()?.unzip();
+    let _log = log::start(&paths);
     let engine = |choices: &Choices| Engine::new(choices.resolve()?, runtime.handle());
     let engines = arguments.clusters(choices)?.iter().map(engine).collect::<Result<Vec<_>, _>>()?;
     engines.iter().flat_map(Engine::warnings).for_each(|warning| console.warn(warning));
@@ -79,7 +75,15 @@ pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console:
             tokio::spawn(watch_connection(engine.clone(), sender.clone()));
         }
         let url = listener.url();
-        console.tell(&json!({"type": "progress", "listening": url}), &format!("serving {url}/api/clusters"));
+        let (token_file, audience) = match token_file {
+            Some(Some(file)) => {
+                (json!(file.to_string_lossy()), format!("clients with the token in {}", file.display()))
+            }
+            Some(None) => (json!(null), format!("clients with the token in {}", token::VARIABLE)),
+            None => (json!(null), "every user of this machine".to_owned()),
+        };
+        let started = json!({"type": "progress", "listening": url, "token_file": token_file});
+        console.tell(&started, &format!("serving {url}/api/clusters to {audience}"));
         let limits = Limits { searches: arguments.max_searches, tails: arguments.max_tails };
         tokio::spawn(http::serve(listener, engines, limits));
 

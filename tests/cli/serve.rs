@@ -1,7 +1,9 @@
 //! `klane serve` on the demo cluster: its shapes, its description and its refusals.
 
+use std::fs::Permissions;
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -120,7 +122,7 @@ fn mistakes_are_named() {
 fn only_reads_from_this_machines_own_pages_are_answered() {
     let demo = Demo::start();
     let klane = demo.klane();
-    let server = Server::start(&klane, &["--writable"]);
+    let server = Server::start(&klane, &["--writable", "--no-token"]);
     refusal(server.ask("topics", &[("host", "rebound.test")]), 403, "bad_host");
     refusal(server.ask("/nowhere", &[("origin", "https://other.test")]), 403, "bad_origin");
     refusal(server.ask("topics", &[("sec-fetch-site", "cross-site")]), 403, "bad_origin");
@@ -139,9 +141,29 @@ fn only_reads_from_this_machines_own_pages_are_answered() {
 }
 
 #[test]
-fn a_token_is_needed_beyond_loopback_and_is_never_shown() {
+fn with_no_token_given_one_is_made_kept_private_and_required() {
     let klane = Klane::at(&proxy::dead_end());
-    klane.run(&["serve", "--listen", "0.0.0.0:0"]).fails("usage", &["needs a token", "--token-file"]);
+    let mut server = Server::start(&klane, &[]);
+    assert_eq!(server.ask("lanes", &[]).status(), 200);
+    let token = server.token.take().unwrap();
+    for path in ["lanes", "/metrics", "/api/clusters", "topics/orders/records"] {
+        refusal(server.ask(path, &[]), 401, "unauthorized");
+    }
+    server.process.signal(rustix::process::Signal::INT);
+    assert!(!server.process.finish().stderr.contains(&token));
+
+    let file = klane.data_dir().join("api-token");
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(Server::start(&klane, &[]).token, Some(token.clone()));
+    assert_ne!(Server::start(&Klane::at(&proxy::dead_end()), &[]).token, Some(token));
+    std::fs::set_permissions(&file, Permissions::from_mode(0o644)).unwrap();
+    klane.run(&["serve", "--listen", "127.0.0.1:0"]).fails("bad_config", &["every user", "Delete"]);
+}
+
+#[test]
+fn only_loopback_may_go_without_a_token_and_a_given_one_is_never_shown() {
+    let klane = Klane::at(&proxy::dead_end());
+    klane.run(&["serve", "--listen", "0.0.0.0:0", "--no-token"]).fails("usage", &["needs a token", "loopback"]);
     klane.file("short", "hunter2");
     let refused = klane.run(&["serve", "--token-file", "short"]).fails("bad_config", &["fewer than 16"]);
     assert!(!refused.stderr.contains("hunter2"));
@@ -185,7 +207,7 @@ fn work_past_a_limit_is_refused_and_a_client_that_leaves_frees_its_seat() {
         proxy::watching(broker, move |key| key != ApiKey::Fetch || !is_stalled.load(SeqCst))
     });
     let klane = klane.config("[tuning]\nconsume_timeout = '10m'");
-    let server = Server::start(&klane, &["--max-tails", "1", "--max-searches", "1"]);
+    let server = Server::start(&klane, &["--max-tails", "1", "--max-searches", "1", "--no-token"]);
     let until = |gauge, value| eventually(gauge, || (server.metric(gauge) == Some(value)).then_some(()));
 
     let tail = server.events("topics/orders/tail");

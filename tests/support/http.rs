@@ -12,15 +12,20 @@ use super::{PATIENCE, eventually};
 pub struct Server {
     pub process: Running,
     pub url: String,
+    /// The one that klane made, which goes with every request that has no other.
+    pub token: Option<String>,
     agent: Agent,
 }
 
 impl Server {
     pub fn start(klane: &Klane, arguments: &[&str]) -> Self {
         let process = klane.spawn(&[&["serve", "--listen", "127.0.0.1:0"], arguments].concat());
-        let url = process.message(|message| message["listening"].is_string())["listening"].as_str().unwrap().to_owned();
+        let started = process.message(|message| message["listening"].is_string());
+        let url = started["listening"].as_str().unwrap().to_owned();
+        let own_file = started["token_file"].as_str().filter(|_| !arguments.contains(&"--token-file"));
+        let token = own_file.map(|file| std::fs::read_to_string(file).unwrap().trim().to_owned());
         let config = Agent::config_builder().proxy(None).http_status_as_error(false).timeout_global(Some(PATIENCE));
-        Self { process, url, agent: config.build().into() }
+        Self { process, url, token, agent: config.build().into() }
     }
 
     pub fn until_it_is(&self, role: &str) {
@@ -30,7 +35,10 @@ impl Server {
     /// A path that does not begin with a slash is under the cluster `default`.
     pub fn ask(&self, path: &str, headers: &[(&str, &str)]) -> Response<Body> {
         let base = if path.starts_with('/') { "" } else { "/api/clusters/default/" };
-        let request = self.agent.get(format!("{}{base}{path}", self.url));
+        let mut request = self.agent.get(format!("{}{base}{path}", self.url));
+        if let Some(token) = self.token.as_ref().filter(|_| headers.iter().all(|(name, _)| *name != "authorization")) {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
         headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)).call().unwrap()
     }
 

@@ -53,7 +53,7 @@ impl Guard {
             None => Err(Problem::new(
                 "usage",
                 format!("listening on {address} would let other machines read the cluster, so it needs a token"),
-                format!("Give --token-file FILE, or set KLANE_TOKEN. {MAKE_A_TOKEN}"),
+                "Leave out --no-token, which is for loopback only.",
             )),
         }
     }

@@ -29,7 +29,7 @@ async fn describe(_: Call) -> Reply {
         "openapi": "3.1.0",
         "info": {"title": "klane", "version": env!("CARGO_PKG_VERSION"), "description": DESCRIPTION},
         "paths": paths,
-        "security": [{}, {"token": []}],
+        "security": [{"token": []}],
         "components": {
             "responses": {"Refusal": refusal},
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},

@@ -1,0 +1,55 @@
+//! The token that the API's clients must send.
+
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::api::http::Token;
+use crate::config::create_private_dir;
+use crate::model::Problem;
+use crate::text;
+
+pub const VARIABLE: &str = "KLANE_TOKEN";
+const OWN_FILE: &str = "api-token";
+
+/// The user's own, or else the one that klane keeps. With it comes its file, if it has one.
+pub fn find(given: Option<&Path>, data_dir: &Path) -> Result<(Token, Option<PathBuf>), Problem> {
+    let file = match (given, std::env::var_os(VARIABLE)) {
+        (Some(file), _) => file.to_owned(),
+        (None, Some(text)) => return Ok((Token::new(&text.to_string_lossy(), VARIABLE)?, None)),
+        (None, None) => own_file(data_dir)?,
+    };
+    Ok((Token::new(&text::read_user_file(&file)?, &file.display().to_string())?, Some(file)))
+}
+
+/// It stays the same from run to run, so that clients go on working.
+fn own_file(data_dir: &Path) -> Result<PathBuf, Problem> {
+    let file = data_dir.join(OWN_FILE);
+    let failed = |error: io::Error| {
+        let cause = format!("cannot keep a token in {}: {error}", file.display());
+        Problem::new("store", cause, format!("Check that folder, or give --data-dir, --token-file or {VARIABLE}."))
+    };
+    if !file.exists() {
+        create(data_dir, &file).map_err(failed)?;
+    }
+    // A group may be let in on purpose, as for Prometheus.
+    if file.metadata().map_err(failed)?.permissions().mode() & 0o007 != 0 {
+        let cause = format!("every user of this machine may use the token in {}", file.display());
+        return Err(Problem::new("bad_config", cause, "Delete that file, and klane makes a new token."));
+    }
+    Ok(file)
+}
+
+fn create(folder: &Path, file: &Path) -> io::Result<()> {
+    let mut random = [0; 24];
+    openssl::rand::rand_bytes(&mut random)?;
+    create_private_dir(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(draft, "{}", random.map(|byte| format!("{byte:02x}")).concat())?;
+    draft.as_file().sync_all()?;
+    // Another klane may have made one meanwhile.
+    match draft.persist_noclobber(file) {
+        Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+        _ => Ok(()),
+    }
+}
