@@ -82,6 +82,8 @@ pub struct Directory {
     pub fields: Vec<Field>,
     pub facts: Vec<Frame>,
     pub rows: Vec<Frame>,
+    /// The fields that were taken out of the rows.
+    pub hidden: Vec<FieldName>,
 }
 
 impl Directory {
@@ -104,6 +106,7 @@ impl Directory {
             }
             out.string(&field.blocks);
         }
+        self.hidden.iter().for_each(|name| out.string(name.stored()));
     }
 
     pub fn decode(input: &mut Input) -> Result<Self> {
@@ -123,7 +126,11 @@ impl Directory {
                 blocks: input.string()?.to_vec(),
             })
         })?;
-        Ok(Self { docs, fields, facts, rows })
+        let mut hidden = Vec::new();
+        while !input.0.is_empty() {
+            hidden.push(FieldName::from_stored(input.string()?));
+        }
+        Ok(Self { docs, fields, facts, rows, hidden })
     }
 }
 

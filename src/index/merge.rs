@@ -48,7 +48,7 @@ struct Source<'a> {
 }
 
 pub fn merge(inputs: &[Segment], rules: &Rules, out: impl Write, proceed: Proceed) -> Result<()> {
-    let mut out = SegmentWriter::new(out)?;
+    let mut out = SegmentWriter::new(out, rules.left_out())?;
     let source = |segment| Source { segment, doc_of: vec![GONE; segment.data.directory.docs as usize] };
     let mut sources: Vec<Source> = inputs.iter().map(source).collect();
     let spans = copy_rows(&mut sources, &mut out, proceed)?;

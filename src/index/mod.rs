@@ -8,6 +8,7 @@ mod catalog;
 mod directory;
 mod error;
 mod evaluate;
+mod excerpt;
 #[cfg(test)]
 mod fuzz_tests;
 mod manifest;

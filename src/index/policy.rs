@@ -91,10 +91,17 @@ impl Rules {
         self.treatment(field) == Treatment::LeftOut
     }
 
+    /// The fields that no row may show.
+    pub fn left_out(&self) -> &[FieldName] {
+        &self.leave_out
+    }
+
     pub fn treatment(&self, field: &FieldName) -> Treatment {
         let is_in = |rules: &[FieldName]| rules.iter().any(|rule| rule.covers(field));
         match () {
-            () if self.leave_out.iter().any(|rule| rule.may_share_with(field)) => Treatment::LeftOut,
+            () if self.leave_out.iter().any(|rule| rule.may_share_with(field) || rule.lies_in(field)) => {
+                Treatment::LeftOut
+            }
             () if is_in(&self.words) => Treatment::Words,
             () if self.keep.is_empty() || is_in(&self.keep) => Treatment::Kept,
             () => Treatment::LeftOut,

@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use super::directory::Span;
 use super::error::Result;
+use super::excerpt::without_paths;
 use super::segment::{Segment, SegmentFile};
 use super::wire::{Input, Output, malformed};
-use crate::codec::json;
+use crate::codec::{Side, json};
 use crate::model::preview::Excerpt;
 use crate::model::{Preview, Record, StandIn, Timestamp, TimestampKind};
-use crate::query::indexed::{Facts, Shown};
+use crate::query::indexed::{Facts, FieldName, Shown};
 
 pub const ROWS_PER_BLOCK: u32 = 256;
 pub const FACTS_PER_BLOCK: u32 = 1024;
@@ -48,6 +49,30 @@ pub fn encode_excerpt(part: Shown, most_bytes: usize, out: &mut Vec<u8>) {
     out.push(flag(part.bytes.is_some(), PRESENT) | flag(part.is_json, JSON) | flag(is_cut, CUT));
     out.string(part.format.name().as_bytes());
     out.string(&bytes);
+}
+
+/// The row with the values of these fields taken out. A row that does not parse comes back empty.
+pub fn without_fields(row: &[u8], hidden: &[FieldName]) -> Vec<u8> {
+    let (mut input, mut out) = (Input(row), Vec::with_capacity(row.len()));
+    for side in [Side::Key, Side::Value] {
+        let (Ok(flags), Ok(format), Ok(bytes)) = (input.byte(), input.string(), input.string()) else {
+            return Vec::new();
+        };
+        let paths: Vec<&[u8]> = hidden.iter().filter_map(|name| name.path_in(side)).collect();
+        let shown = match str::from_utf8(bytes) {
+            _ if paths.is_empty() => bytes.to_vec(),
+            Ok(json) if flags & JSON != 0 && paths.iter().all(|path| !path.is_empty()) => {
+                without_paths(json, &paths).into()
+            }
+            // Broken JSON, or bytes that did not decode, may hold the field in some form.
+            _ => Vec::new(),
+        };
+        out.push(if shown == bytes { flags } else { flags | CUT });
+        out.string(format);
+        out.string(&shown);
+    }
+    out.extend(input.0);
+    out
 }
 
 fn decode_excerpt(input: &mut Input) -> Result<(Option<Vec<u8>>, Excerpt)> {

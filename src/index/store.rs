@@ -106,6 +106,11 @@ impl Store {
         self.turn(WRITER_PATIENCE, Some(edit))
     }
 
+    /// sled's files keep what was replaced, and a segment's directory holds some of its values.
+    pub(super) fn erase_past_catalogs(&self) -> Result<()> {
+        self.take_turn(WRITER_PATIENCE, Some(&|_| {}), true).map(drop)
+    }
+
     /// Takes a segment out of the catalogue, so that searches scan its offsets and the next sync reads them again.
     pub fn report_damage(&self, segment: u64, what: &str) -> Result<()> {
         let edit = |catalog: &mut Catalog| {
@@ -159,6 +164,10 @@ impl Store {
     }
 
     fn turn(&self, patience: Duration, edit: Option<Edit>) -> Result<Arc<Snapshot>> {
+        self.take_turn(patience, edit, false)
+    }
+
+    fn take_turn(&self, patience: Duration, edit: Option<Edit>, anew: bool) -> Result<Arc<Snapshot>> {
         let deadline = Instant::now() + patience;
         let _turn = self.lock("turn", deadline)?;
         let manifest = Manifest::read(&self.folder)?;
@@ -173,7 +182,7 @@ impl Store {
                 edit.into_iter().for_each(|edit| edit(&mut catalog));
                 self.write_anew(catalog, deadline)?
             }
-            Ok(catalog) if edit.is_some() && self.is_bloated(&catalog) => self.write_anew(catalog, deadline)?,
+            Ok(catalog) if anew || edit.is_some() && self.is_bloated(&catalog) => self.write_anew(catalog, deadline)?,
             outcome => outcome?,
         };
         catalog::make_private(&self.folder.join(catalog::FOLDER))?;

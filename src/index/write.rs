@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::directory::{BlockEntry, Directory, Field, Span, Treatment};
-use super::rows::{FACTS_PER_BLOCK, ROWS_PER_BLOCK, encode_facts};
+use super::rows::{FACTS_PER_BLOCK, ROWS_PER_BLOCK, encode_facts, without_fields};
 use super::term_block::BlockBuilder;
 use super::wire::{FrameWriter, Output};
 use crate::query::indexed::{Facts, FieldName, TermRef};
@@ -21,9 +21,11 @@ pub struct SegmentWriter<W> {
 }
 
 impl<W: Write> SegmentWriter<W> {
-    pub fn new(out: W) -> io::Result<Self> {
-        let frames = FrameWriter::new(out)?;
-        Ok(Self { frames, directory: Directory::default(), facts: Vec::new(), rows: Vec::new() })
+    /// The fields in `hidden` are taken out of every row.
+    pub fn new(out: W, hidden: &[FieldName]) -> io::Result<Self> {
+        let (frames, directory) =
+            (FrameWriter::new(out)?, Directory { hidden: hidden.to_vec(), ..Directory::default() });
+        Ok(Self { frames, directory, facts: Vec::new(), rows: Vec::new() })
     }
 
     pub fn docs(&self) -> u32 {
@@ -32,7 +34,10 @@ impl<W: Write> SegmentWriter<W> {
 
     pub fn add_row(&mut self, facts: Facts, row: &[u8]) -> io::Result<()> {
         self.facts.push(facts);
-        self.rows.string(row);
+        match &self.directory.hidden[..] {
+            [] => self.rows.string(row),
+            hidden => self.rows.string(&without_fields(row, hidden)),
+        }
         self.directory.docs += 1;
         self.flush_rows(false)
     }

@@ -211,10 +211,15 @@ impl Writer {
             let inputs: Vec<Segment> = chosen.into_iter().map(|place| segments[place].clone()).collect();
             let bytes = inputs.iter().map(|input| input.data.bytes).sum();
             match self.write(bytes, |out| merge::merge(&inputs, &rules, out, proceed)) {
-                Ok(merged) => drop(self.store.change(&|catalog| {
-                    catalog.segments.retain(|segment| inputs.iter().all(|input| input.id != segment.id));
-                    catalog.add(merged.clone());
-                })?),
+                Ok(merged) => {
+                    self.store.change(&|catalog| {
+                        catalog.segments.retain(|segment| inputs.iter().all(|input| input.id != segment.id));
+                        catalog.add(merged.clone());
+                    })?;
+                    if inputs.iter().any(|input| holds_unwanted_fields(input, &rules)) {
+                        self.store.erase_past_catalogs()?;
+                    }
+                }
                 Err(IndexError::Damaged(_)) if self.verify(&inputs)? => {}
                 Err(error) => return Err(error),
             }
@@ -225,6 +230,11 @@ impl Writer {
 fn is_wasteful(segment: &Segment, rules: &Rules, thrift: Thrift) -> bool {
     let directory = &segment.data.directory;
     let dead = directory.docs - segment.live_docs();
-    (dead > 0 && (thrift == Thrift::Eager || dead >= directory.docs / 4))
-        || directory.fields.iter().any(|field| field.treatment > rules.treatment(&field.name))
+    (dead > 0 && (thrift == Thrift::Eager || dead >= directory.docs / 4)) || holds_unwanted_fields(segment, rules)
+}
+
+fn holds_unwanted_fields(segment: &Segment, rules: &Rules) -> bool {
+    let directory = &segment.data.directory;
+    directory.fields.iter().any(|field| field.treatment > rules.treatment(&field.name))
+        || rules.left_out().iter().any(|name| !directory.hidden.contains(name))
 }

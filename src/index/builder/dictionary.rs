@@ -26,7 +26,7 @@ struct Field {
 }
 
 pub struct Dictionary {
-    rules: Rules,
+    pub rules: Rules,
     fields: Vec<Field>,
     places: HashMap<FieldName, usize, foldhash::fast::RandomState>,
     latest: usize,

@@ -117,7 +117,7 @@ impl Builder {
 
     /// Gives the directory and the size of the whole.
     pub fn write(self, out: impl Write) -> io::Result<(Directory, u64)> {
-        let mut segment = SegmentWriter::new(out)?;
+        let mut segment = SegmentWriter::new(out, self.dictionary.rules.left_out())?;
         let (mut spans, mut doc_of) = (Vec::new(), vec![0; self.docs.len()]);
         for Run { span, arrivals } in self.runs.into_values() {
             let first = segment.docs();

@@ -134,6 +134,18 @@ impl FieldName {
         self.covers(other) || (self.part() == other.part() && other.place() == Place::Other)
     }
 
+    /// Whether `other` is the whole key or value that this field lies in, whose text may then spell this field out.
+    pub fn lies_in(&self, other: &Self) -> bool {
+        self.part() == other.part()
+            && self.part() != Part::Header
+            && matches!(other.place(), Place::Whole | Place::Document)
+    }
+
+    /// Its names joined by dots, if it is in this key or value. It is empty for the whole.
+    pub fn path_in(&self, side: Side) -> Option<&[u8]> {
+        (self.part() == Part::from(side)).then(|| self.text())
+    }
+
     /// The path by which a column of a result list would name it.
     pub fn value_path(&self) -> Option<FieldPath> {
         (self.part() == Part::Value && self.place() == Place::Named)
