@@ -35,7 +35,7 @@ pub use settle::SETTLING;
 pub use skip::Skip;
 pub use step::{Entity, Item, Step, Value};
 
-use crate::config::Settings;
+use crate::config::{Protection, Settings};
 use crate::kafka::Admin;
 use crate::kafka::change::{ConfigOwner, Mechanism, NewTopic};
 use crate::model::Problem;
@@ -92,13 +92,13 @@ pub struct Changes {
     decoders: Arc<Decoders>,
     data_dir: PathBuf,
     cluster_name: String,
-    production: bool,
+    protection: Arc<Protection>,
 }
 
 impl Changes {
     pub fn new(settings: &Settings, admin: Arc<Admin>, records: Records, decoders: Arc<Decoders>) -> Self {
         let (data_dir, cluster_name) = (settings.paths.data_dir.clone(), settings.cluster_name.clone());
-        Self { admin, records, decoders, data_dir, cluster_name, production: settings.production }
+        Self { admin, records, decoders, data_dir, cluster_name, protection: settings.connection.protection.clone() }
     }
 
     pub async fn plan(&self, change: Change) -> Result<Plan, Problem> {
@@ -129,7 +129,7 @@ impl Changes {
     }
 
     pub async fn plan_of(&self, outline: Outline, work: impl Work + 'static) -> Result<Plan, Problem> {
-        let (cluster, production) = (self.cluster().await?, self.production);
+        let (cluster, production) = (self.cluster().await?, self.protection.in_force().production);
         Ok(Plan { outline: outline.into(), work: Arc::new(work), cluster, production })
     }
 
@@ -155,7 +155,9 @@ impl Changes {
 
     /// By its id, so that the journal follows a cluster whatever address it is reached by.
     async fn cluster(&self) -> Result<String, Problem> {
-        Ok(self.admin.metadata(Some(&[])).await?.topology.cluster_id.unwrap_or_else(|| self.cluster_name.clone()))
+        let topology = self.admin.metadata(Some(&[])).await?.topology;
+        self.admin.recognise(&topology).await?;
+        Ok(topology.cluster_id.unwrap_or_else(|| self.cluster_name.clone()))
     }
 
     fn journal(&self, cluster: &str) -> Journal {

@@ -48,6 +48,9 @@ pub struct Connect {
     /// A cluster from the config file
     #[arg(short, long, global = true, value_name = "NAME")]
     cluster: Option<String>,
+    /// Read records and make changes only if the cluster has this id. With --offline, whose index to use
+    #[arg(long, global = true, value_name = "ID", allow_hyphen_values = true)]
+    cluster_id: Option<String>,
     /// A properties file for the Kafka client
     #[arg(short = 'F', long, global = true, value_name = "FILE")]
     client_config: Option<PathBuf>,
@@ -86,6 +89,7 @@ impl Connect {
         Choices {
             bootstrap: self.bootstrap,
             cluster: self.cluster,
+            cluster_id: self.cluster_id,
             client_config: self.client_config,
             properties: self.properties,
             broker_map: self.broker_map,

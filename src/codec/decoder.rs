@@ -115,10 +115,14 @@ impl Decoder {
         self.shelf.label(side, tag)
     }
 
-    /// The record with its topic's masking rules applied, or `None` if it has none.
+    pub fn mask(&self) -> Option<&Mask> {
+        self.mask.as_ref()
+    }
+
+    /// The record with its topic's masking rules applied, or `None` if they hide nothing of it.
     #[inline]
     pub fn conceal(&self, record: &RecordRef) -> Option<Record> {
-        self.mask.as_ref().filter(|_| record.stand_in.is_none()).map(|mask| mask.apply(record, self))
+        self.mask.as_ref().filter(|_| record.stand_in.is_none()).and_then(|mask| mask.apply(record, self))
     }
 
     /// Stable across runs. It changes with any setting that changes what a query sees. It may wait for a chosen schema.

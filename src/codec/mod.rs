@@ -28,7 +28,7 @@ pub use avro::defined_name as avro_name;
 pub use decoded::{Content, Decoded, Side, json_candidate};
 pub use decoder::Decoder;
 pub use format::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
-pub use mask::Mask;
+pub use mask::{Mask, Miss};
 pub use output::uuid;
 pub use protobuf::{ProtoFile, as_source as protobuf_source, imports_of};
 pub use record_json::write_record_json;

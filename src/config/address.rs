@@ -1,6 +1,7 @@
 //! A broker's host and port.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::str::FromStr;
 
 const DEFAULT_PORT: u16 = 9092;
@@ -15,6 +16,19 @@ pub struct Address {
 impl Address {
     pub fn new(host: &str, port: u16) -> Self {
         Self { host: host.to_ascii_lowercase(), port }
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        self.host == "localhost" || self.host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
+    }
+
+    /// Without looking a name up. This machine has several spellings, and a name may end in a dot.
+    pub fn has_host_of(&self, other: &Self) -> bool {
+        self.host.trim_end_matches('.') == other.host.trim_end_matches('.') || self.is_loopback() && other.is_loopback()
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.port == other.port && self.has_host_of(other)
     }
 
     /// Reads a list as `bootstrap.servers` has it.

@@ -1,11 +1,11 @@
 //! A cluster's registry, schemas, formats and masking rules.
 
-mod mask;
+pub(super) mod mask;
+mod names;
 mod registry;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
@@ -49,7 +49,6 @@ pub struct Decoding {
     pub schemas: Vec<PathBuf>,
     /// Exact names first, then globs in the file's order. An earlier entry wins.
     pub topics: Vec<TopicFormats>,
-    pub mask: Vec<Arc<MaskRule>>,
 }
 
 impl Decoding {
@@ -75,11 +74,6 @@ impl Decoding {
             registry: registry::resolve(&cluster.registry, file, registry_flag, properties, paths)?,
             schemas: cluster.schemas.iter().map(|path| paths.locate(path)).collect(),
             topics: topics.collect::<Result<_, Problem>>()?,
-            mask: cluster
-                .mask
-                .iter()
-                .map(|rule| mask::resolve(rule, file, paths).map(Arc::new))
-                .collect::<Result<_, _>>()?,
         })
     }
 }

@@ -36,6 +36,7 @@ pub struct Cluster {
     #[serde(deserialize_with = "addresses")]
     pub bootstrap: Option<Vec<Address>>,
     pub client_config: Option<PathBuf>,
+    pub cluster_id: Option<String>,
     pub production: bool,
     pub writable: bool,
     pub attach: Option<String>,

@@ -10,11 +10,14 @@ pub mod metrics;
 mod new_cluster;
 mod paths;
 mod properties;
+pub mod protection;
 mod resolve;
 mod secret;
 mod tuning;
+mod versioned_file;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -22,9 +25,11 @@ pub use address::Address;
 pub use new_cluster::{NewCluster, Saved};
 pub use paths::{Paths, create_private_dir};
 pub use properties::{Properties, Property, Source};
+pub use protection::Protection;
 pub use resolve::{Choices, ClusterEntry};
 pub use secret::Secret;
 pub use tuning::Tuning;
+pub use versioned_file::VersionedFile;
 
 /// Everything that one engine and its front end need, checked and ready to use.
 #[derive(Clone, Debug)]
@@ -33,11 +38,10 @@ pub struct Settings {
     pub cluster_name: String,
     /// Whether it is one of the config file's clusters.
     pub is_listed: bool,
-    pub production: bool,
     /// Whether klane may change the cluster.
     pub writable: bool,
     /// The topic that the cluster's state is taken from, in place of lanes.
-    pub attach: Option<std::sync::Arc<str>>,
+    pub attach: Option<Arc<str>>,
     /// As written; the front end knows the colours.
     pub color: Option<String>,
     pub connection: Connection,
@@ -49,6 +53,13 @@ pub struct Settings {
     pub paths: Paths,
 }
 
+impl Settings {
+    /// As far as is known yet: the cluster may turn out to be one that another entry of the config file marks.
+    pub fn is_production(&self) -> bool {
+        self.connection.protection.in_force().production
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Connection {
     /// Never empty.
@@ -57,6 +68,7 @@ pub struct Connection {
     pub broker_map: BTreeMap<Address, Address>,
     pub isolation: Isolation,
     pub properties: Properties,
+    pub protection: Arc<Protection>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,11 +1,12 @@
 //! Precedence: named flags, then `-X`, then `-F`, then the config file.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::decoding::Decoding;
 use super::file::{Cluster, ConfigFile};
 use super::metrics::MetricsUrls;
-use super::{Address, Connection, Isolation, Paths, Properties, Settings, Ui};
+use super::{Address, Connection, Isolation, Paths, Properties, Protection, Settings, Source, Ui};
 use crate::model::Problem;
 use crate::text;
 
@@ -14,6 +15,8 @@ use crate::text;
 pub struct Choices {
     pub bootstrap: Option<String>,
     pub cluster: Option<String>,
+    /// The id that the cluster must have.
+    pub cluster_id: Option<String>,
     pub client_config: Option<PathBuf>,
     /// Each `key=value`.
     pub properties: Vec<String>,
@@ -102,6 +105,13 @@ impl Choices {
         self.connection(chosen.map_or(&Cluster::default(), |(_, cluster)| cluster), properties, &file).map(Some)
     }
 
+    /// An entry's own addresses, with none of its secrets read.
+    pub(super) fn route_of(&self, name: &str, file: &ConfigFile) -> Option<Connection> {
+        let choices = self.of_cluster(name);
+        let (chosen, properties) = choices.gather(file).ok()?;
+        choices.connection(chosen?.1, properties, file).ok()
+    }
+
     fn paths(&self) -> Result<Paths, Problem> {
         Paths::resolve(self.config_file.as_deref(), self.data_dir.as_deref())
     }
@@ -118,17 +128,23 @@ impl Choices {
     }
 
     pub(super) fn resolve_in(&self, file: ConfigFile) -> Result<Settings, Problem> {
-        let (paths, no_cluster) = (self.paths()?, Cluster::default());
+        let (file, paths, no_cluster) = (Arc::new(file), self.paths()?, Cluster::default());
         let (chosen, mut properties) = self.gather(&file)?;
         let cluster = chosen.map_or(&no_cluster, |(_, cluster)| cluster);
         properties.settle()?;
         let decoding = Decoding::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
+        let is_redirected = self.bootstrap.is_some()
+            || properties.get("bootstrap.servers").is_some_and(|list| list.source == Source::Flag)
+            || self.client_config.is_some();
         let connection = self.connection(cluster, properties, &file)?;
+        let name = chosen.map(|(name, _)| name.as_str());
+        let protection = Arc::new(Protection::new(self, file.clone(), &paths, name, &connection)?);
+        let connection = Connection { protection, ..connection };
         Ok(Settings {
-            cluster_name: chosen.map_or_else(|| connection.bootstrap[0].to_string(), |(name, _)| name.clone()),
+            cluster_name: name.map_or_else(|| connection.bootstrap[0].to_string(), str::to_owned),
             is_listed: chosen.is_some(),
-            production: cluster.production,
-            writable: self.writable || cluster.writable,
+            // The entry allows changes to its own brokers, and flags may have led to others.
+            writable: self.writable || cluster.writable && !is_redirected,
             attach: self
                 .attach
                 .as_ref()
@@ -139,9 +155,9 @@ impl Choices {
             connection,
             decoding,
             metrics: MetricsUrls::resolve(self.metrics_url.as_deref(), &cluster.metrics_url)?,
-            history: file.history,
-            index: file.index,
-            tuning: file.tuning,
+            history: file.history.clone(),
+            index: file.index.clone(),
+            tuning: file.tuning.clone(),
             paths,
         })
     }
@@ -225,7 +241,7 @@ impl Choices {
             })?;
             broker_map.insert(advertised, actual);
         }
-        Ok(Connection { bootstrap, broker_map, isolation, properties })
+        Ok(Connection { bootstrap, broker_map, isolation, properties, protection: Arc::default() })
     }
 }
 

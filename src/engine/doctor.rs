@@ -1,5 +1,6 @@
 //! The connection, stage by stage.
 
+mod masks;
 mod probe;
 mod steps;
 
@@ -21,11 +22,12 @@ pub enum Step {
     Brokers,
     Rights,
     Registry,
+    Masks,
 }
 
 impl Step {
-    pub const ALL: [Self; 7] =
-        [Self::Name, Self::Tcp, Self::Tls, Self::Login, Self::Brokers, Self::Rights, Self::Registry];
+    pub const ALL: [Self; 8] =
+        [Self::Name, Self::Tcp, Self::Tls, Self::Login, Self::Brokers, Self::Rights, Self::Registry, Self::Masks];
 
     /// The stable word that scripts see.
     pub fn name(self) -> &'static str {
@@ -37,6 +39,7 @@ impl Step {
             Self::Brokers => "brokers",
             Self::Rights => "rights",
             Self::Registry => "registry",
+            Self::Masks => "masks",
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::config::Settings;
 pub use crate::index::{Completion, Policy, SyncMode};
 pub use crate::indexer::{Estimate, IndexStatus, Indexes, Reclaimed, SyncProgress, SyncReport, SyncRequest};
 use crate::indexer::{Indexer, Site};
-use crate::model::{GapReason, Problem, Record};
+use crate::model::{GapReason, Problem, Record, Warning};
 use crate::projection::Projection;
 use crate::records::{Job, ReadEvent, ReadRequest, Records, Selection, Tally, topics};
 use crate::search::IndexPlanner;
@@ -26,6 +26,17 @@ impl Indexing {
         let site = Arc::new(Site::new(settings, records.clone()));
         let records = records.with_planner(Arc::new(IndexPlanner(site.clone())));
         Self { indexer: Arc::new(Indexer::new(site, projection)), records }
+    }
+
+    pub fn enforce_masks(&self) -> Vec<Warning> {
+        self.indexer.site.enforce_masks()
+    }
+
+    /// Learns which cluster this is, if it answers at once and masks depend on that.
+    pub async fn glance(&self) {
+        if self.records.client.protection.needs_id() {
+            self.indexer.site.glance().await;
+        }
     }
 }
 
@@ -88,7 +99,7 @@ impl Engine {
     /// For a command that runs no indexer. It works with the cluster down.
     pub async fn read_indexes(&self) -> Result<Arc<Indexes>, Problem> {
         self.0.indexing.indexer.site.glance().await;
-        self.with_indexer(|indexer| Ok(indexer.refresh())).await
+        self.with_indexer(|indexer| indexer.site.require_one_cluster().map(|()| indexer.refresh())).await
     }
 
     /// The indexed topics that these names and globs mean; with none, all. It works with the cluster down.

@@ -7,6 +7,7 @@ pub mod index;
 pub mod oncall;
 mod path;
 pub mod recall;
+mod recognition;
 pub mod share;
 pub mod trace;
 
@@ -47,7 +48,7 @@ struct Parts {
 impl Engine {
     /// Checks the settings. It connects to nothing until something is asked of it.
     pub fn new(settings: Settings, runtime: &Handle) -> Result<Self, Problem> {
-        let (client, warnings) = ClientSettings::new(&settings.connection)?;
+        let (client, mut warnings) = ClientSettings::new(&settings.connection)?;
         let client = Arc::new(client);
         let admin = Arc::new(Admin::new(client.clone(), settings.tuning.request_timeout));
         let projection = Arc::new(Projection::default());
@@ -57,6 +58,7 @@ impl Engine {
         let lanes = Lanes::new(admin.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
         let records = Records::new(admin.clone(), client, decoders.clone(), tuning.clone(), runtime.clone());
         let indexing = index::Indexing::new(&settings, &records, projection.clone(), &runtime);
+        warnings.extend(indexing.enforce_masks());
         let (standstills, sharing, inquiring) = (ArcSwap::default(), share::Sharing::default(), Once::new());
         let parts = Parts {
             settings,
@@ -79,13 +81,14 @@ impl Engine {
         &self.0.settings
     }
 
-    /// About settings that were not used.
+    /// About settings that were not used, and indexes that gave way to a masking rule.
     pub fn warnings(&self) -> &[Warning] {
         &self.0.warnings
     }
 
     /// Keeps the projection fresh until the last clone of the engine is dropped.
     pub fn run_lanes(&self) {
+        self.recognise_once_it_answers();
         match self.attached_topic() {
             Some(topic) => self.follow(topic),
             None => self.run_own_lanes(),

@@ -6,7 +6,6 @@
 mod change;
 pub mod columns;
 mod facts;
-mod file;
 mod known;
 pub mod places;
 mod prompts;

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::file::VersionedFile;
 use super::is_alive;
+use crate::config::VersionedFile;
 use crate::model::Problem;
 
 const MAX_ENTRIES: usize = 32;

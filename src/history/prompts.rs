@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::file::VersionedFile;
+use crate::config::VersionedFile;
 use crate::model::Problem;
 
 /// Per prompt. The oldest entries give way.

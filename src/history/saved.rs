@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::file::VersionedFile;
+use crate::config::VersionedFile;
 use crate::model::Problem;
 use crate::text;
 

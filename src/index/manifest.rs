@@ -23,6 +23,9 @@ pub struct Identity {
     pub read_committed: bool,
     /// The fingerprint of the settings for decoding and masking.
     pub decoding: u64,
+    /// A digest of each thing that masking hid. Unlike the fingerprint, it tells whether a rule is missing.
+    #[serde(default)]
+    pub masked: Vec<u64>,
 }
 
 impl Identity {

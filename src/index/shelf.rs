@@ -12,8 +12,10 @@ use super::manifest::{Manifest, write_atomically};
 use super::store::{LOCKS, Store, size_of_folder};
 use crate::config::create_private_dir;
 
-/// A file for each name by which a cluster was reached, holding its id: how its indexes are found while it is down.
+/// A file for each name by which a cluster was reached, with a line for each id that the name led to, latest first.
+/// That is how a cluster's indexes are found while it is down.
 const NAMES: &str = "names";
+const MOST_IDS: usize = 16;
 
 pub struct Shelf {
     root: PathBuf,
@@ -45,22 +47,28 @@ impl Shelf {
         size_of_folder(&self.root)
     }
 
-    /// The id of the cluster that was last reached by this name.
-    pub fn cluster_id(&self, name: &str) -> Option<String> {
-        fs::read_to_string(self.root.join(NAMES).join(file_name(name))).ok()
+    /// The clusters that this name may mean: the one that it led to last, then the earlier ones that have an index.
+    pub fn cluster_ids(&self, name: &str) -> Vec<String> {
+        let text = fs::read_to_string(self.root.join(NAMES).join(file_name(name))).unwrap_or_default();
+        let ids = text.lines().take(MOST_IDS).enumerate().filter(|(place, id)| *place == 0 || self.has_indexes(id));
+        ids.map(|(_, id)| id.to_owned()).collect()
+    }
+
+    fn has_indexes(&self, cluster_id: &str) -> bool {
+        !folders_in(&self.root.join(file_name(cluster_id))).is_empty()
     }
 
     /// A cluster that has no index leaves no file, unless its name led to another before.
     pub fn remember(&self, name: &str, cluster_id: &str) -> io::Result<()> {
-        match self.cluster_id(name) {
-            Some(known) if known == cluster_id => Ok(()),
-            None if !self.root.join(file_name(cluster_id)).exists() => Ok(()),
-            _ => {
-                let names = self.root.join(NAMES);
-                create_private_dir(&names)?;
-                write_atomically(&names.join(file_name(name)), |file| file.write_all(cluster_id.as_bytes()))
-            }
+        let mut ids = self.cluster_ids(name);
+        if ids.first().map_or_else(|| !self.has_indexes(cluster_id), |last| last == cluster_id) {
+            return Ok(());
         }
+        ids.retain(|id| id != cluster_id);
+        ids.insert(0, cluster_id.to_owned());
+        let names = self.root.join(NAMES);
+        create_private_dir(&names)?;
+        write_atomically(&names.join(file_name(name)), |file| file.write_all(ids.join("\n").as_bytes()))
     }
 
     /// Where the topic's index is, or would be.

@@ -12,7 +12,7 @@ use crate::text;
 impl Indexer {
     /// Gives back the space of all that no search can use, and then keeps the budget.
     pub fn collect_garbage(&self) -> Reclaimed {
-        let (before, mut warnings) = (self.site.shelf.bytes(), Vec::new());
+        let (before, mut warnings) = (self.site.shelf.bytes(), self.site.enforce_masks());
         let own = self.cluster().map(|cluster_id| self.site.shelf.stores(&cluster_id)).unwrap_or_default();
         let mut unreachable = None;
         for store in self.site.shelf.all() {

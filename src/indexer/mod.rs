@@ -5,6 +5,7 @@ mod budget;
 mod checks;
 mod estimate;
 mod intake;
+mod masking;
 mod pace;
 mod site;
 mod status;
@@ -114,6 +115,7 @@ impl Indexer {
     }
 
     fn existing(&self, topic: &str) -> Result<Arc<Store>, Problem> {
+        self.site.require_one_cluster()?;
         let store = self.cluster().map(|cluster_id| self.site.shelf.store(&cluster_id, topic));
         store.filter(|store| store.exists()).ok_or_else(|| IndexError::Absent.problem(topic))
     }

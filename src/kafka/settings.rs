@@ -1,12 +1,13 @@
 //! The user's client properties, sifted so that both clients agree and neither can leave a trace.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 
 use super::reader::{self, Rejection};
 use super::security::{Sasl, Security, Tokens};
-use crate::config::{Address, Connection, Isolation, Property, Source};
+use crate::config::{Address, Connection, Isolation, Property, Protection, Source};
 use crate::model::{Problem, Warning, WarningKind};
 use crate::text;
 
@@ -80,6 +81,9 @@ pub struct ClientSettings {
     pub(super) stand_in: ArcSwapOption<Address>,
     pub(super) broker_map: BTreeMap<Address, Address>,
     pub isolation: Isolation,
+    pub protection: Arc<Protection>,
+    /// Held while the config file's other clusters are asked for their ids, so that they are asked once.
+    pub(super) recognising: tokio::sync::Mutex<()>,
     pub(super) client_id: String,
     pub(super) security: Security,
     /// What is handed to librdkafka.
@@ -107,6 +111,8 @@ impl ClientSettings {
             stand_in: ArcSwapOption::empty(),
             broker_map: connection.broker_map.clone(),
             isolation: connection.isolation,
+            protection: connection.protection.clone(),
+            recognising: Default::default(),
             client_id: connection.properties.get("client.id").map_or("klane", Property::expose).to_owned(),
             security,
             properties,

@@ -73,6 +73,8 @@ pub enum WarningKind {
     TimeSlack,
     /// The query names a field that no record had.
     UnknownField,
+    /// A masking rule names a field or a topic that is not there, so it hides nothing.
+    UnmatchedMask,
     /// Records were removed before the read began.
     Expired,
     /// The topic was deleted and made again, so its offsets start over.
@@ -102,6 +104,7 @@ impl WarningKind {
             Self::OpenTransaction => "open_transaction",
             Self::TimeSlack => "time_slack",
             Self::UnknownField => "unknown_field",
+            Self::UnmatchedMask => "unmatched_mask",
             Self::Expired => "expired",
             Self::Recreated => "recreated",
             Self::Interrupted => "interrupted",

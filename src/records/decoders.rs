@@ -1,6 +1,7 @@
 //! Which decoder reads a topic: the caller's formats, then the remembered ones, then the config file's.
 
 mod remembered;
+mod unmatched;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,8 +11,8 @@ use globset::GlobMatcher;
 use tokio::runtime::Handle;
 
 use crate::codec::{Claim, Decoder, FormatChoice, Formats, Mask, SchemaKey, SchemaPlace, SchemaSource, Side};
-use crate::config::decoding::{MaskRule, WrittenFormats};
-use crate::config::{Paths, Settings};
+use crate::config::decoding::WrittenFormats;
+use crate::config::{Paths, Protection, Settings};
 use crate::model::Problem;
 use crate::projection::{LaneId, Projection};
 use crate::registry::{Patient, SchemaStore, Timing, Watchful};
@@ -30,12 +31,15 @@ enum Purpose {
 pub struct Decoders {
     configured: Vec<(GlobMatcher, Formats)>,
     remembered: Remembered,
-    rules: Vec<Arc<MaskRule>>,
+    protection: Arc<Protection>,
     patient: Arc<Patient>,
     watchful: Arc<Watchful>,
     changes: Changes,
-    made: Mutex<HashMap<(String, Formats, Purpose), Arc<Decoder>>>,
+    made: Mutex<HashMap<Wanted, Arc<Decoder>>>,
 }
+
+/// The topic comes first, and the generation of the masking rules last.
+type Wanted = (String, Formats, Purpose, u64);
 
 #[derive(Clone)]
 struct Changes {
@@ -63,7 +67,7 @@ impl Decoders {
         Ok(Self {
             configured: configured.collect::<Result<_, Problem>>()?,
             remembered: Remembered::open(&settings.paths, &settings.cluster_name),
-            rules: settings.decoding.mask.clone(),
+            protection: settings.connection.protection.clone(),
             patient: Arc::new(Patient(store.clone())),
             watchful: Arc::new(Watchful::new(store, move || landings.announce())),
             changes,
@@ -92,7 +96,7 @@ impl Decoders {
 
     /// Rises, with a commit, whenever a record on the screen may decode differently.
     pub fn epoch(&self) -> u64 {
-        self.changes.count.load(Relaxed)
+        self.changes.count.load(Relaxed) + self.protection.generation()
     }
 
     pub fn remembered(&self, topic: &str) -> Formats {
@@ -128,13 +132,21 @@ impl Decoders {
 
     /// Fails if the formats would change how a masked part is read.
     pub fn check_masking(&self, topic: &str, formats: &Formats) -> Result<(), Problem> {
-        let Some(mask) = Mask::for_topic(&self.rules, topic) else { return Ok(()) };
+        let Some(mask) = self.mask(topic) else { return Ok(()) };
         let asked = formats.for_queries().or(&Formats::default());
         if unmasked_only(asked.clone(), &mask) == asked {
             return Ok(());
         }
         let cause = format!("masking rules apply to that part of {topic}, and another format could get round them");
-        Err(Problem::new("masked", cause, "Set its format in the config file, under the cluster's `topics`."))
+        Err(Problem::new(
+            "masked",
+            cause,
+            "Set its format in the config file, under the cluster's `topics`, and use -c.",
+        ))
+    }
+
+    fn mask(&self, topic: &str) -> Option<Mask> {
+        Mask::for_topic(&self.protection.in_force().rules, topic)
     }
 
     fn get(&self, topic: &str, formats: &Formats, purpose: Purpose) -> Arc<Decoder> {
@@ -142,12 +154,12 @@ impl Decoders {
         if made.len() >= MOST_DECODERS {
             made.clear();
         }
-        let entry = made.entry((topic.to_owned(), formats.clone(), purpose));
+        let entry = made.entry((topic.to_owned(), formats.clone(), purpose, self.protection.generation()));
         entry.or_insert_with(|| Arc::new(self.make(topic, formats, purpose))).clone()
     }
 
     fn make(&self, topic: &str, asked: &Formats, purpose: Purpose) -> Decoder {
-        let mask = Mask::for_topic(&self.rules, topic);
+        let mask = self.mask(topic);
         let chosen = [asked.clone(), self.remembered.get(topic)].map(|formats| match &mask {
             Some(mask) => unmasked_only(formats, mask),
             None => formats,

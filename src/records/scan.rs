@@ -165,6 +165,7 @@ impl Scanner {
         summary.scanned = self.workers.iter().map(|worker| worker.crew.scanned).sum();
         self.guide.iter().for_each(|guide| guide.conclude(summary, &mut report));
         summary.warnings.extend(self.shared.selection.query.iter().flat_map(|query| query.unknown_fields(&report)));
+        summary.warnings.extend(self.shared.records.suspect_rules(&self.shared.selection, &self.shared.plan.topics));
     }
 }
 

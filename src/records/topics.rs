@@ -28,6 +28,7 @@ pub async fn resolve(admin: &Admin, patterns: &[String]) -> Result<(Option<Strin
         let possible: Vec<Arc<str>> =
             names.iter().filter(|name| name.len() <= MOST_NAME_BYTES).map(|&name| name.into()).collect();
         let metadata = admin.metadata(Some(&possible)).await?;
+        admin.recognise(&metadata.topology).await?;
         for name in names {
             let topic = named(admin, &metadata, name).await?;
             topics.insert(topic.name.clone(), topic);
@@ -36,6 +37,7 @@ pub async fn resolve(admin: &Admin, patterns: &[String]) -> Result<(Option<Strin
     }
     if !globs.is_empty() {
         let topology = admin.metadata(None).await?.topology;
+        admin.recognise(&topology).await?;
         for glob in globs {
             topics.extend(matching(&topology, glob)?.into_iter().map(|topic| (topic.name.clone(), topic)));
         }

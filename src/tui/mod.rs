@@ -64,7 +64,7 @@ impl Front {
             demo: link.is_some_and(|link| link.demo.is_some()),
             site: Site {
                 is_vacant: link.is_none(),
-                production: settings.is_some_and(|settings| settings.production),
+                production: settings.is_some_and(|settings| settings.is_production()),
                 writable: settings.is_some_and(|settings| settings.writable),
                 color: settings.and_then(|settings| settings.color.clone()),
                 listed: link.map_or(site.listed, |link| link.listed.clone()),

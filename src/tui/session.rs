@@ -205,6 +205,8 @@ impl Session {
             self.frame_due.get_or_insert(self.rested_at);
             self.shows_tail |= matches!(event, Event::Tail(..));
         }
+        // A cluster can turn out to be a marked one only when it has answered.
+        self.state.setup.site.production |= self.engine().is_some_and(|engine| engine.settings().is_production());
         let effects = self.state.update(event, now());
         // First, so that a read which has been replaced gives its reader back before its successor asks for one.
         self.jobs.retain(|(id, _)| self.state.wants(*id));

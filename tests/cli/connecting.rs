@@ -7,7 +7,7 @@ fn the_doctor_goes_on_while_one_bootstrap_address_answers() {
     let demo = Demo::start();
     let registry = demo.server.line();
     let run = Klane::at(&format!("127.0.0.1:1,{}", demo.bootstrap)).ok(&["doctor", "--registry", &registry]);
-    assert_eq!(run.column("state"), ["ok", "warning", "skipped", "skipped", "ok", "ok", "ok"]);
+    assert_eq!(run.column("state"), ["ok", "warning", "skipped", "skipped", "ok", "ok", "ok", "skipped"]);
     assert!(run.rows()[1]["detail"].as_str().unwrap().contains("127.0.0.1:1"));
 }
 

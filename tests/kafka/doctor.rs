@@ -25,8 +25,8 @@ fn stops(run: Run, stage: &str, words: &[&str]) {
 fn a_sound_connection_passes_every_stage() {
     let _topic = Topic::new("doctor", 1);
     let run = doctor(SASL_TLS, &[&login("sasl_ssl", "SCRAM-SHA-512", "admin-secret"), &trust()], &[]).exits(0);
-    assert_eq!(run.column("name"), ["name", "tcp", "tls", "login", "brokers", "rights", "registry"]);
-    assert_eq!(run.column("state"), ["ok", "ok", "ok", "ok", "ok", "ok", "skipped"]);
+    assert_eq!(run.column("name"), ["name", "tcp", "tls", "login", "brokers", "rights", "registry", "masks"]);
+    assert_eq!(run.column("state"), ["ok", "ok", "ok", "ok", "ok", "ok", "skipped", "skipped"]);
     assert_eq!(run.column("detail")[3], "SCRAM-SHA-512 as admin");
 }
 

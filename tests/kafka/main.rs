@@ -13,6 +13,7 @@ mod no_trace;
 mod oncall;
 mod paging;
 mod path;
+mod protection;
 mod recall;
 mod search;
 mod serve;

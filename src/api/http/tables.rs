@@ -156,7 +156,7 @@ fn cluster_json(engine: &Engine) -> ClusterJson {
     ClusterJson {
         name: super::name_of(engine).to_owned(),
         id: snapshot.topology.as_ref().and_then(|it| it.cluster_id.clone()),
-        production: engine.settings().production,
+        production: engine.settings().is_production(),
         healthy: is_complete(&snapshot, OF_FINDINGS) && !snapshot.lanes.iter().any(|lane| lane.is_troubled()),
         brokers: snapshot.topology.as_ref().map(|it| it.brokers.len()),
         topics: snapshot.topology.as_ref().map(|it| it.topics.len()),

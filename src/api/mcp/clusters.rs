@@ -38,7 +38,7 @@ impl Clusters {
             by_name.insert(entry.name, Cluster { choices, production, settings: OnceCell::new() });
         }
         let default = default.map(|settings| {
-            let (name, production) = (settings.cluster_name.clone(), settings.production);
+            let (name, production) = (settings.cluster_name.clone(), settings.is_production());
             by_name.insert(name.clone(), Cluster { choices: choices.clone(), production, settings: settings.into() });
             name
         });
@@ -46,7 +46,10 @@ impl Clusters {
     }
 
     pub(super) fn rows(&self) -> Vec<Value> {
-        let row = |(name, cluster): (&String, &Cluster)| json!({"name": name, "default": self.default.as_ref() == Some(name), "production": cluster.production});
+        let row = |(name, cluster): (&String, &Cluster)| {
+            let production = cluster.production || cluster.settings.get().is_some_and(Settings::is_production);
+            json!({"name": name, "default": self.default.as_ref() == Some(name), "production": production})
+        };
         self.by_name.iter().map(row).collect()
     }
 

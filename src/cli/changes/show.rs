@@ -11,7 +11,7 @@ use crate::text;
 
 pub fn in_words(context: &Context, plan: &Plan) -> String {
     let (outline, settings) = (plan.outline(), context.engine.settings());
-    let mark = if settings.production { " (PRODUCTION)" } else { "" };
+    let mark = if settings.is_production() { " (PRODUCTION)" } else { "" };
     let line = |text: &str| format!("{}\n", text::escape(text));
     let mut words = line(&format!("{}, on {}{mark}", outline.title, settings.cluster_name));
     let cells = |step: &Step| {

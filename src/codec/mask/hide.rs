@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use openssl::error::ErrorStack;
 use openssl::hash::MessageDigest;
 use openssl::sign::Signer;
@@ -9,6 +10,7 @@ use openssl::sign::Signer;
 use crate::config::decoding::{Action, HashKey, MaskRule};
 
 pub const MASK: &str = "***";
+const LEAST_ENCODED_BYTES: usize = 4;
 
 /// Dropping is for the caller to do; where it cannot, the value is masked.
 pub fn hide(action: &Action, value: &[u8]) -> String {
@@ -22,6 +24,17 @@ pub fn hide(action: &Action, value: &[u8]) -> String {
 fn hash(key: &HashKey, value: &[u8]) -> Result<String, ErrorStack> {
     let digest = Signer::new(MessageDigest::sha256(), key.expose())?.sign_oneshot_to_vec(value)?;
     Ok(format!("h-{:016x}", digest.first_chunk().copied().map_or(0, u64::from_be_bytes)))
+}
+
+/// The same as [`replace_matches`], and base64 with a match inside is masked whole: that is how a `bytes` field shows.
+pub fn replace_in_value<'a>(text: &str, rules: impl Iterator<Item = &'a MaskRule> + Clone) -> Option<String> {
+    let mut patterns = rules.clone().filter_map(|rule| rule.pattern.as_ref()).peekable();
+    patterns.peek()?;
+    // Many a word is also base64, of bytes that are no text.
+    let inside = BASE64_STANDARD.decode(text).unwrap_or_default();
+    let texts = || inside.utf8_chunks().map(|chunk| chunk.valid()).filter(|text| text.len() >= LEAST_ENCODED_BYTES);
+    let is_inside = patterns.any(|pattern| texts().any(|text| pattern.find_iter(text).any(|it| !it.is_empty())));
+    if is_inside { Some(MASK.into()) } else { replace_matches(text, rules) }
 }
 
 /// `None` if nothing matches. All patterns look at the original, so that none can split another's match.

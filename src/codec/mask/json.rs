@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::hide::{MASK, hide, replace_matches};
+use super::hide::{MASK, hide, replace_in_value, replace_matches};
 use super::{Placed, strongest};
 use crate::codec::json::{self, Kind, Token, Tokens, minify, write_string};
 use crate::codec::json_candidate;
@@ -18,10 +18,12 @@ struct Progress {
     taken: usize,
 }
 
-/// `text` is valid JSON, and so is the result.
-pub fn conceal(text: &str, placed: &[Placed]) -> String {
+/// `text` is valid JSON, and so is the result. `None` if nothing in it is hidden.
+///
+/// In Protobuf, a field that the schema lacks goes by its number. Any rule that is still looking for a name may mean it.
+pub fn conceal(text: &str, placed: &[Placed], is_protobuf: bool) -> Option<String> {
     let start: Vec<_> = (0..placed.len()).map(|rule| Progress { rule, taken: 0 }).collect();
-    Walk { placed, embedding: 0 }.document(text, &start)
+    Walk { placed, embedding: 0, is_protobuf }.document(text, &start)
 }
 
 /// A string counts without its quotes, so that a key and a field that say the same have the same hash.
@@ -44,11 +46,12 @@ fn is_start(token: &Token) -> bool {
 struct Walk<'a> {
     placed: &'a [Placed],
     embedding: usize,
+    is_protobuf: bool,
 }
 
 impl<'a> Walk<'a> {
-    fn document(self, text: &str, start: &[Progress]) -> String {
-        let mut out = Vec::with_capacity(text.len());
+    fn document(self, text: &str, start: &[Progress]) -> Option<String> {
+        let (mut out, mut hides) = (Vec::with_capacity(text.len()), false);
         let mut tokens = Tokens::new(text);
         // What holds inside each open container, and for the value that comes next.
         let (mut open, mut here): (Vec<Vec<Progress>>, _) = (Vec::new(), start.to_vec());
@@ -57,13 +60,18 @@ impl<'a> Walk<'a> {
                 Kind::Key => {
                     let (parent, name) = (open.last().map_or(&[][..], Vec::as_slice), token.text());
                     self.enter(parent, &name, &mut here);
-                    let action = strongest(self.arrived(&here));
+                    here.iter().filter(|it| self.has_arrived(it)).for_each(|it| self.placed[it.rule].note_match());
+                    let unnamed = self.may_be_meant(parent, &name).then_some(&Action::Mask);
+                    let action = strongest(self.arrived(&here)).or(unnamed);
                     let value = action.and_then(|_| tokens.next_value());
+                    hides |= action.is_some();
                     if let Some(Action::Drop) = action {
                         continue;
                     }
                     // A map's keys are data too.
-                    write_string(replace_matches(&name, self.arrived(parent)).as_deref().unwrap_or(&name), &mut out);
+                    let renamed = replace_matches(&name, self.arrived(parent));
+                    hides |= renamed.is_some();
+                    write_string(renamed.as_deref().unwrap_or(&name), &mut out);
                     out.push(b':');
                     let Some((action, value)) = action.zip(value) else { continue };
                     write_hidden(action, value, &mut out);
@@ -81,14 +89,22 @@ impl<'a> Walk<'a> {
                     here.extend(open.last().into_iter().flatten());
                 }
                 _ => match self.scalar(&token, &here) {
-                    Some(replaced) => write_string(&replaced, &mut out),
+                    Some(replaced) => {
+                        hides = true;
+                        write_string(&replaced, &mut out);
+                    }
                     None => out.extend(token.raw().as_bytes()),
                 },
             }
             out.push(b',');
         }
         out.pop();
-        String::from_utf8(out).unwrap_or_else(|_| format!("\"{MASK}\""))
+        hides.then(|| String::from_utf8(out).unwrap_or_else(|_| format!("\"{MASK}\"")))
+    }
+
+    fn may_be_meant(self, parent: &[Progress], name: &str) -> bool {
+        let seeks_a_name = |it: &Progress| !self.has_arrived(it) && self.placed[it.rule].needs_names();
+        self.is_protobuf && name.parse::<u32>().is_ok() && parent.iter().any(seeks_a_name)
     }
 
     /// The text that takes a scalar's place, if any does.
@@ -97,27 +113,25 @@ impl<'a> Walk<'a> {
             return None;
         }
         let text = token.text();
-        let goes_deeper = || here.iter().any(|it| it.taken < self.placed[it.rule].steps.len());
+        let goes_deeper = || here.iter().any(|it| !self.has_arrived(it));
         let inside = match json_candidate(text.as_bytes()) {
             Some(inner) if self.embedding < MAX_EMBEDDING && json::validate(inner).is_ok() => {
-                let concealed = Self { embedding: self.embedding + 1, ..self }.document(inner, here);
-                // An untouched string keeps its spacing.
-                let untouched = Self { placed: &[], ..self }.document(inner, &[]);
-                (concealed != untouched).then_some(concealed)
+                Self { embedding: self.embedding + 1, is_protobuf: false, ..self }.document(inner, here)
             }
             // JSON that is cut short, or lies too deep, may still hold the field.
             Some(inner) if inner.contains('"') && goes_deeper() => Some(MASK.into()),
             _ => None,
         };
         // A pattern may span names and values of the JSON inside, so it looks at the whole string too.
-        replace_matches(inside.as_deref().unwrap_or(&text), self.arrived(here)).or(inside)
+        replace_in_value(inside.as_deref().unwrap_or(&text), self.arrived(here)).or(inside)
     }
 
-    fn arrived(self, states: &[Progress]) -> impl Iterator<Item = &'a MaskRule> {
-        states
-            .iter()
-            .filter(move |it| it.taken == self.placed[it.rule].steps.len())
-            .map(move |it| &*self.placed[it.rule].rule)
+    fn has_arrived(self, state: &Progress) -> bool {
+        state.taken == self.placed[state.rule].steps.len()
+    }
+
+    fn arrived(self, states: &[Progress]) -> impl Iterator<Item = &'a MaskRule> + Clone {
+        states.iter().filter(move |it| self.has_arrived(it)).map(move |it| &*self.placed[it.rule].rule)
     }
 
     /// A name with dots in it counts as several, as it does in a query.

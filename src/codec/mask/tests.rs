@@ -16,11 +16,11 @@ fn rules(text: &str) -> Result<Option<Mask>, Problem> {
     let (path, tables) = (folder.path().join("config.toml"), text.replace("\n\n", "\n[[clusters.a.mask]]\n"));
     std::fs::write(&path, format!("[clusters.a]\nbootstrap = 'a:1'\n[[clusters.a.mask]]\n{tables}")).unwrap();
     let choices = Choices { config_file: Some(path), data_dir: Some(folder.path().into()), ..Choices::default() };
-    Ok(Mask::for_topic(&choices.resolve()?.decoding.mask, "t"))
+    Ok(Mask::for_topic(&choices.resolve()?.connection.protection.in_force().rules, "t"))
 }
 
 fn concealed(text: &str, record: &Record) -> Record {
-    decoder("auto", rules(text).unwrap()).conceal(&record.view()).unwrap()
+    decoder("auto", rules(text).unwrap()).conceal(&record.view()).unwrap_or_else(|| record.clone())
 }
 
 fn value(text: &str, value: impl AsRef<[u8]>) -> String {
@@ -115,11 +115,12 @@ fn damage_never_brings_a_pattern_s_match_to_light() {
     let whole = [gzipped(&text), text, framed(1, &[&[30], SECRET.as_bytes(), &[2]].concat())];
     let mut random = Rng::with_seed(2);
     for bytes in whole.iter().cycle().take(3000) {
-        let (masked, mut line) = (decoder.conceal(&record(damaged(&mut random, bytes)).view()).unwrap(), Vec::new());
+        let plain = record(damaged(&mut random, bytes));
+        let (masked, mut line) = (decoder.conceal(&plain.view()).unwrap_or(plain), Vec::new());
         write_record_json(&mut line, &masked.view(), &decoder);
         let shown = serde_json::from_slice::<Value>(&line).unwrap().to_string();
         assert!(
-            !shown.contains(SECRET) && !String::from_utf8(masked.value.unwrap()).unwrap().contains(SECRET),
+            !shown.contains(SECRET) && !String::from_utf8_lossy(&masked.value.unwrap()).contains(SECRET),
             "{shown}"
         );
     }
@@ -161,5 +162,59 @@ fn a_star_in_a_name_matches_as_a_regex_would() {
                 "{pattern} {name}"
             );
         }
+    }
+}
+
+#[test]
+fn a_record_of_which_nothing_is_hidden_is_left_as_it_is() {
+    let decoder = decoder("auto", rules("fields = ['email', '@key.email', '@header.who']\n\npattern = '@'").unwrap());
+    let plain = Record { key: Some(r#"{"id": 1}"#.into()), headers: vec![header("h", "x")], ..record(r#"{"n": 1}"#) };
+    assert_eq!(decoder.conceal(&plain.view()), None);
+
+    let masked = decoder.conceal(&Record { value: Some(r#"{"e_mail": 1}"#.into()), ..plain.clone() }.view()).unwrap();
+    assert_eq!((masked.key, masked.value), (plain.key.clone(), Some(r#"{"e_mail":"***"}"#.into())));
+    let masked = decoder.conceal(&Record { headers: vec![header("who", "x")], ..plain.clone() }.view()).unwrap();
+    assert_eq!((masked.value, masked.headers), (plain.value, vec![header("who", "***")]));
+    assert!(rules("topics = 'T_'\nfields = 'a'").unwrap().is_some());
+}
+
+#[test]
+fn a_pattern_sees_into_base64_and_the_names_of_headers() {
+    let rule = r"pattern = '\w+@\w+\.com'";
+    // The second is `\xFFann@example.com`, and the third `nothing`.
+    let bytes = r#"["YW5uQGV4YW1wbGUuY29t","/2FubkBleGFtcGxlLmNvbQ==","bm90aGluZw=="]"#;
+    assert_eq!(value(rule, bytes), r#"["***","***","bm90aGluZw=="]"#);
+    let masked = concealed(rule, &Record { headers: vec![header("seen by ann@example.com", "1")], ..record("") });
+    assert_eq!(masked.headers, [header("seen by ***", "1")]);
+}
+
+#[test]
+fn a_protobuf_field_that_the_schema_lacks_may_be_the_one_that_a_rule_names() {
+    let shown = value("fields = 'phone'", framed(2, b"\0\x0A\x01a\x7A\x03555"));
+    assert!(shown.contains(r#""15":"***""#) && shown.contains(r#""a""#), "{shown}");
+}
+
+#[test]
+fn a_field_that_no_record_has_is_reported_with_the_name_that_was_meant() {
+    let misses = |rule: &str| {
+        let decoder = decoder("auto", rules(rule).unwrap());
+        let value = r#"{"customer":{"email":"a","phone":1},"items":[{"sku":2}]}"#;
+        decoder.conceal(&Record { headers: vec![header("authorization", "x")], ..record(value) }.view());
+        let misses = Mask::misses(&[decoder.mask().unwrap()]).into_iter().filter(|miss| miss.is_suspect);
+        misses.map(|miss| miss.to_string()).collect::<String>()
+    };
+    for (field, near) in [
+        ("customer.emial", "customer.email"),
+        ("email", "customer.email"),
+        ("**.phnoe", "customer.phone"),
+        ("item.sku", "items.sku"),
+        ("@header.authorisation", "@header.authorization"),
+    ] {
+        let said = misses(&format!("fields = '{field}'"));
+        assert!(said.contains(&format!("`{field}`")) && said.ends_with(&format!("`{near}`?")), "{said}");
+    }
+    assert!(misses("topics = 't'\nfields = 'card'").contains("config.toml:3 matched nothing with `card`"));
+    for expected in ["fields = 'card'", "topics = 't'\nfields = ['customer.email', 'card']", "pattern = 'x{9}'"] {
+        assert_eq!(misses(expected), "", "{expected}");
     }
 }

@@ -2,15 +2,16 @@
 
 use std::fmt;
 
-use globset::{GlobSet, GlobSetBuilder};
+use globset::GlobMatcher;
 use openssl::pkey::{PKey, Private};
 use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::{glob, source};
+use super::{glob, names, source};
 use crate::config::file::ConfigFile;
-use crate::config::{Paths, Secret};
+use crate::config::{Paths, Secret, Source};
 use crate::model::Problem;
 
 const LEAST_KEY_BYTES: usize = 16;
@@ -45,11 +46,40 @@ impl OneOrMany {
 
 #[derive(Debug)]
 pub struct MaskRule {
-    pub topics: GlobSet,
+    pub source: Source,
+    /// Where it starts in the config file.
+    pub place: usize,
+    /// None means every topic.
+    pub topics: Vec<TopicPattern>,
     pub targets: Vec<MaskTarget>,
     /// With one, only its matches within the targets are hidden.
     pub pattern: Option<Regex>,
     pub action: Action,
+}
+
+impl MaskRule {
+    pub fn applies_to(&self, topic: &str) -> bool {
+        self.topics.is_empty() || self.topics.iter().any(|pattern| pattern.matches(topic))
+    }
+
+    /// One for each thing that it hides, whatever takes that thing's place. They are stable across runs.
+    pub fn digests(&self) -> impl Iterator<Item = u64> {
+        let pattern = self.pattern.as_ref().map_or("", Regex::as_str);
+        self.targets.iter().map(move |target| xxh3_64(format!("{target}\0{pattern}").as_bytes()))
+    }
+}
+
+#[derive(Debug)]
+pub struct TopicPattern(GlobMatcher);
+
+impl TopicPattern {
+    pub fn written(&self) -> &str {
+        self.0.glob().glob()
+    }
+
+    pub fn matches(&self, topic: &str) -> bool {
+        self.0.is_match(topic) || names::matches(self.written(), topic.as_bytes())
+    }
 }
 
 #[derive(Debug)]
@@ -89,18 +119,8 @@ pub enum Step {
 }
 
 impl Step {
-    /// Letter case does not count: hiding too much is the smaller mistake.
     pub fn matches(&self, name: &[u8]) -> bool {
-        let Self::Name(pattern) = self else { return true };
-        let Some((first, rest)) = pattern.split_once('*') else { return name.eq_ignore_ascii_case(pattern.as_bytes()) };
-        let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-        let is = |part: &[u8], wanted: &str| part.eq_ignore_ascii_case(wanted.as_bytes());
-        let Some(end) = name.len().checked_sub(last.len()).filter(|&end| end >= first.len()) else { return false };
-        let find = |within: &'_ [u8], wanted: &str| within.windows(wanted.len()).position(|part| is(part, wanted));
-        let mut pieces = middle.split('*').filter(|piece| !piece.is_empty());
-        is(&name[..first.len()], first)
-            && is(&name[end..], last)
-            && pieces.try_fold(first.len(), |at, piece| Some(at + find(&name[at..end], piece)? + piece.len())).is_some()
+        if let Self::Name(pattern) = self { names::matches(pattern, name) } else { true }
     }
 }
 
@@ -143,21 +163,21 @@ fn steps(path: &str) -> Result<Vec<Step>, &'static str> {
     if steps.contains(&Step::Name(String::new())) { Err("a name in it is empty") } else { Ok(steps) }
 }
 
-pub fn resolve(written: &Spanned<WrittenRule>, file: &ConfigFile, paths: &Paths) -> Result<MaskRule, Problem> {
+/// What the rule hides. Its action is left at `mask`, so no hash key is read.
+pub fn parse(written: &Spanned<WrittenRule>, file: &ConfigFile) -> Result<MaskRule, Problem> {
     let (source, rule) = (source(file, written), written.get_ref());
     let problem = |cause: &str, next_step: &str| Problem::new("bad_config", format!("{source}: {cause}"), next_step);
     if [&rule.topics, &rule.fields].into_iter().flatten().any(|list| list.items().is_empty()) {
         return Err(problem("a mask rule has an empty list", "Fill it in, or leave it out."));
     }
 
-    let mut topics = GlobSetBuilder::new();
-    for names in rule.topics.as_ref().map_or(&["*".to_owned()][..], OneOrMany::items) {
+    let mut topics = Vec::new();
+    for names in rule.topics.iter().flat_map(OneOrMany::items) {
         // The command line separates topics by commas, so people do here too.
         for name in names.split(|it| it == ',' && !names.contains('{')) {
-            topics.add(glob(name, &source)?);
+            topics.push(TopicPattern(glob(name, &source)?.compile_matcher()));
         }
     }
-    let topics = topics.build().map_err(|error| problem(&error.to_string(), "Use fewer or simpler globs."))?;
 
     let targets = match (&rule.fields, &rule.pattern) {
         (Some(fields), _) => {
@@ -183,12 +203,19 @@ pub fn resolve(written: &Spanned<WrittenRule>, file: &ConfigFile, paths: &Paths)
             "Correct it; single quotes keep backslashes.",
         )
     })?;
+    Ok(MaskRule { source, place: written.span().start, topics, targets, pattern, action: Action::Mask })
+}
 
+/// Blocks while a command that gives the hash key runs.
+pub fn resolve(written: &Spanned<WrittenRule>, file: &ConfigFile, paths: &Paths) -> Result<MaskRule, Problem> {
+    let (parsed, rule) = (parse(written, file)?, written.get_ref());
+    let source = &parsed.source;
+    let problem = |cause: &str, next_step: &str| Problem::new("bad_config", format!("{source}: {cause}"), next_step);
     let action = match (rule.action.as_deref().unwrap_or("mask").trim().to_ascii_lowercase().as_str(), &rule.hash_key) {
         ("mask", None) => Action::Mask,
         ("drop", None) => Action::Drop,
         ("hash", Some(key)) => {
-            let key = Some(key.read(&source, paths)?).filter(|key| key.len() >= LEAST_KEY_BYTES);
+            let key = Some(key.read(source, paths)?).filter(|key| key.len() >= LEAST_KEY_BYTES);
             let key = key.and_then(|key| PKey::hmac(key.as_bytes()).ok()).map(HashKey);
             let short = || problem("hash_key has fewer than 16 characters", "Make one with `openssl rand -hex 16`.");
             Action::Hash(key.ok_or_else(short)?)
@@ -199,5 +226,5 @@ pub fn resolve(written: &Spanned<WrittenRule>, file: &ConfigFile, paths: &Paths)
         }
         (other, _) => return Err(problem(&format!("`{other}` is not an action"), "Use mask, drop or hash.")),
     };
-    Ok(MaskRule { topics, targets, pattern, action })
+    Ok(MaskRule { action, ..parsed })
 }

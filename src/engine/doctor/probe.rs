@@ -1,12 +1,11 @@
 //! A quick look at a cluster that is not the open one.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
 use crate::config::Choices;
-use crate::kafka::{Admin, ClientSettings};
+use crate::kafka::Admin;
 use crate::model::Problem;
 
 /// For the login, and again for the brokers.
@@ -32,12 +31,8 @@ pub async fn probe(choices: Choices) -> Health {
 }
 
 async fn look(choices: Choices, patience: Duration) -> Result<Health, Problem> {
-    let prepare = move || choices.quiet_connection()?.as_ref().map(ClientSettings::new).transpose();
-    let prepared = super::off_thread(prepare).await?;
-    let Some((client, _)) = prepared.filter(|(client, _)| !client.hides_a_command()) else {
-        return Ok(Health::Unchecked);
-    };
-    let (admin, began) = (Admin::new(Arc::new(client), patience), Instant::now());
+    let Some(admin) = Admin::quiet(choices, patience).await? else { return Ok(Health::Unchecked) };
+    let began = Instant::now();
     let brokers = admin.metadata(Some(&[])).await?.topology.brokers;
     let took = began.elapsed();
     let reached = join_all(brokers.iter().map(|broker| admin.check_tcp(&broker.address, Some(broker.id)))).await;
@@ -67,8 +62,7 @@ mod tests {
         assert!(matches!(probe(choices.of_cluster("down")).await, Health::Down(Problem { code: "unreachable", .. })));
         assert_eq!(probe(choices.of_cluster("asks")).await, Health::Unchecked);
 
-        let connection = choices.of_cluster("up").quiet_connection().unwrap().unwrap();
-        let admin = Admin::new(Arc::new(ClientSettings::new(&connection).unwrap().0), LONG);
+        let admin = Admin::quiet(choices.of_cluster("up"), LONG).await.unwrap().unwrap();
         let last = admin.metadata(Some(&[])).await.unwrap().topology.brokers.pop().unwrap();
         let cut_off = Choices { broker_map: vec![format!("{}=127.0.0.1:1", last.address)], ..choices.of_cluster("up") };
         assert!(matches!(look(cut_off, LONG).await, Ok(Health::Degraded(_))));

@@ -42,6 +42,7 @@ impl Patient {
             Step::Brokers => self.brokers().await,
             Step::Rights => self.rights().await,
             Step::Registry => self.registry().await,
+            Step::Masks => super::masks::check(&self.engine).await,
         }
     }
 
@@ -177,6 +178,6 @@ fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> St
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -15,6 +15,7 @@ mod log_dirs;
 mod log_offsets;
 mod login;
 mod metadata;
+mod recognise;
 mod routing;
 mod sampling;
 mod share_offsets;

@@ -16,6 +16,7 @@ fn admin_of(bootstrap: &str) -> Admin {
         broker_map: BTreeMap::new(),
         isolation: Isolation::Committed,
         properties: Properties::default(),
+        protection: Arc::default(),
     };
     Admin::new(Arc::new(ClientSettings::new(&connection).unwrap().0), Duration::from_secs(60))
 }

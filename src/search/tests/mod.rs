@@ -93,7 +93,14 @@ impl Model {
         let writer = Writer::new(&self.store, Duration::from_secs(60)).unwrap();
         if !self.store.exists() {
             let (cluster_id, topic) = ("cluster".into(), "t".into());
-            let identity = Identity { cluster_id, topic, topic_id: [7; 16], read_committed: true, decoding: 0 };
+            let identity = Identity {
+                cluster_id,
+                topic,
+                topic_id: [7; 16],
+                read_committed: true,
+                decoding: 0,
+                masked: Vec::new(),
+            };
             writer.start_anew(identity, Policy::default()).unwrap();
         }
         writer.open().unwrap();

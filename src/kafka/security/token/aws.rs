@@ -109,7 +109,8 @@ mod tests {
         let given = r#"{"AccessKeyId":"AKID","SecretAccessKey":"hunter2","Expiration":"1970-01-01T00:05:00+00:00"}"#;
         properties.set(CREDENTIALS, given, Source::Flag);
         let bootstrap = vec![Address::new("boot-a.c1.kafka-serverless.eu-west-3.amazonaws.com", 9098)];
-        let connection = Connection { bootstrap, broker_map: [].into(), isolation: Isolation::Committed, properties };
+        let (broker_map, protection) = Default::default();
+        let connection = Connection { bootstrap, broker_map, isolation: Isolation::Committed, properties, protection };
         let aws = Aws::new(&connection, connection.properties.get(CREDENTIALS).unwrap()).unwrap();
 
         let token = aws.sign(Timestamp::UNIX_EPOCH).unwrap();

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::config::create_private_dir;
+use super::create_private_dir;
 use crate::model::Problem;
 
 const FORMAT_VERSION: u64 = 1;

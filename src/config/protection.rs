@@ -1,0 +1,255 @@
+//! Masking rules and the production mark belong to a cluster, so they hold however it is reached.
+//!
+//! An entry of the config file applies at once if the connection dials one of its addresses. It also applies as soon as
+//! the cluster turns out to have the entry's id.
+
+mod ids;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+
+use super::decoding::{MaskRule, mask};
+use super::file::{Cluster, ConfigFile};
+use super::{Address, Choices, Connection, Paths};
+use crate::model::{Problem, time};
+use ids::Ids;
+
+/// What the entries that apply ask for. Nothing is ever taken out of it.
+#[derive(Clone, Default)]
+pub struct InForce {
+    entries: BTreeSet<String>,
+    pub production: bool,
+    pub rules: Vec<Arc<MaskRule>>,
+}
+
+/// A cluster that the config file masks, whether or not it is the open one.
+pub struct MaskedCluster {
+    pub id: Option<String>,
+    /// The entry's name and its addresses.
+    pub names: Vec<String>,
+    /// They say what is hidden. No hash key has been read for them.
+    pub rules: Vec<MaskRule>,
+}
+
+/// What an entry's own brokers gave as their id, if they answered.
+pub type Answer = (String, Option<String>);
+
+#[derive(Default)]
+pub struct Protection {
+    config: Option<Config>,
+    /// Those that mask or mark their cluster.
+    entries: Vec<Entry>,
+    route: Route,
+    expected_id: Option<String>,
+    in_force: ArcSwap<InForce>,
+    /// The id of the cluster for which `in_force` is known to be whole.
+    settled_for: ArcSwapOption<Option<String>>,
+}
+
+struct Config {
+    file: Arc<ConfigFile>,
+    choices: Choices,
+    paths: Paths,
+}
+
+struct Entry {
+    name: String,
+    /// As the config file gives it. It leaves addresses no say.
+    id: Option<String>,
+    route: Route,
+}
+
+#[derive(Default, PartialEq)]
+struct Route {
+    /// The bootstrap addresses, after any mapping.
+    dialled: BTreeSet<Address>,
+    /// The mouths of the tunnels to the other brokers.
+    mouths: BTreeSet<Address>,
+    /// The bootstrap addresses and the brokers behind the tunnels.
+    named: BTreeSet<Address>,
+}
+
+impl Route {
+    fn of(Connection { bootstrap, broker_map, .. }: &Connection) -> Self {
+        Self {
+            dialled: bootstrap.iter().map(|address| broker_map.get(address).unwrap_or(address).clone()).collect(),
+            mouths: broker_map.values().cloned().collect(),
+            named: bootstrap.iter().chain(broker_map.keys()).cloned().collect(),
+        }
+    }
+
+    fn key(&self) -> String {
+        Vec::from_iter(self.dialled.iter().map(Address::to_string)).join(",")
+    }
+
+    fn includes(&self, address: &Address) -> bool {
+        self.dialled.iter().chain(&self.mouths).any(|own| own.is_same_as(address))
+    }
+
+    /// Whether these may be its brokers. Another port of a host is most often another listener, but not on this machine.
+    fn resembles<'a>(&self, mut brokers: impl Iterator<Item = &'a Address>) -> bool {
+        brokers.any(|broker| {
+            self.named.iter().any(|own| own.is_same_as(broker) || own.has_host_of(broker) && !own.is_loopback())
+        })
+    }
+}
+
+impl fmt::Debug for Protection {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_tuple("Protection").field(&self.in_force().entries).finish()
+    }
+}
+
+impl Protection {
+    /// Blocks while a command that gives a hash key runs.
+    pub(super) fn new(
+        choices: &Choices,
+        file: Arc<ConfigFile>,
+        paths: &Paths,
+        chosen: Option<&str>,
+        connection: &Connection,
+    ) -> Result<Self, Problem> {
+        let id_of = |cluster: &Cluster| cluster.cluster_id.as_deref().map(|id| id.trim().to_owned());
+        let protects = |(_, cluster): &(&String, &Cluster)| cluster.production || !cluster.mask.is_empty();
+        let entry = |(name, cluster): (&String, &Cluster)| Entry {
+            name: name.clone(),
+            id: id_of(cluster),
+            route: choices.route_of(name, &file).as_ref().map(Route::of).unwrap_or_default(),
+        };
+        let protection = Self {
+            entries: file.clusters.iter().filter(protects).map(entry).collect(),
+            route: Route::of(connection),
+            expected_id: choices.cluster_id.clone().or_else(|| id_of(file.clusters.get(chosen?)?)),
+            config: Some(Config { file: file.clone(), choices: choices.clone(), paths: paths.clone() }),
+            ..Self::default()
+        };
+        protection.adopt(|entry| {
+            let is_dialled = || protection.route.dialled.iter().any(|address| entry.route.includes(address));
+            chosen == Some(&entry.name) || entry.id.is_none() && is_dialled()
+        })?;
+        protection.expected_id.iter().try_for_each(|id| protection.adopt_by_id(id))?;
+        Ok(protection)
+    }
+
+    pub fn in_force(&self) -> Arc<InForce> {
+        self.in_force.load_full()
+    }
+
+    /// Rises whenever another entry comes to apply.
+    pub fn generation(&self) -> u64 {
+        self.in_force.load().entries.len() as u64
+    }
+
+    pub fn expected_id(&self) -> Option<&str> {
+        self.expected_id.as_deref()
+    }
+
+    /// Whether what is in force can depend on the cluster's answer.
+    pub fn needs_id(&self) -> bool {
+        !self.entries.is_empty() || self.expected_id.is_some()
+    }
+
+    pub fn is_settled_for(&self, id: Option<&str>) -> bool {
+        !self.needs_id() || self.settled_for.load().as_deref().is_some_and(|settled| settled.as_deref() == id)
+    }
+
+    /// The entries whose own brokers must be asked for their id, to tell whether they are this cluster.
+    pub fn unidentified(&self, id: Option<&str>, brokers: &[Address]) -> Vec<(String, Choices)> {
+        let Some(config) = &self.config else { return Vec::new() };
+        let (ids, in_force, now) = (self.ids(), self.in_force(), time::now_ms());
+        let is_due = |entry: &&Entry| {
+            // A cluster that was built anew has another id, behind the same addresses.
+            let is_doubtful = ids.of(&entry.route.key()) != id && entry.route.resembles(brokers.iter());
+            entry.id.is_none()
+                && !in_force.entries.contains(&entry.name)
+                && ids.is_due(&entry.route.key(), is_doubtful, now)
+        };
+        let due = self.entries.iter().filter(|_| id.is_some()).filter(is_due);
+        due.map(|entry| (entry.name.clone(), config.choices.of_cluster(&entry.name))).collect()
+    }
+
+    /// Takes on the entries of the cluster with this id and these brokers. It may block.
+    pub fn settle(&self, id: Option<&str>, brokers: &[Address], answers: &[Answer]) -> Result<(), Problem> {
+        if let Some(expected) = self.expected_id().filter(|&expected| id != Some(expected)) {
+            let cause = format!("this address leads to the cluster {}, not {expected}", id.unwrap_or("with no id"));
+            let next_step = "Check the address and any tunnel, or correct `cluster_id`.";
+            return Err(Problem::new("wrong_cluster", cause, next_step));
+        }
+        let mut ids = self.ids();
+        let heard = self.entries.iter().filter(|entry| entry.id.is_none()).filter_map(|entry| {
+            let key = entry.route.key();
+            match answers.iter().find(|(name, _)| *name == entry.name) {
+                Some((_, answer)) => Some((key, answer.clone())),
+                None => (entry.route == self.route && ids.of(&key) != id).then(|| (key, id.map(str::to_owned))),
+            }
+        });
+        let heard: Vec<_> = heard.collect();
+        if let Some(config) = self.config.as_ref().filter(|_| !heard.is_empty()) {
+            ids.learn(&config.paths, &heard, time::now_ms());
+        }
+        self.adopt(|entry| match (entry.id(&ids), id) {
+            (Some(own), Some(id)) => own == id,
+            _ => entry.route.resembles(brokers.iter().chain(&self.route.named)),
+        })?;
+        self.settled_for.store(Some(Arc::new(id.map(str::to_owned))));
+        Ok(())
+    }
+
+    /// For a cluster that cannot be asked: takes on the entries that are known to have this id. It may block.
+    pub fn adopt_by_id(&self, id: &str) -> Result<(), Problem> {
+        let ids = self.ids();
+        self.adopt(|entry| entry.id(&ids) == Some(id))
+    }
+
+    /// A rule with a mistake is left out here. Opening its cluster reports it.
+    pub fn masked_clusters(&self) -> Vec<MaskedCluster> {
+        let (Some(config), ids) = (&self.config, self.ids()) else { return Vec::new() };
+        let masked = |entry: &Entry| {
+            let written = config.file.clusters.get(&entry.name).into_iter().flat_map(|cluster| &cluster.mask);
+            let addresses = entry.route.named.iter().chain(&entry.route.dialled).map(Address::to_string);
+            MaskedCluster {
+                id: entry.id(&ids).map(str::to_owned),
+                names: [entry.name.clone()].into_iter().chain(addresses).collect(),
+                rules: written.filter_map(|rule| mask::parse(rule, &config.file).ok()).collect(),
+            }
+        };
+        self.entries.iter().map(masked).filter(|cluster| !cluster.rules.is_empty()).collect()
+    }
+
+    fn ids(&self) -> Ids {
+        let config = self.config.as_ref().filter(|_| !self.entries.is_empty());
+        config.map(|config| Ids::load(&config.paths)).unwrap_or_default()
+    }
+
+    fn adopt(&self, applies: impl Fn(&Entry) -> bool) -> Result<(), Problem> {
+        let Some(Config { file, paths, .. }) = &self.config else { return Ok(()) };
+        let is_new = |entry: &&Entry| !self.in_force().entries.contains(&entry.name) && applies(entry);
+        for (name, cluster) in self.entries.iter().filter(is_new).filter_map(|it| file.clusters.get_key_value(&it.name))
+        {
+            let rules = cluster.mask.iter().map(|rule| mask::resolve(rule, file, paths).map(Arc::new));
+            let rules: Vec<_> = rules.collect::<Result<_, _>>()?;
+            self.in_force.rcu(|before| {
+                let mut now = InForce::clone(before);
+                if now.entries.insert(name.clone()) {
+                    now.production |= cluster.production;
+                    now.rules.extend(rules.iter().cloned());
+                    // An index's fingerprint follows the rules' order, which must not depend on how they came to apply.
+                    now.rules.sort_by_key(|rule| rule.place);
+                }
+                now
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    fn id<'a>(&'a self, ids: &'a Ids) -> Option<&'a str> {
+        self.id.as_deref().or_else(|| ids.of(&self.route.key()))
+    }
+}
