@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -19,6 +20,10 @@ const MOST_BATCH_BYTES: usize = 500_000;
 const MOST_QUEUED_BYTES: usize = 8_000_000;
 const PARTITIONS_AT_ONCE: usize = 8;
 const ROUNDS_PER_SECOND: f64 = 10.0;
+const NO_IDEMPOTENCE: &str = "The broker gives no producer id, so the records are written without idempotence: a batch \
+                              that gets no answer is not sent again.";
+const THROTTLED: &str = "The broker throttles this client under a quota, such as producer_byte_rate. klane waits as \
+                         long as it is told to.";
 
 pub(super) struct Parcel {
     /// The place of its partition among the plan's steps.
@@ -45,6 +50,7 @@ pub(super) fn parcels(source: impl FnOnce(&dyn Fn(Parcel) -> bool) -> Result<(),
 
 pub(super) struct Outbox<'a> {
     run: &'a Run,
+    producer: &'a Producer<'a>,
     ledger: Option<Arc<Ledger>>,
     pub queues: Vec<Queue<'a>>,
 }
@@ -52,7 +58,7 @@ pub(super) struct Outbox<'a> {
 pub(super) struct Queue<'a> {
     log: Log<'a>,
     place: (&'a str, i32),
-    planned: u64,
+    pub planned: u64,
     batch_bytes: usize,
     waiting: Vec<Parcel>,
     written: Written,
@@ -84,7 +90,10 @@ impl<'a> Outbox<'a> {
                 failure: None,
             });
         }
-        Self { run, ledger, queues }
+        if !producer.is_idempotent() {
+            run.link.note(NO_IDEMPOTENCE).await;
+        }
+        Self { run, producer, ledger, queues }
     }
 
     /// `rate` is in records a second.
@@ -92,6 +101,7 @@ impl<'a> Outbox<'a> {
         let round = rate.map_or(usize::MAX, |rate| (f64::from(rate) / ROUNDS_PER_SECOND).ceil() as usize);
         let total = self.queues.iter().map(|queue| queue.planned).sum();
         let (mut stopped, mut has_more, mut due) = (None, true, Instant::now());
+        let has_told = AtomicBool::new(false);
         while has_more && self.queues.iter().any(|queue| queue.failure.is_none()) {
             let (mut count, mut bytes) = (0, 0);
             while has_more && count < round && bytes < MOST_QUEUED_BYTES {
@@ -111,7 +121,8 @@ impl<'a> Outbox<'a> {
             // From now, not from the start: time lost to an outage must not be made up in a burst.
             due = Instant::now() + rate.map_or(Duration::ZERO, |rate| Duration::from_secs(count as u64) / rate.max(1));
             let (run, ledger) = (self.run, self.ledger.as_ref());
-            let flushes: Vec<_> = self.queues.iter_mut().map(|queue| queue.flush(run, ledger)).collect();
+            let tell_of_throttle = || self.producer.was_throttled() && !has_told.swap(true, Relaxed);
+            let flushes: Vec<_> = self.queues.iter_mut().map(|it| it.flush(run, ledger, &tell_of_throttle)).collect();
             stream::iter(flushes).buffer_unordered(PARTITIONS_AT_ONCE).collect::<()>().await;
             self.run.link.progress(self.queues.iter().map(|queue| queue.written.records).sum(), total);
         }
@@ -121,9 +132,13 @@ impl<'a> Outbox<'a> {
 }
 
 impl Queue<'_> {
-    async fn flush(&mut self, run: &Run, ledger: Option<&Arc<Ledger>>) {
+    async fn flush(&mut self, run: &Run, ledger: Option<&Arc<Ledger>>, tell_of_throttle: &(dyn Fn() -> bool + Sync)) {
         let mut waiting = std::mem::take(&mut self.waiting).into_iter().peekable();
         while waiting.peek().is_some() && self.failure.is_none() && !run.link.is_cancelled() {
+            if !self.log.throttle().is_zero() {
+                run.link.pause(self.log.throttle()).await;
+                continue;
+            }
             let (mut records, mut spots, mut bytes) = (Vec::new(), Vec::new(), Outgoing::BATCH_OVERHEAD);
             let now = time::now_ms();
             while let Some(Parcel { mut record, from, .. }) =
@@ -139,6 +154,9 @@ impl Queue<'_> {
                 None => self.log.append(&records).await,
             };
             self.count(records.len(), outcome);
+            if tell_of_throttle() {
+                run.link.note(THROTTLED).await;
+            }
         }
     }
 

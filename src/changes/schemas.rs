@@ -24,7 +24,7 @@ pub fn parse_reference(text: &str) -> Result<Reference, &'static str> {
 }
 
 impl Changes {
-    fn registry(&self) -> Result<Arc<Registry>, Problem> {
+    pub(super) fn registry(&self) -> Result<Arc<Registry>, Problem> {
         let problem = |lack: Lack| Problem { next_step: "Give --registry URL.".to_owned(), ..lack.problem() };
         self.decoders.store().registry().cloned().map_err(problem)
     }

@@ -35,6 +35,9 @@ pub fn describe(record: &Record, decoder: &Decoder) -> String {
         if let Some(tag) = part.schema.filter(|_| part.error.is_none()) {
             fact("schema", &text::escape(&format!("{}: {}", side.name(), decoder.label(side, tag))));
         }
+        if let Some(types) = decoder.types_in_words(side, &view, part) {
+            fact("types", &text::escape(&format!("{}: {types}", side.name())));
+        }
     }
     if let Some(StandIn::Masked(_)) = view.stand_in {
         fact("masked", "by this cluster's rules");

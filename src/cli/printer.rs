@@ -7,7 +7,7 @@ use super::console::{Console, Format};
 use super::table::pad;
 use super::{Context, Stop};
 use crate::codec::json::minify;
-use crate::codec::{Content, Decoded, Decoder, Formats, write_record_json};
+use crate::codec::{Content, Decoded, Decoder, Formats, Side, write_record_json};
 use crate::engine::Engine;
 use crate::model::{Record, time};
 use crate::records::{IndexUse, Selection};
@@ -81,13 +81,15 @@ impl Printer {
                 Some(parts) => parts.each_ref().map(preview::Part::shown),
                 None => [decoder.key(&view), decoder.value(&view)],
             };
+            let types = decoder.types_in_words(Side::Value, &view, &value);
+            let types = types.map(|types| format!("({}) ", text::escape(&types))).unwrap_or_default();
             rows.push([
                 record.millis().map(time::format_rfc3339).unwrap_or_default(),
                 text::escape(&record.topic).into_owned(),
                 record.partition.to_string(),
                 record.offset.to_string(),
                 one_line(&key, "∅", columns.map(|_| MOST_KEY_WIDTH)),
-                one_line(&value, "∅ tombstone", columns),
+                types + &one_line(&value, "∅ tombstone", columns),
             ]);
         }
         let widths = self.widths.get_or_insert([TIME_WIDTH, 0, 0, 0, 0]);

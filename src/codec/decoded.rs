@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::schema::{Lack, SchemaKey};
+use super::wire::Reader;
 use super::{Format, SchemaTag, json};
 use crate::model::RecordRef;
 
@@ -43,6 +44,13 @@ pub enum Content<'a> {
     Bytes(Cow<'a, [u8]>),
 }
 
+/// Where the Avro or Protobuf payload starts, after any frame, and which of a Protobuf schema's messages it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Payload {
+    pub start: usize,
+    pub message: usize,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decoded<'a> {
     pub content: Content<'a>,
@@ -55,17 +63,22 @@ pub struct Decoded<'a> {
     pub error: Option<String>,
     /// The error is only that the schema has not come yet. A decoder that waits never says so.
     pub pending: bool,
+    pub payload: Option<Payload>,
 }
 
 impl<'a> Decoded<'a> {
     pub(super) const NULL: Self = Self::new(Content::Null, Format::Null);
 
     pub const fn new(content: Content<'a>, format: Format) -> Self {
-        Self { content, format, schema: None, gzip: false, error: None, pending: false }
+        Self { content, format, schema: None, gzip: false, error: None, pending: false, payload: None }
     }
 
     pub(super) fn json(text: impl Into<Cow<'a, str>>, format: Format) -> Self {
         Self::new(Content::Json(text.into()), format)
+    }
+
+    pub(super) fn typed(json: String, format: Format, input: &Reader, message: usize) -> Self {
+        Self { payload: Some(Payload { start: input.position(), message }), ..Self::json(json, format) }
     }
 
     pub(super) fn bytes(bytes: &'a [u8]) -> Self {
@@ -110,8 +123,8 @@ impl<'a> Decoded<'a> {
             Content::Text(text) => Content::Text(text.into_owned().into()),
             Content::Bytes(bytes) => Content::Bytes(bytes.into_owned().into()),
         };
-        let Self { format, schema, gzip, error, pending, .. } = self;
-        Decoded { content, format, schema, gzip, error, pending }
+        let Self { format, schema, gzip, error, pending, payload, .. } = self;
+        Decoded { content, format, schema, gzip, error, pending, payload }
     }
 }
 

@@ -17,6 +17,8 @@ use crate::model::{Record, RecordRef, StandIn};
 
 /// Raised whenever the same bytes and settings come to decode differently, so that older indexes are set aside.
 const DECODING_VERSION: u32 = 1;
+/// The same for what only a registry's schemas decode, which spares the indexes of clusters that have none.
+const REGISTRY_VERSION: &str = "\x002";
 
 /// One topic's way of reading its records.
 pub struct Decoder {
@@ -131,6 +133,7 @@ impl Decoder {
         let headers: String = headers.iter().map(|(name, choice)| format!("{name}\0{choice}\0")).collect();
         let [key_schema, value_schema] = [Side::Key, Side::Value].map(|side| self.shelf.chosen_digest(side));
         let (registry, mask) = (self.shelf.identity(), self.mask.as_ref().map_or(0, Mask::fingerprint));
+        let registry = if registry.is_empty() { String::new() } else { format!("{registry}{REGISTRY_VERSION}") };
         let all =
             format!("{DECODING_VERSION}\0{key}\0{key_schema}\0{value}\0{value_schema}\0{headers}{registry}\0{mask}");
         xxhash_rust::xxh3::xxh3_64(all.as_bytes())

@@ -3,8 +3,8 @@
 use super::output::uuid;
 use super::schema::Claim;
 use super::wire::{Fault, Reader};
-use super::{SchemaTag, Side};
-use crate::model::RecordRef;
+use super::{SchemaTag, Side, gzip};
+use crate::model::{Header, RecordRef};
 
 /// Registries count ids up from 1 or from 100,000. A higher one is more likely the start of other binary data.
 const USUAL_IDS: u32 = 1 << 24;
@@ -80,6 +80,39 @@ fn header_id(header: &[u8]) -> Option<(SchemaTag, &[u8])> {
         (1, rest) => rest.split_first_chunk().map(|(guid, rest)| (SchemaTag::Guid(*guid), rest)),
         _ => None,
     }
+}
+
+/// The schema that a key or value on its way out names, in a header or in front, also inside gzip.
+pub fn schema_named(side: Side, bytes: &[u8], headers: &[Header]) -> Option<(SchemaTag, Claim)> {
+    let in_front = |bytes: &[u8]| Frame::in_front(side, bytes).map(|frame| (frame.tag, frame.claim));
+    match schema_in_header(side, headers) {
+        Some(tag) => Some((tag, Claim::Firm)),
+        None if gzip::is_gzip(bytes) => in_front(&gzip::inflate(bytes).ok()?),
+        None => in_front(bytes),
+    }
+}
+
+pub fn schema_in_header(side: Side, headers: &[Header]) -> Option<SchemaTag> {
+    let header = headers.iter().rfind(|header| header.name == id_header(side))?;
+    header_id(header.value.as_deref()?).map(|(tag, _)| tag)
+}
+
+/// Makes a record name another schema, in the place where it names one now. `None` if it names none.
+pub fn set_schema_id(side: Side, bytes: &mut Vec<u8>, headers: &mut [Header], id: u32) -> Option<()> {
+    let header = headers.iter_mut().rfind(|header| header.name == id_header(side)).and_then(|it| it.value.as_mut());
+    if let Some(header) = header
+        && let Some((_, rest)) = header_id(header)
+    {
+        *header = [&[0][..], &id.to_be_bytes(), rest].concat();
+        return Some(());
+    }
+    let mut inflated = if gzip::is_gzip(bytes) { Some(gzip::inflate(bytes).ok()?) } else { None };
+    let [0, rest @ ..] = &mut inflated.as_mut().unwrap_or(bytes)[..] else { return None };
+    *rest.first_chunk_mut()? = id.to_be_bytes();
+    if let Some(inflated) = inflated {
+        *bytes = gzip::deflate(&inflated).ok()?;
+    }
+    Some(())
 }
 
 /// Whether a header is a serializer's note of the schema, and none of the record's data.

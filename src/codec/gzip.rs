@@ -1,6 +1,6 @@
 //! Gzip inside a key or value.
 
-use std::io::Read;
+use std::io::{Read, Write};
 
 use flate2::bufread::MultiGzDecoder;
 
@@ -11,6 +11,11 @@ const TOO_LARGE: &str = "it inflates to more than 32 MB";
 #[inline]
 pub fn is_gzip(bytes: &[u8]) -> bool {
     bytes.starts_with(&[0x1F, 0x8B, 8]) && bytes.len() >= 18
+}
+
+pub fn deflate(bytes: &[u8]) -> Result<Vec<u8>, String> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).map_err(|error| error.to_string())
 }
 
 pub fn inflate(bytes: &[u8]) -> Result<Vec<u8>, String> {

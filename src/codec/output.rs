@@ -19,14 +19,18 @@ pub struct Output {
 
 /// A field's name, ready to be written: `"name":`.
 #[derive(Clone, Debug)]
-pub struct Name(Box<[u8]>);
+pub struct Name(Box<[u8]>, Box<str>);
 
 impl Name {
     pub fn new(name: &str) -> Self {
         let mut text = Vec::new();
         write_string(name, &mut text);
         text.push(b':');
-        Self(text.into())
+        Self(text.into(), name.into())
+    }
+
+    pub fn text(&self) -> &str {
+        &self.1
     }
 
     /// The name alone, as a JSON string.

@@ -1,11 +1,11 @@
 //! Schemas ready to decode with, and where a decoder gets them.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::Value;
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::SchemaPlace;
 use super::avro::AvroSchema;
@@ -17,35 +17,59 @@ use crate::model::Problem;
 pub(super) enum Compiled {
     Avro(AvroSchema),
     Protobuf(ProtoSchema),
-    /// The payload describes itself, and is shown whether or not it keeps to the schema.
-    Json,
+    /// The payload describes itself, and is shown whether or not it keeps to the schema. Only writing needs the text.
+    Json(Option<JsonSources>),
 }
+
+/// A JSON Schema, and those that it refers to by name.
+pub type JsonSources = (Value, Vec<(String, Value)>);
 
 #[derive(Debug)]
 pub struct Schema {
     pub(super) compiled: Compiled,
     /// Of the text of the schema and of all that it refers to.
     pub(super) digest: u64,
-    /// An Avro schema and those that it refers to, for writing records.
-    pub(super) sources: Vec<Value>,
+    pub(super) fingerprint: Option<String>,
+    /// JSON from which another registry can be given the schema.
+    pub definition: Option<String>,
+    /// Its registry has a rule that producers must encrypt some fields.
+    pub encrypts: bool,
 }
 
 impl Schema {
+    fn new(compiled: Compiled, digest: u64, content: Option<String>) -> Self {
+        let fingerprint = content.map(|content| format!("{:016x}", xxh3_64(content.as_bytes())));
+        Self { compiled, digest, fingerprint, definition: None, encrypts: false }
+    }
+
     /// `others` may define the names that `root` uses.
     pub fn avro(root: &Value, others: &[Value]) -> Result<Self, String> {
-        let sources: Vec<_> = std::iter::once(root).chain(others).cloned().collect();
-        let digest = digest(sources.iter().map(|schema| schema.to_string().into_bytes()));
-        Ok(Self { compiled: Compiled::Avro(AvroSchema::new(root, others)?), digest, sources })
+        let digest = digest(std::iter::once(root).chain(others).map(|schema| schema.to_string().into_bytes()));
+        let mut avro = AvroSchema::new(root, others)?;
+        let content = format!("avro {}", std::mem::take(&mut avro.content));
+        Ok(Self::new(Compiled::Avro(avro), digest, Some(content)))
     }
 
     /// The first `main` files are the schema, and the rest are there to be imported.
     pub fn protobuf(files: &[ProtoFile], main: usize) -> Result<Self, String> {
-        let digest = digest(files.iter().map(ProtoFile::content));
-        Ok(Self { compiled: Compiled::Protobuf(protobuf::compile(files, main)?), digest, sources: Vec::new() })
+        let proto = protobuf::compile(files, main)?;
+        let content = format!("protobuf {}", proto.content());
+        Ok(Self::new(Compiled::Protobuf(proto), digest(files.iter().map(ProtoFile::content)), Some(content)))
     }
 
-    pub fn json() -> Self {
-        Self { compiled: Compiled::Json, digest: 0, sources: Vec::new() }
+    pub fn json(mut sources: Option<JsonSources>) -> Self {
+        let content = sources.as_mut().map(|(root, others)| {
+            root.sort_all_objects();
+            others.iter_mut().for_each(|(_, other)| other.sort_all_objects());
+            let others: BTreeMap<_, _> = others.iter().rev().map(|(name, other)| (name, other)).collect();
+            format!("json {}", serde_json::json!([root, others]))
+        });
+        Self::new(Compiled::Json(sources), 0, content)
+    }
+
+    /// The same for schemas with the same content, whatever their ids, comments and layout.
+    pub fn fingerprint(&self) -> Option<&str> {
+        self.fingerprint.as_deref()
     }
 
     /// The full names of a Protobuf schema's outermost messages.
@@ -85,15 +109,13 @@ impl fmt::Display for SchemaKey {
 }
 
 /// What a schema is called, as far as that is known.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SchemaLabel {
     pub id: Option<u32>,
     pub subject: Option<String>,
     pub version: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub guid: Option<String>,
     /// A local schema, as the user named it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub local: Option<String>,
 }
 

@@ -60,6 +60,11 @@ impl Shelf {
         Ok(then(&schema))
     }
 
+    /// One that has been used already. It never asks the source.
+    pub fn known<T>(&self, side: Side, tag: SchemaTag, then: impl FnOnce(&Schema) -> T) -> Option<T> {
+        self.schemas.load().get(&(side, tag)).map(|schema| then(schema))
+    }
+
     pub fn label(&self, side: Side, tag: SchemaTag) -> Arc<SchemaLabel> {
         if let Some(label) = self.labels.load().get(&(side, tag)) {
             return label.clone();

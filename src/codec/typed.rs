@@ -23,15 +23,15 @@ pub fn framed<'a>(shelf: &Shelf, side: Side, frame: &Frame<'a>, wanted: Wanted) 
         (Compiled::Avro(avro), Wanted::Any | Wanted::Avro) if avro.is_plain_bytes() => {
             let mut out = Output::new(&frame.payload);
             out.base64(frame.payload.rest());
-            Ok(Decoded::json(out.finish(), Format::Avro))
+            Ok(Decoded::typed(out.finish(), Format::Avro, &frame.payload, 0))
         }
         (Compiled::Protobuf(proto), Wanted::Any | Wanted::Protobuf) => by_indexes(proto, frame),
-        (Compiled::Avro(_), Wanted::Any | Wanted::Avro) | (Compiled::Json, Wanted::Any) => {
+        (Compiled::Avro(_), Wanted::Any | Wanted::Avro) | (Compiled::Json(_), Wanted::Any) => {
             whole(schema, 0, frame.payload)
         }
         (Compiled::Avro(_), _) => Err(Refusal::new("the schema is Avro")),
         (Compiled::Protobuf(_), _) => Err(Refusal::new("the schema is Protobuf")),
-        (Compiled::Json, _) => Err(Refusal::new("the schema is a JSON Schema")),
+        (Compiled::Json(_), _) => Err(Refusal::new("the schema is a JSON Schema")),
     });
     let outcome = outcome.unwrap_or_else(|lack| {
         // JSON needs no schema to be read.
@@ -73,7 +73,7 @@ pub fn chosen<'a>(
 }
 
 impl ChosenSchema {
-    fn message_name(&self) -> Option<&str> {
+    pub fn message_name(&self) -> Option<&str> {
         if let SchemaPlace::Type(name) = &self.place { Some(name) } else { self.message.as_deref() }
     }
 }
@@ -115,16 +115,19 @@ fn tagged<'a>(
     }
 }
 
-fn whole<'a>(schema: &Schema, message: usize, input: Reader<'a>) -> Result<Decoded<'a>, Refusal> {
+pub(super) fn whole<'a>(schema: &Schema, message: usize, input: Reader<'a>) -> Result<Decoded<'a>, Refusal> {
     match &schema.compiled {
         Compiled::Avro(avro) => match avro.decode(input) {
-            Ok(json) => Ok(Decoded::json(json, Format::Avro)),
+            Ok(json) => Ok(Decoded::typed(json, Format::Avro, &input, 0)),
             Err(fault) => Err(Refusal::new(format!("not Avro: {fault}"))),
         },
-        Compiled::Protobuf(proto) => {
-            Ok(Decoded::json(proto.decode(message, input).map_err(not_protobuf)?.json, Format::Protobuf))
-        }
-        Compiled::Json => Decoded::chosen_json(input.rest(), input.position()),
+        Compiled::Protobuf(proto) => Ok(Decoded::typed(
+            proto.decode(message, input).map_err(not_protobuf)?.json,
+            Format::Protobuf,
+            &input,
+            message,
+        )),
+        Compiled::Json(_) => Decoded::chosen_json(input.rest(), input.position()),
     }
 }
 
@@ -136,15 +139,15 @@ fn by_indexes<'a>(proto: &ProtoSchema, frame: &Frame) -> Result<Decoded<'a>, Ref
         let fault = Fault { at: frame.payload.position(), cause: "the schema has no message at the indexes" };
         return Err(not_protobuf(fault));
     };
-    let mut reading = proto.decode(first, payload);
+    let (mut message, mut reading) = (first, proto.decode(first, payload));
     if let Some(second) = python.filter(|&second| second != first)
         && !reading.as_ref().is_ok_and(|reading| !reading.has_unknown_fields)
         && let Ok(other) = proto.decode(second, payload)
         && (reading.is_err() || !other.has_unknown_fields)
     {
-        reading = Ok(other);
+        (message, reading) = (second, Ok(other));
     }
-    Ok(Decoded::json(reading.map_err(not_protobuf)?.json, Format::Protobuf))
+    Ok(Decoded::typed(reading.map_err(not_protobuf)?.json, Format::Protobuf, &payload, message))
 }
 
 fn not_protobuf(fault: Fault) -> Refusal {

@@ -118,6 +118,12 @@ impl<'a> Reader<'a> {
         self.varint().map(unzigzag)
     }
 
+    /// Whether the varint that was read last, from the position `start`, has no byte to spare.
+    #[inline]
+    pub fn was_shortest(&self, start: usize) -> bool {
+        self.at == start + 1 || self.bytes[self.at - 1] != 0
+    }
+
     /// The depth of what is inside a container at `depth`.
     #[inline]
     pub fn deeper(&self, depth: usize) -> Result<usize, Fault> {

@@ -17,7 +17,7 @@ pub use file::WholeFile;
 pub use template::Template;
 
 use crate::codec::json::minify;
-use crate::codec::{Content, Decoded, Decoder, Format, FormatChoice, Side, write_record_json};
+use crate::codec::{Content, Decoded, Decoder, Definitions, Format, FormatChoice, Side, write_export_json};
 use crate::model::RecordRef;
 use crate::model::number::Decimal;
 use crate::text;
@@ -38,11 +38,12 @@ pub struct Writer {
     /// Control bytes from records are escaped.
     to_terminal: bool,
     undecoded: AtomicU64,
+    definitions: Definitions,
 }
 
 impl Writer {
     pub fn new(layout: Layout, to_terminal: bool) -> Self {
-        Self { layout, to_terminal, undecoded: AtomicU64::new(0) }
+        Self { layout, to_terminal, undecoded: AtomicU64::new(0), definitions: Definitions::default() }
     }
 
     /// How many records had a part that did not decode, in a layout that cannot say so itself.
@@ -61,7 +62,7 @@ impl Writer {
         let parts = Parts { record, decoder, sides: Default::default() };
         match &self.layout {
             Layout::JsonLines => {
-                write_record_json(out, record, decoder);
+                write_export_json(out, record, decoder, &self.definitions);
                 out.push(b'\n');
             }
             Layout::Csv(columns) => self.row(out, columns.iter().map(|column| column.cell(&parts))),

@@ -70,8 +70,9 @@ impl SchemaSource for Only {
 }
 
 fn with_schema(schema: Schema) -> (Option<Encoder>, Decoder) {
-    let encoder = Encoder::new(&schema, None, || unreachable!()).ok();
-    (encoder, Decoder::for_topic("t", Formats::default(), Arc::new(Only(Arc::new(schema))), None))
+    let schema = Arc::new(schema);
+    let encoder = Encoder::new(schema.clone(), None).ok();
+    (encoder, Decoder::for_topic("t", Formats::default(), Arc::new(Only(schema)), None))
 }
 
 /// Whatever the bytes, the record is one line of valid JSON. Gives its value, if that was decoded to JSON.
@@ -82,12 +83,21 @@ fn decoded(decoder: &Decoder, record: &Record) -> Option<String> {
     if let Content::Json(text) = decoder.value(&record.view()).content { Some(text.into_owned()) } else { None }
 }
 
-/// What is decoded is also handed to the encoder, as when a record is edited and sent again.
+/// Whatever is printed without its bytes must be encoded to those bytes. Gives `false` if they do not decode.
+fn go_round(decoder: &Decoder, encoder: &Encoder, payload: &[u8]) -> bool {
+    let record = record(framed(1, payload));
+    let Some(json) = decoded(decoder, &record) else { return false };
+    let detail = decoder.detail(Side::Value, &record.view(), &decoder.value(&record.view()));
+    let again = encoder.encode(&json, &detail.types, Framing::Id(1));
+    assert!(!detail.is_exact || again.as_ref().ok() == record.value.as_ref(), "{json}: {again:?}, not {payload:?}");
+    true
+}
+
 fn fuzz_values(schema: Schema, samples: impl FnOnce(&Encoder) -> Vec<Vec<u8>>) {
     let (Some(encoder), decoder) = with_schema(schema) else { panic!("no encoder") };
     run(&samples(&encoder), |bytes| {
-        let _ = str::from_utf8(bytes).map(|text| encoder.encode(text, Framing::Id(1)));
-        decoded(&decoder, &record(framed(1, bytes))).map(|json| encoder.encode(&json, Framing::Id(1))).is_some()
+        let _ = str::from_utf8(bytes).map(|text| encoder.encode(text, &[], Framing::Id(1)));
+        go_round(&decoder, &encoder, bytes)
     });
 }
 
@@ -98,7 +108,7 @@ fn avro_values() {
 
 #[test]
 fn protobuf_values() {
-    let sample = |encoder: &Encoder| encoder.encode(PROTO_VALUE, Framing::Id(1)).unwrap().split_off(5);
+    let sample = |encoder: &Encoder| encoder.encode(PROTO_VALUE, &[], Framing::Id(1)).unwrap().split_off(5);
     fuzz_values(protobuf(PROTO).unwrap(), |encoder| {
         vec![sample(encoder), b"\0\x5A\x08\x0A\x02/M\x12\x02\x0A\0".into()]
     });
@@ -111,8 +121,7 @@ fn schemas() {
         let schema = serde_json::from_str(text).map_or_else(|_| protobuf(text), |root| Schema::avro(&root, &[]));
         let Ok((encoder, decoder)) = schema.map(with_schema) else { return false };
         for value in AVRO_VALUES.into_iter().chain([&b"\0\x08\x01\x12\x02\x08\x02"[..]]) {
-            let json = decoded(&decoder, &record(framed(1, value)));
-            let _ = encoder.as_ref().zip(json).map(|(encoder, json)| encoder.encode(&json, Framing::Id(1)));
+            encoder.as_ref().map(|encoder| go_round(&decoder, encoder, value));
         }
         true
     });

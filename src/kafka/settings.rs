@@ -37,7 +37,7 @@ const NOT_FROM_APPLICATIONS: [&str; 21] = [
     "max.in.flight",
     "session.",
     "heartbeat.",
-    "partition",
+    "partition.",
     "acks",
     "retries",
     "request.",

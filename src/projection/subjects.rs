@@ -49,8 +49,11 @@ pub struct SubjectVersion {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all(deserialize = "UPPERCASE", serialize = "lowercase"))]
 pub enum SchemaKind {
+    #[serde(alias = "avro")]
     Avro,
+    #[serde(alias = "protobuf")]
     Protobuf,
+    #[serde(alias = "json")]
     Json,
     #[serde(other)]
     Other,

@@ -44,6 +44,8 @@ pub struct Version {
     pub id: Option<u32>,
     pub subject: Option<String>,
     pub version: Option<u32>,
+    #[serde(rename = "ruleSet", default)]
+    rule_set: serde_json::Value,
 }
 
 impl Version {
@@ -51,6 +53,14 @@ impl Version {
     pub fn kind(&self) -> SchemaKind {
         let is_json = self.schema.trim_start().starts_with(['{', '[', '"']);
         self.schema_type.unwrap_or(if is_json { SchemaKind::Avro } else { SchemaKind::Protobuf })
+    }
+
+    /// Whether a rule of its data contract has producers encrypt fields, or the whole payload.
+    pub fn encrypts(&self) -> bool {
+        let lists = self.rule_set.as_object().into_iter().flatten().filter_map(|(_, rules)| rules.as_array());
+        lists
+            .flatten()
+            .any(|rule| rule["type"].as_str().is_some_and(|it| it.starts_with("ENCRYPT")) && rule["disabled"] != true)
     }
 
     pub fn references(&self) -> &[Reference] {
@@ -101,8 +111,8 @@ impl Registry {
         self.guarded(&format!("/subjects/{}/versions/{version}", escape(subject)))
     }
 
-    /// All that a schema refers to, at any remove, each once and under the name that it is imported by.
-    pub fn references_of(&self, root: &Version) -> Result<Vec<(String, Arc<Version>)>, Lack> {
+    /// All that a schema refers to, at any remove, each once.
+    pub(super) fn references_of(&self, root: &Version) -> Result<Vec<(Reference, Arc<Version>)>, Lack> {
         let deadline = Instant::now() + self.timing.request * LONG_WORK;
         let context = root.subject.as_deref().and_then(|it| Some(&it[..it.strip_prefix(":.")?.find(':')? + 3]));
         let (mut wanted, mut seen, mut found) = (root.references().to_vec(), HashSet::new(), Vec::new());
@@ -114,7 +124,7 @@ impl Registry {
                 let cause = format!("its references number more than {MOST_REFERENCES}, or took too long to fetch");
                 return Err(Problem::new("registry", cause, "Try again, or choose a local schema.").into());
             }
-            let Reference { name, subject, version } = reference;
+            let Reference { subject, version, .. } = reference.clone();
             let subject =
                 if subject.starts_with(":.") { subject } else { format!("{}{subject}", context.unwrap_or("")) };
             let fetch = || self.version(&subject, version.try_into().ok()).map(Arc::new);
@@ -123,7 +133,7 @@ impl Registry {
                 if lack == Lack::Missing { Problem::new("not_found", cause, "Register it again.").into() } else { lack }
             })?;
             wanted.extend_from_slice(schema.references());
-            found.push((name, schema));
+            found.push((reference, schema));
         }
         Ok(found)
     }

@@ -1,4 +1,4 @@
-//! Schemas in the user's files: `.avsc`, `.proto` and descriptor sets.
+//! Schemas in the user's files: `.avsc`, `.proto`, descriptor sets and JSON Schemas.
 
 use std::collections::HashSet;
 use std::io::Read;
@@ -104,6 +104,9 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
         Kind::Avro => {
             let root =
                 avro_json(&text::read_user_file(path)?).map_err(|error| unusable(format!("not JSON: {error}")))?;
+            if is_json_schema(path, &root) {
+                return Ok(Schema::json(Some((root.clone(), json_references(path, root)?))));
+            }
             let with_neighbours = |_| {
                 let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
                 Schema::avro(&root, &avro_documents(&entries(folder).unwrap_or_default()))
@@ -123,6 +126,53 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
             Schema::protobuf(&files, files.len()).map_err(|cause| Problem { next_step, ..unusable(cause) })
         }
     }
+}
+
+/// By what Avro has no word for.
+fn is_json_schema(path: &Path, root: &Value) -> bool {
+    let has_own_type = matches!(root["type"].as_str(), Some("object" | "integer" | "number"));
+    let has_own_word = ["$schema", "$ref", "$id"].iter().any(|word| root.get(word).is_some());
+    let is_named_so = path.to_string_lossy().ends_with(".schema.json");
+    kind_of(path).is_none()
+        && (has_own_type || has_own_word || is_named_so || root.is_object() && root.get("type").is_none())
+}
+
+/// The files that its `$ref`s name, each by its path from the schema's folder. The validator names what is missing.
+fn json_references(path: &Path, root: Value) -> Result<Vec<(String, Value)>, Problem> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![(PathBuf::new(), root)]);
+    while let Some((base, value)) = pending.pop() {
+        let target = value["$ref"].as_str().and_then(|it| it.split('#').next()).filter(|it| !it.is_empty());
+        if let Some(name) = target.map(|target| without_dots(&base.join(target)))
+            && folder.join(&name).is_file()
+            && seen.len() < MOST_FILES
+            && seen.insert(name.clone())
+        {
+            let schema: Value = serde_json::from_str(&text::read_user_file(&folder.join(&name))?).map_err(|error| {
+                Problem::new("bad_schema", format!("{}: not JSON: {error}", name.display()), "Correct the schema.")
+            })?;
+            pending.push((name.parent().unwrap_or(&base).to_owned(), schema.clone()));
+            found.push((name.to_string_lossy().into_owned(), schema));
+        }
+        match value {
+            Value::Array(items) => pending.extend(items.into_iter().map(|item| (base.clone(), item))),
+            Value::Object(members) => pending.extend(members.into_iter().map(|(_, member)| (base.clone(), member))),
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            part => plain.push(part),
+        }
+    }
+    plain
 }
 
 /// An import that is nowhere on disk is left to the compiler, which has the standard ones and names the rest.

@@ -5,22 +5,18 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use serde_json::Value;
-
 use super::flights::Flights;
 use super::{Registry, Timing, Version, local};
-use crate::codec::{Claim, Lack, ProtoFile, Schema, SchemaKey, SchemaLabel, SchemaPlace, SchemaSource};
+use crate::codec::{Claim, Lack, Schema, SchemaKey, SchemaLabel, SchemaPlace, SchemaSource};
 use crate::config::decoding::Decoding;
 use crate::model::Problem;
 use crate::projection::subjects::SchemaKind;
 
-/// Binary keys that start with a zero would otherwise cost a request each.
+/// For one topic's keys or values. Binary keys that start with a zero would otherwise cost a request each.
 const MOST_DOUBTFUL_MISSES: usize = 64;
 const MOST_IN_BACKGROUND: usize = 4;
 /// A name is only a nicety, so a registry that withholds it is asked again this many times less often.
 const LABEL_PATIENCE: u32 = 12;
-/// No schema imports this, so it clashes with no reference.
-const MAIN_FILE: &str = "registry-schema.proto";
 
 /// A schema, and what its reply said of its name.
 type Found = (Arc<Schema>, Arc<SchemaLabel>);
@@ -31,7 +27,8 @@ pub struct SchemaStore {
     folders: Vec<PathBuf>,
     schemas: Flights<SchemaKey, Found>,
     labels: Flights<SchemaKey, Arc<SchemaLabel>>,
-    doubtful_misses: AtomicUsize,
+    /// By `TOPIC-key` or `TOPIC-value`, so that numbers in one topic do not hide the schemas of another.
+    doubtful_misses: Mutex<BTreeMap<String, usize>>,
     /// The ids that records have named, by `TOPIC-key` or `TOPIC-value`.
     seen: Mutex<BTreeMap<String, BTreeSet<u32>>>,
 }
@@ -44,7 +41,7 @@ impl SchemaStore {
             folders: settings.schemas.clone(),
             schemas: Flights::new(timing.outage),
             labels: Flights::new(timing.outage * LABEL_PATIENCE),
-            doubtful_misses: AtomicUsize::new(0),
+            doubtful_misses: Mutex::default(),
             seen: Mutex::default(),
         })
     }
@@ -66,8 +63,17 @@ impl SchemaStore {
         if self.registry.is_none() && !is_local {
             return Some(Err(Lack::NoRegistry));
         }
-        let has_had_enough = claim == Claim::Doubtful && self.doubtful_misses.load(Relaxed) >= MOST_DOUBTFUL_MISSES;
+        let has_had_enough = claim == Claim::Doubtful && self.count_misses(key, 0) >= MOST_DOUBTFUL_MISSES;
         has_had_enough.then(|| self.schemas.known(key).filter(Result::is_ok).unwrap_or(Err(Lack::Missing)))
+    }
+
+    fn count_misses(&self, key: &SchemaKey, more: usize) -> usize {
+        let SchemaKey::Framed { subject, .. } = key else { return 0 };
+        let mut misses = self.doubtful_misses.lock().unwrap_or_else(PoisonError::into_inner);
+        if more > 0 {
+            *misses.entry(subject.clone()).or_default() += more;
+        }
+        misses.get(subject).copied().unwrap_or(0)
     }
 
     fn load(&self, key: &SchemaKey, claim: Claim) -> Result<Found, Lack> {
@@ -83,7 +89,7 @@ impl SchemaStore {
             SchemaKey::Guid(guid) => self.registry()?.by_guid(guid),
         };
         if claim == Claim::Doubtful && matches!(reply, Err(Lack::Missing)) && self.schemas.known(key).is_none() {
-            self.doubtful_misses.fetch_add(1, Relaxed);
+            self.count_misses(key, 1);
         }
         let reply = reply?;
         let schema = self.compile(&reply)?;
@@ -95,26 +101,11 @@ impl SchemaStore {
     }
 
     fn compile(&self, root: &Version) -> Result<Schema, Lack> {
-        let compiled = match root.kind() {
-            SchemaKind::Json => Ok(Schema::json()),
-            SchemaKind::Avro => {
-                let parse = |it: &Version| serde_json::from_str::<Value>(&it.schema).map_err(|error| error.to_string());
-                let references = self.registry()?.references_of(root)?;
-                let others: Result<Vec<_>, _> = references.iter().map(|(_, schema)| parse(schema)).collect();
-                others.and_then(|others| Schema::avro(&parse(root)?, &others))
-            }
-            SchemaKind::Protobuf => {
-                let references = self.registry()?.references_of(root)?;
-                let imports = references.iter().map(|(name, it)| ProtoFile::new(name, &it.schema));
-                let files: Vec<_> = [ProtoFile::new(MAIN_FILE, &root.schema)].into_iter().chain(imports).collect();
-                Schema::protobuf(&files, 1)
-            }
-            SchemaKind::Other => Err("it is not Avro, Protobuf or JSON Schema".into()),
-        };
-        compiled.map_err(|cause| {
-            let cause = format!("the schema cannot be used: {cause}");
-            Problem::new("bad_schema", cause, "Choose a local schema, or another format.").into()
-        })
+        match self.registry()?.definition(root) {
+            // JSON is read without its schema.
+            Err(_) if root.kind() == SchemaKind::Json => Ok(Schema::json(None)),
+            definition => Ok(definition?.compile()?),
+        }
     }
 
     /// Older registries give a schema by id with no name, which then takes a request of its own.

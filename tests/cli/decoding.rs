@@ -13,7 +13,11 @@ fn avro_and_protobuf_are_searched_as_plain_fields() {
     let demo = Demo::start();
     let klane = with_registry(&demo);
     let invoice = klane.ok(&["search", "invoices", "status=OPEN total>100", "-n", "1"]).row();
-    assert_eq!(invoice["value_schema"], json!({"id": 4, "subject": "invoices-value", "version": 2}));
+    // Exports hold fingerprints, so they must stay the same between releases.
+    assert_eq!(
+        invoice["value_schema"],
+        json!({"id": 4, "subject": "invoices-value", "version": 2, "fingerprint": "9c9f119d7c8a4716"})
+    );
     assert!(invoice["value"]["total"].as_f64() > Some(100.0) && invoice["value"]["due"].is_string(), "{invoice}");
     assert_eq!(klane.ok(&["read", "invoices", "--oldest", "-n", "1"]).row()["value_schema"]["version"], 1);
     let stock = klane.ok(&["search", "stock", "change<0 left.north>=0", "-n", "1"]).row();

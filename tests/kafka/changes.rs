@@ -1,9 +1,12 @@
 //! Changes on real Kafka. librdkafka, or the protocol by hand, says what they did.
 
 mod cluster;
+mod copies;
 mod gate;
 mod interactive;
+mod keys;
 mod offsets;
 mod records;
 mod redrive;
+mod sending;
 mod witness;

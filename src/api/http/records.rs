@@ -106,6 +106,10 @@ impl JsonSchema for RecordJson {
         let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
         let content = json!({"description": "Decoded, as JSON. Bytes are base64, with the format `base64`."});
         let origin = json!({"type": "object", "description": "The schema that decoded it"});
+        let frame = json!({"type": "object", "description": "The schema that it names, if another one decoded it"});
+        let types = json!({"type": "object", "description": "By JSON pointer, the Avro branch or Protobuf message"});
+        let bytes = json!({"type": "string", "description": "In base64, where the rest would not give them back"});
+        let digest = json!({"type": "string", "description": "Tells `klane produce` whether it was edited"});
         let header = json!({"type": "object", "properties": {"name": text, "value": content, "format": text}});
         json_schema!({
             "type": "object",
@@ -114,6 +118,8 @@ impl JsonSchema for RecordJson {
                 "topic": text, "partition": number, "offset": number, "timestamp": {"type": ["integer", "null"]},
                 "key": content, "key_format": text, "key_schema": origin,
                 "value": content, "value_format": text, "value_schema": origin,
+                "key_frame": frame, "key_types": types, "key_bytes": bytes, "key_digest": digest,
+                "value_frame": frame, "value_types": types, "value_bytes": bytes, "value_digest": digest,
                 "headers": {"type": "array", "items": header}, "masked": {"type": "boolean"}, "decode_error": text,
             },
         })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::changes::{Changes, off_thread};
 use crate::codec::json::indent;
-use crate::codec::{Format, FormatChoice, Formats, write_record_json};
+use crate::codec::{FormatChoice, Formats, write_draft_json};
 use crate::model::{Problem, Record};
 
 fn exact() -> Formats {
@@ -20,14 +20,8 @@ impl Changes {
     async fn record_json(&self, record: Arc<Record>, formats: Formats) -> Result<Vec<u8>, Problem> {
         let decoders = self.decoders.clone();
         off_thread(move || {
-            let mut formats = formats;
-            let key = decoders.for_writing(&record.topic, &formats).key(&record.view());
-            // Other white space would make it another key.
-            if key.format == Format::Json && key.schema.is_none() && !key.gzip {
-                formats.key = FormatChoice::Text;
-            }
             let mut line = Vec::new();
-            write_record_json(&mut line, &record.view(), &decoders.for_writing(&record.topic, &formats));
+            write_draft_json(&mut line, &record.view(), &decoders.for_writing(&record.topic, &formats));
             line.push(b'\n');
             Ok(line)
         })

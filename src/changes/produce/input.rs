@@ -2,13 +2,14 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::Produce;
-use super::parts::{Part, Parts, SchemaNote, bad_input, from_base64, plain};
-use crate::codec::Side;
+use super::matching::SchemaNote;
+use super::parts::{Part, Parts, bad_input, from_base64, plain};
+use crate::codec::{FormatChoice, Side};
 use crate::model::{Header, Problem};
 use crate::text;
 
@@ -30,13 +31,21 @@ pub enum Layout {
     Whole,
 }
 
-#[derive(Default)]
+/// A record that is encoded, but has no place yet, and still names its schemas by their ids at its source.
+#[derive(Clone, Default)]
 pub struct Draft {
+    /// The one that it came from.
     pub partition: Option<i32>,
     pub millis: Option<i64>,
     pub key: Option<Vec<u8>>,
     pub value: Option<Vec<u8>>,
     pub headers: Vec<Header>,
+    /// For the key and the value, the place among the plan's translations of a schema whose id must change.
+    pub schemas: [Option<usize>; 2],
+    /// A tombstone's key as it was typed, unless that fixed its bytes.
+    pub typed_key: Option<Vec<u8>>,
+    /// It was printed from a record, so a tombstone need not find its key.
+    pub is_copy: bool,
 }
 
 /// A misspelt field must not turn a record into a tombstone, so `value` is required and unknown fields are refused.
@@ -45,25 +54,56 @@ pub struct Draft {
 struct Written<'a> {
     partition: Option<u32>,
     timestamp: Option<i64>,
-    #[serde(borrow)]
+    /// In a structured format, `null` is a key like any other.
+    #[serde(default, borrow, deserialize_with = "present")]
     key: Option<&'a RawValue>,
     key_format: Option<String>,
     key_schema: Option<SchemaNote>,
+    key_frame: Option<SchemaNote>,
     key_compression: Option<String>,
+    #[serde(default, deserialize_with = "in_order")]
+    key_types: Vec<(String, String)>,
+    key_bytes: Option<String>,
+    key_digest: Option<String>,
     value: &'a RawValue,
     value_format: Option<String>,
     value_schema: Option<SchemaNote>,
+    value_frame: Option<SchemaNote>,
     value_compression: Option<String>,
+    #[serde(default, deserialize_with = "in_order")]
+    value_types: Vec<(String, String)>,
+    value_bytes: Option<String>,
+    value_digest: Option<String>,
     #[serde(default, borrow)]
     headers: Vec<WrittenHeader<'a>>,
     #[serde(default)]
     masked: bool,
     #[serde(default, rename = "topic")]
     _topic: IgnoredAny,
-    #[serde(default, rename = "offset")]
-    _offset: IgnoredAny,
+    offset: Option<IgnoredAny>,
     #[serde(default, rename = "decode_error")]
     _decode_error: IgnoredAny,
+}
+
+/// Tells a field that is `null` from one that is left out.
+pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(input).map(Some)
+}
+
+fn in_order<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<(String, String)>, D::Error> {
+    struct Pairs;
+    impl<'de> Visitor<'de> for Pairs {
+        type Value = Vec<(String, String)>;
+
+        fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+            out.write_str("an object of JSON pointers and type names")
+        }
+
+        fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+            std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        }
+    }
+    input.deserialize_map(Pairs)
 }
 
 #[derive(Deserialize)]
@@ -171,7 +211,8 @@ fn is_exported(line: &[u8]) -> bool {
 
 fn typed(key: Option<&[u8]>, value: Option<&[u8]>, parts: &mut Parts) -> Result<Draft, Problem> {
     let mut encode = |side, bytes: Option<&[u8]>| bytes.map(|bytes| parts.typed(side, bytes)).transpose();
-    Ok(Draft { key: encode(Side::Key, key)?, value: encode(Side::Value, value)?, ..Draft::default() })
+    let draft = Draft { key: encode(Side::Key, key)?, value: encode(Side::Value, value)?, ..Draft::default() };
+    Ok(Draft { typed_key: key.filter(|_| value.is_none() && parts.leaves_key_open()).map(Vec::from), ..draft })
 }
 
 fn value_line(line: &[u8], produce: &Produce, parts: &mut Parts) -> Result<Draft, Problem> {
@@ -205,27 +246,50 @@ fn record(json: &[u8], produce: &Produce, parts: &mut Parts) -> Result<Draft, Pr
             Some("base64") => from_base64(header.name.as_bytes())?,
             _ => header.name.clone().into_bytes(),
         };
-        let part = Part { json: header.value, format: header.format, schema: None, compression: None };
+        let part = Part { format: header.format, ..Part::new(header.value) };
         let value = part.text()?.map(|text| plain(&part.choice()?, text.as_bytes())).transpose().map_err(placed)?;
         headers.push(Header { name, value });
     }
-    let key = match (written.key, &produce.key) {
-        (Some(json), _) => {
-            let (format, schema, compression) = (written.key_format, written.key_schema, written.key_compression);
-            parts.written(Side::Key, &Part { json, format, schema, compression }, &headers)?
-        }
-        (None, key) => key.as_ref().map(|key| parts.typed(Side::Key, key.as_bytes())).transpose()?,
+    let is_printed = written.offset.is_some();
+    let key = written.key.map(|json| Part {
+        json,
+        format: written.key_format,
+        schema: written.key_schema,
+        frame: written.key_frame,
+        compression: written.key_compression,
+        types: written.key_types,
+        bytes: written.key_bytes,
+        digest: written.key_digest,
+        is_printed,
+    });
+    let value = Part {
+        json: written.value,
+        format: written.value_format,
+        schema: written.value_schema,
+        frame: written.value_frame,
+        compression: written.value_compression,
+        types: written.value_types,
+        bytes: written.value_bytes,
+        digest: written.value_digest,
+        is_printed,
     };
-    let (format, schema, compression) = (written.value_format, written.value_schema, written.value_compression);
-    let value = match produce.tombstones {
-        true => None,
-        false => parts.written(Side::Value, &Part { json: written.value, format, schema, compression }, &headers)?,
-    };
-    Ok(Draft {
+    let mut draft = Draft {
         partition: written.partition.map(|id| id.try_into().unwrap_or(i32::MAX)),
         millis: written.timestamp,
-        key,
-        value,
-        headers,
-    })
+        is_copy: value.format.is_some() && !produce.tombstones,
+        ..Draft::default()
+    };
+    let mut typed_key = None;
+    if let Some(key) = &key {
+        (draft.key, draft.schemas[0]) = parts.written(Side::Key, key, &headers)?;
+        typed_key = if key.choice()? == FormatChoice::Auto { key.text()? } else { None };
+    }
+    if let (None, Some(key)) = (&draft.key, &produce.key) {
+        (draft.key, typed_key) = (Some(parts.typed(Side::Key, key.as_bytes())?), Some(key.into()));
+    }
+    if !produce.tombstones {
+        (draft.value, draft.schemas[1]) = parts.written(Side::Value, &value, &headers)?;
+    }
+    let typed_key = typed_key.filter(|_| draft.value.is_none() && parts.leaves_key_open());
+    Ok(Draft { headers, typed_key: typed_key.map(|text| text.as_bytes().into()), ..draft })
 }

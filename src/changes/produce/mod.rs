@@ -2,30 +2,40 @@
 
 mod draft;
 mod input;
+mod matching;
 mod parts;
+mod placement;
+mod preview;
+mod registering;
+mod resume;
+mod routes;
+mod sending;
 mod spool;
+#[cfg(test)]
+mod tests;
+mod tombstones;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::io::Read;
 use std::sync::Arc;
-
-use futures_util::future::BoxFuture;
 
 pub use input::Layout;
 
 use super::offsets::partitions_of;
-use super::outbox::{Outbox, Parcel, parcels};
-use super::{Changes, Item, Outline, Plan, Run, Step, Value, Verdict, Work, counted, off_thread, usage};
+use super::{Changes, Item, Outline, Plan, Step, Value, counted, off_thread, usage};
 use crate::codec::Formats;
-use crate::kafka::change::{Acks, Outgoing, partition_of_key};
 use crate::model::{Header, Problem};
 use crate::text;
 use input::Draft;
+use matching::Matches;
 use parts::Parts;
+use placement::Placement;
+use registering::{Registrations, Target};
+use resume::Unfinished;
+use routes::{Routes, Wishes, awaits_key_id, translate};
+use sending::Producing;
 use spool::{Spool, Spooling};
-
-/// Keyless records go to each partition in turn, this many at a time.
-const KEYLESS_RUN: u64 = 100;
+use tombstones::Lookup;
 
 pub struct Produce {
     pub topic: String,
@@ -49,6 +59,14 @@ pub struct Produce {
     pub now: bool,
     /// Records a second.
     pub rate: Option<u32>,
+    /// The records came from this cluster's registry, so their schema ids are copied unchecked.
+    pub keep_schema_ids: bool,
+    /// The plan may register the schemas that exported records need. Otherwise their lack is an error.
+    pub register_schemas: bool,
+    /// Tombstones go where their keys are found. Otherwise they are placed as any record is.
+    pub look_up_keys: bool,
+    /// An unfinished change whose records are left out.
+    pub resumes: Option<u64>,
 }
 
 impl Produce {
@@ -66,6 +84,10 @@ impl Produce {
             keep_partitions: false,
             now: false,
             rate: None,
+            keep_schema_ids: false,
+            register_schemas: true,
+            look_up_keys: true,
+            resumes: None,
         }
     }
 }
@@ -78,83 +100,173 @@ pub fn parse_header(text: &str) -> Header {
     }
 }
 
-struct Producing {
-    spool: Arc<Spool>,
-    /// The partition of each step, in order.
-    partitions: Vec<i32>,
-    rate: Option<u32>,
+/// The input, encoded and checked, before any record has a partition.
+struct Prepared {
+    spool: Spool,
+    total: u64,
+    targets: Vec<Target>,
+    registrations: Registrations,
+    lookup: Lookup,
+    /// Some record is placed by its key.
+    has_keys: bool,
+    /// And that key's bytes wait for a schema's id.
+    awaits_ids: bool,
+    notes: Vec<String>,
 }
 
 impl Changes {
     pub(super) async fn plan_produce(&self, produce: Produce) -> Result<Plan, Problem> {
         let topic = self.open_topic(&produce.topic).await?;
         partitions_of(&topic, produce.partition.as_slice())?;
-        let changes = self.clone();
-        let (outline, work) = off_thread(move || changes.prepare(produce, topic.partitions.len())).await?;
+        let (name, width) = (produce.topic.clone(), topic.partitions.len());
+        let Produce { now, rate, resumes, .. } = produce;
+        let wishes = Wishes { partition: produce.partition, keeps_partitions: produce.keep_partitions };
+        let unfinished = Unfinished::new(&self.data_dir, &self.cluster().await?);
+        let (changes, lists) = (self.clone(), unfinished.clone());
+        let Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, mut notes } =
+            off_thread(move || changes.prepare(produce, wishes, &lists)).await?;
+
+        let mut reaches = HashMap::new();
+        if !lookup.is_empty() {
+            let note;
+            (reaches, note) = self.look_up(lookup, wishes.partition).await?;
+            notes.push(note);
+        }
+        let mut placement = match has_keys && width > 1 {
+            true => self.placement(&name, width).await,
+            false => Placement::unchecked(self.admin.partitioner()),
+        };
+        notes.extend(placement.note.take());
+        let first_turn = fastrand::u64(..width as u64);
+        let routes = Arc::new(Routes { topic: name.clone(), spool, width, wishes, placement, reaches, first_turn });
+        let (changes, own_routes, own_targets) = (self.clone(), routes.clone(), targets.clone());
+        let (counts, first) =
+            off_thread(move || Ok((own_routes.count(&own_targets)?, changes.first_record(&own_routes, &own_targets)?)))
+                .await?;
+
+        let counts = Some(counts).filter(|_| !awaits_ids);
+        let partitions: Vec<i32> =
+            counts.as_ref().map_or_else(|| (0..width as i32).collect(), |it| it.keys().copied().collect());
+        let adding = partitions.iter().map(|&partition| {
+            let item = Item::Records { topic: name.clone(), partition };
+            match counts.as_ref().map(|counts| counts[&partition]) {
+                Some((count, bytes)) => {
+                    Step::new(item, Value::Absent, Value::Number(count as i64)).noting(text::size(bytes))
+                }
+                None => Step::new(item, Value::Absent, Value::Text("by key".into()))
+                    .noting("once the keys have their id".to_owned()),
+            }
+        });
+        let outline = Outline {
+            steps: registrations.steps.iter().cloned().chain(adding).collect(),
+            notes: [notes, first].concat(),
+            ..Outline::new(format!("Produce {} to {name}", counted(total, "record")), &name)
+        };
+        let registrations = registrations.into();
+        let work = Producing { routes, targets, registrations, partitions, counts, now, rate, unfinished, resumes };
         self.plan_of(outline, work).await
     }
 
-    fn prepare(&self, mut produce: Produce, width: usize) -> Result<(Outline, Producing), Problem> {
-        let input = std::mem::replace(&mut produce.input, Box::new(std::io::empty()));
-        let mut parts = Parts::new(self.decoders.clone(), &produce.topic, &produce.formats);
-        let (mut spooling, mut counts) = (Spooling::new(&self.data_dir)?, BTreeMap::<i32, (i64, u64)>::new());
-        let (mut total, mut tombstones, mut turn) = (0, 0, fastrand::u64(..width as u64) * KEYLESS_RUN);
+    fn prepare(&self, mut produce: Produce, wishes: Wishes, unfinished: &Unfinished) -> Result<Prepared, Problem> {
+        let (input, topic) = (std::mem::replace(&mut produce.input, Box::new(std::io::empty())), &produce.topic);
+        let matches = Matches::new(self.decoders.store().clone(), topic, produce.keep_schema_ids);
+        let mut parts = Parts::new(self.decoders.clone(), topic, &produce.formats, matches);
+        let mut sent = produce.resumes.map(|change| unfinished.load(change)).transpose()?;
+        let (mut spooling, mut total, mut tombstones, mut left_out) = (Spooling::new(&self.data_dir)?, 0, 0_u64, 0_u64);
         let layout = input::read(input, &produce, &mut parts, &mut |mut draft: Draft| {
-            let partition = match (produce.partition, draft.partition, &draft.key) {
-                (Some(partition), ..) => partition,
-                (_, Some(own), _) if produce.keep_partitions && own as usize >= width => {
-                    let cause = format!("`{}` has no partition {own}", produce.topic);
-                    return Err(usage(cause, "Add partitions, or leave out --keep-partitions."));
-                }
-                (_, Some(own), _) if produce.keep_partitions => own,
-                (.., Some(key)) => partition_of_key(key, width),
-                // Records that shared a partition keep their order.
-                (_, Some(own), None) => (own as usize % width) as i32,
-                (_, None, None) => {
-                    turn += 1;
-                    ((turn - 1) / KEYLESS_RUN % width as u64) as i32
-                }
-            };
             draft.headers.extend_from_slice(&produce.headers);
-            let millis = draft.millis.filter(|_| !produce.now).unwrap_or(-1);
-            let record = Outgoing::new(draft.key.as_deref(), draft.value.as_deref(), &draft.headers, millis);
-            let (count, bytes) = counts.entry(partition).or_default();
-            (*count, *bytes) = (*count + 1, *bytes + record.body.len() as u64);
-            (total, tombstones) = (total + 1_u64, tombstones + u64::from(draft.value.is_none()));
-            spooling.add(partition, &record)
+            if sent.as_mut().is_some_and(|sent| sent.take(resume::hash(topic, &draft))) {
+                left_out += 1;
+                return Ok(());
+            }
+            (total, tombstones) = (total + 1, tombstones + u64::from(draft.value.is_none()));
+            spooling.add(&draft)
         })?;
 
-        let topic = &produce.topic;
-        let mut outline = Outline::new(format!("Produce {} to {topic}", counted(total, "record")), topic);
-        outline.steps.extend(counts.iter().map(|(&partition, &(count, bytes))| {
-            let item = Item::Records { topic: topic.clone(), partition };
-            Step::new(item, Value::Absent, Value::Number(count)).noting(text::size(bytes))
-        }));
+        let mut notes = Vec::new();
+        if let Some(change) = produce.resumes {
+            if left_out == 0 {
+                let cause = format!("the input has none of the records that change {change} wrote");
+                return Err(usage(cause, "Give the same topic, input and options as then, or leave out --resume."));
+            }
+            notes.push(format!("It leaves out the {} that change {change} wrote.", counted(left_out, "record")));
+        }
         if layout == Layout::Records {
             let times = if produce.now { "" } else { ", with its own timestamp" };
-            outline.notes.push(format!("Each line is read as a record in klane's JSON{times}."));
+            notes.push(format!("Each line is read as a record in klane's JSON{times}."));
         }
-        outline.notes.extend(parts.notes());
+        let Parts { mut matches, notes: of_encoding, .. } = parts;
+        notes.extend(of_encoding.into_iter().chain(std::mem::take(&mut matches.notes)));
+        let registrations = plan_registrations(&mut matches, produce.register_schemas, &mut notes)?;
         if tombstones > 0 {
             let tombstones = counted(tombstones, "tombstone");
-            outline.notes.push(format!("It holds {tombstones}; on a compacted topic each deletes its key's records."));
+            notes.push(format!("It holds {tombstones}; on a compacted topic each deletes its key's records."));
         }
-        let (spool, partitions) = (spooling.finish()?.into(), counts.into_keys().collect());
-        Ok((outline, Producing { spool, partitions, rate: produce.rate }))
+
+        let (spool, targets) = (spooling.finish()?, matches.targets);
+        let mut lookup = Lookup::new(topic, self.decoders.for_reading(topic, &Formats::default()));
+        let (mut has_keys, mut awaits_ids) = (false, false);
+        spool.replay(|draft| {
+            let is_by_key = draft.key.is_some() && wishes.partition_of(&draft).is_none();
+            let is_open = is_by_key || wishes.partition.is_some() && !draft.is_copy;
+            let (awaits, is_sought) =
+                (awaits_key_id(&draft, &targets), draft.value.is_none() && is_open && produce.look_up_keys);
+            // A tombstone that must find its key has no use for the partitioner.
+            has_keys |= is_by_key && (!is_sought || draft.is_copy);
+            awaits_ids |= is_by_key && awaits;
+            if is_sought && awaits && !draft.is_copy {
+                let cause = "the registry lacks the schema of a tombstone's key, so the topic cannot hold that key";
+                return Err(Problem::new(
+                    "tombstone",
+                    cause,
+                    "Nothing was sent. Check the cluster, or give --no-key-lookup.",
+                ));
+            }
+            if is_sought && !awaits {
+                lookup.seek(&translate(draft, &targets)?)?;
+            }
+            Ok(true)
+        })?;
+        if !lookup.is_empty() && tombstones < total {
+            spool.replay(|draft| translate(draft, &targets).map(|draft| lookup.see_in_input(&draft)).map(|()| true))?;
+        }
+        Ok(Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, notes })
+    }
+
+    fn first_record(&self, routes: &Routes, targets: &[Target]) -> Result<Vec<String>, Problem> {
+        let (decoder, mut lines) = (self.decoders.for_reading(&routes.topic, &Formats::default()), Vec::new());
+        routes.replay(targets, |_, draft, partitions| {
+            let unregistered = draft.schemas.map(|place| match &targets[place?] {
+                Target::Unregistered(schema) => Some(schema.clone()),
+                Target::Id(_) => None,
+            });
+            lines =
+                preview::first_record(&preview::as_record(&routes.topic, partitions[0], draft), &decoder, unregistered);
+            Ok(false)
+        })?;
+        Ok(lines)
     }
 }
 
-impl Work for Producing {
-    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
-        Box::pin(async move {
-            let producer = run.writer.producer(Acks::All).await?;
-            let (spool, partitions) = (self.spool.clone(), self.partitions.clone());
-            let parcels = parcels(move |send| {
-                spool.replay(|partition, record| {
-                    partitions.binary_search(&partition).is_ok_and(|step| send(Parcel { step, record, from: (0, 0) }))
-                })
-            });
-            Ok(Outbox::new(run, &producer, None).await.deliver(parcels, self.rate).await)
-        })
+fn plan_registrations(
+    matches: &mut Matches,
+    may_register: bool,
+    notes: &mut Vec<String>,
+) -> Result<Registrations, Problem> {
+    let wanted = std::mem::take(&mut matches.wanted);
+    let Some(finder) = matches.finder().filter(|_| !wanted.is_empty()) else { return Ok(Registrations::default()) };
+    let lacking = format!(
+        "{} that the records need ({} at their source)",
+        counted(wanted.len(), "schema"),
+        super::listed(wanted.iter().map(|it| it.source.clone()))
+    );
+    if !may_register {
+        let next_step = "Nothing was sent. Add --register-schemas to register what is lacking; --dry-run shows where.";
+        return Err(Problem::new("schema_missing", format!("this registry lacks {lacking}"), next_step));
     }
+    notes.push(format!(
+        "This registry lacks {lacking}. Applying the plan registers what is lacking first; with --yes that takes \
+         --register-schemas."
+    ));
+    Registrations::plan(wanted, finder)
 }

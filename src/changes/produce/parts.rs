@@ -2,16 +2,16 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
-use std::io::Write;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::codec::encode::{Encoder, Framing, id_header, parse_uuid};
+use super::matching::{Matches, SchemaNote};
+use crate::codec::encode::{self, Encoder, Framing, Types, parse_uuid, schema_in_header, schema_named};
 use crate::codec::json::validate;
-use crate::codec::{Claim, FormatChoice, Formats, Lack, SchemaKey, SchemaLabel, SchemaPlace, SchemaSource, Side};
+use crate::codec::{ChosenSchema, Claim, FormatChoice, Formats, Lack, SchemaKey, SchemaLabel, SchemaPlace};
+use crate::codec::{SchemaSource, SchemaTag, Side, digest};
 use crate::model::{Header, Problem};
 use crate::records::Decoders;
 use crate::registry::Patient;
@@ -23,21 +23,33 @@ pub struct Part<'a> {
     pub json: &'a RawValue,
     pub format: Option<String>,
     pub schema: Option<SchemaNote>,
+    /// The schema that its bytes name, if it was read with another.
+    pub frame: Option<SchemaNote>,
     pub compression: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub struct SchemaNote {
-    id: Option<u32>,
-    guid: Option<String>,
-    local: Option<String>,
+    pub types: Vec<(String, String)>,
+    pub bytes: Option<String>,
+    pub digest: Option<String>,
+    /// Its line has an offset, so klane printed it.
+    pub is_printed: bool,
 }
 
 pub fn bad_input(cause: impl Into<String>, next_step: impl Into<String>) -> Problem {
     Problem::new("bad_input", cause, format!("Nothing was sent. {}", next_step.into()))
 }
 
-impl Part<'_> {
+impl<'a> Part<'a> {
+    pub fn new(json: &'a RawValue) -> Self {
+        let (format, schema, frame, compression, bytes, digest) = Default::default();
+        Self { json, format, schema, frame, compression, types: Vec::new(), bytes, digest, is_printed: false }
+    }
+
+    /// Whether it is as it was printed, as far as its digest tells.
+    fn is_unedited(&self) -> bool {
+        let (format, id) = (self.format.as_deref().unwrap_or_default(), self.schema.as_ref().and_then(|it| it.id));
+        let now = || digest(self.json.get(), &self.types, format, self.compression.is_some(), id);
+        self.digest.as_ref().is_some_and(|printed| *printed == now())
+    }
+
     pub fn choice(&self) -> Result<FormatChoice, Problem> {
         match self.format.as_deref() {
             None | Some("null") => Ok(FormatChoice::Auto),
@@ -88,27 +100,26 @@ pub fn plain(choice: &FormatChoice, bytes: &[u8]) -> Result<Vec<u8>, Problem> {
     }
 }
 
-/// A schema, and for Protobuf one of its messages.
-type Wanted = (SchemaKey, Option<String>);
-
 pub struct Parts {
     decoders: Arc<Decoders>,
     topic: String,
     asked: Formats,
     /// What `auto` turned out to mean.
     resolved: HashMap<Side, FormatChoice>,
-    encoders: HashMap<Wanted, (Encoder, Arc<SchemaLabel>)>,
-    notes: BTreeSet<String>,
+    chosen: HashMap<ChosenSchema, (Encoder, Arc<SchemaLabel>)>,
+    pub matches: Matches,
+    pub notes: BTreeSet<String>,
 }
 
 impl Parts {
-    pub fn new(decoders: Arc<Decoders>, topic: &str, asked: &Formats) -> Self {
-        let (topic, asked) = (topic.to_owned(), asked.clone());
-        Self { decoders, topic, asked, resolved: HashMap::new(), encoders: HashMap::new(), notes: BTreeSet::new() }
+    pub fn new(decoders: Arc<Decoders>, topic: &str, asked: &Formats, matches: Matches) -> Self {
+        let (resolved, chosen, notes) = Default::default();
+        Self { decoders, topic: topic.to_owned(), asked: asked.clone(), resolved, chosen, matches, notes }
     }
 
-    pub fn notes(self) -> impl Iterator<Item = String> {
-        self.notes.into_iter()
+    /// Whether a typed key may be stored as other bytes, since the user has chosen no format for it.
+    pub fn leaves_key_open(&self) -> bool {
+        matches!(self.asked.key, FormatChoice::Auto | FormatChoice::Json | FormatChoice::Avro | FormatChoice::Protobuf)
     }
 
     fn subject(&self, side: Side) -> String {
@@ -142,122 +153,154 @@ impl Parts {
 
     /// What a user typed, in the format that was chosen for the topic.
     pub fn typed(&mut self, side: Side, bytes: &[u8]) -> Result<Vec<u8>, Problem> {
-        let encoded = match self.choice(side)? {
-            FormatChoice::Schema(chosen) => {
-                str::from_utf8(bytes).map_err(|_| bad_input("it is not UTF-8", EXACT)).and_then(|text| {
-                    let wanted = (SchemaKey::Chosen(chosen.place), chosen.message);
-                    // A schema may be a plain string, which nobody would put in quotes.
-                    self.encode(side, &wanted, text, false).or_else(|problem| {
-                        match text.trim_start().starts_with(['{', '[']) {
-                            true => Err(problem),
-                            false => self
-                                .encode(side, &wanted, &serde_json::Value::from(text).to_string(), false)
-                                .or(Err(problem)),
-                        }
-                    })
-                })
-            }
-            choice => plain(&choice, bytes),
-        };
-        encoded.map_err(|problem| placed(side, problem))
+        self.in_chosen_format(side, bytes, &[]).map_err(|problem| placed(side, problem))
     }
 
-    /// A part that says how it was read is written back that way, unless the user has chosen a schema.
-    pub fn written(&mut self, side: Side, part: &Part, headers: &[Header]) -> Result<Option<Vec<u8>>, Problem> {
-        let Some(text) = part.text().map_err(|problem| placed(side, problem))? else { return Ok(None) };
-        let own = part.choice()?;
+    fn in_chosen_format(&mut self, side: Side, bytes: &[u8], types: &Types) -> Result<Vec<u8>, Problem> {
+        let chosen = match self.choice(side)? {
+            FormatChoice::Schema(chosen) => chosen,
+            choice => return plain(&choice, bytes),
+        };
+        let text = str::from_utf8(bytes).map_err(|_| bad_input("it is not UTF-8", EXACT))?;
+        if !self.chosen.contains_key(&chosen) {
+            let named = |problem: Problem| Problem { cause: format!("{}: {}", chosen.place, problem.cause), ..problem };
+            self.chosen.insert(chosen.clone(), self.load(side, &chosen).map_err(named)?);
+        }
+        let (encoder, label) = &self.chosen[&chosen];
+        self.notes.insert(format!("The {}s are encoded as {} with {label}.", side.name(), encoder.kind()));
+        let encoded = encoder.encode(&encoder.as_json(text), types, label.id.map_or(Framing::None, Framing::Id));
+        encoded.map_err(|cause| unfit(side, &label.to_string(), &cause))
+    }
+
+    /// A part that says how it was read is written back that way, unless the user has chosen a schema. With its bytes
+    /// comes the translation that its schema's id needs, if any.
+    pub fn written(
+        &mut self,
+        side: Side,
+        part: &Part,
+        headers: &[Header],
+    ) -> Result<(Option<Vec<u8>>, Option<usize>), Problem> {
+        self.written_back(side, part, headers).map_err(|problem| placed(side, problem))
+    }
+
+    fn written_back(
+        &mut self,
+        side: Side,
+        part: &Part,
+        headers: &[Header],
+    ) -> Result<(Option<Vec<u8>>, Option<usize>), Problem> {
+        let (own, in_header) = (part.choice()?, schema_in_header(side, headers).is_some());
         let is_structured = matches!(own, FormatChoice::Json | FormatChoice::Avro | FormatChoice::Protobuf);
         let is_overruled =
-            matches!(self.asked.of(side), FormatChoice::Schema(_) | FormatChoice::Avro | FormatChoice::Protobuf);
-        let in_header = headers.iter().any(|header| header.name == id_header(side));
-        let bytes = match &part.schema {
-            _ if own == FormatChoice::Auto => return self.typed(side, text.as_bytes()).map(Some),
-            _ if is_structured && is_overruled && !in_header => return self.typed(side, text.as_bytes()).map(Some),
-            Some(note) if is_structured => {
-                let mut wanted = self.wanted(side, note)?;
-                if let FormatChoice::Schema(chosen) = self.asked.of(side) {
-                    wanted.1 = chosen.message.clone().or(wanted.1);
+            matches!(self.asked.of(side), FormatChoice::Schema(_) | FormatChoice::Avro | FormatChoice::Protobuf)
+                && is_structured;
+        if is_overruled && in_header {
+            let cause = format!("its header __{}_schema_id names a schema, and so does the format", side.name());
+            return Err(bad_input(cause, "Remove the header, or leave out the format."));
+        }
+        let original = part.bytes.as_ref().map(|text| from_base64(text.as_bytes())).transpose()?;
+        let bytes = match original {
+            Some(bytes) if part.is_unedited() && !is_overruled => bytes,
+            original => {
+                let Some(text) = part.text()? else { return Ok((None, None)) };
+                let lacks_schema = part.schema.is_none() && matches!(own, FormatChoice::Avro | FormatChoice::Protobuf);
+                if own == FormatChoice::Auto || is_overruled || lacks_schema {
+                    return Ok((Some(self.in_chosen_format(side, text.as_bytes(), &part.types)?), None));
                 }
-                self.encode(side, &wanted, &text, in_header)
+                let bytes = match &part.schema {
+                    Some(note) if is_structured => self.encode_again(side, part, note, original, in_header)?,
+                    _ if own == FormatChoice::Json => encode::on_one_line(&text),
+                    _ => plain(&own, text.as_bytes())?,
+                };
+                match part.compression.as_deref() {
+                    None => bytes,
+                    Some("gzip") => {
+                        encode::deflate(&bytes).map_err(|it| bad_input(format!("cannot compress it: {it}"), EXACT))?
+                    }
+                    Some(other) => {
+                        return Err(bad_input(format!("`{other}` is not a compression"), "Use gzip, or leave it out."));
+                    }
+                }
             }
-            None if own != FormatChoice::Json && is_structured => return self.typed(side, text.as_bytes()).map(Some),
-            _ if own == FormatChoice::Json => {
-                self.notes.insert(format!("JSON is sent without white space. {EXACT}"));
-                let mut minified = Vec::new();
-                crate::codec::json::minify(&text, &mut minified);
-                Ok(minified)
-            }
-            _ => plain(&own, text.as_bytes()),
         };
-        let bytes = bytes.map_err(|problem| placed(side, problem))?;
-        match part.compression.as_deref() {
-            None => Ok(Some(bytes)),
-            Some("gzip") => {
-                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-                let compressed = encoder.write_all(&bytes).and_then(|()| encoder.finish());
-                compressed.map(Some).map_err(|error| bad_input(format!("cannot compress it: {error}"), EXACT))
+        let note = part.frame.as_ref().or(part.schema.as_ref().filter(|note| !note.is_chosen()));
+        let translation = match (schema_named(side, &bytes, headers), note) {
+            (Some((tag, _)), Some(note)) if note.is_about(tag) => self.matches.translate(side, note)?,
+            // Earlier releases printed no schema beside exact bytes.
+            (Some((tag @ (SchemaTag::Id(_) | SchemaTag::Guid(_)), Claim::Firm)), _)
+                if part.is_printed && part.schema.is_none() =>
+            {
+                self.matches.translate(side, &SchemaNote::of_tag(tag))?
             }
-            Some(other) => Err(bad_input(format!("`{other}` is not a compression"), "Use gzip, or leave it out.")),
-        }
+            _ => None,
+        };
+        Ok((Some(bytes), translation))
     }
 
-    fn wanted(&self, side: Side, note: &SchemaNote) -> Result<Wanted, Problem> {
-        match (note.guid.as_deref().and_then(parse_uuid), note.id, note.local.as_deref().map(str::parse)) {
-            (.., Some(Ok(FormatChoice::Schema(chosen)))) => Ok((SchemaKey::Chosen(chosen.place), chosen.message)),
-            (Some(guid), ..) => Ok((SchemaKey::Guid(guid), None)),
-            (_, Some(id), _) => Ok((SchemaKey::Framed { id, subject: self.subject(side) }, None)),
-            _ => Err(bad_input(format!("the {}'s schema has no id", side.name()), "Give it one, or leave it out.")),
-        }
-    }
-
-    fn encode(&mut self, side: Side, wanted: &Wanted, json: &str, in_header: bool) -> Result<Vec<u8>, Problem> {
-        if !self.encoders.contains_key(wanted) {
-            let named = |problem: Problem| Problem { cause: format!("{}: {}", wanted.0, problem.cause), ..problem };
-            let (encoder, label) = self.load(wanted).map_err(named)?;
-            self.notes.insert(format!("The {}s are encoded as {} with {label}.", side.name(), encoder.kind()));
-            self.encoders.insert(wanted.clone(), (encoder, label));
-        }
-        let (encoder, label) = &self.encoders[wanted];
-        let framing = match label.id {
+    fn encode_again(
+        &mut self,
+        side: Side,
+        part: &Part,
+        note: &SchemaNote,
+        original: Option<Vec<u8>>,
+        in_header: bool,
+    ) -> Result<Vec<u8>, Problem> {
+        let framing = match note.id {
+            _ if note.is_chosen() => Framing::None,
             _ if in_header => Framing::InHeader,
             Some(id) => Framing::Id(id),
-            None => Framing::None,
+            None => return Err(bad_input("its schema has no id", "Give it one, or leave it out.")),
         };
-        encoder.encode(json, framing).map_err(|cause| {
-            let next_step = format!("Correct it, or give --{}-format with another schema or `text`.", side.name());
-            bad_input(format!("it does not fit {label}: {cause}"), next_step)
-        })
+        let json = part.json.get();
+        let encoder = match self.matches.encoder(side, note)? {
+            Some(encoder) => encoder,
+            // JSON was read without its schema, and so is written without.
+            None if part.choice()? == FormatChoice::Json => {
+                let frame =
+                    if let Framing::Id(id) = framing { [&[0][..], &id.to_be_bytes()].concat() } else { Vec::new() };
+                return Ok([frame, encode::on_one_line(json)].concat());
+            }
+            None => {
+                let lack = self.decoders.store().registry().err().unwrap_or(Lack::Missing).problem();
+                return Err(Problem { cause: format!("{note}: {}", lack.cause), ..lack });
+            }
+        };
+        let original =
+            original.map(|bytes| encode::inflate(&bytes).ok().filter(|_| part.compression.is_some()).unwrap_or(bytes));
+        match &original {
+            Some(original) => encoder.encode_edit((side, original), json, &part.types, framing),
+            None => encoder.encode(json, &part.types, framing),
+        }
+        .map_err(|cause| unfit(side, &note.to_string(), &cause))
     }
 
-    fn load(&self, (key, message): &Wanted) -> Result<(Encoder, Arc<SchemaLabel>), Problem> {
+    /// From the registry itself, since the store may hold an earlier "latest".
+    fn load(&self, side: Side, chosen: &ChosenSchema) -> Result<(Encoder, Arc<SchemaLabel>), Problem> {
         let (store, problem) = (self.decoders.store(), |lack: Lack| lack.problem());
-        let source = Patient(store.clone());
-        // The store may hold an earlier "latest".
-        let key = &match key {
-            SchemaKey::Chosen(SchemaPlace::Subject(name, None)) => {
-                let latest = store.registry().and_then(|registry| registry.version(name, None)).map_err(problem)?;
-                SchemaKey::Chosen(SchemaPlace::Subject(name.clone(), latest.version))
+        let (key, source) = (SchemaKey::Chosen(chosen.place.clone()), Patient(store.clone()));
+        let registry = || store.registry().map_err(problem);
+        let version = match &chosen.place {
+            SchemaPlace::Subject(name, version) => registry()?.version(name, *version).map_err(problem)?,
+            SchemaPlace::Id(id) => registry()?.by_id(*id, Some(&self.subject(side))).map_err(problem)?,
+            SchemaPlace::File(_) | SchemaPlace::Type(_) => {
+                let schema = source.schema(&key, Claim::Firm).map_err(problem)?;
+                return Ok((Encoder::new(schema, chosen.message_name())?, SchemaLabel::of(&key).into()));
             }
-            other => other.clone(),
         };
-        let schema = source.schema(key, Claim::Firm).map_err(problem)?;
-        let label = source.label(key).unwrap_or_else(|| SchemaLabel::of(key).into());
-        if matches!(key, SchemaKey::Chosen(SchemaPlace::Subject(..))) && label.id.is_none() {
+        let known = SchemaLabel::of(&key);
+        let (id, subject) = (known.id.or(version.id), version.subject.clone().or(known.subject));
+        if id.is_none() {
             return Err(Problem::new("registry", "the registry did not give its id", "Choose it as id:NUMBER."));
         }
-        let name = if let SchemaKey::Chosen(SchemaPlace::Type(name)) = key { Some(name) } else { message.as_ref() };
-        let encoder = Encoder::new(&schema, name.map(String::as_str), || {
-            let registry = store.registry().map_err(problem)?;
-            let root = match key {
-                SchemaKey::Guid(guid) => registry.by_guid(guid),
-                _ => registry.by_id(label.id.unwrap_or(0), label.subject.as_deref()),
-            };
-            let root = root.map_err(problem)?;
-            let others = registry.references_of(&root).map_err(problem)?.into_iter();
-            Ok((root.schema, others.map(|(name, other)| (name, other.schema.clone())).collect()))
-        })?;
-        Ok((encoder, label))
+        let schema = registry()?.definition(&version).map_err(problem)?.compile()?;
+        let label = SchemaLabel { id, subject, version: version.version.or(known.version), ..SchemaLabel::default() };
+        Ok((Encoder::new(schema.into(), chosen.message_name())?, label.into()))
     }
+}
+
+fn unfit(side: Side, schema: &str, cause: &str) -> Problem {
+    let next_step = format!("Correct it, or give --{}-format with another schema or `text`.", side.name());
+    bad_input(format!("it does not fit {schema}: {cause}"), next_step)
 }
 
 fn placed(side: Side, problem: Problem) -> Problem {

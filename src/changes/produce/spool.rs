@@ -6,11 +6,13 @@ use std::sync::{Mutex, PoisonError};
 
 use tempfile::SpooledTempFile;
 
+use super::input::Draft;
 use crate::config::create_private_dir;
-use crate::kafka::change::Outgoing;
-use crate::model::Problem;
+use crate::model::{Header, Problem};
 
 const MOST_IN_MEMORY: usize = 4_000_000;
+/// Stands for a number or for bytes that are not there.
+const ABSENT: i64 = i64::MIN;
 
 pub struct Spooling {
     file: BufWriter<SpooledTempFile>,
@@ -34,10 +36,8 @@ impl Spooling {
         Ok(Self { file: BufWriter::new(SpooledTempFile::new_in(MOST_IN_MEMORY, folder)), folder: folder.to_owned() })
     }
 
-    pub fn add(&mut self, partition: i32, record: &Outgoing) -> Result<(), Problem> {
-        let head = [partition.into(), record.millis, record.body.len() as i64].map(i64::to_le_bytes);
-        let written = self.file.write_all(head.as_flattened()).and_then(|()| self.file.write_all(&record.body));
-        written.map_err(|error| failed(&self.folder, &error))
+    pub fn add(&mut self, draft: &Draft) -> Result<(), Problem> {
+        write(draft, &mut self.file).map_err(|error| failed(&self.folder, &error))
     }
 
     pub fn finish(self) -> Result<Spool, Problem> {
@@ -48,23 +48,57 @@ impl Spooling {
 
 impl Spool {
     /// Until the end, or until `take` gives `false`.
-    pub fn replay(&self, take: impl Fn(i32, Outgoing) -> bool) -> Result<(), Problem> {
+    pub fn replay(&self, mut take: impl FnMut(Draft) -> Result<bool, Problem>) -> Result<(), Problem> {
+        let failed = |error| failed(&self.folder, &error);
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut replay = || {
-            file.rewind()?;
-            let mut file = BufReader::new(&mut *file);
-            while !file.fill_buf()?.is_empty() {
-                let mut head = [[0; 8]; 3];
-                file.read_exact(head.as_flattened_mut())?;
-                let [partition, millis, length] = head.map(i64::from_le_bytes);
-                let mut body = vec![0; length as usize];
-                file.read_exact(&mut body)?;
-                if !take(partition as i32, Outgoing { millis, body }) {
-                    break;
-                }
-            }
-            Ok(())
-        };
-        replay().map_err(|error| failed(&self.folder, &error))
+        file.rewind().map_err(failed)?;
+        let mut file = BufReader::new(&mut *file);
+        while !file.fill_buf().map_err(failed)?.is_empty() && take(read(&mut file).map_err(failed)?)? {}
+        Ok(())
     }
+}
+
+fn write(draft: &Draft, out: &mut impl Write) -> io::Result<()> {
+    let [key_schema, value_schema] = draft.schemas.map(|place| place.map(|it| it as i64));
+    let (partition, headers) = (draft.partition.map(i64::from), Some(draft.headers.len() as i64));
+    for number in [partition, draft.millis, key_schema, value_schema, Some(draft.is_copy.into()), headers] {
+        out.write_all(&number.unwrap_or(ABSENT).to_le_bytes())?;
+    }
+    let own = [draft.key.as_deref(), draft.value.as_deref(), draft.typed_key.as_deref()];
+    for bytes in own.into_iter().chain(draft.headers.iter().flat_map(|it| [Some(&it.name[..]), it.value.as_deref()])) {
+        out.write_all(&bytes.map_or(ABSENT, |bytes| bytes.len() as i64).to_le_bytes())?;
+        out.write_all(bytes.unwrap_or_default())?;
+    }
+    Ok(())
+}
+
+fn read(input: &mut impl Read) -> io::Result<Draft> {
+    let mut head = [None; 6];
+    for slot in &mut head {
+        *slot = read_number(input)?;
+    }
+    let [partition, millis, key_schema, value_schema, is_copy, header_count] = head;
+    let (key, value, typed_key) = (read_bytes(input)?, read_bytes(input)?, read_bytes(input)?);
+    let header = |_| Ok(Header { name: read_bytes(input)?.unwrap_or_default(), value: read_bytes(input)? });
+    Ok(Draft {
+        partition: partition.map(|it| it as i32),
+        millis,
+        key,
+        value,
+        headers: (0..header_count.unwrap_or(0)).map(header).collect::<io::Result<_>>()?,
+        schemas: [key_schema, value_schema].map(|place| place.map(|it| it as usize)),
+        typed_key,
+        is_copy: is_copy == Some(1),
+    })
+}
+
+fn read_number(input: &mut impl Read) -> io::Result<Option<i64>> {
+    let mut bytes = [0; 8];
+    input.read_exact(&mut bytes).map(|()| Some(i64::from_le_bytes(bytes)).filter(|&number| number != ABSENT))
+}
+
+fn read_bytes(input: &mut impl Read) -> io::Result<Option<Vec<u8>>> {
+    let Some(length) = read_number(input)? else { return Ok(None) };
+    let mut bytes = vec![0; length as usize];
+    input.read_exact(&mut bytes).map(|()| Some(bytes))
 }

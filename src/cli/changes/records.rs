@@ -34,7 +34,7 @@ struct Writing {
     /// A header to add; with no `=`, its value is null; repeatable
     #[arg(short = 'H', long = "header", value_name = "NAME=VALUE")]
     headers: Vec<String>,
-    /// Write to this partition [default: by key, as Java's producer does]
+    /// Write to this partition [default: by key, with the partitioner that the topic's recent keys show, else Java's]
     #[arg(short, long = "partition", id = "to_partition", value_name = "N")]
     partition: Option<i32>,
     /// How to write keys; as for --value-format
@@ -93,6 +93,18 @@ pub struct Produce {
     /// At most this many records a second
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     rate: Option<u32>,
+    /// Register the schemas that exported records need and this registry lacks; without --yes, the plan offers it
+    #[arg(long)]
+    register_schemas: bool,
+    /// Copy the schema ids of exported records unchecked, since they came from this registry
+    #[arg(long, conflicts_with = "register_schemas")]
+    keep_schema_ids: bool,
+    /// Do not read the topic to find how and where the keys of tombstones are stored
+    #[arg(long)]
+    no_key_lookup: bool,
+    /// Leave out the records that this unfinished change wrote
+    #[arg(long, value_name = "CHANGE")]
+    resume: Option<u64>,
 }
 
 impl Produce {
@@ -126,6 +138,10 @@ impl Produce {
             keep_partitions,
             now,
             rate,
+            keep_schema_ids: self.keep_schema_ids,
+            register_schemas: self.register_schemas || !consent.yes || consent.dry_run,
+            look_up_keys: !self.no_key_lookup,
+            resumes: self.resume,
             ..request
         };
         match self.edit {
@@ -156,7 +172,8 @@ impl Resend {
     pub async fn run(self, mut context: Context<'_>, consent: Consent) -> Outcome {
         let draft = context.engine.changes().draft(&self.topic, self.partition, self.offset, self.edit).await?;
         let to = self.to.as_ref().unwrap_or(&self.topic);
-        let request = changes::Produce { keep_partitions: *to == self.topic, ..self.writing.request(to) };
+        let request =
+            changes::Produce { keep_partitions: *to == self.topic, keep_schema_ids: true, ..self.writing.request(to) };
         if self.edit {
             return edit_and_send(&mut context, &draft, request, consent).await;
         }

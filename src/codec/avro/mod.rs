@@ -1,14 +1,16 @@
 //! Avro's binary encoding to JSON: unions and logical types as plain values.
 
+mod exact;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod unions;
 
-pub use schema::{AvroSchema, defined_name};
+pub use schema::{AvroSchema, Field, Size, Type, defined_name};
+pub use unions::Class;
 
 use super::output::{Output, uuid};
 use super::wire::{Fault, Reader};
-use schema::{Size, Type};
 
 impl AvroSchema {
     /// Confluent's serializers write a schema of plain `"bytes"` with no length before them.
@@ -58,7 +60,7 @@ impl<'a> Walk<'a> {
                 let depth = self.input.deeper(depth)?;
                 self.out.check_size(&self.input)?;
                 self.out.push(b'{');
-                for (name, kind) in fields {
+                for Field { name, kind, .. } in fields {
                     self.out.name(name);
                     self.value(kind, depth)?;
                     self.out.push(b',');
@@ -93,7 +95,7 @@ impl<'a> Walk<'a> {
                 let bytes = self.sized(*size)?;
                 self.out.base64(bytes.rest());
             }
-            Type::Decimal { size, scale } => {
+            Type::Decimal { size, scale, .. } => {
                 let unscaled = self.sized(*size)?;
                 self.out.decimal(unscaled, *scale)?;
             }

@@ -3,21 +3,21 @@
 //! Only what shapes the bytes is checked. Registries hold many schemas with a wrong default or a hyphen in a name,
 //! which a validating parser refuses though their records read perfectly well.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
 use crate::codec::output::{MAX_DECIMAL_SCALE, Name};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Size {
+pub enum Size {
     /// By a number before the bytes.
     Declared,
     Fixed(u64),
 }
 
 #[derive(Debug)]
-pub(super) enum Type {
+pub enum Type {
     Null,
     Boolean,
     Int,
@@ -29,6 +29,7 @@ pub(super) enum Type {
     Decimal {
         size: Size,
         scale: i64,
+        precision: Option<u32>,
     },
     BigDecimal,
     Uuid,
@@ -45,15 +46,29 @@ pub(super) enum Type {
     Array(Box<Type>),
     Map(Box<Type>),
     Union(Vec<Type>),
-    Record(Vec<(Name, Type)>),
+    Record(Vec<Field>),
     /// A place among the named types.
     Named(usize),
 }
 
 #[derive(Debug)]
+pub struct Field {
+    pub name: Name,
+    pub kind: Type,
+    /// As JSON. Only writing needs it.
+    pub default: Option<String>,
+}
+
+#[derive(Debug)]
 pub struct AvroSchema {
-    pub(super) root: Type,
-    pub(super) named: Vec<Type>,
+    pub root: Type,
+    pub named: Vec<Type>,
+    /// The full name of each of `named`.
+    pub names: Vec<String>,
+    /// The same for schemas that say the same, however they are spelt or split into references.
+    pub content: String,
+    /// A record has two fields of one name, or an enum two such symbols.
+    pub(super) repeats_a_name: bool,
 }
 
 impl AvroSchema {
@@ -61,14 +76,31 @@ impl AvroSchema {
     pub fn new(root: &Value, others: &[Value]) -> Result<Self, String> {
         let mut table = Table::default();
         std::iter::once(root).chain(others).for_each(|schema| table.find_definitions(schema, ""));
-        let root = table.compile(root, "")?;
+        let (source, root) = (root, table.compile(root, "")?);
         let mut named = Vec::new();
         // Compiling one name may add more to the list.
         while let Some(name) = table.used.get(named.len()).cloned() {
             let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
             named.push(table.define(table.definitions[&name], namespace).map_err(|cause| format!("{name}: {cause}"))?);
         }
-        Ok(Self { root, named })
+        let mut content = table.normalize(source, "", false).to_string();
+        for name in &table.used {
+            let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
+            let definition = Value::Object(table.definitions[name].clone());
+            content.extend([name, &table.normalize(&definition, namespace, true).to_string()].map(String::as_str));
+        }
+        let repeats = |names: Vec<&str>| names.iter().collect::<HashSet<_>>().len() < names.len();
+        let repeats_a_name = named.iter().any(|kind| match kind {
+            Type::Record(fields) => repeats(fields.iter().map(|field| field.name.text()).collect()),
+            Type::Enum(symbols) => repeats(symbols.iter().map(Name::text).collect()),
+            _ => false,
+        });
+        Ok(Self { root, named, names: table.used, content, repeats_a_name })
+    }
+
+    #[inline]
+    pub fn resolve<'a>(&'a self, kind: &'a Type) -> &'a Type {
+        if let Type::Named(place) = kind { &self.named[*place] } else { kind }
     }
 }
 
@@ -139,14 +171,45 @@ impl<'a> Table<'a> {
         })
     }
 
-    fn refer(&mut self, name: &str, namespace: &str) -> Result<Type, String> {
-        let spellings = [qualify(name, namespace), name.to_owned()];
-        let Some(name) = spellings.iter().find(|name| self.definitions.contains_key(*name)) else {
-            return Err(format!("the type {} is not defined", spellings[0]));
+    /// With full names in place of inner definitions, and without what says nothing of a record that was written.
+    fn normalize(&self, schema: &Value, namespace: &str, is_definition: bool) -> Value {
+        const LEFT_OUT: [&str; 5] = ["doc", "aliases", "default", "order", "namespace"];
+        let members = |object: &Map<String, Value>, is_field: bool| {
+            let kept =
+                object.iter().filter(|(key, _)| !LEFT_OUT.contains(&key.as_str()) && (is_field || *key != "name"));
+            let members = kept.map(|(key, value)| match key.as_str() {
+                "type" | "items" | "values" => (key.clone(), self.normalize(value, namespace, false)),
+                _ => (key.clone(), value.clone()),
+            });
+            Value::Object(members.collect())
         };
+        let mut normal = match (schema, defined_name(schema, namespace)) {
+            (_, Some(name)) if !is_definition => name.into(),
+            (Value::String(name), _) if primitive(name).is_none() => {
+                self.full_name(name, namespace).unwrap_or_else(|| name.clone()).into()
+            }
+            (Value::Array(branches), _) => branches.iter().map(|it| self.normalize(it, namespace, false)).collect(),
+            (Value::Object(object), _) if object.len() == 1 => self.normalize(&schema["type"], namespace, false),
+            (Value::Object(object), _) => members(object, false),
+            _ => schema.clone(),
+        };
+        for field in normal.get_mut("fields").and_then(Value::as_array_mut).into_iter().flatten() {
+            *field = field.as_object().map_or(Value::Null, |field| members(field, true));
+        }
+        normal.sort_all_objects();
+        normal
+    }
+
+    fn full_name(&self, name: &str, namespace: &str) -> Option<String> {
+        [qualify(name, namespace), name.to_owned()].into_iter().find(|name| self.definitions.contains_key(name))
+    }
+
+    fn refer(&mut self, name: &str, namespace: &str) -> Result<Type, String> {
+        let undefined = || format!("the type {} is not defined", qualify(name, namespace));
+        let name = self.full_name(name, namespace).ok_or_else(undefined)?;
         let place = *self.places.entry(name.clone()).or_insert(self.used.len());
         if place == self.used.len() {
-            self.used.push(name.clone());
+            self.used.push(name);
         }
         Ok(Type::Named(place))
     }
@@ -164,7 +227,8 @@ impl<'a> Table<'a> {
                 let mut fields = Vec::new();
                 for field in list("fields")? {
                     let kind = field.get("type").ok_or("a field has no \"type\"")?;
-                    fields.push((name(field.get("name"))?, self.compile(kind, namespace)?));
+                    let (name, default) = (name(field.get("name"))?, field.get("default").map(Value::to_string));
+                    fields.push(Field { name, kind: self.compile(kind, namespace)?, default });
                 }
                 Type::Record(fields)
             }
@@ -189,10 +253,14 @@ fn primitive(name: &str) -> Option<Type> {
 /// A logical type that is unknown or does not fit its base is ignored, as the specification asks.
 fn logical(base: Type, object: &Map<String, Value>) -> Type {
     let Some(name) = object.get("logicalType").and_then(Value::as_str) else { return base };
-    let scale = object.get("scale").map_or(Some(0), |scale| scale.as_i64().or_else(|| scale.as_str()?.parse().ok()));
+    let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
+    let scale = object.get("scale").map_or(Some(0), number);
+    let precision = object.get("precision").and_then(number).and_then(|digits| digits.try_into().ok());
     let (zone, instant) = name.strip_prefix("local-").map_or((&b"Z"[..], name), |instant| (&[], instant));
     match (name, instant, &base, scale) {
-        ("decimal", _, &Type::Bytes(size), Some(scale @ 0..=MAX_DECIMAL_SCALE)) => Type::Decimal { size, scale },
+        ("decimal", _, &Type::Bytes(size), Some(scale @ 0..=MAX_DECIMAL_SCALE)) => {
+            Type::Decimal { size, scale, precision }
+        }
         ("big-decimal", _, Type::Bytes(Size::Declared), _) => Type::BigDecimal,
         ("uuid", _, Type::Bytes(Size::Fixed(16)), _) => Type::Uuid,
         ("duration", _, Type::Bytes(Size::Fixed(12)), _) => Type::Duration,

@@ -1,105 +1,78 @@
-//! JSON to Avro's binary encoding. It follows the schema's own JSON, which has the defaults that reading never needs.
+//! JSON to Avro's binary encoding.
 
 use std::collections::HashMap;
+use std::fmt::Write;
 
-use serde_json::Value;
-
-use super::scalars::{base64, float, instant, integer, parse_uuid, put_zigzag, unscaled};
-use super::tree::{Budget, Json, Misfit, list};
-use crate::codec::avro::defined_name;
+use super::scalars::{base64, double, float, instant, integer, parse_uuid, put_zigzag, unscaled};
+use super::tree::{Budget, Json, Misfit};
+use super::{Framing, Types};
+use crate::codec::avro::{AvroSchema, Field, Size, Type};
+use crate::codec::exact::pointer_part;
 
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
+/// Of the bytes that only extend a fixed decimal's sign.
+const MOST_PADDING: usize = 1024;
 
-pub struct Avro {
-    root: Value,
-    /// By full name.
-    definitions: HashMap<String, Value>,
-    is_plain_bytes: bool,
-}
-
-impl Avro {
-    /// The first source is the schema, and the others may define its names.
-    pub fn new(sources: &[Value], is_plain_bytes: bool) -> Self {
-        let mut avro =
-            Self { root: sources.first().cloned().unwrap_or_default(), definitions: HashMap::new(), is_plain_bytes };
-        sources.iter().for_each(|source| avro.collect(source, ""));
-        avro
+pub fn encode(
+    schema: &AvroSchema,
+    json: &Json,
+    types: &Types,
+    framing: Framing,
+    out: &mut Vec<u8>,
+) -> Result<(), Misfit> {
+    if schema.is_plain_bytes() && framing != Framing::None {
+        return base64(json).map(|bytes| out.extend(bytes)).ok_or_else(|| json.expected("base64"));
     }
-
-    fn collect(&mut self, schema: &Value, enclosing: &str) {
-        let name = defined_name(schema, enclosing);
-        if let Some(name) = &name {
-            self.definitions.entry(name.clone()).or_insert_with(|| schema.clone());
-        }
-        let inner = ["type", "items", "values", "fields"].into_iter().filter_map(|key| schema.get(key));
-        let namespace = name.as_deref().map_or(enclosing, namespace_of);
-        inner.chain(schema.as_array().into_iter().flatten()).for_each(|inner| self.collect(inner, namespace));
-    }
-
-    /// The schema that a name or a wrapper stands for, and its own full name if it has one.
-    fn resolve<'a>(&'a self, schema: &'a Value, namespace: &str) -> (&'a Value, Option<&'a str>) {
-        let name = match schema {
-            Value::String(name) if self.definitions.contains_key(&format!("{namespace}.{name}")) => {
-                Some(format!("{namespace}.{name}"))
-            }
-            Value::String(name) => Some(name.trim_start_matches('.').to_owned()),
-            _ => defined_name(schema, namespace),
-        };
-        match (name.and_then(|name| self.definitions.get_key_value(&name)), schema.get("type")) {
-            (Some((name, definition)), _) => (definition, Some(name)),
-            (None, Some(inner)) => match self.resolve(inner, namespace) {
-                (Value::String(_), _) => (schema, None),
-                wrapped => wrapped,
-            },
-            (None, None) => (schema, None),
-        }
-    }
-
-    pub fn encode(&self, json: &Json, is_framed: bool, out: &mut Vec<u8>) -> Result<(), Misfit> {
-        if self.is_plain_bytes && is_framed {
-            return base64(json).map(|bytes| out.extend(bytes)).ok_or_else(|| json.expected("base64"));
-        }
-        let mut walk = Walk { avro: self, out, budget: Budget::new(), in_default: false };
-        let outcome = walk.value(&self.root, "", json);
-        walk.budget.check().and(outcome)
-    }
-}
-
-fn namespace_of(name: &str) -> &str {
-    name.rsplit_once('.').map_or("", |(namespace, _)| namespace)
-}
-
-fn kind_of(schema: &Value) -> &str {
-    schema.get("type").unwrap_or(schema).as_str().unwrap_or("union")
+    let types = types.iter().map(|(path, name)| (path.as_str(), name.as_str())).collect();
+    let mut walk = Walk { schema, out, types, path: String::new(), budget: Budget::new(), in_default: false };
+    let outcome = walk.value(&schema.root, json);
+    walk.budget.check().and(outcome)
 }
 
 struct Walk<'a> {
-    avro: &'a Avro,
+    schema: &'a AvroSchema,
     out: &'a mut Vec<u8>,
+    types: HashMap<&'a str, &'a str>,
+    /// Where the walk is, as a JSON pointer. It is kept only if there are types to look up.
+    path: String,
     budget: Budget,
     /// A default writes bytes as the characters U+0000 to U+00FF.
     in_default: bool,
 }
 
-impl<'a> Walk<'a> {
-    fn value(&mut self, schema: &'a Value, enclosing: &'a str, json: &Json) -> Result<(), Misfit> {
+impl Walk<'_> {
+    fn value(&mut self, kind: &Type, json: &Json) -> Result<(), Misfit> {
         self.budget.enter()?;
-        let (schema, name) = self.avro.resolve(schema, enclosing);
-        let namespace = name.map_or(enclosing, namespace_of);
-        let outcome = match (kind_of(schema), json) {
-            ("union", _) => self.union(schema.as_array().map_or(&[], Vec::as_slice), namespace, json),
-            ("record" | "error", Json::Object(_)) => self.record(list(schema, "fields"), namespace, json),
-            ("array", Json::Array(items)) => self.block(items, |walk, place, item| {
-                walk.value(&schema["items"], namespace, item).map_err(|misfit| misfit.within(place))
-            }),
-            ("map", Json::Object(members)) => self.block(members, |walk, _, (key, item)| {
+        let outcome = match (self.schema.resolve(kind), json) {
+            (Type::Union(branches), _) => self.union(branches, json),
+            (Type::Record(fields), Json::Object(members)) => {
+                let names = || fields.iter().map(|field| field.name.text());
+                match members.iter().find(|(key, _)| names().all(|name| name != key)) {
+                    Some((stray, _)) => Err(Misfit::unknown_field(stray, names())),
+                    None => fields.iter().try_for_each(|field| self.field(field, json)),
+                }
+            }
+            (Type::Array(kind), Json::Array(items)) => {
+                self.block(items, |walk, place, item| walk.member(itoa::Buffer::new().format(place), kind, item))
+            }
+            (Type::Map(kind), Json::Object(members)) => self.block(members, |walk, _, (key, item)| {
                 walk.sized(key.as_bytes());
-                walk.value(&schema["values"], namespace, item).map_err(|misfit| misfit.within(key))
+                walk.member(key, kind, item)
             }),
-            _ => self.leaf(schema, json).ok_or_else(|| json.expected(describe(schema))),
+            (kind, _) => self.leaf(kind, json).ok_or_else(|| json.expected(self.describe(kind))),
         };
         self.budget.leave();
         outcome
+    }
+
+    fn member(&mut self, name: &str, kind: &Type, json: &Json) -> Result<(), Misfit> {
+        let length = self.path.len();
+        if !self.types.is_empty() {
+            let _ = write!(self.path, "/{}", pointer_part(name));
+        }
+        let outcome = self.value(kind, json);
+        self.path.truncate(length);
+        outcome.map_err(|misfit| misfit.within(name))
     }
 
     fn block<T>(
@@ -115,62 +88,94 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn record(&mut self, fields: &'a [Value], namespace: &'a str, json: &Json) -> Result<(), Misfit> {
-        let names = || fields.iter().map(|field| field["name"].as_str().unwrap_or_default());
-        if let Json::Object(members) = json
-            && let Some((stray, _)) = members.iter().find(|(key, _)| names().all(|name| name != key))
-        {
-            return Err(Misfit::unknown_field(stray, names()));
+    fn field(&mut self, Field { name, kind, default }: &Field, record: &Json) -> Result<(), Misfit> {
+        let name = name.text();
+        match (record.get(name), default) {
+            (Some(given), _) => self.member(name, kind, given),
+            (None, Some(default)) => {
+                let outer = std::mem::replace(&mut self.in_default, true);
+                let outcome = Json::parse(default).map_err(Misfit::new).and_then(|it| self.member(name, kind, &it));
+                self.in_default = outer;
+                outcome
+            }
+            (None, None) => self.member(name, kind, &Json::Null).map_err(|_| Misfit::missing_field(name)),
         }
-        for (field, name) in fields.iter().zip(names()) {
-            let outcome = match (json.get(name), field.get("default")) {
-                (Some(given), _) => self.value(&field["type"], namespace, given),
-                (None, Some(default)) => {
-                    let (text, outer) = (default.to_string(), std::mem::replace(&mut self.in_default, true));
-                    let outcome = Json::parse(&text)
-                        .map_err(Misfit::new)
-                        .and_then(|it| self.value(&field["type"], namespace, &it));
-                    self.in_default = outer;
-                    outcome
-                }
-                (None, None) => {
-                    self.value(&field["type"], namespace, &Json::Null).map_err(|_| Misfit::missing_field(name))?;
-                    continue;
-                }
-            };
-            outcome.map_err(|misfit| misfit.within(name))?;
-        }
-        Ok(())
     }
 
-    /// The first branch that the value fits, or the one that it names as `{"type": value}`, which is Avro's own JSON.
-    fn union(&mut self, branches: &'a [Value], namespace: &'a str, json: &Json) -> Result<(), Misfit> {
-        let resolved: Vec<_> = branches.iter().map(|branch| self.avro.resolve(branch, namespace)).collect();
-        let mut tries: Vec<(usize, &Json)> = (0..branches.len()).map(|place| (place, json)).collect();
-        // Any short text is base64, and any number a float, so these must not take what fits another branch exactly.
-        tries.sort_by_key(|&(place, _)| match kind_of(resolved[place].0) {
-            _ if self.in_default => 0,
-            "float" => 2,
-            "double" | "bytes" | "fixed" | "map" => 1,
-            _ => 0,
-        });
-        if let Json::Object(members) = json
-            && let [(tag, inner)] = &members[..]
-        {
-            let named = resolved.iter().position(|(schema, name)| name.unwrap_or(kind_of(schema)) == tag);
-            tries.extend(named.map(|place| (place, inner)));
+    /// The branch that the types name, or else the one that fits, or else the one named as `{"type": value}`, which
+    /// is Avro's own JSON.
+    fn union(&mut self, branches: &[Type], json: &Json) -> Result<(), Misfit> {
+        let schema = self.schema;
+        let mut places: Vec<usize> = (0..branches.len()).collect();
+        places.retain(|&place| schema.classes(&branches[place]).contains(&json.class()));
+        if !self.in_default {
+            places.sort_by_key(|&place| schema.rank(&branches[place]));
         }
+        let named = self.types.get(self.path.as_str()).copied().filter(|_| !self.in_default);
+        if let Some(name) = named {
+            let unknown = || Misfit::new(format!("its type is given as {name}, which the union lacks"));
+            let place = schema.branch_named(branches, name).ok_or_else(unknown)?;
+            // An edit may have made it another kind of value, such as null.
+            places = if places.contains(&place) { vec![place] } else { places };
+        }
+
         let (start, mut misfits) = (self.out.len(), Vec::new());
-        for (place, json) in tries {
-            put_zigzag(self.out, place as i64);
-            match self.value(&branches[place], namespace, json) {
-                Ok(()) => return Ok(()),
+        for (tried, &place) in places.iter().enumerate() {
+            match self.branch(branches, place, json) {
+                Ok(()) if self.in_default => return Ok(()),
+                Ok(()) => return self.choose(branches, &places[tried..], json, start),
                 Err(misfit) => misfits.push(misfit),
             }
-            self.out.truncate(start);
         }
-        let kinds = || resolved.iter().map(|(schema, _)| describe(schema)).collect::<Vec<_>>().join(" or ");
+        if let Json::Object(members) = json
+            && let [(tag, inner)] = &members[..]
+            && let Some(place) = schema.branch_named(branches, tag)
+        {
+            return self.branch(branches, place, inner);
+        }
+        let kinds = || match named {
+            Some(name) => format!("{name}, as its types say"),
+            None => branches.iter().map(|kind| self.describe(schema.resolve(kind))).collect::<Vec<_>>().join(" or "),
+        };
         Err(Misfit::deepest(misfits).filter(|misfit| !misfit.path.is_empty()).unwrap_or_else(|| json.expected(kinds())))
+    }
+
+    /// Writes nothing if it does not fit.
+    fn branch(&mut self, branches: &[Type], place: usize, json: &Json) -> Result<(), Misfit> {
+        let start = self.out.len();
+        put_zigzag(self.out, place as i64);
+        self.value(&branches[place], json).inspect_err(|_| self.out.truncate(start))
+    }
+
+    /// The first of `places` has been written from `start`. A named type means something of its own, so between
+    /// several that fit only having exactly the given fields decides.
+    fn choose(&mut self, branches: &[Type], places: &[usize], json: &Json, start: usize) -> Result<(), Misfit> {
+        let schema = self.schema;
+        let is_rival = |&place: &usize| {
+            matches!((&branches[places[0]], &branches[place]), (Type::Named(_), Type::Named(_)))
+                && schema.rank(&branches[place]) == schema.rank(&branches[places[0]])
+        };
+        let mut fitting = Vec::new();
+        for place in places[1..].iter().copied().filter(is_rival) {
+            let end = self.out.len();
+            if self.branch(branches, place, json).is_ok() {
+                fitting.push((place, self.out.split_off(end)));
+            }
+        }
+        if fitting.is_empty() {
+            return Ok(());
+        }
+        fitting.insert(0, (places[0], self.out.split_off(start)));
+        let is_whole = |place: usize| match (schema.resolve(&branches[place]), json) {
+            (Type::Record(fields), Json::Object(members)) => fields.len() == members.len(),
+            _ => false,
+        };
+        if let [(_, bytes)] = fitting.iter().filter(|(place, _)| is_whole(*place)).collect::<Vec<_>>()[..] {
+            self.out.extend(bytes);
+            return Ok(());
+        }
+        let names: Vec<_> = fitting.iter().map(|(place, _)| schema.branch_name(&branches[*place])).collect();
+        Err(Misfit::new(format!("it could be {}; say which, as in {{\"{}\":…}}", names.join(" or "), names[0])))
     }
 
     fn sized(&mut self, bytes: &[u8]) {
@@ -178,90 +183,85 @@ impl<'a> Walk<'a> {
         self.out.extend(bytes);
     }
 
-    fn leaf(&mut self, schema: &Value, json: &Json) -> Option<()> {
-        let logical = schema.get("logicalType").and_then(Value::as_str).unwrap_or_default();
-        match (kind_of(schema), json) {
-            ("null", Json::Null) => {}
-            ("boolean", Json::Bool(value)) => self.out.push((*value).into()),
-            ("int", _) => put_zigzag(self.out, i32::try_from(whole(logical, json)?).ok()?.into()),
-            ("long", _) => put_zigzag(self.out, whole(logical, json)?),
-            ("float", _) => self.out.extend(float::<f32>(json)?.to_le_bytes()),
-            ("double", _) => self.out.extend(float::<f64>(json)?.to_le_bytes()),
-            ("string", Json::String(text)) => self.sized(text.as_bytes()),
-            ("enum", Json::String(text)) => {
-                put_zigzag(self.out, list(schema, "symbols").iter().position(|it| it == &**text)? as i64)
-            }
-            ("bytes", _) => {
-                let bytes = self.bytes(schema, logical, json)?;
-                self.sized(&bytes);
-            }
-            ("fixed", _) => {
-                let (bytes, size) = (self.bytes(schema, logical, json)?, schema["size"].as_u64()? as usize);
-                let room =
-                    size.checked_sub(bytes.len()).filter(|&room| room == 0 || logical == "decimal" && room < 1024)?;
-                self.out.extend(std::iter::repeat_n(if bytes.first() >= Some(&0x80) { 0xFF } else { 0 }, room));
-                self.out.extend(bytes);
-            }
-            _ => return None,
-        }
+    fn leaf(&mut self, kind: &Type, json: &Json) -> Option<()> {
+        let unit = |places: &u32| 10_i128.pow(9 - places);
+        let number = match (kind, json) {
+            (Type::Date, Json::String(text)) => instant(text, NANOS_PER_DAY)?,
+            (Type::TimeOfDay { places }, Json::String(text)) => instant(&format!("1970-01-01T{text}"), unit(places))?,
+            (Type::Timestamp { places, .. }, Json::String(text)) => instant(text, unit(places))?,
+            (Type::Int | Type::Date | Type::TimeOfDay { places: 3 }, _) => integer::<i32>(json.number()?)?.into(),
+            (Type::Long | Type::TimeOfDay { .. } | Type::Timestamp { .. }, _) => integer(json.number()?)?,
+            (Type::Enum(symbols), Json::String(text)) => symbols.iter().position(|it| it.text() == text)? as i64,
+            _ => return self.other_leaf(kind, json),
+        };
+        put_zigzag(self.out, number);
         Some(())
     }
 
-    fn bytes(&self, schema: &Value, logical: &str, json: &Json) -> Option<Vec<u8>> {
-        let setting = |key: &str| schema[key].as_i64().or_else(|| schema[key].as_str()?.parse().ok());
-        match logical {
+    fn other_leaf(&mut self, kind: &Type, json: &Json) -> Option<()> {
+        let (size, bytes) = match (kind, json) {
+            (Type::Null, Json::Null) => return Some(()),
+            (Type::Boolean, Json::Bool(value)) => (Size::Fixed(1), vec![(*value).into()]),
+            (Type::Float, _) => (Size::Fixed(4), float(json)?.to_le_bytes().into()),
+            (Type::Double, _) => (Size::Fixed(8), double(json)?.to_le_bytes().into()),
+            (Type::String, Json::String(text)) => (Size::Declared, text.as_bytes().into()),
+            (Type::Bytes(size) | Type::Decimal { size, .. }, _) => (*size, self.bytes(kind, json)?),
+            (Type::BigDecimal, _) => (Size::Declared, self.bytes(kind, json)?),
+            (Type::Uuid, _) => (Size::Fixed(16), self.bytes(kind, json)?),
+            (Type::Duration, _) => (Size::Fixed(12), self.bytes(kind, json)?),
+            _ => return None,
+        };
+        let Size::Fixed(size) = size else {
+            self.sized(&bytes);
+            return Some(());
+        };
+        let most_room = if matches!(kind, Type::Decimal { .. }) { MOST_PADDING } else { 0 };
+        let room = (size as usize).checked_sub(bytes.len()).filter(|&room| room <= most_room)?;
+        self.out.extend(std::iter::repeat_n(if bytes.first() >= Some(&0x80) { 0xFF } else { 0 }, room));
+        self.out.extend(bytes);
+        Some(())
+    }
+
+    fn bytes(&self, kind: &Type, json: &Json) -> Option<Vec<u8>> {
+        match kind {
             _ if self.in_default => json.string()?.chars().map(|it| u8::try_from(it).ok()).collect(),
-            "decimal" => {
-                let (digits, scale) = (json.number().or(json.string())?, setting("scale").unwrap_or(0));
-                let (bytes, _) = unscaled(digits, Some(scale))?;
-                let limit = setting("precision").and_then(|precision| unscaled(&format!("1e{precision}"), Some(0)));
+            &Type::Decimal { scale, precision, .. } => {
+                let digits = json.number().or(json.string())?;
+                let limit = precision.and_then(|precision| unscaled(&format!("1e{precision}"), Some(0)));
                 let (size, _) = unscaled(digits.trim_start_matches('-'), Some(scale))?;
-                limit.is_none_or(|(limit, _)| (size.len(), &size) < (limit.len(), &limit)).then_some(bytes)
+                limit.is_none_or(|(limit, _)| (size.len(), &size) < (limit.len(), &limit)).then_some(())?;
+                unscaled(digits, Some(scale)).map(|(bytes, _)| bytes)
             }
-            "big-decimal" => {
+            Type::BigDecimal => {
                 let ((digits, scale), mut bytes) = (unscaled(json.number().or(json.string())?, None)?, Vec::new());
                 put_zigzag(&mut bytes, digits.len() as i64);
                 bytes.extend(digits);
                 put_zigzag(&mut bytes, scale);
                 Some(bytes)
             }
-            "uuid" => parse_uuid(json.string()?).map(Vec::from),
-            "duration" => {
+            Type::Uuid => parse_uuid(json.string()?).map(Vec::from),
+            Type::Duration => {
                 let part = |name| integer(json.get(name)?.number()?).map(u32::to_le_bytes);
+                matches!(json, Json::Object(members) if members.len() == 3).then_some(())?;
                 Some([part("months")?, part("days")?, part("millis")?].concat())
             }
             _ => base64(json),
         }
     }
-}
 
-/// A number, or the date or time that one stands for.
-fn whole(logical: &str, json: &Json) -> Option<i64> {
-    let Json::String(text) = json else { return integer(json.number()?) };
-    let (what, unit) = logical.trim_start_matches("local-").split_once('-').unwrap_or((logical, ""));
-    let unit =
-        [("millis", 1_000_000), ("micros", 1000), ("nanos", 1)].into_iter().find(|it| it.0 == unit).map(|it| it.1);
-    match what {
-        "date" => instant(text, NANOS_PER_DAY),
-        "time" => instant(&format!("1970-01-01T{text}"), unit?),
-        "timestamp" => instant(text, unit?),
-        _ => None,
-    }
-}
-
-fn describe(schema: &Value) -> String {
-    match (kind_of(schema), schema.get("logicalType").and_then(Value::as_str)) {
-        (_, Some("decimal")) => {
-            format!("a decimal of {} digits with {} places", schema["precision"], schema["scale"].as_i64().unwrap_or(0))
+    fn describe(&self, kind: &Type) -> String {
+        match kind {
+            Type::Decimal { scale, precision: Some(digits), .. } => {
+                format!("a decimal of {digits} digits with {scale} places")
+            }
+            Type::Decimal { scale, .. } => format!("a decimal with {scale} places"),
+            Type::Enum(symbols) => {
+                format!("one of {}", symbols.iter().map(|it| it.text()).take(20).collect::<Vec<_>>().join(", "))
+            }
+            Type::Bytes(Size::Fixed(size)) => format!("{size} bytes in base64"),
+            Type::Bytes(_) => "base64".to_owned(),
+            Type::Record(_) | Type::Map(_) => "an object".to_owned(),
+            _ => self.schema.branch_name(kind).to_owned(),
         }
-        (_, Some(logical)) => logical.to_owned(),
-        ("enum", _) => format!(
-            "one of {}",
-            list(schema, "symbols").iter().filter_map(Value::as_str).take(20).collect::<Vec<_>>().join(", ")
-        ),
-        ("fixed", _) => format!("{} bytes in base64", schema["size"]),
-        ("bytes", _) => "base64".to_owned(),
-        ("record" | "error" | "map", _) => "an object".to_owned(),
-        (kind, _) => kind.to_owned(),
     }
 }

@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::tree::Json;
+use crate::codec::exact::{DOUBLE_NAN, FLOAT_NAN};
 use crate::codec::output::MAX_DECIMAL_SCALE;
 use crate::model::time::date_nanos;
 
@@ -22,8 +23,16 @@ pub fn base64(json: &Json) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(json.string()?).ok()
 }
 
+pub fn float(json: &Json) -> Option<u32> {
+    floating::<f32>(json).map(|number| if number.is_nan() { FLOAT_NAN } else { number.to_bits() })
+}
+
+pub fn double(json: &Json) -> Option<u64> {
+    floating::<f64>(json).map(|number| if number.is_nan() { DOUBLE_NAN } else { number.to_bits() })
+}
+
 /// JSON has no number for these three.
-pub fn float<F: std::str::FromStr + Into<f64> + Copy>(json: &Json) -> Option<F> {
+fn floating<F: std::str::FromStr + Into<f64> + Copy>(json: &Json) -> Option<F> {
     match json {
         Json::Number(digits) => digits.parse().ok().filter(|&number: &F| number.into().is_finite()),
         Json::String(word) if matches!(&**word, "NaN" | "Infinity" | "-Infinity") => word.parse().ok(),

@@ -4,13 +4,13 @@ use super::*;
 use crate::codec::ProtoFile;
 use crate::codec::wire::Reader;
 
-fn encode(schema: &Schema, message: Option<&str>, json: &str, framing: Framing) -> Result<Vec<u8>, String> {
-    Encoder::new(schema, message, || unreachable!()).unwrap().encode(json, framing)
+fn encode(schema: &Arc<Schema>, message: Option<&str>, json: &str, framing: Framing) -> Result<Vec<u8>, String> {
+    Encoder::new(schema.clone(), message).unwrap().encode(json, &[], framing)
 }
 
 /// What the decoder makes of the encoder's bytes.
 fn avro(kind: Value, json: &str) -> Result<String, String> {
-    let schema = Schema::avro(&kind, &[]).unwrap();
+    let schema = Arc::new(Schema::avro(&kind, &[]).unwrap());
     let Compiled::Avro(avro) = &schema.compiled else { unreachable!() };
     Ok(avro.decode(Reader::new(&encode(&schema, None, json, Framing::None)?)).unwrap())
 }
@@ -83,7 +83,7 @@ fn protobuf_takes_back_what_its_decoder_shows() {
             google.protobuf.Any any = 4; confluent.type.Decimal price = 5; oneof one { int32 x = 6; int32 y = 7; }
             message Inner { string text = 1; }
         }";
-    let schema = Schema::protobuf(&[ProtoFile::new("main.proto", source)], 1).unwrap();
+    let schema = Arc::new(Schema::protobuf(&[ProtoFile::new("main.proto", source)], 1).unwrap());
     let Compiled::Protobuf(proto) = &schema.compiled else { unreachable!() };
     let json = r#"{"flags":{"true":-1},"took":"-1.500s","extra":{"a":[null,true,"b"]},"any":{"@type":"x/A","value":{"text":"t"}},"price":-1.10,"y":0}"#;
     let bytes = encode(&schema, None, json, Framing::None).unwrap();
@@ -95,34 +95,65 @@ fn protobuf_takes_back_what_its_decoder_shows() {
     assert!(encode(&schema, Some("B"), r#"{"x":1,"y":2}"#, Framing::None).unwrap_err().contains("together with x"));
 }
 
+fn json_schema(root: &str, references: &[(&str, Value)]) -> Result<Encoder, Problem> {
+    let references = references.iter().map(|(name, schema)| (name.to_string(), schema.clone())).collect();
+    Encoder::new(Schema::json(Some((serde_json::from_str(root).unwrap(), references))).into(), None)
+}
+
 #[test]
 fn a_json_schema_is_checked_through_its_references() {
     let root = json!({
+        "$id": "https://shop.test/schemas/order.json",
         "type": "object", "required": ["id"], "additionalProperties": false,
-        "properties": {
-            "id": {"type": "integer", "exclusiveMinimum": 0},
-            "tags": {"items": {"$ref": "common#/$defs/tag"}, "maxItems": 2},
-            "kind": {"oneOf": [{"const": 1}, {"type": "null"}]},
-            "loop": {"$ref": "#/properties/loop"},
-        },
+        "properties": {"id": {"type": "integer"}, "tags": {"items": {"$ref": "common.json#/definitions/tag"}}},
     });
-    let common = json!({"$defs": {"tag": {"pattern": "^[a-z]+$"}}});
-    let sources = || Ok((root.to_string(), vec![("common".into(), common.to_string())]));
-    let encoder = Encoder::new(&Schema::json(), None, sources).unwrap();
-    assert_eq!(
-        encoder.encode(r#"{"id": 1.0, "kind": null}"#, Framing::Id(1)).unwrap(),
-        b"\0\0\0\0\x01{\"id\":1.0,\"kind\":null}"
-    );
+    let common = json!({"definitions": {"tag": {"pattern": "^(?!x)[a-z]+$"}}});
+    let encoder = json_schema(&root.to_string(), &[("common.json", common)]).unwrap();
+    assert_eq!(encoder.encode(r#"{"id": 1.0}"#, &[], Framing::Id(1)).unwrap(), b"\0\0\0\0\x01{\"id\": 1.0}");
     for (json, error) in [
         ("{}", "id: it is required"),
-        (r#"{"id":0}"#, "id: expected a value within exclusiveMinimum"),
-        (r#"{"id":1,"tags":["a","B"]}"#, "tags.1: expected a value within pattern"),
-        (r#"{"id":1,"tags":["a","b","c"]}"#, "tags: expected a value within maxItems"),
-        (r#"{"id":1,"kind":2}"#, "kind: expected one of"),
+        (r#"{"id":1,"tags":["a","xa"]}"#, r#"tags.1: "xa" does not match"#),
         (r#"{"id":1,"tag":[]}"#, "tag: the schema has no such field"),
-        (r#"{"id":1,"loop":1}"#, "the schema takes too many steps"),
+        (&"[".repeat(200), "not JSON: recursion limit"),
     ] {
-        let found = encoder.encode(json, Framing::None).unwrap_err();
+        let found = encoder.encode(json, &[], Framing::None).unwrap_err();
         assert!(found.starts_with(error), "{found}");
+    }
+}
+
+#[test]
+fn a_json_schema_reads_nothing_but_its_references() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "{}").unwrap();
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    server.set_nonblocking(true).unwrap();
+    for address in [format!("file://{}", file.path().display()), format!("http://{}/a", server.local_addr().unwrap())] {
+        let problem = json_schema(&json!({"$ref": address}).to_string(), &[]).err().unwrap();
+        assert!(problem.cause.contains("klane fetches no others"), "{problem}");
+    }
+    assert!(server.accept().is_err());
+}
+
+#[test]
+fn a_json_schema_means_what_its_draft_says_with_exact_numbers() {
+    let draft4 = r#"{"$schema":"http://json-schema.org/draft-04/schema#","minimum":0,"exclusiveMinimum":true}"#;
+    for (schema, fitting, unfit) in [
+        (r#"{"uniqueItems":true}"#, "[1,2]", "[1,1.0]"),
+        (r#"{"not":{"multipleOf":2}}"#, "3", "4"),
+        (draft4, "0.1", "0"),
+        (r#"{"multipleOf":0.01}"#, "19.99", "19.999"),
+        (r#"{"maximum":0.1}"#, "0.10", "0.1000000000000000000001"),
+        (
+            r#"{"const":123456789012345678901234567890}"#,
+            "123456789012345678901234567890",
+            "123456789012345678901234567891",
+        ),
+        (r#"{"type":"integer"}"#, "1e30", "9007199254740993.5"),
+        (r#"{"maximum":3}"#, "-1e999999999", "1e999999999"),
+        (r##"{"type":"array","allOf":[{"$ref":"#"}]}"##, "[]", "1"),
+    ] {
+        let encoder = json_schema(schema, &[]).unwrap();
+        assert_eq!(encoder.encode(fitting, &[], Framing::None), Ok(fitting.into()), "{schema}");
+        assert!(encoder.encode(unfit, &[], Framing::None).is_err(), "{schema}");
     }
 }

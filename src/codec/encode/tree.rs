@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::codec::json::{Kind, Token, Tokens, validate};
+use crate::codec::avro::Class;
+use crate::codec::json::{Kind, Token, Tokens, validate, write_string};
 use crate::codec::wire::MAX_DEPTH;
 use crate::text::near_misses;
 
@@ -55,6 +56,17 @@ impl<'a> Json<'a> {
         members.iter().rfind(|(key, _)| key == name).map(|(_, value)| value)
     }
 
+    pub fn class(&self) -> Class {
+        match self {
+            Self::Null => Class::Null,
+            Self::Bool(_) => Class::Boolean,
+            Self::Number(_) => Class::Number,
+            Self::String(_) => Class::String,
+            Self::Array(_) => Class::Array,
+            Self::Object(_) => Class::Object,
+        }
+    }
+
     pub fn string(&self) -> Option<&str> {
         if let Self::String(text) = self { Some(text) } else { None }
     }
@@ -76,9 +88,39 @@ impl<'a> Json<'a> {
     }
 }
 
-/// A schema's list of this name, or none.
-pub fn list<'a>(schema: &'a serde_json::Value, key: &str) -> &'a [serde_json::Value] {
-    schema[key].as_array().map_or(&[], Vec::as_slice)
+/// The same text for JSON that differs only in white space, escapes or the order of its fields. A string is its content.
+pub fn comparable(json: &str) -> Option<String> {
+    fn write(json: &Json, out: &mut Vec<u8>) {
+        match json {
+            Json::Null => out.extend(b"null"),
+            Json::Bool(value) => out.extend(value.to_string().bytes()),
+            Json::Number(digits) => out.extend(digits.bytes()),
+            Json::String(text) => write_string(text, out),
+            Json::Array(items) => {
+                out.push(b'[');
+                items.iter().for_each(|item| write(item, out));
+                out.push(b']');
+            }
+            Json::Object(members) => {
+                let mut members: Vec<_> = members.iter().collect();
+                members.sort_by_key(|(name, _)| name);
+                out.push(b'{');
+                for (name, member) in members {
+                    write_string(name, out);
+                    write(member, out);
+                }
+                out.push(b'}');
+            }
+        }
+        out.push(b',');
+    }
+    let mut out = Vec::new();
+    match Json::parse(json).ok()? {
+        Json::String(text) => return Some(text.into_owned()),
+        tree => write(&tree, &mut out),
+    }
+    out.pop();
+    String::from_utf8(out).ok()
 }
 
 #[derive(Clone, Debug)]

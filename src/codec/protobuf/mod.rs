@@ -2,6 +2,7 @@
 
 mod bundled;
 mod compile;
+mod exact;
 mod known;
 mod print;
 mod raw;

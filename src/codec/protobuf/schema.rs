@@ -1,7 +1,9 @@
 //! Descriptors as the flat table that the decoder walks.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
 
+use prost_reflect::prost::encoding::encode_varint;
 use prost_reflect::{DescriptorPool, FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
 
 use super::known::Known;
@@ -46,6 +48,9 @@ pub(super) struct Field {
     pub name: Name,
     pub kind: Type,
     pub shape: Shape,
+    pub is_packed: bool,
+    pub is_group: bool,
+    pub is_required: bool,
 }
 
 #[derive(Debug)]
@@ -53,6 +58,9 @@ pub(super) struct Message {
     /// By number.
     pub fields: Vec<Field>,
     pub known: Option<Known>,
+    pub name: String,
+    /// What names it in a frame, if the main file declares it.
+    pub indexes: Option<Vec<u8>>,
 }
 
 /// Every message of some files and their imports.
@@ -65,7 +73,7 @@ pub struct ProtoSchema {
     /// The messages that the main file declares, in its order.
     declared: Vec<Declared>,
     /// For writing records.
-    pub(in crate::codec) pool: DescriptorPool,
+    pool: DescriptorPool,
 }
 
 #[derive(Debug)]
@@ -80,10 +88,14 @@ impl ProtoSchema {
     pub(super) fn new(pool: &DescriptorPool, main: impl Iterator<Item = FileDescriptor>) -> Self {
         let places: HashMap<_, _> = pool.all_messages().map(|it| it.full_name().to_owned()).zip(0..).collect();
         let enum_places: HashMap<_, _> = pool.all_enums().map(|it| it.full_name().to_owned()).zip(0..).collect();
-        let messages = pool.all_messages().map(|message| {
+        let declared = main.flat_map(|file| file.messages().map(|it| declared(&it, &places)).collect::<Vec<_>>());
+        let (declared, mut indexes): (Vec<_>, _) = (declared.collect(), HashMap::new());
+        find_indexes(&declared, &[], &mut indexes);
+        let messages = pool.all_messages().enumerate().map(|(place, message)| {
             let mut fields: Vec<_> = message.fields().map(|it| field(&it, &places, &enum_places)).collect();
             fields.sort_by_key(|field| field.number);
-            Message { known: Known::of(message.full_name(), &fields), fields }
+            let name = message.full_name().to_owned();
+            Message { known: Known::of(&name, &fields), fields, name, indexes: indexes.remove(&place) }
         });
         let enums = pool.all_enums().map(|kind| {
             let is_null = kind.full_name() == "google.protobuf.NullValue";
@@ -94,14 +106,54 @@ impl ProtoSchema {
             values.dedup_by_key(|value| value.number());
             values.into_iter().map(|value| (value.number(), json(value.name()))).collect()
         });
-        let declared = main.flat_map(|file| file.messages().map(|it| declared(&it, &places)).collect::<Vec<_>>());
-        Self {
-            messages: messages.collect(),
-            enums: enums.collect(),
-            declared: declared.collect(),
-            places,
-            pool: pool.clone(),
+        Self { messages: messages.collect(), enums: enums.collect(), declared, places, pool: pool.clone() }
+    }
+
+    pub fn indexes(&self, message: usize) -> Option<&[u8]> {
+        self.messages[message].indexes.as_deref()
+    }
+
+    pub fn descriptor(&self, message: usize) -> Option<MessageDescriptor> {
+        self.pool.get_message_by_name(&self.messages[message].name)
+    }
+
+    /// The main file's messages in their order, and all that they use. Comments, options and file names do not count.
+    pub fn content(&self) -> String {
+        let declared = (0..self.messages.len()).filter(|&place| self.indexes(place).is_some());
+        let mut wanted: Vec<_> = declared.filter_map(|place| self.descriptor(place)).collect();
+        let mut found = BTreeMap::new();
+        while let Some(message) = wanted.pop() {
+            if found.contains_key(message.full_name()) {
+                continue;
+            }
+            let mut text = format!("{:?}", self.indexes(self.places[message.full_name()]));
+            for field in message.fields() {
+                let kind = match field.kind() {
+                    Kind::Message(inner) => {
+                        wanted.push(inner.clone());
+                        inner.full_name().to_owned()
+                    }
+                    Kind::Enum(inner) => {
+                        let values: Vec<_> =
+                            inner.values().map(|it| format!("{}={}", it.name(), it.number())).collect();
+                        format!("{}({})", inner.full_name(), values.join(","))
+                    }
+                    _ => field.field_descriptor_proto().r#type().as_str_name().to_owned(),
+                };
+                let group = field.containing_oneof().filter(|it| !it.is_synthetic()).map(|it| it.name().to_owned());
+                let marks = [
+                    field.is_list(),
+                    field.is_packed(),
+                    field.is_group(),
+                    field.is_required(),
+                    field.supports_presence(),
+                ];
+                let _ =
+                    write!(text, "{} {} {kind} {} {marks:?};", field.number(), field.name(), group.unwrap_or_default());
+            }
+            found.insert(message.full_name().to_owned(), text);
         }
+        found.into_iter().map(|(name, text)| format!("{name} {text}\n")).collect()
     }
 
     /// The full names of the main file's outermost messages.
@@ -137,6 +189,17 @@ impl ProtoSchema {
             (level, found) = (&message.nested, Some(message));
         }
         found.filter(|message| !message.is_map_entry).map(|message| message.place)
+    }
+}
+
+/// As Java's serializer writes them: it does not count the hidden message behind a map field.
+fn find_indexes(level: &[Declared], above: &[usize], found: &mut HashMap<usize, Vec<u8>>) {
+    for (index, message) in level.iter().filter(|message| !message.is_map_entry).enumerate() {
+        let (path, mut bytes) = ([above, &[index]].concat(), Vec::new());
+        let numbers = if path == [0] { vec![0] } else { [&[path.len()], &path[..]].concat() };
+        numbers.into_iter().for_each(|number| encode_varint(number as u64 * 2, &mut bytes));
+        found.insert(message.place, bytes);
+        find_indexes(&message.nested, &path, found);
     }
 }
 
@@ -176,5 +239,6 @@ fn field(field: &FieldDescriptor, messages: &HashMap<String, usize>, enums: &Has
         _ if field.supports_presence() => Shape::Optional,
         _ => Shape::Plain,
     };
-    Field { number: field.number(), name: Name::new(field.name()), kind, shape }
+    let (is_packed, is_group, is_required) = (field.is_packed(), field.is_group(), field.is_required());
+    Field { number: field.number(), name: Name::new(field.name()), kind, shape, is_packed, is_group, is_required }
 }

@@ -1,6 +1,7 @@
 //! Detection, and what the decoders' tests share.
 
 mod formats;
+pub mod generated;
 
 use std::io::Write;
 use std::sync::Arc;
@@ -69,7 +70,7 @@ impl SchemaSource for Known {
             SchemaKey::Framed { id: 2, .. } | SchemaKey::Guid(_) => {
                 Schema::protobuf(&[ProtoFile::new("a.proto", proto)], 1).unwrap()
             }
-            SchemaKey::Framed { id: 3, .. } => Schema::json(),
+            SchemaKey::Framed { id: 3, .. } => Schema::json(None),
             SchemaKey::Framed { id: 4, .. } => return Err(Lack::Pending),
             SchemaKey::Framed { .. } => return Err(Lack::Missing),
         }))

@@ -2,7 +2,7 @@
 
 mod files;
 mod logins;
-mod stub;
+pub mod stub;
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
@@ -184,4 +184,24 @@ fn a_listing_ends_though_the_registry_ignores_paging() {
     let stub = Stub::start(move |_| (200, page.to_string()));
     assert_eq!(store(&stub.url, UNFORGETTING).registry().unwrap().all_versions().unwrap().len(), 500);
     assert_eq!(stub.paths().len(), 2);
+}
+
+#[test]
+fn references_go_first_to_last_and_depth_first_and_the_first_of_a_name_wins() {
+    let reference = |name: &str, version: u32| json!({"name": name, "subject": name, "version": version});
+    let holding = |name: &str| json!({"type": "record", "name": name, "fields": [{"name": "s", "type": "Status"}]});
+    let stub = Stub::start(move |request| {
+        let status = |symbols: [&str; 2]| json!({"type": "enum", "name": "Status", "symbols": symbols});
+        let (schema, references) = match request.path.split('?').next().unwrap() {
+            "/schemas/ids/1" => (holding("Order"), vec![reference("Status", 2), reference("Payment", 1)]),
+            "/schemas/ids/2" => (holding("Order"), vec![reference("Payment", 1), reference("Status", 2)]),
+            "/subjects/Payment/versions/1" => (holding("Payment"), vec![reference("Status", 1)]),
+            "/subjects/Status/versions/1" => (status(["NEW", "REFUNDED"]), vec![]),
+            "/subjects/Status/versions/2" => (status(["NEW", "PAID"]), vec![]),
+            _ => return missing(),
+        };
+        (200, json!({"schema": schema.to_string(), "references": references}).to_string())
+    });
+    let decoder = decoder("t", Patient(store(&stub.url, UNFORGETTING)));
+    assert_eq!([1, 2].map(|id| shown(&decoder, &record(framed(id, &[2])))), [r#"{"s":"PAID"}"#, r#"{"s":"REFUNDED"}"#]);
 }

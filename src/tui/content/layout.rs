@@ -132,7 +132,10 @@ impl Spec {
         let words = |it: crate::codec::Suggestion| format!("{} {}", it.choice, text::truncate(&it.reads_as, 40, "..."));
         Reading {
             words: self.words(side, decoded),
-            schema: label.as_ref().map(ToString::to_string),
+            schema: label.as_ref().map(|label| match self.decoder.types_in_words(side, &self.record.view(), decoded) {
+                Some(types) => format!("{label}; {types}"),
+                None => label.to_string(),
+            }),
             fault_at: decoded.error.as_ref().and_then(position),
             error: decoded.error.clone(),
             pending: decoded.pending,
@@ -189,6 +192,8 @@ impl Spec {
             facts.push(fact(side.name(), words, None));
             let schema = decoded.schema.map(|tag| self.decoder.label(side, tag).to_string());
             facts.extend(schema.map(|schema| fact(&format!("{} schema", side.name()), schema, None)));
+            let types = self.decoder.types_in_words(side, &record.view(), &decoded);
+            facts.extend(types.map(|types| fact(&format!("{} types", side.name()), types, None)));
             facts.extend(decoded.error.map(|error| fact(&format!("{} error", side.name()), error, None)));
         }
         facts.push(fact("headers", record.headers.len().to_string(), None));

@@ -73,7 +73,7 @@ fn single_records_are_typed_edited_and_deleted_and_a_bad_line_sends_nothing() {
     assert!(std::fs::read_to_string(kept.rsplit(' ').next().unwrap()).unwrap().contains("9007199254740993"));
 }
 
-fn with_registry() -> Klane {
+pub fn with_registry() -> Klane {
     let registry = std::env::var("KLANE_TEST_REGISTRY").expect("KLANE_TEST_REGISTRY is not set: run lab/test");
     let klane = Klane::new(&["-b", &lab::bootstrap(), "--registry", &registry]);
     // A registry that has just started takes seconds over its first answers.
@@ -94,13 +94,10 @@ fn decoded_records_are_encoded_to_the_bytes_that_confluents_serializers_wrote() 
             .unwrap()
             .success()
     );
-    // The last Protobuf record is of a nested message, which must be named.
-    klane.file("copy", klane.ok(&["export", &from.name, "@offset<2"]).stdout);
+    klane.file("copy", klane.ok(&["export", &from.name]).stdout);
     change(&klane, &format!("produce {} --file copy --keep-partitions", to.name)).exits(0);
     for partition in 0..3 {
-        let mut expected = contents(&from, partition);
-        expected.truncate(2);
-        assert_eq!(contents(&to, partition), expected, "partition {partition}");
+        assert_eq!(contents(&to, partition), contents(&from, partition), "partition {partition}");
     }
 }
 

@@ -103,19 +103,3 @@ pub(super) fn encode(records: &[Outgoing], stamp: Option<Stamp>, gzip: bool) -> 
     batch.extend(checked);
     batch.into()
 }
-
-/// Where Java's producer puts a key: by its 32-bit MurmurHash2.
-pub fn partition_of_key(key: &[u8], partitions: usize) -> i32 {
-    const SEED: u32 = 0x9747_b28c;
-    const MIXER: u32 = 0x5bd1_e995;
-    let (words, tail) = key.as_chunks();
-    let mut hash = words.iter().fold(SEED ^ key.len() as u32, |hash, word| {
-        let word = u32::from_le_bytes(*word).wrapping_mul(MIXER);
-        hash.wrapping_mul(MIXER) ^ (word ^ word >> 24).wrapping_mul(MIXER)
-    });
-    if !tail.is_empty() {
-        hash = (hash ^ tail.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte))).wrapping_mul(MIXER);
-    }
-    hash = (hash ^ hash >> 13).wrapping_mul(MIXER);
-    (((hash ^ hash >> 15) & 0x7fff_ffff) as usize % partitions.max(1)) as i32
-}

@@ -6,6 +6,7 @@ mod access;
 mod batch;
 mod failure;
 mod groups;
+mod partitioner;
 mod producer;
 mod topics;
 
@@ -18,8 +19,9 @@ use kafka_protocol::protocol::{Request, StrBytes};
 use tokio::time::{Instant, timeout};
 
 pub use access::{Mechanism, acl_from_words};
-pub use batch::{Outgoing, Stamp, partition_of_key};
+pub use batch::{Outgoing, Stamp};
 pub use failure::Failure;
+pub use partitioner::{Partitioner, partition_of_key};
 pub use producer::{Acks, Log, Producer};
 pub use topics::{ConfigOwner, NewTopic};
 

@@ -5,10 +5,12 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use kafka_protocol::ResponseError::{DuplicateSequenceNumber, MessageTooLarge, RecordListTooLarge};
+use kafka_protocol::ResponseError::{DuplicateSequenceNumber, MessageTooLarge, RecordListTooLarge, UnsupportedVersion};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::{InitProducerIdRequest, ProduceRequest, TopicName};
+use tokio::time::Instant;
 
 use super::failure::may_pass;
 use super::{Attempt, Failure, Outgoing, Reply, Stamp, Target, Writer, batch, call, text};
@@ -28,6 +30,9 @@ pub struct Producer<'a> {
     /// `None` if the broker cannot tell a repeat, so that a batch in doubt is not sent again.
     first_stamp: Option<Stamp>,
     leaders: Mutex<HashMap<String, Arc<Metadata>>>,
+    /// By broker. Over a quota, a broker answers at once and then reads nothing until this time (KIP-219), so a
+    /// request that did not wait would time out with its fate unknown.
+    throttled_until: Mutex<HashMap<Option<i32>, Instant>>,
 }
 
 /// One partition, written one batch at a time. Make one for each partition, and leave it after a failure.
@@ -42,20 +47,25 @@ pub struct Log<'a> {
 impl Writer {
     pub async fn producer(&self, acks: Acks) -> Result<Producer<'_>, Problem> {
         let first_stamp = if acks == Acks::All { self.identify().await? } else { None };
-        Ok(Producer { writer: self, acks, first_stamp, leaders: Mutex::default() })
+        Ok(Producer { writer: self, acks, first_stamp, leaders: Mutex::default(), throttled_until: Mutex::default() })
     }
 
     async fn identify(&self) -> Result<Option<Stamp>, Fault> {
         let request = call(0..=4, |_| InitProducerIdRequest::default().with_transactional_id(None));
         let mut back_off = self.back_off();
         loop {
-            let reply = self.admin.ask_any(&request).await?;
+            let reply = match self.admin.ask_any(&request).await {
+                // Some brokers that speak Kafka's protocol have no idempotence.
+                Err(Fault::Unsupported { .. }) => return Ok(None),
+                reply => reply?,
+            };
             match Fault::check(reply.error_code) {
                 Ok(()) => {
                     return Ok(Some(Stamp { producer: reply.producer_id.0, epoch: reply.producer_epoch, sequence: 0 }));
                 }
                 // Before Kafka 2.8 this took a right of its own.
                 Err(fault) if fault.is_denied() => return Ok(None),
+                Err(Fault::Refused(UnsupportedVersion)) => return Ok(None),
                 Err(fault) if fault.is_passing() && back_off.again().await => {}
                 Err(fault) => return Err(fault),
             }
@@ -66,6 +76,18 @@ impl Writer {
 impl Producer<'_> {
     pub fn log(&self, topic: &str, partition: i32) -> Log<'_> {
         Log { producer: self, topic: topic.to_owned(), partition, stamp: self.first_stamp }
+    }
+
+    pub fn is_idempotent(&self) -> bool {
+        self.first_stamp.is_some()
+    }
+
+    pub fn was_throttled(&self) -> bool {
+        !self.throttles().is_empty()
+    }
+
+    fn throttles(&self) -> MutexGuard<'_, HashMap<Option<i32>, Instant>> {
+        self.throttled_until.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn leaders(&self) -> MutexGuard<'_, HashMap<String, Arc<Metadata>>> {
@@ -79,6 +101,18 @@ impl Log<'_> {
         let writer = self.producer.writer;
         writer.keep(writer.connect(&self.leader().await?).await?);
         Ok(())
+    }
+
+    /// How long `append` would now wait for a quota. Whoever must be able to stop waits that long first.
+    pub fn throttle(&self) -> Duration {
+        let leader =
+            self.producer.leaders().get(&self.topic).and_then(|it| it.leader(&self.topic, self.partition).ok());
+        self.throttle_of(leader)
+    }
+
+    fn throttle_of(&self, broker: Option<i32>) -> Duration {
+        let until = self.producer.throttles().get(&broker).copied();
+        until.map_or(Duration::ZERO, |until| until.saturating_duration_since(Instant::now()))
     }
 
     async fn leader(&self) -> Result<Target, Fault> {
@@ -139,14 +173,25 @@ impl Log<'_> {
                 .with_timeout_ms(writer.broker_timeout_ms())
                 .with_topic_data(vec![topic.with_partition_data(vec![partition])])
         });
-        let attempt = match self.leader().await {
-            Ok(leader) => writer.exchange(&leader, &request).await,
-            Err(fault) => Attempt::NotSent(fault),
+        let leader = match self.leader().await {
+            Ok(leader) => leader,
+            Err(fault) => return Attempt::NotSent(fault),
         };
-        match attempt {
+        while !self.throttle_of(leader.broker).is_zero() {
+            tokio::time::sleep(self.throttle_of(leader.broker)).await;
+        }
+        match writer.exchange(&leader, &request).await {
             Attempt::NotSent(fault) => Attempt::NotSent(fault),
             Attempt::Unanswered(fault) => Attempt::Unanswered(fault),
             Attempt::Answered(mut reply) => {
+                if let Ok(millis @ 1..) = u64::try_from(reply.throttle_time_ms) {
+                    let until = Instant::now() + Duration::from_millis(millis);
+                    self.producer
+                        .throttles()
+                        .entry(leader.broker)
+                        .and_modify(|it| *it = until.max(*it))
+                        .or_insert(until);
+                }
                 let result = reply.responses.pop().and_then(|mut topic| topic.partition_responses.pop());
                 Attempt::Answered(result.map_or((Reply::missing(), -1), |mut result| {
                     let about_a_record = result.record_errors.pop().and_then(|it| it.batch_index_error_message);

@@ -11,7 +11,7 @@ use super::forms::{Dialog, Id};
 use super::page::Scroll;
 use super::work::{self, FromText, Planned, Wish};
 use super::{Target, screens};
-use crate::changes::{Answer, ChangeEvent, Item, Plan, Report};
+use crate::changes::{Answer, Change, ChangeEvent, Item, Plan, Report};
 use crate::model::Problem;
 use crate::text;
 use crate::tui::form::{Edited, Editing, Line, Touch};
@@ -36,6 +36,8 @@ pub struct Flow {
     has_typing: bool,
     /// The last key asked to throw that typing away.
     is_leaving: bool,
+    /// A change from this form that wrote some of its records, which a produce must not repeat.
+    unfinished: Option<u64>,
 }
 
 pub enum Phase {
@@ -78,6 +80,7 @@ impl Flow {
             drafts: Vec::new(),
             has_typing: false,
             is_leaving: false,
+            unfinished: None,
         };
         if flow.dialog.is_ready {
             flow.submit(clock, effects);
@@ -92,7 +95,12 @@ impl Flow {
                 self.was_filled = true;
                 Phase::Filling
             }
-            (Some(Wish::Change(change)), _) => Phase::Planning(Some(work::plan(change, effects))),
+            (Some(Wish::Change(mut change)), _) => {
+                if let Change::Produce(produce) = &mut change {
+                    produce.resumes = self.unfinished;
+                }
+                Phase::Planning(Some(work::plan(change, effects)))
+            }
             (Some(Wish::Probe(topic)), _) => Phase::Planning(Some(work::plan_probe(topic, effects))),
             (Some(Wish::Written(_, Some(ending), make)), Some(text)) => edit(text.clone(), ending, make, effects),
             (Some(Wish::Written(source, ending, make)), _) => {
@@ -108,7 +116,7 @@ impl Flow {
 
     fn touch(&mut self, touch: Touch, field: Id) {
         if touch == Touch::Changed {
-            self.has_typing = true;
+            (self.has_typing, self.unfinished) = (true, None);
             self.dialog.arrange();
             // The edit was one of another record or subject.
             self.edited.take_if(|_| self.dialog.sources.contains(&field));
@@ -158,6 +166,10 @@ impl Flow {
     ) -> Phase {
         let plan = planned.plan.clone();
         desk.then(move |state| work::refresh_views(state, plan.outline()));
+        if let Ok(report) = &outcome {
+            let has_written = report.steps.iter().any(|(_, verdict)| verdict.written.is_some_and(|it| it.records > 0));
+            self.unfinished = if has_written { report.id } else { self.unfinished }.filter(|_| !is_complete(&outcome));
+        }
         if is_complete(&outcome) {
             let drafts = std::mem::take(&mut self.drafts);
             desk.then(|state| {

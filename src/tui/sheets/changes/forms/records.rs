@@ -72,7 +72,7 @@ pub fn produce(target: &Target) -> Dialog {
         Field::text(Id::Value, "Value", "empty").help("For a long one, or one of several lines, choose the editor."),
         Field::text(Id::File, "File", ""),
         Field::text(Id::Headers, "Headers", "none").help("With commas between: source=ops, retry=1"),
-        Field::text(Id::Partitions, "Partition", "by key, as Java places it"),
+        Field::text(Id::Partitions, "Partition", "by key"),
         Field::text(Id::KeyFormat, "Key format", "the topic's schema, or else text").help(FORMATS),
         Field::text(Id::ValueFormat, "Value format", "the topic's schema, or else text").help(FORMATS),
     ];
@@ -102,7 +102,11 @@ pub fn resend(target: &Target) -> Dialog {
         let partition = it.number::<u32>(Id::Partitions, "a partition")?.try_into().unwrap_or(i32::MAX);
         let offset = it.number::<u64>(Id::Position, "an offset")?.try_into().unwrap_or(i64::MAX);
         let to = it.given(Id::Destination).unwrap_or_else(|| topic.clone());
-        let request = Produce { keep_partitions: to == topic, ..Produce::new(&to, io::empty(), Layout::Record) };
+        let request = Produce {
+            keep_partitions: to == topic,
+            keep_schema_ids: true,
+            ..Produce::new(&to, io::empty(), Layout::Record)
+        };
         let ending = (it.exact(Id::Mode) == "edited").then_some(".json");
         Ok(Wish::Written(Source::Record { topic, partition, offset }, ending, from_text(request)))
     };

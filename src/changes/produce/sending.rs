@@ -1,0 +1,134 @@
+//! Carries out a `produce`: the schemas first, then the records, and then the list of what an unfinished one wrote.
+
+use std::io;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use super::registering::{Registrations, Target};
+use super::resume::{self, Unfinished};
+use super::routes::{Counts, Routes};
+use crate::changes::outbox::{Outbox, Parcel, parcels};
+use crate::changes::{Run, Verdict, Work, counted, off_thread};
+use crate::kafka::change::{Acks, Failure, Outgoing};
+use crate::model::Problem;
+
+pub struct Producing {
+    pub routes: Arc<Routes>,
+    pub targets: Vec<Target>,
+    pub registrations: Arc<Registrations>,
+    /// The partition of each step that adds records, in order.
+    pub partitions: Vec<i32>,
+    /// `None` if they depend on an id that is yet to be given.
+    pub counts: Option<Counts>,
+    pub now: bool,
+    pub rate: Option<u32>,
+    pub unfinished: Unfinished,
+    pub resumes: Option<u64>,
+}
+
+impl Work for Producing {
+    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
+        Box::pin(async move {
+            let producer = run.writer.producer(Acks::All).await?;
+            let (mut verdicts, targets) = self.register(run).await?;
+            let (routes, own_targets) = (self.routes.clone(), targets.clone());
+            let counts = match (verdicts.iter().find_map(Verdict::problem), &self.counts) {
+                (Some(problem), _) => Err(problem.clone()),
+                (None, Some(counts)) => Ok(counts.clone()),
+                (None, None) => off_thread(move || routes.count(&own_targets)).await,
+            };
+            let counts = match counts {
+                Ok(counts) => counts,
+                Err(problem) => {
+                    verdicts.extend(self.partitions.iter().map(|_| Err(Failure::Refused(problem.clone())).into()));
+                    return Ok(verdicts);
+                }
+            };
+            let mut outbox = Outbox::new(run, &producer, None).await;
+            for (queue, partition) in outbox.queues.iter_mut().zip(&self.partitions) {
+                queue.planned = counts.get(partition).map_or(0, |(count, _)| *count);
+            }
+            let (routes, own_targets, steps, now) =
+                (self.routes.clone(), targets.clone(), self.partitions.clone(), self.now);
+            let parcels = parcels(move |send| {
+                routes.replay(&own_targets, |_, draft, partitions| {
+                    let millis = draft.millis.filter(|_| !now).unwrap_or(-1);
+                    Ok(partitions.iter().all(|partition| {
+                        let record =
+                            Outgoing::new(draft.key.as_deref(), draft.value.as_deref(), &draft.headers, millis);
+                        steps.binary_search(partition).is_ok_and(|step| send(Parcel { step, record, from: (0, 0) }))
+                    }))
+                })
+            });
+            let mut sent = outbox.deliver(parcels, self.rate).await;
+            self.conclude(run, targets, &mut sent).await;
+            verdicts.extend(sent);
+            Ok(verdicts)
+        })
+    }
+}
+
+impl Producing {
+    async fn register(&self, run: &Run) -> Result<(Vec<Verdict>, Vec<Target>), Problem> {
+        let (registrations, mut targets) = (self.registrations.clone(), self.targets.clone());
+        if registrations.steps.is_empty() {
+            return Ok((Vec::new(), targets));
+        }
+        let (registry, permit) = (run.changes.registry()?, run.writer.permit().clone());
+        off_thread(move || Ok((registrations.send(&registry, &permit, &mut targets), targets))).await
+    }
+
+    /// After a part was written, running it again would repeat that, so each failure says how to go on instead.
+    async fn conclude(&self, run: &Run, targets: Vec<Target>, verdicts: &mut [Verdict]) {
+        let (unfinished, resumes, id) = (self.unfinished.clone(), self.resumes, run.entry.id);
+        let written: Vec<_> = verdicts.iter().map(|verdict| verdict.written.unwrap_or_default()).collect();
+        let (total, in_doubt) = written.iter().fold((0, 0), |sum, it| (sum.0 + it.records, sum.1 + it.in_doubt));
+        let is_complete = verdicts.iter().all(|verdict| verdict.outcome.is_ok());
+        if !is_complete && total == 0 {
+            return;
+        }
+        let (routes, steps) = (self.routes.clone(), self.partitions.clone());
+        let saved = off_thread(move || {
+            // A partition's records are written in order, so its first ones are those that were.
+            let mut left: Vec<u64> = written.iter().map(|it| it.records).collect();
+            let list = |keep: &mut dyn FnMut(u64) -> io::Result<()>| {
+                let mut outcome = Ok(());
+                let replayed = routes.replay(&targets, |spooled, _, partitions| {
+                    let places = partitions.iter().filter_map(|partition| steps.binary_search(partition).ok());
+                    let reached = places.filter_map(|step| left[step].checked_sub(1).map(|rest| left[step] = rest));
+                    if reached.count() == partitions.len() {
+                        outcome = keep(resume::hash(&routes.topic, spooled));
+                    }
+                    Ok(outcome.is_ok())
+                });
+                replayed.map_err(|problem| io::Error::other(problem.cause)).and(outcome)
+            };
+            let saved = if is_complete { Ok(()) } else { unfinished.save(id, resumes, list) };
+            resumes.into_iter().for_each(|earlier| unfinished.forget(earlier));
+            saved.map_err(|error| Problem::new("store", error.to_string(), ""))
+        });
+        let doubt = (in_doubt > 0).then(|| format!(" It sends the {in_doubt} in doubt, perhaps a second time."));
+        let way_on = match saved.await {
+            _ if is_complete => return,
+            Ok(()) => format!(
+                "It wrote {}. To send only the rest, give the same input again with --resume {id}, or in the terminal \
+                 UI plan it again.{}",
+                counted(total, "record"),
+                doubt.unwrap_or_default()
+            ),
+            Err(problem) => format!(
+                "It wrote {}, which running it again would repeat: their list could not be kept ({}).",
+                counted(total, "record"),
+                problem.cause
+            ),
+        };
+        for Failure::Refused(problem) | Failure::Unknown(problem) in
+            verdicts.iter_mut().filter_map(|it| it.outcome.as_mut().err())
+        {
+            problem.next_step =
+                if problem.code == "cancelled" { way_on.clone() } else { format!("{} {way_on}", problem.next_step) };
+        }
+        run.link.note(way_on).await;
+    }
+}
