@@ -1,6 +1,7 @@
 //! The registry's subjects, their versions, and the schema ids in use.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -49,19 +50,24 @@ impl Lane for SubjectsLane {
             let _ = sender.send(listing);
         });
         let crashed = |_| Problem::new("internal", "reading the subjects stopped", "This is a fault in klane.");
-        let listing = receiver.await.map_err(crashed)?.map_err(|lack| lack.problem())?;
+        let (listing, cut) = receiver.await.map_err(crashed)?.map_err(|lack| lack.problem())?;
         let failure = listing.iter().find_map(|(name, versions)| {
             let problem = versions.as_ref().err()?.problem();
             Some(Problem { cause: format!("{name}: {}", problem.cause), ..problem })
         });
         let topology = context.projection.topology.load_full();
         context.projection.subjects.store(Some(table(listing, topology.as_deref(), self.store.ids_seen()).into()));
-        Ok(failure.map_or(Reading::Whole, |problem| Reading::Partial(problem.into())))
+        Ok(cut.or(failure).map_or(Reading::Whole, |problem| Reading::Partial(problem.into())))
     }
 }
 
-fn list(registry: &Registry, previous: &Subjects, is_abandoned: &(dyn Fn() -> bool + Sync)) -> Result<Listing, Lack> {
-    let names = registry.subjects()?;
+/// With the reason why there may be more.
+fn list(
+    registry: &Registry,
+    previous: &Subjects,
+    is_abandoned: &(dyn Fn() -> bool + Sync),
+) -> Result<(Listing, Option<Problem>), Lack> {
+    let (names, cut) = registry.list_subjects()?;
     let mut in_bulk: HashMap<String, Vec<SubjectVersion>> = HashMap::new();
     let all = registry.all_versions().unwrap_or_default();
     // A registry that ignores paging may have cut the last subject short.
@@ -82,10 +88,10 @@ fn list(registry: &Registry, previous: &Subjects, is_abandoned: &(dyn Fn() -> bo
         let shares = rest.chunks(rest.len().div_ceil(WORKERS).max(1));
         let workers: Vec<_> = shares.map(|names| scope.spawn(move || ask(names))).collect();
         // A subject that is missing was deleted since it was listed.
-        let answers = workers.into_iter().flat_map(|worker| worker.join().unwrap_or_default());
+        let answers = workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic)));
         listing.extend(answers.filter(|(_, versions)| !matches!(versions, Err(Lack::Missing))));
     });
-    Ok(listing)
+    Ok((listing, cut))
 }
 
 /// A version never changes, so only new ones are fetched.

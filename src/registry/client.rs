@@ -20,7 +20,7 @@ const PAGE: usize = 500;
 const MOST_VERSIONS: usize = 500_000;
 const MOST_REFERENCES: usize = 1000;
 /// How many requests' time a listing, or all of a schema's references, may take.
-const LONG_WORK: u32 = 8;
+pub(super) const LONG_WORK: u32 = 8;
 
 /// How long to wait, and how long to leave a registry alone.
 #[derive(Clone, Copy)]
@@ -76,6 +76,8 @@ pub struct Use {
 
 pub struct Registry {
     pub(super) http: Http,
+    /// Apicurio's own API, if the address is that of its Confluent one.
+    pub(super) apicurio: Option<Http>,
     pub(super) timing: Timing,
     /// Until when requests for schemas fail at once, and with what.
     outage: Mutex<Option<(Instant, Lack)>>,
@@ -85,7 +87,13 @@ pub struct Registry {
 impl Registry {
     pub fn new(settings: &RegistrySettings, timing: Timing) -> Result<Self, Problem> {
         let referenced = Flights::new(timing.outage);
-        Ok(Self { http: Http::new(settings)?, timing, outage: Mutex::default(), referenced })
+        Ok(Self {
+            http: Http::new(settings)?,
+            apicurio: super::subjects::apicurio(settings)?,
+            timing,
+            outage: Mutex::default(),
+            referenced,
+        })
     }
 
     /// `subject` picks the context. Some registries take it as a filter instead, so a miss is asked again without it.
@@ -136,10 +144,6 @@ impl Registry {
             found.push((reference, schema));
         }
         Ok(found)
-    }
-
-    pub fn subjects(&self) -> Result<Vec<String>, Lack> {
-        self.http.get("/subjects", self.timing.request * LONG_WORK)
     }
 
     pub fn version_numbers(&self, subject: &str) -> Result<Vec<u32>, Lack> {

@@ -7,6 +7,7 @@ mod flights;
 mod http;
 pub mod local;
 mod store;
+mod subjects;
 #[cfg(test)]
 pub mod tests;
 mod text;

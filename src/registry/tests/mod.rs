@@ -3,6 +3,7 @@
 mod files;
 mod logins;
 pub mod stub;
+mod subjects;
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
