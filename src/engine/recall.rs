@@ -6,7 +6,7 @@ use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Engine;
-use crate::history::{Archive, Change, Curve, Feed, Now, Recorder, Series, Span, Standstills};
+use crate::history::{Archive, Change, Curve, Feed, Now, Recorder, Series, Span, Standstills, Viewer};
 use crate::model::off_thread;
 use crate::model::{Problem, time};
 
@@ -67,8 +67,10 @@ impl Engine {
             {
                 tracing::warn!(%problem, "the cluster's id could not be stored");
             }
-            let identity = IDENTITY.map(|key| settings.connection.properties.get(key).map_or("", |it| it.expose()));
-            let viewer = xxh3_64(identity.join("\n").as_bytes()) as u32;
+            let (connection, hash) = (&settings.connection, |text: String| xxh3_64(text.as_bytes()) as u32);
+            let identity = IDENTITY.map(|key| connection.properties.get(key).map_or("", |it| it.expose()));
+            let dialled = connection.bootstrap.iter().map(|it| connection.broker_map.get(it).unwrap_or(it).to_string());
+            let viewer = Viewer { login: hash(identity.join("\n")), listener: hash(Vec::from_iter(dialled).join(",")) };
             Recorder::new(archive, settings.history.clone(), settings.tuning.clone(), viewer)
         });
         // The publisher records, and what it stores comes through the topic.

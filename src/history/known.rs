@@ -15,6 +15,8 @@ struct Seen {
     at: i64,
     /// Tells logins apart, since each may see other topics and groups.
     viewer: u32,
+    /// Tells the ways to the cluster apart, since each listener gives the brokers other addresses.
+    listener: Option<u32>,
     things: BTreeMap<String, Facts>,
     /// Those that the last look could not read, and when each last could be, if ever.
     unread: BTreeMap<String, Option<i64>>,
@@ -25,7 +27,14 @@ struct Seen {
 pub struct Occasion {
     pub read_at: i64,
     pub noticed_at: i64,
-    pub viewer: u32,
+    pub viewer: Viewer,
+}
+
+/// Hashes of the settings that decide what a klane sees.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Viewer {
+    pub login: u32,
+    pub listener: u32,
 }
 
 impl Known {
@@ -44,14 +53,16 @@ impl Known {
 
     /// Adds what differs to `changes`, and says whether anything was learnt. The first look at a kind is no change.
     pub fn learn(&mut self, kind: ChangeKind, look: Look, occasion: Occasion, changes: &mut Vec<Change>) -> bool {
-        let Occasion { read_at, noticed_at, viewer } = occasion;
-        let fresh = || Seen { at: read_at, viewer, things: BTreeMap::new(), unread: BTreeMap::new() };
+        let Occasion { read_at, noticed_at, viewer: Viewer { login: viewer, listener } } = occasion;
+        let listener = Some(listener);
+        let fresh = || Seen { at: read_at, viewer, listener, things: BTreeMap::new(), unread: BTreeMap::new() };
         let earlier = self.0.remove(&kind);
         let is_comparable = earlier.as_ref().is_some_and(|earlier| earlier.viewer == viewer);
         let (mut before, mut now) = (earlier.unwrap_or_else(fresh), fresh());
+        let has_other_addresses = kind == ChangeKind::Broker && before.listener != listener;
         // The coming and going of these is told by their topic or broker.
         let is_an_aspect = matches!(kind, ChangeKind::Leader | ChangeKind::TopicConfig | ChangeKind::BrokerConfig);
-        let mut has_learnt = !is_comparable;
+        let mut has_learnt = !is_comparable || has_other_addresses;
         let mut tell = |name: &str, action, after: i64, details: Vec<Detail>| {
             has_learnt = true;
             let is_news = if action == Action::Changed { !details.is_empty() } else { is_comparable && !is_an_aspect };
@@ -67,7 +78,7 @@ impl Known {
                 (None, new, _) => {
                     tell(&name, Action::Added, before.at, differences(&[], new.as_deref().unwrap_or(&[])))
                 }
-                (Some(old), Some(new), Some(after)) if old != new => {
+                (Some(old), Some(new), Some(after)) if old != new && !has_other_addresses => {
                     let mut details = differences(old, new);
                     details.retain(|it| kind != ChangeKind::Leader || (it.old.is_some() && it.new.is_some()));
                     tell(&name, Action::Changed, after, details);

@@ -20,6 +20,7 @@ mod tests;
 
 pub use change::{Action, Change, ChangeKind, Detail, Feed};
 pub use facts::looks_like_a_login;
+pub use known::Viewer;
 pub use prompts::{History, Kind, Store};
 pub use recorder::{Now, Recorder};
 use series::Period;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::facts;
-use super::known::{Known, Occasion};
+use super::known::{Known, Occasion, Viewer};
 use super::sample::sample;
 use super::store::{Error, KNOWN, STANDSTILLS, Store, Writer};
 use super::{Change, ChangeKind, Series, Standstills};
@@ -59,7 +59,7 @@ pub struct Recorder {
     writer: Writer,
     config: HistoryConfig,
     tuning: Tuning,
-    viewer: u32,
+    viewer: Viewer,
     memory: Memory,
     standstills: Arc<Standstills>,
     followed_at: Option<i64>,
@@ -72,8 +72,7 @@ impl Store {
 }
 
 impl Recorder {
-    /// `viewer` differs between logins.
-    pub fn new(store: Store, config: HistoryConfig, tuning: Tuning, viewer: u32) -> Self {
+    pub fn new(store: Store, config: HistoryConfig, tuning: Tuning, viewer: Viewer) -> Self {
         let (writer, memory, standstills) = (Writer::new(store.clone()), Memory::default(), Arc::default());
         Self { store, writer, config, tuning, viewer, memory, standstills, followed_at: None }
     }

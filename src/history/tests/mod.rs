@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Archive, Measure, Now, Recorder, Series, Span};
+use super::{Archive, Measure, Now, Recorder, Series, Span, Viewer};
 use crate::config::Tuning;
 use crate::config::history::HistoryConfig;
 use crate::projection::*;
@@ -30,7 +30,7 @@ fn archive(folder: &Path) -> Archive {
 }
 
 fn recorder(folder: &Path) -> Recorder {
-    Recorder::new(archive(folder), HistoryConfig::default(), Tuning::default(), 0)
+    Recorder::new(archive(folder), HistoryConfig::default(), Tuning::default(), Viewer::default())
 }
 
 fn files(folder: &Path) -> BTreeMap<String, Vec<u8>> {

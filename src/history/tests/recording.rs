@@ -81,7 +81,15 @@ fn a_login_that_sees_less_deletes_nothing() {
     world.wait(60);
     (world.topics, world.leader) = (vec!["orders"], Some(2));
     let archive = archive(folder.path());
-    world.watch(&mut Recorder::new(archive.clone(), HistoryConfig::default(), Tuning::default(), 7), 0);
+    world.watch(
+        &mut Recorder::new(
+            archive.clone(),
+            HistoryConfig::default(),
+            Tuning::default(),
+            Viewer { login: 7, listener: 0 },
+        ),
+        0,
+    );
     assert_eq!(changes(&archive), ["leader orders: p0 1 -> 2"]);
 }
 
