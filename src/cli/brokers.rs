@@ -1,13 +1,10 @@
 //! `brokers`, `broker` and `unhealthy`.
 
-use super::cluster::report_lanes;
 use super::configs;
 use super::console::Format;
 use super::table::{self, Table, figure};
-use super::{Context, Outcome, Status};
-use crate::engine::Need;
-use crate::insight::{self, BrokerRow, UnhealthyRow};
-use crate::kafka::Fault;
+use super::{Context, Outcome};
+use crate::insight::{Answer, BrokerRow, UnhealthyRow};
 use crate::projection::{LogDir, Volume};
 use crate::report::brokers::{self, LogDirJson, log_dir_json};
 use crate::text;
@@ -37,9 +34,9 @@ fn broker_cells(row: &BrokerRow) -> Vec<String> {
 }
 
 pub async fn brokers(mut context: Context<'_>) -> Outcome {
-    let snapshot = context.read_once(Need::Brokers { only: None }).await?;
-    context.console.list(&insight::broker_rows(&snapshot), brokers::row_json, &BROKER_HEADINGS, broker_cells)?;
-    Ok(report_lanes(context.console, &snapshot))
+    let Answer { value: rows, coverage } = context.received(context.engine.brokers().await)?;
+    context.console.list(&rows, brokers::row_json, &BROKER_HEADINGS, broker_cells)?;
+    Ok(context.conclude(&coverage))
 }
 
 fn log_dir_cells(dir: &LogDir) -> Vec<String> {
@@ -48,11 +45,8 @@ fn log_dir_cells(dir: &LogDir) -> Vec<String> {
 }
 
 pub async fn broker(mut context: Context<'_>, id: i32) -> Outcome {
-    let snapshot = context.read_once(Need::Brokers { only: Some(id) }).await?;
-    let Some(detail) = insight::broker_detail(&snapshot, id) else {
-        return Err(brokers::not_found(id, &snapshot).into());
-    };
-    let console = context.console;
+    let Answer { value: detail, coverage } = context.received(context.engine.broker(id).await)?;
+    let console = &mut *context.console;
     if console.format == Format::Json {
         console.json(&brokers::detail_json(&detail))?;
     } else {
@@ -63,16 +57,11 @@ pub async fn broker(mut context: Context<'_>, id: i32) -> Outcome {
         }
         configs::print(console, &detail.configs)?;
     }
-    if !detail.row.is_up() {
-        console.caution(&Fault::BrokerDown(id).into());
-        return Ok(Status::Incomplete);
-    }
-    Ok(report_lanes(console, &snapshot))
+    Ok(context.conclude(&coverage))
 }
 
 pub async fn unhealthy(mut context: Context<'_>) -> Outcome {
-    let snapshot = context.read_once(Need::Unhealthy).await?;
-    let rows = insight::unhealthy_rows(&snapshot);
+    let Answer { value: rows, coverage } = context.received(context.engine.unhealthy().await)?;
     let as_cells = |UnhealthyRow { topic, partition, replication, min_in_sync }: &UnhealthyRow| {
         vec![
             topic.to_string(),
@@ -87,5 +76,5 @@ pub async fn unhealthy(mut context: Context<'_>) -> Outcome {
     let headings = ["TOPIC", ">PARTITION", "STATE", ">LEADER", "REPLICAS", "IN SYNC", ">MINIMUM"];
     context.console.list(&rows, brokers::unhealthy_json, &headings, as_cells)?;
     context.console.if_none(&rows, "every partition visible to you has a leader and all its replicas");
-    Ok(report_lanes(context.console, &snapshot))
+    Ok(context.conclude(&coverage))
 }

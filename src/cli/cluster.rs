@@ -4,28 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::configs;
-use super::console::{Console, Format};
+use super::console::Format;
 use super::table::{self, Table, counted, figure};
 use super::{Context, Outcome, Status};
 use crate::engine::Need;
-use crate::insight::{self, PartitionRow, Replication, TopicRow};
-use crate::projection::{LaneHealth, Snapshot};
+use crate::insight::{Answer, PartitionRow, Replication, TopicRow};
+use crate::projection::LaneHealth;
 use crate::report::lanes::lane_json;
 use crate::report::topics;
 use crate::text;
-
-/// Warns of each lane that failed in part or whole. A column that this cluster never gives this user is only blank;
-/// any other failure leaves what was printed incomplete.
-pub fn report_lanes(console: &mut Console, snapshot: &Snapshot) -> Status {
-    let mut problems: Vec<_> = snapshot.lanes.iter().filter_map(|lane| lane.error.as_ref()).collect();
-    problems.dedup();
-    problems.iter().for_each(|problem| console.caution(problem));
-    status_of(&snapshot.lanes)
-}
-
-fn status_of(lanes: &[Arc<LaneHealth>]) -> Status {
-    if lanes.iter().any(|lane| lane.is_troubled()) { Status::Incomplete } else { Status::Done }
-}
 
 const TOPIC_HEADINGS: [&str; 7] = ["NAME", ">PARTITIONS", ">REPLICAS", ">RECORDS", ">SIZE", ">REC/S", "NOTE"];
 
@@ -34,6 +21,7 @@ fn topic_cells(row: &TopicRow) -> Vec<String> {
         counted(row.offline, "offline"),
         counted(row.under_minimum, "under-minimum"),
         counted(row.under_replicated, "under-replicated"),
+        counted(row.moving, "moving"),
         row.records.partial.then(|| "some partitions not counted".to_owned()),
         row.internal.then(|| "internal".to_owned()),
     ];
@@ -55,11 +43,10 @@ fn topic_cells(row: &TopicRow) -> Vec<String> {
 }
 
 pub async fn topics(mut context: Context<'_>, rate_over: Option<Duration>) -> Outcome {
-    let snapshot = context.read_once(Need::Topics { only: None, rate_over }).await?;
-    let rows = insight::topic_rows(&snapshot);
+    let Answer { value: rows, coverage } = context.received(context.engine.topics(rate_over).await)?;
     context.console.list(&rows, topics::row_json, &TOPIC_HEADINGS, topic_cells)?;
     context.console.if_none(&rows, "no topics are visible to you");
-    Ok(report_lanes(context.console, &snapshot))
+    Ok(context.conclude(&coverage))
 }
 
 fn partition_cells(PartitionRow { partition, marks, size, replication }: &PartitionRow) -> Vec<String> {
@@ -78,11 +65,8 @@ fn partition_cells(PartitionRow { partition, marks, size, replication }: &Partit
 }
 
 pub async fn topic(mut context: Context<'_>, name: &str, rate_over: Option<Duration>) -> Outcome {
-    let snapshot = context.read_once(Need::Topics { only: Some(name.into()), rate_over }).await?;
-    let Some(detail) = insight::topic_detail(&snapshot, name) else {
-        return Err(context.engine.why_no_topic(name).await.into());
-    };
-    let console = context.console;
+    let Answer { value: detail, coverage } = context.received(context.engine.topic(name, rate_over).await)?;
+    let console = &mut *context.console;
     if console.format == Format::Json {
         console.json(&topics::detail_json(&detail))?;
     } else {
@@ -92,11 +76,11 @@ pub async fn topic(mut context: Context<'_>, name: &str, rate_over: Option<Durat
         console.section(&Table::new(&headings, detail.partitions.iter().map(partition_cells)))?;
         configs::print(console, &detail.configs)?;
     }
-    Ok(report_lanes(console, &snapshot))
+    Ok(context.conclude(&coverage))
 }
 
 pub async fn lanes(mut context: Context<'_>) -> Outcome {
-    let outcome = context.read_once(Need::Everything).await;
+    let outcome = context.received(context.engine.read_once(Need::Everything).await);
     let lanes = context.engine.snapshot().lanes;
     let age = |lane: &LaneHealth| lane.read_at.map(|at| at.elapsed());
     let as_cells = |lane: &Arc<LaneHealth>| {
@@ -105,5 +89,5 @@ pub async fn lanes(mut context: Context<'_>) -> Outcome {
     };
     context.console.list(&lanes, |lane| lane_json(lane), &["NAME", "STATE", ">AGE", ">TOOK", "ERROR"], as_cells)?;
     outcome?;
-    Ok(status_of(&lanes))
+    Ok(if lanes.iter().any(|lane| lane.is_troubled()) { Status::Incomplete } else { Status::Done })
 }

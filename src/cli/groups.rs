@@ -1,11 +1,9 @@
 //! `groups` and `group`.
 
-use super::cluster::report_lanes;
 use super::console::Format;
 use super::table::{self, Table, figure};
 use super::{Context, Outcome};
-use crate::engine::Need;
-use crate::insight::{self, GroupRow, LagRow};
+use crate::insight::{Answer, GroupRow, LagRow};
 use crate::projection::{Member, PartitionOffsets};
 use crate::report::groups;
 
@@ -24,11 +22,10 @@ fn group_cells(GroupRow { group, lag, .. }: &GroupRow) -> Vec<String> {
 }
 
 pub async fn groups(mut context: Context<'_>) -> Outcome {
-    let snapshot = context.read_once(Need::Groups { only: None }).await?;
-    let rows = insight::group_rows(&snapshot, None);
+    let Answer { value: rows, coverage } = context.received(context.engine.groups(None).await)?;
     context.console.list(&rows, groups::row_json, &GROUP_HEADINGS, group_cells)?;
     context.console.if_none(&rows, "no groups are visible to you");
-    Ok(report_lanes(context.console, &snapshot))
+    Ok(context.conclude(&coverage))
 }
 
 fn member_cells(member: &Member) -> Vec<String> {
@@ -38,6 +35,9 @@ fn member_cells(member: &Member) -> Vec<String> {
 }
 
 pub fn note(offsets: &PartitionOffsets) -> Option<String> {
+    if let Some(problem) = &offsets.error {
+        return Some(format!("unknown: {}", problem.cause));
+    }
     match (offsets.committed, offsets.unread_at_most(), offsets.expired()) {
         (_, Some(unread), _) => Some(format!("no commit, up to {unread} unread")),
         (None, ..) => Some("no commit".to_owned()),
@@ -61,12 +61,8 @@ fn lag_cells(LagRow { offsets, owner, .. }: &LagRow) -> Vec<String> {
 }
 
 pub async fn group(mut context: Context<'_>, name: &str) -> Outcome {
-    let snapshot = context.read_once(Need::Groups { only: Some(name.into()) }).await?;
-    let console = context.console;
-    let Some(detail) = insight::group_detail(&snapshot, name) else {
-        report_lanes(console, &snapshot);
-        return Err(groups::not_found(name, &snapshot).into());
-    };
+    let Answer { value: detail, coverage } = context.received(context.engine.group(name).await)?;
+    let console = &mut *context.console;
     if console.format == Format::Json {
         console.json(&groups::detail_json(&detail))?;
     } else {
@@ -80,5 +76,5 @@ pub async fn group(mut context: Context<'_>, name: &str) -> Outcome {
             console.section(&Table::new(&headings, detail.partitions.iter().map(lag_cells)))?;
         }
     }
-    Ok(report_lanes(console, &snapshot))
+    Ok(context.conclude(&coverage))
 }

@@ -35,7 +35,8 @@ use std::io;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::engine::{Engine, Need};
+use crate::engine::Engine;
+use crate::insight::Coverage;
 use crate::model::Problem;
 use crate::projection::Snapshot;
 use crate::text;
@@ -102,10 +103,16 @@ struct Context<'a> {
 }
 
 impl Context<'_> {
-    async fn read_once(&mut self, need: Need) -> Result<Snapshot, Problem> {
-        let outcome = self.engine.read_once(need).await;
+    /// For what the engine gave from its tables.
+    fn received<T>(&mut self, reply: Result<T, Problem>) -> Result<T, Problem> {
         tell_origin(self.console, &self.engine.snapshot());
-        outcome
+        reply
+    }
+
+    /// After an answer has been printed: warns of what it lacks.
+    fn conclude(&mut self, coverage: &Coverage) -> Status {
+        coverage.problems().into_iter().for_each(|problem| self.console.caution(problem));
+        if coverage.is_complete() { Status::Done } else { Status::Incomplete }
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Engine;
 use crate::changes::{Change, ChangeEvent, ChangeJob, Changes, Confirmed, Link, Plan, Report, SETTLING};
 use crate::kafka::change::Permit;
-use crate::model::Problem;
+use crate::model::{Problem, supervised};
 
 /// A lane's read may have begun before the change, and some lanes build on others.
 const REFRESH_EVERY: Duration = Duration::from_millis(700);
@@ -36,7 +36,7 @@ impl Engine {
     pub fn apply(&self, confirmed: Confirmed) -> ChangeJob {
         let ((job, link), engine) = (ChangeJob::new(), self.clone());
         self.0.runtime.spawn(async move {
-            let outcome = engine.carry_out(confirmed, &link).await;
+            let outcome = supervised("the change", engine.carry_out(confirmed, &link)).await.flatten();
             link.send(outcome.map_or_else(ChangeEvent::Failed, ChangeEvent::Done)).await;
         });
         job
@@ -57,7 +57,7 @@ impl Engine {
     async fn wait_for_projection(&self, report: &Report) -> bool {
         let mut commits = self.commits();
         let mut refreshes = tokio::time::interval(REFRESH_EVERY);
-        while (self.0.lanes.are_running() || self.is_following()) && !report.is_shown_in(&self.snapshot()) {
+        while self.is_live() && !report.is_shown_in(&self.snapshot()) {
             tokio::select! {
                 _ = refreshes.tick() => self.refresh(),
                 _ = commits.next() => {}

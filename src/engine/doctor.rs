@@ -10,8 +10,8 @@ use tokio::task::AbortHandle;
 pub use probe::{Health, probe};
 
 use super::Engine;
-use crate::model::Problem;
 use crate::model::off_thread;
+use crate::model::{Problem, supervised};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -110,11 +110,11 @@ impl Engine {
         let (sender, stages) = mpsc::channel(2 * Step::ALL.len());
         let engine = self.clone();
         let task = self.0.runtime.spawn(async move {
-            let mut patient = steps::Patient::new(engine).await;
+            let mut patient = supervised("the check", steps::Patient::new(engine)).await.flatten();
             for step in Step::ALL {
                 let _ = sender.try_send(Stage { step, state: State::Running, detail: String::new(), fix: None });
                 let outcome = match &mut patient {
-                    Ok(patient) => patient.check(step).await,
+                    Ok(patient) => supervised("the check", patient.check(step)).await.flatten(),
                     Err(problem) => Err(problem.clone()),
                 };
                 let (state, detail, fix) = match outcome {

@@ -9,6 +9,7 @@ mod path;
 pub mod recall;
 mod recognition;
 pub mod share;
+mod tables;
 pub mod trace;
 
 use std::sync::{Arc, Once};

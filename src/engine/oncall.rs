@@ -6,35 +6,45 @@ mod reading;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 pub use reading::{Blockage, Place};
 
 use super::{Engine, Need};
 use crate::history::Standstills;
-use crate::insight::{self, PATIENCE, PAUSES, Suspect};
+use crate::insight::answers::{self, Reply};
+use crate::insight::{self, Check, Diagnosed, Findings, PATIENCE, PAUSES, Suspect};
 use crate::lanes::evidence;
-use crate::model::{Problem, time};
-use crate::projection::evidence::{Evidence, Inquest, Next, Onset, Probe};
+use crate::model::{Problem, off_thread, supervised, time};
+use crate::projection::evidence::{AGES, Evidence, Inquest, Next, Onset, OpenTransaction, Probe};
 use crate::projection::{LaneId, PartitionOffsets, Snapshot};
 
 /// A second read of the offsets is needed before anything can be looked into, so the first rounds come sooner.
 const FIRST_RESTS: [u64; 3] = [3, 3, 5];
 /// That are read often; and, of those with no members, that are looked into.
 const MOST_SUSPECTS: usize = 32;
-const INQUESTS_PER_ROUND: usize = 4;
-const PROBES_PER_INQUEST: usize = 8;
-/// Between two inquests into one group.
+/// In one round: the groups whose past commits are read, and the commits whose record is.
+const COMMIT_LOGS_PER_ROUND: usize = 4;
+const PROBES_PER_ROUND: usize = 128;
+const PROBES_PER_INQUEST: usize = 32;
+const PROBES_AT_ONCE: usize = 8;
+/// Between two reads of one group's past commits.
 const RESPITE_MS: i64 = 60_000;
 /// Between the reads of a command that watches.
 const POLL: Duration = Duration::from_secs(1);
 const LONGEST_WATCH: Duration = Duration::from_secs(20);
 
-/// For a command that needs to see commits move.
-pub struct Watch {
-    pub only: Option<Arc<str>>,
+/// For tables that are read once, and so must be watched for commits to be seen moving.
+pub struct Watch<Told> {
     /// With none, it watches until nothing is undecided, within a limit.
     pub length: Option<Duration>,
-    pub patience: Duration,
+    /// Gets the time that has passed, and the most that it may take.
+    pub told: Told,
+}
+
+impl Watch<fn(Duration, Duration)> {
+    pub fn silent(length: Option<Duration>) -> Self {
+        Self { length, told: |_, _| {} }
+    }
 }
 
 impl Engine {
@@ -60,29 +70,51 @@ impl Engine {
         });
     }
 
-    /// Reads what findings rest on, then the commits again and again. `told` gets the time that has passed.
-    pub async fn watch(&self, watch: &Watch, mut told: impl FnMut(Duration, Duration)) -> Result<Snapshot, Problem> {
-        let only = || watch.only.clone();
-        let snapshot = self.read_once(Need::Findings { only: only() }).await?;
-        // A publisher has been watching all along.
-        if self.is_attached()
-            || only().is_some_and(|name| snapshot.groups.as_ref().is_none_or(|it| !it.by_name.contains_key(&name)))
-        {
+    /// What is wrong. It is complete only if everything has been judged.
+    pub async fn check(&self, check: Check, watch: Watch<impl FnMut(Duration, Duration)>) -> Reply<Findings> {
+        let snapshot = self.watch(check.only.clone(), check.patience, watch).await?;
+        off_thread(move || answers::check(&snapshot, &check)).await
+    }
+
+    /// Running lanes then read the group often for a while.
+    pub async fn lag(
+        &self,
+        name: &str,
+        patience: Duration,
+        watch: Watch<impl FnMut(Duration, Duration)>,
+    ) -> Reply<Diagnosed> {
+        let answer = answers::lag(&self.watch(Some(name.into()), patience, watch).await?, name, patience)?;
+        self.look_at_groups([answer.value.detail.row.group.name.clone()]);
+        Ok(answer)
+    }
+
+    /// Reads what findings rest on, then the commits again and again.
+    async fn watch(
+        &self,
+        only: Option<Arc<str>>,
+        patience: Duration,
+        Watch { length, mut told }: Watch<impl FnMut(Duration, Duration)>,
+    ) -> Result<Snapshot, Problem> {
+        let snapshot = self.tables(Need::Findings { only: only.clone() }).await?;
+        let is_missing = |name: &Arc<str>| snapshot.groups.as_ref().is_none_or(|it| !it.by_name.contains_key(name));
+        // Lanes, or a publisher's, have been watching all along.
+        if self.is_live() || self.is_attached() || only.as_ref().is_some_and(is_missing) {
             return Ok(snapshot);
         }
-        let (began, longest) = (Instant::now(), watch.length.unwrap_or(LONGEST_WATCH));
+        let (began, longest) = (Instant::now(), length.unwrap_or(LONGEST_WATCH));
         let history = self.load_standstills().await;
-        self.inquire(watch.patience, &history).await;
+        self.inquire(patience, &history).await;
         // A short watch on a busy machine still gets the reads that a verdict needs.
         let least_reads = longest.as_secs().min(PAUSES.into());
         for reads in 1.. {
             tokio::time::sleep(POLL.min(longest)).await;
-            self.0.lanes.read_once(Need::Groups { only: only() }).await?;
-            self.inquire(watch.patience, &history).await;
+            self.0.lanes.read_once(Need::Groups { only: only.clone() }).await?;
+            self.inquire(patience, &history).await;
             let snapshot = self.snapshot();
-            let is_over = watch.length.is_none() && is_settled(&snapshot, watch.patience);
             let has_read_enough = reads >= least_reads || snapshot.lanes.iter().any(|lane| lane.is_troubled());
-            if is_over || (began.elapsed() >= longest && has_read_enough) {
+            if (length.is_none() && is_settled(&snapshot, only.as_deref(), patience))
+                || (began.elapsed() >= longest && has_read_enough)
+            {
                 break;
             }
             told(began.elapsed(), longest);
@@ -94,6 +126,14 @@ impl Engine {
 
     /// One round. Gives the groups that are worth reading often.
     async fn inquire(&self, patience: Duration, history: &Standstills) -> Vec<Arc<str>> {
+        supervised("gathering the evidence", self.gather_evidence(patience, history)).await.unwrap_or_else(|problem| {
+            // The next round starts afresh, and until then no answer that needs evidence is complete.
+            self.0.lanes.publish(Evidence { lacks: vec![(AGES, problem)], ..Evidence::default() });
+            Vec::new()
+        })
+    }
+
+    async fn gather_evidence(&self, patience: Duration, history: &Standstills) -> Vec<Arc<str>> {
         let mut evidence = evidence::gather(&self.0.admin, &self.snapshot(), time::now_ms()).await;
         for (group, backlogs) in &mut evidence.backlogs {
             for backlog in backlogs {
@@ -109,15 +149,24 @@ impl Engine {
         let attended = suspects.partition_point(|suspect| !suspect.is_deserted);
         suspects.truncate(attended + MOST_SUSPECTS);
         let known = snapshot.evidence.clone().unwrap_or_default();
+        let last = |suspect: &Suspect| known.inquests.get(&suspect.group);
         let is_due = |suspect: &&Suspect| {
-            let last = known.inquests.get(&suspect.group);
-            !suspect.unprobed.is_empty() && last.is_none_or(|last| known.read_at_ms - last.at_ms >= RESPITE_MS)
+            let is_resting = |last: &Arc<Inquest>| needs_commit_log(last) && known.read_at_ms - last.at_ms < RESPITE_MS;
+            !suspect.unprobed.is_empty() && !last(suspect).is_some_and(is_resting)
         };
-        let due: Vec<&Suspect> = suspects.iter().filter(is_due).take(INQUESTS_PER_ROUND).collect();
+        let mut due: Vec<&Suspect> = suspects.iter().filter(is_due).collect();
+        // Otherwise a few that can never be settled would take every turn.
+        due.sort_by_key(|suspect| (suspect.is_deserted, last(suspect).is_some()));
         if !due.is_empty() {
-            let mut evidence = Evidence::clone(&known);
+            let (mut evidence, mut logs, mut probes) = (Evidence::clone(&known), 0, 0);
             for suspect in due {
-                evidence.inquests.insert(suspect.group.clone(), Arc::new(self.inquest(&snapshot, suspect).await));
+                let inquest = self.inquest(&snapshot, suspect).await;
+                logs += usize::from(needs_commit_log(&inquest));
+                probes += suspect.unprobed.len().min(PROBES_PER_INQUEST);
+                evidence.inquests.insert(suspect.group.clone(), Arc::new(inquest));
+                if logs >= COMMIT_LOGS_PER_ROUND || probes >= PROBES_PER_ROUND {
+                    break;
+                }
             }
             self.0.lanes.publish(evidence);
         }
@@ -132,15 +181,19 @@ impl Engine {
     async fn inquest(&self, snapshot: &Snapshot, suspect: &Suspect) -> Inquest {
         let unprobed = &suspect.unprobed[..suspect.unprobed.len().min(PROBES_PER_INQUEST)];
         let asking: Vec<_> = unprobed.iter().map(|of| self.probe(of)).collect();
-        let probes = join_all(asking).await.into_iter().flatten().collect();
+        let probes =
+            stream::iter(asking).buffered(PROBES_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten().collect();
         let mut inquest = Inquest { at_ms: time::now_ms(), probes, ..Inquest::default() };
         let earlier = snapshot.evidence.as_ref().and_then(|evidence| evidence.inquests.get(&suspect.group));
-        if inquest.probes.iter().any(|probe| !matches!(probe.next, Next::Nothing { .. })) {
+        if needs_commit_log(&inquest) {
             inquest.lack = self.read_commit_log(snapshot, &suspect.group, &mut inquest).await.err();
         }
         if let Some(earlier) = earlier {
             let is_new = |it: &Probe| unprobed.iter().any(|of| (&of.topic, of.partition) == (&it.topic, it.partition));
-            inquest.probes.extend(earlier.probes.iter().filter(|probe| !is_new(probe)).cloned());
+            let offsets = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(&suspect.group));
+            let commit = |it: &Probe| offsets?.partition(&it.topic, it.partition)?.committed;
+            let still_holds = |it: &&Probe| !is_new(it) && commit(it) == Some(it.committed);
+            inquest.probes.extend(earlier.probes.iter().filter(still_holds).cloned());
             inquest.usual_pause = inquest.usual_pause.or(earlier.usual_pause);
         }
         inquest.probes.sort_by(|a, b| (&a.topic, a.partition).cmp(&(&b.topic, b.partition)));
@@ -161,14 +214,17 @@ impl Engine {
     }
 }
 
-/// Whether watching for longer is unlikely to change the findings.
-fn is_settled(snapshot: &Snapshot, patience: Duration) -> bool {
-    let lacks_outlook = |row: &insight::GroupRow| {
-        let offsets = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(&row.group.name));
-        let moves = offsets.is_some_and(|offsets| !offsets.course.waypoints.is_empty());
-        moves && row.behind >= Some(patience) && row.outlook.is_none()
+/// Whether watching for longer could add nothing.
+fn is_settled(snapshot: &Snapshot, only: Option<&str>, patience: Duration) -> bool {
+    let matters = |open: &OpenTransaction| {
+        let reads_it = |group| snapshot.offsets.as_ref()?.groups.get(group)?.partition(&open.topic, open.partition);
+        only.is_none_or(|group| reads_it(group).is_some())
     };
-    let is_rebalancing = |row: &insight::GroupRow| row.group.is_rebalancing();
     insight::suspects(snapshot, patience).iter().all(|suspect| !suspect.is_undecided)
-        && !insight::group_rows(snapshot, None).iter().any(|row| lacks_outlook(row) || is_rebalancing(row))
+        && !insight::undated_transactions(snapshot, patience).any(matters)
+}
+
+/// A group that stands only before markers has no past worth reading.
+fn needs_commit_log(inquest: &Inquest) -> bool {
+    inquest.probes.iter().any(|probe| !matches!(probe.next, Next::Nothing { .. }))
 }

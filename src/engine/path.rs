@@ -14,14 +14,15 @@ impl Engine {
     /// tell at once.
     pub async fn path(&self, name: &str, window: Option<Duration>) -> Result<Report, Problem> {
         let admin = &self.0.admin;
-        let metadata = admin.metadata(Some(&[name.into()])).await?;
+        let mut metadata = admin.metadata(Some(&[name.into()])).await?;
+        metadata.topology.reassignments = admin.reassignments(&metadata.topology).await;
         let topic = match metadata.topic(name) {
             Err(fault) if matches!(fault, Fault::NoTopic(_)) || fault.is_denied() => {
                 return Err(self.why_no_topic(name).await);
             }
             found => found?,
         };
-        let surveyor = Surveyor { admin, urls: &self.0.settings.metrics, topic, cluster: &metadata.topology.brokers };
+        let surveyor = Surveyor { admin, urls: &self.0.settings.metrics, topic, cluster: &metadata.topology };
         Ok(Report::new(match window {
             Some(window) => surveyor.survey(window).await,
             None => surveyor.glance().await,

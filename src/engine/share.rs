@@ -10,7 +10,7 @@ use super::{Engine, Need, Parts};
 use crate::history::Archive;
 use crate::kafka::Admin;
 use crate::kafka::change::{Acks, Writer};
-use crate::model::{Problem, time};
+use crate::model::{Problem, supervised, time};
 use crate::projection::{LaneId, LaneState, Origin, Snapshot};
 pub use crate::share::Role;
 use crate::share::{Live, NEWER, Publisher, SharedTopic, Shelf, Subscriber, Terms, TopicPen, UNFIT, VERSION};
@@ -77,7 +77,8 @@ impl Engine {
                     pause = FIRST_PAUSE;
                     tell(Ok(role));
                 };
-                let Err(problem) = engine.keep_publishing(&mut publisher, &writer, &topic, on_round).await;
+                let publishing = engine.keep_publishing(&mut publisher, &writer, &topic, on_round);
+                let Err(problem) = supervised("publishing", publishing).await.flatten();
                 // A topic that was just created is not yet known to every broker.
                 if pause > FIRST_PAUSE || Publishing::is_refusal(&problem) || problem.code == NEWER {
                     tell(Err(problem.clone()));
@@ -213,7 +214,7 @@ struct Follower {
 impl Follower {
     async fn run(mut self) {
         loop {
-            let Err(problem) = self.keep_following().await;
+            let Err(problem) = supervised("reading the shared topic", self.keep_following()).await.flatten();
             let is_final = problem.code == NEWER;
             self.fall_back(problem);
             if is_final {

@@ -93,13 +93,19 @@ pub fn look(kind: ChangeKind, snapshot: &Snapshot) -> Option<Look> {
             });
             Look { things: things.collect(), is_whole: !groups.partial }
         }
-        ChangeKind::Schema => whole(Vec::from_iter(snapshot.subjects.as_ref()?.subjects.iter().map(|subject| {
-            let versions = subject.versions.as_ref().map(|versions| {
-                let id = |id: Option<u32>| id.map_or("no id".into(), |id| format!("id {id}"));
-                versions.iter().map(move |version| (format!("v{}", version.version), id(version.id)))
+        ChangeKind::Schema => {
+            let things = snapshot.subjects.as_ref()?.subjects.iter().map(|subject| {
+                let versions = subject.versions.as_ref().map(|versions| {
+                    let id = |id: Option<u32>| id.map_or("no id".into(), |id| format!("id {id}"));
+                    versions.iter().map(move |version| (format!("v{}", version.version), id(version.id)))
+                });
+                thing(&subject.name, versions)
             });
-            thing(&subject.name, versions)
-        }))),
+            Look {
+                things: things.collect(),
+                is_whole: snapshot.lane(LaneId::Subjects).is_none_or(|it| it.error.is_none()),
+            }
+        }
     })
 }
 

@@ -27,7 +27,10 @@ pub fn sample(
     let lags = snapshot.groups.iter().flat_map(|groups| groups.by_name.keys()).map(|name| {
         let offsets = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(name));
         let offsets = offsets.filter(|it| it.error.is_none() && is_fresh(it.read_at, tuning.idle_offsets_period));
-        let lag = offsets.and_then(|it| total(it.partitions.iter().map(|it| it.lag().map(|lag| lag as f64))));
+        let lag = offsets.and_then(|it| {
+            let (lag, is_partial) = total(it.partitions.iter().map(|it| it.lag().map(|lag| lag as f64)))?;
+            Some((lag, is_partial || it.gap.is_some()))
+        });
         (Series { measure: Measure::Lag, name: name.clone() }, lag)
     });
     let figure = |(value, partial): (f64, bool)| Figure::steady(value as f32, span, partial);

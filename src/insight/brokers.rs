@@ -15,7 +15,7 @@ pub struct BrokerRow {
     pub rack: Option<String>,
     pub leaders: usize,
     pub replicas: usize,
-    /// Its replicas that are not in sync.
+    /// Its replicas that are not in sync, less those that are being added.
     pub out_of_sync: usize,
     /// Bytes in its logs.
     pub size: Total,
@@ -42,12 +42,15 @@ pub struct BrokerDetail {
 pub fn broker_rows(snapshot: &Snapshot) -> Vec<BrokerRow> {
     let Some(topology) = &snapshot.topology else { return Vec::new() };
     let mut rows: BTreeMap<i32, BrokerRow> = BTreeMap::new();
-    for partition in topology.topics.values().flat_map(|topic| &topic.partitions) {
+    for (topic, partition) in
+        topology.topics.values().flat_map(|topic| topic.partitions.iter().map(move |it| (topic, it)))
+    {
         for &id in &partition.replicas {
             let row = rows.entry(id).or_insert_with(|| BrokerRow { id, ..BrokerRow::default() });
             row.replicas += 1;
             row.leaders += usize::from(partition.leader == Some(id));
-            row.out_of_sync += usize::from(partition.leader.is_none() || !partition.in_sync.contains(&id));
+            let is_behind = !partition.in_sync.contains(&id) && !topology.adding(&topic.name, partition).contains(&id);
+            row.out_of_sync += usize::from(partition.leader.is_none() || is_behind);
         }
     }
     for broker in &topology.brokers {

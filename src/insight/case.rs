@@ -15,7 +15,7 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 /// A standstill is out of the ordinary at this many usual pauses.
 pub const PAUSES: u32 = 3;
 /// In patiences: what not even an unknown rhythm or a backlog elsewhere is taken to explain.
-const LONG: u32 = 30;
+pub(super) const LONG: u32 = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -105,7 +105,7 @@ impl Since {
 pub struct Stand {
     pub verdict: Verdict,
     pub since: Since,
-    /// The longer of that and the age of the record there.
+    /// The longer of that and the age of the record there, if that is known.
     pub waited: Duration,
     pub usual: Option<UsualPause>,
     /// How often the same offset was committed again.
@@ -116,6 +116,14 @@ pub struct Stand {
 pub enum UsualPause {
     Own(Duration),
     OfOtherPartitions(Duration),
+}
+
+impl UsualPause {
+    /// From this long on, a standstill is out of the ordinary.
+    pub(super) fn bar(self) -> Duration {
+        let (Self::Own(pause) | Self::OfOtherPartitions(pause)) = self;
+        pause.saturating_mul(PAUSES)
+    }
 }
 
 /// In whole seconds at the finest, since commits are read no more often.
@@ -147,6 +155,8 @@ struct Peers<'a> {
     is_faster_than_reads: bool,
     /// By member id: when it last committed in a partition that has a backlog.
     busy: HashMap<&'a str, Instant>,
+    /// The same for a partition where it keeps up.
+    keeping_up: HashMap<&'a str, Instant>,
 }
 
 impl<'a> Case<'a> {
@@ -165,19 +175,24 @@ impl<'a> Case<'a> {
                 owners.extend(member.assignment.iter().map(|(topic, partition)| ((&**topic, *partition), member)));
             }
             let topics = self.group.assigned_topics();
-            let mut peers = Peers { owners, topics, level: None, is_faster_than_reads: true, busy: HashMap::new() };
+            let (busy, keeping_up) = Default::default();
+            let mut peers = Peers { owners, topics, level: None, is_faster_than_reads: true, busy, keeping_up };
             for other in &self.offsets.partitions {
                 let Some(moved_at) = other.rhythm.moved_at else { continue };
-                if let Some(pause) = other.rhythm.usual_pause().filter(|_| other.is_level()) {
+                // The ends are read after the commits, so a slow read can make a partition look behind.
+                let has_backlog = || self.behind(other).is_none_or(|age| age >= self.patience / 10);
+                let by_member = if let Some(pause) = other.rhythm.usual_pause().filter(|_| other.is_level()) {
                     let (longest, latest) = peers.level.unwrap_or((pause, moved_at));
                     peers.level = Some((longest.max(pause), latest.max(moved_at)));
                     peers.is_faster_than_reads &= !other.rhythm.has_outlasted_a_read;
-                } else if let Some(owner) = peers.owners.get(&(&*other.topic, other.partition)).copied()
-                    && !other.is_level()
-                    // The ends are read after the commits, so a slow read can make a partition look behind.
-                    && self.behind(other).is_none_or(|age| age >= self.patience / 10)
-                {
-                    let latest = peers.busy.entry(&owner.id).or_insert(moved_at);
+                    &mut peers.keeping_up
+                } else if !other.is_level() && has_backlog() {
+                    &mut peers.busy
+                } else {
+                    continue;
+                };
+                if let Some(owner) = peers.owners.get(&(&*other.topic, other.partition)).copied() {
+                    let latest = by_member.entry(&owner.id).or_insert(moved_at);
                     *latest = moved_at.max(*latest);
                 }
             }
@@ -187,6 +202,21 @@ impl<'a> Case<'a> {
 
     pub fn owner(&self, of: &'a PartitionOffsets) -> Option<&'a Member> {
         self.peers().owners.get(&(&*of.topic, of.partition)).copied()
+    }
+
+    /// Whether its member has committed in a partition with a backlog since this one began to stand.
+    pub fn is_queued(&self, of: &'a PartitionOffsets, standstill: Standstill) -> bool {
+        self.owner(of).and_then(|owner| self.peers().busy.get(&*owner.id)) > Some(&standstill.since)
+    }
+
+    /// When its member last committed in a partition where it keeps up.
+    pub fn owner_kept_up_at(&self, of: &'a PartitionOffsets) -> Option<Instant> {
+        self.peers().keeping_up.get(&*self.owner(of)?.id).copied()
+    }
+
+    /// How long before the latest read.
+    pub fn ago(&self, then: Instant) -> Duration {
+        self.offsets.read_at.saturating_duration_since(then)
     }
 
     /// Whether the members hold other topics and none of this one. Its commits stay for days all the same.
@@ -199,7 +229,7 @@ impl<'a> Case<'a> {
         self.group.members.as_ref().is_some_and(Vec::is_empty) && !self.group.protocol.is_empty()
     }
 
-    fn backlog(&self, of: &PartitionOffsets) -> Option<&'a Backlog> {
+    pub fn backlog(&self, of: &PartitionOffsets) -> Option<&'a Backlog> {
         Backlog::among(self.backlogs, &of.topic, of.partition)
     }
 
@@ -228,7 +258,8 @@ impl<'a> Case<'a> {
     /// The latest that the oldest unread record can have been written.
     fn written_by(&self, of: &PartitionOffsets) -> Option<i64> {
         match self.next(of) {
-            Next::Record { millis: Some(millis) } => Some(millis),
+            // A timestamp from the future bounds nothing.
+            Next::Record { millis: Some(millis) } if millis <= self.offsets.read_at_ms => Some(millis),
             _ => self.present_backlog(of)?.written.before_ms,
         }
     }
@@ -238,7 +269,7 @@ impl<'a> Case<'a> {
         match self.next(of) {
             Next::Record { .. } => true,
             Next::Nothing { .. } => self.transaction(of).is_some(),
-            Next::Unknown => of.lag() > Some(1),
+            Next::Unknown => of.lag() > Some(1) || of.unread_at_most() > Some(0),
         }
     }
 
@@ -256,11 +287,12 @@ impl<'a> Case<'a> {
             return of.standstill.filter(|_| of.is_level()).map(|it| self.offsets.read_at - it.since);
         };
         let from_the_future = backlog.written.from_ms.map(|_| backlog.as_of_ms);
-        Some(between(backlog.written.before_ms.or(from_the_future)?, backlog.as_of_ms))
+        let watched = of.standstill.and_then(|it| it.grown_at).map(|at| self.ago(at)).unwrap_or_default();
+        Some(between(backlog.written.before_ms.or(from_the_future)?, backlog.as_of_ms).max(watched))
     }
 
     /// The earliest that any source vouches for.
-    fn since(&self, of: &PartitionOffsets, standstill: Standstill) -> Since {
+    pub fn since(&self, of: &PartitionOffsets, standstill: Standstill) -> Since {
         let now_ms = self.offsets.read_at_ms;
         let seen_for = self.offsets.read_at.saturating_duration_since(standstill.since);
         let watched = Onset { millis: now_ms - seen_for.as_millis() as i64, is_exact: standstill.is_exact };
@@ -280,6 +312,9 @@ impl<'a> Case<'a> {
 
     /// `None` if nothing waits, or if commits mean something else here, as in a share group.
     pub fn stand(&self, of: &'a PartitionOffsets) -> Option<Stand> {
+        if of.unread_at_most().is_some() {
+            return self.stand_with_no_commit(of, of.standstill?);
+        }
         let standstill = of.standstill.filter(|_| of.lag().is_some() && self.group.kind != GroupKind::Share)?;
         if matches!(self.next(of), Next::Nothing { .. }) && self.transaction(of).is_none() {
             return None;
@@ -289,14 +324,19 @@ impl<'a> Case<'a> {
         let repeats = self.probe(of).and_then(|probe| probe.logged).map_or(0, |logged| logged.repeats);
         let waited = since.length.max(age.unwrap_or_default());
         let mut stand = Stand { verdict: Verdict::Ordinary, since, waited, usual: None, repeats };
-        if waited >= self.patience && !(since.onset.is_exact && since.length < self.patience) {
+        if waited >= self.patience {
             stand.usual = self.usual_pause(of, standstill);
-            stand.verdict = self.judge(of, standstill, &stand);
+            if !(since.onset.is_exact && since.length < self.patience) {
+                stand.verdict = self.judge(of, standstill, &stand);
+            }
+        } else if age.is_none() && !since.onset.is_exact && !self.has_dropped(&of.topic) {
+            // Neither the commit nor the record is dated, so it may have stood for days.
+            stand.verdict = Verdict::Unknown;
         }
         Some(stand)
     }
 
-    fn usual_pause(&self, of: &PartitionOffsets, standstill: Standstill) -> Option<UsualPause> {
+    pub fn usual_pause(&self, of: &PartitionOffsets, standstill: Standstill) -> Option<UsualPause> {
         let logged = self.probe(of).and_then(|probe| probe.logged?.usual_pause);
         if let Some(own) = logged.max(of.rhythm.usual_pause()) {
             return Some(UsualPause::Own(own));
@@ -309,12 +349,10 @@ impl<'a> Case<'a> {
         // How long something that a consumer would get is sure to have waited at this commit.
         let sure = match self.next(of) {
             Next::Record { .. } => Some(stand.since.length),
-            _ => standstill.grown_at.map(|at| self.offsets.read_at.saturating_duration_since(at)),
+            _ => standstill.grown_at.map(|at| self.ago(at)),
         };
         let lasts = |least: Duration| sure >= Some(least);
         let (long, owner) = (self.patience.saturating_mul(LONG), self.owner(of));
-        let is_queued = || owner.and_then(|owner| self.peers().busy.get(&*owner.id)) > Some(&standstill.since);
-        let usual = stand.usual.map(|(UsualPause::Own(pause) | UsualPause::OfOtherPartitions(pause))| pause);
         // Where the commit was never seen to arrive, the record's age stands in for most of the wait.
         let is_by_peers = matches!(stand.usual, Some(UsualPause::OfOtherPartitions(_))) && !stand.since.onset.is_exact;
         let least = if is_by_peers { self.patience / 10 } else { self.patience };
@@ -323,11 +361,11 @@ impl<'a> Case<'a> {
             && self.inquest.is_none_or(|inquest| inquest.usual_pause.is_none())
             && self.peers().is_faster_than_reads
             && u32::from(standstill.reads) >= PAUSES;
-        match usual.map(|pause| pause.saturating_mul(PAUSES)) {
+        match stand.usual.map(UsualPause::bar) {
             Some(bar) if stand.since.onset.is_exact && stand.since.length < bar => Verdict::Ordinary,
             _ if self.is_deserted() || (owner.is_none() && self.peers().topics.is_some()) => Verdict::Unattended,
             _ if self.transaction(of).is_some() => Verdict::Held,
-            _ if is_queued() && !lasts(long) => Verdict::Queued,
+            _ if self.is_queued(of, standstill) && !lasts(long) => Verdict::Queued,
             Some(bar) if lasts(least) && (lasts(bar) || is_outpaced) => Verdict::Stuck,
             Some(bar) if stand.waited < bar => Verdict::Ordinary,
             None if lasts(long) => Verdict::Stalled,

@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use super::Total;
 use super::case::{Case, PATIENCE, Stand, Verdict};
+use super::doubt::Doubt;
 use super::outlook::{Direction, Expiry, Outlook};
 use crate::model::Problem;
-use crate::projection::{Group, GroupKind, GroupOffsets, Member, PartitionOffsets, Snapshot, Trend};
+use crate::projection::evidence::Next;
+use crate::projection::{Group, GroupKind, GroupOffsets, LaneId, Member, PartitionOffsets, Snapshot, Trend};
 
 #[derive(Clone, Debug)]
 pub struct GroupRow {
@@ -24,13 +26,18 @@ pub struct GroupRow {
     pub read_at: Option<Instant>,
     /// Why the lag is blank or old.
     pub error: Option<Problem>,
+    /// Why it leaves out partitions or topics.
+    pub gap: Option<Arc<Problem>>,
 }
 
 /// What klane has seen a group do. `Group::state` says the rest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Headway {
-    /// Nothing wrong was seen, which includes not having watched for long.
+    /// It has been judged, and is neither stuck nor falling behind.
     Unremarkable,
+    /// What it would be judged by is old, or missing in part.
+    Unread,
+    Undecided(Doubt),
     Growing,
     /// It has not committed in a while, and nothing says whether that is usual.
     Silent {
@@ -88,7 +95,8 @@ pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Opt
 impl LagRow {
     /// Whether the record at its commit may be why it stands still.
     pub fn is_blocked(&self) -> bool {
-        self.stand.is_some_and(|stand| matches!(stand.verdict, Verdict::Stuck | Verdict::Stalled | Verdict::Unknown))
+        let may_hang = |stand: Stand| matches!(stand.verdict, Verdict::Stuck | Verdict::Stalled | Verdict::Unknown);
+        self.offsets.committed.is_some() && self.stand.is_some_and(may_hang)
     }
 }
 
@@ -104,11 +112,11 @@ impl GroupDetail {
     }
 }
 
-fn offsets_of<'a>(snapshot: &'a Snapshot, group: &Group) -> Option<&'a GroupOffsets> {
+pub(super) fn offsets_of<'a>(snapshot: &'a Snapshot, group: &Group) -> Option<&'a GroupOffsets> {
     snapshot.offsets.as_ref()?.groups.get(&group.name).map(Arc::as_ref)
 }
 
-fn consumes(snapshot: &Snapshot, group: &Group, topic: &str) -> bool {
+pub(super) fn consumes(snapshot: &Snapshot, group: &Group, topic: &str) -> bool {
     let assigned = |member: &Member| member.assignment.binary_search_by(|(name, _)| (**name).cmp(topic)).is_ok();
     let committed = |offsets: &GroupOffsets| offsets.partitions.binary_search_by(|p| (*p.topic).cmp(topic)).is_ok();
     group.members.iter().flatten().any(assigned) || offsets_of(snapshot, group).is_some_and(committed)
@@ -123,25 +131,42 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
         .filter(|partition| topic.is_none_or(|topic| &*partition.topic == topic))
         .collect();
     let error = offsets.and_then(|offsets| offsets.error.clone());
+    let gap = offsets.and_then(|offsets| match topic {
+        None => offsets.gap.clone(),
+        Some(_) => partitions.iter().find_map(|of| of.error.clone()),
+    });
+    // Without its members, nothing says which other topics it reads.
+    let is_short = error.is_some() || gap.is_some() || (topic.is_none() && group.members.is_none());
+    let is_stale = [LaneId::Topology, LaneId::Offsets].iter().any(|&id| snapshot.lane(id).is_some_and(|it| it.stale));
     let lag: Total = partitions.iter().map(|partition| partition.lag()).collect();
     let outlook = offsets.and_then(Outlook::of);
     let behind = case.as_ref().and_then(|case| {
         let ages = || partitions.iter().filter(|of| of.lag().is_some()).map(|of| case.behind(of));
         // A partition that is level says nothing of one whose age is unknown.
-        ages().max().flatten().filter(|most| !most.is_zero() || ages().all(|age| age.is_some()))
+        let is_all_known = || {
+            !is_short && ages().all(|age| age.is_some()) && partitions.iter().all(|of| of.unread_at_most() < Some(1))
+        };
+        ages().max().flatten().filter(|most| !most.is_zero() || is_all_known())
     });
     GroupRow {
         group: group.clone(),
-        lag: Total { partial: lag.partial || error.is_some(), ..lag },
+        lag: Total { partial: lag.partial || is_short, ..lag },
         behind,
         headway: match &case {
-            Some(case) if error.is_none() && !case.is_deserted() => headway(case, &partitions, outlook, behind),
-            _ => Headway::Unremarkable,
+            Some(case) if case.is_deserted() => Headway::Unremarkable,
+            Some(case) if error.is_none() => match headway(case, &partitions, outlook, behind) {
+                Headway::Unremarkable if is_stale || group.members.is_none() || case.offsets.gap.is_some() => {
+                    Headway::Unread
+                }
+                headway => headway,
+            },
+            _ => Headway::Unread,
         },
         outlook,
         trend: offsets.map(|offsets| offsets.trend.clone()).unwrap_or_default(),
         read_at: offsets.map(|offsets| offsets.read_at),
         error,
+        gap,
     }
 }
 
@@ -160,7 +185,7 @@ fn headway<'a>(
         Some((partition, Verdict::Stuck, at_least)) => Headway::Stuck { partition, at_least },
         _ if outlook.is_some_and(grows) => Headway::Growing,
         Some((_, _, at_least)) if at_least >= case.patience => Headway::Silent { at_least },
-        _ => Headway::Unremarkable,
+        _ => case.doubt().map_or(Headway::Unremarkable, Headway::Undecided),
     }
 }
 
@@ -181,16 +206,20 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<Suspect> {
         let Some(case) = Case::of(snapshot, group, patience).filter(|it| it.offsets.error.is_none()) else { continue };
         let mut stands: Vec<_> = case.stands().collect();
         stands.sort_by_key(|(of, stand)| std::cmp::Reverse((of.lag() > Some(1), stand.waited)));
-        let Some(&(worst, Stand { waited, .. })) = stands.first() else { continue };
-        let is_open = |of: &PartitionOffsets, verdict| verdict == Verdict::Unknown && case.has_unread(of);
-        let is_undecided = stands.iter().any(|(of, stand)| is_open(of, stand.verdict));
+        let is_undecided = case.doubt().is_some();
+        if stands.is_empty() && !is_undecided {
+            continue;
+        }
         // A commit that has been read only once may well be moving.
         let is_due = |of: &&PartitionOffsets| {
-            of.standstill.is_some_and(|it| it.since < case.offsets.read_at) && case.probe(of).is_none()
+            let is_unknown = case.probe(of).is_none_or(|probe| probe.next == Next::Unknown);
+            of.committed.is_some() && of.standstill.is_some_and(|it| it.since < case.offsets.read_at) && is_unknown
         };
         let unprobed = stands.iter().map(|(of, _)| *of).filter(is_due).cloned().collect();
-        let is_deserted = case.is_deserted();
-        let rank = (is_deserted, !case.has_unread(worst), !is_undecided, std::cmp::Reverse(waited));
+        let (is_deserted, worst) = (case.is_deserted(), stands.first());
+        let may_be_a_marker = worst.is_some_and(|(of, _)| !case.has_unread(of));
+        let waited = std::cmp::Reverse(worst.map(|(_, stand)| stand.waited));
+        let rank = (is_deserted, may_be_a_marker, !is_undecided, waited);
         suspects.push((rank, Suspect { group: group.name.clone(), is_undecided, is_deserted, unprobed }));
     }
     suspects.sort_by_key(|(rank, _)| *rank);
@@ -202,6 +231,8 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<Suspect> {
 pub struct Reader {
     pub group: Arc<str>,
     pub committed: Option<i64>,
+    /// Its commit there could not be read.
+    pub is_unknown: bool,
     /// How many offsets it has to go until the record is its next. `None` once it is past it, or with no commit.
     pub short_by: Option<u64>,
     pub read_at: Instant,
@@ -214,6 +245,7 @@ impl Reader {
 
     pub fn words(&self) -> String {
         match (self.committed, self.short_by) {
+            (None, _) if self.is_unknown => "its commit could not be read".to_owned(),
             (None, _) => "no commit in this partition".to_owned(),
             (_, None) => "committed past it".to_owned(),
             (_, Some(0)) => "it is the next to be read".to_owned(),
@@ -227,9 +259,10 @@ pub fn readers(snapshot: &Snapshot, topic: &str, partition: i32, offset: i64) ->
     let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
     let reader = |group: &Arc<Group>| {
         let offsets = offsets_of(snapshot, group)?;
-        let committed = offsets.partition(topic, partition)?.committed;
+        let of = offsets.partition(topic, partition)?;
+        let (committed, is_unknown) = (of.committed, of.committed.is_none() && !of.has_no_commit());
         let short_by = committed.and_then(|committed| u64::try_from(offset.saturating_sub(committed)).ok());
-        Some(Reader { group: group.name.clone(), committed, short_by, read_at: offsets.read_at })
+        Some(Reader { group: group.name.clone(), committed, is_unknown, short_by, read_at: offsets.read_at })
     };
     groups.filter(|group| group.kind != GroupKind::Share).filter_map(reader).collect()
 }

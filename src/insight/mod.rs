@@ -1,8 +1,11 @@
 //! What do the tables mean? Pure functions from a snapshot to the rows that front ends show.
 
+pub mod answers;
 mod blockage;
 mod brokers;
 mod case;
+pub mod coverage;
+mod doubt;
 mod findings;
 mod groups;
 mod outlook;
@@ -10,11 +13,16 @@ mod replication;
 mod shape;
 mod topics;
 mod touched;
+mod uncommitted;
 
+pub use answers::{Answer, Diagnosed};
 pub use blockage::{COMPARED, Examination, Examined, examine};
 pub use brokers::{BrokerDetail, BrokerRow, broker_detail, broker_rows};
 pub use case::{PATIENCE, PAUSES, Since, Verdict, lateness};
-pub use findings::{Finding, Findings, Kind, Severity, Subject, diagnoses, explain, findings};
+pub use coverage::Coverage;
+pub use findings::{
+    Check, Finding, Findings, Kind, Severity, Subject, diagnoses, explain, findings, undated_transactions,
+};
 pub use groups::{
     GroupDetail, GroupRow, Headway, LagRow, Reader, Suspect, group_detail, group_rows, judged_detail, readers, suspects,
 };

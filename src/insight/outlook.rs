@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use super::case::{Case, between};
 use super::topics::{topic_configs, topic_marks, topic_sizes};
-use crate::projection::{GroupOffsets, PartitionOffsets};
+use crate::projection::{GroupOffsets, LaneId, PartitionOffsets};
 use crate::text;
 
 /// Changes of lag smaller than these shares of what was written meanwhile are noise.
 const GROWTH: f64 = 0.1;
 const SHRINKAGE: f64 = 0.02;
 /// Members commit at different moments, so a course says little before two default intervals have passed.
-const LEAST_COURSE: Duration = Duration::from_secs(10);
+/// The reads that see those ten seconds begin and end may be a little closer together.
+const LEAST_COURSE: Duration = Duration::from_secs(8);
 /// A course is over when no commit has come for this long, and for three times its last gap.
 const LEAST_SILENCE: Duration = Duration::from_secs(30);
 
@@ -66,7 +67,11 @@ impl Outlook {
         let read = last.committed.saturating_sub(first.committed) as f64;
         let written = last.end.saturating_sub(first.end).max(0) as f64;
         let change = last.lag as f64 - first.lag as f64;
-        let direction = if last.lag <= last.committed.abs_diff(previous.committed).saturating_mul(2) {
+        // A group that began at the end will never read what lay before it.
+        let has_not_grown = |of: &&PartitionOffsets| of.standstill.is_some_and(|it| it.grown_at.is_none());
+        let skipped = offsets.partitions.iter().filter(has_not_grown).filter_map(PartitionOffsets::unread_at_most);
+        let sure_lag = skipped.fold(last.lag, u64::saturating_sub);
+        let direction = if sure_lag <= last.committed.abs_diff(previous.committed).saturating_mul(2) {
             Direction::Level
         } else if change > written * GROWTH && (first.lag..last.lag).contains(&middle.lag) {
             Direction::Growing
@@ -133,6 +138,15 @@ impl Expiry {
             expiry("retention.bytes", limit, lag as f64 * each, f64::from(marks.rate?) * each)
         });
         by_time.into_iter().chain(by_size).min_by_key(|expiry| expiry.left)
+    }
+
+    /// The lane that has not given what it takes to tell.
+    pub(super) fn lack(case: &Case, of: &PartitionOffsets) -> Option<LaneId> {
+        let topic = case.snapshot.topology.as_ref()?.topics.get(&of.topic)?;
+        let Some(Ok(configs)) = topic_configs(case.snapshot, topic) else { return Some(LaneId::Configs) };
+        configs.get("cleanup.policy").filter(|policy| policy.contains("delete"))?;
+        configs.get("retention.bytes")?.parse::<u64>().ok()?;
+        topic_sizes(case.snapshot, topic).is_none().then_some(LaneId::LogDirs)
     }
 
     pub fn words(&self) -> String {

@@ -11,6 +11,8 @@ use crate::projection::{Partition, Snapshot, Topic};
 pub enum Replication {
     #[default]
     Healthy,
+    /// It has all its replicas, and a reassignment is copying it to more.
+    Moving,
     UnderReplicated,
     /// Fewer in sync than `min.insync.replicas`: writes with `acks=all` fail. Known only where the configs are.
     UnderMinimum,
@@ -22,6 +24,7 @@ impl Replication {
     pub fn name(self) -> &'static str {
         match self {
             Self::Healthy => "healthy",
+            Self::Moving => "moving",
             Self::UnderReplicated => "under-replicated",
             Self::UnderMinimum => "under-minimum",
             Self::Offline => "offline",
@@ -30,9 +33,12 @@ impl Replication {
 
     /// A partition with every replica in sync is healthy whatever the minimum, as it is to today's brokers.
     pub(super) fn of(snapshot: &Snapshot, topic: &Topic, partition: &Partition) -> Self {
+        let Some(topology) = &snapshot.topology else { return Self::Healthy };
         match partition.leader {
             None => Self::Offline,
-            Some(_) if !partition.is_under_replicated() => Self::Healthy,
+            Some(_) if !topology.is_under_replicated(&topic.name, partition) => {
+                if topology.adding(&topic.name, partition).is_empty() { Self::Healthy } else { Self::Moving }
+            }
             Some(_) if Some(partition.in_sync.len()) < min_in_sync(snapshot, topic) => Self::UnderMinimum,
             Some(_) => Self::UnderReplicated,
         }
@@ -57,7 +63,7 @@ pub fn unhealthy_rows(snapshot: &Snapshot) -> Vec<UnhealthyRow> {
     for topic in snapshot.topology.iter().flat_map(|topology| topology.topics.values()) {
         for partition in &topic.partitions {
             let replication = Replication::of(snapshot, topic, partition);
-            if replication != Replication::Healthy {
+            if replication > Replication::Moving {
                 let min_in_sync = min_in_sync(snapshot, topic);
                 rows.push(UnhealthyRow {
                     topic: topic.name.clone(),

@@ -19,12 +19,13 @@ pub struct TopicRow {
     pub size: Total,
     /// Bytes in all its replicas.
     pub disk: Total,
-    /// The most replicas that a partition has.
+    /// The most replicas that a partition has, less any that are being added.
     pub replicas: usize,
     /// How many partitions are in each state. A partition counts once, under its worst.
     pub offline: usize,
     pub under_minimum: usize,
     pub under_replicated: usize,
+    pub moving: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +92,8 @@ fn row(snapshot: &Snapshot, topic: &Topic) -> TopicRow {
     for partition in &topic.partitions {
         states[Replication::of(snapshot, topic, partition) as usize] += 1;
         all_replicas += partition.replicas.len();
-        replicas = partition.replicas.len().max(replicas);
+        let factor = snapshot.topology.as_ref().map(|topology| topology.replication_factor(&topic.name, partition));
+        replicas = factor.unwrap_or(0).max(replicas);
     }
     let (size, disk) = topic_sizes(snapshot, topic).map_or_else(Default::default, |sizes| {
         (
@@ -112,5 +114,6 @@ fn row(snapshot: &Snapshot, topic: &Topic) -> TopicRow {
         offline: states[Replication::Offline as usize],
         under_minimum: states[Replication::UnderMinimum as usize],
         under_replicated: states[Replication::UnderReplicated as usize],
+        moving: states[Replication::Moving as usize],
     }
 }

@@ -10,7 +10,7 @@ mod security;
 mod settings;
 
 pub use admin::change;
-pub use admin::{Admin, At, Commit, Metadata, PartitionRef, access_word};
+pub use admin::{Admin, At, Commit, Fetched, Metadata, PartitionRef, access_word};
 pub use decode::decode;
 pub use fault::Fault;
 pub use pool::{Lease, ReaderPool};

@@ -12,8 +12,11 @@ const ACLS: Source = Source { what: "ACLs", right: "Describe on the cluster" };
 const QUOTAS: Source = Source { what: "quotas", right: "DescribeConfigs on the cluster" };
 const USERS: Source = Source { what: "SCRAM users", right: "Describe on the cluster" };
 
+#[derive(Clone)]
 pub(super) struct AclsLane;
+#[derive(Clone)]
 pub(super) struct QuotasLane;
+#[derive(Clone)]
 pub(super) struct UsersLane;
 
 impl Lane for AclsLane {

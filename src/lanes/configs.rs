@@ -16,6 +16,7 @@ use crate::projection::{Configs, Described, LaneId, LaneState, Partition, Topic,
 const OF_TOPICS: Source = Source { what: "topic configs", right: "DescribeConfigs on the topic" };
 const OF_BROKERS: Source = Source { what: "broker configs", right: "DescribeConfigs on the cluster" };
 
+#[derive(Clone)]
 pub(super) struct ConfigsLane {
     scope: Scope,
     all_read_at: Option<Instant>,
@@ -72,7 +73,7 @@ impl ConfigsLane {
     }
 
     fn wants_topic(&self, topic: &Topic) -> bool {
-        let is_unhealthy = || topic.partitions.iter().any(Partition::is_under_replicated);
+        let is_unhealthy = || !topic.partitions.iter().all(Partition::is_all_in_sync);
         match &self.scope {
             Scope::All => true,
             Scope::Topic(name) => topic.name == *name,

@@ -13,6 +13,7 @@ use crate::projection::{LaneId, LogDirs, ReplicaSize, TopicSizes};
 
 const SIZES: Source = Source { what: "sizes on disk", right: "Describe on the cluster" };
 
+#[derive(Clone)]
 pub(super) struct LogDirsLane(pub Scope);
 
 impl Lane for LogDirsLane {

@@ -9,6 +9,8 @@ mod offsets;
 mod once;
 mod optional;
 mod subjects;
+#[cfg(test)]
+mod tests;
 mod topology;
 mod watermarks;
 
@@ -23,7 +25,7 @@ use tokio::task::JoinSet;
 
 use crate::config::Tuning;
 use crate::kafka::{Admin, Fault};
-use crate::model::Problem;
+use crate::model::{Problem, supervised};
 use crate::projection::evidence::Evidence;
 use crate::projection::{LaneHealth, LaneId, LaneState, Projection};
 use access::{AclsLane, QuotasLane, UsersLane};
@@ -57,7 +59,7 @@ struct Context {
 }
 
 /// How many of the user's refreshes a lane has acted on.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Refreshes(u64);
 
 impl Refreshes {
@@ -80,6 +82,11 @@ enum Scope {
 }
 
 impl Context {
+    fn new(admin: Arc<Admin>, projection: Arc<Projection>, tuning: Tuning) -> Self {
+        let (interest, alarms, refreshes) = Default::default();
+        Self { admin, projection, tuning, interest, alarms, refreshes }
+    }
+
     fn wake(&self, lane: LaneId) {
         self.alarms[lane as usize].notify_one();
     }
@@ -135,7 +142,7 @@ impl<Cause: Into<Problem>> From<Cause> for Trouble {
     }
 }
 
-trait Lane: Send + 'static {
+trait Lane: Clone + Send + 'static {
     const ID: LaneId;
 
     /// On an error the old table stays.
@@ -168,14 +175,7 @@ impl Lanes {
         tuning: Tuning,
         runtime: Handle,
     ) -> Self {
-        let context = Context {
-            admin,
-            projection,
-            tuning,
-            interest: Interest::default(),
-            alarms: Default::default(),
-            refreshes: AtomicU64::default(),
-        };
+        let context = Context::new(admin, projection, tuning);
         Self { context: Arc::new(context), subjects, runtime, tasks: Mutex::default(), own_subjects: Mutex::default() }
     }
 
@@ -224,8 +224,12 @@ async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
     }
     let mut retry: Option<Duration> = None;
     let (mut refreshes, mut next_refresh) = (Refreshes::default(), tokio::time::Instant::now());
+    let unused = lane.clone();
     loop {
-        turn(&mut lane, &context).await;
+        // A panic may have left it halfway through anything.
+        if turn(&mut lane, &context).await.is_some_and(|problem| problem.code == "internal") {
+            lane = unused.clone();
+        }
         let health = context.projection.health(L::ID);
         let may_pass = health.state == LaneState::Failing && health.error.as_ref().is_some_and(|it| it.code != "login");
         let first_retry = if health.stale { FIRST_RETRY } else { FIRST_RETRY_OF_PART };
@@ -247,7 +251,8 @@ async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
 /// One read, with its health and its commit. Gives the problem if the read got nothing.
 async fn turn<L: Lane>(lane: &mut L, context: &Context) -> Option<Problem> {
     let began = Instant::now();
-    let (error, stale) = match lane.read(context).await {
+    let read = supervised(&format!("the {} lane", L::ID.name()), lane.read(context)).await;
+    let (error, stale) = match read.unwrap_or_else(|problem| Err(Trouble(problem))) {
         Ok(Reading::Skipped) => return None,
         Ok(Reading::Off) if context.projection.health(L::ID).state == LaneState::Off => return None,
         Ok(Reading::Off) => {

@@ -9,12 +9,12 @@ use crate::config::Tuning;
 use crate::kafka::Fault;
 use crate::projection::{Group, Groups, LaneId, Topic, Topology};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct TopologyLane {
     pub groups: GroupScope,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum GroupScope {
     None,
     /// All are listed, so that a mistyped name has near misses, but only this one is described.
@@ -32,11 +32,18 @@ impl Lane for TopologyLane {
 
     async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
         let mut topology = context.admin.metadata(None).await?.topology;
-        if let Some(before) = &*context.projection.topology.load() {
-            share_unchanged(before, &mut topology);
+        let before = context.projection.topology.load_full();
+        match &before {
+            Some(before) => share_unchanged(before, &mut topology),
+            // The first screen waits for one request.
+            None => {
+                context.projection.topology.store(Some(Arc::new(topology.clone())));
+                context.projection.commit(Self::ID);
+            }
         }
+        topology.reassignments = context.admin.reassignments(&topology).await;
         let topology = Arc::new(topology);
-        let before = context.projection.topology.swap(Some(topology.clone()));
+        context.projection.topology.store(Some(topology.clone()));
         if before.as_ref().is_some_and(|before| came_or_went(before, &topology)) {
             context.wake(LaneId::Configs);
             context.wake(LaneId::LogDirs);

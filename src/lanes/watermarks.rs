@@ -9,7 +9,7 @@ use crate::config::Tuning;
 use crate::kafka::{At, Fault, PartitionRef};
 use crate::projection::{LaneId, Marks, Topic, TopicMarks, Watermarks};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct WatermarksLane {
     only: Option<Arc<str>>,
     starts_read_at: Option<Instant>,

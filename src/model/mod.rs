@@ -9,6 +9,7 @@ pub mod number;
 pub mod preview;
 pub mod problem;
 pub mod record;
+mod supervised;
 pub mod time;
 
 pub use blocking::off_thread;
@@ -17,3 +18,4 @@ pub use masked::Masked;
 pub use preview::Preview;
 pub use problem::Problem;
 pub use record::{Header, Headers, Record, RecordRef, StandIn, Timestamp, TimestampKind};
+pub use supervised::supervised;

@@ -240,7 +240,7 @@ pub fn measured(guide: &Guide, survey: &Survey) -> Vec<Figure> {
         StageId::Purgatory => vec![
             brokers.waiting(Metric::PurgatorySize),
             of_topic("under_replicated", "partitions under-replicated", Count, {
-                counted(|it| it.partition.in_sync.len() < it.partition.replicas.len())
+                counted(|it| it.is_under_replicated)
             }),
         ],
         StageId::ResponseQueue => vec![brokers.waiting(Metric::ResponseQueueSize)],

@@ -63,7 +63,7 @@ pub fn at(stage: &Stage, survey: &Survey) -> Vec<String> {
             })
             .collect(),
         StageId::Purgatory => {
-            let is_short = |load: &Load| load.partition.in_sync.len() < load.partition.replicas.len();
+            let is_short = |load: &Load| load.is_under_replicated;
             let least = limit("min.insync.replicas").unwrap_or(0.0);
             let refuses = |load: &Load| is_short(load) && (load.partition.in_sync.len() as f64) < least;
             vec![

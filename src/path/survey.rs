@@ -13,7 +13,7 @@ use super::{exporter, millis, percentile, sample};
 use crate::config::metrics::MetricsUrls;
 use crate::kafka::{Admin, At, Fault, PartitionRef};
 use crate::model::Problem;
-use crate::projection::{Broker, ConfigSet, Partition, Quota, Topic};
+use crate::projection::{ConfigSet, Partition, Quota, Topic, Topology};
 
 /// After one that opens the connection.
 const ROUND_TRIPS: usize = 5;
@@ -50,6 +50,7 @@ pub enum Exporters {
 #[derive(Clone, Debug)]
 pub struct Load {
     pub partition: Partition,
+    pub is_under_replicated: bool,
     pub held: Option<u64>,
     /// Within the window.
     pub arrived: Option<u64>,
@@ -89,8 +90,7 @@ pub struct Surveyor<'a> {
     pub admin: &'a Admin,
     pub urls: &'a MetricsUrls,
     pub topic: &'a Topic,
-    /// Every broker that is up.
-    pub cluster: &'a [Broker],
+    pub cluster: &'a Topology,
 }
 
 impl Surveyor<'_> {
@@ -105,7 +105,7 @@ impl Surveyor<'_> {
         let mut survey = self.ask_kafka(window).await;
         // Only now, since an export keeps the broker's JVM busy and would lengthen the round trips.
         if !self.urls.is_empty() {
-            let (mut metrics, problems) = exporter::read_all(self.urls, &self.leaders(), self.cluster).await;
+            let (mut metrics, problems) = exporter::read_all(self.urls, &self.leaders(), &self.cluster.brokers).await;
             survey.leaders.iter_mut().for_each(|leader| leader.metrics = metrics.remove(&leader.id));
             survey.problems.extend(problems);
             survey.exporters = Exporters::Asked;
@@ -142,6 +142,7 @@ impl Surveyor<'_> {
         let ends = last_ends.as_ref().unwrap_or(&first_ends);
         let load = |(place, partition): (usize, &Partition)| Load {
             partition: partition.clone(),
+            is_under_replicated: self.cluster.is_under_replicated(&self.topic.name, partition),
             held: between(starts[place], ends[place]),
             arrived: between(first_ends[place], ends[place]).filter(|_| window.is_some()),
         };

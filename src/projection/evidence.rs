@@ -9,8 +9,12 @@ use crate::model::Problem;
 /// How far back `Evidence::recent` counts.
 pub const RECENT: Duration = Duration::from_secs(600);
 
+/// A hot partition gains at least this many offsets in that time: ten a second.
+pub const LEAST_HOT: u64 = 10 * RECENT.as_secs();
+
 /// What `Evidence::lacks` names.
-pub const PARTS: [&str; 3] = ["lag as time", "open transactions", "recent writes"];
+pub const PARTS: [&str; 5] = [AGES, "open transactions", "recent writes", "topics", "groups"];
+pub const AGES: &str = "lag as time";
 
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
@@ -111,6 +115,8 @@ pub struct OpenTransaction {
     pub offset: i64,
     pub end: i64,
     pub first_seen_ms: i64,
+    /// It was not open at the round before that. Otherwise it may be of any age.
+    pub was_seen_to_begin: bool,
     /// Asked for once it has been seen twice.
     pub holder: Option<Result<Holder, Problem>>,
 }

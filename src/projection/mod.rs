@@ -26,8 +26,8 @@ pub use groups::{Group, GroupKind, Groups, Member};
 pub use health::{LaneHealth, LaneId, LaneState};
 pub use log_dirs::{LogDir, LogDirs, ReplicaSize, TopicSizes, Volume};
 pub use offsets::{GroupOffsets, Offsets, PartitionOffsets};
-pub use progress::{Course, Rhythm, Standstill, Waypoint};
-pub use topology::{Broker, Partition, Topic, TopicId, Topology};
+pub use progress::{Course, Rhythm, Standstill, Sums, Waypoint};
+pub use topology::{Broker, Partition, Reassignments, Topic, TopicId, Topology};
 pub use trend::Trend;
 pub use watermarks::{Marks, TopicMarks, Watermarks};
 

@@ -26,6 +26,8 @@ pub struct GroupOffsets {
     pub rebalancing_since: Option<Instant>,
     /// Why the last read failed. The figures are then those of `read_at`.
     pub error: Option<Problem>,
+    /// Why the figures leave out some of its partitions or topics.
+    pub gap: Option<Arc<Problem>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,12 +39,23 @@ pub struct PartitionOffsets {
     pub end: Option<i64>,
     pub standstill: Option<Standstill>,
     pub rhythm: Rhythm,
+    /// Why its commit, its start or its end is unknown.
+    pub error: Option<Arc<Problem>>,
 }
 
 impl GroupOffsets {
     pub fn blank(read_at: Instant, read_at_ms: i64) -> Self {
         let (trend, course) = Default::default();
-        Self { read_at, read_at_ms, partitions: Vec::new(), trend, course, rebalancing_since: None, error: None }
+        Self {
+            read_at,
+            read_at_ms,
+            partitions: Vec::new(),
+            trend,
+            course,
+            rebalancing_since: None,
+            error: None,
+            gap: None,
+        }
     }
 
     pub fn partition(&self, topic: &str, partition: i32) -> Option<&PartitionOffsets> {
@@ -76,8 +89,18 @@ impl PartitionOffsets {
         Some(distance(self.committed?, self.start?))
     }
 
+    /// Known to have none, as opposed to one that could not be read.
+    pub fn has_no_commit(&self) -> bool {
+        self.committed.is_none() && self.error.is_none()
+    }
+
     /// With no commit, the most that the group may have left to read.
     pub fn unread_at_most(&self) -> Option<u64> {
-        self.committed.is_none().then_some(distance(self.start?, self.end?))
+        self.has_no_commit().then_some(distance(self.start?, self.end?))
+    }
+
+    /// The lag, or with no commit all that the log holds.
+    pub fn unread(&self) -> Option<u64> {
+        self.lag().or(self.unread_at_most())
     }
 }

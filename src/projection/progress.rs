@@ -10,7 +10,7 @@ const PAUSE_MEMORY: f32 = 0.98;
 const COURSE_SPAN: Duration = Duration::from_secs(300);
 const MOST_WAYPOINTS: usize = 12;
 
-/// When a commit was first seen at its present value with offsets after it, and where the log ended then.
+/// When a commit, or the lack of one, was first seen as it is now with offsets after it, and where the log ended then.
 #[derive(Clone, Copy, Debug)]
 pub struct Standstill {
     pub since: Instant,
@@ -43,7 +43,7 @@ impl Rhythm {
     }
 }
 
-/// A group's sums over its partitions, at a read that found its commits moved.
+/// A group's sums over its partitions, at a read that found its commits moved. One with no commit is all unread.
 #[derive(Clone, Copy, Debug)]
 pub struct Waypoint {
     pub at: Instant,
@@ -57,22 +57,30 @@ pub struct Waypoint {
 pub struct Course {
     /// Oldest first.
     pub waypoints: Vec<Waypoint>,
-    /// The latest read's count of partitions and sum of commits.
-    pub last: Option<(usize, i64)>,
+    /// Of the latest read.
+    pub last: Option<Sums>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sums {
+    /// How many partitions have a commit, and how many have none.
+    pub partitions: (usize, usize),
+    pub committed: i64,
 }
 
 impl Course {
     fn and<'a>(&self, partitions: impl Iterator<Item = &'a PartitionOffsets>, at: Instant) -> Self {
-        let (mut count, mut now) = (0, Waypoint { at, committed: 0, end: 0, lag: 0 });
-        for (committed, end, lag) in partitions.filter_map(|it| Some((it.committed?, it.end?, it.lag()?))) {
-            count += 1;
-            now.committed = now.committed.saturating_add(committed);
+        let (mut sums, mut now) = (Sums::default(), Waypoint { at, committed: 0, end: 0, lag: 0 });
+        for (committed, end, lag) in partitions.filter_map(|it| Some((it.committed, it.end?, it.unread()?))) {
+            *(if committed.is_some() { &mut sums.partitions.0 } else { &mut sums.partitions.1 }) += 1;
+            sums.committed = sums.committed.saturating_add(committed.unwrap_or(0));
             (now.end, now.lag) = (now.end.saturating_add(end), now.lag.saturating_add(lag));
         }
-        let mut waypoints = match self.last {
-            Some((counted, sum)) if counted == count && sum == now.committed => return self.clone(),
-            Some((counted, sum)) if counted == count && sum < now.committed => [&self.waypoints[..], &[now]].concat(),
-            // Other partitions, or a reset: the earlier sums do not compare.
+        now.committed = sums.committed;
+        let mut waypoints = match self.last.filter(|last| last.partitions == sums.partitions) {
+            Some(last) if last == sums => return self.clone(),
+            Some(last) if last.committed < sums.committed => [&self.waypoints[..], &[now]].concat(),
+            // Other partitions, a reset, or a first commit, which may have skipped to the end: the sums do not compare.
             _ => Vec::new(),
         };
         while waypoints.len() > 3 && at.saturating_duration_since(waypoints[0].at) > COURSE_SPAN {
@@ -83,7 +91,7 @@ impl Course {
             let least_missed = (1..waypoints.len() - 2).min_by_key(gap_left).unwrap_or(0);
             waypoints.remove(least_missed);
         }
-        Self { waypoints, last: Some((count, now.committed)) }
+        Self { waypoints, last: Some(sums) }
     }
 }
 
@@ -99,7 +107,11 @@ impl GroupOffsets {
         self.trend = earlier.trend.and(total.map(|lag| lag as f32));
         // Commits outlive a subscription, and the lag in a topic that was dropped only grows.
         let assigned = group.assigned_topics();
-        let is_read = |it: &&PartitionOffsets| assigned.as_ref().is_none_or(|topics| topics.contains(&*it.topic));
+        let is_read = |it: &&PartitionOffsets| match &assigned {
+            Some(topics) => topics.contains(&*it.topic),
+            // A group that assigns partitions by hand shows which it reads only by its commits.
+            None => it.committed.is_some(),
+        };
         self.course = earlier.course.and(self.partitions.iter().filter(is_read), self.read_at);
         self.rebalancing_since = group.is_rebalancing().then(|| earlier.rebalancing_since.unwrap_or(self.read_at));
         self
@@ -107,9 +119,9 @@ impl GroupOffsets {
 }
 
 fn follow(now: &mut PartitionOffsets, then: Option<&PartitionOffsets>, then_at: Instant, at: Instant) {
-    let is_exact = then.is_some_and(|then| then.lag().is_some());
+    let is_exact = then.is_some_and(|then| then.unread().is_some());
     let fresh = now.end.map(|end| Standstill { since: at, end, is_exact, grown_at: None, reads: 0 });
-    let mut standstill = fresh.filter(|_| now.committed.is_some());
+    let mut standstill = fresh.filter(|_| now.committed.is_some() || now.has_no_commit());
     if let Some(then) = then {
         now.rhythm = then.rhythm;
         if then.committed == now.committed {
@@ -125,9 +137,11 @@ fn follow(now: &mut PartitionOffsets, then: Option<&PartitionOffsets>, then_at: 
                 rhythm.has_outlasted_a_read |= began < then_at;
             }
             (rhythm.moved_at, rhythm.step) = (Some(at), distance(from, to));
+        } else if then.has_no_commit() {
+            now.rhythm.moved_at = Some(at);
         }
     }
-    now.standstill = standstill.filter(|_| now.lag() != Some(0));
+    now.standstill = standstill.filter(|_| now.unread() != Some(0));
 }
 
 /// `None` where the one offset that waited may have been a commit marker, before which a group can sit for days.

@@ -16,7 +16,12 @@ pub struct Topology {
     pub brokers: Vec<Broker>,
     /// Those that the user may see.
     pub topics: BTreeMap<Arc<str>, Arc<Topic>>,
+    /// `None` if they were not listed, which needs Describe on the cluster.
+    pub reassignments: Option<Reassignments>,
 }
+
+/// By topic and partition: the replicas that a reassignment is adding.
+pub type Reassignments = BTreeMap<Arc<str>, BTreeMap<i32, Vec<i32>>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Broker {
@@ -43,12 +48,28 @@ pub struct Partition {
 }
 
 impl Partition {
-    pub fn is_under_replicated(&self) -> bool {
-        self.in_sync.len() < self.replicas.len()
+    pub fn is_all_in_sync(&self) -> bool {
+        self.in_sync.len() >= self.replicas.len()
     }
 }
 
 impl Topology {
+    /// The replicas that a reassignment is adding.
+    pub fn adding(&self, topic: &str, partition: &Partition) -> &[i32] {
+        let adding = self.reassignments.as_ref().and_then(|all| all.get(topic)?.get(&partition.id));
+        adding.map_or(&[], Vec::as_slice)
+    }
+
+    /// Replicas that are being added do not count until the reassignment is done (KIP-352).
+    pub fn replication_factor(&self, topic: &str, partition: &Partition) -> usize {
+        let adding = self.adding(topic, partition);
+        partition.replicas.iter().filter(|id| !adding.contains(id)).count()
+    }
+
+    pub fn is_under_replicated(&self, topic: &str, partition: &Partition) -> bool {
+        !partition.is_all_in_sync() && partition.in_sync.len() < self.replication_factor(topic, partition)
+    }
+
     /// Metadata leaves a stopped broker out, but its id still stands among the replicas.
     pub fn absent_brokers(&self) -> BTreeSet<i32> {
         let replicas = self.topics.values().flat_map(|topic| &topic.partitions).flat_map(|p| &p.replicas);

@@ -4,9 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::configs::{self, ConfigJson};
-use crate::insight::{self, BrokerDetail, BrokerRow, UnhealthyRow};
-use crate::model::Problem;
-use crate::projection::{LogDir, Snapshot, Volume};
+use crate::insight::{BrokerDetail, BrokerRow, UnhealthyRow};
+use crate::projection::{LogDir, Volume};
 
 #[derive(Serialize, JsonSchema)]
 pub struct BrokerJson {
@@ -64,11 +63,6 @@ pub fn detail_json(detail: &BrokerDetail) -> DetailJson<'_> {
         log_dirs: detail.log_dirs.as_ref().map(|dirs| dirs.iter().map(log_dir_json).collect()),
         configs: configs::json(&detail.configs),
     }
-}
-
-pub fn not_found(id: i32, snapshot: &Snapshot) -> Problem {
-    let known: Vec<String> = insight::broker_rows(snapshot).iter().map(|row| row.id.to_string()).collect();
-    Problem::new("not_found", format!("the broker {id} was not found"), format!("The brokers are {}.", known.join(",")))
 }
 
 #[derive(Serialize, JsonSchema)]

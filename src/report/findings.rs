@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::insight::{Finding, Since, Subject};
+use crate::insight::{Coverage, Finding, Since, Subject};
 
 #[derive(Serialize, JsonSchema)]
 pub struct FindingJson<'a> {
@@ -48,4 +48,23 @@ pub struct SinceJson {
 
 pub fn since_json(since: Since) -> SinceJson {
     SinceJson { time: since.onset.millis, exact: since.onset.is_exact, source: since.source.name() }
+}
+
+/// What a check has left open.
+#[derive(Serialize, JsonSchema)]
+pub struct CoverageJson<'a> {
+    /// If false, no findings does not mean that all is well.
+    complete: bool,
+    /// The groups that too little is known of to judge them.
+    pub undecided: Vec<&'a str>,
+    /// What could not be checked.
+    pub unseen: Vec<String>,
+}
+
+pub fn coverage_json(coverage: &Coverage) -> CoverageJson<'_> {
+    CoverageJson {
+        complete: coverage.is_complete(),
+        undecided: coverage.undecided.iter().map(|(group, _)| &**group).collect(),
+        unseen: coverage.gaps.iter().map(ToString::to_string).collect(),
+    }
 }

@@ -6,9 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::insight::{GroupDetail, GroupRow, LagRow};
-use crate::model::Problem;
-use crate::projection::{Member, Snapshot};
-use crate::text;
+use crate::projection::Member;
 
 #[derive(Serialize, JsonSchema)]
 pub struct GroupJson<Members> {
@@ -82,6 +80,8 @@ pub struct LagJson<'a> {
     expired: Option<u64>,
     member: Option<&'a str>,
     host: Option<&'a str>,
+    /// Why the commit, the start or the end is unknown. With none, a null `committed` means that there is no commit.
+    error: Option<&'a str>,
 }
 
 pub fn lag_json(LagRow { offsets, owner, .. }: &LagRow) -> LagJson<'_> {
@@ -95,16 +95,6 @@ pub fn lag_json(LagRow { offsets, owner, .. }: &LagRow) -> LagJson<'_> {
         expired: offsets.expired(),
         member: owner.as_ref().map(|owner| owner.id.as_str()),
         host: owner.as_ref().map(|owner| owner.host.as_str()),
+        error: offsets.error.as_ref().map(|problem| problem.cause.as_str()),
     }
-}
-
-pub fn not_found(name: &str, snapshot: &Snapshot) -> Problem {
-    let groups = snapshot.groups.clone().unwrap_or_default();
-    let near = text::near_misses(name, groups.by_name.keys().map(|name| &**name));
-    let next_step = match near.as_slice() {
-        [] => "`klane groups` lists them; seeing a group needs Describe on it.".to_owned(),
-        near => format!("Did you mean `{}`?", near.join("` or `")),
-    };
-    let among = if groups.partial { "on the brokers that answered" } else { "among those visible to you" };
-    Problem::new("not_found", format!("the group `{name}` was not found {among}"), next_step)
 }

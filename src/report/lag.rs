@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::findings::{FindingJson, SinceJson, finding_json, since_json};
 use super::groups::{self, LagJson};
-use crate::insight::{Finding, GroupDetail, LagRow};
+use crate::insight::{Diagnosed, LagRow};
 
 #[derive(Serialize, JsonSchema)]
 pub struct GroupJson<'a> {
@@ -24,7 +24,7 @@ pub struct GroupJson<'a> {
     partitions: Vec<PartitionJson<'a>>,
 }
 
-pub fn group_json<'a>(detail: &'a GroupDetail, diagnoses: &'a [Finding]) -> GroupJson<'a> {
+pub fn group_json(Diagnosed { detail, diagnoses }: &Diagnosed) -> GroupJson<'_> {
     let row = &detail.row;
     GroupJson {
         name: &row.group.name,

@@ -5,11 +5,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::codec::Lack;
 use crate::engine::decoding::SchemaText;
-use crate::model::Problem;
-use crate::projection::subjects::{SchemaKind, Subject, SubjectVersion, Subjects};
-use crate::text;
+use crate::projection::subjects::{SchemaKind, Subject, SubjectVersion};
 
 #[derive(Serialize, JsonSchema)]
 pub struct SubjectJson {
@@ -36,16 +33,4 @@ pub fn subject_json(subject: &Arc<Subject>) -> SubjectJson {
 pub fn schema_json(subject: &Arc<Subject>, schema: SchemaText) -> SubjectJson {
     let (kind, version, id) = (Some(schema.kind), schema.version, schema.id);
     SubjectJson { kind, version, id, schema: Some(schema.text), ..subject_json(subject) }
-}
-
-pub fn find<'a>(table: &'a Subjects, name: &str) -> Result<&'a Arc<Subject>, Problem> {
-    table.get(name).ok_or_else(|| {
-        let near = text::near_misses(name, table.subjects.iter().map(|subject| &*subject.name));
-        let next_step = near.first().map_or("`klane subjects` lists them.".into(), |it| format!("Did you mean {it}?"));
-        Problem::new("not_found", format!("the registry has no subject {name}"), next_step)
-    })
-}
-
-pub fn no_registry() -> Problem {
-    Problem { next_step: "Give --registry URL.".into(), ..Lack::NoRegistry.problem() }
 }

@@ -23,6 +23,7 @@ pub struct TopicJson<Partitions> {
     offline: usize,
     under_minimum: usize,
     under_replicated: usize,
+    moving: usize,
 }
 
 fn topic_json<Partitions>(row: &TopicRow, partitions: Partitions) -> TopicJson<Partitions> {
@@ -40,6 +41,7 @@ fn topic_json<Partitions>(row: &TopicRow, partitions: Partitions) -> TopicJson<P
         offline: row.offline,
         under_minimum: row.under_minimum,
         under_replicated: row.under_replicated,
+        moving: row.moving,
     }
 }
 

@@ -100,7 +100,7 @@ fn edition(number: u64) -> Snapshot {
     let topics = names.iter().map(|name| (name.clone(), Arc::new(topic(name)))).collect();
     let by_name = names.iter().map(|name| (name.clone(), Arc::new(group(name)))).collect();
     Snapshot {
-        topology: Some(Arc::new(Topology { cluster_id: Some("c".into()), brokers: vec![], topics })),
+        topology: Some(Arc::new(Topology { cluster_id: Some("c".into()), topics, ..Topology::default() })),
         groups: Some(Arc::new(Groups { by_name, partial: false })),
         ..Projection::default().snapshot()
     }

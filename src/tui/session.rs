@@ -19,7 +19,7 @@ use super::terminal::{Input, Screen};
 use super::writer::{Task, Writer};
 use super::{Exit, Front, panes};
 use crate::engine::Engine;
-use crate::model::{Problem, time};
+use crate::model::{Problem, supervised, time};
 use crate::projection::Snapshot;
 use crate::records::{Job, ReadEvent, Tail, TailEvent};
 
@@ -59,6 +59,8 @@ pub struct Session {
     writer: Writer,
     jobs: Vec<(JobId, Running)>,
     answered: Arc<Notify>,
+    /// Work that a view asked for has panicked.
+    work_failed: Arc<Notify>,
     /// `None` until a cluster is chosen.
     link: Option<Link>,
     /// The cluster that the user last asked to switch to.
@@ -90,6 +92,7 @@ impl Session {
             writer,
             jobs,
             answered,
+            work_failed: Arc::default(),
             link,
             opening,
             state,
@@ -134,6 +137,7 @@ impl Session {
                 () = sleep_until(self.frame_due.unwrap_or(tick).into()), if self.frame_due.is_some() => {}
                 Some(report) = self.writer.report() => self.dispatch(Event::Report(report))?,
                 () = self.answered.notified() => self.dispatch(Event::Answered)?,
+                () = self.work_failed.notified() => self.dispatch(Event::Report(Err(broke_off("The work"))))?,
                 opened = opened(&mut self.opening) => self.arrive(opened)?,
                 snapshot = next_commit(&mut self.link) => self.dispatch(Event::Commit(snapshot))?,
                 event = next_of_any(&mut self.jobs) => self.dispatch(event)?,
@@ -231,6 +235,8 @@ impl Session {
             }
             Effect::Ask(errand) => {
                 let work = errand.start(self.engine().cloned(), self.answered.clone());
+                let failed = self.work_failed.clone();
+                let work = async move { supervised("the work", work).await.unwrap_or_else(|_| failed.notify_one()) };
                 match &mut self.link {
                     Some(link) => link.spawn(work),
                     None => drop(tokio::spawn(work)),

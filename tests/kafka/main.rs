@@ -22,3 +22,4 @@ mod share;
 mod support;
 mod tail;
 mod trace;
+mod verdicts;

@@ -1,7 +1,7 @@
 //! `klane mcp` on real Kafka.
 
 #[path = "../support/mcp.rs"]
-mod client;
+pub mod client;
 
 use serde_json::{Value, json};
 

@@ -138,6 +138,8 @@ fn chunks_keep_to_the_topics_limit_and_a_newer_version_halts_both_sides() {
 
     state.produce([value("{}").key("klane/2/manifest")]);
     server.process.message(|message| message["code"] == "newer_version");
+    // A round that was under way may have ended after that. A publisher writes its manifest every round.
+    state.produce([value("{}").key("klane/2/manifest")]);
     let end = state.end(0);
     assert_eq!(server.get("/api/clusters")[0]["name"], json!("default"));
     let next = publisher(&reader, &state, &[]);

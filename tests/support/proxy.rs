@@ -39,6 +39,18 @@ pub fn lacking(broker: &str, keys: &'static [ApiKey]) -> String {
     relay(broker, |_| true, edit)
 }
 
+/// Lets `edit` change each reply in place. A reply begins with its length.
+pub fn editing(broker: &str, edit: impl Fn(ApiKey, &mut [u8]) + Send + Sync + 'static) -> String {
+    relay(
+        broker,
+        |_| true,
+        move |key, reply| {
+            edit(key, reply);
+            None
+        },
+    )
+}
+
 /// What becomes of a connection after half of a reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Break {

@@ -16,6 +16,7 @@ use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, Str
 use super::{eventually, lab};
 
 pub const TOPIC: i8 = 2;
+pub const BROKER: i8 = 4;
 pub const GROUP: i8 = 32;
 
 pub fn text(text: &str) -> StrBytes {
@@ -45,11 +46,13 @@ pub fn exchange(address: &str, body: &[u8]) -> Bytes {
 }
 
 pub fn set_config(resource_type: i8, resource: &str, name: &str, value: &str) {
+    // Only a broker itself takes its settings.
+    let address = if resource_type == BROKER { lab::listener(resource.parse().unwrap(), 0) } else { lab::bootstrap() };
     let resource = AlterConfigsResource::default()
         .with_resource_type(resource_type)
         .with_resource_name(text(resource))
         .with_configs(vec![AlterableConfig::default().with_name(text(name)).with_value(Some(text(value)))]);
-    let reply = ask(&lab::bootstrap(), 1, &IncrementalAlterConfigsRequest::default().with_resources(vec![resource]));
+    let reply = ask(&address, 1, &IncrementalAlterConfigsRequest::default().with_resources(vec![resource]));
     assert_eq!(reply.responses[0].error_code, 0, "{reply:?}");
 }
 
@@ -69,14 +72,26 @@ pub enum Right {
 
 /// Gives the user `reader` a right on a topic, and waits until every broker has it.
 pub fn grant(topic: &str, right: Right) {
+    grant_to("reader", Resource::Topic, topic, right);
+}
+
+/// As ACLs number them.
+#[derive(Clone, Copy)]
+pub enum Resource {
+    Topic = 2,
+    Group = 3,
+}
+
+pub fn grant_to(user: &str, resource: Resource, name: &str, right: Right) {
+    let principal = text(&format!("User:{user}"));
     const LITERAL: i8 = 3;
     const ALLOW: i8 = 3;
     let acl = AclCreation::default()
-        .with_resource_type(TOPIC)
-        .with_resource_name(text(topic))
+        .with_resource_type(resource as i8)
+        .with_resource_name(text(name))
         .with_resource_pattern_type(LITERAL);
     let acl = acl
-        .with_principal(text("User:reader"))
+        .with_principal(principal.clone())
         .with_host(text("*"))
         .with_operation(right as i8)
         .with_permission_type(ALLOW);
@@ -85,10 +100,11 @@ pub fn grant(topic: &str, right: Right) {
         0
     );
 
-    let mut filter =
-        DescribeAclsRequest::default().with_resource_type_filter(TOPIC).with_resource_name_filter(Some(text(topic)));
+    let mut filter = DescribeAclsRequest::default()
+        .with_resource_type_filter(resource as i8)
+        .with_resource_name_filter(Some(text(name)));
     (filter.principal_filter, filter.host_filter, filter.operation, filter.permission_type) =
-        (None, None, right as i8, ALLOW);
+        (Some(principal), None, right as i8, ALLOW);
     for broker in ask(&lab::bootstrap(), 9, &MetadataRequest::default().with_topics(Some(Vec::new()))).brokers {
         let address = format!("{}:{}", broker.host, broker.port);
         eventually("every broker has the ACL", || ask(&address, 2, &filter).resources.pop());

@@ -6,7 +6,7 @@ use std::fmt::{Display, Write};
 use super::call::{Call, Kind, Parameter};
 use super::reply::{self, Reply};
 use super::routes::Route;
-use crate::insight::{self, GroupRow, PATIENCE, Total};
+use crate::insight::{Answer, Check, Coverage, GroupRow, TopicRow, Total, answers};
 use crate::model::off_thread;
 use crate::projection::{LaneId, LaneState, Snapshot};
 
@@ -24,13 +24,18 @@ const TOPIC_RATE: Gauge = ("topic_records_per_second", "Offsets added per second
 const TOPIC_SIZE: Gauge = ("topic_size_bytes", "Of one copy of the topic.");
 const TOPIC_OFFLINE: Gauge = ("topic_offline_partitions", "Partitions with no leader.");
 const TOPIC_SHORT: Gauge = ("topic_under_replicated_partitions", "Partitions with replicas out of sync.");
+const TOPIC_UNDER_MINIMUM: Gauge =
+    ("topic_under_minimum_partitions", "Those of them that refuse writes with acks=all.");
 const LAG: Gauge = ("group_lag", "Offsets that the group has yet to read.");
 const LAG_PARTIAL: Gauge = ("group_lag_partial", "1 if the lag leaves out partitions, and so is a lower bound.");
 const TIME_LAG: Gauge = ("group_lag_seconds", "The age of the group's oldest unread record.");
 const READ_RATE: Gauge = ("group_records_per_second", "Offsets committed per second.");
 const TOPIC_LAG: Gauge = ("group_topic_lag", "The group's lag on one topic.");
+const TOPIC_LAG_PARTIAL: Gauge = ("group_topic_lag_partial", "1 if that lag leaves out partitions.");
 const PARTITION_LAG: Gauge = ("group_partition_lag", "The group's lag on one partition.");
 const FINDINGS: Gauge = ("findings", "What `klane check` would list.");
+const UNDECIDED: Gauge = ("undecided_groups", "Groups that too little is known of to judge them.");
+const COMPLETE: Gauge = ("complete", "1 if the topics, the groups or the findings are whole.");
 const SEARCHES: Gauge = ("api_searches", "Pages, searches, traces and exports that are running.");
 const TAILS: Gauge = ("api_tails", "Tails that are open.");
 
@@ -51,6 +56,11 @@ async fn scrape(call: Call) -> Reply {
         Ok(reply::of_type(TEXT_FORMAT, samples.text()))
     })
     .await
+}
+
+/// Prometheus would stamp an old figure with the present time.
+fn is_fresh(snapshot: &Snapshot, lane: LaneId) -> bool {
+    snapshot.lane(lane).is_some_and(|it| !it.stale && it.read_at.is_some())
 }
 
 /// By gauge, since the format wants each one's samples together.
@@ -80,27 +90,54 @@ impl Samples {
             self.add(LANE_AGE, &labels, lane.read_at.map(|at| at.elapsed().as_secs_f32()));
             self.add(LANE_DURATION, &labels, lane.duration.map(|duration| duration.as_secs_f32()));
         }
-        // Prometheus would stamp an old figure with the present time.
-        let is_fresh = |lane| snapshot.lane(lane).is_some_and(|it| !it.stale && it.read_at.is_some());
-        if !is_fresh(LaneId::Topology) {
+        let (topics, groups) = (answers::topics(snapshot), answers::groups(snapshot, None));
+        let findings = answers::check(snapshot, &Check::listing(0));
+        let coverages: [(_, Result<&Coverage, _>); 3] = [
+            ("topics", topics.as_ref().map(|it| &it.coverage)),
+            ("groups", groups.as_ref().map(|it| &it.coverage)),
+            ("findings", findings.as_ref().map(|it| &it.coverage)),
+        ];
+        for (answer, coverage) in coverages {
+            let is_complete = coverage.is_ok_and(Coverage::is_complete);
+            self.add(COMPLETE, &[("cluster", cluster), ("answer", answer)], Some(u8::from(is_complete)));
+        }
+        if !is_fresh(snapshot, LaneId::Topology) {
             return;
         }
-        for row in insight::topic_rows(snapshot) {
-            let labels = [("cluster", cluster), ("topic", &*row.name)];
-            self.add(TOPIC_RATE, &labels, row.rate.filter(|_| is_fresh(LaneId::Watermarks)));
-            self.add(TOPIC_SIZE, &labels, row.size.value.filter(|_| is_fresh(LaneId::LogDirs)));
-            self.add(TOPIC_OFFLINE, &labels, Some(row.offline));
-            self.add(TOPIC_SHORT, &labels, Some(row.under_replicated));
+        topics.iter().flat_map(|it| &it.value).for_each(|row| self.add_topic(cluster, row, snapshot));
+        let groups = groups.iter().flat_map(|it| &it.value).filter(|_| is_fresh(snapshot, LaneId::Offsets));
+        groups.filter(|row| row.error.is_none()).for_each(|row| self.add_group(cluster, row, snapshot, by_partition));
+        let Ok(Answer { value: found, coverage }) = findings else { return };
+        for (severity, count) in [("critical", found.critical), ("warning", found.total - found.critical)] {
+            // That none was found is news only if all was judged.
+            let count = Some(count).filter(|&count| count > 0 || coverage.is_complete());
+            self.add(FINDINGS, &[("cluster", cluster), ("severity", severity)], count);
         }
-        if !is_fresh(LaneId::Offsets) {
-            return;
-        }
-        for row in insight::group_rows(snapshot, None).iter().filter(|row| row.error.is_none()) {
-            self.add_group(cluster, row, snapshot, by_partition);
-        }
-        let found = insight::findings(snapshot, PATIENCE, 0);
-        self.add(FINDINGS, &[("cluster", cluster), ("severity", "critical")], Some(found.critical));
-        self.add(FINDINGS, &[("cluster", cluster), ("severity", "warning")], Some(found.total - found.critical));
+        self.add(UNDECIDED, &[("cluster", cluster)], Some(coverage.undecided.len()));
+    }
+
+    fn add_topic(&mut self, cluster: &str, row: &TopicRow, snapshot: &Snapshot) {
+        let labels = [("cluster", cluster), ("topic", &*row.name)];
+        self.add(
+            TOPIC_RATE,
+            &labels,
+            row.rate.filter(|_| !row.records.partial && is_fresh(snapshot, LaneId::Watermarks)),
+        );
+        self.add(
+            TOPIC_SIZE,
+            &labels,
+            row.size.value.filter(|_| !row.size.partial && is_fresh(snapshot, LaneId::LogDirs)),
+        );
+        self.add(TOPIC_OFFLINE, &labels, Some(row.offline));
+        self.add(TOPIC_SHORT, &labels, Some(row.under_replicated + row.under_minimum));
+        // Without the configs, one that lacks a replica may be under the minimum too.
+        let has_configs =
+            || snapshot.configs.as_ref().and_then(|it| it.topics.get(&row.name)).is_some_and(|it| it.1.is_ok());
+        self.add(
+            TOPIC_UNDER_MINIMUM,
+            &labels,
+            (row.under_replicated == 0 || has_configs()).then_some(row.under_minimum),
+        );
     }
 
     fn add_group(&mut self, cluster: &str, row: &GroupRow, snapshot: &Snapshot, by_partition: bool) {
@@ -112,7 +149,9 @@ impl Samples {
         let Some(offsets) = snapshot.offsets.as_ref().and_then(|it| it.groups.get(&row.group.name)) else { return };
         for partitions in offsets.partitions.chunk_by(|a, b| a.topic == b.topic) {
             let topic = ("topic", &*partitions[0].topic);
-            self.add(TOPIC_LAG, &[cluster, group, topic], Total::from_iter(partitions.iter().map(|it| it.lag())).value);
+            let lag = Total::from_iter(partitions.iter().map(|it| it.lag()));
+            self.add(TOPIC_LAG, &[cluster, group, topic], lag.value);
+            self.add(TOPIC_LAG_PARTIAL, &[cluster, group, topic], lag.value.map(|_| u8::from(lag.partial)));
             for of in partitions.iter().filter(|_| by_partition) {
                 self.add(PARTITION_LAG, &[cluster, group, topic, ("partition", &of.partition.to_string())], of.lag());
             }

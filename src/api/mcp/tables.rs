@@ -1,6 +1,5 @@
 //! The tools that describe a cluster: topics, groups, findings, brokers, schemas and ACLs.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -9,13 +8,9 @@ use serde_json::{Value, json};
 
 use super::answer::{Answer, json_text, named, value_of};
 use super::tool::{Call, Paging, Reply, Tool};
-use crate::api::required;
-use crate::engine::Need;
 use crate::engine::oncall::Watch;
-use crate::insight::{self, PATIENCE};
+use crate::insight::{self, Check, Coverage, PATIENCE};
 use crate::model::Problem;
-use crate::projection::subjects::Subjects;
-use crate::projection::{LaneId, Snapshot};
 use crate::report;
 
 pub fn tools() -> Vec<Tool> {
@@ -25,7 +20,8 @@ pub fn tools() -> Vec<Tool> {
             "Report what is wrong with the cluster, gravest first, each with its evidence and a next step: brokers \
              that are down, partitions short of replicas, hanging transactions, groups that are stuck or falling \
              behind, growing dead-letter topics. Start here in an incident. It watches the commits for some seconds. \
-             `unseen` lists what could not be checked, and `undecided` the groups that could not be judged yet.",
+             `unseen` lists what could not be checked, and `undecided` the groups that could not be judged yet. With either, \
+             `complete` is false, and no findings does not mean that all is well.",
             findings,
         ),
         Tool::reading(
@@ -82,8 +78,8 @@ impl Listing {
         self.contains.as_ref().is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
     }
 
-    fn reply(&self, call: &Call, snapshot: &Snapshot, name: &str, rows: Vec<impl Serialize>) -> Reply {
-        let mut answer = answer(call, snapshot);
+    fn reply(&self, call: &Call, coverage: &Coverage, name: &str, rows: Vec<impl Serialize>) -> Reply {
+        let mut answer = answer(call, coverage);
         if rows.is_empty() && answer.complete {
             let cause = format!("no {name} that were asked for are visible to this login");
             answer.caution(&Problem::new("none_visible", cause, "What it may not describe is hidden without a word."));
@@ -92,12 +88,10 @@ impl Listing {
     }
 }
 
-fn answer(call: &Call, snapshot: &Snapshot) -> Answer {
+fn answer(call: &Call, coverage: &Coverage) -> Answer {
     let mut answer = Answer::of(&call.engine);
-    let lacks = || snapshot.evidence.iter().flat_map(|evidence| &evidence.lacks).map(|(_, problem)| problem);
-    let errors = snapshot.lanes.iter().filter_map(|lane| lane.error.as_ref());
-    errors.chain(lacks()).for_each(|problem| answer.caution(problem));
-    answer.complete = !snapshot.lanes.iter().any(|lane| lane.is_troubled()) && lacks().next().is_none();
+    coverage.problems().into_iter().for_each(|problem| answer.caution(problem));
+    answer.complete = coverage.is_complete();
     answer
 }
 
@@ -109,8 +103,8 @@ struct Rate {
 }
 
 impl Rate {
-    fn need(&self, only: Option<&str>) -> Need {
-        Need::Topics { only: only.map(Arc::from), rate_over: self.rate_seconds.map(Duration::from_secs) }
+    fn over(&self) -> Option<Duration> {
+        self.rate_seconds.map(Duration::from_secs)
     }
 }
 
@@ -123,10 +117,9 @@ struct Topics {
 }
 
 async fn topics(call: Call, Topics { listing, rate }: Topics) -> Reply {
-    let snapshot = call.engine.read_once(rate.need(None)).await?;
-    let rows = insight::topic_rows(&snapshot);
+    let insight::Answer { value: rows, coverage } = call.engine.topics(rate.over()).await?;
     let rows = rows.iter().filter(|row| listing.admits(&row.name)).map(report::topics::row_json);
-    listing.reply(&call, &snapshot, "topics", rows.collect())
+    listing.reply(&call, &coverage, "topics", rows.collect())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -140,11 +133,8 @@ struct Topic {
 }
 
 async fn topic(call: Call, Topic { name, rate, paging }: Topic) -> Reply {
-    let snapshot = call.engine.read_once(rate.need(Some(&name))).await?;
-    let Some(detail) = insight::topic_detail(&snapshot, &name) else {
-        return Err(call.engine.why_no_topic(&name).await);
-    };
-    answer(&call, &snapshot).page(value_of(&report::topics::detail_json(&detail)), paging.skip, call.room)
+    let insight::Answer { value: detail, coverage } = call.engine.topic(&name, rate.over()).await?;
+    answer(&call, &coverage).page(value_of(&report::topics::detail_json(&detail)), paging.skip, call.room)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -156,15 +146,9 @@ struct Groups {
 }
 
 async fn groups(call: Call, Groups { topic, listing }: Groups) -> Reply {
-    let snapshot = call.engine.read_once(Need::Groups { only: None }).await?;
-    required(&snapshot, &snapshot.groups, LaneId::Topology)?;
-    let topology = required(&snapshot, &snapshot.topology, LaneId::Topology)?;
-    if let Some(topic) = topic.as_deref().filter(|&topic| !topology.topics.contains_key(topic)) {
-        return Err(call.engine.why_no_topic(topic).await);
-    }
-    let rows = insight::group_rows(&snapshot, topic.as_deref());
+    let insight::Answer { value: rows, coverage } = call.engine.groups(topic.as_deref()).await?;
     let rows = rows.iter().filter(|row| listing.admits(&row.group.name)).map(report::groups::row_json);
-    listing.reply(&call, &snapshot, "groups", rows.collect())
+    listing.reply(&call, &coverage, "groups", rows.collect())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -177,9 +161,8 @@ struct Watching {
 }
 
 impl Watching {
-    async fn watch(&self, call: &Call, group: Option<&str>) -> Result<Snapshot, Problem> {
-        let length = self.watch_seconds.map(Duration::from_secs);
-        call.engine.watch(&Watch { only: group.map(Arc::from), length, patience: PATIENCE }, |_, _| {}).await
+    fn watch(&self) -> Watch<fn(Duration, Duration)> {
+        Watch::silent(self.watch_seconds.map(Duration::from_secs))
     }
 }
 
@@ -192,39 +175,27 @@ struct Group {
 }
 
 async fn group(call: Call, Group { name, watching }: Group) -> Reply {
-    let snapshot = watching.watch(&call, Some(&name)).await?;
-    let Some(detail) = insight::group_detail(&snapshot, &name) else {
-        let unseen = snapshot.lane(LaneId::Topology).and_then(|health| health.error.clone());
-        return Err(unseen.unwrap_or_else(|| report::groups::not_found(&name, &snapshot)));
-    };
-    // With its commits unread there is nothing to judge, and no diagnosis would pass for health.
-    if let Some(problem) = &detail.row.error {
-        return Err(problem.clone());
-    }
-    let diagnoses = insight::diagnoses(&snapshot, &detail.row.group, PATIENCE);
-    let mut object = value_of(&report::groups::row_json(&detail.row));
-    if let (Value::Object(row), Value::Object(lag)) =
-        (&mut object, value_of(&report::lag::group_json(&detail, &diagnoses)))
-    {
+    let insight::Answer { value, coverage } = call.engine.lag(&name, PATIENCE, watching.watch()).await?;
+    let mut object = value_of(&report::groups::row_json(&value.detail.row));
+    if let (Value::Object(row), Value::Object(lag)) = (&mut object, value_of(&report::lag::group_json(&value))) {
         row.extend(lag);
     }
-    answer(&call, &snapshot).page(object, watching.paging.skip, call.room)
+    answer(&call, &coverage).page(object, watching.paging.skip, call.room)
 }
 
 async fn findings(call: Call, watching: Watching) -> Reply {
-    let snapshot = watching.watch(&call, None).await?;
-    let found = insight::findings(&snapshot, PATIENCE, usize::MAX);
+    let insight::Answer { value: found, coverage } =
+        call.engine.check(Check::listing(usize::MAX), watching.watch()).await?;
     let listed: Vec<_> = found.listed.iter().map(report::findings::finding_json).collect();
-    let mut answer = answer(&call, &snapshot);
-    answer.summary = json!({"findings": found.total, "critical": found.critical, "unseen": found.unseen});
-    let object = json!({"findings": listed, "undecided": found.undecided});
-    answer.page(object, watching.paging.skip, call.room)
+    let (mut answer, open) = (answer(&call, &coverage), report::findings::coverage_json(&coverage));
+    answer.summary = json!({"findings": found.total, "critical": found.critical, "unseen": open.unseen});
+    answer.page(json!({"findings": listed, "undecided": open.undecided}), watching.paging.skip, call.room)
 }
 
 async fn brokers(call: Call, paging: Paging) -> Reply {
-    let snapshot = call.engine.read_once(Need::Brokers { only: None }).await?;
-    let rows: Vec<_> = insight::broker_rows(&snapshot).iter().map(report::brokers::row_json).collect();
-    answer(&call, &snapshot).page(json!({"brokers": rows}), paging.skip, call.room)
+    let insight::Answer { value, coverage } = call.engine.brokers().await?;
+    let rows: Vec<_> = value.iter().map(report::brokers::row_json).collect();
+    answer(&call, &coverage).page(json!({"brokers": rows}), paging.skip, call.room)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -238,31 +209,18 @@ struct Broker {
 }
 
 async fn broker(call: Call, Broker { id, contains, paging }: Broker) -> Reply {
-    let snapshot = call.engine.read_once(Need::Brokers { only: Some(id) }).await?;
-    let detail = insight::broker_detail(&snapshot, id).ok_or_else(|| report::brokers::not_found(id, &snapshot))?;
+    let insight::Answer { value: detail, coverage } = call.engine.broker(id).await?;
     let (mut object, listing) = (value_of(&report::brokers::detail_json(&detail)), Listing { contains, paging });
     if let Some(configs) = object["configs"].as_array_mut() {
         configs.retain(|config| listing.admits(config["name"].as_str().unwrap_or_default()));
     }
-    answer(&call, &snapshot).page(object, listing.paging.skip, call.room)
-}
-
-async fn read_subjects(call: &Call) -> Result<(Snapshot, Arc<Subjects>), Problem> {
-    if call.engine.settings().decoding.registry.is_none() {
-        return Err(Problem {
-            next_step: "The user can give klane one, with --registry or in its config file.".into(),
-            ..report::subjects::no_registry()
-        });
-    }
-    let snapshot = call.engine.read_once(Need::Subjects).await?;
-    let table = required(&snapshot, &snapshot.subjects, LaneId::Subjects)?;
-    Ok((snapshot, table))
+    answer(&call, &coverage).page(object, listing.paging.skip, call.room)
 }
 
 async fn subjects(call: Call, listing: Listing) -> Reply {
-    let (snapshot, table) = read_subjects(&call).await?;
+    let insight::Answer { value: table, coverage } = call.engine.subjects().await?;
     let rows = table.subjects.iter().filter(|it| listing.admits(&it.name)).map(report::subjects::subject_json);
-    listing.reply(&call, &snapshot, "subjects", rows.collect())
+    listing.reply(&call, &coverage, "subjects", rows.collect())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -278,10 +236,9 @@ struct Subject {
 }
 
 async fn subject(call: Call, Subject { name, version, from_byte }: Subject) -> Reply {
-    let (snapshot, table) = read_subjects(&call).await?;
-    let subject = report::subjects::find(&table, &name)?;
-    let shape = report::subjects::schema_json(subject, call.engine.schema_text(name, version).await?);
-    answer(&call, &snapshot).whole_or_piece("subject", &json_text(&shape), from_byte, call.room)
+    let insight::Answer { value: (subject, schema), coverage } = call.engine.subject(&name, version).await?;
+    let shape = report::subjects::schema_json(&subject, schema);
+    answer(&call, &coverage).whole_or_piece("subject", &json_text(&shape), from_byte, call.room)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -294,9 +251,9 @@ struct Acls {
 }
 
 async fn acls(call: Call, Acls { contains, paging }: Acls) -> Reply {
-    let snapshot = call.engine.read_once(Need::Acls).await?;
-    let (table, listing) = (required(&snapshot, &snapshot.acls, LaneId::Acls)?, Listing { contains, paging });
+    let insight::Answer { value: table, coverage } = call.engine.acls().await?;
+    let listing = Listing { contains, paging };
     let rows = table.iter().filter(|acl| listing.admits(&acl.principal) || listing.admits(&acl.resource));
     let rows: Vec<_> = rows.map(report::access::acl_json).collect();
-    answer(&call, &snapshot).page(json!({"acls": rows}), listing.paging.skip, call.room)
+    answer(&call, &coverage).page(json!({"acls": rows}), listing.paging.skip, call.room)
 }

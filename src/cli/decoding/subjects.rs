@@ -5,15 +5,12 @@ use std::sync::Arc;
 use clap::Args;
 use serde_json::json;
 
-use crate::cli::cluster::report_lanes;
 use crate::cli::console::Format;
 use crate::cli::table::{Table, figure};
 use crate::cli::{Context, Outcome, Status};
-use crate::engine::Need;
 use crate::engine::decoding::DiffLine;
-use crate::model::Problem;
-use crate::projection::subjects::{Subject, SubjectVersion, Subjects};
-use crate::projection::{LaneId, Snapshot};
+use crate::insight::Answer;
+use crate::projection::subjects::{Subject, SubjectVersion};
 use crate::report::subjects::{self, subject_json};
 use crate::text;
 
@@ -28,19 +25,8 @@ pub struct Show {
     diff: Option<u32>,
 }
 
-async fn read(context: &mut Context<'_>) -> Result<(Snapshot, Arc<Subjects>), Problem> {
-    if context.engine.settings().decoding.registry.is_none() {
-        return Err(subjects::no_registry());
-    }
-    let snapshot = context.read_once(Need::Subjects).await?;
-    match (snapshot.subjects.clone(), snapshot.lane(LaneId::Subjects).and_then(|lane| lane.error.clone())) {
-        (None, Some(problem)) => Err(problem),
-        (subjects, _) => Ok((snapshot, subjects.unwrap_or_default())),
-    }
-}
-
 pub async fn list(mut context: Context<'_>) -> Outcome {
-    let (snapshot, table) = read(&mut context).await?;
+    let Answer { value: table, coverage } = context.received(context.engine.subjects().await)?;
     let cells = |subject: &Arc<Subject>| {
         let latest = subject.latest();
         vec![
@@ -57,7 +43,7 @@ pub async fn list(mut context: Context<'_>) -> Outcome {
     if table.subjects.is_empty() && context.console.format == Format::Table {
         context.console.tell(&(), "no subjects are visible to you");
     }
-    Ok(report_lanes(context.console, &snapshot))
+    Ok(context.conclude(&coverage))
 }
 
 pub async fn show(mut context: Context<'_>, Show { name, number, diff }: Show) -> Outcome {
@@ -76,12 +62,11 @@ pub async fn show(mut context: Context<'_>, Show { name, number, diff }: Show) -
         return Ok(Status::Done);
     }
 
-    let (snapshot, table) = read(&mut context).await?;
-    let subject = subjects::find(&table, &name)?;
-    let schema = context.engine.schema_text(name, number).await?;
-    let console = context.console;
+    let Answer { value: (subject, schema), coverage } =
+        context.received(context.engine.subject(&name, number).await)?;
+    let console = &mut *context.console;
     if console.format == Format::Json {
-        console.json(&subjects::schema_json(subject, schema))?;
+        console.json(&subjects::schema_json(&subject, schema))?;
     } else {
         let cells = |version: &SubjectVersion| {
             let references: Vec<_> =
@@ -98,7 +83,7 @@ pub async fn show(mut context: Context<'_>, Show { name, number, diff }: Show) -
         console.line(&format!("\nversion {}:", figure(schema.version)))?;
         schema.text.lines().try_for_each(|line| console.line(&shown(line)))?;
     }
-    Ok(report_lanes(console, &snapshot))
+    Ok(context.conclude(&coverage))
 }
 
 fn shown(line: &str) -> String {

@@ -4,14 +4,14 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Watching, since_words};
-use crate::cli::cluster::report_lanes;
 use crate::cli::console::{Console, Format};
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status, Stop, detail};
 use crate::codec::{Decoder, Formats, write_record_json};
 use crate::engine::oncall::Blockage;
-use crate::insight::{self, Examination, Examined, GroupDetail, LagRow};
+use crate::insight::{self, Answer, Diagnosed, Examination, Examined, GroupDetail, LagRow, Verdict};
 use crate::model::{Problem, time};
+use crate::projection::PartitionOffsets;
 use crate::report::lag::{PartitionJson, partition_json};
 use crate::text;
 
@@ -95,11 +95,21 @@ fn choose<'a>(detail: &'a GroupDetail, arguments: &Arguments) -> Result<Option<&
 }
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
-    let (snapshot, detail) = arguments.watching.group(&mut context, &arguments.group).await?;
+    let Answer { value: Diagnosed { detail, .. }, coverage } =
+        arguments.watching.group(&mut context, &arguments.group).await?;
+    let mut status = context.conclude(&coverage);
     let console = context.console;
-    let mut status = report_lanes(console, &snapshot);
     let Some((row, committed)) = choose(&detail, &arguments)?.and_then(|row| Some((row, row.offsets.committed?)))
     else {
+        if let Some(row) =
+            detail.partitions.iter().find(|row| row.stand.is_some_and(|it| it.verdict != Verdict::Ordinary))
+        {
+            let LagRow { offsets: PartitionOffsets { topic, partition, .. }, .. } = row;
+            let cause =
+                format!("`{}` has no commit in {topic} p{partition}, so it may be at any record", arguments.group);
+            console.caution(&Problem::new("no_commit", cause, "`klane read TOPIC --oldest` shows the first ones."));
+            return Ok(Status::Incomplete);
+        }
         console.if_none::<()>(&[], "nothing waits after any commit of this group");
         return Ok(if status == Status::Done { Status::NothingFound } else { status });
     };

@@ -1,16 +1,13 @@
 //! `check`.
 
-use std::collections::BTreeSet;
-
 use clap::builder::PossibleValuesParser;
-use serde_json::json;
+use serde::Serialize;
 
 use super::{Watching, since_words};
-use crate::cli::cluster::report_lanes;
 use crate::cli::console::{Console, Format};
 use crate::cli::{Context, Outcome, Status, Stop};
-use crate::insight::{self, Finding, Kind, Severity, Subject};
-use crate::report::findings::finding_json;
+use crate::insight::{Answer, Check, Finding, Kind};
+use crate::report::findings::{CoverageJson, coverage_json, finding_json};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -21,11 +18,19 @@ pub struct Arguments {
     /// Leave out the warnings
     #[arg(long)]
     critical: bool,
-    /// Leave out findings of these kinds
+    /// Leave out findings of these kinds; with `undecided`, pass the groups that cannot be judged
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new(Kind::ALL.map(|it| it.1)))]
     ignore: Vec<String>,
     #[command(flatten)]
     watching: Watching,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "summary")]
+struct SummaryJson<'a> {
+    findings: usize,
+    #[serde(flatten)]
+    coverage: CoverageJson<'a>,
 }
 
 pub fn print(console: &mut Console, finding: &Finding) -> Result<(), Stop> {
@@ -41,49 +46,34 @@ pub fn print(console: &mut Console, finding: &Finding) -> Result<(), Stop> {
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     let Arguments { only, critical, ignore, watching } = arguments;
-    let (snapshot, topics) = match &only {
-        None => (watching.watch(&mut context, None).await?, None),
-        Some(name) => {
-            let (snapshot, detail) = watching.group(&mut context, name).await?;
-            (snapshot, Some(detail.partitions.into_iter().map(|row| row.offsets.topic).collect::<BTreeSet<_>>()))
-        }
+    let ignored = Kind::ALL.into_iter().filter(|(_, name)| ignore.iter().any(|it| it == name));
+    let check = Check {
+        only: only.map(Into::into),
+        patience: watching.patience(),
+        is_critical_only: critical,
+        ignored: ignored.map(|(kind, _)| kind).collect(),
+        most: usize::MAX,
     };
-    let mut found = insight::findings(&snapshot, watching.patience(), usize::MAX);
-    found.listed.retain(|finding| {
-        let is_in_scope = match (&finding.subject, &topics) {
-            (Subject::Topic(name), Some(topics)) => topics.contains(name),
-            (Subject::Broker(_), Some(_)) => false,
-            _ => true,
-        };
-        is_in_scope
-            && (!critical || finding.severity == Severity::Critical)
-            && !ignore.iter().any(|kind| kind == finding.kind.name())
-    });
-
-    let console = context.console;
+    let reply = context.engine.check(check, watching.watch(context.console)).await;
+    let Answer { value: found, coverage } = context.received(reply)?;
     for finding in &found.listed {
-        match console.format {
-            Format::Json => console.json(&finding_json(finding))?,
-            Format::Table => print(console, finding)?,
+        match context.console.format {
+            Format::Json => context.console.json(&finding_json(finding))?,
+            Format::Table => print(context.console, finding)?,
         }
     }
-    let has_failed = snapshot.evidence.as_ref().is_some_and(|evidence| !evidence.lacks.is_empty());
-    let complete = report_lanes(console, &snapshot) == Status::Done && !has_failed;
-    let (count, unseen) = (found.listed.len(), &found.unseen);
+    let (status, console, count) = (context.conclude(&coverage), context.console, found.total);
     if console.format == Format::Table {
-        unseen.iter().for_each(|what| console.tell(&(), &format!("not checked: {what}")));
-        for group in &found.undecided {
-            console.tell(&(), &format!("unknown: {group} has not committed, and nothing says how often it does"));
+        coverage.gaps.iter().for_each(|gap| console.tell(&(), &format!("not checked: {gap}")));
+        for (group, doubt) in &coverage.undecided {
+            console.tell(&(), &format!("undecided: {group} {}", doubt.words()));
+        }
+        if !coverage.undecided.is_empty() {
+            console.tell(&(), "`klane lag GROUP` has the evidence; a longer --watch may settle it");
         }
     }
-    let undecided: Vec<&str> = found.undecided.iter().map(|group| &**group).collect();
-    let fields =
-        json!({"type": "summary", "complete": complete, "findings": count, "undecided": undecided, "unseen": unseen});
-    let verdict = if complete { "complete" } else { "INCOMPLETE" };
-    console.tell(&fields, &format!("{count} finding{}; {verdict}", if count == 1 { "" } else { "s" }));
-    Ok(match (complete, count) {
-        (false, _) => Status::Incomplete,
-        (true, 0) => Status::Done,
-        (true, _) => Status::Findings,
-    })
+    let verdict = if coverage.is_complete() { "complete" } else { "INCOMPLETE" };
+    let words = format!("{count} finding{}; {verdict}", if count == 1 { "" } else { "s" });
+    console.tell(&SummaryJson { findings: count, coverage: coverage_json(&coverage) }, &words);
+    Ok(if status == Status::Done && count > 0 { Status::Findings } else { status })
 }

@@ -3,14 +3,11 @@
 use serde::Serialize;
 
 use super::{Watching, check};
-use crate::cli::cluster::report_lanes;
 use crate::cli::console::Format;
 use crate::cli::groups;
 use crate::cli::table::{self, Table, figure};
 use crate::cli::{Context, Outcome};
-use crate::engine::Need;
-use crate::insight::{self, LagRow, Reader, Verdict};
-use crate::model::Problem;
+use crate::insight::{self, Answer, LagRow, Reader, Verdict};
 use crate::report::lag;
 use crate::text;
 
@@ -28,11 +25,11 @@ fn cells(row: &LagRow) -> Vec<String> {
 }
 
 pub async fn run(mut context: Context<'_>, name: &str, watching: Watching) -> Outcome {
-    let (snapshot, detail) = watching.group(&mut context, name).await?;
-    let (row, console) = (&detail.row, context.console);
-    let diagnoses = insight::diagnoses(&snapshot, &row.group, watching.patience());
+    let Answer { value, coverage } = watching.group(&mut context, name).await?;
+    let (detail, console) = (&value.detail, &mut *context.console);
+    let row = &detail.row;
     if console.format == Format::Json {
-        console.json(&lag::group_json(&detail, &diagnoses))?;
+        console.json(&lag::group_json(&value))?;
     } else {
         let trend = row.outlook.map_or("unknown: too few commits were seen".to_owned(), |outlook| outlook.words());
         let (state, behind) = (figure(row.group.state.as_ref()), figure(row.behind.map(insight::lateness)));
@@ -40,14 +37,12 @@ pub async fn run(mut context: Context<'_>, name: &str, watching: Watching) -> Ou
         console.table(&Table::new(&["NAME", "STATE", ">LAG", ">BEHIND", "TREND"], [whole].into_iter()))?;
         let headings = ["TOPIC", ">PARTITION", ">LAG", ">BEHIND", ">EXPIRES", "HOST", "NOTE"];
         console.section(&Table::new(&headings, detail.partitions.iter().map(cells)))?;
-        for finding in &diagnoses {
+        for finding in &value.diagnoses {
             console.line("")?;
             check::print(console, finding)?;
         }
     }
-    let lacks = snapshot.evidence.iter().flat_map(|evidence| &evidence.lacks);
-    lacks.for_each(|(_, problem)| console.caution(problem));
-    Ok(report_lanes(console, &snapshot))
+    Ok(context.conclude(&coverage))
 }
 
 #[derive(Serialize)]
@@ -59,15 +54,8 @@ struct ReaderJson {
 }
 
 pub async fn readers(mut context: Context<'_>, topic: &str, partition: i32, offset: i64) -> Outcome {
-    let snapshot = context.read_once(Need::Groups { only: None }).await?;
-    let Some(found) = snapshot.topology.as_ref().and_then(|topology| topology.topics.get(topic)) else {
-        return Err(context.engine.why_no_topic(topic).await.into());
-    };
-    if found.partitions.iter().all(|known| known.id != partition) {
-        let next_step = format!("Its partitions are 0 to {}.", found.partitions.len().saturating_sub(1));
-        return Err(Problem::new("not_found", format!("`{topic}` has no partition {partition}"), next_step).into());
-    }
-    let readers = insight::readers(&snapshot, topic, partition, offset);
+    let Answer { value: readers, coverage } =
+        context.received(context.engine.readers(topic, partition, offset).await)?;
     let as_json = |it: &Reader| ReaderJson {
         group: it.group.to_string(),
         committed: it.committed,
@@ -77,5 +65,5 @@ pub async fn readers(mut context: Context<'_>, topic: &str, partition: i32, offs
     let as_cells = |it: &Reader| vec![it.group.to_string(), figure(it.committed), it.words()];
     context.console.list(&readers, as_json, &["GROUP", ">COMMITTED", "STANDS"], as_cells)?;
     context.console.if_none(&readers, "no group visible to you reads this topic");
-    Ok(report_lanes(context.console, &snapshot))
+    Ok(context.conclude(&coverage))
 }

@@ -9,20 +9,19 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::cluster::report_lanes;
-use super::{Context, Outcome, Stop};
+use super::console::Console;
+use super::{Context, Outcome};
 use crate::engine::oncall::Watch;
-use crate::insight::{self, GroupDetail, PATIENCE, Since};
+use crate::insight::answers::Reply;
+use crate::insight::{Diagnosed, PATIENCE, Since};
 use crate::model::time;
-use crate::projection::Snapshot;
-use crate::report::groups::not_found;
 use crate::text;
 
 const LONGEST: Duration = Duration::from_secs(86_400);
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Report what is wrong with the cluster, with the evidence; exit with 1 if anything is
+    /// Report what is wrong with the cluster, with the evidence; exit with 1 if anything is, and 3 if not all could be judged
     Check(check::Arguments),
     /// Show a group's lag as time, where it is heading, and what is wrong with the group
     Lag {
@@ -63,26 +62,18 @@ impl Watching {
         self.patience.unwrap_or(PATIENCE)
     }
 
-    async fn watch(&self, context: &mut Context<'_>, group: Option<&str>) -> Result<Snapshot, Stop> {
-        let watch = Watch { only: group.map(Into::into), length: self.watch, patience: self.patience() };
-        let console = &mut *context.console;
+    fn watch<'a>(&self, console: &'a mut Console) -> Watch<impl FnMut(Duration, Duration) + use<'a>> {
         let told = |passed: Duration, longest: Duration| {
             let (done, total) = (passed.as_secs(), longest.as_secs());
             let fields = json!({"type": "progress", "done": done, "total": total});
             console.progress_of(done, total, "seconds of watching the commits".to_owned(), &fields);
         };
-        let watched = context.engine.watch(&watch, told).await?;
-        super::tell_origin(context.console, &context.engine.snapshot());
-        Ok(watched)
+        Watch { length: self.watch, told }
     }
 
-    async fn group(&self, context: &mut Context<'_>, name: &str) -> Result<(Snapshot, GroupDetail), Stop> {
-        let snapshot = self.watch(context, Some(name)).await?;
-        let Some(detail) = insight::judged_detail(&snapshot, name, self.patience()) else {
-            report_lanes(context.console, &snapshot);
-            return Err(not_found(name, &snapshot).into());
-        };
-        Ok((snapshot, detail))
+    async fn group(&self, context: &mut Context<'_>, name: &str) -> Reply<Diagnosed> {
+        let reply = context.engine.lag(name, self.patience(), self.watch(context.console)).await;
+        context.received(reply)
     }
 }
 

@@ -6,19 +6,19 @@ use super::{Account, Kind, Leads, Severity, Subject, counted, some_of};
 use crate::insight::outlook::per_second;
 use crate::insight::topics::topic_marks;
 use crate::insight::{Replication, UnhealthyRow, unhealthy_rows};
-use crate::projection::evidence::{RECENT, is_dead_letter_topic};
-use crate::projection::{Snapshot, Topic};
+use crate::projection::evidence::{LEAST_HOT, RECENT, is_dead_letter_topic};
+use crate::projection::{LaneId, Snapshot, Topic};
 use crate::text;
 
-/// A hot partition takes this many times the mean of the others, and at least this many records a second.
+/// A hot partition takes this many times the mean of the others.
 const HOT_RATIO: u64 = 4;
-const HOT_RATE: u64 = 10;
 
 pub(super) fn find<'a>(snapshot: &'a Snapshot, leads: &mut Leads<'a>) {
     let Some(topology) = &snapshot.topology else { return };
     let unhealthy = unhealthy_rows(snapshot);
     // Only then can a broker be missing, and looking takes a walk through every replica.
-    for id in if unhealthy.is_empty() { Default::default() } else { topology.absent_brokers() } {
+    let is_whole = unhealthy.is_empty() && topology.reassignments.as_ref().is_none_or(|all| all.is_empty());
+    for id in if is_whole { Default::default() } else { topology.absent_brokers() } {
         let affected = unhealthy.iter().filter(|row| row.partition.replicas.contains(&id)).count() as u64;
         leads.add((Kind::BrokerDown, Severity::Critical), Subject::Broker(id), affected, move || Account {
             summary: format!("is down, which leaves {} short", counted(affected, "partition")),
@@ -41,16 +41,21 @@ pub(super) fn find<'a>(snapshot: &'a Snapshot, leads: &mut Leads<'a>) {
                 ((Kind::UnderReplicated, Severity::Warning), "Look at the brokers that are missing from those in sync.")
             }
         };
+        if replication == Replication::UnderReplicated && rows[0].min_in_sync.is_none() {
+            leads.lack(Kind::UnderMinimum, LaneId::Configs, &topic);
+        }
         leads.add(label, Subject::Topic(topic.clone()), rows.len() as u64, move || {
             let line = |UnhealthyRow { partition, .. }: &UnhealthyRow| match partition.leader {
                 Some(_) => format!("p{} has {:?} of {:?} in sync", partition.id, partition.in_sync, partition.replicas),
                 None => format!("p{} has no leader among {:?}", partition.id, partition.replicas),
             };
             let minimum = rows[0].min_in_sync.map(|least| format!("min.insync.replicas is {least}"));
+            let may_move = (topology.reassignments.is_none() && replication != Replication::Offline)
+                .then(|| "reassignments could not be listed, so a replica may only be new".to_owned());
             Account {
                 summary: format!("{} {}", counted(rows.len() as u64, "partition"), replication.name()),
                 place: Some((topic, rows[0].partition.id)),
-                evidence: [some_of(rows.iter().map(line))].into_iter().chain(minimum).collect(),
+                evidence: [some_of(rows.iter().map(line))].into_iter().chain(minimum).chain(may_move).collect(),
                 next_step,
                 since: None,
             }
@@ -72,7 +77,7 @@ fn hot_partition<'a>(topic: &'a Topic, gained: &[u64], leads: &mut Leads<'a>) {
     };
     let (total, others) = (gained.iter().copied().fold(0, u64::saturating_add), gained.len() as u64 - 1);
     let mean = (total - most) / others.max(1);
-    if others == 0 || most < HOT_RATE * RECENT.as_secs() || most / HOT_RATIO < mean {
+    if others == 0 || most < LEAST_HOT || most / HOT_RATIO < mean {
         return;
     }
     leads.add((Kind::HotPartition, Severity::Warning), Subject::Topic(topic.name.clone()), most, move || {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::standstills::{self, place_name};
 use super::{Account, Kind, Leads, Severity, Subject, counted, some_of};
-use crate::insight::case::{Case, Since, Source};
+use crate::insight::case::{Case, Since, Source, Verdict};
+use crate::insight::doubt::Doubt;
 use crate::insight::outlook::{Direction, Expiry, Outlook};
 use crate::projection::evidence::Onset;
 use crate::projection::{GroupKind, Member, PartitionOffsets};
@@ -19,9 +20,14 @@ const LOPSIDED: u64 = 80;
 
 pub(super) fn find<'a>(case: &Case<'a>, leads: &mut Leads<'a>) {
     let is_explained = standstills::find(case, leads);
+    undecided(case, leads);
     let mut backlogged: Vec<&PartitionOffsets> = Vec::new();
     let mut behind = None;
     for of in case.offsets.partitions.iter().filter(|of| !of.is_level() && case.has_unread(of)) {
+        // With no commit, a backlog is sure only where its member has not got round to it.
+        if of.has_no_commit() && case.stand(of).is_none_or(|stand| stand.verdict != Verdict::Queued) {
+            continue;
+        }
         let age = case.behind(of);
         if age.is_none_or(|age| age >= case.patience) && !case.has_dropped(&of.topic) {
             backlogged.push(of);
@@ -55,6 +61,19 @@ fn subject(case: &Case) -> Subject {
 
 fn place(of: &PartitionOffsets) -> Option<(std::sync::Arc<str>, i32)> {
     Some((of.topic.clone(), of.partition))
+}
+
+/// The other doubts have notes of their own: a standstill's, and a rebalance's.
+fn undecided<'a>(case: &Case<'a>, leads: &mut Leads<'a>) {
+    let Some(doubt) = case.doubt() else { return };
+    leads.undecided.push((case.group.name.clone(), doubt));
+    if doubt == Doubt::Trend {
+        leads.add((Kind::Undecided, Severity::Note), subject(case), 0, move || Account {
+            summary: doubt.words().to_owned(),
+            next_step: "Watch it for longer: a trend takes three commits, over 8 seconds or more.",
+            ..Account::default()
+        });
+    }
 }
 
 fn falling_behind<'a>(case: &Case<'a>, outlook: Outlook, behind: Option<Duration>, leads: &mut Leads<'a>) {
@@ -93,6 +112,10 @@ fn expired<'a>(case: &Case<'a>, leads: &mut Leads<'a>) {
 }
 
 fn expiring<'a>(case: &Case<'a>, backlogged: &[&'a PartitionOffsets], leads: &mut Leads<'a>) {
+    let mut dated = backlogged.iter().filter(|of| case.behind(of).is_some());
+    if let Some((lane, of)) = dated.find_map(|of| Some((Expiry::lack(case, of)?, of))) {
+        leads.lack(Kind::Expiring, lane, &of.topic);
+    }
     let near = backlogged.iter().filter_map(|&of| Some((of, Expiry::of(case, of).filter(|it| it.used >= EXPIRING)?)));
     let Some((of, expiry)) = near.min_by_key(|(_, expiry)| expiry.left) else { return };
     let is_dire = expiry.used >= ALL_BUT_EXPIRED && !case.is_deserted();
@@ -122,7 +145,7 @@ fn rebalancing<'a>(case: &Case<'a>, behind: Option<Duration>, leads: &mut Leads<
     });
 }
 
-/// Partitions that were added to a topic have no commit, and so no standstill.
+/// A partition that was added to a topic has no commit and, for a while, no member.
 fn never_assigned<'a>(case: &Case<'a>, leads: &mut Leads<'a>) {
     let has_members = case.group.members.as_ref().is_some_and(|members| !members.is_empty());
     let is_missed = |of: &&'a PartitionOffsets| {

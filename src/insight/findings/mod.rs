@@ -6,12 +6,18 @@ mod standstills;
 mod transactions;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use standstills::explain;
+pub use transactions::undated_transactions;
 
-use super::case::{Case, Since};
+use super::answers::Answer;
+use super::case::{Case, PATIENCE, Since};
+use super::coverage;
+use super::doubt::Doubt;
+use super::groups::offsets_of;
 use crate::projection::{Group, LaneId, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -130,10 +136,26 @@ pub struct Findings {
     /// With those past the limit.
     pub critical: usize,
     pub total: usize,
-    /// The groups with a commit that stands still, and too little known to judge it.
-    pub undecided: Vec<Arc<str>>,
-    /// What could not be checked.
-    pub unseen: Vec<String>,
+}
+
+/// What to look for.
+#[derive(Clone, Debug)]
+pub struct Check {
+    /// One group, and the topics that it reads.
+    pub only: Option<Arc<str>>,
+    pub patience: Duration,
+    pub is_critical_only: bool,
+    /// With `Undecided` among them, such groups leave the answer complete.
+    pub ignored: Vec<Kind>,
+    /// How many findings to put in words. The rest are counted.
+    pub most: usize,
+}
+
+impl Check {
+    /// Of the whole cluster.
+    pub fn listing(most: usize) -> Self {
+        Self { only: None, patience: PATIENCE, is_critical_only: false, ignored: Vec::new(), most }
+    }
 }
 
 /// A finding that has yet to be put in words, which only those that are shown are.
@@ -147,9 +169,18 @@ struct Lead<'a> {
 }
 
 #[derive(Default)]
-struct Leads<'a>(Vec<Lead<'a>>);
+struct Leads<'a> {
+    found: Vec<Lead<'a>>,
+    undecided: Vec<(Arc<str>, Doubt)>,
+    /// What could not be looked for in a topic, for want of what a lane reads.
+    lacks: Vec<(Kind, LaneId, Arc<str>)>,
+}
 
 impl<'a> Leads<'a> {
+    fn lack(&mut self, kind: Kind, lane: LaneId, topic: &Arc<str>) {
+        self.lacks.push((kind, lane, topic.clone()));
+    }
+
     fn add(
         &mut self,
         (kind, severity): (Kind, Severity),
@@ -157,39 +188,59 @@ impl<'a> Leads<'a> {
         weight: u64,
         tell: impl FnOnce() -> Account + 'a,
     ) {
-        self.0.push(Lead { kind, severity, subject, weight, tell: Box::new(tell) });
+        self.found.push(Lead { kind, severity, subject, weight, tell: Box::new(tell) });
     }
 
     fn told(mut self, most: usize) -> Vec<Finding> {
-        self.0.sort_by_key(|lead| (lead.severity, lead.kind, Reverse(lead.weight)));
+        self.found.sort_by_key(|lead| (lead.severity, lead.kind, Reverse(lead.weight)));
         let tell =
             |Lead { kind, severity, subject, tell, .. }: Lead| Finding { kind, severity, subject, account: tell() };
-        self.0.into_iter().take(most).map(tell).collect()
+        self.found.into_iter().take(most).map(tell).collect()
     }
 }
 
-/// Of the whole cluster, with up to `most` of them listed.
-pub fn findings(snapshot: &Snapshot, patience: Duration, most: usize) -> Findings {
+/// With nothing found, all is well only if the answer is complete.
+pub fn findings(snapshot: &Snapshot, check: &Check) -> Answer<Findings> {
     let mut leads = Leads::default();
     cluster::find(snapshot, &mut leads);
-    transactions::find(snapshot, patience, &mut leads);
-    let mut unread = 0;
-    for group in snapshot.groups.iter().flat_map(|groups| groups.by_name.values()) {
-        match Case::of(snapshot, group, patience).filter(|case| case.offsets.error.is_none()) {
-            Some(case) => groups::find(&case, &mut leads),
-            None => unread += 1,
-        }
+    transactions::find(snapshot, check.patience, &mut leads);
+    let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
+    let groups = Vec::from_iter(groups.filter(|group| check.only.as_ref().is_none_or(|only| group.name == *only)));
+    let cases = groups.iter().filter_map(|group| Case::of(snapshot, group, check.patience));
+    cases.filter(|case| case.offsets.error.is_none()).for_each(|case| groups::find(&case, &mut leads));
+
+    let topics: Option<BTreeSet<&str>> = check.only.as_ref().map(|_| {
+        let offsets = groups.iter().filter_map(|group| offsets_of(snapshot, group));
+        offsets.flat_map(|offsets| &offsets.partitions).map(|of| &*of.topic).collect()
+    });
+    let has_topic = |name: &str| topics.as_ref().is_none_or(|topics| topics.contains(name));
+    let is_wanted = |kind| !check.ignored.contains(&kind);
+    let mildest = if check.is_critical_only { Severity::Critical } else { Severity::Warning };
+    leads.found.retain(|lead| {
+        let is_in_scope = match &lead.subject {
+            Subject::Topic(name) => has_topic(name),
+            Subject::Broker(_) => topics.is_none(),
+            Subject::Group(_) => true,
+        };
+        is_in_scope && lead.severity <= mildest && is_wanted(lead.kind)
+    });
+
+    let mut coverage = coverage::findings(snapshot, check.only.as_deref());
+    for (kind, lane, topic) in leads.lacks.iter().filter(|(kind, _, topic)| is_wanted(*kind) && has_topic(topic)) {
+        coverage.require(snapshot, if *kind == Kind::Expiring { "retention" } else { "minimum in sync" }, *lane, topic);
     }
-    let undecided = leads.0.iter().filter(|lead| lead.kind == Kind::Undecided);
-    let undecided = undecided.map(|lead| lead.subject.name().into()).collect();
-    leads.0.retain(|lead| lead.severity != Severity::Note);
-    Findings {
-        critical: leads.0.iter().filter(|lead| lead.severity == Severity::Critical).count(),
-        total: leads.0.len(),
-        undecided,
-        unseen: unseen(snapshot, unread),
-        listed: leads.told(most),
+    let mut undated = undated_transactions(snapshot, check.patience).filter(|open| has_topic(&open.topic));
+    if let Some(open) =
+        undated.next().filter(|_| is_wanted(Kind::HangingTransaction) || is_wanted(Kind::OpenTransaction))
+    {
+        coverage.gap("open transactions", transactions::undated(open));
     }
+    coverage.undecided = std::mem::take(&mut leads.undecided);
+    coverage.undecided.retain(|(_, doubt)| {
+        is_wanted(Kind::Undecided) && (*doubt != Doubt::Rebalance || is_wanted(Kind::Rebalancing))
+    });
+    let critical = leads.found.iter().filter(|lead| lead.severity == Severity::Critical).count();
+    Answer { value: Findings { critical, total: leads.found.len(), listed: leads.told(check.most) }, coverage }
 }
 
 /// One group's findings, and the notes on it.
@@ -199,25 +250,6 @@ pub fn diagnoses(snapshot: &Snapshot, group: &Group, patience: Duration) -> Vec<
         groups::find(&case, &mut leads);
     }
     leads.told(usize::MAX)
-}
-
-fn unseen(snapshot: &Snapshot, unread_groups: usize) -> Vec<String> {
-    let mut unseen = Vec::new();
-    if snapshot.groups.as_ref().is_none_or(|groups| groups.partial) {
-        unseen.push("groups: not all are listed".to_owned());
-    }
-    if unread_groups > 0 {
-        unseen.push(format!("lag: the offsets of {} are not read", counted(unread_groups as u64, "group")));
-    }
-    match &snapshot.evidence {
-        Some(it) => unseen.extend(it.lacks.iter().map(|(what, problem)| format!("{what}: {}", problem.cause))),
-        None => unseen.push("lag as time, open transactions and recent writes: not read yet".to_owned()),
-    }
-    let configs = snapshot.lane(LaneId::Configs).and_then(|lane| lane.error.as_ref());
-    let is_lacking = |it: &Arc<crate::projection::Configs>| it.topics.values().any(|(_, configs)| configs.is_err());
-    let configs = configs.filter(|_| snapshot.configs.as_ref().is_none_or(is_lacking));
-    unseen.extend(configs.map(|problem| format!("retention: {}", problem.cause)));
-    unseen
 }
 
 /// For nouns that take an s.

@@ -28,15 +28,19 @@ pub fn explain(stand: &Stand) -> String {
 
 /// Says whether any of them explains a lag that grows.
 pub(super) fn find<'a>(case: &Case<'a>, leads: &mut Leads<'a>) -> bool {
-    let mut stands: Stands = case.stands().filter(|(of, _)| case.has_unread(of)).collect();
-    stands.sort_by_key(|(of, stand)| std::cmp::Reverse((stand.waited.as_secs(), of.lag())));
+    let matters = |(of, stand): &(&PartitionOffsets, Stand)| match stand.verdict {
+        Verdict::Unknown => case.is_undecided_at(of),
+        _ => case.has_unread(of),
+    };
+    let mut stands: Stands = case.stands().filter(matters).collect();
+    stands.sort_by_key(|(of, stand)| std::cmp::Reverse((of.committed.is_some(), stand.waited.as_secs(), of.unread())));
     let mut is_explained = false;
     let is_dropped = |of: &PartitionOffsets| case.has_dropped(&of.topic);
     let mut add = |label: (Kind, Severity), test: &dyn Fn(&PartitionOffsets, Verdict) -> bool| {
         let stands: Stands = stands.iter().filter(|(of, stand)| test(of, stand.verdict)).copied().collect();
         let Some(&(of, stand)) = stands.first() else { return };
         is_explained |= label.1 != Severity::Note || stand.verdict == Verdict::Held;
-        let weight = stands.iter().filter_map(|(of, _)| of.lag()).fold(0, u64::saturating_add);
+        let weight = stands.iter().filter_map(|(of, _)| of.unread()).fold(0, u64::saturating_add);
         let (owner, lack) = (case.owner(of), case.inquest.and_then(|inquest| inquest.lack.as_ref()));
         let subject = Subject::Group(case.group.name.clone());
         leads.add(label, subject, weight, move || tell(label, &stands, owner, lack));
@@ -57,13 +61,21 @@ pub(super) fn find<'a>(case: &Case<'a>, leads: &mut Leads<'a>) -> bool {
 
 fn tell(label: (Kind, Severity), stands: &Stands, owner: Option<&Member>, lack: Option<&Problem>) -> Account {
     let (of, stand) = stands[0];
-    let lag = counted(stands.iter().filter_map(|(of, _)| of.lag()).fold(0, u64::saturating_add), "record");
+    let lag = counted(stands.iter().filter_map(|(of, _)| of.unread()).fold(0, u64::saturating_add), "record");
     let others = match stands.len() - 1 {
         0 => String::new(),
         more => format!(" and {more} more"),
     };
     let (places, waited) = (format!("{}{others}", place_name(of)), text::span(stand.waited));
     let (summary, next_step) = match (label, stand.verdict) {
+        ((Kind::Stuck, _), _) if of.has_no_commit() => (
+            format!("stuck on {places} for {}, before its first commit there", stand.since.span()),
+            "Look at that member, and at the first records that it got from the partition.",
+        ),
+        ((Kind::Undecided, _), _) if of.has_no_commit() => (
+            format!("{places}: it has never committed there; unknown whether stuck"),
+            "If it began at the end, the next record settles that. If it never commits, use --ignore undecided.",
+        ),
         ((Kind::Stuck, _), _) => (
             format!("stuck on {places} for {}; the record there is {waited} old", stand.since.span()),
             "Open the blockage: the record at the commit, and what is odd about it.",
@@ -84,14 +96,12 @@ fn tell(label: (Kind, Severity), stands: &Stands, owner: Option<&Member>, lack: 
         (_, Verdict::Queued) => (format!("{places}: {}", explain(&stand)), "More members would shorten the wait."),
         _ => (format!("{places}: {}", explain(&stand)), "Compare it with how often this consumer is meant to commit."),
     };
-    let offset = |offset: Option<i64>| offset.map(|offset| offset.to_string()).unwrap_or_default();
+    let (name, end) = (place_name(of), of.end.unwrap_or_default());
     let evidence = [
-        Some(format!(
-            "{}: committed {}, end {}; the oldest unread record has waited {waited}",
-            place_name(of),
-            offset(of.committed),
-            offset(of.end)
-        )),
+        Some(match of.committed {
+            Some(at) => format!("{name}: committed {at}, end {end}; the oldest unread record has waited {waited}"),
+            None => format!("{name}: no commit, start {}, end {end}", of.start.unwrap_or_default()),
+        }),
         owner.map(|owner| format!("it belongs to {} on {}", owner.client_id, owner.host)),
         match stand.usual {
             _ if stand.verdict == Verdict::Unattended => None,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Account, Kind, Leads, Severity, Subject, counted};
 use crate::insight::case::{Since, Source};
+use crate::model::Problem;
 use crate::projection::Snapshot;
 use crate::projection::evidence::{Custody, Holder, Onset, OpenTransaction};
 use crate::text;
@@ -26,6 +27,26 @@ pub(super) fn find<'a>(snapshot: &'a Snapshot, patience: Duration, leads: &mut L
         let others = lasting.len() as u64 - 1;
         let tell = move || tell(open, since, hangs, others);
         leads.add(label, Subject::Topic(open.topic.clone()), since.length.as_secs(), tell);
+    }
+}
+
+/// Those that may have been open for long, though nothing shows it yet.
+pub fn undated_transactions(snapshot: &Snapshot, patience: Duration) -> impl Iterator<Item = &OpenTransaction> {
+    snapshot.evidence.iter().flat_map(move |evidence| {
+        evidence.transactions.iter().filter(move |open| {
+            let since = since(open, evidence.read_at_ms);
+            !open.was_seen_to_begin
+                && since.source == Source::Watched
+                && since.length < patience.saturating_mul(LONG_OPEN)
+        })
+    })
+}
+
+pub(super) fn undated(open: &OpenTransaction) -> Problem {
+    let cause = format!("nothing says since when one has been open in {} p{}", open.topic, open.partition);
+    match &open.holder {
+        Some(Err(problem)) => Problem { cause: format!("{cause}: {}", problem.cause), ..problem.clone() },
+        _ => Problem::new("pending", cause, "Watch for longer."),
     }
 }
 

@@ -3,7 +3,7 @@ use crate::projection::evidence::{Custody, Holder, OpenTransaction, Recent, is_d
 
 fn summaries(snapshot: &Snapshot) -> Vec<String> {
     let line = |it: Finding| format!("{} {}: {}", it.kind.name(), it.subject.name(), it.account.summary);
-    findings(snapshot, PATIENCE, usize::MAX).listed.into_iter().map(line).collect()
+    findings(snapshot, &Check::listing(usize::MAX)).value.listed.into_iter().map(line).collect()
 }
 
 fn with_topic(change: impl Fn(&mut Topic), gained: &[u64]) -> Vec<String> {
@@ -49,13 +49,35 @@ fn a_broker_that_is_down_comes_before_what_it_causes() {
 }
 
 #[test]
+fn a_replica_that_is_being_added_is_not_missed_but_an_old_one_is() {
+    let judged = |in_sync: &[i32]| {
+        let mut snapshot = Scene::new(1).snapshot();
+        let topology = Arc::make_mut(snapshot.topology.as_mut().unwrap());
+        topology.brokers.extend([2, 3].map(|id| Broker { id, ..topology.brokers[0].clone() }));
+        topology.reassignments = Some([("orders".into(), [(0, vec![3])].into())].into());
+        let partition = &mut Arc::make_mut(topology.topics.get_mut("orders").unwrap()).partitions[0];
+        (partition.replicas, partition.in_sync) = (vec![3, 1, 2], in_sync.to_vec());
+        let (row, behind) = (topic_rows(&snapshot).remove(0), broker_rows(&snapshot)[2].out_of_sync);
+        (row.replicas, row.moving, behind, summaries(&snapshot).len())
+    };
+    assert_eq!([judged(&[1, 2]), judged(&[1])], [(2, 1, 0, 0), (2, 0, 0, 1)]);
+}
+
+#[test]
 fn a_transaction_hangs_only_if_its_coordinator_disowns_it_or_no_timeout_is_that_long() {
     let kinds = |minutes: i64, custody: fn(i64) -> Custody| {
         let mut scene = Scene::new(1);
         let (now, began) = (scene.now_ms(), scene.now_ms() - minutes * 60_000);
         let holder = Some(Ok(Holder { producer_id: 7, last_write_ms: Some(began), custody: custody(began) }));
-        let open =
-            OpenTransaction { topic: "orders".into(), partition: 0, offset: 5, end: 9, first_seen_ms: now, holder };
+        let open = OpenTransaction {
+            topic: "orders".into(),
+            partition: 0,
+            offset: 5,
+            end: 9,
+            first_seen_ms: now,
+            was_seen_to_begin: false,
+            holder,
+        };
         (scene.evidence.read_at_ms, scene.evidence.transactions) = (now, vec![open]);
         scene.kinds()
     };
@@ -70,12 +92,13 @@ fn a_transaction_hangs_only_if_its_coordinator_disowns_it_or_no_timeout_is_that_
 #[test]
 fn what_was_not_read_is_said() {
     let snapshot = Scene::new(1).snapshot();
-    assert_eq!(findings(&snapshot, PATIENCE, 9).unseen, ["lag: the offsets of 1 group are not read"]);
-    assert_eq!(findings(&Snapshot::default(), PATIENCE, 9).unseen.len(), 2);
+    let gaps = |snapshot| Vec::from_iter(findings(snapshot, &Check::listing(9)).coverage.gaps.iter().map(|it| it.what));
+    assert_eq!(gaps(&snapshot), ["lag"]);
+    assert_eq!(gaps(&Snapshot::default()), ["groups", "lag as time, open transactions and recent writes"]);
 }
 
 #[test]
 fn of_ten_thousand_findings_all_are_counted_and_only_those_asked_for_are_told() {
-    let found = findings(&Scene::new(2).abandoned_by(10_000), PATIENCE, 8);
+    let found = findings(&Scene::new(2).abandoned_by(10_000), &Check::listing(8)).value;
     assert_eq!((found.total, found.critical, found.listed.len()), (10_000, 0, 8));
 }

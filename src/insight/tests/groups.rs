@@ -1,20 +1,20 @@
 use super::*;
 use crate::projection::evidence::{Onset, OpenTransaction};
 
-fn keeps_up(_: usize, _: i64, end: i64, _: i64) -> i64 {
+pub fn keeps_up(_: usize, _: i64, end: i64, _: i64) -> i64 {
     end - 3
 }
 
-fn stands(_: usize, commit: i64, _: i64, _: i64) -> i64 {
+pub fn stands(_: usize, commit: i64, _: i64, _: i64) -> i64 {
     commit
 }
 
-fn first_stands(partition: usize, commit: i64, end: i64, _: i64) -> i64 {
+pub fn first_stands(partition: usize, commit: i64, end: i64, _: i64) -> i64 {
     if partition == 0 { commit } else { end - 3 }
 }
 
 /// Partition 0 has stood for twelve minutes before anybody watched.
-fn found_standing(partitions: i32) -> Scene {
+pub fn found_standing(partitions: i32) -> Scene {
     let mut scene = Scene::new(partitions);
     scene.commits[0] -= 720 * RATE;
     scene
@@ -95,7 +95,7 @@ fn a_consumer_that_commits_rarely_raises_nothing_wherever_the_watch_begins() {
 fn with_no_rhythm_known_only_a_very_long_standstill_is_a_finding_and_it_claims_no_more() {
     let mut scene = found_standing(1);
     scene.raises_nothing(880, stands);
-    assert_eq!(findings(&scene.snapshot(), PATIENCE, 9).undecided, ["billing".into()]);
+    assert_eq!(scene.doubt(), Some(Doubt::Standstill));
     let found = scene.run(40, stands).findings();
     assert_eq!((found[0].kind, found[0].severity), (Kind::Stalled, Severity::Warning));
 }
@@ -218,6 +218,7 @@ fn a_group_behind_an_open_transaction_is_not_blamed() {
         offset,
         end,
         first_seen_ms,
+        was_seen_to_begin: false,
         holder: None,
     });
     assert_eq!(scene.kinds(), ["open-transaction"]);

@@ -1,6 +1,7 @@
 //! A topic and a group on a clock that the test winds.
 
 mod cluster;
+mod doubts;
 mod groups;
 mod shapes;
 
@@ -8,6 +9,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::doubt::Doubt;
 use super::*;
 use crate::projection::evidence::{Backlog, Evidence, Inquest, Logged, Next, Probe, Written};
 use crate::projection::*;
@@ -20,6 +22,7 @@ const PAST: i64 = 3600;
 /// Offset `n` of every partition is written at second `n / RATE`, for as long as `is_written`.
 pub struct Scene {
     pub group: Group,
+    /// A negative one is none.
     pub commits: Vec<i64>,
     pub start: i64,
     pub end: i64,
@@ -95,7 +98,7 @@ impl Scene {
         let partition = |(&committed, partition): (&i64, i32)| PartitionOffsets {
             topic: "orders".into(),
             partition,
-            committed: Some(committed),
+            committed: (committed >= 0).then_some(committed),
             start: Some(self.start),
             end: Some(self.end),
             ..PartitionOffsets::default()
@@ -140,6 +143,7 @@ impl Scene {
                 cluster_id: None,
                 brokers,
                 topics: [(topic.name.clone(), Arc::new(topic))].into(),
+                reassignments: Some(Reassignments::new()),
             })),
             groups: Some(Arc::new(Groups {
                 by_name: [(name.clone(), Arc::new(self.group.clone()))].into(),
@@ -165,7 +169,14 @@ impl Scene {
     }
 
     fn findings(&self) -> Vec<Finding> {
-        findings(&self.snapshot(), PATIENCE, usize::MAX).listed
+        findings(&self.snapshot(), &Check::listing(usize::MAX)).value.listed
+    }
+
+    fn doubt(&self) -> Option<Doubt> {
+        let coverage = findings(&self.snapshot(), &Check::listing(0)).coverage;
+        let doubt = coverage.undecided.first().map(|(_, doubt)| *doubt);
+        assert!(doubt.is_none() || (!coverage.is_complete() && self.row().headway != Headway::Unremarkable));
+        doubt
     }
 
     fn kinds(&self) -> Vec<&'static str> {
@@ -187,7 +198,7 @@ impl Scene {
         for passed in 0..seconds / 2 {
             self.run(2, &consume);
             assert_eq!(self.kinds(), [""; 0], "after {} s: {:#?}", passed * 2, self.findings());
-            assert!(matches!(self.row().headway, Headway::Unremarkable | Headway::Silent { .. }));
+            assert!(!matches!(self.row().headway, Headway::Growing | Headway::Stuck { .. }));
         }
     }
 }

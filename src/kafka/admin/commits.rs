@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::OffsetFetchRequest;
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
 
@@ -20,6 +21,27 @@ pub struct Commit {
     pub offset: i64,
 }
 
+/// A partition that the coordinator gave an error for. Whether it has a commit is unknown.
+#[derive(Clone, Debug)]
+pub struct FailedCommit {
+    pub topic: Arc<str>,
+    pub partition: i32,
+    pub fault: Fault,
+}
+
+/// One group's partitions.
+pub type Fetched<T> = Vec<Result<T, Box<FailedCommit>>>;
+
+impl FailedCommit {
+    /// `None` for no error, and for a topic that has been deleted.
+    pub(super) fn of(topic: &Arc<str>, partition: i32, error_code: i16) -> Option<Box<Self>> {
+        match Fault::check(error_code).err()? {
+            Fault::Refused(ResponseError::UnknownTopicOrPartition | ResponseError::UnknownTopicId) => None,
+            fault => Some(Box::new(Self { topic: topic.clone(), partition, fault })),
+        }
+    }
+}
+
 /// The batched and the single reply name their parts alike, but share no type.
 macro_rules! commits {
     ($group:expr) => {
@@ -28,11 +50,17 @@ macro_rules! commits {
             for topic in &$group.topics {
                 let name = Arc::<str>::from(topic.name.as_str());
                 let committed = topic.partitions.iter().filter(|p| p.error_code == 0 && p.committed_offset >= 0);
-                commits.extend(committed.map(|p| Commit {
-                    topic: name.clone(),
-                    partition: p.partition_index,
-                    offset: p.committed_offset,
-                }));
+                let failed = topic.partitions.iter().map(|p| FailedCommit::of(&name, p.partition_index, p.error_code));
+                commits.extend(failed.flatten().map(Err));
+                commits.extend(
+                    committed
+                        .map(|p| Commit {
+                            topic: name.clone(),
+                            partition: p.partition_index,
+                            offset: p.committed_offset,
+                        })
+                        .map(Ok),
+                );
             }
             commits
         })
@@ -40,12 +68,17 @@ macro_rules! commits {
 }
 
 impl Admin {
-    /// In the order of `groups`. Commits in topics that the user may not see are left out with no error.
+    /// In the order of `groups`, and each whole or not at all. Commits in topics that the user may not see are left out with no error.
     pub async fn commits(&self, groups: &[Arc<Group>]) -> Vec<Result<Vec<Commit>, Fault>> {
+        let whole = |fetched: Fetched<Commit>| fetched.into_iter().map(|it| it.map_err(|it| it.fault)).collect();
+        self.fetch_commits(groups).await.into_iter().map(|fetched| fetched.and_then(whole)).collect()
+    }
+
+    pub(super) async fn fetch_commits(&self, groups: &[Arc<Group>]) -> Answers<Fetched<Commit>> {
         self.ask_coordinators(groups, |broker, batch| self.commits_at(broker, batch)).await
     }
 
-    async fn commits_at(&self, broker: i32, groups: Vec<Arc<Group>>) -> Result<Answers<Vec<Commit>>, Fault> {
+    async fn commits_at(&self, broker: i32, groups: Vec<Arc<Group>>) -> Result<Answers<Fetched<Commit>>, Fault> {
         let wanted =
             |group: &Arc<Group>| OffsetFetchRequestGroup::default().with_group_id(group_id(group)).with_topics(None);
         let batched = call(8..=8, |_| OffsetFetchRequest::default().with_groups(groups.iter().map(wanted).collect()));
@@ -64,7 +97,7 @@ impl Admin {
     }
 
     /// For brokers before 3.0.
-    async fn commits_of(&self, broker: i32, group: &Group) -> Result<Vec<Commit>, Fault> {
+    async fn commits_of(&self, broker: i32, group: &Group) -> Result<Fetched<Commit>, Fault> {
         let request = call(2..=7, |_| OffsetFetchRequest::default().with_group_id(group_id(group)).with_topics(None));
         let reply = self.ask_broker(broker, &request).await?;
         commits!(reply)

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
-use kafka_protocol::messages::{ConsumerGroupDescribeRequest, DescribeGroupsRequest, ShareGroupDescribeRequest};
+use kafka_protocol::messages::{
+    ConsumerGroupDescribeRequest, DescribeGroupsRequest, GroupId, ShareGroupDescribeRequest,
+};
 
 use super::by_hand::Question;
 use super::groups::group_id;
@@ -47,6 +49,13 @@ impl Admin {
     /// The same groups, with their members. One of a kind that klane cannot describe comes back as it was.
     pub async fn describe_groups(&self, groups: &[Arc<Group>]) -> Vec<Result<Group, Fault>> {
         self.ask_coordinators(groups, |broker, batch| self.describe_at(broker, batch)).await
+    }
+
+    /// Whether this user may describe a group of any name. A broker checks the right before it looks for the group.
+    pub async fn may_describe_any_group(&self) -> Result<bool, Fault> {
+        let request = call(0..=5, |_| DescribeGroupsRequest::default().with_groups(vec![GroupId("klane".into())]));
+        let reply = self.ask_any(&request).await?;
+        Ok(!reply.groups.iter().any(|group| Fault::check(group.error_code).is_err_and(|fault| fault.is_denied())))
     }
 
     async fn describe_at(&self, broker: i32, groups: Vec<Arc<Group>>) -> Result<Answers<Group>, Fault> {

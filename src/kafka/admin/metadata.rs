@@ -59,7 +59,7 @@ impl Admin {
 
         let cluster_id = reply.cluster_id.as_deref().map(str::to_owned);
         let mut metadata =
-            Metadata { topology: Topology { cluster_id, brokers, topics: BTreeMap::new() }, refused: BTreeMap::new() };
+            Metadata { topology: Topology { cluster_id, brokers, ..Topology::default() }, refused: BTreeMap::new() };
         for topic in reply.topics {
             let Some(name) = topic.name.as_ref().map(|name| Arc::<str>::from(name.as_str())) else { continue };
             match ResponseError::try_from_code(topic.error_code) {

@@ -15,6 +15,7 @@ mod log_dirs;
 mod log_offsets;
 mod login;
 mod metadata;
+mod reassignments;
 mod recognise;
 mod routing;
 mod sampling;
@@ -33,7 +34,7 @@ use kafka_protocol::protocol::Request;
 use tokio::sync::Semaphore;
 
 pub use access::access_word;
-pub use commits::Commit;
+pub use commits::{Commit, Fetched};
 pub use log_offsets::{At, PartitionRef};
 pub use metadata::Metadata;
 

@@ -10,6 +10,7 @@ use kafka_protocol::messages::DescribeShareGroupOffsetsRequest;
 use kafka_protocol::messages::describe_share_group_offsets_request::DescribeShareGroupOffsetsRequestGroup;
 
 use super::by_hand::{Answer, Fields, Question};
+use super::commits::{FailedCommit, Fetched};
 use super::groups::group_id;
 use super::routing::{Answers, unanswered};
 use super::{Admin, Commit, call};
@@ -21,7 +22,7 @@ type Position = (Commit, Option<i64>);
 
 struct ShareOffsets {
     group: String,
-    commits: Result<Vec<Position>, Fault>,
+    commits: Result<Fetched<Position>, Fault>,
 }
 
 impl Answer for ShareOffsets {
@@ -32,34 +33,41 @@ impl Answer for ShareOffsets {
     fn read(fields: &mut Fields) -> anyhow::Result<Self> {
         let (group, topics) = (fields.text()?, fields.structs(topic)?);
         let (error_code, _message) = (fields.0.try_get_i16()?, fields.text()?);
-        Ok(Self { group, commits: Fault::check(error_code).map(|()| topics.into_iter().flatten().flatten().collect()) })
+        Ok(Self { group, commits: Fault::check(error_code).map(|()| topics.into_iter().flatten().collect()) })
     }
 }
 
-fn topic(fields: &mut Fields) -> anyhow::Result<Vec<Option<Position>>> {
+fn topic(fields: &mut Fields) -> anyhow::Result<Fetched<Position>> {
     let (topic, _id) = (Arc::<str>::from(fields.text()?), fields.bytes(16)?);
-    fields.structs(|fields| {
+    let partitions = fields.structs(|fields| {
         let (partition, offset, _epoch) = (fields.int()?, fields.0.try_get_i64()?, fields.int()?);
         let (lag, error_code, _message) = (fields.0.try_get_i64()?, fields.0.try_get_i16()?, fields.text()?);
-        Ok((error_code == 0 && lag >= 0).then(|| (Commit { topic: topic.clone(), partition, offset }, Some(lag))))
-    })
+        let position =
+            (error_code == 0 && lag >= 0).then(|| (Commit { topic: topic.clone(), partition, offset }, Some(lag)));
+        Ok(FailedCommit::of(&topic, partition, error_code).map(Err).or(position.map(Ok)))
+    })?;
+    Ok(partitions.into_iter().flatten().collect())
 }
 
 impl Admin {
     /// In the order of `groups`, each by the request that its kind needs.
-    pub async fn positions(&self, groups: &[Arc<Group>]) -> Answers<Vec<Position>> {
+    pub async fn positions(&self, groups: &[Arc<Group>]) -> Answers<Fetched<Position>> {
         let is_share = |group: &Arc<Group>| group.kind == GroupKind::Share;
         let (sharing, committing): (Vec<_>, Vec<_>) = groups.iter().cloned().partition(is_share);
         let (shares, commits) = tokio::join!(
             self.ask_coordinators(&sharing, |broker, batch| self.share_offsets_at(broker, batch)),
-            self.commits(&committing),
+            self.fetch_commits(&committing),
         );
-        let plain = |commits: Vec<Commit>| commits.into_iter().map(|commit| (commit, None)).collect();
+        let plain = |commits: Fetched<Commit>| commits.into_iter().map(|commit| Ok((commit?, None))).collect();
         let (mut shares, mut commits) = (shares.into_iter(), commits.into_iter().map(|commits| commits.map(plain)));
         groups.iter().filter_map(|group| if is_share(group) { shares.next() } else { commits.next() }).collect()
     }
 
-    async fn share_offsets_at(&self, broker: i32, groups: Vec<Arc<Group>>) -> Result<Answers<Vec<Position>>, Fault> {
+    async fn share_offsets_at(
+        &self,
+        broker: i32,
+        groups: Vec<Arc<Group>>,
+    ) -> Result<Answers<Fetched<Position>>, Fault> {
         let wanted = |group: &Arc<Group>| {
             DescribeShareGroupOffsetsRequestGroup::default().with_group_id(group_id(group)).with_topics(None)
         };

@@ -31,9 +31,13 @@ pub async fn find(
     let mut open = Vec::new();
     for ((PartitionRef { topic, partition, .. }, end), stable) in partitions.into_iter().zip(ends).zip(&stable) {
         let Some(&offset) = stable.as_ref().ok().filter(|&&offset| offset < end) else { continue };
-        let earlier = before.transaction(&topic, partition).filter(|earlier| earlier.offset == offset);
-        let first_seen_ms = earlier.map_or(now_ms, |earlier| earlier.first_seen_ms);
-        open.push(OpenTransaction { topic, partition, offset, end, first_seen_ms, holder: None });
+        let (first_seen_ms, was_seen_to_begin) = match before.transaction(&topic, partition) {
+            Some(same) if same.offset == offset => (same.first_seen_ms, same.was_seen_to_begin),
+            // It may have been open behind that one.
+            Some(other) => (now_ms, other.was_seen_to_begin || offset >= other.end),
+            None => (now_ms, before.read_at_ms > 0 && before.lacks.is_empty()),
+        };
+        open.push(OpenTransaction { topic, partition, offset, end, first_seen_ms, was_seen_to_begin, holder: None });
     }
     describe(admin, topology, &mut open, now_ms).await;
     (open, first_news(&stable))

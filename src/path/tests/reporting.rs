@@ -21,6 +21,7 @@ fn configs(pairs: &[(&str, &str)]) -> Option<ConfigSet> {
 fn arriving(counts: &[u64]) -> Survey {
     let load = |(&count, id): (&u64, i32)| Load {
         partition: Partition { id, leader: Some(1), replicas: vec![1, 2, 3], in_sync: vec![1, 2, 3] },
+        is_under_replicated: false,
         held: Some(count),
         arrived: Some(count),
     };
@@ -120,6 +121,7 @@ fn missing_replicas_busy_threads_and_a_full_queue_stand_out() {
     let in_sync = |brokers: &[i32]| {
         let mut survey = Survey { configs: configs(&[("min.insync.replicas", "2")]), ..arriving(&[1, 1]) };
         survey.partitions[0].partition.in_sync = brokers.to_vec();
+        survey.partitions[0].is_under_replicated = brokers.len() < 3;
         findings(survey).concat()
     };
     assert!(in_sync(&[1]).contains("1 of 2 partitions refuse acks=all"));

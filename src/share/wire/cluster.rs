@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::groups::ByPartition;
 use super::values::{Tick, Trouble, hex, rate, topic_id, trend};
 use super::{RunClock, Wire};
 use crate::config::Address;
@@ -15,6 +16,8 @@ pub struct Topology {
     cluster_id: Option<String>,
     brokers: BTreeMap<i32, Broker>,
     topics: BTreeMap<Arc<str>, Topic>,
+    /// The replicas that are being added.
+    reassignments: Option<ByPartition<Vec<i32>>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,6 +59,7 @@ impl Wire for Topology {
             cluster_id: table.cluster_id.clone(),
             brokers: table.brokers.iter().map(broker).collect(),
             topics: table.topics.values().map(topic).collect(),
+            reassignments: table.reassignments.clone(),
         }
     }
 
@@ -71,6 +75,7 @@ impl Wire for Topology {
             cluster_id: self.cluster_id,
             brokers: self.brokers.into_iter().map(broker).collect(),
             topics: self.topics.into_iter().map(topic).collect(),
+            reassignments: self.reassignments,
         }
     }
 }

@@ -77,6 +77,8 @@ struct Transaction {
     offset: i64,
     end: i64,
     first_seen_ms: i64,
+    #[serde(default)]
+    seen_to_begin: bool,
     holder: Option<Holder>,
     error: Option<Trouble>,
 }
@@ -172,7 +174,14 @@ impl Transaction {
         };
         let asked = it.holder.as_ref().map(Result::as_ref);
         let (holder, error) = (asked.and_then(Result::ok).map(holder), asked.and_then(Result::err).map(Trouble::of));
-        Self { offset: it.offset, end: it.end, first_seen_ms: it.first_seen_ms, holder, error }
+        Self {
+            offset: it.offset,
+            end: it.end,
+            first_seen_ms: it.first_seen_ms,
+            seen_to_begin: it.was_seen_to_begin,
+            holder,
+            error,
+        }
     }
 
     fn restore(topic: Arc<str>, partition: i32, it: Self) -> own::OpenTransaction {
@@ -190,7 +199,15 @@ impl Transaction {
         };
         let holder = it.holder.map(holder).map(Ok).or(it.error.map(Trouble::restore).map(Err));
         let first_seen_ms = dated(it.first_seen_ms);
-        own::OpenTransaction { topic, partition, offset: it.offset, end: it.end, first_seen_ms, holder }
+        own::OpenTransaction {
+            topic,
+            partition,
+            offset: it.offset,
+            end: it.end,
+            first_seen_ms,
+            was_seen_to_begin: it.seen_to_begin,
+            holder,
+        }
     }
 }
 

@@ -98,6 +98,8 @@ struct GroupOffsets {
     sums: Option<(usize, i64)>,
     rebalancing_since: Option<Tick>,
     error: Option<Trouble>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gap: Option<Trouble>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,6 +111,8 @@ struct PartitionOffsets {
     standstill: Option<Standstill>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rhythm: Option<Rhythm>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Trouble>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -155,11 +159,18 @@ impl PartitionOffsets {
             longest_pause_ms: millis(it.rhythm.longest_pause),
             between_reads: !it.rhythm.has_outlasted_a_read,
         });
-        Self { committed: it.committed, start: it.start, end: it.end, standstill, rhythm }
+        Self {
+            committed: it.committed,
+            start: it.start,
+            end: it.end,
+            standstill,
+            rhythm,
+            error: it.error.as_deref().map(Trouble::of),
+        }
     }
 
     fn restore(self, topic: Arc<str>, partition: i32, clock: RunClock) -> own::PartitionOffsets {
-        let Self { committed, start, end, standstill, rhythm } = self;
+        let Self { committed, start, end, standstill, rhythm, error } = self;
         let standstill = standstill.map(|it| own::Standstill {
             since: clock.instant(it.since),
             end: it.end,
@@ -182,6 +193,7 @@ impl PartitionOffsets {
             end,
             standstill,
             rhythm: rhythm.unwrap_or_default(),
+            error: error.map(|error| Arc::new(error.restore())),
         }
     }
 }
@@ -202,9 +214,10 @@ impl Wire for Offsets {
             topics: nested(it.partitions.iter().map(|it| (&it.topic, it.partition, PartitionOffsets::of(it, clock)))),
             trend: it.trend.samples().collect(),
             waypoints: it.course.waypoints.iter().map(waypoint).collect(),
-            sums: it.course.last,
+            sums: it.course.last.map(|sums| (sums.partitions.0, sums.committed)),
             rebalancing_since: it.rebalancing_since.map(|at| clock.tick(at)),
             error: it.error.as_ref().map(Trouble::of),
+            gap: it.gap.as_deref().map(Trouble::of),
         };
         Self { groups: table.groups.iter().map(|(name, it)| (name.clone(), group(it))).collect() }
     }
@@ -217,9 +230,13 @@ impl Wire for Offsets {
             read_at_ms: dated(it.read_at_ms),
             partitions: flat(it.topics, |topic, partition, it| it.restore(topic, partition, clock)),
             trend: trend(it.trend),
-            course: own::Course { waypoints: it.waypoints.into_iter().map(waypoint).collect(), last: it.sums },
+            course: own::Course {
+                waypoints: it.waypoints.into_iter().map(waypoint).collect(),
+                last: it.sums.map(|(count, committed)| own::Sums { partitions: (count, 0), committed }),
+            },
             rebalancing_since: it.rebalancing_since.map(|tick| clock.instant(tick)),
             error: it.error.map(Trouble::restore),
+            gap: it.gap.map(|gap| Arc::new(gap.restore())),
         };
         own::Offsets { groups: self.groups.into_iter().map(|(name, it)| (name, Arc::new(group(it)))).collect() }
     }

@@ -7,7 +7,7 @@ use ratatui::style::Style;
 
 use super::lists::{self, ListPane};
 use super::{figures, findings, groups};
-use crate::insight::{self, LagRow, PartitionRow, Replication, TopicRow, Total, Verdict};
+use crate::insight::{self, LagRow, PartitionRow, Replication, TopicRow, Total, Verdict, coverage};
 use crate::projection::{ConfigSource, Described, LaneId, Member, Trend};
 use crate::text;
 use crate::tui::content::{counted, grouped};
@@ -58,7 +58,12 @@ pub fn draw_topic(state: &State, canvas: &mut Canvas, area: Rect, details: &Topi
     summary.retain(|line| !line.is_empty());
     let [upper, lower] = lay_out(state, canvas, area, details, &summary);
 
-    let status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Watermarks]);
+    let status = figures::freshness(
+        state,
+        canvas,
+        &[LaneId::Topology, LaneId::Watermarks],
+        &coverage::topic(&state.snapshot, &details.name),
+    );
     let note = figures::lacking(state, canvas, LaneId::LogDirs, "sizes");
     let panel =
         Panel { title: canvas.title("Partitions"), focused: !details.on_lower, status, note, ..Panel::default() };
@@ -113,6 +118,7 @@ fn partition_cells(state: &State, canvas: &Canvas, row: &PartitionRow) -> Vec<Te
         // The broker goes on listing the last leader, which serves nothing.
         Replication::Offline => "none".into(),
         Replication::UnderMinimum => figures::ids(&partition.in_sync) + " under min",
+        Replication::Moving => figures::ids(&partition.in_sync) + " moving",
         _ => figures::ids(&partition.in_sync),
     };
     vec![
@@ -143,15 +149,15 @@ pub fn draw_group(state: &State, canvas: &mut Canvas, area: Rect, details: &Grou
         canvas.muted(format!("coordinator {}", group.coordinator)),
     ])];
     summary.extend(row.error.as_ref().map(|error| canvas.error(error.to_string())));
+    summary.extend(row.gap.as_ref().map(|gap| canvas.warning(gap.to_string())));
     summary.extend(assessment(state, canvas, details, usize::from(area.height / 4).max(1)));
     let [upper, lower] = lay_out(state, canvas, area, details, &summary);
 
+    let coverage = coverage::group(&state.snapshot, &details.name);
     let status = match row.read_at {
         Some(at) if row.error.is_some() => canvas.warning(format!("STALE {}", figures::age(state, at))),
-        Some(at) if !state.snapshot.lane(LaneId::Offsets).is_some_and(|lane| lane.stale) => {
-            canvas.muted(figures::age(state, at))
-        }
-        _ => figures::freshness(state, canvas, &[LaneId::Offsets]),
+        Some(at) if !coverage.has_failed() => canvas.muted(figures::age(state, at)),
+        _ => figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets], &coverage),
     };
     let panel = Panel { title: canvas.title("Lag"), focused: !details.on_lower, status, ..Panel::default() };
     let columns = vec![
@@ -200,6 +206,7 @@ fn assessment(state: &State, canvas: &Canvas, details: &GroupDetails, room: usiz
 
 fn lag_cells(canvas: &Canvas, LagRow { offsets, owner, behind, stand, expiry }: &LagRow) -> Vec<Text> {
     let remark = match (offsets.committed, offsets.unread_at_most(), offsets.expired()) {
+        _ if offsets.error.is_some() => canvas.warning("unknown"),
         (None, Some(unread), _) => {
             vec![span(format!("no commit, up to {} unread", grouped(unread)), canvas.theme.warning)]
         }

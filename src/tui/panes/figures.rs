@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use crate::insight::{Replication, Total};
+use crate::insight::{Coverage, Replication, Total, coverage};
 use crate::model::Problem;
 use crate::projection::{LaneHealth, LaneId, LaneState};
 use crate::text;
@@ -43,18 +43,19 @@ pub fn age(state: &State, then: Instant) -> String {
     if age < Duration::from_secs(1) { "0s".into() } else { text::span(age) }
 }
 
-/// The age of the last of these lanes' tables, unless one of them is stale or partly read.
-pub fn freshness(state: &State, canvas: &Canvas, lanes: &[LaneId]) -> Text {
+/// For a pane that shows one lane's table.
+pub fn lane_freshness(state: &State, canvas: &Canvas, lane: LaneId) -> Text {
+    freshness(state, canvas, &[lane], &coverage::table(&state.snapshot, lane))
+}
+
+/// The age of the last of these lanes' tables, unless one of them is stale or the pane's answer has a gap.
+pub fn freshness(state: &State, canvas: &Canvas, lanes: &[LaneId], coverage: &Coverage) -> Text {
     let lanes = || lanes.iter().filter_map(|&id| state.snapshot.lane(id));
     if let Some(oldest) = lanes().filter(|lane| lane.stale).filter_map(|lane| lane.read_at).min() {
         return canvas.warning(format!("STALE {}", age(state, oldest)));
     }
     let age = lanes().rev().find_map(|lane| lane.read_at).map(|read_at| age(state, read_at)).unwrap_or_default();
-    if !age.is_empty() && lanes().any(|lane| lane.error.is_some()) {
-        canvas.warning(format!("partial {age}"))
-    } else {
-        canvas.muted(age)
-    }
+    if !age.is_empty() && coverage.has_failed() { canvas.warning(format!("partial {age}")) } else { canvas.muted(age) }
 }
 
 /// For a placard.
@@ -113,7 +114,7 @@ pub fn lane_mark(canvas: &Canvas, lane: &LaneHealth) -> Span<'static> {
 /// Writes fail below the minimum, so that is an error like having no leader.
 pub fn replication(canvas: &Canvas, replication: Replication, words: impl AsRef<str>) -> Text {
     match replication {
-        Replication::Healthy => canvas.plain(words),
+        Replication::Healthy | Replication::Moving => canvas.plain(words),
         Replication::UnderReplicated => canvas.warning(words),
         Replication::UnderMinimum | Replication::Offline => canvas.error(words),
     }

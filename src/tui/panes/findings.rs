@@ -3,7 +3,7 @@
 use ratatui::layout::{Margin, Rect};
 
 use super::{figures, lanes};
-use crate::insight::{Findings, Severity, Since, Verdict};
+use crate::insight::{Answer, Coverage, Findings, Severity, Since, Verdict};
 use crate::projection::LaneId;
 use crate::text;
 use crate::tui::content::grouped;
@@ -40,24 +40,27 @@ pub fn tally(canvas: &Canvas, found: &Findings) -> Text {
     canvas.dotted(counts.map(|(severity, count)| marked(canvas, severity, grouped(count as u64))))
 }
 
-pub fn none(found: &Findings) -> &'static str {
-    match (found.unseen.is_empty(), found.undecided.is_empty()) {
+pub fn none(coverage: &Coverage) -> &'static str {
+    match (coverage.gaps.is_empty(), coverage.undecided.is_empty()) {
         (true, true) => "Nothing wrong was found",
-        (true, false) => "Nothing wrong was found so far; some commits stand still",
+        (true, false) => "Nothing wrong was found so far; some groups are undecided",
         (false, _) => "Nothing wrong was found so far; not all could be checked",
     }
 }
 
 /// With `has_lanes`, its lower edge stands in for the lanes' pane.
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, has_lanes: bool) {
-    let (known, blank) = (state.home.findings.found.as_ref(), Findings::default());
-    let (found, theme) = (known.unwrap_or(&blank), canvas.theme);
+    let (known, blank) = (state.home.findings.found.as_ref(), Answer::default());
+    let (Answer { value: found, coverage }, theme) = (known.unwrap_or(&blank), canvas.theme);
     let title =
         vec![span(format!("{} ", state.way_to(Command::ShowFindings)), theme.key), span("Findings", theme.title)];
     let is_stale =
         [LaneId::Topology, LaneId::Offsets].iter().any(|&id| state.snapshot.lane(id).is_some_and(|it| it.stale));
-    let freshness =
-        if is_stale { figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets]) } else { Text::new() };
+    let freshness = if is_stale {
+        figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets], coverage)
+    } else {
+        Text::new()
+    };
     let note = match has_lanes {
         true => [vec![span("3 ", theme.key), span("Lanes ", theme.title)], lanes::score(state, canvas)].concat(),
         false => Text::new(),
@@ -67,8 +70,8 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, has_lanes: bool) {
         |count: usize, what: &str| if count > 0 { format!("{} {what}", grouped(count as u64)) } else { String::new() };
     let counts = [
         (found.total - shown.len(), "more"),
-        (found.undecided.len(), "undecided"),
-        (found.unseen.len(), "not checked"),
+        (coverage.undecided.len(), "undecided"),
+        (coverage.gaps.len(), "not checked"),
     ];
     let position = canvas.dotted(counts.map(|(number, what)| canvas.muted(count(number, what))));
     let status = canvas.dotted([tally(canvas, found), freshness]);
@@ -85,7 +88,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, has_lanes: bool) {
     };
     let mut lines: Vec<Text> = shown.iter().zip(&names).map(line).collect();
     if found.total == 0 && known.is_some() {
-        lines.push(canvas.muted(none(found)));
+        lines.push(canvas.muted(none(coverage)));
     }
     canvas.lines(inside.inner(Margin::new(1, 0)), &lines);
 }

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::figures;
 use super::lists::ListPane;
-use crate::insight::{self, GroupRow, Headway};
+use crate::insight::{self, GroupRow, Headway, coverage};
 use crate::projection::{Group, GroupKind, LaneId, Trend};
 use crate::text;
 use crate::tui::keys::Command;
@@ -21,7 +21,12 @@ pub fn draw(
 ) {
     let known = state.snapshot.groups.as_deref();
     let others = known.map_or(0, |groups| groups.by_name.len()).saturating_sub(list.unfiltered().len());
-    panel.status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets]);
+    panel.status = figures::freshness(
+        state,
+        canvas,
+        &[LaneId::Topology, LaneId::Offsets],
+        &coverage::groups(&state.snapshot, topic),
+    );
     panel.note = match known {
         Some(groups) if groups.partial => canvas.warning("some may be missing"),
         _ if others > 0 && panel.focused && state.views.is_empty() => {
@@ -87,7 +92,10 @@ pub fn condition(canvas: &Canvas, row: &GroupRow) -> Text {
         (Headway::Silent { at_least }, _) => {
             canvas.muted(format!("{} no commit {}", canvas.glyphs.idle, text::span(*at_least)))
         }
+        _ if row.gap.is_some() => canvas.warning("partial"),
+        (Headway::Undecided(_), _) => canvas.muted(format!("{} undecided", canvas.glyphs.idle)),
         (_, "") => Text::new(),
+        (Headway::Unread, "stable") => canvas.muted(format!("{} {state}", canvas.glyphs.idle)),
         (_, "stable") => canvas.good(state),
         (_, "empty" | "dead") => vec![span(format!("{} {state}", canvas.glyphs.idle), canvas.theme.muted)],
         (_, "notready") => canvas.warning("not ready"),

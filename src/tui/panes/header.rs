@@ -19,7 +19,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     let health = match state.standing() {
         Standing::CutOff => canvas.error(""),
         Standing::Ailing => canvas.warning(""),
-        Standing::Connecting => canvas.muted(format!("{} ", glyphs.idle)),
+        Standing::Connecting | Standing::Undecided => canvas.muted(format!("{} ", glyphs.idle)),
         Standing::Sound => canvas.good(""),
     };
     let Setup { cluster_name, site, .. } = &state.setup;

@@ -38,7 +38,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
 
 /// Of the findings and of the lanes. Lanes that are healthy shrink to a few words on the findings' edge.
 fn middle_heights(state: &State, area: Rect) -> (u16, u16) {
-    let count = state.home.findings.found.as_ref().map_or(0, |found| found.listed.len() as u16);
+    let count = state.home.findings.found.as_ref().map_or(0, |found| found.value.listed.len() as u16);
     if state.home.focus != Pane::Lanes && !state.snapshot.lanes.iter().any(|lane| lane.is_troubled()) {
         return (2 + count.clamp(1, (area.height / 5).max(1)), 0);
     }

@@ -40,9 +40,7 @@ pub fn lines(state: &State, canvas: &Canvas, record: &Record, room: usize) -> Ve
         lines.push([canvas.warning("not past it: "), canvas.plain(names(rest))].concat());
     }
     if lines.is_empty() {
-        let is_read = snapshot.groups.as_ref().zip(snapshot.offsets.as_ref()).is_some_and(|(groups, offsets)| {
-            !groups.partial && groups.by_name.len() <= offsets.groups.values().filter(|it| it.error.is_none()).count()
-        });
+        let is_read = insight::coverage::groups(snapshot, Some(&record.topic)).is_complete();
         lines.push(canvas.muted(if is_read {
             "No group visible to you reads it"
         } else {

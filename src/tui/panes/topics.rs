@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::figures;
 use super::lists::ListPane;
 use crate::engine::index::IndexStatus;
-use crate::insight::TopicRow;
+use crate::insight::{TopicRow, coverage};
 use crate::projection::{LaneId, Trend};
 use crate::text;
 use crate::tui::state::{State, ailments};
@@ -18,7 +18,8 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused
         (0, hidden) => canvas.muted(format!("+{hidden} internal")),
         (marked, _) => vec![span(format!("{} {marked} marked", canvas.glyphs.marked), canvas.theme.accent)],
     };
-    let status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Watermarks]);
+    let status =
+        figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Watermarks], &coverage::topics(&state.snapshot));
     let when_empty = match state.snapshot.topology {
         Some(_) => vec![("No topics are visible to you".into(), canvas.theme.muted)],
         None => figures::awaited(state, canvas, "the topics"),

@@ -106,7 +106,7 @@ impl Sheet for Subjects {
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
-        let status = figures::freshness(state, canvas, &[LaneId::Subjects]);
+        let status = figures::lane_freshness(state, canvas, LaneId::Subjects);
         let panel = Panel { focused: true, title: canvas.title("Subjects"), status, ..Panel::default() };
         let columns = vec![
             Column::text("NAME", 20, 70),

@@ -43,10 +43,12 @@ impl<T> Replies<T> {
 }
 
 impl<T: Send + 'static> Replies<T> {
-    /// A panic is in the log, and leaves the view with no answer.
+    /// A panic is passed on, for the session to tell of.
     async fn send_blocking(self, work: impl FnOnce() -> T + Send + 'static) {
-        if let Ok(answer) = tokio::task::spawn_blocking(work).await {
-            self.send(answer).await;
+        match tokio::task::spawn_blocking(work).await {
+            Ok(answer) => self.send(answer).await,
+            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+            Err(_) => {}
         }
     }
 }

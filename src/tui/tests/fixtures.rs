@@ -37,6 +37,7 @@ pub fn snapshot(now: Instant) -> Snapshot {
         cluster_id: None,
         brokers: (1..=3).map(broker).collect(),
         topics: topics.iter().map(|&(name, ..)| (name.into(), topic(name))).collect(),
+        reassignments: Some(Default::default()),
     };
     let watermarks = topics.iter().map(|&(name, end, rate)| (name.into(), marks(end, rate))).collect();
 

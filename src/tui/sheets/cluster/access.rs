@@ -140,7 +140,7 @@ impl Sheet for Access {
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
-        let status = figures::freshness(state, canvas, &[self.tab.lane()]);
+        let status = figures::lane_freshness(state, canvas, self.tab.lane());
         let panel = Panel { title: self.tabs(state, canvas), focused: true, status, ..Panel::default() };
         match self.tab {
             Tab::Acls => self.acls.draw(state, canvas, area, self.tab, panel),

@@ -116,7 +116,8 @@ impl Sheet for BrokerSheet {
         let [no_disks, no_configs] = [(LaneId::LogDirs, "Disks"), (LaneId::Configs, "Configs")]
             .map(|(lane, what)| if broker.is_up() { figures::unavailable(state, canvas, lane, what) } else { down() });
 
-        let status = figures::freshness(state, canvas, &[LaneId::LogDirs]);
+        let status =
+            figures::freshness(state, canvas, &[LaneId::LogDirs], &insight::coverage::broker(&state.snapshot, self.id));
         let panel = Panel { title: canvas.title("Disks"), focused: !self.on_configs, status, ..Panel::default() };
         let columns = vec![
             Column::text("LOG DIRECTORY", 16, 200),

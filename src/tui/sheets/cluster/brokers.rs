@@ -74,7 +74,8 @@ impl Sheet for Brokers {
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
         let rows = [self.brokers.unfiltered().len(), self.unhealthy.unfiltered().len()];
         let [upper, lower] = lists::stacked(state, area, rows, self.on_unhealthy);
-        let status = figures::freshness(state, canvas, &[LaneId::Topology]);
+        let status =
+            figures::freshness(state, canvas, &[LaneId::Topology], &insight::coverage::brokers(&state.snapshot));
 
         let title = canvas.dotted([canvas.title("Brokers"), canvas.muted("counting the topics visible to you")]);
         let note = figures::lacking(state, canvas, LaneId::LogDirs, "disks");

@@ -218,7 +218,7 @@ fn cells(state: &State, canvas: &Canvas, row: &Row) -> Vec<Text> {
     let health = match (is_open, state.standing()) {
         (false, _) => health,
         (true, Standing::Connecting) => canvas.muted(format!("{} connecting", canvas.glyphs.idle)),
-        (true, Standing::Sound) => canvas.good("up"),
+        (true, Standing::Sound | Standing::Undecided) => canvas.good("up"),
         (true, Standing::Ailing) => canvas.warning("degraded"),
         (true, Standing::CutOff) => canvas.error("down"),
     };

@@ -67,7 +67,7 @@ impl ConfigList {
             Some(lane) if !lane.stale => {
                 canvas.muted(lane.read_at.map(|at| figures::age(state, at)).unwrap_or_default())
             }
-            _ => figures::freshness(state, canvas, &[LaneId::Configs]),
+            _ => figures::lane_freshness(state, canvas, LaneId::Configs),
         };
         let panel = Panel { title: canvas.title("Configs"), focused, status, note, ..Panel::default() };
         let columns =

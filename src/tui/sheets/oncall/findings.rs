@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
-use crate::insight::{Finding, Findings, Kind, Subject};
+use crate::insight::{Answer, Coverage, Finding, Kind, Subject};
 use crate::projection::LaneId;
 use crate::records::{Order, Start};
 use crate::tui::content::grouped;
@@ -17,6 +17,7 @@ use crate::tui::state::{AnyList, Desk, Finder, Item, List, Scope, Sheet, Sort, S
 use crate::tui::widgets::{Canvas, Column, Panel, Text, wrap};
 
 const MOST_LISTED: usize = 1_000;
+const MOST_UNDECIDED_NAMED: usize = 4;
 /// Enough for most findings, so that the list does not jump as the selection moves.
 const EVIDENCE_LINES: usize = 8;
 
@@ -77,12 +78,13 @@ impl FindingsSheet {
         lines
     }
 
-    fn doubts(found: &Findings, canvas: &Canvas, width: usize) -> Vec<Text> {
-        let unseen = found.unseen.iter().map(|what| format!("Not checked: {what}"));
-        let names = found.undecided.iter().take(5).map(|name| &**name).collect::<Vec<_>>().join(", ");
-        let more = if found.undecided.len() > 5 { " and others" } else { "" };
-        let undecided = (!names.is_empty()).then(|| format!("Unknown whether stuck, so far: {names}{more}"));
-        undecided.into_iter().chain(unseen).flat_map(|it| wrap(&it, canvas.theme.warning, width)).collect()
+    fn doubts(coverage: &Coverage, canvas: &Canvas, width: usize) -> Vec<Text> {
+        let unseen = coverage.gaps.iter().map(|gap| format!("Not checked: {gap}"));
+        let named = coverage.undecided.iter().take(MOST_UNDECIDED_NAMED);
+        let named = named.map(|(group, doubt)| format!("Undecided: {group} {}", doubt.words()));
+        let more = coverage.undecided.len().checked_sub(MOST_UNDECIDED_NAMED).filter(|&more| more > 0);
+        let more = more.map(|more| format!("Undecided: {} more", grouped(more as u64)));
+        unseen.chain(named).chain(more).flat_map(|it| wrap(&it, canvas.theme.warning, width)).collect()
     }
 }
 
@@ -117,7 +119,7 @@ impl Sheet for FindingsSheet {
 
     fn settle(&mut self, desk: &mut Desk) {
         if self.finder.settle(desk.snapshot, desk.clock.now.instant, desk.effects) {
-            self.list.replace(self.finder.found.iter().flat_map(|found| found.listed.clone()).collect());
+            self.list.replace(self.finder.found.iter().flat_map(|found| found.value.listed.clone()).collect());
         }
     }
 
@@ -127,9 +129,9 @@ impl Sheet for FindingsSheet {
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
-        let (width, blank) = (area.width.saturating_sub(4).into(), Findings::default());
-        let found = self.finder.found.as_ref().unwrap_or(&blank);
-        let (evidence, doubts) = (self.evidence(state, canvas, width), Self::doubts(found, canvas, width));
+        let (width, blank) = (area.width.saturating_sub(4).into(), Answer::default());
+        let Answer { value: found, coverage } = self.finder.found.as_ref().unwrap_or(&blank);
+        let (evidence, doubts) = (self.evidence(state, canvas, width), Self::doubts(coverage, canvas, width));
         let doubts_height = doubts.len().min((area.height / 4).into()) as u16;
         let evidence_height = if evidence.is_empty() { 0 } else { evidence.len().max(EVIDENCE_LINES) + 2 };
         let evidence_height = evidence_height.min((area.height.saturating_sub(doubts_height + 4)).into()) as u16;
@@ -140,11 +142,11 @@ impl Sheet for FindingsSheet {
             0 => Text::new(),
             more => canvas.warning(format!("{} more: klane check lists all", grouped(more as u64))),
         };
-        let freshness = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets]);
+        let freshness = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets], coverage);
         let status = canvas.dotted([words::tally(canvas, found), freshness]);
         let panel = Panel { title: canvas.title("Findings"), focused: true, status, note, ..Panel::default() };
         let when_empty = match &self.finder.found {
-            Some(found) => vec![(words::none(found).to_owned(), canvas.theme.muted)],
+            Some(_) => vec![(words::none(coverage).to_owned(), canvas.theme.muted)],
             None => figures::awaited(state, canvas, "the cluster"),
         };
         let columns = vec![Column::whole("KIND"), Column::text("WHERE", 14, 40), Column::text("FINDING", 20, 200)];

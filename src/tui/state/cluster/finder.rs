@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::is_same;
-use crate::insight::{self, Findings, PATIENCE};
+use crate::insight::{self, Answer, Check, Findings};
 use crate::projection::Snapshot;
 use crate::tui::state::{Answers, Effects};
 
@@ -17,9 +17,9 @@ const LONGEST_REST: Duration = Duration::from_secs(8);
 #[derive(Default)]
 pub struct Finder<const MOST: usize> {
     /// `None` until the first have come.
-    pub found: Option<Findings>,
+    pub found: Option<Answer<Findings>>,
     seen: Snapshot,
-    work: Option<Answers<Findings>>,
+    work: Option<Answers<Answer<Findings>>>,
     began_at: Option<Instant>,
     rested_at: Option<Instant>,
 }
@@ -38,9 +38,9 @@ impl<const MOST: usize> Finder<MOST> {
             let snapshot = snapshot.clone();
             if is_large(&snapshot) {
                 self.began_at = Some(now);
-                self.work = Some(effects.compute(move || insight::findings(&snapshot, PATIENCE, MOST)));
+                self.work = Some(effects.compute(move || insight::findings(&snapshot, &Check::listing(MOST))));
             } else {
-                fresh = Some(insight::findings(&snapshot, PATIENCE, MOST));
+                fresh = Some(insight::findings(&snapshot, &Check::listing(MOST)));
             }
         }
         fresh.map(|fresh| self.found = Some(fresh)).is_some()
@@ -48,7 +48,10 @@ impl<const MOST: usize> Finder<MOST> {
 }
 
 fn same_grounds(left: &Snapshot, right: &Snapshot) -> bool {
-    is_same(&left.topology, &right.topology)
+    let healths = left.lanes.iter().zip(&right.lanes);
+    healths.into_iter().all(|(left, right)| (left.state, left.stale) == (right.state, right.stale))
+        && is_same(&left.log_dirs, &right.log_dirs)
+        && is_same(&left.topology, &right.topology)
         && is_same(&left.watermarks, &right.watermarks)
         && is_same(&left.configs, &right.configs)
         && is_same(&left.groups, &right.groups)

@@ -85,7 +85,8 @@ impl Home {
         }
         let same_groups = is_same(&before.groups, &snapshot.groups)
             && is_same(&before.offsets, &snapshot.offsets)
-            && is_same(&before.evidence, &snapshot.evidence);
+            && is_same(&before.evidence, &snapshot.evidence)
+            && before.lanes.iter().map(|lane| lane.stale).eq(snapshot.lanes.iter().map(|lane| lane.stale));
         if !same_groups || showed_all_groups != self.shows_all_groups {
             self.refresh_groups(snapshot);
         }

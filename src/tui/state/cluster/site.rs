@@ -36,6 +36,8 @@ impl Site {
 pub enum Standing {
     Connecting,
     Sound,
+    /// Nothing is known to be wrong with the brokers, but the findings are not complete.
+    Undecided,
     /// A broker is down, a partition lacks a replica, or a lane is failing.
     Ailing,
     CutOff,
@@ -52,12 +54,15 @@ pub fn first_failure(snapshot: &Snapshot) -> Option<&Problem> {
 
 impl State {
     pub fn standing(&self) -> Standing {
-        let lanes = &self.snapshot.lanes;
+        let (lanes, found) = (&self.snapshot.lanes, self.home.findings.found.as_ref());
         match self.snapshot.lane(LaneId::Topology) {
             Some(lane) if lane.error.is_some() && (lane.stale || lane.read_at.is_none()) => Standing::CutOff,
             _ if self.snapshot.topology.is_none() => Standing::Connecting,
             _ if self.absent_brokers > 0 || self.home.worst.is_some() => Standing::Ailing,
             _ if lanes.iter().any(|lane| lane.is_troubled()) => Standing::Ailing,
+            _ if self.snapshot.evidence.is_some() && found.is_some_and(|it| !it.coverage.is_complete()) => {
+                Standing::Undecided
+            }
             _ => Standing::Sound,
         }
     }

@@ -1,0 +1,131 @@
+//! One method for each question about the cluster's state. The commands, HTTP and MCP only format what these give.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::decoding::SchemaText;
+use super::{Engine, Need};
+use crate::insight::answers::{self, Reply};
+use crate::insight::{
+    Answer, BrokerDetail, BrokerRow, GroupDetail, GroupRow, Reader, TopicDetail, TopicRow, UnhealthyRow,
+};
+use crate::model::{Problem, off_thread};
+use crate::projection::subjects::{Subject, Subjects};
+use crate::projection::{Acl, LaneId, LaneState, Quota, ScramUser, Snapshot};
+
+/// How long a question waits for the first read of a running lane, just after the start.
+const FIRST_READ: Duration = Duration::from_secs(5);
+
+impl Engine {
+    /// Whether lanes or a publisher keep the tables fresh. Questions then cost the cluster nothing.
+    pub(super) fn is_live(&self) -> bool {
+        self.0.lanes.are_running() || self.is_following()
+    }
+
+    /// The tables as they are kept, or else read for this once.
+    pub(super) async fn tables(&self, need: Need) -> Result<Snapshot, Problem> {
+        if !self.is_live() {
+            return self.read_once(need).await;
+        }
+        let has_tried = |snapshot: &Snapshot| {
+            let is_tried = |&lane: &LaneId| snapshot.lane(lane).is_none_or(|it| it.state != LaneState::Pending);
+            snapshot.lane(LaneId::Topology).is_some_and(|it| it.stale) || need.lanes().iter().all(is_tried)
+        };
+        let mut commits = self.commits();
+        let waiting = async {
+            while !has_tried(&self.snapshot()) {
+                commits.next().await;
+            }
+        };
+        let _ = tokio::time::timeout(FIRST_READ, waiting).await;
+        let snapshot = self.snapshot();
+        let never_connected = snapshot.lane(LaneId::Topology).filter(|_| snapshot.topology.is_none());
+        never_connected.and_then(|lane| lane.error.clone()).map_or(Ok(snapshot), Err)
+    }
+
+    /// On a large cluster the rows take milliseconds to make.
+    async fn answer<T: Send + 'static>(
+        &self,
+        need: Need,
+        make: impl FnOnce(&Snapshot) -> Reply<T> + Send + 'static,
+    ) -> Reply<T> {
+        let snapshot = self.tables(need).await?;
+        off_thread(move || make(&snapshot)).await
+    }
+
+    /// Asks the brokers why a topic is missing, unless a server's clients could add to their load that way.
+    async fn about_topic<T>(&self, name: &str, reply: Reply<T>) -> Reply<T> {
+        let is_missing = self.snapshot().topology.is_some_and(|topology| !topology.topics.contains_key(name));
+        if reply.is_err() && is_missing && !self.is_live() { Err(self.why_no_topic(name).await) } else { reply }
+    }
+
+    /// Tables that are read once have a rate only with `rate_over`.
+    pub async fn topics(&self, rate_over: Option<Duration>) -> Reply<Vec<TopicRow>> {
+        self.answer(Need::Topics { only: None, rate_over }, answers::topics).await
+    }
+
+    pub async fn topic(&self, name: &str, rate_over: Option<Duration>) -> Reply<TopicDetail> {
+        let snapshot = self.tables(Need::Topics { only: Some(name.into()), rate_over }).await?;
+        self.about_topic(name, answers::topic(&snapshot, name)).await
+    }
+
+    /// With a topic: the groups that read it, and their lag on it alone.
+    pub async fn groups(&self, topic: Option<&str>) -> Reply<Vec<GroupRow>> {
+        let owned = topic.map(str::to_owned);
+        let reply = self.answer(Need::Groups { only: None }, move |it| answers::groups(it, owned.as_deref())).await;
+        if let Some(name) = topic { self.about_topic(name, reply).await } else { reply }
+    }
+
+    /// Running lanes then read it often for a while.
+    pub async fn group(&self, name: &str) -> Reply<GroupDetail> {
+        let answer = answers::group(&self.tables(Need::Groups { only: Some(name.into()) }).await?, name)?;
+        self.look_at_groups([answer.value.row.group.name.clone()]);
+        Ok(answer)
+    }
+
+    pub async fn readers(&self, topic: &str, partition: i32, offset: i64) -> Reply<Vec<Reader>> {
+        let snapshot = self.tables(Need::Groups { only: None }).await?;
+        self.about_topic(topic, answers::readers(&snapshot, topic, partition, offset)).await
+    }
+
+    pub async fn brokers(&self) -> Reply<Vec<BrokerRow>> {
+        self.answer(Need::Brokers { only: None }, answers::brokers).await
+    }
+
+    pub async fn broker(&self, id: i32) -> Reply<BrokerDetail> {
+        self.answer(Need::Brokers { only: Some(id) }, move |snapshot| answers::broker(snapshot, id)).await
+    }
+
+    pub async fn unhealthy(&self) -> Reply<Vec<UnhealthyRow>> {
+        self.answer(Need::Unhealthy, answers::unhealthy).await
+    }
+
+    async fn with_subjects(&self) -> Result<Snapshot, Problem> {
+        if self.settings().decoding.registry.is_none() && !self.is_live() {
+            return Err(answers::no_registry());
+        }
+        self.tables(Need::Subjects).await
+    }
+
+    pub async fn subjects(&self) -> Reply<Arc<Subjects>> {
+        answers::subjects(&self.with_subjects().await?)
+    }
+
+    /// With no version, the latest. The schema's text comes from the registry.
+    pub async fn subject(&self, name: &str, version: Option<u32>) -> Reply<(Arc<Subject>, SchemaText)> {
+        let Answer { value, coverage } = answers::subject(&self.with_subjects().await?, name)?;
+        Ok(Answer { value: (value, self.schema_text(name.to_owned(), version).await?), coverage })
+    }
+
+    pub async fn acls(&self) -> Reply<Arc<Vec<Acl>>> {
+        answers::acls(&self.tables(Need::Acls).await?)
+    }
+
+    pub async fn quotas(&self) -> Reply<Arc<Vec<Quota>>> {
+        answers::quotas(&self.tables(Need::Quotas).await?)
+    }
+
+    pub async fn users(&self) -> Reply<Arc<Vec<ScramUser>>> {
+        answers::users(&self.tables(Need::Users).await?)
+    }
+}
