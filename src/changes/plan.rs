@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::{Changes, Link, Run, Step, Verdict};
-use crate::model::Problem;
+use crate::model::{Gap, Problem};
 
 /// What a change would do, as plain data. Its texts hold outside text.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub struct Outline {
     pub notes: Vec<String>,
     /// The groups that read the topics concerned, where that matters.
     pub groups: Vec<String>,
+    /// Offsets that it should cover and could not read. Even when all its steps are done, it is then incomplete.
+    pub left_out: Vec<Gap>,
     pub destroys: bool,
     /// Why `undo` cannot take it back, if it cannot.
     pub final_because: Option<&'static str>,
@@ -40,6 +42,7 @@ impl Outline {
             steps: Vec::new(),
             notes: Vec::new(),
             groups: Vec::new(),
+            left_out: Vec::new(),
             destroys: false,
             final_because: None,
             undoes: None,

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::Stop;
 use super::table::Table;
+use crate::kafka::fetch::Wait;
 use crate::model::{Problem, Warning};
 use crate::records::{Progress, Summary};
 use crate::report::coverage::{Complaint, SummaryJson};
@@ -142,9 +143,25 @@ impl Console {
     }
 
     pub fn progress(&mut self, progress: Progress) {
-        let Progress { done, total, matched } = progress;
+        let Progress { done, total, matched, waiting } = progress;
         let fields = json!({"type": "progress", "done": done, "total": total, "matched": matched});
-        self.progress_of(done, total, format!("{} found", text::count(matched)), &fields);
+        self.progress_of_read(done, total, format!("{} found", text::count(matched)), fields, waiting);
+    }
+
+    /// The same as `progress_of`, with what the read is waiting for.
+    pub fn progress_of_read(
+        &mut self,
+        done: u64,
+        total: u64,
+        mut note: String,
+        mut fields: Value,
+        waiting: Option<Wait>,
+    ) {
+        if let Some(waiting) = waiting {
+            note = format!("{note}; {waiting}");
+            (fields["waiting"], fields["message"]) = (json!(waiting.code()), json!(waiting.to_string()));
+        }
+        self.progress_of(done, total, note, &fields);
     }
 
     /// A bar with a note on a terminal; else `fields`, once a second, in JSON.

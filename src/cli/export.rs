@@ -31,9 +31,12 @@ pub struct Export {
     /// Replace the file if it exists
     #[arg(long, requires = "file")]
     overwrite: bool,
-    /// Keep the file even if some records could not be read
+    /// Keep the file even if some records could not be read, or the export is stopped
     #[arg(long, requires = "file")]
     allow_gaps: bool,
+    /// Go on from the `next` of an export that had to stop
+    #[arg(long)]
+    cursor: Option<String>,
 }
 
 #[derive(Args)]
@@ -77,7 +80,9 @@ impl LayoutFlags {
 }
 
 pub async fn export(mut context: Context<'_>, arguments: Export) -> Outcome {
-    let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
+    let mut selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
+    selection.resume = arguments.cursor.as_deref().map(str::parse).transpose()?;
+    selection.is_resumable = arguments.file.is_none() || arguments.allow_gaps;
     let layout = arguments.layout.layout(arguments.file.as_deref())?;
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await?;
     let summary = match arguments.file {
@@ -97,6 +102,7 @@ async fn to_stdout(context: &mut Context<'_>, selection: Selection, layout: Opti
         return drive(context, job, |context, records| printer.print(context.console, records)).await;
     };
     let writer = Arc::new(Writer::new(layout, std::io::stdout().is_terminal()));
+    super::process::widen_pipe();
     let job = context.engine.export_lines(selection, writer.clone());
     let summary = drive(context, job, |context, lines| context.console.write(lines)).await?;
     tell_undecoded(context.console, writer.undecoded());
@@ -164,7 +170,8 @@ async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<Su
         }
         Some(_) => {}
         None => {
-            let next_step = if cancelled { "Run it again." } else { "Add --allow-gaps to keep what can be read." };
+            let next_step =
+                "Run it again. With --allow-gaps it keeps what it can read, and gives a cursor for the rest.";
             let cause = format!("{path} was not written, because the export is incomplete");
             context.console.caution(&Problem::new("not_written", cause, next_step));
         }

@@ -23,3 +23,24 @@ pub fn share_heaps() {
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
 }
+
+/// For a command that may read gigabytes. glibc would give each fetch's buffer back to the kernel, and fault it in again.
+pub fn keep_buffers() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code, reason = "no crate wraps mallopt")]
+    // SAFETY: each takes two numbers, and locks what it changes.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 24 << 20);
+    }
+}
+
+/// With the usual 64 kB, an export and its reader would spend much of their time waking each other.
+pub fn widen_pipe() {
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code, reason = "the call is the same for any descriptor")]
+    // SAFETY: it takes numbers alone, and fails with no effect if stdout is not a pipe.
+    unsafe {
+        libc::fcntl(libc::STDOUT_FILENO, libc::F_SETPIPE_SZ, 1 << 20);
+    }
+}

@@ -7,6 +7,7 @@ use clap::builder::RangedU64ValueParser;
 
 use super::printer::Printer;
 use super::{Context, Outcome, Status, Stop, decoding, detail, index, trace};
+use crate::config::index::ReadRate;
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};
 use crate::records::{Job, Patience, ReadEvent, ReadRequest, Selection, Start, Summary};
@@ -38,6 +39,9 @@ pub struct Bounds {
     /// Before this time
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     until: Option<String>,
+    /// Read at most this much a second: records, such as 5000, or a size, such as 20MB
+    #[arg(long, value_name = "RATE")]
+    max_rate: Option<ReadRate>,
     #[command(flatten)]
     formats: decoding::FormatFlags,
 }
@@ -52,6 +56,7 @@ impl Bounds {
             until,
             query: query.map(Arc::new),
             formats: self.formats.formats()?,
+            max_rate: self.max_rate,
             ..Selection::default()
         })
     }
@@ -131,9 +136,15 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
     }
     let request = arguments.paging.request(selection, Patience::Search)?;
     let summary = if arguments.count {
-        // Only a limit or a cursor makes the order matter.
-        let whole = request.limit.is_none() && matches!(request.start, Start::Edge);
-        let job = if whole { context.engine.count(request.selection) } else { context.engine.read(request) };
+        // Only a limit or the cursor of a page makes the order matter.
+        let counted = |resume| Selection { resume, is_resumable: true, ..request.selection.clone() };
+        let job = match (request.limit, &request.start) {
+            (None, Start::Edge) => context.engine.count(counted(None)),
+            (None, Start::Cursor(cursor)) if cursor.leads_forward() => {
+                context.engine.count(counted(Some(cursor.clone())))
+            }
+            _ => context.engine.read(request),
+        };
         let summary = drive(&mut context, job, |_, _| Ok(())).await?;
         context.console.line(&format!("{{\"count\":{}}}", summary.records))?;
         summary
@@ -203,6 +214,7 @@ pub async fn drive<Item>(
     mut job: Job<Vec<Item>>,
     mut receive: impl FnMut(&mut Context, &[Item]) -> Result<(), Stop>,
 ) -> Result<Summary, Stop> {
+    super::process::keep_buffers();
     let mut cancelled = false;
     loop {
         let Some(event) = context.interrupt.unless(&mut cancelled, job.next()).await else {

@@ -30,7 +30,7 @@ impl Default for IndexConfig {
     }
 }
 
-/// The most that a sync reads in a second.
+/// The most that a read takes in a second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReadRate {
     Records(u64),

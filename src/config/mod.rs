@@ -28,7 +28,7 @@ pub use properties::{Properties, Property, Source};
 pub use protection::Protection;
 pub use resolve::{Choices, ClusterEntry};
 pub use secret::Secret;
-pub use tuning::Tuning;
+pub use tuning::{TimeSlack, Tuning};
 pub use versioned_file::VersionedFile;
 
 /// Everything that one engine and its front end need, checked and ready to use.

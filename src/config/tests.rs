@@ -75,7 +75,10 @@ fn tuning_takes_units() {
         "clusters.a.bootstrap = 'a:1'\n[tuning]\ninterval = '1s'\npage_bytes = '2MB'\ntime_slack = 'ALL'",
     );
     let tuning = choices.resolve().unwrap().tuning;
-    assert_eq!((tuning.interval, tuning.page_bytes, tuning.time_slack), (Duration::from_secs(1), 2_000_000, None));
+    assert_eq!(
+        (tuning.interval, tuning.page_bytes, tuning.time_slack),
+        (Duration::from_secs(1), 2_000_000, super::TimeSlack::All)
+    );
 }
 
 #[test]

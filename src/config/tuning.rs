@@ -45,9 +45,12 @@ pub struct Tuning {
     #[serde(deserialize_with = "period")]
     pub request_timeout: Duration,
 
-    /// How long a page may take, and how long any other read may hear nothing.
+    /// How long a page may take, and how long a fetch may stall before it is sent again.
     #[serde(deserialize_with = "period")]
     pub consume_timeout: Duration,
+    /// How long any read but a page waits for a partition that keeps failing.
+    #[serde(deserialize_with = "period")]
+    pub retry_timeout: Duration,
     #[serde(deserialize_with = "count::<_, 1, 1_000>")]
     pub window_multiplier: usize,
     #[serde(deserialize_with = "count::<_, 1, 1_000>")]
@@ -56,12 +59,12 @@ pub struct Tuning {
     pub min_window: usize,
     #[serde(deserialize_with = "size")]
     pub page_bytes: usize,
-    /// How far past an upper time bound a read goes on. `None` reads to the end.
     #[serde(deserialize_with = "slack")]
-    pub time_slack: Option<Duration>,
+    pub time_slack: TimeSlack,
     #[serde(deserialize_with = "count::<_, 1, 64>")]
     pub scan_threads: usize,
 
+    /// How many of its connections a read leaves open for each of its topics, how many stay in all, and for how long.
     #[serde(deserialize_with = "count::<_, 0, 64>")]
     pub readers_per_topic: usize,
     #[serde(deserialize_with = "count::<_, 0, 256>")]
@@ -78,6 +81,17 @@ pub struct Tuning {
     /// What a tail keeps for scrolling back.
     #[serde(deserialize_with = "size")]
     pub scrollback_bytes: usize,
+}
+
+/// What a read does with the offsets past an upper time bound, where a late record may lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeSlack {
+    /// It checks them last.
+    Unset,
+    /// It reads them like any others.
+    All,
+    /// It stops at the first record that is this far past the bound.
+    StopAfter(Duration),
 }
 
 impl Default for Tuning {
@@ -100,11 +114,12 @@ impl Default for Tuning {
             rate_gap: seconds(15),
             request_timeout: seconds(5),
             consume_timeout: seconds(5),
+            retry_timeout: seconds(30),
             window_multiplier: 2,
             search_window_multiplier: 8,
             min_window: 4,
             page_bytes: 16_000_000,
-            time_slack: Some(seconds(300)),
+            time_slack: TimeSlack::Unset,
             scan_threads: default_scan_threads(),
             readers_per_topic: 2,
             readers: 16,
@@ -138,9 +153,13 @@ pub(super) fn period<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D:
     duration_in_range(&duration_text(input)?, Duration::from_millis(10))
 }
 
-fn slack<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+fn slack<'de, D: Deserializer<'de>>(input: D) -> Result<TimeSlack, D::Error> {
     let text = duration_text(input)?;
-    if text.trim().eq_ignore_ascii_case("all") { Ok(None) } else { duration_in_range(&text, Duration::ZERO).map(Some) }
+    if text.trim().eq_ignore_ascii_case("all") {
+        Ok(TimeSlack::All)
+    } else {
+        duration_in_range(&text, Duration::ZERO).map(TimeSlack::StopAfter)
+    }
 }
 
 pub(super) fn count<'de, D: Deserializer<'de>, const LEAST: usize, const MOST: usize>(

@@ -18,7 +18,7 @@ use crate::search::IndexPlanner;
 pub(super) struct Indexing {
     indexer: Arc<Indexer>,
     /// With the planner.
-    records: Records,
+    pub(super) records: Records,
 }
 
 impl Indexing {

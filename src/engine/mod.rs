@@ -139,12 +139,12 @@ impl Engine {
 
     /// Everything up to the end offsets at its start, in offset order within each partition.
     pub fn export(&self, selection: Selection) -> Job {
-        self.0.records.export(selection)
+        self.0.indexing.records.export(selection)
     }
 
     /// The same in a layout, in pieces of whole lines. It is several times as fast as writing what `export` gives.
     pub fn export_lines(&self, selection: Selection, writer: Arc<Writer>) -> Job<Vec<u8>> {
-        self.0.records.export_lines(selection, writer)
+        self.0.indexing.records.export_lines(selection, writer)
     }
 
     pub fn tail(&self, request: TailRequest) -> Tail {

@@ -16,6 +16,7 @@ use super::directory::Span;
 use super::error::{IndexError, Result};
 use super::segment::Segment;
 use super::wire::Input;
+use crate::kafka::EpochMark;
 
 pub const FOLDER: &str = "catalog";
 const STATE: &[u8] = b"state";
@@ -30,6 +31,8 @@ pub struct State {
     pub generation: u64,
     /// Each partition's offsets when a sync last looked.
     pub logs: BTreeMap<i32, Range<i64>>,
+    /// In which leader epoch each of those ended.
+    pub marks: BTreeMap<i32, EpochMark>,
     /// The disk budget took what lay below these offsets, so a sync leaves it alone.
     pub floors: BTreeMap<i32, i64>,
     /// When a sync last looked.

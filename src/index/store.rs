@@ -120,6 +120,11 @@ impl Store {
         self.turn(READER_PATIENCE, Some(&edit)).map(drop)
     }
 
+    /// From now on every hit is looked for in Kafka before it counts.
+    pub fn note_compacted(&self) -> Result<()> {
+        self.turn(READER_PATIENCE, Some(&|catalog| catalog.state.compacted = true)).map(drop)
+    }
+
     /// It takes effect on what is there at the next tidying.
     pub fn set_policy(&self, policy: &Policy) -> Result<()> {
         let _turn = self.wait_for_turn()?;

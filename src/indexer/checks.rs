@@ -1,27 +1,61 @@
-//! What a sync asks Kafka about records that are already indexed.
+//! Whether Kafka still has the records that an index holds. `topic` is always a place in the plan.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::codec::{Decoder, Side};
-use crate::index::{Piece, Snapshot, record_hash};
+use crate::index::{Piece, Rows, Snapshot, record_hash};
+use crate::kafka::EpochMark;
 use crate::model::RecordRef;
-use crate::records::{Log, Scanner};
+use crate::records::{Log, Plan, Records, Scanner};
+
+/// In how many partitions a stretch of the oldest records is compared, and how many records that is.
+const SAMPLED_PARTITIONS: usize = 16;
+const SAMPLED_RECORDS: u32 = 500;
 
 fn still_there(log: &Log, offset: i64) -> Option<Range<i64>> {
     log.extent.as_ref().ok().filter(|extent| (extent.start..extent.end).contains(&offset)).map(|_| offset..offset + 1)
 }
 
-/// Whether a log no longer has what was indexed of it, as after an unclean election.
-pub fn is_cut_short(scanner: &mut Scanner, snapshot: &Snapshot, may_be_compacted: bool) -> bool {
+fn logs_of(plan: &Plan, topic: usize) -> impl Iterator<Item = (usize, &Log)> {
+    plan.logs.iter().enumerate().filter(move |(_, log)| log.topic == topic && log.extent.is_ok())
+}
+
+/// What the leader epochs say of an index.
+#[derive(Default)]
+pub struct Lineage {
+    /// A log no longer has what was indexed of it, as after an unclean election.
+    pub is_cut: bool,
+    /// There has been an election, and the index has no epoch to hold against it.
+    pub lacks_marks: bool,
+    /// The partitions whose leaders did not answer.
+    pub unchecked: Vec<i32>,
+}
+
+pub fn lineage(records: &Records, plan: &Plan, topic: usize, snapshot: &Snapshot) -> Lineage {
+    let (mut lineage, mut marks) = (Lineage::default(), Vec::new());
+    for (_, log) in logs_of(plan, topic) {
+        let Some(indexed) = snapshot.hull(log.id.partition) else { continue };
+        let mark = snapshot.state().marks.get(&log.id.partition).map(|mark| mark.up_to(indexed.end));
+        lineage.lacks_marks |= mark.is_none() && log.mark().is_none_or(|now| now.epoch > 0);
+        // With no mark, only a log that is shorter than the index shows. A sync may have passed the plan's end.
+        let is_past = log.extent.as_ref().is_ok_and(|extent| indexed.end > extent.end);
+        let present = EpochMark { epoch: log.leader_epoch.unwrap_or(0), first: indexed.end, end: indexed.end };
+        marks.extend(mark.or(is_past.then_some(present)).map(|mark| (log, mark)));
+    }
+    for ((log, _), cut) in marks.iter().zip(records.runtime.block_on(records.cuts(&marks))) {
+        match cut {
+            Ok(cut) => lineage.is_cut |= cut.is_some(),
+            Err(_) => lineage.unchecked.push(log.id.partition),
+        }
+    }
+    lineage
+}
+
+/// Whether the last record that was indexed of some log is another one now.
+pub fn has_other_anchor(scanner: &mut Scanner, topic: usize, snapshot: &Snapshot) -> bool {
     let plan = scanner.plan();
-    let is_shorter = |log: &Log| {
-        log.extent
-            .as_ref()
-            .ok()
-            .zip(snapshot.hull(log.id.partition))
-            .is_some_and(|(extent, hull)| hull.end > extent.end)
-    };
-    let anchored = plan.logs.iter().enumerate().filter_map(|(place, log)| {
+    let anchored = logs_of(&plan, topic).filter_map(|(place, log)| {
         let anchor = snapshot.anchor(log.id.partition)?;
         Some(((place, still_there(log, anchor.offset)?), anchor.hash))
     });
@@ -29,12 +63,36 @@ pub fn is_cut_short(scanner: &mut Scanner, snapshot: &Snapshot, may_be_compacted
     // A record that does not decode is masked whole, and differently once it does. Compaction may take any record.
     let has_undecodable = snapshot.segments().iter().flat_map(|it| &it.spans).any(|span| span.undecodable.is_some());
     let look = |record: &RecordRef| (record_hash(record), record.stand_in.is_some() && has_undecodable);
-    plan.logs.iter().any(is_shorter)
-        || scanner.firsts(ranges, look).into_iter().zip(hashes).any(|found| match found {
-            (Ok(Some((now, is_unsure))), then) => now != then && !is_unsure,
-            (Ok(None), _) => !may_be_compacted && !snapshot.state().compacted,
-            (Err(_), _) => false,
-        })
+    let mut found = scanner.firsts(ranges, look).into_iter().zip(hashes);
+    found.any(|found| matches!(found, (Ok(Some((now, false))), then) if now != then))
+}
+
+/// Whether compaction has removed indexed records, though the topic's settings may no longer say so.
+///
+/// Kafka keeps no word of that. So the oldest records, where compaction begins, are looked for, the newest, and `spots`:
+/// each a log's place in the plan and an offset.
+pub fn has_lost_records(
+    scanner: &mut Scanner,
+    topic: usize,
+    snapshot: &Snapshot,
+    mut spots: Vec<(usize, i64)>,
+) -> bool {
+    let (plan, mut rows) = (scanner.plan(), Rows::default());
+    let logs: Vec<(usize, &Log)> = logs_of(&plan, topic).collect();
+    for &(place, log) in logs.iter().step_by(logs.len().div_ceil(SAMPLED_PARTITIONS).max(1)) {
+        let start = log.extent.as_ref().map_or(0, |extent| extent.start);
+        spots.extend(snapshot.anchor(log.id.partition).map(|anchor| (place, anchor.offset)));
+        let Some(Piece { segment, span }) = snapshot.piece_from(log.id.partition, start) else { continue };
+        let Ok(first) = rows.doc_at(segment, span, start) else { continue };
+        let docs = first..span.docs.end.min(first + SAMPLED_RECORDS);
+        spots.extend(docs.filter_map(|doc| Some((place, rows.facts(segment, doc).ok()?.offset))));
+    }
+    let mut offsets: BTreeMap<usize, BTreeSet<i64>> = BTreeMap::new();
+    for (place, offset) in spots.into_iter().filter(|&(place, offset)| still_there(&plan.logs[place], offset).is_some())
+    {
+        offsets.entry(place).or_default().insert(offset);
+    }
+    scanner.lacks_any(offsets)
 }
 
 /// The segments with a record that did not decode and now does, as after an outage of the registry.

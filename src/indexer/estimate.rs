@@ -11,7 +11,7 @@ use crate::index::{Builder, IndexError, Policy};
 use crate::model::{Problem, RecordRef};
 use crate::query::Verdict;
 use crate::query::indexed::FieldName;
-use crate::records::{Ending, OFFSETS_PER_THREAD, Scanner, Selection, Sink};
+use crate::records::{Ending, OFFSETS_PER_THREAD, Obstacle, Scanner, Selection, Sink};
 
 const SAMPLE_OFFSETS: i64 = 12_000;
 const SAMPLE_PARTITIONS: usize = 32;
@@ -84,6 +84,10 @@ impl Sink for Taster<'_> {
         (self.log, self.unread.clone())
     }
 
+    fn lose(&mut self, _: Range<i64>, _: &Obstacle) -> ControlFlow<()> {
+        ControlFlow::Break(())
+    }
+
     fn offer(&mut self, record: &RecordRef, _: Verdict) -> ControlFlow<()> {
         let mut trial = locked(self.trial);
         trial.first_heard.get_or_insert_with(Instant::now);
@@ -110,8 +114,7 @@ impl Indexer {
             plan.logs.iter().enumerate().filter_map(|(log, it)| Some((log, it.extent.as_ref().ok()?.wanted.clone())));
         let mut extents: Vec<(usize, Range<i64>)> = extents.filter(|(_, offsets)| !offsets.is_empty()).collect();
         let offsets: u64 = extents.iter().map(|(_, offsets)| offsets.end.abs_diff(offsets.start)).sum();
-        let threads =
-            records.tuning.scan_threads.min(extents.len()).min((offsets / OFFSETS_PER_THREAD) as usize).max(1);
+        let threads = records.tuning.scan_threads.min((offsets / OFFSETS_PER_THREAD) as usize).max(1);
         extents.sort_by_key(|(_, offsets)| offsets.start - offsets.end);
         extents.truncate(SAMPLE_PARTITIONS);
 
@@ -125,7 +128,7 @@ impl Indexer {
             Taster { trial: &trial, decoder: &decoder, log, start, unread: start..offsets.end }
         };
         let mut tasters: Vec<Taster> = extents.into_iter().map(taster).collect();
-        let mut scanner = Scanner::new(records.clone(), selection, plan.clone(), Arc::default()).on_one_thread();
+        let mut scanner = Scanner::new(records.clone(), selection, plan.clone(), Arc::default()).one_of(1, None);
         let endings = scanner.scan(&mut tasters, Some(Instant::now() + SAMPLE_TIME));
         let tasted: u64 = tasters.iter().map(|taster| taster.unread.start.abs_diff(taster.start)).sum();
 

@@ -10,9 +10,9 @@ use super::locked;
 use super::pace::Pace;
 use crate::codec::Decoder;
 use crate::index::{Builder, IndexError, Policy, Writer};
-use crate::model::{Gap, GapReason, RecordRef};
+use crate::model::{Gap, GapReason, RecordRef, Warning};
 use crate::query::Verdict;
-use crate::records::{Ending, OFFSETS_PER_THREAD, Obstacle, Plan, Records, Scanner, Selection, Sink};
+use crate::records::{Ending, OFFSETS_PER_THREAD, Obstacle, Plan, Records, Scanner, Selection, Sink, total_width};
 
 /// For the builders of all threads together.
 const MEMORY: usize = 72_000_000;
@@ -24,7 +24,18 @@ const COMMIT_PERIOD: Duration = Duration::from_secs(2);
 pub type Lack = (usize, VecDeque<Range<i64>>);
 
 pub fn offsets_in((_, holes): &Lack) -> u64 {
-    holes.iter().map(|hole| hole.end.abs_diff(hole.start)).sum()
+    total_width(holes.iter().cloned())
+}
+
+/// Cuts a log's last hole into equal parts, so that one partition uses every thread.
+fn divide((log, mut holes): Lack, parts: usize) -> Vec<Lack> {
+    let Some(last) = holes.pop_back() else { return Vec::new() };
+    let width = last.end.abs_diff(last.start).div_ceil(parts as u64).max(OFFSETS_PER_THREAD);
+    let part = |start: i64| {
+        holes.push_back(start..last.end.min(start.saturating_add_unsigned(width)));
+        (log, std::mem::take(&mut holes))
+    };
+    last.clone().step_by(width as usize).map(part).collect()
 }
 
 pub struct Intake<'a> {
@@ -35,6 +46,7 @@ pub struct Intake<'a> {
     pub policy: &'a Policy,
     pub writer: &'a Writer,
     pub pace: &'a Pace,
+    pub warn: &'a (dyn Fn(Option<Warning>) + Sync),
     pub after_commit: &'a (dyn Fn() -> Result<(), IndexError> + Sync),
 }
 
@@ -53,6 +65,8 @@ struct Inlet<'a> {
     log: usize,
     unread: Range<i64>,
     later: VecDeque<Range<i64>>,
+    /// Offsets that stay a hole. A segment takes no records of the log after them.
+    damaged: Option<(Range<i64>, Obstacle)>,
 }
 
 impl Intake<'_> {
@@ -61,14 +75,20 @@ impl Intake<'_> {
         let total: u64 = lacks.iter().map(offsets_in).sum();
         self.pace.begin(total);
         let most = if self.pace.is_background() { 1 } else { self.records.tuning.scan_threads.min(MOST_THREADS) };
-        let threads = most.min(lacks.len()).min((total / OFFSETS_PER_THREAD) as usize).max(1);
+        let threads = most.min((total / OFFSETS_PER_THREAD) as usize).max(1);
+        if lacks.len() < threads {
+            lacks = lacks.into_iter().flat_map(|lack| divide(lack, threads)).collect();
+        }
         let mut shares: Vec<Vec<Lack>> = vec![Vec::new(); threads];
-        lacks.sort_by_cached_key(|lack| std::cmp::Reverse(offsets_in(lack)));
+        // The parts of one log stay next to each other, and so go to different threads.
+        if lacks.windows(2).all(|pair| pair[0].0 != pair[1].0) {
+            lacks.sort_by_cached_key(|lack| std::cmp::Reverse(offsets_in(lack)));
+        }
         for (turn, lack) in lacks.into_iter().enumerate() {
             shares[turn % threads].push(lack);
         }
         std::thread::scope(|scope| {
-            let read = |share| scope.spawn(move || self.read(share, MEMORY / threads.max(2)));
+            let read = |share| scope.spawn(move || self.read(share, threads));
             let running: Vec<_> = shares.into_iter().map(read).collect();
             let joined =
                 running.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
@@ -76,13 +96,15 @@ impl Intake<'_> {
         })
     }
 
-    fn read(&self, share: Vec<Lack>, memory: usize) -> Result<Vec<Gap>, IndexError> {
+    fn read(&self, share: Vec<Lack>, threads: usize) -> Result<Vec<Gap>, IndexError> {
+        let memory = MEMORY / threads.max(2);
         let (selection, meter) = (self.selection.clone(), self.pace.meter.clone());
-        let mut scanner = Scanner::new(self.records.clone(), selection, self.plan.clone(), meter).on_one_thread();
+        let mut scanner = Scanner::new(self.records.clone(), selection, self.plan.clone(), meter)
+            .one_of(threads, self.pace.rate.clone());
         let batch =
             Mutex::new(Batch { builder: Builder::new(self.policy), memory, began: Instant::now(), failure: None });
         let inlet = |(log, mut later): Lack| {
-            Some(Inlet { intake: self, batch: &batch, log, unread: later.pop_front()?, later })
+            Some(Inlet { intake: self, batch: &batch, log, unread: later.pop_front()?, later, damaged: None })
         };
         let (mut inlets, mut gaps): (Vec<Inlet>, _) = (share.into_iter().filter_map(inlet).collect(), Vec::new());
         // A segment takes one run of offsets from each partition, so each further hole is a round with a commit.
@@ -94,6 +116,7 @@ impl Intake<'_> {
             inlets.retain_mut(|inlet| endings.next().is_some_and(|ending| inlet.go_on(ending, &mut gaps)));
             self.commit(&mut locked(&batch))?;
         }
+        (self.warn)(scanner.quota_warning());
         Ok(gaps)
     }
 
@@ -109,6 +132,11 @@ impl Inlet<'_> {
     /// Says whether there is more to read.
     fn go_on(&mut self, ending: Ending, gaps: &mut Vec<Gap>) -> bool {
         let id = &self.intake.plan.logs[self.log].id;
+        if let Some((offsets, obstacle)) = self.damaged.take() {
+            self.unread.start = offsets.end;
+            gaps.push(id.gap(Some(offsets), &obstacle));
+            return true;
+        }
         let obstacle = match ending {
             Ending::Finished => {
                 locked(self.batch).builder.cover(id.partition, self.unread.clone());
@@ -132,9 +160,14 @@ impl Sink for Inlet<'_> {
         (self.log, self.unread.clone())
     }
 
+    fn lose(&mut self, offsets: Range<i64>, obstacle: &Obstacle) -> ControlFlow<()> {
+        self.damaged = Some((offsets, obstacle.clone()));
+        ControlFlow::Break(())
+    }
+
     fn offer(&mut self, record: &RecordRef, _: Verdict) -> ControlFlow<()> {
         let Intake { pace, decoder, .. } = self.intake;
-        if !pace.admit(|| record.size()) {
+        if !pace.admit() {
             return ControlFlow::Break(());
         }
         let mut batch = locked(self.batch);

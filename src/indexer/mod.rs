@@ -2,7 +2,7 @@
 
 mod background;
 mod budget;
-mod checks;
+pub mod checks;
 mod estimate;
 mod intake;
 mod masking;

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::config::index::ReadRate;
-use crate::records::{Foreground, Meter};
+use crate::kafka::fetch::Wait;
+use crate::records::{Foreground, Meter, RateLimit};
 
 /// How long a sync in the background reads before it lets go of the index.
 const SLICE: Duration = Duration::from_secs(3);
@@ -23,21 +24,26 @@ pub struct SyncProgress {
     pub left: Option<Duration>,
     /// It is one slice of an `auto` sync.
     pub background: bool,
+    pub waiting: Option<Wait>,
 }
 
 pub struct Pace {
     pub meter: Arc<Meter>,
     pub added: AtomicU64,
     began: OnceLock<Instant>,
-    cap: Option<ReadRate>,
-    /// Records or bytes, as the cap counts.
-    spent: AtomicU64,
+    pub rate: Option<Arc<RateLimit>>,
     yields_to: Option<Foreground>,
 }
 
 impl Pace {
     pub fn new(cap: Option<ReadRate>, yields_to: Option<Foreground>) -> Self {
-        Self { meter: Arc::default(), added: 0.into(), began: OnceLock::new(), cap, spent: 0.into(), yields_to }
+        Self {
+            meter: Arc::default(),
+            added: 0.into(),
+            began: OnceLock::new(),
+            rate: cap.map(|cap| RateLimit::new(cap).into()),
+            yields_to,
+        }
     }
 
     pub fn is_background(&self) -> bool {
@@ -60,25 +66,18 @@ impl Pace {
         let done = self.meter.done.load(Relaxed).max(self.added.load(Relaxed)).min(total);
         let rate = (done > 0 && elapsed >= RATE_AFTER).then(|| done as f64 / elapsed.as_secs_f64());
         let left = rate.and_then(|rate| Duration::try_from_secs_f64((total - done) as f64 / rate).ok());
-        SyncProgress { done, total, rate, left, background: self.is_background() }
+        SyncProgress { done, total, rate, left, background: self.is_background(), waiting: self.meter.waiting() }
     }
 
     pub fn is_over(&self) -> bool {
         self.meter.is_cancelled() || (self.is_background() && self.elapsed() >= SLICE)
     }
 
-    /// Waits until a record of this size may be taken. Says whether to go on.
+    /// Waits until a record may be taken. Says whether to go on.
     #[inline]
-    pub fn admit(&self, bytes: impl FnOnce() -> usize) -> bool {
-        let due = self.cap.map(|cap| {
-            let (amount, each_second) = match cap {
-                ReadRate::Records(each_second) => (1, each_second),
-                ReadRate::Bytes(each_second) => (bytes() as u64, each_second),
-            };
-            self.spent.fetch_add(amount, Relaxed) as f64 / each_second as f64
-        });
+    pub fn admit(&self) -> bool {
         while !self.is_over() {
-            if !self.must_yield() && due.is_none_or(|due| self.elapsed().as_secs_f64() >= due) {
+            if !self.must_yield() {
                 return true;
             }
             std::thread::sleep(NAP);

@@ -12,7 +12,7 @@ use super::{Indexer, checks, locked, notice};
 use crate::codec::{Decoder, Formats};
 use crate::config::index::ReadRate;
 use crate::index::{Identity, IndexError, Policy, Snapshot, Thrift, Writer};
-use crate::model::{Gap, GapReason, Problem, Warning, WarningKind, time};
+use crate::model::{Gap, GapReason, Problem, Warning, time};
 use crate::records::{Log, Plan, Scanner, Selection, topics};
 
 #[derive(Clone, Debug, Default)]
@@ -142,12 +142,11 @@ impl Sync<'_> {
             ..Selection::default()
         };
         let kept = Selection { since: policy.oldest_millis(time::now_ms()), ..whole.clone() };
-        let plan = Arc::new(site.records.runtime.block_on(site.records.plan(&kept))?);
+        let plan = Arc::new(site.records.runtime.block_on(site.records.plan_patiently(&kept, &self.pace.meter))?);
         if plan.topics.iter().any(|topic| topic.id.0 != self.identity.topic_id) {
             return Err(self.made_again());
         }
-        let open = plan.warnings.iter().filter(|warning| warning.kind == WarningKind::OpenTransaction);
-        open.for_each(|warning| self.warn(warning.clone()));
+        plan.transaction_warning().into_iter().for_each(|warning| self.warn(warning));
         self.check(&mut Scanner::new(site.records.clone(), whole.clone(), plan.clone(), Arc::default()), &policy)?;
 
         let lacks = self.lacks(&plan, &policy)?;
@@ -159,6 +158,7 @@ impl Sync<'_> {
             policy: &policy,
             writer,
             pace: self.pace,
+            warn: &|warning| warning.into_iter().for_each(|warning| self.warn(warning)),
             after_commit: &|| self.make_room(Thrift::Lazy),
         };
         let mut gaps = intake.run(lacks)?;
@@ -228,7 +228,15 @@ impl Sync<'_> {
         let (writer, topic) = (self.writer, &self.writer.store().topic);
         let compacted = self.indexer.site.is_compacted(topic);
         let snapshot = writer.latest()?;
-        if checks::is_cut_short(scanner, &snapshot, compacted != Some(false)) {
+        let records = &self.indexer.site.records;
+        let lineage = checks::lineage(records, &scanner.plan(), 0, &snapshot);
+        let is_cut = lineage.is_cut || checks::has_other_anchor(scanner, 0, &snapshot);
+        let has_lost_records = !is_cut
+            && !snapshot.state().compacted
+            && compacted != Some(true)
+            && (!self.pace.is_background() || !locked(&self.indexer.verified).contains(topic))
+            && checks::has_lost_records(scanner, 0, &snapshot, Vec::new());
+        if is_cut {
             self.start_anew(policy, Some("has records that Kafka's log no longer has"))?;
         } else {
             let is_first = locked(&self.indexer.verified).insert(topic.clone());
@@ -244,8 +252,11 @@ impl Sync<'_> {
         let regained = !self.pace.is_background() && self.indexer.has_room_for_evicted(&*writer.latest()?);
         let snapshot = writer.note(|state| {
             state.logs.extend(extents(&plan, |log| log.extent.as_ref().ok().map(|extent| extent.start..extent.end)));
+            // A mark vouches for all that is indexed, so that of a log which could not be checked stays.
+            let checked = plan.logs.iter().filter(|log| is_cut || !lineage.unchecked.contains(&log.id.partition));
+            state.marks.extend(checked.filter_map(|log| Some((log.id.partition, log.mark()?))));
             state.synced_ms = Some(time::now_ms());
-            state.compacted |= compacted == Some(true);
+            state.compacted |= compacted == Some(true) || has_lost_records;
             if regained {
                 state.floors.clear();
             }

@@ -50,6 +50,14 @@ pub enum Fault {
     NoLeader,
     /// Metadata does not list this broker.
     BrokerDown(i32),
+    /// Metadata lists no broker at all.
+    Starting,
+    /// A fetch of offsets below the log's end came back empty.
+    NoRecords,
+    /// A log no longer has offsets that it had.
+    LogCut,
+    /// This broker's quota withholds fetches.
+    Throttled(i32),
     /// An error code in a reply.
     Refused(ResponseError),
 }
@@ -60,11 +68,20 @@ impl Fault {
     }
 
     /// Whether asking again, once the leader or coordinator has been looked up afresh, may help.
-    pub(super) fn is_passing(&self) -> bool {
+    pub fn is_passing(&self) -> bool {
         match self {
             Self::Refused(error) => error.is_retriable(),
             Self::Unreachable { .. } | Self::HungUp { .. } | Self::Dropped { .. } | Self::BrokerDown(_) => true,
+            Self::Starting => true,
             _ => false,
+        }
+    }
+
+    /// The cluster has answered with these settings, so they are not why one of its brokers hung up.
+    pub(super) fn of_known_broker(self) -> Self {
+        match self {
+            Self::HungUp { address, .. } => Self::Dropped { address, cause: "the other end closed it".into() },
+            fault => fault,
         }
     }
 
@@ -76,8 +93,8 @@ impl Fault {
     pub fn gap_reason(&self) -> GapReason {
         match self {
             _ if self.is_denied() => GapReason::Denied,
-            Self::Timeout { .. } => GapReason::Timeout,
-            Self::NoTopic(_) => GapReason::Deleted,
+            Self::Timeout { .. } | Self::NoRecords | Self::Throttled(_) => GapReason::Timeout,
+            Self::NoTopic(_) | Self::LogCut => GapReason::Deleted,
             Self::NoLeader => GapReason::Unavailable,
             _ if self.is_passing() => GapReason::Unavailable,
             _ => GapReason::Failed,
@@ -135,6 +152,26 @@ impl From<Fault> for Problem {
             Fault::BrokerDown(id) => {
                 Self::new("unavailable", format!("broker {id} is down"), "Start it, or wait for its work to move.")
             }
+            Fault::Starting => Self::new(
+                "unavailable",
+                "the broker lists no brokers, as one does while it starts",
+                "Try again in a moment, or give another broker's address.",
+            ),
+            Fault::NoRecords => Self::new(
+                "timeout",
+                "the leader sent no records for offsets that it lists",
+                "Check the broker, and its tiered storage if the topic has any.",
+            ),
+            Fault::LogCut => Self::new(
+                "deleted",
+                "the log was cut short, as an unclean election does, and no longer holds these offsets",
+                "Read it again.",
+            ),
+            Fault::Throttled(id) => Self::new(
+                "timeout",
+                format!("a quota (consumer_byte_rate) on broker {id} holds this client's fetches back"),
+                "`klane quotas` lists the quotas.",
+            ),
             Fault::Refused(error) => refusal(error),
         }
     }

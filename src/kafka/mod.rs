@@ -1,18 +1,20 @@
-//! How does klane talk to Kafka? Records come through librdkafka, and state through an admin connection of our own.
+//! How does klane talk to Kafka? Through connections of its own, except that tails read through librdkafka.
 
 mod admin;
+pub mod batch;
 mod decode;
 mod fault;
-mod pool;
+pub mod fetch;
 #[allow(unsafe_code, reason = "the one place that calls librdkafka directly")]
 mod reader;
 mod security;
 mod settings;
 
 pub use admin::change;
-pub use admin::{Admin, At, Commit, Fetched, Metadata, PartitionRef, access_word};
+pub use admin::{Admin, At, Commit, EpochMark, Fetched, LogBounds, Metadata, PartitionRef, access_word};
+#[cfg(test)]
+pub use admin::{LogBytes, parse_fetch_reply};
 pub use decode::decode;
 pub use fault::Fault;
-pub use pool::{Lease, ReaderPool};
-pub use reader::{Event, PartitionError, Purpose, Reader};
+pub use reader::{Event, PartitionError, Reader};
 pub use settings::ClientSettings;

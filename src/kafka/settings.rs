@@ -12,7 +12,8 @@ use crate::model::{Problem, Warning, WarningKind};
 use crate::text;
 
 /// Prefixes of properties that would join a group, commit, create a topic, load code or change what a read means.
-const NEVER_USED: [&str; 13] = [
+const NEVER_USED: [&str; 14] = [
+    "check.crcs",
     "group.",
     "enable.auto.",
     "auto.commit.",
@@ -118,6 +119,11 @@ impl ClientSettings {
             properties,
         };
         Ok((settings, warning.into_iter().collect()))
+    }
+
+    /// One of those that both klane's own connections and librdkafka go by.
+    pub(super) fn property(&self, key: &str) -> Option<&str> {
+        self.properties.iter().find(|(name, _)| name == key).map(|(_, property)| property.expose())
     }
 
     pub fn bootstrap(&self) -> &[Address] {

@@ -21,6 +21,12 @@ pub enum GapReason {
     Failed,
     /// Only Kafka could tell, and it was not to be asked.
     Offline,
+    /// A batch fails its checksum, or cannot be parsed.
+    Damaged,
+    /// A transaction that is still open hides these offsets from a reader of committed records.
+    OpenTransaction,
+    /// They lie past an upper time bound, but may hold records from before it. The page ended before it came to them.
+    Unchecked,
 }
 
 impl GapReason {
@@ -36,7 +42,15 @@ impl GapReason {
             Self::Cancelled => "cancelled",
             Self::Failed => "failed",
             Self::Offline => "offline",
+            Self::Damaged => "damaged",
+            Self::OpenTransaction => "open_transaction",
+            Self::Unchecked => "unchecked",
         }
+    }
+
+    /// Whether a read that goes on from its cursor may get these offsets.
+    pub fn is_resumable(self) -> bool {
+        matches!(self, Self::Timeout | Self::Unavailable | Self::Cancelled | Self::Unchecked)
     }
 }
 
@@ -95,6 +109,8 @@ pub enum WarningKind {
     Topics,
     /// A histogram's bars are longer than was asked, or leave out records with no time.
     Bars,
+    /// A broker's quota slowed the read.
+    Quota,
 }
 
 impl WarningKind {
@@ -113,6 +129,7 @@ impl WarningKind {
             Self::Keys => "keys",
             Self::Topics => "topics",
             Self::Bars => "bars",
+            Self::Quota => "quota",
             Self::Index => "index",
             Self::Offline => "offline",
         }

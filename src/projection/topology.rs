@@ -43,6 +43,8 @@ pub struct Topic {
 pub struct Partition {
     pub id: i32,
     pub leader: Option<i32>,
+    /// Rises with each election.
+    pub leader_epoch: Option<i32>,
     pub replicas: Vec<i32>,
     pub in_sync: Vec<i32>,
 }

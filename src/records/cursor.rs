@@ -1,7 +1,7 @@
 //! A place between two pages, as text that a script can hand back.
 //!
 //! The text is URL-safe base64 of: the version; the order and direction; the query's hash; each topic's name hash, id
-//! and partitions (id, boundary, floor); and a checksum.
+//! and partitions (id, which parts follow, then those of a [`Bookmark`]); and a checksum. Version 1 had only the place.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,12 +16,13 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::plan::{LogId, Plan};
 use super::window::Direction;
 use super::{Order, Selection};
+use crate::kafka::EpochMark;
 use crate::model::Problem;
 use crate::projection::TopicId;
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 /// Room for 100,000 partitions.
-const MOST_CHARACTERS: usize = 4_000_000;
+const MOST_CHARACTERS: usize = 8_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cursor(Arc<Parts>);
@@ -38,8 +39,52 @@ struct Parts {
 #[derive(Debug, PartialEq, Eq)]
 struct TopicPlaces {
     id: TopicId,
-    /// `None` for a partition whose offsets have never been known.
-    partitions: BTreeMap<i32, Option<Place>>,
+    partitions: BTreeMap<i32, Bookmark>,
+}
+
+/// Where a cursor stands in one partition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bookmark {
+    /// `None` if the partition's offsets have never been known.
+    pub place: Option<Place>,
+    /// The first of the offsets that are checked last for late records, and the place among those.
+    pub late: Option<(i64, Place)>,
+    pub mark: Option<EpochMark>,
+}
+
+impl Bookmark {
+    /// The cursor means nothing if the log has lost any of this.
+    pub fn relied_on(&self) -> Option<EpochMark> {
+        let boundary = self.place.map(|place| place.boundary).max(self.late.map(|(_, place)| place.boundary));
+        Some(self.mark?.up_to(boundary?))
+    }
+
+    fn encode(&self, partition: i32, bytes: &mut Vec<u8>) {
+        let parts = [self.place.is_some(), self.late.is_some(), self.mark.is_some()];
+        let flags = parts.into_iter().rev().fold(0, |flags, is_there| flags << 1 | u64::from(is_there));
+        put_number(bytes, u64::from(partition.unsigned_abs()) << 3 | flags);
+        let place = self.place.iter().flat_map(|place| [place.boundary, place.floor]);
+        let late = self.late.iter().flat_map(|(from, place)| [*from, place.boundary, place.floor]);
+        let mark = self.mark.iter().flat_map(|mark| [mark.epoch.into(), mark.first, mark.end]);
+        place.chain(late).chain(mark).for_each(|number| put_number(bytes, number.unsigned_abs()));
+    }
+
+    fn decode(bytes: &mut &[u8], version: u8) -> Option<(i32, Self)> {
+        let (tagged, flag_bits) = (take_number(bytes)?, if version == 1 { 1 } else { 3 });
+        let has = |part: i64| part < flag_bits && tagged >> part & 1 == 1;
+        let mut number = || take_number(bytes);
+        let mut bookmark = Self::default();
+        if has(0) {
+            bookmark.place = Some(Place { boundary: number()?, floor: number()? });
+        }
+        if has(1) {
+            bookmark.late = Some((number()?, Place { boundary: number()?, floor: number()? }));
+        }
+        if has(2) {
+            bookmark.mark = Some(EpochMark { epoch: number()?.try_into().ok()?, first: number()?, end: number()? });
+        }
+        Some((i32::try_from(tagged >> flag_bits).ok()?, bookmark))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,14 +107,14 @@ pub(super) fn query_hash(selection: &Selection) -> u64 {
 }
 
 impl Cursor {
-    /// `places` follows the plan's logs.
-    pub(super) fn new(plan: &Plan, query: u64, order: Order, direction: Direction, places: &[Option<Place>]) -> Self {
+    /// `bookmarks` follows the plan's logs.
+    pub(super) fn new(plan: &Plan, query: u64, order: Order, direction: Direction, bookmarks: &[Bookmark]) -> Self {
         let empty = |id| TopicPlaces { id, partitions: BTreeMap::new() };
         let mut topics: BTreeMap<_, _> =
             plan.topics.iter().map(|topic| (name_hash(&topic.name), empty(topic.id))).collect();
-        for (log, place) in plan.logs.iter().zip(places) {
+        for (log, bookmark) in plan.logs.iter().zip(bookmarks) {
             let topic = topics.entry(name_hash(&log.id.topic)).or_insert_with(|| empty(log.id.topic_id));
-            topic.partitions.insert(log.id.partition, *place);
+            topic.partitions.insert(log.id.partition, *bookmark);
         }
         Self(Arc::new(Parts { order, direction, query, topics }))
     }
@@ -78,18 +123,20 @@ impl Cursor {
         self.0.direction
     }
 
-    pub(super) fn place(&self, log: &LogId) -> Option<Place> {
+    pub(super) fn bookmark(&self, log: &LogId) -> Bookmark {
         // All that a partition added since then holds is newer than the cursor.
-        let added = Some(Place { boundary: 0, floor: 0 });
-        self.0.topics.get(&name_hash(&log.topic))?.partitions.get(&log.partition).copied().unwrap_or(added)
+        let added = Bookmark { place: Some(Place { boundary: 0, floor: 0 }), ..Bookmark::default() };
+        let topic = self.0.topics.get(&name_hash(&log.topic));
+        topic.map_or_else(Bookmark::default, |topic| topic.partitions.get(&log.partition).copied().unwrap_or(added))
     }
 
-    pub(super) fn check(&self, plan: &Plan, query: u64, order: Order) -> Result<(), Problem> {
-        let mismatch = |cause: &str| {
-            let next_step =
-                "Repeat the topics, query, -p and order of the read that gave it, or start again without it.";
-            Err(Problem::new("bad_cursor", format!("the cursor is for {cause}"), next_step))
-        };
+    /// Whether all that lies ahead of it is one range of rising offsets in each partition, as a count or an export reads.
+    pub fn leads_forward(&self) -> bool {
+        let mut bookmarks = self.0.topics.values().flat_map(|topic| topic.partitions.values());
+        self.0.direction == Direction::Forward && bookmarks.all(|bookmark| bookmark.late.is_none())
+    }
+
+    pub(super) fn check_topics(&self, plan: &Plan) -> Result<(), Problem> {
         let known = |name: &str| self.0.topics.get(&name_hash(name));
         if self.0.topics.len() != plan.topics.len() || plan.topics.iter().any(|topic| known(&topic.name).is_none()) {
             return mismatch("other topics");
@@ -102,6 +149,15 @@ impl Cursor {
             );
             return Err(Problem::new("bad_cursor", cause, "Start again without it."));
         }
+        Ok(())
+    }
+
+    pub(super) fn check_for_resuming(&self, selection: &Selection) -> Result<(), Problem> {
+        self.check_request(query_hash(selection), self.0.order)?;
+        if self.leads_forward() { Ok(()) } else { mismatch("a page of `read` or `search`") }
+    }
+
+    pub(super) fn check_request(&self, query: u64, order: Order) -> Result<(), Problem> {
         match (self.0.query == query, self.0.order == order, order) {
             (false, ..) => mismatch("another query or other partitions"),
             (_, false, Order::Newest) => mismatch("oldest first"),
@@ -118,12 +174,7 @@ impl Cursor {
             bytes.put_u64(*name);
             bytes.put_slice(&topic.id.0);
             put_number(&mut bytes, topic.partitions.len() as u64);
-            for (&partition, place) in &topic.partitions {
-                put_number(&mut bytes, u64::from(partition.unsigned_abs()) << 1 | u64::from(place.is_some()));
-                for offset in place.iter().flat_map(|place| [place.boundary, place.floor]) {
-                    put_number(&mut bytes, offset.unsigned_abs());
-                }
-            }
+            topic.partitions.iter().for_each(|(&partition, bookmark)| bookmark.encode(partition, &mut bytes));
         }
         bytes.extend(checksum(&bytes));
         bytes
@@ -131,26 +182,25 @@ impl Cursor {
 
     fn decode(bytes: &[u8]) -> Option<Self> {
         let (mut body, sum) = bytes.split_last_chunk()?;
-        (checksum(body) == *sum && body.try_get_u8().ok()? == VERSION).then_some(())?;
+        (checksum(body) == *sum).then_some(())?;
+        let version = body.try_get_u8().ok().filter(|version| (1..=VERSION).contains(version))?;
         let order = if body.try_get_u8().ok()? == 1 { Order::Oldest } else { Order::Newest };
         let direction = if body.try_get_u8().ok()? == 1 { Direction::Forward } else { Direction::Backward };
         let query = body.try_get_u64().ok()?;
         let mut topics = BTreeMap::new();
         while !body.is_empty() {
             let (name, id) = (body.try_get_u64().ok()?, TopicId(body.try_get_u128().ok()?.to_be_bytes()));
-            let mut partitions = BTreeMap::new();
-            for _ in 0..take_number(&mut body)? {
-                let tagged = take_number(&mut body)?;
-                let place = match tagged & 1 {
-                    1 => Some(Place { boundary: take_number(&mut body)?, floor: take_number(&mut body)? }),
-                    _ => None,
-                };
-                partitions.insert(i32::try_from(tagged >> 1).ok()?, place);
-            }
+            let count = take_number(&mut body)?;
+            let partitions = (0..count).map(|_| Bookmark::decode(&mut body, version)).collect::<Option<_>>()?;
             topics.insert(name, TopicPlaces { id, partitions });
         }
         Some(Self(Arc::new(Parts { order, direction, query, topics })))
     }
+}
+
+fn mismatch(cause: &str) -> Result<(), Problem> {
+    let next_step = "Repeat the topics, query, -p and order of the read that gave it, or start again without it.";
+    Err(Problem::new("bad_cursor", format!("the cursor is for {cause}"), next_step))
 }
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {

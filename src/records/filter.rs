@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Records, Selection};
 use crate::codec::Decoder;
-use crate::model::RecordRef;
+use crate::model::{Record, RecordRef};
 use crate::projection::Topic;
 use crate::query::{FieldReport, Matcher, Verdict};
 
@@ -30,15 +30,19 @@ impl Filter {
         }
     }
 
-    /// Hands on the record as everything else may see it, masked if rules apply, with its verdict.
-    pub fn pass<T>(&mut self, topic: usize, record: &RecordRef, then: impl FnOnce(&RecordRef, Verdict) -> T) -> T {
+    /// Gives the masked record too, if rules apply. Nothing else may then see the one that was passed in.
+    #[inline]
+    pub fn test(&mut self, topic: usize, record: &RecordRef) -> (Option<Box<Record>>, Verdict) {
         match self.decoders[topic].conceal(record) {
-            Some(masked) => then(&masked.view(), self.test(topic, &masked.view())),
-            None => then(record, self.test(topic, record)),
+            Some(masked) => {
+                let verdict = self.verdict(topic, &masked.view());
+                (Some(masked.into()), verdict)
+            }
+            None => (None, self.verdict(topic, record)),
         }
     }
 
-    fn test(&mut self, topic: usize, record: &RecordRef) -> Verdict {
+    fn verdict(&mut self, topic: usize, record: &RecordRef) -> Verdict {
         let early = self.since.is_some_and(|since| record.millis().is_none_or(|millis| millis < since));
         let late = self.until.is_some_and(|until| record.millis().is_none_or(|millis| millis >= until));
         match &mut self.matcher {

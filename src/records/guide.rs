@@ -1,6 +1,6 @@
 //! How a read is spared offsets of which something else already knows the answer.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -40,6 +40,11 @@ pub trait Guide: Send + Sync {
         None
     }
 
+    /// About how many of these offsets it would leave to a scan.
+    fn unindexed(&self, _log: usize, offsets: Range<i64>) -> u64 {
+        offsets.end.abs_diff(offsets.start)
+    }
+
     /// Adds what it covered, and what it knows of the query's fields.
     fn conclude(&self, _summary: &mut Summary, _fields: &mut FieldReport) {}
 }
@@ -63,7 +68,7 @@ pub enum Leg {
 }
 
 /// Leads a read to some offsets of each log, and past all others.
-pub struct Spots(HashMap<usize, BTreeSet<i64>>);
+pub struct Spots(pub BTreeMap<usize, BTreeSet<i64>>);
 
 impl Spots {
     /// Each spot is a partition and an offset, in a plan of one topic.

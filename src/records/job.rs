@@ -1,14 +1,15 @@
 //! A read in progress: the front end's handle, and the worker's side of it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
 use super::{Progress, ReadEvent};
-use crate::model::Record;
+use crate::kafka::fetch::Wait;
+use crate::model::{Problem, Record};
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 /// Batches that may wait for the front end. The worker then waits too, which bounds memory.
@@ -20,6 +21,7 @@ pub struct Meter {
     pub done: AtomicU64,
     pub total: AtomicU64,
     pub matched: AtomicU64,
+    waiting: Mutex<Option<Wait>>,
     cancelled: AtomicBool,
     on_cancel: Notify,
 }
@@ -61,10 +63,23 @@ impl Meter {
         self.on_cancel.notified().await;
     }
 
+    pub fn waiting(&self) -> Option<Wait> {
+        *self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set_waiting(&self, waiting: Option<Wait>) {
+        *self.waiting.lock().unwrap_or_else(PoisonError::into_inner) = waiting;
+    }
+
     fn progress(&self) -> Progress {
         let total = self.total.load(Relaxed);
         // A window that is read again counts twice.
-        Progress { done: self.done.load(Relaxed).min(total), total, matched: self.matched.load(Relaxed) }
+        Progress {
+            done: self.done.load(Relaxed).min(total),
+            total,
+            matched: self.matched.load(Relaxed),
+            waiting: self.waiting(),
+        }
     }
 }
 
@@ -74,6 +89,7 @@ pub struct Job<Batch = Vec<Arc<Record>>> {
     meter: Arc<Meter>,
     reported: Progress,
     next_report: Instant,
+    has_ended: bool,
 }
 
 impl<Batch> Job<Batch> {
@@ -81,24 +97,36 @@ impl<Batch> Job<Batch> {
         let (sender, events) = mpsc::channel(QUEUED_EVENTS);
         let meter = Arc::<Meter>::default();
         let next_report = Instant::now() + PROGRESS_PERIOD;
-        (Self { events, meter: meter.clone(), reported: Progress::default(), next_report }, sender, meter)
+        (
+            Self { events, meter: meter.clone(), reported: Progress::default(), next_report, has_ended: false },
+            sender,
+            meter,
+        )
     }
 
     /// `None` after `Done` or `Failed`. Safe to cancel.
     pub async fn next(&mut self) -> Option<ReadEvent<Batch>> {
         loop {
-            if Instant::now() >= self.next_report && !self.events.is_closed() {
+            if Instant::now() >= self.next_report && !self.events.is_closed() && !self.has_ended {
                 self.next_report = Instant::now() + PROGRESS_PERIOD;
                 let progress = self.meter.progress();
-                if progress != self.reported {
+                if progress != self.reported || progress.waiting.is_some() {
                     self.reported = progress;
                     return Some(ReadEvent::Progress(progress));
                 }
             }
             if let Ok(event) = tokio::time::timeout_at(self.next_report, self.events.recv()).await {
-                return event;
+                return self.note_end(event);
             }
         }
+    }
+
+    /// A worker that died must not look like one that finished.
+    fn note_end(&mut self, event: Option<ReadEvent<Batch>>) -> Option<ReadEvent<Batch>> {
+        let died = || ReadEvent::Failed(Problem::new("internal", "the read stopped", "This is a fault in klane."));
+        let event = event.or_else(|| (!self.has_ended).then(died));
+        self.has_ended |= matches!(event, Some(ReadEvent::Done(_) | ReadEvent::Failed(_)));
+        event
     }
 
     /// Stops within milliseconds. What was found still arrives, then `Done` with the rest as gaps and a cursor.
@@ -110,5 +138,18 @@ impl<Batch> Job<Batch> {
 impl<Batch> Drop for Job<Batch> {
     fn drop(&mut self) {
         self.cancel();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_worker_that_dies_fails_its_job() {
+        let (mut job, worker, _) = <Job>::new();
+        drop(worker);
+        assert!(matches!(job.next().await, Some(ReadEvent::Failed(problem)) if problem.code == "internal"));
+        assert!(job.next().await.is_none());
     }
 }

@@ -2,13 +2,15 @@
 
 mod cursor;
 pub mod decoders;
-mod fetch;
 mod filter;
 mod guide;
 mod job;
 mod latest;
 mod plan;
+mod prepare;
+mod rate;
 mod request;
+mod route;
 mod scan;
 mod sweep;
 mod tail;
@@ -19,6 +21,7 @@ mod track;
 pub mod versions;
 mod walk;
 mod window;
+mod worker;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -28,14 +31,15 @@ use tokio::sync::mpsc;
 
 pub use cursor::Cursor;
 pub use decoders::Decoders;
-#[cfg(test)]
-pub use fetch::{Crew, Fetch};
 pub use guide::{Guide, Leg, Need, Pilot, Planner};
 pub use job::{Foreground, Job, Meter};
 pub use latest::Latest;
 pub use plan::{Log, Obstacle, Plan};
+pub use rate::RateLimit;
 pub use request::{Ends, IndexUse, Order, Patience, Progress, ReadEvent, ReadRequest, Selection, Start, Summary};
-pub use scan::{OFFSETS_PER_THREAD, Scanner};
+#[cfg(test)]
+pub use route::Route as ScanRoute;
+pub use scan::{OFFSETS_PER_THREAD, Scanner, total_width};
 pub use tail::{Delivery, Frame, Resume, Tail, TailEvent, TailRequest, TailStart};
 pub use tally::{Group, Seen, Tally, Values, value_in_words};
 pub use timeline::{Hop, Presence, Route, Timeline, TopicStatus, delay_in_words};
@@ -43,7 +47,8 @@ pub use window::{Ending, Sink, Undecodable};
 
 use crate::config::Tuning;
 use crate::export::Writer;
-use crate::kafka::{Admin, ClientSettings, ReaderPool};
+use crate::kafka::fetch::{MOST_BYTES_IN_FLIGHT, RangeReader, ReadLimits};
+use crate::kafka::{Admin, ClientSettings};
 use crate::model::{Problem, Record};
 use guide::Spots;
 use sweep::Outlet;
@@ -58,7 +63,6 @@ pub struct Records {
     pub admin: Arc<Admin>,
     pub client: Arc<ClientSettings>,
     pub decoders: Arc<Decoders>,
-    pool: Arc<ReaderPool>,
     pub tuning: Arc<Tuning>,
     pub runtime: Handle,
     pub foreground: Foreground,
@@ -76,12 +80,10 @@ impl Records {
         tuning: Tuning,
         runtime: Handle,
     ) -> Self {
-        let pool = ReaderPool::new(client.clone(), &tuning, runtime.clone());
         Self {
             admin,
             client,
             decoders,
-            pool,
             tuning: Arc::new(tuning),
             runtime,
             foreground: Foreground::default(),
@@ -103,7 +105,15 @@ impl Records {
     }
 
     pub fn read(&self, request: ReadRequest) -> Job {
-        self.spawn(request.selection.clone(), move |records, scanner, deliver| records.walk(&request, scanner, deliver))
+        let cursor = if let Start::Cursor(cursor) = &request.start { Some(cursor.clone()) } else { None };
+        self.start(request.selection.clone(), cursor, request.patience, move |records, scanner, deliver| {
+            let summary = records.walk(&request, scanner, deliver)?;
+            let has_newest = match request.order {
+                Order::Newest => summary.prev.is_none(),
+                Order::Oldest => !summary.limited,
+            };
+            Ok(if has_newest { records.with_hidden(scanner, summary) } else { summary })
+        })
     }
 
     pub fn count(&self, selection: Selection) -> Job {
@@ -137,12 +147,13 @@ impl Records {
     }
 
     pub fn export(&self, selection: Selection) -> Job {
-        self.spawn(selection, |_, scanner, deliver| Ok(sweep::sweep(scanner, Outlet::Deliver(deliver))))
+        self.gather(selection.whole_records())
     }
 
     /// The same as whole lines, which the reading threads write with no copy of the records.
     pub fn export_lines(&self, selection: Selection, writer: Arc<Writer>) -> Job<Vec<u8>> {
-        self.spawn(selection, move |records, scanner, deliver| {
+        self.spawn(selection.whole_records(), move |records, scanner, deliver| {
+            records.find_guide(scanner, Need::Records);
             let (plan, formats) = (scanner.plan(), &scanner.selection().formats);
             let decoders: Vec<_> =
                 plan.topics.iter().map(|topic| records.decoders.for_writing(&topic.name, formats)).collect();
@@ -157,7 +168,11 @@ impl Records {
 
     /// The records at these partitions and offsets of the selection's one topic, where there are any.
     pub fn fetch(&self, selection: Selection, spots: Vec<(i32, i64)>) -> Job {
-        let selection = Selection { partitions: spots.iter().map(|spot| spot.0).collect(), ..selection };
+        let selection = Selection {
+            partitions: spots.iter().map(|spot| spot.0).collect(),
+            ends_at_open_transaction: true,
+            ..selection
+        };
         self.spawn(selection, move |_, scanner, deliver| {
             scanner.follow(Arc::new(Spots::new(&scanner.plan(), &spots)));
             Ok(sweep::sweep(scanner, Outlet::Deliver(deliver)))
@@ -168,10 +183,43 @@ impl Records {
         tail::start(self.clone(), request)
     }
 
+    pub fn read_limits(&self) -> ReadLimits {
+        ReadLimits {
+            isolation: self.client.isolation,
+            silence: self.tuning.consume_timeout,
+            retry: self.tuning.retry_timeout,
+            bytes_in_flight: MOST_BYTES_IN_FLIGHT,
+            threads: 1,
+        }
+    }
+
+    /// Its batches are as Kafka holds them, with no masking.
+    pub fn range_reader(&self, plan: &Plan, limits: ReadLimits) -> RangeReader {
+        RangeReader::new(self.admin.clone(), self.runtime.clone(), limits, plan.logs.iter().map(Log::source).collect())
+    }
+
+    /// After a read of this many topics.
+    fn close_idle_connections(&self, topics: usize) {
+        let (kept, ttl) = (self.tuning.readers.min(self.tuning.readers_per_topic * topics), self.tuning.reader_ttl);
+        self.admin.close_idle_fetch_connections(kept, ttl);
+        let admin = Arc::downgrade(&self.admin);
+        self.runtime.spawn(async move {
+            tokio::time::sleep(ttl).await;
+            admin.upgrade().inspect(|admin| admin.close_idle_fetch_connections(usize::MAX, ttl));
+        });
+    }
+
+    fn with_hidden(&self, scanner: &Scanner, mut summary: Summary) -> Summary {
+        if !scanner.selection().ends_at_open_transaction {
+            summary.gaps.extend(self.hidden_by_transactions(scanner));
+        }
+        summary
+    }
+
     fn planner_for(&self, selection: &Selection) -> Option<Arc<dyn Planner>> {
         let helps = match selection.index {
             IndexUse::Never => false,
-            IndexUse::Auto | IndexUse::Rows => selection.query.is_some(),
+            IndexUse::Auto | IndexUse::Rows => selection.query.is_some() || selection.until.is_some(),
             IndexUse::Offline => true,
         };
         self.planner.clone().filter(|_| helps)
@@ -199,11 +247,30 @@ impl Records {
             self.find_guide(scanner, Need::Records);
         }
         let (plan, meter) = (scanner.plan(), scanner.meter());
-        Ok(Walk::new(&plan, request, &origin, &self.tuning)?.run(scanner, &meter, deliver))
+        Ok(Walk::new(&plan, request, &origin, &self.tuning, scanner)?.run(scanner, &meter, deliver))
+    }
+
+    /// For work that reads all of the selection.
+    fn spawn<Batch: Send + 'static, Work>(&self, selection: Selection, work: Work) -> Job<Batch>
+    where
+        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<Summary, Problem> + Send + 'static,
+    {
+        let cursor = selection.resume.clone();
+        self.start(selection, cursor.clone(), Patience::Search, move |records, scanner, deliver| {
+            cursor.iter().try_for_each(|cursor| cursor.check_for_resuming(scanner.selection()))?;
+            let summary = work(records, scanner, deliver)?;
+            Ok(records.with_hidden(scanner, summary))
+        })
     }
 
     /// Plans the selection, then runs `work` on a thread that may block.
-    fn spawn<Batch: Send + 'static, Work>(&self, selection: Selection, work: Work) -> Job<Batch>
+    fn start<Batch: Send + 'static, Work>(
+        &self,
+        selection: Selection,
+        cursor: Option<Cursor>,
+        patience: Patience,
+        work: Work,
+    ) -> Job<Batch>
     where
         Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<Summary, Problem> + Send + 'static,
     {
@@ -211,7 +278,7 @@ impl Records {
         let (records, in_foreground) = (self.clone(), self.foreground.enter());
         self.runtime.spawn(async move {
             let planned = tokio::select! {
-                planned = records.prepare(&selection) => planned,
+                planned = records.prepare(&selection, cursor.as_ref(), patience, &meter) => planned,
                 () = meter.cancelled() => Err(Problem::new("cancelled", "the read was cancelled before it began", "Run it again.")),
             };
             let outcome = match planned {
@@ -225,22 +292,9 @@ impl Records {
         job
     }
 
-    async fn prepare(&self, selection: &Selection) -> Result<Plan, Problem> {
-        let Some(planner) = self.planner_for(selection) else { return self.plan(selection).await };
-        let asked = selection.clone();
-        if selection.index == IndexUse::Offline {
-            return self.off_thread(move || planner.plan_offline(&asked)).await?;
-        }
-        tokio::join!(self.off_thread(move || planner.prepare(&asked)), self.plan(selection)).1
-    }
-
     /// For work that may block. It goes on if the future is dropped.
     pub async fn off_thread<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Problem> {
         self.runtime.spawn_blocking(work).await.map_err(|error| crashed(&error))
-    }
-
-    pub async fn plan(&self, selection: &Selection) -> Result<Plan, Problem> {
-        Plan::new(&self.admin, selection, self.client.isolation, self.tuning.time_slack).await
     }
 
     async fn run<Batch: Send + 'static, Work>(
@@ -255,20 +309,21 @@ impl Records {
         Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<Summary, Problem> + Send + 'static,
     {
         let (began, is_online) = (Instant::now(), selection.index != IndexUse::Offline);
-        let records = self.clone();
-        let mut scanner = Scanner::new(self.clone(), selection, plan.clone(), meter.clone());
+        let (records, watched) = (self.clone(), meter.clone());
         let working = self.off_thread(move || {
+            let plan = records.spare_late_offsets(&selection, plan, &watched);
+            let mut scanner = Scanner::new(records.clone(), selection, plan.clone(), watched);
             let deliver = |batch| events.blocking_send(ReadEvent::Records(batch)).is_ok();
             let mut summary = work(&records, &mut scanner, &deliver)?;
             scanner.conclude(&mut summary);
-            Ok::<_, Problem>(summary)
+            Ok::<_, Problem>((summary, plan))
         });
-        let mut summary = working.await??;
+        let (mut summary, plan) = working.await??;
         if is_online && began.elapsed() >= LONG_READ && !meter.is_cancelled() {
             summary.gaps.extend(plan.replaced_since(&self.admin).await);
         }
         summary.gaps.extend(plan.gaps.iter().cloned());
-        summary.warnings.extend(plan.warnings.iter().cloned());
+        summary.warnings.extend(plan.transaction_warning().into_iter().chain(plan.warnings.iter().cloned()));
         summary.ends = plan.ends();
         Ok(summary)
     }

@@ -1,6 +1,7 @@
 //! Paging, checked against a model log: seeded, with holes, ties, times that go backwards, expiry and faults.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -12,6 +13,7 @@ use super::walk::{Origin, Walk};
 use super::window::{Ending, Sink, Source, Window};
 use super::{Cursor, Order, Patience, ReadRequest, Selection, Start, Summary};
 use crate::config::Tuning;
+use crate::kafka::batch::BatchError;
 use crate::model::{GapReason, Record, Timestamp, TimestampKind};
 use crate::projection::{Topic, TopicId};
 use crate::query::Verdict;
@@ -27,6 +29,10 @@ struct Model {
     /// The share of windows, in percent, that time out part-way.
     flakiness: u8,
     scanned: u64,
+    /// In every log. The offsets from there on count as many.
+    late_from: Option<i64>,
+    /// Offsets that are damaged in every log.
+    damaged: Range<i64>,
 }
 
 struct ModelLog {
@@ -51,7 +57,7 @@ fn record(partition: i32, offset: i64, millis: i64, bytes: usize) -> Record {
 
 impl Model {
     fn new(logs: Vec<ModelLog>) -> Self {
-        Self { logs, rng: Rng::with_seed(0), flakiness: 0, scanned: 0 }
+        Self { logs, rng: Rng::with_seed(0), flakiness: 0, scanned: 0, late_from: None, damaged: 0..0 }
     }
 
     fn random(rng: &mut Rng, times_rise: bool) -> Self {
@@ -83,7 +89,8 @@ impl Model {
             id: LogId { topic: topic.name.clone(), topic_id: topic.id, partition },
             topic: 0,
             leader: Some(1),
-            extent: Ok(Extent { start: log.start, end: log.end, held_back: false, wanted: log.start..log.end }),
+            leader_epoch: None,
+            extent: Ok(Extent { late_from: self.late_from, ..Extent::whole(log.start..log.end) }),
         });
         Plan { logs: logs.collect(), topics: vec![Arc::new(topic.clone())], ..Plan::default() }
     }
@@ -110,7 +117,15 @@ impl Source for Model {
                 return Ending::Expired { start: log.start };
             }
             let fails_at = (self.rng.u8(0..100) < self.flakiness).then(|| self.rng.i64(range.clone()));
+            let mut damaged = Some(self.damaged.start.max(range.start)..self.damaged.end.min(range.end));
+            let obstacle = Obstacle::damaged(BatchError::Checksum);
             for (record, verdict) in log.records.iter().filter(|(record, _)| range.contains(&record.offset)) {
+                if let Some(offsets) = damaged.take_if(|offsets| offsets.contains(&record.offset)) {
+                    let _ = window.lose(offsets, &obstacle);
+                }
+                if self.damaged.contains(&record.offset) {
+                    continue;
+                }
                 if fails_at.is_some_and(|offset| record.offset >= offset) {
                     break;
                 }
@@ -122,6 +137,10 @@ impl Source for Model {
             fails_at.map_or(Ending::Finished, |_| Ending::Failed(Obstacle::new(GapReason::Timeout, "slow")))
         };
         windows.iter_mut().map(fill).collect()
+    }
+
+    fn unindexed(&self, _: usize, _: Range<i64>) -> u64 {
+        u64::MAX
     }
 }
 
@@ -165,8 +184,11 @@ impl Reader {
             spots.lock().unwrap().extend(batch.iter().map(|record| (record.partition, record.offset)));
             true
         };
-        let summary =
-            Walk::new(plan, &self.request, &origin, &self.tuning).unwrap().run(model, &Meter::default(), &deliver);
+        let summary = Walk::new(plan, &self.request, &origin, &self.tuning, model).unwrap().run(
+            model,
+            &Meter::default(),
+            &deliver,
+        );
         let spots: Vec<Spot> = spots.into_inner().unwrap();
         assert!(spots.len() as u64 == summary.records && self.request.limit.is_none_or(|limit| spots.len() <= limit));
         Page { spots, summary }
@@ -280,6 +302,50 @@ fn every_match_is_given_or_reported_as_expired() {
         assert_eq!(given.len(), spots(&pages).len(), "seed {seed}: a record came twice");
         for spot in expected {
             assert_ne!(given.contains(&spot), in_gap(&pages, GapReason::Expired, spot), "seed {seed}: {spot:?}");
+        }
+    }
+}
+
+#[test]
+fn late_records_come_after_all_others_and_no_page_is_complete_before_they_are_checked() {
+    for seed in 0..SEEDS {
+        let rng = &mut Rng::with_seed(seed);
+        let (mut model, reader) = (Model::random(rng, false), Reader::random(rng));
+        let late_from = rng.i64(0..=model.logs[0].end);
+        model.late_from = Some(late_from);
+        let (order, expected) = (reader.request.order, model.with(Verdict::Match, Order::Oldest));
+        let mut pages = reader.all_pages(&mut model);
+        let found = spots(&pages);
+        assert!(found.is_sorted_by_key(|spot| spot.1 >= late_from), "seed {seed}");
+        for is_late in [false, true] {
+            let part =
+                |spots: &[Spot]| Vec::from_iter(spots.iter().copied().filter(|spot| (spot.1 >= late_from) == is_late));
+            assert_each_once_by_offset(&part(&found), &part(&expected), order, seed);
+        }
+        for (place, page) in pages.iter().enumerate() {
+            let mut to_come = spots(&pages[place + 1..]).into_iter().filter(|spot| spot.1 >= late_from);
+            assert!(to_come.all(|spot| in_gap(std::slice::from_ref(page), GapReason::Unchecked, spot)), "seed {seed}");
+        }
+        assert!(pages.last().unwrap().summary.gaps.iter().all(|gap| gap.reason != GapReason::Unchecked), "seed {seed}");
+        let mut back = spots(&reader.pages(&mut model, pages.pop().unwrap(), |summary| &summary.prev));
+        back.sort_unstable();
+        assert!(back.iter().eq(&BTreeSet::from_iter(expected)), "seed {seed}");
+    }
+}
+
+#[test]
+fn every_match_is_given_or_reported_as_damaged() {
+    for seed in 0..SEEDS {
+        let rng = &mut Rng::with_seed(seed);
+        let (mut model, reader) = (Model::random(rng, true), Reader::random(rng));
+        let start = rng.i64(0..=model.logs[0].end);
+        model.damaged = start..start + rng.i64(1..40);
+        let pages = reader.all_pages(&mut model);
+        let given = spots(&pages);
+        for spot in model.with(Verdict::Match, Order::Oldest) {
+            let is_damaged = model.damaged.contains(&spot.1);
+            let told = (given.contains(&spot), in_gap(&pages, GapReason::Damaged, spot));
+            assert_eq!(told, (!is_damaged, is_damaged), "seed {seed}: {spot:?}");
         }
     }
 }

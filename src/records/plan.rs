@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Ends, Selection, topics};
-use crate::config::Isolation;
-use crate::kafka::{Admin, At, Fault, PartitionRef};
+use crate::config::{Isolation, TimeSlack};
+use crate::kafka::batch::BatchError;
+use crate::kafka::fetch::LogSource;
+use crate::kafka::{Admin, EpochMark, Fault, LogBounds, PartitionRef};
 use crate::model::{Gap, GapReason, Problem, Warning, WarningKind};
 use crate::projection::{Topic, TopicId};
 use crate::query::Narrowing;
@@ -14,6 +16,8 @@ use crate::text;
 
 /// How many partitions a warning names before it counts the rest.
 const NAMED_IN_WARNING: usize = 3;
+/// Most records that come late are less late than this.
+const LIKELY_SLACK: Duration = Duration::from_secs(300);
 
 /// One partition of one incarnation of a topic.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +60,11 @@ impl Obstacle {
         Self::new(GapReason::Undecodable, "these records do not decode, so the query could not test them")
     }
 
+    pub fn damaged(error: BatchError) -> Self {
+        let next_step = "If it stays so, the damage is on the broker's disk, and another replica may be sound.";
+        Self::new(GapReason::Damaged, format!("{error}, so its records are left out. {next_step}"))
+    }
+
     pub fn cancelled() -> Self {
         Self::new(GapReason::Cancelled, "the read was stopped before it got here")
     }
@@ -73,12 +82,31 @@ pub struct Log {
     /// Its topic's place in the plan.
     pub topic: usize,
     pub leader: Option<i32>,
+    pub leader_epoch: Option<i32>,
     pub extent: Result<Extent, Obstacle>,
 }
 
 impl Log {
     pub fn partition_ref(&self) -> PartitionRef {
         PartitionRef { topic: self.id.topic.clone(), partition: self.id.partition, leader: self.leader }
+    }
+
+    pub fn mark(&self) -> Option<EpochMark> {
+        self.extent.as_ref().ok()?.mark
+    }
+
+    pub fn held_back(&self) -> Option<Range<i64>> {
+        self.extent.as_ref().ok()?.held_back.clone()
+    }
+
+    pub fn source(&self) -> LogSource {
+        LogSource {
+            partition: self.partition_ref(),
+            topic_id: self.id.topic_id,
+            leader_epoch: self.leader_epoch,
+            mark: self.mark(),
+            end: self.extent.as_ref().map_or(0, |extent| extent.end),
+        }
     }
 }
 
@@ -88,12 +116,45 @@ pub struct Extent {
     /// The last stable offset under committed isolation: a fetch from beyond it gives neither records nor an end.
     pub end: i64,
     /// An open transaction keeps `end` below the high watermark.
-    pub held_back: bool,
+    pub has_open_transaction: bool,
     /// The part of `start..end` that the selection leaves.
     pub wanted: Range<i64>,
+    /// What the selection would leave of the offsets that the transaction holds back.
+    pub held_back: Option<Range<i64>>,
+    /// From here on the timestamps have passed the upper time bound, so a match is a record that came late.
+    pub late_from: Option<i64>,
+    pub mark: Option<EpochMark>,
 }
 
-#[derive(Debug, Default)]
+impl Extent {
+    /// All of a log with no open transaction.
+    pub fn whole(Range { start, end }: Range<i64>) -> Self {
+        Self {
+            start,
+            end,
+            has_open_transaction: false,
+            wanted: start..end,
+            held_back: None,
+            late_from: None,
+            mark: None,
+        }
+    }
+
+    /// The wanted offsets at which a match is unlikely.
+    pub fn late(&self) -> Option<Range<i64>> {
+        Some(self.late_from?.max(self.wanted.start)..self.wanted.end).filter(|late| !late.is_empty())
+    }
+
+    /// The transactions below this offset have ended since the plan was made.
+    pub fn release(&mut self, stable_end: i64) {
+        let Some(held) = self.held_back.take_if(|held| held.start < stable_end) else { return };
+        let end = held.end.min(stable_end);
+        self.wanted = if self.wanted.is_empty() { held.start } else { self.wanted.start }..end;
+        (self.end, self.held_back) = (end, (end < held.end).then_some(end..held.end));
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub cluster_id: Option<String>,
     /// By name.
@@ -117,62 +178,43 @@ impl Plan {
         admin: &Admin,
         selection: &Selection,
         isolation: Isolation,
-        time_slack: Option<Duration>,
+        time_slack: TimeSlack,
     ) -> Result<Self, Problem> {
         let (cluster_id, topics) = topics::resolve(admin, &selection.topics).await?;
         check_partitions(&topics, selection)?;
         let narrowing = narrowing(selection);
-        let mut chosen = Vec::new();
+        let (mut places, mut partitions) = (Vec::new(), Vec::new());
         for (place, topic) in topics.iter().enumerate() {
-            let wanted =
-                |p: &PartitionRef| selection.has_partition(p.partition) && narrowing.allows_partition(p.partition);
-            chosen.extend(PartitionRef::all_of(topic).filter(wanted).map(|partition| (place, partition)));
+            for (partition, described) in PartitionRef::all_of(topic).zip(&topic.partitions) {
+                if selection.has_partition(described.id) && narrowing.allows_partition(described.id) {
+                    places.push(place);
+                    partitions.push((partition, described.leader_epoch));
+                }
+            }
         }
-        let partitions: Vec<PartitionRef> = chosen.iter().map(|(_, partition)| partition.clone()).collect();
-
-        let look_up = |at: Option<At>| {
-            let partitions = &partitions;
-            async move { Some(admin.log_offsets(partitions, at?).await) }
+        let slack = match time_slack {
+            TimeSlack::Unset => Some(LIKELY_SLACK),
+            TimeSlack::All => None,
+            TimeSlack::StopAfter(slack) => Some(slack),
         };
-        let slack_ms = time_slack.map(|slack| i64::try_from(slack.as_millis()).unwrap_or(i64::MAX));
-        let stop_time = narrowing.until.zip(slack_ms).map(|(until, slack)| until.saturating_add(slack));
-        let (starts, highs, firsts, stops) = tokio::join!(
-            look_up(Some(At::Start)),
-            look_up(Some(At::End)),
-            look_up(narrowing.since.map(At::Time)),
-            look_up(stop_time.map(At::Time)),
-        );
-        // Read after the high watermarks, a stable end is lower only if a transaction really is open.
-        let answered: Vec<PartitionRef> = partitions
-            .iter()
-            .zip(highs.iter().flatten())
-            .map(|(partition, high)| PartitionRef {
-                leader: partition.leader.filter(|_| high.is_ok()),
-                ..partition.clone()
-            })
-            .collect();
-        let stables = match isolation {
-            Isolation::Committed => Some(admin.log_offsets(&answered, At::StableEnd).await),
-            Isolation::Uncommitted => None,
-        };
+        let past_until =
+            narrowing.until.zip(slack).map(|(until, slack)| until.saturating_add(slack.as_millis() as i64));
+        let bounds = admin.log_bounds(&partitions, [narrowing.since, past_until]).await;
 
-        let mut notes = Notes::default();
+        let mut notes = Notes { stops_after: slack.filter(|_| time_slack != TimeSlack::Unset), ..Notes::default() };
         let mut plan = Self { cluster_id, ..Self::default() };
-        for (place, (topic, partition)) in chosen.into_iter().enumerate() {
+        for ((topic, (partition, leader_epoch)), bounds) in places.into_iter().zip(partitions).zip(bounds) {
             let id = LogId { topic: partition.topic, topic_id: topics[topic].id, partition: partition.partition };
-            let answer = |answers: &Option<Vec<Result<i64, Fault>>>, unasked: i64| {
-                answers.as_ref().map_or(Ok(unasked), |answers| answers[place].clone())
-            };
-            let offsets = answer(&highs, 0).and_then(|high| {
-                let (start, stable) = (answer(&starts, 0)?, answer(&stables, high)?);
-                Ok(Offsets { start, stable, high, first: answer(&firsts, 0)?, stop: answer(&stops, i64::MAX)? })
+            let extent = bounds.map_err(Obstacle::from).map(|mut bounds| {
+                if isolation == Isolation::Uncommitted {
+                    bounds.stable_end = bounds.high_watermark;
+                }
+                notes.extent(&id, bounds, &narrowing.offsets)
             });
-            let extent =
-                offsets.map(|offsets| offsets.extent(&id, &narrowing.offsets, &mut notes)).map_err(Obstacle::from);
-            plan.logs.push(Log { id, topic, leader: partition.leader, extent });
+            plan.logs.push(Log { id, topic, leader: partition.leader, leader_epoch, extent });
         }
         plan.topics = topics;
-        plan.warnings = notes.warnings(&plan.logs, time_slack.unwrap_or_default());
+        plan.warnings = notes.warnings(&plan.logs);
         plan.gaps = notes.expired;
         Ok(plan)
     }
@@ -186,10 +228,11 @@ impl Plan {
             for (partition, log) in topic.partitions.iter().map(|partition| partition.id).zip(logs) {
                 if selection.has_partition(partition) && narrowing.allows_partition(partition) {
                     let id = LogId { topic: topic.name.clone(), topic_id: topic.id, partition };
-                    let offsets =
-                        Offsets { start: log.start, stable: log.end, high: log.end, first: 0, stop: i64::MAX };
-                    let extent = Ok(offsets.extent(&id, &narrowing.offsets, &mut notes));
-                    plan.logs.push(Log { id, topic: place, leader: None, extent });
+                    let (start, end) = (log.start, log.end);
+                    let bounds =
+                        LogBounds { start, stable_end: end, high_watermark: end, at_times: [None; 2], mark: None };
+                    let extent = Ok(notes.extent(&id, bounds, &narrowing.offsets));
+                    plan.logs.push(Log { id, topic: place, leader: None, leader_epoch: None, extent });
                 }
             }
         }
@@ -197,8 +240,32 @@ impl Plan {
     }
 
     pub fn ends(&self) -> Ends {
-        let known = self.logs.iter().map(|log| (log.id.clone(), log.extent.as_ref().ok().map(|extent| extent.end)));
-        Ends(Arc::new(known.collect()))
+        let end = |log: &Log| log.extent.as_ref().ok().map(|extent| extent.end);
+        Ends(Arc::new(self.logs.iter().map(|log| (log.id.clone(), (end(log), log.mark()))).collect()))
+    }
+
+    /// Whether the log's leader did not answer, and another replica could take over.
+    pub fn may_get_new_leader(&self, log: &Log) -> bool {
+        let is_silent = |obstacle: &Obstacle| matches!(obstacle.reason, GapReason::Timeout | GapReason::Unavailable);
+        let mut partitions = self.topics[log.topic].partitions.iter();
+        log.extent.as_ref().is_err_and(is_silent)
+            && partitions.any(|known| known.id == log.id.partition && known.leader.is_some() && known.in_sync.len() > 1)
+    }
+
+    pub fn transaction_warning(&self) -> Option<Warning> {
+        let describe = |log: &Log| {
+            let (LogId { topic, partition, .. }, held) = (&log.id, log.held_back()?);
+            let first = log.extent.as_ref().ok()?.end;
+            Some(format!("{topic} p{partition} at offset {first} ({} more wait)", held.end - first))
+        };
+        let held_back: Vec<String> = self.logs.iter().filter_map(describe).collect();
+        let (named, others) = held_back.split_at(held_back.len().min(NAMED_IN_WARNING));
+        let others = if others.is_empty() { String::new() } else { format!(" and {} more partitions", others.len()) };
+        let message = format!(
+            "an open transaction holds back {}{others}; --isolation uncommitted reads past it",
+            named.join(", ")
+        );
+        (!named.is_empty()).then(|| Warning::new(WarningKind::OpenTransaction, message))
     }
 
     /// The place and extent of a partition, in a plan of one topic.
@@ -220,7 +287,7 @@ impl Plan {
         Ok((place, self.logs[place].extent.clone().map_err(unreadable)?))
     }
 
-    /// A reader splices a recreated topic onto the old one without a word, so only the ids can tell.
+    /// A fetch names its topic, and would splice a recreated one onto the old one, so only the ids can tell.
     pub async fn replaced_since(&self, admin: &Admin) -> Vec<Gap> {
         let names: Vec<Arc<str>> = self.topics.iter().map(|topic| topic.name.clone()).collect();
         let Ok(metadata) = admin.metadata(Some(&names)).await else { return Vec::new() };
@@ -240,69 +307,52 @@ fn check_partitions(topics: &[Arc<Topic>], selection: &Selection) -> Result<(), 
     })
 }
 
-/// The brokers' answers about one partition.
-struct Offsets {
-    start: i64,
-    stable: i64,
-    high: i64,
-    /// Of the first record at or after the lower time bound.
-    first: i64,
-    /// Of the first record `time_slack` or more past the upper time bound.
-    stop: i64,
-}
-
-impl Offsets {
-    fn extent(&self, id: &LogId, asked: &Range<i64>, notes: &mut Notes) -> Extent {
-        let end = self.stable.max(self.start);
-        let from = self.start.max(asked.start).max(self.first).min(end);
-        let to = end.min(asked.end).max(from);
-        let held_back = self.stable < self.high;
-        if held_back && asked.end > end && self.stop > end {
-            notes.held_back.push(format!(
-                "{} p{} at offset {end} ({} more wait)",
-                id.topic,
-                id.partition,
-                self.high - end
-            ));
-        }
-        notes.stopped_at_slack |= self.stop.max(from) < to;
-        let gone = asked.start.max(0)..asked.end;
-        if !gone.is_empty() && gone.end <= self.start {
-            notes.expired.push(id.gap(Some(gone), &Obstacle::expired()));
-        }
-        Extent { start: self.start, end, held_back, wanted: from..to.min(self.stop).max(from) }
-    }
-}
-
+/// What the plan's reader should hear of, gathered log by log.
 #[derive(Default)]
 struct Notes {
-    held_back: Vec<String>,
+    /// The user's `time_slack`.
+    stops_after: Option<Duration>,
     stopped_at_slack: bool,
     expired: Vec<Gap>,
 }
 
 impl Notes {
-    fn warnings(&self, logs: &[Log], time_slack: Duration) -> Vec<Warning> {
-        let mut warnings = Vec::new();
-        if !self.held_back.is_empty() {
-            let (named, others) = self.held_back.split_at(self.held_back.len().min(NAMED_IN_WARNING));
-            let others =
-                if others.is_empty() { String::new() } else { format!(" and {} more partitions", others.len()) };
-            let message = format!(
-                "an open transaction holds back {}{others}; --isolation uncommitted reads past it",
-                named.join(", ")
-            );
-            warnings.push(Warning::new(WarningKind::OpenTransaction, message));
+    fn extent(&mut self, id: &LogId, bounds: LogBounds, asked: &Range<i64>) -> Extent {
+        let LogBounds { start, high_watermark, at_times: [since, past_until], mark, .. } = bounds;
+        let end = bounds.stable_end.min(high_watermark).max(start);
+        let from = start.max(asked.start).max(since.unwrap_or(0));
+        let mut to = high_watermark.min(asked.end);
+        if let Some(stop) = past_until.filter(|_| self.stops_after.is_some()) {
+            self.stopped_at_slack |= stop.max(from) < to;
+            to = to.min(stop);
         }
-        if self.stopped_at_slack {
+        let gone = asked.start.max(0)..asked.end;
+        if !gone.is_empty() && gone.end <= start {
+            self.expired.push(id.gap(Some(gone), &Obstacle::expired()));
+        }
+        Extent {
+            has_open_transaction: end < high_watermark,
+            wanted: from.min(end)..to.max(from).min(end),
+            held_back: Some(from.max(end)..to).filter(|held| !held.is_empty()),
+            late_from: past_until.filter(|_| self.stops_after.is_none()),
+            mark,
+            ..Extent::whole(start..end)
+        }
+    }
+
+    fn warnings(&self, logs: &[Log]) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        if let Some(slack) = self.stops_after.filter(|_| self.stopped_at_slack) {
             let message = format!(
                 "the read stopped {} past the upper time bound, so records that came later still were not tested; \
-                 tuning.time_slack = \"all\" reads to the end",
-                text::span(time_slack)
+                 without tuning.time_slack it reads to the end",
+                text::span(slack)
             );
             warnings.push(Warning::new(WarningKind::TimeSlack, message));
         }
-        let emptied = logs.iter().map(|log| log.extent.as_ref().ok().filter(|e| e.start == e.end).map(|e| e.start));
+        let emptied = logs.iter().map(|log| {
+            log.extent.as_ref().ok().filter(|e| e.start == e.end && !e.has_open_transaction).map(|e| e.start)
+        });
         if let Some(expired @ 1..) = emptied.sum::<Option<i64>>() {
             let message = format!("nothing is left to read: all {expired} offsets have expired or were deleted");
             warnings.push(Warning::new(WarningKind::Expired, message));

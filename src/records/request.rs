@@ -1,10 +1,14 @@
 //! What a front end asks of a read, and what it gets back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::Cursor;
+use super::plan::LogId;
 use crate::codec::Formats;
+use crate::config::index::ReadRate;
+use crate::kafka::EpochMark;
+use crate::kafka::fetch::Wait;
 use crate::model::{Gap, Problem, Record, Warning, WarningKind};
 use crate::query::Query;
 
@@ -22,6 +26,13 @@ pub struct Selection {
     pub query: Option<Arc<Query>>,
     pub formats: Formats,
     pub index: IndexUse,
+    pub max_rate: Option<ReadRate>,
+    /// Whether a count or an export that has to stop gives a cursor.
+    pub is_resumable: bool,
+    /// Such a cursor, from which it goes on.
+    pub resume: Option<Cursor>,
+    /// It asks what a consumer would get now, so what an open transaction holds back is no gap.
+    pub ends_at_open_transaction: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,6 +50,12 @@ pub enum IndexUse {
 impl Selection {
     pub fn has_partition(&self, partition: i32) -> bool {
         self.partitions.is_empty() || self.partitions.contains(&partition)
+    }
+
+    /// The same, with no previews in place of records.
+    pub(super) fn whole_records(self) -> Self {
+        let index = if self.index == IndexUse::Never { IndexUse::Never } else { IndexUse::Auto };
+        Self { index, ..self }
     }
 
     pub fn is_one_topic(&self) -> bool {
@@ -72,7 +89,7 @@ pub enum Start {
 pub enum Patience {
     /// A page: it stops at `consume_timeout`, partial, with a cursor that continues.
     Page,
-    /// A search: it goes on for as long as the brokers answer.
+    /// A search: it waits out an election or a quota.
     Search,
 }
 
@@ -122,6 +139,7 @@ pub struct Progress {
     pub total: u64,
     /// Matches found, some of which may still wait for their turn in the order.
     pub matched: u64,
+    pub waiting: Option<Wait>,
 }
 
 /// What a read covered.
@@ -162,5 +180,8 @@ impl Summary {
     }
 }
 
+/// Where a log ended, if that is known, and in which leader epoch.
+type End = (Option<i64>, Option<EpochMark>);
+
 #[derive(Clone, Debug, Default)]
-pub struct Ends(pub(super) Arc<std::collections::HashMap<super::plan::LogId, Option<i64>>>);
+pub struct Ends(pub(super) Arc<HashMap<LogId, End>>);

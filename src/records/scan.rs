@@ -1,120 +1,208 @@
 //! Ranges of offsets read from Kafka and tested, on one thread or several.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{ControlFlow, Range};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
-use super::fetch::{Crew, Fetch, Outcome};
 use super::filter::Filter;
-use super::guide::Guide;
+use super::guide::{Guide, Pilot, Spots};
 use super::job::Meter;
 use super::plan::{Log, Obstacle, Plan};
+use super::rate::RateLimit;
+use super::route::Route;
 use super::window::{Ending, Sink, Source, Window};
+use super::worker::{Prepare, Round, Task, Turns, Worker};
 use super::{IndexUse, Order, Records, Selection, Summary, walk};
-use crate::kafka::{At, Fault, Lease, PartitionRef};
-use crate::model::{GapReason, Problem, RecordRef};
+use crate::config::Isolation;
+use crate::kafka::fetch::{MOST_BYTES_IN_FLIGHT, RangeReader, ReadLimits};
+use crate::kafka::{At, Fault, PartitionRef};
+use crate::model::{GapReason, Problem, RecordRef, Warning, WarningKind};
 use crate::query::{FieldReport, Verdict};
-use crate::text;
 
-/// A further thread, with a reader of its own to connect, pays off from about this many offsets.
-pub const OFFSETS_PER_THREAD: u64 = 25_000;
-/// Partitions that one reader fetches at a time. It bounds what sinks and fetches hold.
-pub const MOST_FETCHING: usize = 256;
-/// The longest wait before a cancel or a deadline is noticed.
-const POLL: Duration = Duration::from_millis(10);
-/// How long the brokers get to say why a read failed.
-const DIAGNOSIS: Duration = Duration::from_secs(1);
+/// A further thread pays off from about this many offsets.
+pub const OFFSETS_PER_THREAD: u64 = 10_000;
+/// One hit of an index costs a whole batch, which takes about as long as this many offsets of a scan.
+const OFFSETS_PER_RANGE: u64 = 200;
+/// How far a guide is asked ahead, over all logs. It bounds the memory that routes take.
+const MOST_STEPS: usize = 200_000;
+const LEAST_STEPS_PER_LOG: usize = 64;
 
 pub struct Scanner {
-    shared: Shared,
-    workers: Vec<Worker>,
-    guide: Option<Arc<dyn Guide>>,
-    most_threads: usize,
-}
-
-struct Shared {
     records: Records,
     selection: Selection,
     plan: Arc<Plan>,
     meter: Arc<Meter>,
-}
-
-struct Worker {
-    lease: Option<Lease>,
-    filter: Filter,
-    crew: Crew,
+    isolation: Isolation,
+    rate: Option<Arc<RateLimit>>,
+    most_threads: usize,
+    bytes_in_flight: usize,
+    guide: Option<Arc<dyn Guide>>,
+    pilots: Vec<Box<dyn Pilot>>,
+    workers: Vec<Worker>,
+    /// Made for the first fetch.
+    reader: Option<RangeReader>,
+    scanned: u64,
 }
 
 impl Scanner {
     pub fn new(records: Records, selection: Selection, plan: Arc<Plan>, meter: Arc<Meter>) -> Self {
-        let most_threads = records.tuning.scan_threads;
-        Self { shared: Shared { records, selection, plan, meter }, workers: Vec::new(), guide: None, most_threads }
+        let rate = selection.max_rate.map(|cap| Arc::new(RateLimit::new(cap)));
+        Self {
+            isolation: records.client.isolation,
+            most_threads: records.tuning.scan_threads,
+            bytes_in_flight: MOST_BYTES_IN_FLIGHT,
+            records,
+            selection,
+            plan,
+            meter,
+            rate,
+            guide: None,
+            pilots: Vec::new(),
+            workers: Vec::new(),
+            reader: None,
+            scanned: 0,
+        }
     }
 
-    pub fn on_one_thread(self) -> Self {
-        Self { most_threads: 1, ..self }
+    /// For one of several scanners that make up a read. Each has one thread, and they share the limits.
+    pub fn one_of(mut self, scanners: usize, rate: Option<Arc<RateLimit>>) -> Self {
+        (self.most_threads, self.rate) = (1, rate);
+        self.bytes_in_flight /= 2 * scanners;
+        self
+    }
+
+    /// Another of the same selection, with no guide, that also sees what open transactions hold back.
+    pub(super) fn uncommitted(&self) -> Self {
+        let mut scanner =
+            Self::new(self.records.clone(), self.selection.clone(), self.plan.clone(), self.meter.clone());
+        scanner.isolation = Isolation::Uncommitted;
+        scanner
     }
 
     /// For the scans from now on.
     pub fn follow(&mut self, guide: Arc<dyn Guide>) {
-        self.workers.iter_mut().for_each(|worker| worker.crew.pilot = Some(guide.clone().pilot()));
+        self.pilots.clear();
         self.guide = Some(guide);
     }
 
     pub fn selection(&self) -> &Selection {
-        &self.shared.selection
+        &self.selection
     }
 
     pub fn plan(&self) -> Arc<Plan> {
-        self.shared.plan.clone()
+        self.plan.clone()
     }
 
     pub fn meter(&self) -> Arc<Meter> {
-        self.shared.meter.clone()
+        self.meter.clone()
     }
 
     /// One ending for each sink, in their order. No two sinks may want the same log.
     pub fn scan<S: Sink>(&mut self, sinks: &mut [S], deadline: Option<Instant>) -> Vec<Ending> {
-        let shared = &self.shared;
-        let widths: Vec<u64> =
-            sinks.iter().map(|sink| sink.wants().1).map(|range| range.end.abs_diff(range.start)).collect();
-        let worthwhile = widths.iter().fold(0, |sum: u64, &width| sum.saturating_add(width)) / OFFSETS_PER_THREAD;
-        let threads = self.most_threads.min(sinks.len()).min(worthwhile.try_into().unwrap_or(usize::MAX)).max(1);
-        while self.workers.len() < threads {
-            let filter = Filter::new(&shared.records, &shared.selection, &shared.plan.topics);
-            let crew = Crew { pilot: self.guide.clone().map(Guide::pilot), scanned: 0 };
-            self.workers.push(Worker { lease: None, filter, crew });
-        }
+        self.scan_preparing(sinks, deadline, None)
+    }
 
-        // Widest first, each to the thread with the least so far.
-        let mut shares: Vec<(u64, Vec<(usize, &mut S)>)> = (0..threads).map(|_| (0, Vec::new())).collect();
-        let mut by_width: Vec<(usize, &mut S)> = sinks.iter_mut().enumerate().collect();
-        by_width.sort_by_key(|&(index, _)| std::cmp::Reverse(widths[index]));
-        for (index, sink) in by_width {
-            if let Some((load, share)) = shares.iter_mut().min_by_key(|(load, _)| *load) {
-                *load = load.saturating_add(widths[index]);
-                share.push((index, sink));
+    pub(super) fn scan_preparing<S: Sink>(
+        &mut self,
+        sinks: &mut [S],
+        deadline: Option<Instant>,
+        prepare: Option<Prepare>,
+    ) -> Vec<Ending> {
+        let mut tasks: Vec<Task<S>> =
+            sinks.iter_mut().map(|sink| Task { route: Route::new(sink.wants()), sink, ending: None }).collect();
+        loop {
+            self.plan_routes(tasks.iter_mut().filter(|task| task.ending.is_none()).collect());
+            if self.halt(deadline).is_none() {
+                self.read(&mut tasks, deadline, prepare);
+            }
+            let halt = self.halt(deadline);
+            for task in tasks.iter_mut() {
+                let fault = self.reader.as_mut().and_then(|reader| reader.close(task.sink.wants().0));
+                let stopped = || Some(Ending::Failed(reason_for(halt.clone()?, fault)));
+                let finished = task.route.is_finished().then_some(Ending::Finished);
+                task.ending = task.ending.take().or(finished).or_else(stopped);
+            }
+            if tasks.iter().all(|task| task.ending.is_some()) {
+                break;
             }
         }
-        let mut outcomes: Vec<(usize, Outcome)> = std::thread::scope(|scope| {
-            let mut work = self
-                .workers
-                .iter_mut()
-                .zip(shares)
-                .map(|(worker, (_, share))| move || worker.drain(shared, share, deadline));
-            let own = work.next();
-            let others: Vec<_> = work.map(|work| scope.spawn(work)).collect();
-            let mut outcomes = own.map(|own| own()).unwrap_or_default();
-            for other in others {
-                outcomes.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            outcomes
+        self.meter.set_waiting(None);
+        self.scanned += tasks.iter().map(|task| task.route.scanned).sum::<u64>();
+        tasks.into_iter().filter_map(|task| task.ending).collect()
+    }
+
+    fn halt(&self, deadline: Option<Instant>) -> Option<Obstacle> {
+        if self.meter.is_cancelled() {
+            return Some(Obstacle::cancelled());
+        }
+        deadline.filter(|&deadline| Instant::now() >= deadline).map(|_| walk::out_of_time(&self.records.tuning))
+    }
+
+    fn threads_for(&self, offsets: u64) -> usize {
+        let most = if self.rate.is_some() { 1 } else { self.most_threads };
+        most.min((offsets / OFFSETS_PER_THREAD).try_into().unwrap_or(usize::MAX)).max(1)
+    }
+
+    fn plan_routes<S: Sink>(&mut self, mut tasks: Vec<&mut Task<S>>) {
+        let steps = (MOST_STEPS / tasks.len().max(1)).max(LEAST_STEPS_PER_LOG);
+        let meter = &*self.meter;
+        let extend = |task: &mut Task<S>, pilot: Option<&mut dyn Pilot>| {
+            let before = task.route.position();
+            task.ending = task.route.extend(pilot, task.sink, steps).is_break().then_some(Ending::Declined);
+            meter.done.fetch_add(task.route.position().abs_diff(before), Relaxed);
+        };
+        let Some(guide) = &self.guide else { return tasks.into_iter().for_each(|task| extend(task, None)) };
+        let threads = self.threads_for(total_width(tasks.iter().map(|task| task.sink.wants().1)));
+        self.pilots.resize_with(threads.max(self.pilots.len()), || guide.clone().pilot());
+        let each = tasks.len().div_ceil(threads).max(1);
+        in_parallel(tasks.chunks_mut(each).zip(&mut self.pilots), |(tasks, pilot)| {
+            tasks.iter_mut().for_each(|task| extend(task, Some(&mut **pilot)));
         });
-        outcomes.sort_by_key(|&(index, _)| index);
-        let logs = sinks.iter().map(|sink| &shared.plan.logs[sink.wants().0]);
-        shared.explain(logs.zip(outcomes.into_iter().map(|(_, outcome)| outcome)).collect())
+    }
+
+    fn read<S: Sink>(&mut self, tasks: &mut [Task<S>], deadline: Option<Instant>, prepare: Option<Prepare>) {
+        let open = tasks.iter_mut().filter(|task| task.ending.is_none() && !task.route.is_finished());
+        let tasks: HashMap<usize, Turns<S>> = open
+            .map(|task| {
+                let log = task.sink.wants().0;
+                (log, Turns::new(&self.plan.logs[log], task))
+            })
+            .collect();
+        let ranges = || tasks.values().flat_map(|turns| turns.wanted.all()).cloned();
+        let threads = self.threads_for(total_width(ranges()).max(ranges().count() as u64 * OFFSETS_PER_RANGE));
+        if tasks.is_empty() {
+            return;
+        }
+        while self.workers.len() < threads {
+            self.workers.push(Worker::new(Filter::new(&self.records, &self.selection, &self.plan.topics)));
+        }
+        let limits = ReadLimits {
+            isolation: self.isolation,
+            bytes_in_flight: self
+                .rate
+                .as_ref()
+                .map_or(usize::MAX, |rate| rate.bytes_per_second())
+                .min(self.bytes_in_flight),
+            threads: self.most_threads,
+            ..self.records.read_limits()
+        };
+        let reader = self.reader.get_or_insert_with(|| self.records.range_reader(&self.plan, limits));
+        let mut logs: Vec<usize> = tasks.keys().copied().collect();
+        logs.sort_unstable();
+        logs.into_iter().for_each(|log| reader.open(log, tasks[&log].wanted.clone()));
+        let round = Round {
+            tasks,
+            reader: Mutex::new((reader, Default::default())),
+            declined: Mutex::default(),
+            has_panicked: false.into(),
+            meter: &self.meter,
+            rate: self.rate.as_deref(),
+            deadline,
+            prepare,
+        };
+        in_parallel(self.workers.iter_mut().take(threads), |worker| worker.run(&round));
     }
 
     /// What `look` makes of the first record in each range, whether it matches or not. No two may be of one log.
@@ -123,30 +211,42 @@ impl Scanner {
         ranges: Vec<(usize, Range<i64>)>,
         look: impl Fn(&RecordRef) -> T + Sync,
     ) -> Vec<Result<Option<T>, Obstacle>> {
-        struct First<'a, T>((usize, Range<i64>), &'a (dyn Fn(&RecordRef) -> T + Sync), Option<T>);
-        impl<T: Send> Sink for First<'_, T> {
-            fn wants(&self) -> (usize, Range<i64>) {
-                self.0.clone()
-            }
+        self.find(ranges, None, |record, _| Some(look(record)))
+    }
 
-            fn offer(&mut self, record: &RecordRef, _: Verdict) -> ControlFlow<()> {
-                self.2 = Some(self.1(record));
-                ControlFlow::Break(())
-            }
-        }
-        let mut firsts: Vec<First<T>> = ranges.into_iter().map(|range| First(range, &look, None)).collect();
-        let endings = self.scan(&mut firsts, None);
-        let found = |(first, ending): (First<T>, Ending)| match ending {
-            Ending::Finished | Ending::Declined => Ok(first.2),
+    /// The first thing that `look` makes of a record in each range.
+    pub(super) fn find<T: Send>(
+        &mut self,
+        ranges: Vec<(usize, Range<i64>)>,
+        deadline: Option<Instant>,
+        look: impl Fn(&RecordRef, Verdict) -> Option<T> + Sync,
+    ) -> Vec<Result<Option<T>, Obstacle>> {
+        let search = |wanted| Search { wanted, look: &look, found: Ok(None) };
+        let mut searches: Vec<Search<T>> = ranges.into_iter().map(search).collect();
+        let endings = self.scan(&mut searches, deadline);
+        let found = |(search, ending): (Search<T>, Ending)| match ending {
+            Ending::Finished | Ending::Declined => search.found,
             Ending::Expired { .. } => Err(Obstacle::expired()),
             Ending::Failed(obstacle) => Err(obstacle),
         };
-        firsts.into_iter().zip(endings).map(found).collect()
+        searches.into_iter().zip(endings).map(found).collect()
+    }
+
+    /// Whether Kafka is sure to have no record at one of these offsets, which are by the log's place in the plan.
+    pub fn lacks_any(&self, offsets: BTreeMap<usize, BTreeSet<i64>>) -> bool {
+        let count = |(&log, offsets): (&usize, &BTreeSet<i64>)| {
+            Some(Count { wanted: (log, *offsets.first()?..offsets.last()? + 1), missing: offsets.len() })
+        };
+        let mut counts: Vec<Count> = offsets.iter().filter_map(count).collect();
+        let mut scanner = Self::new(self.records.clone(), Selection::default(), self.plan.clone(), Arc::default());
+        scanner.follow(Arc::new(Spots(offsets)));
+        let endings = scanner.scan(&mut counts, Some(Instant::now() + self.records.tuning.consume_timeout));
+        counts.iter().zip(endings).any(|(count, ending)| ending == Ending::Finished && count.missing > 0)
     }
 
     /// In each log, the boundary from which a read in this order begins at this time.
     pub fn boundaries_at(&self, millis: i64, order: Order) -> Vec<Result<i64, Obstacle>> {
-        let Shared { records, plan, selection, .. } = &self.shared;
+        let Self { records, plan, selection, .. } = self;
         let first_after = if order == Order::Newest { millis.saturating_add(1) } else { millis };
         if let Some(guide) = self.guide.as_ref().filter(|_| selection.index == IndexUse::Offline) {
             return (0..plan.logs.len())
@@ -162,10 +262,24 @@ impl Scanner {
     pub fn conclude(&self, summary: &mut Summary) {
         let mut report = FieldReport::default();
         self.workers.iter().filter_map(|worker| worker.filter.fields()).for_each(|fields| report.merge(fields));
-        summary.scanned = self.workers.iter().map(|worker| worker.crew.scanned).sum();
+        summary.scanned = self.scanned;
         self.guide.iter().for_each(|guide| guide.conclude(summary, &mut report));
-        summary.warnings.extend(self.shared.selection.query.iter().flat_map(|query| query.unknown_fields(&report)));
-        summary.warnings.extend(self.shared.records.suspect_rules(&self.shared.selection, &self.shared.plan.topics));
+        summary.warnings.extend(self.records.suspect_rules(&self.selection, &self.plan.topics));
+        summary.warnings.extend(self.selection.query.iter().flat_map(|query| query.unknown_fields(&report)));
+        summary.warnings.extend(self.quota_warning());
+    }
+
+    pub fn quota_warning(&self) -> Option<Warning> {
+        let broker = self.reader.as_ref()?.throttled_by()?;
+        Some(Warning::new(WarningKind::Quota, Problem::from(Fault::Throttled(broker)).to_string()))
+    }
+}
+
+impl Drop for Scanner {
+    fn drop(&mut self) {
+        if self.reader.take().is_some() {
+            self.records.close_idle_connections(self.plan.topics.len());
+        }
     }
 }
 
@@ -173,138 +287,69 @@ impl Source for Scanner {
     fn fill(&mut self, windows: &mut [Window], deadline: Option<Instant>) -> Vec<Ending> {
         self.scan(windows, deadline)
     }
-}
 
-impl Worker {
-    fn drain<S: Sink>(
-        &mut self,
-        shared: &Shared,
-        mut sinks: Vec<(usize, &mut S)>,
-        deadline: Option<Instant>,
-    ) -> Vec<(usize, Outcome)> {
-        let mut outcomes = Vec::new();
-        let mut unstarted = 0..sinks.len();
-        let mut fetching: HashMap<(usize, i32), Fetch, foldhash::fast::RandomState> = HashMap::default();
-        let mut ended = Vec::new();
-        let mut last_heard = Instant::now();
-        loop {
-            while let Some(sink) = (fetching.len() < MOST_FETCHING).then(|| unstarted.next()).flatten() {
-                match self.begin(shared, sink, sinks[sink].1, deadline) {
-                    Ok((key, fetch)) => drop(fetching.insert(key, fetch)),
-                    Err(outcome) => outcomes.push((sinks[sink].0, outcome)),
-                }
-                last_heard = Instant::now();
-            }
-            let Some(lease) = self.lease.as_mut().filter(|_| !fetching.is_empty()) else { break };
-
-            if let Some(obstacle) = shared.halt(deadline).or_else(|| shared.silence(last_heard)) {
-                ended.extend(fetching.drain().map(|(key, fetch)| (key, fetch.sink, stopped_by(&obstacle))));
-            } else {
-                let mut advanced = 0;
-                let heard = lease.poll(POLL, |topic, partition, event| {
-                    let Some(fetch) = fetching.get_mut(&(topic, partition)) else { return };
-                    let (sink, before) = (fetch.sink, fetch.left.start);
-                    let outcome = fetch.receive(event, &mut self.crew, sinks[sink].1, |record, sink| {
-                        self.filter.pass(topic, record, |record, verdict| sink.offer(record, verdict))
-                    });
-                    advanced += fetch.left.start.abs_diff(before);
-                    if let Some(outcome) = outcome {
-                        fetching.remove(&(topic, partition));
-                        ended.push(((topic, partition), sink, outcome));
-                    }
-                });
-                for (&(topic, partition), fetch) in fetching.iter_mut().filter(|(_, fetch)| fetch.should_leap) {
-                    fetch.should_leap = false;
-                    lease.start(topic, partition, fetch.left.start);
-                }
-                shared.meter.done.fetch_add(advanced, Relaxed);
-                if heard > 0 {
-                    last_heard = Instant::now();
-                }
-            }
-            for ((topic, partition), sink, outcome) in ended.drain(..) {
-                lease.stop(topic, partition);
-                if matches!(outcome, Outcome::Suspect(_)) {
-                    lease.spoil();
-                }
-                outcomes.push((sinks[sink].0, outcome));
-            }
-        }
-        self.lease.iter_mut().for_each(|lease| lease.rest());
-        outcomes
-    }
-
-    /// Starts fetching for a sink, unless its range ends before any of it must be read.
-    fn begin(
-        &mut self,
-        shared: &Shared,
-        place: usize,
-        sink: &mut dyn Sink,
-        deadline: Option<Instant>,
-    ) -> Result<((usize, i32), Fetch), Outcome> {
-        let (log, range) = sink.wants();
-        let mut fetch = Fetch::new(place, (log, range.clone()));
-        let outcome = fetch.advance(&mut self.crew, sink);
-        shared.meter.done.fetch_add(fetch.left.start.abs_diff(range.start), Relaxed);
-        if let Some(outcome) = outcome.or_else(|| shared.halt(deadline).as_ref().map(stopped_by)) {
-            return Err(outcome);
-        }
-        let lease = self.lease.take().map_or_else(|| shared.records.pool.lease(&shared.plan.topics), Ok);
-        let failed = |problem: Problem| Ending::Failed(Obstacle::new(GapReason::Failed, problem.to_string()));
-        let lease = self.lease.insert(lease.map_err(|problem| Outcome::Plain(failed(problem)))?);
-        let log = &shared.plan.logs[log];
-        lease.start(log.topic, log.id.partition, fetch.left.start);
-        Ok(((log.topic, log.id.partition), fetch))
+    fn unindexed(&self, log: usize, offsets: Range<i64>) -> u64 {
+        self.guide.as_ref().map_or(total_width([offsets.clone()].into_iter()), |guide| guide.unindexed(log, offsets))
     }
 }
 
-fn stopped_by(obstacle: &Obstacle) -> Outcome {
-    match obstacle.reason {
-        GapReason::Cancelled => Outcome::Plain(Ending::Failed(obstacle.clone())),
-        _ => Outcome::Suspect(obstacle.clone()),
+/// A page that ran out of time says what it was waiting for.
+fn reason_for(halt: Obstacle, fault: Option<Fault>) -> Obstacle {
+    let cause = fault.filter(|_| halt.reason == GapReason::Timeout).map(Obstacle::from);
+    cause.filter(|cause| cause.reason.is_resumable()).unwrap_or(halt)
+}
+
+pub fn total_width(ranges: impl Iterator<Item = Range<i64>>) -> u64 {
+    ranges.filter(|range| !range.is_empty()).fold(0, |sum, range| sum.saturating_add(range.end.abs_diff(range.start)))
+}
+
+/// The first item is worked on by this thread, and each other by one of its own.
+fn in_parallel<T: Send>(mut items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        let (own, work) = (items.next(), &work);
+        items.for_each(|item| drop(scope.spawn(move || work(item))));
+        own.into_iter().for_each(work);
+    });
+}
+
+struct Search<'a, T> {
+    wanted: (usize, Range<i64>),
+    look: &'a (dyn Fn(&RecordRef, Verdict) -> Option<T> + Sync),
+    found: Result<Option<T>, Obstacle>,
+}
+
+impl<T: Send> Sink for Search<'_, T> {
+    fn wants(&self) -> (usize, Range<i64>) {
+        self.wanted.clone()
+    }
+
+    fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()> {
+        self.found = Ok((self.look)(record, verdict));
+        if matches!(self.found, Ok(None)) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    fn lose(&mut self, _: Range<i64>, obstacle: &Obstacle) -> ControlFlow<()> {
+        self.found = Err(obstacle.clone());
+        ControlFlow::Break(())
     }
 }
 
-impl Shared {
-    fn halt(&self, deadline: Option<Instant>) -> Option<Obstacle> {
-        if self.meter.is_cancelled() {
-            return Some(Obstacle::cancelled());
-        }
-        deadline.filter(|&deadline| Instant::now() >= deadline).map(|_| walk::out_of_time(&self.records.tuning))
+struct Count {
+    wanted: (usize, Range<i64>),
+    missing: usize,
+}
+
+impl Sink for Count {
+    fn wants(&self) -> (usize, Range<i64>) {
+        self.wanted.clone()
     }
 
-    fn silence(&self, last_heard: Instant) -> Option<Obstacle> {
-        let limit = self.records.tuning.consume_timeout;
-        (last_heard.elapsed() >= limit).then(|| {
-            let detail =
-                format!("the leader sent nothing for {}; check it, or raise tuning.consume_timeout", text::span(limit));
-            Obstacle::new(GapReason::Timeout, detail)
-        })
+    fn offer(&mut self, _: &RecordRef, _: Verdict) -> ControlFlow<()> {
+        self.missing -= 1;
+        ControlFlow::Continue(())
     }
 
-    /// Asks the leaders of the partitions that failed where their logs start, which also shows what is wrong with them.
-    fn explain(&self, outcomes: Vec<(&Log, Outcome)>) -> Vec<Ending> {
-        let doubtful = outcomes.iter().filter(|(_, outcome)| !matches!(outcome, Outcome::Plain(_)));
-        let doubtful: Vec<PartitionRef> = doubtful.map(|(log, _)| log.partition_ref()).collect();
-        let asking =
-            async { tokio::time::timeout(DIAGNOSIS, self.records.admin.log_offsets(&doubtful, At::Start)).await };
-        let starts = if doubtful.is_empty() { None } else { self.records.runtime.block_on(asking).ok() };
-        let mut starts = starts.into_iter().flatten();
-        let explained = |(_, outcome)| match outcome {
-            Outcome::Plain(ending) => ending,
-            Outcome::OutOfRange(offset) => match starts.next() {
-                Some(Ok(start)) if start > offset => Ending::Expired { start },
-                Some(Err(fault)) => Ending::Failed(fault.into()),
-                _ => Ending::Failed(Obstacle::new(
-                    GapReason::Deleted,
-                    "the log no longer holds these offsets; read it again",
-                )),
-            },
-            Outcome::Suspect(obstacle) => match starts.next() {
-                Some(Err(fault)) if !matches!(fault, Fault::Timeout { .. }) => Ending::Failed(fault.into()),
-                _ => Ending::Failed(obstacle),
-            },
-        };
-        outcomes.into_iter().map(explained).collect()
+    fn lose(&mut self, _: Range<i64>, _: &Obstacle) -> ControlFlow<()> {
+        ControlFlow::Break(())
     }
 }

@@ -4,19 +4,20 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::cursor::{self, Bookmark, Cursor, Place};
 use super::job::Meter;
-use super::plan::Obstacle;
-use super::scan::{MOST_FETCHING, Scanner};
-use super::window::{Ending, Sink, Undecodable};
-use super::{Deliver, Summary, Tally, Values};
+use super::plan::{Log, Obstacle};
+use super::scan::{Scanner, total_width};
+use super::window::{Direction, Ending, Lost, Sink, Undecodable};
+use super::worker::Tested;
+use super::{Deliver, Order, Summary, Tally, Values};
 use crate::codec::Decoder;
 use crate::export::Writer;
-use crate::model::{Record, RecordRef};
+use crate::model::{GapReason, Record, RecordRef};
 use crate::query::Verdict;
 
-/// What a partition gathers before it is handed on. With many partitions it is their share of the second figure.
+/// What a partition gathers, at most, before it is handed on.
 const BATCH_BYTES: usize = 128_000;
-const ALL_BATCHES_BYTES: usize = 8_000_000;
 
 /// What becomes of the matches.
 #[derive(Clone, Copy)]
@@ -28,31 +29,44 @@ pub enum Outlet<'a> {
     Write(&'a Writer, &'a [Arc<Decoder>], Deliver<'a, Vec<u8>>),
 }
 
+impl Outlet<'_> {
+    /// The part of the work that needs no order. Gives the lines that it wrote.
+    fn prepare(self, topic: usize, records: &mut [Tested]) -> Vec<u8> {
+        let mut matches = records.iter_mut().filter(|record| record.verdict == Verdict::Match);
+        let mut lines = Vec::new();
+        match self {
+            Self::Tally(tally, decoders) => {
+                let mut values = Values::default();
+                for record in matches {
+                    if !tally.take(&record.view(), &decoders[topic], &mut values) {
+                        record.verdict = Verdict::Undecodable;
+                    }
+                }
+            }
+            Self::Write(writer, decoders, _) => {
+                matches.next().iter().for_each(|first| writer.write(&mut lines, &first.view(), &decoders[topic]));
+                let others: Vec<_> = matches.collect();
+                lines.reserve((lines.len() * others.len() * 5 / 4).min(32 * BATCH_BYTES));
+                others.iter().for_each(|record| writer.write(&mut lines, &record.view(), &decoders[topic]));
+            }
+            Self::Count | Self::Deliver(_) => {}
+        }
+        lines
+    }
+}
+
 struct Pass<'a> {
     log: usize,
-    topic: usize,
     unread: Range<i64>,
     meter: &'a Meter,
     outlet: Outlet<'a>,
-    values: Values,
     batch: Vec<Arc<Record>>,
     batch_bytes: usize,
-    lines: Vec<u8>,
-    most_bytes: usize,
     matched: u64,
+    /// How many of those the meter has been told of.
+    reported: u64,
     undecodable: Undecodable,
-}
-
-impl Pass<'_> {
-    fn flush(&mut self) {
-        self.batch_bytes = 0;
-        // If nobody listens, the job has been dropped, which cancels the scan.
-        match self.outlet {
-            Outlet::Deliver(deliver) if !self.batch.is_empty() => _ = deliver(std::mem::take(&mut self.batch)),
-            Outlet::Write(.., deliver) if !self.lines.is_empty() => _ = deliver(std::mem::take(&mut self.lines)),
-            _ => {}
-        }
-    }
+    lost: Lost,
 }
 
 impl Sink for Pass<'_> {
@@ -60,36 +74,18 @@ impl Sink for Pass<'_> {
         (self.log, self.unread.clone())
     }
 
-    fn offer(&mut self, record: &RecordRef, mut verdict: Verdict) -> ControlFlow<()> {
-        if let (Outlet::Tally(tally, decoders), Verdict::Match) = (self.outlet, verdict)
-            && !tally.take(record, &decoders[self.topic], &mut self.values)
-        {
-            verdict = Verdict::Undecodable;
-        }
+    #[inline]
+    fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()> {
         self.unread.start = record.offset + 1;
         self.undecodable.note(record.offset, verdict);
-        if verdict == Verdict::Match {
-            self.matched += 1;
-            self.meter.matched.fetch_add(1, Relaxed);
-            match self.outlet {
-                Outlet::Deliver(_) => {
-                    let record = record.to_record();
-                    self.batch_bytes += record.footprint();
-                    self.batch.push(Arc::new(record));
-                }
-                Outlet::Write(writer, decoders, _) => {
-                    if self.lines.is_empty() {
-                        // With room for the line that fills it.
-                        self.lines.reserve(self.most_bytes + self.most_bytes / 8);
-                    }
-                    writer.write(&mut self.lines, record, &decoders[self.topic]);
-                    self.batch_bytes = self.lines.len();
-                }
-                Outlet::Count | Outlet::Tally(..) => {}
+        self.matched += u64::from(verdict == Verdict::Match);
+        if let (Outlet::Deliver(_), Verdict::Match) = (self.outlet, verdict) {
+            let record = record.to_record();
+            self.batch_bytes += record.footprint();
+            self.batch.push(Arc::new(record));
+            if self.batch_bytes >= BATCH_BYTES {
+                self.flush(Vec::new());
             }
-        }
-        if self.batch_bytes >= self.most_bytes || self.unread.is_empty() {
-            self.flush();
         }
         ControlFlow::Continue(())
     }
@@ -98,61 +94,90 @@ impl Sink for Pass<'_> {
         self.unread.start = to;
         self.undecodable.note(to, Verdict::NoMatch);
         self.matched += matches;
-        self.meter.matched.fetch_add(matches, Relaxed);
+    }
+
+    fn lose(&mut self, offsets: Range<i64>, obstacle: &Obstacle) -> ControlFlow<()> {
+        self.unread.start = offsets.end;
+        self.lost.add(offsets, obstacle);
+        ControlFlow::Continue(())
+    }
+
+    fn flush(&mut self, lines: Vec<u8>) {
+        self.meter.matched.fetch_add(self.matched - self.reported, Relaxed);
+        (self.batch_bytes, self.reported) = (0, self.matched);
+        // If nobody listens, the job has been dropped, which cancels the scan.
+        match self.outlet {
+            Outlet::Deliver(deliver) if !self.batch.is_empty() => _ = deliver(std::mem::take(&mut self.batch)),
+            Outlet::Write(.., deliver) if !lines.is_empty() => _ = deliver(lines),
+            _ => {}
+        }
     }
 }
 
+/// If it has to stop, the summary's `next` resumes it.
 pub fn sweep(scanner: &mut Scanner, outlet: Outlet) -> Summary {
-    let (plan, meter) = (scanner.plan(), scanner.meter());
-    let mut summary = Summary::default();
-    let mut passes = Vec::new();
-    let most_bytes = (ALL_BATCHES_BYTES / plan.logs.len().clamp(1, MOST_FETCHING)).min(BATCH_BYTES);
+    let (plan, meter, resume) = (scanner.plan(), scanner.meter(), scanner.selection().resume.clone());
+    let earlier = |log: &Log| resume.as_ref().map(|cursor| cursor.bookmark(&log.id)).unwrap_or_default();
+    let mut bookmarks: Vec<Bookmark> = plan.logs.iter().map(earlier).collect();
+    let (mut summary, mut passes) = (Summary::default(), Vec::new());
     for (index, log) in plan.logs.iter().enumerate() {
-        match &log.extent {
-            Ok(extent) => {
-                meter.total.fetch_add(extent.wanted.end.abs_diff(extent.wanted.start), Relaxed);
-                passes.push(Pass {
-                    log: index,
-                    unread: extent.wanted.clone(),
-                    meter: &meter,
-                    topic: log.topic,
-                    outlet,
-                    values: Values::default(),
-                    batch: Vec::new(),
-                    batch_bytes: 0,
-                    lines: Vec::new(),
-                    most_bytes,
-                    matched: 0,
-                    undecodable: Undecodable::default(),
-                });
+        let extent = match &log.extent {
+            Ok(extent) => extent,
+            Err(obstacle) => {
+                summary.gaps.push(log.id.gap(None, obstacle));
+                continue;
             }
-            Err(obstacle) => summary.gaps.push(log.id.gap(None, obstacle)),
+        };
+        let (mut unread, mut lost) = (extent.wanted.clone(), Lost::default());
+        if let Some(Place { boundary, floor }) = bookmarks[index].place {
+            lost.add(boundary.max(floor)..extent.start, &Obstacle::expired());
+            unread.start = boundary.clamp(unread.start, unread.end);
         }
+        let (batch, undecodable, meter) = (Vec::new(), Undecodable::default(), &*meter);
+        passes.push(Pass {
+            log: index,
+            unread,
+            meter,
+            outlet,
+            batch,
+            batch_bytes: 0,
+            matched: 0,
+            reported: 0,
+            undecodable,
+            lost,
+        });
     }
+    meter.total.fetch_add(total_width(passes.iter().map(|pass| pass.unread.clone())), Relaxed);
 
     // A pass goes round again only if retention overtook it.
     while !passes.is_empty() {
-        let mut endings = scanner.scan(&mut passes, None).into_iter();
+        let prepare = |topic, records: &mut [Tested]| outlet.prepare(topic, records);
+        let mut endings = scanner.scan_preparing(&mut passes, None, Some(&prepare)).into_iter();
         passes.retain_mut(|pass| {
-            let log = &plan.logs[pass.log].id;
-            pass.flush();
+            let log = &plan.logs[pass.log];
+            pass.flush(Vec::new());
             match endings.next() {
                 Some(Ending::Expired { start }) => {
-                    let start = start.min(pass.unread.end);
-                    summary.gaps.push(log.gap(Some(pass.unread.start..start), &Obstacle::expired()));
-                    pass.unread.start = start;
+                    let _ = pass.lose(pass.unread.start..start.min(pass.unread.end), &Obstacle::expired());
                     return true;
                 }
-                Some(Ending::Failed(obstacle)) => summary.gaps.push(log.gap(Some(pass.unread.clone()), &obstacle)),
-                _ => {}
+                Some(Ending::Failed(obstacle)) => summary.gaps.push(log.id.gap(Some(pass.unread.clone()), &obstacle)),
+                _ => pass.unread.start = pass.unread.end,
             }
+            let place = Place { boundary: pass.unread.start, floor: pass.unread.start };
+            bookmarks[pass.log] = Bookmark { place: Some(place), late: None, mark: log.mark() };
             summary.records += pass.matched;
             summary.undecodable += pass.undecodable.records;
-            summary
-                .gaps
-                .extend(pass.undecodable.runs.drain(..).map(|run| log.gap(Some(run), &Obstacle::undecodable())));
+            summary.gaps.extend(pass.lost.gaps(&log.id, 0..i64::MAX));
+            let undecodable = pass.undecodable.runs.drain(..);
+            summary.gaps.extend(undecodable.map(|run| log.id.gap(Some(run), &Obstacle::undecodable())));
             false
         });
+    }
+    let has_stopped = summary.gaps.iter().any(|gap| gap.reason.is_resumable() || gap.reason == GapReason::Failed);
+    if has_stopped && scanner.selection().is_resumable {
+        let query = cursor::query_hash(scanner.selection());
+        summary.next = Some(Cursor::new(&plan, query, Order::Oldest, Direction::Forward, &bookmarks));
     }
     summary
 }

@@ -6,11 +6,8 @@ use std::sync::Arc;
 
 use super::cursor::Place;
 use super::plan::{Extent, LogId, Obstacle};
-use super::window::{Direction, Ending, Room, Undecodable, Window};
-use crate::model::{Gap, GapReason, Record};
-
-/// Each window costs a round trip and some bytes fetched past its end, so few large ones beat many small ones.
-const GROWTH: u64 = 8;
+use super::window::{Direction, Ending, Lost, Room, Undecodable, Window};
+use crate::model::{Gap, Record};
 
 /// What the walk wants of a track's next window.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +17,8 @@ pub struct Appetite {
     pub multiplier: u64,
     pub most_scanned: u64,
     pub least_width: u64,
+    /// How many times as wide as the last it may be.
+    pub growth: u64,
 }
 
 pub struct Track {
@@ -39,13 +38,14 @@ pub struct Track {
     /// The merge came to this track's obstacle, so records may be missing from what it gave.
     obstructed: bool,
     expired: Vec<Range<i64>>,
+    lost: Lost,
     undecodable: Undecodable,
 }
 
 impl Track {
     /// With no `place` the track begins at its edge. `at_top` says whether that is the highest offset.
     pub fn new(
-        extent: Result<&Extent, Obstacle>,
+        extent: Result<Extent, Obstacle>,
         place: Option<Place>,
         at_top: bool,
         direction: Direction,
@@ -63,9 +63,10 @@ impl Track {
             obstacle: extent.as_ref().err().cloned(),
             obstructed: false,
             expired: Vec::new(),
+            lost: Lost::default(),
             undecodable: Undecodable::default(),
         };
-        let Ok(Extent { start, wanted, .. }) = extent else { return track };
+        let Ok(Extent { start, wanted, .. }) = &extent else { return track };
         let edge = Place { boundary: if at_top { wanted.end } else { wanted.start }, floor: wanted.start };
         let place = place.unwrap_or(edge);
         let boundary = place.boundary.clamp(wanted.start, wanted.end);
@@ -158,6 +159,7 @@ impl Track {
         self.waiting_bytes += window.kept.iter().map(|record| record.footprint()).sum::<usize>();
         let runs = window.undecodable.runs.iter().map(|run| run.start.max(covered.start)..run.end);
         let mut runs: Vec<Range<i64>> = runs.filter(|run| !run.is_empty()).collect();
+        window.lost.within(covered.clone()).for_each(|(offsets, obstacle)| self.lost.add(offsets, obstacle));
         if window.has_edge {
             self.edge_millis = window.edge_millis;
         }
@@ -212,10 +214,9 @@ impl Track {
 
     /// Whether a further page could get anything from this track. Waiting cures only some obstacles.
     pub fn has_more(&self) -> bool {
-        let passing = |obstacle: &Obstacle| matches!(obstacle.reason, GapReason::Timeout | GapReason::Cancelled);
         match &self.obstacle {
             _ if !self.waiting.is_empty() => true,
-            Some(obstacle) => passing(obstacle) || !self.obstructed,
+            Some(obstacle) => obstacle.reason.is_resumable() || !self.obstructed,
             None => !self.unread.is_empty(),
         }
     }
@@ -226,6 +227,14 @@ impl Track {
             Direction::Forward => origin.boundary > wanted.start,
             Direction::Backward => origin.boundary < wanted.end,
         })
+    }
+
+    /// The offsets beyond this page, in the direction in which `next` leads, unless a gap names them already.
+    pub fn onward(&self, direction: Direction) -> Option<Range<i64>> {
+        let wanted = self.wanted.as_ref().filter(|_| !self.obstructed)?;
+        let from = if direction == self.direction { self.boundary() } else { self.origin?.boundary };
+        let offsets = if direction == Direction::Forward { from..wanted.end } else { wanted.start..from };
+        (!offsets.is_empty()).then_some(offsets)
     }
 
     pub fn undecodable(&self) -> u64 {
@@ -245,6 +254,9 @@ impl Track {
     pub fn gaps(&self, log: &LogId) -> Vec<Gap> {
         let mut gaps: Vec<Gap> =
             self.passed_undecodable().map(|run| log.gap(Some(run), &Obstacle::undecodable())).collect();
+        let travelled =
+            if self.direction == Direction::Forward { 0..self.boundary() } else { self.boundary()..i64::MAX };
+        gaps.extend(self.lost.gaps(log, travelled));
         let passed = |expired: &&Range<i64>| match self.direction {
             Direction::Forward => expired.start < self.boundary(),
             Direction::Backward => self.is_exhausted(),
@@ -273,7 +285,7 @@ fn next_width(window: &Window, ending: &Ending, direction: Direction, appetite: 
     let most = if *ending == Ending::Declined && direction == Direction::Backward {
         width / 2
     } else {
-        width.saturating_mul(GROWTH)
+        width.saturating_mul(appetite.growth)
     };
     needed.max(appetite.least_width).min(keepable).min(quick).min(most).max(1)
 }

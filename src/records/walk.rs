@@ -3,20 +3,24 @@
 //! Within a partition the order is always by offset. A record is given once no other partition can have one that is
 //! due sooner, judged by that partition's next match or, lacking one, by the time at the edge of what has been read.
 //! So a rare hit shows as soon as the scan has passed its time everywhere, not when the scan ends.
+//!
+//! Under an upper time bound, the offsets whose timestamps have passed it may still hold records that came late. If
+//! they are many, they have tracks of their own, which are read after all others.
 
 use std::collections::BinaryHeap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::cursor::{self, Cursor, Place};
+use super::cursor::{self, Bookmark, Cursor, Place};
 use super::job::Meter;
-use super::plan::{Obstacle, Plan};
+use super::plan::{Extent, Obstacle, Plan};
 use super::track::{Appetite, Track};
 use super::window::{Direction, Room, Source, Window};
 use super::{Deliver, Order, Patience, ReadRequest, Summary};
 use crate::config::Tuning;
-use crate::model::{GapReason, Problem, Record};
+use crate::model::{Gap, GapReason, Problem, Record};
 use crate::text;
 
 /// A page's records seldom come evenly from all partitions; first windows assume that a quarter of them have a share.
@@ -27,6 +31,11 @@ const MOST_FIRST_WIDTH: u64 = 4_096;
 const FIRST_HITS: u64 = 200;
 /// Hits wait for the end of their round, so a round is kept to about a second's scanning.
 const MOST_SCANNED_PER_ROUND: u64 = 2_000_000;
+/// So few offsets past an upper time bound are read in their ordinary turn.
+pub const FEW_LATE_OFFSETS: u64 = 20_000;
+/// Each round costs a round trip, so few wide windows beat many narrow ones. With no limit, none is read in vain.
+const GROWTH: u64 = 8;
+const GROWTH_WITH_NO_LIMIT: u64 = 32;
 const LEAST_ROOM_BYTES: usize = 16_000;
 const RECORDS_PER_EVENT: usize = 512;
 
@@ -42,7 +51,12 @@ pub struct Walk<'a> {
     request: &'a ReadRequest,
     tuning: &'a Tuning,
     direction: Direction,
+    /// One for each of the plan's logs, then those for late records.
     tracks: Vec<Track>,
+    /// For each of the latter, its log's place in the plan and its first offset.
+    late: Vec<(usize, i64)>,
+    /// What the cursor knew of each log.
+    earlier: Vec<Bookmark>,
     given: usize,
     given_bytes: usize,
 }
@@ -57,10 +71,17 @@ fn multiplier(request: &ReadRequest, tuning: &Tuning) -> u64 {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(plan: &'a Plan, request: &'a ReadRequest, origin: &Origin, tuning: &'a Tuning) -> Result<Self, Problem> {
+    pub fn new(
+        plan: &'a Plan,
+        request: &'a ReadRequest,
+        origin: &Origin,
+        tuning: &'a Tuning,
+        source: &impl Source,
+    ) -> Result<Self, Problem> {
         let direction = match origin {
             Origin::Cursor(cursor) => {
-                cursor.check(plan, cursor::query_hash(&request.selection), request.order)?;
+                cursor.check_topics(plan)?;
+                cursor.check_request(cursor::query_hash(&request.selection), request.order)?;
                 cursor.direction()
             }
             _ => onward(request.order),
@@ -69,19 +90,54 @@ impl<'a> Walk<'a> {
         let share = whole.saturating_mul(UNEVENNESS) / (plan.logs.len() as u64).max(UNEVENNESS);
         let width = share.min(MOST_FIRST_WIDTH).max(tuning.min_window as u64);
 
-        let tracks = plan.logs.iter().enumerate().map(|(index, log)| {
-            let mut extent = log.extent.as_ref().map_err(Clone::clone);
-            let place = match (origin, &log.extent) {
-                (Origin::Cursor(cursor), _) => cursor.place(&log.id),
+        let late_offsets = |index: usize| plan.logs[index].extent.as_ref().ok()?.late();
+        let unindexed = (0..plan.logs.len()).filter_map(|index| Some(source.unindexed(index, late_offsets(index)?)));
+        let defers_late = unindexed.fold(0, u64::saturating_add) > FEW_LATE_OFFSETS;
+
+        let at_top = request.order == Order::Newest;
+        let (mut tracks, mut late_tracks, mut late, mut earlier) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (index, log) in plan.logs.iter().enumerate() {
+            let mut extent = log.extent.clone();
+            let mut bookmark = Bookmark::default();
+            let mut late_from = late_offsets(index).filter(|_| defers_late).map(|offsets| offsets.start);
+            match (origin, &log.extent) {
+                (Origin::Cursor(cursor), _) => {
+                    bookmark = cursor.bookmark(&log.id);
+                    late_from = bookmark.late.map(|(from, _)| from);
+                }
                 (Origin::At(boundaries), Ok(known)) => {
                     let boundary = boundaries[index].clone().map_err(|obstacle| extent = Err(obstacle)).ok();
-                    boundary.map(|boundary| Place { boundary: boundary.max(known.start), floor: known.wanted.start })
+                    bookmark.place =
+                        boundary.map(|at| Place { boundary: at.max(known.start), floor: known.wanted.start });
+                    late_from = late_from.filter(|&from| boundary.is_some_and(|boundary| boundary <= from));
                 }
-                _ => None,
+                _ => {}
+            }
+            let track = |part: Range<i64>, place| {
+                let clip = |extent: Extent| {
+                    let [start, end] =
+                        [part.start, part.end].map(|at| at.clamp(extent.wanted.start, extent.wanted.end));
+                    Extent { wanted: start..end, ..extent }
+                };
+                Track::new(extent.clone().map(clip), place, at_top, direction, width)
             };
-            Track::new(extent, place, request.order == Order::Newest, direction, width)
-        });
-        Ok(Self { plan, request, tuning, direction, tracks: tracks.collect(), given: 0, given_bytes: 0 })
+            tracks.push(track(0..late_from.unwrap_or(i64::MAX), bookmark.place));
+            if let Some(from) = late_from {
+                late_tracks.push(track(from..i64::MAX, bookmark.late.map(|(_, place)| place)));
+                late.push((index, from));
+            }
+            earlier.push(bookmark);
+        }
+        tracks.append(&mut late_tracks);
+        Ok(Self { plan, request, tuning, direction, tracks, late, earlier, given: 0, given_bytes: 0 })
+    }
+
+    fn is_late(&self, track: usize) -> bool {
+        track >= self.plan.logs.len()
+    }
+
+    fn log_of(&self, track: usize) -> usize {
+        track.checked_sub(self.plan.logs.len()).map_or(track, |late| self.late[late].0)
     }
 
     pub fn run(mut self, source: &mut impl Source, meter: &Meter, deliver: Deliver) -> Summary {
@@ -92,20 +148,18 @@ impl<'a> Walk<'a> {
         meter.total.store(total, Relaxed);
         let mut due = Vec::new();
         loop {
-            let unfinished = self.merge(&mut due);
+            let starved = self.merge(&mut due);
             if !reversed {
                 due.chunks(RECORDS_PER_EVENT).all(|batch| deliver(batch.to_vec()));
                 due.clear();
             }
-            if !unfinished {
-                break;
-            }
+            let Some(starved) = starved else { break };
             if meter.is_cancelled() {
                 self.stop(&Obstacle::cancelled());
             } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 self.stop(&out_of_time(self.tuning));
             } else {
-                self.read_round(source, deadline);
+                self.read_round(source, deadline, self.is_late(starved));
                 let waiting: usize = self.tracks.iter().map(|track| track.waiting().0).sum();
                 meter.matched.store((self.given + waiting) as u64, Relaxed);
                 meter.done.store(total - self.tracks.iter().map(Track::unread).sum::<u64>(), Relaxed);
@@ -123,11 +177,14 @@ impl<'a> Walk<'a> {
             || self.request.byte_limit.is_some_and(|limit| self.given > 0 && self.given_bytes >= limit)
     }
 
-    /// Gives every record that is due. Says whether more must be read.
-    fn merge(&mut self, due: &mut Vec<Arc<Record>>) -> bool {
+    /// Gives every record that is due. If more must be read, gives the track that ran dry.
+    fn merge(&mut self, due: &mut Vec<Arc<Record>>) -> Option<usize> {
         // Ties go by partition, mirrored in the two directions, so that `prev` retraces `next`.
         let sign = if self.direction == Direction::Backward { 1 } else { -1 };
-        let entry = |index: usize, track: &Track| Some((track.urgency()?, sign * index as isize, index));
+        let (logs, is_onward) = (self.plan.logs.len(), self.direction == onward(self.request.order));
+        let entry = |index: usize, track: &Track| {
+            Some(((index < logs) == is_onward, track.urgency()?, sign * index as isize, index))
+        };
         let mut queue: BinaryHeap<_> =
             self.tracks.iter().enumerate().filter_map(|(index, track)| entry(index, track)).collect();
         while let Some((.., index)) = queue.pop().filter(|_| !self.is_full()) {
@@ -139,18 +196,18 @@ impl<'a> Walk<'a> {
                     due.push(record);
                     queue.extend(entry(index, track));
                 }
-                None if track.can_read() => return true,
+                None if track.can_read() => return Some(index),
                 None => track.pass_over(),
             }
         }
-        false
+        None
     }
 
     fn stop(&mut self, obstacle: &Obstacle) {
         self.tracks.iter_mut().for_each(|track| track.stop(obstacle));
     }
 
-    fn read_round(&mut self, source: &mut impl Source, deadline: Option<Instant>) {
+    fn read_round(&mut self, source: &mut impl Source, deadline: Option<Instant>, late: bool) {
         let readable = self.tracks.iter().filter(|track| track.can_read() || track.waiting().0 > 0).count().max(1);
         let most_bytes = self.request.byte_limit.unwrap_or(usize::MAX);
         let room = Room {
@@ -162,6 +219,7 @@ impl<'a> Walk<'a> {
             multiplier: self.tuning.window_multiplier as u64,
             most_scanned: (MOST_SCANNED_PER_ROUND / readable as u64).max(MOST_FIRST_WIDTH),
             least_width: self.tuning.min_window as u64,
+            growth: if self.request.limit.is_some() { GROWTH } else { GROWTH_WITH_NO_LIMIT },
         };
         // A plain page reads only where the merge has run dry. A search would soon run dry everywhere, one by one.
         let eager = self.request.selection.filters() || self.request.limit.is_none();
@@ -169,19 +227,47 @@ impl<'a> Walk<'a> {
             (0, _) => true,
             (records, bytes) => eager && records < room.records && bytes < room.bytes / 2,
         };
-        let tracks = self.tracks.iter().enumerate().filter(|(_, track)| track.can_read() && hungry(track));
-        let mut windows: Vec<Window> = tracks.map(|(log, track)| track.next_window(log, room)).collect();
+        let is_due = |&index: &usize| {
+            self.is_late(index) == late && self.tracks[index].can_read() && hungry(&self.tracks[index])
+        };
+        let due: Vec<usize> = (0..self.tracks.len()).filter(is_due).collect();
+        let mut windows: Vec<Window> =
+            due.iter().map(|&index| self.tracks[index].next_window(self.log_of(index), room)).collect();
         let endings = source.fill(&mut windows, deadline);
-        for (window, ending) in windows.into_iter().zip(endings) {
-            self.tracks[window.log].absorb(window, ending, appetite);
+        for ((index, window), ending) in due.into_iter().zip(windows).zip(endings) {
+            self.tracks[index].absorb(window, ending, appetite);
         }
+    }
+
+    fn gaps(&self) -> Vec<Gap> {
+        let unchecked = Obstacle::new(
+            GapReason::Unchecked,
+            "their timestamps are past the upper time bound, but a record may have come late; the next pages check them",
+        );
+        let mut gaps = Vec::new();
+        for (index, track) in self.tracks.iter().enumerate() {
+            let log = &self.plan.logs[self.log_of(index)].id;
+            gaps.extend(track.gaps(log));
+            let onward = track.onward(onward(self.request.order)).filter(|_| self.is_late(index));
+            gaps.extend(onward.map(|offsets| log.gap(Some(offsets), &unchecked)));
+        }
+        gaps.dedup();
+        gaps
     }
 
     fn summary(&self, reversed: bool) -> Summary {
         let query = cursor::query_hash(&self.request.selection);
         let cursor = |direction, place: fn(&Track) -> Option<Place>| {
-            let places: Vec<_> = self.tracks.iter().map(place).collect();
-            Cursor::new(self.plan, query, self.request.order, direction, &places)
+            let bookmark = |(index, earlier): (usize, &Bookmark)| Bookmark {
+                place: place(&self.tracks[index]),
+                late: None,
+                mark: self.plan.logs[index].mark().or(earlier.mark),
+            };
+            let mut bookmarks: Vec<Bookmark> = self.earlier.iter().enumerate().map(bookmark).collect();
+            for (&(log, from), track) in self.late.iter().zip(&self.tracks[self.plan.logs.len()..]) {
+                bookmarks[log].late = place(track).map(|place| (from, place));
+            }
+            Cursor::new(self.plan, query, self.request.order, direction, &bookmarks)
         };
         let back = if self.direction == Direction::Forward { Direction::Backward } else { Direction::Forward };
         let ahead = self.tracks.iter().any(Track::has_more).then(|| cursor(self.direction, Track::place));
@@ -192,7 +278,7 @@ impl<'a> Walk<'a> {
             records: self.given as u64,
             undecodable: self.tracks.iter().map(Track::undecodable).sum(),
             limited,
-            gaps: self.tracks.iter().zip(&self.plan.logs).flat_map(|(track, log)| track.gaps(&log.id)).collect(),
+            gaps: self.gaps(),
             next,
             prev,
             ..Summary::default()

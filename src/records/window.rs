@@ -7,12 +7,12 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::plan::Obstacle;
-use crate::model::{Record, RecordRef};
+use super::plan::{LogId, Obstacle};
+use crate::model::{Gap, Record, RecordRef};
 use crate::query::Verdict;
 
-/// Past this, a partition's last run of undecodable records grows to take in the next.
-const MOST_UNDECODABLE_RUNS: usize = 100;
+/// Past this, a partition's last run of undecodable or lost records grows to take in the next.
+const MOST_RUNS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -31,6 +31,12 @@ pub trait Sink: Send {
     /// A guide knows of the offsets below `to`: `matches` of them match, and are only counted. Where times rise with
     /// offsets, none is newer than `newest_millis`.
     fn skip(&mut self, _to: i64, _matches: u64, _newest_millis: Option<i64>) {}
+
+    /// The records at these offsets cannot be had. Those after them still come.
+    fn lose(&mut self, offsets: Range<i64>, obstacle: &Obstacle) -> ControlFlow<()>;
+
+    /// Follows each run of records, with what was prepared from them.
+    fn flush(&mut self, _prepared: Vec<u8>) {}
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +56,38 @@ pub enum Ending {
 pub trait Source {
     /// One ending for each window, in their order.
     fn fill(&mut self, windows: &mut [Window], deadline: Option<Instant>) -> Vec<Ending>;
+
+    /// About how many of these offsets must be read from Kafka to be tested.
+    fn unindexed(&self, _log: usize, offsets: Range<i64>) -> u64 {
+        offsets.end.abs_diff(offsets.start)
+    }
+}
+
+/// Offsets of one log that could not be read, merged into runs.
+#[derive(Debug, Default)]
+pub struct Lost(Vec<(Range<i64>, Obstacle)>);
+
+impl Lost {
+    pub fn add(&mut self, offsets: Range<i64>, obstacle: &Obstacle) {
+        let is_full = self.0.len() >= MOST_RUNS;
+        match self.0.iter_mut().rev().find(|(_, earlier)| earlier.reason == obstacle.reason) {
+            _ if offsets.is_empty() => {}
+            Some((last, _)) if is_full || last.end == offsets.start || last.start == offsets.end => {
+                *last = last.start.min(offsets.start)..last.end.max(offsets.end);
+            }
+            _ => self.0.push((offsets, obstacle.clone())),
+        }
+    }
+
+    pub fn within(&self, bounds: Range<i64>) -> impl DoubleEndedIterator<Item = (Range<i64>, &Obstacle)> {
+        let clipped =
+            self.0.iter().map(move |(run, obstacle)| (run.start.max(bounds.start)..run.end.min(bounds.end), obstacle));
+        clipped.filter(|(run, _)| !run.is_empty())
+    }
+
+    pub fn gaps(&self, log: &LogId, bounds: Range<i64>) -> impl Iterator<Item = Gap> {
+        self.within(bounds).map(|(run, obstacle)| log.gap(Some(run), obstacle))
+    }
 }
 
 /// Offsets of records that did not decode, merged into runs, in the order in which they were added.
@@ -71,7 +109,7 @@ impl Undecodable {
     }
 
     pub fn add(&mut self, run: Range<i64>, continues: bool) {
-        let full = self.runs.len() >= MOST_UNDECODABLE_RUNS;
+        let full = self.runs.len() >= MOST_RUNS;
         match self.runs.last_mut() {
             Some(last) if continues || full || last.end == run.start || last.start == run.end => {
                 *last = last.start.min(run.start)..last.end.max(run.end);
@@ -108,6 +146,7 @@ pub struct Window {
     pub matched: u64,
     pub matched_bytes: u64,
     pub undecodable: Undecodable,
+    pub lost: Lost,
 }
 
 impl Window {
@@ -128,6 +167,7 @@ impl Window {
             matched: 0,
             matched_bytes: 0,
             undecodable: Undecodable::default(),
+            lost: Lost::default(),
         }
     }
 
@@ -147,6 +187,7 @@ impl Sink for Window {
         (self.log, self.range.clone())
     }
 
+    #[inline]
     fn offer(&mut self, record: &RecordRef, verdict: Verdict) -> ControlFlow<()> {
         self.reached = record.offset + 1;
         if !self.has_edge || self.direction == Direction::Forward {
@@ -173,6 +214,12 @@ impl Sink for Window {
             }
         };
         if enough && self.reached < self.range.end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn lose(&mut self, offsets: Range<i64>, obstacle: &Obstacle) -> ControlFlow<()> {
+        self.reached = offsets.end;
+        self.lost.add(offsets, obstacle);
+        ControlFlow::Continue(())
     }
 
     fn skip(&mut self, to: i64, _: u64, newest_millis: Option<i64>) {

@@ -11,7 +11,9 @@ use crate::index::{Answer, Columns, IndexError, Piece, Rows, Segment, Snapshot, 
 use crate::model::{GapReason, Warning};
 use crate::query::indexed::Condition;
 use crate::query::{FieldReport, Query};
-use crate::records::{Guide, IndexUse, Meter, Obstacle, Pilot, Plan, Selection, Summary, Tally, Undecodable};
+use crate::records::{
+    Guide, IndexUse, Meter, Obstacle, Pilot, Plan, Selection, Summary, Tally, Undecodable, total_width,
+};
 
 /// Columns take memory by their segment's size, so only those of the last few are kept.
 const SEGMENTS_WITH_COLUMNS: usize = 8;
@@ -181,6 +183,12 @@ impl Guide for IndexGuide {
         pieces.find_map(|Piece { segment, span }| {
             rows.first_since(segment, span, millis).unwrap_or(Some(span.offsets.start))
         })
+    }
+
+    fn unindexed(&self, log: usize, offsets: Range<i64>) -> u64 {
+        let holes =
+            self.index_of(log).map(|index| index.snapshot.holes(self.plan.logs[log].id.partition, offsets.clone()));
+        total_width(holes.unwrap_or_else(|| vec![offsets]).into_iter())
     }
 
     fn conclude(&self, summary: &mut Summary, fields: &mut FieldReport) {

@@ -2,6 +2,7 @@
 
 mod guide;
 mod pilot;
+mod sample;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -10,11 +11,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::index::{IndexError, Snapshot, Store};
-use crate::indexer::Site;
-use crate::kafka::{At, PartitionRef};
+use crate::indexer::{Site, checks};
 use crate::model::{Problem, Warning, WarningKind, time};
 use crate::projection::{Partition, Topic, TopicId};
-use crate::records::{Guide, IndexUse, Log, Meter, Need, Plan, Planner, Selection};
+use crate::records::{Guide, IndexUse, Meter, Need, Plan, Planner, Scanner, Selection};
 use crate::text;
 use guide::{Consulted, IndexGuide, Treat};
 
@@ -43,7 +43,8 @@ impl Planner for IndexPlanner {
             let snapshot = store.load().map_err(|error| error.problem(&store.topic))?;
             let identity = &snapshot.manifest.identity;
             let logs = snapshot.logs();
-            let partition = |&id| Partition { id, leader: None, replicas: Vec::new(), in_sync: Vec::new() };
+            let partition =
+                |&id| Partition { id, leader: None, leader_epoch: None, replicas: Vec::new(), in_sync: Vec::new() };
             let partitions = logs.keys().map(partition).collect();
             let topic =
                 Topic { name: store.topic.clone(), id: TopicId(identity.topic_id), internal: false, partitions };
@@ -71,17 +72,17 @@ impl Planner for IndexPlanner {
             if !store.exists() && selection.index != IndexUse::Offline {
                 return None;
             }
-            let logs: Vec<&Log> = plan.logs.iter().filter(|log| log.topic == place).collect();
-            let snapshot = self.open(&store, &cluster_id, topic, &logs, selection);
+            let snapshot = self.open(&store, &cluster_id, (plan, place), selection);
             let snapshot = snapshot.map_err(|problem| warnings.push(not_used(&problem))).ok()?;
             if let Some(what) = &snapshot.state().damage {
                 warnings.push(not_used(&IndexError::Damaged(what.clone()).problem(&topic.name)));
             }
             store.note_use();
             self.0.remember(&cluster_id);
-            let treat = self.treatment(&snapshot, selection.index, &need);
-            // With no query, every record would be fetched, and the index would spare nothing.
-            (treat != Treat::Fetch || selection.query.is_some()).then(|| Consulted::new(store, snapshot, treat))
+            let treat = self.treatment(&store, &snapshot, (plan, place), selection, &need);
+            // With no query and no upper time bound, every record would be fetched, and the index would spare nothing.
+            let spares = treat != Treat::Fetch || selection.query.is_some() || selection.until.is_some();
+            spares.then(|| Consulted::new(store, snapshot, treat))
         };
         let topics = plan.topics.iter().enumerate().map(&mut consult).collect();
         let mut guide = IndexGuide::new(selection, plan.clone(), meter.clone(), topics, warnings);
@@ -97,36 +98,57 @@ impl IndexPlanner {
         &self,
         store: &Store,
         cluster_id: &str,
-        topic: &Topic,
-        logs: &[&Log],
+        (plan, place): (&Arc<Plan>, usize),
         selection: &Selection,
     ) -> Result<Arc<Snapshot>, Problem> {
+        let topic = &plan.topics[place];
         let snapshot = store.load().map_err(|error| error.problem(&topic.name))?;
         self.0.check_identity(&snapshot, cluster_id, topic.id, &selection.formats)?;
-        if selection.index != IndexUse::Offline && self.is_cut_short(&snapshot, logs) {
-            let cause = format!("the index of `{}` reaches past the end of a log, which was cut short", topic.name);
+        if selection.index == IndexUse::Offline {
+            return Ok(snapshot);
+        }
+        let lineage = checks::lineage(&self.0.records, plan, place, &snapshot);
+        if let Some(partition) = lineage.unchecked.first() {
+            let cause = format!("the leader of {} p{partition} did not say whether the index still holds", topic.name);
+            return Err(Problem::new("index_stale", cause, "It is used again once the leader answers."));
+        }
+        if lineage.is_cut
+            || lineage.lacks_marks && checks::has_other_anchor(&mut self.scanner(plan, selection), place, &snapshot)
+        {
+            let cause = format!("the index of `{}` has records of a log that was cut short since", topic.name);
             return Err(Problem::new("index_stale", cause, format!("`klane index sync {}` rebuilds it.", topic.name)));
         }
         Ok(snapshot)
     }
 
-    /// A sync may have passed the plan's ends since they were read, so the leaders are asked again.
-    fn is_cut_short(&self, snapshot: &Snapshot, logs: &[&Log]) -> bool {
-        let checkpoint = |partition| snapshot.hull(partition).map_or(0, |hull| hull.end);
-        let is_past = |log: &&&Log| log.extent.as_ref().is_ok_and(|extent| checkpoint(log.id.partition) > extent.end);
-        let doubtful: Vec<PartitionRef> = logs.iter().filter(is_past).map(|log| log.partition_ref()).collect();
-        if doubtful.is_empty() {
-            return false;
-        }
-        let records = &self.0.records;
-        let ends = records.runtime.block_on(records.admin.log_offsets(&doubtful, At::End));
-        doubtful.iter().zip(ends).any(|(log, end)| end.is_ok_and(|end| checkpoint(log.partition) > end))
+    fn scanner(&self, plan: &Arc<Plan>, selection: &Selection) -> Scanner {
+        let selection = Selection { formats: selection.formats.clone(), ..Selection::default() };
+        Scanner::new(self.0.records.clone(), selection, plan.clone(), Arc::default())
     }
 
-    fn treatment(&self, snapshot: &Snapshot, index: IndexUse, need: &Need) -> Treat {
-        let is_compacted =
-            || snapshot.state().compacted || self.0.is_compacted(&snapshot.manifest.identity.topic) != Some(false);
-        match (need, index) {
+    fn treatment(
+        &self,
+        store: &Store,
+        snapshot: &Snapshot,
+        (plan, place): (&Arc<Plan>, usize),
+        selection: &Selection,
+        need: &Need,
+    ) -> Treat {
+        let has_lost_records = || {
+            let hits = sample::hits(snapshot, plan, place, selection);
+            let has_lost = checks::has_lost_records(&mut self.scanner(plan, selection), place, snapshot, hits);
+            if has_lost && let Err(error) = store.note_compacted() {
+                tracing::debug!(%error, "the next search must find the compaction again");
+            }
+            has_lost
+        };
+        // The terminal UI asks for rows at every key, and reads each one whole before it shows more than its preview.
+        let is_compacted = || {
+            snapshot.state().compacted
+                || self.0.is_compacted(&snapshot.manifest.identity.topic) != Some(false)
+                || selection.index != IndexUse::Rows && has_lost_records()
+        };
+        match (need, selection.index) {
             (Need::Count | Need::Tally(_), IndexUse::Rows | IndexUse::Offline) => Treat::Count,
             (Need::Count | Need::Tally(_), _) if !is_compacted() => Treat::Count,
             (Need::Records, IndexUse::Rows) => Treat::Preview { may_be_gone: is_compacted() },

@@ -20,7 +20,7 @@ const READS: [&str; 5] = [
     "export orders @offset<40 -p 0 -p 1 -p 2",
     "get orders 1 7",
 ];
-const IMPATIENT: &str = "[tuning]\nrequest_timeout = '700ms'\nconsume_timeout = '700ms'";
+const IMPATIENT: &str = "[tuning]\nrequest_timeout = '700ms'\nconsume_timeout = '700ms'\nretry_timeout = '1s'";
 const PATIENT: &str = "[tuning]\nrequest_timeout = '60s'\nconsume_timeout = '60s'";
 
 /// Breaks the replies whose turn among those of their kind is chosen, and counts them.

@@ -14,6 +14,7 @@ mod oncall;
 mod paging;
 mod path;
 mod protection;
+mod reading;
 mod recall;
 mod search;
 mod serve;

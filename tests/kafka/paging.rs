@@ -66,8 +66,8 @@ fn an_open_transaction_ends_the_page_and_is_named() {
     topic.produce_by(&producer, [value("undecided")]);
     topic.produce([value("held back")]);
 
-    let page = klane.ok(&["read", &topic.name]);
-    assert_eq!(page.column("value"), ["before"]);
+    let page = klane.run(&["read", &topic.name]).exits(3);
+    assert_eq!((page.column("value"), page.gaps()), (vec![json!("before")], json!([["open_transaction", 0, 1, 3]])));
     assert!(page.warning("open_transaction").contains("p0 at offset 1"));
     assert_eq!(klane.ok(&["read", &topic.name, "--isolation", "uncommitted"]).rows().len(), 3);
     producer.abort_transaction(PATIENCE).unwrap();

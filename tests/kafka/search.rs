@@ -135,11 +135,15 @@ fn time_bounds_narrow_the_read_and_say_where_they_stopped() {
     let (since, until) = ((NOON + 60_000).to_string(), (NOON + 180_000).to_string());
     let arguments = ["read", &topic.name, "--oldest", "--since", &since, "--until", &until];
 
-    let bounded = klane.ok(&arguments);
+    let bounded = lab::klane().config("tuning.time_slack = '5m'").ok(&arguments);
     assert_eq!((bounded.column("offset"), &bounded.summary()["scanned"]), (vec![json!(1), json!(2)], &json!(3)));
     assert!(bounded.warning("time_slack").contains("5m"));
-    let thorough = lab::klane().config("tuning.time_slack = 'all'").ok(&arguments);
-    assert_eq!((thorough.column("offset"), thorough.messages("warning")), (vec![json!(1), json!(2), json!(5)], vec![]));
+    for thorough in [klane.ok(&arguments), lab::klane().config("tuning.time_slack = 'all'").ok(&arguments)] {
+        assert_eq!(
+            (thorough.column("offset"), thorough.messages("warning")),
+            (vec![json!(1), json!(2), json!(5)], vec![])
+        );
+    }
     assert_eq!(klane.ok(&["read", &topic.name, "--since", "2100-01-01"]).stdout, "");
     assert_eq!(klane.ok(&["search", &topic.name, "@offset>=4"]).summary()["scanned"], 2);
 }

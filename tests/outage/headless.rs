@@ -61,13 +61,17 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
     let klane = lab::klane();
     let patient = lab::klane().config("[tuning]\nconsume_timeout = \"80s\"");
     let (tail_of_alone, tail_of_copied) = (klane.follow(&[&alone.name]), klane.follow(&[&copied.name]));
-    let outlasting =
-        [&["read", &copied.name][..], &["search", &copied.name, "old"]].map(|it| caught_fetching(&patient, it));
+    let outlasting = [
+        caught_fetching(&patient, &["read", &copied.name]),
+        caught_fetching(&klane, &["search", &copied.name, "old"]),
+        caught_fetching(&klane, &["export", &copied.name]),
+    ];
     let cut_short = [&["read", &alone.name][..], &["search", &alone.name, "old"]].map(|it| caught_fetching(&klane, it));
-    let syncs = [(&patient, &copied), (&klane, &alone)];
+    let syncs = [(&klane, &copied), (&klane, &alone)];
     let [outlasting_sync, cut_sync] =
         syncs.map(|(klane, topic)| caught_fetching(klane, &["index", "sync", &topic.name]));
     outage.kill(3);
+    let begun_in_the_election = klane.spawn(&["export", &copied.name]);
 
     // Before the cluster has noticed, the broker is listed but does not answer.
     let row = klane.run(&["topic", &alone.name]).exits(3).row();
@@ -77,14 +81,14 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
     for run in cut_short.map(|running| running.finish().exits(3)) {
         assert_eq!(sorted_places(&run), [(0, 0), (0, 1), (1, 0), (1, 1)]);
         assert_eq!(gap_partitions(&run), [2]);
-        // Which it is depends on whether the cluster has noticed yet. Only a time-out is worth a further page.
-        let reason = run.summary()["gaps"][0]["reason"].clone();
-        assert_eq!(reason, if run.cursor("next").is_some() { "timeout" } else { "unavailable" });
-        cursors.push(run.cursor("next"));
+        // Which it is depends on whether the cluster has noticed yet.
+        assert!(matches!(run.summary()["gaps"][0]["reason"].as_str(), Some("timeout" | "unavailable")), "{run:?}");
+        cursors.push(run.cursor("next").unwrap());
     }
     for run in outlasting.map(|running| running.finish().exits(0)) {
         assert_eq!(sorted_places(&run), [(0, 0), (0, 1), (1, 0), (1, 1)], "the new leader gives the rest");
     }
+    assert_eq!(begun_in_the_election.finish().exits(0).rows().len(), 4);
     assert_eq!(outlasting_sync.finish().exits(0).row()["records"], 4);
     let sync = cut_sync.finish().exits(3);
     assert_eq!((&sync.row()["records"], gap_partitions(&sync)), (&json!(4), vec![json!(2)]));
@@ -95,6 +99,9 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
         (named(&klane.run(&["brokers"]), "id", 3)["up"] == false).then_some(())
     });
     the_damage_is_shown(&klane, [&alone, &copied, &strict]);
+    let stopped_export = klane.run(&["export", &alone.name]).exits(3);
+    let paged = klane.script("examples/pages.sh", &[&alone.name]).exits(3);
+    assert_eq!((paged.rows().len(), paged.stderr.contains("--cursor")), (4, true), "{paged:?}");
     let row = eventually("another broker coordinates", || {
         klane.run(&["group", &group]).rows().pop().filter(|it| it["lag"] == 7)
     });
@@ -109,10 +116,9 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
     alone.produce([value("after").to(2)]);
     let row = tail_of_alone.row();
     assert_eq!(json!([row["value"], row["partition"], row["offset"]]), json!(["after", 2, 2]));
-    let rest = match &cursors[0] {
-        Some(cursor) => klane.ok(&["read", &alone.name, "--cursor", cursor]),
-        None => klane.ok(&["read", &alone.name, "-p", "2", "@offset<2"]),
-    };
+    let rest = klane.ok(&["read", &alone.name, "--cursor", &cursors[0]]);
+    let resumed = klane.ok(&["export", &alone.name, "--cursor", &stopped_export.cursor("next").unwrap()]);
+    assert_eq!(sorted_places(&resumed), [(0, 2), (2, 0), (2, 1), (2, 2)]);
     assert_eq!(sorted_places(&rest), [(2, 0), (2, 1)]);
     assert_eq!(klane.ok(&["index", "sync", &alone.name]).row()["added"], 4);
     let search = klane.ok(&["search", &alone.name, "old"]);

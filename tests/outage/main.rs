@@ -5,3 +5,4 @@ mod headless;
 mod interactive;
 #[path = "../support/mod.rs"]
 mod support;
+mod unclean;

@@ -73,9 +73,16 @@ impl Klane {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Run {
-        let output = self.command(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Run { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Run::of(&mut self.command(arguments))
+    }
+
+    /// Runs one of the project's scripts, which hands its arguments on to the `klane` on its path.
+    pub fn script(&self, path: &str, arguments: &[&str]) -> Run {
+        let binaries = Path::new(env!("CARGO_BIN_EXE_klane")).parent().unwrap();
+        let mut command = Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(path));
+        command.env_clear().env("HOME", self.home());
+        command.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
+        Run::of(command.args(arguments).args(&self.connection))
     }
 
     /// Runs a command that must exit with 0.
@@ -119,6 +126,12 @@ fn parse(line: &str) -> Value {
 }
 
 impl Run {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
         assert_eq!(self.status, Some(status), "stdout: {:.2000}\nstderr: {:.4000}", self.stdout, self.stderr);
@@ -159,6 +172,13 @@ impl Run {
         let last = parse(self.stderr.lines().last().unwrap_or_default());
         assert_eq!(last["type"], "summary", "{self:?}");
         last
+    }
+
+    /// The reason, partition and offsets of each.
+    #[track_caller]
+    pub fn gaps(&self) -> Value {
+        let brief = |gap: &Value| serde_json::json!([gap["reason"], gap["partition"], gap["from"], gap["to"]]);
+        self.summary()["gaps"].as_array().unwrap().iter().map(brief).collect()
     }
 
     /// `next` or `prev`.

@@ -8,7 +8,7 @@ use super::{eventually, lab, wire};
 
 /// The cluster, to one test alone. Dropping it starts any broker that is down.
 pub struct Outage {
-    killed: Option<u16>,
+    down: Vec<u16>,
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -16,20 +16,29 @@ impl Outage {
     pub fn begin() -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         assert!(std::env::var_os("LAB_DISPOSABLE").is_some(), "this test kills brokers: run it with lab/test");
-        Self { killed: None, _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+        Self { down: Vec::new(), _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
     }
 
     /// With no warning, so the cluster goes on naming it as a leader for some seconds. Broker 1 is the controller.
     pub fn kill(&mut self, broker: u16) {
         self.restart();
-        self.killed = Some(broker);
+        self.down.push(broker);
         lab::control(&["kill", &broker.to_string()]);
     }
 
     pub fn restart(&mut self) {
-        if let Some(broker) = self.killed.take() {
-            lab::control(&["start", &broker.to_string()]);
-        }
+        self.down.clone().into_iter().for_each(|broker| self.start(broker));
+    }
+
+    /// Cleanly, and beside any that are down already.
+    pub fn stop(&mut self, broker: u16) {
+        self.down.push(broker);
+        lab::control(&["stop", &broker.to_string()]);
+    }
+
+    pub fn start(&mut self, broker: u16) {
+        self.down.retain(|&down| down != broker);
+        lab::control(&["start", &broker.to_string()]);
     }
 
     /// A new name for a group that this broker coordinates.

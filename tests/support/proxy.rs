@@ -27,7 +27,7 @@ pub fn watching(broker: &str, passes: impl Fn(ApiKey) -> bool + Send + Sync + 's
 pub fn lacking(broker: &str, keys: &'static [ApiKey]) -> String {
     /// In ApiVersions v2: a length, a correlation id, an error code and a count.
     const BEFORE_OFFERS: usize = 14;
-    let edit = move |key, reply: &mut [u8]| {
+    let edit = move |key, reply: &mut Vec<u8>| {
         let offers = reply.get_mut(BEFORE_OFFERS..).filter(|_| key == ApiKey::ApiVersions);
         for offer in offers.unwrap_or_default().chunks_exact_mut(6) {
             if keys.iter().any(|&key| offer.starts_with(&(key as i16).to_be_bytes())) {
@@ -39,13 +39,15 @@ pub fn lacking(broker: &str, keys: &'static [ApiKey]) -> String {
     relay(broker, |_| true, edit)
 }
 
-/// Lets `edit` change each reply in place. A reply begins with its length.
-pub fn editing(broker: &str, edit: impl Fn(ApiKey, &mut [u8]) + Send + Sync + 'static) -> String {
+/// Lets `edit` change each reply, which begins with its length and its correlation id.
+pub fn editing(broker: &str, edit: impl Fn(ApiKey, &mut Vec<u8>) + Send + Sync + 'static) -> String {
     relay(
         broker,
         |_| true,
         move |key, reply| {
             edit(key, reply);
+            let length = reply.len() as u32 - 4;
+            reply[..4].copy_from_slice(&length.to_be_bytes());
             None
         },
     )
@@ -80,7 +82,7 @@ pub fn through(bootstrap: &str, relay: impl Fn(&str) -> String) -> Vec<String> {
 fn relay(
     broker: &str,
     passes: impl Fn(ApiKey) -> bool + Send + Sync + 'static,
-    edit: impl Fn(ApiKey, &mut [u8]) -> Option<Break> + Send + Sync + 'static,
+    edit: impl Fn(ApiKey, &mut Vec<u8>) -> Option<Break> + Send + Sync + 'static,
 ) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (address, broker) = (listener.local_addr().unwrap().to_string(), broker.to_owned());
@@ -133,7 +135,7 @@ fn relay_replies(
     mut server: &TcpStream,
     mut client: &TcpStream,
     awaited: &Receiver<Option<ApiKey>>,
-    edit: &impl Fn(ApiKey, &mut [u8]) -> Option<Break>,
+    edit: &impl Fn(ApiKey, &mut Vec<u8>) -> Option<Break>,
 ) -> Result<()> {
     loop {
         let mut reply = frame(server)?;

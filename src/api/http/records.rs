@@ -36,7 +36,9 @@ const VALUE_FORMAT: Parameter = text("value_format", "The same for values");
 const PARTITION: Parameter = Parameter { name: "partition", kind: Kind::List, meaning: "Only these partitions" };
 const SINCE: Parameter = text("since", "From this time on: RFC 3339, epoch milliseconds, or relative such as -15m");
 const UNTIL: Parameter = text("until", "Before this time");
-pub const BOUNDS: [Parameter; 5] = [PARTITION, SINCE, UNTIL, KEY_FORMAT, VALUE_FORMAT];
+const MAX_RATE: Parameter =
+    text("max_rate", "Read at most this much a second: records, such as 5000, or a size, such as 20MB");
+pub const BOUNDS: [Parameter; 6] = [PARTITION, SINCE, UNTIL, MAX_RATE, KEY_FORMAT, VALUE_FORMAT];
 pub const FILTER: Parameter = text("query", "Only the records that match");
 
 const QUERY: Parameter = Parameter { name: "query", kind: Kind::RequiredText, meaning: "In klane's query language" };
@@ -44,7 +46,7 @@ const LITERAL: Parameter = flag("text", "Take the query as literal text");
 const COUNT: Parameter = flag("count", "Give no records, only their number in the summary");
 const NO_INDEX: Parameter = flag("no_index", "Scan, even where there is an index");
 const OLDEST: Parameter = flag("oldest", "Oldest first");
-const CURSOR: Parameter = text("cursor", "The `next` or `prev` of an earlier summary");
+pub const CURSOR: Parameter = text("cursor", "The `next` or `prev` of an earlier summary");
 const LIMIT: Parameter = Parameter {
     name: "limit",
     kind: Kind::Number { least: 1, most: 10_000, default: DEFAULT_PAGE as u64 },
@@ -156,6 +158,12 @@ pub fn selection(call: &Call, query: Option<Query>) -> Result<Selection, Problem
         query: query.map(Arc::new),
         formats: formats(call)?,
         index: if call.flag(&NO_INDEX) { IndexUse::Never } else { IndexUse::Auto },
+        max_rate: call
+            .text(&MAX_RATE)
+            .map(str::parse)
+            .transpose()
+            .map_err(|cause| bad(format!("max_rate: {cause}")))?,
+        ..Selection::default()
     })
 }
 

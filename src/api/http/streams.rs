@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::call::{Call, Kind, Parameter};
 use super::events::{self, event};
-use super::records::{BOUNDS, FILTER, RecordJson, selection};
+use super::records::{BOUNDS, CURSOR, FILTER, RecordJson, selection};
 use super::reply::{self, EVENTS, JSON_LINES, Reply};
 use super::routes::Route;
 use crate::api::reading::check_formats;
@@ -34,7 +34,7 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::of_cluster("/topics/{topic}/export", "export", exports, export)
             .taking(&BOUNDS)
-            .taking(&[FILTER])
+            .taking(&[FILTER, CURSOR])
             .giving::<RecordJson>()
             .sent_as(JSON_LINES),
         Route::of_cluster("/topics/{topic}/tail", "tail", tails, tail)
@@ -54,6 +54,8 @@ async fn checked(call: &Call) -> Result<(Engine, Selection), Problem> {
 async fn export(call: Call) -> Reply {
     let seat = call.server.searches.take()?;
     let (engine, selection) = checked(&call).await?;
+    let selection =
+        Selection { resume: call.text(&CURSOR).map(str::parse).transpose()?, is_resumable: true, ..selection };
     let mut job = engine.export_lines(selection, Arc::new(Writer::new(Layout::JsonLines, false)));
     // The status can only be chosen before the first byte.
     let mut next = job.next().await;

@@ -7,8 +7,8 @@ use super::{Redrive, Spot};
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, usage};
 use crate::kafka::change::partition_of_key;
-use crate::model::dead_letter::DeadLetter;
-use crate::model::{Problem, Record, StandIn};
+use crate::model::dead_letter::{DeadLetter, Origin};
+use crate::model::{Gap, GapReason, Problem, Record, StandIn};
 use crate::query::Query;
 use crate::records::ReadEvent;
 
@@ -26,16 +26,18 @@ pub struct Chosen {
     pub without_origin: u64,
     pub by_key: u64,
     pub masked: u64,
+    /// Offsets that may hold further letters.
+    pub unseen: Vec<Gap>,
     /// The topics that have been opened, and how many partitions each has.
     widths: HashMap<String, (Arc<str>, usize)>,
 }
 
 impl Changes {
-    /// `is_due` may leave a dead letter out.
+    /// `is_due` is given a dead letter and the topic that it would go to, and may leave it out.
     pub(super) async fn choose(
         &self,
         redrive: &Redrive,
-        mut is_due: impl FnMut(Spot) -> bool,
+        mut is_due: impl FnMut(Spot, &str) -> bool,
     ) -> Result<Chosen, Problem> {
         let mut selection = redrive.selection.clone();
         let mut marked: BTreeSet<Spot> = redrive.marked.iter().copied().collect();
@@ -51,28 +53,50 @@ impl Changes {
                 ReadEvent::Records(records) => {
                     for record in records {
                         let spot = (record.partition, record.offset);
-                        if (redrive.marked.is_empty() || marked.remove(&spot)) && is_due(spot) {
-                            self.address(&record, redrive.to.as_deref(), &mut chosen).await?;
+                        if redrive.marked.is_empty() || marked.remove(&spot) {
+                            let origin =
+                                DeadLetter::read(&record.view()).map(|letter| letter.origin).unwrap_or_default();
+                            match redrive.to.as_deref().or(origin.topic.as_deref()) {
+                                None => chosen.without_origin += 1,
+                                Some(topic) if is_due(spot, topic) => {
+                                    self.address(&record, &origin, topic, &mut chosen).await?
+                                }
+                                Some(_) => {}
+                            }
                         }
                     }
                 }
                 ReadEvent::Failed(problem) => return Err(problem),
-                ReadEvent::Done(summary) => refuse_gaps(&summary)?,
+                ReadEvent::Done(mut summary) => {
+                    // These may last, and should not keep the other letters from being sent.
+                    let may_last =
+                        |gap: &mut Gap| matches!(gap.reason, GapReason::OpenTransaction | GapReason::Damaged);
+                    chosen.unseen = summary.gaps.extract_if(.., may_last).collect();
+                    refuse_gaps(&summary)?;
+                }
                 ReadEvent::Progress(_) => {}
             }
         }
+        let is_in = |gap: &Gap, &(partition, offset): &Spot| {
+            gap.partition == partition && (gap.from..gap.to).contains(&Some(offset))
+        };
+        if !redrive.marked.is_empty() {
+            chosen.unseen.retain(|gap| marked.iter().any(|spot| is_in(gap, spot)));
+        }
+        marked.retain(|spot| !chosen.unseen.iter().any(|gap| is_in(gap, spot)));
         marked.first().map_or(Ok(chosen), |(partition, offset)| {
             let cause = format!("p{partition} has no record at offset {offset}");
             Err(Problem::new("not_found", cause, "`klane topic NAME` shows the range."))
         })
     }
 
-    async fn address(&self, record: &Record, to: Option<&str>, chosen: &mut Chosen) -> Result<(), Problem> {
-        let origin = DeadLetter::read(&record.view()).map(|letter| letter.origin).unwrap_or_default();
-        let Some(name) = to.or(origin.topic.as_deref()) else {
-            chosen.without_origin += 1;
-            return Ok(());
-        };
+    async fn address(
+        &self,
+        record: &Record,
+        origin: &Origin<'_>,
+        name: &str,
+        chosen: &mut Chosen,
+    ) -> Result<(), Problem> {
         let placed = |it: Problem| Problem {
             cause: format!("p{} offset {}: {}", record.partition, record.offset, it.cause),
             ..it

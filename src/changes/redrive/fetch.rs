@@ -1,102 +1,128 @@
 //! Reads dead letters as Kafka holds them. Their bytes go to the producer and nowhere else, so no mask applies.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use xxhash_rust::xxh3::Xxh3;
 
 use super::Spot;
+use crate::kafka::batch::{Batch, BatchError, Inflater};
 use crate::kafka::change::Outgoing;
-use crate::kafka::{Admin, At, Event, PartitionError, PartitionRef};
+use crate::kafka::fetch::{Delivery, OffsetRanges, RangeReader, ReadError};
 use crate::model::dead_letter::is_error_header;
 use crate::model::{Problem, RecordRef, time};
+use crate::records::{Log, Obstacle, Records, Selection};
 
-/// Longer than an election.
-const MOST_SILENCE: Duration = Duration::from_secs(30);
-/// Starting anew costs about as much as reading this many offsets.
-const WORTH_A_JUMP: i64 = 5_000;
+const POLL: Duration = Duration::from_secs(1);
+
+/// Tells a dead letter from another at the same offset, in a log that was cut or a topic that was made again.
+pub type Fingerprint = u64;
 
 pub struct Source {
-    pub admin: Arc<Admin>,
+    pub records: Records,
     pub topic: Arc<str>,
-    pub strip: bool,
 }
 
 impl Source {
     /// Hands over each of the sorted `spots` that is still there, with its place among them, while `take` gives `true`.
-    pub fn fetch(&self, spots: &[Spot], mut take: impl FnMut(usize, Outgoing) -> bool) -> Result<(), Problem> {
-        let (mut reader, mut place) = (self.admin.plain_reader(&self.topic)?, 0);
-        'start: while let Some(&(partition, first)) = spots.get(place) {
-            reader.rest();
-            reader.start(0, partition, first);
-            let mut heard = Instant::now();
-            loop {
-                let (mut reached, mut error, mut is_wanted) = (None, None, true);
-                reader.poll(Duration::from_millis(100), |_, _, event| match event {
-                    Event::Record(record) => {
-                        place += spots[place..].partition_point(|&spot| spot < (partition, record.offset));
-                        if is_wanted && spots.get(place) == Some(&(partition, record.offset)) {
-                            is_wanted = take(place, self.outgoing(&record));
-                            place += 1;
-                        }
-                        reached = Some(record.offset);
-                    }
-                    Event::End(end) => {
-                        place += spots[place..].partition_point(|&spot| spot < (partition, end));
-                        // A new leader's end may lag for a moment.
-                        reached = reached.or(spots.get(place).is_none_or(|next| next.0 != partition).then_some(end));
-                    }
-                    Event::Error(failure) => error = Some(failure),
-                });
-                let next = spots.get(place).filter(|next| next.0 == partition).map(|next| next.1);
-                match (error, reached, next) {
-                    _ if !is_wanted => return Ok(()),
-                    (.., None) => continue 'start,
-                    (Some(PartitionError::OutOfRange), _, Some(next)) => {
-                        let start = self.start_of(partition)?.max(next + 1);
-                        place += spots[place..].partition_point(|&spot| spot < (partition, start));
-                        continue 'start;
-                    }
-                    (Some(PartitionError::Denied), ..) => {
-                        return Err(Problem::new(
-                            "denied",
-                            format!("this user needs Read on {}", self.topic),
-                            "Ask for it.",
-                        ));
-                    }
-                    (_, Some(reached), Some(next)) if next - reached > WORTH_A_JUMP => continue 'start,
-                    (_, Some(_), _) => heard = Instant::now(),
-                    _ if heard.elapsed() > MOST_SILENCE => {
-                        let cause = format!("{} p{partition} cannot be read now", self.topic);
-                        return Err(Problem::new("unavailable", cause, "Run it again; it goes on where it stopped."));
-                    }
-                    _ => {}
-                }
+    pub fn fetch(
+        &self,
+        spots: &[Spot],
+        mut take: impl FnMut(usize, &RecordRef, Fingerprint) -> bool,
+    ) -> Result<(), Problem> {
+        let selection = Selection { topics: vec![self.topic.to_string()], ..Selection::default() };
+        let plan = self.records.runtime.block_on(self.records.plan_patiently(&selection, &Default::default()))?;
+        let mut reader = self.records.range_reader(&plan, self.records.read_limits());
+        for (place, log) in plan.logs.iter().enumerate() {
+            let mut take = |record: &RecordRef, fingerprint| {
+                spots.binary_search(&(record.partition, record.offset)).map_or(true, |at| take(at, record, fingerprint))
+            };
+            let offsets: Vec<i64> = spots.iter().filter(|spot| spot.0 == log.id.partition).map(|spot| spot.1).collect();
+            let read = read_log(&mut reader, (place, log), &offsets, &mut take).map_err(|obstacle| {
+                let cause = format!("{} p{} cannot be read: {}", self.topic, log.id.partition, obstacle.detail);
+                Problem::new(obstacle.reason.code(), cause, "Run it again; it goes on where it stopped.")
+            });
+            if !read? {
+                break;
             }
         }
         Ok(())
     }
 
-    pub fn fetch_all(&self, spots: &[Spot]) -> Result<Vec<Outgoing>, Problem> {
+    pub fn fetch_all(&self, spots: &[Spot], strip: bool) -> Result<Vec<Outgoing>, Problem> {
         let mut records = Vec::new();
-        self.fetch(spots, |_, mut record| {
-            record.millis = time::now_ms();
-            records.push(record);
+        self.fetch(spots, |_, record, _| {
+            records.push(outgoing(record, strip, time::now_ms()));
             true
         })?;
         Ok(records)
     }
+}
 
-    fn start_of(&self, partition: i32) -> Result<i64, Problem> {
-        tokio::runtime::Handle::current().block_on(async {
-            let leader =
-                self.admin.metadata(Some(std::slice::from_ref(&self.topic))).await?.leader(&self.topic, partition)?;
-            let wanted = [PartitionRef { topic: self.topic.clone(), partition, leader: Some(leader) }];
-            Ok(self.admin.log_offsets(&wanted, At::Start).await.remove(0)?)
-        })
+/// Says whether `take` wants more.
+fn read_log(
+    reader: &mut RangeReader,
+    (place, log): (usize, &Log),
+    offsets: &[i64],
+    take: &mut impl FnMut(&RecordRef, Fingerprint) -> bool,
+) -> Result<bool, Obstacle> {
+    if offsets.is_empty() {
+        return Ok(true);
     }
+    let extent = log.extent.clone()?;
+    let wanted_from = |start: i64| -> OffsetRanges {
+        let held = &offsets
+            [offsets.partition_point(|&at| at < start)..offsets.partition_point(|&at| at < extent.end.max(start))];
+        held.chunk_by(|earlier, later| earlier + 1 == *later).map(|run| run[0]..run[run.len() - 1] + 1).collect()
+    };
+    reader.open(place, wanted_from(extent.start));
+    let mut inflater = Inflater::default();
+    loop {
+        let (delivered, batches) = match reader.next(POLL).map(|(_, delivery)| delivery) {
+            None => continue,
+            Some(Delivery::Batches(delivered, batches)) => (delivered, batches),
+            Some(Delivery::Damaged(damaged, _)) if wanted_from(0).within(damaged.clone()).next().is_none() => continue,
+            Some(Delivery::Damaged(_, error)) => return Err(Obstacle::damaged(error)),
+            Some(Delivery::End(Ok(()))) => return Ok(true),
+            Some(Delivery::End(Err(ReadError::Failed(fault)))) => return Err(fault.into()),
+            Some(Delivery::End(Err(ReadError::Expired { start }))) => {
+                reader.open(place, wanted_from(start));
+                continue;
+            }
+        };
+        for verified in &batches {
+            inflater.clear();
+            let (batch, mut records) = (verified.batch().map_err(Obstacle::damaged)?, Vec::new());
+            let parsed: Result<(), BatchError> =
+                inflater.inflate(batch).and_then(|body| batch.records(inflater.bytes(&body), &mut records));
+            parsed.map_err(Obstacle::damaged)?;
+            for stored in records.iter().filter(|stored| delivered.contains(&stored.offset)) {
+                let record = stored.view(&log.id.topic, log.id.partition);
+                if !take(&record, fingerprint(batch, &record)) {
+                    return Ok(false);
+                }
+            }
+        }
+    }
+}
 
-    fn outgoing(&self, record: &RecordRef) -> Outgoing {
-        let mut record = record.to_record();
-        record.headers.retain(|header| !self.strip || !is_error_header(&header.name));
-        Outgoing::new(record.key.as_deref(), record.value.as_deref(), &record.headers, -1)
+/// The leader epoch and the producer's id tell apart even two letters of the same content.
+fn fingerprint(batch: Batch, record: &RecordRef) -> Fingerprint {
+    let mut hash = Xxh3::new();
+    for number in [batch.leader_epoch().map(i64::from), batch.producer_id(), record.millis()] {
+        hash.update(&number.unwrap_or(-1).to_be_bytes());
     }
+    let headers = record.headers().flat_map(|(name, value)| [Some(name), value]);
+    for part in [record.key, record.value].into_iter().chain(headers) {
+        hash.update(&part.map_or(-1, |bytes| bytes.len() as i64).to_be_bytes());
+        hash.update(part.unwrap_or_default());
+    }
+    hash.digest()
+}
+
+/// A negative time stands for the moment of sending.
+pub fn outgoing(record: &RecordRef, strip: bool, millis: i64) -> Outgoing {
+    let mut record = record.to_record();
+    record.headers.retain(|header| !strip || !is_error_header(&header.name));
+    Outgoing::new(record.key.as_deref(), record.value.as_deref(), &record.headers, millis)
 }

@@ -3,7 +3,7 @@
 //! The first line is on disk before the batch leaves, and holds what the broker knows the batch by. After a crash the
 //! same batch can be sent again, and the broker drops it if it had arrived.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
+use super::fetch::{Fingerprint, Source};
 use crate::changes::journal::{failed, line, private};
 use crate::changes::off_thread;
 use crate::kafka::change::{Failure, Log, Outgoing, Stamp};
@@ -29,6 +30,19 @@ pub struct Batch {
     pub time: i64,
     pub stripped: bool,
     pub letters: Vec<Spot>,
+    /// One for each letter. An earlier release wrote none.
+    #[serde(default)]
+    pub fingerprints: Vec<Fingerprint>,
+}
+
+impl Batch {
+    /// Without the letters at whose offsets another record lies now.
+    fn letters_unchanged(&self, present: &HashMap<Spot, Fingerprint>) -> Vec<Spot> {
+        let is_same = |&(place, spot): &(usize, &Spot)| {
+            self.fingerprints.get(place).zip(present.get(spot)).is_none_or(|(then, now)| then == now)
+        };
+        self.letters.iter().enumerate().filter(is_same).map(|(_, spot)| *spot).collect()
+    }
 }
 
 /// A batch is named by where its first line starts.
@@ -44,13 +58,54 @@ enum Line {
 
 #[derive(Default)]
 pub struct History {
-    pub sent: HashSet<Spot>,
+    sent: Vec<Batch>,
     pub in_doubt: BTreeMap<u64, Batch>,
     /// Of the whole lines.
     pub length: u64,
 }
 
+/// Dead letters, by the topic that they went to.
+#[derive(Default)]
+pub struct Letters(HashMap<String, HashSet<Spot>>);
+
+impl Letters {
+    pub fn add(&mut self, batch: &Batch) {
+        self.0.entry(batch.topic.clone()).or_default().extend(&batch.letters);
+    }
+
+    pub fn contains(&self, topic: &str, spot: Spot) -> bool {
+        self.0.get(topic).is_some_and(|letters| letters.contains(&spot))
+    }
+}
+
 impl History {
+    pub fn sent(&self) -> Letters {
+        let mut letters = Letters::default();
+        self.sent.iter().for_each(|batch| letters.add(batch));
+        letters
+    }
+
+    /// Forgets the letters that Kafka has replaced, since the records now at their offsets were never sent.
+    pub fn forget_replaced(&mut self, source: &Source, is_selected: impl Fn(Spot) -> bool) -> Result<(), Problem> {
+        let known = self.sent.iter().chain(self.in_doubt.values()).filter(|batch| !batch.fingerprints.is_empty());
+        let mut spots: Vec<Spot> = known.flat_map(|batch| batch.letters.iter().copied()).collect();
+        spots.sort_unstable();
+        spots.dedup();
+        let in_doubt: HashSet<Spot> = self.in_doubt.values().flat_map(|batch| batch.letters.iter().copied()).collect();
+        spots.retain(|&spot| is_selected(spot) || in_doubt.contains(&spot));
+        let mut present = HashMap::new();
+        if !spots.is_empty() {
+            source.fetch(&spots, |place, _, fingerprint| present.insert(spots[place], fingerprint).is_none())?;
+        }
+        for batch in self.sent.iter_mut().chain(self.in_doubt.values_mut()) {
+            let letters = batch.letters_unchanged(&present);
+            // Only the very same batch can be sent again.
+            batch.stamp = batch.stamp.filter(|_| letters.len() == batch.letters.len());
+            batch.letters = letters;
+        }
+        Ok(())
+    }
+
     pub fn read(path: &Path) -> Result<Self, Problem> {
         let mut history = Self::default();
         let mut file = match File::open(path) {
@@ -66,9 +121,7 @@ impl History {
             }
             match serde_json::from_slice(&text) {
                 Ok(Line::Sending(batch)) => drop(history.in_doubt.insert(history.length, batch)),
-                Ok(Line::Sent(at)) => {
-                    history.sent.extend(history.in_doubt.remove(&at).into_iter().flat_map(|it| it.letters))
-                }
+                Ok(Line::Sent(at)) => history.sent.extend(history.in_doubt.remove(&at)),
                 Ok(Line::Refused(at)) => drop(history.in_doubt.remove(&at)),
                 Ok(Line::Broken(at)) => drop(history.in_doubt.entry(at).and_modify(|batch| batch.stamp = None)),
                 Err(_) => {
@@ -87,6 +140,8 @@ pub struct Ledger {
     file: Mutex<Option<(File, u64)>>,
     path: PathBuf,
     stripped: bool,
+    /// Of the letters that have been read and not yet sent.
+    fingerprints: Mutex<HashMap<Spot, Fingerprint>>,
 }
 
 impl Ledger {
@@ -102,7 +157,16 @@ impl Ledger {
         }
         let trimmed = file.set_len(length).and_then(|()| File::open(path.parent().unwrap_or(&path))?.sync_all());
         trimmed.map_err(|error| failed(&path, &error))?;
-        Ok(Self { file: Mutex::new(Some((file, length))), path, stripped })
+        Ok(Self { file: Mutex::new(Some((file, length))), path, stripped, fingerprints: Mutex::default() })
+    }
+
+    pub fn expect(&self, spot: Spot, fingerprint: Fingerprint) {
+        self.fingerprints.lock().unwrap_or_else(PoisonError::into_inner).insert(spot, fingerprint);
+    }
+
+    fn take_fingerprints(&self, letters: &[Spot]) -> Vec<Fingerprint> {
+        let mut known = self.fingerprints.lock().unwrap_or_else(PoisonError::into_inner);
+        letters.iter().map(|spot| known.remove(spot)).collect::<Option<_>>().unwrap_or_default()
     }
 
     /// Gives where the line starts.
@@ -134,7 +198,8 @@ impl Ledger {
         records: &[Outgoing],
     ) -> Result<i64, Failure> {
         let (topic, time) = (topic.to_owned(), time::now_ms());
-        let batch = Batch { topic, partition, stamp: log.stamp, time, stripped: self.stripped, letters };
+        let fingerprints = self.take_fingerprints(&letters);
+        let batch = Batch { topic, partition, stamp: log.stamp, time, stripped: self.stripped, letters, fingerprints };
         let at = self.add(Line::Sending(batch)).await.map_err(Failure::Refused)?;
         let outcome = log.append(records).await;
         // With no verdict on disk the batch is in doubt, which the next run settles.
@@ -176,8 +241,15 @@ mod tests {
     fn a_crash_at_any_byte_never_makes_a_batch_that_left_count_as_unsent() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("ledger");
-        let batch =
-            Batch { topic: "t".into(), partition: 0, stamp: None, time: 1, stripped: false, letters: vec![(0, 7)] };
+        let batch = Batch {
+            topic: "t".into(),
+            partition: 0,
+            stamp: None,
+            time: 1,
+            stripped: false,
+            letters: vec![(0, 7)],
+            fingerprints: vec![9],
+        };
         let (sending, sent) = (line(&Line::Sending(batch)).unwrap(), line(&Line::Sent(0)).unwrap());
         let whole = [sending.clone(), sent].concat();
         for length in 0..=whole.len() {

@@ -4,7 +4,7 @@ mod choose;
 mod fetch;
 mod ledger;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,12 +16,13 @@ pub(super) use ledger::{Ledger, Spot};
 use super::outbox::{Outbox, Parcel, parcels};
 use super::{Changes, Item, Outline, Plan, Run, Step, Value, Verdict, Work, counted, off_thread, usage};
 use crate::kafka::change::{Acks, ConfigOwner, Failure};
+use crate::kafka::{EpochMark, PartitionRef};
 use crate::model::{Problem, time};
 use crate::projection::Topic;
 use crate::records::Selection;
 use choose::Destination;
-use fetch::Source;
-use ledger::{Batch, History};
+use fetch::{Source, outgoing};
+use ledger::{Batch, History, Letters};
 
 /// Kafka's default for `producer.id.expiration.ms`.
 const USUAL_MEMORY_MS: i64 = 86_400_000;
@@ -53,6 +54,8 @@ pub enum Repeat {
 struct Redriving {
     topic: Arc<Topic>,
     ledger: (PathBuf, u64),
+    /// Of the logs as the plan saw them.
+    marks: Vec<(PartitionRef, EpochMark)>,
     /// Sorted, with the step of each.
     letters: Arc<(Vec<Spot>, Vec<u32>)>,
     /// Each with its step, its name in the ledger, and until when the brokers know it.
@@ -81,23 +84,34 @@ impl Changes {
         let journal = self.journal(&self.cluster().await?);
         let path = journal.path(&format!("{:016x}.redrive", xxh3_64(&[topic.name.as_bytes(), &topic.id.0].concat())));
         let file = path.clone();
-        let history = off_thread(move || journal.check_version().and_then(|()| History::read(&file))).await?;
+        let (source, selection) =
+            (Source { records: self.records.clone(), topic: topic.name.clone() }, redrive.selection.clone());
+        let history = off_thread(move || {
+            let mut history = journal.check_version().and_then(|()| History::read(&file))?;
+            history.forget_replaced(&source, |(partition, _)| selection.has_partition(partition)).map(|()| history)
+        });
+        let history = history.await?;
+        let sent_earlier = history.sent();
 
         let memory = if history.in_doubt.is_empty() { 0 } else { self.memory_ms().await? };
-        let (mut resumed, mut lost, mut resuming) = (Vec::new(), HashSet::new(), HashSet::new());
+        let (mut resumed, mut lost, mut resuming) = (Vec::new(), Letters::default(), Letters::default());
         for (at, batch) in history.in_doubt.into_iter().rev() {
             let is_known = batch.stamp.is_some() && time::now_ms() < batch.time + memory;
-            let is_own = batch.letters.iter().all(|spot| !history.sent.contains(spot) && !resuming.contains(spot));
+            let is_own = batch
+                .letters
+                .iter()
+                .all(|&spot| !sent_earlier.contains(&batch.topic, spot) && !resuming.contains(&batch.topic, spot));
             if is_known && is_own && self.open_topic(&batch.topic).await.is_ok() {
-                resuming.extend(batch.letters.iter().copied());
+                resuming.add(&batch);
                 resumed.insert(0, (at, batch));
             } else {
-                lost.extend(batch.letters);
+                lost.add(&batch);
             }
         }
         let (mut sent, mut in_doubt) = (0_u64, 0_u64);
-        let is_due = |spot| match (history.sent.contains(&spot), lost.contains(&spot)) {
-            _ if resuming.contains(&spot) => false,
+        let in_flight: usize = resumed.iter().map(|(_, batch): &(u64, Batch)| batch.letters.len()).sum();
+        let is_due = |spot, to: &str| match (sent_earlier.contains(to, spot), lost.contains(to, spot)) {
+            _ if resuming.contains(to, spot) => false,
             (true, _) => {
                 sent += 1;
                 redrive.repeat == Repeat::All
@@ -107,8 +121,10 @@ impl Changes {
                 !is_lost || redrive.repeat != Repeat::Never
             }
         };
+        let logs = self.records.plan(&redrive.selection).await?.logs;
+        let marks = logs.iter().filter_map(|log| Some((log.partition_ref(), log.mark()?))).collect();
         let chosen = self.choose(&redrive, is_due).await?;
-        if chosen.without_origin > 0 && chosen.count + resuming.len() == 0 && sent + in_doubt == 0 {
+        if chosen.without_origin > 0 && chosen.count + in_flight == 0 && sent + in_doubt == 0 {
             let cause = "none of these records has a header of Spring Kafka or Kafka Connect that names its origin";
             return Err(usage(cause, "Name the topic with --to."));
         }
@@ -117,7 +133,7 @@ impl Changes {
             chosen.letters.iter().map(|it| (it.0.clone(), it.1.len())).collect();
         let destination = |batch: &Batch| (Arc::from(batch.topic.as_str()), batch.partition);
         resumed.iter().for_each(|(_, batch)| *counts.entry(destination(batch)).or_default() += batch.letters.len());
-        let total = counted(chosen.count + resuming.len(), "dead letter");
+        let total = counted(chosen.count + in_flight, "dead letter");
         let mut outline = Outline::new(format!("Redrive {total} from {}", topic.name), &topic.name);
         outline.steps.extend(counts.iter().map(|((topic, partition), &count)| {
             Step::new(
@@ -132,17 +148,15 @@ impl Changes {
             let kept = if redrive.strip_error_headers { "removed" } else { "kept" };
             outline.notes.push(format!("Their error headers are {kept}, and they stay in {} too.", topic.name));
         }
+        outline.notes.extend(chosen.unseen.iter().map(|gap| format!("Left out: {gap}")));
+        outline.left_out = chosen.unseen;
         let (again, doubtful) = match redrive.repeat {
             Repeat::Never => ("left out; --again sends them", "left out; --resend-in-doubt sends them"),
             Repeat::InDoubt => ("left out; --again sends them", "sent, perhaps for the second time"),
             Repeat::All => ("sent again", "sent, perhaps for the second time"),
         };
         let tallies = [
-            (
-                resuming.len() as u64,
-                "in flight when an earlier run stopped",
-                "sent so that the broker drops any repeat",
-            ),
+            (in_flight as u64, "in flight when an earlier run stopped", "sent so that the broker drops any repeat"),
             (sent, "sent by an earlier run", again),
             (in_doubt, "left in doubt by an earlier run, which the brokers can no longer settle", doubtful),
             (chosen.without_origin, "with no origin in their headers", "left out; --to names a topic"),
@@ -167,6 +181,7 @@ impl Changes {
         let work = Redriving {
             topic,
             ledger: (path, history.length),
+            marks,
             letters: Arc::new(letters.into_iter().unzip()),
             resumed: resumed.collect(),
             strip: redrive.strip_error_headers,
@@ -180,18 +195,19 @@ impl Work for Redriving {
     fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
         Box::pin(async move {
             let is_stale = self.resumed.iter().any(|&(_, _, until, _)| time::now_ms() >= until);
-            if is_stale || run.changes.topic(&self.topic.name).await?.id != self.topic.id {
+            let is_cut = run.changes.admin.cuts(&self.marks).await.iter().any(|cut| matches!(cut, Ok(Some(_))));
+            if is_stale || is_cut || run.changes.topic(&self.topic.name).await?.id != self.topic.id {
                 return Err(Problem::new("moved", "the plan is out of date, so nothing was sent", "Run it again."));
             }
             let ((path, length), strip) = (self.ledger.clone(), self.strip);
             let ledger = Arc::new(off_thread(move || Ledger::open(path, length, strip)).await?);
-            let source = |strip| Source { admin: run.changes.admin.clone(), topic: self.topic.name.clone(), strip };
+            let source = || Source { records: run.changes.records.clone(), topic: self.topic.name.clone() };
             let producer = run.writer.producer(Acks::All).await?;
             let mut outbox = Outbox::new(run, &producer, Some(ledger.clone())).await;
 
             for (step, at, _, batch) in &self.resumed {
-                let (source, spots) = (source(batch.stripped), batch.letters.clone());
-                let outcome = match off_thread(move || source.fetch_all(&spots)).await {
+                let (source, spots, strip) = (source(), batch.letters.clone(), batch.stripped);
+                let outcome = match off_thread(move || source.fetch_all(&spots, strip)).await {
                     Ok(records) => {
                         ledger.send_again(producer.log(&batch.topic, batch.partition), *at, batch, &records).await
                     }
@@ -199,10 +215,12 @@ impl Work for Redriving {
                 };
                 outbox.queues[*step].count(batch.letters.len(), outcome);
             }
-            let (source, letters) = (source(strip), self.letters.clone());
+            let (source, letters) = (source(), self.letters.clone());
             let parcels = parcels(move |send| {
                 let (spots, steps) = &*letters;
-                source.fetch(spots, |place, record| {
+                source.fetch(spots, |place, record, fingerprint| {
+                    ledger.expect(spots[place], fingerprint);
+                    let record = outgoing(record, strip, -1);
                     send(Parcel { step: steps[place] as usize, record, from: spots[place] })
                 })
             });

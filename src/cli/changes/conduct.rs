@@ -79,8 +79,16 @@ pub async fn carry_out(context: &mut Context<'_>, plan: Plan, consent: &Consent)
         show::plan(context, &plan)?;
         context.console.finish()?;
     }
+    let left_out = &plan.outline().left_out;
+    for gap in left_out {
+        context.console.caution(&Problem::new(
+            gap.reason.code(),
+            format!("left out: {gap}"),
+            "Run it again for these.",
+        ));
+    }
     if consent.dry_run {
-        return Ok(Status::Done);
+        return Ok(if left_out.is_empty() { Status::Done } else { Status::Incomplete });
     }
     let confirmed = match consent.yes || plan.outline().steps.is_empty() {
         true => plan.confirm(Answer::Waived)?,
@@ -103,7 +111,7 @@ pub async fn carry_out(context: &mut Context<'_>, plan: Plan, consent: &Consent)
     match first("failed") {
         _ if context.interrupt.happened() => Ok(Status::INTERRUPTED),
         Some(problem) => Err(summed(problem).into()),
-        None if done < total => Ok(Status::Incomplete),
+        None if done < total || !left_out.is_empty() => Ok(Status::Incomplete),
         None => printed.map(|()| Status::Done),
     }
 }

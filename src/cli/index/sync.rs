@@ -95,7 +95,8 @@ async fn drive(context: &mut Context<'_>, request: SyncRequest) -> Result<SyncRe
         if context.interrupt.happened() {
             engine.cancel_sync(&topic);
         }
-        if let Some(SyncProgress { done, total: total @ 1.., rate, left, .. }) = engine.sync_progress(&topic) {
+        let progress = engine.sync_progress(&topic).filter(|progress| progress.total > 0 || progress.waiting.is_some());
+        if let Some(SyncProgress { done, total, rate, left, waiting, .. }) = progress {
             let left_ms = left.map(|left| left.as_millis() as u64);
             let fields = json!({
                 "type": "progress", "topic": topic, "done": done, "total": total, "rate": rate.map(f64::round), "left_ms": left_ms,
@@ -103,11 +104,12 @@ async fn drive(context: &mut Context<'_>, request: SyncRequest) -> Result<SyncRe
             let pace = rate
                 .zip(left)
                 .map(|(rate, left)| format!("  {}/s  {} left", text::count(rate as u64), text::span(left)));
-            context.console.progress_of(
+            context.console.progress_of_read(
                 done,
                 total,
                 format!("{}{}", text::escape(&topic), pace.unwrap_or_default()),
-                &fields,
+                fields,
+                waiting,
             );
         }
     }

@@ -25,7 +25,7 @@ pub struct ExportRequest {
     pub path: PathBuf,
     /// Without it, a file that is there fails the export at once, with the code `exists`.
     pub overwrite: bool,
-    /// Without it, a read that has gaps leaves no file. A cancelled one never does.
+    /// Without it, a read that has gaps leaves no file. A cancelled one leaves one only if it can also be resumed.
     pub allow_gaps: bool,
 }
 
@@ -59,7 +59,7 @@ impl ExportJob {
         self.events.recv().await
     }
 
-    /// `Done` still comes, with no file.
+    /// `Done` still comes.
     pub fn cancel(&self) {
         self.cancelled.send_replace(true);
     }
@@ -122,8 +122,7 @@ impl Engine {
                             is_cancelled = true;
                             job.cancel();
                         }
-                        Some(Some(ReadEvent::Records(lines))) if !is_cancelled => write(&lines)?,
-                        Some(Some(ReadEvent::Records(_))) => {}
+                        Some(Some(ReadEvent::Records(lines))) => write(&lines)?,
                         // A front end that is busy misses a report, and gets the next.
                         Some(Some(ReadEvent::Progress(it))) => drop(events.try_send(ExportEvent::Progress(it))),
                         Some(Some(ReadEvent::Done(summary))) => break summary,
@@ -136,7 +135,8 @@ impl Engine {
                 }
             }
         };
-        let is_wanted = !*cancellation.borrow() && !events.is_closed() && (summary.complete() || request.allow_gaps);
+        let is_abandoned = *cancellation.borrow() && summary.next.is_none() || events.is_closed();
+        let is_wanted = !is_abandoned && (summary.complete() || request.allow_gaps);
         let bytes = is_wanted.then(|| file.finish().map(|()| bytes)).transpose()?;
         Ok(Exported { summary, bytes, undecoded: writer.undecoded() })
     }

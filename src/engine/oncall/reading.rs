@@ -34,7 +34,14 @@ pub struct Blockage {
 pub(super) fn selection(topic: &str, partition: i32, bound: &str) -> Result<Selection, Problem> {
     let query = Some(Arc::new(Query::parse(&format!("@offset{bound}"), 0)?));
     let (topics, partitions) = (vec![topic.to_owned()], [partition].into());
-    Ok(Selection { topics, partitions, query, index: IndexUse::Never, ..Selection::default() })
+    Ok(Selection {
+        topics,
+        partitions,
+        query,
+        index: IndexUse::Never,
+        ends_at_open_transaction: true,
+        ..Selection::default()
+    })
 }
 
 pub(super) async fn drain(mut job: Job, mut take: impl FnMut(Vec<Arc<Record>>)) -> Result<Summary, Problem> {
@@ -57,8 +64,7 @@ impl Engine {
         most: usize,
     ) -> Result<(Vec<Arc<Record>>, Summary), Problem> {
         let (limit, byte_limit) = (Some(most), Some(MOST_BYTES));
-        let request =
-            ReadRequest { selection, order, start: Start::Edge, limit, byte_limit, patience: Patience::Search };
+        let request = ReadRequest { selection, order, start: Start::Edge, limit, byte_limit, patience: Patience::Page };
         let mut all = Vec::new();
         let summary = drain(self.0.records.read(request), |records| all.extend(records)).await?;
         Ok((all, summary))

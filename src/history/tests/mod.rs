@@ -113,7 +113,8 @@ impl World {
         let (read_at, id, offsets) = (self.now.instant, TopicId::default(), self.offsets());
         let names = || self.topics.iter().map(|&name| Arc::<str>::from(name));
         let topic = |name| {
-            let partitions = vec![Partition { id: 0, leader: self.leader, replicas: vec![1], in_sync: vec![1] }];
+            let partitions =
+                vec![Partition { id: 0, leader: self.leader, leader_epoch: None, replicas: vec![1], in_sync: vec![1] }];
             Arc::new(Topic { name, id, internal: false, partitions })
         };
         let topology = Topology { topics: names().map(|it| (it.clone(), topic(it))).collect(), ..Topology::default() };

@@ -37,7 +37,8 @@ fn a_dead_letter_topic_is_a_finding_only_while_it_grows() {
 #[test]
 fn a_broker_that_is_down_comes_before_what_it_causes() {
     let lose = |topic: &mut Topic| {
-        topic.partitions[0] = Partition { id: 0, leader: None, replicas: vec![2], in_sync: vec![2] };
+        topic.partitions[0] =
+            Partition { id: 0, leader: None, leader_epoch: None, replicas: vec![2], in_sync: vec![2] };
         topic.partitions[1].replicas.push(2);
     };
     let expected = [

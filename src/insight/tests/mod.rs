@@ -127,7 +127,7 @@ impl Scene {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        let partition = |id| Partition { id, leader: Some(1), replicas: vec![1], in_sync: vec![1] };
+        let partition = |id| Partition { id, leader: Some(1), leader_epoch: None, replicas: vec![1], in_sync: vec![1] };
         let partitions = (0..self.commits.len() as i32).map(partition).collect();
         let topic = Topic { name: "orders".into(), id: TopicId::default(), internal: false, partitions };
         let brokers = vec![Broker { id: 1, address: "kafka-1:9092".parse().unwrap(), rack: None }];

@@ -34,6 +34,13 @@ pub struct Target {
     pub broker: Option<i32>,
 }
 
+impl Target {
+    /// No connection came about in time.
+    pub fn silent(&self) -> Fault {
+        Fault::Unreachable { address: self.address.clone(), broker: self.broker, cause: "no answer in time".into() }
+    }
+}
+
 pub async fn connect(settings: &ClientSettings, target: &Target) -> Result<Box<dyn Stream>, Fault> {
     let tcp = connect_tcp(settings, target).await?;
     match &settings.security.tls {

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kafka_protocol::messages::{BrokerId, ListOffsetsRequest};
+use kafka_protocol::messages::{BrokerId, ListOffsetsRequest, ListOffsetsResponse};
 
 use super::metadata::topic_name;
 use super::routing::{Answers, unanswered};
 use super::{Admin, call};
 use crate::kafka::Fault;
 use crate::projection::Topic;
+
+pub(super) const VERSIONS: std::ops::RangeInclusive<i16> = 2..=7;
 
 #[derive(Clone, Debug)]
 pub struct PartitionRef {
@@ -58,42 +60,51 @@ impl Admin {
         Ok(partitions.iter().map(|wanted| metadata.leader(&wanted.topic, wanted.partition)).collect())
     }
 
-    async fn ask_leader(&self, broker: i32, partitions: Vec<(PartitionRef, At)>) -> Result<Answers<i64>, Fault> {
-        let timestamp = |at| match at {
-            At::Start => -2,
-            At::End | At::StableEnd => -1,
-            // Negative times are the protocol's special values.
-            At::Time(millis) => millis.max(0),
-        };
-        let request = call(2..=7, |_| {
-            let mut by_topic: BTreeMap<&str, Vec<ListOffsetsPartition>> = BTreeMap::new();
-            for (wanted, at) in &partitions {
-                let partition = ListOffsetsPartition::default().with_partition_index(wanted.partition);
-                by_topic.entry(&wanted.topic).or_default().push(partition.with_timestamp(timestamp(*at)));
-            }
-            let topics = by_topic.into_iter().map(|(name, partitions)| {
-                ListOffsetsTopic::default().with_name(topic_name(name)).with_partitions(partitions)
-            });
-            ListOffsetsRequest::default()
-                .with_replica_id(BrokerId(-1))
-                .with_isolation_level(i8::from(partitions.iter().any(|(_, at)| *at == At::StableEnd)))
-                .with_topics(topics.collect())
-        });
-        let reply = self.ask_broker(broker, &request).await?;
-
-        let mut found = HashMap::with_capacity(partitions.len());
-        for topic in &reply.topics {
-            found.extend(topic.partitions.iter().map(|p| ((topic.name.as_str(), p.partition_index), p)));
-        }
-        let answer = |(wanted, at): &(PartitionRef, At)| {
-            let Some(answer) = found.get(&(&*wanted.topic, wanted.partition)) else { return unanswered() };
-            Fault::check(answer.error_code)?;
-            match at {
-                _ if answer.offset >= 0 => Ok(answer.offset),
-                At::Time(_) => Ok(i64::MAX),
-                _ => unanswered(),
-            }
-        };
-        Ok(partitions.iter().map(answer).collect())
+    pub(super) async fn ask_leader(
+        &self,
+        broker: i32,
+        questions: Vec<(PartitionRef, At)>,
+    ) -> Result<Answers<i64>, Fault> {
+        let reply = self.ask_broker(broker, &call(VERSIONS, |_| request(&questions))).await?;
+        Ok(answers(&reply, &questions).into_iter().map(|answer| answer.map(|(offset, _)| offset)).collect())
     }
+}
+
+pub(super) fn request(questions: &[(PartitionRef, At)]) -> ListOffsetsRequest {
+    let timestamp = |at| match at {
+        At::Start => -2,
+        At::End | At::StableEnd => -1,
+        // Negative times are the protocol's special values.
+        At::Time(millis) => millis.max(0),
+    };
+    let mut by_topic: BTreeMap<&str, Vec<ListOffsetsPartition>> = BTreeMap::new();
+    for (wanted, at) in questions {
+        let partition = ListOffsetsPartition::default().with_partition_index(wanted.partition);
+        by_topic.entry(&wanted.topic).or_default().push(partition.with_timestamp(timestamp(*at)));
+    }
+    let topics = by_topic
+        .into_iter()
+        .map(|(name, partitions)| ListOffsetsTopic::default().with_name(topic_name(name)).with_partitions(partitions));
+    ListOffsetsRequest::default()
+        .with_replica_id(BrokerId(-1))
+        .with_isolation_level(i8::from(questions.iter().any(|(_, at)| *at == At::StableEnd)))
+        .with_topics(topics.collect())
+}
+
+/// Each offset comes with a leader epoch, which for a log's end is the present one.
+pub(super) fn answers(reply: &ListOffsetsResponse, questions: &[(PartitionRef, At)]) -> Answers<(i64, Option<i32>)> {
+    let mut found = HashMap::with_capacity(questions.len());
+    for topic in &reply.topics {
+        found.extend(topic.partitions.iter().map(|p| ((topic.name.as_str(), p.partition_index), p)));
+    }
+    let answer = |(wanted, at): &(PartitionRef, At)| {
+        let Some(answer) = found.get(&(&*wanted.topic, wanted.partition)) else { return unanswered() };
+        Fault::check(answer.error_code)?;
+        match at {
+            _ if answer.offset >= 0 => Ok((answer.offset, Some(answer.leader_epoch).filter(|&epoch| epoch >= 0))),
+            At::Time(_) => Ok((i64::MAX, None)),
+            _ => unanswered(),
+        }
+    };
+    questions.iter().map(answer).collect()
 }

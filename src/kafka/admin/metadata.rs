@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
@@ -13,6 +14,8 @@ use super::{Admin, call};
 use crate::config::Address;
 use crate::kafka::Fault;
 use crate::projection::{Broker, Partition, Topic, TopicId, Topology};
+
+const STARTING_PAUSE: Duration = Duration::from_millis(200);
 
 pub struct Metadata {
     pub topology: Topology,
@@ -26,10 +29,14 @@ impl Metadata {
         self.topology.topics.get(name).ok_or_else(missing)
     }
 
-    pub fn leader(&self, topic: &str, partition: i32) -> Result<i32, Fault> {
+    pub fn partition(&self, topic: &str, partition: i32) -> Result<&Partition, Fault> {
         let partitions = &self.topic(topic)?.partitions;
         let place = partitions.binary_search_by_key(&partition, |partition| partition.id);
-        partitions[place.map_err(|_| Fault::NoTopic(topic.into()))?].leader.ok_or(Fault::NoLeader)
+        Ok(&partitions[place.map_err(|_| Fault::NoTopic(topic.into()))?])
+    }
+
+    pub fn leader(&self, topic: &str, partition: i32) -> Result<i32, Fault> {
+        self.partition(topic, partition)?.leader.ok_or(Fault::NoLeader)
     }
 }
 
@@ -47,7 +54,16 @@ impl Admin {
                 .with_topics(topics.map(|topics| topics.iter().map(named).collect()))
                 .with_allow_auto_topic_creation(false)
         });
-        let reply = self.ask_any(&request).await?;
+        let give_up = tokio::time::Instant::now() + self.timeout;
+        let reply = loop {
+            // A broker that is starting lists no brokers and no topics, which says nothing of the cluster.
+            match self.ask_any_until(&request, |reply| reply.brokers.is_empty().then_some(Fault::Starting)).await {
+                Err(Fault::Starting) if tokio::time::Instant::now() + STARTING_PAUSE < give_up => {
+                    tokio::time::sleep(STARTING_PAUSE).await;
+                }
+                outcome => break outcome?,
+            }
+        };
 
         let mut brokers: Vec<Broker> = Vec::new();
         for broker in &reply.brokers {
@@ -88,6 +104,7 @@ fn described(name: Arc<str>, topic: MetadataResponseTopic) -> Topic {
         .map(|partition| Partition {
             id: partition.partition_index,
             leader: Some(partition.leader_id.0).filter(|&id| id >= 0),
+            leader_epoch: Some(partition.leader_epoch).filter(|&epoch| epoch >= 0),
             replicas: ids(partition.replica_nodes),
             in_sync: ids(partition.isr_nodes),
         })

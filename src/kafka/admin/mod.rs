@@ -1,8 +1,9 @@
-//! The admin connection: requests about the cluster's state, each sent to the broker that can answer it.
+//! klane's own connections: every request, each sent to the broker that can answer it.
 //!
 //! librdkafka has calls for most of this, but it aborts on some refusals, hides others, and sends a request per group.
 
 mod access;
+mod bounds;
 mod by_hand;
 pub mod change;
 mod commits;
@@ -10,6 +11,8 @@ mod configs;
 mod connection;
 mod describe;
 mod dial;
+mod epochs;
+mod fetch;
 mod groups;
 mod log_dirs;
 mod log_offsets;
@@ -35,12 +38,17 @@ use tokio::sync::Semaphore;
 
 pub use access::access_word;
 pub use commits::{Commit, Fetched};
+pub use bounds::LogBounds;
+pub use epochs::EpochMark;
+#[cfg(test)]
+pub use fetch::parse_reply as parse_fetch_reply;
+pub use fetch::{FETCH_CONNECTIONS_PER_BROKER, Fetch, FetchReply, LogBytes, PartitionFetch};
 pub use log_offsets::{At, PartitionRef};
 pub use metadata::Metadata;
 
 use super::{ClientSettings, Fault};
 use crate::config::Address;
-use connection::Connection;
+use connection::{Connection, Reply, Versions};
 use dial::Target;
 
 /// A broker answers a connection's requests in turn, so a slow lane would hold up a page that shared one.
@@ -67,11 +75,25 @@ struct State {
 struct Line {
     idle: Vec<Connection>,
     places: Arc<Semaphore>,
+    fetch_places: Arc<Semaphore>,
+    /// What the broker offered last, which spares a further connection a round trip.
+    versions: Option<Versions>,
+    /// The shortest seen.
+    round_trip: Option<Duration>,
+    /// A quota allows no fetch before then.
+    throttled_until: Option<tokio::time::Instant>,
 }
 
 impl State {
     fn line(&mut self, address: &Address) -> &mut Line {
-        let unused = || Line { idle: Vec::new(), places: Arc::new(Semaphore::new(CONNECTIONS_PER_BROKER)) };
+        let unused = || Line {
+            idle: Vec::new(),
+            places: Arc::new(Semaphore::new(CONNECTIONS_PER_BROKER)),
+            fetch_places: Arc::new(Semaphore::new(FETCH_CONNECTIONS_PER_BROKER)),
+            versions: None,
+            round_trip: None,
+            throttled_until: None,
+        };
         self.lines.entry(address.clone()).or_insert_with(unused)
     }
 }
@@ -95,24 +117,41 @@ impl Admin {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn target(&self, broker: i32) -> Result<Target, Fault> {
+        let address = self.state().brokers.get(&broker).cloned().ok_or(Fault::BrokerDown(broker))?;
+        Ok(Target { address, broker: Some(broker) })
+    }
+
+    /// To the farthest broker that has answered.
+    pub fn longest_round_trip(&self) -> Duration {
+        self.state().lines.values().filter_map(|line| line.round_trip).max().unwrap_or_default()
+    }
+
     async fn ask_broker<R: Request>(&self, id: i32, call: &Call<impl Fn(i16) -> R>) -> Result<R::Response, Fault> {
-        let address = self.state().brokers.get(&id).cloned().ok_or(Fault::BrokerDown(id))?;
-        self.ask(&Target { address, broker: Some(id) }, call).await.map_err(|fault| match fault {
-            // The cluster has answered with these settings, so they are not the cause.
-            Fault::HungUp { address, .. } => Fault::Dropped { address, cause: "the other end closed it".into() },
-            fault => fault,
-        })
+        self.ask(&self.target(id)?, call).await.map_err(Fault::of_known_broker)
     }
 
     /// If none answers, the fault is that of the first address tried.
     async fn ask_any<R: Request>(&self, call: &Call<impl Fn(i16) -> R>) -> Result<R::Response, Fault> {
+        self.ask_any_until(call, |_| None).await
+    }
+
+    /// The same, where a reply that `objection` finds a fault in counts as none.
+    async fn ask_any_until<R: Request>(
+        &self,
+        call: &Call<impl Fn(i16) -> R>,
+        objection: fn(&R::Response) -> Option<Fault>,
+    ) -> Result<R::Response, Fault> {
         let mut untried = self.candidates().into_iter().enumerate();
         let mut running = FuturesUnordered::new();
         let mut faults = BTreeMap::new();
         let give_up = tokio::time::Instant::now() + self.timeout;
         loop {
             if let Some((rank, target)) = untried.next().filter(|_| tokio::time::Instant::now() < give_up) {
-                running.push(async move { (rank, self.ask(&target, call).await, target) });
+                running.push(async move {
+                    let outcome = self.ask(&target, call).await;
+                    (rank, outcome.and_then(|reply| objection(&reply).map_or(Ok(reply), Err)), target)
+                });
             }
             match tokio::time::timeout(HEAD_START, running.next()).await {
                 Ok(Some((_, Ok(reply), target))) => {
@@ -143,44 +182,83 @@ impl Admin {
     }
 
     async fn ask<R: Request>(&self, target: &Target, call: &Call<impl Fn(i16) -> R>) -> Result<R::Response, Fault> {
+        let queue = |connection: &mut Connection| {
+            let version = connection.version::<R>(&call.versions)?;
+            connection.queue(version, &(call.build)(version))
+        };
+        self.ask_ahead(target, &queue).await?.remove(0).decode()
+    }
+
+    /// Sends all that `queue` puts on a connection at once, so that the replies take one round trip together.
+    async fn ask_ahead(
+        &self,
+        target: &Target,
+        queue: &impl Fn(&mut Connection) -> Result<(), Fault>,
+    ) -> Result<Vec<Reply>, Fault> {
         let mut connected = false;
         let attempt = async {
             let places = self.state().line(&target.address).places.clone();
             let _place = places.acquire().await;
-            let idle = self.state().line(&target.address).idle.pop().filter(Connection::is_fresh);
-            if let Some(connection) = idle {
+            if let Some(connection) = self.idle_connection(target) {
                 connected = true;
-                match self.exchange(connection, call).await {
-                    // The broker has restarted or closed idle connections, so the others are dead too.
-                    Err(Fault::Dropped { .. }) => self.state().line(&target.address).idle.clear(),
+                match self.exchange(connection, queue).await {
+                    Err(Fault::Dropped { .. }) => self.forget_connections(&target.address),
                     outcome => return outcome,
                 }
             }
             connected = false;
-            let connection = Connection::open(&self.settings, target).await?;
+            let connection = self.open(target).await?;
             connected = true;
-            self.exchange(connection, call).await
+            self.exchange(connection, queue).await
         };
         let outcome = tokio::time::timeout(self.timeout, attempt).await;
-        let address = target.address.clone();
-        outcome.unwrap_or_else(|_| match connected {
-            true => Err(Fault::Timeout { address }),
-            false => Err(Fault::Unreachable { address, broker: target.broker, cause: "no answer in time".into() }),
-        })
+        let silence = || if connected { Fault::Timeout { address: target.address.clone() } } else { target.silent() };
+        let outcome = outcome.unwrap_or_else(|_| Err(silence()));
+        outcome.inspect_err(|_| self.state().line(&target.address).versions = None)
     }
 
-    async fn exchange<R: Request>(
+    async fn exchange(
         &self,
         mut connection: Connection,
-        call: &Call<impl Fn(i16) -> R>,
-    ) -> Result<R::Response, Fault> {
-        let outcome = match connection.version::<R>(&call.versions) {
-            Ok(version) => Ok(connection.exchange(version, &(call.build)(version)).await?),
-            Err(unsupported) => Err(unsupported),
-        };
-        // A throttling broker mutes the connection (KIP-219). The latest is reused first, which honours that.
+        queue: &impl Fn(&mut Connection) -> Result<(), Fault>,
+    ) -> Result<Vec<Reply>, Fault> {
+        let queued = queue(&mut connection);
+        let (sent, mut replies) = (tokio::time::Instant::now(), Vec::new());
+        while connection.awaits_reply() {
+            replies.push(connection.receive(None).await?);
+        }
+        if queued.is_ok() {
+            let mut state = self.state();
+            let line = state.line(&connection.address);
+            line.round_trip = Some(sent.elapsed().min(line.round_trip.unwrap_or(Duration::MAX)));
+            line.versions = Some(connection.versions.clone());
+        }
+        self.keep(connection);
+        queued.map(|()| replies)
+    }
+
+    fn idle_connection(&self, target: &Target) -> Option<Connection> {
+        let mut state = self.state();
+        let idle = &mut state.line(&target.address).idle;
+        idle.retain(Connection::is_fresh);
+        idle.pop()
+    }
+
+    async fn open(&self, target: &Target) -> Result<Connection, Fault> {
+        let versions = self.state().line(&target.address).versions.clone();
+        Connection::open(&self.settings, target, versions).await
+    }
+
+    /// A throttling broker mutes the connection (KIP-219). The latest is reused first, which honours that.
+    fn keep(&self, connection: Connection) {
         self.state().line(&connection.address.clone()).idle.push(connection);
-        outcome
+    }
+
+    /// When one connection is lost, the broker has restarted or closed idle ones, so the others are dead too.
+    fn forget_connections(&self, address: &Address) {
+        let mut state = self.state();
+        let line = state.line(address);
+        (line.idle, line.versions) = (Vec::new(), None);
     }
 }
 

@@ -1,6 +1,6 @@
 //! One message from librdkafka's queue: a record, or news of a partition.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{c_char, c_void};
 use std::ptr;
 use std::sync::Arc;
 
@@ -9,6 +9,9 @@ use rdkafka::bindings as sys;
 use crate::model::{Headers, RecordRef, Timestamp, TimestampKind};
 
 // The crate's enumeration of these is closed, and a newer broker's code would not fit it.
+const BAD_MESSAGE: i32 = -199;
+const BAD_COMPRESSION: i32 = -198;
+const CORRUPT_MESSAGE: i32 = 2;
 const PARTITION_EOF: i32 = -191;
 const AUTO_OFFSET_RESET: i32 = -140;
 const LOG_TRUNCATION: i32 = -139;
@@ -16,7 +19,8 @@ const OFFSET_OUT_OF_RANGE: i32 = 1;
 const TOPIC_AUTHORIZATION_FAILED: i32 = 29;
 
 pub enum Event<'a> {
-    Record(RecordRef<'a>),
+    /// With the epoch of the leader that wrote it.
+    Record(RecordRef<'a>, Option<i32>),
     /// The reader has caught up with the log, which ends at this offset for now.
     End(i64),
     Error(PartitionError),
@@ -28,6 +32,8 @@ pub enum PartitionError {
     OutOfRange,
     /// It is reported only once.
     Denied,
+    /// A batch failed its checksum or could not be parsed. librdkafka may pass over it, or fetch it for ever.
+    Damaged,
     Other(String),
 }
 
@@ -54,16 +60,20 @@ impl Message {
             (code, (*raw).offset, bytes((*raw).key, (*raw).key_len), bytes((*raw).payload, (*raw).len))
         };
         match code {
-            0 => Event::Record(RecordRef {
-                topic,
-                partition: self.origin().1,
-                offset,
-                timestamp: self.timestamp(),
-                key,
-                value: payload,
-                headers: self,
-                stand_in: None,
-            }),
+            0 => Event::Record(
+                RecordRef {
+                    topic,
+                    partition: self.origin().1,
+                    offset,
+                    timestamp: self.timestamp(),
+                    key,
+                    value: payload,
+                    headers: self,
+                    stand_in: None,
+                },
+                self.leader_epoch(),
+            ),
+            BAD_MESSAGE | BAD_COMPRESSION | CORRUPT_MESSAGE => Event::Error(PartitionError::Damaged),
             PARTITION_EOF => Event::End(offset),
             AUTO_OFFSET_RESET | LOG_TRUNCATION | OFFSET_OUT_OF_RANGE => Event::Error(PartitionError::OutOfRange),
             TOPIC_AUTHORIZATION_FAILED => Event::Error(PartitionError::Denied),
@@ -72,6 +82,11 @@ impl Message {
                 Event::Error(PartitionError::Other(format!("{words} (error {code})")))
             }
         }
+    }
+
+    fn leader_epoch(&self) -> Option<i32> {
+        // SAFETY: the message is live.
+        Some(unsafe { sys::rd_kafka_message_leader_epoch(self.0) }).filter(|&epoch| epoch >= 0)
     }
 
     fn timestamp(&self) -> Option<Timestamp> {
@@ -88,18 +103,31 @@ impl Message {
     }
 }
 
+/// librdkafka's `rd_kafka_header_t`. Its calls give a name as a C string, which would end at a NUL within it.
+#[repr(C)]
+struct StoredHeader {
+    serialized_size: usize,
+    value_size: usize,
+    name_size: usize,
+    value: *const c_char,
+    name: [c_char; 1],
+}
+
 /// The crate's own accessor panics on a name that is not UTF-8.
 impl Headers for Message {
     fn at(&self, position: usize) -> Option<(&[u8], Option<&[u8]>)> {
         use sys::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR as FOUND;
         let (mut headers, mut name, mut value, mut length) = (ptr::null_mut(), ptr::null(), ptr::null(), 0);
-        // SAFETY: the message is live and owns the headers, which it parses once. The name ends in NUL, and the
-        // value has the length given. Both calls return only codes that the enumeration has.
+        // SAFETY: the message is live and owns the headers, which it parses once. The name lies within its
+        // `StoredHeader`, and the value has the length given. Both calls return only codes that the enumeration has.
         unsafe {
             let found = sys::rd_kafka_message_headers(self.0, &raw mut headers) == FOUND
                 && sys::rd_kafka_header_get_all(headers, position, &raw mut name, &raw mut value, &raw mut length)
                     == FOUND;
-            found.then(|| (CStr::from_ptr(name).to_bytes(), bytes(value, length)))
+            found.then(|| {
+                let stored = name.byte_sub(std::mem::offset_of!(StoredHeader, name)).cast::<StoredHeader>();
+                (bytes(name.cast(), (*stored).name_size).unwrap_or_default(), bytes(value, length))
+            })
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A librdkafka consumer with no group. It uses the simple API, since `assign` needs a group and commits to it.
+//! The librdkafka consumer of a tail. It has no group, and uses the simple API, since `assign` needs a group and commits to it.
 
 mod conf;
 mod message;
@@ -25,7 +25,8 @@ use message::Message;
 const BATCH: usize = 512;
 
 /// Set last, whatever the user's files say.
-const FORCED: [(&str, &str); 6] = [
+const FORCED: [(&str, &str); 7] = [
+    ("check.crcs", "true"),
     ("enable.auto.commit", "false"),
     ("enable.auto.offset.store", "false"),
     ("allow.auto.create.topics", "false"),
@@ -34,36 +35,19 @@ const FORCED: [(&str, &str); 6] = [
     ("auto.offset.reset", "error"),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// Bounded windows of this many partitions at a time.
-    Windows {
-        partitions: usize,
-    },
-    Tail,
-}
-
-impl Purpose {
-    fn pace(self) -> [(&'static str, usize); 9] {
-        let (wait_ms, partition_bytes) = match self {
-            // A fetch that waits at a log's end holds up the next window, and bytes past a window's end are wasted.
-            Self::Windows { partitions } => (10, (2_000_000 / partitions.max(1)).clamp(16_000, 256_000)),
-            // The broker answers as soon as a record comes, so the wait costs no latency.
-            Self::Tail => (250, 512_000),
-        };
-        [
-            ("fetch.wait.max.ms", wait_ms),
-            ("max.partition.fetch.bytes", partition_bytes),
-            ("fetch.max.bytes", 4_000_000),
-            ("queued.max.messages.kbytes", 4_000),
-            ("queued.min.messages", 20_000),
-            ("fetch.queue.backoff.ms", 2),
-            ("fetch.error.backoff.ms", 100),
-            ("reconnect.backoff.ms", 20),
-            ("reconnect.backoff.max.ms", 1_000),
-        ]
-    }
-}
+/// Set first, so that `-X` can change them. A broker answers as soon as a record comes, so the wait costs no latency.
+const PACE: [(&str, &str); 10] = [
+    ("fetch.wait.max.ms", "250"),
+    ("max.partition.fetch.bytes", "512000"),
+    ("fetch.max.bytes", "4000000"),
+    ("queued.max.messages.kbytes", "4000"),
+    ("queued.min.messages", "20000"),
+    ("fetch.queue.backoff.ms", "2"),
+    ("fetch.error.backoff.ms", "100"),
+    ("reconnect.backoff.ms", "20"),
+    ("reconnect.backoff.max.ms", "1000"),
+    ("socket.nagle.disable", "true"),
+];
 
 struct OpenTopic {
     name: Arc<str>,
@@ -86,7 +70,7 @@ pub struct Reader {
 unsafe impl Send for Reader {}
 
 impl Reader {
-    pub fn new(settings: &Arc<ClientSettings>, topics: &[Arc<str>], purpose: Purpose) -> Result<Self, Problem> {
+    pub fn new(settings: &Arc<ClientSettings>, topics: &[Arc<str>]) -> Result<Self, Problem> {
         let failed = |cause: String| {
             Problem::new(
                 "bad_config",
@@ -94,7 +78,7 @@ impl Reader {
                 "Check the client properties.",
             )
         };
-        let mut conf = configure(settings, purpose).map_err(failed)?;
+        let mut conf = configure(settings).map_err(failed)?;
         // SAFETY: `_settings` keeps them until after `drop` has destroyed the client.
         unsafe { conf.call_back_into(settings) };
         let client = conf.into_consumer().map_err(failed)?;
@@ -220,7 +204,7 @@ impl Drop for Reader {
     }
 }
 
-fn configure(settings: &ClientSettings, purpose: Purpose) -> Result<Conf, String> {
+fn configure(settings: &ClientSettings) -> Result<Conf, String> {
     let mut conf = Conf::new();
     let mut set = |key: &str, value: &str| {
         conf.set(key, value).map_err(|rejection| match rejection {
@@ -228,10 +212,14 @@ fn configure(settings: &ClientSettings, purpose: Purpose) -> Result<Conf, String
             Rejection::Invalid(cause) => cause,
         })
     };
-    purpose.pace().into_iter().try_for_each(|(key, value)| set(key, &value.to_string()))?;
+    PACE.into_iter().try_for_each(|(key, value)| set(key, value))?;
     set("client.id", &settings.client_id)?;
-    set("socket.nagle.disable", "true")?;
-    settings.properties.iter().try_for_each(|(key, property)| set(key, property.expose()))?;
+    // It limits what a producer sends. librdkafka would hold it against `fetch.max.bytes`, though a batch comes whole.
+    let mut properties = settings.properties.iter().filter(|(key, _)| key != "message.max.bytes");
+    properties.try_for_each(|(key, property)| set(key, property.expose()))?;
+    if let Some(fetch_bytes) = settings.property("fetch.max.bytes").and_then(|bytes| bytes.parse::<u32>().ok()) {
+        set("message.max.bytes", &fetch_bytes.clamp(1_000, 1_000_000).to_string())?;
+    }
     settings.security.for_librdkafka().try_for_each(|(key, value)| set(key, &value))?;
     let stand_in = settings.stand_in.load();
     let servers = settings.bootstrap.iter().chain(stand_in.as_deref());

@@ -9,7 +9,7 @@ use super::conf::Explanation;
 use crate::kafka::ClientSettings;
 use crate::kafka::security::Tokens;
 
-/// Otherwise tokens are asked for only when the client is polled, and a pooled reader is not.
+/// Otherwise tokens are asked for only when the client is polled, and a paused tail's is not.
 ///
 /// # Safety
 /// The client must be live, and have a SASL queue.

@@ -20,8 +20,14 @@ fn configs(pairs: &[(&str, &str)]) -> Option<ConfigSet> {
 /// Over one second.
 fn arriving(counts: &[u64]) -> Survey {
     let load = |(&count, id): (&u64, i32)| Load {
-        partition: Partition { id, leader: Some(1), replicas: vec![1, 2, 3], in_sync: vec![1, 2, 3] },
         is_under_replicated: false,
+        partition: Partition {
+            id,
+            leader: Some(1),
+            leader_epoch: None,
+            replicas: vec![1, 2, 3],
+            in_sync: vec![1, 2, 3],
+        },
         held: Some(count),
         arrived: Some(count),
     };

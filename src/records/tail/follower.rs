@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::position::{self, Positions};
+use super::repair;
 use super::request::Steering;
 use super::sampler::Sampler;
 use super::{Delivery, Frame, Resume, TailEvent, TailRequest, TailStart};
-use crate::kafka::{Event, PartitionError, Purpose, Reader};
+use crate::kafka::{Event, PartitionError, Reader};
 use crate::model::{GapReason, Problem};
 use crate::query::Verdict;
 use crate::records::filter::Filter;
@@ -71,7 +72,7 @@ pub struct Follower {
 
 fn open(records: &Records, plan: &Plan) -> Result<Reader, Problem> {
     let names: Vec<Arc<str>> = plan.topics.iter().map(|topic| topic.name.clone()).collect();
-    Reader::new(&records.client, &names, Purpose::Tail)
+    Reader::new(&records.client, &names)
 }
 
 /// The first partition of the plan that cannot be read.
@@ -200,18 +201,28 @@ impl Follower {
                 return;
             };
             match event {
-                Event::Record(record) => {
-                    position.next = Some(record.offset + 1);
+                Event::Record(record, epoch) => {
+                    if !position.take(record.offset, epoch) {
+                        position.fetching = false;
+                        return errors.push((topic, partition, PartitionError::OutOfRange));
+                    }
                     self.frame.scanned += 1;
                     self.record_bytes = record.value.map_or(0, <[u8]>::len) as u64;
-                    self.filter.pass(topic, &record, |record, verdict| match verdict {
-                        Verdict::Match => self.sampler.offer(topic, record, room),
+                    let (masked, verdict) = self.filter.test(topic, &record);
+                    match verdict {
+                        Verdict::Match => {
+                            self.sampler.offer(topic, &masked.as_ref().map_or(record, |it| it.view()), room)
+                        }
                         Verdict::NoMatch => {}
                         Verdict::Undecodable => note_undecodable(&mut self.frame, position, record.offset),
-                    });
+                    }
                 }
                 Event::End(end) => (position.next, position.caught_up) = (position.next.max(Some(end)), true),
-                Event::Error(error) => errors.push((topic, partition, error)),
+                Event::Error(error) => {
+                    // What librdkafka has queued after an error must not move the position past it.
+                    position.fetching = false;
+                    errors.push((topic, partition, error));
+                }
             }
         });
         for (topic, partition, error) in errors {
@@ -233,6 +244,7 @@ impl Follower {
                 let cause = format!("the tail cannot read {name} p{partition}: {words}");
                 self.frame.trouble = Some(Problem::new("failed", cause, "It keeps trying."));
             }
+            PartitionError::Damaged => position.met_damage = true,
             PartitionError::OutOfRange => {}
         }
         position.lost = true;
@@ -271,12 +283,16 @@ impl Follower {
     }
 
     fn adopt(&mut self, plan: Arc<Plan>) -> Result<(), Problem> {
+        let unchecked = repair::check(&self.records, &plan, &mut self.positions, &mut self.frame);
         if plan.logs.iter().map(|log| &log.id).eq(self.plan.logs.iter().map(|log| &log.id)) {
             position::refresh(&mut self.positions, &plan, &mut self.frame);
         } else {
             self.reader = open(&self.records, &plan)?;
             self.filter = Filter::new(&self.records, &self.request.selection, &plan.topics);
             self.positions = position::positions(&plan, &position::ends(&self.positions), &mut self.frame);
+        }
+        for position in self.positions.values_mut().filter(|position| unchecked.contains(&position.log)) {
+            position.lost |= !position.fetching;
         }
         self.frame.trouble = trouble(&plan);
         self.plan = plan;

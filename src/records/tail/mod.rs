@@ -2,6 +2,7 @@
 
 mod follower;
 mod position;
+mod repair;
 mod request;
 mod sampler;
 
@@ -49,7 +50,10 @@ fn backlog(
     plan: &Arc<Plan>,
     sender: &mpsc::Sender<TailEvent>,
 ) -> Result<Frame, Problem> {
-    let mut frame = Frame { warnings: plan.warnings.clone(), ..Frame::default() };
+    let mut frame = Frame {
+        warnings: plan.transaction_warning().into_iter().chain(plan.warnings.clone()).collect(),
+        ..Frame::default()
+    };
     let TailStart::Last(limit @ 1..) = request.start else { return Ok(frame) };
     let sampled = request.delivery == Delivery::Sampled;
     let read = ReadRequest {

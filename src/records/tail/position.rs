@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Frame;
+use crate::kafka::EpochMark;
 use crate::model::{GapReason, Warning, WarningKind};
 use crate::records::Ends;
 use crate::records::plan::{Extent, LogId, Obstacle, Plan};
@@ -20,6 +21,12 @@ pub struct Position {
     pub lost: bool,
     /// The reader has reached the end since it was last started.
     pub caught_up: bool,
+    /// In which leader epoch the last records that were read had been written.
+    pub mark: Option<EpochMark>,
+    /// The log is known to go on from the mark, so the next record may be of any epoch.
+    pub is_mark_confirmed: bool,
+    /// librdkafka found a damaged batch at `next`.
+    pub met_damage: bool,
 }
 
 impl Position {
@@ -35,9 +42,34 @@ impl Position {
         offset.abs_diff(next)
     }
 
+    /// Moves past a record. It refuses one of a new leader until the log is known not to have been cut.
+    pub fn take(&mut self, offset: i64, epoch: Option<i32>) -> bool {
+        let end = offset + 1;
+        self.mark = match (self.mark, epoch) {
+            (Some(mark), Some(epoch)) if mark.epoch == epoch => {
+                Some(EpochMark { end, first: mark.first.min(offset), ..mark })
+            }
+            (Some(mark), Some(_)) if mark.end > 0 && !self.is_mark_confirmed => return false,
+            (_, epoch) => epoch.map(|epoch| EpochMark { epoch, first: offset, end }),
+        };
+        (self.next, self.is_mark_confirmed) = (Some(end), false);
+        true
+    }
+
+    /// The log has lost what it had from this offset on, and what it has there now is new.
+    pub fn rewind(&mut self, cut: i64, frame: &mut Frame) {
+        if let Some(next) = self.next.filter(|&next| cut < next) {
+            let detail =
+                "the log was cut short and lost these offsets; the tail goes on with the records that replace them";
+            frame.gaps.push(self.log.gap(Some(cut..next), &Obstacle::new(GapReason::Deleted, detail)));
+            (self.next, self.fetching) = (Some(cut), false);
+        }
+        self.mark = None;
+    }
+
     fn update(&mut self, extent: &Extent, frame: &mut Frame) {
         self.end = extent.end;
-        self.held_back = extent.held_back;
+        self.held_back = extent.has_open_transaction;
         let next = match self.next {
             // The plan is a moment old, so a partition that is being fetched is rightly ahead of it.
             Some(_) if self.fetching => return,
@@ -47,8 +79,7 @@ impl Position {
             }
             // As an unclean election does.
             Some(next) if self.lost && next > extent.end => {
-                let cut = Obstacle::new(GapReason::Deleted, "the log was cut short; the tail goes on from its new end");
-                frame.gaps.push(self.log.gap(Some(extent.end..next), &cut));
+                self.rewind(extent.end, frame);
                 extent.end
             }
             Some(next) => next,
@@ -75,7 +106,8 @@ pub fn positions(plan: &Plan, known: &Ends, frame: &mut Frame) -> Positions {
         }
     }
     let positions = plan.logs.iter().map(|log| {
-        let next = known.0.get(&log.id).copied().unwrap_or(Some(log.extent.as_ref().map_or(0, |extent| extent.start)));
+        let from_the_start = (Some(log.extent.as_ref().map_or(0, |extent| extent.start)), None);
+        let (next, mark) = known.0.get(&log.id).copied().unwrap_or(from_the_start);
         let position = Position {
             log: log.id.clone(),
             next,
@@ -84,6 +116,9 @@ pub fn positions(plan: &Plan, known: &Ends, frame: &mut Frame) -> Positions {
             fetching: false,
             lost: false,
             caught_up: false,
+            mark: mark.zip(next).map(|(mark, next)| mark.up_to(next)),
+            is_mark_confirmed: false,
+            met_damage: false,
         };
         ((log.topic, log.id.partition), position)
     });
@@ -105,7 +140,7 @@ pub fn ends(positions: &Positions) -> Ends {
     Ends(
         positions
             .values()
-            .map(|position| (position.log.clone(), position.next))
+            .map(|position| (position.log.clone(), (position.next, position.mark)))
             .collect::<std::collections::HashMap<_, _>>()
             .into(),
     )

@@ -15,11 +15,10 @@ use tempfile::TempDir;
 use super::guide::{Consulted, IndexGuide, Treat};
 use crate::codec::Decoder;
 use crate::index::{Builder, Identity, Policy, Shelf, Store, Writer};
-use crate::kafka::Event;
 use crate::model::{Header, Record, RecordRef, Timestamp, TimestampKind};
 use crate::projection::{Partition, Topic, TopicId};
 use crate::query::{FieldReport, Matcher, Query, Verdict};
-use crate::records::{Crew, Fetch, Guide, Plan, Selection, Sink, Summary};
+use crate::records::{Guide, Obstacle, Plan, ScanRoute, Selection, Sink, Summary};
 
 /// A partition and an offset.
 type Spot = (i32, i64);
@@ -61,6 +60,10 @@ impl Sink for Collector<'_> {
             Verdict::NoMatch => false,
         };
         ControlFlow::Continue(())
+    }
+
+    fn lose(&mut self, offsets: Range<i64>, _: &Obstacle) -> ControlFlow<()> {
+        panic!("the model lost {offsets:?}")
     }
 
     fn skip(&mut self, to: i64, matches: u64, _: Option<i64>) {
@@ -147,7 +150,8 @@ impl Model {
     }
 
     fn plan(&self) -> Arc<Plan> {
-        let partition = |id| Partition { id, leader: None, replicas: Vec::new(), in_sync: Vec::new() };
+        let partition =
+            |id| Partition { id, leader: None, leader_epoch: None, replicas: Vec::new(), in_sync: Vec::new() };
         let partitions = (0..self.logs.len() as i32).map(partition).collect();
         let topic = Arc::new(Topic { name: "t".into(), id: TopicId([7; 16]), internal: false, partitions });
         let known = vec![(topic, self.logs.iter().map(|log| log.offsets.clone()).collect())];
@@ -162,26 +166,27 @@ impl Model {
             let index = Consulted::new(self.store.clone(), self.store.load().unwrap(), treat);
             Arc::new(IndexGuide::new(&selection, plan, Arc::default(), vec![Some(index)], Vec::new()))
         });
-        let mut crew = Crew { pilot: guide.clone().map(Guide::pilot), scanned: 0 };
+        let (mut pilot, mut scanned) = (guide.clone().map(Guide::pilot), 0);
         let (mut found, mut matcher) = (Found::default(), Matcher::new(query.clone()));
         for (place, log) in self.logs.iter().enumerate() {
             for start in log.offsets.clone().step_by(window as usize) {
                 let mut sink = Collector((place, start..log.offsets.end.min(start + window)), &mut found);
-                let mut fetch = Fetch::new(0, sink.wants());
-                let records = log.records.iter().map(|record| Event::Record(record.view()));
-                let mut receive = |event, fetch: &mut Fetch, crew: &mut Crew, sink: &mut Collector| {
-                    fetch.receive(event, crew, sink, |record, sink| {
-                        sink.offer(record, matcher.test(record, &self.decoder))
-                    })
-                };
-                let mut events = records.chain([Event::End(log.offsets.end)]);
-                let ended = fetch.advance(&mut crew, &mut sink);
-                assert!(
-                    ended.or_else(|| events.find_map(|it| receive(it, &mut fetch, &mut crew, &mut sink))).is_some()
-                );
+                let mut route = ScanRoute::new(sink.wants());
+                while !route.is_finished() {
+                    // Few steps at a time, so that a route is often taken up again.
+                    let pilot = pilot.as_mut().map(|pilot| &mut **pilot as &mut dyn crate::records::Pilot);
+                    assert!(route.extend(pilot, &mut sink, 1 + window as usize % 40).is_continue());
+                    let wanted = route.wanted();
+                    let is_wanted = |record: &&Record| wanted.within(record.offset..record.offset + 1).next().is_some();
+                    for record in log.records.iter().filter(is_wanted).map(Record::view) {
+                        assert!(route.offer(&record, matcher.test(&record, &self.decoder), &mut sink).is_continue());
+                    }
+                    assert!(route.pass(i64::MAX, &mut sink).is_continue());
+                }
+                scanned += route.scanned;
             }
         }
-        let mut summary = Summary { scanned: crew.scanned, ..Summary::default() };
+        let mut summary = Summary { scanned, ..Summary::default() };
         guide.iter().for_each(|guide| guide.conclude(&mut summary, &mut FieldReport::default()));
         (found, summary)
     }

@@ -65,8 +65,13 @@ impl Wire for Topology {
 
     fn restore(self, _: RunClock) -> own::Topology {
         let broker = |(id, Broker { host, port, rack })| own::Broker { id, address: Address { host, port }, rack };
-        let partition =
-            |(id, Partition { leader, replicas, in_sync })| own::Partition { id, leader, replicas, in_sync };
+        let partition = |(id, Partition { leader, replicas, in_sync })| own::Partition {
+            id,
+            leader,
+            leader_epoch: None,
+            replicas,
+            in_sync,
+        };
         let topic = |(name, Topic { id, internal, partitions }): (Arc<str>, _)| {
             let partitions = partitions.into_iter().map(partition).collect();
             (name.clone(), Arc::new(own::Topic { name, id: topic_id(&id), internal, partitions }))

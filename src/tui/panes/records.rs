@@ -135,9 +135,10 @@ pub fn coverage(state: &State, canvas: &Canvas, browser: &Browser, width: u16) -
         } else {
             Text::new()
         };
-        match progress.total {
-            0 => canvas.muted(format!("{verb}{}", canvas.glyphs.ellipsis)),
-            total => [
+        match (progress.waiting, progress.total) {
+            (Some(waiting), _) => canvas.warning(waiting.to_string()),
+            (_, 0) => canvas.muted(format!("{verb}{}", canvas.glyphs.ellipsis)),
+            (_, total) => [
                 canvas.plain(format!("{verb} ")),
                 bar,
                 canvas.plain(format!("{}/{}", text::count(progress.done), text::count(total))),
@@ -152,7 +153,11 @@ pub fn coverage(state: &State, canvas: &Canvas, browser: &Browser, width: u16) -
         _ if browser.failure.is_some() => canvas.error("could not read; trying again"),
         (Some((_, running)), _) if is_search => working("scanning", running.progress),
         (_, Some(running)) => working("counting", running.progress),
+        (Some((_, running)), _) if running.progress.waiting.is_some() => working("reading", running.progress),
         (Some(_), _) => canvas.muted(format!("reading{}", canvas.glyphs.ellipsis)),
+        _ if browser.findings.is_only_unchecked() => {
+            canvas.warning(format!("late records not checked; {} checks", state.way_to(Command::Bottom)))
+        }
         _ if !browser.findings.gaps.is_empty() => canvas.warning("incomplete"),
         _ if browser.scope.is_offline() || bound == canvas.glyphs.at_most => Text::new(),
         _ if is_search && !bound.is_empty() => canvas.muted("more as you scroll"),

@@ -194,8 +194,9 @@ impl Export {
             Stage::Editing(None) => Vec::new(),
             Stage::Editing(Some(problem)) => wrap(&format!("{} {problem}", glyphs.error), theme.error, width),
             Stage::Asking(_, question) => wrap(&format!("{} {question}", glyphs.warning), theme.warning, width),
+            Stage::Running(_, Progress { waiting: Some(waiting), .. }) => vec![canvas.warning(waiting.to_string())],
             Stage::Running(_, Progress { total: 0, .. }) => vec![canvas.muted(format!("Exporting{}", glyphs.ellipsis))],
-            Stage::Running(_, Progress { done, total, matched }) => {
+            Stage::Running(_, Progress { done, total, matched, .. }) => {
                 let bar = progress_bar(canvas, *done, *total, width.min(60) / 2);
                 let words =
                     format!(" {}/{} read, {} to write", text::count(*done), text::count(*total), text::count(*matched));

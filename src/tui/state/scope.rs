@@ -111,9 +111,13 @@ impl Findings {
         }
     }
 
+    /// Whether all that is missing is the check for records that came late, which the end of the list makes.
+    pub fn is_only_unchecked(&self) -> bool {
+        !self.gaps.is_empty() && self.gaps.iter().all(|gap| gap.reason == GapReason::Unchecked)
+    }
+
     /// A partition that could not be read keeps its place in the cursor, so the next read covers it or names it again.
     pub fn forget_passing_gaps(&mut self) {
-        self.gaps
-            .retain(|gap| !matches!(gap.reason, GapReason::Timeout | GapReason::Unavailable | GapReason::Cancelled));
+        self.gaps.retain(|gap| !gap.reason.is_resumable());
     }
 }

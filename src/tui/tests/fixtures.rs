@@ -23,7 +23,13 @@ pub fn snapshot(now: Instant) -> Snapshot {
         ("payments", None, None),
     ];
     let topic = |name: &str| {
-        let partition = |id| Partition { id, leader: Some(id + 1), replicas: vec![1, 2, 3], in_sync: vec![1, 2, 3] };
+        let partition = |id| Partition {
+            id,
+            leader: Some(id + 1),
+            leader_epoch: None,
+            replicas: vec![1, 2, 3],
+            in_sync: vec![1, 2, 3],
+        };
         let partitions = (0..3).map(partition).collect();
         Arc::new(Topic { name: name.into(), id: TopicId::default(), internal: name.starts_with("__"), partitions })
     };

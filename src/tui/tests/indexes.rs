@@ -139,6 +139,7 @@ fn a_slow_scan_offers_an_index() {
 fn the_index_view_shows_progress_edits_policies_and_drops_on_the_second_press() {
     let mut app = App::new(100, 14);
     let sync = SyncProgress {
+        waiting: None,
         done: 720_000,
         total: 1_200_000,
         rate: Some(160_000.0),

@@ -143,7 +143,7 @@ fn an_export_asks_before_it_overwrites_or_leaves_gaps_and_can_be_cancelled() {
     app.shows("Overwrite it? y/n");
     assert!(app.asking::<ExportEvent>().is_none());
     app.keys("y");
-    app.reply(ExportEvent::Progress(Progress { done: 500, total: 2000, matched: 20 }));
+    app.reply(ExportEvent::Progress(Progress { done: 500, total: 2000, matched: 20, waiting: None }));
     app.shows("500/2.0k read");
     app.keys("esc");
     assert!(app.asking::<ExportEvent>().is_none());

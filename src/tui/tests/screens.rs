@@ -22,7 +22,10 @@ fn searching(width: u16, height: u16) -> App {
     app.enter(r#"/"card declined" amount>=100"#);
     let (id, _) = app.last_read();
     app.send(Event::Read(id, ReadEvent::Records(newest_first(orders(0..30)))));
-    app.send(Event::Read(id, ReadEvent::Progress(Progress { done: 72_000, total: 120_000, matched: 612 })));
+    app.send(Event::Read(
+        id,
+        ReadEvent::Progress(Progress { done: 72_000, total: 120_000, matched: 612, waiting: None }),
+    ));
     app.keys("2 j");
     app
 }

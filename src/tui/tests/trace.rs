@@ -88,7 +88,7 @@ fn a_running_trace_is_stopped_before_klane_is() {
     app.enter(":trace \"a b\" orders,pay*");
     app.shows("Trace of a b");
     assert_eq!(app.state.place(Bounds::Fixed).lines, ["trace \"a b\" orders,pay*"]);
-    app.reply::<Update<Traced>>(Update::Progress(Progress { done: 500, total: 1000, matched: 0 }, None));
+    app.reply::<Update<Traced>>(Update::Progress(Progress { done: 500, total: 1000, matched: 0, waiting: None }, None));
     app.shows("500/1.0k");
     app.keys("ctrl-c");
     assert!(app.state.message.is_none());

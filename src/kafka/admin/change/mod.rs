@@ -120,12 +120,6 @@ impl Admin {
             call(1..=4, |_| DescribeConfigsRequest::default().with_resources(vec![resource(BROKER_RESOURCE, "")]));
         described(self.ask_any(&request).await?.results.first(), &mut Default::default())
     }
-
-    /// A reader whose records are as Kafka holds them, with no masking.
-    pub fn plain_reader(&self, topic: &Arc<str>) -> Result<crate::kafka::Reader, Problem> {
-        let purpose = crate::kafka::Purpose::Windows { partitions: 1 };
-        crate::kafka::Reader::new(&self.settings, std::slice::from_ref(topic), purpose)
-    }
 }
 
 impl Writer {
@@ -193,7 +187,7 @@ impl Writer {
         let id = match route {
             Route::Broker(id) => id,
             Route::Leader(topic, partition) => {
-                return self.target(self.admin.metadata(Some(&[topic.into()])).await?.leader(topic, partition)?);
+                return self.admin.target(self.admin.metadata(Some(&[topic.into()])).await?.leader(topic, partition)?);
             }
             Route::Controller => {
                 let none = || MetadataRequest::default().with_topics(Some(Vec::new()));
@@ -208,12 +202,7 @@ impl Writer {
             }
         };
         self.admin.metadata(Some(&[])).await?;
-        self.target(id)
-    }
-
-    fn target(&self, id: i32) -> Result<Target, Fault> {
-        let address = self.admin.state().brokers.get(&id).cloned().ok_or(Fault::BrokerDown(id))?;
-        Ok(Target { address, broker: Some(id) })
+        self.admin.target(id)
     }
 
     async fn connect(&self, target: &Target) -> Result<Connection, Fault> {
@@ -221,10 +210,8 @@ impl Writer {
         if let Some(connection) = idle.filter(Connection::is_fresh) {
             return Ok(connection);
         }
-        timeout(self.admin.timeout, Connection::open(&self.admin.settings, target)).await.unwrap_or_else(|_| {
-            let (address, broker) = (target.address.clone(), target.broker);
-            Err(Fault::Unreachable { address, broker, cause: "no answer in time".into() })
-        })
+        let opening = timeout(self.admin.timeout, Connection::open(&self.admin.settings, target, None));
+        opening.await.unwrap_or_else(|_| Err(target.silent()))
     }
 
     fn keep(&self, connection: Connection) {

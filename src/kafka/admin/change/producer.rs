@@ -123,7 +123,7 @@ impl Log<'_> {
             None => Arc::new(writer.admin.metadata(Some(&[self.topic.as_str().into()])).await?),
         };
         self.producer.leaders().insert(self.topic.clone(), metadata.clone());
-        writer.target(metadata.leader(&self.topic, self.partition)?)
+        writer.admin.target(metadata.leader(&self.topic, self.partition)?)
     }
 
     /// Writes all the records or none, and gives the first one's offset: -1 if the broker no longer knows it.

@@ -94,7 +94,7 @@ impl Admin {
         broker: Option<i32>,
         step: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, Fault> {
-        let silent = |_| Fault::Unreachable { address: address.clone(), broker, cause: "no answer in time".into() };
+        let silent = |_| Target { address: address.clone(), broker }.silent();
         tokio::time::timeout(self.timeout, step).await.map_err(silent)?
     }
 }

@@ -1,0 +1,198 @@
+//! Decompresses batches into one buffer that is used again and again.
+
+use std::io::Read;
+use std::ops::Range;
+
+use bytes::Buf;
+use zstd::zstd_safe::{DCtx, ResetDirective};
+
+use super::{Batch, BatchError};
+
+/// What a reader holds at a time, and so the most for one batch.
+pub const MOST_INFLATED_BYTES: usize = 256_000_000;
+/// A buffer that grew past this is given back.
+const MOST_KEPT_BYTES: usize = 16_000_000;
+const READ_BYTES: usize = 64 << 10;
+
+/// Java frames snappy as the xerial library does: this, two version numbers, then blocks with their lengths.
+const XERIAL_MAGIC: &[u8] = b"\x82SNAPPY\0";
+const XERIAL_HEADER_BYTES: usize = 16;
+
+const LZ4_MAGIC: u32 = 0x184D_2204;
+const LZ4_INDEPENDENT_BLOCKS: u8 = 1 << 5;
+const LZ4_BLOCK_CHECKSUMS: u8 = 1 << 4;
+const LZ4_CONTENT_SIZE: u8 = 1 << 3;
+const LZ4_CONTENT_CHECKSUM: u8 = 1 << 2;
+const LZ4_STORED_BLOCK: u32 = 1 << 31;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Codec {
+    None,
+    Gzip,
+    Snappy,
+    Lz4,
+    Zstd,
+    Unknown,
+}
+
+impl Codec {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Gzip => "gzip",
+            Self::Snappy => "snappy",
+            Self::Lz4 => "lz4",
+            Self::Zstd => "zstd",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub(super) fn from_bits(bits: u16) -> Self {
+        let known = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
+        known.get(usize::from(bits)).copied().unwrap_or(Self::Unknown)
+    }
+}
+
+/// Where a batch's records are, once they are not compressed.
+pub enum Body<'a> {
+    InBatch(&'a [u8]),
+    InBuffer(Range<usize>),
+}
+
+/// Holds the decompressed records of the batches given to it since it was last cleared.
+pub struct Inflater {
+    /// Longer than `used`, so that no byte is zeroed twice.
+    buffer: Vec<u8>,
+    used: usize,
+    /// For all that it holds.
+    limit: usize,
+    zstd: Option<DCtx<'static>>,
+}
+
+impl Default for Inflater {
+    fn default() -> Self {
+        Self::with_limit(MOST_INFLATED_BYTES)
+    }
+}
+
+impl Inflater {
+    pub fn with_limit(limit: usize) -> Self {
+        Self { buffer: Vec::new(), used: 0, limit, zstd: None }
+    }
+
+    pub fn clear(&mut self) {
+        self.used = 0;
+        if self.buffer.len() > MOST_KEPT_BYTES {
+            self.buffer = Vec::new();
+        }
+    }
+
+    pub fn used(&self) -> usize {
+        self.used
+    }
+
+    pub fn bytes<'a>(&'a self, body: &Body<'a>) -> &'a [u8] {
+        match body {
+            Body::InBatch(bytes) => bytes,
+            Body::InBuffer(range) => &self.buffer[range.clone()],
+        }
+    }
+
+    pub fn inflate<'a>(&mut self, batch: Batch<'a>) -> Result<Body<'a>, BatchError> {
+        let (payload, start) = (batch.payload()?, self.used);
+        match batch.codec() {
+            Codec::None => return Ok(Body::InBatch(payload)),
+            Codec::Gzip => self.read_all(flate2::bufread::MultiGzDecoder::new(payload)),
+            Codec::Snappy => self.snappy(payload),
+            Codec::Lz4 => self.lz4(payload),
+            Codec::Zstd => self.zstd(payload),
+            Codec::Unknown => Err(BatchError::Compression),
+        }?;
+        Ok(Body::InBuffer(start..self.used))
+    }
+
+    /// What is written so far, and room for this many bytes after it.
+    fn reserve(&mut self, bytes: usize) -> Result<(&[u8], &mut [u8]), BatchError> {
+        let end = self.used.checked_add(bytes).filter(|&end| end <= self.limit).ok_or(BatchError::TooLarge)?;
+        if self.buffer.len() < end {
+            self.buffer.resize(end, 0);
+        }
+        let (written, room) = self.buffer[..end].split_at_mut(self.used);
+        Ok((written, room))
+    }
+
+    fn read_all(&mut self, mut decoder: impl Read) -> Result<(), BatchError> {
+        loop {
+            match decoder.read(self.reserve(READ_BYTES)?.1).map_err(corrupt)? {
+                0 => return Ok(()),
+                read => self.used += read,
+            }
+        }
+    }
+
+    fn zstd(&mut self, payload: &[u8]) -> Result<(), BatchError> {
+        let mut context = self.zstd.take().unwrap_or_else(DCtx::create);
+        context.reset(ResetDirective::SessionOnly).map_err(corrupt)?;
+        let outcome = self.read_all(zstd::Decoder::with_context(payload, &mut context));
+        self.zstd = Some(context);
+        outcome
+    }
+
+    fn snappy(&mut self, payload: &[u8]) -> Result<(), BatchError> {
+        if !payload.starts_with(XERIAL_MAGIC) {
+            return self.snappy_block(payload);
+        }
+        let mut blocks = payload;
+        take(&mut blocks, XERIAL_HEADER_BYTES)?;
+        while !blocks.is_empty() {
+            let length = blocks.try_get_u32().map_err(corrupt)?;
+            self.snappy_block(take(&mut blocks, length as usize)?)?;
+        }
+        Ok(())
+    }
+
+    fn snappy_block(&mut self, block: &[u8]) -> Result<(), BatchError> {
+        let (_, room) = self.reserve(snap::raw::decompress_len(block).map_err(corrupt)?)?;
+        let written = snap::raw::Decoder::new().decompress(block, room).map_err(corrupt)?;
+        self.used += written;
+        Ok(())
+    }
+
+    /// The frame's own checksums are passed over: the batch's covers them, and format 0 got one of them wrong (KIP-57).
+    fn lz4(&mut self, mut frames: &[u8]) -> Result<(), BatchError> {
+        while !frames.is_empty() {
+            let mut header = take(&mut frames, 6)?;
+            let (magic, flags, size_code) = (header.get_u32_le(), header.get_u8(), header.get_u8() >> 4 & 0b111);
+            if magic != LZ4_MAGIC {
+                return Err(BatchError::Compression);
+            }
+            let bytes_if = |flag: u8, bytes: usize| if flags & flag == 0 { 0 } else { bytes };
+            take(&mut frames, bytes_if(LZ4_CONTENT_SIZE, 8) + 1)?;
+            let (start, block_bytes) = (self.used, 1 << (8 + 2 * size_code));
+            while let length @ 1.. = frames.try_get_u32_le().map_err(corrupt)? {
+                let block = take(&mut frames, (length & !LZ4_STORED_BLOCK) as usize)?;
+                take(&mut frames, bytes_if(LZ4_BLOCK_CHECKSUMS, 4))?;
+                let (earlier, room) = self.reserve(block_bytes.max(block.len()))?;
+                let written = if length & LZ4_STORED_BLOCK != 0 {
+                    room[..block.len()].copy_from_slice(block);
+                    Ok(block.len())
+                } else if flags & LZ4_INDEPENDENT_BLOCKS != 0 {
+                    lz4_flex::block::decompress_into(block, room)
+                } else {
+                    lz4_flex::block::decompress_into_with_dict(block, room, &earlier[start..])
+                };
+                self.used += written.map_err(corrupt)?;
+            }
+            take(&mut frames, bytes_if(LZ4_CONTENT_CHECKSUM, 4))?;
+        }
+        Ok(())
+    }
+}
+
+fn take<'a>(bytes: &mut &'a [u8], length: usize) -> Result<&'a [u8], BatchError> {
+    bytes.split_off(..length).ok_or(BatchError::Compression)
+}
+
+fn corrupt<E>(_: E) -> BatchError {
+    BatchError::Compression
+}

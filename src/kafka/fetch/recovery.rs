@@ -1,0 +1,173 @@
+//! What becomes of a log whose fetch failed: its leader is looked up again until it answers or the time is up.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use kafka_protocol::ResponseError;
+
+use super::replies::Arrival;
+use super::{LogSource, RangeReader, ReadError};
+use crate::kafka::{Admin, At, Fault, PartitionRef};
+
+const PAUSES_MS: [u64; 5] = [0, 50, 150, 400, 500];
+
+pub struct Failing {
+    pub fault: Fault,
+    pub attempts: usize,
+    since: Instant,
+    leaderless_since: Option<Instant>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    ToLocate,
+    Locating,
+    Retrying,
+}
+
+impl Failing {
+    pub fn may_retry(&self) -> bool {
+        self.stage == Stage::Retrying
+    }
+}
+
+/// What a log's leader says of it now.
+pub struct Location {
+    leader: i32,
+    leader_epoch: Option<i32>,
+    start: i64,
+    cut: Option<i64>,
+}
+
+fn may_pass(fault: &Fault) -> bool {
+    use Fault::{NoLeader, NoRecords, Refused, Timeout};
+    fault.is_passing()
+        || matches!(fault, NoLeader | NoRecords | Timeout { .. } | Refused(ResponseError::OffsetOutOfRange))
+}
+
+impl RangeReader {
+    /// `since` is when the request that failed was sent.
+    pub(super) fn fail(&mut self, log: usize, fault: Fault, since: Instant) {
+        if !may_pass(&fault) {
+            return self.give_up(log, ReadError::Failed(fault));
+        }
+        self.discard_after_hole(log);
+        self.failing.insert(log);
+        let first =
+            Failing { fault: fault.clone(), attempts: 0, since, leaderless_since: None, stage: Stage::ToLocate };
+        let failing = self.logs[log].failing.get_or_insert(first);
+        if failing.may_retry() {
+            (failing.fault, failing.stage) = (fault, Stage::ToLocate);
+        }
+    }
+
+    pub(super) fn give_up(&mut self, log: usize, error: ReadError) {
+        self.failing.remove(&log);
+        (self.logs[log].failing, self.logs[log].error) = (None, Some(error));
+    }
+
+    /// Those pieces would take up the budget of healthy logs for as long as this one fails.
+    pub(super) fn discard_after_hole(&mut self, log: usize) {
+        let pieces = self.logs[log].pieces.as_mut();
+        let charges = pieces.and_then(|pieces| pieces.first_missing().map(|hole| pieces.discard_from(hole)));
+        self.release(charges.unwrap_or_default());
+    }
+
+    /// The logs of each broker are looked up apart, so that a silent one holds up no other.
+    pub(super) fn recover(&mut self) {
+        let mut by_leader: BTreeMap<Option<i32>, (usize, Vec<_>)> = BTreeMap::new();
+        for &log in &self.failing {
+            let state = &mut self.logs[log];
+            let Some(failing) = state.failing.as_mut().filter(|failing| failing.stage == Stage::ToLocate) else {
+                continue;
+            };
+            let (attempts, sources) = by_leader.entry(state.source.partition.leader).or_default();
+            *attempts = failing.attempts.max(*attempts);
+            (failing.stage, failing.attempts) = (Stage::Locating, failing.attempts + 1);
+            sources.push((log, state.source.clone()));
+        }
+        for (attempts, sources) in by_leader.into_values() {
+            let (admin, arrivals) = (self.admin.clone(), self.sender.clone());
+            let locating = async move {
+                tokio::time::sleep(Duration::from_millis(PAUSES_MS[attempts.min(PAUSES_MS.len() - 1)])).await;
+                let (logs, sources): (Vec<usize>, Vec<LogSource>) = sources.into_iter().unzip();
+                let _ = arrivals.send(Arrival::Located(logs.into_iter().zip(locate(&admin, &sources).await).collect()));
+            };
+            self.tasks.spawn_on(locating, &self.runtime);
+        }
+    }
+
+    pub(super) fn relocate(&mut self, log: usize, found: Result<Location, Fault>) {
+        let state = &mut self.logs[log];
+        let Some(failing) = state.failing.as_mut().filter(|failing| failing.stage == Stage::Locating) else { return };
+        let Some(pieces) = &mut state.pieces else { return };
+        let is_leaderless = matches!(found, Err(Fault::NoLeader));
+        failing.leaderless_since = is_leaderless.then(|| failing.leaderless_since.unwrap_or_else(Instant::now));
+        // A controller elects at once if any replica can lead, so a partition with no leader is not waited for long.
+        let is_late = failing.since.elapsed() >= self.limits.retry
+            || failing.leaderless_since.is_some_and(|since| since.elapsed() >= self.limits.silence);
+        let error = match found {
+            Ok(Location { cut: Some(cut), .. }) if cut < pieces.wanted_end() => Some(ReadError::Failed(Fault::LogCut)),
+            Ok(Location { start, .. }) if pieces.first_missing().is_some_and(|offset| offset < start) => {
+                Some(ReadError::Expired { start })
+            }
+            Ok(Location { leader, leader_epoch, .. }) => {
+                let has_moved = state.source.partition.leader.replace(leader) != Some(leader);
+                (state.source.leader_epoch, failing.stage) = (leader_epoch, Stage::Retrying);
+                match &failing.fault {
+                    // A new leader's end can lag for a moment, but not for this long.
+                    Fault::Refused(ResponseError::OffsetOutOfRange)
+                        if failing.since.elapsed() >= self.limits.silence =>
+                    {
+                        Some(ReadError::Failed(Fault::LogCut))
+                    }
+                    fault => (is_late && !has_moved).then(|| ReadError::Failed(fault.clone())),
+                }
+            }
+            Err(fault) if is_late || !may_pass(&fault) => Some(ReadError::Failed(fault)),
+            Err(fault) => {
+                (failing.fault, failing.stage) = (fault, Stage::ToLocate);
+                None
+            }
+        };
+        if let Some(error) = error {
+            self.give_up(log, error);
+        }
+        self.resume(log);
+    }
+}
+
+async fn locate(admin: &Admin, sources: &[LogSource]) -> Vec<Result<Location, Fault>> {
+    let topics: BTreeSet<Arc<str>> = sources.iter().map(|source| source.partition.topic.clone()).collect();
+    let metadata = match admin.metadata(Some(&Vec::from_iter(topics))).await {
+        Ok(metadata) => metadata,
+        Err(fault) => return sources.iter().map(|_| Err(fault.clone())).collect(),
+    };
+    let leader = |source: &LogSource| {
+        let PartitionRef { topic, partition, .. } = &source.partition;
+        if metadata.topic(topic)?.id != source.topic_id {
+            return Err(Fault::NoTopic(topic.clone()));
+        }
+        let found = metadata.partition(topic, *partition)?;
+        Ok((found.leader.ok_or(Fault::NoLeader)?, found.leader_epoch))
+    };
+    let leaders: Vec<Result<(i32, Option<i32>), Fault>> = sources.iter().map(leader).collect();
+    let partitions: Vec<PartitionRef> = (sources.iter().zip(&leaders))
+        .map(|(source, found)| PartitionRef { leader: found.as_ref().ok().map(|it| it.0), ..source.partition.clone() })
+        .collect();
+    let marks: Vec<_> = partitions
+        .iter()
+        .zip(sources)
+        .filter_map(|(partition, source)| Some((partition.clone(), source.mark?)))
+        .collect();
+    let (starts, cuts) = tokio::join!(admin.log_offsets(&partitions, At::Start), admin.cuts(&marks));
+    let mut cuts = cuts.into_iter();
+    let location = |((source, found), start): ((&LogSource, Result<_, Fault>), Result<i64, Fault>)| {
+        let cut = source.mark.and_then(|_| cuts.next()).unwrap_or(Ok(None));
+        let (leader, leader_epoch) = found?;
+        Ok(Location { leader, leader_epoch, start: start?, cut: cut? })
+    };
+    sources.iter().zip(leaders).zip(starts).map(location).collect()
+}
