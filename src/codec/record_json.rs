@@ -6,11 +6,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::HashMap;
 
 use super::exact::digest;
-use super::json::{minify, write_string};
+use super::json::{has_invisible, minify, write_string};
 use super::schema::{Claim, Schema};
 use super::{Content, Decoded, Decoder, Format, SchemaLabel, SchemaTag, Side};
 use crate::model::{RecordRef, StandIn};
-use crate::text::is_invisible;
 
 /// With this many partitions and schemas noted, all are forgotten, and their definitions are written once more.
 const MOST_NOTED: usize = 100_000;
@@ -225,9 +224,7 @@ fn write_content(out: &mut Vec<u8>, part: &Decoded, keeps_spaces: bool) -> bool 
 /// Whether it has no space at its ends, and nothing that a terminal would act on.
 #[inline]
 fn fits_a_line(json: &str) -> bool {
-    // With no early exit, the compiler tests many bytes at once.
-    let is_printable_ascii = json.bytes().fold(true, |all, byte| all & (byte.wrapping_sub(b' ') < 95));
-    !json.starts_with(' ') && !json.ends_with(' ') && (is_printable_ascii || !json.contains(is_invisible))
+    !json.starts_with(' ') && !json.ends_with(' ') && !has_invisible(json)
 }
 
 fn write_base64(bytes: &[u8], out: &mut Vec<u8>) {

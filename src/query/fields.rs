@@ -114,6 +114,10 @@ impl Survey {
         &self.report
     }
 
+    pub fn has_seen_all(&self) -> bool {
+        self.unseen.is_empty()
+    }
+
     #[inline]
     pub fn observe(&mut self, payloads: &Payloads) {
         if !self.unseen.is_empty() {

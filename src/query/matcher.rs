@@ -12,7 +12,7 @@ use super::payload::{Payload, Payloads};
 use super::prefilter::{FieldFilter, TextFilter};
 use super::{Query, Scalar};
 use crate::codec::json::{Kind, Token, Tokens};
-use crate::codec::{Decoder, Side};
+use crate::codec::{Decoder, Excerpts, Side};
 use crate::model::RecordRef;
 use crate::model::dead_letter::DeadLetter;
 
@@ -55,14 +55,23 @@ impl Verdict {
 pub struct Matcher {
     plan: Plan,
     survey: Survey,
+    /// Where the query reads the value through rooted paths alone.
+    excerpts: Option<Excerpts>,
 }
 
 impl Matcher {
     pub fn new(query: Arc<Query>) -> Self {
-        Self { plan: Plan::new(&query.expr), survey: Survey::new(&query.expr) }
+        Self { plan: Plan::new(&query.expr), survey: Survey::new(&query.expr), excerpts: excerpts(&query) }
     }
 
     pub fn test(&mut self, record: &RecordRef, decoder: &Decoder) -> Verdict {
+        let excerpts = self.excerpts.as_mut().filter(|_| self.survey.has_seen_all());
+        // A match is tested again in full, so that one which does not decode is still reported.
+        if let Some(excerpt) = excerpts.and_then(|excerpts| excerpts.read(decoder, record))
+            && self.plan.test(&Payloads::new(record, decoder).with_value(excerpt)) == Verdict::NoMatch
+        {
+            return Verdict::NoMatch;
+        }
         let payloads = Payloads::new(record, decoder);
         self.survey.observe(&payloads);
         self.plan.test(&payloads)
@@ -72,6 +81,18 @@ impl Matcher {
     pub fn fields(&self) -> &FieldReport {
         self.survey.report()
     }
+}
+
+fn excerpts(query: &Query) -> Option<Excerpts> {
+    let reads_all = |term: &Term| match term {
+        Term::Field(Comparison { field: Field::Inside(Side::Value, path), .. }) => path.is_any_depth(),
+        Term::Field(Comparison { field, .. }) => *field == Field::Whole(Side::Value),
+        Term::Anywhere(_) => true,
+        Term::Fact(..) => false,
+    };
+    let paths: Vec<String> = query.value_paths().iter().map(|path| path.joined().to_owned()).collect();
+    (!paths.is_empty() && !query.expr.terms().into_iter().any(|(term, _)| reads_all(term)))
+        .then(|| Excerpts::new(paths))
 }
 
 enum Plan {

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use crate::codec::{Content, Decoded, Decoder, Side, json_candidate};
+use crate::codec::{Content, Decoded, Decoder, Format, Side, json_candidate};
 use crate::model::RecordRef;
 
 #[derive(Clone, Copy)]
@@ -44,6 +44,13 @@ impl<'a> Payloads<'a> {
     #[inline]
     pub fn new(record: &'a RecordRef<'a>, decoder: &'a Decoder) -> Self {
         Self { record, decoder, decoded: Default::default() }
+    }
+
+    /// With this JSON in place of the value.
+    #[inline]
+    pub fn with_value(self, json: String) -> Self {
+        self.decoded[Side::Value as usize].get_or_init(|| Decoded::new(Content::Json(json.into()), Format::Json));
+        self
     }
 
     #[inline]

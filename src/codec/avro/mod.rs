@@ -1,6 +1,7 @@
 //! Avro's binary encoding to JSON: unions and logical types as plain values.
 
 mod exact;
+mod excerpt;
 mod schema;
 #[cfg(test)]
 mod tests;

@@ -7,5 +7,5 @@ mod tests;
 mod tokens;
 
 pub use indent::indent;
-pub use strings::{minify, write_string};
+pub use strings::{has_invisible, minify, write_string};
 pub use tokens::{Error, Kind, Scalar, Token, Tokens, validate};

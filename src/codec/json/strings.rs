@@ -54,7 +54,7 @@ pub fn minify(json: &str, out: &mut Vec<u8>) {
     let (mut at, mut copied) = (0, 0);
     // Whether `known` lies in a string. It catches up only at a space, since minified input has few.
     let (mut known, mut in_string) = (0, false);
-    while let Some(distance) = find_space_or_non_ascii(&bytes[at..]) {
+    while let Some(distance) = find_outside(b'!'..=b'~', &bytes[at..]) {
         at += distance;
         let Some(character) = json[at..].chars().next() else { break };
         let end = at + character.len_utf8();
@@ -75,8 +75,20 @@ pub fn minify(json: &str, out: &mut Vec<u8>) {
     out.extend_from_slice(&bytes[copied..]);
 }
 
-fn find_space_or_non_ascii(bytes: &[u8]) -> Option<usize> {
-    let is_wanted = |byte: &u8| !matches!(byte, b'!'..=b'~');
+pub fn has_invisible(mut text: &str) -> bool {
+    while let Some(at) = find_outside(b' '..=b'~', text.as_bytes()) {
+        let mut rest = text[at..].chars();
+        if rest.next().is_some_and(is_invisible) {
+            return true;
+        }
+        text = rest.as_str();
+    }
+    false
+}
+
+#[inline(always)]
+fn find_outside(plain: std::ops::RangeInclusive<u8>, bytes: &[u8]) -> Option<usize> {
+    let is_wanted = |byte: &u8| byte.wrapping_sub(*plain.start()) > plain.end() - plain.start();
     // With no early exit inside a chunk, the compiler tests its sixteen bytes at once.
     let is_plain = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |found, byte| found | is_wanted(byte));
     let skipped = bytes.as_chunks().0.iter().take_while(is_plain).count() * 16;

@@ -2,11 +2,12 @@
 //!
 //! Fields may come in any order and more than once, so a message is first cut into entries and then written.
 
+use std::mem::discriminant;
 use std::ops::Range;
 
 use super::raw::{Entry, Wire, entry, numbered_field};
 use super::schema::{Field, ProtoSchema, Shape, Type};
-use crate::codec::output::Output;
+use crate::codec::output::{Name, Output};
 use crate::codec::wire::{Fault, Reader, unzigzag};
 
 const WRONG_TYPE: &str = "a field's wire type differs from the schema's";
@@ -24,6 +25,39 @@ impl ProtoSchema {
         let mut walk = Walk { schema: self, out: Output::new(&input), entries, has_unknown_fields: false };
         walk.message(message, 0..1, 0)?;
         Ok(Reading { json: walk.out.finish(), has_unknown_fields: walk.has_unknown_fields })
+    }
+
+    pub fn field_names(&self, message: usize) -> impl Iterator<Item = &Name> {
+        self.messages[message].fields.iter().map(|field| &field.name)
+    }
+
+    /// Only the fields for which `wanted` is set. `None` for anything unusual, such as a field out of order or unknown.
+    pub fn excerpt(&self, message: usize, wanted: &[bool], mut input: Reader) -> Option<String> {
+        let message = Some(&self.messages[message]).filter(|message| message.known.is_none())?;
+        let mut walk = Walk { schema: self, out: Output::new(&input), entries: Vec::new(), has_unknown_fields: false };
+        let mut next = || if input.is_empty() { Ok(None) } else { entry(&mut input, 1).map(Some) };
+        let mut waiting = next().ok()?;
+        walk.out.push(b'{');
+        for (field, &is_wanted) in message.fields.iter().zip(wanted) {
+            while let Some(entry) = waiting.filter(|entry| entry.number == field.number) {
+                let fits = discriminant(&entry.wire) == discriminant(&default(field.kind));
+                if !(fits || field.shape == Shape::List && matches!(entry.wire, Wire::Sized(_))) {
+                    return None;
+                }
+                if is_wanted {
+                    walk.entries.push(entry);
+                }
+                waiting = next().ok()?;
+            }
+            if is_wanted {
+                // Which member of a oneof holds depends on the others.
+                (!matches!(field.shape, Shape::OneOf(_))).then_some(())?;
+                walk.fields(std::slice::from_ref(field), 0..walk.entries.len(), 1).ok()?;
+                walk.entries.clear();
+            }
+        }
+        walk.out.close(b'}');
+        waiting.is_none().then(|| walk.out.finish())
     }
 }
 

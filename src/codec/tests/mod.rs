@@ -1,5 +1,6 @@
 //! Detection, and what the decoders' tests share.
 
+mod excerpts;
 mod formats;
 pub mod generated;
 
