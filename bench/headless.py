@@ -3,20 +3,12 @@
 from collections.abc import Iterator
 
 from measure import Pipeline, race, time_to_stop
-from orders import DECLINED, NEEDLE
+from network import text_scan
+from orders import NEEDLE
 from report import Line, spread, versus
 from rig import HAYSTACK, ORDERS, WIDE, Rig, Topic
 
 PAGE = 50
-
-
-def text_searches(rig: Rig, topic: str, text: str) -> list[Pipeline]:
-    return [[rig.klane("search", topic, f'"{text}"')], [rig.kcat(topic), ["grep", "-F", text]]]
-
-
-def text_scan(rig: Rig, orders: Topic = ORDERS, label: str = "1M") -> Iterator[Line]:
-    klane, kcat = race(rig, text_searches(rig, rig.filled(orders), DECLINED))
-    yield versus(f"Text scan of {label}", klane, "`| grep`", kcat)
 
 
 def field_scan(rig: Rig) -> Iterator[Line]:
@@ -46,7 +38,8 @@ def newest_page(rig: Rig, orders: Topic = ORDERS, label: str = "1M") -> Iterator
 
 
 def far_hit(rig: Rig) -> Iterator[Line]:
-    searches = text_searches(rig, rig.filled(HAYSTACK), NEEDLE)
+    topic = rig.filled(HAYSTACK)
+    searches = [[rig.klane("search", topic, f'"{NEEDLE}"')], [rig.kcat(topic), ["grep", "-F", NEEDLE]]]
     klane, kcat = race(rig, searches)
     yield versus("Text scan of 10M", klane, "`| grep`", kcat)
     midway = min(run.seconds for run in klane) / 3
@@ -60,5 +53,6 @@ def ten_million(rig: Rig) -> Iterator[Line]:
 
 
 def many_partitions(rig: Rig) -> Iterator[Line]:
+    rig.filled(WIDE)
     for row in (text_scan, export, newest_page):
         yield from row(rig, WIDE, "1M in 500 partitions")

@@ -1,4 +1,4 @@
-"""Measures klane beside kcat and prints a Markdown table. Set KLANE_BIN to skip the release build."""
+"""Measures klane beside kcat and franz-go, and prints a Markdown table. Set KLANE_BIN to skip the release build."""
 
 import argparse
 import contextlib
@@ -16,6 +16,7 @@ import encoded
 import headless
 import indexed
 import interactive
+import network
 import report
 import scale
 import tails
@@ -24,7 +25,9 @@ import tracing_rows
 from rig import ROOT, Failed, Rig, output_of
 
 ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
-    "text": headless.text_scan,
+    "text": network.near,
+    "far": network.far,
+    "trips": network.round_trips,
     "field": headless.field_scan,
     "encoded": encoded.field_scans,
     "export": headless.export,
@@ -34,7 +37,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "follow": tails.follow,
     "slow": tails.slow_link,
     "filter": tails.filtered,
-    "far": headless.ten_million,
+    "ten": headless.ten_million,
     "wide": headless.many_partitions,
     "index": indexed.million,
     "index10": indexed.ten_million,
@@ -66,6 +69,8 @@ def cluster(bootstrap: str | None) -> Iterator[str]:
         yield bootstrap
         return
     lab = str(ROOT / "lab/kafka")
+    # With its quick compiler alone, the broker would be what limits every reader, above all over TLS.
+    os.environ.setdefault("LAB_JIT_LEVEL", "4")
     was_running = subprocess.run([lab, "status"], stdout=subprocess.DEVNULL).returncode == 0
     try:
         yield output_of([lab, "up", "1"]).strip()
@@ -89,7 +94,7 @@ def arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = arguments()
-    if missing := [tool for tool in ("kcat", "jq", "time") if not shutil.which(tool)]:
+    if missing := [tool for tool in ("kcat", "jq", "time", "go") if not shutil.which(tool)]:
         raise Failed(f"Install these first: {' '.join(missing)}")
     klane = klane_binary()
     failed = False

@@ -31,7 +31,7 @@ def heading(rig: Rig) -> str:
         f"{memory:.0f} GiB, load {os.getloadavg()[0]:.1f} at the start. "
         f"{output_of([rig.binary, '--version']).strip()}; kcat{f' {kcat[1]} with {kcat[2]}' if kcat else ''}. "
         f"Median (range) of {rig.runs} runs, and peak memory.\n\n"
-        f"{Line('Task', 'klane', 'kcat', 'kcat / klane').markdown()}\n|---|---|---|---|"
+        f"{Line('Task', 'klane', 'Peer', 'Peer / klane').markdown()}\n|---|---|---|---|"
     )
 
 

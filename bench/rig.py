@@ -12,7 +12,12 @@ import orders
 
 ROOT = Path(__file__).resolve().parent.parent
 GENERATOR = [sys.executable, "-B", str(ROOT / "bench/orders.py")]
-KCAT_TUNING = ("fetch.wait.max.ms=10", "queued.min.messages=10000000", "queued.max.messages.kbytes=2097151")
+KCAT_TUNING = (
+    "fetch.wait.max.ms=10",
+    "queued.min.messages=10000000",
+    "queued.max.messages.kbytes=2097151",
+    "max.partition.fetch.bytes=16000000",
+)
 
 Command = list[str]
 
@@ -30,6 +35,7 @@ class Topic:
 
 
 ORDERS = Topic("orders", 1_000_000, "--count")
+SINGLE = Topic("orders-1p", 1_000_000, "--count", 1)
 HAYSTACK = Topic("orders-10m", 10_000_000, "--haystack")
 WIDE = Topic("orders-500p", 1_000_000, "--count", 500)
 
@@ -50,6 +56,10 @@ class Rig:
     bootstrap: str
     runs: int
     scratch: Path
+    authority: Path | None = None
+
+    def security(self) -> Command:
+        return ["-Xsecurity.protocol=ssl", f"-Xssl.ca.location={self.authority}"] if self.authority else []
 
     def environment(self) -> dict[str, str]:
         """Keeps the user's settings, history and indexes out of the measurements."""
@@ -58,11 +68,11 @@ class Rig:
         return common | dict.fromkeys(private, str(self.scratch))
 
     def klane(self, *arguments: str) -> Command:
-        return [self.binary, "-b", self.bootstrap, *arguments]
+        return [self.binary, "-b", self.bootstrap, *self.security(), *arguments]
 
     def kcat(self, topic: str, *arguments: str, tuned: bool = True) -> Command:
         tuning = [f"-X{setting}" for setting in KCAT_TUNING if tuned]
-        return ["kcat", "-C", "-e", "-q", "-b", self.bootstrap, "-t", topic, *tuning, *arguments]
+        return ["kcat", "-C", "-e", "-q", "-b", self.bootstrap, "-t", topic, *self.security(), *tuning, *arguments]
 
     def written_to(self, topic: str) -> int | None:
         """The sum of a topic's end offsets, or None if there is no such topic."""
