@@ -98,7 +98,7 @@ fn the_log_is_private_and_holds_no_password() {
     use std::os::unix::fs::PermissionsExt;
     let demo = Demo::start();
     let klane = demo.klane();
-    let mut command = klane.command(&["read", "orders", "-X", "sasl.password=hunter2", "-X", "debug=all"]);
+    let mut command = klane.command(&["tail", "orders", "-n", "1", "-X", "sasl.password=hunter2", "-X", "debug=all"]);
     assert!(command.env("KLANE_LOG", "trace").output().unwrap().status.success());
     let log = std::fs::read_dir(klane.data_dir().join("logs")).unwrap().next().unwrap().unwrap();
     let text = std::fs::read_to_string(log.path()).unwrap();
