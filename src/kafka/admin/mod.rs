@@ -37,8 +37,8 @@ use kafka_protocol::protocol::Request;
 use tokio::sync::Semaphore;
 
 pub use access::access_word;
-pub use commits::{Commit, Fetched};
 pub use bounds::LogBounds;
+pub use commits::{Commit, Fetched};
 pub use epochs::EpochMark;
 #[cfg(test)]
 pub use fetch::parse_reply as parse_fetch_reply;
