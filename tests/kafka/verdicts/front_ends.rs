@@ -251,7 +251,9 @@ fn a_commit_that_the_coordinator_fails_to_give_is_unknown_with_the_cause() {
     let shop = Shop::open("unstable");
     let _member = shop.member();
     let brokers = [1, 2, 3].map(|broker| lab::listener(broker, SASL)).join(",");
-    let klane = shop.user.klane(&proxy::through(&brokers, |broker| proxy::editing(broker, fail_partition_1)));
+    let klane = shop
+        .user
+        .klane(&proxy::through(&brokers, |broker| proxy::editing(broker, |key, reply| fail_partition_1(key, reply))));
     all_say(&klane, Said { has_all_groups: false, ..UNJUDGED }, &["lag"]);
     let row = klane.run(&["group", &shop.group]).exits(3).row();
     assert!(row["partitions"][1]["error"].as_str().unwrap().contains("UnstableOffsetCommit"), "{row}");
