@@ -7,7 +7,7 @@ use super::observe::moved;
 use super::settle::SETTLING;
 use super::{Item, Password, Run, Step, Value, Verdict, Work};
 use crate::kafka::Commit;
-use crate::kafka::change::{Failure, NewTopic, Outcomes};
+use crate::kafka::change::{Failure, NewTopic, Outcomes, Validator};
 use crate::model::Problem;
 use crate::projection::TopicId;
 use crate::registry::write::NewSchema;
@@ -31,6 +31,18 @@ impl Work for Edit {
             let mut verdicts = self.send(run).await?;
             look_into_unknown(run, &mut verdicts).await;
             Ok(verdicts)
+        })
+    }
+
+    fn validate<'a>(&'a self, validator: &'a Validator, steps: &'a [Step]) -> BoxFuture<'a, Result<(), Failure>> {
+        Box::pin(async move {
+            match (&steps[0].item, self) {
+                (_, Self::CreateTopic(topic)) => validator.create_topic(topic).await,
+                (Item::Partitions { topic }, _) => validator.add_partitions(topic, total(steps)).await,
+                (Item::Config { owner, .. }, _) => validator.alter_configs(owner, &self.configs(steps)).await,
+                (Item::Quota { entity, .. }, _) => validator.alter_quotas(entity, &limits(steps)).await,
+                _ => Ok(()),
+            }
         })
     }
 }
@@ -65,9 +77,7 @@ impl Edit {
             (Item::Offset { group, .. }, _) => send_offsets(run, group).await,
             (_, Self::CreateTopic(topic)) => all(writer.create_topic(topic).await),
             (Item::Topic { topic }, Self::OfTopic(id)) => all(writer.delete_topic(topic, *id).await),
-            (Item::Partitions { topic }, _) => {
-                all(writer.add_partitions(topic, steps[0].after.number().unwrap_or(0) as i32).await)
-            }
+            (Item::Partitions { topic }, _) => all(writer.add_partitions(topic, total(steps)).await),
             (Item::LogStart { .. }, _) => {
                 let deletions = steps.iter().filter_map(|step| match (&step.item, step.after.number()) {
                     (Item::LogStart { topic, partition }, Some(at)) => {
@@ -77,10 +87,7 @@ impl Edit {
                 });
                 stream::iter(Vec::from_iter(deletions)).buffered(8).collect().await
             }
-            (Item::Config { owner, .. }, _) => {
-                let configs: Vec<_> = keyed(steps).map(|(key, after)| (key.clone(), self.config(key, after))).collect();
-                all(writer.alter_configs(owner, &configs).await)
-            }
+            (Item::Config { owner, .. }, _) => all(writer.alter_configs(owner, &self.configs(steps)).await),
             (Item::Acl(_), _) => {
                 let words =
                     steps.iter().filter_map(|it| if let Item::Acl(words) = &it.item { Some(words) } else { None });
@@ -90,11 +97,7 @@ impl Edit {
                     _ => writer.create_acls(&acls).await,
                 }
             }
-            (Item::Quota { entity, .. }, _) => {
-                let limit = |after: &Value| after.text().and_then(|text| text.parse().ok());
-                let limits: Vec<_> = keyed(steps).map(|(key, after)| (key.clone(), limit(after))).collect();
-                all(writer.alter_quotas(entity, &limits).await)
-            }
+            (Item::Quota { entity, .. }, _) => all(writer.alter_quotas(entity, &limits(steps)).await),
             (_, Self::Password(Password { user, mechanism, password, iterations })) => {
                 all(writer.alter_user(user, *mechanism, Some((password, *iterations))).await)
             }
@@ -117,12 +120,21 @@ impl Edit {
         Ok(outcomes.into_iter().map(Verdict::from).collect())
     }
 
-    fn config(&self, key: &str, after: &Value) -> Option<String> {
-        match (after, self) {
-            (Value::Secret, Self::Secrets(secrets)) => secrets.iter().find(|it| it.0 == key).map(|it| it.1.clone()),
+    fn configs(&self, steps: &[Step]) -> Vec<(String, Option<String>)> {
+        let value = |key: &String, after: &Value| match (after, self) {
+            (Value::Secret, Self::Secrets(secrets)) => secrets.iter().find(|it| it.0 == *key).map(|it| it.1.clone()),
             _ => after.text().map(str::to_owned),
-        }
+        };
+        keyed(steps).map(|(key, after)| (key.clone(), value(key, after))).collect()
     }
+}
+
+fn total(steps: &[Step]) -> i32 {
+    steps[0].after.number().unwrap_or(0) as i32
+}
+
+fn limits(steps: &[Step]) -> Vec<(String, Option<f64>)> {
+    keyed(steps).map(|(key, after)| (key.clone(), after.text().and_then(|text| text.parse().ok()))).collect()
 }
 
 fn keyed(steps: &[Step]) -> impl Iterator<Item = (&String, &Value)> {
@@ -138,7 +150,10 @@ async fn send_offsets(run: &Run, group: &str) -> Outcomes {
     for step in run.steps() {
         let Item::Offset { topic, partition, .. } = &step.item else { continue };
         match step.after.number() {
-            Some(offset) => commits.push(Commit { topic: topic.as_str().into(), partition: *partition, offset }),
+            Some(offset) => {
+                let (topic, extras) = (topic.as_str().into(), step.commit_after.clone());
+                commits.push(Commit { topic, partition: *partition, offset, extras });
+            }
             None => deletions.push((topic.clone(), *partition)),
         }
     }

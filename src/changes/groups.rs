@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Changes, Outline, counted, listed, not_found};
-use crate::kafka::{Commit, Fault};
+use super::{Changes, Item, Outline, Step, Value, counted, listed, not_found};
+use crate::kafka::{Commit, CommitExtras, Fault};
 use crate::model::Problem;
 use crate::projection::{Group, GroupKind};
 
@@ -15,9 +15,24 @@ pub(super) struct Standing {
 }
 
 impl Standing {
-    pub fn committed(&self, topic: &str, partition: i32) -> Option<i64> {
+    fn commit(&self, topic: &str, partition: i32) -> Option<&Commit> {
         let place = self.commits.binary_search_by(|commit| (&*commit.topic, commit.partition).cmp(&(topic, partition)));
-        place.ok().map(|place| self.commits[place].offset)
+        place.ok().map(|place| &self.commits[place])
+    }
+
+    pub fn committed(&self, topic: &str, partition: i32) -> Option<i64> {
+        self.commit(topic, partition).map(|commit| commit.offset)
+    }
+
+    /// From the group's commit there to this offset, or to none. The metadata stays, since it is the application's.
+    /// The leader epoch was that of the old offset's record, and does not.
+    pub fn step_to(&self, group: &str, topic: &str, partition: i32, after: Option<i64>) -> Step {
+        let item = Item::Offset { group: group.to_owned(), topic: topic.to_owned(), partition };
+        let commit = self.commit(topic, partition);
+        let commit_before = commit.map(|commit| commit.extras.clone()).unwrap_or_default();
+        let kept = CommitExtras { metadata: commit_before.metadata.clone(), leader_epoch: None };
+        let step = Step::new(item, Value::of_number(commit.map(|commit| commit.offset)), Value::of_number(after));
+        Step { commit_before, commit_after: after.map(|_| kept).unwrap_or_default(), ..step }
     }
 
     pub fn require_found(&self) -> Result<&Group, Problem> {
@@ -45,7 +60,7 @@ impl Standing {
 
 impl Changes {
     /// Those that could be listed, and why some could not. Asking for a coordinator instead could create a topic.
-    async fn all_groups(&self) -> Result<(Vec<Arc<Group>>, Option<Fault>), Problem> {
+    pub(super) async fn all_groups(&self) -> Result<(Vec<Arc<Group>>, Option<Fault>), Problem> {
         let brokers = self.admin.metadata(Some(&[])).await?.topology.brokers;
         let listings = self.admin.list_groups(&brokers.iter().map(|broker| broker.id).collect::<Vec<_>>()).await;
         let fault = listings.iter().find_map(|listing| listing.as_ref().err()).cloned();

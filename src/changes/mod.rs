@@ -11,6 +11,7 @@ mod outbox;
 mod plan;
 mod produce;
 mod redrive;
+mod retention;
 mod run;
 mod schemas;
 mod settle;
@@ -18,6 +19,7 @@ mod skip;
 mod step;
 mod topics;
 mod undo;
+mod validate;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -128,8 +130,9 @@ impl Changes {
         }
     }
 
-    pub async fn plan_of(&self, outline: Outline, work: impl Work + 'static) -> Result<Plan, Problem> {
+    pub async fn plan_of(&self, mut outline: Outline, work: impl Work + 'static) -> Result<Plan, Problem> {
         let (cluster, production) = (self.cluster().await?, self.protection.in_force().production);
+        self.validate(&mut outline, &work).await?;
         Ok(Plan { outline: outline.into(), work: Arc::new(work), cluster, production })
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::edits::Edit;
 use super::groups::Standing;
 use super::{Changes, Item, Outline, Plan, Step, Value, counted, usage};
-use crate::kafka::{At, Commit, PartitionRef};
+use crate::kafka::{At, PartitionRef};
 use crate::model::{Problem, time};
 use crate::projection::Topic;
 
@@ -69,10 +69,6 @@ pub(super) fn partitions_of(topic: &Topic, named: &[i32]) -> Result<Vec<Partitio
         return Err(Problem::new("not_found", format!("`{}` has no partition {missing}", topic.name), next_step));
     }
     Ok(PartitionRef::all_of(topic).filter(|it| named.is_empty() || named.contains(&it.partition)).collect())
-}
-
-pub(super) fn offset_item(group: &str, topic: &str, partition: i32) -> Item {
-    Item::Offset { group: group.to_owned(), topic: topic.to_owned(), partition }
 }
 
 impl Changes {
@@ -147,8 +143,7 @@ impl Changes {
             clamped += usize::from(after != wanted);
             let lag = |offset: i64| log.end - offset.clamp(log.start, log.end);
             let note = format!("lag {}→ {}", before.map_or(String::new(), |it| format!("{} ", lag(it))), lag(after));
-            let item = offset_item(group, &partition.topic, partition.partition);
-            let step = Step::new(item, Value::of_number(before), Value::Number(after)).noting(note);
+            let step = standing.step_to(group, &partition.topic, partition.partition, Some(after)).noting(note);
             outline.steps.extend((before != Some(after)).then_some(step));
         }
         if uncommitted == partitions.len() {
@@ -173,11 +168,9 @@ impl Changes {
         standing.require_found()?;
         standing.require_empty()?;
         let partitions = self.partitions_in(scope, &standing).await?;
-        let commits = partitions.into_iter().filter_map(|PartitionRef { topic, partition, .. }| {
-            Some(Commit { offset: standing.committed(&topic, partition)?, topic, partition })
-        });
+        let deletions = partitions.iter().map(|it| standing.step_to(group, &it.topic, it.partition, None));
         let outline = Outline {
-            steps: commits.map(|commit| deletion(group, &commit)).collect(),
+            steps: deletions.filter(|step| step.before != Value::Absent).collect(),
             notes: vec![STARTS_OVER.to_owned()],
             destroys: true,
             ..Outline::undoable(format!("Delete offsets of {group}"), group)
@@ -190,9 +183,11 @@ impl Changes {
         standing.require_found()?;
         standing.require_empty()?;
         let itself = Step::new(Item::Group { group: group.to_owned() }, Value::Present, Value::Absent);
+        let deletions = standing.commits.iter().map(|it| standing.step_to(group, &it.topic, it.partition, None));
+        let unseen = "Any commit in a topic that you may not see goes too, and cannot be restored.";
         let outline = Outline {
-            steps: [itself].into_iter().chain(standing.commits.iter().map(|it| deletion(group, it))).collect(),
-            notes: vec![STARTS_OVER.to_owned()],
+            steps: [itself].into_iter().chain(deletions).collect(),
+            notes: vec![STARTS_OVER.to_owned(), unseen.to_owned()],
             destroys: true,
             final_because: standing.commits.is_empty().then_some("it has no commit to restore"),
             ..Outline::undoable(format!("Delete the group {group}"), group)
@@ -202,10 +197,6 @@ impl Changes {
 }
 
 const STARTS_OVER: &str = "With no commit, a consumer starts where its auto.offset.reset says.";
-
-fn deletion(group: &str, commit: &Commit) -> Step {
-    Step::new(offset_item(group, &commit.topic, commit.partition), Value::Number(commit.offset), Value::Absent)
-}
 
 #[cfg(test)]
 mod tests {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::{Changes, Link, Run, Step, Verdict};
+use crate::kafka::change::{Failure, Validator};
 use crate::model::{Gap, Problem};
 
 /// What a change would do, as plain data. Its texts hold outside text.
@@ -25,6 +26,8 @@ pub struct Outline {
     pub destroys: bool,
     /// Why `undo` cannot take it back, if it cannot.
     pub final_because: Option<&'static str>,
+    /// What `undo` does not bring back, where it restores the steps' values and yet not everything.
+    pub undo_lacks: Option<&'static str>,
     /// The journal's entry that this takes back.
     pub undoes: Option<u64>,
 }
@@ -45,6 +48,7 @@ impl Outline {
             left_out: Vec::new(),
             destroys: false,
             final_because: None,
+            undo_lacks: None,
             undoes: None,
         }
     }
@@ -54,6 +58,11 @@ impl Outline {
 pub trait Work: Send + Sync {
     /// Gives a verdict for each step. An error means that nothing was changed.
     fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>>;
+
+    /// Has the broker check the steps without applying them, if it has a way to.
+    fn validate<'a>(&'a self, _: &'a Validator, _: &'a [Step]) -> BoxFuture<'a, Result<(), Failure>> {
+        Box::pin(async { Ok(()) })
+    }
 
     /// For watching what comes of a change that was done, is in the journal and shows.
     fn follow_up<'a>(&'a self, _: &'a Changes, _: &'a Link) -> BoxFuture<'a, ()> {

@@ -8,9 +8,9 @@ use tokio::time::Instant;
 
 use super::edits::Edit;
 use super::observe::moved;
-use super::offsets::{offset_item, partitions_of};
+use super::offsets::partitions_of;
 use super::run::cancelled;
-use super::{Changes, Link, Outline, Plan, Position, Run, Step, Value, Verdict, Work, counted, off_thread, usage};
+use super::{Changes, Link, Outline, Plan, Position, Run, Value, Verdict, Work, counted, off_thread, usage};
 use crate::codec::Formats;
 use crate::model::{Problem, Record, time};
 use crate::query::Query;
@@ -74,11 +74,10 @@ impl Changes {
             let cause = format!("`{group}` has read all of {place}");
             return Err(Problem::new("not_found", cause, "`klane group NAME` shows which partition lags."));
         };
-        let item = offset_item(group, topic, *partition);
         let written = record.millis().map(|millis| format!(", written {}", time::format_rfc3339(millis)));
         let note = format!("{}{}", text::size(record.view().size() as u64), written.unwrap_or_default());
         let mut outline = Outline {
-            steps: vec![Step::new(item, Value::Number(commit), Value::Number(record.offset + 1)).noting(note)],
+            steps: vec![standing.step_to(group, topic, *partition, Some(record.offset + 1)).noting(note)],
             ..Outline::undoable(format!("Skip {place} offset {} for {group}", record.offset), group)
         };
         outline.notes.push(match record.stand_in {

@@ -7,6 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::kafka::CommitExtras;
 use crate::kafka::change::{ConfigOwner, acl_from_words};
 use crate::model::Problem;
 use crate::model::number::Decimal;
@@ -20,6 +21,11 @@ pub struct Step {
     pub after: Value,
     /// What the values mean, such as `lag 120 → 0`.
     pub note: Option<String>,
+    /// For a commit, what is stored beside its offset.
+    #[serde(default, skip_serializing_if = "CommitExtras::is_empty")]
+    pub commit_before: CommitExtras,
+    #[serde(default, skip_serializing_if = "CommitExtras::is_empty")]
+    pub commit_after: CommitExtras,
 }
 
 /// Kinds of client, such as `user`, each with a name or `None` for the default.
@@ -184,7 +190,8 @@ impl fmt::Display for Value {
 
 impl Step {
     pub fn new(item: Item, before: Value, after: Value) -> Self {
-        Self { item, before, after, note: None }
+        let (commit_before, commit_after) = Default::default();
+        Self { item, before, after, note: None, commit_before, commit_after }
     }
 
     pub(super) fn noting(self, note: impl Into<Option<String>>) -> Self {
@@ -257,6 +264,7 @@ mod tests {
             r#"{"item":"offset","group":"g","topic":"t","partition":3,"before":null,"after":9007199254740993,"note":null}"#,
             r#"{"item":"config","owner":{"broker":null},"key":"k","before":{"secret":true},"after":"1","note":null}"#,
             r#"{"item":"quota","entity":[["user",null]],"key":"k","before":"1","after":null,"note":"n"}"#,
+            r#"{"item":"offset","group":"g","topic":"t","partition":0,"before":1,"after":null,"note":null,"commit_before":{"metadata":"m","leader_epoch":2}}"#,
             r#"{"item":"group","group":"g","before":true,"after":null,"note":null}"#,
         ] {
             assert_eq!(serde_json::to_string(&serde_json::from_str::<Step>(stored).unwrap()).unwrap(), stored);

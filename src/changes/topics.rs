@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::edits::Edit;
 use super::offsets::partitions_of;
+use super::retention::warn_of_losses;
 use super::step::owner_name;
 use super::{Changes, Item, Outline, Plan, Position, Step, Value, counted, listed, refuse_internal, usage};
 use crate::kafka::change::{ConfigOwner, NewTopic, names_a_secret};
@@ -11,7 +12,7 @@ use crate::model::Problem;
 use crate::projection::{ConfigSet, ConfigSource, ConfigValue};
 use crate::text::near_misses;
 
-const GONE: &str = "deleted records are gone";
+pub(super) const GONE: &str = "deleted records are gone";
 
 impl Changes {
     pub(super) async fn plan_create_topic(&self, topic: NewTopic) -> Result<Plan, Problem> {
@@ -152,12 +153,12 @@ impl Changes {
             let note = inherited(&step).map(|value| format!("inherits {value} now"));
             outline.steps.push(step.noting(note));
         }
-        warn_of_retention(&mut outline, &in_force);
+        warn_of_losses(&mut outline, &in_force);
         self.plan_of(outline, Edit::Secrets(secrets)).await
     }
 
     /// With defaults, so that keys can be checked. Any one broker stands for all.
-    async fn configs_in_force(&self, owner: &ConfigOwner) -> Result<ConfigSet, Problem> {
+    pub(super) async fn configs_in_force(&self, owner: &ConfigOwner) -> Result<ConfigSet, Problem> {
         let id = match owner {
             ConfigOwner::Topic(name) => {
                 self.open_topic(name).await?;
@@ -202,26 +203,4 @@ fn check_key(owner: &ConfigOwner, key: &str, in_force: &ConfigSet) -> Result<boo
         return Err(usage(cause, "Set it in the broker's properties file, and restart it."));
     }
     Ok(config.value == ConfigValue::Sensitive)
-}
-
-/// A config that may make the broker drop records destroys something.
-pub(super) fn warn_of_retention(outline: &mut Outline, inherited: &ConfigSet) {
-    let limit = |text: Option<&str>| text?.trim().parse::<i64>().ok().map(|it| if it < 0 { i64::MAX } else { it });
-    let drops_records = |step: &Step| match &step.item {
-        Item::Config { key, .. } => match key.trim_start_matches("log.") {
-            "cleanup.policy" => true,
-            "retention.ms" | "retention.bytes" => {
-                limit(step.after.text()).unwrap_or(0)
-                    < limit(step.before.text().or(inherited.get(key))).unwrap_or(i64::MAX)
-            }
-            _ => false,
-        },
-        _ => false,
-    };
-    if outline.steps.iter().any(drops_records) {
-        outline.destroys = true;
-        outline
-            .notes
-            .push("The brokers may then delete records, which restoring the config does not bring back.".into());
-    }
 }

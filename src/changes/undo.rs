@@ -1,8 +1,9 @@
 //! Taking a change back: its steps the other way round, if every item is still as it left it.
 
 use super::edits::Edit;
+use super::groups::Standing;
 use super::observe::moved;
-use super::{Changes, Item, Logged, Outline, Plan, Step, topics};
+use super::{Changes, Item, Logged, Outline, Plan, Step, Value, retention};
 use crate::model::{Problem, time};
 
 impl Changes {
@@ -13,9 +14,11 @@ impl Changes {
         let sent = logged.steps.iter().zip(&logged.outcomes).filter(|(_, outcome)| *outcome != "failed");
         let steps: Vec<Step> =
             sent.map(|(step, _)| step.clone()).filter(|it| !matches!(it.item, Item::Group { .. })).collect();
-        if let Some(Item::Offset { group, .. }) = steps.first().map(|step| &step.item) {
-            self.standing(group).await?.require_empty()?;
-        }
+        let standing = match steps.first().map(|step| &step.item) {
+            Some(Item::Offset { group, .. }) => Some(self.standing(group).await?),
+            _ => None,
+        };
+        standing.iter().try_for_each(Standing::require_empty)?;
         let now = self.observe_steps(&steps).await?;
         // An item that is as it was before needs nothing: the change never reached it, or an earlier undo did.
         let changed: Vec<_> = steps.iter().zip(&now).filter(|(step, now)| !now.agrees_with(&step.before)).collect();
@@ -24,15 +27,25 @@ impl Changes {
         {
             return Err(problem);
         }
-        let back =
-            |&(step, now): &(&Step, &super::Value)| Step::new(step.item.clone(), now.clone(), step.before.clone());
+        let back = |&(step, now): &(&Step, &Value)| {
+            let commit_before = match (&step.item, &standing) {
+                (Item::Offset { group, topic, partition }, Some(standing)) => {
+                    standing.step_to(group, topic, *partition, None).commit_before
+                }
+                _ => Default::default(),
+            };
+            let back = Step::new(step.item.clone(), now.clone(), step.before.clone());
+            Step { commit_before, commit_after: step.commit_before.clone(), ..back }
+        };
         let mut outline = Outline {
             steps: changed.iter().map(back).collect(),
             notes: vec![format!("That change was made at {}.", time::format_rfc3339(logged.time))],
             undoes: Some(logged.id),
             ..Outline::undoable(format!("Undo change {}: {}", logged.id, logged.title), &logged.name)
         };
-        topics::warn_of_retention(&mut outline, &Default::default());
+        if let Some(Item::Config { owner, .. }) = steps.first().map(|step| &step.item) {
+            retention::warn_of_losses(&mut outline, &self.configs_in_force(owner).await?);
+        }
         self.plan_of(outline, Edit::Plain).await
     }
 }

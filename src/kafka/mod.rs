@@ -11,7 +11,10 @@ mod security;
 mod settings;
 
 pub use admin::change;
-pub use admin::{Admin, At, Commit, EpochMark, Fetched, LogBounds, Metadata, PartitionRef, access_word};
+pub use admin::{
+    Admin, At, Commit, CommitExtras, EpochMark, Fetched, LogBounds, Metadata, Operation, PartitionRef, Rights,
+    access_word,
+};
 #[cfg(test)]
 pub use admin::{LogBytes, parse_fetch_reply};
 pub use decode::decode;

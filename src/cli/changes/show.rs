@@ -33,7 +33,10 @@ pub fn in_words(context: &Context, plan: &Plan) -> String {
         + &match outline.final_because {
             _ if outline.steps.is_empty() => line("There is nothing to change."),
             Some(why) => line(&format!("This cannot be undone: {why}.")),
-            None => line("`klane undo` can take this back, if nothing moves meanwhile."),
+            None => match outline.undo_lacks {
+                Some(lost) => line(&format!("`klane undo` can restore these values, but not {lost}.")),
+                None => line("`klane undo` can take this back, if nothing moves meanwhile."),
+            },
         }
 }
 
@@ -48,6 +51,7 @@ fn as_json(context: &Context, plan: &Plan, dry_run: bool) -> Value {
         "groups": outline.groups,
         "destroys": outline.destroys,
         "undoable": outline.final_because.is_none(),
+        "undo_lacks": outline.undo_lacks,
     })
 }
 

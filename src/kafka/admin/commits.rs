@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::OffsetFetchRequest;
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
+use serde::{Deserialize, Serialize};
 
 use super::groups::group_id;
 use super::routing::{Answers, unanswered};
@@ -19,6 +20,22 @@ pub struct Commit {
     pub topic: Arc<str>,
     pub partition: i32,
     pub offset: i64,
+    pub extras: CommitExtras,
+}
+
+/// What a consumer stores beside an offset. The journal keeps it, so its serialized names must not change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct CommitExtras {
+    pub metadata: String,
+    /// Of the last record consumed, by which a consumer notices that the log was cut short (KIP-320).
+    pub leader_epoch: Option<i32>,
+}
+
+impl CommitExtras {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// A partition that the coordinator gave an error for. Whether it has a commit is unknown.
@@ -58,6 +75,10 @@ macro_rules! commits {
                             topic: name.clone(),
                             partition: p.partition_index,
                             offset: p.committed_offset,
+                            extras: CommitExtras {
+                                metadata: p.metadata.as_deref().unwrap_or_default().to_owned(),
+                                leader_epoch: Some(p.committed_leader_epoch).filter(|&epoch| epoch >= 0),
+                            },
                         })
                         .map(Ok),
                 );

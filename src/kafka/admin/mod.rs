@@ -20,6 +20,7 @@ mod login;
 mod metadata;
 mod reassignments;
 mod recognise;
+mod rights;
 mod routing;
 mod sampling;
 mod share_offsets;
@@ -38,13 +39,14 @@ use tokio::sync::Semaphore;
 
 pub use access::access_word;
 pub use bounds::LogBounds;
-pub use commits::{Commit, Fetched};
+pub use commits::{Commit, CommitExtras, Fetched};
 pub use epochs::EpochMark;
 #[cfg(test)]
 pub use fetch::parse_reply as parse_fetch_reply;
 pub use fetch::{FETCH_CONNECTIONS_PER_BROKER, Fetch, FetchReply, LogBytes, PartitionFetch};
 pub use log_offsets::{At, PartitionRef};
 pub use metadata::Metadata;
+pub use rights::{Operation, Rights};
 
 use super::{ClientSettings, Fault};
 use crate::config::Address;

@@ -42,8 +42,8 @@ fn topic(fields: &mut Fields) -> anyhow::Result<Fetched<Position>> {
     let partitions = fields.structs(|fields| {
         let (partition, offset, _epoch) = (fields.int()?, fields.0.try_get_i64()?, fields.int()?);
         let (lag, error_code, _message) = (fields.0.try_get_i64()?, fields.0.try_get_i16()?, fields.text()?);
-        let position =
-            (error_code == 0 && lag >= 0).then(|| (Commit { topic: topic.clone(), partition, offset }, Some(lag)));
+        let position = (error_code == 0 && lag >= 0)
+            .then(|| (Commit { topic: topic.clone(), partition, offset, extras: Default::default() }, Some(lag)));
         Ok(FailedCommit::of(&topic, partition, error_code).map(Err).or(position.map(Ok)))
     })?;
     Ok(partitions.into_iter().flatten().collect())

@@ -49,7 +49,7 @@ async fn a_broker_that_is_not_the_coordinator_leads_to_the_one_that_is() {
             coordinator,
             members: None,
         };
-        let expected = Commit { topic: name.as_str().into(), partition: 0, offset: 7 };
+        let expected = Commit { topic: name.as_str().into(), partition: 0, offset: 7, extras: CommitExtras::default() };
         assert_eq!(admin.commits(&[Arc::new(group)]).await, [Ok(vec![expected])]);
     }
 }

@@ -33,13 +33,17 @@ fn a_topic_is_created_configured_widened_trimmed_and_deleted() {
 
     let configs = |broker: &str| ["segment.ms", "min.cleanable.dirty.ratio"].map(|key| config(broker, 2, name, key));
     apply("set config NAME retention.mss=1").fails("usage", &["retention.ms`"]);
-    apply("set config NAME segment.ms=soon").fails("refused", &["soon"]);
+    apply("set config NAME segment.ms=soon --dry-run").fails("refused", &["soon"]);
+    apply("create topic NAME-2 --set cleanup.policy=never --dry-run").fails("refused", &["never"]);
     assert!(apply("set config NAME min.cleanable.dirty.ratio=0.250").exits(0).messages("warning").is_empty());
     apply("reset config NAME segment.ms").exits(0);
     everywhere([None, Some("0.25".into())], configs);
     (0..2).for_each(|_| drop(apply("undo").exits(0)));
     everywhere([Some("9000000".into()), None], configs);
-    assert_eq!(apply("set config NAME retention.ms=1000 --dry-run").exits(0).row()["destroys"], true);
+    for config in ["retention.ms=1000", "unclean.leader.election.enable=true"] {
+        let plan = apply(&format!("set config NAME {config} --dry-run")).exits(0).row();
+        assert!(plan["destroys"] == true && plan["undo_lacks"].is_string(), "{plan}");
+    }
 
     apply("set partitions NAME 1").fails("usage", &["has 2"]);
     apply("set partitions NAME 3").exits(0);

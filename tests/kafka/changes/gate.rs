@@ -72,10 +72,18 @@ fn no_changing_request_leaves_without_writable_and_consent() {
     let (topic, _, lines) = setting(&klane);
     for line in &lines {
         klane.run(&words(&format!("{line} --yes"))).fails("read_only", &["--writable"]);
-        klane.run(&words(&format!("{line} --writable"))).fails("not_confirmed", &["--yes"]);
-        let plan = klane.ok(&words(&format!("{line} --dry-run"))).row();
-        assert!(plan["steps"][0].is_object(), "{line}: {plan}");
     }
+    assert!(changing().is_empty(), "{:?}", changing());
+    let plans = || lines.iter().map(|line| klane.ok(&words(&format!("{line} --dry-run"))).row()["steps"].take());
+    let at_first: Vec<_> = plans().collect();
+    for line in &lines {
+        klane.run(&words(&format!("{line} --writable"))).fails("not_confirmed", &["--yes"]);
+    }
+    // Plans send these with `validate_only`. Had one been applied, its plan would now have nothing to do.
+    assert_eq!(changing(), ["AlterClientQuotas", "CreatePartitions", "CreateTopics", "IncrementalAlterConfigs"]);
+    assert!(at_first.iter().all(|steps| steps[0].is_object()), "{at_first:?}");
+    assert_eq!(Vec::from_iter(plans()), at_first);
+    seen.lock().unwrap().clear();
     let registry = TcpListener::bind("127.0.0.1:0").unwrap();
     let others =
         ["undo", "delete acl User:x read --topic x", "delete quota --user x producer_byte_rate", "delete user x"];
@@ -101,21 +109,25 @@ fn a_user_without_the_rights_is_told_which_and_changes_nothing() {
     [Right::Read, Right::DescribeConfigs].into_iter().for_each(|right| wire::grant(&topic.name, right));
     change(&lab::klane(), &format!("create acl User:reader describe --group {group}")).exits(0);
     for line in &lines {
+        klane.run(&words(&format!("{line} --dry-run"))).fails("denied", &["this user needs"]);
         change(&klane, line).fails("denied", &["this user needs"]);
     }
+    assert!(!klane.data_dir().join("journal").exists());
     assert_eq!((topic.end(0), commits(&topic, &group, 1)), (2, vec![Some(0)]));
 
-    // With the right for one of two topics, the report says which part was done.
+    // With the right for one of two topics, neither is changed.
     let hidden = Topic::new("partial", 1);
     hidden.produce([value("r")]);
     wire::grant(&hidden.name, Right::Describe);
     change(&lab::klane(), &format!("create acl User:reader read --group {group}")).exits(0);
     let line = format!("reset offsets {group} --to latest -t {},{}", topic.name, hidden.name);
-    let report = change(&klane, &line).fails("denied", &["1 of 2", "Read on the group and on the topic"]).row();
-    assert_eq!([&report["steps"][0]["outcome"], &report["steps"][1]["outcome"]], ["done", "failed"]);
-    assert_eq!([commits(&topic, &group, 1), commits(&hidden, &group, 1)], [[Some(2)], [None]]);
-    change(&klane, "undo").exits(0);
-    assert_eq!(commits(&topic, &group, 1), [Some(0)]);
+    change(&klane, &line).fails("denied", &[&format!("Read on the topic {}", hidden.name)]);
+    assert_eq!([commits(&topic, &group, 1), commits(&hidden, &group, 1)], [[Some(0)], [None]]);
+
+    wire::grant(&hidden.name, Right::Read);
+    let report = change(&klane, &line).exits(0).row();
+    assert!(report["notes"].to_string().contains("To undo this, this user would need Delete on the group"), "{report}");
+    assert_eq!([commits(&topic, &group, 1), commits(&hidden, &group, 1)], [[Some(2)], [Some(1)]]);
 }
 
 #[test]

@@ -1,11 +1,13 @@
 use std::time::Duration;
 
+use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
+use kafka_protocol::messages::{GroupId, OffsetCommitRequest, OffsetFetchRequest, TopicName};
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use serde_json::json;
 
 use super::witness::{change, commits, contents, words};
-use crate::support::eventually;
 use crate::support::lab::{self, Topic, value};
+use crate::support::{eventually, wire};
 
 /// Two partitions of ten records, a second apart, and a group with a commit in the first.
 fn setting(stem: &str) -> (Topic, String) {
@@ -60,6 +62,37 @@ fn offsets_go_to_each_kind_of_position_and_back_step_by_step() {
     topic.commit(&group, &[(1, 9)]);
     change(&klane, "undo").fails("moved", &["p1 is 9, not 1"]);
     assert_eq!(commits(&topic, &group, 2), [Some(1), Some(9)]);
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn a_commit_s_metadata_is_kept_when_it_moves_and_an_undo_restores_its_leader_epoch_too() {
+    let ((topic, group), klane, brokers) = (setting("metadata"), lab::klane(), super::gate::brokers());
+    let (id, metadata) = (GroupId(wire::text(&group)), "AgAAAY/+ \"é\"");
+    let mut partition = OffsetCommitRequestPartition::default().with_committed_metadata(Some(wire::text(metadata)));
+    (partition.committed_offset, partition.committed_leader_epoch) = (4, 0);
+    let written = OffsetCommitRequestTopic::default().with_name(TopicName(wire::text(&topic.name)));
+    let commit = OffsetCommitRequest::default().with_topics(vec![written.with_partitions(vec![partition])]);
+    let commit = commit.with_group_id(id.clone()).with_generation_id_or_member_epoch(-1);
+    let takes_it = |broker: &&str| wire::ask(broker, 7, &commit).topics[0].partitions[0].error_code == 0;
+    let coordinator = brokers.split(',').find(takes_it).unwrap();
+    let stored = || {
+        let fetch = OffsetFetchRequest::default().with_group_id(id.clone()).with_topics(None);
+        let partition = wire::ask(coordinator, 5, &fetch).topics.pop()?.partitions.pop()?;
+        Some((partition.committed_offset, partition.metadata?.to_string(), partition.committed_leader_epoch))
+    };
+
+    for (line, offset) in [
+        (format!("reset offsets {group} --to 2 -p 0"), Some(2)),
+        (format!("skip {group} {} 0", topic.name), Some(5)),
+        (format!("delete offsets {group}"), None),
+        (format!("delete group {group}"), None),
+    ] {
+        change(&klane, &line).exits(0);
+        assert_eq!(stored(), offset.map(|offset| (offset, metadata.to_owned(), -1)), "{line}");
+        change(&klane, "undo").exits(0);
+        assert_eq!(stored(), Some((4, metadata.to_owned(), 0)), "{line}");
+    }
 }
 
 #[test]

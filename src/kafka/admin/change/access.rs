@@ -137,7 +137,7 @@ impl Writer {
                 OpData::default().with_key(text(key)).with_value(limit.unwrap_or(0.0)).with_remove(limit.is_none())
             });
             let entry = EntryData::default().with_entity(entity.collect()).with_ops(operations.collect());
-            AlterClientQuotasRequest::default().with_entries(vec![entry])
+            AlterClientQuotasRequest::default().with_validate_only(self.validate_only).with_entries(vec![entry])
         });
         self.send_one(Route::Controller, "AlterConfigs on the cluster", &request, |mut reply| {
             reply.entries.pop().map(|result| Reply::new(result.error_code, result.error_message))

@@ -28,10 +28,14 @@ fn by_topic<'a, T>(items: impl Iterator<Item = (&'a str, T)>) -> impl Iterator<I
 
 impl Writer {
     pub async fn commit(&self, group: &str, commits: &[Commit]) -> Outcomes {
-        let request = call(2..=9, |_| {
+        let request = call(2..=9, |version| {
             let partitions = commits.iter().map(|commit| {
-                let partition = OffsetCommitRequestPartition::default().with_partition_index(commit.partition);
-                (&*commit.topic, partition.with_committed_offset(commit.offset))
+                let partition = OffsetCommitRequestPartition::default()
+                    .with_partition_index(commit.partition)
+                    .with_committed_offset(commit.offset)
+                    .with_committed_metadata(Some(text(&commit.extras.metadata)))
+                    .with_committed_leader_epoch(commit.extras.leader_epoch.filter(|_| version >= 6).unwrap_or(-1));
+                (&*commit.topic, partition)
             });
             let topics = by_topic(partitions).map(|(name, partitions)| {
                 OffsetCommitRequestTopic::default().with_name(name).with_partitions(partitions)

@@ -9,6 +9,7 @@ mod groups;
 mod partitioner;
 mod producer;
 mod topics;
+mod validator;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -24,6 +25,7 @@ pub use failure::Failure;
 pub use partitioner::{Partitioner, partition_of_key};
 pub use producer::{Acks, Log, Producer};
 pub use topics::{ConfigOwner, NewTopic};
+pub use validator::Validator;
 
 pub use super::configs::names_a_secret;
 use super::configs::{BROKER_RESOURCE, described, resource};
@@ -60,6 +62,8 @@ impl Permit {
 pub struct Writer {
     admin: Arc<Admin>,
     permit: Permit,
+    /// Only within a [`Validator`].
+    validate_only: bool,
     idle: Mutex<HashMap<Address, Vec<Connection>>>,
 }
 
@@ -124,7 +128,7 @@ impl Admin {
 
 impl Writer {
     pub fn new(admin: Arc<Admin>, permit: Permit) -> Self {
-        Self { admin, permit, idle: Mutex::default() }
+        Self { admin, permit, validate_only: false, idle: Mutex::default() }
     }
 
     /// For the registry, which is behind the same gate.

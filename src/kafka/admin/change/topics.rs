@@ -43,7 +43,10 @@ impl Writer {
                 .with_num_partitions(topic.partitions.unwrap_or(-1))
                 .with_replication_factor(topic.replicas.unwrap_or(-1))
                 .with_configs(configs.collect());
-            CreateTopicsRequest::default().with_topics(vec![topic]).with_timeout_ms(self.broker_timeout_ms())
+            CreateTopicsRequest::default()
+                .with_validate_only(self.validate_only)
+                .with_topics(vec![topic])
+                .with_timeout_ms(self.broker_timeout_ms())
         });
         self.send_one(Route::Controller, "Create on the topic or the cluster", &request, |mut reply| {
             reply.topics.pop().map(|result| Reply::new(result.error_code, result.error_message))
@@ -74,6 +77,7 @@ impl Writer {
         let request = call(0..=3, |_| {
             let topic = CreatePartitionsTopic::default().with_name(TopicName(text(name))).with_count(total);
             CreatePartitionsRequest::default()
+                .with_validate_only(self.validate_only)
                 .with_topics(vec![topic.with_assignments(None)])
                 .with_timeout_ms(self.broker_timeout_ms())
         });
@@ -116,7 +120,9 @@ impl Writer {
                 config.with_config_operation(if value.is_some() { SET } else { DELETE })
             });
             let resource = AlterConfigsResource::default().with_resource_type(kind).with_resource_name(text(&name));
-            IncrementalAlterConfigsRequest::default().with_resources(vec![resource.with_configs(configs.collect())])
+            IncrementalAlterConfigsRequest::default()
+                .with_validate_only(self.validate_only)
+                .with_resources(vec![resource.with_configs(configs.collect())])
         });
         self.send_one(route, needs, &request, |mut reply| {
             reply.responses.pop().map(|result| Reply::new(result.error_code, result.error_message))

@@ -9,10 +9,7 @@ use super::Connection;
 use crate::config::Address;
 use crate::kafka::Fault;
 use crate::kafka::admin::dial::{self, Target};
-use crate::kafka::admin::{Admin, call};
-
-/// The bit of Read among a resource's authorised operations (KIP-430).
-const READ: i32 = 1 << 3;
+use crate::kafka::admin::{Admin, Operation, Rights, call};
 
 pub struct Secured {
     pub protocol: &'static str,
@@ -82,10 +79,9 @@ impl Admin {
             all.with_include_topic_authorized_operations(version >= 8)
         });
         let reply = self.ask_any(&request).await?;
-        let rights = reply.topics.iter().filter(|topic| !topic.is_internal).map(|it| it.topic_authorized_operations);
-        let is_said = rights.clone().all(|rights| rights != i32::MIN);
-        let readable = is_said.then(|| rights.clone().filter(|rights| rights & READ != 0).count());
-        Ok(TopicRights { visible: rights.count(), readable })
+        let rights = reply.topics.iter().filter(|topic| !topic.is_internal);
+        let readable = rights.clone().map(|it| Rights(it.topic_authorized_operations).allows(Operation::Read));
+        Ok(TopicRights { visible: rights.count(), readable: readable.map(|it| it.map(usize::from)).sum() })
     }
 
     async fn in_time<T>(

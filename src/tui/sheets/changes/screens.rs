@@ -105,7 +105,10 @@ impl Screen<'_> {
         }
         let mut foot = match outline.final_because {
             Some(why) => self.warning(canvas, &format!("This cannot be undone: {}.", reworded(why))),
-            None => wrap(":undo can take this back, if nothing moves meanwhile.", canvas.theme.muted, self.width),
+            None => match outline.undo_lacks {
+                Some(lost) => self.warning(canvas, &format!(":undo can restore these values, but not {lost}.")),
+                None => wrap(":undo can take this back, if nothing moves meanwhile.", canvas.theme.muted, self.width),
+            },
         };
         if was_wrong {
             foot.extend(self.error(canvas, "That is not the word, so nothing was changed."));

@@ -1,0 +1,100 @@
+//! Asks the brokers whether they would take a plan, so that a refusal comes before the question and not half way.
+
+use std::collections::BTreeSet;
+
+use super::{Changes, Item, Outline, Step, Value, Work, listed};
+use crate::kafka::change::{Failure, Validator};
+use crate::kafka::{Operation, Rights};
+use crate::model::Problem;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Resource<'a> {
+    Cluster,
+    Group(&'a str),
+    Topic(&'a str),
+}
+
+impl Changes {
+    pub(super) async fn validate(&self, outline: &mut Outline, work: &dyn Work) -> Result<(), Problem> {
+        if outline.steps.is_empty() {
+            return Ok(());
+        }
+        let mut needed: Vec<_> = outline.steps.iter().flat_map(|step| needs(step, &step.after)).collect();
+        // A commit is deleted by itself only with Read on its topic, and along with its group without.
+        if !matches!(outline.steps[0].item, Item::Group { .. }) {
+            needed.extend(outline.steps.iter().filter_map(|step| match &step.item {
+                Item::Offset { topic, .. } => Some((Resource::Topic(topic), Operation::Read)),
+                _ => None,
+            }));
+        }
+        let missing = self.missing(needed).await;
+        if !missing.is_empty() {
+            let next_step = "Ask for that ACL, or log in as another user. Nothing was changed.";
+            return Err(Problem::new("denied", format!("this user needs {}", listed(missing)), next_step));
+        }
+        match work.validate(&Validator::new(self.admin.clone()), &outline.steps).await {
+            Ok(()) => {}
+            Err(Failure::Refused(problem)) => return Err(problem),
+            Err(Failure::Unknown(problem)) => {
+                outline.notes.push(format!("The broker has not confirmed that it would take this: {}.", problem.cause));
+            }
+        }
+        // Deleting commits and writing them take different rights.
+        let undoing = outline.steps.iter().filter(|step| matches!(step.item, Item::Offset { .. }));
+        let undoing = undoing.filter(|step| step.before == Value::Absent || step.after == Value::Absent);
+        let missing = self.missing(undoing.flat_map(|step| needs(step, &step.before)).collect()).await;
+        if !missing.is_empty() {
+            outline.notes.push(format!("To undo this, this user would need {}.", listed(missing)));
+        }
+        Ok(())
+    }
+
+    /// Those of these rights that the brokers say this user lacks, in words. Where they do not say, none is.
+    async fn missing(&self, needed: Vec<(Resource<'_>, Operation)>) -> Vec<String> {
+        let topic = |(resource, _): &(Resource<'_>, _)| match resource {
+            Resource::Topic(name) => Some((*name).to_owned()),
+            _ => None,
+        };
+        let topics: BTreeSet<String> = needed.iter().filter_map(topic).collect();
+        let topics = match Vec::from_iter(topics.iter().map(String::as_str)) {
+            none if none.is_empty() => Default::default(),
+            names => self.admin.topic_rights(&names).await.unwrap_or_default(),
+        };
+        let mut missing = Vec::new();
+        for resource in needed.iter().map(|&(resource, _)| resource).collect::<BTreeSet<_>>() {
+            let (rights, name) = match resource {
+                Resource::Cluster => (self.admin.cluster_rights().await.ok(), "the cluster".to_owned()),
+                Resource::Group(group) => (self.group_rights(group).await, format!("the group {group}")),
+                Resource::Topic(topic) => (topics.get(topic).copied(), format!("the topic {topic}")),
+            };
+            let rights = rights.unwrap_or_default();
+            let lacking = needed.iter().filter(|&&(other, operation)| other == resource && rights.lacks(operation));
+            missing.extend(lacking.map(|(_, operation)| format!("{operation:?} on {name}")).collect::<BTreeSet<_>>());
+        }
+        // All on the cluster allows deleting any topic, and the topic's own rights do not show that.
+        if matches!(needed[..], [(Resource::Topic(_), Operation::Delete)]) && !missing.is_empty() {
+            let rights = self.admin.cluster_rights().await.unwrap_or_default();
+            missing.retain(|_| rights.allows(Operation::ClusterAction) != Some(true));
+        }
+        missing
+    }
+
+    async fn group_rights(&self, name: &str) -> Option<Rights> {
+        let (groups, _) = self.all_groups().await.ok()?;
+        self.admin.group_rights(groups.iter().find(|group| *group.name == *name)?).await.ok()
+    }
+}
+
+/// The rights that it takes to give the step's item this value, unless `validate_only` checks them.
+fn needs<'a>(step: &'a Step, value: &Value) -> Vec<(Resource<'a>, Operation)> {
+    use Operation::{Alter, Delete, Read, Write};
+    use Resource::{Cluster, Group, Topic};
+    match (&step.item, value) {
+        (Item::Offset { group, .. } | Item::Group { group }, Value::Absent) => vec![(Group(group), Delete)],
+        (Item::Offset { group, topic, .. }, _) => vec![(Group(group), Read), (Topic(topic), Read)],
+        (Item::Records { topic, .. }, _) => vec![(Topic(topic), Write)],
+        (Item::Topic { topic }, Value::Absent) | (Item::LogStart { topic, .. }, _) => vec![(Topic(topic), Delete)],
+        (Item::Acl(_) | Item::User { .. }, _) => vec![(Cluster, Alter)],
+        _ => Vec::new(),
+    }
+}
