@@ -39,7 +39,8 @@ impl Engine {
     /// It fails with `gone` if Kafka no longer has a record there.
     pub async fn original(&self, dead: &Record, formats: Formats) -> Result<Original, Problem> {
         let unknown = |cause: &str| {
-            let next_step = "klane reads the error headers of Spring Kafka and Kafka Connect. Trace the key instead.";
+            let next_step =
+                "klane reads the error headers of Spring Kafka, Connect and Streams. Trace the key instead.";
             Problem::new("no_origin", cause, next_step)
         };
         let letter = DeadLetter::read(&dead.view()).ok_or_else(|| unknown("this record has no error headers"))?;

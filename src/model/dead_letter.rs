@@ -1,9 +1,12 @@
 //! What a dead letter's headers say of where it came from and why it failed.
 //!
-//! Spring Kafka adds a set of headers at each hop through its retry topics. The first set names the origin, and the
-//! last the latest failure.
+//! A record that fails again keeps its earlier headers, perhaps another framework's. The latest failure counts.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::RecordRef;
 
@@ -12,6 +15,36 @@ use super::RecordRef;
 pub enum Dialect {
     Spring,
     Connect,
+    Streams,
+}
+
+impl Dialect {
+    /// The stable word that scripts see.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Spring => "spring",
+            Self::Connect => "connect",
+            Self::Streams => "streams",
+        }
+    }
+
+    /// Of the origin's topic, partition and offset, and of the exception's class, message and stack trace.
+    fn fields(self) -> [&'static str; 6] {
+        match self {
+            Self::Spring => [
+                "original-topic",
+                "original-partition",
+                "original-offset",
+                "exception-fqcn",
+                "exception-message",
+                "exception-stacktrace",
+            ],
+            Self::Connect => {
+                ["topic", "partition", "offset", "exception.class.name", "exception.message", "exception.stacktrace"]
+            }
+            Self::Streams => ["topic", "partition", "offset", "exception", "message", "stacktrace"],
+        }
+    }
 }
 
 /// The texts are outside text, and a field is `None` where its header is missing or malformed.
@@ -23,9 +56,8 @@ pub struct DeadLetter<'a> {
     /// The innermost exception, which is `exception` itself if that wraps none.
     pub root_cause: Exception<'a>,
     pub stack_trace: Option<Cow<'a, str>>,
-    /// Spring's count of deliveries, and when its next is due in epoch milliseconds.
+    /// How many deliveries have failed, through Spring's retry topics.
     pub attempts: Option<i64>,
-    pub due: Option<i64>,
     /// Connect's connector, and the stage that failed, such as `VALUE_CONVERTER`.
     pub connector: Option<Cow<'a, str>>,
     pub stage: Option<Cow<'a, str>>,
@@ -47,78 +79,109 @@ pub struct Exception<'a> {
     pub message: Option<Cow<'a, str>>,
 }
 
-/// What the rest of a header's name follows. `kafka_` is for retry topics, and `x-` is Spring Cloud Stream's.
-const SPRING: [&str; 4] = ["kafka_dlt-key-", "kafka_dlt-", "kafka_", "x-"];
+/// The start of each writer's headers. `kafka_` is for retry topics, and `x-` is Spring Cloud Stream's.
+const WRITERS: [(&str, Dialect); 5] = [
+    ("kafka_dlt-", Dialect::Spring),
+    ("kafka_", Dialect::Spring),
+    ("x-", Dialect::Spring),
+    ("__connect.errors.", Dialect::Connect),
+    ("__streams.errors.", Dialect::Streams),
+];
+/// Spring's prefixes start other headers too, so its fields are listed.
 const SPRING_FIELDS: [&str; 10] = [
     "original-topic",
     "original-partition",
     "original-offset",
     "original-timestamp",
     "original-timestamp-type",
-    "original-consumer-group",
+    GROUP,
     "exception-fqcn",
-    "exception-cause-fqcn",
+    CAUSE,
     "exception-message",
     "exception-stacktrace",
 ];
+const GROUP: &str = "original-consumer-group";
+const CAUSE: &str = "exception-cause-fqcn";
 const RETRY: &str = "retry_topic-";
-const CONNECT: &str = "__connect.errors.";
 
-/// The header's dialect, and its name within that.
-fn classify(name: &[u8]) -> Option<(Dialect, &str)> {
+/// An error header's name, taken apart.
+#[derive(Clone, Copy)]
+struct Name<'a> {
+    /// A place among the `WRITERS`.
+    writer: usize,
+    field: &'a str,
+}
+
+fn classify(name: &[u8]) -> Option<Name<'_>> {
     let name = str::from_utf8(name).ok()?;
-    let spring = || SPRING.iter().find_map(|prefix| name.strip_prefix(prefix).filter(|it| SPRING_FIELDS.contains(it)));
-    match name.strip_prefix(CONNECT) {
-        Some(field) => Some((Dialect::Connect, field)),
-        None if name.starts_with(RETRY) => Some((Dialect::Spring, name)),
-        None => spring().map(|field| (Dialect::Spring, field)),
-    }
+    WRITERS.iter().enumerate().find_map(|(writer, &(prefix, dialect))| {
+        let field = name.strip_prefix(prefix)?;
+        if dialect != Dialect::Spring {
+            return Some(Name { writer, field });
+        }
+        // A key that could not be read has exception headers of its own.
+        let field = field.strip_prefix("key-").filter(|rest| rest.starts_with("exception-")).unwrap_or(field);
+        SPRING_FIELDS.contains(&field).then_some(Name { writer, field })
+    })
 }
 
 /// Whether the failure added this header, so that the original record did not have it.
 pub fn is_error_header(name: &[u8]) -> bool {
-    classify(name).is_some()
+    is_retry_header(name) || classify(name).is_some()
+}
+
+/// Spring counts a record's deliveries in these. One that is sent again with them has no retries left.
+pub fn is_retry_header(name: &[u8]) -> bool {
+    name.starts_with(RETRY.as_bytes())
 }
 
 impl<'a> DeadLetter<'a> {
     /// `None` if the record has no error header.
     pub fn read(record: &RecordRef<'a>) -> Option<Self> {
-        let (dialect, _) = record.headers().find_map(|(name, _)| classify(name))?;
+        let names = || record.headers().map(|(name, _)| classify(name));
+        // Retry topics write the group with the plain recoverer's prefix, so it says nothing of who wrote last.
+        let latest = names().flatten().filter(|name| name.field != GROUP).last();
+        let writer = latest.or_else(|| names().flatten().last())?.writer;
+        let dialect = WRITERS[writer].1;
+        let [topic, partition, offset, class, message, stack_trace] = dialect.fields();
+        let is = move |name: Option<Name>, field: &str| {
+            name.is_some_and(|name| name.field == field && (name.writer == writer || field == GROUP))
+        };
         let all = |field: &'static str| {
-            record.headers().filter(move |(name, _)| classify(name) == Some((dialect, field))).filter_map(|it| it.1)
+            record.headers().filter(move |(name, _)| is(classify(name), field)).filter_map(|(_, value)| value)
         };
-        let first_text = |field| all(field).next().map(String::from_utf8_lossy);
+        // Retry headers from before this writer's first origin are those of an earlier failure.
+        let first_origin = names().position(|name| is(name, topic)).unwrap_or(0);
+        let retry = |field: &'static str| {
+            let own = record.headers().skip(first_origin).filter(|_| dialect == Dialect::Spring);
+            own.filter(move |(name, _)| name.strip_prefix(RETRY.as_bytes()) == Some(field.as_bytes()))
+                .filter_map(|it| it.1)
+        };
+        // Along retry topics, the later sets of origin headers name only those topics.
+        let is_retried = retry("attempts").next().is_some();
+        let origin = |field| if is_retried { all(field).next() } else { all(field).last() };
+        let number = |field| origin(field).and_then(|bytes| written(bytes).or_else(|| big_endian(bytes)));
         let last_text = |field| all(field).last().map(String::from_utf8_lossy);
-        let number = |field| all(field).next().and_then(|bytes| written(bytes).or_else(|| big_endian(bytes)));
-        let [topic, partition, offset, class, message, stack_trace] = match dialect {
-            Dialect::Spring => [
-                "original-topic",
-                "original-partition",
-                "original-offset",
-                "exception-fqcn",
-                "exception-message",
-                "exception-stacktrace",
-            ],
-            Dialect::Connect => {
-                ["topic", "partition", "offset", "exception.class.name", "exception.message", "exception.stacktrace"]
-            }
-        };
+        // Those do not replace a group that an earlier failure left, which may then be another's.
+        let earlier_origins = || names().take(first_origin).flatten().any(|name| name.field == topic);
+        let has_own_group = dialect == Dialect::Spring && !(is_retried && earlier_origins());
+
         let exception = Exception { class: last_text(class), message: last_text(message) };
-        let named_cause = || Some(Exception { class: Some(last_text("exception-cause-fqcn")?), message: None });
+        let named_cause = || Some(Exception { class: Some(last_text(CAUSE)?), message: None });
         Some(Self {
             dialect,
             origin: Origin {
-                topic: first_text(topic),
+                topic: origin(topic).map(String::from_utf8_lossy),
                 partition: number(partition).and_then(|number| number.try_into().ok()),
                 offset: number(offset),
-                timestamp: number("original-timestamp").or_else(|| number("retry_topic-original-timestamp")),
-                group: first_text("original-consumer-group"),
+                timestamp: number("original-timestamp").or_else(|| big_endian(retry("original-timestamp").next()?)),
+                group: origin(GROUP).filter(|_| has_own_group).map(String::from_utf8_lossy),
             },
             root_cause: all(stack_trace).last().and_then(innermost).or_else(named_cause).unwrap_or(exception.clone()),
             exception,
             stack_trace: last_text(stack_trace),
-            attempts: all("retry_topic-attempts").last().and_then(big_endian),
-            due: all("retry_topic-backoff-timestamp").last().and_then(big_endian),
+            // The header has the number of the next delivery.
+            attempts: retry("attempts").last().and_then(big_endian).map(|next| (next - 1).max(0)),
             connector: last_text("connector.name"),
             stage: last_text("stage"),
         })
@@ -137,7 +200,26 @@ impl<'a> DeadLetter<'a> {
     }
 }
 
-/// Connect writes digits, as do some ports of Spring's headers. No real binary number consists of digits alone.
+/// Tells a record that failed from one that was sent again with its old error headers. It takes them in order of time.
+#[derive(Default)]
+pub struct Failures {
+    /// The topic in which each failure was first seen, by a hash of its headers.
+    seen: HashMap<u64, Arc<str>>,
+}
+
+impl Failures {
+    /// `is_for_failures` says whether the record's topic is, by its name, one of dead letters.
+    pub fn is_resent(&mut self, record: &RecordRef, is_for_failures: bool) -> bool {
+        let Some(letter) = DeadLetter::read(record) else { return false };
+        let own = record.headers().filter(|(name, _)| classify(name).is_some());
+        let failure = own.fold(0, |seed, (_, value)| xxh3_64_with_seed(value.unwrap_or_default(), seed));
+        let first = self.seen.entry(failure).or_insert_with(|| record.topic.clone());
+        let is_home = letter.origin.topic.as_deref() == Some(record.topic);
+        is_home || first != record.topic && letter.attempts.is_none() && !is_for_failures
+    }
+}
+
+/// Connect and Streams write digits, as do some ports of Spring's headers. No real binary number consists of digits alone.
 fn written(bytes: &[u8]) -> Option<i64> {
     str::from_utf8(bytes).ok().filter(|text| text.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok()
 }
@@ -220,24 +302,8 @@ mod tests {
         ]);
         let letter = DeadLetter::read(&record.view()).unwrap();
         assert_eq!((letter.origin.topic.unwrap(), letter.origin.timestamp), ("orders".into(), Some(1_700_000_000_000)));
-        assert_eq!((letter.attempts, letter.due), (Some(3), Some(1_700_000_002_000)));
+        assert_eq!(letter.attempts, Some(2));
         assert_eq!(letter.root_cause, exception("a.Second", None));
-    }
-
-    #[test]
-    fn connects_numbers_are_text() {
-        let record = record(&[
-            ("__connect.errors.topic", b"orders"),
-            ("__connect.errors.partition", b"1024"),
-            ("__connect.errors.offset", b"12345678"),
-            ("__connect.errors.connector.name", b"warehouse"),
-            ("__connect.errors.stage", b"VALUE_CONVERTER"),
-            ("__connect.errors.exception.class.name", b"a.DataException"),
-        ]);
-        let letter = DeadLetter::read(&record.view()).unwrap();
-        assert_eq!((letter.origin.partition, letter.origin.offset), (Some(1024), Some(12_345_678)));
-        assert_eq!((letter.connector.unwrap(), letter.stage.unwrap()), ("warehouse".into(), "VALUE_CONVERTER".into()));
-        assert_eq!((letter.dialect, letter.root_cause), (Dialect::Connect, exception("a.DataException", None)));
     }
 
     #[test]

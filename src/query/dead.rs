@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::Scalar;
 use super::compose::scalar_term;
 use super::expr::Field;
-use crate::model::dead_letter::{DeadLetter, Dialect};
+use crate::model::dead_letter::DeadLetter;
 
 /// A pattern is made from no more of a message than this.
 const MAX_PATTERN_BYTES: usize = 400;
@@ -115,7 +115,7 @@ impl DeadField {
             Self::Attempts => number(letter.attempts),
             Self::Connector => text(letter.connector.as_deref()),
             Self::Stage => text(letter.stage.as_deref()),
-            Self::Source => text(Some(if letter.dialect == Dialect::Spring { "spring" } else { "connect" })),
+            Self::Source => text(Some(letter.dialect.name())),
         }
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Summary;
+use crate::model::dead_letter::Failures;
 use crate::model::{Problem, Record};
+use crate::projection::evidence::is_dead_letter_topic;
 use crate::text;
 
 const MAX_HIT_BYTES: usize = 64_000_000;
@@ -59,6 +61,8 @@ pub struct Hop {
     pub record: Arc<Record>,
     /// Milliseconds since the hop before. `None` for the first, and where a time is missing.
     pub delay: Option<u64>,
+    /// It has the error headers of an earlier failure, and has not failed again.
+    pub resent: bool,
 }
 
 /// A record with no time comes last.
@@ -102,10 +106,11 @@ impl Timeline {
     }
 
     pub fn hops(&self) -> Vec<Hop> {
-        let mut before = None;
+        let (mut before, mut failures) = (None, Failures::default());
         let hop = |record: &Arc<Record>| {
             let delay = std::mem::replace(&mut before, record.millis()).zip(record.millis());
-            Hop { record: record.clone(), delay: delay.map(|(before, now)| now.abs_diff(before)) }
+            let resent = failures.is_resent(&record.view(), is_dead_letter_topic(&record.topic));
+            Hop { record: record.clone(), delay: delay.map(|(before, now)| now.abs_diff(before)), resent }
         };
         self.hits.values().map(hop).collect()
     }

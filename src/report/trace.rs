@@ -23,16 +23,20 @@ pub async fn indexed_topics(engine: &Engine) -> Result<(Vec<String>, Warning), P
 }
 
 /// Where in the record the value is, and the cause if it is a dead letter.
-pub fn remarks(record: &Record, selection: &Selection, decoder: &Decoder) -> (Vec<String>, Option<String>) {
+pub fn remarks(
+    Hop { record, resent, .. }: &Hop,
+    selection: &Selection,
+    decoder: &Decoder,
+) -> (Vec<String>, Option<String>) {
     let view = record.view();
     let places = selection.query.iter().flat_map(|query| query.places(&view, decoder)).collect();
-    (places, DeadLetter::read(&view).map(|letter| letter.in_short()))
+    (places, DeadLetter::read(&view).filter(|_| !resent).map(|letter| letter.in_short()))
 }
 
-pub fn hop_line(Hop { record, delay }: &Hop, selection: &Selection, decoder: &Decoder) -> Vec<u8> {
-    let (places, cause) = remarks(record, selection, decoder);
+pub fn hop_line(hop @ Hop { record, delay, resent }: &Hop, selection: &Selection, decoder: &Decoder) -> Vec<u8> {
+    let (places, cause) = remarks(hop, selection, decoder);
     let more = format!(
-        r#""delay_ms":{},"found_in":[{}],"dead_letter":{}"#,
+        r#""delay_ms":{},"found_in":[{}],"dead_letter":{},"resent":{resent}"#,
         json_or_null(*delay),
         places.iter().map(|place| quote(place)).collect::<Vec<_>>().join(","),
         json_or_null(cause.as_deref().map(quote)),

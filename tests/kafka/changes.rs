@@ -2,6 +2,7 @@
 
 mod cluster;
 mod copies;
+mod dead_letters;
 mod gate;
 mod interactive;
 mod keys;

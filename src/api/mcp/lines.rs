@@ -51,7 +51,7 @@ pub struct Lines(Vec<Line>);
 
 impl Lines {
     pub async fn of_records(call: &Call, records: Vec<Arc<Record>>, formats: Formats) -> Result<Self, Problem> {
-        let hops = records.into_iter().map(|record| Hop { record, delay: None }).collect();
+        let hops = records.into_iter().map(|record| Hop { record, delay: None, resent: false }).collect();
         let write = |hop: &Hop, decoder: &Decoder| {
             let mut json = Vec::new();
             write_record_json(&mut json, &hop.record.view(), decoder);

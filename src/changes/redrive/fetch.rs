@@ -9,7 +9,7 @@ use super::Spot;
 use crate::kafka::batch::{Batch, BatchError, Inflater};
 use crate::kafka::change::Outgoing;
 use crate::kafka::fetch::{Delivery, OffsetRanges, RangeReader, ReadError};
-use crate::model::dead_letter::is_error_header;
+use crate::model::dead_letter::{is_error_header, is_retry_header};
 use crate::model::{Problem, RecordRef, time};
 use crate::records::{Log, Obstacle, Records, Selection};
 
@@ -123,6 +123,7 @@ fn fingerprint(batch: Batch, record: &RecordRef) -> Fingerprint {
 /// A negative time stands for the moment of sending.
 pub fn outgoing(record: &RecordRef, strip: bool, millis: i64) -> Outgoing {
     let mut record = record.to_record();
-    record.headers.retain(|header| !strip || !is_error_header(&header.name));
+    let is_removed = if strip { is_error_header } else { is_retry_header };
+    record.headers.retain(|header| !is_removed(&header.name));
     Outgoing::new(record.key.as_deref(), record.value.as_deref(), &record.headers, millis)
 }

@@ -145,7 +145,7 @@ impl Changes {
         if !counts.is_empty() {
             let topics: BTreeSet<&str> = counts.keys().map(|(topic, _)| &**topic).collect();
             self.note_readers(&mut outline, &topics, "Groups that will see them again").await;
-            let kept = if redrive.strip_error_headers { "removed" } else { "kept" };
+            let kept = if redrive.strip_error_headers { "removed" } else { "kept, except any count of retries" };
             outline.notes.push(format!("Their error headers are {kept}, and they stay in {} too.", topic.name));
         }
         outline.notes.extend(chosen.unseen.iter().map(|gap| format!("Left out: {gap}")));

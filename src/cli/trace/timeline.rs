@@ -70,13 +70,13 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
 fn print(context: &mut Context, selection: &Selection, hops: &[Hop]) -> Result<(), Stop> {
     let (mut printer, mut rows) = (Printer::new(context, selection), Vec::new());
     let room = context.console.columns.map_or(CELL_WIDTH, |columns| columns.saturating_sub(LEAD_WIDTH).max(20));
-    for hop @ Hop { record, delay } in hops {
+    for hop @ Hop { record, delay, resent } in hops {
         let (view, decoder) = (record.view(), printer.decoder(&record.topic));
         if context.console.format == Format::Json {
             context.console.write(&trace::hop_line(hop, selection, decoder))?;
             continue;
         }
-        let (places, cause) = trace::remarks(record, selection, decoder);
+        let (places, cause) = trace::remarks(hop, selection, decoder);
         rows.push(vec![
             moment(record.millis()),
             delay.map(|delay| format!("+{}", delay_in_words(delay))).unwrap_or_default(),
@@ -86,6 +86,10 @@ fn print(context: &mut Context, selection: &Selection, hops: &[Hop]) -> Result<(
             text::truncate(&places.join(", "), 30, "…").into_owned(),
             match cause {
                 Some(cause) => text::truncate(&format!("✗ dead letter: {cause}"), room, "…").into_owned(),
+                None if *resent => {
+                    let value = one_line(&decoder.value(&view), "∅ tombstone", Some(room));
+                    text::truncate(&format!("resent: {value}"), room, "…").into_owned()
+                }
                 None => one_line(&decoder.value(&view), "∅ tombstone", Some(room)),
             },
         ]);

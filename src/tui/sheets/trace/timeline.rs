@@ -30,6 +30,7 @@ pub type Traced = (Vec<Hop>, Vec<TopicStatus>);
 
 struct Note {
     delay: Option<u64>,
+    resent: bool,
     /// Made when the row is first drawn.
     places: OnceCell<String>,
 }
@@ -151,7 +152,7 @@ impl Trace {
             offset,
             canvas.muted(hit.note.places.get_or_init(places)),
             key,
-            dead.unwrap_or(value),
+            if hit.note.resent { [canvas.good("resent "), value].concat() } else { dead.unwrap_or(value) },
         ]
     }
 
@@ -244,7 +245,9 @@ impl Sheet for Trace {
     fn settle(&mut self, _: &mut Desk) {
         let Some((hops, statuses)) = self.work.take() else { return };
         self.longest_delay = hops.iter().filter_map(|hop| hop.delay).max().unwrap_or(0);
-        let noted = hops.into_iter().map(|Hop { record, delay }| (record, Note { delay, places: OnceCell::new() }));
+        let noted = hops
+            .into_iter()
+            .map(|Hop { record, delay, resent }| (record, Note { delay, resent, places: OnceCell::new() }));
         self.hits.replace(Entry::all(noted));
         self.statuses.replace(statuses);
     }
