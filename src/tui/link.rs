@@ -89,5 +89,8 @@ fn demo_settings(demo: &Demo, own: &Choices) -> Result<Settings, Problem> {
         data_dir: own.data_dir.clone(),
         ..Choices::default()
     };
-    Ok(Settings { cluster_name: "demo".to_owned(), ..choices.resolve()? })
+    let mut settings = choices.resolve()?;
+    // No cluster of the user's is asked whether it is this one.
+    settings.connection.protection = Default::default();
+    Ok(Settings { cluster_name: "demo".to_owned(), ..settings })
 }
