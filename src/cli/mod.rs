@@ -129,6 +129,7 @@ fn tell_origin(console: &mut Console, snapshot: &Snapshot) {
 pub fn main() -> ! {
     process::prepare();
     let (arguments, mut console) = args::parse();
+    process::hide_secret_arguments();
     let outcome = arguments.and_then(|arguments| arguments.map_or(Ok(Status::Done), |it| run(it, &mut console)));
     let status = match (outcome, console.finish()) {
         (Ok(status), Ok(())) => status,

@@ -1,6 +1,12 @@
 //! Settings of the whole process, made before anything else runs.
 
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::config::is_secret;
 
 /// An index keeps each of its segments open, and the usual limit of 1,024 is soon met with a few dozen indexes.
 const OPEN_FILES: u64 = 16_384;
@@ -11,6 +17,38 @@ pub fn prepare() {
     let limit = getrlimit(Resource::Nofile);
     let allowed = limit.maximum.map_or(OPEN_FILES, |most| most.min(OPEN_FILES));
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.current.map(|it| it.max(allowed)), ..limit });
+}
+
+/// Every user can list a process's arguments. Call it once they are parsed, since it overwrites them. Only Linux allows it.
+pub fn hide_secret_arguments() -> Option<()> {
+    /// `arg_start` in proc_pid_stat(5), counted from the field after the program's name.
+    const START_FIELD: usize = 45;
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let secrets: Vec<_> = arguments.iter().map(|argument| secret_in(argument.to_str()?)).collect();
+    secrets.iter().flatten().next()?;
+    let status = std::fs::read_to_string("/proc/self/stat").ok()?;
+    let mut at: u64 = status.rsplit_once(')')?.1.split_whitespace().nth(START_FIELD)?.parse().ok()?;
+    let memory = std::fs::OpenOptions::new().read(true).write(true).open("/proc/self/mem").ok()?;
+    for (argument, secret) in arguments.iter().zip(secrets) {
+        let mut found = vec![0; argument.len()];
+        memory.read_exact_at(&mut found, at).ok().filter(|()| found == argument.as_bytes())?;
+        if let Some(secret) = secret {
+            memory.write_all_at(&vec![b'*'; secret.len()], at + secret.start as u64).ok()?;
+        }
+        at += argument.len() as u64 + 1;
+    }
+    Some(())
+}
+
+/// The value of a secret property, or the login in a URL.
+fn secret_in(argument: &str) -> Option<Range<usize>> {
+    let assignment = argument.strip_prefix("-X=").unwrap_or(argument);
+    match assignment.split_once('=') {
+        Some((key, value)) if is_secret(&key.trim().to_ascii_lowercase()) => {
+            Some(argument.len() - value.len()..argument.len())
+        }
+        _ => Some(argument.find("://")? + 3..argument.rfind('@')?).filter(|login| !login.is_empty()),
+    }
 }
 
 /// For a front end that runs lanes. glibc keeps up to eight heaps a core, and each would grow to hold the largest table

@@ -24,7 +24,7 @@ use serde::Deserialize;
 pub use address::Address;
 pub use new_cluster::{NewCluster, Saved};
 pub use paths::{Paths, create_private_dir};
-pub use properties::{Properties, Property, Source};
+pub use properties::{Properties, Property, Source, is_secret};
 pub use protection::Protection;
 pub use resolve::{Choices, ClusterEntry};
 pub use secret::Secret;

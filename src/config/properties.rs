@@ -137,11 +137,15 @@ pub struct Properties {
     next_rank: usize,
 }
 
+/// Of a key in lower case.
+pub fn is_secret(key: &str) -> bool {
+    SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
+}
+
 impl Properties {
     /// A later call wins.
     pub fn set(&mut self, key: &str, value: &str, source: Source) {
         let key = key.trim().to_ascii_lowercase();
-        let is_secret = |stem: &str| SECRET_ENDINGS.iter().any(|ending| stem.ends_with(ending));
         let (key, form) = match key.rsplit_once('.').filter(|(stem, _)| is_secret(stem)) {
             Some((stem, "env")) => (stem, Form::Env),
             Some((stem, "file")) => (stem, Form::File),

@@ -70,6 +70,14 @@ impl Security {
         [(PROTOCOL, protocol.to_owned())].into_iter().chain(tls).chain(sasl)
     }
 
+    #[cfg(feature = "kerberos")]
+    pub fn ticket_cache(&self) -> Option<&kerberos::TicketCache> {
+        match &self.sasl.as_ref()?.method {
+            Method::Kerberos(kerberos) => kerberos.cache.as_ref(),
+            _ => None,
+        }
+    }
+
     pub fn tokens(&self) -> Option<&Tokens> {
         match &self.sasl.as_ref()?.method {
             Method::Token(tokens) => Some(tokens),

@@ -36,7 +36,31 @@ fn a_login_that_cannot_be_put_together_says_why_and_shows_no_secret() {
     fails("sasl.jaas.config=M required username=\"a\" password=\"hunter2;", plain, &["not closed"]);
     fails("sasl.jaas.config=M required username=“a” password=“hunter2”;", plain, &["curly"]);
     fails("", "sasl.mechanism=OAUTHBEARER", &["sasl.oauthbearer.token.command"]);
+    let oidc = "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=http://127.0.0.1:1\n\
+                sasl.oauthbearer.client.id=app\nsasl.oauthbearer.client.secret=hunter2";
+    for (other, named) in [
+        ("sasl.oauthbearer.grant.type=urn:ietf:params:oauth:grant-type:jwt-bearer", "grant.type"),
+        ("sasl.oauthbearer.grant.type=password", "grant.type"),
+        ("sasl.oauthbearer.jwt.retriever.class=a.JwtBearerJwtRetriever", "retriever"),
+        ("sasl.jaas.config=M required oauth.refresh.token=hunter2;", "oauth.refresh.token"),
+        ("sasl.jaas.config=M required oauth.password.grant.username=ann;", "oauth.password.grant"),
+    ] {
+        fails(oidc, other, &[named, "token.command"]);
+    }
     fails("sasl.jaas.config=M required awsRoleArn=\"arn\";", "sasl.mechanism=AWS_MSK_IAM", &["roles"]);
     #[cfg(not(feature = "kerberos"))]
     fails("", "sasl.kerberos.service.name=kafka", &["--features kerberos"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_secret_among_the_arguments_is_hidden_from_the_list_of_processes() {
+    let demo = Demo::start();
+    let registry = demo.server.line().replace("://", "://me:hunter2@");
+    let flags =
+        ["-X", "sasl.password=hunter2", "-Xssl.key.password=hunter2", "--registry", &registry, "-Xclient.id=me"];
+    let tail = demo.klane().follow(&[&["orders"], &flags[..]].concat());
+    let listed = std::fs::read_to_string(format!("/proc/{}/cmdline", tail.id())).unwrap();
+    assert!(!listed.contains("hunter2") && listed.contains("sasl.password=*******\0"), "{listed}");
+    assert!(listed.contains("@127.0.0.1") && listed.contains("client.id=me"), "{listed}");
 }

@@ -5,6 +5,8 @@ use std::ptr::NonNull;
 
 use rdkafka::bindings as sys;
 
+#[cfg(feature = "kerberos")]
+use super::tickets;
 use crate::config::Address;
 use crate::kafka::ClientSettings;
 
@@ -79,7 +81,7 @@ impl Conf {
         }
     }
 
-    /// Has librdkafka ask for its tokens, and dial mapped addresses. TLS still checks the advertised name.
+    /// Has librdkafka ask for its tokens, use klane's trust and tickets, and dial mapped addresses. TLS still checks the advertised name.
     ///
     /// # Safety
     /// `settings` must stay where they are until the client made from this object has been destroyed.
@@ -90,6 +92,14 @@ impl Conf {
             sys::rd_kafka_conf_set_opaque(conf, std::ptr::from_ref(settings).cast_mut().cast());
             if !settings.broker_map.is_empty() {
                 rd_kafka_conf_set_resolve_cb(conf, resolve);
+            }
+            if settings.security.tls.as_ref().is_some_and(|tls| tls.has_own_anchors) {
+                sys::rd_kafka_conf_set_ssl_cert_verify_cb(conf, Some(super::trust::verify));
+            }
+            #[cfg(feature = "kerberos")]
+            if let Some(cache) = settings.security.ticket_cache() {
+                let cache = std::ptr::from_ref(cache).cast_mut().cast();
+                sys::rd_kafka_conf_interceptor_add_on_new(conf, c"tickets".as_ptr(), Some(tickets::on_new), cache);
             }
             if settings.security.tokens().is_some() {
                 sys::rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf, Some(super::token::refresh));

@@ -2,7 +2,10 @@
 
 mod conf;
 mod message;
+#[cfg(feature = "kerberos")]
+mod tickets;
 mod token;
+mod trust;
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::CString;

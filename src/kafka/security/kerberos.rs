@@ -1,13 +1,17 @@
-//! Kerberos (RFC 4752). Both connections take their tickets from the user's ticket cache.
+//! Kerberos (RFC 4752). Both connections take their tickets from one cache: the user's, or with a keytab a private one.
 
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+#[allow(unsafe_code, reason = "libgssapi does not wrap these calls")]
+mod cache;
+
+use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
 use libgssapi::context::{ClientCtx, CtxFlags, SecurityContext};
+use libgssapi::credential::Cred;
 use libgssapi::name::Name;
 use libgssapi::oid::{GSS_MECH_KRB5, GSS_NT_HOSTBASED_SERVICE};
+
+pub use cache::TicketCache;
 
 use crate::config::Property;
 use crate::model::Problem;
@@ -19,9 +23,9 @@ const NO_LAYER: [u8; 4] = [1, 0, 0, 0];
 
 pub struct Kerberos {
     service: String,
-    /// With its principal. Without one, the user has run `kinit`.
-    keytab: Option<(PathBuf, String)>,
-    has_ticket: Mutex<bool>,
+    /// For a keytab. Without one, the user has run `kinit`.
+    pub cache: Option<TicketCache>,
+    renewing: Once,
 }
 
 impl Kerberos {
@@ -30,45 +34,35 @@ impl Kerberos {
         keytab: Option<&Property>,
         principal: Option<&Property>,
     ) -> Result<Arc<Self>, Problem> {
-        let keytab = keytab.map(|keytab| match principal {
-            Some(principal) => Ok((keytab.path(), principal.expose().to_owned())),
-            None => Err(keytab.problem("a keytab needs a principal", "Set sasl.kerberos.principal.")),
+        let cache = keytab.map(|keytab| {
+            let nobody = || keytab.problem("a keytab needs a principal", "Set sasl.kerberos.principal.");
+            let cache = TicketCache::new(&keytab.path(), principal.ok_or_else(nobody)?.expose());
+            cache.ok_or_else(|| keytab.problem("the keytab's path holds a NUL character", "Correct it."))
         });
-        Ok(Arc::new(Self { service, keytab: keytab.transpose()?, has_ticket: Mutex::new(false) }))
+        Ok(Arc::new(Self { service, cache: cache.transpose()?, renewing: Once::new() }))
     }
 
-    /// Blocks the first time. From then on a thread keeps the ticket fresh, for librdkafka's connections too.
-    pub fn get_ticket(self: &Arc<Self>) -> Result<(), Problem> {
-        let mut has_ticket = self.has_ticket.lock().unwrap_or_else(PoisonError::into_inner);
-        if !*has_ticket && self.keytab.is_some() {
-            self.kinit()?;
-            *has_ticket = true;
-            let weak = Arc::downgrade(self);
-            std::thread::spawn(move || renew(&weak));
-        }
-        Ok(())
-    }
-
-    fn kinit(&self) -> Result<(), Problem> {
-        let Some((keytab, principal)) = &self.keytab else { return Ok(()) };
-        let mut command = Command::new("kinit");
-        let output = command.args(["-k", "-t"]).arg(keytab).args(["--", principal]).stdin(Stdio::null()).output();
-        let output = output.map_err(|error| {
-            Problem::new("login", format!("kinit did not start: {error}"), "Install it (Debian: krb5-user).")
+    /// `None` leaves it to the user's own tickets. It may block. From the first call on, a thread keeps the ticket
+    /// fresh for librdkafka's connections.
+    pub fn get_ticket(self: &Arc<Self>) -> Result<Option<Cred>, Problem> {
+        let Some(cache) = &self.cache else { return Ok(None) };
+        let credential = cache.credential().map_err(|error| {
+            let next_step = "Check the keytab, the principal, and the realm in krb5.conf.";
+            Problem::new("login", format!("the keytab gave no Kerberos ticket: {error}"), next_step)
         })?;
-        let next_step = "Check the keytab, the principal, and the realm in krb5.conf.";
-        let failed = || Problem::new("login", String::from_utf8_lossy(&output.stderr).trim(), next_step);
-        output.status.success().then_some(()).ok_or_else(failed)
+        let weak = Arc::downgrade(self);
+        self.renewing.call_once(|| drop(std::thread::spawn(move || renew(&weak))));
+        Ok(Some(credential))
     }
 
     /// Gives the exchange and its first message. Blocks while it asks the KDC.
     pub fn begin(self: &Arc<Self>, host: &str) -> Result<(Exchange, Vec<u8>), Problem> {
-        self.get_ticket()?;
+        let credential = self.get_ticket()?;
         let target = format!("{}@{host}", self.service);
         let begin = || {
             let name = Name::new(target.as_bytes(), Some(GSS_NT_HOSTBASED_SERVICE))?;
             let flags = CtxFlags::GSS_C_MUTUAL_FLAG | CtxFlags::GSS_C_SEQUENCE_FLAG | CtxFlags::GSS_C_INTEG_FLAG;
-            let mut context = ClientCtx::new(None, name, flags, Some(GSS_MECH_KRB5));
+            let mut context = ClientCtx::new(credential, name, flags, Some(GSS_MECH_KRB5));
             let first = context.step(None, None)?.map(|token| token.to_vec()).unwrap_or_default();
             Ok((Exchange(context), first))
         };
@@ -83,7 +77,7 @@ fn renew(kerberos: &Weak<Kerberos>) {
     loop {
         std::thread::sleep(RENEWAL_PERIOD);
         let Some(kerberos) = kerberos.upgrade() else { return };
-        if let Err(problem) = kerberos.kinit() {
+        if let Err(problem) = kerberos.get_ticket() {
             tracing::warn!(%problem, "the Kerberos ticket was not renewed");
         }
     }

@@ -85,7 +85,7 @@ impl Sasl {
             Method::Password { user, .. } => format!("{} as {user}", self.mechanism),
             Method::Token(tokens) => tokens.describe(&*tokens.current()?),
             #[cfg(feature = "kerberos")]
-            Method::Kerberos(kerberos) => kerberos.get_ticket().map(|()| "Kerberos".to_owned())?,
+            Method::Kerberos(kerberos) => kerberos.get_ticket().map(|_| "Kerberos".to_owned())?,
         })
     }
 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use openssl::error::ErrorStack;
 use openssl::ssl::{Ssl, SslConnector, SslConnectorBuilder, SslFiletype, SslMethod, SslVerifyMode};
-use openssl::x509::X509;
+use openssl::stack::Stack;
 use openssl::x509::store::{X509Lookup, X509StoreBuilder};
 use openssl::x509::verify::X509VerifyFlags;
+use openssl::x509::{X509, X509StoreContext};
 
 use super::{Setting, is_one_of};
 use crate::config::keys::{self, Identity};
@@ -29,6 +30,8 @@ const SYSTEM_BUNDLES: [&str; 4] = [
 pub struct Tls {
     connector: SslConnector,
     pub verifies: bool,
+    /// The user named the certificates to trust, and any of them may end a chain.
+    pub has_own_anchors: bool,
     checks_name: bool,
     /// The subject of the client's certificate, which is its user name to the broker.
     pub subject: Option<String>,
@@ -43,6 +46,7 @@ impl Tls {
     pub(super) fn new(properties: &Properties) -> Result<Self, Problem> {
         let (authorities, identity) = (keys::authorities(properties)?, keys::identity(properties)?);
         let verifies = !is_one_of(properties, VERIFY, &["false", "f", "0"]);
+        let has_own_anchors = verifies && authorities.is_some();
         let checks_name = !is_one_of(properties, CHECK_NAME, &["none", ""]);
         let mut settings =
             vec![(VERIFY, verifies.to_string()), (CHECK_NAME, if checks_name { "https" } else { "none" }.to_owned())];
@@ -69,11 +73,19 @@ impl Tls {
             builder.set_verify(SslVerifyMode::NONE);
         }
         let subject = identity.map(|identity| subject(&identity.chain[0]));
-        Ok(Self { connector: builder.build(), verifies, checks_name, subject, settings })
+        Ok(Self { connector: builder.build(), verifies, has_own_anchors, checks_name, subject, settings })
     }
 
     pub fn session(&self, host: &str) -> Result<Ssl, ErrorStack> {
         self.connector.configure()?.verify_hostname(self.checks_name).into_ssl(host)
+    }
+
+    /// Whether a chain leads from this certificate to a trusted one. `others` may help, and are not trusted.
+    pub fn trusts(&self, certificate: &X509, others: &[X509]) -> Result<bool, ErrorStack> {
+        let mut chain = Stack::new()?;
+        others.iter().try_for_each(|other| chain.push(other.clone()))?;
+        let store = self.connector.context().cert_store();
+        X509StoreContext::new()?.init(store, certificate, &chain, |context| context.verify_cert())
     }
 }
 
@@ -84,6 +96,8 @@ fn trust(builder: &mut SslConnectorBuilder, authorities: Option<Vec<X509>>) -> R
     };
     let (mut store, text) = (X509StoreBuilder::new()?, pem(&authorities)?);
     authorities.into_iter().try_for_each(|authority| store.add_cert(authority))?;
+    // Java trusts whatever is in the store: a root, an intermediate, or the broker's own. OpenSSL would want a root.
+    store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
     builder.set_cert_store(store.build());
     Ok(Some(("ssl.ca.pem", text)))
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 use super::{one_record, reads};
 use crate::connecting::{SASL, SASL_TLS, TLS, TUNING, read, trust};
 use crate::support::klane::Klane;
-use crate::support::lab::{certificate, listener};
+use crate::support::lab::{Topic, certificate, listener, value};
 
 /// Runs these shell commands in a folder that holds copies of the lab's certificates.
 fn made_by(commands: &str) -> Klane {
@@ -121,4 +121,35 @@ fn a_store_that_cannot_be_used_says_why() {
     fails("ssl.certificate.location=other.crt\nssl.key.location=other.pem", "tls", &["ssl.keystore.location"]);
     let other = format!("ssl.ca.location={}", klane.home().join("other.crt").display());
     read("any", TLS, &["security.protocol=ssl", &other]).fails("tls", &["not trusted"]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn a_trust_store_needs_no_root_but_must_hold_a_certificate_of_the_broker_s_chain() {
+    let topic = one_record("anchors");
+    let klane = made_by(
+        "for name in broker intermediate admin; do
+            openssl x509 -in $name.pem |
+                keytool -importcert -noprompt -keystore $name.trust -storetype JKS -storepass changeit
+         done",
+    );
+    let login = crate::connecting::login("sasl_ssl", "PLAIN", "admin-secret");
+    let trusting = |name: &str| {
+        let (klane, store) =
+            (Klane::at(&listener(1, SASL_TLS)).config(TUNING), klane.home().join(format!("{name}.trust")));
+        klane.file(
+            "p",
+            format!("{login}\nssl.truststore.location={}\nssl.truststore.password=changeit", store.display()),
+        );
+        klane
+    };
+    for name in ["broker", "intermediate"] {
+        let klane = trusting(name);
+        assert_eq!(klane.ok(&["read", &topic.name, "-F", "p"]).column("value"), ["v"]);
+        let quiet = Topic::placed("anchors", &[&[1]]);
+        let tail = klane.follow(&[&quiet.name, "-F", "p"]);
+        quiet.produce([value(name)]);
+        assert_eq!(tail.row()["value"], name);
+    }
+    trusting("admin").run(&["read", &topic.name, "-F", "p"]).fails("tls", &["not trusted"]);
 }

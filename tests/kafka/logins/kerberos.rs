@@ -21,12 +21,18 @@ fn klane_with(properties: &str) -> Klane {
 
 #[test]
 #[ignore = "needs a KDC: run lab/kerberos"]
-fn a_keytab_in_a_java_file_logs_in_and_sessions_are_renewed() {
-    follows_past_the_end_of_a_session(&klane_with(&format!(
+fn a_keytab_in_a_java_file_logs_in_renews_its_sessions_and_leaves_the_user_s_tickets_alone() {
+    let klane = klane_with(&format!(
         "sasl.kerberos.service.name=kafka\nsasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required \
          useKeyTab=true storeKey=true keyTab=\"{}\" principal=\"admin@LAB.TEST\";",
         keytab()
-    )));
+    ));
+    let tickets = klane.file("tickets", "the user's own");
+    follows_past_the_end_of_a_session(&klane);
+    assert_eq!(std::fs::read(tickets).unwrap(), b"the user's own");
+    let doctor = ["doctor", "-F", "client.properties", "-X", "sasl.kerberos.principal=nobody@LAB.TEST"];
+    let stage = klane.run(&doctor).exits(2).rows().pop().unwrap();
+    assert!(stage["detail"].as_str().unwrap().contains("the keytab gave no Kerberos ticket"), "{stage}");
 }
 
 #[test]

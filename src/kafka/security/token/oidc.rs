@@ -17,6 +17,20 @@ const CLIENT: [&str; 2] = ["sasl.oauthbearer.client.id", "sasl.oauthbearer.clien
 const FIELDS: [(&str, &str); 2] = [("scope", "sasl.oauthbearer.scope"), ("audience", "sasl.oauthbearer.audience")];
 const ENCODE_LOGIN: &str = "sasl.oauthbearer.header.urlencode";
 const TIMEOUT: &str = "sasl.login.read.timeout.ms";
+const GRANT_TYPES: [&str; 2] = ["sasl.oauthbearer.grant.type", "sasl.jaas.config.oauth.client.credentials.grant.type"];
+const RETRIEVER: &str = "sasl.oauthbearer.jwt.retriever.class";
+/// With any of these, librdkafka, Java or Strimzi logs in some other way, and perhaps as somebody else.
+const OTHER_LOGINS: [&str; 9] = [
+    "sasl.oauthbearer.assertion.file",
+    "sasl.oauthbearer.assertion.private.key.file",
+    "sasl.oauthbearer.assertion.private.key.pem",
+    "sasl.oauthbearer.metadata.authentication.type",
+    "sasl.jaas.config.oauth.password.grant.username",
+    "sasl.jaas.config.oauth.refresh.token",
+    "sasl.jaas.config.oauth.refresh.token.location",
+    "sasl.jaas.config.oauth.client.assertion",
+    "sasl.jaas.config.oauth.client.assertion.location",
+];
 
 /// Less than a request's own time, so that the message blames the right server.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -24,10 +38,29 @@ const MOST_REPLY_BYTES: u64 = 1_000_000;
 const MOST_COMPLAINT_CELLS: usize = 300;
 
 pub fn reads(key: &str) -> bool {
-    [ENDPOINT, ENCODE_LOGIN, TIMEOUT, "sasl.oauthbearer.method", "sasl.oauthbearer.grant.type"].contains(&key)
+    [ENDPOINT, ENCODE_LOGIN, TIMEOUT, "sasl.oauthbearer.method", RETRIEVER].contains(&key)
+        || GRANT_TYPES.contains(&key)
+        || OTHER_LOGINS.contains(&key)
         || CLIENT.contains(&key)
         || FIELDS.iter().any(|(_, known)| *known == key)
         || key.strip_prefix("https.").is_some_and(|rest| keys::reads(&format!("ssl.{rest}")))
+}
+
+/// Client credentials in place of the grant that was asked for would give the rights of another principal.
+fn refuse_other_grants(properties: &Properties) -> Result<(), Problem> {
+    let usual = |key: &str, value: &str| match key {
+        RETRIEVER => ["DefaultJwtRetriever", "ClientCredentialsJwtRetriever"].iter().any(|it| value.ends_with(it)),
+        _ if GRANT_TYPES.contains(&key) => value.eq_ignore_ascii_case("client_credentials"),
+        _ => value.eq_ignore_ascii_case("none"),
+    };
+    for key in GRANT_TYPES.into_iter().chain([RETRIEVER]).chain(OTHER_LOGINS) {
+        if let Some(property) = properties.filled(key).filter(|property| !usual(key, property.expose().trim())) {
+            let name = key.trim_start_matches("sasl.jaas.config.");
+            let cause = format!("{name} asks for a login other than a client's id and secret, which klane cannot make");
+            return Err(property.problem(cause, "Get the token with -X sasl.oauthbearer.token.command=COMMAND."));
+        }
+    }
+    Ok(())
 }
 
 pub struct Oidc {
@@ -40,6 +73,7 @@ pub struct Oidc {
 
 impl Oidc {
     pub fn new(properties: &Properties, endpoint: &Property) -> Result<Self, Problem> {
+        refuse_other_grants(properties)?;
         let url = endpoint.expose().trim().parse::<Uri>().ok();
         let url = url.filter(|url| matches!(url.scheme_str(), Some("http" | "https"))).ok_or_else(|| {
             endpoint.problem(format!("{ENDPOINT} is not a URL"), "Write it like https://HOST/oauth2/token.")
