@@ -57,23 +57,32 @@ fn the_demo_takes_resets_skips_records_and_redrives() {
 #[test]
 fn what_destroys_or_touches_production_takes_the_name() {
     let demo = Demo::start();
-    let clusters =
-        "[clusters.test]\nbootstrap = 'B'\nwritable = true\n[clusters.prod]\nbootstrap = 'B'\nproduction = true";
-    let klane = Klane::new(&[]).config(&clusters.replace('B', &demo.bootstrap));
-    for (line, question, answer, verdict, expected) in [
-        ("-c test reset offsets analytics --to 1", "[y/N]", "y\r", "Done", json!(1)),
-        ("-c test reset offsets analytics --to 2", "[y/N]", "\r", "nothing was changed", json!(1)),
-        ("-c prod --writable reset offsets analytics --to 3", "Type analytics", "y\r", "not the name", json!(1)),
-        ("-c prod --writable reset offsets analytics --to 3", "Type analytics", "analytics\r", "Done", json!(3)),
-        ("-c test delete group analytics", "Type analytics", "analytics\r", "Done", Value::Null),
+    let test = format!("[clusters.test]\nbootstrap = '{}'\nwritable = true\n", demo.bootstrap);
+    // The mark is the cluster's, so it also holds for the other entry.
+    let marked = format!("{test}[clusters.prod]\nbootstrap = '{}'\nproduction = true", demo.bootstrap);
+    let klane = Klane::new(&[]);
+    for (config, line, question, answer, verdict, expected) in [
+        (&test, "-c test reset offsets analytics --to 1", "[y/N]", "y\r", "Done", json!(1)),
+        (&test, "-c test reset offsets analytics --to 2", "[y/N]", "\r", "nothing was changed", json!(1)),
+        (&marked, "-c test reset offsets analytics --to 3", "Type analytics", "y\r", "not the name", json!(1)),
+        (
+            &marked,
+            "-c prod --writable reset offsets analytics --to 3",
+            "Type analytics",
+            "analytics\r",
+            "Done",
+            json!(3),
+        ),
+        (&test, "-c test delete group analytics", "Type analytics", "analytics\r", "Done", Value::Null),
     ] {
+        klane.file(".config/klane/config.toml", config);
         let mut pty = klane.on_terminal(&words(line));
         pty.wait_for(question);
         pty.press(answer);
         pty.wait_for(verdict);
         assert_eq!(commit(&demo.klane(), "analytics", 0), expected, "{line}");
     }
-    klane.run(&words("-c prod undo --yes")).fails("read_only", &["prod"]);
+    klane.config(&marked).run(&words("-c prod undo --yes")).fails("read_only", &["prod"]);
 }
 
 #[test]
