@@ -1,4 +1,4 @@
-//! How is a cluster changed? A change becomes a plan, by reading alone. A confirmed plan is journaled, then sent.
+//! How is a cluster changed? A change becomes a plan, which changes nothing. A confirmed plan is journaled, then sent.
 
 mod access;
 mod editor;

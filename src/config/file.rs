@@ -73,11 +73,18 @@ impl ConfigFile {
             // The crate's own rendering quotes the line, which may hold a password.
             Err(error) => {
                 let (line, column) = text::line_and_column(&text, error.span().map_or(0, |span| span.start));
-                Err(Problem::new(
-                    "bad_config",
-                    format!("{}:{line}:{column}: {}", path.display(), error.message().trim()),
-                    "Correct that line; docs/configuration.md lists the settings.",
-                ))
+                let is_odd_space = |it: &char| it.is_whitespace() && !it.is_ascii();
+                let next_step = match text.lines().nth(line - 1).and_then(|line| line.chars().find(is_odd_space)) {
+                    Some(space) => {
+                        format!(
+                            "That line has a no-break or other special space (U+{:04X}). Type a plain one.",
+                            space as u32
+                        )
+                    }
+                    None => "Correct that line; docs/configuration.md lists the settings.".to_owned(),
+                };
+                let cause = format!("{}:{line}:{column}: {}", path.display(), error.message().trim());
+                Err(Problem::new("bad_config", cause, next_step))
             }
         }
     }

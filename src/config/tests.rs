@@ -167,3 +167,10 @@ fn a_topic_s_config_in_place_of_the_file_points_to_the_right_flag() {
     let choices = Choices { config_file: Some("cleanup.policy=compact".into()), ..Choices::default() };
     assert!(choices.resolve().unwrap_err().next_step.contains("--set"));
 }
+
+#[test]
+fn a_no_break_space_from_a_web_page_is_named() {
+    let (_files, choices) = Files::with_config("[clusters.a]\nbootstrap =\u{a0}'a:1'");
+    let problem = choices.resolve().unwrap_err();
+    assert!(problem.cause.contains("config.toml:2:") && problem.next_step.contains("U+00A0"), "{problem}");
+}

@@ -19,7 +19,7 @@ impl Engine {
         Changes::new(self.settings(), self.0.admin.clone(), self.0.records.clone(), self.0.decoders.clone())
     }
 
-    /// Only reads, so it works on a read-only cluster too.
+    /// Changes nothing, so it works on a read-only cluster too.
     pub async fn plan(&self, change: Change) -> Result<Plan, Problem> {
         self.changes().plan(change).await
     }

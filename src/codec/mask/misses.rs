@@ -35,8 +35,10 @@ pub struct Miss {
 
 impl fmt::Display for Miss {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "the mask rule at {} matched nothing with `{}` in the records read", self.rule.source, self.field)?;
-        self.near.iter().try_for_each(|near| write!(out, "; did you mean `{near}`?"))
+        // A screen may cut the end off, and the file's path is long.
+        write!(out, "the mask rule for `{}` matched nothing", self.field)?;
+        self.near.iter().try_for_each(|near| write!(out, "; did you mean `{near}`?"))?;
+        write!(out, " ({})", self.rule.source)
     }
 }
 

@@ -211,9 +211,10 @@ fn a_field_that_no_record_has_is_reported_with_the_name_that_was_meant() {
         ("@header.authorisation", "@header.authorization"),
     ] {
         let said = misses(&format!("fields = '{field}'"));
-        assert!(said.contains(&format!("`{field}`")) && said.ends_with(&format!("`{near}`?")), "{said}");
+        assert!(said.contains(&format!("`{field}`")) && said.contains(&format!("`{near}`?")), "{said}");
     }
-    assert!(misses("topics = 't'\nfields = 'card'").contains("config.toml:3 matched nothing with `card`"));
+    let said = misses("topics = 't'\nfields = 'card'");
+    assert!(said.contains("`card` matched nothing") && said.ends_with("config.toml:3)"), "{said}");
     for expected in ["fields = 'card'", "topics = 't'\nfields = ['customer.email', 'card']", "pattern = 'x{9}'"] {
         assert_eq!(misses(expected), "", "{expected}");
     }

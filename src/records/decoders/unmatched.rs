@@ -58,7 +58,7 @@ fn unmatched_topics(
             let same = uncovered.clone().find(|name| *name == stem);
             let near = same.or_else(|| text::near_misses(stem, uncovered).first().copied());
             let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-            let words = format!("the mask rule at {} matched no topic with `{}`{hint}", rule.source, pattern.written());
+            let words = format!("the mask rule for `{}` matched no topic{hint} ({})", pattern.written(), rule.source);
             found.push((words, near.map(str::to_owned)));
         }
     }

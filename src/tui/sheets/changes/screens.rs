@@ -28,7 +28,7 @@ pub fn draw(flow: &Flow, state: &State, canvas: &mut Canvas, area: Rect) -> Opti
         Phase::Filling => return screen.form(canvas),
         Phase::Fetching(..) | Phase::Editing(..) | Phase::Planning(_) => {
             let inside = canvas.panel(area, screen.panel(canvas, flow.dialog.title));
-            let words = format!("Planning{} This only reads.", canvas.glyphs.ellipsis);
+            let words = format!("Planning{} This changes nothing.", canvas.glyphs.ellipsis);
             canvas.placard(inside, &[(words, canvas.theme.muted)]);
         }
         Phase::Asking { planned, typed, was_wrong } => {
