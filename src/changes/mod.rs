@@ -104,6 +104,8 @@ impl Changes {
     }
 
     pub async fn plan(&self, change: Change) -> Result<Plan, Problem> {
+        // A plan may show a record, so the masks must be known before it is made.
+        self.admin.ask_and_recognise().await?;
         match change {
             Change::ResetOffsets(scope, to) => self.plan_reset(&scope, to).await,
             Change::DeleteOffsets(scope) => self.plan_delete_offsets(&scope).await,

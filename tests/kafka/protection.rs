@@ -71,6 +71,10 @@ fn every_way_to_a_cluster_meets_its_masks_and_its_mark_and_none_its_leave_to_wri
         let widen = ["set", "partitions", &topic.name, "2"];
         assert!(klane.ok(&[&widen[..], &["--dry-run", "-o", "table"]].concat()).stdout.contains("(PRODUCTION)"));
         klane.run(&[&widen[..], &["--yes"]].concat()).fails("read_only", &[]);
+        std::fs::remove_dir_all(klane.data_dir()).unwrap_or_default();
+        let record = json!({"customer": {"email": EMAIL}}).to_string();
+        let plan = klane.ok(&["produce", &topic.name, "--value", &record, "--dry-run"]).stdout;
+        assert!(plan.contains("***") && !plan.contains(EMAIL), "{way:?}: {plan}");
     }
 
     let klane = Klane::new(&by_login).config(&config("{ fields = 'customer.email' }"));
