@@ -136,10 +136,11 @@ impl Session {
                 }
                 () = sleep_until(self.frame_due.unwrap_or(tick).into()), if self.frame_due.is_some() => {}
                 Some(report) = self.writer.report() => self.dispatch(Event::Report(report))?,
+                // Before answers, so that a change is on screen by the time that it is called done.
+                snapshot = next_commit(&mut self.link) => self.dispatch(Event::Commit(snapshot))?,
                 () = self.answered.notified() => self.dispatch(Event::Answered)?,
                 () = self.work_failed.notified() => self.dispatch(Event::Report(Err(broke_off("The work"))))?,
                 opened = opened(&mut self.opening) => self.arrive(opened)?,
-                snapshot = next_commit(&mut self.link) => self.dispatch(Event::Commit(snapshot))?,
                 event = next_of_any(&mut self.jobs) => self.dispatch(event)?,
             }
         }
