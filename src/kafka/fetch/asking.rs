@@ -15,8 +15,9 @@ const MOST_SINGLE_REQUESTS: usize = 32;
 const LEAST_PIECE_BYTES: usize = 16_000;
 /// For offsets at a log's end, where asking for too much costs nothing.
 const LOG_END_BYTES: usize = 1_000_000;
-/// Kafka before 3.8 gives up a read of tiered storage after this long, so it doubles when a fetch comes back empty.
-const FIRST_WAIT: Duration = Duration::from_millis(500);
+/// Kafka before 3.8 gives up a read of tiered storage after this long, which can spoil the broker's cache of that
+/// segment. It doubles when a fetch comes back empty. Records that are on the broker's disk come at once.
+const FIRST_WAIT: Duration = Duration::from_secs(2);
 
 /// What a broker's throttling has shown. It withholds a whole reply that would break the quota, so a smaller one passes.
 pub struct Quota {
@@ -147,7 +148,7 @@ impl RangeReader {
                     fetches.push(Fetch {
                         partitions: vec![piece],
                         isolation: self.limits.isolation,
-                        wait: FIRST_WAIT * (1 << state.failing.as_ref().map_or(0, |failing| failing.attempts.min(4))),
+                        wait: FIRST_WAIT * (1 << state.failing.as_ref().map_or(0, |failing| failing.attempts.min(3))),
                         prefers_near_replica: state.replica != Replica::Leader,
                     });
                 }

@@ -41,10 +41,12 @@ pub struct Location {
     cut: Option<i64>,
 }
 
+/// Any failure of tiered storage comes as `UnknownServerError`.
 fn may_pass(fault: &Fault) -> bool {
     use Fault::{NoLeader, NoRecords, Refused, Timeout};
+    use ResponseError::{OffsetOutOfRange, UnknownServerError};
     fault.is_passing()
-        || matches!(fault, NoLeader | NoRecords | Timeout { .. } | Refused(ResponseError::OffsetOutOfRange))
+        || matches!(fault, NoLeader | NoRecords | Timeout { .. } | Refused(OffsetOutOfRange | UnknownServerError))
 }
 
 impl RangeReader {
