@@ -35,29 +35,29 @@ impl ProtoSchema {
     pub fn excerpt(&self, message: usize, wanted: &[bool], mut input: Reader) -> Option<String> {
         let message = Some(&self.messages[message]).filter(|message| message.known.is_none())?;
         let mut walk = Walk { schema: self, out: Output::new(&input), entries: Vec::new(), has_unknown_fields: false };
-        let mut next = || if input.is_empty() { Ok(None) } else { entry(&mut input, 1).map(Some) };
-        let mut waiting = next().ok()?;
-        walk.out.push(b'{');
-        for (field, &is_wanted) in message.fields.iter().zip(wanted) {
-            while let Some(entry) = waiting.filter(|entry| entry.number == field.number) {
-                let fits = discriminant(&entry.wire) == discriminant(&default(field.kind));
-                if !(fits || field.shape == Shape::List && matches!(entry.wire, Wire::Sized(_))) {
-                    return None;
-                }
-                if is_wanted {
-                    walk.entries.push(entry);
-                }
-                waiting = next().ok()?;
+        // The entries of the wanted fields are gathered first. Both they and the fields rise by number.
+        let mut place = 0;
+        while !input.is_empty() {
+            let entry = entry(&mut input, 1).ok()?;
+            place += message.fields[place..].iter().position(|field| field.number == entry.number)?;
+            let field = &message.fields[place];
+            let fits = discriminant(&entry.wire) == discriminant(&default(field.kind));
+            if !(fits || field.shape == Shape::List && matches!(entry.wire, Wire::Sized(_))) {
+                return None;
             }
-            if is_wanted {
-                // Which member of a oneof holds depends on the others.
-                (!matches!(field.shape, Shape::OneOf(_))).then_some(())?;
-                walk.fields(std::slice::from_ref(field), 0..walk.entries.len(), 1).ok()?;
-                walk.entries.clear();
+            if wanted[place] {
+                walk.entries.push(entry);
             }
         }
+        let all = 0..walk.entries.len();
+        walk.out.push(b'{');
+        for (field, _) in message.fields.iter().zip(wanted).filter(|(_, is_wanted)| **is_wanted) {
+            // Which member of a oneof holds depends on the others.
+            (!matches!(field.shape, Shape::OneOf(_))).then_some(())?;
+            walk.fields(std::slice::from_ref(field), walk.numbered(&all, field.number), 1).ok()?;
+        }
         walk.out.close(b'}');
-        waiting.is_none().then(|| walk.out.finish())
+        Some(walk.out.finish())
     }
 }
 
