@@ -10,6 +10,7 @@ use super::metadata::topic_name;
 use super::routing::unanswered;
 use super::{Admin, PartitionRef, call};
 use crate::kafka::Fault;
+use crate::kafka::batch::{Batch, Inflater};
 
 fn throttle(millis: i32) -> Duration {
     Duration::from_millis(millis.try_into().unwrap_or(0))
@@ -58,6 +59,16 @@ impl Admin {
         };
         Fault::check(partition.error_code)?;
         Ok((partition.records.unwrap_or_default(), throttle, Some(partition.high_watermark)))
+    }
+
+    /// Of the first record from this offset on, if the batch there can be read.
+    pub async fn timestamp_at(&self, of: &PartitionRef, offset: i64) -> Option<i64> {
+        let (log, _) = self.stored_bytes(of, offset, 1, Duration::ZERO).await.ok()?;
+        let batch = Batch::all_in(&log).next()?.and_then(Batch::verify).ok()?;
+        let (mut inflater, mut records) = (Inflater::default(), Vec::new());
+        let body = inflater.inflate(batch).ok()?;
+        batch.records(inflater.bytes(&body), &mut records).ok()?;
+        Some(records.iter().find(|record| record.offset >= offset)?.timestamp?.millis)
     }
 
     /// Times a request that needs no rights and no disk, yet passes the queues and threads that a produce request

@@ -2,10 +2,14 @@
 //!
 //! Asking where a time falls in a log needs only Describe and moves no record, so the time is found by bisection. One
 //! request narrows a commit in every partition of a broker, and each answer serves all the groups on that partition.
+//! Behind a record that is stamped in the future, every time falls at that record, so there the record itself is read.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
+
+use futures_util::future::join_all;
 
 use super::{first_news, locate};
 use crate::kafka::{Admin, At, PartitionRef};
@@ -19,6 +23,7 @@ const MOST_PARTITIONS: usize = 2_000;
 const RESOLUTION_MS: i64 = 1000;
 const SHARE_OF_AGE: i64 = 50;
 const STRIDE: i64 = 16;
+const MOST_RECORDS_READ: usize = 100;
 
 /// The positions of all groups in one partition.
 #[derive(Default)]
@@ -88,12 +93,45 @@ pub async fn date(
     }
     open.sort_by_key(|(_, search)| Reverse(search.most_lag));
     let lack = narrow(admin, open).await;
+    read_behind_future_records(admin, topology, &mut searches).await;
     for backlog in backlogs.values_mut().flatten() {
         let (_, written) = searches[&(backlog.topic.clone(), backlog.partition)].positions[&backlog.position];
         // Nothing is older than the epoch but a record with no timestamp.
         backlog.written = if written.before_ms == Some(0) { Written::default() } else { written };
     }
     (backlogs, lack)
+}
+
+/// For the positions that seem to have been written just now.
+async fn read_behind_future_records(
+    admin: &Admin,
+    topology: &Topology,
+    searches: &mut HashMap<(Arc<str>, i32), Search>,
+) {
+    let is_recent = |written: &Written| written.before_ms.is_none() && written.from_ms.is_some();
+    let (mut asked, mut questions) = (Vec::new(), Vec::new());
+    for ((topic, partition), search) in searches {
+        let recent = search.positions.values().filter(|(_, written)| is_recent(written));
+        if let Some((as_of, located)) = recent.map(|(as_of, _)| *as_of).max().zip(locate(topology, topic, *partition)) {
+            questions.push((located, At::Time(as_of + RESOLUTION_MS)));
+            asked.push(search);
+        }
+    }
+    let (answers, mut hidden) = (admin.each_log_offset(&questions).await, Vec::new());
+    for ((search, (partition, _)), answer) in asked.into_iter().zip(&questions).zip(answers) {
+        let behind = search.positions.range_mut((Excluded(answer.unwrap_or(i64::MAX)), Unbounded));
+        for (&position, (_, written)) in behind.filter(|(_, (_, written))| is_recent(written)) {
+            *written = Written::default();
+            hidden.push((partition, position, written));
+        }
+    }
+    hidden.truncate(MOST_RECORDS_READ);
+    let reading: Vec<_> =
+        hidden.iter().map(|(partition, position, _)| admin.timestamp_at(partition, *position)).collect();
+    let times = join_all(reading).await;
+    for ((.., written), millis) in hidden.into_iter().zip(times) {
+        *written = Written { from_ms: millis, before_ms: millis.map(|millis| millis.saturating_add(1)) };
+    }
 }
 
 async fn narrow(admin: &Admin, mut open: Vec<(PartitionRef, &mut Search)>) -> Option<Problem> {

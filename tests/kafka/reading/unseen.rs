@@ -36,6 +36,18 @@ fn records_that_came_late_count_everywhere() {
 
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
+fn one_record_from_the_future_hides_nothing_behind_it() {
+    let (topic, group, klane) = (Topic::new("future", 1), lab::unique("future"), lab::klane());
+    let now = jiff::Timestamp::now().as_millisecond();
+    topic.produce((0..999).map(|n| value("v").at(if n == 3 { now + HOUR / 2 } else { now - HOUR + n })));
+    assert_eq!(klane.ok(&["count", &topic.name, "--until", "-1m"]).row()["count"], 998);
+    topic.commit(&group, &[(0, 500)]);
+    let lag = klane.run(&["lag", &group, "--watch", "1s"]).row();
+    assert!(lag["behind_ms"].as_i64().is_some_and(|behind| (behind - HOUR).abs() < HOUR / 10), "{lag}");
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
 fn a_page_takes_the_likely_range_first_and_says_what_it_has_not_checked() {
     let ((topic, until), klane) = (backfilled(25_000), lab::klane().config("tuning.consume_timeout = '80s'"));
     let arguments = ["read", &topic.name, "--until", &until, "-n"];
