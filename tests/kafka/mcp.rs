@@ -105,3 +105,19 @@ fn what_a_login_may_not_see_is_never_given_as_nothing() {
     let described = client.call("topic", json!({"name": topic.name}));
     assert!(described["untrusted_data"]["configs"].is_null() && described["warnings"][0]["code"] == "denied");
 }
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn a_list_that_changes_between_its_pages_loses_no_entry() {
+    let (stem, klane) = (lab::unique("paged"), lab::klane());
+    let mut topics =
+        Vec::from_iter((10..30).map(|number| Topic::new(&format!("{stem}-{number}-{}", "x".repeat(200)), 1)));
+    let names = Vec::from_iter(topics.iter().map(|topic| json!(topic.name)));
+    let client = Client::start(&klane, &SMALL);
+    let first = client.call("topics", json!({"contains": stem}));
+    topics.remove(0).delete();
+    let (rest, _) = all_of(&client, "topics", json!({"contains": stem, "skip": first["next_skip"]}), "topics");
+    assert_eq!([column(&first["untrusted_data"]["topics"], "name"), column(&rest, "name")].concat(), names);
+    let unkept = client.call("topics", json!({"contains": format!("{stem}-"), "skip": 1}));
+    assert!(unkept["complete"] == false && column(&unkept["warnings"], "code").contains(&json!("read_anew")));
+}

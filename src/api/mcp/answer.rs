@@ -17,7 +17,7 @@ const MOST_MESSAGE_BYTES: usize = 600;
 /// Kept free for the notes on what was cut, which are known last.
 const FOR_NOTES: usize = 700;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Answer {
     #[serde(skip_serializing_if = "Option::is_none")]
     cluster: Option<String>,

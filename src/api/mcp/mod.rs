@@ -6,11 +6,14 @@
 mod answer;
 mod clusters;
 mod lines;
+mod listings;
 mod pace;
 mod records;
 mod tables;
 mod tool;
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rmcp::model::{
@@ -25,6 +28,7 @@ use crate::report::coverage::Complaint;
 use crate::text;
 use answer::{Answer, json_text};
 pub use clusters::Clusters;
+use listings::Listings;
 use pace::Pace;
 use tool::{Call, Tool, Work};
 
@@ -53,14 +57,20 @@ struct Server {
     clusters: Clusters,
     tools: Vec<Tool>,
     pace: Pace,
+    listings: Arc<Listings>,
     result_bytes: usize,
 }
 
 /// Until the input ends.
 pub async fn serve(clusters: Clusters, limits: Limits) -> Result<(), Problem> {
     let tools = [vec![clusters::tool()], tables::tools(), records::tools()].into_iter().flatten().collect();
-    let server =
-        Server { clusters, tools, pace: Pace::new(limits.calls_per_minute), result_bytes: limits.result_bytes };
+    let server = Server {
+        clusters,
+        tools,
+        pace: Pace::new(limits.calls_per_minute),
+        listings: Arc::default(),
+        result_bytes: limits.result_bytes,
+    };
     let failed = |cause: String| Problem::new("protocol", cause, "Have an MCP client start `klane mcp`.");
     match server.serve(rmcp::transport::stdio()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(format!("MCP broke off: {error}"))),
@@ -80,9 +90,17 @@ impl Server {
             return Answer::local().page(rows, tool::skip(&arguments), self.result_bytes);
         };
         let name = self.clusters.choose(arguments.get(tool::CLUSTER).and_then(|name| name.as_str()))?;
+        let rest: BTreeMap<_, _> =
+            arguments.iter().filter(|(key, _)| !["skip", tool::CLUSTER].contains(&key.as_str())).collect();
+        let (question, skip) = (json_text(&(name, &tool.listing.name, rest)), tool::skip(&arguments));
+        if skip > 0
+            && let Some((answer, object)) = self.listings.find(&question, Instant::now())
+        {
+            return answer.page(object, skip, self.result_bytes);
+        }
         let _turn = self.pace.turn(Instant::now()).await?;
         let (_visit, engine) = self.clusters.visit(name).await?;
-        work(Call { engine, room: self.result_bytes }, arguments).await
+        work(Call { engine, room: self.result_bytes, listings: self.listings.clone(), question }, arguments).await
     }
 }
 

@@ -84,7 +84,7 @@ impl Listing {
             let cause = format!("no {name} that were asked for are visible to this login");
             answer.caution(&Problem::new("none_visible", cause, "What it may not describe is hidden without a word."));
         }
-        answer.page(value_of(&named(name, rows)), self.paging.skip, call.room)
+        call.page(answer, value_of(&named(name, rows)), self.paging.skip)
     }
 }
 
@@ -134,7 +134,7 @@ struct Topic {
 
 async fn topic(call: Call, Topic { name, rate, paging }: Topic) -> Reply {
     let insight::Answer { value: detail, coverage } = call.engine.topic(&name, rate.over()).await?;
-    answer(&call, &coverage).page(value_of(&report::topics::detail_json(&detail)), paging.skip, call.room)
+    call.page(answer(&call, &coverage), value_of(&report::topics::detail_json(&detail)), paging.skip)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -180,7 +180,7 @@ async fn group(call: Call, Group { name, watching }: Group) -> Reply {
     if let (Value::Object(row), Value::Object(lag)) = (&mut object, value_of(&report::lag::group_json(&value))) {
         row.extend(lag);
     }
-    answer(&call, &coverage).page(object, watching.paging.skip, call.room)
+    call.page(answer(&call, &coverage), object, watching.paging.skip)
 }
 
 async fn findings(call: Call, watching: Watching) -> Reply {
@@ -189,13 +189,13 @@ async fn findings(call: Call, watching: Watching) -> Reply {
     let listed: Vec<_> = found.listed.iter().map(report::findings::finding_json).collect();
     let (mut answer, open) = (answer(&call, &coverage), report::findings::coverage_json(&coverage));
     answer.summary = json!({"findings": found.total, "critical": found.critical, "unseen": open.unseen});
-    answer.page(json!({"findings": listed, "undecided": open.undecided}), watching.paging.skip, call.room)
+    call.page(answer, json!({"findings": listed, "undecided": open.undecided}), watching.paging.skip)
 }
 
 async fn brokers(call: Call, paging: Paging) -> Reply {
     let insight::Answer { value, coverage } = call.engine.brokers().await?;
     let rows: Vec<_> = value.iter().map(report::brokers::row_json).collect();
-    answer(&call, &coverage).page(json!({"brokers": rows}), paging.skip, call.room)
+    call.page(answer(&call, &coverage), json!({"brokers": rows}), paging.skip)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -214,7 +214,7 @@ async fn broker(call: Call, Broker { id, contains, paging }: Broker) -> Reply {
     if let Some(configs) = object["configs"].as_array_mut() {
         configs.retain(|config| listing.admits(config["name"].as_str().unwrap_or_default()));
     }
-    answer(&call, &coverage).page(object, listing.paging.skip, call.room)
+    call.page(answer(&call, &coverage), object, listing.paging.skip)
 }
 
 async fn subjects(call: Call, listing: Listing) -> Reply {
@@ -255,5 +255,5 @@ async fn acls(call: Call, Acls { contains, paging }: Acls) -> Reply {
     let listing = Listing { contains, paging };
     let rows = table.iter().filter(|acl| listing.admits(&acl.principal) || listing.admits(&acl.resource));
     let rows: Vec<_> = rows.map(report::access::acl_json).collect();
-    answer(&call, &coverage).page(json!({"acls": rows}), listing.paging.skip, call.room)
+    call.page(answer(&call, &coverage), json!({"acls": rows}), listing.paging.skip)
 }

@@ -1,5 +1,8 @@
 //! A tool: what a client is told of it, the check of its arguments, and its work.
 
+use std::sync::Arc;
+use std::time::Instant;
+
 use futures_util::future::BoxFuture;
 use rmcp::handler::server::common::schema_for_type;
 use rmcp::model::{JsonObject, ToolAnnotations};
@@ -8,6 +11,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::answer::{Answer, json_text};
+use super::listings::Listings;
 use crate::engine::Engine;
 use crate::model::Problem;
 
@@ -18,6 +23,26 @@ pub struct Call {
     pub engine: Engine,
     /// The most bytes that the result may have.
     pub room: usize,
+    pub listings: Arc<Listings>,
+    /// The tool and its arguments, less `skip`.
+    pub question: String,
+}
+
+impl Call {
+    /// One page of what was just read. The further ones are then cut from the same.
+    pub fn page(&self, mut answer: Answer, object: Value, skip: usize) -> Reply {
+        if skip > 0 {
+            let cause = "the list that the earlier pages came from is not kept, and entries may have moved since";
+            answer.caution(&Problem::new("read_anew", cause, "To miss none, start again with no `skip`."));
+            answer.complete = false;
+        }
+        if json_text(&object).len() >= answer.spare(self.room) {
+            self.listings.keep(&self.question, answer.clone(), object.clone(), Instant::now());
+        } else {
+            self.listings.forget(&self.question, Instant::now());
+        }
+        answer.page(object, skip, self.room)
+    }
 }
 
 /// The result's text.
