@@ -124,7 +124,7 @@ impl Coverage {
         self.uses(snapshot, LaneId::LogDirs, "sizes", || !topics.iter().all(is_measured));
     }
 
-    /// With a topic, only of the group's lag on it.
+    /// With a topic, only of the group's lag on it. One whose commits are unread may read any topic.
     fn uses_commits(&mut self, snapshot: &Snapshot, group: &Group, topic: Option<&str>) {
         let Some(offsets) = offsets_of(snapshot, group) else { return self.gap("lag", not_read_yet()) };
         let gap = offsets.gap.as_ref().and_then(|gap| match topic {
@@ -179,12 +179,7 @@ pub fn groups(snapshot: &Snapshot, topic: Option<&str>) -> Coverage {
     if !is_listed {
         coverage.gap("groups", not_read_yet());
     }
-    // A group whose commits are unread may read any topic.
-    let may_read = |group: &&Arc<Group>| {
-        let is_unread = offsets_of(snapshot, group).is_none_or(|offsets| offsets.error.is_some());
-        is_unread || topic.is_none_or(|topic| consumes(snapshot, group, topic))
-    };
-    groups().filter(may_read).for_each(|group| coverage.uses_commits(snapshot, group, topic));
+    groups().for_each(|group| coverage.uses_commits(snapshot, group, topic));
     coverage
 }
 

@@ -13,6 +13,9 @@ use crate::text;
 
 fn cells(row: &LagRow) -> Vec<String> {
     let stand = row.stand.filter(|stand| stand.verdict != Verdict::Ordinary);
+    // The note already says that there is no commit.
+    let verdict =
+        stand.map(|it| if row.offsets.has_no_commit() { it.verdict.name().to_owned() } else { insight::explain(&it) });
     vec![
         row.offsets.topic.to_string(),
         row.offsets.partition.to_string(),
@@ -20,7 +23,7 @@ fn cells(row: &LagRow) -> Vec<String> {
         figure(row.behind.map(insight::lateness)),
         figure(row.expiry.map(|expiry| text::span(expiry.left))),
         figure(row.owner.as_ref().map(|owner| &owner.host)),
-        table::notes([stand.as_ref().map(insight::explain), groups::note(&row.offsets)]),
+        table::notes([verdict, groups::note(&row.offsets)]),
     ]
 }
 

@@ -74,7 +74,7 @@ fn tell(label: (Kind, Severity), stands: &Stands, owner: Option<&Member>, lack: 
         ),
         ((Kind::Undecided, _), _) if of.has_no_commit() => (
             format!("{places}: it has never committed there; unknown whether stuck"),
-            "If it began at the end, the next record settles that. If it never commits, use --ignore undecided.",
+            "Look at that member, unless it began at the end or never commits; --ignore undecided passes it.",
         ),
         ((Kind::Stuck, _), _) => (
             format!("stuck on {places} for {}; the record there is {waited} old", stand.since.span()),

@@ -208,7 +208,13 @@ fn lag_cells(canvas: &Canvas, LagRow { offsets, owner, behind, stand, expiry }: 
     let remark = match (offsets.committed, offsets.unread_at_most(), offsets.expired()) {
         _ if offsets.error.is_some() => canvas.warning("unknown"),
         (None, Some(unread), _) => {
-            vec![span(format!("no commit, up to {} unread", grouped(unread)), canvas.theme.warning)]
+            let words = format!("no commit, up to {} unread", grouped(unread));
+            match stand.map(|stand| stand.verdict) {
+                Some(verdict @ (Verdict::Stuck | Verdict::Stalled)) => {
+                    findings::verdict(canvas, verdict, format!("{}: {words}", verdict.name()))
+                }
+                _ => vec![span(words, canvas.theme.warning)],
+            }
         }
         (None, None, _) => canvas.muted("no commit"),
         (_, _, Some(expired @ 1..)) => canvas.warning(format!("{} expired unread", text::count(expired))),

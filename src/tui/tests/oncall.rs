@@ -71,6 +71,19 @@ fn a_group_opens_on_its_stuck_partition_where_enter_shows_the_blockage() {
 }
 
 #[test]
+fn a_partition_that_is_stuck_with_no_commit_says_so_in_place_of_a_blockage() {
+    let mut app = App::empty(120, 20);
+    let mut scene = Scene::at(3, (app.now.instant - Duration::from_secs(40), NOW - 40_000));
+    scene.commits[1] = -1;
+    scene.run(40, |partition, commit, end, _| if partition == 1 { commit } else { end - 3 });
+    app.send(Event::Commit(Snapshot { lanes: fixtures::snapshot(app.now.instant).lanes, ..scene.snapshot() }));
+    app.keys("E enter");
+    app.shows("it is unknown which record it is at");
+    app.enter(":group billing");
+    app.shows("stuck: no commit, up to");
+}
+
+#[test]
 fn hostile_records_are_drawn_as_text_at_any_size() {
     for (width, height) in [(1, 1), (20, 5), (50, 12), (200, 60)] {
         let mut app = stuck(width, height);
