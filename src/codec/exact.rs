@@ -50,7 +50,9 @@ impl Decoder {
             (Format::Msgpack | Format::ProtobufRaw | Format::ConsumerOffsets, ..) => Detail::plain(false),
             _ => Detail::plain(true),
         };
-        detail.is_exact &= !decoded.gzip;
+        // `produce` must be able to tell this from a value that was edited to make a tombstone.
+        let is_null = matches!(&decoded.content, Content::Json(json) if json == "null");
+        detail.is_exact &= !decoded.gzip && !is_null;
         detail
     }
 

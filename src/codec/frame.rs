@@ -92,6 +92,13 @@ pub fn schema_named(side: Side, bytes: &[u8], headers: &[Header]) -> Option<(Sch
     }
 }
 
+/// The message indexes in a record's header, if it has any.
+pub(super) fn indexes_in_header(side: Side, headers: &[Header]) -> Option<Vec<usize>> {
+    let header = headers.iter().rfind(|header| header.name == id_header(side))?;
+    let (_, rest) = header_id(header.value.as_deref()?)?;
+    indexes(&mut Reader::new(rest)).ok()?
+}
+
 pub fn schema_in_header(side: Side, headers: &[Header]) -> Option<SchemaTag> {
     let header = headers.iter().rfind(|header| header.name == id_header(side))?;
     header_id(header.value.as_deref()?).map(|(tag, _)| tag)

@@ -73,8 +73,7 @@ fn write_line(out: &mut Vec<u8>, line: &Line) {
     out.extend(record.millis().map_or("null", |millis| number.format(millis)).as_bytes());
 
     let (key, value) = (decoder.key(record), decoder.value(record));
-    line.write_side(out, Side::Key, &key);
-    line.write_side(out, Side::Value, &value);
+    let is_whole = line.write_side(out, Side::Key, &key) & line.write_side(out, Side::Value, &value);
 
     let errors = [("key", key.error), ("value", value.error)].into_iter();
     let mut errors: Vec<_> = errors.filter_map(|(part, error)| Some(format!("{part}: {}", error?))).collect();
@@ -100,7 +99,7 @@ fn write_line(out: &mut Vec<u8>, line: &Line) {
     }
     out.push(b']');
 
-    if let Some(StandIn::Masked(_)) = record.stand_in {
+    if !is_whole || matches!(record.stand_in, Some(StandIn::Masked(_))) {
         out.extend(b",\"masked\":true");
     }
     if !errors.is_empty() {
@@ -111,7 +110,8 @@ fn write_line(out: &mut Vec<u8>, line: &Line) {
 }
 
 impl Line<'_> {
-    fn write_side(&self, out: &mut Vec<u8>, side: Side, part: &Decoded) {
+    /// Gives `false` if it withheld bytes that the masking rules have not seen all of.
+    fn write_side(&self, out: &mut Vec<u8>, side: Side, part: &Decoded) -> bool {
         let field = |out: &mut Vec<u8>, ending: &str| {
             out.extend_from_slice(if side == Side::Key { b",\"key" } else { b",\"value" });
             out.extend_from_slice(ending.as_bytes());
@@ -154,6 +154,10 @@ impl Line<'_> {
         if let Some(bytes) = side.bytes(self.record).filter(|_| !(is_whole && detail.is_exact))
             && self.record.stand_in.is_none()
         {
+            // Protobuf's bytes may hold a field that a later one has overruled.
+            if part.format == Format::Protobuf && self.decoder.masks(side) {
+                return false;
+            }
             let digest =
                 digest(&String::from_utf8_lossy(&out[content]), &detail.types, part.format.name(), part.gzip, id);
             field(out, "_bytes\":");
@@ -161,6 +165,7 @@ impl Line<'_> {
             field(out, "_digest\":");
             write_string(&digest, out);
         }
+        true
     }
 
     /// Gives the id that it wrote. A schema that could not be had must not cost a second wait.

@@ -97,6 +97,8 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
         |cause: String| Problem::new("bad_schema", format!("{}: {cause}", path.display()), "Correct the schema.");
     let kind = kind_of(path).unwrap_or_else(|| match text::read_user_file(path) {
         Ok(text) if text.trim_start().starts_with(['{', '[', '"']) => Kind::Avro,
+        // These are JSON Schemas, which are told from Avro below.
+        Ok(text) if matches!(text.trim(), "true" | "false") => Kind::Avro,
         Ok(text) if text.contains("message") && !text.contains('\x12') => Kind::Proto,
         _ => Kind::DescriptorSet,
     });
@@ -120,7 +122,11 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
             read.map_err(|error| unreadable(path, &error))?;
             let files = ProtoFile::from_set(&bytes).ok_or_else(|| {
                 let cause = format!("{} is not a schema", path.display());
-                Problem::new("bad_schema", cause, "Give an .avsc or .proto file, or a descriptor set of up to 64 MB.")
+                Problem::new(
+                    "bad_schema",
+                    cause,
+                    "Give an .avsc or .proto file, a JSON Schema, or a descriptor set of up to 64 MB.",
+                )
             })?;
             let next_step = "Write the set with `protoc --include_imports`.".into();
             Schema::protobuf(&files, files.len()).map_err(|cause| Problem { next_step, ..unusable(cause) })
@@ -134,7 +140,11 @@ fn is_json_schema(path: &Path, root: &Value) -> bool {
     let has_own_word = ["$schema", "$ref", "$id"].iter().any(|word| root.get(word).is_some());
     let is_named_so = path.to_string_lossy().ends_with(".schema.json");
     kind_of(path).is_none()
-        && (has_own_type || has_own_word || is_named_so || root.is_object() && root.get("type").is_none())
+        && (root.is_boolean()
+            || has_own_type
+            || has_own_word
+            || is_named_so
+            || root.is_object() && root.get("type").is_none())
 }
 
 /// The files that its `$ref`s name, each by its path from the schema's folder. The validator names what is missing.

@@ -32,12 +32,13 @@ const ORDER: [&str; 25] = [
     "cli",
 ];
 
-const SOLE_USERS: [(&str, &str); 12] = [
+const SOLE_USERS: [(&str, &str); 13] = [
     ("rdkafka", "kafka"),
     ("sled", "index"),
     ("apache_avro", "codec"),
     ("prost_reflect", "codec"),
     ("protox", "codec"),
+    ("jsonschema", "codec"),
     ("axum", "api"),
     ("hyper", "api"),
     ("rmcp", "api"),

@@ -49,6 +49,10 @@ impl SchemaNote {
         self.chosen || self.local.is_some()
     }
 
+    pub fn is_of_values(&self) -> bool {
+        matches!(&self.subject, Some(Some(subject)) if subject.ends_with("-value"))
+    }
+
     pub fn is_about(&self, tag: SchemaTag) -> bool {
         match tag {
             SchemaTag::Id(id) => self.id == Some(id),

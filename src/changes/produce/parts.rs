@@ -44,9 +44,9 @@ impl<'a> Part<'a> {
     }
 
     /// Whether it is as it was printed, as far as its digest tells.
-    fn is_unedited(&self) -> bool {
-        let (format, id) = (self.format.as_deref().unwrap_or_default(), self.schema.as_ref().and_then(|it| it.id));
-        let now = || digest(self.json.get(), &self.types, format, self.compression.is_some(), id);
+    fn is_unedited(&self, format: &FormatChoice) -> bool {
+        let id = self.schema.as_ref().and_then(|it| it.id);
+        let now = || digest(self.json.get(), &self.types, &format.to_string(), self.compression.is_some(), id);
         self.digest.as_ref().is_some_and(|printed| *printed == now())
     }
 
@@ -200,15 +200,25 @@ impl Parts {
         }
         let original = part.bytes.as_ref().map(|text| from_base64(text.as_bytes())).transpose()?;
         let bytes = match original {
-            Some(bytes) if part.is_unedited() && !is_overruled => bytes,
+            Some(bytes) if part.is_unedited(&own) && !is_overruled => bytes,
             original => {
                 let Some(text) = part.text()? else { return Ok((None, None)) };
+                if is_structured && text == "null" {
+                    let next_step = format!(
+                        "Set {0}_format to \"null\" for no {0} at all, or give the encoded null in base64.",
+                        side.name()
+                    );
+                    return Err(bad_input(
+                        format!("null could mean that there is none, or a null in {own}"),
+                        next_step,
+                    ));
+                }
                 let lacks_schema = part.schema.is_none() && matches!(own, FormatChoice::Avro | FormatChoice::Protobuf);
                 if own == FormatChoice::Auto || is_overruled || lacks_schema {
                     return Ok((Some(self.in_chosen_format(side, text.as_bytes(), &part.types)?), None));
                 }
                 let bytes = match &part.schema {
-                    Some(note) if is_structured => self.encode_again(side, part, note, original, in_header)?,
+                    Some(note) if is_structured => self.encode_again(side, part, note, original, headers)?,
                     _ if own == FormatChoice::Json => encode::on_one_line(&text),
                     _ => plain(&own, text.as_bytes())?,
                 };
@@ -225,7 +235,15 @@ impl Parts {
         };
         let note = part.frame.as_ref().or(part.schema.as_ref().filter(|note| !note.is_chosen()));
         let translation = match (schema_named(side, &bytes, headers), note) {
-            (Some((tag, _)), Some(note)) if note.is_about(tag) => self.matches.translate(side, note)?,
+            (Some((tag, claim)), Some(note)) if note.is_about(tag) => match self.matches.translate(side, note)? {
+                Some(_) if claim == Claim::Doubtful && side == Side::Key && note.is_of_values() => {
+                    let cause = format!("it may be a number or a UUID that only starts like the id of {note}");
+                    let next_step = "Export it with --key-format int64 or uuid. If it does have that schema, give \
+                                     --key-format subject:NAME here.";
+                    return Err(bad_input(cause, next_step));
+                }
+                translation => translation,
+            },
             // Earlier releases printed no schema beside exact bytes.
             (Some((tag @ (SchemaTag::Id(_) | SchemaTag::Guid(_)), Claim::Firm)), _)
                 if part.is_printed && part.schema.is_none() =>
@@ -243,11 +261,11 @@ impl Parts {
         part: &Part,
         note: &SchemaNote,
         original: Option<Vec<u8>>,
-        in_header: bool,
+        headers: &[Header],
     ) -> Result<Vec<u8>, Problem> {
         let framing = match note.id {
             _ if note.is_chosen() => Framing::None,
-            _ if in_header => Framing::InHeader,
+            _ if schema_in_header(side, headers).is_some() => Framing::InHeader,
             Some(id) => Framing::Id(id),
             None => return Err(bad_input("its schema has no id", "Give it one, or leave it out.")),
         };
@@ -265,6 +283,10 @@ impl Parts {
                 return Err(Problem { cause: format!("{note}: {}", lack.cause), ..lack });
             }
         };
+        if framing == Framing::InHeader {
+            let checked = encoder.check_header(side, headers, &part.types);
+            checked.map_err(|cause| bad_input(cause, "Make them agree, or remove the header."))?;
+        }
         let original =
             original.map(|bytes| encode::inflate(&bytes).ok().filter(|_| part.compression.is_some()).unwrap_or(bytes));
         match &original {

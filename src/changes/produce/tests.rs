@@ -164,6 +164,7 @@ fn keys_and_values_of_every_other_format_go_round_byte_for_byte() {
     let draft = indent(str::from_utf8(&draft).unwrap());
     let read = |draft: &str| produced_as(&plain, Layout::Record, "auto", draft).unwrap().remove(0);
     assert_eq!([read(&draft).key.unwrap(), read(&draft).value.unwrap()], [samples[0]; 2]);
+    assert_eq!(read(&draft.replace(r#""json""#, r#""JSON""#)).key.unwrap(), samples[0]);
     assert_eq!(read(&draft.replace(r#""id": 0"#, r#""id": 5"#)).key.unwrap(), br#"{"id":5}"#);
 }
 
@@ -238,7 +239,8 @@ fn a_number_is_not_made_a_string_to_fit() {
     };
     assert!(typed(json!({"maximum": 3}), "JSON", "3.5").unwrap_err().cause.contains("maximum of 3"));
     assert!(typed(json!(["int", "string"]), "AVRO", "3.5").is_err());
-    assert_eq!(typed(json!({"type": "string"}), "JSON", "3.5").unwrap(), r#""3.5""#);
+    assert!(typed(json!({"type": "string"}), "JSON", "3.5").unwrap_err().cause.contains("not of type"));
+    assert_eq!(typed(json!({"type": "string"}), "JSON", "o-1").unwrap(), r#""o-1""#);
     assert_eq!(typed(json!("string"), "AVRO", "3.5").unwrap(), "\x063.5");
     assert_eq!(typed(json!(["null", "string"]), "AVRO", "o-1").unwrap(), "\x02\x06o-1");
 }
@@ -253,4 +255,45 @@ fn a_field_that_must_be_encrypted_is_copied_but_never_written_in_the_clear() {
     for input in [&line.replace(r#""xy""#, r#""4111""#), r#"{"id":"4111"}"#] {
         assert!(value_of(&both, input).unwrap_err().cause.contains("in the clear"));
     }
+}
+
+#[test]
+fn what_could_mean_two_records_is_refused() {
+    let (long, other) = (avro(one_field("Payment", json!("long"))), avro(json!(["null", "long"])));
+    let (from, to) = (cluster(1, &[long.clone(), other.clone()]), cluster(1, &[other, long]));
+    let null = exported(&from, "auto", &[record(framed(2, b"\0"))]);
+    assert_eq!(value_of(&to, &null), Ok(framed(1, b"\0")));
+    let nulled = exported(&from, "auto", &[record("{}")]).replace(r#""value":{}"#, r#""value":null"#);
+    assert!(value_of(&to, &nulled).unwrap_err().next_step.contains(r#"value_format to "null""#));
+
+    // This number's bytes are also a Payment under id 1.
+    let numbered = Record { key: Some(0x0180_8001_i64.to_be_bytes().into()), ..record("v") };
+    let line = exported(&from, "auto", &[numbered]);
+    assert!(value_of(&to, &line).unwrap_err().next_step.contains("--key-format int64"), "{line}");
+
+    let proto = "syntax = 'proto3'; message A { int32 n = 1; } message B { int32 n = 1; }";
+    let both = cluster(1, &[json!({"schema": proto, "schemaType": "PROTOBUF"})]);
+    let headed = Record { headers: vec![header("__value_schema_id", framed(1, b"\x02\x02"))], ..record(b"\x08\x01") };
+    let line = exported(&both, "auto", &[headed]);
+    assert_eq!(value_of(&both, &line), Ok(b"\x08\x01".into()));
+    assert!(value_of(&both, &line.replace(r#""":"B""#, r#""":"A""#)).unwrap_err().cause.contains("another message"));
+}
+
+#[test]
+fn a_local_json_schema_finds_its_references_in_files() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, schema) in [
+        ("orders/order.json", json!({"type": "object", "properties": {"a": {"$ref": "../common/money.json"}}})),
+        ("common/money.json", json!({"$ref": "./units.json#/definitions/cents"})),
+        ("common/units.json", json!({"definitions": {"cents": {"multipleOf": 0.01}}})),
+    ] {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap())
+            .and_then(|()| std::fs::write(path, schema.to_string()))
+            .unwrap();
+    }
+    let format = format!("file:{}/orders/order.json", folder.path().display());
+    let typed = |text| produced_as(&configured(""), Layout::Lines, &format, text).map(|mut it| it.remove(0).value);
+    assert_eq!(typed(r#"{"a":19.99}"#), Ok(Some(br#"{"a":19.99}"#.into())));
+    assert!(typed(r#"{"a":0.001}"#).unwrap_err().cause.contains("a: 0.001 is not a multiple of 0.01"));
 }

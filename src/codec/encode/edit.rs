@@ -6,8 +6,21 @@ use crate::codec::frame::{self, Frame};
 use crate::codec::schema::Compiled;
 use crate::codec::wire::Reader;
 use crate::codec::{Content, Side, typed};
+use crate::model::Header;
 
 impl Encoder {
+    /// Fails if a record's header names another Protobuf message than its types do.
+    pub fn check_header(&self, side: Side, headers: &[Header], types: &Types) -> Result<(), String> {
+        let (Compiled::Protobuf(proto), Some(message)) = (&self.schema.compiled, self.message_of(types)?) else {
+            return Ok(());
+        };
+        let indexes = frame::indexes_in_header(side, headers).unwrap_or(vec![0]);
+        match [false, true].into_iter().any(|hidden| proto.message_at(&indexes, hidden) == Some(message)) {
+            true => Ok(()),
+            false => Err(format!("its header __{0}_schema_id names another message than {0}_types does", side.name())),
+        }
+    }
+
     /// With no framing, the schema was the user's choice, and whatever stood before the original's payload is kept.
     pub fn encode_edit(
         &self,

@@ -14,7 +14,6 @@ const MOST_MESSAGE_WIDTH: usize = 300;
 
 pub struct JsonSchema {
     validator: Validator,
-    takes_only_strings: bool,
 }
 
 impl JsonSchema {
@@ -23,12 +22,7 @@ impl JsonSchema {
         // Registries take a schema that names no draft for draft 7.
         let options = if root.get("$schema").is_none() { options.with_draft(Draft::Draft7) } else { options };
         let validator = options.build(root).map_err(|error| format!("the JSON Schema cannot be used: {error}"))?;
-        let kinds = root["type"].as_array().map_or(std::slice::from_ref(&root["type"]), Vec::as_slice);
-        Ok(Self { validator, takes_only_strings: kinds.iter().all(|kind| kind == "string" || kind == "null") })
-    }
-
-    pub fn takes_only_strings(&self) -> bool {
-        self.takes_only_strings
+        Ok(Self { validator })
     }
 
     pub fn check(&self, json: &str) -> Result<(), Misfit> {

@@ -67,7 +67,7 @@ impl Encoder {
     }
 
     /// The JSON that a user means by this text. Nobody puts a plain string in quotes, but a number stays a number
-    /// unless the schema takes only strings.
+    /// unless an Avro schema takes a string and no number.
     pub fn as_json<'a>(&self, typed: &'a str) -> std::borrow::Cow<'a, str> {
         let is_text = match (Json::parse(typed), &self.schema.compiled) {
             (Err(_), _) => !typed.trim_start().starts_with(['{', '[']),
@@ -78,7 +78,7 @@ impl Encoder {
                 let takes = |class| branches.iter().any(|branch| avro.classes(branch).contains(&class));
                 takes(Class::String) && !takes(json.class())
             }
-            (Ok(json), _) => json != Json::Null && self.validator.as_ref().is_some_and(JsonSchema::takes_only_strings),
+            (Ok(_), _) => false,
         };
         if is_text { serde_json::Value::from(typed).to_string().into() } else { typed.into() }
     }
