@@ -114,7 +114,8 @@ impl Cursor {
             plan.topics.iter().map(|topic| (name_hash(&topic.name), empty(topic.id))).collect();
         for (log, bookmark) in plan.logs.iter().zip(bookmarks) {
             let topic = topics.entry(name_hash(&log.id.topic)).or_insert_with(|| empty(log.id.topic_id));
-            topic.partitions.insert(log.id.partition, *bookmark);
+            // With no more of the mark than it relies on, a cursor that has not moved stays the same text.
+            topic.partitions.insert(log.id.partition, Bookmark { mark: bookmark.relied_on(), ..*bookmark });
         }
         Self(Arc::new(Parts { order, direction, query, topics }))
     }

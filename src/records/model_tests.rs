@@ -5,7 +5,10 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use fastrand::Rng;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::job::Meter;
 use super::plan::{Extent, Log, LogId, Obstacle, Plan};
@@ -387,6 +390,19 @@ fn a_hole_of_a_trillion_offsets_is_crossed() {
     let records = [0, 1 << 40].map(|offset| (record(0, offset, offset, 1), Verdict::Match)).to_vec();
     let mut model = Model::new(vec![ModelLog { start: 0, end: (1 << 40) + 1, records }]);
     assert_eq!(Reader::new(Order::Newest, Some(3)).page(&mut model, None).spots, [(0, 1 << 40), (0, 0)]);
+}
+
+#[test]
+fn a_cursor_of_version_1_still_leads_on() {
+    let mut model = even_logs(1, 5, |_, _| Verdict::Match);
+    let reader = Reader::new(Order::Newest, Some(2));
+    let mut bytes = vec![1, 0, 0];
+    bytes.extend(super::cursor::query_hash(&reader.request.selection).to_be_bytes());
+    // The topic's name and id, then one partition: number 0 with a place, at boundary 3 above floor 0.
+    bytes.extend([&xxh3_64(b"t").to_be_bytes()[..], &[7; 16], &[1, 1, 3, 0]].concat());
+    bytes.extend((xxh3_64(&bytes) as u32).to_be_bytes());
+    let cursor = URL_SAFE_NO_PAD.encode(bytes).parse().unwrap();
+    assert_eq!(reader.page(&mut model, Some(&cursor)).spots, [(0, 2), (0, 1)]);
 }
 
 #[test]

@@ -286,6 +286,10 @@ impl Browser {
         self.findings.forget_passing_gaps();
         self.findings.add(summary.gaps, summary.warnings);
         self.window.close(edge, summary.prev, summary.next);
+        // Late records come last, so a list that has reached its end has checked for them, whatever a page above says.
+        if self.window.beyond(Edge::Bottom).is_none() {
+            self.findings.gaps.retain(|gap| gap.reason != GapReason::Unchecked);
+        }
         let Some(start) = self.start.take() else { return };
         match start {
             Start::Edge => self.ends = Some(summary.ends),

@@ -64,6 +64,19 @@ fn a_page_takes_the_likely_range_first_and_says_what_it_has_not_checked() {
 
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
+fn a_list_says_that_late_records_are_unchecked_until_its_end_is_reached() {
+    let (topic, klane) = (Topic::new("late", 1), lab::klane().config("tuning.consume_timeout = '80s'"));
+    let at = |text: &str, count, millis| vec![value(text).at(millis); count];
+    topic.produce([at("early", 1_000, NOON), at("other", 25_000, NOON + HOUR), at("straggler", 1, NOON)].concat());
+    let mut pty = klane.on_terminal(&["-t", &topic.name, "--until", &(NOON + 1_000).to_string()]);
+    pty.wait_for("late records not checked");
+    pty.press("G");
+    pty.wait_for("straggler");
+    pty.wait_for("more above · ● no gaps");
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
 fn timestamps_that_the_broker_sets_spare_the_check() {
     let topic = Topic::with("appended", 1, &[("message.timestamp.type", "LogAppendTime")]);
     topic.produce((0..25_000).map(|_| value("v")));
