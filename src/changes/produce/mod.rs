@@ -20,6 +20,8 @@ use std::io::Read;
 use std::sync::Arc;
 
 pub use input::Layout;
+pub(super) use placement::Placement;
+pub(super) use preview::first_record;
 
 use super::offsets::partitions_of;
 use super::{Changes, Item, Outline, Plan, Step, Value, counted, off_thread, usage};
@@ -29,7 +31,6 @@ use crate::text;
 use input::Draft;
 use matching::Matches;
 use parts::Parts;
-use placement::Placement;
 use registering::{Registrations, Target};
 use resume::Unfinished;
 use routes::{Routes, Wishes, awaits_key_id, translate};
@@ -240,8 +241,7 @@ impl Changes {
                 Target::Unregistered(schema) => Some(schema.clone()),
                 Target::Id(_) => None,
             });
-            lines =
-                preview::first_record(&preview::as_record(&routes.topic, partitions[0], draft), &decoder, unregistered);
+            lines = first_record(&preview::as_record(&routes.topic, partitions[0], draft), &decoder, unregistered);
             Ok(false)
         })?;
         Ok(lines)

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::{Redrive, Spot};
+use crate::changes::produce::Placement;
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, usage};
-use crate::kafka::change::partition_of_key;
 use crate::model::dead_letter::{DeadLetter, Origin};
 use crate::model::{Gap, GapReason, Problem, Record, StandIn};
 use crate::query::Query;
@@ -28,6 +28,10 @@ pub struct Chosen {
     pub masked: u64,
     /// Offsets that may hold further letters.
     pub unseen: Vec<Gap>,
+    /// The letter that is sent first, with the topic that it goes to.
+    pub first: Option<Record>,
+    /// Of the topics in which some letter is placed by its key.
+    pub placements: BTreeMap<Arc<str>, Placement>,
     /// The topics that have been opened, and how many partitions each has.
     widths: HashMap<String, (Arc<str>, usize)>,
 }
@@ -121,12 +125,37 @@ impl Changes {
             }
             chosen.masked += 1;
         }
-        let by_key = || {
-            record.key.as_ref().map_or((record.partition as usize % width) as i32, |key| partition_of_key(key, width))
+        let partition = match own {
+            Some(partition) => partition,
+            None => self.place_by_key(record, &topic, width, chosen).await.map_err(placed)?,
         };
-        chosen.letters.entry((topic, own.unwrap_or_else(by_key))).or_default().push((record.partition, record.offset));
+        let spot = (record.partition, record.offset);
+        if chosen.first.as_ref().is_none_or(|first| spot < (first.partition, first.offset)) {
+            chosen.first = Some(Record { topic: topic.clone(), ..record.clone() });
+        }
+        chosen.letters.entry((topic, partition)).or_default().push(spot);
         chosen.count += 1;
         chosen.by_key += u64::from(own.is_none());
         Ok(())
+    }
+
+    async fn place_by_key(
+        &self,
+        record: &Record,
+        topic: &Arc<str>,
+        width: usize,
+        chosen: &mut Chosen,
+    ) -> Result<i32, Problem> {
+        // Records that shared a partition keep their order.
+        let in_order = (record.partition as usize % width) as i32;
+        let Some(key) = record.key.as_deref().filter(|_| width > 1) else { return Ok(in_order) };
+        if !chosen.placements.contains_key(topic) {
+            chosen.placements.insert(topic.clone(), self.placement(topic, width).await);
+        }
+        let placement = &chosen.placements[topic];
+        let partition = placement.partitioner.place(Some(key), width).unwrap_or(in_order);
+        let next_step = "Nothing was sent. Name the topic's partitioner, as in -X partitioner=murmur2_random.";
+        placement.check(key, partition).map_err(|problem| Problem::new("placement", problem.cause, next_step))?;
+        Ok(partition)
     }
 }

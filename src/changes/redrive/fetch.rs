@@ -10,7 +10,7 @@ use crate::kafka::batch::{Batch, BatchError, Inflater};
 use crate::kafka::change::Outgoing;
 use crate::kafka::fetch::{Delivery, OffsetRanges, RangeReader, ReadError};
 use crate::model::dead_letter::{is_error_header, is_retry_header};
-use crate::model::{Problem, RecordRef, time};
+use crate::model::{Problem, Record, RecordRef, time};
 use crate::records::{Log, Obstacle, Records, Selection};
 
 const POLL: Duration = Duration::from_secs(1);
@@ -123,7 +123,11 @@ fn fingerprint(batch: Batch, record: &RecordRef) -> Fingerprint {
 /// A negative time stands for the moment of sending.
 pub fn outgoing(record: &RecordRef, strip: bool, millis: i64) -> Outgoing {
     let mut record = record.to_record();
+    remove_headers(&mut record, strip);
+    Outgoing::new(record.key.as_deref(), record.value.as_deref(), &record.headers, millis)
+}
+
+pub fn remove_headers(record: &mut Record, strip: bool) {
     let is_removed = if strip { is_error_header } else { is_retry_header };
     record.headers.retain(|header| !is_removed(&header.name));
-    Outgoing::new(record.key.as_deref(), record.value.as_deref(), &record.headers, millis)
 }

@@ -14,14 +14,16 @@ use xxhash_rust::xxh3::xxh3_64;
 pub(super) use ledger::{Ledger, Spot};
 
 use super::outbox::{Outbox, Parcel, parcels};
+use super::produce::first_record;
 use super::{Changes, Item, Outline, Plan, Run, Step, Value, Verdict, Work, counted, off_thread, usage};
+use crate::codec::Formats;
 use crate::kafka::change::{Acks, ConfigOwner, Failure};
 use crate::kafka::{EpochMark, PartitionRef};
 use crate::model::{Problem, time};
 use crate::projection::Topic;
 use crate::records::Selection;
 use choose::Destination;
-use fetch::{Source, outgoing};
+use fetch::{Source, outgoing, remove_headers};
 use ledger::{Batch, History, Letters};
 
 /// Kafka's default for `producer.id.expiration.ms`.
@@ -167,6 +169,17 @@ impl Changes {
         outline
             .notes
             .extend(tallies.map(|(count, what, fate)| format!("{} {what}: {fate}.", counted(count, "record"))));
+        for (topic, placement) in chosen.placements {
+            outline.notes.extend(placement.note.map(|note| format!("{topic}: {note}")));
+        }
+        if let Some(mut first) = chosen.first {
+            remove_headers(&mut first, redrive.strip_error_headers);
+            let decoders = self.decoders.clone();
+            let lines = off_thread(move || {
+                Ok(first_record(&first, &decoders.for_reading(&first.topic, &Formats::default()), [None, None]))
+            });
+            outline.notes.extend(lines.await?);
+        }
 
         let destinations: Vec<Destination> = counts.into_keys().collect();
         let step = |destination: &Destination| destinations.partition_point(|other| other < destination);

@@ -108,3 +108,18 @@ fn a_key_that_cannot_be_looked_up_needs_its_partition() {
     klane.run(&words(&line)).fails("masked", &["cannot be looked up", "-p N"]);
     assert_eq!(klane.ok(&words(&format!("{line} -p 1"))).row()["steps"][0]["partition"], 1);
 }
+
+#[test]
+#[ignore = "needs Kafka"]
+fn a_redrive_to_another_topic_follows_its_partitioner_and_shows_its_first_record() {
+    let (dead, ours, theirs, klane) =
+        (Topic::new("dead", 1), Topic::new("ours", 3), Topic::new("theirs", 3), lab::klane());
+    keyed(&dead, "murmur2", spaced_keys());
+    keyed(&ours, "fnv1a_random", spaced_keys());
+    keyed(&theirs, "fnv1a_random", spaced_keys().chain(spaced_keys()));
+    let plan = change(&klane, &format!("redrive {} --to {}", dead.name, ours.name)).exits(0).row();
+    for note in ["fnv1a_random, which agrees with 40 of", r#"key    {\"id\": 0}  (json)"#] {
+        assert!(plan["notes"].to_string().contains(note), "{plan}");
+    }
+    (0..3).for_each(|partition| assert_eq!(contents(&ours, partition), contents(&theirs, partition)));
+}

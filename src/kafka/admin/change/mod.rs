@@ -22,7 +22,7 @@ use tokio::time::{Instant, timeout};
 pub use access::{Mechanism, acl_from_words};
 pub use batch::{Outgoing, Stamp};
 pub use failure::Failure;
-pub use partitioner::{Partitioner, partition_of_key};
+pub use partitioner::Partitioner;
 pub use producer::{Acks, Log, Producer};
 pub use topics::{ConfigOwner, NewTopic};
 pub use validator::Validator;

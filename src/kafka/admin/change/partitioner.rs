@@ -71,7 +71,7 @@ impl Admin {
 }
 
 /// Where Java's producer puts a key: by its 32-bit MurmurHash2.
-pub fn partition_of_key(key: &[u8], partitions: usize) -> i32 {
+fn partition_of_key(key: &[u8], partitions: usize) -> i32 {
     const SEED: u32 = 0x9747_b28c;
     const MIXER: u32 = 0x5bd1_e995;
     let (words, tail) = key.as_chunks();
