@@ -127,10 +127,6 @@ impl Decoder {
         self.mask.as_ref().filter(|_| record.stand_in.is_none()).and_then(|mask| mask.apply(record, self))
     }
 
-    pub(super) fn masks(&self, side: Side) -> bool {
-        self.mask.as_ref().is_some_and(|mask| mask.touches(side))
-    }
-
     /// Stable across runs. It changes with any setting that changes what a query sees. It may wait for a chosen schema.
     pub fn fingerprint(&self) -> u64 {
         let Formats { key, value, headers } = &self.formats;

@@ -73,7 +73,8 @@ fn write_line(out: &mut Vec<u8>, line: &Line) {
     out.extend(record.millis().map_or("null", |millis| number.format(millis)).as_bytes());
 
     let (key, value) = (decoder.key(record), decoder.value(record));
-    let is_whole = line.write_side(out, Side::Key, &key) & line.write_side(out, Side::Value, &value);
+    line.write_side(out, Side::Key, &key);
+    line.write_side(out, Side::Value, &value);
 
     let errors = [("key", key.error), ("value", value.error)].into_iter();
     let mut errors: Vec<_> = errors.filter_map(|(part, error)| Some(format!("{part}: {}", error?))).collect();
@@ -99,7 +100,7 @@ fn write_line(out: &mut Vec<u8>, line: &Line) {
     }
     out.push(b']');
 
-    if !is_whole || matches!(record.stand_in, Some(StandIn::Masked(_))) {
+    if matches!(record.stand_in, Some(StandIn::Masked(_))) {
         out.extend(b",\"masked\":true");
     }
     if !errors.is_empty() {
@@ -110,8 +111,7 @@ fn write_line(out: &mut Vec<u8>, line: &Line) {
 }
 
 impl Line<'_> {
-    /// Gives `false` if it withheld bytes that the masking rules have not seen all of.
-    fn write_side(&self, out: &mut Vec<u8>, side: Side, part: &Decoded) -> bool {
+    fn write_side(&self, out: &mut Vec<u8>, side: Side, part: &Decoded) {
         let field = |out: &mut Vec<u8>, ending: &str| {
             out.extend_from_slice(if side == Side::Key { b",\"key" } else { b",\"value" });
             out.extend_from_slice(ending.as_bytes());
@@ -154,10 +154,6 @@ impl Line<'_> {
         if let Some(bytes) = side.bytes(self.record).filter(|_| !(is_whole && detail.is_exact))
             && self.record.stand_in.is_none()
         {
-            // Protobuf's bytes may hold a field that a later one has overruled.
-            if part.format == Format::Protobuf && self.decoder.masks(side) {
-                return false;
-            }
             let digest =
                 digest(&String::from_utf8_lossy(&out[content]), &detail.types, part.format.name(), part.gzip, id);
             field(out, "_bytes\":");
@@ -165,7 +161,6 @@ impl Line<'_> {
             field(out, "_digest\":");
             write_string(&digest, out);
         }
-        true
     }
 
     /// Gives the id that it wrote. A schema that could not be had must not cost a second wait.

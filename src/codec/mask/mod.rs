@@ -94,7 +94,8 @@ impl Mask {
     pub(super) fn apply(&self, record: &RecordRef, decoder: &Decoder) -> Option<Record> {
         let [key, value] = [Side::Key, Side::Value].map(|side| {
             let bytes = side.bytes(record).filter(|_| self.touches(side))?;
-            conceal(&self.sides[side as usize], || decoder.read(decoder.formats.of(side), side, record, bytes))
+            let decode = || decoder.read(decoder.formats.of(side), side, record, bytes);
+            conceal(&self.sides[side as usize], decode, |decoded| decoder.detail(side, record, decoded).is_exact)
         });
         let headers = || record.headers().map(|(name, value)| self.header(name, value, decoder));
         let keeps_headers = || {
@@ -168,6 +169,7 @@ fn plain_text(text: &str, rules: &[&MaskRule]) -> Option<String> {
 fn conceal<'a>(
     placed: &[Placed],
     decode: impl FnOnce() -> Result<Decoded<'a>, Refusal>,
+    is_exact: impl FnOnce(&Decoded) -> bool,
 ) -> Option<(String, MaskedPart)> {
     let hidden = MaskedPart { is_json: false, format: Format::Masked, schema: None, gzip: false, error: None };
     let at_root = || placed.iter().filter(|it| it.steps.is_empty()).map(|it| &*it.rule);
@@ -195,7 +197,12 @@ fn conceal<'a>(
         (Content::Json(_), None) if decoded.format == Format::ProtobufRaw && placed.iter().any(Placed::needs_names) => {
             (MASK.into(), hidden)
         }
-        (Content::Json(text), None) => (json::conceal(text, placed, decoded.format == Format::Protobuf)?, kept(true)),
+        (Content::Json(text), None) => {
+            let is_protobuf = decoded.format == Format::Protobuf;
+            // Its bytes may hold a field that a later one has overruled, and that no rule has seen.
+            let without_bytes = || (is_protobuf && !is_exact(&decoded)).then(|| text.to_string());
+            (json::conceal(text, placed, is_protobuf).or_else(without_bytes)?, kept(true))
+        }
         // Text where fields were expected may be JSON that was cut short, with those fields in it.
         (Content::Text(text), None) if at_root().count() == placed.len() => {
             (plain_text(text, &at_root().collect::<Vec<_>>())?, kept(false))

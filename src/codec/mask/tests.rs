@@ -221,10 +221,12 @@ fn a_field_that_no_record_has_is_reported_with_the_name_that_was_meant() {
 }
 
 #[test]
-fn a_value_that_a_later_protobuf_field_overruled_is_not_printed_as_bytes() {
+fn a_value_that_a_later_protobuf_field_overruled_is_gone_from_the_bytes() {
     let record = record(framed(2, &[b"\0\x0A\x0F", SECRET.as_bytes(), b"\x0A\x01a"].concat()));
     let (decoder, mut line) = (decoder("auto", rules("pattern = '@example'").unwrap()), Vec::new());
-    write_record_json(&mut line, &decoder.conceal(&record.view()).unwrap_or(record).view(), &decoder);
+    let masked = decoder.conceal(&record.view()).unwrap();
+    assert_eq!(masked.value.as_deref(), Some(&br#"{"email":"a"}"#[..]));
+    write_record_json(&mut line, &masked.view(), &decoder);
     let line: Value = serde_json::from_slice(&line).unwrap();
     assert_eq!(
         (&line["value"], &line["value_bytes"], &line["masked"]),
