@@ -1,6 +1,7 @@
 //! What goes on for as long as a TUI or a server runs: the status table, `auto` syncs and the budget's timer.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use super::{IndexStatus, Indexer, SyncRequest};
 use crate::index::SyncMode;
 
 const TICK: Duration = Duration::from_millis(250);
+const REST_AFTER_PANIC: Duration = Duration::from_secs(10);
 /// With no sync running, the table is read once in this many ticks.
 const IDLE_TICKS: u32 = 4;
 
@@ -53,9 +55,10 @@ impl Indexer {
 fn every_tick(indexer: Weak<Indexer>, mut work: impl FnMut(&Indexer) + Send + 'static) {
     std::thread::spawn(move || {
         while let Some(indexer) = indexer.upgrade() {
-            work(&indexer);
+            // The panic is in the log. The index only falls behind meanwhile, which its status shows.
+            let rest = catch_unwind(AssertUnwindSafe(|| work(&indexer))).map_or(REST_AFTER_PANIC, |()| TICK);
             drop(indexer);
-            std::thread::sleep(TICK);
+            std::thread::sleep(rest);
         }
     });
 }
