@@ -5,13 +5,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::codec::{Decoder, Formats, write_record_json};
-use crate::config::Choices;
-use crate::engine::{self, Need};
-use crate::insight;
+use crate::config::CliOverrides;
+use crate::diagnosis;
+use crate::engine::{self, LaneNeeds};
 use crate::model::{self, Problem};
+use crate::payload::{Decoder, Formats, write_record_json};
 use crate::query::Query;
-use crate::records::{Job, Order, Patience, ReadEvent, ReadRequest, Selection, Start};
+use crate::records::{Order, ReadDeadline, ReadEvent, ReadJob, ReadRequest, Selection, Start};
 
 /// Why something failed, and what to try next.
 #[derive(Clone, Debug)]
@@ -35,17 +35,17 @@ impl std::error::Error for Error {}
 /// How to reach a cluster. What is not set here comes from the config file, as on the command line.
 #[derive(Clone, Default)]
 #[must_use]
-pub struct Options(Choices);
+pub struct Options(CliOverrides);
 
 impl Options {
     /// `HOST:PORT`, or several with commas.
     pub fn bootstrap(self, brokers: impl Into<String>) -> Self {
-        Self(Choices { bootstrap: Some(brokers.into()), ..self.0 })
+        Self(CliOverrides { bootstrap: Some(brokers.into()), ..self.0 })
     }
 
     /// A cluster from the config file.
     pub fn cluster(self, name: impl Into<String>) -> Self {
-        Self(Choices { cluster: Some(name.into()), ..self.0 })
+        Self(CliOverrides { cluster: Some(name.into()), ..self.0 })
     }
 
     /// A client property, as `-X` takes it.
@@ -56,12 +56,12 @@ impl Options {
 
     /// In place of the one in the user's config folder.
     pub fn config_file(self, path: impl Into<PathBuf>) -> Self {
-        Self(Choices { config_file: Some(path.into()), ..self.0 })
+        Self(CliOverrides { config_file: Some(path.into()), ..self.0 })
     }
 
     /// Where the local index is, in place of the user's data folder.
     pub fn data_dir(self, path: impl Into<PathBuf>) -> Self {
-        Self(Choices { data_dir: Some(path.into()), ..self.0 })
+        Self(CliOverrides { data_dir: Some(path.into()), ..self.0 })
     }
 }
 
@@ -74,20 +74,20 @@ impl Engine {
     pub async fn connect(options: Options) -> Result<Self, Error> {
         let engine = engine::Engine::new(options.0.resolve().map_err(Error)?, &tokio::runtime::Handle::current());
         let engine = engine.map_err(Error)?;
-        engine.read_once(Need::Topology).await.map_err(Error)?;
+        engine.read_once(LaneNeeds::Topology).await.map_err(Error)?;
         Ok(Self(engine))
     }
 
     /// The topics that the user may see, by name, as they are now.
     pub async fn topics(&self) -> Result<Vec<Topic>, Error> {
-        let snapshot = self.0.read_once(Need::Topics { only: None, rate_over: None }).await.map_err(Error)?;
-        let topic = |row: insight::TopicRow| Topic {
+        let snapshot = self.0.read_once(LaneNeeds::Topics { only: None, rate_over: None }).await.map_err(Error)?;
+        let topic = |row: diagnosis::TopicRow| Topic {
             name: row.name.to_string(),
             partitions: row.partitions,
             records: row.records.value,
             partial: row.records.partial,
         };
-        Ok(insight::topic_rows(&snapshot).into_iter().map(topic).collect())
+        Ok(diagnosis::topic_rows(&snapshot).into_iter().map(topic).collect())
     }
 
     /// Every match in these topics, which are names or globs, newest first. Dropping the search cancels it.
@@ -100,7 +100,7 @@ impl Engine {
             start: Start::Edge,
             limit: None,
             byte_limit: None,
-            patience: Patience::Search,
+            patience: ReadDeadline::Search,
         });
         Ok(Search { engine: self.0.clone(), job, arrived: VecDeque::new(), gaps: None })
     }
@@ -123,7 +123,7 @@ pub struct Topic {
 /// A search in progress.
 pub struct Search {
     engine: engine::Engine,
-    job: Job,
+    job: ReadJob,
     arrived: VecDeque<Arc<model::Record>>,
     gaps: Option<Vec<Gap>>,
 }

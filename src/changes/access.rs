@@ -3,7 +3,7 @@
 use super::edits::Edit;
 use super::step::entity_name;
 use super::topics::refuse_repeats;
-use super::{Changes, Entity, Item, Outline, Plan, Value, counted, not_found, usage};
+use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, QuotaClient, counted, not_found, usage};
 use crate::kafka::change::Mechanism;
 use crate::model::Problem;
 use crate::model::number::parse_size;
@@ -36,19 +36,19 @@ pub fn parse_limit(text: &str) -> Result<f64, Problem> {
 }
 
 impl Changes {
-    pub(super) async fn plan_acls(&self, mut acls: Vec<Acl>, after: Value) -> Result<Plan, Problem> {
+    pub(super) async fn plan_acls(&self, mut acls: Vec<Acl>, after: ItemValue) -> Result<ChangePlan, Problem> {
         acls.sort();
         acls.dedup();
         let principal = &acls.first().ok_or_else(|| usage("no ACL was named", "Give an operation."))?.principal;
         let steps = self.steps_to(acls.iter().map(|acl| (Item::Acl(acl.into()), after.clone())).collect()).await?;
-        let destroys = after == Value::Absent;
+        let destroys = after == ItemValue::Absent;
         if destroys && steps.is_empty() {
             let next_step = "`klane acls` lists them. The pattern, permission and host must match too.";
             return Err(Problem::new("not_found", format!("{principal} has no such ACL"), next_step));
         }
         let title =
             format!("{} {} for {principal}", if destroys { "Delete" } else { "Create" }, counted(steps.len(), "ACL"));
-        let mut outline = Outline { steps, destroys, ..Outline::undoable(title, principal) };
+        let mut outline = PlanSummary { steps, destroys, ..PlanSummary::undoable(title, principal) };
         if acls.iter().any(|acl| acl.permission == "deny") && !destroys {
             outline.notes.push("A denial wins over every ACL that allows, and may lock out your own user.".into());
         }
@@ -57,9 +57,9 @@ impl Changes {
 
     pub(super) async fn plan_quotas(
         &self,
-        entity: Entity,
+        entity: QuotaClient,
         limits: Vec<(String, Option<f64>)>,
-    ) -> Result<Plan, Problem> {
+    ) -> Result<ChangePlan, Problem> {
         refuse_repeats(limits.iter().map(|(key, _)| key))?;
         let mut wanted = Vec::new();
         for (key, limit) in limits {
@@ -69,15 +69,15 @@ impl Changes {
             if limit.is_some_and(|limit| !limit.is_finite() || limit <= 0.0) {
                 return Err(usage(format!("{key} must be above 0"), "To lift a limit, delete it."));
             }
-            let after = limit.map_or(Value::Absent, |limit| Value::Text(limit.to_string()));
+            let after = limit.map_or(ItemValue::Absent, |limit| ItemValue::Text(limit.to_string()));
             wanted.push((Item::Quota { entity: entity.clone(), key }, after));
         }
         let name = entity.iter().find_map(|(_, name)| name.as_deref()).unwrap_or("default");
-        let outline = Outline::undoable(format!("Change quotas of {}", entity_name(&entity)), name);
-        self.plan_of(Outline { steps: self.steps_to(wanted).await?, ..outline }, Edit::Plain).await
+        let outline = PlanSummary::undoable(format!("Change quotas of {}", entity_name(&entity)), name);
+        self.plan_of(PlanSummary { steps: self.steps_to(wanted).await?, ..outline }, Edit::Plain).await
     }
 
-    pub(super) async fn plan_password(&self, password: Password) -> Result<Plan, Problem> {
+    pub(super) async fn plan_password(&self, password: Password) -> Result<ChangePlan, Problem> {
         let user = &password.user;
         if password.password.is_empty() || user.is_empty() {
             return Err(usage("the user's name or password is empty", "Give both."));
@@ -86,28 +86,29 @@ impl Changes {
             return Err(usage("Kafka takes 4096 to 16384 iterations", "Give a number between those."));
         }
         let item = Item::User { user: user.clone(), mechanism: password.mechanism.name().to_owned() };
-        let steps = self.steps_to(vec![(item, Value::Secret)]).await?;
-        let destroys = steps.iter().any(|step| step.before == Value::Secret);
+        let steps = self.steps_to(vec![(item, ItemValue::Secret)]).await?;
+        let destroys = steps.iter().any(|step| step.before == ItemValue::Secret);
         let title =
             if destroys { format!("Replace the password of {user}") } else { format!("Create the user {user}") };
-        let outline = Outline { steps, destroys, final_because: Some(NO_PASSWORDS), ..Outline::new(title, user) };
+        let outline =
+            PlanSummary { steps, destroys, final_because: Some(NO_PASSWORDS), ..PlanSummary::new(title, user) };
         self.plan_of(outline, Edit::Password(password)).await
     }
 
-    pub(super) async fn plan_delete_user(&self, user: &str, only: Option<Mechanism>) -> Result<Plan, Problem> {
+    pub(super) async fn plan_delete_user(&self, user: &str, only: Option<Mechanism>) -> Result<ChangePlan, Problem> {
         let mechanisms =
             [Mechanism::Sha256, Mechanism::Sha512].into_iter().filter(|&it| only.is_none_or(|only| only == it));
         let item = |mechanism: Mechanism| Item::User { user: user.to_owned(), mechanism: mechanism.name().to_owned() };
-        let steps = self.steps_to(mechanisms.map(|mechanism| (item(mechanism), Value::Absent)).collect()).await?;
+        let steps = self.steps_to(mechanisms.map(|mechanism| (item(mechanism), ItemValue::Absent)).collect()).await?;
         if steps.is_empty() {
             return Err(not_found("user", user, self.admin.scram_users().await?.iter().map(|it| it.name.as_str())));
         }
-        let outline = Outline {
+        let outline = PlanSummary {
             steps,
             notes: vec!["Its ACLs and quotas stay, and so do its open connections.".to_owned()],
             destroys: true,
             final_because: Some(NO_PASSWORDS),
-            ..Outline::new(format!("Delete the user {user}"), user)
+            ..PlanSummary::new(format!("Delete the user {user}"), user)
         };
         self.plan_of(outline, Edit::Plain).await
     }

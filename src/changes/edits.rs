@@ -5,12 +5,12 @@ use futures_util::{StreamExt, stream};
 
 use super::observe::moved;
 use super::settle::SETTLING;
-use super::{Item, Password, Run, Step, Value, Verdict, Work};
+use super::{ApplyContext, Item, ItemValue, Password, PlanExecutor, Step, StepResult};
 use crate::kafka::Commit;
-use crate::kafka::change::{Failure, NewTopic, Outcomes, Validator};
+use crate::kafka::change::{ChangeError, NewTopic, Outcomes, Validator};
 use crate::model::Problem;
+use crate::payload::registry::write::NewSchema;
 use crate::projection::TopicId;
-use crate::registry::write::NewSchema;
 
 /// What sending takes beyond the steps, and the journal does not get.
 pub(super) enum Edit {
@@ -24,8 +24,8 @@ pub(super) enum Edit {
     Schema(NewSchema),
 }
 
-impl Work for Edit {
-    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
+impl PlanExecutor for Edit {
+    fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>> {
         Box::pin(async move {
             self.check(run).await?;
             let mut verdicts = self.send(run).await?;
@@ -34,7 +34,7 @@ impl Work for Edit {
         })
     }
 
-    fn validate<'a>(&'a self, validator: &'a Validator, steps: &'a [Step]) -> BoxFuture<'a, Result<(), Failure>> {
+    fn validate<'a>(&'a self, validator: &'a Validator, steps: &'a [Step]) -> BoxFuture<'a, Result<(), ChangeError>> {
         Box::pin(async move {
             match (&steps[0].item, self) {
                 (_, Self::CreateTopic(topic)) => validator.create_topic(topic).await,
@@ -49,7 +49,7 @@ impl Work for Edit {
 
 impl Edit {
     /// The user may have looked at the plan for a long time.
-    async fn check(&self, run: &Run) -> Result<(), Problem> {
+    async fn check(&self, run: &ApplyContext) -> Result<(), Problem> {
         let (changes, steps) = (&run.changes, run.steps());
         match (&steps[0].item, self) {
             (Item::Offset { group, .. } | Item::Group { group }, _) => {
@@ -69,9 +69,9 @@ impl Edit {
         moved("the plan", items.filter(|(_, before, now)| !now.agrees_with(before))).map_or(Ok(()), Err)
     }
 
-    async fn send(&self, run: &Run) -> Result<Vec<Verdict>, Problem> {
+    async fn send(&self, run: &ApplyContext) -> Result<Vec<StepResult>, Problem> {
         let (writer, steps) = (&run.writer, run.steps());
-        let all = |outcome: Result<(), Failure>| vec![outcome; steps.len()];
+        let all = |outcome: Result<(), ChangeError>| vec![outcome; steps.len()];
         let outcomes = match (&steps[0].item, self) {
             (Item::Group { group }, _) => all(writer.delete_group(group).await),
             (Item::Offset { group, .. }, _) => send_offsets(run, group).await,
@@ -93,7 +93,7 @@ impl Edit {
                     steps.iter().filter_map(|it| if let Item::Acl(words) = &it.item { Some(words) } else { None });
                 let acls = words.map(|words| words.to_acl()).collect::<Result<Vec<_>, _>>()?;
                 match steps[0].after {
-                    Value::Absent => writer.delete_acls(&acls).await,
+                    ItemValue::Absent => writer.delete_acls(&acls).await,
                     _ => writer.create_acls(&acls).await,
                 }
             }
@@ -117,12 +117,14 @@ impl Edit {
                 return Err(Problem::new("store", format!("the {item} cannot be restored"), "The journal is damaged."));
             }
         };
-        Ok(outcomes.into_iter().map(Verdict::from).collect())
+        Ok(outcomes.into_iter().map(StepResult::from).collect())
     }
 
     fn configs(&self, steps: &[Step]) -> Vec<(String, Option<String>)> {
-        let value = |key: &String, after: &Value| match (after, self) {
-            (Value::Secret, Self::Secrets(secrets)) => secrets.iter().find(|it| it.0 == *key).map(|it| it.1.clone()),
+        let value = |key: &String, after: &ItemValue| match (after, self) {
+            (ItemValue::Secret, Self::Secrets(secrets)) => {
+                secrets.iter().find(|it| it.0 == *key).map(|it| it.1.clone())
+            }
             _ => after.text().map(str::to_owned),
         };
         keyed(steps).map(|(key, after)| (key.clone(), value(key, after))).collect()
@@ -137,7 +139,7 @@ fn limits(steps: &[Step]) -> Vec<(String, Option<f64>)> {
     keyed(steps).map(|(key, after)| (key.clone(), after.text().and_then(|text| text.parse().ok()))).collect()
 }
 
-fn keyed(steps: &[Step]) -> impl Iterator<Item = (&String, &Value)> {
+fn keyed(steps: &[Step]) -> impl Iterator<Item = (&String, &ItemValue)> {
     steps.iter().filter_map(|step| match &step.item {
         Item::Config { key, .. } | Item::Quota { key, .. } => Some((key, &step.after)),
         _ => None,
@@ -145,7 +147,7 @@ fn keyed(steps: &[Step]) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 /// An undo may both restore commits and delete those that a reset added.
-async fn send_offsets(run: &Run, group: &str) -> Outcomes {
+async fn send_offsets(run: &ApplyContext, group: &str) -> Outcomes {
     let (mut commits, mut deletions) = (Vec::new(), Vec::new());
     for step in run.steps() {
         let Item::Offset { topic, partition, .. } = &step.item else { continue };
@@ -165,13 +167,12 @@ async fn send_offsets(run: &Run, group: &str) -> Outcomes {
 }
 
 /// A step that shows was done. One that does not stays unknown, since its request may still be on its way.
-async fn look_into_unknown(run: &Run, verdicts: &mut [Verdict]) {
+async fn look_into_unknown(run: &ApplyContext, verdicts: &mut [StepResult]) {
     // One secret looks like another.
-    let unknown =
-        run.steps().iter().zip(verdicts).filter(|(step, verdict)| {
-            matches!(verdict.outcome, Err(Failure::Unknown(_))) && !step.is_met_by(&step.before)
-        });
-    let (steps, verdicts): (Vec<Step>, Vec<&mut Verdict>) = unknown.map(|(step, it)| (step.clone(), it)).unzip();
+    let unknown = run.steps().iter().zip(verdicts).filter(|(step, verdict)| {
+        matches!(verdict.outcome, Err(ChangeError::Unknown(_))) && !step.is_met_by(&step.before)
+    });
+    let (steps, verdicts): (Vec<Step>, Vec<&mut StepResult>) = unknown.map(|(step, it)| (step.clone(), it)).unzip();
     let Some(problem) = verdicts.first().and_then(|verdict| verdict.problem()) else { return };
     run.link.note(format!("The outcome is unknown: {}. Checking.", problem.cause)).await;
     let seen = match tokio::time::timeout(SETTLING, run.changes.wait_until_met(&steps, None)).await {
@@ -187,7 +188,7 @@ async fn look_into_unknown(run: &Run, verdicts: &mut [Verdict]) {
             }
             Err(_) => "It could not be checked.",
         };
-        if let Err(Failure::Unknown(problem)) = &mut verdict.outcome {
+        if let Err(ChangeError::Unknown(problem)) = &mut verdict.outcome {
             problem.next_step = format!("{finding} Look before you try again; `klane undo` works either way.");
             if run.plan.outline.final_because.is_some() {
                 problem.next_step = format!("{finding} Look before you try again.");

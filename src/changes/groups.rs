@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Changes, Item, Outline, Step, Value, counted, listed, not_found};
-use crate::kafka::{Commit, CommitExtras, Fault};
+use super::{Changes, Item, ItemValue, PlanSummary, Step, counted, listed, not_found};
+use crate::kafka::{Commit, CommitExtras, KafkaError};
 use crate::model::Problem;
 use crate::projection::{Group, GroupKind};
 
 /// A group as it is now. One that does not exist has no members and no commits.
-pub(super) struct Standing {
+pub(super) struct GroupSnapshot {
     pub group: Result<Group, Problem>,
     pub commits: Vec<Commit>,
 }
 
-impl Standing {
+impl GroupSnapshot {
     fn commit(&self, topic: &str, partition: i32) -> Option<&Commit> {
         let place = self.commits.binary_search_by(|commit| (&*commit.topic, commit.partition).cmp(&(topic, partition)));
         place.ok().map(|place| &self.commits[place])
@@ -31,7 +31,8 @@ impl Standing {
         let commit = self.commit(topic, partition);
         let commit_before = commit.map(|commit| commit.extras.clone()).unwrap_or_default();
         let kept = CommitExtras { metadata: commit_before.metadata.clone(), leader_epoch: None };
-        let step = Step::new(item, Value::of_number(commit.map(|commit| commit.offset)), Value::of_number(after));
+        let step =
+            Step::new(item, ItemValue::of_number(commit.map(|commit| commit.offset)), ItemValue::of_number(after));
         Step { commit_before, commit_after: after.map(|_| kept).unwrap_or_default(), ..step }
     }
 
@@ -60,7 +61,7 @@ impl Standing {
 
 impl Changes {
     /// Those that could be listed, and why some could not. Asking for a coordinator instead could create a topic.
-    pub(super) async fn all_groups(&self) -> Result<(Vec<Arc<Group>>, Option<Fault>), Problem> {
+    pub(super) async fn all_groups(&self) -> Result<(Vec<Arc<Group>>, Option<KafkaError>), Problem> {
         let brokers = self.admin.metadata(Some(&[])).await?.topology.brokers;
         let listings = self.admin.list_groups(&brokers.iter().map(|broker| broker.id).collect::<Vec<_>>()).await;
         let fault = listings.iter().find_map(|listing| listing.as_ref().err()).cloned();
@@ -68,11 +69,12 @@ impl Changes {
         Ok((groups.map(Arc::new).collect(), fault))
     }
 
-    pub(super) async fn standing(&self, name: &str) -> Result<Standing, Problem> {
+    pub(super) async fn standing(&self, name: &str) -> Result<GroupSnapshot, Problem> {
         let (groups, fault) = self.all_groups().await?;
         let Some(group) = groups.iter().find(|group| *group.name == *name) else {
             let missing = not_found("group", name, groups.iter().map(|group| &*group.name));
-            return fault.map_or(Ok(Standing { group: Err(missing), commits: Vec::new() }), |fault| Err(fault.into()));
+            return fault
+                .map_or(Ok(GroupSnapshot { group: Err(missing), commits: Vec::new() }), |fault| Err(fault.into()));
         };
         if group.kind == GroupKind::Share {
             let cause = format!("`{name}` is a share group, which klane does not change");
@@ -82,11 +84,11 @@ impl Changes {
         let (mut described, mut commits) = tokio::join!(self.admin.describe_groups(one), self.admin.commits(one));
         let mut commits = commits.remove(0)?;
         commits.sort_by(|left, right| (&left.topic, left.partition).cmp(&(&right.topic, right.partition)));
-        Ok(Standing { group: Ok(described.remove(0)?), commits })
+        Ok(GroupSnapshot { group: Ok(described.remove(0)?), commits })
     }
 
     /// Adds the groups that have a commit in these topics or are assigned them. `lead` starts the sentence.
-    pub(super) async fn note_readers(&self, outline: &mut Outline, topics: &BTreeSet<&str>, lead: &str) {
+    pub(super) async fn note_readers(&self, outline: &mut PlanSummary, topics: &BTreeSet<&str>, lead: &str) {
         let (groups, mut is_partial) = self.all_groups().await.map_or((Vec::new(), true), |it| (it.0, it.1.is_some()));
         let groups: Vec<_> = groups.into_iter().filter(|group| group.protocol != "connect").collect();
         let (described, commits) = tokio::join!(self.admin.describe_groups(&groups), self.admin.commits(&groups));

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Outline, Step};
+use super::{PlanSummary, Step};
 use crate::config::create_private_dir;
 use crate::model::{Problem, time};
 
@@ -28,14 +28,14 @@ pub(super) struct Journal {
 
 /// One that is being written.
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct OpenEntry {
     pub id: u64,
     journal: Journal,
 }
 
 /// One change, as the journal has it.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Logged {
+pub struct JournalEntry {
     pub id: u64,
     /// Epoch milliseconds.
     pub time: i64,
@@ -51,7 +51,7 @@ pub struct Logged {
     pub undone: bool,
 }
 
-impl Logged {
+impl JournalEntry {
     /// As far as the journal can tell: its items may have moved since.
     pub fn is_undoable(&self) -> bool {
         self.final_because.is_none() && !matches!(self.state(), "failed" | "undone")
@@ -118,19 +118,19 @@ impl Journal {
         File::open(folder)?.sync_all()
     }
 
-    pub fn begin(&self, outline: &Outline) -> Result<Entry, Problem> {
+    pub fn begin(&self, outline: &PlanSummary) -> Result<OpenEntry, Problem> {
         self.check_version()?;
         self.add(outline).map_err(|error| failed(&self.folder, &error))
     }
 
-    fn add(&self, outline: &Outline) -> io::Result<Entry> {
+    fn add(&self, outline: &PlanSummary) -> io::Result<OpenEntry> {
         create_private_dir(&self.folder)?;
         match Self::publish(&self.root.join("version"), format!("{VERSION}\n").as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             _ => {}
         }
         let ids = self.ids()?;
-        let mut logged = Logged {
+        let mut logged = JournalEntry {
             id: ids.first().copied().unwrap_or(0),
             time: time::now_ms(),
             title: outline.title.clone(),
@@ -152,7 +152,7 @@ impl Journal {
         for &old in ids.iter().filter(|&&old| old + MOST_ENTRIES <= logged.id) {
             let _ = (fs::remove_file(self.entry_path(old)), fs::remove_file(self.record_path(old)));
         }
-        Ok(Entry { id: logged.id, journal: self.clone() })
+        Ok(OpenEntry { id: logged.id, journal: self.clone() })
     }
 
     fn entry_path(&self, id: u64) -> PathBuf {
@@ -176,7 +176,7 @@ impl Journal {
     }
 
     /// Newest first. A damaged entry is listed as one that cannot be undone, so that `undo` does not pass over it.
-    pub fn list(&self) -> Result<Vec<Logged>, Problem> {
+    pub fn list(&self) -> Result<Vec<JournalEntry>, Problem> {
         self.check_version()?;
         let (mut list, mut undone) = (Vec::new(), HashSet::new());
         for id in self.ids().map_err(|error| failed(&self.folder, &error))? {
@@ -194,8 +194,8 @@ impl Journal {
         Ok(list)
     }
 
-    fn damaged(id: u64) -> Logged {
-        Logged {
+    fn damaged(id: u64) -> JournalEntry {
+        JournalEntry {
             id,
             time: 0,
             title: "(damaged)".to_owned(),
@@ -209,7 +209,7 @@ impl Journal {
     }
 }
 
-impl Entry {
+impl OpenEntry {
     pub fn finish(&self, outcomes: &[&str]) -> Result<(), Problem> {
         let path = self.journal.entry_path(self.id);
         let append = || {
@@ -230,15 +230,15 @@ impl Entry {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::changes::{Item, Value};
+    use crate::changes::{Item, ItemValue};
 
-    fn outline(undoes: Option<u64>) -> Outline {
-        let step = Step::new(Item::Group { group: "g".into() }, Value::Present, Value::Absent);
-        Outline { steps: vec![step], undoes, ..Outline::undoable("Delete g", "g") }
+    fn outline(undoes: Option<u64>) -> PlanSummary {
+        let step = Step::new(Item::Group { group: "g".into() }, ItemValue::Present, ItemValue::Absent);
+        PlanSummary { steps: vec![step], undoes, ..PlanSummary::undoable("Delete g", "g") }
     }
 
     fn states(journal: &Journal) -> Vec<&'static str> {
-        journal.list().unwrap().iter().rev().map(Logged::state).collect()
+        journal.list().unwrap().iter().rev().map(JournalEntry::state).collect()
     }
 
     #[test]

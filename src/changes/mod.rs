@@ -7,9 +7,9 @@ mod groups;
 mod journal;
 mod observe;
 mod offsets;
-mod outbox;
 mod plan;
 mod produce;
+mod record_sender;
 mod redrive;
 mod retention;
 mod run;
@@ -26,35 +26,35 @@ use std::sync::Arc;
 
 pub use access::{Password, QUOTAS, parse_limit};
 pub use editor::{BLANK_RECORD, DraftFile};
-pub use journal::Logged;
-pub use offsets::{GroupScope, Position};
-pub use plan::{Answer, Confirmed, Outline, Plan, Work};
-pub use produce::{Layout, Produce, parse_header};
-pub use redrive::{Redrive, Repeat};
-pub use run::{ChangeEvent, ChangeJob, Link, Report, Run, Verdict};
+pub use journal::JournalEntry;
+pub use offsets::{GroupScope, OffsetTarget};
+pub use plan::{ChangePlan, Confirmation, ConfirmedPlan, PlanExecutor, PlanSummary};
+pub use produce::{InputFormat, ProduceOptions, parse_header};
+pub use redrive::{RedriveOptions, Repeat};
+pub use run::{ApplyContext, ChangeEvent, ChangeJob, ChangeReport, ProgressSender, StepResult};
 pub use schemas::{LEVELS, parse_reference};
 pub use settle::SETTLING;
-pub use skip::Skip;
-pub use step::{Entity, Item, Step, Value};
+pub use skip::SkipOptions;
+pub use step::{Item, ItemValue, QuotaClient, Step};
 
 use crate::config::{Protection, Settings};
-use crate::kafka::Admin;
+use crate::kafka::Client;
 use crate::kafka::change::{ConfigOwner, Mechanism, NewTopic};
 use crate::model::Problem;
 use crate::model::off_thread;
+use crate::payload::registry::write::NewSchema;
 use crate::projection::{Acl, Topic};
 use crate::records::{Decoders, Records};
-use crate::registry::write::NewSchema;
 use journal::Journal;
 
 /// What a user asks for. It may hold a secret, so it cannot be printed.
-pub enum Change {
-    ResetOffsets(GroupScope, Position),
+pub enum ChangeRequest {
+    ResetOffsets(GroupScope, OffsetTarget),
     DeleteOffsets(GroupScope),
     DeleteGroup(String),
-    Skip(Skip),
-    Produce(Box<Produce>),
-    Redrive(Box<Redrive>),
+    Skip(SkipOptions),
+    Produce(Box<ProduceOptions>),
+    Redrive(Box<RedriveOptions>),
     CreateTopic(NewTopic),
     DeleteTopic(String),
     SetPartitions {
@@ -65,14 +65,14 @@ pub enum Change {
     DeleteRecords {
         topic: String,
         partitions: Vec<i32>,
-        before: Position,
+        before: OffsetTarget,
     },
     /// `None` takes an override away.
     Configs(ConfigOwner, Vec<(String, Option<String>)>),
     CreateAcls(Vec<Acl>),
     DeleteAcls(Vec<Acl>),
     /// `None` takes a limit away.
-    Quotas(Entity, Vec<(String, Option<f64>)>),
+    Quotas(QuotaClient, Vec<(String, Option<f64>)>),
     SetPassword(Password),
     /// With no mechanism, all of the user's credentials.
     DeleteUser(String, Option<Mechanism>),
@@ -89,7 +89,7 @@ pub enum Change {
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Changes {
-    admin: Arc<Admin>,
+    admin: Arc<Client>,
     records: Records,
     decoders: Arc<Decoders>,
     data_dir: PathBuf,
@@ -98,48 +98,52 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn new(settings: &Settings, admin: Arc<Admin>, records: Records, decoders: Arc<Decoders>) -> Self {
+    pub fn new(settings: &Settings, admin: Arc<Client>, records: Records, decoders: Arc<Decoders>) -> Self {
         let (data_dir, cluster_name) = (settings.paths.data_dir.clone(), settings.cluster_name.clone());
         Self { admin, records, decoders, data_dir, cluster_name, protection: settings.connection.protection.clone() }
     }
 
-    pub async fn plan(&self, change: Change) -> Result<Plan, Problem> {
+    pub async fn plan(&self, change: ChangeRequest) -> Result<ChangePlan, Problem> {
         // A plan may show a record, so the masks must be known before it is made.
         self.admin.ask_and_recognise().await?;
         match change {
-            Change::ResetOffsets(scope, to) => self.plan_reset(&scope, to).await,
-            Change::DeleteOffsets(scope) => self.plan_delete_offsets(&scope).await,
-            Change::DeleteGroup(group) => self.plan_delete_group(&group).await,
-            Change::Skip(skip) => self.plan_skip(skip).await,
-            Change::Produce(produce) => self.plan_produce(*produce).await,
-            Change::Redrive(redrive) => self.plan_redrive(*redrive).await,
-            Change::CreateTopic(topic) => self.plan_create_topic(topic).await,
-            Change::DeleteTopic(topic) => self.plan_delete_topic(&topic).await,
-            Change::SetPartitions { topic, total } => self.plan_partitions(&topic, total).await,
-            Change::DeleteRecords { topic, partitions, before } => {
+            ChangeRequest::ResetOffsets(scope, to) => self.plan_reset(&scope, to).await,
+            ChangeRequest::DeleteOffsets(scope) => self.plan_delete_offsets(&scope).await,
+            ChangeRequest::DeleteGroup(group) => self.plan_delete_group(&group).await,
+            ChangeRequest::Skip(skip) => self.plan_skip(skip).await,
+            ChangeRequest::Produce(produce) => self.plan_produce(*produce).await,
+            ChangeRequest::Redrive(redrive) => self.plan_redrive(*redrive).await,
+            ChangeRequest::CreateTopic(topic) => self.plan_create_topic(topic).await,
+            ChangeRequest::DeleteTopic(topic) => self.plan_delete_topic(&topic).await,
+            ChangeRequest::SetPartitions { topic, total } => self.plan_partitions(&topic, total).await,
+            ChangeRequest::DeleteRecords { topic, partitions, before } => {
                 self.plan_delete_records(&topic, &partitions, before).await
             }
-            Change::Configs(owner, configs) => self.plan_configs(owner, configs).await,
-            Change::CreateAcls(acls) => self.plan_acls(acls, Value::Present).await,
-            Change::DeleteAcls(acls) => self.plan_acls(acls, Value::Absent).await,
-            Change::Quotas(entity, limits) => self.plan_quotas(entity, limits).await,
-            Change::SetPassword(password) => self.plan_password(password).await,
-            Change::DeleteUser(user, mechanism) => self.plan_delete_user(&user, mechanism).await,
-            Change::RegisterSchema(schema) => self.plan_register(schema).await,
-            Change::SetCompatibility { subject, level } => self.plan_compatibility(subject, &level).await,
-            Change::DeleteSubject(subject) => self.plan_delete_subject(subject).await,
-            Change::Undo(id) => self.plan_undo(id).await,
+            ChangeRequest::Configs(owner, configs) => self.plan_configs(owner, configs).await,
+            ChangeRequest::CreateAcls(acls) => self.plan_acls(acls, ItemValue::Present).await,
+            ChangeRequest::DeleteAcls(acls) => self.plan_acls(acls, ItemValue::Absent).await,
+            ChangeRequest::Quotas(entity, limits) => self.plan_quotas(entity, limits).await,
+            ChangeRequest::SetPassword(password) => self.plan_password(password).await,
+            ChangeRequest::DeleteUser(user, mechanism) => self.plan_delete_user(&user, mechanism).await,
+            ChangeRequest::RegisterSchema(schema) => self.plan_register(schema).await,
+            ChangeRequest::SetCompatibility { subject, level } => self.plan_compatibility(subject, &level).await,
+            ChangeRequest::DeleteSubject(subject) => self.plan_delete_subject(subject).await,
+            ChangeRequest::Undo(id) => self.plan_undo(id).await,
         }
     }
 
-    pub async fn plan_of(&self, mut outline: Outline, work: impl Work + 'static) -> Result<Plan, Problem> {
+    pub async fn plan_of(
+        &self,
+        mut outline: PlanSummary,
+        work: impl PlanExecutor + 'static,
+    ) -> Result<ChangePlan, Problem> {
         let (cluster, production) = (self.cluster().await?, self.protection.in_force().production);
         self.validate(&mut outline, &work).await?;
-        Ok(Plan { outline: outline.into(), work: Arc::new(work), cluster, production })
+        Ok(ChangePlan { outline: outline.into(), work: Arc::new(work), cluster, production })
     }
 
     /// This cluster's changes, newest first.
-    pub async fn history(&self) -> Result<Vec<Logged>, Problem> {
+    pub async fn history(&self) -> Result<Vec<JournalEntry>, Problem> {
         let journal = self.journal(&self.cluster().await?);
         off_thread(move || journal.list()).await
     }
@@ -182,7 +186,7 @@ fn refuse_internal(name: &str, is_marked: bool) -> Result<(), Problem> {
 /// `1 record`, `1,200 records`.
 fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(0);
-    format!("{} {noun}{}", crate::text::count(count), if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", crate::model::text::count(count), if count == 1 { "" } else { "s" })
 }
 
 /// The first few, and how many more there are.
@@ -201,7 +205,7 @@ fn usage(cause: impl Into<String>, next_step: impl Into<String>) -> Problem {
 }
 
 fn not_found<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Problem {
-    let next_step = match crate::text::near_misses(name, known).as_slice() {
+    let next_step = match crate::model::text::near_misses(name, known).as_slice() {
         [] => format!("`klane {what}s` lists those visible to you."),
         near => format!("Did you mean `{}`?", near.join("` or `")),
     };

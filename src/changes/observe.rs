@@ -2,43 +2,45 @@
 
 use std::sync::Arc;
 
-use super::{Changes, Entity, Item, Step, Value, listed};
+use super::{Changes, Item, ItemValue, QuotaClient, Step, listed};
 use crate::kafka::change::ConfigOwner;
-use crate::kafka::{At, Fault, PartitionRef};
+use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
 use crate::model::Problem;
 use crate::projection::{Acl, ConfigSet, ConfigSource, ConfigValue, Quota, ScramUser};
 
 impl Changes {
     /// In the order of the items, which are those of one plan: of one kind, and of one group, topic or owner.
-    pub(super) async fn observe(&self, items: &[&Item]) -> Result<Vec<Value>, Problem> {
-        let each = |value_of: &dyn Fn(&Item) -> Value| items.iter().map(|item| value_of(item)).collect();
+    pub(super) async fn observe(&self, items: &[&Item]) -> Result<Vec<ItemValue>, Problem> {
+        let each = |value_of: &dyn Fn(&Item) -> ItemValue| items.iter().map(|item| value_of(item)).collect();
         let Some(first) = items.first() else { return Ok(Vec::new()) };
         Ok(match first {
             Item::Offset { group, .. } | Item::Group { group } => {
                 let standing = self.standing(group).await?;
                 each(&|item| match item {
-                    Item::Offset { topic, partition, .. } => Value::of_number(standing.committed(topic, *partition)),
-                    _ => Value::present_if(standing.group.is_ok()),
+                    Item::Offset { topic, partition, .. } => {
+                        ItemValue::of_number(standing.committed(topic, *partition))
+                    }
+                    _ => ItemValue::present_if(standing.group.is_ok()),
                 })
             }
             Item::Topic { topic } | Item::Partitions { topic } => {
                 let count = match self.admin.metadata(Some(&[topic.as_str().into()])).await?.topic(topic) {
-                    Err(Fault::NoTopic(_)) => None,
+                    Err(KafkaError::NoTopic(_)) => None,
                     found => Some(found?.partitions.len() as i64),
                 };
                 each(&|item| match item {
-                    Item::Topic { .. } => Value::present_if(count.is_some()),
-                    _ => Value::of_number(count),
+                    Item::Topic { .. } => ItemValue::present_if(count.is_some()),
+                    _ => ItemValue::of_number(count),
                 })
             }
             Item::LogStart { topic, .. } => {
                 let partitions: Vec<PartitionRef> = PartitionRef::all_of(&*self.topic(topic).await?).collect();
-                let starts = self.admin.log_offsets(&partitions, At::Start).await;
+                let starts = self.admin.log_offsets(&partitions, OffsetSpec::Start).await;
                 each(&|item| match item {
                     Item::LogStart { partition, .. } => {
-                        Value::of_number(starts.get(*partition as usize).and_then(|start| start.clone().ok()))
+                        ItemValue::of_number(starts.get(*partition as usize).and_then(|start| start.clone().ok()))
                     }
-                    _ => Value::Absent,
+                    _ => ItemValue::Absent,
                 })
             }
             Item::Config { owner, .. } => {
@@ -59,19 +61,19 @@ impl Changes {
             }
             Item::Subject { subject } => vec![self.latest_version(subject).await?],
             Item::Compatibility { subject } => vec![self.compatibility(subject).await?],
-            Item::Records { .. } => each(&|_| Value::Absent),
+            Item::Records { .. } => each(&|_| ItemValue::Absent),
         })
     }
 
-    pub(super) async fn observe_steps(&self, steps: &[Step]) -> Result<Vec<Value>, Problem> {
+    pub(super) async fn observe_steps(&self, steps: &[Step]) -> Result<Vec<ItemValue>, Problem> {
         self.observe(&steps.iter().map(|step| &step.item).collect::<Vec<_>>()).await
     }
 
     /// A step for each item that does not have its wanted value yet.
-    pub(super) async fn steps_to(&self, wanted: Vec<(Item, Value)>) -> Result<Vec<Step>, Problem> {
+    pub(super) async fn steps_to(&self, wanted: Vec<(Item, ItemValue)>) -> Result<Vec<Step>, Problem> {
         let now = self.observe(&wanted.iter().map(|(item, _)| item).collect::<Vec<_>>()).await?;
         let steps = wanted.into_iter().zip(now).map(|((item, after), before)| Step::new(item, before, after));
-        Ok(steps.filter(|step| step.after == Value::Secret || !step.before.agrees_with(&step.after)).collect())
+        Ok(steps.filter(|step| step.after == ItemValue::Secret || !step.before.agrees_with(&step.after)).collect())
     }
 
     pub(super) async fn configs_of(&self, owner: &ConfigOwner) -> Result<ConfigSet, Problem> {
@@ -88,44 +90,47 @@ impl Changes {
 }
 
 /// Names each item that no longer has the value expected of it.
-pub(super) fn moved<'a>(since: &str, items: impl Iterator<Item = (&'a Item, &'a Value, &'a Value)>) -> Option<Problem> {
+pub(super) fn moved<'a>(
+    since: &str,
+    items: impl Iterator<Item = (&'a Item, &'a ItemValue, &'a ItemValue)>,
+) -> Option<Problem> {
     let items = listed(items.map(|(item, expected, now)| format!("the {item} is {now}, not {expected}")));
     let cause = format!("nothing was changed, because something has moved since {since}: {items}");
     (!items.is_empty()).then(|| Problem::new("moved", cause, "Look at it again, and make a new change."))
 }
 
-pub(super) fn in_configs(item: &Item, configs: &ConfigSet) -> Value {
-    let Item::Config { owner, key } = item else { return Value::Absent };
+pub(super) fn in_configs(item: &Item, configs: &ConfigSet) -> ItemValue {
+    let Item::Config { owner, key } = item else { return ItemValue::Absent };
     let own = match owner {
         ConfigOwner::Topic(_) => ConfigSource::Topic,
         ConfigOwner::Broker(Some(_)) => ConfigSource::Broker,
         ConfigOwner::Broker(None) => ConfigSource::Cluster,
     };
     match configs.entries().iter().find(|config| config.name == *key && config.source == own).map(|it| &it.value) {
-        Some(ConfigValue::Text(text)) => Value::Text(text.clone()),
-        Some(ConfigValue::Sensitive) => Value::Secret,
-        Some(ConfigValue::Unset) | None => Value::Absent,
+        Some(ConfigValue::Text(text)) => ItemValue::Text(text.clone()),
+        Some(ConfigValue::Sensitive) => ItemValue::Secret,
+        Some(ConfigValue::Unset) | None => ItemValue::Absent,
     }
 }
 
-pub(super) fn in_acls(item: &Item, acls: &[Acl]) -> Value {
-    let Item::Acl(words) = item else { return Value::Absent };
-    Value::present_if(words.to_acl().is_ok_and(|acl| acls.binary_search(&acl).is_ok()))
+pub(super) fn in_acls(item: &Item, acls: &[Acl]) -> ItemValue {
+    let Item::Acl(words) = item else { return ItemValue::Absent };
+    ItemValue::present_if(words.to_acl().is_ok_and(|acl| acls.binary_search(&acl).is_ok()))
 }
 
-pub(super) fn in_quotas(item: &Item, quotas: &[Quota]) -> Value {
-    let Item::Quota { entity, key } = item else { return Value::Absent };
+pub(super) fn in_quotas(item: &Item, quotas: &[Quota]) -> ItemValue {
+    let Item::Quota { entity, key } = item else { return ItemValue::Absent };
     let found = quotas.iter().find(|quota| quota.key == *key && is_entity(quota, entity));
-    found.map_or(Value::Absent, |quota| Value::Text(quota.value.to_string()))
+    found.map_or(ItemValue::Absent, |quota| ItemValue::Text(quota.value.to_string()))
 }
 
-fn is_entity(quota: &Quota, entity: &Entity) -> bool {
+fn is_entity(quota: &Quota, entity: &QuotaClient) -> bool {
     quota.entity.len() == entity.len()
         && quota.entity.iter().all(|part| entity.iter().any(|(kind, name)| part.kind == *kind && part.name == *name))
 }
 
-pub(super) fn in_users(item: &Item, users: &[ScramUser]) -> Value {
-    let Item::User { user, mechanism } = item else { return Value::Absent };
+pub(super) fn in_users(item: &Item, users: &[ScramUser]) -> ItemValue {
+    let Item::User { user, mechanism } = item else { return ItemValue::Absent };
     let mut credentials = users.iter().filter(|it| it.name == *user).flat_map(|it| &it.credentials);
-    if credentials.any(|credential| credential.mechanism == mechanism) { Value::Secret } else { Value::Absent }
+    if credentials.any(|credential| credential.mechanism == mechanism) { ItemValue::Secret } else { ItemValue::Absent }
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::edits::Edit;
-use super::groups::Standing;
-use super::{Changes, Item, Outline, Plan, Step, Value, counted, usage};
-use crate::kafka::{At, PartitionRef};
+use super::groups::GroupSnapshot;
+use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, counted, usage};
+use crate::kafka::{OffsetSpec, PartitionRef};
 use crate::model::{Problem, time};
 use crate::projection::Topic;
 
@@ -22,7 +22,7 @@ pub struct GroupScope {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Position {
+pub enum OffsetTarget {
     Earliest,
     Latest,
     Offset(i64),
@@ -32,7 +32,7 @@ pub enum Position {
     Time(i64),
 }
 
-impl Position {
+impl OffsetTarget {
     /// `earliest`, `latest`, an offset, a shift such as `+5` or `-5`, or a time. Thirteen digits are a time.
     pub fn parse(text: &str, now_ms: i64) -> Result<Self, Problem> {
         let text = text.trim();
@@ -50,7 +50,7 @@ impl Position {
     }
 }
 
-impl fmt::Display for Position {
+impl fmt::Display for OffsetTarget {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Earliest => out.write_str("the earliest offsets"),
@@ -72,7 +72,7 @@ pub(super) fn partitions_of(topic: &Topic, named: &[i32]) -> Result<Vec<Partitio
 }
 
 impl Changes {
-    async fn log_offsets(&self, partitions: &[PartitionRef], at: At) -> Result<Vec<i64>, Problem> {
+    async fn log_offsets(&self, partitions: &[PartitionRef], at: OffsetSpec) -> Result<Vec<i64>, Problem> {
         let answers = self.admin.log_offsets(partitions, at).await.into_iter().zip(partitions);
         let placed = |problem: Problem, it: &PartitionRef| Problem {
             cause: format!("{} p{}: {}", it.topic, it.partition, problem.cause),
@@ -85,23 +85,23 @@ impl Changes {
     pub(super) async fn locate(
         &self,
         partitions: &[PartitionRef],
-        position: Position,
+        position: OffsetTarget,
     ) -> Result<Vec<(Range<i64>, i64)>, Problem> {
-        let starts = self.log_offsets(partitions, At::Start).await?;
-        let ends = self.log_offsets(partitions, At::End).await?;
+        let starts = self.log_offsets(partitions, OffsetSpec::Start).await?;
+        let ends = self.log_offsets(partitions, OffsetSpec::End).await?;
         let wanted = match position {
-            Position::Earliest => starts.clone(),
-            Position::Latest => ends.clone(),
-            Position::Offset(number) | Position::Shift(number) => vec![number; partitions.len()],
-            Position::Time(millis) => {
-                let found = self.log_offsets(partitions, At::Time(millis)).await?;
+            OffsetTarget::Earliest => starts.clone(),
+            OffsetTarget::Latest => ends.clone(),
+            OffsetTarget::Offset(number) | OffsetTarget::Shift(number) => vec![number; partitions.len()],
+            OffsetTarget::Time(millis) => {
+                let found = self.log_offsets(partitions, OffsetSpec::Time(millis)).await?;
                 found.into_iter().zip(&ends).map(|(found, &end)| found.min(end)).collect()
             }
         };
         Ok(starts.into_iter().zip(ends).map(|(start, end)| start..end.max(start)).zip(wanted).collect())
     }
 
-    async fn partitions_in(&self, scope: &GroupScope, standing: &Standing) -> Result<Vec<PartitionRef>, Problem> {
+    async fn partitions_in(&self, scope: &GroupScope, standing: &GroupSnapshot) -> Result<Vec<PartitionRef>, Problem> {
         let mut topics = Vec::new();
         for name in scope.topics.iter().collect::<BTreeSet<_>>() {
             topics.push(self.topic(name).await?);
@@ -119,7 +119,7 @@ impl Changes {
         }
     }
 
-    pub(super) async fn plan_reset(&self, scope: &GroupScope, to: Position) -> Result<Plan, Problem> {
+    pub(super) async fn plan_reset(&self, scope: &GroupScope, to: OffsetTarget) -> Result<ChangePlan, Problem> {
         let group = &scope.group;
         if group.is_empty() {
             return Err(usage("the group's name is empty", "`klane groups` lists them."));
@@ -127,13 +127,13 @@ impl Changes {
         let standing = self.standing(group).await?;
         standing.require_empty()?;
         let partitions = self.partitions_in(scope, &standing).await?;
-        let mut outline = Outline::undoable(format!("Reset {group} to {to}"), group);
+        let mut outline = PlanSummary::undoable(format!("Reset {group} to {to}"), group);
         let (mut clamped, mut uncommitted) = (0, 0);
         for (partition, (log, wanted)) in partitions.iter().zip(self.locate(&partitions, to).await?) {
             let before = standing.committed(&partition.topic, partition.partition);
             let wanted = match (to, before) {
-                (Position::Shift(shift), Some(before)) => before.saturating_add(shift),
-                (Position::Shift(_), None) => {
+                (OffsetTarget::Shift(shift), Some(before)) => before.saturating_add(shift),
+                (OffsetTarget::Shift(_), None) => {
                     uncommitted += 1;
                     continue;
                 }
@@ -162,35 +162,35 @@ impl Changes {
         self.plan_of(outline, Edit::Plain).await
     }
 
-    pub(super) async fn plan_delete_offsets(&self, scope: &GroupScope) -> Result<Plan, Problem> {
+    pub(super) async fn plan_delete_offsets(&self, scope: &GroupScope) -> Result<ChangePlan, Problem> {
         let group = &scope.group;
         let standing = self.standing(group).await?;
         standing.require_found()?;
         standing.require_empty()?;
         let partitions = self.partitions_in(scope, &standing).await?;
         let deletions = partitions.iter().map(|it| standing.step_to(group, &it.topic, it.partition, None));
-        let outline = Outline {
-            steps: deletions.filter(|step| step.before != Value::Absent).collect(),
+        let outline = PlanSummary {
+            steps: deletions.filter(|step| step.before != ItemValue::Absent).collect(),
             notes: vec![STARTS_OVER.to_owned()],
             destroys: true,
-            ..Outline::undoable(format!("Delete offsets of {group}"), group)
+            ..PlanSummary::undoable(format!("Delete offsets of {group}"), group)
         };
         self.plan_of(outline, Edit::Plain).await
     }
 
-    pub(super) async fn plan_delete_group(&self, group: &str) -> Result<Plan, Problem> {
+    pub(super) async fn plan_delete_group(&self, group: &str) -> Result<ChangePlan, Problem> {
         let standing = self.standing(group).await?;
         standing.require_found()?;
         standing.require_empty()?;
-        let itself = Step::new(Item::Group { group: group.to_owned() }, Value::Present, Value::Absent);
+        let itself = Step::new(Item::Group { group: group.to_owned() }, ItemValue::Present, ItemValue::Absent);
         let deletions = standing.commits.iter().map(|it| standing.step_to(group, &it.topic, it.partition, None));
         let unseen = "Any commit in a topic that you may not see goes too, and cannot be restored.";
-        let outline = Outline {
+        let outline = PlanSummary {
             steps: [itself].into_iter().chain(deletions).collect(),
             notes: vec![STARTS_OVER.to_owned(), unseen.to_owned()],
             destroys: true,
             final_because: standing.commits.is_empty().then_some("it has no commit to restore"),
-            ..Outline::undoable(format!("Delete the group {group}"), group)
+            ..PlanSummary::undoable(format!("Delete the group {group}"), group)
         };
         self.plan_of(outline, Edit::Plain).await
     }
@@ -205,16 +205,16 @@ mod tests {
     #[test]
     fn offsets_shifts_and_times_are_told_apart() {
         for (text, position) in [
-            (" EARLIEST", Position::Earliest),
-            ("15", Position::Offset(15)),
-            ("-15", Position::Shift(-15)),
-            ("+15", Position::Shift(15)),
-            ("-15m", Position::Time(100_000)),
-            ("1700000000000", Position::Time(1_700_000_000_000)),
-            ("1970-01-02", Position::Time(86_400_000)),
+            (" EARLIEST", OffsetTarget::Earliest),
+            ("15", OffsetTarget::Offset(15)),
+            ("-15", OffsetTarget::Shift(-15)),
+            ("+15", OffsetTarget::Shift(15)),
+            ("-15m", OffsetTarget::Time(100_000)),
+            ("1700000000000", OffsetTarget::Time(1_700_000_000_000)),
+            ("1970-01-02", OffsetTarget::Time(86_400_000)),
         ] {
-            assert_eq!(Position::parse(text, 1_000_000), Ok(position), "{text}");
+            assert_eq!(OffsetTarget::parse(text, 1_000_000), Ok(position), "{text}");
         }
-        assert!(Position::parse("first", 0).unwrap_err().next_step.contains("earliest"));
+        assert!(OffsetTarget::parse("first", 0).unwrap_err().next_step.contains("earliest"));
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::{Changes, Link, Run, Step, Verdict};
-use crate::kafka::change::{Failure, Validator};
+use super::{ApplyContext, Changes, ProgressSender, Step, StepResult};
+use crate::kafka::change::{ChangeError, Validator};
 use crate::model::{Gap, Problem};
 
 /// What a change would do, as plain data. Its texts hold outside text.
 #[derive(Clone, Debug)]
-pub struct Outline {
+pub struct PlanSummary {
     /// Such as `Reset billing to the earliest offsets`.
     pub title: String,
     /// Of what is changed.
@@ -32,7 +32,7 @@ pub struct Outline {
     pub undoes: Option<u64>,
 }
 
-impl Outline {
+impl PlanSummary {
     /// For a change that adds records, which is for good.
     pub fn new(title: impl Into<String>, name: &str) -> Self {
         Self { final_because: Some("a record cannot be taken back"), ..Self::undoable(title, name) }
@@ -55,32 +55,32 @@ impl Outline {
 }
 
 /// How a plan is carried out, once it has passed the gate and is in the journal.
-pub trait Work: Send + Sync {
+pub trait PlanExecutor: Send + Sync {
     /// Gives a verdict for each step. An error means that nothing was changed.
-    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>>;
+    fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>>;
 
     /// Has the broker check the steps without applying them, if it has a way to.
-    fn validate<'a>(&'a self, _: &'a Validator, _: &'a [Step]) -> BoxFuture<'a, Result<(), Failure>> {
+    fn validate<'a>(&'a self, _: &'a Validator, _: &'a [Step]) -> BoxFuture<'a, Result<(), ChangeError>> {
         Box::pin(async { Ok(()) })
     }
 
     /// For watching what comes of a change that was done, is in the journal and shows.
-    fn follow_up<'a>(&'a self, _: &'a Changes, _: &'a Link) -> BoxFuture<'a, ()> {
+    fn follow_up<'a>(&'a self, _: &'a Changes, _: &'a ProgressSender) -> BoxFuture<'a, ()> {
         Box::pin(async {})
     }
 }
 
 /// Making one changes nothing, and needs no permission. Cheap to clone.
 #[derive(Clone)]
-pub struct Plan {
-    pub(super) outline: Arc<Outline>,
-    pub(super) work: Arc<dyn Work>,
+pub struct ChangePlan {
+    pub(super) outline: Arc<PlanSummary>,
+    pub(super) work: Arc<dyn PlanExecutor>,
     /// Its id, or with none its name.
     pub(super) cluster: String,
     pub(super) production: bool,
 }
 
-pub enum Answer<'a> {
+pub enum Confirmation<'a> {
     Yes,
     Typed(&'a str),
     /// `--yes`, which a script gives beforehand.
@@ -88,16 +88,16 @@ pub enum Answer<'a> {
 }
 
 /// A plan that the user has agreed to.
-pub struct Confirmed(pub(super) Plan);
+pub struct ConfirmedPlan(pub(super) ChangePlan);
 
-impl Plan {
+impl ChangePlan {
     /// For a front end's tests, which have no cluster.
     #[cfg(test)]
-    pub fn of_outline(outline: Outline, production: bool) -> Self {
+    pub fn of_outline(outline: PlanSummary, production: bool) -> Self {
         Self { outline: outline.into(), work: Arc::new(super::edits::Edit::Plain), cluster: String::new(), production }
     }
 
-    pub fn outline(&self) -> &Outline {
+    pub fn outline(&self) -> &PlanSummary {
         &self.outline
     }
 
@@ -106,10 +106,12 @@ impl Plan {
         (self.outline.destroys || self.production).then_some(&self.outline.name)
     }
 
-    pub fn confirm(&self, answer: Answer) -> Result<Confirmed, Problem> {
+    pub fn confirm(&self, answer: Confirmation) -> Result<ConfirmedPlan, Problem> {
         match (answer, self.name_to_type()) {
-            (Answer::Waived, _) | (Answer::Yes, None) => Ok(Confirmed(self.clone())),
-            (Answer::Typed(typed), _) if typed.trim() == self.outline.name.trim() => Ok(Confirmed(self.clone())),
+            (Confirmation::Waived, _) | (Confirmation::Yes, None) => Ok(ConfirmedPlan(self.clone())),
+            (Confirmation::Typed(typed), _) if typed.trim() == self.outline.name.trim() => {
+                Ok(ConfirmedPlan(self.clone()))
+            }
             _ => Err(Problem::new(
                 "not_confirmed",
                 "that is not the name, so nothing was changed",

@@ -1,7 +1,7 @@
 //! Which changes to configs let the brokers delete records.
 
 use super::topics::GONE;
-use super::{Item, Outline, Step};
+use super::{Item, PlanSummary, Step};
 use crate::projection::ConfigSet;
 
 /// Each by its name for a topic and for a broker. Lowering it deletes records sooner.
@@ -22,7 +22,7 @@ enum Loss {
 }
 
 /// `in_force` has the owner's configs as they are now, with their defaults.
-pub(super) fn warn_of_losses(outline: &mut Outline, in_force: &ConfigSet) {
+pub(super) fn warn_of_losses(outline: &mut PlanSummary, in_force: &ConfigSet) {
     let Some(loss) = outline.steps.iter().filter_map(|step| loss_by(step, &|key| in_force.get(key))).max() else {
         return;
     };
@@ -66,7 +66,7 @@ fn loss_by<'a>(step: &'a Step, in_force: &dyn Fn(&str) -> Option<&'a str>) -> Op
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::changes::Value;
+    use crate::changes::ItemValue;
     use crate::kafka::change::ConfigOwner;
 
     #[test]
@@ -90,7 +90,7 @@ mod tests {
             ("delete", "unclean.leader.election.enable", "true", "false", None),
             ("delete", "max.message.bytes", "9", "1", None),
         ] {
-            let value = |text: &str| if text.is_empty() { Value::Absent } else { Value::Text(text.into()) };
+            let value = |text: &str| if text.is_empty() { ItemValue::Absent } else { ItemValue::Text(text.into()) };
             let item = Item::Config { owner: ConfigOwner::Topic("t".into()), key: key.into() };
             let step = Step::new(item, value(before), value(after));
             let in_force = |key: &str| (key == "cleanup.policy").then_some(policy);

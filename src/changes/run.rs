@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-use super::journal::Entry;
-use super::{Changes, Confirmed, Plan, Step};
-use crate::kafka::change::{Failure, Permit, Writer};
+use super::journal::OpenEntry;
+use super::{ChangePlan, Changes, ConfirmedPlan, Step};
+use crate::kafka::change::{ChangeError, ClusterWriter, WritePermit};
 use crate::model::Problem;
 
 #[derive(Clone, Debug)]
@@ -18,49 +18,49 @@ pub enum ChangeEvent {
     /// In records.
     Progress { done: u64, total: u64 },
     /// The last event of a change that was tried, however that went.
-    Done(Report),
+    Done(ChangeReport),
     /// The last event of one that changed nothing.
     Failed(Problem),
 }
 
 #[derive(Clone, Debug)]
-pub struct Report {
+pub struct ChangeReport {
     /// Its number in the journal. A plan with no steps gets none.
     pub id: Option<u64>,
-    pub steps: Vec<(Step, Verdict)>,
+    pub steps: Vec<(Step, StepResult)>,
     /// Every broker, and the projection if its lanes are running, showed what was done within the time allowed.
     pub shown: bool,
 }
 
 #[derive(Clone, Debug)]
-pub struct Verdict {
-    pub outcome: Result<(), Failure>,
+pub struct StepResult {
+    pub outcome: Result<(), ChangeError>,
     /// For a step that adds records, of which some may be written though it failed.
-    pub written: Option<Written>,
+    pub written: Option<WriteCounts>,
     pub schema_id: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Written {
+pub struct WriteCounts {
     pub records: u64,
     /// Sent with no verdict.
     pub in_doubt: u64,
     pub last_offset: Option<i64>,
 }
 
-impl From<Result<(), Failure>> for Verdict {
-    fn from(outcome: Result<(), Failure>) -> Self {
+impl From<Result<(), ChangeError>> for StepResult {
+    fn from(outcome: Result<(), ChangeError>) -> Self {
         Self { outcome, written: None, schema_id: None }
     }
 }
 
-impl Verdict {
+impl StepResult {
     /// The stable word that scripts and the journal see.
     pub fn word(&self) -> &'static str {
         match self.outcome {
             Ok(()) => "done",
-            Err(Failure::Refused(_)) => "failed",
-            Err(Failure::Unknown(_)) => "unknown",
+            Err(ChangeError::Refused(_)) => "failed",
+            Err(ChangeError::Unknown(_)) => "unknown",
         }
     }
 
@@ -76,7 +76,7 @@ impl Verdict {
     }
 
     pub fn problem(&self) -> Option<&Problem> {
-        self.outcome.as_ref().err().map(|(Failure::Refused(problem) | Failure::Unknown(problem))| problem)
+        self.outcome.as_ref().err().map(|(ChangeError::Refused(problem) | ChangeError::Unknown(problem))| problem)
     }
 }
 
@@ -88,15 +88,15 @@ pub struct ChangeJob {
 
 /// The worker's end of a [`ChangeJob`].
 #[derive(Clone)]
-pub struct Link {
+pub struct ProgressSender {
     events: mpsc::Sender<ChangeEvent>,
     cancelled: watch::Receiver<bool>,
 }
 
 impl ChangeJob {
-    pub fn new() -> (Self, Link) {
+    pub fn new() -> (Self, ProgressSender) {
         let ((sender, events), (cancel, cancelled)) = (mpsc::channel(16), watch::channel(false));
-        (Self { events, cancelled: cancel }, Link { events: sender, cancelled })
+        (Self { events, cancelled: cancel }, ProgressSender { events: sender, cancelled })
     }
 
     /// `None` after `Done` or `Failed`. Safe to cancel.
@@ -110,7 +110,7 @@ impl ChangeJob {
     }
 }
 
-impl Link {
+impl ProgressSender {
     pub async fn send(&self, event: ChangeEvent) {
         // With nobody listening, the journal still has the outcome.
         let _ = self.events.send(event).await;
@@ -136,15 +136,15 @@ impl Link {
 }
 
 /// What a plan's work is given.
-pub struct Run {
-    pub writer: Writer,
-    pub link: Link,
+pub struct ApplyContext {
+    pub writer: ClusterWriter,
+    pub link: ProgressSender,
     pub(super) changes: Changes,
-    pub(super) plan: Plan,
-    pub(super) entry: Entry,
+    pub(super) plan: ChangePlan,
+    pub(super) entry: OpenEntry,
 }
 
-impl Run {
+impl ApplyContext {
     pub fn steps(&self) -> &[Step] {
         &self.plan.outline.steps
     }
@@ -155,17 +155,22 @@ pub(super) fn cancelled() -> Problem {
 }
 
 impl Changes {
-    pub async fn follow_up(&self, Confirmed(plan): &Confirmed, report: &Report, link: &Link) {
+    pub async fn follow_up(&self, ConfirmedPlan(plan): &ConfirmedPlan, report: &ChangeReport, link: &ProgressSender) {
         if report.steps.iter().all(|(_, verdict)| verdict.outcome.is_ok()) {
             plan.work.follow_up(self, link).await;
         }
     }
 
     /// The report's `shown` is left for the caller, which waits for that.
-    pub async fn apply(&self, confirmed: &Confirmed, permit: Permit, link: &Link) -> Result<Report, Problem> {
+    pub async fn apply(
+        &self,
+        confirmed: &ConfirmedPlan,
+        permit: WritePermit,
+        link: &ProgressSender,
+    ) -> Result<ChangeReport, Problem> {
         let plan = confirmed.0.clone();
         if plan.outline.steps.is_empty() {
-            return Ok(Report { id: None, steps: Vec::new(), shown: false });
+            return Ok(ChangeReport { id: None, steps: Vec::new(), shown: false });
         }
         if self.cluster().await? != plan.cluster {
             return Err(Problem::new("moved", "the plan was made for another cluster", "Plan it again."));
@@ -174,17 +179,21 @@ impl Changes {
         let entry = super::off_thread(move || journal.begin(&outline)).await?;
         link.send(ChangeEvent::Journaled(entry.id)).await;
 
-        let writer = Writer::new(self.admin.clone(), permit);
-        let run = Run { writer, link: link.clone(), changes: self.clone(), plan, entry };
+        let writer = ClusterWriter::new(self.admin.clone(), permit);
+        let run = ApplyContext { writer, link: link.clone(), changes: self.clone(), plan, entry };
         let verdicts = if link.is_cancelled() { Err(cancelled()) } else { run.plan.work.run(&run).await };
         let words = match &verdicts {
-            Ok(verdicts) => verdicts.iter().map(Verdict::word).collect(),
+            Ok(verdicts) => verdicts.iter().map(StepResult::word).collect(),
             Err(_) => vec!["failed"; run.steps().len()],
         };
         let entry = run.entry.clone();
         if let Err(problem) = super::off_thread(move || entry.finish(&words)).await {
             link.note(format!("The journal lacks the outcome: {problem}")).await;
         }
-        Ok(Report { id: Some(run.entry.id), steps: run.steps().iter().cloned().zip(verdicts?).collect(), shown: false })
+        Ok(ChangeReport {
+            id: Some(run.entry.id),
+            steps: run.steps().iter().cloned().zip(verdicts?).collect(),
+            shown: false,
+        })
     }
 }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::edits::Edit;
-use super::{Changes, Item, Outline, Plan, Run, Step, Value, Verdict, not_found, off_thread, usage};
-use crate::codec::Lack;
-use crate::codec::json::indent;
+use super::{
+    ApplyContext, ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, StepResult, not_found, off_thread, usage,
+};
 use crate::model::Problem;
+use crate::payload::SchemaMissing;
+use crate::payload::json::indent;
+use crate::payload::registry::write::{NewSchema, Request};
+use crate::payload::registry::{DiffLine, Registry, diff, readable};
 use crate::projection::subjects::{Reference, SchemaKind};
-use crate::registry::write::{NewSchema, Request};
-use crate::registry::{DiffLine, Registry, diff, readable};
 
 pub const LEVELS: [&str; 7] =
     ["BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE", "NONE"];
@@ -25,7 +27,7 @@ pub fn parse_reference(text: &str) -> Result<Reference, &'static str> {
 
 impl Changes {
     pub(super) fn registry(&self) -> Result<Arc<Registry>, Problem> {
-        let problem = |lack: Lack| Problem { next_step: "Give --registry URL.".to_owned(), ..lack.problem() };
+        let problem = |lack: SchemaMissing| Problem { next_step: "Give --registry URL.".to_owned(), ..lack.problem() };
         self.decoders.store().registry().cloned().map_err(problem)
     }
 
@@ -33,28 +35,28 @@ impl Changes {
     async fn ask_registry<T: Send + 'static>(
         &self,
         subject: &str,
-        ask: fn(&Registry, &str) -> Result<T, Lack>,
+        ask: fn(&Registry, &str) -> Result<T, SchemaMissing>,
     ) -> Result<Option<T>, Problem> {
         let (registry, subject) = (self.registry()?, subject.to_owned());
         off_thread(move || match ask(&registry, &subject) {
-            Err(Lack::Missing) => Ok(None),
+            Err(SchemaMissing::Missing) => Ok(None),
             answer => answer.map(Some).map_err(|lack| lack.problem()),
         })
         .await
     }
 
-    pub(super) async fn latest_version(&self, subject: &str) -> Result<Value, Problem> {
+    pub(super) async fn latest_version(&self, subject: &str) -> Result<ItemValue, Problem> {
         let versions = self.ask_registry(subject, Registry::version_numbers).await?;
-        Ok(Value::of_number(versions.into_iter().flatten().max().map(i64::from)))
+        Ok(ItemValue::of_number(versions.into_iter().flatten().max().map(i64::from)))
     }
 
-    pub(super) async fn compatibility(&self, subject: &str) -> Result<Value, Problem> {
-        Ok(self.ask_registry(subject, Registry::compatibility).await?.map_or(Value::Absent, Value::Text))
+    pub(super) async fn compatibility(&self, subject: &str) -> Result<ItemValue, Problem> {
+        Ok(self.ask_registry(subject, Registry::compatibility).await?.map_or(ItemValue::Absent, ItemValue::Text))
     }
 
-    async fn require_subject(&self, subject: &str) -> Result<Value, Problem> {
+    async fn require_subject(&self, subject: &str) -> Result<ItemValue, Problem> {
         match self.latest_version(subject).await? {
-            Value::Absent => {
+            ItemValue::Absent => {
                 let known = self.ask_registry(subject, |registry, _| registry.subjects()).await?.unwrap_or_default();
                 Err(not_found("subject", subject, known.iter().map(String::as_str)))
             }
@@ -62,7 +64,7 @@ impl Changes {
         }
     }
 
-    pub(super) async fn plan_register(&self, schema: NewSchema) -> Result<Plan, Problem> {
+    pub(super) async fn plan_register(&self, schema: NewSchema) -> Result<ChangePlan, Problem> {
         let subject = &schema.subject;
         if subject.is_empty() || schema.text.trim().is_empty() {
             return Err(usage("the subject's name or the schema is empty", "Give both."));
@@ -83,7 +85,7 @@ impl Changes {
         let latest = self.ask_registry(subject, |registry, subject| registry.version(subject, None)).await?;
         let title = format!("Register a schema ({}) under {subject}", schema.kind.name());
         let mut outline =
-            Outline { final_because: Some("producers may use it at once"), ..Outline::new(title, subject) };
+            PlanSummary { final_because: Some("producers may use it at once"), ..PlanSummary::new(title, subject) };
         if let Some(latest) = latest {
             let lines = diff(&readable(&latest), &format!("{}\n", text.trim_end()));
             let mut changed = lines.into_iter().filter_map(|line| match line {
@@ -97,11 +99,15 @@ impl Changes {
                 return self.plan_of(outline, Edit::Plain).await;
             }
         }
-        outline.steps.push(Step::new(Item::Subject { subject: subject.clone() }, before, Value::Text("next".into())));
+        outline.steps.push(Step::new(
+            Item::Subject { subject: subject.clone() },
+            before,
+            ItemValue::Text("next".into()),
+        ));
         self.plan_of(outline, Edit::Schema(schema)).await
     }
 
-    pub(super) async fn plan_compatibility(&self, subject: String, level: &str) -> Result<Plan, Problem> {
+    pub(super) async fn plan_compatibility(&self, subject: String, level: &str) -> Result<ChangePlan, Problem> {
         let word = level.trim().to_ascii_uppercase().replace('-', "_");
         if !LEVELS.contains(&word.as_str()) {
             return Err(usage(
@@ -110,28 +116,28 @@ impl Changes {
             ));
         }
         self.require_subject(&subject).await?;
-        let outline = Outline {
+        let outline = PlanSummary {
             final_because: Some("set the earlier level again instead"),
-            ..Outline::new(format!("Set the compatibility of {subject} to {word}"), &subject)
+            ..PlanSummary::new(format!("Set the compatibility of {subject} to {word}"), &subject)
         };
-        let steps = self.steps_to(vec![(Item::Compatibility { subject }, Value::Text(word))]).await?;
-        self.plan_of(Outline { steps, ..outline }, Edit::Plain).await
+        let steps = self.steps_to(vec![(Item::Compatibility { subject }, ItemValue::Text(word))]).await?;
+        self.plan_of(PlanSummary { steps, ..outline }, Edit::Plain).await
     }
 
-    pub(super) async fn plan_delete_subject(&self, subject: String) -> Result<Plan, Problem> {
+    pub(super) async fn plan_delete_subject(&self, subject: String) -> Result<ChangePlan, Problem> {
         let before = self.require_subject(&subject).await?;
-        let outline = Outline {
-            steps: vec![Step::new(Item::Subject { subject: subject.clone() }, before, Value::Absent)],
+        let outline = PlanSummary {
+            steps: vec![Step::new(Item::Subject { subject: subject.clone() }, before, ItemValue::Absent)],
             notes: vec!["All its versions go. Some registries then no longer give the schemas of old records.".into()],
             destroys: true,
             final_because: Some("its versions would get new numbers"),
-            ..Outline::new(format!("Delete the subject {subject}"), &subject)
+            ..PlanSummary::new(format!("Delete the subject {subject}"), &subject)
         };
         self.plan_of(outline, Edit::Plain).await
     }
 }
 
-pub(super) async fn send(run: &Run, schema: Option<&NewSchema>) -> Result<Vec<Verdict>, Problem> {
+pub(super) async fn send(run: &ApplyContext, schema: Option<&NewSchema>) -> Result<Vec<StepResult>, Problem> {
     let (step, subject) = (&run.steps()[0], run.plan.outline.name.clone());
     let request = match (schema, step.after.text()) {
         (Some(schema), _) => Request::Register(schema.clone()),
@@ -140,5 +146,5 @@ pub(super) async fn send(run: &Run, schema: Option<&NewSchema>) -> Result<Vec<Ve
     };
     let (registry, permit) = (run.changes.registry()?, run.writer.permit().clone());
     let outcome = off_thread(move || Ok(registry.change(&permit, &request))).await?;
-    Ok(vec![Verdict { schema_id: outcome.clone().ok().flatten(), ..outcome.map(drop).into() }])
+    Ok(vec![StepResult { schema_id: outcome.clone().ok().flatten(), ..outcome.map(drop).into() }])
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::observe::{in_acls, in_configs, in_quotas, in_users};
-use super::{Changes, Item, Report, Step, Value, Verdict};
+use super::{ChangeReport, Changes, Item, ItemValue, Step, StepResult};
 use crate::kafka::change::ConfigOwner;
 use crate::projection::Snapshot;
 
@@ -30,7 +30,7 @@ impl Changes {
     }
 
     /// The next command may ask any broker. The caller bounds the wait.
-    pub async fn wait_for_brokers(&self, report: &Report) -> bool {
+    pub async fn wait_for_brokers(&self, report: &ChangeReport) -> bool {
         let done = report.steps.iter().filter(|(_, verdict)| verdict.outcome.is_ok());
         let steps: Vec<Step> = done.map(|(step, _)| step.clone()).collect();
         match steps.first().map(|step| &step.item) {
@@ -50,7 +50,7 @@ impl Changes {
     }
 }
 
-impl Report {
+impl ChangeReport {
     pub fn is_shown_in(&self, snapshot: &Snapshot) -> bool {
         let mut done = self.steps.iter().filter(|(_, verdict)| verdict.outcome.is_ok() || verdict.written.is_some());
         done.all(|(step, verdict)| is_shown(step, verdict, snapshot).unwrap_or(true))
@@ -58,7 +58,7 @@ impl Report {
 }
 
 /// `None` where the projection has no such table, so that no screen can show a stale one.
-fn is_shown(step: &Step, verdict: &Verdict, snapshot: &Snapshot) -> Option<bool> {
+fn is_shown(step: &Step, verdict: &StepResult, snapshot: &Snapshot) -> Option<bool> {
     let item = &step.item;
     let marks = |topic: &str, partition: i32| {
         Some(*snapshot.watermarks.as_ref()?.topics.get(topic)?.partitions.get(partition as usize)?)
@@ -67,19 +67,19 @@ fn is_shown(step: &Step, verdict: &Verdict, snapshot: &Snapshot) -> Option<bool>
         Item::Offset { group, topic, partition } => {
             let offsets = snapshot.offsets.as_ref()?.groups.get(group.as_str());
             let mut partitions = offsets.into_iter().flat_map(|offsets| &offsets.partitions);
-            Value::of_number(
+            ItemValue::of_number(
                 partitions.find(|it| *it.topic == **topic && it.partition == *partition).and_then(|it| it.committed),
             )
         }
-        Item::Group { group } => Value::present_if(snapshot.groups.as_ref()?.by_name.contains_key(group.as_str())),
-        Item::Topic { topic } => Value::present_if(snapshot.topology.as_ref()?.topics.contains_key(topic.as_str())),
+        Item::Group { group } => ItemValue::present_if(snapshot.groups.as_ref()?.by_name.contains_key(group.as_str())),
+        Item::Topic { topic } => ItemValue::present_if(snapshot.topology.as_ref()?.topics.contains_key(topic.as_str())),
         Item::Partitions { topic } => {
-            Value::Number(snapshot.topology.as_ref()?.topics.get(topic.as_str())?.partitions.len() as i64)
+            ItemValue::Number(snapshot.topology.as_ref()?.topics.get(topic.as_str())?.partitions.len() as i64)
         }
         Item::Records { topic, partition } => {
             return Some(marks(topic, *partition)?.end? > verdict.written?.last_offset?);
         }
-        Item::LogStart { topic, partition } => Value::Number(marks(topic, *partition)?.start?),
+        Item::LogStart { topic, partition } => ItemValue::Number(marks(topic, *partition)?.start?),
         Item::Config { owner: ConfigOwner::Topic(topic), .. } => {
             in_configs(item, snapshot.configs.as_ref()?.topics.get(topic.as_str())?.1.as_ref().ok()?)
         }
@@ -88,7 +88,7 @@ fn is_shown(step: &Step, verdict: &Verdict, snapshot: &Snapshot) -> Option<bool>
             let mut sets = brokers.filter_map(|(_, set)| set.as_ref().ok());
             // A broker's own value hides the one for all brokers.
             let own = Item::Config { owner: ConfigOwner::Broker(Some(0)), key: key.clone() };
-            let is_hidden = |set| id.is_none() && in_configs(&own, set) != Value::Absent;
+            let is_hidden = |set| id.is_none() && in_configs(&own, set) != ItemValue::Absent;
             return Some(sets.all(|set| is_hidden(set) || step.is_met_by(&in_configs(item, set))));
         }
         Item::Acl(_) => in_acls(item, snapshot.acls.as_ref()?),

@@ -10,17 +10,20 @@ use super::edits::Edit;
 use super::observe::moved;
 use super::offsets::partitions_of;
 use super::run::cancelled;
-use super::{Changes, Link, Outline, Plan, Position, Run, Value, Verdict, Work, counted, off_thread, usage};
-use crate::codec::Formats;
+use super::{
+    ApplyContext, ChangePlan, Changes, ItemValue, OffsetTarget, PlanExecutor, PlanSummary, ProgressSender, StepResult,
+    counted, off_thread, usage,
+};
+use crate::model::text;
 use crate::model::{Problem, Record, time};
+use crate::payload::Formats;
 use crate::query::Query;
 use crate::records::{ReadEvent, ReadRequest};
-use crate::text;
 
 const POLL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug)]
-pub struct Skip {
+pub struct SkipOptions {
     pub group: String,
     pub topic: String,
     pub partition: i32,
@@ -31,7 +34,7 @@ pub struct Skip {
 }
 
 struct Skipping {
-    skip: Skip,
+    skip: SkipOptions,
     after: i64,
     saved: Vec<u8>,
     watch: Duration,
@@ -59,12 +62,12 @@ impl Changes {
         Ok(found)
     }
 
-    pub(super) async fn plan_skip(&self, skip: Skip) -> Result<Plan, Problem> {
-        let Skip { group, topic, partition, .. } = &skip;
+    pub(super) async fn plan_skip(&self, skip: SkipOptions) -> Result<ChangePlan, Problem> {
+        let SkipOptions { group, topic, partition, .. } = &skip;
         let standing = self.standing(group).await?;
         standing.require_found()?;
         let partitions = partitions_of(&*self.topic(topic).await?, &[*partition])?;
-        let (log, _) = self.locate(&partitions, Position::Latest).await?.remove(0);
+        let (log, _) = self.locate(&partitions, OffsetTarget::Latest).await?.remove(0);
         let place = format!("{topic} p{partition}");
         let Some(commit) = standing.committed(topic, *partition).filter(|&commit| commit >= log.start) else {
             let cause = format!("`{group}` has no commit within {place}, so it is unknown which record it is at");
@@ -76,9 +79,9 @@ impl Changes {
         };
         let written = record.millis().map(|millis| format!(", written {}", time::format_rfc3339(millis)));
         let note = format!("{}{}", text::size(record.view().size() as u64), written.unwrap_or_default());
-        let mut outline = Outline {
+        let mut outline = PlanSummary {
             steps: vec![standing.step_to(group, topic, *partition, Some(record.offset + 1)).noting(note)],
-            ..Outline::undoable(format!("Skip {place} offset {} for {group}", record.offset), group)
+            ..PlanSummary::undoable(format!("Skip {place} offset {} for {group}", record.offset), group)
         };
         outline.notes.push(match record.stand_in {
             None => "The record is saved to a file first, and stays in the topic.".to_owned(),
@@ -95,15 +98,15 @@ impl Changes {
     }
 }
 
-pub(super) fn refuse_gaps(summary: &crate::records::Summary) -> Result<(), Problem> {
+pub(super) fn refuse_gaps(summary: &crate::records::ReadSummary) -> Result<(), Problem> {
     summary.gaps.first().map_or(Ok(()), |gap| {
         let cause = format!("not all records could be read: {gap}");
         Err(Problem::new(gap.reason.code(), cause, "Nothing was changed."))
     })
 }
 
-impl Work for Skipping {
-    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
+impl PlanExecutor for Skipping {
+    fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>> {
         Box::pin(async move {
             let (entry, saved) = (run.entry.clone(), self.saved.clone());
             let path = off_thread(move || entry.save_record(&saved)).await?;
@@ -113,14 +116,14 @@ impl Work for Skipping {
         })
     }
 
-    fn follow_up<'a>(&'a self, changes: &'a Changes, link: &'a Link) -> BoxFuture<'a, ()> {
+    fn follow_up<'a>(&'a self, changes: &'a Changes, link: &'a ProgressSender) -> BoxFuture<'a, ()> {
         Box::pin(self.watch_for_progress(changes, link))
     }
 }
 
 impl Skipping {
-    async fn wait_until_empty(&self, run: &Run) -> Result<(), Problem> {
-        let (Skip { group, topic, partition, wait, .. }, step) = (&self.skip, &run.steps()[0]);
+    async fn wait_until_empty(&self, run: &ApplyContext) -> Result<(), Problem> {
+        let (SkipOptions { group, topic, partition, wait, .. }, step) = (&self.skip, &run.steps()[0]);
         let (began, mut named) = (Instant::now(), None);
         loop {
             match run.changes.standing(group).await {
@@ -128,7 +131,7 @@ impl Skipping {
                 Err(problem) if began.elapsed() >= *wait || problem.code == "denied" => return Err(problem),
                 Err(_) => {}
                 Ok(standing) => {
-                    let now = Value::of_number(standing.committed(topic, *partition));
+                    let now = ItemValue::of_number(standing.committed(topic, *partition));
                     let strays = [(&step.item, &step.before, &now)].into_iter().filter(|_| now != step.before);
                     moved("the plan", strays).map_or(Ok(()), Err)?;
                     let members = standing.members();
@@ -149,11 +152,11 @@ impl Skipping {
         }
     }
 
-    async fn watch_for_progress(&self, changes: &Changes, link: &Link) {
+    async fn watch_for_progress(&self, changes: &Changes, link: &ProgressSender) {
         if self.watch.is_zero() {
             return;
         }
-        let Skip { group, topic, partition, .. } = &self.skip;
+        let SkipOptions { group, topic, partition, .. } = &self.skip;
         let span = text::span(self.watch);
         link.note(format!("Skipped. Start the consumers again; watching the commit for {span}.")).await;
         let (began, mut members) = (Instant::now(), 0);

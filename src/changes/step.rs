@@ -17,8 +17,8 @@ use crate::projection::Acl;
 pub struct Step {
     #[serde(flatten)]
     pub item: Item,
-    pub before: Value,
-    pub after: Value,
+    pub before: ItemValue,
+    pub after: ItemValue,
     /// What the values mean, such as `lag 120 → 0`.
     pub note: Option<String>,
     /// For a commit, what is stored beside its offset.
@@ -29,7 +29,7 @@ pub struct Step {
 }
 
 /// Kinds of client, such as `user`, each with a name or `None` for the default.
-pub type Entity = Vec<(String, Option<String>)>;
+pub type QuotaClient = Vec<(String, Option<String>)>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(tag = "item", rename_all = "snake_case")]
@@ -64,7 +64,7 @@ pub enum Item {
     },
     Acl(AclWords),
     Quota {
-        entity: Entity,
+        entity: QuotaClient,
         key: String,
     },
     User {
@@ -115,7 +115,7 @@ impl From<&Acl> for AclWords {
 /// In JSON: `null`, `true`, a number, a string or `{"secret":true}`.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(from = "serde_json::Value", into = "serde_json::Value")]
-pub enum Value {
+pub enum ItemValue {
     Absent,
     Present,
     Number(i64),
@@ -124,19 +124,19 @@ pub enum Value {
     Secret,
 }
 
-impl From<Value> for serde_json::Value {
-    fn from(value: Value) -> Self {
+impl From<ItemValue> for serde_json::Value {
+    fn from(value: ItemValue) -> Self {
         match value {
-            Value::Absent => Self::Null,
-            Value::Present => true.into(),
-            Value::Number(number) => number.into(),
-            Value::Text(text) => text.into(),
-            Value::Secret => json!({"secret": true}),
+            ItemValue::Absent => Self::Null,
+            ItemValue::Present => true.into(),
+            ItemValue::Number(number) => number.into(),
+            ItemValue::Text(text) => text.into(),
+            ItemValue::Secret => json!({"secret": true}),
         }
     }
 }
 
-impl From<serde_json::Value> for Value {
+impl From<serde_json::Value> for ItemValue {
     fn from(json: serde_json::Value) -> Self {
         match json {
             serde_json::Value::Null => Self::Absent,
@@ -147,7 +147,7 @@ impl From<serde_json::Value> for Value {
     }
 }
 
-impl Value {
+impl ItemValue {
     pub(super) fn present_if(is_there: bool) -> Self {
         if is_there { Self::Present } else { Self::Absent }
     }
@@ -175,7 +175,7 @@ impl Value {
     }
 }
 
-impl fmt::Display for Value {
+impl fmt::Display for ItemValue {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Absent => out.write_str("(none)"),
@@ -189,7 +189,7 @@ impl fmt::Display for Value {
 }
 
 impl Step {
-    pub fn new(item: Item, before: Value, after: Value) -> Self {
+    pub fn new(item: Item, before: ItemValue, after: ItemValue) -> Self {
         let (commit_before, commit_after) = Default::default();
         Self { item, before, after, note: None, commit_before, commit_after }
     }
@@ -199,11 +199,11 @@ impl Step {
     }
 
     /// Whether an item with this value is as the step would leave it.
-    pub(super) fn is_met_by(&self, seen: &Value) -> bool {
+    pub(super) fn is_met_by(&self, seen: &ItemValue) -> bool {
         match (&self.item, &self.after) {
             // Retention may have gone further.
             (Item::LogStart { .. }, after) => seen.number() >= after.number(),
-            (Item::Subject { .. }, Value::Text(_)) => seen.number() > self.before.number(),
+            (Item::Subject { .. }, ItemValue::Text(_)) => seen.number() > self.before.number(),
             (_, after) => seen.agrees_with(after),
         }
     }
@@ -217,7 +217,7 @@ pub(super) fn owner_name(owner: &ConfigOwner) -> String {
     }
 }
 
-pub(super) fn entity_name(entity: &Entity) -> String {
+pub(super) fn entity_name(entity: &QuotaClient) -> String {
     let part = |(kind, name): &(String, Option<String>)| format!("{kind}={}", name.as_deref().unwrap_or("(default)"));
     entity.iter().map(part).collect::<Vec<_>>().join(" ")
 }
@@ -253,7 +253,7 @@ mod tests {
 
     #[test]
     fn a_brokers_own_spelling_of_a_config_is_the_same_value() {
-        let agree = |left: &str, right: &str| Value::Text(left.into()).agrees_with(&Value::Text(right.into()));
+        let agree = |left: &str, right: &str| ItemValue::Text(left.into()).agrees_with(&ItemValue::Text(right.into()));
         assert!(agree("0.50", "0.5") && agree("TRUE", "true") && agree("compact, delete", "compact,delete"));
         assert!(!agree("compact", "compact,delete") && !agree("1", "10") && !agree("Gzip", "gzip") && !agree("", "0"));
     }

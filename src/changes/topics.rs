@@ -6,16 +6,18 @@ use super::edits::Edit;
 use super::offsets::partitions_of;
 use super::retention::warn_of_losses;
 use super::step::owner_name;
-use super::{Changes, Item, Outline, Plan, Position, Step, Value, counted, listed, refuse_internal, usage};
+use super::{
+    ChangePlan, Changes, Item, ItemValue, OffsetTarget, PlanSummary, Step, counted, listed, refuse_internal, usage,
+};
 use crate::kafka::change::{ConfigOwner, NewTopic, names_a_secret};
 use crate::model::Problem;
+use crate::model::text::near_misses;
 use crate::projection::{ConfigSet, ConfigSource, ConfigValue};
-use crate::text::near_misses;
 
 pub(super) const GONE: &str = "deleted records are gone";
 
 impl Changes {
-    pub(super) async fn plan_create_topic(&self, topic: NewTopic) -> Result<Plan, Problem> {
+    pub(super) async fn plan_create_topic(&self, topic: NewTopic) -> Result<ChangePlan, Problem> {
         let name = topic.name.as_str();
         refuse_internal(name, false)?;
         let is_legal = |it: char| it.is_ascii_alphanumeric() || "._-".contains(it);
@@ -42,46 +44,48 @@ impl Changes {
             |(key, value): &(String, String)| format!("{key}={}", if names_a_secret(key) { "(secret)" } else { value });
         let configs =
             (!topic.configs.is_empty()).then(|| format!("Configs: {}.", listed(topic.configs.iter().map(shown))));
-        let outline = Outline {
-            steps: vec![Step::new(Item::Topic { topic: name.to_owned() }, Value::Absent, Value::Present).noting(shape)],
+        let outline = PlanSummary {
+            steps: vec![
+                Step::new(Item::Topic { topic: name.to_owned() }, ItemValue::Absent, ItemValue::Present).noting(shape),
+            ],
             notes: configs.into_iter().collect(),
             final_because: Some("the topic may hold records by then; `klane delete topic` deletes it"),
-            ..Outline::new(format!("Create the topic {name}"), name)
+            ..PlanSummary::new(format!("Create the topic {name}"), name)
         };
         self.plan_of(outline, Edit::CreateTopic(topic)).await
     }
 
-    pub(super) async fn plan_delete_topic(&self, name: &str) -> Result<Plan, Problem> {
+    pub(super) async fn plan_delete_topic(&self, name: &str) -> Result<ChangePlan, Problem> {
         let topic = self.open_topic(name).await?;
         // A topic with no leader is a common one to delete.
-        let records = self.locate(&partitions_of(&topic, &[])?, Position::Latest).await.map_or_else(
+        let records = self.locate(&partitions_of(&topic, &[])?, OffsetTarget::Latest).await.map_or_else(
             |_| "an unknown number of records".to_owned(),
             |logs| format!("up to {}", counted(logs.iter().map(|(log, _)| log.end - log.start).sum::<i64>(), "record")),
         );
-        let step = Step::new(Item::Topic { topic: name.to_owned() }, Value::Present, Value::Absent);
-        let mut outline = Outline {
+        let step = Step::new(Item::Topic { topic: name.to_owned() }, ItemValue::Present, ItemValue::Absent);
+        let mut outline = PlanSummary {
             steps: vec![step.noting(format!("{}, {records}", counted(topic.partitions.len(), "partition")))],
             destroys: true,
             final_because: Some(GONE),
-            ..Outline::new(format!("Delete the topic {name}"), name)
+            ..PlanSummary::new(format!("Delete the topic {name}"), name)
         };
         self.note_readers(&mut outline, &BTreeSet::from([name]), "Groups that read it").await;
         self.plan_of(outline, Edit::OfTopic(topic.id)).await
     }
 
-    pub(super) async fn plan_partitions(&self, name: &str, total: i32) -> Result<Plan, Problem> {
+    pub(super) async fn plan_partitions(&self, name: &str, total: i32) -> Result<ChangePlan, Problem> {
         let now = self.open_topic(name).await?.partitions.len() as i64;
         if i64::from(total) < now {
             let cause = format!("`{name}` has {now} partitions, and Kafka cannot take any away");
             return Err(usage(cause, "Give the new total, which must be higher."));
         }
-        let outline = Outline {
+        let outline = PlanSummary {
             steps: self
-                .steps_to(vec![(Item::Partitions { topic: name.to_owned() }, Value::Number(total.into()))])
+                .steps_to(vec![(Item::Partitions { topic: name.to_owned() }, ItemValue::Number(total.into()))])
                 .await?,
             notes: vec!["Most keys will go to another partition, so a key's new records may overtake its old.".into()],
             final_because: Some("Kafka cannot take partitions away"),
-            ..Outline::new(format!("Widen {name} to {}", counted(total, "partition")), name)
+            ..PlanSummary::new(format!("Widen {name} to {}", counted(total, "partition")), name)
         };
         self.plan_of(outline, Edit::Plain).await
     }
@@ -90,21 +94,21 @@ impl Changes {
         &self,
         name: &str,
         named: &[i32],
-        before: Position,
-    ) -> Result<Plan, Problem> {
+        before: OffsetTarget,
+    ) -> Result<ChangePlan, Problem> {
         let topic = self.open_topic(name).await?;
         let partitions = partitions_of(&topic, named)?;
         match before {
-            Position::Shift(_) => {
+            OffsetTarget::Shift(_) => {
                 return Err(usage("a shift needs a commit to start from", "Give an offset or a time."));
             }
-            Position::Offset(_) if named.is_empty() && partitions.len() > 1 => {
+            OffsetTarget::Offset(_) if named.is_empty() && partitions.len() > 1 => {
                 return Err(usage("an offset belongs to a partition", "Name it with -p, or give a time or `latest`."));
             }
             _ => {}
         }
         let title = format!("Delete the records of {name} before {before}");
-        let mut outline = Outline { destroys: true, final_because: Some(GONE), ..Outline::new(title, name) };
+        let mut outline = PlanSummary { destroys: true, final_because: Some(GONE), ..PlanSummary::new(title, name) };
         for (partition, (log, wanted)) in partitions.iter().zip(self.locate(&partitions, before).await?) {
             let partition = partition.partition;
             if wanted > log.end {
@@ -113,7 +117,7 @@ impl Changes {
             }
             let item = Item::LogStart { topic: name.to_owned(), partition };
             let note = format!("deletes up to {}, keeps {}", counted(wanted - log.start, "record"), log.end - wanted);
-            let step = Step::new(item, Value::Number(log.start), Value::Number(wanted)).noting(note);
+            let step = Step::new(item, ItemValue::Number(log.start), ItemValue::Number(wanted)).noting(note);
             outline.steps.extend((wanted > log.start).then_some(step));
         }
         self.note_readers(&mut outline, &BTreeSet::from([name]), "Groups that read it").await;
@@ -124,30 +128,30 @@ impl Changes {
         &self,
         owner: ConfigOwner,
         configs: Vec<(String, Option<String>)>,
-    ) -> Result<Plan, Problem> {
+    ) -> Result<ChangePlan, Problem> {
         refuse_repeats(configs.iter().map(|(key, _)| key))?;
         let in_force = self.configs_in_force(&owner).await?;
         let (mut wanted, mut secrets) = (Vec::new(), Vec::new());
         for (key, value) in configs {
             let is_secret = check_key(&owner, &key, &in_force)?;
             let after = match value {
-                None => Value::Absent,
+                None => ItemValue::Absent,
                 Some(value) if is_secret => {
                     secrets.push((key.clone(), value));
-                    Value::Secret
+                    ItemValue::Secret
                 }
-                Some(value) => Value::Text(value),
+                Some(value) => ItemValue::Text(value),
             };
             wanted.push((Item::Config { owner: owner.clone(), key }, after));
         }
         let name = owner_name(&owner);
-        let mut outline = Outline::undoable(format!("Change configs of {name}"), &name);
+        let mut outline = PlanSummary::undoable(format!("Change configs of {name}"), &name);
         let inherited = |step: &Step| match &step.item {
-            Item::Config { key, .. } if step.before == Value::Absent => in_force.get(key),
+            Item::Config { key, .. } if step.before == ItemValue::Absent => in_force.get(key),
             _ => None,
         };
         for step in self.steps_to(wanted).await? {
-            if step.before == Value::Secret || step.after == Value::Secret {
+            if step.before == ItemValue::Secret || step.after == ItemValue::Secret {
                 outline.final_because = Some("klane stores no secret");
             }
             let note = inherited(&step).map(|value| format!("inherits {value} now"));

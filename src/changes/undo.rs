@@ -1,13 +1,13 @@
 //! Taking a change back: its steps the other way round, if every item is still as it left it.
 
 use super::edits::Edit;
-use super::groups::Standing;
+use super::groups::GroupSnapshot;
 use super::observe::moved;
-use super::{Changes, Item, Logged, Outline, Plan, Step, Value, retention};
+use super::{ChangePlan, Changes, Item, ItemValue, JournalEntry, PlanSummary, Step, retention};
 use crate::model::{Problem, time};
 
 impl Changes {
-    pub(super) async fn plan_undo(&self, id: Option<u64>) -> Result<Plan, Problem> {
+    pub(super) async fn plan_undo(&self, id: Option<u64>) -> Result<ChangePlan, Problem> {
         let history = self.history().await?;
         let logged = choose(&history, id)?;
         // A group is there again as soon as it has a commit.
@@ -18,7 +18,7 @@ impl Changes {
             Some(Item::Offset { group, .. }) => Some(self.standing(group).await?),
             _ => None,
         };
-        standing.iter().try_for_each(Standing::require_empty)?;
+        standing.iter().try_for_each(GroupSnapshot::require_empty)?;
         let now = self.observe_steps(&steps).await?;
         // An item that is as it was before needs nothing: the change never reached it, or an earlier undo did.
         let changed: Vec<_> = steps.iter().zip(&now).filter(|(step, now)| !now.agrees_with(&step.before)).collect();
@@ -27,7 +27,7 @@ impl Changes {
         {
             return Err(problem);
         }
-        let back = |&(step, now): &(&Step, &Value)| {
+        let back = |&(step, now): &(&Step, &ItemValue)| {
             let commit_before = match (&step.item, &standing) {
                 (Item::Offset { group, topic, partition }, Some(standing)) => {
                     standing.step_to(group, topic, *partition, None).commit_before
@@ -37,11 +37,11 @@ impl Changes {
             let back = Step::new(step.item.clone(), now.clone(), step.before.clone());
             Step { commit_before, commit_after: step.commit_before.clone(), ..back }
         };
-        let mut outline = Outline {
+        let mut outline = PlanSummary {
             steps: changed.iter().map(back).collect(),
             notes: vec![format!("That change was made at {}.", time::format_rfc3339(logged.time))],
             undoes: Some(logged.id),
-            ..Outline::undoable(format!("Undo change {}: {}", logged.id, logged.title), &logged.name)
+            ..PlanSummary::undoable(format!("Undo change {}: {}", logged.id, logged.title), &logged.name)
         };
         if let Some(Item::Config { owner, .. }) = steps.first().map(|step| &step.item) {
             retention::warn_of_losses(&mut outline, &self.configs_in_force(owner).await?);
@@ -50,8 +50,8 @@ impl Changes {
     }
 }
 
-fn choose(history: &[Logged], id: Option<u64>) -> Result<&Logged, Problem> {
-    let stands = |logged: &&Logged| !matches!(logged.state(), "failed" | "undone");
+fn choose(history: &[JournalEntry], id: Option<u64>) -> Result<&JournalEntry, Problem> {
+    let stands = |logged: &&JournalEntry| !matches!(logged.state(), "failed" | "undone");
     let mut standing = history.iter().filter(stands).filter(|logged| logged.undoes.is_none());
     let missing = |cause: String| Problem::new("not_found", cause, "`klane journal` lists this cluster's changes.");
     let logged = match id {

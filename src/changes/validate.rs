@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Changes, Item, Outline, Step, Value, Work, listed};
-use crate::kafka::change::{Failure, Validator};
+use super::{Changes, Item, ItemValue, PlanExecutor, PlanSummary, Step, listed};
+use crate::kafka::change::{ChangeError, Validator};
 use crate::kafka::{Operation, Rights};
 use crate::model::Problem;
 
@@ -15,7 +15,7 @@ enum Resource<'a> {
 }
 
 impl Changes {
-    pub(super) async fn validate(&self, outline: &mut Outline, work: &dyn Work) -> Result<(), Problem> {
+    pub(super) async fn validate(&self, outline: &mut PlanSummary, work: &dyn PlanExecutor) -> Result<(), Problem> {
         if outline.steps.is_empty() {
             return Ok(());
         }
@@ -34,14 +34,14 @@ impl Changes {
         }
         match work.validate(&Validator::new(self.admin.clone()), &outline.steps).await {
             Ok(()) => {}
-            Err(Failure::Refused(problem)) => return Err(problem),
-            Err(Failure::Unknown(problem)) => {
+            Err(ChangeError::Refused(problem)) => return Err(problem),
+            Err(ChangeError::Unknown(problem)) => {
                 outline.notes.push(format!("The broker has not confirmed that it would take this: {}.", problem.cause));
             }
         }
         // Deleting commits and writing them take different rights.
         let undoing = outline.steps.iter().filter(|step| matches!(step.item, Item::Offset { .. }));
-        let undoing = undoing.filter(|step| step.before == Value::Absent || step.after == Value::Absent);
+        let undoing = undoing.filter(|step| step.before == ItemValue::Absent || step.after == ItemValue::Absent);
         let missing = self.missing(undoing.flat_map(|step| needs(step, &step.before)).collect()).await;
         if !missing.is_empty() {
             outline.notes.push(format!("To undo this, this user would need {}.", listed(missing)));
@@ -86,14 +86,14 @@ impl Changes {
 }
 
 /// The rights that it takes to give the step's item this value, unless `validate_only` checks them.
-fn needs<'a>(step: &'a Step, value: &Value) -> Vec<(Resource<'a>, Operation)> {
+fn needs<'a>(step: &'a Step, value: &ItemValue) -> Vec<(Resource<'a>, Operation)> {
     use Operation::{Alter, Delete, Read, Write};
     use Resource::{Cluster, Group, Topic};
     match (&step.item, value) {
-        (Item::Offset { group, .. } | Item::Group { group }, Value::Absent) => vec![(Group(group), Delete)],
+        (Item::Offset { group, .. } | Item::Group { group }, ItemValue::Absent) => vec![(Group(group), Delete)],
         (Item::Offset { group, topic, .. }, _) => vec![(Group(group), Read), (Topic(topic), Read)],
         (Item::Records { topic, .. }, _) => vec![(Topic(topic), Write)],
-        (Item::Topic { topic }, Value::Absent) | (Item::LogStart { topic, .. }, _) => vec![(Topic(topic), Delete)],
+        (Item::Topic { topic }, ItemValue::Absent) | (Item::LogStart { topic, .. }, _) => vec![(Topic(topic), Delete)],
         (Item::Acl(_) | Item::User { .. }, _) => vec![(Cluster, Alter)],
         _ => Vec::new(),
     }

@@ -2,9 +2,9 @@
 
 use super::table;
 use super::{Context, Outcome};
-use crate::insight::Answer;
+use crate::diagnosis::Answer;
+use crate::engine::json::access::{acl_json, quota_json, user_json};
 use crate::projection::{Acl, Quota, ScramUser};
-use crate::report::access::{acl_json, quota_json, user_json};
 
 pub async fn acls(mut context: Context<'_>) -> Outcome {
     let Answer { value: acls, coverage } = context.received(context.engine.acls().await)?;

@@ -7,10 +7,10 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::console::{Console, Format};
-use super::view::View;
+use super::console::{Console, OutputFormat};
+use super::view::ViewFlags;
 use super::{Stop, decoding, export, index, records, tail};
-use crate::config::{Choices, Isolation};
+use crate::config::{CliOverrides, Isolation};
 use crate::model::{Problem, time};
 
 pub const CONNECTING: &str = "Connecting";
@@ -32,16 +32,16 @@ pub struct Arguments {
     pub command: Option<Command>,
     /// [default: table on a terminal, json in a pipe]
     #[arg(short, long, global = true, ignore_case = true, value_name = "FORMAT")]
-    output: Option<Format>,
+    output: Option<OutputFormat>,
     #[command(flatten)]
-    pub view: View,
+    pub view: ViewFlags,
     #[command(flatten)]
-    pub connect: Connect,
+    pub connect: ConnectionFlags,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = CONNECTING)]
-pub struct Connect {
+pub struct ConnectionFlags {
     /// Brokers, separated by commas
     #[arg(short, long, global = true, value_name = "HOST:PORT")]
     bootstrap: Option<String>,
@@ -84,9 +84,9 @@ pub struct Connect {
     broker_map: Vec<String>,
 }
 
-impl Connect {
-    pub fn choices(self) -> Choices {
-        Choices {
+impl ConnectionFlags {
+    pub fn choices(self) -> CliOverrides {
+        CliOverrides {
             bootstrap: self.bootstrap,
             cluster: self.cluster,
             cluster_id: self.cluster_id,
@@ -125,7 +125,7 @@ pub struct Demo {
     #[arg(long, conflicts_with = "View")]
     pub serve: bool,
     #[command(flatten)]
-    pub view: View,
+    pub view: ViewFlags,
 }
 
 #[derive(Subcommand)]
@@ -133,13 +133,13 @@ pub enum Headless {
     /// List the topics
     Topics {
         #[command(flatten)]
-        rate: Rate,
+        rate: RateFlag,
     },
     /// Show one topic's partitions, sizes and configs
     Topic {
         name: String,
         #[command(flatten)]
-        rate: Rate,
+        rate: RateFlag,
     },
     /// List the groups, with their lag
     Groups,
@@ -172,13 +172,13 @@ pub enum Headless {
     /// Print records as they arrive
     Tail(tail::Tail),
     /// Show a produce request's way, stage by stage: settings, measurements and the slowest stage
-    Path(super::path::Arguments),
+    Path(super::produce_path::Arguments),
     #[command(flatten)]
-    OnCall(super::oncall::Command),
+    OnCall(super::diagnosis::Command),
     #[command(flatten)]
     Trace(super::trace::Command),
     #[command(flatten)]
-    Recall(super::recall::Command),
+    Recall(super::history::Command),
     #[command(flatten)]
     Changes(super::changes::Command),
     #[command(flatten)]
@@ -188,7 +188,7 @@ pub enum Headless {
 }
 
 #[derive(Args)]
-pub struct Rate {
+pub struct RateFlag {
     /// Measure records per second over this long, such as 2s. Without it the rate is blank
     #[arg(long = "rate-over", value_name = "DURATION", value_parser = time::parse_duration)]
     pub over: Option<Duration>,
@@ -231,7 +231,7 @@ pub fn parse() -> (Result<Option<Arguments>, Stop>, Console) {
         Ok(arguments) => {
             // The terminal UI has no output to format, so its errors are for people.
             let headless = matches!(arguments.command, Some(Command::Headless(_) | Command::Serve(_)));
-            let console = Console::new(arguments.output.or((!headless).then_some(Format::Table)));
+            let console = Console::new(arguments.output.or((!headless).then_some(OutputFormat::Table)));
             (Ok(Some(arguments)), console)
         }
         Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => {
@@ -242,13 +242,13 @@ pub fn parse() -> (Result<Option<Arguments>, Stop>, Console) {
 }
 
 /// For arguments that did not parse: a script that asked for JSON expects even that error in JSON.
-fn format_among(words: &[OsString]) -> Option<Format> {
+fn format_among(words: &[OsString]) -> Option<OutputFormat> {
     let words: Vec<String> = words.iter().map(|word| word.to_string_lossy().to_lowercase()).collect();
     let line = format!("{} ", words.join(" "));
     let asks = |name: &str| {
         ["-o ", "-o", "-o=", "--output ", "--output="].iter().any(|flag| line.contains(&format!(" {flag}{name} ")))
     };
-    [("json", Format::Json), ("table", Format::Table)]
+    [("json", OutputFormat::Json), ("table", OutputFormat::Table)]
         .into_iter()
         .find(|(name, _)| asks(name))
         .map(|(_, format)| format)

@@ -1,13 +1,13 @@
 //! `brokers`, `broker` and `unhealthy`.
 
 use super::configs;
-use super::console::Format;
+use super::console::OutputFormat;
 use super::table::{self, Table, figure};
 use super::{Context, Outcome};
-use crate::insight::{Answer, BrokerRow, UnhealthyRow};
+use crate::diagnosis::{Answer, BrokerRow, UnhealthyRow};
+use crate::engine::json::brokers::{self, LogDirJson, log_dir_json};
+use crate::model::text;
 use crate::projection::{LogDir, Volume};
-use crate::report::brokers::{self, LogDirJson, log_dir_json};
-use crate::text;
 
 fn volume_cell(volume: Option<Volume>) -> String {
     figure(volume.map(|volume| format!("{:.0}% of {}", volume.used_share() * 100.0, text::size(volume.total))))
@@ -47,7 +47,7 @@ fn log_dir_cells(dir: &LogDir) -> Vec<String> {
 pub async fn broker(mut context: Context<'_>, id: i32) -> Outcome {
     let Answer { value: detail, coverage } = context.received(context.engine.broker(id).await)?;
     let console = &mut *context.console;
-    if console.format == Format::Json {
+    if console.format == OutputFormat::Json {
         console.json(&brokers::detail_json(&detail))?;
     } else {
         console.table(&Table::new(&BROKER_HEADINGS, [broker_cells(&detail.row)].into_iter()))?;

@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::configs;
-use super::console::Format;
+use super::console::OutputFormat;
 use super::table::{self, Table, counted, figure};
 use super::{Context, Outcome, Status};
-use crate::engine::Need;
-use crate::insight::{Answer, PartitionRow, Replication, TopicRow};
+use crate::diagnosis::{Answer, PartitionRow, Replication, TopicRow};
+use crate::engine::LaneNeeds;
+use crate::engine::json::lanes::lane_json;
+use crate::engine::json::topics;
+use crate::model::text;
 use crate::projection::LaneHealth;
-use crate::report::lanes::lane_json;
-use crate::report::topics;
-use crate::text;
 
 const TOPIC_HEADINGS: [&str; 7] = ["NAME", ">PARTITIONS", ">REPLICAS", ">RECORDS", ">SIZE", ">REC/S", "NOTE"];
 
@@ -67,7 +67,7 @@ fn partition_cells(PartitionRow { partition, marks, size, replication }: &Partit
 pub async fn topic(mut context: Context<'_>, name: &str, rate_over: Option<Duration>) -> Outcome {
     let Answer { value: detail, coverage } = context.received(context.engine.topic(name, rate_over).await)?;
     let console = &mut *context.console;
-    if console.format == Format::Json {
+    if console.format == OutputFormat::Json {
         console.json(&topics::detail_json(&detail))?;
     } else {
         let headings =
@@ -80,7 +80,7 @@ pub async fn topic(mut context: Context<'_>, name: &str, rate_over: Option<Durat
 }
 
 pub async fn lanes(mut context: Context<'_>) -> Outcome {
-    let outcome = context.received(context.engine.read_once(Need::Everything).await);
+    let outcome = context.received(context.engine.read_once(LaneNeeds::Everything).await);
     let lanes = context.engine.snapshot().lanes;
     let age = |lane: &LaneHealth| lane.read_at.map(|at| at.elapsed());
     let as_cells = |lane: &Arc<LaneHealth>| {

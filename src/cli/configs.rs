@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Stop;
 use super::console::Console;
 use super::table::Table;
+use crate::engine::json::configs::entries;
 use crate::projection::{Config, ConfigValue, Described};
-use crate::report::configs::entries;
 
 pub fn print(console: &mut Console, configs: &Option<Described>) -> Result<(), Stop> {
     let Some(entries) = entries(configs) else { return Ok(()) };

@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 
 use super::Stop;
 use super::table::Table;
+use crate::engine::json::coverage::{ErrorJson, SummaryJson};
+use crate::engine::json::json_line;
 use crate::kafka::fetch::Wait;
+use crate::model::text;
 use crate::model::{Problem, Warning};
-use crate::records::{Progress, Summary};
-use crate::report::coverage::{Complaint, SummaryJson};
-use crate::report::json_line;
-use crate::text;
+use crate::records::{ReadProgress, ReadSummary};
 
 /// Work that ends sooner shows no progress.
 const BAR_AFTER: Duration = Duration::from_millis(300);
@@ -24,13 +24,13 @@ const JSON_PROGRESS_PERIOD: Duration = Duration::from_secs(1);
 const MOST_GAPS_SHOWN: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     Table,
     Json,
 }
 
 pub struct Console {
-    pub format: Format,
+    pub format: OutputFormat,
     /// The terminal's width, if stdout is one.
     pub columns: Option<usize>,
     out: BufWriter<Stdout>,
@@ -42,14 +42,14 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(asked: Option<Format>) -> Self {
+    pub fn new(asked: Option<OutputFormat>) -> Self {
         let on_terminal = io::stdout().is_terminal();
         let width = rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| usize::from(size.ws_col));
         Self {
-            format: asked.unwrap_or(if on_terminal { Format::Table } else { Format::Json }),
+            format: asked.unwrap_or(if on_terminal { OutputFormat::Table } else { OutputFormat::Json }),
             columns: width.filter(|&width| on_terminal && width > 0),
             out: BufWriter::with_capacity(256 * 1024, io::stdout()),
-            draws_bars: asked != Some(Format::Json) && io::stderr().is_terminal(),
+            draws_bars: asked != Some(OutputFormat::Json) && io::stderr().is_terminal(),
             bar: None,
             began: Instant::now(),
             last_progress: Instant::now(),
@@ -84,7 +84,7 @@ impl Console {
 
     /// Tells a person what an empty table means.
     pub fn if_none<Row>(&mut self, rows: &[Row], meaning: &str) {
-        if rows.is_empty() && self.format == Format::Table {
+        if rows.is_empty() && self.format == OutputFormat::Table {
             self.tell(&(), meaning);
         }
     }
@@ -98,8 +98,8 @@ impl Console {
         as_cells: impl Fn(&Row) -> Vec<String>,
     ) -> Result<(), Stop> {
         match self.format {
-            Format::Json => rows.iter().try_for_each(|row| self.json(&as_json(row))),
-            Format::Table => self.table(&Table::new(headings, rows.iter().map(as_cells))),
+            OutputFormat::Json => rows.iter().try_for_each(|row| self.json(&as_json(row))),
+            OutputFormat::Table => self.table(&Table::new(headings, rows.iter().map(as_cells))),
         }
     }
 
@@ -123,27 +123,27 @@ impl Console {
         // Whatever is on stdout belongs before it. A failure there shows again at the next write.
         let _ = self.finish();
         let line = match self.format {
-            Format::Json => json_line(fields),
-            Format::Table => format!("{}\n", text::escape(words)).into_bytes(),
+            OutputFormat::Json => json_line(fields),
+            OutputFormat::Table => format!("{}\n", text::escape(words)).into_bytes(),
         };
         let _ = io::stderr().write_all(&line);
     }
 
     pub fn error(&mut self, problem: &Problem) {
-        self.tell(&Complaint::error(problem), &format!("error: {problem}"));
+        self.tell(&ErrorJson::error(problem), &format!("error: {problem}"));
     }
 
     /// For a problem that the command goes on after.
     pub fn caution(&mut self, problem: &Problem) {
-        self.tell(&Complaint::caution(problem), &format!("warning: {problem}"));
+        self.tell(&ErrorJson::caution(problem), &format!("warning: {problem}"));
     }
 
     pub fn warn(&mut self, warning: &Warning) {
-        self.tell(&Complaint::warning(warning), &format!("warning: {}", warning.message));
+        self.tell(&ErrorJson::warning(warning), &format!("warning: {}", warning.message));
     }
 
-    pub fn progress(&mut self, progress: Progress) {
-        let Progress { done, total, matched, waiting } = progress;
+    pub fn progress(&mut self, progress: ReadProgress) {
+        let ReadProgress { done, total, matched, waiting } = progress;
         let fields = json!({"type": "progress", "done": done, "total": total, "matched": matched});
         self.progress_of_read(done, total, format!("{} found", text::count(matched)), fields, waiting);
     }
@@ -175,7 +175,7 @@ impl Console {
             bar.set_message(note);
             bar.set_position(done);
         } else if !self.draws_bars
-            && self.format == Format::Json
+            && self.format == OutputFormat::Json
             && self.last_progress.elapsed() >= JSON_PROGRESS_PERIOD
         {
             self.last_progress = Instant::now();
@@ -189,14 +189,14 @@ impl Console {
         }
     }
 
-    pub fn summary(&mut self, summary: &Summary) {
+    pub fn summary(&mut self, summary: &ReadSummary) {
         self.summary_with(summary, &json!({}));
     }
 
     /// The members of `more` are added to the JSON summary.
-    pub fn summary_with(&mut self, summary: &Summary, more: &Value) {
+    pub fn summary_with(&mut self, summary: &ReadSummary, more: &Value) {
         summary.warnings.iter().for_each(|warning| self.warn(warning));
-        if self.format == Format::Json {
+        if self.format == OutputFormat::Json {
             return self.tell(&SummaryJson::new(summary, more), "");
         }
         for gap in summary.gaps.iter().take(MOST_GAPS_SHOWN) {

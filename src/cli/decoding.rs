@@ -6,9 +6,9 @@ mod subjects;
 use clap::{Args, Subcommand};
 
 use super::{Context, Outcome};
-use crate::codec::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
 use crate::model::Problem;
-use crate::registry::local;
+use crate::payload::registry::local;
+use crate::payload::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
 
 /// Flattened into the top-level commands.
 #[derive(Subcommand)]
@@ -16,9 +16,9 @@ pub enum Command {
     /// List the registry's subjects
     Subjects,
     /// Show a subject's versions and schema, or how two versions differ
-    Subject(subjects::Show),
+    Subject(subjects::SubjectArguments),
     /// Show what each format makes of a topic's newest record, or remember formats for the topic
-    Formats(Box<formats::Try>),
+    Formats(Box<formats::FormatsArguments>),
 }
 
 pub async fn run(context: Context<'_>, command: Command) -> Outcome {

@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use super::printer::one_line;
-use crate::codec::json::indent;
-use crate::codec::{Content, Decoded, Decoder, Side, Suggestion};
+use crate::model::text;
 use crate::model::{Record, StandIn, time};
-use crate::text;
+use crate::payload::json::indent;
+use crate::payload::{Content, Decoded, Decoder, FormatSuggestion, Side};
 
 const HEX_BYTES_PER_LINE: usize = 24;
 
@@ -22,7 +22,7 @@ pub fn describe(record: &Record, decoder: &Decoder) -> String {
     fact("time", &record.millis().map_or("none".to_owned(), time::format_rfc3339));
     let (key, value) = (decoder.key(&view), decoder.value(&view));
     fact("key", &one_line(&key, "∅ none", None));
-    for Suggestion { choice, reads_as } in decoder.suggestions(Side::Key, &view) {
+    for FormatSuggestion { choice, reads_as } in decoder.suggestions(Side::Key, &view) {
         fact("", &format!("--key-format {choice} reads it as {}", text::escape(&reads_as)));
     }
     for (name, bytes) in view.headers() {

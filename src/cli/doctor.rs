@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::console::Format;
+use super::console::OutputFormat;
 use super::{Context, Outcome, Status};
-use crate::engine::doctor::{Stage, State};
-use crate::text;
+use crate::engine::doctor::{CheckState, DoctorCheck};
+use crate::model::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {}
@@ -25,15 +25,15 @@ pub async fn run(Context { engine, console, mut interrupt, .. }: Context<'_>, _:
             stage = checkup.next() => stage,
             () = interrupt.wait() => return Ok(Status::INTERRUPTED),
         };
-        let Some(Stage { step, state, detail, fix }) = stage else { return Ok(status) };
+        let Some(DoctorCheck { step, state, detail, fix }) = stage else { return Ok(status) };
         match console.format {
-            _ if state == State::Running => continue,
-            Format::Json => {
+            _ if state == CheckState::Running => continue,
+            OutputFormat::Json => {
                 let (name, state) = (step.name(), state.name());
                 console.json(&StageJson { name, state, detail: &detail, fix: fix.as_deref() })?;
             }
-            Format::Table => {
-                let word = if state == State::Failed { "FAILED" } else { state.name() };
+            OutputFormat::Table => {
+                let word = if state == CheckState::Failed { "FAILED" } else { state.name() };
                 console.line(&format!("{:<8}  {word:<7}  {}", step.name(), text::escape(&detail)))?;
                 if let Some(fix) = fix {
                     console.line(&format!("{:<8}  {:<7}  {}", "", "fix", text::escape(&fix)))?;
@@ -41,7 +41,7 @@ pub async fn run(Context { engine, console, mut interrupt, .. }: Context<'_>, _:
             }
         }
         console.flush()?;
-        if state == State::Failed {
+        if state == CheckState::Failed {
             status = Status::Error;
         }
     }

@@ -6,21 +6,21 @@ use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 
-use super::console::{Console, Format};
+use super::console::{Console, OutputFormat};
 use super::printer::Printer;
-use super::records::{Scope, conclude, drive};
+use super::records::{ScopeFlags, conclude, drive};
 use super::{Context, Outcome, Status, Stop};
 use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource};
-use crate::export::{Column, Layout, Writer};
+use crate::engine::json::request::optional_query;
+use crate::model::text;
 use crate::model::{Problem, Record};
-use crate::records::{Selection, Summary};
-use crate::report::request::optional_query;
-use crate::text;
+use crate::payload::export::{Column, ExportFormat, ExportWriter};
+use crate::records::{ReadSummary, Selection};
 
 #[derive(Args)]
 pub struct Export {
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeFlags,
     /// Only the records that match
     query: Option<String>,
     #[command(flatten)]
@@ -65,16 +65,16 @@ enum Kind {
 
 impl LayoutFlags {
     /// `None` leaves it to `-o`.
-    pub fn layout(&self, file: Option<&Path>) -> Result<Option<Layout>, Problem> {
+    pub fn layout(&self, file: Option<&Path>) -> Result<Option<ExportFormat>, Problem> {
         let is_csv_file = file.and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case("csv"));
         Ok(Some(match (&self.template, self.format, &self.columns) {
-            (Some(template), ..) => Layout::Template(template.parse()?),
-            (_, None | Some(Kind::Csv), Some(columns)) => Layout::Csv(Column::parse_list(columns)?),
+            (Some(template), ..) => ExportFormat::Template(template.parse()?),
+            (_, None | Some(Kind::Csv), Some(columns)) => ExportFormat::Csv(Column::parse_list(columns)?),
             (_, _, Some(_)) => return Err(Problem::new("usage", "--columns is for CSV", "Leave out --format.")),
-            (_, Some(Kind::Json), _) => Layout::JsonLines,
-            (_, Some(Kind::Raw), _) => Layout::Raw,
+            (_, Some(Kind::Json), _) => ExportFormat::JsonLines,
+            (_, Some(Kind::Raw), _) => ExportFormat::Raw,
             (_, None, _) if !is_csv_file => return Ok(None),
-            _ => Layout::Csv(Column::USUAL.into()),
+            _ => ExportFormat::Csv(Column::USUAL.into()),
         }))
     }
 }
@@ -88,7 +88,7 @@ pub async fn export(mut context: Context<'_>, arguments: Export) -> Outcome {
     let summary = match arguments.file {
         Some(path) => {
             let Export { overwrite, allow_gaps, .. } = arguments;
-            let (source, layout) = (ExportSource::Selection(selection), layout.unwrap_or(Layout::JsonLines));
+            let (source, layout) = (ExportSource::Selection(selection), layout.unwrap_or(ExportFormat::JsonLines));
             to_file(&mut context, ExportRequest { source, layout, path, overwrite, allow_gaps }).await?
         }
         None => to_stdout(&mut context, selection, layout).await?,
@@ -96,12 +96,17 @@ pub async fn export(mut context: Context<'_>, arguments: Export) -> Outcome {
     Ok(conclude(&mut context, &summary, Status::Done))
 }
 
-async fn to_stdout(context: &mut Context<'_>, selection: Selection, layout: Option<Layout>) -> Result<Summary, Stop> {
-    let Some(layout) = layout.or((context.console.format == Format::Json).then_some(Layout::JsonLines)) else {
+async fn to_stdout(
+    context: &mut Context<'_>,
+    selection: Selection,
+    layout: Option<ExportFormat>,
+) -> Result<ReadSummary, Stop> {
+    let Some(layout) = layout.or((context.console.format == OutputFormat::Json).then_some(ExportFormat::JsonLines))
+    else {
         let (mut printer, job) = (Printer::new(context, &selection), context.engine.export(selection));
         return drive(context, job, |context, records| printer.print(context.console, records)).await;
     };
-    let writer = Arc::new(Writer::new(layout, std::io::stdout().is_terminal()));
+    let writer = Arc::new(ExportWriter::new(layout, std::io::stdout().is_terminal()));
     super::process::widen_pipe();
     let job = context.engine.export_lines(selection, writer.clone());
     let summary = drive(context, job, |context, lines| context.console.write(lines)).await?;
@@ -112,13 +117,13 @@ async fn to_stdout(context: &mut Context<'_>, selection: Selection, layout: Opti
 /// Records on stdout, in a layout or else as `-o` says.
 pub struct Stream {
     printer: Printer,
-    writer: Option<Writer>,
+    writer: Option<ExportWriter>,
     lines: Vec<u8>,
 }
 
 impl Stream {
-    pub fn new(context: &Context, selection: &Selection, layout: Option<Layout>) -> Self {
-        let (writer, mut lines) = (layout.map(|it| Writer::new(it, std::io::stdout().is_terminal())), Vec::new());
+    pub fn new(context: &Context, selection: &Selection, layout: Option<ExportFormat>) -> Self {
+        let (writer, mut lines) = (layout.map(|it| ExportWriter::new(it, std::io::stdout().is_terminal())), Vec::new());
         // The headings wait for the first records, so that a read that cannot begin prints nothing.
         writer.iter().for_each(|writer| writer.begin(&mut lines));
         Self { printer: Printer::new(context, selection), writer, lines }
@@ -146,7 +151,7 @@ fn tell_undecoded(console: &mut Console, count: u64) {
     }
 }
 
-async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<Summary, Stop> {
+async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<ReadSummary, Stop> {
     let path = request.path.display().to_string();
     let (mut job, mut cancelled) = (context.engine.export_to_file(request), false);
     let exported = loop {
@@ -165,7 +170,7 @@ async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<Su
         }
     };
     match exported.bytes {
-        Some(bytes) if context.console.format == Format::Table => {
+        Some(bytes) if context.console.format == OutputFormat::Table => {
             context.console.tell(&(), &format!("wrote {} to {path}", text::size(bytes)));
         }
         Some(_) => {}

@@ -1,11 +1,11 @@
 //! `groups` and `group`.
 
-use super::console::Format;
+use super::console::OutputFormat;
 use super::table::{self, Table, figure};
 use super::{Context, Outcome};
-use crate::insight::{Answer, GroupRow, LagRow};
+use crate::diagnosis::{Answer, GroupRow, LagRow};
+use crate::engine::json::groups;
 use crate::projection::{Member, PartitionOffsets};
-use crate::report::groups;
 
 const GROUP_HEADINGS: [&str; 6] = ["NAME", "STATE", "TYPE", "PROTOCOL", ">MEMBERS", ">LAG"];
 
@@ -63,7 +63,7 @@ fn lag_cells(LagRow { offsets, owner, .. }: &LagRow) -> Vec<String> {
 pub async fn group(mut context: Context<'_>, name: &str) -> Outcome {
     let Answer { value: detail, coverage } = context.received(context.engine.group(name).await)?;
     let console = &mut *context.console;
-    if console.format == Format::Json {
+    if console.format == OutputFormat::Json {
         console.json(&groups::detail_json(&detail))?;
     } else {
         console.table(&Table::new(&GROUP_HEADINGS, [group_cells(&detail.row)].into_iter()))?;

@@ -6,16 +6,22 @@ use tokio::runtime::Runtime;
 
 use super::console::Console;
 use super::{Outcome, Status, log};
-use crate::config::Choices;
-use crate::history::places::Place;
+use crate::config::CliOverrides;
+use crate::config::user_state::places::Place;
 use crate::model::Problem;
 use crate::{demo, tui};
 
-pub fn open(runtime: &Runtime, choices: &Choices, place: Option<Place>) -> Outcome {
+pub fn open(runtime: &Runtime, choices: &CliOverrides, place: Option<Place>) -> Outcome {
     show(runtime, tui::Launch { choices: choices.clone(), place, demo: false })
 }
 
-pub fn demo(runtime: &Runtime, choices: Choices, place: Option<Place>, serve: bool, console: &mut Console) -> Outcome {
+pub fn demo(
+    runtime: &Runtime,
+    choices: CliOverrides,
+    place: Option<Place>,
+    serve: bool,
+    console: &mut Console,
+) -> Outcome {
     if !serve {
         return show(runtime, tui::Launch { choices, place, demo: true });
     }

@@ -7,9 +7,9 @@ use tokio::runtime::Runtime;
 
 use super::console::Console;
 use super::{Outcome, Status, log};
-use crate::api::mcp::{self, Clusters, Limits};
-use crate::config::Choices;
+use crate::config::CliOverrides;
 use crate::engine::Engine;
+use crate::server::mcp::{self, AllowedClusters, McpLimits};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,7 +25,7 @@ fn within(least: u64, most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=most)
 }
 
-pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console: &mut Console) -> Outcome {
+pub fn run(runtime: &Runtime, choices: &CliOverrides, arguments: &Arguments, console: &mut Console) -> Outcome {
     let _log = log::start_if_asked(&choices.front()?.1);
     // A mistake in the settings should show when the client starts klane, not at its first call.
     let default = (!choices.is_undecided()).then(|| choices.resolve()).transpose()?;
@@ -35,7 +35,7 @@ pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console:
     if std::io::stdin().is_terminal() {
         console.tell(&(), "This is for an MCP client to start. It is waiting for one on stdin; Ctrl-D ends it.");
     }
-    let limits = Limits { calls_per_minute: arguments.calls_per_minute, result_bytes: arguments.max_result_bytes };
-    runtime.block_on(mcp::serve(Clusters::new(choices, default)?, limits))?;
+    let limits = McpLimits { calls_per_minute: arguments.calls_per_minute, result_bytes: arguments.max_result_bytes };
+    runtime.block_on(mcp::serve(AllowedClusters::new(choices, default)?, limits))?;
     Ok(Status::Done)
 }

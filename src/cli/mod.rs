@@ -9,20 +9,20 @@ mod configs;
 mod console;
 mod decoding;
 mod detail;
+mod diagnosis;
 mod doctor;
 mod export;
 mod groups;
+mod history;
 mod index;
 mod interactive;
 mod interrupt;
 mod log;
 mod manual;
 mod mcp;
-mod oncall;
-mod path;
 mod printer;
 mod process;
-mod recall;
+mod produce_path;
 mod records;
 mod serve;
 mod table;
@@ -35,11 +35,11 @@ use std::io;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
+use crate::diagnosis::Coverage;
 use crate::engine::Engine;
-use crate::insight::Coverage;
 use crate::model::Problem;
+use crate::model::text;
 use crate::projection::Snapshot;
-use crate::text;
 use args::{Arguments, Command, Headless};
 use console::Console;
 use interrupt::Interrupt;
@@ -174,7 +174,7 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         Some(Command::Headless(command)) => *command,
     };
     if let Headless::Recall(command) = &command
-        && let Some(outcome) = recall::run_alone(command, &choices, console)
+        && let Some(outcome) = history::run_alone(command, &choices, console)
     {
         return outcome;
     }
@@ -205,10 +205,10 @@ async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {
         Headless::Get(arguments) => records::get(context, arguments).await,
         Headless::Export(arguments) => export::export(context, arguments).await,
         Headless::Tail(arguments) => tail::tail(context, arguments).await,
-        Headless::Path(arguments) => path::run(context, arguments).await,
-        Headless::OnCall(command) => oncall::run(context, command).await,
+        Headless::Path(arguments) => produce_path::run(context, arguments).await,
+        Headless::OnCall(command) => diagnosis::run(context, command).await,
         Headless::Trace(command) => trace::run(context, command).await,
-        Headless::Recall(command) => recall::run(context, command).await,
+        Headless::Recall(command) => history::run(context, command).await,
         Headless::Changes(command) => changes::run(context, command).await,
         Headless::Index(command) => index::run(context, command).await,
         Headless::Decoding(command) => decoding::run(context, command).await,

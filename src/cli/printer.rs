@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::console::{Console, Format};
+use super::console::{Console, OutputFormat};
 use super::table::pad;
 use super::{Context, Stop};
-use crate::codec::json::minify;
-use crate::codec::{Content, Decoded, Decoder, Formats, Side, write_record_json};
 use crate::engine::Engine;
+use crate::engine::json::preview;
+use crate::model::text;
 use crate::model::{Record, time};
+use crate::payload::json::minify;
+use crate::payload::{Content, Decoded, Decoder, Formats, Side, write_record_json};
 use crate::records::{IndexUse, Selection};
-use crate::report::preview;
-use crate::text;
 
 const TIME_WIDTH: usize = 24;
 const MOST_KEY_WIDTH: usize = 40;
@@ -51,7 +51,7 @@ impl Printer {
         let mut lines = std::mem::take(&mut self.lines);
         lines.clear();
         match console.format {
-            Format::Json => {
+            OutputFormat::Json => {
                 for record in records {
                     let (as_previews, decoder) = (self.as_previews, self.decoder(&record.topic));
                     if as_previews {
@@ -62,8 +62,8 @@ impl Printer {
                     lines.push(b'\n');
                 }
             }
-            Format::Table if records.is_empty() => {}
-            Format::Table => lines.extend(self.rows(records, console.columns).into_bytes()),
+            OutputFormat::Table if records.is_empty() => {}
+            OutputFormat::Table => lines.extend(self.rows(records, console.columns).into_bytes()),
         }
         self.lines = lines;
         console.write(&self.lines)

@@ -8,28 +8,28 @@ use clap::builder::RangedU64ValueParser;
 use super::printer::Printer;
 use super::{Context, Outcome, Status, Stop, decoding, detail, index, trace};
 use crate::config::index::ReadRate;
+use crate::engine::json::request::{self, DEFAULT_PAGE, optional_query};
+use crate::model::text::topic_list;
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};
-use crate::records::{Job, Patience, ReadEvent, ReadRequest, Selection, Start, Summary};
-use crate::report::request::{self, DEFAULT_PAGE, optional_query};
-use crate::text::topic_list;
+use crate::records::{ReadDeadline, ReadEvent, ReadJob, ReadRequest, ReadSummary, Selection, Start};
 
 #[derive(Args)]
-pub struct Scope {
+pub struct ScopeFlags {
     /// Topic names or globs, separated by commas
     topics: String,
     #[command(flatten)]
-    bounds: Bounds,
+    bounds: BoundFlags,
 }
 
-impl Scope {
+impl ScopeFlags {
     pub fn selection(&self, query: Option<Query>) -> Result<Selection, Problem> {
         self.bounds.selection(topic_list(&self.topics), query)
     }
 }
 
 #[derive(Args)]
-pub struct Bounds {
+pub struct BoundFlags {
     /// Only this partition; repeatable
     #[arg(short, long = "partition", value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(0..))]
     partitions: Vec<i32>,
@@ -46,7 +46,7 @@ pub struct Bounds {
     formats: decoding::FormatFlags,
 }
 
-impl Bounds {
+impl BoundFlags {
     pub fn selection(&self, topics: Vec<String>, query: Option<Query>) -> Result<Selection, Problem> {
         let (since, until) = request::time_bounds("--", self.since.as_deref(), self.until.as_deref())?;
         Ok(Selection {
@@ -80,7 +80,7 @@ struct Paging {
 }
 
 impl Paging {
-    fn request(&self, selection: Selection, patience: Patience) -> Result<ReadRequest, Problem> {
+    fn request(&self, selection: Selection, patience: ReadDeadline) -> Result<ReadRequest, Problem> {
         request::paged(selection, self.oldest, self.cursor.as_deref(), self.limit, patience)
     }
 }
@@ -88,7 +88,7 @@ impl Paging {
 #[derive(Args)]
 pub struct Read {
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeFlags,
     /// Only the records that match
     query: Option<String>,
     #[command(flatten)]
@@ -98,7 +98,7 @@ pub struct Read {
 pub async fn read(mut context: Context<'_>, arguments: Read) -> Outcome {
     let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
     check_formats(&context, &selection).await?;
-    let request = arguments.paging.request(selection, Patience::Page)?;
+    let request = arguments.paging.request(selection, ReadDeadline::Page)?;
     let summary = print(&mut context, ReadRequest { limit: request.limit.or(Some(DEFAULT_PAGE)), ..request }).await?;
     Ok(conclude(&mut context, &summary, Status::Done))
 }
@@ -106,7 +106,7 @@ pub async fn read(mut context: Context<'_>, arguments: Read) -> Outcome {
 #[derive(Args)]
 pub struct Search {
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeFlags,
     /// Text, "a phrase", /regex/, field=value, field>n, @key=…, joined by and, or, not
     query: String,
     #[command(flatten)]
@@ -134,7 +134,7 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
         let facets = Facet::parse_all(arguments.group_by.iter().map(String::as_str))?;
         return trace::counts::group(context, selection, facets, arguments.paging.limit, Status::NothingFound).await;
     }
-    let request = arguments.paging.request(selection, Patience::Search)?;
+    let request = arguments.paging.request(selection, ReadDeadline::Search)?;
     let summary = if arguments.count {
         // Only a limit or the cursor of a page makes the order matter.
         let counted = |resume| Selection { resume, is_resumable: true, ..request.selection.clone() };
@@ -181,7 +181,7 @@ pub async fn get(mut context: Context<'_>, arguments: Get) -> Outcome {
     let mut printer = Printer::new(&context, &request.selection);
     let job = context.engine.read(request);
     let show = |context: &mut Context, records: &[Arc<Record>]| print_whole(context, &mut printer, records);
-    let summary = Summary { limited: false, next: None, prev: None, ..drive(&mut context, job, show).await? };
+    let summary = ReadSummary { limited: false, next: None, prev: None, ..drive(&mut context, job, show).await? };
     if summary.records == 0 && summary.complete() {
         context.console.caution(&arguments.no_record());
     }
@@ -191,8 +191,8 @@ pub async fn get(mut context: Context<'_>, arguments: Get) -> Outcome {
 /// For a person, each record takes as many lines as it needs.
 pub fn print_whole(context: &mut Context, printer: &mut Printer, records: &[Arc<Record>]) -> Result<(), Stop> {
     match context.console.format {
-        super::console::Format::Json => printer.print(context.console, records),
-        super::console::Format::Table => records.iter().try_for_each(|record| {
+        super::console::OutputFormat::Json => printer.print(context.console, records),
+        super::console::OutputFormat::Table => records.iter().try_for_each(|record| {
             context.console.write(detail::describe(record, printer.decoder(&record.topic)).as_bytes())
         }),
     }
@@ -202,7 +202,7 @@ pub async fn check_formats(context: &Context<'_>, selection: &Selection) -> Resu
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await
 }
 
-async fn print(context: &mut Context<'_>, request: ReadRequest) -> Result<Summary, Stop> {
+async fn print(context: &mut Context<'_>, request: ReadRequest) -> Result<ReadSummary, Stop> {
     let mut printer = Printer::new(context, &request.selection);
     let job = context.engine.read(request);
     drive(context, job, |context, records| printer.print(context.console, records)).await
@@ -211,9 +211,9 @@ async fn print(context: &mut Context<'_>, request: ReadRequest) -> Result<Summar
 /// Runs a job to its end, with progress. Ctrl-C cancels it, and the summary still says what was covered.
 pub async fn drive<Item>(
     context: &mut Context<'_>,
-    mut job: Job<Vec<Item>>,
+    mut job: ReadJob<Vec<Item>>,
     mut receive: impl FnMut(&mut Context, &[Item]) -> Result<(), Stop>,
-) -> Result<Summary, Stop> {
+) -> Result<ReadSummary, Stop> {
     super::process::keep_buffers();
     let mut cancelled = false;
     loop {
@@ -238,16 +238,16 @@ pub async fn drive<Item>(
 }
 
 /// Prints the summary, and gives the first status that applies. `when_empty` is for a complete read of no records.
-pub fn conclude(context: &mut Context, summary: &Summary, when_empty: Status) -> Status {
+pub fn conclude(context: &mut Context, summary: &ReadSummary, when_empty: Status) -> Status {
     context.console.summary(summary);
     status(context, summary, when_empty)
 }
 
-pub fn status(context: &Context, summary: &Summary, when_empty: Status) -> Status {
+pub fn status(context: &Context, summary: &ReadSummary, when_empty: Status) -> Status {
     match summary {
         _ if context.interrupt.happened() => Status::INTERRUPTED,
         _ if !summary.complete() => Status::Incomplete,
-        Summary { records: 0, .. } => when_empty,
+        ReadSummary { records: 0, .. } => when_empty,
         _ => Status::Done,
     }
 }

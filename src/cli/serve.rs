@@ -12,12 +12,12 @@ use tokio::sync::mpsc;
 use super::console::Console;
 use super::interrupt::Interrupt;
 use super::{Outcome, Status, log};
-use crate::api::http::{self, Limits, Listener};
-use crate::config::Choices;
+use crate::config::CliOverrides;
 use crate::engine::Engine;
-use crate::engine::share::{Publishing, Role};
+use crate::engine::share::{PublishHandle, PublisherRole};
 use crate::model::Problem;
 use crate::projection::LaneId;
+use crate::server::http::{self, HttpLimits, Listener};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,20 +46,20 @@ pub struct Arguments {
 
 impl Arguments {
     /// The cluster that the flags name, or else all those of the config file. A topic holds the state of one.
-    fn clusters(&self, choices: &Choices) -> Result<Vec<Choices>, Problem> {
+    fn clusters(&self, choices: &CliOverrides) -> Result<Vec<CliOverrides>, Problem> {
         let listed = if choices.is_silent() && self.publish.is_none() { choices.clusters()? } else { Vec::new() };
         let each =
-            listed.iter().map(|entry| Choices { no_attach: choices.no_attach, ..choices.of_cluster(&entry.name) });
+            listed.iter().map(|entry| CliOverrides { no_attach: choices.no_attach, ..choices.of_cluster(&entry.name) });
         Ok(if listed.len() < 2 { vec![choices.clone()] } else { each.collect() })
     }
 }
 
-pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console: &mut Console) -> Outcome {
+pub fn run(runtime: &Runtime, choices: &CliOverrides, arguments: &Arguments, console: &mut Console) -> Outcome {
     let paths = choices.front()?.1;
     let found = (!arguments.no_token).then(|| token::find(arguments.token_file.as_deref(), &paths.data_dir));
     let (token, token_file) = found.transpose()?.unzip();
     let _log = log::start(&paths);
-    let engine = |choices: &Choices| Engine::new(choices.resolve()?, runtime.handle());
+    let engine = |choices: &CliOverrides| Engine::new(choices.resolve()?, runtime.handle());
     let engines = arguments.clusters(choices)?.iter().map(engine).collect::<Result<Vec<_>, _>>()?;
     engines.iter().flat_map(Engine::warnings).for_each(|warning| console.warn(warning));
     let mut interrupt = Interrupt::watch(runtime.handle());
@@ -84,7 +84,7 @@ pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console:
         };
         let started = json!({"type": "progress", "listening": url, "token_file": token_file});
         console.tell(&started, &format!("serving {url}/api/clusters to {audience}"));
-        let limits = Limits { searches: arguments.max_searches, tails: arguments.max_tails };
+        let limits = HttpLimits { searches: arguments.max_searches, tails: arguments.max_tails };
         tokio::spawn(http::serve(listener, engines, limits));
 
         let mut has_begun = false;
@@ -94,7 +94,7 @@ pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console:
                 Some(problem) = troubles.recv() => console.caution(&problem),
                 Some(outcome) = async { Some(publishing.as_mut()?.next().await) } => match outcome {
                     // Later on, the API is worth keeping up while somebody mends the topic.
-                    Err(problem) if !has_begun && Publishing::is_refusal(&problem) => return Err(problem.into()),
+                    Err(problem) if !has_begun && PublishHandle::is_refusal(&problem) => return Err(problem.into()),
                     Err(problem) => console.caution(&problem),
                     Ok(role) => {
                         has_begun = true;
@@ -106,11 +106,11 @@ pub fn run(runtime: &Runtime, choices: &Choices, arguments: &Arguments, console:
     })
 }
 
-fn tell_role(console: &mut Console, role: Role) {
+fn tell_role(console: &mut Console, role: PublisherRole) {
     let (name, words) = match role {
-        Role::Starting => ("starting", "waiting for the first tables to publish"),
-        Role::Writing => ("writing", "publishing"),
-        Role::StandingBy => ("standing_by", "standing by: another klane publishes to this topic"),
+        PublisherRole::Starting => ("starting", "waiting for the first tables to publish"),
+        PublisherRole::Writing => ("writing", "publishing"),
+        PublisherRole::StandingBy => ("standing_by", "standing by: another klane publishes to this topic"),
     };
     console.tell(&json!({"type": "progress", "publishing": name}), words);
 }

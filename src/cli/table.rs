@@ -1,8 +1,8 @@
 //! Aligned columns for a terminal.
 
-use crate::insight::Total;
+use crate::diagnosis::Total;
+use crate::model::text;
 use crate::projection::Partition;
-use crate::text;
 
 const GUTTER: &str = "  ";
 

@@ -6,11 +6,11 @@ use clap::Args;
 use serde_json::json;
 
 use super::export::{LayoutFlags, Stream};
-use super::records::{Scope, conclude, positive};
+use super::records::{ScopeFlags, conclude, positive};
 use super::{Context, Outcome, Status};
+use crate::engine::json::request::optional_query;
 use crate::model::{Gap, Problem, Warning, WarningKind};
-use crate::records::{Delivery, Frame, Summary, TailEvent, TailRequest, TailStart};
-use crate::report::request::optional_query;
+use crate::records::{Delivery, ReadSummary, TailEvent, TailFrame, TailRequest, TailStart};
 
 /// How soon a tail of a quiet topic notices that its reader has gone.
 const PIPE_CHECK: Duration = Duration::from_millis(250);
@@ -22,7 +22,7 @@ const MOST_BACKLOG: u64 = 1_000_000;
 #[derive(Args)]
 pub struct Tail {
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeFlags,
     /// Only the records that match
     query: Option<String>,
     /// Exit after this many records, the backlog among them
@@ -41,7 +41,7 @@ pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await?;
     let delivery = if context.console.columns.is_some() { Delivery::Sampled } else { Delivery::Everything };
     let mut tail = context.engine.tail(TailRequest { selection, start: TailStart::Last(arguments.last), delivery });
-    let mut summary = Summary::default();
+    let mut summary = ReadSummary::default();
     let mut trouble = None;
     let mut begun = false;
     while !summary.limited {
@@ -77,7 +77,7 @@ pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
     Ok(conclude(&mut context, &summary, Status::Done))
 }
 
-fn tell_news(context: &mut Context, frame: &Frame, trouble_before: &Option<Problem>) {
+fn tell_news(context: &mut Context, frame: &TailFrame, trouble_before: &Option<Problem>) {
     let console = &mut *context.console;
     frame.warnings.iter().for_each(|warning| console.warn(warning));
     match (&frame.trouble, trouble_before) {

@@ -2,14 +2,14 @@
 
 use clap::Args;
 
-use crate::history::places::{Place, RecordsPlace, Spot};
+use crate::config::user_state::places::{Place, RecordPosition, RecordsPlace};
+use crate::engine::json::request::moment;
+use crate::model::text::topic_list;
 use crate::model::{Problem, time};
-use crate::report::request::moment;
-use crate::text::topic_list;
 
 #[derive(Args, Default, PartialEq, Eq)]
 #[command(next_help_heading = "Where the terminal UI opens")]
-pub struct View {
+pub struct ViewFlags {
     /// Open the records of these topics, newest first
     #[arg(short, long, value_name = "TOPICS")]
     topic: Option<String>,
@@ -48,7 +48,7 @@ pub struct View {
     open: Vec<String>,
 }
 
-impl View {
+impl ViewFlags {
     pub fn is_given(&self) -> bool {
         *self != Self::default()
     }
@@ -70,13 +70,13 @@ impl View {
             return Err(Problem::new("usage", "--since is later than --until", "Swap them."));
         }
         let at = match self.at.as_ref().and_then(|text| text.split_once('@')) {
-            None => moment("--at", &self.at)?.map(Spot::Time),
+            None => moment("--at", &self.at)?.map(RecordPosition::Time),
             Some((partition, offset)) => {
                 let spot = partition.parse().ok().zip(offset.parse().ok()).filter(|&(id, at)| id >= 0 && at >= 0);
                 let (partition, offset) = spot.ok_or_else(|| {
                     Problem::new("usage", "--at: that is not a partition and an offset", "Write them like 3@1200.")
                 })?;
-                Some(Spot::Offset { partition, offset })
+                Some(RecordPosition::Offset { partition, offset })
             }
         };
         Ok(RecordsPlace {

@@ -11,13 +11,13 @@ use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 use toml::Spanned;
 
-pub use mask::{Action, HashKey, MaskRule, MaskTable, MaskTarget, Step};
+pub use mask::{HashKey, MaskAction, MaskRule, MaskStep, MaskTable, MaskTarget};
 pub use registry::{Login, RegistrySettings, RegistryTable};
 
 use super::file::{Cluster, ConfigFile};
-use super::{Paths, Properties, Source};
+use super::{Paths, Properties, PropertySource};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 
 /// Files and folders.
 pub type SchemasTable = Vec<PathBuf>;
@@ -40,7 +40,7 @@ pub struct WrittenFormats {
 pub struct TopicFormats {
     pub topics: GlobMatcher,
     pub formats: WrittenFormats,
-    pub source: Source,
+    pub source: PropertySource,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,11 +78,14 @@ impl Decoding {
     }
 }
 
-fn source<T>(file: &ConfigFile, written: &Spanned<T>) -> Source {
-    Source::ConfigFile { path: file.path.clone(), line: text::line_and_column(&file.text, written.span().start).0 }
+fn source<T>(file: &ConfigFile, written: &Spanned<T>) -> PropertySource {
+    PropertySource::ConfigFile {
+        path: file.path.clone(),
+        line: text::line_and_column(&file.text, written.span().start).0,
+    }
 }
 
-fn glob(pattern: &str, source: &Source) -> Result<Glob, Problem> {
+fn glob(pattern: &str, source: &PropertySource) -> Result<Glob, Problem> {
     Glob::new(pattern.trim()).map_err(|error| {
         let cause = format!("{source}: `{pattern}` is not a topic name or glob: {}", error.kind());
         Problem::new("bad_config", cause, "Write it like orders or orders.*.")

@@ -11,9 +11,9 @@ use super::decoding::{MaskTable, RegistryTable, SchemasTable, TopicsTable};
 use super::history::HistoryConfig;
 use super::index::IndexConfig;
 use super::metrics::MetricsUrls;
-use super::{Address, Isolation, Properties, Source, Tuning, Ui};
+use super::{Address, Isolation, Properties, PropertySource, Tuning, Ui};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -92,14 +92,24 @@ impl ConfigFile {
     pub fn add_properties(&self, cluster: &Cluster, properties: &mut Properties) -> Result<(), Problem> {
         for (key, value) in &cluster.properties {
             let (line, _) = text::line_and_column(&self.text, key.span().start);
-            add_property(key.get_ref(), value, &Source::ConfigFile { path: self.path.clone(), line }, properties)?;
+            add_property(
+                key.get_ref(),
+                value,
+                &PropertySource::ConfigFile { path: self.path.clone(), line },
+                properties,
+            )?;
         }
         Ok(())
     }
 }
 
 /// TOML reads an unquoted `sasl.username` as nested tables, so the name is put back together.
-fn add_property(key: &str, value: &toml::Value, source: &Source, properties: &mut Properties) -> Result<(), Problem> {
+fn add_property(
+    key: &str,
+    value: &toml::Value,
+    source: &PropertySource,
+    properties: &mut Properties,
+) -> Result<(), Problem> {
     match value {
         toml::Value::String(text) => properties.set(key, text, source.clone()),
         toml::Value::Integer(number) => properties.set(key, &number.to_string(), source.clone()),

@@ -12,8 +12,8 @@ use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsPr
 
 use super::{Properties, Property};
 use crate::model::Problem;
-use crate::text;
-use store::{Flaw, Store};
+use crate::model::text;
+use store::{KeyStore, KeyStoreError};
 
 const MOST_FILE_BYTES: u64 = 16_000_000;
 
@@ -48,7 +48,7 @@ pub fn authorities(properties: &Properties) -> Result<Option<Vec<X509>>, Problem
             let files = folder.filter_map(|entry| std::fs::read(entry.ok()?.path()).ok());
             files.filter_map(|bytes| X509::stack_from_pem(&bytes).ok()).flatten().collect()
         }
-        Err(_) => input.open(Store::certificates)?,
+        Err(_) => input.open(KeyStore::certificates)?,
     };
     if found.is_empty() { Err(input.lacks("certificate")) } else { Ok(Some(found)) }
 }
@@ -65,8 +65,8 @@ pub fn identity(properties: &Properties) -> Result<Option<Identity>, Problem> {
         (Some(certificate), key) => (certificate, key),
     };
     let holder = own_key.as_ref().filter(|_| certificate.key != "ssl.keystore.location").unwrap_or(&certificate);
-    let key = holder.open(Store::key)?.ok_or_else(|| holder.lacks("private key"))?;
-    let mut chain = certificate.open(Store::chain)?;
+    let key = holder.open(KeyStore::key)?.ok_or_else(|| holder.lacks("private key"))?;
+    let mut chain = certificate.open(KeyStore::chain)?;
     let is_own = |candidate: &X509| candidate.public_key().is_ok_and(|public| public.public_eq(&key));
     let own = chain.iter().position(is_own).ok_or_else(|| {
         let cause = format!("{} holds no certificate for the private key", certificate.name());
@@ -133,18 +133,20 @@ impl Input<'_> {
         Ok(bytes)
     }
 
-    fn open<T>(&self, take: impl Fn(&Store, &[&str]) -> Result<T, Flaw>) -> Result<T, Problem> {
+    fn open<T>(&self, take: impl Fn(&KeyStore, &[&str]) -> Result<T, KeyStoreError>) -> Result<T, Problem> {
         let given: Vec<&str> =
             self.passwords.iter().filter_map(|key| self.properties.filled(key)).map(Property::expose).collect();
-        Store::recognise(self.bytes()?).and_then(|store| take(&store, &given)).map_err(|flaw| {
+        KeyStore::recognise(self.bytes()?).and_then(|store| take(&store, &given)).map_err(|flaw| {
             let (passwords, path) = (self.passwords.join(" or "), self.property.path());
             let path = format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
             let (cause, next_step) = match flaw {
-                Flaw::Password if given.is_empty() => ("needs a password", format!("Set {passwords}.")),
-                Flaw::Password => ("does not open with the password given", format!("Check {passwords}.")),
-                Flaw::Damaged => ("is damaged or cut short", "Copy it again, as binary.".into()),
-                Flaw::Unknown => ("is not PEM, DER, PKCS12 or JKS", "Check that this is the file you meant.".into()),
-                Flaw::Cipher => (
+                KeyStoreError::Password if given.is_empty() => ("needs a password", format!("Set {passwords}.")),
+                KeyStoreError::Password => ("does not open with the password given", format!("Check {passwords}.")),
+                KeyStoreError::Damaged => ("is damaged or cut short", "Copy it again, as binary.".into()),
+                KeyStoreError::Unknown => {
+                    ("is not PEM, DER, PKCS12 or JKS", "Check that this is the file you meant.".into())
+                }
+                KeyStoreError::Cipher => (
                     "uses a cipher that this OpenSSL lacks",
                     format!(
                         "Convert it: keytool -importkeystore -srckeystore {path} -destkeystore new.p12 \

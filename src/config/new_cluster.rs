@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::file::ConfigFile;
-use super::{Address, Choices, Settings, create_private_dir, paths};
+use super::{Address, CliOverrides, Settings, create_private_dir, paths};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 
 /// An empty text leaves its setting out.
 #[derive(Clone, Default)]
@@ -96,7 +96,7 @@ fn absolute(typed: &str) -> String {
     std::path::absolute(located).map(|path| path.display().to_string()).unwrap_or_default()
 }
 
-impl Choices {
+impl CliOverrides {
     /// The settings that the cluster would have. Nothing is written.
     pub fn try_cluster(&self, new: &NewCluster) -> Result<Settings, Problem> {
         self.of_cluster(new.name()).resolve_in(self.file_with(new, None)?)

@@ -39,7 +39,7 @@ const SECRET_ENDINGS: [&str; 11] = [
 const SHORT_LIVED: [&str; 2] = ["sasl.oauthbearer.token", "sasl.aws.credentials"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum PropertySource {
     Flag,
     /// A properties file is often an application's, so it may hold keys that mean nothing to klane.
     PropertiesFile {
@@ -52,7 +52,7 @@ pub enum Source {
     },
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for PropertySource {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Flag => out.write_str("-X"),
@@ -79,7 +79,7 @@ pub struct Property {
     form: Form,
     /// Between two keys that mean the same, the higher rank wins.
     rank: usize,
-    pub source: Source,
+    pub source: PropertySource,
 }
 
 impl Property {
@@ -113,8 +113,8 @@ impl Property {
         let written = Path::new(&self.text);
         let beside = |file: &Path| super::paths::locate(file.parent().unwrap_or(Path::new("")), written);
         match &self.source {
-            Source::ConfigFile { path, .. } => beside(path),
-            Source::PropertiesFile { path, .. } if !written.exists() && beside(path).exists() => beside(path),
+            PropertySource::ConfigFile { path, .. } => beside(path),
+            PropertySource::PropertiesFile { path, .. } if !written.exists() && beside(path).exists() => beside(path),
             _ => super::paths::locate(Path::new(""), written),
         }
     }
@@ -144,7 +144,7 @@ pub fn is_secret(key: &str) -> bool {
 
 impl Properties {
     /// A later call wins.
-    pub fn set(&mut self, key: &str, value: &str, source: Source) {
+    pub fn set(&mut self, key: &str, value: &str, source: PropertySource) {
         let key = key.trim().to_ascii_lowercase();
         let (key, form) = match key.rsplit_once('.').filter(|(stem, _)| is_secret(stem)) {
             Some((stem, "env")) => (stem, Form::Env),
@@ -191,7 +191,7 @@ impl Properties {
         let (key, value) = assignment.split_once('=').ok_or_else(|| {
             Problem::new("bad_config", "an -X option has no `=`", "Write -X key=value, quoted if it holds spaces.")
         })?;
-        self.set(key, value, Source::Flag);
+        self.set(key, value, PropertySource::Flag);
         Ok(())
     }
 
@@ -201,7 +201,8 @@ impl Properties {
 
     /// Unpacks `sasl.jaas.config` and reads the secrets. It comes after all merging, so an overridden command never runs.
     pub(super) fn settle(&mut self) -> Result<(), Problem> {
-        let is_foreign = |it: &Property| it.form == Form::Command && matches!(it.source, Source::PropertiesFile { .. });
+        let is_foreign =
+            |it: &Property| it.form == Form::Command && matches!(it.source, PropertySource::PropertiesFile { .. });
         if let Some((key, property)) = self.iter().find(|(_, property)| is_foreign(property)) {
             let cause = "klane runs no command from a properties file, which may be somebody else's";
             return Err(property.problem(cause, format!("Move {key}.command to the config file, or to -X.")));

@@ -15,13 +15,13 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 
 use super::decoding::{MaskRule, mask};
 use super::file::{Cluster, ConfigFile};
-use super::{Address, Choices, Connection, Paths};
+use super::{Address, CliOverrides, Connection, Paths};
 use crate::model::{Problem, time};
 use ids::Ids;
 
 /// What the entries that apply ask for. Nothing is ever taken out of it.
 #[derive(Clone, Default)]
-pub struct InForce {
+pub struct ActiveProtection {
     entries: BTreeSet<String>,
     pub production: bool,
     pub rules: Vec<Arc<MaskRule>>,
@@ -37,7 +37,7 @@ pub struct MaskedCluster {
 }
 
 /// What an entry's own brokers gave as their id, if they answered.
-pub type Answer = (String, Option<String>);
+pub type ClusterIdReply = (String, Option<String>);
 
 #[derive(Default)]
 pub struct Protection {
@@ -46,14 +46,14 @@ pub struct Protection {
     entries: Vec<Entry>,
     route: Route,
     expected_id: Option<String>,
-    in_force: ArcSwap<InForce>,
+    in_force: ArcSwap<ActiveProtection>,
     /// The id of the cluster for which `in_force` is known to be whole.
     settled_for: ArcSwapOption<Option<String>>,
 }
 
 struct Config {
     file: Arc<ConfigFile>,
-    choices: Choices,
+    choices: CliOverrides,
     paths: Paths,
 }
 
@@ -108,7 +108,7 @@ impl fmt::Debug for Protection {
 impl Protection {
     /// Blocks while a command that gives a hash key runs.
     pub(super) fn new(
-        choices: &Choices,
+        choices: &CliOverrides,
         file: Arc<ConfigFile>,
         paths: &Paths,
         chosen: Option<&str>,
@@ -136,7 +136,7 @@ impl Protection {
         Ok(protection)
     }
 
-    pub fn in_force(&self) -> Arc<InForce> {
+    pub fn in_force(&self) -> Arc<ActiveProtection> {
         self.in_force.load_full()
     }
 
@@ -159,7 +159,7 @@ impl Protection {
     }
 
     /// The entries whose own brokers must be asked for their id, to tell whether they are this cluster.
-    pub fn unidentified(&self, id: Option<&str>, brokers: &[Address]) -> Vec<(String, Choices)> {
+    pub fn unidentified(&self, id: Option<&str>, brokers: &[Address]) -> Vec<(String, CliOverrides)> {
         let Some(config) = &self.config else { return Vec::new() };
         let (ids, in_force, now) = (self.ids(), self.in_force(), time::now_ms());
         let is_due = |entry: &&Entry| {
@@ -174,7 +174,7 @@ impl Protection {
     }
 
     /// Takes on the entries of the cluster with this id and these brokers. It may block.
-    pub fn settle(&self, id: Option<&str>, brokers: &[Address], answers: &[Answer]) -> Result<(), Problem> {
+    pub fn settle(&self, id: Option<&str>, brokers: &[Address], answers: &[ClusterIdReply]) -> Result<(), Problem> {
         if let Some(expected) = self.expected_id().filter(|&expected| id != Some(expected)) {
             let cause = format!("this address leads to the cluster {}, not {expected}", id.unwrap_or("with no id"));
             let next_step = "Check the address and any tunnel, or correct `cluster_id`.";
@@ -234,7 +234,7 @@ impl Protection {
             let rules = cluster.mask.iter().map(|rule| mask::resolve(rule, file, paths).map(Arc::new));
             let rules: Vec<_> = rules.collect::<Result<_, _>>()?;
             self.in_force.rcu(|before| {
-                let mut now = InForce::clone(before);
+                let mut now = ActiveProtection::clone(before);
                 if now.entries.insert(name.clone()) {
                     now.production |= cluster.production;
                     now.rules.extend(rules.iter().cloned());

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use super::decoding::Decoding;
 use super::file::{Cluster, ConfigFile};
 use super::metrics::MetricsUrls;
-use super::{Address, Connection, Isolation, Paths, Properties, Protection, Settings, Source, Ui};
+use super::{Address, Connection, Isolation, Paths, Properties, PropertySource, Protection, Settings, Ui};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 
 /// What the user chose for this run, as typed.
 #[derive(Clone, Default)]
-pub struct Choices {
+pub struct CliOverrides {
     pub bootstrap: Option<String>,
     pub cluster: Option<String>,
     /// The id that the cluster must have.
@@ -45,7 +45,7 @@ pub struct ClusterEntry {
 
 type Chosen<'a> = Option<(&'a String, &'a Cluster)>;
 
-impl Choices {
+impl CliOverrides {
     /// Blocks while a command that gives a secret runs.
     pub fn resolve(&self) -> Result<Settings, Problem> {
         self.resolve_in(self.load()?)
@@ -134,7 +134,7 @@ impl Choices {
         properties.settle()?;
         let decoding = Decoding::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
         let is_redirected = self.bootstrap.is_some()
-            || properties.get("bootstrap.servers").is_some_and(|list| list.source == Source::Flag)
+            || properties.get("bootstrap.servers").is_some_and(|list| list.source == PropertySource::Flag)
             || self.client_config.is_some();
         let connection = self.connection(cluster, properties, &file)?;
         let name = chosen.map(|(name, _)| name.as_str());

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use super::{Paths, Source};
+use super::{Paths, PropertySource};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 
 /// Time to touch a hardware key, or to approve a prompt.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
@@ -31,7 +31,7 @@ pub enum Secret {
 
 impl Secret {
     /// For one that stands in the config file.
-    pub fn read(&self, source: &Source, paths: &Paths) -> Result<String, Problem> {
+    pub fn read(&self, source: &PropertySource, paths: &Paths) -> Result<String, Problem> {
         match self {
             Self::File { file } => Self::File { file: paths.locate(file) }.fetch(source),
             other => other.fetch(source),
@@ -39,7 +39,7 @@ impl Secret {
     }
 
     /// Blocks while a command runs. No message repeats what was written, in case it is the secret itself.
-    pub fn fetch(&self, source: &Source) -> Result<String, Problem> {
+    pub fn fetch(&self, source: &PropertySource) -> Result<String, Problem> {
         let problem =
             |cause: &str, next_step: &str| Problem::new("bad_config", format!("{source}: {cause}"), next_step);
         match self {

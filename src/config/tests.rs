@@ -13,14 +13,14 @@ impl Files {
         path
     }
 
-    fn with_config(toml: &str) -> (Self, Choices) {
+    fn with_config(toml: &str) -> (Self, CliOverrides) {
         let files = Self(TempDir::new().unwrap());
         let (config_file, data_dir) = (Some(files.write("config.toml", toml)), Some(files.0.path().to_owned()));
-        (files, Choices { config_file, data_dir, ..Choices::default() })
+        (files, CliOverrides { config_file, data_dir, ..CliOverrides::default() })
     }
 }
 
-fn property(choices: &Choices, key: &str) -> Option<String> {
+fn property(choices: &CliOverrides, key: &str) -> Option<String> {
     choices.resolve().unwrap().connection.properties.get(key).map(|property| property.expose().to_owned())
 }
 
@@ -28,7 +28,7 @@ fn property(choices: &Choices, key: &str) -> Option<String> {
 fn flags_win_over_x_over_a_properties_file_over_the_config_file() {
     let (files, mut choices) = Files::with_config("[clusters.a]\nbootstrap = 'config:1'\nisolation = 'uncommitted'");
     choices.cluster = Some("a".into());
-    let chosen = |choices: &Choices| {
+    let chosen = |choices: &CliOverrides| {
         let connection = choices.resolve().unwrap().connection;
         (connection.bootstrap[0].to_string(), connection.isolation)
     };
@@ -84,8 +84,11 @@ fn tuning_takes_units() {
 #[test]
 fn the_example_files_load() {
     let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
-    let choices =
-        Choices { config_file: Some(examples.join("config.toml")), cluster: Some("prod".into()), ..Choices::default() };
+    let choices = CliOverrides {
+        config_file: Some(examples.join("config.toml")),
+        cluster: Some("prod".into()),
+        ..CliOverrides::default()
+    };
     assert_eq!(property(&choices, "sasl.mechanism").as_deref(), Some("SCRAM-SHA-512"));
 }
 
@@ -164,7 +167,7 @@ fn a_first_cluster_is_saved_with_its_password_when_asked() {
 
 #[test]
 fn a_topic_s_config_in_place_of_the_file_points_to_the_right_flag() {
-    let choices = Choices { config_file: Some("cleanup.policy=compact".into()), ..Choices::default() };
+    let choices = CliOverrides { config_file: Some("cleanup.policy=compact".into()), ..CliOverrides::default() };
     assert!(choices.resolve().unwrap_err().next_step.contains("--set"));
 }
 

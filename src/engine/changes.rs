@@ -1,13 +1,15 @@
 //! Changes to the cluster: plan, confirm, apply. Every front end's way to a changing request leads through `apply`.
 //!
-//! `engine.plan(change)` gives a [`Plan`] to show, `plan.confirm(answer)` a [`Confirmed`], and `engine.apply(confirmed)`
+//! `engine.plan(change)` gives a [`ChangePlan`] to show, `plan.confirm(answer)` a [`ConfirmedPlan`], and `engine.apply(confirmed)`
 //! a stream of events that ends in a report.
 
 use std::time::Duration;
 
 use super::Engine;
-use crate::changes::{Change, ChangeEvent, ChangeJob, Changes, Confirmed, Link, Plan, Report, SETTLING};
-use crate::kafka::change::Permit;
+use crate::changes::{
+    ChangeEvent, ChangeJob, ChangePlan, ChangeReport, ChangeRequest, Changes, ConfirmedPlan, ProgressSender, SETTLING,
+};
+use crate::kafka::change::WritePermit;
 use crate::model::{Problem, supervised};
 
 /// A lane's read may have begun before the change, and some lanes build on others.
@@ -20,7 +22,7 @@ impl Engine {
     }
 
     /// Changes nothing, so it works on a read-only cluster too.
-    pub async fn plan(&self, change: Change) -> Result<Plan, Problem> {
+    pub async fn plan(&self, change: ChangeRequest) -> Result<ChangePlan, Problem> {
         self.changes().plan(change).await
     }
 
@@ -29,11 +31,11 @@ impl Engine {
         self.permit().map(drop)
     }
 
-    pub(super) fn permit(&self) -> Result<Permit, Problem> {
-        Permit::of(self.settings())
+    pub(super) fn permit(&self) -> Result<WritePermit, Problem> {
+        WritePermit::of(self.settings())
     }
 
-    pub fn apply(&self, confirmed: Confirmed) -> ChangeJob {
+    pub fn apply(&self, confirmed: ConfirmedPlan) -> ChangeJob {
         let ((job, link), engine) = (ChangeJob::new(), self.clone());
         self.0.runtime.spawn(async move {
             let outcome = supervised("the change", engine.carry_out(confirmed, &link)).await.flatten();
@@ -42,7 +44,7 @@ impl Engine {
         job
     }
 
-    async fn carry_out(&self, confirmed: Confirmed, link: &Link) -> Result<Report, Problem> {
+    async fn carry_out(&self, confirmed: ConfirmedPlan, link: &ProgressSender) -> Result<ChangeReport, Problem> {
         let changes = self.changes();
         let report = changes.apply(&confirmed, self.permit()?, link).await?;
         let shown = tokio::select! {
@@ -51,10 +53,10 @@ impl Engine {
             _ = link.pause(SETTLING) => false,
         };
         changes.follow_up(&confirmed, &report, link).await;
-        Ok(Report { shown, ..report })
+        Ok(ChangeReport { shown, ..report })
     }
 
-    async fn wait_for_projection(&self, report: &Report) -> bool {
+    async fn wait_for_projection(&self, report: &ChangeReport) -> bool {
         let mut commits = self.commits();
         let mut refreshes = tokio::time::interval(REFRESH_EVERY);
         while self.is_live() && !report.is_shown_in(&self.snapshot()) {
@@ -70,8 +72,8 @@ impl Engine {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::changes::{Answer, GroupScope, Position};
-    use crate::config::Choices;
+    use crate::changes::{Confirmation, GroupScope, OffsetTarget};
+    use crate::config::CliOverrides;
 
     #[tokio::test(flavor = "multi_thread")]
     async fn a_confirmed_plan_needs_a_writable_cluster_and_is_in_the_projection_when_it_is_done() {
@@ -80,8 +82,13 @@ mod tests {
         std::fs::write(&config, "[tuning]\nidle_offsets_period = '1h'").unwrap();
         for writable in [false, true] {
             let (config_file, data_dir) = (Some(config.clone()), Some(folder.path().into()));
-            let choices =
-                Choices { bootstrap: Some(demo.bootstrap()), config_file, data_dir, writable, ..Choices::default() };
+            let choices = CliOverrides {
+                bootstrap: Some(demo.bootstrap()),
+                config_file,
+                data_dir,
+                writable,
+                ..CliOverrides::default()
+            };
             let engine = Engine::new(choices.resolve().unwrap(), &tokio::runtime::Handle::current()).unwrap();
             let commit = || engine.snapshot().offsets?.groups.get("analytics")?.partitions.first()?.committed;
             let mut commits = engine.commits();
@@ -92,11 +99,11 @@ mod tests {
             assert_ne!(commit(), Some(5));
 
             let scope = GroupScope { group: "analytics".into(), ..GroupScope::default() };
-            let plan = engine.plan(Change::ResetOffsets(scope, Position::Offset(5))).await.unwrap();
-            let mut job = engine.apply(plan.confirm(Answer::Yes).unwrap());
+            let plan = engine.plan(ChangeRequest::ResetOffsets(scope, OffsetTarget::Offset(5))).await.unwrap();
+            let mut job = engine.apply(plan.confirm(Confirmation::Yes).unwrap());
             if writable {
                 assert!(matches!(job.next().await, Some(ChangeEvent::Journaled(1))));
-                assert!(matches!(job.next().await, Some(ChangeEvent::Done(Report { shown: true, .. }))));
+                assert!(matches!(job.next().await, Some(ChangeEvent::Done(ChangeReport { shown: true, .. }))));
                 assert_eq!(commit(), Some(5));
             } else {
                 assert!(matches!(job.next().await, Some(ChangeEvent::Failed(Problem { code: "read_only", .. }))));

@@ -9,11 +9,11 @@ use std::sync::Arc;
 pub use export::{ExportEvent, ExportRequest, ExportSource, Exported};
 
 use super::Engine;
-use crate::codec::{ChosenSchema, Decoder, FormatChoice, Formats, Lack, SchemaPlace};
 use crate::model::Problem;
+pub use crate::payload::registry::DiffLine;
+use crate::payload::registry::{self, local};
+use crate::payload::{ChosenSchema, Decoder, FormatChoice, Formats, SchemaMissing, SchemaPlace};
 use crate::projection::subjects::{Reference, SchemaKind};
-pub use crate::registry::DiffLine;
-use crate::registry::{self, local};
 
 /// One line of a format picker.
 #[derive(Clone, Debug)]
@@ -106,10 +106,10 @@ impl Engine {
         self.off_thread(move |engine| {
             let reply = engine.0.decoders.store().registry().and_then(|registry| registry.version(&subject, version));
             let reply = reply.map_err(|lack| match (lack, version) {
-                (Lack::Missing, Some(number)) => {
+                (SchemaMissing::Missing, Some(number)) => {
                     not_found(format!("the registry has no version {number} of {subject}"))
                 }
-                (Lack::Missing, None) => not_found(format!("the registry has no subject {subject}")),
+                (SchemaMissing::Missing, None) => not_found(format!("the registry has no subject {subject}")),
                 (lack, _) => lack.problem(),
             })?;
             let (kind, references, text) = (reply.kind(), reply.references().to_vec(), registry::readable(&reply));

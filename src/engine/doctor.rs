@@ -7,14 +7,14 @@ mod steps;
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
-pub use probe::{Health, probe};
+pub use probe::{ClusterHealth, probe};
 
 use super::Engine;
 use crate::model::off_thread;
 use crate::model::{Problem, supervised};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum CheckId {
     Name,
     Tcp,
     Tls,
@@ -25,7 +25,7 @@ pub enum Step {
     Masks,
 }
 
-impl Step {
+impl CheckId {
     pub const ALL: [Self; 8] =
         [Self::Name, Self::Tcp, Self::Tls, Self::Login, Self::Brokers, Self::Rights, Self::Registry, Self::Masks];
 
@@ -45,7 +45,7 @@ impl Step {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum CheckState {
     Running,
     Ok,
     /// klane works, but something is amiss.
@@ -55,7 +55,7 @@ pub enum State {
     Skipped,
 }
 
-impl State {
+impl CheckState {
     /// The stable word that scripts see.
     pub fn name(self) -> &'static str {
         match self {
@@ -70,28 +70,28 @@ impl State {
 
 /// Its texts can hold outside text, and never a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stage {
-    pub step: Step,
-    pub state: State,
+pub struct DoctorCheck {
+    pub step: CheckId,
+    pub state: CheckState,
     pub detail: String,
     /// With a warning or a failure.
     pub fix: Option<String>,
 }
 
 /// Dropping it stops the checks.
-pub struct Checkup {
-    stages: mpsc::Receiver<Stage>,
+pub struct DoctorRun {
+    stages: mpsc::Receiver<DoctorCheck>,
     task: AbortHandle,
 }
 
-impl Checkup {
+impl DoctorRun {
     /// Each step comes as running, then with its verdict. Nothing follows a failure. Safe to cancel.
-    pub async fn next(&mut self) -> Option<Stage> {
+    pub async fn next(&mut self) -> Option<DoctorCheck> {
         self.stages.recv().await
     }
 }
 
-impl Drop for Checkup {
+impl Drop for DoctorRun {
     fn drop(&mut self) {
         self.task.abort();
     }
@@ -106,29 +106,30 @@ enum Verdict {
 
 impl Engine {
     /// It uses connections of its own, and reads the certificates and fetches a token afresh.
-    pub fn doctor(&self) -> Checkup {
-        let (sender, stages) = mpsc::channel(2 * Step::ALL.len());
+    pub fn doctor(&self) -> DoctorRun {
+        let (sender, stages) = mpsc::channel(2 * CheckId::ALL.len());
         let engine = self.clone();
         let task = self.0.runtime.spawn(async move {
-            let mut patient = supervised("the check", steps::Patient::new(engine)).await.flatten();
-            for step in Step::ALL {
-                let _ = sender.try_send(Stage { step, state: State::Running, detail: String::new(), fix: None });
+            let mut patient = supervised("the check", steps::DoctorContext::new(engine)).await.flatten();
+            for step in CheckId::ALL {
+                let _ =
+                    sender.try_send(DoctorCheck { step, state: CheckState::Running, detail: String::new(), fix: None });
                 let outcome = match &mut patient {
                     Ok(patient) => supervised("the check", patient.check(step)).await.flatten(),
                     Err(problem) => Err(problem.clone()),
                 };
                 let (state, detail, fix) = match outcome {
-                    Ok(Verdict::Ok(detail)) => (State::Ok, detail, None),
-                    Ok(Verdict::Skipped(why)) => (State::Skipped, why.to_owned(), None),
-                    Ok(Verdict::Warning(problem)) => (State::Warning, problem.cause, Some(problem.next_step)),
-                    Err(problem) => (State::Failed, problem.cause, Some(problem.next_step)),
+                    Ok(Verdict::Ok(detail)) => (CheckState::Ok, detail, None),
+                    Ok(Verdict::Skipped(why)) => (CheckState::Skipped, why.to_owned(), None),
+                    Ok(Verdict::Warning(problem)) => (CheckState::Warning, problem.cause, Some(problem.next_step)),
+                    Err(problem) => (CheckState::Failed, problem.cause, Some(problem.next_step)),
                 };
-                let _ = sender.try_send(Stage { step, state, detail, fix });
-                if state == State::Failed {
+                let _ = sender.try_send(DoctorCheck { step, state, detail, fix });
+                if state == CheckState::Failed {
                     return;
                 }
             }
         });
-        Checkup { stages, task: task.abort_handle() }
+        DoctorRun { stages, task: task.abort_handle() }
     }
 }

@@ -5,25 +5,25 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 
 use super::Engine;
-use crate::codec::Formats;
 use crate::config::Settings;
-pub use crate::index::{Completion, Policy, SyncMode};
-pub use crate::indexer::{Estimate, IndexStatus, Indexes, Reclaimed, SyncProgress, SyncReport, SyncRequest};
-use crate::indexer::{Indexer, Site};
+use crate::index::planner::IndexPlanner;
+pub use crate::index::store::{Completion, Policy, SyncMode};
+pub use crate::index::sync::{Estimate, IndexStatus, Indexes, Reclaimed, SyncProgress, SyncReport, SyncRequest};
+use crate::index::sync::{IndexContext, Indexer};
 use crate::model::{GapReason, Problem, Record, Warning};
+use crate::payload::Formats;
 use crate::projection::Projection;
-use crate::records::{Job, ReadEvent, ReadRequest, Records, Selection, Tally, topics};
-use crate::search::IndexPlanner;
+use crate::records::{ReadEvent, ReadJob, ReadRequest, Records, Selection, Tally, topics};
 
-pub(super) struct Indexing {
+pub(super) struct IndexServices {
     indexer: Arc<Indexer>,
     /// With the planner.
     pub(super) records: Records,
 }
 
-impl Indexing {
+impl IndexServices {
     pub fn new(settings: &Settings, records: &Records, projection: Arc<Projection>, _: &Handle) -> Self {
-        let site = Arc::new(Site::new(settings, records.clone()));
+        let site = Arc::new(IndexContext::new(settings, records.clone()));
         let records = records.with_planner(Arc::new(IndexPlanner(site.clone())));
         Self { indexer: Arc::new(Indexer::new(site, projection)), records }
     }
@@ -42,22 +42,22 @@ impl Indexing {
 
 impl Engine {
     /// A page or a search, in order.
-    pub fn read(&self, request: ReadRequest) -> Job {
+    pub fn read(&self, request: ReadRequest) -> ReadJob {
         self.0.indexing.records.read(request)
     }
 
     /// Gives no records: the count is the summary's `records`, and `matched` in the progress until then.
-    pub fn count(&self, selection: Selection) -> Job {
+    pub fn count(&self, selection: Selection) -> ReadJob {
         self.0.indexing.records.count(selection)
     }
 
     /// Gives no records: it counts them into the tally.
-    pub fn tally(&self, selection: Selection, tally: Arc<Tally>) -> Job {
+    pub fn tally(&self, selection: Selection, tally: Arc<Tally>) -> ReadJob {
         self.0.indexing.records.tally(selection, tally)
     }
 
     /// Every match, as soon as it is found: in offset order within each partition, and in no order between them.
-    pub fn gather(&self, selection: Selection) -> Job {
+    pub fn gather(&self, selection: Selection) -> ReadJob {
         self.0.indexing.records.gather(selection)
     }
 

@@ -2,11 +2,12 @@
 
 pub mod changes;
 pub mod decoding;
+pub mod diagnosis;
 pub mod doctor;
+pub mod history;
 pub mod index;
-pub mod oncall;
-mod path;
-pub mod recall;
+pub mod json;
+mod produce_path;
 mod recognition;
 pub mod share;
 mod tables;
@@ -17,15 +18,15 @@ use std::sync::{Arc, Once};
 use arc_swap::ArcSwap;
 use tokio::runtime::Handle;
 
+use crate::cluster::history::RecordedStalls;
+pub use crate::cluster::lanes::LaneNeeds;
+use crate::cluster::lanes::{Lanes, SubjectsLane};
 use crate::config::Settings;
-use crate::export::Writer;
-use crate::history::Standstills;
-use crate::kafka::{Admin, ClientSettings};
-pub use crate::lanes::Need;
-use crate::lanes::{Lanes, SubjectsLane};
+use crate::kafka::{Client, ClientSettings};
 use crate::model::{Problem, Warning};
+use crate::payload::export::ExportWriter;
 use crate::projection::{Commits, Projection, Snapshot};
-use crate::records::{Decoders, Job, Records, Selection, Tail, TailRequest};
+use crate::records::{Decoders, ReadJob, Records, Selection, Tail, TailRequest};
 
 /// Cheap to clone. No method waits for Kafka unless it is `async`, and all may be called from any thread.
 #[derive(Clone)]
@@ -34,14 +35,14 @@ pub struct Engine(Arc<Parts>);
 struct Parts {
     settings: Settings,
     warnings: Vec<Warning>,
-    admin: Arc<Admin>,
+    admin: Arc<Client>,
     projection: Arc<Projection>,
     lanes: Lanes,
     records: Records,
     decoders: Arc<Decoders>,
-    indexing: index::Indexing,
-    standstills: ArcSwap<Standstills>,
-    sharing: share::Sharing,
+    indexing: index::IndexServices,
+    standstills: ArcSwap<RecordedStalls>,
+    sharing: share::ShareState,
     inquiring: Once,
     runtime: Handle,
 }
@@ -51,16 +52,16 @@ impl Engine {
     pub fn new(settings: Settings, runtime: &Handle) -> Result<Self, Problem> {
         let (client, mut warnings) = ClientSettings::new(&settings.connection)?;
         let client = Arc::new(client);
-        let admin = Arc::new(Admin::new(client.clone(), settings.tuning.request_timeout));
+        let admin = Arc::new(Client::new(client.clone(), settings.tuning.request_timeout));
         let projection = Arc::new(Projection::default());
         let decoders = Arc::new(Decoders::new(&settings, projection.clone(), runtime)?);
         let (tuning, runtime) = (&settings.tuning, runtime.clone());
         let subjects = SubjectsLane::new(&decoders);
         let lanes = Lanes::new(admin.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
         let records = Records::new(admin.clone(), client, decoders.clone(), tuning.clone(), runtime.clone());
-        let indexing = index::Indexing::new(&settings, &records, projection.clone(), &runtime);
+        let indexing = index::IndexServices::new(&settings, &records, projection.clone(), &runtime);
         warnings.extend(indexing.enforce_masks());
-        let (standstills, sharing, inquiring) = (ArcSwap::default(), share::Sharing::default(), Once::new());
+        let (standstills, sharing, inquiring) = (ArcSwap::default(), share::ShareState::default(), Once::new());
         let parts = Parts {
             settings,
             warnings,
@@ -102,7 +103,7 @@ impl Engine {
     }
 
     /// Reads, once, only the tables that are needed.
-    pub async fn read_once(&self, need: Need) -> Result<Snapshot, Problem> {
+    pub async fn read_once(&self, need: LaneNeeds) -> Result<Snapshot, Problem> {
         if !self.read_shared(&need).await {
             self.0.lanes.read_once(need).await?;
         }
@@ -138,12 +139,12 @@ impl Engine {
     }
 
     /// Everything up to the end offsets at its start, in offset order within each partition.
-    pub fn export(&self, selection: Selection) -> Job {
+    pub fn export(&self, selection: Selection) -> ReadJob {
         self.0.indexing.records.export(selection)
     }
 
     /// The same in a layout, in pieces of whole lines. It is several times as fast as writing what `export` gives.
-    pub fn export_lines(&self, selection: Selection, writer: Arc<Writer>) -> Job<Vec<u8>> {
+    pub fn export_lines(&self, selection: Selection, writer: Arc<ExportWriter>) -> ReadJob<Vec<u8>> {
         self.0.indexing.records.export_lines(selection, writer)
     }
 

@@ -6,14 +6,17 @@ use std::time::{Duration, Instant};
 use tokio::sync::{OnceCell, watch};
 use tokio::task::JoinSet;
 
-use super::{Engine, Need, Parts};
-use crate::history::Archive;
-use crate::kafka::Admin;
-use crate::kafka::change::{Acks, Writer};
+use super::{Engine, LaneNeeds, Parts};
+use crate::cluster::history::HistoryStore;
+pub use crate::cluster::share::PublisherRole;
+use crate::cluster::share::{
+    LocalHistory, NEWER, PublishOptions, PublishedSnapshot, Publisher, SharedTopic, Subscriber, TopicWriter, UNFIT,
+    VERSION,
+};
+use crate::kafka::Client;
+use crate::kafka::change::{Acks, ClusterWriter};
 use crate::model::{Problem, supervised, time};
-use crate::projection::{LaneId, LaneState, Origin, Snapshot};
-pub use crate::share::Role;
-use crate::share::{Live, NEWER, Publisher, SharedTopic, Shelf, Subscriber, Terms, TopicPen, UNFIT, VERSION};
+use crate::projection::{LaneId, LaneState, Snapshot, TableOrigin};
 
 /// How long a fetch waits for the next heartbeat.
 const LISTEN: Duration = Duration::from_secs(1);
@@ -22,7 +25,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub(super) struct Sharing {
+pub(super) struct ShareState {
     published: OnceLock<Arc<str>>,
     /// Set once the topic's history has first been taken in, or could not be.
     history: OnceCell<()>,
@@ -30,14 +33,14 @@ pub(super) struct Sharing {
 }
 
 /// Publishes until it is dropped.
-pub struct Publishing {
-    outcomes: watch::Receiver<Result<Role, Problem>>,
+pub struct PublishHandle {
+    outcomes: watch::Receiver<Result<PublisherRole, Problem>>,
     _task: JoinSet<()>,
 }
 
-impl Publishing {
+impl PublishHandle {
     /// Waits until the role or the trouble is another. Safe to cancel.
-    pub async fn next(&mut self) -> Result<Role, Problem> {
+    pub async fn next(&mut self) -> Result<PublisherRole, Problem> {
         if self.outcomes.changed().await.is_err() {
             return std::future::pending().await;
         }
@@ -52,7 +55,7 @@ impl Publishing {
 
 impl Engine {
     /// It publishes what the lanes have read and a [`Recording`](super::recall::Recording) has stored. Start it first.
-    pub fn publish(&self, topic: &str, access: bool) -> Result<Publishing, Problem> {
+    pub fn publish(&self, topic: &str, access: bool) -> Result<PublishHandle, Problem> {
         let (settings, topic) = (self.settings(), Arc::<str>::from(topic.trim()));
         let permit = self.permit().map_err(|problem| Problem {
             cause: format!("--publish writes to `{topic}`, and {} is read-only in klane", settings.cluster_name),
@@ -65,13 +68,14 @@ impl Engine {
             return Err(Problem::new("bad_config", cause, "Remove that line."));
         }
         let _ = self.0.sharing.published.set(topic.clone());
-        let (engine, writer) = (self.clone(), Writer::new(self.0.admin.clone(), permit));
-        let terms = Terms { version: VERSION, period: settings.tuning.publish_period, access };
-        let ((sender, outcomes), mut task) = (watch::channel(Ok(Role::Starting)), JoinSet::new());
+        let (engine, writer) = (self.clone(), ClusterWriter::new(self.0.admin.clone(), permit));
+        let terms = PublishOptions { version: VERSION, period: settings.tuning.publish_period, access };
+        let ((sender, outcomes), mut task) = (watch::channel(Ok(PublisherRole::Starting)), JoinSet::new());
         let work = async move {
             let (mut publisher, mut pause) = (Publisher::new(terms), FIRST_PAUSE);
-            let tell =
-                |now: Result<Role, Problem>| sender.send_if_modified(|last| std::mem::replace(last, now) != *last);
+            let tell = |now: Result<PublisherRole, Problem>| {
+                sender.send_if_modified(|last| std::mem::replace(last, now) != *last)
+            };
             loop {
                 let on_round = |role| {
                     pause = FIRST_PAUSE;
@@ -80,7 +84,7 @@ impl Engine {
                 let publishing = engine.keep_publishing(&mut publisher, &writer, &topic, on_round);
                 let Err(problem) = supervised("publishing", publishing).await.flatten();
                 // A topic that was just created is not yet known to every broker.
-                if pause > FIRST_PAUSE || Publishing::is_refusal(&problem) || problem.code == NEWER {
+                if pause > FIRST_PAUSE || PublishHandle::is_refusal(&problem) || problem.code == NEWER {
                     tell(Err(problem.clone()));
                 }
                 if problem.code == NEWER {
@@ -91,21 +95,21 @@ impl Engine {
             }
         };
         task.spawn_on(work, &self.0.runtime);
-        Ok(Publishing { outcomes, _task: task })
+        Ok(PublishHandle { outcomes, _task: task })
     }
 
     async fn keep_publishing(
         &self,
         publisher: &mut Publisher,
-        writer: &Writer,
+        writer: &ClusterWriter,
         name: &Arc<str>,
-        mut on_round: impl FnMut(Role),
+        mut on_round: impl FnMut(PublisherRole),
     ) -> Result<std::convert::Infallible, Problem> {
         let (topic, room) = SharedTopic::prepare(&self.0.admin, writer, name).await?;
         publisher.survey(&topic).await?;
         self.take_shared_history().await;
         let (producer, shelf) = (writer.producer(Acks::All).await?, self.0.shelf(&topic));
-        let mut pen = TopicPen::new(&producer, &topic, room);
+        let mut pen = TopicWriter::new(&producer, &topic, room);
         loop {
             on_round(publisher.round((&topic, &mut pen), || self.snapshot(), &shelf).await?);
             tokio::time::sleep(self.settings().tuning.publish_period).await;
@@ -129,7 +133,7 @@ impl Engine {
     pub(super) fn follow(&self, topic: &Arc<str>) {
         let mut follower = self.0.sharing.follower.lock().unwrap_or_else(PoisonError::into_inner);
         if follower.is_empty() {
-            self.0.lanes.set_origin(topic, Origin::Undecided);
+            self.0.lanes.set_origin(topic, TableOrigin::Undecided);
             let wait = LISTEN.min(self.settings().tuning.request_timeout / 2);
             let (parts, admin) = (Arc::downgrade(&self.0), self.0.admin.clone());
             let task = Follower { parts, admin, topic: topic.clone(), wait, trusted_until: None, pause: FIRST_PAUSE };
@@ -138,7 +142,7 @@ impl Engine {
     }
 
     /// For a command that reads once. Says whether the topic has served it.
-    pub(super) async fn read_shared(&self, need: &Need) -> bool {
+    pub(super) async fn read_shared(&self, need: &LaneNeeds) -> bool {
         let Some(name) = self.attached_topic() else { return false };
         let lanes = need.lanes();
         let read = async {
@@ -152,9 +156,9 @@ impl Engine {
                 }
             }
         };
-        let origin = read.await.map_or_else(Origin::OwnLanes, |live| {
+        let origin = read.await.map_or_else(TableOrigin::OwnLanes, |live| {
             self.0.lanes.adopt(&live.snapshot, lanes);
-            Origin::Topic(live.written_at)
+            TableOrigin::Topic(live.written_at)
         });
         self.0.lanes.set_origin(name, origin);
         self.is_attached()
@@ -174,10 +178,10 @@ impl Engine {
     }
 }
 
-fn is_unread(shared: &Snapshot, lane: LaneId, need: &Need) -> bool {
+fn is_unread(shared: &Snapshot, lane: LaneId, need: &LaneNeeds) -> bool {
     match (shared.lane(lane).map(|health| health.state), need) {
-        (Some(LaneState::Off), Need::Subjects) => lane == LaneId::Subjects,
-        (_, Need::Findings { .. }) if lane == LaneId::Offsets => shared.evidence.is_none(),
+        (Some(LaneState::Off), LaneNeeds::Subjects) => lane == LaneId::Subjects,
+        (_, LaneNeeds::Findings { .. }) if lane == LaneId::Offsets => shared.evidence.is_none(),
         (state, _) => state == Some(LaneState::Pending),
     }
 }
@@ -186,24 +190,24 @@ fn note_lost_history(problem: Problem) {
     tracing::warn!(%problem, "the shared history was not taken in");
 }
 
-async fn join(admin: &Arc<Admin>, name: &Arc<str>) -> Result<(SharedTopic, Subscriber), Problem> {
+async fn join(admin: &Arc<Client>, name: &Arc<str>) -> Result<(SharedTopic, Subscriber), Problem> {
     let topic = SharedTopic::open(admin, name).await?;
     let subscriber = Subscriber::join(&topic, VERSION).await?;
     Ok((topic, subscriber))
 }
 
 impl Parts {
-    fn shelf(&self, topic: &SharedTopic) -> Shelf {
+    fn shelf(&self, topic: &SharedTopic) -> LocalHistory {
         let (settings, cluster) = (&self.settings, topic.cluster());
-        let archive = Archive::of(&settings.paths.data_dir, &settings.cluster_name, Some(&cluster));
-        Shelf { archive, budget: settings.history.budget, clock: time::now_ms }
+        let archive = HistoryStore::of(&settings.paths.data_dir, &settings.cluster_name, Some(&cluster));
+        LocalHistory { archive, budget: settings.history.budget, clock: time::now_ms }
     }
 }
 
 /// Keeps the projection filled from the topic while it serves, and from the lanes while it does not.
 struct Follower {
     parts: Weak<Parts>,
-    admin: Arc<Admin>,
+    admin: Arc<Client>,
     topic: Arc<str>,
     wait: Duration,
     /// Until then a failure, such as that of a leader that moves, is no reason to fall back.
@@ -247,10 +251,10 @@ impl Follower {
         }
     }
 
-    async fn adopt(&mut self, live: Live) {
+    async fn adopt(&mut self, live: PublishedSnapshot) {
         let Some(parts) = self.parts.upgrade() else { return };
         parts.lanes.stop().await;
-        parts.lanes.set_origin(&self.topic, Origin::Topic(live.written_at));
+        parts.lanes.set_origin(&self.topic, TableOrigin::Topic(live.written_at));
         parts.lanes.adopt_all(&live.snapshot);
         self.trusted_until = Some(live.quiet_at);
     }
@@ -258,7 +262,7 @@ impl Follower {
     fn fall_back(&mut self, problem: Problem) {
         let is_trusted = problem.code != NEWER && self.trusted_until.is_some_and(|until| Instant::now() < until);
         if let Some(parts) = self.parts.upgrade().filter(|_| !is_trusted) {
-            parts.lanes.set_origin(&self.topic, Origin::OwnLanes(problem));
+            parts.lanes.set_origin(&self.topic, TableOrigin::OwnLanes(problem));
             Engine(parts).run_own_lanes();
         }
     }

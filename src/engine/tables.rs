@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::decoding::SchemaText;
-use super::{Engine, Need};
-use crate::insight::answers::{self, Reply};
-use crate::insight::{
-    Answer, BrokerDetail, BrokerRow, GroupDetail, GroupRow, Reader, TopicDetail, TopicRow, UnhealthyRow,
+use super::{Engine, LaneNeeds};
+use crate::diagnosis::answers::{self, AnswerResult};
+use crate::diagnosis::{
+    Answer, BrokerDetail, BrokerRow, GroupDetail, GroupRow, RecordConsumer, TopicDetail, TopicRow, UnhealthyRow,
 };
 use crate::model::{Problem, off_thread};
 use crate::projection::subjects::{Subject, Subjects};
@@ -23,7 +23,7 @@ impl Engine {
     }
 
     /// The tables as they are kept, or else read for this once.
-    pub(super) async fn tables(&self, need: Need) -> Result<Snapshot, Problem> {
+    pub(super) async fn tables(&self, need: LaneNeeds) -> Result<Snapshot, Problem> {
         if !self.is_live() {
             return self.read_once(need).await;
         }
@@ -46,86 +46,87 @@ impl Engine {
     /// On a large cluster the rows take milliseconds to make.
     async fn answer<T: Send + 'static>(
         &self,
-        need: Need,
-        make: impl FnOnce(&Snapshot) -> Reply<T> + Send + 'static,
-    ) -> Reply<T> {
+        need: LaneNeeds,
+        make: impl FnOnce(&Snapshot) -> AnswerResult<T> + Send + 'static,
+    ) -> AnswerResult<T> {
         let snapshot = self.tables(need).await?;
         off_thread(move || make(&snapshot)).await
     }
 
     /// Asks the brokers why a topic is missing, unless a server's clients could add to their load that way.
-    async fn about_topic<T>(&self, name: &str, reply: Reply<T>) -> Reply<T> {
+    async fn about_topic<T>(&self, name: &str, reply: AnswerResult<T>) -> AnswerResult<T> {
         let is_missing = self.snapshot().topology.is_some_and(|topology| !topology.topics.contains_key(name));
         if reply.is_err() && is_missing && !self.is_live() { Err(self.why_no_topic(name).await) } else { reply }
     }
 
     /// Tables that are read once have a rate only with `rate_over`.
-    pub async fn topics(&self, rate_over: Option<Duration>) -> Reply<Vec<TopicRow>> {
-        self.answer(Need::Topics { only: None, rate_over }, answers::topics).await
+    pub async fn topics(&self, rate_over: Option<Duration>) -> AnswerResult<Vec<TopicRow>> {
+        self.answer(LaneNeeds::Topics { only: None, rate_over }, answers::topics).await
     }
 
-    pub async fn topic(&self, name: &str, rate_over: Option<Duration>) -> Reply<TopicDetail> {
-        let snapshot = self.tables(Need::Topics { only: Some(name.into()), rate_over }).await?;
+    pub async fn topic(&self, name: &str, rate_over: Option<Duration>) -> AnswerResult<TopicDetail> {
+        let snapshot = self.tables(LaneNeeds::Topics { only: Some(name.into()), rate_over }).await?;
         self.about_topic(name, answers::topic(&snapshot, name)).await
     }
 
     /// With a topic: the groups that read it, and their lag on it alone.
-    pub async fn groups(&self, topic: Option<&str>) -> Reply<Vec<GroupRow>> {
+    pub async fn groups(&self, topic: Option<&str>) -> AnswerResult<Vec<GroupRow>> {
         let owned = topic.map(str::to_owned);
-        let reply = self.answer(Need::Groups { only: None }, move |it| answers::groups(it, owned.as_deref())).await;
+        let reply =
+            self.answer(LaneNeeds::Groups { only: None }, move |it| answers::groups(it, owned.as_deref())).await;
         if let Some(name) = topic { self.about_topic(name, reply).await } else { reply }
     }
 
     /// Running lanes then read it often for a while.
-    pub async fn group(&self, name: &str) -> Reply<GroupDetail> {
-        let answer = answers::group(&self.tables(Need::Groups { only: Some(name.into()) }).await?, name)?;
+    pub async fn group(&self, name: &str) -> AnswerResult<GroupDetail> {
+        let answer = answers::group(&self.tables(LaneNeeds::Groups { only: Some(name.into()) }).await?, name)?;
         self.look_at_groups([answer.value.row.group.name.clone()]);
         Ok(answer)
     }
 
-    pub async fn readers(&self, topic: &str, partition: i32, offset: i64) -> Reply<Vec<Reader>> {
-        let snapshot = self.tables(Need::Groups { only: None }).await?;
+    pub async fn readers(&self, topic: &str, partition: i32, offset: i64) -> AnswerResult<Vec<RecordConsumer>> {
+        let snapshot = self.tables(LaneNeeds::Groups { only: None }).await?;
         self.about_topic(topic, answers::readers(&snapshot, topic, partition, offset)).await
     }
 
-    pub async fn brokers(&self) -> Reply<Vec<BrokerRow>> {
-        self.answer(Need::Brokers { only: None }, answers::brokers).await
+    pub async fn brokers(&self) -> AnswerResult<Vec<BrokerRow>> {
+        self.answer(LaneNeeds::Brokers { only: None }, answers::brokers).await
     }
 
-    pub async fn broker(&self, id: i32) -> Reply<BrokerDetail> {
-        self.answer(Need::Brokers { only: Some(id) }, move |snapshot| answers::broker(snapshot, id)).await
+    pub async fn broker(&self, id: i32) -> AnswerResult<BrokerDetail> {
+        self.answer(LaneNeeds::Brokers { only: Some(id) }, move |snapshot| answers::broker(snapshot, id)).await
     }
 
-    pub async fn unhealthy(&self) -> Reply<Vec<UnhealthyRow>> {
-        self.answer(Need::Unhealthy, answers::unhealthy).await
+    pub async fn unhealthy(&self) -> AnswerResult<Vec<UnhealthyRow>> {
+        self.answer(LaneNeeds::Unhealthy, answers::unhealthy).await
     }
 
     async fn with_subjects(&self) -> Result<Snapshot, Problem> {
         if self.settings().decoding.registry.is_none() && !self.is_live() {
             return Err(answers::no_registry());
         }
-        self.tables(Need::Subjects).await
+        self.tables(LaneNeeds::Subjects).await
     }
 
-    pub async fn subjects(&self) -> Reply<Arc<Subjects>> {
+    pub async fn subjects(&self) -> AnswerResult<Arc<Subjects>> {
         answers::subjects(&self.with_subjects().await?)
     }
 
     /// With no version, the latest. The schema's text comes from the registry.
-    pub async fn subject(&self, name: &str, version: Option<u32>) -> Reply<(Arc<Subject>, SchemaText)> {
+    pub async fn subject(&self, name: &str, version: Option<u32>) -> AnswerResult<(Arc<Subject>, SchemaText)> {
         let Answer { value, coverage } = answers::subject(&self.with_subjects().await?, name)?;
         Ok(Answer { value: (value, self.schema_text(name.to_owned(), version).await?), coverage })
     }
 
-    pub async fn acls(&self) -> Reply<Arc<Vec<Acl>>> {
-        answers::acls(&self.tables(Need::Acls).await?)
+    pub async fn acls(&self) -> AnswerResult<Arc<Vec<Acl>>> {
+        answers::acls(&self.tables(LaneNeeds::Acls).await?)
     }
 
-    pub async fn quotas(&self) -> Reply<Arc<Vec<Quota>>> {
-        answers::quotas(&self.tables(Need::Quotas).await?)
+    pub async fn quotas(&self) -> AnswerResult<Arc<Vec<Quota>>> {
+        answers::quotas(&self.tables(LaneNeeds::Quotas).await?)
     }
 
-    pub async fn users(&self) -> Reply<Arc<Vec<ScramUser>>> {
-        answers::users(&self.tables(Need::Users).await?)
+    pub async fn users(&self) -> AnswerResult<Arc<Vec<ScramUser>>> {
+        answers::users(&self.tables(LaneNeeds::Users).await?)
     }
 }

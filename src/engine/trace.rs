@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::Engine;
-use crate::codec::Formats;
-use crate::model::dead_letter::{DeadLetter, Origin};
+use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin};
 use crate::model::{GapReason, Problem, Record, time};
-use crate::records::{ReadEvent, ReadRequest, Route};
+use crate::payload::Formats;
+use crate::records::{ReadEvent, ReadRequest, TraceTopics};
 
 /// The record at the place that a dead letter names.
 pub struct Original {
@@ -17,13 +17,13 @@ pub struct Original {
 
 impl Engine {
     /// A topic that this user may not see is closed. One that is missing is an error, unless it `may_be_gone`.
-    pub async fn route(&self, patterns: &[String], may_be_gone: bool) -> Result<Route, Problem> {
+    pub async fn route(&self, patterns: &[String], may_be_gone: bool) -> Result<TraceTopics, Problem> {
         let is_closed = |problem: &Problem| problem.code == "denied" || (may_be_gone && problem.code == "not_found");
         match self.topics_matching(patterns).await {
             Err(problem) if is_closed(&problem) && !patterns.is_empty() => {}
-            outcome => return outcome.map(|readable| Route { readable, closed: Vec::new() }),
+            outcome => return outcome.map(|readable| TraceTopics { readable, closed: Vec::new() }),
         }
-        let mut route = Route::default();
+        let mut route = TraceTopics::default();
         for pattern in patterns {
             match self.topics_matching(std::slice::from_ref(pattern)).await {
                 Ok(topics) => route.readable.extend(topics),
@@ -44,8 +44,9 @@ impl Engine {
             Problem::new("no_origin", cause, next_step)
         };
         let letter = DeadLetter::read(&dead.view()).ok_or_else(|| unknown("this record has no error headers"))?;
-        let Origin { topic: Some(topic), partition: Some(partition), offset: Some(offset), timestamp, .. } =
-            &letter.origin
+        let DeadLetterOrigin {
+            topic: Some(topic), partition: Some(partition), offset: Some(offset), timestamp, ..
+        } = &letter.origin
         else {
             return Err(unknown("this dead letter's headers do not give a topic, a partition and an offset"));
         };

@@ -8,8 +8,8 @@ use openssl::x509::X509;
 use tempfile::tempdir;
 
 use super::run;
-use crate::config::{Choices, Properties, Source, keys};
-use crate::history::places;
+use crate::config::user_state::places;
+use crate::config::{CliOverrides, Properties, PropertySource, keys};
 
 #[test]
 fn properties_and_jaas() {
@@ -22,7 +22,8 @@ fn properties_and_jaas() {
     let [config, properties] = ["config.toml", "client.properties"].map(|name| folder.path().join(name));
     fs::write(&config, "").unwrap();
     let (config_file, client_config) = (Some(config), Some(properties.clone()));
-    let choices = Choices { config_file, client_config, data_dir: Some(folder.path().into()), ..Choices::default() };
+    let choices =
+        CliOverrides { config_file, client_config, data_dir: Some(folder.path().into()), ..CliOverrides::default() };
     run(&samples, |bytes| {
         fs::write(&properties, bytes).unwrap();
         choices.resolve().is_ok()
@@ -36,7 +37,7 @@ fn config_files() {
         [clusters.a]\nbootstrap = 'a:1,b:2'\nproperties.client.id = 'é'\n[[clusters.a.mask]]\nfields = ['a.b']\n";
     let file = tempfile::NamedTempFile::new().unwrap();
     let (config_file, data_dir) = (Some(file.path().into()), file.path().parent().map(Into::into));
-    let choices = Choices { config_file, data_dir, ..Choices::default() };
+    let choices = CliOverrides { config_file, data_dir, ..CliOverrides::default() };
     run(&[sample], |bytes| {
         fs::write(file.path(), bytes).unwrap();
         choices.clusters().is_ok()
@@ -61,9 +62,9 @@ fn key_store() -> Vec<u8> {
 fn key_stores() {
     let (file, mut properties) = (tempfile::NamedTempFile::new().unwrap(), Properties::default());
     for key in ["ssl.truststore.location", "ssl.keystore.location"] {
-        properties.set(key, file.path().to_str().unwrap(), Source::Flag);
+        properties.set(key, file.path().to_str().unwrap(), PropertySource::Flag);
     }
-    properties.set("ssl.key.password", "changeit", Source::Flag);
+    properties.set("ssl.key.password", "changeit", PropertySource::Flag);
     run(&[key_store()], |bytes| {
         fs::write(file.path(), bytes).unwrap();
         assert!(keys::identity(&properties).is_err());
@@ -74,7 +75,7 @@ fn key_stores() {
 #[test]
 fn stored_places() {
     let folder = tempdir().unwrap();
-    let (store, path) = (places::Store::new(folder.path()), folder.path().join("places.json"));
+    let (store, path) = (places::PlaceStore::new(folder.path()), folder.path().join("places.json"));
     store.keep("c", Some(places::Place::default()), Some(5), 7).unwrap();
     run(&[fs::read(&path).unwrap()], |bytes| {
         fs::write(&path, bytes).unwrap();

@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 
-use crate::codec::tests::damaged;
+use crate::payload::tests::damaged;
 
 const MOST_BYTES: usize = 4_096;
 

@@ -6,11 +6,11 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{run, run_on_text};
-use crate::codec::encode::{Encoder, Framing};
-use crate::codec::tests::{Known, decoder, framed, gzipped, header, record};
-use crate::codec::*;
 use crate::model::Record;
 use crate::model::dead_letter::DeadLetter;
+use crate::payload::encode::{Encoder, Framing};
+use crate::payload::tests::{Known, decoder, framed, gzipped, header, record};
+use crate::payload::*;
 
 const PROTO: &str = r#"syntax = "proto3";
 import "google/protobuf/timestamp.proto"; import "google/protobuf/duration.proto"; import "google/protobuf/any.proto";
@@ -56,7 +56,7 @@ fn protobuf(source: &str) -> Result<Schema, String> {
 struct Only(Arc<Schema>);
 
 impl SchemaSource for Only {
-    fn schema(&self, _: &SchemaKey, _: Claim) -> Result<Arc<Schema>, Lack> {
+    fn schema(&self, _: &SchemaKey, _: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing> {
         Ok(self.0.clone())
     }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
 use super::{run, run_on_text};
-use crate::codec::tests::{decoder, header, record};
-use crate::codec::{Decoder, FormatChoice};
 use crate::config::Address;
-use crate::export::{Column, Layout, Writer};
 use crate::model::number::{Decimal, parse_size};
 use crate::model::{Record, time};
+use crate::payload::export::{Column, ExportFormat, ExportWriter};
+use crate::payload::tests::{decoder, header, record};
+use crate::payload::{Decoder, FormatChoice};
 use crate::query::indexed::{Condition, FieldName};
 use crate::query::{Facet, Matcher, Query, quote};
 use crate::records::Cursor;
@@ -97,9 +97,9 @@ fn cursors() {
 fn export_templates_and_columns() {
     let (order, decoder) = (order(), decoder("auto", None));
     run_on_text(&[r"%t %p %o %T %k %K %s %S %R %h %% %{items.n}\t\x41\\\n", "@time,@key,status,items.n"], |text| {
-        let layouts = [text.parse().map(Layout::Template), Column::parse_list(text).map(Layout::Csv)];
+        let layouts = [text.parse().map(ExportFormat::Template), Column::parse_list(text).map(ExportFormat::Csv)];
         let written = layouts.into_iter().flatten().map(|layout| {
-            let (writer, mut out) = (Writer::new(layout, true), Vec::new());
+            let (writer, mut out) = (ExportWriter::new(layout, true), Vec::new());
             writer.begin(&mut out);
             writer.write(&mut out, &order.view(), &decoder);
         });

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 
-use super::reader::{self, Rejection};
 use super::security::{Sasl, Security, Tokens};
-use crate::config::{Address, Connection, Isolation, Property, Protection, Source};
+use super::tail::{self, Rejection};
+use crate::config::{Address, Connection, Isolation, Property, PropertySource, Protection};
+use crate::model::text;
 use crate::model::{Problem, Warning, WarningKind};
-use crate::text;
 
 /// Prefixes of properties that would join a group, commit, create a topic, load code or change what a read means.
 const NEVER_USED: [&str; 14] = [
@@ -164,13 +164,13 @@ fn true_name(given: &Address, connection: &Connection, security: &Security) -> A
 }
 
 fn is_used(key: &str, property: &Property) -> Result<bool, Problem> {
-    let from_application = matches!(property.source, Source::PropertiesFile { .. });
+    let from_application = matches!(property.source, PropertySource::PropertiesFile { .. });
     let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| key.starts_with(prefix));
     // librdkafka reads `topic.auto.offset.reset` as `auto.offset.reset`; its own `topic.metadata.` keys are harmless.
     if among(&NEVER_USED) && !key.starts_with("topic.metadata.") || from_application && among(&NOT_FROM_APPLICATIONS) {
         return Ok(false);
     }
-    match reader::check_property(key, property.expose()) {
+    match tail::check_property(key, property.expose()) {
         Ok(()) | Err(Rejection::Invalid(_)) if Security::concerns(key) => Ok(false),
         Ok(()) => Ok(true),
         // Java has keys of the same name that take other values.

@@ -12,13 +12,13 @@ use super::RecordRef;
 
 /// Whose headers they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
+pub enum Framework {
     Spring,
     Connect,
     Streams,
 }
 
-impl Dialect {
+impl Framework {
     /// The stable word that scripts see.
     pub fn name(self) -> &'static str {
         match self {
@@ -50,8 +50,8 @@ impl Dialect {
 /// The texts are outside text, and a field is `None` where its header is missing or malformed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeadLetter<'a> {
-    pub dialect: Dialect,
-    pub origin: Origin<'a>,
+    pub dialect: Framework,
+    pub origin: DeadLetterOrigin<'a>,
     pub exception: Exception<'a>,
     /// The innermost exception, which is `exception` itself if that wraps none.
     pub root_cause: Exception<'a>,
@@ -64,7 +64,7 @@ pub struct DeadLetter<'a> {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Origin<'a> {
+pub struct DeadLetterOrigin<'a> {
     pub topic: Option<Cow<'a, str>>,
     pub partition: Option<i32>,
     pub offset: Option<i64>,
@@ -80,12 +80,12 @@ pub struct Exception<'a> {
 }
 
 /// The start of each writer's headers. `kafka_` is for retry topics, and `x-` is Spring Cloud Stream's.
-const WRITERS: [(&str, Dialect); 5] = [
-    ("kafka_dlt-", Dialect::Spring),
-    ("kafka_", Dialect::Spring),
-    ("x-", Dialect::Spring),
-    ("__connect.errors.", Dialect::Connect),
-    ("__streams.errors.", Dialect::Streams),
+const WRITERS: [(&str, Framework); 5] = [
+    ("kafka_dlt-", Framework::Spring),
+    ("kafka_", Framework::Spring),
+    ("x-", Framework::Spring),
+    ("__connect.errors.", Framework::Connect),
+    ("__streams.errors.", Framework::Streams),
 ];
 /// Spring's prefixes start other headers too, so its fields are listed.
 const SPRING_FIELDS: [&str; 10] = [
@@ -116,7 +116,7 @@ fn classify(name: &[u8]) -> Option<Name<'_>> {
     let name = str::from_utf8(name).ok()?;
     WRITERS.iter().enumerate().find_map(|(writer, &(prefix, dialect))| {
         let field = name.strip_prefix(prefix)?;
-        if dialect != Dialect::Spring {
+        if dialect != Framework::Spring {
             return Some(Name { writer, field });
         }
         // A key that could not be read has exception headers of its own.
@@ -153,7 +153,7 @@ impl<'a> DeadLetter<'a> {
         // Retry headers from before this writer's first origin are those of an earlier failure.
         let first_origin = names().position(|name| is(name, topic)).unwrap_or(0);
         let retry = |field: &'static str| {
-            let own = record.headers().skip(first_origin).filter(|_| dialect == Dialect::Spring);
+            let own = record.headers().skip(first_origin).filter(|_| dialect == Framework::Spring);
             own.filter(move |(name, _)| name.strip_prefix(RETRY.as_bytes()) == Some(field.as_bytes()))
                 .filter_map(|it| it.1)
         };
@@ -164,13 +164,13 @@ impl<'a> DeadLetter<'a> {
         let last_text = |field| all(field).last().map(String::from_utf8_lossy);
         // Those do not replace a group that an earlier failure left, which may then be another's.
         let earlier_origins = || names().take(first_origin).flatten().any(|name| name.field == topic);
-        let has_own_group = dialect == Dialect::Spring && !(is_retried && earlier_origins());
+        let has_own_group = dialect == Framework::Spring && !(is_retried && earlier_origins());
 
         let exception = Exception { class: last_text(class), message: last_text(message) };
         let named_cause = || Some(Exception { class: Some(last_text(CAUSE)?), message: None });
         Some(Self {
             dialect,
-            origin: Origin {
+            origin: DeadLetterOrigin {
                 topic: origin(topic).map(String::from_utf8_lossy),
                 partition: number(partition).and_then(|number| number.try_into().ok()),
                 offset: number(offset),
@@ -276,14 +276,14 @@ mod tests {
             ("kafka_dlt-exception-stacktrace", trace),
         ]);
         let letter = DeadLetter::read(&record.view()).unwrap();
-        let origin = Origin {
+        let origin = DeadLetterOrigin {
             topic: Some("orders".into()),
             partition: Some(3),
             offset: Some(5_000_000_049),
             timestamp: Some(1_700_000_000_000),
             group: Some("billing".into()),
         };
-        assert_eq!((letter.dialect, letter.origin), (Dialect::Spring, origin));
+        assert_eq!((letter.dialect, letter.origin), (Framework::Spring, origin));
         assert_eq!(letter.exception, exception("a.Outer", Some("failed")));
         assert_eq!(letter.root_cause, exception("a.Inner", Some("id: 7")));
     }

@@ -8,8 +8,10 @@ pub mod masked;
 pub mod number;
 pub mod preview;
 pub mod problem;
+pub mod process;
 pub mod record;
 mod supervised;
+pub mod text;
 pub mod time;
 
 pub use blocking::off_thread;

@@ -41,7 +41,7 @@ impl Quota {
     /// `1.0 MB/s`, `200%`, `10/s`.
     pub fn limit(&self) -> String {
         match self.key.as_str() {
-            key if key.ends_with("_byte_rate") => format!("{}/s", crate::text::size(self.value as u64)),
+            key if key.ends_with("_byte_rate") => format!("{}/s", crate::model::text::size(self.value as u64)),
             key if key.ends_with("_rate") => format!("{}/s", self.value),
             key if key.ends_with("_percentage") => format!("{}%", self.value),
             _ => self.value.to_string(),

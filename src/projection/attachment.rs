@@ -9,11 +9,11 @@ use crate::model::Problem;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attachment {
     pub topic: Arc<str>,
-    pub origin: Origin,
+    pub origin: TableOrigin,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum TableOrigin {
     /// The topic has not been read yet.
     Undecided,
     /// With the time of the publisher's latest heartbeat.
@@ -25,8 +25,8 @@ pub enum Origin {
 impl Attachment {
     pub fn fault(&self) -> Option<&Problem> {
         match &self.origin {
-            Origin::OwnLanes(problem) => Some(problem),
-            Origin::Undecided | Origin::Topic(_) => None,
+            TableOrigin::OwnLanes(problem) => Some(problem),
+            TableOrigin::Undecided | TableOrigin::Topic(_) => None,
         }
     }
 }
@@ -34,7 +34,7 @@ impl Attachment {
 impl Snapshot {
     /// If the tables are a publisher's: its topic, and the age of the oldest.
     pub fn shared_age(&self) -> Option<(&str, Duration)> {
-        let attachment = self.attachment.as_ref().filter(|it| matches!(it.origin, Origin::Topic(_)))?;
+        let attachment = self.attachment.as_ref().filter(|it| matches!(it.origin, TableOrigin::Topic(_)))?;
         Some((&attachment.topic, self.lanes.iter().filter_map(|lane| lane.read_at).min()?.elapsed()))
     }
 }

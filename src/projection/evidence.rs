@@ -22,17 +22,17 @@ pub struct Evidence {
     /// By group: its partitions with lag, by topic and id.
     pub backlogs: HashMap<Arc<str>, Vec<Backlog>>,
     /// By group, for the few whose commits stand still.
-    pub inquests: HashMap<Arc<str>, Arc<Inquest>>,
+    pub inquests: HashMap<Arc<str>, Arc<GroupProbe>>,
     /// The oldest of each partition that has any, by topic and id.
     pub transactions: Vec<OpenTransaction>,
-    pub recent: Arc<Recent>,
+    pub recent: Arc<RecentWrites>,
     /// What could not be read, and why.
     pub lacks: Vec<(&'static str, Problem)>,
 }
 
 /// The offsets that each partition gained lately, in dead-letter topics and busy ones.
 #[derive(Clone, Debug, Default)]
-pub struct Recent {
+pub struct RecentWrites {
     pub read_at_ms: i64,
     pub topics: HashMap<Arc<str>, Vec<u64>>,
     pub lack: Option<Problem>,
@@ -45,20 +45,20 @@ pub struct Backlog {
     /// The oldest unread offset, as of `as_of_ms`.
     pub position: i64,
     pub as_of_ms: i64,
-    pub written: Written,
+    pub written: WriteTime,
     /// From history: since when the commit has stood there.
-    pub remembered: Option<Onset>,
+    pub remembered: Option<StartTime>,
 }
 
 /// Bounds on when a record was written. With neither, nothing is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Written {
+pub struct WriteTime {
     pub from_ms: Option<i64>,
     pub before_ms: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Onset {
+pub struct StartTime {
     pub millis: i64,
     /// Otherwise it may have begun earlier.
     pub is_exact: bool,
@@ -66,10 +66,10 @@ pub struct Onset {
 
 /// A closer look at one group.
 #[derive(Clone, Debug, Default)]
-pub struct Inquest {
+pub struct GroupProbe {
     pub at_ms: i64,
     /// By topic and id.
-    pub probes: Vec<Probe>,
+    pub probes: Vec<PartitionProbe>,
     /// The time between commits, in the partitions where `__consumer_offsets` still shows several.
     pub usual_pause: Option<Duration>,
     /// Why that topic could not be read.
@@ -77,17 +77,17 @@ pub struct Inquest {
 }
 
 #[derive(Clone, Debug)]
-pub struct Probe {
+pub struct PartitionProbe {
     pub topic: Arc<str>,
     pub partition: i32,
     pub committed: i64,
-    pub next: Next,
-    pub logged: Option<Logged>,
+    pub next: NextRecord,
+    pub logged: Option<LoggedCommit>,
 }
 
 /// What a consumer would get at a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Next {
+pub enum NextRecord {
     Record {
         millis: Option<i64>,
     },
@@ -100,8 +100,8 @@ pub enum Next {
 
 /// What `__consumer_offsets` holds of a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Logged {
-    pub onset: Onset,
+pub struct LoggedCommit {
+    pub onset: StartTime,
     /// How often the same offset was committed again, as a consumer that polls but gets no further does.
     pub repeats: u64,
     pub usual_pause: Option<Duration>,
@@ -118,20 +118,20 @@ pub struct OpenTransaction {
     /// It was not open at the round before that. Otherwise it may be of any age.
     pub was_seen_to_begin: bool,
     /// Asked for once it has been seen twice.
-    pub holder: Option<Result<Holder, Problem>>,
+    pub holder: Option<Result<TransactionProducer, Problem>>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Holder {
+pub struct TransactionProducer {
     pub producer_id: i64,
     /// The timestamp of its latest record there.
     pub last_write_ms: Option<i64>,
-    pub custody: Custody,
+    pub custody: TransactionStatus,
 }
 
 /// What the transaction coordinators say of a producer.
 #[derive(Clone, Debug)]
-pub enum Custody {
+pub enum TransactionStatus {
     Ongoing {
         id: String,
         began_ms: i64,
@@ -159,8 +159,8 @@ impl Backlog {
     }
 }
 
-impl Inquest {
-    pub fn probe(&self, topic: &str, partition: i32, committed: i64) -> Option<&Probe> {
+impl GroupProbe {
+    pub fn probe(&self, topic: &str, partition: i32, committed: i64) -> Option<&PartitionProbe> {
         let place = self.probes.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition)));
         self.probes.get(place.ok()?).filter(|probe| probe.committed == committed)
     }

@@ -20,16 +20,16 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::sync::watch;
 
 pub use access::{Acl, Quota, QuotaEntity, ScramCredential, ScramUser};
-pub use attachment::{Attachment, Origin};
+pub use attachment::{Attachment, TableOrigin};
 pub use configs::{Config, ConfigSet, ConfigSource, ConfigValue, Configs, Described};
 pub use groups::{Group, GroupKind, Groups, Member};
 pub use health::{LaneHealth, LaneId, LaneState};
 pub use log_dirs::{LogDir, LogDirs, ReplicaSize, TopicSizes, Volume};
 pub use offsets::{GroupOffsets, Offsets, PartitionOffsets};
-pub use progress::{Course, Rhythm, Standstill, Sums, Waypoint};
+pub use progress::{CommitCadence, LagHistory, LagSample, OffsetSums, Stall};
 pub use topology::{Broker, Partition, Reassignments, Topic, TopicId, Topology};
 pub use trend::Trend;
-pub use watermarks::{Marks, TopicMarks, Watermarks};
+pub use watermarks::{PartitionWatermarks, TopicWatermarks, Watermarks};
 
 /// One slot per table. Only lanes store into it.
 pub struct Projection {

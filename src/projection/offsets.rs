@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Course, Rhythm, Standstill, Trend};
+use super::{CommitCadence, LagHistory, Stall, Trend};
 use crate::model::Problem;
 
 #[derive(Clone, Debug, Default)]
@@ -21,7 +21,7 @@ pub struct GroupOffsets {
     pub partitions: Vec<PartitionOffsets>,
     /// Of the total lag.
     pub trend: Trend,
-    pub course: Course,
+    pub course: LagHistory,
     /// The first of the latest reads that all found it rebalancing.
     pub rebalancing_since: Option<Instant>,
     /// Why the last read failed. The figures are then those of `read_at`.
@@ -37,8 +37,8 @@ pub struct PartitionOffsets {
     pub committed: Option<i64>,
     pub start: Option<i64>,
     pub end: Option<i64>,
-    pub standstill: Option<Standstill>,
-    pub rhythm: Rhythm,
+    pub standstill: Option<Stall>,
+    pub rhythm: CommitCadence,
     /// Why its commit, its start or its end is unknown.
     pub error: Option<Arc<Problem>>,
 }

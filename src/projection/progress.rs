@@ -12,7 +12,7 @@ const MOST_WAYPOINTS: usize = 12;
 
 /// When a commit, or the lack of one, was first seen as it is now with offsets after it, and where the log ended then.
 #[derive(Clone, Copy, Debug)]
-pub struct Standstill {
+pub struct Stall {
     pub since: Instant,
     pub end: i64,
     /// The read before found it elsewhere, or at the end.
@@ -25,7 +25,7 @@ pub struct Standstill {
 
 /// How a partition's commit has been seen to move.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Rhythm {
+pub struct CommitCadence {
     pub moved_at: Option<Instant>,
     /// By how many offsets, the last time.
     pub step: u64,
@@ -36,7 +36,7 @@ pub struct Rhythm {
     pub has_outlasted_a_read: bool,
 }
 
-impl Rhythm {
+impl CommitCadence {
     /// How long records have waited for a commit that then came.
     pub fn usual_pause(&self) -> Option<Duration> {
         (self.pauses >= 2).then_some(self.longest_pause)
@@ -45,7 +45,7 @@ impl Rhythm {
 
 /// A group's sums over its partitions, at a read that found its commits moved. One with no commit is all unread.
 #[derive(Clone, Copy, Debug)]
-pub struct Waypoint {
+pub struct LagSample {
     pub at: Instant,
     pub committed: i64,
     pub end: i64,
@@ -54,23 +54,23 @@ pub struct Waypoint {
 
 /// Lag rises between commits even in a healthy group, so it is compared only just after them.
 #[derive(Clone, Debug, Default)]
-pub struct Course {
+pub struct LagHistory {
     /// Oldest first.
-    pub waypoints: Vec<Waypoint>,
+    pub waypoints: Vec<LagSample>,
     /// Of the latest read.
-    pub last: Option<Sums>,
+    pub last: Option<OffsetSums>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Sums {
+pub struct OffsetSums {
     /// How many partitions have a commit, and how many have none.
     pub partitions: (usize, usize),
     pub committed: i64,
 }
 
-impl Course {
+impl LagHistory {
     fn and<'a>(&self, partitions: impl Iterator<Item = &'a PartitionOffsets>, at: Instant) -> Self {
-        let (mut sums, mut now) = (Sums::default(), Waypoint { at, committed: 0, end: 0, lag: 0 });
+        let (mut sums, mut now) = (OffsetSums::default(), LagSample { at, committed: 0, end: 0, lag: 0 });
         for (committed, end, lag) in partitions.filter_map(|it| Some((it.committed, it.end?, it.unread()?))) {
             *(if committed.is_some() { &mut sums.partitions.0 } else { &mut sums.partitions.1 }) += 1;
             sums.committed = sums.committed.saturating_add(committed.unwrap_or(0));
@@ -120,14 +120,13 @@ impl GroupOffsets {
 
 fn follow(now: &mut PartitionOffsets, then: Option<&PartitionOffsets>, then_at: Instant, at: Instant) {
     let is_exact = then.is_some_and(|then| then.unread().is_some());
-    let fresh = now.end.map(|end| Standstill { since: at, end, is_exact, grown_at: None, reads: 0 });
+    let fresh = now.end.map(|end| Stall { since: at, end, is_exact, grown_at: None, reads: 0 });
     let mut standstill = fresh.filter(|_| now.committed.is_some() || now.has_no_commit());
     if let Some(then) = then {
         now.rhythm = then.rhythm;
         if then.committed == now.committed {
-            let has_grown = |it: &Standstill| it.grown_at.or((now.end > Some(it.end)).then_some(at));
-            let again =
-                |it: Standstill| Standstill { grown_at: has_grown(&it), reads: it.reads.saturating_add(1), ..it };
+            let has_grown = |it: &Stall| it.grown_at.or((now.end > Some(it.end)).then_some(at));
+            let again = |it: Stall| Stall { grown_at: has_grown(&it), reads: it.reads.saturating_add(1), ..it };
             standstill = then.standstill.map(again).or(standstill);
         } else if let Some((from, to)) = then.committed.zip(now.committed) {
             let rhythm = &mut now.rhythm;

@@ -9,21 +9,21 @@ use super::{TopicId, Trend};
 #[derive(Clone, Debug)]
 pub struct Watermarks {
     pub read_at: Instant,
-    pub topics: HashMap<Arc<str>, TopicMarks>,
+    pub topics: HashMap<Arc<str>, TopicWatermarks>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct TopicMarks {
+pub struct TopicWatermarks {
     pub id: TopicId,
     /// In the order of the topic's partitions.
-    pub partitions: Vec<Marks>,
+    pub partitions: Vec<PartitionWatermarks>,
     /// Of the sum of the partitions' rates.
     pub trend: Trend,
 }
 
 /// A figure is `None` where the leader gave no answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Marks {
+pub struct PartitionWatermarks {
     pub start: Option<i64>,
     /// The high watermark.
     pub end: Option<i64>,
@@ -31,14 +31,14 @@ pub struct Marks {
     pub rate: Option<f32>,
 }
 
-impl Marks {
+impl PartitionWatermarks {
     /// An upper bound: compaction, aborted transactions and markers leave offsets with no record.
     pub fn records(&self) -> Option<u64> {
         Some(u64::try_from(self.end?.saturating_sub(self.start?)).unwrap_or(0))
     }
 }
 
-impl TopicMarks {
+impl TopicWatermarks {
     /// The sum over the partitions that have a rate.
     pub fn rate(&self) -> Option<f32> {
         self.partitions.iter().filter_map(|marks| marks.rate).reduce(|sum, rate| sum + rate)

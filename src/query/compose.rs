@@ -5,9 +5,9 @@ use std::fmt::Display;
 use super::Scalar;
 use super::expr::Field;
 use super::path::{FieldPath, is_bare_name};
-use crate::codec::json::{Tokens, write_string};
-use crate::codec::{Content, Side};
 use crate::model::number::Decimal;
+use crate::payload::json::{Tokens, write_string};
+use crate::payload::{Content, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Root<'a> {

@@ -17,13 +17,13 @@ impl From<QueryError> for Problem {
 }
 
 /// An error at a byte offset, which is what the parser has at hand.
-pub(super) struct Fault {
+pub(super) struct SyntaxError {
     at: usize,
     message: String,
     hint: String,
 }
 
-impl Fault {
+impl SyntaxError {
     pub fn new(at: usize, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { at, message: message.into(), hint: hint.into() }
     }

@@ -7,10 +7,10 @@ use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
 use super::path::is_bare_name;
 use super::pattern::{Pattern, Style};
 use super::{Query, quote};
-use crate::codec::Side;
 use crate::model::number::Decimal;
+use crate::model::text::escape;
 use crate::model::time::{NANOS_PER_MILLI, format_rfc3339};
-use crate::text::escape;
+use crate::payload::Side;
 
 impl Query {
     /// For example, `text "card declined" (any case) AND amount ≥ 100 (number)`.

@@ -6,7 +6,7 @@ use super::compare::Test;
 use super::dead::DeadField;
 use super::path::FieldPath;
 use super::pattern::Pattern;
-use crate::codec::Side;
+use crate::payload::Side;
 
 #[derive(Clone, Debug)]
 pub enum Expr {

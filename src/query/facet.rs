@@ -10,10 +10,10 @@ use super::expr::{Comparison, Expr, Field, Term};
 use super::indexed::{Bearing, FieldName, Tag, TermRef, bearing};
 use super::payload::{Payload, Payloads};
 use super::{Query, Scalar};
-use crate::codec::json::{Token, Tokens};
-use crate::codec::{Decoder, Side};
 use crate::model::dead_letter::DeadLetter;
 use crate::model::{Problem, RecordRef};
+use crate::payload::json::{Token, Tokens};
+use crate::payload::{Decoder, Side};
 
 const MAX_FACETS: usize = 8;
 

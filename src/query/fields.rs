@@ -6,14 +6,14 @@ use super::Query;
 use super::dead::DeadField;
 use super::expr::{Expr, Field};
 use super::indexed::{FieldName, bearing};
-use super::path::{FieldPath, Progress};
+use super::path::{FieldPath, PathProgress};
 use super::payload::Payloads;
 use super::prefilter::FieldFilter;
-use crate::codec::Side;
-use crate::codec::json::{Kind, Tokens};
 use crate::model::dead_letter::DeadLetter;
+use crate::model::text::near_misses;
 use crate::model::{Warning, WarningKind};
-use crate::text::near_misses;
+use crate::payload::Side;
+use crate::payload::json::{ScalarKind, Tokens};
 
 /// Names to suggest come from the first records, and from one in every `SAMPLE_EVERY` after them.
 const SAMPLE_FIRST: u64 = 64;
@@ -89,14 +89,14 @@ enum Sought {
 }
 
 /// Looks for each field in every record until it turns up, apart from evaluation, which skips what it can.
-pub(super) struct Survey {
+pub(super) struct FieldTracker {
     unseen: Vec<(usize, Sought)>,
     records: u64,
-    parents: Vec<Progress>,
+    parents: Vec<PathProgress>,
     report: FieldReport,
 }
 
-impl Survey {
+impl FieldTracker {
     pub fn new(expr: &Expr) -> Self {
         let sought = |(position, field): (usize, &Field)| match field {
             Field::Whole(_) => None,
@@ -158,9 +158,9 @@ impl Survey {
             let (mut path, mut parent_lengths) = (String::new(), Vec::new());
             for token in Tokens::new(payloads.get(side).json().unwrap_or_default()).flatten().take(MAX_SAMPLED_TOKENS) {
                 match token.kind {
-                    Kind::ObjectStart => parent_lengths.push(path.len()),
-                    Kind::ObjectEnd => path.truncate(parent_lengths.pop().unwrap_or(0)),
-                    Kind::Key => {
+                    ScalarKind::ObjectStart => parent_lengths.push(path.len()),
+                    ScalarKind::ObjectEnd => path.truncate(parent_lengths.pop().unwrap_or(0)),
+                    ScalarKind::Key => {
                         path.truncate(parent_lengths.last().copied().unwrap_or(0));
                         path.extend([".", &token.text()]);
                         if path.len() <= MAX_NAME_BYTES {

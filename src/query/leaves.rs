@@ -3,8 +3,8 @@
 use super::Query;
 use super::expr::Term;
 use super::indexed::{FieldName, Shown, Tag, TermRef, TermSink, extract};
-use crate::codec::Decoder;
 use crate::model::RecordRef;
+use crate::payload::Decoder;
 
 const MAX_PLACES: usize = 20;
 const MAX_IDS: usize = 200;

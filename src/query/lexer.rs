@@ -1,11 +1,11 @@
 //! Splits a query into terms, operators and brackets. Whatever is not clearly something else is text.
 
-use super::error::Fault;
+use super::error::SyntaxError;
 use super::expr::{Expr, Operator, Term};
 use super::path::is_path_character;
 use super::pattern::{Pattern, Style};
 use super::terms::{self, Relation, Subject, Value};
-use crate::codec::json::Tokens;
+use crate::payload::json::Tokens;
 
 const MAX_TERMS: usize = 1000;
 const MAX_REGEXES: usize = 32;
@@ -21,7 +21,7 @@ pub(super) enum Lexeme {
 }
 
 /// Each lexeme with its byte offset, ending in [`Lexeme::End`].
-pub(super) fn lex(source: &str, now_ms: i64) -> Result<Vec<(usize, Lexeme)>, Fault> {
+pub(super) fn lex(source: &str, now_ms: i64) -> Result<Vec<(usize, Lexeme)>, SyntaxError> {
     let lexer = Lexer { source, now_ms };
     let mut lexemes: Vec<(usize, Lexeme)> = Vec::new();
     let (mut terms, mut regexes) = (0, 0);
@@ -34,7 +34,7 @@ pub(super) fn lex(source: &str, now_ms: i64) -> Result<Vec<(usize, Lexeme)>, Fau
             regexes += expr.terms().iter().filter(|(term, _)| is_regex(term)).count();
             if terms > MAX_TERMS || regexes > MAX_REGEXES {
                 let message = format!("a query can hold {MAX_TERMS} terms, {MAX_REGEXES} of them regexes");
-                return Err(Fault::new(at, message, "Join alternatives in one regex, as in /a|b/."));
+                return Err(SyntaxError::new(at, message, "Join alternatives in one regex, as in /a|b/."));
             }
         }
         lexemes.push((at, lexeme));
@@ -86,7 +86,7 @@ impl<'a> Lexer<'a> {
         self.rest(at).chars().next().is_none_or(|next| next.is_whitespace() || next == ')')
     }
 
-    fn lexeme(&self, at: usize, opens_clause: bool) -> Result<Read<Lexeme>, Fault> {
+    fn lexeme(&self, at: usize, opens_clause: bool) -> Result<Read<Lexeme>, SyntaxError> {
         if self.rest(at).starts_with('(') {
             return Ok((Lexeme::Open, at + 1));
         }
@@ -119,7 +119,7 @@ impl<'a> Lexer<'a> {
         self.rest(at).starts_with(['"', '(']) || self.head(at).is_some()
     }
 
-    fn free_term(&self, at: usize) -> Result<Read<Expr>, Fault> {
+    fn free_term(&self, at: usize) -> Result<Read<Expr>, SyntaxError> {
         if let Some(end) = self.regex_end(at) {
             return Ok((Term::Anywhere(Pattern::regex(&self.source[at + 1..end - 1], at + 1)?).into(), end));
         }
@@ -129,21 +129,21 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn text(&self, at: usize) -> Result<Read<Expr>, Fault> {
+    fn text(&self, at: usize) -> Result<Read<Expr>, SyntaxError> {
         let (value, end) = self.value(at, false)?;
         Ok((Term::Anywhere(Pattern::text(&value.text, at)?).into(), end))
     }
 
-    fn comparison(&self, at: usize, head: Head) -> Result<Read<Expr>, Fault> {
+    fn comparison(&self, at: usize, head: Head) -> Result<Read<Expr>, SyntaxError> {
         let (value, end) = self.value(head.value_at, head.relation == Relation::Regex)?;
         Ok((terms::comparison(head.subject, at, head.relation, value, self.now_ms)?.into(), end))
     }
 
     /// A quoted string, or text up to white space or an unbalanced `)`.
-    fn value(&self, at: usize, is_regex: bool) -> Result<Read<Value>, Fault> {
+    fn value(&self, at: usize, is_regex: bool) -> Result<Read<Value>, SyntaxError> {
         if self.rest(at).starts_with('"') {
             let unclosed =
-                || Fault::new(at, "this quote is never closed", "Add a closing \", and write \\\" inside it.");
+                || SyntaxError::new(at, "this quote is never closed", "Add a closing \", and write \\\" inside it.");
             let end = self.closing(at, '"').ok_or_else(unclosed)?;
             let text = if is_regex { self.source[at + 1..end - 1].into() } else { unquote(&self.source[at..end]) };
             return Ok((Value { text, quoted: true, at }, end));
@@ -264,7 +264,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// `"name": value` with whatever punctuation was copied after it, or a whole object.
-    fn pasted_json(&self, at: usize) -> Result<Option<Read<Expr>>, Fault> {
+    fn pasted_json(&self, at: usize) -> Result<Option<Read<Expr>>, SyntaxError> {
         let colon = self.closing(at, '"').map(|end| (end, self.skip_space(end)));
         let (name, value_at) = match colon {
             Some((end, colon)) if self.rest(colon).starts_with(':') => {
@@ -276,13 +276,13 @@ impl<'a> Lexer<'a> {
         let is_member = name.is_some();
         let Some((fields, length)) = terms::pasted_fields(name, self.rest(value_at)) else {
             let hint = "Paste a whole value, as in \"status\": \"PAID\", or write status=PAID.";
-            return if is_member { Err(Fault::new(value_at, "expected a JSON value", hint)) } else { Ok(None) };
+            return if is_member { Err(SyntaxError::new(value_at, "expected a JSON value", hint)) } else { Ok(None) };
         };
         let value_end = value_at + length;
         let end = self.skip(value_end, |it| matches!(it, ',' | '}' | ']'));
         if !self.ends_term(end) && !self.rest(end).starts_with('"') {
             let hint = "Quote a string, as in \"created\": \"2024-05-01\".";
-            return if is_member { Err(Fault::new(value_at, "expected a JSON value", hint)) } else { Ok(None) };
+            return if is_member { Err(SyntaxError::new(value_at, "expected a JSON value", hint)) } else { Ok(None) };
         }
         if is_member {
             return Ok(Some((fields, end)));

@@ -5,32 +5,32 @@ use std::sync::Arc;
 use super::compare::Test;
 use super::dead::DeadField;
 use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
-use super::fields::{FieldReport, Survey};
-use super::path::{FieldPath, Progress};
+use super::fields::{FieldReport, FieldTracker};
+use super::path::{FieldPath, PathProgress};
 use super::pattern::Pattern;
 use super::payload::{Payload, Payloads};
 use super::prefilter::{FieldFilter, TextFilter};
 use super::{Query, Scalar};
-use crate::codec::json::{Kind, Token, Tokens};
-use crate::codec::{Decoder, Excerpts, Side};
 use crate::model::RecordRef;
 use crate::model::dead_letter::DeadLetter;
+use crate::payload::json::{ScalarKind, Token, Tokens};
+use crate::payload::{Decoder, Excerpts, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum MatchResult {
     Match,
     NoMatch,
     /// The answer depends on a key or value whose chosen format failed.
     Undecodable,
 }
 
-impl From<bool> for Verdict {
+impl From<bool> for MatchResult {
     fn from(matched: bool) -> Self {
         if matched { Self::Match } else { Self::NoMatch }
     }
 }
 
-impl Verdict {
+impl MatchResult {
     fn negated(self) -> Self {
         match self {
             Self::Match => Self::NoMatch,
@@ -54,23 +54,23 @@ impl Verdict {
 /// One thread's copy of a query, with its own scratch space and regex caches.
 pub struct Matcher {
     plan: Plan,
-    survey: Survey,
+    survey: FieldTracker,
     /// Where the query reads the value through rooted paths alone.
     excerpts: Option<Excerpts>,
 }
 
 impl Matcher {
     pub fn new(query: Arc<Query>) -> Self {
-        Self { plan: Plan::new(&query.expr), survey: Survey::new(&query.expr), excerpts: excerpts(&query) }
+        Self { plan: Plan::new(&query.expr), survey: FieldTracker::new(&query.expr), excerpts: excerpts(&query) }
     }
 
-    pub fn test(&mut self, record: &RecordRef, decoder: &Decoder) -> Verdict {
+    pub fn test(&mut self, record: &RecordRef, decoder: &Decoder) -> MatchResult {
         let excerpts = self.excerpts.as_mut().filter(|_| self.survey.has_seen_all());
         // A match is tested again in full, so that one which does not decode is still reported.
         if let Some(excerpt) = excerpts.and_then(|excerpts| excerpts.read(decoder, record))
-            && self.plan.test(&Payloads::new(record, decoder).with_value(excerpt)) == Verdict::NoMatch
+            && self.plan.test(&Payloads::new(record, decoder).with_value(excerpt)) == MatchResult::NoMatch
         {
-            return Verdict::NoMatch;
+            return MatchResult::NoMatch;
         }
         let payloads = Payloads::new(record, decoder);
         self.survey.observe(&payloads);
@@ -149,7 +149,7 @@ impl Plan {
         }
     }
 
-    fn test(&mut self, payloads: &Payloads) -> Verdict {
+    fn test(&mut self, payloads: &Payloads) -> MatchResult {
         let record = payloads.record;
         match self {
             Self::Fact(fact, operator, bound) => {
@@ -177,7 +177,7 @@ impl Plan {
             }
             Self::Whole { side, test, inverted } => match accepts_whole(test, payloads.get(*side)) {
                 Some(accepted) => (accepted != *inverted).into(),
-                None => Verdict::Undecodable,
+                None => MatchResult::Undecodable,
             },
             Self::Inside(field) => field.test(payloads.get(field.side)),
             Self::SearchSide(side, search) => search.test(payloads.get(*side)),
@@ -189,11 +189,11 @@ impl Plan {
             }
             Self::Not(inner) => inner.test(payloads).negated(),
             Self::And(parts) => {
-                let fails = |so_far: Verdict, part: &mut Self| so_far.or_else(|| part.test(payloads).negated());
-                parts.iter_mut().fold(Verdict::NoMatch, fails).negated()
+                let fails = |so_far: MatchResult, part: &mut Self| so_far.or_else(|| part.test(payloads).negated());
+                parts.iter_mut().fold(MatchResult::NoMatch, fails).negated()
             }
             Self::Or(parts) => {
-                parts.iter_mut().fold(Verdict::NoMatch, |so_far, part| so_far.or_else(|| part.test(payloads)))
+                parts.iter_mut().fold(MatchResult::NoMatch, |so_far, part| so_far.or_else(|| part.test(payloads)))
             }
         }
     }
@@ -212,7 +212,7 @@ impl Found {
         self.accepted = self.accepted || accepts();
     }
 
-    fn verdict(&self, inverted: bool) -> Verdict {
+    fn verdict(&self, inverted: bool) -> MatchResult {
         (self.present && self.accepted != inverted).into()
     }
 }
@@ -228,7 +228,7 @@ fn accepts_whole(test: &Test, payload: Payload) -> Option<bool> {
         (Payload::Null, _) => Some(test.accepts(Scalar::Null)),
         // Whether there are bytes at all does not depend on what they mean.
         (Payload::Undecodable, _) => matches!(test, Test::Null | Test::NotNull).then(|| test.accepts_string(&[])),
-        (_, Some(token)) if !matches!(token.kind, Kind::ObjectStart | Kind::ArrayStart) => {
+        (_, Some(token)) if !matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart) => {
             Some(accepts_token(test, &token))
         }
         _ => Some(test.accepts_string(payload.bytes())),
@@ -241,20 +241,20 @@ struct FieldTest {
     test: Test,
     inverted: bool,
     filter: FieldFilter,
-    parents: Vec<Progress>,
+    parents: Vec<PathProgress>,
 }
 
 impl FieldTest {
-    fn test(&mut self, payload: Payload) -> Verdict {
+    fn test(&mut self, payload: Payload) -> MatchResult {
         if let Payload::Undecodable = payload {
-            return Verdict::Undecodable;
+            return MatchResult::Undecodable;
         }
         let may_match = self.filter.passes(payload.bytes(), |scalar| self.test.accepts(scalar) != self.inverted);
-        let Some(json) = may_match.then(|| payload.json()).flatten() else { return Verdict::NoMatch };
+        let Some(json) = may_match.then(|| payload.json()).flatten() else { return MatchResult::NoMatch };
         let mut found = Found::default();
         match self.path.walk(json, &mut self.parents, |token| found.note(|| accepts_token(&self.test, &token))) {
             Ok(()) => found.verdict(self.inverted),
-            Err(_) => Verdict::NoMatch,
+            Err(_) => MatchResult::NoMatch,
         }
     }
 }
@@ -274,11 +274,11 @@ impl TextSearch {
     }
 
     #[inline]
-    fn test(&mut self, payload: Payload) -> Verdict {
+    fn test(&mut self, payload: Payload) -> MatchResult {
         match payload {
-            Payload::Undecodable => Verdict::Undecodable,
-            Payload::Null => Verdict::NoMatch,
-            _ if !self.filter.passes(payload.bytes()) => Verdict::NoMatch,
+            Payload::Undecodable => MatchResult::Undecodable,
+            Payload::Null => MatchResult::NoMatch,
+            _ if !self.filter.passes(payload.bytes()) => MatchResult::NoMatch,
             _ => {
                 let in_scalars = payload.json().and_then(|json| self.is_in_scalars(json));
                 in_scalars.unwrap_or_else(|| self.pattern.is_match(payload.bytes())).into()
@@ -291,7 +291,9 @@ impl TextSearch {
         let mut found = false;
         for token in Tokens::new(json) {
             let token = token.ok()?;
-            if !found && matches!(token.kind, Kind::String | Kind::Number | Kind::True | Kind::False) {
+            if !found
+                && matches!(token.kind, ScalarKind::String | ScalarKind::Number | ScalarKind::True | ScalarKind::False)
+            {
                 found = self.pattern.is_match(token.text().as_bytes());
             }
         }

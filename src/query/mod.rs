@@ -30,12 +30,12 @@ pub use error::QueryError;
 pub use facet::Facet;
 pub use fields::FieldReport;
 pub use leaves::ids;
-pub use matcher::{Matcher, Verdict};
+pub use matcher::{MatchResult, Matcher};
 pub use narrowing::Narrowing;
 pub use path::FieldPath;
 
-pub use crate::codec::json::Scalar;
 use crate::model::Problem;
+pub use crate::payload::json::Scalar;
 use expr::{Expr, Term};
 use pattern::Pattern;
 
@@ -78,8 +78,8 @@ impl Query {
 
 fn check_length(significant: &str, whole: &str) -> Result<(), QueryError> {
     let fault = match whole.char_indices().nth(MAX_LENGTH) {
-        _ if significant.is_empty() => error::Fault::new(0, "the query is empty", "Type a word, or field=value."),
-        Some((at, _)) => error::Fault::new(
+        _ if significant.is_empty() => error::SyntaxError::new(0, "the query is empty", "Type a word, or field=value."),
+        Some((at, _)) => error::SyntaxError::new(
             at,
             format!("the query is longer than {MAX_LENGTH} characters"),
             "Search for a part of it.",

@@ -3,17 +3,19 @@
 use std::iter::Peekable;
 use std::vec;
 
-use super::error::Fault;
+use super::error::SyntaxError;
 use super::expr::Expr;
 use super::lexer::Lexeme;
 
 const MAX_NESTING: usize = 64;
 
-pub(super) fn parse(lexemes: Vec<(usize, Lexeme)>) -> Result<Expr, Fault> {
+pub(super) fn parse(lexemes: Vec<(usize, Lexeme)>) -> Result<Expr, SyntaxError> {
     let mut parser = Parser { lexemes: lexemes.into_iter().peekable() };
     let expr = parser.alternatives(0)?;
     match parser.lexemes.next() {
-        Some((at, Lexeme::Close)) => Err(Fault::new(at, "this ) closes nothing", "Remove it, or quote it as text.")),
+        Some((at, Lexeme::Close)) => {
+            Err(SyntaxError::new(at, "this ) closes nothing", "Remove it, or quote it as text."))
+        }
         _ => Ok(expr),
     }
 }
@@ -27,7 +29,7 @@ impl Parser {
         self.lexemes.next_if(|(_, lexeme)| wanted(lexeme)).is_some()
     }
 
-    fn alternatives(&mut self, depth: usize) -> Result<Expr, Fault> {
+    fn alternatives(&mut self, depth: usize) -> Result<Expr, SyntaxError> {
         let mut parts = vec![self.conjunction(depth)?];
         while self.eat(|lexeme| matches!(lexeme, Lexeme::Or)) {
             parts.push(self.conjunction(depth)?);
@@ -35,7 +37,7 @@ impl Parser {
         Ok(Expr::any(parts))
     }
 
-    fn conjunction(&mut self, depth: usize) -> Result<Expr, Fault> {
+    fn conjunction(&mut self, depth: usize) -> Result<Expr, SyntaxError> {
         let mut parts = vec![self.operand(depth)?];
         while self.eat(|lexeme| matches!(lexeme, Lexeme::And))
             || matches!(self.lexemes.peek(), Some((_, Lexeme::Operand(_) | Lexeme::Open | Lexeme::Not)))
@@ -45,24 +47,26 @@ impl Parser {
         Ok(Expr::all(parts))
     }
 
-    fn operand(&mut self, depth: usize) -> Result<Expr, Fault> {
+    fn operand(&mut self, depth: usize) -> Result<Expr, SyntaxError> {
         const QUOTE_IT: &str = "Add a term, or put and, or, not or a bracket in quotes to search for it.";
         let (at, lexeme) = self.lexemes.next().unwrap_or((usize::MAX, Lexeme::End));
         match lexeme {
             Lexeme::Operand(expr) => Ok(expr),
-            Lexeme::Open | Lexeme::Not if depth == MAX_NESTING => {
-                Err(Fault::new(at, format!("the query nests more than {MAX_NESTING} deep"), "Remove some brackets."))
-            }
+            Lexeme::Open | Lexeme::Not if depth == MAX_NESTING => Err(SyntaxError::new(
+                at,
+                format!("the query nests more than {MAX_NESTING} deep"),
+                "Remove some brackets.",
+            )),
             Lexeme::Not => Ok(Expr::Not(Box::new(self.operand(depth + 1)?))),
             Lexeme::Open => {
                 let inner = self.alternatives(depth + 1)?;
                 let closed = self.eat(|lexeme| matches!(lexeme, Lexeme::Close));
                 closed
                     .then_some(inner)
-                    .ok_or_else(|| Fault::new(at, "this ( is never closed", "Add a ), or quote it as text."))
+                    .ok_or_else(|| SyntaxError::new(at, "this ( is never closed", "Add a ), or quote it as text."))
             }
-            Lexeme::End => Err(Fault::new(at, "the query ends where a term should follow", QUOTE_IT)),
-            Lexeme::And | Lexeme::Or | Lexeme::Close => Err(Fault::new(at, "expected a term here", QUOTE_IT)),
+            Lexeme::End => Err(SyntaxError::new(at, "the query ends where a term should follow", QUOTE_IT)),
+            Lexeme::And | Lexeme::Or | Lexeme::Close => Err(SyntaxError::new(at, "expected a term here", QUOTE_IT)),
         }
     }
 }

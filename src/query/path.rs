@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::quote;
-use crate::codec::json::{self, Kind, Token, Tokens};
+use crate::payload::json::{self, ScalarKind, Token, Tokens};
 
 /// A field's names from the root. Arrays add nothing to a path, and `a.b` is the same whether it is one name or two.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +17,7 @@ pub struct FieldPath {
 
 /// How much of a path leads to a place in a document.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Progress {
+pub(super) enum PathProgress {
     /// The next name must start at this byte of the path.
     Before(usize),
     Arrived,
@@ -50,7 +50,7 @@ impl FieldPath {
     pub fn extract<'a>(&self, json: &'a str) -> Vec<Cow<'a, str>> {
         let mut scalars = Vec::new();
         let walked = self.walk(json, &mut Vec::new(), |token| {
-            if !matches!(token.kind, Kind::ObjectStart | Kind::ArrayStart) {
+            if !matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart) {
                 scalars.push(token.text());
             }
         });
@@ -61,24 +61,24 @@ impl FieldPath {
     pub(super) fn walk<'a>(
         &self,
         json: &'a str,
-        parents: &mut Vec<Progress>,
+        parents: &mut Vec<PathProgress>,
         mut visit: impl FnMut(Token<'a>),
-    ) -> Result<(), json::Error> {
+    ) -> Result<(), json::JsonError> {
         parents.clear();
-        let (mut parent, mut here) = (Progress::Lost, Progress::Before(0));
+        let (mut parent, mut here) = (PathProgress::Lost, PathProgress::Before(0));
         for token in Tokens::new(json) {
             let token = token?;
             match token.kind {
-                Kind::Key => here = self.step(parent, &token),
-                Kind::ObjectEnd | Kind::ArrayEnd => {
-                    parent = parents.pop().unwrap_or(Progress::Lost);
+                ScalarKind::Key => here = self.step(parent, &token),
+                ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => {
+                    parent = parents.pop().unwrap_or(PathProgress::Lost);
                     here = parent;
                 }
                 kind => {
-                    if here == Progress::Arrived {
+                    if here == PathProgress::Arrived {
                         visit(token);
                     }
-                    if matches!(kind, Kind::ObjectStart | Kind::ArrayStart) {
+                    if matches!(kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart) {
                         parents.push(parent);
                         parent = here;
                     }
@@ -89,18 +89,18 @@ impl FieldPath {
     }
 
     #[inline(always)]
-    fn step(&self, parent: Progress, key: &Token) -> Progress {
+    fn step(&self, parent: PathProgress, key: &Token) -> PathProgress {
         if self.any_depth {
-            return if key.text() == self.joined { Progress::Arrived } else { Progress::Lost };
+            return if key.text() == self.joined { PathProgress::Arrived } else { PathProgress::Lost };
         }
-        let Progress::Before(from) = parent else { return Progress::Lost };
+        let PathProgress::Before(from) = parent else { return PathProgress::Lost };
         let (wanted, name) = (&self.joined.as_bytes()[from..], key.text());
         let next = match wanted.get(name.len()..) {
-            Some([]) => Progress::Arrived,
-            Some([b'.', ..]) => Progress::Before(from + name.len() + 1),
-            _ => return Progress::Lost,
+            Some([]) => PathProgress::Arrived,
+            Some([b'.', ..]) => PathProgress::Before(from + name.len() + 1),
+            _ => return PathProgress::Lost,
         };
-        if wanted.starts_with(name.as_bytes()) { next } else { Progress::Lost }
+        if wanted.starts_with(name.as_bytes()) { next } else { PathProgress::Lost }
     }
 }
 
@@ -123,5 +123,5 @@ pub(super) fn is_path_character(character: char) -> bool {
 }
 
 pub(super) fn is_bare_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|it| is_path_character(it) && !crate::text::is_invisible(it))
+    !name.is_empty() && name.chars().all(|it| is_path_character(it) && !crate::model::text::is_invisible(it))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::ast::{self, Ast, ClassSetItem, Literal, LiteralKind};
 
-use super::error::Fault;
+use super::error::SyntaxError;
 
 const MAX_COMPILED_BYTES: usize = 10_000_000;
 const MAX_REGEX_NESTING: u32 = 50;
@@ -29,22 +29,26 @@ pub struct Pattern {
 
 impl Pattern {
     /// `at` is where the source starts in the query.
-    pub(super) fn text(source: &str, at: usize) -> Result<Self, Fault> {
+    pub(super) fn text(source: &str, at: usize) -> Result<Self, SyntaxError> {
         if source.is_empty() {
-            return Err(Fault::new(at, "there is no text between the quotes", "For an empty field, write name=\"\"."));
+            return Err(SyntaxError::new(
+                at,
+                "there is no text between the quotes",
+                "For an empty field, write name=\"\".",
+            ));
         }
         let any_case = !source.chars().any(char::is_uppercase);
         let regex = compile(&regex::escape(source), any_case).map_err(|error| too_large(&error, at))?;
         Ok(Self { source: source.into(), style: Style::Text, any_case, regex })
     }
 
-    pub(super) fn word(source: &str, at: usize) -> Result<Self, Fault> {
+    pub(super) fn word(source: &str, at: usize) -> Result<Self, SyntaxError> {
         Ok(Self { style: Style::Word, ..Self::text(source, at)? })
     }
 
-    pub(super) fn regex(source: &str, at: usize) -> Result<Self, Fault> {
+    pub(super) fn regex(source: &str, at: usize) -> Result<Self, SyntaxError> {
         let bad = |span: &ast::Span, cause: String| {
-            Fault::new(at + span.start.offset, format!("bad regex: {cause}"), REGEX_HINT)
+            SyntaxError::new(at + span.start.offset, format!("bad regex: {cause}"), REGEX_HINT)
         };
         let tree = ast::parse::ParserBuilder::new().nest_limit(MAX_REGEX_NESTING).build().parse(source);
         let tree = tree.map_err(|error| bad(error.span(), error.kind().to_string()))?;
@@ -82,10 +86,12 @@ pub fn compile(source: &str, any_case: bool) -> Result<Regex, regex::Error> {
     RegexBuilder::new(source).case_insensitive(any_case).size_limit(MAX_COMPILED_BYTES).build()
 }
 
-fn too_large(error: &regex::Error, at: usize) -> Fault {
+fn too_large(error: &regex::Error, at: usize) -> SyntaxError {
     match error {
-        regex::Error::CompiledTooBig(_) => Fault::new(at, "the pattern is too large", "Shorten it, or repeat less."),
-        _ => Fault::new(at, "bad regex", REGEX_HINT),
+        regex::Error::CompiledTooBig(_) => {
+            SyntaxError::new(at, "the pattern is too large", "Shorten it, or repeat less.")
+        }
+        _ => SyntaxError::new(at, "bad regex", REGEX_HINT),
     }
 }
 

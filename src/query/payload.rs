@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use crate::codec::{Content, Decoded, Decoder, Format, Side, json_candidate};
 use crate::model::RecordRef;
+use crate::payload::{Content, Decoded, Decoder, Format, Side, json_candidate};
 
 #[derive(Clone, Copy)]
 pub enum Payload<'a> {

@@ -2,15 +2,15 @@
 
 use super::compare::{Bound, Test};
 use super::dead::DeadField;
-use super::error::Fault;
+use super::error::SyntaxError;
 use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
 use super::path::FieldPath;
 use super::pattern::Pattern;
 use super::quote;
-use crate::codec::Side;
-use crate::codec::json::{Kind, Tokens};
 use crate::model::number::{Decimal, parse_size};
 use crate::model::time::{NANOS_PER_MILLI, date_nanos, parse_time, relative_ms, starts_with_date};
+use crate::payload::Side;
+use crate::payload::json::{ScalarKind, Tokens};
 
 pub(super) enum Subject {
     /// `a.b`, or `@key.a.b` with `under` holding `key`.
@@ -44,7 +44,7 @@ pub(super) fn comparison(
     relation: Relation,
     value: Value,
     now_ms: i64,
-) -> Result<Term, Fault> {
+) -> Result<Term, SyntaxError> {
     let side = |name: &str| match name {
         "key" => Ok(Side::Key),
         "value" => Ok(Side::Value),
@@ -73,7 +73,7 @@ pub(super) fn comparison(
         },
         Subject::Indexed(bracket) => {
             let hint = "Leave it out to match any element, as in items.sku=A-1, or quote the whole term as text.";
-            return Err(Fault::new(bracket, "[…] in a path is reserved", hint));
+            return Err(SyntaxError::new(bracket, "[…] in a path is reserved", hint));
         }
     };
     let test = match relation {
@@ -84,12 +84,12 @@ pub(super) fn comparison(
     Ok(Term::Field(Comparison { field, test, inverted: relation == Relation::Compare(Operator::NotEqual) }))
 }
 
-fn unknown_dead(at: usize) -> Fault {
+fn unknown_dead(at: usize) -> SyntaxError {
     let names = DeadField::ALL.map(DeadField::name).join(", ");
-    Fault::new(at, "@dead needs one of a dead letter's fields", format!("After @dead. write one of: {names}."))
+    SyntaxError::new(at, "@dead needs one of a dead letter's fields", format!("After @dead. write one of: {names}."))
 }
 
-fn unknown_special(name: &str, at: usize) -> Fault {
+fn unknown_special(name: &str, at: usize) -> SyntaxError {
     let hint = format!(
         "Use @key, @value, @header.NAME, @partition, @offset, @time or @size; for a field of that name, write .{}.",
         quote(&format!("@{name}"))
@@ -100,7 +100,7 @@ fn unknown_special(name: &str, at: usize) -> Fault {
         "partition" | "offset" | "time" | "size" => format!("@{name} has no fields"),
         _ => format!("there is no @{name}"),
     };
-    Fault::new(at, message, hint)
+    SyntaxError::new(at, message, hint)
 }
 
 fn equality(Value { text, quoted, .. }: Value) -> Test {
@@ -113,10 +113,12 @@ fn equality(Value { text, quoted, .. }: Value) -> Test {
     }
 }
 
-fn bound(Value { text, quoted, at }: Value, now_ms: i64) -> Result<Bound, Fault> {
+fn bound(Value { text, quoted, at }: Value, now_ms: i64) -> Result<Bound, SyntaxError> {
     if starts_with_date(&text) {
         let hint = "Write 2024-05-01 or 2024-05-01T12:30:00Z.";
-        return date_nanos(&text).map(Bound::Date).ok_or_else(|| Fault::new(at, "this is not a valid date", hint));
+        return date_nanos(&text)
+            .map(Bound::Date)
+            .ok_or_else(|| SyntaxError::new(at, "this is not a valid date", hint));
     }
     Ok(match relative_ms(&text, now_ms) {
         _ if quoted => Bound::Text(text),
@@ -126,12 +128,12 @@ fn bound(Value { text, quoted, at }: Value, now_ms: i64) -> Result<Bound, Fault>
     })
 }
 
-fn fact(fact: Fact, at: usize, relation: Relation, value: &Value, now_ms: i64) -> Result<Term, Fault> {
+fn fact(fact: Fact, at: usize, relation: Relation, value: &Value, now_ms: i64) -> Result<Term, SyntaxError> {
     let Relation::Compare(mut operator) = relation else {
-        return Err(Fault::new(at, format!("{fact} is not text"), "Compare it with =, !=, <, <=, > or >=."));
+        return Err(SyntaxError::new(at, format!("{fact} is not text"), "Compare it with =, !=, <, <=, > or >=."));
     };
     let expected = |what: &str, example: &str| {
-        Fault::new(value.at, format!("{fact} needs {what}"), format!("For example, {fact}{example}."))
+        SyntaxError::new(value.at, format!("{fact} needs {what}"), format!("For example, {fact}{example}."))
     };
     let number = match fact {
         Fact::Partition | Fact::Offset => value.text.parse().map_err(|_| expected("a whole number", "=3"))?,
@@ -148,7 +150,7 @@ fn fact(fact: Fact, at: usize, relation: Relation, value: &Value, now_ms: i64) -
                     other => other,
                 };
             }
-            parse_time(&value.text, now_ms).map_err(|bad| Fault::new(value.at, bad.cause, bad.next_step))?
+            parse_time(&value.text, now_ms).map_err(|bad| SyntaxError::new(value.at, bad.cause, bad.next_step))?
         }
     };
     Ok(Term::Fact(fact, operator, number))
@@ -162,23 +164,23 @@ pub(super) fn pasted_fields(mut name: Option<String>, text: &str) -> Option<(Exp
     loop {
         let token = tokens.next()?.ok()?;
         let test = match token.kind {
-            Kind::Key => {
+            ScalarKind::Key => {
                 name = Some(token.text().into_owned());
                 None
             }
-            Kind::ObjectStart | Kind::ArrayStart => {
+            ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
                 outer_names.push(name.clone());
                 None
             }
-            Kind::ObjectEnd | Kind::ArrayEnd => {
+            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => {
                 name = outer_names.pop()?;
                 just_opened.then_some(Test::NotNull)
             }
-            Kind::String => Some(Test::String(token.text().into_owned())),
-            Kind::Null => Some(Test::Null),
-            Kind::Number | Kind::True | Kind::False => Some(Test::Spelled(token.raw().into())),
+            ScalarKind::String => Some(Test::String(token.text().into_owned())),
+            ScalarKind::Null => Some(Test::Null),
+            ScalarKind::Number | ScalarKind::True | ScalarKind::False => Some(Test::Spelled(token.raw().into())),
         };
-        just_opened = matches!(token.kind, Kind::ObjectStart | Kind::ArrayStart);
+        just_opened = matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart);
         if let Some(test) = test {
             let field = Field::Inside(Side::Value, FieldPath::at_any_depth(name.clone()?));
             terms.push(Term::Field(Comparison { field, test, inverted: false }).into());

@@ -10,12 +10,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use globset::GlobMatcher;
 use tokio::runtime::Handle;
 
-use crate::codec::{Claim, Decoder, FormatChoice, Formats, Mask, SchemaKey, SchemaPlace, SchemaSource, Side};
 use crate::config::decoding::WrittenFormats;
 use crate::config::{Paths, Protection, Settings};
 use crate::model::Problem;
+use crate::payload::registry::{BlockingSchemas, NonBlockingSchemas, RegistryTimeouts, SchemaStore};
+use crate::payload::{
+    Decoder, FormatChoice, Formats, FrameCertainty, Mask, SchemaKey, SchemaPlace, SchemaSource, Side,
+};
 use crate::projection::{LaneId, Projection};
-use crate::registry::{Patient, SchemaStore, Timing, Watchful};
 use remembered::Remembered;
 
 /// When there are this many, all are dropped. Their schemas stay in the store.
@@ -32,8 +34,8 @@ pub struct Decoders {
     configured: Vec<(GlobMatcher, Formats)>,
     remembered: Remembered,
     protection: Arc<Protection>,
-    patient: Arc<Patient>,
-    watchful: Arc<Watchful>,
+    patient: Arc<BlockingSchemas>,
+    watchful: Arc<NonBlockingSchemas>,
     changes: Changes,
     made: Mutex<HashMap<Wanted, Arc<Decoder>>>,
 }
@@ -61,15 +63,15 @@ impl Decoders {
                 |it: Problem| Problem::new("bad_config", format!("{}: {}", entry.source, it.cause), it.next_step);
             Ok((entry.topics.clone(), parse(&entry.formats, &settings.paths).map_err(placed)?))
         });
-        let store = Arc::new(SchemaStore::new(&settings.decoding, Timing::USUAL)?);
+        let store = Arc::new(SchemaStore::new(&settings.decoding, RegistryTimeouts::USUAL)?);
         let changes = Changes { count: Arc::default(), projection };
         let landings = changes.clone();
         Ok(Self {
             configured: configured.collect::<Result<_, Problem>>()?,
             remembered: Remembered::open(&settings.paths, &settings.cluster_name),
             protection: settings.connection.protection.clone(),
-            patient: Arc::new(Patient(store.clone())),
-            watchful: Arc::new(Watchful::new(store, move || landings.announce())),
+            patient: Arc::new(BlockingSchemas(store.clone())),
+            watchful: Arc::new(NonBlockingSchemas::new(store, move || landings.announce())),
             changes,
             made: Mutex::default(),
         })
@@ -120,7 +122,7 @@ impl Decoders {
     pub fn check_schemas(&self, formats: &Formats) -> Result<(), Problem> {
         for choice in [&formats.key, &formats.value] {
             let FormatChoice::Schema(chosen) = choice else { continue };
-            let schema = self.patient.schema(&SchemaKey::Chosen(chosen.place.clone()), Claim::Firm);
+            let schema = self.patient.schema(&SchemaKey::Chosen(chosen.place.clone()), FrameCertainty::Firm);
             let checked = schema.map_err(|lack| lack.problem()).and_then(|schema| schema.check_choice(chosen));
             checked.map_err(|problem| match chosen.place {
                 SchemaPlace::File(_) => problem,

@@ -1,27 +1,10 @@
 //! Which records are there? Pages, searches, counts, exports and tails, each saying what it covered.
 
-mod cursor;
+pub mod aggregate;
 pub mod decoders;
-mod filter;
-mod guide;
-mod job;
-mod latest;
-mod plan;
-mod prepare;
-mod rate;
-mod request;
-mod route;
-mod scan;
-mod sweep;
+mod read;
 mod tail;
-mod tally;
-mod timeline;
 pub mod topics;
-mod track;
-pub mod versions;
-mod walk;
-mod window;
-mod worker;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -29,30 +12,32 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
-pub use cursor::Cursor;
+pub use aggregate::latest::Latest;
+pub use aggregate::tally::{CountAndTimes, FacetValues, Tally, TallyGroup, value_in_words};
+pub use aggregate::timeline::{Hop, Presence, Timeline, TopicStatus, TraceTopics, delay_in_words};
 pub use decoders::Decoders;
-pub use guide::{Guide, Leg, Need, Pilot, Planner};
-pub use job::{Foreground, Job, Meter};
-pub use latest::Latest;
-pub use plan::{Log, Obstacle, Plan};
-pub use rate::RateLimit;
-pub use request::{Ends, IndexUse, Order, Patience, Progress, ReadEvent, ReadRequest, Selection, Start, Summary};
+pub use read::cursor::Cursor;
+pub use read::job::{Foreground, ReadJob, ReadMeter};
+pub use read::plan::{GapCause, PlannedLog, ReadPlan};
+pub use read::rate::RateLimit;
+pub use read::request::{
+    IndexUse, LogEnds, Order, ReadDeadline, ReadEvent, ReadProgress, ReadRequest, ReadSummary, Selection, Start,
+};
 #[cfg(test)]
-pub use route::Route as ScanRoute;
-pub use scan::{OFFSETS_PER_THREAD, Scanner, total_width};
-pub use tail::{Delivery, Frame, Resume, Tail, TailEvent, TailRequest, TailStart};
-pub use tally::{Group, Seen, Tally, Values, value_in_words};
-pub use timeline::{Hop, Presence, Route, Timeline, TopicStatus, delay_in_words};
-pub use window::{Ending, Sink, Undecodable};
+pub use read::route::ScanRoute;
+pub use read::scan::{OFFSETS_PER_THREAD, Scanner, total_width};
+pub use read::scan_plan::{MatchUse, ScanCursor, ScanPlan, ScanPlanner, ScanStep};
+pub use read::window::{Sink, Undecodable, WindowEnd};
+pub use tail::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, TailStart};
 
 use crate::config::Tuning;
-use crate::export::Writer;
 use crate::kafka::fetch::{MOST_BYTES_IN_FLIGHT, RangeReader, ReadLimits};
-use crate::kafka::{Admin, ClientSettings};
+use crate::kafka::{Client, ClientSettings};
 use crate::model::{Problem, Record};
-use guide::Spots;
-use sweep::Outlet;
-use walk::{Origin, Walk};
+use crate::payload::export::ExportWriter;
+use read::merged_read::{MergedRead, ReadOrigin};
+use read::scan_plan::FixedOffsets;
+use read::unordered_read::MatchOutput;
 
 /// A read that took this long checks afterwards that its topics are still the ones that it began with.
 const LONG_READ: Duration = Duration::from_secs(1);
@@ -60,13 +45,13 @@ const LONG_READ: Duration = Duration::from_secs(1);
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Records {
-    pub admin: Arc<Admin>,
+    pub admin: Arc<Client>,
     pub client: Arc<ClientSettings>,
     pub decoders: Arc<Decoders>,
     pub tuning: Arc<Tuning>,
     pub runtime: Handle,
     pub foreground: Foreground,
-    planner: Option<Arc<dyn Planner>>,
+    planner: Option<Arc<dyn ScanPlanner>>,
 }
 
 /// Where a read's records go. It answers `false` once nobody listens.
@@ -74,7 +59,7 @@ type Deliver<'a, Batch = Vec<Arc<Record>>> = &'a (dyn Fn(Batch) -> bool + Sync);
 
 impl Records {
     pub fn new(
-        admin: Arc<Admin>,
+        admin: Arc<Client>,
         client: Arc<ClientSettings>,
         decoders: Arc<Decoders>,
         tuning: Tuning,
@@ -100,11 +85,11 @@ impl Records {
     }
 
     /// The same, with searches that ask this planner what they can be spared.
-    pub fn with_planner(&self, planner: Arc<dyn Planner>) -> Self {
+    pub fn with_planner(&self, planner: Arc<dyn ScanPlanner>) -> Self {
         Self { planner: Some(planner), ..self.clone() }
     }
 
-    pub fn read(&self, request: ReadRequest) -> Job {
+    pub fn read(&self, request: ReadRequest) -> ReadJob {
         let cursor = if let Start::Cursor(cursor) = &request.start { Some(cursor.clone()) } else { None };
         self.start(request.selection.clone(), cursor, request.patience, move |records, scanner, deliver| {
             let summary = records.walk(&request, scanner, deliver)?;
@@ -116,44 +101,44 @@ impl Records {
         })
     }
 
-    pub fn count(&self, selection: Selection) -> Job {
+    pub fn count(&self, selection: Selection) -> ReadJob {
         self.spawn(selection, |records, scanner, _| {
-            records.find_guide(scanner, Need::Count);
-            Ok(sweep::sweep(scanner, Outlet::Count))
+            records.find_guide(scanner, MatchUse::Count);
+            Ok(read::unordered_read::sweep(scanner, MatchOutput::Count))
         })
     }
 
     /// The matches in one pass, in offset order within each partition.
-    pub fn gather(&self, selection: Selection) -> Job {
+    pub fn gather(&self, selection: Selection) -> ReadJob {
         self.spawn(selection, |records, scanner, deliver| {
-            records.find_guide(scanner, Need::Records);
-            Ok(sweep::sweep(scanner, Outlet::Deliver(deliver)))
+            records.find_guide(scanner, MatchUse::Records);
+            Ok(read::unordered_read::sweep(scanner, MatchOutput::Deliver(deliver)))
         })
     }
 
-    pub fn tally(&self, selection: Selection, tally: Arc<Tally>) -> Job {
+    pub fn tally(&self, selection: Selection, tally: Arc<Tally>) -> ReadJob {
         self.spawn(selection, move |records, scanner, _| {
             let (plan, selection) = (scanner.plan(), scanner.selection().clone());
             // Unlike a plain read, it gains from an index even with no query.
             if let Some(planner) = records.planner.as_ref().filter(|_| selection.index != IndexUse::Never) {
-                scanner.follow(planner.guide(&selection, &plan, &scanner.meter(), Need::Tally(tally.clone())));
+                scanner.follow(planner.guide(&selection, &plan, &scanner.meter(), MatchUse::Tally(tally.clone())));
             }
             let decoders: Vec<_> =
                 plan.topics.iter().map(|topic| records.decoders.for_reading(&topic.name, &selection.formats)).collect();
-            let mut summary = sweep::sweep(scanner, Outlet::Tally(&tally, &decoders));
+            let mut summary = read::unordered_read::sweep(scanner, MatchOutput::Tally(&tally, &decoders));
             tally.conclude(&mut summary);
             Ok(summary)
         })
     }
 
-    pub fn export(&self, selection: Selection) -> Job {
+    pub fn export(&self, selection: Selection) -> ReadJob {
         self.gather(selection.whole_records())
     }
 
     /// The same as whole lines, which the reading threads write with no copy of the records.
-    pub fn export_lines(&self, selection: Selection, writer: Arc<Writer>) -> Job<Vec<u8>> {
+    pub fn export_lines(&self, selection: Selection, writer: Arc<ExportWriter>) -> ReadJob<Vec<u8>> {
         self.spawn(selection.whole_records(), move |records, scanner, deliver| {
-            records.find_guide(scanner, Need::Records);
+            records.find_guide(scanner, MatchUse::Records);
             let (plan, formats) = (scanner.plan(), &scanner.selection().formats);
             let decoders: Vec<_> =
                 plan.topics.iter().map(|topic| records.decoders.for_writing(&topic.name, formats)).collect();
@@ -162,20 +147,20 @@ impl Records {
             if !headings.is_empty() {
                 deliver(headings);
             }
-            Ok(sweep::sweep(scanner, Outlet::Write(&writer, &decoders, deliver)))
+            Ok(read::unordered_read::sweep(scanner, MatchOutput::Write(&writer, &decoders, deliver)))
         })
     }
 
     /// The records at these partitions and offsets of the selection's one topic, where there are any.
-    pub fn fetch(&self, selection: Selection, spots: Vec<(i32, i64)>) -> Job {
+    pub fn fetch(&self, selection: Selection, spots: Vec<(i32, i64)>) -> ReadJob {
         let selection = Selection {
             partitions: spots.iter().map(|spot| spot.0).collect(),
             ends_at_open_transaction: true,
             ..selection
         };
         self.spawn(selection, move |_, scanner, deliver| {
-            scanner.follow(Arc::new(Spots::new(&scanner.plan(), &spots)));
-            Ok(sweep::sweep(scanner, Outlet::Deliver(deliver)))
+            scanner.follow(Arc::new(FixedOffsets::new(&scanner.plan(), &spots)));
+            Ok(read::unordered_read::sweep(scanner, MatchOutput::Deliver(deliver)))
         })
     }
 
@@ -194,8 +179,13 @@ impl Records {
     }
 
     /// Its batches are as Kafka holds them, with no masking.
-    pub fn range_reader(&self, plan: &Plan, limits: ReadLimits) -> RangeReader {
-        RangeReader::new(self.admin.clone(), self.runtime.clone(), limits, plan.logs.iter().map(Log::source).collect())
+    pub fn range_reader(&self, plan: &ReadPlan, limits: ReadLimits) -> RangeReader {
+        RangeReader::new(
+            self.admin.clone(),
+            self.runtime.clone(),
+            limits,
+            plan.logs.iter().map(PlannedLog::source).collect(),
+        )
     }
 
     /// After a read of this many topics.
@@ -209,14 +199,14 @@ impl Records {
         });
     }
 
-    fn with_hidden(&self, scanner: &Scanner, mut summary: Summary) -> Summary {
+    fn with_hidden(&self, scanner: &Scanner, mut summary: ReadSummary) -> ReadSummary {
         if !scanner.selection().ends_at_open_transaction {
             summary.gaps.extend(self.hidden_by_transactions(scanner));
         }
         summary
     }
 
-    fn planner_for(&self, selection: &Selection) -> Option<Arc<dyn Planner>> {
+    fn planner_for(&self, selection: &Selection) -> Option<Arc<dyn ScanPlanner>> {
         let helps = match selection.index {
             IndexUse::Never => false,
             IndexUse::Auto | IndexUse::Rows => selection.query.is_some() || selection.until.is_some(),
@@ -225,38 +215,38 @@ impl Records {
         self.planner.clone().filter(|_| helps)
     }
 
-    fn find_guide(&self, scanner: &mut Scanner, need: Need) {
+    fn find_guide(&self, scanner: &mut Scanner, need: MatchUse) {
         if let Some(planner) = self.planner_for(scanner.selection()) {
             scanner.follow(planner.guide(scanner.selection(), &scanner.plan(), &scanner.meter(), need));
         }
     }
 
-    fn walk(&self, request: &ReadRequest, scanner: &mut Scanner, deliver: Deliver) -> Result<Summary, Problem> {
+    fn walk(&self, request: &ReadRequest, scanner: &mut Scanner, deliver: Deliver) -> Result<ReadSummary, Problem> {
         // A guide leads past what does not match, and where there is Kafka to ask, any record can be the origin.
         let is_offline = request.selection.index == IndexUse::Offline;
         if is_offline {
-            self.find_guide(scanner, Need::Records);
+            self.find_guide(scanner, MatchUse::Records);
         }
         let origin = match &request.start {
-            Start::Edge => Origin::Edge,
-            Start::Cursor(cursor) => Origin::Cursor(cursor.clone()),
-            Start::Time(millis) => Origin::At(scanner.boundaries_at(*millis, request.order)),
+            Start::Edge => ReadOrigin::Edge,
+            Start::Cursor(cursor) => ReadOrigin::Cursor(cursor.clone()),
+            Start::Time(millis) => ReadOrigin::At(scanner.boundaries_at(*millis, request.order)),
             Start::Offset { partition, offset } => origin_at_record(scanner, *partition, *offset, request.order)?,
         };
         if !is_offline {
-            self.find_guide(scanner, Need::Records);
+            self.find_guide(scanner, MatchUse::Records);
         }
         let (plan, meter) = (scanner.plan(), scanner.meter());
-        Ok(Walk::new(&plan, request, &origin, &self.tuning, scanner)?.run(scanner, &meter, deliver))
+        Ok(MergedRead::new(&plan, request, &origin, &self.tuning, scanner)?.run(scanner, &meter, deliver))
     }
 
     /// For work that reads all of the selection.
-    fn spawn<Batch: Send + 'static, Work>(&self, selection: Selection, work: Work) -> Job<Batch>
+    fn spawn<Batch: Send + 'static, Work>(&self, selection: Selection, work: Work) -> ReadJob<Batch>
     where
-        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<Summary, Problem> + Send + 'static,
+        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<ReadSummary, Problem> + Send + 'static,
     {
         let cursor = selection.resume.clone();
-        self.start(selection, cursor.clone(), Patience::Search, move |records, scanner, deliver| {
+        self.start(selection, cursor.clone(), ReadDeadline::Search, move |records, scanner, deliver| {
             cursor.iter().try_for_each(|cursor| cursor.check_for_resuming(scanner.selection()))?;
             let summary = work(records, scanner, deliver)?;
             Ok(records.with_hidden(scanner, summary))
@@ -268,13 +258,13 @@ impl Records {
         &self,
         selection: Selection,
         cursor: Option<Cursor>,
-        patience: Patience,
+        patience: ReadDeadline,
         work: Work,
-    ) -> Job<Batch>
+    ) -> ReadJob<Batch>
     where
-        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<Summary, Problem> + Send + 'static,
+        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<ReadSummary, Problem> + Send + 'static,
     {
-        let (job, events, meter) = Job::new();
+        let (job, events, meter) = ReadJob::new();
         let (records, in_foreground) = (self.clone(), self.foreground.enter());
         self.runtime.spawn(async move {
             let planned = tokio::select! {
@@ -300,13 +290,13 @@ impl Records {
     async fn run<Batch: Send + 'static, Work>(
         &self,
         selection: Selection,
-        plan: Arc<Plan>,
-        meter: Arc<Meter>,
+        plan: Arc<ReadPlan>,
+        meter: Arc<ReadMeter>,
         events: mpsc::Sender<ReadEvent<Batch>>,
         work: Work,
-    ) -> Result<Summary, Problem>
+    ) -> Result<ReadSummary, Problem>
     where
-        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<Summary, Problem> + Send + 'static,
+        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<ReadSummary, Problem> + Send + 'static,
     {
         let (began, is_online) = (Instant::now(), selection.index != IndexUse::Offline);
         let (records, watched) = (self.clone(), meter.clone());
@@ -330,7 +320,7 @@ impl Records {
 }
 
 /// The partition stands at the record, and the others at its time.
-fn origin_at_record(scanner: &mut Scanner, partition: i32, offset: i64, order: Order) -> Result<Origin, Problem> {
+fn origin_at_record(scanner: &mut Scanner, partition: i32, offset: i64, order: Order) -> Result<ReadOrigin, Problem> {
     let plan = scanner.plan();
     let (place, extent) = plan.sole_log(partition)?;
     let offset = offset.min(extent.end - 1).max(extent.start);
@@ -345,14 +335,9 @@ fn origin_at_record(scanner: &mut Scanner, partition: i32, offset: i64, order: O
         None => plan.logs.iter().map(|_| Ok(i64::MAX)).collect(),
     };
     boundaries[place] = Ok(offset + i64::from(order == Order::Newest));
-    Ok(Origin::At(boundaries))
+    Ok(ReadOrigin::At(boundaries))
 }
 
 fn crashed(error: &tokio::task::JoinError) -> Problem {
     Problem::new("internal", format!("the work stopped: {error}"), "This is a fault in klane; its log has the details.")
 }
-
-#[cfg(test)]
-mod model_tests;
-#[cfg(test)]
-mod tracing_tests;

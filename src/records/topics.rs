@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::kafka::{Admin, Fault, Metadata};
+use crate::kafka::{Client, KafkaError, Metadata};
 use crate::model::Problem;
+use crate::model::text;
 use crate::projection::{Topic, Topology};
-use crate::text;
 
 /// Kafka's own limit.
 const MOST_NAME_BYTES: usize = 249;
@@ -17,7 +17,7 @@ pub(super) fn is_glob(pattern: &str) -> bool {
 }
 
 /// The cluster's id, and the topics by name, each once.
-pub async fn resolve(admin: &Admin, patterns: &[String]) -> Result<(Option<String>, Vec<Arc<Topic>>), Problem> {
+pub async fn resolve(admin: &Client, patterns: &[String]) -> Result<(Option<String>, Vec<Arc<Topic>>), Problem> {
     if patterns.is_empty() {
         return Err(Problem::new("not_found", "no topic was named", "`klane topics` lists the topics visible to you."));
     }
@@ -46,13 +46,13 @@ pub async fn resolve(admin: &Admin, patterns: &[String]) -> Result<(Option<Strin
     Ok((cluster_id, topics.into_values().collect()))
 }
 
-async fn named(admin: &Admin, metadata: &Metadata, name: &str) -> Result<Arc<Topic>, Problem> {
+async fn named(admin: &Client, metadata: &Metadata, name: &str) -> Result<Arc<Topic>, Problem> {
     let fault = match metadata.topic(name) {
         Ok(topic) => return Ok(topic.clone()),
         Err(fault) => fault,
     };
     let visible = admin.metadata(None).await?.topology;
-    if let Fault::NoTopic(_) = fault {
+    if let KafkaError::NoTopic(_) = fault {
         return Err(topic_not_found(name, &visible));
     }
     // A broker answers "denied" for a topic that the user may not see, whether it exists or is mistyped.

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 
 const MAX_ANCESTORS: usize = 16;
 

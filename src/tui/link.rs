@@ -4,7 +4,7 @@ use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
 use super::state::{Site, Tone};
-use crate::config::{Choices, ClusterEntry, Saved, Settings};
+use crate::config::{CliOverrides, ClusterEntry, Saved, Settings};
 use crate::demo::{self, Demo};
 use crate::engine::Engine;
 use crate::model::Problem;
@@ -79,15 +79,15 @@ impl Link {
 }
 
 /// The user's looks and tuning apply, but nothing that was meant for a real cluster.
-fn demo_settings(demo: &Demo, own: &Choices) -> Result<Settings, Problem> {
-    let choices = Choices {
+fn demo_settings(demo: &Demo, own: &CliOverrides) -> Result<Settings, Problem> {
+    let choices = CliOverrides {
         bootstrap: Some(demo.bootstrap()),
         registry: Some(demo.registry_url()),
         metrics_url: Some(demo.metrics_url()),
         writable: own.writable,
         config_file: own.config_file.clone(),
         data_dir: own.data_dir.clone(),
-        ..Choices::default()
+        ..CliOverrides::default()
     };
     let mut settings = choices.resolve()?;
     // No cluster of the user's is asked whether it is this one.

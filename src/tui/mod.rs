@@ -29,14 +29,14 @@ use self::look::{Display, Glyphs, Theme};
 use self::session::Session;
 use self::state::{Clock, Setup, Site, State, Tone};
 use self::terminal::Screen;
-use crate::codec::Formats;
-use crate::config::{Choices, Paths, Ui};
-use crate::history;
-use crate::history::places::{self, Place};
+use crate::config::user_state::places::{self, Place};
+use crate::config::user_state::prompts::PromptStore;
+use crate::config::{CliOverrides, Paths, Ui};
 use crate::model::Problem;
+use crate::payload::Formats;
 
 pub struct Launch {
-    pub choices: Choices,
+    pub choices: CliOverrides,
     /// Where to open, if not on Home.
     pub place: Option<Place>,
     pub demo: bool,
@@ -104,7 +104,7 @@ pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) 
     };
     let theme = Theme::load(front.ui.theme.as_deref(), &front.paths.config_dir, display)?;
     let setup = front.setup(link.as_ref(), site)?;
-    let store = history::Store::new(&front.paths.data_dir);
+    let store = PromptStore::new(&front.paths.data_dir);
     let history = store.load();
     let clock = Clock { now: session::now(), local_zone: TimeZone::system(), shows_local: front.ui.local_time };
 
@@ -117,7 +117,7 @@ pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) 
     if let Some(place) = launch.place {
         state.go_to_place(place)?;
     }
-    let places = places::Store::new(&front.paths.data_dir);
+    let places = places::PlaceStore::new(&front.paths.data_dir);
     let writer = writer::Writer::start(history.is_ok().then_some(store), places).map_err(terminal_problem)?;
     let mut session = Session::new(screen, link, state, writer, front);
     match runtime.block_on(session.run(inputs)) {

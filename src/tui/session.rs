@@ -21,7 +21,7 @@ use super::{Exit, Front, panes};
 use crate::engine::Engine;
 use crate::model::{Problem, supervised, time};
 use crate::projection::Snapshot;
-use crate::records::{Job, ReadEvent, Tail, TailEvent};
+use crate::records::{ReadEvent, ReadJob, Tail, TailEvent};
 
 /// Changes that come from data share a frame: about 30 a second.
 const DATA_FRAME_GAP: Duration = Duration::from_millis(34);
@@ -38,7 +38,7 @@ pub fn now() -> Moment {
 }
 
 enum Running {
-    Read(Job),
+    Read(ReadJob),
     Tail(Tail),
 }
 

@@ -26,7 +26,7 @@ use tokio::sync::mpsc;
 use super::form::{Edited, Editing};
 use crate::changes::DraftFile;
 use crate::model::Problem;
-use crate::text::read_user_file;
+use crate::model::text::read_user_file;
 
 /// How long the loop has to obey a signal. It can be stuck writing to a terminal that has stopped reading.
 const EXIT_PATIENCE: Duration = Duration::from_secs(3);

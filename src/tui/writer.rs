@@ -7,17 +7,18 @@ use std::time::Duration;
 
 use super::files::typed_path;
 use super::state::Whereabouts;
-use crate::export::WholeFile;
-use crate::history::{Kind, Store, places};
+use crate::config::user_state::places;
+use crate::config::user_state::prompts::{PromptKind, PromptStore};
+use crate::model::text;
 use crate::model::{Problem, Record, time};
-use crate::text;
+use crate::payload::export::WholeFile;
 
 const QUEUE: usize = 64;
 /// How long an exit waits for what is still being written.
 const LAST_WRITES: Duration = Duration::from_secs(1);
 
 pub enum Task {
-    Remember(Kind, String),
+    Remember(PromptKind, String),
     SaveValue(PathBuf, Arc<Record>),
     KeepPlace(Box<Whereabouts>),
 }
@@ -33,7 +34,7 @@ pub struct Writer {
 
 impl Writer {
     /// With no store, the history lasts only for this run.
-    pub fn start(store: Option<Store>, places: places::Store) -> io::Result<Self> {
+    pub fn start(store: Option<PromptStore>, places: places::PlaceStore) -> io::Result<Self> {
         let (tasks, queue) = mpsc::sync_channel(QUEUE);
         let (reporter, reports) = tokio::sync::mpsc::channel(QUEUE);
         let (alive, finished) = mpsc::channel();

@@ -4,30 +4,21 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const ORDER: [&str; 25] = [
+const ORDER: [&str; 16] = [
     "model",
-    "text",
     "config",
-    "codec",
-    "query",
     "projection",
     "kafka",
-    "registry",
-    "index",
-    "history",
-    "share",
     "demo",
-    "export",
+    "payload",
+    "query",
     "records",
-    "lanes",
-    "insight",
-    "indexer",
-    "search",
+    "index",
+    "cluster",
     "changes",
-    "path",
+    "diagnosis",
     "engine",
-    "report",
-    "api",
+    "server",
     "tui",
     "cli",
 ];
@@ -35,13 +26,13 @@ const ORDER: [&str; 25] = [
 const SOLE_USERS: [(&str, &str); 13] = [
     ("rdkafka", "kafka"),
     ("sled", "index"),
-    ("apache_avro", "codec"),
-    ("prost_reflect", "codec"),
-    ("protox", "codec"),
-    ("jsonschema", "codec"),
-    ("axum", "api"),
-    ("hyper", "api"),
-    ("rmcp", "api"),
+    ("apache_avro", "payload"),
+    ("prost_reflect", "payload"),
+    ("protox", "payload"),
+    ("jsonschema", "payload"),
+    ("axum", "server"),
+    ("hyper", "server"),
+    ("rmcp", "server"),
     ("ratatui", "tui"),
     ("crossterm", "tui"),
     ("tui_input", "tui"),
@@ -107,6 +98,6 @@ fn changing_requests_are_built_in_one_place_behind_one_gate() {
         files.map(|(path, _)| path.display().to_string()).collect::<Vec<_>>()
     };
     let builders = files_with(&format!(r"\b({verbs})\w*Request\b|RD_KAFKA_PRODUCER|rdkafka::(producer|admin)"));
-    assert!(!builders.is_empty() && builders.iter().all(|path| path.contains("kafka/admin/change/")), "{builders:#?}");
+    assert!(!builders.is_empty() && builders.iter().all(|path| path.contains("kafka/client/change/")), "{builders:#?}");
     assert!(matches!(&files_with(r"Permit::of\(")[..], [only] if only.ends_with("engine/changes.rs")));
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::changes::{Changes, off_thread};
-use crate::codec::json::indent;
-use crate::codec::{FormatChoice, Formats, write_draft_json};
 use crate::model::{Problem, Record};
+use crate::payload::json::indent;
+use crate::payload::{FormatChoice, Formats, write_draft_json};
 
 fn exact() -> Formats {
     Formats { key: FormatChoice::Base64, value: FormatChoice::Base64, ..Formats::default() }

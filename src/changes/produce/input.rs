@@ -6,19 +6,19 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::Produce;
+use super::ProduceOptions;
 use super::matching::SchemaNote;
 use super::parts::{Part, Parts, bad_input, from_base64, plain};
-use crate::codec::{FormatChoice, Side};
+use crate::model::text;
 use crate::model::{Header, Problem};
-use crate::text;
+use crate::payload::{FormatChoice, Side};
 
 /// Of a line, or of a whole input that is one record. A broker takes no request above 100 MiB by default.
 const MOST_BYTES: u64 = 100_000_000;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum InputFormat {
     /// `Records` if the first line has a `value_format`, as those of `klane export` do, and otherwise `Lines`.
     Auto,
     /// A value on each line. Empty lines are passed over.
@@ -33,7 +33,7 @@ pub enum Layout {
 
 /// A record that is encoded, but has no place yet, and still names its schemas by their ids at its source.
 #[derive(Clone, Default)]
-pub struct Draft {
+pub struct DraftRecord {
     /// The one that it came from.
     pub partition: Option<i32>,
     pub millis: Option<i64>,
@@ -127,19 +127,19 @@ fn too_large() -> Problem {
 /// Gives the layout that it took the input to have.
 pub fn read(
     input: Box<dyn Read + Send>,
-    produce: &Produce,
+    produce: &ProduceOptions,
     parts: &mut Parts,
-    take: &mut dyn FnMut(Draft) -> Result<(), Problem>,
-) -> Result<Layout, Problem> {
+    take: &mut dyn FnMut(DraftRecord) -> Result<(), Problem>,
+) -> Result<InputFormat, Problem> {
     let (mut layout, mut bytes) = (produce.layout, Vec::new());
-    let mut input = if layout == Layout::Whole { Box::new(BufReader::new(input)) } else { as_utf8(input)? };
-    if matches!(layout, Layout::Whole | Layout::Record) {
+    let mut input = if layout == InputFormat::Whole { Box::new(BufReader::new(input)) } else { as_utf8(input)? };
+    if matches!(layout, InputFormat::Whole | InputFormat::Record) {
         if input.take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))? as u64 > MOST_BYTES {
             return Err(too_large());
         }
         let key = produce.key.as_ref().map(String::as_bytes);
         take(match layout {
-            Layout::Whole => typed(key, Some(&bytes[..]).filter(|_| !produce.tombstones), parts)?,
+            InputFormat::Whole => typed(key, Some(&bytes[..]).filter(|_| !produce.tombstones), parts)?,
             _ => record(&bytes, produce, parts)?,
         })?;
         return Ok(layout);
@@ -158,13 +158,13 @@ pub fn read(
                 _ => {}
             }
             let line = bytes.strip_suffix(b"\n").map_or(&bytes[..], |line| line.strip_suffix(b"\r").unwrap_or(line));
-            if line.is_empty() || layout == Layout::Records && line.trim_ascii().is_empty() {
+            if line.is_empty() || layout == InputFormat::Records && line.trim_ascii().is_empty() {
                 return Ok(true);
             }
-            if layout == Layout::Auto {
-                layout = if is_exported(line) { Layout::Records } else { Layout::Lines };
+            if layout == InputFormat::Auto {
+                layout = if is_exported(line) { InputFormat::Records } else { InputFormat::Lines };
             }
-            let read = if layout == Layout::Records { record } else { value_line };
+            let read = if layout == InputFormat::Records { record } else { value_line };
             take(read(line, produce, parts)?).map(|()| true)
         };
         match next() {
@@ -209,13 +209,14 @@ fn is_exported(line: &[u8]) -> bool {
             .is_ok_and(|it: Marks| it.value_format.is_some() || it.preview.is_some() && it.verified.is_some())
 }
 
-fn typed(key: Option<&[u8]>, value: Option<&[u8]>, parts: &mut Parts) -> Result<Draft, Problem> {
+fn typed(key: Option<&[u8]>, value: Option<&[u8]>, parts: &mut Parts) -> Result<DraftRecord, Problem> {
     let mut encode = |side, bytes: Option<&[u8]>| bytes.map(|bytes| parts.typed(side, bytes)).transpose();
-    let draft = Draft { key: encode(Side::Key, key)?, value: encode(Side::Value, value)?, ..Draft::default() };
-    Ok(Draft { typed_key: key.filter(|_| value.is_none() && parts.leaves_key_open()).map(Vec::from), ..draft })
+    let draft =
+        DraftRecord { key: encode(Side::Key, key)?, value: encode(Side::Value, value)?, ..DraftRecord::default() };
+    Ok(DraftRecord { typed_key: key.filter(|_| value.is_none() && parts.leaves_key_open()).map(Vec::from), ..draft })
 }
 
-fn value_line(line: &[u8], produce: &Produce, parts: &mut Parts) -> Result<Draft, Problem> {
+fn value_line(line: &[u8], produce: &ProduceOptions, parts: &mut Parts) -> Result<DraftRecord, Problem> {
     match &produce.key_separator {
         _ if produce.tombstones => typed(Some(line), None, parts),
         None => typed(produce.key.as_ref().map(String::as_bytes), Some(line), parts),
@@ -227,7 +228,7 @@ fn value_line(line: &[u8], produce: &Produce, parts: &mut Parts) -> Result<Draft
     }
 }
 
-fn record(json: &[u8], produce: &Produce, parts: &mut Parts) -> Result<Draft, Problem> {
+fn record(json: &[u8], produce: &ProduceOptions, parts: &mut Parts) -> Result<DraftRecord, Problem> {
     let written: Written = serde_json::from_slice(json).map_err(|error| {
         let cause = format!("it is not a record: {error}").replace(" at line 1 column", " at column");
         match error.to_string().contains("`preview`") || error.to_string().contains("`verified`") {
@@ -273,11 +274,11 @@ fn record(json: &[u8], produce: &Produce, parts: &mut Parts) -> Result<Draft, Pr
         digest: written.value_digest,
         is_printed,
     };
-    let mut draft = Draft {
+    let mut draft = DraftRecord {
         partition: written.partition.map(|id| id.try_into().unwrap_or(i32::MAX)),
         millis: written.timestamp,
         is_copy: value.format.is_some() && !produce.tombstones,
-        ..Draft::default()
+        ..DraftRecord::default()
     };
     let mut typed_key = None;
     if let Some(key) = &key {
@@ -291,5 +292,5 @@ fn record(json: &[u8], produce: &Produce, parts: &mut Parts) -> Result<Draft, Pr
         (draft.value, draft.schemas[1]) = parts.written(Side::Value, &value, &headers)?;
     }
     let typed_key = typed_key.filter(|_| draft.value.is_none() && parts.leaves_key_open());
-    Ok(Draft { headers, typed_key: typed_key.map(|text| text.as_bytes().into()), ..draft })
+    Ok(DraftRecord { headers, typed_key: typed_key.map(|text| text.as_bytes().into()), ..draft })
 }

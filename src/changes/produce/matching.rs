@@ -10,11 +10,13 @@ use serde_json::value::RawValue;
 
 use super::input::present;
 use super::parts::bad_input;
-use super::registering::{Target, Wanted};
-use crate::codec::encode::{Encoder, parse_uuid};
-use crate::codec::{Claim, FormatChoice, Lack, Schema, SchemaKey, SchemaLabel, SchemaSource, SchemaTag, Side, uuid};
+use super::registering::{MissingSchema, TargetSchemaId};
 use crate::model::Problem;
-use crate::registry::{Definition, Finder, Patient, SchemaStore};
+use crate::payload::encode::{Encoder, parse_uuid};
+use crate::payload::registry::{BlockingSchemas, Definition, SchemaFinder, SchemaStore};
+use crate::payload::{
+    FormatChoice, FrameCertainty, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaSource, SchemaTag, Side, uuid,
+};
 
 const MOST_SCHEMAS: usize = 10_000;
 
@@ -89,26 +91,26 @@ struct Match {
 /// A side, an id, a GUID or local name, a fingerprint, and whether klane printed them.
 type Key = (Side, Option<u32>, Option<String>, Option<String>, bool);
 
-pub struct Matches {
+pub struct SchemaMatches {
     store: Arc<SchemaStore>,
-    finder: Option<Finder>,
+    finder: Option<SchemaFinder>,
     topic: String,
     keeps_ids: bool,
     found: HashMap<Key, Match>,
     /// What each translated id becomes.
-    pub targets: Vec<Target>,
-    pub wanted: Vec<Wanted>,
+    pub targets: Vec<TargetSchemaId>,
+    pub wanted: Vec<MissingSchema>,
     pub notes: BTreeSet<String>,
 }
 
-impl Matches {
+impl SchemaMatches {
     pub fn new(store: Arc<SchemaStore>, topic: &str, keeps_ids: bool) -> Self {
         let (found, targets, wanted, notes) = Default::default();
-        let finder = store.registry().ok().cloned().map(Finder::new);
+        let finder = store.registry().ok().cloned().map(SchemaFinder::new);
         Self { store, finder, topic: topic.to_owned(), keeps_ids, found, targets, wanted, notes }
     }
 
-    pub fn finder(&mut self) -> Option<&mut Finder> {
+    pub fn finder(&mut self) -> Option<&mut SchemaFinder> {
         self.finder.as_mut()
     }
 
@@ -138,18 +140,18 @@ impl Matches {
         let (target, wanted) = match (&found.place, &found.schema) {
             _ if found.translation.is_some() => return Ok(found.translation),
             (Place::Unknown(problem), _) => return Err(problem.clone()),
-            (Place::Id(id), _) => (Target::Id(*id), None),
+            (Place::Id(id), _) => (TargetSchemaId::Id(*id), None),
             (Place::Lacking(definition), Some(schema)) => {
                 let (definition, source) = (definition.clone(), note.to_string());
                 (
-                    Target::Unregistered(schema.clone()),
-                    Some(Wanted { target: next, subject, definition, source, version: note.version }),
+                    TargetSchemaId::Unregistered(schema.clone()),
+                    Some(MissingSchema { target: next, subject, definition, source, version: note.version }),
                 )
             }
             _ => return Ok(None),
         };
         found.translation = Some(next);
-        if let Target::Id(id) = target {
+        if let TargetSchemaId::Id(id) = target {
             self.notes
                 .insert(format!("The {}s' schema ({note}) has the id {id} here, which they are given.", side.name()));
         }
@@ -227,8 +229,8 @@ impl Matches {
         let FormatChoice::Schema(chosen) = name.parse()? else {
             return Err(bad_input("that is not a schema", "Name it as file:PATH or type:NAME."));
         };
-        let schema = Patient(self.store.clone()).schema(&SchemaKey::Chosen(chosen.place), Claim::Firm);
-        let schema = schema.map_err(|lack: Lack| lack.problem())?;
+        let schema = BlockingSchemas(self.store.clone()).schema(&SchemaKey::Chosen(chosen.place), FrameCertainty::Firm);
+        let schema = schema.map_err(|lack: SchemaMissing| lack.problem())?;
         if note.fingerprint.is_some() && note.fingerprint.as_deref() != schema.fingerprint() {
             return Err(bad_input("it is not the schema that the record was read with", "Export the records again."));
         }

@@ -8,7 +8,7 @@ mod placement;
 mod preview;
 mod registering;
 mod resume;
-mod routes;
+mod router;
 mod sending;
 mod spool;
 #[cfg(test)]
@@ -19,30 +19,30 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::sync::Arc;
 
-pub use input::Layout;
+pub use input::InputFormat;
 pub(super) use placement::Placement;
 pub(super) use preview::first_record;
 
 use super::offsets::partitions_of;
-use super::{Changes, Item, Outline, Plan, Step, Value, counted, off_thread, usage};
-use crate::codec::Formats;
+use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, counted, off_thread, usage};
+use crate::model::text;
 use crate::model::{Header, Problem};
-use crate::text;
-use input::Draft;
-use matching::Matches;
+use crate::payload::Formats;
+use input::DraftRecord;
+use matching::SchemaMatches;
 use parts::Parts;
-use registering::{Registrations, Target};
-use resume::Unfinished;
-use routes::{Routes, Wishes, awaits_key_id, translate};
-use sending::Producing;
-use spool::{Spool, Spooling};
-use tombstones::Lookup;
+use registering::{Registrations, TargetSchemaId};
+use resume::UnfinishedRuns;
+use router::{PartitionOptions, RecordRouter, awaits_key_id, translate};
+use sending::ProduceExecutor;
+use spool::{Spool, SpoolWriter};
+use tombstones::KeyLookup;
 
-pub struct Produce {
+pub struct ProduceOptions {
     pub topic: String,
     /// It is read to its end while planning, on a thread that may block.
     pub input: Box<dyn Read + Send>,
-    pub layout: Layout,
+    pub layout: InputFormat,
     /// For records that have none.
     pub key: Option<String>,
     /// A line has its key before this.
@@ -70,8 +70,8 @@ pub struct Produce {
     pub resumes: Option<u64>,
 }
 
-impl Produce {
-    pub fn new(topic: &str, input: impl Read + Send + 'static, layout: Layout) -> Self {
+impl ProduceOptions {
+    pub fn new(topic: &str, input: impl Read + Send + 'static, layout: InputFormat) -> Self {
         Self {
             topic: topic.to_owned(),
             input: Box::new(input),
@@ -105,9 +105,9 @@ pub fn parse_header(text: &str) -> Header {
 struct Prepared {
     spool: Spool,
     total: u64,
-    targets: Vec<Target>,
+    targets: Vec<TargetSchemaId>,
     registrations: Registrations,
-    lookup: Lookup,
+    lookup: KeyLookup,
     /// Some record is placed by its key.
     has_keys: bool,
     /// And that key's bytes wait for a schema's id.
@@ -116,13 +116,13 @@ struct Prepared {
 }
 
 impl Changes {
-    pub(super) async fn plan_produce(&self, produce: Produce) -> Result<Plan, Problem> {
+    pub(super) async fn plan_produce(&self, produce: ProduceOptions) -> Result<ChangePlan, Problem> {
         let topic = self.open_topic(&produce.topic).await?;
         partitions_of(&topic, produce.partition.as_slice())?;
         let (name, width) = (produce.topic.clone(), topic.partitions.len());
-        let Produce { now, rate, resumes, .. } = produce;
-        let wishes = Wishes { partition: produce.partition, keeps_partitions: produce.keep_partitions };
-        let unfinished = Unfinished::new(&self.data_dir, &self.cluster().await?);
+        let ProduceOptions { now, rate, resumes, .. } = produce;
+        let wishes = PartitionOptions { partition: produce.partition, keeps_partitions: produce.keep_partitions };
+        let unfinished = UnfinishedRuns::new(&self.data_dir, &self.cluster().await?);
         let (changes, lists) = (self.clone(), unfinished.clone());
         let Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, mut notes } =
             off_thread(move || changes.prepare(produce, wishes, &lists)).await?;
@@ -139,7 +139,8 @@ impl Changes {
         };
         notes.extend(placement.note.take());
         let first_turn = fastrand::u64(..width as u64);
-        let routes = Arc::new(Routes { topic: name.clone(), spool, width, wishes, placement, reaches, first_turn });
+        let routes =
+            Arc::new(RecordRouter { topic: name.clone(), spool, width, wishes, placement, reaches, first_turn });
         let (changes, own_routes, own_targets) = (self.clone(), routes.clone(), targets.clone());
         let (counts, first) =
             off_thread(move || Ok((own_routes.count(&own_targets)?, changes.first_record(&own_routes, &own_targets)?)))
@@ -152,29 +153,36 @@ impl Changes {
             let item = Item::Records { topic: name.clone(), partition };
             match counts.as_ref().map(|counts| counts[&partition]) {
                 Some((count, bytes)) => {
-                    Step::new(item, Value::Absent, Value::Number(count as i64)).noting(text::size(bytes))
+                    Step::new(item, ItemValue::Absent, ItemValue::Number(count as i64)).noting(text::size(bytes))
                 }
-                None => Step::new(item, Value::Absent, Value::Text("by key".into()))
+                None => Step::new(item, ItemValue::Absent, ItemValue::Text("by key".into()))
                     .noting("once the keys have their id".to_owned()),
             }
         });
-        let outline = Outline {
+        let outline = PlanSummary {
             steps: registrations.steps.iter().cloned().chain(adding).collect(),
             notes: [notes, first].concat(),
-            ..Outline::new(format!("Produce {} to {name}", counted(total, "record")), &name)
+            ..PlanSummary::new(format!("Produce {} to {name}", counted(total, "record")), &name)
         };
         let registrations = registrations.into();
-        let work = Producing { routes, targets, registrations, partitions, counts, now, rate, unfinished, resumes };
+        let work =
+            ProduceExecutor { routes, targets, registrations, partitions, counts, now, rate, unfinished, resumes };
         self.plan_of(outline, work).await
     }
 
-    fn prepare(&self, mut produce: Produce, wishes: Wishes, unfinished: &Unfinished) -> Result<Prepared, Problem> {
+    fn prepare(
+        &self,
+        mut produce: ProduceOptions,
+        wishes: PartitionOptions,
+        unfinished: &UnfinishedRuns,
+    ) -> Result<Prepared, Problem> {
         let (input, topic) = (std::mem::replace(&mut produce.input, Box::new(std::io::empty())), &produce.topic);
-        let matches = Matches::new(self.decoders.store().clone(), topic, produce.keep_schema_ids);
+        let matches = SchemaMatches::new(self.decoders.store().clone(), topic, produce.keep_schema_ids);
         let mut parts = Parts::new(self.decoders.clone(), topic, &produce.formats, matches);
         let mut sent = produce.resumes.map(|change| unfinished.load(change)).transpose()?;
-        let (mut spooling, mut total, mut tombstones, mut left_out) = (Spooling::new(&self.data_dir)?, 0, 0_u64, 0_u64);
-        let layout = input::read(input, &produce, &mut parts, &mut |mut draft: Draft| {
+        let (mut spooling, mut total, mut tombstones, mut left_out) =
+            (SpoolWriter::new(&self.data_dir)?, 0, 0_u64, 0_u64);
+        let layout = input::read(input, &produce, &mut parts, &mut |mut draft: DraftRecord| {
             draft.headers.extend_from_slice(&produce.headers);
             if sent.as_mut().is_some_and(|sent| sent.take(resume::hash(topic, &draft))) {
                 left_out += 1;
@@ -192,7 +200,7 @@ impl Changes {
             }
             notes.push(format!("It leaves out the {} that change {change} wrote.", counted(left_out, "record")));
         }
-        if layout == Layout::Records {
+        if layout == InputFormat::Records {
             let times = if produce.now { "" } else { ", with its own timestamp" };
             notes.push(format!("Each line is read as a record in klane's JSON{times}."));
         }
@@ -205,7 +213,7 @@ impl Changes {
         }
 
         let (spool, targets) = (spooling.finish()?, matches.targets);
-        let mut lookup = Lookup::new(topic, self.decoders.for_reading(topic, &Formats::default()));
+        let mut lookup = KeyLookup::new(topic, self.decoders.for_reading(topic, &Formats::default()));
         let (mut has_keys, mut awaits_ids) = (false, false);
         spool.replay(|draft| {
             let is_by_key = draft.key.is_some() && wishes.partition_of(&draft).is_none();
@@ -234,12 +242,12 @@ impl Changes {
         Ok(Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, notes })
     }
 
-    fn first_record(&self, routes: &Routes, targets: &[Target]) -> Result<Vec<String>, Problem> {
+    fn first_record(&self, routes: &RecordRouter, targets: &[TargetSchemaId]) -> Result<Vec<String>, Problem> {
         let (decoder, mut lines) = (self.decoders.for_reading(&routes.topic, &Formats::default()), Vec::new());
         routes.replay(targets, |_, draft, partitions| {
             let unregistered = draft.schemas.map(|place| match &targets[place?] {
-                Target::Unregistered(schema) => Some(schema.clone()),
-                Target::Id(_) => None,
+                TargetSchemaId::Unregistered(schema) => Some(schema.clone()),
+                TargetSchemaId::Id(_) => None,
             });
             lines = first_record(&preview::as_record(&routes.topic, partitions[0], draft), &decoder, unregistered);
             Ok(false)
@@ -249,7 +257,7 @@ impl Changes {
 }
 
 fn plan_registrations(
-    matches: &mut Matches,
+    matches: &mut SchemaMatches,
     may_register: bool,
     notes: &mut Vec<String>,
 ) -> Result<Registrations, Problem> {

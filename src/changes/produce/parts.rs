@@ -7,14 +7,16 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde_json::value::RawValue;
 
-use super::matching::{Matches, SchemaNote};
-use crate::codec::encode::{self, Encoder, Framing, Types, parse_uuid, schema_in_header, schema_named};
-use crate::codec::json::validate;
-use crate::codec::{ChosenSchema, Claim, FormatChoice, Formats, Lack, SchemaKey, SchemaLabel, SchemaPlace};
-use crate::codec::{SchemaSource, SchemaTag, Side, digest};
+use super::matching::{SchemaMatches, SchemaNote};
 use crate::model::{Header, Problem};
+use crate::payload::encode::{self, Encoder, Framing, Types, parse_uuid, schema_in_header, schema_named};
+use crate::payload::json::validate;
+use crate::payload::registry::BlockingSchemas;
+use crate::payload::{
+    ChosenSchema, FormatChoice, Formats, FrameCertainty, SchemaKey, SchemaLabel, SchemaMissing, SchemaPlace,
+};
+use crate::payload::{SchemaSource, SchemaTag, Side, digest};
 use crate::records::Decoders;
-use crate::registry::Patient;
 
 const EXACT: &str = "For the exact bytes, export with --key-format base64 --value-format base64.";
 
@@ -107,12 +109,12 @@ pub struct Parts {
     /// What `auto` turned out to mean.
     resolved: HashMap<Side, FormatChoice>,
     chosen: HashMap<ChosenSchema, (Encoder, Arc<SchemaLabel>)>,
-    pub matches: Matches,
+    pub matches: SchemaMatches,
     pub notes: BTreeSet<String>,
 }
 
 impl Parts {
-    pub fn new(decoders: Arc<Decoders>, topic: &str, asked: &Formats, matches: Matches) -> Self {
+    pub fn new(decoders: Arc<Decoders>, topic: &str, asked: &Formats, matches: SchemaMatches) -> Self {
         let (resolved, chosen, notes) = Default::default();
         Self { decoders, topic: topic.to_owned(), asked: asked.clone(), resolved, chosen, matches, notes }
     }
@@ -138,7 +140,7 @@ impl Parts {
             FormatChoice::Auto => {
                 match self.decoders.store().registry().and_then(|it| it.version_numbers(&self.subject(side))) {
                     Ok(versions) if !versions.is_empty() => latest()?,
-                    Ok(_) | Err(Lack::NoRegistry | Lack::Missing) => FormatChoice::Auto,
+                    Ok(_) | Err(SchemaMissing::NoRegistry | SchemaMissing::Missing) => FormatChoice::Auto,
                     Err(lack) => {
                         let next_step =
                             format!("To send it as it is, with no schema, give --{}-format text.", side.name());
@@ -236,7 +238,7 @@ impl Parts {
         let note = part.frame.as_ref().or(part.schema.as_ref().filter(|note| !note.is_chosen()));
         let translation = match (schema_named(side, &bytes, headers), note) {
             (Some((tag, claim)), Some(note)) if note.is_about(tag) => match self.matches.translate(side, note)? {
-                Some(_) if claim == Claim::Doubtful && side == Side::Key && note.is_of_values() => {
+                Some(_) if claim == FrameCertainty::Doubtful && side == Side::Key && note.is_of_values() => {
                     let cause = format!("it may be a number or a UUID that only starts like the id of {note}");
                     let next_step = "Export it with --key-format int64 or uuid. If it does have that schema, give \
                                      --key-format subject:NAME here.";
@@ -245,7 +247,7 @@ impl Parts {
                 translation => translation,
             },
             // Earlier releases printed no schema beside exact bytes.
-            (Some((tag @ (SchemaTag::Id(_) | SchemaTag::Guid(_)), Claim::Firm)), _)
+            (Some((tag @ (SchemaTag::Id(_) | SchemaTag::Guid(_)), FrameCertainty::Firm)), _)
                 if part.is_printed && part.schema.is_none() =>
             {
                 self.matches.translate(side, &SchemaNote::of_tag(tag))?
@@ -279,7 +281,7 @@ impl Parts {
                 return Ok([frame, encode::on_one_line(json)].concat());
             }
             None => {
-                let lack = self.decoders.store().registry().err().unwrap_or(Lack::Missing).problem();
+                let lack = self.decoders.store().registry().err().unwrap_or(SchemaMissing::Missing).problem();
                 return Err(Problem { cause: format!("{note}: {}", lack.cause), ..lack });
             }
         };
@@ -298,14 +300,14 @@ impl Parts {
 
     /// From the registry itself, since the store may hold an earlier "latest".
     fn load(&self, side: Side, chosen: &ChosenSchema) -> Result<(Encoder, Arc<SchemaLabel>), Problem> {
-        let (store, problem) = (self.decoders.store(), |lack: Lack| lack.problem());
-        let (key, source) = (SchemaKey::Chosen(chosen.place.clone()), Patient(store.clone()));
+        let (store, problem) = (self.decoders.store(), |lack: SchemaMissing| lack.problem());
+        let (key, source) = (SchemaKey::Chosen(chosen.place.clone()), BlockingSchemas(store.clone()));
         let registry = || store.registry().map_err(problem);
         let version = match &chosen.place {
             SchemaPlace::Subject(name, version) => registry()?.version(name, *version).map_err(problem)?,
             SchemaPlace::Id(id) => registry()?.by_id(*id, Some(&self.subject(side))).map_err(problem)?,
             SchemaPlace::File(_) | SchemaPlace::Type(_) => {
-                let schema = source.schema(&key, Claim::Firm).map_err(problem)?;
+                let schema = source.schema(&key, FrameCertainty::Firm).map_err(problem)?;
                 return Ok((Encoder::new(schema, chosen.message_name())?, SchemaLabel::of(&key).into()));
             }
         };

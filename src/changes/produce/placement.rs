@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::changes::{Changes, counted};
 use crate::kafka::change::Partitioner;
 use crate::model::{Problem, Record, StandIn};
-use crate::records::{IndexUse, Order, Patience, ReadEvent, ReadRequest, Selection, Start};
+use crate::records::{IndexUse, Order, ReadDeadline, ReadEvent, ReadRequest, Selection, Start};
 
 const RECENT_RECORDS: usize = 500;
 const RECENT_BYTES: usize = 16_000_000;
@@ -82,7 +82,7 @@ impl Changes {
             start: Start::Edge,
             limit: Some(RECENT_RECORDS),
             byte_limit: Some(RECENT_BYTES),
-            patience: Patience::Page,
+            patience: ReadDeadline::Page,
         });
         let mut keys = HashMap::new();
         while let Some(event) = job.next().await {

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use super::input::Draft;
-use crate::codec::json::minify;
-use crate::codec::{
-    Claim, Content, Decoded, Decoder, Formats, Lack, Schema, SchemaKey, SchemaLabel, SchemaSource, Side,
-};
+use super::input::DraftRecord;
 use crate::model::Record;
-use crate::text;
+use crate::model::text;
+use crate::payload::json::minify;
+use crate::payload::{
+    Content, Decoded, Decoder, Formats, FrameCertainty, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaSource,
+    Side,
+};
 
 const MOST_WIDTH: usize = 600;
 const MOST_HEADERS: usize = 10;
 
-pub fn as_record(topic: &str, partition: i32, draft: &Draft) -> Record {
-    let Draft { key, value, headers, .. } = draft.clone();
+pub fn as_record(topic: &str, partition: i32, draft: &DraftRecord) -> Record {
+    let DraftRecord { key, value, headers, .. } = draft.clone();
     Record { topic: topic.into(), partition, offset: 0, timestamp: None, key, value, headers, stand_in: None }
 }
 
@@ -38,7 +39,7 @@ pub fn in_words(decoded: &Decoded) -> String {
 struct Unregistered(Arc<Schema>);
 
 impl SchemaSource for Unregistered {
-    fn schema(&self, _: &SchemaKey, _: Claim) -> Result<Arc<Schema>, Lack> {
+    fn schema(&self, _: &SchemaKey, _: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing> {
         Ok(self.0.clone())
     }
 

@@ -4,26 +4,26 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::parts::bad_input;
-use crate::changes::{Item, Step, Value, Verdict};
-use crate::codec::Schema;
-use crate::kafka::change::{Failure, Permit};
+use crate::changes::{Item, ItemValue, Step, StepResult};
+use crate::kafka::change::{ChangeError, WritePermit};
 use crate::model::Problem;
+use crate::payload::Schema;
+use crate::payload::registry::write::{NewSchema, Request};
+use crate::payload::registry::{Definition, Registry, SchemaFinder};
 use crate::projection::subjects::Reference;
-use crate::registry::write::{NewSchema, Request};
-use crate::registry::{Definition, Finder, Registry};
 
 /// Of references that lead to references.
 const MOST_DEPTH: usize = 100;
 
 /// The id that records are given in place of their own.
 #[derive(Clone)]
-pub enum Target {
+pub enum TargetSchemaId {
     Id(u32),
     Unregistered(Arc<Schema>),
 }
 
 /// A schema that the registry lacks.
-pub struct Wanted {
+pub struct MissingSchema {
     /// The place of the target that its id will fill.
     pub target: usize,
     pub subject: String,
@@ -49,11 +49,11 @@ pub struct Registrations {
 }
 
 impl Registrations {
-    pub fn plan(mut wanted: Vec<Wanted>, finder: &mut Finder) -> Result<Self, Problem> {
+    pub fn plan(mut wanted: Vec<MissingSchema>, finder: &mut SchemaFinder) -> Result<Self, Problem> {
         // The latest at the source should be the latest here.
         wanted.sort_by_key(|it| it.version);
         let mut all = Self::default();
-        for Wanted { target, subject, definition, source, .. } in wanted {
+        for MissingSchema { target, subject, definition, source, .. } in wanted {
             let mut referenced: Vec<_> = definition.referenced.iter().map(|it| &it.reference).collect();
             referenced.sort_by_key(|reference| reference.version);
             for reference in referenced {
@@ -70,13 +70,13 @@ impl Registrations {
         subject: String,
         definition: &Definition,
         source: &str,
-        finder: &mut Finder,
+        finder: &mut SchemaFinder,
         depth: usize,
     ) -> Result<usize, Problem> {
         let references = definition.references.iter().map(|it| self.refer(definition, it, finder, depth + 1));
         let (references, awaits) = references.collect::<Result<_, _>>()?;
-        let before = Value::of_number(finder.versions(&subject)?.first().map(|latest| latest.version.into()));
-        let step = Step::new(Item::Subject { subject: subject.clone() }, before, Value::Text("next".into()));
+        let before = ItemValue::of_number(finder.versions(&subject)?.first().map(|latest| latest.version.into()));
+        let step = Step::new(Item::Subject { subject: subject.clone() }, before, ItemValue::Text("next".into()));
         self.steps.push(step.noting(format!("a copy of {source}")));
         let schema = NewSchema { subject, kind: definition.kind, text: definition.schema.clone(), references };
         self.list.push(Registration { schema, awaits, target: None });
@@ -88,7 +88,7 @@ impl Registrations {
         &mut self,
         from: &Definition,
         reference: &Reference,
-        finder: &mut Finder,
+        finder: &mut SchemaFinder,
         depth: usize,
     ) -> Result<(Reference, Option<usize>), Problem> {
         let source = format!("{} v{}", reference.subject, reference.version);
@@ -112,33 +112,41 @@ impl Registrations {
     }
 
     /// Fills in the targets, and gives a verdict for each step. Nothing follows a failure.
-    pub fn send(&self, registry: &Arc<Registry>, permit: &Permit, targets: &mut [Target]) -> Vec<Verdict> {
-        let mut verdicts: Vec<Verdict> = Vec::new();
+    pub fn send(
+        &self,
+        registry: &Arc<Registry>,
+        permit: &WritePermit,
+        targets: &mut [TargetSchemaId],
+    ) -> Vec<StepResult> {
+        let mut verdicts: Vec<StepResult> = Vec::new();
         for registration in &self.list {
-            let outcome = match verdicts.iter().find_map(Verdict::problem) {
-                Some(problem) => Err(Failure::Refused(problem.clone())),
+            let outcome = match verdicts.iter().find_map(StepResult::problem) {
+                Some(problem) => Err(ChangeError::Refused(problem.clone())),
                 None => registration.send(registry, permit, &verdicts),
             };
             if let (Ok(id), Some(target)) = (&outcome, registration.target) {
-                targets[target] = Target::Id(*id);
+                targets[target] = TargetSchemaId::Id(*id);
             }
-            verdicts.push(Verdict { schema_id: outcome.clone().ok(), ..outcome.map(drop).into() });
+            verdicts.push(StepResult { schema_id: outcome.clone().ok(), ..outcome.map(drop).into() });
         }
         verdicts
     }
 }
 
 impl Registration {
-    fn send(&self, registry: &Arc<Registry>, permit: &Permit, earlier: &[Verdict]) -> Result<u32, Failure> {
+    fn send(&self, registry: &Arc<Registry>, permit: &WritePermit, earlier: &[StepResult]) -> Result<u32, ChangeError> {
         let silent =
             |what: &str| Problem::new("registry", format!("the registry did not give {what}"), "Run it again.");
-        let (mut schema, mut finder) = (self.schema.clone(), Finder::new(registry.clone()));
+        let (mut schema, mut finder) = (self.schema.clone(), SchemaFinder::new(registry.clone()));
         for (reference, place) in schema.references.iter_mut().zip(&self.awaits) {
             let Some(id) = place.and_then(|place| earlier[place].schema_id) else { continue };
-            let found = finder.versions(&reference.subject).map_err(Failure::Refused)?.iter().find(|it| it.id == id);
+            let found =
+                finder.versions(&reference.subject).map_err(ChangeError::Refused)?.iter().find(|it| it.id == id);
             reference.version =
-                found.ok_or_else(|| Failure::Refused(silent("a reference's version")))?.version.cast_signed();
+                found.ok_or_else(|| ChangeError::Refused(silent("a reference's version")))?.version.cast_signed();
         }
-        registry.change(permit, &Request::Register(schema))?.ok_or_else(|| Failure::Unknown(silent("the schema's id")))
+        registry
+            .change(permit, &Request::Register(schema))?
+            .ok_or_else(|| ChangeError::Unknown(silent("the schema's id")))
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::input::Draft;
+use super::input::DraftRecord;
 use crate::config::create_private_dir;
 use crate::model::Problem;
 
@@ -17,7 +17,7 @@ const MOST_RECORDS: u64 = 50_000_000;
 /// For one cluster. The oldest give way.
 const MOST_FILES: usize = 20;
 
-pub fn hash(topic: &str, draft: &Draft) -> u64 {
+pub fn hash(topic: &str, draft: &DraftRecord) -> u64 {
     let mut hasher = Xxh3::new();
     hasher.update(
         [draft.partition.map_or(-1, i64::from), draft.millis.unwrap_or(-1)].map(i64::to_le_bytes).as_flattened(),
@@ -32,13 +32,13 @@ pub fn hash(topic: &str, draft: &Draft) -> u64 {
 
 /// One cluster's lists, by the change's number in its journal.
 #[derive(Clone)]
-pub struct Unfinished(PathBuf);
+pub struct UnfinishedRuns(PathBuf);
 
 /// Sorted hashes, and how many records of each are yet to be left out.
 #[derive(Default)]
-pub struct Sent(Vec<u64>, Vec<u32>);
+pub struct SentRecords(Vec<u64>, Vec<u32>);
 
-impl Sent {
+impl SentRecords {
     /// Whether the record was written earlier. One that the input repeats is left out as often as it was written.
     pub fn take(&mut self, hash: u64) -> bool {
         let count = self.0.binary_search(&hash).ok().map(|place| &mut self.1[place]).filter(|count| **count > 0);
@@ -46,7 +46,7 @@ impl Sent {
     }
 }
 
-impl Unfinished {
+impl UnfinishedRuns {
     pub fn new(data_dir: &Path, cluster: &str) -> Self {
         Self(data_dir.join("unfinished").join(format!("{:016x}", xxh3_64(cluster.as_bytes()))))
     }
@@ -55,7 +55,7 @@ impl Unfinished {
         self.0.join(format!("{change:010}.sent"))
     }
 
-    pub fn load(&self, change: u64) -> Result<Sent, Problem> {
+    pub fn load(&self, change: u64) -> Result<SentRecords, Problem> {
         let read = || {
             let file = File::open(self.path(change))?;
             let (count, mut file) = (file.metadata()?.len() / 8, BufReader::new(file));
@@ -80,7 +80,7 @@ impl Unfinished {
         hashes.sort_unstable();
         let counts = hashes.chunk_by(u64::eq).map(|same| same.len() as u32).collect();
         hashes.dedup();
-        Ok(Sent(hashes, counts))
+        Ok(SentRecords(hashes, counts))
     }
 
     /// `list` hands over the hash of each record that this change wrote. Those of the one that it resumed come first.

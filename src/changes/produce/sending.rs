@@ -5,35 +5,35 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::registering::{Registrations, Target};
-use super::resume::{self, Unfinished};
-use super::routes::{Counts, Routes};
-use crate::changes::outbox::{Outbox, Parcel, parcels};
-use crate::changes::{Run, Verdict, Work, counted, off_thread};
-use crate::kafka::change::{Acks, Failure, Outgoing};
+use super::registering::{Registrations, TargetSchemaId};
+use super::resume::{self, UnfinishedRuns};
+use super::router::{PartitionCounts, RecordRouter};
+use crate::changes::record_sender::{QueuedRecord, RecordSender, parcels};
+use crate::changes::{ApplyContext, PlanExecutor, StepResult, counted, off_thread};
+use crate::kafka::change::{Acks, ChangeError, OutgoingRecord};
 use crate::model::Problem;
 
-pub struct Producing {
-    pub routes: Arc<Routes>,
-    pub targets: Vec<Target>,
+pub struct ProduceExecutor {
+    pub routes: Arc<RecordRouter>,
+    pub targets: Vec<TargetSchemaId>,
     pub registrations: Arc<Registrations>,
     /// The partition of each step that adds records, in order.
     pub partitions: Vec<i32>,
     /// `None` if they depend on an id that is yet to be given.
-    pub counts: Option<Counts>,
+    pub counts: Option<PartitionCounts>,
     pub now: bool,
     pub rate: Option<u32>,
-    pub unfinished: Unfinished,
+    pub unfinished: UnfinishedRuns,
     pub resumes: Option<u64>,
 }
 
-impl Work for Producing {
-    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
+impl PlanExecutor for ProduceExecutor {
+    fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>> {
         Box::pin(async move {
             let producer = run.writer.producer(Acks::All).await?;
             let (mut verdicts, targets) = self.register(run).await?;
             let (routes, own_targets) = (self.routes.clone(), targets.clone());
-            let counts = match (verdicts.iter().find_map(Verdict::problem), &self.counts) {
+            let counts = match (verdicts.iter().find_map(StepResult::problem), &self.counts) {
                 (Some(problem), _) => Err(problem.clone()),
                 (None, Some(counts)) => Ok(counts.clone()),
                 (None, None) => off_thread(move || routes.count(&own_targets)).await,
@@ -41,11 +41,11 @@ impl Work for Producing {
             let counts = match counts {
                 Ok(counts) => counts,
                 Err(problem) => {
-                    verdicts.extend(self.partitions.iter().map(|_| Err(Failure::Refused(problem.clone())).into()));
+                    verdicts.extend(self.partitions.iter().map(|_| Err(ChangeError::Refused(problem.clone())).into()));
                     return Ok(verdicts);
                 }
             };
-            let mut outbox = Outbox::new(run, &producer, None).await;
+            let mut outbox = RecordSender::new(run, &producer, None).await;
             for (queue, partition) in outbox.queues.iter_mut().zip(&self.partitions) {
                 queue.planned = counts.get(partition).map_or(0, |(count, _)| *count);
             }
@@ -56,8 +56,10 @@ impl Work for Producing {
                     let millis = draft.millis.filter(|_| !now).unwrap_or(-1);
                     Ok(partitions.iter().all(|partition| {
                         let record =
-                            Outgoing::new(draft.key.as_deref(), draft.value.as_deref(), &draft.headers, millis);
-                        steps.binary_search(partition).is_ok_and(|step| send(Parcel { step, record, from: (0, 0) }))
+                            OutgoingRecord::new(draft.key.as_deref(), draft.value.as_deref(), &draft.headers, millis);
+                        steps
+                            .binary_search(partition)
+                            .is_ok_and(|step| send(QueuedRecord { step, record, from: (0, 0) }))
                     }))
                 })
             });
@@ -69,8 +71,8 @@ impl Work for Producing {
     }
 }
 
-impl Producing {
-    async fn register(&self, run: &Run) -> Result<(Vec<Verdict>, Vec<Target>), Problem> {
+impl ProduceExecutor {
+    async fn register(&self, run: &ApplyContext) -> Result<(Vec<StepResult>, Vec<TargetSchemaId>), Problem> {
         let (registrations, mut targets) = (self.registrations.clone(), self.targets.clone());
         if registrations.steps.is_empty() {
             return Ok((Vec::new(), targets));
@@ -80,7 +82,7 @@ impl Producing {
     }
 
     /// After a part was written, running it again would repeat that, so each failure says how to go on instead.
-    async fn conclude(&self, run: &Run, targets: Vec<Target>, verdicts: &mut [Verdict]) {
+    async fn conclude(&self, run: &ApplyContext, targets: Vec<TargetSchemaId>, verdicts: &mut [StepResult]) {
         let (unfinished, resumes, id) = (self.unfinished.clone(), self.resumes, run.entry.id);
         let written: Vec<_> = verdicts.iter().map(|verdict| verdict.written.unwrap_or_default()).collect();
         let (total, in_doubt) = written.iter().fold((0, 0), |sum, it| (sum.0 + it.records, sum.1 + it.in_doubt));
@@ -123,7 +125,7 @@ impl Producing {
                 problem.cause
             ),
         };
-        for Failure::Refused(problem) | Failure::Unknown(problem) in
+        for ChangeError::Refused(problem) | ChangeError::Unknown(problem) in
             verdicts.iter_mut().filter_map(|it| it.outcome.as_mut().err())
         {
             problem.next_step =

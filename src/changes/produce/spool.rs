@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use tempfile::SpooledTempFile;
 
-use super::input::Draft;
+use super::input::DraftRecord;
 use crate::config::create_private_dir;
 use crate::model::{Header, Problem};
 
@@ -14,7 +14,7 @@ const MOST_IN_MEMORY: usize = 4_000_000;
 /// Stands for a number or for bytes that are not there.
 const ABSENT: i64 = i64::MIN;
 
-pub struct Spooling {
+pub struct SpoolWriter {
     file: BufWriter<SpooledTempFile>,
     folder: PathBuf,
 }
@@ -29,14 +29,14 @@ fn failed(folder: &Path, error: &io::Error) -> Problem {
     Problem::new("store", cause, "They need as much room there as they take in Kafka. Free some, or give --data-dir.")
 }
 
-impl Spooling {
+impl SpoolWriter {
     /// Not in /tmp, which is often memory.
     pub fn new(folder: &Path) -> Result<Self, Problem> {
         create_private_dir(folder).map_err(|error| failed(folder, &error))?;
         Ok(Self { file: BufWriter::new(SpooledTempFile::new_in(MOST_IN_MEMORY, folder)), folder: folder.to_owned() })
     }
 
-    pub fn add(&mut self, draft: &Draft) -> Result<(), Problem> {
+    pub fn add(&mut self, draft: &DraftRecord) -> Result<(), Problem> {
         write(draft, &mut self.file).map_err(|error| failed(&self.folder, &error))
     }
 
@@ -48,7 +48,7 @@ impl Spooling {
 
 impl Spool {
     /// Until the end, or until `take` gives `false`.
-    pub fn replay(&self, mut take: impl FnMut(Draft) -> Result<bool, Problem>) -> Result<(), Problem> {
+    pub fn replay(&self, mut take: impl FnMut(DraftRecord) -> Result<bool, Problem>) -> Result<(), Problem> {
         let failed = |error| failed(&self.folder, &error);
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.rewind().map_err(failed)?;
@@ -58,7 +58,7 @@ impl Spool {
     }
 }
 
-fn write(draft: &Draft, out: &mut impl Write) -> io::Result<()> {
+fn write(draft: &DraftRecord, out: &mut impl Write) -> io::Result<()> {
     let [key_schema, value_schema] = draft.schemas.map(|place| place.map(|it| it as i64));
     let (partition, headers) = (draft.partition.map(i64::from), Some(draft.headers.len() as i64));
     for number in [partition, draft.millis, key_schema, value_schema, Some(draft.is_copy.into()), headers] {
@@ -72,7 +72,7 @@ fn write(draft: &Draft, out: &mut impl Write) -> io::Result<()> {
     Ok(())
 }
 
-fn read(input: &mut impl Read) -> io::Result<Draft> {
+fn read(input: &mut impl Read) -> io::Result<DraftRecord> {
     let mut head = [None; 6];
     for slot in &mut head {
         *slot = read_number(input)?;
@@ -80,7 +80,7 @@ fn read(input: &mut impl Read) -> io::Result<Draft> {
     let [partition, millis, key_schema, value_schema, is_copy, header_count] = head;
     let (key, value, typed_key) = (read_bytes(input)?, read_bytes(input)?, read_bytes(input)?);
     let header = |_| Ok(Header { name: read_bytes(input)?.unwrap_or_default(), value: read_bytes(input)? });
-    Ok(Draft {
+    Ok(DraftRecord {
         partition: partition.map(|it| it as i32),
         millis,
         key,

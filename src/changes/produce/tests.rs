@@ -6,18 +6,18 @@ use std::sync::Arc;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::input::{self, Draft};
-use super::matching::Matches;
+use super::input::{self, DraftRecord};
+use super::matching::SchemaMatches;
 use super::parts::Parts;
-use super::routes::translate;
-use super::{Layout, Produce};
-use crate::codec::json::indent;
-use crate::codec::tests::{damaged, generated, gzipped, header, record};
-use crate::codec::{Definitions, Formats, write_draft_json, write_export_json};
-use crate::config::Choices;
+use super::router::translate;
+use super::{InputFormat, ProduceOptions};
+use crate::config::CliOverrides;
 use crate::model::{Problem, Record};
+use crate::payload::json::indent;
+use crate::payload::registry::tests::stub::Stub;
+use crate::payload::tests::{damaged, generated, gzipped, header, record};
+use crate::payload::{Definitions, Formats, write_draft_json, write_export_json};
 use crate::records::Decoders;
-use crate::registry::tests::stub::Stub;
 
 /// Decoders for a cluster whose registry has these replies as the versions of `t-value`, with ids from `first_id`.
 fn cluster(first_id: usize, schemas: &[Value]) -> Arc<Decoders> {
@@ -45,7 +45,8 @@ fn configured(settings: &str) -> Arc<Decoders> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("config.toml");
     std::fs::write(&path, format!("[clusters.a]\nbootstrap = 'a:1'\n{settings}")).unwrap();
-    let choices = Choices { config_file: Some(path), data_dir: Some(folder.path().into()), ..Choices::default() };
+    let choices =
+        CliOverrides { config_file: Some(path), data_dir: Some(folder.path().into()), ..CliOverrides::default() };
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     Arc::new(Decoders::new(&choices.resolve().unwrap(), Arc::default(), runtime.handle()).unwrap())
 }
@@ -76,9 +77,14 @@ fn exported(from: &Decoders, format: &str, records: &[Record]) -> String {
     String::from_utf8(lines).unwrap()
 }
 
-fn produced_as(to: &Arc<Decoders>, layout: Layout, format: &str, input: &str) -> Result<Vec<Draft>, Problem> {
-    let (produce, mut drafts) = (Produce::new("t", std::io::empty(), layout), Vec::new());
-    let mut parts = Parts::new(to.clone(), "t", &formats(format), Matches::new(to.store().clone(), "t", false));
+fn produced_as(
+    to: &Arc<Decoders>,
+    layout: InputFormat,
+    format: &str,
+    input: &str,
+) -> Result<Vec<DraftRecord>, Problem> {
+    let (produce, mut drafts) = (ProduceOptions::new("t", std::io::empty(), layout), Vec::new());
+    let mut parts = Parts::new(to.clone(), "t", &formats(format), SchemaMatches::new(to.store().clone(), "t", false));
     input::read(Box::new(Cursor::new(input.to_owned())), &produce, &mut parts, &mut |draft| {
         drafts.push(draft);
         Ok(())
@@ -88,7 +94,7 @@ fn produced_as(to: &Arc<Decoders>, layout: Layout, format: &str, input: &str) ->
 }
 
 fn value_of(to: &Arc<Decoders>, input: &str) -> Result<Vec<u8>, Problem> {
-    produced_as(to, Layout::Auto, "auto", input).map(|mut drafts| drafts.remove(0).value.unwrap())
+    produced_as(to, InputFormat::Auto, "auto", input).map(|mut drafts| drafts.remove(0).value.unwrap())
 }
 
 fn goes_round(generate: fn(&mut Rng) -> generated::Generated, count: usize) {
@@ -108,7 +114,7 @@ fn goes_round(generate: fn(&mut Rng) -> generated::Generated, count: usize) {
     );
     let records: Vec<_> = payloads.iter().map(|(id, payload)| record(framed(*id, payload))).collect();
     let lines = exported(&from, "auto", &records);
-    let copies = produced_as(&to, Layout::Auto, "auto", &lines).unwrap();
+    let copies = produced_as(&to, InputFormat::Auto, "auto", &lines).unwrap();
     assert_eq!(copies.len(), payloads.len());
     for (((id, payload), copy), line) in payloads.iter().zip(copies).zip(lines.lines()) {
         assert_eq!(copy.value, Some(framed(new_id(*id), payload)), "{line}");
@@ -118,7 +124,7 @@ fn goes_round(generate: fn(&mut Rng) -> generated::Generated, count: usize) {
     let encoded = sound.iter().filter(|line| !line.contains("value_bytes")).count();
     assert!(encoded * 3 > samples.len() * 2, "only {encoded} of {} lines need no bytes", samples.len());
     let edited = sound.join("\n").replace(r#""value":{"mark":1"#, r#""value":{"mark":2"#);
-    for ((id, sample), copy) in samples.iter().zip(produced_as(&to, Layout::Auto, "auto", &edited).unwrap()) {
+    for ((id, sample), copy) in samples.iter().zip(produced_as(&to, InputFormat::Auto, "auto", &edited).unwrap()) {
         (sample.check_edited)(copy.value.unwrap().strip_prefix(&framed(new_id(*id), &[])[..]).unwrap());
     }
 }
@@ -154,7 +160,7 @@ fn keys_and_values_of_every_other_format_go_round_byte_for_byte() {
     let records = samples.map(|bytes| Record { key: Some(bytes.into()), ..record(bytes) });
     for format in ["auto", "json", "text", "protobuf-raw", "msgpack", "int32", "base64"] {
         let lines = exported(&plain, format, &records);
-        let copies = produced_as(&plain, Layout::Auto, "auto", &lines).unwrap();
+        let copies = produced_as(&plain, InputFormat::Auto, "auto", &lines).unwrap();
         let copies: Vec<_> = copies.into_iter().map(|draft| (draft.key, draft.value)).collect();
         assert_eq!(copies, samples.map(|bytes| (Some(bytes.to_vec()), Some(bytes.to_vec()))), "{lines}");
     }
@@ -162,7 +168,7 @@ fn keys_and_values_of_every_other_format_go_round_byte_for_byte() {
     let mut draft = Vec::new();
     write_draft_json(&mut draft, &records[0].view(), &plain.for_writing("t", &Formats::default()));
     let draft = indent(str::from_utf8(&draft).unwrap());
-    let read = |draft: &str| produced_as(&plain, Layout::Record, "auto", draft).unwrap().remove(0);
+    let read = |draft: &str| produced_as(&plain, InputFormat::Record, "auto", draft).unwrap().remove(0);
     assert_eq!([read(&draft).key.unwrap(), read(&draft).value.unwrap()], [samples[0]; 2]);
     assert_eq!(read(&draft.replace(r#""json""#, r#""JSON""#)).key.unwrap(), samples[0]);
     assert_eq!(read(&draft.replace(r#""id": 0"#, r#""id": 5"#)).key.unwrap(), br#"{"id":5}"#);
@@ -216,9 +222,9 @@ fn a_schema_is_matched_by_content_in_every_format_and_framing() {
     assert_eq!(value_of(&to, &chosen), Ok(framed(2, b"\x04")));
 
     let zipped = value_of(&to, &exported(&from, "auto", &[record(gzipped(&framed(1, b"\x02")))])).unwrap();
-    assert_eq!(crate::codec::encode::inflate(&zipped), Ok(framed(2, b"\x02")));
+    assert_eq!(crate::payload::encode::inflate(&zipped), Ok(framed(2, b"\x02")));
     let headed = Record { headers: vec![header("__value_schema_id", framed(1, b""))], ..record(b"\x02") };
-    let copy = produced_as(&to, Layout::Auto, "auto", &exported(&from, "auto", &[headed])).unwrap().remove(0);
+    let copy = produced_as(&to, InputFormat::Auto, "auto", &exported(&from, "auto", &[headed])).unwrap().remove(0);
     assert_eq!((copy.value, copy.headers), (Some(vec![2]), vec![header("__value_schema_id", framed(2, b""))]));
 
     // With no registry at the source, and as the last release printed it, nothing says what the id meant.
@@ -293,7 +299,7 @@ fn a_local_json_schema_finds_its_references_in_files() {
             .unwrap();
     }
     let format = format!("file:{}/orders/order.json", folder.path().display());
-    let typed = |text| produced_as(&configured(""), Layout::Lines, &format, text).map(|mut it| it.remove(0).value);
+    let typed = |text| produced_as(&configured(""), InputFormat::Lines, &format, text).map(|mut it| it.remove(0).value);
     assert_eq!(typed(r#"{"a":19.99}"#), Ok(Some(br#"{"a":19.99}"#.into())));
     assert!(typed(r#"{"a":0.001}"#).unwrap_err().cause.contains("a: 0.001 is not a multiple of 0.01"));
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::input::Draft;
+use super::input::DraftRecord;
 use super::placement::true_key;
 use super::preview::{as_record, in_words};
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, listed, off_thread};
-use crate::codec::encode::{comparable, id_header};
-use crate::codec::{Content, Decoder, Side, uuid};
 use crate::model::{Header, Problem, Record};
+use crate::payload::encode::{comparable, id_header};
+use crate::payload::{Content, Decoder, Side, uuid};
 use crate::records::{IndexUse, ReadEvent, Selection};
 
 /// Of the keys to look up, and of what is found of them.
@@ -41,7 +41,7 @@ struct Sought {
 }
 
 /// Where a tombstone goes.
-pub struct Reach {
+pub struct TombstoneTarget {
     pub key: Vec<u8>,
     pub schema: Option<Header>,
     pub partitions: BTreeSet<i32>,
@@ -49,7 +49,7 @@ pub struct Reach {
     pub as_new: bool,
 }
 
-pub struct Lookup {
+pub struct KeyLookup {
     topic: String,
     decoder: Arc<Decoder>,
     /// By the bytes that the key was encoded to.
@@ -59,7 +59,7 @@ pub struct Lookup {
     bytes: usize,
 }
 
-impl Lookup {
+impl KeyLookup {
     pub fn new(topic: &str, decoder: Arc<Decoder>) -> Self {
         Self { topic: topic.to_owned(), decoder, sought: HashMap::new(), readings: HashMap::new(), bytes: 0 }
     }
@@ -77,7 +77,7 @@ impl Lookup {
         Ok(())
     }
 
-    pub fn seek(&mut self, tombstone: &Draft) -> Result<(), Problem> {
+    pub fn seek(&mut self, tombstone: &DraftRecord) -> Result<(), Problem> {
         let Some(key) = &tombstone.key else { return Ok(()) };
         if !self.sought.contains_key(key) {
             self.take_room(key.len() * 3)?;
@@ -93,7 +93,7 @@ impl Lookup {
         Ok(())
     }
 
-    pub fn see_in_input(&mut self, draft: &Draft) {
+    pub fn see_in_input(&mut self, draft: &DraftRecord) {
         if let Some(sought) = draft.value.as_ref().and_then(|_| self.sought.get_mut(draft.key.as_ref()?)) {
             sought.is_in_input = true;
         }
@@ -136,12 +136,12 @@ impl Lookup {
     }
 
     /// `partition` is the one that the user named. Gives each key's reach, and a sentence for the plan.
-    fn decide(self, partition: Option<i32>) -> Result<(HashMap<Vec<u8>, Reach>, String), Problem> {
+    fn decide(self, partition: Option<i32>) -> Result<(HashMap<Vec<u8>, TombstoneTarget>, String), Problem> {
         let refusal = |cause: String, next_step: String| {
             Problem::new("tombstone", cause, format!("Nothing was sent. {next_step}"))
         };
         let shown = |key: &[u8]| {
-            let record = as_record(&self.topic, 0, &Draft { key: Some(key.to_vec()), ..Draft::default() });
+            let record = as_record(&self.topic, 0, &DraftRecord { key: Some(key.to_vec()), ..DraftRecord::default() });
             in_words(&self.decoder.key(&record.view()))
         };
         let (mut reaches, mut absent) = (HashMap::new(), BTreeSet::new());
@@ -165,7 +165,9 @@ impl Lookup {
                 return Err(refusal(cause, "Name each that you mean with --key-format base64.".into()));
             }
             let reach = match (stored.pop_first(), partition) {
-                (Some((key, it)), _) => Reach { key, partitions: places(&it), schema: it.schema, as_new: is_in_input },
+                (Some((key, it)), _) => {
+                    TombstoneTarget { key, partitions: places(&it), schema: it.schema, as_new: is_in_input }
+                }
                 (None, Some(partition)) if has_values && !is_in_input => {
                     let cause = format!("the key {} is in {}, and not in p{partition}", shown(&key), named(&anywhere));
                     return Err(refusal(cause, "Leave out the partition, or give --no-key-lookup.".into()));
@@ -207,9 +209,9 @@ impl Changes {
     /// It reads the whole topic.
     pub(super) async fn look_up(
         &self,
-        lookup: Lookup,
+        lookup: KeyLookup,
         partition: Option<i32>,
-    ) -> Result<(HashMap<Vec<u8>, Reach>, String), Problem> {
+    ) -> Result<(HashMap<Vec<u8>, TombstoneTarget>, String), Problem> {
         match self.read_keys(lookup).await {
             Ok(lookup) => off_thread(move || lookup.decide(partition)).await,
             Err(problem) if problem.code == "tombstone" => Err(problem),
@@ -224,7 +226,7 @@ impl Changes {
         }
     }
 
-    async fn read_keys(&self, mut lookup: Lookup) -> Result<Lookup, Problem> {
+    async fn read_keys(&self, mut lookup: KeyLookup) -> Result<KeyLookup, Problem> {
         let selection =
             Selection { topics: vec![lookup.topic.clone()], index: IndexUse::Never, ..Selection::default() };
         let mut job = self.records.export(selection);

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::{Redrive, Spot};
+use super::{LetterOffset, RedriveOptions};
 use crate::changes::produce::Placement;
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, usage};
-use crate::model::dead_letter::{DeadLetter, Origin};
+use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin};
 use crate::model::{Gap, GapReason, Problem, Record, StandIn};
 use crate::query::Query;
 use crate::records::ReadEvent;
@@ -20,8 +20,8 @@ const MOST_TOPICS: usize = 1000;
 pub type Destination = (Arc<str>, i32);
 
 #[derive(Default)]
-pub struct Chosen {
-    pub letters: BTreeMap<Destination, Vec<Spot>>,
+pub struct ChosenLetters {
+    pub letters: BTreeMap<Destination, Vec<LetterOffset>>,
     pub count: usize,
     pub without_origin: u64,
     pub by_key: u64,
@@ -40,18 +40,18 @@ impl Changes {
     /// `is_due` is given a dead letter and the topic that it would go to, and may leave it out.
     pub(super) async fn choose(
         &self,
-        redrive: &Redrive,
-        mut is_due: impl FnMut(Spot, &str) -> bool,
-    ) -> Result<Chosen, Problem> {
+        redrive: &RedriveOptions,
+        mut is_due: impl FnMut(LetterOffset, &str) -> bool,
+    ) -> Result<ChosenLetters, Problem> {
         let mut selection = redrive.selection.clone();
-        let mut marked: BTreeSet<Spot> = redrive.marked.iter().copied().collect();
+        let mut marked: BTreeSet<LetterOffset> = redrive.marked.iter().copied().collect();
         let offsets = || marked.iter().map(|spot| spot.1);
         if let Some((first, last)) = offsets().min().zip(offsets().max()) {
             selection.partitions = marked.iter().map(|spot| spot.0).collect();
             selection.query = Some(Query::parse(&format!("@offset>={first} @offset<={last}"), 0)?.into());
             (selection.since, selection.until) = (None, None);
         }
-        let (mut job, mut chosen) = (self.records.export(selection), Chosen::default());
+        let (mut job, mut chosen) = (self.records.export(selection), ChosenLetters::default());
         while let Some(event) = job.next().await {
             match event {
                 ReadEvent::Records(records) => {
@@ -81,7 +81,7 @@ impl Changes {
                 ReadEvent::Progress(_) => {}
             }
         }
-        let is_in = |gap: &Gap, &(partition, offset): &Spot| {
+        let is_in = |gap: &Gap, &(partition, offset): &LetterOffset| {
             gap.partition == partition && (gap.from..gap.to).contains(&Some(offset))
         };
         if !redrive.marked.is_empty() {
@@ -97,9 +97,9 @@ impl Changes {
     async fn address(
         &self,
         record: &Record,
-        origin: &Origin<'_>,
+        origin: &DeadLetterOrigin<'_>,
         name: &str,
-        chosen: &mut Chosen,
+        chosen: &mut ChosenLetters,
     ) -> Result<(), Problem> {
         let placed = |it: Problem| Problem {
             cause: format!("p{} offset {}: {}", record.partition, record.offset, it.cause),
@@ -144,7 +144,7 @@ impl Changes {
         record: &Record,
         topic: &Arc<str>,
         width: usize,
-        chosen: &mut Chosen,
+        chosen: &mut ChosenLetters,
     ) -> Result<i32, Problem> {
         // Records that shared a partition keep their order.
         let in_order = (record.partition as usize % width) as i32;

@@ -5,29 +5,29 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::Spot;
+use super::LetterOffset;
 use crate::kafka::batch::{Batch, BatchError, Inflater};
-use crate::kafka::change::Outgoing;
+use crate::kafka::change::OutgoingRecord;
 use crate::kafka::fetch::{Delivery, OffsetRanges, RangeReader, ReadError};
 use crate::model::dead_letter::{is_error_header, is_retry_header};
 use crate::model::{Problem, Record, RecordRef, time};
-use crate::records::{Log, Obstacle, Records, Selection};
+use crate::records::{GapCause, PlannedLog, Records, Selection};
 
 const POLL: Duration = Duration::from_secs(1);
 
 /// Tells a dead letter from another at the same offset, in a log that was cut or a topic that was made again.
 pub type Fingerprint = u64;
 
-pub struct Source {
+pub struct DeadLetterReader {
     pub records: Records,
     pub topic: Arc<str>,
 }
 
-impl Source {
+impl DeadLetterReader {
     /// Hands over each of the sorted `spots` that is still there, with its place among them, while `take` gives `true`.
     pub fn fetch(
         &self,
-        spots: &[Spot],
+        spots: &[LetterOffset],
         mut take: impl FnMut(usize, &RecordRef, Fingerprint) -> bool,
     ) -> Result<(), Problem> {
         let selection = Selection { topics: vec![self.topic.to_string()], ..Selection::default() };
@@ -49,7 +49,7 @@ impl Source {
         Ok(())
     }
 
-    pub fn fetch_all(&self, spots: &[Spot], strip: bool) -> Result<Vec<Outgoing>, Problem> {
+    pub fn fetch_all(&self, spots: &[LetterOffset], strip: bool) -> Result<Vec<OutgoingRecord>, Problem> {
         let mut records = Vec::new();
         self.fetch(spots, |_, record, _| {
             records.push(outgoing(record, strip, time::now_ms()));
@@ -62,10 +62,10 @@ impl Source {
 /// Says whether `take` wants more.
 fn read_log(
     reader: &mut RangeReader,
-    (place, log): (usize, &Log),
+    (place, log): (usize, &PlannedLog),
     offsets: &[i64],
     take: &mut impl FnMut(&RecordRef, Fingerprint) -> bool,
-) -> Result<bool, Obstacle> {
+) -> Result<bool, GapCause> {
     if offsets.is_empty() {
         return Ok(true);
     }
@@ -82,7 +82,7 @@ fn read_log(
             None => continue,
             Some(Delivery::Batches(delivered, batches)) => (delivered, batches),
             Some(Delivery::Damaged(damaged, _)) if wanted_from(0).within(damaged.clone()).next().is_none() => continue,
-            Some(Delivery::Damaged(_, error)) => return Err(Obstacle::damaged(error)),
+            Some(Delivery::Damaged(_, error)) => return Err(GapCause::damaged(error)),
             Some(Delivery::End(Ok(()))) => return Ok(true),
             Some(Delivery::End(Err(ReadError::Failed(fault)))) => return Err(fault.into()),
             Some(Delivery::End(Err(ReadError::Expired { start }))) => {
@@ -92,10 +92,10 @@ fn read_log(
         };
         for verified in &batches {
             inflater.clear();
-            let (batch, mut records) = (verified.batch().map_err(Obstacle::damaged)?, Vec::new());
+            let (batch, mut records) = (verified.batch().map_err(GapCause::damaged)?, Vec::new());
             let parsed: Result<(), BatchError> =
                 inflater.inflate(batch).and_then(|body| batch.records(inflater.bytes(&body), &mut records));
-            parsed.map_err(Obstacle::damaged)?;
+            parsed.map_err(GapCause::damaged)?;
             for stored in records.iter().filter(|stored| delivered.contains(&stored.offset)) {
                 let record = stored.view(&log.id.topic, log.id.partition);
                 if !take(&record, fingerprint(batch, &record)) {
@@ -121,10 +121,10 @@ fn fingerprint(batch: Batch, record: &RecordRef) -> Fingerprint {
 }
 
 /// A negative time stands for the moment of sending.
-pub fn outgoing(record: &RecordRef, strip: bool, millis: i64) -> Outgoing {
+pub fn outgoing(record: &RecordRef, strip: bool, millis: i64) -> OutgoingRecord {
     let mut record = record.to_record();
     remove_headers(&mut record, strip);
-    Outgoing::new(record.key.as_deref(), record.value.as_deref(), &record.headers, millis)
+    OutgoingRecord::new(record.key.as_deref(), record.value.as_deref(), &record.headers, millis)
 }
 
 pub fn remove_headers(record: &mut Record, strip: bool) {

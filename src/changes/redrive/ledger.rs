@@ -11,34 +11,34 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::fetch::{Fingerprint, Source};
+use super::fetch::{DeadLetterReader, Fingerprint};
 use crate::changes::journal::{failed, line, private};
 use crate::changes::off_thread;
-use crate::kafka::change::{Failure, Log, Outgoing, Stamp};
+use crate::kafka::change::{BatchIdentity, ChangeError, OutgoingRecord, PartitionProducer};
 use crate::model::{Problem, time};
 
 /// A dead letter's partition and offset.
-pub type Spot = (i32, i64);
+pub type LetterOffset = (i32, i64);
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Batch {
+pub struct LedgerBatch {
     pub topic: String,
     pub partition: i32,
     /// `None` if the broker cannot tell a repeat.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<BatchIdentity>,
     /// Epoch milliseconds.
     pub time: i64,
     pub stripped: bool,
-    pub letters: Vec<Spot>,
+    pub letters: Vec<LetterOffset>,
     /// One for each letter. An earlier release wrote none.
     #[serde(default)]
     pub fingerprints: Vec<Fingerprint>,
 }
 
-impl Batch {
+impl LedgerBatch {
     /// Without the letters at whose offsets another record lies now.
-    fn letters_unchanged(&self, present: &HashMap<Spot, Fingerprint>) -> Vec<Spot> {
-        let is_same = |&(place, spot): &(usize, &Spot)| {
+    fn letters_unchanged(&self, present: &HashMap<LetterOffset, Fingerprint>) -> Vec<LetterOffset> {
+        let is_same = |&(place, spot): &(usize, &LetterOffset)| {
             self.fingerprints.get(place).zip(present.get(spot)).is_none_or(|(then, now)| then == now)
         };
         self.letters.iter().enumerate().filter(is_same).map(|(_, spot)| *spot).collect()
@@ -49,7 +49,7 @@ impl Batch {
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Line {
-    Sending(Batch),
+    Sending(LedgerBatch),
     Sent(u64),
     Refused(u64),
     /// It stays in doubt, and cannot be put together again.
@@ -57,28 +57,28 @@ enum Line {
 }
 
 #[derive(Default)]
-pub struct History {
-    sent: Vec<Batch>,
-    pub in_doubt: BTreeMap<u64, Batch>,
+pub struct LedgerContents {
+    sent: Vec<LedgerBatch>,
+    pub in_doubt: BTreeMap<u64, LedgerBatch>,
     /// Of the whole lines.
     pub length: u64,
 }
 
 /// Dead letters, by the topic that they went to.
 #[derive(Default)]
-pub struct Letters(HashMap<String, HashSet<Spot>>);
+pub struct Letters(HashMap<String, HashSet<LetterOffset>>);
 
 impl Letters {
-    pub fn add(&mut self, batch: &Batch) {
+    pub fn add(&mut self, batch: &LedgerBatch) {
         self.0.entry(batch.topic.clone()).or_default().extend(&batch.letters);
     }
 
-    pub fn contains(&self, topic: &str, spot: Spot) -> bool {
+    pub fn contains(&self, topic: &str, spot: LetterOffset) -> bool {
         self.0.get(topic).is_some_and(|letters| letters.contains(&spot))
     }
 }
 
-impl History {
+impl LedgerContents {
     pub fn sent(&self) -> Letters {
         let mut letters = Letters::default();
         self.sent.iter().for_each(|batch| letters.add(batch));
@@ -86,12 +86,17 @@ impl History {
     }
 
     /// Forgets the letters that Kafka has replaced, since the records now at their offsets were never sent.
-    pub fn forget_replaced(&mut self, source: &Source, is_selected: impl Fn(Spot) -> bool) -> Result<(), Problem> {
+    pub fn forget_replaced(
+        &mut self,
+        source: &DeadLetterReader,
+        is_selected: impl Fn(LetterOffset) -> bool,
+    ) -> Result<(), Problem> {
         let known = self.sent.iter().chain(self.in_doubt.values()).filter(|batch| !batch.fingerprints.is_empty());
-        let mut spots: Vec<Spot> = known.flat_map(|batch| batch.letters.iter().copied()).collect();
+        let mut spots: Vec<LetterOffset> = known.flat_map(|batch| batch.letters.iter().copied()).collect();
         spots.sort_unstable();
         spots.dedup();
-        let in_doubt: HashSet<Spot> = self.in_doubt.values().flat_map(|batch| batch.letters.iter().copied()).collect();
+        let in_doubt: HashSet<LetterOffset> =
+            self.in_doubt.values().flat_map(|batch| batch.letters.iter().copied()).collect();
         spots.retain(|&spot| is_selected(spot) || in_doubt.contains(&spot));
         let mut present = HashMap::new();
         if !spots.is_empty() {
@@ -141,7 +146,7 @@ pub struct Ledger {
     path: PathBuf,
     stripped: bool,
     /// Of the letters that have been read and not yet sent.
-    fingerprints: Mutex<HashMap<Spot, Fingerprint>>,
+    fingerprints: Mutex<HashMap<LetterOffset, Fingerprint>>,
 }
 
 impl Ledger {
@@ -152,7 +157,7 @@ impl Ledger {
             Problem::new("moved", format!("another redrive of this topic {what}"), "Run it again after that.")
         };
         file.try_lock().map_err(|_| busy("is running"))?;
-        if History::read(&path)?.length != length {
+        if LedgerContents::read(&path)?.length != length {
             return Err(busy("has run since the plan"));
         }
         let trimmed = file.set_len(length).and_then(|()| File::open(path.parent().unwrap_or(&path))?.sync_all());
@@ -160,11 +165,11 @@ impl Ledger {
         Ok(Self { file: Mutex::new(Some((file, length))), path, stripped, fingerprints: Mutex::default() })
     }
 
-    pub fn expect(&self, spot: Spot, fingerprint: Fingerprint) {
+    pub fn expect(&self, spot: LetterOffset, fingerprint: Fingerprint) {
         self.fingerprints.lock().unwrap_or_else(PoisonError::into_inner).insert(spot, fingerprint);
     }
 
-    fn take_fingerprints(&self, letters: &[Spot]) -> Vec<Fingerprint> {
+    fn take_fingerprints(&self, letters: &[LetterOffset]) -> Vec<Fingerprint> {
         let mut known = self.fingerprints.lock().unwrap_or_else(PoisonError::into_inner);
         letters.iter().map(|spot| known.remove(spot)).collect::<Option<_>>().unwrap_or_default()
     }
@@ -192,21 +197,22 @@ impl Ledger {
 
     pub async fn send(
         self: &Arc<Self>,
-        log: &mut Log<'_>,
+        log: &mut PartitionProducer<'_>,
         (topic, partition): (&str, i32),
-        letters: Vec<Spot>,
-        records: &[Outgoing],
-    ) -> Result<i64, Failure> {
+        letters: Vec<LetterOffset>,
+        records: &[OutgoingRecord],
+    ) -> Result<i64, ChangeError> {
         let (topic, time) = (topic.to_owned(), time::now_ms());
         let fingerprints = self.take_fingerprints(&letters);
-        let batch = Batch { topic, partition, stamp: log.stamp, time, stripped: self.stripped, letters, fingerprints };
-        let at = self.add(Line::Sending(batch)).await.map_err(Failure::Refused)?;
+        let batch =
+            LedgerBatch { topic, partition, stamp: log.stamp, time, stripped: self.stripped, letters, fingerprints };
+        let at = self.add(Line::Sending(batch)).await.map_err(ChangeError::Refused)?;
         let outcome = log.append(records).await;
         // With no verdict on disk the batch is in doubt, which the next run settles.
         let _ = match outcome {
             Ok(_) => self.add(Line::Sent(at)).await,
-            Err(Failure::Refused(_)) => self.add(Line::Refused(at)).await,
-            Err(Failure::Unknown(_)) => Ok(at),
+            Err(ChangeError::Refused(_)) => self.add(Line::Refused(at)).await,
+            Err(ChangeError::Unknown(_)) => Ok(at),
         };
         outcome
     }
@@ -214,20 +220,20 @@ impl Ledger {
     /// A refusal now says nothing of the first attempt, so the batch stays in doubt.
     pub async fn send_again(
         self: &Arc<Self>,
-        mut log: Log<'_>,
+        mut log: PartitionProducer<'_>,
         at: u64,
-        batch: &Batch,
-        records: &[Outgoing],
-    ) -> Result<i64, Failure> {
+        batch: &LedgerBatch,
+        records: &[OutgoingRecord],
+    ) -> Result<i64, ChangeError> {
         if records.len() != batch.letters.len() {
             let _ = self.add(Line::Broken(at)).await;
             let cause = "a batch that was in doubt cannot be sent again, since some of its dead letters are gone";
-            return Err(Failure::Unknown(Problem::new("expired", cause, "Run it again for the others.")));
+            return Err(ChangeError::Unknown(Problem::new("expired", cause, "Run it again for the others.")));
         }
         log.stamp = batch.stamp;
         let first = log.append(records).await;
-        let first =
-            first.map_err(|(Failure::Refused(problem) | Failure::Unknown(problem))| Failure::Unknown(problem))?;
+        let first = first
+            .map_err(|(ChangeError::Refused(problem) | ChangeError::Unknown(problem))| ChangeError::Unknown(problem))?;
         let _ = self.add(Line::Sent(at)).await;
         Ok(first)
     }
@@ -241,7 +247,7 @@ mod tests {
     fn a_crash_at_any_byte_never_makes_a_batch_that_left_count_as_unsent() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("ledger");
-        let batch = Batch {
+        let batch = LedgerBatch {
             topic: "t".into(),
             partition: 0,
             stamp: None,
@@ -254,7 +260,7 @@ mod tests {
         let whole = [sending.clone(), sent].concat();
         for length in 0..=whole.len() {
             std::fs::write(&path, &whole[..length]).unwrap();
-            let history = History::read(&path).unwrap();
+            let history = LedgerContents::read(&path).unwrap();
             let expected =
                 (usize::from((sending.len()..whole.len()).contains(&length)), usize::from(length == whole.len()));
             assert_eq!((history.in_doubt.len(), history.sent.len()), expected, "{length}");

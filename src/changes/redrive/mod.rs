@@ -11,26 +11,29 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use xxhash_rust::xxh3::xxh3_64;
 
-pub(super) use ledger::{Ledger, Spot};
+pub(super) use ledger::{Ledger, LetterOffset};
 
-use super::outbox::{Outbox, Parcel, parcels};
 use super::produce::first_record;
-use super::{Changes, Item, Outline, Plan, Run, Step, Value, Verdict, Work, counted, off_thread, usage};
-use crate::codec::Formats;
-use crate::kafka::change::{Acks, ConfigOwner, Failure};
+use super::record_sender::{QueuedRecord, RecordSender, parcels};
+use super::{
+    ApplyContext, ChangePlan, Changes, Item, ItemValue, PlanExecutor, PlanSummary, Step, StepResult, counted,
+    off_thread, usage,
+};
+use crate::kafka::change::{Acks, ChangeError, ConfigOwner};
 use crate::kafka::{EpochMark, PartitionRef};
 use crate::model::{Problem, time};
+use crate::payload::Formats;
 use crate::projection::Topic;
 use crate::records::Selection;
 use choose::Destination;
-use fetch::{Source, outgoing, remove_headers};
-use ledger::{Batch, History, Letters};
+use fetch::{DeadLetterReader, outgoing, remove_headers};
+use ledger::{LedgerBatch, LedgerContents, Letters};
 
 /// Kafka's default for `producer.id.expiration.ms`.
 const USUAL_MEMORY_MS: i64 = 86_400_000;
 
 #[derive(Clone, Debug, Default)]
-pub struct Redrive {
+pub struct RedriveOptions {
     /// Of one topic.
     pub selection: Selection,
     /// Partitions and offsets. If there are any, these are sent instead of what the selection matches.
@@ -59,9 +62,9 @@ struct Redriving {
     /// Of the logs as the plan saw them.
     marks: Vec<(PartitionRef, EpochMark)>,
     /// Sorted, with the step of each.
-    letters: Arc<(Vec<Spot>, Vec<u32>)>,
+    letters: Arc<(Vec<LetterOffset>, Vec<u32>)>,
     /// Each with its step, its name in the ledger, and until when the brokers know it.
-    resumed: Vec<(usize, u64, i64, Batch)>,
+    resumed: Vec<(usize, u64, i64, LedgerBatch)>,
     strip: bool,
     rate: Option<u32>,
 }
@@ -78,7 +81,7 @@ impl Changes {
         Ok(shortest / 2)
     }
 
-    pub(super) async fn plan_redrive(&self, redrive: Redrive) -> Result<Plan, Problem> {
+    pub(super) async fn plan_redrive(&self, redrive: RedriveOptions) -> Result<ChangePlan, Problem> {
         if !redrive.selection.is_one_topic() {
             return Err(usage("a redrive reads one topic", "Give its name, not a list or a glob."));
         }
@@ -87,9 +90,9 @@ impl Changes {
         let path = journal.path(&format!("{:016x}.redrive", xxh3_64(&[topic.name.as_bytes(), &topic.id.0].concat())));
         let file = path.clone();
         let (source, selection) =
-            (Source { records: self.records.clone(), topic: topic.name.clone() }, redrive.selection.clone());
+            (DeadLetterReader { records: self.records.clone(), topic: topic.name.clone() }, redrive.selection.clone());
         let history = off_thread(move || {
-            let mut history = journal.check_version().and_then(|()| History::read(&file))?;
+            let mut history = journal.check_version().and_then(|()| LedgerContents::read(&file))?;
             history.forget_replaced(&source, |(partition, _)| selection.has_partition(partition)).map(|()| history)
         });
         let history = history.await?;
@@ -111,7 +114,7 @@ impl Changes {
             }
         }
         let (mut sent, mut in_doubt) = (0_u64, 0_u64);
-        let in_flight: usize = resumed.iter().map(|(_, batch): &(u64, Batch)| batch.letters.len()).sum();
+        let in_flight: usize = resumed.iter().map(|(_, batch): &(u64, LedgerBatch)| batch.letters.len()).sum();
         let is_due = |spot, to: &str| match (sent_earlier.contains(to, spot), lost.contains(to, spot)) {
             _ if resuming.contains(to, spot) => false,
             (true, _) => {
@@ -133,15 +136,15 @@ impl Changes {
 
         let mut counts: BTreeMap<Destination, usize> =
             chosen.letters.iter().map(|it| (it.0.clone(), it.1.len())).collect();
-        let destination = |batch: &Batch| (Arc::from(batch.topic.as_str()), batch.partition);
+        let destination = |batch: &LedgerBatch| (Arc::from(batch.topic.as_str()), batch.partition);
         resumed.iter().for_each(|(_, batch)| *counts.entry(destination(batch)).or_default() += batch.letters.len());
         let total = counted(chosen.count + in_flight, "dead letter");
-        let mut outline = Outline::new(format!("Redrive {total} from {}", topic.name), &topic.name);
+        let mut outline = PlanSummary::new(format!("Redrive {total} from {}", topic.name), &topic.name);
         outline.steps.extend(counts.iter().map(|((topic, partition), &count)| {
             Step::new(
                 Item::Records { topic: topic.to_string(), partition: *partition },
-                Value::Absent,
-                Value::Number(count as i64),
+                ItemValue::Absent,
+                ItemValue::Number(count as i64),
             )
         }));
         if !counts.is_empty() {
@@ -183,7 +186,7 @@ impl Changes {
 
         let destinations: Vec<Destination> = counts.into_keys().collect();
         let step = |destination: &Destination| destinations.partition_point(|other| other < destination);
-        let mut letters: Vec<(Spot, u32)> = Vec::with_capacity(chosen.count);
+        let mut letters: Vec<(LetterOffset, u32)> = Vec::with_capacity(chosen.count);
         for (destination, spots) in chosen.letters {
             let step = step(&destination) as u32;
             letters.extend(spots.into_iter().map(|spot| (spot, step)));
@@ -204,8 +207,8 @@ impl Changes {
     }
 }
 
-impl Work for Redriving {
-    fn run<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Vec<Verdict>, Problem>> {
+impl PlanExecutor for Redriving {
+    fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>> {
         Box::pin(async move {
             let is_stale = self.resumed.iter().any(|&(_, _, until, _)| time::now_ms() >= until);
             let is_cut = run.changes.admin.cuts(&self.marks).await.iter().any(|cut| matches!(cut, Ok(Some(_))));
@@ -214,9 +217,9 @@ impl Work for Redriving {
             }
             let ((path, length), strip) = (self.ledger.clone(), self.strip);
             let ledger = Arc::new(off_thread(move || Ledger::open(path, length, strip)).await?);
-            let source = || Source { records: run.changes.records.clone(), topic: self.topic.name.clone() };
+            let source = || DeadLetterReader { records: run.changes.records.clone(), topic: self.topic.name.clone() };
             let producer = run.writer.producer(Acks::All).await?;
-            let mut outbox = Outbox::new(run, &producer, Some(ledger.clone())).await;
+            let mut outbox = RecordSender::new(run, &producer, Some(ledger.clone())).await;
 
             for (step, at, _, batch) in &self.resumed {
                 let (source, spots, strip) = (source(), batch.letters.clone(), batch.stripped);
@@ -224,7 +227,7 @@ impl Work for Redriving {
                     Ok(records) => {
                         ledger.send_again(producer.log(&batch.topic, batch.partition), *at, batch, &records).await
                     }
-                    Err(problem) => Err(Failure::Unknown(problem)),
+                    Err(problem) => Err(ChangeError::Unknown(problem)),
                 };
                 outbox.queues[*step].count(batch.letters.len(), outcome);
             }
@@ -234,7 +237,7 @@ impl Work for Redriving {
                 source.fetch(spots, |place, record, fingerprint| {
                     ledger.expect(spots[place], fingerprint);
                     let record = outgoing(record, strip, -1);
-                    send(Parcel { step: steps[place] as usize, record, from: spots[place] })
+                    send(QueuedRecord { step: steps[place] as usize, record, from: spots[place] })
                 })
             });
             Ok(outbox.deliver(parcels, self.rate).await)

@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::conduct::Terminal;
 use super::pair;
-use crate::changes::{self, Change, Entity};
+use super::run_plan::Terminal;
+use crate::changes::{self, ChangeRequest, QuotaClient};
 use crate::cli::Context;
 use crate::kafka::change::{Mechanism, acl_from_words};
 use crate::model::Problem;
+use crate::model::text::read_user_file;
+use crate::payload::registry::write::NewSchema;
 use crate::projection::Acl;
 use crate::projection::subjects::{Reference, SchemaKind};
-use crate::registry::write::NewSchema;
-use crate::text::read_user_file;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("resource").required(true)))]
@@ -76,21 +76,21 @@ pub struct Quotas {
 }
 
 impl Quotas {
-    fn entity(&self) -> Entity {
+    fn entity(&self) -> QuotaClient {
         let parts = [("user", &self.user), ("client-id", &self.client_id), ("ip", &self.ip)].into_iter();
         parts.filter_map(|(kind, name)| Some((kind.to_owned(), Some(name.clone()?).filter(|it| it != "*")))).collect()
     }
 
-    pub fn change(self) -> Result<Change, Problem> {
+    pub fn change(self) -> Result<ChangeRequest, Problem> {
         let limit = |text: &String| {
             let (key, value) = pair(text)?;
             Ok((key, Some(changes::parse_limit(&value)?)))
         };
-        Ok(Change::Quotas(self.entity(), self.limits.iter().map(limit).collect::<Result<_, Problem>>()?))
+        Ok(ChangeRequest::Quotas(self.entity(), self.limits.iter().map(limit).collect::<Result<_, Problem>>()?))
     }
 
-    pub fn deletion(self) -> Change {
-        Change::Quotas(self.entity(), self.limits.into_iter().map(|key| (key, None)).collect())
+    pub fn deletion(self) -> ChangeRequest {
+        ChangeRequest::Quotas(self.entity(), self.limits.into_iter().map(|key| (key, None)).collect())
     }
 }
 
@@ -103,8 +103,8 @@ pub struct User {
 }
 
 impl User {
-    pub fn deletion(self) -> Change {
-        Change::DeleteUser(self.name, self.mechanism)
+    pub fn deletion(self) -> ChangeRequest {
+        ChangeRequest::DeleteUser(self.name, self.mechanism)
     }
 }
 
@@ -122,7 +122,7 @@ pub struct Password {
 }
 
 impl Password {
-    pub async fn change(self, context: &mut Context<'_>) -> Result<Change, Problem> {
+    pub async fn change(self, context: &mut Context<'_>) -> Result<ChangeRequest, Problem> {
         let password = match (&self.password_file, Terminal::open()) {
             (Some(path), _) => read_user_file(path)?.lines().next().unwrap_or_default().to_owned(),
             (None, Some(terminal)) => {
@@ -137,7 +137,7 @@ impl Password {
             }
         };
         let Self { name: user, mechanism, iterations, .. } = self;
-        Ok(Change::SetPassword(changes::Password { user, mechanism, password, iterations }))
+        Ok(ChangeRequest::SetPassword(changes::Password { user, mechanism, password, iterations }))
     }
 }
 
@@ -161,7 +161,7 @@ pub struct Schema {
 }
 
 impl Schema {
-    pub fn change(self) -> Result<Change, Problem> {
+    pub fn change(self) -> Result<ChangeRequest, Problem> {
         let text = read_user_file(&self.file)?;
         let json: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
         let kind = match self.kind {
@@ -175,6 +175,6 @@ impl Schema {
             }
             None => SchemaKind::Avro,
         };
-        Ok(Change::RegisterSchema(NewSchema { subject: self.subject, kind, text, references: self.references }))
+        Ok(ChangeRequest::RegisterSchema(NewSchema { subject: self.subject, kind, text, references: self.references }))
     }
 }

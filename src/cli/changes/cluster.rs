@@ -5,12 +5,12 @@ use std::time::Duration;
 use clap::{Args, value_parser};
 
 use super::pair;
-use crate::changes::{self, Change, GroupScope, Position};
+use crate::changes::{self, ChangeRequest, GroupScope, OffsetTarget};
 use crate::kafka::change::{ConfigOwner, NewTopic};
 use crate::model::{Problem, time};
 
-fn position(text: &str) -> Result<Position, Problem> {
-    Position::parse(text, time::now_ms())
+fn position(text: &str) -> Result<OffsetTarget, Problem> {
+    OffsetTarget::parse(text, time::now_ms())
 }
 
 #[derive(Args)]
@@ -36,12 +36,12 @@ pub struct ResetOffsets {
     offsets: Offsets,
     /// earliest, latest, an offset, a shift such as +5 or -5, or a time such as -15m or 2024-05-01T12:00
     #[arg(long, value_name = "POSITION", allow_hyphen_values = true, value_parser = position)]
-    to: Position,
+    to: OffsetTarget,
 }
 
 impl ResetOffsets {
-    pub fn change(self) -> Change {
-        Change::ResetOffsets(self.offsets.scope(), self.to)
+    pub fn change(self) -> ChangeRequest {
+        ChangeRequest::ResetOffsets(self.offsets.scope(), self.to)
     }
 }
 
@@ -59,9 +59,9 @@ pub struct Skip {
 }
 
 impl Skip {
-    pub fn change(self) -> Change {
+    pub fn change(self) -> ChangeRequest {
         let Self { group, topic, partition, wait, watch } = self;
-        Change::Skip(changes::Skip { group, topic, partition, wait, watch })
+        ChangeRequest::Skip(changes::SkipOptions { group, topic, partition, wait, watch })
     }
 }
 
@@ -80,9 +80,9 @@ pub struct CreateTopic {
 }
 
 impl CreateTopic {
-    pub fn change(self) -> Change {
+    pub fn change(self) -> ChangeRequest {
         let Self { name, partitions, replicas, configs } = self;
-        Change::CreateTopic(NewTopic { name, partitions, replicas, configs })
+        ChangeRequest::CreateTopic(NewTopic { name, partitions, replicas, configs })
     }
 }
 
@@ -91,15 +91,15 @@ pub struct DeleteRecords {
     topic: String,
     /// An offset, a time, or `latest` for all
     #[arg(long, value_name = "POSITION", allow_hyphen_values = true, value_parser = position)]
-    before: Position,
+    before: OffsetTarget,
     /// Only this partition; repeatable
     #[arg(short, long = "partition", value_name = "N", value_delimiter = ',')]
     partitions: Vec<i32>,
 }
 
 impl DeleteRecords {
-    pub fn change(self) -> Change {
-        Change::DeleteRecords { topic: self.topic, partitions: self.partitions, before: self.before }
+    pub fn change(self) -> ChangeRequest {
+        ChangeRequest::DeleteRecords { topic: self.topic, partitions: self.partitions, before: self.before }
     }
 }
 
@@ -125,9 +125,9 @@ pub struct SetConfigs {
 }
 
 impl SetConfigs {
-    pub fn change(self, owner: Owner) -> Result<Change, Problem> {
+    pub fn change(self, owner: Owner) -> Result<ChangeRequest, Problem> {
         let configs = self.configs.iter().map(|text| pair(text).map(|(key, value)| (key, Some(value))));
-        Ok(Change::Configs(owner(self.name)?, configs.collect::<Result<_, _>>()?))
+        Ok(ChangeRequest::Configs(owner(self.name)?, configs.collect::<Result<_, _>>()?))
     }
 }
 
@@ -139,7 +139,7 @@ pub struct ResetConfigs {
 }
 
 impl ResetConfigs {
-    pub fn change(self, owner: Owner) -> Result<Change, Problem> {
-        Ok(Change::Configs(owner(self.name)?, self.keys.into_iter().map(|key| (key, None)).collect()))
+    pub fn change(self, owner: Owner) -> Result<ChangeRequest, Problem> {
+        Ok(ChangeRequest::Configs(owner(self.name)?, self.keys.into_iter().map(|key| (key, None)).collect()))
     }
 }

@@ -2,16 +2,16 @@
 
 mod access;
 mod cluster;
-mod conduct;
 mod records;
+mod run_plan;
 mod show;
 
 use clap::Subcommand;
 
-pub use conduct::{Consent, carry_out};
+pub use run_plan::{ConfirmFlags, carry_out};
 
 use super::{Context, Outcome};
-use crate::changes::Change;
+use crate::changes::ChangeRequest;
 use crate::model::Problem;
 
 /// Flattened into the top-level commands.
@@ -26,19 +26,19 @@ pub enum Command {
     /// Move a group's offsets, or put configs back to their defaults
     Reset(Box<Verb<Reset>>),
     /// Move a group past the one record that it is stuck at
-    Skip(Box<Plain<cluster::Skip>>),
+    Skip(Box<WithConfirmFlags<cluster::Skip>>),
     /// Write records from the input, a file or an editor
-    Produce(Box<Plain<records::Produce>>),
+    Produce(Box<WithConfirmFlags<records::Produce>>),
     /// Write a record again, as it is or edited
-    Resend(Box<Plain<records::Resend>>),
+    Resend(Box<WithConfirmFlags<records::Resend>>),
     /// Send dead letters back to the topic and partition that they came from
-    Redrive(Box<Plain<records::Redrive>>),
+    Redrive(Box<WithConfirmFlags<records::Redrive>>),
     /// Take back a change to offsets, configs, ACLs or quotas
     Undo {
         /// Its number in `klane journal` [default: the latest]
         id: Option<u64>,
         #[command(flatten)]
-        consent: Consent,
+        consent: ConfirmFlags,
     },
     /// List the changes made to this cluster from here, newest first
     Journal,
@@ -49,15 +49,15 @@ pub struct Verb<Object: Subcommand> {
     #[command(subcommand)]
     object: Object,
     #[command(flatten)]
-    consent: Consent,
+    consent: ConfirmFlags,
 }
 
 #[derive(clap::Args)]
-pub struct Plain<Arguments: clap::Args> {
+pub struct WithConfirmFlags<Arguments: clap::Args> {
     #[command(flatten)]
     arguments: Arguments,
     #[command(flatten)]
-    consent: Consent,
+    consent: ConfirmFlags,
 }
 
 #[derive(Subcommand)]
@@ -123,7 +123,7 @@ pub enum Reset {
 }
 
 impl Command {
-    fn consent(&self) -> Option<Consent> {
+    fn consent(&self) -> Option<ConfirmFlags> {
         Some(match self {
             Self::Create(verb) => verb.consent,
             Self::Delete(verb) => verb.consent,
@@ -151,30 +151,30 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
         Command::Resend(plain) => return plain.arguments.run(context, consent).await,
         Command::Redrive(plain) => plain.arguments.change()?,
         Command::Skip(plain) => plain.arguments.change(),
-        Command::Undo { id, .. } => Change::Undo(id),
+        Command::Undo { id, .. } => ChangeRequest::Undo(id),
         Command::Create(verb) => match verb.object {
             Create::Topic(topic) => topic.change(),
-            Create::Acl(acls) => Change::CreateAcls(acls.list()?),
+            Create::Acl(acls) => ChangeRequest::CreateAcls(acls.list()?),
             Create::User(password) => password.change(&mut context).await?,
             Create::Schema(schema) => schema.change()?,
         },
         Command::Delete(verb) => match verb.object {
-            Delete::Topic { name } => Change::DeleteTopic(name),
+            Delete::Topic { name } => ChangeRequest::DeleteTopic(name),
             Delete::Records(records) => records.change(),
-            Delete::Group { name } => Change::DeleteGroup(name),
-            Delete::Offsets(offsets) => Change::DeleteOffsets(offsets.scope()),
-            Delete::Acl(acls) => Change::DeleteAcls(acls.list()?),
+            Delete::Group { name } => ChangeRequest::DeleteGroup(name),
+            Delete::Offsets(offsets) => ChangeRequest::DeleteOffsets(offsets.scope()),
+            Delete::Acl(acls) => ChangeRequest::DeleteAcls(acls.list()?),
             Delete::Quota(quotas) => quotas.deletion(),
             Delete::User(user) => user.deletion(),
-            Delete::Subject { name } => Change::DeleteSubject(name),
+            Delete::Subject { name } => ChangeRequest::DeleteSubject(name),
         },
         Command::Set(verb) => match verb.object {
             Set::Config(configs) => configs.change(cluster::topic)?,
             Set::BrokerConfig(configs) => configs.change(cluster::broker)?,
-            Set::Partitions { topic, total } => Change::SetPartitions { topic, total },
+            Set::Partitions { topic, total } => ChangeRequest::SetPartitions { topic, total },
             Set::Quota(quotas) => quotas.change()?,
             Set::User(password) => password.change(&mut context).await?,
-            Set::Compatibility { subject, level } => Change::SetCompatibility { subject, level },
+            Set::Compatibility { subject, level } => ChangeRequest::SetCompatibility { subject, level },
         },
         Command::Reset(verb) => match verb.object {
             Reset::Offsets(offsets) => offsets.change(),
@@ -185,7 +185,7 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
     plan_and_carry_out(&mut context, change, consent).await
 }
 
-async fn plan_and_carry_out(context: &mut Context<'_>, change: Change, consent: Consent) -> Outcome {
+async fn plan_and_carry_out(context: &mut Context<'_>, change: ChangeRequest, consent: ConfirmFlags) -> Outcome {
     let plan = tokio::select! {
         plan = context.engine.plan(change) => plan?,
         () = context.interrupt.wait() => return Ok(super::Status::INTERRUPTED),

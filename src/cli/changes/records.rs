@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 
-use super::conduct::Terminal;
-use super::{Consent, plan_and_carry_out};
-use crate::changes::{self, BLANK_RECORD, Change, DraftFile, Layout, Repeat};
-use crate::cli::records::Scope;
+use super::run_plan::Terminal;
+use super::{ConfirmFlags, plan_and_carry_out};
+use crate::changes::{self, BLANK_RECORD, ChangeRequest, DraftFile, InputFormat, Repeat};
+use crate::cli::records::ScopeFlags;
 use crate::cli::{Context, Outcome, Status};
-use crate::codec::{FormatChoice, Formats};
+use crate::engine::json::request::optional_query;
 use crate::model::Problem;
-use crate::report::request::optional_query;
+use crate::payload::{FormatChoice, Formats};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Input {
@@ -47,13 +47,13 @@ struct Writing {
 }
 
 impl Writing {
-    fn request(self, topic: &str) -> changes::Produce {
+    fn request(self, topic: &str) -> changes::ProduceOptions {
         let (key, value) = (self.key_format.unwrap_or_default(), self.value_format.unwrap_or_default());
-        changes::Produce {
+        changes::ProduceOptions {
             headers: self.headers.iter().map(|text| changes::parse_header(text)).collect(),
             partition: self.partition,
             formats: Formats { key, value, ..Formats::default() },
-            ..changes::Produce::new(topic, io::empty(), Layout::Record)
+            ..changes::ProduceOptions::new(topic, io::empty(), InputFormat::Record)
         }
     }
 }
@@ -108,19 +108,19 @@ pub struct Produce {
 }
 
 impl Produce {
-    pub async fn run(self, mut context: Context<'_>, consent: Consent) -> Outcome {
+    pub async fn run(self, mut context: Context<'_>, consent: ConfirmFlags) -> Outcome {
         let Self { topic, key, key_separator, tombstone, keep_partitions, now, rate, .. } = self;
         let layout = match self.input.unwrap_or(Input::Auto) {
-            Input::Auto => Layout::Auto,
-            Input::Lines => Layout::Lines,
-            Input::Records => Layout::Records,
-            Input::Record => Layout::Record,
-            Input::Whole => Layout::Whole,
+            Input::Auto => InputFormat::Auto,
+            Input::Lines => InputFormat::Lines,
+            Input::Records => InputFormat::Records,
+            Input::Record => InputFormat::Record,
+            Input::Whole => InputFormat::Whole,
         };
         let (input, layout): (Box<dyn Read + Send>, _) = match (self.value, self.file) {
-            (Some(value), _) => (Box::new(Cursor::new(value)), Layout::Whole),
+            (Some(value), _) => (Box::new(Cursor::new(value)), InputFormat::Whole),
             (_, Some(path)) => (Box::new(open(&path)?), layout),
-            _ if self.edit || tombstone && key.is_some() => (Box::new(io::empty()), Layout::Whole),
+            _ if self.edit || tombstone && key.is_some() => (Box::new(io::empty()), InputFormat::Whole),
             _ => {
                 if let Some(terminal) = Terminal::open().filter(|_| io::stdin().is_terminal()) {
                     terminal.say("Type a record on each line, then Ctrl-D.\n");
@@ -129,7 +129,7 @@ impl Produce {
             }
         };
         let request = self.writing.request(&topic);
-        let request = changes::Produce {
+        let request = changes::ProduceOptions {
             input,
             layout,
             key,
@@ -146,7 +146,7 @@ impl Produce {
         };
         match self.edit {
             true => edit_and_send(&mut context, BLANK_RECORD, request, consent).await,
-            false => plan_and_carry_out(&mut context, Change::Produce(request.into()), consent).await,
+            false => plan_and_carry_out(&mut context, ChangeRequest::Produce(request.into()), consent).await,
         }
     }
 }
@@ -169,16 +169,19 @@ pub struct Resend {
 }
 
 impl Resend {
-    pub async fn run(self, mut context: Context<'_>, consent: Consent) -> Outcome {
+    pub async fn run(self, mut context: Context<'_>, consent: ConfirmFlags) -> Outcome {
         let draft = context.engine.changes().draft(&self.topic, self.partition, self.offset, self.edit).await?;
         let to = self.to.as_ref().unwrap_or(&self.topic);
-        let request =
-            changes::Produce { keep_partitions: *to == self.topic, keep_schema_ids: true, ..self.writing.request(to) };
+        let request = changes::ProduceOptions {
+            keep_partitions: *to == self.topic,
+            keep_schema_ids: true,
+            ..self.writing.request(to)
+        };
         if self.edit {
             return edit_and_send(&mut context, &draft, request, consent).await;
         }
-        let request = changes::Produce { input: Box::new(Cursor::new(draft)), ..request };
-        plan_and_carry_out(&mut context, Change::Produce(request.into()), consent).await
+        let request = changes::ProduceOptions { input: Box::new(Cursor::new(draft)), ..request };
+        plan_and_carry_out(&mut context, ChangeRequest::Produce(request.into()), consent).await
     }
 }
 
@@ -189,13 +192,18 @@ fn open(path: &Path) -> Result<File, Problem> {
 }
 
 /// The file stays unless the record was written, so that no typing is lost.
-async fn edit_and_send(context: &mut Context<'_>, draft: &str, request: changes::Produce, consent: Consent) -> Outcome {
+async fn edit_and_send(
+    context: &mut Context<'_>,
+    draft: &str,
+    request: changes::ProduceOptions,
+    consent: ConfirmFlags,
+) -> Outcome {
     let file = DraftFile::new(&context.engine.settings().paths.data_dir, draft, ".json")?;
     let edited = file.edit(|command| Terminal::open().into_iter().for_each(|terminal| terminal.lend(command)));
     let outcome = match edited.and_then(|()| open(file.path())) {
         Ok(input) => {
-            let request = changes::Produce { input: Box::new(input), layout: Layout::Record, ..request };
-            plan_and_carry_out(context, Change::Produce(request.into()), consent).await
+            let request = changes::ProduceOptions { input: Box::new(input), layout: InputFormat::Record, ..request };
+            plan_and_carry_out(context, ChangeRequest::Produce(request.into()), consent).await
         }
         Err(problem) => Err(problem.into()),
     };
@@ -211,7 +219,7 @@ async fn edit_and_send(context: &mut Context<'_>, draft: &str, request: changes:
 #[derive(Args)]
 pub struct Redrive {
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeFlags,
     /// Only the dead letters that match
     query: Option<String>,
     /// Only this one; repeatable
@@ -240,7 +248,7 @@ fn spot(text: &str) -> Result<(i32, i64), &'static str> {
 }
 
 impl Redrive {
-    pub fn change(self) -> Result<Change, Problem> {
+    pub fn change(self) -> Result<ChangeRequest, Problem> {
         let selection = self.scope.selection(optional_query(self.query.as_deref())?)?;
         let repeat = match (self.again, self.resend_in_doubt) {
             (true, _) => Repeat::All,
@@ -248,6 +256,8 @@ impl Redrive {
             (false, false) => Repeat::Never,
         };
         let Self { record: marked, to, strip_error_headers, rate, .. } = self;
-        Ok(Change::Redrive(changes::Redrive { selection, marked, to, strip_error_headers, rate, repeat }.into()))
+        Ok(ChangeRequest::Redrive(
+            changes::RedriveOptions { selection, marked, to, strip_error_headers, rate, repeat }.into(),
+        ))
     }
 }

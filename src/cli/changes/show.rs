@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::changes::{Logged, Plan, Report, SETTLING, Step, Verdict};
-use crate::cli::console::Format;
+use crate::changes::{ChangePlan, ChangeReport, JournalEntry, SETTLING, Step, StepResult};
+use crate::cli::console::OutputFormat;
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status, Stop};
+use crate::model::text;
 use crate::model::{Problem, time};
-use crate::text;
 
-pub fn in_words(context: &Context, plan: &Plan) -> String {
+pub fn in_words(context: &Context, plan: &ChangePlan) -> String {
     let (outline, settings) = (plan.outline(), context.engine.settings());
     let mark = if settings.is_production() { " (PRODUCTION)" } else { "" };
     let line = |text: &str| format!("{}\n", text::escape(text));
@@ -40,7 +40,7 @@ pub fn in_words(context: &Context, plan: &Plan) -> String {
         }
 }
 
-fn as_json(context: &Context, plan: &Plan, dry_run: bool) -> Value {
+fn as_json(context: &Context, plan: &ChangePlan, dry_run: bool) -> Value {
     let outline = plan.outline();
     json!({
         "title": outline.title,
@@ -55,14 +55,14 @@ fn as_json(context: &Context, plan: &Plan, dry_run: bool) -> Value {
     })
 }
 
-pub fn plan(context: &mut Context, plan: &Plan) -> Result<(), Stop> {
+pub fn plan(context: &mut Context, plan: &ChangePlan) -> Result<(), Stop> {
     match context.console.format {
-        Format::Json => context.console.json(&as_json(context, plan, true)),
-        Format::Table => context.console.write(in_words(context, plan).as_bytes()),
+        OutputFormat::Json => context.console.json(&as_json(context, plan, true)),
+        OutputFormat::Table => context.console.write(in_words(context, plan).as_bytes()),
     }
 }
 
-fn step_json((step, verdict): &(Step, Verdict)) -> Value {
+fn step_json((step, verdict): &(Step, StepResult)) -> Value {
     let mut json = json!(step);
     json["outcome"] = verdict.word().into();
     json["error"] =
@@ -77,17 +77,17 @@ fn step_json((step, verdict): &(Step, Verdict)) -> Value {
     json
 }
 
-fn step_cells((step, verdict): &(Step, Verdict)) -> Vec<String> {
+fn step_cells((step, verdict): &(Step, StepResult)) -> Vec<String> {
     vec![step.item.to_string(), verdict.word().into(), verdict.details()]
 }
 
-pub fn report(context: &mut Context, plan: &Plan, report: &Report) -> Result<(), Stop> {
+pub fn report(context: &mut Context, plan: &ChangePlan, report: &ChangeReport) -> Result<(), Stop> {
     let is_done = report.steps.iter().all(|(_, verdict)| verdict.outcome.is_ok());
     if is_done && !report.shown && !context.interrupt.happened() {
         let cause = format!("it was done, but klane did not see it on every broker within {}", text::span(SETTLING));
         context.console.caution(&Problem::new("not_shown", cause, "The next command may show the old state."));
     }
-    if context.console.format == Format::Json {
+    if context.console.format == OutputFormat::Json {
         let mut json = as_json(context, plan, false);
         (json["id"], json["complete"]) = (report.id.into(), is_done.into());
         json["steps"] = report.steps.iter().map(step_json).collect();
@@ -103,7 +103,7 @@ pub fn report(context: &mut Context, plan: &Plan, report: &Report) -> Result<(),
 
 pub async fn journal(context: Context<'_>) -> Outcome {
     let history = context.engine.changes().history().await?;
-    let as_json = |logged: &Logged| {
+    let as_json = |logged: &JournalEntry| {
         let step = |(step, outcome): (&Step, &String)| {
             let mut json = json!(step);
             json["outcome"] = outcome.as_str().into();
@@ -119,7 +119,7 @@ pub async fn journal(context: Context<'_>) -> Outcome {
             "steps": logged.steps.iter().zip(&logged.outcomes).map(step).collect::<Value>(),
         })
     };
-    let as_cells = |logged: &Logged| {
+    let as_cells = |logged: &JournalEntry| {
         let (time, undo) = (time::format_rfc3339(logged.time), if logged.is_undoable() { "yes" } else { "no" });
         vec![logged.id.to_string(), time, logged.state().into(), undo.into(), logged.title.clone()]
     };

@@ -7,14 +7,14 @@ use super::FormatFlags;
 use crate::cli::printer::one_line;
 use crate::cli::records::{conclude, drive};
 use crate::cli::{Context, Outcome, Status};
-use crate::codec::{Decoder, Formats, Side};
 use crate::model::{Problem, RecordRef};
-use crate::records::{Order, Patience, ReadRequest, Selection, Start, Summary};
+use crate::payload::{Decoder, Formats, Side};
+use crate::records::{Order, ReadDeadline, ReadRequest, ReadSummary, Selection, Start};
 
 const SAMPLE_WIDTH: usize = 80;
 
 #[derive(Args)]
-pub struct Try {
+pub struct FormatsArguments {
     topic: String,
     #[command(flatten)]
     formats: FormatFlags,
@@ -37,7 +37,10 @@ struct Row {
     refusal: Option<String>,
 }
 
-pub async fn run(mut context: Context<'_>, Try { topic, formats, remember, forget }: Try) -> Outcome {
+pub async fn run(
+    mut context: Context<'_>,
+    FormatsArguments { topic, formats, remember, forget }: FormatsArguments,
+) -> Outcome {
     let (engine, formats) = (context.engine.clone(), formats.formats()?);
     if remember && formats == Formats::default() {
         return Err(
@@ -53,7 +56,7 @@ pub async fn run(mut context: Context<'_>, Try { topic, formats, remember, forge
     if !selection.is_one_topic() {
         return Err(Problem::new("usage", "`formats` is about one topic", "Name it in full.").into());
     }
-    let (order, start, patience) = (Order::Newest, Start::Edge, Patience::Page);
+    let (order, start, patience) = (Order::Newest, Start::Edge, ReadDeadline::Page);
     let job = engine.read(ReadRequest { selection, order, start, limit: Some(1), byte_limit: None, patience });
     let mut newest = None;
     let summary = drive(&mut context, job, |_, records| {
@@ -85,7 +88,7 @@ pub async fn run(mut context: Context<'_>, Try { topic, formats, remember, forge
         &["PART", "FORMAT", "NOTE", "READS AS"],
         cells,
     )?;
-    Ok(conclude(&mut context, &Summary { limited: false, next: None, prev: None, ..summary }, Status::Done))
+    Ok(conclude(&mut context, &ReadSummary { limited: false, next: None, prev: None, ..summary }, Status::Done))
 }
 
 fn rows(record: &RecordRef, decoder: &Decoder) -> Vec<Row> {

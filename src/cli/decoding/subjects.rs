@@ -5,17 +5,17 @@ use std::sync::Arc;
 use clap::Args;
 use serde_json::json;
 
-use crate::cli::console::Format;
+use crate::cli::console::OutputFormat;
 use crate::cli::table::{Table, figure};
 use crate::cli::{Context, Outcome, Status};
+use crate::diagnosis::Answer;
 use crate::engine::decoding::DiffLine;
-use crate::insight::Answer;
+use crate::engine::json::subjects::{self, subject_json};
+use crate::model::text;
 use crate::projection::subjects::{Subject, SubjectVersion};
-use crate::report::subjects::{self, subject_json};
-use crate::text;
 
 #[derive(Args)]
-pub struct Show {
+pub struct SubjectArguments {
     name: String,
     /// This version, and not the latest
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
@@ -40,13 +40,13 @@ pub async fn list(mut context: Context<'_>) -> Outcome {
     };
     let headings = ["NAME", "TYPE", ">VERSIONS", ">LATEST", ">ID", "TOPICS"];
     context.console.list(&table.subjects, subject_json, &headings, cells)?;
-    if table.subjects.is_empty() && context.console.format == Format::Table {
+    if table.subjects.is_empty() && context.console.format == OutputFormat::Table {
         context.console.tell(&(), "no subjects are visible to you");
     }
     Ok(context.conclude(&coverage))
 }
 
-pub async fn show(mut context: Context<'_>, Show { name, number, diff }: Show) -> Outcome {
+pub async fn show(mut context: Context<'_>, SubjectArguments { name, number, diff }: SubjectArguments) -> Outcome {
     if let Some(old) = diff {
         for line in context.engine.schema_diff(name, old, number).await? {
             let (sign, change, line) = match line {
@@ -55,8 +55,8 @@ pub async fn show(mut context: Context<'_>, Show { name, number, diff }: Show) -
                 DiffLine::Added(line) => ('+', "added", line),
             };
             match context.console.format {
-                Format::Json => context.console.json(&json!({"change": change, "line": line}))?,
-                Format::Table => context.console.line(&format!("{sign} {}", shown(&line)))?,
+                OutputFormat::Json => context.console.json(&json!({"change": change, "line": line}))?,
+                OutputFormat::Table => context.console.line(&format!("{sign} {}", shown(&line)))?,
             }
         }
         return Ok(Status::Done);
@@ -65,7 +65,7 @@ pub async fn show(mut context: Context<'_>, Show { name, number, diff }: Show) -
     let Answer { value: (subject, schema), coverage } =
         context.received(context.engine.subject(&name, number).await)?;
     let console = &mut *context.console;
-    if console.format == Format::Json {
+    if console.format == OutputFormat::Json {
         console.json(&subjects::schema_json(&subject, schema))?;
     } else {
         let cells = |version: &SubjectVersion| {

@@ -8,10 +8,10 @@ use serde_json::json;
 
 use super::{Context, Outcome, Status, Stop};
 use crate::engine::index::{IndexStatus, Reclaimed};
+use crate::model::text;
+use crate::model::text::topic_list;
 use crate::model::{Problem, time};
 use crate::records::{IndexUse, Selection};
-use crate::text;
-use crate::text::topic_list;
 use policy::PolicyFlags;
 
 /// Flattened into the top-level commands.
@@ -85,7 +85,7 @@ fn named(topics: &str) -> Result<Vec<String>, Problem> {
 
 fn report(context: &mut Context, topic: Option<&str>, reclaimed: &Reclaimed) -> Result<(), Stop> {
     reclaimed.warnings.iter().for_each(|warning| context.console.warn(warning));
-    if context.console.format == super::console::Format::Json {
+    if context.console.format == super::console::OutputFormat::Json {
         return context.console.json(&json!({"topic": topic, "freed": reclaimed.bytes}));
     }
     let lead = topic.map(|topic| format!("{}: ", text::escape(topic))).unwrap_or_default();
@@ -121,7 +121,7 @@ async fn status(context: &mut Context<'_>) -> Result<(), Stop> {
     };
     context.console.list(&rows, as_json, &["TOPIC", ">RECORDS", ">DISK", ">COVERED", "SYNCED", "POLICY"], as_cells)?;
     rows.iter().filter_map(|row| row.problem.as_ref()).for_each(|problem| context.console.caution(problem));
-    if context.console.format == super::console::Format::Table {
+    if context.console.format == super::console::OutputFormat::Table {
         let (bytes, budget) = (text::size(indexes.bytes), text::size(indexes.budget));
         context.console.tell(&(), &format!("the indexes of all clusters take {bytes} of a budget of {budget}"));
     }

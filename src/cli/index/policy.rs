@@ -6,8 +6,8 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use crate::engine::index::{Policy, SyncMode};
+use crate::model::text;
 use crate::model::time;
-use crate::text;
 
 /// `None` is no limit.
 #[derive(Clone, Copy)]

@@ -6,14 +6,14 @@ use clap::Args;
 use serde_json::json;
 
 use super::policy::PolicyFlags;
-use crate::cli::console::Format;
+use crate::cli::console::OutputFormat;
 use crate::cli::{Context, Outcome, Status, Stop, decoding};
 use crate::config::index::ReadRate;
 use crate::engine::index::{Estimate, Policy, SyncProgress, SyncReport, SyncRequest};
 use crate::model::Problem;
-use crate::records::Summary;
-use crate::text;
-use crate::text::topic_list;
+use crate::model::text;
+use crate::model::text::topic_list;
+use crate::records::ReadSummary;
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 
@@ -41,7 +41,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     arguments.policy.applied_to(Policy::default()).check()?;
     let topics = engine.topics_matching(&topic_list(&arguments.topics)).await?;
     engine.check_formats(topics.iter().map(ToString::to_string).collect(), formats.clone()).await?;
-    let (mut summary, mut failed) = (Summary::default(), false);
+    let (mut summary, mut failed) = (ReadSummary::default(), false);
     for topic in topics {
         let kept = engine.index_policy(&topic).await?;
         let policy = arguments.policy.applied_to(kept.clone());
@@ -69,7 +69,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
         }
     }
     // A summary would call a run complete in which a topic failed whole.
-    if context.console.format == Format::Json && !failed && !arguments.dry_run {
+    if context.console.format == OutputFormat::Json && !failed && !arguments.dry_run {
         context.console.summary(&summary);
     } else {
         summary.warnings.iter().for_each(|warning| context.console.warn(warning));
@@ -118,10 +118,10 @@ async fn drive(context: &mut Context<'_>, request: SyncRequest) -> Result<SyncRe
 fn show_report(context: &mut Context, topic: &str, report: &SyncReport) -> Result<(), Stop> {
     let SyncReport { added, records, bytes, took, .. } = *report;
     match context.console.format {
-        Format::Json => context.console.json(&json!({
+        OutputFormat::Json => context.console.json(&json!({
             "topic": topic, "added": added, "records": records, "bytes": bytes, "duration_ms": took.as_millis() as u64,
         })),
-        Format::Table => {
+        OutputFormat::Table => {
             let (topic, size, took) = (text::escape(topic), text::size(bytes), text::span(took));
             context.console.line(&format!("{topic}: {added} records added in {took}; {records} indexed in {size}"))
         }
@@ -134,7 +134,7 @@ fn show_estimate(context: &mut Context, topic: &str, estimate: &Estimate, policy
     let Estimate { records, sampled, undecodable, raw_bytes, key_formats, value_formats, fields, .. } = estimate;
     let [keys, values] =
         [key_formats, value_formats].map(|seen| seen.iter().map(|(name, _)| *name).collect::<Vec<_>>());
-    if context.console.format == Format::Json {
+    if context.console.format == OutputFormat::Json {
         let fields: Vec<_> =
             fields.iter().map(|it| json!({"name": it.name, "bytes": it.bytes, "share": it.share})).collect();
         return context.console.json(&json!({

@@ -4,22 +4,22 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::api::http::Token;
 use crate::config::create_private_dir;
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
+use crate::server::http::ApiToken;
 
 pub const VARIABLE: &str = "KLANE_TOKEN";
 const OWN_FILE: &str = "api-token";
 
 /// The user's own, or else the one that klane keeps. With it comes its file, if it has one.
-pub fn find(given: Option<&Path>, data_dir: &Path) -> Result<(Token, Option<PathBuf>), Problem> {
+pub fn find(given: Option<&Path>, data_dir: &Path) -> Result<(ApiToken, Option<PathBuf>), Problem> {
     let file = match (given, std::env::var_os(VARIABLE)) {
         (Some(file), _) => file.to_owned(),
-        (None, Some(text)) => return Ok((Token::new(&text.to_string_lossy(), VARIABLE)?, None)),
+        (None, Some(text)) => return Ok((ApiToken::new(&text.to_string_lossy(), VARIABLE)?, None)),
         (None, None) => own_file(data_dir)?,
     };
-    Ok((Token::new(&text::read_user_file(&file)?, &file.display().to_string())?, Some(file)))
+    Ok((ApiToken::new(&text::read_user_file(&file)?, &file.display().to_string())?, Some(file)))
 }
 
 /// It stays the same from run to run, so that clients go on working.

@@ -8,18 +8,18 @@ use clap::Args;
 use serde_json::json;
 
 use super::{CELL_WIDTH, json_or_null, moment};
-use crate::cli::console::Format;
+use crate::cli::console::OutputFormat;
 use crate::cli::index::SearchFlags;
-use crate::cli::records::{Scope, check_formats, conclude, drive, positive, status};
+use crate::cli::records::{ScopeFlags, check_formats, conclude, drive, positive, status};
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status, Stop};
+use crate::engine::json::request::optional_query;
 use crate::model::histogram::MAX_BARS;
+use crate::model::text;
 use crate::model::{Problem, Warning, WarningKind, time};
 use crate::query::indexed::TermRef;
 use crate::query::{Facet, Scalar, quote};
-use crate::records::{Group, Selection, Summary, Tally, delay_in_words, value_in_words};
-use crate::report::request::optional_query;
-use crate::text;
+use crate::records::{ReadSummary, Selection, Tally, TallyGroup, delay_in_words, value_in_words};
 
 const USUAL_BARS: usize = 60;
 const BAR_WIDTH: u64 = 50;
@@ -27,7 +27,7 @@ const BAR_WIDTH: u64 = 50;
 #[derive(Args)]
 struct Counted {
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeFlags,
     /// Only the records that match
     query: Option<String>,
     #[command(flatten)]
@@ -43,7 +43,11 @@ impl Counted {
     }
 }
 
-async fn tally(context: &mut Context<'_>, selection: Selection, tally: Tally) -> Result<(Arc<Tally>, Summary), Stop> {
+async fn tally(
+    context: &mut Context<'_>,
+    selection: Selection,
+    tally: Tally,
+) -> Result<(Arc<Tally>, ReadSummary), Stop> {
     let tally = Arc::new(tally);
     let job = context.engine.tally(selection, tally.clone());
     Ok((tally, drive(context, job, |_, _| Ok(())).await?))
@@ -101,9 +105,11 @@ pub async fn group(
     };
     summary.limited = groups.len() < distinct;
     match context.console.format {
-        Format::Json => groups.iter().try_for_each(|group| context.console.line(&group_json(&tally.facets, group)))?,
-        Format::Table if groups.is_empty() => {}
-        Format::Table => {
+        OutputFormat::Json => {
+            groups.iter().try_for_each(|group| context.console.line(&group_json(&tally.facets, group)))?
+        }
+        OutputFormat::Table if groups.is_empty() => {}
+        OutputFormat::Table => {
             let names: Vec<String> = tally.facets.iter().map(Facet::to_string).collect();
             let lead = [">COUNT", ">SHARE", "FIRST SEEN", "LAST SEEN"];
             let headings: Vec<&str> = lead.into_iter().chain(names.iter().map(String::as_str)).collect();
@@ -119,7 +125,7 @@ pub async fn group(
 }
 
 /// Numbers keep their digits, so the line is written by hand.
-fn group_json(facets: &[Facet], group: &Group) -> String {
+fn group_json(facets: &[Facet], group: &TallyGroup) -> String {
     let value = |term: TermRef| match term.scalar() {
         Some(Scalar::Null) => "null".to_owned(),
         Some(Scalar::Bool(truth)) => truth.to_string(),
@@ -141,7 +147,7 @@ fn group_json(facets: &[Facet], group: &Group) -> String {
     )
 }
 
-fn group_cells(group: &Group, records: u64) -> Vec<String> {
+fn group_cells(group: &TallyGroup, records: u64) -> Vec<String> {
     let (first, last) = group.seen.times.unzip();
     let values = group.values().map(|value| text::truncate(&value_in_words(value), CELL_WIDTH, "…").into_owned());
     [group.seen.count.to_string(), group.share(records), moment(first), moment(last)]
@@ -151,7 +157,7 @@ fn group_cells(group: &Group, records: u64) -> Vec<String> {
 }
 
 #[derive(Args)]
-pub struct OverTime {
+pub struct HistogramArguments {
     #[command(flatten)]
     counted: Counted,
     /// The time that a bar covers, such as 5m [default: enough for 60 bars at most]
@@ -159,7 +165,7 @@ pub struct OverTime {
     step: Option<Duration>,
 }
 
-pub async fn over_time(mut context: Context<'_>, OverTime { counted, step }: OverTime) -> Outcome {
+pub async fn over_time(mut context: Context<'_>, HistogramArguments { counted, step }: HistogramArguments) -> Outcome {
     let step = step.map(|step| i64::try_from(step.as_millis()).unwrap_or(i64::MAX));
     if step == Some(0) {
         return Err(Problem::new("usage", "--step is zero", "Give at least 1ms.").into());

@@ -5,32 +5,32 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::{CELL_WIDTH, check_one_topic, collect, json_or_null, moment, record_line};
-use crate::cli::console::Format;
+use crate::cli::console::OutputFormat;
 use crate::cli::printer::{Printer, one_line};
-use crate::cli::records::{Scope, conclude, drive};
+use crate::cli::records::{ScopeFlags, conclude, drive};
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status};
-use crate::codec::Decoder;
+use crate::engine::json::request::optional_query;
 use crate::model::Problem;
 use crate::model::number::Decimal;
+use crate::payload::Decoder;
 use crate::query::{Query, quote};
 use crate::records::Latest;
-use crate::records::versions::{self, Change, Step, Version};
-use crate::report::request::optional_query;
+use crate::records::aggregate::versions::{self, FieldDiff, KeyVersion, VersionKind};
 
 const MAX_KEYS: usize = 1_000_000;
 const MAX_LATEST_BYTES: usize = 512_000_000;
 const RECORDS_PER_WRITE: usize = 512;
 
 #[derive(Args)]
-pub struct History {
+pub struct KeyHistoryArguments {
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeFlags,
     /// The whole key, as klane shows it
     key: String,
 }
 
-pub async fn history(mut context: Context<'_>, History { scope, key }: History) -> Outcome {
+pub async fn history(mut context: Context<'_>, KeyHistoryArguments { scope, key }: KeyHistoryArguments) -> Outcome {
     // Unquoted, a number finds both a text key and one that decodes as a number.
     let spelled = if Decimal::parse(&key).is_some() { key } else { quote(&key) };
     let selection = scope.selection(Some(Query::parse(&format!("@key={spelled}"), 0).map_err(Problem::from)?))?;
@@ -40,13 +40,13 @@ pub async fn history(mut context: Context<'_>, History { scope, key }: History) 
     let (records, mut summary) = collect(&mut context, job).await?;
     let versions = versions::conclude(records, &decoder, &mut summary);
     match context.console.format {
-        Format::Json => {
+        OutputFormat::Json => {
             for version in &versions {
                 context.console.write(&record_line(&version.record, &decoder, &changes_json(version)))?;
             }
         }
-        Format::Table if versions.is_empty() => {}
-        Format::Table => {
+        OutputFormat::Table if versions.is_empty() => {}
+        OutputFormat::Table => {
             let rows = versions.iter().flat_map(|version| rows(version, &decoder));
             context.console.table(&Table::new(&["TIME", ">P", ">OFFSET", "STEP", "CHANGES"], rows))?;
         }
@@ -55,22 +55,22 @@ pub async fn history(mut context: Context<'_>, History { scope, key }: History) 
 }
 
 /// A field that is absent has no `old` or no `new`, which differs from null.
-fn changes_json(Version { step, changes, more_changes, .. }: &Version) -> String {
-    let change = |Change { field, old, new }: &Change| {
+fn changes_json(KeyVersion { step, changes, more_changes, .. }: &KeyVersion) -> String {
+    let change = |FieldDiff { field, old, new }: &FieldDiff| {
         let sides = [("old", old), ("new", new)].into_iter();
         let sides: String = sides.filter_map(|(name, json)| Some(format!(r#","{name}":{}"#, json.as_ref()?))).collect();
         format!(r#"{{"field":{}{sides}}}"#, quote(field))
     };
     let list = format!("[{}]", changes.iter().map(change).collect::<Vec<_>>().join(","));
-    let list = json_or_null(matches!(step, Step::Changed | Step::Unchanged).then_some(list));
+    let list = json_or_null(matches!(step, VersionKind::Changed | VersionKind::Unchanged).then_some(list));
     format!(r#""step":"{}","changes":{list},"more_changes":{more_changes}"#, step.code())
 }
 
 /// One for each change.
-fn rows(Version { record, step, changes, more_changes }: &Version, decoder: &Decoder) -> Vec<Vec<String>> {
+fn rows(KeyVersion { record, step, changes, more_changes }: &KeyVersion, decoder: &Decoder) -> Vec<Vec<String>> {
     let mut lines: Vec<String> = match step {
-        Step::Changed => changes.iter().map(|change| change.in_words(CELL_WIDTH / 2)).collect(),
-        Step::Unchanged => vec![String::new()],
+        VersionKind::Changed => changes.iter().map(|change| change.in_words(CELL_WIDTH / 2)).collect(),
+        VersionKind::Unchanged => vec![String::new()],
         _ => vec![one_line(&decoder.value(&record.view()), "∅ tombstone", Some(CELL_WIDTH))],
     };
     lines.extend((*more_changes > 0).then(|| format!("and {more_changes} more")));
@@ -80,9 +80,9 @@ fn rows(Version { record, step, changes, more_changes }: &Version, decoder: &Dec
 }
 
 #[derive(Args)]
-pub struct Newest {
+pub struct LatestArguments {
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeFlags,
     /// Only the keys whose latest record matches
     query: Option<String>,
     /// Also the keys whose latest record is a tombstone
@@ -90,7 +90,7 @@ pub struct Newest {
     tombstones: bool,
 }
 
-pub async fn latest(mut context: Context<'_>, arguments: Newest) -> Outcome {
+pub async fn latest(mut context: Context<'_>, arguments: LatestArguments) -> Outcome {
     let query = optional_query(arguments.query.as_deref())?.map(Arc::new);
     let selection = arguments.scope.selection(None)?;
     check_one_topic(&context, &selection).await?;

@@ -11,9 +11,9 @@ use clap::Subcommand;
 
 use super::records::{check_formats, drive};
 use super::{Context, Outcome, Stop};
+use crate::engine::json::trace::{json_or_null, record_line};
 use crate::model::{Problem, Record, time};
-use crate::records::{Job, Selection, Summary};
-use crate::report::trace::{json_or_null, record_line};
+use crate::records::{ReadJob, ReadSummary, Selection};
 
 /// What a value takes of a table's line when there is no terminal to measure.
 const CELL_WIDTH: usize = 100;
@@ -23,13 +23,13 @@ pub enum Command {
     /// Follow an id through the topics: its records oldest first, with the delays between them
     Trace(timeline::Arguments),
     /// Print each version of a key, with the fields that changed
-    KeyHistory(keys::History),
+    KeyHistory(keys::KeyHistoryArguments),
     /// Print the latest value of each key
-    Latest(keys::Newest),
+    Latest(keys::LatestArguments),
     /// Count records, in all or by the values of some fields
     Count(counts::Count),
     /// Count records over time
-    Histogram(counts::OverTime),
+    Histogram(counts::HistogramArguments),
     /// Group dead letters by their root cause
     Causes(counts::Causes),
     /// Print the record that a dead letter was
@@ -48,7 +48,7 @@ pub async fn run(context: Context<'_>, command: Command) -> Outcome {
     }
 }
 
-async fn collect(context: &mut Context<'_>, job: Job) -> Result<(Vec<Arc<Record>>, Summary), Stop> {
+async fn collect(context: &mut Context<'_>, job: ReadJob) -> Result<(Vec<Arc<Record>>, ReadSummary), Stop> {
     let mut all = Vec::new();
     let keep = |_: &mut Context, records: &[Arc<Record>]| {
         all.extend_from_slice(records);

@@ -4,7 +4,7 @@ use super::collect;
 use crate::cli::printer::Printer;
 use crate::cli::records::{Get, check_formats, conclude, print_whole};
 use crate::cli::{Context, Outcome, Status};
-use crate::records::Summary;
+use crate::records::ReadSummary;
 
 pub type Arguments = Get;
 
@@ -14,7 +14,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     let (mut printer, formats) = (Printer::new(&context, &request.selection), request.selection.formats.clone());
     let job = context.engine.read(request);
     let (found, summary) = collect(&mut context, job).await?;
-    let mut summary = Summary { records: 0, limited: false, next: None, prev: None, ..summary };
+    let mut summary = ReadSummary { records: 0, limited: false, next: None, prev: None, ..summary };
     match found.first() {
         None if summary.complete() => context.console.caution(&arguments.no_record()),
         None => {}

@@ -3,16 +3,16 @@
 use clap::Args;
 
 use super::{CELL_WIDTH, moment};
-use crate::cli::console::Format;
+use crate::cli::console::OutputFormat;
 use crate::cli::printer::{Printer, one_line};
-use crate::cli::records::{Bounds, check_formats, drive, positive, status};
+use crate::cli::records::{BoundFlags, check_formats, drive, positive, status};
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status, Stop};
+use crate::engine::json::trace::{self, MAX_HITS};
+use crate::model::text;
+use crate::model::text::topic_list;
 use crate::query::Query;
-use crate::records::{Hop, IndexUse, Presence, Selection, Summary, Timeline, TopicStatus, delay_in_words};
-use crate::report::trace::{self, MAX_HITS};
-use crate::text;
-use crate::text::topic_list;
+use crate::records::{Hop, IndexUse, Presence, ReadSummary, Selection, Timeline, TopicStatus, delay_in_words};
 
 /// What the columns before a value usually take.
 const LEAD_WIDTH: usize = 90;
@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Topic names or globs, separated by commas [default: the indexed topics]
     topics: Option<String>,
     #[command(flatten)]
-    bounds: Bounds,
+    bounds: BoundFlags,
     /// Only the oldest N records
     #[arg(short = 'n', long, value_name = "N", value_parser = positive())]
     limit: Option<usize>,
@@ -48,7 +48,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     selection.topics = route.readable.iter().map(ToString::to_string).collect();
 
     let mut timeline = Timeline::new(arguments.limit.unwrap_or(MAX_HITS).min(MAX_HITS));
-    let mut summary = Summary::default();
+    let mut summary = ReadSummary::default();
     if !selection.topics.is_empty() {
         check_formats(&context, &selection).await?;
         let job = context.engine.gather(selection.clone());
@@ -60,7 +60,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     }
     let statuses = timeline.conclude(&route, arguments.limit, &mut summary);
     print(&mut context, &selection, &timeline.hops())?;
-    if context.console.format == Format::Table {
+    if context.console.format == OutputFormat::Table {
         tell_statuses(&mut context, &statuses);
     }
     context.console.summary_with(&summary, &trace::topics_json(&statuses));
@@ -72,7 +72,7 @@ fn print(context: &mut Context, selection: &Selection, hops: &[Hop]) -> Result<(
     let room = context.console.columns.map_or(CELL_WIDTH, |columns| columns.saturating_sub(LEAD_WIDTH).max(20));
     for hop @ Hop { record, delay, resent } in hops {
         let (view, decoder) = (record.view(), printer.decoder(&record.topic));
-        if context.console.format == Format::Json {
+        if context.console.format == OutputFormat::Json {
             context.console.write(&trace::hop_line(hop, selection, decoder))?;
             continue;
         }

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{glob, names, source};
 use crate::config::file::ConfigFile;
-use crate::config::{Paths, Secret, Source};
+use crate::config::{Paths, PropertySource, Secret};
 use crate::model::Problem;
 
 const LEAST_KEY_BYTES: usize = 16;
@@ -46,7 +46,7 @@ impl OneOrMany {
 
 #[derive(Debug)]
 pub struct MaskRule {
-    pub source: Source,
+    pub source: PropertySource,
     /// Where it starts in the config file.
     pub place: usize,
     /// None means every topic.
@@ -54,7 +54,7 @@ pub struct MaskRule {
     pub targets: Vec<MaskTarget>,
     /// With one, only its matches within the targets are hidden.
     pub pattern: Option<Regex>,
-    pub action: Action,
+    pub action: MaskAction,
 }
 
 impl MaskRule {
@@ -83,7 +83,7 @@ impl TopicPattern {
 }
 
 #[derive(Debug)]
-pub enum Action {
+pub enum MaskAction {
     Mask,
     Drop,
     Hash(HashKey),
@@ -105,20 +105,20 @@ impl fmt::Debug for HashKey {
 
 #[derive(Clone, Debug)]
 pub enum MaskTarget {
-    Key(Vec<Step>),
-    Value(Vec<Step>),
-    Header(Step),
+    Key(Vec<MaskStep>),
+    Value(Vec<MaskStep>),
+    Header(MaskStep),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum MaskStep {
     /// A name in which `*` stands for any text.
     Name(String),
     /// `**`: any number of names. A `Name` always follows.
     AnyDepth,
 }
 
-impl Step {
+impl MaskStep {
     pub fn matches(&self, name: &[u8]) -> bool {
         if let Self::Name(pattern) = self { names::matches(pattern, name) } else { true }
     }
@@ -132,7 +132,7 @@ impl fmt::Display for MaskTarget {
             Self::Header(step) => ("@header", std::slice::from_ref(step)),
         };
         out.write_str(root)?;
-        steps.iter().try_for_each(|step| write!(out, ".{}", if let Step::Name(name) = step { name } else { "**" }))
+        steps.iter().try_for_each(|step| write!(out, ".{}", if let MaskStep::Name(name) = step { name } else { "**" }))
     }
 }
 
@@ -145,22 +145,24 @@ impl MaskTarget {
         match (root.to_ascii_lowercase().as_str(), rest) {
             ("key", _) => inside().map(Self::Key),
             ("value", _) => inside().map(Self::Value),
-            ("header", Some(name)) if !name.is_empty() => Ok(Self::Header(Step::Name(name.trim_matches('"').into()))),
+            ("header", Some(name)) if !name.is_empty() => {
+                Ok(Self::Header(MaskStep::Name(name.trim_matches('"').into())))
+            }
             _ => Err("only @key, @value and @header.NAME start with @"),
         }
     }
 }
 
-fn steps(path: &str) -> Result<Vec<Step>, &'static str> {
+fn steps(path: &str) -> Result<Vec<MaskStep>, &'static str> {
     if path.contains(['[', ']', ',']) || path.starts_with("$.") || path.starts_with('/') {
         return Err("a path is names joined by dots, with nothing for arrays, and each goes in its own quotes");
     }
     let names = path.strip_prefix('.').unwrap_or(path).split('.').map(|name| name.trim().trim_matches('"'));
     let mut steps: Vec<_> =
-        names.map(|name| if name == "**" { Step::AnyDepth } else { Step::Name(name.into()) }).collect();
-    steps.dedup_by(|later, earlier| *later == Step::AnyDepth && *earlier == Step::AnyDepth);
-    steps.pop_if(|last| *last == Step::AnyDepth);
-    if steps.contains(&Step::Name(String::new())) { Err("a name in it is empty") } else { Ok(steps) }
+        names.map(|name| if name == "**" { MaskStep::AnyDepth } else { MaskStep::Name(name.into()) }).collect();
+    steps.dedup_by(|later, earlier| *later == MaskStep::AnyDepth && *earlier == MaskStep::AnyDepth);
+    steps.pop_if(|last| *last == MaskStep::AnyDepth);
+    if steps.contains(&MaskStep::Name(String::new())) { Err("a name in it is empty") } else { Ok(steps) }
 }
 
 /// What the rule hides. Its action is left at `mask`, so no hash key is read.
@@ -188,7 +190,11 @@ pub fn parse(written: &Spanned<WrittenRule>, file: &ConfigFile) -> Result<MaskRu
             fields.items().iter().map(parse).collect::<Result<_, _>>()?
         }
         (None, Some(_)) => {
-            vec![MaskTarget::Key(Vec::new()), MaskTarget::Value(Vec::new()), MaskTarget::Header(Step::Name("*".into()))]
+            vec![
+                MaskTarget::Key(Vec::new()),
+                MaskTarget::Value(Vec::new()),
+                MaskTarget::Header(MaskStep::Name("*".into())),
+            ]
         }
         (None, None) => {
             return Err(problem("a mask rule names nothing to hide", "Give it `fields`, a `pattern`, or both."));
@@ -203,7 +209,7 @@ pub fn parse(written: &Spanned<WrittenRule>, file: &ConfigFile) -> Result<MaskRu
             "Correct it; single quotes keep backslashes.",
         )
     })?;
-    Ok(MaskRule { source, place: written.span().start, topics, targets, pattern, action: Action::Mask })
+    Ok(MaskRule { source, place: written.span().start, topics, targets, pattern, action: MaskAction::Mask })
 }
 
 /// Blocks while a command that gives the hash key runs.
@@ -212,13 +218,13 @@ pub fn resolve(written: &Spanned<WrittenRule>, file: &ConfigFile, paths: &Paths)
     let source = &parsed.source;
     let problem = |cause: &str, next_step: &str| Problem::new("bad_config", format!("{source}: {cause}"), next_step);
     let action = match (rule.action.as_deref().unwrap_or("mask").trim().to_ascii_lowercase().as_str(), &rule.hash_key) {
-        ("mask", None) => Action::Mask,
-        ("drop", None) => Action::Drop,
+        ("mask", None) => MaskAction::Mask,
+        ("drop", None) => MaskAction::Drop,
         ("hash", Some(key)) => {
             let key = Some(key.read(source, paths)?).filter(|key| key.len() >= LEAST_KEY_BYTES);
             let key = key.and_then(|key| PKey::hmac(key.as_bytes()).ok()).map(HashKey);
             let short = || problem("hash_key has fewer than 16 characters", "Make one with `openssl rand -hex 16`.");
-            Action::Hash(key.ok_or_else(short)?)
+            MaskAction::Hash(key.ok_or_else(short)?)
         }
         ("hash", None) => return Err(problem("hashing needs a key", "Add hash_key = { env = \"NAME\" } to the rule.")),
         ("mask" | "drop", Some(_)) => {

@@ -8,7 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use crate::config::file::ConfigFile;
-use crate::config::{Paths, Properties, Secret, Source};
+use crate::config::{Paths, Properties, PropertySource, Secret};
 use crate::model::Problem;
 
 const URL: &str = "url";
@@ -76,7 +76,7 @@ pub fn resolve(
     paths: &Paths,
 ) -> Result<Option<RegistrySettings>, Problem> {
     let given = take_properties(properties);
-    let from_file = |key: &str| given.get(key).is_none_or(|it| matches!(it.source, Source::ConfigFile { .. }));
+    let from_file = |key: &str| given.get(key).is_none_or(|it| matches!(it.source, PropertySource::ConfigFile { .. }));
     let written = &table.0;
     let property = given.get(URL).map(|url| url.expose()).filter(|_| !from_file(URL) || written.url.is_none());
     let Some(list) = flag.or(property).or(written.url.as_deref()) else { return Ok(None) };
@@ -113,7 +113,7 @@ impl Written {
     fn add_to(&self, properties: &mut Properties, file: &ConfigFile, paths: &Paths) -> Result<(), Problem> {
         let is_about_it = |line: &str| line.contains("registry") && !line.trim_start().starts_with('#');
         let line = file.text.lines().position(is_about_it).unwrap_or(0) + 1;
-        let source = Source::ConfigFile { path: file.path.clone(), line };
+        let source = PropertySource::ConfigFile { path: file.path.clone(), line };
         let read = |secret: &Option<Secret>| secret.as_ref().map(|it| it.read(&source, paths)).transpose();
         let locate = |path: &Option<PathBuf>| path.as_ref().map(|path| paths.locate(path).display().to_string());
         let user_info = match (read(&self.username)?, read(&self.password)?) {

@@ -5,7 +5,7 @@ use openssl::pkey::{PKey, Private};
 use openssl::sha::sha1;
 use openssl::x509::X509;
 
-use super::store::Flaw;
+use super::store::KeyStoreError;
 
 const JKS: [u8; 4] = [0xFE, 0xED, 0xFE, 0xED];
 /// The same layout, with its keys under a cipher that only Java has.
@@ -27,7 +27,7 @@ pub struct Jks {
 }
 
 impl Jks {
-    pub fn parse(bytes: Vec<u8>) -> Result<Self, Flaw> {
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, KeyStoreError> {
         let mut input = Input(&bytes);
         let (_magic, version, entries) = (input.number()?, input.number()?, input.number()?);
         let (mut trusted, mut keys) = (Vec::new(), Vec::new());
@@ -42,19 +42,19 @@ impl Jks {
                     ));
                 }
                 CERTIFICATE_ENTRY => trusted.push(input.certificate(version)?),
-                SECRET_ENTRY => return Err(Flaw::Cipher),
-                _ => return Err(Flaw::Damaged),
+                SECRET_ENTRY => return Err(KeyStoreError::Cipher),
+                _ => return Err(KeyStoreError::Damaged),
             }
         }
-        if input.0.len() == DIGEST_BYTES { Ok(Self { bytes, trusted, keys }) } else { Err(Flaw::Damaged) }
+        if input.0.len() == DIGEST_BYTES { Ok(Self { bytes, trusted, keys }) } else { Err(KeyStoreError::Damaged) }
     }
 
     /// As in Java, certificates need no password, but one that is given must be right.
-    pub fn certificates(&self, passwords: &[&str]) -> Result<Vec<X509>, Flaw> {
+    pub fn certificates(&self, passwords: &[&str]) -> Result<Vec<X509>, KeyStoreError> {
         let (content, digest) = self.bytes.split_at(self.bytes.len() - DIGEST_BYTES);
         let seals = |password: &&str| sha1(&[&utf16(password), &b"Mighty Aphrodite"[..], content].concat()) == digest;
         if !passwords.is_empty() && !passwords.iter().any(seals) {
-            return Err(Flaw::Password);
+            return Err(KeyStoreError::Password);
         }
         Ok(self.trusted.iter().chain(self.keys.iter().flat_map(|(_, chain)| chain)).cloned().collect())
     }
@@ -63,15 +63,15 @@ impl Jks {
         self.keys.first().map(|(_, chain)| chain.clone()).unwrap_or_default()
     }
 
-    pub fn key(&self, passwords: &[&str]) -> Result<Option<PKey<Private>>, Flaw> {
+    pub fn key(&self, passwords: &[&str]) -> Result<Option<PKey<Private>>, KeyStoreError> {
         let Some((protected, _)) = self.keys.first() else { return Ok(None) };
         if self.bytes.starts_with(&JCEKS) {
-            return Err(Flaw::Cipher);
+            return Err(KeyStoreError::Cipher);
         }
         let mut info = Input(Input(protected).der()?);
         let (_algorithm, mut sealed) = (info.der()?, Input(info.der()?));
         let salt = sealed.take(DIGEST_BYTES)?;
-        let (cipher, check) = sealed.0.split_last_chunk::<DIGEST_BYTES>().ok_or(Flaw::Damaged)?;
+        let (cipher, check) = sealed.0.split_last_chunk::<DIGEST_BYTES>().ok_or(KeyStoreError::Damaged)?;
         // The key is XORed with a chain of hashes, each of the password and the one before.
         let open = |password: &&str| {
             let (password, mut pad, mut plain) = (utf16(password), salt.to_vec(), Vec::new());
@@ -81,8 +81,8 @@ impl Jks {
             }
             (sha1(&[&password[..], &plain].concat()) == *check).then_some(plain)
         };
-        let plain = passwords.iter().find_map(open).ok_or(Flaw::Password)?;
-        PKey::private_key_from_pkcs8(&plain).map(Some).map_err(|_| Flaw::Damaged)
+        let plain = passwords.iter().find_map(open).ok_or(KeyStoreError::Password)?;
+        PKey::private_key_from_pkcs8(&plain).map(Some).map_err(|_| KeyStoreError::Damaged)
     }
 }
 
@@ -93,37 +93,37 @@ fn utf16(password: &str) -> Vec<u8> {
 struct Input<'a>(&'a [u8]);
 
 impl<'a> Input<'a> {
-    fn take(&mut self, length: usize) -> Result<&'a [u8], Flaw> {
-        self.0.split_off(..length).ok_or(Flaw::Damaged)
+    fn take(&mut self, length: usize) -> Result<&'a [u8], KeyStoreError> {
+        self.0.split_off(..length).ok_or(KeyStoreError::Damaged)
     }
 
-    fn number(&mut self) -> Result<u32, Flaw> {
+    fn number(&mut self) -> Result<u32, KeyStoreError> {
         Ok(self.take(4)?.get_u32())
     }
 
-    fn name(&mut self) -> Result<&'a [u8], Flaw> {
+    fn name(&mut self) -> Result<&'a [u8], KeyStoreError> {
         let length = self.take(2)?.get_u16();
         self.take(length.into())
     }
 
-    fn blob(&mut self) -> Result<&'a [u8], Flaw> {
+    fn blob(&mut self) -> Result<&'a [u8], KeyStoreError> {
         let length = self.number()?;
         self.take(length as usize)
     }
 
-    fn certificate(&mut self, version: u32) -> Result<X509, Flaw> {
+    fn certificate(&mut self, version: u32) -> Result<X509, KeyStoreError> {
         if version > 1 {
             let _kind = self.name()?;
         }
-        X509::from_der(self.blob()?).map_err(|_| Flaw::Damaged)
+        X509::from_der(self.blob()?).map_err(|_| KeyStoreError::Damaged)
     }
 
     /// The content of the next ASN.1 element.
-    fn der(&mut self) -> Result<&'a [u8], Flaw> {
+    fn der(&mut self) -> Result<&'a [u8], KeyStoreError> {
         let length = match usize::from(self.take(2)?[1]) {
             short @ ..=0x7F => short,
             long @ 0x81..=0x84 => self.take(long - 0x80)?.get_uint(long - 0x80) as usize,
-            _ => return Err(Flaw::Damaged),
+            _ => return Err(KeyStoreError::Damaged),
         };
         self.take(length)
     }

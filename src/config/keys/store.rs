@@ -11,14 +11,14 @@ use openssl::x509::X509;
 use super::jks::{self, Jks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
+pub enum KeyStoreError {
     Password,
     Cipher,
     Damaged,
     Unknown,
 }
 
-pub enum Store {
+pub enum KeyStore {
     /// Each block's label, and the block as OpenSSL wants it.
     Pem(Vec<(String, String)>),
     Pkcs12(Pkcs12),
@@ -27,8 +27,8 @@ pub enum Store {
     Der(Vec<u8>),
 }
 
-impl Store {
-    pub fn recognise(bytes: Vec<u8>) -> Result<Self, Flaw> {
+impl KeyStore {
+    pub fn recognise(bytes: Vec<u8>) -> Result<Self, KeyStoreError> {
         if jks::is_one(&bytes) {
             return Jks::parse(bytes).map(Self::Jks);
         }
@@ -41,27 +41,29 @@ impl Store {
             return pem_blocks(&text).map(Self::Pem);
         }
         // An ASN.1 sequence of more than 127 bytes.
-        if matches!(bytes[..], [0x30, 0x80..=0x84, ..]) { Ok(Self::Der(bytes)) } else { Err(Flaw::Unknown) }
+        if matches!(bytes[..], [0x30, 0x80..=0x84, ..]) { Ok(Self::Der(bytes)) } else { Err(KeyStoreError::Unknown) }
     }
 
     /// All of them, for use as authorities.
-    pub fn certificates(&self, passwords: &[&str]) -> Result<Vec<X509>, Flaw> {
+    pub fn certificates(&self, passwords: &[&str]) -> Result<Vec<X509>, KeyStoreError> {
         match self {
             Self::Pem(blocks) => {
                 let certificates = blocks.iter().filter(|(label, _)| label == "CERTIFICATE");
-                certificates.map(|(_, pem)| X509::from_pem(pem.as_bytes()).map_err(|_| Flaw::Damaged)).collect()
+                certificates
+                    .map(|(_, pem)| X509::from_pem(pem.as_bytes()).map_err(|_| KeyStoreError::Damaged))
+                    .collect()
             }
             Self::Pkcs12(store) => {
                 let opened = open_pkcs12(store, passwords)?;
                 Ok(opened.cert.into_iter().chain(opened.ca.into_iter().flatten()).collect())
             }
             Self::Jks(store) => store.certificates(passwords),
-            Self::Der(bytes) => X509::from_der(bytes).map(|only| vec![only]).map_err(|_| Flaw::Damaged),
+            Self::Der(bytes) => X509::from_der(bytes).map(|only| vec![only]).map_err(|_| KeyStoreError::Damaged),
         }
     }
 
     /// Those that go with the key.
-    pub fn chain(&self, passwords: &[&str]) -> Result<Vec<X509>, Flaw> {
+    pub fn chain(&self, passwords: &[&str]) -> Result<Vec<X509>, KeyStoreError> {
         match self {
             Self::Jks(store) => Ok(store.chain()),
             other => other.certificates(passwords),
@@ -69,13 +71,13 @@ impl Store {
     }
 
     /// The first, if there are several.
-    pub fn key(&self, passwords: &[&str]) -> Result<Option<PKey<Private>>, Flaw> {
+    pub fn key(&self, passwords: &[&str]) -> Result<Option<PKey<Private>>, KeyStoreError> {
         match self {
             Self::Pem(blocks) => {
                 let Some((_, pem)) = blocks.iter().find(|(label, _)| label.ends_with("PRIVATE KEY")) else {
                     return Ok(None);
                 };
-                let flaw = if pem.contains("ENCRYPTED") { Flaw::Password } else { Flaw::Damaged };
+                let flaw = if pem.contains("ENCRYPTED") { KeyStoreError::Password } else { KeyStoreError::Damaged };
                 allow_old_ciphers();
                 let open = |password: &str| PKey::private_key_from_pem_passphrase(pem.as_bytes(), password.as_bytes());
                 tries(passwords).find_map(|password| open(password).ok()).map(Some).ok_or(flaw)
@@ -86,7 +88,7 @@ impl Store {
             Self::Der(bytes) => {
                 let open = |password: &str| PKey::private_key_from_pkcs8_passphrase(bytes, password.as_bytes()).ok();
                 let key = PKey::private_key_from_der(bytes).ok().or_else(|| tries(passwords).find_map(open));
-                key.map(Some).ok_or(Flaw::Damaged)
+                key.map(Some).ok_or(KeyStoreError::Damaged)
             }
         }
     }
@@ -103,13 +105,15 @@ fn allow_old_ciphers() {
     LEGACY.get_or_init(|| Provider::try_load(None, "legacy", true).ok());
 }
 
-fn open_pkcs12(store: &Pkcs12, passwords: &[&str]) -> Result<ParsedPkcs12_2, Flaw> {
+fn open_pkcs12(store: &Pkcs12, passwords: &[&str]) -> Result<ParsedPkcs12_2, KeyStoreError> {
     allow_old_ciphers();
-    let mut flaw = Flaw::Password;
+    let mut flaw = KeyStoreError::Password;
     for password in tries(passwords) {
         match store.parse2(password) {
             Ok(opened) => return Ok(opened),
-            Err(error) if error.errors().iter().any(|it| it.reason() == Some("unsupported")) => flaw = Flaw::Cipher,
+            Err(error) if error.errors().iter().any(|it| it.reason() == Some("unsupported")) => {
+                flaw = KeyStoreError::Cipher
+            }
             Err(_) => {}
         }
     }
@@ -117,7 +121,7 @@ fn open_pkcs12(store: &Pkcs12, passwords: &[&str]) -> Result<ParsedPkcs12_2, Fla
 }
 
 /// PEM in a properties file has lost its line breaks, and pasted PEM is often indented. Java takes both.
-fn pem_blocks(text: &str) -> Result<Vec<(String, String)>, Flaw> {
+fn pem_blocks(text: &str) -> Result<Vec<(String, String)>, KeyStoreError> {
     let block = |block: &str| {
         let (label, rest) = block.split_once("-----")?;
         let body = rest.split_once("-----END ")?.0.replace("\\n", "\n");
@@ -129,5 +133,5 @@ fn pem_blocks(text: &str) -> Result<Vec<(String, String)>, Flaw> {
         let headers = if headers.is_empty() { String::new() } else { headers.join("\n") + "\n\n" };
         Some((label.to_owned(), format!("-----BEGIN {label}-----\n{headers}{lines}-----END {label}-----\n")))
     };
-    text.split("-----BEGIN ").skip(1).map(block).collect::<Option<_>>().ok_or(Flaw::Damaged)
+    text.split("-----BEGIN ").skip(1).map(block).collect::<Option<_>>().ok_or(KeyStoreError::Damaged)
 }

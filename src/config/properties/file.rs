@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{Properties, Source};
+use super::{Properties, PropertySource};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 
 /// Keys that no Java client knows.
 const KCAT_KEYS: [&str; 6] = [
@@ -27,7 +27,7 @@ impl Properties {
     pub(in crate::config) fn set_from_file(&mut self, path: &Path) -> Result<(), Problem> {
         let text = text::read_user_file(path)?;
         for Entry { line, key, value } in kcat_entries(&text).map_or_else(|| java_entries(&text, path), Ok)? {
-            self.set(bare(&key), &value, Source::PropertiesFile { path: path.to_owned(), line });
+            self.set(bare(&key), &value, PropertySource::PropertiesFile { path: path.to_owned(), line });
         }
         Ok(())
     }

@@ -15,13 +15,13 @@ impl Home {
         home
     }
 
-    fn open(&self, choices: Choices) -> Settings {
+    fn open(&self, choices: CliOverrides) -> Settings {
         let (config_file, data_dir) = (Some(self.0.path().join("config.toml")), Some(self.0.path().into()));
-        Choices { config_file, data_dir, ..choices }.resolve().unwrap()
+        CliOverrides { config_file, data_dir, ..choices }.resolve().unwrap()
     }
 
     fn at(&self, bootstrap: &str) -> Arc<Protection> {
-        self.open(Choices { bootstrap: Some(bootstrap.into()), ..Choices::default() }).connection.protection
+        self.open(CliOverrides { bootstrap: Some(bootstrap.into()), ..CliOverrides::default() }).connection.protection
     }
 }
 
@@ -59,16 +59,16 @@ fn writable_holds_only_for_the_entry_s_own_brokers() {
     let file = home.0.path().join("p");
     std::fs::write(&file, "bootstrap.servers=kafka-1:9092").unwrap();
     for cluster in [None, Some("prod".to_owned())] {
-        let plain = Choices { cluster, ..Choices::default() };
+        let plain = CliOverrides { cluster, ..CliOverrides::default() };
         assert!(home.open(plain.clone()).writable);
         for choices in [
-            Choices { bootstrap: Some("kafka-1:9092".into()), ..plain.clone() },
-            Choices { client_config: Some(file.clone()), ..plain.clone() },
-            Choices { properties: vec!["metadata.broker.list=kafka-1:9092".into()], ..plain.clone() },
+            CliOverrides { bootstrap: Some("kafka-1:9092".into()), ..plain.clone() },
+            CliOverrides { client_config: Some(file.clone()), ..plain.clone() },
+            CliOverrides { properties: vec!["metadata.broker.list=kafka-1:9092".into()], ..plain.clone() },
         ] {
             let settings = home.open(choices.clone());
             assert!(!settings.writable && settings.is_production());
-            assert!(home.open(Choices { writable: true, ..choices }).writable);
+            assert!(home.open(CliOverrides { writable: true, ..choices }).writable);
         }
     }
 }
@@ -109,7 +109,7 @@ fn an_id_in_the_config_file_tells_two_clusters_at_one_address_apart() {
         protection.settle(Some(id), &brokers("kafka-1:9092"), &[]).unwrap();
         assert_eq!(holds(&protection), id == "P");
     }
-    let named = home.open(Choices::default()).connection.protection;
+    let named = home.open(CliOverrides::default()).connection.protection;
     assert_eq!(named.settle(Some("Q"), &[], &[]).unwrap_err().code, "wrong_cluster");
     assert!(!named.is_settled_for(Some("Q")));
 }

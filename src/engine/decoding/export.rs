@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, watch};
 
-use crate::codec::Formats;
 use crate::engine::Engine;
-use crate::export::{Layout, WholeFile, Writer};
 use crate::model::{Problem, Record};
-use crate::records::{Progress, ReadEvent, Selection, Summary};
+use crate::payload::Formats;
+use crate::payload::export::{ExportFormat, ExportWriter, WholeFile};
+use crate::records::{ReadEvent, ReadProgress, ReadSummary, Selection};
 
 pub enum ExportSource {
     /// Everything that matches, up to the end offsets at the start.
@@ -21,7 +21,7 @@ pub enum ExportSource {
 pub struct ExportRequest {
     pub source: ExportSource,
     /// `Column::parse_list` and `Template`'s `parse` make one from what a user types.
-    pub layout: Layout,
+    pub layout: ExportFormat,
     pub path: PathBuf,
     /// Without it, a file that is there fails the export at once, with the code `exists`.
     pub overwrite: bool,
@@ -31,7 +31,7 @@ pub struct ExportRequest {
 
 #[derive(Debug)]
 pub enum ExportEvent {
-    Progress(Progress),
+    Progress(ReadProgress),
     /// The last event, like `Failed`.
     Done(Box<Exported>),
     /// There is no file.
@@ -40,7 +40,7 @@ pub enum ExportEvent {
 
 #[derive(Debug)]
 pub struct Exported {
-    pub summary: Summary,
+    pub summary: ReadSummary,
     /// The file's size, or `None` if gaps or a cancellation left none.
     pub bytes: Option<u64>,
     /// Records that did not decode, in a layout that cannot say so itself.
@@ -84,7 +84,7 @@ impl Engine {
         mut cancellation: watch::Receiver<bool>,
     ) -> Result<Exported, Problem> {
         let mut file = WholeFile::create(&request.path, request.overwrite)?;
-        let (writer, mut bytes) = (Arc::new(Writer::new(request.layout, false)), 0);
+        let (writer, mut bytes) = (Arc::new(ExportWriter::new(request.layout, false)), 0);
         let mut write = |lines: &[u8]| {
             bytes += lines.len() as u64;
             file.write(lines)
@@ -106,7 +106,7 @@ impl Engine {
                     write(&std::mem::take(&mut lines))?;
                 }
                 write(&lines)?;
-                Summary { records: records.len() as u64, ..Summary::default() }
+                ReadSummary { records: records.len() as u64, ..ReadSummary::default() }
             }
             ExportSource::Selection(selection) => {
                 let (mut job, mut is_cancelled) = (self.export_lines(selection, writer.clone()), false);
@@ -126,7 +126,7 @@ impl Engine {
                         // A front end that is busy misses a report, and gets the next.
                         Some(Some(ReadEvent::Progress(it))) => drop(events.try_send(ExportEvent::Progress(it))),
                         Some(Some(ReadEvent::Done(summary))) => break summary,
-                        Some(Some(ReadEvent::Failed(_))) if is_cancelled => break Summary::default(),
+                        Some(Some(ReadEvent::Failed(_))) if is_cancelled => break ReadSummary::default(),
                         Some(Some(ReadEvent::Failed(problem))) => return Err(problem),
                         Some(None) => {
                             return Err(Problem::new("internal", "the read ended early", "This is a fault in klane."));

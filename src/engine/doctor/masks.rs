@@ -6,7 +6,7 @@ use super::Verdict;
 use super::steps::counted;
 use crate::engine::Engine;
 use crate::model::Problem;
-use crate::records::{Order, Patience, ReadRequest, Selection, Start};
+use crate::records::{Order, ReadDeadline, ReadRequest, Selection, Start};
 
 const MOST_TOPICS: usize = 50;
 const RECORDS_PER_TOPIC: usize = 100;
@@ -34,7 +34,7 @@ pub async fn check(engine: &Engine) -> Result<Verdict, Problem> {
             start: Start::Edge,
             limit: Some(RECORDS_PER_TOPIC),
             byte_limit: Some(records.tuning.page_bytes),
-            patience: Patience::Page,
+            patience: ReadDeadline::Page,
         });
         while job.next().await.is_some() {}
     };

@@ -4,15 +4,15 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-use crate::config::Choices;
-use crate::kafka::Admin;
+use crate::config::CliOverrides;
+use crate::kafka::Client;
 use crate::model::Problem;
 
 /// For the login, and again for the brokers.
 const PATIENCE: Duration = Duration::from_millis(2_500);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Health {
+pub enum ClusterHealth {
     Up {
         brokers: usize,
         /// To connect, log in and be answered.
@@ -26,19 +26,19 @@ pub enum Health {
 }
 
 /// One login, one request that names no topic, and a bare TCP connection to each broker.
-pub async fn probe(choices: Choices) -> Health {
-    look(choices, PATIENCE).await.unwrap_or_else(Health::Down)
+pub async fn probe(choices: CliOverrides) -> ClusterHealth {
+    look(choices, PATIENCE).await.unwrap_or_else(ClusterHealth::Down)
 }
 
-async fn look(choices: Choices, patience: Duration) -> Result<Health, Problem> {
-    let Some(admin) = Admin::quiet(choices, patience).await? else { return Ok(Health::Unchecked) };
+async fn look(choices: CliOverrides, patience: Duration) -> Result<ClusterHealth, Problem> {
+    let Some(admin) = Client::quiet(choices, patience).await? else { return Ok(ClusterHealth::Unchecked) };
     let began = Instant::now();
     let brokers = admin.metadata(Some(&[])).await?.topology.brokers;
     let took = began.elapsed();
     let reached = join_all(brokers.iter().map(|broker| admin.check_tcp(&broker.address, Some(broker.id)))).await;
     Ok(match reached.into_iter().find_map(Result::err) {
-        Some(fault) => Health::Degraded(fault.into()),
-        None => Health::Up { brokers: brokers.len(), took },
+        Some(fault) => ClusterHealth::Degraded(fault.into()),
+        None => ClusterHealth::Up { brokers: brokers.len(), took },
     })
 }
 
@@ -57,14 +57,19 @@ mod tests {
              clusters.asks = {{ bootstrap = '{address}', properties.sasl.password.command = 'exit 1' }}"
         );
         std::fs::write(&path, config).unwrap();
-        let choices = Choices { config_file: Some(path), data_dir: Some(folder.path().into()), ..Choices::default() };
-        assert!(matches!(look(choices.of_cluster("up"), LONG).await, Ok(Health::Up { brokers: 1.., .. })));
-        assert!(matches!(probe(choices.of_cluster("down")).await, Health::Down(Problem { code: "unreachable", .. })));
-        assert_eq!(probe(choices.of_cluster("asks")).await, Health::Unchecked);
+        let choices =
+            CliOverrides { config_file: Some(path), data_dir: Some(folder.path().into()), ..CliOverrides::default() };
+        assert!(matches!(look(choices.of_cluster("up"), LONG).await, Ok(ClusterHealth::Up { brokers: 1.., .. })));
+        assert!(matches!(
+            probe(choices.of_cluster("down")).await,
+            ClusterHealth::Down(Problem { code: "unreachable", .. })
+        ));
+        assert_eq!(probe(choices.of_cluster("asks")).await, ClusterHealth::Unchecked);
 
-        let admin = Admin::quiet(choices.of_cluster("up"), LONG).await.unwrap().unwrap();
+        let admin = Client::quiet(choices.of_cluster("up"), LONG).await.unwrap().unwrap();
         let last = admin.metadata(Some(&[])).await.unwrap().topology.brokers.pop().unwrap();
-        let cut_off = Choices { broker_map: vec![format!("{}=127.0.0.1:1", last.address)], ..choices.of_cluster("up") };
-        assert!(matches!(look(cut_off, LONG).await, Ok(Health::Degraded(_))));
+        let cut_off =
+            CliOverrides { broker_map: vec![format!("{}=127.0.0.1:1", last.address)], ..choices.of_cluster("up") };
+        assert!(matches!(look(cut_off, LONG).await, Ok(ClusterHealth::Degraded(_))));
     }
 }

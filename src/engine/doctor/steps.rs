@@ -6,50 +6,50 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-use super::{Step, Verdict, off_thread};
+use super::{CheckId, Verdict, off_thread};
 use crate::config::Address;
 use crate::engine::Engine;
-use crate::kafka::{Admin, ClientSettings, Fault};
+use crate::kafka::{Client, ClientSettings, KafkaError};
 use crate::model::Problem;
+use crate::model::text;
 use crate::projection::Broker;
-use crate::text;
 
 const WARNING_DAYS: i32 = 14;
 
-pub struct Patient {
+pub struct DoctorContext {
     engine: Engine,
     client: Arc<ClientSettings>,
-    admin: Admin,
+    admin: Client,
     /// The bootstrap addresses that have passed every step so far. Never empty.
     addresses: Vec<Address>,
     brokers: Vec<Broker>,
 }
 
-impl Patient {
+impl DoctorContext {
     pub async fn new(engine: Engine) -> Result<Self, Problem> {
         let connection = engine.settings().connection.clone();
         let client = Arc::new(off_thread(move || ClientSettings::new(&connection)).await?.0);
-        let admin = Admin::new(client.clone(), engine.settings().tuning.request_timeout);
+        let admin = Client::new(client.clone(), engine.settings().tuning.request_timeout);
         Ok(Self { engine, addresses: client.bootstrap().to_vec(), client, admin, brokers: Vec::new() })
     }
 
-    pub async fn check(&mut self, step: Step) -> Result<Verdict, Problem> {
+    pub async fn check(&mut self, step: CheckId) -> Result<Verdict, Problem> {
         match step {
-            Step::Name => self.name().await,
-            Step::Tcp => self.tcp().await,
-            Step::Tls => self.tls().await,
-            Step::Login => self.login().await,
-            Step::Brokers => self.brokers().await,
-            Step::Rights => self.rights().await,
-            Step::Registry => self.registry().await,
-            Step::Masks => super::masks::check(&self.engine).await,
+            CheckId::Name => self.name().await,
+            CheckId::Tcp => self.tcp().await,
+            CheckId::Tls => self.tls().await,
+            CheckId::Login => self.login().await,
+            CheckId::Brokers => self.brokers().await,
+            CheckId::Rights => self.rights().await,
+            CheckId::Registry => self.registry().await,
+            CheckId::Masks => super::masks::check(&self.engine).await,
         }
     }
 
     /// Keeps the addresses that passed. One is enough to go on with, so the others' failure is only a warning.
     fn sift<T>(
         &mut self,
-        outcomes: Vec<Result<T, Fault>>,
+        outcomes: Vec<Result<T, KafkaError>>,
         judge: impl FnOnce(&Address, T) -> Verdict,
     ) -> Result<Verdict, Problem> {
         let (mut passed, mut faults) = (Vec::new(), Vec::new());
@@ -63,7 +63,7 @@ impl Patient {
         match (passed.into_iter().next(), faults.into_iter().next()) {
             (Some((address, found)), None) => Ok(judge(self.client.dialled(&address), found)),
             (Some(_), Some(problem)) => Ok(Verdict::Warning(problem)),
-            (None, problem) => Err(problem.unwrap_or_else(|| Fault::NoLeader.into())),
+            (None, problem) => Err(problem.unwrap_or_else(|| KafkaError::NoLeader.into())),
         }
     }
 
@@ -115,7 +115,7 @@ impl Patient {
         let reach = |broker: &'_ Broker| (broker.address.clone(), Some(broker.id));
         let targets: Vec<_> = self.brokers.iter().map(reach).collect();
         let outcomes = join_all(targets.iter().map(|(address, id)| self.admin.check_login(address, *id))).await;
-        let faults: Vec<Fault> = outcomes.into_iter().filter_map(Result::err).collect();
+        let faults: Vec<KafkaError> = outcomes.into_iter().filter_map(Result::err).collect();
         if let Some(first) = faults.first() {
             return Err(unreached(first, &faults, self.brokers.len()));
         }
@@ -132,7 +132,8 @@ impl Patient {
     async fn rights(&mut self) -> Result<Verdict, Problem> {
         let ids: Vec<i32> = self.brokers.iter().map(|broker| broker.id).collect();
         let (topics, groups) = tokio::join!(self.admin.check_topic_rights(), self.admin.list_groups(&ids));
-        let (topics, groups) = (topics?, groups.into_iter().map(|list| Ok(list?.len())).sum::<Result<usize, Fault>>());
+        let (topics, groups) =
+            (topics?, groups.into_iter().map(|list| Ok(list?.len())).sum::<Result<usize, KafkaError>>());
         let groups = groups.map_or_else(
             |fault| format!("groups cannot be listed: {}", Problem::from(fault).cause),
             |count| format!("{} visible", counted(count, "group")),
@@ -154,22 +155,22 @@ impl Patient {
 }
 
 /// Names every address that needs a tunnel at once, so that the user does not find them one run at a time.
-fn unreached(first: &Fault, faults: &[Fault], brokers: usize) -> Problem {
+fn unreached(first: &KafkaError, faults: &[KafkaError], brokers: usize) -> Problem {
     let mut problem = Problem::from(first.clone());
     let unmapped = faults.iter().filter_map(|fault| match fault {
-        Fault::Unreachable { address, broker: Some(_), .. } => Some(format!("--broker-map {address}=HOST:PORT")),
+        KafkaError::Unreachable { address, broker: Some(_), .. } => Some(format!("--broker-map {address}=HOST:PORT")),
         _ => None,
     });
     if faults.len() > 1 {
         problem.cause = format!("{} of {brokers} brokers failed; {}", faults.len(), problem.cause);
-        if matches!(first, Fault::Unreachable { broker: Some(_), .. }) {
+        if matches!(first, KafkaError::Unreachable { broker: Some(_), .. }) {
             problem.next_step = format!("Check that they are up. Behind tunnels, give {}.", joined(unmapped, " "));
         }
     }
     problem
 }
 
-async fn timed(step: impl Future<Output = Result<(), Fault>>) -> Result<Duration, Fault> {
+async fn timed(step: impl Future<Output = Result<(), KafkaError>>) -> Result<Duration, KafkaError> {
     let began = Instant::now();
     step.await.map(|()| began.elapsed())
 }

@@ -7,8 +7,8 @@ use std::ops::Range;
 use bytes::{Buf, Bytes};
 
 use super::sizing::Density;
-use crate::kafka::admin::LogBytes;
 use crate::kafka::batch::{Batch, BatchError};
+use crate::kafka::client::LogBytes;
 
 /// A batch whose checksum is right, and the offsets that it stands for.
 #[derive(Clone, Debug)]

@@ -1,10 +1,10 @@
 //! Reads ranges of offsets with Fetch: many requests in flight, and each log's batches handed on in offset order.
 
-mod asking;
 mod check;
 mod pieces;
 mod recovery;
 mod replies;
+mod requests;
 mod sizing;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
@@ -22,7 +22,7 @@ pub use pieces::OffsetRanges;
 pub use sizing::MOST_BYTES_IN_FLIGHT;
 
 use super::batch::BatchError;
-use super::{Admin, EpochMark, Fault, PartitionRef};
+use super::{Client, EpochMark, KafkaError, PartitionRef};
 use crate::config::Isolation;
 use crate::projection::TopicId;
 use pieces::{Charge, Pieces};
@@ -68,7 +68,7 @@ pub enum ReadError {
     Expired {
         start: i64,
     },
-    Failed(Fault),
+    Failed(KafkaError),
 }
 
 /// Why a read is held up.
@@ -132,12 +132,12 @@ struct BrokerState {
     connections: usize,
     /// Asked for, or here and not yet delivered.
     bytes: usize,
-    quota: Option<asking::Quota>,
+    quota: Option<requests::Quota>,
 }
 
 /// A log is named by its place in the list that the reader was made with. Dropping it abandons all requests.
 pub struct RangeReader {
-    admin: Arc<Admin>,
+    admin: Arc<Client>,
     runtime: Handle,
     limits: ReadLimits,
     logs: Vec<LogState>,
@@ -157,7 +157,7 @@ pub struct RangeReader {
 }
 
 impl RangeReader {
-    pub fn new(admin: Arc<Admin>, runtime: Handle, limits: ReadLimits, sources: Vec<LogSource>) -> Self {
+    pub fn new(admin: Arc<Client>, runtime: Handle, limits: ReadLimits, sources: Vec<LogSource>) -> Self {
         let idle = |source| LogState {
             source,
             pieces: None,
@@ -198,7 +198,7 @@ impl RangeReader {
     }
 
     /// Nothing more is delivered for the log. Gives what was holding it up, if anything was.
-    pub fn close(&mut self, log: usize) -> Option<Fault> {
+    pub fn close(&mut self, log: usize) -> Option<KafkaError> {
         let state = &mut self.logs[log];
         let mut pieces = state.pieces.take()?;
         state.error = None;
@@ -207,7 +207,7 @@ impl RangeReader {
         self.failing.remove(&log);
         self.open_logs -= 1;
         self.release(pieces.discard_from(0));
-        fault.or(throttling.map(Fault::Throttled))
+        fault.or(throttling.map(KafkaError::Throttled))
     }
 
     pub fn is_idle(&self) -> bool {
@@ -250,7 +250,7 @@ impl RangeReader {
     }
 
     fn is_throttled(&self, broker: i32) -> bool {
-        self.brokers.get(&broker).and_then(|state| state.quota.as_ref()).is_some_and(asking::Quota::is_in_force)
+        self.brokers.get(&broker).and_then(|state| state.quota.as_ref()).is_some_and(requests::Quota::is_in_force)
     }
 
     fn deliver(&mut self) -> Option<(usize, Delivery)> {
@@ -288,7 +288,7 @@ impl RangeReader {
         if !state.may_ask() {
             return;
         }
-        let Some(broker) = state.broker() else { return self.fail(log, Fault::NoLeader, Instant::now()) };
+        let Some(broker) = state.broker() else { return self.fail(log, KafkaError::NoLeader, Instant::now()) };
         let is_urgent = state.pieces.as_mut().is_some_and(Pieces::has_hole);
         let queue = &mut self.brokers.entry(broker).or_default().queue;
         match (state.queued_at.replace(broker) == Some(broker), is_urgent) {

@@ -8,12 +8,12 @@ use kafka_protocol::ResponseError;
 
 use super::replies::Arrival;
 use super::{LogSource, RangeReader, ReadError};
-use crate::kafka::{Admin, At, Fault, PartitionRef};
+use crate::kafka::{Client, KafkaError, OffsetSpec, PartitionRef};
 
 const PAUSES_MS: [u64; 5] = [0, 50, 150, 400, 500];
 
 pub struct Failing {
-    pub fault: Fault,
+    pub fault: KafkaError,
     pub attempts: usize,
     since: Instant,
     leaderless_since: Option<Instant>,
@@ -42,8 +42,8 @@ pub struct Location {
 }
 
 /// Any failure of tiered storage comes as `UnknownServerError`.
-fn may_pass(fault: &Fault) -> bool {
-    use Fault::{NoLeader, NoRecords, Refused, Timeout};
+fn may_pass(fault: &KafkaError) -> bool {
+    use KafkaError::{NoLeader, NoRecords, Refused, Timeout};
     use ResponseError::{OffsetOutOfRange, UnknownServerError};
     fault.is_passing()
         || matches!(fault, NoLeader | NoRecords | Timeout { .. } | Refused(OffsetOutOfRange | UnknownServerError))
@@ -51,7 +51,7 @@ fn may_pass(fault: &Fault) -> bool {
 
 impl RangeReader {
     /// `since` is when the request that failed was sent.
-    pub(super) fn fail(&mut self, log: usize, fault: Fault, since: Instant) {
+    pub(super) fn fail(&mut self, log: usize, fault: KafkaError, since: Instant) {
         if !may_pass(&fault) {
             return self.give_up(log, ReadError::Failed(fault));
         }
@@ -101,17 +101,19 @@ impl RangeReader {
         }
     }
 
-    pub(super) fn relocate(&mut self, log: usize, found: Result<Location, Fault>) {
+    pub(super) fn relocate(&mut self, log: usize, found: Result<Location, KafkaError>) {
         let state = &mut self.logs[log];
         let Some(failing) = state.failing.as_mut().filter(|failing| failing.stage == Stage::Locating) else { return };
         let Some(pieces) = &mut state.pieces else { return };
-        let is_leaderless = matches!(found, Err(Fault::NoLeader));
+        let is_leaderless = matches!(found, Err(KafkaError::NoLeader));
         failing.leaderless_since = is_leaderless.then(|| failing.leaderless_since.unwrap_or_else(Instant::now));
         // A controller elects at once if any replica can lead, so a partition with no leader is not waited for long.
         let is_late = failing.since.elapsed() >= self.limits.retry
             || failing.leaderless_since.is_some_and(|since| since.elapsed() >= self.limits.silence);
         let error = match found {
-            Ok(Location { cut: Some(cut), .. }) if cut < pieces.wanted_end() => Some(ReadError::Failed(Fault::LogCut)),
+            Ok(Location { cut: Some(cut), .. }) if cut < pieces.wanted_end() => {
+                Some(ReadError::Failed(KafkaError::LogCut))
+            }
             Ok(Location { start, .. }) if pieces.first_missing().is_some_and(|offset| offset < start) => {
                 Some(ReadError::Expired { start })
             }
@@ -120,10 +122,10 @@ impl RangeReader {
                 (state.source.leader_epoch, failing.stage) = (leader_epoch, Stage::Retrying);
                 match &failing.fault {
                     // A new leader's end can lag for a moment, but not for this long.
-                    Fault::Refused(ResponseError::OffsetOutOfRange)
+                    KafkaError::Refused(ResponseError::OffsetOutOfRange)
                         if failing.since.elapsed() >= self.limits.silence =>
                     {
-                        Some(ReadError::Failed(Fault::LogCut))
+                        Some(ReadError::Failed(KafkaError::LogCut))
                     }
                     fault => (is_late && !has_moved).then(|| ReadError::Failed(fault.clone())),
                 }
@@ -141,7 +143,7 @@ impl RangeReader {
     }
 }
 
-async fn locate(admin: &Admin, sources: &[LogSource]) -> Vec<Result<Location, Fault>> {
+async fn locate(admin: &Client, sources: &[LogSource]) -> Vec<Result<Location, KafkaError>> {
     let topics: BTreeSet<Arc<str>> = sources.iter().map(|source| source.partition.topic.clone()).collect();
     let metadata = match admin.metadata(Some(&Vec::from_iter(topics))).await {
         Ok(metadata) => metadata,
@@ -150,12 +152,12 @@ async fn locate(admin: &Admin, sources: &[LogSource]) -> Vec<Result<Location, Fa
     let leader = |source: &LogSource| {
         let PartitionRef { topic, partition, .. } = &source.partition;
         if metadata.topic(topic)?.id != source.topic_id {
-            return Err(Fault::NoTopic(topic.clone()));
+            return Err(KafkaError::NoTopic(topic.clone()));
         }
         let found = metadata.partition(topic, *partition)?;
-        Ok((found.leader.ok_or(Fault::NoLeader)?, found.leader_epoch))
+        Ok((found.leader.ok_or(KafkaError::NoLeader)?, found.leader_epoch))
     };
-    let leaders: Vec<Result<(i32, Option<i32>), Fault>> = sources.iter().map(leader).collect();
+    let leaders: Vec<Result<(i32, Option<i32>), KafkaError>> = sources.iter().map(leader).collect();
     let partitions: Vec<PartitionRef> = (sources.iter().zip(&leaders))
         .map(|(source, found)| PartitionRef { leader: found.as_ref().ok().map(|it| it.0), ..source.partition.clone() })
         .collect();
@@ -164,9 +166,9 @@ async fn locate(admin: &Admin, sources: &[LogSource]) -> Vec<Result<Location, Fa
         .zip(sources)
         .filter_map(|(partition, source)| Some((partition.clone(), source.mark?)))
         .collect();
-    let (starts, cuts) = tokio::join!(admin.log_offsets(&partitions, At::Start), admin.cuts(&marks));
+    let (starts, cuts) = tokio::join!(admin.log_offsets(&partitions, OffsetSpec::Start), admin.cuts(&marks));
     let mut cuts = cuts.into_iter();
-    let location = |((source, found), start): ((&LogSource, Result<_, Fault>), Result<i64, Fault>)| {
+    let location = |((source, found), start): ((&LogSource, Result<_, KafkaError>), Result<i64, KafkaError>)| {
         let cut = source.mark.and_then(|_| cuts.next()).unwrap_or(Ok(None));
         let (leader, leader_epoch) = found?;
         Ok(Location { leader, leader_epoch, start: start?, cut: cut? })

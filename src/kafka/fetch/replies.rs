@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
 
-use super::asking::Quota;
 use super::check::{Checked, check};
 use super::pieces::{Charge, Content};
 use super::recovery::Location;
+use super::requests::Quota;
 use super::{RangeReader, ReadError, Replica};
-use crate::kafka::admin::{Fetch, FetchReply};
 use crate::kafka::batch::BatchError;
-use crate::kafka::{Admin, Fault};
+use crate::kafka::client::{Fetch, FetchReply};
+use crate::kafka::{Client, KafkaError};
 
 /// In `ReadLimits::retry`s. A quota below the size of one batch would withhold it for ever.
 const QUOTA_PATIENCE: u32 = 10;
@@ -34,7 +34,7 @@ pub enum Outcome {
     Withheld,
     /// The request was shared, and had no room for this partition's first batch.
     Crowded,
-    Failed(Fault),
+    Failed(KafkaError),
 }
 
 pub enum Arrival {
@@ -50,11 +50,11 @@ pub enum Arrival {
         bytes: usize,
         took: Duration,
     },
-    Located(Vec<(usize, Result<Location, Fault>)>),
+    Located(Vec<(usize, Result<Location, KafkaError>)>),
 }
 
 pub async fn fetch(
-    admin: Arc<Admin>,
+    admin: Arc<Client>,
     broker: i32,
     fetches: Vec<Fetch>,
     tickets: Vec<Vec<Ticket>>,
@@ -90,13 +90,13 @@ fn outcomes(fetch: &Fetch, reply: FetchReply) -> Vec<Outcome> {
     let mut answers: HashMap<_, _> = answers.collect();
     let nothing = || match (is_throttled, is_alone) {
         (true, _) => Outcome::Withheld,
-        (false, true) => Outcome::Failed(Fault::NoRecords),
+        (false, true) => Outcome::Failed(KafkaError::NoRecords),
         (false, false) => Outcome::Crowded,
     };
     let outcomes = fetch.partitions.iter().map(|asked| {
         match answers.remove(&(asked.topic.as_bytes().to_vec().into(), asked.partition)) {
             None => nothing(),
-            Some(Err(Fault::Refused(ResponseError::CorruptMessage))) => {
+            Some(Err(KafkaError::Refused(ResponseError::CorruptMessage))) => {
                 let damage = Some((BatchError::Reported, asked.offset + 1));
                 Outcome::Checked(Checked { batches: Vec::new(), reached: asked.offset, damage, density: None })
             }
@@ -146,13 +146,13 @@ impl RangeReader {
                 (state.replica, state.needs_own_request) = (Replica::Leader, true);
             }
             Outcome::Redirected(_) if state.replica == Replica::Any => state.replica = Replica::Leader,
-            Outcome::Redirected(_) => self.fail(log, Fault::NoRecords, sent),
+            Outcome::Redirected(_) => self.fail(log, KafkaError::NoRecords, sent),
             Outcome::Failed(fault) => self.fail(log, fault, sent),
             Outcome::Crowded => state.needs_own_request = true,
             Outcome::Withheld => {
                 let since = self.brokers[&charge.broker].quota.as_ref().and_then(|quota| quota.withheld_since);
                 if since.is_some_and(|since| since.elapsed() > self.limits.retry * QUOTA_PATIENCE) {
-                    self.give_up(log, ReadError::Failed(Fault::Throttled(charge.broker)));
+                    self.give_up(log, ReadError::Failed(KafkaError::Throttled(charge.broker)));
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::kafka::admin::FETCH_CONNECTIONS_PER_BROKER;
+use crate::kafka::client::FETCH_CONNECTIONS_PER_BROKER;
 
 /// What one read may have asked for or be holding, from all brokers together.
 pub const MOST_BYTES_IN_FLIGHT: usize = 48_000_000;

@@ -215,7 +215,7 @@ impl Tokens {
     pub(super) fn describe(&self, token: &Token) -> String {
         let subject = token.subject.as_ref().map(|subject| format!(" as {subject}")).unwrap_or_default();
         let left = token.expires.and_then(|expires| Duration::try_from(expires.duration_since(Timestamp::now())).ok());
-        let left = left.map(|left| format!(", valid for {}", crate::text::span(left))).unwrap_or_default();
+        let left = left.map(|left| format!(", valid for {}", crate::model::text::span(left))).unwrap_or_default();
         format!("OAUTHBEARER{subject}, with a token from {}{left}", self.origin())
     }
 
@@ -236,7 +236,7 @@ impl Tokens {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Source;
+    use crate::config::PropertySource;
 
     fn jwt(claims: &Value) -> String {
         format!("e30.{}.c2ln", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()))
@@ -260,7 +260,7 @@ mod tests {
     #[test]
     fn the_old_token_serves_while_the_issuer_is_down_and_no_longer_than_its_life() {
         let mut properties = Properties::default();
-        properties.set("sasl.oauthbearer.token.command", "exit 1", Source::Flag);
+        properties.set("sasl.oauthbearer.token.command", "exit 1", PropertySource::Flag);
         let tokens = Tokens::oauth(&properties, properties.get(TOKEN).unwrap()).unwrap();
         let after_one_that_ends_in = |hours| {
             let expires = Some(Timestamp::now() + SignedDuration::from_hours(hours));

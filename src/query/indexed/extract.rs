@@ -2,9 +2,9 @@
 
 use super::name::{PREAMBLE, Part, Place, preamble};
 use super::term::{Tag, TermRef};
-use crate::codec::json::{self, Kind, Tokens};
-use crate::codec::{Content, Decoded, Decoder, Format, Side};
 use crate::model::RecordRef;
+use crate::payload::json::{self, ScalarKind, Tokens};
+use crate::payload::{Content, Decoded, Decoder, Format, Side};
 use crate::query::payload::{Payload, Payloads};
 
 /// A key or value as a result line would show it.
@@ -76,7 +76,7 @@ fn walk(
     written: &[u8],
     path: &mut Vec<u8>,
     sink: &mut impl TermSink,
-) -> Result<(), json::Error> {
+) -> Result<(), json::JsonError> {
     let part = Part::from(side);
     path.clear();
     path.extend(preamble(part, Place::Whole));
@@ -85,7 +85,7 @@ fn walk(
     for token in Tokens::new(json) {
         let token = token?;
         match token.kind {
-            Kind::Key => {
+            ScalarKind::Key => {
                 let Some(&(outer, length)) = parents.last() else { continue };
                 path.truncate(length);
                 if outer[1] == Place::Named as u8 {
@@ -96,7 +96,7 @@ fn walk(
                 path[1] = Place::Named as u8;
                 path[2..PREAMBLE].copy_from_slice(&u16::try_from(name.len()).unwrap_or(u16::MAX).to_be_bytes());
             }
-            Kind::ObjectStart | Kind::ArrayStart => {
+            ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
                 if path[1] == Place::Whole as u8 {
                     // A whole key is often looked up. A whole value would double the index.
                     let text = if side == Side::Key { TermRef::text(written) } else { TermRef::bare(Tag::OMITTED) };
@@ -105,20 +105,22 @@ fn walk(
                 } else if path[1] == Place::Named as u8 {
                     sink.term(path, TermRef::bare(Tag::CONTAINER));
                 }
-                if token.kind == Kind::ObjectStart {
+                if token.kind == ScalarKind::ObjectStart {
                     parents.push(([path[0], path[1], path[2], path[3]], path.len()));
                 }
             }
-            Kind::ObjectEnd => {
+            ScalarKind::ObjectEnd => {
                 let Some((outer, length)) = parents.pop() else { continue };
                 path.truncate(length);
                 path[..PREAMBLE].copy_from_slice(&outer);
             }
-            Kind::ArrayEnd => {}
-            Kind::String => sink.term(path, TermRef::text(token.text().as_bytes())),
-            Kind::Number => sink.term(path, TermRef::number(token.raw().as_bytes())),
-            Kind::True | Kind::False => sink.term(path, TermRef { tag: Tag::BOOL, bytes: token.raw().as_bytes() }),
-            Kind::Null => sink.term(path, TermRef::bare(Tag::NULL)),
+            ScalarKind::ArrayEnd => {}
+            ScalarKind::String => sink.term(path, TermRef::text(token.text().as_bytes())),
+            ScalarKind::Number => sink.term(path, TermRef::number(token.raw().as_bytes())),
+            ScalarKind::True | ScalarKind::False => {
+                sink.term(path, TermRef { tag: Tag::BOOL, bytes: token.raw().as_bytes() })
+            }
+            ScalarKind::Null => sink.term(path, TermRef::bare(Tag::NULL)),
         }
     }
     Ok(())

@@ -3,8 +3,8 @@
 use std::borrow::Borrow;
 use std::fmt;
 
-use crate::codec::Side;
 use crate::model::Problem;
+use crate::payload::Side;
 use crate::query::FieldPath;
 use crate::query::expr::Field;
 

@@ -1,7 +1,7 @@
 //! Which records each kind of term matches.
 
 use super::*;
-use crate::codec::{FormatChoice, Formats};
+use crate::payload::{FormatChoice, Formats};
 
 fn order() -> Record {
     let value = r#"{"status":"PAID","amount":100.50,"zip":"01234","created":"2024-04-30T23:30:00-01:00",
@@ -206,22 +206,22 @@ fn a_failed_format_matters_only_where_the_answer_rests_on_it() {
     let json = Decoder::new(Formats { value: FormatChoice::Json, ..Formats::default() });
     let broken = Record { key: Some("k1".into()), ..record("{oops") };
     for (text, expected) in [
-        ("zzz", Verdict::Undecodable),
-        ("not a=1", Verdict::Undecodable),
-        ("a=1 or @key=k2", Verdict::Undecodable),
-        ("a=1 or @key=k1", Verdict::Match),
-        ("k1", Verdict::Match),
-        ("a=1 @key=k2", Verdict::NoMatch),
-        ("@value=null", Verdict::NoMatch),
+        ("zzz", MatchResult::Undecodable),
+        ("not a=1", MatchResult::Undecodable),
+        ("a=1 or @key=k2", MatchResult::Undecodable),
+        ("a=1 or @key=k1", MatchResult::Match),
+        ("k1", MatchResult::Match),
+        ("a=1 @key=k2", MatchResult::NoMatch),
+        ("@value=null", MatchResult::NoMatch),
     ] {
         assert_eq!(verdict(text, &broken, &json), expected, "{text}");
     }
-    assert_eq!(verdict("@value=1.1", &record("1.10"), &json), Verdict::Match);
+    assert_eq!(verdict("@value=1.1", &record("1.10"), &json), MatchResult::Match);
 }
 
 #[test]
 fn text_format_hides_fields_and_base64_does_not() {
     let choose = |value| Decoder::new(Formats { value, ..Formats::default() });
-    assert_eq!(verdict("status not status=PAID", &order(), &choose(FormatChoice::Text)), Verdict::Match);
-    assert_eq!(verdict("status=PAID", &order(), &choose(FormatChoice::Base64)), Verdict::Match);
+    assert_eq!(verdict("status not status=PAID", &order(), &choose(FormatChoice::Text)), MatchResult::Match);
+    assert_eq!(verdict("status=PAID", &order(), &choose(FormatChoice::Base64)), MatchResult::Match);
 }

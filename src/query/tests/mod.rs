@@ -5,9 +5,9 @@ mod syntax;
 
 use std::sync::Arc;
 
-use super::{Matcher, Query, Verdict};
-use crate::codec::Decoder;
+use super::{MatchResult, Matcher, Query};
 use crate::model::{Header, Record, Timestamp, TimestampKind};
+use crate::payload::Decoder;
 
 /// 2024-05-01T00:00:00Z.
 const NOW: i64 = 1_714_521_600_000;
@@ -33,14 +33,14 @@ fn header(name: &str, value: Option<&str>) -> Header {
     Header { name: name.into(), value: value.map(Into::into) }
 }
 
-fn verdict(text: &str, record: &Record, decoder: &Decoder) -> Verdict {
+fn verdict(text: &str, record: &Record, decoder: &Decoder) -> MatchResult {
     Matcher::new(query(text)).test(&record.view(), decoder)
 }
 
 /// Each of `matching` must match the record, and none of `others` may.
 #[track_caller]
 fn check(record: &Record, matching: &[&str], others: &[&str]) {
-    for (texts, expected) in [(matching, Verdict::Match), (others, Verdict::NoMatch)] {
+    for (texts, expected) in [(matching, MatchResult::Match), (others, MatchResult::NoMatch)] {
         for text in texts {
             assert_eq!(verdict(text, record, &Decoder::default()), expected, "{text} as {}", query(text).explain());
         }

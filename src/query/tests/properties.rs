@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::*;
-use crate::codec::{FormatChoice, Formats};
+use crate::payload::{FormatChoice, Formats};
 use crate::query::compare::Test;
 use crate::query::expr::{Comparison, Expr, Field, Term};
 use crate::query::{Root, Scalar, quote, term_for};
@@ -77,7 +77,7 @@ fn the_parser_answers_any_text() {
         match Query::parse(&text, NOW) {
             Ok(query) => {
                 parsed += 1;
-                assert!(!query.explain().contains(crate::text::is_invisible), "{text:?}");
+                assert!(!query.explain().contains(crate::model::text::is_invisible), "{text:?}");
                 assert!(query.highlights(&text).is_sorted_by(|left, right| left.end < right.start), "{text:?}");
             }
             Err(error) => assert!((1..=text.chars().count() + 1).contains(&error.column), "{text:?}: {error:?}"),

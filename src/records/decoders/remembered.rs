@@ -8,10 +8,10 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use crate::codec::{FormatChoice, Formats, SchemaPlace};
 use crate::config::decoding::WrittenFormats;
 use crate::config::{Paths, create_private_dir};
 use crate::model::Problem;
+use crate::payload::{FormatChoice, Formats, SchemaPlace};
 
 const VERSION: u32 = 1;
 

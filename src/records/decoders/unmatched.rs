@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::codec::{Formats, Mask, Miss};
 use crate::config::decoding::MaskRule;
+use crate::model::text;
 use crate::model::{Warning, WarningKind};
+use crate::payload::{Formats, Mask, UnmatchedRule};
 use crate::projection::Topic;
 use crate::records::{IndexUse, Records, Selection};
-use crate::text;
 
 impl Records {
     /// For the end of a read: the rules that look mistaken, going by its topics. It may block.
@@ -18,7 +18,7 @@ impl Records {
         }
         let mut misses = self.unmatched_fields(topics, &selection.formats);
         misses.retain(|miss| miss.is_suspect);
-        let mut sentences: Vec<String> = misses.iter().map(Miss::to_string).collect();
+        let mut sentences: Vec<String> = misses.iter().map(UnmatchedRule::to_string).collect();
 
         // A name that is near one of these topics may still be that of another.
         let is_near = |(_, near): &(String, Option<String>)| near.is_some();
@@ -35,10 +35,10 @@ impl Records {
     pub fn unmatched_rules(&self, topics: &[Arc<Topic>]) -> Vec<String> {
         let names = unmatched_topics(&self.decoders.protection.in_force().rules, topics, topics);
         let fields = self.unmatched_fields(topics, &Formats::default());
-        names.into_iter().map(|(words, _)| words).chain(fields.iter().map(Miss::to_string)).collect()
+        names.into_iter().map(|(words, _)| words).chain(fields.iter().map(UnmatchedRule::to_string)).collect()
     }
 
-    fn unmatched_fields(&self, topics: &[Arc<Topic>], formats: &Formats) -> Vec<Miss> {
+    fn unmatched_fields(&self, topics: &[Arc<Topic>], formats: &Formats) -> Vec<UnmatchedRule> {
         let decoders: Vec<_> = topics.iter().map(|topic| self.decoders.for_reading(&topic.name, formats)).collect();
         Mask::misses(&Vec::from_iter(decoders.iter().filter_map(|decoder| decoder.mask())))
     }

@@ -7,15 +7,15 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::position::{self, Positions};
 use super::repair;
-use super::request::Steering;
+use super::request::TailControls;
 use super::sampler::Sampler;
-use super::{Delivery, Frame, Resume, TailEvent, TailRequest, TailStart};
-use crate::kafka::{Event, PartitionError, Reader};
+use super::{Delivery, Resume, TailEvent, TailFrame, TailRequest, TailStart};
+use crate::kafka::{ConsumerEvent, PartitionError, TailConsumer};
 use crate::model::{GapReason, Problem};
-use crate::query::Verdict;
-use crate::records::filter::Filter;
-use crate::records::plan::{Obstacle, Plan};
-use crate::records::window::Room;
+use crate::query::MatchResult;
+use crate::records::read::filter::Filter;
+use crate::records::read::plan::{GapCause, ReadPlan};
+use crate::records::read::window::WindowLimit;
 use crate::records::{Records, topics};
 
 /// The longest wait before a pause, a due frame or a dropped handle is noticed.
@@ -47,20 +47,20 @@ pub struct Follower {
     records: Records,
     request: TailRequest,
     events: mpsc::Sender<TailEvent>,
-    wishes: watch::Receiver<Steering>,
+    wishes: watch::Receiver<TailControls>,
     resumes: u64,
     mode: Mode,
 
-    plan: Arc<Plan>,
-    reader: Reader,
+    plan: Arc<ReadPlan>,
+    reader: TailConsumer,
     filter: Filter,
     positions: Positions,
-    survey: Option<oneshot::Receiver<Result<Plan, Problem>>>,
+    survey: Option<oneshot::Receiver<Result<ReadPlan, Problem>>>,
     next_survey: Instant,
 
     sampler: Sampler,
     /// All of the next frame but its records.
-    frame: Frame,
+    frame: TailFrame,
     /// What the last frame said of `behind`, `replaying` and `trouble`.
     told: (u64, bool, Option<Problem>),
     last_frame: Option<Instant>,
@@ -70,13 +70,13 @@ pub struct Follower {
     losing_since: Option<(Instant, u64)>,
 }
 
-fn open(records: &Records, plan: &Plan) -> Result<Reader, Problem> {
+fn open(records: &Records, plan: &ReadPlan) -> Result<TailConsumer, Problem> {
     let names: Vec<Arc<str>> = plan.topics.iter().map(|topic| topic.name.clone()).collect();
-    Reader::new(&records.client, &names)
+    TailConsumer::new(&records.client, &names)
 }
 
 /// The first partition of the plan that cannot be read.
-fn trouble(plan: &Plan) -> Option<Problem> {
+fn trouble(plan: &ReadPlan) -> Option<Problem> {
     let mut failing = plan.logs.iter().filter_map(|log| Some((&log.id, log.extent.as_ref().err()?)));
     let (log, obstacle) = failing.next()?;
     let others = match failing.count() {
@@ -91,11 +91,11 @@ impl Follower {
     pub fn new(
         records: Records,
         request: TailRequest,
-        plan: Arc<Plan>,
+        plan: Arc<ReadPlan>,
         events: mpsc::Sender<TailEvent>,
-        wishes: watch::Receiver<Steering>,
+        wishes: watch::Receiver<TailControls>,
     ) -> Result<Self, Problem> {
-        let mut frame = Frame { trouble: trouble(&plan), ..Frame::default() };
+        let mut frame = TailFrame { trouble: trouble(&plan), ..TailFrame::default() };
         let known = match &request.start {
             TailStart::Last(_) => plan.ends(),
             TailStart::After(ends) => ends.clone(),
@@ -124,8 +124,8 @@ impl Follower {
         Ok(follower)
     }
 
-    pub fn run(mut self, first: Frame) -> Result<(), Problem> {
-        let _ = self.events.blocking_send(TailEvent::Frame(Frame { trouble: self.frame.trouble.clone(), ..first }));
+    pub fn run(mut self, first: TailFrame) -> Result<(), Problem> {
+        let _ = self.events.blocking_send(TailEvent::Frame(TailFrame { trouble: self.frame.trouble.clone(), ..first }));
         self.start_idle();
         while !self.events.is_closed() {
             self.steer();
@@ -181,9 +181,9 @@ impl Follower {
     }
 
     /// The size of a frame, while no record may be dropped.
-    fn lossless_room(&self) -> Option<Room> {
+    fn lossless_room(&self) -> Option<WindowLimit> {
         let lossless = self.request.delivery == Delivery::Everything || self.mode == Mode::Replaying;
-        lossless.then_some(Room {
+        lossless.then_some(WindowLimit {
             records: self.records.tuning.batch_limit * REPLAY_SPEED,
             bytes: FRAME_BYTES * REPLAY_SPEED,
         })
@@ -193,7 +193,7 @@ impl Follower {
         let room = self
             .lossless_room()
             .is_none()
-            .then_some(Room { records: self.records.tuning.batch_limit, bytes: FRAME_BYTES });
+            .then_some(WindowLimit { records: self.records.tuning.batch_limit, bytes: FRAME_BYTES });
         let mut errors = Vec::new();
         let heard = self.reader.poll(patience, |topic, partition, event| {
             let Some(position) = self.positions.get_mut(&(topic, partition)).filter(|position| position.fetching)
@@ -201,7 +201,7 @@ impl Follower {
                 return;
             };
             match event {
-                Event::Record(record, epoch) => {
+                ConsumerEvent::Record(record, epoch) => {
                     if !position.take(record.offset, epoch) {
                         position.fetching = false;
                         return errors.push((topic, partition, PartitionError::OutOfRange));
@@ -210,15 +210,15 @@ impl Follower {
                     self.record_bytes = record.value.map_or(0, <[u8]>::len) as u64;
                     let (masked, verdict) = self.filter.test(topic, &record);
                     match verdict {
-                        Verdict::Match => {
+                        MatchResult::Match => {
                             self.sampler.offer(topic, &masked.as_ref().map_or(record, |it| it.view()), room)
                         }
-                        Verdict::NoMatch => {}
-                        Verdict::Undecodable => note_undecodable(&mut self.frame, position, record.offset),
+                        MatchResult::NoMatch => {}
+                        MatchResult::Undecodable => note_undecodable(&mut self.frame, position, record.offset),
                     }
                 }
-                Event::End(end) => (position.next, position.caught_up) = (position.next.max(Some(end)), true),
-                Event::Error(error) => {
+                ConsumerEvent::End(end) => (position.next, position.caught_up) = (position.next.max(Some(end)), true),
+                ConsumerEvent::Error(error) => {
                     // What librdkafka has queued after an error must not move the position past it.
                     position.fetching = false;
                     errors.push((topic, partition, error));
@@ -282,7 +282,7 @@ impl Follower {
         Ok(())
     }
 
-    fn adopt(&mut self, plan: Arc<Plan>) -> Result<(), Problem> {
+    fn adopt(&mut self, plan: Arc<ReadPlan>) -> Result<(), Problem> {
         let unchecked = repair::check(&self.records, &plan, &mut self.positions, &mut self.frame);
         if plan.logs.iter().map(|log| &log.id).eq(self.plan.logs.iter().map(|log| &log.id)) {
             position::refresh(&mut self.positions, &plan, &mut self.frame);
@@ -365,20 +365,20 @@ impl Follower {
         let Some(permit) = permit else { return };
         let (records, dropped) = self.sampler.take();
         self.last_frame = Some(Instant::now());
-        let frame = std::mem::replace(&mut self.frame, Frame { trouble: status.2.clone(), ..Frame::default() });
+        let frame = std::mem::replace(&mut self.frame, TailFrame { trouble: status.2.clone(), ..TailFrame::default() });
         self.told = status;
-        permit.send(TailEvent::Frame(Frame { records, skipped: frame.skipped + dropped, ..frame }));
+        permit.send(TailEvent::Frame(TailFrame { records, skipped: frame.skipped + dropped, ..frame }));
     }
 }
 
 /// One gap for each partition in a frame, from its first such record to its last.
-fn note_undecodable(frame: &mut Frame, position: &position::Position, offset: i64) {
+fn note_undecodable(frame: &mut TailFrame, position: &position::Position, offset: i64) {
     let log = &position.log;
     let mut earlier = frame.gaps.iter_mut();
     match earlier
         .find(|gap| gap.reason == GapReason::Undecodable && gap.partition == log.partition && gap.topic == log.topic)
     {
         Some(gap) => gap.to = Some(offset + 1),
-        None => frame.gaps.push(log.gap(Some(offset..offset + 1), &Obstacle::undecodable())),
+        None => frame.gaps.push(log.gap(Some(offset..offset + 1), &GapCause::undecodable())),
     }
 }

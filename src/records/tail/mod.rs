@@ -11,19 +11,19 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-pub use request::{Delivery, Frame, Resume, Tail, TailEvent, TailRequest, TailStart};
+pub use request::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, TailStart};
 
-use super::plan::Plan;
-use super::scan::Scanner;
-use super::{Order, Patience, ReadRequest, Records, Start};
+use super::read::plan::ReadPlan;
+use super::read::scan::Scanner;
+use super::{Order, ReadDeadline, ReadRequest, Records, Start};
 use crate::model::Problem;
 use follower::Follower;
-use request::Steering;
+use request::TailControls;
 
 pub(super) fn start(records: Records, request: TailRequest) -> Tail {
     // One place only: a frame that waits is out of date, and a full channel is how the tail learns to slow down.
     let (sender, events) = mpsc::channel(1);
-    let calm = Steering { paused: false, resume: Resume::Jump, resumes: 0, least_interval: Duration::ZERO };
+    let calm = TailControls { paused: false, resume: Resume::Jump, resumes: 0, least_interval: Duration::ZERO };
     let (steering, wishes) = watch::channel(calm);
     records.runtime.clone().spawn(async move {
         let following = async {
@@ -47,12 +47,12 @@ pub(super) fn start(records: Records, request: TailRequest) -> Tail {
 fn backlog(
     records: &Records,
     request: &TailRequest,
-    plan: &Arc<Plan>,
+    plan: &Arc<ReadPlan>,
     sender: &mpsc::Sender<TailEvent>,
-) -> Result<Frame, Problem> {
-    let mut frame = Frame {
+) -> Result<TailFrame, Problem> {
+    let mut frame = TailFrame {
         warnings: plan.transaction_warning().into_iter().chain(plan.warnings.clone()).collect(),
-        ..Frame::default()
+        ..TailFrame::default()
     };
     let TailStart::Last(limit @ 1..) = request.start else { return Ok(frame) };
     let sampled = request.delivery == Delivery::Sampled;
@@ -62,9 +62,9 @@ fn backlog(
         start: Start::Edge,
         limit: Some(limit),
         byte_limit: sampled.then_some(records.tuning.page_bytes),
-        patience: if sampled { Patience::Page } else { Patience::Search },
+        patience: if sampled { ReadDeadline::Page } else { ReadDeadline::Search },
     };
-    let meter = Arc::<super::Meter>::default();
+    let meter = Arc::<super::ReadMeter>::default();
     let (listener, watched) = (sender.clone(), meter.clone());
     let watchdog = records.runtime.spawn(async move {
         listener.closed().await;
@@ -83,7 +83,7 @@ fn backlog(
     frame.records = found.into_inner().unwrap_or_else(PoisonError::into_inner);
     frame.records.reverse();
     frame.warnings.extend(summary.warnings);
-    Ok(Frame { scanned: summary.scanned, gaps: summary.gaps, ..frame })
+    Ok(TailFrame { scanned: summary.scanned, gaps: summary.gaps, ..frame })
 }
 
 #[cfg(test)]

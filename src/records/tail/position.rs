@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::Frame;
+use super::TailFrame;
 use crate::kafka::EpochMark;
 use crate::model::{GapReason, Warning, WarningKind};
-use crate::records::Ends;
-use crate::records::plan::{Extent, LogId, Obstacle, Plan};
+use crate::records::LogEnds;
+use crate::records::read::plan::{Extent, GapCause, LogId, ReadPlan};
 
 #[derive(Debug)]
 pub struct Position {
@@ -57,24 +57,24 @@ impl Position {
     }
 
     /// The log has lost what it had from this offset on, and what it has there now is new.
-    pub fn rewind(&mut self, cut: i64, frame: &mut Frame) {
+    pub fn rewind(&mut self, cut: i64, frame: &mut TailFrame) {
         if let Some(next) = self.next.filter(|&next| cut < next) {
             let detail =
                 "the log was cut short and lost these offsets; the tail goes on with the records that replace them";
-            frame.gaps.push(self.log.gap(Some(cut..next), &Obstacle::new(GapReason::Deleted, detail)));
+            frame.gaps.push(self.log.gap(Some(cut..next), &GapCause::new(GapReason::Deleted, detail)));
             (self.next, self.fetching) = (Some(cut), false);
         }
         self.mark = None;
     }
 
-    fn update(&mut self, extent: &Extent, frame: &mut Frame) {
+    fn update(&mut self, extent: &Extent, frame: &mut TailFrame) {
         self.end = extent.end;
         self.held_back = extent.has_open_transaction;
         let next = match self.next {
             // The plan is a moment old, so a partition that is being fetched is rightly ahead of it.
             Some(_) if self.fetching => return,
             Some(next) if next < extent.start => {
-                frame.gaps.push(self.log.gap(Some(next..extent.start), &Obstacle::expired()));
+                frame.gaps.push(self.log.gap(Some(next..extent.start), &GapCause::expired()));
                 extent.start
             }
             // As an unclean election does.
@@ -84,7 +84,7 @@ impl Position {
             }
             Some(next) => next,
             None => {
-                let late = Obstacle::new(GapReason::Unavailable, "its leader answered only after the tail had begun");
+                let late = GapCause::new(GapReason::Unavailable, "its leader answered only after the tail had begun");
                 frame.gaps.push(self.log.gap(None, &late));
                 extent.end
             }
@@ -97,7 +97,7 @@ impl Position {
 pub type Positions = BTreeMap<(usize, i32), Position>;
 
 /// Positions for a plan. `known` says where earlier reading stands; a log that it lacks is new, and read whole.
-pub fn positions(plan: &Plan, known: &Ends, frame: &mut Frame) -> Positions {
+pub fn positions(plan: &ReadPlan, known: &LogEnds, frame: &mut TailFrame) -> Positions {
     for topic in &plan.topics {
         if known.0.keys().any(|log| log.topic == topic.name && log.topic_id != topic.id) {
             let message =
@@ -128,7 +128,7 @@ pub fn positions(plan: &Plan, known: &Ends, frame: &mut Frame) -> Positions {
 }
 
 /// For a plan of the same logs.
-pub fn refresh(positions: &mut Positions, plan: &Plan, frame: &mut Frame) {
+pub fn refresh(positions: &mut Positions, plan: &ReadPlan, frame: &mut TailFrame) {
     for (position, log) in positions.values_mut().zip(&plan.logs) {
         if let Ok(extent) = &log.extent {
             position.update(extent, frame);
@@ -136,8 +136,8 @@ pub fn refresh(positions: &mut Positions, plan: &Plan, frame: &mut Frame) {
     }
 }
 
-pub fn ends(positions: &Positions) -> Ends {
-    Ends(
+pub fn ends(positions: &Positions) -> LogEnds {
+    LogEnds(
         positions
             .values()
             .map(|position| (position.log.clone(), (position.next, position.mark)))

@@ -5,16 +5,16 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Frame;
+use super::TailFrame;
 use super::position::{Position, Positions};
 use crate::model::RecordRef;
-use crate::query::Verdict;
-use crate::records::plan::{LogId, Obstacle, Plan};
-use crate::records::window::{Ending, Lost, Sink};
+use crate::query::MatchResult;
+use crate::records::read::plan::{GapCause, LogId, ReadPlan};
+use crate::records::read::window::{Sink, UnreadOffsets, WindowEnd};
 use crate::records::{Records, Scanner, Selection};
 
 /// Moves each position back to a cut, or on past damage. Gives the logs whose leaders could not be asked.
-pub fn check(records: &Records, plan: &Arc<Plan>, positions: &mut Positions, frame: &mut Frame) -> Vec<LogId> {
+pub fn check(records: &Records, plan: &Arc<ReadPlan>, positions: &mut Positions, frame: &mut TailFrame) -> Vec<LogId> {
     let readable = plan.logs.iter().enumerate().filter(|(_, log)| log.extent.is_ok());
     let places: HashMap<&LogId, usize> = readable.map(|(place, log)| (&log.id, place)).collect();
     let mut known: Vec<(usize, &mut Position)> =
@@ -27,9 +27,9 @@ pub fn check(records: &Records, plan: &Arc<Plan>, positions: &mut Positions, fra
 
 fn rewind_to_cuts(
     records: &Records,
-    plan: &Plan,
+    plan: &ReadPlan,
     known: &mut [(usize, &mut Position)],
-    frame: &mut Frame,
+    frame: &mut TailFrame,
 ) -> Vec<LogId> {
     let (mut doubtful, mut marks) = (Vec::new(), Vec::new());
     for (place, position) in known {
@@ -54,13 +54,13 @@ fn rewind_to_cuts(
 
 fn pass_damage(
     records: &Records,
-    plan: &Arc<Plan>,
+    plan: &Arc<ReadPlan>,
     damaged: Vec<(usize, &mut Position)>,
-    frame: &mut Frame,
+    frame: &mut TailFrame,
 ) -> Vec<LogId> {
     let probe = |(log, position): &(usize, &mut Position)| {
         let end = plan.logs[*log].extent.as_ref().map_or(0, |extent| extent.end);
-        Probe { log: *log, unread: position.next.unwrap_or(end).min(end)..end, lost: Lost::default() }
+        Probe { log: *log, unread: position.next.unwrap_or(end).min(end)..end, lost: UnreadOffsets::default() }
     };
     let mut probes: Vec<Probe> = damaged.iter().map(probe).collect();
     let mut scanner = Scanner::new(records.clone(), Selection::default(), plan.clone(), Arc::default());
@@ -69,7 +69,7 @@ fn pass_damage(
     for (((_, position), probe), ending) in damaged.into_iter().zip(probes).zip(endings) {
         frame.gaps.extend(probe.lost.gaps(&position.log, 0..i64::MAX));
         position.next = position.next.max(Some(probe.unread.start));
-        position.met_damage = matches!(ending, Ending::Failed(_));
+        position.met_damage = matches!(ending, WindowEnd::Failed(_));
         unchecked.extend(position.met_damage.then(|| position.log.clone()));
     }
     unchecked
@@ -79,7 +79,7 @@ fn pass_damage(
 struct Probe {
     log: usize,
     unread: Range<i64>,
-    lost: Lost,
+    lost: UnreadOffsets,
 }
 
 impl Sink for Probe {
@@ -87,12 +87,12 @@ impl Sink for Probe {
         (self.log, self.unread.clone())
     }
 
-    fn offer(&mut self, record: &RecordRef, _: Verdict) -> ControlFlow<()> {
+    fn offer(&mut self, record: &RecordRef, _: MatchResult) -> ControlFlow<()> {
         self.unread.start = record.offset;
         ControlFlow::Break(())
     }
 
-    fn lose(&mut self, offsets: Range<i64>, obstacle: &Obstacle) -> ControlFlow<()> {
+    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
         self.unread.start = offsets.end;
         self.lost.add(offsets, obstacle);
         ControlFlow::Continue(())

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 
 use crate::model::{Gap, Problem, Record, Warning};
-use crate::records::{Ends, Selection};
+use crate::records::{LogEnds, Selection};
 
 #[derive(Clone, Debug)]
 pub struct TailRequest {
@@ -20,7 +20,7 @@ pub enum TailStart {
     /// The first frame holds up to this many of the newest matching records. With 0, only new ones come.
     Last(usize),
     /// Exactly where an earlier read's view of the logs ended.
-    After(Ends),
+    After(LogEnds),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,14 +33,14 @@ pub enum Delivery {
 
 #[derive(Clone, Debug)]
 pub enum TailEvent {
-    Frame(Frame),
+    Frame(TailFrame),
     /// The tail could not begin, or has nothing left to follow. It is the last event.
     Failed(Problem),
 }
 
 /// The counts are of what happened since the frame before. A quiet topic sends one frame as it starts, then none.
 #[derive(Clone, Debug, Default)]
-pub struct Frame {
+pub struct TailFrame {
     /// Oldest first.
     pub records: Vec<Arc<Record>>,
     /// Records that belong before these, and are not shown: sampled out, or jumped over.
@@ -69,7 +69,7 @@ pub enum Resume {
 
 /// The latest wishes of the front end. Older ones need no queue: only the newest matters.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Steering {
+pub(super) struct TailControls {
     pub paused: bool,
     pub resume: Resume,
     /// Counts the calls to `resume`, so that none is missed between two looks.
@@ -80,7 +80,7 @@ pub(super) struct Steering {
 /// Dropping it stops the tail.
 pub struct Tail {
     pub(super) events: mpsc::Receiver<TailEvent>,
-    pub(super) steering: watch::Sender<Steering>,
+    pub(super) steering: watch::Sender<TailControls>,
 }
 
 impl Tail {
@@ -96,7 +96,7 @@ impl Tail {
 
     pub fn resume(&self, how: Resume) {
         self.steering.send_modify(|steering| {
-            *steering = Steering { paused: false, resume: how, resumes: steering.resumes + 1, ..*steering };
+            *steering = TailControls { paused: false, resume: how, resumes: steering.resumes + 1, ..*steering };
         });
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use crate::model::{Record, RecordRef};
-use crate::records::window::Room;
+use crate::records::read::window::WindowLimit;
 
 #[derive(Default)]
 pub struct Sampler {
@@ -19,7 +19,7 @@ pub struct Sampler {
 
 impl Sampler {
     /// With `room`, the oldest records give way. Fetches come a partition at a time, so arrival alone would favour one.
-    pub fn offer(&mut self, topic: usize, record: &RecordRef, room: Option<Room>) {
+    pub fn offer(&mut self, topic: usize, record: &RecordRef, room: Option<WindowLimit>) {
         let latest = self.latest.entry((topic, record.partition)).or_insert(i64::MIN);
         *latest = record.millis().map_or(*latest, |millis| millis.max(*latest));
         self.arrivals += 1;
@@ -47,7 +47,7 @@ impl Sampler {
         self.held.is_empty()
     }
 
-    pub fn fills(&self, room: Room) -> bool {
+    pub fn fills(&self, room: WindowLimit) -> bool {
         self.held.len() >= room.records || self.held_bytes >= room.bytes
     }
 
@@ -63,7 +63,7 @@ mod tests {
     use super::*;
     use crate::model::{Timestamp, TimestampKind};
 
-    fn sample(room: Option<Room>, records: &[(i32, i64, i64)]) -> (Vec<(i32, i64)>, u64) {
+    fn sample(room: Option<WindowLimit>, records: &[(i32, i64, i64)]) -> (Vec<(i32, i64)>, u64) {
         let mut sampler = Sampler::default();
         for &(partition, offset, millis) in records {
             let timestamp = Some(Timestamp { millis, kind: TimestampKind::Create });
@@ -86,14 +86,14 @@ mod tests {
 
     #[test]
     fn keeps_the_newest_across_partitions_and_counts_the_rest() {
-        let room = Room { records: 2, bytes: usize::MAX };
+        let room = WindowLimit { records: 2, bytes: usize::MAX };
         let arrivals = [(0, 0, 10), (0, 1, 30), (0, 2, 50), (1, 0, 20), (1, 1, 40)];
         assert_eq!(sample(Some(room), &arrivals), (vec![(1, 1), (0, 2)], 3));
     }
 
     #[test]
     fn large_records_make_a_frame_shorter() {
-        let room = Room { records: 100, bytes: 10 };
+        let room = WindowLimit { records: 100, bytes: 10 };
         assert_eq!(sample(Some(room), &[(0, 0, 1), (0, 1, 2), (0, 2, 3)]), (vec![(0, 2)], 2));
     }
 

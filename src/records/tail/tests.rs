@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::*;
-use crate::config::Choices;
+use crate::config::CliOverrides;
 use crate::demo::{self, Demo};
 use crate::engine::Engine;
 use crate::query::Query;
@@ -21,7 +21,8 @@ impl Watch {
         let config = folder.path().join("config.toml");
         std::fs::write(&config, "[tuning]\nbatch_limit = 20\ninterval = '50ms'\nend_offsets_period = '50ms'").unwrap();
         let (config_file, data_dir) = (Some(config), Some(folder.path().to_owned()));
-        let choices = Choices { bootstrap: Some(demo.bootstrap()), config_file, data_dir, ..Choices::default() };
+        let choices =
+            CliOverrides { bootstrap: Some(demo.bootstrap()), config_file, data_dir, ..CliOverrides::default() };
         let engine = Engine::new(choices.resolve().unwrap(), &tokio::runtime::Handle::current()).unwrap();
         let query = query.map(|query| Arc::new(Query::parse(query, 0).unwrap()));
         let selection =
@@ -31,7 +32,7 @@ impl Watch {
     }
 
     /// The frames up to and including the first that passes the test.
-    async fn until(&mut self, mut test: impl FnMut(&Frame) -> bool) -> Vec<Frame> {
+    async fn until(&mut self, mut test: impl FnMut(&TailFrame) -> bool) -> Vec<TailFrame> {
         let mut frames = Vec::new();
         let collect = async {
             while frames.last().is_none_or(|frame| !test(frame)) {
@@ -46,18 +47,18 @@ impl Watch {
     }
 
     /// Gives the frames that were on their way, once the pause has let some offsets pile up.
-    async fn pause(&mut self) -> Vec<Frame> {
+    async fn pause(&mut self) -> Vec<TailFrame> {
         self.tail.pause();
         self.until(|frame| frame.scanned == 0 && frame.records.is_empty() && frame.behind > 1_000).await
     }
 }
 
-fn offsets(frames: &[Frame]) -> Vec<i64> {
+fn offsets(frames: &[TailFrame]) -> Vec<i64> {
     frames.iter().flat_map(|frame| &frame.records).map(|record| record.offset).collect()
 }
 
 #[track_caller]
-fn assert_every_offset_is_shown_or_counted(frames: &[Frame]) {
+fn assert_every_offset_is_shown_or_counted(frames: &[TailFrame]) {
     let shown = offsets(frames);
     assert!(shown.is_sorted_by(|a, b| a < b));
     let skipped: u64 = frames.iter().map(|frame| frame.skipped).sum();

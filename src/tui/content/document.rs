@@ -6,10 +6,10 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::Inked;
 use super::outline::{Outline, Shape};
-use crate::codec::json::{Scalar, Tokens};
-use crate::codec::{Content, Decoded, Side};
+use crate::model::text;
+use crate::payload::json::{Scalar, Tokens};
+use crate::payload::{Content, Decoded, Side};
 use crate::query::{FieldPath, Query, Root, quote, term_for};
-use crate::text;
 
 /// Room for the sign of a fold.
 pub const GUTTER: u16 = 2;

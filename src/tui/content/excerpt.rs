@@ -1,7 +1,7 @@
 //! Reads a record whether it came from Kafka or from the index, whose rows hold the start of what was decoded.
 
-use crate::codec::{Content, Decoded, Decoder, Format, Side};
 use crate::model::Record;
+use crate::payload::{Content, Decoded, Decoder, Format, Side};
 
 pub fn decode<'a>(decoder: &Decoder, side: Side, record: &'a Record) -> Decoded<'a> {
     let (Some(preview), Some(bytes)) = (record.preview(), side.bytes(&record.view())) else {

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::codec::json::Kind;
+use crate::model::text;
+use crate::payload::json::ScalarKind;
 use crate::query::Query;
-use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ink {
@@ -21,13 +21,15 @@ pub enum Ink {
 }
 
 impl Ink {
-    pub fn of(kind: Kind) -> Self {
+    pub fn of(kind: ScalarKind) -> Self {
         match kind {
-            Kind::Key => Self::Field,
-            Kind::String => Self::String,
-            Kind::Number => Self::Number,
-            Kind::True | Kind::False | Kind::Null => Self::Literal,
-            Kind::ObjectStart | Kind::ObjectEnd | Kind::ArrayStart | Kind::ArrayEnd => Self::Punctuation,
+            ScalarKind::Key => Self::Field,
+            ScalarKind::String => Self::String,
+            ScalarKind::Number => Self::Number,
+            ScalarKind::True | ScalarKind::False | ScalarKind::Null => Self::Literal,
+            ScalarKind::ObjectStart | ScalarKind::ObjectEnd | ScalarKind::ArrayStart | ScalarKind::ArrayEnd => {
+                Self::Punctuation
+            }
         }
     }
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::document::{Document, Piece, Pointed};
 use super::outline::{Highlight, Outline, Shape};
 use super::{counted, excerpt};
-use crate::codec::{Decoded, Decoder, Format, Side};
 use crate::model::dead_letter::DeadLetter;
+use crate::model::text;
 use crate::model::{Record, StandIn, TimestampKind};
+use crate::payload::{Decoded, Decoder, Format, Side};
 use crate::query::{DeadField, Query};
-use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tab {
@@ -129,7 +129,8 @@ impl Spec {
             }
             Tab::Meta | Tab::Hex => Vec::new(),
         };
-        let words = |it: crate::codec::Suggestion| format!("{} {}", it.choice, text::truncate(&it.reads_as, 40, "..."));
+        let words =
+            |it: crate::payload::FormatSuggestion| format!("{} {}", it.choice, text::truncate(&it.reads_as, 40, "..."));
         Reading {
             words: self.words(side, decoded),
             schema: label.as_ref().map(|label| match self.decoder.types_in_words(side, &self.record.view(), decoded) {

@@ -16,7 +16,7 @@ pub use layout::{Body, Layout, Spec, Tab, letter};
 pub use outline::Shape;
 pub use row::{FieldColumns, Row, fits, one_line};
 
-use crate::codec::Decoder;
+use crate::payload::Decoder;
 
 /// Gives a topic's decoder.
 pub type Decoders = dyn Fn(&str) -> Arc<Decoder>;

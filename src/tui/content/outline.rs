@@ -7,11 +7,11 @@ use foldhash::fast::FixedState;
 
 use super::document::{Document, Fold, Line, Node, Pointed, Source, field_name, root};
 use super::{Ink, counted};
-use crate::codec::json::{self, Kind, Scalar, Token, Tokens};
-use crate::codec::{Content, Decoder, Side, json_candidate};
+use crate::model::text;
 use crate::model::{Header, Record};
+use crate::payload::json::{self, Scalar, ScalarKind, Token, Tokens};
+use crate::payload::{Content, Decoder, Side, json_candidate};
 use crate::query::{Query, Root, term_for};
-use crate::text;
 
 /// Bounds the memory of one layout. A 5 MB array of digits has half as many lines.
 const MAX_LINES: usize = 5_000_000;
@@ -155,7 +155,7 @@ impl<'a> Outline<'a> {
         let source = self.add_source(Source::Json(side, json.to_owned())).source;
         let mut open: Vec<Bracket> = Vec::new();
         let mut tokens = Tokens::new(json).flatten().peekable();
-        let is_end = |token: &Token| matches!(token.kind, Kind::ObjectEnd | Kind::ArrayEnd);
+        let is_end = |token: &Token| matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);
         while let Some(first) = tokens.next() {
             if let Some(Bracket { line, .. }) = open.pop_if(|_| is_end(&first)) {
                 let opener = &mut self.document.lines[line];
@@ -168,7 +168,7 @@ impl<'a> Outline<'a> {
                 }
                 self.push(first.raw(), Ink::Punctuation);
             } else {
-                let name = Some(first).filter(|token| token.kind == Kind::Key);
+                let name = Some(first).filter(|token| token.kind == ScalarKind::Key);
                 let Some(token) = name.map_or(Some(first), |_| tokens.next()) else { return };
                 let continues_host = host.is_some() && open.is_empty();
                 if !continues_host && !self.begin_member(open.last_mut(), source, name, token) {
@@ -217,28 +217,28 @@ impl<'a> Outline<'a> {
     }
 
     /// Ends a folded or empty bracket on its own line, with a count that is marked if a match lies inside.
-    fn skip_members<'t>(&mut self, opener: Kind, tokens: impl Iterator<Item = Token<'t>>, line: usize) {
+    fn skip_members<'t>(&mut self, opener: ScalarKind, tokens: impl Iterator<Item = Token<'t>>, line: usize) {
         let (mut depth, mut members, mut hides_match) = (0, 0, false);
         for token in tokens {
             match token.kind {
-                Kind::ObjectEnd | Kind::ArrayEnd if depth == 0 => {
+                ScalarKind::ObjectEnd | ScalarKind::ArrayEnd if depth == 0 => {
                     if members > 0 {
                         let (one, many) =
-                            if opener == Kind::ObjectStart { ("field", "fields") } else { ("item", "items") };
+                            if opener == ScalarKind::ObjectStart { ("field", "fields") } else { ("item", "items") };
                         self.push(&counted(members, one, many), if hides_match { Ink::Match } else { Ink::Remark });
                         self.document.lines[line].fold = Fold::Closed;
                     }
                     self.document.lines[line].node.span.end = token.span().end as u32;
                     return self.push(token.raw(), Ink::Punctuation);
                 }
-                Kind::ObjectEnd | Kind::ArrayEnd => depth -= 1,
-                Kind::ObjectStart | Kind::ArrayStart => {
+                ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => depth -= 1,
+                ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
                     members += u64::from(depth == 0);
                     depth += 1;
                 }
                 kind => {
-                    members += u64::from(depth == 0 && kind != Kind::Key);
-                    let query = if kind == Kind::Key { self.in_names } else { self.in_values };
+                    members += u64::from(depth == 0 && kind != ScalarKind::Key);
+                    let query = if kind == ScalarKind::Key { self.in_names } else { self.in_values };
                     hides_match = hides_match || query.is_some_and(|it| !it.highlights(&token.text()).is_empty());
                 }
             }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use super::document::field_name;
 use super::{Decoders, Ink, Inked, decode, field_path};
-use crate::codec::json::{Kind, Tokens};
-use crate::codec::{Content, Decoded, Side};
 use crate::model::Record;
-use crate::query::{FieldPath, Matcher, Query, Root, Verdict};
+use crate::model::text;
+use crate::payload::json::{ScalarKind, Tokens};
+use crate::payload::{Content, Decoded, Side};
+use crate::query::{FieldPath, MatchResult, Matcher, Query, Root};
 use crate::records::Selection;
-use crate::text;
 
 /// How much of a key or a value a row can show. The inspector has the rest.
 const GLIMPSE_BYTES: usize = 1200;
@@ -115,9 +115,9 @@ fn push_json(line: &mut Inked, json: &str, query: Option<&Query>) {
     let (mut after_value, mut done) = (false, 0);
     for token in Tokens::new(json).flatten() {
         done = token.span().end;
-        let closes = matches!(token.kind, Kind::ObjectEnd | Kind::ArrayEnd);
+        let closes = matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);
         line.push(if after_value && !closes { "," } else { "" }, Ink::Punctuation);
-        after_value = !matches!(token.kind, Kind::Key | Kind::ObjectStart | Kind::ArrayStart);
+        after_value = !matches!(token.kind, ScalarKind::Key | ScalarKind::ObjectStart | ScalarKind::ArrayStart);
         let text = token.text();
         let shown = head(&text, GLIMPSE_BYTES);
         match Ink::of(token.kind) {
@@ -213,10 +213,10 @@ fn matching_leaves<'a>(json: &'a str, query: &Query, strings_only: bool) -> Vec<
     let mut found = Vec::new();
     for token in Tokens::new(json).flatten() {
         match token.kind {
-            Kind::ObjectStart | Kind::ArrayStart => names.push(None),
-            Kind::ObjectEnd | Kind::ArrayEnd => drop(names.pop()),
-            Kind::Key => drop(names.last_mut().map(|name| name.replace(token.text()))),
-            kind if (kind == Kind::String || !strings_only) && !query.highlights(&token.text()).is_empty() => {
+            ScalarKind::ObjectStart | ScalarKind::ArrayStart => names.push(None),
+            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => drop(names.pop()),
+            ScalarKind::Key => drop(names.last_mut().map(|name| name.replace(token.text()))),
+            kind if (kind == ScalarKind::String || !strings_only) && !query.highlights(&token.text()).is_empty() => {
                 let segments: Vec<&str> = names.iter().flatten().map(AsRef::as_ref).collect();
                 found.extend(field_path(&field_name(Root::Value, &segments)).map(|path| (path, token.text())));
             }
@@ -235,6 +235,6 @@ pub fn fits<'a>(selection: &'a Selection, decoders: &'a Decoders) -> impl FnMut(
     move |record| {
         record.preview().is_none()
             && (selection.partitions.is_empty() || selection.partitions.contains(&record.partition))
-            && matcher.as_mut().is_none_or(|it| it.test(&record.view(), &decoders(&record.topic)) == Verdict::Match)
+            && matcher.as_mut().is_none_or(|it| it.test(&record.view(), &decoders(&record.topic)) == MatchResult::Match)
     }
 }

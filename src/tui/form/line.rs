@@ -4,7 +4,7 @@ use ratatui::layout::{Position, Rect};
 use tui_input::Input;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::text;
+use crate::model::text;
 use crate::tui::keys::Command;
 use crate::tui::state::edit;
 use crate::tui::widgets::{Canvas, span};

@@ -10,7 +10,7 @@ pub use line::Line;
 
 use super::keys::Command;
 use super::widgets::{Canvas, Text, row_of, span, width_of, wrap};
-use crate::text;
+use crate::model::text;
 
 /// Beneath the fields, for the focused one's help or its fault.
 const NOTE_LINES: usize = 2;

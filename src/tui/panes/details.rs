@@ -7,9 +7,9 @@ use ratatui::style::Style;
 
 use super::lists::{self, ListPane};
 use super::{figures, findings, groups};
-use crate::insight::{self, LagRow, PartitionRow, Replication, TopicRow, Total, Verdict, coverage};
+use crate::diagnosis::{self, LagRow, PartitionRow, Replication, StallVerdict, TopicRow, Total, coverage};
+use crate::model::text;
 use crate::projection::{ConfigSource, Described, LaneId, Member, Trend};
-use crate::text;
 use crate::tui::content::{counted, grouped};
 use crate::tui::state::{Details, GroupDetails, Item, State, TopicDetails, ailments, ranges};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, sparkline};
@@ -144,7 +144,7 @@ pub fn draw_group(state: &State, canvas: &mut Canvas, area: Rect, details: &Grou
     let mut summary = vec![canvas.dotted([
         groups::condition(canvas, row),
         if lag.is_empty() { lag } else { [canvas.plain("lag "), lag, canvas.plain(" "), trend].concat() },
-        canvas.plain(row.behind.map(|age| format!("{} behind", insight::lateness(age))).unwrap_or_default()),
+        canvas.plain(row.behind.map(|age| format!("{} behind", diagnosis::lateness(age))).unwrap_or_default()),
         canvas.muted(groups::kind(group)),
         canvas.muted(format!("coordinator {}", group.coordinator)),
     ])];
@@ -197,7 +197,7 @@ fn assessment(state: &State, canvas: &Canvas, details: &GroupDetails, room: usiz
         let since = finding.account.since.filter(|_| lines.len() == 1);
         lines.extend(since.map(|since| canvas.muted(format!("  {}", findings::since(state, since)))));
     }
-    let is_told = details.diagnoses.iter().any(|finding| finding.kind == insight::Kind::FallingBehind);
+    let is_told = details.diagnoses.iter().any(|finding| finding.kind == diagnosis::FindingKind::FallingBehind);
     let outlook = details.row.as_ref().and_then(|row| row.outlook).filter(|_| !is_told);
     lines.extend(outlook.map(|outlook| canvas.muted(outlook.words())));
     lines.truncate(room);
@@ -210,7 +210,7 @@ fn lag_cells(canvas: &Canvas, LagRow { offsets, owner, behind, stand, expiry }: 
         (None, Some(unread), _) => {
             let words = format!("no commit, up to {} unread", grouped(unread));
             match stand.map(|stand| stand.verdict) {
-                Some(verdict @ (Verdict::Stuck | Verdict::Stalled)) => {
+                Some(verdict @ (StallVerdict::Stuck | StallVerdict::Stalled)) => {
                     findings::verdict(canvas, verdict, format!("{}: {words}", verdict.name()))
                 }
                 _ => vec![span(words, canvas.theme.warning)],
@@ -218,13 +218,13 @@ fn lag_cells(canvas: &Canvas, LagRow { offsets, owner, behind, stand, expiry }: 
         }
         (None, None, _) => canvas.muted("no commit"),
         (_, _, Some(expired @ 1..)) => canvas.warning(format!("{} expired unread", text::count(expired))),
-        _ => stand.filter(|it| it.verdict != Verdict::Ordinary).map_or_else(Text::new, |stand| {
+        _ => stand.filter(|it| it.verdict != StallVerdict::Ordinary).map_or_else(Text::new, |stand| {
             let bound = if stand.since.onset.is_exact { "" } else { canvas.glyphs.at_least };
-            let words = if stand.verdict == Verdict::Unknown { "no commit" } else { stand.verdict.name() };
+            let words = if stand.verdict == StallVerdict::Unknown { "no commit" } else { stand.verdict.name() };
             findings::verdict(
                 canvas,
                 stand.verdict,
-                format!("{words} {bound}{}", insight::lateness(stand.since.length)),
+                format!("{words} {bound}{}", diagnosis::lateness(stand.since.length)),
             )
         }),
     };
@@ -234,8 +234,8 @@ fn lag_cells(canvas: &Canvas, LagRow { offsets, owner, behind, stand, expiry }: 
         offset(canvas, offsets.committed),
         offset(canvas, offsets.end),
         canvas.title(offsets.lag().map(grouped).unwrap_or_default()),
-        canvas.plain(behind.map(insight::lateness).unwrap_or_default()),
-        canvas.plain(expiry.map(|expiry| insight::lateness(expiry.left)).unwrap_or_default()),
+        canvas.plain(behind.map(diagnosis::lateness).unwrap_or_default()),
+        canvas.plain(expiry.map(|expiry| diagnosis::lateness(expiry.left)).unwrap_or_default()),
         remark,
         canvas.plain(owner.as_ref().map_or("", |owner| &owner.client_id)),
         canvas.muted(owner.as_ref().map_or("", |owner| owner.host.trim_start_matches('/'))),

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use crate::insight::{Coverage, Replication, Total, coverage};
+use crate::diagnosis::{Coverage, Replication, Total, coverage};
 use crate::model::Problem;
+use crate::model::text;
 use crate::projection::{LaneHealth, LaneId, LaneState};
-use crate::text;
 use crate::tui::state::State;
 use crate::tui::widgets::{Canvas, Text, span};
 

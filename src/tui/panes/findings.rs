@@ -3,9 +3,9 @@
 use ratatui::layout::{Margin, Rect};
 
 use super::{figures, lanes};
-use crate::insight::{Answer, Coverage, Findings, Severity, Since, Verdict};
+use crate::diagnosis::{Answer, Coverage, Findings, Severity, StallStart, StallVerdict};
+use crate::model::text;
 use crate::projection::LaneId;
-use crate::text;
 use crate::tui::content::grouped;
 use crate::tui::keys::Command;
 use crate::tui::state::State;
@@ -21,16 +21,16 @@ pub fn marked(canvas: &Canvas, severity: Severity, words: impl AsRef<str>) -> Te
     }
 }
 
-pub fn verdict(canvas: &Canvas, verdict: Verdict, words: impl AsRef<str>) -> Text {
+pub fn verdict(canvas: &Canvas, verdict: StallVerdict, words: impl AsRef<str>) -> Text {
     let severity = match verdict {
-        Verdict::Stuck => Severity::Critical,
-        Verdict::Stalled | Verdict::Held | Verdict::Unattended => Severity::Warning,
-        Verdict::Ordinary | Verdict::Queued | Verdict::Unknown => Severity::Note,
+        StallVerdict::Stuck => Severity::Critical,
+        StallVerdict::Stalled | StallVerdict::Held | StallVerdict::Unattended => Severity::Warning,
+        StallVerdict::Ordinary | StallVerdict::Queued | StallVerdict::Unknown => Severity::Note,
     };
     marked(canvas, severity, words)
 }
 
-pub fn since(state: &State, since: Since) -> String {
+pub fn since(state: &State, since: StallStart) -> String {
     since.words(&state.clock.format(since.onset.millis, "%Y-%m-%d %H:%M:%S %Z"))
 }
 
@@ -77,12 +77,12 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, has_lanes: bool) {
     let status = canvas.dotted([tally(canvas, found), freshness]);
     let inside = canvas.panel(area, Panel { title, status, note, position, focused: false });
 
-    let name = |it: &crate::insight::Finding| {
+    let name = |it: &crate::diagnosis::Finding| {
         text::truncate(&text::escape(&it.subject.name()), MOST_NAME_CELLS, canvas.glyphs.ellipsis).to_string()
     };
     let names: Vec<String> = shown.iter().map(name).collect();
     let widest = names.iter().map(|name| text::width(name)).max().unwrap_or(0);
-    let line = |(finding, name): (&crate::insight::Finding, &String)| {
+    let line = |(finding, name): (&crate::diagnosis::Finding, &String)| {
         let gap = " ".repeat(widest + 2 - text::width(name));
         [marked(canvas, finding.severity, name), canvas.plain(gap + &finding.account.summary)].concat()
     };

@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 
 use super::figures;
 use super::lists::ListPane;
-use crate::insight::{self, GroupRow, Headway, coverage};
+use crate::diagnosis::{self, GroupRow, GroupStatus, coverage};
+use crate::model::text;
 use crate::projection::{Group, GroupKind, LaneId, Trend};
-use crate::text;
 use crate::tui::keys::Command;
 use crate::tui::state::{List, State};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, sparkline};
@@ -65,7 +65,7 @@ pub fn draw(
             canvas.muted(kind(&row.group)),
             canvas.plain(row.group.members.as_ref().map(|members| members.len().to_string()).unwrap_or_default()),
             figures::total(canvas, row.lag, text::count),
-            canvas.plain(row.behind.map(insight::lateness).unwrap_or_default()),
+            canvas.plain(row.behind.map(diagnosis::lateness).unwrap_or_default()),
             sparkline(canvas, row.trend.samples(), trend_width),
             condition(canvas, row),
         ]
@@ -84,18 +84,18 @@ pub fn condition(canvas: &Canvas, row: &GroupRow) -> Text {
     let state = row.group.state.as_deref().unwrap_or_default().to_lowercase();
     match (&row.headway, state.as_str()) {
         _ if row.error.is_some() => canvas.error(if row.lag.value.is_some() { "stale" } else { "unreadable" }),
-        (Headway::Stuck { partition, at_least }, _) => {
-            canvas.error(format!("stuck p{partition} {}{}", canvas.glyphs.at_least, insight::lateness(*at_least)))
+        (GroupStatus::Stuck { partition, at_least }, _) => {
+            canvas.error(format!("stuck p{partition} {}{}", canvas.glyphs.at_least, diagnosis::lateness(*at_least)))
         }
-        (Headway::Growing, _) => canvas.warning("growing"),
+        (GroupStatus::Growing, _) => canvas.warning("growing"),
         _ if row.group.is_rebalancing() => canvas.warning("rebalancing"),
-        (Headway::Silent { at_least }, _) => {
+        (GroupStatus::Silent { at_least }, _) => {
             canvas.muted(format!("{} no commit {}", canvas.glyphs.idle, text::span(*at_least)))
         }
         _ if row.gap.is_some() => canvas.warning("partial"),
-        (Headway::Undecided(_), _) => canvas.muted(format!("{} undecided", canvas.glyphs.idle)),
+        (GroupStatus::Undecided(_), _) => canvas.muted(format!("{} undecided", canvas.glyphs.idle)),
         (_, "") => Text::new(),
-        (Headway::Unread, "stable") => canvas.muted(format!("{} {state}", canvas.glyphs.idle)),
+        (GroupStatus::Unread, "stable") => canvas.muted(format!("{} {state}", canvas.glyphs.idle)),
         (_, "stable") => canvas.good(state),
         (_, "empty" | "dead") => vec![span(format!("{} {state}", canvas.glyphs.idle), canvas.theme.muted)],
         (_, "notready") => canvas.warning("not ready"),

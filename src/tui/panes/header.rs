@@ -3,9 +3,9 @@
 use ratatui::layout::Rect;
 
 use super::figures;
-use crate::projection::{LaneId, LaneState, Origin};
-use crate::share::NEWER;
-use crate::text;
+use crate::cluster::share::NEWER;
+use crate::model::text;
+use crate::projection::{LaneId, LaneState, TableOrigin};
 use crate::tui::keys::Command;
 use crate::tui::state::{Setup, Standing, State, View};
 use crate::tui::widgets::{Canvas, Text, span, width_of};
@@ -76,9 +76,9 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
 fn attachment(state: &State, canvas: &Canvas) -> Text {
     match state.snapshot.attachment.as_ref().map(|attachment| &attachment.origin) {
         None => Text::new(),
-        Some(Origin::Undecided) => canvas.muted("attaching"),
-        Some(&Origin::Topic(at)) => canvas.muted(format!("attached {}", figures::age(state, at))),
-        Some(Origin::OwnLanes(problem)) => canvas.warning(match problem.code {
+        Some(TableOrigin::Undecided) => canvas.muted("attaching"),
+        Some(&TableOrigin::Topic(at)) => canvas.muted(format!("attached {}", figures::age(state, at))),
+        Some(TableOrigin::OwnLanes(problem)) => canvas.warning(match problem.code {
             "quiet" => "publisher quiet: own lanes",
             NEWER => "upgrade to attach: own lanes",
             _ => "not attached: own lanes",

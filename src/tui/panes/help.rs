@@ -1,6 +1,6 @@
 //! The keys that work in one context, from the command table and the keymap in use.
 
-use crate::text;
+use crate::model::text;
 use crate::tui::keys::{Command, Context, Section};
 use crate::tui::state::State;
 use crate::tui::widgets::{Canvas, Text, span, wrap};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::engine::index::SyncProgress;
-use crate::text;
+use crate::model::text;
 use crate::tui::content::grouped;
 use crate::tui::keys::Command;
 use crate::tui::state::{Browser, State};

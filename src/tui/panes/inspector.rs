@@ -4,7 +4,7 @@ use ratatui::layout::{Margin, Rect};
 
 use super::readers;
 use super::record_table::spans;
-use crate::text;
+use crate::model::text;
 use crate::tui::content::{Body, Fold, GUTTER, Layout, Tab, counted, grouped, letter};
 use crate::tui::keys::Command;
 use crate::tui::state::{Inspector, State};

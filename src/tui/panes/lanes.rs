@@ -5,8 +5,8 @@ use ratatui::style::Style;
 
 use super::figures;
 use crate::model::Problem;
+use crate::model::text;
 use crate::projection::{LaneHealth, LaneState};
-use crate::text;
 use crate::tui::state::{Pane, State};
 use crate::tui::widgets::{Canvas, Panel, Text, row_of, span, wrap};
 

@@ -3,7 +3,7 @@
 use ratatui::layout::{Position, Rect};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::text;
+use crate::model::text;
 use crate::tui::keys::{Command, Context};
 use crate::tui::state::{Feedback, Prompt, Purpose, State};
 use crate::tui::widgets::{Canvas, Panel, Text, row_of, span, width_of, wrap};

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::figures;
-use crate::insight::{self, Reader};
+use crate::diagnosis::{self, RecordConsumer};
 use crate::model::Record;
-use crate::text;
+use crate::model::text;
 use crate::tui::content::grouped;
 use crate::tui::state::State;
 use crate::tui::widgets::{Canvas, Text};
@@ -17,10 +17,11 @@ const FRESH: Duration = Duration::from_secs(5);
 /// At most `room` lines. The groups that have yet to pass it get lines of their own, as far as there is room.
 pub fn lines(state: &State, canvas: &Canvas, record: &Record, room: usize) -> Vec<Text> {
     let snapshot = &state.snapshot;
-    let readers = insight::readers(snapshot, &record.topic, record.partition, record.offset);
-    let (past, mut short): (Vec<Reader>, Vec<Reader>) = readers.into_iter().partition(|it| it.is_past() == Some(true));
+    let readers = diagnosis::readers(snapshot, &record.topic, record.partition, record.offset);
+    let (past, mut short): (Vec<RecordConsumer>, Vec<RecordConsumer>) =
+        readers.into_iter().partition(|it| it.is_past() == Some(true));
     short.sort_by_key(|reader| reader.short_by.unwrap_or(u64::MAX));
-    let names = |readers: &[Reader]| {
+    let names = |readers: &[RecordConsumer]| {
         let names = readers.iter().take(MOST_NAMED).map(|it| &*it.group).collect::<Vec<_>>().join(", ");
         if readers.len() > 3 { format!("{} groups: {names}", grouped(readers.len() as u64)) } else { names }
     };
@@ -40,7 +41,7 @@ pub fn lines(state: &State, canvas: &Canvas, record: &Record, room: usize) -> Ve
         lines.push([canvas.warning("not past it: "), canvas.plain(names(rest))].concat());
     }
     if lines.is_empty() {
-        let is_read = insight::coverage::groups(snapshot, Some(&record.topic)).is_complete();
+        let is_read = diagnosis::coverage::groups(snapshot, Some(&record.topic)).is_complete();
         lines.push(canvas.muted(if is_read {
             "No group visible to you reads it"
         } else {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ratatui::layout::Rect;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::text;
+use crate::model::text;
 use crate::tui::content::{FieldColumns, Ink, Inked, Row};
 use crate::tui::look::Theme;
 use crate::tui::state::{Clock, Scope, State};

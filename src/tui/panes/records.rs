@@ -6,8 +6,8 @@ use ratatui::style::Style;
 use super::record_table::{Line, RecordTable};
 use super::{figures, index, inspector, notices, prompt};
 use crate::model::GapReason;
-use crate::records::{Order, Progress};
-use crate::text;
+use crate::model::text;
+use crate::records::{Order, ReadProgress};
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::Command;
 use crate::tui::sheets::trace::histogram;
@@ -129,7 +129,7 @@ fn why_empty(state: &State, canvas: &Canvas, browser: &Browser, is_limited: bool
 
 /// One line on what has been read, and what has not.
 pub fn coverage(state: &State, canvas: &Canvas, browser: &Browser, width: u16) -> Text {
-    let working = |verb: &str, progress: Progress| {
+    let working = |verb: &str, progress: ReadProgress| {
         let bar = if width >= 60 {
             [progress_bar(canvas, progress.done, progress.total, 10), canvas.plain(" ")].concat()
         } else {

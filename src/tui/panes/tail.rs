@@ -4,7 +4,7 @@ use ratatui::layout::{Margin, Rect};
 
 use super::record_table::{Line, RecordTable};
 use super::{figures, notices};
-use crate::text;
+use crate::model::text;
 use crate::tui::content::grouped;
 use crate::tui::keys::Command;
 use crate::tui::state::{Entry, Live, State};

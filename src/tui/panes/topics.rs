@@ -4,10 +4,10 @@ use ratatui::layout::Rect;
 
 use super::figures;
 use super::lists::ListPane;
+use crate::diagnosis::{TopicRow, coverage};
 use crate::engine::index::IndexStatus;
-use crate::insight::{TopicRow, coverage};
+use crate::model::text;
 use crate::projection::{LaneId, Trend};
-use crate::text;
 use crate::tui::state::{State, ailments};
 use crate::tui::widgets::{Canvas, Column, Panel, Text, span, sparkline};
 

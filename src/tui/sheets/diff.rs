@@ -4,7 +4,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::lines::{Fetched, Lines};
 use crate::model::{Problem, Record};
-use crate::registry;
+use crate::payload::registry;
 use crate::tui::content::{Spec, Tab};
 use crate::tui::keys::{Command, Context, Invocation};
 use crate::tui::state::{Answers, Desk, Sheet, State, is_same_record};

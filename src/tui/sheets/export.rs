@@ -6,10 +6,10 @@ use std::sync::Arc;
 use ratatui::layout::{Constraint, Layout as Split, Margin, Position, Rect};
 
 use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource, Exported};
-use crate::export::{Column, Layout};
+use crate::model::text;
 use crate::model::{Problem, Record};
-use crate::records::{IndexUse, Progress};
-use crate::text;
+use crate::payload::export::{Column, ExportFormat};
+use crate::records::{IndexUse, ReadProgress};
 use crate::tui::content::counted;
 use crate::tui::files::typed_path;
 use crate::tui::form::{Field, Form};
@@ -43,7 +43,7 @@ enum Leave {
 enum Stage {
     Editing(Option<Problem>),
     /// Dropping the answers cancels the export, which then leaves no file.
-    Running(Answers<ExportEvent>, Progress),
+    Running(Answers<ExportEvent>, ReadProgress),
     Asking(Leave, String),
 }
 
@@ -127,10 +127,10 @@ impl Export {
             return Err((Id::File, "Name a file".into()));
         }
         let layout = match self.ending {
-            "csv" => Layout::Csv(Column::parse_list(self.form.value(Id::Columns)).map_err(at(Id::Columns))?),
-            "txt" => Layout::Template(self.form.value(Id::Template).parse().map_err(at(Id::Template))?),
-            "raw" => Layout::Raw,
-            _ => Layout::JsonLines,
+            "csv" => ExportFormat::Csv(Column::parse_list(self.form.value(Id::Columns)).map_err(at(Id::Columns))?),
+            "txt" => ExportFormat::Template(self.form.value(Id::Template).parse().map_err(at(Id::Template))?),
+            "raw" => ExportFormat::Raw,
+            _ => ExportFormat::JsonLines,
         };
         let selection = crate::records::Selection { index: IndexUse::Auto, ..self.scope.selection.clone() };
         let source = match self.held() {
@@ -152,7 +152,7 @@ impl Export {
                 replies.send(event).await;
             }
         });
-        self.stage = Stage::Running(events, Progress::default());
+        self.stage = Stage::Running(events, ReadProgress::default());
     }
 
     fn edit(&mut self, problem: Option<Problem>) {
@@ -194,9 +194,11 @@ impl Export {
             Stage::Editing(None) => Vec::new(),
             Stage::Editing(Some(problem)) => wrap(&format!("{} {problem}", glyphs.error), theme.error, width),
             Stage::Asking(_, question) => wrap(&format!("{} {question}", glyphs.warning), theme.warning, width),
-            Stage::Running(_, Progress { waiting: Some(waiting), .. }) => vec![canvas.warning(waiting.to_string())],
-            Stage::Running(_, Progress { total: 0, .. }) => vec![canvas.muted(format!("Exporting{}", glyphs.ellipsis))],
-            Stage::Running(_, Progress { done, total, matched, .. }) => {
+            Stage::Running(_, ReadProgress { waiting: Some(waiting), .. }) => vec![canvas.warning(waiting.to_string())],
+            Stage::Running(_, ReadProgress { total: 0, .. }) => {
+                vec![canvas.muted(format!("Exporting{}", glyphs.ellipsis))]
+            }
+            Stage::Running(_, ReadProgress { done, total, matched, .. }) => {
                 let bar = progress_bar(canvas, *done, *total, width.min(60) / 2);
                 let words =
                     format!(" {}/{} read, {} to write", text::count(*done), text::count(*total), text::count(*matched));

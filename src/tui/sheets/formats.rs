@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
-use crate::codec::{ChosenSchema, Decoded, Decoder, FormatChoice, Formats, SchemaPlace, Side};
 use crate::engine::decoding::FormatOption;
 use crate::model::{Problem, Record};
+use crate::payload::{ChosenSchema, Decoded, Decoder, FormatChoice, Formats, SchemaPlace, Side};
 use crate::tui::content::{Inked, Tab, one_line};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::ListPane;

@@ -4,7 +4,7 @@ use ratatui::layout::{Margin, Rect};
 
 use crate::engine::decoding::DiffLine;
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 use crate::tui::content::grouped;
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;

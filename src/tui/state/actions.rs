@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::{AnyList, Cursor, Details, Effect, Motion, Page, Pane, Scope, State, Subject, Tone, View};
-use crate::insight::LagRow;
+use crate::diagnosis::LagRow;
 use crate::records::{Order, Start};
 use crate::tui::keys::{Argument, Command, Context, Invocation};
 use crate::tui::{Exit, sheets};

@@ -8,7 +8,7 @@ use super::effect::{Effect, Effects, JobId};
 use super::window::{Edge, Window};
 use super::{Findings, Moment, Scope};
 use crate::model::{GapReason, Problem, Record};
-use crate::records::{Ends, Order, Patience, Progress, ReadEvent, ReadRequest, Start, Summary};
+use crate::records::{LogEnds, Order, ReadDeadline, ReadEvent, ReadProgress, ReadRequest, ReadSummary, Start};
 use crate::tui::content::{Decoders, FieldColumns, Row};
 use crate::tui::keys::Invocation;
 use crate::tui::sheets::trace::histogram::Chart;
@@ -22,7 +22,7 @@ const END_OF_TIME: i64 = 32_503_680_000_000;
 
 pub struct Running {
     id: JobId,
-    pub progress: Progress,
+    pub progress: ReadProgress,
     pub started: Instant,
 }
 
@@ -64,7 +64,7 @@ pub struct Browser {
     /// The user stopped it, so nothing more is read until they move past the last row.
     pub stopped: bool,
     /// Where the logs ended, if this list began at its edge.
-    pub ends: Option<Ends>,
+    pub ends: Option<LogEnds>,
     /// When its first read ended, in epoch milliseconds. Later records may not be in it.
     pub began_millis: Option<i64>,
     /// The partition and offset that it was to begin at, if no such record came.
@@ -227,11 +227,11 @@ impl Browser {
             // A page before the cursor shows nothing until it is whole, so it is kept short.
             limit: Some(if search && edge == Edge::Bottom { SEARCH_RECORDS } else { PAGE_RECORDS }),
             byte_limit: Some(self.page_bytes / 2),
-            patience: if search { Patience::Search } else { Patience::Page },
+            patience: if search { ReadDeadline::Search } else { ReadDeadline::Page },
         };
         self.window.open(edge);
         let id = effects.start(|id| Effect::Read(id, request));
-        self.reading = Some((edge, Running { id, progress: Progress::default(), started: now }));
+        self.reading = Some((edge, Running { id, progress: ReadProgress::default(), started: now }));
     }
 
     fn run_errand(&mut self) {
@@ -276,7 +276,7 @@ impl Browser {
         }
     }
 
-    fn on_done(&mut self, edge: Edge, summary: Summary, took: Duration, now: Instant, effects: &mut Effects) {
+    fn on_done(&mut self, edge: Edge, summary: ReadSummary, took: Duration, now: Instant, effects: &mut Effects) {
         (self.reading, self.failure) = (None, None);
         // Short of both its limit and its end, a read was held up, and trying again at once would only spin.
         let onward = if edge == Edge::Top { &summary.prev } else { &summary.next };
@@ -303,7 +303,7 @@ impl Browser {
         let uncounted = self.total.is_none() && self.counting.is_none();
         if self.scope.is_search() && uncounted && !self.stopped && summary.limited {
             let id = effects.start(|id| Effect::Count(id, self.scope.selection.clone()));
-            self.counting = Some(Running { id, progress: Progress::default(), started: now });
+            self.counting = Some(Running { id, progress: ReadProgress::default(), started: now });
         }
         self.total = self.length().filter(|_| self.scope.is_search());
     }
@@ -328,7 +328,7 @@ impl Browser {
         }
     }
 
-    fn note_effort(&mut self, &Summary { indexed, scanned, .. }: &Summary, took: Duration) {
+    fn note_effort(&mut self, &ReadSummary { indexed, scanned, .. }: &ReadSummary, took: Duration) {
         if self.effort.is_none_or(|widest| indexed + scanned > widest.indexed + widest.scanned) {
             self.effort = Some(Effort { indexed, scanned, took });
         }

@@ -2,15 +2,15 @@
 
 use super::arguments::{bad, field_list};
 use super::{Scope, State, Tone, View};
-use crate::history::columns::{self, ByTopic};
+use crate::config::user_state::columns::{self, ByTopic};
 use crate::model::Problem;
 use crate::query::FieldPath;
 use crate::tui::content::field_path;
 
 const MAX_COLUMNS: usize = 12;
 
-fn store(engine: &crate::engine::Engine) -> columns::Store {
-    columns::Store::new(&engine.settings().paths.data_dir, &engine.settings().cluster_name)
+fn store(engine: &crate::engine::Engine) -> columns::ColumnStore {
+    columns::ColumnStore::new(&engine.settings().paths.data_dir, &engine.settings().cluster_name)
 }
 
 impl State {

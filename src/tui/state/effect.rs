@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ratatui::layout::Size;
 
 use super::ask::Errand;
-use crate::history;
+use crate::config::user_state::prompts::PromptKind;
 use crate::model::{Problem, Record};
 use crate::projection::Snapshot;
 use crate::records::{ReadEvent, ReadRequest, Resume, Selection, TailEvent, TailRequest};
@@ -51,7 +51,7 @@ pub enum Effect {
     /// Lends the terminal to the user's editor.
     Edit(crate::tui::form::Editing),
     SaveValue(PathBuf, Arc<Record>),
-    Remember(history::Kind, String),
+    Remember(PromptKind, String),
     LoadTheme(String),
     /// Leaves this cluster, once the other's settings have proved sound.
     Switch(Destination),

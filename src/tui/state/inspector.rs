@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use super::cursor::{Cursor, Motion};
 use super::{Answers, Clock, Effects};
-use crate::codec::Decoder;
 use crate::model::Record;
+use crate::model::text;
+use crate::payload::Decoder;
 use crate::query::Query;
-use crate::text;
 use crate::tui::content::{Body, Document, Layout, Piece, Pointed, Spec, Tab};
 use crate::tui::keys::Invocation;
 

@@ -10,7 +10,7 @@ use super::effect::{Effect, Effects, JobId};
 use super::list::{Sort, Sorting};
 use super::{Findings, Scope};
 use crate::model::{Problem, Record};
-use crate::records::{Delivery, Frame, Resume, TailEvent, TailRequest, TailStart};
+use crate::records::{Delivery, Resume, TailEvent, TailFrame, TailRequest, TailStart};
 use crate::tui::content::{self, Decoders, FieldColumns, Row};
 use crate::tui::keys::Invocation;
 
@@ -255,8 +255,8 @@ impl Live {
         self.arrange();
     }
 
-    fn on_frame(&mut self, frame: Frame, decoders: &Decoders, now: Instant) {
-        let Frame { skipped, untested, scanned, .. } = frame;
+    fn on_frame(&mut self, frame: TailFrame, decoders: &Decoders, now: Instant) {
+        let TailFrame { skipped, untested, scanned, .. } = frame;
         let flow = Flow { shown: frame.records.len() as u64, skipped, untested, scanned };
         self.totals = self.totals.plus(flow);
         // The first frame is a backlog, which says nothing about the rate.

@@ -57,8 +57,8 @@ use super::content::Decoders;
 use super::keys::{Context, Keymap, Sequence};
 use super::look::{Glyphs, Theme};
 use crate::config::Tuning;
+use crate::config::user_state::prompts::PromptHistory;
 use crate::engine::index::Indexes;
-use crate::history::History;
 use crate::model::{Problem, Record};
 use crate::projection::Snapshot;
 use crate::query::FieldPath;
@@ -147,7 +147,7 @@ pub struct State {
     /// Whole records are being read for the index's rows on screen, or will be again at this time, after a failure.
     is_fetching: bool,
     fetch_after: Option<Instant>,
-    pub history: History,
+    pub history: PromptHistory,
     recall: recall::Recall,
     digit_due: Option<Instant>,
     /// The last key was a `stop` with nothing to stop.
@@ -157,7 +157,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(setup: Setup, theme: Theme, clock: Clock, size: Size, history: History) -> Self {
+    pub fn new(setup: Setup, theme: Theme, clock: Clock, size: Size, history: PromptHistory) -> Self {
         let mut effects = Effects::default();
         let mut state = Self {
             setup,

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use super::arguments::{self, Place, bad};
 use super::{Effect, Feedback, Purpose, Scope, State, ranges};
-use crate::codec::Content;
 use crate::model::Problem;
+use crate::model::text::topic_list;
+use crate::payload::Content;
 use crate::query::Query;
 use crate::records::{Order, Start};
-use crate::text::topic_list;
 use crate::tui::files::suggest;
 use crate::tui::keys::{Argument, Command, Context, Invocation};
 use crate::tui::sheets;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{AnyList, Browser, Feedback, Pane, Scope, State, Tone, View};
-use crate::history::places::{Place, RecordsPlace, Spot};
+use crate::config::user_state::places::{Place, RecordPosition, RecordsPlace};
 use crate::model::{Problem, Record};
 use crate::query::Query;
 use crate::records::{Order, Start};
@@ -57,8 +57,8 @@ fn records_place(scope: &Scope, bounds: Bounds) -> RecordsPlace {
     }
 }
 
-fn spot_of(record: &Record) -> Option<Spot> {
-    Some(Spot::Offset { partition: record.partition, offset: record.offset })
+fn spot_of(record: &Record) -> Option<RecordPosition> {
+    Some(RecordPosition::Offset { partition: record.partition, offset: record.offset })
 }
 
 /// The end that keeps all that is listed and lets nothing newer in. A record with no time would fail any.
@@ -119,7 +119,7 @@ impl State {
         }
         let selected = browser.selected().filter(|_| needs_the_row || browser.position() != Some(0));
         place.at = selected.and_then(|record| match browser.scope.spans_topics() {
-            true => record.timestamp.map(|time| Spot::Time(time.millis)),
+            true => record.timestamp.map(|time| RecordPosition::Time(time.millis)),
             false => spot_of(record),
         });
         place
@@ -137,8 +137,8 @@ impl State {
             (scope.selection.since, scope.selection.until) = (records.since, records.until);
             let start = match records.at {
                 None => Start::Edge,
-                Some(Spot::Offset { partition, offset }) => Start::Offset { partition, offset },
-                Some(Spot::Time(millis)) => Start::Time(millis),
+                Some(RecordPosition::Offset { partition, offset }) => Start::Offset { partition, offset },
+                Some(RecordPosition::Time(millis)) => Start::Time(millis),
             };
             let order = if records.oldest { Order::Oldest } else { Order::Newest };
             if records.follow { self.follow(scope) } else { self.browse(scope, order, start) }

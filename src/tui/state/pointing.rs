@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::indexed::is_same_record;
 use super::{Effect, Scope, State, Tone, View};
-use crate::codec::{Content, Side};
+use crate::model::text;
 use crate::model::{Problem, Record, StandIn};
+use crate::payload::{Content, Side};
 use crate::query::Query;
 use crate::records::{Order, Start};
-use crate::text;
 use crate::tui::content::{self, Pointed, Tab, counted};
 use crate::tui::keys::Command;
 
@@ -49,7 +49,7 @@ impl State {
             Ok(query) => self.search(text, Some(query)),
             Err(error) => return self.say(Tone::Error, Problem::from(error).to_string()),
         }
-        self.remember(crate::history::Kind::Query, text);
+        self.remember(crate::config::user_state::prompts::PromptKind::Query, text);
     }
 
     pub(super) fn make_column(&mut self) {

@@ -5,7 +5,7 @@ use tui_input::{Input, InputRequest};
 use super::palette::Completion;
 use super::typing::Typing;
 use super::{Effect, State};
-use crate::history::Kind;
+use crate::config::user_state::prompts::PromptKind;
 use crate::query::Query;
 use crate::tui::keys::{Command, Context, Invocation, Key, Lookup};
 
@@ -54,11 +54,11 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    fn history_kind(&self) -> Option<Kind> {
+    fn history_kind(&self) -> Option<PromptKind> {
         match self.purpose {
             Purpose::Filter { .. } | Purpose::Within { .. } => None,
-            Purpose::Query => Some(Kind::Query),
-            Purpose::Command => Some(Kind::Command),
+            Purpose::Query => Some(PromptKind::Query),
+            Purpose::Command => Some(PromptKind::Command),
         }
     }
 
@@ -133,7 +133,7 @@ impl State {
         self.prompt.iter_mut().for_each(|prompt| prompt.feedback = Feedback::Advice(text.clone()));
     }
 
-    pub(super) fn remember(&mut self, kind: Kind, line: &str) {
+    pub(super) fn remember(&mut self, kind: PromptKind, line: &str) {
         if !line.trim().is_empty() {
             self.history.add(kind, line);
             self.effects.push(Effect::Remember(kind, line.to_owned()));

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::arguments::bad;
 use super::{Answers, Bounds, Effects, Pane, State, Tone};
-use crate::history::places::{self, Left, Place};
+use crate::config::user_state::places::{self, AbandonedPlace, Place};
+use crate::model::text;
 use crate::model::{Problem, time};
-use crate::text;
 use crate::tui::keys::Command;
 
 pub struct Recall {
@@ -15,7 +15,7 @@ pub struct Recall {
     /// What is still to be opened of a place. A key calls it off.
     pub(super) arrival: Option<Place>,
     /// Where an earlier run was cut off.
-    left: Option<Left>,
+    left: Option<AbandonedPlace>,
     has_resumed: bool,
 }
 
@@ -56,17 +56,17 @@ impl State {
     pub(super) fn look_for_left_place(&mut self) {
         let answer = self.effects.compute_with(|engine| {
             let settings = engine.settings();
-            places::Store::new(&settings.paths.data_dir).left(&settings.cluster_name, time::now_ms())
+            places::PlaceStore::new(&settings.paths.data_dir).left(&settings.cluster_name, time::now_ms())
         });
-        self.when_answered(answer, |state, left: Result<Option<Left>, Problem>| match left {
+        self.when_answered(answer, |state, left: Result<Option<AbandonedPlace>, Problem>| match left {
             Ok(left) => state.offer(left),
             Err(problem) => state.say(Tone::Warning, problem.to_string()),
         });
     }
 
-    fn offer(&mut self, left: Option<Left>) {
+    fn offer(&mut self, left: Option<AbandonedPlace>) {
         self.recall.left = left;
-        let Some(Left { entry, is_running }) = &self.recall.left else { return };
+        let Some(AbandonedPlace { entry, is_running }) = &self.recall.left else { return };
         let age = self.clock.now.epoch_millis.saturating_sub(entry.at).max(1000).unsigned_abs();
         let (age, way) = (text::span(Duration::from_millis(age)), self.way_to(Command::Resume));
         let place = text::truncate(&entry.place.in_words(), 60, self.setup.glyphs.ellipsis).to_string();
@@ -90,7 +90,7 @@ impl State {
         let is_on_home = self.views.is_empty() && self.home.focus != Pane::Groups;
         let here = (!is_on_home).then(|| self.place(Bounds::Open));
         let is_telling = |place: &Place| *place != Place { selected: place.selected.clone(), ..Place::default() };
-        let is_settled = |left: &&Left| self.recall.has_resumed || (is_quitting && !left.is_running);
+        let is_settled = |left: &&AbandonedPlace| self.recall.has_resumed || (is_quitting && !left.is_running);
         Whereabouts {
             cluster: self.setup.cluster_name.clone(),
             place: self.recall.arrival.clone().or(here).filter(|place| !is_quitting && is_telling(place)),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::live::BACKLOG;
 use super::{Browser, Inspector, Live, Scope, State, Tone, View};
-use crate::codec::Side;
 use crate::model::Record;
+use crate::payload::Side;
 use crate::query::Query;
 use crate::records::{IndexUse, Order, Start, TailStart};
 use crate::tui::content::{Shape, Spec, Tab};

@@ -3,9 +3,9 @@
 use super::palette::Completion;
 use super::{Answers, Prompt, Purpose, Scope, State, View};
 use crate::engine::index;
+use crate::model::text;
 use crate::query::Query;
 use crate::records::Start;
-use crate::text;
 
 /// The index's answer on a line.
 #[derive(Default)]

@@ -209,7 +209,7 @@ impl State {
     }
 
     fn settle_interest(&mut self, now: Instant) {
-        let name = |row: &crate::insight::GroupRow| row.group.name.clone();
+        let name = |row: &crate::diagnosis::GroupRow| row.group.name.clone();
         let mut names: Vec<Arc<str>> = match self.views.last() {
             None if self.home.focus != Pane::Groups && (self.home.zoomed || self.is_cramped()) => Vec::new(),
             None => self.home.groups.on_screen().chain(self.home.groups.selected()).map(name).collect(),

@@ -65,7 +65,7 @@ fn escape_never_quits_and_stop_takes_two_presses_with_nothing_to_stop() {
     app.enter("/x");
     app.keys("ctrl-c");
     assert!(matches!(app.effects.last(), Some(Effect::Cancel(_))));
-    app.answer(Vec::new(), Summary { gaps: vec![fixtures::gap(GapReason::Cancelled)], ..Summary::default() });
+    app.answer(Vec::new(), ReadSummary { gaps: vec![fixtures::gap(GapReason::Cancelled)], ..ReadSummary::default() });
     app.shows("No matches before it was stopped");
     app.keys("ctrl-c esc esc esc esc ctrl-c");
     assert_eq!(exits(&app), []);
@@ -90,7 +90,7 @@ fn a_failed_read_shows_its_cause_and_recovers_by_itself() {
     assert_eq!(app.last_read().0, first);
     app.wait(2000);
     app.shows("Check that the broker is running.");
-    app.answer(orders(0..3), Summary::default());
+    app.answer(orders(0..3), ReadSummary::default());
     app.shows("3 records · ● complete");
 }
 
@@ -176,10 +176,10 @@ fn the_tail_ring_is_bounded_and_holds_still_while_it_is_read() {
     let mut app = App::new(80, 24);
     app.state.setup.tuning.scrollback_bytes = 100 * orders(500..501)[0].footprint();
     app.keys("f");
-    app.frame(Frame { records: orders(100..200), ..Frame::default() });
+    app.frame(TailFrame { records: orders(100..200), ..TailFrame::default() });
     app.keys("1 0 k");
     let before = app.screen();
-    app.frame(Frame { records: orders(200..250), skipped: 7, ..Frame::default() });
+    app.frame(TailFrame { records: orders(200..250), skipped: 7, ..TailFrame::default() });
     assert!(before.lines().skip(2).take(19).eq(app.screen().lines().skip(2).take(19)), "{}", app.screen());
     assert_eq!(app.state.live().unwrap().len(), 101);
 
@@ -195,7 +195,7 @@ fn the_tail_ring_is_bounded_and_holds_still_while_it_is_read() {
 fn a_search_flows_into_a_tail_that_can_pause_replay_and_jump() {
     let mut app = App::showing(80, 24, orders(0..3));
     app.enter("/declined");
-    app.answer(newest_first(orders(0..3)), Summary::default());
+    app.answer(newest_first(orders(0..3)), ReadSummary::default());
     app.keys("f");
     assert!(matches!(app.last_tail().1.start, TailStart::After(_)) && app.selected_line().contains("ord-2 "));
     app.effects.clear();
@@ -229,7 +229,7 @@ fn a_match_outside_the_field_columns_shows_its_value_in_their_place() {
     let mut app = App::showing(70, 24, orders(0..3));
     app.enter("/declined");
     let text = Arc::new(fixtures::record(9, None, Some(b"declined twice")));
-    app.answer([orders(0..1), vec![text]].concat(), Summary::default());
+    app.answer([orders(0..1), vec![text]].concat(), ReadSummary::default());
     assert!(!app.screen().contains("VALUE"));
     app.shows("declined twice");
 }
@@ -238,7 +238,7 @@ fn a_match_outside_the_field_columns_shows_its_value_in_their_place() {
 fn going_to_an_offset_that_holds_no_record_says_so() {
     let mut app = App::showing(80, 24, orders(0..3));
     app.enter(":goto 1@5");
-    app.answer(orders(0..3), Summary::default());
+    app.answer(orders(0..3), ReadSummary::default());
     app.shows("No record at p1 @ 5");
 }
 

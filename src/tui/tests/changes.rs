@@ -4,8 +4,10 @@ use insta::assert_snapshot;
 
 use super::fixtures::{HOSTILE, newest_first, orders};
 use super::*;
-use crate::changes::{ChangeEvent, Item, Logged, Outline, Plan, Report, Step, Value, Verdict};
-use crate::kafka::change::Failure;
+use crate::changes::{
+    ChangeEvent, ChangePlan, ChangeReport, Item, ItemValue, JournalEntry, PlanSummary, Step, StepResult,
+};
+use crate::kafka::change::ChangeError;
 use crate::model::Problem;
 use crate::tui::keys::Command;
 use crate::tui::sheets::changes::Planned;
@@ -17,30 +19,30 @@ fn writable(mut app: App) -> App {
     app
 }
 
-fn reset(partitions: i32) -> Outline {
+fn reset(partitions: i32) -> PlanSummary {
     let step = |partition| Step {
         note: Some("lag 600 → 0".into()),
         ..Step::new(
             Item::Offset { group: "analytics".into(), topic: "orders".into(), partition },
-            Value::Number(399_400),
-            Value::Number(400_000),
+            ItemValue::Number(399_400),
+            ItemValue::Number(400_000),
         )
     };
-    Outline {
+    PlanSummary {
         steps: (0..partitions).map(step).collect(),
         notes: vec!["In 1 partition that lies outside the log, so its nearer end is used.".into()],
         final_because: None,
-        ..Outline::new("Reset analytics to the latest offsets", "analytics")
+        ..PlanSummary::new("Reset analytics to the latest offsets", "analytics")
     }
 }
 
-fn report(outline: &Outline, outcomes: Vec<Result<(), Failure>>) -> ChangeEvent {
-    let steps = outline.steps.iter().cloned().zip(outcomes.into_iter().map(Verdict::from)).collect();
-    ChangeEvent::Done(Report { id: Some(7), steps, shown: true })
+fn report(outline: &PlanSummary, outcomes: Vec<Result<(), ChangeError>>) -> ChangeEvent {
+    let steps = outline.steps.iter().cloned().zip(outcomes.into_iter().map(StepResult::from)).collect();
+    ChangeEvent::Done(ChangeReport { id: Some(7), steps, shown: true })
 }
 
 impl App {
-    fn asking_about(outline: Outline, production: bool) -> Self {
+    fn asking_about(outline: PlanSummary, production: bool) -> Self {
         let mut app = writable(Self::new(80, 16));
         app.state.setup.site.production = production;
         app.enter(":group analytics");
@@ -49,8 +51,8 @@ impl App {
         app
     }
 
-    fn plan(&mut self, outline: Outline, production: bool) {
-        self.reply::<Planning>(Ok(Planned { plan: Plan::of_outline(outline, production), readings: None }));
+    fn plan(&mut self, outline: PlanSummary, production: bool) {
+        self.reply::<Planning>(Ok(Planned { plan: ChangePlan::of_outline(outline, production), readings: None }));
     }
 
     fn says(&mut self, word: &str) {
@@ -96,7 +98,7 @@ fn a_change_goes_from_its_form_to_its_outcome() {
 
     let denied = Problem::new("denied", "this user needs Read on the group", "Ask for it.");
     let late = Problem::new("timeout", "broker 2 did not answer", "`klane undo` works either way.");
-    app.reply(report(&reset(3), vec![Ok(()), Err(Failure::Refused(denied)), Err(Failure::Unknown(late))]));
+    app.reply(report(&reset(3), vec![Ok(()), Err(ChangeError::Refused(denied)), Err(ChangeError::Unknown(late))]));
     assert_snapshot!("change_outcome", app.screen());
 }
 
@@ -129,7 +131,7 @@ fn production_and_destruction_take_the_name() {
     for (name, word, destroys) in
         [("analytics", "analytics", false), ("a\tb", &*text::escape("a\tb"), true), (" ", "yes", true)]
     {
-        let outline = Outline { name: name.into(), destroys, final_because: Some("it is gone"), ..reset(40) };
+        let outline = PlanSummary { name: name.into(), destroys, final_because: Some("it is gone"), ..reset(40) };
         let mut app = App::asking_about(outline, !destroys);
         if !destroys {
             assert_snapshot!("change_in_production", app.screen());
@@ -184,7 +186,7 @@ fn a_secret_is_neither_shown_nor_remembered() {
         app.keys("enter");
         assert!(app.asking::<Planning>().is_some());
         assert!(!format!("{:?}", app.effects).contains("hunter2"));
-        assert_eq!(app.state.history.lines(crate::history::Kind::Command), [&line[1..]]);
+        assert_eq!(app.state.history.lines(crate::config::user_state::prompts::PromptKind::Command), [&line[1..]]);
     }
 }
 
@@ -196,8 +198,9 @@ fn the_list_beneath_reads_again_after_records_are_written() {
     app.enter(":redrive");
     assert_snapshot!("change_redrive", app.screen());
     app.keys("enter");
-    let step = Step::new(Item::Records { topic: "orders".into(), partition: 0 }, Value::Absent, Value::Number(1));
-    let outline = Outline { steps: vec![step], ..Outline::new("Redrive", "orders") };
+    let step =
+        Step::new(Item::Records { topic: "orders".into(), partition: 0 }, ItemValue::Absent, ItemValue::Number(1));
+    let outline = PlanSummary { steps: vec![step], ..PlanSummary::new("Redrive", "orders") };
     app.plan(outline.clone(), false);
     app.says("yes");
     app.reply(report(&outline, vec![Ok(())]));
@@ -209,7 +212,7 @@ fn the_list_beneath_reads_again_after_records_are_written() {
 fn the_journal_shows_each_step() {
     let mut app = App::new(80, 16);
     app.keys("U");
-    let logged = |id, outcomes: [&str; 2], undone| Logged {
+    let logged = |id, outcomes: [&str; 2], undone| JournalEntry {
         id,
         time: NOW - 60_000,
         title: reset(2).title,
@@ -238,13 +241,14 @@ fn every_phase_of_every_change_fits_any_size_and_shows_nothing_raw() {
         app.send(Event::Paste(HOSTILE.into()));
         check(&mut app);
     }
-    let outline = Outline { title: HOSTILE.into(), name: HOSTILE.into(), notes: vec![HOSTILE.into(); 30], ..reset(30) };
+    let outline =
+        PlanSummary { title: HOSTILE.into(), name: HOSTILE.into(), notes: vec![HOSTILE.into(); 30], ..reset(30) };
     let mut app = App::asking_about(outline.clone(), true);
     check(&mut app);
     app.says(&text::escape(HOSTILE));
     app.reply(ChangeEvent::Note(HOSTILE.into()));
     check(&mut app);
-    app.reply(report(&outline, vec![Err(Failure::Unknown(Problem::new("timeout", HOSTILE, HOSTILE))); 30]));
+    app.reply(report(&outline, vec![Err(ChangeError::Unknown(Problem::new("timeout", HOSTILE, HOSTILE))); 30]));
     app.keys("G");
     check(&mut app);
 }

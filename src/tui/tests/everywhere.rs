@@ -11,8 +11,8 @@ use tokio::sync::Notify;
 
 use super::fixtures::HOSTILE;
 use super::*;
-use crate::config::{Choices, Paths, Ui};
-use crate::records::{Job, Tail};
+use crate::config::{CliOverrides, Paths, Ui};
+use crate::records::{ReadJob, Tail};
 use crate::tui::Front;
 use crate::tui::link::{Destination, Link};
 use crate::tui::state::View;
@@ -81,7 +81,7 @@ fn name_of(view: Option<&View>) -> &'static str {
 struct Rig {
     app: App,
     link: Link,
-    reads: Vec<(JobId, Job)>,
+    reads: Vec<(JobId, ReadJob)>,
     tails: Vec<(JobId, Tail)>,
     answered: Arc<Notify>,
 }
@@ -170,7 +170,7 @@ fn shake(runtime: &tokio::runtime::Runtime, (name, way): (&str, &[&str]), seed: 
     let config = folder.path().join("config.toml");
     std::fs::write(&config, "[tuning]\nrequest_timeout = '60s'\nconsume_timeout = '60s'").unwrap();
     let (config_file, data_dir) = (Some(config), Some(folder.path().into()));
-    let choices = Choices { config_file, data_dir, writable: true, ..Choices::default() };
+    let choices = CliOverrides { config_file, data_dir, writable: true, ..CliOverrides::default() };
     let (ui, paths): (Ui, Paths) = choices.front().unwrap();
     let site = Site { choices, ..Site::default() };
     let link = Link::open(Destination::Demo, &site, runtime.handle()).unwrap();

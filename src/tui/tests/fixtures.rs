@@ -33,9 +33,9 @@ pub fn snapshot(now: Instant) -> Snapshot {
         let partitions = (0..3).map(partition).collect();
         Arc::new(Topic { name: name.into(), id: TopicId::default(), internal: name.starts_with("__"), partitions })
     };
-    let marks = |end: Option<i64>, rate: Option<f32>| TopicMarks {
+    let marks = |end: Option<i64>, rate: Option<f32>| TopicWatermarks {
         id: TopicId::default(),
-        partitions: vec![Marks { start: end.map(|_| 0), end, rate }; 3],
+        partitions: vec![PartitionWatermarks { start: end.map(|_| 0), end, rate }; 3],
         trend: trend((1..=8).filter_map(|step| Some(rate? * step as f32))),
     };
     let broker = |id| Broker { id, address: format!("kafka-{id}:9092").parse().unwrap(), rack: None };

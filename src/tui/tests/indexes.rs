@@ -52,7 +52,10 @@ fn found(may_be_gone: bool, count: i64) -> App {
     let mut app = App::showing(100, 14, orders(0..1));
     app.reply(indexes(None));
     app.enter("/declined");
-    app.answer(rows(orders(0..count), may_be_gone), Summary { indexed: 1_080_000, scanned: 120, ..Summary::default() });
+    app.answer(
+        rows(orders(0..count), may_be_gone),
+        ReadSummary { indexed: 1_080_000, scanned: 120, ..ReadSummary::default() },
+    );
     app
 }
 
@@ -117,7 +120,7 @@ fn opening_a_topic_syncs_it_and_with_the_cluster_down_reads_the_index() {
     app.reply::<Result<SyncReport, Problem>>(Ok(SyncReport::default()));
     app.send(Event::Commit(fixtures::cut_off(app.state.snapshot.clone())));
     assert_eq!(app.last_read().1.selection.index, IndexUse::Offline);
-    app.answer(rows(orders(0..2), true), Summary::default());
+    app.answer(rows(orders(0..2), true), ReadSummary::default());
     app.shows("OFFLINE: only what the index has, synced 1m ago");
     app.keys("enter");
     app.shows("Offline, there is only");

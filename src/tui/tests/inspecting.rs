@@ -6,7 +6,7 @@ use super::fixtures::{self, HOSTILE, orders};
 use super::*;
 use crate::engine::decoding::{ExportEvent, Exported};
 use crate::model::{GapReason, Problem};
-use crate::records::Progress;
+use crate::records::ReadProgress;
 
 const FAILURE: &str = r#"{"error":"IllegalStateException: no stock\n\tat shop.Stock.take(Stock.java:42)\n\tat shop.Main.run(Main.java:7)",
     "payload":"{\"order\":{\"id\":7,\"note\":\"gift\"}}","attempts":[1,2,3]}"#;
@@ -77,14 +77,14 @@ fn a_field_becomes_a_path_a_filter_or_a_column() {
     app.keys("c esc");
     assert!(app.selected_line().contains("ord-0 東京"), "{}", app.screen());
     app.enter("/a or b");
-    app.answer(orders(0..2), Summary::default());
+    app.answer(orders(0..2), ReadSummary::default());
     app.shows("customer.city");
     app.keys("enter 2 G &");
     assert_eq!(app.query(), "(a or b) status=CANCELLED");
-    app.answer(orders(0..2), Summary::default());
+    app.answer(orders(0..2), ReadSummary::default());
     app.keys("x");
     assert!(app.query().ends_with(" not @key=ord-0"));
-    app.answer(orders(1..2), Summary::default());
+    app.answer(orders(1..2), ReadSummary::default());
     app.enter(":columns amount, @key");
     app.shows("`@key` is not a field of the value");
     app.keys("esc");
@@ -143,13 +143,13 @@ fn an_export_asks_before_it_overwrites_or_leaves_gaps_and_can_be_cancelled() {
     app.shows("Overwrite it? y/n");
     assert!(app.asking::<ExportEvent>().is_none());
     app.keys("y");
-    app.reply(ExportEvent::Progress(Progress { done: 500, total: 2000, matched: 20, waiting: None }));
+    app.reply(ExportEvent::Progress(ReadProgress { done: 500, total: 2000, matched: 20, waiting: None }));
     app.shows("500/2.0k read");
     app.keys("esc");
     assert!(app.asking::<ExportEvent>().is_none());
 
     app.keys("enter");
-    let summary = Summary { records: 9, gaps: vec![fixtures::gap(GapReason::Timeout)], ..Summary::default() };
+    let summary = ReadSummary { records: 9, gaps: vec![fixtures::gap(GapReason::Timeout)], ..ReadSummary::default() };
     let done = |bytes| ExportEvent::Done(Box::new(Exported { summary: summary.clone(), bytes, undecoded: 0 }));
     app.reply(done(None));
     app.shows("No file was written");

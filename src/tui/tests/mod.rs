@@ -29,10 +29,10 @@ use super::look::{Display, Glyphs, Theme};
 use super::panes;
 use super::state::{Clock, Effect, Event, JobId, Moment, Setup, Site, State};
 use crate::config::Tuning;
-use crate::history::History;
+use crate::config::user_state::prompts::PromptHistory;
 use crate::model::Record;
-use crate::records::{Frame, ReadEvent, ReadRequest, Summary, TailEvent, TailRequest};
-use crate::text;
+use crate::model::text;
+use crate::records::{ReadEvent, ReadRequest, ReadSummary, TailEvent, TailFrame, TailRequest};
 
 /// 2024-05-01 14:02:11 UTC.
 const NOW: i64 = 1_714_572_131_000;
@@ -61,7 +61,7 @@ impl App {
         let now = Moment { instant: Instant::now() + Duration::from_secs(3600), epoch_millis: NOW };
         let clock = Clock { now, local_zone: TimeZone::fixed(offset(2)), shows_local: false };
         let theme = Theme::load(None, nowhere, display).unwrap();
-        let state = State::new(setup, theme, clock, Size { width, height }, History::default());
+        let state = State::new(setup, theme, clock, Size { width, height }, PromptHistory::default());
         Self { state, now, effects: Vec::new() }
     }
 
@@ -77,7 +77,7 @@ impl App {
     fn showing(width: u16, height: u16, records: Vec<Arc<Record>>) -> Self {
         let mut app = Self::new(width, height);
         app.keys("enter");
-        app.answer(records, Summary::default());
+        app.answer(records, ReadSummary::default());
         app
     }
 
@@ -152,14 +152,14 @@ impl App {
         self.last_read().1.selection.query.unwrap().source().to_owned()
     }
 
-    fn answer(&mut self, records: Vec<Arc<Record>>, summary: Summary) {
+    fn answer(&mut self, records: Vec<Arc<Record>>, summary: ReadSummary) {
         let (id, _) = self.last_read();
-        let summary = Summary { records: records.len() as u64, ..summary };
+        let summary = ReadSummary { records: records.len() as u64, ..summary };
         self.send(Event::Read(id, ReadEvent::Records(records)));
         self.send(Event::Read(id, ReadEvent::Done(summary)));
     }
 
-    fn frame(&mut self, frame: Frame) {
+    fn frame(&mut self, frame: TailFrame) {
         self.send(Event::Tail(self.last_tail().0, TailEvent::Frame(frame)));
     }
 

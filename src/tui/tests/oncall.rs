@@ -6,10 +6,10 @@ use std::time::Duration;
 use insta::assert_snapshot;
 
 use super::{App, NOW, fixtures};
-use crate::codec::Decoder;
-use crate::engine::oncall::Blockage;
-use crate::insight::{self, tests::Scene};
+use crate::diagnosis::{self, tests::Scene};
+use crate::engine::diagnosis::Blockage;
 use crate::model::Problem;
+use crate::payload::Decoder;
 use crate::projection::Snapshot;
 use crate::tui::state::Event;
 
@@ -26,7 +26,7 @@ fn stuck(width: u16, height: u16) -> App {
 fn blockage(value: &[u8]) -> Result<Blockage, Problem> {
     let broken = |number| Arc::new(fixtures::record(number, Some(b"ord-9"), Some(value)));
     let unread = [vec![broken(10)], fixtures::orders(11..14), vec![broken(16)]].concat();
-    let examination = insight::examine(&fixtures::orders(0..9), &unread, &Decoder::default());
+    let examination = diagnosis::examine(&fixtures::orders(0..9), &unread, &Decoder::default());
     Ok(Blockage { committed: 28_800, examination, is_limited: false, gaps: Vec::new() })
 }
 
@@ -109,10 +109,12 @@ fn an_open_record_says_which_groups_have_committed_past_it() {
 fn a_large_cluster_is_judged_off_the_screens_thread_and_keys_ask_for_no_more() {
     let mut app = App::empty(80, 24);
     app.send(Event::Commit(Scene::at(2, (app.now.instant, NOW)).abandoned_by(10_000)));
-    assert!(app.asking::<insight::Answer<insight::Findings>>().is_some() && !app.screen().contains("Nothing wrong"));
+    assert!(
+        app.asking::<diagnosis::Answer<diagnosis::Findings>>().is_some() && !app.screen().contains("Nothing wrong")
+    );
     app.work();
     app.shows("▲ 10,000");
     app.shows("9,996 more");
     app.keys("tab j j k");
-    assert!(app.asking::<insight::Answer<insight::Findings>>().is_none());
+    assert!(app.asking::<diagnosis::Answer<diagnosis::Findings>>().is_none());
 }

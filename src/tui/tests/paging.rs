@@ -1,7 +1,7 @@
 //! Endless scrolling, on the real engine and the demo cluster.
 
 use super::*;
-use crate::config::Choices;
+use crate::config::CliOverrides;
 use crate::engine::Engine;
 use crate::model::time;
 use crate::records::{Order, Start};
@@ -23,11 +23,11 @@ impl Rig {
         let runtime = tokio::runtime::Runtime::new().unwrap();
         let demo = runtime.block_on(crate::demo::start()).unwrap();
         let config = tempfile::NamedTempFile::new().unwrap();
-        let choices = Choices {
+        let choices = CliOverrides {
             bootstrap: Some(demo.bootstrap()),
             config_file: Some(config.path().into()),
             data_dir: Some("/nonexistent".into()),
-            ..Choices::default()
+            ..CliOverrides::default()
         };
         let mut settings = choices.resolve().unwrap();
         // A page that timed out on a busy machine would rightly come in another order.

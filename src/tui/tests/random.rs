@@ -52,14 +52,14 @@ fn job_event(app: &App, random: &mut Rng) -> Option<Event> {
     Some(match (random.choice(app.effects.iter().filter(waiting).collect::<Vec<_>>())?, random.u8(..8)) {
         (Effect::Tail(id, _), 0) => Event::Tail(*id, TailEvent::Failed(fixtures::unreachable())),
         (Effect::Tail(id, _), _) => {
-            let frame = Frame { records: records(random), skipped: random.u64(..3), gaps, ..Frame::default() };
+            let frame = TailFrame { records: records(random), skipped: random.u64(..3), gaps, ..TailFrame::default() };
             Event::Tail(*id, TailEvent::Frame(frame))
         }
         (Effect::Read(id, _) | Effect::Count(id, _), kind) => Event::Read(
             *id,
             match kind {
                 0 => ReadEvent::Failed(fixtures::unreachable()),
-                1 | 2 => ReadEvent::Done(Summary { gaps, limited: random.bool(), ..Summary::default() }),
+                1 | 2 => ReadEvent::Done(ReadSummary { gaps, limited: random.bool(), ..ReadSummary::default() }),
                 3 => ReadEvent::Records(indexes::rows(records(random), random.bool())),
                 _ => ReadEvent::Records(records(random)),
             },

@@ -1,22 +1,22 @@
 //! Charts, the feed of changes, hand-over and coming back.
 
 use super::{App, NOW, fixtures};
-use crate::config::Choices;
-use crate::history::places::{Entry, Left, Place};
-use crate::history::{Change, Curve, Feed, Figure, Span};
+use crate::cluster::history::{ChangeFeed, ClusterChange, Curve, Figure, TimeSpan};
+use crate::config::CliOverrides;
+use crate::config::user_state::places::{AbandonedPlace, Place, PlaceEntry};
 use crate::model::Problem;
-use crate::records::{Start, Summary};
+use crate::records::{ReadSummary, Start};
 use crate::tui::state::{Bounds, Event};
 
-fn minutes_ago(from: i64, to: i64) -> Span {
-    Span { from: NOW - from * 60_000, to: NOW - to * 60_000 }
+fn minutes_ago(from: i64, to: i64) -> TimeSpan {
+    TimeSpan { from: NOW - from * 60_000, to: NOW - to * 60_000 }
 }
 
 fn browsing() -> App {
     let records = (0..5).rev().map(|number| fixtures::record(number, None, Some(b"{}")).into());
     let mut app = App::showing(100, 24, records.collect());
     app.state.setup.site.launched = Some("prod-eu".into());
-    app.state.setup.site.choices = Choices { bootstrap: Some("k:9092".into()), ..Choices::default() };
+    app.state.setup.site.choices = CliOverrides { bootstrap: Some("k:9092".into()), ..CliOverrides::default() };
     app
 }
 
@@ -42,8 +42,8 @@ fn the_feed_lists_changes_and_blanks_and_opens_what_changed() {
     app.enter(":changed 13:00");
     let change = serde_json::json!({"at": NOW - 60_000, "after": NOW - 1_800_000, "kind": "topic_config", "name": "orders",
         "action": "changed", "details": [{"field": "retention.ms", "old": null, "new": "1\u{1b}[2J"}]});
-    let changes = vec![serde_json::from_value::<Change>(change).unwrap()];
-    let feed = Feed { changes, limited: false, unwatched: vec![minutes_ago(30, 2)] };
+    let changes = vec![serde_json::from_value::<ClusterChange>(change).unwrap()];
+    let feed = ChangeFeed { changes, limited: false, unwatched: vec![minutes_ago(30, 2)] };
     app.reply((minutes_ago(62, 0), Ok::<_, Problem>(feed)));
     app.shows("Changed · since 13:00:00");
     app.shows(r"by 14:01:11  topic_config  orders  retention.ms default -> 1\x1b[2J");
@@ -102,15 +102,15 @@ fn resume_returns_to_the_open_record() {
     assert_eq!(cut_off.state.whereabouts(true).place, None);
 
     let mut app = App::new(100, 24);
-    let entry = Entry { run: 1, process: 1, over_ssh: true, cluster: "prod-eu".into(), at: NOW - 300_000, place };
-    app.reply(Ok::<_, Problem>(Some(Left { entry, is_running: false })));
+    let entry = PlaceEntry { run: 1, process: 1, over_ssh: true, cluster: "prod-eu".into(), at: NOW - 300_000, place };
+    app.reply(Ok::<_, Problem>(Some(AbandonedPlace { entry, is_running: false })));
     app.shows(":resume returns to orders, where you were 5m ago");
     app.enter(":resume");
     let request = app.last_read().1;
     assert!(
         matches!(request.start, Start::Offset { partition: 2, offset: 91_002 }) && request.selection.until.is_none()
     );
-    app.answer(vec![fixtures::record(2, None, Some(b"{}")).into()], Summary::default());
+    app.answer(vec![fixtures::record(2, None, Some(b"{}")).into()], ReadSummary::default());
     assert_eq!(app.state.context(), crate::tui::keys::Context::Inspector);
     assert_eq!(app.state.whereabouts(false).settled, Some(NOW - 300_000));
 }

@@ -6,9 +6,9 @@ use insta::assert_snapshot;
 
 use super::fixtures;
 use super::*;
-use crate::codec::{Claim, Decoder, Formats, Lack, Schema, SchemaKey, SchemaLabel, SchemaSource};
 use crate::engine::decoding::DiffLine;
 use crate::model::Problem;
+use crate::payload::{Decoder, Formats, FrameCertainty, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaSource};
 use crate::projection::Snapshot;
 use crate::projection::subjects::{Reference, SchemaKind, Subject, SubjectVersion, Subjects};
 use crate::tui::state::News;
@@ -19,10 +19,10 @@ pub type Lines = Result<Vec<DiffLine>, Problem>;
 struct SlowRegistry(AtomicBool);
 
 impl SchemaSource for SlowRegistry {
-    fn schema(&self, _: &SchemaKey, _: Claim) -> Result<Arc<Schema>, Lack> {
+    fn schema(&self, _: &SchemaKey, _: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing> {
         let schema =
             serde_json::json!({"type": "record", "name": "Order", "fields": [{"name": "city", "type": "string"}]});
-        self.0.load(Relaxed).then(|| Arc::new(Schema::avro(&schema, &[]).unwrap())).ok_or(Lack::Pending)
+        self.0.load(Relaxed).then(|| Arc::new(Schema::avro(&schema, &[]).unwrap())).ok_or(SchemaMissing::Pending)
     }
 
     fn label(&self, key: &SchemaKey) -> Option<Arc<SchemaLabel>> {
@@ -64,7 +64,7 @@ fn rows_are_redrawn_when_their_schema_comes_and_a_bad_record_fails_alone() {
     app.send(Event::Commit(with_subjects(app.state.snapshot.clone())));
     app.keys("enter");
     let record = |number, value: &[u8]| Arc::new(fixtures::record(number, Some(b"k"), Some(value)));
-    app.answer(vec![record(0, b"\0\0\0\0\x07\x08Oslo"), record(1, b"\0\0\0\0\x07\x08Oslo!!")], Summary::default());
+    app.answer(vec![record(0, b"\0\0\0\0\x07\x08Oslo"), record(1, b"\0\0\0\0\x07\x08Oslo!!")], ReadSummary::default());
     app.shows("(waiting for its schema)");
     registry.0.store(true, Relaxed);
     app.reply(News::Decoding);

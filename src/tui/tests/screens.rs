@@ -6,14 +6,14 @@ use super::fixtures::{self, newest_first, orders};
 use super::*;
 use crate::model::GapReason;
 use crate::projection::Projection;
-use crate::records::Progress;
+use crate::records::ReadProgress;
 
 fn home(width: u16, height: u16) -> App {
     let mut app = App::new(width, height);
     app.wait(300);
-    app.frame(Frame { records: orders(0..9), ..Frame::default() });
+    app.frame(TailFrame { records: orders(0..9), ..TailFrame::default() });
     app.wait(1000);
-    app.frame(Frame { records: orders(9..11), skipped: 925, ..Frame::default() });
+    app.frame(TailFrame { records: orders(9..11), skipped: 925, ..TailFrame::default() });
     app
 }
 
@@ -24,7 +24,7 @@ fn searching(width: u16, height: u16) -> App {
     app.send(Event::Read(id, ReadEvent::Records(newest_first(orders(0..30)))));
     app.send(Event::Read(
         id,
-        ReadEvent::Progress(Progress { done: 72_000, total: 120_000, matched: 612, waiting: None }),
+        ReadEvent::Progress(ReadProgress { done: 72_000, total: 120_000, matched: 612, waiting: None }),
     ));
     app.keys("2 j");
     app
@@ -62,7 +62,7 @@ fn a_failing_cluster() {
     let mut app = home(80, 24);
     app.send(Event::Commit(fixtures::cut_off(app.state.snapshot.clone())));
     app.wait(40_000);
-    app.frame(Frame { trouble: Some(fixtures::unreachable()), ..Frame::default() });
+    app.frame(TailFrame { trouble: Some(fixtures::unreachable()), ..TailFrame::default() });
     assert_snapshot!("cut_off", app.screen());
 }
 
@@ -97,7 +97,10 @@ fn the_inspector() {
 fn odd_records_and_a_gap() {
     let mut app = App::new(80, 16);
     app.keys("enter");
-    app.answer(fixtures::oddities(), Summary { gaps: vec![fixtures::gap(GapReason::Timeout)], ..Summary::default() });
+    app.answer(
+        fixtures::oddities(),
+        ReadSummary { gaps: vec![fixtures::gap(GapReason::Timeout)], ..ReadSummary::default() },
+    );
     assert_snapshot!("oddities", app.screen());
     app.keys("!");
     assert_snapshot!("notices", app.screen());

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use super::{App, NOW, fixtures};
-use crate::codec::Decoder;
 use crate::model::histogram::Histogram;
 use crate::model::{GapReason, Header, Record};
+use crate::payload::Decoder;
 use crate::query::Facet;
-use crate::records::{Progress, Route, Summary, Tally, Timeline, Values, versions};
+use crate::records::aggregate::versions;
+use crate::records::{FacetValues, ReadProgress, ReadSummary, Tally, Timeline, TraceTopics};
 use crate::tui::sheets::trace::{Counted, Traced, Update};
 use crate::tui::state::Bounds;
 
-fn done<T>(result: T, summary: Summary) -> Update<T> {
+fn done<T>(result: T, summary: ReadSummary) -> Update<T> {
     Update::Done(Ok((result, summary)))
 }
 
@@ -34,10 +35,12 @@ fn traced(width: u16, height: u16) -> App {
     ];
     let mut timeline = Timeline::new(10);
     timeline.add(&hits.map(Arc::new));
-    let route =
-        Route { readable: ["customers", "orders", "orders.dlq", "payments"].map(Arc::from).into(), closed: vec![] };
+    let route = TraceTopics {
+        readable: ["customers", "orders", "orders.dlq", "payments"].map(Arc::from).into(),
+        closed: vec![],
+    };
     let gap = crate::model::Gap { topic: "payments".into(), ..fixtures::gap(GapReason::Timeout) };
-    let mut summary = Summary { gaps: vec![gap], indexed: 1_200_000, scanned: 300, ..Summary::default() };
+    let mut summary = ReadSummary { gaps: vec![gap], indexed: 1_200_000, scanned: 300, ..ReadSummary::default() };
     let statuses = timeline.conclude(&route, None, &mut summary);
     app.reply::<Update<Traced>>(done((timeline.hops(), statuses), summary));
     app
@@ -88,11 +91,14 @@ fn a_running_trace_is_stopped_before_klane_is() {
     app.enter(":trace \"a b\" orders,pay*");
     app.shows("Trace of a b");
     assert_eq!(app.state.place(Bounds::Fixed).lines, ["trace \"a b\" orders,pay*"]);
-    app.reply::<Update<Traced>>(Update::Progress(Progress { done: 500, total: 1000, matched: 0, waiting: None }, None));
+    app.reply::<Update<Traced>>(Update::Progress(
+        ReadProgress { done: 500, total: 1000, matched: 0, waiting: None },
+        None,
+    ));
     app.shows("500/1.0k");
     app.keys("ctrl-c");
     assert!(app.state.message.is_none());
-    let summary = Summary { gaps: vec![fixtures::gap(GapReason::Cancelled)], ..Summary::default() };
+    let summary = ReadSummary { gaps: vec![fixtures::gap(GapReason::Cancelled)], ..ReadSummary::default() };
     app.reply::<Update<Traced>>(done(Default::default(), summary));
     app.shows("No record holds it in what could be read");
     app.shows("stopped");
@@ -103,7 +109,7 @@ fn a_history_opens_at_its_newest_version() {
     let mut app = App::showing(100, 24, fixtures::orders(7..8));
     app.keys("@");
     let records = [hit("orders", 4, r#"{"status":"PAID","by":"card"}"#), hit("orders", 1, r#"{"status":"NEW"}"#)];
-    let mut summary = Summary::default();
+    let mut summary = ReadSummary::default();
     let versions = versions::conclude(records.map(Arc::new).into(), &Decoder::default(), &mut summary);
     app.reply(done(versions, summary));
     app.shows("History of @key=ord-7 in orders");
@@ -117,9 +123,9 @@ fn a_counted_value_leads_to_its_records_within_the_search() {
     app.enter(":values customer.city,tags");
     let tally = Tally::by(Facet::parse_all(["customer.city", "tags"]).unwrap());
     for record in fixtures::orders(0..3) {
-        assert!(tally.take(&record.view(), &Decoder::default(), &mut Values::default()));
+        assert!(tally.take(&record.view(), &Decoder::default(), &mut FacetValues::default()));
     }
-    app.reply(done(Counted::of(&tally), Summary::default()));
+    app.reply(done(Counted::of(&tally), ReadSummary::default()));
     app.shows("1 value in 3 records");
     assert!(["100.0%", "東京", "(absent)"].iter().all(|words| app.selected_line().contains(words)));
     app.keys("enter");
@@ -134,7 +140,7 @@ fn keys_narrow_a_list_to_a_bar_and_step_over_empty_ones() {
     [50, 50, 30, 10, 0].into_iter().for_each(|ago| histogram.add(minute(ago)));
     let times = |app: &App| Some(app.last_read().1.selection).map(|it| (it.since, it.until)).unwrap();
     app.keys("[");
-    app.reply(done(histogram, Summary::default()));
+    app.reply(done(histogram, ReadSummary::default()));
     app.shows("1m/bar");
     assert_eq!(times(&app), (Some(minute(10)), Some(minute(9))));
     app.keys("[ [");

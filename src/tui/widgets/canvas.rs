@@ -6,7 +6,7 @@ use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 use ratatui::widgets::{Block, Clear, Widget};
 
-use crate::text;
+use crate::model::text;
 use crate::tui::look::{Glyphs, Theme};
 
 /// One line in several styles.

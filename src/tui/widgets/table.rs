@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::{Canvas, Text, row_of, span, width_of};
-use crate::text;
+use crate::model::text;
 
 pub struct Column {
     title: String,

@@ -101,13 +101,13 @@ fn region_in(host: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::{Address, Isolation, Properties, Source};
+    use crate::config::{Address, Isolation, Properties, PropertySource};
 
     #[test]
     fn the_token_is_a_connect_url_for_the_brokers_region_that_ends_with_its_credentials() {
         let mut properties = Properties::default();
         let given = r#"{"AccessKeyId":"AKID","SecretAccessKey":"hunter2","Expiration":"1970-01-01T00:05:00+00:00"}"#;
-        properties.set(CREDENTIALS, given, Source::Flag);
+        properties.set(CREDENTIALS, given, PropertySource::Flag);
         let bootstrap = vec![Address::new("boot-a.c1.kafka-serverless.eu-west-3.amazonaws.com", 9098)];
         let (broker_map, protection) = Default::default();
         let connection = Connection { bootstrap, broker_map, isolation: Isolation::Committed, properties, protection };

@@ -148,7 +148,7 @@ impl Oidc {
         let complaint: Value = serde_json::from_str(&body).unwrap_or_default();
         let words = ["error", "error_description"].iter().filter_map(|field| complaint[field].as_str());
         let words: String = words.map(|words| format!(": {}", words.replace(&self.secret, "<secret>"))).collect();
-        let words = crate::text::truncate(&words, MOST_COMPLAINT_CELLS, "...");
+        let words = crate::model::text::truncate(&words, MOST_COMPLAINT_CELLS, "...");
         Err(problem(format!("answered {}{words}", reply.status().as_u16()), next_step))
     }
 }

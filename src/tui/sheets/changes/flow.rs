@@ -11,9 +11,9 @@ use super::forms::{Dialog, Id};
 use super::page::Scroll;
 use super::work::{self, FromText, Planned, Wish};
 use super::{Target, screens};
-use crate::changes::{Answer, Change, ChangeEvent, Item, Plan, Report};
+use crate::changes::{ChangeEvent, ChangePlan, ChangeReport, ChangeRequest, Confirmation, Item};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 use crate::tui::form::{Edited, Editing, Line, Touch};
 use crate::tui::keys::{Command, Context, Invocation, Section};
 use crate::tui::state::{Answers, Clock, Desk, Effect, Effects, Sheet, State, Tone};
@@ -47,7 +47,7 @@ pub enum Phase {
     Planning(Option<Answers<Result<Planned, Problem>>>),
     Asking { planned: Planned, typed: Line, was_wrong: bool },
     Running { planned: Planned, progress: Progress, events: Answers<ChangeEvent>, stop: Arc<Notify> },
-    Ended { planned: Planned, progress: Progress, outcome: Result<Report, Problem> },
+    Ended { planned: Planned, progress: Progress, outcome: Result<ChangeReport, Problem> },
 }
 
 pub struct Progress {
@@ -59,12 +59,12 @@ pub struct Progress {
 }
 
 /// As it is shown. A name of only spaces would let Enter alone confirm.
-pub fn word_to_type(plan: &Plan) -> String {
+pub fn word_to_type(plan: &ChangePlan) -> String {
     let name = plan.name_to_type().map(str::trim).filter(|name| !name.is_empty());
     name.map_or_else(|| "yes".to_owned(), |name| text::escape(name).into_owned())
 }
 
-pub fn is_complete(outcome: &Result<Report, Problem>) -> bool {
+pub fn is_complete(outcome: &Result<ChangeReport, Problem>) -> bool {
     outcome.as_ref().is_ok_and(|report| report.steps.iter().all(|(_, verdict)| verdict.outcome.is_ok()))
 }
 
@@ -96,7 +96,7 @@ impl Flow {
                 Phase::Filling
             }
             (Some(Wish::Change(mut change)), _) => {
-                if let Change::Produce(produce) = &mut change {
+                if let ChangeRequest::Produce(produce) = &mut change {
                     produce.resumes = self.unfinished;
                 }
                 Phase::Planning(Some(work::plan(change, effects)))
@@ -135,8 +135,8 @@ impl Flow {
             Phase::Asking { planned, typed, .. } => {
                 let (plan, word) = (&planned.plan, typed.value().trim());
                 let answer = match plan.name_to_type() {
-                    Some(name) => (word == word_to_type(plan)).then_some(Answer::Typed(name)),
-                    None => word.eq_ignore_ascii_case("yes").then_some(Answer::Yes),
+                    Some(name) => (word == word_to_type(plan)).then_some(Confirmation::Typed(name)),
+                    None => word.eq_ignore_ascii_case("yes").then_some(Confirmation::Yes),
                 };
                 match answer.and_then(|answer| plan.confirm(answer).ok()) {
                     None => Phase::Asking { planned, typed, was_wrong: true },
@@ -161,7 +161,7 @@ impl Flow {
         &mut self,
         planned: Planned,
         progress: Progress,
-        outcome: Result<Report, Problem>,
+        outcome: Result<ChangeReport, Problem>,
         desk: &mut Desk,
     ) -> Phase {
         let plan = planned.plan.clone();

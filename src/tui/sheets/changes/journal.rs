@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect};
 use super::Target;
 use super::page::{self, Page, Scroll, step_cells, step_columns, text_width};
 use super::wording::reworded;
-use crate::changes::Logged;
+use crate::changes::JournalEntry;
 use crate::model::Problem;
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;
@@ -17,7 +17,7 @@ use crate::tui::widgets::{Canvas, Column, Panel, Text, wrap};
 
 pub const CRUMB: &str = "journal";
 
-impl Item for Logged {
+impl Item for JournalEntry {
     const SORTS: &'static [Sort<Self>] = &[
         Sort { column: "ID", descending: true, compare: |a, b| a.id.cmp(&b.id) },
         Sort { column: "STATE", descending: true, compare: |a, b| a.state().cmp(b.state()) },
@@ -33,9 +33,9 @@ impl Item for Logged {
 }
 
 pub struct Journal {
-    answer: Option<Answers<Result<Vec<Logged>, Problem>>>,
+    answer: Option<Answers<Result<Vec<JournalEntry>, Problem>>>,
     failure: Option<Problem>,
-    changes: List<Logged>,
+    changes: List<JournalEntry>,
     on_steps: bool,
     scroll: Scroll,
 }
@@ -46,7 +46,7 @@ impl Journal {
         Self { answer, failure: None, changes: List::default(), on_steps: false, scroll: Scroll::default() }
     }
 
-    fn draw_steps(&self, canvas: &mut Canvas, area: Rect, logged: &Logged) {
+    fn draw_steps(&self, canvas: &mut Canvas, area: Rect, logged: &JournalEntry) {
         let panel =
             Panel { focused: self.on_steps, title: canvas.title(format!("Change {}", logged.id)), ..Panel::default() };
         let mut columns = step_columns(logged.steps.iter());

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use ratatui::layout::{Margin, Rect};
 
 use super::wording::reworded;
-use crate::changes::{Step, Value};
+use crate::changes::{ItemValue, Step};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::state::{Cursor, Motion};
 use crate::tui::widgets::{Canvas, Column, Panel, Table, TableRow, Text, row_of, span, wrap};
@@ -100,13 +100,13 @@ impl Page {
 
 /// What, before and after. A number is never cut.
 pub fn step_columns<'a>(mut steps: impl Iterator<Item = &'a Step>) -> Vec<Column> {
-    let has_text = steps.any(|step| [&step.before, &step.after].iter().any(|it| matches!(it, Value::Text(_))));
+    let has_text = steps.any(|step| [&step.before, &step.after].iter().any(|it| matches!(it, ItemValue::Text(_))));
     let value = |title| if has_text { Column::text(title, 14, 100) } else { Column::figure(title, 0) };
     vec![Column::text("WHAT", 24, 200), value("BEFORE"), value("AFTER")]
 }
 
 pub fn step_cells(canvas: &Canvas, step: &Step) -> Vec<Text> {
-    let after = if step.after == Value::Absent { canvas.theme.error } else { canvas.theme.accent };
+    let after = if step.after == ItemValue::Absent { canvas.theme.error } else { canvas.theme.accent };
     vec![
         canvas.plain(step.item.to_string()),
         canvas.muted(step.before.to_string()),

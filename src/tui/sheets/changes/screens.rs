@@ -8,10 +8,10 @@ use super::flow::{Flow, Phase, Progress, is_complete, word_to_type};
 use super::page::{self, Page, note_lines, step_cells, step_columns, text_width};
 use super::wording::{reworded, sentence};
 use super::work::Planned;
-use crate::changes::{Item, Outline, Plan, Report, SETTLING};
+use crate::changes::{ChangePlan, ChangeReport, Item, PlanSummary, SETTLING};
+use crate::diagnosis::produce_path::probe::Timing;
 use crate::model::Problem;
-use crate::path::probe::Timing;
-use crate::text;
+use crate::model::text;
 use crate::tui::content::{counted, grouped};
 use crate::tui::form::Line;
 use crate::tui::keys::Command;
@@ -84,7 +84,7 @@ impl Screen<'_> {
         dialog.form.draw(canvas, fields)
     }
 
-    fn steps(&self, canvas: &mut Canvas, outline: &Outline, notes: Vec<Text>, foot: Vec<Text>) -> Rect {
+    fn steps(&self, canvas: &mut Canvas, outline: &PlanSummary, notes: Vec<Text>, foot: Vec<Text>) -> Rect {
         let mut columns = step_columns(outline.steps.iter());
         columns.push(Column::text("", 12, 100).spare(1));
         let page = Page { panel: self.panel(canvas, &outline.title), columns, rows: outline.steps.len(), notes, foot };
@@ -96,7 +96,7 @@ impl Screen<'_> {
         })
     }
 
-    fn question(&self, canvas: &mut Canvas, plan: &Plan, typed: &Line, was_wrong: bool) -> Option<Position> {
+    fn question(&self, canvas: &mut Canvas, plan: &ChangePlan, typed: &Line, was_wrong: bool) -> Option<Position> {
         let outline = plan.outline();
         let notes = note_lines(canvas, &outline.notes, self.width);
         if outline.steps.is_empty() {
@@ -128,7 +128,7 @@ impl Screen<'_> {
         (!room.is_empty()).then(|| typed.draw(canvas, room, ""))
     }
 
-    fn progress(&self, canvas: &mut Canvas, outline: &Outline, progress: &Progress) {
+    fn progress(&self, canvas: &mut Canvas, outline: &PlanSummary, progress: &Progress) {
         let doing = if progress.is_stopping { "Stopping" } else { "Under way" };
         let time = Duration::from_secs(self.state.clock.age(progress.began).as_secs());
         let sent = progress.sent.map(|(done, total)| {
@@ -146,7 +146,13 @@ impl Screen<'_> {
         self.steps(canvas, outline, note_lines(canvas, &notes, self.width), vec![foot]);
     }
 
-    fn outcome(&self, canvas: &mut Canvas, planned: &Planned, progress: &Progress, outcome: &Result<Report, Problem>) {
+    fn outcome(
+        &self,
+        canvas: &mut Canvas,
+        planned: &Planned,
+        progress: &Progress,
+        outcome: &Result<ChangeReport, Problem>,
+    ) {
         let outline = planned.plan.outline();
         let lasting: Vec<String> = progress.notes.iter().filter(|note| !note.starts_with("Waiting")).cloned().collect();
         let mut notes = note_lines(canvas, &lasting, self.width);
@@ -208,7 +214,7 @@ impl Screen<'_> {
         );
     }
 
-    fn summary(&self, canvas: &Canvas, report: &Report) -> Vec<Text> {
+    fn summary(&self, canvas: &Canvas, report: &ChangeReport) -> Vec<Text> {
         let count = |word| report.steps.iter().filter(|(_, verdict)| verdict.word() == word).count();
         let entry = report.id.map(|id| format!(" It is change {id} in the journal.")).unwrap_or_default();
         let tally = |word| Some(count(word)).filter(|&steps| steps > 0).map(|steps| format!(", {steps} {word}"));
@@ -233,7 +239,7 @@ impl Screen<'_> {
     }
 
     /// After a skip, whether the group gets any further. It follows the projection for as long as it is on screen.
-    fn watch(&self, canvas: &Canvas, outline: &Outline) -> Vec<Text> {
+    fn watch(&self, canvas: &Canvas, outline: &PlanSummary) -> Vec<Text> {
         let Some((Item::Offset { group, topic, partition }, after)) =
             outline.steps.first().map(|it| (&it.item, it.after.number()))
         else {

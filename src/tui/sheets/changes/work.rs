@@ -8,24 +8,24 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use super::journal::{self, Journal};
-use crate::changes::{Change, ChangeEvent, Confirmed, Item, Outline, Plan};
+use crate::changes::{ChangeEvent, ChangePlan, ChangeRequest, ConfirmedPlan, Item, PlanSummary};
+use crate::diagnosis::produce_path::probe::Readings;
 use crate::model::Problem;
-use crate::path::probe::Readings;
+use crate::model::text::read_user_file;
 use crate::records::Start;
-use crate::text::read_user_file;
 use crate::tui::state::{Answers, Effects, State, View};
 
 const OPERATOR_DELAY: Duration = Duration::from_secs(3);
 
 /// What a filled form comes to.
 pub enum Wish {
-    Change(Change),
+    Change(ChangeRequest),
     Probe(String),
     /// A change that is made of a text. With the ending of a file's name, the user edits the text first.
     Written(Source, Option<&'static str>, FromText),
 }
 
-pub type FromText = Box<dyn FnOnce(String) -> Change>;
+pub type FromText = Box<dyn FnOnce(String) -> ChangeRequest>;
 
 pub enum Source {
     Text(&'static str),
@@ -35,7 +35,7 @@ pub enum Source {
 }
 
 pub struct Planned {
-    pub plan: Plan,
+    pub plan: ChangePlan,
     /// A probe's, which fill as it runs.
     pub readings: Option<Readings>,
 }
@@ -55,7 +55,7 @@ pub fn fetch(source: Source, to_edit: bool, effects: &mut Effects) -> Answers<Re
     }
 }
 
-pub fn plan(change: Change, effects: &mut Effects) -> Answers<Result<Planned, Problem>> {
+pub fn plan(change: ChangeRequest, effects: &mut Effects) -> Answers<Result<Planned, Problem>> {
     effects.ask_once(|engine| async move { Ok(Planned { plan: engine.plan(change).await?, readings: None }) })
 }
 
@@ -67,7 +67,7 @@ pub fn plan_probe(topic: String, effects: &mut Effects) -> Answers<Result<Planne
 }
 
 /// The only way from the screen to a changing request.
-pub fn apply(confirmed: Confirmed, stop: Arc<Notify>, effects: &mut Effects) -> Answers<ChangeEvent> {
+pub fn apply(confirmed: ConfirmedPlan, stop: Arc<Notify>, effects: &mut Effects) -> Answers<ChangeEvent> {
     effects.ask(|engine, replies| async move {
         let mut job = engine.apply(confirmed);
         loop {
@@ -105,7 +105,7 @@ pub fn broke_off() -> Problem {
 }
 
 /// The engine has waited for the projection. Records and the journal are not in it, so their views read again.
-pub fn refresh_views(state: &mut State, outline: &Outline) {
+pub fn refresh_views(state: &mut State, outline: &PlanSummary) {
     let touched: BTreeSet<&str> = (outline.steps.iter())
         .filter_map(|step| match &step.item {
             Item::Records { topic, .. } | Item::LogStart { topic, .. } | Item::Topic { topic } => Some(topic.as_str()),

@@ -6,10 +6,10 @@ use ratatui::layout::{Position, Rect};
 
 use super::brokers::condition;
 use super::configs::ConfigList;
-use crate::insight::{self, BrokerRow};
+use crate::diagnosis::{self, BrokerRow};
 use crate::kafka::change::ConfigOwner;
+use crate::model::text;
 use crate::projection::{LaneId, LogDir, Snapshot, Volume};
-use crate::text;
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;
@@ -79,7 +79,7 @@ impl Sheet for BrokerSheet {
         {
             return;
         }
-        let (row, disks, configs) = match insight::broker_detail(snapshot, self.id) {
+        let (row, disks, configs) = match diagnosis::broker_detail(snapshot, self.id) {
             Some(detail) => (Some(detail.row), detail.log_dirs, detail.configs),
             None => (None, None, None),
         };
@@ -116,8 +116,12 @@ impl Sheet for BrokerSheet {
         let [no_disks, no_configs] = [(LaneId::LogDirs, "Disks"), (LaneId::Configs, "Configs")]
             .map(|(lane, what)| if broker.is_up() { figures::unavailable(state, canvas, lane, what) } else { down() });
 
-        let status =
-            figures::freshness(state, canvas, &[LaneId::LogDirs], &insight::coverage::broker(&state.snapshot, self.id));
+        let status = figures::freshness(
+            state,
+            canvas,
+            &[LaneId::LogDirs],
+            &diagnosis::coverage::broker(&state.snapshot, self.id),
+        );
         let panel = Panel { title: canvas.title("Disks"), focused: !self.on_configs, status, ..Panel::default() };
         let columns = vec![
             Column::text("LOG DIRECTORY", 16, 200),

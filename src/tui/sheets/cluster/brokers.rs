@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use ratatui::layout::{Position, Rect};
 
 use super::broker::{BrokerSheet, fullness};
-use crate::insight::{self, BrokerRow, UnhealthyRow};
+use crate::diagnosis::{self, BrokerRow, UnhealthyRow};
+use crate::model::text;
 use crate::projection::{LaneId, Snapshot};
-use crate::text;
 use crate::tui::content::grouped;
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;
@@ -64,10 +64,10 @@ impl Sheet for Brokers {
         let before = std::mem::replace(&mut self.seen, snapshot.clone());
         let same_topology = is_same(&before.topology, &snapshot.topology);
         if !same_topology || !is_same(&before.log_dirs, &snapshot.log_dirs) {
-            self.brokers.replace(insight::broker_rows(snapshot));
+            self.brokers.replace(diagnosis::broker_rows(snapshot));
         }
         if !same_topology || !is_same(&before.configs, &snapshot.configs) {
-            self.unhealthy.replace(insight::unhealthy_rows(snapshot));
+            self.unhealthy.replace(diagnosis::unhealthy_rows(snapshot));
         }
     }
 
@@ -75,7 +75,7 @@ impl Sheet for Brokers {
         let rows = [self.brokers.unfiltered().len(), self.unhealthy.unfiltered().len()];
         let [upper, lower] = lists::stacked(state, area, rows, self.on_unhealthy);
         let status =
-            figures::freshness(state, canvas, &[LaneId::Topology], &insight::coverage::brokers(&state.snapshot));
+            figures::freshness(state, canvas, &[LaneId::Topology], &diagnosis::coverage::brokers(&state.snapshot));
 
         let title = canvas.dotted([canvas.title("Brokers"), canvas.muted("counting the topics visible to you")]);
         let note = figures::lacking(state, canvas, LaneId::LogDirs, "disks");

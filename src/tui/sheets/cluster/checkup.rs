@@ -3,13 +3,13 @@
 use ratatui::style::Style;
 
 use crate::engine::Engine;
-use crate::engine::doctor::{Stage, State as Verdict, Step};
+use crate::engine::doctor::{CheckId, CheckState as Verdict, DoctorCheck};
 use crate::model::Problem;
 use crate::tui::state::{Answers, Replies};
 use crate::tui::widgets::{Canvas, Text, span, wrap};
 
 pub enum Report {
-    Stage(Stage),
+    Stage(DoctorCheck),
     /// The settings are wrong, so no stage could start.
     Refused(Problem),
     Done,
@@ -33,7 +33,7 @@ pub enum Outcome {
 /// Dropping it stops the checks.
 pub struct Checkup {
     reports: Answers<Report>,
-    stages: Vec<Stage>,
+    stages: Vec<DoctorCheck>,
     refusal: Option<Problem>,
     is_done: bool,
 }
@@ -84,12 +84,12 @@ impl Checkup {
             let cause = wrap(&format!("{} {}", canvas.glyphs.error, problem.cause), theme.error, width);
             return [cause, wrap(&problem.next_step, theme.text, width)].concat();
         }
-        let name_width = Step::ALL.iter().map(|step| step.name().len()).max().unwrap_or(0);
-        let lead = |glyph: &str, mark: Style, step: Step, name: Style| {
+        let name_width = CheckId::ALL.iter().map(|step| step.name().len()).max().unwrap_or(0);
+        let lead = |glyph: &str, mark: Style, step: CheckId, name: Style| {
             vec![span(format!("{glyph} "), mark), span(format!("{:<name_width$}  ", step.name()), name)]
         };
         let room = width.saturating_sub(name_width + 4);
-        let block = |stage: &Stage| {
+        let block = |stage: &DoctorCheck| {
             let (glyph, mark, style) = match stage.state {
                 Verdict::Running => (canvas.glyphs.ellipsis, theme.accent, theme.muted),
                 Verdict::Ok => (canvas.glyphs.ok, theme.ok, theme.text),
@@ -104,7 +104,7 @@ impl Checkup {
             let weight = 1 + u8::from(stage.state == Verdict::Warning) + 2 * u8::from(stage.state == Verdict::Failed);
             (weight, [first].into_iter().chain(indented).collect::<Vec<Text>>())
         };
-        let unreached = Step::ALL.into_iter().filter(|step| self.stages.iter().all(|stage| stage.step != *step));
+        let unreached = CheckId::ALL.into_iter().filter(|step| self.stages.iter().all(|stage| stage.step != *step));
         let unreached = unreached.map(|step| (0, vec![lead(" ", theme.muted, step, theme.muted)]));
         let mut blocks: Vec<(u8, Vec<Text>)> = self.stages.iter().map(block).chain(unreached).collect();
         while blocks.len() > 1 && blocks.iter().map(|(_, lines)| lines.len()).sum::<usize>() > height {

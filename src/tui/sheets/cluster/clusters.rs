@@ -6,10 +6,10 @@ use futures_util::{StreamExt, stream};
 use ratatui::layout::{Position, Rect};
 
 use super::connect::Connect;
-use crate::config::{Choices, ClusterEntry};
-use crate::engine::doctor::{Health, probe};
+use crate::config::{CliOverrides, ClusterEntry};
+use crate::engine::doctor::{ClusterHealth, probe};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 use crate::tui::Destination;
 use crate::tui::content::counted;
 use crate::tui::files::suggest;
@@ -28,14 +28,14 @@ const PROBES_AT_ONCE: usize = 8;
 #[derive(Clone)]
 enum Row {
     /// Its health is `None` until its probe has answered.
-    Cluster(ClusterEntry, Option<Health>),
+    Cluster(ClusterEntry, Option<ClusterHealth>),
     Demo,
     New,
 }
 
 enum Finding {
     Listed(Result<Vec<ClusterEntry>, Problem>),
-    Probed(String, Health),
+    Probed(String, ClusterHealth),
 }
 
 struct Clusters {
@@ -101,7 +101,7 @@ fn look(site: &Site, effects: &mut Effects) -> Answers<Finding> {
         let Ok(listed) = tokio::task::spawn_blocking(move || choices.clusters()).await else { return };
         site.listed = listed.clone().unwrap_or(site.listed);
         replies.send(Finding::Listed(listed)).await;
-        let targets: Vec<(Choices, String)> =
+        let targets: Vec<(CliOverrides, String)> =
             entries(&site).into_iter().map(|entry| (site.choices_for(&entry.name), entry.name)).collect();
         let probes = targets.into_iter().map(|(choices, name)| async { Finding::Probed(name, probe(choices).await) });
         let mut probes = stream::iter(probes.collect::<Vec<_>>()).buffer_unordered(PROBES_AT_ONCE);
@@ -189,7 +189,9 @@ impl Sheet for Clusters {
             &wrap(greeting, canvas.theme.title, area.width.saturating_sub(2).into()),
         );
         let trouble = match self.list.selected() {
-            Some(Row::Cluster(_, Some(Health::Down(problem) | Health::Degraded(problem)))) => Some(problem),
+            Some(Row::Cluster(_, Some(ClusterHealth::Down(problem) | ClusterHealth::Degraded(problem)))) => {
+                Some(problem)
+            }
             _ => None,
         };
         let area = lists::above(canvas, area, trouble);
@@ -226,16 +228,16 @@ fn cells(state: &State, canvas: &Canvas, row: &Row) -> Vec<Text> {
     vec![name.into_iter().chain(here).collect(), health, canvas.muted(about)]
 }
 
-fn probed(canvas: &Canvas, health: Option<&Health>) -> Text {
+fn probed(canvas: &Canvas, health: Option<&ClusterHealth>) -> Text {
     match health {
         None => canvas.muted(format!("{} checking", canvas.glyphs.idle)),
-        Some(Health::Unchecked) => canvas.muted(format!("{} not checked", canvas.glyphs.idle)),
-        Some(Health::Up { brokers, took }) => {
+        Some(ClusterHealth::Unchecked) => canvas.muted(format!("{} not checked", canvas.glyphs.idle)),
+        Some(ClusterHealth::Up { brokers, took }) => {
             let figures = format!(" {}, {}", counted(*brokers as u64, "broker", "brokers"), text::span(*took));
             [canvas.good("up"), canvas.muted(figures)].concat()
         }
-        Some(Health::Degraded(_)) => canvas.warning("degraded"),
-        Some(Health::Down(problem)) => canvas.error(match problem.code {
+        Some(ClusterHealth::Degraded(_)) => canvas.warning("degraded"),
+        Some(ClusterHealth::Down(problem)) => canvas.error(match problem.code {
             "login" => "login refused",
             "bad_config" | "bad_file" => "bad settings",
             _ => "down",

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 use ratatui::style::Style;
 
-use crate::insight;
+use crate::diagnosis;
 use crate::kafka::change::ConfigOwner;
+use crate::model::text;
 use crate::projection::{Config, ConfigValue, Described, LaneId, Snapshot};
-use crate::text;
 use crate::tui::content::counted;
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;
@@ -148,7 +148,7 @@ impl Sheet for TopicConfigs {
     fn refresh(&mut self, snapshot: &Snapshot) {
         let before = std::mem::replace(&mut self.seen, snapshot.clone());
         if !is_same(&before.topology, &snapshot.topology) || !is_same(&before.configs, &snapshot.configs) {
-            let detail = insight::topic_detail(snapshot, &self.topic);
+            let detail = diagnosis::topic_detail(snapshot, &self.topic);
             self.is_listed = detail.is_some();
             self.configs.replace(detail.and_then(|detail| detail.configs));
         }

@@ -5,7 +5,7 @@ use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
 use super::checkup::{Checkup, Outcome, Report, examine};
-use crate::config::{Address, Choices, NewCluster, Saved, Settings};
+use crate::config::{Address, CliOverrides, NewCluster, Saved, Settings};
 use crate::engine::Engine;
 use crate::model::Problem;
 use crate::tui::Destination;
@@ -131,7 +131,7 @@ impl Connect {
     }
 }
 
-fn test(choices: Choices, cluster: NewCluster, desk: &mut Desk) -> Progress {
+fn test(choices: CliOverrides, cluster: NewCluster, desk: &mut Desk) -> Progress {
     Progress::Testing(Checkup::new(desk.effects.ask_alone(|replies| async move {
         let runtime = Handle::current();
         match spawn_blocking(move || Engine::new(choices.try_cluster(&cluster)?, &runtime)).await {
@@ -142,7 +142,7 @@ fn test(choices: Choices, cluster: NewCluster, desk: &mut Desk) -> Progress {
     })))
 }
 
-fn save(choices: Choices, cluster: NewCluster, desk: &mut Desk) -> Progress {
+fn save(choices: CliOverrides, cluster: NewCluster, desk: &mut Desk) -> Progress {
     Progress::Saving(
         desk.effects.compute(move || Ok((choices.try_cluster(&cluster)?, choices.save_cluster(&cluster)?))),
     )

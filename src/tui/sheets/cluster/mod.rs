@@ -11,7 +11,7 @@ mod doctor;
 mod jump;
 
 use self::access::{Access, Tab};
-use crate::insight;
+use crate::diagnosis;
 use crate::model::Problem;
 use crate::tui::keys::{Argument, Command};
 use crate::tui::state::{AnyList, State, View};
@@ -39,7 +39,7 @@ pub fn run(state: &mut State, command: Command, argument: &str) -> Result<(), Pr
 
 pub fn names(state: &State, argument: Argument) -> Vec<String> {
     match argument {
-        Argument::Broker => insight::broker_rows(&state.snapshot).iter().map(|row| row.id.to_string()).collect(),
+        Argument::Broker => diagnosis::broker_rows(&state.snapshot).iter().map(|row| row.id.to_string()).collect(),
         Argument::Cluster => clusters::names(&state.setup.site),
         _ => Vec::new(),
     }

@@ -6,7 +6,7 @@ mod policy;
 
 use crate::engine::index::Reclaimed;
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 use crate::tui::keys::Command;
 use crate::tui::state::{State, Tone, View};
 

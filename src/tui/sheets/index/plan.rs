@@ -7,7 +7,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 use super::policy::{Outcome, PolicyForm, summary};
 use crate::engine::index::{Estimate, Policy};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::{Command, Context, Invocation};
 use crate::tui::panes::figures;

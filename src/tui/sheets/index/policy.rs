@@ -5,8 +5,8 @@ use std::time::Duration;
 use ratatui::layout::{Margin, Position, Rect};
 
 use crate::engine::index::{Policy, SyncMode};
+use crate::model::text;
 use crate::model::time;
-use crate::text;
 use crate::tui::form::{Field, Form};
 use crate::tui::keys::Command;
 use crate::tui::widgets::{Canvas, Panel};

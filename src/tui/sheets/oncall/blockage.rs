@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
-use crate::codec::{Content, Side};
-use crate::engine::oncall::{Blockage, Place};
-use crate::insight::{self, Examination, Examined, LagRow};
+use crate::diagnosis::{self, Examination, ExaminedRecord, LagRow};
+use crate::engine::diagnosis::{Blockage, GroupPartition};
+use crate::model::text;
 use crate::model::{Problem, Record};
+use crate::payload::{Content, Side};
 use crate::projection::Snapshot;
-use crate::text;
 use crate::tui::content::{Tab, grouped};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::{self, ListPane};
@@ -25,7 +25,7 @@ use crate::tui::widgets::{Canvas, Column, Panel, Text, span, wrap};
 const MOST_SHOWN_BYTES: usize = 8_000;
 const MOST_LIST_ROWS: usize = 5;
 
-impl Item for Examined {
+impl Item for ExaminedRecord {
     const SORTS: &[Sort<Self>] =
         &[Sort { column: "OFFSET", descending: false, compare: |a, b| a.record.offset.cmp(&b.record.offset) }];
 
@@ -39,21 +39,21 @@ impl Item for Examined {
 }
 
 struct BlockageSheet {
-    place: Place,
+    place: GroupPartition,
     row: Option<LagRow>,
     asked: Option<Answers<Result<Blockage, Problem>>>,
     found: Option<Result<Blockage, Problem>>,
     /// The record at the commit, then the odd ones ahead.
-    records: List<Examined>,
+    records: List<ExaminedRecord>,
 }
 
 pub fn open(state: &mut State, group: String, topic: Arc<str>, partition: i32) -> Result<(), Problem> {
-    let place = Place { group, topic, partition };
+    let place = GroupPartition { group, topic, partition };
     let mut sheet = BlockageSheet { place, row: None, asked: None, found: None, records: List::default() };
     sheet.refresh(&state.snapshot);
     sheet.read(&mut state.effects);
     if sheet.asked.is_none() {
-        let Place { group, topic, partition } = &sheet.place;
+        let GroupPartition { group, topic, partition } = &sheet.place;
         let cause = format!("{group} has no commit in {topic} p{partition}, so it is unknown which record it is at");
         return Err(Problem::new("not_found", cause, "Choose a partition that has one."));
     }
@@ -90,7 +90,7 @@ impl BlockageSheet {
         let Some(row) = &self.row else { return vec![canvas.warning("The group no longer lists this partition")] };
         let owner = row.owner.as_ref().map_or("no member".to_owned(), |it| format!("{} on {}", it.client_id, it.host));
         let lag = row.offsets.lag().map(|lag| format!("lag {}", grouped(lag))).unwrap_or_default();
-        let verdict = row.stand.map(|stand| words::verdict(canvas, stand.verdict, insight::explain(&stand)));
+        let verdict = row.stand.map(|stand| words::verdict(canvas, stand.verdict, diagnosis::explain(&stand)));
         let mut lines = vec![canvas.dotted([verdict.unwrap_or_default(), canvas.plain(lag), canvas.plain(owner)])];
         let examined = self.found.iter().flatten().next().map(|blockage| blockage.committed);
         lines.extend(match self.committed().filter(|&now| examined.is_some_and(|then| then != now)) {
@@ -161,7 +161,7 @@ impl Sheet for BlockageSheet {
             }),
             (Command::Reload | Command::Blockage, _) => self.read(desk.effects),
             _ => {
-                let Place { group, topic, partition } = self.place.clone();
+                let GroupPartition { group, topic, partition } = self.place.clone();
                 return changes::offer(invocation, desk, || Target::Commit {
                     group,
                     topic: topic.to_string(),
@@ -173,7 +173,8 @@ impl Sheet for BlockageSheet {
     }
 
     fn refresh(&mut self, snapshot: &Snapshot) {
-        let rows = insight::group_detail(snapshot, &self.place.group).into_iter().flat_map(|detail| detail.partitions);
+        let rows =
+            diagnosis::group_detail(snapshot, &self.place.group).into_iter().flat_map(|detail| detail.partitions);
         let mut of_topic = rows.filter(|row| row.offsets.topic == self.place.topic);
         self.row = of_topic.find(|row| row.offsets.partition == self.place.partition);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
-use crate::insight::{Answer, Coverage, Finding, Kind, Subject};
+use crate::diagnosis::{Answer, Coverage, Finding, FindingKind, FindingSubject};
 use crate::projection::LaneId;
 use crate::records::{Order, Start};
 use crate::tui::content::grouped;
@@ -44,21 +44,21 @@ pub struct FindingsSheet {
 
 fn open(state: &mut State, finding: Finding) {
     let outcome = match (finding.subject, finding.kind, finding.account.place) {
-        (Subject::Group(group), Kind::Stuck | Kind::Stalled, Some((topic, partition))) => {
+        (FindingSubject::Group(group), FindingKind::Stuck | FindingKind::Stalled, Some((topic, partition))) => {
             super::open_blockage(state, group.to_string(), topic, partition)
         }
-        (Subject::Group(group), ..) => return state.show_group(group.to_string()),
-        (Subject::Topic(topic), Kind::DeadLetters, _) => {
+        (FindingSubject::Group(group), ..) => return state.show_group(group.to_string()),
+        (FindingSubject::Topic(topic), FindingKind::DeadLetters, _) => {
             return state.browse(Scope::of(vec![topic.to_string()]), Order::Newest, Start::Edge);
         }
-        (Subject::Topic(topic), _, place) => {
+        (FindingSubject::Topic(topic), _, place) => {
             state.show_topic(topic.to_string());
             if let Some((list, (_, partition))) = state.focused_list().zip(place) {
                 list.select(&partition.to_string());
             }
             return;
         }
-        (Subject::Broker(id), ..) => sheets::run(state, Command::Broker, &id.to_string()).unwrap_or(Ok(())),
+        (FindingSubject::Broker(id), ..) => sheets::run(state, Command::Broker, &id.to_string()).unwrap_or(Ok(())),
     };
     outcome.unwrap_or_else(|problem| state.say(Tone::Error, problem.to_string()));
 }
@@ -94,7 +94,8 @@ impl Sheet for FindingsSheet {
     }
 
     fn hints(&self) -> Vec<(Command, &'static str)> {
-        let is_blocked = self.list.selected().is_some_and(|it| matches!(it.kind, Kind::Stuck | Kind::Stalled));
+        let is_blocked =
+            self.list.selected().is_some_and(|it| matches!(it.kind, FindingKind::Stuck | FindingKind::Stalled));
         let open = if is_blocked { "blockage" } else { "open" };
         vec![(Command::Open, open), (Command::Find, "filter"), (Command::Copy, "copy"), (Command::Sort, "sort")]
     }
@@ -124,7 +125,8 @@ impl Sheet for FindingsSheet {
     }
 
     fn watched_groups(&self) -> Vec<Arc<str>> {
-        let group = |it: &Finding| if let Subject::Group(name) = &it.subject { Some(name.clone()) } else { None };
+        let group =
+            |it: &Finding| if let FindingSubject::Group(name) = &it.subject { Some(name.clone()) } else { None };
         self.list.on_screen().filter_map(group).collect()
     }
 

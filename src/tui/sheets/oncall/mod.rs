@@ -3,7 +3,7 @@
 mod blockage;
 mod findings;
 
-use crate::insight;
+use crate::diagnosis;
 use crate::model::Problem;
 use crate::tui::keys::Command;
 use crate::tui::state::{AnyList, Pane, State, View, no_cluster};
@@ -30,7 +30,7 @@ pub fn run(state: &mut State, command: Command) -> Result<(), Problem> {
     let group = group.ok_or_else(no_group)?;
     let chosen = chosen.map(|row| (row.offsets.topic.clone(), row.offsets.partition));
     let likeliest = || {
-        let detail = insight::group_detail(&state.snapshot, &group)?;
+        let detail = diagnosis::group_detail(&state.snapshot, &group)?;
         detail.likeliest_blocked().map(|row| (row.offsets.topic.clone(), row.offsets.partition))
     };
     let (topic, partition) = chosen.or_else(likeliest).ok_or_else(|| {

@@ -1,12 +1,14 @@
 //! One stage in full. What matters most comes first, since a small terminal shows only the first lines.
 
-use crate::path::{Exporters, Figure, Report, Scope, Setting, Source, Stage, StageId};
-use crate::text;
+use crate::diagnosis::produce_path::{
+    Exporters, FigureSource, ProducePathReport, Setting, SettingScope, Stage, StageFigure, StageId,
+};
+use crate::model::text;
 use crate::tui::widgets::{Canvas, Text, span, width_of, wrap};
 
 const FIGURE_WIDTH: usize = 9;
 
-pub fn lines(canvas: &Canvas, report: &Report, stage: &Stage, width: usize) -> Vec<Text> {
+pub fn lines(canvas: &Canvas, report: &ProducePathReport, stage: &Stage, width: usize) -> Vec<Text> {
     let theme = canvas.theme;
     let mut lines = Vec::new();
     for finding in &stage.findings {
@@ -26,12 +28,13 @@ fn padded(mut text: Text, width: usize) -> Text {
     text
 }
 
-fn measured(canvas: &Canvas, report: &Report, stage: &Stage, width: usize) -> Vec<Text> {
+fn measured(canvas: &Canvas, report: &ProducePathReport, stage: &Stage, width: usize) -> Vec<Text> {
     let figures = &stage.figures;
     let label_width = figures.iter().map(|figure| figure.label.len()).max().unwrap_or(0).max(16);
     let heading = |words: &str| vec![span(words, canvas.theme.heading)];
     let cell = |words: String| format!("{words:>FIGURE_WIDTH$} ");
-    let (of_brokers, of_topic): (Vec<&Figure>, Vec<&Figure>) = figures.iter().partition(|it| !it.brokers.is_empty());
+    let (of_brokers, of_topic): (Vec<&StageFigure>, Vec<&StageFigure>) =
+        figures.iter().partition(|it| !it.brokers.is_empty());
 
     let mut lines = Vec::new();
     lines.extend((!of_topic.is_empty()).then(|| heading("MEASURED")));
@@ -57,8 +60,8 @@ fn measured(canvas: &Canvas, report: &Report, stage: &Stage, width: usize) -> Ve
 }
 
 /// What the figures rest on, or why they are blank.
-fn provenance(report: &Report, stage: &Stage) -> Option<String> {
-    let is_exported = stage.figures.iter().any(|figure| figure.source == Source::Exporter);
+fn provenance(report: &ProducePathReport, stage: &Stage) -> Option<String> {
+    let is_exported = stage.figures.iter().any(|figure| figure.source == FigureSource::Exporter);
     let words = match (stage.guide.id, report.survey.exporters) {
         (StageId::Serialize | StageId::Batch | StageId::Compress, _) => {
             let codecs = report.survey.codecs();
@@ -81,7 +84,7 @@ fn settings(canvas: &Canvas, settings: &[Setting], width: usize) -> Vec<Text> {
     let line = |setting: &Setting| {
         let is_chosen = setting.source.is_some_and(|source| source.is_override());
         let value = span(setting.shown(), if is_chosen { canvas.theme.accent } else { canvas.theme.text });
-        let value = if setting.scope == Scope::Client { Text::new() } else { padded(vec![value], value_width) };
+        let value = if setting.scope == SettingScope::Client { Text::new() } else { padded(vec![value], value_width) };
         [padded(canvas.plain(format!("{} ", setting.name)), name_width), value, canvas.muted(setting.origin())].concat()
     };
     [vec![span("GOVERNED BY", canvas.theme.heading)]].into_iter().chain(settings.iter().map(line)).collect()

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use super::changes::{self, Target};
+use crate::diagnosis::produce_path::{ProducePathReport, Stage};
 use crate::model::Problem;
-use crate::path::{Report, Stage};
-use crate::text;
+use crate::model::text;
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::state::{Answers, Bounds, Clock, Cursor, Desk, Effects, Motion, Sheet, State, Tone, View};
 use crate::tui::widgets::{Canvas, Panel, Text};
@@ -45,9 +45,9 @@ fn topic_in_view(state: &State) -> Option<String> {
 
 struct PathSheet {
     topic: String,
-    answers: Answers<Result<Report, Problem>>,
+    answers: Answers<Result<ProducePathReport, Problem>>,
     /// The last good one stays when a later round fails.
-    report: Option<(Report, Instant)>,
+    report: Option<(ProducePathReport, Instant)>,
     failure: Option<Problem>,
     cursor: Cursor,
     /// Until the user moves, the cursor goes to what most deserves a look.
@@ -58,7 +58,11 @@ struct PathSheet {
     first_line: Cell<usize>,
 }
 
-fn survey(topic: String, starts_with_glance: bool, effects: &mut Effects) -> Answers<Result<Report, Problem>> {
+fn survey(
+    topic: String,
+    starts_with_glance: bool,
+    effects: &mut Effects,
+) -> Answers<Result<ProducePathReport, Problem>> {
     effects.ask(move |engine, replies| async move {
         if starts_with_glance {
             replies.send(engine.path(&topic, None).await).await;
@@ -84,7 +88,7 @@ impl PathSheet {
         }
     }
 
-    fn take(&mut self, report: Report, desk: &mut Desk) {
+    fn take(&mut self, report: ProducePathReport, desk: &mut Desk) {
         let is_known = |problem| self.report.as_ref().is_some_and(|(last, _)| last.survey.problems.contains(problem));
         for problem in report.survey.problems.iter().filter(|problem| !is_known(problem)) {
             desk.say(Tone::Warning, problem.to_string());
@@ -110,7 +114,7 @@ impl PathSheet {
         }
     }
 
-    fn status(&self, state: &State, canvas: &Canvas, report: &Report, read_at: Instant) -> Text {
+    fn status(&self, state: &State, canvas: &Canvas, report: &ProducePathReport, read_at: Instant) -> Text {
         let age = text::span(Duration::from_secs(state.clock.age(read_at).as_secs().max(1)));
         let trouble = match (&self.failure, report.survey.problems.is_empty()) {
             (Some(_), _) => canvas.error("stale"),
@@ -120,7 +124,7 @@ impl PathSheet {
         canvas.dotted([trouble, canvas.muted(age)])
     }
 
-    fn draw_stage(&self, canvas: &mut Canvas, area: Rect, report: &Report) {
+    fn draw_stage(&self, canvas: &mut Canvas, area: Rect, report: &ProducePathReport) {
         let stage = &report.stages[self.cursor.index];
         let room = area.inner(Margin::new(2, 1));
         let lines = detail::lines(canvas, report, stage, room.width.into());

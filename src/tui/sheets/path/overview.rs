@@ -2,7 +2,7 @@
 
 use ratatui::layout::{Constraint, Layout, Rect};
 
-use crate::path::{Load, Report, Scope, Stage, StageId, Unit};
+use crate::diagnosis::produce_path::{Load, ProducePathReport, SettingScope, Stage, StageId, Unit};
 use crate::tui::state::Cursor;
 use crate::tui::widgets::{Canvas, Column, Panel, Table, TableRow, Text, span};
 
@@ -31,7 +31,7 @@ fn bar(canvas: &Canvas, value: f64, peak: f64, width: usize, stands_out: bool) -
     vec![span(canvas.glyphs.bars[5].repeat(cells), style)]
 }
 
-pub fn stages(canvas: &mut Canvas, area: Rect, report: &Report, cursor: &Cursor, focused: bool) {
+pub fn stages(canvas: &mut Canvas, area: Rect, report: &ProducePathReport, cursor: &Cursor, focused: bool) {
     let window = cursor.window(report.stages.len(), usize::from(area.height.saturating_sub(1)));
     let peak = report.stages.iter().filter_map(Stage::time).fold(0.0, f64::max);
     let row = |place: usize| {
@@ -73,13 +73,13 @@ pub fn main_setting(canvas: &Canvas, stage: &Stage) -> Text {
         stage.settings.iter().filter(|it| it.name == main.name && it.value.is_some()).map(|it| it.shown()).collect();
     values.dedup();
     let value = match main.scope {
-        Scope::Client => canvas.muted(" (client)"),
+        SettingScope::Client => canvas.muted(" (client)"),
         _ => canvas.plain(format!(" {}", values.join(", "))),
     };
     [canvas.muted(main.name), value].concat()
 }
 
-pub fn surroundings(canvas: &mut Canvas, area: Rect, report: &Report) {
+pub fn surroundings(canvas: &mut Canvas, area: Rect, report: &ProducePathReport) {
     if area.height < 4 {
         return;
     }
@@ -99,7 +99,7 @@ fn frame(canvas: &mut Canvas, area: Rect, title: &str, status: &str, rows: usize
     canvas.panel(area, Panel { title: canvas.title(title), status: canvas.muted(status), position, ..Panel::default() })
 }
 
-fn leaders(canvas: &mut Canvas, area: Rect, report: &Report) {
+fn leaders(canvas: &mut Canvas, area: Rect, report: &ProducePathReport) {
     let figure = |id, name| report.stages.iter().find(|stage| stage.guide.id == id)?.figure(name);
     let shown: Vec<_> = (LEADER_COLUMNS.iter())
         .filter_map(|&(title, id, name)| Some((title, figure(id, name).filter(|figure| figure.value.is_some())?)))
@@ -115,7 +115,7 @@ fn leaders(canvas: &mut Canvas, area: Rect, report: &Report) {
     Table { columns, rows: rows.collect(), selected: None, focused: false, sorted: None }.draw(canvas, inside);
 }
 
-fn partitions(canvas: &mut Canvas, area: Rect, report: &Report) {
+fn partitions(canvas: &mut Canvas, area: Rect, report: &ProducePathReport) {
     let survey = &report.survey;
     let is_flowing = survey.partitions.iter().any(|load| load.arrived > Some(0));
     let weight = |load: &Load| if is_flowing { load.arrived } else { load.held };

@@ -7,8 +7,8 @@ use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use super::feed;
 use super::window::{Reading, Window, stamp};
+use crate::cluster::history::{Curve, Figure, Measure, Series, TimeSpan};
 use crate::engine::Engine;
-use crate::history::{Curve, Figure, Measure, Series, Span};
 use crate::model::Problem;
 use crate::records::{Order, Start};
 use crate::tui::keys::{Command, Invocation};
@@ -60,7 +60,7 @@ fn in_view(state: &State) -> Option<(Measure, String)> {
 struct Chart {
     series: Series,
     reading: Reading<Curve>,
-    outcome: Option<(Span, Result<Curve, Problem>)>,
+    outcome: Option<(TimeSpan, Result<Curve, Problem>)>,
     /// The selected bar, counted from the right.
     back: usize,
     /// Only drawing knows how many there is room for.
@@ -72,7 +72,7 @@ impl Chart {
         (self.bars.get() - 1).saturating_sub(self.back)
     }
 
-    fn selected_span(&self, whole: Span) -> Span {
+    fn selected_span(&self, whole: TimeSpan) -> TimeSpan {
         whole.cut(self.bars.get()).nth(self.selected()).unwrap_or(whole)
     }
 
@@ -80,7 +80,7 @@ impl Chart {
         let bound = if partial { canvas.glyphs.at_least } else { "" };
         match self.series.measure {
             Measure::Rate => figures::rate(canvas, Some(value), partial),
-            Measure::Lag => canvas.plain(format!("{bound}{}", crate::text::count(value.round() as u64))),
+            Measure::Lag => canvas.plain(format!("{bound}{}", crate::model::text::count(value.round() as u64))),
         }
     }
 
@@ -90,7 +90,7 @@ impl Chart {
         canvas.dotted([named("mean ", mean), named("peak ", peak)])
     }
 
-    fn plot(&self, clock: &Clock, canvas: &mut Canvas, area: Rect, whole: Span, curve: &Curve) {
+    fn plot(&self, clock: &Clock, canvas: &mut Canvas, area: Rect, whole: TimeSpan, curve: &Curve) {
         let heights = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(1), Constraint::Length(1)];
         let [upper, marker, axis, readout] = Layout::vertical(heights).areas(area);
         let parts = |row: Rect| Layout::horizontal([Constraint::Length(SCALE_CELLS), Constraint::Fill(1)]).areas(row);
@@ -127,7 +127,7 @@ impl Chart {
         canvas.line(marker, &pointer);
         let [left, right] = [whole.from, whole.to].map(|millis| canvas.muted(stamp(clock, millis)));
         canvas.line_ends(axis, &left, &right);
-        let Span { from, to } = self.selected_span(whole);
+        let TimeSpan { from, to } = self.selected_span(whole);
         let when = canvas.plain(format!("{} to {}", stamp(clock, from), stamp(clock, to)));
         let line = canvas.dotted([when, self.readout(canvas, figures[self.selected()])]);
         canvas.line(readout, &line);
@@ -180,7 +180,7 @@ impl Sheet for Chart {
                 let (bar, Series { measure, name }) = (self.selected_span(whole), self.series.clone());
                 // A cause comes before its effect.
                 let margin = bar.millis().max(300_000);
-                let around = Span { from: bar.from.saturating_sub(margin).max(0), ..bar };
+                let around = TimeSpan { from: bar.from.saturating_sub(margin).max(0), ..bar };
                 desk.then(move |state| match measure {
                     Measure::Rate => {
                         state.browse(Scope::of(vec![name.to_string()]), Order::Oldest, Start::Time(bar.from))

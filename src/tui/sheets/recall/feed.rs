@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use super::window::{Reading, Window, length, stamp};
-use crate::history::{Change, ChangeKind, Feed, Span};
+use crate::cluster::history::{ChangeFeed, ChangeKind, ClusterChange, TimeSpan};
 use crate::model::{Problem, time};
 use crate::tui::content::grouped;
 use crate::tui::keys::{Command, Invocation};
@@ -26,8 +26,8 @@ pub fn open(state: &mut State, window: Window) {
 
 enum Row {
     /// With its words.
-    Change(Change, String),
-    Unwatched(Span),
+    Change(ClusterChange, String),
+    Unwatched(TimeSpan),
 }
 
 impl Row {
@@ -69,10 +69,10 @@ impl Item for Row {
 }
 
 struct Changes {
-    reading: Reading<Feed>,
+    reading: Reading<ChangeFeed>,
     list: List<Row>,
     /// The last answer, less its changes, which are in the list.
-    outcome: Option<Result<Feed, Problem>>,
+    outcome: Option<Result<ChangeFeed, Problem>>,
 }
 
 impl Changes {

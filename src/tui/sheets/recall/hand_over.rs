@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::config::{Choices, Isolation};
-use crate::history::places::{Place, Spot};
+use crate::config::user_state::places::{Place, RecordPosition};
+use crate::config::{CliOverrides, Isolation};
+use crate::model::text;
 use crate::model::time::format_rfc3339;
-use crate::text;
 use crate::tui::state::{Bounds, Effect, Setup, State, Tone};
 
 /// The client properties that are known to hold no secret. Any other is left out.
@@ -76,7 +76,11 @@ impl Line {
         let mut choices = site.choices_for(name);
         if setup.demo {
             self.switch("demo", true);
-            choices = Choices { config_file: choices.config_file, data_dir: choices.data_dir, ..Choices::default() };
+            choices = CliOverrides {
+                config_file: choices.config_file,
+                data_dir: choices.data_dir,
+                ..CliOverrides::default()
+            };
         } else if site.listed.iter().any(|listed| listed.name == *name) && choices.bootstrap.is_none() {
             // Another user's default may be another cluster.
             choices.cluster = Some(name.clone());
@@ -116,8 +120,8 @@ impl Line {
             self.switch("--oldest", records.oldest);
             self.switch("--follow", records.follow);
             let spot = |spot| match spot {
-                Spot::Offset { partition, offset } => format!("{partition}@{offset}"),
-                Spot::Time(millis) => format_rfc3339(millis),
+                RecordPosition::Offset { partition, offset } => format!("{partition}@{offset}"),
+                RecordPosition::Time(millis) => format_rfc3339(millis),
             };
             self.flag("--at", records.at.map(spot));
             self.switch("--inspect", records.inspect);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use ratatui::layout::{Position, Rect};
 
+use crate::config::user_state::searches::{SavedSearch, SavedSearchStore};
 use crate::engine::Engine;
-use crate::history::saved::{Search, Store};
 use crate::model::Problem;
 use crate::query::Query;
 use crate::records::{Order, Start};
@@ -16,10 +16,10 @@ use crate::tui::panes::lists::ListPane;
 use crate::tui::state::{Answers, AnyList, Desk, Item, List, Scope, Sheet, Sort, State, Tone};
 use crate::tui::widgets::{Canvas, Column, Panel};
 
-type All = Result<BTreeMap<String, Search>, Problem>;
+type All = Result<BTreeMap<String, SavedSearch>, Problem>;
 
-fn store(engine: &Engine) -> Store {
-    Store::new(&engine.settings().paths.data_dir)
+fn store(engine: &Engine) -> SavedSearchStore {
+    SavedSearchStore::new(&engine.settings().paths.data_dir)
 }
 
 pub fn save(state: &mut State, name: &str) -> Result<(), Problem> {
@@ -27,10 +27,10 @@ pub fn save(state: &mut State, name: &str) -> Result<(), Problem> {
         let next_step = format!("Search first, with {}.", state.way_to(Command::Find));
         Problem::new("bad_command", "There is no search to save", next_step)
     })?;
-    let search = Search { topics: scope.selection.topics.clone(), query: scope.query_text.clone() };
+    let search = SavedSearch { topics: scope.selection.topics.clone(), query: scope.query_text.clone() };
     let (name, stored_name) = (name.to_owned(), name.to_owned());
     let answer = state.effects.compute_with(move |engine| store(&engine).set(&stored_name, search));
-    state.when_answered(answer, move |state, outcome: Result<Option<Search>, Problem>| match outcome {
+    state.when_answered(answer, move |state, outcome: Result<Option<SavedSearch>, Problem>| match outcome {
         Ok(None) => state.say(Tone::Plain, format!("Saved as {name}; {} lists it", state.way_to(Command::ShowQueries))),
         // A warning stays among the notices, so the old search is not lost.
         Ok(Some(old)) => {
@@ -46,7 +46,7 @@ pub fn open(state: &mut State) {
     state.open_sheet(Searches { list: List::default(), answer, problem: None, doomed: None });
 }
 
-fn run_search(state: &mut State, Search { topics, query }: Search) -> Result<(), Problem> {
+fn run_search(state: &mut State, SavedSearch { topics, query }: SavedSearch) -> Result<(), Problem> {
     let scope = Scope::of(topics).with_query(&query, Some(Query::parse(&query, state.clock.now.epoch_millis)?));
     state.browse(scope, Order::Newest, Start::Edge);
     Ok(())
@@ -54,7 +54,7 @@ fn run_search(state: &mut State, Search { topics, query }: Search) -> Result<(),
 
 struct Row {
     name: String,
-    search: Search,
+    search: SavedSearch,
 }
 
 impl Item for Row {

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use crate::cluster::history::TimeSpan;
 use crate::engine::Engine;
-use crate::history::Span;
+use crate::model::text;
 use crate::model::{Problem, time};
-use crate::text;
 use crate::tui::state::{Answers, Bounds, Clock, Desk, moment};
 
 const MINUTE: i64 = 60_000;
@@ -19,7 +19,7 @@ pub enum Window {
     /// So many milliseconds up to now.
     Last(i64),
     Since(i64),
-    Between(Span),
+    Between(TimeSpan),
 }
 
 impl Window {
@@ -29,7 +29,7 @@ impl Window {
         let window = match (text.split_once(".."), time::relative_ms(text, now)) {
             _ if text.is_empty() => Self::Last(HOUR),
             (Some((from, to)), _) => {
-                Self::Between(Span { from: moment(from.trim(), clock)?, to: moment(to.trim(), clock)? })
+                Self::Between(TimeSpan { from: moment(from.trim(), clock)?, to: moment(to.trim(), clock)? })
             }
             (None, Some(from)) => Self::Last(now.saturating_sub(from)),
             (None, None) => Self::Since(moment(text, clock)?),
@@ -40,18 +40,18 @@ impl Window {
         is_sound.then_some(window).ok_or_else(|| Problem::new("bad_time", format!("`{text}` holds no past"), next_step))
     }
 
-    pub fn span(self, clock: &Clock) -> Span {
+    pub fn span(self, clock: &Clock) -> TimeSpan {
         let now = clock.now.epoch_millis;
         match self {
-            Self::Last(millis) => Span { from: now.saturating_sub(millis), to: now },
-            Self::Since(from) => Span { from, to: now },
+            Self::Last(millis) => TimeSpan { from: now.saturating_sub(millis), to: now },
+            Self::Since(from) => TimeSpan { from, to: now },
             Self::Between(span) => span,
         }
     }
 
     /// As [`Window::parse`] takes it.
     pub fn written(self, clock: &Clock, bounds: Bounds) -> String {
-        let Span { from, to } = self.span(clock);
+        let TimeSpan { from, to } = self.span(clock);
         match (self, bounds) {
             (Self::Last(millis), Bounds::Open) => format!("-{}s", (millis / 1000).max(1)),
             (Self::Since(_), Bounds::Open) => time::format_rfc3339(from),
@@ -86,7 +86,7 @@ impl Window {
     fn ending(to: i64, millis: i64, clock: &Clock) -> Self {
         let to = to.max(millis);
         let is_now = to >= clock.now.epoch_millis - millis / 4;
-        if is_now { Self::Last(millis) } else { Self::Between(Span { from: to - millis, to }) }
+        if is_now { Self::Last(millis) } else { Self::Between(TimeSpan { from: to - millis, to }) }
     }
 }
 
@@ -103,7 +103,7 @@ pub fn stamp(clock: &Clock, millis: i64) -> String {
 /// Reads a window from history, and again every few seconds.
 pub struct Reading<T> {
     pub window: Window,
-    answer: Option<Answers<(Span, Result<T, Problem>)>>,
+    answer: Option<Answers<(TimeSpan, Result<T, Problem>)>>,
     answered_at: Option<Instant>,
 }
 
@@ -116,8 +116,8 @@ impl<T: Send + 'static> Reading<T> {
     pub fn settle<F: Future<Output = Result<T, Problem>> + Send + 'static>(
         &mut self,
         desk: &mut Desk,
-        read: impl FnOnce(Engine, Span) -> F + 'static,
-    ) -> Option<(Span, Result<T, Problem>)> {
+        read: impl FnOnce(Engine, TimeSpan) -> F + 'static,
+    ) -> Option<(TimeSpan, Result<T, Problem>)> {
         if self.answer.is_some() {
             self.answered_at = Some(desk.clock.now.instant);
             return Answers::take(&mut self.answer);

@@ -8,7 +8,7 @@ use super::entry::{self, Entry};
 use super::work::{Work, off_thread};
 use super::{line_for, refusal};
 use crate::model::{Problem, Record};
-use crate::records::versions::{self, Change, Step, Version};
+use crate::records::aggregate::versions::{self, FieldDiff, KeyVersion, VersionKind};
 use crate::records::{Latest, Selection};
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::{Command, Invocation};
@@ -33,8 +33,8 @@ fn hints() -> Vec<(Command, &'static str)> {
 
 struct History {
     scope: Scope,
-    work: Work<Vec<Version>>,
-    list: List<Entry<Version>>,
+    work: Work<Vec<KeyVersion>>,
+    list: List<Entry<KeyVersion>>,
     /// Then the record beneath it will be another by the time that it is opened again.
     is_from_a_tail: bool,
 }
@@ -61,18 +61,18 @@ impl History {
         Self { scope, work, list: List::default(), is_from_a_tail }
     }
 
-    fn cells(state: &State, canvas: &Canvas, entry: &Entry<Version>, time_pattern: &str) -> Vec<Text> {
-        let Version { step, changes, .. } = &entry.note;
+    fn cells(state: &State, canvas: &Canvas, entry: &Entry<KeyVersion>, time_pattern: &str) -> Vec<Text> {
+        let KeyVersion { step, changes, .. } = &entry.note;
         let [_, value] = entry.key_and_value(state, canvas, None);
         let what = match step {
-            Step::Changed | Step::Unchanged => {
+            VersionKind::Changed | VersionKind::Unchanged => {
                 canvas.dotted(changes.iter().take(CHANGES_IN_A_ROW).map(|change| in_ink(canvas, change, 40)))
             }
             _ => value,
         };
         let step = match step {
-            Step::Deleted => canvas.error(step.code()),
-            Step::Unknown => canvas.warning(step.code()),
+            VersionKind::Deleted => canvas.error(step.code()),
+            VersionKind::Unknown => canvas.warning(step.code()),
             _ => canvas.plain(step.code()),
         };
         entry.lead(state, canvas, time_pattern).into_iter().chain([step, what]).collect()
@@ -80,7 +80,9 @@ impl History {
 
     /// The selected version's, one a line.
     fn draw_changes(&self, canvas: &mut Canvas, area: Rect) {
-        let Some(Version { changes, more_changes, .. }) = self.list.selected().map(|entry| &entry.note) else { return };
+        let Some(KeyVersion { changes, more_changes, .. }) = self.list.selected().map(|entry| &entry.note) else {
+            return;
+        };
         let (room, all) = (usize::from(area.height.saturating_sub(2)), changes.len() + more_changes);
         let position = match all > room {
             true => canvas.warning(format!("the first {room} of {}", grouped(all as u64))),
@@ -93,10 +95,10 @@ impl History {
     }
 }
 
-fn in_ink(canvas: &Canvas, change: &Change, cells: usize) -> Text {
+fn in_ink(canvas: &Canvas, change: &FieldDiff, cells: usize) -> Text {
     let style = match change {
-        Change { old: None, .. } => canvas.theme.ok,
-        Change { new: None, .. } => canvas.theme.error,
+        FieldDiff { old: None, .. } => canvas.theme.ok,
+        FieldDiff { new: None, .. } => canvas.theme.error,
         _ => canvas.theme.text,
     };
     vec![span(change.in_words(cells), style)]

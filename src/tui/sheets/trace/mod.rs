@@ -13,12 +13,12 @@ use std::sync::Arc;
 #[cfg(test)]
 pub use {timeline::Traced, values::Counted, work::Update};
 
-use crate::codec::json::Tokens;
-use crate::codec::{Content, Side};
+use crate::model::text::topic_list;
 use crate::model::{Problem, Record};
+use crate::payload::json::Tokens;
+use crate::payload::{Content, Side};
 use crate::query::{Facet, Query, Scalar, term_for_key};
 use crate::records::{IndexUse, Order, Start};
-use crate::text::topic_list;
 use crate::tui::content::{self, Tab};
 use crate::tui::keys::Command;
 use crate::tui::state::{Inspector, Scope, State, Tone, View, field_list, is_same_record};

@@ -12,7 +12,7 @@ use super::work::{Driver, Work};
 use crate::model::Problem;
 use crate::model::dead_letter::DeadLetter;
 use crate::query::{Query, quote};
-use crate::records::{Hop, Order, Presence, Selection, Start, Summary, Timeline, TopicStatus, delay_in_words};
+use crate::records::{Hop, Order, Presence, ReadSummary, Selection, Start, Timeline, TopicStatus, delay_in_words};
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::{ListPane, stacked};
@@ -98,9 +98,9 @@ fn affordable_topics(state: &State) -> (Vec<String>, Option<usize>) {
     (chosen.into_iter().collect(), Some(others.len() - added))
 }
 
-async fn follow(driver: Driver<Traced>, asked: Asked) -> Result<(Traced, Summary), Problem> {
+async fn follow(driver: Driver<Traced>, asked: Asked) -> Result<(Traced, ReadSummary), Problem> {
     let route = driver.engine.route(&asked.topics, asked.left_out.is_some()).await?;
-    let (mut timeline, mut summary) = (Timeline::new(MAX_HITS), Summary::default());
+    let (mut timeline, mut summary) = (Timeline::new(MAX_HITS), ReadSummary::default());
     if !route.readable.is_empty() {
         let topics = route.readable.iter().map(ToString::to_string).collect();
         let job = driver.engine.gather(Selection { topics, query: Some(asked.query), ..Selection::default() });

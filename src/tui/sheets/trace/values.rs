@@ -8,9 +8,9 @@ use ratatui::layout::{Position, Rect};
 use super::work::{Work, off_thread};
 use super::{limits, line_for, timeline, verified};
 use crate::model::Problem;
+use crate::model::text;
 use crate::query::{Facet, Query};
-use crate::records::{Group, Order, Start, Tally, value_in_words};
-use crate::text;
+use crate::records::{Order, Start, Tally, TallyGroup, value_in_words};
 use crate::tui::content::{counted, grouped};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::lists::ListPane;
@@ -25,7 +25,7 @@ const WIDEST_CELL: usize = 300;
 
 #[derive(Default)]
 pub struct Counted {
-    pub top: Vec<Group>,
+    pub top: Vec<TallyGroup>,
     pub distinct: usize,
     pub records: u64,
 }
@@ -37,7 +37,7 @@ impl Counted {
     }
 }
 
-impl Item for Group {
+impl Item for TallyGroup {
     const SORTS: &'static [Sort<Self>] = &[
         Sort { column: "COUNT", descending: true, compare: |a, b| a.seen.count.cmp(&b.seen.count) },
         Sort { column: "LAST SEEN", descending: true, compare: |a, b| last_seen(a).cmp(&last_seen(b)) },
@@ -49,7 +49,7 @@ impl Item for Group {
     }
 }
 
-fn last_seen(group: &Group) -> Option<i64> {
+fn last_seen(group: &TallyGroup) -> Option<i64> {
     group.seen.times.map(|(_, last)| last)
 }
 
@@ -57,7 +57,7 @@ struct Values {
     scope: Scope,
     facets: Vec<Facet>,
     work: Work<Counted>,
-    list: List<Group>,
+    list: List<TallyGroup>,
     distinct: usize,
     records: u64,
 }
@@ -87,7 +87,7 @@ impl Values {
     }
 
     /// The records that were counted in a group.
-    fn scope_of(&self, group: &Group, now_ms: i64) -> Result<Scope, Problem> {
+    fn scope_of(&self, group: &TallyGroup, now_ms: i64) -> Result<Scope, Problem> {
         let text = self.scope.narrowed_by(&group.query(&self.facets));
         let query = (!text.is_empty()).then(|| Query::parse(&text, now_ms)).transpose()?;
         let mut scope = self.scope.with_query(&text, query);
@@ -97,7 +97,7 @@ impl Values {
         Ok(scope)
     }
 
-    fn cells(&self, state: &State, canvas: &Canvas, group: &Group, peak: u64) -> Vec<Text> {
+    fn cells(&self, state: &State, canvas: &Canvas, group: &TallyGroup, peak: u64) -> Vec<Text> {
         let day = |millis| state.clock.format(millis, "%Y-%m-%d");
         let time = |millis: Option<i64>| {
             let pattern = |millis| if day(millis) == day(state.clock.now.epoch_millis) { "%H:%M:%S" } else { "%F %R" };

@@ -7,9 +7,9 @@ use ratatui::style::Style;
 use tokio::sync::Notify;
 
 use crate::engine::Engine;
+use crate::model::text;
 use crate::model::{GapReason, Problem, Record};
-use crate::records::{Job, Progress, ReadEvent, Summary};
-use crate::text;
+use crate::records::{ReadEvent, ReadJob, ReadProgress, ReadSummary};
 use crate::tui::keys::Command;
 use crate::tui::panes::figures;
 use crate::tui::state::{Answers, Desk, Effects, Replies, State, Tone};
@@ -20,8 +20,8 @@ const MAX_NOTICES: usize = 20;
 
 pub enum Update<T> {
     /// With the result so far, if it has changed.
-    Progress(Progress, Option<T>),
-    Done(Result<(T, Summary), Problem>),
+    Progress(ReadProgress, Option<T>),
+    Done(Result<(T, ReadSummary), Problem>),
 }
 
 /// The work's end.
@@ -35,11 +35,11 @@ impl<T> Driver<T> {
     /// `add` takes each batch into the `sum`, and `so_far` shows that while the read goes on.
     pub async fn drive<Sum>(
         &self,
-        mut job: Job,
+        mut job: ReadJob,
         sum: &mut Sum,
         add: impl Fn(&mut Sum, &[Arc<Record>]),
         mut so_far: impl FnMut(&Sum) -> Option<T>,
-    ) -> Result<Summary, Problem> {
+    ) -> Result<ReadSummary, Problem> {
         loop {
             let event = tokio::select! {
                 event = job.next() => event,
@@ -75,12 +75,12 @@ pub struct Work<T> {
     answers: Answers<Update<T>>,
     stop: Arc<Notify>,
     is_stopping: bool,
-    pub progress: Progress,
-    outcome: Option<Result<Summary, Problem>>,
+    pub progress: ReadProgress,
+    outcome: Option<Result<ReadSummary, Problem>>,
 }
 
 impl<T: Send + 'static> Work<T> {
-    pub fn start<F: Future<Output = Result<(T, Summary), Problem>> + Send + 'static>(
+    pub fn start<F: Future<Output = Result<(T, ReadSummary), Problem>> + Send + 'static>(
         effects: &mut Effects,
         work: impl FnOnce(Driver<T>) -> F + 'static,
     ) -> Self {
@@ -91,7 +91,7 @@ impl<T: Send + 'static> Work<T> {
             let outcome = work(Driver { engine, replies: replies.clone(), stop: stopped });
             async move { replies.send(Update::Done(outcome.await)).await }
         });
-        Self { answers, stop, is_stopping: false, progress: Progress::default(), outcome: None }
+        Self { answers, stop, is_stopping: false, progress: ReadProgress::default(), outcome: None }
     }
 
     /// The newest result that has come since it was last asked.
@@ -111,12 +111,12 @@ impl<T: Send + 'static> Work<T> {
         self.outcome.is_none()
     }
 
-    pub fn summary(&self) -> Option<&Summary> {
+    pub fn summary(&self) -> Option<&ReadSummary> {
         self.outcome.as_ref()?.as_ref().ok()
     }
 
     pub fn is_complete(&self) -> bool {
-        self.summary().is_some_and(Summary::complete)
+        self.summary().is_some_and(ReadSummary::complete)
     }
 
     /// Returns whether there was anything to stop.
@@ -152,7 +152,7 @@ impl<T: Send + 'static> Work<T> {
     }
 
     pub fn verdict(&self, canvas: &Canvas) -> Text {
-        let Progress { done, total, .. } = self.progress;
+        let ReadProgress { done, total, .. } = self.progress;
         match &self.outcome {
             None if total == 0 => canvas.muted(format!("reading{}", canvas.glyphs.ellipsis)),
             None => {

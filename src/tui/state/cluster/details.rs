@@ -1,6 +1,6 @@
 //! One topic or one group in detail.
 
-use crate::insight::{self, Finding, GroupRow, LagRow, PATIENCE, PartitionRow, TopicRow};
+use crate::diagnosis::{self, Finding, GroupRow, LagRow, PATIENCE, PartitionRow, TopicRow};
 use crate::projection::{Described, Member, Snapshot};
 use crate::tui::state::{AnyList, Item, List};
 
@@ -30,23 +30,27 @@ impl<Row, Upper: Item, Lower: Item> Details<Row, Upper, Lower> {
 
 impl TopicDetails {
     pub fn refresh(&mut self, snapshot: &Snapshot) {
-        let detail = insight::topic_detail(snapshot, &self.name);
+        let detail = diagnosis::topic_detail(snapshot, &self.name);
         let (row, partitions) = detail.map(|it| ((it.row, it.configs), it.partitions)).unzip();
         self.row = row;
         self.upper.replace(partitions.unwrap_or_default());
-        self.lower.replace(insight::group_rows(snapshot, Some(&self.name)));
+        self.lower.replace(diagnosis::group_rows(snapshot, Some(&self.name)));
     }
 }
 
 impl GroupDetails {
     pub fn refresh(&mut self, snapshot: &Snapshot) {
-        let (row, partitions) = insight::group_detail(snapshot, &self.name).map(|it| (it.row, it.partitions)).unzip();
+        let (row, partitions) = diagnosis::group_detail(snapshot, &self.name).map(|it| (it.row, it.partitions)).unzip();
         self.upper.replace(partitions.unwrap_or_default());
-        self.diagnoses = row.iter().flat_map(|row| insight::diagnoses(snapshot, &row.group, PATIENCE)).collect();
+        self.diagnoses = row.iter().flat_map(|row| diagnosis::diagnoses(snapshot, &row.group, PATIENCE)).collect();
         // Whoever comes from an alert should find the cursor on the trouble.
-        let blocked =
-            self.diagnoses.iter().find(|it| it.kind == insight::Kind::Stuck).and_then(|it| it.account.place.as_ref());
-        let was_stuck = self.row.as_ref().is_some_and(|row| matches!(row.headway, insight::Headway::Stuck { .. }));
+        let blocked = self
+            .diagnoses
+            .iter()
+            .find(|it| it.kind == diagnosis::FindingKind::Stuck)
+            .and_then(|it| it.account.place.as_ref());
+        let was_stuck =
+            self.row.as_ref().is_some_and(|row| matches!(row.headway, diagnosis::GroupStatus::Stuck { .. }));
         if let Some((topic, partition)) = blocked.filter(|_| !was_stuck && self.upper.cursor.index == 0) {
             self.upper.select(&format!("{topic}:{partition}"));
         }

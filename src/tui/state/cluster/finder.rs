@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::is_same;
-use crate::insight::{self, Answer, Check, Findings};
+use crate::diagnosis::{self, Answer, CheckOptions, Findings};
 use crate::projection::Snapshot;
 use crate::tui::state::{Answers, Effects};
 
@@ -38,9 +38,9 @@ impl<const MOST: usize> Finder<MOST> {
             let snapshot = snapshot.clone();
             if is_large(&snapshot) {
                 self.began_at = Some(now);
-                self.work = Some(effects.compute(move || insight::findings(&snapshot, &Check::listing(MOST))));
+                self.work = Some(effects.compute(move || diagnosis::findings(&snapshot, &CheckOptions::listing(MOST))));
             } else {
-                fresh = Some(insight::findings(&snapshot, &Check::listing(MOST)));
+                fresh = Some(diagnosis::findings(&snapshot, &CheckOptions::listing(MOST)));
             }
         }
         fresh.map(|fresh| self.found = Some(fresh)).is_some()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Finder, is_same};
-use crate::insight::{self, GroupRow, Replication, TopicRow};
+use crate::diagnosis::{self, GroupRow, Replication, TopicRow};
 use crate::projection::{LaneHealth, Snapshot};
 use crate::tui::keys::Context;
 use crate::tui::state::cursor::Motion;
@@ -94,7 +94,7 @@ impl Home {
     }
 
     fn refresh_topics(&mut self, snapshot: &Snapshot) {
-        let mut topics = insight::topic_rows(snapshot);
+        let mut topics = diagnosis::topic_rows(snapshot);
         let counts = topics.iter().flat_map(ailments);
         self.worst = counts.reduce(|a, b| if a.0 == b.0 { (a.0, a.1 + b.1) } else { a.max(b) });
         self.marked.retain(|name| snapshot.topology.as_ref().is_some_and(|known| known.topics.contains_key(name)));
@@ -105,7 +105,7 @@ impl Home {
     }
 
     pub fn refresh_groups(&mut self, snapshot: &Snapshot) {
-        self.groups.replace(insight::group_rows(snapshot, self.groups_topic()));
+        self.groups.replace(diagnosis::group_rows(snapshot, self.groups_topic()));
         if self.focus != Pane::Groups && self.groups.filter().is_empty() {
             // With nobody choosing among them, the worst groups stay in view.
             self.groups.cursor.apply(Motion::To(0), self.groups.len());

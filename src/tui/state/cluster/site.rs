@@ -1,6 +1,6 @@
 //! Which cluster this is, how it is doing, and which others there are.
 
-use crate::config::{Choices, ClusterEntry};
+use crate::config::{CliOverrides, ClusterEntry};
 use crate::model::Problem;
 use crate::projection::{LaneId, Snapshot};
 use crate::tui::keys::Command;
@@ -11,7 +11,7 @@ use crate::tui::state::{State, Tone};
 #[derive(Clone, Default)]
 pub struct Site {
     /// As on the command line.
-    pub choices: Choices,
+    pub choices: CliOverrides,
     /// The name of the cluster that those choices led to.
     pub launched: Option<String>,
     /// The config file's clusters, when it was last read.
@@ -27,7 +27,7 @@ pub struct Site {
 
 impl Site {
     /// The command line's flags, and any password among them, belong to the cluster that klane was started on.
-    pub fn choices_for(&self, name: &str) -> Choices {
+    pub fn choices_for(&self, name: &str) -> CliOverrides {
         if self.launched.as_deref() == Some(name) { self.choices.clone() } else { self.choices.of_cluster(name) }
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::insight::{GroupRow, LagRow, PartitionRow, TopicRow};
+use crate::diagnosis::{GroupRow, LagRow, PartitionRow, TopicRow};
 use crate::projection::{LaneHealth, Member};
 use crate::tui::state::{Item, Sort};
 

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::config::{Secret, Source};
+use crate::config::{PropertySource, Secret};
 use crate::model::Problem;
-use crate::text;
+use crate::model::text;
 
 pub const ADVICE: &str = "For a role, SSO or an instance's own identity, give \
     -X sasl.aws.credentials.command='aws configure export-credentials --profile NAME'.";
@@ -50,7 +50,7 @@ impl Credentials {
 /// One profile's settings, from both of the AWS CLI's files.
 pub struct Profile {
     name: String,
-    settings: BTreeMap<String, (String, Source)>,
+    settings: BTreeMap<String, (String, PropertySource)>,
 }
 
 impl Profile {
@@ -66,7 +66,7 @@ impl Profile {
                 if let Some((heading, _)) = written.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
                     is_ours = heading.trim().trim_start_matches("profile ").trim() == name;
                 } else if let Some((key, value)) = written.split_once('=').filter(|_| is_ours) {
-                    let source = Source::ConfigFile { path: path.clone(), line };
+                    let source = PropertySource::ConfigFile { path: path.clone(), line };
                     profile.settings.insert(key.trim().to_ascii_lowercase(), (value.trim().to_owned(), source));
                 }
             }
@@ -78,7 +78,7 @@ impl Profile {
         self.settings.get(key).map(|(value, _)| value.as_str()).filter(|value| !value.is_empty())
     }
 
-    pub fn command(&self) -> Option<&(String, Source)> {
+    pub fn command(&self) -> Option<&(String, PropertySource)> {
         self.settings.get("credential_process")
     }
 

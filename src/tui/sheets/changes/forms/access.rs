@@ -1,7 +1,7 @@
 //! Forms for ACLs, quotas and SCRAM users.
 
 use super::{Dialog, Filled, Id, Target, Wish, fault};
-use crate::changes::{self, Change, Entity, Password, QUOTAS};
+use crate::changes::{self, ChangeRequest, Password, QUOTAS, QuotaClient};
 use crate::kafka::change::{Mechanism, acl_from_words};
 use crate::tui::form::{Field, Form};
 use crate::tui::state::field_list;
@@ -38,7 +38,7 @@ pub fn acl(target: &Target, creates: bool) -> Dialog {
         };
         acl("all").map_err(fault(Id::Name))?;
         let acls = field_list(&operations).map(acl).collect::<Result<_, _>>().map_err(fault(Id::Operations))?;
-        Ok(Wish::Change(if creates { Change::CreateAcls(acls) } else { Change::DeleteAcls(acls) }))
+        Ok(Wish::Change(if creates { ChangeRequest::CreateAcls(acls) } else { ChangeRequest::DeleteAcls(acls) }))
     };
     let acl = if let Target::Acl(acl) = target { acl.as_ref() } else { None };
     let user = if let Target::User(Some(user)) = target { Some(format!("User:{}", user.name)) } else { None };
@@ -67,12 +67,12 @@ pub fn quota(target: &Target, sets: bool) -> Dialog {
     fields.extend(sets.then(|| Field::text(Id::Value, "Limit", "").help("A number, or a size such as 5MB.")));
     let read = move |it: &Filled| {
         let part = |(kind, id): (&str, Id)| Some((kind.to_owned(), Some(it.given(id)?).filter(|name| name != "*")));
-        let entity: Entity = ENTITY.into_iter().filter_map(part).collect();
+        let entity: QuotaClient = ENTITY.into_iter().filter_map(part).collect();
         if entity.is_empty() {
             return Err((Id::Name, "Name a user, a client id or an address".to_owned()));
         }
         let limit = || changes::parse_limit(&it.required(Id::Value)?).map_err(fault(Id::Value));
-        Ok(Wish::Change(Change::Quotas(entity, vec![(it.required(Id::Key)?, sets.then(limit).transpose()?)])))
+        Ok(Wish::Change(ChangeRequest::Quotas(entity, vec![(it.required(Id::Key)?, sets.then(limit).transpose()?)])))
     };
     let quota = if let Target::Quota(quota) = target { quota.as_ref() } else { None };
     let mut dialog = Dialog::new(if sets { "Set a quota" } else { "Lift a quota" }, fields, read);
@@ -100,7 +100,12 @@ pub fn password(target: &Target) -> Dialog {
             return Err((Id::SecretAgain, "The two passwords differ".to_owned()));
         }
         let mechanism = it.exact(Id::Mode).parse().map_err(fault(Id::Mode))?;
-        Ok(Wish::Change(Change::SetPassword(Password { user, mechanism, password, iterations: Password::ITERATIONS })))
+        Ok(Wish::Change(ChangeRequest::SetPassword(Password {
+            user,
+            mechanism,
+            password,
+            iterations: Password::ITERATIONS,
+        })))
     };
     let user = if let Target::User(user) = target { user.as_ref() } else { None };
     Dialog::new("Set a user's password", fields, read)
@@ -110,5 +115,5 @@ pub fn password(target: &Target) -> Dialog {
 
 pub fn delete_user(target: &Target) -> Dialog {
     let name = if let Target::User(Some(user)) = target { Some(user.name.as_str()) } else { None };
-    Dialog::by_name("Delete a user", "User", name, |name| Wish::Change(Change::DeleteUser(name, None)))
+    Dialog::by_name("Delete a user", "User", name, |name| Wish::Change(ChangeRequest::DeleteUser(name, None)))
 }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::{Dialog, Fault, Filled, Id, Target, Wish, fault, partitions_field, topic_field};
-use crate::changes::{Change, GroupScope, Skip};
+use crate::changes::{ChangeRequest, GroupScope, SkipOptions};
+use crate::model::text::topic_list;
 use crate::model::time;
 use crate::projection::Snapshot;
-use crate::text::topic_list;
 use crate::tui::form::Field;
 
 fn group_field() -> Field<Id> {
@@ -36,19 +36,19 @@ pub fn reset(target: &Target) -> Dialog {
         Field::text(Id::Position, "To", "")
             .help("earliest, latest, an offset (1200), a shift (+5, -5) or a time (-15m, 14:02, 2024-05-01 12:00)."),
     );
-    let read = |it: &Filled| Ok(Wish::Change(Change::ResetOffsets(scope(it)?, it.position()?)));
+    let read = |it: &Filled| Ok(Wish::Change(ChangeRequest::ResetOffsets(scope(it)?, it.position()?)));
     placed(Dialog::new("Reset offsets", fields, read), target)
         .with(Id::Position, target.record().map(|record| record.offset))
         .asking(&[Id::Group, Id::Position])
 }
 
 pub fn delete_offsets(target: &Target) -> Dialog {
-    let read = |it: &Filled| Ok(Wish::Change(Change::DeleteOffsets(scope(it)?)));
+    let read = |it: &Filled| Ok(Wish::Change(ChangeRequest::DeleteOffsets(scope(it)?)));
     placed(Dialog::new("Delete offsets", scope_fields(), read), target).asking(&[Id::Group, Id::Partitions])
 }
 
 pub fn delete(target: &Target) -> Dialog {
-    Dialog::by_name("Delete a group", "Group", target.group(), |name| Wish::Change(Change::DeleteGroup(name)))
+    Dialog::by_name("Delete a group", "Group", target.group(), |name| Wish::Change(ChangeRequest::DeleteGroup(name)))
 }
 
 pub fn skip(target: &Target, snapshot: &Snapshot) -> Dialog {
@@ -59,7 +59,7 @@ pub fn skip(target: &Target, snapshot: &Snapshot) -> Dialog {
         Field::text(Id::Wait, "Wait", "").help("How long to wait for the group's members to stop."),
     ];
     let read = |it: &Filled| {
-        Ok(Wish::Change(Change::Skip(Skip {
+        Ok(Wish::Change(ChangeRequest::Skip(SkipOptions {
             group: it.required(Id::Group)?,
             topic: it.required(Id::Topic)?,
             partition: it.number(Id::Partitions, "a partition")?,

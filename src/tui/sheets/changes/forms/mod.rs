@@ -10,7 +10,7 @@ use std::str::FromStr;
 
 use super::Target;
 use super::work::Wish;
-use crate::changes::{Change, Position};
+use crate::changes::{ChangeRequest, OffsetTarget};
 use crate::model::Problem;
 use crate::tui::form::{Field, Form};
 use crate::tui::keys::Command;
@@ -102,7 +102,7 @@ pub fn dialog(command: Command, target: &Target, state: &State) -> Option<Dialog
 
 fn undo(target: &Target) -> Dialog {
     let number = Field::text(Id::Number, "Change", "the latest that stands").help("Its number in :journal.");
-    let read = |it: &Filled| Ok(Wish::Change(Change::Undo(it.optional(Id::Number, "a change's number")?)));
+    let read = |it: &Filled| Ok(Wish::Change(ChangeRequest::Undo(it.optional(Id::Number, "a change's number")?)));
     let id = if let Target::Change(id) = target { Some(id) } else { None };
     Dialog::new("Undo a change", vec![number], read).with(Id::Number, id).ready_if(true)
 }
@@ -210,10 +210,12 @@ impl Filled<'_> {
     }
 
     /// A time is in the zone on screen, and may be a time of day.
-    fn position(&self) -> Result<Position, Fault> {
+    fn position(&self) -> Result<OffsetTarget, Fault> {
         let text = self.required(Id::Position)?;
-        let position = match Position::parse(&text, self.clock.now.epoch_millis) {
-            parsed @ (Ok(Position::Time(_)) | Err(_)) => moment(&text, self.clock).map(Position::Time).or(parsed),
+        let position = match OffsetTarget::parse(&text, self.clock.now.epoch_millis) {
+            parsed @ (Ok(OffsetTarget::Time(_)) | Err(_)) => {
+                moment(&text, self.clock).map(OffsetTarget::Time).or(parsed)
+            }
             parsed => parsed,
         };
         position.map_err(fault(Id::Position))

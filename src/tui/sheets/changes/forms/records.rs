@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use super::super::work::Source;
 use super::{Dialog, Fault, Filled, Id, Target, Wish, fault, topic_field};
-use crate::changes::{self, BLANK_RECORD, Change, Layout, Produce, Redrive, Repeat};
-use crate::codec::{FormatChoice, Formats};
+use crate::changes::{self, BLANK_RECORD, ChangeRequest, InputFormat, ProduceOptions, RedriveOptions, Repeat};
 use crate::model::{Problem, Record};
+use crate::payload::{FormatChoice, Formats};
 use crate::query::Query;
 use crate::records::Selection;
 use crate::tui::content::counted;
@@ -30,8 +30,10 @@ impl Read for Unopened {
     }
 }
 
-fn from_text(request: Produce) -> Box<dyn FnOnce(String) -> Change> {
-    Box::new(move |text| Change::Produce(Box::new(Produce { input: Box::new(Cursor::new(text)), ..request })))
+fn from_text(request: ProduceOptions) -> Box<dyn FnOnce(String) -> ChangeRequest> {
+    Box::new(move |text| {
+        ChangeRequest::Produce(Box::new(ProduceOptions { input: Box::new(Cursor::new(text)), ..request }))
+    })
 }
 
 fn read_produce(it: &Filled) -> Result<Wish, Fault> {
@@ -40,27 +42,27 @@ fn read_produce(it: &Filled) -> Result<Wish, Fault> {
         None => Ok(FormatChoice::Auto),
     };
     let headers = it.exact(Id::Headers).split(',').map(str::trim).filter(|text| !text.is_empty());
-    let request = Produce {
+    let request = ProduceOptions {
         key: Some(it.exact(Id::Key).to_owned()).filter(|key| !key.is_empty()),
         headers: headers.map(changes::parse_header).collect(),
         partition: it.optional(Id::Partitions, "a partition")?,
         formats: Formats { key: format(Id::KeyFormat)?, value: format(Id::ValueFormat)?, ..Formats::default() },
-        ..Produce::new(&it.required(Id::Topic)?, Cursor::new(it.exact(Id::Value).to_owned()), Layout::Whole)
+        ..ProduceOptions::new(&it.required(Id::Topic)?, Cursor::new(it.exact(Id::Value).to_owned()), InputFormat::Whole)
     };
     let request = match it.exact(Id::Mode) {
         "typed" => request,
         "editor" => {
-            let request = Produce { layout: Layout::Record, ..request };
+            let request = ProduceOptions { layout: InputFormat::Record, ..request };
             return Ok(Wish::Written(Source::Text(BLANK_RECORD), Some(".json"), from_text(request)));
         }
-        "tombstone" => it.required(Id::Key).map(|_| Produce { tombstones: true, ..request })?,
-        mode => Produce {
+        "tombstone" => it.required(Id::Key).map(|_| ProduceOptions { tombstones: true, ..request })?,
+        mode => ProduceOptions {
             input: Box::new(Unopened(typed_path(it.required(Id::File)?.as_ref()), None)),
-            layout: if mode == "file" { Layout::Whole } else { Layout::Auto },
+            layout: if mode == "file" { InputFormat::Whole } else { InputFormat::Auto },
             ..request
         },
     };
-    Ok(Wish::Change(Change::Produce(Box::new(request))))
+    Ok(Wish::Change(ChangeRequest::Produce(Box::new(request))))
 }
 
 pub fn produce(target: &Target) -> Dialog {
@@ -102,10 +104,10 @@ pub fn resend(target: &Target) -> Dialog {
         let partition = it.number::<u32>(Id::Partitions, "a partition")?.try_into().unwrap_or(i32::MAX);
         let offset = it.number::<u64>(Id::Position, "an offset")?.try_into().unwrap_or(i64::MAX);
         let to = it.given(Id::Destination).unwrap_or_else(|| topic.clone());
-        let request = Produce {
+        let request = ProduceOptions {
             keep_partitions: to == topic,
             keep_schema_ids: true,
-            ..Produce::new(&to, io::empty(), Layout::Record)
+            ..ProduceOptions::new(&to, io::empty(), InputFormat::Record)
         };
         let ending = (it.exact(Id::Mode) == "edited").then_some(".json");
         Ok(Wish::Written(Source::Record { topic, partition, offset }, ending, from_text(request)))
@@ -163,7 +165,7 @@ pub fn redrive(target: &Target, state: &State) -> Dialog {
             }
         };
         let listed = if is_home { scope.selection.clone() } else { Selection::default() };
-        Ok(Wish::Change(Change::Redrive(Box::new(Redrive {
+        Ok(Wish::Change(ChangeRequest::Redrive(Box::new(RedriveOptions {
             selection: Selection { topics: vec![topic], query, index: Default::default(), ..listed },
             marked,
             to: it.given(Id::Destination),

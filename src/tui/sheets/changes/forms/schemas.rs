@@ -2,10 +2,10 @@
 
 use super::super::work::Source;
 use super::{Dialog, Filled, Id, Target, Wish};
-use crate::changes::{self, Change, LEVELS};
+use crate::changes::{self, ChangeRequest, LEVELS};
+use crate::payload::registry::write::NewSchema;
 use crate::projection::Snapshot;
 use crate::projection::subjects::{Reference, SchemaKind};
-use crate::registry::write::NewSchema;
 use crate::tui::files::typed_path;
 use crate::tui::form::Field;
 
@@ -34,7 +34,7 @@ pub fn register(target: &Target, snapshot: &Snapshot) -> Dialog {
                 Some(if kind == SchemaKind::Protobuf { ".proto" } else { ".json" }),
             ),
         };
-        let change = move |text| Change::RegisterSchema(NewSchema { subject, kind, text, references });
+        let change = move |text| ChangeRequest::RegisterSchema(NewSchema { subject, kind, text, references });
         Ok(Wish::Written(source, ending, Box::new(change)))
     };
     let subject = selected(target).map(str::to_owned).or_else(|| Some(format!("{}-value", target.topic()?)));
@@ -50,7 +50,10 @@ pub fn compatibility(target: &Target) -> Dialog {
     let level = Field::choice(Id::Mode, "Level", LEVELS.into())
         .help("Backward: new readers take old data. Forward: old readers take new data. Transitive: for all versions.");
     let read = |it: &Filled| {
-        Ok(Wish::Change(Change::SetCompatibility { subject: it.required(Id::Name)?, level: it.required(Id::Mode)? }))
+        Ok(Wish::Change(ChangeRequest::SetCompatibility {
+            subject: it.required(Id::Name)?,
+            level: it.required(Id::Mode)?,
+        }))
     };
     Dialog::new("Set a subject's compatibility", vec![Field::text(Id::Name, "Subject", ""), level], read)
         .with(Id::Name, selected(target))
@@ -58,5 +61,7 @@ pub fn compatibility(target: &Target) -> Dialog {
 }
 
 pub fn delete(target: &Target) -> Dialog {
-    Dialog::by_name("Delete a subject", "Subject", selected(target), |name| Wish::Change(Change::DeleteSubject(name)))
+    Dialog::by_name("Delete a subject", "Subject", selected(target), |name| {
+        Wish::Change(ChangeRequest::DeleteSubject(name))
+    })
 }

@@ -1,7 +1,7 @@
 //! Forms for topics, and for the configs of topics and brokers.
 
 use super::{Dialog, Filled, Id, Target, Wish, partitions_field, topic_field};
-use crate::changes::Change;
+use crate::changes::ChangeRequest;
 use crate::kafka::change::{ConfigOwner, NewTopic, names_a_secret};
 use crate::projection::Snapshot;
 use crate::tui::content::counted;
@@ -25,7 +25,7 @@ pub fn create() -> Dialog {
                 text.trim_end_matches(',').split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()));
             pair.ok_or_else(|| (Id::Value, format!("`{text}` has no `=`. Write it like retention.ms=86400000.")))
         };
-        Ok(Wish::Change(Change::CreateTopic(NewTopic {
+        Ok(Wish::Change(ChangeRequest::CreateTopic(NewTopic {
             name: it.required(Id::Topic)?,
             partitions: it.count(Id::Number)?,
             replicas: it.count(Id::Replicas)?,
@@ -35,14 +35,14 @@ pub fn create() -> Dialog {
 }
 
 pub fn delete(target: &Target) -> Dialog {
-    Dialog::by_name("Delete a topic", "Topic", target.topic(), |name| Wish::Change(Change::DeleteTopic(name)))
+    Dialog::by_name("Delete a topic", "Topic", target.topic(), |name| Wish::Change(ChangeRequest::DeleteTopic(name)))
 }
 
 pub fn widen(target: &Target, snapshot: &Snapshot) -> Dialog {
     let fields = vec![topic_field(), Field::text(Id::Number, "New total", "").help("It can only rise.")];
     let read = |it: &Filled| {
         let (topic, total) = (it.required(Id::Topic)?, it.number(Id::Number, "a number of partitions")?);
-        Ok(Wish::Change(Change::SetPartitions { topic, total }))
+        Ok(Wish::Change(ChangeRequest::SetPartitions { topic, total }))
     };
     let now = target.topic().and_then(|name| snapshot.topology.as_ref()?.topics.get(name));
     let facts =
@@ -57,7 +57,7 @@ pub fn delete_records(target: &Target) -> Dialog {
         .help("An offset, a time (-7d, 14:02), or latest for all of them. The record at that place stays.");
     let read = |it: &Filled| {
         let (topic, partitions) = (it.required(Id::Topic)?, it.partitions()?);
-        Ok(Wish::Change(Change::DeleteRecords { topic, partitions, before: it.position()? }))
+        Ok(Wish::Change(ChangeRequest::DeleteRecords { topic, partitions, before: it.position()? }))
     };
     Dialog::new("Delete the oldest records", vec![topic_field(), partitions_field(), before], read)
         .with(Id::Topic, target.topic())
@@ -86,7 +86,7 @@ pub fn config(target: &Target, sets: bool) -> Dialog {
             _ => ConfigOwner::Broker(None),
         };
         let value = sets.then(|| [it.exact(Id::Value).trim(), it.exact(Id::Secret)].concat());
-        Ok(Wish::Change(Change::Configs(owner, vec![(it.required(Id::Key)?, value)])))
+        Ok(Wish::Change(ChangeRequest::Configs(owner, vec![(it.required(Id::Key)?, value)])))
     };
     let arrange = |form: &mut Form<Id>| {
         let is_secret = names_a_secret(form.value(Id::Key).trim());

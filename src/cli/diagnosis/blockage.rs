@@ -1,0 +1,195 @@
+//! `blockage`.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{WatchFlags, since_words};
+use crate::cli::console::{Console, OutputFormat};
+use crate::cli::table::Table;
+use crate::cli::{Context, Outcome, Status, Stop, detail};
+use crate::diagnosis::{self, Answer, Examination, ExaminedRecord, GroupDetail, GroupDiagnosis, LagRow, StallVerdict};
+use crate::engine::diagnosis::Blockage;
+use crate::engine::json::lag::{PartitionJson, partition_json};
+use crate::model::text;
+use crate::model::{Problem, time};
+use crate::payload::{Decoder, Formats, write_record_json};
+use crate::projection::PartitionOffsets;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    group: String,
+    /// [default: the partition that is most likely to be blocked]
+    #[arg(requires = "partition")]
+    topic: Option<String>,
+    partition: Option<i32>,
+    #[command(flatten)]
+    watching: WatchFlags,
+}
+
+#[derive(Serialize)]
+struct BlockageJson<'a> {
+    group: &'a str,
+    #[serde(flatten)]
+    partition: PartitionJson<'a>,
+    record: Option<Box<RawValue>>,
+    #[serde(flatten)]
+    oddities: OdditiesJson<'a>,
+    compared: usize,
+    undecodable: Option<&'a str>,
+    ahead: Vec<AheadJson<'a>>,
+    ahead_odd: usize,
+    ahead_read: usize,
+    limited: bool,
+}
+
+#[derive(Serialize)]
+struct OdditiesJson<'a> {
+    parse_error: Option<FlawJson<'a>>,
+    differences: Vec<DifferenceJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct FlawJson<'a> {
+    message: &'a str,
+    byte: Option<usize>,
+    field: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct DifferenceJson<'a> {
+    kind: &'static str,
+    field: Option<&'a str>,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct AheadJson<'a> {
+    offset: i64,
+    #[serde(flatten)]
+    oddities: OdditiesJson<'a>,
+}
+
+fn oddities_json(examined: &ExaminedRecord) -> OdditiesJson<'_> {
+    let differences = examined.differences.iter();
+    OdditiesJson {
+        parse_error: (examined.flaw.as_ref()).map(|flaw| FlawJson {
+            message: &flaw.cause,
+            byte: flaw.at,
+            field: flaw.field.as_deref(),
+        }),
+        differences: differences
+            .map(|it| DifferenceJson { kind: it.kind, field: it.field.as_deref(), message: &it.words })
+            .collect(),
+    }
+}
+
+fn choose<'a>(detail: &'a GroupDetail, arguments: &Arguments) -> Result<Option<&'a LagRow>, Problem> {
+    let Some((topic, partition)) = arguments.topic.as_deref().zip(arguments.partition) else {
+        return Ok(detail.likeliest_blocked());
+    };
+    let is_meant = |row: &&LagRow| (&*row.offsets.topic, row.offsets.partition) == (topic, partition);
+    detail.partitions.iter().find(is_meant).filter(|row| row.offsets.committed.is_some()).map(Some).ok_or_else(|| {
+        let cause = format!("`{}` has no commit in {topic} p{partition}", arguments.group);
+        Problem::new("not_found", cause, "`klane group NAME` lists its partitions.")
+    })
+}
+
+pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
+    let Answer { value: GroupDiagnosis { detail, .. }, coverage } =
+        arguments.watching.group(&mut context, &arguments.group).await?;
+    let mut status = context.conclude(&coverage);
+    let console = context.console;
+    let Some((row, committed)) = choose(&detail, &arguments)?.and_then(|row| Some((row, row.offsets.committed?)))
+    else {
+        if let Some(row) =
+            detail.partitions.iter().find(|row| row.stand.is_some_and(|it| it.verdict != StallVerdict::Ordinary))
+        {
+            let LagRow { offsets: PartitionOffsets { topic, partition, .. }, .. } = row;
+            let cause =
+                format!("`{}` has no commit in {topic} p{partition}, so it may be at any record", arguments.group);
+            console.caution(&Problem::new("no_commit", cause, "`klane read TOPIC --oldest` shows the first ones."));
+            return Ok(Status::Incomplete);
+        }
+        console.if_none::<()>(&[], "nothing waits after any commit of this group");
+        return Ok(if status == Status::Done { Status::NothingFound } else { status });
+    };
+    let (engine, topic) = (context.engine, row.offsets.topic.clone());
+    let blockage = engine.blockage(topic.clone(), row.offsets.partition, committed).await?;
+    let decoder = engine.waiting_decoder(&topic, &Formats::default());
+    match (&blockage.examination, console.format) {
+        (Some(examination), OutputFormat::Json) => {
+            console.json(&as_json(&arguments.group, row, &blockage, examination, &decoder))?
+        }
+        (Some(examination), OutputFormat::Table) => print(console, row, &blockage, examination, &decoder)?,
+        (None, _) => console.if_none::<()>(&[], &format!("{topic} p{}: {}", row.offsets.partition, Blockage::NOTHING)),
+    }
+    for gap in &blockage.gaps {
+        console.caution(&Problem::new(gap.reason.code(), format!("not seen: {gap}"), "The rest was examined."));
+        status = Status::Incomplete;
+    }
+    Ok(if status == Status::Done && blockage.examination.is_none() { Status::NothingFound } else { status })
+}
+
+fn as_json<'a>(
+    group: &'a str,
+    row: &'a LagRow,
+    blockage: &Blockage,
+    examination: &'a Examination,
+    decoder: &Decoder,
+) -> BlockageJson<'a> {
+    let mut record = Vec::new();
+    write_record_json(&mut record, &examination.first.record.view(), decoder);
+    let ahead = |it: &'a ExaminedRecord| AheadJson { offset: it.record.offset, oddities: oddities_json(it) };
+    BlockageJson {
+        group,
+        partition: partition_json(row),
+        record: serde_json::from_slice(&record).ok(),
+        oddities: oddities_json(&examination.first),
+        compared: examination.compared,
+        undecodable: examination.blindness.as_deref(),
+        ahead: examination.ahead.iter().map(ahead).collect(),
+        ahead_odd: examination.odd_ahead,
+        ahead_read: examination.read_ahead,
+        limited: blockage.is_limited,
+    }
+}
+
+fn print(
+    console: &mut Console,
+    row: &LagRow,
+    blockage: &Blockage,
+    examination: &Examination,
+    decoder: &Decoder,
+) -> Result<(), Stop> {
+    let first = &examination.first;
+    console.write(detail::describe(&first.record, decoder).as_bytes())?;
+    console.line("")?;
+    let mut fact = |name: &str, words: &str| console.line(&format!("{name:<10} {}", text::escape(words)));
+    if let Some(stand) = &row.stand {
+        fact("commit", &diagnosis::explain(stand))?;
+        fact("", &since_words(stand.since))?;
+    }
+    fact("owner", &row.owner.as_ref().map_or("none".to_owned(), |it| format!("{} on {}", it.client_id, it.host)))?;
+    if let Some(flaw) = &first.flaw {
+        fact("malformed", &flaw.words())?;
+        if let Some((before, after)) = &flaw.excerpt {
+            fact("", &format!("{before}{after}"))?;
+            fact("", &format!("{}^", " ".repeat(text::width(&text::escape(before)))))?;
+        }
+    }
+    if first.oddity().is_none() {
+        fact("shape", &examination.all_clear())?;
+    } else if !first.differences.is_empty() {
+        fact("shape", &format!("unlike {}:", examination.neighbours()))?;
+    }
+    first.differences.iter().try_for_each(|difference| fact("", &difference.words))?;
+    fact("ahead", &blockage.outlook(examination))?;
+    let cells = |it: &ExaminedRecord| {
+        let time = it.record.millis().map(time::format_rfc3339).unwrap_or_default();
+        vec![it.record.offset.to_string(), time, it.oddity().unwrap_or_default()]
+    };
+    if !examination.ahead.is_empty() {
+        console.section(&Table::new(&[">OFFSET", "TIME", "ODD"], examination.ahead.iter().map(cells)))?;
+    }
+    Ok(())
+}

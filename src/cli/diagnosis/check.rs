@@ -1,0 +1,79 @@
+//! `check`.
+
+use clap::builder::PossibleValuesParser;
+use serde::Serialize;
+
+use super::{WatchFlags, since_words};
+use crate::cli::console::{Console, OutputFormat};
+use crate::cli::{Context, Outcome, Status, Stop};
+use crate::diagnosis::{Answer, CheckOptions, Finding, FindingKind};
+use crate::engine::json::findings::{CoverageJson, coverage_json, finding_json};
+use crate::model::text;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only this group, and the topics that it reads
+    #[arg(value_name = "GROUP")]
+    only: Option<String>,
+    /// Leave out the warnings
+    #[arg(long)]
+    critical: bool,
+    /// Leave out findings of these kinds; with `undecided`, pass the groups that cannot be judged
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new(FindingKind::ALL.map(|it| it.1)))]
+    ignore: Vec<String>,
+    #[command(flatten)]
+    watching: WatchFlags,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "summary")]
+struct SummaryJson<'a> {
+    findings: usize,
+    #[serde(flatten)]
+    coverage: CoverageJson<'a>,
+}
+
+pub fn print(console: &mut Console, finding: &Finding) -> Result<(), Stop> {
+    let Finding { kind, severity, subject, account } = finding;
+    let head = format!("{:<9} {}: {} [{}]", severity.name(), subject.name(), account.summary, kind.name());
+    console.line(&text::escape(&head))?;
+    let since = account.since.map(since_words);
+    for line in since.iter().chain(&account.evidence) {
+        console.line(&text::escape(&format!("{:9} - {line}", "")))?;
+    }
+    console.line(&format!("{:9} {}", "", account.next_step))
+}
+
+pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
+    let Arguments { only, critical, ignore, watching } = arguments;
+    let ignored = FindingKind::ALL.into_iter().filter(|(_, name)| ignore.iter().any(|it| it == name));
+    let check = CheckOptions {
+        only: only.map(Into::into),
+        patience: watching.patience(),
+        is_critical_only: critical,
+        ignored: ignored.map(|(kind, _)| kind).collect(),
+        most: usize::MAX,
+    };
+    let reply = context.engine.check(check, watching.watch(context.console)).await;
+    let Answer { value: found, coverage } = context.received(reply)?;
+    for finding in &found.listed {
+        match context.console.format {
+            OutputFormat::Json => context.console.json(&finding_json(finding))?,
+            OutputFormat::Table => print(context.console, finding)?,
+        }
+    }
+    let (status, console, count) = (context.conclude(&coverage), context.console, found.total);
+    if console.format == OutputFormat::Table {
+        coverage.gaps.iter().for_each(|gap| console.tell(&(), &format!("not checked: {gap}")));
+        for (group, doubt) in &coverage.undecided {
+            console.tell(&(), &format!("undecided: {group} {}", doubt.words()));
+        }
+        if !coverage.undecided.is_empty() {
+            console.tell(&(), "`klane lag GROUP` has the evidence; a longer --watch may settle it");
+        }
+    }
+    let verdict = if coverage.is_complete() { "complete" } else { "INCOMPLETE" };
+    let words = format!("{count} finding{}; {verdict}", if count == 1 { "" } else { "s" });
+    console.tell(&SummaryJson { findings: count, coverage: coverage_json(&coverage) }, &words);
+    Ok(if status == Status::Done && count > 0 { Status::Findings } else { status })
+}

@@ -1,0 +1,72 @@
+//! `lag` and `readers`.
+
+use serde::Serialize;
+
+use super::{WatchFlags, check};
+use crate::cli::console::OutputFormat;
+use crate::cli::groups;
+use crate::cli::table::{self, Table, figure};
+use crate::cli::{Context, Outcome};
+use crate::diagnosis::{self, Answer, LagRow, RecordConsumer, StallVerdict};
+use crate::engine::json::lag;
+use crate::model::text;
+
+fn cells(row: &LagRow) -> Vec<String> {
+    let stand = row.stand.filter(|stand| stand.verdict != StallVerdict::Ordinary);
+    // The note already says that there is no commit.
+    let verdict = stand
+        .map(|it| if row.offsets.has_no_commit() { it.verdict.name().to_owned() } else { diagnosis::explain(&it) });
+    vec![
+        row.offsets.topic.to_string(),
+        row.offsets.partition.to_string(),
+        figure(row.offsets.lag()),
+        figure(row.behind.map(diagnosis::lateness)),
+        figure(row.expiry.map(|expiry| text::span(expiry.left))),
+        figure(row.owner.as_ref().map(|owner| &owner.host)),
+        table::notes([verdict, groups::note(&row.offsets)]),
+    ]
+}
+
+pub async fn run(mut context: Context<'_>, name: &str, watching: WatchFlags) -> Outcome {
+    let Answer { value, coverage } = watching.group(&mut context, name).await?;
+    let (detail, console) = (&value.detail, &mut *context.console);
+    let row = &detail.row;
+    if console.format == OutputFormat::Json {
+        console.json(&lag::group_json(&value))?;
+    } else {
+        let trend = row.outlook.map_or("unknown: too few commits were seen".to_owned(), |outlook| outlook.words());
+        let (state, behind) = (figure(row.group.state.as_ref()), figure(row.behind.map(diagnosis::lateness)));
+        let whole = vec![name.to_owned(), state, table::total(row.lag), behind, trend];
+        console.table(&Table::new(&["NAME", "STATE", ">LAG", ">BEHIND", "TREND"], [whole].into_iter()))?;
+        let headings = ["TOPIC", ">PARTITION", ">LAG", ">BEHIND", ">EXPIRES", "HOST", "NOTE"];
+        console.section(&Table::new(&headings, detail.partitions.iter().map(cells)))?;
+        for finding in &value.diagnoses {
+            console.line("")?;
+            check::print(console, finding)?;
+        }
+    }
+    Ok(context.conclude(&coverage))
+}
+
+#[derive(Serialize)]
+struct ReaderJson {
+    group: String,
+    committed: Option<i64>,
+    past: Option<bool>,
+    short_by: Option<u64>,
+}
+
+pub async fn readers(mut context: Context<'_>, topic: &str, partition: i32, offset: i64) -> Outcome {
+    let Answer { value: readers, coverage } =
+        context.received(context.engine.readers(topic, partition, offset).await)?;
+    let as_json = |it: &RecordConsumer| ReaderJson {
+        group: it.group.to_string(),
+        committed: it.committed,
+        past: it.is_past(),
+        short_by: it.short_by,
+    };
+    let as_cells = |it: &RecordConsumer| vec![it.group.to_string(), figure(it.committed), it.words()];
+    context.console.list(&readers, as_json, &["GROUP", ">COMMITTED", "STANDS"], as_cells)?;
+    context.console.if_none(&readers, "no group visible to you reads this topic");
+    Ok(context.conclude(&coverage))
+}

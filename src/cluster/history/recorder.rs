@@ -1,0 +1,183 @@
+//! Turns snapshots into history, a turn at a time. Of several klanes on one cluster, one records.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::facts;
+use super::last_seen::{LastSeen, ObservedAt, Viewer};
+use super::sample::sample;
+use super::store::{HistoryError, HistoryStore, HistoryWriter, KNOWN, STANDSTILLS};
+use super::{ChangeKind, ClusterChange, RecordedStalls, Series};
+use crate::config::Tuning;
+use crate::config::history::HistoryConfig;
+use crate::model::{Problem, time};
+use crate::projection::{LaneId, Snapshot};
+
+/// With nothing new, this is how often the time of the last look is saved.
+const CONFIRM_MS: u64 = 300_000;
+/// How often a klane that does not record reads the standstills of the one that does.
+const FOLLOW_MS: u64 = 30_000;
+/// A sample that is later than this was held up, as by a suspension, and what lies before it was not watched.
+const LATENESS: Duration = Duration::from_secs(5);
+/// Two readings of one instant differ by this much on the wall clock.
+const JITTER_MS: i64 = 50;
+
+/// The time on both clocks: the projection's ages are instants, and what is stored is in epoch milliseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Now {
+    pub instant: Instant,
+    pub millis: i64,
+}
+
+impl Now {
+    pub fn read() -> Self {
+        Self { instant: Instant::now(), millis: time::now_ms() }
+    }
+
+    pub(super) fn millis_at(self, then: Instant) -> i64 {
+        self.millis - self.instant.saturating_duration_since(then).as_millis() as i64
+    }
+}
+
+/// What the one that records holds in memory.
+#[derive(Default)]
+struct Memory {
+    known: LastSeen,
+    /// When `known` was saved. `None` while it has news.
+    saved_at: Option<i64>,
+    /// By kind: the table that was last compared.
+    compared: [Option<facts::Table>; ChangeKind::ALL.len()],
+    /// Until these are on disk no more are looked for, and `known` is not saved.
+    unwritten: Vec<ClusterChange>,
+    last_sample: Option<(Snapshot, Now)>,
+    series: Option<Arc<[Series]>>,
+    saved_standstills: RecordedStalls,
+}
+
+pub struct Recorder {
+    store: HistoryStore,
+    writer: HistoryWriter,
+    config: HistoryConfig,
+    tuning: Tuning,
+    viewer: Viewer,
+    memory: Memory,
+    standstills: Arc<RecordedStalls>,
+    followed_at: Option<i64>,
+}
+
+impl HistoryStore {
+    pub fn standstills(&self) -> Result<RecordedStalls, Problem> {
+        self.upgrade().and_then(|()| self.load(STANDSTILLS)).map_err(|error| self.problem(&error))
+    }
+}
+
+impl Recorder {
+    pub fn new(store: HistoryStore, config: HistoryConfig, tuning: Tuning, viewer: Viewer) -> Self {
+        let (writer, memory, standstills) = (HistoryWriter::new(store.clone()), Memory::default(), Arc::default());
+        Self { store, writer, config, tuning, viewer, memory, standstills, followed_at: None }
+    }
+
+    pub fn store(&self) -> &HistoryStore {
+        &self.store
+    }
+
+    pub fn standstills(&self) -> &Arc<RecordedStalls> {
+        &self.standstills
+    }
+
+    /// In place of a turn. The next starts from what is on disk then, as if another klane had recorded.
+    pub fn pause(&mut self) {
+        (self.writer, self.memory) = (HistoryWriter::new(self.store.clone()), Memory::default());
+    }
+
+    /// Call it about once a second. It blocks on the disk, and says whether this klane is the one that records.
+    pub fn turn(&mut self, snapshot: &Snapshot, now: Now) -> Result<bool, Problem> {
+        self.try_turn(snapshot, now).map_err(|error| self.store.problem(&error))
+    }
+
+    fn try_turn(&mut self, snapshot: &Snapshot, now: Now) -> Result<bool, HistoryError> {
+        // One that has lost the cluster leaves the recording to any that has not.
+        let sees_cluster = snapshot.lane(LaneId::Topology).is_some_and(|lane| lane.read_at.is_some() && !lane.stale);
+        let claim = if self.config.record && sees_cluster { self.writer.claim(now.millis)? } else { None };
+        let Some(claim) = claim else {
+            self.memory.last_sample.take_if(|_| !sees_cluster);
+            if self.followed_at.is_none_or(|at| at.abs_diff(now.millis) >= FOLLOW_MS) {
+                self.store.upgrade()?;
+                self.standstills = Arc::new(self.store.load(STANDSTILLS)?);
+                self.followed_at = Some(now.millis);
+            }
+            return Ok(false);
+        };
+        if claim.is_new {
+            let (known, saved_standstills): (_, RecordedStalls) =
+                (self.store.load(KNOWN)?, self.store.load(STANDSTILLS)?);
+            self.standstills = Arc::new(saved_standstills.clone());
+            self.memory = Memory { known, saved_standstills, ..Memory::default() };
+        }
+        self.writer.renew(&claim, now.millis)?;
+        let (noted, sampled) = (self.note_changes(snapshot, now), self.sample(snapshot, now));
+        if !matches!((&noted, &sampled), (Ok(false), Ok(false))) {
+            self.store.tidy(self.config.budget, now.millis)?;
+        }
+        noted.and(sampled).map(|_| true)
+    }
+
+    /// Says whether it wrote.
+    fn note_changes(&mut self, snapshot: &Snapshot, now: Now) -> Result<bool, HistoryError> {
+        let memory = &mut self.memory;
+        let kinds = if memory.unwritten.is_empty() { &ChangeKind::ALL[..] } else { &[] };
+        for (&kind, compared) in kinds.iter().zip(&mut memory.compared) {
+            let is_new = |table: &facts::Table| compared.as_ref().is_none_or(|old| !old.ptr_eq(table));
+            let Some(table) = facts::table_of(kind, snapshot).filter(is_new) else { continue };
+            let lane = snapshot.lane(facts::lane_of(kind));
+            let began = |at| now.millis_at(at) - lane.and_then(|it| it.duration).unwrap_or_default().as_millis() as i64;
+            let Some(read_at) = lane.and_then(|lane| lane.read_at).map(began) else { continue };
+            // The klane that recorded before may have seen a later state than this table's.
+            if memory.known.seen_at(kind).is_some_and(|seen| read_at + JITTER_MS < seen && seen <= now.millis) {
+                continue;
+            }
+            let Some(look) = facts::look(kind, snapshot) else { continue };
+            let occasion = ObservedAt { read_at, noticed_at: now.millis, viewer: self.viewer };
+            if memory.known.learn(kind, look, occasion, &mut memory.unwritten) {
+                memory.saved_at = None;
+            }
+            *compared = Some(table);
+        }
+        if memory.saved_at.is_some_and(|at| at.abs_diff(now.millis) < CONFIRM_MS) {
+            return Ok(false);
+        }
+        self.writer.add_changes(&memory.unwritten)?;
+        memory.unwritten = Vec::new();
+        self.store.save(KNOWN, &memory.known)?;
+        memory.saved_at = Some(now.millis);
+        Ok(true)
+    }
+
+    /// Says whether it wrote.
+    fn sample(&mut self, snapshot: &Snapshot, now: Now) -> Result<bool, HistoryError> {
+        let (memory, period) = (&mut self.memory, self.config.sample_period);
+        let waited = |then: &Now| now.instant.saturating_duration_since(then.instant);
+        if memory.last_sample.as_ref().is_some_and(|(_, then)| waited(then) < period) {
+            return Ok(false);
+        }
+        // By the wall clock, since instants stand still while a laptop sleeps.
+        let is_on_time =
+            |then: &Now| (1..=(period + LATENESS).as_millis() as i64).contains(&(now.millis - then.millis));
+        let before = memory.last_sample.replace((snapshot.clone(), now)).filter(|(_, then)| is_on_time(then));
+        let standstills = self.standstills.after(snapshot, now);
+        if standstills != *self.standstills {
+            self.standstills = Arc::new(standstills);
+        }
+        if let Some(before) = &before {
+            let period = sample(before, (snapshot, now), memory.series.as_ref(), &self.tuning);
+            memory.series = Some(period.series.clone());
+            self.writer.add_sample(&period)?;
+        }
+        let lasting = self.standstills.lasting(now.millis);
+        if lasting != memory.saved_standstills {
+            self.store.save(STANDSTILLS, &lasting)?;
+            memory.saved_standstills = lasting;
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,61 @@
+//! Rates and lag between two snapshots.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Now;
+use super::series::{Figure, Measure, Period, Series, TimeSpan};
+use crate::config::Tuning;
+use crate::projection::{PartitionWatermarks, Snapshot, Watermarks};
+
+/// `shared` is the list of the period before, which is used again if it still holds.
+pub fn sample(
+    (before, began): &(Snapshot, Now),
+    (snapshot, now): (&Snapshot, Now),
+    shared: Option<&Arc<[Series]>>,
+    tuning: &Tuning,
+) -> Period {
+    let span = TimeSpan { from: began.millis, to: now.millis };
+    let is_fresh =
+        |read_at, period: Duration| now.instant.saturating_duration_since(read_at) <= period + tuning.rate_gap;
+    let marks = snapshot.watermarks.as_deref().filter(|marks| is_fresh(marks.read_at, tuning.end_offsets_period));
+    let slack = now.instant.saturating_duration_since(began.instant) + tuning.end_offsets_period;
+    let earlier = before.watermarks.as_deref().filter(|marks| is_fresh(marks.read_at, slack));
+    let rates = snapshot.topology.iter().flat_map(|topology| topology.topics.keys()).map(|name| {
+        (Series { measure: Measure::Rate, name: name.clone() }, marks.and_then(|marks| rate(name, earlier, marks)))
+    });
+    let lags = snapshot.groups.iter().flat_map(|groups| groups.by_name.keys()).map(|name| {
+        let offsets = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(name));
+        let offsets = offsets.filter(|it| it.error.is_none() && is_fresh(it.read_at, tuning.idle_offsets_period));
+        let lag = offsets.and_then(|it| {
+            let (lag, is_partial) = total(it.partitions.iter().map(|it| it.lag().map(|lag| lag as f64)))?;
+            Some((lag, is_partial || it.gap.is_some()))
+        });
+        (Series { measure: Measure::Lag, name: name.clone() }, lag)
+    });
+    let figure = |(value, partial): (f64, bool)| Figure::steady(value as f32, span, partial);
+    let (series, figures): (Vec<Series>, _) = rates.chain(lags).map(|(series, it)| (series, it.map(figure))).unzip();
+    let series = shared.filter(|shared| ***shared == *series).cloned().unwrap_or_else(|| series.into());
+    Period { span, series, figures }
+}
+
+/// From the ends themselves, so that a burst between two samples counts.
+fn rate(topic: &str, earlier: Option<&Watermarks>, now: &Watermarks) -> Option<(f64, bool)> {
+    let marks = now.topics.get(topic)?;
+    let then = earlier.filter(|earlier| earlier.read_at < now.read_at).and_then(|earlier| {
+        let then = earlier.topics.get(topic).filter(|then| then.id == marks.id)?;
+        Some((&then.partitions, (now.read_at - earlier.read_at).as_secs_f64()))
+    });
+    let since_then = |place: usize, marks: &PartitionWatermarks| {
+        let (partitions, seconds) = then?;
+        let added = u64::try_from(marks.end?.checked_sub(partitions.get(place)?.end?)?).ok()?;
+        Some(added as f64 / seconds)
+    };
+    total(marks.partitions.iter().enumerate().map(|(place, it)| since_then(place, it).or(it.rate.map(f64::from))))
+}
+
+/// The sum of what is known, and whether a part is not.
+fn total(parts: impl Iterator<Item = Option<f64>> + Clone) -> Option<(f64, bool)> {
+    let sum = parts.clone().flatten().reduce(|sum, part| sum + part)?;
+    Some((sum, parts.into_iter().any(|part| part.is_none())))
+}

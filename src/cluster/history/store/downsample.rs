@@ -1,0 +1,69 @@
+//! Makes history coarser with age, and sooner if it would outgrow its budget.
+
+use std::fs::{self, File};
+use std::io;
+
+use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, Piece, TEMPORARY, TIERS, Tier, frames};
+use crate::cluster::history::TimeSpan;
+use crate::cluster::history::series::{Period, without_overlaps};
+
+impl HistoryStore {
+    /// Call it with the lock held.
+    pub(in crate::cluster::history) fn tidy(&self, budget: u64, now_ms: i64) -> Result<(), HistoryError> {
+        loop {
+            let (pieces, others) = self.list()?;
+            let mut bytes: u64 = pieces.iter().map(|piece| piece.bytes).sum();
+            for (name, size) in others {
+                // What a kill left half written, and the raw samples of an older format.
+                match name.starts_with(TEMPORARY) || name.starts_with(TIERS[0].name) {
+                    true => fs::remove_file(self.folder.join(name))?,
+                    false => bytes += size,
+                }
+            }
+            let is_old = |piece: &&Piece| piece.span().to.saturating_add(piece.tier.keep_ms) < now_ms;
+            let of = |tier: &'static Tier| pieces.iter().filter(move |piece| piece.tier == tier);
+            // The tiers share the budget evenly, so neither the last hour nor the last month crowds out the other.
+            let largest = TIERS.iter().chain([&CHANGES]).max_by_key(|tier| of(tier).map(|it| it.bytes).sum::<u64>());
+            let in_excess = largest.filter(|_| bytes > budget).and_then(|tier| of(tier).next());
+            match pieces.iter().find(is_old).or(in_excess) {
+                Some(piece) => self.retire(piece)?,
+                None => return Ok(()),
+            }
+        }
+    }
+
+    /// The piece goes only once what follows from it is safely on disk.
+    fn retire(&self, piece: &Piece) -> Result<(), HistoryError> {
+        let file = File::open(&piece.path)?;
+        if *piece.tier == CHANGES {
+            let ends = frames::frames(&file).map(|frame| frame.span.to);
+            self.save(FORGOTTEN, &ends.chain(self.load::<Option<i64>>(FORGOTTEN)?).max())?;
+        } else if let Some(coarser) = TIERS.iter().skip_while(|tier| *tier != piece.tier).nth(1) {
+            self.fold(&file, coarser, piece.start)?;
+        }
+        Ok(fs::remove_file(&piece.path)?)
+    }
+
+    fn fold(&self, finer: &File, tier: &Tier, start: i64) -> io::Result<()> {
+        let name = self.name_of(tier, start - start.rem_euclid(tier.file_ms));
+        let mut periods = Vec::new();
+        frames::periods(finer, TimeSpan::ALWAYS).for_each(|period| period.unpack().add_to(&mut periods, tier.step_ms));
+        match File::open(self.folder.join(&name)) {
+            Ok(file) => periods.extend(frames::periods(&file, TimeSpan::ALWAYS).map(frames::Packed::unpack)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(error),
+        }
+        without_overlaps(&mut periods, |period| period.span);
+        let mut joined: Vec<Period> = Vec::new();
+        periods.into_iter().for_each(|period| period.add_to(&mut joined, tier.step_ms));
+        self.replace_periods(&name, &joined)
+    }
+
+    pub(super) fn replace_periods(&self, name: &str, periods: &[Period]) -> io::Result<()> {
+        let (mut bytes, mut named) = (Vec::new(), None);
+        for period in periods {
+            frames::push_period(&mut bytes, period, named.replace(&period.series))?;
+        }
+        self.replace(name, &bytes)
+    }
+}

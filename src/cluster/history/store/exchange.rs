@@ -1,0 +1,194 @@
+//! Giving the files to another klane, and taking in another's. What comes in only fills what this store did not see.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::io;
+use std::time::{Duration, Instant, SystemTime};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, KNOWN, Piece, STANDSTILLS, frames, open, writer};
+use crate::cluster::history::last_seen::LastSeen;
+use crate::cluster::history::series::without_overlaps;
+use crate::cluster::history::{ClusterChange, Period, RecordedStalls, TimeSpan};
+use crate::config::create_private_dir;
+use crate::model::Problem;
+
+/// Holds the checksums of the files that have been taken in.
+const ABSORBED: &str = "absorbed";
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+/// In one file that comes in.
+const MOST_FIGURES: usize = 16_000_000;
+const MOST_CHANGES: usize = 1_000_000;
+/// From 1970 to the end of 9999.
+const CALENDAR: TimeSpan = TimeSpan { from: 0, to: 253_402_300_800_000 };
+
+/// The XXH3 of each file, by name.
+pub type Checksums = BTreeMap<String, u64>;
+
+/// By name: each file's size, and when it last changed.
+pub type FileList = BTreeMap<String, (u64, SystemTime)>;
+
+/// State and changes come before the periods, which say that a time was watched; and the recent before the old.
+pub fn by_urgency(name: &str) -> (bool, Reverse<i64>) {
+    let (tier, start) = name.split_once('.').unwrap_or((CHANGES.name, ""));
+    (tier != CHANGES.name, Reverse(start.parse().unwrap_or(i64::MAX)))
+}
+
+/// A name from outside must not lead out of the folder, nor to its lock or format.
+fn is_plain(name: &str) -> bool {
+    let (word, number) = name.split_once('.').unwrap_or((name, "0"));
+    let is_word = (1..=20).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    is_word && word != "lock" && number.len() <= 20 && number.parse().is_ok_and(|it| (0..CALENDAR.to).contains(&it))
+}
+
+impl HistoryStore {
+    /// The files that make up the history.
+    pub fn shareable(&self) -> Result<FileList, Problem> {
+        self.upgrade().map_err(|error| self.problem(&error))?;
+        let (pieces, _) = self.list().map_err(|error| self.problem(&error.into()))?;
+        let states = [KNOWN, STANDSTILLS, FORGOTTEN].map(|name| self.folder.join(name));
+        let listed = pieces.into_iter().map(|piece| piece.path).chain(states).filter_map(|path| {
+            let metadata = path.metadata().ok()?;
+            Some((path.file_name()?.to_str()?.to_owned(), (metadata.len(), metadata.modified().ok()?)))
+        });
+        Ok(listed.collect())
+    }
+
+    /// `None` if it has gone since it was listed.
+    pub fn content(&self, name: &str) -> Result<Option<Vec<u8>>, Problem> {
+        match fs::read(self.folder.join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).map_err(|error| self.problem(&error.into())),
+        }
+    }
+
+    /// Those of another's files that it neither has nor has taken in, the most urgent first.
+    pub fn lacking(&self, offered: &Checksums) -> Result<Vec<String>, Problem> {
+        let absorbed: Checksums =
+            self.upgrade().and_then(|()| self.load(ABSORBED)).map_err(|error| self.problem(&error))?;
+        let holds = |name: &str, sum| self.content(name).ok().flatten().is_some_and(|own| xxh3_64(&own) == sum);
+        let is_new = |name: &String, sum: u64| is_plain(name) && absorbed.get(name) != Some(&sum) && !holds(name, sum);
+        let mut names = Vec::from_iter(offered.iter().filter(|it| is_new(it.0, *it.1)).map(|it| it.0.clone()));
+        names.sort_by_key(|name| by_urgency(name));
+        Ok(names)
+    }
+
+    /// Takes in some of the `offered` files, which are of this `format`. Doing it twice changes nothing.
+    pub fn absorb(
+        &self,
+        (format, offered): (usize, &Checksums),
+        files: &[(String, Vec<u8>)],
+        budget: u64,
+        now_ms: i64,
+    ) -> Result<(), Problem> {
+        let incoming = Self::at(self.folder.with_extension("incoming"), self.chain);
+        let absorb = || {
+            self.stored_version()?;
+            let lock = self.wait_for_lock()?;
+            self.migrate()?;
+            let _ = fs::remove_dir_all(&incoming.folder);
+            create_private_dir(&incoming.folder)?;
+            incoming.mark(format)?;
+            for (name, content) in files.iter().filter(|(name, _)| is_plain(name)) {
+                fs::write(incoming.folder.join(name), content)?;
+            }
+            incoming.migrate()?;
+            for piece in incoming.list()?.0 {
+                if *piece.tier == CHANGES { self.absorb_changes(&piece) } else { self.absorb_periods(&piece) }?;
+            }
+            self.absorb_state(&incoming, writer::lease(&lock, now_ms).1)?;
+            fs::remove_dir_all(&incoming.folder)?;
+
+            let mut absorbed: Checksums = self.load(ABSORBED)?;
+            absorbed.extend(files.iter().map(|(name, content)| (name.clone(), xxh3_64(content))));
+            absorbed.retain(|name, _| offered.contains_key(name));
+            self.save(ABSORBED, &absorbed)?;
+            self.tidy(budget, now_ms)
+        };
+        absorb().map_err(|error| self.problem(&error))
+    }
+
+    fn wait_for_lock(&self) -> io::Result<File> {
+        let give_up = Instant::now() + LOCK_PATIENCE;
+        while Instant::now() < give_up {
+            match self.try_lock()? {
+                Some(lock) => return Ok(lock),
+                None => std::thread::sleep(Duration::from_millis(10)),
+            }
+        }
+        Err(io::Error::other("another klane holds its lock"))
+    }
+
+    fn absorb_periods(&self, piece: &Piece) -> Result<(), HistoryError> {
+        let (file, within) = (File::open(&piece.path)?, piece.span());
+        let watched: Vec<TimeSpan> =
+            self.gather(within, |own| frames::frames(own).map(|frame| frame.span).collect())?;
+        let blanks = within.less(watched);
+        let (mut periods, mut figures) = (Vec::<Period>::new(), 0);
+        for packed in frames::periods(&file, within) {
+            let parts = Vec::from_iter(blanks.iter().filter_map(|blank| blank.shared_with(packed.span)));
+            let Some(period) = (!parts.is_empty()).then(|| packed.unpack()) else { continue };
+            figures += period.figures.len().max(1) * parts.len();
+            if figures > MOST_FIGURES {
+                break;
+            }
+            periods.extend(parts.into_iter().map(|part| period.cut_to(part)));
+        }
+        if periods.is_empty() {
+            return Ok(());
+        }
+        if let Some(own) = open(&self.path_of(piece.tier, piece.start))? {
+            periods.extend(frames::periods(&own, TimeSpan::ALWAYS).map(frames::Packed::unpack));
+        }
+        without_overlaps(&mut periods, |period| period.span);
+        Ok(self.replace_periods(&self.name_of(piece.tier, piece.start), &periods)?)
+    }
+
+    /// Two klanes notice one change at different moments, so it is known by what it says and by spans that overlap.
+    fn absorb_changes(&self, piece: &Piece) -> Result<(), HistoryError> {
+        let (file, forgotten) = (File::open(&piece.path)?, self.load::<Option<i64>>(FORGOTTEN)?);
+        let is_kept =
+            |it: &ClusterChange| 0 <= it.after && it.after <= it.at && it.at < CALENDAR.to && Some(it.at) >= forgotten;
+        let mut changes = Vec::from_iter(changes_in(&file, TimeSpan::ALWAYS).take(MOST_CHANGES).filter(is_kept));
+        let Some(span) = ClusterChange::span_of_all(&changes) else { return Ok(()) };
+        let mut own: HashMap<String, Vec<ClusterChange>> = HashMap::new();
+        for piece in self.list()?.0.iter().filter(|piece| *piece.tier == CHANGES) {
+            changes_in(&File::open(&piece.path)?, span).for_each(|it| own.entry(it.name.clone()).or_default().push(it));
+        }
+        changes.retain(|new| !own.get(&new.name).is_some_and(|own| own.iter().any(|own| own.is_also(new))));
+        let Some(span) = ClusterChange::span_of_all(&changes) else { return Ok(()) };
+
+        // A file that a kill has torn would hide what is put after its end.
+        let (mut bytes, path) = (Vec::new(), self.path_of(&CHANGES, piece.start));
+        frames::push_json(&mut bytes, frames::JSON, span, &changes)?;
+        if path.exists() {
+            bytes.extend(fs::read(path)?);
+        }
+        Ok(self.replace(&self.name_of(&CHANGES, piece.start), &bytes)?)
+    }
+
+    /// A klane that is recording has the last look and the standstills in memory, and fresher.
+    fn absorb_state(&self, incoming: &Self, is_recorded: bool) -> Result<(), HistoryError> {
+        if let Some(theirs) = incoming.load::<Option<i64>>(FORGOTTEN)? {
+            self.save(FORGOTTEN, &self.load::<Option<i64>>(FORGOTTEN)?.max(Some(theirs)))?;
+        }
+        if let Some(theirs) = incoming.load::<Option<LastSeen>>(KNOWN)?.filter(|_| !is_recorded) {
+            let mut known: LastSeen = self.load(KNOWN)?;
+            known.catch_up(theirs);
+            self.save(KNOWN, &known)?;
+        }
+        if let Some(theirs) = incoming.load::<Option<RecordedStalls>>(STANDSTILLS)?.filter(|_| !is_recorded) {
+            let mut standstills: RecordedStalls = self.load(STANDSTILLS)?;
+            standstills.join(theirs);
+            self.save(STANDSTILLS, &standstills)?;
+        }
+        Ok(())
+    }
+}
+
+fn changes_in(file: &File, span: TimeSpan) -> impl Iterator<Item = ClusterChange> {
+    let frames = frames::frames(file).filter(move |frame| frame.span.shared_with(span).is_some());
+    frames.filter_map(|frame| frame.json::<Vec<ClusterChange>>()).flatten()
+}

@@ -1,0 +1,111 @@
+//! The configs of topics and brokers. Between its turns it reads only those of newcomers.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use kafka_protocol::ResponseError;
+
+use super::optional::LaneResource;
+use super::{Context, Lane, Reading, Refreshes, Scope, Trouble};
+use crate::config::Tuning;
+use crate::kafka::KafkaError;
+use crate::model::Problem;
+use crate::projection::{Configs, Described, LaneId, LaneState, Partition, Topic, Topology};
+
+const OF_TOPICS: LaneResource = LaneResource { what: "topic configs", right: "DescribeConfigs on the topic" };
+const OF_BROKERS: LaneResource = LaneResource { what: "broker configs", right: "DescribeConfigs on the cluster" };
+
+#[derive(Clone)]
+pub(super) struct ConfigsLane {
+    scope: Scope,
+    all_read_at: Option<Instant>,
+    refreshes: Refreshes,
+}
+
+impl Lane for ConfigsLane {
+    const ID: LaneId = LaneId::Configs;
+
+    fn period(tuning: &Tuning) -> Duration {
+        tuning.configs_period
+    }
+
+    fn rest(&self, tuning: &Tuning) -> Duration {
+        let left = self.all_read_at.and_then(|at| Self::period(tuning).checked_sub(at.elapsed()));
+        left.unwrap_or(Self::period(tuning))
+    }
+
+    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+        let projection = &context.projection;
+        let Some(topology) = projection.topology.load_full() else { return Ok(Reading::Skipped) };
+        let all = self.refreshes.any_new(context)
+            || self.all_read_at.is_none_or(|at| at.elapsed() >= context.tuning.configs_period)
+            || projection.health(Self::ID).state == LaneState::Failing;
+        let mut table = projection.configs.load_full().filter(|_| !all).map(Arc::unwrap_or_clone).unwrap_or_default();
+        table.topics.retain(|name, (id, _)| topology.topics.get(name).is_some_and(|topic| topic.id == *id));
+        table.brokers.retain(|id, _| topology.brokers.iter().any(|broker| broker.id == *id));
+
+        self.fill(&mut table, &topology, context).await?;
+        if all {
+            self.all_read_at = Some(Instant::now());
+        }
+        let described = || table.brokers.values().chain(table.topics.values().map(|(_, described)| described));
+        // A broker that fails matters more than a right that is missing.
+        let worst = described().filter_map(|one| one.as_ref().err()).min_by_key(|it| (it.code == "denied", &it.cause));
+        let trouble = worst.map(|problem| Trouble(Problem::clone(problem)));
+        let reading = Reading::of(trouble, described().any(Result::is_ok));
+        // An outage leaves the old table. Refusals replace it, since each says which right is missing.
+        if !matches!(&reading, Err(Trouble(problem)) if problem.code != "denied") {
+            projection.configs.store(Some(Arc::new(table)));
+        }
+        if all || matches!(&reading, Ok(Reading::Partial(Trouble(problem))) if problem.code != "denied") {
+            return reading;
+        }
+        // The lane's age stays that of its oldest entries.
+        projection.commit(Self::ID);
+        Ok(Reading::Skipped)
+    }
+}
+
+impl ConfigsLane {
+    pub fn new(scope: Scope) -> Self {
+        Self { scope, all_read_at: None, refreshes: Refreshes::default() }
+    }
+
+    fn wants_topic(&self, topic: &Topic) -> bool {
+        let is_unhealthy = || !topic.partitions.iter().all(Partition::is_all_in_sync);
+        match &self.scope {
+            Scope::All => true,
+            Scope::Topic(name) => topic.name == *name,
+            Scope::Unhealthy => is_unhealthy(),
+            Scope::UnhealthyOr(names) => names.contains(&topic.name) || is_unhealthy(),
+            Scope::Broker(_) => false,
+        }
+    }
+
+    /// Reads what is in scope and not in the table.
+    async fn fill(&self, table: &mut Configs, topology: &Topology, context: &Context) -> Result<(), Problem> {
+        let topics = topology.topics.values().filter(|topic| !table.topics.contains_key(&topic.name));
+        let topics: Vec<&Arc<Topic>> = topics.filter(|topic| self.wants_topic(topic)).collect();
+        let names: Vec<Arc<str>> = topics.iter().map(|topic| topic.name.clone()).collect();
+        let brokers = topology.brokers.iter().map(|broker| broker.id).filter(|id| !table.brokers.contains_key(id));
+        let brokers: Vec<i32> = brokers.filter(|&id| [Scope::All, Scope::Broker(id)].contains(&self.scope)).collect();
+        let asking: Vec<_> = brokers.iter().map(|&id| context.admin.broker_configs(id)).collect();
+        let (of_topics, of_brokers) = tokio::join!(context.admin.topic_configs(&names), join_all(asking));
+
+        let denied = Arc::new(OF_TOPICS.explain(KafkaError::Refused(ResponseError::TopicAuthorizationFailed)));
+        for (topic, answer) in topics.into_iter().zip(of_topics.map_err(|fault| OF_TOPICS.explain(fault))?) {
+            let described: Described = match answer {
+                Ok(configs) => Ok(configs),
+                // It was deleted since the topology was read.
+                Err(KafkaError::Refused(ResponseError::UnknownTopicOrPartition)) => continue,
+                Err(fault) if fault.is_denied() => Err(denied.clone()),
+                Err(fault) => Err(Arc::new(OF_TOPICS.explain(fault))),
+            };
+            table.topics.insert(topic.name.clone(), (topic.id, described));
+        }
+        let of_brokers = of_brokers.into_iter().map(|one| one.map_err(|fault| Arc::new(OF_BROKERS.explain(fault))));
+        table.brokers.extend(brokers.into_iter().zip(of_brokers));
+        Ok(())
+    }
+}

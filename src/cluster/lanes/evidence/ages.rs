@@ -1,0 +1,204 @@
+//! When each group's oldest unread record was written.
+//!
+//! Asking where a time falls in a log needs only Describe and moves no record, so the time is found by bisection. One
+//! request narrows a commit in every partition of a broker, and each answer serves all the groups on that partition.
+//! Behind a record that is stamped in the future, every time falls at that record, so there the record itself is read.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+
+use super::{first_news, locate};
+use crate::kafka::{Client, OffsetSpec, PartitionRef};
+use crate::model::Problem;
+use crate::projection::evidence::{Backlog, Evidence, WriteTime};
+use crate::projection::{Offsets, Topology};
+
+const MOST_ROUNDS: usize = 16;
+const MOST_PARTITIONS: usize = 2_000;
+/// A time is known well enough when its bounds are this close, or within a fiftieth of its age.
+const RESOLUTION_MS: i64 = 1000;
+const SHARE_OF_AGE: i64 = 50;
+const STRIDE: i64 = 16;
+const MOST_RECORDS_READ: usize = 100;
+
+/// The positions of all groups in one partition.
+#[derive(Default)]
+struct Search {
+    /// Each with when it was read.
+    positions: BTreeMap<i64, (i64, WriteTime)>,
+    most_lag: u64,
+}
+
+impl Search {
+    /// For the position that is least well known.
+    fn question(&self) -> Option<i64> {
+        let open = self.positions.values().filter_map(|&(as_of, written)| question(as_of, written));
+        open.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(millis, _)| millis)
+    }
+
+    /// `first` is the first offset with this timestamp or a later one.
+    fn learn(&mut self, millis: i64, first: i64) {
+        for (&position, (_, written)) in &mut self.positions {
+            if position < first {
+                written.before_ms = Some(written.before_ms.map_or(millis, |before| before.min(millis)));
+            } else {
+                written.from_ms = written.from_ms.max(Some(millis));
+            }
+        }
+    }
+}
+
+/// The time to ask about, and how far apart the bounds on the age are, as a ratio.
+fn question(as_of: i64, WriteTime { from_ms, before_ms }: WriteTime) -> Option<(i64, f64)> {
+    let least = before_ms.map_or(0, |before| (as_of - before).max(0));
+    let (age, ratio) = match from_ms.map(|from| as_of - from) {
+        Some(most) if most - least <= RESOLUTION_MS.max(most / SHARE_OF_AGE) => return None,
+        None if before_ms == Some(0) => return None,
+        None => ((least * STRIDE).max(RESOLUTION_MS), f64::MAX),
+        Some(most) if least == 0 => (RESOLUTION_MS, most as f64),
+        Some(most) => ((least as f64 * most as f64).sqrt() as i64, most as f64 / least as f64),
+    };
+    Some(((as_of - age).max(0), ratio))
+}
+
+pub async fn date(
+    admin: &Client,
+    topology: &Topology,
+    offsets: &Offsets,
+    before: &Evidence,
+) -> (HashMap<Arc<str>, Vec<Backlog>>, Option<Problem>) {
+    let mut backlogs: HashMap<Arc<str>, Vec<Backlog>> = HashMap::new();
+    let mut searches: HashMap<(Arc<str>, i32), Search> = HashMap::new();
+    for (name, group) in &offsets.groups {
+        let earlier = before.backlogs.get(name).map_or(&[][..], Vec::as_slice);
+        for unread in &group.partitions {
+            let (Some(position), Some(lag @ 1..)) = (unread.position(), unread.lag()) else { continue };
+            let (topic, partition, as_of_ms) = (unread.topic.clone(), unread.partition, group.read_at_ms);
+            let known = Backlog::among(earlier, &topic, partition).filter(|it| it.position == position);
+            let written = known.map(|it| it.written).unwrap_or_default();
+            let search = searches.entry((topic.clone(), partition)).or_default();
+            search.most_lag = search.most_lag.max(lag);
+            search.positions.entry(position).or_insert((as_of_ms, written));
+            let backlog = Backlog { topic, partition, position, as_of_ms, written, remembered: None };
+            backlogs.entry(name.clone()).or_default().push(backlog);
+        }
+    }
+    let mut open: Vec<(PartitionRef, &mut Search)> = Vec::new();
+    for ((topic, partition), search) in &mut searches {
+        open.extend(locate(topology, topic, *partition).map(|located| (located, search)));
+    }
+    open.sort_by_key(|(_, search)| Reverse(search.most_lag));
+    let lack = narrow(admin, open).await;
+    read_behind_future_records(admin, topology, &mut searches).await;
+    for backlog in backlogs.values_mut().flatten() {
+        let (_, written) = searches[&(backlog.topic.clone(), backlog.partition)].positions[&backlog.position];
+        // Nothing is older than the epoch but a record with no timestamp.
+        backlog.written = if written.before_ms == Some(0) { WriteTime::default() } else { written };
+    }
+    (backlogs, lack)
+}
+
+/// For the positions that seem to have been written just now.
+async fn read_behind_future_records(
+    admin: &Client,
+    topology: &Topology,
+    searches: &mut HashMap<(Arc<str>, i32), Search>,
+) {
+    let is_recent = |written: &WriteTime| written.before_ms.is_none() && written.from_ms.is_some();
+    let (mut asked, mut questions) = (Vec::new(), Vec::new());
+    for ((topic, partition), search) in searches {
+        let recent = search.positions.values().filter(|(_, written)| is_recent(written));
+        if let Some((as_of, located)) = recent.map(|(as_of, _)| *as_of).max().zip(locate(topology, topic, *partition)) {
+            questions.push((located, OffsetSpec::Time(as_of + RESOLUTION_MS)));
+            asked.push(search);
+        }
+    }
+    let (answers, mut hidden) = (admin.each_log_offset(&questions).await, Vec::new());
+    for ((search, (partition, _)), answer) in asked.into_iter().zip(&questions).zip(answers) {
+        let behind = search.positions.range_mut((Excluded(answer.unwrap_or(i64::MAX)), Unbounded));
+        for (&position, (_, written)) in behind.filter(|(_, (_, written))| is_recent(written)) {
+            *written = WriteTime::default();
+            hidden.push((partition, position, written));
+        }
+    }
+    hidden.truncate(MOST_RECORDS_READ);
+    let reading: Vec<_> =
+        hidden.iter().map(|(partition, position, _)| admin.timestamp_at(partition, *position)).collect();
+    let times = join_all(reading).await;
+    for ((.., written), millis) in hidden.into_iter().zip(times) {
+        *written = WriteTime { from_ms: millis, before_ms: millis.map(|millis| millis.saturating_add(1)) };
+    }
+}
+
+async fn narrow(admin: &Client, mut open: Vec<(PartitionRef, &mut Search)>) -> Option<Problem> {
+    let mut lack = None;
+    for _ in 0..MOST_ROUNDS {
+        let (mut asked, mut questions) = (Vec::new(), Vec::new());
+        for (partition, search) in open {
+            if let Some(millis) = search.question().filter(|_| asked.len() < MOST_PARTITIONS) {
+                questions.push((partition.clone(), OffsetSpec::Time(millis)));
+                asked.push((partition, search, millis));
+            }
+        }
+        if asked.is_empty() {
+            break;
+        }
+        let answers = admin.each_log_offset(&questions).await;
+        lack = lack.or(first_news(&answers));
+        open = Vec::new();
+        for ((partition, search, millis), answer) in asked.into_iter().zip(answers) {
+            if let Ok(first) = answer {
+                search.learn(millis, first);
+                open.push((partition, search));
+            }
+        }
+    }
+    lack
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOW: i64 = 1_800_000_000_000;
+
+    fn settle(log: &[i64], positions: &[i64]) -> (Search, usize) {
+        let positions = positions.iter().map(|&position| (position, (NOW, WriteTime::default()))).collect();
+        let (mut search, mut rounds) = (Search { positions, most_lag: 0 }, 0);
+        while let Some(millis) = search.question() {
+            search.learn(millis, log.iter().position(|&it| it >= millis).map_or(i64::MAX, |first| first as i64));
+            rounds += 1;
+            assert!(rounds < 200, "it does not settle");
+        }
+        (search, rounds)
+    }
+
+    #[test]
+    fn any_age_is_bounded_closely_within_the_rounds_of_one_read() {
+        for age in [1_001, 4_200, 720_000, 86_400_000, 7 * 86_400_000, 400 * 86_400_000] {
+            let (search, rounds) = settle(&[NOW - age - 5, NOW - age, NOW], &[1]);
+            let (_, WriteTime { from_ms: Some(from), before_ms: Some(before) }) = search.positions[&1] else {
+                panic!()
+            };
+            assert!((from..before).contains(&(NOW - age)) && before - from <= (age / 45).max(1000), "{age}");
+            assert!(rounds <= MOST_ROUNDS, "{age} took {rounds}");
+        }
+    }
+
+    #[test]
+    fn groups_on_one_partition_share_the_answers() {
+        let log: Vec<i64> = (0..600).map(|second| NOW - 600_000 + second * 1000).collect();
+        let (_, rounds) = settle(&log, &Vec::from_iter(0..100));
+        assert!(rounds < 40, "{rounds}");
+    }
+
+    #[test]
+    fn records_from_the_future_or_with_no_time_end_the_search() {
+        assert_eq!(settle(&[NOW + 60_000], &[0]).0.positions[&0].1.before_ms, None);
+        assert_eq!(settle(&[-1], &[0]).0.positions[&0].1, WriteTime { from_ms: None, before_ms: Some(0) });
+    }
+}

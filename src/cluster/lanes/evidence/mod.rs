@@ -1,0 +1,50 @@
+//! The evidence for findings: lag as time, open transactions and recent writes. Each request is batched by broker.
+
+mod ages;
+mod recent;
+mod transactions;
+mod visibility;
+
+use std::sync::Arc;
+
+use crate::kafka::{Client, KafkaError, PartitionRef};
+use crate::model::Problem;
+use crate::projection::evidence::{Evidence, PARTS};
+use crate::projection::{Snapshot, Topic, TopicWatermarks, Topology};
+
+/// One round. The inquests are those of the round before, less the groups that have gone.
+pub async fn gather(admin: &Client, snapshot: &Snapshot, now_ms: i64) -> Evidence {
+    let before = snapshot.evidence.clone().unwrap_or_default();
+    let (topology, offsets) =
+        (snapshot.topology.clone().unwrap_or_default(), snapshot.offsets.clone().unwrap_or_default());
+    let ((backlogs, of_ages), (transactions, of_transactions), recent, (of_topics, of_groups)) = tokio::join!(
+        ages::date(admin, &topology, &offsets, &before),
+        transactions::find(admin, snapshot, &topology, &before, now_ms),
+        recent::count(admin, snapshot, &before.recent, now_ms),
+        visibility::check(admin, snapshot),
+    );
+    let lacks = PARTS.into_iter().zip([of_ages, of_transactions, recent.lack.clone(), of_topics, of_groups]);
+    let lacks = lacks.filter_map(|(what, problem)| Some((what, problem?))).collect();
+    let mut inquests = before.inquests.clone();
+    inquests.retain(|group, _| backlogs.contains_key(group));
+    Evidence { read_at_ms: now_ms, backlogs, inquests, transactions, recent, lacks }
+}
+
+/// A topic that has just been deleted, or a partition with no leader, is told of elsewhere.
+fn first_news<T>(answers: &[Result<T, KafkaError>]) -> Option<Problem> {
+    let mut faults = answers.iter().filter_map(|answer| answer.as_ref().err());
+    faults.find(|fault| !matches!(fault, KafkaError::NoTopic(_) | KafkaError::NoLeader)).cloned().map(Problem::from)
+}
+
+fn locate(topology: &Topology, topic: &Arc<str>, partition: i32) -> Option<PartitionRef> {
+    let partitions = &topology.topics.get(topic)?.partitions;
+    let leader = partitions[partitions.binary_search_by_key(&partition, |it| it.id).ok()?].leader;
+    Some(PartitionRef { topic: topic.clone(), partition, leader })
+}
+
+/// Each topic whose watermarks have been read, by name.
+fn marked(snapshot: &Snapshot) -> Vec<(&Topic, &TopicWatermarks)> {
+    let (Some(topology), Some(watermarks)) = (&snapshot.topology, &snapshot.watermarks) else { return Vec::new() };
+    let with_marks = topology.topics.values().filter_map(|topic| Some((&**topic, watermarks.topics.get(&topic.name)?)));
+    with_marks.filter(|(topic, marks)| topic.id == marks.id).collect()
+}

@@ -1,0 +1,62 @@
+//! Each broker's log directories, and from them the size of each topic.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::optional::LaneResource;
+use super::{Context, Lane, Reading, Scope, Trouble};
+use crate::config::Tuning;
+use crate::projection::{LaneId, LogDirs, ReplicaSize, TopicSizes};
+
+const SIZES: LaneResource = LaneResource { what: "sizes on disk", right: "Describe on the cluster" };
+
+#[derive(Clone)]
+pub(super) struct LogDirsLane(pub Scope);
+
+impl Lane for LogDirsLane {
+    const ID: LaneId = LaneId::LogDirs;
+
+    fn period(tuning: &Tuning) -> Duration {
+        tuning.log_dirs_period
+    }
+
+    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+        let Some(topology) = context.projection.topology.load_full() else { return Ok(Reading::Skipped) };
+        let only = match &self.0 {
+            Scope::Topic(name) if !topology.topics.contains_key(name) => return Ok(Reading::Skipped),
+            Scope::Topic(name) => topology.topics.get(name).map(Arc::as_ref),
+            _ => None,
+        };
+        let is_wanted = |id: &i32| match only {
+            Some(topic) => topic.partitions.iter().any(|partition| partition.replicas.contains(id)),
+            None => !matches!(self.0, Scope::Broker(wanted) if wanted != *id),
+        };
+        let brokers: Vec<i32> = topology.brokers.iter().map(|broker| broker.id).filter(is_wanted).collect();
+        let ask = |id| async move { (id, context.admin.log_dirs(id, only).await) };
+        let replies = join_all(brokers.into_iter().map(ask)).await;
+
+        let (mut table, mut first_fault) = (LogDirs::default(), None);
+        let mut replicas: HashMap<String, Vec<ReplicaSize>> = HashMap::new();
+        for (id, reply) in replies {
+            match reply {
+                Ok(stored) => {
+                    table.brokers.insert(id, stored.dirs);
+                    stored.topics.into_iter().for_each(|(name, sizes)| replicas.entry(name).or_default().extend(sizes));
+                }
+                Err(fault) => first_fault = first_fault.or(Some(fault)),
+            }
+        }
+        let trouble = first_fault.map(|fault| Trouble(SIZES.explain(fault)));
+        let reading = Reading::of(trouble, !table.brokers.is_empty())?;
+        for (name, replicas) in replicas {
+            // Brokers list hidden topics too, and logs that they are about to delete.
+            let Some(topic) = topology.topics.get(name.as_str()).filter(|_| !replicas.is_empty()) else { continue };
+            table.topics.insert(topic.name.clone(), TopicSizes::new(topic.id, replicas));
+        }
+        context.projection.log_dirs.store(Some(Arc::new(table)));
+        Ok(reading)
+    }
+}

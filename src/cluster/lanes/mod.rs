@@ -1,0 +1,297 @@
+//! How does the projection stay fresh? One task per lane: read, swap in the new table, signal, sleep.
+
+mod access;
+mod attached;
+mod configs;
+pub mod evidence;
+mod log_dirs;
+mod offsets;
+mod once;
+mod optional;
+mod subjects;
+#[cfg(test)]
+mod tests;
+mod topology;
+mod watermarks;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Handle;
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+
+use crate::config::Tuning;
+use crate::kafka::{Client, KafkaError};
+use crate::model::{Problem, supervised};
+use crate::projection::evidence::Evidence;
+use crate::projection::{LaneHealth, LaneId, LaneState, Projection};
+use access::{AclsLane, QuotasLane, UsersLane};
+use configs::ConfigsLane;
+use log_dirs::LogDirsLane;
+use offsets::{Interest, OffsetsLane};
+pub use once::LaneNeeds;
+pub use subjects::SubjectsLane;
+use topology::TopologyLane;
+use watermarks::WatermarksLane;
+
+/// A lane that got nothing tries again after this, then twice this, and so on up to its period.
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+/// The same for one that got a part.
+const FIRST_RETRY_OF_PART: Duration = Duration::from_secs(3);
+/// Refreshes that come faster, as from a key held down, wait and are served as one.
+const REFRESH_GAP: Duration = Duration::from_secs(1);
+/// How long the optional lanes let counts and lag go first.
+const RIGHT_OF_WAY: Duration = Duration::from_secs(2);
+/// However often it is woken, a lane rests this long between reads.
+const LEAST_REST: Duration = Duration::from_millis(100);
+
+/// What all lanes share.
+struct Context {
+    admin: Arc<Client>,
+    projection: Arc<Projection>,
+    tuning: Tuning,
+    interest: Interest,
+    alarms: [Notify; LaneId::ALL.len()],
+    refreshes: AtomicU64,
+}
+
+/// How many of the user's refreshes a lane has acted on.
+#[derive(Clone, Default)]
+struct Refreshes(u64);
+
+impl Refreshes {
+    fn any_new(&mut self, context: &Context) -> bool {
+        let count = context.refreshes.load(Relaxed);
+        std::mem::replace(&mut self.0, count) != count
+    }
+}
+
+/// Whose configs or sizes to read.
+#[derive(Clone, PartialEq, Eq)]
+enum Scope {
+    All,
+    Topic(Arc<str>),
+    Broker(i32),
+    /// The topics that have lost replicas.
+    Unhealthy,
+    /// Those, and these.
+    UnhealthyOr(BTreeSet<Arc<str>>),
+}
+
+impl Context {
+    fn new(admin: Arc<Client>, projection: Arc<Projection>, tuning: Tuning) -> Self {
+        let (interest, alarms, refreshes) = Default::default();
+        Self { admin, projection, tuning, interest, alarms, refreshes }
+    }
+
+    fn wake(&self, lane: LaneId) {
+        self.alarms[lane as usize].notify_one();
+    }
+
+    /// Waits until each of these lanes has given a table or failed to.
+    async fn until_tried(&self, lanes: &[LaneId]) {
+        let mut commits = self.projection.commits();
+        while lanes.iter().any(|&lane| self.projection.health(lane).state == LaneState::Pending) {
+            commits.next().await;
+        }
+    }
+
+    async fn until_connected(&self) {
+        let mut commits = self.projection.commits();
+        while self.projection.topology.load().is_none() {
+            commits.next().await;
+        }
+    }
+}
+
+/// How a read that replaced its table went.
+enum Reading {
+    Whole,
+    /// Some brokers, partitions or groups failed, the first of them like this.
+    Partial(Trouble),
+    /// The lane has no source.
+    Off,
+    /// Nothing was due, or a table that the lane builds on is not there yet.
+    Skipped,
+}
+
+impl Reading {
+    fn of(trouble: Option<Trouble>, got_something: bool) -> Result<Self, Trouble> {
+        match trouble {
+            None => Ok(Self::Whole),
+            Some(trouble) if got_something => Ok(Self::Partial(trouble)),
+            Some(trouble) => Err(trouble),
+        }
+    }
+}
+
+impl From<Option<KafkaError>> for Reading {
+    fn from(first_fault: Option<KafkaError>) -> Self {
+        first_fault.map_or(Self::Whole, |fault| Self::Partial(fault.into()))
+    }
+}
+
+struct Trouble(Problem);
+
+impl<Cause: Into<Problem>> From<Cause> for Trouble {
+    fn from(cause: Cause) -> Self {
+        Self(cause.into())
+    }
+}
+
+trait Lane: Clone + Send + 'static {
+    const ID: LaneId;
+
+    /// On an error the old table stays.
+    fn read(&mut self, context: &Context) -> impl Future<Output = Result<Reading, Trouble>> + Send;
+
+    /// Counted from the end of a read.
+    fn period(tuning: &Tuning) -> Duration;
+
+    /// Until the next read is due.
+    fn rest(&self, tuning: &Tuning) -> Duration {
+        Self::period(tuning)
+    }
+}
+
+/// Dropping it stops the lanes.
+pub struct Lanes {
+    context: Arc<Context>,
+    subjects: SubjectsLane,
+    runtime: Handle,
+    tasks: Mutex<JoinSet<()>>,
+    /// The one lane that may run while the others' tables come from a publisher.
+    own_subjects: Mutex<JoinSet<()>>,
+}
+
+impl Lanes {
+    pub fn new(
+        admin: Arc<Client>,
+        projection: Arc<Projection>,
+        subjects: SubjectsLane,
+        tuning: Tuning,
+        runtime: Handle,
+    ) -> Self {
+        let context = Context::new(admin, projection, tuning);
+        Self { context: Arc::new(context), subjects, runtime, tasks: Mutex::default(), own_subjects: Mutex::default() }
+    }
+
+    pub fn run(&self) {
+        let mut tasks = self.tasks.lock().unwrap_or_else(PoisonError::into_inner);
+        if tasks.is_empty() {
+            *self.own_subjects.lock().unwrap_or_else(PoisonError::into_inner) = JoinSet::new();
+            tasks.spawn_on(run(TopologyLane::default(), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(WatermarksLane::default(), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(self.subjects.clone(), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(OffsetsLane::default(), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(ConfigsLane::new(Scope::All), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(LogDirsLane(Scope::All), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(AclsLane, self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(QuotasLane, self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(UsersLane, self.context.clone()), &self.runtime);
+        }
+    }
+
+    pub fn are_running(&self) -> bool {
+        !self.tasks.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
+    }
+
+    pub fn refresh(&self) {
+        self.context.refreshes.fetch_add(1, Relaxed);
+        LaneId::ALL.into_iter().for_each(|lane| self.context.wake(lane));
+    }
+
+    pub fn publish(&self, evidence: Evidence) {
+        self.context.projection.evidence.store(Some(Arc::new(evidence)));
+        self.context.projection.commit(LaneId::Offsets);
+    }
+
+    pub fn look_at_groups(&self, names: impl IntoIterator<Item = Arc<str>>) {
+        if self.context.interest.note(names, Instant::now(), self.context.tuning.interest_ttl) {
+            self.context.wake(LaneId::Offsets);
+        }
+    }
+}
+
+async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
+    if L::ID.is_optional() {
+        // Until then each would only try the same address, or the same wrong password.
+        context.until_connected().await;
+        let _ = tokio::time::timeout(RIGHT_OF_WAY, context.until_tried(&[LaneId::Watermarks, LaneId::Offsets])).await;
+    }
+    let mut retry: Option<Duration> = None;
+    let (mut refreshes, mut next_refresh) = (Refreshes::default(), tokio::time::Instant::now());
+    let unused = lane.clone();
+    loop {
+        // A panic may have left it halfway through anything.
+        if turn(&mut lane, &context).await.is_some_and(|problem| problem.code == "internal") {
+            lane = unused.clone();
+        }
+        let health = context.projection.health(L::ID);
+        let may_pass = health.state == LaneState::Failing && health.error.as_ref().is_some_and(|it| it.code != "login");
+        let first_retry = if health.stale { FIRST_RETRY } else { FIRST_RETRY_OF_PART };
+        retry = may_pass.then(|| retry.map_or(first_retry, |last| last * 2).min(L::period(&context.tuning)));
+        let rest = retry.unwrap_or_else(|| lane.rest(&context.tuning));
+        let ended = tokio::time::Instant::now();
+        if tokio::time::timeout(rest, context.alarms[L::ID as usize].notified()).await.is_ok()
+            && context.projection.health(L::ID).state != LaneState::Pending
+        {
+            tokio::time::sleep_until(ended + LEAST_REST).await;
+        }
+        if refreshes.any_new(&context) {
+            tokio::time::sleep_until(next_refresh).await;
+            next_refresh = tokio::time::Instant::now() + REFRESH_GAP;
+        }
+    }
+}
+
+/// One read, with its health and its commit. Gives the problem if the read got nothing.
+async fn turn<L: Lane>(lane: &mut L, context: &Context) -> Option<Problem> {
+    let began = Instant::now();
+    let read = supervised(&format!("the {} lane", L::ID.name()), lane.read(context)).await;
+    let (error, stale) = match read.unwrap_or_else(|problem| Err(Trouble(problem))) {
+        Ok(Reading::Skipped) => return None,
+        Ok(Reading::Off) if context.projection.health(L::ID).state == LaneState::Off => return None,
+        Ok(Reading::Off) => {
+            context.projection.set_health(LaneHealth { state: LaneState::Off, ..LaneHealth::pending(L::ID) });
+            context.projection.commit(L::ID);
+            return None;
+        }
+        Ok(Reading::Whole) => (None, false),
+        Ok(Reading::Partial(Trouble(problem))) => (Some(problem), false),
+        Err(Trouble(problem)) => (Some(problem), true),
+    };
+    let before = context.projection.health(L::ID);
+    let state = match error.as_ref().map(|problem| problem.code) {
+        None => LaneState::Ok,
+        Some("denied") => LaneState::Denied,
+        Some("unsupported") => LaneState::Unsupported,
+        Some(_) => LaneState::Failing,
+    };
+    if error != before.error {
+        tracing::info!(lane = L::ID.name(), state = state.name(), ?error, "a lane's health changed");
+        // Trouble elsewhere, or its end, often means that a broker or a topic has come or gone.
+        if matches!(L::ID, LaneId::Watermarks | LaneId::Offsets) {
+            context.wake(LaneId::Topology);
+        }
+        // After a long outage the others would be up to a period away from their next try.
+        if L::ID == LaneId::Topology && error.is_none() {
+            let is_failing =
+                |&lane: &LaneId| lane != L::ID && context.projection.health(lane).state == LaneState::Failing;
+            LaneId::ALL.into_iter().filter(is_failing).for_each(|lane| context.wake(lane));
+        }
+    }
+    context.projection.set_health(LaneHealth {
+        id: L::ID,
+        state,
+        read_at: if stale { before.read_at } else { Some(Instant::now()) },
+        duration: Some(began.elapsed()),
+        error: error.clone(),
+        stale,
+    });
+    context.projection.commit(L::ID);
+    error.filter(|_| stale)
+}

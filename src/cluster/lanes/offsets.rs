@@ -1,0 +1,200 @@
+//! Each group's commits, with the end offsets read just after them: an old commit against a fresh end invents lag.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::{Context, Lane, Reading, Refreshes, Trouble};
+use crate::config::Tuning;
+use crate::kafka::{Commit, Fetched, KafkaError, OffsetSpec, PartitionRef};
+use crate::model::{Problem, time};
+use crate::projection::{Group, GroupOffsets, LaneId, Offsets, PartitionOffsets, Topic, Topology};
+
+/// Which groups somebody has looked at, and when.
+#[derive(Default)]
+pub(super) struct Interest {
+    looked_at: Mutex<HashMap<Arc<str>, Instant>>,
+}
+
+impl Interest {
+    /// Says whether any of them is newly of interest.
+    pub fn note(&self, names: impl IntoIterator<Item = Arc<str>>, now: Instant, ttl: Duration) -> bool {
+        let mut looked_at = self.current(now, ttl);
+        names.into_iter().filter(|name| looked_at.insert(name.clone(), now).is_none()).count() > 0
+    }
+
+    fn current(&self, now: Instant, ttl: Duration) -> MutexGuard<'_, HashMap<Arc<str>, Instant>> {
+        let mut looked_at = self.looked_at.lock().unwrap_or_else(PoisonError::into_inner);
+        looked_at.retain(|_, &mut at| now.saturating_duration_since(at) < ttl);
+        looked_at
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct OffsetsLane {
+    all_read_at: Option<Instant>,
+    refreshes: Refreshes,
+}
+
+/// With the lag, where the broker counts it.
+type Position = (Commit, Option<i64>);
+
+/// A partition's start and end, by topic and id.
+type Bounds = HashMap<(Arc<str>, i32), (Option<i64>, Option<i64>, Option<Arc<Problem>>)>;
+
+/// The topics that members hold and the topology lacks. One that has been deleted is not among them.
+type Unlisted = HashMap<Arc<str>, Result<Arc<Topic>, KafkaError>>;
+
+/// A group with a partition that failed is read again this many times as often as an idle one.
+const RETRIES_PER_IDLE_PERIOD: u32 = 4;
+
+impl Lane for OffsetsLane {
+    const ID: LaneId = LaneId::Offsets;
+
+    fn period(tuning: &Tuning) -> Duration {
+        tuning.offsets_period.min(tuning.idle_offsets_period)
+    }
+
+    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+        let projection = &context.projection;
+        let (Some(topology), Some(groups)) = (projection.topology.load_full(), projection.groups.load_full()) else {
+            return Ok(Reading::Skipped);
+        };
+        let before = projection.offsets.load_full().unwrap_or_default();
+        let now = Instant::now();
+        let all = self.refreshes.any_new(context)
+            || self.all_read_at.is_none_or(|at| now - at >= context.tuning.idle_offsets_period);
+        let due: Vec<Arc<Group>> = {
+            let looked_at = context.interest.current(now, context.tuning.interest_ttl);
+            let is_due = |group: &&Arc<Group>| match before.groups.get(&group.name) {
+                // A wake-up for one group must not read all that are watched again, however fast the keys come.
+                Some(earlier) if !all => {
+                    let watched = looked_at.contains_key(&group.name) || earlier.error.is_some();
+                    let (age, tuning) = (now - earlier.read_at, &context.tuning);
+                    (watched && age >= tuning.offsets_period / 2)
+                        || (failure(earlier).is_some() && age >= tuning.idle_offsets_period / RETRIES_PER_IDLE_PERIOD)
+                }
+                _ => true,
+            };
+            groups.by_name.values().filter(is_due).cloned().collect()
+        };
+        if due.is_empty() && !all {
+            return Ok(Reading::Skipped);
+        }
+
+        let unlisted = look_up_unlisted(context, &due, &topology).await;
+        let commits = context.admin.positions(&due).await;
+        let (read_at, read_at_ms) = (Instant::now(), time::now_ms());
+        let find = |name: &Arc<str>| topology.topics.get(name).or_else(|| unlisted.get(name)?.as_ref().ok());
+        let consumed: Vec<Vec<&Arc<Topic>>> = (due.iter().zip(&commits))
+            .map(|(group, commits)| consumed(group, commits).into_iter().filter_map(find).collect())
+            .collect();
+        let bounds = read_bounds(context, consumed.iter().flatten().map(|&it| (&it.name, it)).collect()).await;
+
+        let mut table = Offsets::clone(&before);
+        table.groups.retain(|name, _| groups.by_name.contains_key(name));
+        for ((group, commits), topics) in due.iter().zip(commits).zip(consumed) {
+            let earlier = before.groups.get(&group.name).map(Arc::as_ref);
+            let blank = GroupOffsets::blank(read_at, read_at_ms);
+            let offsets = match commits {
+                Ok(commits) => {
+                    let partitions = partitions(&topics, &commits, &bounds);
+                    let gap = partitions.iter().find_map(|it| it.error.clone());
+                    let gap = gap.or_else(|| hidden_topic(group, &commits, &unlisted).map(Arc::new));
+                    GroupOffsets { partitions, gap, ..blank }.following(earlier, group)
+                }
+                Err(fault) => GroupOffsets { error: Some(fault.into()), ..earlier.cloned().unwrap_or(blank) },
+            };
+            table.groups.insert(group.name.clone(), Arc::new(offsets));
+        }
+        // Of the whole table, since most reads are of a few groups.
+        let in_order = groups.by_name.keys().filter_map(|name| table.groups.get(name));
+        let trouble = in_order.into_iter().find_map(|group| failure(group)).cloned().map(Trouble);
+        let got_something = table.groups.values().any(|group| group.error.is_none());
+        projection.offsets.store(Some(Arc::new(table)));
+        if all {
+            self.all_read_at = Some(read_at);
+        }
+        Reading::of(trouble, got_something)
+    }
+}
+
+/// A topic that this user may not see is a gap in one group's figures, but no fault of the lane's.
+fn failure(group: &GroupOffsets) -> Option<&Problem> {
+    group.error.as_ref().or(group.gap.as_deref().filter(|gap| gap.code != "denied"))
+}
+
+fn assigned(group: &Group) -> impl Iterator<Item = &Arc<str>> {
+    let members = group.members.iter().flatten();
+    members.flat_map(|member| member.assignment.chunk_by(|a, b| a.0 == b.0)).map(|of_topic| &of_topic[0].0)
+}
+
+/// The topics that the group has a commit in or is assigned.
+fn consumed<'a>(group: &'a Group, commits: &'a Result<Fetched<Position>, KafkaError>) -> BTreeSet<&'a Arc<str>> {
+    let committed = commits.iter().flatten().map(|at| at.as_ref().map_or_else(|it| &it.topic, |(it, _)| &it.topic));
+    committed.chain(assigned(group)).collect()
+}
+
+/// Kafka leaves a hidden topic out of both the metadata and the commits, so only an assignment betrays it. Asking for
+/// it by name tells it from one that has just been created or deleted.
+async fn look_up_unlisted(context: &Context, groups: &[Arc<Group>], topology: &Topology) -> Unlisted {
+    let names = groups.iter().flat_map(|group| assigned(group)).filter(|name| !topology.topics.contains_key(*name));
+    let names = Vec::from_iter(names.cloned().collect::<BTreeSet<_>>());
+    if names.is_empty() {
+        return Unlisted::new();
+    }
+    let metadata = context.admin.metadata(Some(&names)).await;
+    let look_up = |name: Arc<str>| {
+        let found = metadata.as_ref().map_err(KafkaError::clone).and_then(|it| it.topic(&name).cloned());
+        (!matches!(found, Err(KafkaError::NoTopic(_)))).then_some((name, found))
+    };
+    names.into_iter().filter_map(look_up).collect()
+}
+
+fn hidden_topic(group: &Group, commits: &Fetched<Position>, unlisted: &Unlisted) -> Option<Problem> {
+    let held = assigned(group).find_map(|name| Some((name, unlisted.get(name)?.as_ref().err()?)));
+    let refused = || commits.iter().find_map(|at| at.as_ref().err()).map(|it| (&it.topic, &it.fault));
+    let (topic, fault) = held.or_else(refused)?;
+    if !fault.is_denied() {
+        return Some(fault.clone().into());
+    }
+    let cause = format!("`{}` reads `{topic}`, a topic that this user cannot see", group.name);
+    Some(Problem::new("denied", cause, "Ask for Describe on that topic; until then its lag is left out."))
+}
+
+async fn read_bounds(context: &Context, topics: BTreeMap<&Arc<str>, &Arc<Topic>>) -> Bounds {
+    let partitions: Vec<PartitionRef> = topics.into_values().flat_map(|topic| PartitionRef::all_of(topic)).collect();
+    let (starts, ends) = tokio::join!(
+        context.admin.log_offsets(&partitions, OffsetSpec::Start),
+        context.admin.log_offsets(&partitions, OffsetSpec::End)
+    );
+    let bounds = starts.into_iter().zip(ends).map(|(start, end)| {
+        let fault =
+            end.as_ref().err().or(start.as_ref().err()).filter(|fault| !matches!(fault, KafkaError::NoTopic(_)));
+        let error = fault.cloned().map(|fault| Arc::new(fault.into()));
+        (start.ok(), end.ok(), error)
+    });
+    partitions.into_iter().map(|partition| (partition.topic, partition.partition)).zip(bounds).collect()
+}
+
+fn partitions(topics: &[&Arc<Topic>], commits: &Fetched<Position>, bounds: &Bounds) -> Vec<PartitionOffsets> {
+    let by_place: HashMap<(&str, i32), Result<&Position, &KafkaError>> = (commits.iter())
+        .map(|at| match at {
+            Ok(position) => ((&*position.0.topic, position.0.partition), Ok(position)),
+            Err(failed) => ((&*failed.topic, failed.partition), Err(&failed.fault)),
+        })
+        .collect();
+    let all = topics.iter().flat_map(|topic| PartitionRef::all_of(topic));
+    all.map(|PartitionRef { topic, partition, .. }| {
+        let (start, end, error) = bounds.get(&(topic.clone(), partition)).cloned().unwrap_or_default();
+        let (committed, error) = match by_place.get(&(&*topic, partition)) {
+            None => (None, error),
+            Some(Ok((commit, None))) => (Some(commit.offset), error),
+            // A share group stands where a consumer group with the same lag would.
+            Some(Ok((commit, Some(lag)))) => (end.map(|end| end.saturating_sub(*lag).max(commit.offset)), error),
+            Some(&Err(fault)) => (None, Some(Arc::new(fault.clone().into()))),
+        };
+        PartitionOffsets { topic, partition, committed, start, end, error, ..PartitionOffsets::default() }
+    })
+    .collect()
+}

@@ -1,0 +1,116 @@
+//! Each partition's start and end offsets, and the rates that follow from them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Context, Lane, Reading, Refreshes, Trouble};
+use crate::config::Tuning;
+use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
+use crate::projection::{LaneId, PartitionWatermarks, Topic, TopicWatermarks, Watermarks};
+
+#[derive(Clone, Default)]
+pub(super) struct WatermarksLane {
+    only: Option<Arc<str>>,
+    starts_read_at: Option<Instant>,
+    refreshes: Refreshes,
+}
+
+impl WatermarksLane {
+    pub fn once(only: Option<Arc<str>>) -> Self {
+        Self { only, ..Self::default() }
+    }
+}
+
+impl Lane for WatermarksLane {
+    const ID: LaneId = LaneId::Watermarks;
+
+    fn period(tuning: &Tuning) -> Duration {
+        tuning.end_offsets_period
+    }
+
+    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+        let Some(topology) = context.projection.topology.load_full() else { return Ok(Reading::Skipped) };
+        let before = context.projection.watermarks.load_full();
+        let wanted = |topic: &&Arc<Topic>| self.only.as_ref().is_none_or(|only| topic.name == *only);
+        let topics: Vec<&Arc<Topic>> = topology.topics.values().filter(wanted).collect();
+        let earlier = |topic: &Topic| before.as_ref()?.topics.get(&topic.name).filter(|marks| marks.id == topic.id);
+        let earlier_marks = |topic: &Topic, place: usize| earlier(topic)?.partitions.get(place).copied();
+
+        let all_starts = self.refreshes.any_new(context)
+            || self.starts_read_at.is_none_or(|at| at.elapsed() >= context.tuning.start_offsets_period);
+        let known_start = |topic: &Topic, place| earlier_marks(topic, place)?.start.filter(|_| !all_starts);
+        let mut partitions = Vec::new();
+        let mut lacking_start = Vec::new();
+        for topic in &topics {
+            for (place, partition) in PartitionRef::all_of(topic).enumerate() {
+                lacking_start.extend(known_start(topic, place).is_none().then(|| partition.clone()));
+                partitions.push(partition);
+            }
+        }
+
+        // The brokers sample as the request arrives. A slow one delays the end of the read, not the samples.
+        let read_at = Instant::now();
+        let (ends, starts) = tokio::join!(
+            context.admin.log_offsets(&partitions, OffsetSpec::End),
+            context.admin.log_offsets(&lacking_start, OffsetSpec::Start)
+        );
+        let is_news = |fault: &&KafkaError| !matches!(fault, KafkaError::NoTopic(_));
+        let fault = ends.iter().chain(&starts).filter_map(|answer| answer.as_ref().err()).find(is_news).cloned();
+        if ends.iter().any(|end| matches!(end, Err(KafkaError::NoTopic(_)))) {
+            context.wake(LaneId::Topology);
+        }
+        if let Some(fault) = fault.clone().filter(|_| ends.iter().all(Result::is_err)) {
+            return Err(fault.into());
+        }
+        if all_starts {
+            self.starts_read_at = Some(read_at);
+        }
+
+        let elapsed = before.as_ref().map(|before| read_at - before.read_at);
+        let elapsed = elapsed.filter(|&elapsed| elapsed <= context.tuning.rate_gap);
+        let (mut ends, mut starts) = (ends.into_iter(), starts.into_iter());
+        let mut table = HashMap::with_capacity(topics.len());
+        for topic in topics {
+            let partitions = (0..topic.partitions.len()).map(|place| {
+                let start = known_start(topic, place).or_else(|| starts.next()?.ok());
+                let end = ends.next().and_then(Result::ok);
+                PartitionWatermarks {
+                    start,
+                    end,
+                    rate: rate(earlier_marks(topic, place).and_then(|marks| marks.end), end, elapsed),
+                }
+            });
+            let mut marks =
+                TopicWatermarks { id: topic.id, partitions: partitions.collect(), ..TopicWatermarks::default() };
+            if let Some(earlier) = earlier(topic) {
+                marks.trend = earlier.trend.and(marks.rate());
+            }
+            table.insert(topic.name.clone(), marks);
+        }
+        context.projection.watermarks.store(Some(Arc::new(Watermarks { read_at, topics: table })));
+        Ok(fault.into())
+    }
+}
+
+/// None if the end went backwards, as it can when a leader changes.
+fn rate(earlier_end: Option<i64>, end: Option<i64>, elapsed: Option<Duration>) -> Option<f32> {
+    let added = u64::try_from(end?.checked_sub(earlier_end?)?).ok()?;
+    Some(added as f32 / elapsed.filter(|elapsed| !elapsed.is_zero())?.as_secs_f32())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_needs_two_samples_of_a_log_that_did_not_shrink() {
+        let two_seconds = Some(Duration::from_secs(2));
+        assert_eq!(rate(Some(100), Some(300), two_seconds), Some(100.0));
+        assert_eq!(rate(Some(100), Some(100), two_seconds), Some(0.0));
+        assert_eq!(rate(None, Some(300), two_seconds), None);
+        assert_eq!(rate(Some(100), None, two_seconds), None);
+        assert_eq!(rate(Some(300), Some(100), two_seconds), None);
+        assert_eq!(rate(Some(100), Some(300), None), None);
+    }
+}

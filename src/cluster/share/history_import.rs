@@ -1,0 +1,97 @@
+//! Taking the topic's history into the one on this disk.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::format::{CATALOGUE, Catalogue};
+use super::log::SharedLog;
+use super::off_thread;
+use super::watcher::{SeenManifest, Watcher};
+use crate::cluster::history::{Checksums, HistoryStore};
+use crate::model::Problem;
+
+/// A step that has moved this much ends, so that the tables never wait long for history.
+pub const STEP_BYTES: usize = 4 << 20;
+
+/// This klane's own history.
+#[derive(Clone)]
+pub struct LocalHistory {
+    pub archive: HistoryStore,
+    pub budget: u64,
+    /// Gives the time by which what is taken in ages.
+    pub clock: fn() -> i64,
+}
+
+#[derive(Default)]
+pub struct HistoryImport {
+    /// By version: the checksum of the last catalogue that was taken in whole.
+    finished: BTreeMap<u32, u64>,
+    /// The checksums of its files that the log no longer holds.
+    lost: HashSet<u64>,
+}
+
+pub async fn catalogue(
+    watcher: &Watcher,
+    log: &impl SharedLog,
+    heard: &SeenManifest,
+) -> Result<Option<Catalogue>, Problem> {
+    let Some(location) = heard.manifest.documents.get(CATALOGUE) else { return Ok(None) };
+    Ok(watcher.document(log, location).await?.and_then(|json| serde_json::from_slice(&json).ok()))
+}
+
+impl HistoryImport {
+    /// Says whether all has been taken in, of every version that the watcher has found.
+    pub async fn step(
+        &mut self,
+        watcher: &Watcher,
+        log: &impl SharedLog,
+        shelf: &LocalHistory,
+    ) -> Result<bool, Problem> {
+        watcher.check()?;
+        for heard in watcher.manifests.values().rev() {
+            let Some(checksum) = heard.manifest.documents.get(CATALOGUE).map(|it| it.checksum) else { continue };
+            if self.finished.get(&heard.version) == Some(&checksum) {
+                continue;
+            }
+            if let Some(catalogue) = catalogue(watcher, log, heard).await?
+                && !self.take(catalogue, watcher, log, shelf).await?
+            {
+                return Ok(false);
+            }
+            self.finished.insert(heard.version, checksum);
+            self.lost.clear();
+        }
+        Ok(true)
+    }
+
+    async fn take(
+        &mut self,
+        from: Catalogue,
+        watcher: &Watcher,
+        log: &impl SharedLog,
+        shelf: &LocalHistory,
+    ) -> Result<bool, Problem> {
+        let offered: Arc<Checksums> =
+            Arc::new(from.files.iter().map(|(name, it)| (name.clone(), it.checksum)).collect());
+        let (archive, asked) = (shelf.archive.clone(), offered.clone());
+        let mut lacking = off_thread(move || archive.lacking(&asked)).await?;
+        lacking.retain(|name| !self.lost.contains(&offered[name]));
+
+        let (mut lacking, mut files, mut bytes) = (lacking.into_iter(), Vec::new(), 0);
+        while bytes < STEP_BYTES
+            && let Some(name) = lacking.next()
+        {
+            let location = &from.files[&name];
+            bytes = bytes.saturating_add(location.bytes.max(location.packed_bytes));
+            match watcher.document(log, location).await? {
+                Some(content) => files.push((name, content)),
+                None => drop(self.lost.insert(location.checksum)),
+            }
+        }
+        if !files.is_empty() {
+            let LocalHistory { archive, budget, clock } = shelf.clone();
+            off_thread(move || archive.absorb((from.format, &offered), &files, budget, clock())).await?;
+        }
+        Ok(lacking.next().is_none())
+    }
+}

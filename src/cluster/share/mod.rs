@@ -1,0 +1,33 @@
+//! How do several klanes share one projection and one history? Through a compacted topic; docs/sharing.md has its format.
+//!
+//! A publisher writes documents in chunks, and then a manifest that says where they are. Readers go by manifests alone.
+
+mod batches;
+mod format;
+mod history_import;
+mod log;
+mod publisher;
+mod subscriber;
+#[cfg(test)]
+mod tests;
+mod topic;
+mod watcher;
+mod wire;
+
+pub use format::VERSION;
+pub use history_import::LocalHistory;
+pub use publisher::{PublishOptions, Publisher, PublisherRole};
+pub use subscriber::{PublishedSnapshot, Subscriber};
+pub use topic::{SharedTopic, TopicWriter};
+
+use crate::model::Problem;
+use crate::model::off_thread;
+
+/// The code of a problem that only an upgrade mends.
+pub const NEWER: &str = "newer_version";
+/// The code of a topic that a publisher must not write to.
+pub const UNFIT: &str = "unfit_topic";
+
+fn unfit(topic: &str, why: impl std::fmt::Display, next_step: &str) -> Problem {
+    Problem::new(UNFIT, format!("`{topic}` cannot hold klane's state: {why}"), next_step)
+}

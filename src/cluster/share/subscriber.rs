@@ -1,0 +1,131 @@
+//! The reader's side: a snapshot from the latest manifest, whole or not at all.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::history_import::{HistoryImport, LocalHistory};
+use super::log::SharedLog;
+use super::off_thread;
+use super::watcher::{SeenManifest, Watcher};
+use super::wire::{RunClock, TABLES};
+use crate::model::{Problem, time};
+use crate::projection::{LaneHealth, LaneId, LaneState, Snapshot};
+
+/// What a publisher that is at work last wrote.
+#[derive(Clone, Debug)]
+pub struct PublishedSnapshot {
+    pub snapshot: Snapshot,
+    pub written_at: Instant,
+    /// With no further heartbeat, the publisher is quiet from then on.
+    pub quiet_at: Instant,
+}
+
+struct Loaded {
+    live: PublishedSnapshot,
+    heard: SeenManifest,
+    /// Of the tables in the snapshot.
+    checksums: HashMap<&'static str, u64>,
+}
+
+pub struct Subscriber {
+    version: u32,
+    watcher: Watcher,
+    loaded: Option<Loaded>,
+    intake: HistoryImport,
+}
+
+impl Subscriber {
+    pub async fn join(log: &impl SharedLog, version: u32) -> Result<Self, Problem> {
+        let watcher = Watcher::from_end(log, log.identity().extent.end, version).await?;
+        Ok(Self { version, watcher, loaded: None, intake: HistoryImport::default() })
+    }
+
+    /// Waits up to `wait` for the publisher's next records.
+    pub async fn listen(&mut self, log: &impl SharedLog, wait: Duration) -> Result<(), Problem> {
+        self.watcher.listen(log, wait).await
+    }
+
+    /// A part of the history, whether or not the publisher is still there. Says whether that was the last.
+    pub async fn take_history(&mut self, log: &impl SharedLog, shelf: &LocalHistory) -> Result<bool, Problem> {
+        self.intake.step(&self.watcher, log, shelf).await
+    }
+
+    /// A table that has not changed is the same `Arc` as the last time.
+    pub async fn tables(&mut self, log: &impl SharedLog) -> Result<PublishedSnapshot, Problem> {
+        let topic = &log.identity().name;
+        let (heard, written_at) = self.live_manifest(topic)?;
+        let before = self.loaded.as_ref().filter(|it| it.heard.manifest.publisher == heard.manifest.publisher);
+        if let Some(same) = before.filter(|before| before.heard.offset == heard.offset) {
+            return Ok(same.live.clone());
+        }
+        let damaged = |table: &str| {
+            let cause = format!("the table `{table}` in `{topic}` is damaged or incomplete");
+            Problem::new("damaged", cause, "If that lasts, restart the publisher.")
+        };
+        let (mut snapshot, mut checksums) =
+            before.map(|before| (before.live.snapshot.clone(), before.checksums.clone())).unwrap_or_default();
+        let clock = RunClock::showing(heard.manifest.tick, written_at);
+        for table in &TABLES {
+            let Some(location) = heard.manifest.documents.get(table.name) else {
+                (table.clear)(&mut snapshot);
+                checksums.remove(table.name);
+                continue;
+            };
+            if checksums.insert(table.name, location.checksum) != Some(location.checksum) {
+                let json = self.watcher.document(log, location).await?.ok_or_else(|| damaged(table.name))?;
+                let read = off_thread(move || Ok((table.read)(&mut snapshot, &json, clock).map(|()| snapshot)));
+                snapshot = read.await?.map_err(|_| damaged(table.name))?;
+            }
+        }
+        if snapshot.topology.as_ref().is_none_or(|topology| topology.cluster_id != heard.manifest.cluster_id) {
+            return Err(damaged("topology"));
+        }
+        let health = |id: LaneId| {
+            let lane = heard.manifest.lanes.get(id.name());
+            let earlier = before.filter(|before| before.heard.manifest.lanes.get(id.name()) == lane);
+            let fresh = || Arc::new(lane.map_or_else(|| unpublished(id, topic), |lane| lane.restore(id, clock)));
+            earlier.map_or_else(fresh, |earlier| earlier.live.snapshot.lanes[id as usize].clone())
+        };
+        snapshot.lanes = LaneId::ALL.map(health).into();
+
+        let live = PublishedSnapshot { snapshot, written_at, quiet_at: written_at + heard.manifest.patience() };
+        self.watcher.forget_chunks_before(heard.offset);
+        self.loaded = Some(Loaded { live: live.clone(), heard, checksums });
+        Ok(live)
+    }
+
+    fn live_manifest(&self, topic: &str) -> Result<(SeenManifest, Instant), Problem> {
+        self.watcher.check()?;
+        let start_one = format!("Start one with `klane serve --writable --publish {topic}`.");
+        let Some(heard) = self.watcher.manifests.values().max_by_key(|heard| heard.version) else {
+            return Err(match self.watcher.foreign {
+                Some(_) => {
+                    Problem::new("no_state", format!("`{topic}` holds records that are not klane's"), "Check the name.")
+                }
+                None => Problem::new("no_state", format!("no publisher has written to `{topic}`"), start_one),
+            });
+        };
+        if heard.version < self.version {
+            let cause = format!("`{topic}` has format {}, of which this klane reads only the history", heard.version);
+            return Err(Problem::new("older_version", cause, "Upgrade the publisher."));
+        }
+        let last = time::format_rfc3339(heard.manifest.written_at_ms);
+        match heard.at {
+            Some(at) if heard.is_live() => Ok((heard.clone(), at)),
+            Some(_) => {
+                Err(Problem::new("quiet", format!("the publisher of `{topic}` has been quiet since {last}"), start_one))
+            }
+            None => {
+                let cause = format!("the last heartbeat in `{topic}` is dated {last}, ahead of this clock");
+                Err(Problem::new("clock", cause, "Check the clocks of both hosts."))
+            }
+        }
+    }
+}
+
+fn unpublished(id: LaneId, topic: &str) -> LaneHealth {
+    let cause = format!("the publisher of `{topic}` does not share the {}", id.name());
+    let error = Problem::new("not_published", cause, "Start it with --publish-access, or this klane with --no-attach.");
+    LaneHealth { state: LaneState::Off, error: Some(error), ..LaneHealth::pending(id) }
+}

@@ -1,0 +1,184 @@
+//! The topology, the watermarks and the log directories.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::groups::ByPartition;
+use super::values::{LaneError, Tick, hex, rate, topic_id, trend};
+use super::{RunClock, Wire};
+use crate::config::Address;
+use crate::projection as own;
+
+#[derive(Serialize, Deserialize)]
+pub struct Topology {
+    cluster_id: Option<String>,
+    brokers: BTreeMap<i32, Broker>,
+    topics: BTreeMap<Arc<str>, Topic>,
+    /// The replicas that are being added.
+    reassignments: Option<ByPartition<Vec<i32>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Broker {
+    host: String,
+    port: u16,
+    rack: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Topic {
+    id: String,
+    internal: bool,
+    partitions: BTreeMap<i32, Partition>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Partition {
+    leader: Option<i32>,
+    replicas: Vec<i32>,
+    in_sync: Vec<i32>,
+}
+
+impl Wire for Topology {
+    type Table = own::Topology;
+
+    fn of(table: &own::Topology, _: RunClock) -> Self {
+        let broker = |it: &own::Broker| {
+            (it.id, Broker { host: it.address.host.clone(), port: it.address.port, rack: it.rack.clone() })
+        };
+        let partition = |it: &own::Partition| {
+            (it.id, Partition { leader: it.leader, replicas: it.replicas.clone(), in_sync: it.in_sync.clone() })
+        };
+        let topic = |it: &Arc<own::Topic>| {
+            let partitions = it.partitions.iter().map(partition).collect();
+            (it.name.clone(), Topic { id: hex(it.id), internal: it.internal, partitions })
+        };
+        Self {
+            cluster_id: table.cluster_id.clone(),
+            brokers: table.brokers.iter().map(broker).collect(),
+            topics: table.topics.values().map(topic).collect(),
+            reassignments: table.reassignments.clone(),
+        }
+    }
+
+    fn restore(self, _: RunClock) -> own::Topology {
+        let broker = |(id, Broker { host, port, rack })| own::Broker { id, address: Address { host, port }, rack };
+        let partition = |(id, Partition { leader, replicas, in_sync })| own::Partition {
+            id,
+            leader,
+            leader_epoch: None,
+            replicas,
+            in_sync,
+        };
+        let topic = |(name, Topic { id, internal, partitions }): (Arc<str>, _)| {
+            let partitions = partitions.into_iter().map(partition).collect();
+            (name.clone(), Arc::new(own::Topic { name, id: topic_id(&id), internal, partitions }))
+        };
+        own::Topology {
+            cluster_id: self.cluster_id,
+            brokers: self.brokers.into_iter().map(broker).collect(),
+            topics: self.topics.into_iter().map(topic).collect(),
+            reassignments: self.reassignments,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Watermarks {
+    read_at: Tick,
+    topics: BTreeMap<Arc<str>, TopicMarks>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TopicMarks {
+    id: String,
+    /// Each start, end and rate.
+    partitions: Vec<(Option<i64>, Option<i64>, Option<f32>)>,
+    trend: Vec<Option<f32>>,
+}
+
+impl Wire for Watermarks {
+    type Table = own::Watermarks;
+
+    fn of(table: &own::Watermarks, clock: RunClock) -> Self {
+        let topic = |(name, it): (&Arc<str>, &own::TopicWatermarks)| {
+            let partitions = it.partitions.iter().map(|marks| (marks.start, marks.end, marks.rate)).collect();
+            (name.clone(), TopicMarks { id: hex(it.id), partitions, trend: it.trend.samples().collect() })
+        };
+        Self { read_at: clock.tick(table.read_at), topics: table.topics.iter().map(topic).collect() }
+    }
+
+    fn restore(self, clock: RunClock) -> own::Watermarks {
+        let marks = |(start, end, per_second)| own::PartitionWatermarks { start, end, rate: rate(per_second) };
+        let topic = |(name, it): (_, TopicMarks)| {
+            let partitions = it.partitions.into_iter().map(marks).collect();
+            (name, own::TopicWatermarks { id: topic_id(&it.id), partitions, trend: trend(it.trend) })
+        };
+        own::Watermarks { read_at: clock.instant(self.read_at), topics: self.topics.into_iter().map(topic).collect() }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LogDirs {
+    brokers: BTreeMap<i32, Vec<LogDir>>,
+    topics: BTreeMap<Arc<str>, TopicSizes>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LogDir {
+    path: String,
+    bytes: u64,
+    replicas: u32,
+    /// Its total and free bytes.
+    volume: Option<(u64, u64)>,
+    error: Option<LaneError>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TopicSizes {
+    id: String,
+    /// Each partition, broker and size.
+    replicas: Vec<(i32, i32, u64)>,
+}
+
+impl Wire for LogDirs {
+    type Table = own::LogDirs;
+
+    fn of(table: &own::LogDirs, _: RunClock) -> Self {
+        let dir = |it: &own::LogDir| LogDir {
+            path: it.path.clone(),
+            bytes: it.bytes,
+            replicas: it.replicas.try_into().unwrap_or(u32::MAX),
+            volume: it.volume.map(|volume| (volume.total, volume.free)),
+            error: it.error.as_ref().map(LaneError::of),
+        };
+        let topic = |(name, it): (&Arc<str>, &own::TopicSizes)| {
+            let replicas = it.replicas().iter().map(|copy| (copy.partition, copy.broker, copy.bytes)).collect();
+            (name.clone(), TopicSizes { id: hex(it.id), replicas })
+        };
+        Self {
+            brokers: table.brokers.iter().map(|(&id, dirs)| (id, dirs.iter().map(dir).collect())).collect(),
+            topics: table.topics.iter().map(topic).collect(),
+        }
+    }
+
+    fn restore(self, _: RunClock) -> own::LogDirs {
+        let dir = |it: LogDir| own::LogDir {
+            path: it.path,
+            bytes: it.bytes,
+            replicas: it.replicas as usize,
+            volume: it.volume.map(|(total, free)| own::Volume { total, free }),
+            error: it.error.map(LaneError::restore),
+        };
+        let copy = |(partition, broker, bytes)| own::ReplicaSize { partition, broker, bytes };
+        let topic = |(name, it): (_, TopicSizes)| {
+            (name, own::TopicSizes::new(topic_id(&it.id), it.replicas.into_iter().map(copy).collect()))
+        };
+        own::LogDirs {
+            brokers: self.brokers.into_iter().map(|(id, dirs)| (id, dirs.into_iter().map(dir).collect())).collect(),
+            topics: self.topics.into_iter().map(topic).collect(),
+        }
+    }
+}

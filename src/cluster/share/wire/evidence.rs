@@ -1,0 +1,262 @@
+//! The evidence for findings. Of a record it tells the offset and the time, and nothing else.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::groups::{ByPartition, flat, nested};
+use super::values::{LaneError, dated, duration, millis};
+use super::{RunClock, Wire};
+use crate::projection::evidence as own;
+
+#[derive(Serialize, Deserialize)]
+pub struct Evidence {
+    read_at_ms: i64,
+    backlogs: BTreeMap<Arc<str>, ByPartition<Backlog>>,
+    inquests: BTreeMap<Arc<str>, Inquest>,
+    transactions: ByPartition<Transaction>,
+    recent: Recent,
+    lacks: Vec<(String, LaneError)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Recent {
+    read_at_ms: i64,
+    topics: BTreeMap<Arc<str>, Vec<u64>>,
+    lack: Option<LaneError>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Backlog {
+    position: i64,
+    as_of_ms: i64,
+    written_from_ms: Option<i64>,
+    written_before_ms: Option<i64>,
+    remembered: Option<Onset>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Onset {
+    at_ms: i64,
+    exact: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Inquest {
+    at_ms: i64,
+    probes: ByPartition<Probe>,
+    usual_pause_ms: Option<u64>,
+    lack: Option<LaneError>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Probe {
+    committed: i64,
+    next: Next,
+    logged: Option<Logged>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Next {
+    Record { timestamp: Option<i64> },
+    Nothing { end: i64 },
+    Unknown,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Logged {
+    onset: Onset,
+    repeats: u64,
+    usual_pause_ms: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Transaction {
+    offset: i64,
+    end: i64,
+    first_seen_ms: i64,
+    #[serde(default)]
+    seen_to_begin: bool,
+    holder: Option<Holder>,
+    error: Option<LaneError>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Holder {
+    producer_id: i64,
+    last_write_ms: Option<i64>,
+    custody: Custody,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Custody {
+    Ongoing { id: String, began_ms: i64, timeout_ms: u64 },
+    Disowned { id: String },
+    Unlisted,
+    Unknown(LaneError),
+}
+
+impl Onset {
+    fn of(it: own::StartTime) -> Self {
+        Self { at_ms: it.millis, exact: it.is_exact }
+    }
+
+    fn restore(self) -> own::StartTime {
+        own::StartTime { millis: dated(self.at_ms), is_exact: self.exact }
+    }
+}
+
+impl Backlog {
+    fn of(it: &own::Backlog) -> Self {
+        Self {
+            position: it.position,
+            as_of_ms: it.as_of_ms,
+            written_from_ms: it.written.from_ms,
+            written_before_ms: it.written.before_ms,
+            remembered: it.remembered.map(Onset::of),
+        }
+    }
+
+    fn restore(topic: Arc<str>, partition: i32, it: Self) -> own::Backlog {
+        let written =
+            own::WriteTime { from_ms: it.written_from_ms.map(dated), before_ms: it.written_before_ms.map(dated) };
+        let (as_of_ms, remembered) = (dated(it.as_of_ms), it.remembered.map(Onset::restore));
+        own::Backlog { topic, partition, position: it.position, as_of_ms, written, remembered }
+    }
+}
+
+impl Probe {
+    fn of(it: &own::PartitionProbe) -> Self {
+        let next = match it.next {
+            own::NextRecord::Record { millis } => Next::Record { timestamp: millis },
+            own::NextRecord::Nothing { end } => Next::Nothing { end },
+            own::NextRecord::Unknown => Next::Unknown,
+        };
+        let logged = it.logged.map(|it| Logged {
+            onset: Onset::of(it.onset),
+            repeats: it.repeats,
+            usual_pause_ms: it.usual_pause.map(millis),
+        });
+        Self { committed: it.committed, next, logged }
+    }
+
+    fn restore(topic: Arc<str>, partition: i32, it: Self) -> own::PartitionProbe {
+        let next = match it.next {
+            Next::Record { timestamp } => own::NextRecord::Record { millis: timestamp.map(dated) },
+            Next::Nothing { end } => own::NextRecord::Nothing { end },
+            Next::Unknown => own::NextRecord::Unknown,
+        };
+        let logged = it.logged.map(|it| own::LoggedCommit {
+            onset: it.onset.restore(),
+            repeats: it.repeats,
+            usual_pause: it.usual_pause_ms.map(duration),
+        });
+        own::PartitionProbe { topic, partition, committed: it.committed, next, logged }
+    }
+}
+
+impl Transaction {
+    fn of(it: &own::OpenTransaction) -> Self {
+        let holder = |it: &own::TransactionProducer| Holder {
+            producer_id: it.producer_id,
+            last_write_ms: it.last_write_ms,
+            custody: match it.custody.clone() {
+                own::TransactionStatus::Ongoing { id, began_ms, timeout } => {
+                    Custody::Ongoing { id, began_ms, timeout_ms: millis(timeout) }
+                }
+                own::TransactionStatus::Disowned { id } => Custody::Disowned { id },
+                own::TransactionStatus::Unlisted => Custody::Unlisted,
+                own::TransactionStatus::Unknown(problem) => Custody::Unknown(LaneError::of(&problem)),
+            },
+        };
+        let asked = it.holder.as_ref().map(Result::as_ref);
+        let (holder, error) = (asked.and_then(Result::ok).map(holder), asked.and_then(Result::err).map(LaneError::of));
+        Self {
+            offset: it.offset,
+            end: it.end,
+            first_seen_ms: it.first_seen_ms,
+            seen_to_begin: it.was_seen_to_begin,
+            holder,
+            error,
+        }
+    }
+
+    fn restore(topic: Arc<str>, partition: i32, it: Self) -> own::OpenTransaction {
+        let holder = |it: Holder| own::TransactionProducer {
+            producer_id: it.producer_id,
+            last_write_ms: it.last_write_ms.map(dated),
+            custody: match it.custody {
+                Custody::Ongoing { id, began_ms, timeout_ms } => {
+                    own::TransactionStatus::Ongoing { id, began_ms: dated(began_ms), timeout: duration(timeout_ms) }
+                }
+                Custody::Disowned { id } => own::TransactionStatus::Disowned { id },
+                Custody::Unlisted => own::TransactionStatus::Unlisted,
+                Custody::Unknown(trouble) => own::TransactionStatus::Unknown(trouble.restore()),
+            },
+        };
+        let holder = it.holder.map(holder).map(Ok).or(it.error.map(LaneError::restore).map(Err));
+        let first_seen_ms = dated(it.first_seen_ms);
+        own::OpenTransaction {
+            topic,
+            partition,
+            offset: it.offset,
+            end: it.end,
+            first_seen_ms,
+            was_seen_to_begin: it.seen_to_begin,
+            holder,
+        }
+    }
+}
+
+impl Wire for Evidence {
+    type Table = own::Evidence;
+
+    fn of(table: &own::Evidence, _: RunClock) -> Self {
+        let backlogs = |all: &[own::Backlog]| nested(all.iter().map(|it| (&it.topic, it.partition, Backlog::of(it))));
+        let inquest = |it: &own::GroupProbe| Inquest {
+            at_ms: it.at_ms,
+            probes: nested(it.probes.iter().map(|it| (&it.topic, it.partition, Probe::of(it)))),
+            usual_pause_ms: it.usual_pause.map(millis),
+            lack: it.lack.as_ref().map(LaneError::of),
+        };
+        Self {
+            read_at_ms: table.read_at_ms,
+            backlogs: table.backlogs.iter().map(|(group, all)| (group.clone(), backlogs(all))).collect(),
+            inquests: table.inquests.iter().map(|(group, it)| (group.clone(), inquest(it))).collect(),
+            transactions: nested(table.transactions.iter().map(|it| (&it.topic, it.partition, Transaction::of(it)))),
+            recent: Recent {
+                read_at_ms: table.recent.read_at_ms,
+                topics: table.recent.topics.clone().into_iter().collect(),
+                lack: table.recent.lack.as_ref().map(LaneError::of),
+            },
+            lacks: table.lacks.iter().map(|(what, problem)| (what.to_string(), LaneError::of(problem))).collect(),
+        }
+    }
+
+    fn restore(self, _: RunClock) -> own::Evidence {
+        let inquest = |it: Inquest| own::GroupProbe {
+            at_ms: dated(it.at_ms),
+            probes: flat(it.probes, Probe::restore),
+            usual_pause: it.usual_pause_ms.map(duration),
+            lack: it.lack.map(LaneError::restore),
+        };
+        let lack = |(what, trouble): (String, LaneError)| {
+            (own::PARTS.into_iter().find(|part| *part == what).unwrap_or("other evidence"), trouble.restore())
+        };
+        own::Evidence {
+            read_at_ms: dated(self.read_at_ms),
+            backlogs: self.backlogs.into_iter().map(|(group, all)| (group, flat(all, Backlog::restore))).collect(),
+            inquests: self.inquests.into_iter().map(|(group, it)| (group, Arc::new(inquest(it)))).collect(),
+            transactions: flat(self.transactions, Transaction::restore),
+            recent: Arc::new(own::RecentWrites {
+                read_at_ms: dated(self.recent.read_at_ms),
+                topics: self.recent.topics.into_iter().collect(),
+                lack: self.recent.lack.map(LaneError::restore),
+            }),
+            lacks: self.lacks.into_iter().map(lack).collect(),
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! Groups, their members and their commits.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::values::{LaneError, Tick, dated, duration, millis, trend};
+use super::{RunClock, Wire};
+use crate::projection as own;
+
+/// By topic and partition.
+pub type ByPartition<T> = BTreeMap<Arc<str>, BTreeMap<i32, T>>;
+
+pub fn nested<'a, T>(items: impl Iterator<Item = (&'a Arc<str>, i32, T)>) -> ByPartition<T> {
+    let mut topics = ByPartition::new();
+    items.for_each(|(topic, partition, item)| drop(topics.entry(topic.clone()).or_default().insert(partition, item)));
+    topics
+}
+
+pub fn flat<T, Own>(topics: ByPartition<T>, restore: impl Fn(Arc<str>, i32, T) -> Own) -> Vec<Own> {
+    let mut items = Vec::new();
+    for (topic, partitions) in topics {
+        items.extend(partitions.into_iter().map(|(partition, item)| restore(topic.clone(), partition, item)));
+    }
+    items
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Groups {
+    groups: BTreeMap<Arc<str>, Group>,
+    partial: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Group {
+    kind: String,
+    protocol: String,
+    state: Option<String>,
+    coordinator: i32,
+    members: Option<Vec<Member>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Member {
+    id: String,
+    client_id: String,
+    host: String,
+    assignment: Vec<(Arc<str>, i32)>,
+}
+
+impl Wire for Groups {
+    type Table = own::Groups;
+
+    fn of(table: &own::Groups, _: RunClock) -> Self {
+        let member = |own::Member { id, client_id, host, assignment }| Member { id, client_id, host, assignment };
+        let group = |it: &own::Group| Group {
+            kind: it.kind.name().into(),
+            protocol: it.protocol.clone(),
+            state: it.state.clone(),
+            coordinator: it.coordinator,
+            members: it.members.as_ref().map(|members| members.iter().cloned().map(member).collect()),
+        };
+        Self {
+            groups: table.by_name.iter().map(|(name, it)| (name.clone(), group(it))).collect(),
+            partial: table.partial,
+        }
+    }
+
+    fn restore(self, _: RunClock) -> own::Groups {
+        use own::GroupKind::*;
+        let member = |Member { id, client_id, host, mut assignment }| {
+            assignment.sort();
+            own::Member { id, client_id, host, assignment }
+        };
+        let group = |(name, Group { kind, protocol, state, coordinator, members }): (Arc<str>, _)| {
+            let kind = [Classic, Consumer, Share, Streams].into_iter().find(|it| it.name() == kind).unwrap_or(Unknown);
+            let members = members.map(|members| members.into_iter().map(member).collect());
+            (name.clone(), Arc::new(own::Group { name, kind, protocol, state, coordinator, members }))
+        };
+        own::Groups { by_name: self.groups.into_iter().map(group).collect(), partial: self.partial }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Offsets {
+    groups: BTreeMap<Arc<str>, GroupOffsets>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct GroupOffsets {
+    read_at: Tick,
+    read_at_ms: i64,
+    topics: ByPartition<PartitionOffsets>,
+    trend: Vec<Option<f32>>,
+    waypoints: Vec<Waypoint>,
+    /// The count of partitions with a commit, and the sum of those.
+    sums: Option<(usize, i64)>,
+    rebalancing_since: Option<Tick>,
+    error: Option<LaneError>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gap: Option<LaneError>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PartitionOffsets {
+    committed: Option<i64>,
+    start: Option<i64>,
+    end: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    standstill: Option<Standstill>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rhythm: Option<Rhythm>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<LaneError>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Standstill {
+    since: Tick,
+    end: i64,
+    exact: bool,
+    grown_at: Option<Tick>,
+    #[serde(default)]
+    reads: u8,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Rhythm {
+    moved_at: Tick,
+    step: u64,
+    pauses: u8,
+    longest_pause_ms: u64,
+    #[serde(default)]
+    between_reads: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Waypoint {
+    at: Tick,
+    committed: i64,
+    end: i64,
+    lag: u64,
+}
+
+impl PartitionOffsets {
+    fn of(it: &own::PartitionOffsets, clock: RunClock) -> Self {
+        let standstill = it.standstill.map(|it| Standstill {
+            since: clock.tick(it.since),
+            end: it.end,
+            exact: it.is_exact,
+            grown_at: it.grown_at.map(|at| clock.tick(at)),
+            reads: it.reads,
+        });
+        let rhythm = it.rhythm.moved_at.map(|at| Rhythm {
+            moved_at: clock.tick(at),
+            step: it.rhythm.step,
+            pauses: it.rhythm.pauses,
+            longest_pause_ms: millis(it.rhythm.longest_pause),
+            between_reads: !it.rhythm.has_outlasted_a_read,
+        });
+        Self {
+            committed: it.committed,
+            start: it.start,
+            end: it.end,
+            standstill,
+            rhythm,
+            error: it.error.as_deref().map(LaneError::of),
+        }
+    }
+
+    fn restore(self, topic: Arc<str>, partition: i32, clock: RunClock) -> own::PartitionOffsets {
+        let Self { committed, start, end, standstill, rhythm, error } = self;
+        let standstill = standstill.map(|it| own::Stall {
+            since: clock.instant(it.since),
+            end: it.end,
+            is_exact: it.exact,
+            grown_at: it.grown_at.map(|tick| clock.instant(tick)),
+            reads: it.reads,
+        });
+        let rhythm = rhythm.map(|it| own::CommitCadence {
+            moved_at: Some(clock.instant(it.moved_at)),
+            step: it.step,
+            pauses: it.pauses,
+            longest_pause: duration(it.longest_pause_ms),
+            has_outlasted_a_read: !it.between_reads,
+        });
+        own::PartitionOffsets {
+            topic,
+            partition,
+            committed,
+            start,
+            end,
+            standstill,
+            rhythm: rhythm.unwrap_or_default(),
+            error: error.map(|error| Arc::new(error.restore())),
+        }
+    }
+}
+
+impl Wire for Offsets {
+    type Table = own::Offsets;
+
+    fn of(table: &own::Offsets, clock: RunClock) -> Self {
+        let waypoint = |&own::LagSample { at, committed, end, lag }: &own::LagSample| Waypoint {
+            at: clock.tick(at),
+            committed,
+            end,
+            lag,
+        };
+        let group = |it: &own::GroupOffsets| GroupOffsets {
+            read_at: clock.tick(it.read_at),
+            read_at_ms: it.read_at_ms,
+            topics: nested(it.partitions.iter().map(|it| (&it.topic, it.partition, PartitionOffsets::of(it, clock)))),
+            trend: it.trend.samples().collect(),
+            waypoints: it.course.waypoints.iter().map(waypoint).collect(),
+            sums: it.course.last.map(|sums| (sums.partitions.0, sums.committed)),
+            rebalancing_since: it.rebalancing_since.map(|at| clock.tick(at)),
+            error: it.error.as_ref().map(LaneError::of),
+            gap: it.gap.as_deref().map(LaneError::of),
+        };
+        Self { groups: table.groups.iter().map(|(name, it)| (name.clone(), group(it))).collect() }
+    }
+
+    fn restore(self, clock: RunClock) -> own::Offsets {
+        let waypoint =
+            |Waypoint { at, committed, end, lag }| own::LagSample { at: clock.instant(at), committed, end, lag };
+        let group = |it: GroupOffsets| own::GroupOffsets {
+            read_at: clock.instant(it.read_at),
+            read_at_ms: dated(it.read_at_ms),
+            partitions: flat(it.topics, |topic, partition, it| it.restore(topic, partition, clock)),
+            trend: trend(it.trend),
+            course: own::LagHistory {
+                waypoints: it.waypoints.into_iter().map(waypoint).collect(),
+                last: it.sums.map(|(count, committed)| own::OffsetSums { partitions: (count, 0), committed }),
+            },
+            rebalancing_since: it.rebalancing_since.map(|tick| clock.instant(tick)),
+            error: it.error.map(LaneError::restore),
+            gap: it.gap.map(|gap| Arc::new(gap.restore())),
+        };
+        own::Offsets { groups: self.groups.into_iter().map(|(name, it)| (name, Arc::new(group(it)))).collect() }
+    }
+}

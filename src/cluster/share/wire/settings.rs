@@ -1,0 +1,254 @@
+//! Configs, subjects, ACLs, quotas and users.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::values::{LaneError, hex, topic_id};
+use super::{RunClock, Wire};
+use crate::cluster::history::looks_like_a_login;
+use crate::kafka::access_word;
+use crate::projection::{self as own, subjects};
+
+#[derive(Serialize, Deserialize)]
+pub struct Configs {
+    /// Each once, since most are the same in every topic.
+    entries: Vec<Config>,
+    /// Each with its id.
+    topics: BTreeMap<Arc<str>, (String, Described)>,
+    brokers: BTreeMap<i32, Described>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Config {
+    name: String,
+    value: Option<String>,
+    sensitive: bool,
+    source: String,
+    read_only: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Described {
+    /// By their places.
+    Entries(Vec<usize>),
+    Error(LaneError),
+}
+
+impl Config {
+    fn of(it: &own::Config) -> Self {
+        let value = it.value.text().filter(|text| !looks_like_a_login(text)).map(str::to_owned);
+        let sensitive = value.is_none() && it.value != own::ConfigValue::Unset;
+        Self { name: it.name.clone(), value, sensitive, source: it.source.name().into(), read_only: it.read_only }
+    }
+
+    fn restore(self) -> Arc<own::Config> {
+        use own::ConfigSource::*;
+        let source = [Topic, Broker, Cluster, File, Default].into_iter().find(|it| it.name() == self.source);
+        let value = match self.value {
+            _ if self.sensitive => own::ConfigValue::Sensitive,
+            Some(text) => own::ConfigValue::Text(text),
+            None => own::ConfigValue::Unset,
+        };
+        Arc::new(own::Config { name: self.name, value, source: source.unwrap_or(Unknown), read_only: self.read_only })
+    }
+}
+
+impl Wire for Configs {
+    type Table = own::Configs;
+
+    fn of(table: &own::Configs, _: RunClock) -> Self {
+        let (mut entries, mut places) = (Vec::new(), HashMap::new());
+        let mut place_of = |config: &Arc<own::Config>| {
+            *places.entry(config.clone()).or_insert_with(|| {
+                entries.push(Config::of(config));
+                entries.len() - 1
+            })
+        };
+        let mut described = |it: &own::Described| match it {
+            Ok(set) => Described::Entries(set.entries().iter().map(&mut place_of).collect()),
+            Err(problem) => Described::Error(LaneError::of(problem)),
+        };
+        // In order, so that the same configs give the same bytes.
+        let topics = BTreeMap::from_iter(&table.topics).into_iter();
+        let topics = topics.map(|(name, (id, it))| (name.clone(), (hex(*id), described(it)))).collect();
+        let brokers = table.brokers.iter().map(|(&id, it)| (id, described(it))).collect();
+        Self { entries, topics, brokers }
+    }
+
+    fn restore(self, _: RunClock) -> own::Configs {
+        let entries: Vec<_> = self.entries.into_iter().map(Config::restore).collect();
+        let described = |it| match it {
+            Described::Entries(places) => Ok(places.into_iter().filter_map(|at| entries.get(at).cloned()).collect()),
+            Described::Error(trouble) => Err(Arc::new(trouble.restore())),
+        };
+        own::Configs {
+            topics: self.topics.into_iter().map(|(name, (id, it))| (name, (topic_id(&id), described(it)))).collect(),
+            brokers: self.brokers.into_iter().map(|(id, it)| (id, described(it))).collect(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Subjects {
+    subjects: BTreeMap<Arc<str>, Subject>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Subject {
+    versions: Option<BTreeMap<u32, Version>>,
+    topics: Vec<Arc<str>>,
+    referenced_by: Vec<Arc<str>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Version {
+    id: Option<u32>,
+    kind: String,
+    /// Each name, subject and version.
+    references: Vec<(String, String, i32)>,
+    seen_in: Vec<Arc<str>>,
+}
+
+impl Wire for Subjects {
+    type Table = subjects::Subjects;
+
+    fn of(table: &Self::Table, _: RunClock) -> Self {
+        let version = |it: &subjects::SubjectVersion| {
+            let references = it.references.iter().map(|it| (it.name.clone(), it.subject.clone(), it.version)).collect();
+            (it.version, Version { id: it.id, kind: it.kind.name().into(), references, seen_in: it.seen_in.clone() })
+        };
+        let subject = |it: &Arc<subjects::Subject>| {
+            let versions = it.versions.as_ref().map(|versions| versions.iter().map(version).collect());
+            (it.name.clone(), Subject { versions, topics: it.topics.clone(), referenced_by: it.referenced_by.clone() })
+        };
+        Self { subjects: table.subjects.iter().map(subject).collect() }
+    }
+
+    fn restore(self, _: RunClock) -> Self::Table {
+        use subjects::SchemaKind::*;
+        let reference = |(name, subject, version)| subjects::Reference { name, subject, version };
+        let version = |(version, Version { id, kind, references, seen_in })| {
+            let kind = [Avro, Protobuf, Json].into_iter().find(|it| it.name() == kind).unwrap_or(Other);
+            let references = references.into_iter().map(reference).collect();
+            subjects::SubjectVersion { version, id, kind, references, seen_in }
+        };
+        let subject = |(name, Subject { versions, topics, referenced_by })| {
+            let versions = versions.map(|versions| versions.into_iter().map(version).collect());
+            Arc::new(subjects::Subject { name, versions, topics, referenced_by })
+        };
+        subjects::Subjects { subjects: self.subjects.into_iter().map(subject).collect() }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Acls {
+    acls: Vec<Acl>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Acl {
+    principal: String,
+    resource_type: String,
+    resource: String,
+    pattern: String,
+    operation: String,
+    permission: String,
+    host: String,
+}
+
+impl Wire for Acls {
+    type Table = Vec<own::Acl>;
+
+    fn of(table: &Self::Table, _: RunClock) -> Self {
+        let acl = |it: &own::Acl| Acl {
+            principal: it.principal.clone(),
+            resource_type: it.resource_type.into(),
+            resource: it.resource.clone(),
+            pattern: it.pattern.into(),
+            operation: it.operation.into(),
+            permission: it.permission.into(),
+            host: it.host.clone(),
+        };
+        Self { acls: table.iter().map(acl).collect() }
+    }
+
+    fn restore(self, _: RunClock) -> Self::Table {
+        let acl = |it: Acl| own::Acl {
+            principal: it.principal,
+            resource_type: access_word(&it.resource_type),
+            resource: it.resource,
+            pattern: access_word(&it.pattern),
+            operation: access_word(&it.operation),
+            permission: access_word(&it.permission),
+            host: it.host,
+        };
+        self.acls.into_iter().map(acl).collect()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Quotas {
+    quotas: Vec<Quota>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Quota {
+    /// Each kind and name.
+    entity: Vec<(String, Option<String>)>,
+    name: String,
+    value: f64,
+}
+
+impl Wire for Quotas {
+    type Table = Vec<own::Quota>;
+
+    fn of(table: &Self::Table, _: RunClock) -> Self {
+        let quota = |it: &own::Quota| Quota {
+            entity: it.entity.iter().map(|part| (part.kind.clone(), part.name.clone())).collect(),
+            name: it.key.clone(),
+            // JSON has neither infinities nor NaN.
+            value: if it.value.is_finite() { it.value } else { f64::MAX },
+        };
+        Self { quotas: table.iter().map(quota).collect() }
+    }
+
+    fn restore(self, _: RunClock) -> Self::Table {
+        let quota = |Quota { entity, name, value }| {
+            let entity = entity.into_iter().map(|(kind, name)| own::QuotaEntity { kind, name }).collect();
+            own::Quota { entity, key: name, value }
+        };
+        self.quotas.into_iter().map(quota).collect()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Users {
+    /// The iterations of each mechanism.
+    users: BTreeMap<String, BTreeMap<String, i32>>,
+}
+
+impl Wire for Users {
+    type Table = Vec<own::ScramUser>;
+
+    fn of(table: &Self::Table, _: RunClock) -> Self {
+        let credential = |it: &own::ScramCredential| (it.mechanism.to_owned(), it.iterations);
+        Self {
+            users: table.iter().map(|it| (it.name.clone(), it.credentials.iter().map(credential).collect())).collect(),
+        }
+    }
+
+    fn restore(self, _: RunClock) -> Self::Table {
+        let credential = |(mechanism, iterations): (String, _)| own::ScramCredential {
+            mechanism: access_word(&mechanism),
+            iterations,
+        };
+        let user = |(name, all): (_, BTreeMap<_, _>)| own::ScramUser {
+            name,
+            credentials: all.into_iter().map(credential).collect(),
+        };
+        self.users.into_iter().map(user).collect()
+    }
+}

@@ -1,0 +1,171 @@
+//! One function for each question about the tables: the rows, and how whole they are.
+//!
+//! A table that could not be read is an error, never an empty list.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::coverage::{self, Coverage};
+use super::{
+    BrokerDetail, BrokerRow, CheckOptions, Finding, Findings, GroupDetail, GroupRow, PATIENCE, RecordConsumer,
+    TopicDetail, TopicRow, UnhealthyRow,
+};
+use crate::model::Problem;
+use crate::model::text;
+use crate::payload::SchemaMissing;
+use crate::projection::subjects::{Subject, Subjects};
+use crate::projection::{Acl, LaneId, LaneState, Quota, ScramUser, Snapshot, Topic};
+
+#[derive(Clone, Debug, Default)]
+pub struct Answer<T> {
+    pub value: T,
+    pub coverage: Coverage,
+}
+
+/// A group, with what is wrong with it and the notes on it.
+#[derive(Clone, Debug)]
+pub struct GroupDiagnosis {
+    pub detail: GroupDetail,
+    pub diagnoses: Vec<Finding>,
+}
+
+pub type AnswerResult<T> = Result<Answer<T>, Problem>;
+
+fn lane_error(snapshot: &Snapshot, lane: LaneId) -> Option<Problem> {
+    snapshot.lane(lane)?.error.clone()
+}
+
+fn required<'a, T>(snapshot: &Snapshot, table: &'a Option<Arc<T>>, lane: LaneId) -> Result<&'a Arc<T>, Problem> {
+    let unread = || Problem::new("unavailable", format!("the {} could not be read", lane.name()), "Ask again.");
+    table.as_ref().ok_or_else(|| lane_error(snapshot, lane).unwrap_or_else(unread))
+}
+
+fn whole_table<T>(snapshot: &Snapshot, table: &Option<Arc<T>>, lane: LaneId) -> AnswerResult<Arc<T>> {
+    Ok(Answer { value: required(snapshot, table, lane)?.clone(), coverage: coverage::table(snapshot, lane) })
+}
+
+fn no_topic(name: &str) -> Problem {
+    let next_step = "A new topic shows at the next read of the topology, and only if klane's user may describe it.";
+    Problem::new("not_found", format!("the topic `{name:.249}` was not found"), next_step)
+}
+
+fn find_topic<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a Arc<Topic>, Problem> {
+    required(snapshot, &snapshot.topology, LaneId::Topology)?.topics.get(name).ok_or_else(|| no_topic(name))
+}
+
+fn find_group(snapshot: &Snapshot, name: &str, patience: Duration) -> Result<GroupDetail, Problem> {
+    let groups = required(snapshot, &snapshot.groups, LaneId::Topology)?;
+    super::judged_detail(snapshot, name, patience).ok_or_else(|| {
+        if let Some(problem) = lane_error(snapshot, LaneId::Topology).filter(|_| groups.partial) {
+            let cause = format!("the group `{name}` is on none of the brokers that answered; {}", problem.cause);
+            return Problem { cause, ..problem };
+        }
+        let next_step = match text::near_misses(name, groups.by_name.keys().map(|name| &**name)).as_slice() {
+            [] => "`klane groups` lists them; seeing a group needs Describe on it.".to_owned(),
+            near => format!("Did you mean `{}`?", near.join("` or `")),
+        };
+        Problem::new("not_found", format!("the group `{name}` was not found among those visible to you"), next_step)
+    })
+}
+
+pub fn topics(snapshot: &Snapshot) -> AnswerResult<Vec<TopicRow>> {
+    required(snapshot, &snapshot.topology, LaneId::Topology)?;
+    Ok(Answer { value: super::topic_rows(snapshot), coverage: coverage::topics(snapshot) })
+}
+
+pub fn topic(snapshot: &Snapshot, name: &str) -> AnswerResult<TopicDetail> {
+    required(snapshot, &snapshot.topology, LaneId::Topology)?;
+    let value = super::topic_detail(snapshot, name).ok_or_else(|| no_topic(name))?;
+    Ok(Answer { value, coverage: coverage::topic(snapshot, name) })
+}
+
+/// With a topic: the groups that read it, and their lag on it alone.
+pub fn groups(snapshot: &Snapshot, topic: Option<&str>) -> AnswerResult<Vec<GroupRow>> {
+    required(snapshot, &snapshot.groups, LaneId::Topology)?;
+    topic.map(|name| find_topic(snapshot, name)).transpose()?;
+    Ok(Answer { value: super::group_rows(snapshot, topic), coverage: coverage::groups(snapshot, topic) })
+}
+
+pub fn group(snapshot: &Snapshot, name: &str) -> AnswerResult<GroupDetail> {
+    Ok(Answer { value: find_group(snapshot, name, PATIENCE)?, coverage: coverage::group(snapshot, name) })
+}
+
+pub fn lag(snapshot: &Snapshot, name: &str, patience: Duration) -> AnswerResult<GroupDiagnosis> {
+    let detail = find_group(snapshot, name, patience)?;
+    let diagnoses = super::diagnoses(snapshot, &detail.row.group, patience);
+    Ok(Answer { value: GroupDiagnosis { detail, diagnoses }, coverage: coverage::lag(snapshot, name) })
+}
+
+pub fn check(snapshot: &Snapshot, check: &CheckOptions) -> AnswerResult<Findings> {
+    required(snapshot, &snapshot.topology, LaneId::Topology)?;
+    check.only.as_ref().map(|name| find_group(snapshot, name, check.patience)).transpose()?;
+    Ok(super::findings(snapshot, check))
+}
+
+pub fn readers(snapshot: &Snapshot, topic: &str, partition: i32, offset: i64) -> AnswerResult<Vec<RecordConsumer>> {
+    let partitions = &find_topic(snapshot, topic)?.partitions;
+    if partitions.iter().all(|known| known.id != partition) {
+        let next_step = format!("Its partitions are 0 to {}.", partitions.len().saturating_sub(1));
+        return Err(Problem::new("not_found", format!("`{topic}` has no partition {partition}"), next_step));
+    }
+    let value = super::readers(snapshot, topic, partition, offset);
+    Ok(Answer { value, coverage: coverage::groups(snapshot, Some(topic)) })
+}
+
+pub fn brokers(snapshot: &Snapshot) -> AnswerResult<Vec<BrokerRow>> {
+    required(snapshot, &snapshot.topology, LaneId::Topology)?;
+    Ok(Answer { value: super::broker_rows(snapshot), coverage: coverage::brokers(snapshot) })
+}
+
+pub fn broker(snapshot: &Snapshot, id: i32) -> AnswerResult<BrokerDetail> {
+    required(snapshot, &snapshot.topology, LaneId::Topology)?;
+    let value = super::broker_detail(snapshot, id).ok_or_else(|| {
+        let known = Vec::from_iter(super::broker_rows(snapshot).iter().map(|row| row.id.to_string())).join(",");
+        Problem::new("not_found", format!("the broker {id} was not found"), format!("The brokers are {known}."))
+    })?;
+    Ok(Answer { value, coverage: coverage::broker(snapshot, id) })
+}
+
+pub fn unhealthy(snapshot: &Snapshot) -> AnswerResult<Vec<UnhealthyRow>> {
+    required(snapshot, &snapshot.topology, LaneId::Topology)?;
+    Ok(Answer { value: super::unhealthy_rows(snapshot), coverage: coverage::unhealthy(snapshot) })
+}
+
+pub fn no_registry() -> Problem {
+    Problem {
+        next_step: "Give --registry URL, or set `registry` in the config file.".into(),
+        ..SchemaMissing::NoRegistry.problem()
+    }
+}
+
+pub fn subjects(snapshot: &Snapshot) -> AnswerResult<Arc<Subjects>> {
+    match snapshot.lane(LaneId::Subjects) {
+        Some(lane) if lane.state == LaneState::Off => Err(no_registry()),
+        _ => whole_table(snapshot, &snapshot.subjects, LaneId::Subjects),
+    }
+}
+
+pub fn subject(snapshot: &Snapshot, name: &str) -> AnswerResult<Arc<Subject>> {
+    let Answer { value: table, mut coverage } = subjects(snapshot)?;
+    let value = table.get(name).cloned().ok_or_else(|| {
+        let near = text::near_misses(name, table.subjects.iter().map(|subject| &*subject.name));
+        let next_step = near.first().map_or("`klane subjects` lists them.".into(), |it| format!("Did you mean {it}?"));
+        Problem::new("not_found", format!("the registry has no subject {name}"), next_step)
+    })?;
+    if value.versions.is_some() && snapshot.lane(LaneId::Subjects).is_some_and(|lane| !lane.stale) {
+        coverage.gaps.clear();
+    }
+    Ok(Answer { value, coverage })
+}
+
+pub fn acls(snapshot: &Snapshot) -> AnswerResult<Arc<Vec<Acl>>> {
+    whole_table(snapshot, &snapshot.acls, LaneId::Acls)
+}
+
+pub fn quotas(snapshot: &Snapshot) -> AnswerResult<Arc<Vec<Quota>>> {
+    whole_table(snapshot, &snapshot.quotas, LaneId::Quotas)
+}
+
+pub fn users(snapshot: &Snapshot) -> AnswerResult<Arc<Vec<ScramUser>>> {
+    whole_table(snapshot, &snapshot.users, LaneId::Users)
+}

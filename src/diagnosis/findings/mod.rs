@@ -1,0 +1,272 @@
+//! What is wrong, with its evidence. Every time comes from the tables, so a finding is a pure function of a snapshot.
+
+mod cluster;
+mod groups;
+mod stalls;
+mod transactions;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use stalls::explain;
+pub use transactions::undated_transactions;
+
+use super::answers::Answer;
+use super::coverage;
+use super::group_analysis::{GroupAnalysis, PATIENCE, StallStart};
+use super::groups::offsets_of;
+use super::undecided::UndecidedReason;
+use crate::projection::{Group, LaneId, Snapshot};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Critical,
+    Warning,
+    /// Worth knowing about a group that is looked at, but no finding of the cluster's.
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Critical => "critical",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+/// Within one severity, causes come before what they may cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FindingKind {
+    BrokerDown,
+    Offline,
+    UnderMinimum,
+    HangingTransaction,
+    OpenTransaction,
+    Stuck,
+    Stalled,
+    Expired,
+    Expiring,
+    Rebalancing,
+    Unassigned,
+    FallingBehind,
+    DeadLetters,
+    UnderReplicated,
+    Lopsided,
+    IdleMembers,
+    HotPartition,
+    NoMembers,
+    Undecided,
+    Waiting,
+}
+
+impl FindingKind {
+    /// With the stable word that scripts see.
+    pub const ALL: [(Self, &str); 20] = [
+        (Self::BrokerDown, "broker-down"),
+        (Self::Offline, "offline"),
+        (Self::UnderMinimum, "under-minimum"),
+        (Self::HangingTransaction, "hanging-transaction"),
+        (Self::OpenTransaction, "open-transaction"),
+        (Self::Stuck, "stuck"),
+        (Self::Stalled, "stalled"),
+        (Self::Expired, "expired"),
+        (Self::Expiring, "expiring"),
+        (Self::Rebalancing, "rebalancing"),
+        (Self::Unassigned, "unassigned"),
+        (Self::FallingBehind, "falling-behind"),
+        (Self::DeadLetters, "dead-letters"),
+        (Self::UnderReplicated, "under-replicated"),
+        (Self::Lopsided, "lopsided"),
+        (Self::IdleMembers, "idle-members"),
+        (Self::HotPartition, "hot-partition"),
+        (Self::NoMembers, "no-members"),
+        (Self::Undecided, "undecided"),
+        (Self::Waiting, "waiting"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FindingSubject {
+    Broker(i32),
+    Topic(Arc<str>),
+    Group(Arc<str>),
+}
+
+impl FindingSubject {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Broker(id) => format!("broker {id}"),
+            Self::Topic(name) | Self::Group(name) => name.to_string(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub severity: Severity,
+    pub subject: FindingSubject,
+    pub account: FindingText,
+}
+
+/// Its texts hold outside text.
+#[derive(Clone, Debug, Default)]
+pub struct FindingText {
+    /// One line, to follow the subject's name.
+    pub summary: String,
+    /// The partition where it is worst.
+    pub place: Option<(Arc<str>, i32)>,
+    pub since: Option<StallStart>,
+    pub evidence: Vec<String>,
+    pub next_step: &'static str,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// The gravest first.
+    pub listed: Vec<Finding>,
+    /// With those past the limit.
+    pub critical: usize,
+    pub total: usize,
+}
+
+/// What to look for.
+#[derive(Clone, Debug)]
+pub struct CheckOptions {
+    /// One group, and the topics that it reads.
+    pub only: Option<Arc<str>>,
+    pub patience: Duration,
+    pub is_critical_only: bool,
+    /// With `Undecided` among them, such groups leave the answer complete.
+    pub ignored: Vec<FindingKind>,
+    /// How many findings to put in words. The rest are counted.
+    pub most: usize,
+}
+
+impl CheckOptions {
+    /// Of the whole cluster.
+    pub fn listing(most: usize) -> Self {
+        Self { only: None, patience: PATIENCE, is_critical_only: false, ignored: Vec::new(), most }
+    }
+}
+
+/// A finding that has yet to be put in words, which only those that are shown are.
+struct Lead<'a> {
+    kind: FindingKind,
+    severity: Severity,
+    subject: FindingSubject,
+    /// Among those of its kind, the heaviest comes first.
+    weight: u64,
+    tell: Box<dyn FnOnce() -> FindingText + 'a>,
+}
+
+#[derive(Default)]
+struct Leads<'a> {
+    found: Vec<Lead<'a>>,
+    undecided: Vec<(Arc<str>, UndecidedReason)>,
+    /// What could not be looked for in a topic, for want of what a lane reads.
+    lacks: Vec<(FindingKind, LaneId, Arc<str>)>,
+}
+
+impl<'a> Leads<'a> {
+    fn lack(&mut self, kind: FindingKind, lane: LaneId, topic: &Arc<str>) {
+        self.lacks.push((kind, lane, topic.clone()));
+    }
+
+    fn add(
+        &mut self,
+        (kind, severity): (FindingKind, Severity),
+        subject: FindingSubject,
+        weight: u64,
+        tell: impl FnOnce() -> FindingText + 'a,
+    ) {
+        self.found.push(Lead { kind, severity, subject, weight, tell: Box::new(tell) });
+    }
+
+    fn told(mut self, most: usize) -> Vec<Finding> {
+        self.found.sort_by_key(|lead| (lead.severity, lead.kind, Reverse(lead.weight)));
+        let tell =
+            |Lead { kind, severity, subject, tell, .. }: Lead| Finding { kind, severity, subject, account: tell() };
+        self.found.into_iter().take(most).map(tell).collect()
+    }
+}
+
+/// With nothing found, all is well only if the answer is complete.
+pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
+    let mut leads = Leads::default();
+    cluster::find(snapshot, &mut leads);
+    transactions::find(snapshot, check.patience, &mut leads);
+    let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
+    let groups = Vec::from_iter(groups.filter(|group| check.only.as_ref().is_none_or(|only| group.name == *only)));
+    let cases = groups.iter().filter_map(|group| GroupAnalysis::of(snapshot, group, check.patience));
+    cases.filter(|case| case.offsets.error.is_none()).for_each(|case| groups::find(&case, &mut leads));
+
+    let topics: Option<BTreeSet<&str>> = check.only.as_ref().map(|_| {
+        let offsets = groups.iter().filter_map(|group| offsets_of(snapshot, group));
+        offsets.flat_map(|offsets| &offsets.partitions).map(|of| &*of.topic).collect()
+    });
+    let has_topic = |name: &str| topics.as_ref().is_none_or(|topics| topics.contains(name));
+    let is_wanted = |kind| !check.ignored.contains(&kind);
+    let mildest = if check.is_critical_only { Severity::Critical } else { Severity::Warning };
+    leads.found.retain(|lead| {
+        let is_in_scope = match &lead.subject {
+            FindingSubject::Topic(name) => has_topic(name),
+            FindingSubject::Broker(_) => topics.is_none(),
+            FindingSubject::Group(_) => true,
+        };
+        is_in_scope && lead.severity <= mildest && is_wanted(lead.kind)
+    });
+
+    let mut coverage = coverage::findings(snapshot, check.only.as_deref());
+    for (kind, lane, topic) in leads.lacks.iter().filter(|(kind, _, topic)| is_wanted(*kind) && has_topic(topic)) {
+        coverage.require(
+            snapshot,
+            if *kind == FindingKind::Expiring { "retention" } else { "minimum in sync" },
+            *lane,
+            topic,
+        );
+    }
+    let mut undated = undated_transactions(snapshot, check.patience).filter(|open| has_topic(&open.topic));
+    if let Some(open) =
+        undated.next().filter(|_| is_wanted(FindingKind::HangingTransaction) || is_wanted(FindingKind::OpenTransaction))
+    {
+        coverage.gap("open transactions", transactions::undated(open));
+    }
+    coverage.undecided = std::mem::take(&mut leads.undecided);
+    coverage.undecided.retain(|(_, doubt)| {
+        is_wanted(FindingKind::Undecided)
+            && (*doubt != UndecidedReason::Rebalance || is_wanted(FindingKind::Rebalancing))
+    });
+    let critical = leads.found.iter().filter(|lead| lead.severity == Severity::Critical).count();
+    Answer { value: Findings { critical, total: leads.found.len(), listed: leads.told(check.most) }, coverage }
+}
+
+/// One group's findings, and the notes on it.
+pub fn diagnoses(snapshot: &Snapshot, group: &Group, patience: Duration) -> Vec<Finding> {
+    let mut leads = Leads::default();
+    if let Some(case) = GroupAnalysis::of(snapshot, group, patience).filter(|case| case.offsets.error.is_none()) {
+        groups::find(&case, &mut leads);
+    }
+    leads.told(usize::MAX)
+}
+
+/// For nouns that take an s.
+fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", crate::model::text::count(count), if count == 1 { "" } else { "s" })
+}
+
+/// The first few, and how many more.
+fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
+    const MOST: usize = 6;
+    let more = names.len().saturating_sub(MOST);
+    let shown = names.take(MOST).collect::<Vec<_>>().join(", ");
+    if more > 0 { format!("{shown} and {more} more") } else { shown }
+}

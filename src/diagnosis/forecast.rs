@@ -1,0 +1,155 @@
+//! Where a group's lag is heading, and when retention will reach what it has not read.
+
+use std::time::Duration;
+
+use super::group_analysis::{GroupAnalysis, between};
+use super::topics::{topic_configs, topic_marks, topic_sizes};
+use crate::model::text;
+use crate::projection::{GroupOffsets, LaneId, PartitionOffsets};
+
+/// Changes of lag smaller than these shares of what was written meanwhile are noise.
+const GROWTH: f64 = 0.1;
+const SHRINKAGE: f64 = 0.02;
+/// Members commit at different moments, so a course says little before two default intervals have passed.
+/// The reads that see those ten seconds begin and end may be a little closer together.
+const LEAST_COURSE: Duration = Duration::from_secs(8);
+/// A course is over when no commit has come for this long, and for three times its last gap.
+const LEAST_SILENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LagForecast {
+    pub direction: LagDirection,
+    /// Offsets a second.
+    pub read_rate: f64,
+    pub write_rate: f64,
+    /// How long it was measured for.
+    pub over: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LagDirection {
+    /// Its commits bring it to the end.
+    Level,
+    Steady,
+    Growing,
+    Shrinking {
+        catch_up: Duration,
+    },
+}
+
+impl LagDirection {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Level => "level",
+            Self::Steady => "steady",
+            Self::Growing => "growing",
+            Self::Shrinking { .. } => "shrinking",
+        }
+    }
+}
+
+impl LagForecast {
+    /// `None` until commits have been seen at three reads, and once they have stopped.
+    pub(super) fn of(offsets: &GroupOffsets) -> Option<Self> {
+        let all = offsets.course.waypoints.as_slice();
+        let [oldest, .., previous, last] = all else { return None };
+        if last.at - oldest.at < LEAST_COURSE
+            || offsets.read_at - last.at > LEAST_SILENCE.max((last.at - previous.at) * 3)
+        {
+            return None;
+        }
+        // After a peak, only the way down says how soon it will be over.
+        let peak = (0..all.len()).max_by_key(|&place| all[place].lag)?;
+        let is_past_peak = (last.lag as f64) < all[peak].lag as f64 * (1.0 - GROWTH);
+        let course = if is_past_peak { &all[peak..] } else { all };
+        let (first, middle) = (course[0], course[course.len() / 2]);
+        let over = Some(last.at - first.at).filter(|over| !over.is_zero())?;
+        let read = last.committed.saturating_sub(first.committed) as f64;
+        let written = last.end.saturating_sub(first.end).max(0) as f64;
+        let change = last.lag as f64 - first.lag as f64;
+        // A group that began at the end will never read what lay before it.
+        let has_not_grown = |of: &&PartitionOffsets| of.standstill.is_some_and(|it| it.grown_at.is_none());
+        let skipped = offsets.partitions.iter().filter(has_not_grown).filter_map(PartitionOffsets::unread_at_most);
+        let sure_lag = skipped.fold(last.lag, u64::saturating_sub);
+        let direction = if sure_lag <= last.committed.abs_diff(previous.committed).saturating_mul(2) {
+            LagDirection::Level
+        } else if change > written * GROWTH && (first.lag..last.lag).contains(&middle.lag) {
+            LagDirection::Growing
+        } else if -change > written * SHRINKAGE {
+            let seconds = last.lag as f64 / -change * over.as_secs_f64();
+            LagDirection::Shrinking { catch_up: Duration::try_from_secs_f64(seconds).ok()? }
+        } else {
+            LagDirection::Steady
+        };
+        Some(Self { direction, read_rate: read / over.as_secs_f64(), write_rate: written / over.as_secs_f64(), over })
+    }
+
+    pub fn catch_up(&self) -> Option<Duration> {
+        if let LagDirection::Shrinking { catch_up } = self.direction { Some(catch_up) } else { None }
+    }
+
+    pub fn words(&self) -> String {
+        let rates = format!("reads {}/s of {}/s", per_second(self.read_rate), per_second(self.write_rate));
+        match self.direction {
+            LagDirection::Level => format!("keeping up at {}/s", per_second(self.read_rate)),
+            LagDirection::Steady => format!("not catching up: {rates}"),
+            LagDirection::Growing => format!("falling behind: {rates}"),
+            LagDirection::Shrinking { catch_up } => format!("catches up in about {}: {rates}", text::span(catch_up)),
+        }
+    }
+}
+
+pub(super) fn per_second(rate: f64) -> String {
+    if rate < 9.95 { format!("{rate:.1}") } else { text::count(rate.round() as u64) }
+}
+
+/// How soon the oldest unread record may go if the commit stays. Brokers delete whole segments, so often it is later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Expiry {
+    pub left: Duration,
+    /// Of the room that the config gives, in hundredths.
+    pub used: u8,
+    pub config: &'static str,
+}
+
+impl Expiry {
+    /// `None` also where nothing expires.
+    pub(super) fn of(case: &GroupAnalysis, of: &PartitionOffsets) -> Option<Self> {
+        let lag = of.lag().filter(|_| case.has_unread(of))?;
+        let topic = case.snapshot.topology.as_ref()?.topics.get(&of.topic)?;
+        let configs = topic_configs(case.snapshot, topic)?.as_ref().ok()?;
+        configs.get("cleanup.policy").filter(|policy| policy.contains("delete"))?;
+        let limit = |name| configs.get(name)?.parse::<u64>().ok().map(|limit| limit as f64);
+        let expiry = |config, limit: f64, used: f64, per_second: f64| {
+            let left = Duration::try_from_secs_f64((limit - used).max(0.0) / per_second).ok()?;
+            Some(Self { left, used: (used / limit.max(1.0) * 100.0).min(100.0) as u8, config })
+        };
+        let by_time = limit("retention.ms").and_then(|limit| {
+            let age = match case.present_backlog(of) {
+                Some(backlog) => between(backlog.written.from_ms?, case.offsets.read_at_ms),
+                None => case.behind(of)?,
+            };
+            expiry("retention.ms", limit, age.as_millis() as f64, 1000.0)
+        });
+        let by_size = limit("retention.bytes").and_then(|limit| {
+            let marks = topic_marks(case.snapshot, topic)?.partitions.get(usize::try_from(of.partition).ok()?)?;
+            let held = marks.records().filter(|&held| held > 0)?;
+            let each = topic_sizes(case.snapshot, topic)?.of_partition(of.partition)? as f64 / held as f64;
+            expiry("retention.bytes", limit, lag as f64 * each, f64::from(marks.rate?) * each)
+        });
+        by_time.into_iter().chain(by_size).min_by_key(|expiry| expiry.left)
+    }
+
+    /// The lane that has not given what it takes to tell.
+    pub(super) fn lack(case: &GroupAnalysis, of: &PartitionOffsets) -> Option<LaneId> {
+        let topic = case.snapshot.topology.as_ref()?.topics.get(&of.topic)?;
+        let Some(Ok(configs)) = topic_configs(case.snapshot, topic) else { return Some(LaneId::Configs) };
+        configs.get("cleanup.policy").filter(|policy| policy.contains("delete"))?;
+        configs.get("retention.bytes")?.parse::<u64>().ok()?;
+        topic_sizes(case.snapshot, topic).is_none().then_some(LaneId::LogDirs)
+    }
+
+    pub fn words(&self) -> String {
+        if self.left.as_secs() == 0 { "at any moment".to_owned() } else { format!("in {}", text::span(self.left)) }
+    }
+}

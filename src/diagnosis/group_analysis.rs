@@ -1,0 +1,381 @@
+//! One group's offsets joined with the evidence: how old its lag is, and what a commit that stands still means.
+//!
+//! A fixed time cannot tell a stuck consumer from one that commits every ten minutes. So a standstill is held against
+//! the pauses that this group is known to make, and where none are known the verdict is that it is unknown.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
+
+use crate::projection::evidence::{Backlog, GroupProbe, NextRecord, OpenTransaction, PartitionProbe, StartTime};
+use crate::projection::{Group, GroupKind, GroupOffsets, Member, PartitionOffsets, Snapshot, Stall};
+
+/// How long anything may last before it is remarked on: six times the clients' default commit interval.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+/// A standstill is out of the ordinary at this many usual pauses.
+pub const PAUSES: u32 = 3;
+/// In patiences: what not even an unknown rhythm or a backlog elsewhere is taken to explain.
+pub(super) const LONG: u32 = 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StallVerdict {
+    /// Within what this group usually does, or too short to matter.
+    Ordinary,
+    /// Its member is working off a backlog in another partition, and consumers take them in turns.
+    Queued,
+    /// An open transaction hides what follows from `read_committed` consumers.
+    Held,
+    /// Nothing says how often this group commits.
+    Unknown,
+    /// The same, but it has lasted very long.
+    Stalled,
+    Stuck,
+    /// Nobody is there to read it.
+    Unattended,
+}
+
+impl StallVerdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ordinary => "ordinary",
+            Self::Queued => "queued",
+            Self::Held => "held",
+            Self::Unknown => "unknown",
+            Self::Stalled => "stalled",
+            Self::Stuck => "stuck",
+            Self::Unattended => "unattended",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StallSource {
+    Watched,
+    History,
+    CommitLog,
+    Coordinator,
+    Producer,
+}
+
+impl StallSource {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Watched => "watched",
+            Self::History => "history",
+            Self::CommitLog => "__consumer_offsets",
+            Self::Coordinator => "coordinator",
+            Self::Producer => "producer",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StallStart {
+    pub onset: StartTime,
+    pub source: StallSource,
+    /// Up to the read that it rests on.
+    pub length: Duration,
+}
+
+impl StallStart {
+    pub(super) fn new(onset: StartTime, source: StallSource, now_ms: i64) -> Self {
+        Self { onset, source, length: between(onset.millis, now_ms) }
+    }
+
+    /// Given its onset as the front end writes times.
+    pub fn words(&self, time: &str) -> String {
+        let source = match self.source {
+            StallSource::Watched => "as watched",
+            StallSource::History => "from klane's history",
+            StallSource::CommitLog => "from __consumer_offsets",
+            StallSource::Coordinator => "from its coordinator",
+            StallSource::Producer => "from its last record",
+        };
+        format!("since {}{time}, {source}", if self.onset.is_exact { "" } else { "at least " })
+    }
+
+    /// `12m`, or `at least 12m`.
+    pub fn span(&self) -> String {
+        format!("{}{}", if self.onset.is_exact { "" } else { "at least " }, lateness(self.length))
+    }
+}
+
+/// A commit that stands still with something after it.
+#[derive(Clone, Copy, Debug)]
+pub struct StallAnalysis {
+    pub verdict: StallVerdict,
+    pub since: StallStart,
+    /// The longer of that and the age of the record there, if that is known.
+    pub waited: Duration,
+    pub usual: Option<UsualPause>,
+    /// How often the same offset was committed again.
+    pub repeats: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum UsualPause {
+    Own(Duration),
+    OfOtherPartitions(Duration),
+}
+
+impl UsualPause {
+    /// From this long on, a standstill is out of the ordinary.
+    pub(super) fn bar(self) -> Duration {
+        let (Self::Own(pause) | Self::OfOtherPartitions(pause)) = self;
+        pause.saturating_mul(PAUSES)
+    }
+}
+
+/// In whole seconds at the finest, since commits are read no more often.
+pub fn lateness(duration: Duration) -> String {
+    if duration.as_secs() == 0 { "0s".to_owned() } else { crate::model::text::span(duration) }
+}
+
+pub(super) fn between(from_ms: i64, to_ms: i64) -> Duration {
+    Duration::from_millis(u64::try_from(to_ms.saturating_sub(from_ms)).unwrap_or(0))
+}
+
+pub(super) struct GroupAnalysis<'a> {
+    pub snapshot: &'a Snapshot,
+    pub group: &'a Group,
+    pub offsets: &'a GroupOffsets,
+    pub inquest: Option<&'a GroupProbe>,
+    pub patience: Duration,
+    backlogs: &'a [Backlog],
+    /// Only a group with something wrong pays for it.
+    peers: OnceCell<Peers<'a>>,
+}
+
+struct Peers<'a> {
+    owners: HashMap<(&'a str, i32), &'a Member>,
+    topics: Option<BTreeSet<&'a str>>,
+    /// The longest usual pause of the partitions that are level, and when one of them last moved.
+    level: Option<(Duration, Instant)>,
+    /// Whether each of those has moved by the next read, whenever records waited in it.
+    is_faster_than_reads: bool,
+    /// By member id: when it last committed in a partition that has a backlog.
+    busy: HashMap<&'a str, Instant>,
+    /// The same for a partition where it keeps up.
+    keeping_up: HashMap<&'a str, Instant>,
+}
+
+impl<'a> GroupAnalysis<'a> {
+    pub fn of(snapshot: &'a Snapshot, group: &'a Group, patience: Duration) -> Option<Self> {
+        let offsets = snapshot.offsets.as_ref()?.groups.get(&group.name)?;
+        let evidence = snapshot.evidence.as_deref();
+        let backlogs = evidence.and_then(|it| it.backlogs.get(&group.name)).map_or(&[][..], Vec::as_slice);
+        let inquest = evidence.and_then(|it| it.inquests.get(&group.name)).map(|inquest| &**inquest);
+        Some(Self { snapshot, group, offsets, inquest, patience, backlogs, peers: OnceCell::new() })
+    }
+
+    fn peers(&self) -> &Peers<'a> {
+        self.peers.get_or_init(|| {
+            let mut owners = HashMap::new();
+            for member in self.group.members.iter().flatten() {
+                owners.extend(member.assignment.iter().map(|(topic, partition)| ((&**topic, *partition), member)));
+            }
+            let topics = self.group.assigned_topics();
+            let (busy, keeping_up) = Default::default();
+            let mut peers = Peers { owners, topics, level: None, is_faster_than_reads: true, busy, keeping_up };
+            for other in &self.offsets.partitions {
+                let Some(moved_at) = other.rhythm.moved_at else { continue };
+                // The ends are read after the commits, so a slow read can make a partition look behind.
+                let has_backlog = || self.behind(other).is_none_or(|age| age >= self.patience / 10);
+                let by_member = if let Some(pause) = other.rhythm.usual_pause().filter(|_| other.is_level()) {
+                    let (longest, latest) = peers.level.unwrap_or((pause, moved_at));
+                    peers.level = Some((longest.max(pause), latest.max(moved_at)));
+                    peers.is_faster_than_reads &= !other.rhythm.has_outlasted_a_read;
+                    &mut peers.keeping_up
+                } else if !other.is_level() && has_backlog() {
+                    &mut peers.busy
+                } else {
+                    continue;
+                };
+                if let Some(owner) = peers.owners.get(&(&*other.topic, other.partition)).copied() {
+                    let latest = by_member.entry(&owner.id).or_insert(moved_at);
+                    *latest = moved_at.max(*latest);
+                }
+            }
+            peers
+        })
+    }
+
+    pub fn owner(&self, of: &'a PartitionOffsets) -> Option<&'a Member> {
+        self.peers().owners.get(&(&*of.topic, of.partition)).copied()
+    }
+
+    /// Whether its member has committed in a partition with a backlog since this one began to stand.
+    pub fn is_queued(&self, of: &'a PartitionOffsets, standstill: Stall) -> bool {
+        self.owner(of).and_then(|owner| self.peers().busy.get(&*owner.id)) > Some(&standstill.since)
+    }
+
+    /// When its member last committed in a partition where it keeps up.
+    pub fn owner_kept_up_at(&self, of: &'a PartitionOffsets) -> Option<Instant> {
+        self.peers().keeping_up.get(&*self.owner(of)?.id).copied()
+    }
+
+    /// How long before the latest read.
+    pub fn ago(&self, then: Instant) -> Duration {
+        self.offsets.read_at.saturating_duration_since(then)
+    }
+
+    /// Whether the members hold other topics and none of this one. Its commits stay for days all the same.
+    pub fn has_dropped(&self, topic: &str) -> bool {
+        self.peers().topics.as_ref().is_some_and(|topics| !topics.contains(topic))
+    }
+
+    /// Flink and others assign partitions by hand: they commit, but never show as members.
+    pub fn is_deserted(&self) -> bool {
+        self.group.members.as_ref().is_some_and(Vec::is_empty) && !self.group.protocol.is_empty()
+    }
+
+    pub fn backlog(&self, of: &PartitionOffsets) -> Option<&'a Backlog> {
+        Backlog::among(self.backlogs, &of.topic, of.partition)
+    }
+
+    /// What was learnt of the very record that it stands at now.
+    pub fn present_backlog(&self, of: &PartitionOffsets) -> Option<&'a Backlog> {
+        self.backlog(of).filter(|backlog| Some(backlog.position) == of.position())
+    }
+
+    pub fn probe(&self, of: &PartitionOffsets) -> Option<&'a PartitionProbe> {
+        let probe = self.inquest?.probe(&of.topic, of.partition, of.committed?)?;
+        (!matches!(probe.next, NextRecord::Nothing { end } if Some(end) != of.end)).then_some(probe)
+    }
+
+    fn next(&self, of: &PartitionOffsets) -> NextRecord {
+        self.probe(of).map_or(NextRecord::Unknown, |probe| probe.next)
+    }
+
+    /// The open transaction that a consumer here has run into.
+    pub fn transaction(&self, of: &PartitionOffsets) -> Option<&'a OpenTransaction> {
+        let open = self.snapshot.evidence.as_ref()?.transaction(&of.topic, of.partition)?;
+        let before_it = open.offset.saturating_sub(of.position()?);
+        ((0..=1).contains(&before_it) || (before_it > 0 && matches!(self.next(of), NextRecord::Nothing { .. })))
+            .then_some(open)
+    }
+
+    /// The latest that the oldest unread record can have been written.
+    fn written_by(&self, of: &PartitionOffsets) -> Option<i64> {
+        match self.next(of) {
+            // A timestamp from the future bounds nothing.
+            NextRecord::Record { millis: Some(millis) } if millis <= self.offsets.read_at_ms => Some(millis),
+            _ => self.present_backlog(of)?.written.before_ms,
+        }
+    }
+
+    /// Whether something that a consumer would get may be waiting. One offset is often a commit marker.
+    pub fn has_unread(&self, of: &PartitionOffsets) -> bool {
+        match self.next(of) {
+            NextRecord::Record { .. } => true,
+            NextRecord::Nothing { .. } => self.transaction(of).is_some(),
+            NextRecord::Unknown => of.lag() > Some(1) || of.unread_at_most() > Some(0),
+        }
+    }
+
+    /// Lag as time: a close lower bound on the age of the oldest unread record.
+    pub fn behind(&self, of: &PartitionOffsets) -> Option<Duration> {
+        of.lag()?;
+        if !self.has_unread(of) {
+            return Some(Duration::ZERO);
+        }
+        if let Some(millis) = self.written_by(of) {
+            return Some(between(millis, self.offsets.read_at_ms));
+        }
+        let Some(backlog) = self.backlog(of) else {
+            // It was at the end when the evidence was gathered, or that has yet to happen.
+            return of.standstill.filter(|_| of.is_level()).map(|it| self.offsets.read_at - it.since);
+        };
+        let from_the_future = backlog.written.from_ms.map(|_| backlog.as_of_ms);
+        let watched = of.standstill.and_then(|it| it.grown_at).map(|at| self.ago(at)).unwrap_or_default();
+        Some(between(backlog.written.before_ms.or(from_the_future)?, backlog.as_of_ms).max(watched))
+    }
+
+    /// The earliest that any source vouches for.
+    pub fn since(&self, of: &PartitionOffsets, standstill: Stall) -> StallStart {
+        let now_ms = self.offsets.read_at_ms;
+        let seen_for = self.offsets.read_at.saturating_duration_since(standstill.since);
+        let watched = StartTime { millis: now_ms - seen_for.as_millis() as i64, is_exact: standstill.is_exact };
+        // A commit from yesterday has kept nothing waiting until a record came.
+        let waiting = |onset: StartTime| {
+            let millis = self.written_by(of)?;
+            Some(if millis > onset.millis { StartTime { millis, is_exact: true } } else { onset })
+        };
+        let remembered = self.present_backlog(of).and_then(|backlog| waiting(backlog.remembered?));
+        let logged = self.probe(of).and_then(|probe| waiting(probe.logged?.onset));
+        let others = [(logged, StallSource::CommitLog), (remembered, StallSource::History)];
+        let others = others.into_iter().filter_map(|(onset, source)| Some((onset?, source)));
+        let (onset, source) =
+            others.fold((watched, StallSource::Watched), |a, b| if b.0.millis < a.0.millis { b } else { a });
+        StallStart::new(onset, source, now_ms)
+    }
+
+    /// `None` if nothing waits, or if commits mean something else here, as in a share group.
+    pub fn stand(&self, of: &'a PartitionOffsets) -> Option<StallAnalysis> {
+        if of.unread_at_most().is_some() {
+            return self.stand_with_no_commit(of, of.standstill?);
+        }
+        let standstill = of.standstill.filter(|_| of.lag().is_some() && self.group.kind != GroupKind::Share)?;
+        if matches!(self.next(of), NextRecord::Nothing { .. }) && self.transaction(of).is_none() {
+            return None;
+        }
+        let since = self.since(of, standstill);
+        let age = self.written_by(of).map(|millis| between(millis, self.offsets.read_at_ms));
+        let repeats = self.probe(of).and_then(|probe| probe.logged).map_or(0, |logged| logged.repeats);
+        let waited = since.length.max(age.unwrap_or_default());
+        let mut stand = StallAnalysis { verdict: StallVerdict::Ordinary, since, waited, usual: None, repeats };
+        if waited >= self.patience {
+            stand.usual = self.usual_pause(of, standstill);
+            if !(since.onset.is_exact && since.length < self.patience) {
+                stand.verdict = self.judge(of, standstill, &stand);
+            }
+        } else if age.is_none() && !since.onset.is_exact && !self.has_dropped(&of.topic) {
+            // Neither the commit nor the record is dated, so it may have stood for days.
+            stand.verdict = StallVerdict::Unknown;
+        }
+        Some(stand)
+    }
+
+    pub fn usual_pause(&self, of: &PartitionOffsets, standstill: Stall) -> Option<UsualPause> {
+        let logged = self.probe(of).and_then(|probe| probe.logged?.usual_pause);
+        if let Some(own) = logged.max(of.rhythm.usual_pause()) {
+            return Some(UsualPause::Own(own));
+        }
+        let level = self.peers().level.filter(|(_, moved_at)| *moved_at > standstill.since).map(|(pause, _)| pause);
+        self.inquest.and_then(|inquest| inquest.usual_pause).max(level).map(UsualPause::OfOtherPartitions)
+    }
+
+    fn judge(&self, of: &'a PartitionOffsets, standstill: Stall, stand: &StallAnalysis) -> StallVerdict {
+        // How long something that a consumer would get is sure to have waited at this commit.
+        let sure = match self.next(of) {
+            NextRecord::Record { .. } => Some(stand.since.length),
+            _ => standstill.grown_at.map(|at| self.ago(at)),
+        };
+        let lasts = |least: Duration| sure >= Some(least);
+        let (long, owner) = (self.patience.saturating_mul(LONG), self.owner(of));
+        // Where the commit was never seen to arrive, the record's age stands in for most of the wait.
+        let is_by_peers = matches!(stand.usual, Some(UsualPause::OfOtherPartitions(_))) && !stand.since.onset.is_exact;
+        let least = if is_by_peers { self.patience / 10 } else { self.patience };
+        // Pauses that are shorter than the time between reads measure the reads, with all their jitter. So count those.
+        let is_outpaced = is_by_peers
+            && self.inquest.is_none_or(|inquest| inquest.usual_pause.is_none())
+            && self.peers().is_faster_than_reads
+            && u32::from(standstill.reads) >= PAUSES;
+        match stand.usual.map(UsualPause::bar) {
+            Some(bar) if stand.since.onset.is_exact && stand.since.length < bar => StallVerdict::Ordinary,
+            _ if self.is_deserted() || (owner.is_none() && self.peers().topics.is_some()) => StallVerdict::Unattended,
+            _ if self.transaction(of).is_some() => StallVerdict::Held,
+            _ if self.is_queued(of, standstill) && !lasts(long) => StallVerdict::Queued,
+            Some(bar) if lasts(least) && (lasts(bar) || is_outpaced) => StallVerdict::Stuck,
+            Some(bar) if stand.waited < bar => StallVerdict::Ordinary,
+            None if lasts(long) => StallVerdict::Stalled,
+            _ => StallVerdict::Unknown,
+        }
+    }
+
+    /// Every standstill that is not ordinary.
+    pub fn stands(&self) -> impl Iterator<Item = (&'a PartitionOffsets, StallAnalysis)> + '_ {
+        let stands = self.offsets.partitions.iter().filter_map(|of| Some((of, self.stand(of)?)));
+        stands.filter(|(_, stand)| stand.verdict != StallVerdict::Ordinary)
+    }
+}

@@ -1,0 +1,276 @@
+//! Groups joined with their commits.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Total;
+use super::forecast::{Expiry, LagDirection, LagForecast};
+use super::group_analysis::{GroupAnalysis, PATIENCE, StallAnalysis, StallVerdict};
+use super::undecided::UndecidedReason;
+use crate::model::Problem;
+use crate::projection::evidence::NextRecord;
+use crate::projection::{Group, GroupKind, GroupOffsets, LaneId, Member, PartitionOffsets, Snapshot, Trend};
+
+#[derive(Clone, Debug)]
+pub struct GroupRow {
+    pub group: Arc<Group>,
+    pub lag: Total,
+    /// The age of the oldest unread record.
+    pub behind: Option<Duration>,
+    pub headway: GroupStatus,
+    /// This and the trend are of the group's whole lag, even in a list for one topic.
+    pub outlook: Option<LagForecast>,
+    pub trend: Trend,
+    /// When the lag was read.
+    pub read_at: Option<Instant>,
+    /// Why the lag is blank or old.
+    pub error: Option<Problem>,
+    /// Why it leaves out partitions or topics.
+    pub gap: Option<Arc<Problem>>,
+}
+
+/// What klane has seen a group do. `Group::state` says the rest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GroupStatus {
+    /// It has been judged, and is neither stuck nor falling behind.
+    Unremarkable,
+    /// What it would be judged by is old, or missing in part.
+    Unread,
+    Undecided(UndecidedReason),
+    Growing,
+    /// It has not committed in a while, and nothing says whether that is usual.
+    Silent {
+        at_least: Duration,
+    },
+    Stuck {
+        partition: i32,
+        at_least: Duration,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct GroupDetail {
+    pub row: GroupRow,
+    pub partitions: Vec<LagRow>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LagRow {
+    pub offsets: PartitionOffsets,
+    pub owner: Option<Arc<Member>>,
+    pub behind: Option<Duration>,
+    pub stand: Option<StallAnalysis>,
+    pub expiry: Option<Expiry>,
+}
+
+/// By name. With a topic: the groups that consume it, and their lag on it alone.
+pub fn group_rows(snapshot: &Snapshot, topic: Option<&str>) -> Vec<GroupRow> {
+    let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
+    groups
+        .filter(|group| topic.is_none_or(|topic| consumes(snapshot, group, topic)))
+        .map(|group| row(snapshot, group, topic, PATIENCE))
+        .collect()
+}
+
+pub fn group_detail(snapshot: &Snapshot, name: &str) -> Option<GroupDetail> {
+    judged_detail(snapshot, name, PATIENCE)
+}
+
+pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Option<GroupDetail> {
+    let group = snapshot.groups.as_ref()?.by_name.get(name)?;
+    let mut partitions = Vec::new();
+    if let Some(case) = GroupAnalysis::of(snapshot, group, patience) {
+        let mut shared: HashMap<&str, Arc<Member>> = HashMap::new();
+        for of in &case.offsets.partitions {
+            let owner = case.owner(of).map(|it| shared.entry(&it.id).or_insert_with(|| Arc::new(it.clone())).clone());
+            let stand = case.stand(of).filter(|_| case.has_unread(of));
+            let (behind, expiry) = (case.behind(of), Expiry::of(&case, of));
+            partitions.push(LagRow { offsets: of.clone(), owner, behind, stand, expiry });
+        }
+    }
+    Some(GroupDetail { row: row(snapshot, group, None, patience), partitions })
+}
+
+impl LagRow {
+    /// Whether the record at its commit may be why it stands still.
+    pub fn is_blocked(&self) -> bool {
+        let may_hang = |stand: StallAnalysis| {
+            matches!(stand.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
+        };
+        self.offsets.committed.is_some() && self.stand.is_some_and(may_hang)
+    }
+}
+
+impl GroupDetail {
+    /// The partition that is most likely to be blocked. `None` if nothing waits in any.
+    pub fn likeliest_blocked(&self) -> Option<&LagRow> {
+        let suspicion = |row: &&LagRow| {
+            let verdict = row.stand.map(|stand| stand.verdict);
+            let rank = [StallVerdict::Unknown, StallVerdict::Stalled, StallVerdict::Stuck]
+                .iter()
+                .position(|&it| Some(it) == verdict);
+            (rank, row.behind, row.offsets.lag())
+        };
+        self.partitions.iter().filter(|row| row.offsets.lag() > Some(0)).max_by_key(suspicion)
+    }
+}
+
+pub(super) fn offsets_of<'a>(snapshot: &'a Snapshot, group: &Group) -> Option<&'a GroupOffsets> {
+    snapshot.offsets.as_ref()?.groups.get(&group.name).map(Arc::as_ref)
+}
+
+pub(super) fn consumes(snapshot: &Snapshot, group: &Group, topic: &str) -> bool {
+    let assigned = |member: &Member| member.assignment.binary_search_by(|(name, _)| (**name).cmp(topic)).is_ok();
+    let committed = |offsets: &GroupOffsets| offsets.partitions.binary_search_by(|p| (*p.topic).cmp(topic)).is_ok();
+    group.members.iter().flatten().any(assigned) || offsets_of(snapshot, group).is_some_and(committed)
+}
+
+fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: Duration) -> GroupRow {
+    let case = GroupAnalysis::of(snapshot, group, patience);
+    let offsets = case.as_ref().map(|case| case.offsets);
+    let partitions: Vec<&PartitionOffsets> = offsets
+        .into_iter()
+        .flat_map(|offsets| &offsets.partitions)
+        .filter(|partition| topic.is_none_or(|topic| &*partition.topic == topic))
+        .collect();
+    let error = offsets.and_then(|offsets| offsets.error.clone());
+    let gap = offsets.and_then(|offsets| match topic {
+        None => offsets.gap.clone(),
+        Some(_) => partitions.iter().find_map(|of| of.error.clone()),
+    });
+    // Without its members, nothing says which other topics it reads.
+    let is_short = error.is_some() || gap.is_some() || (topic.is_none() && group.members.is_none());
+    let is_stale = [LaneId::Topology, LaneId::Offsets].iter().any(|&id| snapshot.lane(id).is_some_and(|it| it.stale));
+    let lag: Total = partitions.iter().map(|partition| partition.lag()).collect();
+    let outlook = offsets.and_then(LagForecast::of);
+    let behind = case.as_ref().and_then(|case| {
+        let ages = || partitions.iter().filter(|of| of.lag().is_some()).map(|of| case.behind(of));
+        // A partition that is level says nothing of one whose age is unknown.
+        let is_all_known = || {
+            !is_short && ages().all(|age| age.is_some()) && partitions.iter().all(|of| of.unread_at_most() < Some(1))
+        };
+        ages().max().flatten().filter(|most| !most.is_zero() || is_all_known())
+    });
+    GroupRow {
+        group: group.clone(),
+        lag: Total { partial: lag.partial || is_short, ..lag },
+        behind,
+        headway: match &case {
+            Some(case) if case.is_deserted() => GroupStatus::Unremarkable,
+            Some(case) if error.is_none() => match headway(case, &partitions, outlook, behind) {
+                GroupStatus::Unremarkable if is_stale || group.members.is_none() || case.offsets.gap.is_some() => {
+                    GroupStatus::Unread
+                }
+                headway => headway,
+            },
+            _ => GroupStatus::Unread,
+        },
+        outlook,
+        trend: offsets.map(|offsets| offsets.trend.clone()).unwrap_or_default(),
+        read_at: offsets.map(|offsets| offsets.read_at),
+        error,
+        gap,
+    }
+}
+
+fn headway<'a>(
+    case: &GroupAnalysis<'a>,
+    partitions: &[&'a PartitionOffsets],
+    outlook: Option<LagForecast>,
+    behind: Option<Duration>,
+) -> GroupStatus {
+    let stands = partitions.iter().filter(|of| case.has_unread(of)).filter_map(|of| Some((of, case.stand(of)?)));
+    let worst = stands
+        .filter(|(_, stand)| {
+            matches!(stand.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
+        })
+        .max_by_key(|(_, stand)| (stand.verdict == StallVerdict::Stuck, stand.since.length));
+    let grows = |it: LagForecast| it.direction == LagDirection::Growing && behind.unwrap_or(it.over) >= case.patience;
+    match worst.map(|(of, stand)| (of.partition, stand.verdict, stand.since.length)) {
+        Some((partition, StallVerdict::Stuck, at_least)) => GroupStatus::Stuck { partition, at_least },
+        _ if outlook.is_some_and(grows) => GroupStatus::Growing,
+        Some((_, _, at_least)) if at_least >= case.patience => GroupStatus::Silent { at_least },
+        _ => case.doubt().map_or(GroupStatus::Unremarkable, GroupStatus::Undecided),
+    }
+}
+
+/// A group that more should be known about.
+pub struct Suspect {
+    pub group: Arc<str>,
+    /// Further reads of its commits may settle it.
+    pub is_undecided: bool,
+    pub is_deserted: bool,
+    /// Where the record at the commit, and the commit's own past, have yet to be looked up. The oldest first.
+    pub unprobed: Vec<PartitionOffsets>,
+}
+
+/// Those that have somebody to commit first, then by how long they have waited.
+pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<Suspect> {
+    let mut suspects = Vec::new();
+    for group in snapshot.groups.iter().flat_map(|groups| groups.by_name.values()) {
+        let Some(case) = GroupAnalysis::of(snapshot, group, patience).filter(|it| it.offsets.error.is_none()) else {
+            continue;
+        };
+        let mut stands: Vec<_> = case.stands().collect();
+        stands.sort_by_key(|(of, stand)| std::cmp::Reverse((of.lag() > Some(1), stand.waited)));
+        let is_undecided = case.doubt().is_some();
+        if stands.is_empty() && !is_undecided {
+            continue;
+        }
+        // A commit that has been read only once may well be moving.
+        let is_due = |of: &&PartitionOffsets| {
+            let is_unknown = case.probe(of).is_none_or(|probe| probe.next == NextRecord::Unknown);
+            of.committed.is_some() && of.standstill.is_some_and(|it| it.since < case.offsets.read_at) && is_unknown
+        };
+        let unprobed = stands.iter().map(|(of, _)| *of).filter(is_due).cloned().collect();
+        let (is_deserted, worst) = (case.is_deserted(), stands.first());
+        let may_be_a_marker = worst.is_some_and(|(of, _)| !case.has_unread(of));
+        let waited = std::cmp::Reverse(worst.map(|(_, stand)| stand.waited));
+        let rank = (is_deserted, may_be_a_marker, !is_undecided, waited);
+        suspects.push((rank, Suspect { group: group.name.clone(), is_undecided, is_deserted, unprobed }));
+    }
+    suspects.sort_by_key(|(rank, _)| *rank);
+    suspects.into_iter().map(|(_, suspect)| suspect).collect()
+}
+
+/// Where a group stands to one record.
+#[derive(Clone, Debug)]
+pub struct RecordConsumer {
+    pub group: Arc<str>,
+    pub committed: Option<i64>,
+    /// Its commit there could not be read.
+    pub is_unknown: bool,
+    /// How many offsets it has to go until the record is its next. `None` once it is past it, or with no commit.
+    pub short_by: Option<u64>,
+    pub read_at: Instant,
+}
+
+impl RecordConsumer {
+    pub fn is_past(&self) -> Option<bool> {
+        self.committed.map(|_| self.short_by.is_none())
+    }
+
+    pub fn words(&self) -> String {
+        match (self.committed, self.short_by) {
+            (None, _) if self.is_unknown => "its commit could not be read".to_owned(),
+            (None, _) => "no commit in this partition".to_owned(),
+            (_, None) => "committed past it".to_owned(),
+            (_, Some(0)) => "it is the next to be read".to_owned(),
+            (_, Some(offsets)) => format!("{} before it", crate::model::text::count(offsets)),
+        }
+    }
+}
+
+/// The groups of the record's topic, by name. A share group is left out: it settles records one by one.
+pub fn readers(snapshot: &Snapshot, topic: &str, partition: i32, offset: i64) -> Vec<RecordConsumer> {
+    let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
+    let reader = |group: &Arc<Group>| {
+        let offsets = offsets_of(snapshot, group)?;
+        let of = offsets.partition(topic, partition)?;
+        let (committed, is_unknown) = (of.committed, of.committed.is_none() && !of.has_no_commit());
+        let short_by = committed.and_then(|committed| u64::try_from(offset.saturating_sub(committed)).ok());
+        Some(RecordConsumer { group: group.name.clone(), committed, is_unknown, short_by, read_at: offsets.read_at })
+    };
+    groups.filter(|group| group.kind != GroupKind::Share).filter_map(reader).collect()
+}

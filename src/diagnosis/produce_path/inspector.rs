@@ -1,0 +1,230 @@
+//! The facts about one topic's way, gathered without changing anything. Each part fails alone.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+
+use super::batches::Batch;
+use super::metrics::Metrics;
+use super::{exporter, millis, percentile, sample};
+use crate::config::metrics::MetricsUrls;
+use crate::kafka::{Client, KafkaError, OffsetSpec, PartitionRef};
+use crate::model::Problem;
+use crate::projection::{ConfigSet, Partition, Quota, Topic, Topology};
+
+/// After one that opens the connection.
+const ROUND_TRIPS: usize = 5;
+const SAMPLES_AT_ONCE: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct PathFacts {
+    pub topic: Arc<str>,
+    pub partitions: Vec<Load>,
+    /// Between the two readings of the end offsets. `None` if there was one.
+    pub window: Option<Duration>,
+    pub batches: Vec<Batch>,
+    pub sampled_partitions: usize,
+    /// The brokers that lead a partition, by id.
+    pub leaders: Vec<Leader>,
+    pub configs: Option<ConfigSet>,
+    pub quotas: Option<Vec<Quota>>,
+    pub exporters: Exporters,
+    /// Why parts are blank.
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Exporters {
+    /// There is no `metrics_url`.
+    #[default]
+    Unset,
+    /// This survey left them for a later one.
+    Skipped,
+    Asked,
+}
+
+/// Both figures count offsets, and so include transactions' markers.
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub partition: Partition,
+    pub is_under_replicated: bool,
+    pub held: Option<u64>,
+    /// Within the window.
+    pub arrived: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Leader {
+    pub id: i32,
+    pub round_trip_ms: Option<f64>,
+    /// The longest that a quota held back one of klane's own requests.
+    pub throttle_ms: Option<f64>,
+    pub configs: Option<ConfigSet>,
+    pub metrics: Option<Metrics>,
+}
+
+impl PathFacts {
+    pub fn rate(&self, load: &Load) -> Option<f64> {
+        Some(load.arrived? as f64 / self.window?.as_secs_f64())
+    }
+
+    /// `what` is left blank by the fault.
+    fn note<T>(&mut self, what: &str, outcome: Result<T, KafkaError>, right: &str) -> Option<T> {
+        let problem = match outcome {
+            Ok(value) => return Some(value),
+            Err(fault) if fault.is_denied() => Problem { cause: format!("this user needs {right}"), ..fault.into() },
+            Err(fault) => fault.into(),
+        };
+        let problem = Problem { cause: format!("{what}: {}", problem.cause), ..problem };
+        if !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+        None
+    }
+}
+
+pub struct PathInspector<'a> {
+    pub admin: &'a Client,
+    pub urls: &'a MetricsUrls,
+    pub topic: &'a Topic,
+    pub cluster: &'a Topology,
+}
+
+impl PathInspector<'_> {
+    /// What Kafka can tell at once: no rates, and nothing from the exporters.
+    pub async fn glance(&self) -> PathFacts {
+        let exporters = if self.urls.is_empty() { Exporters::Unset } else { Exporters::Skipped };
+        PathFacts { exporters, ..self.ask_kafka(Duration::ZERO).await }
+    }
+
+    /// Takes at least `window`.
+    pub async fn survey(&self, window: Duration) -> PathFacts {
+        let mut survey = self.ask_kafka(window).await;
+        // Only now, since an export keeps the broker's JVM busy and would lengthen the round trips.
+        if !self.urls.is_empty() {
+            let (mut metrics, problems) = exporter::read_all(self.urls, &self.leaders(), &self.cluster.brokers).await;
+            survey.leaders.iter_mut().for_each(|leader| leader.metrics = metrics.remove(&leader.id));
+            survey.problems.extend(problems);
+            survey.exporters = Exporters::Asked;
+        }
+        survey
+    }
+
+    fn leaders(&self) -> Vec<i32> {
+        let mut leaders: Vec<i32> = self.topic.partitions.iter().filter_map(|partition| partition.leader).collect();
+        leaders.sort_unstable();
+        leaders.dedup();
+        leaders
+    }
+
+    async fn ask_kafka(&self, window: Duration) -> PathFacts {
+        let mut survey = PathFacts { topic: self.topic.name.clone(), ..PathFacts::default() };
+        let partitions: Vec<_> = PartitionRef::all_of(self.topic).collect();
+        let mut offsets = |answers: Vec<Result<i64, KafkaError>>| -> Vec<Option<i64>> {
+            answers.into_iter().map(|it| survey.note("some offsets are unknown", it, "Describe on the topic")).collect()
+        };
+        let starts = offsets(self.admin.log_offsets(&partitions, OffsetSpec::Start).await);
+        let first_read = Instant::now();
+        let first_ends = offsets(self.admin.log_offsets(&partitions, OffsetSpec::End).await);
+        let second_read = async {
+            tokio::time::sleep(window.saturating_sub(first_read.elapsed())).await;
+            (first_read.elapsed(), self.admin.log_offsets(&partitions, OffsetSpec::End).await)
+        };
+        let second_read = async { if window.is_zero() { None } else { Some(second_read.await) } };
+        let mut settings = PathFacts::default();
+        let (second, ()) = tokio::join!(second_read, self.describe(&mut settings));
+        let (window, last_ends) = second.map(|(window, ends)| (window, offsets(ends))).unzip();
+
+        let between = |from: Option<i64>, to: Option<i64>| u64::try_from(to?.checked_sub(from?)?).ok();
+        let ends = last_ends.as_ref().unwrap_or(&first_ends);
+        let load = |(place, partition): (usize, &Partition)| Load {
+            partition: partition.clone(),
+            is_under_replicated: self.cluster.is_under_replicated(&self.topic.name, partition),
+            held: between(starts[place], ends[place]),
+            arrived: between(first_ends[place], ends[place]).filter(|_| window.is_some()),
+        };
+        survey.problems.append(&mut settings.problems);
+        let mut survey = PathFacts {
+            topic: survey.topic,
+            partitions: self.topic.partitions.iter().enumerate().map(load).collect(),
+            window,
+            problems: survey.problems,
+            ..settings
+        };
+        let held = (0..partitions.len()).map(|place| Some(starts[place]?..ends[place]?)).collect();
+        self.sample(&mut survey, &partitions, held).await;
+        survey
+    }
+
+    /// The leaders, the configs and the quotas.
+    async fn describe(&self, survey: &mut PathFacts) {
+        const ON_CLUSTER: &str = "DescribeConfigs on the cluster";
+        let ask = async |id: i32| (id, self.round_trips(id).await, self.admin.broker_configs(id).await);
+        for (id, trips, configs) in join_all(self.leaders().into_iter().map(ask)).await {
+            let mut leader = Leader { id, ..Leader::default() };
+            if let Some(trips) = survey.note(&format!("broker {id} was not timed"), trips, "no right") {
+                leader.round_trip_ms = percentile(trips.iter().map(|(took, _)| millis(*took)), 0.5);
+                leader.throttle_ms = trips.iter().map(|(_, throttle)| *throttle).max().map(millis);
+                leader.configs = survey.note("broker settings are unknown", configs, ON_CLUSTER);
+            }
+            survey.leaders.push(leader);
+        }
+        let topics = [self.topic.name.clone()];
+        let (configs, quotas) = tokio::join!(self.admin.topic_configs(&topics), self.admin.quotas());
+        let configs =
+            configs.and_then(|mut answers| answers.pop().unwrap_or(Err(KafkaError::NoTopic(topics[0].clone()))));
+        survey.configs = survey.note("the topic's settings are unknown", configs, "DescribeConfigs on the topic");
+        // Kafka before 2.6, and many of its look-alikes, cannot list them.
+        if !matches!(quotas, Err(KafkaError::Unsupported { .. })) {
+            survey.quotas = survey.note("the quotas are unknown", quotas, ON_CLUSTER);
+        }
+    }
+
+    async fn round_trips(&self, broker: i32) -> Result<Vec<(Duration, Duration)>, KafkaError> {
+        let mut trips = vec![self.admin.round_trip(broker).await?];
+        // A throttled client's next request waits for the quota, which is no part of a round trip.
+        while trips.len() <= ROUND_TRIPS && trips.iter().all(|(_, throttle)| throttle.is_zero()) {
+            trips.push(self.admin.round_trip(broker).await?);
+        }
+        Ok(trips.split_off(usize::from(trips.len() > 1)))
+    }
+
+    /// Of the busiest partitions.
+    async fn sample(
+        &self,
+        survey: &mut PathFacts,
+        partitions: &[PartitionRef],
+        held: Vec<Option<std::ops::Range<i64>>>,
+    ) {
+        let with_records = |(place, held): (usize, Option<std::ops::Range<i64>>)| {
+            Some((place, held.filter(|offsets| !offsets.is_empty())?))
+        };
+        let mut chosen: Vec<_> = held.into_iter().enumerate().filter_map(with_records).collect();
+        chosen.sort_by_key(|(place, _)| {
+            std::cmp::Reverse((survey.partitions[*place].arrived, survey.partitions[*place].held))
+        });
+        chosen.truncate(sample::MOST_PARTITIONS);
+        let budget = sample::BUDGET_BYTES / chosen.len().max(1);
+        let fetches: Vec<_> = (chosen.into_iter())
+            .map(|(place, held)| async move {
+                (partitions[place].leader, sample::newest(self.admin, &partitions[place], held, budget).await)
+            })
+            .collect();
+
+        let mut throttles = BTreeMap::new();
+        for (leader, outcome) in stream::iter(fetches).buffered(SAMPLES_AT_ONCE).collect::<Vec<_>>().await {
+            let Some(sample) = survey.note("batches were not sampled", outcome, "Read on the topic") else { continue };
+            let longest = throttles.entry(leader).or_insert(Duration::ZERO);
+            *longest = sample.throttle.max(*longest);
+            survey.sampled_partitions += usize::from(!sample.batches.is_empty());
+            survey.batches.extend(sample.batches);
+        }
+        for leader in &mut survey.leaders {
+            let fetching = throttles.get(&Some(leader.id)).copied().map(millis);
+            leader.throttle_ms = leader.throttle_ms.into_iter().chain(fetching).reduce(f64::max);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Whether a group has been judged. Finding nothing wrong with one that has not says nothing of its health.
+
+use super::forecast::{LagDirection, LagForecast};
+use super::group_analysis::{GroupAnalysis, StallAnalysis, StallVerdict};
+use crate::projection::PartitionOffsets;
+
+/// Why a group is undecided. Of several, the last is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UndecidedReason {
+    Trend,
+    NoCommit,
+    Standstill,
+    Rebalance,
+}
+
+impl UndecidedReason {
+    /// To follow the group's name.
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Trend => "has a backlog, and too few commits were seen to tell whether it shrinks",
+            Self::NoCommit => "holds a partition with records, and has never committed there",
+            Self::Standstill => "has not committed, and too little is known to tell whether it is stuck",
+            Self::Rebalance => "is rebalancing",
+        }
+    }
+}
+
+impl<'a> GroupAnalysis<'a> {
+    pub(super) fn doubt(&self) -> Option<UndecidedReason> {
+        let (mut doubt, mut has_backlog, mut has_old_backlog) = (None, false, false);
+        for of in self.offsets.partitions.iter().filter(|of| of.standstill.is_some()) {
+            let stand = self.stand(of);
+            match stand.map(|stand| stand.verdict) {
+                Some(StallVerdict::Stuck | StallVerdict::Stalled) => return None,
+                Some(StallVerdict::Unknown) if self.is_undecided_at(of) => {
+                    doubt = doubt.max(Some(if of.has_no_commit() {
+                        UndecidedReason::NoCommit
+                    } else {
+                        UndecidedReason::Standstill
+                    }));
+                }
+                Some(StallVerdict::Unknown | StallVerdict::Held | StallVerdict::Unattended) => {}
+                _ if self.has_backlog(of, stand) => {
+                    has_backlog = true;
+                    has_old_backlog |= self.behind(of) >= Some(self.patience);
+                }
+                _ => {}
+            }
+        }
+        // One commit does not show that a backlog is being worked off: the member may have hung just after it.
+        let lacks_trend = || match LagForecast::of(self.offsets) {
+            Some(it) => it.direction == LagDirection::Growing && !has_old_backlog && it.over < self.patience,
+            None => true,
+        };
+        let rebalance = self.offsets.rebalancing_since.filter(|_| self.group.is_rebalancing());
+        let rebalance = rebalance.filter(|&since| self.ago(since) < self.patience).map(|_| UndecidedReason::Rebalance);
+        rebalance.or(doubt).or_else(|| (has_backlog && lacks_trend()).then_some(UndecidedReason::Trend))
+    }
+
+    /// For an unknown standstill. One offset may be a marker or the record that a member hangs on, until it is read.
+    pub(super) fn is_undecided_at(&self, of: &PartitionOffsets) -> bool {
+        self.has_unread(of) || !self.is_deserted()
+    }
+
+    /// Whether more waits there than the group's rhythm explains.
+    fn has_backlog(&self, of: &'a PartitionOffsets, stand: Option<StallAnalysis>) -> bool {
+        let is_old = match (stand, self.behind(of)) {
+            (Some(StallAnalysis { verdict: StallVerdict::Queued, .. }), _) => true,
+            (Some(StallAnalysis { usual: Some(usual), waited, .. }), _) if waited < usual.bar() => false,
+            (_, Some(age)) => age >= self.patience,
+            (_, None) => !of.is_level() && self.backlog(of).is_some(),
+        };
+        is_old && !self.is_deserted() && !self.has_dropped(&of.topic)
+    }
+}

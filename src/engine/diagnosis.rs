@@ -1,0 +1,236 @@
+//! What is wrong: gathering the evidence for findings, and reading around a blocked commit.
+
+mod commit_log;
+mod reading;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+pub use reading::{Blockage, GroupPartition};
+
+use super::{Engine, LaneNeeds};
+use crate::cluster::history::RecordedStalls;
+use crate::cluster::lanes::evidence;
+use crate::diagnosis::answers::{self, AnswerResult};
+use crate::diagnosis::{self, CheckOptions, Findings, GroupDiagnosis, PATIENCE, PAUSES, Suspect};
+use crate::model::{Problem, off_thread, supervised, time};
+use crate::projection::evidence::{AGES, Evidence, GroupProbe, NextRecord, OpenTransaction, PartitionProbe, StartTime};
+use crate::projection::{LaneId, PartitionOffsets, Snapshot};
+
+/// A second read of the offsets is needed before anything can be looked into, so the first rounds come sooner.
+const FIRST_RESTS: [u64; 3] = [3, 3, 5];
+/// That are read often; and, of those with no members, that are looked into.
+const MOST_SUSPECTS: usize = 32;
+/// In one round: the groups whose past commits are read, and the commits whose record is.
+const COMMIT_LOGS_PER_ROUND: usize = 4;
+const PROBES_PER_ROUND: usize = 128;
+const PROBES_PER_INQUEST: usize = 32;
+const PROBES_AT_ONCE: usize = 8;
+/// Between two reads of one group's past commits.
+const RESPITE_MS: i64 = 60_000;
+/// Between the reads of a command that watches.
+const POLL: Duration = Duration::from_secs(1);
+const LONGEST_WATCH: Duration = Duration::from_secs(20);
+
+/// For tables that are read once, and so must be watched for commits to be seen moving.
+pub struct WatchOptions<Told> {
+    /// With none, it watches until nothing is undecided, within a limit.
+    pub length: Option<Duration>,
+    /// Gets the time that has passed, and the most that it may take.
+    pub told: Told,
+}
+
+impl WatchOptions<fn(Duration, Duration)> {
+    pub fn silent(length: Option<Duration>) -> Self {
+        Self { length, told: |_, _| {} }
+    }
+}
+
+impl Engine {
+    /// Keeps the evidence fresh for as long as the engine lives. Its pace is the clock's alone.
+    pub(super) fn keep_inquiring(&self) {
+        let (weak, mut commits) = (Arc::downgrade(&self.0), self.commits());
+        let (projection, period) = (self.0.projection.clone(), self.0.settings.tuning.topology_period);
+        self.0.runtime.spawn(async move {
+            let mut rests = FIRST_RESTS.into_iter().map(|seconds| Duration::from_secs(seconds).min(period));
+            while weak.strong_count() > 0 {
+                let snapshot = projection.snapshot();
+                let is_cut_off = snapshot.lane(LaneId::Topology).is_some_and(|topology| topology.stale);
+                if snapshot.offsets.is_none() || snapshot.watermarks.is_none() || is_cut_off {
+                    let _ = tokio::time::timeout(period, commits.next()).await;
+                    continue;
+                }
+                if let Some(engine) = weak.upgrade().map(Engine).filter(|engine| !engine.is_attached()) {
+                    let undecided = engine.inquire(PATIENCE, &engine.standstills()).await;
+                    engine.look_at_groups(undecided);
+                }
+                tokio::time::sleep(rests.next().unwrap_or(period)).await;
+            }
+        });
+    }
+
+    /// What is wrong. It is complete only if everything has been judged.
+    pub async fn check(
+        &self,
+        check: CheckOptions,
+        watch: WatchOptions<impl FnMut(Duration, Duration)>,
+    ) -> AnswerResult<Findings> {
+        let snapshot = self.watch(check.only.clone(), check.patience, watch).await?;
+        off_thread(move || answers::check(&snapshot, &check)).await
+    }
+
+    /// Running lanes then read the group often for a while.
+    pub async fn lag(
+        &self,
+        name: &str,
+        patience: Duration,
+        watch: WatchOptions<impl FnMut(Duration, Duration)>,
+    ) -> AnswerResult<GroupDiagnosis> {
+        let answer = answers::lag(&self.watch(Some(name.into()), patience, watch).await?, name, patience)?;
+        self.look_at_groups([answer.value.detail.row.group.name.clone()]);
+        Ok(answer)
+    }
+
+    /// Reads what findings rest on, then the commits again and again.
+    async fn watch(
+        &self,
+        only: Option<Arc<str>>,
+        patience: Duration,
+        WatchOptions { length, mut told }: WatchOptions<impl FnMut(Duration, Duration)>,
+    ) -> Result<Snapshot, Problem> {
+        let snapshot = self.tables(LaneNeeds::Findings { only: only.clone() }).await?;
+        let is_missing = |name: &Arc<str>| snapshot.groups.as_ref().is_none_or(|it| !it.by_name.contains_key(name));
+        // Lanes, or a publisher's, have been watching all along.
+        if self.is_live() || self.is_attached() || only.as_ref().is_some_and(is_missing) {
+            return Ok(snapshot);
+        }
+        let (began, longest) = (Instant::now(), length.unwrap_or(LONGEST_WATCH));
+        let history = self.load_standstills().await;
+        self.inquire(patience, &history).await;
+        // A short watch on a busy machine still gets the reads that a verdict needs.
+        let least_reads = longest.as_secs().min(PAUSES.into());
+        for reads in 1.. {
+            tokio::time::sleep(POLL.min(longest)).await;
+            self.0.lanes.read_once(LaneNeeds::Groups { only: only.clone() }).await?;
+            self.inquire(patience, &history).await;
+            let snapshot = self.snapshot();
+            let has_read_enough = reads >= least_reads || snapshot.lanes.iter().any(|lane| lane.is_troubled());
+            if (length.is_none() && is_settled(&snapshot, only.as_deref(), patience))
+                || (began.elapsed() >= longest && has_read_enough)
+            {
+                break;
+            }
+            told(began.elapsed(), longest);
+        }
+        // A second sample gives each topic's rate.
+        self.0.lanes.read_rates().await;
+        Ok(self.snapshot())
+    }
+
+    /// One round. Gives the groups that are worth reading often.
+    async fn inquire(&self, patience: Duration, history: &RecordedStalls) -> Vec<Arc<str>> {
+        supervised("gathering the evidence", self.gather_evidence(patience, history)).await.unwrap_or_else(|problem| {
+            // The next round starts afresh, and until then no answer that needs evidence is complete.
+            self.0.lanes.publish(Evidence { lacks: vec![(AGES, problem)], ..Evidence::default() });
+            Vec::new()
+        })
+    }
+
+    async fn gather_evidence(&self, patience: Duration, history: &RecordedStalls) -> Vec<Arc<str>> {
+        let mut evidence = evidence::gather(&self.0.admin, &self.snapshot(), time::now_ms()).await;
+        for (group, backlogs) in &mut evidence.backlogs {
+            for backlog in backlogs {
+                let stood = history.since(group, &backlog.topic, backlog.partition, backlog.position);
+                backlog.remembered = stood.map(|stood| StartTime { millis: stood.since_ms, is_exact: stood.is_exact });
+            }
+        }
+        self.0.lanes.publish(evidence);
+
+        let snapshot = self.snapshot();
+        let mut suspects = diagnosis::suspects(&snapshot, patience);
+        // Some clusters have thousands of groups that were abandoned.
+        let attended = suspects.partition_point(|suspect| !suspect.is_deserted);
+        suspects.truncate(attended + MOST_SUSPECTS);
+        let known = snapshot.evidence.clone().unwrap_or_default();
+        let last = |suspect: &Suspect| known.inquests.get(&suspect.group);
+        let is_due = |suspect: &&Suspect| {
+            let is_resting =
+                |last: &Arc<GroupProbe>| needs_commit_log(last) && known.read_at_ms - last.at_ms < RESPITE_MS;
+            !suspect.unprobed.is_empty() && !last(suspect).is_some_and(is_resting)
+        };
+        let mut due: Vec<&Suspect> = suspects.iter().filter(is_due).collect();
+        // Otherwise a few that can never be settled would take every turn.
+        due.sort_by_key(|suspect| (suspect.is_deserted, last(suspect).is_some()));
+        if !due.is_empty() {
+            let (mut evidence, mut logs, mut probes) = (Evidence::clone(&known), 0, 0);
+            for suspect in due {
+                let inquest = self.inquest(&snapshot, suspect).await;
+                logs += usize::from(needs_commit_log(&inquest));
+                probes += suspect.unprobed.len().min(PROBES_PER_INQUEST);
+                evidence.inquests.insert(suspect.group.clone(), Arc::new(inquest));
+                if logs >= COMMIT_LOGS_PER_ROUND || probes >= PROBES_PER_ROUND {
+                    break;
+                }
+            }
+            self.0.lanes.publish(evidence);
+        }
+        suspects
+            .into_iter()
+            .filter(|suspect| suspect.is_undecided)
+            .map(|suspect| suspect.group)
+            .take(MOST_SUSPECTS)
+            .collect()
+    }
+
+    async fn inquest(&self, snapshot: &Snapshot, suspect: &Suspect) -> GroupProbe {
+        let unprobed = &suspect.unprobed[..suspect.unprobed.len().min(PROBES_PER_INQUEST)];
+        let asking: Vec<_> = unprobed.iter().map(|of| self.probe(of)).collect();
+        let probes =
+            stream::iter(asking).buffered(PROBES_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten().collect();
+        let mut inquest = GroupProbe { at_ms: time::now_ms(), probes, ..GroupProbe::default() };
+        let earlier = snapshot.evidence.as_ref().and_then(|evidence| evidence.inquests.get(&suspect.group));
+        if needs_commit_log(&inquest) {
+            inquest.lack = self.read_commit_log(snapshot, &suspect.group, &mut inquest).await.err();
+        }
+        if let Some(earlier) = earlier {
+            let is_new =
+                |it: &PartitionProbe| unprobed.iter().any(|of| (&of.topic, of.partition) == (&it.topic, it.partition));
+            let offsets = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(&suspect.group));
+            let commit = |it: &PartitionProbe| offsets?.partition(&it.topic, it.partition)?.committed;
+            let still_holds = |it: &&PartitionProbe| !is_new(it) && commit(it) == Some(it.committed);
+            inquest.probes.extend(earlier.probes.iter().filter(still_holds).cloned());
+            inquest.usual_pause = inquest.usual_pause.or(earlier.usual_pause);
+        }
+        inquest.probes.sort_by(|a, b| (&a.topic, a.partition).cmp(&(&b.topic, b.partition)));
+        inquest
+    }
+
+    async fn probe(&self, of: &PartitionOffsets) -> Option<PartitionProbe> {
+        let (committed, end) = (of.committed?, of.end?);
+        let next = match self.records_from(&of.topic, of.partition, committed, 1).await {
+            Ok((records, summary)) => match records.first() {
+                Some(record) => NextRecord::Record { millis: record.millis() },
+                None if summary.complete() => NextRecord::Nothing { end },
+                None => NextRecord::Unknown,
+            },
+            Err(_) => NextRecord::Unknown,
+        };
+        Some(PartitionProbe { topic: of.topic.clone(), partition: of.partition, committed, next, logged: None })
+    }
+}
+
+/// Whether watching for longer could add nothing.
+fn is_settled(snapshot: &Snapshot, only: Option<&str>, patience: Duration) -> bool {
+    let matters = |open: &OpenTransaction| {
+        let reads_it = |group| snapshot.offsets.as_ref()?.groups.get(group)?.partition(&open.topic, open.partition);
+        only.is_none_or(|group| reads_it(group).is_some())
+    };
+    diagnosis::suspects(snapshot, patience).iter().all(|suspect| !suspect.is_undecided)
+        && !diagnosis::undated_transactions(snapshot, patience).any(matters)
+}
+
+/// A group that stands only before markers has no past worth reading.
+fn needs_commit_log(inquest: &GroupProbe) -> bool {
+    inquest.probes.iter().any(|probe| !matches!(probe.next, NextRecord::Nothing { .. }))
+}

@@ -1,0 +1,169 @@
+//! What can a search be spared? The planner takes from the index what it covers, and leaves the rest to the scan.
+
+mod sample;
+mod scan_cursor;
+mod scan_plan;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::index::store::{IndexError, IndexSnapshot, IndexStore};
+use crate::index::sync::{IndexContext, checks};
+use crate::model::text;
+use crate::model::{Problem, Warning, WarningKind, time};
+use crate::projection::{Partition, Topic, TopicId};
+use crate::records::{IndexUse, MatchUse, ReadMeter, ReadPlan, ScanPlan, ScanPlanner, Scanner, Selection};
+use scan_plan::{HitAction, IndexScanPlan, OpenIndex};
+
+/// Loading an index mostly waits for the disk.
+const LOADING_THREADS: usize = 8;
+
+pub struct IndexPlanner(pub Arc<IndexContext>);
+
+impl ScanPlanner for IndexPlanner {
+    fn prepare(&self, selection: &Selection) {
+        let Some(cluster_id) = self.0.known_cluster() else { return };
+        let mut stores = self.0.shelf.stores(&cluster_id);
+        stores.retain(|store| selection.topics.iter().any(|name| **name == *store.topic));
+        std::thread::scope(|scope| {
+            for share in stores.chunks(stores.len().div_ceil(LOADING_THREADS).max(1)) {
+                // The search meets any error again, and reports it.
+                scope.spawn(move || share.iter().for_each(|store| _ = store.load()));
+            }
+        });
+    }
+
+    fn plan_offline(&self, selection: &Selection) -> Result<ReadPlan, Problem> {
+        let cluster_id = self.0.known_cluster();
+        let (mut known, mut warnings) = (Vec::new(), Vec::new());
+        for store in self.0.stores_matching(cluster_id.as_deref(), &selection.topics)? {
+            let snapshot = store.load().map_err(|error| error.problem(&store.topic))?;
+            let identity = &snapshot.manifest.identity;
+            let logs = snapshot.logs();
+            let partition =
+                |&id| Partition { id, leader: None, leader_epoch: None, replicas: Vec::new(), in_sync: Vec::new() };
+            let partitions = logs.keys().map(partition).collect();
+            let topic =
+                Topic { name: store.topic.clone(), id: TopicId(identity.topic_id), internal: false, partitions };
+            self.0.check_identity(&snapshot, &identity.cluster_id, topic.id, &selection.formats)?;
+            if logs.is_empty() {
+                return Err(IndexError::Absent.problem(&store.topic));
+            }
+            let age = snapshot.state().synced_ms.map(|then| time::now_ms().saturating_sub(then).max(0).unsigned_abs());
+            let when = age.map_or(String::new(), |age| format!(", {} ago", text::span(Duration::from_millis(age))));
+            let message = format!(
+                "`{}` is searched as of its last sync{when}: newer records are not seen, and some hits may be gone",
+                store.topic
+            );
+            warnings.push(Warning::new(WarningKind::Offline, message));
+            known.push((Arc::new(topic), logs.into_values().collect()));
+        }
+        Ok(ReadPlan { cluster_id, warnings, ..ReadPlan::remembered(known, selection)? })
+    }
+
+    fn guide(
+        &self,
+        selection: &Selection,
+        plan: &Arc<ReadPlan>,
+        meter: &Arc<ReadMeter>,
+        need: MatchUse,
+    ) -> Arc<dyn ScanPlan> {
+        let cluster_id = self.0.cluster_key(plan.cluster_id.as_deref());
+        let mut warnings = Vec::new();
+        let mut consult = |(place, topic): (usize, &Arc<Topic>)| {
+            let store = self.0.shelf.store(&cluster_id, &topic.name);
+            if !store.exists() && selection.index != IndexUse::Offline {
+                return None;
+            }
+            let snapshot = self.open(&store, &cluster_id, (plan, place), selection);
+            let snapshot = snapshot.map_err(|problem| warnings.push(not_used(&problem))).ok()?;
+            if let Some(what) = &snapshot.state().damage {
+                warnings.push(not_used(&IndexError::Damaged(what.clone()).problem(&topic.name)));
+            }
+            store.note_use();
+            self.0.remember(&cluster_id);
+            let treat = self.treatment(&store, &snapshot, (plan, place), selection, &need);
+            // With no query and no upper time bound, every record would be fetched, and the index would spare nothing.
+            let spares = treat != HitAction::Fetch || selection.query.is_some() || selection.until.is_some();
+            spares.then(|| OpenIndex::new(store, snapshot, treat))
+        };
+        let topics = plan.topics.iter().enumerate().map(&mut consult).collect();
+        let mut guide = IndexScanPlan::new(selection, plan.clone(), meter.clone(), topics, warnings);
+        if let MatchUse::Tally(tally) = need {
+            guide.tally = Some(tally);
+        }
+        Arc::new(guide)
+    }
+}
+
+impl IndexPlanner {
+    fn open(
+        &self,
+        store: &IndexStore,
+        cluster_id: &str,
+        (plan, place): (&Arc<ReadPlan>, usize),
+        selection: &Selection,
+    ) -> Result<Arc<IndexSnapshot>, Problem> {
+        let topic = &plan.topics[place];
+        let snapshot = store.load().map_err(|error| error.problem(&topic.name))?;
+        self.0.check_identity(&snapshot, cluster_id, topic.id, &selection.formats)?;
+        if selection.index == IndexUse::Offline {
+            return Ok(snapshot);
+        }
+        let lineage = checks::lineage(&self.0.records, plan, place, &snapshot);
+        if let Some(partition) = lineage.unchecked.first() {
+            let cause = format!("the leader of {} p{partition} did not say whether the index still holds", topic.name);
+            return Err(Problem::new("index_stale", cause, "It is used again once the leader answers."));
+        }
+        if lineage.is_cut
+            || lineage.lacks_marks && checks::has_other_anchor(&mut self.scanner(plan, selection), place, &snapshot)
+        {
+            let cause = format!("the index of `{}` has records of a log that was cut short since", topic.name);
+            return Err(Problem::new("index_stale", cause, format!("`klane index sync {}` rebuilds it.", topic.name)));
+        }
+        Ok(snapshot)
+    }
+
+    fn scanner(&self, plan: &Arc<ReadPlan>, selection: &Selection) -> Scanner {
+        let selection = Selection { formats: selection.formats.clone(), ..Selection::default() };
+        Scanner::new(self.0.records.clone(), selection, plan.clone(), Arc::default())
+    }
+
+    fn treatment(
+        &self,
+        store: &IndexStore,
+        snapshot: &IndexSnapshot,
+        (plan, place): (&Arc<ReadPlan>, usize),
+        selection: &Selection,
+        need: &MatchUse,
+    ) -> HitAction {
+        let has_lost_records = || {
+            let hits = sample::hits(snapshot, plan, place, selection);
+            let has_lost = checks::has_lost_records(&mut self.scanner(plan, selection), place, snapshot, hits);
+            if has_lost && let Err(error) = store.note_compacted() {
+                tracing::debug!(%error, "the next search must find the compaction again");
+            }
+            has_lost
+        };
+        // The terminal UI asks for rows at every key, and reads each one whole before it shows more than its preview.
+        let is_compacted = || {
+            snapshot.state().compacted
+                || self.0.is_compacted(&snapshot.manifest.identity.topic) != Some(false)
+                || selection.index != IndexUse::Rows && has_lost_records()
+        };
+        match (need, selection.index) {
+            (MatchUse::Count | MatchUse::Tally(_), IndexUse::Rows | IndexUse::Offline) => HitAction::Count,
+            (MatchUse::Count | MatchUse::Tally(_), _) if !is_compacted() => HitAction::Count,
+            (MatchUse::Records, IndexUse::Rows) => HitAction::Preview { may_be_gone: is_compacted() },
+            (MatchUse::Records, IndexUse::Offline) => HitAction::Preview { may_be_gone: true },
+            _ => HitAction::Fetch,
+        }
+    }
+}
+
+fn not_used(problem: &Problem) -> Warning {
+    Warning::new(WarningKind::Index, format!("{problem} Until then, searches scan what it cannot answer."))
+}

@@ -1,0 +1,114 @@
+//! Steps through a log's offsets: past what the index rules out, and up to what Kafka must give.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::scan_plan::{HitAction, IndexScanPlan, OpenIndex};
+use crate::index::store::{IndexError, Rows, SegmentMatches, SegmentSpan};
+use crate::query::MatchResult;
+use crate::records::{ScanCursor, ScanStep, Sink};
+
+pub struct IndexScanCursor {
+    guide: Arc<IndexScanPlan>,
+    rows: Rows,
+}
+
+impl IndexScanCursor {
+    pub fn new(guide: Arc<IndexScanPlan>) -> Self {
+        Self { guide, rows: Rows::default() }
+    }
+}
+
+impl ScanCursor for IndexScanCursor {
+    fn advance(&mut self, log: usize, left: &mut Range<i64>, sink: &mut dyn Sink) -> ScanStep {
+        let (guide, from) = (&*self.guide, left.start);
+        let mut stretch = Stretch { guide, rows: &mut self.rows, log, left, sink };
+        let leg = loop {
+            match stretch.step() {
+                None => {}
+                // What is stepped over here is reported as a gap. A cancelled read reports its own.
+                Some(ScanStep::Scan { until }) if guide.is_offline && !guide.meter.is_cancelled() => {
+                    stretch.skip(until, 0, None)
+                }
+                Some(leg) => break leg,
+            }
+        };
+        guide.note_reach(log, from..left.start + i64::from(leg == ScanStep::Fetch));
+        leg
+    }
+}
+
+struct Stretch<'a> {
+    guide: &'a IndexScanPlan,
+    rows: &'a mut Rows,
+    log: usize,
+    left: &'a mut Range<i64>,
+    sink: &'a mut dyn Sink,
+}
+
+impl Stretch<'_> {
+    fn skip(&mut self, to: i64, matches: u64, newest_millis: Option<i64>) {
+        if to > self.left.start {
+            self.left.start = to;
+            self.sink.skip(to, matches, newest_millis);
+        }
+    }
+
+    /// Gives `None` if it got somewhere without Kafka.
+    fn step(&mut self) -> Option<ScanStep> {
+        if self.left.is_empty() {
+            return Some(ScanStep::Finished);
+        }
+        let (partition, end) = (self.guide.plan.logs[self.log].id.partition, self.left.end);
+        let index = self.guide.index_of(self.log);
+        let next = index.and_then(|index| index.snapshot.piece_from(partition, self.left.start));
+        let Some((index, piece)) = index.zip(next) else { return Some(ScanStep::Scan { until: end }) };
+        if piece.span.offsets.start > self.left.start {
+            return Some(ScanStep::Scan { until: piece.span.offsets.start.min(end) });
+        }
+        let until = piece.span.offsets.end.min(end);
+        let Some(answer) = self.guide.answer(index, piece.segment) else { return Some(ScanStep::Scan { until }) };
+        self.cross(index, piece, answer, until).unwrap_or_else(|error| {
+            index.fail(piece.segment, error);
+            None
+        })
+    }
+
+    fn cross(
+        &mut self,
+        index: &OpenIndex,
+        piece: SegmentSpan,
+        answer: &SegmentMatches,
+        until: i64,
+    ) -> Result<Option<ScanStep>, IndexError> {
+        let SegmentSpan { segment, span } = piece;
+        let first = self.rows.doc_at(segment, span, self.left.start)?;
+        let docs = first..self.rows.doc_at(segment, span, until)?;
+        let counted = |docs| if index.treat == HitAction::Count { answer.matches.count(docs) } else { 0 };
+        let stops = if index.treat == HitAction::Count { &answer.doubtful } else { &answer.possible };
+        let mut columns = None;
+        for doc in stops.among(docs.clone()) {
+            let offset = self.rows.facts(segment, doc)?.offset;
+            self.skip(offset, counted(first..doc), span.newest_millis);
+            let may_be_gone = match index.treat {
+                _ if answer.doubtful.contains(doc) => return Ok(Some(ScanStep::Scan { until: offset + 1 })),
+                HitAction::Preview { may_be_gone } => may_be_gone,
+                HitAction::Count | HitAction::Fetch => return Ok(Some(ScanStep::Fetch)),
+            };
+            let columns = match &mut columns {
+                Some(columns) => columns,
+                None => columns.insert(index.columns(segment, answer)?),
+            };
+            let id = &self.guide.plan.logs[self.log].id;
+            let record = self.rows.preview(segment, doc, (&id.topic, id.partition), |preview| {
+                (preview.fields, preview.may_be_gone) = (columns.of(doc), may_be_gone);
+            })?;
+            self.left.start = offset + 1;
+            if self.sink.offer(&record.view(), MatchResult::Match).is_break() {
+                return Ok(Some(ScanStep::Declined));
+            }
+        }
+        self.skip(until, counted(docs), span.newest_millis);
+        Ok(None)
+    }
+}

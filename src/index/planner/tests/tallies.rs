@@ -1,0 +1,84 @@
+//! Counts and traces from the index, with the plain scan as the oracle.
+
+use super::*;
+use crate::model::histogram::Bars;
+use crate::query::Facet;
+use crate::records::{FacetValues, ScanStep, Tally, TallyGroup};
+
+impl Model {
+    /// Also gives how many records it read from the model's Kafka.
+    fn tally(
+        &self,
+        query: Option<&Arc<Query>>,
+        facets: &[&str],
+        with_index: bool,
+    ) -> ((Vec<TallyGroup>, Bars, u64), u64) {
+        let tally = Arc::new(Tally::by(Facet::parse_all(facets.iter().copied()).unwrap()));
+        let selection = Selection { query: query.cloned(), ..Selection::default() };
+        let index =
+            with_index.then(|| OpenIndex::new(self.store.clone(), self.store.load().unwrap(), HitAction::Count));
+        let mut guide = IndexScanPlan::new(&selection, self.plan(), Arc::default(), vec![index], Vec::new());
+        guide.tally = Some(tally.clone());
+        let (mut pilot, mut matcher, mut scanned) = (Arc::new(guide).pilot(), query.cloned().map(Matcher::new), 0);
+        for (place, log) in self.logs.iter().enumerate() {
+            let (mut left, mut found) = (log.offsets.clone(), Found::default());
+            let mut sink = Collector((place, left.clone()), &mut found);
+            while let ScanStep::Scan { until } = pilot.advance(place, &mut left, &mut sink) {
+                for record in log.records.iter().filter(|record| (left.start..until).contains(&record.offset)) {
+                    scanned += 1;
+                    if matcher.as_mut().is_none_or(|it| it.test(&record.view(), &self.decoder) == MatchResult::Match) {
+                        tally.take(&record.view(), &self.decoder, &mut FacetValues::default());
+                    }
+                }
+                left.start = until;
+            }
+        }
+        let counts = tally.counts();
+        ((counts.top(usize::MAX), counts.histogram.bars(2000), counts.untimed), scanned)
+    }
+
+    /// Gives how many records the index spared, and how many groups there were.
+    #[track_caller]
+    pub(super) fn check_tally(&self, text: Option<&str>, facets: &[&str]) -> (u64, usize) {
+        let query = text.map(|text| Arc::new(Query::parse(text, 0).unwrap()));
+        let [(plain, all), (planned, scanned)] = [false, true].map(|it| self.tally(query.as_ref(), facets, it));
+        assert_eq!(planned, plain, "{text:?} by {facets:?}");
+        (all - scanned, plain.0.len())
+    }
+}
+
+#[test]
+fn an_id_is_found_in_any_case_among_many_blocks_of_its_length() {
+    let mut model = Model::new(1, Decoder::default());
+    for number in 0..12_000 {
+        let key = format!("{}-{number:06}", ["ord", "ORD", "Ord"][number % 3]);
+        let value = format!(r#"{{"n":{}}}"#, 500_000 + number);
+        model.append(0, 0, Some(key.into()), Some(value.into()), Vec::new());
+    }
+    model.sync(&model.writer(), 12_000);
+    let offsets = |id: &str| {
+        let (found, summary) = model.search(&Arc::new(Query::tracing(id).unwrap()), Some(HitAction::Fetch), 12_000);
+        assert_eq!(summary.scanned, 0);
+        found.matches.into_iter().map(|(_, offset)| offset).collect::<Vec<_>>()
+    };
+    for number in [0, 1, 2, 3999, 4000, 7001, 9999, 10_000, 11_999] {
+        assert_eq!(offsets(&format!("ord-{number:06}")), [number]);
+        assert_eq!(offsets(&format!("ORD-{number:06}")).len(), usize::from(number % 3 == 1));
+        assert_eq!(offsets(&(500_000 + number).to_string()), [number]);
+        assert_eq!(offsets(&format!("{number:06}")), [number]);
+    }
+    assert!(offsets("ord-012000").is_empty() && offsets("ord-00400").is_empty());
+}
+
+#[test]
+fn a_record_with_too_many_values_is_in_no_group_either_way() {
+    let mut model = Model::new(1, Decoder::default());
+    for length in [2, 1001, 3] {
+        let value = serde_json::json!({"n": Vec::from_iter((0..length).chain([0]))});
+        model.append(0, 5, None, Some(value.to_string().into()), Vec::new());
+    }
+    model.sync(&model.writer(), 10);
+    assert_eq!(model.check_tally(None, &["n"]), (3, 3));
+    let ((groups, ..), _) = model.tally(None, &["n"], true);
+    assert_eq!(Vec::from_iter(groups.iter().map(|group| group.seen.count)), [2, 2, 1]);
+}

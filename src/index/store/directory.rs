@@ -1,0 +1,196 @@
+//! What a segment holds and where: its fields, each with the first term of every block, and its rows.
+
+use std::ops::Range;
+
+use super::error::Result;
+use super::wire::{Frame, Input, Output, malformed};
+use crate::query::indexed::{FieldName, Outline};
+
+/// What was done with a field's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FieldStorage {
+    LeftOut = 0,
+    Kept = 1,
+    /// Kept, and split into words as well.
+    Words = 2,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BlockEntry {
+    pub terms: Frame,
+    pub postings: Frame,
+    pub outline: Outline,
+}
+
+impl BlockEntry {
+    pub fn encode(&self, separator: &[u8], out: &mut Vec<u8>) {
+        out.string(separator);
+        self.terms.encode(out);
+        out.number(self.postings.length.into());
+        out.push(self.outline.tags);
+        out.fixed(self.outline.characters);
+        out.number(self.outline.longest.into());
+        for spread in [self.outline.numbers, self.outline.dates] {
+            out.push(spread.is_some().into());
+            spread.into_iter().flat_map(<[f64; 2]>::from).for_each(|end| out.fixed(end.to_bits()));
+        }
+    }
+
+    #[inline]
+    fn decode<'a>(input: &mut Input<'a>) -> Result<(&'a [u8], Self)> {
+        let (separator, terms) = (input.string()?, Frame::decode(input)?);
+        let postings = Frame { at: terms.at + u64::from(terms.length), length: input.small()? };
+        let (tags, characters, longest) = (input.byte()?, input.fixed()?, input.small()?);
+        let mut spread = || -> Result<_> {
+            (input.byte()? != 0)
+                .then(|| Ok((f64::from_bits(input.fixed()?), f64::from_bits(input.fixed()?))))
+                .transpose()
+        };
+        let outline = Outline { tags, characters, longest, numbers: spread()?, dates: spread()? };
+        Ok((separator, Self { terms, postings, outline }))
+    }
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: FieldName,
+    pub treatment: FieldStorage,
+    /// Pairs of a term and a doc.
+    pub postings: u64,
+    pub disk_bytes: u64,
+    /// The most frequent stored terms, with their counts.
+    pub frequent: Vec<(Vec<u8>, u64)>,
+    /// Block entries are decoded when a query needs them, so that opening costs nothing for other fields.
+    pub blocks: Vec<u8>,
+}
+
+impl Field {
+    /// Each with a bound at or below its first term.
+    pub fn blocks(&self) -> Result<Vec<(&[u8], BlockEntry)>> {
+        let (mut input, mut blocks) = (Input(&self.blocks), Vec::new());
+        while !input.0.is_empty() {
+            blocks.push(BlockEntry::decode(&mut input)?);
+        }
+        Ok(blocks)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Directory {
+    pub docs: u32,
+    /// By name.
+    pub fields: Vec<Field>,
+    pub facts: Vec<Frame>,
+    pub rows: Vec<Frame>,
+    /// The fields that were taken out of the rows.
+    pub hidden: Vec<FieldName>,
+}
+
+impl Directory {
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        out.number(self.docs.into());
+        for frames in [&self.facts, &self.rows] {
+            out.number(frames.len() as u64);
+            frames.iter().for_each(|frame| frame.encode(out));
+        }
+        out.number(self.fields.len() as u64);
+        for field in &self.fields {
+            out.string(field.name.stored());
+            out.push(field.treatment as u8);
+            out.number(field.postings);
+            out.number(field.disk_bytes);
+            out.number(field.frequent.len() as u64);
+            for (term, count) in &field.frequent {
+                out.string(term);
+                out.number(*count);
+            }
+            out.string(&field.blocks);
+        }
+        self.hidden.iter().for_each(|name| out.string(name.stored()));
+    }
+
+    pub fn decode(input: &mut Input) -> Result<Self> {
+        let docs = input.small()?;
+        let (facts, rows) = (list(input, Frame::decode)?, list(input, Frame::decode)?);
+        let fields = list(input, |input| {
+            Ok(Field {
+                name: FieldName::from_stored(input.string()?),
+                treatment: match input.byte()? {
+                    0 => FieldStorage::LeftOut,
+                    1 => FieldStorage::Kept,
+                    _ => FieldStorage::Words,
+                },
+                postings: input.number()?,
+                disk_bytes: input.number()?,
+                frequent: list(input, |input| Ok((input.string()?.to_vec(), input.number()?)))?,
+                blocks: input.string()?.to_vec(),
+            })
+        })?;
+        let mut hidden = Vec::new();
+        while !input.0.is_empty() {
+            hidden.push(FieldName::from_stored(input.string()?));
+        }
+        Ok(Self { docs, fields, facts, rows, hidden })
+    }
+}
+
+fn list<T>(input: &mut Input, mut item: impl FnMut(&mut Input) -> Result<T>) -> Result<Vec<T>> {
+    (0..input.number()?).map(|_| item(input)).collect()
+}
+
+/// The last record that a sync read. While Kafka still has the same one, the log was not cut short before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Anchor {
+    pub offset: i64,
+    pub hash: u64,
+}
+
+/// Offsets of one partition, every record of which is among these docs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub partition: i32,
+    pub offsets: Range<i64>,
+    pub docs: Range<u32>,
+    pub anchor: Option<Anchor>,
+    pub newest_millis: Option<i64>,
+    /// The offset of the last record that did not decode.
+    pub undecodable: Option<i64>,
+}
+
+impl Span {
+    pub fn encode_all(spans: &[Self], out: &mut Vec<u8>) {
+        out.number(spans.len() as u64);
+        for span in spans {
+            [span.partition.into(), span.offsets.start, span.offsets.end].into_iter().for_each(|it| out.signed(it));
+            [span.docs.start, span.docs.end].into_iter().for_each(|doc| out.number(doc.into()));
+            out.optional(span.anchor.map(|anchor| anchor.offset));
+            span.anchor.into_iter().for_each(|anchor| out.fixed(anchor.hash));
+            out.optional(span.newest_millis);
+            out.optional(span.undecodable);
+        }
+    }
+
+    pub fn decode_all(input: &mut Input) -> Result<Vec<Self>> {
+        list(input, |input| {
+            let span = Self {
+                partition: input.signed()? as i32,
+                offsets: input.signed()?..input.signed()?,
+                docs: input.small()?..input.small()?,
+                anchor: input
+                    .optional()?
+                    .map(|offset| input.fixed().map(|hash| Anchor { offset, hash }))
+                    .transpose()?,
+                newest_millis: input.optional()?,
+                undecodable: input.optional()?,
+            };
+            let is_sound = (0..=span.offsets.end).contains(&span.offsets.start) && span.docs.start <= span.docs.end;
+            if is_sound { Ok(span) } else { Err(malformed()) }
+        })
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.partition == other.partition
+            && self.offsets.start < other.offsets.end
+            && other.offsets.start < self.offsets.end
+    }
+}

@@ -1,0 +1,51 @@
+//! Takes fields out of the first bytes of a JSON document.
+
+use crate::payload::json::{ScalarKind, Tokens};
+
+/// `start` may end anywhere. Each path is names joined by dots, and its value becomes `"***"`.
+pub fn without_paths(start: &str, paths: &[&[u8]]) -> String {
+    let is_hidden = |path: &str| {
+        paths.iter().any(|it| path.as_bytes().strip_prefix(*it).is_some_and(|rest| matches!(rest, [] | [b'.', ..])))
+    };
+    let (mut out, mut copied, mut tokens) = (String::new(), 0, Tokens::new(start));
+    // The path so far, and its length at each open container.
+    let (mut path, mut open) = (String::new(), Vec::new());
+    while let Some(Ok(token)) = tokens.next() {
+        match token.kind {
+            ScalarKind::ObjectStart | ScalarKind::ArrayStart => open.push(path.len()),
+            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => path.truncate(open.pop().unwrap_or(0)),
+            ScalarKind::Key => {
+                path.truncate(open.last().copied().unwrap_or(0));
+                path.extend([".", &token.text()]);
+                if is_hidden(&path[1..]) {
+                    out.extend([&start[copied..token.span().start], token.raw(), ":\"***\""]);
+                    let Some(value) = tokens.next_value() else { return out };
+                    copied = value.as_ptr().addr() + value.len() - start.as_ptr().addr();
+                    // A value that the end has cut may still parse, as `1` of `1.5` does.
+                    if !start[copied..].trim_start().starts_with([',', '}']) {
+                        return out;
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    out + &start[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_start_of_a_document_shows_any_of_a_hidden_value() {
+        let whole = r#"{"a":[{"b": 77.7, "c":1},{"b":{"x":["77"]}}],"a.b":"7\"7","b":2,"e" : 7e7,"é":3}"#;
+        let paths: [&[u8]; 2] = [b"a.b", b"e"];
+        let expected = r#"{"a":[{"b":"***", "c":1},{"b":"***"}],"a.b":"***","b":2,"e":"***","é":3}"#;
+        assert_eq!(without_paths(whole, &paths), expected);
+        for (end, _) in whole.char_indices() {
+            let shown = without_paths(&whole[..end], &paths);
+            assert!(!shown.contains('7') && without_paths(&shown, &paths) == shown, "{shown}");
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Segments that are damaged, and ones that are malformed beneath sound checksums.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::directory::{Directory, Span};
+use super::error::Result;
+use super::wire::{Frame, FrameWriter, Input, Output};
+use super::*;
+use crate::model::Record;
+use crate::payload::Decoder;
+use crate::payload::tests::record;
+use crate::query::indexed::Condition;
+use crate::query::{Facet, Query};
+
+fn sound() -> Vec<u8> {
+    let mut builder = SegmentBuilder::new(&Policy::default());
+    for (partition, offset) in [(0, 0), (0, 1), (0, 2), (1, 5), (1, 6)] {
+        let record = Record { partition, offset, ..record(format!(r#"{{"s":"a{}","n":{offset}}}"#, offset % 2)) };
+        builder.add(offset, &record.view(), &Decoder::default());
+    }
+    let mut bytes = Vec::new();
+    builder.write(&mut bytes).unwrap();
+    bytes
+}
+
+fn open(folder: &Path, bytes: &[u8]) -> Result<Segment> {
+    std::fs::write(Segment::path(folder, 1), bytes).unwrap();
+    Segment::open(folder, 1, None)
+}
+
+fn conditions() -> [Condition; 2] {
+    ["s=a1 or n>5", "s!=a* or @offset<2"].map(|text| Condition::new(Query::parse(text, 0).ok().as_ref(), None, None))
+}
+
+/// Searches, counts and merges it. Gives all that came of that.
+fn use_up(segment: &Segment, conditions: &[Condition]) -> Result<String> {
+    let (mut rows, mut told, mut merged) = (Rows::default(), String::new(), Vec::new());
+    for condition in conditions {
+        let mut answer = evaluate(segment, condition, &|| true)?;
+        let columns = Columns::read(segment, &answer)?;
+        for span in &segment.spans {
+            for doc in answer.possible.among(rows.doc_at(segment, span, 1)?..span.docs.end) {
+                told += &format!("{:?} {:?}", rows.preview(segment, doc, (&"t".into(), 0), |_| ())?, columns.of(doc));
+            }
+        }
+        let (wanted, facets) = (BTreeMap::from([(0, 0..9), (1, 0..9)]), Facet::parse_all(["s"]).unwrap());
+        told += &format!("{:?}", Matched::read(segment, &mut answer, &wanted, &facets, &|| true)?.runs);
+    }
+    merge::merge(std::slice::from_ref(segment), &Policy::default().rules(), &mut merged, &|| true)?;
+    Ok(format!("{told} {}", xxh3_64(&merged)))
+}
+
+#[test]
+fn a_damaged_segment_is_refused_or_answers_as_before() {
+    let (folder, conditions) = (tempfile::tempdir().unwrap(), conditions());
+    let answer = |bytes: &[u8]| use_up(&open(folder.path(), bytes)?, &conditions);
+    let expected = answer(&sound()).unwrap();
+    crate::fuzz::run(&[sound()], |bytes| answer(bytes).inspect(|it| assert_eq!(*it, expected)).is_ok());
+}
+
+/// An input is a byte that names a part, and what takes that part's place.
+#[test]
+fn a_malformed_segment_is_survived() {
+    let (folder, conditions, whole) = (tempfile::tempdir().unwrap(), conditions(), sound());
+    let segment = open(folder.path(), &whole).unwrap();
+    let (footer, directory) = (segment.footer().unwrap(), &segment.data.directory);
+    let field = directory.fields.iter().position(|field| field.name.to_string() == "s").unwrap();
+    let (separator, block) = directory.fields[field].blocks().unwrap()[0];
+    let content = |frame: Frame| {
+        let mut bytes = Vec::new();
+        frame.read(&segment.data.file, &mut bytes).map(|()| bytes).unwrap()
+    };
+    let mut parts = Vec::from([directory.facts[0], directory.rows[0], block.terms, block.postings].map(content));
+    parts.push(footer.clone());
+
+    let samples: Vec<_> = (0..).zip(&parts).map(|(number, part)| [&[number], &part[..]].concat()).collect();
+    crate::fuzz::run(&samples, |input| {
+        let Some((&chosen, replacement)) = input.split_first() else { return false };
+        let chosen = usize::from(chosen) % parts.len();
+        let mut frames = FrameWriter::new(whole.clone()).unwrap();
+        frames.written = whole.len() as u64;
+        let [facts, rows, terms, postings] =
+            [0, 1, 2, 3].map(|part| frames.write(if part == chosen { replacement } else { &parts[part] }).unwrap());
+        let mut input = Input(&footer);
+        let (spans, mut directory) = (Span::decode_all(&mut input).unwrap(), Directory::decode(&mut input).unwrap());
+        (directory.facts, directory.rows, directory.fields[field].blocks) = (vec![facts], vec![rows], Vec::new());
+        directory::BlockEntry { terms, postings, ..block }.encode(separator, &mut directory.fields[field].blocks);
+        let mut own = Vec::new();
+        Span::encode_all(&spans, &mut own);
+        directory.encode(&mut own);
+
+        let (mut bytes, footer) = (frames.out, if chosen == 4 { replacement } else { &own });
+        bytes.extend(footer);
+        bytes.fixed(footer.len() as u64);
+        bytes.fixed(xxh3_64(footer));
+        open(folder.path(), &bytes).and_then(|segment| use_up(&segment, &conditions)).is_ok()
+    });
+}

@@ -1,0 +1,233 @@
+//! Writes several segments as one, or one anew, without what is no longer wanted.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use super::bits::Bits;
+use super::builder::MAX_FIELDS;
+use super::directory::{BlockEntry, Field, FieldStorage, Span};
+use super::error::{IndexError, Result};
+use super::policy::Rules;
+use super::rows::Rows;
+use super::segment::Segment;
+use super::term_block::BlockReader;
+use super::write::{FieldWriter, SegmentWriter};
+use crate::query::indexed::{FieldName, Tag, TermRef};
+
+/// How many segments of a size make one of the next.
+const FAN_IN: usize = 8;
+/// A sync writes segments of about twice this size. Merging them adds a third to its work, and spares a search little
+/// until there are many.
+const MIDDLING_BYTES: u64 = 2_000_000;
+const MOST_MIDDLING: usize = 32;
+/// From here on a merge would cost more than it saves, and make the disk budget's steps too coarse.
+const LARGE_DOCS: u32 = 1 << 18;
+const LARGE_BYTES: u64 = 32_000_000;
+const GONE: u32 = u32::MAX;
+
+/// Which segments to merge next, given the live docs and the bytes of each, oldest first.
+pub fn choose(sizes: &[(u32, u64)]) -> Option<Vec<usize>> {
+    let mut tiers: BTreeMap<Option<u32>, Vec<usize>> = BTreeMap::new();
+    for (place, &(docs, bytes)) in sizes.iter().enumerate() {
+        if docs < LARGE_DOCS && bytes < LARGE_BYTES {
+            tiers.entry((bytes < MIDDLING_BYTES).then(|| docs.max(64).ilog(FAN_IN as u32))).or_default().push(place);
+        }
+    }
+    tiers.retain(|tier, places| tier.is_some() || places.len() > MOST_MIDDLING);
+    tiers.values().find_map(|tier| tier.get(..FAN_IN).map(<[usize]>::to_vec))
+}
+
+/// Called between steps. It may wait, and says whether to go on.
+pub type Proceed<'a> = &'a (dyn Fn() -> bool + Sync);
+
+struct Source<'a> {
+    segment: &'a Segment,
+    /// The new doc for each old one, or `GONE`.
+    doc_of: Vec<u32>,
+}
+
+pub fn merge(inputs: &[Segment], rules: &Rules, out: impl Write, proceed: Proceed) -> Result<()> {
+    let mut out = SegmentWriter::new(out, rules.left_out())?;
+    let source = |segment| Source { segment, doc_of: vec![GONE; segment.data.directory.docs as usize] };
+    let mut sources: Vec<Source> = inputs.iter().map(source).collect();
+    let spans = copy_rows(&mut sources, &mut out, proceed)?;
+    let docs = out.docs();
+    for (name, parts) in group_fields(&sources) {
+        let treatment = parts.iter().map(|(_, field)| field.treatment).fold(rules.treatment(&name), FieldStorage::min);
+        let mut writer = out.field(name, treatment);
+        let cursors = parts.into_iter().map(|(source, field)| Cursor::new(source, field)).collect::<Result<_>>()?;
+        match treatment {
+            FieldStorage::LeftOut => leave_out(cursors, docs, &mut writer)?,
+            _ => interleave(cursors, treatment, &mut writer, proceed)?,
+        }
+        writer.finish()?;
+    }
+    out.finish(&spans)?;
+    Ok(())
+}
+
+fn copy_rows(sources: &mut [Source], out: &mut SegmentWriter<impl Write>, proceed: Proceed) -> Result<Vec<Span>> {
+    let mut old: Vec<(usize, &Span)> = Vec::new();
+    for (place, source) in sources.iter().enumerate() {
+        old.extend(source.segment.spans.iter().map(|span| (place, span)));
+    }
+    old.sort_by_key(|(_, span)| (span.partition, span.offsets.start));
+    let (mut spans, mut rows) = (Vec::<Span>::new(), Rows::default());
+    for (place, span) in old {
+        if !proceed() {
+            return Err(IndexError::Cancelled);
+        }
+        let (Source { segment, doc_of }, first) = (&mut sources[place], out.docs());
+        for doc in span.docs.clone() {
+            doc_of[doc as usize] = out.docs();
+            out.add_row(rows.facts(segment, doc)?, rows.row(segment, doc)?)?;
+        }
+        match spans.last_mut().filter(|last| (last.partition, last.offsets.end) == (span.partition, span.offsets.start))
+        {
+            Some(last) => {
+                (last.offsets.end, last.docs.end) = (span.offsets.end, out.docs());
+                last.anchor = span.anchor.or(last.anchor);
+                last.newest_millis = span.newest_millis.max(last.newest_millis);
+                last.undecodable = span.undecodable.or(last.undecodable);
+            }
+            None => spans.push(Span { docs: first..out.docs(), ..span.clone() }),
+        }
+    }
+    Ok(spans)
+}
+
+type Parts<'a> = Vec<(&'a Source<'a>, &'a Field)>;
+
+/// The fields with the most postings keep their names, as far as there is room.
+fn group_fields<'a>(sources: &'a [Source]) -> BTreeMap<FieldName, Parts<'a>> {
+    let mut groups: BTreeMap<FieldName, Parts> = BTreeMap::new();
+    for source in sources {
+        for field in &source.segment.data.directory.fields {
+            groups.entry(field.name.clone()).or_default().push((source, field));
+        }
+    }
+    let mut named: Vec<FieldName> = groups.keys().filter(|name| FieldName::is_named(name.stored())).cloned().collect();
+    named.sort_by_cached_key(|name| Reverse(groups[name].iter().map(|(_, field)| field.postings).sum::<u64>()));
+    for name in named.iter().skip(MAX_FIELDS) {
+        let parts = groups.remove(name).unwrap_or_default();
+        groups.entry(FieldName::overflow(name.stored())).or_default().extend(parts);
+    }
+    groups
+}
+
+struct Cursor<'a> {
+    source: &'a Source<'a>,
+    /// Last first.
+    unread: Vec<BlockEntry>,
+    reader: BlockReader,
+}
+
+impl<'a> Cursor<'a> {
+    fn new(source: &'a Source, field: &Field) -> Result<Self> {
+        let unread = field.blocks()?.into_iter().rev().map(|(_, block)| block).collect();
+        Ok(Self { source, unread, reader: BlockReader::default() })
+    }
+
+    #[inline]
+    fn advance(&mut self) -> Result<bool> {
+        while !self.reader.advance()? {
+            let Some(block) = self.unread.pop() else { return Ok(false) };
+            self.reader.open(&self.source.segment.data.file, block)?;
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn docs(&mut self, mut visit: impl FnMut(u32)) -> Result<()> {
+        let Source { segment, doc_of } = self.source;
+        self.reader.docs(&segment.data.file, |old| {
+            doc_of.get(old as usize).filter(|&&doc| doc != GONE).into_iter().for_each(|&doc| visit(doc));
+        })
+    }
+}
+
+fn interleave(
+    mut cursors: Vec<Cursor>,
+    treatment: FieldStorage,
+    out: &mut FieldWriter<impl Write>,
+    proceed: Proceed,
+) -> Result<()> {
+    const TERMS_PER_STEP: u32 = 20_000;
+    // The cursors that have a term, greatest term first.
+    let mut queue: Vec<usize> = Vec::new();
+    let requeue = |queue: &mut Vec<usize>, cursors: &mut [Cursor], place: usize| -> Result<()> {
+        if cursors[place].advance()? {
+            let term = cursors[place].reader.term();
+            let still_least = queue.last().is_none_or(|&least| cursors[least].reader.term() >= term);
+            let behind = |&other: &usize| cursors[other].reader.term() > term;
+            queue.insert(if still_least { queue.len() } else { queue.partition_point(behind) }, place);
+        }
+        Ok(())
+    };
+    (0..cursors.len()).try_for_each(|place| requeue(&mut queue, &mut cursors, place))?;
+    let (mut term, mut docs, mut terms) = (Vec::new(), Vec::new(), 0u32);
+    while let Some(&least) = queue.last() {
+        if terms.is_multiple_of(TERMS_PER_STEP) && !proceed() {
+            return Err(IndexError::Cancelled);
+        }
+        terms += 1;
+        cursors[least].reader.term().clone_into(&mut term);
+        docs.clear();
+        while let Some(place) = queue.pop_if(|place| cursors[*place].reader.term() == term) {
+            cursors[place].docs(|doc| docs.push(doc))?;
+            requeue(&mut queue, &mut cursors, place)?;
+        }
+        if treatment == FieldStorage::Words || TermRef::from_stored(&term).tag != Tag::WORD {
+            docs.sort();
+            docs.dedup();
+            out.add(&term, docs.iter().copied())?;
+        }
+    }
+    Ok(())
+}
+
+fn leave_out(cursors: Vec<Cursor>, docs: u32, out: &mut FieldWriter<impl Write>) -> Result<()> {
+    let mut kept: BTreeMap<u8, Bits> = BTreeMap::new();
+    for mut cursor in cursors {
+        while cursor.advance()? {
+            let Tag(tag) = TermRef::from_stored(cursor.reader.term()).left_out().tag;
+            let bits = kept.entry(tag).or_insert_with(|| Bits::none(docs));
+            cursor.docs(|doc| bits.insert(doc))?;
+        }
+    }
+    for (tag, bits) in kept {
+        out.add(&[tag], bits.among(0..docs).collect::<Vec<_>>().into_iter())?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sync_s_own_segments_are_merged_only_when_there_are_many() {
+        let middling = |count| vec![(40_000, 2 * MIDDLING_BYTES); count];
+        assert_eq!(choose(&middling(MOST_MIDDLING)), None);
+        assert_eq!(choose(&middling(MOST_MIDDLING + 1)), Some(Vec::from_iter(0..FAN_IN)));
+    }
+
+    #[test]
+    fn any_sequence_of_commits_leaves_few_segments_and_rewrites_each_record_few_times() {
+        let mut dice = fastrand::Rng::with_seed(1);
+        let (mut sizes, mut added, mut rewritten) = (Vec::<(u32, u64)>::new(), 0u64, 0u64);
+        for _ in 0..20_000 {
+            let docs = dice.u32(..300);
+            added += u64::from(docs);
+            sizes.push((docs, 0));
+            while let Some(chosen) = choose(&sizes) {
+                let merged: u32 = chosen.iter().rev().map(|&place| sizes.remove(place).0).sum();
+                rewritten += u64::from(merged);
+                sizes.push((merged, 0));
+            }
+            assert!(sizes.len() as u64 <= 4 * FAN_IN as u64 + added / u64::from(LARGE_DOCS), "{sizes:?}");
+        }
+        assert!(rewritten <= 5 * added, "{rewritten} for {added}");
+    }
+}

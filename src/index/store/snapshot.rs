@@ -1,0 +1,111 @@
+//! An index as it was at one commit. Searching it needs no lock.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::catalog::{Catalog, State};
+use super::directory::{Anchor, Field, FieldStorage, Span};
+use super::manifest::Manifest;
+use super::segment::Segment;
+use crate::query::indexed::Condition;
+
+/// One span of one segment.
+#[derive(Clone, Copy)]
+pub struct SegmentSpan<'a> {
+    pub segment: &'a Segment,
+    pub span: &'a Span,
+}
+
+#[derive(Debug)]
+pub struct IndexSnapshot {
+    pub manifest: Manifest,
+    pub(super) catalog: Catalog,
+    /// For each partition, the places of its segments and spans, by offset. They never overlap.
+    pieces: BTreeMap<i32, Vec<(usize, usize)>>,
+}
+
+impl IndexSnapshot {
+    pub(super) fn new(manifest: Manifest, catalog: Catalog) -> Self {
+        let mut pieces: BTreeMap<i32, Vec<(usize, usize)>> = BTreeMap::new();
+        for (segment, spans) in catalog.segments.iter().map(|segment| &segment.spans).enumerate() {
+            for (place, span) in spans.iter().enumerate() {
+                pieces.entry(span.partition).or_default().push((segment, place));
+            }
+        }
+        for places in pieces.values_mut() {
+            places.sort_by_key(|&(segment, span)| catalog.segments[segment].spans[span].offsets.start);
+        }
+        Self { manifest, catalog, pieces }
+    }
+
+    pub fn segments(&self) -> &[Segment] {
+        &self.catalog.segments
+    }
+
+    pub fn state(&self) -> &State {
+        &self.catalog.state
+    }
+
+    pub fn records(&self) -> u64 {
+        self.segments().iter().map(|segment| u64::from(segment.live_docs())).sum()
+    }
+
+    /// Roughly how many records only Kafka could test. It reads no block.
+    pub fn most_doubtful(&self, condition: &Condition) -> u64 {
+        let fields = self.segments().iter().flat_map(|segment| &segment.data.directory.fields);
+        let is_blind =
+            |field: &&Field| condition.may_be_blind_in(&field.name, field.treatment == FieldStorage::LeftOut);
+        fields.filter(is_blind).map(|field| field.postings).sum()
+    }
+
+    /// By offset.
+    pub fn pieces(&self, partition: i32) -> impl DoubleEndedIterator<Item = SegmentSpan<'_>> {
+        self.pieces.get(&partition).into_iter().flatten().map(|&place| self.piece(place))
+    }
+
+    /// The piece that holds this offset, or else the next above it.
+    pub fn piece_from(&self, partition: i32, offset: i64) -> Option<SegmentSpan<'_>> {
+        let places = self.pieces.get(&partition)?;
+        let next = places.partition_point(|&place| self.piece(place).span.offsets.end <= offset);
+        places.get(next).map(|&place| self.piece(place))
+    }
+
+    fn piece(&self, (segment, span): (usize, usize)) -> SegmentSpan<'_> {
+        let segment = &self.catalog.segments[segment];
+        SegmentSpan { segment, span: &segment.spans[span] }
+    }
+
+    /// From the first offset covered to the checkpoint, for each partition that has any.
+    pub fn hulls(&self) -> BTreeMap<i32, Range<i64>> {
+        self.pieces.keys().filter_map(|&partition| Some((partition, self.hull(partition)?))).collect()
+    }
+
+    pub fn hull(&self, partition: i32) -> Option<Range<i64>> {
+        Some(self.pieces(partition).next()?.span.offsets.start..self.pieces(partition).next_back()?.span.offsets.end)
+    }
+
+    /// Each partition's offsets, as far as the index has ever seen them.
+    pub fn logs(&self) -> BTreeMap<i32, Range<i64>> {
+        let mut logs = self.state().logs.clone();
+        for (partition, hull) in self.hulls() {
+            logs.entry(partition).and_modify(|log| log.end = log.end.max(hull.end)).or_insert(hull);
+        }
+        logs
+    }
+
+    pub fn anchor(&self, partition: i32) -> Option<Anchor> {
+        self.pieces(partition).rev().find_map(|piece| piece.span.anchor)
+    }
+
+    /// The parts of a range that the index does not cover, rising.
+    pub fn holes(&self, partition: i32, mut range: Range<i64>) -> Vec<Range<i64>> {
+        let mut holes = Vec::new();
+        for SegmentSpan { span, .. } in self.pieces(partition) {
+            holes.push(range.start..span.offsets.start.min(range.end));
+            range.start = range.start.max(span.offsets.end);
+        }
+        holes.push(range);
+        holes.retain(|hole| !hole.is_empty());
+        holes
+    }
+}

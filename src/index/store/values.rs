@@ -1,0 +1,132 @@
+//! The times and field values of a segment's matches, so that they are counted without Kafka.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::bits::Bits;
+use super::error::{IndexError, Result};
+use super::evaluate::SegmentMatches;
+use super::merge::Proceed;
+use super::rows::Rows;
+use super::segment::Segment;
+use super::term_block::BlockReader;
+use crate::query::Facet;
+use crate::query::indexed::{Bearing, Tag, TermRef};
+
+/// Of one field in one segment. The records of a larger one are scanned instead.
+const MAX_FIELD_BYTES: usize = 64_000_000;
+
+pub struct Matched {
+    /// Each partition's docs, among which the answer's matches are those meant.
+    pub runs: Vec<(i32, Range<u32>)>,
+    /// For each of those matches, in order.
+    pub millis: Vec<Option<i64>>,
+    /// For each facet.
+    pub fields: Vec<FieldValues>,
+}
+
+/// A value goes by its number, from zero.
+pub struct FieldValues {
+    stored: Vec<u8>,
+    /// Where each value ends in `stored`, after a first zero.
+    ends: Vec<u32>,
+    /// For each doc, one more than the place of its first link.
+    heads: Vec<u32>,
+    /// A value, and one more than the place of the doc's next link.
+    links: Vec<(u32, u32)>,
+}
+
+impl Matched {
+    /// Takes the matches at the `wanted` offsets of each partition. Those whose values it lacks become doubtful.
+    pub fn read(
+        segment: &Segment,
+        answer: &mut SegmentMatches,
+        wanted: &BTreeMap<i32, Range<i64>>,
+        facets: &[Facet],
+        proceed: Proceed,
+    ) -> Result<Self> {
+        let (mut rows, mut runs) = (Rows::default(), Vec::new());
+        for span in &segment.spans {
+            let Some(offsets) = wanted.get(&span.partition) else { continue };
+            let docs = rows.doc_at(segment, span, offsets.start)?..rows.doc_at(segment, span, offsets.end)?;
+            runs.extend((answer.matches.count(docs.clone()) > 0).then_some((span.partition, docs)));
+        }
+        let mut matched = Self { runs, millis: Vec::new(), fields: Vec::new() };
+        if matched.runs.is_empty() {
+            return Ok(matched);
+        }
+        // Damage that came to light later would have the segment scanned, and its records counted twice.
+        segment.data.directory.facts.iter().try_for_each(|frame| frame.fetch(&segment.data.file).map(drop))?;
+        for facet in facets {
+            let (values, mut blind) = FieldValues::read(segment, facet, &answer.matches, proceed)?;
+            blind.keep(&answer.matches);
+            answer.matches = answer.matches.without(&blind);
+            answer.doubtful.add(&blind);
+            matched.fields.push(values);
+        }
+        for doc in matched.runs.iter().flat_map(|(_, docs)| answer.matches.among(docs.clone())) {
+            matched.millis.push(rows.facts(segment, doc)?.millis);
+        }
+        Ok(matched)
+    }
+}
+
+impl FieldValues {
+    /// Also gives the docs whose values only Kafka has.
+    fn read(segment: &Segment, facet: &Facet, wanted: &Bits, proceed: Proceed) -> Result<(Self, Bits)> {
+        let (file, directory) = (&segment.data.file, &segment.data.directory);
+        let heads = vec![0; directory.docs as usize];
+        let mut values = Self { stored: Vec::new(), ends: vec![0], heads, links: Vec::new() };
+        let (mut blind, mut reader) = (Bits::none(directory.docs), BlockReader::default());
+        for field in &directory.fields {
+            let Some(bearing) = facet.bearing(&field.name) else { continue };
+            for (_, block) in field.blocks()? {
+                if !proceed() {
+                    return Err(IndexError::Cancelled);
+                }
+                if values.stored.len() + values.links.len() * size_of::<(u32, u32)>() > MAX_FIELD_BYTES {
+                    return Ok((values, wanted.clone()));
+                }
+                reader.open(file, block)?;
+                while reader.advance()? {
+                    let tag = TermRef::from_stored(reader.term()).tag;
+                    if bearing == Bearing::Possible || matches!(tag, Tag::LONG | Tag::OMITTED) {
+                        reader.docs(file, |doc| blind.insert(doc))?;
+                    } else if !matches!(tag, Tag::WORD | Tag::CONTAINER) {
+                        let links = values.links.len();
+                        reader.docs(file, |doc| _ = wanted.contains(doc).then(|| values.link(doc)))?;
+                        if values.links.len() > links {
+                            values.stored.extend_from_slice(reader.term());
+                            values.ends.push(values.stored.len() as u32);
+                        }
+                    }
+                }
+            }
+        }
+        Ok((values, blind))
+    }
+
+    /// To the value that is stored next.
+    #[inline]
+    fn link(&mut self, doc: u32) {
+        let (value, head) = (self.distinct() as u32, &mut self.heads[doc as usize]);
+        self.links.push((value, *head));
+        *head = self.links.len() as u32;
+    }
+
+    pub fn distinct(&self) -> usize {
+        self.ends.len() - 1
+    }
+
+    pub fn value(&self, number: usize) -> TermRef<'_> {
+        TermRef::from_stored(&self.stored[self.ends[number] as usize..self.ends[number + 1] as usize])
+    }
+
+    /// The numbers of a doc's values.
+    #[inline]
+    pub fn of(&self, doc: u32) -> impl Iterator<Item = usize> {
+        let follow = |link: u32| Some(self.links[link.checked_sub(1)? as usize]);
+        std::iter::successors(follow(self.heads[doc as usize]), move |&(_, next)| follow(next))
+            .map(|(value, _)| value as usize)
+    }
+}

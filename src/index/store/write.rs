@@ -1,0 +1,131 @@
+//! Writes a segment from start to end: all rows in doc order, then each field's terms in order.
+
+use std::io::{self, Write};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::directory::{BlockEntry, Directory, Field, FieldStorage, Span};
+use super::rows::{FACTS_PER_BLOCK, ROWS_PER_BLOCK, encode_facts, without_fields};
+use super::term_block::BlockBuilder;
+use super::wire::{FrameWriter, Output};
+use crate::query::indexed::{Facts, FieldName, TermRef};
+
+const FREQUENT_VALUES: usize = 24;
+const MAX_FREQUENT_BYTES: usize = 80;
+
+pub struct SegmentWriter<W> {
+    frames: FrameWriter<W>,
+    directory: Directory,
+    facts: Vec<Facts>,
+    rows: Vec<u8>,
+}
+
+impl<W: Write> SegmentWriter<W> {
+    /// The fields in `hidden` are taken out of every row.
+    pub fn new(out: W, hidden: &[FieldName]) -> io::Result<Self> {
+        let (frames, directory) =
+            (FrameWriter::new(out)?, Directory { hidden: hidden.to_vec(), ..Directory::default() });
+        Ok(Self { frames, directory, facts: Vec::new(), rows: Vec::new() })
+    }
+
+    pub fn docs(&self) -> u32 {
+        self.directory.docs
+    }
+
+    pub fn add_row(&mut self, facts: Facts, row: &[u8]) -> io::Result<()> {
+        self.facts.push(facts);
+        match &self.directory.hidden[..] {
+            [] => self.rows.string(row),
+            hidden => self.rows.string(&without_fields(row, hidden)),
+        }
+        self.directory.docs += 1;
+        self.flush_rows(false)
+    }
+
+    fn flush_rows(&mut self, is_end: bool) -> io::Result<()> {
+        let is_due = |per_block| is_end || self.directory.docs.is_multiple_of(per_block);
+        if is_due(ROWS_PER_BLOCK) && !self.rows.is_empty() {
+            self.directory.rows.push(self.frames.write(&self.rows)?);
+            self.rows.clear();
+        }
+        if is_due(FACTS_PER_BLOCK) && !self.facts.is_empty() {
+            self.directory.facts.push(self.frames.write(&encode_facts(&self.facts))?);
+            self.facts.clear();
+        }
+        Ok(())
+    }
+
+    pub fn field(&mut self, name: FieldName, treatment: FieldStorage) -> FieldWriter<'_, W> {
+        let field = Field { name, treatment, postings: 0, disk_bytes: 0, frequent: Vec::new(), blocks: Vec::new() };
+        FieldWriter { segment: self, field, block: BlockBuilder::default(), least_frequent: 1 }
+    }
+
+    /// Gives the directory and the size of the whole.
+    pub fn finish(mut self, spans: &[Span]) -> io::Result<(Directory, u64)> {
+        self.flush_rows(true)?;
+        self.directory.fields.sort_by(|left, right| left.name.cmp(&right.name));
+        let mut footer = Vec::new();
+        Span::encode_all(spans, &mut footer);
+        self.directory.encode(&mut footer);
+        let (length, checksum) = (footer.len() as u64, xxh3_64(&footer));
+        footer.fixed(length);
+        footer.fixed(checksum);
+        self.frames.out.write_all(&footer)?;
+        self.frames.out.flush()?;
+        Ok((self.directory, self.frames.written + footer.len() as u64))
+    }
+}
+
+pub struct FieldWriter<'a, W> {
+    segment: &'a mut SegmentWriter<W>,
+    field: Field,
+    block: BlockBuilder,
+    /// A term must be more frequent than this to be listed.
+    least_frequent: u64,
+}
+
+impl<W: Write> FieldWriter<'_, W> {
+    /// Terms and docs both rise. A term with no docs is dropped.
+    #[inline]
+    pub fn add(&mut self, term: &[u8], docs: impl ExactSizeIterator<Item = u32>) -> io::Result<()> {
+        let count = docs.len() as u64;
+        if count == 0 {
+            return Ok(());
+        }
+        self.field.postings += count;
+        if count > self.least_frequent && term.len() <= MAX_FREQUENT_BYTES {
+            self.note_frequent(term, count);
+        }
+        self.block.add(term, docs);
+        if self.block.is_full() { self.flush() } else { Ok(()) }
+    }
+
+    fn note_frequent(&mut self, term: &[u8], count: u64) {
+        let frequent = &mut self.field.frequent;
+        if TermRef::from_stored(term).scalar().is_some() {
+            frequent.insert(frequent.partition_point(|(_, other)| *other >= count), (term.to_vec(), count));
+            frequent.truncate(FREQUENT_VALUES);
+            self.least_frequent = frequent.get(FREQUENT_VALUES - 1).map_or(1, |(_, least)| *least);
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let frames = &mut self.segment.frames;
+        let (terms, postings) = (frames.write(&self.block.terms())?, frames.write(&self.block.postings)?);
+        BlockEntry { terms, postings, outline: self.block.outline }
+            .encode(&self.block.separator, &mut self.field.blocks);
+        self.field.disk_bytes += u64::from(terms.length) + u64::from(postings.length);
+        self.block.clear();
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        if !self.block.is_empty() {
+            self.flush()?;
+        }
+        if self.field.postings > 0 {
+            self.segment.directory.fields.push(self.field);
+        }
+        Ok(())
+    }
+}

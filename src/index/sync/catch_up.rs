@@ -1,0 +1,299 @@
+//! Brings one topic's index up to the logs' ends, from wherever it stands.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use super::reader::{MissingRanges, SyncReader};
+use super::throttle::SyncThrottle;
+use super::{Indexer, checks, locked, notice};
+use crate::config::index::ReadRate;
+use crate::index::store::{IndexError, IndexIdentity, IndexSnapshot, IndexWriter, Policy, RewritePolicy};
+use crate::model::{Gap, GapReason, Problem, Warning, time};
+use crate::payload::{Decoder, Formats};
+use crate::records::{PlannedLog, ReadPlan, Scanner, Selection, topics};
+
+#[derive(Clone, Debug, Default)]
+pub struct SyncRequest {
+    pub topic: String,
+    /// `None` keeps the one that the index has.
+    pub policy: Option<Policy>,
+    pub formats: Formats,
+    /// `None` leaves it to the config file.
+    pub max_rate: Option<ReadRate>,
+    /// Reads the whole topic again.
+    pub rebuild: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SyncReport {
+    pub added: u64,
+    /// In the index now.
+    pub records: u64,
+    pub bytes: u64,
+    pub took: Duration,
+    pub cancelled: bool,
+    pub gaps: Vec<Gap>,
+    pub warnings: Vec<Warning>,
+}
+
+/// A sync ends on a fault of the index or on any other.
+enum Halt {
+    Index(IndexError),
+    Other(Problem),
+}
+
+impl From<IndexError> for Halt {
+    fn from(error: IndexError) -> Self {
+        Self::Index(error)
+    }
+}
+
+impl From<Problem> for Halt {
+    fn from(problem: Problem) -> Self {
+        Self::Other(problem)
+    }
+}
+
+/// Takes a sync off the list of those that run, however it ends.
+struct Listed<'a>(&'a Indexer, &'a str);
+
+impl Drop for Listed<'_> {
+    fn drop(&mut self) {
+        locked(&self.0.running).remove(self.1);
+    }
+}
+
+impl Indexer {
+    /// Creates the index if there is none.
+    pub fn sync(&self, request: &SyncRequest) -> Result<SyncReport, Problem> {
+        self.sync_at(request, SyncThrottle::new(request.max_rate.or(self.site.config.max_rate), None))
+    }
+
+    pub(super) fn sync_at(&self, request: &SyncRequest, pace: SyncThrottle) -> Result<SyncReport, Problem> {
+        let outcome = self.try_sync(request, Arc::new(pace)).map_err(|halt| match halt {
+            Halt::Index(error) => error.problem(&request.topic),
+            Halt::Other(problem) => problem,
+        });
+        let failure = match &outcome {
+            Ok(report) => report.gaps.iter().find(|gap| gap.reason != GapReason::Cancelled).map(|gap| {
+                Problem::new(gap.reason.code(), format!("the last sync missed {gap}"), "The next tries again.")
+            }),
+            Err(problem) => Some(problem.clone()).filter(|problem| problem.code != "index_busy"),
+        };
+        let mut failures = locked(&self.failures);
+        failures.remove(request.topic.as_str());
+        failures.extend(failure.map(|failure| (request.topic.as_str().into(), failure)));
+        outcome
+    }
+
+    fn try_sync(&self, request: &SyncRequest, pace: Arc<SyncThrottle>) -> Result<SyncReport, Halt> {
+        let (began, site, name) = (Instant::now(), &self.site, request.topic.as_str());
+        request.policy.iter().try_for_each(Policy::check)?;
+        let (cluster_id, found) =
+            site.records.runtime.block_on(topics::resolve(&site.records.admin, &[name.into()]))?;
+        let Some(topic) = found.into_iter().find(|topic| *topic.name == *name) else {
+            return Err(Problem::new("usage", format!("`{name}` is not one topic"), "Give its exact name.").into());
+        };
+        let decoder = site.records.decoders.for_reading(name, &request.formats);
+        // A schema that cannot be had now would pass for other settings, and cost the whole index.
+        site.records.decoders.check_schemas(decoder.formats())?;
+        let identity = site.identity(&site.cluster_key(cluster_id.as_deref()), name, topic.id, &request.formats);
+
+        let store = site.shelf.store(&identity.cluster_id, name);
+        let writer =
+            if pace.is_background() { IndexWriter::new(&store, Duration::ZERO) } else { self.take_writer(&store) }?;
+        locked(&self.running).insert(topic.name.clone(), pace.clone());
+        let _listed = Listed(self, name);
+        let warnings = Mutex::default();
+        let sync = Sync { indexer: self, request, identity, decoder, writer: &writer, pace: &pace, warnings };
+        let gaps = sync.run()?;
+        Ok(SyncReport {
+            added: pace.added.load(Relaxed),
+            records: writer.latest()?.records(),
+            bytes: store.bytes(),
+            took: began.elapsed(),
+            cancelled: pace.meter.is_cancelled(),
+            gaps,
+            warnings: std::mem::take(&mut locked(&sync.warnings)),
+        })
+    }
+}
+
+struct Sync<'a> {
+    indexer: &'a Indexer,
+    request: &'a SyncRequest,
+    identity: IndexIdentity,
+    decoder: Arc<Decoder>,
+    writer: &'a IndexWriter,
+    pace: &'a SyncThrottle,
+    warnings: Mutex<Vec<Warning>>,
+}
+
+impl Sync<'_> {
+    fn run(&self) -> Result<Vec<Gap>, Halt> {
+        let (site, writer) = (&self.indexer.site, self.writer);
+        let policy = self.open()?.manifest.policy.clone();
+        site.remember(&self.identity.cluster_id);
+        let whole = Selection {
+            topics: vec![self.request.topic.clone()],
+            formats: self.request.formats.clone(),
+            ..Selection::default()
+        };
+        let kept = Selection { since: policy.oldest_millis(time::now_ms()), ..whole.clone() };
+        let plan = Arc::new(site.records.runtime.block_on(site.records.plan_patiently(&kept, &self.pace.meter))?);
+        if plan.topics.iter().any(|topic| topic.id.0 != self.identity.topic_id) {
+            return Err(self.made_again());
+        }
+        plan.transaction_warning().into_iter().for_each(|warning| self.warn(warning));
+        self.check(&mut Scanner::new(site.records.clone(), whole.clone(), plan.clone(), Arc::default()), &policy)?;
+
+        let lacks = self.lacks(&plan, &policy)?;
+        let intake = SyncReader {
+            records: &site.records,
+            selection: &whole,
+            plan: &plan,
+            decoder: &self.decoder,
+            policy: &policy,
+            writer,
+            pace: self.pace,
+            warn: &|warning| warning.into_iter().for_each(|warning| self.warn(warning)),
+            after_commit: &|| self.make_room(RewritePolicy::Lazy),
+        };
+        let mut gaps = intake.run(lacks)?;
+        gaps.extend(plan.logs.iter().filter_map(|log| Some(log.id.gap(None, log.extent.as_ref().err()?))));
+        if self.pace.added.load(Relaxed) > 0
+            && !self.pace.meter.is_cancelled()
+            && !site.records.runtime.block_on(plan.replaced_since(&site.records.admin)).is_empty()
+        {
+            return Err(self.made_again());
+        }
+        self.make_room(if self.request.policy.is_some() { RewritePolicy::Eager } else { RewritePolicy::Lazy })?;
+        if gaps.is_empty() && writer.latest()?.state().damage.is_some() {
+            writer.note(|state| state.damage = None)?;
+        }
+        Ok(gaps)
+    }
+
+    fn made_again(&self) -> Halt {
+        let cause = format!("the topic `{}` was made again during the sync", self.request.topic);
+        Problem::new("deleted", cause, "Sync it again.").into()
+    }
+
+    fn warn(&self, warning: Warning) {
+        let mut warnings = locked(&self.warnings);
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    fn start_anew(&self, policy: &Policy, why: Option<&str>) -> Result<(), IndexError> {
+        why.iter().for_each(|why| {
+            self.warn(notice(format!("the index of `{}` {why}, so it is built again", self.request.topic)))
+        });
+        self.writer.start_anew(self.identity.clone(), policy.clone())
+    }
+
+    /// An index of the right identity and policy, whatever was there.
+    fn open(&self) -> Result<Arc<IndexSnapshot>, IndexError> {
+        let store = self.writer.store();
+        let asked = self.request.policy.as_ref();
+        match store.manifest() {
+            Ok(manifest) => match manifest.identity.mismatch(&self.identity) {
+                // Another klane has built it anew with its own settings, and only the user may undo that.
+                Some(_) if self.pace.is_background() && manifest.identity.is_same_log(&self.identity) => {
+                    return Err(IndexError::Locked);
+                }
+                why if why.is_some() || self.request.rebuild => {
+                    self.start_anew(asked.unwrap_or(&manifest.policy), why)?
+                }
+                _ => asked.filter(|&asked| *asked != manifest.policy).map_or(Ok(()), |it| store.set_policy(it))?,
+            },
+            Err(IndexError::Absent) if self.pace.is_background() => return Err(IndexError::Absent),
+            Err(error @ (IndexError::Absent | IndexError::Damaged(_))) => {
+                let why = matches!(error, IndexError::Damaged(_)).then(|| format!("{error}, and its policy is lost"));
+                self.start_anew(&asked.cloned().unwrap_or_default(), why.as_deref())?;
+            }
+            Err(error) => return Err(error),
+        }
+        if !self.pace.is_background() {
+            store.note_use();
+        }
+        self.writer.open()
+    }
+
+    /// Takes out of the index whatever must be read again.
+    fn check(&self, scanner: &mut Scanner, policy: &Policy) -> Result<(), IndexError> {
+        let (writer, topic) = (self.writer, &self.writer.store().topic);
+        let compacted = self.indexer.site.is_compacted(topic);
+        let snapshot = writer.latest()?;
+        let records = &self.indexer.site.records;
+        let lineage = checks::lineage(records, &scanner.plan(), 0, &snapshot);
+        let is_cut = lineage.is_cut || checks::has_other_anchor(scanner, 0, &snapshot);
+        let has_lost_records = !is_cut
+            && !snapshot.state().compacted
+            && compacted != Some(true)
+            && (!self.pace.is_background() || !locked(&self.indexer.verified).contains(topic))
+            && checks::has_lost_records(scanner, 0, &snapshot, Vec::new());
+        if is_cut {
+            self.start_anew(policy, Some("has records that Kafka's log no longer has"))?;
+        } else {
+            let is_first = locked(&self.indexer.verified).insert(topic.clone());
+            if is_first {
+                writer.verify(snapshot.segments())?;
+            }
+            if is_first || !self.pace.is_background() {
+                writer.discard(&checks::decodable_now(scanner, &snapshot, &self.decoder))?;
+            }
+            writer.discard_outdated()?;
+        }
+        let plan = scanner.plan();
+        let regained = !self.pace.is_background() && self.indexer.has_room_for_evicted(&*writer.latest()?);
+        let snapshot = writer.note(|state| {
+            state.logs.extend(extents(&plan, |log| log.extent.as_ref().ok().map(|extent| extent.start..extent.end)));
+            // A mark vouches for all that is indexed, so that of a log which could not be checked stays.
+            let checked = plan.logs.iter().filter(|log| is_cut || !lineage.unchecked.contains(&log.id.partition));
+            state.marks.extend(checked.filter_map(|log| Some((log.id.partition, log.mark()?))));
+            state.synced_ms = Some(time::now_ms());
+            state.compacted |= compacted == Some(true) || has_lost_records;
+            if regained {
+                state.floors.clear();
+            }
+        })?;
+        if let Some(what) = &snapshot.state().damage {
+            self.warn(notice(format!("the index of `{topic}` was damaged ({what}), so what it lost is read again")));
+        }
+        Ok(())
+    }
+
+    /// Trims what has expired or is not wanted, and gives what is wanted and missing.
+    fn lacks(&self, plan: &ReadPlan, policy: &Policy) -> Result<Vec<MissingRanges>, IndexError> {
+        let mut wanted = extents(plan, |log| log.extent.as_ref().ok().map(|extent| extent.wanted.clone()));
+        policy.limit_records(&mut wanted);
+        self.writer.trim(&wanted.iter().map(|(&partition, log)| (partition, log.start)).collect())?;
+        let snapshot = self.writer.latest()?;
+        let lack = |(place, log): (usize, &PlannedLog)| {
+            let (partition, floors) = (log.id.partition, &snapshot.state().floors);
+            let wanted = wanted.get(&partition)?;
+            let holes =
+                snapshot.holes(partition, wanted.start.max(floors.get(&partition).map_or(0, |it| *it))..wanted.end);
+            (!holes.is_empty()).then(|| (place, holes.into()))
+        };
+        Ok(plan.logs.iter().enumerate().filter_map(lack).collect())
+    }
+
+    fn make_room(&self, thrift: RewritePolicy) -> Result<(), IndexError> {
+        match self.writer.tidy(thrift, &|| self.pace.proceed()) {
+            Ok(()) | Err(IndexError::Cancelled) => {}
+            Err(error) => return Err(error),
+        }
+        self.indexer.keep_budget(Some(self.writer)).into_iter().for_each(|warning| self.warn(warning));
+        Ok(())
+    }
+}
+
+fn extents(plan: &ReadPlan, of: impl Fn(&PlannedLog) -> Option<Range<i64>>) -> BTreeMap<i32, Range<i64>> {
+    plan.logs.iter().filter_map(|log| Some((log.id.partition, of(log)?))).collect()
+}

@@ -1,0 +1,190 @@
+//! Reads what an index lacks from Kafka, on a few threads, each of which commits segments of its own.
+
+use std::collections::VecDeque;
+use std::ops::{ControlFlow, Range};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use super::locked;
+use super::throttle::SyncThrottle;
+use crate::index::store::{IndexError, IndexWriter, Policy, SegmentBuilder};
+use crate::model::{Gap, GapReason, RecordRef, Warning};
+use crate::payload::Decoder;
+use crate::query::MatchResult;
+use crate::records::{
+    GapCause, OFFSETS_PER_THREAD, ReadPlan, Records, Scanner, Selection, Sink, WindowEnd, total_width,
+};
+
+/// For the builders of all threads together.
+const MEMORY: usize = 72_000_000;
+const MOST_THREADS: usize = 4;
+/// The most that a kill loses, and that a search waits to see what was read.
+const COMMIT_PERIOD: Duration = Duration::from_secs(2);
+
+/// A log's place in the plan, and its offsets that the index lacks, rising.
+pub type MissingRanges = (usize, VecDeque<Range<i64>>);
+
+pub fn offsets_in((_, holes): &MissingRanges) -> u64 {
+    total_width(holes.iter().cloned())
+}
+
+/// Cuts a log's last hole into equal parts, so that one partition uses every thread.
+fn divide((log, mut holes): MissingRanges, parts: usize) -> Vec<MissingRanges> {
+    let Some(last) = holes.pop_back() else { return Vec::new() };
+    let width = last.end.abs_diff(last.start).div_ceil(parts as u64).max(OFFSETS_PER_THREAD);
+    let part = |start: i64| {
+        holes.push_back(start..last.end.min(start.saturating_add_unsigned(width)));
+        (log, std::mem::take(&mut holes))
+    };
+    last.clone().step_by(width as usize).map(part).collect()
+}
+
+pub struct SyncReader<'a> {
+    pub records: &'a Records,
+    pub selection: &'a Selection,
+    pub plan: &'a Arc<ReadPlan>,
+    pub decoder: &'a Decoder,
+    pub policy: &'a Policy,
+    pub writer: &'a IndexWriter,
+    pub pace: &'a SyncThrottle,
+    pub warn: &'a (dyn Fn(Option<Warning>) + Sync),
+    pub after_commit: &'a (dyn Fn() -> Result<(), IndexError> + Sync),
+}
+
+/// One thread's records since its last commit.
+struct Batch {
+    builder: SegmentBuilder,
+    memory: usize,
+    began: Instant,
+    failure: Option<IndexError>,
+}
+
+struct Inlet<'a> {
+    intake: &'a SyncReader<'a>,
+    /// Only this thread takes it. The lock is what lets all its inlets share it.
+    batch: &'a Mutex<Batch>,
+    log: usize,
+    unread: Range<i64>,
+    later: VecDeque<Range<i64>>,
+    /// Offsets that stay a hole. A segment takes no records of the log after them.
+    damaged: Option<(Range<i64>, GapCause)>,
+}
+
+impl SyncReader<'_> {
+    /// Gives what could not be read.
+    pub fn run(&self, mut lacks: Vec<MissingRanges>) -> Result<Vec<Gap>, IndexError> {
+        let total: u64 = lacks.iter().map(offsets_in).sum();
+        self.pace.begin(total);
+        let most = if self.pace.is_background() { 1 } else { self.records.tuning.scan_threads.min(MOST_THREADS) };
+        let threads = most.min((total / OFFSETS_PER_THREAD) as usize).max(1);
+        if lacks.len() < threads {
+            lacks = lacks.into_iter().flat_map(|lack| divide(lack, threads)).collect();
+        }
+        let mut shares: Vec<Vec<MissingRanges>> = vec![Vec::new(); threads];
+        // The parts of one log stay next to each other, and so go to different threads.
+        if lacks.windows(2).all(|pair| pair[0].0 != pair[1].0) {
+            lacks.sort_by_cached_key(|lack| std::cmp::Reverse(offsets_in(lack)));
+        }
+        for (turn, lack) in lacks.into_iter().enumerate() {
+            shares[turn % threads].push(lack);
+        }
+        std::thread::scope(|scope| {
+            let read = |share| scope.spawn(move || self.read(share, threads));
+            let running: Vec<_> = shares.into_iter().map(read).collect();
+            let joined =
+                running.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            Ok(joined.collect::<Result<Vec<_>, IndexError>>()?.concat())
+        })
+    }
+
+    fn read(&self, share: Vec<MissingRanges>, threads: usize) -> Result<Vec<Gap>, IndexError> {
+        let memory = MEMORY / threads.max(2);
+        let (selection, meter) = (self.selection.clone(), self.pace.meter.clone());
+        let mut scanner = Scanner::new(self.records.clone(), selection, self.plan.clone(), meter)
+            .one_of(threads, self.pace.rate.clone());
+        let batch = Mutex::new(Batch {
+            builder: SegmentBuilder::new(self.policy),
+            memory,
+            began: Instant::now(),
+            failure: None,
+        });
+        let inlet = |(log, mut later): MissingRanges| {
+            Some(Inlet { intake: self, batch: &batch, log, unread: later.pop_front()?, later, damaged: None })
+        };
+        let (mut inlets, mut gaps): (Vec<Inlet>, _) = (share.into_iter().filter_map(inlet).collect(), Vec::new());
+        // A segment takes one run of offsets from each partition, so each further hole is a round with a commit.
+        while !inlets.is_empty() {
+            let mut endings = scanner.scan(&mut inlets, None).into_iter();
+            if let Some(failure) = locked(&batch).failure.take() {
+                return Err(failure);
+            }
+            inlets.retain_mut(|inlet| endings.next().is_some_and(|ending| inlet.go_on(ending, &mut gaps)));
+            self.commit(&mut locked(&batch))?;
+        }
+        (self.warn)(scanner.quota_warning());
+        Ok(gaps)
+    }
+
+    fn commit(&self, batch: &mut Batch) -> Result<(), IndexError> {
+        let builder = std::mem::replace(&mut batch.builder, SegmentBuilder::new(self.policy));
+        let outcome = self.writer.commit(builder).and_then(|()| (self.after_commit)());
+        batch.began = Instant::now();
+        outcome.inspect_err(|_| self.pace.meter.cancel())
+    }
+}
+
+impl Inlet<'_> {
+    /// Says whether there is more to read.
+    fn go_on(&mut self, ending: WindowEnd, gaps: &mut Vec<Gap>) -> bool {
+        let id = &self.intake.plan.logs[self.log].id;
+        if let Some((offsets, obstacle)) = self.damaged.take() {
+            self.unread.start = offsets.end;
+            gaps.push(id.gap(Some(offsets), &obstacle));
+            return true;
+        }
+        let obstacle = match ending {
+            WindowEnd::Finished => {
+                locked(self.batch).builder.cover(id.partition, self.unread.clone());
+                return self.later.pop_front().map(|next| self.unread = next).is_some();
+            }
+            WindowEnd::Expired { start } => {
+                self.unread.start = start.min(self.unread.end);
+                return true;
+            }
+            WindowEnd::Declined => {
+                GapCause::new(GapReason::Cancelled, "the sync was stopped; the next goes on from here")
+            }
+            WindowEnd::Failed(obstacle) => obstacle,
+        };
+        let unread = [self.unread.clone()].into_iter().chain(self.later.drain(..));
+        gaps.extend(unread.filter(|hole| !hole.is_empty()).map(|hole| id.gap(Some(hole), &obstacle)));
+        false
+    }
+}
+
+impl Sink for Inlet<'_> {
+    fn wants(&self) -> (usize, Range<i64>) {
+        (self.log, self.unread.clone())
+    }
+
+    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
+        self.damaged = Some((offsets, obstacle.clone()));
+        ControlFlow::Break(())
+    }
+
+    fn offer(&mut self, record: &RecordRef, _: MatchResult) -> ControlFlow<()> {
+        let SyncReader { pace, decoder, .. } = self.intake;
+        if !pace.admit() {
+            return ControlFlow::Break(());
+        }
+        let mut batch = locked(self.batch);
+        batch.builder.add(self.unread.start, record, decoder);
+        self.unread.start = record.offset + 1;
+        pace.added.fetch_add(1, Relaxed);
+        if batch.builder.memory() >= batch.memory || batch.began.elapsed() >= COMMIT_PERIOD {
+            batch.failure = self.intake.commit(&mut batch).err();
+        }
+        ControlFlow::Continue(())
+    }
+}

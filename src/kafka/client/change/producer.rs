@@ -1,0 +1,207 @@
+//! InitProducerId and Produce.
+//!
+//! librdkafka's producer keeps its id and sequence numbers to itself. With them in the journal, a run that crashed can
+//! send its last batch again, and the broker drops it if it had arrived.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use kafka_protocol::ResponseError::{DuplicateSequenceNumber, MessageTooLarge, RecordListTooLarge, UnsupportedVersion};
+use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
+use kafka_protocol::messages::{InitProducerIdRequest, ProduceRequest, TopicName};
+use tokio::time::Instant;
+
+use super::error::may_pass;
+use super::{Attempt, BatchIdentity, ChangeError, ClusterWriter, OutgoingRecord, Reply, Target, batch, call, text};
+use crate::kafka::{KafkaError, Metadata};
+use crate::model::Problem;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Acks {
+    Leader = 1,
+    /// Every replica that is in sync.
+    All = -1,
+}
+
+pub struct Producer<'a> {
+    writer: &'a ClusterWriter,
+    acks: Acks,
+    /// `None` if the broker cannot tell a repeat, so that a batch in doubt is not sent again.
+    first_stamp: Option<BatchIdentity>,
+    leaders: Mutex<HashMap<String, Arc<Metadata>>>,
+    /// By broker. Over a quota, a broker answers at once and then reads nothing until this time (KIP-219), so a
+    /// request that did not wait would time out with its fate unknown.
+    throttled_until: Mutex<HashMap<Option<i32>, Instant>>,
+}
+
+/// One partition, written one batch at a time. Make one for each partition, and leave it after a failure.
+pub struct PartitionProducer<'a> {
+    producer: &'a Producer<'a>,
+    topic: String,
+    partition: i32,
+    /// That of the next batch.
+    pub stamp: Option<BatchIdentity>,
+}
+
+impl ClusterWriter {
+    pub async fn producer(&self, acks: Acks) -> Result<Producer<'_>, Problem> {
+        let first_stamp = if acks == Acks::All { self.identify().await? } else { None };
+        Ok(Producer { writer: self, acks, first_stamp, leaders: Mutex::default(), throttled_until: Mutex::default() })
+    }
+
+    async fn identify(&self) -> Result<Option<BatchIdentity>, KafkaError> {
+        let request = call(0..=4, |_| InitProducerIdRequest::default().with_transactional_id(None));
+        let mut back_off = self.back_off();
+        loop {
+            let reply = match self.admin.ask_any(&request).await {
+                // Some brokers that speak Kafka's protocol have no idempotence.
+                Err(KafkaError::Unsupported { .. }) => return Ok(None),
+                reply => reply?,
+            };
+            match KafkaError::check(reply.error_code) {
+                Ok(()) => {
+                    return Ok(Some(BatchIdentity {
+                        producer: reply.producer_id.0,
+                        epoch: reply.producer_epoch,
+                        sequence: 0,
+                    }));
+                }
+                // Before Kafka 2.8 this took a right of its own.
+                Err(fault) if fault.is_denied() => return Ok(None),
+                Err(KafkaError::Refused(UnsupportedVersion)) => return Ok(None),
+                Err(fault) if fault.is_passing() && back_off.again().await => {}
+                Err(fault) => return Err(fault),
+            }
+        }
+    }
+}
+
+impl Producer<'_> {
+    pub fn log(&self, topic: &str, partition: i32) -> PartitionProducer<'_> {
+        PartitionProducer { producer: self, topic: topic.to_owned(), partition, stamp: self.first_stamp }
+    }
+
+    pub fn is_idempotent(&self) -> bool {
+        self.first_stamp.is_some()
+    }
+
+    pub fn was_throttled(&self) -> bool {
+        !self.throttles().is_empty()
+    }
+
+    fn throttles(&self) -> MutexGuard<'_, HashMap<Option<i32>, Instant>> {
+        self.throttled_until.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn leaders(&self) -> MutexGuard<'_, HashMap<String, Arc<Metadata>>> {
+        self.leaders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl PartitionProducer<'_> {
+    /// Finds the leader and logs in, so that the next `append` is one request.
+    pub async fn connect(&self) -> Result<(), Problem> {
+        let writer = self.producer.writer;
+        writer.keep(writer.connect(&self.leader().await?).await?);
+        Ok(())
+    }
+
+    /// How long `append` would now wait for a quota. Whoever must be able to stop waits that long first.
+    pub fn throttle(&self) -> Duration {
+        let leader =
+            self.producer.leaders().get(&self.topic).and_then(|it| it.leader(&self.topic, self.partition).ok());
+        self.throttle_of(leader)
+    }
+
+    fn throttle_of(&self, broker: Option<i32>) -> Duration {
+        let until = self.producer.throttles().get(&broker).copied();
+        until.map_or(Duration::ZERO, |until| until.saturating_duration_since(Instant::now()))
+    }
+
+    async fn leader(&self) -> Result<Target, KafkaError> {
+        let writer = self.producer.writer;
+        let known = self.producer.leaders().get(&self.topic).cloned();
+        let metadata = match known {
+            Some(metadata) => metadata,
+            None => Arc::new(writer.admin.metadata(Some(&[self.topic.as_str().into()])).await?),
+        };
+        self.producer.leaders().insert(self.topic.clone(), metadata.clone());
+        writer.admin.target(metadata.leader(&self.topic, self.partition)?)
+    }
+
+    /// Writes all the records or none, and gives the first one's offset: -1 if the broker no longer knows it.
+    pub async fn append(&mut self, records: &[OutgoingRecord]) -> Result<i64, ChangeError> {
+        let (mut back_off, mut in_doubt, mut gzip) = (self.producer.writer.back_off(), false, false);
+        loop {
+            let (failure, may_pass) = match self.attempt(records, gzip).await {
+                Attempt::NotSent(fault) => (ChangeError::new(fault.clone().into(), in_doubt), may_pass(&fault)),
+                Attempt::Unanswered(fault) => (ChangeError::Unknown(fault.into()), true),
+                Attempt::Answered((Reply { error: Some(MessageTooLarge | RecordListTooLarge), .. }, _)) if !gzip => {
+                    // The limit is on compressed bytes, so a record that is being copied may have fitted only so.
+                    gzip = true;
+                    continue;
+                }
+                Attempt::Answered((reply, offset)) => {
+                    let error = reply.error;
+                    match reply.outcome("Write on the topic", in_doubt) {
+                        Err(failure) if error != Some(DuplicateSequenceNumber) => {
+                            (failure, error.is_some_and(|error| error.is_retriable()))
+                        }
+                        _ => {
+                            if let Some(stamp) = &mut self.stamp {
+                                stamp.sequence = stamp.sequence.wrapping_add(records.len() as i32) & i32::MAX;
+                            }
+                            return Ok(offset);
+                        }
+                    }
+                }
+            };
+            in_doubt = matches!(failure, ChangeError::Unknown(_));
+            self.producer.leaders().remove(&self.topic);
+            if !may_pass || in_doubt && self.stamp.is_none() || !back_off.again().await {
+                return Err(failure);
+            }
+        }
+    }
+
+    async fn attempt(&self, records: &[OutgoingRecord], gzip: bool) -> Attempt<(Reply, i64)> {
+        let writer = self.producer.writer;
+        // From version 13 a topic is named by its id.
+        let request = call(3..=11, |_| {
+            let batch = batch::encode(records, self.stamp, gzip);
+            let partition = PartitionProduceData::default().with_index(self.partition).with_records(Some(batch));
+            let topic = TopicProduceData::default().with_name(TopicName(text(&self.topic)));
+            ProduceRequest::default()
+                .with_acks(self.producer.acks as i16)
+                .with_timeout_ms(writer.broker_timeout_ms())
+                .with_topic_data(vec![topic.with_partition_data(vec![partition])])
+        });
+        let leader = match self.leader().await {
+            Ok(leader) => leader,
+            Err(fault) => return Attempt::NotSent(fault),
+        };
+        while !self.throttle_of(leader.broker).is_zero() {
+            tokio::time::sleep(self.throttle_of(leader.broker)).await;
+        }
+        match writer.exchange(&leader, &request).await {
+            Attempt::NotSent(fault) => Attempt::NotSent(fault),
+            Attempt::Unanswered(fault) => Attempt::Unanswered(fault),
+            Attempt::Answered(mut reply) => {
+                if let Ok(millis @ 1..) = u64::try_from(reply.throttle_time_ms) {
+                    let until = Instant::now() + Duration::from_millis(millis);
+                    self.producer
+                        .throttles()
+                        .entry(leader.broker)
+                        .and_modify(|it| *it = until.max(*it))
+                        .or_insert(until);
+                }
+                let result = reply.responses.pop().and_then(|mut topic| topic.partition_responses.pop());
+                Attempt::Answered(result.map_or((Reply::missing(), -1), |mut result| {
+                    let about_a_record = result.record_errors.pop().and_then(|it| it.batch_index_error_message);
+                    (Reply::new(result.error_code, about_a_record.or(result.error_message)), result.base_offset)
+                }))
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! DescribeLogDirs: how large each replica is, and how full each disk.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::DescribeLogDirsRequest;
+use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
+use kafka_protocol::messages::describe_log_dirs_response::DescribeLogDirsResult;
+
+use super::metadata::topic_name;
+use super::{Client, call};
+use crate::kafka::KafkaError;
+use crate::model::Problem;
+use crate::projection::{LogDir, ReplicaSize, Topic, Volume};
+
+/// What one broker holds.
+#[derive(Default)]
+pub struct Stored {
+    pub dirs: Vec<LogDir>,
+    /// A topic comes once for each directory that it is in.
+    pub topics: Vec<(String, Vec<ReplicaSize>)>,
+}
+
+impl Client {
+    /// With `only`, the directories' figures are of that topic alone.
+    pub async fn log_dirs(&self, broker: i32, only: Option<&Topic>) -> Result<Stored, KafkaError> {
+        let named = |topic: &Topic| {
+            let partitions = topic.partitions.iter().map(|partition| partition.id).collect();
+            vec![DescribableLogDirTopic::default().with_topic(topic_name(&topic.name)).with_partitions(partitions)]
+        };
+        let request = call(1..=4, |_| DescribeLogDirsRequest::default().with_topics(only.map(named)));
+        let reply = self.ask_broker(broker, &request).await?;
+        KafkaError::check(reply.error_code)?;
+        // Before 3.2 the reply has no error code, and a refusal is a broker with no directories.
+        if reply.results.is_empty() {
+            return Err(KafkaError::Refused(ResponseError::ClusterAuthorizationFailed));
+        }
+        let mut stored = Stored::default();
+        reply.results.iter().for_each(|dir| stored.add(broker, dir));
+        stored.dirs.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(stored)
+    }
+}
+
+impl Stored {
+    fn add(&mut self, broker: i32, result: &DescribeLogDirsResult) {
+        let volume = u64::try_from(result.total_bytes).ok().zip(u64::try_from(result.usable_bytes).ok());
+        let mut dir = LogDir {
+            path: result.log_dir.to_string(),
+            volume: volume.map(|(total, free)| Volume { total, free }),
+            error: ResponseError::try_from_code(result.error_code).map(|error| {
+                Problem::new("unavailable", format!("offline ({error:?})"), "Check the disk, then restart the broker.")
+            }),
+            ..LogDir::default()
+        };
+        for topic in &result.topics {
+            let mut replicas = Vec::with_capacity(topic.partitions.len());
+            for log in &topic.partitions {
+                let Ok(bytes) = u64::try_from(log.partition_size) else { continue };
+                dir.bytes = dir.bytes.saturating_add(bytes);
+                // A future log is a copy on its way from another directory: it takes room, but is no replica yet.
+                replicas.extend((!log.is_future_key).then_some(ReplicaSize {
+                    partition: log.partition_index,
+                    broker,
+                    bytes,
+                }));
+            }
+            dir.replicas += replicas.len();
+            self.topics.push((topic.name.to_string(), replicas));
+        }
+        self.dirs.push(dir);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kafka_protocol::messages::describe_log_dirs_response::{DescribeLogDirsPartition, DescribeLogDirsTopic};
+
+    use super::*;
+
+    #[test]
+    fn a_log_in_transit_counts_once_and_an_offline_directory_says_so() {
+        let log = |future| DescribeLogDirsPartition::default().with_partition_size(70).with_is_future_key(future);
+        let topic = DescribeLogDirsTopic::default().with_partitions(vec![log(false), log(true)]);
+        let mut stored = Stored::default();
+        stored.add(2, &DescribeLogDirsResult::default().with_topics(vec![topic]));
+        stored.add(2, &DescribeLogDirsResult::default().with_error_code(ResponseError::KafkaStorageError.code()));
+        assert_eq!(stored.topics[0].1, [ReplicaSize { partition: 0, broker: 2, bytes: 70 }]);
+        let dirs = stored.dirs.iter().map(|dir| (dir.bytes, dir.replicas, dir.volume, dir.error.is_some()));
+        assert_eq!(Vec::from_iter(dirs), [(140, 1, None, false), (0, 0, None, true)]);
+    }
+}

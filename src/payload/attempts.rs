@@ -1,0 +1,72 @@
+//! What each decoder makes of a record, for a user who wants to choose one.
+
+use super::decoded::DecodeError;
+use super::decoder::{masked_part, plain};
+use super::{Content, Decoded, Decoder, Format, FormatChoice, Side};
+use crate::model::RecordRef;
+
+/// One decoder's answer.
+#[derive(Clone, Debug)]
+pub struct DecodeAttempt {
+    pub choice: FormatChoice,
+    /// What it read, or why it refused.
+    pub outcome: Result<Decoded<'static>, String>,
+}
+
+/// A format that would turn bytes that nothing explained into a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FormatSuggestion {
+    pub choice: FormatChoice,
+    /// The value, as text.
+    pub reads_as: String,
+}
+
+impl Decoder {
+    /// Every format's verdict on this side of a record, `auto` first. A null or masked side has none.
+    pub fn trials(&self, side: Side, record: &RecordRef) -> Vec<DecodeAttempt> {
+        let Some(bytes) = side.bytes(record).filter(|_| masked_part(side, record).is_none()) else { return Vec::new() };
+        let chosen = Some(self.formats.of(side).clone()).filter(|choice| matches!(choice, FormatChoice::Schema(_)));
+        let words = FormatChoice::WORDS.into_iter().map(|(choice, ..)| choice);
+        let trial = |choice| {
+            let outcome = self.read(&choice, side, record, bytes).map(Decoded::into_owned);
+            DecodeAttempt { choice, outcome: outcome.map_err(|refusal: DecodeError| refusal.to_string()) }
+        };
+        words.chain(chosen).filter(|choice| *choice != FormatChoice::Base64).map(trial).collect()
+    }
+
+    /// Empty unless this side is left to `auto` and shows as bytes.
+    pub fn suggestions(&self, side: Side, record: &RecordRef) -> Vec<FormatSuggestion> {
+        let is_open = *self.formats.of(side) == FormatChoice::Auto && masked_part(side, record).is_none();
+        let Some(bytes) = side.bytes(record).filter(|_| is_open && is_binary(&self.decode(side, record))) else {
+            return Vec::new();
+        };
+        let by_number = self.read(&FormatChoice::ProtobufRaw, side, record, bytes).ok();
+        fixed_size(bytes).chain(by_number.and_then(|it| suggest(FormatChoice::ProtobufRaw, it))).collect()
+    }
+
+    pub fn header_suggestions(&self, name: &[u8], value: Option<&[u8]>) -> Vec<FormatSuggestion> {
+        let is_open = str::from_utf8(name).is_ok_and(|name| !self.formats.headers.contains_key(name));
+        let bytes = value.filter(|_| is_open && is_binary(&self.header(name, value)));
+        bytes.into_iter().flat_map(fixed_size).collect()
+    }
+}
+
+fn is_binary(decoded: &Decoded) -> bool {
+    match &decoded.content {
+        Content::Bytes(_) => !decoded.pending,
+        Content::Text(text) => {
+            decoded.format == Format::Text && text.chars().any(|it| it.is_control() && !it.is_whitespace())
+        }
+        Content::Null | Content::Json(_) => false,
+    }
+}
+
+fn fixed_size(bytes: &[u8]) -> impl Iterator<Item = FormatSuggestion> {
+    let choices = [FormatChoice::Int32, FormatChoice::Int64, FormatChoice::Uuid].into_iter();
+    choices.filter_map(|choice| suggest(choice.clone(), plain(&choice, bytes)?.ok()?))
+}
+
+fn suggest(choice: FormatChoice, decoded: Decoded) -> Option<FormatSuggestion> {
+    let (Content::Json(text) | Content::Text(text)) = decoded.content else { return None };
+    Some(FormatSuggestion { choice, reads_as: text.into_owned() })
+}

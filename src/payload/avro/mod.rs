@@ -1,0 +1,188 @@
+//! Avro's binary encoding to JSON: unions and logical types as plain values.
+
+mod exact;
+mod excerpt;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod unions;
+
+pub use schema::{AvroSchema, Field, Size, Type, defined_name};
+pub use unions::Class;
+
+use super::output::{Output, uuid};
+use super::wire::{WireError, WireReader};
+
+impl AvroSchema {
+    /// Confluent's serializers write a schema of plain `"bytes"` with no length before them.
+    pub fn is_plain_bytes(&self) -> bool {
+        matches!(self.root, Type::Bytes(Size::Declared))
+    }
+
+    pub fn decode(&self, input: WireReader) -> Result<String, WireError> {
+        let mut walk = Walk { named: &self.named, out: Output::new(&input), input };
+        walk.value(&self.root, 0)?;
+        walk.input.finish()?;
+        Ok(walk.out.finish())
+    }
+}
+
+struct Walk<'a> {
+    named: &'a [Type],
+    input: WireReader<'a>,
+    out: Output,
+}
+
+impl<'a> Walk<'a> {
+    /// The commonest leaves are read here, in the caller's loop, and all else by a call.
+    /// Unoptimised, the inlined copies would make frames too large for the deepest nesting.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn value(&mut self, kind: &Type, depth: usize) -> Result<(), WireError> {
+        match kind {
+            Type::String => {
+                let text = self.sized(Size::Declared)?;
+                return self.out.utf8(text);
+            }
+            Type::Null => self.out.raw(b"null"),
+            Type::Long => self.out.integer(self.input.zigzag()?),
+            Type::Int => {
+                let number = self.int()?;
+                self.out.integer(number);
+            }
+            _ => return self.other(kind, depth),
+        }
+        Ok(())
+    }
+
+    fn other(&mut self, kind: &Type, depth: usize) -> Result<(), WireError> {
+        let kind = if let Type::Named(place) = kind { &self.named[*place] } else { kind };
+        match kind {
+            Type::Record(fields) => {
+                let depth = self.input.deeper(depth)?;
+                self.out.check_size(&self.input)?;
+                self.out.push(b'{');
+                for Field { name, kind, .. } in fields {
+                    self.out.name(name);
+                    self.value(kind, depth)?;
+                    self.out.push(b',');
+                }
+                self.out.close(b'}');
+            }
+            Type::Union(branches) => {
+                let branch = self.pick(branches, "a union has no such branch")?;
+                self.value(branch, depth)?;
+            }
+            Type::Array(item) => self.blocks(item, false, depth)?,
+            Type::Map(item) => self.blocks(item, true, depth)?,
+            _ => self.leaf(kind, depth)?,
+        }
+        Ok(())
+    }
+
+    /// Apart from the containers, so that their recursion does not carry its frame.
+    fn leaf(&mut self, kind: &Type, depth: usize) -> Result<(), WireError> {
+        match kind {
+            Type::Enum(symbols) => {
+                let symbol = self.pick(symbols, "an enum has no such symbol")?;
+                self.out.raw(symbol.quoted());
+            }
+            Type::Boolean => {
+                let value = self.boolean()?;
+                self.out.boolean(value);
+            }
+            Type::Float => self.out.float(f32::from_le_bytes(self.input.array()?)),
+            Type::Double => self.out.float(f64::from_le_bytes(self.input.array()?)),
+            Type::Bytes(size) => {
+                let bytes = self.sized(*size)?;
+                self.out.base64(bytes.rest());
+            }
+            Type::Decimal { size, scale, .. } => {
+                let unscaled = self.sized(*size)?;
+                self.out.decimal(unscaled, *scale)?;
+            }
+            Type::BigDecimal => {
+                let mut parts = self.sized(Size::Declared)?;
+                let length = parts.zigzag()?.cast_unsigned();
+                self.out.decimal(parts.part(length)?, parts.zigzag()?)?;
+                parts.finish()?;
+            }
+            Type::Uuid => self.out.text(&uuid(&self.input.array()?)),
+            Type::Date => {
+                let days = self.int()?;
+                self.out.date(days.into());
+            }
+            Type::TimeOfDay { places } => self.out.time_of_day(self.input.zigzag()?, *places),
+            Type::Timestamp { places, zone } => {
+                let (units, per_second) = (self.input.zigzag()?, 10_i64.pow(*places));
+                if !self.out.timestamp(units.div_euclid(per_second), units.rem_euclid(per_second), *places, zone) {
+                    self.out.integer(units);
+                }
+            }
+            Type::Duration => {
+                for before in [&b"{\"months\":"[..], b",\"days\":", b",\"millis\":"] {
+                    self.out.raw(before);
+                    self.out.integer(u32::from_le_bytes(self.input.array()?));
+                }
+                self.out.push(b'}');
+            }
+            _ => return self.value(kind, self.input.deeper(depth)?),
+        }
+        Ok(())
+    }
+
+    fn blocks(&mut self, item: &Type, is_map: bool, depth: usize) -> Result<(), WireError> {
+        let depth = self.input.deeper(depth)?;
+        self.out.push(if is_map { b'{' } else { b'[' });
+        loop {
+            let count = self.input.zigzag()?;
+            if count == 0 {
+                break;
+            }
+            if count < 0 {
+                // The block's size in bytes, for readers that skip.
+                self.input.zigzag()?;
+            }
+            for _ in 0..count.unsigned_abs() {
+                self.out.check_size(&self.input)?;
+                if is_map {
+                    self.value(&Type::String, depth)?;
+                    self.out.push(b':');
+                }
+                self.value(item, depth)?;
+                self.out.push(b',');
+            }
+        }
+        self.out.close(if is_map { b'}' } else { b']' });
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn sized(&mut self, size: Size) -> Result<WireReader<'a>, WireError> {
+        let before = self.input;
+        let length = match size {
+            Size::Fixed(length) => length,
+            Size::Declared => u64::try_from(self.input.zigzag()?).or_else(|_| before.fail("a length is negative"))?,
+        };
+        self.input.part(length)
+    }
+
+    #[inline(always)]
+    fn int(&mut self) -> Result<i32, WireError> {
+        let before = self.input;
+        i32::try_from(self.input.zigzag()?).or_else(|_| before.fail("an int is longer than 32 bits"))
+    }
+
+    #[inline(always)]
+    fn pick<'t, T>(&mut self, choices: &'t [T], cause: &'static str) -> Result<&'t T, WireError> {
+        let at = self.input.position();
+        usize::try_from(self.input.zigzag()?).ok().and_then(|place| choices.get(place)).ok_or(WireError { at, cause })
+    }
+
+    fn boolean(&mut self) -> Result<bool, WireError> {
+        let before = self.input;
+        match self.input.byte()? {
+            byte @ (0 | 1) => Ok(byte == 1),
+            _ => before.fail("a boolean is neither 0 nor 1"),
+        }
+    }
+}

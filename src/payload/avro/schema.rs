@@ -1,0 +1,275 @@
+//! Turns an Avro schema into the table that the decoder walks.
+//!
+//! Only what shapes the bytes is checked. Registries hold many schemas with a wrong default or a hyphen in a name,
+//! which a validating parser refuses though their records read perfectly well.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Map, Value};
+
+use crate::payload::output::{MAX_DECIMAL_SCALE, Name};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Size {
+    /// By a number before the bytes.
+    Declared,
+    Fixed(u64),
+}
+
+#[derive(Debug)]
+pub enum Type {
+    Null,
+    Boolean,
+    Int,
+    Long,
+    Float,
+    Double,
+    String,
+    Bytes(Size),
+    Decimal {
+        size: Size,
+        scale: i64,
+        precision: Option<u32>,
+    },
+    BigDecimal,
+    Uuid,
+    Date,
+    TimeOfDay {
+        places: u32,
+    },
+    Timestamp {
+        places: u32,
+        zone: &'static [u8],
+    },
+    Duration,
+    Enum(Vec<Name>),
+    Array(Box<Type>),
+    Map(Box<Type>),
+    Union(Vec<Type>),
+    Record(Vec<Field>),
+    /// A place among the named types.
+    Named(usize),
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: Name,
+    pub kind: Type,
+    /// As JSON. Only writing needs it.
+    pub default: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct AvroSchema {
+    pub root: Type,
+    pub named: Vec<Type>,
+    /// The full name of each of `named`.
+    pub names: Vec<String>,
+    /// The same for schemas that say the same, however they are spelt or split into references.
+    pub content: String,
+    /// A record has two fields of one name, or an enum two such symbols.
+    pub(super) repeats_a_name: bool,
+}
+
+impl AvroSchema {
+    /// `others` may define the names that `root` uses, in any order. The first definition of a name holds.
+    pub fn new(root: &Value, others: &[Value]) -> Result<Self, String> {
+        let mut table = Table::default();
+        std::iter::once(root).chain(others).for_each(|schema| table.find_definitions(schema, ""));
+        let (source, root) = (root, table.compile(root, "")?);
+        let mut named = Vec::new();
+        // Compiling one name may add more to the list.
+        while let Some(name) = table.used.get(named.len()).cloned() {
+            let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
+            named.push(table.define(table.definitions[&name], namespace).map_err(|cause| format!("{name}: {cause}"))?);
+        }
+        let mut content = table.normalize(source, "", false).to_string();
+        for name in &table.used {
+            let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
+            let definition = Value::Object(table.definitions[name].clone());
+            content.extend([name, &table.normalize(&definition, namespace, true).to_string()].map(String::as_str));
+        }
+        let repeats = |names: Vec<&str>| names.iter().collect::<HashSet<_>>().len() < names.len();
+        let repeats_a_name = named.iter().any(|kind| match kind {
+            Type::Record(fields) => repeats(fields.iter().map(|field| field.name.text()).collect()),
+            Type::Enum(symbols) => repeats(symbols.iter().map(Name::text).collect()),
+            _ => false,
+        });
+        Ok(Self { root, named, names: table.used, content, repeats_a_name })
+    }
+
+    #[inline]
+    pub fn resolve<'a>(&'a self, kind: &'a Type) -> &'a Type {
+        if let Type::Named(place) = kind { &self.named[*place] } else { kind }
+    }
+}
+
+/// The full name of the record, enum or fixed that `schema` defines.
+pub fn defined_name(schema: &Value, enclosing: &str) -> Option<String> {
+    if !matches!(schema.get("type")?.as_str()?, "record" | "error" | "enum" | "fixed") {
+        return None;
+    }
+    let namespace = schema.get("namespace").and_then(Value::as_str).unwrap_or(enclosing);
+    Some(qualify(schema.get("name")?.as_str()?, namespace))
+}
+
+fn qualify(name: &str, namespace: &str) -> String {
+    if name.contains('.') || namespace.is_empty() {
+        name.trim_start_matches('.').to_owned()
+    } else {
+        format!("{namespace}.{name}")
+    }
+}
+
+/// Its recursion follows the JSON, whose parser stops at 128 levels.
+#[derive(Default)]
+struct Table<'a> {
+    definitions: HashMap<String, &'a Map<String, Value>>,
+    used: Vec<String>,
+    places: HashMap<String, usize>,
+}
+
+impl<'a> Table<'a> {
+    fn find_definitions(&mut self, schema: &'a Value, enclosing: &str) {
+        match schema {
+            Value::Array(members) => members.iter().for_each(|member| self.find_definitions(member, enclosing)),
+            Value::Object(object) => {
+                let name = defined_name(schema, enclosing);
+                let namespace = name.as_ref().map_or(enclosing, |name| name.rsplit_once('.').map_or("", |it| it.0));
+                if let Some(name) = &name {
+                    self.definitions.entry(name.clone()).or_insert(object);
+                }
+                let inner = ["type", "items", "values", "fields"].into_iter().filter_map(|key| object.get(key));
+                inner.for_each(|inner| self.find_definitions(inner, namespace));
+            }
+            _ => {}
+        }
+    }
+
+    fn compile(&mut self, schema: &Value, namespace: &str) -> Result<Type, String> {
+        if let Some(name) = defined_name(schema, namespace) {
+            return self.refer(&name, "");
+        }
+        let inner = |key: &str| schema.get(key).ok_or_else(|| format!("a type has no \"{key}\""));
+        Ok(match schema {
+            Value::String(name) => return primitive(name).map_or_else(|| self.refer(name, namespace), Ok),
+            Value::Array(branches) => {
+                let branches: Vec<_> =
+                    branches.iter().map(|branch| self.compile(branch, namespace)).collect::<Result<_, _>>()?;
+                if branches.iter().any(|branch| matches!(branch, Type::Union(_))) {
+                    return Err("a union lies directly in another".into());
+                }
+                Type::Union(branches)
+            }
+            Value::Object(object) => match inner("type")?.as_str() {
+                Some("array") => Type::Array(self.compile(inner("items")?, namespace)?.into()),
+                Some("map") => Type::Map(self.compile(inner("values")?, namespace)?.into()),
+                Some("record" | "error" | "enum" | "fixed") => return Err("a named type has no \"name\"".into()),
+                _ => logical(self.compile(inner("type")?, namespace)?, object),
+            },
+            _ => return Err("a type must be a name, a list or an object".into()),
+        })
+    }
+
+    /// With full names in place of inner definitions, and without what says nothing of a record that was written.
+    fn normalize(&self, schema: &Value, namespace: &str, is_definition: bool) -> Value {
+        const LEFT_OUT: [&str; 5] = ["doc", "aliases", "default", "order", "namespace"];
+        let members = |object: &Map<String, Value>, is_field: bool| {
+            let kept =
+                object.iter().filter(|(key, _)| !LEFT_OUT.contains(&key.as_str()) && (is_field || *key != "name"));
+            let members = kept.map(|(key, value)| match key.as_str() {
+                "type" | "items" | "values" => (key.clone(), self.normalize(value, namespace, false)),
+                _ => (key.clone(), value.clone()),
+            });
+            Value::Object(members.collect())
+        };
+        let mut normal = match (schema, defined_name(schema, namespace)) {
+            (_, Some(name)) if !is_definition => name.into(),
+            (Value::String(name), _) if primitive(name).is_none() => {
+                self.full_name(name, namespace).unwrap_or_else(|| name.clone()).into()
+            }
+            (Value::Array(branches), _) => branches.iter().map(|it| self.normalize(it, namespace, false)).collect(),
+            (Value::Object(object), _) if object.len() == 1 => self.normalize(&schema["type"], namespace, false),
+            (Value::Object(object), _) => members(object, false),
+            _ => schema.clone(),
+        };
+        for field in normal.get_mut("fields").and_then(Value::as_array_mut).into_iter().flatten() {
+            *field = field.as_object().map_or(Value::Null, |field| members(field, true));
+        }
+        normal.sort_all_objects();
+        normal
+    }
+
+    fn full_name(&self, name: &str, namespace: &str) -> Option<String> {
+        [qualify(name, namespace), name.to_owned()].into_iter().find(|name| self.definitions.contains_key(name))
+    }
+
+    fn refer(&mut self, name: &str, namespace: &str) -> Result<Type, String> {
+        let undefined = || format!("the type {} is not defined", qualify(name, namespace));
+        let name = self.full_name(name, namespace).ok_or_else(undefined)?;
+        let place = *self.places.entry(name.clone()).or_insert(self.used.len());
+        if place == self.used.len() {
+            self.used.push(name);
+        }
+        Ok(Type::Named(place))
+    }
+
+    fn define(&mut self, object: &Map<String, Value>, namespace: &str) -> Result<Type, String> {
+        let list = |key: &str| object.get(key).and_then(Value::as_array).ok_or(format!("it has no list of \"{key}\""));
+        let name = |name: Option<&Value>| name.and_then(Value::as_str).map(Name::new).ok_or("a name is missing");
+        Ok(match object.get("type").and_then(Value::as_str) {
+            Some("enum") => Type::Enum(list("symbols")?.iter().map(|it| name(Some(it))).collect::<Result<_, _>>()?),
+            Some("fixed") => {
+                let size = object.get("size").and_then(Value::as_u64).ok_or("it has no \"size\"")?;
+                logical(Type::Bytes(Size::Fixed(size)), object)
+            }
+            _ => {
+                let mut fields = Vec::new();
+                for field in list("fields")? {
+                    let kind = field.get("type").ok_or("a field has no \"type\"")?;
+                    let (name, default) = (name(field.get("name"))?, field.get("default").map(Value::to_string));
+                    fields.push(Field { name, kind: self.compile(kind, namespace)?, default });
+                }
+                Type::Record(fields)
+            }
+        })
+    }
+}
+
+fn primitive(name: &str) -> Option<Type> {
+    Some(match name {
+        "null" => Type::Null,
+        "boolean" => Type::Boolean,
+        "int" => Type::Int,
+        "long" => Type::Long,
+        "float" => Type::Float,
+        "double" => Type::Double,
+        "string" => Type::String,
+        "bytes" => Type::Bytes(Size::Declared),
+        _ => return None,
+    })
+}
+
+/// A logical type that is unknown or does not fit its base is ignored, as the specification asks.
+fn logical(base: Type, object: &Map<String, Value>) -> Type {
+    let Some(name) = object.get("logicalType").and_then(Value::as_str) else { return base };
+    let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
+    let scale = object.get("scale").map_or(Some(0), number);
+    let precision = object.get("precision").and_then(number).and_then(|digits| digits.try_into().ok());
+    let (zone, instant) = name.strip_prefix("local-").map_or((&b"Z"[..], name), |instant| (&[], instant));
+    match (name, instant, &base, scale) {
+        ("decimal", _, &Type::Bytes(size), Some(scale @ 0..=MAX_DECIMAL_SCALE)) => {
+            Type::Decimal { size, scale, precision }
+        }
+        ("big-decimal", _, Type::Bytes(Size::Declared), _) => Type::BigDecimal,
+        ("uuid", _, Type::Bytes(Size::Fixed(16)), _) => Type::Uuid,
+        ("duration", _, Type::Bytes(Size::Fixed(12)), _) => Type::Duration,
+        ("date", _, Type::Int, _) => Type::Date,
+        ("time-millis", _, Type::Int, _) => Type::TimeOfDay { places: 3 },
+        ("time-micros", _, Type::Long, _) => Type::TimeOfDay { places: 6 },
+        (_, "timestamp-millis", Type::Long, _) => Type::Timestamp { places: 3, zone },
+        (_, "timestamp-micros", Type::Long, _) => Type::Timestamp { places: 6, zone },
+        (_, "timestamp-nanos", Type::Long, _) => Type::Timestamp { places: 9, zone },
+        _ => base,
+    }
+}

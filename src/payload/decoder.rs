@@ -1,0 +1,292 @@
+//! Decides what a key, a value or a header holds.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::decoded::DecodeError;
+use super::frame::{self, SchemaFrame};
+use super::mask::Mask;
+use super::output::uuid;
+use super::schema::{FrameCertainty, NoSchemas, SchemaLabel, SchemaSource};
+use super::schema_cache::SchemaCache;
+use super::typed::{self, Wanted};
+use super::wire::{WireError, WireReader};
+use super::{Content, Decoded, Format, FormatChoice, Formats, SchemaTag, Side, gzip, msgpack, offsets, protobuf};
+use crate::model::masked::MaskedPart;
+use crate::model::{Record, RecordRef, StandIn};
+
+/// Raised whenever the same bytes and settings come to decode differently, so that older indexes are set aside.
+const DECODING_VERSION: u32 = 1;
+/// The same for what only a registry's schemas decode, which spares the indexes of clusters that have none.
+const REGISTRY_VERSION: &str = "\x002";
+
+/// One topic's way of reading its records.
+pub struct Decoder {
+    pub(super) formats: Formats,
+    pub(super) shelf: SchemaCache,
+    mask: Option<Mask>,
+}
+
+impl Default for Decoder {
+    fn default() -> Self {
+        Self::new(Formats::default())
+    }
+}
+
+impl std::fmt::Debug for Decoder {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Decoder").field("formats", &self.formats).finish_non_exhaustive()
+    }
+}
+
+impl Decoder {
+    /// With no schemas and no masking.
+    pub fn new(formats: Formats) -> Self {
+        Self::for_topic("", formats, Arc::new(NoSchemas), None)
+    }
+
+    pub fn for_topic(topic: &str, mut formats: Formats, source: Arc<dyn SchemaSource>, mask: Option<Mask>) -> Self {
+        if topic == offsets::TOPIC {
+            let own = FormatChoice::ConsumerOffsets;
+            formats = formats.or(&Formats { key: own.clone(), value: own, ..Formats::default() });
+        }
+        Self { shelf: SchemaCache::new(topic, &formats, source), formats, mask }
+    }
+
+    /// Those in force: the caller's, the remembered ones and the config file's.
+    pub fn formats(&self) -> &Formats {
+        &self.formats
+    }
+
+    pub fn key<'a>(&self, record: &RecordRef<'a>) -> Decoded<'a> {
+        self.decode(Side::Key, record)
+    }
+
+    pub fn value<'a>(&self, record: &RecordRef<'a>) -> Decoded<'a> {
+        self.decode(Side::Value, record)
+    }
+
+    pub fn decode<'a>(&self, side: Side, record: &RecordRef<'a>) -> Decoded<'a> {
+        let Some(bytes) = side.bytes(record) else { return Decoded::NULL };
+        match masked_part(side, record) {
+            Some(part) => stand_in(part, bytes, self.formats.of(side)),
+            None => {
+                self.read(self.formats.of(side), side, record, bytes).unwrap_or_else(|it| Decoded::refused(bytes, &it))
+            }
+        }
+    }
+
+    pub fn header<'a>(&self, name: &[u8], value: Option<&'a [u8]>) -> Decoded<'a> {
+        // A header that rules apply to became text when its record was read.
+        let is_masked = self.mask.as_ref().is_some_and(|mask| mask.touches_header(name));
+        match value {
+            None => Decoded::NULL,
+            Some(bytes) if is_masked => Decoded::text_or_bytes(bytes),
+            Some(bytes) => self.read_header(name, bytes).unwrap_or_else(|refusal| Decoded::refused(bytes, &refusal)),
+        }
+    }
+
+    /// A header's value as a query reads it: its bytes, or the text of the number or UUID that they were said to be.
+    #[inline]
+    pub fn header_for_query<'a>(&self, name: &[u8], bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.formats.headers.is_empty() {
+            return bytes.into();
+        }
+        match self.header(name, Some(bytes)).content {
+            Content::Json(Cow::Owned(text)) | Content::Text(Cow::Owned(text)) => text.into_bytes().into(),
+            _ => bytes.into(),
+        }
+    }
+
+    /// The bytes, if a query may read them with no decoding: nothing transforms them and nothing can fail.
+    /// They are then JSON if [`super::json_candidate`] gives valid JSON, and otherwise stand for themselves.
+    #[inline]
+    pub fn verbatim<'a>(&self, side: Side, record: &RecordRef<'a>) -> Option<&'a [u8]> {
+        let bytes = side.bytes(record).filter(|_| masked_part(side, record).is_none())?;
+        let stands_for_itself = match self.formats.of(side) {
+            FormatChoice::Auto => {
+                is_object_shaped(bytes) || (!may_be_encoded(bytes) && !frame::is_announced(side, record))
+            }
+            choice => matches!(choice, FormatChoice::Base64 | FormatChoice::Bytes),
+        };
+        stands_for_itself.then_some(bytes)
+    }
+
+    /// The id, subject and version of [`Decoded::schema`]. The first call for a schema may ask the registry.
+    pub fn label(&self, side: Side, tag: SchemaTag) -> Arc<SchemaLabel> {
+        self.shelf.label(side, tag)
+    }
+
+    pub fn mask(&self) -> Option<&Mask> {
+        self.mask.as_ref()
+    }
+
+    /// The record with its topic's masking rules applied, or `None` if they hide nothing of it.
+    #[inline]
+    pub fn conceal(&self, record: &RecordRef) -> Option<Record> {
+        self.mask.as_ref().filter(|_| record.stand_in.is_none()).and_then(|mask| mask.apply(record, self))
+    }
+
+    /// Stable across runs. It changes with any setting that changes what a query sees. It may wait for a chosen schema.
+    pub fn fingerprint(&self) -> u64 {
+        let Formats { key, value, headers } = &self.formats;
+        let headers: String = headers.iter().map(|(name, choice)| format!("{name}\0{choice}\0")).collect();
+        let [key_schema, value_schema] = [Side::Key, Side::Value].map(|side| self.shelf.chosen_digest(side));
+        let (registry, mask) = (self.shelf.identity(), self.mask.as_ref().map_or(0, Mask::fingerprint));
+        let registry = if registry.is_empty() { String::new() } else { format!("{registry}{REGISTRY_VERSION}") };
+        let all =
+            format!("{DECODING_VERSION}\0{key}\0{key_schema}\0{value}\0{value_schema}\0{headers}{registry}\0{mask}");
+        xxhash_rust::xxh3::xxh3_64(all.as_bytes())
+    }
+
+    pub(super) fn read_header<'a>(&self, name: &[u8], bytes: &'a [u8]) -> Result<Decoded<'a>, DecodeError> {
+        let choice = str::from_utf8(name).ok().and_then(|name| self.formats.headers.get(name));
+        choice.and_then(|choice| plain(choice, bytes)).unwrap_or_else(|| Ok(Decoded::text_or_bytes(bytes)))
+    }
+
+    pub(super) fn read<'a>(
+        &self,
+        choice: &FormatChoice,
+        side: Side,
+        record: &RecordRef<'a>,
+        bytes: &'a [u8],
+    ) -> Result<Decoded<'a>, DecodeError> {
+        if !gzip::is_gzip(bytes) || matches!(choice, FormatChoice::Base64 | FormatChoice::Bytes) {
+            return self.read_inflated(choice, side, record, bytes);
+        }
+        let inflated = gzip::inflate(bytes).map_err(|cause| DecodeError::new(format!("not gzip: {cause}")))?;
+        let inside = self.read_inflated(choice, side, record, &inflated);
+        let inside =
+            inside.map_err(|refusal| DecodeError { cause: format!("inside gzip: {}", refusal.cause), ..refusal })?;
+        Ok(Decoded { gzip: true, ..inside.into_owned() })
+    }
+
+    fn read_inflated<'a>(
+        &self,
+        choice: &FormatChoice,
+        side: Side,
+        record: &RecordRef<'a>,
+        bytes: &'a [u8],
+    ) -> Result<Decoded<'a>, DecodeError> {
+        let frame = || SchemaFrame::find(side, record, bytes);
+        let json = |result: Result<String, WireError>, format: Format, name: &str| {
+            result
+                .map(|json| Decoded::json(json, format))
+                .map_err(|fault| DecodeError::new(format!("not {name}: {fault}")))
+        };
+        let by_number = |input| json(protobuf::decode_raw(input), Format::ProtobufRaw, "Protobuf");
+        match choice {
+            FormatChoice::Json => match SchemaFrame::in_front(side, bytes) {
+                Some(frame) => {
+                    Ok(Decoded { schema: Some(frame.tag), ..Decoded::chosen_json(frame.payload.rest(), 5)? })
+                }
+                None => Decoded::chosen_json(bytes, 0),
+            },
+            FormatChoice::Avro => {
+                let unframed = || DecodeError::new("not Avro from a registry: it names no schema. Choose file:SCHEMA.");
+                typed::framed(&self.shelf, side, &frame().ok_or_else(unframed)?, Wanted::Avro)
+            }
+            FormatChoice::Protobuf | FormatChoice::ProtobufRaw => {
+                let Some(frame) = frame() else { return by_number(WireReader::new(bytes)) };
+                if *choice == FormatChoice::Protobuf && !self.shelf.identity().is_empty() {
+                    return typed::framed(&self.shelf, side, &frame, Wanted::Protobuf);
+                }
+                let (_, message) =
+                    frame.protobuf().map_err(|fault| DecodeError::new(format!("not Protobuf: {fault}")))?;
+                Ok(Decoded { schema: Some(frame.tag), ..by_number(message)? })
+            }
+            FormatChoice::Msgpack => json(msgpack::decode(WireReader::new(bytes)), Format::Msgpack, "MessagePack"),
+            // Each Kafka release adds kinds of record, and those are no failure.
+            FormatChoice::ConsumerOffsets if **record.topic == *offsets::TOPIC && !offsets::is_known(record.key) => {
+                Ok(Decoded::bytes(bytes))
+            }
+            FormatChoice::ConsumerOffsets => {
+                let decoded = offsets::decode(record.key, (side == Side::Value).then_some(bytes));
+                json(decoded, Format::ConsumerOffsets, "a record of __consumer_offsets")
+            }
+            FormatChoice::Schema(chosen) => typed::chosen(&self.shelf, side, chosen, frame(), bytes),
+            _ => plain(choice, bytes).unwrap_or_else(|| self.detect(side, record, bytes)),
+        }
+    }
+
+    fn detect<'a>(&self, side: Side, record: &RecordRef<'a>, bytes: &'a [u8]) -> Result<Decoded<'a>, DecodeError> {
+        if is_object_shaped(bytes) {
+            let schema = SchemaFrame::in_header(side, record, bytes).map(|frame| frame.tag);
+            return Ok(Decoded::guessed_json(bytes)
+                .map_or_else(|| Decoded::text_or_bytes(bytes), |it| Decoded { schema, ..it }));
+        }
+        if let Some(frame) = SchemaFrame::find(side, record, bytes) {
+            return match typed::framed(&self.shelf, side, &frame, Wanted::Any) {
+                Err(refusal) if frame.claim == FrameCertainty::Doubtful && !refusal.may_pass() => {
+                    Ok(Decoded::bytes(bytes))
+                }
+                outcome => outcome,
+            };
+        }
+        if let Some(json) = Decoded::guessed_json(bytes) {
+            return Ok(json);
+        }
+        if let Some(foreign) = frame::foreign(side, record, bytes) {
+            return Err(DecodeError { about: Some(foreign.schema), ..DecodeError::new(foreign.cause) });
+        }
+        let plain = Decoded::text_or_bytes(bytes);
+        let packed = match bytes {
+            // A few small numbers after one byte make an array, which a binary key can be by chance.
+            [0x91..=0x9F, ..] if frame::may_be_plain_key(side, bytes) => None,
+            &[first, ..] if plain.format == Format::Base64 && msgpack::starts_container(first) => {
+                msgpack::decode(WireReader::new(bytes)).ok()
+            }
+            _ => None,
+        };
+        Ok(packed.map_or(plain, |json| Decoded::json(json, Format::Msgpack)))
+    }
+}
+
+/// The formats that need nothing but the bytes. `None` for the others.
+pub(super) fn plain<'a>(choice: &FormatChoice, bytes: &'a [u8]) -> Option<Result<Decoded<'a>, DecodeError>> {
+    let wrong_size = |size: usize| DecodeError::new(format!("not {choice}: it has {} bytes, not {size}", bytes.len()));
+    let number = |number: i64, format| Decoded::json(number.to_string(), format);
+    Some(match choice {
+        FormatChoice::Text => Decoded::text(bytes),
+        FormatChoice::Base64 | FormatChoice::Bytes => Ok(Decoded::bytes(bytes)),
+        FormatChoice::Int32 => {
+            bytes.try_into().map(|it| number(i32::from_be_bytes(it).into(), Format::Int32)).map_err(|_| wrong_size(4))
+        }
+        FormatChoice::Int64 => {
+            bytes.try_into().map(|it| number(i64::from_be_bytes(it), Format::Int64)).map_err(|_| wrong_size(8))
+        }
+        FormatChoice::Uuid => {
+            let text = bytes.try_into().map(uuid).map_err(|_| wrong_size(16));
+            text.map(|text| Decoded::new(Content::Text(text.into()), Format::Uuid))
+        }
+        _ => return None,
+    })
+}
+
+/// Such bytes are JSON or text whatever the headers say, so a scan of JSON never has to parse those.
+#[inline]
+fn is_object_shaped(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'{', b'"', .., b'}'])
+}
+
+/// Whether the first byte is that of a frame, of gzip or of MessagePack.
+#[inline]
+fn may_be_encoded(bytes: &[u8]) -> bool {
+    bytes.first().is_some_and(|&first| matches!(first, 0 | 3 | 0x1F) || msgpack::starts_container(first))
+}
+
+#[inline]
+pub(super) fn masked_part<'a>(side: Side, record: &RecordRef<'a>) -> Option<&'a MaskedPart> {
+    let Some(StandIn::Masked(masked)) = record.stand_in else { return None };
+    if side == Side::Key { masked.key.as_ref() } else { masked.value.as_ref() }
+}
+
+fn stand_in<'a>(part: &MaskedPart, bytes: &'a [u8], choice: &FormatChoice) -> Decoded<'a> {
+    let text = simdutf8::basic::from_utf8(bytes).unwrap_or_default().into();
+    let (content, format) = match choice {
+        FormatChoice::Base64 => (Content::Bytes(bytes.into()), Format::Base64),
+        _ if part.is_json => (Content::Json(text), part.format),
+        _ => (Content::Text(text), part.format),
+    };
+    Decoded { schema: part.schema, gzip: part.gzip, error: part.error.clone(), ..Decoded::new(content, format) }
+}

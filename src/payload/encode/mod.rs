@@ -1,0 +1,129 @@
+//! From JSON to the bytes that a schema asks for. It takes the JSON that the decoders give, so a record can go round.
+
+mod avro;
+mod edit;
+mod json_schema;
+mod protobuf;
+mod scalars;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::sync::Arc;
+
+pub use super::frame::{id_header, schema_in_header, schema_named, set_schema_id};
+pub use super::gzip::{deflate, inflate};
+pub use scalars::parse_uuid;
+pub use tree::comparable;
+
+use super::avro::{Class, Type};
+use super::schema::{Compiled, Schema};
+use crate::model::Problem;
+use json_schema::JsonSchema;
+use tree::{EncodeError, Json};
+
+/// How a record names its schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    /// In front of the payload, as Confluent's serializers do.
+    Id(u32),
+    /// The record has a header for that already.
+    InHeader,
+    None,
+}
+
+/// JSON pointers, each with the Avro branch there. The empty pointer may name a Protobuf message.
+pub type Types = [(String, String)];
+
+pub struct Encoder {
+    schema: Arc<Schema>,
+    /// Which of a Protobuf schema's, if the user has said.
+    message: Option<usize>,
+    validator: Option<JsonSchema>,
+}
+
+impl Encoder {
+    pub fn new(schema: Arc<Schema>, message: Option<&str>) -> Result<Self, Problem> {
+        let unusable = |cause: String| Problem::new("bad_schema", cause, "Choose another schema or message.");
+        if schema.encrypts {
+            let cause = "its rules have producers encrypt some fields, which klane would write in the clear";
+            return Err(Problem::new("bad_schema", cause, "Write it with a client that has the keys."));
+        }
+        let (message, validator) = match (&schema.compiled, message) {
+            (Compiled::Protobuf(proto), Some(name)) => (Some(protobuf::named(proto, name).map_err(unusable)?), None),
+            (Compiled::Json(Some(sources)), _) => (None, Some(JsonSchema::new(sources).map_err(unusable)?)),
+            (Compiled::Json(None), _) => return Err(unusable("its text or its references could not be read".into())),
+            _ => (None, None),
+        };
+        Ok(Self { schema, message, validator })
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self.schema.compiled {
+            Compiled::Avro(_) => "Avro",
+            Compiled::Protobuf(_) => "Protobuf",
+            Compiled::Json(_) => "JSON",
+        }
+    }
+
+    /// The JSON that a user means by this text. Nobody puts a plain string in quotes, but a number stays a number
+    /// unless an Avro schema takes a string and no number.
+    pub fn as_json<'a>(&self, typed: &'a str) -> std::borrow::Cow<'a, str> {
+        let is_text = match (Json::parse(typed), &self.schema.compiled) {
+            (Err(_), _) => !typed.trim_start().starts_with(['{', '[']),
+            (Ok(Json::Object(_) | Json::Array(_) | Json::String(_)), _) => false,
+            (Ok(json), Compiled::Avro(avro)) => {
+                let root = std::slice::from_ref(&avro.root);
+                let branches = if let Type::Union(branches) = &avro.root { branches } else { root };
+                let takes = |class| branches.iter().any(|branch| avro.classes(branch).contains(&class));
+                takes(Class::String) && !takes(json.class())
+            }
+            (Ok(_), _) => false,
+        };
+        if is_text { serde_json::Value::from(typed).to_string().into() } else { typed.into() }
+    }
+
+    /// An error names the field that does not fit.
+    pub fn encode(&self, json: &str, types: &Types, framing: Framing) -> Result<Vec<u8>, String> {
+        let mut out = Vec::new();
+        if let Framing::Id(id) = framing {
+            out.push(0);
+            out.extend(id.to_be_bytes());
+        }
+        if let Some((path, _)) = types.iter().find(|(path, _)| !path.is_empty() && !path.starts_with('/')) {
+            return Err(format!("`{path}` among its types is no JSON pointer"));
+        }
+        match (&self.schema.compiled, &self.validator) {
+            (Compiled::Avro(avro), _) => avro::encode(avro, &Json::parse(json)?, types, framing, &mut out),
+            (Compiled::Protobuf(proto), _) => {
+                protobuf::encode(proto, self.message_of(types)?, &Json::parse(json)?, framing, &mut out)
+            }
+            (Compiled::Json(_), validator) => {
+                let unchecked = || Err(EncodeError::new("there is no schema to check it against"));
+                validator.as_ref().map_or_else(unchecked, |it| it.check(json)).map(|()| out.extend(on_one_line(json)))
+            }
+        }
+        .map_err(|misfit| misfit.to_string())?;
+        Ok(out)
+    }
+
+    fn message_of(&self, types: &Types) -> Result<Option<usize>, String> {
+        match (&self.schema.compiled, types.iter().find(|(path, _)| path.is_empty())) {
+            (Compiled::Protobuf(proto), Some((_, name))) if self.message.is_none() => {
+                protobuf::named(proto, name).map(Some)
+            }
+            _ => Ok(self.message),
+        }
+    }
+}
+
+/// JSON as it stands, unless it was laid out on several lines for an editor.
+pub fn on_one_line(json: &str) -> Vec<u8> {
+    let mut line = Vec::new();
+    if json.contains('\n') {
+        super::json::minify(json, &mut line)
+    } else {
+        line.extend(json.as_bytes())
+    }
+    line
+}

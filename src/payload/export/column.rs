@@ -1,0 +1,149 @@
+//! One thing to take from each record: a fact about it, a header, or a field.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use super::{Parts, as_text, json_as_text};
+use crate::model::{Problem, time};
+use crate::payload::json::{ScalarKind, Tokens};
+use crate::payload::{Content, Side};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Column {
+    Topic,
+    Partition,
+    Offset,
+    /// RFC 3339.
+    Time,
+    /// Epoch milliseconds.
+    Timestamp,
+    Size,
+    Header(String),
+    Whole(Side),
+    /// Names joined by dots. Arrays add nothing to a path, as in a query.
+    Field(Side, String),
+}
+
+impl Column {
+    pub const USUAL: [Self; 6] =
+        [Self::Topic, Self::Partition, Self::Offset, Self::Time, Self::Whole(Side::Key), Self::Whole(Side::Value)];
+
+    /// Columns separated by commas, as in `@time,@key,customer.email`. A name in quotes may hold a comma.
+    pub fn parse_list(text: &str) -> Result<Vec<Self>, Problem> {
+        let mut quoted = false;
+        let is_separator = |character| {
+            quoted ^= character == '"';
+            character == ',' && !quoted
+        };
+        text.split(is_separator).map(str::parse).collect()
+    }
+
+    /// With no `@`, which would make a spreadsheet take it for a formula.
+    pub fn heading(&self) -> String {
+        match self {
+            Self::Topic => "topic".into(),
+            Self::Partition => "partition".into(),
+            Self::Offset => "offset".into(),
+            Self::Time => "time".into(),
+            Self::Timestamp => "timestamp".into(),
+            Self::Size => "size".into(),
+            Self::Header(name) => format!("header.{name}"),
+            Self::Whole(side) => side.name().into(),
+            Self::Field(Side::Key, path) => format!("key.{path}"),
+            Self::Field(Side::Value, path) => path.clone(),
+        }
+    }
+
+    /// `None` for null and for absent. What lies in or under an array is a JSON array, however many there are.
+    pub(super) fn cell<'a>(&self, parts: &'a Parts) -> Option<Cow<'a, str>> {
+        let record = parts.record;
+        match self {
+            Self::Topic => Some(Cow::Borrowed(record.topic)),
+            Self::Partition => Some(record.partition.to_string().into()),
+            Self::Offset => Some(record.offset.to_string().into()),
+            Self::Time => record.millis().map(|millis| time::format_rfc3339(millis).into()),
+            Self::Timestamp => record.millis().map(|millis| millis.to_string().into()),
+            Self::Size => Some(record.size().to_string().into()),
+            Self::Header(wanted) => {
+                let (name, value) = record.headers().filter(|(name, _)| *name == wanted.as_bytes()).last()?;
+                as_text(&parts.decoder.header(name, value).content).map(|text| text.into_owned().into())
+            }
+            Self::Whole(side) => as_text(&parts.side(*side).content),
+            Self::Field(side, path) => {
+                let Content::Json(json) = &parts.side(*side).content else { return None };
+                match find(json, path) {
+                    (found, _) if found.is_empty() => None,
+                    (found, false) => json_as_text(found.last()?),
+                    (found, true) => json_as_text(&format!("[{}]", found.join(","))).map(|it| it.into_owned().into()),
+                }
+            }
+        }
+    }
+}
+
+/// The text of each value at `path`, and whether an array lay on the way to one.
+fn find<'a>(json: &'a str, path: &str) -> (Vec<&'a str>, bool) {
+    let (mut found, mut through_array) = (Vec::new(), false);
+    // For each open container: what is left of the path inside it, and whether it is in an array.
+    let mut open: Vec<(Option<&str>, bool)> = Vec::new();
+    let mut here = (Some(path), false);
+    let mut tokens = Tokens::new(json);
+    while let Some(Ok(token)) = tokens.next() {
+        match token.kind {
+            ScalarKind::Key => {
+                let (left, in_array) = open.last().copied().unwrap_or_default();
+                let left = left.and_then(|left| left.strip_prefix(&*token.text()));
+                here = (left.and_then(|left| left.strip_prefix('.')), in_array);
+                if left == Some("") {
+                    found.extend(tokens.next_value());
+                    through_array |= in_array;
+                }
+            }
+            ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
+                here.1 |= token.kind == ScalarKind::ArrayStart;
+                open.push(here);
+            }
+            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => {
+                open.pop();
+                here = open.last().copied().unwrap_or_default();
+            }
+            _ => {}
+        }
+    }
+    (found, through_array)
+}
+
+impl FromStr for Column {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        let text = text.trim();
+        let problem = || {
+            let next_step = "Use a field's path, @topic, @partition, @offset, @time, @timestamp, @size, @key, @key.PATH, \
+                             @value or @header.NAME.";
+            Problem::new("usage", format!("\"{text}\" is not a column"), next_step)
+        };
+        let path = |path: &str| {
+            let is_indexed = path.split('"').step_by(2).any(|bare| bare.contains('['));
+            Some(path.replace('"', "")).filter(|path| !path.is_empty() && !is_indexed).ok_or_else(problem)
+        };
+        let Some(special) = text.strip_prefix('@') else {
+            return Ok(Self::Field(Side::Value, path(text.strip_prefix('.').unwrap_or(text))?));
+        };
+        let (root, rest) = special.split_once('.').map_or((special, None), |(root, rest)| (root, Some(rest)));
+        Ok(match (root.to_ascii_lowercase().as_str(), rest) {
+            ("topic", None) => Self::Topic,
+            ("partition", None) => Self::Partition,
+            ("offset", None) => Self::Offset,
+            ("time", None) => Self::Time,
+            ("timestamp", None) => Self::Timestamp,
+            ("size", None) => Self::Size,
+            ("key", None) => Self::Whole(Side::Key),
+            ("value", None) => Self::Whole(Side::Value),
+            ("key", Some(rest)) => Self::Field(Side::Key, path(rest)?),
+            ("value", Some(rest)) => Self::Field(Side::Value, path(rest)?),
+            ("header", Some(name)) => Self::Header(path(name)?),
+            _ => return Err(problem()),
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! A format string with kcat's `%` codes, and `%{…}` for any column.
+
+use std::str::FromStr;
+
+use super::{Column, Parts, as_text, put};
+use crate::model::Problem;
+use crate::payload::Side;
+
+#[derive(Clone, Debug)]
+pub struct Template(Vec<Piece>);
+
+#[derive(Clone, Debug)]
+enum Piece {
+    Literal(Vec<u8>),
+    Column(Column),
+    Content(Side),
+    /// In Kafka, in bytes; -1 for null.
+    Length(Side),
+    /// Of what `%s` writes, in four big-endian bytes, so that a reader can split values that hold anything.
+    BinaryLength,
+    Timestamp,
+    Headers,
+}
+
+impl FromStr for Template {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        let problem = |cause: String| {
+            let next_step = r"Use %t %p %o %T %k %K %s %S %R %h, %{PATH} or %%, and \n \r \t \\ or \xHH.";
+            Problem::new("usage", format!("the format string {cause}"), next_step)
+        };
+        let (mut pieces, mut rest) = (Vec::new(), text);
+        while let Some(at) = rest.find(['%', '\\']) {
+            pieces.push(Piece::Literal(rest[..at].into()));
+            let mut characters = rest[at..].chars();
+            let (mark, code) = (characters.next().unwrap_or_default(), characters.next());
+            let code = code.ok_or_else(|| problem(format!("ends in {mark}")))?;
+            rest = characters.as_str();
+            let byte = |byte: u8| Piece::Literal(vec![byte]);
+            pieces.push(match (mark, code) {
+                ('%', 't') => Piece::Column(Column::Topic),
+                ('%', 'p') => Piece::Column(Column::Partition),
+                ('%', 'o') => Piece::Column(Column::Offset),
+                ('%', 'T') => Piece::Timestamp,
+                ('%', 'k') => Piece::Content(Side::Key),
+                ('%', 's') => Piece::Content(Side::Value),
+                ('%', 'K') => Piece::Length(Side::Key),
+                ('%', 'S') => Piece::Length(Side::Value),
+                ('%', 'R') => Piece::BinaryLength,
+                ('%', 'h') => Piece::Headers,
+                ('%', '{') => {
+                    let column;
+                    (column, rest) = rest.split_once('}').ok_or_else(|| problem("has a %{ with no }".into()))?;
+                    Piece::Column(column.parse()?)
+                }
+                ('%', '%') | ('\\', '\\') => byte(mark as u8),
+                ('\\', 'n') => byte(b'\n'),
+                ('\\', 'r') => byte(b'\r'),
+                ('\\', 't') => byte(b'\t'),
+                ('\\', 'x') => {
+                    let digits = rest.get(..2).filter(|digits| digits.bytes().all(|it| it.is_ascii_hexdigit()));
+                    let value = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
+                    let value = value.ok_or_else(|| problem(r"has a \x without two hex digits".into()))?;
+                    rest = &rest[2..];
+                    byte(value)
+                }
+                _ => return Err(problem(format!("has an unknown {mark}{code}"))),
+            });
+        }
+        pieces.push(Piece::Literal(rest.into()));
+        Ok(Self(pieces))
+    }
+}
+
+impl Template {
+    pub(super) fn write(&self, out: &mut Vec<u8>, parts: &Parts, to_terminal: bool) {
+        let record = parts.record;
+        let number = |out: &mut Vec<u8>, number: Option<i64>| {
+            out.extend(itoa::Buffer::new().format(number.unwrap_or(-1)).as_bytes())
+        };
+        for piece in &self.0 {
+            match piece {
+                Piece::Literal(bytes) => out.extend_from_slice(bytes),
+                Piece::Column(column) => put(out, column.cell(parts).unwrap_or_default().as_bytes(), to_terminal),
+                Piece::Content(side) => put(out, &parts.as_bytes(*side), to_terminal),
+                Piece::Length(side) => number(out, side.bytes(record).map(|bytes| bytes.len() as i64)),
+                Piece::Timestamp => number(out, record.millis()),
+                Piece::BinaryLength => {
+                    let length = record.value.map_or(-1, |_| parts.as_bytes(Side::Value).len() as i32);
+                    put(out, &length.to_be_bytes(), to_terminal);
+                }
+                Piece::Headers => {
+                    for (position, (name, value)) in record.headers().enumerate() {
+                        out.extend((position > 0).then_some(b','));
+                        put(out, name, to_terminal);
+                        out.push(b'=');
+                        let header = parts.decoder.header(name, value);
+                        put(out, as_text(&header.content).as_deref().unwrap_or("NULL").as_bytes(), to_terminal);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! How a record names its schema: in front of the payload, or in a header.
+
+use super::output::uuid;
+use super::schema::FrameCertainty;
+use super::wire::{WireError, WireReader};
+use super::{SchemaTag, Side, gzip};
+use crate::model::{Header, RecordRef};
+
+/// Registries count ids up from 1 or from 100,000. A higher one is more likely the start of other binary data.
+const USUAL_IDS: u32 = 1 << 24;
+const MAX_INDEXES: i64 = 100;
+
+pub struct SchemaFrame<'a> {
+    pub tag: SchemaTag,
+    pub claim: FrameCertainty,
+    /// What follows the id in a header: a Protobuf message's indexes. In a frame they lead the payload.
+    header_rest: Option<&'a [u8]>,
+    pub payload: WireReader<'a>,
+}
+
+impl<'a> SchemaFrame<'a> {
+    /// A header wins over a frame.
+    #[inline]
+    pub fn find(side: Side, record: &RecordRef<'a>, bytes: &'a [u8]) -> Option<Self> {
+        Self::in_header(side, record, bytes).or_else(|| Self::in_front(side, bytes))
+    }
+
+    #[inline]
+    pub fn in_header(side: Side, record: &RecordRef<'a>, bytes: &'a [u8]) -> Option<Self> {
+        let (_, header) = record.headers().filter(|(name, _)| *name == id_header(side)).last()?;
+        let (tag, rest) = header_id(header?)?;
+        Some(Self { tag, claim: FrameCertainty::Firm, header_rest: Some(rest), payload: WireReader::new(bytes) })
+    }
+
+    #[inline]
+    pub fn in_front(side: Side, bytes: &'a [u8]) -> Option<Self> {
+        let &[0, a, b, c, d, ..] = bytes else { return None };
+        let id @ 1..=0x7FFF_FFFF = u32::from_be_bytes([a, b, c, d]) else { return None };
+        let claim = if id >= USUAL_IDS || may_be_plain_key(side, bytes) {
+            FrameCertainty::Doubtful
+        } else {
+            FrameCertainty::Firm
+        };
+        Some(Self {
+            tag: SchemaTag::Id(id),
+            claim,
+            header_rest: None,
+            payload: WireReader::within(bytes, 5..bytes.len()),
+        })
+    }
+
+    /// Which Protobuf message it is, and that message's bytes.
+    #[inline]
+    pub fn protobuf(&self) -> Result<(Option<Vec<usize>>, WireReader<'a>), WireError> {
+        let mut payload = self.payload;
+        let indexes = match self.header_rest {
+            Some([]) => None,
+            Some(rest) => indexes(&mut WireReader::new(rest))?,
+            None => indexes(&mut payload)?,
+        };
+        Ok((indexes, payload))
+    }
+}
+
+/// `None` stands for the first message.
+#[inline]
+fn indexes(input: &mut WireReader) -> Result<Option<Vec<usize>>, WireError> {
+    let malformed = WireError { at: input.position(), cause: "the message indexes are malformed" };
+    match input.zigzag()? {
+        0 => Ok(None),
+        count @ 1..=MAX_INDEXES => {
+            let indexes = (0..count).map(|_| usize::try_from(input.zigzag()?).or(Err(malformed)));
+            indexes.collect::<Result<_, _>>().map(Some)
+        }
+        _ => Err(malformed),
+    }
+}
+
+pub fn id_header(side: Side) -> &'static [u8] {
+    match side {
+        Side::Key => b"__key_schema_id",
+        Side::Value => b"__value_schema_id",
+    }
+}
+
+fn header_id(header: &[u8]) -> Option<(SchemaTag, &[u8])> {
+    match header.split_first()? {
+        (0, rest) => rest.split_first_chunk().map(|(id, rest)| (SchemaTag::Id(u32::from_be_bytes(*id)), rest)),
+        (1, rest) => rest.split_first_chunk().map(|(guid, rest)| (SchemaTag::Guid(*guid), rest)),
+        _ => None,
+    }
+}
+
+/// The schema that a key or value on its way out names, in a header or in front, also inside gzip.
+pub fn schema_named(side: Side, bytes: &[u8], headers: &[Header]) -> Option<(SchemaTag, FrameCertainty)> {
+    let in_front = |bytes: &[u8]| SchemaFrame::in_front(side, bytes).map(|frame| (frame.tag, frame.claim));
+    match schema_in_header(side, headers) {
+        Some(tag) => Some((tag, FrameCertainty::Firm)),
+        None if gzip::is_gzip(bytes) => in_front(&gzip::inflate(bytes).ok()?),
+        None => in_front(bytes),
+    }
+}
+
+/// The message indexes in a record's header, if it has any.
+pub(super) fn indexes_in_header(side: Side, headers: &[Header]) -> Option<Vec<usize>> {
+    let header = headers.iter().rfind(|header| header.name == id_header(side))?;
+    let (_, rest) = header_id(header.value.as_deref()?)?;
+    indexes(&mut WireReader::new(rest)).ok()?
+}
+
+pub fn schema_in_header(side: Side, headers: &[Header]) -> Option<SchemaTag> {
+    let header = headers.iter().rfind(|header| header.name == id_header(side))?;
+    header_id(header.value.as_deref()?).map(|(tag, _)| tag)
+}
+
+/// Makes a record name another schema, in the place where it names one now. `None` if it names none.
+pub fn set_schema_id(side: Side, bytes: &mut Vec<u8>, headers: &mut [Header], id: u32) -> Option<()> {
+    let header = headers.iter_mut().rfind(|header| header.name == id_header(side)).and_then(|it| it.value.as_mut());
+    if let Some(header) = header
+        && let Some((_, rest)) = header_id(header)
+    {
+        *header = [&[0][..], &id.to_be_bytes(), rest].concat();
+        return Some(());
+    }
+    let mut inflated = if gzip::is_gzip(bytes) { Some(gzip::inflate(bytes).ok()?) } else { None };
+    let [0, rest @ ..] = &mut inflated.as_mut().unwrap_or(bytes)[..] else { return None };
+    *rest.first_chunk_mut()? = id.to_be_bytes();
+    if let Some(inflated) = inflated {
+        *bytes = gzip::deflate(&inflated).ok()?;
+    }
+    Some(())
+}
+
+/// Whether a header is a serializer's note of the schema, and none of the record's data.
+pub fn is_id_header(name: &[u8], value: &[u8]) -> bool {
+    (name == id_header(Side::Key) || name == id_header(Side::Value)) && header_id(value).is_some()
+}
+
+/// A key of this length is often a number or a UUID, whatever it starts with.
+#[inline]
+pub fn may_be_plain_key(side: Side, bytes: &[u8]) -> bool {
+    side == Side::Key && matches!(bytes.len(), 4 | 8 | 16)
+}
+
+/// Whether a header says that a serializer wrote this side.
+#[inline]
+pub fn is_announced(side: Side, record: &RecordRef) -> bool {
+    record.headers().any(|(name, _)| name == id_header(side) || is_apicurio_header(side, name))
+}
+
+#[inline]
+fn is_apicurio_header(side: Side, name: &[u8]) -> bool {
+    let rest = name.strip_prefix(if side == Side::Key { &b"apicurio.key."[..] } else { b"apicurio.value." });
+    matches!(rest, Some(b"globalId" | b"contentId"))
+}
+
+/// A frame that klane recognises and cannot read.
+pub struct UnsupportedFrame {
+    pub schema: String,
+    pub cause: &'static str,
+}
+
+pub fn foreign(side: Side, record: &RecordRef, bytes: &[u8]) -> Option<UnsupportedFrame> {
+    let apicurio = |id: u64| UnsupportedFrame {
+        schema: format!("Apicurio id {id}"),
+        cause: "it was written by Apicurio's own serializer, with an 8-byte id. Choose a format such as file:SCHEMA \
+                or subject:NAME.",
+    };
+    let header = record.headers().find(|(name, _)| is_apicurio_header(side, name));
+    if let Some(id) = header.and_then(|(_, value)| value?.try_into().ok()) {
+        return Some(apicurio(u64::from_be_bytes(id)));
+    }
+    match foreign_length(side, bytes)? {
+        APICURIO_FRAME => Some(apicurio(u64::from_be_bytes(*bytes[1..].first_chunk()?))),
+        _ => Some(UnsupportedFrame {
+            schema: format!("AWS Glue schema {}", uuid(bytes[2..].first_chunk()?)),
+            cause: "it was written for the AWS Glue registry, which klane cannot ask. Choose the format file:SCHEMA.",
+        }),
+    }
+}
+
+const APICURIO_FRAME: usize = 9;
+const GLUE_FRAME: usize = 18;
+
+pub fn foreign_length(side: Side, bytes: &[u8]) -> Option<usize> {
+    match bytes {
+        _ if may_be_plain_key(side, bytes) => None,
+        [0, 0, 0, 0, 0, 0, a, b, c, _, ..] if a | b | c != 0 => Some(APICURIO_FRAME),
+        // After the compression byte comes a random UUID, which has its version and variant bits.
+        [3, 0 | 5, id @ ..] if id.len() >= 16 && id[6] >> 4 == 4 && id[8] >> 6 == 2 => Some(GLUE_FRAME),
+        _ => None,
+    }
+}

@@ -1,0 +1,23 @@
+//! JSON on many lines, for people.
+
+use super::{ScalarKind, Tokens};
+
+/// `json` is valid. Numbers keep their digits, and repeated keys stay.
+pub fn indent(json: &str) -> String {
+    let (mut out, mut depth, mut previous) = (String::new(), 0, None);
+    for token in Tokens::new(json).flatten() {
+        let is_end = matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);
+        depth -= usize::from(is_end);
+        let after_start = matches!(previous, Some(ScalarKind::ObjectStart | ScalarKind::ArrayStart));
+        match previous {
+            None => {}
+            Some(ScalarKind::Key) => out.push_str(": "),
+            _ if after_start && is_end => {}
+            _ => out.extend([if after_start || is_end { "\n" } else { ",\n" }, &"  ".repeat(depth)]),
+        }
+        out.push_str(token.raw());
+        depth += usize::from(matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart));
+        previous = Some(token.kind);
+    }
+    out
+}

@@ -1,0 +1,11 @@
+//! JSON as text: read in one pass with no tree, so that numbers keep their digits and keys their order.
+
+mod indent;
+mod strings;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+pub use indent::indent;
+pub use strings::{has_invisible, minify, write_string};
+pub use tokens::{JsonError, Scalar, ScalarKind, Token, Tokens, validate};

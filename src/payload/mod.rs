@@ -1,0 +1,44 @@
+//! From a record's bytes to JSON, text or plain bytes, masked as the rules say, and from a record to a line of JSON.
+//!
+//! Every structured format becomes JSON text, so that view, query, index and export share their paths.
+
+mod attempts;
+mod avro;
+mod decoded;
+mod decoder;
+pub mod encode;
+mod exact;
+mod excerpt;
+pub mod export;
+mod format;
+mod frame;
+mod gzip;
+pub mod json;
+mod mask;
+mod msgpack;
+mod offsets;
+mod output;
+mod protobuf;
+mod record_json;
+pub mod registry;
+mod schema;
+mod schema_cache;
+#[cfg(test)]
+pub mod tests;
+mod typed;
+mod wire;
+
+pub use attempts::FormatSuggestion;
+pub use avro::defined_name as avro_name;
+pub use decoded::{Content, Decoded, Side, json_candidate};
+pub use decoder::Decoder;
+pub use exact::digest;
+pub use excerpt::Excerpts;
+pub use format::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
+pub use mask::{Mask, UnmatchedRule};
+pub use output::uuid;
+pub use protobuf::{ProtoFile, as_source as protobuf_source, imports_of};
+pub use record_json::{Definitions, write_draft_json, write_export_json, write_record_json};
+pub use schema::{FrameCertainty, JsonSources, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaSource};
+
+pub use crate::model::masked::{Format, SchemaTag};

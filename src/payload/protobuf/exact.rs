@@ -1,0 +1,155 @@
+//! Whether a Protobuf message is laid out as klane's encoder would write its JSON, which is as protoc's own code does.
+//!
+//! It is a pass of its own, so that a search does not pay for it.
+
+use super::known::Known;
+use super::raw::{Wire, entry};
+use super::schema::{Field, ProtoSchema, Shape, Type};
+use crate::payload::exact::{ExactDetail, MOST_EXACT_DEPTH, is_shortest_integer, is_usual_double, is_usual_float};
+use crate::payload::wire::WireReader;
+
+impl ProtoSchema {
+    /// `input` has been decoded as this message.
+    pub fn detail(&self, message: usize, input: WireReader) -> ExactDetail {
+        let is_open = self.only_message() != Some(message);
+        let types = Vec::from_iter(is_open.then(|| (String::new(), self.messages[message].name.clone())));
+        ExactDetail { types, is_exact: self.check_message(message, input, false, 0).is_some() }
+    }
+
+    fn check_message(&self, place: usize, mut input: WireReader, is_pair: bool, depth: usize) -> Option<()> {
+        require(depth < MOST_EXACT_DEPTH)?;
+        let (message, whole) = (&self.messages[place], input);
+        // Fields before `next` have been passed, and `groups` has a bit for each oneof that is set.
+        let (mut next, mut groups) = (0_usize, 0_u128);
+        while !input.is_empty() {
+            let (number, wire) = shortest_entry(&mut input, depth)?;
+            let field = match next.checked_sub(1).map(|last| &message.fields[last]) {
+                Some(last) if last.number == number => {
+                    Some(last).filter(|it| matches!(it.shape, Shape::List | Shape::Map) && !it.is_packed)?
+                }
+                _ => {
+                    let skipped = message.fields[next..].iter().position(|field| field.number == number)?;
+                    require(message.fields[next..next + skipped].iter().all(|it| !it.is_required && !is_pair))?;
+                    next += skipped + 1;
+                    &message.fields[next - 1]
+                }
+            };
+            if let Shape::OneOf(group) = field.shape {
+                let bit = 1_u128.checked_shl(group.try_into().ok()?)?;
+                require(groups & bit == 0)?;
+                groups |= bit;
+            }
+            require(field.shape != Shape::Plain || is_pair || !is_default(wire))?;
+            self.check_field(field, wire, depth)?;
+        }
+        require(message.fields[next..].iter().all(|field| !field.is_required && !is_pair))?;
+        message.known.map_or(Some(()), |known| self.check_known(known, whole, depth))
+    }
+
+    #[inline]
+    fn check_field(&self, field: &Field, wire: Wire, depth: usize) -> Option<()> {
+        match (field.kind, wire) {
+            (Type::Message(place), Wire::Sized(inner) | Wire::Group(inner)) => {
+                require(field.is_group == matches!(wire, Wire::Group(_)))?;
+                self.check_message(place, inner, field.shape == Shape::Map, depth + 1)
+            }
+            (Type::String | Type::Bytes, Wire::Sized(_)) => Some(()),
+            (kind, Wire::Sized(mut packed)) => {
+                require(field.is_packed && !packed.is_empty())?;
+                while !packed.is_empty() {
+                    let wire = match kind {
+                        Type::Float | Type::Fixed32 | Type::Sfixed32 => {
+                            Wire::Fixed32(u32::from_le_bytes(packed.array().ok()?))
+                        }
+                        Type::Double | Type::Fixed64 | Type::Sfixed64 => {
+                            Wire::Fixed64(u64::from_le_bytes(packed.array().ok()?))
+                        }
+                        _ => Wire::Varint(shortest_varint(&mut packed)?),
+                    };
+                    require(is_usual(kind, wire))?;
+                }
+                Some(())
+            }
+            (kind, _) => require(!field.is_packed && is_usual(kind, wire)),
+        }
+    }
+
+    /// These are shown as plain values, which say less than their fields.
+    fn check_known(&self, known: Known, mut input: WireReader, depth: usize) -> Option<()> {
+        if !matches!(known, Known::Choice | Known::Any | Known::Decimal) {
+            return Some(());
+        }
+        let mut fields = [None; 3];
+        require(!input.is_empty() || matches!(known, Known::Any))?;
+        while !input.is_empty() {
+            let entry = entry(&mut input, depth).ok()?;
+            if let Some(slot) = fields.get_mut(entry.number as usize - 1) {
+                *slot = Some(entry.wire);
+            }
+        }
+        match (known, fields) {
+            (Known::Choice, [Some(null), ..]) => require(is_default(null)),
+            (Known::Choice, [_, Some(Wire::Fixed64(bits)), _]) => require(f64::from_bits(bits).is_finite()),
+            (Known::Any, [Some(Wire::Sized(url)), value, _]) => {
+                let name = str::from_utf8(url.rest()).ok()?.rsplit('/').next()?;
+                let inside = if let Some(Wire::Sized(inside)) = value { inside } else { WireReader::new(&[]) };
+                self.places.get(name).map_or(Some(()), |&place| self.check_message(place, inside, false, depth + 1))
+            }
+            // Its precision is not shown.
+            (Known::Decimal, [Some(Wire::Sized(digits)), None, scale]) => {
+                let has_places = matches!(scale, None | Some(Wire::Varint(..=1000)));
+                require(is_shortest_integer(digits.rest()) && digits.rest().len() <= 64 && has_places)
+            }
+            (Known::Decimal, _) => None,
+            _ => Some(()),
+        }
+    }
+}
+
+fn require(holds: bool) -> Option<()> {
+    holds.then_some(())
+}
+
+#[inline]
+fn shortest_varint(input: &mut WireReader) -> Option<u64> {
+    let start = input.position();
+    input.varint().ok().filter(|_| input.was_shortest(start))
+}
+
+/// The next field, if its tags and its length have no byte to spare.
+#[inline]
+fn shortest_entry<'a>(input: &mut WireReader<'a>, depth: usize) -> Option<(u32, Wire<'a>)> {
+    let size = |number: u64| (number | 1).ilog2() as usize / 7 + 1;
+    let entry = entry(input, depth).ok()?;
+    let tag = size(u64::from(entry.number) << 3);
+    let rest = match entry.wire {
+        Wire::Varint(number) => size(number),
+        Wire::Fixed32(_) => 4,
+        Wire::Fixed64(_) => 8,
+        Wire::Sized(inner) => size(inner.rest().len() as u64) + inner.rest().len(),
+        Wire::Group(inner) => inner.rest().len() + tag,
+    };
+    (input.position() == entry.at + tag + rest).then_some((entry.number, entry.wire))
+}
+
+fn is_default(wire: Wire) -> bool {
+    match wire {
+        Wire::Sized(inner) => inner.is_empty(),
+        _ => matches!(wire, Wire::Varint(0) | Wire::Fixed32(0) | Wire::Fixed64(0)),
+    }
+}
+
+/// Whether it is the one spelling of its value that the encoder uses.
+#[inline]
+fn is_usual(kind: Type, wire: Wire) -> bool {
+    match (kind, wire) {
+        (Type::Int32 | Type::Enum(_), Wire::Varint(raw)) => i32::try_from(raw.cast_signed()).is_ok(),
+        (Type::Uint32 | Type::Sint32, Wire::Varint(raw)) => u32::try_from(raw).is_ok(),
+        (Type::Bool, Wire::Varint(raw)) => raw < 2,
+        (Type::Float, Wire::Fixed32(bits)) => is_usual_float(bits),
+        (Type::Double, Wire::Fixed64(bits)) => is_usual_double(bits),
+        (Type::Int64 | Type::Uint64 | Type::Sint64, Wire::Varint(_)) => true,
+        (Type::Fixed32 | Type::Sfixed32, Wire::Fixed32(_)) | (Type::Fixed64 | Type::Sfixed64, Wire::Fixed64(_)) => true,
+        _ => false,
+    }
+}

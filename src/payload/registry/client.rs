@@ -1,0 +1,212 @@
+//! The parts of Confluent's registry API that a reader needs. Every call waits, for a bounded time.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::http::{Http, UNREACHABLE};
+use super::single_flight::SingleFlight;
+use crate::config::decoding::RegistrySettings;
+use crate::model::Problem;
+use crate::payload::{SchemaMissing, uuid};
+use crate::projection::subjects::{Reference, SchemaKind};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+const PAGE: usize = 500;
+const MOST_VERSIONS: usize = 500_000;
+const MOST_REFERENCES: usize = 1000;
+/// How many requests' time a listing, or all of a schema's references, may take.
+pub(super) const LONG_WORK: u32 = 8;
+
+/// How long to wait, and how long to leave a registry alone.
+#[derive(Clone, Copy)]
+pub struct RegistryTimeouts {
+    pub request: Duration,
+    pub outage: Duration,
+}
+
+impl RegistryTimeouts {
+    /// A request is shorter than a page's time, so that the page can still say why its records did not decode.
+    pub const USUAL: Self = Self { request: Duration::from_secs(4), outage: Duration::from_secs(5) };
+}
+
+/// A schema as the registry gives it. What a reply leaves out depends on the request and the registry.
+#[derive(Clone, Debug, Deserialize)]
+pub struct RegisteredSchema {
+    pub schema: String,
+    #[serde(rename = "schemaType")]
+    schema_type: Option<SchemaKind>,
+    references: Option<Vec<Reference>>,
+    pub id: Option<u32>,
+    pub subject: Option<String>,
+    pub version: Option<u32>,
+    #[serde(rename = "ruleSet", default)]
+    rule_set: serde_json::Value,
+}
+
+impl RegisteredSchema {
+    /// Some registries name no type for any schema, so the text is asked too.
+    pub fn kind(&self) -> SchemaKind {
+        let is_json = self.schema.trim_start().starts_with(['{', '[', '"']);
+        self.schema_type.unwrap_or(if is_json { SchemaKind::Avro } else { SchemaKind::Protobuf })
+    }
+
+    /// Whether a rule of its data contract has producers encrypt fields, or the whole payload.
+    pub fn encrypts(&self) -> bool {
+        let lists = self.rule_set.as_object().into_iter().flatten().filter_map(|(_, rules)| rules.as_array());
+        lists
+            .flatten()
+            .any(|rule| rule["type"].as_str().is_some_and(|it| it.starts_with("ENCRYPT")) && rule["disabled"] != true)
+    }
+
+    pub fn references(&self) -> &[Reference] {
+        self.references.as_deref().unwrap_or_default()
+    }
+}
+
+#[derive(Deserialize)]
+pub struct SchemaUse {
+    pub subject: String,
+    pub version: u32,
+}
+
+pub struct Registry {
+    pub(super) http: Http,
+    /// Apicurio's own API, if the address is that of its Confluent one.
+    pub(super) apicurio: Option<Http>,
+    pub(super) timing: RegistryTimeouts,
+    /// Until when requests for schemas fail at once, and with what.
+    outage: Mutex<Option<(Instant, SchemaMissing)>>,
+    referenced: SingleFlight<(String, u32), Arc<RegisteredSchema>>,
+}
+
+impl Registry {
+    pub fn new(settings: &RegistrySettings, timing: RegistryTimeouts) -> Result<Self, Problem> {
+        let referenced = SingleFlight::new(timing.outage);
+        Ok(Self {
+            http: Http::new(settings)?,
+            apicurio: super::subjects::apicurio(settings)?,
+            timing,
+            outage: Mutex::default(),
+            referenced,
+        })
+    }
+
+    /// `subject` picks the context. Some registries take it as a filter instead, so a miss is asked again without it.
+    pub fn by_id(&self, id: u32, subject: Option<&str>) -> Result<RegisteredSchema, SchemaMissing> {
+        self.in_context(&format!("/schemas/ids/{id}"), subject, |path| self.guarded(path))
+    }
+
+    pub fn by_guid(&self, guid: &[u8; 16]) -> Result<RegisteredSchema, SchemaMissing> {
+        self.guarded(&format!("/schemas/guids/{}", uuid(guid)))
+    }
+
+    /// The subjects that have this schema. A failure here holds back no other request.
+    pub fn uses_of(&self, id: u32, subject: Option<&str>) -> Result<Vec<SchemaUse>, SchemaMissing> {
+        self.check_outage()?;
+        self.in_context(&format!("/schemas/ids/{id}/versions"), subject, |path| {
+            self.http.get(path, self.timing.request)
+        })
+    }
+
+    /// With no number, the latest. A numbered one is found even if it was soft-deleted.
+    pub fn version(&self, subject: &str, version: Option<u32>) -> Result<RegisteredSchema, SchemaMissing> {
+        let version = version.map_or("latest".to_owned(), |number| format!("{number}?deleted=true"));
+        self.guarded(&format!("/subjects/{}/versions/{version}", escape(subject)))
+    }
+
+    /// All that a schema refers to, at any remove, each once.
+    pub(super) fn references_of(
+        &self,
+        root: &RegisteredSchema,
+    ) -> Result<Vec<(Reference, Arc<RegisteredSchema>)>, SchemaMissing> {
+        let deadline = Instant::now() + self.timing.request * LONG_WORK;
+        let context = root.subject.as_deref().and_then(|it| Some(&it[..it.strip_prefix(":.")?.find(':')? + 3]));
+        let (mut wanted, mut seen, mut found) = (root.references().to_vec(), HashSet::new(), Vec::new());
+        while let Some(reference) = wanted.pop() {
+            if !seen.insert(reference.clone()) {
+                continue;
+            }
+            if seen.len() > MOST_REFERENCES || Instant::now() > deadline {
+                let cause = format!("its references number more than {MOST_REFERENCES}, or took too long to fetch");
+                return Err(Problem::new("registry", cause, "Try again, or choose a local schema.").into());
+            }
+            let Reference { subject, version, .. } = reference.clone();
+            let subject =
+                if subject.starts_with(":.") { subject } else { format!("{}{subject}", context.unwrap_or("")) };
+            let fetch = || self.version(&subject, version.try_into().ok()).map(Arc::new);
+            let schema = self.referenced.get(&(subject.clone(), version.cast_unsigned()), fetch).map_err(|lack| {
+                let cause = format!("it refers to version {version} of {subject}, which the registry lacks");
+                if lack == SchemaMissing::Missing {
+                    Problem::new("not_found", cause, "Register it again.").into()
+                } else {
+                    lack
+                }
+            })?;
+            wanted.extend_from_slice(schema.references());
+            found.push((reference, schema));
+        }
+        Ok(found)
+    }
+
+    pub fn version_numbers(&self, subject: &str) -> Result<Vec<u32>, SchemaMissing> {
+        self.guarded(&format!("/subjects/{}/versions", escape(subject)))
+    }
+
+    /// Every version of every subject, in few requests, with no text. Not every registry has this.
+    pub fn all_versions(&self) -> Result<Vec<RegisteredSchema>, SchemaMissing> {
+        let mut all = BTreeMap::new();
+        loop {
+            let path = format!("/schemas?offset={}&limit={PAGE}", all.len());
+            let page: Vec<RegisteredSchema> = self.http.get(&path, self.timing.request * LONG_WORK)?;
+            let (before, is_full) = (all.len(), page.len() == PAGE);
+            all.extend(page.into_iter().map(|it| {
+                (
+                    (it.subject.clone(), it.version),
+                    RegisteredSchema { schema_type: Some(it.kind()), schema: String::new(), ..it },
+                )
+            }));
+            // A registry that ignores the offset would give the same page for ever.
+            if !is_full || all.len() == before || all.len() >= MOST_VERSIONS {
+                return Ok(all.into_values().collect());
+            }
+        }
+    }
+
+    fn in_context<T>(
+        &self,
+        path: &str,
+        subject: Option<&str>,
+        get: impl Fn(&str) -> Result<T, SchemaMissing>,
+    ) -> Result<T, SchemaMissing> {
+        match subject.map(|subject| get(&format!("{path}?subject={}", escape(subject)))) {
+            None | Some(Err(SchemaMissing::Missing)) => get(path),
+            Some(answer) => answer,
+        }
+    }
+
+    fn guarded<T: DeserializeOwned>(&self, path: &str) -> Result<T, SchemaMissing> {
+        self.check_outage()?;
+        self.http.get(path, self.timing.request).inspect_err(|lack| {
+            if matches!(lack, SchemaMissing::Failed(problem) if [UNREACHABLE, "login"].contains(&problem.code)) {
+                let until = Instant::now() + self.timing.outage;
+                *self.outage.lock().unwrap_or_else(PoisonError::into_inner) = Some((until, lack.clone()));
+            }
+        })
+    }
+
+    fn check_outage(&self) -> Result<(), SchemaMissing> {
+        let outage = self.outage.lock().unwrap_or_else(PoisonError::into_inner);
+        outage.as_ref().filter(|(until, _)| Instant::now() < *until).map_or(Ok(()), |(_, lack)| Err(lack.clone()))
+    }
+}
+
+/// Subjects hold slashes, and one named `..` must not climb the path.
+pub(super) fn escape(subject: &str) -> String {
+    let escaped = utf8_percent_encode(subject, ESCAPED).to_string();
+    if escaped.bytes().all(|byte| byte == b'.') { escaped.replace('.', "%2E") } else { escaped }
+}

@@ -1,0 +1,98 @@
+//! A schema with all that it refers to: enough to use it, or to register it elsewhere, with no further request.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{RegisteredSchema, Registry};
+use crate::model::Problem;
+use crate::payload::{ProtoFile, Schema, SchemaMissing};
+use crate::projection::subjects::{Reference, SchemaKind};
+
+/// No schema imports this, so it clashes with no reference.
+const MAIN_FILE: &str = "registry-schema.proto";
+
+/// An export holds it as JSON, so its serialized names must not change.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Definition {
+    #[serde(rename = "type")]
+    pub kind: SchemaKind,
+    pub schema: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub references: Vec<Reference>,
+    /// What the references lead to, at any remove.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub referenced: Vec<Referenced>,
+    /// Its rules have producers encrypt some fields.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub encrypts: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Referenced {
+    pub reference: Reference,
+    pub schema: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub references: Vec<Reference>,
+}
+
+impl Registry {
+    pub fn definition(&self, root: &RegisteredSchema) -> Result<Definition, SchemaMissing> {
+        let referenced = self.references_of(root)?.into_iter().map(|(reference, version)| Referenced {
+            reference,
+            schema: version.schema.clone(),
+            references: version.references().to_vec(),
+        });
+        let (kind, schema, references) = (root.kind(), root.schema.clone(), root.references().to_vec());
+        Ok(Definition { kind, schema, references, referenced: referenced.collect(), encrypts: root.encrypts() })
+    }
+}
+
+impl Definition {
+    /// One that it refers to, as a schema of its own.
+    pub fn of_reference(&self, reference: &Reference) -> Option<Self> {
+        let Referenced { schema, references, .. } =
+            self.referenced.iter().find(|it| it.reference == *reference)?.clone();
+        Some(Self { schema, references, encrypts: false, ..self.clone() })
+    }
+
+    /// As Confluent's clients resolve them: first to last, depth first, and the first of a name wins.
+    fn in_force(&self) -> Vec<&Referenced> {
+        let (mut wanted, mut found): (Vec<_>, Vec<&Referenced>) = (self.references.iter().rev().collect(), Vec::new());
+        while let Some(reference) = wanted.pop() {
+            if found.iter().all(|it| it.reference.name != reference.name)
+                && let Some(next) = self.referenced.iter().find(|it| it.reference == *reference)
+            {
+                wanted.extend(next.references.iter().rev());
+                found.push(next);
+            }
+        }
+        found
+    }
+
+    pub fn compile(&self) -> Result<Schema, Problem> {
+        let parse = |text: &str| serde_json::from_str::<Value>(text).map_err(|error| error.to_string());
+        let others = self.in_force().into_iter();
+        let compiled = match self.kind {
+            SchemaKind::Json => {
+                let others = others.map(|it| Some((it.reference.name.clone(), parse(&it.schema).ok()?)));
+                Ok(Schema::json(parse(&self.schema).ok().zip(others.collect())))
+            }
+            SchemaKind::Avro => (others.map(|it| parse(&it.schema)).collect::<Result<Vec<_>, _>>())
+                .and_then(|others| Schema::avro(&parse(&self.schema)?, &others)),
+            SchemaKind::Protobuf => {
+                let imports = others.map(|it| ProtoFile::new(&it.reference.name, &it.schema));
+                Schema::protobuf(
+                    &[ProtoFile::new(MAIN_FILE, &self.schema)].into_iter().chain(imports).collect::<Vec<_>>(),
+                    1,
+                )
+            }
+            SchemaKind::Other => Err("it is not Avro, Protobuf or JSON Schema".into()),
+        };
+        let mut schema = compiled.map_err(|cause| {
+            let cause = format!("the schema cannot be used: {cause}");
+            Problem::new("bad_schema", cause, "Choose a local schema, or another format.")
+        })?;
+        (schema.definition, schema.encrypts) = (serde_json::to_string(self).ok(), self.encrypts);
+        Ok(schema)
+    }
+}

@@ -1,0 +1,168 @@
+//! GET requests to the registry: its login, its retries, and what each failure means.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use ureq::Agent;
+use ureq::http::HeaderValue;
+
+use crate::config::decoding::{Login, RegistrySettings};
+use crate::config::keys;
+use crate::model::Problem;
+use crate::model::text;
+use crate::payload::SchemaMissing;
+
+const MOST_BODY_BYTES: u64 = 64_000_000;
+const TRIES_PER_ADDRESS: usize = 3;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+
+/// The code of a problem that any other request would meet too.
+pub const UNREACHABLE: &str = "registry_unreachable";
+
+pub struct Http {
+    pub(super) agent: Agent,
+    pub(super) urls: Vec<String>,
+    /// The address that last answered.
+    pub(super) current: AtomicUsize,
+    pub(super) headers: Vec<(&'static str, HeaderValue)>,
+}
+
+enum Failure {
+    Passing(Problem),
+    Final(SchemaMissing),
+}
+
+impl Http {
+    pub fn new(settings: &RegistrySettings) -> Result<Self, Problem> {
+        let mut config = Agent::config_builder()
+            .http_status_as_error(false)
+            // A redirect could carry the login to another host.
+            .max_redirects(0)
+            .user_agent(concat!("klane/", env!("CARGO_PKG_VERSION")))
+            .accept("application/vnd.schemaregistry.v1+json, application/json")
+            .max_idle_connections_per_host(8)
+            .tls_config(keys::https(&settings.tls)?);
+        if settings.urls.iter().all(|url| ["//127.", "//localhost", "//[::1]"].iter().any(|it| url.contains(it))) {
+            config = config.proxy(None);
+        }
+        let headers = match settings.login.clone() {
+            None => Vec::new(),
+            Some(Login::Basic(pair)) => vec![("authorization", format!("Basic {}", BASE64_STANDARD.encode(pair)))],
+            Some(Login::Bearer { token, headers }) => {
+                headers.into_iter().chain([("authorization", format!("Bearer {token}"))]).collect()
+            }
+        };
+        let headers = headers.into_iter().map(|(name, value)| {
+            let cause = format!("the registry's {name} header would hold a control character");
+            let mut value = HeaderValue::try_from(value)
+                .map_err(|_| Problem::new("bad_config", cause, "Check the token for line breaks."))?;
+            value.set_sensitive(true);
+            Ok((name, value))
+        });
+        let headers = headers.collect::<Result<_, Problem>>()?;
+        Ok(Self { agent: config.build().into(), urls: settings.urls.clone(), current: AtomicUsize::new(0), headers })
+    }
+
+    /// `path` starts with a slash and is already escaped. The time covers every try.
+    pub fn get<T: DeserializeOwned>(&self, path: &str, patience: Duration) -> Result<T, SchemaMissing> {
+        let (deadline, share) = (Instant::now() + patience, patience / self.urls.len().min(2) as u32);
+        let (mut tries, mut pause) = (0, FIRST_PAUSE);
+        loop {
+            let current = self.current.load(Relaxed);
+            let left = deadline.saturating_duration_since(Instant::now());
+            let problem = match self.try_once(&self.urls[current], path, left.min(share), patience) {
+                Ok(answer) => return Ok(answer),
+                Err(Failure::Final(lack)) => return Err(lack),
+                Err(Failure::Passing(problem)) => problem,
+            };
+            self.current.store((current + 1) % self.urls.len(), Relaxed);
+            tries += 1;
+            if tries == TRIES_PER_ADDRESS * self.urls.len() || Instant::now() + pause * 2 >= deadline {
+                return Err(problem.into());
+            }
+            if tries % self.urls.len() == 0 {
+                std::thread::sleep(pause.mul_f64(0.5 + fastrand::f64()));
+                pause *= 2;
+            }
+        }
+    }
+
+    /// No message holds the path or the server's own words, which repeat the schema's id.
+    fn try_once<T: DeserializeOwned>(
+        &self,
+        url: &str,
+        path: &str,
+        left: Duration,
+        patience: Duration,
+    ) -> Result<T, Failure> {
+        let request = self
+            .headers
+            .iter()
+            .fold(self.agent.get(format!("{url}{path}")), |it, (name, value)| it.header(*name, value));
+        let broken = |error| transport(url, error, patience);
+        let mut response = request.config().timeout_global(Some(left)).build().call().map_err(broken)?;
+        let body = response.body_mut().with_config().limit(MOST_BODY_BYTES).read_to_vec().map_err(broken)?;
+        let problem =
+            |code, what: &str, next_step| Problem::new(code, format!("the registry at {url} {what}"), next_step);
+        let base_path = "Check the URL and its path; Apicurio's ends in /apis/ccompat/v6 or v7.";
+        let status = response.status().as_u16();
+        let problem = match status {
+            200 => match serde_json::from_slice(&body) {
+                Ok(answer) => return Ok(answer),
+                Err(_) => problem("registry", "did not answer as a schema registry does", base_path),
+            },
+            404 if is_about_a_schema(&body) => return Err(Failure::Final(SchemaMissing::Missing)),
+            404 | 405 | 501 => problem("unsupported", &format!("answered {status} to a standard request"), base_path),
+            401 if self.headers.is_empty() => {
+                problem("login", "wants a login", "Set the registry's username and password, or its token.")
+            }
+            401 => problem("login", "refused the login", "Check the registry's username and password, or its token."),
+            403 => problem("denied", "denied access", "Ask for the right to read its subjects."),
+            300..=399 => problem("registry", "answered with a redirect", "Give the address that it leads to."),
+            408 | 429 | 500 | 502..=504 => {
+                // A 500 may be about one schema alone.
+                let code = if status == 500 { "registry" } else { UNREACHABLE };
+                return Err(Failure::Passing(problem(code, &format!("answered {status}"), "Try again in a moment.")));
+            }
+            _ => problem("registry", &format!("answered {status}"), "Check the registry's log."),
+        };
+        Err(Failure::Final(problem.into()))
+    }
+}
+
+/// A proxy's 404, or that of a wrong path, says nothing about whether a schema exists.
+fn is_about_a_schema(body: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Complaint {
+        error_code: u32,
+    }
+    serde_json::from_slice(body).is_ok_and(|complaint: Complaint| (40401..40500).contains(&complaint.error_code))
+}
+
+fn transport(url: &str, error: ureq::Error, patience: Duration) -> Failure {
+    let problem =
+        |what: String, next_step| Problem::new(UNREACHABLE, format!("the registry at {url} {what}"), next_step);
+    let tls = |reason: String| {
+        let reason = ["certificate verify failed", "certificate required", "wrong version number", "unknown ca"]
+            .into_iter()
+            .find(|known| reason.contains(known))
+            .unwrap_or(&reason);
+        let next_step = "Check http:// against https://, and the registry's `ca`, `certificate` and `key`.";
+        Failure::Final(problem(format!("failed the TLS handshake: {reason}"), next_step).into())
+    };
+    let check = "Check its address, and that it is up.";
+    Failure::Passing(match error {
+        ureq::Error::Timeout(_) => problem(format!("did not answer in {}", text::span(patience)), check),
+        ureq::Error::NativeTls(error) => return tls(error.to_string()),
+        ureq::Error::Io(error) if error.to_string().contains("SSL routines") => return tls(error.to_string()),
+        ureq::Error::Io(error) => problem(format!("cannot be reached: {error}"), check),
+        ureq::Error::BodyExceedsLimit(_) => {
+            let cause = format!("the registry at {url} sent more than {}", text::size(MOST_BODY_BYTES));
+            return Failure::Final(Problem::new("registry", cause, "Check its address.").into());
+        }
+        other => problem(format!("cannot be reached: {other}"), check),
+    })
+}

@@ -1,0 +1,102 @@
+//! Timelines, histories and latest values, from records alone.
+
+use std::sync::Arc;
+
+use super::versions::{self, VersionKind};
+use crate::model::{Gap, GapReason, Problem, Record, Timestamp, TimestampKind};
+use crate::payload::{Decoder, FormatChoice, Formats};
+use crate::query::Query;
+use crate::records::{Latest, Presence, ReadSummary, Timeline, TraceTopics};
+
+fn record(topic: &str, offset: i64, millis: Option<i64>) -> Record {
+    let timestamp = millis.map(|millis| Timestamp { millis, kind: TimestampKind::Create });
+    let (key, value, headers) = (None, None, Vec::new());
+    Record { topic: topic.into(), partition: 0, offset, timestamp, key, value, headers, stand_in: None }
+}
+
+/// Each key with its value, at rising offsets and times.
+fn written(writes: &[(&str, Option<&str>)]) -> Vec<Arc<Record>> {
+    let write = |(&(key, value), offset): (&(&str, Option<&str>), i64)| {
+        Arc::new(Record { key: Some(key.into()), value: value.map(Into::into), ..record("t", offset, Some(offset)) })
+    };
+    writes.iter().zip(0..).map(write).collect()
+}
+
+#[test]
+fn a_timeline_keeps_the_oldest_hits_and_counts_them_all() {
+    let hits = [("b", 0, Some(90)), ("a", 0, None), ("a", 1, Some(10)), ("b", 1, Some(45)), ("c", 0, Some(99))];
+    let hits = hits.map(|(topic, offset, millis)| Arc::new(record(topic, offset, millis)));
+    let readable = ["a", "b", "c", "empty", "slow"].map(Arc::from).into();
+    let route = TraceTopics { readable, closed: vec![("secret".into(), Problem::new("denied", "no", "Ask."))] };
+    let mut timeline = Timeline::new(3);
+    timeline.add(&hits);
+    assert_eq!(Vec::from_iter(timeline.hops().iter().map(|hop| hop.delay)), [None, Some(35), Some(45)]);
+
+    let (reason, detail) = (GapReason::Timeout, String::new());
+    let gap = Gap { topic: "slow".into(), partition: 0, from: None, to: None, reason, detail };
+    let mut summary = ReadSummary { gaps: vec![gap], ..ReadSummary::default() };
+    let statuses = timeline.conclude(&route, None, &mut summary);
+    let statuses = Vec::from_iter(statuses.iter().map(|it| (&*it.topic, it.presence(), it.hits)));
+    use Presence::*;
+    let expected = [
+        ("a", Found, 2),
+        ("b", Found, 2),
+        ("c", Found, 1),
+        ("secret", Unreadable, 0),
+        ("slow", Unreadable, 0),
+        ("empty", Absent, 0),
+    ];
+    assert_eq!(statuses, expected);
+    assert!(summary.warnings[0].message.contains("oldest 3 of 5"));
+
+    for (asked, is_complete) in [(Some(3), true), (None, false)] {
+        let mut summary = ReadSummary::default();
+        timeline.conclude(&TraceTopics::default(), asked, &mut summary);
+        assert_eq!((summary.limited, summary.complete()), (true, is_complete));
+    }
+}
+
+#[test]
+fn a_history_names_each_change_and_keeps_null_absent_and_digits_apart() {
+    let values = [
+        Some(r#"{"a":1.10,"b":null,"c":{"d":[1,{"e":"\u00e9"}]},"x.y":1}"#),
+        Some(r#"{"c":{"d":[1,{"e":"é"}]},"a":1.10,"x.y":1, "b":null}"#),
+        Some(r#"{"a":1.1,"c":{"d":[2,{}]},"x":{"y":1}}"#),
+        None,
+        Some("[]"),
+        Some("{"),
+    ];
+    let mut records = written(&values.map(|value| ("k", value)));
+    records.reverse();
+    let decoder = Decoder::new(Formats { value: FormatChoice::Json, ..Formats::default() });
+    let history = versions::conclude(records, &decoder, &mut ReadSummary::default());
+    use VersionKind::*;
+    assert_eq!(
+        Vec::from_iter(history.iter().map(|it| it.step)),
+        [First, Unchanged, Changed, Deleted, Created, Unknown]
+    );
+    let changes = Vec::from_iter(history[2].changes.iter().map(|change| change.in_words(20)));
+    let expected = ["a: 1.10 -> 1.1", "c.d[0]: 1 -> 2", "+c.d[1]: {}", "+x.y: 1", "-c.d[1].e", "-\"x.y\"", "-b"];
+    assert_eq!(changes, expected);
+}
+
+fn latest(most_keys: usize, writes: &[(&str, Option<&str>)], query: Option<&str>) -> (Vec<i64>, ReadSummary) {
+    let (mut latest, mut summary) = (Latest::new(most_keys, 1_000_000), ReadSummary::default());
+    latest.add(&written(writes));
+    let query = query.map(|text| Arc::new(Query::parse(text, 0).unwrap()));
+    (latest.conclude(query, &Decoder::default(), &mut summary).iter().map(|it| it.offset).collect(), summary)
+}
+
+#[test]
+fn a_replaced_value_is_never_shown_as_the_latest_even_past_a_limit() {
+    let writes = [("b", Some("old")), ("a", Some("old")), ("c", Some("old")), ("b", Some("new")), ("a", None)];
+    let (offsets, summary) = latest(10, &writes, None);
+    assert_eq!((offsets, summary.complete()), (vec![4, 3, 2], true));
+    assert_eq!(latest(10, &writes, Some("old")).0, [2]);
+    let (offsets, summary) = latest(2, &writes, None);
+    assert_eq!((offsets, summary.complete()), (vec![4, 3], false));
+
+    let large = "x".repeat(2_000_000);
+    let (offsets, summary) = latest(10, &[("a", Some("old")), ("b", Some("old")), ("a", Some(&large))], None);
+    assert_eq!((offsets, summary.complete()), (vec![1], false));
+}

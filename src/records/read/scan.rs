@@ -1,0 +1,356 @@
+//! Ranges of offsets read from Kafka and tested, on one thread or several.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::{ControlFlow, Range};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::filter::Filter;
+use super::job::ReadMeter;
+use super::merged_read;
+use super::plan::{GapCause, PlannedLog, ReadPlan};
+use super::rate::RateLimit;
+use super::route::ScanRoute;
+use super::scan_plan::{FixedOffsets, ScanCursor, ScanPlan};
+use super::window::{Sink, Window, WindowEnd, WindowSource};
+use super::worker::{Prepare, ScanTask, TaskQueue, Worker, WorkerState};
+use crate::config::Isolation;
+use crate::kafka::fetch::{MOST_BYTES_IN_FLIGHT, RangeReader, ReadLimits};
+use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
+use crate::model::{GapReason, Problem, RecordRef, Warning, WarningKind};
+use crate::query::{FieldReport, MatchResult};
+use crate::records::{IndexUse, Order, ReadSummary, Records, Selection};
+
+/// A further thread pays off from about this many offsets.
+pub const OFFSETS_PER_THREAD: u64 = 10_000;
+/// One hit of an index costs a whole batch, which takes about as long as this many offsets of a scan.
+const OFFSETS_PER_RANGE: u64 = 200;
+/// How far a guide is asked ahead, over all logs. It bounds the memory that routes take.
+const MOST_STEPS: usize = 200_000;
+const LEAST_STEPS_PER_LOG: usize = 64;
+
+pub struct Scanner {
+    records: Records,
+    selection: Selection,
+    plan: Arc<ReadPlan>,
+    meter: Arc<ReadMeter>,
+    isolation: Isolation,
+    rate: Option<Arc<RateLimit>>,
+    most_threads: usize,
+    bytes_in_flight: usize,
+    guide: Option<Arc<dyn ScanPlan>>,
+    pilots: Vec<Box<dyn ScanCursor>>,
+    workers: Vec<Worker>,
+    /// Made for the first fetch.
+    reader: Option<RangeReader>,
+    scanned: u64,
+}
+
+impl Scanner {
+    pub fn new(records: Records, selection: Selection, plan: Arc<ReadPlan>, meter: Arc<ReadMeter>) -> Self {
+        let rate = selection.max_rate.map(|cap| Arc::new(RateLimit::new(cap)));
+        Self {
+            isolation: records.client.isolation,
+            most_threads: records.tuning.scan_threads,
+            bytes_in_flight: MOST_BYTES_IN_FLIGHT,
+            records,
+            selection,
+            plan,
+            meter,
+            rate,
+            guide: None,
+            pilots: Vec::new(),
+            workers: Vec::new(),
+            reader: None,
+            scanned: 0,
+        }
+    }
+
+    /// For one of several scanners that make up a read. Each has one thread, and they share the limits.
+    pub fn one_of(mut self, scanners: usize, rate: Option<Arc<RateLimit>>) -> Self {
+        (self.most_threads, self.rate) = (1, rate);
+        self.bytes_in_flight /= 2 * scanners;
+        self
+    }
+
+    /// Another of the same selection, with no guide, that also sees what open transactions hold back.
+    pub(in crate::records) fn uncommitted(&self) -> Self {
+        let mut scanner =
+            Self::new(self.records.clone(), self.selection.clone(), self.plan.clone(), self.meter.clone());
+        scanner.isolation = Isolation::Uncommitted;
+        scanner
+    }
+
+    /// For the scans from now on.
+    pub fn follow(&mut self, guide: Arc<dyn ScanPlan>) {
+        self.pilots.clear();
+        self.guide = Some(guide);
+    }
+
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    pub fn plan(&self) -> Arc<ReadPlan> {
+        self.plan.clone()
+    }
+
+    pub fn meter(&self) -> Arc<ReadMeter> {
+        self.meter.clone()
+    }
+
+    /// One ending for each sink, in their order. No two sinks may want the same log.
+    pub fn scan<S: Sink>(&mut self, sinks: &mut [S], deadline: Option<Instant>) -> Vec<WindowEnd> {
+        self.scan_preparing(sinks, deadline, None)
+    }
+
+    pub(in crate::records) fn scan_preparing<S: Sink>(
+        &mut self,
+        sinks: &mut [S],
+        deadline: Option<Instant>,
+        prepare: Option<Prepare>,
+    ) -> Vec<WindowEnd> {
+        let mut tasks: Vec<ScanTask<S>> =
+            sinks.iter_mut().map(|sink| ScanTask { route: ScanRoute::new(sink.wants()), sink, ending: None }).collect();
+        loop {
+            self.plan_routes(tasks.iter_mut().filter(|task| task.ending.is_none()).collect());
+            if self.halt(deadline).is_none() {
+                self.read(&mut tasks, deadline, prepare);
+            }
+            let halt = self.halt(deadline);
+            for task in tasks.iter_mut() {
+                let fault = self.reader.as_mut().and_then(|reader| reader.close(task.sink.wants().0));
+                let stopped = || Some(WindowEnd::Failed(reason_for(halt.clone()?, fault)));
+                let finished = task.route.is_finished().then_some(WindowEnd::Finished);
+                task.ending = task.ending.take().or(finished).or_else(stopped);
+            }
+            if tasks.iter().all(|task| task.ending.is_some()) {
+                break;
+            }
+        }
+        self.meter.set_waiting(None);
+        self.scanned += tasks.iter().map(|task| task.route.scanned).sum::<u64>();
+        tasks.into_iter().filter_map(|task| task.ending).collect()
+    }
+
+    fn halt(&self, deadline: Option<Instant>) -> Option<GapCause> {
+        if self.meter.is_cancelled() {
+            return Some(GapCause::cancelled());
+        }
+        deadline.filter(|&deadline| Instant::now() >= deadline).map(|_| merged_read::out_of_time(&self.records.tuning))
+    }
+
+    fn threads_for(&self, offsets: u64) -> usize {
+        let most = if self.rate.is_some() { 1 } else { self.most_threads };
+        most.min((offsets / OFFSETS_PER_THREAD).try_into().unwrap_or(usize::MAX)).max(1)
+    }
+
+    fn plan_routes<S: Sink>(&mut self, mut tasks: Vec<&mut ScanTask<S>>) {
+        let steps = (MOST_STEPS / tasks.len().max(1)).max(LEAST_STEPS_PER_LOG);
+        let meter = &*self.meter;
+        let extend = |task: &mut ScanTask<S>, pilot: Option<&mut dyn ScanCursor>| {
+            let before = task.route.position();
+            task.ending = task.route.extend(pilot, task.sink, steps).is_break().then_some(WindowEnd::Declined);
+            meter.done.fetch_add(task.route.position().abs_diff(before), Relaxed);
+        };
+        let Some(guide) = &self.guide else { return tasks.into_iter().for_each(|task| extend(task, None)) };
+        let threads = self.threads_for(total_width(tasks.iter().map(|task| task.sink.wants().1)));
+        self.pilots.resize_with(threads.max(self.pilots.len()), || guide.clone().pilot());
+        let each = tasks.len().div_ceil(threads).max(1);
+        in_parallel(tasks.chunks_mut(each).zip(&mut self.pilots), |(tasks, pilot)| {
+            tasks.iter_mut().for_each(|task| extend(task, Some(&mut **pilot)));
+        });
+    }
+
+    fn read<S: Sink>(&mut self, tasks: &mut [ScanTask<S>], deadline: Option<Instant>, prepare: Option<Prepare>) {
+        let open = tasks.iter_mut().filter(|task| task.ending.is_none() && !task.route.is_finished());
+        let tasks: HashMap<usize, TaskQueue<S>> = open
+            .map(|task| {
+                let log = task.sink.wants().0;
+                (log, TaskQueue::new(&self.plan.logs[log], task))
+            })
+            .collect();
+        let ranges = || tasks.values().flat_map(|turns| turns.wanted.all()).cloned();
+        let threads = self.threads_for(total_width(ranges()).max(ranges().count() as u64 * OFFSETS_PER_RANGE));
+        if tasks.is_empty() {
+            return;
+        }
+        while self.workers.len() < threads {
+            self.workers.push(Worker::new(Filter::new(&self.records, &self.selection, &self.plan.topics)));
+        }
+        let limits = ReadLimits {
+            isolation: self.isolation,
+            bytes_in_flight: self
+                .rate
+                .as_ref()
+                .map_or(usize::MAX, |rate| rate.bytes_per_second())
+                .min(self.bytes_in_flight),
+            threads: self.most_threads,
+            ..self.records.read_limits()
+        };
+        let reader = self.reader.get_or_insert_with(|| self.records.range_reader(&self.plan, limits));
+        let mut logs: Vec<usize> = tasks.keys().copied().collect();
+        logs.sort_unstable();
+        logs.into_iter().for_each(|log| reader.open(log, tasks[&log].wanted.clone()));
+        let round = WorkerState {
+            tasks,
+            reader: Mutex::new((reader, Default::default())),
+            declined: Mutex::default(),
+            has_panicked: false.into(),
+            meter: &self.meter,
+            rate: self.rate.as_deref(),
+            deadline,
+            prepare,
+        };
+        in_parallel(self.workers.iter_mut().take(threads), |worker| worker.run(&round));
+    }
+
+    /// What `look` makes of the first record in each range, whether it matches or not. No two may be of one log.
+    pub fn firsts<T: Send>(
+        &mut self,
+        ranges: Vec<(usize, Range<i64>)>,
+        look: impl Fn(&RecordRef) -> T + Sync,
+    ) -> Vec<Result<Option<T>, GapCause>> {
+        self.find(ranges, None, |record, _| Some(look(record)))
+    }
+
+    /// The first thing that `look` makes of a record in each range.
+    pub(in crate::records) fn find<T: Send>(
+        &mut self,
+        ranges: Vec<(usize, Range<i64>)>,
+        deadline: Option<Instant>,
+        look: impl Fn(&RecordRef, MatchResult) -> Option<T> + Sync,
+    ) -> Vec<Result<Option<T>, GapCause>> {
+        let search = |wanted| Search { wanted, look: &look, found: Ok(None) };
+        let mut searches: Vec<Search<T>> = ranges.into_iter().map(search).collect();
+        let endings = self.scan(&mut searches, deadline);
+        let found = |(search, ending): (Search<T>, WindowEnd)| match ending {
+            WindowEnd::Finished | WindowEnd::Declined => search.found,
+            WindowEnd::Expired { .. } => Err(GapCause::expired()),
+            WindowEnd::Failed(obstacle) => Err(obstacle),
+        };
+        searches.into_iter().zip(endings).map(found).collect()
+    }
+
+    /// Whether Kafka is sure to have no record at one of these offsets, which are by the log's place in the plan.
+    pub fn lacks_any(&self, offsets: BTreeMap<usize, BTreeSet<i64>>) -> bool {
+        let count = |(&log, offsets): (&usize, &BTreeSet<i64>)| {
+            Some(Count { wanted: (log, *offsets.first()?..offsets.last()? + 1), missing: offsets.len() })
+        };
+        let mut counts: Vec<Count> = offsets.iter().filter_map(count).collect();
+        let mut scanner = Self::new(self.records.clone(), Selection::default(), self.plan.clone(), Arc::default());
+        scanner.follow(Arc::new(FixedOffsets(offsets)));
+        let endings = scanner.scan(&mut counts, Some(Instant::now() + self.records.tuning.consume_timeout));
+        counts.iter().zip(endings).any(|(count, ending)| ending == WindowEnd::Finished && count.missing > 0)
+    }
+
+    /// In each log, the boundary from which a read in this order begins at this time.
+    pub fn boundaries_at(&self, millis: i64, order: Order) -> Vec<Result<i64, GapCause>> {
+        let Self { records, plan, selection, .. } = self;
+        let first_after = if order == Order::Newest { millis.saturating_add(1) } else { millis };
+        if let Some(guide) = self.guide.as_ref().filter(|_| selection.index == IndexUse::Offline) {
+            return (0..plan.logs.len())
+                .map(|log| Ok(guide.offset_since(log, first_after).unwrap_or(i64::MAX)))
+                .collect();
+        }
+        let partitions: Vec<PartitionRef> = plan.logs.iter().map(PlannedLog::partition_ref).collect();
+        let answers = records.runtime.block_on(records.admin.log_offsets(&partitions, OffsetSpec::Time(first_after)));
+        answers.into_iter().map(|answer| answer.map_err(GapCause::from)).collect()
+    }
+
+    /// Adds what was scanned, what the guide covered, and the fields that no record had.
+    pub fn conclude(&self, summary: &mut ReadSummary) {
+        let mut report = FieldReport::default();
+        self.workers.iter().filter_map(|worker| worker.filter.fields()).for_each(|fields| report.merge(fields));
+        summary.scanned = self.scanned;
+        self.guide.iter().for_each(|guide| guide.conclude(summary, &mut report));
+        summary.warnings.extend(self.records.suspect_rules(&self.selection, &self.plan.topics));
+        summary.warnings.extend(self.selection.query.iter().flat_map(|query| query.unknown_fields(&report)));
+        summary.warnings.extend(self.quota_warning());
+    }
+
+    pub fn quota_warning(&self) -> Option<Warning> {
+        let broker = self.reader.as_ref()?.throttled_by()?;
+        Some(Warning::new(WarningKind::Quota, Problem::from(KafkaError::Throttled(broker)).to_string()))
+    }
+}
+
+impl Drop for Scanner {
+    fn drop(&mut self) {
+        if self.reader.take().is_some() {
+            self.records.close_idle_connections(self.plan.topics.len());
+        }
+    }
+}
+
+impl WindowSource for Scanner {
+    fn fill(&mut self, windows: &mut [Window], deadline: Option<Instant>) -> Vec<WindowEnd> {
+        self.scan(windows, deadline)
+    }
+
+    fn unindexed(&self, log: usize, offsets: Range<i64>) -> u64 {
+        self.guide.as_ref().map_or(total_width([offsets.clone()].into_iter()), |guide| guide.unindexed(log, offsets))
+    }
+}
+
+/// A page that ran out of time says what it was waiting for.
+fn reason_for(halt: GapCause, fault: Option<KafkaError>) -> GapCause {
+    let cause = fault.filter(|_| halt.reason == GapReason::Timeout).map(GapCause::from);
+    cause.filter(|cause| cause.reason.is_resumable()).unwrap_or(halt)
+}
+
+pub fn total_width(ranges: impl Iterator<Item = Range<i64>>) -> u64 {
+    ranges.filter(|range| !range.is_empty()).fold(0, |sum, range| sum.saturating_add(range.end.abs_diff(range.start)))
+}
+
+/// The first item is worked on by this thread, and each other by one of its own.
+fn in_parallel<T: Send>(mut items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        let (own, work) = (items.next(), &work);
+        items.for_each(|item| drop(scope.spawn(move || work(item))));
+        own.into_iter().for_each(work);
+    });
+}
+
+struct Search<'a, T> {
+    wanted: (usize, Range<i64>),
+    look: &'a (dyn Fn(&RecordRef, MatchResult) -> Option<T> + Sync),
+    found: Result<Option<T>, GapCause>,
+}
+
+impl<T: Send> Sink for Search<'_, T> {
+    fn wants(&self) -> (usize, Range<i64>) {
+        self.wanted.clone()
+    }
+
+    fn offer(&mut self, record: &RecordRef, verdict: MatchResult) -> ControlFlow<()> {
+        self.found = Ok((self.look)(record, verdict));
+        if matches!(self.found, Ok(None)) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    fn lose(&mut self, _: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
+        self.found = Err(obstacle.clone());
+        ControlFlow::Break(())
+    }
+}
+
+struct Count {
+    wanted: (usize, Range<i64>),
+    missing: usize,
+}
+
+impl Sink for Count {
+    fn wants(&self) -> (usize, Range<i64>) {
+        self.wanted.clone()
+    }
+
+    fn offer(&mut self, _: &RecordRef, _: MatchResult) -> ControlFlow<()> {
+        self.missing -= 1;
+        ControlFlow::Continue(())
+    }
+
+    fn lose(&mut self, _: Range<i64>, _: &GapCause) -> ControlFlow<()> {
+        ControlFlow::Break(())
+    }
+}

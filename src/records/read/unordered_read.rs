@@ -1,0 +1,185 @@
+//! A count or an export: every partition read once, forwards, with no merge.
+
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::cursor::{self, Bookmark, Cursor, Place};
+use super::job::ReadMeter;
+use super::plan::{GapCause, PlannedLog};
+use super::scan::{Scanner, total_width};
+use super::window::{Direction, Sink, Undecodable, UnreadOffsets, WindowEnd};
+use super::worker::Tested;
+use crate::model::{GapReason, Record, RecordRef};
+use crate::payload::Decoder;
+use crate::payload::export::ExportWriter;
+use crate::query::MatchResult;
+use crate::records::{Deliver, FacetValues, Order, ReadSummary, Tally};
+
+/// What a partition gathers, at most, before it is handed on.
+const BATCH_BYTES: usize = 128_000;
+
+/// What becomes of the matches.
+#[derive(Clone, Copy)]
+pub enum MatchOutput<'a> {
+    Count,
+    Deliver(Deliver<'a>),
+    /// With a decoder for each of the plan's topics.
+    Tally(&'a Tally, &'a [Arc<Decoder>]),
+    Write(&'a ExportWriter, &'a [Arc<Decoder>], Deliver<'a, Vec<u8>>),
+}
+
+impl MatchOutput<'_> {
+    /// The part of the work that needs no order. Gives the lines that it wrote.
+    fn prepare(self, topic: usize, records: &mut [Tested]) -> Vec<u8> {
+        let mut matches = records.iter_mut().filter(|record| record.verdict == MatchResult::Match);
+        let mut lines = Vec::new();
+        match self {
+            Self::Tally(tally, decoders) => {
+                let mut values = FacetValues::default();
+                for record in matches {
+                    if !tally.take(&record.view(), &decoders[topic], &mut values) {
+                        record.verdict = MatchResult::Undecodable;
+                    }
+                }
+            }
+            Self::Write(writer, decoders, _) => {
+                matches.next().iter().for_each(|first| writer.write(&mut lines, &first.view(), &decoders[topic]));
+                let others: Vec<_> = matches.collect();
+                lines.reserve((lines.len() * others.len() * 5 / 4).min(32 * BATCH_BYTES));
+                others.iter().for_each(|record| writer.write(&mut lines, &record.view(), &decoders[topic]));
+            }
+            Self::Count | Self::Deliver(_) => {}
+        }
+        lines
+    }
+}
+
+struct Pass<'a> {
+    log: usize,
+    unread: Range<i64>,
+    meter: &'a ReadMeter,
+    outlet: MatchOutput<'a>,
+    batch: Vec<Arc<Record>>,
+    batch_bytes: usize,
+    matched: u64,
+    /// How many of those the meter has been told of.
+    reported: u64,
+    undecodable: Undecodable,
+    lost: UnreadOffsets,
+}
+
+impl Sink for Pass<'_> {
+    fn wants(&self) -> (usize, Range<i64>) {
+        (self.log, self.unread.clone())
+    }
+
+    #[inline]
+    fn offer(&mut self, record: &RecordRef, verdict: MatchResult) -> ControlFlow<()> {
+        self.unread.start = record.offset + 1;
+        self.undecodable.note(record.offset, verdict);
+        self.matched += u64::from(verdict == MatchResult::Match);
+        if let (MatchOutput::Deliver(_), MatchResult::Match) = (self.outlet, verdict) {
+            let record = record.to_record();
+            self.batch_bytes += record.footprint();
+            self.batch.push(Arc::new(record));
+            if self.batch_bytes >= BATCH_BYTES {
+                self.flush(Vec::new());
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn skip(&mut self, to: i64, matches: u64, _: Option<i64>) {
+        self.unread.start = to;
+        self.undecodable.note(to, MatchResult::NoMatch);
+        self.matched += matches;
+    }
+
+    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
+        self.unread.start = offsets.end;
+        self.lost.add(offsets, obstacle);
+        ControlFlow::Continue(())
+    }
+
+    fn flush(&mut self, lines: Vec<u8>) {
+        self.meter.matched.fetch_add(self.matched - self.reported, Relaxed);
+        (self.batch_bytes, self.reported) = (0, self.matched);
+        // If nobody listens, the job has been dropped, which cancels the scan.
+        match self.outlet {
+            MatchOutput::Deliver(deliver) if !self.batch.is_empty() => _ = deliver(std::mem::take(&mut self.batch)),
+            MatchOutput::Write(.., deliver) if !lines.is_empty() => _ = deliver(lines),
+            _ => {}
+        }
+    }
+}
+
+/// If it has to stop, the summary's `next` resumes it.
+pub fn sweep(scanner: &mut Scanner, outlet: MatchOutput) -> ReadSummary {
+    let (plan, meter, resume) = (scanner.plan(), scanner.meter(), scanner.selection().resume.clone());
+    let earlier = |log: &PlannedLog| resume.as_ref().map(|cursor| cursor.bookmark(&log.id)).unwrap_or_default();
+    let mut bookmarks: Vec<Bookmark> = plan.logs.iter().map(earlier).collect();
+    let (mut summary, mut passes) = (ReadSummary::default(), Vec::new());
+    for (index, log) in plan.logs.iter().enumerate() {
+        let extent = match &log.extent {
+            Ok(extent) => extent,
+            Err(obstacle) => {
+                summary.gaps.push(log.id.gap(None, obstacle));
+                continue;
+            }
+        };
+        let (mut unread, mut lost) = (extent.wanted.clone(), UnreadOffsets::default());
+        if let Some(Place { boundary, floor }) = bookmarks[index].place {
+            lost.add(boundary.max(floor)..extent.start, &GapCause::expired());
+            unread.start = boundary.clamp(unread.start, unread.end);
+        }
+        let (batch, undecodable, meter) = (Vec::new(), Undecodable::default(), &*meter);
+        passes.push(Pass {
+            log: index,
+            unread,
+            meter,
+            outlet,
+            batch,
+            batch_bytes: 0,
+            matched: 0,
+            reported: 0,
+            undecodable,
+            lost,
+        });
+    }
+    meter.total.fetch_add(total_width(passes.iter().map(|pass| pass.unread.clone())), Relaxed);
+
+    // A pass goes round again only if retention overtook it.
+    while !passes.is_empty() {
+        let prepare = |topic, records: &mut [Tested]| outlet.prepare(topic, records);
+        let mut endings = scanner.scan_preparing(&mut passes, None, Some(&prepare)).into_iter();
+        passes.retain_mut(|pass| {
+            let log = &plan.logs[pass.log];
+            pass.flush(Vec::new());
+            match endings.next() {
+                Some(WindowEnd::Expired { start }) => {
+                    let _ = pass.lose(pass.unread.start..start.min(pass.unread.end), &GapCause::expired());
+                    return true;
+                }
+                Some(WindowEnd::Failed(obstacle)) => {
+                    summary.gaps.push(log.id.gap(Some(pass.unread.clone()), &obstacle))
+                }
+                _ => pass.unread.start = pass.unread.end,
+            }
+            let place = Place { boundary: pass.unread.start, floor: pass.unread.start };
+            bookmarks[pass.log] = Bookmark { place: Some(place), late: None, mark: log.mark() };
+            summary.records += pass.matched;
+            summary.undecodable += pass.undecodable.records;
+            summary.gaps.extend(pass.lost.gaps(&log.id, 0..i64::MAX));
+            let undecodable = pass.undecodable.runs.drain(..);
+            summary.gaps.extend(undecodable.map(|run| log.id.gap(Some(run), &GapCause::undecodable())));
+            false
+        });
+    }
+    let has_stopped = summary.gaps.iter().any(|gap| gap.reason.is_resumable() || gap.reason == GapReason::Failed);
+    if has_stopped && scanner.selection().is_resumable {
+        let query = cursor::query_hash(scanner.selection());
+        summary.next = Some(Cursor::new(&plan, query, Order::Oldest, Direction::Forward, &bookmarks));
+    }
+    summary
+}

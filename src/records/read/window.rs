@@ -1,0 +1,232 @@
+//! One bounded read of one partition, and what it keeps.
+//!
+//! Kafka reads only forwards. To travel backwards, a window is read from its start and its last matches are kept.
+
+use std::collections::VecDeque;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::plan::{GapCause, LogId};
+use crate::model::{Gap, Record, RecordRef};
+use crate::query::MatchResult;
+
+/// Past this, a partition's last run of undecodable or lost records grows to take in the next.
+const MOST_RUNS: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// Towards higher offsets.
+    Forward,
+    Backward,
+}
+
+/// Takes the tested records of a range of one log, in offset order.
+pub trait Sink: Send {
+    /// The log's place in the plan, and the offsets to read.
+    fn wants(&self) -> (usize, Range<i64>);
+
+    fn offer(&mut self, record: &RecordRef, verdict: MatchResult) -> ControlFlow<()>;
+
+    /// A guide knows of the offsets below `to`: `matches` of them match, and are only counted. Where times rise with
+    /// offsets, none is newer than `newest_millis`.
+    fn skip(&mut self, _to: i64, _matches: u64, _newest_millis: Option<i64>) {}
+
+    /// The records at these offsets cannot be had. Those after them still come.
+    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()>;
+
+    /// Follows each run of records, with what was prepared from them.
+    fn flush(&mut self, _prepared: Vec<u8>) {}
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WindowEnd {
+    /// Every record of the range was offered.
+    Finished,
+    /// The sink had had enough.
+    Declined,
+    /// The log now starts here, above the offset that was to be read.
+    Expired {
+        start: i64,
+    },
+    Failed(GapCause),
+}
+
+/// Whatever can fill windows: Kafka, or a model of it.
+pub trait WindowSource {
+    /// One ending for each window, in their order.
+    fn fill(&mut self, windows: &mut [Window], deadline: Option<Instant>) -> Vec<WindowEnd>;
+
+    /// About how many of these offsets must be read from Kafka to be tested.
+    fn unindexed(&self, _log: usize, offsets: Range<i64>) -> u64 {
+        offsets.end.abs_diff(offsets.start)
+    }
+}
+
+/// Offsets of one log that could not be read, merged into runs.
+#[derive(Debug, Default)]
+pub struct UnreadOffsets(Vec<(Range<i64>, GapCause)>);
+
+impl UnreadOffsets {
+    pub fn add(&mut self, offsets: Range<i64>, obstacle: &GapCause) {
+        let is_full = self.0.len() >= MOST_RUNS;
+        match self.0.iter_mut().rev().find(|(_, earlier)| earlier.reason == obstacle.reason) {
+            _ if offsets.is_empty() => {}
+            Some((last, _)) if is_full || last.end == offsets.start || last.start == offsets.end => {
+                *last = last.start.min(offsets.start)..last.end.max(offsets.end);
+            }
+            _ => self.0.push((offsets, obstacle.clone())),
+        }
+    }
+
+    pub fn within(&self, bounds: Range<i64>) -> impl DoubleEndedIterator<Item = (Range<i64>, &GapCause)> {
+        let clipped =
+            self.0.iter().map(move |(run, obstacle)| (run.start.max(bounds.start)..run.end.min(bounds.end), obstacle));
+        clipped.filter(|(run, _)| !run.is_empty())
+    }
+
+    pub fn gaps(&self, log: &LogId, bounds: Range<i64>) -> impl Iterator<Item = Gap> {
+        self.within(bounds).map(|(run, obstacle)| log.gap(Some(run), obstacle))
+    }
+}
+
+/// Offsets of records that did not decode, merged into runs, in the order in which they were added.
+#[derive(Debug, Default)]
+pub struct Undecodable {
+    pub runs: Vec<Range<i64>>,
+    pub records: u64,
+    in_run: bool,
+}
+
+impl Undecodable {
+    pub fn note(&mut self, offset: i64, verdict: MatchResult) {
+        let failed = verdict == MatchResult::Undecodable;
+        if failed {
+            self.records += 1;
+            self.add(offset..offset + 1, self.in_run);
+        }
+        self.in_run = failed;
+    }
+
+    pub fn add(&mut self, run: Range<i64>, continues: bool) {
+        let full = self.runs.len() >= MOST_RUNS;
+        match self.runs.last_mut() {
+            Some(last) if continues || full || last.end == run.start || last.start == run.end => {
+                *last = last.start.min(run.start)..last.end.max(run.end);
+            }
+            _ => self.runs.push(run),
+        }
+    }
+}
+
+/// The most that a window keeps. It always keeps one record, however large.
+#[derive(Clone, Copy, Debug)]
+pub struct WindowLimit {
+    pub records: usize,
+    pub bytes: usize,
+}
+
+pub struct Window {
+    pub log: usize,
+    pub range: Range<i64>,
+    direction: Direction,
+    room: WindowLimit,
+    /// In offset order.
+    pub kept: VecDeque<Arc<Record>>,
+    kept_bytes: usize,
+    /// Travelling backwards: the offset above the last match that had to make room.
+    pub evicted_below: Option<i64>,
+    evicted_for_size: usize,
+    /// The offset after the last record offered.
+    pub reached: i64,
+    /// The timestamp of the record that lies furthest in the direction of travel.
+    pub edge_millis: Option<i64>,
+    pub has_edge: bool,
+    pub scanned: u64,
+    pub matched: u64,
+    pub matched_bytes: u64,
+    pub undecodable: Undecodable,
+    pub lost: UnreadOffsets,
+}
+
+impl Window {
+    pub fn new(log: usize, range: Range<i64>, direction: Direction, room: WindowLimit) -> Self {
+        Self {
+            log,
+            reached: range.start,
+            range,
+            direction,
+            room,
+            kept: VecDeque::new(),
+            kept_bytes: 0,
+            evicted_below: None,
+            evicted_for_size: 0,
+            edge_millis: None,
+            has_edge: false,
+            scanned: 0,
+            matched: 0,
+            matched_bytes: 0,
+            undecodable: Undecodable::default(),
+            lost: UnreadOffsets::default(),
+        }
+    }
+
+    fn make_room(&mut self) {
+        while self.kept.len() > 1 && (self.kept.len() > self.room.records || self.kept_bytes > self.room.bytes) {
+            let for_size = self.kept.len() <= self.room.records;
+            let Some(evicted) = self.kept.pop_front() else { return };
+            self.kept_bytes -= evicted.footprint();
+            self.evicted_for_size += if for_size { evicted.footprint() } else { 0 };
+            self.evicted_below = Some(evicted.offset + 1);
+        }
+    }
+}
+
+impl Sink for Window {
+    fn wants(&self) -> (usize, Range<i64>) {
+        (self.log, self.range.clone())
+    }
+
+    #[inline]
+    fn offer(&mut self, record: &RecordRef, verdict: MatchResult) -> ControlFlow<()> {
+        self.reached = record.offset + 1;
+        if !self.has_edge || self.direction == Direction::Forward {
+            (self.edge_millis, self.has_edge) = (record.millis(), true);
+        }
+        self.scanned += 1;
+        self.undecodable.note(record.offset, verdict);
+        if verdict != MatchResult::Match {
+            return ControlFlow::Continue(());
+        }
+
+        let record = Arc::new(record.to_record());
+        let footprint = record.footprint();
+        self.matched += 1;
+        self.matched_bytes += footprint as u64;
+        self.kept_bytes += footprint;
+        self.kept.push_back(record);
+        let enough = match self.direction {
+            Direction::Forward => self.kept.len() >= self.room.records || self.kept_bytes >= self.room.bytes,
+            Direction::Backward => {
+                self.make_room();
+                // Reading on would fetch far more than can be kept. A smaller window costs less than finishing this.
+                self.evicted_for_size > self.room.bytes
+            }
+        };
+        if enough && self.reached < self.range.end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
+        self.reached = offsets.end;
+        self.lost.add(offsets, obstacle);
+        ControlFlow::Continue(())
+    }
+
+    fn skip(&mut self, to: i64, _: u64, newest_millis: Option<i64>) {
+        self.reached = to;
+        self.undecodable.note(to, MatchResult::NoMatch);
+        if !self.has_edge && self.direction == Direction::Backward && newest_millis.is_some() {
+            (self.edge_millis, self.has_edge) = (newest_millis, true);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The stream of commits. One task works out what changed, for all listeners, and only while there are any.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+use tokio::sync::broadcast::{self, error::RecvError};
+
+use super::body::{event, event_stream};
+use super::reply::{ApiResult, EVENTS};
+use super::request::ApiRequest;
+use super::routes::ApiRoute;
+use crate::diagnosis::{ChangedRows, touched};
+use crate::engine::Engine;
+use crate::engine::json::lanes::{LaneJson, lane_json};
+use crate::model::{off_thread, time};
+use crate::projection::{LaneId, Snapshot};
+
+/// How far a listener may fall behind before it is told to start over.
+const QUEUED_FRAMES: usize = 64;
+const MOST_NAMES: usize = 1_000;
+
+pub fn route() -> ApiRoute {
+    let summary = "A `commit` event for each commit of a lane. At a `resync` event, read every table anew";
+    ApiRoute::of_cluster("/updates", "updates", summary, listen).giving::<CommitJson>().sent_as(EVENTS)
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CommitJson {
+    lane: &'static str,
+    at: i64,
+    health: Option<LaneJson>,
+    /// Those that came, went, or differ in this lane's table. So for the lists below.
+    topics: Vec<Arc<str>>,
+    groups: Vec<Arc<str>>,
+    brokers: Vec<i32>,
+    subjects: Vec<Arc<str>>,
+    /// Whether anything differs, be it something with no name, such as an ACL.
+    changed: bool,
+    /// A list was cut at 1,000 names: take all of its kind as changed.
+    truncated: bool,
+}
+
+fn commit_event(lane: LaneId, before: &Snapshot, now: &Snapshot) -> Bytes {
+    let touched = touched(lane, before, now);
+    let changed = touched != ChangedRows::default();
+    let ChangedRows { topics, groups, brokers, subjects, .. } = touched;
+    let truncated = [&topics, &groups, &subjects].iter().any(|names| names.len() > MOST_NAMES);
+    let [topics, groups, subjects] = [topics, groups, subjects].map(|it| it.into_iter().take(MOST_NAMES).collect());
+    let (at, health, brokers) = (time::now_ms(), now.lane(lane).map(lane_json), brokers.into_iter().collect());
+    event(
+        "commit",
+        &CommitJson { lane: lane.name(), at, health, topics, groups, brokers, subjects, changed, truncated },
+    )
+}
+
+/// Holds a sender only while the task runs.
+#[derive(Clone, Default)]
+pub struct Updates(Arc<Mutex<Option<broadcast::Sender<Bytes>>>>);
+
+impl Updates {
+    fn subscribe(&self, engine: &Engine) -> broadcast::Receiver<Bytes> {
+        let mut running = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(sender) = &*running {
+            return sender.subscribe();
+        }
+        let (sender, receiver) = broadcast::channel(QUEUED_FRAMES);
+        *running = Some(sender.clone());
+        let (updates, engine, mut commits) = (self.clone(), engine.clone(), engine.commits().skipping_past());
+        // By lane, since a table can be swapped in well before its commit.
+        let mut told = LaneId::ALL.map(|_| engine.snapshot());
+        tokio::spawn(async move {
+            loop {
+                let lanes = tokio::select! {
+                    lanes = commits.next() => lanes,
+                    () = sender.closed() => if updates.end_if_unheard() { return } else { continue },
+                };
+                for lane in lanes {
+                    let now = engine.snapshot();
+                    let before = std::mem::replace(&mut told[lane as usize], now.clone());
+                    let frame = off_thread(move || Ok(commit_event(lane, &before, &now))).await;
+                    let _ = sender.send(frame.unwrap_or_else(|_| resync("internal")));
+                }
+            }
+        });
+        receiver
+    }
+
+    fn end_if_unheard(&self) -> bool {
+        let mut running = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        running.take_if(|sender| sender.receiver_count() == 0).is_some()
+    }
+}
+
+fn resync(reason: &str) -> Bytes {
+    event("resync", &json!({"reason": reason}))
+}
+
+fn frames(receiver: broadcast::Receiver<Bytes>) -> impl Stream<Item = Bytes> {
+    let later = stream::unfold(receiver, async |mut receiver| match receiver.recv().await {
+        Ok(frame) => Some((frame, receiver)),
+        // What is still queued is older than the tables that the listener is about to read.
+        Err(RecvError::Lagged(_)) => Some((resync("slow"), receiver.resubscribe())),
+        Err(RecvError::Closed) => None,
+    });
+    stream::iter([resync("start")]).chain(later)
+}
+
+async fn listen(call: ApiRequest) -> ApiResult {
+    let cluster = call.cluster()?;
+    Ok(event_stream(frames(cluster.updates.subscribe(&cluster.engine))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_slow_listener_is_told_to_start_over_and_holds_nobody_up() {
+        let (sender, receiver) = broadcast::channel(QUEUED_FRAMES);
+        let (mut slow, mut quick) = (Box::pin(frames(receiver)), Box::pin(frames(sender.subscribe())));
+        assert_eq!((slow.next().await, quick.next().await), (Some(resync("start")), Some(resync("start"))));
+        for number in 0..3 * QUEUED_FRAMES {
+            sender.send(event("commit", &number)).unwrap();
+            assert_eq!(quick.next().await, Some(event("commit", &number)));
+        }
+        assert_eq!(slow.next().await, Some(resync("slow")));
+        sender.send(event("commit", &"fresh")).unwrap();
+        assert_eq!(slow.next().await, Some(event("commit", &"fresh")));
+    }
+}
