@@ -148,12 +148,14 @@ fn keyed(steps: &[Step]) -> impl Iterator<Item = (&String, &ItemValue)> {
 
 /// An undo may both restore commits and delete those that a reset added.
 async fn send_offsets(run: &ApplyContext, group: &str) -> Outcomes {
-    let (mut commits, mut deletions) = (Vec::new(), Vec::new());
+    let mut commits = Vec::new();
+    let mut deletions = Vec::new();
     for step in run.steps() {
         let Item::Offset { topic, partition, .. } = &step.item else { continue };
         match step.after.number() {
             Some(offset) => {
-                let (topic, extras) = (topic.as_str().into(), step.commit_after.clone());
+                let topic = topic.as_str().into();
+                let extras = step.commit_after.clone();
                 commits.push(Commit { topic, partition: *partition, offset, extras });
             }
             None => deletions.push((topic.clone(), *partition)),
@@ -161,7 +163,8 @@ async fn send_offsets(run: &ApplyContext, group: &str) -> Outcomes {
     }
     let committed = if commits.is_empty() { Vec::new() } else { run.writer.commit(group, &commits).await };
     let deleted = if deletions.is_empty() { Vec::new() } else { run.writer.delete_offsets(group, &deletions).await };
-    let (mut committed, mut deleted) = (committed.into_iter(), deleted.into_iter());
+    let mut committed = committed.into_iter();
+    let mut deleted = deleted.into_iter();
     let outcome = |step: &Step| if step.after.number().is_some() { committed.next() } else { deleted.next() };
     run.steps().iter().filter_map(outcome).collect()
 }

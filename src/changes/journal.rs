@@ -178,7 +178,8 @@ impl Journal {
     /// Newest first. A damaged entry is listed as one that cannot be undone, so that `undo` does not pass over it.
     pub fn list(&self) -> Result<Vec<JournalEntry>, Problem> {
         self.check_version()?;
-        let (mut list, mut undone) = (Vec::new(), HashSet::new());
+        let mut list = Vec::new();
+        let mut undone = HashSet::new();
         for id in self.ids().map_err(|error| failed(&self.folder, &error))? {
             let bytes = fs::read(self.entry_path(id)).unwrap_or_default();
             let mut lines = bytes.split(|&byte| byte == b'\n');

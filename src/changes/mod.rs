@@ -99,7 +99,8 @@ pub struct Changes {
 
 impl Changes {
     pub fn new(settings: &Settings, admin: Arc<Client>, records: Records, decoders: Arc<Decoders>) -> Self {
-        let (data_dir, cluster_name) = (settings.paths.data_dir.clone(), settings.cluster_name.clone());
+        let data_dir = settings.paths.data_dir.clone();
+        let cluster_name = settings.cluster_name.clone();
         Self { admin, records, decoders, data_dir, cluster_name, protection: settings.connection.protection.clone() }
     }
 
@@ -137,7 +138,8 @@ impl Changes {
         mut outline: PlanSummary,
         work: impl PlanExecutor + 'static,
     ) -> Result<ChangePlan, Problem> {
-        let (cluster, production) = (self.cluster().await?, self.protection.in_force().production);
+        let cluster = self.cluster().await?;
+        let production = self.protection.in_force().production;
         self.validate(&mut outline, &work).await?;
         Ok(ChangePlan { outline: outline.into(), work: Arc::new(work), cluster, production })
     }

@@ -128,7 +128,8 @@ impl Changes {
         standing.require_empty()?;
         let partitions = self.partitions_in(scope, &standing).await?;
         let mut outline = PlanSummary::undoable(format!("Reset {group} to {to}"), group);
-        let (mut clamped, mut uncommitted) = (0, 0);
+        let mut clamped = 0;
+        let mut uncommitted = 0;
         for (partition, (log, wanted)) in partitions.iter().zip(self.locate(&partitions, to).await?) {
             let before = standing.committed(&partition.topic, partition.partition);
             let wanted = match (to, before) {

@@ -76,7 +76,8 @@ impl Changes {
 
 impl<'a> RecordSender<'a> {
     pub async fn new(run: &'a ApplyContext, producer: &'a Producer<'a>, ledger: Option<Arc<Ledger>>) -> Self {
-        let (mut queues, mut limits) = (Vec::new(), HashMap::new());
+        let mut queues = Vec::new();
+        let mut limits = HashMap::new();
         for step in run.steps() {
             let Item::Records { topic, partition } = &step.item else { continue };
             if !limits.contains_key(topic) {
@@ -102,10 +103,13 @@ impl<'a> RecordSender<'a> {
     pub async fn deliver(mut self, mut parcels: RecordStream, rate: Option<u32>) -> Vec<StepResult> {
         let round = rate.map_or(usize::MAX, |rate| (f64::from(rate) / ROUNDS_PER_SECOND).ceil() as usize);
         let total = self.queues.iter().map(|queue| queue.planned).sum();
-        let (mut stopped, mut has_more, mut due) = (None, true, Instant::now());
+        let mut stopped = None;
+        let mut has_more = true;
+        let mut due = Instant::now();
         let has_told = AtomicBool::new(false);
         while has_more && self.queues.iter().any(|queue| queue.failure.is_none()) {
-            let (mut count, mut bytes) = (0, 0);
+            let mut count = 0;
+            let mut bytes = 0;
             while has_more && count < round && bytes < MOST_QUEUED_BYTES {
                 match parcels.recv().await {
                     Some(Ok(parcel)) if self.queues[parcel.step].failure.is_some() => {}
@@ -122,7 +126,8 @@ impl<'a> RecordSender<'a> {
             }
             // From now, not from the start: time lost to an outage must not be made up in a burst.
             due = Instant::now() + rate.map_or(Duration::ZERO, |rate| Duration::from_secs(count as u64) / rate.max(1));
-            let (run, ledger) = (self.run, self.ledger.as_ref());
+            let run = self.run;
+            let ledger = self.ledger.as_ref();
             let tell_of_throttle = || self.producer.was_throttled() && !has_told.swap(true, Relaxed);
             let flushes: Vec<_> = self.queues.iter_mut().map(|it| it.flush(run, ledger, &tell_of_throttle)).collect();
             stream::iter(flushes).buffer_unordered(PARTITIONS_AT_ONCE).collect::<()>().await;
@@ -146,7 +151,9 @@ impl PartitionQueue<'_> {
                 run.link.pause(self.log.throttle()).await;
                 continue;
             }
-            let (mut records, mut spots, mut bytes) = (Vec::new(), Vec::new(), OutgoingRecord::BATCH_OVERHEAD);
+            let mut records = Vec::new();
+            let mut spots = Vec::new();
+            let mut bytes = OutgoingRecord::BATCH_OVERHEAD;
             let now = time::now_ms();
             while let Some(QueuedRecord { mut record, from, .. }) =
                 waiting.next_if(|next| records.is_empty() || bytes + next.record.size() <= self.batch_bytes)

@@ -71,7 +71,8 @@ mod tests {
 
     #[test]
     fn a_config_destroys_only_in_the_direction_that_deletes_records() {
-        let (later, at_once) = (Some(Loss::Later), Some(Loss::AtOnce));
+        let later = Some(Loss::Later);
+        let at_once = Some(Loss::AtOnce);
         for (policy, key, before, after, expected) in [
             ("delete", "remote.storage.enable", "true", "FALSE", at_once),
             ("delete", "remote.storage.enable", "true", "", at_once),

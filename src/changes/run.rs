@@ -95,7 +95,8 @@ pub struct ProgressSender {
 
 impl ChangeJob {
     pub fn new() -> (Self, ProgressSender) {
-        let ((sender, events), (cancel, cancelled)) = (mpsc::channel(16), watch::channel(false));
+        let (sender, events) = mpsc::channel(16);
+        let (cancel, cancelled) = watch::channel(false);
         (Self { events, cancelled: cancel }, ProgressSender { events: sender, cancelled })
     }
 
@@ -175,7 +176,8 @@ impl Changes {
         if self.cluster().await? != plan.cluster {
             return Err(Problem::new("moved", "the plan was made for another cluster", "Plan it again."));
         }
-        let (journal, outline) = (self.journal(&plan.cluster), plan.outline.clone());
+        let journal = self.journal(&plan.cluster);
+        let outline = plan.outline.clone();
         let entry = super::off_thread(move || journal.begin(&outline)).await?;
         link.send(ChangeEvent::Journaled(entry.id)).await;
 

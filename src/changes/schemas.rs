@@ -37,7 +37,8 @@ impl Changes {
         subject: &str,
         ask: fn(&Registry, &str) -> Result<T, SchemaMissing>,
     ) -> Result<Option<T>, Problem> {
-        let (registry, subject) = (self.registry()?, subject.to_owned());
+        let registry = self.registry()?;
+        let subject = subject.to_owned();
         off_thread(move || match ask(&registry, &subject) {
             Err(SchemaMissing::Missing) => Ok(None),
             answer => answer.map(Some).map_err(|lack| lack.problem()),
@@ -138,13 +139,15 @@ impl Changes {
 }
 
 pub(super) async fn send(run: &ApplyContext, schema: Option<&NewSchema>) -> Result<Vec<StepResult>, Problem> {
-    let (step, subject) = (&run.steps()[0], run.plan.outline.name.clone());
+    let step = &run.steps()[0];
+    let subject = run.plan.outline.name.clone();
     let request = match (schema, step.after.text()) {
         (Some(schema), _) => Request::Register(schema.clone()),
         (None, Some(level)) => Request::Compatibility { subject, level: level.to_owned() },
         (None, None) => Request::Delete { subject },
     };
-    let (registry, permit) = (run.changes.registry()?, run.writer.permit().clone());
+    let registry = run.changes.registry()?;
+    let permit = run.writer.permit().clone();
     let outcome = off_thread(move || Ok(registry.change(&permit, &request))).await?;
     Ok(vec![StepResult { schema_id: outcome.clone().ok().flatten(), ..outcome.map(drop).into() }])
 }

@@ -50,7 +50,8 @@ impl Changes {
     ) -> Result<Option<Arc<Record>>, Problem> {
         let mut request = ReadRequest::one_record(topic, partition, offset, Formats::default())?;
         request.selection.query = Some(Arc::new(Query::parse(&format!("@offset>={offset}"), 0)?));
-        let (mut job, mut found) = (self.records.read(request), None);
+        let mut job = self.records.read(request);
+        let mut found = None;
         while let Some(event) = job.next().await {
             match event {
                 ReadEvent::Records(records) => found = found.or(records.into_iter().next()),
@@ -93,7 +94,8 @@ impl Changes {
             .notes
             .extend(members.iter().map(|members| format!("These must stop, and klane waits for that: {members}.")));
         let watch = skip.watch.unwrap_or(Duration::from_secs(if members.is_some() { 60 } else { 0 }));
-        let (after, saved) = (record.offset + 1, self.exact_json(record).await?);
+        let after = record.offset + 1;
+        let saved = self.exact_json(record).await?;
         self.plan_of(outline, Skipping { skip, after, saved, watch }).await
     }
 }
@@ -108,7 +110,8 @@ pub(super) fn refuse_gaps(summary: &crate::records::ReadSummary) -> Result<(), P
 impl PlanExecutor for Skipping {
     fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>> {
         Box::pin(async move {
-            let (entry, saved) = (run.entry.clone(), self.saved.clone());
+            let entry = run.entry.clone();
+            let saved = self.saved.clone();
             let path = off_thread(move || entry.save_record(&saved)).await?;
             run.link.note(format!("Saved the record as {}", path.display())).await;
             self.wait_until_empty(run).await?;
@@ -123,8 +126,10 @@ impl PlanExecutor for Skipping {
 
 impl Skipping {
     async fn wait_until_empty(&self, run: &ApplyContext) -> Result<(), Problem> {
-        let (SkipOptions { group, topic, partition, wait, .. }, step) = (&self.skip, &run.steps()[0]);
-        let (began, mut named) = (Instant::now(), None);
+        let SkipOptions { group, topic, partition, wait, .. } = &self.skip;
+        let step = &run.steps()[0];
+        let began = Instant::now();
+        let mut named = None;
         loop {
             match run.changes.standing(group).await {
                 // A coordinator may move during so long a wait.
@@ -159,7 +164,8 @@ impl Skipping {
         let SkipOptions { group, topic, partition, .. } = &self.skip;
         let span = text::span(self.watch);
         link.note(format!("Skipped. Start the consumers again; watching the commit for {span}.")).await;
-        let (began, mut members) = (Instant::now(), 0);
+        let began = Instant::now();
+        let mut members = 0;
         while began.elapsed() < self.watch && link.pause(POLL).await {
             let Ok(standing) = changes.standing(group).await else { continue };
             if let Some(now) = standing.committed(topic, *partition).filter(|&now| now > self.after) {

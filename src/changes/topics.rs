@@ -131,7 +131,8 @@ impl Changes {
     ) -> Result<ChangePlan, Problem> {
         refuse_repeats(configs.iter().map(|(key, _)| key))?;
         let in_force = self.configs_in_force(&owner).await?;
-        let (mut wanted, mut secrets) = (Vec::new(), Vec::new());
+        let mut wanted = Vec::new();
+        let mut secrets = Vec::new();
         for (key, value) in configs {
             let is_secret = check_key(&owner, &key, &in_force)?;
             let after = match value {

@@ -84,7 +84,8 @@ pub async fn lanes(mut context: Context<'_>) -> Outcome {
     let lanes = context.engine.snapshot().lanes;
     let age = |lane: &LaneHealth| lane.read_at.map(|at| at.elapsed());
     let as_cells = |lane: &Arc<LaneHealth>| {
-        let (age, took) = (figure(age(lane).map(text::span)), figure(lane.duration.map(text::span)));
+        let age = figure(age(lane).map(text::span));
+        let took = figure(lane.duration.map(text::span));
         vec![lane.id.name().to_owned(), lane.state.name().to_owned(), age, took, figure(lane.error.as_ref())]
     };
     context.console.list(&lanes, |lane| lane_json(lane), &["NAME", "STATE", ">AGE", ">TOOK", "ERROR"], as_cells)?;

@@ -211,7 +211,8 @@ impl Console {
             (true, true) if summary.next.is_some() => "there are more",
             (true, _) => "complete",
         };
-        let (records, took) = (summary.records, text::span(self.began.elapsed()));
+        let records = summary.records;
+        let took = text::span(self.began.elapsed());
         let noun = if records == 1 { "record" } else { "records" };
         self.tell(&(), &format!("{records} {noun}; {} scanned{indexed} in {took}; {verdict}", summary.scanned));
         for (name, cursor) in [("next", &summary.next), ("previous", &summary.prev)] {

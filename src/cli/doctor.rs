@@ -19,7 +19,8 @@ struct StageJson<'a> {
 }
 
 pub async fn run(Context { engine, console, mut interrupt, .. }: Context<'_>, _: Arguments) -> Outcome {
-    let (mut checkup, mut status) = (engine.doctor(), Status::Done);
+    let mut checkup = engine.doctor();
+    let mut status = Status::Done;
     loop {
         let stage = tokio::select! {
             stage = checkup.next() => stage,
@@ -29,7 +30,8 @@ pub async fn run(Context { engine, console, mut interrupt, .. }: Context<'_>, _:
         match console.format {
             _ if state == CheckState::Running => continue,
             OutputFormat::Json => {
-                let (name, state) = (step.name(), state.name());
+                let name = step.name();
+                let state = state.name();
                 console.json(&StageJson { name, state, detail: &detail, fix: fix.as_deref() })?;
             }
             OutputFormat::Table => {

@@ -88,7 +88,8 @@ pub async fn export(mut context: Context<'_>, arguments: Export) -> Outcome {
     let summary = match arguments.file {
         Some(path) => {
             let Export { overwrite, allow_gaps, .. } = arguments;
-            let (source, layout) = (ExportSource::Selection(selection), layout.unwrap_or(ExportFormat::JsonLines));
+            let source = ExportSource::Selection(selection);
+            let layout = layout.unwrap_or(ExportFormat::JsonLines);
             to_file(&mut context, ExportRequest { source, layout, path, overwrite, allow_gaps }).await?
         }
         None => to_stdout(&mut context, selection, layout).await?,
@@ -103,7 +104,8 @@ async fn to_stdout(
 ) -> Result<ReadSummary, Stop> {
     let Some(layout) = layout.or((context.console.format == OutputFormat::Json).then_some(ExportFormat::JsonLines))
     else {
-        let (mut printer, job) = (Printer::new(context, &selection), context.engine.export(selection));
+        let mut printer = Printer::new(context, &selection);
+        let job = context.engine.export(selection);
         return drive(context, job, |context, records| printer.print(context.console, records)).await;
     };
     let writer = Arc::new(ExportWriter::new(layout, std::io::stdout().is_terminal()));
@@ -123,7 +125,8 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(context: &Context, selection: &Selection, layout: Option<ExportFormat>) -> Self {
-        let (writer, mut lines) = (layout.map(|it| ExportWriter::new(it, std::io::stdout().is_terminal())), Vec::new());
+        let writer = layout.map(|it| ExportWriter::new(it, std::io::stdout().is_terminal()));
+        let mut lines = Vec::new();
         // The headings wait for the first records, so that a read that cannot begin prints nothing.
         writer.iter().for_each(|writer| writer.begin(&mut lines));
         Self { printer: Printer::new(context, selection), writer, lines }
@@ -153,7 +156,8 @@ fn tell_undecoded(console: &mut Console, count: u64) {
 
 async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<ReadSummary, Stop> {
     let path = request.path.display().to_string();
-    let (mut job, mut cancelled) = (context.engine.export_to_file(request), false);
+    let mut job = context.engine.export_to_file(request);
+    let mut cancelled = false;
     let exported = loop {
         let Some(event) = context.interrupt.unless(&mut cancelled, job.next()).await else {
             job.cancel();

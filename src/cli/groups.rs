@@ -10,7 +10,8 @@ use crate::projection::{Member, PartitionOffsets};
 const GROUP_HEADINGS: [&str; 6] = ["NAME", "STATE", "TYPE", "PROTOCOL", ">MEMBERS", ">LAG"];
 
 fn group_cells(GroupRow { group, lag, .. }: &GroupRow) -> Vec<String> {
-    let (state, members) = (figure(group.state.as_ref()), figure(group.members.as_ref().map(Vec::len)));
+    let state = figure(group.state.as_ref());
+    let members = figure(group.members.as_ref().map(Vec::len));
     vec![
         group.name.to_string(),
         state,

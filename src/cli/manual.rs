@@ -22,7 +22,8 @@ pub enum Command {
 }
 
 pub fn run(command: Command, console: &mut Console) -> Outcome {
-    let (mut definition, mut text) = (args::definition(), Vec::new());
+    let mut definition = args::definition();
+    let mut text = Vec::new();
     match command {
         Command::Completions { shell } => clap_complete::generate(shell, &mut definition, "klane", &mut text),
         Command::Man => write_page(definition, &mut text)?,

@@ -53,7 +53,8 @@ impl Printer {
         match console.format {
             OutputFormat::Json => {
                 for record in records {
-                    let (as_previews, decoder) = (self.as_previews, self.decoder(&record.topic));
+                    let as_previews = self.as_previews;
+                    let decoder = self.decoder(&record.topic);
                     if as_previews {
                         preview::write_json(&mut lines, record, decoder);
                     } else {
@@ -75,7 +76,8 @@ impl Printer {
             rows.push(["TIME", "TOPIC", "P", "OFFSET", "KEY", "VALUE"].map(str::to_owned));
         }
         for record in records {
-            let (view, decoder) = (record.view(), self.decoder(&record.topic));
+            let view = record.view();
+            let decoder = self.decoder(&record.topic);
             let row = preview::Part::of_row(record);
             let [key, value] = match &row {
                 Some(parts) => parts.each_ref().map(preview::Part::shown),

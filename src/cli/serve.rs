@@ -126,14 +126,16 @@ async fn pass_on(engine: &Engine, last: &mut Option<Problem>, now: Option<Proble
 }
 
 async fn keep_history(engine: Engine, troubles: mpsc::Sender<Problem>) {
-    let (mut recording, mut last) = (engine.recording(), None);
+    let mut recording = engine.recording();
+    let mut last = None;
     loop {
         pass_on(&engine, &mut last, recording.turn().await.err(), &troubles).await;
     }
 }
 
 async fn watch_connection(engine: Engine, troubles: mpsc::Sender<Problem>) {
-    let (mut commits, mut last) = (engine.commits(), None);
+    let mut commits = engine.commits();
+    let mut last = None;
     loop {
         commits.next().await;
         let snapshot = engine.snapshot();

@@ -137,7 +137,8 @@ impl Input<'_> {
         let given: Vec<&str> =
             self.passwords.iter().filter_map(|key| self.properties.filled(key)).map(Property::expose).collect();
         KeyStore::recognise(self.bytes()?).and_then(|store| take(&store, &given)).map_err(|flaw| {
-            let (passwords, path) = (self.passwords.join(" or "), self.property.path());
+            let passwords = self.passwords.join(" or ");
+            let path = self.property.path();
             let path = format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
             let (cause, next_step) = match flaw {
                 KeyStoreError::Password if given.is_empty() => ("needs a password", format!("Set {passwords}.")),

@@ -161,7 +161,9 @@ impl Protection {
     /// The entries whose own brokers must be asked for their id, to tell whether they are this cluster.
     pub fn unidentified(&self, id: Option<&str>, brokers: &[Address]) -> Vec<(String, CliOverrides)> {
         let Some(config) = &self.config else { return Vec::new() };
-        let (ids, in_force, now) = (self.ids(), self.in_force(), time::now_ms());
+        let ids = self.ids();
+        let in_force = self.in_force();
+        let now = time::now_ms();
         let is_due = |entry: &&Entry| {
             // A cluster that was built anew has another id, behind the same addresses.
             let is_doubtful = ids.of(&entry.route.key()) != id && entry.route.resembles(brokers.iter());

@@ -128,7 +128,9 @@ impl CliOverrides {
     }
 
     pub(super) fn resolve_in(&self, file: ConfigFile) -> Result<Settings, Problem> {
-        let (file, paths, no_cluster) = (Arc::new(file), self.paths()?, Cluster::default());
+        let file = Arc::new(file);
+        let paths = self.paths()?;
+        let no_cluster = Cluster::default();
         let (chosen, mut properties) = self.gather(&file)?;
         let cluster = chosen.map_or(&no_cluster, |(_, cluster)| cluster);
         properties.settle()?;

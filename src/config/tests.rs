@@ -15,7 +15,8 @@ impl Files {
 
     fn with_config(toml: &str) -> (Self, CliOverrides) {
         let files = Self(TempDir::new().unwrap());
-        let (config_file, data_dir) = (Some(files.write("config.toml", toml)), Some(files.0.path().to_owned()));
+        let config_file = Some(files.write("config.toml", toml));
+        let data_dir = Some(files.0.path().to_owned());
         (files, CliOverrides { config_file, data_dir, ..CliOverrides::default() })
     }
 }
@@ -132,7 +133,9 @@ fn listing_or_probing_clusters_runs_no_command_and_carries_no_flag_over() {
 }
 
 fn new_cluster(name: &str) -> NewCluster {
-    let (bootstrap, username, password) = ("k:1".into(), "me".into(), " hunter2\"\\\n".into());
+    let bootstrap = "k:1".into();
+    let username = "me".into();
+    let password = " hunter2\"\\\n".into();
     NewCluster { name: name.into(), bootstrap, username, password, tls: true, ..NewCluster::default() }
 }
 
@@ -140,7 +143,8 @@ fn new_cluster(name: &str) -> NewCluster {
 fn saving_a_cluster_keeps_the_file_s_text_and_its_default_and_leaves_the_password_out() {
     use std::os::unix::fs::PermissionsExt;
     let old = "# mine\r\n[clusters.old]  # the first\r\nbootstrap = 'old:1'";
-    let ((_files, choices), new) = (Files::with_config(old), new_cluster("eu prod"));
+    let (_files, choices) = Files::with_config(old);
+    let new = new_cluster("eu prod");
     let tried = choices.try_cluster(&new).unwrap().connection.properties;
     assert_eq!(tried.get("sasl.password").unwrap().expose(), new.password);
 

@@ -64,7 +64,8 @@ pub async fn start() -> Result<Demo, Problem> {
             "Check that the loopback interface is up and that this user may open ports on it.",
         )
     };
-    let (mut listeners, mut addresses) = (Vec::new(), Vec::new());
+    let mut listeners = Vec::new();
+    let mut addresses = Vec::new();
     for _ in 0..BROKERS {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(cannot_listen)?;
         addresses.push(listener.local_addr().map_err(cannot_listen)?);

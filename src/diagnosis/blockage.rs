@@ -46,7 +46,8 @@ pub fn examine(before: &[Arc<Record>], unread: &[Arc<Record>], decoder: &Decoder
     let norm = CommonShape::of(neighbours.iter().map(|record| Shape::of(record, decoder)).collect());
     let examine = |record: &Arc<Record>| {
         let shape = Shape::of(record, decoder);
-        let (flaw, differences) = (norm.flaw(record, &shape, decoder), norm.differences(&shape, decoder));
+        let flaw = norm.flaw(record, &shape, decoder);
+        let differences = norm.differences(&shape, decoder);
         ExaminedRecord { record: record.clone(), flaw, differences }
     };
     let first = examine(first);

@@ -147,7 +147,8 @@ fn short_of_replicas<'a>(topics: &[&'a Arc<Topic>]) -> Vec<&'a Arc<Topic>> {
 }
 
 pub fn topics(snapshot: &Snapshot) -> Coverage {
-    let (mut coverage, topics) = (Coverage::of_topology(snapshot), all_topics(snapshot));
+    let mut coverage = Coverage::of_topology(snapshot);
+    let topics = all_topics(snapshot);
     coverage.uses_watermarks(snapshot, &topics);
     coverage.uses_configs(snapshot, &short_of_replicas(&topics));
     coverage.uses_sizes(snapshot, &topics);

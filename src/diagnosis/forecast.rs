@@ -62,7 +62,8 @@ impl LagForecast {
         let peak = (0..all.len()).max_by_key(|&place| all[place].lag)?;
         let is_past_peak = (last.lag as f64) < all[peak].lag as f64 * (1.0 - GROWTH);
         let course = if is_past_peak { &all[peak..] } else { all };
-        let (first, middle) = (course[0], course[course.len() / 2]);
+        let first = course[0];
+        let middle = course[course.len() / 2];
         let over = Some(last.at - first.at).filter(|over| !over.is_zero())?;
         let read = last.committed.saturating_sub(first.committed) as f64;
         let written = last.end.saturating_sub(first.end).max(0) as f64;

@@ -352,7 +352,8 @@ impl<'a> GroupAnalysis<'a> {
             _ => standstill.grown_at.map(|at| self.ago(at)),
         };
         let lasts = |least: Duration| sure >= Some(least);
-        let (long, owner) = (self.patience.saturating_mul(LONG), self.owner(of));
+        let long = self.patience.saturating_mul(LONG);
+        let owner = self.owner(of);
         // Where the commit was never seen to arrive, the record's age stands in for most of the wait.
         let is_by_peers = matches!(stand.usual, Some(UsualPause::OfOtherPartitions(_))) && !stand.since.onset.is_exact;
         let least = if is_by_peers { self.patience / 10 } else { self.patience };

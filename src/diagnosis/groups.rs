@@ -85,7 +85,8 @@ pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Opt
         for of in &case.offsets.partitions {
             let owner = case.owner(of).map(|it| shared.entry(&it.id).or_insert_with(|| Arc::new(it.clone())).clone());
             let stand = case.stand(of).filter(|_| case.has_unread(of));
-            let (behind, expiry) = (case.behind(of), Expiry::of(&case, of));
+            let behind = case.behind(of);
+            let expiry = Expiry::of(&case, of);
             partitions.push(LagRow { offsets: of.clone(), owner, behind, stand, expiry });
         }
     }
@@ -224,7 +225,8 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<Suspect> {
             of.committed.is_some() && of.standstill.is_some_and(|it| it.since < case.offsets.read_at) && is_unknown
         };
         let unprobed = stands.iter().map(|(of, _)| *of).filter(is_due).cloned().collect();
-        let (is_deserted, worst) = (case.is_deserted(), stands.first());
+        let is_deserted = case.is_deserted();
+        let worst = stands.first();
         let may_be_a_marker = worst.is_some_and(|(of, _)| !case.has_unread(of));
         let waited = std::cmp::Reverse(worst.map(|(_, stand)| stand.waited));
         let rank = (is_deserted, may_be_a_marker, !is_undecided, waited);
@@ -268,7 +270,8 @@ pub fn readers(snapshot: &Snapshot, topic: &str, partition: i32, offset: i64) ->
     let reader = |group: &Arc<Group>| {
         let offsets = offsets_of(snapshot, group)?;
         let of = offsets.partition(topic, partition)?;
-        let (committed, is_unknown) = (of.committed, of.committed.is_none() && !of.has_no_commit());
+        let committed = of.committed;
+        let is_unknown = of.committed.is_none() && !of.has_no_commit();
         let short_by = committed.and_then(|committed| u64::try_from(offset.saturating_sub(committed)).ok());
         Some(RecordConsumer { group: group.name.clone(), committed, is_unknown, short_by, read_at: offsets.read_at })
     };

@@ -75,7 +75,8 @@ impl Shape {
 
 /// The fields up to the first error, and the last one reached. An array's elements share the path `name[]`.
 fn walk(json: &str) -> (BTreeMap<String, u8>, String) {
-    let (mut fields, mut path) = (BTreeMap::new(), String::new());
+    let mut fields = BTreeMap::new();
+    let mut path = String::new();
     let mut open: Vec<(usize, ScalarKind)> = Vec::new();
     for token in Tokens::new(json).map_while(Result::ok) {
         let (length, within) = open.last().copied().unwrap_or((0, ScalarKind::Null));

@@ -93,7 +93,9 @@ fn partition_marks(marks: Option<&TopicWatermarks>) -> impl Iterator<Item = Part
 
 fn row(snapshot: &Snapshot, topic: &Topic) -> TopicRow {
     let marks = topic_marks(snapshot, topic);
-    let (mut states, mut all_replicas, mut replicas) = ([0; Replication::Offline as usize + 1], 0, 0);
+    let mut states = [0; Replication::Offline as usize + 1];
+    let mut all_replicas = 0;
+    let mut replicas = 0;
     for partition in &topic.partitions {
         states[Replication::of(snapshot, topic, partition) as usize] += 1;
         all_replicas += partition.replicas.len();

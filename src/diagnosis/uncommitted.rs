@@ -23,7 +23,8 @@ impl<'a> GroupAnalysis<'a> {
             return lasts(self.patience).then(|| stand(StallVerdict::Unattended, None));
         }
         self.owner(of)?;
-        let (usual, long) = (self.usual_pause(of, standstill), self.patience.saturating_mul(LONG));
+        let usual = self.usual_pause(of, standstill);
+        let long = self.patience.saturating_mul(LONG);
         let bar = usual.map(|usual| UsualPause::bar(usual).max(self.patience));
         let keeps_up_elsewhere = self.owner_kept_up_at(of).is_some_and(|at| Some(self.ago(at)) < bar);
         let verdict = match bar {

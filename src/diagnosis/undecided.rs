@@ -27,7 +27,9 @@ impl UndecidedReason {
 
 impl<'a> GroupAnalysis<'a> {
     pub(super) fn doubt(&self) -> Option<UndecidedReason> {
-        let (mut doubt, mut has_backlog, mut has_old_backlog) = (None, false, false);
+        let mut doubt = None;
+        let mut has_backlog = false;
+        let mut has_old_backlog = false;
         for of in self.offsets.partitions.iter().filter(|of| of.standstill.is_some()) {
             let stand = self.stand(of);
             match stand.map(|stand| stand.verdict) {

@@ -36,7 +36,8 @@ impl Engine {
     }
 
     pub fn apply(&self, confirmed: ConfirmedPlan) -> ChangeJob {
-        let ((job, link), engine) = (ChangeJob::new(), self.clone());
+        let (job, link) = ChangeJob::new();
+        let engine = self.clone();
         self.0.runtime.spawn(async move {
             let outcome = supervised("the change", engine.carry_out(confirmed, &link)).await.flatten();
             link.send(outcome.map_or_else(ChangeEvent::Failed, ChangeEvent::Done)).await;
@@ -77,11 +78,13 @@ mod tests {
 
     #[tokio::test(flavor = "multi_thread")]
     async fn a_confirmed_plan_needs_a_writable_cluster_and_is_in_the_projection_when_it_is_done() {
-        let (demo, folder) = (crate::demo::start().await.unwrap(), tempfile::tempdir().unwrap());
+        let demo = crate::demo::start().await.unwrap();
+        let folder = tempfile::tempdir().unwrap();
         let config = folder.path().join("config.toml");
         std::fs::write(&config, "[tuning]\nidle_offsets_period = '1h'").unwrap();
         for writable in [false, true] {
-            let (config_file, data_dir) = (Some(config.clone()), Some(folder.path().into()));
+            let config_file = Some(config.clone());
+            let data_dir = Some(folder.path().into());
             let choices = CliOverrides {
                 bootstrap: Some(demo.bootstrap()),
                 config_file,

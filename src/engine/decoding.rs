@@ -112,7 +112,9 @@ impl Engine {
                 (SchemaMissing::Missing, None) => not_found(format!("the registry has no subject {subject}")),
                 (lack, _) => lack.problem(),
             })?;
-            let (kind, references, text) = (reply.kind(), reply.references().to_vec(), registry::readable(&reply));
+            let kind = reply.kind();
+            let references = reply.references().to_vec();
+            let text = registry::readable(&reply);
             Ok(SchemaText { version: reply.version.or(version), id: reply.id, kind, references, text })
         })
         .await

@@ -50,8 +50,10 @@ impl WatchOptions<fn(Duration, Duration)> {
 impl Engine {
     /// Keeps the evidence fresh for as long as the engine lives. Its pace is the clock's alone.
     pub(super) fn keep_inquiring(&self) {
-        let (weak, mut commits) = (Arc::downgrade(&self.0), self.commits());
-        let (projection, period) = (self.0.projection.clone(), self.0.settings.tuning.topology_period);
+        let weak = Arc::downgrade(&self.0);
+        let mut commits = self.commits();
+        let projection = self.0.projection.clone();
+        let period = self.0.settings.tuning.topology_period;
         self.0.runtime.spawn(async move {
             let mut rests = FIRST_RESTS.into_iter().map(|seconds| Duration::from_secs(seconds).min(period));
             while weak.strong_count() > 0 {
@@ -105,7 +107,8 @@ impl Engine {
         if self.is_live() || self.is_attached() || only.as_ref().is_some_and(is_missing) {
             return Ok(snapshot);
         }
-        let (began, longest) = (Instant::now(), length.unwrap_or(LONGEST_WATCH));
+        let began = Instant::now();
+        let longest = length.unwrap_or(LONGEST_WATCH);
         let history = self.load_standstills().await;
         self.inquire(patience, &history).await;
         // A short watch on a busy machine still gets the reads that a verdict needs.
@@ -163,7 +166,9 @@ impl Engine {
         // Otherwise a few that can never be settled would take every turn.
         due.sort_by_key(|suspect| (suspect.is_deserted, last(suspect).is_some()));
         if !due.is_empty() {
-            let (mut evidence, mut logs, mut probes) = (Evidence::clone(&known), 0, 0);
+            let mut evidence = Evidence::clone(&known);
+            let mut logs = 0;
+            let mut probes = 0;
             for suspect in due {
                 let inquest = self.inquest(&snapshot, suspect).await;
                 logs += usize::from(needs_commit_log(&inquest));
@@ -207,7 +212,8 @@ impl Engine {
     }
 
     async fn probe(&self, of: &PartitionOffsets) -> Option<PartitionProbe> {
-        let (committed, end) = (of.committed?, of.end?);
+        let committed = of.committed?;
+        let end = of.end?;
         let next = match self.records_from(&of.topic, of.partition, committed, 1).await {
             Ok((records, summary)) => match records.first() {
                 Some(record) => NextRecord::Record { millis: record.millis() },

@@ -39,7 +39,8 @@ impl HistoryRecording {
     pub async fn turn(&mut self) -> Result<bool, Problem> {
         tokio::time::sleep(self.rest).await;
         self.engine.take_shared_history().await;
-        let (engine, mut recorder) = (self.engine.clone(), self.recorder.take());
+        let engine = self.engine.clone();
+        let mut recorder = self.recorder.take();
         let outcome = off_thread(move || Ok((engine.record(&mut recorder), recorder))).await;
         let outcome = outcome.and_then(|(outcome, recorder)| {
             self.recorder = recorder;
@@ -59,7 +60,8 @@ impl Engine {
     fn record(&self, recorder: &mut Option<Recorder>) -> Result<bool, Problem> {
         let (settings, snapshot) = (self.settings(), self.snapshot());
         let Some(topology) = &snapshot.topology else { return Ok(false) };
-        let (data_dir, name) = (&settings.paths.data_dir, &settings.cluster_name);
+        let data_dir = &settings.paths.data_dir;
+        let name = &settings.cluster_name;
         let archive = HistoryStore::of(data_dir, name, Some(topology));
         // The same address can come to lead to another cluster.
         recorder.take_if(|recorder| recorder.store().folder != archive.folder);
@@ -69,7 +71,8 @@ impl Engine {
             {
                 tracing::warn!(%problem, "the cluster's id could not be stored");
             }
-            let (connection, hash) = (&settings.connection, |text: String| xxh3_64(text.as_bytes()) as u32);
+            let connection = &settings.connection;
+            let hash = |text: String| xxh3_64(text.as_bytes()) as u32;
             let identity = IDENTITY.map(|key| connection.properties.get(key).map_or("", |it| it.expose()));
             let dialled = connection.bootstrap.iter().map(|it| connection.broker_map.get(it).unwrap_or(it).to_string());
             let viewer = Viewer { login: hash(identity.join("\n")), listener: hash(Vec::from_iter(dialled).join(",")) };
@@ -122,8 +125,10 @@ impl Engine {
         read: impl FnOnce(HistoryStore) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         self.take_shared_history().await;
-        let (settings, topology) = (self.settings(), self.snapshot().topology);
-        let (data_dir, name) = (settings.paths.data_dir.clone(), settings.cluster_name.clone());
+        let settings = self.settings();
+        let topology = self.snapshot().topology;
+        let data_dir = settings.paths.data_dir.clone();
+        let name = settings.cluster_name.clone();
         off_thread(move || read(HistoryStore::of(&data_dir, &name, topology.as_deref()))).await
     }
 }

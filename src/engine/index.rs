@@ -69,7 +69,8 @@ impl Engine {
         formats: &Formats,
     ) -> Result<Vec<Arc<Record>>, Problem> {
         let selection = Selection { topics: vec![topic.to_owned()], formats: formats.clone(), ..Selection::default() };
-        let (mut job, mut found) = (self.0.records.fetch(selection, spots), Vec::new());
+        let mut job = self.0.records.fetch(selection, spots);
+        let mut found = Vec::new();
         while let Some(event) = job.next().await {
             match event {
                 ReadEvent::Records(records) => found.extend(records),
@@ -126,7 +127,8 @@ impl Engine {
     }
 
     pub async fn estimate_index(&self, topic: &str, formats: &Formats) -> Result<Estimate, Problem> {
-        let (topic, formats) = (topic.to_owned(), formats.clone());
+        let topic = topic.to_owned();
+        let formats = formats.clone();
         self.with_indexer(move |indexer| indexer.estimate(&topic, &formats)).await
     }
 

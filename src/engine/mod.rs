@@ -55,13 +55,16 @@ impl Engine {
         let admin = Arc::new(Client::new(client.clone(), settings.tuning.request_timeout));
         let projection = Arc::new(Projection::default());
         let decoders = Arc::new(Decoders::new(&settings, projection.clone(), runtime)?);
-        let (tuning, runtime) = (&settings.tuning, runtime.clone());
+        let tuning = &settings.tuning;
+        let runtime = runtime.clone();
         let subjects = SubjectsLane::new(&decoders);
         let lanes = Lanes::new(admin.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
         let records = Records::new(admin.clone(), client, decoders.clone(), tuning.clone(), runtime.clone());
         let indexing = index::IndexServices::new(&settings, &records, projection.clone(), &runtime);
         warnings.extend(indexing.enforce_masks());
-        let (standstills, sharing, inquiring) = (ArcSwap::default(), share::ShareState::default(), Once::new());
+        let standstills = ArcSwap::default();
+        let sharing = share::ShareState::default();
+        let inquiring = Once::new();
         let parts = Parts {
             settings,
             warnings,

@@ -56,7 +56,8 @@ impl PublishHandle {
 impl Engine {
     /// It publishes what the lanes have read and a [`Recording`](super::recall::Recording) has stored. Start it first.
     pub fn publish(&self, topic: &str, access: bool) -> Result<PublishHandle, Problem> {
-        let (settings, topic) = (self.settings(), Arc::<str>::from(topic.trim()));
+        let settings = self.settings();
+        let topic = Arc::<str>::from(topic.trim());
         let permit = self.permit().map_err(|problem| Problem {
             cause: format!("--publish writes to `{topic}`, and {} is read-only in klane", settings.cluster_name),
             next_step: "Add --writable, or set `writable = true` for the cluster.".into(),
@@ -68,11 +69,14 @@ impl Engine {
             return Err(Problem::new("bad_config", cause, "Remove that line."));
         }
         let _ = self.0.sharing.published.set(topic.clone());
-        let (engine, writer) = (self.clone(), ClusterWriter::new(self.0.admin.clone(), permit));
+        let engine = self.clone();
+        let writer = ClusterWriter::new(self.0.admin.clone(), permit);
         let terms = PublishOptions { version: VERSION, period: settings.tuning.publish_period, access };
-        let ((sender, outcomes), mut task) = (watch::channel(Ok(PublisherRole::Starting)), JoinSet::new());
+        let (sender, outcomes) = watch::channel(Ok(PublisherRole::Starting));
+        let mut task = JoinSet::new();
         let work = async move {
-            let (mut publisher, mut pause) = (Publisher::new(terms), FIRST_PAUSE);
+            let mut publisher = Publisher::new(terms);
+            let mut pause = FIRST_PAUSE;
             let tell = |now: Result<PublisherRole, Problem>| {
                 sender.send_if_modified(|last| std::mem::replace(last, now) != *last)
             };
@@ -108,7 +112,8 @@ impl Engine {
         let (topic, room) = SharedTopic::prepare(&self.0.admin, writer, name).await?;
         publisher.survey(&topic).await?;
         self.take_shared_history().await;
-        let (producer, shelf) = (writer.producer(Acks::All).await?, self.0.shelf(&topic));
+        let producer = writer.producer(Acks::All).await?;
+        let shelf = self.0.shelf(&topic);
         let mut pen = TopicWriter::new(&producer, &topic, room);
         loop {
             on_round(publisher.round((&topic, &mut pen), || self.snapshot(), &shelf).await?);
@@ -135,7 +140,8 @@ impl Engine {
         if follower.is_empty() {
             self.0.lanes.set_origin(topic, TableOrigin::Undecided);
             let wait = LISTEN.min(self.settings().tuning.request_timeout / 2);
-            let (parts, admin) = (Arc::downgrade(&self.0), self.0.admin.clone());
+            let parts = Arc::downgrade(&self.0);
+            let admin = self.0.admin.clone();
             let task = Follower { parts, admin, topic: topic.clone(), wait, trusted_until: None, pause: FIRST_PAUSE };
             follower.spawn_on(task.run(), &self.0.runtime);
         }
@@ -198,7 +204,8 @@ async fn join(admin: &Arc<Client>, name: &Arc<str>) -> Result<(SharedTopic, Subs
 
 impl Parts {
     fn shelf(&self, topic: &SharedTopic) -> LocalHistory {
-        let (settings, cluster) = (&self.settings, topic.cluster());
+        let settings = &self.settings;
+        let cluster = topic.cluster();
         let archive = HistoryStore::of(&settings.paths.data_dir, &settings.cluster_name, Some(&cluster));
         LocalHistory { archive, budget: settings.history.budget, clock: time::now_ms }
     }

@@ -51,7 +51,8 @@ impl Engine {
             return Err(unknown("this dead letter's headers do not give a topic, a partition and an offset"));
         };
         let place = format!("{topic} p{partition} @ {offset}");
-        let (mut job, mut found) = (self.read(ReadRequest::one_record(topic, *partition, *offset, formats)?), None);
+        let mut job = self.read(ReadRequest::one_record(topic, *partition, *offset, formats)?);
+        let mut found = None;
         while let Some(event) = job.next().await {
             match event {
                 ReadEvent::Records(records) => found = records.into_iter().next(),

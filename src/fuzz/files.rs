@@ -21,7 +21,8 @@ fn properties_and_jaas() {
     let folder = tempdir().unwrap();
     let [config, properties] = ["config.toml", "client.properties"].map(|name| folder.path().join(name));
     fs::write(&config, "").unwrap();
-    let (config_file, client_config) = (Some(config), Some(properties.clone()));
+    let config_file = Some(config);
+    let client_config = Some(properties.clone());
     let choices =
         CliOverrides { config_file, client_config, data_dir: Some(folder.path().into()), ..CliOverrides::default() };
     run(&samples, |bytes| {
@@ -36,7 +37,8 @@ fn config_files() {
     let sample = "default_cluster = 'a'\n[tuning]\ninterval = '1s'\npage_bytes = '1MB'\n[index]\nbudget = '1GB'\n\
         [clusters.a]\nbootstrap = 'a:1,b:2'\nproperties.client.id = 'é'\n[[clusters.a.mask]]\nfields = ['a.b']\n";
     let file = tempfile::NamedTempFile::new().unwrap();
-    let (config_file, data_dir) = (Some(file.path().into()), file.path().parent().map(Into::into));
+    let config_file = Some(file.path().into());
+    let data_dir = file.path().parent().map(Into::into);
     let choices = CliOverrides { config_file, data_dir, ..CliOverrides::default() };
     run(&[sample], |bytes| {
         fs::write(file.path(), bytes).unwrap();
@@ -47,7 +49,8 @@ fn config_files() {
 /// With a protected key that no password opens, and a trusted certificate.
 fn key_store() -> Vec<u8> {
     let key = PKey::private_key_from_raw_bytes(&[7; 32], openssl::pkey::Id::ED25519).unwrap();
-    let (mut builder, epoch) = (X509::builder().unwrap(), Asn1Time::from_unix(0).unwrap());
+    let mut builder = X509::builder().unwrap();
+    let epoch = Asn1Time::from_unix(0).unwrap();
     builder.set_pubkey(&key).and(builder.set_not_before(&epoch)).and(builder.set_not_after(&epoch)).unwrap();
     builder.sign(&key, openssl::hash::MessageDigest::null()).unwrap();
     let blob = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
@@ -60,7 +63,8 @@ fn key_store() -> Vec<u8> {
 
 #[test]
 fn key_stores() {
-    let (file, mut properties) = (tempfile::NamedTempFile::new().unwrap(), Properties::default());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut properties = Properties::default();
     for key in ["ssl.truststore.location", "ssl.keystore.location"] {
         properties.set(key, file.path().to_str().unwrap(), PropertySource::Flag);
     }
@@ -75,7 +79,8 @@ fn key_stores() {
 #[test]
 fn stored_places() {
     let folder = tempdir().unwrap();
-    let (store, path) = (places::PlaceStore::new(folder.path()), folder.path().join("places.json"));
+    let store = places::PlaceStore::new(folder.path());
+    let path = folder.path().join("places.json");
     store.keep("c", Some(places::Place::default()), Some(5), 7).unwrap();
     run(&[fs::read(&path).unwrap()], |bytes| {
         fs::write(&path, bytes).unwrap();

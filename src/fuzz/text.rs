@@ -30,7 +30,8 @@ fn queries() {
         "@time>-15m at<=2024-05-01T10:00+02:00 @offset<9 @partition=0 @size>1KB @key=o-*",
         r#""status": "PAID" @header.trace=ab12"#,
     ];
-    let (order, decoder) = (order(), Decoder::default());
+    let order = order();
+    let decoder = Decoder::default();
     let verdict = |query: Query| Matcher::new(Arc::new(query)).test(&order.view(), &decoder);
     run_on_text(&samples, |text| {
         if let Ok(literal) = Query::literal(text) {
@@ -95,11 +96,13 @@ fn cursors() {
 
 #[test]
 fn export_templates_and_columns() {
-    let (order, decoder) = (order(), decoder("auto", None));
+    let order = order();
+    let decoder = decoder("auto", None);
     run_on_text(&[r"%t %p %o %T %k %K %s %S %R %h %% %{items.n}\t\x41\\\n", "@time,@key,status,items.n"], |text| {
         let layouts = [text.parse().map(ExportFormat::Template), Column::parse_list(text).map(ExportFormat::Csv)];
         let written = layouts.into_iter().flatten().map(|layout| {
-            let (writer, mut out) = (ExportWriter::new(layout, true), Vec::new());
+            let writer = ExportWriter::new(layout, true);
+            let mut out = Vec::new();
             writer.begin(&mut out);
             writer.write(&mut out, &order.view(), &decoder);
         });

@@ -132,7 +132,8 @@ impl Decoder {
         let Formats { key, value, headers } = &self.formats;
         let headers: String = headers.iter().map(|(name, choice)| format!("{name}\0{choice}\0")).collect();
         let [key_schema, value_schema] = [Side::Key, Side::Value].map(|side| self.shelf.chosen_digest(side));
-        let (registry, mask) = (self.shelf.identity(), self.mask.as_ref().map_or(0, Mask::fingerprint));
+        let registry = self.shelf.identity();
+        let mask = self.mask.as_ref().map_or(0, Mask::fingerprint);
         let registry = if registry.is_empty() { String::new() } else { format!("{registry}{REGISTRY_VERSION}") };
         let all =
             format!("{DECODING_VERSION}\0{key}\0{key_schema}\0{value}\0{value_schema}\0{headers}{registry}\0{mask}");

@@ -78,7 +78,8 @@ impl Decoder {
         Payload { start, message }: Payload,
         bytes: &[u8],
     ) -> ExactDetail {
-        let (input, is_chosen) = (WireReader::within(bytes, start..bytes.len()), tag == SchemaTag::Chosen);
+        let input = WireReader::within(bytes, start..bytes.len());
+        let is_chosen = tag == SchemaTag::Chosen;
         let mut detail = match &schema.compiled {
             Compiled::Avro(avro) if avro.is_plain_bytes() && !is_chosen => ExactDetail::plain(true),
             Compiled::Avro(avro) => avro.detail(input),

@@ -163,7 +163,8 @@ impl Walk<'_> {
             }
         }
         for _ in 0..if self.flexible { self.input.varint()? } else { 0 } {
-            let (tag, length) = (self.input.varint()?, self.input.varint()?);
+            let tag = self.input.varint()?;
+            let length = self.input.varint()?;
             self.out.key(&format!("tag_{tag}"));
             self.out.base64(self.input.take(length)?);
             self.out.push(b',');

@@ -216,13 +216,16 @@ impl Output {
 
     fn day(&mut self, date: Date) {
         let [a, b] = pair(i64::from(date.year()) / 100);
-        let ([c, d], [e, f], [g, h]) =
-            (pair(i64::from(date.year()) % 100), pair(date.month().into()), pair(date.day().into()));
+        let [c, d] = pair(i64::from(date.year()) % 100);
+        let [e, f] = pair(date.month().into());
+        let [g, h] = pair(date.day().into());
         self.raw(&[a, b, c, d, b'-', e, f, b'-', g, h]);
     }
 
     fn clock(&mut self, seconds: i64, fraction: i64, places: u32) {
-        let ([a, b], [c, d], [e, f]) = (pair(seconds / 3600), pair(seconds / 60 % 60), pair(seconds % 60));
+        let [a, b] = pair(seconds / 3600);
+        let [c, d] = pair(seconds / 60 % 60);
+        let [e, f] = pair(seconds % 60);
         self.raw(&[a, b, b':', c, d, b':', e, f]);
         self.fraction(fraction, places);
     }

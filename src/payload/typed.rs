@@ -144,7 +144,8 @@ fn by_indexes<'a>(proto: &ProtoSchema, frame: &SchemaFrame) -> Result<Decoded<'a
         let fault = WireError { at: frame.payload.position(), cause: "the schema has no message at the indexes" };
         return Err(not_protobuf(fault));
     };
-    let (mut message, mut reading) = (first, proto.decode(first, payload));
+    let mut message = first;
+    let mut reading = proto.decode(first, payload);
     if let Some(second) = python.filter(|&second| second != first)
         && !reading.as_ref().is_ok_and(|reading| !reading.has_unknown_fields)
         && let Ok(other) = proto.decode(second, payload)

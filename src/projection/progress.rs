@@ -70,7 +70,8 @@ pub struct OffsetSums {
 
 impl LagHistory {
     fn and<'a>(&self, partitions: impl Iterator<Item = &'a PartitionOffsets>, at: Instant) -> Self {
-        let (mut sums, mut now) = (OffsetSums::default(), LagSample { at, committed: 0, end: 0, lag: 0 });
+        let mut sums = OffsetSums::default();
+        let mut now = LagSample { at, committed: 0, end: 0, lag: 0 };
         for (committed, end, lag) in partitions.filter_map(|it| Some((it.committed, it.end?, it.unread()?))) {
             *(if committed.is_some() { &mut sums.partitions.0 } else { &mut sums.partitions.1 }) += 1;
             sums.committed = sums.committed.saturating_add(committed.unwrap_or(0));

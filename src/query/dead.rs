@@ -124,7 +124,8 @@ impl DeadField {
 fn pattern(message: &str) -> String {
     let is_joiner = |character: char| matches!(character, '-' | '_' | '.' | '@');
     let in_word = |character: char| character.is_alphanumeric() || is_joiner(character);
-    let (mut rest, mut folded) = (message.trim().lines().next().unwrap_or_default(), String::new());
+    let mut rest = message.trim().lines().next().unwrap_or_default();
+    let mut folded = String::new();
     while !rest.is_empty() && folded.len() < MAX_PATTERN_BYTES {
         let (run, after) = rest.split_at(rest.find(|it| !in_word(it)).unwrap_or(rest.len()));
         let word = run.trim_end_matches(is_joiner);

@@ -120,7 +120,8 @@ fn read_field(field: &Field, payloads: &Payloads, visit: &mut dyn FnMut(TermRef)
             payload => visit(TermRef::text(payload.bytes())),
         },
         Field::Inside(side, path) => {
-            let (payload, mut tokens) = (payloads.get(*side), Vec::new());
+            let payload = payloads.get(*side);
+            let mut tokens = Vec::new();
             if payload.json().is_some_and(|json| path.walk(json, &mut Vec::new(), |it| tokens.push(it)).is_ok()) {
                 tokens.iter().for_each(|token| _ = leaf(token));
             }

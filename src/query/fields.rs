@@ -155,7 +155,8 @@ impl FieldTracker {
         }
         for side in [Side::Key, Side::Value] {
             // Each name has a dot before it, so that an empty one still counts.
-            let (mut path, mut parent_lengths) = (String::new(), Vec::new());
+            let mut path = String::new();
+            let mut parent_lengths = Vec::new();
             for token in Tokens::new(payloads.get(side).json().unwrap_or_default()).flatten().take(MAX_SAMPLED_TOKENS) {
                 match token.kind {
                     ScalarKind::ObjectStart => parent_lengths.push(path.len()),

@@ -24,7 +24,8 @@ pub(super) enum Lexeme {
 pub(super) fn lex(source: &str, now_ms: i64) -> Result<Vec<(usize, Lexeme)>, SyntaxError> {
     let lexer = Lexer { source, now_ms };
     let mut lexemes: Vec<(usize, Lexeme)> = Vec::new();
-    let (mut terms, mut regexes) = (0, 0);
+    let mut terms = 0;
+    let mut regexes = 0;
     let mut at = lexer.skip_space(0);
     while at < source.len() {
         let opens_clause = matches!(lexemes.last(), None | Some((_, Lexeme::Open | Lexeme::And | Lexeme::Or)));
@@ -148,7 +149,8 @@ impl<'a> Lexer<'a> {
             let text = if is_regex { self.source[at + 1..end - 1].into() } else { unquote(&self.source[at..end]) };
             return Ok((Value { text, quoted: true, at }, end));
         }
-        let (mut depth, mut escaped) = (0, false);
+        let mut depth = 0;
+        let mut escaped = false;
         let length = self.rest(at).find(|character: char| {
             if !escaped {
                 depth += i32::from(character == '(') - i32::from(character == ')');
@@ -236,7 +238,9 @@ impl<'a> Lexer<'a> {
 
     /// Bare and quoted names, joined by dots.
     fn path(&self, start: usize, under: Option<String>) -> Option<Read<Subject>> {
-        let (mut joined, mut at, mut bracket) = (String::new(), start, None);
+        let mut joined = String::new();
+        let mut at = start;
+        let mut bracket = None;
         loop {
             let starts_name = at == start || self.source[..at].ends_with('.');
             let bare_end = self.skip(at, is_path_character);

@@ -65,7 +65,8 @@ impl FieldPath {
         mut visit: impl FnMut(Token<'a>),
     ) -> Result<(), json::JsonError> {
         parents.clear();
-        let (mut parent, mut here) = (PathProgress::Lost, PathProgress::Before(0));
+        let mut parent = PathProgress::Lost;
+        let mut here = PathProgress::Before(0);
         for token in Tokens::new(json) {
             let token = token?;
             match token.kind {
@@ -94,7 +95,8 @@ impl FieldPath {
             return if key.text() == self.joined { PathProgress::Arrived } else { PathProgress::Lost };
         }
         let PathProgress::Before(from) = parent else { return PathProgress::Lost };
-        let (wanted, name) = (&self.joined.as_bytes()[from..], key.text());
+        let wanted = &self.joined.as_bytes()[from..];
+        let name = key.text();
         let next = match wanted.get(name.len()..) {
             Some([]) => PathProgress::Arrived,
             Some([b'.', ..]) => PathProgress::Before(from + name.len() + 1),

@@ -20,7 +20,8 @@ impl Query {
         let mut text = self.source.clone();
         let lexemes = lexer::lex(&self.source, self.parsed_at).unwrap_or_default();
         for pair in lexemes.windows(2).rev().filter(|pair| compares_a_time(&pair[0].1)) {
-            let (start, term) = (pair[0].0, self.source[pair[0].0..pair[1].0].trim_end());
+            let start = pair[0].0;
+            let term = self.source[pair[0].0..pair[1].0].trim_end();
             let value = term.rsplit(['<', '>', '=']).next().unwrap_or_default().trim_start();
             if let Some(millis) = relative_ms(value.trim_matches('"').trim(), self.parsed_at) {
                 text.replace_range(start + term.len() - value.len()..start + term.len(), &format_rfc3339(millis));

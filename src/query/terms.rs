@@ -158,7 +158,8 @@ fn fact(fact: Fact, at: usize, relation: Relation, value: &Value, now_ms: i64) -
 
 /// One term for each leaf of the JSON value that `text` starts with, and that value's length.
 pub(super) fn pasted_fields(mut name: Option<String>, text: &str) -> Option<(Expr, usize)> {
-    let (mut terms, mut outer_names) = (Vec::new(), Vec::new());
+    let mut terms = Vec::new();
+    let mut outer_names = Vec::new();
     let mut tokens = Tokens::new(text);
     let mut just_opened = false;
     loop {

@@ -118,7 +118,8 @@ impl Records {
 
     pub fn tally(&self, selection: Selection, tally: Arc<Tally>) -> ReadJob {
         self.spawn(selection, move |records, scanner, _| {
-            let (plan, selection) = (scanner.plan(), scanner.selection().clone());
+            let plan = scanner.plan();
+            let selection = scanner.selection().clone();
             // Unlike a plain read, it gains from an index even with no query.
             if let Some(planner) = records.planner.as_ref().filter(|_| selection.index != IndexUse::Never) {
                 scanner.follow(planner.guide(&selection, &plan, &scanner.meter(), MatchUse::Tally(tally.clone())));
@@ -139,7 +140,8 @@ impl Records {
     pub fn export_lines(&self, selection: Selection, writer: Arc<ExportWriter>) -> ReadJob<Vec<u8>> {
         self.spawn(selection.whole_records(), move |records, scanner, deliver| {
             records.find_guide(scanner, MatchUse::Records);
-            let (plan, formats) = (scanner.plan(), &scanner.selection().formats);
+            let plan = scanner.plan();
+            let formats = &scanner.selection().formats;
             let decoders: Vec<_> =
                 plan.topics.iter().map(|topic| records.decoders.for_writing(&topic.name, formats)).collect();
             let mut headings = Vec::new();
@@ -190,7 +192,8 @@ impl Records {
 
     /// After a read of this many topics.
     fn close_idle_connections(&self, topics: usize) {
-        let (kept, ttl) = (self.tuning.readers.min(self.tuning.readers_per_topic * topics), self.tuning.reader_ttl);
+        let kept = self.tuning.readers.min(self.tuning.readers_per_topic * topics);
+        let ttl = self.tuning.reader_ttl;
         self.admin.close_idle_fetch_connections(kept, ttl);
         let admin = Arc::downgrade(&self.admin);
         self.runtime.spawn(async move {
@@ -265,7 +268,8 @@ impl Records {
         Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<ReadSummary, Problem> + Send + 'static,
     {
         let (job, events, meter) = ReadJob::new();
-        let (records, in_foreground) = (self.clone(), self.foreground.enter());
+        let records = self.clone();
+        let in_foreground = self.foreground.enter();
         self.runtime.spawn(async move {
             let planned = tokio::select! {
                 planned = records.prepare(&selection, cursor.as_ref(), patience, &meter) => planned,
@@ -298,8 +302,10 @@ impl Records {
     where
         Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<ReadSummary, Problem> + Send + 'static,
     {
-        let (began, is_online) = (Instant::now(), selection.index != IndexUse::Offline);
-        let (records, watched) = (self.clone(), meter.clone());
+        let began = Instant::now();
+        let is_online = selection.index != IndexUse::Offline;
+        let records = self.clone();
+        let watched = meter.clone();
         let working = self.off_thread(move || {
             let plan = records.spare_late_offsets(&selection, plan, &watched);
             let mut scanner = Scanner::new(records.clone(), selection, plan.clone(), watched);

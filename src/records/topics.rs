@@ -23,7 +23,8 @@ pub async fn resolve(admin: &Client, patterns: &[String]) -> Result<(Option<Stri
     }
     let (globs, names): (Vec<&str>, Vec<&str>) =
         patterns.iter().map(String::as_str).partition(|pattern| is_glob(pattern));
-    let (mut cluster_id, mut topics) = (None, BTreeMap::new());
+    let mut cluster_id = None;
+    let mut topics = BTreeMap::new();
     if !names.is_empty() {
         let possible: Vec<Arc<str>> =
             names.iter().filter(|name| name.len() <= MOST_NAME_BYTES).map(|&name| name.into()).collect();

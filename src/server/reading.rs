@@ -23,7 +23,8 @@ pub async fn run(
     time: Duration,
     mut receive: impl FnMut(Vec<Arc<Record>>),
 ) -> Result<ReadSummary, Problem> {
-    let (deadline, mut is_late) = (tokio::time::Instant::now() + time, false);
+    let deadline = tokio::time::Instant::now() + time;
+    let mut is_late = false;
     let out_of_time = format!("the call's {} were up", text::span(time));
     loop {
         let event = tokio::select! {
@@ -58,7 +59,8 @@ pub async fn page(
     time: Duration,
 ) -> Result<(Vec<Arc<Record>>, ReadSummary), Problem> {
     check_formats(engine, &request.selection).await?;
-    let (request, mut records) = (ReadRequest { byte_limit: Some(MOST_HELD_BYTES), ..request }, Vec::new());
+    let request = ReadRequest { byte_limit: Some(MOST_HELD_BYTES), ..request };
+    let mut records = Vec::new();
     let summary = run(engine.read(request), time, |batch| records.extend(batch)).await?;
     Ok((records, summary))
 }
@@ -101,7 +103,8 @@ pub async fn trace(
     let route = engine.route(&patterns, topics.is_none()).await?;
     selection.topics = route.readable.iter().map(ToString::to_string).collect();
 
-    let (mut timeline, mut summary) = (Timeline::new(limit.min(json::trace::MAX_HITS)), ReadSummary::default());
+    let mut timeline = Timeline::new(limit.min(json::trace::MAX_HITS));
+    let mut summary = ReadSummary::default();
     if !selection.topics.is_empty() {
         check_formats(engine, &selection).await?;
         summary = run(engine.gather(selection.clone()), time, |batch| timeline.add(&batch)).await?;

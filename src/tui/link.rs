@@ -35,7 +35,8 @@ pub struct Link {
 impl Link {
     /// It blocks, since a password may come from a command. Nothing is asked of the cluster yet.
     pub fn open(destination: Destination, site: &Site, runtime: &Handle) -> Result<Self, Problem> {
-        let (mut demo, mut saved) = (None, None);
+        let mut demo = None;
+        let mut saved = None;
         let settings = match destination {
             Destination::Launched => site.choices.resolve()?,
             Destination::Named(name) => site.choices_for(&name).resolve()?,
@@ -45,7 +46,8 @@ impl Link {
                 *settings
             }
         };
-        let (engine, listed) = (Engine::new(settings, runtime)?, site.choices.clusters()?);
+        let engine = Engine::new(settings, runtime)?;
+        let listed = site.choices.clusters()?;
         Ok(Self { commits: engine.commits(), engine, errands: JoinSet::new(), demo, listed, saved })
     }
 

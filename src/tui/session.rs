@@ -84,9 +84,14 @@ pub struct Session {
 
 impl Session {
     pub fn new(screen: Screen, link: Option<Link>, state: State, writer: Writer, front: Front) -> Self {
-        let (jobs, answered, rested_at) = (Vec::new(), Arc::default(), Instant::now());
-        let (opening, frame_due, exit) = (None, None, None);
-        let (is_quitting, kept) = (false, Whereabouts::default());
+        let jobs = Vec::new();
+        let answered = Arc::default();
+        let rested_at = Instant::now();
+        let opening = None;
+        let frame_due = None;
+        let exit = None;
+        let is_quitting = false;
+        let kept = Whereabouts::default();
         Self {
             screen,
             writer,
@@ -159,7 +164,8 @@ impl Session {
     }
 
     fn switch(&mut self, destination: Destination) {
-        let (site, runtime) = (self.state.setup.site.clone(), Handle::current());
+        let site = self.state.setup.site.clone();
+        let runtime = Handle::current();
         self.opening = Some(tokio::task::spawn_blocking(move || Link::open(destination, &site, &runtime)));
     }
 

@@ -22,7 +22,8 @@ fn commit(klane: &Klane, group: &str, partition: usize) -> Value {
 #[test]
 fn the_demo_takes_resets_skips_records_and_redrives() {
     let demo = Demo::start();
-    let (registry, klane) = (demo.server.line(), demo.klane());
+    let registry = demo.server.line();
+    let klane = demo.klane();
     let before = commit(&klane, "analytics", 0);
     change(&klane, "reset offsets analytics --to 5");
     assert_eq!(commit(&klane, "analytics", 11), 5);

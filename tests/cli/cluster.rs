@@ -15,7 +15,8 @@ fn lane_states(rows: &[Value]) -> Vec<String> {
 #[test]
 fn the_demo_feeds_all_nine_lanes() {
     let demo = Demo::start();
-    let (klane, registry) = (demo.klane(), demo.server.line());
+    let klane = demo.klane();
+    let registry = demo.server.line();
     let lanes = ["topology", "watermarks", "offsets", "subjects", "configs", "log_dirs", "acls", "quotas", "users"];
     assert_eq!(
         lane_states(&klane.ok(&["lanes", "--registry", &registry]).rows()),
@@ -68,7 +69,8 @@ fn a_lane_that_gets_no_answer_fails_alone() {
 
 #[test]
 fn a_command_asks_only_for_what_it_shows() {
-    let (demo, asked) = (Demo::start(), Arc::new(Mutex::new(Vec::new())));
+    let demo = Demo::start();
+    let asked = Arc::new(Mutex::new(Vec::new()));
     let klane = Klane::behind(&demo.bootstrap, |broker| {
         let asked = asked.clone();
         proxy::watching(broker, move |key| {

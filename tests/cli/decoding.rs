@@ -65,7 +65,8 @@ fn a_format_is_remembered_until_it_is_forgotten_and_a_newer_store_is_left_alone(
     klane.ok(&["formats", "orders", "--forget"]);
     assert_eq!(format(&[]), "json");
 
-    let (path, newer) = (klane.data_dir().join("formats.json"), r#"{"version":2}"#);
+    let path = klane.data_dir().join("formats.json");
+    let newer = r#"{"version":2}"#;
     std::fs::write(&path, newer).unwrap();
     klane.run(&["formats", "orders", "--value-format", "text", "--remember"]).fails("store", &["newer klane"]);
     assert_eq!((format(&[]), std::fs::read_to_string(path).unwrap()), (json!("json"), newer.into()));

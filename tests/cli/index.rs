@@ -55,7 +55,9 @@ fn relay(server: String, is_up: Arc<AtomicBool>) -> String {
 #[test]
 fn an_outage_of_the_registry_is_not_baked_into_the_index() {
     let server = Klane::new(&[]).spawn(&["demo", "--serve"]);
-    let (bootstrap, registry, is_up) = (server.line(), server.line(), Arc::new(AtomicBool::new(false)));
+    let bootstrap = server.line();
+    let registry = server.line();
+    let is_up = Arc::new(AtomicBool::new(false));
     let registry = relay(registry.trim_start_matches("http://").trim_end_matches('/').to_owned(), is_up.clone());
     let klane = Klane::new(&["-b", &bootstrap, "--registry", &registry]);
     let sync = ["index", "sync", "invoices", "--max-records", "50"];

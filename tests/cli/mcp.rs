@@ -89,7 +89,8 @@ fn the_tables_have_the_shapes_of_the_commands() {
     for (tool, key) in
         [("topics", "name"), ("groups", "name"), ("brokers", "id"), ("subjects", "name"), ("acls", "resource")]
     {
-        let (rows, printed) = (client.data(tool, json!({}))[tool].take(), klane.ok(&[tool]));
+        let rows = client.data(tool, json!({}))[tool].take();
+        let printed = klane.ok(&[tool]);
         assert_eq!((column(&rows, key), members(&rows[0])), (printed.column(key), members(&printed.rows()[0])));
     }
     let subject = client.data("subject", json!({"name": "invoices-value", "version": 1}));
@@ -108,7 +109,8 @@ fn pages_that_are_cut_for_size_lose_no_record() {
     let klane = demo.klane();
     let client = Client::start(&klane, &SMALL);
     let query = "@offset<10 @partition<3";
-    let (mut seen, mut cursor) = (Vec::new(), Value::Null);
+    let mut seen = Vec::new();
+    let mut cursor = Value::Null;
     loop {
         let text = client.text("search", json!({"topics": "orders", "query": query, "limit": 200, "cursor": cursor}));
         let page: Value = serde_json::from_str(&text).unwrap();

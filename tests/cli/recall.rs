@@ -47,7 +47,8 @@ fn a_newer_history_halts_alone() {
 
 #[test]
 fn a_search_is_saved_with_no_cluster_and_runs_like_any_other() {
-    let (klane, demo) = (Klane::new(&[]), Demo::start());
+    let klane = Klane::new(&[]);
+    let demo = Demo::start();
     klane.ok(&["saved", "add", "first few", "orders", "@offset<3"]);
     klane.run(&["saved", "add", "first few", "orders", "other"]).fails("exists", &["--replace"]);
     klane.run(&["saved", "add", "broken", "orders", "(a"]).exits(2);

@@ -50,7 +50,8 @@ fn every_table_and_page_is_as_the_description_says() {
     let klane = demo.klane();
     let server = Server::start(&klane, &[]);
     let group = server.get("groups")[0]["name"].as_str().unwrap().to_owned();
-    let (description, mut checked) = (server.get("/api/openapi.json"), 0);
+    let description = server.get("/api/openapi.json");
+    let mut checked = 0;
     for (template, item) in description["paths"].as_object().unwrap() {
         let schema = &item["get"]["responses"]["200"]["content"]["application/json"]["schema"];
         let parts = [("cluster", "default"), ("topic", "orders"), ("group", &group), ("broker", "1")];
@@ -131,7 +132,8 @@ fn only_reads_from_this_machines_own_pages_are_answered() {
 
     let status_for = |request: String| {
         let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-        let (mut status, _) = ([0; 12], stream.write_all(request.as_bytes()));
+        let mut status = [0; 12];
+        let _ = stream.write_all(request.as_bytes());
         stream.read_exact(&mut status).unwrap();
         String::from_utf8_lossy(&status[9..]).into_owned()
     };
@@ -178,7 +180,8 @@ fn only_loopback_may_go_without_a_token_and_a_given_one_is_never_shown() {
 #[test]
 fn a_cluster_that_is_down_has_no_empty_tables_and_costs_the_others_nothing() {
     let demo = Demo::start();
-    let (up, down) = (&demo.bootstrap, proxy::dead_end());
+    let up = &demo.bootstrap;
+    let down = proxy::dead_end();
     let config = format!(
         "[tuning]\nrequest_timeout = '2s'\n[clusters.down]\nbootstrap = '{down}'\n\
          [clusters.shop]\nbootstrap = '{up}'\n[[clusters.shop.mask]]\nfields = ['customer.email']"
@@ -201,7 +204,8 @@ fn a_cluster_that_is_down_has_no_empty_tables_and_costs_the_others_nothing() {
 
 #[test]
 fn work_past_a_limit_is_refused_and_a_client_that_leaves_frees_its_seat() {
-    let (demo, is_stalled) = (Demo::start(), Arc::new(AtomicBool::new(false)));
+    let demo = Demo::start();
+    let is_stalled = Arc::new(AtomicBool::new(false));
     let klane = Klane::behind(&demo.bootstrap, |broker| {
         let is_stalled = is_stalled.clone();
         proxy::watching(broker, move |key| key != ApiKey::Fetch || !is_stalled.load(SeqCst))

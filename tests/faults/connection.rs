@@ -29,9 +29,13 @@ fn behind(
     how: Break,
     is_chosen: impl Fn(ApiKey, usize) -> bool + Send + Sync + 'static,
 ) -> (Klane, Arc<AtomicUsize>) {
-    let (broken, seen, is_chosen) = (Arc::new(AtomicUsize::new(0)), Arc::new(Mutex::new(vec![])), Arc::new(is_chosen));
+    let broken = Arc::new(AtomicUsize::new(0));
+    let seen = Arc::new(Mutex::new(vec![]));
+    let is_chosen = Arc::new(is_chosen);
     let klane = Klane::behind(bootstrap, |broker| {
-        let (broken, seen, is_chosen) = (broken.clone(), seen.clone(), is_chosen.clone());
+        let broken = broken.clone();
+        let seen = seen.clone();
+        let is_chosen = is_chosen.clone();
         proxy::breaking(broker, move |key, _| {
             let mut seen = seen.lock().unwrap();
             let turn = seen.iter().filter(|&&earlier| earlier == key).count();
@@ -71,7 +75,8 @@ fn reads_are_whole_or_say_not(how: Break) {
     let bootstrap = &demo.bootstrap;
     let keys = [ApiKey::ApiVersions, ApiKey::Metadata, ApiKey::ListOffsets, ApiKey::Fetch];
     for line in READS {
-        let (whole, broken) = (&run(&demo.klane().config(PATIENT), line).exits(0), &AtomicUsize::new(0));
+        let whole = &run(&demo.klane().config(PATIENT), line).exits(0);
+        let broken = &AtomicUsize::new(0);
         std::thread::scope(|scope| {
             for key in keys {
                 scope.spawn(move || {
@@ -134,11 +139,13 @@ fn figures_that_lack_a_reply_are_partial() {
 #[test]
 fn a_sync_keeps_what_came_and_the_next_reads_the_rest() {
     let demo = Demo::start();
-    let (sync, search) = ("index sync orders.dlq", "search orders.dlq @offset<50");
+    let sync = "index sync orders.dlq";
+    let search = "search orders.dlq @offset<50";
     let whole = run(&demo.klane().config(PATIENT), search).exits(0);
     for how in [Break::Cut, Break::Stall] {
         let (klane, _) = behind(&demo.bootstrap, how, |key, turn| key == ApiKey::Fetch && turn > 0);
-        let (klane, mended) = (klane.config(IMPATIENT), demo.klane().config(PATIENT));
+        let klane = klane.config(IMPATIENT);
+        let mended = demo.klane().config(PATIENT);
         let data = format!("--data-dir {}", klane.data_dir().display());
         // Replies are small, so that the first leaves some to be read.
         let kept = run(&klane, &format!("{sync} -X max.partition.fetch.bytes=2000")).exits(3).row()["records"].clone();
@@ -155,7 +162,8 @@ fn a_sync_keeps_what_came_and_the_next_reads_the_rest() {
 fn a_tail_loses_and_repeats_nothing() {
     /// More than a reply with no record in it.
     const VALUE_BYTES: usize = 2_000;
-    let (topic, producer) = (Topic::placed("broken-tail", &[&[1]]), lab::producer(&[]));
+    let topic = Topic::placed("broken-tail", &[&[1]]);
+    let producer = lab::producer(&[]);
     let fates = Arc::new(Mutex::new(Vec::new()));
     let map = proxy::through(&lab::listener(1, 0), |broker| {
         let fates = fates.clone();

@@ -31,7 +31,8 @@ impl Disk {
     }
 
     fn mount(&mut self, arguments: &str) {
-        let (place, mut status) = (self.mount_point.path().display(), String::new());
+        let place = self.mount_point.path().display();
+        let mut status = String::new();
         writeln!(self.shell.stdin.as_mut().unwrap(), "mount {arguments} '{place}'; echo $?").unwrap();
         BufReader::new(self.shell.stdout.as_mut().unwrap()).read_line(&mut status).unwrap();
         assert_eq!(status, "0\n", "mount {arguments}");
@@ -103,7 +104,8 @@ fn writing_fails_and_reading_works(demo: &Demo, klane: &Klane, cause: &str, inde
 
 /// What was stored before the disk failed is still served, and all goes on once it is mended.
 fn nothing_is_lost(spoil: fn(&mut Disk), mend: fn(&mut Disk), cause: &str, index_code: &str) {
-    let (demo, mut disk) = (Demo::start(), Disk::new());
+    let demo = Demo::start();
+    let mut disk = Disk::new();
     let klane = keeping_data_in(&demo, disk.path("data"));
     let file = write_everything(&klane, &disk, 5);
     let exported = fs::read(&file).unwrap();
@@ -133,14 +135,16 @@ fn mounted_full_disk_loses_nothing() {
 #[test]
 #[ignore = "needs a mount namespace: run lab/test"]
 fn mounted_read_only_disk_loses_nothing() {
-    let (spoil, mend) = (|disk: &mut Disk| disk.mount("-o remount,ro"), |disk: &mut Disk| disk.mount("-o remount,rw"));
+    let spoil = |disk: &mut Disk| disk.mount("-o remount,ro");
+    let mend = |disk: &mut Disk| disk.mount("-o remount,rw");
     nothing_is_lost(spoil, mend, "Read-only", "index_failed");
 }
 
 #[test]
 #[ignore = "needs a mount namespace: run lab/test"]
 fn mounted_full_disk_gets_its_space_back_from_a_dropped_index() {
-    let (demo, disk) = (Demo::start(), Disk::new());
+    let demo = Demo::start();
+    let disk = Disk::new();
     let klane = keeping_data_in(&demo, disk.path("data"));
     run(&klane, "index sync orders.dlq").exits(0);
     disk.fill();
@@ -151,7 +155,8 @@ fn mounted_full_disk_gets_its_space_back_from_a_dropped_index() {
 
 #[test]
 fn a_data_folder_that_cannot_be_made_costs_only_what_is_stored() {
-    let (demo, file) = (Demo::start(), tempfile::NamedTempFile::new().unwrap());
+    let demo = Demo::start();
+    let file = tempfile::NamedTempFile::new().unwrap();
     let klane = keeping_data_in(&demo, file.path().join("data"));
     writing_fails_and_reading_works(&demo, &klane, "Not a directory", "index_failed");
 }

@@ -24,7 +24,8 @@ fn a_topic_s_size_is_that_of_its_files() {
         let log = format!("2/data/{}-{partition}/00000000000000000000.log", topic.name);
         Path::new(&std::env::var("LAB_DIR").unwrap()).join(log).metadata().unwrap().len()
     };
-    let (first, second) = (on_disk(0), on_disk(1));
+    let first = on_disk(0);
+    let second = on_disk(1);
     assert!(first > 20_000 && second > 10_000);
     let row = lab::klane().ok(&["topic", &topic.name]).row();
     assert_eq!([&row["partitions"][0]["size"], &row["partitions"][1]["size"]], [first, second]);
@@ -56,7 +57,8 @@ fn a_broker_shows_its_own_disk_and_configs_but_no_secret() {
     let topic = Topic::placed("stored", &[&[2]]);
     topic.produce([value("v")]);
     let run = lab::klane().ok(&["broker", "2"]);
-    let (row, table) = (run.row(), lab::klane().ok(&["broker", "2", "-o", "table"]).stdout);
+    let row = run.row();
+    let table = lab::klane().ok(&["broker", "2", "-o", "table"]).stdout;
     assert_eq!(config(&row, "node.id")["value"], "2");
     assert_eq!(row["log_dirs"][0]["path"], config(&row, "log.dirs")["value"]);
     assert!(row["size"].as_u64() > Some(0) && row["leaders"].as_u64() > Some(0), "{table}");
@@ -71,7 +73,8 @@ fn a_broker_shows_its_own_disk_and_configs_but_no_secret() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn acls_quotas_and_users_are_listed() {
-    let (name, klane) = (lab::unique("listed"), lab::klane());
+    let name = lab::unique("listed");
+    let klane = lab::klane();
     grant(&name, Right::Read);
     assert_eq!(
         klane.ok(&["acls"]).rows().into_iter().find(|acl| acl["resource"] == *name),
@@ -98,7 +101,8 @@ fn acls_quotas_and_users_are_listed() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_missing_right_blanks_one_column_and_is_never_an_empty_list() {
-    let (topic, klane) = (Topic::new("locked", 1), lab::klane_as_reader());
+    let topic = Topic::new("locked", 1);
+    let klane = lab::klane_as_reader();
     topic.produce([value("v")]);
     grant(&topic.name, Right::Describe);
     klane.run(&["acls"]).fails("denied", &["Describe on the cluster", "ACLs"]);

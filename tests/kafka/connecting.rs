@@ -78,7 +78,8 @@ fn the_wrong_protocol_for_a_port_names_the_setting() {
 fn an_address_that_cannot_be_reached_names_the_map_that_mends_it() {
     let topic = Topic::placed("tunnel", &[&[1]]);
     topic.produce([value("v")]);
-    let (klane, advertised) = (Klane::at(&listener(1, TUNNEL)), listener(1, TUNNEL_ADVERTISED));
+    let klane = Klane::at(&listener(1, TUNNEL));
+    let advertised = listener(1, TUNNEL_ADVERTISED);
     let gap = &klane.run(&["read", &topic.name]).exits(3).summary()["gaps"][0];
     assert!(gap["detail"].as_str().unwrap().contains(&format!("--broker-map {advertised}=")), "{gap}");
     let map = format!("{advertised}={}", listener(1, TUNNEL));
@@ -101,12 +102,16 @@ fn a_named_cluster_brings_its_own_login() {
 
 /// Relays from an address that the broker's certificate does not list, and counts the bytes that come back.
 fn tunnel_to(broker: String) -> (String, Arc<AtomicU64>) {
-    let (mouth, carried) = (TcpListener::bind("127.0.0.2:0").unwrap(), Arc::new(AtomicU64::new(0)));
-    let (address, count) = (mouth.local_addr().unwrap().to_string(), carried.clone());
+    let mouth = TcpListener::bind("127.0.0.2:0").unwrap();
+    let carried = Arc::new(AtomicU64::new(0));
+    let address = mouth.local_addr().unwrap().to_string();
+    let count = carried.clone();
     std::thread::spawn(move || {
         for mut client in mouth.incoming().map_while(Result::ok) {
-            let (mut server, count) = (TcpStream::connect(&broker).unwrap(), count.clone());
-            let (mut replies, mut back) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+            let mut server = TcpStream::connect(&broker).unwrap();
+            let count = count.clone();
+            let mut replies = server.try_clone().unwrap();
+            let mut back = client.try_clone().unwrap();
             std::thread::spawn(move || -> std::io::Result<()> {
                 let mut chunk = [0; 16_384];
                 while let length @ 1.. = replies.read(&mut chunk)? {
@@ -124,7 +129,8 @@ fn tunnel_to(broker: String) -> (String, Arc<AtomicU64>) {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn tls_through_a_tunnel_checks_the_name_of_the_broker_behind_it() {
-    let (topic, broker) = (Topic::placed("tls-tunnel", &[&[1]]), listener(1, SASL_TLS));
+    let topic = Topic::placed("tls-tunnel", &[&[1]]);
+    let broker = listener(1, SASL_TLS);
     topic.produce([value("v".repeat(200_000))]);
     let (mouth, carried) = tunnel_to(broker.clone());
     let klane = Klane::new(&["-b", &mouth, "-F", "client.properties"]).config(TUNING);

@@ -28,7 +28,8 @@ fn what_confluent_s_serializers_write_is_read_searched_listed_and_masked() {
     let topic = Topic::new("serialized", 3);
     let python = in_checkout("bash", &["lab/venv", "serializers", "lab/serializers.txt"]);
     in_checkout(python.trim(), &["lab/serialize.py", &lab::bootstrap(), &registry(), &topic.name]);
-    let (name, klane) = (topic.name.as_str(), configured(&format!("registry = '{}'", registry())));
+    let name = topic.name.as_str();
+    let klane = configured(&format!("registry = '{}'", registry()));
     let partition = |number| klane.ok(&["export", name, "-p", number]);
 
     let avro = partition("0").rows();
@@ -68,7 +69,8 @@ fn what_confluent_s_serializers_write_is_read_searched_listed_and_masked() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_record_that_does_not_decode_fails_alone_and_loses_nothing() {
-    let (topic, klane) = (Topic::new("unframed", 1), lab::klane());
+    let topic = Topic::new("unframed", 1);
+    let klane = lab::klane();
     topic.produce([value(b"\x02a"), value(b"\x02\xFF"), value(b"\x02b")]);
     klane.file("s.avsc", r#"{"type": "record", "name": "R", "fields": [{"name": "s", "type": "string"}]}"#);
     let rows = klane.ok(&["export", &topic.name, "--value-schema", "s.avsc"]).rows();
@@ -82,7 +84,8 @@ fn a_record_that_does_not_decode_fails_alone_and_loses_nothing() {
 #[test]
 #[ignore = "needs Kafka"]
 fn binary_keys_and_headers_are_suggested_and_then_searched() {
-    let (topic, klane) = (Topic::new("binary", 1), lab::klane());
+    let topic = Topic::new("binary", 1);
+    let klane = lab::klane();
     topic.produce([41_i64, 42].map(|it| value("v").key(it.to_be_bytes()).header("n", (it as i32).to_be_bytes())));
     let trials = klane.ok(&["formats", &topic.name]).rows();
     let suggested = trials.iter().filter(|row| row["suggested"] == true);
@@ -97,7 +100,8 @@ fn binary_keys_and_headers_are_suggested_and_then_searched() {
 #[test]
 #[ignore = "needs Kafka"]
 fn commits_are_read_from_the_offsets_topic() {
-    let (topic, group) = (Topic::new("committed", 1), lab::unique("group"));
+    let topic = Topic::new("committed", 1);
+    let group = lab::unique("group");
     topic.commit(&group, &[(0, 5)]);
     let row =
         lab::klane().run(&["search", "__consumer_offsets", &format!("@key.group={group} offset=5"), "-n", "1"]).row();
@@ -115,7 +119,8 @@ fn no_command_tells_two_hidden_values_apart() {
             .map(|it| it.at(1).key(secret).header("who", secret))
     };
     topic.produce(records("ann@example.com").into_iter().chain(records("b@x.org").map(|sent| sent.to(1))));
-    let (name, klane) = (topic.name.as_str(), configured("mask = [{ fields = ['email', '@key', '@header.who'] }]"));
+    let name = topic.name.as_str();
+    let klane = configured("mask = [{ fields = ['email', '@key', '@header.who'] }]");
 
     let outputs: [&[&str]; 7] = [
         &["export", name, "--format", "raw"],

@@ -22,7 +22,8 @@ fn describe(group: &str) -> Value {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_commit_marker_leaves_a_lag_of_one() {
-    let (topic, group) = (Topic::new("marker", 1), lab::unique("group"));
+    let topic = Topic::new("marker", 1);
+    let group = lab::unique("group");
     let producer = topic.transactional();
     producer.begin_transaction().unwrap();
     topic.produce_by(&producer, [value("only")]);
@@ -36,7 +37,8 @@ fn a_commit_marker_leaves_a_lag_of_one() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn offsets_that_expired_unread_are_no_lag() {
-    let (topic, group) = (Topic::new("expired", 1), lab::unique("group"));
+    let topic = Topic::new("expired", 1);
+    let group = lab::unique("group");
     topic.produce((0..1000).map(|_| value("v")));
     topic.commit(&group, &[(0, 10)]);
     topic.delete_before(0, 1000);
@@ -51,7 +53,8 @@ fn offsets_that_expired_unread_are_no_lag() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_partition_with_no_commit_is_left_out_and_lag_is_never_negative() {
-    let (topic, group) = (Topic::new("uncommitted", 3), lab::unique("group"));
+    let topic = Topic::new("uncommitted", 3);
+    let group = lab::unique("group");
     topic.produce((0..30).map(|n| value("v").to(n % 3)));
     topic.commit(&group, &[(0, 4), (2, 500)]);
     let row = describe(&group);
@@ -109,7 +112,8 @@ fn since_4_a_share_group_shows_its_state_members_and_lag() {
             let _ = self.0.wait();
         }
     }
-    let (topic, group) = (Topic::new("queue", 1), lab::unique("share"));
+    let topic = Topic::new("queue", 1);
+    let group = lab::unique("share");
     topic.produce((0..5).map(|_| value("v")));
     wire::set_config(wire::GROUP, &group, "share.auto.offset.reset", "earliest");
     let mut tool = lab::script();
@@ -130,8 +134,13 @@ fn since_4_a_share_group_shows_its_state_members_and_lag() {
 /// StreamsGroupHeartbeat v0 with epoch 0, from an application that reads one topic. Gives the error code.
 fn join_streams(coordinator: &str, group: &str, topic: &str) -> i16 {
     let text = |text: &str| [&[text.len() as u8 + 1], text.as_bytes()].concat();
-    let (null, empty, one, present, end) = (&[0][..], &[1][..], &[2][..], &[1][..], &[0][..]);
-    let (zero, a_minute) = (&0_i32.to_be_bytes()[..], &60_000_i32.to_be_bytes()[..]);
+    let null = &[0][..];
+    let empty = &[1][..];
+    let one = &[2][..];
+    let present = &[1][..];
+    let end = &[0][..];
+    let zero = &0_i32.to_be_bytes()[..];
+    let a_minute = &60_000_i32.to_be_bytes()[..];
     let header = b"\0\x58\0\0\0\0\0\0\0\x03app\0";
     let subtopology = [&text("0"), one, &text(topic), empty, empty, empty, empty, empty, end].concat();
     let topology = [present, zero, one, &subtopology, end].concat();
@@ -146,7 +155,8 @@ fn join_streams(coordinator: &str, group: &str, topic: &str) -> i16 {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn since_4_a_streams_group_shows_its_members_tasks_and_lag() {
-    let (topic, group) = (Topic::new("streamed", 2), lab::unique("streams"));
+    let topic = Topic::new("streamed", 2);
+    let group = lab::unique("streams");
     topic.produce((0..10).map(|n| value("v").to(n % 2)));
     topic.commit(&group, &[(0, 1), (1, 2)]);
     let coordinator = lab::listener(describe(&group)["coordinator"].as_u64().unwrap() as u16, 0);
@@ -200,7 +210,8 @@ fn members_with_foreign_empty_or_false_assignments_are_listed_and_harm_no_other_
         (lab::unique("liar"), "consumer", b"\0\0\x7f\xff\xff\xff"),
     ];
     odd.iter().for_each(|(group, protocol, assignment)| join_by_hand(group, protocol, assignment));
-    let (topic, plain) = (Topic::new("beside", 1), lab::unique("plain"));
+    let topic = Topic::new("beside", 1);
+    let plain = lab::unique("plain");
     topic.produce([value("a"), value("b")]);
     topic.commit(&plain, &[(0, 1)]);
 

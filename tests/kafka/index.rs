@@ -36,7 +36,8 @@ fn sync(klane: &Klane, topic: &Topic, flags: &[&str]) -> Run {
 #[track_caller]
 fn agrees(klane: &Klane, topic: &Topic, query: &str) -> (u64, u64) {
     let search = |flags: &[&str]| klane.run(&[&["search", &topic.name, query], flags].concat());
-    let (planned, plain) = (search(&[]), search(&["--no-index"]));
+    let planned = search(&[]);
+    let plain = search(&["--no-index"]);
     assert_eq!((planned.status, &planned.stdout), (plain.status, &plain.stdout), "{query}: {}", planned.stderr);
     assert_eq!(search(&["--count"]).row()["count"], plain.rows().len(), "{query}");
     let summary = planned.summary();
@@ -86,7 +87,8 @@ fn new_records_new_partitions_retention_and_a_recreated_topic_give_no_stale_hit(
 #[ignore = "needs Kafka: run lab/test"]
 fn hits_that_compaction_took_are_neither_given_nor_counted() {
     let eager = [("cleanup.policy", "compact"), ("min.cleanable.dirty.ratio", "0"), ("segment.ms", "1000")];
-    let (topic, klane) = (Topic::with("index-compacted", 1, &eager), lab::klane());
+    let topic = Topic::with("index-compacted", 1, &eager);
+    let klane = lab::klane();
     topic.produce((0..100).map(|number| value("old").key(format!("k{}", number % 2)).at(1_000)));
     sync(&klane, &topic, &[]);
     topic.produce([value("new").key("k1").at(1_000)]);
@@ -102,7 +104,8 @@ fn hits_that_compaction_took_are_neither_given_nor_counted() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn aborted_records_are_in_no_index_of_committed_ones() {
-    let (topic, klane) = (Topic::new("index-aborted", 1), lab::klane());
+    let topic = Topic::new("index-aborted", 1);
+    let klane = lab::klane();
     let producer = topic.transactional();
     for is_kept in [true, false] {
         producer.begin_transaction().unwrap();

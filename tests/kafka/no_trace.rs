@@ -8,7 +8,8 @@ use crate::support::wire::{Right, grant};
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_mistyped_topic_is_not_created() {
-    let (topic, klane) = (Topic::new("spelling", 1), lab::klane());
+    let topic = Topic::new("spelling", 1);
+    let klane = lab::klane();
     let typo = topic.name.replace("spelling", "speling");
     for command in [
         &["read", &typo][..],
@@ -29,8 +30,10 @@ fn a_mistyped_topic_is_not_created() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn an_application_s_properties_leave_its_group_untouched() {
-    let (topic, klane) = (Topic::new("application", 1), lab::klane());
-    let (group, unborn) = (lab::unique("application"), lab::unique("unborn"));
+    let topic = Topic::new("application", 1);
+    let klane = lab::klane();
+    let group = lab::unique("application");
+    let unborn = lab::unique("unborn");
     topic.produce((0..10).map(|_| value("v")));
     topic.commit(&group, &[(0, 3)]);
     for name in [&group, &unborn] {
@@ -50,7 +53,8 @@ fn an_application_s_properties_leave_its_group_untouched() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn rights_on_a_topic_alone_are_enough_to_browse_search_and_follow() {
-    let (topic, klane) = (Topic::new("allowed", 2), lab::klane_as_reader());
+    let topic = Topic::new("allowed", 2);
+    let klane = lab::klane_as_reader();
     grant(&topic.name, Right::Read);
     topic.produce([value("one").to(0), value("two").to(1)]);
     assert_eq!(klane.ok(&["read", &topic.name]).rows().len(), 2);
@@ -66,7 +70,8 @@ fn rights_on_a_topic_alone_are_enough_to_browse_search_and_follow() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_missing_right_is_named_and_never_taken_for_an_empty_topic() {
-    let (topic, klane) = (Topic::new("guarded", 1), lab::klane_as_reader());
+    let topic = Topic::new("guarded", 1);
+    let klane = lab::klane_as_reader();
     topic.produce([value("secret")]);
     klane.run(&["read", &topic.name]).fails("denied", &["Describe"]);
     klane.run(&["topic", &topic.name]).fails("denied", &["Describe"]);

@@ -28,7 +28,8 @@ struct Worker {
 
 impl Worker {
     fn start(topic: &Topic) -> Self {
-        let (group, stop) = (lab::unique("workers"), Arc::<AtomicBool>::default());
+        let group = lab::unique("workers");
+        let stop = Arc::<AtomicBool>::default();
         let settings =
             [("group.id", group.as_str()), ("enable.auto.commit", "false"), ("auto.offset.reset", "earliest")];
         let consumer: BaseConsumer = lab::client(&settings).set("client.id", "worker").create().unwrap();
@@ -163,7 +164,8 @@ fn a_transaction_left_open_is_named_and_the_consumer_behind_it_is_not_blamed() {
 #[ignore = "needs Kafka: run lab/test"]
 fn lag_is_told_as_time_with_a_countdown_to_retention() {
     const HOUR: i64 = 3_600_000;
-    let (topic, group) = (Topic::with("ageing", 2, &[("retention.ms", "36000000")]), lab::unique("group"));
+    let topic = Topic::with("ageing", 2, &[("retention.ms", "36000000")]);
+    let group = lab::unique("group");
     let now = now_ms();
     topic.produce((0..18).map(|number| order(number).to(number as i32 % 2).at(now - (9 - number / 2) * HOUR)));
     topic.commit(&group, &[(0, 1), (1, 6)]);

@@ -20,7 +20,8 @@ fn turn_pages(klane: &Klane, arguments: &[&str], first: Run, which: &str) -> Vec
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn records_of_one_timestamp_appear_once_in_each_direction() {
-    let (topic, klane) = (Topic::new("one-time", 3), lab::klane());
+    let topic = Topic::new("one-time", 3);
+    let klane = lab::klane();
     topic.produce((0..203).map(|n| value(n.to_string()).to(n % 3).at(1_700_000_000_000)));
     for order in [&[][..], &["--oldest"]] {
         let arguments = [&["read", &topic.name, "-n", "100"], order].concat();
@@ -38,7 +39,8 @@ fn records_of_one_timestamp_appear_once_in_each_direction() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn aborted_records_show_only_when_asked_for_and_markers_are_not_waited_for() {
-    let (topic, klane) = (Topic::new("transactions", 1), lab::klane());
+    let topic = Topic::new("transactions", 1);
+    let klane = lab::klane();
     let producer = topic.transactional();
     for (text, commit) in [("first", true), ("aborted", false), ("third", true)] {
         producer.begin_transaction().unwrap();
@@ -59,7 +61,8 @@ fn aborted_records_show_only_when_asked_for_and_markers_are_not_waited_for() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn an_open_transaction_ends_the_page_and_is_named() {
-    let (topic, klane) = (Topic::new("open", 1), lab::klane());
+    let topic = Topic::new("open", 1);
+    let klane = lab::klane();
     topic.produce([value("before")]);
     let producer = topic.transactional();
     producer.begin_transaction().unwrap();
@@ -77,7 +80,8 @@ fn an_open_transaction_ends_the_page_and_is_named() {
 #[ignore = "needs Kafka: run lab/test"]
 fn a_compacted_log_fills_its_page_and_its_count_is_an_upper_bound() {
     let eager = [("cleanup.policy", "compact"), ("min.cleanable.dirty.ratio", "0"), ("segment.ms", "1000")];
-    let (topic, klane) = (Topic::with("compacted", 1, &eager), lab::klane());
+    let topic = Topic::with("compacted", 1, &eager);
+    let klane = lab::klane();
     let key = |offset| if offset == 0 { "a" } else { "b" };
     topic.produce((0..=500).map(|offset| value("v").key(key(offset)).at(1_000)));
     topic.produce((501..=999).map(|_| value("v").key("c").at(1_000)));
@@ -95,7 +99,8 @@ fn a_compacted_log_fills_its_page_and_its_count_is_an_upper_bound() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn partitions_merge_by_time_across_page_boundaries() {
-    let (topic, klane) = (Topic::new("merge", 2), lab::klane());
+    let topic = Topic::new("merge", 2);
+    let klane = lab::klane();
     topic.produce((1..=6).map(|time| value("v").to(1 - time % 2).at(time.into())));
     for limit in ["1", "2", "4", "50"] {
         let arguments = ["read", &topic.name, "-n", limit];
@@ -107,7 +112,8 @@ fn partitions_merge_by_time_across_page_boundaries() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn offsets_order_a_partition_whose_times_go_backwards() {
-    let (topic, klane) = (Topic::new("backwards", 1), lab::klane());
+    let topic = Topic::new("backwards", 1);
+    let klane = lab::klane();
     topic.produce([100, 200, 50].map(|time| value("v").at(time)));
     let arguments = ["read", &topic.name, "-n", "1"];
     let pages = turn_pages(&klane, &arguments, klane.ok(&arguments), "next");
@@ -144,7 +150,8 @@ fn a_slow_leader_is_waited_for_or_named_and_the_cursor_keeps_its_place() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn an_export_or_search_stops_at_the_end_offsets_of_its_start() {
-    let (topic, klane) = (Topic::new("growing", 2), lab::klane());
+    let topic = Topic::new("growing", 2);
+    let klane = lab::klane();
     let batch = || (0..30_000).map(|n| value(format!("{n:0500}")).to(n % 2));
     topic.produce(batch());
     // Each is held up by its full pipe, part-way through, while the topic grows.
@@ -160,7 +167,8 @@ fn an_export_or_search_stops_at_the_end_offsets_of_its_start() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn records_that_expire_between_pages_are_reported() {
-    let (topic, klane) = (Topic::new("expiring", 1), lab::klane());
+    let topic = Topic::new("expiring", 1);
+    let klane = lab::klane();
     topic.produce((0..100).map(|n| value(n.to_string())));
     let newest = klane.ok(&["read", &topic.name, "-n", "10"]).cursor("next").unwrap();
     let oldest = klane.ok(&["read", &topic.name, "-n", "10", "--oldest"]).cursor("next").unwrap();
@@ -187,7 +195,8 @@ fn records_that_expire_between_pages_are_reported() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn retention_that_overtakes_an_export_leaves_a_gap_and_the_rest() {
-    let (topic, klane) = (Topic::new("overtaken", 1), lab::klane());
+    let topic = Topic::new("overtaken", 1);
+    let klane = lab::klane();
     topic.produce((0..60_000).map(|n| value(format!("{n:01000}"))));
     let export = klane.spawn(&["export", &topic.name]);
     export.row();
@@ -203,7 +212,8 @@ fn retention_that_overtakes_an_export_leaves_a_gap_and_the_rest() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_cursor_survives_new_partitions_but_not_a_recreated_topic() {
-    let (topic, klane) = (Topic::new("remade", 1), lab::klane());
+    let topic = Topic::new("remade", 1);
+    let klane = lab::klane();
     topic.produce([1, 2].map(|time| value("old").at(time)));
     let cursor = klane.ok(&["read", &topic.name, "-n", "1", "--oldest"]).cursor("next").unwrap();
     let arguments = ["read", &topic.name, "--oldest", "--cursor", &cursor];
@@ -234,7 +244,8 @@ fn records_larger_than_a_page_s_budget_still_come_whole() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn more_partitions_than_one_reader_fetches_at_a_time() {
-    let (topic, klane) = (Topic::new("wide", 300), lab::klane().config("tuning.consume_timeout = '80s'"));
+    let topic = Topic::new("wide", 300);
+    let klane = lab::klane().config("tuning.consume_timeout = '80s'");
     topic.produce((1..=900).map(|n| value("v").to(n % 300).at(n.into())));
     let page = klane.ok(&["read", &topic.name, "-n", "400"]);
     assert_eq!(page.column("timestamp"), (501..=900).rev().collect::<Vec<_>>());

@@ -178,7 +178,8 @@ fn missing_rights_leave_their_parts_blank_and_are_named() {
 #[ignore = "needs Kafka"]
 fn a_probe_writes_only_with_consent_and_times_each_leader() {
     let topic = Topic::placed("path-probe", &[&[2, 3], &[2, 1], &[3, 1]]);
-    let (klane, ends) = (lab::klane(), || [0, 1, 2].map(|partition| topic.end(partition)));
+    let klane = lab::klane();
+    let ends = || [0, 1, 2].map(|partition| topic.end(partition));
     assert!(path(&klane, &topic, &["--probe", "--yes"]).exits(2).stderr.contains("--writable"));
     path(&klane, &topic, &["--probe", "--writable"]).fails("not_confirmed", &["--yes"]);
     let plan = path(&klane, &topic, &["--probe", "--writable", "--yes", "--dry-run"]).exits(0).row();

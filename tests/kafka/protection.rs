@@ -55,8 +55,11 @@ fn is_on_disk(folder: &Path, text: &str) -> bool {
 #[ignore = "needs Kafka"]
 fn every_way_to_a_cluster_meets_its_masks_and_its_mark_and_none_its_leave_to_write() {
     let topic = customers("guarded");
-    let (own, second, sasl) = (lab::bootstrap(), listener(2, 0), listener(1, 1));
-    let (tunnel, servers) = (proxy::watching(&own, |_| true), format!("-Xbootstrap.servers={own}"));
+    let own = lab::bootstrap();
+    let second = listener(2, 0);
+    let sasl = listener(1, 1);
+    let tunnel = proxy::watching(&own, |_| true);
+    let servers = format!("-Xbootstrap.servers={own}");
     let by_login = [&["-b", sasl.as_str()][..], &AS_ADMIN].concat();
     let ways: [&[&str]; 7] =
         [&["-b", &own], &["-F", "p"], &[&servers], &["-b", &second], &["-b", &tunnel], &by_login, &["-c", "alias"]];
@@ -88,7 +91,8 @@ fn every_way_to_a_cluster_meets_its_masks_and_its_mark_and_none_its_leave_to_wri
 #[test]
 #[ignore = "needs Kafka"]
 fn another_cluster_keeps_its_values_and_is_refused_where_an_id_is_set() {
-    let (demo, klane) = (Demo::start(), guarded());
+    let demo = Demo::start();
+    let klane = guarded();
     let get = ["-b", &demo.bootstrap, "get", "orders", "0", "0"];
     assert!(klane.ok(&get).row()["value"]["customer"]["email"].as_str().unwrap().contains('@'));
     klane.run(&[&get[..], &["--cluster-id", "other"]].concat()).fails("wrong_cluster", &["klane-demo", "other"]);
@@ -98,7 +102,8 @@ fn another_cluster_keeps_its_values_and_is_refused_where_an_id_is_set() {
 #[ignore = "needs Kafka"]
 fn a_mistyped_rule_is_named_by_the_doctor_and_by_a_read() {
     let topic = customers("mistyped");
-    let (name, slip) = (topic.name.as_str(), topic.name.replace("mistyped", "mistpyed"));
+    let name = topic.name.as_str();
+    let slip = topic.name.replace("mistyped", "mistpyed");
     for (topics, field, near) in [(name, "customer.emial", "customer.email"), (slip.as_str(), "customer.email", name)] {
         let klane = Klane::new(&[]).config(&config(&format!("{{ topics = '{topics}', fields = '{field}' }}")));
         let hint = format!("did you mean `{near}`?");
@@ -120,7 +125,8 @@ fn a_mistyped_rule_is_named_by_the_doctor_and_by_a_read() {
 #[test]
 #[ignore = "needs Kafka"]
 fn an_index_from_before_a_rule_is_emptied_by_the_next_command_and_keeps_its_policy() {
-    let (topic, demo) = (customers("before-rule"), Demo::start());
+    let topic = customers("before-rule");
+    let demo = Demo::start();
     let second = listener(2, 0);
     // Built through the entry, through its address, and through one that only the cluster's id links to it.
     for (way, next) in [
@@ -145,7 +151,8 @@ fn an_index_from_before_a_rule_is_emptied_by_the_next_command_and_keeps_its_poli
 #[test]
 #[ignore = "needs Kafka"]
 fn a_field_that_is_left_out_is_nowhere_in_the_index() {
-    let (topic, sound) = (Topic::new("left-out", 1), json!({"email": EMAIL, "id": 1}).to_string());
+    let topic = Topic::new("left-out", 1);
+    let sound = json!({"email": EMAIL, "id": 1}).to_string();
     let records = [value(&sound).key(&sound), value(&sound).key(&sound), value(&sound[..sound.len() - 1])];
     topic.produce(records);
     let leave_out = ["--leave-out", "email,@key.email"];
@@ -164,7 +171,9 @@ fn a_field_that_is_left_out_is_nowhere_in_the_index() {
 #[test]
 #[ignore = "needs Kafka"]
 fn offline_an_address_that_has_led_to_two_clusters_asks_which() {
-    let (topic, demo, port) = (customers("tunnel"), Demo::start(), "localhost:1");
+    let topic = customers("tunnel");
+    let demo = Demo::start();
+    let port = "localhost:1";
     let klane = Klane::at(port);
     let through = |broker: &str, command: &[&str]| {
         klane.ok(&[command, &["--broker-map", &format!("{port}={broker}")]].concat());

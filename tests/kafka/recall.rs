@@ -8,7 +8,8 @@ use crate::support::lab::{self, Topic, value};
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn what_changed_while_no_klane_ran_is_found_by_the_next() {
-    let (klane, topic) = (lab::klane(), Topic::with("changed", 1, &[("retention.ms", "3600000")]));
+    let klane = lab::klane();
+    let topic = Topic::with("changed", 1, &[("retention.ms", "3600000")]);
     let changes = || klane.run(&["changed", &topic.name]).exits(3).column("text");
     assert!(changes().is_empty());
     topic.widen(3);
@@ -23,7 +24,8 @@ fn what_changed_while_no_klane_ran_is_found_by_the_next() {
 #[ignore = "needs Kafka: run lab/test"]
 fn a_rate_and_a_lag_are_recorded() {
     let klane = lab::klane().config("[history]\nsample_period = '200ms'\n[tuning]\nend_offsets_period = '200ms'");
-    let (topic, group) = (Topic::new("charted", 1), lab::unique("charted"));
+    let topic = Topic::new("charted", 1);
+    let group = lab::unique("charted");
     topic.produce((0..50).map(|number| value(number.to_string())));
     topic.commit(&group, &[(0, 8)]);
     let _recording = klane.spawn(&["history", "record"]);

@@ -8,7 +8,8 @@ use crate::support::lab::{self, Sent, Topic, value};
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn text_behind_json_escapes_is_found() {
-    let (topic, klane) = (Topic::new("escapes", 1), lab::klane());
+    let topic = Topic::new("escapes", 1);
+    let klane = lab::klane();
     topic.produce([r#"{"city":"\u6771\u4eac"}"#, r#"{"path":"a\/b"}"#, r#"{"other":1}"#].map(value));
     assert_eq!(klane.ok(&["search", &topic.name, "東京"]).column("offset"), [0]);
     assert_eq!(klane.ok(&["search", &topic.name, "a/b"]).column("offset"), [1]);
@@ -18,7 +19,8 @@ fn text_behind_json_escapes_is_found() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn digits_survive_search_and_export() {
-    let (topic, klane) = (Topic::new("digits", 1), lab::klane());
+    let topic = Topic::new("digits", 1);
+    let klane = lab::klane();
     let exact = r#"{"id":9007199254740993,"big":123456789012345678901234567890,"price":1.10}"#;
     topic.produce([value(exact)]);
     for arguments in [&["export", &topic.name][..], &["search", &topic.name, "id=9007199254740993 price=1.1"]] {
@@ -30,7 +32,8 @@ fn digits_survive_search_and_export() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_key_is_found_wherever_its_producer_placed_it() {
-    let (topic, klane) = (Topic::new("placed", 7), lab::klane());
+    let topic = Topic::new("placed", 7);
+    let klane = lab::klane();
     for partitioner in ["murmur2_random", "consistent_random"] {
         let sent = Sent { partition: None, ..value(partitioner).key("order-1") };
         topic.produce_by(&lab::producer(&[("partitioner", partitioner)]), [sent]);
@@ -42,7 +45,8 @@ fn a_key_is_found_wherever_its_producer_placed_it() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_tombstone_no_bytes_and_the_text_null_differ() {
-    let (topic, klane) = (Topic::new("nulls", 1), lab::klane());
+    let topic = Topic::new("nulls", 1);
+    let klane = lab::klane();
     let headers = vec![("absent".to_owned(), None), ("empty".to_owned(), Some(Vec::new()))];
     topic.produce([
         Sent { value: None, headers, ..value("") },
@@ -71,7 +75,8 @@ fn a_tombstone_no_bytes_and_the_text_null_differ() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn control_characters_never_reach_the_terminal() {
-    let (topic, klane) = (Topic::new("hostile", 1), lab::klane());
+    let topic = Topic::new("hostile", 1);
+    let klane = lab::klane();
     let hostile = "\x1b[31m\x1b]0;title\x07\t\r\u{9b}\u{202e}";
     topic.produce([
         value(format!("{hostile}\0")).key(hostile).header(hostile, hostile),
@@ -96,7 +101,8 @@ fn control_characters_never_reach_the_terminal() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn one_hit_at_the_far_end_is_found_and_a_cancelled_search_says_what_is_left() {
-    let (topic, klane) = (Topic::new("far", 4), lab::klane());
+    let topic = Topic::new("far", 4);
+    let klane = lab::klane();
     topic.produce((0..200_000).map(|n| value(if n == 0 { "needle" } else { "hay" }).to(n % 4).at(1 + i64::from(n))));
     let run = klane.ok(&["search", &topic.name, "needle"]);
     assert_eq!((run.places(), &run.summary()["scanned"]), (vec![(0, 0)], &json!(200_000)));
@@ -114,7 +120,8 @@ fn one_hit_at_the_far_end_is_found_and_a_cancelled_search_says_what_is_left() {
 #[ignore = "needs Kafka: run lab/test"]
 fn several_topics_merge_newest_first_under_one_limit() {
     let stem = lab::unique("shop");
-    let (topics, klane) = ([Topic::new(&stem, 2), Topic::new(&stem, 1)], lab::klane());
+    let topics = [Topic::new(&stem, 2), Topic::new(&stem, 1)];
+    let klane = lab::klane();
     topics[0].produce([1, 3, 5].map(|time| value("paid").to(time % 4 / 2).at(time.into())));
     topics[1].produce([2, 4, 6].map(|time| value(if time == 4 { "open" } else { "paid" }).at(time)));
     for pattern in [format!("{stem}-*"), format!("{}, {}", topics[0].name, topics[1].name)] {
@@ -129,7 +136,8 @@ fn several_topics_merge_newest_first_under_one_limit() {
 #[ignore = "needs Kafka: run lab/test"]
 fn time_bounds_narrow_the_read_and_say_where_they_stopped() {
     const NOON: i64 = 1_700_000_000_000;
-    let (topic, klane) = (Topic::new("times", 1), lab::klane());
+    let topic = Topic::new("times", 1);
+    let klane = lab::klane();
     // The last record is a straggler, written long after its time.
     topic.produce([0, 1, 2, 3, 20, 2].map(|minutes| value("v").at(NOON + minutes * 60_000)));
     let (since, until) = ((NOON + 60_000).to_string(), (NOON + 180_000).to_string());
@@ -151,7 +159,8 @@ fn time_bounds_narrow_the_read_and_say_where_they_stopped() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_chosen_format_that_fails_is_a_gap_only_under_a_query() {
-    let (topic, klane) = (Topic::new("broken", 1), lab::klane());
+    let topic = Topic::new("broken", 1);
+    let klane = lab::klane();
     topic.produce([r#"{"a":1}"#, "{oops", "{again", r#"{"a":2}"#].map(value));
     let page = klane.ok(&["read", &topic.name, "--value-format", "json"]);
     assert_eq!(
@@ -171,7 +180,8 @@ fn a_chosen_format_that_fails_is_a_gap_only_under_a_query() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn every_compression_is_read() {
-    let (topic, klane) = (Topic::new("codecs", 1), lab::klane());
+    let topic = Topic::new("codecs", 1);
+    let klane = lab::klane();
     let codecs = ["gzip", "snappy", "lz4", "zstd"];
     for codec in codecs {
         topic.produce_by(&lab::producer(&[("compression.type", codec)]), [value(codec.repeat(500)).key(codec)]);

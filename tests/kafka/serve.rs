@@ -13,14 +13,17 @@ fn names(list: &Value, name: &str) -> bool {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn records_are_paged_searched_exported_and_followed() {
-    let (topic, klane) = (Topic::new("served", 3), lab::klane());
+    let topic = Topic::new("served", 3);
+    let klane = lab::klane();
     topic
         .produce((0..30).map(|id| value(format!(r#"{{"id":{id}}}"#)).to(id % 3).at(1_700_000_000_000 + i64::from(id))));
-    let (server, path) = (Server::start(&klane, &[]), format!("topics/{}", topic.name));
+    let server = Server::start(&klane, &[]);
+    let path = format!("topics/{}", topic.name);
     let ids =
         |page: &Value| Vec::from_iter(column(&page["records"], "value").iter().map(|it| it["id"].as_i64().unwrap()));
 
-    let (mut seen, mut page) = (Vec::new(), server.get(&format!("{path}/records?limit=7")));
+    let mut seen = Vec::new();
+    let mut page = server.get(&format!("{path}/records?limit=7"));
     while let Some(next) = page["summary"]["next"].as_str() {
         seen.extend(ids(&page));
         page = server.get(&format!("{path}/records?limit=7&cursor={next}"));
@@ -47,7 +50,8 @@ fn commits_name_what_changed_and_a_group_that_is_asked_for_is_read_often() {
     let mut updates = server.events("updates");
     assert_eq!(updates.until("resync", |_| true)["reason"], "start");
 
-    let (topic, group) = (Topic::new("updated", 1), lab::unique("updated"));
+    let topic = Topic::new("updated", 1);
+    let group = lab::unique("updated");
     updates.until("commit", |it| it["lane"] == "topology" && names(&it["topics"], &topic.name));
     topic.produce((0..10).map(|number| value(number.to_string())));
     topic.commit(&group, &[(0, 3)]);
@@ -67,7 +71,8 @@ fn commits_name_what_changed_and_a_group_that_is_asked_for_is_read_often() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn what_the_login_may_not_see_is_refused_and_not_empty() {
-    let (topic, klane) = (Topic::new("served-guarded", 1), lab::klane_as_reader());
+    let topic = Topic::new("served-guarded", 1);
+    let klane = lab::klane_as_reader();
     let server = Server::start(&klane, &[]);
     server.once("lanes", |lanes| lanes[6]["state"] == "denied");
     server.refuses("acls", 403, "denied", "Describe");

@@ -33,10 +33,13 @@ fn contents(state: &Topic) -> String {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn an_attached_klane_has_the_tables_and_the_past_and_asks_for_neither() {
-    let (state, topic, group) = (state_topic(), Topic::new("shared", 2), lab::unique("shared"));
+    let state = state_topic();
+    let topic = Topic::new("shared", 2);
+    let group = lab::unique("shared");
     topic.produce((0..10).map(|_| value("a private payload").key("a private key")));
     topic.commit(&group, &[(0, 4)]);
-    let (home, asked) = (lab::klane().config(&BRISK.replace("400ms", "2s")), Arc::new(Mutex::new(Vec::new())));
+    let home = lab::klane().config(&BRISK.replace("400ms", "2s"));
+    let asked = Arc::new(Mutex::new(Vec::new()));
     let server = publisher(&home, &state, &[]);
     server.until_it_is("writing");
     assert_eq!(lab::klane().ok(&["topic", &state.name]).row()["replication_factor"], 3);
@@ -71,7 +74,8 @@ fn an_attached_klane_has_the_tables_and_the_past_and_asks_for_neither() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_second_publisher_stands_by_and_with_none_a_reader_runs_its_own_lanes() {
-    let (state, homes) = (state_topic(), [lab::klane().config(BRISK), lab::klane().config(BRISK)]);
+    let state = state_topic();
+    let homes = [lab::klane().config(BRISK), lab::klane().config(BRISK)];
     let first = publisher(&homes[0], &state, &[]);
     first.until_it_is("writing");
     let second = publisher(&homes[1], &state, &["--publish-access"]);
@@ -119,9 +123,10 @@ fn a_topic_that_holds_anything_else_is_refused_and_left_as_it_was() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn chunks_keep_to_the_topics_limit_and_a_newer_version_halts_both_sides() {
-    let (state, home) =
-        (Topic::with("state", 1, &[COMPACT, ("max.message.bytes", "16000")]), lab::klane().config(BRISK));
-    let (topic, mut random) = (Topic::new("shared-wide", 1), fastrand::Rng::with_seed(1));
+    let state = Topic::with("state", 1, &[COMPACT, ("max.message.bytes", "16000")]);
+    let home = lab::klane().config(BRISK);
+    let topic = Topic::new("shared-wide", 1);
+    let mut random = fastrand::Rng::with_seed(1);
     let mut name = || std::iter::repeat_with(|| random.alphanumeric()).take(8_000).collect::<String>();
     let groups = [name(), name(), name(), name()].map(|name| format!("{}-{name}", topic.name));
     groups.iter().for_each(|group| topic.commit(group, &[(0, 0)]));

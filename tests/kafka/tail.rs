@@ -22,7 +22,8 @@ fn a_batch_with_one_timestamp_is_shown_whole() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_filtered_backlog_runs_into_new_records_with_no_hole() {
-    let (topic, klane) = (Topic::new("backlog", 2), lab::klane());
+    let topic = Topic::new("backlog", 2);
+    let klane = lab::klane();
     let numbered = |n: i32| value(format!(r#"{{"n":{n},"even":{}}}"#, n % 2 == 0)).to(n / 2 % 2).at(1 + i64::from(n));
     topic.produce((0..20).map(numbered));
     let tail = klane.follow(&[&topic.name, "even=true", "--last", "3"]);
@@ -36,7 +37,8 @@ fn a_filtered_backlog_runs_into_new_records_with_no_hole() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_slow_pipe_gets_every_record_in_offset_order() {
-    let (topic, klane) = (Topic::new("flood", 3), lab::klane());
+    let topic = Topic::new("flood", 3);
+    let klane = lab::klane();
     let tail = klane.follow(&[&topic.name, "-n", "60000"]);
     // Nothing reads the pipe until all are written, so the tail falls far behind.
     topic.produce((0..60_000).map(|n| value(format!("{n:0400}")).to(n % 3)));
@@ -49,7 +51,8 @@ fn a_slow_pipe_gets_every_record_in_offset_order() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_tail_takes_in_new_partitions() {
-    let (topic, klane) = (Topic::new("widened", 1), lab::klane().config(QUICK));
+    let topic = Topic::new("widened", 1);
+    let klane = lab::klane().config(QUICK);
     let tail = klane.follow(&[&topic.name, "-n", "2"]);
     topic.widen(2);
     topic.produce([value("first").to(0), value("second").to(1)]);
@@ -61,7 +64,8 @@ fn a_tail_takes_in_new_partitions() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_deleted_topic_is_reported_not_created_and_its_successor_is_read_from_the_start() {
-    let (topic, klane) = (Topic::new("reborn", 1), lab::klane().config(QUICK));
+    let topic = Topic::new("reborn", 1);
+    let klane = lab::klane().config(QUICK);
     topic.produce(["old", "older"].map(value));
     let tail = klane.follow(&[&topic.name]);
     topic.delete();

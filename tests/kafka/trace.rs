@@ -15,7 +15,8 @@ fn kept(stem: &str, partitions: i32) -> Topic {
 /// Runs a command with the index and without, which must print the same. Gives the first.
 #[track_caller]
 fn agreed(klane: &Klane, arguments: &[&str]) -> Run {
-    let (planned, plain) = (klane.run(arguments), klane.run(&[arguments, &["--no-index"]].concat()));
+    let planned = klane.run(arguments);
+    let plain = klane.run(&[arguments, &["--no-index"]].concat());
     assert_eq!((planned.status, &planned.stdout), (plain.status, &plain.stdout), "{arguments:?}: {}", planned.stderr);
     assert_eq!(plain.summary()["indexed"], 0);
     planned
@@ -82,7 +83,8 @@ fn a_topic_that_may_not_be_read_or_does_not_decode_is_never_called_absent() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_key_has_a_history_and_a_topic_a_latest_value_for_each() {
-    let (topic, klane) = (kept("versions", 2), lab::klane());
+    let topic = kept("versions", 2);
+    let klane = lab::klane();
     let tombstone = |key: &str| Sent { value: None, ..value("").key(key) };
     topic.produce([
         value(r#"{"status":"NEW","n":9007199254740992}"#).key("7").at(START + 9),
@@ -116,7 +118,8 @@ fn order(number: i64) -> Sent {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn counts_from_the_index_are_those_of_a_scan() {
-    let (topic, klane) = (kept("shape", 2), lab::klane());
+    let topic = kept("shape", 2);
+    let klane = lab::klane();
     topic.produce((0..150).map(order));
     klane.ok(&["index", "sync", &topic.name, "--leave-out", "note"]);
     topic.produce((150..180).map(order).chain([value("plain").at(START + 300_000)]));
@@ -172,7 +175,9 @@ fn from_spring(origin: &Topic, offset: i64, cause: &str) -> Sent {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn dead_letters_are_queried_grouped_and_led_back_to_their_originals() {
-    let (orders, dead, klane) = (kept("origin", 2), kept("dead", 1), lab::klane());
+    let orders = kept("origin", 2);
+    let dead = kept("dead", 1);
+    let klane = lab::klane();
     let times = [START, START + 1, START + 2, START + 99];
     orders.produce(times.iter().zip(0..).map(|(&at, offset)| value("order").key(format!("o-{offset}")).to(1).at(at)));
     orders.delete_before(1, 1);

@@ -12,9 +12,11 @@ use witness::{change, commits, content, contents, dead_letter, words};
 #[ignore = "needs Kafka"]
 fn changes_follow_a_new_leader_and_say_what_a_lost_one_missed() {
     let mut outage = Outage::begin();
-    let (group, klane) = (outage.group_on(2), lab::klane());
-    let (home, dead, split) =
-        (Topic::placed("home", &[&[2, 3, 1]]), Topic::placed("dead", &[&[1]]), Topic::placed("split", &[&[1], &[2]]));
+    let group = outage.group_on(2);
+    let klane = lab::klane();
+    let home = Topic::placed("home", &[&[2, 3, 1]]);
+    let dead = Topic::placed("dead", &[&[1]]);
+    let split = Topic::placed("split", &[&[1], &[2]]);
     let (originals, letters): (Vec<_>, Vec<_>) = (0..1000).map(|number| dead_letter(&home, 0, number)).unzip();
     dead.produce(letters);
     dead.commit(&group, &[(0, 1)]);

@@ -60,7 +60,8 @@ fn a_killed_broker_costs_only_what_it_alone_held() {
 
     let klane = lab::klane();
     let patient = lab::klane().config("[tuning]\nconsume_timeout = \"80s\"");
-    let (tail_of_alone, tail_of_copied) = (klane.follow(&[&alone.name]), klane.follow(&[&copied.name]));
+    let tail_of_alone = klane.follow(&[&alone.name]);
+    let tail_of_copied = klane.follow(&[&copied.name]);
     let outlasting = [
         caught_fetching(&patient, &["read", &copied.name]),
         caught_fetching(&klane, &["search", &copied.name, "old"]),
@@ -154,7 +155,8 @@ fn the_damage_is_shown(klane: &Klane, [alone, copied, strict]: [&Topic; 3]) {
 #[ignore = "needs Kafka: run lab/test"]
 fn a_partition_that_moves_to_another_broker_is_followed() {
     let _outage = Outage::begin();
-    let (topic, klane) = (Topic::placed("moving", &[&[2]]), lab::klane());
+    let topic = Topic::placed("moving", &[&[2]]);
+    let klane = lab::klane();
     topic.produce([value("a"), value("b")]);
     let page = klane.ok(&["read", &topic.name, "-n", "1"]);
     let tail = klane.follow(&[&topic.name, "-n", "1"]);

@@ -15,8 +15,10 @@ const UNCLEAN: i8 = 1;
 #[ignore = "needs Kafka: run lab/test"]
 fn the_index_cursors_tails_and_the_redrive_ledger_notice() {
     let mut outage = Outage::begin();
-    let (topic, target) = (Topic::placed("unclean", &[&[2, 3]]), Topic::placed("target", &[&[1]]));
-    let (klane, name) = (lab::klane(), topic.name.as_str());
+    let topic = Topic::placed("unclean", &[&[2, 3]]);
+    let target = Topic::placed("target", &[&[1]]);
+    let klane = lab::klane();
+    let name = topic.name.as_str();
     let has = |field: &str, wanted: serde_json::Value| {
         eventually(field, || {
             (klane.run(&["topic", name]).rows().pop()?["partitions"][0][field] == wanted).then_some(())

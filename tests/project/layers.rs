@@ -93,7 +93,8 @@ fn a_crate_with_a_sole_user_has_no_other() {
 fn changing_requests_are_built_in_one_place_behind_one_gate() {
     let verbs = "Create|Delete|Alter|Incremental|Produce|InitProducerId|OffsetCommit|OffsetDelete|Elect|JoinGroup";
     let files_with = |pattern: &str| {
-        let (pattern, files) = (Regex::new(pattern).unwrap(), ORDER.iter().filter(|&&name| name != "demo"));
+        let pattern = Regex::new(pattern).unwrap();
+        let files = ORDER.iter().filter(|&&name| name != "demo");
         let files = files.flat_map(|name| module(name)).filter(|(_, code)| pattern.is_match(code));
         files.map(|(path, _)| path.display().to_string()).collect::<Vec<_>>()
     };

@@ -85,13 +85,18 @@ fn relay(
     edit: impl Fn(ApiKey, &mut Vec<u8>) -> Option<Break> + Send + Sync + 'static,
 ) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (address, broker) = (listener.local_addr().unwrap().to_string(), broker.to_owned());
-    let (passes, edit) = (Arc::new(passes), Arc::new(edit));
+    let address = listener.local_addr().unwrap().to_string();
+    let broker = broker.to_owned();
+    let passes = Arc::new(passes);
+    let edit = Arc::new(edit);
     std::thread::spawn(move || {
         for client in listener.incoming().map_while(Result::ok) {
             let Ok(server) = TcpStream::connect(&broker) else { continue };
-            let (replies, back) = (server.try_clone().unwrap(), client.try_clone().unwrap());
-            let (passes, edit, (asked, awaited)) = (passes.clone(), edit.clone(), channel());
+            let replies = server.try_clone().unwrap();
+            let back = client.try_clone().unwrap();
+            let passes = passes.clone();
+            let edit = edit.clone();
+            let (asked, awaited) = channel();
             std::thread::spawn(move || {
                 let _ = relay_replies(&replies, &back, &awaited, &*edit);
                 back.shutdown(Shutdown::Both)

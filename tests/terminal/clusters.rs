@@ -71,7 +71,8 @@ fn a_first_run_offers_the_demo_and_its_views_are_fed() {
 
 #[test]
 fn a_connection_is_saved_only_once_it_works_and_is_used_next_time() {
-    let (home, cluster) = (tempdir().unwrap(), Served::start());
+    let home = tempdir().unwrap();
+    let cluster = Served::start();
     let mut pty = Pty::start(command(home.path(), KLANE, &[]));
     pty.wait_for("Welcome");
     pty.press(&format!("j\r{}\r", no_broker()));
@@ -90,9 +91,11 @@ fn a_connection_is_saved_only_once_it_works_and_is_used_next_time() {
 
 #[test]
 fn the_doctor_explains_a_dead_cluster_and_another_is_one_key_away() {
-    let (home, cluster) = (tempdir().unwrap(), Served::start());
+    let home = tempdir().unwrap();
+    let cluster = Served::start();
     let broken = "[clusters.broken]\nbootstrap = '127.0.0.1:1'\nclient_config = 'missing.properties'\n";
-    let (dead, live) = (no_broker(), &cluster.bootstrap);
+    let dead = no_broker();
+    let live = &cluster.bootstrap;
     configure(
         home.path(),
         &format!("{broken}[clusters.dead]\nbootstrap = '{dead}'\n[clusters.live]\nbootstrap = '{live}'\n"),
@@ -129,7 +132,8 @@ fn peers(process: u32) -> Vec<u16> {
 #[cfg(target_os = "linux")]
 #[test]
 fn switching_closes_every_connection_to_the_old_cluster() {
-    let (home, cluster) = (tempdir().unwrap(), Served::start());
+    let home = tempdir().unwrap();
+    let cluster = Served::start();
     let script = format!("echo $$ > pid; exec '{KLANE}' -b {} -t orders", cluster.bootstrap);
     let mut pty = Pty::start(command(home.path(), "/bin/sh", &["-c", &script]));
     pty.wait_for("the newest");

@@ -38,7 +38,8 @@ fn sixteen_colours_are_enough() {
 
 #[test]
 fn a_light_terminal_gets_other_colours_on_its_own_background() {
-    let (light, dark) = (home_with("COLORFGBG", "0;15"), home_with("COLORFGBG", "15;0"));
+    let light = home_with("COLORFGBG", "0;15");
+    let dark = home_with("COLORFGBG", "15;0");
     let corner = 80;
     assert_ne!(light[corner].fgcolor(), dark[corner].fgcolor());
     assert_eq!(light[corner].bgcolor(), Color::Default);

@@ -131,7 +131,8 @@ pub fn read(
     parts: &mut Parts,
     take: &mut dyn FnMut(DraftRecord) -> Result<(), Problem>,
 ) -> Result<InputFormat, Problem> {
-    let (mut layout, mut bytes) = (produce.layout, Vec::new());
+    let mut layout = produce.layout;
+    let mut bytes = Vec::new();
     let mut input = if layout == InputFormat::Whole { Box::new(BufReader::new(input)) } else { as_utf8(input)? };
     if matches!(layout, InputFormat::Whole | InputFormat::Record) {
         if input.take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))? as u64 > MOST_BYTES {

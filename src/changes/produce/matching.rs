@@ -67,7 +67,9 @@ impl SchemaNote {
 impl fmt::Display for SchemaNote {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { id, version, .. } = *self;
-        let (subject, guid, local) = (self.subject.clone().flatten(), self.guid.clone(), self.local.clone());
+        let subject = self.subject.clone().flatten();
+        let guid = self.guid.clone();
+        let local = self.local.clone();
         SchemaLabel { id, subject, version, guid, local }.fmt(out)
     }
 }
@@ -135,14 +137,16 @@ impl SchemaMatches {
         if self.keeps_ids {
             return Ok(None);
         }
-        let (subject, next) = (format!("{}-{}", self.topic, side.name()), self.targets.len());
+        let subject = format!("{}-{}", self.topic, side.name());
+        let next = self.targets.len();
         let found = self.find(side, note)?;
         let (target, wanted) = match (&found.place, &found.schema) {
             _ if found.translation.is_some() => return Ok(found.translation),
             (Place::Unknown(problem), _) => return Err(problem.clone()),
             (Place::Id(id), _) => (TargetSchemaId::Id(*id), None),
             (Place::Lacking(definition), Some(schema)) => {
-                let (definition, source) = (definition.clone(), note.to_string());
+                let definition = definition.clone();
+                let source = note.to_string();
                 (
                     TargetSchemaId::Unregistered(schema.clone()),
                     Some(MissingSchema { target: next, subject, definition, source, version: note.version }),

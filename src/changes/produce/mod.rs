@@ -119,11 +119,13 @@ impl Changes {
     pub(super) async fn plan_produce(&self, produce: ProduceOptions) -> Result<ChangePlan, Problem> {
         let topic = self.open_topic(&produce.topic).await?;
         partitions_of(&topic, produce.partition.as_slice())?;
-        let (name, width) = (produce.topic.clone(), topic.partitions.len());
+        let name = produce.topic.clone();
+        let width = topic.partitions.len();
         let ProduceOptions { now, rate, resumes, .. } = produce;
         let wishes = PartitionOptions { partition: produce.partition, keeps_partitions: produce.keep_partitions };
         let unfinished = UnfinishedRuns::new(&self.data_dir, &self.cluster().await?);
-        let (changes, lists) = (self.clone(), unfinished.clone());
+        let changes = self.clone();
+        let lists = unfinished.clone();
         let Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, mut notes } =
             off_thread(move || changes.prepare(produce, wishes, &lists)).await?;
 
@@ -141,7 +143,9 @@ impl Changes {
         let first_turn = fastrand::u64(..width as u64);
         let routes =
             Arc::new(RecordRouter { topic: name.clone(), spool, width, wishes, placement, reaches, first_turn });
-        let (changes, own_routes, own_targets) = (self.clone(), routes.clone(), targets.clone());
+        let changes = self.clone();
+        let own_routes = routes.clone();
+        let own_targets = targets.clone();
         let (counts, first) =
             off_thread(move || Ok((own_routes.count(&own_targets)?, changes.first_record(&own_routes, &own_targets)?)))
                 .await?;
@@ -176,12 +180,15 @@ impl Changes {
         wishes: PartitionOptions,
         unfinished: &UnfinishedRuns,
     ) -> Result<Prepared, Problem> {
-        let (input, topic) = (std::mem::replace(&mut produce.input, Box::new(std::io::empty())), &produce.topic);
+        let input = std::mem::replace(&mut produce.input, Box::new(std::io::empty()));
+        let topic = &produce.topic;
         let matches = SchemaMatches::new(self.decoders.store().clone(), topic, produce.keep_schema_ids);
         let mut parts = Parts::new(self.decoders.clone(), topic, &produce.formats, matches);
         let mut sent = produce.resumes.map(|change| unfinished.load(change)).transpose()?;
-        let (mut spooling, mut total, mut tombstones, mut left_out) =
-            (SpoolWriter::new(&self.data_dir)?, 0, 0_u64, 0_u64);
+        let mut spooling = SpoolWriter::new(&self.data_dir)?;
+        let mut total = 0;
+        let mut tombstones = 0_u64;
+        let mut left_out = 0_u64;
         let layout = input::read(input, &produce, &mut parts, &mut |mut draft: DraftRecord| {
             draft.headers.extend_from_slice(&produce.headers);
             if sent.as_mut().is_some_and(|sent| sent.take(resume::hash(topic, &draft))) {
@@ -212,14 +219,16 @@ impl Changes {
             notes.push(format!("It holds {tombstones}; on a compacted topic each deletes its key's records."));
         }
 
-        let (spool, targets) = (spooling.finish()?, matches.targets);
+        let spool = spooling.finish()?;
+        let targets = matches.targets;
         let mut lookup = KeyLookup::new(topic, self.decoders.for_reading(topic, &Formats::default()));
-        let (mut has_keys, mut awaits_ids) = (false, false);
+        let mut has_keys = false;
+        let mut awaits_ids = false;
         spool.replay(|draft| {
             let is_by_key = draft.key.is_some() && wishes.partition_of(&draft).is_none();
             let is_open = is_by_key || wishes.partition.is_some() && !draft.is_copy;
-            let (awaits, is_sought) =
-                (awaits_key_id(&draft, &targets), draft.value.is_none() && is_open && produce.look_up_keys);
+            let awaits = awaits_key_id(&draft, &targets);
+            let is_sought = draft.value.is_none() && is_open && produce.look_up_keys;
             // A tombstone that must find its key has no use for the partitioner.
             has_keys |= is_by_key && (!is_sought || draft.is_copy);
             awaits_ids |= is_by_key && awaits;
@@ -243,7 +252,8 @@ impl Changes {
     }
 
     fn first_record(&self, routes: &RecordRouter, targets: &[TargetSchemaId]) -> Result<Vec<String>, Problem> {
-        let (decoder, mut lines) = (self.decoders.for_reading(&routes.topic, &Formats::default()), Vec::new());
+        let decoder = self.decoders.for_reading(&routes.topic, &Formats::default());
+        let mut lines = Vec::new();
         routes.replay(targets, |_, draft, partitions| {
             let unregistered = draft.schemas.map(|place| match &targets[place?] {
                 TargetSchemaId::Unregistered(schema) => Some(schema.clone()),

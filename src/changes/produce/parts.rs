@@ -191,7 +191,8 @@ impl Parts {
         part: &Part,
         headers: &[Header],
     ) -> Result<(Option<Vec<u8>>, Option<usize>), Problem> {
-        let (own, in_header) = (part.choice()?, schema_in_header(side, headers).is_some());
+        let own = part.choice()?;
+        let in_header = schema_in_header(side, headers).is_some();
         let is_structured = matches!(own, FormatChoice::Json | FormatChoice::Avro | FormatChoice::Protobuf);
         let is_overruled =
             matches!(self.asked.of(side), FormatChoice::Schema(_) | FormatChoice::Avro | FormatChoice::Protobuf)
@@ -300,8 +301,10 @@ impl Parts {
 
     /// From the registry itself, since the store may hold an earlier "latest".
     fn load(&self, side: Side, chosen: &ChosenSchema) -> Result<(Encoder, Arc<SchemaLabel>), Problem> {
-        let (store, problem) = (self.decoders.store(), |lack: SchemaMissing| lack.problem());
-        let (key, source) = (SchemaKey::Chosen(chosen.place.clone()), BlockingSchemas(store.clone()));
+        let store = self.decoders.store();
+        let problem = |lack: SchemaMissing| lack.problem();
+        let key = SchemaKey::Chosen(chosen.place.clone());
+        let source = BlockingSchemas(store.clone());
         let registry = || store.registry().map_err(problem);
         let version = match &chosen.place {
             SchemaPlace::Subject(name, version) => registry()?.version(name, *version).map_err(problem)?,
@@ -312,7 +315,8 @@ impl Parts {
             }
         };
         let known = SchemaLabel::of(&key);
-        let (id, subject) = (known.id.or(version.id), version.subject.clone().or(known.subject));
+        let id = known.id.or(version.id);
+        let subject = version.subject.clone().or(known.subject);
         if id.is_none() {
             return Err(Problem::new("registry", "the registry did not give its id", "Choose it as id:NUMBER."));
         }

@@ -46,7 +46,9 @@ impl Placement {
         let best = USUAL.into_iter().rev().max_by_key(|&partitioner| agreeing(partitioner)).unwrap_or(USUAL[0]);
         let is_proven = agreeing(best) * 10 >= total * 9 && (width as f64).powf(agreeing(best) as f64) >= LEAST_ODDS;
         let partitioner = asked.unwrap_or(if is_proven { best } else { USUAL[0] });
-        let (name, agreed, recent) = (partitioner.name(), agreeing(partitioner), counted(total, "recent key"));
+        let name = partitioner.name();
+        let agreed = agreeing(partitioner);
+        let recent = counted(total, "recent key");
         let hint = (agreeing(best) > agreed).then(|| format!("; {} agrees with {}", best.name(), agreeing(best)));
         let finding = format!("{name}, which agrees with {agreed} of the topic's {recent}{}", hint.unwrap_or_default());
         let advice = format!(

@@ -137,7 +137,8 @@ impl Registration {
     fn send(&self, registry: &Arc<Registry>, permit: &WritePermit, earlier: &[StepResult]) -> Result<u32, ChangeError> {
         let silent =
             |what: &str| Problem::new("registry", format!("the registry did not give {what}"), "Run it again.");
-        let (mut schema, mut finder) = (self.schema.clone(), SchemaFinder::new(registry.clone()));
+        let mut schema = self.schema.clone();
+        let mut finder = SchemaFinder::new(registry.clone());
         for (reference, place) in schema.references.iter_mut().zip(&self.awaits) {
             let Some(id) = place.and_then(|place| earlier[place].schema_id) else { continue };
             let found =

@@ -58,7 +58,8 @@ impl UnfinishedRuns {
     pub fn load(&self, change: u64) -> Result<SentRecords, Problem> {
         let read = || {
             let file = File::open(self.path(change))?;
-            let (count, mut file) = (file.metadata()?.len() / 8, BufReader::new(file));
+            let count = file.metadata()?.len() / 8;
+            let mut file = BufReader::new(file);
             if count > MOST_RECORDS {
                 return Err(io::Error::other(format!("it lists more than {MOST_RECORDS} records")));
             }

@@ -32,7 +32,8 @@ impl PlanExecutor for ProduceExecutor {
         Box::pin(async move {
             let producer = run.writer.producer(Acks::All).await?;
             let (mut verdicts, targets) = self.register(run).await?;
-            let (routes, own_targets) = (self.routes.clone(), targets.clone());
+            let routes = self.routes.clone();
+            let own_targets = targets.clone();
             let counts = match (verdicts.iter().find_map(StepResult::problem), &self.counts) {
                 (Some(problem), _) => Err(problem.clone()),
                 (None, Some(counts)) => Ok(counts.clone()),
@@ -49,8 +50,10 @@ impl PlanExecutor for ProduceExecutor {
             for (queue, partition) in outbox.queues.iter_mut().zip(&self.partitions) {
                 queue.planned = counts.get(partition).map_or(0, |(count, _)| *count);
             }
-            let (routes, own_targets, steps, now) =
-                (self.routes.clone(), targets.clone(), self.partitions.clone(), self.now);
+            let routes = self.routes.clone();
+            let own_targets = targets.clone();
+            let steps = self.partitions.clone();
+            let now = self.now;
             let parcels = parcels(move |send| {
                 routes.replay(&own_targets, |_, draft, partitions| {
                     let millis = draft.millis.filter(|_| !now).unwrap_or(-1);
@@ -73,24 +76,29 @@ impl PlanExecutor for ProduceExecutor {
 
 impl ProduceExecutor {
     async fn register(&self, run: &ApplyContext) -> Result<(Vec<StepResult>, Vec<TargetSchemaId>), Problem> {
-        let (registrations, mut targets) = (self.registrations.clone(), self.targets.clone());
+        let registrations = self.registrations.clone();
+        let mut targets = self.targets.clone();
         if registrations.steps.is_empty() {
             return Ok((Vec::new(), targets));
         }
-        let (registry, permit) = (run.changes.registry()?, run.writer.permit().clone());
+        let registry = run.changes.registry()?;
+        let permit = run.writer.permit().clone();
         off_thread(move || Ok((registrations.send(&registry, &permit, &mut targets), targets))).await
     }
 
     /// After a part was written, running it again would repeat that, so each failure says how to go on instead.
     async fn conclude(&self, run: &ApplyContext, targets: Vec<TargetSchemaId>, verdicts: &mut [StepResult]) {
-        let (unfinished, resumes, id) = (self.unfinished.clone(), self.resumes, run.entry.id);
+        let unfinished = self.unfinished.clone();
+        let resumes = self.resumes;
+        let id = run.entry.id;
         let written: Vec<_> = verdicts.iter().map(|verdict| verdict.written.unwrap_or_default()).collect();
         let (total, in_doubt) = written.iter().fold((0, 0), |sum, it| (sum.0 + it.records, sum.1 + it.in_doubt));
         let is_complete = verdicts.iter().all(|verdict| verdict.outcome.is_ok());
         if !is_complete && total == 0 {
             return;
         }
-        let (routes, steps) = (self.routes.clone(), self.partitions.clone());
+        let routes = self.routes.clone();
+        let steps = self.partitions.clone();
         let saved = off_thread(move || {
             // A partition's records are written in order, so its first ones are those that were.
             let mut left: Vec<u64> = written.iter().map(|it| it.records).collect();

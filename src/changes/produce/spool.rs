@@ -60,7 +60,8 @@ impl Spool {
 
 fn write(draft: &DraftRecord, out: &mut impl Write) -> io::Result<()> {
     let [key_schema, value_schema] = draft.schemas.map(|place| place.map(|it| it as i64));
-    let (partition, headers) = (draft.partition.map(i64::from), Some(draft.headers.len() as i64));
+    let partition = draft.partition.map(i64::from);
+    let headers = Some(draft.headers.len() as i64);
     for number in [partition, draft.millis, key_schema, value_schema, Some(draft.is_copy.into()), headers] {
         out.write_all(&number.unwrap_or(ABSENT).to_le_bytes())?;
     }
@@ -78,7 +79,9 @@ fn read(input: &mut impl Read) -> io::Result<DraftRecord> {
         *slot = read_number(input)?;
     }
     let [partition, millis, key_schema, value_schema, is_copy, header_count] = head;
-    let (key, value, typed_key) = (read_bytes(input)?, read_bytes(input)?, read_bytes(input)?);
+    let key = read_bytes(input)?;
+    let value = read_bytes(input)?;
+    let typed_key = read_bytes(input)?;
     let header = |_| Ok(Header { name: read_bytes(input)?.unwrap_or_default(), value: read_bytes(input)? });
     Ok(DraftRecord {
         partition: partition.map(|it| it as i32),

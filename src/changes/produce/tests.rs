@@ -68,8 +68,9 @@ fn formats(word: &str) -> Formats {
 }
 
 fn exported(from: &Decoders, format: &str, records: &[Record]) -> String {
-    let (decoder, definitions, mut lines) =
-        (from.for_writing("t", &formats(format)), Definitions::default(), Vec::new());
+    let decoder = from.for_writing("t", &formats(format));
+    let definitions = Definitions::default();
+    let mut lines = Vec::new();
     for (record, offset) in records.iter().zip(0..) {
         write_export_json(&mut lines, &Record { offset, ..record.clone() }.view(), &decoder, &definitions);
         lines.push(b'\n');
@@ -83,7 +84,8 @@ fn produced_as(
     format: &str,
     input: &str,
 ) -> Result<Vec<DraftRecord>, Problem> {
-    let (produce, mut drafts) = (ProduceOptions::new("t", std::io::empty(), layout), Vec::new());
+    let produce = ProduceOptions::new("t", std::io::empty(), layout);
+    let mut drafts = Vec::new();
     let mut parts = Parts::new(to.clone(), "t", &formats(format), SchemaMatches::new(to.store().clone(), "t", false));
     input::read(Box::new(Cursor::new(input.to_owned())), &produce, &mut parts, &mut |draft| {
         drafts.push(draft);
@@ -104,7 +106,8 @@ fn goes_round(generate: fn(&mut Rng) -> generated::Generated, count: usize) {
     let from = cluster(1, &replies);
     // The same ids mean other schemas there.
     replies.rotate_right(1);
-    let (to, new_id) = (cluster(1, &replies), |id: usize| id % count + 1);
+    let to = cluster(1, &replies);
+    let new_id = |id: usize| id % count + 1;
     let samples: Vec<_> = all.iter().zip(1..).flat_map(|(it, id)| it.samples.iter().map(move |it| (id, it))).collect();
 
     // Damage gives the spellings that no library writes, and records that do not decode.
@@ -205,11 +208,13 @@ fn a_branch_is_printed_kept_and_never_guessed() {
 
 #[test]
 fn a_schema_is_matched_by_content_in_every_format_and_framing() {
-    let (payment, refund) = (one_field("Payment", json!("long")), one_field("Refund", json!("long")));
+    let payment = one_field("Payment", json!("long"));
+    let refund = one_field("Refund", json!("long"));
     let respelt =
         json!({"doc": "d", "name": "Payment", "fields": [{"type": {"type": "long"}, "name": "id"}], "type": "record"});
     let (from, to) = (cluster(1, &[avro(payment)]), cluster(1, &[avro(refund.clone()), avro(respelt)]));
-    let (lacking, plain) = (cluster(1, &[avro(refund)]), configured(""));
+    let lacking = cluster(1, &[avro(refund)]);
+    let plain = configured("");
     let in_front = [record(framed(1, b"\x02"))];
     for format in ["auto", "base64", "bytes", "text", "subject:t-value"] {
         let line = exported(&from, format, &in_front);
@@ -265,7 +270,8 @@ fn a_field_that_must_be_encrypted_is_copied_but_never_written_in_the_clear() {
 
 #[test]
 fn what_could_mean_two_records_is_refused() {
-    let (long, other) = (avro(one_field("Payment", json!("long"))), avro(json!(["null", "long"])));
+    let long = avro(one_field("Payment", json!("long")));
+    let other = avro(json!(["null", "long"]));
     let (from, to) = (cluster(1, &[long.clone(), other.clone()]), cluster(1, &[other, long]));
     let null = exported(&from, "auto", &[record(framed(2, b"\0"))]);
     assert_eq!(value_of(&to, &null), Ok(framed(1, b"\0")));

@@ -101,7 +101,8 @@ impl KeyLookup {
 
     /// What a user might type for its key.
     fn readings_of(&self, record: &Record) -> Vec<String> {
-        let (bytes, decoded) = (record.key.as_deref().unwrap_or_default(), self.decoder.key(&record.view()));
+        let bytes = record.key.as_deref().unwrap_or_default();
+        let decoded = self.decoder.key(&record.view());
         let is_binary = match &decoded.content {
             Content::Json(json) => return Vec::from_iter(comparable(json)),
             Content::Text(text) => text.contains(char::is_control),
@@ -144,7 +145,8 @@ impl KeyLookup {
             let record = as_record(&self.topic, 0, &DraftRecord { key: Some(key.to_vec()), ..DraftRecord::default() });
             in_words(&self.decoder.key(&record.view()))
         };
-        let (mut reaches, mut absent) = (HashMap::new(), BTreeSet::new());
+        let mut reaches = HashMap::new();
+        let mut absent = BTreeSet::new();
         for (key, Sought { mut stored, must_exist, is_in_input }) in self.sought {
             // An earlier tombstone may have missed, so it counts only where nothing else is left of the key.
             let has_values = stored.values().any(|it| !it.with_value.is_empty());

@@ -51,7 +51,8 @@ impl Changes {
             selection.query = Some(Query::parse(&format!("@offset>={first} @offset<={last}"), 0)?.into());
             (selection.since, selection.until) = (None, None);
         }
-        let (mut job, mut chosen) = (self.records.export(selection), ChosenLetters::default());
+        let mut job = self.records.export(selection);
+        let mut chosen = ChosenLetters::default();
         while let Some(event) = job.next().await {
             match event {
                 ReadEvent::Records(records) => {

@@ -92,7 +92,8 @@ fn read_log(
         };
         for verified in &batches {
             inflater.clear();
-            let (batch, mut records) = (verified.batch().map_err(GapCause::damaged)?, Vec::new());
+            let batch = verified.batch().map_err(GapCause::damaged)?;
+            let mut records = Vec::new();
             let parsed: Result<(), BatchError> =
                 inflater.inflate(batch).and_then(|body| batch.records(inflater.bytes(&body), &mut records));
             parsed.map_err(GapCause::damaged)?;

@@ -180,8 +180,8 @@ impl Ledger {
         off_thread(move || {
             let mut slot = ledger.file.lock().unwrap_or_else(PoisonError::into_inner);
             let mut append = || {
-                let ((mut file, at), line) =
-                    (slot.take().ok_or(io::Error::other("an earlier write failed"))?, line(&entry)?);
+                let (mut file, at) = slot.take().ok_or(io::Error::other("an earlier write failed"))?;
+                let line = line(&entry)?;
                 file.write_all(&line)?;
                 // A verdict that a power cut loses only leaves its batch in doubt.
                 if matches!(entry, Line::Sending(_)) {
@@ -202,7 +202,8 @@ impl Ledger {
         letters: Vec<LetterOffset>,
         records: &[OutgoingRecord],
     ) -> Result<i64, ChangeError> {
-        let (topic, time) = (topic.to_owned(), time::now_ms());
+        let topic = topic.to_owned();
+        let time = time::now_ms();
         let fingerprints = self.take_fingerprints(&letters);
         let batch =
             LedgerBatch { topic, partition, stamp: log.stamp, time, stripped: self.stripped, letters, fingerprints };
@@ -256,7 +257,8 @@ mod tests {
             letters: vec![(0, 7)],
             fingerprints: vec![9],
         };
-        let (sending, sent) = (line(&Line::Sending(batch)).unwrap(), line(&Line::Sent(0)).unwrap());
+        let sending = line(&Line::Sending(batch)).unwrap();
+        let sent = line(&Line::Sent(0)).unwrap();
         let whole = [sending.clone(), sent].concat();
         for length in 0..=whole.len() {
             std::fs::write(&path, &whole[..length]).unwrap();

@@ -89,8 +89,8 @@ impl Changes {
         let journal = self.journal(&self.cluster().await?);
         let path = journal.path(&format!("{:016x}.redrive", xxh3_64(&[topic.name.as_bytes(), &topic.id.0].concat())));
         let file = path.clone();
-        let (source, selection) =
-            (DeadLetterReader { records: self.records.clone(), topic: topic.name.clone() }, redrive.selection.clone());
+        let source = DeadLetterReader { records: self.records.clone(), topic: topic.name.clone() };
+        let selection = redrive.selection.clone();
         let history = off_thread(move || {
             let mut history = journal.check_version().and_then(|()| LedgerContents::read(&file))?;
             history.forget_replaced(&source, |(partition, _)| selection.has_partition(partition)).map(|()| history)
@@ -99,7 +99,9 @@ impl Changes {
         let sent_earlier = history.sent();
 
         let memory = if history.in_doubt.is_empty() { 0 } else { self.memory_ms().await? };
-        let (mut resumed, mut lost, mut resuming) = (Vec::new(), Letters::default(), Letters::default());
+        let mut resumed = Vec::new();
+        let mut lost = Letters::default();
+        let mut resuming = Letters::default();
         for (at, batch) in history.in_doubt.into_iter().rev() {
             let is_known = batch.stamp.is_some() && time::now_ms() < batch.time + memory;
             let is_own = batch
@@ -113,7 +115,8 @@ impl Changes {
                 lost.add(&batch);
             }
         }
-        let (mut sent, mut in_doubt) = (0_u64, 0_u64);
+        let mut sent = 0_u64;
+        let mut in_doubt = 0_u64;
         let in_flight: usize = resumed.iter().map(|(_, batch): &(u64, LedgerBatch)| batch.letters.len()).sum();
         let is_due = |spot, to: &str| match (sent_earlier.contains(to, spot), lost.contains(to, spot)) {
             _ if resuming.contains(to, spot) => false,
@@ -215,14 +218,17 @@ impl PlanExecutor for Redriving {
             if is_stale || is_cut || run.changes.topic(&self.topic.name).await?.id != self.topic.id {
                 return Err(Problem::new("moved", "the plan is out of date, so nothing was sent", "Run it again."));
             }
-            let ((path, length), strip) = (self.ledger.clone(), self.strip);
+            let (path, length) = self.ledger.clone();
+            let strip = self.strip;
             let ledger = Arc::new(off_thread(move || Ledger::open(path, length, strip)).await?);
             let source = || DeadLetterReader { records: run.changes.records.clone(), topic: self.topic.name.clone() };
             let producer = run.writer.producer(Acks::All).await?;
             let mut outbox = RecordSender::new(run, &producer, Some(ledger.clone())).await;
 
             for (step, at, _, batch) in &self.resumed {
-                let (source, spots, strip) = (source(), batch.letters.clone(), batch.stripped);
+                let source = source();
+                let spots = batch.letters.clone();
+                let strip = batch.stripped;
                 let outcome = match off_thread(move || source.fetch_all(&spots, strip)).await {
                     Ok(records) => {
                         ledger.send_again(producer.log(&batch.topic, batch.partition), *at, batch, &records).await
@@ -231,7 +237,8 @@ impl PlanExecutor for Redriving {
                 };
                 outbox.queues[*step].count(batch.letters.len(), outcome);
             }
-            let (source, letters) = (source(), self.letters.clone());
+            let source = source();
+            let letters = self.letters.clone();
             let parcels = parcels(move |send| {
                 let (spots, steps) = &*letters;
                 source.fetch(spots, |place, record, fingerprint| {

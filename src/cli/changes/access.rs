@@ -50,8 +50,8 @@ impl Acls {
         let named = [("topic", self.topic), ("group", self.group), ("transactional_id", self.transactional_id)];
         let named = named.into_iter().find_map(|(kind, name)| Some((kind, name?)));
         let (kind, name) = named.unwrap_or(("cluster", "kafka-cluster".to_owned()));
-        let (pattern, permission) =
-            (if self.prefixed { "prefixed" } else { "literal" }, if self.deny { "deny" } else { "allow" });
+        let pattern = if self.prefixed { "prefixed" } else { "literal" };
+        let permission = if self.deny { "deny" } else { "allow" };
         let acl =
             |operation| acl_from_words(&self.principal, &self.host, &name, [kind, pattern, operation, permission]);
         self.operations.split(',').map(acl).collect()

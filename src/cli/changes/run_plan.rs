@@ -99,7 +99,8 @@ pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, consent: &Co
     let printed = show::report(context, &plan, &report);
     let count = |word| report.steps.iter().filter(|(_, verdict)| verdict.word() == word).count();
     let first = |word| report.steps.iter().find(|(_, verdict)| verdict.word() == word).and_then(|it| it.1.problem());
-    let (done, total) = (count("done"), report.steps.len());
+    let done = count("done");
+    let total = report.steps.len();
     let summed = |problem: &Problem| match total {
         1 => problem.clone(),
         _ => Problem { cause: format!("{done} of {total} steps were done: {}", problem.cause), ..problem.clone() },
@@ -138,7 +139,8 @@ async fn ask(context: &mut Context<'_>, plan: &ChangePlan) -> Result<ConfirmedPl
 }
 
 async fn apply(context: &mut Context<'_>, confirmed: ConfirmedPlan) -> Result<ChangeReport, Stop> {
-    let (mut job, mut cancelled) = (context.engine.apply(confirmed), false);
+    let mut job = context.engine.apply(confirmed);
+    let mut cancelled = false;
     loop {
         let Some(event) = context.interrupt.unless(&mut cancelled, job.next()).await else {
             job.cancel();

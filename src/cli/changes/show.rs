@@ -10,7 +10,8 @@ use crate::model::text;
 use crate::model::{Problem, time};
 
 pub fn in_words(context: &Context, plan: &ChangePlan) -> String {
-    let (outline, settings) = (plan.outline(), context.engine.settings());
+    let outline = plan.outline();
+    let settings = context.engine.settings();
     let mark = if settings.is_production() { " (PRODUCTION)" } else { "" };
     let line = |text: &str| format!("{}\n", text::escape(text));
     let mut words = line(&format!("{}, on {}{mark}", outline.title, settings.cluster_name));
@@ -120,7 +121,8 @@ pub async fn journal(context: Context<'_>) -> Outcome {
         })
     };
     let as_cells = |logged: &JournalEntry| {
-        let (time, undo) = (time::format_rfc3339(logged.time), if logged.is_undoable() { "yes" } else { "no" });
+        let time = time::format_rfc3339(logged.time);
+        let undo = if logged.is_undoable() { "yes" } else { "no" };
         vec![logged.id.to_string(), time, logged.state().into(), undo.into(), logged.title.clone()]
     };
     context.console.list(&history, as_json, &[">ID", "TIME", "STATE", "UNDO", "CHANGE"], as_cells)?;

@@ -41,7 +41,8 @@ pub async fn run(
     mut context: Context<'_>,
     FormatsArguments { topic, formats, remember, forget }: FormatsArguments,
 ) -> Outcome {
-    let (engine, formats) = (context.engine.clone(), formats.formats()?);
+    let engine = context.engine.clone();
+    let formats = formats.formats()?;
     if remember && formats == Formats::default() {
         return Err(
             Problem::new("usage", "--remember was given no format", "Add one, as in --key-format int64.").into()
@@ -56,7 +57,9 @@ pub async fn run(
     if !selection.is_one_topic() {
         return Err(Problem::new("usage", "`formats` is about one topic", "Name it in full.").into());
     }
-    let (order, start, patience) = (Order::Newest, Start::Edge, ReadDeadline::Page);
+    let order = Order::Newest;
+    let start = Start::Edge;
+    let patience = ReadDeadline::Page;
     let job = engine.read(ReadRequest { selection, order, start, limit: Some(1), byte_limit: None, patience });
     let mut newest = None;
     let summary = drive(&mut context, job, |_, records| {

@@ -113,7 +113,8 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
         console.if_none::<()>(&[], "nothing waits after any commit of this group");
         return Ok(if status == Status::Done { Status::NothingFound } else { status });
     };
-    let (engine, topic) = (context.engine, row.offsets.topic.clone());
+    let engine = context.engine;
+    let topic = row.offsets.topic.clone();
     let blockage = engine.blockage(topic.clone(), row.offsets.partition, committed).await?;
     let decoder = engine.waiting_decoder(&topic, &Formats::default());
     match (&blockage.examination, console.format) {

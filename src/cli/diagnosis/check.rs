@@ -62,7 +62,9 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
             OutputFormat::Table => print(context.console, finding)?,
         }
     }
-    let (status, console, count) = (context.conclude(&coverage), context.console, found.total);
+    let status = context.conclude(&coverage);
+    let console = context.console;
+    let count = found.total;
     if console.format == OutputFormat::Table {
         coverage.gaps.iter().for_each(|gap| console.tell(&(), &format!("not checked: {gap}")));
         for (group, doubt) in &coverage.undecided {

@@ -29,13 +29,15 @@ fn cells(row: &LagRow) -> Vec<String> {
 
 pub async fn run(mut context: Context<'_>, name: &str, watching: WatchFlags) -> Outcome {
     let Answer { value, coverage } = watching.group(&mut context, name).await?;
-    let (detail, console) = (&value.detail, &mut *context.console);
+    let detail = &value.detail;
+    let console = &mut *context.console;
     let row = &detail.row;
     if console.format == OutputFormat::Json {
         console.json(&lag::group_json(&value))?;
     } else {
         let trend = row.outlook.map_or("unknown: too few commits were seen".to_owned(), |outlook| outlook.words());
-        let (state, behind) = (figure(row.group.state.as_ref()), figure(row.behind.map(diagnosis::lateness)));
+        let state = figure(row.group.state.as_ref());
+        let behind = figure(row.behind.map(diagnosis::lateness));
         let whole = vec![name.to_owned(), state, table::total(row.lag), behind, trend];
         console.table(&Table::new(&["NAME", "STATE", ">LAG", ">BEHIND", "TREND"], [whole].into_iter()))?;
         let headings = ["TOPIC", ">PARTITION", ">LAG", ">BEHIND", ">EXPIRES", "HOST", "NOTE"];

@@ -64,7 +64,8 @@ impl WatchFlags {
 
     fn watch<'a>(&self, console: &'a mut Console) -> WatchOptions<impl FnMut(Duration, Duration) + use<'a>> {
         let told = |passed: Duration, longest: Duration| {
-            let (done, total) = (passed.as_secs(), longest.as_secs());
+            let done = passed.as_secs();
+            let total = longest.as_secs();
             let fields = json!({"type": "progress", "done": done, "total": total});
             console.progress_of(done, total, "seconds of watching the commits".to_owned(), &fields);
         };

@@ -100,7 +100,8 @@ pub async fn changed(mut context: Context<'_>, arguments: Changed) -> Outcome {
         history::change_json,
         &["NOTICED", ">WITHIN", "KIND", "NAME", "CHANGE"],
         |change| {
-            let (kind, within) = (change.kind.name().into(), length(change.span()));
+            let kind = change.kind.name().into();
+            let within = length(change.span());
             vec![format_rfc3339(change.at), within, kind, change.name.clone(), change.in_words()]
         },
     )?;

@@ -122,7 +122,8 @@ async fn status(context: &mut Context<'_>) -> Result<(), Stop> {
     context.console.list(&rows, as_json, &["TOPIC", ">RECORDS", ">DISK", ">COVERED", "SYNCED", "POLICY"], as_cells)?;
     rows.iter().filter_map(|row| row.problem.as_ref()).for_each(|problem| context.console.caution(problem));
     if context.console.format == super::console::OutputFormat::Table {
-        let (bytes, budget) = (text::size(indexes.bytes), text::size(indexes.budget));
+        let bytes = text::size(indexes.bytes);
+        let budget = text::size(indexes.budget);
         context.console.tell(&(), &format!("the indexes of all clusters take {bytes} of a budget of {budget}"));
     }
     Ok(())

@@ -37,11 +37,13 @@ pub struct Arguments {
 }
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
-    let (engine, formats) = (context.engine.clone(), arguments.formats.formats()?);
+    let engine = context.engine.clone();
+    let formats = arguments.formats.formats()?;
     arguments.policy.applied_to(Policy::default()).check()?;
     let topics = engine.topics_matching(&topic_list(&arguments.topics)).await?;
     engine.check_formats(topics.iter().map(ToString::to_string).collect(), formats.clone()).await?;
-    let (mut summary, mut failed) = (ReadSummary::default(), false);
+    let mut summary = ReadSummary::default();
+    let mut failed = false;
     for topic in topics {
         let kept = engine.index_policy(&topic).await?;
         let policy = arguments.policy.applied_to(kept.clone());
@@ -49,7 +51,8 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
             show_estimate(&mut context, &topic, &engine.estimate_index(&topic, &formats).await?, &policy)?;
             continue;
         }
-        let (policy, formats) = ((policy != kept).then_some(policy), formats.clone());
+        let policy = (policy != kept).then_some(policy);
+        let formats = formats.clone();
         let Arguments { max_rate, rebuild, .. } = arguments;
         match drive(&mut context, SyncRequest { topic: topic.to_string(), policy, formats, max_rate, rebuild }).await {
             Ok(report) => {
@@ -86,7 +89,8 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
 }
 
 async fn drive(context: &mut Context<'_>, request: SyncRequest) -> Result<SyncReport, Problem> {
-    let (engine, topic) = (context.engine.clone(), request.topic.clone());
+    let engine = context.engine.clone();
+    let topic = request.topic.clone();
     let mut sync = std::pin::pin!(engine.sync_index(request));
     loop {
         if let Ok(outcome) = tokio::time::timeout(PROGRESS_PERIOD, &mut sync).await {
@@ -122,7 +126,9 @@ fn show_report(context: &mut Context, topic: &str, report: &SyncReport) -> Resul
             "topic": topic, "added": added, "records": records, "bytes": bytes, "duration_ms": took.as_millis() as u64,
         })),
         OutputFormat::Table => {
-            let (topic, size, took) = (text::escape(topic), text::size(bytes), text::span(took));
+            let topic = text::escape(topic);
+            let size = text::size(bytes);
+            let took = text::span(took);
             context.console.line(&format!("{topic}: {added} records added in {took}; {records} indexed in {size}"))
         }
     }?;
@@ -143,7 +149,8 @@ fn show_estimate(context: &mut Context, topic: &str, estimate: &Estimate, policy
         }));
     }
     let (size, raw, time) = (text::size(bytes), text::size(*raw_bytes), text::span(time));
-    let (topic, records) = (text::escape(topic), text::count(*records));
+    let topic = text::escape(topic);
+    let records = text::count(*records);
     context
         .console
         .line(&format!("{topic}: about {records} records ({raw}); an index would take {size} and {time}"))?;

@@ -184,7 +184,8 @@ pub async fn over_time(mut context: Context<'_>, HistogramArguments { counted, s
     if untimed > 0 {
         warn(format!("records with no timestamp are in no bar: {untimed}"));
     }
-    let (rows, peak) = (Vec::from_iter(bars.counts.iter().copied().enumerate()), bars.counts.iter().max());
+    let rows = Vec::from_iter(bars.counts.iter().copied().enumerate());
+    let peak = bars.counts.iter().max();
     let as_json =
         |&(bar, count): &(usize, u64)| json!({"from": bars.start(bar), "to": bars.start(bar + 1), "count": count});
     let as_cells = |&(bar, count): &(usize, u64)| {

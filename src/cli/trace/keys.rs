@@ -96,7 +96,8 @@ pub async fn latest(mut context: Context<'_>, arguments: LatestArguments) -> Out
     check_one_topic(&context, &selection).await?;
     let mut printer = Printer::new(&context, &selection);
     let decoder = context.engine.waiting_decoder(&selection.topics[0], &selection.formats);
-    let (job, mut latest) = (context.engine.export(selection), Latest::new(MAX_KEYS, MAX_LATEST_BYTES));
+    let job = context.engine.export(selection);
+    let mut latest = Latest::new(MAX_KEYS, MAX_LATEST_BYTES);
     let mut summary = drive(&mut context, job, |_, records| {
         latest.add(records);
         Ok(())

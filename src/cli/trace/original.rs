@@ -11,7 +11,8 @@ pub type Arguments = Get;
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     let request = arguments.request()?;
     check_formats(&context, &request.selection).await?;
-    let (mut printer, formats) = (Printer::new(&context, &request.selection), request.selection.formats.clone());
+    let mut printer = Printer::new(&context, &request.selection);
+    let formats = request.selection.formats.clone();
     let job = context.engine.read(request);
     let (found, summary) = collect(&mut context, job).await?;
     let mut summary = ReadSummary { records: 0, limited: false, next: None, prev: None, ..summary };

@@ -68,10 +68,12 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
 }
 
 fn print(context: &mut Context, selection: &Selection, hops: &[Hop]) -> Result<(), Stop> {
-    let (mut printer, mut rows) = (Printer::new(context, selection), Vec::new());
+    let mut printer = Printer::new(context, selection);
+    let mut rows = Vec::new();
     let room = context.console.columns.map_or(CELL_WIDTH, |columns| columns.saturating_sub(LEAD_WIDTH).max(20));
     for hop @ Hop { record, delay, resent } in hops {
-        let (view, decoder) = (record.view(), printer.decoder(&record.topic));
+        let view = record.view();
+        let decoder = printer.decoder(&record.topic);
         if context.console.format == OutputFormat::Json {
             context.console.write(&trace::hop_line(hop, selection, decoder))?;
             continue;

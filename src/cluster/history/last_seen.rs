@@ -64,7 +64,8 @@ impl LastSeen {
         let fresh = || Seen { at: read_at, viewer, listener, things: BTreeMap::new(), unread: BTreeMap::new() };
         let earlier = self.0.remove(&kind);
         let is_comparable = earlier.as_ref().is_some_and(|earlier| earlier.viewer == viewer);
-        let (mut before, mut now) = (earlier.unwrap_or_else(fresh), fresh());
+        let mut before = earlier.unwrap_or_else(fresh);
+        let mut now = fresh();
         let has_other_addresses = kind == ChangeKind::Broker && before.listener != listener;
         // The coming and going of these is told by their topic or broker.
         let is_an_aspect = matches!(kind, ChangeKind::Leader | ChangeKind::TopicConfig | ChangeKind::BrokerConfig);
@@ -74,7 +75,8 @@ impl LastSeen {
             let is_news =
                 if action == ChangeAction::Changed { !details.is_empty() } else { is_comparable && !is_an_aspect };
             if is_news {
-                let (at, after) = (noticed_at, after.min(noticed_at));
+                let at = noticed_at;
+                let after = after.min(noticed_at);
                 changes.push(ClusterChange { at, after, kind, name: name.to_owned(), action, details });
             }
         };

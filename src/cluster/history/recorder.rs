@@ -73,7 +73,9 @@ impl HistoryStore {
 
 impl Recorder {
     pub fn new(store: HistoryStore, config: HistoryConfig, tuning: Tuning, viewer: Viewer) -> Self {
-        let (writer, memory, standstills) = (HistoryWriter::new(store.clone()), Memory::default(), Arc::default());
+        let writer = HistoryWriter::new(store.clone());
+        let memory = Memory::default();
+        let standstills = Arc::default();
         Self { store, writer, config, tuning, viewer, memory, standstills, followed_at: None }
     }
 
@@ -115,7 +117,8 @@ impl Recorder {
             self.memory = Memory { known, saved_standstills, ..Memory::default() };
         }
         self.writer.renew(&claim, now.millis)?;
-        let (noted, sampled) = (self.note_changes(snapshot, now), self.sample(snapshot, now));
+        let noted = self.note_changes(snapshot, now);
+        let sampled = self.sample(snapshot, now);
         if !matches!((&noted, &sampled), (Ok(false), Ok(false))) {
             self.store.tidy(self.config.budget, now.millis)?;
         }
@@ -155,7 +158,8 @@ impl Recorder {
 
     /// Says whether it wrote.
     fn sample(&mut self, snapshot: &Snapshot, now: Now) -> Result<bool, HistoryError> {
-        let (memory, period) = (&mut self.memory, self.config.sample_period);
+        let memory = &mut self.memory;
+        let period = self.config.sample_period;
         let waited = |then: &Now| now.instant.saturating_duration_since(then.instant);
         if memory.last_sample.as_ref().is_some_and(|(_, then)| waited(then) < period) {
             return Ok(false);

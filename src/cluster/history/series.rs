@@ -33,7 +33,8 @@ impl TimeSpan {
     /// What none of `covered` touches, in order.
     pub fn less(self, mut covered: Vec<Self>) -> Vec<Self> {
         covered.sort_unstable_by_key(|span| span.from);
-        let (mut left, mut from) = (Vec::new(), self.from);
+        let mut left = Vec::new();
+        let mut from = self.from;
         for span in covered {
             left.extend(self.shared_with(Self { from, to: span.from }));
             from = from.max(span.to);

@@ -57,7 +57,8 @@ impl Lanes {
     }
 
     pub fn set_origin(&self, topic: &Arc<str>, origin: TableOrigin) {
-        let (projection, now) = (&self.context.projection, Arc::new(Attachment { topic: topic.clone(), origin }));
+        let projection = &self.context.projection;
+        let now = Arc::new(Attachment { topic: topic.clone(), origin });
         if projection.attachment.swap(Some(now.clone())).as_ref() != Some(&now) {
             projection.commit(LaneId::Topology);
         }

@@ -38,7 +38,8 @@ impl Lane for LogDirsLane {
         let ask = |id| async move { (id, context.admin.log_dirs(id, only).await) };
         let replies = join_all(brokers.into_iter().map(ask)).await;
 
-        let (mut table, mut first_fault) = (LogDirs::default(), None);
+        let mut table = LogDirs::default();
+        let mut first_fault = None;
         let mut replicas: HashMap<String, Vec<ReplicaSize>> = HashMap::new();
         for (id, reply) in replies {
             match reply {

@@ -223,7 +223,8 @@ async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
         let _ = tokio::time::timeout(RIGHT_OF_WAY, context.until_tried(&[LaneId::Watermarks, LaneId::Offsets])).await;
     }
     let mut retry: Option<Duration> = None;
-    let (mut refreshes, mut next_refresh) = (Refreshes::default(), tokio::time::Instant::now());
+    let mut refreshes = Refreshes::default();
+    let mut next_refresh = tokio::time::Instant::now();
     let unused = lane.clone();
     loop {
         // A panic may have left it halfway through anything.

@@ -70,7 +70,8 @@ impl Lane for OffsetsLane {
                 // A wake-up for one group must not read all that are watched again, however fast the keys come.
                 Some(earlier) if !all => {
                     let watched = looked_at.contains_key(&group.name) || earlier.error.is_some();
-                    let (age, tuning) = (now - earlier.read_at, &context.tuning);
+                    let age = now - earlier.read_at;
+                    let tuning = &context.tuning;
                     (watched && age >= tuning.offsets_period / 2)
                         || (failure(earlier).is_some() && age >= tuning.idle_offsets_period / RETRIES_PER_IDLE_PERIOD)
                 }
@@ -84,7 +85,8 @@ impl Lane for OffsetsLane {
 
         let unlisted = look_up_unlisted(context, &due, &topology).await;
         let commits = context.admin.positions(&due).await;
-        let (read_at, read_at_ms) = (Instant::now(), time::now_ms());
+        let read_at = Instant::now();
+        let read_at_ms = time::now_ms();
         let find = |name: &Arc<str>| topology.topics.get(name).or_else(|| unlisted.get(name)?.as_ref().ok());
         let consumed: Vec<Vec<&Arc<Topic>>> = (due.iter().zip(&commits))
             .map(|(group, commits)| consumed(group, commits).into_iter().filter_map(find).collect())

@@ -38,7 +38,8 @@ async fn a_lane_that_panics_is_failing_and_then_starts_afresh() {
         ..CliOverrides::default()
     };
     let (client, _) = ClientSettings::new(&choices.resolve().unwrap().connection).unwrap();
-    let (admin, projection) = (Arc::new(Client::new(Arc::new(client), Duration::ZERO)), Arc::<Projection>::default());
+    let admin = Arc::new(Client::new(Arc::new(client), Duration::ZERO));
+    let projection = Arc::<Projection>::default();
     let context = Arc::new(Context::new(admin, projection.clone(), Tuning::default()));
     let trap = Arc::<AtomicBool>::default();
     tokio::spawn(run(Fragile { trap: trap.clone(), is_broken: false }, context));

@@ -69,7 +69,8 @@ impl Lane for WatermarksLane {
 
         let elapsed = before.as_ref().map(|before| read_at - before.read_at);
         let elapsed = elapsed.filter(|&elapsed| elapsed <= context.tuning.rate_gap);
-        let (mut ends, mut starts) = (ends.into_iter(), starts.into_iter());
+        let mut ends = ends.into_iter();
+        let mut starts = starts.into_iter();
         let mut table = HashMap::with_capacity(topics.len());
         for topic in topics {
             let partitions = (0..topic.partitions.len()).map(|place| {

@@ -10,7 +10,8 @@ const MOST_INFLATED_BYTES: usize = 4 << 20;
 
 /// Those from `from` on, and where to read next. A batch that klane cannot have written is one entry with no key.
 pub fn entries(log: Bytes, from: i64) -> (Vec<Entry>, i64) {
-    let (mut entries, mut next) = (Vec::new(), from);
+    let mut entries = Vec::new();
+    let mut next = from;
     let mut inflater = Inflater::with_limit(MOST_INFLATED_BYTES);
     for batch in Batch::all_in(&log) {
         let keyless = Entry { offset: next, key: None, value: None };
@@ -26,7 +27,8 @@ fn records(batch: Batch, inflater: &mut Inflater) -> Result<Vec<Entry>, BatchErr
     if batch.is_control() || batch.is_legacy() {
         return Err(BatchError::Header);
     }
-    let (body, mut records) = (inflater.inflate(batch)?, Vec::new());
+    let body = inflater.inflate(batch)?;
+    let mut records = Vec::new();
     batch.records(inflater.bytes(&body), &mut records)?;
     let copy = |bytes: Option<&[u8]>| bytes.map(Bytes::copy_from_slice);
     Ok(records.iter().map(|it| Entry { offset: it.offset, key: copy(it.key), value: copy(it.value) }).collect())

@@ -73,11 +73,14 @@ impl HistoryImport {
     ) -> Result<bool, Problem> {
         let offered: Arc<Checksums> =
             Arc::new(from.files.iter().map(|(name, it)| (name.clone(), it.checksum)).collect());
-        let (archive, asked) = (shelf.archive.clone(), offered.clone());
+        let archive = shelf.archive.clone();
+        let asked = offered.clone();
         let mut lacking = off_thread(move || archive.lacking(&asked)).await?;
         lacking.retain(|name| !self.lost.contains(&offered[name]));
 
-        let (mut lacking, mut files, mut bytes) = (lacking.into_iter(), Vec::new(), 0);
+        let mut lacking = lacking.into_iter();
+        let mut files = Vec::new();
+        let mut bytes = 0;
         while bytes < STEP_BYTES
             && let Some(name) = lacking.next()
         {

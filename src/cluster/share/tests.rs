@@ -36,7 +36,8 @@ impl Memory {
     }
 
     fn open_in(&self, cluster: &str) -> Opened {
-        let (name, cluster_id) = ("state".into(), Some(cluster.into()));
+        let name = "state".into();
+        let cluster_id = Some(cluster.into());
         Opened(self.clone(), Identity { name, id: TopicId::default(), cluster_id, extent: 0..self.end() })
     }
 
@@ -134,7 +135,8 @@ impl Host {
     }
 
     async fn publish_up_to(&mut self, records: usize, log: &Memory, number: u64) -> Result<PublisherRole, Problem> {
-        let (opened, snapshot) = (log.open(), edition(number));
+        let opened = log.open();
+        let snapshot = edition(number);
         self.publisher.survey(&opened).await?;
         self.publisher.round((&opened, &mut Failing(log.clone(), records)), || snapshot.clone(), &self.shelf).await
     }
@@ -162,7 +164,8 @@ async fn read(log: &Opened, version: u32) -> Result<Snapshot, Problem> {
 /// The number of the edition that a new reader gets, which must be whole.
 async fn edition_in(log: &Memory, version: u32) -> u64 {
     let snapshot = read(&log.open(), version).await.unwrap();
-    let (topology, groups) = (snapshot.topology.unwrap(), snapshot.groups.unwrap());
+    let topology = snapshot.topology.unwrap();
+    let groups = snapshot.groups.unwrap();
     let number = topology.topics.keys().next().unwrap().split('-').next().unwrap().parse().unwrap();
     let whole = edition(number);
     assert_eq!((&topology.topics, &groups.by_name), (&whole.topology.unwrap().topics, &whole.groups.unwrap().by_name));
@@ -172,7 +175,8 @@ async fn edition_in(log: &Memory, version: u32) -> u64 {
 #[tokio::test]
 async fn a_round_that_breaks_off_anywhere_leaves_the_one_before_it_whole() {
     for records in 0.. {
-        let (log, mut host) = (Memory::default(), Host::new(1, &[]));
+        let log = Memory::default();
+        let mut host = Host::new(1, &[]);
         host.publish(&log, 1).await.unwrap();
         let is_done = host.publish_up_to(records, &log, 2).await.is_ok();
         log.compact();
@@ -190,7 +194,8 @@ async fn a_round_that_breaks_off_anywhere_leaves_the_one_before_it_whole() {
 
 #[tokio::test]
 async fn a_damaged_chunk_is_an_error_and_no_table() {
-    let (log, mut host) = (Memory::default(), Host::new(1, &[]));
+    let log = Memory::default();
+    let mut host = Host::new(1, &[]);
     host.publish(&log, 1).await.unwrap();
     log.0.lock().unwrap()[1].value = Some(vec![7; 100].into());
     assert_eq!(read(&log.open(), 1).await.unwrap_err().code, "damaged");
@@ -198,13 +203,16 @@ async fn a_damaged_chunk_is_an_error_and_no_table() {
 
 #[tokio::test]
 async fn of_two_publishers_one_writes() {
-    let (log, mut first, mut second) = (Memory::default(), Host::new(1, &[]), Host::new(1, &[]));
+    let log = Memory::default();
+    let mut first = Host::new(1, &[]);
+    let mut second = Host::new(1, &[]);
     assert_eq!(first.publish(&log, 1).await, Ok(PublisherRole::Writing));
     let end = log.end();
     assert_eq!((second.publish(&log, 2).await, log.end()), (Ok(PublisherRole::StandingBy), end));
 
     // As if each had begun before it could see the other.
-    let (elsewhere, mut third) = (Memory::default(), Host::new(1, &[]));
+    let elsewhere = Memory::default();
+    let mut third = Host::new(1, &[]);
     third.publish(&elsewhere, 3).await.unwrap();
     let mut pen = Failing(log.clone(), usize::MAX);
     for Entry { key, value, .. } in elsewhere.entries().into_iter().rev().skip(1) {
@@ -217,7 +225,8 @@ async fn of_two_publishers_one_writes() {
 
 #[tokio::test]
 async fn another_clusters_state_is_neither_read_nor_replaced() {
-    let (log, mut host) = (Memory::default(), Host::new(1, &[]));
+    let log = Memory::default();
+    let mut host = Host::new(1, &[]);
     host.publish(&log, 1).await.unwrap();
     assert_eq!(read(&log.open_in("mirror"), 1).await.unwrap_err().code, "other_cluster");
     assert_eq!(Host::new(1, &[]).publisher.survey(&log.open_in("mirror")).await.unwrap_err().code, "other_cluster");
@@ -226,7 +235,9 @@ async fn another_clusters_state_is_neither_read_nor_replaced() {
 #[tokio::test]
 async fn a_rolling_upgrade_migrates_the_history_and_halts_the_old_without_loss() {
     static TO_2: [Migration; 1] = [|folder| std::fs::write(folder.with_extension("migrated"), "")];
-    let (log, mut old, mut new) = (Memory::default(), Host::new(1, &[]).with_history(), Host::new(2, &TO_2));
+    let log = Memory::default();
+    let mut old = Host::new(1, &[]).with_history();
+    let mut new = Host::new(2, &TO_2);
     let past = old.changes();
     assert_eq!(past.len(), 4);
     old.publish(&log, 1).await.unwrap();
@@ -256,7 +267,8 @@ async fn a_rolling_upgrade_migrates_the_history_and_halts_the_old_without_loss()
 
 #[tokio::test]
 async fn format_1_is_read() {
-    let (log, mut cluster) = (Memory::default(), String::new());
+    let log = Memory::default();
+    let mut cluster = String::new();
     for line in include_str!("../../../tests/fixtures/share-1.jsonl").lines() {
         let record: Value = serde_json::from_str(line).unwrap();
         let key = record["key"].as_str().unwrap();
@@ -267,10 +279,12 @@ async fn format_1_is_read() {
                 (manifest["cluster_id"].as_str().unwrap().into(), time::now_ms().into());
             *value = manifest.to_string().into_bytes();
         }
-        let (offset, key) = (record["offset"].as_i64().unwrap(), Some(key.to_owned().into()));
+        let offset = record["offset"].as_i64().unwrap();
+        let key = Some(key.to_owned().into());
         log.0.lock().unwrap().push(Entry { offset, key, value: value.map(Into::into) });
     }
-    let (log, host) = (log.open_in(&cluster), Host::new(VERSION, crate::cluster::history::CHAIN));
+    let log = log.open_in(&cluster);
+    let host = Host::new(VERSION, crate::cluster::history::CHAIN);
     host.take_history(&log, VERSION).await.unwrap();
     assert_eq!(host.changes(), ["partitions 1 -> 3"]);
 

@@ -78,7 +78,8 @@ impl Watcher {
 
     /// It reads backwards to the last manifest, so its cost does not follow the log's length.
     pub async fn from_end(log: &impl SharedLog, end: i64, version: u32) -> Result<Self, Problem> {
-        let (start, mut look) = (log.identity().extent.start, FIRST_LOOK);
+        let start = log.identity().extent.start;
+        let mut look = FIRST_LOOK;
         loop {
             let from = end.saturating_sub(look).max(start);
             let mut watcher = Self::at(from, version, log.identity());
@@ -229,7 +230,8 @@ impl Watcher {
         if !is_sound || location.packed_bytes.max(location.bytes) > MOST_DOCUMENT_BYTES {
             return Ok(None);
         }
-        let (mut zstd, mut fetched) = (Vec::new(), Vec::<Entry>::new());
+        let mut zstd = Vec::new();
+        let mut fetched = Vec::<Entry>::new();
         for &offset in &location.offsets {
             if !self.recent.contains_key(&offset) && fetched.last().is_none_or(|last| last.offset < offset) {
                 let left = location.packed_bytes - zstd.len();

@@ -167,7 +167,8 @@ fn steps(path: &str) -> Result<Vec<MaskStep>, &'static str> {
 
 /// What the rule hides. Its action is left at `mask`, so no hash key is read.
 pub fn parse(written: &Spanned<WrittenRule>, file: &ConfigFile) -> Result<MaskRule, Problem> {
-    let (source, rule) = (source(file, written), written.get_ref());
+    let source = source(file, written);
+    let rule = written.get_ref();
     let problem = |cause: &str, next_step: &str| Problem::new("bad_config", format!("{source}: {cause}"), next_step);
     if [&rule.topics, &rule.fields].into_iter().flatten().any(|list| list.items().is_empty()) {
         return Err(problem("a mask rule has an empty list", "Fill it in, or leave it out."));
@@ -214,7 +215,8 @@ pub fn parse(written: &Spanned<WrittenRule>, file: &ConfigFile) -> Result<MaskRu
 
 /// Blocks while a command that gives the hash key runs.
 pub fn resolve(written: &Spanned<WrittenRule>, file: &ConfigFile, paths: &Paths) -> Result<MaskRule, Problem> {
-    let (parsed, rule) = (parse(written, file)?, written.get_ref());
+    let parsed = parse(written, file)?;
+    let rule = written.get_ref();
     let source = &parsed.source;
     let problem = |cause: &str, next_step: &str| Problem::new("bad_config", format!("{source}: {cause}"), next_step);
     let action = match (rule.action.as_deref().unwrap_or("mask").trim().to_ascii_lowercase().as_str(), &rule.hash_key) {

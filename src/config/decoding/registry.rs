@@ -168,7 +168,8 @@ fn parse_urls(list: &str) -> Result<(Vec<String>, Option<String>), Problem> {
             "Write it like https://HOST:8081. In a password, write / ? # , and @ as %2F %3F %23 %2C and %40.";
         Problem::new("bad_config", format!("the registry's URL {cause}"), next_step)
     };
-    let (mut urls, mut user_info) = (Vec::new(), None);
+    let mut urls = Vec::new();
+    let mut user_info = None;
     for url in list.split(',').map(str::trim).filter(|url| !url.is_empty()) {
         let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
         let scheme = scheme.to_ascii_lowercase();

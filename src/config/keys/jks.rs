@@ -29,10 +29,15 @@ pub struct Jks {
 impl Jks {
     pub fn parse(bytes: Vec<u8>) -> Result<Self, KeyStoreError> {
         let mut input = Input(&bytes);
-        let (_magic, version, entries) = (input.number()?, input.number()?, input.number()?);
-        let (mut trusted, mut keys) = (Vec::new(), Vec::new());
+        let _magic = input.number()?;
+        let version = input.number()?;
+        let entries = input.number()?;
+        let mut trusted = Vec::new();
+        let mut keys = Vec::new();
         for _ in 0..entries {
-            let (kind, _alias, _date) = (input.number()?, input.name()?, input.take(8)?);
+            let kind = input.number()?;
+            let _alias = input.name()?;
+            let _date = input.take(8)?;
             match kind {
                 KEY_ENTRY => {
                     let key = input.blob()?.to_vec();
@@ -69,12 +74,15 @@ impl Jks {
             return Err(KeyStoreError::Cipher);
         }
         let mut info = Input(Input(protected).der()?);
-        let (_algorithm, mut sealed) = (info.der()?, Input(info.der()?));
+        let _algorithm = info.der()?;
+        let mut sealed = Input(info.der()?);
         let salt = sealed.take(DIGEST_BYTES)?;
         let (cipher, check) = sealed.0.split_last_chunk::<DIGEST_BYTES>().ok_or(KeyStoreError::Damaged)?;
         // The key is XORed with a chain of hashes, each of the password and the one before.
         let open = |password: &&str| {
-            let (password, mut pad, mut plain) = (utf16(password), salt.to_vec(), Vec::new());
+            let password = utf16(password);
+            let mut pad = salt.to_vec();
+            let mut plain = Vec::new();
             for block in cipher.chunks(DIGEST_BYTES) {
                 pad = sha1(&[&password[..], &pad].concat()).to_vec();
                 plain.extend(block.iter().zip(&pad).map(|(byte, mask)| byte ^ mask));

@@ -73,7 +73,8 @@ pub(super) fn java_entries(text: &str, path: &Path) -> Result<Vec<Entry>, Proble
 /// Java writes an emoji as two `\u` escapes, which the parser takes for two broken characters.
 fn join_surrogates(text: &str) -> String {
     let unit = |text: &str, at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut joined, mut rest) = (String::new(), text);
+    let mut joined = String::new();
+    let mut rest = text;
     while let Some(at) = rest.find('\\') {
         joined.push_str(&rest[..at]);
         rest = &rest[at..];

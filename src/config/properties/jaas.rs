@@ -47,7 +47,8 @@ pub fn unpack(entry: &Property) -> Result<Vec<(String, String)>, Problem> {
         entry.problem(format!("sasl.jaas.config {cause}"), next_step)
     })?;
     let no_keytab = options.iter().any(|(name, value)| name.eq_ignore_ascii_case("usekeytab") && value == "false");
-    let (mut properties, mut extensions) = (Vec::new(), Vec::new());
+    let mut properties = Vec::new();
+    let mut extensions = Vec::new();
     for (name, value) in options {
         let lower = name.to_ascii_lowercase();
         if let Some(extension) = name.strip_prefix("extension_") {
@@ -95,7 +96,8 @@ fn options(tokens: &[Token]) -> Result<Vec<(String, String)>, &'static str> {
 
 /// As Java's `StreamTokenizer` splits it.
 fn tokens(text: &str) -> Result<Vec<Token>, &'static str> {
-    let (mut tokens, mut chars) = (Vec::new(), text.chars().peekable());
+    let mut tokens = Vec::new();
+    let mut chars = text.chars().peekable();
     while let Some(first) = chars.next() {
         match first {
             _ if first.is_whitespace() => {}
@@ -117,7 +119,8 @@ fn tokens(text: &str) -> Result<Vec<Token>, &'static str> {
 }
 
 fn quoted(quote: char, chars: &mut Peekable<Chars<'_>>) -> Result<String, &'static str> {
-    let (mut text, unclosed) = (String::new(), "has a quote that is not closed");
+    let mut text = String::new();
+    let unclosed = "has a quote that is not closed";
     loop {
         text.push(match chars.next().ok_or(unclosed)? {
             '\\' => match chars.next().ok_or(unclosed)? {

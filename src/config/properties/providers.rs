@@ -15,7 +15,8 @@ pub fn substitute(properties: &mut Properties) -> Result<(), Problem> {
         let Some(class) = class else { continue };
         let opening = format!("${{{name}:");
         for property in properties.by_key.values_mut() {
-            let (mut done, mut rest) = (String::new(), property.text.as_str());
+            let mut done = String::new();
+            let mut rest = property.text.as_str();
             while let Some((before, (reference, after))) =
                 rest.split_once(&opening).and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
             {

@@ -16,7 +16,8 @@ impl Home {
     }
 
     fn open(&self, choices: CliOverrides) -> Settings {
-        let (config_file, data_dir) = (Some(self.0.path().join("config.toml")), Some(self.0.path().into()));
+        let config_file = Some(self.0.path().join("config.toml"));
+        let data_dir = Some(self.0.path().into());
         CliOverrides { config_file, data_dir, ..choices }.resolve().unwrap()
     }
 
@@ -75,7 +76,8 @@ fn writable_holds_only_for_the_entry_s_own_brokers() {
 
 #[test]
 fn an_id_is_asked_for_once_and_then_decides() {
-    let (home, elsewhere) = (Home::new(PROD), brokers("10.0.0.1:9093"));
+    let home = Home::new(PROD);
+    let elsewhere = brokers("10.0.0.1:9093");
     let first = home.at("10.0.0.1:9093");
     assert_eq!(first.unidentified(Some("P"), &elsewhere).len(), 1);
     first.settle(Some("P"), &elsewhere, &[("prod".into(), Some("P".into()))]).unwrap();

@@ -103,7 +103,8 @@ impl PlaceStore {
 
     /// Replaces this run's place, or takes it away. Places that were left on the cluster until `settled` go too.
     pub fn keep(&self, cluster: &str, place: Option<Place>, settled: Option<i64>, now_ms: i64) -> Result<(), Problem> {
-        let (process, over_ssh) = (std::process::id(), std::env::var_os("SSH_CONNECTION").is_some());
+        let process = std::process::id();
+        let over_ssh = std::env::var_os("SSH_CONNECTION").is_some();
         let own =
             place.map(|place| PlaceEntry { run: *RUN, process, over_ssh, cluster: cluster.into(), at: now_ms, place });
         self.0.change(|Places { entries }: &mut Places| {

@@ -88,8 +88,10 @@ impl Encoder {
 }
 
 pub fn invoice(number: i64, time: i64) -> Event {
-    let (order, is_paid) = (Order::new(SHIPPED.nth(number)), dice("invoice", number).u32(..5) > 0);
-    let (customer, has_due_date) = (&order.customer, SHIPPED.nth(number) >= FIRST_ORDER_WITH_DUE_DATE);
+    let order = Order::new(SHIPPED.nth(number));
+    let is_paid = dice("invoice", number).u32(..5) > 0;
+    let customer = &order.customer;
+    let has_due_date = SHIPPED.nth(number) >= FIRST_ORDER_WITH_DUE_DATE;
     let common = Encoder::framed(if has_due_date { &INVOICE_WITH_DUE_DATE } else { &INVOICE })
         .zigzag(is_paid.into())
         .avro_bytes(&order.id)
@@ -108,9 +110,11 @@ pub fn invoice(number: i64, time: i64) -> Event {
 }
 
 pub fn stock_move(number: i64, time: i64) -> Event {
-    let (order, dice) = (Order::new(SHIPPED.nth(number)), &mut dice("stock", number));
+    let order = Order::new(SHIPPED.nth(number));
+    let dice = &mut dice("stock", number);
     let (sku, quantity, _) = order.items[0];
-    let (seconds, nanos) = (time / SECOND, time % SECOND * 1_000_000);
+    let seconds = time / SECOND;
+    let nanos = time % SECOND * 1_000_000;
     let moved = Encoder::default().field(1).varint(seconds.cast_unsigned()).field(2).varint(nanos.cast_unsigned());
     // The zero after the frame stands for the file's first message.
     let mut value = Encoder::framed(&STOCK_MOVE)

@@ -133,7 +133,8 @@ impl Order {
 }
 
 pub fn order(number: i64, time: i64) -> Event {
-    let (order, dice) = (Order::new(number), &mut dice("checkout", number));
+    let order = Order::new(number);
+    let dice = &mut dice("checkout", number);
     let Order { id, customer: Customer { id: customer, email, name, city, currency, vip }, .. } = &order;
     let (status, note) = match order.declined {
         true => ("CANCELLED", "card declined by issuer"),
@@ -145,7 +146,9 @@ pub fn order(number: i64, time: i64) -> Event {
     };
     let items = order.items.iter().map(line).collect::<Vec<_>>().join(",");
     let coupon = if dice.u32(..10) == 0 { r#""WELCOME10""# } else { "null" };
-    let (amount, channel, created) = (order.amount().to_string(), pick(dice, &CHANNELS), date(time));
+    let amount = order.amount().to_string();
+    let channel = pick(dice, &CHANNELS);
+    let created = date(time);
     let amount = if number == MALFORMED { amount.replace('.', ",") } else { amount };
     let value = format!(
         "{{\"status\":\"{status}\",\"amount\":{amount},\"currency\":\"{currency}\",\"order_id\":\"{id}\",\
@@ -159,13 +162,17 @@ pub fn order(number: i64, time: i64) -> Event {
 }
 
 pub fn payment(number: i64, _time: i64) -> Event {
-    let (order, dice) = (Order::new(number), &mut dice("payment", number));
+    let order = Order::new(number);
+    let dice = &mut dice("payment", number);
     let (status, error, latency) = match order.declined {
         true => ("DECLINED", r#"{"code":91,"message":"issuer unavailable"}"#, dice.u32(900..1200)),
         false => ("AUTHORISED", "null", dice.u32(40..300)),
     };
-    let (id, amount, currency) = (&order.id, order.amount(), order.customer.currency);
-    let (payment, brand) = (dice.u32(..), pick(dice, &["visa", "mastercard", "amex"]));
+    let id = &order.id;
+    let amount = order.amount();
+    let currency = order.customer.currency;
+    let payment = dice.u32(..);
+    let brand = pick(dice, &["visa", "mastercard", "amex"]);
     let value = format!(
         "{{\"status\":\"{status}\",\"amount\":{amount},\"currency\":\"{currency}\",\"order_id\":\"{id}\",\
          \"payment_id\":\"pay-{payment:08x}\",\"brand\":\"{brand}\",\"latency_ms\":{latency},\"error\":{error}}}"
@@ -174,9 +181,14 @@ pub fn payment(number: i64, _time: i64) -> Event {
 }
 
 pub fn shipment(number: i64, time: i64) -> Event {
-    let (order, dice) = (Order::new(SHIPPED.nth(number)), &mut dice("shipment", number));
-    let (id, city, carrier) = (&order.id, order.customer.city, pick(dice, &["post", "courier", "locker"]));
-    let (tracking, grams, due) = (dice.u32(..), dice.u32(80..9000), date(time + dice.i64(24..96) * 60 * MINUTE));
+    let order = Order::new(SHIPPED.nth(number));
+    let dice = &mut dice("shipment", number);
+    let id = &order.id;
+    let city = order.customer.city;
+    let carrier = pick(dice, &["post", "courier", "locker"]);
+    let tracking = dice.u32(..);
+    let grams = dice.u32(80..9000);
+    let due = date(time + dice.i64(24..96) * 60 * MINUTE);
     let value = format!(
         "{{\"status\":\"SHIPPED\",\"order_id\":\"{id}\",\"carrier\":\"{carrier}\",\"tracking\":\"TR{tracking:010}\",\
          \"to\":{{\"city\":\"{city}\"}},\"grams\":{grams},\"due\":\"{due}\"}}"
@@ -186,9 +198,11 @@ pub fn shipment(number: i64, time: i64) -> Event {
 
 /// A report in plain text, with the headers that Spring Kafka adds. Its numbers are big-endian.
 pub fn dead_letter(number: i64, time: i64) -> Event {
-    let (original, partitions) = (ABANDONED.nth(number), i64::from(ORDER_PARTITIONS));
+    let original = ABANDONED.nth(number);
+    let partitions = i64::from(ORDER_PARTITIONS);
     let order = Order::new(original);
-    let (id, customer) = (&order.id, order.customer.id);
+    let id = &order.id;
+    let customer = order.customer.id;
     let (class, message) = match number % 7 {
         3 | 5 => ("java.net.SocketTimeoutException", format!("no answer for {id} within {} ms", 3000 + number % 90)),
         6 => ("com.example.shop.UnknownCustomerException", format!("customer {customer} has no card on file")),
@@ -217,7 +231,8 @@ pub fn updated_customer(number: i64) -> i64 {
 pub fn customer_update(number: i64, time: i64) -> Event {
     let Customer { id, email, name, city, vip, .. } = Customer::new(updated_customer(number));
     let dice = &mut dice("update", number);
-    let (points, updated) = (dice.u32(..5000), date(time));
+    let points = dice.u32(..5000);
+    let updated = date(time);
     let value = (dice.u32(..20) > 0).then(|| {
         format!(
             "{{\"id\":{id},\"name\":\"{name}\",\"email\":\"{email}\",\"city\":\"{city}\",\"vip\":{vip},\
@@ -229,9 +244,11 @@ pub fn customer_update(number: i64, time: i64) -> Event {
 
 pub fn click(number: i64, _time: i64) -> Event {
     let dice = &mut dice("click", number);
-    let (action, channel) = (pick(dice, &["view", "view", "view", "zoom", "add_to_cart"]), pick(dice, &CHANNELS));
+    let action = pick(dice, &["view", "view", "view", "zoom", "add_to_cart"]);
+    let channel = pick(dice, &CHANNELS);
     let status = if dice.u32(..20_000) == 0 { 503 } else { 200 };
-    let (sku, took) = (dice.u32(..5000), dice.u32(3..250));
+    let sku = dice.u32(..5000);
+    let took = dice.u32(3..250);
     let value = format!(
         r#"{{"action":"{action}","path":"/p/SKU-{sku:05}","channel":"{channel}","status":{status},"ms":{took}}}"#
     );

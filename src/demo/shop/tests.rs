@@ -77,7 +77,8 @@ fn declined_cards_burst_during_the_outage() {
         let orders = written(&shop, "orders", minutes);
         orders.iter().filter(|(_, order)| json(order)["note"] == "card declined by issuer").count()
     };
-    let (usual, outage) = (declined(-4..0), declined(-22..-18));
+    let usual = declined(-4..0);
+    let outage = declined(-22..-18);
     assert!(usual > 0 && outage > 10 * usual, "{usual} and {outage}");
 }
 
@@ -97,7 +98,8 @@ fn compaction_leaves_one_record_a_key_with_holes_and_tombstones() {
 fn each_group_lags_in_its_own_way() {
     let shop = Shop::open(OPENED);
     let lag = |group, partition, minutes: i64| {
-        let (log, now) = (shop.topic("orders").unwrap().partition(partition).unwrap(), OPENED + minutes * MINUTE);
+        let log = shop.topic("orders").unwrap().partition(partition).unwrap();
+        let now = OPENED + minutes * MINUTE;
         shop.group(group).unwrap().committed(log, now).map(|committed| log.end_at(now) - committed)
     };
     assert!(matches!(lag("mailer", 3, 10), Some(0..=3)));

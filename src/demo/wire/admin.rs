@@ -79,7 +79,8 @@ fn bytes(log: Partition<'_>, now: i64) -> i64 {
 
 /// Every broker has a replica of everything.
 pub fn log_dirs(broker: &Broker, request: DescribeLogDirsRequest) -> DescribeLogDirsResponse {
-    let (topics, now) = (&broker.cluster.shop.topics, broker.cluster.now());
+    let topics = &broker.cluster.shop.topics;
+    let now = broker.cluster.now();
     let used: i64 = topics.iter().flat_map(Topic::partitions).map(|log| bytes(log, now)).sum();
     let is_wanted =
         |topic: &&Topic| request.topics.as_ref().is_none_or(|all| all.iter().any(|it| it.topic.as_str() == topic.name));

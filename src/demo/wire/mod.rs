@@ -92,10 +92,12 @@ async fn converse(mut stream: TcpStream, broker: Broker) -> Result<(), Hangup> {
 
 async fn answer(broker: &Broker, mut request: Bytes) -> Result<Bytes, Hangup> {
     let &[key_high, key_low, version_high, version_low] = request.first_chunk().ok_or("a truncated request")?;
-    let (code, version) = (i16::from_be_bytes([key_high, key_low]), i16::from_be_bytes([version_high, version_low]));
+    let code = i16::from_be_bytes([key_high, key_low]);
+    let version = i16::from_be_bytes([version_high, version_low]);
     let (key, oldest, newest) = APIS.into_iter().find(|api| api.0 as i16 == code).ok_or("an unknown request")?;
     let header: RequestHeader = decode(&mut request, key.request_header_version(version))?;
-    let (id, body) = (header.correlation_id, &mut request);
+    let id = header.correlation_id;
+    let body = &mut request;
     match key {
         // KIP-511: a client that is too new learns, in version 0, which versions to try.
         ApiKey::ApiVersions if version > newest => {

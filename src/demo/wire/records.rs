@@ -127,8 +127,10 @@ fn read_partition(
         return Ok(refusal(ResponseError::OffsetOutOfRange));
     }
     let limit = budget.bytes.min(budget.share).min(wanted.partition_max_bytes.max(0) as usize);
-    let (mut records, mut size) = (Vec::<Record>::new(), 0);
-    let (mut sequence_base, mut last) = (wanted.fetch_offset, None);
+    let mut records = Vec::<Record>::new();
+    let mut size = 0;
+    let mut sequence_base = wanted.fetch_offset;
+    let mut last = None;
     for offset in log.surviving(wanted.fetch_offset..held.end) {
         // A user's batch goes as it came, and the next fetch goes on after it.
         if let Some(produced) = log.produced(offset) {
@@ -136,7 +138,8 @@ fn read_partition(
             last = fits.then_some(produced.bytes);
             break;
         }
-        let (event, timestamp) = (log.event(offset), log.timestamp(offset));
+        let event = log.event(offset);
+        let timestamp = log.timestamp(offset);
         if records.last().is_none_or(|last| last.timestamp / BATCH_MS != timestamp / BATCH_MS) {
             (sequence_base, size) = (offset, size + BATCH_HEADER_BYTES);
         }

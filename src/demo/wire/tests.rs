@@ -76,7 +76,8 @@ async fn offsets_are_listed_by_the_leader_alone() {
     for version in versions::<ListOffsetsRequest>() {
         let reply = ask(&broker, &ListOffsetsRequest::default().with_topics(vec![topic.clone()]), version).await;
         let found: Vec<_> = reply.topics[0].partitions.iter().map(|one| (one.error_code, one.offset)).collect();
-        let (held, not_leader) = (log.offsets(NOW), ResponseError::NotLeaderOrFollower.code());
+        let held = log.offsets(NOW);
+        let not_leader = ResponseError::NotLeaderOrFollower.code();
         assert_eq!(found, [(0, held.start), (0, held.end), (0, log.end_at(NOW - 5000)), (0, -1), (not_leader, -1)]);
     }
 }

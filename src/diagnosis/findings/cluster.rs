@@ -81,7 +81,8 @@ fn hot_partition<'a>(topic: &'a Topic, gained: &[u64], leads: &mut Leads<'a>) {
     let Some((partition, &most)) = topic.partitions.iter().zip(gained).max_by_key(|(_, gained)| **gained) else {
         return;
     };
-    let (total, others) = (gained.iter().copied().fold(0, u64::saturating_add), gained.len() as u64 - 1);
+    let total = gained.iter().copied().fold(0, u64::saturating_add);
+    let others = gained.len() as u64 - 1;
     let mean = (total - most) / others.max(1);
     if others == 0 || most < LEAST_HOT || most / HOT_RATIO < mean {
         return;
@@ -91,8 +92,10 @@ fn hot_partition<'a>(topic: &'a Topic, gained: &[u64], leads: &mut Leads<'a>) {
         FindingSubject::Topic(topic.name.clone()),
         most,
         move || {
-            let (share, span) = (most as f64 / total as f64 * 100.0, text::span(RECENT));
-            let (most, mean) = (counted(most, "record"), text::count(mean));
+            let share = most as f64 / total as f64 * 100.0;
+            let span = text::span(RECENT);
+            let most = counted(most, "record");
+            let mean = text::count(mean);
             FindingText {
                 summary: format!("p{} takes {share:.0}% of the writes to {} partitions", partition.id, others + 1),
                 place: Some((topic.name.clone(), partition.id)),

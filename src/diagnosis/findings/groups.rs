@@ -132,7 +132,9 @@ fn expiring<'a>(case: &GroupAnalysis<'a>, backlogged: &[&'a PartitionOffsets], l
 
 fn rebalancing<'a>(case: &GroupAnalysis<'a>, behind: Option<Duration>, leads: &mut Leads<'a>) {
     let Some(since) = case.offsets.rebalancing_since.filter(|_| case.group.is_rebalancing()) else { return };
-    let (group, now_ms, length) = (case.group, case.offsets.read_at_ms, case.offsets.read_at - since);
+    let group = case.group;
+    let now_ms = case.offsets.read_at_ms;
+    let length = case.offsets.read_at - since;
     let lasts = length >= case.patience || (length >= case.patience / 10 && behind.is_some());
     let label = (FindingKind::Rebalancing, if lasts { Severity::Warning } else { Severity::Note });
     let onset = StartTime { millis: now_ms - length.as_millis() as i64, is_exact: false };

@@ -41,7 +41,8 @@ pub(super) fn find<'a>(case: &GroupAnalysis<'a>, leads: &mut Leads<'a>) -> bool 
         let Some(&(of, stand)) = stands.first() else { return };
         is_explained |= label.1 != Severity::Note || stand.verdict == StallVerdict::Held;
         let weight = stands.iter().filter_map(|(of, _)| of.unread()).fold(0, u64::saturating_add);
-        let (owner, lack) = (case.owner(of), case.inquest.and_then(|inquest| inquest.lack.as_ref()));
+        let owner = case.owner(of);
+        let lack = case.inquest.and_then(|inquest| inquest.lack.as_ref());
         let subject = FindingSubject::Group(case.group.name.clone());
         leads.add(label, subject, weight, move || tell(label, &stands, owner, lack));
     };
@@ -75,7 +76,8 @@ fn tell(
         0 => String::new(),
         more => format!(" and {more} more"),
     };
-    let (places, waited) = (format!("{}{others}", place_name(of)), text::span(stand.waited));
+    let places = format!("{}{others}", place_name(of));
+    let waited = text::span(stand.waited);
     let (summary, next_step) = match (label, stand.verdict) {
         ((FindingKind::Stuck, _), _) if of.has_no_commit() => (
             format!("stuck on {places} for {}, before its first commit there", stand.since.span()),
@@ -105,7 +107,8 @@ fn tell(
         (_, StallVerdict::Queued) => (format!("{places}: {}", explain(&stand)), "More members would shorten the wait."),
         _ => (format!("{places}: {}", explain(&stand)), "Compare it with how often this consumer is meant to commit."),
     };
-    let (name, end) = (place_name(of), of.end.unwrap_or_default());
+    let name = place_name(of);
+    let end = of.end.unwrap_or_default();
     let evidence = [
         Some(match of.committed {
             Some(at) => format!("{name}: committed {at}, end {end}; the oldest unread record has waited {waited}"),
@@ -125,6 +128,7 @@ fn tell(
             .map(|problem| format!("__consumer_offsets could not tell more: {}", problem.cause)),
         (stands.len() > 1).then(|| format!("also {}", some_of(stands[1..].iter().map(|(of, _)| place_name(of))))),
     ];
-    let (place, evidence) = (Some((of.topic.clone(), of.partition)), evidence.into_iter().flatten().collect());
+    let place = Some((of.topic.clone(), of.partition));
+    let evidence = evidence.into_iter().flatten().collect();
     FindingText { summary, place, since: Some(stand.since), evidence, next_step }
 }

@@ -96,7 +96,8 @@ fn tell(open: &OpenTransaction, since: StallStart, hangs: bool, others: u64) -> 
             TransactionStatus::Unknown(problem) => format!("it is producer {producer_id}'s; {}", problem.cause),
         },
     };
-    let (held, state) = (counted(open.end.abs_diff(open.offset), "offset"), if hangs { "hanging" } else { "open" });
+    let held = counted(open.end.abs_diff(open.offset), "offset");
+    let state = if hangs { "hanging" } else { "open" };
     let more = (others > 0).then(|| format!("likewise in {}", counted(others, "other partition")));
     let stops = format!("read_committed consumers stop at offset {}, and the log ends at {}", open.offset, open.end);
     FindingText {

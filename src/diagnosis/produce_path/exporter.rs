@@ -38,7 +38,8 @@ pub async fn read_all(
     });
     let outcomes: Vec<_> = stream::iter(reads).buffered(AT_ONCE).collect().await;
 
-    let (mut found, mut problems) = (BTreeMap::new(), Vec::new());
+    let mut found = BTreeMap::new();
+    let mut problems = Vec::new();
     for (broker, outcome, url) in outcomes.into_iter().flatten() {
         match outcome.and_then(|metrics| Ok((owner(broker, &metrics, &url, cluster)?, metrics))) {
             Ok((broker, metrics)) => drop(found.insert(broker, metrics)),
@@ -130,7 +131,10 @@ pub(super) enum ScrapeError {
 
 /// Holds one line at a time.
 pub(super) fn gather(body: impl Read, most_bytes: u64) -> Result<Metrics, ScrapeError> {
-    let (mut body, mut line, mut total, mut metrics) = (BufReader::new(body), Vec::new(), 0, Metrics::default());
+    let mut body = BufReader::new(body);
+    let mut line = Vec::new();
+    let mut total = 0;
+    let mut metrics = Metrics::default();
     loop {
         line.clear();
         let length =

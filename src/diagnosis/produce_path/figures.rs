@@ -193,7 +193,8 @@ impl PerBroker<'_> {
 pub fn measured(guide: &StageInfo, survey: &PathFacts) -> Vec<StageFigure> {
     use Statistic::{Mean, P50, P99};
     use Unit::{Bytes, Count, Millis, PerSecond, Ratio, Share};
-    let (brokers, batches) = (PerBroker(&survey.leaders), &survey.batches);
+    let brokers = PerBroker(&survey.leaders);
+    let batches = &survey.batches;
     let sizes = |share| percentile(batches.iter().map(|batch| batch.bytes as f64), share);
     let counted = |test: fn(&Load) -> bool| Some(survey.partitions.iter().filter(|it| test(it)).count() as f64);
     let times = guide.clock.into_iter().flat_map(|clock| {

@@ -78,6 +78,7 @@ pub fn at(stage: &Stage, survey: &PathFacts) -> Vec<String> {
 
 fn hot(skew: Option<Skew>, verb: &str) -> Option<String> {
     let Skew { partition, ratio, share, .. } = skew.filter(|it| it.ratio >= HOT_RATIO && it.mean >= LEAST_FOR_SKEW)?;
-    let (share, ratio) = (Unit::Share.show(share), Unit::Ratio.show(ratio));
+    let share = Unit::Share.show(share);
+    let ratio = Unit::Ratio.show(ratio);
     Some(format!("partition {partition} {verb} {share} of the records, {ratio} the mean"))
 }

@@ -160,7 +160,8 @@ impl Probe {
             acknowledged: Times::default(),
             readable: Times::default(),
         });
-        let (mut verdict, mut unseen) = (StepResult::from(Ok(())), None);
+        let mut verdict = StepResult::from(Ok(()));
+        let mut unseen = None;
         let written = verdict.written.insert(Default::default());
         let outcome = async {
             logs[0].connect().await.map_err(ChangeError::Refused)?;
@@ -170,7 +171,8 @@ impl Probe {
                 if run.link.is_cancelled() {
                     return Err(ChangeError::Refused(Problem::new("cancelled", "it was cancelled", "Run it again.")));
                 }
-                let (timing, record) = (&mut timings[mode], marked(MODES[mode].1));
+                let timing = &mut timings[mode];
+                let record = marked(MODES[mode].1);
                 let sent = Instant::now();
                 let offset = logs[mode].append(&[record]).await?;
                 timing.acknowledged.0.push(millis(sent.elapsed()));

@@ -127,7 +127,8 @@ impl ProducePathReport {
     /// The slowest stage, or why none is marked.
     pub fn verdict(&self) -> String {
         if let Some((stage, time)) = self.slowest().and_then(|stage| Some((stage, stage.figure("time_p99")?))) {
-            let (broker, took) = (time.worst_broker().unwrap_or_default(), time.shown(time.value));
+            let broker = time.worst_broker().unwrap_or_default();
+            let took = time.shown(time.value);
             let unseen = if time.brokers.iter().any(|(_, time)| time.is_none()) { ", of those timed" } else { "" };
             return format!("slowest: {}, p99 {took} on broker {broker}{unseen}", stage.guide.title);
         }

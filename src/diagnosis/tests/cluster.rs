@@ -61,7 +61,8 @@ fn a_replica_that_is_being_added_is_not_missed_but_an_old_one_is() {
         topology.reassignments = Some([("orders".into(), [(0, vec![3])].into())].into());
         let partition = &mut Arc::make_mut(topology.topics.get_mut("orders").unwrap()).partitions[0];
         (partition.replicas, partition.in_sync) = (vec![3, 1, 2], in_sync.to_vec());
-        let (row, behind) = (topic_rows(&snapshot).remove(0), broker_rows(&snapshot)[2].out_of_sync);
+        let row = topic_rows(&snapshot).remove(0);
+        let behind = broker_rows(&snapshot)[2].out_of_sync;
         (row.replicas, row.moving, behind, summaries(&snapshot).len())
     };
     assert_eq!([judged(&[1, 2]), judged(&[1])], [(2, 1, 0, 0), (2, 0, 0, 1)]);
@@ -71,7 +72,8 @@ fn a_replica_that_is_being_added_is_not_missed_but_an_old_one_is() {
 fn a_transaction_hangs_only_if_its_coordinator_disowns_it_or_no_timeout_is_that_long() {
     let kinds = |minutes: i64, custody: fn(i64) -> TransactionStatus| {
         let mut scene = Scene::new(1);
-        let (now, began) = (scene.now_ms(), scene.now_ms() - minutes * 60_000);
+        let now = scene.now_ms();
+        let began = scene.now_ms() - minutes * 60_000;
         let holder =
             Some(Ok(TransactionProducer { producer_id: 7, last_write_ms: Some(began), custody: custody(began) }));
         let open = OpenTransaction {

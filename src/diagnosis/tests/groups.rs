@@ -211,7 +211,9 @@ fn retention_is_counted_down_and_what_it_took_is_counted() {
 fn a_group_behind_an_open_transaction_is_not_blamed() {
     let mut scene = found_standing(3);
     scene.run(12, first_stands);
-    let (offset, end, first_seen_ms) = (scene.commits[0], scene.end, scene.now_ms() - 600_000);
+    let offset = scene.commits[0];
+    let end = scene.end;
+    let first_seen_ms = scene.now_ms() - 600_000;
     scene.evidence.transactions.push(OpenTransaction {
         topic: "orders".into(),
         partition: 0,

@@ -105,7 +105,9 @@ impl Scene {
         };
         let partitions: Vec<PartitionOffsets> = self.commits.iter().zip(0..).map(partition).collect();
         let backlog = |of: &PartitionOffsets| {
-            let (position, topic, as_of_ms) = (of.position().unwrap(), of.topic.clone(), self.now_ms());
+            let position = of.position().unwrap();
+            let topic = of.topic.clone();
+            let as_of_ms = self.now_ms();
             let written =
                 WriteTime { from_ms: Some(self.written(position)), before_ms: Some(self.written(position) + 1) };
             Backlog { topic, partition: of.partition, position, as_of_ms, written, remembered: None }
@@ -132,7 +134,8 @@ impl Scene {
         let topic = Topic { name: "orders".into(), id: TopicId::default(), internal: false, partitions };
         let brokers = vec![Broker { id: 1, address: "kafka-1:9092".parse().unwrap(), rack: None }];
         let config = |&(name, value): &(&str, &str)| {
-            let (value, source) = (ConfigValue::Text(value.into()), ConfigSource::Topic);
+            let value = ConfigValue::Text(value.into());
+            let source = ConfigSource::Topic;
             Arc::new(Config { name: name.into(), value, source, read_only: false })
         };
         let configs = [(topic.name.clone(), (topic.id, Ok(self.configs.iter().map(config).collect())))].into();
@@ -160,7 +163,8 @@ impl Scene {
     pub fn abandoned_by(mut self, count: usize) -> Snapshot {
         self.group.members = Some(Vec::new());
         let snapshot = self.run(40, |_, commit, _, _| commit).snapshot();
-        let (mut groups, mut offsets) = (Groups::default(), Offsets::default());
+        let mut groups = Groups::default();
+        let mut offsets = Offsets::default();
         for name in (0..count).map(|number| Arc::<str>::from(format!("g{number}"))) {
             groups.by_name.insert(name.clone(), Arc::new(Group { name: name.clone(), ..self.group.clone() }));
             offsets.groups.insert(name, Arc::new(self.offsets.clone().unwrap()));

@@ -68,7 +68,8 @@ impl ExportJob {
 impl Engine {
     /// The file appears whole or not at all.
     pub fn export_to_file(&self, request: ExportRequest) -> ExportJob {
-        let ((sender, events), (cancelled, cancellation)) = (mpsc::channel(1), watch::channel(false));
+        let (sender, events) = mpsc::channel(1);
+        let (cancelled, cancellation) = watch::channel(false);
         let engine = self.clone();
         self.0.runtime.spawn_blocking(move || {
             let outcome = engine.write_file(request, &sender, cancellation);
@@ -84,7 +85,8 @@ impl Engine {
         mut cancellation: watch::Receiver<bool>,
     ) -> Result<Exported, Problem> {
         let mut file = WholeFile::create(&request.path, request.overwrite)?;
-        let (writer, mut bytes) = (Arc::new(ExportWriter::new(request.layout, false)), 0);
+        let writer = Arc::new(ExportWriter::new(request.layout, false));
+        let mut bytes = 0;
         let mut write = |lines: &[u8]| {
             bytes += lines.len() as u64;
             file.write(lines)
@@ -109,7 +111,8 @@ impl Engine {
                 ReadSummary { records: records.len() as u64, ..ReadSummary::default() }
             }
             ExportSource::Selection(selection) => {
-                let (mut job, mut is_cancelled) = (self.export_lines(selection, writer.clone()), false);
+                let mut job = self.export_lines(selection, writer.clone());
+                let mut is_cancelled = false;
                 loop {
                     let event = self.0.runtime.block_on(async {
                         tokio::select! {

@@ -55,7 +55,8 @@ impl Trails {
         (matches!(key.try_get_i16(), Ok(0 | 1)) && text(&mut key)? == group.as_bytes()).then_some(())?;
         let place = (text(&mut key)?.to_vec(), key.try_get_i32().ok()?);
         let Some(value) = &record.value else { return self.0.remove(&place).map(drop) };
-        let (offset, millis) = (value.get(2..)?.try_get_i64().ok()?, record.millis()?);
+        let offset = value.get(2..)?.try_get_i64().ok()?;
+        let millis = record.millis()?;
         // What came before the first that is seen may have been the same offset, and compacted away.
         let began = |is_exact| LoggedCommit { onset: StartTime { millis, is_exact }, repeats: 0, usual_pause: None };
         let Some(trail) = self.0.get_mut(&place) else {

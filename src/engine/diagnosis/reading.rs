@@ -33,7 +33,8 @@ pub struct Blockage {
 /// `bound` is a comparison of `@offset`.
 pub(super) fn selection(topic: &str, partition: i32, bound: &str) -> Result<Selection, Problem> {
     let query = Some(Arc::new(Query::parse(&format!("@offset{bound}"), 0)?));
-    let (topics, partitions) = (vec![topic.to_owned()], [partition].into());
+    let topics = vec![topic.to_owned()];
+    let partitions = [partition].into();
     Ok(Selection {
         topics,
         partitions,
@@ -63,7 +64,8 @@ impl Engine {
         order: Order,
         most: usize,
     ) -> Result<(Vec<Arc<Record>>, ReadSummary), Problem> {
-        let (limit, byte_limit) = (Some(most), Some(MOST_BYTES));
+        let limit = Some(most);
+        let byte_limit = Some(MOST_BYTES);
         let request =
             ReadRequest { selection, order, start: Start::Edge, limit, byte_limit, patience: ReadDeadline::Page };
         let mut all = Vec::new();

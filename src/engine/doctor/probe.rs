@@ -50,8 +50,10 @@ mod tests {
 
     #[tokio::test]
     async fn a_cluster_is_up_degraded_down_or_left_alone() {
-        let (demo, folder) = (crate::demo::start().await.unwrap(), tempfile::tempdir().unwrap());
-        let (address, path) = (demo.bootstrap(), folder.path().join("config.toml"));
+        let demo = crate::demo::start().await.unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let address = demo.bootstrap();
+        let path = folder.path().join("config.toml");
         let config = format!(
             "clusters.up.bootstrap = '{address}'\nclusters.down.bootstrap = '127.0.0.1:1'\n\
              clusters.asks = {{ bootstrap = '{address}', properties.sasl.password.command = 'exit 1' }}"

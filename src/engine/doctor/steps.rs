@@ -52,7 +52,8 @@ impl DoctorContext {
         outcomes: Vec<Result<T, KafkaError>>,
         judge: impl FnOnce(&Address, T) -> Verdict,
     ) -> Result<Verdict, Problem> {
-        let (mut passed, mut faults) = (Vec::new(), Vec::new());
+        let mut passed = Vec::new();
+        let mut faults = Vec::new();
         for (address, outcome) in self.addresses.iter().zip(outcomes) {
             match outcome {
                 Ok(found) => passed.push((address.clone(), found)),

@@ -79,6 +79,7 @@ pub fn write_json(out: &mut Vec<u8>, record: &Record, decoder: &Decoder) {
     value.write(out, false);
     out.extend(b",\"value_format\":");
     write_string(&value.excerpt.format, out);
-    let (is_cut, is_verified) = (key.excerpt.is_cut || value.excerpt.is_cut, record.preview().is_none());
+    let is_cut = key.excerpt.is_cut || value.excerpt.is_cut;
+    let is_verified = record.preview().is_none();
     out.extend(format!(r#","truncated":{is_cut},"verified":{is_verified}}}"#).bytes());
 }

@@ -25,12 +25,16 @@ pub struct SubjectJson {
 pub fn subject_json(subject: &Arc<Subject>) -> SubjectJson {
     let Subject { name, versions, topics, referenced_by } = Subject::clone(subject);
     let latest = subject.latest();
-    let (kind, version, id) = (latest.map(|it| it.kind), latest.map(|it| it.version), latest.and_then(|it| it.id));
+    let kind = latest.map(|it| it.kind);
+    let version = latest.map(|it| it.version);
+    let id = latest.and_then(|it| it.id);
     SubjectJson { name, kind, version, id, versions, topics, referenced_by, schema: None }
 }
 
 /// The subject, as of this version and with its text.
 pub fn schema_json(subject: &Arc<Subject>, schema: SchemaText) -> SubjectJson {
-    let (kind, version, id) = (Some(schema.kind), schema.version, schema.id);
+    let kind = Some(schema.kind);
+    let version = schema.version;
+    let id = schema.id;
     SubjectJson { kind, version, id, schema: Some(schema.text), ..subject_json(subject) }
 }

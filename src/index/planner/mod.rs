@@ -38,7 +38,8 @@ impl ScanPlanner for IndexPlanner {
 
     fn plan_offline(&self, selection: &Selection) -> Result<ReadPlan, Problem> {
         let cluster_id = self.0.known_cluster();
-        let (mut known, mut warnings) = (Vec::new(), Vec::new());
+        let mut known = Vec::new();
+        let mut warnings = Vec::new();
         for store in self.0.stores_matching(cluster_id.as_deref(), &selection.topics)? {
             let snapshot = store.load().map_err(|error| error.problem(&store.topic))?;
             let identity = &snapshot.manifest.identity;

@@ -21,7 +21,8 @@ impl IndexScanCursor {
 
 impl ScanCursor for IndexScanCursor {
     fn advance(&mut self, log: usize, left: &mut Range<i64>, sink: &mut dyn Sink) -> ScanStep {
-        let (guide, from) = (&*self.guide, left.start);
+        let guide = &*self.guide;
+        let from = left.start;
         let mut stretch = Stretch { guide, rows: &mut self.rows, log, left, sink };
         let leg = loop {
             match stretch.step() {
@@ -59,7 +60,8 @@ impl Stretch<'_> {
         if self.left.is_empty() {
             return Some(ScanStep::Finished);
         }
-        let (partition, end) = (self.guide.plan.logs[self.log].id.partition, self.left.end);
+        let partition = self.guide.plan.logs[self.log].id.partition;
+        let end = self.left.end;
         let index = self.guide.index_of(self.log);
         let next = index.and_then(|index| index.snapshot.piece_from(partition, self.left.start));
         let Some((index, piece)) = index.zip(next) else { return Some(ScanStep::Scan { until: end }) };

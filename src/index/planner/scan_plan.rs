@@ -149,7 +149,8 @@ impl IndexScanPlan {
     /// How many records the index decided among those that the read came to, and offline the offsets of the others.
     fn covered(&self, log: usize, rows: &mut Rows) -> (u64, Undecodable) {
         let mut left = self.reach[log].0.load(Relaxed)..self.reach[log].1.load(Relaxed);
-        let (mut decided, mut undecided) = (0, Undecodable::default());
+        let mut decided = 0;
+        let mut undecided = Undecodable::default();
         let partition = self.plan.logs[log].id.partition;
         let pieces =
             self.index_of(log).into_iter().flat_map(|it| it.snapshot.pieces(partition).map(move |piece| (it, piece)));

@@ -25,7 +25,8 @@ pub fn count(
     // Most counts are by one field with one value a record. Those are summed by the value's number, with no hashing.
     let sole = fields.first().filter(|_| fields.len() == 1);
     let mut sums = vec![CountAndTimes::default(); sole.map_or(0, |field| field.distinct())];
-    let (mut counts, mut values) = (tally.counts(), FacetValues::default());
+    let mut counts = tally.counts();
+    let mut values = FacetValues::default();
     for ((partition, doc), &millis) in docs.zip(&millis) {
         counts.add_record(millis);
         let first_two = sole.map(|field| field.of(doc)).map(|mut numbers| (numbers.next(), numbers.next()));

@@ -62,7 +62,8 @@ impl Bits {
 fn masks(docs: Range<u32>) -> impl Iterator<Item = (usize, u64)> {
     let words = if docs.is_empty() { 0..0 } else { docs.start / 64..docs.end.div_ceil(64) };
     words.map(move |word| {
-        let (below, above) = (docs.start.saturating_sub(word * 64), ((word + 1) * 64).saturating_sub(docs.end));
+        let below = docs.start.saturating_sub(word * 64);
+        let above = ((word + 1) * 64).saturating_sub(docs.end);
         (word as usize, u64::MAX << below & u64::MAX >> above)
     })
 }

@@ -38,9 +38,12 @@ impl BlockEntry {
 
     #[inline]
     fn decode<'a>(input: &mut Input<'a>) -> Result<(&'a [u8], Self)> {
-        let (separator, terms) = (input.string()?, Frame::decode(input)?);
+        let separator = input.string()?;
+        let terms = Frame::decode(input)?;
         let postings = Frame { at: terms.at + u64::from(terms.length), length: input.small()? };
-        let (tags, characters, longest) = (input.byte()?, input.fixed()?, input.small()?);
+        let tags = input.byte()?;
+        let characters = input.fixed()?;
+        let longest = input.small()?;
         let mut spread = || -> Result<_> {
             (input.byte()? != 0)
                 .then(|| Ok((f64::from_bits(input.fixed()?), f64::from_bits(input.fixed()?))))
@@ -67,7 +70,8 @@ pub struct Field {
 impl Field {
     /// Each with a bound at or below its first term.
     pub fn blocks(&self) -> Result<Vec<(&[u8], BlockEntry)>> {
-        let (mut input, mut blocks) = (Input(&self.blocks), Vec::new());
+        let mut input = Input(&self.blocks);
+        let mut blocks = Vec::new();
         while !input.0.is_empty() {
             blocks.push(BlockEntry::decode(&mut input)?);
         }
@@ -111,7 +115,8 @@ impl Directory {
 
     pub fn decode(input: &mut Input) -> Result<Self> {
         let docs = input.small()?;
-        let (facts, rows) = (list(input, Frame::decode)?, list(input, Frame::decode)?);
+        let facts = list(input, Frame::decode)?;
+        let rows = list(input, Frame::decode)?;
         let fields = list(input, |input| {
             Ok(Field {
                 name: FieldName::from_stored(input.string()?),

@@ -111,11 +111,13 @@ impl Search<'_> {
     }
 
     fn probe(&mut self, probe: &Probe, within: &Bits, affirmed: bool) -> Result<Truth> {
-        let (mut passes, mut present) = (Truth::exactly(self.nothing()), Truth::exactly(self.nothing()));
+        let mut passes = Truth::exactly(self.nothing());
+        let mut present = Truth::exactly(self.nothing());
         let file = &self.segment.data.file;
         for (place, field) in self.segment.data.directory.fields.iter().enumerate() {
             let Some(bearing) = probe.bearing(&field.name) else { continue };
-            let (blocks, has_words) = (field.blocks()?, field.treatment == FieldStorage::Words);
+            let blocks = field.blocks()?;
+            let has_words = field.treatment == FieldStorage::Words;
             let mut fruitful = Vec::new();
             for (number, &(first, block)) in blocks.iter().enumerate() {
                 let next = blocks.get(number + 1).map(|(next, _)| *next);
@@ -166,10 +168,13 @@ struct Column {
 impl Columns {
     pub fn read(segment: &Segment, answer: &SegmentMatches) -> Result<Self> {
         let (file, directory) = (&segment.data.file, &segment.data.directory);
-        let (mut columns, mut reader) = (Vec::new(), BlockReader::default());
+        let mut columns = Vec::new();
+        let mut reader = BlockReader::default();
         for Lead { probe, field, blocks } in &answer.leads {
             let field = &directory.fields[*field];
-            let (mut text, mut ends, mut values) = (String::new(), vec![0], vec![0; directory.docs as usize]);
+            let mut text = String::new();
+            let mut ends = vec![0];
+            let mut values = vec![0; directory.docs as usize];
             for &block in blocks {
                 reader.open(file, block)?;
                 while reader.advance()? {

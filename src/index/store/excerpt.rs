@@ -7,9 +7,12 @@ pub fn without_paths(start: &str, paths: &[&[u8]]) -> String {
     let is_hidden = |path: &str| {
         paths.iter().any(|it| path.as_bytes().strip_prefix(*it).is_some_and(|rest| matches!(rest, [] | [b'.', ..])))
     };
-    let (mut out, mut copied, mut tokens) = (String::new(), 0, Tokens::new(start));
+    let mut out = String::new();
+    let mut copied = 0;
+    let mut tokens = Tokens::new(start);
     // The path so far, and its length at each open container.
-    let (mut path, mut open) = (String::new(), Vec::new());
+    let mut path = String::new();
+    let mut open = Vec::new();
     while let Some(Ok(token)) = tokens.next() {
         match token.kind {
             ScalarKind::ObjectStart | ScalarKind::ArrayStart => open.push(path.len()),

@@ -37,7 +37,9 @@ fn conditions() -> [Condition; 2] {
 
 /// Searches, counts and merges it. Gives all that came of that.
 fn use_up(segment: &Segment, conditions: &[Condition]) -> Result<String> {
-    let (mut rows, mut told, mut merged) = (Rows::default(), String::new(), Vec::new());
+    let mut rows = Rows::default();
+    let mut told = String::new();
+    let mut merged = Vec::new();
     for condition in conditions {
         let mut answer = evaluate(segment, condition, &|| true)?;
         let columns = Columns::read(segment, &answer)?;
@@ -46,7 +48,8 @@ fn use_up(segment: &Segment, conditions: &[Condition]) -> Result<String> {
                 told += &format!("{:?} {:?}", rows.preview(segment, doc, (&"t".into(), 0), |_| ())?, columns.of(doc));
             }
         }
-        let (wanted, facets) = (BTreeMap::from([(0, 0..9), (1, 0..9)]), Facet::parse_all(["s"]).unwrap());
+        let wanted = BTreeMap::from([(0, 0..9), (1, 0..9)]);
+        let facets = Facet::parse_all(["s"]).unwrap();
         told += &format!("{:?}", Matched::read(segment, &mut answer, &wanted, &facets, &|| true)?.runs);
     }
     merge::merge(std::slice::from_ref(segment), &Policy::default().rules(), &mut merged, &|| true)?;
@@ -55,7 +58,8 @@ fn use_up(segment: &Segment, conditions: &[Condition]) -> Result<String> {
 
 #[test]
 fn a_damaged_segment_is_refused_or_answers_as_before() {
-    let (folder, conditions) = (tempfile::tempdir().unwrap(), conditions());
+    let folder = tempfile::tempdir().unwrap();
+    let conditions = conditions();
     let answer = |bytes: &[u8]| use_up(&open(folder.path(), bytes)?, &conditions);
     let expected = answer(&sound()).unwrap();
     crate::fuzz::run(&[sound()], |bytes| answer(bytes).inspect(|it| assert_eq!(*it, expected)).is_ok());
@@ -64,9 +68,12 @@ fn a_damaged_segment_is_refused_or_answers_as_before() {
 /// An input is a byte that names a part, and what takes that part's place.
 #[test]
 fn a_malformed_segment_is_survived() {
-    let (folder, conditions, whole) = (tempfile::tempdir().unwrap(), conditions(), sound());
+    let folder = tempfile::tempdir().unwrap();
+    let conditions = conditions();
+    let whole = sound();
     let segment = open(folder.path(), &whole).unwrap();
-    let (footer, directory) = (segment.footer().unwrap(), &segment.data.directory);
+    let footer = segment.footer().unwrap();
+    let directory = &segment.data.directory;
     let field = directory.fields.iter().position(|field| field.name.to_string() == "s").unwrap();
     let (separator, block) = directory.fields[field].blocks().unwrap()[0];
     let content = |frame: Frame| {
@@ -85,14 +92,16 @@ fn a_malformed_segment_is_survived() {
         let [facts, rows, terms, postings] =
             [0, 1, 2, 3].map(|part| frames.write(if part == chosen { replacement } else { &parts[part] }).unwrap());
         let mut input = Input(&footer);
-        let (spans, mut directory) = (Span::decode_all(&mut input).unwrap(), Directory::decode(&mut input).unwrap());
+        let spans = Span::decode_all(&mut input).unwrap();
+        let mut directory = Directory::decode(&mut input).unwrap();
         (directory.facts, directory.rows, directory.fields[field].blocks) = (vec![facts], vec![rows], Vec::new());
         directory::BlockEntry { terms, postings, ..block }.encode(separator, &mut directory.fields[field].blocks);
         let mut own = Vec::new();
         Span::encode_all(&spans, &mut own);
         directory.encode(&mut own);
 
-        let (mut bytes, footer) = (frames.out, if chosen == 4 { replacement } else { &own });
+        let mut bytes = frames.out;
+        let footer = if chosen == 4 { replacement } else { &own };
         bytes.extend(footer);
         bytes.fixed(footer.len() as u64);
         bytes.fixed(xxh3_64(footer));

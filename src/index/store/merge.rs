@@ -73,12 +73,14 @@ fn copy_rows(sources: &mut [Source], out: &mut SegmentWriter<impl Write>, procee
         old.extend(source.segment.spans.iter().map(|span| (place, span)));
     }
     old.sort_by_key(|(_, span)| (span.partition, span.offsets.start));
-    let (mut spans, mut rows) = (Vec::<Span>::new(), Rows::default());
+    let mut spans = Vec::<Span>::new();
+    let mut rows = Rows::default();
     for (place, span) in old {
         if !proceed() {
             return Err(IndexError::Cancelled);
         }
-        let (Source { segment, doc_of }, first) = (&mut sources[place], out.docs());
+        let Source { segment, doc_of } = &mut sources[place];
+        let first = out.docs();
         for doc in span.docs.clone() {
             doc_of[doc as usize] = out.docs();
             out.add_row(rows.facts(segment, doc)?, rows.row(segment, doc)?)?;
@@ -166,7 +168,9 @@ fn interleave(
         Ok(())
     };
     (0..cursors.len()).try_for_each(|place| requeue(&mut queue, &mut cursors, place))?;
-    let (mut term, mut docs, mut terms) = (Vec::new(), Vec::new(), 0u32);
+    let mut term = Vec::new();
+    let mut docs = Vec::new();
+    let mut terms = 0u32;
     while let Some(&least) = queue.last() {
         if terms.is_multiple_of(TERMS_PER_STEP) && !proceed() {
             return Err(IndexError::Cancelled);
@@ -216,7 +220,9 @@ mod tests {
     #[test]
     fn any_sequence_of_commits_leaves_few_segments_and_rewrites_each_record_few_times() {
         let mut dice = fastrand::Rng::with_seed(1);
-        let (mut sizes, mut added, mut rewritten) = (Vec::<(u32, u64)>::new(), 0u64, 0u64);
+        let mut sizes = Vec::<(u32, u64)>::new();
+        let mut added = 0u64;
+        let mut rewritten = 0u64;
         for _ in 0..20_000 {
             let docs = dice.u32(..300);
             added += u64::from(docs);

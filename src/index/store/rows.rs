@@ -53,7 +53,8 @@ pub fn encode_excerpt(part: Shown, most_bytes: usize, out: &mut Vec<u8>) {
 
 /// The row with the values of these fields taken out. A row that does not parse comes back empty.
 pub fn without_fields(row: &[u8], hidden: &[FieldName]) -> Vec<u8> {
-    let (mut input, mut out) = (Input(row), Vec::with_capacity(row.len()));
+    let mut input = Input(row);
+    let mut out = Vec::with_capacity(row.len());
     for side in [Side::Key, Side::Value] {
         let (Ok(flags), Ok(format), Ok(bytes)) = (input.byte(), input.string(), input.string()) else {
             return Vec::new();
@@ -76,14 +77,18 @@ pub fn without_fields(row: &[u8], hidden: &[FieldName]) -> Vec<u8> {
 }
 
 fn decode_excerpt(input: &mut Input) -> Result<(Option<Vec<u8>>, Excerpt)> {
-    let (flags, format, bytes) = (input.byte()?, input.string()?, input.string()?);
+    let flags = input.byte()?;
+    let format = input.string()?;
+    let bytes = input.string()?;
     let format = String::from_utf8_lossy(format).into_owned();
     let excerpt = Excerpt { format, is_json: flags & JSON != 0, is_cut: flags & CUT != 0 };
     Ok(((flags & PRESENT != 0).then(|| bytes.to_vec()), excerpt))
 }
 
 pub fn encode_facts(block: &[Facts]) -> Vec<u8> {
-    let (mut out, mut offset, mut millis) = (Vec::new(), 0, 0);
+    let mut out = Vec::new();
+    let mut offset = 0;
+    let mut millis = 0;
     for facts in block {
         out.signed(facts.offset.wrapping_sub(std::mem::replace(&mut offset, facts.offset)));
         out.optional(facts.millis.map(|now| now.wrapping_sub(std::mem::replace(&mut millis, now))));
@@ -93,7 +98,9 @@ pub fn encode_facts(block: &[Facts]) -> Vec<u8> {
 }
 
 fn decode_facts(mut input: Input) -> Result<Vec<Facts>> {
-    let (mut block, mut offset, mut last) = (Vec::with_capacity(FACTS_PER_BLOCK as usize), 0i64, 0i64);
+    let mut block = Vec::with_capacity(FACTS_PER_BLOCK as usize);
+    let mut offset = 0i64;
+    let mut last = 0i64;
     while !input.0.is_empty() {
         offset = offset.wrapping_add(input.signed()?);
         let millis = input.optional()?.map(|step| last.wrapping_add(step));
@@ -152,11 +159,13 @@ impl Rows {
         let number = doc / ROWS_PER_BLOCK;
         let block = cached(&mut self.rows, segment, number, || {
             let frame = segment.data.directory.rows.get(number as usize).ok_or_else(malformed)?;
-            let (mut bytes, mut rows) = (Vec::new(), Vec::with_capacity(ROWS_PER_BLOCK as usize));
+            let mut bytes = Vec::new();
+            let mut rows = Vec::with_capacity(ROWS_PER_BLOCK as usize);
             frame.read(&segment.data.file, &mut bytes)?;
             let mut input = Input(&bytes);
             while !input.0.is_empty() {
-                let (length, end) = (input.string()?.len(), bytes.len() - input.0.len());
+                let length = input.string()?.len();
+                let end = bytes.len() - input.0.len();
                 rows.push(end - length..end);
             }
             Ok(RowBlock { bytes, rows })
@@ -203,7 +212,8 @@ impl Rows {
     ) -> Result<Record> {
         let Facts { offset, millis, size } = self.facts(segment, doc)?;
         let mut row = Input(self.row(segment, doc)?);
-        let ((key, key_excerpt), (value, value_excerpt)) = (decode_excerpt(&mut row)?, decode_excerpt(&mut row)?);
+        let (key, key_excerpt) = decode_excerpt(&mut row)?;
+        let (value, value_excerpt) = decode_excerpt(&mut row)?;
         let kind = if row.byte()? == 0 { TimestampKind::Create } else { TimestampKind::LogAppend };
         let mut preview =
             Preview { key: key_excerpt, value: value_excerpt, size, fields: Vec::new(), may_be_gone: false };

@@ -58,7 +58,8 @@ impl Segment {
             }
         };
         let mut input = Input(footer);
-        let (spans, directory) = (Span::decode_all(&mut input)?, Directory::decode(&mut input)?);
+        let spans = Span::decode_all(&mut input)?;
+        let directory = Directory::decode(&mut input)?;
         if directory.docs.div_ceil(ROWS_PER_BLOCK) as usize != directory.rows.len() {
             return Err(malformed());
         }

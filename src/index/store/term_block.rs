@@ -38,7 +38,8 @@ impl BlockBuilder {
             self.separator = term[..term.len().min(shared + 1)].to_vec();
             shared = 0;
         }
-        let (before, mut previous) = (self.postings.len(), 0);
+        let before = self.postings.len();
+        let mut previous = 0;
         for doc in docs {
             self.postings.number((doc - previous).into());
             previous = doc;

@@ -45,7 +45,8 @@ impl Matched {
         facets: &[Facet],
         proceed: Proceed,
     ) -> Result<Self> {
-        let (mut rows, mut runs) = (Rows::default(), Vec::new());
+        let mut rows = Rows::default();
+        let mut runs = Vec::new();
         for span in &segment.spans {
             let Some(offsets) = wanted.get(&span.partition) else { continue };
             let docs = rows.doc_at(segment, span, offsets.start)?..rows.doc_at(segment, span, offsets.end)?;
@@ -77,7 +78,8 @@ impl FieldValues {
         let (file, directory) = (&segment.data.file, &segment.data.directory);
         let heads = vec![0; directory.docs as usize];
         let mut values = Self { stored: Vec::new(), ends: vec![0], heads, links: Vec::new() };
-        let (mut blind, mut reader) = (Bits::none(directory.docs), BlockReader::default());
+        let mut blind = Bits::none(directory.docs);
+        let mut reader = BlockReader::default();
         for field in &directory.fields {
             let Some(bearing) = facet.bearing(&field.name) else { continue };
             for (_, block) in field.blocks()? {
@@ -109,7 +111,8 @@ impl FieldValues {
     /// To the value that is stored next.
     #[inline]
     fn link(&mut self, doc: u32) {
-        let (value, head) = (self.distinct() as u32, &mut self.heads[doc as usize]);
+        let value = self.distinct() as u32;
+        let head = &mut self.heads[doc as usize];
         self.links.push((value, *head));
         *head = self.links.len() as u32;
     }

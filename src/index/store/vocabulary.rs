@@ -90,7 +90,10 @@ fn is_operator(character: char) -> bool {
 
 /// Where the last term starts, and where its operator does.
 fn last_term(typed: &str) -> (usize, Option<usize>) {
-    let (mut start, mut operator, mut quoted, mut escaped) = (0, None, false, false);
+    let mut start = 0;
+    let mut operator = None;
+    let mut quoted = false;
+    let mut escaped = false;
     for (at, character) in typed.char_indices() {
         match character {
             _ if escaped => escaped = false,

@@ -23,8 +23,8 @@ pub struct SegmentWriter<W> {
 impl<W: Write> SegmentWriter<W> {
     /// The fields in `hidden` are taken out of every row.
     pub fn new(out: W, hidden: &[FieldName]) -> io::Result<Self> {
-        let (frames, directory) =
-            (FrameWriter::new(out)?, Directory { hidden: hidden.to_vec(), ..Directory::default() });
+        let frames = FrameWriter::new(out)?;
+        let directory = Directory { hidden: hidden.to_vec(), ..Directory::default() };
         Ok(Self { frames, directory, facts: Vec::new(), rows: Vec::new() })
     }
 
@@ -67,7 +67,8 @@ impl<W: Write> SegmentWriter<W> {
         let mut footer = Vec::new();
         Span::encode_all(spans, &mut footer);
         self.directory.encode(&mut footer);
-        let (length, checksum) = (footer.len() as u64, xxh3_64(&footer));
+        let length = footer.len() as u64;
+        let checksum = xxh3_64(&footer);
         footer.fixed(length);
         footer.fixed(checksum);
         self.frames.out.write_all(&footer)?;
@@ -111,7 +112,8 @@ impl<W: Write> FieldWriter<'_, W> {
 
     fn flush(&mut self) -> io::Result<()> {
         let frames = &mut self.segment.frames;
-        let (terms, postings) = (frames.write(&self.block.terms())?, frames.write(&self.block.postings)?);
+        let terms = frames.write(&self.block.terms())?;
+        let postings = frames.write(&self.block.postings)?;
         BlockEntry { terms, postings, outline: self.block.outline }
             .encode(&self.block.separator, &mut self.field.blocks);
         self.field.disk_bytes += u64::from(terms.length) + u64::from(postings.length);

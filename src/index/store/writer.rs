@@ -135,7 +135,8 @@ impl IndexWriter {
 
     /// Forgets what lies below each partition's floor. The space comes back at the next tidying.
     pub fn trim(&self, floors: &BTreeMap<i32, i64>) -> Result<()> {
-        let (snapshot, mut rows) = (self.latest()?, Rows::default());
+        let snapshot = self.latest()?;
+        let mut rows = Rows::default();
         let mut trimmed = BTreeMap::new();
         for segment in snapshot.segments() {
             let mut spans = segment.spans.clone();
@@ -164,7 +165,8 @@ impl IndexWriter {
 
     /// Trims by the policy's greatest age and most records, asking Kafka nothing.
     pub fn trim_to_policy(&self, now_ms: i64) -> Result<()> {
-        let (snapshot, mut rows) = (self.latest()?, Rows::default());
+        let snapshot = self.latest()?;
+        let mut rows = Rows::default();
         let policy = &snapshot.manifest.policy;
         let mut kept: BTreeMap<i32, Range<i64>> = snapshot.hulls();
         if let Some(oldest) = policy.oldest_millis(now_ms) {
@@ -204,7 +206,8 @@ impl IndexWriter {
         let Ok(_merging) = self.merging.try_lock() else { return Ok(()) };
         loop {
             let snapshot = self.latest()?;
-            let (segments, rules) = (snapshot.segments(), snapshot.manifest.policy.rules());
+            let segments = snapshot.segments();
+            let rules = snapshot.manifest.policy.rules();
             let sizes: Vec<_> = segments.iter().map(|segment| (segment.live_docs(), segment.data.bytes)).collect();
             let wasteful = || segments.iter().position(|segment| is_wasteful(segment, &rules, thrift));
             let Some(chosen) = merge::choose(&sizes).or_else(|| Some(vec![wasteful()?])) else { return Ok(()) };

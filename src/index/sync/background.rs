@@ -24,7 +24,8 @@ impl Indexer {
             }
             ticks = ticks.wrapping_add(1);
         });
-        let (mut rests, mut budget_kept) = (HashMap::new(), None::<Instant>);
+        let mut rests = HashMap::new();
+        let mut budget_kept = None::<Instant>;
         every_tick(Arc::downgrade(self), move |indexer| {
             if indexer.site.records.foreground.is_busy() {
                 return;

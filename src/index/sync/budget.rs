@@ -12,7 +12,8 @@ use crate::model::{Warning, time};
 impl Indexer {
     /// Gives back the space of all that no search can use, and then keeps the budget.
     pub fn collect_garbage(&self) -> Reclaimed {
-        let (before, mut warnings) = (self.site.shelf.bytes(), self.site.enforce_masks());
+        let before = self.site.shelf.bytes();
+        let mut warnings = self.site.enforce_masks();
         let own = self.cluster().map(|cluster_id| self.site.shelf.stores(&cluster_id)).unwrap_or_default();
         let mut unreachable = None;
         for store in self.site.shelf.all() {
@@ -47,7 +48,8 @@ impl Indexer {
 
     /// Trims what has expired. Says whether the topic that was indexed still exists.
     fn follow_retention(&self, writer: &IndexWriter) -> Result<Result<bool, KafkaError>, IndexError> {
-        let (records, name) = (&self.site.records, &writer.store().topic);
+        let records = &self.site.records;
+        let name = &writer.store().topic;
         let identity = writer.open()?.manifest.identity.clone();
         let metadata = match records.runtime.block_on(records.admin.metadata(Some(std::slice::from_ref(name)))) {
             Ok(metadata) => metadata,
@@ -89,7 +91,8 @@ impl Indexer {
     /// First the space of what is already unwanted, then the oldest records of the droppable index that was used
     /// longest ago. `own` is a writer that the caller holds.
     pub(super) fn keep_budget(&self, own: Option<&IndexWriter>) -> Vec<Warning> {
-        let (shelf, budget) = (&self.site.shelf, self.site.config.budget);
+        let shelf = &self.site.shelf;
+        let budget = self.site.config.budget;
         let is_over = || shelf.bytes() > budget;
         if !is_over() {
             return Vec::new();
@@ -111,7 +114,8 @@ impl Indexer {
                 writer.tidy(RewritePolicy::Eager, &|| true)
             });
         }
-        let (mut warnings, budget) = (Vec::new(), text::size(budget));
+        let mut warnings = Vec::new();
+        let budget = text::size(budget);
         for store in stores.iter().filter(|store| store.policy().is_ok_and(|policy| !policy.pinned)) {
             let mut lost = false;
             with_writer(store, &mut |writer| {

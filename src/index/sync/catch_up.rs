@@ -90,7 +90,9 @@ impl Indexer {
     }
 
     fn try_sync(&self, request: &SyncRequest, pace: Arc<SyncThrottle>) -> Result<SyncReport, Halt> {
-        let (began, site, name) = (Instant::now(), &self.site, request.topic.as_str());
+        let began = Instant::now();
+        let site = &self.site;
+        let name = request.topic.as_str();
         request.policy.iter().try_for_each(Policy::check)?;
         let (cluster_id, found) =
             site.records.runtime.block_on(topics::resolve(&site.records.admin, &[name.into()]))?;
@@ -134,7 +136,8 @@ struct Sync<'a> {
 
 impl Sync<'_> {
     fn run(&self) -> Result<Vec<Gap>, Halt> {
-        let (site, writer) = (&self.indexer.site, self.writer);
+        let site = &self.indexer.site;
+        let writer = self.writer;
         let policy = self.open()?.manifest.policy.clone();
         site.remember(&self.identity.cluster_id);
         let whole = Selection {
@@ -226,7 +229,8 @@ impl Sync<'_> {
 
     /// Takes out of the index whatever must be read again.
     fn check(&self, scanner: &mut Scanner, policy: &Policy) -> Result<(), IndexError> {
-        let (writer, topic) = (self.writer, &self.writer.store().topic);
+        let writer = self.writer;
+        let topic = &self.writer.store().topic;
         let compacted = self.indexer.site.is_compacted(topic);
         let snapshot = writer.latest()?;
         let records = &self.indexer.site.records;
@@ -275,7 +279,8 @@ impl Sync<'_> {
         self.writer.trim(&wanted.iter().map(|(&partition, log)| (partition, log.start)).collect())?;
         let snapshot = self.writer.latest()?;
         let lack = |(place, log): (usize, &PlannedLog)| {
-            let (partition, floors) = (log.id.partition, &snapshot.state().floors);
+            let partition = log.id.partition;
+            let floors = &snapshot.state().floors;
             let wanted = wanted.get(&partition)?;
             let holes =
                 snapshot.holes(partition, wanted.start.max(floors.get(&partition).map_or(0, |it| *it))..wanted.end);

@@ -33,7 +33,8 @@ pub struct EpochCheck {
 }
 
 pub fn lineage(records: &Records, plan: &ReadPlan, topic: usize, snapshot: &IndexSnapshot) -> EpochCheck {
-    let (mut lineage, mut marks) = (EpochCheck::default(), Vec::new());
+    let mut lineage = EpochCheck::default();
+    let mut marks = Vec::new();
     for (_, log) in logs_of(plan, topic) {
         let Some(indexed) = snapshot.hull(log.id.partition) else { continue };
         let mark = snapshot.state().marks.get(&log.id.partition).map(|mark| mark.up_to(indexed.end));
@@ -77,7 +78,8 @@ pub fn has_lost_records(
     snapshot: &IndexSnapshot,
     mut spots: Vec<(usize, i64)>,
 ) -> bool {
-    let (plan, mut rows) = (scanner.plan(), Rows::default());
+    let plan = scanner.plan();
+    let mut rows = Rows::default();
     let logs: Vec<(usize, &PlannedLog)> = logs_of(&plan, topic).collect();
     for &(place, log) in logs.iter().step_by(logs.len().div_ceil(SAMPLED_PARTITIONS).max(1)) {
         let start = log.extent.as_ref().map_or(0, |extent| extent.start);

@@ -29,7 +29,8 @@ pub struct IndexContext {
 
 impl IndexContext {
     pub fn new(settings: &Settings, records: Records) -> Self {
-        let (shelf, config) = (IndexFolder::new(&settings.paths.data_dir), settings.index.clone());
+        let shelf = IndexFolder::new(&settings.paths.data_dir);
+        let config = settings.index.clone();
         Self { records, shelf, config, cluster_name: settings.cluster_name.clone(), cluster_id: ArcSwapOption::empty() }
     }
 
@@ -69,7 +70,8 @@ impl IndexContext {
             let topics: Vec<_> = self.shelf.stores(id).iter().take(3).map(|store| store.topic.clone()).collect();
             format!("{id} ({})", if topics.is_empty() { "no index".to_owned() } else { topics.join(", ") })
         });
-        let (name, described) = (&self.cluster_name, Vec::from_iter(described).join(", "));
+        let name = &self.cluster_name;
+        let described = Vec::from_iter(described).join(", ");
         let cause = format!("{name} has led to several clusters, latest first: {described}");
         Err(Problem::new("ambiguous_cluster", cause, "Say which with --cluster-id ID."))
     }

@@ -118,12 +118,13 @@ impl Indexer {
         extents.sort_by_key(|(_, offsets)| offsets.start - offsets.end);
         extents.truncate(SAMPLE_PARTITIONS);
 
-        let (builder, decoder) =
-            (SegmentBuilder::new(&Policy::default()), records.decoders.for_reading(topic, formats));
+        let builder = SegmentBuilder::new(&Policy::default());
+        let decoder = records.decoders.for_reading(topic, formats);
         let formats = Default::default();
         let trial =
             Trial { builder, formats, records: 0, undecodable: 0, raw_bytes: 0, times: None, first_heard: None };
-        let (trial, width) = (Mutex::new(trial), SAMPLE_OFFSETS / extents.len().max(1) as i64);
+        let trial = Mutex::new(trial);
+        let width = SAMPLE_OFFSETS / extents.len().max(1) as i64;
         let taster = |(log, offsets): (usize, Range<i64>)| {
             let start = offsets.start.max(offsets.end - width);
             Taster { trial: &trial, decoder: &decoder, log, start, unread: start..offsets.end }

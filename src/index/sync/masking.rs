@@ -14,7 +14,8 @@ const PATIENCE: Duration = Duration::from_secs(1);
 impl IndexContext {
     /// For every cluster that the config file masks, the open one or not. It asks no broker.
     pub fn enforce_masks(&self) -> Vec<Warning> {
-        let (protection, mut warnings) = (&self.records.client.protection, Vec::new());
+        let protection = &self.records.client.protection;
+        let mut warnings = Vec::new();
         let mut enforce = |cluster_id: &str, rules: &[&MaskRule]| {
             for store in self.shelf.stores(cluster_id) {
                 warnings.extend(empty_unless_masked(&store, &digests(rules.iter().copied(), &store.topic)));
@@ -48,7 +49,8 @@ pub(super) fn empty_unless_masked(store: &Arc<IndexStore>, masked: &[u64]) -> Op
         let masked = [&manifest.identity.masked, masked].concat();
         writer.start_anew(IndexIdentity { decoding: 0, masked, ..manifest.identity }, manifest.policy)
     });
-    let (topic, found) = (&store.topic, "was built without one of today's masking rules");
+    let topic = &store.topic;
+    let found = "was built without one of today's masking rules";
     Some(notice(match emptied {
         Ok(()) => {
             format!("the index of `{topic}` {found}, so it was emptied; `klane index sync {topic}` builds it again")

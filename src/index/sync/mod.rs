@@ -91,7 +91,8 @@ impl Indexer {
     /// What is now unwanted goes at once. What is newly wanted comes with the next sync.
     pub fn set_policy(&self, topic: &str, policy: &Policy) -> Result<Reclaimed, Problem> {
         let store = self.existing(topic)?;
-        let (before, failed) = (store.bytes(), |error: IndexError| error.problem(topic));
+        let before = store.bytes();
+        let failed = |error: IndexError| error.problem(topic);
         policy.check()?;
         store.set_policy(policy).map_err(failed)?;
         let warnings = match self.take_writer(&store).and_then(|writer| tighten(&writer, RewritePolicy::Eager)) {

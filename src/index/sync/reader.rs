@@ -100,7 +100,8 @@ impl SyncReader<'_> {
 
     fn read(&self, share: Vec<MissingRanges>, threads: usize) -> Result<Vec<Gap>, IndexError> {
         let memory = MEMORY / threads.max(2);
-        let (selection, meter) = (self.selection.clone(), self.pace.meter.clone());
+        let selection = self.selection.clone();
+        let meter = self.pace.meter.clone();
         let mut scanner = Scanner::new(self.records.clone(), selection, self.plan.clone(), meter)
             .one_of(threads, self.pace.rate.clone());
         let batch = Mutex::new(Batch {

@@ -129,7 +129,8 @@ impl Indexer {
         }
         let length = |range: &std::ops::Range<i64>| (range.end - range.start).max(0).unsigned_abs();
         let holes = logs.iter().flat_map(|(&partition, log)| snapshot.holes(partition, log.clone()));
-        let (uncovered, all) = (holes.map(|hole| length(&hole)).sum::<u64>(), logs.values().map(length).sum::<u64>());
+        let uncovered = holes.map(|hole| length(&hole)).sum::<u64>();
+        let all = logs.values().map(length).sum::<u64>();
         status.coverage = (!logs.is_empty()).then(|| 1.0 - uncovered as f64 / all.max(1) as f64);
 
         let unchanged = before.and_then(|it| it.known.loaded.clone()).filter(|(then, _)| Arc::ptr_eq(then, &snapshot));
@@ -139,7 +140,8 @@ impl Indexer {
 
     /// Never waits. Whether the indexes leave little of this search to Kafka.
     pub fn answers(&self, selection: &Selection) -> bool {
-        let (table, condition) = (self.table(), Condition::new(selection.query.as_deref(), None, None));
+        let table = self.table();
+        let condition = Condition::new(selection.query.as_deref(), None, None);
         let left = |topic: &String| {
             let status = table.topics.get(topic.as_str())?;
             Some(status.known.uncovered + status.known.loaded.as_ref()?.0.most_doubtful(&condition))

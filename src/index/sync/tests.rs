@@ -12,10 +12,13 @@ use crate::records::{IndexUse, Selection};
 
 #[test]
 fn an_auto_index_follows_its_topic_and_serves_the_prompt() {
-    let (runtime, home) = (tokio::runtime::Runtime::new().unwrap(), tempfile::TempDir::new().unwrap());
-    let (demo, config) = (runtime.block_on(crate::demo::start()).unwrap(), home.path().join("config.toml"));
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let home = tempfile::TempDir::new().unwrap();
+    let demo = runtime.block_on(crate::demo::start()).unwrap();
+    let config = home.path().join("config.toml");
     std::fs::write(&config, "[index]\nsync_period = \"10ms\"\n[tuning]\nend_offsets_period = \"200ms\"").unwrap();
-    let (bootstrap, data_dir) = (Some(demo.bootstrap()), Some(home.path().to_owned()));
+    let bootstrap = Some(demo.bootstrap());
+    let data_dir = Some(home.path().to_owned());
     let choices = CliOverrides { bootstrap, data_dir, config_file: Some(config), ..CliOverrides::default() };
     let engine = Engine::new(choices.resolve().unwrap(), runtime.handle()).unwrap();
     let policy = Some(Policy { sync: SyncMode::Auto, max_records: Some(100), ..Policy::default() });
@@ -30,7 +33,8 @@ fn an_auto_index_follows_its_topic_and_serves_the_prompt() {
     assert!(!engine.answers_from_index(&Selection { topics: vec!["clicks".into()], ..selection }));
 
     let synced = || engine.indexes().topics["orders"].synced_ms;
-    let (first, give_up) = (synced(), Instant::now() + Duration::from_secs(90));
+    let first = synced();
+    let give_up = Instant::now() + Duration::from_secs(90);
     engine.run_lanes();
     engine.run_indexer();
     while synced() == first {

@@ -61,7 +61,8 @@ impl SyncThrottle {
     }
 
     pub fn progress(&self) -> SyncProgress {
-        let (total, elapsed) = (self.meter.total.load(Relaxed), self.elapsed());
+        let total = self.meter.total.load(Relaxed);
+        let elapsed = self.elapsed();
         // The meter moves by the batch, which under a low cap is seldom.
         let done = self.meter.done.load(Relaxed).max(self.added.load(Relaxed)).min(total);
         let rate = (done > 0 && elapsed >= RATE_AFTER).then(|| done as f64 / elapsed.as_secs_f64());

@@ -99,7 +99,8 @@ impl Inflater {
     }
 
     pub fn inflate<'a>(&mut self, batch: Batch<'a>) -> Result<Body<'a>, BatchError> {
-        let (payload, start) = (batch.payload()?, self.used);
+        let payload = batch.payload()?;
+        let start = self.used;
         match batch.codec() {
             Codec::None => return Ok(Body::InBatch(payload)),
             Codec::Gzip => self.read_all(flate2::bufread::MultiGzDecoder::new(payload)),
@@ -162,13 +163,16 @@ impl Inflater {
     fn lz4(&mut self, mut frames: &[u8]) -> Result<(), BatchError> {
         while !frames.is_empty() {
             let mut header = take(&mut frames, 6)?;
-            let (magic, flags, size_code) = (header.get_u32_le(), header.get_u8(), header.get_u8() >> 4 & 0b111);
+            let magic = header.get_u32_le();
+            let flags = header.get_u8();
+            let size_code = header.get_u8() >> 4 & 0b111;
             if magic != LZ4_MAGIC {
                 return Err(BatchError::Compression);
             }
             let bytes_if = |flag: u8, bytes: usize| if flags & flag == 0 { 0 } else { bytes };
             take(&mut frames, bytes_if(LZ4_CONTENT_SIZE, 8) + 1)?;
-            let (start, block_bytes) = (self.used, 1 << (8 + 2 * size_code));
+            let start = self.used;
+            let block_bytes = 1 << (8 + 2 * size_code);
             while let length @ 1.. = frames.try_get_u32_le().map_err(corrupt)? {
                 let block = take(&mut frames, (length & !LZ4_STORED_BLOCK) as usize)?;
                 take(&mut frames, bytes_if(LZ4_BLOCK_CHECKSUMS, 4))?;

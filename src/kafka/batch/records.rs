@@ -69,8 +69,9 @@ impl<'a> Batch<'a> {
     }
 
     fn parse(self, mut body: &'a [u8], records: &mut Vec<StoredRecord<'a>>) -> Option<()> {
-        let (base_offset, base_millis, greatest_millis) =
-            (self.at(0).get_i64(), self.at(27).get_i64(), self.at(35).get_i64());
+        let base_offset = self.at(0).get_i64();
+        let base_millis = self.at(27).get_i64();
+        let greatest_millis = self.at(35).get_i64();
         for _ in 0..self.record_count() {
             let mut record = sized(&mut body)??;
             let _attributes = record.split_off_first()?;
@@ -89,7 +90,8 @@ impl<'a> Batch<'a> {
     }
 
     fn parse_legacy(self, mut body: &'a [u8], records: &mut Vec<StoredRecord<'a>>) -> Option<()> {
-        let (before, outer) = (records.len(), self.legacy_record()?);
+        let before = records.len();
+        let outer = self.legacy_record()?;
         while !body.is_empty() {
             let (inner, rest) = Batch::split_first(body)?;
             let inner = inner.ok().filter(|inner| inner.is_legacy() && inner.codec() == Codec::None)?;
@@ -116,7 +118,8 @@ impl<'a> Batch<'a> {
             Err(_) => Some(None),
         };
         let (key, value) = (field()?, field()?);
-        let (offset, timestamp) = (self.at(0).get_i64(), self.timestamp(millis, millis));
+        let offset = self.at(0).get_i64();
+        let timestamp = self.timestamp(millis, millis);
         Some(StoredRecord { offset, timestamp, key, value, headers: StoredHeaders::default() })
     }
 }

@@ -24,7 +24,8 @@ fn sample(name: [&str; 3]) -> Vec<u8> {
 }
 
 fn records_of(batch: Batch) -> Result<Vec<Record>, BatchError> {
-    let (mut inflater, mut records) = (Inflater::default(), Vec::new());
+    let mut inflater = Inflater::default();
+    let mut records = Vec::new();
     let body = inflater.inflate(batch)?;
     batch.records(inflater.bytes(&body), &mut records)?;
     Ok(records.iter().map(|record| record.view(&"t".into(), 0).to_record()).collect())
@@ -38,7 +39,8 @@ fn read(log: &[u8]) -> Result<Vec<Record>, BatchError> {
 /// A batch of format 2 with another payload, and a length and a checksum to match.
 fn with_payload(batch: &[u8], payload: &[u8]) -> Vec<u8> {
     let mut batch = [&batch[..61], payload].concat();
-    let (length, checksum) = (batch.len() as u32 - 12, crc32c::crc32c(&batch[21..]));
+    let length = batch.len() as u32 - 12;
+    let checksum = crc32c::crc32c(&batch[21..]);
     (&mut batch[8..]).put_u32(length);
     (&mut batch[17..]).put_u32(checksum);
     batch
@@ -94,7 +96,10 @@ fn a_batch_that_inflates_past_the_limit_is_refused() {
 
 /// As a reader does: it fetches from where each reply ends. Gives the records, and the offsets that are damaged.
 fn fetch_all(batches: &[Vec<u8>], ends: &[i64]) -> (Vec<Record>, Vec<i64>) {
-    let (mut records, mut damaged, mut from, high_watermark) = (Vec::new(), Vec::new(), 100, ends[ends.len() - 1]);
+    let mut records = Vec::new();
+    let mut damaged = Vec::new();
+    let mut from = 100;
+    let high_watermark = ends[ends.len() - 1];
     while from < high_watermark {
         let first = ends.partition_point(|&end| end <= from);
         let log = LogBytes { batches: batches[first..].concat().into(), high_watermark, ..LogBytes::default() };
@@ -111,7 +116,8 @@ fn fetch_all(batches: &[Vec<u8>], ends: &[i64]) -> (Vec<Record>, Vec<i64>) {
 #[test]
 fn whichever_byte_of_a_batch_changes_no_record_is_wrong_or_missed_in_silence() {
     let at = |offset: i64| [&offset.to_be_bytes(), &sample(["2", "none", "CreateTime"])[8..]].concat();
-    let (sound, ends) = ([100, 106, 112].map(at), [106, 112, 118]);
+    let sound = [100, 106, 112].map(at);
+    let ends = [106, 112, 118];
     let (expected, _) = fetch_all(&sound, &ends);
     assert_eq!(expected.len(), 9);
     for (place, bit) in (0..sound[1].len()).flat_map(|place| [0x01, 0x08, 0x80].map(|bit| (place, bit))) {

@@ -34,7 +34,8 @@ pub(super) fn resource(kind: i8, name: &str) -> DescribeConfigsResource {
 impl Client {
     /// In the order of `topics`. It fails as a whole only if a request does.
     pub async fn topic_configs(&self, topics: &[Arc<str>]) -> Result<RoutedResults<ConfigSet>, KafkaError> {
-        let (mut answers, mut shared) = (Vec::with_capacity(topics.len()), Shared::default());
+        let mut answers = Vec::with_capacity(topics.len());
+        let mut shared = Shared::default();
         for batch in topics.chunks(TOPICS_PER_REQUEST) {
             let resources = || batch.iter().map(|name| resource(TOPIC_RESOURCE, name)).collect();
             let reply =

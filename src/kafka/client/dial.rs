@@ -77,7 +77,8 @@ pub async fn secure(tls: &Tls, tcp: TcpStream, address: &Address) -> Result<SslS
     // A certificate that fails the check is not kept, and its names are what the user needs to see.
     let names = Arc::new(OnceLock::new());
     let session = tls.session(&address.host).map(|mut session| {
-        let (names, mode) = (names.clone(), session.verify_mode());
+        let names = names.clone();
+        let mode = session.verify_mode();
         session.set_verify_callback(mode, move |passed, context| {
             if let Some(own) = context.current_cert().filter(|_| context.error_depth() == 0) {
                 names.get_or_init(|| names_in(own));

@@ -174,7 +174,8 @@ pub fn parse_reply(mut body: Bytes, version: i16) -> Option<(i16, FetchReply)> {
             let (partition, code, high_watermark) = (fixed.get_i32(), fixed.get_i16(), fixed.get_i64());
             let mut aborted = Vec::new();
             for _ in 0..body.try_get_i32().ok()? {
-                let (producer, first_offset) = (body.try_get_i64().ok()?, body.try_get_i64().ok()?);
+                let producer = body.try_get_i64().ok()?;
+                let first_offset = body.try_get_i64().ok()?;
                 aborted.push((first_offset, producer));
             }
             let near_replica = if version >= 11 { Some(body.try_get_i32().ok()?).filter(|&id| id >= 0) } else { None };

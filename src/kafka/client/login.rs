@@ -85,7 +85,8 @@ impl Login<'_> {
 
     #[cfg(feature = "kerberos")]
     async fn by_ticket(&mut self, kerberos: &Arc<Kerberos>) -> Result<(), KafkaError> {
-        let (kerberos, host) = (kerberos.clone(), self.connection.address.host.clone());
+        let kerberos = kerberos.clone();
+        let host = self.connection.address.host.clone();
         let (mut exchange, first) = self.obtain(move || kerberos.begin(&host)).await?;
         let mut challenge = self.send(first).await?;
         for _ in 0..MOST_ROUND_TRIPS {

@@ -230,7 +230,8 @@ impl Client {
         queue: &impl Fn(&mut Connection) -> Result<(), KafkaError>,
     ) -> Result<Vec<Reply>, KafkaError> {
         let queued = queue(&mut connection);
-        let (sent, mut replies) = (tokio::time::Instant::now(), Vec::new());
+        let sent = tokio::time::Instant::now();
+        let mut replies = Vec::new();
         while connection.awaits_reply() {
             replies.push(connection.receive(None).await?);
         }

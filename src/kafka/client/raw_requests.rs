@@ -112,7 +112,8 @@ impl Fields {
     pub fn nested<T>(&mut self, read: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
         let value = read(self)?;
         for _ in 0..self.varint()? {
-            let (_tag, length) = (self.varint()?, self.varint()?);
+            let _tag = self.varint()?;
+            let length = self.varint()?;
             self.bytes(length)?;
         }
         Ok(value)

@@ -26,7 +26,8 @@ impl Client {
 
     /// It must have succeeded before a record is decoded or a change is planned. It costs nothing the second time.
     pub async fn recognise(&self, topology: &Topology) -> Result<(), Problem> {
-        let (protection, id) = (self.settings.protection.clone(), topology.cluster_id.clone());
+        let protection = self.settings.protection.clone();
+        let id = topology.cluster_id.clone();
         let _alone = self.settings.recognising.lock().await;
         if protection.is_settled_for(id.as_deref()) {
             return Ok(());

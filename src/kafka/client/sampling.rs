@@ -65,7 +65,8 @@ impl Client {
     pub async fn timestamp_at(&self, of: &PartitionRef, offset: i64) -> Option<i64> {
         let (log, _) = self.stored_bytes(of, offset, 1, Duration::ZERO).await.ok()?;
         let batch = Batch::all_in(&log).next()?.and_then(Batch::verify).ok()?;
-        let (mut inflater, mut records) = (Inflater::default(), Vec::new());
+        let mut inflater = Inflater::default();
+        let mut records = Vec::new();
         let body = inflater.inflate(batch).ok()?;
         batch.records(inflater.bytes(&body), &mut records).ok()?;
         Some(records.iter().find(|record| record.offset >= offset)?.timestamp?.millis)

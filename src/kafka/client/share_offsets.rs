@@ -31,17 +31,24 @@ impl GroupReply for ShareOffsets {
     type Like = DescribeShareGroupOffsetsRequest;
 
     fn read(fields: &mut Fields) -> anyhow::Result<Self> {
-        let (group, topics) = (fields.text()?, fields.structs(topic)?);
-        let (error_code, _message) = (fields.0.try_get_i16()?, fields.text()?);
+        let group = fields.text()?;
+        let topics = fields.structs(topic)?;
+        let error_code = fields.0.try_get_i16()?;
+        let _message = fields.text()?;
         Ok(Self { group, commits: KafkaError::check(error_code).map(|()| topics.into_iter().flatten().collect()) })
     }
 }
 
 fn topic(fields: &mut Fields) -> anyhow::Result<Fetched<Position>> {
-    let (topic, _id) = (Arc::<str>::from(fields.text()?), fields.bytes(16)?);
+    let topic = Arc::<str>::from(fields.text()?);
+    let _id = fields.bytes(16)?;
     let partitions = fields.structs(|fields| {
-        let (partition, offset, _epoch) = (fields.int()?, fields.0.try_get_i64()?, fields.int()?);
-        let (lag, error_code, _message) = (fields.0.try_get_i64()?, fields.0.try_get_i16()?, fields.text()?);
+        let partition = fields.int()?;
+        let offset = fields.0.try_get_i64()?;
+        let _epoch = fields.int()?;
+        let lag = fields.0.try_get_i64()?;
+        let error_code = fields.0.try_get_i16()?;
+        let _message = fields.text()?;
         let position = (error_code == 0 && lag >= 0)
             .then(|| (Commit { topic: topic.clone(), partition, offset, extras: Default::default() }, Some(lag)));
         Ok(FailedCommit::of(&topic, partition, error_code).map(Err).or(position.map(Ok)))
@@ -59,7 +66,8 @@ impl Client {
             self.fetch_commits(&committing),
         );
         let plain = |commits: Fetched<Commit>| commits.into_iter().map(|commit| Ok((commit?, None))).collect();
-        let (mut shares, mut commits) = (shares.into_iter(), commits.into_iter().map(|commits| commits.map(plain)));
+        let mut shares = shares.into_iter();
+        let mut commits = commits.into_iter().map(|commits| commits.map(plain));
         groups.iter().filter_map(|group| if is_share(group) { shares.next() } else { commits.next() }).collect()
     }
 

@@ -27,8 +27,10 @@ impl GroupReply for StreamsGroup {
     type Like = ConsumerGroupDescribeRequest;
 
     fn read(fields: &mut Fields) -> Result<Self> {
-        let (error_code, _message) = (fields.0.try_get_i16()?, fields.text()?);
-        let (name, state) = (fields.text()?, fields.text()?);
+        let error_code = fields.0.try_get_i16()?;
+        let _message = fields.text()?;
+        let name = fields.text()?;
+        let state = fields.text()?;
         let _epochs = (fields.int()?, fields.int()?);
         let inputs = fields.optional(|topology| {
             let _epoch = topology.int()?;
@@ -42,8 +44,11 @@ impl GroupReply for StreamsGroup {
 }
 
 fn subtopology(fields: &mut Fields) -> Result<(String, Vec<Arc<str>>)> {
-    let (id, sources, _sinks) = (fields.text()?, fields.list(Fields::text)?, fields.list(Fields::text)?);
-    let (_changelogs, repartitioned) = (fields.structs(internal_topic)?, fields.structs(internal_topic)?);
+    let id = fields.text()?;
+    let sources = fields.list(Fields::text)?;
+    let _sinks = fields.list(Fields::text)?;
+    let _changelogs = fields.structs(internal_topic)?;
+    let repartitioned = fields.structs(internal_topic)?;
     Ok((id, sources.into_iter().chain(repartitioned).map(Arc::from).collect()))
 }
 
@@ -58,13 +63,20 @@ fn pair(fields: &mut Fields) -> Result<(String, String)> {
 }
 
 fn member(fields: &mut Fields, inputs: &Inputs) -> Result<Member> {
-    let (id, _epoch, _instance, _rack) = (fields.text()?, fields.int()?, fields.text()?, fields.text()?);
-    let (client_id, host, _topology_epoch, _process) = (fields.text()?, fields.text()?, fields.int()?, fields.text()?);
+    let id = fields.text()?;
+    let _epoch = fields.int()?;
+    let _instance = fields.text()?;
+    let _rack = fields.text()?;
+    let client_id = fields.text()?;
+    let host = fields.text()?;
+    let _topology_epoch = fields.int()?;
+    let _process = fields.text()?;
     let _endpoint = fields.optional(|endpoint| Ok((endpoint.text()?, endpoint.0.try_get_u16()?)))?;
     let _tags = fields.structs(pair)?;
     let task_offset = |task: &mut Fields| Ok((task.text()?, task.int()?, task.0.try_get_i64()?));
     let _offsets = (fields.structs(task_offset)?, fields.structs(task_offset)?);
-    let (active, _target) = (fields.nested(active_tasks)?, fields.nested(active_tasks)?);
+    let active = fields.nested(active_tasks)?;
+    let _target = fields.nested(active_tasks)?;
     let _is_classic = fields.0.try_get_i8()?;
 
     let mut assignment = Vec::new();
@@ -79,7 +91,9 @@ fn member(fields: &mut Fields, inputs: &Inputs) -> Result<Member> {
 
 fn active_tasks(fields: &mut Fields) -> Result<Vec<(String, Vec<i32>)>> {
     let tasks = |tasks: &mut Fields| Ok((tasks.text()?, tasks.list(Fields::int)?));
-    let (active, _standby, _warming_up) = (fields.structs(tasks)?, fields.structs(tasks)?, fields.structs(tasks)?);
+    let active = fields.structs(tasks)?;
+    let _standby = fields.structs(tasks)?;
+    let _warming_up = fields.structs(tasks)?;
     Ok(active)
 }
 

@@ -45,7 +45,9 @@ pub fn check(mut log: LogBytes, from: i64, leads_reply: bool) -> Checked {
     let mut checked = Checked { batches: Vec::new(), reached: from, damage: None, density: None };
     log.aborted.sort_unstable_by_key(|&(first_offset, _)| Reverse(first_offset));
     let mut aborting = HashSet::new();
-    let (mut rest, mut start, mut largest) = (&log.batches[..], None, 0);
+    let mut rest = &log.batches[..];
+    let mut start = None;
+    let mut largest = 0;
     while let Some((batch, after)) = Batch::split_first(rest) {
         let position = Position { reached: checked.reached, is_first: start.is_none(), after };
         let batch = match batch.and_then(Batch::verify).and_then(|batch| position.admit(batch, log.high_watermark)) {
@@ -92,7 +94,8 @@ struct Position<'a> {
 impl Position<'_> {
     /// No checksum covers a batch's offset, so it is held against those of its neighbours.
     fn admit<'b>(&self, batch: Batch<'b>, high_watermark: i64) -> Result<Batch<'b>, BatchError> {
-        let (first, end) = (batch.first_offset().unwrap_or(self.reached), batch.end_offset());
+        let first = batch.first_offset().unwrap_or(self.reached);
+        let end = batch.end_offset();
         let next = self.after.get(..8).map(|mut next| next.get_i64());
         let is_early = end <= self.reached || first < if self.is_first { 0 } else { self.reached };
         let overlaps_next = next.is_some_and(|next| (self.reached..end).contains(&next));

@@ -164,7 +164,8 @@ impl Pieces {
             Content::Asked(_) => return None,
             Content::Damaged(error) => Delivery::Damaged(offsets.clone(), *error),
             Content::Batches(waiting) => {
-                let (mut batches, mut bytes) = (Vec::new(), 0);
+                let mut batches = Vec::new();
+                let mut bytes = 0;
                 while let Some(batch) = waiting.pop_front_if(|_| bytes < DELIVERY_BYTES) {
                     bytes += batch.size();
                     batches.push(batch);

@@ -91,7 +91,8 @@ impl RangeReader {
             sources.push((log, state.source.clone()));
         }
         for (attempts, sources) in by_leader.into_values() {
-            let (admin, arrivals) = (self.admin.clone(), self.sender.clone());
+            let admin = self.admin.clone();
+            let arrivals = self.sender.clone();
             let locating = async move {
                 tokio::time::sleep(Duration::from_millis(PAUSES_MS[attempts.min(PAUSES_MS.len() - 1)])).await;
                 let (logs, sources): (Vec<usize>, Vec<LogSource>) = sources.into_iter().unzip();

@@ -61,7 +61,9 @@ pub async fn fetch(
     silence: Duration,
     arrivals: mpsc::Sender<Arrival>,
 ) {
-    let (sent, mut unanswered, mut bytes) = (Instant::now(), fetches.iter().zip(tickets), 0);
+    let sent = Instant::now();
+    let mut unanswered = fetches.iter().zip(tickets);
+    let mut bytes = 0;
     // If nobody listens, the read is over and this task is about to be dropped.
     let tell = |arrival| _ = arrivals.send(arrival);
     let receive = |reply: FetchReply| {
@@ -85,7 +87,8 @@ pub async fn fetch(
 
 /// One for each partition of the fetch.
 fn outcomes(fetch: &Fetch, reply: FetchReply) -> Vec<Outcome> {
-    let (is_throttled, is_alone) = (!reply.throttle.is_zero(), fetch.partitions.len() == 1);
+    let is_throttled = !reply.throttle.is_zero();
+    let is_alone = fetch.partitions.len() == 1;
     let answers = reply.partitions.into_iter().map(|part| ((part.topic, part.partition), part.outcome));
     let mut answers: HashMap<_, _> = answers.collect();
     let nothing = || match (is_throttled, is_alone) {

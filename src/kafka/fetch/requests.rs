@@ -74,7 +74,8 @@ impl RangeReader {
         let mut chosen = Vec::new();
         let Some(state) = self.brokers.get_mut(&broker) else { return chosen };
         let has_room = state.bytes + share.connection_bytes <= share.bytes || state.bytes == 0;
-        let (mut room, most_bytes) = (share.connection_bytes.max(1), self.admin.max_fetch_bytes());
+        let mut room = share.connection_bytes.max(1);
+        let most_bytes = self.admin.max_fetch_bytes();
         let fair_bytes = (room / state.queue.len().max(1)).max(4 * LEAST_PIECE_BYTES);
         while chosen.len() < MOST_PIECES
             && room > 0
@@ -132,7 +133,8 @@ impl RangeReader {
 
     fn send(&mut self, broker: i32, pieces: Vec<(Ticket, PartitionFetch)>) {
         let may_share = pieces.len() > MOST_SINGLE_REQUESTS;
-        let (mut tickets, mut fetches) = (Vec::<Vec<Ticket>>::new(), Vec::<Fetch>::new());
+        let mut tickets = Vec::<Vec<Ticket>>::new();
+        let mut fetches = Vec::<Fetch>::new();
         let mut shared: Option<usize> = None;
         for (ticket, piece) in pieces {
             let state = &self.logs[ticket.log];
@@ -155,7 +157,8 @@ impl RangeReader {
             }
         }
         self.brokers.entry(broker).or_default().connections += 1;
-        let (admin, arrivals) = (self.admin.clone(), self.sender.clone());
+        let admin = self.admin.clone();
+        let arrivals = self.sender.clone();
         let fetching = replies::fetch(admin, broker, fetches, tickets, self.limits.silence, arrivals);
         self.tasks.spawn_on(fetching, &self.runtime);
     }

@@ -44,7 +44,8 @@ impl Tls {
     }
 
     pub(super) fn new(properties: &Properties) -> Result<Self, Problem> {
-        let (authorities, identity) = (keys::authorities(properties)?, keys::identity(properties)?);
+        let authorities = keys::authorities(properties)?;
+        let identity = keys::identity(properties)?;
         let verifies = !is_one_of(properties, VERIFY, &["false", "f", "0"]);
         let has_own_anchors = verifies && authorities.is_some();
         let checks_name = !is_one_of(properties, CHECK_NAME, &["none", ""]);
@@ -94,7 +95,8 @@ fn trust(builder: &mut SslConnectorBuilder, authorities: Option<Vec<X509>>) -> R
         let bundle = SYSTEM_BUNDLES.into_iter().find(|path| cfg!(feature = "vendored") && Path::new(path).exists());
         return bundle.map(|path| builder.set_ca_file(path).map(|()| ("ssl.ca.location", path.into()))).transpose();
     };
-    let (mut store, text) = (X509StoreBuilder::new()?, pem(&authorities)?);
+    let mut store = X509StoreBuilder::new()?;
+    let text = pem(&authorities)?;
     authorities.into_iter().try_for_each(|authority| store.add_cert(authority))?;
     // Java trusts whatever is in the store: a root, an intermediate, or the broker's own. OpenSSL would want a root.
     store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;

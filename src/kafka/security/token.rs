@@ -173,7 +173,8 @@ impl Tokens {
     }
 
     fn replace(&self, old: Option<Arc<Token>>) -> Held {
-        let (outcome, fetched) = (self.fetch(Timestamp::now()).map(Arc::new), Timestamp::now());
+        let outcome = self.fetch(Timestamp::now()).map(Arc::new);
+        let fetched = Timestamp::now();
         let left = |token: &Token| token.expires.map_or(ASSUMED_LIFE, |expires| expires.duration_since(fetched));
         let (outcome, pause) = match (outcome, old.filter(|old| left(old).is_positive())) {
             (Ok(token), _) => (Ok(token.clone()), left(&token) / 2),

@@ -119,7 +119,10 @@ struct StoredHeader {
 impl Headers for Message {
     fn at(&self, position: usize) -> Option<(&[u8], Option<&[u8]>)> {
         use sys::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR as FOUND;
-        let (mut headers, mut name, mut value, mut length) = (ptr::null_mut(), ptr::null(), ptr::null(), 0);
+        let mut headers = ptr::null_mut();
+        let mut name = ptr::null();
+        let mut value = ptr::null();
+        let mut length = 0;
         // SAFETY: the message is live and owns the headers, which it parses once. The name lies within its
         // `StoredHeader`, and the value has the length given. Both calls return only codes that the enumeration has.
         unsafe {

@@ -73,9 +73,11 @@ mod tests {
     type Issued = (X509, PKey<Private>);
 
     fn issue(name: &str, is_authority: bool, issuer: Option<&Issued>) -> Issued {
-        let (key, mut subject) = (PKey::ec_gen("prime256v1").unwrap(), X509Name::builder().unwrap());
+        let key = PKey::ec_gen("prime256v1").unwrap();
+        let mut subject = X509Name::builder().unwrap();
         subject.append_entry_by_text("CN", name).unwrap();
-        let (subject, mut builder) = (subject.build(), X509::builder().unwrap());
+        let subject = subject.build();
+        let mut builder = X509::builder().unwrap();
         builder.set_version(2).unwrap();
         builder.set_subject_name(&subject).unwrap();
         builder.set_issuer_name(issuer.map_or(&subject, |(issuer, _)| issuer.subject_name())).unwrap();

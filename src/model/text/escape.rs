@@ -26,7 +26,8 @@ pub fn escape(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     let mut out = String::new();
-    let (mut copied, mut flag_end) = (0, 0);
+    let mut copied = 0;
+    let mut flag_end = 0;
     for (at, character) in text.char_indices() {
         let end = at + character.len_utf8();
         if character == BLACK_FLAG {

@@ -64,7 +64,8 @@ mod tests {
     #[test]
     fn every_common_way_of_saving_reads_the_same() {
         let utf16 = |unit: fn(u16) -> [u8; 2]| "\u{feff}a=é\r\nb\r\n".encode_utf16().flat_map(unit).collect::<Vec<_>>();
-        let (little, big) = (utf16(u16::to_le_bytes), utf16(u16::to_be_bytes));
+        let little = utf16(u16::to_le_bytes);
+        let big = utf16(u16::to_be_bytes);
         for bytes in ["a=é\nb\n".as_bytes(), "\u{feff}a=é\r\nb\r\n".as_bytes(), b"a=\xE9\rb\r", &little, &big] {
             assert_eq!(read(bytes).unwrap(), "a=é\nb\n");
         }

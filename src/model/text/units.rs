@@ -17,7 +17,8 @@ fn scaled(number: u64, units: [&str; 7]) -> String {
     let number = u128::from(number);
     let rounded = |divisor: u128| (number + divisor / 2) / divisor;
     let power = (0..6).find(|&power| rounded(1000u128.pow(power)) < 1000).unwrap_or(6);
-    let (divisor, unit) = (1000u128.pow(power), units[power as usize]);
+    let divisor = 1000u128.pow(power);
+    let unit = units[power as usize];
     match (power > 0).then(|| rounded(divisor / 10)) {
         Some(tenths) if tenths < 100 => format!("{}.{}{unit}", tenths / 10, tenths % 10),
         _ => format!("{}{unit}", rounded(divisor)),

@@ -30,7 +30,8 @@ pub fn truncate<'a>(text: &'a str, cells: usize, ellipsis: &str) -> Cow<'a, str>
     }
     let (ellipsis, room) = cells.checked_sub(width(ellipsis)).map_or(("", cells), |room| (ellipsis, room));
     let head = &text[..text.floor_char_boundary(cells.saturating_add(1).saturating_mul(MAX_BYTES_PER_CELL))];
-    let (mut used, mut cut) = (0, 0);
+    let mut used = 0;
+    let mut cut = 0;
     for (at, grapheme) in head.grapheme_indices(true) {
         used += grapheme_width(grapheme);
         if used > cells {

@@ -53,7 +53,8 @@ impl<'a> Walk<'a> {
             }
             Type::BigDecimal => {
                 self.number()?;
-                let (digits, scale) = (self.sized(Size::Declared)?, self.number()?);
+                let digits = self.sized(Size::Declared)?;
+                let scale = self.number()?;
                 self.detail.is_exact &= is_shortest_integer(digits) && digits.len() <= 64 && scale >= 0;
             }
             Type::Union(branches) => self.union(branches, depth)?,
@@ -98,7 +99,8 @@ impl<'a> Walk<'a> {
     }
 
     fn blocks(&mut self, item: &Type, is_map: bool, depth: usize) -> Result<(), WireError> {
-        let (before, mut place) = (self.detail.types.len(), 0_u64);
+        let before = self.detail.types.len();
+        let mut place = 0_u64;
         while let Some(count) = Some(self.number()?).filter(|&count| count != 0) {
             self.detail.is_exact &= place == 0 && count > 0;
             if count < 0 {

@@ -113,7 +113,8 @@ impl<'a> Walk<'a> {
             }
             Type::TimeOfDay { places } => self.out.time_of_day(self.input.zigzag()?, *places),
             Type::Timestamp { places, zone } => {
-                let (units, per_second) = (self.input.zigzag()?, 10_i64.pow(*places));
+                let units = self.input.zigzag()?;
+                let per_second = 10_i64.pow(*places);
                 if !self.out.timestamp(units.div_euclid(per_second), units.rem_euclid(per_second), *places, zone) {
                     self.out.integer(units);
                 }

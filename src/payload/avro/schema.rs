@@ -76,7 +76,8 @@ impl AvroSchema {
     pub fn new(root: &Value, others: &[Value]) -> Result<Self, String> {
         let mut table = Table::default();
         std::iter::once(root).chain(others).for_each(|schema| table.find_definitions(schema, ""));
-        let (source, root) = (root, table.compile(root, "")?);
+        let source = root;
+        let root = table.compile(root, "")?;
         let mut named = Vec::new();
         // Compiling one name may add more to the list.
         while let Some(name) = table.used.get(named.len()).cloned() {
@@ -227,7 +228,8 @@ impl<'a> Table<'a> {
                 let mut fields = Vec::new();
                 for field in list("fields")? {
                     let kind = field.get("type").ok_or("a field has no \"type\"")?;
-                    let (name, default) = (name(field.get("name"))?, field.get("default").map(Value::to_string));
+                    let name = name(field.get("name"))?;
+                    let default = field.get("default").map(Value::to_string);
                     fields.push(Field { name, kind: self.compile(kind, namespace)?, default });
                 }
                 Type::Record(fields)

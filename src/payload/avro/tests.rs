@@ -23,7 +23,9 @@ fn long(number: i64) -> Vec<u8> {
 
 /// A schema, a value of it, and that value as klane should show it.
 fn sample(random: &mut Rng, depth: u32) -> (Value, Avro, Value) {
-    let (number, text, name) = (any_integer(random), awkward_text(random), format!("N{}", random.u64(..)));
+    let number = any_integer(random);
+    let text = awkward_text(random);
+    let name = format!("N{}", random.u64(..));
     match random.u8(if depth == 0 {
         6..10
     } else if depth < 4 {
@@ -38,7 +40,8 @@ fn sample(random: &mut Rng, depth: u32) -> (Value, Avro, Value) {
         4 => (json!("double"), Avro::Double(f64::from(number as i16) / 4.0), json!(f64::from(number as i16) / 4.0)),
         5 => (json!({"type": "enum", "name": name, "symbols": ["A", "B"]}), Avro::Enum(1, "B".into()), json!("B")),
         6 => {
-            let ((schema, value, shown), count) = (sample(random, depth + 1), random.usize(..4));
+            let (schema, value, shown) = sample(random, depth + 1);
+            let count = random.usize(..4);
             (json!({"type": "array", "items": schema}), Avro::Array(vec![value; count]), json!(vec![shown; count]))
         }
         7 => {
@@ -65,7 +68,8 @@ fn it_reads_what_apache_avro_writes_and_survives_damage() {
     let mut random = Rng::with_seed(1);
     for _ in 0..500 {
         let (schema, value, shown) = sample(&mut random, 0);
-        let (bytes, compiled) = (written(&schema, value), AvroSchema::new(&schema, &[]).unwrap());
+        let bytes = written(&schema, value);
+        let compiled = AvroSchema::new(&schema, &[]).unwrap();
         let text = compiled.decode(WireReader::new(&bytes)).unwrap();
         assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), shown, "{schema}");
         for _ in 0..10 {

@@ -120,7 +120,8 @@ impl Walk<'_> {
             places = if places.contains(&place) { vec![place] } else { places };
         }
 
-        let (start, mut misfits) = (self.out.len(), Vec::new());
+        let start = self.out.len();
+        let mut misfits = Vec::new();
         for (tried, &place) in places.iter().enumerate() {
             match self.branch(branches, place, json) {
                 Ok(()) if self.in_default => return Ok(()),
@@ -236,7 +237,8 @@ impl Walk<'_> {
                 unscaled(digits, Some(scale)).map(|(bytes, _)| bytes)
             }
             Type::BigDecimal => {
-                let ((digits, scale), mut bytes) = (unscaled(json.number().or(json.string())?, None)?, Vec::new());
+                let (digits, scale) = unscaled(json.number().or(json.string())?, None)?;
+                let mut bytes = Vec::new();
                 put_zigzag(&mut bytes, digits.len() as i64);
                 bytes.extend(digits);
                 put_zigzag(&mut bytes, scale);

@@ -62,13 +62,15 @@ impl Encoder {
 fn check_arrays(before: &Json, after: &Json, types: &Types, side: Side) -> Result<(), String> {
     let mut checked = std::collections::HashSet::new();
     for (path, _) in types {
-        let (mut pair, mut length) = (Some((before, after)), 0);
+        let mut pair = Some((before, after));
+        let mut length = 0;
         for part in path.split('/').skip(1) {
             pair = match pair {
                 Some((Json::Array(old), Json::Array(new))) => {
                     let changed = || old.iter().zip(new).filter(|(old, new)| old != new).count();
                     if checked.insert(&path[..length]) && (old.len() != new.len() || changed() > 1) {
-                        let (side, array) = (side.name(), &path[..length]);
+                        let side = side.name();
+                        let array = &path[..length];
                         return Err(format!(
                             "items of the array at `{array}` may have moved, and {side}_types names their branches by \
                              position. Make it match them, and remove {side}_bytes"

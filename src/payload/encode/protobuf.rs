@@ -31,7 +31,8 @@ pub fn encode(
 ) -> Result<(), EncodeError> {
     let outermost = || schema.message_names().into_iter().filter_map(|name| schema.message_named(name)).collect();
     let places: Vec<usize> = named.map_or_else(outermost, |place| vec![place]);
-    let (mut fitting, mut misfits) = (Vec::new(), Vec::new());
+    let mut fitting = Vec::new();
+    let mut misfits = Vec::new();
     for (place, kind) in places.iter().filter_map(|&place| Some((place, schema.descriptor(place)?))) {
         match message(&kind, json) {
             Ok(bytes) => fitting.push((place, kind, bytes)),
@@ -92,7 +93,8 @@ fn whole_field(field: &FieldDescriptor, json: &Json) -> Result<Vec<u8>, EncodeEr
             let sides = [entry.map_entry_key_field(), entry.map_entry_value_field()];
             for (name, json) in members {
                 let as_bool = name.parse().ok().filter(|_| sides[0].kind() == Kind::Bool);
-                let (key, mut pair) = (as_bool.map_or(Json::String(name.clone()), Json::Bool), Vec::new());
+                let key = as_bool.map_or(Json::String(name.clone()), Json::Bool);
+                let mut pair = Vec::new();
                 for (side, json) in sides.iter().zip([&key, json]) {
                     put(side, single(&side.kind(), json).map_err(|misfit| misfit.within(name))?, &mut pair);
                 }

@@ -83,7 +83,8 @@ impl Column {
 
 /// The text of each value at `path`, and whether an array lay on the way to one.
 fn find<'a>(json: &'a str, path: &str) -> (Vec<&'a str>, bool) {
-    let (mut found, mut through_array) = (Vec::new(), false);
+    let mut found = Vec::new();
+    let mut through_array = false;
     // For each open container: what is left of the path inside it, and whether it is in an array.
     let mut open: Vec<(Option<&str>, bool)> = Vec::new();
     let mut here = (Some(path), false);

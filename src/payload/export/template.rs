@@ -30,11 +30,13 @@ impl FromStr for Template {
             let next_step = r"Use %t %p %o %T %k %K %s %S %R %h, %{PATH} or %%, and \n \r \t \\ or \xHH.";
             Problem::new("usage", format!("the format string {cause}"), next_step)
         };
-        let (mut pieces, mut rest) = (Vec::new(), text);
+        let mut pieces = Vec::new();
+        let mut rest = text;
         while let Some(at) = rest.find(['%', '\\']) {
             pieces.push(Piece::Literal(rest[..at].into()));
             let mut characters = rest[at..].chars();
-            let (mark, code) = (characters.next().unwrap_or_default(), characters.next());
+            let mark = characters.next().unwrap_or_default();
+            let code = characters.next();
             let code = code.ok_or_else(|| problem(format!("ends in {mark}")))?;
             rest = characters.as_str();
             let byte = |byte: u8| Piece::Literal(vec![byte]);

@@ -6,7 +6,8 @@ use crate::model::Record;
 use crate::payload::tests::{awkward_text, damaged, decoder, framed, header, record};
 
 fn written(layout: ExportFormat, to_terminal: bool, record: &Record) -> Vec<u8> {
-    let (writer, mut out) = (ExportWriter::new(layout, to_terminal), Vec::new());
+    let writer = ExportWriter::new(layout, to_terminal);
+    let mut out = Vec::new();
     writer.begin(&mut out);
     writer.write(&mut out, &record.view(), &decoder("auto", None));
     out
@@ -87,14 +88,16 @@ fn raw_values_are_exact_except_on_a_terminal() {
 #[test]
 fn a_file_appears_whole_and_is_not_overwritten_unasked() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, count) = (folder.path().join("out"), || folder.path().read_dir().unwrap().count());
+    let path = folder.path().join("out");
+    let count = || folder.path().read_dir().unwrap().count();
     let begun = |content: &[u8], overwrite| {
         let mut file = WholeFile::create(&path, overwrite)?;
         file.write(content).map(|()| file)
     };
     drop(begun(b"abandoned", false));
     assert_eq!(count(), 0);
-    let (first, rival) = (begun(b"first", false).unwrap(), begun(b"rival", false).unwrap());
+    let first = begun(b"first", false).unwrap();
+    let rival = begun(b"rival", false).unwrap();
     assert!(!path.exists());
     first.finish().unwrap();
     assert_eq!([rival.finish().unwrap_err().code, begun(b"", false).err().unwrap().code], ["exists"; 2]);

@@ -4,7 +4,9 @@ use super::{ScalarKind, Tokens};
 
 /// `json` is valid. Numbers keep their digits, and repeated keys stay.
 pub fn indent(json: &str) -> String {
-    let (mut out, mut depth, mut previous) = (String::new(), 0, None);
+    let mut out = String::new();
+    let mut depth = 0;
+    let mut previous = None;
     for token in Tokens::new(json).flatten() {
         let is_end = matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);
         depth -= usize::from(is_end);

@@ -51,9 +51,11 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
 /// Appends valid JSON without its white space, and with its invisible characters escaped.
 pub fn minify(json: &str, out: &mut Vec<u8>) {
     let bytes = json.as_bytes();
-    let (mut at, mut copied) = (0, 0);
+    let mut at = 0;
+    let mut copied = 0;
     // Whether `known` lies in a string. It catches up only at a space, since minified input has few.
-    let (mut known, mut in_string) = (0, false);
+    let mut known = 0;
+    let mut in_string = false;
     while let Some(distance) = find_outside(b'!'..=b'~', &bytes[at..]) {
         at += distance;
         let Some(character) = json[at..].chars().next() else { break };

@@ -55,7 +55,8 @@ pub fn replace_matches<'a>(text: &str, rules: impl Iterator<Item = &'a MaskRule>
         }
         overlaps
     });
-    let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut out = String::with_capacity(text.len());
+    let mut copied = 0;
     for (range, action) in matches {
         out.push_str(&text[copied..range.start]);
         copied = range.end;

@@ -51,14 +51,16 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn document(self, text: &str, start: &[Progress]) -> Option<String> {
-        let (mut out, mut hides) = (Vec::with_capacity(text.len()), false);
+        let mut out = Vec::with_capacity(text.len());
+        let mut hides = false;
         let mut tokens = Tokens::new(text);
         // What holds inside each open container, and for the value that comes next.
         let (mut open, mut here): (Vec<Vec<Progress>>, _) = (Vec::new(), start.to_vec());
         while let Some(Ok(token)) = tokens.next() {
             match token.kind {
                 ScalarKind::Key => {
-                    let (parent, name) = (open.last().map_or(&[][..], Vec::as_slice), token.text());
+                    let parent = open.last().map_or(&[][..], Vec::as_slice);
+                    let name = token.text();
                     self.enter(parent, &name, &mut here);
                     here.iter().filter(|it| self.has_arrived(it)).for_each(|it| self.placed[it.rule].note_match());
                     let unnamed = self.may_be_meant(parent, &name).then_some(&MaskAction::Mask);

@@ -117,7 +117,8 @@ fn nearest(target: &MaskTarget, field: &str, names: &BTreeSet<String>) -> Option
 
 /// The paths of the fields that are not masked.
 fn shown_paths(json: &str, root: &str, paths: &mut Vec<String>) {
-    let (mut parents, mut path) = (Vec::<String>::new(), None::<String>);
+    let mut parents = Vec::<String>::new();
+    let mut path = None::<String>;
     for token in Tokens::new(json).map_while(Result::ok) {
         if paths.len() >= MOST_NAMES {
             return;

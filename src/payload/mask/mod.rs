@@ -52,7 +52,9 @@ pub struct Mask {
 impl Mask {
     pub fn for_topic(all: &[Arc<MaskRule>], topic: &str) -> Option<Self> {
         let rules: Vec<_> = all.iter().filter(|rule| rule.applies_to(topic)).cloned().collect();
-        let (mut keys, mut values, mut headers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut keys = Vec::new();
+        let mut values = Vec::new();
+        let mut headers = Vec::new();
         for rule in &rules {
             for (target, written) in rule.targets.iter().enumerate() {
                 let (list, steps) = match written {

@@ -13,7 +13,8 @@ const HASHED: &str = "action = 'hash'\nhash_key = '0123456789abcdef'";
 /// The rules are separated by blank lines.
 fn rules(text: &str) -> Result<Option<Mask>, Problem> {
     let folder = tempfile::tempdir().unwrap();
-    let (path, tables) = (folder.path().join("config.toml"), text.replace("\n\n", "\n[[clusters.a.mask]]\n"));
+    let path = folder.path().join("config.toml");
+    let tables = text.replace("\n\n", "\n[[clusters.a.mask]]\n");
     std::fs::write(&path, format!("[clusters.a]\nbootstrap = 'a:1'\n[[clusters.a.mask]]\n{tables}")).unwrap();
     let choices =
         CliOverrides { config_file: Some(path), data_dir: Some(folder.path().into()), ..CliOverrides::default() };
@@ -117,7 +118,8 @@ fn damage_never_brings_a_pattern_s_match_to_light() {
     let mut random = Rng::with_seed(2);
     for bytes in whole.iter().cycle().take(3000) {
         let plain = record(damaged(&mut random, bytes));
-        let (masked, mut line) = (decoder.conceal(&plain.view()).unwrap_or(plain), Vec::new());
+        let masked = decoder.conceal(&plain.view()).unwrap_or(plain);
+        let mut line = Vec::new();
         write_record_json(&mut line, &masked.view(), &decoder);
         let shown = serde_json::from_slice::<Value>(&line).unwrap().to_string();
         assert!(
@@ -224,7 +226,8 @@ fn a_field_that_no_record_has_is_reported_with_the_name_that_was_meant() {
 #[test]
 fn a_value_that_a_later_protobuf_field_overruled_is_gone_from_the_bytes() {
     let record = record(framed(2, &[b"\0\x0A\x0F", SECRET.as_bytes(), b"\x0A\x01a"].concat()));
-    let (decoder, mut line) = (decoder("auto", rules("pattern = '@example'").unwrap()), Vec::new());
+    let decoder = decoder("auto", rules("pattern = '@example'").unwrap());
+    let mut line = Vec::new();
     let masked = decoder.conceal(&record.view()).unwrap();
     assert_eq!(masked.value.as_deref(), Some(&br#"{"email":"a"}"#[..]));
     write_record_json(&mut line, &masked.view(), &decoder);

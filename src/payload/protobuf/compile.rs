@@ -67,7 +67,9 @@ impl ProtoFile {
 
 /// How deep its brackets go, outside comments and strings.
 fn nesting(source: &str) -> usize {
-    let (mut rest, mut depth, mut deepest) = (source.as_bytes(), 0_usize, 0);
+    let mut rest = source.as_bytes();
+    let mut depth = 0_usize;
+    let mut deepest = 0;
     let after = |text: &'_ [u8], end: &[u8]| memchr::memmem::find(text, end).map_or(text.len(), |at| at + end.len());
     while let Some((&first, tail)) = rest.split_first() {
         rest = match (first, tail) {

@@ -18,9 +18,11 @@ impl ProtoSchema {
 
     fn check_message(&self, place: usize, mut input: WireReader, is_pair: bool, depth: usize) -> Option<()> {
         require(depth < MOST_EXACT_DEPTH)?;
-        let (message, whole) = (&self.messages[place], input);
+        let message = &self.messages[place];
+        let whole = input;
         // Fields before `next` have been passed, and `groups` has a bit for each oneof that is set.
-        let (mut next, mut groups) = (0_usize, 0_u128);
+        let mut next = 0_usize;
+        let mut groups = 0_u128;
         while !input.is_empty() {
             let (number, wire) = shortest_entry(&mut input, depth)?;
             let field = match next.checked_sub(1).map(|last| &message.fields[last]) {

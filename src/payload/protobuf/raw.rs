@@ -47,7 +47,8 @@ pub fn entry<'a>(input: &mut WireReader<'a>, depth: usize) -> Result<Entry<'a>, 
 
 #[cold]
 fn group<'a>(input: &mut WireReader<'a>, end_tag: u64, depth: usize) -> Result<WireReader<'a>, WireError> {
-    let (depth, start) = (input.deeper(depth)?, *input);
+    let depth = input.deeper(depth)?;
+    let start = *input;
     loop {
         let mut after_tag = *input;
         if after_tag.varint()? == end_tag {

@@ -90,8 +90,10 @@ impl<'a> Walk<'a> {
     /// Pushes the entries inside `parts`, by number and then in the order written. Gives them and their depth.
     #[inline]
     fn cut(&mut self, parts: Range<usize>, depth: usize) -> Result<(Range<usize>, usize), WireError> {
-        let (start, mut inner) = (self.entries.len(), depth + 1);
-        let (mut previous, mut is_sorted) = (0, true);
+        let start = self.entries.len();
+        let mut inner = depth + 1;
+        let mut previous = 0;
+        let mut is_sorted = true;
         for part in parts {
             let Entry { wire: Wire::Sized(mut input) | Wire::Group(mut input), .. } = self.entries[part] else {
                 return Err(WireError { at: self.entries[part].at, cause: WRONG_TYPE });

@@ -183,7 +183,8 @@ impl ProtoSchema {
     /// The message that a frame's indexes lead to. Java's serializer counts declared messages alone, and Python's
     /// also the hidden one behind each map field.
     pub fn message_at(&self, indexes: &[usize], counts_map_entries: bool) -> Option<usize> {
-        let (mut level, mut found) = (&self.declared, None);
+        let mut level = &self.declared;
+        let mut found = None;
         for &index in indexes {
             let message = level.iter().filter(|message| counts_map_entries || !message.is_map_entry).nth(index)?;
             (level, found) = (&message.nested, Some(message));
@@ -195,7 +196,8 @@ impl ProtoSchema {
 /// As Java's serializer writes them: it does not count the hidden message behind a map field.
 fn find_indexes(level: &[Declared], above: &[usize], found: &mut HashMap<usize, Vec<u8>>) {
     for (index, message) in level.iter().filter(|message| !message.is_map_entry).enumerate() {
-        let (path, mut bytes) = ([above, &[index]].concat(), Vec::new());
+        let path = [above, &[index]].concat();
+        let mut bytes = Vec::new();
         let numbers = if path == [0] { vec![0] } else { [&[path.len()], &path[..]].concat() };
         numbers.into_iter().for_each(|number| encode_varint(number as u64 * 2, &mut bytes));
         found.insert(message.place, bytes);

@@ -53,12 +53,14 @@ fn pool(source: &str) -> DescriptorPool {
 
 /// A message, and what klane should show for it.
 fn sample(random: &mut Rng, kind: &MessageDescriptor) -> (DynamicMessage, Value) {
-    let (mut message, mut shown) = (DynamicMessage::new(kind.clone()), json!({}));
+    let mut message = DynamicMessage::new(kind.clone());
+    let mut shown = json!({});
     let mut set = |name: &str, value: Proto, plain: Value| {
         message.set_field_by_name(name, value);
         shown[name] = plain;
     };
-    let ([a, b, c, d, e], text) = (std::array::from_fn(|_| any_integer(random)), awkward_text(random));
+    let [a, b, c, d, e] = std::array::from_fn(|_| any_integer(random));
+    let text = awkward_text(random);
     set("a", Proto::I32(a as i32), json!(a as i32));
     set("b", Proto::I64(b), json!(b));
     set("c", Proto::U64(c as u64), json!(c as u64));
@@ -86,7 +88,8 @@ fn sample(random: &mut Rng, kind: &MessageDescriptor) -> (DynamicMessage, Value)
 
 #[test]
 fn it_reads_what_prost_writes_and_survives_damage() {
-    let (schema, kind) = (compiled(EVERYTHING).unwrap(), pool(EVERYTHING).get_message_by_name("p.M").unwrap());
+    let schema = compiled(EVERYTHING).unwrap();
+    let kind = pool(EVERYTHING).get_message_by_name("p.M").unwrap();
     let mut random = Rng::with_seed(1);
     for _ in 0..500 {
         let (message, shown) = sample(&mut random, &kind);

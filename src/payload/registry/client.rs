@@ -126,7 +126,9 @@ impl Registry {
     ) -> Result<Vec<(Reference, Arc<RegisteredSchema>)>, SchemaMissing> {
         let deadline = Instant::now() + self.timing.request * LONG_WORK;
         let context = root.subject.as_deref().and_then(|it| Some(&it[..it.strip_prefix(":.")?.find(':')? + 3]));
-        let (mut wanted, mut seen, mut found) = (root.references().to_vec(), HashSet::new(), Vec::new());
+        let mut wanted = root.references().to_vec();
+        let mut seen = HashSet::new();
+        let mut found = Vec::new();
         while let Some(reference) = wanted.pop() {
             if !seen.insert(reference.clone()) {
                 continue;
@@ -163,7 +165,8 @@ impl Registry {
         loop {
             let path = format!("/schemas?offset={}&limit={PAGE}", all.len());
             let page: Vec<RegisteredSchema> = self.http.get(&path, self.timing.request * LONG_WORK)?;
-            let (before, is_full) = (all.len(), page.len() == PAGE);
+            let before = all.len();
+            let is_full = page.len() == PAGE;
             all.extend(page.into_iter().map(|it| {
                 (
                     (it.subject.clone(), it.version),

@@ -42,7 +42,9 @@ impl Registry {
             schema: version.schema.clone(),
             references: version.references().to_vec(),
         });
-        let (kind, schema, references) = (root.kind(), root.schema.clone(), root.references().to_vec());
+        let kind = root.kind();
+        let schema = root.schema.clone();
+        let references = root.references().to_vec();
         Ok(Definition { kind, schema, references, referenced: referenced.collect(), encrypts: root.encrypts() })
     }
 }

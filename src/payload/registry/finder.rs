@@ -93,7 +93,8 @@ impl SchemaFinder {
         }
         // A login may be allowed only some subjects.
         let unlikely = self.unlikely.get_or_insert_with(|| self.registry.subjects().unwrap_or_default()).clone();
-        let (deadline, mut count) = (Instant::now() + MOST_TIME, 0);
+        let deadline = Instant::now() + MOST_TIME;
+        let mut count = 0;
         for subject in unlikely.into_iter().filter(is_usable) {
             if let Ok(Some(found)) = self.in_subject(fingerprint, &subject) {
                 return Ok(Some(found));

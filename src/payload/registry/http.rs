@@ -68,8 +68,10 @@ impl Http {
 
     /// `path` starts with a slash and is already escaped. The time covers every try.
     pub fn get<T: DeserializeOwned>(&self, path: &str, patience: Duration) -> Result<T, SchemaMissing> {
-        let (deadline, share) = (Instant::now() + patience, patience / self.urls.len().min(2) as u32);
-        let (mut tries, mut pause) = (0, FIRST_PAUSE);
+        let deadline = Instant::now() + patience;
+        let share = patience / self.urls.len().min(2) as u32;
+        let mut tries = 0;
+        let mut pause = FIRST_PAUSE;
         loop {
             let current = self.current.load(Relaxed);
             let left = deadline.saturating_duration_since(Instant::now());

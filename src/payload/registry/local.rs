@@ -150,7 +150,9 @@ fn is_json_schema(path: &Path, root: &Value) -> bool {
 /// The files that its `$ref`s name, each by its path from the schema's folder. The validator names what is missing.
 fn json_references(path: &Path, root: Value) -> Result<Vec<(String, Value)>, Problem> {
     let folder = path.parent().unwrap_or(Path::new("."));
-    let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![(PathBuf::new(), root)]);
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
+    let mut pending = vec![(PathBuf::new(), root)];
     while let Some((base, value)) = pending.pop() {
         let target = value["$ref"].as_str().and_then(|it| it.split('#').next()).filter(|it| !it.is_empty());
         if let Some(name) = target.map(|target| without_dots(&base.join(target)))
@@ -196,7 +198,8 @@ fn with_imports(
     // The name is one that no import has, so that a `common.proto` can import another folder's.
     let name = format!("({})", path.file_name().unwrap_or_default().to_string_lossy());
     let mut files = vec![ProtoFile::new(&name, &text::read_user_file(path)?)];
-    let (mut seen, mut next) = (HashSet::new(), 0);
+    let mut seen = HashSet::new();
+    let mut next = 0;
     while let Some(file) = files.get(next).filter(|_| next <= MOST_FILES) {
         next += 1;
         for import in imports_of(file).map_err(unusable)?.into_iter().filter(|import| seen.insert(import.clone())) {
@@ -226,7 +229,8 @@ fn avro_documents(files: &[PathBuf]) -> Vec<Value> {
 }
 
 fn files_in(places: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {
-    let (mut files, mut folders) = (Vec::new(), HashSet::new());
+    let mut files = Vec::new();
+    let mut folders = HashSet::new();
     let mut pending: Vec<_> = places.iter().rev().map(|place| (place.clone(), 0)).collect();
     while let Some((path, depth)) = pending.pop() {
         if !path.is_dir() {

@@ -99,7 +99,8 @@ impl SchemaStore {
         if let (SchemaKey::Framed { id, subject }, FrameCertainty::Firm) = (key, claim) {
             self.seen.lock().unwrap_or_else(PoisonError::into_inner).entry(subject.clone()).or_default().insert(*id);
         }
-        let (subject, version) = (reply.subject.or(label.subject), reply.version.or(label.version));
+        let subject = reply.subject.or(label.subject);
+        let version = reply.version.or(label.version);
         Ok((schema.into(), SchemaLabel { id: label.id.or(reply.id), subject, version, ..label }.into()))
     }
 
@@ -178,9 +179,11 @@ impl NonBlockingSchemas {
             return answer;
         }
         self.running.fetch_add(1, Relaxed);
-        let (this, own_key) = (self.clone(), key.clone());
+        let this = self.clone();
+        let own_key = key.clone();
         let started = std::thread::Builder::new().name("schema".into()).spawn(move || {
-            let (cache, work) = (flights(&this.store), || work(&this.store, &own_key));
+            let cache = flights(&this.store);
+            let work = || work(&this.store, &own_key);
             drop(if is_mine { cache.fly(&own_key, work) } else { cache.get(&own_key, work) });
             this.running.fetch_sub(1, Relaxed);
             (this.on_landing)();

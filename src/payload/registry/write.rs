@@ -71,7 +71,8 @@ impl Registry {
             }
             Request::Delete { subject } => (Method::DELETE, format!("/subjects/{}", escape(subject)), String::new()),
         };
-        let (urls, mut cause) = (&self.http.urls, String::new());
+        let urls = &self.http.urls;
+        let mut cause = String::new();
         for url in urls.iter().cycle().skip(self.http.current.load(Relaxed)).take(urls.len()) {
             match self.exchange(&method, &format!("{url}{path}"), &body) {
                 Ok((status, reply)) => return verdict(status, &reply),

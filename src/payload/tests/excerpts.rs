@@ -31,7 +31,8 @@ fn members(json: &str) -> BTreeMap<String, String> {
 fn over_generated_schemas_and_damaged_values() {
     let mut compared = [0, 0];
     for seed in 0..60 {
-        let (random, kind) = (&mut Rng::with_seed(seed), seed as usize % 2);
+        let random = &mut Rng::with_seed(seed);
+        let kind = seed as usize % 2;
         let made = [generated::avro, generated::protobuf][kind](random);
         let schema = match kind {
             0 => Schema::avro(&made.schema.parse().unwrap(), &[]),

@@ -99,7 +99,8 @@ fn any_double(random: &mut Rng) -> f64 {
 }
 
 fn avro_value(random: &mut Rng, kind: &Value) -> Avro {
-    let (number, count) = (any_integer(random), random.usize(..4));
+    let number = any_integer(random);
+    let count = random.usize(..4);
     if let Value::Array(branches) = kind {
         let place = random.usize(..branches.len());
         return Avro::Union(place as u32, avro_value(random, &branches[place]).into());
@@ -148,7 +149,8 @@ pub fn protobuf(random: &mut Rng) -> Generated {
     let imports = ["timestamp", "duration", "wrappers", "struct", "field_mask", "any"];
     let imports = imports.map(|name| format!("import 'google/protobuf/{name}.proto';")).concat();
     // The first two have the same fields, so that only the frame tells them apart.
-    let (alike, other) = (proto_fields(random, is_proto3), proto_fields(random, is_proto3));
+    let alike = proto_fields(random, is_proto3);
+    let other = proto_fields(random, is_proto3);
     let schema = format!(
         "syntax = 'proto{}'; package p; {imports} message A {{ {alike} }} message B {{ message C {{ {other} }} {alike} }} \
          enum E {{ NONE = 0; ONE = 1; MINUS = -1; }}",
@@ -182,7 +184,9 @@ fn proto_fields(random: &mut Rng, is_proto3: bool) -> String {
             2 | 3 => format!("google.protobuf.{}", KNOWN[random.usize(..KNOWN.len())]),
             _ => SCALARS[random.usize(..SCALARS.len())].to_owned(),
         };
-        let (kind, rival, number) = (any_type(), any_type(), place * place * place);
+        let kind = any_type();
+        let rival = any_type();
+        let number = place * place * place;
         let is_numeric = SCALARS.contains(&kind.as_str()) && kind != "string" && kind != "bytes";
         text += &match random.u8(..9) {
             0 => format!("optional {kind} f{place} = {number};"),

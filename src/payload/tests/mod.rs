@@ -14,7 +14,8 @@ use super::*;
 use crate::model::{Header, Record};
 
 pub fn record(value: impl AsRef<[u8]>) -> Record {
-    let (topic, value) = ("t".into(), Some(value.as_ref().to_vec()));
+    let topic = "t".into();
+    let value = Some(value.as_ref().to_vec());
     Record { topic, partition: 0, offset: 7, timestamp: None, key: None, value, headers: vec![], stand_in: None }
 }
 
@@ -229,7 +230,9 @@ fn damaged_bytes_give_valid_json_or_a_reason_and_the_shortcut_for_scans_agrees()
         b"\x82\xA1a\x92\x01\xCB12345678\xA1b\xD6\xFF1234".to_vec(),
         br#"{"a":"b"}"#.to_vec(),
     ];
-    let (mut random, decoder, mut decoded_count) = (Rng::with_seed(1), decoder("auto", None), 0);
+    let mut random = Rng::with_seed(1);
+    let decoder = decoder("auto", None);
+    let mut decoded_count = 0;
     for bytes in whole.iter().cycle().take(6000) {
         let record = record(damaged(&mut random, bytes));
         for trial in decoder.trials(Side::Value, &record.view()) {

@@ -138,7 +138,8 @@ impl Probe {
             ),
             _ => (ascii_characters(text.as_bytes()), false),
         };
-        let (literal, number) = (TermRef::text(text.as_bytes()).to_stored(), rounded(text));
+        let literal = TermRef::text(text.as_bytes()).to_stored();
+        let number = rounded(text);
         let least_bytes = match &test {
             // In another case a character can take fewer bytes.
             Test::Pattern(pattern) if pattern.style != Style::Regex => pattern.source.chars().count(),

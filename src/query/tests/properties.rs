@@ -91,7 +91,9 @@ fn a_composed_term_matches_the_record_that_it_came_from() {
     let mut random = Rng::with_seed(2);
     for _ in 0..1500 {
         let mut odd_text = || if random.u8(..10) == 0 { String::new() } else { jumble(&mut random, SYNTAX, 3) };
-        let (outer, inner, text) = (odd_text(), odd_text(), odd_text());
+        let outer = odd_text();
+        let inner = odd_text();
+        let text = odd_text();
         let (scalar, spelled) = match random.u8(..6) {
             0 => (Scalar::Null, "null".into()),
             1 => (Scalar::Bool(false), "false".into()),
@@ -245,7 +247,8 @@ fn the_matcher_agrees_with_a_naive_reference() {
         let query = query(&random_query(&mut random, 0));
         let mut matcher = Matcher::new(query.clone());
         for (json, nodes) in &cases {
-            let (record, expected) = (record(json.as_str()), reference(&query.expr, nodes));
+            let record = record(json.as_str());
+            let expected = reference(&query.expr, nodes);
             matches += usize::from(expected);
             let decoder = if json.ends_with('!') || random.u8(..4) > 0 { &Decoder::default() } else { &chosen };
             assert_eq!(matcher.test(&record.view(), decoder), expected.into(), "{} on {json}", query.source());

@@ -109,7 +109,8 @@ impl FacetValues {
     }
 
     pub fn push(&mut self, facet: usize, term: TermRef) {
-        let (start, known) = (self.parts.len(), &mut self.of_facets[facet]);
+        let start = self.parts.len();
+        let known = &mut self.of_facets[facet];
         self.parts.extend((term.bytes.len() as u32 + 1).to_be_bytes());
         self.parts.push(term.tag.0);
         self.parts.extend_from_slice(term.bytes);

@@ -106,7 +106,8 @@ impl Timeline {
     }
 
     pub fn hops(&self) -> Vec<Hop> {
-        let (mut before, mut failures) = (None, Failures::default());
+        let mut before = None;
+        let mut failures = Failures::default();
         let hop = |record: &Arc<Record>| {
             let delay = std::mem::replace(&mut before, record.millis()).zip(record.millis());
             let resent = failures.is_resent(&record.view(), is_dead_letter_topic(&record.topic));
@@ -118,7 +119,8 @@ impl Timeline {
     /// Completes the summary of the read, and gives each topic's status, those with hits first. Holding as many hits
     /// as were `asked` for is complete.
     pub fn conclude(&self, route: &TraceTopics, asked: Option<usize>, summary: &mut ReadSummary) -> Vec<TopicStatus> {
-        let (found, kept) = (self.found(), self.hits.len());
+        let found = self.found();
+        let kept = self.hits.len();
         (summary.records, summary.limited) = (kept as u64, self.horizon.is_some());
         if summary.limited && asked != Some(kept) {
             summary.cut_short(format!(

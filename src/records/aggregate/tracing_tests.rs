@@ -10,7 +10,9 @@ use crate::records::{Latest, Presence, ReadSummary, Timeline, TraceTopics};
 
 fn record(topic: &str, offset: i64, millis: Option<i64>) -> Record {
     let timestamp = millis.map(|millis| Timestamp { millis, kind: TimestampKind::Create });
-    let (key, value, headers) = (None, None, Vec::new());
+    let key = None;
+    let value = None;
+    let headers = Vec::new();
     Record { topic: topic.into(), partition: 0, offset, timestamp, key, value, headers, stand_in: None }
 }
 
@@ -32,7 +34,8 @@ fn a_timeline_keeps_the_oldest_hits_and_counts_them_all() {
     timeline.add(&hits);
     assert_eq!(Vec::from_iter(timeline.hops().iter().map(|hop| hop.delay)), [None, Some(35), Some(45)]);
 
-    let (reason, detail) = (GapReason::Timeout, String::new());
+    let reason = GapReason::Timeout;
+    let detail = String::new();
     let gap = Gap { topic: "slow".into(), partition: 0, from: None, to: None, reason, detail };
     let mut summary = ReadSummary { gaps: vec![gap], ..ReadSummary::default() };
     let statuses = timeline.conclude(&route, None, &mut summary);
@@ -81,7 +84,8 @@ fn a_history_names_each_change_and_keeps_null_absent_and_digits_apart() {
 }
 
 fn latest(most_keys: usize, writes: &[(&str, Option<&str>)], query: Option<&str>) -> (Vec<i64>, ReadSummary) {
-    let (mut latest, mut summary) = (Latest::new(most_keys, 1_000_000), ReadSummary::default());
+    let mut latest = Latest::new(most_keys, 1_000_000);
+    let mut summary = ReadSummary::default();
     latest.add(&written(writes));
     let query = query.map(|text| Arc::new(Query::parse(text, 0).unwrap()));
     (latest.conclude(query, &Decoder::default(), &mut summary).iter().map(|it| it.offset).collect(), summary)

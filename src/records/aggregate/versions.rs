@@ -64,7 +64,8 @@ pub struct KeyVersion {
 
 /// For the newest versions of the key that the selection's query finds.
 pub fn request(selection: Selection) -> ReadRequest {
-    let (limit, byte_limit) = (Some(MAX_VERSIONS), Some(MAX_VERSION_BYTES));
+    let limit = Some(MAX_VERSIONS);
+    let byte_limit = Some(MAX_VERSION_BYTES);
     ReadRequest {
         selection,
         order: Order::Newest,
@@ -139,7 +140,10 @@ fn leaves(record: &Record, decoder: &Decoder) -> Option<Leaves> {
 fn flatten(json: &str) -> Option<Leaves> {
     // For each open bracket, the length of the path to it, and in an array the next position.
     let mut parents: Vec<(usize, Option<usize>)> = Vec::new();
-    let (mut leaves, mut path, mut path_bytes, mut just_opened) = (Vec::new(), String::new(), 0, false);
+    let mut leaves = Vec::new();
+    let mut path = String::new();
+    let mut path_bytes = 0;
+    let mut just_opened = false;
     for token in Tokens::new(json) {
         let token = token.ok()?;
         let closes = matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);
@@ -200,7 +204,8 @@ fn compare(old: &Leaves, new: &Leaves) -> Vec<FieldDiff> {
 impl FieldDiff {
     /// On one line, with each value cut to `cells`.
     pub fn in_words(&self, cells: usize) -> String {
-        let (field, cut) = (&self.field, |json: &str| text::truncate(json, cells, "...").into_owned());
+        let field = &self.field;
+        let cut = |json: &str| text::truncate(json, cells, "...").into_owned();
         match (self.old.as_deref().map(cut), self.new.as_deref().map(cut)) {
             (Some(old), Some(new)) => format!("{field}: {old} -> {new}"),
             (None, new) => format!("+{field}: {}", new.unwrap_or_default()),

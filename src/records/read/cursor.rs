@@ -70,7 +70,8 @@ impl Bookmark {
     }
 
     fn decode(bytes: &mut &[u8], version: u8) -> Option<(i32, Self)> {
-        let (tagged, flag_bits) = (take_number(bytes)?, if version == 1 { 1 } else { 3 });
+        let tagged = take_number(bytes)?;
+        let flag_bits = if version == 1 { 1 } else { 3 };
         let has = |part: i64| part < flag_bits && tagged >> part & 1 == 1;
         let mut number = || take_number(bytes);
         let mut bookmark = Self::default();
@@ -196,7 +197,8 @@ impl Cursor {
         let query = body.try_get_u64().ok()?;
         let mut topics = BTreeMap::new();
         while !body.is_empty() {
-            let (name, id) = (body.try_get_u64().ok()?, TopicId(body.try_get_u128().ok()?.to_be_bytes()));
+            let name = body.try_get_u64().ok()?;
+            let id = TopicId(body.try_get_u128().ok()?.to_be_bytes());
             let count = take_number(&mut body)?;
             let partitions = (0..count).map(|_| Bookmark::decode(&mut body, version)).collect::<Option<_>>()?;
             topics.insert(name, TopicPlaces { id, partitions });

@@ -95,7 +95,10 @@ impl<'a> MergedRead<'a> {
         let defers_late = unindexed.fold(0, u64::saturating_add) > FEW_LATE_OFFSETS;
 
         let at_top = request.order == Order::Newest;
-        let (mut tracks, mut late_tracks, mut late, mut earlier) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut tracks = Vec::new();
+        let mut late_tracks = Vec::new();
+        let mut late = Vec::new();
+        let mut earlier = Vec::new();
         for (index, log) in plan.logs.iter().enumerate() {
             let mut extent = log.extent.clone();
             let mut bookmark = Bookmark::default();
@@ -182,7 +185,8 @@ impl<'a> MergedRead<'a> {
     fn merge(&mut self, due: &mut Vec<Arc<Record>>) -> Option<usize> {
         // Ties go by partition, mirrored in the two directions, so that `prev` retraces `next`.
         let sign = if self.direction == Direction::Backward { 1 } else { -1 };
-        let (logs, is_onward) = (self.plan.logs.len(), self.direction == onward(self.request.order));
+        let logs = self.plan.logs.len();
+        let is_onward = self.direction == onward(self.request.order);
         let entry = |index: usize, track: &PartitionCursor| {
             Some(((index < logs) == is_onward, track.urgency()?, sign * index as isize, index))
         };

@@ -64,11 +64,13 @@ impl Model {
     }
 
     fn random(rng: &mut Rng, times_rise: bool) -> Self {
-        let (matching, widest_hole, longest_step) =
-            ([100, 50, 3][rng.usize(..3)], [1, 3, 5_000][rng.usize(..3)], rng.i64(0..20));
+        let matching = [100, 50, 3][rng.usize(..3)];
+        let widest_hole = [1, 3, 5_000][rng.usize(..3)];
+        let longest_step = rng.i64(0..20);
         let mut log = |partition| {
             let start = rng.i64(0..50);
-            let (mut offset, mut millis) = (start, 0);
+            let mut offset = start;
+            let mut millis = 0;
             let records = (0..rng.usize(0..80)).map(|_| {
                 offset += rng.i64(1..=widest_hole);
                 millis += rng.i64(if times_rise { 0 } else { -longest_step }..=longest_step);
@@ -159,7 +161,8 @@ struct Page {
 
 impl Reader {
     fn new(order: Order, limit: Option<usize>) -> Self {
-        let (selection, patience) = (Selection::default(), ReadDeadline::Search);
+        let selection = Selection::default();
+        let patience = ReadDeadline::Search;
         Self {
             request: ReadRequest { selection, order, start: Start::Edge, limit, byte_limit: None, patience },
             tuning: Tuning::default(),
@@ -242,7 +245,8 @@ fn assert_each_once_by_offset(found: &[Spot], expected: &[Spot], order: Order, s
 fn where_times_rise_pages_follow_the_sorted_log_there_and_back() {
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
-        let (mut model, reader) = (Model::random(rng, true), Reader::random(rng));
+        let mut model = Model::random(rng, true);
+        let reader = Reader::random(rng);
         let expected = model.with(MatchResult::Match, reader.request.order);
         let mut pages = reader.all_pages(&mut model);
         assert_eq!(spots(&pages), expected, "seed {seed}");
@@ -261,8 +265,10 @@ fn where_times_rise_pages_follow_the_sorted_log_there_and_back() {
 fn whatever_the_times_each_record_comes_once_in_each_direction() {
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
-        let (mut model, reader) = (Model::random(rng, false), Reader::random(rng));
-        let (order, expected) = (reader.request.order, model.with(MatchResult::Match, Order::Oldest));
+        let mut model = Model::random(rng, false);
+        let reader = Reader::random(rng);
+        let order = reader.request.order;
+        let expected = model.with(MatchResult::Match, Order::Oldest);
         let mut pages = reader.all_pages(&mut model);
         assert_each_once_by_offset(&spots(&pages), &expected, order, seed);
         let back = reader.pages(&mut model, pages.pop().unwrap(), |summary| &summary.prev);
@@ -274,7 +280,8 @@ fn whatever_the_times_each_record_comes_once_in_each_direction() {
 fn a_partition_that_times_out_is_a_gap_and_later_pages_make_it_good() {
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
-        let (mut model, reader) = (Model { flakiness: 10, ..Model::random(rng, true) }, Reader::random(rng));
+        let mut model = Model { flakiness: 10, ..Model::random(rng, true) };
+        let reader = Reader::random(rng);
         let expected = model.with(MatchResult::Match, reader.request.order);
         let pages = reader.all_pages(&mut model);
         assert_each_once_by_offset(&spots(&pages), &expected, reader.request.order, seed);
@@ -289,7 +296,8 @@ fn a_partition_that_times_out_is_a_gap_and_later_pages_make_it_good() {
 fn every_match_is_given_or_reported_as_expired() {
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
-        let (mut model, reader) = (Model::random(rng, true), Reader::random(rng));
+        let mut model = Model::random(rng, true);
+        let reader = Reader::random(rng);
         let expected = model.with(MatchResult::Match, Order::Oldest);
         let mut pages = vec![reader.page(&mut model, None)];
         while let Some(cursor) = pages.last().unwrap().summary.next.clone() {
@@ -313,10 +321,12 @@ fn every_match_is_given_or_reported_as_expired() {
 fn late_records_come_after_all_others_and_no_page_is_complete_before_they_are_checked() {
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
-        let (mut model, reader) = (Model::random(rng, false), Reader::random(rng));
+        let mut model = Model::random(rng, false);
+        let reader = Reader::random(rng);
         let late_from = rng.i64(0..=model.logs[0].end);
         model.late_from = Some(late_from);
-        let (order, expected) = (reader.request.order, model.with(MatchResult::Match, Order::Oldest));
+        let order = reader.request.order;
+        let expected = model.with(MatchResult::Match, Order::Oldest);
         let mut pages = reader.all_pages(&mut model);
         let found = spots(&pages);
         assert!(found.is_sorted_by_key(|spot| spot.1 >= late_from), "seed {seed}");
@@ -340,7 +350,8 @@ fn late_records_come_after_all_others_and_no_page_is_complete_before_they_are_ch
 fn every_match_is_given_or_reported_as_damaged() {
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
-        let (mut model, reader) = (Model::random(rng, true), Reader::random(rng));
+        let mut model = Model::random(rng, true);
+        let reader = Reader::random(rng);
         let start = rng.i64(0..=model.logs[0].end);
         model.damaged = start..start + rng.i64(1..40);
         let pages = reader.all_pages(&mut model);

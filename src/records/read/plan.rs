@@ -183,7 +183,8 @@ impl ReadPlan {
         let (cluster_id, topics) = topics::resolve(admin, &selection.topics).await?;
         check_partitions(&topics, selection)?;
         let narrowing = narrowing(selection);
-        let (mut places, mut partitions) = (Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        let mut partitions = Vec::new();
         for (place, topic) in topics.iter().enumerate() {
             for (partition, described) in PartitionRef::all_of(topic).zip(&topic.partitions) {
                 if selection.has_partition(described.id) && narrowing.allows_partition(described.id) {
@@ -221,7 +222,8 @@ impl ReadPlan {
 
     /// From offsets that were known earlier: for each topic, those of each of its partitions.
     pub fn remembered(known: Vec<(Arc<Topic>, Vec<Range<i64>>)>, selection: &Selection) -> Result<Self, Problem> {
-        let (narrowing, mut notes) = (narrowing(selection), Notes::default());
+        let narrowing = narrowing(selection);
+        let mut notes = Notes::default();
         let mut plan = Self { topics: known.iter().map(|(topic, _)| topic.clone()).collect(), ..Self::default() };
         check_partitions(&plan.topics, selection)?;
         for (place, (topic, logs)) in known.into_iter().enumerate() {
@@ -254,7 +256,8 @@ impl ReadPlan {
 
     pub fn transaction_warning(&self) -> Option<Warning> {
         let describe = |log: &PlannedLog| {
-            let (LogId { topic, partition, .. }, held) = (&log.id, log.held_back()?);
+            let LogId { topic, partition, .. } = &log.id;
+            let held = log.held_back()?;
             let first = log.extent.as_ref().ok()?.end;
             Some(format!("{topic} p{partition} at offset {first} ({} more wait)", held.end - first))
         };

@@ -45,7 +45,8 @@ impl Records {
         patience: ReadDeadline,
         meter: &ReadMeter,
     ) -> Result<ReadPlan, Problem> {
-        let (planner, asked) = (self.planner_for(selection), selection.clone());
+        let planner = self.planner_for(selection);
+        let asked = selection.clone();
         if let Some(planner) = planner.clone().filter(|_| selection.index == IndexUse::Offline) {
             return self.off_thread(move || planner.plan_offline(&asked)).await?;
         }

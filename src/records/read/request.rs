@@ -109,13 +109,15 @@ impl ReadRequest {
     /// For the record at an offset, if there is one.
     pub fn one_record(topic: &str, partition: i32, offset: i64, formats: Formats) -> Result<Self, Problem> {
         let query = Some(Arc::new(Query::parse(&format!("@offset={offset}"), 0)?));
-        let (topics, partitions) = (vec![topic.to_owned()], [partition].into());
+        let topics = vec![topic.to_owned()];
+        let partitions = [partition].into();
         let selection =
             Selection { topics, partitions, query, formats, index: IndexUse::Never, ..Selection::default() };
         if !selection.is_one_topic() {
             return Err(Problem::new("usage", "an offset belongs to one topic", "Give its name, not a glob."));
         }
-        let (limit, patience) = (Some(1), ReadDeadline::Page);
+        let limit = Some(1);
+        let patience = ReadDeadline::Page;
         Ok(Self { selection, order: Order::Oldest, start: Start::Edge, limit, byte_limit: None, patience })
     }
 }

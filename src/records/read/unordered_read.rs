@@ -116,10 +116,13 @@ impl Sink for Pass<'_> {
 
 /// If it has to stop, the summary's `next` resumes it.
 pub fn sweep(scanner: &mut Scanner, outlet: MatchOutput) -> ReadSummary {
-    let (plan, meter, resume) = (scanner.plan(), scanner.meter(), scanner.selection().resume.clone());
+    let plan = scanner.plan();
+    let meter = scanner.meter();
+    let resume = scanner.selection().resume.clone();
     let earlier = |log: &PlannedLog| resume.as_ref().map(|cursor| cursor.bookmark(&log.id)).unwrap_or_default();
     let mut bookmarks: Vec<Bookmark> = plan.logs.iter().map(earlier).collect();
-    let (mut summary, mut passes) = (ReadSummary::default(), Vec::new());
+    let mut summary = ReadSummary::default();
+    let mut passes = Vec::new();
     for (index, log) in plan.logs.iter().enumerate() {
         let extent = match &log.extent {
             Ok(extent) => extent,
@@ -128,12 +131,15 @@ pub fn sweep(scanner: &mut Scanner, outlet: MatchOutput) -> ReadSummary {
                 continue;
             }
         };
-        let (mut unread, mut lost) = (extent.wanted.clone(), UnreadOffsets::default());
+        let mut unread = extent.wanted.clone();
+        let mut lost = UnreadOffsets::default();
         if let Some(Place { boundary, floor }) = bookmarks[index].place {
             lost.add(boundary.max(floor)..extent.start, &GapCause::expired());
             unread.start = boundary.clamp(unread.start, unread.end);
         }
-        let (batch, undecodable, meter) = (Vec::new(), Undecodable::default(), &*meter);
+        let batch = Vec::new();
+        let undecodable = Undecodable::default();
+        let meter = &*meter;
         passes.push(Pass {
             log: index,
             unread,

@@ -249,7 +249,8 @@ fn parse<'a>(
 
 /// Tests the records and hands them to the sink. No other wanted record lies below `reached`.
 fn offer<S: Sink>(turn: &Turn<S>, filter: &mut Filter, mut records: &[StoredRecord], reached: i64) -> ControlFlow<()> {
-    let (round, log) = (turn.round, turn.turns.log);
+    let round = turn.round;
+    let log = turn.turns.log;
     let (topic, partition): (&Arc<str>, _) = (&log.id.topic, log.id.partition);
     let step = round.rate.map_or(usize::MAX, RateLimit::records_per_step);
     loop {

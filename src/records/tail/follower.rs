@@ -266,7 +266,8 @@ impl Follower {
         let Some(survey) = &mut self.survey else {
             if Instant::now() >= self.next_survey {
                 let (answer, survey) = oneshot::channel();
-                let (records, selection) = (self.records.clone(), self.request.selection.clone());
+                let records = self.records.clone();
+                let selection = self.request.selection.clone();
                 self.records.runtime.spawn(async move { answer.send(records.plan(&selection).await).is_ok() });
                 self.survey = Some(survey);
             }

@@ -65,7 +65,8 @@ fn backlog(
         patience: if sampled { ReadDeadline::Page } else { ReadDeadline::Search },
     };
     let meter = Arc::<super::ReadMeter>::default();
-    let (listener, watched) = (sender.clone(), meter.clone());
+    let listener = sender.clone();
+    let watched = meter.clone();
     let watchdog = records.runtime.spawn(async move {
         listener.closed().await;
         watched.cancel();

@@ -31,7 +31,8 @@ fn rewind_to_cuts(
     known: &mut [(usize, &mut Position)],
     frame: &mut TailFrame,
 ) -> Vec<LogId> {
-    let (mut doubtful, mut marks) = (Vec::new(), Vec::new());
+    let mut doubtful = Vec::new();
+    let mut marks = Vec::new();
     for (place, position) in known {
         let log = &plan.logs[*place];
         // A partition that is being fetched is rightly ahead of the plan.

@@ -17,10 +17,12 @@ struct Watch {
 
 impl Watch {
     async fn firehose(query: Option<&str>) -> Self {
-        let (demo, folder) = (demo::start().await.unwrap(), tempfile::tempdir().unwrap());
+        let demo = demo::start().await.unwrap();
+        let folder = tempfile::tempdir().unwrap();
         let config = folder.path().join("config.toml");
         std::fs::write(&config, "[tuning]\nbatch_limit = 20\ninterval = '50ms'\nend_offsets_period = '50ms'").unwrap();
-        let (config_file, data_dir) = (Some(config), Some(folder.path().to_owned()));
+        let config_file = Some(config);
+        let data_dir = Some(folder.path().to_owned());
         let choices =
             CliOverrides { bootstrap: Some(demo.bootstrap()), config_file, data_dir, ..CliOverrides::default() };
         let engine = Engine::new(choices.resolve().unwrap(), &tokio::runtime::Handle::current()).unwrap();

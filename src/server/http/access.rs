@@ -141,7 +141,8 @@ mod tests {
         let address = "192.0.2.1".parse().unwrap();
         assert!(AccessCheck::new(address, None).is_err());
         let guard = AccessCheck::new(address, ApiToken::new(TOKEN, "a test").ok()).unwrap();
-        let (host, bearer) = (("host", "bastion:7092"), format!("bearer {TOKEN}"));
+        let host = ("host", "bastion:7092");
+        let bearer = format!("bearer {TOKEN}");
         assert_eq!(verdict(&guard, &[host, ("authorization", &bearer)]), "ok");
         assert_eq!(verdict(&guard, &[host, ("authorization", TOKEN)]), "unauthorized");
         assert_eq!(verdict(&guard, &[host]), "unauthorized");

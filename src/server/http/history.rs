@@ -51,7 +51,8 @@ struct Changes<'a> {
 }
 
 async fn changed(call: ApiRequest) -> ApiResult {
-    let (kinds, known) = (Vec::from_iter(call.list(&KIND).map(str::to_owned)), ChangeKind::ALL.map(ChangeKind::name));
+    let kinds = Vec::from_iter(call.list(&KIND).map(str::to_owned));
+    let known = ChangeKind::ALL.map(ChangeKind::name);
     if let Some(kind) = kinds.iter().find(|kind| !known.contains(&kind.as_str())) {
         return Err(bad(format!("there is no kind `{kind:.60}`, only: {}", known.join(", "))));
     }
@@ -69,7 +70,9 @@ struct Chart<'a> {
 }
 
 async fn chart(call: &ApiRequest, measure: Measure, name: &str) -> ApiResult {
-    let (cluster, span, _seat) = (call.cluster()?, span(call)?, call.server.searches.take()?);
+    let cluster = call.cluster()?;
+    let span = span(call)?;
+    let _seat = call.server.searches.take()?;
     let curve = cluster.engine.curve(Series { measure, name: name.into() }, span).await?;
     let steps = history::steps(&curve, span, call.number(&POINTS) as usize).iter().map(history::step_json).collect();
     reply::json(&Chart {

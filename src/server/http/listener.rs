@@ -56,7 +56,8 @@ impl Listener {
 
     pub(super) async fn serve(self, router: Router) {
         let router = router.layer(from_fn_with_state(Arc::new(self.guard), access::admit));
-        let (room, porch) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), Arc::new(Semaphore::new(MOST_TURNED_AWAY)));
+        let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+        let porch = Arc::new(Semaphore::new(MOST_TURNED_AWAY));
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE).max_buf_size(MOST_HEAD_BYTES);
         loop {

@@ -90,7 +90,8 @@ impl Samples {
             self.add(LANE_AGE, &labels, lane.read_at.map(|at| at.elapsed().as_secs_f32()));
             self.add(LANE_DURATION, &labels, lane.duration.map(|duration| duration.as_secs_f32()));
         }
-        let (topics, groups) = (answers::topics(snapshot), answers::groups(snapshot, None));
+        let topics = answers::topics(snapshot);
+        let groups = answers::groups(snapshot, None);
         let findings = answers::check(snapshot, &CheckOptions::listing(0));
         let coverages: [(_, Result<&Coverage, _>); 3] = [
             ("topics", topics.as_ref().map(|it| &it.coverage)),

@@ -107,7 +107,8 @@ impl JsonSchema for RecordJson {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+        let text = json!({"type": "string"});
+        let number = json!({"type": "integer"});
         let content = json!({"description": "Decoded, as JSON. Bytes are base64, with the format `base64`."});
         let origin = json!({"type": "object", "description": "The schema that decoded it"});
         let frame = json!({"type": "object", "description": "The schema that it names, if another one decoded it"});
@@ -174,7 +175,9 @@ fn time_allowed(call: &ApiRequest) -> Duration {
 }
 
 async fn paged(call: &ApiRequest, selection: Selection, patience: ReadDeadline) -> ApiResult {
-    let (engine, formats, limit) = (call.cluster()?.engine.clone(), selection.formats.clone(), call.number(&LIMIT));
+    let engine = call.cluster()?.engine.clone();
+    let formats = selection.formats.clone();
+    let limit = call.number(&LIMIT);
     let request = request::paged(selection, call.flag(&OLDEST), call.text(&CURSOR), Some(limit as usize), patience)?;
     let _seat = call.server.searches.take()?;
     let (records, summary) = reading::page(&engine, request, time_allowed(call)).await?;
@@ -195,13 +198,15 @@ async fn search(call: ApiRequest) -> ApiResult {
     if call.text(&CURSOR).is_some() || call.has(&LIMIT) {
         return Err(bad("a count takes no cursor and no limit".into()));
     }
-    let (cluster, _seat) = (call.cluster()?, call.server.searches.take()?);
+    let cluster = call.cluster()?;
+    let _seat = call.server.searches.take()?;
     reading::check_formats(&cluster.engine, &selection).await?;
     page(Vec::new(), &reading::run(cluster.engine.count(selection), time_allowed(&call), drop).await?, &json!({}))
 }
 
 async fn get(call: ApiRequest) -> ApiResult {
-    let (engine, formats) = (call.cluster()?.engine.clone(), formats(&call)?);
+    let engine = call.cluster()?.engine.clone();
+    let formats = formats(&call)?;
     let place = (call.part("topic"), call.numbered_part("partition")?, call.numbered_part("offset")?);
     let _seat = call.server.searches.take()?;
     let (record, _) = reading::one_record(&engine, place, formats.clone(), time_allowed(&call)).await?;
@@ -209,7 +214,8 @@ async fn get(call: ApiRequest) -> ApiResult {
 }
 
 async fn follow_id(call: ApiRequest) -> ApiResult {
-    let (engine, limit) = (call.cluster()?.engine.clone(), call.number(&LIMIT) as usize);
+    let engine = call.cluster()?.engine.clone();
+    let limit = call.number(&LIMIT) as usize;
     let selection = selection(&call, Some(Query::tracing(call.text(&VALUE).unwrap_or_default())?))?;
     let _seat = call.server.searches.take()?;
     let TraceResult { selection, timeline, statuses, summary } =

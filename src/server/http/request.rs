@@ -111,7 +111,8 @@ impl ApiRequest {
     }
 
     pub fn cluster(&self) -> Result<Arc<Cluster>, Problem> {
-        let (name, clusters) = (self.part("cluster"), &self.server.clusters);
+        let name = self.part("cluster");
+        let clusters = &self.server.clusters;
         clusters.get(name).cloned().ok_or_else(|| {
             let known = Vec::from_iter(clusters.keys().map(String::as_str)).join(", ");
             Problem::new("not_found", format!("there is no cluster `{name:.60}`"), format!("This server has: {known}."))

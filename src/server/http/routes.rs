@@ -33,7 +33,8 @@ impl ApiRoute {
     where
         Working: Future<Output = ApiResult> + Send + 'static,
     {
-        let (shape, work) = (SchemaGenerator::subschema_for::<String>, Box::new(move |call| Box::pin(work(call)) as _));
+        let shape = SchemaGenerator::subschema_for::<String>;
+        let work = Box::new(move |call| Box::pin(work(call)) as _);
         Self { path: path.to_owned(), id, summary, parameters: Vec::new(), content_type: JSON, shape, work }
     }
 
@@ -73,7 +74,9 @@ type Given = Result<Query<Vec<(String, String)>>, QueryRejection>;
 
 pub fn router(server: Arc<Server>) -> Router {
     let add = |router: Router, route: ApiRoute| {
-        let (path, route, server) = (route.path.clone(), Arc::new(route), server.clone());
+        let path = route.path.clone();
+        let route = Arc::new(route);
+        let server = server.clone();
         let handler = move |parts: Parts, given: Given| async move {
             answer(server, &route, parts, given).await.map_err(ApiError)
         };

@@ -46,7 +46,8 @@ pub fn routes() -> Vec<ApiRoute> {
 }
 
 async fn checked(call: &ApiRequest) -> Result<(Engine, Selection), Problem> {
-    let (engine, selection) = (call.cluster()?.engine.clone(), selection(call, optional_query(call.text(&FILTER))?)?);
+    let engine = call.cluster()?.engine.clone();
+    let selection = selection(call, optional_query(call.text(&FILTER))?)?;
     check_formats(&engine, &selection).await?;
     Ok((engine, selection))
 }
@@ -114,7 +115,8 @@ fn frame_event(engine: &Engine, frame: &TailFrame, formats: &Formats) -> Result<
 async fn tail(call: ApiRequest) -> ApiResult {
     let seat = call.server.tails.take()?;
     let (engine, selection) = checked(&call).await?;
-    let (formats, start) = (selection.formats.clone(), TailStart::Last(call.number(&LAST) as usize));
+    let formats = selection.formats.clone();
+    let start = TailStart::Last(call.number(&LAST) as usize);
     let mut tail = engine.tail(TailRequest { selection, start, delivery: Delivery::Sampled });
     let mut next = tail.next().await;
     if let Some(TailEvent::Failed(problem)) = next {
@@ -123,7 +125,8 @@ async fn tail(call: ApiRequest) -> ApiResult {
     Ok(body::event_stream(body::produced(async move |outlet| {
         let _seat = seat;
         loop {
-            let (engine, formats) = (engine.clone(), formats.clone());
+            let engine = engine.clone();
+            let formats = formats.clone();
             let written = match next? {
                 TailEvent::Frame(frame) => off_thread(move || frame_event(&engine, &frame, &formats)).await,
                 TailEvent::Failed(problem) => Err(problem),

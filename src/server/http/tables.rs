@@ -186,8 +186,10 @@ async fn topic(call: ApiRequest) -> ApiResult {
 }
 
 async fn group_list(call: ApiRequest) -> ApiResult {
-    let (cluster, topic) = (call.cluster()?, call.text(&ON_TOPIC));
-    let (ask, write) = (cluster.engine.groups(topic), |it: &Answer<Vec<_>>| rows(&it.value, groups::row_json));
+    let cluster = call.cluster()?;
+    let topic = call.text(&ON_TOPIC);
+    let ask = cluster.engine.groups(topic);
+    let write = |it: &Answer<Vec<_>>| rows(&it.value, groups::row_json);
     if topic.is_none() {
         return list(&cluster, "groups", ask, write).await;
     }
@@ -227,7 +229,8 @@ async fn subject_list(call: ApiRequest) -> ApiResult {
 }
 
 async fn subject(call: ApiRequest) -> ApiResult {
-    let (cluster, _seat) = (call.cluster()?, call.server.searches.take()?);
+    let cluster = call.cluster()?;
+    let _seat = call.server.searches.take()?;
     let version = call.text(&VERSION).map(str::parse).transpose().map_err(|_| bad("`version` is no number".into()))?;
     let Answer { value: (subject, schema), coverage } = cluster.engine.subject(call.part("subject"), version).await?;
     answer(&coverage, json_line(&subjects::schema_json(&subject, schema)))

@@ -50,7 +50,9 @@ fn commit_event(lane: LaneId, before: &Snapshot, now: &Snapshot) -> Bytes {
     let ChangedRows { topics, groups, brokers, subjects, .. } = touched;
     let truncated = [&topics, &groups, &subjects].iter().any(|names| names.len() > MOST_NAMES);
     let [topics, groups, subjects] = [topics, groups, subjects].map(|it| it.into_iter().take(MOST_NAMES).collect());
-    let (at, health, brokers) = (time::now_ms(), now.lane(lane).map(lane_json), brokers.into_iter().collect());
+    let at = time::now_ms();
+    let health = now.lane(lane).map(lane_json);
+    let brokers = brokers.into_iter().collect();
     event(
         "commit",
         &CommitJson { lane: lane.name(), at, health, topics, groups, brokers, subjects, changed, truncated },
@@ -121,7 +123,8 @@ mod tests {
     #[tokio::test]
     async fn a_slow_listener_is_told_to_start_over_and_holds_nobody_up() {
         let (sender, receiver) = broadcast::channel(QUEUED_FRAMES);
-        let (mut slow, mut quick) = (Box::pin(frames(receiver)), Box::pin(frames(sender.subscribe())));
+        let mut slow = Box::pin(frames(receiver));
+        let mut quick = Box::pin(frames(sender.subscribe()));
         assert_eq!((slow.next().await, quick.next().await), (Some(resync("start")), Some(resync("start"))));
         for number in 0..3 * QUEUED_FRAMES {
             sender.send(event("commit", &number)).unwrap();

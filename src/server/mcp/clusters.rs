@@ -34,11 +34,13 @@ impl AllowedClusters {
     pub fn new(choices: &CliOverrides, default: Option<Settings>) -> Result<Self, Problem> {
         let mut by_name = BTreeMap::new();
         for entry in if choices.is_silent() { choices.clusters()? } else { Vec::new() } {
-            let (choices, production) = (choices.of_cluster(&entry.name), entry.production);
+            let choices = choices.of_cluster(&entry.name);
+            let production = entry.production;
             by_name.insert(entry.name, Cluster { choices, production, settings: OnceCell::new() });
         }
         let default = default.map(|settings| {
-            let (name, production) = (settings.cluster_name.clone(), settings.is_production());
+            let name = settings.cluster_name.clone();
+            let production = settings.is_production();
             by_name.insert(name.clone(), Cluster { choices: choices.clone(), production, settings: settings.into() });
             name
         });

@@ -51,7 +51,8 @@ mod tests {
 
     #[test]
     fn a_refusal_says_when_to_come_back_and_does_not_count() {
-        let (pace, start) = (CallLimiter::new(2), Instant::now());
+        let pace = CallLimiter::new(2);
+        let start = Instant::now();
         let at = |seconds| pace.admit(start + Duration::from_secs(seconds)).err().map(|problem| problem.next_step);
         assert_eq!([at(0), at(10)], [None, None]);
         assert_eq!(at(15).unwrap(), "Call again in 45 s.");

@@ -24,7 +24,8 @@ pub fn answer(call: &ToolCall, summary: &ReadSummary, more: Value) -> ToolOutput
     (answer.complete, answer.summary) = (summary.complete(), value_of(&SummaryJson::new(summary, &more)));
     for name in ["gaps", "topics"] {
         let Some(list) = answer.summary.get_mut(name).and_then(Value::as_array_mut) else { continue };
-        let (all, kept) = (list.len(), fitting(list.iter().map(|it| json_text(it).len()), call.room / SUMMARY_SHARE));
+        let all = list.len();
+        let kept = fitting(list.iter().map(|it| json_text(it).len()), call.room / SUMMARY_SHARE);
         if kept < all {
             list.truncate(kept);
             let advice = "To see the others, name fewer topics or partitions.";

@@ -55,7 +55,8 @@ mod tests {
 
     #[test]
     fn only_the_latest_few_are_kept_and_not_for_ever() {
-        let (listings, now) = (ListCache::default(), Instant::now());
+        let listings = ListCache::default();
+        let now = Instant::now();
         (0..=MOST_KEPT).for_each(|number| listings.keep(&number.to_string(), ToolOutput::local(), number.into(), now));
         let found = |question, at| listings.find(question, at).map(|(_, object)| object);
         assert_eq!([found("0", now), found("1", now), found("1", now + LIFE)], [None, Some(1.into()), None]);

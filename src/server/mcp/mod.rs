@@ -92,7 +92,8 @@ impl Server {
         let name = self.clusters.choose(arguments.get(tool::CLUSTER).and_then(|name| name.as_str()))?;
         let rest: BTreeMap<_, _> =
             arguments.iter().filter(|(key, _)| !["skip", tool::CLUSTER].contains(&key.as_str())).collect();
-        let (question, skip) = (json_text(&(name, &tool.listing.name, rest)), tool::skip(&arguments));
+        let question = json_text(&(name, &tool.listing.name, rest));
+        let skip = tool::skip(&arguments);
         if skip > 0
             && let Some((answer, object)) = self.listings.find(&question, Instant::now())
         {

@@ -92,7 +92,8 @@ impl ToolOutput {
     }
 
     fn add_warning(&mut self, complaint: &ErrorJson) {
-        let (warning, note) = (value_of(complaint), format!("Only the first {MOST_WARNINGS} warnings are given."));
+        let warning = value_of(complaint);
+        let note = format!("Only the first {MOST_WARNINGS} warnings are given.");
         if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         } else if !self.warnings.contains(&warning) && !self.cut.contains(&note) {
@@ -130,7 +131,10 @@ impl ToolOutput {
         }
 
         let whole = self.spare(room).saturating_sub(json_text(&data).len());
-        let (mut left, mut given, mut before, mut is_full) = (whole, 0, 0, false);
+        let mut left = whole;
+        let mut given = 0;
+        let mut before = 0;
+        let mut is_full = false;
         let mut ranges = Vec::new();
         for (name, entries) in lists {
             let from = skip.saturating_sub(before).min(entries.len());
@@ -217,7 +221,9 @@ mod tests {
     #[test]
     fn pages_hold_every_entry_once_and_never_a_false_empty_list() {
         let object = json!({"name": "x", "a": Vec::from_iter(0..400), "b": Vec::from_iter(400..700), "none": []});
-        let (mut seen, mut skip, mut pages) = (Vec::new(), Some(0), 0);
+        let mut seen = Vec::new();
+        let mut skip = Some(0);
+        let mut pages = 0;
         while let Some(from) = skip {
             let page = parsed(ToolOutput::local().page(object.clone(), from as usize, ROOM));
             let data = &page["untrusted_data"];
@@ -248,7 +254,8 @@ mod tests {
     #[test]
     fn pieces_join_to_the_whole() {
         let json = json_text(&json!({"note": "東\"\\\u{202e}x".repeat(400)}));
-        let (mut joined, mut from) = (String::new(), Some(0));
+        let mut joined = String::new();
+        let mut from = Some(0);
         while let Some(byte) = from {
             let piece =
                 &parsed(ToolOutput::local().whole_or_piece("record", &json, byte as usize, ROOM))["untrusted_data"];

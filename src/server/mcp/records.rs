@@ -96,7 +96,8 @@ struct Bounds {
 impl Bounds {
     fn selection(&self, topics: Vec<String>, query: Option<Query>) -> Result<Selection, Problem> {
         let (since, until) = request::time_bounds("", self.since.as_deref(), self.until.as_deref())?;
-        let (query, formats) = (query.map(Arc::new), self.decoding.formats()?);
+        let query = query.map(Arc::new);
+        let formats = self.decoding.formats()?;
         Ok(Selection { topics, since, until, query, formats, ..Selection::default() })
     }
 
@@ -199,7 +200,8 @@ struct Get {
 }
 
 async fn get(call: ToolCall, Get { topic, partition, offset, from_byte, decoding }: Get) -> ToolResult {
-    let (formats, time) = (decoding.formats()?, Duration::from_secs(DEFAULT_SECONDS));
+    let formats = decoding.formats()?;
+    let time = Duration::from_secs(DEFAULT_SECONDS);
     let (record, summary) =
         reading::one_record(&call.engine, (&topic, partition, offset), formats.clone(), time).await?;
     let lines = RecordLines::of_records(&call, vec![record], formats).await?;
@@ -225,7 +227,8 @@ async fn trace(call: ToolCall, Trace { value, topics, bounds, paging: Paging { s
     let asked = skip.saturating_add(bounds.limit.unwrap_or(DEFAULT_LIMIT));
     let TraceResult { selection, timeline, statuses, summary } =
         reading::trace(&call.engine, selection, topics.as_deref(), asked, bounds.time()).await?;
-    let (found, hops) = (timeline.found() as usize, timeline.hops().into_iter().skip(skip).collect());
+    let found = timeline.found() as usize;
+    let hops = timeline.hops().into_iter().skip(skip).collect();
     let mut lines = RecordLines::of_hops(&call, hops, selection).await?;
     if skip > 0 && lines.len() == 0 {
         let cause = format!("skip is {skip}, but only {} of the {found} hits can be had", summary.records);

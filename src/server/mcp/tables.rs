@@ -187,7 +187,8 @@ async fn findings(call: ToolCall, watching: Watching) -> ToolResult {
     let diagnosis::Answer { value: found, coverage } =
         call.engine.check(CheckOptions::listing(usize::MAX), watching.watch()).await?;
     let listed: Vec<_> = found.listed.iter().map(json::findings::finding_json).collect();
-    let (mut answer, open) = (answer(&call, &coverage), json::findings::coverage_json(&coverage));
+    let mut answer = answer(&call, &coverage);
+    let open = json::findings::coverage_json(&coverage);
     answer.summary = json!({"findings": found.total, "critical": found.critical, "unseen": open.unseen});
     call.page(answer, json!({"findings": listed, "undecided": open.undecided}), watching.paging.skip)
 }
@@ -210,7 +211,8 @@ struct Broker {
 
 async fn broker(call: ToolCall, Broker { id, contains, paging }: Broker) -> ToolResult {
     let diagnosis::Answer { value: detail, coverage } = call.engine.broker(id).await?;
-    let (mut object, listing) = (value_of(&json::brokers::detail_json(&detail)), Listing { contains, paging });
+    let mut object = value_of(&json::brokers::detail_json(&detail));
+    let listing = Listing { contains, paging };
     if let Some(configs) = object["configs"].as_array_mut() {
         configs.retain(|config| listing.admits(config["name"].as_str().unwrap_or_default()));
     }

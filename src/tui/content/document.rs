@@ -84,11 +84,13 @@ pub struct Piece {
 impl Document {
     /// Breaks the lines into rows of at most `width` cells.
     pub fn wrap(&self, width: u16) -> Vec<Piece> {
-        let (text, width) = (self.inked.text(), width.saturating_sub(GUTTER));
+        let text = self.inked.text();
+        let width = width.saturating_sub(GUTTER);
         let ends = self.lines.iter().skip(1).map(|line| line.start).chain([text.len()]);
         let mut pieces = Vec::with_capacity(self.lines.len());
         for (number, (line, end)) in self.lines.iter().zip(ends).enumerate() {
-            let (mut start, mut indent) = (line.start, line.indent.min(width / 2));
+            let mut start = line.start;
+            let mut indent = line.indent.min(width / 2);
             loop {
                 let length = fitting_length(&text[start..end], usize::from(width - indent).max(2));
                 pieces.push(Piece { line: number, indent, bytes: start..start + length });
@@ -151,8 +153,10 @@ impl Document {
             Source::Json(side, json) => (*side, json),
         };
         let raw = &json[node.span.start as usize..node.span.end as usize];
-        let (token, names) = (Tokens::new(raw).next()?.ok()?, self.names(line));
-        let (text, segments) = (token.text(), names.iter().map(String::as_str).collect::<Vec<_>>());
+        let token = Tokens::new(raw).next()?.ok()?;
+        let names = self.names(line);
+        let text = token.text();
+        let segments = names.iter().map(String::as_str).collect::<Vec<_>>();
         let term = token.scalar(&text).map(|scalar| match side {
             Some(side) => term_for(root(side), &segments, scalar),
             None => quote(&text),

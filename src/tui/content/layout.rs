@@ -80,7 +80,8 @@ pub struct Layout {
 
 impl Spec {
     pub fn lay_out(&self) -> Layout {
-        let (record, side) = (&*self.record, self.tab.side());
+        let record = &*self.record;
+        let side = self.tab.side();
         let within = self.sought.as_deref().map(|query| Highlight { query, in_names: true });
         let found_by = self.query.as_deref().filter(|_| self.tab != Tab::Meta);
         let highlight = within.or(found_by.map(|query| Highlight { query, in_names: false }));
@@ -203,7 +204,8 @@ impl Spec {
         }
         if let Some(letter) = DeadLetter::read(&record.view()) {
             facts.extend(DeadField::ALL.into_iter().filter_map(|field| {
-                let (value, name) = (field.read(&letter)?, format!("@dead.{}", field.name()));
+                let value = field.read(&letter)?;
+                let name = format!("@dead.{}", field.name());
                 let term = Some(field.term(value.scalar()));
                 Some((Pointed { place: name.clone(), text: value.text().into(), term, field: Some(name) }, ""))
             }));

@@ -73,7 +73,8 @@ fn child_id(parent: u64, step: impl std::hash::Hash) -> u64 {
 
 impl<'a> Outline<'a> {
     pub fn new(shape: &'a Shape, highlight: Option<Highlight<'a>>) -> Self {
-        let (in_values, in_names) = (highlight.map(|it| it.query), highlight.filter(|it| it.in_names));
+        let in_values = highlight.map(|it| it.query);
+        let in_names = highlight.filter(|it| it.in_names);
         Self { document: Document::default(), shape, in_values, in_names: in_names.map(|it| it.query) }
     }
 
@@ -91,7 +92,8 @@ impl<'a> Outline<'a> {
     /// `None` for bytes that are neither JSON nor text.
     pub fn payload(mut self, side: Side, content: &Content) -> Option<Document> {
         let whole = |text: &str, scalar| {
-            let (term, field) = (Some(term_for(root(side), &[], scalar)), Some(field_name(root(side), &[])));
+            let term = Some(term_for(root(side), &[], scalar));
+            let field = Some(field_name(root(side), &[]));
             Source::Plain(Pointed { place: String::new(), text: text.to_owned(), term, field })
         };
         match content {
@@ -162,7 +164,8 @@ impl<'a> Outline<'a> {
                 if Some(line) != host {
                     opener.node.span.end = first.span().end as u32;
                 }
-                let (indent, node) = (opener.indent.into(), opener.node.clone());
+                let indent = opener.indent.into();
+                let node = opener.node.clone();
                 if !self.begin_line(indent, HANG, node) {
                     return;
                 }
@@ -218,7 +221,9 @@ impl<'a> Outline<'a> {
 
     /// Ends a folded or empty bracket on its own line, with a count that is marked if a match lies inside.
     fn skip_members<'t>(&mut self, opener: ScalarKind, tokens: impl Iterator<Item = Token<'t>>, line: usize) {
-        let (mut depth, mut members, mut hides_match) = (0, 0, false);
+        let mut depth = 0;
+        let mut members = 0;
+        let mut hides_match = false;
         for token in tokens {
             match token.kind {
                 ScalarKind::ObjectEnd | ScalarKind::ArrayEnd if depth == 0 => {
@@ -249,7 +254,8 @@ impl<'a> Outline<'a> {
     fn string(&mut self, text: &str, ink: Ink) {
         let line = self.document.lines.len() - 1;
         let Line { indent, node, .. } = &self.document.lines[line];
-        let (indent, node) = (usize::from(*indent), node.clone());
+        let indent = usize::from(*indent);
+        let node = node.clone();
         let holds_members = |json: &&str| json::validate(json).is_ok() && Tokens::new(json).nth(2).is_some();
         let fold = match json_candidate(text.as_bytes()).filter(holds_members) {
             Some(json) if self.shape.unsealed.contains(&node.id) => {

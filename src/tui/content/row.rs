@@ -54,7 +54,8 @@ impl Row {
 
     pub fn glimpse(&self, query: Option<&Query>, columns: &FieldColumns, decoders: &Decoders) -> &Glimpse {
         self.glimpse.get_or_init(|| {
-            let (decoder, preview) = (decoders(&self.record.topic), self.record.preview());
+            let decoder = decoders(&self.record.topic);
+            let preview = self.record.preview();
             let [key, mut value] = [Side::Key, Side::Value].map(|side| decode(&decoder, side, &self.record));
             let cell = |path: &FieldPath| match &value.content {
                 Content::Json(json) => field(&path.extract(json), query),
@@ -112,7 +113,8 @@ fn push_excerpt(line: &mut Inked, text: &str, bytes: usize, query: Option<&Query
 
 /// Names are quiet and values plain: a page of rows in full colour is hard to scan.
 fn push_json(line: &mut Inked, json: &str, query: Option<&Query>) {
-    let (mut after_value, mut done) = (false, 0);
+    let mut after_value = false;
+    let mut done = 0;
     for token in Tokens::new(json).flatten() {
         done = token.span().end;
         let closes = matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);

@@ -60,7 +60,8 @@ impl Line {
         let (shown, cursor) =
             stars.as_deref().map_or_else(|| (self.value(), self.cursor_byte()), |stars| (stars, self.input.cursor()));
         let room = usize::from(area.width).saturating_sub(2);
-        let (mut before, mut start) = (0, cursor);
+        let mut before = 0;
+        let mut start = cursor;
         for (at, grapheme) in shown[..cursor].grapheme_indices(true).rev() {
             let cells = text::width(&text::escape(grapheme));
             if before + cells > room {

@@ -195,9 +195,11 @@ impl<Id: Copy + PartialEq> Form<Id> {
         let indent = (label_width as u16 + 3).min(area.width);
         let rows = usize::from(area.height).saturating_sub(NOTE_LINES).max(1);
         let first = (self.shown().take_while(|(place, _)| *place != self.focus).count() + 1).saturating_sub(rows);
-        let (mut cursor, mut drawn) = (None, 0);
+        let mut cursor = None;
+        let mut drawn = 0;
         for (place, field) in self.shown().skip(first).take(rows) {
-            let (row, is_focused) = (row_of(area, drawn), place == self.focus);
+            let row = row_of(area, drawn);
+            let is_focused = place == self.focus;
             let (sign, style) = if is_focused { (">", canvas.theme.key) } else { (" ", canvas.theme.muted) };
             canvas.line(row, &[span(format!("{sign}{}", field.label), style)]);
             let cell = Rect { x: row.x + indent, width: row.width.saturating_sub(indent), ..row };

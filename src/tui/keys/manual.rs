@@ -44,7 +44,8 @@ fn page() -> String {
                 true => "anywhere".to_owned(),
                 false => spec.contexts.iter().map(|context| context.name()).collect::<Vec<_>>().join(", "),
             };
-            let (vim, emacs) = (keys(&vim, command), keys(&emacs, command));
+            let vim = keys(&vim, command);
+            let emacs = keys(&emacs, command);
             let mark = if spec.writes { " `!`" } else { "" };
             writeln!(page, "| `{}`{mark} | {vim} | {emacs} | {} | {places} |", command.usage(), spec.description)
                 .unwrap();

@@ -84,7 +84,8 @@ mod tests {
 
     fn run(keys: &str) -> Vec<(Command, Option<usize>)> {
         let keymap = Keymap::load(None, "/nonexistent".as_ref()).unwrap();
-        let (mut sequence, mut ran) = (Sequence::default(), Vec::new());
+        let mut sequence = Sequence::default();
+        let mut ran = Vec::new();
         for key in keys.split(' ').map(|key| key.parse().unwrap()) {
             ran.extend(sequence.settle_before(&keymap, Context::Topics, key).map(|command| (command, None)));
             ran.extend(sequence.press(&keymap, Context::Topics, key).map(|found| (found.command, found.count)));

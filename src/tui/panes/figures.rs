@@ -127,7 +127,8 @@ pub fn ids(ids: &[i32]) -> String {
 /// A config's milliseconds or bytes as people say them. A time that no larger unit gives exactly is left alone.
 pub fn in_units(name: &str, value: &str) -> Option<String> {
     const TIMES: [(u64, &str); 4] = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
-    let (is_time, is_size) = (name.ends_with(".ms"), name.ends_with(".bytes"));
+    let is_time = name.ends_with(".ms");
+    let is_size = name.ends_with(".bytes");
     match value.parse::<i64>().ok()? {
         -1 if (is_time || is_size) && name.contains("retention") => Some("no limit".into()),
         i64::MAX if is_time || is_size => Some("no limit".into()),

@@ -50,8 +50,10 @@ pub fn none(coverage: &Coverage) -> &'static str {
 
 /// With `has_lanes`, its lower edge stands in for the lanes' pane.
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, has_lanes: bool) {
-    let (known, blank) = (state.home.findings.found.as_ref(), Answer::default());
-    let (Answer { value: found, coverage }, theme) = (known.unwrap_or(&blank), canvas.theme);
+    let known = state.home.findings.found.as_ref();
+    let blank = Answer::default();
+    let Answer { value: found, coverage } = known.unwrap_or(&blank);
+    let theme = canvas.theme;
     let title =
         vec![span(format!("{} ", state.way_to(Command::ShowFindings)), theme.key), span("Findings", theme.title)];
     let is_stale =

@@ -73,7 +73,8 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
             hints
         }
         (Some(View::Inspector(inspector)), _) => {
-            let (tab, has_lines) = (inspector.spec.tab, inspector.lines().is_some());
+            let tab = inspector.spec.tab;
+            let has_lines = inspector.lines().is_some();
             let has_schema = inspector.layout.as_ref().is_some_and(|layout| layout.reading.schema.is_some());
             let offers = [
                 (NextPane, "view", true),

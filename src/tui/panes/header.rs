@@ -11,7 +11,9 @@ use crate::tui::state::{Setup, Standing, State, View};
 use crate::tui::widgets::{Canvas, Text, span, width_of};
 
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
-    let (theme, glyphs, snapshot) = (canvas.theme, canvas.glyphs, &state.snapshot);
+    let theme = canvas.theme;
+    let glyphs = canvas.glyphs;
+    let snapshot = &state.snapshot;
     let lanes = state.home.lanes.unfiltered();
     let failing = lanes.iter().filter(|lane| lane.is_troubled()).count();
     let running = lanes.iter().filter(|lane| lane.state != LaneState::Off).count();

@@ -19,7 +19,8 @@ const QUERIES: [(&str, &str); 9] = [
 
 pub fn lines(state: &State, canvas: &Canvas, context: Context, width: usize) -> Vec<Text> {
     let theme = canvas.theme;
-    let (key_width, name_width) = (15, if width >= 100 { 22 } else { 0 });
+    let key_width = 15;
+    let name_width = if width >= 100 { 22 } else { 0 };
     let mut lines = Vec::new();
     let entry = |lines: &mut Vec<Text>, mut lead: Text, lead_width: usize, words: &str| {
         for wrapped in wrap(words, theme.text, width.saturating_sub(lead_width).max(16)) {

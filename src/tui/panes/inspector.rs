@@ -11,10 +11,13 @@ use crate::tui::state::{Inspector, State};
 use crate::tui::widgets::{Canvas, Panel, Text, row_of, span, wrap};
 
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, inspector: &Inspector, focused: bool) {
-    let (record, theme, inside) = (&inspector.spec.record, canvas.theme, area.inner(Margin::new(2, 1)));
+    let record = &inspector.spec.record;
+    let theme = canvas.theme;
+    let inside = area.inner(Margin::new(2, 1));
     let bytes = inspector.spec.tab.side().bytes(&record.view());
     let size = record.preview().map(|preview| preview.size).or(bytes.map(|bytes| bytes.len() as u64));
-    let (layout, row) = (inspector.layout.as_ref(), inspector.cursor.index);
+    let layout = inspector.layout.as_ref();
+    let row = inspector.cursor.index;
     let words = layout.iter().flat_map(|layout| &layout.reading.words).map(|word| canvas.muted(word));
     let mut title = canvas.title(format!("{} p{} @ {}", record.topic, record.partition, record.offset));
     title.extend(state.is_marked(record).then(|| span(format!(" {}", canvas.glyphs.marked), theme.accent)));
@@ -134,7 +137,8 @@ fn tabs(canvas: &Canvas, inspector: &Inspector) -> Text {
 
 /// The byte at which decoding failed stands out.
 fn hex_row(canvas: &Canvas, layout: &Layout, bytes: &[u8], row: usize, per_row: usize) -> Text {
-    let (bytes, theme) = (bytes.chunks(per_row).nth(row).unwrap_or_default(), canvas.theme);
+    let bytes = bytes.chunks(per_row).nth(row).unwrap_or_default();
+    let theme = canvas.theme;
     let digits = bytes.chunks(8).map(text::hex).collect::<Vec<_>>().join("  ");
     let digits = format!("{digits:<0$}", per_row * 3 + per_row.div_ceil(8));
     let fault = layout.reading.fault_at.and_then(|at| at.checked_sub(row * per_row)).filter(|at| *at < bytes.len());

@@ -49,7 +49,8 @@ pub fn score(state: &State, canvas: &Canvas) -> Text {
 }
 
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused: bool) {
-    let (lanes, status) = (&state.home.lanes, score(state, canvas));
+    let lanes = &state.home.lanes;
+    let status = score(state, canvas);
     let attached = state.snapshot.attachment.as_ref().filter(|attachment| attachment.fault().is_none());
     let note = attached.map(|it| canvas.muted(format!("the publisher's, from {}", it.topic))).unwrap_or_default();
     let mut inside = canvas.panel(area, Panel { title, focused, status, note, ..Panel::default() });
@@ -89,7 +90,8 @@ fn spell_out(canvas: &mut Canvas, area: Rect, words: &str, style: Style) {
 }
 
 pub fn summary(state: &State, canvas: &Canvas, lane: &LaneHealth, wordy: bool) -> Text {
-    let (mark, ago) = (figures::lane_mark(canvas, lane), if wordy { " ago" } else { "" });
+    let mark = figures::lane_mark(canvas, lane);
+    let ago = if wordy { " ago" } else { "" };
     let age = lane.read_at.map(|read_at| format!("{:>4}{ago}", figures::age(state, read_at))).unwrap_or_default();
     // With no age, a long word such as `unsupported` takes that room too.
     let room = (12 + ago.len()).saturating_sub(age.len());

@@ -30,7 +30,9 @@ impl<Row: Item> ListPane<'_, Row> {
         cells: impl Fn(&Canvas, &Row) -> Vec<Text>,
     ) {
         let Self { list, mut panel, columns, when_empty } = self;
-        let (focused, length, all) = (panel.focused, list.len(), list.unfiltered().len());
+        let focused = panel.focused;
+        let length = list.len();
+        let all = list.unfiltered().len();
         if !list.filter().is_empty() {
             panel.title.push(span(format!(" /{}", list.filter()), canvas.theme.key));
         }

@@ -54,7 +54,8 @@ impl Sheet<'_> {
     }
 
     fn findings(&mut self, findings: &Findings, failure: Option<&Problem>) {
-        let (glyph, theme) = (self.canvas.glyphs.warning, self.canvas.theme);
+        let glyph = self.canvas.glyphs.warning;
+        let theme = self.canvas.theme;
         failure.into_iter().for_each(|problem| self.problem(problem));
         findings.warnings.iter().for_each(|warning| self.item(glyph, &warning.message, theme.warning));
         if !findings.gaps.is_empty() {

@@ -64,7 +64,8 @@ impl RecordTable<'_> {
     }
 
     fn cells(&self, state: &State, canvas: &Canvas, row: &Row, time_pattern: &str, width: usize) -> Vec<Text> {
-        let (record, theme) = (&row.record, canvas.theme);
+        let record = &row.record;
+        let theme = canvas.theme;
         let glimpse = row.glimpse(self.scope.selection.query.as_deref(), self.fields, &state.setup.decoders);
         let show = |inked: &Inked, shift| spans(theme, inked, visible(inked.text(), shift, width));
         let key_theme = Theme { text: theme.record_key, ..theme.clone() };

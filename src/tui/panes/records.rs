@@ -108,7 +108,8 @@ fn why_empty(state: &State, canvas: &Canvas, browser: &Browser, is_limited: bool
     if let Some(problem) = &browser.failure {
         return figures::problem(canvas, problem);
     }
-    let (theme, findings) = (canvas.theme, &browser.findings);
+    let theme = canvas.theme;
+    let findings = &browser.findings;
     let noun = if browser.scope.is_search() { "matches" } else { "records" };
     let notices = state.way_to(Command::Notices);
     let mut words = vec![match browser.reading {

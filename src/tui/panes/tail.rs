@@ -71,7 +71,8 @@ fn way_to_now(state: &State) -> String {
 
 /// Says first whatever the tail is not showing.
 pub fn flow(state: &State, canvas: &Canvas, live: &Live) -> Text {
-    let (rates, count) = (live.rates(state.clock.now.instant), text::count);
+    let rates = live.rates(state.clock.now.instant);
+    let count = text::count;
     let now = match live.replaying {
         _ if live.paused => vec![span(format!("{} PAUSED", canvas.glyphs.paused), canvas.theme.warning)],
         _ if live.trouble.is_some() => canvas.error("INTERRUPTED"),

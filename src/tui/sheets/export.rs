@@ -62,7 +62,8 @@ struct Export {
 pub fn open(state: &mut State) -> Result<(), Problem> {
     let nothing = || Problem::new("bad_command", "There is nothing here to export", "Open a topic's records.");
     let scope = state.scope().cloned().ok_or_else(nothing)?;
-    let (marked, shown) = (state.marks.clone(), state.live().map(|live| live.records()).unwrap_or_default());
+    let marked = state.marks.clone();
+    let shown = state.live().map(|live| live.records()).unwrap_or_default();
     let sources = [(MARKED, !marked.is_empty()), (SHOWN, !shown.is_empty()), (ALL, true)];
     let sources = sources.into_iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name).collect();
     let mut form = Form::new(vec![

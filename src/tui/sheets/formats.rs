@@ -238,7 +238,8 @@ impl Sheet for Chooser {
             (Command::NextPane, _) => self.part = (self.part + 1) % self.parts.len(),
             (Command::PreviousPane, _) => self.part = (self.part + self.parts.len() - 1) % self.parts.len(),
             (Command::Open, Some(candidate)) => {
-                let (topic, choice) = (self.record.topic.to_string(), candidate.option.choice.clone());
+                let topic = self.record.topic.to_string();
+                let choice = candidate.option.choice.clone();
                 let part = self.parts[self.part].clone();
                 desk.close();
                 desk.then(|state| choose(state, topic, part, choice));
@@ -250,7 +251,8 @@ impl Sheet for Chooser {
 
     fn settle(&mut self, desk: &mut Desk) {
         if self.listed.replace(self.part) != Some(self.part) {
-            let (record, part) = (self.record.clone(), self.parts[self.part].clone());
+            let record = self.record.clone();
+            let part = self.parts[self.part].clone();
             self.list = List::default();
             self.answer = Some(desk.effects.ask_once(|engine| async move {
                 let options = engine.format_options().await;

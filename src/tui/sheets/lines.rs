@@ -64,8 +64,10 @@ impl Lines {
 
     /// Returns whether the command was one of its own. `what` names the text in a message.
     pub fn run(&mut self, invocation: Invocation, what: &'static str, desk: &mut Desk) -> bool {
-        let (at, cells) = (self.cursor.index, SHIFT_CELLS.saturating_mul(invocation.count.unwrap_or(1)));
-        let (changes, length) = (&self.changes, self.lines().len());
+        let at = self.cursor.index;
+        let cells = SHIFT_CELLS.saturating_mul(invocation.count.unwrap_or(1));
+        let changes = &self.changes;
+        let length = self.lines().len();
         let change = |found: Option<&usize>| Motion::To(found.copied().unwrap_or(at));
         match invocation.command {
             Command::NextMatch => {
@@ -102,7 +104,9 @@ impl Lines {
     }
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, mut panel: Panel) {
-        let (lines, theme, focused) = (self.lines(), canvas.theme, panel.focused);
+        let lines = self.lines();
+        let theme = canvas.theme;
+        let focused = panel.focused;
         if !lines.is_empty() {
             let place = if focused { format!("{}/", grouped(self.cursor.index as u64 + 1)) } else { String::new() };
             panel.position = canvas.muted(format!("{place}{}", grouped(lines.len() as u64)));

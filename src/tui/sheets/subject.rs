@@ -110,7 +110,8 @@ pub fn open_for_record(state: &mut State) -> Result<(), Problem> {
 }
 
 pub fn compare(desk: &mut Desk, subject: &str, old: u32, new: u32) {
-    let (name, titles) = (subject.to_owned(), [format!("{subject} v{old}"), format!("v{new}")]);
+    let name = subject.to_owned();
+    let titles = [format!("{subject} v{old}"), format!("v{new}")];
     let lines = desk.effects.ask_once(move |engine| async move { engine.schema_diff(name, old, Some(new)).await });
     let [old, new] = titles;
     desk.then(|state| state.open_sheet(Diff::new(old, new, lines)));
@@ -142,7 +143,8 @@ impl Versions {
 
     fn follow_link(&self, desk: &mut Desk) {
         let Some(Link { relation, name }) = self.links.selected() else { return };
-        let (relation, name) = (*relation, name.clone());
+        let relation = *relation;
+        let name = name.clone();
         desk.then(move |state| match relation {
             Relation::Topic => state.browse(Scope::of(vec![name]), Order::Newest, Start::Edge),
             Relation::RefersTo(version) => open(state, &name, version),

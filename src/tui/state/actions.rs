@@ -202,7 +202,8 @@ impl State {
             }
             (command @ (Command::Open | Command::Follow), Some(View::Group(details))) => {
                 let Some(offsets) = details.upper.selected().map(|row| row.offsets.clone()) else { return };
-                let (scope, partition) = (one_partition(&offsets.topic, offsets.partition), offsets.partition);
+                let scope = one_partition(&offsets.topic, offsets.partition);
+                let partition = offsets.partition;
                 // The record at the commit is the next that the group will read, and so the one that it may be stuck on.
                 let start = offsets.committed.map_or(Start::Edge, |offset| Start::Offset { partition, offset });
                 if command == Command::Open { self.browse(scope, Order::Oldest, start) } else { self.follow(scope) }

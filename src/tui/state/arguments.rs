@@ -79,7 +79,8 @@ pub fn partitions(text: &str) -> Result<BTreeSet<i32>, Problem> {
 
 /// Splits at the commas and spaces that are outside quotes.
 pub fn field_list(text: &str) -> impl Iterator<Item = &str> {
-    let (mut quoted, mut escaped) = (false, false);
+    let mut quoted = false;
+    let mut escaped = false;
     let separates = move |character| {
         quoted ^= character == '"' && !escaped;
         escaped = character == '\\' && !escaped;

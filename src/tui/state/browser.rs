@@ -172,7 +172,8 @@ impl Browser {
     pub fn travel(&mut self, invocation: Invocation) {
         let Some(motion) = self.window.cursor.motion(invocation) else { return };
         self.errand = None;
-        let (index, length) = (self.window.cursor.index, self.window.rows.len());
+        let index = self.window.cursor.index;
+        let length = self.window.rows.len();
         let first = self.window.rows_above.and_then(|above| usize::try_from(above).ok());
         let distance = |from: usize, to: usize| to.checked_signed_diff(from).unwrap_or(0);
         match (motion, first) {
@@ -235,7 +236,8 @@ impl Browser {
     }
 
     fn run_errand(&mut self) {
-        let (index, length) = (self.window.cursor.index, self.window.rows.len());
+        let index = self.window.cursor.index;
+        let length = self.window.rows.len();
         let Some(errand) = self.errand.filter(|_| length > 0) else { return };
         self.errand = match errand {
             Errand::Last => {
@@ -257,7 +259,8 @@ impl Browser {
             return self.on_count(event, now);
         }
         let Some((edge, running)) = &mut self.reading else { return };
-        let (edge, took) = (*edge, now.saturating_duration_since(running.started));
+        let edge = *edge;
+        let took = now.saturating_duration_since(running.started);
         match event {
             ReadEvent::Progress(progress) => running.progress = progress,
             ReadEvent::Records(records) => {

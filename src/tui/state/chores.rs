@@ -18,8 +18,9 @@ pub enum News {
 pub fn watch(effects: &mut Effects) -> Answers<News> {
     effects.ask(|engine, replies| async move {
         engine.run_indexer();
-        let (mut commits, mut epoch, mut known) =
-            (engine.commits(), engine.decoding_epoch(), Arc::<Indexes>::default());
+        let mut commits = engine.commits();
+        let mut epoch = engine.decoding_epoch();
+        let mut known = Arc::<Indexes>::default();
         loop {
             let indexes = engine.indexes();
             if indexes != known {
@@ -45,7 +46,8 @@ impl State {
     }
 
     pub fn when_answered<T: 'static>(&mut self, answer: Answers<T>, then: impl FnOnce(&mut Self, T) + 'static) {
-        let (mut answer, mut then) = (Some(answer), Some(then));
+        let mut answer = Some(answer);
+        let mut then = Some(then);
         self.chores.push(Box::new(move |state| {
             Answers::take(&mut answer)
                 .into_iter()

@@ -43,7 +43,8 @@ impl State {
     }
 
     fn report_sync(&mut self, topic: &str, report: &SyncReport) {
-        let (records, size) = (counted(report.records, "record", "records"), text::size(report.bytes));
+        let records = counted(report.records, "record", "records");
+        let size = text::size(report.bytes);
         let flaw =
             report.gaps.first().map(ToString::to_string).or(report.warnings.first().map(|it| it.message.clone()));
         match flaw {
@@ -107,8 +108,10 @@ impl State {
         }
         let is_resting = self.fetch_after.is_some_and(|due| self.clock.now.instant < due);
         let Some(browser) = self.browser().filter(|_| !is_offline && !self.is_fetching && !is_resting) else { return };
-        let (window, has_columns) = (&browser.window, !browser.columns.chosen().is_empty());
-        let (at, height) = (window.cursor.index, usize::from(self.size.height));
+        let window = &browser.window;
+        let has_columns = !browser.columns.chosen().is_empty();
+        let at = window.cursor.index;
+        let height = usize::from(self.size.height);
         let near = window.rows.iter().take(at + height).skip(at.saturating_sub(height)).filter(|row| !row.is_gone);
         let is_wanted = |record: &&Arc<Record>| {
             record.preview().is_some_and(|preview| preview.may_be_gone || (has_columns && preview.value.is_cut))
@@ -130,7 +133,8 @@ impl State {
 
     /// Puts whole records in the place of rows of one topic.
     fn fetch(&mut self, rows: Vec<Arc<Record>>, then: impl FnOnce(&mut Self, Result<(), Problem>) + 'static) {
-        let (topic, spots) = (rows[0].topic.clone(), rows.iter().map(|row| (row.partition, row.offset)).collect());
+        let topic = rows[0].topic.clone();
+        let spots = rows.iter().map(|row| (row.partition, row.offset)).collect();
         self.chore(
             |engine| async move { engine.fetch_hits(&topic, spots, &Default::default()).await },
             move |state, fetched: Fetched| {

@@ -51,7 +51,9 @@ pub fn is_large(record: &Record) -> bool {
 impl Inspector {
     /// It opens at the first match.
     pub fn new(spec: Spec) -> Self {
-        let (cursor, sought, anchor) = (Cursor::default(), String::new(), Anchor::Match(Vec::new()));
+        let cursor = Cursor::default();
+        let sought = String::new();
+        let anchor = Anchor::Match(Vec::new());
         Self { spec, layout: None, cursor, sought, unfetched: None, anchor, is_stale: true, work: None }
     }
 
@@ -100,7 +102,8 @@ impl Inspector {
             (Anchor::Stay, ..) => Motion::To(row_of(&[])),
             (Anchor::Value(lineage), ..) => Motion::To(row_of(&lineage)),
             (Anchor::Match(lineage), ..) => {
-                let (from, matches) = (row_of(&lineage), &layout.matches);
+                let from = row_of(&lineage);
+                let matches = &layout.matches;
                 Motion::To(matches.iter().find(|row| **row >= from).or(matches.first()).copied().unwrap_or(from))
             }
         };
@@ -199,7 +202,9 @@ impl Inspector {
     /// Returns whether this tab has another match that way. A search within the record goes round.
     pub fn go_to_match(&mut self, forwards: bool) -> bool {
         let Some(layout) = &self.layout else { return true };
-        let (rows, at, goes_round) = (&layout.matches, self.cursor.index, !self.sought.is_empty());
+        let rows = &layout.matches;
+        let at = self.cursor.index;
+        let goes_round = !self.sought.is_empty();
         let found = match forwards {
             true => rows.iter().find(|row| **row > at).or(rows.first().filter(|_| goes_round)),
             false => rows.iter().rfind(|row| **row < at).or(rows.last().filter(|_| goes_round)),

@@ -191,7 +191,8 @@ impl Live {
     /// Follows another scope from now on. The ring keeps its records, and shows those that fit the scope.
     pub fn rescope(&mut self, scope: Scope, decoders: &Decoders) {
         self.columns = FieldColumns::default();
-        let (mut fits, mut fitting) = (content::fits(&scope.selection, decoders), Vec::new());
+        let mut fits = content::fits(&scope.selection, decoders);
+        let mut fitting = Vec::new();
         for entry in &mut self.ring {
             if let Entry::Record { row, matches } = entry {
                 *row = Row::new(row.record.clone());

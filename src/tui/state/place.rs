@@ -72,7 +72,8 @@ fn end_of(browser: &Browser, now_ms: i64) -> Option<i64> {
 impl State {
     /// A dialog, or a view that no line opens, stands for the one beneath it.
     pub fn place(&self, bounds: Bounds) -> Place {
-        let (mut place, mut inspected) = (Place::default(), None);
+        let mut place = Place::default();
+        let mut inspected = None;
         let mut views = self.views.iter().rev();
         let is_on_home = loop {
             match views.next() {

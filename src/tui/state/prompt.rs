@@ -102,7 +102,9 @@ impl Prompt {
 
 impl State {
     pub(super) fn open_prompt(&mut self, purpose: Purpose, line: String) {
-        let (input, completions, typing) = (Input::new(line), Vec::new(), Typing::default());
+        let input = Input::new(line);
+        let completions = Vec::new();
+        let typing = Typing::default();
         self.prompt = Some(Prompt {
             purpose,
             input,

@@ -22,7 +22,8 @@ pub struct Recall {
 impl Recall {
     pub(super) fn start(effects: &mut Effects) -> Self {
         let troubles = effects.ask(|engine, replies| async move {
-            let (mut recording, mut told) = (engine.recording(), None);
+            let mut recording = engine.recording();
+            let mut told = None;
             loop {
                 if let Err(problem) = recording.turn().await
                     && told.replace(problem.clone()).as_ref() != Some(&problem)
@@ -68,7 +69,8 @@ impl State {
         self.recall.left = left;
         let Some(AbandonedPlace { entry, is_running }) = &self.recall.left else { return };
         let age = self.clock.now.epoch_millis.saturating_sub(entry.at).max(1000).unsigned_abs();
-        let (age, way) = (text::span(Duration::from_millis(age)), self.way_to(Command::Resume));
+        let age = text::span(Duration::from_millis(age));
+        let way = self.way_to(Command::Resume);
         let place = text::truncate(&entry.place.in_words(), 60, self.setup.glyphs.ellipsis).to_string();
         let words = match is_running {
             true => format!("{way} goes to {place}, where another klane of yours has been for {age}"),

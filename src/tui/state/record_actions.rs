@@ -42,7 +42,8 @@ impl State {
 
     /// An inspector learns its width and its time when the state settles.
     pub fn spec_of(&self, record: Arc<Record>, tab: Tab) -> Spec {
-        let (decoder, shape) = ((self.setup.decoders)(&record.topic), Shape::default());
+        let decoder = (self.setup.decoders)(&record.topic);
+        let shape = Shape::default();
         let query = self.scope().and_then(|scope| scope.selection.query.clone());
         Spec { record, decoder, tab, shape, query, sought: None, time: String::new(), width: 0 }
     }

@@ -34,7 +34,8 @@ impl State {
             state.scope().map(|scope| scope.with_query(&line, query))
         };
         if line != prompt.typing.asked {
-            let (typed, scope) = (line.clone(), searched(self).filter(|_| is_indexed));
+            let typed = line.clone();
+            let scope = searched(self).filter(|_| is_indexed);
             prompt.typing.offer = scope.map(|scope| {
                 self.effects.compute_with(move |engine| Offer {
                     is_quick: scope.is_search() && (scope.is_offline() || engine.answers_from_index(&scope.selection)),

@@ -151,7 +151,9 @@ impl Window {
 
     /// The rows between the cursor and an edge, and the bytes of the whole pages there.
     fn extent(&self, edge: Edge) -> (usize, usize) {
-        let (at, mut end, mut bytes) = (self.cursor.index, 0, 0);
+        let at = self.cursor.index;
+        let mut end = 0;
+        let mut bytes = 0;
         for page in &self.pages {
             let start = end;
             end += page.rows;

@@ -96,7 +96,8 @@ impl Rig {
         let was_outward = is_outward(self);
         self.app.now = crate::tui::session::now();
         self.app.send(event);
-        let (may_ask, engine) = (!was_outward && !is_outward(self), self.link.engine.clone());
+        let may_ask = !was_outward && !is_outward(self);
+        let engine = self.link.engine.clone();
         for effect in std::mem::take(&mut self.app.effects) {
             match effect {
                 Effect::Read(id, request) => self.reads.push((id, engine.read(request))),
@@ -169,7 +170,8 @@ fn shake(runtime: &tokio::runtime::Runtime, (name, way): (&str, &[&str]), seed: 
     let folder = tempfile::tempdir().unwrap();
     let config = folder.path().join("config.toml");
     std::fs::write(&config, "[tuning]\nrequest_timeout = '60s'\nconsume_timeout = '60s'").unwrap();
-    let (config_file, data_dir) = (Some(config), Some(folder.path().into()));
+    let config_file = Some(config);
+    let data_dir = Some(folder.path().into());
     let choices = CliOverrides { config_file, data_dir, writable: true, ..CliOverrides::default() };
     let (ui, paths): (Ui, Paths) = choices.front().unwrap();
     let site = Site { choices, ..Site::default() };
@@ -186,7 +188,8 @@ fn shake(runtime: &tokio::runtime::Runtime, (name, way): (&str, &[&str]), seed: 
         rig.resize(width, height);
         rig.check_screen();
     }
-    let (depth, mut random) = (rig.app.state.views.len(), Rng::with_seed(seed));
+    let depth = rig.app.state.views.len();
+    let mut random = Rng::with_seed(seed);
     for _ in 0..KEYS_PER_VIEW {
         rig.act_at_random(&mut random);
         rig.listen();

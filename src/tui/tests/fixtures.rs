@@ -60,7 +60,8 @@ pub fn snapshot(now: Instant) -> Snapshot {
             assignment: (0..3).map(|partition| ("orders".into(), partition)).collect(),
         };
         let members = Some(if state == "Empty" { Vec::new() } else { vec![member] });
-        let (kind, protocol) = (GroupKind::Classic, "consumer".into());
+        let kind = GroupKind::Classic;
+        let protocol = "consumer".into();
         Arc::new(Group { name: name.into(), kind, protocol, state: Some(state.into()), coordinator: 1, members })
     };
     let offsets = |name: &str, commits: [Option<i64>; 3]| {

@@ -14,7 +14,9 @@ pub type Fetched = Result<Vec<Arc<Record>>, Problem>;
 
 pub fn indexes(sync: Option<SyncProgress>) -> News {
     let status = |topic: &str, records: u64, sync| {
-        let (bytes, synced_ms, behind) = (records * 150, Some(NOW - 95_000), Some(0));
+        let bytes = records * 150;
+        let synced_ms = Some(NOW - 95_000);
+        let behind = Some(0);
         let status = IndexStatus {
             topic: topic.into(),
             records,

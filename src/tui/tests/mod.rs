@@ -171,7 +171,8 @@ impl App {
     fn screen(&self) -> String {
         let buffer = self.buffer();
         let line = |y| {
-            let (mut line, mut x) = (String::new(), 0);
+            let mut line = String::new();
+            let mut x = 0;
             while x < buffer.area.width {
                 line.push_str(buffer[(x, y)].symbol());
                 x += text::width(buffer[(x, y)].symbol()).max(1) as u16;

@@ -98,7 +98,8 @@ fn random_keys_sizes_and_data() {
     let keys: Vec<&str> = KEYS.split_whitespace().collect();
     let seeds = std::env::var("KLANE_TEST_SEEDS").map_or(10, |count| count.parse().unwrap());
     for seed in 0..seeds {
-        let (mut app, random) = (App::new(80, 24), &mut Rng::with_seed(seed));
+        let mut app = App::new(80, 24);
+        let random = &mut Rng::with_seed(seed);
         app.state.setup.site.writable = seed % 2 == 1;
         for _ in 0..150 {
             match random.u8(..24) {

@@ -58,7 +58,8 @@ pub fn with_subjects(snapshot: Snapshot) -> Snapshot {
 
 #[test]
 fn rows_are_redrawn_when_their_schema_comes_and_a_bad_record_fails_alone() {
-    let (mut app, registry) = (App::new(80, 14), Arc::new(SlowRegistry::default()));
+    let mut app = App::new(80, 14);
+    let registry = Arc::new(SlowRegistry::default());
     let decoder = Arc::new(Decoder::for_topic("orders", Formats::default(), registry.clone(), None));
     app.state.setup.decoders = Box::new(move |_| decoder.clone());
     app.send(Event::Commit(with_subjects(app.state.snapshot.clone())));

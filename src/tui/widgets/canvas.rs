@@ -32,7 +32,8 @@ pub fn row_of(area: Rect, row: usize) -> Rect {
 /// Breaks at spaces, and inside a word only if it is longer than a line.
 pub fn wrap(content: &str, style: Style, width: usize) -> Vec<Text> {
     let content = text::escape(content);
-    let (mut rest, mut lines) = (content.as_ref(), Vec::new());
+    let mut rest = content.as_ref();
+    let mut lines = Vec::new();
     while !rest.is_empty() {
         let fitting = text::truncate(rest, width, "").len().max(rest.ceil_char_boundary(1));
         let is_whole = fitting == rest.len() || rest[fitting..].starts_with(' ');

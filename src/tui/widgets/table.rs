@@ -133,11 +133,13 @@ impl Table {
         }
         let is_roomy = room >= 110 || shown.iter().map(|&index| wanted[index] + 2).sum::<usize>() <= room + 2;
         let gap = if is_roomy && needed(&shown, 2) <= room { 2 } else { 1 };
-        let (mut extra, mut start) = (room.saturating_sub(needed(&shown, gap)), 0);
+        let mut extra = room.saturating_sub(needed(&shown, gap));
+        let mut start = 0;
         let place = |index: usize| {
             let granted = (wanted[index] - least(index)).min(extra);
             extra -= granted;
-            let (at, width) = (start.min(room), least(index) + granted);
+            let at = start.min(room);
+            let width = least(index) + granted;
             start += width + gap;
             (index, at, width.min(room - at))
         };

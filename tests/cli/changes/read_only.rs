@@ -22,7 +22,8 @@ fn commands() -> Vec<(&'static str, bool)> {
 
 #[test]
 fn no_command_or_key_sends_a_changing_request() {
-    let (demo, home) = (Demo::start(), tempdir().unwrap());
+    let demo = Demo::start();
+    let home = tempdir().unwrap();
     let changing = Arc::new(Mutex::new(BTreeSet::new()));
     let relays = proxy::through(&demo.bootstrap, |broker| {
         let changing = changing.clone();
@@ -41,7 +42,8 @@ fn no_command_or_key_sends_a_changing_request() {
         pty
     };
 
-    let (mut pty, commands) = (start(&[]), commands());
+    let mut pty = start(&[]);
+    let commands = commands();
     assert!(commands.iter().filter(|(_, writes)| *writes).count() > 20 && commands.len() > 100);
     let keys = ('!'..='~').filter(|key| !"qv".contains(*key)).map(|key| (key.to_string(), "WRXZu+".contains(key)));
     let presses = commands.iter().map(|(name, writes)| (format!(":{name}\r"), *writes)).chain(keys);

@@ -23,7 +23,8 @@ fn config(broker: &str, kind: i8, owner: &str, key: &str) -> Option<String> {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_topic_is_created_configured_widened_trimmed_and_deleted() {
-    let (topic, klane) = (Topic { name: lab::unique("made") }, lab::klane());
+    let topic = Topic { name: lab::unique("made") };
+    let klane = lab::klane();
     let name = topic.name.as_str();
     let apply = |line: &str| change(&klane, &line.replace("NAME", name));
     apply("create topic NAME --partitions 2 --set segment.ms=9000000").exits(0);
@@ -69,7 +70,8 @@ fn a_topic_is_created_configured_widened_trimmed_and_deleted() {
 #[test]
 #[ignore = "needs Kafka"]
 fn broker_configs_are_set_and_undone() {
-    let (klane, key) = (lab::klane(), "log.cleaner.io.buffer.load.factor");
+    let klane = lab::klane();
+    let key = "log.cleaner.io.buffer.load.factor";
     change(&klane, "set broker-config 1 log.dirs=/x").fails("usage", &["restart"]);
     for (typed, owner) in [("all", ""), ("1", "1")] {
         change(&klane, &format!("set broker-config {typed} {key}=0.8")).exits(0);
@@ -82,7 +84,8 @@ fn broker_configs_are_set_and_undone() {
 #[test]
 #[ignore = "needs Kafka"]
 fn acls_and_quotas_are_set_deleted_and_undone() {
-    let (user, klane) = (lab::unique("app"), lab::klane());
+    let user = lab::unique("app");
+    let klane = lab::klane();
     let apply = |line: &str| drop(change(&klane, &line.replace("NAME", &user)).exits(0));
     let acls = |broker: &str| {
         let mut filter =
@@ -118,7 +121,8 @@ fn acls_and_quotas_are_set_deleted_and_undone() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_new_user_logs_in_and_its_password_is_stored_nowhere() {
-    let (user, klane) = (lab::unique("scram"), lab::klane());
+    let user = lab::unique("scram");
+    let klane = lab::klane();
     klane.file("password", "hunter-2\r\n");
     for mechanism in ["SCRAM-SHA-256", "SCRAM-SHA-512"] {
         let run =

@@ -33,8 +33,11 @@ fn source_registry(replies: Vec<(String, Value)>) -> String {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_copy_offers_to_register_what_the_target_lacks_and_takes_the_ids_there() {
-    let (from, to, target) = (Topic::new("source", 1), Topic::new("target", 3), with_registry());
-    let (name, space) = (&to.name, to.name.replace('-', "_"));
+    let from = Topic::new("source", 1);
+    let to = Topic::new("target", 3);
+    let target = with_registry();
+    let name = &to.name;
+    let space = to.name.replace('-', "_");
     let record = |name: &str, kind: Value| json!({"type": "record", "name": name, "namespace": space, "fields": [{"name": "id", "type": kind}]});
     let event = record("Event", json!([format!("{space}.Paid"), record("Cancelled", json!("long"))]));
     let paid = json!([{"name": format!("{space}.Paid"), "subject": format!("{name}-paid"), "version": 4}]);
@@ -75,11 +78,14 @@ fn a_copy_offers_to_register_what_the_target_lacks_and_takes_the_ids_there() {
 #[test]
 #[ignore = "needs Kafka"]
 fn an_edit_keeps_the_branch_and_a_tombstone_finds_a_key_of_an_older_schema() {
-    let (topic, klane) = (Topic::new("edited", 2), with_registry().env("EDITOR", "sed -i.old s/:.7$/:8/"));
-    let (name, space) = (&topic.name, topic.name.replace('-', "_"));
+    let topic = Topic::new("edited", 2);
+    let klane = with_registry().env("EDITOR", "sed -i.old s/:.7$/:8/");
+    let name = &topic.name;
+    let space = topic.name.replace('-', "_");
     let record =
         |name: &str, fields: Value| json!({"type": "record", "name": name, "namespace": space, "fields": fields});
-    let (id, more) = (json!({"name": "id", "type": "long"}), json!({"name": "shop", "type": "string", "default": ""}));
+    let id = json!({"name": "id", "type": "long"});
+    let more = json!({"name": "shop", "type": "string", "default": ""});
     let branches = json!([record("Paid", json!([id])), record("Cancelled", json!([id]))]);
     klane.file("value.avsc", record("Event", json!([{"name": "payload", "type": branches}])).to_string());
     klane.file("1.avsc", record("Key", json!([id])).to_string());

@@ -39,7 +39,9 @@ fn header_names(sent: &Sent) -> Vec<&str> {
 #[test]
 #[ignore = "needs Kafka"]
 fn each_is_read_as_its_latest_failure() {
-    let (dead, klane, all) = (Topic::new("recorded", 1), lab::klane(), recorded());
+    let dead = Topic::new("recorded", 1);
+    let klane = lab::klane();
+    let all = recorded();
     dead.produce(all.iter().map(|it| it.letter(&it.sent_to.0)));
     let cases = |query: &str| klane.run(&["search", &dead.name, query]).column("value");
     for Recorded { case, sent_to: (topic, partition, offset), deliveries, .. } in &all {
@@ -69,7 +71,10 @@ fn each_is_read_as_its_latest_failure() {
 #[test]
 #[ignore = "needs Kafka"]
 fn each_is_redriven_to_where_it_last_failed_with_its_retries_and_is_then_traced_as_resent() {
-    let (home, dead, klane, all) = (Topic::new("home", 2), Topic::new("recorded", 1), lab::klane(), recorded());
+    let home = Topic::new("home", 2);
+    let dead = Topic::new("recorded", 1);
+    let klane = lab::klane();
+    let all = recorded();
     let deliveries = |case: &str| all.iter().find(|it| it.case == case).unwrap().deliveries;
     // What Spring did with a resent record, with its retry headers and without.
     assert_eq!(["spring-retries-resent", "spring-retries-resent-afresh"].map(deliveries), [Some(1), Some(3)]);

@@ -44,7 +44,8 @@ const CHANGES: [&str; 17] = [
 ];
 
 fn setting(klane: &Klane) -> (Topic, String, Vec<String>) {
-    let (topic, group) = (Topic::with("gate", 1, &[("segment.ms", "8000000")]), lab::unique("gate"));
+    let topic = Topic::with("gate", 1, &[("segment.ms", "8000000")]);
+    let group = lab::unique("gate");
     topic.produce([dead_letter(&topic, 0, 0).1, value("r")]);
     topic.commit(&group, &[(0, 0)]);
     klane.file("password", "secret");
@@ -135,7 +136,8 @@ fn a_user_without_the_rights_is_told_which_and_changes_nothing() {
 fn a_change_with_no_answer_is_unknown_until_it_shows() {
     for arrives in [true, false] {
         let held = Arc::new(Mutex::new(()));
-        let (holding, gate) = (held.lock().unwrap(), held.clone());
+        let holding = held.lock().unwrap();
+        let gate = held.clone();
         let klane = watched(move |key| key != ApiKey::OffsetCommit || arrives && gate.lock().is_ok());
         let klane = klane.config("[tuning]\nrequest_timeout = '4s'");
         let (topic, group, lines) = setting(&klane);

@@ -18,7 +18,9 @@ fn confirm(pty: &mut Pty, word: &str, id: u32) {
 #[test]
 #[ignore = "needs Kafka"]
 fn offsets_and_records_change_as_another_client_sees_them() {
-    let (topic, letters, group) = (Topic::new("mend", 1), Topic::new("mend-dlt", 1), lab::unique("mend"));
+    let topic = Topic::new("mend", 1);
+    let letters = Topic::new("mend-dlt", 1);
+    let group = lab::unique("mend");
     let (original, letter) = dead_letter(&topic, 0, 7);
     topic.produce(["a", "b", "c"].map(value));
     letters.produce([letter]);
@@ -55,7 +57,8 @@ fn offsets_and_records_change_as_another_client_sees_them() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_topic_is_created_widened_and_deleted() {
-    let (name, klane) = (lab::unique("mend-new"), lab::klane());
+    let name = lab::unique("mend-new");
+    let klane = lab::klane();
     let mut pty = klane.on_terminal(&["--writable"]);
     pty.wait_for("brokers");
     pty.press(&format!("+{name}\t2\r"));

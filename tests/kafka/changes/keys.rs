@@ -21,7 +21,9 @@ fn tombstones(topic: &Topic, width: i32) -> Vec<(i32, Vec<u8>)> {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_copy_keeps_the_spaces_of_json_and_so_each_keys_partition() {
-    let (from, to, klane) = (Topic::new("spaced", 3), Topic::new("copy", 3), lab::klane());
+    let from = Topic::new("spaced", 3);
+    let to = Topic::new("copy", 3);
+    let klane = lab::klane();
     keyed(&from, "murmur2", spaced_keys());
     from.produce_by(
         &lab::producer(&[("partitioner", "murmur2")]),
@@ -39,7 +41,8 @@ fn each_partitioner_is_librdkafkas_and_the_topics_own_is_followed() {
     let klane = lab::klane();
     klane.file("keys", spaced_keys().map(|key| format!("{key}={{\"a\": 1}}\n")).collect::<String>());
     for partitioner in ["consistent_random", "fnv1a_random"] {
-        let (ours, theirs) = (Topic::new("ours", 3), Topic::new("theirs", 3));
+        let ours = Topic::new("ours", 3);
+        let theirs = Topic::new("theirs", 3);
         keyed(&theirs, partitioner, spaced_keys().chain(spaced_keys()));
         change(&klane, &format!("-X partitioner={partitioner} produce {} --file keys -K =", ours.name)).exits(0);
         let plan = change(&klane, &format!("produce {} --file keys -K =", ours.name)).exits(0).row();
@@ -51,7 +54,8 @@ fn each_partitioner_is_librdkafkas_and_the_topics_own_is_followed() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_recent_key_is_not_moved_to_another_partition_unasked() {
-    let (topic, klane) = (Topic::new("custom", 6), lab::klane());
+    let topic = Topic::new("custom", 6);
+    let klane = lab::klane();
     let produce = |more: &str| change(&klane, &format!("produce {} --value v {more}", topic.name));
     // Java's partitioner puts this key in p4.
     topic.produce([value("v").key("a").to(0)]);
@@ -69,7 +73,8 @@ fn a_recent_key_is_not_moved_to_another_partition_unasked() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_tombstone_reaches_its_key_as_that_is_stored() {
-    let (topic, klane) = (Topic::new("stored", 3), lab::klane());
+    let topic = Topic::new("stored", 3);
+    let klane = lab::klane();
     let keys: [(&[u8], i32); 7] = [
         (br#"{"id": 0, "at": "x"}"#, 1),
         (&42_i64.to_be_bytes(), 2),
@@ -112,8 +117,10 @@ fn a_key_that_cannot_be_looked_up_needs_its_partition() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_redrive_to_another_topic_follows_its_partitioner_and_shows_its_first_record() {
-    let (dead, ours, theirs, klane) =
-        (Topic::new("dead", 1), Topic::new("ours", 3), Topic::new("theirs", 3), lab::klane());
+    let dead = Topic::new("dead", 1);
+    let ours = Topic::new("ours", 3);
+    let theirs = Topic::new("theirs", 3);
+    let klane = lab::klane();
     keyed(&dead, "murmur2", spaced_keys());
     keyed(&ours, "fnv1a_random", spaced_keys());
     keyed(&theirs, "fnv1a_random", spaced_keys().chain(spaced_keys()));

@@ -11,7 +11,8 @@ use crate::support::{eventually, wire};
 
 /// Two partitions of ten records, a second apart, and a group with a commit in the first.
 fn setting(stem: &str) -> (Topic, String) {
-    let (topic, group) = (Topic::new(stem, 2), lab::unique(stem));
+    let topic = Topic::new(stem, 2);
+    let group = lab::unique(stem);
     topic.produce(
         (0..20).map(|n| value(format!("r{}", n / 2)).to(n % 2).at(1_700_000_000_000 + i64::from(n / 2) * 1000)),
     );
@@ -31,7 +32,8 @@ fn join(topic: &Topic, group: &str, protocol: &str) -> BaseConsumer {
 #[test]
 #[ignore = "needs Kafka"]
 fn offsets_go_to_each_kind_of_position_and_back_step_by_step() {
-    let ((topic, group), klane) = (setting("reset"), lab::klane());
+    let (topic, group) = setting("reset");
+    let klane = lab::klane();
     let mut states = vec![vec![Some(4), None]];
     for (arguments, expected) in [
         ("+3", [Some(7), None]),
@@ -67,8 +69,11 @@ fn offsets_go_to_each_kind_of_position_and_back_step_by_step() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_commit_s_metadata_is_kept_when_it_moves_and_an_undo_restores_its_leader_epoch_too() {
-    let ((topic, group), klane, brokers) = (setting("metadata"), lab::klane(), super::gate::brokers());
-    let (id, metadata) = (GroupId(wire::text(&group)), "AgAAAY/+ \"é\"");
+    let (topic, group) = setting("metadata");
+    let klane = lab::klane();
+    let brokers = super::gate::brokers();
+    let id = GroupId(wire::text(&group));
+    let metadata = "AgAAAY/+ \"é\"";
     let mut partition = OffsetCommitRequestPartition::default().with_committed_metadata(Some(wire::text(metadata)));
     (partition.committed_offset, partition.committed_leader_epoch) = (4, 0);
     let written = OffsetCommitRequestTopic::default().with_name(TopicName(wire::text(&topic.name)));
@@ -110,7 +115,8 @@ fn since_4_members_of_the_new_protocol_are_named_too() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_skip_saves_the_record_waits_for_the_members_and_sees_progress() {
-    let ((topic, group), klane) = (setting("skip"), lab::klane());
+    let (topic, group) = setting("skip");
+    let klane = lab::klane();
     topic.commit(&group, &[(1, 2)]);
     let consumer = join(&topic, &group, "classic");
     for line in
@@ -140,7 +146,8 @@ fn a_skip_saves_the_record_waits_for_the_members_and_sees_progress() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_skip_gives_up_if_the_group_gets_past_the_record_itself() {
-    let ((topic, group), klane) = (setting("unstuck"), lab::klane());
+    let (topic, group) = setting("unstuck");
+    let klane = lab::klane();
     let consumer = join(&topic, &group, "classic");
     let skip = klane.spawn(&words(&format!("skip {group} {} 0 --writable --yes", topic.name)));
     skip.message(|it| it["message"].as_str().is_some_and(|it| it.starts_with("Waiting")));

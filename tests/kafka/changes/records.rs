@@ -11,7 +11,9 @@ use crate::support::lab::{self, Sent, Topic, value};
 #[test]
 #[ignore = "needs Kafka"]
 fn keys_go_where_librdkafkas_java_partitioner_puts_them() {
-    let (ours, theirs, klane) = (Topic::new("ours", 7), Topic::new("theirs", 7), lab::klane());
+    let ours = Topic::new("ours", 7);
+    let theirs = Topic::new("theirs", 7);
+    let klane = lab::klane();
     let keys: Vec<String> =
         (0..200).map(|n| format!("{}{n}", "é~x".chars().cycle().take(n % 11).collect::<String>())).collect();
     let placed = keys.iter().map(|key| Sent { partition: None, ..value("v").key(key) });
@@ -24,7 +26,9 @@ fn keys_go_where_librdkafkas_java_partitioner_puts_them() {
 #[test]
 #[ignore = "needs Kafka"]
 fn an_export_piped_into_produce_is_a_copy_byte_for_byte() {
-    let (from, to, klane) = (Topic::new("from", 2), Topic::new("to", 2), lab::klane());
+    let from = Topic::new("from", 2);
+    let to = Topic::new("to", 2);
+    let klane = lab::klane();
     let mut odd = value(b"\0\xFF\n").key(b"\xFE").header("h", "1").header("h", b"\xFF").header("", "").at(7);
     odd.headers.push(("null".into(), None));
     let sent = [odd, value("").key(""), Sent { value: None, ..value("").key("gone") }, value("{ \"a\": 1.10 }").to(1)];
@@ -42,7 +46,8 @@ fn an_export_piped_into_produce_is_a_copy_byte_for_byte() {
 #[test]
 #[ignore = "needs Kafka"]
 fn single_records_are_typed_edited_and_deleted_and_a_bad_line_sends_nothing() {
-    let (topic, klane) = (Topic::new("typed", 1), lab::klane().env("EDITOR", "sed -i.old s/PAID/SENT/"));
+    let topic = Topic::new("typed", 1);
+    let klane = lab::klane().env("EDITOR", "sed -i.old s/PAID/SENT/");
     let name = &topic.name;
     klane.file("bad", "{}\n{}\n{\n");
     change(&klane, &format!("produce {name} --file bad --value-format json")).fails("bad_input", &["line 3"]);
@@ -84,7 +89,9 @@ pub fn with_registry() -> Klane {
 #[test]
 #[ignore = "needs Kafka"]
 fn decoded_records_are_encoded_to_the_bytes_that_confluents_serializers_wrote() {
-    let (from, to, klane) = (Topic::new("serialized", 3), Topic::new("encoded", 3), with_registry());
+    let from = Topic::new("serialized", 3);
+    let to = Topic::new("encoded", 3);
+    let klane = with_registry();
     let script = r#""$(lab/venv serializers lab/serializers.txt)" lab/serialize.py "$KLANE_TEST_BROKER" "$KLANE_TEST_REGISTRY" "$0""#;
     assert!(
         Command::new("bash")
@@ -104,8 +111,10 @@ fn decoded_records_are_encoded_to_the_bytes_that_confluents_serializers_wrote() 
 #[test]
 #[ignore = "needs Kafka"]
 fn a_registered_schema_encodes_what_is_typed_and_guards_its_subject() {
-    let (topic, klane) = (Topic::new("schema", 1), with_registry());
-    let (name, subject) = (&topic.name, format!("{}-value", topic.name));
+    let topic = Topic::new("schema", 1);
+    let klane = with_registry();
+    let name = &topic.name;
+    let subject = format!("{}-value", topic.name);
     let avro = |fields| {
         json!({"type": "record", "name": "Order", "namespace": name.replace('-', "_"), "fields": fields}).to_string()
     };

@@ -13,7 +13,10 @@ use crate::support::{eventually, proxy};
 #[test]
 #[ignore = "needs Kafka"]
 fn dead_letters_go_home_once_and_the_plan_names_who_will_see_them() {
-    let (home, dead, group, klane) = (Topic::new("home", 3), Topic::new("dead", 1), lab::unique("g"), lab::klane());
+    let home = Topic::new("home", 3);
+    let dead = Topic::new("dead", 1);
+    let group = lab::unique("g");
+    let klane = lab::klane();
     home.commit(&group, &[(0, 0)]);
     let (original, spring) = dead_letter(&home, 2, 0);
     let connect = value("c").header("__connect.errors.topic", &home.name).header("__connect.errors.partition", "1");
@@ -36,12 +39,16 @@ fn dead_letters_go_home_once_and_the_plan_names_who_will_see_them() {
 #[ignore = "needs Kafka"]
 fn a_redrive_that_is_killed_with_a_batch_in_flight_resumes_with_no_loss_and_no_repeat() {
     for arrives in [true, false] {
-        let (home, dead, klane) = (Topic::new("home", 1), Topic::new("dead", 1), lab::klane());
+        let home = Topic::new("home", 1);
+        let dead = Topic::new("dead", 1);
+        let klane = lab::klane();
         let (originals, letters): (Vec<_>, Vec<_>) = (0..50).map(|number| dead_letter(&home, 0, number)).unzip();
         dead.produce(letters);
-        let (batches, meeting) = (Arc::new(AtomicUsize::new(0)), Arc::new(Barrier::new(2)));
+        let batches = Arc::new(AtomicUsize::new(0));
+        let meeting = Arc::new(Barrier::new(2));
         let relays = proxy::through(&super::gate::brokers(), |broker| {
-            let (batches, meeting) = (batches.clone(), meeting.clone());
+            let batches = batches.clone();
+            let meeting = meeting.clone();
             proxy::watching(broker, move |key| {
                 let is_third = key == ApiKey::Produce && batches.fetch_add(1, SeqCst) == 2;
                 if is_third {
@@ -67,7 +74,9 @@ fn a_redrive_that_is_killed_with_a_batch_in_flight_resumes_with_no_loss_and_no_r
 #[test]
 #[ignore = "needs Kafka"]
 fn a_masked_record_is_sent_with_its_true_bytes_or_not_at_all() {
-    let (home, dead, other) = (Topic::new("home", 1), Topic::new("dead", 1), Topic::new("other", 1));
+    let home = Topic::new("home", 1);
+    let dead = Topic::new("dead", 1);
+    let other = Topic::new("other", 1);
     let config = format!("[clusters.lab]\nbootstrap = '{}'\nmask = [{{ fields = 'email' }}]", lab::bootstrap());
     let klane = Klane::new(&[]).config(&config);
     let letter = lab::Sent { value: Some(br#"{"email": "ann@example.com"}"#.into()), ..dead_letter(&home, 0, 0).1 };

@@ -11,7 +11,8 @@ use crate::support::proxy;
 #[test]
 #[ignore = "needs Kafka"]
 fn an_interrupted_produce_says_how_to_send_only_the_rest() {
-    let (topic, klane) = (Topic::new("resumed", 3), lab::klane());
+    let topic = Topic::new("resumed", 3);
+    let klane = lab::klane();
     // Lines repeat, and the second run has them in another order, as an export may.
     let mut lines: Vec<String> = (0..3000).map(|number| (number % 1000).to_string()).collect();
     let line = format!("produce {} --file lines --writable --yes", topic.name);
@@ -41,7 +42,8 @@ fn an_interrupted_produce_says_how_to_send_only_the_rest() {
 #[test]
 #[ignore = "needs Kafka"]
 fn a_quota_is_waited_for_and_named() {
-    let (topic, client) = (Topic::new("throttled", 1), lab::unique("slow"));
+    let topic = Topic::new("throttled", 1);
+    let client = lab::unique("slow");
     let config = format!("[clusters.a]\nbootstrap = '{}'\n[tuning]\nrequest_timeout = '3s'", lab::bootstrap());
     let klane = Klane::new(&["-X", &format!("client.id={client}")]).config(&config);
     change(&lab::klane(), &format!("set quota --client-id {client} producer_byte_rate=30000")).exits(0);

@@ -17,8 +17,10 @@ fn sizes(klane: &Klane) -> Vec<(PathBuf, u64)> {
 /// Kills a sync once its files have been seen to change so often, or with `None` once it begins a segment.
 /// Says whether the kill came before its end.
 fn kill_sync(klane: &Klane, topic: &Topic, mut changes: Option<usize>) -> bool {
-    let (old_drafts, mut seen) = (files(&klane.data_dir(), ".draft"), sizes(klane));
-    let (mut running, began) = (klane.spawn(&["index", "sync", &topic.name]), std::time::Instant::now());
+    let old_drafts = files(&klane.data_dir(), ".draft");
+    let mut seen = sizes(klane);
+    let mut running = klane.spawn(&["index", "sync", &topic.name]);
+    let began = std::time::Instant::now();
     while !running.has_ended() {
         assert!(began.elapsed() < PATIENCE, "the sync hangs");
         let before = std::mem::replace(&mut seen, sizes(klane));
@@ -39,9 +41,13 @@ fn kill_sync(klane: &Klane, topic: &Topic, mut changes: Option<usize>) -> bool {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn after_a_hundred_kills_the_index_gives_what_a_scan_gives() {
-    let ((topic, klane), producer) = (filled("index-kills", 100), lab::producer(&[("linger.ms", "0")]));
+    let (topic, klane) = filled("index-kills", 100);
+    let producer = lab::producer(&[("linger.ms", "0")]);
     let klane = klane.config("[tuning]\nrequest_timeout = '60s'\nconsume_timeout = '60s'");
-    let (mut random, mut records, mut kills, mut kills_in_merges) = (fastrand::Rng::with_seed(1), 100, 0, 0);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut records = 100;
+    let mut kills = 0;
+    let mut kills_in_merges = 0;
     let is_merge_due = || files(&klane.data_dir(), ".seg").len() >= FAN_IN;
     for round in 0..400 {
         if kills >= KILLS && kills_in_merges >= KILLS_IN_MERGES {

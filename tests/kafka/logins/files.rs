@@ -19,7 +19,8 @@ fn made_by(commands: &str) -> Klane {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_java_application_s_file_connects_and_its_other_keys_are_listed() {
-    let (topic, klane) = (one_record("java"), Klane::new(&["-F", "app.properties"]).config(TUNING));
+    let topic = one_record("java");
+    let klane = Klane::new(&["-F", "app.properties"]).config(TUNING);
     let lines = [
         format!("\u{feff}bootstrap.servers = {}", listener(1, SASL_TLS)),
         "security.protocol=SASL_SSL\nsasl.mechanism=SCRAM-SHA-512".into(),
@@ -66,7 +67,8 @@ fn every_kind_of_store_is_known_by_its_content() {
          keytool -J-XX:TieredStopAtLevel=1 -keypasswd -keystore admin.jks -storepass changeit -alias admin -new key-secret",
     );
     let inline = |name: &str| std::fs::read_to_string(klane.home().join(name)).unwrap().trim().replace('\n', " \\\n  ");
-    let (ca, own) = ("ssl.ca.location=ca.pem", "ssl.certificate.location=admin.pem\nssl.key.password=key-secret");
+    let ca = "ssl.ca.location=ca.pem";
+    let own = "ssl.certificate.location=admin.pem\nssl.key.password=key-secret";
     let store = |name: &str| format!("ssl.keystore.location={name}\nssl.keystore.password=changeit");
     for (authority, identity) in [
         ("ssl.truststore.location=trust.jks", store("admin.jks") + "\nssl.key.password=key-secret"),

@@ -38,7 +38,8 @@ fn a_keytab_in_a_java_file_logs_in_renews_its_sessions_and_leaves_the_user_s_tic
 #[test]
 #[ignore = "needs a KDC: run lab/kerberos"]
 fn the_user_s_own_ticket_logs_in_and_its_absence_is_named() {
-    let (topic, klane) = (one_record("ticket"), klane_with("sasl.mechanisms=GSSAPI"));
+    let topic = one_record("ticket");
+    let klane = klane_with("sasl.mechanisms=GSSAPI");
     let read = ["read", &topic.name, "-F", "client.properties"];
     klane.run(&read).fails("login", &["no Kerberos ticket", "kinit"]);
     let mut kinit = Command::new("kinit");

@@ -34,7 +34,8 @@ impl Endpoint {
         let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls()).unwrap();
         tls.set_certificate_chain_file(certificate("broker.pem")).unwrap();
         tls.set_private_key_file(certificate("broker.key"), SslFiletype::PEM).unwrap();
-        let (tls, socket) = (tls.build(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let tls = tls.build();
+        let socket = TcpListener::bind("127.0.0.1:0").unwrap();
         let endpoint = Self { url: format!("https://{}/token", socket.local_addr().unwrap()), forms: Arc::default() };
         let forms = endpoint.forms.clone();
         std::thread::spawn(move || {
@@ -69,7 +70,8 @@ impl Endpoint {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn client_credentials_in_either_spelling_fetch_one_token_for_both_connections() {
-    let (topic, endpoint) = (one_record("oidc"), Endpoint::start(600));
+    let topic = one_record("oidc");
+    let endpoint = Endpoint::start(600);
     reads(&topic, SASL, &[&endpoint.properties("open sesame")]);
     let java = format!(
         "sasl.oauthbearer.token.endpoint.url={}\nsasl.jaas.config=OAuthBearerLoginModule required clientId='klane' \
@@ -85,7 +87,8 @@ fn client_credentials_in_either_spelling_fetch_one_token_for_both_connections() 
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_tail_outlives_its_tokens() {
-    let (topic, endpoint) = (one_record("refresh"), Endpoint::start(8));
+    let topic = one_record("refresh");
+    let endpoint = Endpoint::start(8);
     let klane = Klane::at(&listener(1, SASL)).config(TUNING);
     klane.file("client.properties", endpoint.properties("open sesame"));
     let tail = klane.follow(&[&topic.name, "--last", "1", "-F", "client.properties"]);
@@ -101,7 +104,8 @@ fn a_tail_outlives_its_tokens() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_token_comes_from_a_command_or_a_file_or_is_unsigned() {
-    let (topic, klane) = (one_record("token"), Klane::at(&listener(1, SASL)).config(TUNING));
+    let topic = one_record("token");
+    let klane = Klane::at(&listener(1, SASL)).config(TUNING);
     let file = klane.file("token", token(600) + "\n");
     klane.file("client.properties", BEARER);
     let command = "sasl.oauthbearer.token.command=echo run >> runs; cat token";

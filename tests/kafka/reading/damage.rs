@@ -26,7 +26,8 @@ fn digit_to_change(bytes: &[u8]) -> Option<usize> {
 }
 
 fn is_a_gap_everywhere(klane: &Klane, topic: &Topic) {
-    let (name, gap) = (topic.name.as_str(), json!([["damaged", 0, 2, 4]]));
+    let name = topic.name.as_str();
+    let gap = json!([["damaged", 0, 2, 4]]);
     for command in [&["read", name, "--oldest"][..], &["search", name, "amount>0", "--oldest"], &["export", name]] {
         let run = klane.run(command).exits(3);
         assert_eq!((json!(run.column("offset")), run.gaps()), (json!([0, 1, 4, 5]), gap.clone()), "{command:?}");
@@ -98,7 +99,8 @@ fn metadata_with_no_brokers_is_asked_for_again_and_never_believed() {
     };
     assert_eq!(starting_for(2).ok(&["export", &topic.name]).rows().len(), 6);
 
-    let (sound, starting) = (lab::klane(), starting_for(usize::MAX));
+    let sound = lab::klane();
+    let starting = starting_for(usize::MAX);
     sound.ok(&["index", "sync", &topic.name]);
     starting.run(&["topics"]).fails("unavailable", &["no brokers"]);
     starting.run(&["index", "gc", "--data-dir", &sound.data_dir().display().to_string()]);
@@ -108,7 +110,8 @@ fn metadata_with_no_brokers_is_asked_for_again_and_never_believed() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_header_name_with_a_nul_is_whole_whatever_size_producers_may_send() {
-    let (topic, klane) = (Topic::new("nul", 1), lab::klane());
+    let topic = Topic::new("nul", 1);
+    let klane = lab::klane();
     let tail = klane.follow(&[&topic.name, "-n", "1", "-X", "message.max.bytes=5000000"]);
     let mut sent = value("v").header("a\0b", "1");
     sent.headers.push(("\0".into(), None));

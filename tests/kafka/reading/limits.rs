@@ -26,7 +26,8 @@ fn set_quota(client: &str, bytes_per_second: Option<f64>) {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_quota_is_waited_out_and_named() {
-    let (topic, klane) = (Topic::placed("quota", &[&[1]]), lab::klane().config("tuning.consume_timeout = '2s'"));
+    let topic = Topic::placed("quota", &[&[1]]);
+    let klane = lab::klane().config("tuning.consume_timeout = '2s'");
     topic.produce_by(&lab::producer(&[("batch.size", "20000")]), (0..1_500).map(|n| value(format!("{n:01000}"))));
     set_quota(&topic.name, Some(100_000.0));
     eventually("the broker has it", || klane.ok(&["quotas"]).stdout.contains(&topic.name).then_some(()));
@@ -41,7 +42,8 @@ fn a_quota_is_waited_out_and_named() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn an_export_that_is_stopped_goes_on_from_its_cursor() {
-    let (topic, klane) = (Topic::new("resumed", 3), lab::klane());
+    let topic = Topic::new("resumed", 3);
+    let klane = lab::klane();
     topic.produce((0..3_000).map(|n| value(n.to_string()).to(n % 3)));
     // At this rate it would take ten minutes.
     let export = klane.spawn(&["export", &topic.name, "--max-rate", "5"]);
@@ -69,7 +71,8 @@ fn an_export_that_is_stopped_goes_on_from_its_cursor() {
 fn a_replica_in_the_client_s_rack_is_read_and_the_leader_when_it_fails() {
     let topic = Topic::placed("racks", &[&[1, 2]]);
     topic.produce([value("near")]);
-    let (follower, served) = (lab::listener(2, 0), Arc::new(AtomicUsize::new(0)));
+    let follower = lab::listener(2, 0);
+    let served = Arc::new(AtomicUsize::new(0));
     let counted = served.clone();
     let relay = proxy::editing(&follower, move |key, reply| {
         counted.fetch_add(usize::from(key == ApiKey::Fetch && reply.windows(4).any(|it| it == b"near")), Relaxed);

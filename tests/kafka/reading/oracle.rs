@@ -70,7 +70,8 @@ fn by_librdkafka(topic: &Topic, isolation: &str) -> Vec<Value> {
     let mut partitions = TopicPartitionList::new();
     (0..PARTITIONS).for_each(|id| partitions.add_partition_offset(&topic.name, id, Offset::Beginning).unwrap());
     consumer.assign(&partitions).unwrap();
-    let (mut records, mut ended) = (Vec::new(), BTreeSet::new());
+    let mut records = Vec::new();
+    let mut ended = BTreeSet::new();
     while ended.len() < PARTITIONS as usize {
         match consumer.poll(PATIENCE).unwrap() {
             Err(KafkaError::PartitionEOF(partition)) => drop(ended.insert(partition)),
@@ -79,7 +80,8 @@ fn by_librdkafka(topic: &Topic, isolation: &str) -> Vec<Value> {
                 let headers = message.headers().into_iter().flat_map(Headers::iter);
                 let headers = headers.map(|it| json!([it.key, it.value.map(String::from_utf8_lossy)]));
                 let [key, value] = [message.key(), message.payload()].map(|it| it.map(|it| BASE64_STANDARD.encode(it)));
-                let (millis, headers) = (message.timestamp().to_millis(), Vec::from_iter(headers));
+                let millis = message.timestamp().to_millis();
+                let headers = Vec::from_iter(headers);
                 records.push(json!([message.partition(), message.offset(), millis, key, value, headers]));
             }
         }

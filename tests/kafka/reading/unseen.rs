@@ -21,7 +21,8 @@ fn backfilled(later: i64) -> (Topic, String) {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn records_that_came_late_count_everywhere() {
-    let ((topic, until), klane) = (backfilled(10), lab::klane());
+    let (topic, until) = backfilled(10);
+    let klane = lab::klane();
     let run = |command: &[&str]| klane.ok(&[command, &["--until", &until]].concat());
     for command in [&["read", &topic.name][..], &["search", &topic.name, "@offset>=0"], &["export", &topic.name]] {
         assert_eq!(run(command).rows().len(), 20, "{command:?}");
@@ -37,7 +38,9 @@ fn records_that_came_late_count_everywhere() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn one_record_from_the_future_hides_nothing_behind_it() {
-    let (topic, group, klane) = (Topic::new("future", 1), lab::unique("future"), lab::klane());
+    let topic = Topic::new("future", 1);
+    let group = lab::unique("future");
+    let klane = lab::klane();
     let now = jiff::Timestamp::now().as_millisecond();
     topic.produce((0..999).map(|n| value("v").at(if n == 3 { now + HOUR / 2 } else { now - HOUR + n })));
     assert_eq!(klane.ok(&["count", &topic.name, "--until", "-1m"]).row()["count"], 998);
@@ -49,7 +52,8 @@ fn one_record_from_the_future_hides_nothing_behind_it() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_page_takes_the_likely_range_first_and_says_what_it_has_not_checked() {
-    let ((topic, until), klane) = (backfilled(25_000), lab::klane().config("tuning.consume_timeout = '80s'"));
+    let (topic, until) = backfilled(25_000);
+    let klane = lab::klane().config("tuning.consume_timeout = '80s'");
     let arguments = ["read", &topic.name, "--until", &until, "-n"];
     let first = klane.run(&[&arguments[..], &["8"]].concat()).exits(3);
     assert_eq!(first.column("offset"), (2..10).rev().collect::<Vec<_>>());
@@ -65,7 +69,8 @@ fn a_page_takes_the_likely_range_first_and_says_what_it_has_not_checked() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_list_says_that_late_records_are_unchecked_until_its_end_is_reached() {
-    let (topic, klane) = (Topic::new("late", 1), lab::klane().config("tuning.consume_timeout = '80s'"));
+    let topic = Topic::new("late", 1);
+    let klane = lab::klane().config("tuning.consume_timeout = '80s'");
     let at = |text: &str, count, millis| vec![value(text).at(millis); count];
     topic.produce([at("early", 1_000, NOON), at("other", 25_000, NOON + HOUR), at("straggler", 1, NOON)].concat());
     let mut pty = klane.on_terminal(&["-t", &topic.name, "--until", &(NOON + 1_000).to_string()]);
@@ -87,7 +92,9 @@ fn timestamps_that_the_broker_sets_spare_the_check() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn what_an_open_transaction_hides_is_a_gap_if_it_could_match() {
-    let (topic, target, klane) = (Topic::new("held", 1), Topic::new("target", 1), lab::klane());
+    let topic = Topic::new("held", 1);
+    let target = Topic::new("target", 1);
+    let klane = lab::klane();
     topic.produce([value("before")]);
     let producer = topic.transactional();
     producer.begin_transaction().unwrap();
@@ -136,8 +143,8 @@ fn an_index_counts_nothing_that_a_spell_of_compaction_removed() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_dead_letter_counts_as_sent_only_to_the_topic_that_it_went_to() {
-    let ([letters, wrong, right], klane) =
-        (["letters", "wrong", "right"].map(|stem| Topic::new(stem, 1)), lab::klane());
+    let [letters, wrong, right] = ["letters", "wrong", "right"].map(|stem| Topic::new(stem, 1));
+    let klane = lab::klane();
     letters.produce(["a", "b"].map(value));
     for target in [&wrong, &right, &right] {
         klane.ok(&["--writable", "redrive", &letters.name, "--to", &target.name, "--yes"]);
@@ -149,7 +156,8 @@ fn a_dead_letter_counts_as_sent_only_to_the_topic_that_it_went_to() {
 #[ignore = "needs Kafka: run lab/test"]
 fn letters_in_a_topic_that_was_made_again_are_sent_though_the_broker_has_no_topic_ids() {
     use kafka_protocol::messages::ApiKey;
-    let (letters, target) = (Topic::new("letters", 1), Topic::new("target", 1));
+    let letters = Topic::new("letters", 1);
+    let target = Topic::new("target", 1);
     let brokers = [1, 2, 3].map(|broker| lab::listener(broker, 0)).join(",");
     let klane = crate::support::klane::Klane::behind(&brokers, |broker| {
         crate::support::proxy::editing(broker, |key, reply| {

@@ -10,7 +10,9 @@ use crate::support::PATIENCE;
 
 /// Writes to these partitions in turn, one record after each pause.
 fn writer(topic: &Topic, partitions: i32, pause: Duration) -> Background {
-    let (producer, name, mut turn) = (lab::producer(&[]), topic.name.clone(), 0);
+    let producer = lab::producer(&[]);
+    let name = topic.name.clone();
+    let mut turn = 0;
     Background::start(move || {
         turn = (turn + 1) % partitions;
         producer.send(BaseRecord::<(), str>::to(&name).partition(turn).payload("v")).unwrap();
@@ -37,8 +39,11 @@ fn until_committed(klane: &Klane, group: &str, partition: usize) {
 #[ignore = "needs Kafka: run lab/test"]
 fn a_healthy_cluster_passes_within_the_default_watch() {
     const AUTOMATIC: (&str, &str) = ("enable.auto.commit", "true");
-    let (user, [level, late, replaying, idle]) = (User::new(), ["level", "late", "replaying", "idle"].map(lab::unique));
-    let (live, old, settled) = (Topic::new("live", 3), Topic::new("old", 1), Topic::new("settled", 12));
+    let user = User::new();
+    let [level, late, replaying, idle] = ["level", "late", "replaying", "idle"].map(lab::unique);
+    let live = Topic::new("live", 3);
+    let old = Topic::new("old", 1);
+    let settled = Topic::new("settled", 12);
     user.may_use(&live)
         .may_use(&old)
         .may_use(&settled)
@@ -71,9 +76,12 @@ fn a_healthy_cluster_passes_within_the_default_watch() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_member_that_hangs_after_one_commit_or_before_any_does_not_pass() {
-    let (topic, once, never) = (Topic::new("hanging", 1), lab::unique("once"), lab::unique("never"));
+    let topic = Topic::new("hanging", 1);
+    let once = lab::unique("once");
+    let never = lab::unique("never");
     topic.produce(hour_old(50, 1));
-    let (hung, _hung_too) = (member(&once, &[&topic], &[]), member(&never, &[&topic], &[]));
+    let hung = member(&once, &[&topic], &[]);
+    let _hung_too = member(&never, &[&topic], &[]);
     let message = eventually("a record comes", || hung.poll(Duration::from_millis(50))?.ok());
     hung.commit_message(&message, CommitMode::Sync).unwrap();
     assert!(message.offset() < 10);
@@ -91,7 +99,9 @@ fn a_member_that_hangs_after_one_commit_or_before_any_does_not_pass() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_new_group_that_has_reached_one_partition_of_six_is_falling_behind() {
-    let (user, topic, group) = (User::new(), Topic::new("outpaced", 6), lab::unique("new"));
+    let user = User::new();
+    let topic = Topic::new("outpaced", 6);
+    let group = lab::unique("new");
     user.may_use(&topic).may_see(&group);
     topic.produce(hour_old(2_000, 6));
     let consumer = member(&group, &[&topic], &[]);
@@ -114,10 +124,13 @@ fn a_new_group_that_has_reached_one_partition_of_six_is_falling_behind() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_transaction_that_the_login_cannot_date_is_not_passed() {
-    let (user, topic, group) = (User::new(), Topic::new("undated", 1), lab::unique("behind"));
+    let user = User::new();
+    let topic = Topic::new("undated", 1);
+    let group = lab::unique("behind");
     grant_to(&user.0, Resource::Topic, &topic.name, Right::Describe);
     topic.commit(&group, &[(0, 0)]);
-    let (klane, producer) = (user.may_see(&group).klane(&[]), topic.transactional());
+    let klane = user.may_see(&group).klane(&[]);
+    let producer = topic.transactional();
     producer.begin_transaction().unwrap();
     topic.produce_by(&producer, [value("open")]);
     let unseen = klane.run(&["check", "--watch", "1s"]).exits(3).summary()["unseen"].to_string();

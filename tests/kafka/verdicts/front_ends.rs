@@ -50,7 +50,8 @@ fn mcp(klane: &Klane) -> (Said, Value) {
     let client = Client::start(klane, &[]);
     let is_whole = |tool| client.call(tool, json!({}))["complete"] == true;
     let mut found = client.call("findings", json!({"watch_seconds": 1}));
-    let (has_judged_all, undecided) = (found["complete"] == true, count(&found["untrusted_data"]["undecided"]));
+    let has_judged_all = found["complete"] == true;
+    let undecided = count(&found["untrusted_data"]["undecided"]);
     let said =
         Said { has_all_topics: is_whole("topics"), has_all_groups: is_whole("groups"), has_judged_all, undecided };
     (said, found["summary"]["unseen"].take())
@@ -59,7 +60,8 @@ fn mcp(klane: &Klane) -> (Said, Value) {
 fn http(server: &Server) -> (Said, Value) {
     let is_whole = |route| server.ask(route, &[]).headers().get("klane-complete").is_some_and(|it| it == "true");
     let mut found = server.once("findings", |_| true);
-    let (has_judged_all, undecided) = (found["complete"] == true, count(&found["undecided"]));
+    let has_judged_all = found["complete"] == true;
+    let undecided = count(&found["undecided"]);
     let said =
         Said { has_all_topics: is_whole("topics"), has_all_groups: is_whole("groups"), has_judged_all, undecided };
     (said, found["unseen"].take())
@@ -199,10 +201,12 @@ fn a_login_with_no_rights_has_checked_nothing() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_topic_that_the_members_hold_and_the_login_cannot_see_makes_the_lag_partial() {
-    let (shop, hidden) = (Shop::open("two-topics"), Topic::new("hidden", 1));
+    let shop = Shop::open("two-topics");
+    let hidden = Topic::new("hidden", 1);
     hidden.produce(hour_old(1_000, 1));
     hidden.commit(&shop.group, &[(0, 0)]);
-    let (_member, klane) = (member(&shop.group, &[&shop.topic, &hidden], &[]), shop.user.klane(&[]));
+    let _member = member(&shop.group, &[&shop.topic, &hidden], &[]);
+    let klane = shop.user.klane(&[]);
     let samples = all_say(&klane, Said { has_all_groups: false, ..UNJUDGED }, &["lag"]);
     assert_eq!(["group_lag_partial", "group_lag_seconds"].map(|it| shop.gauge(&samples, it)), [Some(1.0), None]);
     let lag = klane.run(&["lag", &shop.group]).exits(3);

@@ -10,7 +10,9 @@ use crate::support::wire;
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn a_throttled_reassignment_is_moving_and_no_finding() {
-    let (topic, group, klane) = (Topic::placed("throttled", &[&[2]]), lab::unique("throttled"), lab::klane());
+    let topic = Topic::placed("throttled", &[&[2]]);
+    let group = lab::unique("throttled");
+    let klane = lab::klane();
     // A throttle lets the first fetch through, which takes a megabyte.
     topic.produce((0..24).map(|_| value(vec![b'x'; 500_000])));
     topic.commit(&group, &[(0, 24)]);
@@ -39,7 +41,8 @@ fn a_throttled_reassignment_is_moving_and_no_finding() {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn another_listener_is_no_change_of_the_brokers() {
-    let (plain, over_sasl) = (lab::klane(), User("admin".to_owned()).klane(&[]));
+    let plain = lab::klane();
+    let over_sasl = User("admin".to_owned()).klane(&[]);
     let folder = plain.data_dir().display().to_string();
     for klane in [&plain, &over_sasl, &plain] {
         assert_eq!(klane.run(&["changed", "--kind", "broker", "--data-dir", &folder]).exits(3).stdout, "");

@@ -60,7 +60,8 @@ impl HistoryStore {
     }
 
     pub(super) fn replace_periods(&self, name: &str, periods: &[Period]) -> io::Result<()> {
-        let (mut bytes, mut named) = (Vec::new(), None);
+        let mut bytes = Vec::new();
+        let mut named = None;
         for period in periods {
             frames::push_period(&mut bytes, period, named.replace(&period.series))?;
         }

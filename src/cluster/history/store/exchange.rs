@@ -122,11 +122,13 @@ impl HistoryStore {
     }
 
     fn absorb_periods(&self, piece: &Piece) -> Result<(), HistoryError> {
-        let (file, within) = (File::open(&piece.path)?, piece.span());
+        let file = File::open(&piece.path)?;
+        let within = piece.span();
         let watched: Vec<TimeSpan> =
             self.gather(within, |own| frames::frames(own).map(|frame| frame.span).collect())?;
         let blanks = within.less(watched);
-        let (mut periods, mut figures) = (Vec::<Period>::new(), 0);
+        let mut periods = Vec::<Period>::new();
+        let mut figures = 0;
         for packed in frames::periods(&file, within) {
             let parts = Vec::from_iter(blanks.iter().filter_map(|blank| blank.shared_with(packed.span)));
             let Some(period) = (!parts.is_empty()).then(|| packed.unpack()) else { continue };
@@ -148,7 +150,8 @@ impl HistoryStore {
 
     /// Two klanes notice one change at different moments, so it is known by what it says and by spans that overlap.
     fn absorb_changes(&self, piece: &Piece) -> Result<(), HistoryError> {
-        let (file, forgotten) = (File::open(&piece.path)?, self.load::<Option<i64>>(FORGOTTEN)?);
+        let file = File::open(&piece.path)?;
+        let forgotten = self.load::<Option<i64>>(FORGOTTEN)?;
         let is_kept =
             |it: &ClusterChange| 0 <= it.after && it.after <= it.at && it.at < CALENDAR.to && Some(it.at) >= forgotten;
         let mut changes = Vec::from_iter(changes_in(&file, TimeSpan::ALWAYS).take(MOST_CHANGES).filter(is_kept));
@@ -161,7 +164,8 @@ impl HistoryStore {
         let Some(span) = ClusterChange::span_of_all(&changes) else { return Ok(()) };
 
         // A file that a kill has torn would hide what is put after its end.
-        let (mut bytes, path) = (Vec::new(), self.path_of(&CHANGES, piece.start));
+        let mut bytes = Vec::new();
+        let path = self.path_of(&CHANGES, piece.start);
         frames::push_json(&mut bytes, frames::JSON, span, &changes)?;
         if path.exists() {
             bytes.extend(fs::read(path)?);

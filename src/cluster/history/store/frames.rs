@@ -28,7 +28,8 @@ const PARTIAL: u8 = 2;
 const BYTES_PER_FIGURE: usize = 13;
 
 pub fn push(out: &mut Vec<u8>, kind: u8, span: TimeSpan, content: &[u8]) -> io::Result<()> {
-    let (body, start) = (zstd::bulk::compress(content, 1)?, out.len());
+    let body = zstd::bulk::compress(content, 1)?;
+    let start = out.len();
     out.push(kind);
     out.extend([span.from, span.to].into_iter().flat_map(i64::to_le_bytes));
     out.extend(u32::try_from(body.len()).map_err(io::Error::other)?.to_le_bytes());
@@ -71,7 +72,8 @@ fn bytes_at<const COUNT: usize>(bytes: &[u8], at: usize) -> [u8; COUNT] {
 
 /// Up to the first that is not whole. Only their heads are read.
 pub fn frames(file: &File) -> impl Iterator<Item = Frame<'_>> {
-    let (size, mut next) = (file.metadata().map_or(0, |it| it.len()), 0);
+    let size = file.metadata().map_or(0, |it| it.len());
+    let mut next = 0;
     std::iter::from_fn(move || {
         let mut head = [0; HEAD];
         file.read_exact_at(&mut head, next).ok()?;
@@ -87,7 +89,8 @@ pub fn frames(file: &File) -> impl Iterator<Item = Frame<'_>> {
 impl Frame<'_> {
     /// `None` if it is damaged.
     fn content(&self) -> Option<Vec<u8>> {
-        let (mut body, mut content) = (vec![0; self.length as usize], Vec::new());
+        let mut body = vec![0; self.length as usize];
+        let mut content = Vec::new();
         self.file.read_exact_at(&mut body, self.at).ok().filter(|()| crc32c::crc32c(&body) == self.checksum)?;
         zstd::Decoder::with_buffer(&body[..]).ok()?.take(MAX_BODY_BYTES).read_to_end(&mut content).ok()?;
         Some(content)
@@ -111,7 +114,8 @@ impl Packed {
     }
 
     fn figure(&self, place: usize) -> Option<Figure> {
-        let (count, flags) = (self.series.len(), self.columns[place]);
+        let count = self.series.len();
+        let flags = self.columns[place];
         let cell = |column: usize| u32::from_le_bytes(bytes_at(&self.columns, count + (column * count + place) * 4));
         (flags & MEASURED != 0).then(|| Figure {
             mean: f32::from_bits(cell(0)),
@@ -129,7 +133,8 @@ impl Packed {
 
 /// Those that touch a span. A damaged one is left out.
 pub fn periods(file: &File, within: TimeSpan) -> impl Iterator<Item = Packed> {
-    let (mut unread, mut series) = (None, None::<Arc<[Series]>>);
+    let mut unread = None;
+    let mut series = None::<Arc<[Series]>>;
     frames(file).filter_map(move |frame| {
         if frame.kind == SERIES {
             unread = Some(frame);

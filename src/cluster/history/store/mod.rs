@@ -151,7 +151,8 @@ impl HistoryStore {
         is_wanted: impl Fn(&ClusterChange) -> bool,
     ) -> Result<ChangeFeed, HistoryError> {
         let watched = self.gather(span, |file| frames::frames(file).map(|frame| frame.span).collect())?;
-        let (mut changes, mut damaged) = (Vec::<ClusterChange>::new(), Vec::new());
+        let mut changes = Vec::<ClusterChange>::new();
+        let mut damaged = Vec::new();
         for piece in self.list()?.0.iter().rev().filter(|piece| *piece.tier == CHANGES) {
             let Some(file) = open(&piece.path)? else { break };
             for frame in frames::frames(&file).filter(|frame| frame.span.shared_with(span).is_some()) {
@@ -176,7 +177,8 @@ impl HistoryStore {
     fn gather<T>(&self, span: TimeSpan, read: impl Fn(&File) -> Vec<T>) -> Result<Vec<T>, HistoryError> {
         self.upgrade()?;
         'attempt: for _ in 0..READ_ATTEMPTS {
-            let (mut found, mut pieces) = (Vec::new(), self.list()?.0);
+            let mut found = Vec::new();
+            let mut pieces = self.list()?.0;
             pieces.retain(|piece| *piece.tier != CHANGES && piece.span().shared_with(span).is_some());
             for piece in pieces {
                 let Some(file) = open(&piece.path)? else { continue 'attempt };

@@ -110,7 +110,9 @@ impl World {
     }
 
     fn snapshot(&mut self) -> Snapshot {
-        let (read_at, id, offsets) = (self.now.instant, TopicId::default(), self.offsets());
+        let read_at = self.now.instant;
+        let id = TopicId::default();
+        let offsets = self.offsets();
         let names = || self.topics.iter().map(|&name| Arc::<str>::from(name));
         let topic = |name| {
             let partitions =

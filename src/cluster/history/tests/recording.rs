@@ -7,8 +7,10 @@ use crate::cluster::history::stalls::RecordedStall;
 
 #[test]
 fn rates_and_lag_are_kept_and_unwatched_times_are_blank() {
-    let (folder, mut world) = (tempdir().unwrap(), World::new());
-    let (mut recorder, archive) = (recorder(folder.path()), archive(folder.path()));
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
+    let mut recorder = recorder(folder.path());
+    let archive = archive(folder.path());
     world.watch(&mut recorder, 30);
     // Suspended, and later cut off from the cluster.
     world.wait(70);
@@ -30,7 +32,8 @@ fn rates_and_lag_are_kept_and_unwatched_times_are_blank() {
 
 #[test]
 fn each_kind_of_change_is_told_once() {
-    let (folder, mut world) = (tempdir().unwrap(), World::new());
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
     let mut recorder = recorder(folder.path());
     let steps: [fn(&mut World); 9] = [
         |_| {},
@@ -63,7 +66,8 @@ fn each_kind_of_change_is_told_once() {
 
 #[test]
 fn what_changed_between_two_runs_is_dated_to_the_gap() {
-    let (folder, mut world) = (tempdir().unwrap(), World::new());
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
     world.watch(&mut recorder(folder.path()), 0);
     world.wait(3600);
     world.leader = Some(2);
@@ -75,7 +79,8 @@ fn what_changed_between_two_runs_is_dated_to_the_gap() {
 
 #[test]
 fn a_login_that_sees_less_deletes_nothing() {
-    let (folder, mut world) = (tempdir().unwrap(), World::new());
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
     world.topics.push("salaries");
     world.watch(&mut recorder(folder.path()), 0);
     world.wait(60);
@@ -95,7 +100,8 @@ fn a_login_that_sees_less_deletes_nothing() {
 
 #[test]
 fn no_secret_is_stored() {
-    let (folder, mut world) = (tempdir().unwrap(), World::new());
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
     let mut recorder = recorder(folder.path());
     world.watch(&mut recorder, 10);
     let text = |value: &str| ConfigValue::Text(value.into());
@@ -117,7 +123,8 @@ fn no_secret_is_stored() {
 
 #[test]
 fn one_klane_records_and_another_takes_over_from_one_that_is_suspended() {
-    let (folder, mut world) = (tempdir().unwrap(), World::new());
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
     let [mut first, mut second] = [(); 2].map(|()| recorder(folder.path()));
     world.watch(&mut first, 10);
     let old = world.snapshot();
@@ -137,7 +144,8 @@ fn one_klane_records_and_another_takes_over_from_one_that_is_suspended() {
 
 #[test]
 fn a_standstill_outlives_the_run_and_ends_with_its_commit() {
-    let (folder, mut world) = (tempdir().unwrap(), World::new());
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
     world.watch(&mut recorder(folder.path()), 60);
     world.wait(3600);
     (world.standstill, world.saw_it_stop) = (None, false);
@@ -158,7 +166,8 @@ fn a_standstill_outlives_the_run_and_ends_with_its_commit() {
 
 #[test]
 fn a_change_that_could_not_be_written_is_written_later() {
-    let (folder, mut world) = (tempdir().unwrap(), World::new());
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
     let mut recorder = recorder(folder.path());
     world.watch(&mut recorder, 10);
     world.wait(1);

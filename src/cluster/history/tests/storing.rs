@@ -30,9 +30,13 @@ fn bytes(folder: &Path) -> u64 {
 #[test]
 fn growing_coarser_keeps_every_blank_total_and_peak() {
     for seed in 0..12 {
-        let (folder, mut random) = (tempdir().unwrap(), fastrand::Rng::with_seed(seed));
-        let (archive, mut writer) = (archive(folder.path()), writer(folder.path()));
-        let (mut at, mut watched, mut written) = (0, Vec::new(), Vec::new());
+        let folder = tempdir().unwrap();
+        let mut random = fastrand::Rng::with_seed(seed);
+        let archive = archive(folder.path());
+        let mut writer = writer(folder.path());
+        let mut at = 0;
+        let mut watched = Vec::new();
+        let mut written = Vec::new();
         for _ in 0..60 {
             at += if random.u8(..8) == 0 { random.i64(1..5000) } else { 0 };
             let own = span(at, at + random.i64(1..=60));
@@ -43,7 +47,8 @@ fn growing_coarser_keeps_every_blank_total_and_peak() {
             watched.push(own);
             written.extend(value.map(|value| (f64::from(value), own.millis() as f64)));
         }
-        let (whole, measured) = (span(0, at), written.iter().map(|(_, millis)| millis).sum::<f64>());
+        let whole = span(0, at);
+        let measured = written.iter().map(|(_, millis)| millis).sum::<f64>();
         let mean = written.iter().map(|(value, millis)| value * millis).sum::<f64>() / measured;
         let peak = written.iter().map(|(value, _)| *value).fold(0.0, f64::max);
         let mut lengths = Vec::new();
@@ -70,8 +75,10 @@ fn growing_coarser_keeps_every_blank_total_and_peak() {
 
 #[test]
 fn the_budget_holds_by_growing_coarser_sooner() {
-    let (folder, mut random) = (tempdir().unwrap(), fastrand::Rng::with_seed(1));
-    let (archive, mut writer) = (archive(folder.path()), writer(folder.path()));
+    let folder = tempdir().unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let archive = archive(folder.path());
+    let mut writer = writer(folder.path());
     for minute in 0..150 {
         let own = span(minute * 60, minute * 60 + 60);
         writer.add_sample(&period(own, (100..400).map(|name| (name.to_string(), Some(random.f32()))))).unwrap();
@@ -83,8 +90,10 @@ fn the_budget_holds_by_growing_coarser_sooner() {
 
 #[test]
 fn changes_that_were_dropped_for_room_leave_a_blank() {
-    let (folder, mut world) = (tempdir().unwrap(), World::new());
-    let (mut recorder, archive) = (recorder(folder.path()), archive(folder.path()));
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
+    let mut recorder = recorder(folder.path());
+    let archive = archive(folder.path());
     world.watch(&mut recorder, 10);
     world.leader = None;
     world.watch(&mut recorder, 0);
@@ -107,7 +116,8 @@ fn twenty_thousand_quiet_series_cost_a_sample_little() {
 #[test]
 fn a_file_cut_or_damaged_anywhere_gives_only_whole_samples() {
     let folder = tempdir().unwrap();
-    let (mut writer, path) = (writer(folder.path()), folder.path().join(format!("raw{}.{START}", CHAIN.len() + 1)));
+    let mut writer = writer(folder.path());
+    let path = folder.path().join(format!("raw{}.{START}", CHAIN.len() + 1));
     let mut ends = Vec::new();
     for at in 0..3 {
         writer.add_sample(&period(span(at, at + 1), [("a".to_owned(), Some(at as f32))])).unwrap();
@@ -182,7 +192,8 @@ fn migrations_run_in_order_resume_after_a_failure_and_drop_raw_samples() {
 #[test]
 fn a_newer_or_unknown_format_is_left_untouched() {
     for (format, advice) in [(r#"{"version":99,"more":1}"#, "Upgrade"), ("{", "Delete")] {
-        let (folder, mut world) = (format_1(), World::new());
+        let folder = format_1();
+        let mut world = World::new();
         fs::write(folder.path().join("format.json"), format).unwrap();
         let before = files(folder.path());
         let writing = recorder(folder.path()).turn(&world.snapshot(), world.now).unwrap_err();

@@ -77,7 +77,9 @@ pub async fn date(
         let earlier = before.backlogs.get(name).map_or(&[][..], Vec::as_slice);
         for unread in &group.partitions {
             let (Some(position), Some(lag @ 1..)) = (unread.position(), unread.lag()) else { continue };
-            let (topic, partition, as_of_ms) = (unread.topic.clone(), unread.partition, group.read_at_ms);
+            let topic = unread.topic.clone();
+            let partition = unread.partition;
+            let as_of_ms = group.read_at_ms;
             let known = Backlog::among(earlier, &topic, partition).filter(|it| it.position == position);
             let written = known.map(|it| it.written).unwrap_or_default();
             let search = searches.entry((topic.clone(), partition)).or_default();
@@ -109,7 +111,8 @@ async fn read_behind_future_records(
     searches: &mut HashMap<(Arc<str>, i32), Search>,
 ) {
     let is_recent = |written: &WriteTime| written.before_ms.is_none() && written.from_ms.is_some();
-    let (mut asked, mut questions) = (Vec::new(), Vec::new());
+    let mut asked = Vec::new();
+    let mut questions = Vec::new();
     for ((topic, partition), search) in searches {
         let recent = search.positions.values().filter(|(_, written)| is_recent(written));
         if let Some((as_of, located)) = recent.map(|(as_of, _)| *as_of).max().zip(locate(topology, topic, *partition)) {
@@ -117,7 +120,8 @@ async fn read_behind_future_records(
             asked.push(search);
         }
     }
-    let (answers, mut hidden) = (admin.each_log_offset(&questions).await, Vec::new());
+    let answers = admin.each_log_offset(&questions).await;
+    let mut hidden = Vec::new();
     for ((search, (partition, _)), answer) in asked.into_iter().zip(&questions).zip(answers) {
         let behind = search.positions.range_mut((Excluded(answer.unwrap_or(i64::MAX)), Unbounded));
         for (&position, (_, written)) in behind.filter(|(_, (_, written))| is_recent(written)) {
@@ -137,7 +141,8 @@ async fn read_behind_future_records(
 async fn narrow(admin: &Client, mut open: Vec<(PartitionRef, &mut Search)>) -> Option<Problem> {
     let mut lack = None;
     for _ in 0..MOST_ROUNDS {
-        let (mut asked, mut questions) = (Vec::new(), Vec::new());
+        let mut asked = Vec::new();
+        let mut questions = Vec::new();
         for (partition, search) in open {
             if let Some(millis) = search.question().filter(|_| asked.len() < MOST_PARTITIONS) {
                 questions.push((partition.clone(), OffsetSpec::Time(millis)));
@@ -168,7 +173,8 @@ mod tests {
 
     fn settle(log: &[i64], positions: &[i64]) -> (Search, usize) {
         let positions = positions.iter().map(|&position| (position, (NOW, WriteTime::default()))).collect();
-        let (mut search, mut rounds) = (Search { positions, most_lag: 0 }, 0);
+        let mut search = Search { positions, most_lag: 0 };
+        let mut rounds = 0;
         while let Some(millis) = search.question() {
             search.learn(millis, log.iter().position(|&it| it >= millis).map_or(i64::MAX, |first| first as i64));
             rounds += 1;

@@ -15,8 +15,8 @@ use crate::projection::{Snapshot, Topic, TopicWatermarks, Topology};
 /// One round. The inquests are those of the round before, less the groups that have gone.
 pub async fn gather(admin: &Client, snapshot: &Snapshot, now_ms: i64) -> Evidence {
     let before = snapshot.evidence.clone().unwrap_or_default();
-    let (topology, offsets) =
-        (snapshot.topology.clone().unwrap_or_default(), snapshot.offsets.clone().unwrap_or_default());
+    let topology = snapshot.topology.clone().unwrap_or_default();
+    let offsets = snapshot.offsets.clone().unwrap_or_default();
     let ((backlogs, of_ages), (transactions, of_transactions), recent, (of_topics, of_groups)) = tokio::join!(
         ages::date(admin, &topology, &offsets, &before),
         transactions::find(admin, snapshot, &topology, &before, now_ms),

@@ -18,7 +18,8 @@ pub async fn find(
     now_ms: i64,
 ) -> (Vec<OpenTransaction>, Option<Problem>) {
     // These ends were read earlier, so a stable end below one cannot come of records that arrived in between.
-    let (mut partitions, mut ends) = (Vec::new(), Vec::new());
+    let mut partitions = Vec::new();
+    let mut ends = Vec::new();
     for (topic, marks) in marked(snapshot) {
         for (partition, marks) in PartitionRef::all_of(topic).zip(&marks.partitions) {
             if let Some(end) = marks.end.filter(|_| marks.records() != Some(0)) {

@@ -40,7 +40,8 @@ pub struct PublishedState {
 
 impl PublishedState {
     pub fn inheriting(documents: impl IntoIterator<Item = (String, Location)>) -> Self {
-        let (written_at, documents) = (Instant::now(), documents.into_iter().collect());
+        let written_at = Instant::now();
+        let documents = documents.into_iter().collect();
         let (lanes, tables, files, rests) = Default::default();
         Self { written_at, documents, lanes, tables, files, rests, is_whole: false }
     }
@@ -108,7 +109,8 @@ impl<P: LogWriter> Round<'_, P> {
             };
             let is_same = self.lead.tables.get(table.name).is_some_and(|last| last.ptr_eq(&source));
             if !is_same || !self.is_intact(table.name) {
-                let (snapshot, clock) = (snapshot.clone(), self.clock);
+                let snapshot = snapshot.clone();
+                let clock = self.clock;
                 let json = move || (table.write)(&snapshot, clock).unwrap_or_default();
                 let packed = off_thread(move || pack(table.name, &json())).await?;
                 bytes += self.put(table.name, packed).await?;
@@ -134,11 +136,15 @@ impl<P: LogWriter> Round<'_, P> {
         let mut due = Vec::from_iter(listed.keys().filter(is_due).cloned());
         due.sort_by_key(|name| by_urgency(name));
 
-        let (mut due, mut read, mut written, mut has_moved) = (due.into_iter(), 0, 0, false);
+        let mut due = due.into_iter();
+        let mut read = 0;
+        let mut written = 0;
+        let mut has_moved = false;
         while read < STEP_BYTES
             && let Some(name) = due.next()
         {
-            let (own, file) = (archive.clone(), name.clone());
+            let own = archive.clone();
+            let file = name.clone();
             match off_thread(move || own.content(&file)?.map(|content| pack(&file, &content)).transpose()).await? {
                 Some(packed) => {
                     read += packed.bytes;
@@ -175,7 +181,8 @@ impl<P: LogWriter> Round<'_, P> {
         if before.is_some_and(|before| before.checksum == checksum) && self.is_intact(name) {
             return Ok(0);
         }
-        let (slot, mut offsets) = (u8::from(before.is_some_and(|before| before.slot == 0)), Vec::new());
+        let slot = u8::from(before.is_some_and(|before| before.slot == 0));
+        let mut offsets = Vec::new();
         for (place, chunk) in zstd.chunks(self.pen.room()).enumerate() {
             offsets.push(self.append(&Key::chunk(self.terms.version, name, slot, place), Some(chunk)).await?);
         }

@@ -123,7 +123,8 @@ impl Backlog {
     fn restore(topic: Arc<str>, partition: i32, it: Self) -> own::Backlog {
         let written =
             own::WriteTime { from_ms: it.written_from_ms.map(dated), before_ms: it.written_before_ms.map(dated) };
-        let (as_of_ms, remembered) = (dated(it.as_of_ms), it.remembered.map(Onset::restore));
+        let as_of_ms = dated(it.as_of_ms);
+        let remembered = it.remembered.map(Onset::restore);
         own::Backlog { topic, partition, position: it.position, as_of_ms, written, remembered }
     }
 }
@@ -173,7 +174,8 @@ impl Transaction {
             },
         };
         let asked = it.holder.as_ref().map(Result::as_ref);
-        let (holder, error) = (asked.and_then(Result::ok).map(holder), asked.and_then(Result::err).map(LaneError::of));
+        let holder = asked.and_then(Result::ok).map(holder);
+        let error = asked.and_then(Result::err).map(LaneError::of);
         Self {
             offset: it.offset,
             end: it.end,

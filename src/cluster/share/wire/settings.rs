@@ -60,7 +60,8 @@ impl Wire for Configs {
     type Table = own::Configs;
 
     fn of(table: &own::Configs, _: RunClock) -> Self {
-        let (mut entries, mut places) = (Vec::new(), HashMap::new());
+        let mut entries = Vec::new();
+        let mut places = HashMap::new();
         let mut place_of = |config: &Arc<own::Config>| {
             *places.entry(config.clone()).or_insert_with(|| {
                 entries.push(Config::of(config));

@@ -57,7 +57,8 @@ proptest! {
         written in vec((0..6u16, 1..500i32, vec(0..4u8, 1..400), any::<bool>()), 0..5),
         cut in 0.0..1.3f64,
     ) {
-        let (mut log, mut expected) = (Vec::new(), Vec::new());
+        let mut log = Vec::new();
+let mut expected = Vec::new();
         for (way, records, plain, is_marker) in written {
             let (bits, payload) = compressed(way, &plain);
             let batch = framed(bits | if is_marker { CONTROL } else { 0 }, records, &payload);

@@ -33,7 +33,8 @@ fn an_exporter_that_stays_silent_is_given_up() {
 fn an_exporter_counts_for_a_broker_only_on_evidence() {
     let cluster =
         [(1, "a"), (2, "b"), (3, "b")].map(|(id, host)| Broker { id, address: Address::new(host, 9092), rack: None });
-    let (nameless, third) = (metrics(""), metrics(r#"kafka_server_app_info_StartTimeMs{id="3"} 1"#));
+    let nameless = metrics("");
+    let third = metrics(r#"kafka_server_app_info_StartTimeMs{id="3"} 1"#);
     let owner =
         |asked, metrics, url: &str, cluster| exporter::owner(asked, metrics, &url.parse().unwrap(), cluster).ok();
     assert_eq!(owner(None, &nameless, "http://A:1", &cluster), Some(1));

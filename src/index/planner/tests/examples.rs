@@ -6,7 +6,8 @@ use crate::index::store::Vocabulary;
 fn shop() -> Model {
     let mut model = Model::new(2, Decoder::default());
     for number in 0..60 {
-        let (status, day) = (["NEW", "PAID", "SENT"][number % 3], 1 + number % 28);
+        let status = ["NEW", "PAID", "SENT"][number % 3];
+        let day = 1 + number % 28;
         let value = format!(
             r#"{{"id":{number},"status":"{status}","day":"2024-05-{day:02}","items":[{{"sku":"A-{}"}}],"note":"ring {number} times","secret":"s{number}","coupon":null}}"#,
             number % 7

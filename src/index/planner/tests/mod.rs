@@ -95,7 +95,8 @@ impl Model {
     fn writer(&self) -> IndexWriter {
         let writer = IndexWriter::new(&self.store, Duration::from_secs(60)).unwrap();
         if !self.store.exists() {
-            let (cluster_id, topic) = ("cluster".into(), "t".into());
+            let cluster_id = "cluster".into();
+            let topic = "t".into();
             let identity = IndexIdentity {
                 cluster_id,
                 topic,
@@ -166,8 +167,10 @@ impl Model {
             let index = OpenIndex::new(self.store.clone(), self.store.load().unwrap(), treat);
             Arc::new(IndexScanPlan::new(&selection, plan, Arc::default(), vec![Some(index)], Vec::new()))
         });
-        let (mut pilot, mut scanned) = (guide.clone().map(ScanPlan::pilot), 0);
-        let (mut found, mut matcher) = (Found::default(), Matcher::new(query.clone()));
+        let mut pilot = guide.clone().map(ScanPlan::pilot);
+        let mut scanned = 0;
+        let mut found = Found::default();
+        let mut matcher = Matcher::new(query.clone());
         for (place, log) in self.logs.iter().enumerate() {
             for start in log.offsets.clone().step_by(window as usize) {
                 let mut sink = Collector((place, start..log.offsets.end.min(start + window)), &mut found);

@@ -58,7 +58,9 @@ fn query(random: &mut Rng) -> String {
 
 fn policy(random: &mut Rng) -> Policy {
     let mut fields = |most| (0..random.usize(..=most)).map(|_| pick(random, FIELDS).to_owned()).collect();
-    let (keep, leave_out, words) = (fields(1), fields(1), fields(3));
+    let keep = fields(1);
+    let leave_out = fields(1);
+    let words = fields(3);
     let max_age = (random.u8(..4) == 0).then(|| Duration::from_millis(random.u64(..1000)));
     Policy {
         keep,
@@ -72,7 +74,8 @@ fn policy(random: &mut Rng) -> Policy {
 
 /// Leaves the files as a kill or a bad disk would, and forgets all that was loaded.
 fn crash(model: &mut Model, random: &mut Rng) {
-    let (folder, saved) = (model.index_folder(), TempDir::new().unwrap());
+    let folder = model.index_folder();
+    let saved = TempDir::new().unwrap();
     copy(&folder, saved.path());
     model.sync(&model.writer(), 10);
     let restore = |name: &str| {
@@ -139,8 +142,12 @@ fn step(model: &mut Model, random: &mut Rng) {
 
 #[test]
 fn the_index_gives_what_a_scan_gives_whatever_happened_to_it() {
-    let (mut matched, mut indexed, mut scanned, mut undecodable) = (0, 0, 0, 0);
-    let (mut spared, mut groups) = (0, 0);
+    let mut matched = 0;
+    let mut indexed = 0;
+    let mut scanned = 0;
+    let mut undecodable = 0;
+    let mut spared = 0;
+    let mut groups = 0;
     for seed in 0..SEEDS {
         let mut random = Rng::with_seed(seed);
         let value = if seed % 4 == 3 { FormatChoice::Json } else { FormatChoice::Auto };

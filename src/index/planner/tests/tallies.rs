@@ -19,9 +19,12 @@ impl Model {
             with_index.then(|| OpenIndex::new(self.store.clone(), self.store.load().unwrap(), HitAction::Count));
         let mut guide = IndexScanPlan::new(&selection, self.plan(), Arc::default(), vec![index], Vec::new());
         guide.tally = Some(tally.clone());
-        let (mut pilot, mut matcher, mut scanned) = (Arc::new(guide).pilot(), query.cloned().map(Matcher::new), 0);
+        let mut pilot = Arc::new(guide).pilot();
+        let mut matcher = query.cloned().map(Matcher::new);
+        let mut scanned = 0;
         for (place, log) in self.logs.iter().enumerate() {
-            let (mut left, mut found) = (log.offsets.clone(), Found::default());
+            let mut left = log.offsets.clone();
+            let mut found = Found::default();
             let mut sink = Collector((place, left.clone()), &mut found);
             while let ScanStep::Scan { until } = pilot.advance(place, &mut left, &mut sink) {
                 for record in log.records.iter().filter(|record| (left.start..until).contains(&record.offset)) {

@@ -100,7 +100,8 @@ impl Column {
             first[..common].iter().zip(self.term(number)).take_while(|(mine, theirs)| mine == theirs).count()
         });
         let keyed = |number| {
-            let (rest, mut key) = (&self.term(number)[common..], [0; 8]);
+            let rest = &self.term(number)[common..];
+            let mut key = [0; 8];
             key[..rest.len().min(8)].copy_from_slice(&rest[..rest.len().min(8)]);
             (u64::from_be_bytes(key), number)
         };

@@ -100,7 +100,8 @@ impl SegmentBuilder {
 
     /// The record is the first at or after `from`, which follows on from what the builder has of its partition.
     pub fn add(&mut self, from: i64, record: &RecordRef, decoder: &Decoder) {
-        let (arrival, row_start) = (self.docs.len() as u32, self.rows.len() as u32);
+        let arrival = self.docs.len() as u32;
+        let row_start = self.rows.len() as u32;
         let mut intake = Intake { dictionary: &mut self.dictionary, rows: &mut self.rows, excerpt_bytes: KEY_BYTES };
         let decoded = extract(record, decoder, &mut self.path, &mut intake);
         self.dictionary.finish_doc(arrival, decoded);
@@ -118,7 +119,8 @@ impl SegmentBuilder {
     /// Gives the directory and the size of the whole.
     pub fn write(self, out: impl Write) -> io::Result<(Directory, u64)> {
         let mut segment = SegmentWriter::new(out, self.dictionary.rules.left_out())?;
-        let (mut spans, mut doc_of) = (Vec::new(), vec![0; self.docs.len()]);
+        let mut spans = Vec::new();
+        let mut doc_of = vec![0; self.docs.len()];
         for Run { span, arrivals } in self.runs.into_values() {
             let first = segment.docs();
             for arrival in arrivals {
@@ -145,7 +147,8 @@ mod tests {
 
     #[test]
     fn a_value_that_comes_again_among_ids_has_all_its_records() {
-        let (mut builder, folder) = (SegmentBuilder::new(&Policy::default()), tempfile::tempdir().unwrap());
+        let mut builder = SegmentBuilder::new(&Policy::default());
+        let folder = tempfile::tempdir().unwrap();
         for offset in 0..7_000 {
             let record = Record { offset, ..record(format!(r#"{{"id":"order-{}"}}"#, offset % 3_000)) };
             builder.add(offset, &record.view(), &Decoder::default());

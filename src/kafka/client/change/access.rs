@@ -179,7 +179,8 @@ fn salted(
     iterations: i32,
 ) -> Result<ScramCredentialUpsertion, openssl::error::ErrorStack> {
     let digest = if mechanism == Mechanism::Sha256 { MessageDigest::sha256() } else { MessageDigest::sha512() };
-    let (mut salt, mut salted) = (vec![0; 24], vec![0; digest.size()]);
+    let mut salt = vec![0; 24];
+    let mut salted = vec![0; digest.size()];
     openssl::rand::rand_bytes(&mut salt)?;
     openssl::pkcs5::pbkdf2_hmac(password.as_bytes(), &salt, iterations.unsigned_abs() as usize, digest, &mut salted)?;
     Ok(ScramCredentialUpsertion::default()

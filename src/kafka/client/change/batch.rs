@@ -65,7 +65,8 @@ fn put_sized(out: &mut Vec<u8>, bytes: Option<&[u8]>) {
 
 pub(super) fn encode(records: &[OutgoingRecord], stamp: Option<BatchIdentity>, gzip: bool) -> Bytes {
     let first = records.first().map_or(-1, |record| record.millis);
-    let (mut packed, mut lead) = (Vec::with_capacity(records.iter().map(OutgoingRecord::size).sum()), Vec::new());
+    let mut packed = Vec::with_capacity(records.iter().map(OutgoingRecord::size).sum());
+    let mut lead = Vec::new();
     for (record, place) in records.iter().zip(0..) {
         lead.clear();
         lead.push(0);

@@ -153,7 +153,8 @@ impl ClusterWriter {
         call: &Call<impl Fn(i16) -> R>,
         read: impl Fn(R::Response) -> Vec<Reply>,
     ) -> Outcomes {
-        let (mut back_off, mut in_doubt) = (self.back_off(), false);
+        let mut back_off = self.back_off();
+        let mut in_doubt = false;
         loop {
             let attempt = match self.locate(route).await {
                 Ok(target) => self.exchange(&target, call).await,

@@ -132,7 +132,9 @@ impl PartitionProducer<'_> {
 
     /// Writes all the records or none, and gives the first one's offset: -1 if the broker no longer knows it.
     pub async fn append(&mut self, records: &[OutgoingRecord]) -> Result<i64, ChangeError> {
-        let (mut back_off, mut in_doubt, mut gzip) = (self.producer.writer.back_off(), false, false);
+        let mut back_off = self.producer.writer.back_off();
+        let mut in_doubt = false;
+        let mut gzip = false;
         loop {
             let (failure, may_pass) = match self.attempt(records, gzip).await {
                 Attempt::NotSent(fault) => (ChangeError::new(fault.clone().into(), in_doubt), may_pass(&fault)),

@@ -58,7 +58,8 @@ impl ClusterWriter {
     pub async fn delete_topic(&self, name: &str, id: TopicId) -> Result<(), ChangeError> {
         let request = call(1..=6, |version| {
             let request = DeleteTopicsRequest::default().with_timeout_ms(self.broker_timeout_ms());
-            let (name, topic) = (TopicName(text(name)), DeleteTopicState::default());
+            let name = TopicName(text(name));
+            let topic = DeleteTopicState::default();
             match format!("{:032x}", u128::from_be_bytes(id.0)).parse() {
                 _ if version < 6 => request.with_topic_names(vec![name]),
                 Ok(uuid) if id != TopicId::default() => {

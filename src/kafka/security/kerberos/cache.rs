@@ -38,13 +38,16 @@ impl TicketCache {
         let store = sys::gss_key_value_set_desc { count: elements.len() as u32, elements: elements.as_mut_ptr() };
         let mut text =
             sys::gss_buffer_desc { length: self.principal.len(), value: self.principal.as_ptr().cast_mut().cast() };
-        let (mut minor, mut name, mut credential) = (0, null_mut(), null_mut());
+        let mut minor = 0;
+        let mut name = null_mut();
+        let mut credential = null_mut();
         // SAFETY: the library only reads the buffer and the store, which outlive the calls. The name is released once,
         // after its last use, and the credential is handed to the one owner that releases it.
         unsafe {
             let mut major = sys::gss_import_name(&mut minor, &mut text, null_mut(), &mut name);
             if major == sys::GSS_S_COMPLETE {
-                let (usage, forever) = (sys::GSS_C_INITIATE as i32, u32::MAX);
+                let usage = sys::GSS_C_INITIATE as i32;
+                let forever = u32::MAX;
                 major = sys::gss_acquire_cred_from(
                     &mut minor,
                     name,

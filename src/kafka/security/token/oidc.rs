@@ -82,7 +82,8 @@ impl Oidc {
             let next_step = "Set the client's id and secret. For any other grant, use sasl.oauthbearer.token.command.";
             text(properties, key).ok_or_else(|| endpoint.problem(format!("the token endpoint needs {key}"), next_step))
         });
-        let (id, secret) = (id?, secret?);
+        let id = id?;
+        let secret = secret?;
         // The standard asks for this encoding, but many servers do not undo it, so Kafka leaves it off too.
         let encodes = is_one_of(properties, ENCODE_LOGIN, &["true"]);
         let encoded =

@@ -30,8 +30,8 @@ fn read(settings: &str, properties: &[&str]) -> String {
 fn a_password_comes_from_the_url_the_config_file_or_properties_and_is_never_shown() {
     // `ann:s3cret:@`
     let stub = guarded(&[("authorization", "Basic YW5uOnMzY3JldDpA")]);
-    let (plain, with) =
-        (format!("registry.url = '{}'\n", stub.url), |user: &str| stub.url.replace("//", &format!("//{user}@")));
+    let plain = format!("registry.url = '{}'\n", stub.url);
+    let with = |user: &str| stub.url.replace("//", &format!("//{user}@"));
     assert_eq!(read(&format!("registry = '{}'", with("ann:s3cret:%40")), &[]), "1");
     assert_eq!(read(&format!("{plain}registry.username = 'ann'\nregistry.password = 's3cret:@'"), &[]), "1");
     assert_eq!(read("", &[&format!("schema.registry.url={}", stub.url), "basic.auth.user.info=ann:s3cret:@"]), "1");
@@ -55,7 +55,8 @@ fn a_token_goes_with_confluent_cloud_s_headers() {
 
 #[test]
 fn the_config_file_s_login_goes_to_no_other_registry() {
-    let (own, other) = (guarded(&[]), guarded(&[("authorization", "Bearer t0k")]));
+    let own = guarded(&[]);
+    let other = guarded(&[("authorization", "Bearer t0k")]);
     let choices = CliOverrides { registry: Some(other.url.clone()), ..CliOverrides::default() };
     let store = configured(&format!("registry = {{ url = '{}', token = 't0k' }}", own.url), choices, UNFORGETTING);
     assert!(one(&decoder("t", BlockingSchemas(store.unwrap()))).contains("wants a login"));
@@ -64,8 +65,9 @@ fn the_config_file_s_login_goes_to_no_other_registry() {
 /// A self-signed certificate for 127.0.0.1, in `NAME.pem`, with its key in `NAME.key` under the password `open`.
 fn identity(folder: &Path, name: &str) -> (X509, PKey<Private>, PathBuf) {
     let key = EcKey::generate(&EcGroup::from_curve_name(Nid::X9_62_PRIME256V1).unwrap()).unwrap();
-    let (key, mut subject, mut builder) =
-        (PKey::from_ec_key(key).unwrap(), X509Name::builder().unwrap(), X509::builder().unwrap());
+    let key = PKey::from_ec_key(key).unwrap();
+    let mut subject = X509Name::builder().unwrap();
+    let mut builder = X509::builder().unwrap();
     subject.append_entry_by_text("CN", name).unwrap();
     let subject = subject.build();
     builder.set_version(2).unwrap();
@@ -74,7 +76,8 @@ fn identity(folder: &Path, name: &str) -> (X509, PKey<Private>, PathBuf) {
     builder.set_not_after(&Asn1Time::days_from_now(1).unwrap()).unwrap();
     let address = SubjectAlternativeName::new().ip("127.0.0.1").build(&builder.x509v3_context(None, None)).unwrap();
     builder.append_extension(address).and(builder.sign(&key, MessageDigest::sha256())).unwrap();
-    let (certificate, path) = (builder.build(), folder.join(name).with_extension("pem"));
+    let certificate = builder.build();
+    let path = folder.join(name).with_extension("pem");
     std::fs::write(&path, certificate.to_pem().unwrap()).unwrap();
     let locked = key.private_key_to_pem_pkcs8_passphrase(Cipher::aes_128_cbc(), b"open").unwrap();
     std::fs::write(path.with_extension("key"), locked).unwrap();
@@ -93,8 +96,8 @@ fn both_sides_prove_who_they_are_under_mutual_tls() {
 
     let read =
         |lines: &[&str]| read(&format!("[clusters.a.registry]\nurl = '{}'\n{}", stub.url, lines.join("\n")), &[]);
-    let (trust, login) =
-        (format!("ca = {ca:?}"), format!("certificate = {own:?}\nkey = {:?}", own.with_extension("key")));
+    let trust = format!("ca = {ca:?}");
+    let login = format!("certificate = {own:?}\nkey = {:?}", own.with_extension("key"));
     assert_eq!(read(&[&trust, &login, "key_password = 'open'"]), "1");
     for (lines, expected) in [
         (&[&*login, "key_password = 'open'"][..], "certificate verify failed"),

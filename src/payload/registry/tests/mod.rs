@@ -163,7 +163,8 @@ fn a_registry_that_stalls_costs_one_wait_for_all_schemas() {
 
 #[test]
 fn the_screen_never_waits_and_hears_when_the_schema_lands() {
-    let ((release, gate), (landed, landings)) = (mpsc::channel(), mpsc::channel());
+    let (release, gate) = mpsc::channel();
+    let (landed, landings) = mpsc::channel();
     let gate = Mutex::new(gate);
     let stub = Stub::start(move |_| gate.lock().unwrap().recv().map(|()| found(json!("long"))).unwrap());
     let decoder =

@@ -42,7 +42,8 @@ impl Stub {
         });
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (tls, answer) = (tls.clone(), answer.clone());
+                let tls = tls.clone();
+                let answer = answer.clone();
                 std::thread::spawn(move || match tls.map(|tls| tls.accept(&stream)) {
                     None => converse(&stream, &*answer),
                     Some(Ok(secured)) => converse(secured, &*answer),

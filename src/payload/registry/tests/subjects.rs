@@ -34,7 +34,8 @@ fn a_list_that_ends_on_a_round_number_is_paged_or_marked() {
 fn what_apicurio_cuts_off_comes_from_its_own_api() {
     let url = std::env::var("KLANE_TEST_REGISTRY").expect("KLANE_TEST_REGISTRY is not set");
     let (host, path) = url.split_at(url.find("/apis/").unwrap());
-    let (host, stem) = (host.to_owned(), format!("cut-{:08x}", fastrand::u32(..)));
+    let host = host.to_owned();
+    let stem = format!("cut-{:08x}", fastrand::u32(..));
     let names = Vec::from_iter((0..=LIMIT).map(|number| format!("{stem}-{number}")));
     for name in &names {
         let request = ureq::post(format!("{url}/subjects/{name}/versions")).content_type("application/json");

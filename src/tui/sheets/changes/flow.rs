@@ -133,7 +133,8 @@ impl Flow {
     fn confirm(&mut self, desk: &mut Desk) {
         self.phase = match std::mem::replace(&mut self.phase, Phase::Filling) {
             Phase::Asking { planned, typed, .. } => {
-                let (plan, word) = (&planned.plan, typed.value().trim());
+                let plan = &planned.plan;
+                let word = typed.value().trim();
                 let answer = match plan.name_to_type() {
                     Some(name) => (word == word_to_type(plan)).then_some(Confirmation::Typed(name)),
                     None => word.eq_ignore_ascii_case("yes").then_some(Confirmation::Yes),
@@ -141,7 +142,8 @@ impl Flow {
                 match answer.and_then(|answer| plan.confirm(answer).ok()) {
                     None => Phase::Asking { planned, typed, was_wrong: true },
                     Some(confirmed) => {
-                        let (stop, began) = (Arc::new(Notify::new()), desk.clock.now.instant);
+                        let stop = Arc::new(Notify::new());
+                        let began = desk.clock.now.instant;
                         let progress = Progress { began, notes: Vec::new(), sent: None, is_stopping: false };
                         let events = work::apply(confirmed, stop.clone(), desk.effects);
                         if desk.setup.demo && self.dialog.command == Command::Skip {
@@ -233,7 +235,8 @@ impl Flow {
             }
             Command::Cancel => self.leave(desk),
             _ => {
-                let (field, touch) = (self.dialog.form.focused(), self.dialog.form.run(command));
+                let field = self.dialog.form.focused();
+                let touch = self.dialog.form.run(command);
                 self.touch(touch, field);
             }
         }
@@ -291,7 +294,8 @@ impl Sheet for Flow {
     }
 
     fn run(&mut self, invocation: Invocation, desk: &mut Desk) -> bool {
-        let (command, was_leaving) = (invocation.command, std::mem::take(&mut self.is_leaving));
+        let command = invocation.command;
+        let was_leaving = std::mem::take(&mut self.is_leaving);
         match (&mut self.phase, command) {
             (Phase::Filling, _) => self.run_in_form(command, was_leaving, desk),
             (_, Command::Cancel) if self.was_filled => self.phase = Phase::Filling,
@@ -332,7 +336,8 @@ impl Sheet for Flow {
         self.is_leaving = false;
         match &mut self.phase {
             Phase::Filling => {
-                let (field, touch) = (self.dialog.form.focused(), self.dialog.form.type_in(text));
+                let field = self.dialog.form.focused();
+                let touch = self.dialog.form.type_in(text);
                 self.touch(touch, field);
             }
             Phase::Asking { typed, was_wrong, .. } => *was_wrong = typed.insert(text).is_err(),

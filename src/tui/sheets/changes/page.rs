@@ -74,7 +74,8 @@ impl Page {
         let [table_wants, notes_want] = [(rows, 2), (notes.len(), 1)].map(|(n, more)| if n > 0 { n + more } else { 0 });
         let table_gets = table_wants.min(room.saturating_sub(notes_want).max(room.div_ceil(2)));
         let notes_get = notes_want.min(room - table_gets);
-        let (rows_shown, notes_shown) = (table_gets.saturating_sub(2), notes_get.saturating_sub(1));
+        let rows_shown = table_gets.saturating_sub(2);
+        let notes_shown = notes_get.saturating_sub(1);
 
         let hidden = rows - rows_shown + notes.len() - notes_shown;
         let first = scroll.first.get().min(hidden);

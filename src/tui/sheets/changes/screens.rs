@@ -218,7 +218,8 @@ impl Screen<'_> {
         let count = |word| report.steps.iter().filter(|(_, verdict)| verdict.word() == word).count();
         let entry = report.id.map(|id| format!(" It is change {id} in the journal.")).unwrap_or_default();
         let tally = |word| Some(count(word)).filter(|&steps| steps > 0).map(|steps| format!(", {steps} {word}"));
-        let (failed, unknown) = (tally("failed").unwrap_or_default(), tally("unknown").unwrap_or_default());
+        let failed = tally("failed").unwrap_or_default();
+        let unknown = tally("unknown").unwrap_or_default();
         let words = format!(
             "{} of {} done{failed}{unknown}.{entry}",
             count("done"),

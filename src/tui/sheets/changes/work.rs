@@ -112,7 +112,8 @@ pub fn refresh_views(state: &mut State, outline: &PlanSummary) {
             _ => None,
         })
         .collect();
-    let (effects, mut was_restarted) = (&mut state.effects, false);
+    let effects = &mut state.effects;
+    let mut was_restarted = false;
     state.views.retain_mut(|view| {
         let lies_on_restarted = std::mem::take(&mut was_restarted);
         match view {

@@ -212,8 +212,8 @@ impl Sheet for Connect {
         if lower.height < 3 {
             return cursor;
         }
-        let (accept, mut panel) =
-            (state.way_to(Command::Accept), Panel { title: canvas.title("Test"), ..Panel::default() });
+        let accept = state.way_to(Command::Accept);
+        let mut panel = Panel { title: canvas.title("Test"), ..Panel::default() };
         if let Progress::Testing(checkup) = &self.progress {
             panel.status = checkup.status(canvas);
             panel.note =

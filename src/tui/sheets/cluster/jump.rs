@@ -71,7 +71,9 @@ impl Jump {
     }
 
     fn search(&mut self) {
-        let (pattern, mut matcher, mut letters) = (self.pattern(), Matcher::default(), Vec::new());
+        let pattern = self.pattern();
+        let mut matcher = Matcher::default();
+        let mut letters = Vec::new();
         let score = |(place, target): (usize, &Target)| {
             Some((Reverse(pattern.score(Utf32Str::new(&target.name, &mut letters), &mut matcher)?), place))
         };
@@ -175,7 +177,8 @@ impl Sheet for Jump {
         }
         let targets = targets(snapshot);
         if targets != self.targets {
-            let (selected, mut cursor) = (self.selected().cloned(), self.cursor.clone());
+            let selected = self.selected().cloned();
+            let mut cursor = self.cursor.clone();
             self.targets = targets;
             self.search();
             let place = self.found.iter().position(|&place| Some(&self.targets[place]) == selected.as_ref());
@@ -230,7 +233,8 @@ impl Sheet for Jump {
             canvas.placard(below, &[("No name has those letters in that order".into(), canvas.theme.muted)]);
         } else {
             let selected = Some(self.cursor.index - window.start);
-            let (pattern, mut matcher) = (self.pattern(), Matcher::default());
+            let pattern = self.pattern();
+            let mut matcher = Matcher::default();
             let cells = |row: usize| self.cells(canvas, &self.targets[self.found[row]], &pattern, &mut matcher);
             let rows = window.map(cells).map(TableRow::Cells).collect();
             let columns = vec![Column::text("NAME", 20, 249), Column::whole("KIND"), Column::text("", 14, 40).spare(1)];

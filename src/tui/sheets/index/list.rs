@@ -62,7 +62,8 @@ impl IndexList {
     fn note(&self, state: &State, canvas: &Canvas, width: usize) -> Vec<Text> {
         let (Some(status), glyphs) = (self.list.selected(), canvas.glyphs) else { return Vec::new() };
         if self.doomed.is_some() {
-            let (key, size) = (state.way_to(Command::Drop), text::size(status.bytes));
+            let key = state.way_to(Command::Drop);
+            let size = text::size(status.bytes);
             let words = format!(
                 "{} {key} again drops the index of {} ({size}). The topic is not touched.",
                 glyphs.warning, status.topic

@@ -48,7 +48,9 @@ pub fn open(state: &mut State, topic: String) {
     let name = topic.clone();
     let answer =
         state.effects.ask_once(|engine| async move { engine.estimate_index(&name, &Default::default()).await });
-    let (exists, policy, fields) = (known.is_some(), known.unwrap_or_default(), List::default());
+    let exists = known.is_some();
+    let policy = known.unwrap_or_default();
+    let fields = List::default();
     state.open_sheet(Plan { topic, policy, exists, answer: Some(answer), estimate: None, fields, form: None });
 }
 
@@ -67,7 +69,8 @@ impl Plan {
 
     fn toggle(&mut self, command: Command, desk: &mut Desk) {
         let Some(field) = self.fields.selected_name() else { return };
-        let (was_left_out, was_words) = (self.is_left_out(&field), names(&self.policy.words, &field));
+        let was_left_out = self.is_left_out(&field);
+        let was_words = names(&self.policy.words, &field);
         let Policy { keep, leave_out, words, .. } = &mut self.policy;
         leave_out.retain(|rule| *rule != field);
         words.retain(|rule| *rule != field);
@@ -83,7 +86,8 @@ impl Plan {
     }
 
     fn accept(&self, desk: &mut Desk) {
-        let (topic, policy) = (self.topic.clone(), self.policy.clone());
+        let topic = self.topic.clone();
+        let policy = self.policy.clone();
         desk.close();
         desk.then(|state| {
             state.sync_index(topic.clone(), Some(policy), true);

@@ -106,7 +106,9 @@ impl BlockageSheet {
 
     fn draw_record(&self, state: &State, canvas: &mut Canvas, area: Rect, of: &Examination) {
         let shown = self.records.selected().unwrap_or(&of.first);
-        let (record, theme, width) = (&shown.record, canvas.theme, usize::from(area.width.saturating_sub(4)));
+        let record = &shown.record;
+        let theme = canvas.theme;
+        let width = usize::from(area.width.saturating_sub(4));
         let mut lines = Vec::new();
         if let Some(flaw) = &shown.flaw {
             lines.extend(wrap(&format!("{} {}", canvas.glyphs.error, flaw.words()), theme.error, width));

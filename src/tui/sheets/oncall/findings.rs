@@ -67,7 +67,8 @@ impl FindingsSheet {
     fn evidence(&self, state: &State, canvas: &Canvas, width: usize) -> Vec<Text> {
         let mut lines = Vec::new();
         if let Some(finding) = self.list.selected() {
-            let (account, theme) = (&finding.account, canvas.theme);
+            let account = &finding.account;
+            let theme = canvas.theme;
             lines.extend(wrap(&format!("{}: {}", finding.subject.name(), account.summary), theme.title, width));
             let since = account.since.map(|since| words::since(state, since));
             lines.extend(
@@ -131,9 +132,11 @@ impl Sheet for FindingsSheet {
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
-        let (width, blank) = (area.width.saturating_sub(4).into(), Answer::default());
+        let width = area.width.saturating_sub(4).into();
+        let blank = Answer::default();
         let Answer { value: found, coverage } = self.finder.found.as_ref().unwrap_or(&blank);
-        let (evidence, doubts) = (self.evidence(state, canvas, width), Self::doubts(coverage, canvas, width));
+        let evidence = self.evidence(state, canvas, width);
+        let doubts = Self::doubts(coverage, canvas, width);
         let doubts_height = doubts.len().min((area.height / 4).into()) as u16;
         let evidence_height = if evidence.is_empty() { 0 } else { evidence.len().max(EVIDENCE_LINES) + 2 };
         let evidence_height = evidence_height.min((area.height.saturating_sub(doubts_height + 4)).into()) as u16;

@@ -80,7 +80,8 @@ fn provenance(report: &ProducePathReport, stage: &Stage) -> Option<String> {
 
 fn settings(canvas: &Canvas, settings: &[Setting], width: usize) -> Vec<Text> {
     let widest = |part: fn(&Setting) -> &str| settings.iter().map(|it| text::width(part(it))).max().unwrap_or(0) + 2;
-    let (name_width, value_width) = (widest(|it| it.name).min(width / 2 + 4), widest(Setting::shown).min(22));
+    let name_width = widest(|it| it.name).min(width / 2 + 4);
+    let value_width = widest(Setting::shown).min(22);
     let line = |setting: &Setting| {
         let is_chosen = setting.source.is_some_and(|source| source.is_override());
         let value = span(setting.shown(), if is_chosen { canvas.theme.accent } else { canvas.theme.text });

@@ -33,7 +33,8 @@ pub fn open(state: &mut State, argument: &str) -> Result<(), Problem> {
     let next_step = "Select one, or write :chart -6h topic NAME or :chart -6h group NAME.";
     let (measure, name) =
         found.ok_or_else(|| Problem::new("bad_command", "A chart is of one topic or group", next_step))?;
-    let (series, reading) = (Series { measure, name: name.into() }, Reading::of(Window::parse(window, &state.clock)?));
+    let series = Series { measure, name: name.into() };
+    let reading = Reading::of(Window::parse(window, &state.clock)?);
     state.open_sheet(Chart { series, reading, outcome: None, back: 0, bars: Cell::new(1) });
     Ok(())
 }
@@ -96,7 +97,8 @@ impl Chart {
         let parts = |row: Rect| Layout::horizontal([Constraint::Length(SCALE_CELLS), Constraint::Fill(1)]).areas(row);
         let [[scale, plot], [_, marker], [_, axis], [_, readout]]: [[Rect; 2]; 4] =
             [upper, marker, axis, readout].map(parts);
-        let (bars, rows) = (usize::from(plot.width).max(1), usize::from(plot.height));
+        let bars = usize::from(plot.width).max(1);
+        let rows = usize::from(plot.height);
         self.bars.set(bars);
         let figures: Vec<_> = whole.cut(bars).map(|bar| curve.over(bar)).collect();
         let top = figures.iter().flatten().map(|figure| figure.mean).fold(0.0, f32::max);
@@ -166,7 +168,9 @@ impl Sheet for Chart {
     fn run(&mut self, Invocation { command, count }: Invocation, desk: &mut Desk) -> bool {
         use Command::{Bottom, Down, HalfPageDown, HalfPageUp, Left, NextPane, Open, PageDown, PageUp};
         use Command::{PreviousPane, Right, Top, Up};
-        let (window, last, count) = (self.reading.window, self.bars.get() - 1, count.unwrap_or(1));
+        let window = self.reading.window;
+        let last = self.bars.get() - 1;
+        let count = count.unwrap_or(1);
         match command {
             Up | Left => self.back = self.back.saturating_add(count).min(last),
             Down | Right => self.back = self.back.min(last).saturating_sub(count),
@@ -177,7 +181,8 @@ impl Sheet for Chart {
             PageDown | HalfPageDown => self.move_to(window.shifted(true, desk.clock)),
             Open => {
                 let Some((whole, _)) = self.outcome else { return true };
-                let (bar, Series { measure, name }) = (self.selected_span(whole), self.series.clone());
+                let bar = self.selected_span(whole);
+                let Series { measure, name } = self.series.clone();
                 // A cause comes before its effect.
                 let margin = bar.millis().max(300_000);
                 let around = TimeSpan { from: bar.from.saturating_sub(margin).max(0), ..bar };

@@ -136,7 +136,8 @@ impl Sheet for Changes {
                 self.outcome = None;
             }
             (Command::Open, Some(Row::Change(change, _))) => {
-                let (kind, name) = (change.kind, change.name.clone());
+                let kind = change.kind;
+                let name = change.name.clone();
                 desk.then(move |state| show(state, kind, name));
             }
             _ => return false,

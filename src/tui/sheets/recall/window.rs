@@ -69,7 +69,8 @@ impl Window {
 
     /// The next of the usual lengths, with the same end.
     pub fn resized(self, longer: bool, clock: &Clock) -> Self {
-        let (span, mut lengths) = (self.span(clock), LENGTHS.into_iter());
+        let span = self.span(clock);
+        let mut lengths = LENGTHS.into_iter();
         let millis = match longer {
             true => lengths.find(|&it| it > span.millis()).unwrap_or(LENGTHS[0]),
             false => lengths.rfind(|&it| it < span.millis()).unwrap_or(LENGTHS[LENGTHS.len() - 1]),

@@ -74,7 +74,8 @@ impl<Note: 'static> Entry<Note> {
 
 /// For the times of the rows that can be on screen.
 pub fn times_pattern<Note: 'static>(state: &State, list: &List<Entry<Note>>) -> &'static str {
-    let (at, height) = (list.cursor.index, usize::from(state.size.height));
+    let at = list.cursor.index;
+    let height = usize::from(state.size.height);
     let near = at.saturating_sub(height)..list.len().min(at + height);
     time_pattern(&state.clock, near.filter_map(|index| list.row(index).record().millis()), state.size.width.into())
 }

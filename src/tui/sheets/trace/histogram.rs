@@ -39,14 +39,16 @@ fn times(selection: &Selection) -> Times {
 
 impl Chart {
     fn new(scope: &Scope, effects: &mut Effects) -> Self {
-        let (selection, mut tally) = (verified(scope.clone()).selection, Arc::new(Tally::over_time(1)));
+        let selection = verified(scope.clone()).selection;
+        let mut tally = Arc::new(Tally::over_time(1));
         let work = Work::start(effects, |driver| async move {
             let job = driver.engine.tally(selection, tally.clone());
             let histogram = |tally: &Arc<Tally>| tally.counts().histogram.clone();
             let summary = driver.drive(job, &mut tally, |_, _| {}, |tally| Some(histogram(tally))).await?;
             Ok((histogram(&tally), summary))
         });
-        let (counted, histogram) = (scope.selection.clone(), Histogram::default());
+        let counted = scope.selection.clone();
+        let histogram = Histogram::default();
         Self { narrowed_to: times(&counted), counted, work, histogram, owed: None }
     }
 
@@ -128,9 +130,11 @@ pub fn beneath(state: &State, canvas: &mut Canvas, area: Rect, browser: &Browser
     let rows = if area.height >= 26 { TALL_ROWS } else { 1 };
     let [own, rest] = Layout::vertical([Constraint::Length(rows + 3), Constraint::Fill(1)]).areas(area);
     let bars = chart.bars(state.size.width);
-    let (chosen, bound) = (chart.chosen(&bars), chart.work.bound(canvas));
+    let chosen = chart.chosen(&bars);
+    let bound = chart.work.bound(canvas);
     let time = |bar: usize| {
-        let (first, now) = (bars.start(0), state.clock.now.epoch_millis);
+        let first = bars.start(0);
+        let now = state.clock.now.epoch_millis;
         let is_today = state.clock.format(first, "%F") == state.clock.format(now, "%F");
         let of_day = [(60_000, "%R"), (1000, "%T")].into_iter().find(|(unit, _)| bars.step % unit == 0);
         let pattern = format!("{}{}", if is_today { "" } else { "%F " }, of_day.map_or("%T%.3f", |it| it.1));
@@ -180,7 +184,8 @@ pub fn beneath(state: &State, canvas: &mut Canvas, area: Rect, browser: &Browser
 
 /// Each time stands under the start of its bar. The chosen bar has a mark, since colour alone must not tell.
 fn axis(canvas: &Canvas, bars: usize, cells: usize, chosen: Option<usize>, time: impl Fn(usize) -> String) -> Text {
-    let (mut line, mut used) = (canvas.plain("      "), 0);
+    let mut line = canvas.plain("      ");
+    let mut used = 0;
     let every = (time(0).len() + 4).div_ceil(cells).next_multiple_of(if cells > 2 { 1 } else { 5 });
     for bar in 0..bars {
         let is_clear = chosen.is_none_or(|chosen| chosen < bar || chosen >= bar + every);

@@ -38,7 +38,8 @@ struct Ids {
 }
 
 pub fn open(state: &mut State, record: &Record) {
-    let (mut ids, mut list) = (Vec::<Id>::new(), List::default());
+    let mut ids = Vec::<Id>::new();
+    let mut list = List::default();
     for (field, value) in query::ids(&record.view(), &(state.setup.decoders)(&record.topic)) {
         match ids.iter_mut().find(|id| id.value == value) {
             Some(id) => id.fields.push(field),

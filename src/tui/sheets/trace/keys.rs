@@ -49,7 +49,9 @@ impl History {
     fn new(scope: Scope, is_from_a_tail: bool, effects: &mut Effects) -> Self {
         let selection = scope.selection.clone();
         let work = Work::start(effects, |driver| async move {
-            let (engine, topic, mut records) = (driver.engine.clone(), selection.topics[0].clone(), Vec::new());
+            let engine = driver.engine.clone();
+            let topic = selection.topics[0].clone();
+            let mut records = Vec::new();
             let job = engine.read(versions::request(selection));
             let mut summary = driver.drive(job, &mut records, Vec::extend_from_slice, |_| None).await?;
             off_thread(move || {
@@ -83,7 +85,8 @@ impl History {
         let Some(KeyVersion { changes, more_changes, .. }) = self.list.selected().map(|entry| &entry.note) else {
             return;
         };
-        let (room, all) = (usize::from(area.height.saturating_sub(2)), changes.len() + more_changes);
+        let room = usize::from(area.height.saturating_sub(2));
+        let all = changes.len() + more_changes;
         let position = match all > room {
             true => canvas.warning(format!("the first {room} of {}", grouped(all as u64))),
             false => Text::new(),
@@ -184,10 +187,12 @@ pub fn open_latest(state: &mut State, scope: Scope) -> Result<(), Problem> {
 
 impl Newest {
     fn new(scope: Scope, effects: &mut Effects) -> Self {
-        let (query, topic) = (scope.selection.query.clone(), scope.title());
+        let query = scope.selection.query.clone();
+        let topic = scope.title();
         let selection = Selection { query: None, index: Default::default(), ..scope.selection.clone() };
         let work = Work::start(effects, |driver| async move {
-            let (engine, mut latest) = (driver.engine.clone(), Latest::new(MAX_KEYS, MAX_LATEST_BYTES));
+            let engine = driver.engine.clone();
+            let mut latest = Latest::new(MAX_KEYS, MAX_LATEST_BYTES);
             let mut summary = driver.drive(engine.export(selection), &mut latest, Latest::add, |_| None).await?;
             off_thread(move || {
                 let decoder = engine.waiting_decoder(&topic, &Default::default());
@@ -250,7 +255,8 @@ impl Sheet for Newest {
             ],
             when_empty: self.work.why_empty(canvas, "No keys"),
         };
-        let (time_pattern, query) = (entry::times_pattern(state, &self.list), self.scope.selection.query.as_deref());
+        let time_pattern = entry::times_pattern(state, &self.list);
+        let query = self.scope.selection.query.as_deref();
         pane.draw(canvas, area, |canvas, entry| {
             let [key, value] = entry.key_and_value(state, canvas, query);
             [key].into_iter().chain(entry.lead(state, canvas, time_pattern)).chain([value]).collect()

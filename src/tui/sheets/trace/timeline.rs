@@ -100,7 +100,8 @@ fn affordable_topics(state: &State) -> (Vec<String>, Option<usize>) {
 
 async fn follow(driver: Driver<Traced>, asked: Asked) -> Result<(Traced, ReadSummary), Problem> {
     let route = driver.engine.route(&asked.topics, asked.left_out.is_some()).await?;
-    let (mut timeline, mut summary) = (Timeline::new(MAX_HITS), ReadSummary::default());
+    let mut timeline = Timeline::new(MAX_HITS);
+    let mut summary = ReadSummary::default();
     if !route.readable.is_empty() {
         let topics = route.readable.iter().map(ToString::to_string).collect();
         let job = driver.engine.gather(Selection { topics, query: Some(asked.query), ..Selection::default() });
@@ -122,7 +123,8 @@ impl Trace {
     }
 
     fn found(&self, canvas: &Canvas) -> Text {
-        let (hits, statuses) = (self.hits.unfiltered(), self.statuses.unfiltered());
+        let hits = self.hits.unfiltered();
+        let statuses = self.statuses.unfiltered();
         let found = statuses.iter().map(|status| status.hits).sum::<u64>().max(hits.len() as u64);
         let mut times = hits.iter().filter_map(|hit| hit.record().millis());
         let over = times.next().zip(times.next_back()).map(|(first, last)| delay_in_words(last.abs_diff(first)));
@@ -137,7 +139,8 @@ impl Trace {
     }
 
     fn cells(&self, state: &State, canvas: &Canvas, hit: &Entry<Note>, time_pattern: &str) -> Vec<Text> {
-        let (record, query) = (hit.record(), &self.asked.query);
+        let record = hit.record();
+        let query = &self.asked.query;
         let [time, partition, offset] = hit.lead(state, canvas, time_pattern);
         let [key, value] = hit.key_and_value(state, canvas, Some(query));
         let places = || query.places(&record.view(), &(state.setup.decoders)(&record.topic)).join(", ");
@@ -178,8 +181,8 @@ impl Trace {
             when_empty: vec![("A topic's status is known once it has been searched".into(), canvas.theme.muted)],
         };
         pane.draw(canvas, area, |canvas, status| {
-            let (code, bound) =
-                (status.presence().code(), status.unseen.as_ref().map_or("", |_| canvas.glyphs.at_least));
+            let code = status.presence().code();
+            let bound = status.unseen.as_ref().map_or("", |_| canvas.glyphs.at_least);
             let unseen = status.unseen.as_ref().map(|(reason, detail)| format!("{reason}: {detail}"));
             vec![
                 canvas.plain(&status.topic),

@@ -69,7 +69,8 @@ pub fn open(state: &mut State, scope: Scope, facets: Vec<Facet>) {
 
 impl Values {
     fn new(scope: Scope, facets: Vec<Facet>, effects: &mut Effects) -> Self {
-        let (selection, mut tally) = (verified(scope.clone()).selection, Arc::new(Tally::by(facets.clone())));
+        let selection = verified(scope.clone()).selection;
+        let mut tally = Arc::new(Tally::by(facets.clone()));
         let work = Work::start(effects, |driver| async move {
             let job = driver.engine.tally(selection, tally.clone());
             let so_far = |tally: &Arc<Tally>| {
@@ -183,7 +184,8 @@ impl Sheet for Values {
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) -> Option<Position> {
-        let (bound, rows) = (self.work.bound(canvas), self.list.unfiltered());
+        let bound = self.work.bound(canvas);
+        let rows = self.list.unfiltered();
         let (one, many) = if self.is_of_causes() { ("cause", "causes") } else { ("value", "values") };
         let found = format!(
             "{bound}{} in {bound}{}",

@@ -54,7 +54,8 @@ pub fn first_failure(snapshot: &Snapshot) -> Option<&Problem> {
 
 impl State {
     pub fn standing(&self) -> Standing {
-        let (lanes, found) = (&self.snapshot.lanes, self.home.findings.found.as_ref());
+        let lanes = &self.snapshot.lanes;
+        let found = self.home.findings.found.as_ref();
         match self.snapshot.lane(LaneId::Topology) {
             Some(lane) if lane.error.is_some() && (lane.stale || lane.read_at.is_none()) => Standing::CutOff,
             _ if self.snapshot.topology.is_none() => Standing::Connecting,

@@ -64,7 +64,9 @@ pub fn sound(now: Instant) -> Snapshot {
     };
 
     let acl = |principal: &str, permission, operation, pattern, resource: &str, host: &str| {
-        let (principal, resource, host) = (principal.into(), resource.into(), host.into());
+        let principal = principal.into();
+        let resource = resource.into();
+        let host = host.into();
         Acl { principal, resource_type: "topic", resource, pattern, operation, permission, host }
     };
     let acls = vec![

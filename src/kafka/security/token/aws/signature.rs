@@ -23,7 +23,8 @@ pub struct Request<'a> {
 
 impl Request<'_> {
     pub fn presign(&self, credentials: &Credentials, now: Timestamp) -> Result<String, ErrorStack> {
-        let (day, time) = (now.strftime("%Y%m%d").to_string(), now.strftime("%Y%m%dT%H%M%SZ").to_string());
+        let day = now.strftime("%Y%m%d").to_string();
+        let time = now.strftime("%Y%m%dT%H%M%SZ").to_string();
         let scope = [&day, self.region, self.service, "aws4_request"];
         let credential = format!("{}/{}", credentials.access_key_id, scope.join("/"));
         let life = self.life.as_secs().to_string();
@@ -68,7 +69,8 @@ mod tests {
                 session_token: session_token.map(str::to_owned),
                 expiration: None,
             };
-            let (host, life) = ("example.amazonaws.com", SignedDuration::from_hours(1));
+            let host = "example.amazonaws.com";
+            let life = SignedDuration::from_hours(1);
             let request = Request { host, region: "us-east-1", service: "service", query: &[], life };
             let url = request.presign(&credentials, "2015-08-30T12:36:00Z".parse().unwrap()).unwrap();
             url.rsplit('=').next().unwrap().to_owned()

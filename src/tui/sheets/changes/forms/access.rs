@@ -24,7 +24,8 @@ pub fn acl(target: &Target, creates: bool) -> Dialog {
         Field::text(Id::Host, "From", "any address").help("The client's IP address."),
     ];
     let read = move |it: &Filled| {
-        let (principal, operations) = (it.required(Id::Name)?, it.required(Id::Operations)?);
+        let principal = it.required(Id::Name)?;
+        let operations = it.required(Id::Operations)?;
         let name =
             if it.exact(Id::Mode) == "cluster" { "kafka-cluster".to_owned() } else { it.required(Id::Resource)? };
         let host = it.given(Id::Host).unwrap_or_else(|| "*".to_owned());

@@ -113,7 +113,8 @@ impl Dialog {
         fields: Vec<Field<Id>>,
         read: impl Fn(&Filled) -> Result<Wish, Fault> + 'static,
     ) -> Self {
-        let (form, read) = (Form::new(fields), Box::new(read));
+        let form = Form::new(fields);
+        let read = Box::new(read);
         Self {
             command: Command::ShowChanges,
             title,

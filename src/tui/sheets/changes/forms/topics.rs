@@ -41,7 +41,8 @@ pub fn delete(target: &Target) -> Dialog {
 pub fn widen(target: &Target, snapshot: &Snapshot) -> Dialog {
     let fields = vec![topic_field(), Field::text(Id::Number, "New total", "").help("It can only rise.")];
     let read = |it: &Filled| {
-        let (topic, total) = (it.required(Id::Topic)?, it.number(Id::Number, "a number of partitions")?);
+        let topic = it.required(Id::Topic)?;
+        let total = it.number(Id::Number, "a number of partitions")?;
         Ok(Wish::Change(ChangeRequest::SetPartitions { topic, total }))
     };
     let now = target.topic().and_then(|name| snapshot.topology.as_ref()?.topics.get(name));
@@ -56,7 +57,8 @@ pub fn delete_records(target: &Target) -> Dialog {
     let before = Field::text(Id::Position, "Before", "")
         .help("An offset, a time (-7d, 14:02), or latest for all of them. The record at that place stays.");
     let read = |it: &Filled| {
-        let (topic, partitions) = (it.required(Id::Topic)?, it.partitions()?);
+        let topic = it.required(Id::Topic)?;
+        let partitions = it.partitions()?;
         Ok(Wish::Change(ChangeRequest::DeleteRecords { topic, partitions, before: it.position()? }))
     };
     Dialog::new("Delete the oldest records", vec![topic_field(), partitions_field(), before], read)
