@@ -20,7 +20,7 @@ pub struct Error(Problem);
 impl Error {
     /// The stable word that the command line gives as an error's `code`, such as `unreachable` or `not_found`.
     pub fn code(&self) -> &str {
-        self.0.code
+        self.0.code.as_str()
     }
 }
 

@@ -5,9 +5,11 @@ use super::step::entity_name;
 use super::topics::refuse_repeats;
 use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, QuotaClient, counted, not_found, usage};
 use crate::kafka::change::Mechanism;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::number::parse_size;
-use crate::projection::Acl;
+use crate::model::{Named, advice};
+use crate::projection::{Acl, Permission};
 
 const NO_PASSWORDS: &str = "klane stores no password";
 pub const QUOTAS: [&str; 5] = [
@@ -40,17 +42,17 @@ impl Changes {
         acls.sort();
         acls.dedup();
         let principal = &acls.first().ok_or_else(|| usage("no ACL was named", "Give an operation."))?.principal;
-        let steps = self.steps_to(acls.iter().map(|acl| (Item::Acl(acl.into()), after.clone())).collect()).await?;
+        let steps = self.steps_to(acls.iter().map(|acl| (Item::Acl(acl.clone()), after.clone())).collect()).await?;
         let destroys = after == ItemValue::Absent;
         if destroys && steps.is_empty() {
-            let next_step = "`klane acls` lists them. The pattern, permission and host must match too.";
-            return Err(Problem::new("not_found", format!("{principal} has no such ACL"), next_step));
+            let next_step = advice![Named::Acls, " lists them. The pattern, permission and host must match too."];
+            return Err(Problem::new(ErrorCode::NotFound, format!("{principal} has no such ACL"), next_step));
         }
         let title =
             format!("{} {} for {principal}", if destroys { "Delete" } else { "Create" }, counted(steps.len(), "ACL"));
         let mut outline = PlanSummary { steps, destroys, ..PlanSummary::undoable(title, principal) };
-        if acls.iter().any(|acl| acl.permission == "deny") && !destroys {
-            outline.notes.push("A denial wins over every ACL that allows, and may lock out your own user.".into());
+        if acls.iter().any(|acl| acl.permission == Permission::Deny) && !destroys {
+            outline.add_note("A denial wins over every ACL that allows, and may lock out your own user.");
         }
         self.plan_of(outline, Edit::Plain).await
     }
@@ -101,11 +103,15 @@ impl Changes {
         let item = |mechanism: Mechanism| Item::User { user: user.to_owned(), mechanism: mechanism.name().to_owned() };
         let steps = self.steps_to(mechanisms.map(|mechanism| (item(mechanism), ItemValue::Absent)).collect()).await?;
         if steps.is_empty() {
-            return Err(not_found("user", user, self.admin.scram_users().await?.iter().map(|it| it.name.as_str())));
+            return Err(not_found(
+                ("user", Named::Users),
+                user,
+                self.admin.scram_users().await?.iter().map(|it| it.name.as_str()),
+            ));
         }
         let outline = PlanSummary {
             steps,
-            notes: vec!["Its ACLs and quotas stay, and so do its open connections.".to_owned()],
+            notes: vec!["Its ACLs and quotas stay, and so do its open connections.".into()],
             destroys: true,
             final_because: Some(NO_PASSWORDS),
             ..PlanSummary::new(format!("Delete the user {user}"), user)

@@ -7,6 +7,7 @@ use std::process::Command;
 use tempfile::NamedTempFile;
 
 use crate::config::create_private_dir;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 pub const BLANK_RECORD: &str = "{\n  \"key\": null,\n  \"value\": {},\n  \"headers\": []\n}\n";
@@ -18,7 +19,7 @@ pub struct DraftFile<'a> {
 }
 
 fn failed(path: &Path, error: &io::Error) -> Problem {
-    Problem::new("store", format!("cannot use {}: {error}", path.display()), "Give --data-dir.")
+    Problem::new(ErrorCode::Store, format!("cannot use {}: {error}", path.display()), "Give --data-dir.")
 }
 
 impl<'a> DraftFile<'a> {
@@ -47,7 +48,7 @@ impl<'a> DraftFile<'a> {
         match command.status() {
             Ok(status) if status.success() => Ok(()),
             _ => Err(Problem::new(
-                "editor",
+                ErrorCode::Editor,
                 format!("`{editor}` failed, so nothing was sent"),
                 "Check $VISUAL and $EDITOR.",
             )),

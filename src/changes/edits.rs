@@ -8,7 +8,9 @@ use super::settle::SETTLING;
 use super::{ApplyContext, Item, ItemValue, Password, PlanExecutor, Step, StepResult};
 use crate::kafka::Commit;
 use crate::kafka::change::{ChangeError, NewTopic, Outcomes, Validator};
+use crate::model::ErrorCode;
 use crate::model::Problem;
+use crate::model::{Named, advice};
 use crate::payload::registry::write::NewSchema;
 use crate::projection::TopicId;
 
@@ -60,7 +62,7 @@ impl Edit {
             (Item::Topic { topic } | Item::LogStart { topic, .. }, Self::OfTopic(id)) => {
                 let cause = format!("nothing was changed, because `{topic}` was deleted and made again since the plan");
                 let is_same = changes.topic(topic).await?.id == *id;
-                return if is_same { Ok(()) } else { Err(Problem::new("moved", cause, "Plan it again.")) };
+                return if is_same { Ok(()) } else { Err(Problem::new(ErrorCode::Moved, cause, "Plan it again.")) };
             }
             _ => {}
         }
@@ -89,9 +91,8 @@ impl Edit {
             }
             (Item::Config { owner, .. }, _) => all(writer.alter_configs(owner, &self.configs(steps)).await),
             (Item::Acl(_), _) => {
-                let words =
-                    steps.iter().filter_map(|it| if let Item::Acl(words) = &it.item { Some(words) } else { None });
-                let acls = words.map(|words| words.to_acl()).collect::<Result<Vec<_>, _>>()?;
+                let acl = |step: &Step| if let Item::Acl(acl) = &step.item { Some(acl.clone()) } else { None };
+                let acls: Vec<_> = steps.iter().filter_map(acl).collect();
                 match steps[0].after {
                     ItemValue::Absent => writer.delete_acls(&acls).await,
                     _ => writer.create_acls(&acls).await,
@@ -114,7 +115,11 @@ impl Edit {
             (_, Self::Schema(schema)) => return super::schemas::send(run, Some(schema)).await,
             (Item::Subject { .. } | Item::Compatibility { .. }, _) => return super::schemas::send(run, None).await,
             (item @ (Item::Topic { .. } | Item::Records { .. }), _) => {
-                return Err(Problem::new("store", format!("the {item} cannot be restored"), "The journal is damaged."));
+                return Err(Problem::new(
+                    ErrorCode::Store,
+                    format!("the {item} cannot be restored"),
+                    "The journal is damaged.",
+                ));
             }
         };
         Ok(outcomes.into_iter().map(StepResult::from).collect())
@@ -192,9 +197,9 @@ async fn look_into_unknown(run: &ApplyContext, verdicts: &mut [StepResult]) {
             Err(_) => "It could not be checked.",
         };
         if let Err(ChangeError::Unknown(problem)) = &mut verdict.outcome {
-            problem.next_step = format!("{finding} Look before you try again; `klane undo` works either way.");
+            problem.next_step = advice![finding, " Look before you try again; ", Named::Undo, " works either way."];
             if run.plan.outline.final_because.is_some() {
-                problem.next_step = format!("{finding} Look before you try again.");
+                problem.next_step = advice![finding, " Look before you try again."];
             }
         }
     }

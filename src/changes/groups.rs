@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use super::{Changes, Item, ItemValue, PlanSummary, Step, counted, listed, not_found};
 use crate::kafka::{Commit, CommitExtras, KafkaError};
+use crate::model::ErrorCode;
+use crate::model::Named;
 use crate::model::Problem;
 use crate::projection::{Group, GroupKind};
 
@@ -55,7 +57,11 @@ impl GroupSnapshot {
     pub fn require_empty(&self) -> Result<(), Problem> {
         let (Ok(group), Some(members)) = (&self.group, self.members()) else { return Ok(()) };
         let next_step = "Stop them first. One that was killed stays until its session times out.";
-        Err(Problem::new("group_active", format!("the group `{}` is in use by {members}", group.name), next_step))
+        Err(Problem::new(
+            ErrorCode::GroupActive,
+            format!("the group `{}` is in use by {members}", group.name),
+            next_step,
+        ))
     }
 }
 
@@ -72,13 +78,13 @@ impl Changes {
     pub(super) async fn standing(&self, name: &str) -> Result<GroupSnapshot, Problem> {
         let (groups, fault) = self.all_groups().await?;
         let Some(group) = groups.iter().find(|group| *group.name == *name) else {
-            let missing = not_found("group", name, groups.iter().map(|group| &*group.name));
+            let missing = not_found(("group", Named::Groups), name, groups.iter().map(|group| &*group.name));
             return fault
                 .map_or(Ok(GroupSnapshot { group: Err(missing), commits: Vec::new() }), |fault| Err(fault.into()));
         };
         if group.kind == GroupKind::Share {
             let cause = format!("`{name}` is a share group, which klane does not change");
-            return Err(Problem::new("unsupported", cause, "Use kafka-share-groups."));
+            return Err(Problem::new(ErrorCode::Unsupported, cause, "Use kafka-share-groups."));
         }
         let one = std::slice::from_ref(group);
         let (mut described, mut commits) = tokio::join!(self.admin.describe_groups(one), self.admin.commits(one));
@@ -103,7 +109,7 @@ impl Changes {
         }
         readers.sort();
         let named = listed(readers.iter().map(|(name, members)| format!("{name} ({})", counted(*members, "member"))));
-        outline.notes.push(match (readers.is_empty(), is_partial) {
+        outline.add_note(match (readers.is_empty(), is_partial) {
             (true, false) => format!("{lead}: none that is visible to you."),
             (true, true) => format!("{lead}: unknown, since not all groups could be read."),
             (false, false) => format!("{lead}: {named}."),

@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{PlanSummary, Step};
+use super::{ChangeState, PlanSummary, Step, StepOutcome};
 use crate::config::create_private_dir;
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 
 const VERSION: u32 = 1;
@@ -44,9 +45,9 @@ pub struct JournalEntry {
     pub steps: Vec<Step>,
     pub final_because: Option<String>,
     pub undoes: Option<u64>,
-    /// `done`, `failed` or `unknown` for each step.
+    /// One for each step.
     #[serde(skip)]
-    pub outcomes: Vec<String>,
+    pub outcomes: Vec<StepOutcome>,
     #[serde(skip)]
     pub undone: bool,
 }
@@ -54,18 +55,17 @@ pub struct JournalEntry {
 impl JournalEntry {
     /// As far as the journal can tell: its items may have moved since.
     pub fn is_undoable(&self) -> bool {
-        self.final_because.is_none() && !matches!(self.state(), "failed" | "undone")
+        self.final_because.is_none() && !matches!(self.state(), ChangeState::Failed | ChangeState::Undone)
     }
 
-    /// `done`, `failed`, `partial`, `unknown` or `undone`.
-    pub fn state(&self) -> &'static str {
-        let any = |word: &str| self.outcomes.iter().any(|outcome| outcome == word);
-        match (any("done"), any("failed")) {
-            _ if self.undone => "undone",
-            _ if any("unknown") => "unknown",
-            (true, true) => "partial",
-            (false, true) => "failed",
-            (_, false) => "done",
+    pub fn state(&self) -> ChangeState {
+        let any = |outcome| self.outcomes.contains(&outcome);
+        match (any(StepOutcome::Done), any(StepOutcome::Failed)) {
+            _ if self.undone => ChangeState::Undone,
+            _ if any(StepOutcome::Unknown) => ChangeState::Unknown,
+            (true, true) => ChangeState::Partial,
+            (false, true) => ChangeState::Failed,
+            (_, false) => ChangeState::Done,
         }
     }
 }
@@ -82,7 +82,11 @@ pub(super) fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
 
 pub(super) fn failed(path: &Path, error: &io::Error) -> Problem {
     let cause = format!("cannot use the journal at {}: {error}", path.display());
-    Problem::new("store", cause, "klane changes nothing that it cannot record. Check the disk, or give --data-dir.")
+    Problem::new(
+        ErrorCode::Store,
+        cause,
+        "klane changes nothing that it cannot record. Check the disk, or give --data-dir.",
+    )
 }
 
 impl Journal {
@@ -97,8 +101,9 @@ impl Journal {
 
     pub fn check_version(&self) -> Result<(), Problem> {
         let path = self.root.join("version");
-        let problem =
-            |what: &str, next_step| Problem::new("store", format!("{} {what}", self.root.display()), next_step);
+        let problem = |what: &str, next_step| {
+            Problem::new(ErrorCode::Store, format!("{} {what}", self.root.display()), next_step)
+        };
         match fs::read_to_string(&path).map(|text| text.trim().parse::<u32>()) {
             Ok(Ok(..=VERSION)) => Ok(()),
             Ok(Ok(_)) => Err(problem("was written by a newer klane", "Upgrade, or give another --data-dir.")),
@@ -185,11 +190,11 @@ impl Journal {
             let mut lines = bytes.split(|&byte| byte == b'\n');
             let head = lines.next().and_then(|line| serde_json::from_slice(line).ok());
             let mut logged = head.unwrap_or_else(|| Self::damaged(id));
-            let outcomes = lines.next().and_then(|line| serde_json::from_slice::<Vec<String>>(line).ok());
+            let outcomes = lines.next().and_then(|line| serde_json::from_slice::<Vec<StepOutcome>>(line).ok());
             logged.outcomes = (outcomes.filter(|outcomes| outcomes.len() == logged.steps.len()))
-                .unwrap_or_else(|| vec!["unknown".to_owned(); logged.steps.len().max(1)]);
+                .unwrap_or_else(|| vec![StepOutcome::Unknown; logged.steps.len().max(1)]);
             logged.undone = undone.contains(&id);
-            undone.extend(logged.undoes.filter(|_| logged.state() == "done"));
+            undone.extend(logged.undoes.filter(|_| logged.state() == ChangeState::Done));
             list.push(logged);
         }
         Ok(list)
@@ -211,7 +216,7 @@ impl Journal {
 }
 
 impl OpenEntry {
-    pub fn finish(&self, outcomes: &[&str]) -> Result<(), Problem> {
+    pub fn finish(&self, outcomes: &[StepOutcome]) -> Result<(), Problem> {
         let path = self.journal.entry_path(self.id);
         let append = || {
             let mut file = private().append(true).open(&path)?;
@@ -238,8 +243,8 @@ mod tests {
         PlanSummary { steps: vec![step], undoes, ..PlanSummary::undoable("Delete g", "g") }
     }
 
-    fn states(journal: &Journal) -> Vec<&'static str> {
-        journal.list().unwrap().iter().rev().map(JournalEntry::state).collect()
+    fn states(journal: &Journal) -> Vec<String> {
+        journal.list().unwrap().iter().rev().map(|entry| entry.state().to_string()).collect()
     }
 
     #[test]
@@ -248,7 +253,7 @@ mod tests {
         let journal = Journal::new(folder.path(), "cluster");
         let entry = journal.begin(&outline(None)).unwrap();
         let head = fs::read(journal.entry_path(1)).unwrap().len();
-        entry.finish(&["done"]).unwrap();
+        entry.finish(&[StepOutcome::Done]).unwrap();
         assert_eq!(states(&journal), ["done"]);
         let whole = fs::read(journal.entry_path(1)).unwrap();
         for length in 0..whole.len() - 1 {
@@ -263,12 +268,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let journal = Journal::new(folder.path(), "cluster");
         let add = |undoes, outcome| journal.begin(&outline(undoes)).unwrap().finish(&[outcome]).unwrap();
-        add(None, "done");
-        add(Some(1), "failed");
+        add(None, StepOutcome::Done);
+        add(Some(1), StepOutcome::Failed);
         assert_eq!(states(&journal), ["done", "failed"]);
-        add(Some(1), "done");
+        add(Some(1), StepOutcome::Done);
         assert_eq!(states(&journal), ["undone", "failed", "done"]);
-        add(Some(3), "done");
+        add(Some(3), StepOutcome::Done);
         assert_eq!(states(&journal), ["done", "failed", "undone", "done"]);
         assert!(Journal::new(folder.path(), "another").list().unwrap().is_empty());
     }

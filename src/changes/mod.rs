@@ -7,6 +7,7 @@ mod groups;
 mod journal;
 mod observe;
 mod offsets;
+mod outcome;
 mod plan;
 mod produce;
 mod record_sender;
@@ -28,6 +29,7 @@ pub use access::{Password, QUOTAS, parse_limit};
 pub use editor::{BLANK_RECORD, DraftFile};
 pub use journal::JournalEntry;
 pub use offsets::{GroupScope, OffsetTarget};
+pub use outcome::{ChangeState, StepOutcome};
 pub use plan::{ChangePlan, Confirmation, ConfirmedPlan, PlanExecutor, PlanSummary};
 pub use produce::{InputFormat, ProduceOptions, parse_header};
 pub use redrive::{RedriveOptions, Repeat};
@@ -40,8 +42,10 @@ pub use step::{Item, ItemValue, QuotaClient, Step};
 use crate::config::{Protection, Settings};
 use crate::kafka::Client;
 use crate::kafka::change::{ConfigOwner, Mechanism, NewTopic};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::off_thread;
+use crate::model::{Advice, Named, advice};
 use crate::payload::registry::write::NewSchema;
 use crate::projection::{Acl, Topic};
 use crate::records::{Decoders, Records};
@@ -180,7 +184,7 @@ impl Changes {
 fn refuse_internal(name: &str, is_marked: bool) -> Result<(), Problem> {
     if is_marked || name.starts_with("__") || name == "_schemas" {
         let cause = format!("`{name}` is an internal topic, which klane does not change");
-        return Err(Problem::new("internal_topic", cause, "If you must, use Kafka's own tools."));
+        return Err(Problem::new(ErrorCode::InternalTopic, cause, "If you must, use Kafka's own tools."));
     }
     Ok(())
 }
@@ -202,14 +206,14 @@ fn listed(names: impl IntoIterator<Item = String>) -> String {
     }
 }
 
-fn usage(cause: impl Into<String>, next_step: impl Into<String>) -> Problem {
-    Problem::new("usage", cause, next_step)
+fn usage(cause: impl Into<String>, next_step: impl Into<Advice>) -> Problem {
+    Problem::new(ErrorCode::Usage, cause, next_step)
 }
 
-fn not_found<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Problem {
+fn not_found<'a>((what, listing): (&str, Named), name: &str, known: impl IntoIterator<Item = &'a str>) -> Problem {
     let next_step = match crate::model::text::near_misses(name, known).as_slice() {
-        [] => format!("`klane {what}s` lists those visible to you."),
-        near => format!("Did you mean `{}`?", near.join("` or `")),
+        [] => advice![listing, " lists those visible to you."],
+        near => format!("Did you mean `{}`?", near.join("` or `")).into(),
     };
-    Problem::new("not_found", format!("the {what} `{name}` was not found"), next_step)
+    Problem::new(ErrorCode::NotFound, format!("the {what} `{name}` was not found"), next_step)
 }

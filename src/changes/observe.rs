@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Changes, Item, ItemValue, QuotaClient, Step, listed};
 use crate::kafka::change::ConfigOwner;
 use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::{Acl, ConfigSet, ConfigSource, ConfigValue, Quota, ScramUser};
 
@@ -96,7 +97,7 @@ pub(super) fn moved<'a>(
 ) -> Option<Problem> {
     let items = listed(items.map(|(item, expected, now)| format!("the {item} is {now}, not {expected}")));
     let cause = format!("nothing was changed, because something has moved since {since}: {items}");
-    (!items.is_empty()).then(|| Problem::new("moved", cause, "Look at it again, and make a new change."))
+    (!items.is_empty()).then(|| Problem::new(ErrorCode::Moved, cause, "Look at it again, and make a new change."))
 }
 
 pub(super) fn in_configs(item: &Item, configs: &ConfigSet) -> ItemValue {
@@ -114,8 +115,7 @@ pub(super) fn in_configs(item: &Item, configs: &ConfigSet) -> ItemValue {
 }
 
 pub(super) fn in_acls(item: &Item, acls: &[Acl]) -> ItemValue {
-    let Item::Acl(words) = item else { return ItemValue::Absent };
-    ItemValue::present_if(words.to_acl().is_ok_and(|acl| acls.binary_search(&acl).is_ok()))
+    ItemValue::present_if(matches!(item, Item::Acl(acl) if acls.binary_search(acl).is_ok()))
 }
 
 pub(super) fn in_quotas(item: &Item, quotas: &[Quota]) -> ItemValue {
@@ -132,5 +132,5 @@ fn is_entity(quota: &Quota, entity: &QuotaClient) -> bool {
 pub(super) fn in_users(item: &Item, users: &[ScramUser]) -> ItemValue {
     let Item::User { user, mechanism } = item else { return ItemValue::Absent };
     let mut credentials = users.iter().filter(|it| it.name == *user).flat_map(|it| &it.credentials);
-    if credentials.any(|credential| credential.mechanism == mechanism) { ItemValue::Secret } else { ItemValue::Absent }
+    if credentials.any(|credential| credential.mechanism == *mechanism) { ItemValue::Secret } else { ItemValue::Absent }
 }

@@ -9,6 +9,8 @@ use super::edits::Edit;
 use super::groups::GroupSnapshot;
 use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, counted, usage};
 use crate::kafka::{OffsetSpec, PartitionRef};
+use crate::model::ErrorCode;
+use crate::model::{Named, advice};
 use crate::model::{Problem, time};
 use crate::projection::Topic;
 
@@ -66,7 +68,11 @@ impl fmt::Display for OffsetTarget {
 pub(super) fn partitions_of(topic: &Topic, named: &[i32]) -> Result<Vec<PartitionRef>, Problem> {
     if let Some(missing) = named.iter().find(|&&id| topic.partitions.iter().all(|partition| partition.id != id)) {
         let next_step = format!("It has 0 to {}.", topic.partitions.len().saturating_sub(1));
-        return Err(Problem::new("not_found", format!("`{}` has no partition {missing}", topic.name), next_step));
+        return Err(Problem::new(
+            ErrorCode::NotFound,
+            format!("`{}` has no partition {missing}", topic.name),
+            next_step,
+        ));
     }
     Ok(PartitionRef::all_of(topic).filter(|it| named.is_empty() || named.contains(&it.partition)).collect())
 }
@@ -112,17 +118,20 @@ impl Changes {
             topics.extend(self.admin.metadata(Some(&Vec::from_iter(names))).await?.topology.topics.into_values());
         }
         match topics.as_slice() {
-            [] => Err(usage(format!("`{}` has no commit in any topic", scope.group), "Name one with --topic.")),
+            [] => Err(usage(
+                format!("`{}` has no commit in any topic", scope.group),
+                advice!["Name one with ", Named::TopicOption, "."],
+            )),
             [only] => partitions_of(only, &scope.partitions),
             _ if scope.partitions.is_empty() => Ok(topics.iter().flat_map(|it| PartitionRef::all_of(it)).collect()),
-            _ => Err(usage("a partition belongs to one topic", "Name it with --topic.")),
+            _ => Err(usage("a partition belongs to one topic", advice!["Name it with ", Named::TopicOption, "."])),
         }
     }
 
     pub(super) async fn plan_reset(&self, scope: &GroupScope, to: OffsetTarget) -> Result<ChangePlan, Problem> {
         let group = &scope.group;
         if group.is_empty() {
-            return Err(usage("the group's name is empty", "`klane groups` lists them."));
+            return Err(usage("the group's name is empty", advice![Named::Groups, " lists them."]));
         }
         let standing = self.standing(group).await?;
         standing.require_empty()?;
@@ -151,14 +160,17 @@ impl Changes {
             return Err(usage(format!("`{group}` has no commit there to shift"), "Give an offset or a time instead."));
         }
         if let Err(missing) = &standing.group {
-            outline.notes.push(format!("The group `{group}` was not found, so this creates it. {}", missing.next_step));
+            outline.add_note(advice![
+                format!("The group `{group}` was not found, so this creates it. "),
+                missing.next_step.clone()
+            ]);
         }
         if clamped > 0 {
             let partitions = counted(clamped, "partition");
-            outline.notes.push(format!("In {partitions} that lies outside the log, so its nearer end is used."));
+            outline.add_note(format!("In {partitions} that lies outside the log, so its nearer end is used."));
         }
         if uncommitted > 0 {
-            outline.notes.push(format!("Left alone, with no commit to shift: {}.", counted(uncommitted, "partition")));
+            outline.add_note(format!("Left alone, with no commit to shift: {}.", counted(uncommitted, "partition")));
         }
         self.plan_of(outline, Edit::Plain).await
     }
@@ -172,7 +184,7 @@ impl Changes {
         let deletions = partitions.iter().map(|it| standing.step_to(group, &it.topic, it.partition, None));
         let outline = PlanSummary {
             steps: deletions.filter(|step| step.before != ItemValue::Absent).collect(),
-            notes: vec![STARTS_OVER.to_owned()],
+            notes: vec![STARTS_OVER.into()],
             destroys: true,
             ..PlanSummary::undoable(format!("Delete offsets of {group}"), group)
         };
@@ -188,7 +200,7 @@ impl Changes {
         let unseen = "Any commit in a topic that you may not see goes too, and cannot be restored.";
         let outline = PlanSummary {
             steps: [itself].into_iter().chain(deletions).collect(),
-            notes: vec![STARTS_OVER.to_owned(), unseen.to_owned()],
+            notes: vec![STARTS_OVER.into(), unseen.into()],
             destroys: true,
             final_because: standing.commits.is_empty().then_some("it has no commit to restore"),
             ..PlanSummary::undoable(format!("Delete the group {group}"), group)
@@ -216,6 +228,6 @@ mod tests {
         ] {
             assert_eq!(OffsetTarget::parse(text, 1_000_000), Ok(position), "{text}");
         }
-        assert!(OffsetTarget::parse("first", 0).unwrap_err().next_step.contains("earliest"));
+        assert!(OffsetTarget::parse("first", 0).unwrap_err().next_step.to_string().contains("earliest"));
     }
 }

@@ -6,6 +6,8 @@ use futures_util::future::BoxFuture;
 
 use super::{ApplyContext, Changes, ProgressSender, Step, StepResult};
 use crate::kafka::change::{ChangeError, Validator};
+use crate::model::Advice;
+use crate::model::ErrorCode;
 use crate::model::{Gap, Problem};
 
 /// What a change would do, as plain data. Its texts hold outside text.
@@ -18,7 +20,7 @@ pub struct PlanSummary {
     /// None means that there is nothing to do.
     pub steps: Vec<Step>,
     /// Whole sentences.
-    pub notes: Vec<String>,
+    pub notes: Vec<Advice>,
     /// The groups that read the topics concerned, where that matters.
     pub groups: Vec<String>,
     /// Offsets that it should cover and could not read. Even when all its steps are done, it is then incomplete.
@@ -33,6 +35,14 @@ pub struct PlanSummary {
 }
 
 impl PlanSummary {
+    pub fn add_notes(&mut self, notes: impl IntoIterator<Item: Into<Advice>>) {
+        self.notes.extend(notes.into_iter().map(Into::into));
+    }
+
+    pub fn add_note(&mut self, note: impl Into<Advice>) {
+        self.notes.push(note.into());
+    }
+
     /// For a change that adds records, which is for good.
     pub fn new(title: impl Into<String>, name: &str) -> Self {
         Self { final_because: Some("a record cannot be taken back"), ..Self::undoable(title, name) }
@@ -113,7 +123,7 @@ impl ChangePlan {
                 Ok(ConfirmedPlan(self.clone()))
             }
             _ => Err(Problem::new(
-                "not_confirmed",
+                ErrorCode::NotConfirmed,
                 "that is not the name, so nothing was changed",
                 format!("Type `{}` to confirm.", self.outline.name),
             )),

@@ -13,6 +13,7 @@ use super::redrive::{Ledger, LetterOffset};
 use super::run::{WriteCounts, cancelled};
 use super::{ApplyContext, Changes, Item, StepResult, counted};
 use crate::kafka::change::{ChangeError, ConfigOwner, OutgoingRecord, PartitionProducer, Producer};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 
 /// Half of Kafka's default limit, for a topic whose own may not be read.
@@ -194,7 +195,7 @@ impl PartitionQueue<'_> {
             (None, 0) => Ok(()),
             (None, missing) => Err(ChangeError::Refused(stopped.cloned().unwrap_or_else(|| {
                 let cause = format!("since the plan, the source has lost {}", counted(missing, "record"));
-                Problem::new("expired", cause, "Retention or compaction removed them; the rest were sent.")
+                Problem::new(ErrorCode::Expired, cause, "Retention or compaction removed them; the rest were sent.")
             }))),
         };
         StepResult { written: Some(self.written), ..outcome.into() }

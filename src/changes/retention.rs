@@ -29,11 +29,11 @@ pub(super) fn warn_of_losses(outline: &mut PlanSummary, in_force: &ConfigSet) {
     outline.destroys = true;
     match loss {
         Loss::AtOnce => {
-            outline.notes.push("The records that are only in remote storage are deleted.".into());
+            outline.add_note("The records that are only in remote storage are deleted.");
             outline.final_because = Some(GONE);
         }
         Loss::Later => {
-            outline.notes.push("The brokers may then delete records.".into());
+            outline.add_note("The brokers may then delete records.");
             outline.undo_lacks = Some("the records that are deleted meanwhile");
         }
     }

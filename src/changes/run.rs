@@ -6,7 +6,9 @@ use tokio::sync::{mpsc, watch};
 
 use super::journal::OpenEntry;
 use super::{ChangePlan, Changes, ConfirmedPlan, Step};
+use crate::changes::StepOutcome;
 use crate::kafka::change::{ChangeError, ClusterWriter, WritePermit};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 #[derive(Clone, Debug)]
@@ -55,12 +57,11 @@ impl From<Result<(), ChangeError>> for StepResult {
 }
 
 impl StepResult {
-    /// The stable word that scripts and the journal see.
-    pub fn word(&self) -> &'static str {
+    pub fn kind(&self) -> StepOutcome {
         match self.outcome {
-            Ok(()) => "done",
-            Err(ChangeError::Refused(_)) => "failed",
-            Err(ChangeError::Unknown(_)) => "unknown",
+            Ok(()) => StepOutcome::Done,
+            Err(ChangeError::Refused(_)) => StepOutcome::Failed,
+            Err(ChangeError::Unknown(_)) => StepOutcome::Unknown,
         }
     }
 
@@ -152,7 +153,7 @@ impl ApplyContext {
 }
 
 pub(super) fn cancelled() -> Problem {
-    Problem::new("cancelled", "it was cancelled", "Run it again.")
+    Problem::new(ErrorCode::Cancelled, "it was cancelled", "Run it again.")
 }
 
 impl Changes {
@@ -174,7 +175,7 @@ impl Changes {
             return Ok(ChangeReport { id: None, steps: Vec::new(), shown: false });
         }
         if self.cluster().await? != plan.cluster {
-            return Err(Problem::new("moved", "the plan was made for another cluster", "Plan it again."));
+            return Err(Problem::new(ErrorCode::Moved, "the plan was made for another cluster", "Plan it again."));
         }
         let journal = self.journal(&plan.cluster);
         let outline = plan.outline.clone();
@@ -184,12 +185,12 @@ impl Changes {
         let writer = ClusterWriter::new(self.admin.clone(), permit);
         let run = ApplyContext { writer, link: link.clone(), changes: self.clone(), plan, entry };
         let verdicts = if link.is_cancelled() { Err(cancelled()) } else { run.plan.work.run(&run).await };
-        let words = match &verdicts {
-            Ok(verdicts) => verdicts.iter().map(StepResult::word).collect(),
-            Err(_) => vec!["failed"; run.steps().len()],
+        let outcomes = match &verdicts {
+            Ok(verdicts) => verdicts.iter().map(StepResult::kind).collect(),
+            Err(_) => vec![StepOutcome::Failed; run.steps().len()],
         };
         let entry = run.entry.clone();
-        if let Err(problem) = super::off_thread(move || entry.finish(&words)).await {
+        if let Err(problem) = super::off_thread(move || entry.finish(&outcomes)).await {
             link.note(format!("The journal lacks the outcome: {problem}")).await;
         }
         Ok(ChangeReport {

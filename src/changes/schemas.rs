@@ -6,7 +6,9 @@ use super::edits::Edit;
 use super::{
     ApplyContext, ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, StepResult, not_found, off_thread, usage,
 };
+use crate::model::ErrorCode;
 use crate::model::Problem;
+use crate::model::{Named, advice};
 use crate::payload::SchemaMissing;
 use crate::payload::json::indent;
 use crate::payload::registry::write::{NewSchema, Request};
@@ -27,7 +29,7 @@ pub fn parse_reference(text: &str) -> Result<Reference, &'static str> {
 
 impl Changes {
     pub(super) fn registry(&self) -> Result<Arc<Registry>, Problem> {
-        let problem = |lack: SchemaMissing| Problem { next_step: "Give --registry URL.".to_owned(), ..lack.problem() };
+        let problem = |lack: SchemaMissing| Problem { next_step: "Give --registry URL.".into(), ..lack.problem() };
         self.decoders.store().registry().cloned().map_err(problem)
     }
 
@@ -59,7 +61,7 @@ impl Changes {
         match self.latest_version(subject).await? {
             ItemValue::Absent => {
                 let known = self.ask_registry(subject, |registry, _| registry.subjects()).await?.unwrap_or_default();
-                Err(not_found("subject", subject, known.iter().map(String::as_str)))
+                Err(not_found(("subject", Named::Subjects), subject, known.iter().map(String::as_str)))
             }
             latest => Ok(latest),
         }
@@ -75,9 +77,9 @@ impl Changes {
             _ => serde_json::from_str::<serde_json::Value>(&schema.text).map(|_| indent(&schema.text)).map_err(
                 |error| {
                     Problem::new(
-                        "bad_schema",
+                        ErrorCode::BadSchema,
                         format!("the schema is not JSON: {error}"),
-                        "Correct it, or give --type.",
+                        advice!["Correct it, or change ", Named::SchemaTypeOption, "."],
                     )
                 },
             )?,
@@ -94,8 +96,8 @@ impl Changes {
                 DiffLine::Removed(line) => Some(format!("- {line}")),
                 DiffLine::Added(line) => Some(format!("+ {line}")),
             });
-            outline.notes.extend(changed.by_ref().take(MOST_DIFF_LINES));
-            outline.notes.extend(changed.next().map(|_| "More lines differ.".to_owned()));
+            outline.add_notes(changed.by_ref().take(MOST_DIFF_LINES));
+            outline.add_notes(changed.next().map(|_| "More lines differ.".to_owned()));
             if outline.notes.is_empty() && latest.references() == schema.references {
                 return self.plan_of(outline, Edit::Plain).await;
             }

@@ -8,6 +8,7 @@ use futures_util::future::join_all;
 use super::observe::{in_acls, in_configs, in_quotas, in_users};
 use super::{ChangeReport, Changes, Item, ItemValue, Step, StepResult};
 use crate::kafka::change::ConfigOwner;
+use crate::model::ErrorCode;
 use crate::projection::Snapshot;
 
 /// How long klane waits for a change to show, and for one whose outcome is unknown.
@@ -22,7 +23,7 @@ impl Changes {
             match self.observe_steps(steps).await {
                 Ok(_) if broker.is_some_and(|id| !self.admin.still_favours(id)) => {}
                 Ok(values) if steps.iter().zip(&values).all(|(step, value)| step.is_met_by(value)) => break,
-                Err(problem) if problem.code == "denied" => return false,
+                Err(problem) if problem.code == ErrorCode::Denied => return false,
                 _ => tokio::time::sleep(PAUSE * turn.min(12)).await,
             }
         }

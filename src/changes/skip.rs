@@ -14,7 +14,9 @@ use super::{
     ApplyContext, ChangePlan, Changes, ItemValue, OffsetTarget, PlanExecutor, PlanSummary, ProgressSender, StepResult,
     counted, off_thread, usage,
 };
+use crate::model::ErrorCode;
 use crate::model::text;
+use crate::model::{Named, advice};
 use crate::model::{Problem, Record, time};
 use crate::payload::Formats;
 use crate::query::Query;
@@ -72,11 +74,15 @@ impl Changes {
         let place = format!("{topic} p{partition}");
         let Some(commit) = standing.committed(topic, *partition).filter(|&commit| commit >= log.start) else {
             let cause = format!("`{group}` has no commit within {place}, so it is unknown which record it is at");
-            return Err(usage(cause, "Use `klane reset offsets` with the offset to go on from."));
+            return Err(usage(cause, advice!["Use ", Named::ResetOffsets, " with the offset to go on from."]));
         };
         let Some(record) = self.record_from(topic, *partition, commit).await? else {
             let cause = format!("`{group}` has read all of {place}");
-            return Err(Problem::new("not_found", cause, "`klane group NAME` shows which partition lags."));
+            return Err(Problem::new(
+                ErrorCode::NotFound,
+                cause,
+                advice![Named::Group, " shows which partition lags."],
+            ));
         };
         let written = record.millis().map(|millis| format!(", written {}", time::format_rfc3339(millis)));
         let note = format!("{}{}", text::size(record.view().size() as u64), written.unwrap_or_default());
@@ -84,15 +90,14 @@ impl Changes {
             steps: vec![standing.step_to(group, topic, *partition, Some(record.offset + 1)).noting(note)],
             ..PlanSummary::undoable(format!("Skip {place} offset {} for {group}", record.offset), group)
         };
-        outline.notes.push(match record.stand_in {
+        outline.add_note(match record.masked {
             None => "The record is saved to a file first, and stays in the topic.".to_owned(),
             Some(_) => "The record is saved to a file first, masked, and stays in the topic.".to_owned(),
         });
-        outline.notes.push("A consumer that commits whole batches may be failing on a later record than this.".into());
+        outline.add_note("A consumer that commits whole batches may be failing on a later record than this.");
         let members = standing.members();
         outline
-            .notes
-            .extend(members.iter().map(|members| format!("These must stop, and klane waits for that: {members}.")));
+            .add_notes(members.iter().map(|members| format!("These must stop, and klane waits for that: {members}.")));
         let watch = skip.watch.unwrap_or(Duration::from_secs(if members.is_some() { 60 } else { 0 }));
         let after = record.offset + 1;
         let saved = self.exact_json(record).await?;
@@ -103,7 +108,7 @@ impl Changes {
 pub(super) fn refuse_gaps(summary: &crate::records::ReadSummary) -> Result<(), Problem> {
     summary.gaps.first().map_or(Ok(()), |gap| {
         let cause = format!("not all records could be read: {gap}");
-        Err(Problem::new(gap.reason.code(), cause, "Nothing was changed."))
+        Err(Problem::new(gap.reason.error_code(), cause, "Nothing was changed."))
     })
 }
 
@@ -133,7 +138,7 @@ impl Skipping {
         loop {
             match run.changes.standing(group).await {
                 // A coordinator may move during so long a wait.
-                Err(problem) if began.elapsed() >= *wait || problem.code == "denied" => return Err(problem),
+                Err(problem) if began.elapsed() >= *wait || problem.code == ErrorCode::Denied => return Err(problem),
                 Err(_) => {}
                 Ok(standing) => {
                     let now = ItemValue::of_number(standing.committed(topic, *partition));

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::kafka::CommitExtras;
-use crate::kafka::change::{ConfigOwner, acl_from_words};
-use crate::model::Problem;
+use crate::kafka::change::ConfigOwner;
 use crate::model::number::Decimal;
 use crate::projection::Acl;
 
@@ -62,7 +61,7 @@ pub enum Item {
         owner: ConfigOwner,
         key: String,
     },
-    Acl(AclWords),
+    Acl(Acl),
     Quota {
         entity: QuotaClient,
         key: String,
@@ -78,38 +77,6 @@ pub enum Item {
     Compatibility {
         subject: String,
     },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub struct AclWords {
-    pub principal: String,
-    pub resource_type: String,
-    pub resource: String,
-    pub pattern: String,
-    pub operation: String,
-    pub permission: String,
-    pub host: String,
-}
-
-impl AclWords {
-    pub fn to_acl(&self) -> Result<Acl, Problem> {
-        let words = [&self.resource_type, &self.pattern, &self.operation, &self.permission].map(String::as_str);
-        acl_from_words(&self.principal, &self.host, &self.resource, words)
-    }
-}
-
-impl From<&Acl> for AclWords {
-    fn from(acl: &Acl) -> Self {
-        Self {
-            principal: acl.principal.clone(),
-            resource_type: acl.resource_type.into(),
-            resource: acl.resource.clone(),
-            pattern: acl.pattern.into(),
-            operation: acl.operation.into(),
-            permission: acl.permission.into(),
-            host: acl.host.clone(),
-        }
-    }
 }
 
 /// In JSON: `null`, `true`, a number, a string or `{"secret":true}`.
@@ -233,7 +200,7 @@ impl fmt::Display for Item {
             Self::Partitions { topic } => write!(out, "partitions of {topic}"),
             Self::LogStart { topic, partition } => write!(out, "first offset of {topic} p{partition}"),
             Self::Config { owner, key } => write!(out, "{key} of {}", owner_name(owner)),
-            Self::Acl(AclWords { principal, resource_type, resource, pattern, operation, permission, host }) => {
+            Self::Acl(Acl { principal, resource_type, resource, pattern, operation, permission, host }) => {
                 write!(
                     out,
                     "{permission} {principal} {operation} on {resource_type} {resource} ({pattern}) from {host}"

@@ -10,8 +10,10 @@ use super::{
     ChangePlan, Changes, Item, ItemValue, OffsetTarget, PlanSummary, Step, counted, listed, refuse_internal, usage,
 };
 use crate::kafka::change::{ConfigOwner, NewTopic, names_a_secret};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text::near_misses;
+use crate::model::{Named, advice};
 use crate::projection::{ConfigSet, ConfigSource, ConfigValue};
 
 pub(super) const GONE: &str = "deleted records are gone";
@@ -29,7 +31,11 @@ impl Changes {
         }
         let metadata = self.admin.metadata(Some(&[name.into()])).await?;
         if metadata.topic(name).is_ok() {
-            return Err(Problem::new("exists", format!("the topic `{name}` exists already"), "Choose another name."));
+            return Err(Problem::new(
+                ErrorCode::Exists,
+                format!("the topic `{name}` exists already"),
+                "Choose another name.",
+            ));
         }
         let brokers = metadata.topology.brokers.len();
         if let Some(replicas) = topic.replicas.filter(|&replicas| replicas as usize > brokers) {
@@ -48,8 +54,8 @@ impl Changes {
             steps: vec![
                 Step::new(Item::Topic { topic: name.to_owned() }, ItemValue::Absent, ItemValue::Present).noting(shape),
             ],
-            notes: configs.into_iter().collect(),
-            final_because: Some("the topic may hold records by then; `klane delete topic` deletes it"),
+            notes: configs.into_iter().map(Into::into).collect(),
+            final_because: Some("the topic may hold records by then, so deleting it is a change of its own"),
             ..PlanSummary::new(format!("Create the topic {name}"), name)
         };
         self.plan_of(outline, Edit::CreateTopic(topic)).await
@@ -103,7 +109,10 @@ impl Changes {
                 return Err(usage("a shift needs a commit to start from", "Give an offset or a time."));
             }
             OffsetTarget::Offset(_) if named.is_empty() && partitions.len() > 1 => {
-                return Err(usage("an offset belongs to a partition", "Name it with -p, or give a time or `latest`."));
+                return Err(usage(
+                    "an offset belongs to a partition",
+                    advice!["Name it with ", Named::PartitionsOption, ", or give a time or `latest`."],
+                ));
             }
             _ => {}
         }
@@ -175,7 +184,7 @@ impl Changes {
         let Some(broker) = brokers.iter().find(|broker| id.is_none_or(|id| id == broker.id)) else {
             let up = listed(brokers.iter().map(|broker| broker.id.to_string()));
             return Err(Problem::new(
-                "not_found",
+                ErrorCode::NotFound,
                 format!("{} is not up", owner_name(owner)),
                 format!("These are: {up}."),
             ));
@@ -200,7 +209,7 @@ fn check_key(owner: &ConfigOwner, key: &str, in_force: &ConfigSet) -> Result<boo
                 Err(usage(format!("{} has no config {key}", owner_name(owner)), format!("Did you mean `{near}`?")))
             }
             None if is_broker => Ok(names_a_secret(key)),
-            None => Err(usage(format!("a topic has no config {key}"), "`klane topic NAME` lists them.")),
+            None => Err(usage(format!("a topic has no config {key}"), advice![Named::TopicConfigs, " lists them."])),
         };
     };
     if config.read_only && is_broker && config.source > ConfigSource::Cluster {

@@ -4,6 +4,9 @@ use super::edits::Edit;
 use super::groups::GroupSnapshot;
 use super::observe::moved;
 use super::{ChangePlan, Changes, Item, ItemValue, JournalEntry, PlanSummary, Step, retention};
+use crate::changes::{ChangeState, StepOutcome};
+use crate::model::ErrorCode;
+use crate::model::{Named, advice};
 use crate::model::{Problem, time};
 
 impl Changes {
@@ -11,7 +14,7 @@ impl Changes {
         let history = self.history().await?;
         let logged = choose(&history, id)?;
         // A group is there again as soon as it has a commit.
-        let sent = logged.steps.iter().zip(&logged.outcomes).filter(|(_, outcome)| *outcome != "failed");
+        let sent = logged.steps.iter().zip(&logged.outcomes).filter(|(_, outcome)| **outcome != StepOutcome::Failed);
         let steps: Vec<Step> =
             sent.map(|(step, _)| step.clone()).filter(|it| !matches!(it.item, Item::Group { .. })).collect();
         let standing = match steps.first().map(|step| &step.item) {
@@ -39,7 +42,7 @@ impl Changes {
         };
         let mut outline = PlanSummary {
             steps: changed.iter().map(back).collect(),
-            notes: vec![format!("That change was made at {}.", time::format_rfc3339(logged.time))],
+            notes: vec![format!("That change was made at {}.", time::format_rfc3339(logged.time)).into()],
             undoes: Some(logged.id),
             ..PlanSummary::undoable(format!("Undo change {}: {}", logged.id, logged.title), &logged.name)
         };
@@ -51,16 +54,18 @@ impl Changes {
 }
 
 fn choose(history: &[JournalEntry], id: Option<u64>) -> Result<&JournalEntry, Problem> {
-    let stands = |logged: &&JournalEntry| !matches!(logged.state(), "failed" | "undone");
+    let stands = |logged: &&JournalEntry| !matches!(logged.state(), ChangeState::Failed | ChangeState::Undone);
     let mut standing = history.iter().filter(stands).filter(|logged| logged.undoes.is_none());
-    let missing = |cause: String| Problem::new("not_found", cause, "`klane journal` lists this cluster's changes.");
+    let missing = |cause: String| {
+        Problem::new(ErrorCode::NotFound, cause, advice![Named::Journal, " lists this cluster's changes."])
+    };
     let logged = match id {
         None => standing.next().ok_or_else(|| missing("the journal has no change to undo".to_owned()))?,
         Some(id) => history.iter().find(|it| it.id == id).ok_or_else(|| missing(format!("there is no change {id}")))?,
     };
     let why = match (logged.state(), &logged.final_because) {
-        ("failed", _) => "it changed nothing",
-        ("undone", _) => "it has been undone",
+        (ChangeState::Failed, _) => "it changed nothing",
+        (ChangeState::Undone, _) => "it has been undone",
         (_, Some(why)) => why,
         (_, None) => return Ok(logged),
     };
@@ -69,7 +74,7 @@ fn choose(history: &[JournalEntry], id: Option<u64>) -> Result<&JournalEntry, Pr
         None => "No other change in the journal can.".to_owned(),
     };
     Err(Problem::new(
-        "not_undoable",
+        ErrorCode::NotUndoable,
         format!("change {} ({}) cannot be undone: {why}", logged.id, logged.title),
         next_step,
     ))

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{Changes, Item, ItemValue, PlanExecutor, PlanSummary, Step, listed};
+use crate::kafka::Rights;
 use crate::kafka::change::{ChangeError, Validator};
-use crate::kafka::{Operation, Rights};
+use crate::model::ErrorCode;
 use crate::model::Problem;
+use crate::projection::Operation;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Resource<'a> {
@@ -30,13 +32,13 @@ impl Changes {
         let missing = self.missing(needed).await;
         if !missing.is_empty() {
             let next_step = "Ask for that ACL, or log in as another user. Nothing was changed.";
-            return Err(Problem::new("denied", format!("this user needs {}", listed(missing)), next_step));
+            return Err(Problem::new(ErrorCode::Denied, format!("this user needs {}", listed(missing)), next_step));
         }
         match work.validate(&Validator::new(self.admin.clone()), &outline.steps).await {
             Ok(()) => {}
             Err(ChangeError::Refused(problem)) => return Err(problem),
             Err(ChangeError::Unknown(problem)) => {
-                outline.notes.push(format!("The broker has not confirmed that it would take this: {}.", problem.cause));
+                outline.add_note(format!("The broker has not confirmed that it would take this: {}.", problem.cause));
             }
         }
         // Deleting commits and writing them take different rights.
@@ -44,7 +46,7 @@ impl Changes {
         let undoing = undoing.filter(|step| step.before == ItemValue::Absent || step.after == ItemValue::Absent);
         let missing = self.missing(undoing.flat_map(|step| needs(step, &step.before)).collect()).await;
         if !missing.is_empty() {
-            outline.notes.push(format!("To undo this, this user would need {}.", listed(missing)));
+            outline.add_note(format!("To undo this, this user would need {}.", listed(missing)));
         }
         Ok(())
     }

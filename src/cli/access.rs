@@ -9,9 +9,9 @@ use crate::projection::{Acl, Quota, ScramUser};
 pub async fn acls(mut context: Context<'_>) -> Outcome {
     let Answer { value: acls, coverage } = context.received(context.engine.acls().await)?;
     let as_cells = |acl: &Acl| {
-        [&acl.principal, acl.permission, acl.operation, acl.resource_type, acl.pattern, &acl.resource, &acl.host]
-            .map(str::to_owned)
-            .to_vec()
+        let Acl { principal, permission, operation, resource_type, pattern, resource, host } = acl;
+        let cells: [&dyn ToString; 7] = [principal, permission, operation, resource_type, pattern, resource, host];
+        cells.map(ToString::to_string).to_vec()
     };
     let headings = ["PRINCIPAL", "PERMISSION", "OPERATION", "TYPE", "PATTERN", "RESOURCE", "HOST"];
     context.console.list(&acls, acl_json, &headings, as_cells)?;
@@ -30,7 +30,7 @@ pub async fn quotas(mut context: Context<'_>) -> Outcome {
 pub async fn users(mut context: Context<'_>) -> Outcome {
     let Answer { value: users, coverage } = context.received(context.engine.users().await)?;
     let as_cells = |user: &ScramUser| {
-        let mechanisms = table::list(user.credentials.iter().map(|it| it.mechanism));
+        let mechanisms = table::list(user.credentials.iter().map(|credential| &credential.mechanism));
         vec![user.name.clone(), mechanisms, table::list(user.credentials.iter().map(|it| it.iterations))]
     };
     context.console.list(&users, user_json, &["NAME", "MECHANISMS", "ITERATIONS"], as_cells)?;

@@ -11,6 +11,7 @@ use super::console::{Console, OutputFormat};
 use super::view::ViewFlags;
 use super::{Stop, decoding, export, index, records, tail};
 use crate::config::{CliOverrides, Isolation};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 
 pub const CONNECTING: &str = "Connecting";
@@ -264,7 +265,7 @@ fn usage_problem(error: &clap::Error) -> Problem {
     let advice: Vec<String> =
         paragraphs.filter(|text| text.starts_with("tip:") || text.starts_with("Usage:")).collect();
     Problem::new(
-        "usage",
+        ErrorCode::Usage,
         cause,
         advice.into_iter().chain(["Add --help for more.".to_owned()]).collect::<Vec<_>>().join(". "),
     )

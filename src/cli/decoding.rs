@@ -6,6 +6,7 @@ mod subjects;
 use clap::{Args, Subcommand};
 
 use super::{Context, Outcome};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::registry::local;
 use crate::payload::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
@@ -71,7 +72,7 @@ impl FormatFlags {
 }
 
 fn header_format(text: &str) -> Result<(String, FormatChoice), Problem> {
-    let unpaired = || Problem::new("usage", "it has no `=`", "Write it like sequence=int64.");
+    let unpaired = || Problem::new(ErrorCode::Usage, "it has no `=`", "Write it like sequence=int64.");
     let (name, format) = text.rsplit_once('=').ok_or_else(unpaired)?;
     Ok((name.to_owned(), FormatChoice::parse_for_header(format)?))
 }

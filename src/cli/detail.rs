@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::printer::one_line;
 use crate::model::text;
-use crate::model::{Record, StandIn, time};
+use crate::model::{Record, time};
 use crate::payload::json::indent;
 use crate::payload::{Content, Decoded, Decoder, FormatSuggestion, Side};
 
@@ -39,7 +39,7 @@ pub fn describe(record: &Record, decoder: &Decoder) -> String {
             fact("types", &text::escape(&format!("{}: {types}", side.name())));
         }
     }
-    if let Some(StandIn::Masked(_)) = view.stand_in {
+    if view.masked.is_some() {
         fact("masked", "by this cluster's rules");
     }
     for error in [&key.error, &value.error].into_iter().flatten() {

@@ -12,6 +12,7 @@ use super::records::{ScopeFlags, conclude, drive};
 use super::{Context, Outcome, Status, Stop};
 use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource};
 use crate::engine::json::request::optional_query;
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Problem, Record};
 use crate::payload::export::{Column, ExportFormat, ExportWriter};
@@ -70,7 +71,9 @@ impl LayoutFlags {
         Ok(Some(match (&self.template, self.format, &self.columns) {
             (Some(template), ..) => ExportFormat::Template(template.parse()?),
             (_, None | Some(Kind::Csv), Some(columns)) => ExportFormat::Csv(Column::parse_list(columns)?),
-            (_, _, Some(_)) => return Err(Problem::new("usage", "--columns is for CSV", "Leave out --format.")),
+            (_, _, Some(_)) => {
+                return Err(Problem::new(ErrorCode::Usage, "--columns is for CSV", "Leave out --format."));
+            }
             (_, Some(Kind::Json), _) => ExportFormat::JsonLines,
             (_, Some(Kind::Raw), _) => ExportFormat::Raw,
             (_, None, _) if !is_csv_file => return Ok(None),
@@ -150,7 +153,7 @@ impl Stream {
 fn tell_undecoded(console: &mut Console, count: u64) {
     if count > 0 {
         let cause = format!("records that did not decode, and so have no fields here: {}", text::count(count));
-        console.caution(&Problem::new("undecodable", cause, "--format json gives the reason for each."));
+        console.caution(&Problem::new(ErrorCode::Undecodable, cause, "--format json gives the reason for each."));
     }
 }
 
@@ -166,11 +169,13 @@ async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<Re
         match event {
             Some(ExportEvent::Progress(progress)) => context.console.progress(progress),
             Some(ExportEvent::Done(exported)) => break exported,
-            Some(ExportEvent::Failed(problem)) if problem.code == "exists" => {
+            Some(ExportEvent::Failed(problem)) if problem.code == ErrorCode::Exists => {
                 return Err(Problem { next_step: "Choose another name, or add --overwrite.".into(), ..problem }.into());
             }
             Some(ExportEvent::Failed(problem)) => return Err(problem.into()),
-            None => return Err(Problem::new("internal", "the export stopped", "This is a fault in klane.").into()),
+            None => {
+                return Err(Problem::new(ErrorCode::Internal, "the export stopped", "This is a fault in klane.").into());
+            }
         }
     };
     match exported.bytes {
@@ -182,7 +187,7 @@ async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<Re
             let next_step =
                 "Run it again. With --allow-gaps it keeps what it can read, and gives a cursor for the rest.";
             let cause = format!("{path} was not written, because the export is incomplete");
-            context.console.caution(&Problem::new("not_written", cause, next_step));
+            context.console.caution(&Problem::new(ErrorCode::NotWritten, cause, next_step));
         }
     }
     tell_undecoded(context.console, exported.undecoded);

@@ -8,6 +8,7 @@ use super::console::Console;
 use super::{Outcome, Status, log};
 use crate::config::CliOverrides;
 use crate::config::user_state::places::Place;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::{demo, tui};
 
@@ -37,7 +38,7 @@ fn require_terminal() -> Result<(), Problem> {
         return Ok(());
     }
     let next_step = "Over SSH, use `ssh -t`. In a script, use a command such as `klane topics`.";
-    Err(Problem::new("terminal", "the terminal UI needs a terminal", next_step))
+    Err(Problem::new(ErrorCode::Terminal, "the terminal UI needs a terminal", next_step))
 }
 
 fn show(runtime: &Runtime, launch: tui::Launch) -> Outcome {

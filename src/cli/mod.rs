@@ -37,6 +37,7 @@ use tokio::runtime::Runtime;
 
 use crate::diagnosis::Coverage;
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::projection::Snapshot;
@@ -88,7 +89,8 @@ impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::PipeClosed,
-            _ => Problem::new("output", format!("cannot write the output: {error}"), "Check where it goes.").into(),
+            _ => Problem::new(ErrorCode::Output, format!("cannot write the output: {error}"), "Check where it goes.")
+                .into(),
         }
     }
 }
@@ -153,7 +155,11 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     }
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.map_err(|error| {
-        Problem::new("internal", format!("cannot start threads: {error}"), "Check this user's limits with `ulimit -a`.")
+        Problem::new(
+            ErrorCode::Internal,
+            format!("cannot start threads: {error}"),
+            "Check this user's limits with `ulimit -a`.",
+        )
     })?;
     // Dropping it would wait for every blocking read.
     let runtime: &Runtime = Box::leak(Box::new(runtime));
@@ -167,7 +173,12 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         Some(Command::Manual(command)) => return manual::run(command, console),
         Some(Command::Headless(_) | Command::Mcp(_) | Command::Serve(_)) if arguments.view.is_given() => {
             let next_step = "Put the name after the command, as in `klane read TOPIC` or `klane group GROUP`.";
-            return Err(Problem::new("usage", "-t, -g and their like open a view in the terminal UI", next_step).into());
+            return Err(Problem::new(
+                ErrorCode::Usage,
+                "-t, -g and their like open a view in the terminal UI",
+                next_step,
+            )
+            .into());
         }
         Some(Command::Serve(arguments)) => return serve::run(runtime, &choices, &arguments, console),
         Some(Command::Mcp(arguments)) => return mcp::run(runtime, &choices, &arguments, console),

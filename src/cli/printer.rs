@@ -9,7 +9,7 @@ use super::{Context, Stop};
 use crate::engine::Engine;
 use crate::engine::json::preview;
 use crate::model::text;
-use crate::model::{Record, time};
+use crate::model::{Hit, HitContent, Record, time};
 use crate::payload::json::minify;
 use crate::payload::{Content, Decoded, Decoder, Formats, Side, write_record_json};
 use crate::records::{IndexUse, Selection};
@@ -48,48 +48,49 @@ impl Printer {
     }
 
     pub fn print(&mut self, console: &mut Console, records: &[Arc<Record>]) -> Result<(), Stop> {
+        self.print_hits(console, &Hit::all(records.iter().cloned()))
+    }
+
+    pub fn print_hits(&mut self, console: &mut Console, hits: &[Hit]) -> Result<(), Stop> {
         let mut lines = std::mem::take(&mut self.lines);
         lines.clear();
         match console.format {
             OutputFormat::Json => {
-                for record in records {
-                    let as_previews = self.as_previews;
-                    let decoder = self.decoder(&record.topic);
-                    if as_previews {
-                        preview::write_json(&mut lines, record, decoder);
-                    } else {
-                        write_record_json(&mut lines, &record.view(), decoder);
+                for hit in hits {
+                    let whole = hit.record().filter(|_| !self.as_previews);
+                    let decoder = self.decoder(&hit.topic);
+                    match whole {
+                        Some(record) => write_record_json(&mut lines, &record.view(), decoder),
+                        None => preview::write_json(&mut lines, hit, decoder),
                     }
                     lines.push(b'\n');
                 }
             }
-            OutputFormat::Table if records.is_empty() => {}
-            OutputFormat::Table => lines.extend(self.rows(records, console.columns).into_bytes()),
+            OutputFormat::Table if hits.is_empty() => {}
+            OutputFormat::Table => lines.extend(self.rows(hits, console.columns).into_bytes()),
         }
         self.lines = lines;
         console.write(&self.lines)
     }
 
-    fn rows(&mut self, records: &[Arc<Record>], columns: Option<usize>) -> String {
+    fn rows(&mut self, hits: &[Hit], columns: Option<usize>) -> String {
         let mut rows: Vec<[String; 6]> = Vec::new();
         if self.widths.is_none() {
             rows.push(["TIME", "TOPIC", "P", "OFFSET", "KEY", "VALUE"].map(str::to_owned));
         }
-        for record in records {
-            let view = record.view();
-            let decoder = self.decoder(&record.topic);
-            let row = preview::Part::of_row(record);
-            let [key, value] = match &row {
-                Some(parts) => parts.each_ref().map(preview::Part::shown),
-                None => [decoder.key(&view), decoder.value(&view)],
+        for hit in hits {
+            let decoder = self.decoder(&hit.topic);
+            let [key, value] = match &hit.content {
+                HitContent::Preview(kept) => [&kept.key, &kept.value].map(preview::shown),
+                HitContent::Record(record) => [decoder.key(&record.view()), decoder.value(&record.view())],
             };
-            let types = decoder.types_in_words(Side::Value, &view, &value);
+            let types = hit.record().and_then(|record| decoder.types_in_words(Side::Value, &record.view(), &value));
             let types = types.map(|types| format!("({}) ", text::escape(&types))).unwrap_or_default();
             rows.push([
-                record.millis().map(time::format_rfc3339).unwrap_or_default(),
-                text::escape(&record.topic).into_owned(),
-                record.partition.to_string(),
-                record.offset.to_string(),
+                hit.millis().map(time::format_rfc3339).unwrap_or_default(),
+                text::escape(&hit.topic).into_owned(),
+                hit.partition.to_string(),
+                hit.offset.to_string(),
                 one_line(&key, "∅", columns.map(|_| MOST_KEY_WIDTH)),
                 types + &one_line(&value, "∅ tombstone", columns),
             ]);

@@ -9,6 +9,7 @@ use super::printer::Printer;
 use super::{Context, Outcome, Status, Stop, decoding, detail, index, trace};
 use crate::config::index::ReadRate;
 use crate::engine::json::request::{self, DEFAULT_PAGE, optional_query};
+use crate::model::ErrorCode;
 use crate::model::text::topic_list;
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};
@@ -143,7 +144,7 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
             (None, Start::Cursor(cursor)) if cursor.leads_forward() => {
                 context.engine.count(counted(Some(cursor.clone())))
             }
-            _ => context.engine.read(request),
+            _ => context.engine.hits(request),
         };
         let summary = drive(&mut context, job, |_, _| Ok(())).await?;
         context.console.line(&format!("{{\"count\":{}}}", summary.records))?;
@@ -204,8 +205,8 @@ pub async fn check_formats(context: &Context<'_>, selection: &Selection) -> Resu
 
 async fn print(context: &mut Context<'_>, request: ReadRequest) -> Result<ReadSummary, Stop> {
     let mut printer = Printer::new(context, &request.selection);
-    let job = context.engine.read(request);
-    drive(context, job, |context, records| printer.print(context.console, records)).await
+    let job = context.engine.hits(request);
+    drive(context, job, |context, hits| printer.print_hits(context.console, hits)).await
 }
 
 /// Runs a job to its end, with progress. Ctrl-C cancels it, and the summary still says what was covered.
@@ -228,9 +229,12 @@ pub async fn drive<Item>(
             Some(ReadEvent::Failed(_)) if cancelled => super::exit(Status::INTERRUPTED),
             Some(ReadEvent::Failed(problem)) => return Err(problem.into()),
             None => {
-                return Err(
-                    Problem::new("internal", "the read ended without a word", "This is a fault in klane.").into()
-                );
+                return Err(Problem::new(
+                    ErrorCode::Internal,
+                    "the read ended without a word",
+                    "This is a fault in klane.",
+                )
+                .into());
             }
         }
         context.console.flush()?;

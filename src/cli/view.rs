@@ -4,6 +4,7 @@ use clap::Args;
 
 use crate::config::user_state::places::{Place, RecordPosition, RecordsPlace};
 use crate::engine::json::request::moment;
+use crate::model::ErrorCode;
 use crate::model::text::topic_list;
 use crate::model::{Problem, time};
 
@@ -67,14 +68,18 @@ impl ViewFlags {
         let moment = |flag, text: &Option<String>| text.as_ref().map(|text| moment(flag, text, now)).transpose();
         let (since, until) = (moment("--since", &self.since)?, moment("--until", &self.until)?);
         if since.zip(until).is_some_and(|(since, until)| since > until) {
-            return Err(Problem::new("usage", "--since is later than --until", "Swap them."));
+            return Err(Problem::new(ErrorCode::Usage, "--since is later than --until", "Swap them."));
         }
         let at = match self.at.as_ref().and_then(|text| text.split_once('@')) {
             None => moment("--at", &self.at)?.map(RecordPosition::Time),
             Some((partition, offset)) => {
                 let spot = partition.parse().ok().zip(offset.parse().ok()).filter(|&(id, at)| id >= 0 && at >= 0);
                 let (partition, offset) = spot.ok_or_else(|| {
-                    Problem::new("usage", "--at: that is not a partition and an offset", "Write them like 3@1200.")
+                    Problem::new(
+                        ErrorCode::Usage,
+                        "--at: that is not a partition and an offset",
+                        "Write them like 3@1200.",
+                    )
                 })?;
                 Some(RecordPosition::Offset { partition, offset })
             }

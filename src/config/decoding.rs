@@ -16,6 +16,7 @@ pub use registry::{Login, RegistrySettings, RegistryTable};
 
 use super::file::{Cluster, ConfigFile};
 use super::{Paths, Properties, PropertySource};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 
@@ -88,6 +89,6 @@ fn source<T>(file: &ConfigFile, written: &Spanned<T>) -> PropertySource {
 fn glob(pattern: &str, source: &PropertySource) -> Result<Glob, Problem> {
     Glob::new(pattern.trim()).map_err(|error| {
         let cause = format!("{source}: `{pattern}` is not a topic name or glob: {}", error.kind());
-        Problem::new("bad_config", cause, "Write it like orders or orders.*.")
+        Problem::new(ErrorCode::BadConfig, cause, "Write it like orders or orders.*.")
     })
 }

@@ -12,6 +12,7 @@ use super::history::HistoryConfig;
 use super::index::IndexConfig;
 use super::metrics::MetricsUrls;
 use super::{Address, Isolation, Properties, PropertySource, Tuning, Ui};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 
@@ -84,7 +85,7 @@ impl ConfigFile {
                     None => "Correct that line; docs/configuration.md lists the settings.".to_owned(),
                 };
                 let cause = format!("{}:{line}:{column}: {}", path.display(), error.message().trim());
-                Err(Problem::new("bad_config", cause, next_step))
+                Err(Problem::new(ErrorCode::BadConfig, cause, next_step))
             }
         }
     }
@@ -121,7 +122,7 @@ fn add_property(
         }
         other => {
             let cause = format!("{source}: the property {key} is a TOML {}", other.type_str());
-            return Err(Problem::new("bad_config", cause, "Put its value in quotes."));
+            return Err(Problem::new(ErrorCode::BadConfig, cause, "Put its value in quotes."));
         }
     }
     Ok(())

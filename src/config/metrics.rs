@@ -9,6 +9,7 @@ use percent_encoding::percent_decode_str;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const EXAMPLE: &str = "Write it like http://{host}:9404/metrics, or 1=URL,2=URL with the brokers' ids. \
@@ -30,7 +31,7 @@ pub struct MetricsUrl {
 impl MetricsUrls {
     /// The flag wins over the config file.
     pub fn resolve(flag: Option<&str>, written: &Self) -> Result<Self, Problem> {
-        let bad = |cause| Problem::new("bad_config", format!("--metrics-url: {cause}"), EXAMPLE);
+        let bad = |cause| Problem::new(ErrorCode::BadConfig, format!("--metrics-url: {cause}"), EXAMPLE);
         flag.map_or_else(|| Ok(written.clone()), |text| text.parse().map_err(bad))
     }
 

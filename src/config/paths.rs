@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 #[derive(Clone, Debug)]
@@ -20,7 +21,11 @@ impl Paths {
     pub(super) fn resolve(config_file: Option<&Path>, data_dir: Option<&Path>) -> Result<Self, Problem> {
         let xdg = || {
             etcetera::base_strategy::Xdg::new().map_err(|_| {
-                Problem::new("bad_config", "there is no home folder", "Set HOME, or give --config and --data-dir.")
+                Problem::new(
+                    ErrorCode::BadConfig,
+                    "there is no home folder",
+                    "Set HOME, or give --config and --data-dir.",
+                )
             })
         };
         Ok(Self {

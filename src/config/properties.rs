@@ -9,6 +9,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::Secret;
+use crate::model::Advice;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Other spellings of a property, which must not escape the order of precedence.
@@ -120,8 +122,8 @@ impl Property {
     }
 
     /// A problem with this property, led by the place where the user wrote it.
-    pub fn problem(&self, cause: impl fmt::Display, next_step: impl Into<String>) -> Problem {
-        Problem::new("bad_config", format!("{}: {cause}", self.source), next_step)
+    pub fn problem(&self, cause: impl fmt::Display, next_step: impl Into<Advice>) -> Problem {
+        Problem::new(ErrorCode::BadConfig, format!("{}: {cause}", self.source), next_step)
     }
 }
 
@@ -189,7 +191,11 @@ impl Properties {
     pub(super) fn set_from_flag(&mut self, assignment: &str) -> Result<(), Problem> {
         // The text is not repeated: a stray word here is often half of a password.
         let (key, value) = assignment.split_once('=').ok_or_else(|| {
-            Problem::new("bad_config", "an -X option has no `=`", "Write -X key=value, quoted if it holds spaces.")
+            Problem::new(
+                ErrorCode::BadConfig,
+                "an -X option has no `=`",
+                "Write -X key=value, quoted if it holds spaces.",
+            )
         })?;
         self.set(key, value, PropertySource::Flag);
         Ok(())

@@ -16,6 +16,7 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use super::decoding::{MaskRule, mask};
 use super::file::{Cluster, ConfigFile};
 use super::{Address, CliOverrides, Connection, Paths};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 use ids::Ids;
 
@@ -180,7 +181,7 @@ impl Protection {
         if let Some(expected) = self.expected_id().filter(|&expected| id != Some(expected)) {
             let cause = format!("this address leads to the cluster {}, not {expected}", id.unwrap_or("with no id"));
             let next_step = "Check the address and any tunnel, or correct `cluster_id`.";
-            return Err(Problem::new("wrong_cluster", cause, next_step));
+            return Err(Problem::new(ErrorCode::WrongCluster, cause, next_step));
         }
         let mut ids = self.ids();
         let heard = self.entries.iter().filter(|entry| entry.id.is_none()).filter_map(|entry| {

@@ -7,6 +7,7 @@ use super::decoding::Decoding;
 use super::file::{Cluster, ConfigFile};
 use super::metrics::MetricsUrls;
 use super::{Address, Connection, Isolation, Paths, Properties, PropertySource, Protection, Settings, Ui};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 
@@ -209,7 +210,7 @@ impl CliOverrides {
                 None if file.clusters.is_empty() => format!("Add [clusters.{name}] to it, or give -b HOST:PORT."),
                 None => format!("It has: {}.", names().collect::<Vec<_>>().join(", ")),
             };
-            Problem::new("bad_config", format!("{} has no cluster `{name}`", file.path.display()), next_step)
+            Problem::new(ErrorCode::BadConfig, format!("{} has no cluster `{name}`", file.path.display()), next_step)
         })
     }
 
@@ -222,7 +223,7 @@ impl CliOverrides {
         let example = "Write it like broker-1:9092,broker-2:9092.";
         let bootstrap = match (&self.bootstrap, properties.take("bootstrap.servers"), &cluster.bootstrap) {
             (Some(list), ..) => Address::parse_list(list)
-                .map_err(|cause| Problem::new("bad_config", format!("-b: {cause}"), example))?,
+                .map_err(|cause| Problem::new(ErrorCode::BadConfig, format!("-b: {cause}"), example))?,
             (_, Some(list), _) => Address::parse_list(list.expose()).map_err(|cause| list.problem(cause, example))?,
             (.., Some(addresses)) => addresses.clone(),
             _ => return Err(no_brokers(file)),
@@ -236,7 +237,7 @@ impl CliOverrides {
         for pair in &self.broker_map {
             let (advertised, actual) = parse_mapping(pair).map_err(|cause| {
                 Problem::new(
-                    "bad_config",
+                    ErrorCode::BadConfig,
                     format!("--broker-map: {cause}"),
                     "Write it like kafka-1:9092=localhost:19092.",
                 )
@@ -259,5 +260,5 @@ fn no_brokers(file: &ConfigFile) -> Problem {
     } else {
         "Give -b HOST:PORT, or try `klane demo`, which needs no cluster.".to_owned()
     };
-    Problem::new("bad_config", "no brokers were given", next_step)
+    Problem::new(ErrorCode::BadConfig, "no brokers were given", next_step)
 }

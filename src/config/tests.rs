@@ -172,12 +172,12 @@ fn a_first_cluster_is_saved_with_its_password_when_asked() {
 #[test]
 fn a_topic_s_config_in_place_of_the_file_points_to_the_right_flag() {
     let choices = CliOverrides { config_file: Some("cleanup.policy=compact".into()), ..CliOverrides::default() };
-    assert!(choices.resolve().unwrap_err().next_step.contains("--set"));
+    assert!(choices.resolve().unwrap_err().next_step.to_string().contains("--set"));
 }
 
 #[test]
 fn a_no_break_space_from_a_web_page_is_named() {
     let (_files, choices) = Files::with_config("[clusters.a]\nbootstrap =\u{a0}'a:1'");
     let problem = choices.resolve().unwrap_err();
-    assert!(problem.cause.contains("config.toml:2:") && problem.next_step.contains("U+00A0"), "{problem}");
+    assert!(problem.cause.contains("config.toml:2:") && problem.next_step.to_string().contains("U+00A0"), "{problem}");
 }

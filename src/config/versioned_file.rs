@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::create_private_dir;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const FORMAT_VERSION: u64 = 1;
@@ -39,8 +40,9 @@ enum Error {
 
 pub struct VersionedFile {
     pub folder: PathBuf,
-    /// The stem of its file's name, and the code of its problems.
+    /// The stem of its file's name.
     pub name: &'static str,
+    pub error_code: ErrorCode,
 }
 
 impl VersionedFile {
@@ -114,7 +116,7 @@ impl VersionedFile {
             Error::Io(_) => "Check the folder's permissions and free space, or choose another with --data-dir.",
         };
         Problem::new(
-            self.name,
+            self.error_code,
             format!("Cannot use the {} in {}: {error}", self.name, self.path().display()),
             next_step,
         )

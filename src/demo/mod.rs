@@ -19,6 +19,7 @@ use axum::routing::post;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const BROKERS: usize = 3;
@@ -59,7 +60,7 @@ fn controls(cluster: Arc<wire::Cluster>) -> Router {
 pub async fn start() -> Result<Demo, Problem> {
     let cannot_listen = |error: std::io::Error| {
         Problem::new(
-            "demo",
+            ErrorCode::Demo,
             format!("The demo cluster cannot listen on 127.0.0.1: {error}"),
             "Check that the loopback interface is up and that this user may open ports on it.",
         )

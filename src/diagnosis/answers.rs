@@ -10,6 +10,7 @@ use super::{
     BrokerDetail, BrokerRow, CheckOptions, Finding, Findings, GroupDetail, GroupRow, PATIENCE, RecordConsumer,
     TopicDetail, TopicRow, UnhealthyRow,
 };
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::payload::SchemaMissing;
@@ -36,7 +37,8 @@ fn lane_error(snapshot: &Snapshot, lane: LaneId) -> Option<Problem> {
 }
 
 fn required<'a, T>(snapshot: &Snapshot, table: &'a Option<Arc<T>>, lane: LaneId) -> Result<&'a Arc<T>, Problem> {
-    let unread = || Problem::new("unavailable", format!("the {} could not be read", lane.name()), "Ask again.");
+    let unread =
+        || Problem::new(ErrorCode::Unavailable, format!("the {} could not be read", lane.name()), "Ask again.");
     table.as_ref().ok_or_else(|| lane_error(snapshot, lane).unwrap_or_else(unread))
 }
 
@@ -46,7 +48,7 @@ fn whole_table<T>(snapshot: &Snapshot, table: &Option<Arc<T>>, lane: LaneId) -> 
 
 fn no_topic(name: &str) -> Problem {
     let next_step = "A new topic shows at the next read of the topology, and only if klane's user may describe it.";
-    Problem::new("not_found", format!("the topic `{name:.249}` was not found"), next_step)
+    Problem::new(ErrorCode::NotFound, format!("the topic `{name:.249}` was not found"), next_step)
 }
 
 fn find_topic<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a Arc<Topic>, Problem> {
@@ -64,7 +66,11 @@ fn find_group(snapshot: &Snapshot, name: &str, patience: Duration) -> Result<Gro
             [] => "`klane groups` lists them; seeing a group needs Describe on it.".to_owned(),
             near => format!("Did you mean `{}`?", near.join("` or `")),
         };
-        Problem::new("not_found", format!("the group `{name}` was not found among those visible to you"), next_step)
+        Problem::new(
+            ErrorCode::NotFound,
+            format!("the group `{name}` was not found among those visible to you"),
+            next_step,
+        )
     })
 }
 
@@ -106,7 +112,7 @@ pub fn readers(snapshot: &Snapshot, topic: &str, partition: i32, offset: i64) ->
     let partitions = &find_topic(snapshot, topic)?.partitions;
     if partitions.iter().all(|known| known.id != partition) {
         let next_step = format!("Its partitions are 0 to {}.", partitions.len().saturating_sub(1));
-        return Err(Problem::new("not_found", format!("`{topic}` has no partition {partition}"), next_step));
+        return Err(Problem::new(ErrorCode::NotFound, format!("`{topic}` has no partition {partition}"), next_step));
     }
     let value = super::readers(snapshot, topic, partition, offset);
     Ok(Answer { value, coverage: coverage::groups(snapshot, Some(topic)) })
@@ -121,7 +127,7 @@ pub fn broker(snapshot: &Snapshot, id: i32) -> AnswerResult<BrokerDetail> {
     required(snapshot, &snapshot.topology, LaneId::Topology)?;
     let value = super::broker_detail(snapshot, id).ok_or_else(|| {
         let known = Vec::from_iter(super::broker_rows(snapshot).iter().map(|row| row.id.to_string())).join(",");
-        Problem::new("not_found", format!("the broker {id} was not found"), format!("The brokers are {known}."))
+        Problem::new(ErrorCode::NotFound, format!("the broker {id} was not found"), format!("The brokers are {known}."))
     })?;
     Ok(Answer { value, coverage: coverage::broker(snapshot, id) })
 }
@@ -150,7 +156,7 @@ pub fn subject(snapshot: &Snapshot, name: &str) -> AnswerResult<Arc<Subject>> {
     let value = table.get(name).cloned().ok_or_else(|| {
         let near = text::near_misses(name, table.subjects.iter().map(|subject| &*subject.name));
         let next_step = near.first().map_or("`klane subjects` lists them.".into(), |it| format!("Did you mean {it}?"));
-        Problem::new("not_found", format!("the registry has no subject {name}"), next_step)
+        Problem::new(ErrorCode::NotFound, format!("the registry has no subject {name}"), next_step)
     })?;
     if value.versions.is_some() && snapshot.lane(LaneId::Subjects).is_some_and(|lane| !lane.stale) {
         coverage.gaps.clear();

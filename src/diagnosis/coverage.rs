@@ -11,11 +11,12 @@ use super::groups::{consumes, offsets_of};
 use super::topics::{topic_configs, topic_marks, topic_sizes};
 use super::undecided::UndecidedReason;
 use crate::kafka::KafkaError;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::evidence::AGES;
 use crate::projection::{Group, LaneId, LaneState, Snapshot, Topic};
 
-const PENDING: &str = "pending";
+const PENDING: ErrorCode = ErrorCode::Pending;
 
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::Record;
 use crate::model::text;
-use crate::payload::json::{self, ScalarKind, Tokens};
+use crate::payload::json::{self, TokenKind, Tokens};
 use crate::payload::{Content, Decoder, Format, SchemaTag, Side, json_candidate};
 
 const MOST_FIELDS: usize = 2_000;
@@ -77,29 +77,29 @@ impl Shape {
 fn walk(json: &str) -> (BTreeMap<String, u8>, String) {
     let mut fields = BTreeMap::new();
     let mut path = String::new();
-    let mut open: Vec<(usize, ScalarKind)> = Vec::new();
+    let mut open: Vec<(usize, TokenKind)> = Vec::new();
     for token in Tokens::new(json).map_while(Result::ok) {
-        let (length, within) = open.last().copied().unwrap_or((0, ScalarKind::Null));
+        let (length, within) = open.last().copied().unwrap_or((0, TokenKind::Null));
         let place = match token.kind {
-            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => {
+            TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
                 path.truncate(length);
                 open.pop();
                 continue;
             }
-            ScalarKind::Key => {
+            TokenKind::Key => {
                 path.truncate(length);
                 path.push_str(if length > 0 { "." } else { "" });
                 path.extend(token.text().chars().take(MOST_PATH_BYTES));
                 continue;
             }
-            ScalarKind::ObjectStart => 0,
-            ScalarKind::ArrayStart => 1,
-            ScalarKind::String => 2,
-            ScalarKind::Number => 3 + u8::from(token.raw().contains(['.', 'e', 'E'])),
-            ScalarKind::True | ScalarKind::False => 5,
-            ScalarKind::Null => 6,
+            TokenKind::ObjectStart => 0,
+            TokenKind::ArrayStart => 1,
+            TokenKind::String => 2,
+            TokenKind::Number => 3 + u8::from(token.raw().contains(['.', 'e', 'E'])),
+            TokenKind::True | TokenKind::False => 5,
+            TokenKind::Null => 6,
         };
-        if within == ScalarKind::ArrayStart {
+        if within == TokenKind::ArrayStart {
             path.truncate(length);
             path.push_str("[]");
         }
@@ -108,7 +108,7 @@ fn walk(json: &str) -> (BTreeMap<String, u8>, String) {
         } else if fields.len() < MOST_FIELDS && path.len() <= MOST_PATH_BYTES {
             fields.insert(path.clone(), 1u8 << place);
         }
-        if matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart) {
+        if matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart) {
             open.push((path.len(), token.kind));
         }
     }
@@ -166,7 +166,7 @@ impl CommonShape {
         }
         // A guess that fails is no error to the decoder, but it is one among records that are JSON.
         let expects_json = self.mostly(|it| it.format == Format::Json);
-        let is_unmasked = record.stand_in.is_none();
+        let is_unmasked = record.masked.is_none();
         match decoder.value(&record.view()).content {
             Content::Text(text) if expects_json || (self.shapes.is_empty() && text.starts_with('{')) => {
                 let json = json_candidate(text.as_bytes()).unwrap_or(&text);

@@ -75,6 +75,7 @@ mod tests {
     use super::*;
     use crate::changes::{Confirmation, GroupScope, OffsetTarget};
     use crate::config::CliOverrides;
+    use crate::model::ErrorCode;
 
     #[tokio::test(flavor = "multi_thread")]
     async fn a_confirmed_plan_needs_a_writable_cluster_and_is_in_the_projection_when_it_is_done() {
@@ -109,7 +110,10 @@ mod tests {
                 assert!(matches!(job.next().await, Some(ChangeEvent::Done(ChangeReport { shown: true, .. }))));
                 assert_eq!(commit(), Some(5));
             } else {
-                assert!(matches!(job.next().await, Some(ChangeEvent::Failed(Problem { code: "read_only", .. }))));
+                assert!(matches!(
+                    job.next().await,
+                    Some(ChangeEvent::Failed(Problem { code: ErrorCode::ReadOnly, .. }))
+                ));
             }
         }
     }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use export::{ExportEvent, ExportRequest, ExportSource, Exported};
 
 use super::Engine;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 pub use crate::payload::registry::DiffLine;
 use crate::payload::registry::{self, local};
@@ -140,5 +141,5 @@ impl Engine {
 }
 
 fn not_found(cause: String) -> Problem {
-    Problem::new("not_found", cause, "`klane subjects` lists them, with their versions.")
+    Problem::new(ErrorCode::NotFound, cause, "`klane subjects` lists them, with their versions.")
 }

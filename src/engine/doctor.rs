@@ -121,8 +121,10 @@ impl Engine {
                 let (state, detail, fix) = match outcome {
                     Ok(Verdict::Ok(detail)) => (CheckState::Ok, detail, None),
                     Ok(Verdict::Skipped(why)) => (CheckState::Skipped, why.to_owned(), None),
-                    Ok(Verdict::Warning(problem)) => (CheckState::Warning, problem.cause, Some(problem.next_step)),
-                    Err(problem) => (CheckState::Failed, problem.cause, Some(problem.next_step)),
+                    Ok(Verdict::Warning(problem)) => {
+                        (CheckState::Warning, problem.cause, Some(problem.next_step.to_string()))
+                    }
+                    Err(problem) => (CheckState::Failed, problem.cause, Some(problem.next_step.to_string())),
                 };
                 let _ = sender.try_send(DoctorCheck { step, state, detail, fix });
                 if state == CheckState::Failed {

@@ -10,6 +10,7 @@ use crate::index::planner::IndexPlanner;
 pub use crate::index::store::{Completion, Policy, SyncMode};
 pub use crate::index::sync::{Estimate, IndexStatus, Indexes, Reclaimed, SyncProgress, SyncReport, SyncRequest};
 use crate::index::sync::{IndexContext, Indexer};
+use crate::model::Hit;
 use crate::model::{GapReason, Problem, Record, Warning};
 use crate::payload::Formats;
 use crate::projection::Projection;
@@ -46,8 +47,13 @@ impl Engine {
         self.0.indexing.records.read(request)
     }
 
+    /// The same, with previews where the selection lets the index answer alone.
+    pub fn hits(&self, request: ReadRequest) -> ReadJob<Vec<Hit>> {
+        self.0.indexing.records.hits(request)
+    }
+
     /// Gives no records: the count is the summary's `records`, and `matched` in the progress until then.
-    pub fn count(&self, selection: Selection) -> ReadJob {
+    pub fn count(&self, selection: Selection) -> ReadJob<Vec<Hit>> {
         self.0.indexing.records.count(selection)
     }
 
@@ -79,7 +85,7 @@ impl Engine {
                 ReadEvent::Done(summary) => {
                     if let Some(gap) = summary.gaps.into_iter().find(|gap| gap.reason != GapReason::Expired) {
                         let cause = format!("{topic} p{} could not be read", gap.partition);
-                        return Err(Problem::new(gap.reason.code(), cause, gap.detail));
+                        return Err(Problem::new(gap.reason.error_code(), cause, gap.detail));
                     }
                 }
             }

@@ -143,7 +143,7 @@ impl Engine {
 
     /// Everything up to the end offsets at its start, in offset order within each partition.
     pub fn export(&self, selection: Selection) -> ReadJob {
-        self.0.indexing.records.export(selection)
+        self.0.indexing.records.gather(selection)
     }
 
     /// The same in a layout, in pieces of whole lines. It is several times as fast as writing what `export` gives.

@@ -15,6 +15,7 @@ use crate::cluster::share::{
 };
 use crate::kafka::Client;
 use crate::kafka::change::{Acks, ClusterWriter};
+use crate::model::ErrorCode;
 use crate::model::{Problem, supervised, time};
 use crate::projection::{LaneId, LaneState, Snapshot, TableOrigin};
 
@@ -49,7 +50,7 @@ impl PublishHandle {
 
     /// Whether trying again is of no use until somebody changes the topic, the rights or the command.
     pub fn is_refusal(problem: &Problem) -> bool {
-        [UNFIT, "other_cluster", "denied"].contains(&problem.code)
+        [UNFIT, ErrorCode::OtherCluster, ErrorCode::Denied].contains(&problem.code)
     }
 }
 
@@ -66,7 +67,7 @@ impl Engine {
         if !settings.history.record {
             let cause =
                 "a publisher keeps the topic's history, but the config file sets `record = false` under [history]";
-            return Err(Problem::new("bad_config", cause, "Remove that line."));
+            return Err(Problem::new(ErrorCode::BadConfig, cause, "Remove that line."));
         }
         let _ = self.0.sharing.published.set(topic.clone());
         let engine = self.clone();
@@ -158,7 +159,7 @@ impl Engine {
                 None => Ok(live),
                 Some(lane) => {
                     let cause = format!("the publisher of `{name}` has not read the {}", lane.name());
-                    Err(Problem::new("pending", cause, "It may just have started, or have no registry."))
+                    Err(Problem::new(ErrorCode::Pending, cause, "It may just have started, or have no registry."))
                 }
             }
         };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Engine;
+use crate::model::ErrorCode;
 use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin};
 use crate::model::{GapReason, Problem, Record, time};
 use crate::payload::Formats;
@@ -18,7 +19,9 @@ pub struct Original {
 impl Engine {
     /// A topic that this user may not see is closed. One that is missing is an error, unless it `may_be_gone`.
     pub async fn route(&self, patterns: &[String], may_be_gone: bool) -> Result<TraceTopics, Problem> {
-        let is_closed = |problem: &Problem| problem.code == "denied" || (may_be_gone && problem.code == "not_found");
+        let is_closed = |problem: &Problem| {
+            problem.code == ErrorCode::Denied || (may_be_gone && problem.code == ErrorCode::NotFound)
+        };
         match self.topics_matching(patterns).await {
             Err(problem) if is_closed(&problem) && !patterns.is_empty() => {}
             outcome => return outcome.map(|readable| TraceTopics { readable, closed: Vec::new() }),
@@ -41,7 +44,7 @@ impl Engine {
         let unknown = |cause: &str| {
             let next_step =
                 "klane reads the error headers of Spring Kafka, Connect and Streams. Trace the key instead.";
-            Problem::new("no_origin", cause, next_step)
+            Problem::new(ErrorCode::NoOrigin, cause, next_step)
         };
         let letter = DeadLetter::read(&dead.view()).ok_or_else(|| unknown("this record has no error headers"))?;
         let DeadLetterOrigin {
@@ -66,24 +69,24 @@ impl Engine {
                 ReadEvent::Done(summary) => {
                     if let Some(gap) = summary.gaps.into_iter().find(|gap| gap.reason != GapReason::Expired) {
                         let cause = format!("the original, {place}, could not be read");
-                        return Err(Problem::new(gap.reason.code(), cause, gap.detail));
+                        return Err(Problem::new(gap.reason.error_code(), cause, gap.detail));
                     }
                 }
             }
         }
         let record = found.ok_or_else(|| {
             let next_step = "It has expired or was compacted away, or the dead letter is from another cluster.";
-            Problem::new("gone", format!("the original was {place}, where Kafka has no record"), next_step)
+            Problem::new(ErrorCode::Gone, format!("the original was {place}, where Kafka has no record"), next_step)
         })?;
         let mismatch = match *timestamp {
             Some(millis) => (record.millis() != Some(millis))
                 .then(|| format!("its time is not {}, as the dead letter says", time::format_rfc3339(millis))),
-            None => (record.key != dead.key && record.stand_in.is_none() && dead.stand_in.is_none())
+            None => (record.key != dead.key && record.masked.is_none() && dead.masked.is_none())
                 .then(|| "its key is not the dead letter's".to_owned()),
         };
         let doubt = mismatch.map(|why| {
             let next_step = "The topic may have been made again, or the dead letter copied from another cluster.";
-            Problem::new("origin_differs", format!("{place} may not be the original: {why}"), next_step)
+            Problem::new(ErrorCode::OriginDiffers, format!("{place} may not be the original: {why}"), next_step)
         });
         Ok(Original { record, doubt })
     }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use kafka_protocol::ResponseError;
 
 use crate::config::Address;
+use crate::model::ErrorCode;
 use crate::model::{GapReason, Problem};
+use crate::model::{Named, advice};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum KafkaError {
@@ -21,7 +23,7 @@ pub enum KafkaError {
     /// The other end is there, but it and the settings disagree.
     Handshake {
         address: Address,
-        code: &'static str,
+        code: ErrorCode,
         cause: String,
         next_step: String,
     },
@@ -29,7 +31,7 @@ pub enum KafkaError {
     /// The rest is a guess at the setting.
     HungUp {
         address: Address,
-        code: &'static str,
+        code: ErrorCode,
         cause: String,
         next_step: String,
     },
@@ -106,17 +108,17 @@ impl From<KafkaError> for Problem {
     fn from(fault: KafkaError) -> Self {
         match fault {
             KafkaError::Unreachable { address, broker: None, cause } => Self::new(
-                "unreachable",
+                ErrorCode::Unreachable,
                 format!("cannot reach {address}: {cause}"),
                 "Check the address, and that the broker is up and this host may reach it.",
             ),
             KafkaError::Unreachable { address, broker: Some(id), cause } => Self::new(
-                "unreachable",
+                ErrorCode::Unreachable,
                 format!("cannot reach broker {id} at {address}, the address that it advertises: {cause}"),
                 format!("Check that it is up. Behind a tunnel, give --broker-map {address}=HOST:PORT."),
             ),
             KafkaError::Timeout { address } => Self::new(
-                "timeout",
+                ErrorCode::Timeout,
                 format!("{address} did not answer in time"),
                 "Check the broker and the network, or raise tuning.request_timeout.",
             ),
@@ -125,50 +127,52 @@ impl From<KafkaError> for Problem {
                 Self::new(code, format!("{address} {cause}"), next_step)
             }
             KafkaError::Dropped { address, cause } => Self::new(
-                "unreachable",
+                ErrorCode::Unreachable,
                 format!("the connection to {address} was lost: {cause}"),
                 "The broker may be restarting; try again.",
             ),
             KafkaError::Garbled { address, cause } => Self::new(
-                "protocol",
+                ErrorCode::Protocol,
                 format!("{address} sent a reply that is not Kafka's: {cause}"),
                 "Check that the port is a broker's.",
             ),
             KafkaError::Unsupported { request } => Self::new(
-                "unsupported",
+                ErrorCode::Unsupported,
                 format!("the broker does not offer {request} in a version that klane speaks"),
                 "klane needs a broker, not a controller, of Kafka 2.1 or later.",
             ),
             KafkaError::NoTopic(name) => Self::new(
-                "not_found",
+                ErrorCode::NotFound,
                 format!("the topic `{name}` no longer exists"),
-                "`klane topics` lists the topics visible to you.",
+                advice![Named::Topics, " lists the topics visible to you."],
             ),
             KafkaError::NoLeader => Self::new(
-                "unavailable",
+                ErrorCode::Unavailable,
                 "the partition has no leader",
-                "Start a broker that holds one of its replicas; `klane topic NAME` lists them.",
+                advice!["Start a broker that holds one of its replicas; ", Named::Topic, " lists them."],
             ),
-            KafkaError::BrokerDown(id) => {
-                Self::new("unavailable", format!("broker {id} is down"), "Start it, or wait for its work to move.")
-            }
+            KafkaError::BrokerDown(id) => Self::new(
+                ErrorCode::Unavailable,
+                format!("broker {id} is down"),
+                "Start it, or wait for its work to move.",
+            ),
             KafkaError::Starting => Self::new(
-                "unavailable",
+                ErrorCode::Unavailable,
                 "the broker lists no brokers, as one does while it starts",
                 "Try again in a moment, or give another broker's address.",
             ),
             KafkaError::NoRecords => Self::new(
-                "timeout",
+                ErrorCode::Timeout,
                 "the leader sent no records for offsets that it lists",
                 "Check the broker, and its tiered storage if the topic has any.",
             ),
             KafkaError::LogCut => Self::new(
-                "deleted",
+                ErrorCode::Deleted,
                 "the log was cut short, as an unclean election does, and no longer holds these offsets",
                 "Read it again.",
             ),
             KafkaError::Throttled(id) => Self::new(
-                "timeout",
+                ErrorCode::Timeout,
                 format!("a quota (consumer_byte_rate) on broker {id} holds this client's fetches back"),
                 "`klane quotas` lists the quotas.",
             ),
@@ -179,14 +183,18 @@ impl From<KafkaError> for Problem {
 
 fn refusal(error: ResponseError) -> Problem {
     let denied = |needs: &str| {
-        Problem::new("denied", format!("this user needs {needs}"), "Ask for that ACL, or log in as another user.")
+        Problem::new(
+            ErrorCode::Denied,
+            format!("this user needs {needs}"),
+            "Ask for that ACL, or log in as another user.",
+        )
     };
     match error {
         ResponseError::TopicAuthorizationFailed => denied("Describe and Read on the topic"),
         ResponseError::GroupAuthorizationFailed => denied("Describe on the group"),
         ResponseError::ClusterAuthorizationFailed => denied("Describe on the cluster"),
         _ => Problem::new(
-            "refused",
+            ErrorCode::Refused,
             format!("the broker answered {error:?} (error {})", error.code()),
             if error.is_retriable() { "This usually passes; try again." } else { "The broker's log may say why." },
         ),

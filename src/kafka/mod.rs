@@ -12,8 +12,7 @@ mod tail;
 
 pub use client::change;
 pub use client::{
-    Client, Commit, CommitExtras, EpochMark, Fetched, LogBounds, Metadata, OffsetSpec, Operation, PartitionRef, Rights,
-    access_word,
+    Client, Commit, CommitExtras, EpochMark, Fetched, LogBounds, Metadata, OffsetSpec, PartitionRef, Rights,
 };
 #[cfg(test)]
 pub use client::{LogBytes, parse_fetch_reply};

@@ -1,12 +1,13 @@
 //! Work that would hold up an async thread.
 
 use super::Problem;
+use crate::model::ErrorCode;
 
 /// It runs to its end even if the future is dropped.
 pub async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
 ) -> Result<T, Problem> {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| {
-        Err(Problem::new("internal", format!("the work stopped: {error}"), "This is a fault in klane."))
+        Err(Problem::new(ErrorCode::Internal, format!("the work stopped: {error}"), "This is a fault in klane."))
     })
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::ErrorCode;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum GapReason {
     /// The leader did not answer in time.
@@ -32,19 +34,23 @@ pub enum GapReason {
 impl GapReason {
     /// The stable word that scripts see.
     pub fn code(self) -> &'static str {
+        self.error_code().as_str()
+    }
+
+    pub fn error_code(self) -> ErrorCode {
         match self {
-            Self::Timeout => "timeout",
-            Self::Denied => "denied",
-            Self::Expired => "expired",
-            Self::Undecodable => "undecodable",
-            Self::Unavailable => "unavailable",
-            Self::Deleted => "deleted",
-            Self::Cancelled => "cancelled",
-            Self::Failed => "failed",
-            Self::Offline => "offline",
-            Self::Damaged => "damaged",
-            Self::OpenTransaction => "open_transaction",
-            Self::Unchecked => "unchecked",
+            Self::Timeout => ErrorCode::Timeout,
+            Self::Denied => ErrorCode::Denied,
+            Self::Expired => ErrorCode::Expired,
+            Self::Undecodable => ErrorCode::Undecodable,
+            Self::Unavailable => ErrorCode::Unavailable,
+            Self::Deleted => ErrorCode::Deleted,
+            Self::Cancelled => ErrorCode::Cancelled,
+            Self::Failed => ErrorCode::Failed,
+            Self::Offline => ErrorCode::Offline,
+            Self::Damaged => ErrorCode::Damaged,
+            Self::OpenTransaction => ErrorCode::OpenTransaction,
+            Self::Unchecked => ErrorCode::Unchecked,
         }
     }
 

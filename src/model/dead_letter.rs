@@ -252,7 +252,7 @@ mod tests {
             key: None,
             value: None,
             headers: headers.collect(),
-            stand_in: None,
+            masked: None,
         }
     }
 

@@ -1,9 +1,12 @@
 //! The plain values that every other module speaks in.
 
+mod advice;
 mod blocking;
 pub mod coverage;
 pub mod dead_letter;
+mod error_code;
 pub mod histogram;
+mod hit;
 pub mod masked;
 pub mod number;
 pub mod preview;
@@ -14,10 +17,14 @@ mod supervised;
 pub mod text;
 pub mod time;
 
+pub(crate) use advice::advice;
+pub use advice::{Advice, AdvicePart, Named};
 pub use blocking::off_thread;
 pub use coverage::{Gap, GapReason, Warning, WarningKind};
+pub use error_code::ErrorCode;
+pub use hit::{Hit, HitContent};
 pub use masked::Masked;
 pub use preview::Preview;
 pub use problem::Problem;
-pub use record::{Header, Headers, Record, RecordRef, StandIn, Timestamp, TimestampKind};
+pub use record::{Header, Headers, Record, RecordRef, Timestamp, TimestampKind};
 pub use supervised::supervised;

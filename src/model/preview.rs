@@ -1,9 +1,6 @@
 //! What the index keeps of a record.
 
-use super::{Record, StandIn};
-
-/// Marks a record that came from the index's rows. Its key and value are the first bytes of what they *decode* to, so
-/// they are shown as they are and never decoded again. Its headers are unknown.
+/// The start of what a record's key and value *decode* to, so they are shown as they are. Its headers are unknown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Preview {
     pub key: Excerpt,
@@ -16,14 +13,11 @@ pub struct Preview {
     pub may_be_gone: bool,
 }
 
-impl Record {
-    pub fn preview(&self) -> Option<&Preview> {
-        if let Some(StandIn::Preview(preview)) = self.stand_in.as_deref() { Some(preview) } else { None }
-    }
-}
-
+/// The first bytes of a decoded key or value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Excerpt {
+    /// `None` for null.
+    pub bytes: Option<Vec<u8>>,
     /// The name of the format that it was decoded from.
     pub format: String,
     pub is_json: bool,

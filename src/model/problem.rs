@@ -2,19 +2,20 @@
 
 use std::fmt;
 
+use super::{Advice, ErrorCode};
+
 /// Why something failed and what to try next. Modules keep typed errors and convert to this at their edge.
 ///
 /// Both texts can hold outside text, so a front end escapes them. They never hold a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
-    /// A stable word for scripts, such as `unreachable` or `not_found`.
-    pub code: &'static str,
+    pub code: ErrorCode,
     pub cause: String,
-    pub next_step: String,
+    pub next_step: Advice,
 }
 
 impl Problem {
-    pub fn new(code: &'static str, cause: impl Into<String>, next_step: impl Into<String>) -> Self {
+    pub fn new(code: ErrorCode, cause: impl Into<String>, next_step: impl Into<Advice>) -> Self {
         Self { code, cause: cause.into(), next_step: next_step.into() }
     }
 }

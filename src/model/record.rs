@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Masked, Preview};
+use super::Masked;
 
 /// Who set a record's timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,14 +35,8 @@ pub struct Record {
     /// `None` is a tombstone, which differs from zero bytes.
     pub value: Option<Vec<u8>>,
     pub headers: Vec<Header>,
-    pub stand_in: Option<Box<StandIn>>,
-}
-
-/// Marks a record whose bytes are not those in Kafka.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum StandIn {
-    Masked(Masked),
-    Preview(Preview),
+    /// Present if a masking rule has replaced some of its bytes, so that they are not those in Kafka.
+    pub masked: Option<Box<Masked>>,
 }
 
 /// A record's headers, by position. The reader parses them on first use, so a scan that never asks pays nothing.
@@ -67,7 +61,7 @@ pub struct RecordRef<'a> {
     pub key: Option<&'a [u8]>,
     pub value: Option<&'a [u8]>,
     pub headers: &'a dyn Headers,
-    pub stand_in: Option<&'a StandIn>,
+    pub masked: Option<&'a Masked>,
 }
 
 impl<'a> RecordRef<'a> {
@@ -99,7 +93,7 @@ impl<'a> RecordRef<'a> {
                 .headers()
                 .map(|(name, value)| Header { name: name.to_vec(), value: value.map(<[u8]>::to_vec) })
                 .collect(),
-            stand_in: self.stand_in.cloned().map(Box::new),
+            masked: self.masked.cloned().map(Box::new),
         }
     }
 }
@@ -114,7 +108,7 @@ impl Record {
             key: self.key.as_deref(),
             value: self.value.as_deref(),
             headers: &self.headers,
-            stand_in: self.stand_in.as_deref(),
+            masked: self.masked.as_deref(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Times as users write them.
 
+use crate::model::ErrorCode;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -26,7 +27,7 @@ pub fn parse_time(text: &str, now_ms: i64) -> Result<i64, Problem> {
             Ok(_) => format!("For that long ago, write -{text}."),
             Err(_) => "Write 2024-05-01, 2024-05-01T12:30:00Z, epoch milliseconds, or a time ago such as -15m.".into(),
         };
-        Problem::new("bad_time", format!("\"{text}\" is not a time"), next_step)
+        Problem::new(ErrorCode::BadTime, format!("\"{text}\" is not a time"), next_step)
     })
 }
 
@@ -67,7 +68,7 @@ pub fn date_nanos(text: &str) -> Option<i128> {
 pub fn parse_duration(text: &str) -> Result<Duration, Problem> {
     duration(text.trim()).ok_or_else(|| {
         let next_step = "Write a number and a unit (ms, s, m, h, d or w), such as 250ms, 3s or 1h30m.";
-        Problem::new("bad_duration", format!("\"{text}\" is not a duration"), next_step)
+        Problem::new(ErrorCode::BadDuration, format!("\"{text}\" is not a duration"), next_step)
     })
 }
 
@@ -131,7 +132,7 @@ mod tests {
         {
             assert_eq!(parse_time(text, 0).unwrap_err().code, "bad_time", "{text}");
         }
-        assert!(parse_time("15m", 0).unwrap_err().next_step.contains("-15m"));
+        assert!(parse_time("15m", 0).unwrap_err().next_step.to_string().contains("-15m"));
     }
 
     #[test]

@@ -13,7 +13,7 @@ use super::typed::{self, Wanted};
 use super::wire::{WireError, WireReader};
 use super::{Content, Decoded, Format, FormatChoice, Formats, SchemaTag, Side, gzip, msgpack, offsets, protobuf};
 use crate::model::masked::MaskedPart;
-use crate::model::{Record, RecordRef, StandIn};
+use crate::model::{Record, RecordRef};
 
 /// Raised whenever the same bytes and settings come to decode differently, so that older indexes are set aside.
 const DECODING_VERSION: u32 = 1;
@@ -69,7 +69,7 @@ impl Decoder {
     pub fn decode<'a>(&self, side: Side, record: &RecordRef<'a>) -> Decoded<'a> {
         let Some(bytes) = side.bytes(record) else { return Decoded::NULL };
         match masked_part(side, record) {
-            Some(part) => stand_in(part, bytes, self.formats.of(side)),
+            Some(part) => as_masked(part, bytes, self.formats.of(side)),
             None => {
                 self.read(self.formats.of(side), side, record, bytes).unwrap_or_else(|it| Decoded::refused(bytes, &it))
             }
@@ -124,7 +124,7 @@ impl Decoder {
     /// The record with its topic's masking rules applied, or `None` if they hide nothing of it.
     #[inline]
     pub fn conceal(&self, record: &RecordRef) -> Option<Record> {
-        self.mask.as_ref().filter(|_| record.stand_in.is_none()).and_then(|mask| mask.apply(record, self))
+        self.mask.as_ref().filter(|_| record.masked.is_none()).and_then(|mask| mask.apply(record, self))
     }
 
     /// Stable across runs. It changes with any setting that changes what a query sees. It may wait for a chosen schema.
@@ -278,11 +278,11 @@ fn may_be_encoded(bytes: &[u8]) -> bool {
 
 #[inline]
 pub(super) fn masked_part<'a>(side: Side, record: &RecordRef<'a>) -> Option<&'a MaskedPart> {
-    let Some(StandIn::Masked(masked)) = record.stand_in else { return None };
+    let masked = record.masked?;
     if side == Side::Key { masked.key.as_ref() } else { masked.value.as_ref() }
 }
 
-fn stand_in<'a>(part: &MaskedPart, bytes: &'a [u8], choice: &FormatChoice) -> Decoded<'a> {
+fn as_masked<'a>(part: &MaskedPart, bytes: &'a [u8], choice: &FormatChoice) -> Decoded<'a> {
     let text = simdutf8::basic::from_utf8(bytes).unwrap_or_default().into();
     let (content, format) = match choice {
         FormatChoice::Base64 => (Content::Bytes(bytes.into()), Format::Base64),

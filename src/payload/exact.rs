@@ -31,7 +31,7 @@ impl Decoder {
     /// `decoded` is this side of this record. A masked record or a preview has no types, and no bytes to give.
     #[inline]
     pub fn detail(&self, side: Side, record: &RecordRef, decoded: &Decoded) -> ExactDetail {
-        let Some(bytes) = side.bytes(record).filter(|_| record.stand_in.is_none()) else {
+        let Some(bytes) = side.bytes(record).filter(|_| record.masked.is_none()) else {
             return ExactDetail::plain(true);
         };
         let mut detail = match (decoded.format, &decoded.content, decoded.schema.zip(decoded.payload)) {
@@ -106,7 +106,7 @@ impl Decoder {
     pub(super) fn unread_frame(&self, side: Side, record: &RecordRef, decoded: &Decoded) -> Option<SchemaTag> {
         match self.formats.of(side) {
             FormatChoice::Auto | FormatChoice::Int32 | FormatChoice::Int64 | FormatChoice::Uuid => return None,
-            _ if record.stand_in.is_some() || decoded.schema.is_some_and(|tag| tag != SchemaTag::Chosen) => {
+            _ if record.masked.is_some() || decoded.schema.is_some_and(|tag| tag != SchemaTag::Chosen) => {
                 return None;
             }
             _ => {}

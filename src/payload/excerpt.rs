@@ -27,7 +27,7 @@ impl Excerpts {
     #[inline]
     pub fn read(&mut self, decoder: &Decoder, record: &RecordRef) -> Option<String> {
         let bytes = record.value.filter(|bytes| !bytes.starts_with(b"{\"") && !gzip::is_gzip(bytes))?;
-        if record.stand_in.is_some() || decoder.formats.value != FormatChoice::Auto {
+        if record.masked.is_some() || decoder.formats.value != FormatChoice::Auto {
             return None;
         }
         let frame =

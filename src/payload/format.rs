@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::Side;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text::near_misses;
 
@@ -76,7 +77,7 @@ impl FormatChoice {
     pub fn parse_for_header(text: &str) -> Result<Self, Problem> {
         text.parse().ok().filter(Self::suits_header).ok_or_else(|| {
             let cause = format!("\"{text}\" is not a format for a header");
-            Problem::new("bad_format", cause, "Use auto, text, base64, int32, int64 or uuid.")
+            Problem::new(ErrorCode::BadFormat, cause, "Use auto, text, base64, int32, int64 or uuid.")
         })
     }
 }
@@ -95,7 +96,7 @@ impl FromStr for FormatChoice {
                 near.unwrap_or_default(),
                 names.join(", ")
             );
-            Problem::new("bad_format", format!("\"{text}\" is not a format"), next_step)
+            Problem::new(ErrorCode::BadFormat, format!("\"{text}\" is not a format"), next_step)
         })
     }
 }

@@ -9,7 +9,7 @@ use super::exact::digest;
 use super::json::{has_invisible, minify, write_string};
 use super::schema::{FrameCertainty, Schema};
 use super::{Content, Decoded, Decoder, Format, SchemaLabel, SchemaTag, Side};
-use crate::model::{RecordRef, StandIn};
+use crate::model::RecordRef;
 
 /// With this many partitions and schemas noted, all are forgotten, and their definitions are written once more.
 const MOST_NOTED: usize = 100_000;
@@ -100,7 +100,7 @@ fn write_line(out: &mut Vec<u8>, line: &Line) {
     }
     out.push(b']');
 
-    if matches!(record.stand_in, Some(StandIn::Masked(_))) {
+    if record.masked.is_some() {
         out.extend(b",\"masked\":true");
     }
     if !errors.is_empty() {
@@ -120,7 +120,7 @@ impl Line<'_> {
         let start = out.len();
         // A key's spaces decide its partition, so they must outlast a tool that rewrites the line.
         let is_whole =
-            write_content(out, part, self.keeps_spaces && side == Side::Value && self.record.stand_in.is_none());
+            write_content(out, part, self.keeps_spaces && side == Side::Value && self.record.masked.is_none());
         let content = start..out.len();
         field(out, "_format\":\"");
         out.extend(part.format.name().as_bytes());
@@ -152,7 +152,7 @@ impl Line<'_> {
         }
         out.extend((!detail.types.is_empty()).then_some(b'}'));
         if let Some(bytes) = side.bytes(self.record).filter(|_| !(is_whole && detail.is_exact))
-            && self.record.stand_in.is_none()
+            && self.record.masked.is_none()
         {
             let digest =
                 digest(&String::from_utf8_lossy(&out[content]), &detail.types, part.format.name(), part.gzip, id);
@@ -252,7 +252,7 @@ mod tests {
             key: None,
             value,
             headers: vec![],
-            stand_in: None,
+            masked: None,
         }
     }
 

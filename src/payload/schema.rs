@@ -11,6 +11,7 @@ use super::SchemaPlace;
 use super::avro::AvroSchema;
 use super::output::uuid;
 use super::protobuf::{self, ProtoFile, ProtoSchema};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 #[derive(Debug)]
@@ -165,16 +166,16 @@ impl SchemaMissing {
     pub fn problem(&self) -> Problem {
         match self {
             Self::NoRegistry => Problem::new(
-                "no_registry",
+                ErrorCode::NoRegistry,
                 "no schema registry is set",
                 "Give --registry URL, or choose a format such as file:SCHEMA or bytes.",
             ),
             Self::Missing => Problem::new(
-                "not_found",
+                ErrorCode::NotFound,
                 "the registry has no such schema",
                 "Check that it is the one that the producer uses.",
             ),
-            Self::Pending => Problem::new("pending", "the schema is being fetched", "It shows in a moment."),
+            Self::Pending => Problem::new(ErrorCode::Pending, "the schema is being fetched", "It shows in a moment."),
             Self::Failed(problem) => Problem::clone(problem),
         }
     }

@@ -9,6 +9,7 @@ use super::schema::{Compiled, FrameCertainty, Schema, SchemaMissing};
 use super::schema_cache::SchemaCache;
 use super::wire::{WireError, WireReader};
 use super::{Decoded, Format, SchemaPlace, SchemaTag, Side};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,7 +94,7 @@ impl Schema {
     pub(super) fn chosen_message(&self, chosen: &ChosenSchema) -> Result<usize, Problem> {
         let Compiled::Protobuf(proto) = &self.compiled else {
             let misplaced =
-                || Problem::new("bad_schema", "only Protobuf has messages", "Leave out the # and its name.");
+                || Problem::new(ErrorCode::BadSchema, "only Protobuf has messages", "Leave out the # and its name.");
             return if chosen.message.is_some() { Err(misplaced()) } else { Ok(0) };
         };
         let found = chosen.message_name().map_or_else(|| proto.only_message(), |name| proto.message_named(name));
@@ -102,7 +103,11 @@ impl Schema {
                 format!("the schema has no single message named {name}")
             });
             let names: Vec<_> = proto.message_names().into_iter().take(10).collect();
-            Problem::new("bad_schema", cause, format!("End the format with # and one of: {}.", names.join(", ")))
+            Problem::new(
+                ErrorCode::BadSchema,
+                cause,
+                format!("End the format with # and one of: {}.", names.join(", ")),
+            )
         })
     }
 }

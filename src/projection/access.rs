@@ -1,17 +1,4 @@
-//! Who may do what, and how fast: ACLs, quotas and SCRAM users. Each table is a sorted list, ready to be shown.
-
-/// The words are Kafka's own, in lower case: `topic`, `prefixed`, `describe_configs`, `allow`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Acl {
-    pub principal: String,
-    pub resource_type: &'static str,
-    pub resource: String,
-    /// `literal` or `prefixed`. The literal name `*` stands for every resource.
-    pub pattern: &'static str,
-    pub operation: &'static str,
-    pub permission: &'static str,
-    pub host: String,
-}
+//! Quotas and SCRAM users. Each table is a sorted list, ready to be shown.
 
 /// One limit on one kind of client.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,9 +42,9 @@ pub struct ScramUser {
     pub credentials: Vec<ScramCredential>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ScramCredential {
     /// `SCRAM-SHA-256` or `SCRAM-SHA-512`.
-    pub mechanism: &'static str,
+    pub mechanism: String,
     pub iterations: i32,
 }

@@ -1,6 +1,7 @@
 //! What does the cluster look like? Immutable tables that lanes swap in and everything else reads without waiting.
 
 mod access;
+mod acl;
 mod attachment;
 mod configs;
 pub mod evidence;
@@ -19,7 +20,8 @@ use std::sync::Arc;
 use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::sync::watch;
 
-pub use access::{Acl, Quota, QuotaEntity, ScramCredential, ScramUser};
+pub use access::{Quota, QuotaEntity, ScramCredential, ScramUser};
+pub use acl::{Acl, Operation, PatternType, Permission, ResourceType};
 pub use attachment::{Attachment, TableOrigin};
 pub use configs::{Config, ConfigSet, ConfigSource, ConfigValue, Configs, Described};
 pub use groups::{Group, GroupKind, Groups, Member};

@@ -1,5 +1,6 @@
 //! Why a query was refused, and where.
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,7 +13,7 @@ pub struct QueryError {
 
 impl From<QueryError> for Problem {
     fn from(error: QueryError) -> Self {
-        Self::new("bad_query", format!("Bad query at column {}: {}", error.column, error.message), error.hint)
+        Self::new(ErrorCode::BadQuery, format!("Bad query at column {}: {}", error.column, error.message), error.hint)
     }
 }
 

@@ -10,6 +10,7 @@ use super::expr::{Comparison, Expr, Field, Term};
 use super::indexed::{Bearing, FieldName, Tag, TermRef, bearing};
 use super::payload::{Payload, Payloads};
 use super::{Query, Scalar};
+use crate::model::ErrorCode;
 use crate::model::dead_letter::DeadLetter;
 use crate::model::{Problem, RecordRef};
 use crate::payload::json::{Token, Tokens};
@@ -46,7 +47,7 @@ impl Facet {
             let facet = Self::parse(spelled).ok_or_else(|| {
                 let next_step =
                     "Write it as in a query: customer.id, @key, @header.trace, @dead.cause, @partition or @topic.";
-                Problem::new("bad_field", format!("`{spelled}` is not a field to count by"), next_step)
+                Problem::new(ErrorCode::BadField, format!("`{spelled}` is not a field to count by"), next_step)
             })?;
             if !facets.contains(&facet) {
                 facets.push(facet);
@@ -54,7 +55,11 @@ impl Facet {
         }
         if !(1..=MAX_FACETS).contains(&facets.len()) {
             let cause = format!("records are counted by 1 to {MAX_FACETS} fields, not {}", facets.len());
-            return Err(Problem::new("bad_field", cause, "Name them with commas between, as in status,currency."));
+            return Err(Problem::new(
+                ErrorCode::BadField,
+                cause,
+                "Name them with commas between, as in status,currency.",
+            ));
         }
         Ok(facets)
     }

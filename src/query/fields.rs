@@ -13,7 +13,7 @@ use crate::model::dead_letter::DeadLetter;
 use crate::model::text::near_misses;
 use crate::model::{Warning, WarningKind};
 use crate::payload::Side;
-use crate::payload::json::{ScalarKind, Tokens};
+use crate::payload::json::{TokenKind, Tokens};
 
 /// Names to suggest come from the first records, and from one in every `SAMPLE_EVERY` after them.
 const SAMPLE_FIRST: u64 = 64;
@@ -159,9 +159,9 @@ impl FieldTracker {
             let mut parent_lengths = Vec::new();
             for token in Tokens::new(payloads.get(side).json().unwrap_or_default()).flatten().take(MAX_SAMPLED_TOKENS) {
                 match token.kind {
-                    ScalarKind::ObjectStart => parent_lengths.push(path.len()),
-                    ScalarKind::ObjectEnd => path.truncate(parent_lengths.pop().unwrap_or(0)),
-                    ScalarKind::Key => {
+                    TokenKind::ObjectStart => parent_lengths.push(path.len()),
+                    TokenKind::ObjectEnd => path.truncate(parent_lengths.pop().unwrap_or(0)),
+                    TokenKind::Key => {
                         path.truncate(parent_lengths.last().copied().unwrap_or(0));
                         path.extend([".", &token.text()]);
                         if path.len() <= MAX_NAME_BYTES {

@@ -13,7 +13,7 @@ use super::prefilter::{FieldFilter, TextFilter};
 use super::{Query, Scalar};
 use crate::model::RecordRef;
 use crate::model::dead_letter::DeadLetter;
-use crate::payload::json::{ScalarKind, Token, Tokens};
+use crate::payload::json::{Token, TokenKind, Tokens};
 use crate::payload::{Decoder, Excerpts, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -228,7 +228,7 @@ fn accepts_whole(test: &Test, payload: Payload) -> Option<bool> {
         (Payload::Null, _) => Some(test.accepts(Scalar::Null)),
         // Whether there are bytes at all does not depend on what they mean.
         (Payload::Undecodable, _) => matches!(test, Test::Null | Test::NotNull).then(|| test.accepts_string(&[])),
-        (_, Some(token)) if !matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart) => {
+        (_, Some(token)) if !matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart) => {
             Some(accepts_token(test, &token))
         }
         _ => Some(test.accepts_string(payload.bytes())),
@@ -292,7 +292,7 @@ impl TextSearch {
         for token in Tokens::new(json) {
             let token = token.ok()?;
             if !found
-                && matches!(token.kind, ScalarKind::String | ScalarKind::Number | ScalarKind::True | ScalarKind::False)
+                && matches!(token.kind, TokenKind::String | TokenKind::Number | TokenKind::True | TokenKind::False)
             {
                 found = self.pattern.is_match(token.text().as_bytes());
             }

@@ -34,6 +34,7 @@ pub use matcher::{MatchResult, Matcher};
 pub use narrowing::Narrowing;
 pub use path::FieldPath;
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 pub use crate::payload::json::Scalar;
 use expr::{Expr, Term};
@@ -66,7 +67,7 @@ impl Query {
     /// For the records that hold `id` with no letter or digit next to it.
     pub fn tracing(id: &str) -> Result<Self, Problem> {
         match id.trim() {
-            "" => Err(Problem::new("usage", "there is no value to trace", "Give an id, such as ord-7.")),
+            "" => Err(Problem::new(ErrorCode::Usage, "there is no value to trace", "Give an id, such as ord-7.")),
             id => Ok(Self::parse(&format!("@any~={}", quote(id)), 0)?),
         }
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::quote;
-use crate::payload::json::{self, ScalarKind, Token, Tokens};
+use crate::payload::json::{self, Token, TokenKind, Tokens};
 
 /// A field's names from the root. Arrays add nothing to a path, and `a.b` is the same whether it is one name or two.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,7 +50,7 @@ impl FieldPath {
     pub fn extract<'a>(&self, json: &'a str) -> Vec<Cow<'a, str>> {
         let mut scalars = Vec::new();
         let walked = self.walk(json, &mut Vec::new(), |token| {
-            if !matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart) {
+            if !matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart) {
                 scalars.push(token.text());
             }
         });
@@ -70,8 +70,8 @@ impl FieldPath {
         for token in Tokens::new(json) {
             let token = token?;
             match token.kind {
-                ScalarKind::Key => here = self.step(parent, &token),
-                ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => {
+                TokenKind::Key => here = self.step(parent, &token),
+                TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
                     parent = parents.pop().unwrap_or(PathProgress::Lost);
                     here = parent;
                 }
@@ -79,7 +79,7 @@ impl FieldPath {
                     if here == PathProgress::Arrived {
                         visit(token);
                     }
-                    if matches!(kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart) {
+                    if matches!(kind, TokenKind::ObjectStart | TokenKind::ArrayStart) {
                         parents.push(parent);
                         parent = here;
                     }

@@ -10,7 +10,7 @@ use super::quote;
 use crate::model::number::{Decimal, parse_size};
 use crate::model::time::{NANOS_PER_MILLI, date_nanos, parse_time, relative_ms, starts_with_date};
 use crate::payload::Side;
-use crate::payload::json::{ScalarKind, Tokens};
+use crate::payload::json::{TokenKind, Tokens};
 
 pub(super) enum Subject {
     /// `a.b`, or `@key.a.b` with `under` holding `key`.
@@ -150,7 +150,8 @@ fn fact(fact: Fact, at: usize, relation: Relation, value: &Value, now_ms: i64) -
                     other => other,
                 };
             }
-            parse_time(&value.text, now_ms).map_err(|bad| SyntaxError::new(value.at, bad.cause, bad.next_step))?
+            parse_time(&value.text, now_ms)
+                .map_err(|bad| SyntaxError::new(value.at, bad.cause, bad.next_step.to_string()))?
         }
     };
     Ok(Term::Fact(fact, operator, number))
@@ -165,23 +166,23 @@ pub(super) fn pasted_fields(mut name: Option<String>, text: &str) -> Option<(Exp
     loop {
         let token = tokens.next()?.ok()?;
         let test = match token.kind {
-            ScalarKind::Key => {
+            TokenKind::Key => {
                 name = Some(token.text().into_owned());
                 None
             }
-            ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
+            TokenKind::ObjectStart | TokenKind::ArrayStart => {
                 outer_names.push(name.clone());
                 None
             }
-            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => {
+            TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
                 name = outer_names.pop()?;
                 just_opened.then_some(Test::NotNull)
             }
-            ScalarKind::String => Some(Test::String(token.text().into_owned())),
-            ScalarKind::Null => Some(Test::Null),
-            ScalarKind::Number | ScalarKind::True | ScalarKind::False => Some(Test::Spelled(token.raw().into())),
+            TokenKind::String => Some(Test::String(token.text().into_owned())),
+            TokenKind::Null => Some(Test::Null),
+            TokenKind::Number | TokenKind::True | TokenKind::False => Some(Test::Spelled(token.raw().into())),
         };
-        just_opened = matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart);
+        just_opened = matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart);
         if let Some(test) = test {
             let field = Field::Inside(Side::Value, FieldPath::at_any_depth(name.clone()?));
             terms.push(Term::Field(Comparison { field, test, inverted: false }).into());

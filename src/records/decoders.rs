@@ -12,6 +12,7 @@ use tokio::runtime::Handle;
 
 use crate::config::decoding::WrittenFormats;
 use crate::config::{Paths, Protection, Settings};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::registry::{BlockingSchemas, NonBlockingSchemas, RegistryTimeouts, SchemaStore};
 use crate::payload::{
@@ -59,8 +60,9 @@ impl Changes {
 impl Decoders {
     pub fn new(settings: &Settings, projection: Arc<Projection>, _: &Handle) -> Result<Self, Problem> {
         let configured = settings.decoding.topics.iter().map(|entry| {
-            let placed =
-                |it: Problem| Problem::new("bad_config", format!("{}: {}", entry.source, it.cause), it.next_step);
+            let placed = |it: Problem| {
+                Problem::new(ErrorCode::BadConfig, format!("{}: {}", entry.source, it.cause), it.next_step)
+            };
             Ok((entry.topics.clone(), parse(&entry.formats, &settings.paths).map_err(placed)?))
         });
         let store = Arc::new(SchemaStore::new(&settings.decoding, RegistryTimeouts::USUAL)?);
@@ -141,7 +143,7 @@ impl Decoders {
         }
         let cause = format!("masking rules apply to that part of {topic}, and another format could get round them");
         Err(Problem::new(
-            "masked",
+            ErrorCode::Masked,
             cause,
             "Set its format in the config file, under the cluster's `topics`, and use -c.",
         ))

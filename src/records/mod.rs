@@ -33,7 +33,8 @@ pub use tail::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, TailSt
 use crate::config::Tuning;
 use crate::kafka::fetch::{MOST_BYTES_IN_FLIGHT, RangeReader, ReadLimits};
 use crate::kafka::{Client, ClientSettings};
-use crate::model::{Problem, Record};
+use crate::model::ErrorCode;
+use crate::model::{Hit, Problem, Record};
 use crate::payload::export::ExportWriter;
 use read::merged_read::{MergedRead, ReadOrigin};
 use read::scan_plan::FixedOffsets;
@@ -80,7 +81,11 @@ impl Records {
     pub async fn why_no_topic(&self, name: &str) -> Problem {
         let found = topics::resolve(&self.admin, &[name.to_owned()]).await;
         found.err().unwrap_or_else(|| {
-            Problem::new("not_found", format!("the topic `{name}` was not found"), "Give one topic's exact name.")
+            Problem::new(
+                ErrorCode::NotFound,
+                format!("the topic `{name}` was not found"),
+                "Give one topic's exact name.",
+            )
         })
     }
 
@@ -89,10 +94,25 @@ impl Records {
         Self { planner: Some(planner), ..self.clone() }
     }
 
+    /// A page or a search, of whole records.
     pub fn read(&self, request: ReadRequest) -> ReadJob {
+        let request = ReadRequest { selection: request.selection.whole_records(), ..request };
+        self.read_in_order(request, |hits| hits.iter().filter_map(Hit::record).cloned().collect())
+    }
+
+    /// The same, with previews where the selection lets the index answer alone.
+    pub fn hits(&self, request: ReadRequest) -> ReadJob<Vec<Hit>> {
+        self.read_in_order(request, |hits| hits)
+    }
+
+    fn read_in_order<Batch: Send + 'static>(
+        &self,
+        request: ReadRequest,
+        batch_of: fn(Vec<Hit>) -> Batch,
+    ) -> ReadJob<Batch> {
         let cursor = if let Start::Cursor(cursor) = &request.start { Some(cursor.clone()) } else { None };
         self.start(request.selection.clone(), cursor, request.patience, move |records, scanner, deliver| {
-            let summary = records.walk(&request, scanner, deliver)?;
+            let summary = records.merge(&request, scanner, &|hits| deliver(batch_of(hits)))?;
             let has_newest = match request.order {
                 Order::Newest => summary.prev.is_none(),
                 Order::Oldest => !summary.limited,
@@ -101,7 +121,7 @@ impl Records {
         })
     }
 
-    pub fn count(&self, selection: Selection) -> ReadJob {
+    pub fn count(&self, selection: Selection) -> ReadJob<Vec<Hit>> {
         self.spawn(selection, |records, scanner, _| {
             records.find_guide(scanner, MatchUse::Count);
             Ok(read::unordered_read::sweep(scanner, MatchOutput::Count))
@@ -110,7 +130,7 @@ impl Records {
 
     /// The matches in one pass, in offset order within each partition.
     pub fn gather(&self, selection: Selection) -> ReadJob {
-        self.spawn(selection, |records, scanner, deliver| {
+        self.spawn(selection.whole_records(), |records, scanner, deliver| {
             records.find_guide(scanner, MatchUse::Records);
             Ok(read::unordered_read::sweep(scanner, MatchOutput::Deliver(deliver)))
         })
@@ -132,11 +152,7 @@ impl Records {
         })
     }
 
-    pub fn export(&self, selection: Selection) -> ReadJob {
-        self.gather(selection.whole_records())
-    }
-
-    /// The same as whole lines, which the reading threads write with no copy of the records.
+    /// The matches as whole lines, which the reading threads write with no copy of the records.
     pub fn export_lines(&self, selection: Selection, writer: Arc<ExportWriter>) -> ReadJob<Vec<u8>> {
         self.spawn(selection.whole_records(), move |records, scanner, deliver| {
             records.find_guide(scanner, MatchUse::Records);
@@ -224,7 +240,12 @@ impl Records {
         }
     }
 
-    fn walk(&self, request: &ReadRequest, scanner: &mut Scanner, deliver: Deliver) -> Result<ReadSummary, Problem> {
+    fn merge(
+        &self,
+        request: &ReadRequest,
+        scanner: &mut Scanner,
+        deliver: Deliver<Vec<Hit>>,
+    ) -> Result<ReadSummary, Problem> {
         // A guide leads past what does not match, and where there is Kafka to ask, any record can be the origin.
         let is_offline = request.selection.index == IndexUse::Offline;
         if is_offline {
@@ -273,7 +294,7 @@ impl Records {
         self.runtime.spawn(async move {
             let planned = tokio::select! {
                 planned = records.prepare(&selection, cursor.as_ref(), patience, &meter) => planned,
-                () = meter.cancelled() => Err(Problem::new("cancelled", "the read was cancelled before it began", "Run it again.")),
+                () = meter.cancelled() => Err(Problem::new(ErrorCode::Cancelled, "the read was cancelled before it began", "Run it again.")),
             };
             let outcome = match planned {
                 Ok(plan) => records.run(selection, Arc::new(plan), meter, events.clone(), work).await,
@@ -345,5 +366,9 @@ fn origin_at_record(scanner: &mut Scanner, partition: i32, offset: i64, order: O
 }
 
 fn crashed(error: &tokio::task::JoinError) -> Problem {
-    Problem::new("internal", format!("the work stopped: {error}"), "This is a fault in klane; its log has the details.")
+    Problem::new(
+        ErrorCode::Internal,
+        format!("the work stopped: {error}"),
+        "This is a fault in klane; its log has the details.",
+    )
 }

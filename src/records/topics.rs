@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::kafka::{Client, KafkaError, Metadata};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
+use crate::model::{Named, advice};
 use crate::projection::{Topic, Topology};
 
 /// Kafka's own limit.
@@ -19,7 +21,11 @@ pub(super) fn is_glob(pattern: &str) -> bool {
 /// The cluster's id, and the topics by name, each once.
 pub async fn resolve(admin: &Client, patterns: &[String]) -> Result<(Option<String>, Vec<Arc<Topic>>), Problem> {
     if patterns.is_empty() {
-        return Err(Problem::new("not_found", "no topic was named", "`klane topics` lists the topics visible to you."));
+        return Err(Problem::new(
+            ErrorCode::NotFound,
+            "no topic was named",
+            advice![Named::Topics, " lists the topics visible to you."],
+        ));
     }
     let (globs, names): (Vec<&str>, Vec<&str>) =
         patterns.iter().map(String::as_str).partition(|pattern| is_glob(pattern));
@@ -58,15 +64,15 @@ async fn named(admin: &Client, metadata: &Metadata, name: &str) -> Result<Arc<To
     }
     // A broker answers "denied" for a topic that the user may not see, whether it exists or is mistyped.
     let problem = Problem::from(fault);
-    let next_step =
-        suggestion(name, &visible).map_or(problem.next_step.clone(), |near| format!("{near} {}", problem.next_step));
+    let next_step = suggestion(name, &visible)
+        .map_or(problem.next_step.clone(), |near| advice![near, " ", problem.next_step.clone()]);
     Err(Problem::new(problem.code, format!("cannot open `{name}`: {}", problem.cause), next_step))
 }
 
 /// A name is a glob that matches only itself.
 pub fn glob(pattern: &str) -> Result<globset::GlobMatcher, Problem> {
     let glob = globset::Glob::new(pattern).map_err(|error| {
-        Problem::new("usage", format!("`{pattern}` is not a glob: {}", error.kind()), "Use *, ? and [a-z].")
+        Problem::new(ErrorCode::Usage, format!("`{pattern}` is not a glob: {}", error.kind()), "Use *, ? and [a-z].")
     })?;
     Ok(glob.compile_matcher())
 }
@@ -85,8 +91,8 @@ fn topic_not_found(name: &str, visible: &Topology) -> Problem {
     } else {
         format!("the topic `{name}` was not found")
     };
-    let listing = || "`klane topics` lists the topics visible to you.".to_owned();
-    Problem::new("not_found", cause, suggestion(name, visible).unwrap_or_else(listing))
+    let listing = || advice![Named::Topics, " lists the topics visible to you."];
+    Problem::new(ErrorCode::NotFound, cause, suggestion(name, visible).map_or_else(listing, Into::into))
 }
 
 fn suggestion(name: &str, visible: &Topology) -> Option<String> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::engine::Engine;
 use crate::engine::json::{self, request};
+use crate::model::ErrorCode;
 use crate::model::text::{self, topic_list};
 use crate::model::{GapReason, Problem, Record};
 use crate::payload::Formats;
@@ -18,10 +19,10 @@ pub async fn check_formats(engine: &Engine, selection: &Selection) -> Result<(),
 }
 
 /// When the time is up the read is cancelled, and still says what it covered.
-pub async fn run(
-    mut job: ReadJob,
+pub async fn run<Batch>(
+    mut job: ReadJob<Batch>,
     time: Duration,
-    mut receive: impl FnMut(Vec<Arc<Record>>),
+    mut receive: impl FnMut(Batch),
 ) -> Result<ReadSummary, Problem> {
     let deadline = tokio::time::Instant::now() + time;
     let mut is_late = false;
@@ -44,10 +45,14 @@ pub async fn run(
                 }
                 return Ok(summary);
             }
-            Some(ReadEvent::Failed(problem)) if problem.code != "cancelled" => return Err(problem),
+            Some(ReadEvent::Failed(problem)) if problem.code != ErrorCode::Cancelled => return Err(problem),
             Some(ReadEvent::Failed(_)) | None => {
                 let next_step = "Ask again; `klane doctor` checks the connection.";
-                return Err(Problem::new("timeout", format!("{out_of_time} before the read began"), next_step));
+                return Err(Problem::new(
+                    ErrorCode::Timeout,
+                    format!("{out_of_time} before the read began"),
+                    next_step,
+                ));
             }
         }
     }
@@ -76,7 +81,9 @@ pub async fn one_record(
         page(engine, ReadRequest::one_record(topic, partition, offset, formats)?, time).await?;
     match (records.pop(), summary.gaps.first()) {
         (Some(record), _) => Ok((record, summary)),
-        (None, Some(gap)) => Err(Problem::new(gap.reason.code(), "the record could not be read", gap.detail.clone())),
+        (None, Some(gap)) => {
+            Err(Problem::new(gap.reason.error_code(), "the record could not be read", gap.detail.clone()))
+        }
         (None, None) => Err(request::no_record(topic, partition, offset)),
     }
 }

@@ -8,6 +8,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
+use crate::model::Advice;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 
@@ -41,7 +43,7 @@ pub fn typed_path(typed: &Path) -> PathBuf {
 pub struct Family {
     pub noun: &'static str,
     /// The code of its problems.
-    pub code: &'static str,
+    pub code: ErrorCode,
     pub folder: &'static str,
     pub built_in: &'static [(&'static str, &'static str)],
 }
@@ -131,7 +133,7 @@ impl Source {
         })
     }
 
-    pub fn problem(&self, span: Range<usize>, cause: impl AsRef<str>, next_step: impl Into<String>) -> Problem {
+    pub fn problem(&self, span: Range<usize>, cause: impl AsRef<str>, next_step: impl Into<Advice>) -> Problem {
         let (line, column) = text::line_and_column(&self.text, span.start);
         Problem::new(self.family.code, format!("{}:{line}:{column}: {}", self.label, cause.as_ref()), next_step)
     }

@@ -32,6 +32,7 @@ use self::terminal::Screen;
 use crate::config::user_state::places::{self, Place};
 use crate::config::user_state::prompts::PromptStore;
 use crate::config::{CliOverrides, Paths, Ui};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Formats;
 
@@ -129,5 +130,5 @@ pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) 
 fn terminal_problem(error: std::io::Error) -> Problem {
     let next_step =
         "Run klane in a terminal (over SSH, with ssh -t), or use a headless command such as `klane topics`.";
-    Problem::new("terminal", format!("Cannot use the terminal: {error}"), next_step)
+    Problem::new(ErrorCode::Terminal, format!("Cannot use the terminal: {error}"), next_step)
 }

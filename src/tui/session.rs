@@ -19,6 +19,8 @@ use super::terminal::{Input, Screen};
 use super::writer::{Task, Writer};
 use super::{Exit, Front, panes};
 use crate::engine::Engine;
+use crate::model::ErrorCode;
+use crate::model::Hit;
 use crate::model::{Problem, supervised, time};
 use crate::projection::Snapshot;
 use crate::records::{ReadEvent, ReadJob, Tail, TailEvent};
@@ -38,7 +40,7 @@ pub fn now() -> Moment {
 }
 
 enum Running {
-    Read(ReadJob),
+    Read(ReadJob<Vec<Hit>>),
     Tail(Tail),
 }
 
@@ -227,7 +229,7 @@ impl Session {
     fn perform(&mut self, effect: Effect) -> io::Result<()> {
         let job = |wanted: JobId| self.jobs.iter().find(|(id, _)| *id == wanted).map(|(_, running)| running);
         match effect {
-            Effect::Read(id, request) => self.start(id, |engine| Running::Read(engine.read(request)))?,
+            Effect::Read(id, request) => self.start(id, |engine| Running::Read(engine.hits(request)))?,
             Effect::Count(id, selection) => self.start(id, |engine| Running::Read(engine.count(selection)))?,
             Effect::Tail(id, request) => self.start(id, |engine| Running::Tail(engine.tail(request)))?,
             Effect::Cancel(id) | Effect::Pause(id) => match job(id) {
@@ -343,7 +345,7 @@ async fn opened(opening: &mut Option<JoinHandle<Result<Link, Problem>>>) -> Resu
 }
 
 fn broke_off(what: &str) -> Problem {
-    Problem::new("internal", format!("{what} broke off"), "This is a bug in klane; its log has the cause.")
+    Problem::new(ErrorCode::Internal, format!("{what} broke off"), "This is a bug in klane; its log has the cause.")
 }
 
 /// The job that spoke goes to the back, so that a busy one cannot drown out the others.

@@ -25,6 +25,7 @@ use tokio::sync::mpsc;
 
 use super::form::{Edited, Editing};
 use crate::changes::DraftFile;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text::read_user_file;
 
@@ -155,7 +156,7 @@ fn run_editor(editing: &Editing, data_dir: &Path) -> Result<Edited, Problem> {
         (Ok(text), kept) => Ok(Edited { text, kept }),
         (Err(problem), None) => Err(problem),
         (Err(problem), Some(path)) => {
-            Err(Problem { next_step: format!("Your edit is kept in {}.", path.display()), ..problem })
+            Err(Problem { next_step: format!("Your edit is kept in {}.", path.display()).into(), ..problem })
         }
     }
 }
@@ -178,7 +179,11 @@ fn run_pager(text: &str) -> Result<(), Problem> {
         Ok(Some(code)) => format!("it ended with status {code}"),
         Err(error) => error.to_string(),
     };
-    Err(Problem::new("pager", format!("The pager `{pager}` failed: {cause}"), "Set PAGER to one that is installed."))
+    Err(Problem::new(
+        ErrorCode::Pager,
+        format!("The pager `{pager}` failed: {cause}"),
+        "Set PAGER to one that is installed.",
+    ))
 }
 
 /// Stdout without its shared buffer, where bytes that a dead terminal refused would wait to fail the next writer.

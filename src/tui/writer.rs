@@ -9,6 +9,7 @@ use super::files::typed_path;
 use super::state::Whereabouts;
 use crate::config::user_state::places;
 use crate::config::user_state::prompts::{PromptKind, PromptStore};
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Problem, Record, time};
 use crate::payload::export::WholeFile;
@@ -65,7 +66,7 @@ impl Writer {
         let queued = self.tasks.as_ref().is_some_and(|tasks| tasks.try_send(task).is_ok());
         queued
             .then_some(())
-            .ok_or_else(|| Problem::new("bad_file", "Earlier writes have not finished", "Check the disk."))
+            .ok_or_else(|| Problem::new(ErrorCode::BadFile, "Earlier writes have not finished", "Check the disk."))
     }
 
     pub async fn report(&mut self) -> Option<Report> {
@@ -84,7 +85,7 @@ impl Drop for Writer {
 fn save(written: &Path, bytes: &[u8]) -> Report {
     let path = typed_path(written);
     let mut file = WholeFile::create(&path, false).map_err(|problem| match problem.code {
-        "exists" => Problem { next_step: "Choose another name.".into(), ..problem },
+        ErrorCode::Exists => Problem { next_step: "Choose another name.".into(), ..problem },
         _ => problem,
     })?;
     file.write(bytes)?;

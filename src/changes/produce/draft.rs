@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use crate::changes::{Changes, off_thread};
+use crate::model::ErrorCode;
+use crate::model::{Named, advice};
 use crate::model::{Problem, Record};
 use crate::payload::json::indent;
 use crate::payload::{FormatChoice, Formats, write_draft_json};
@@ -33,11 +35,15 @@ impl Changes {
         let record = self.record_from(topic, partition, offset).await?.filter(|record| record.offset == offset);
         let record = record.ok_or_else(|| {
             let cause = format!("{topic} p{partition} has no record at offset {offset}");
-            Problem::new("not_found", cause, "`klane topic NAME` shows the range.")
+            Problem::new(ErrorCode::NotFound, cause, advice![Named::Topic, " shows the range."])
         })?;
-        if record.stand_in.is_some() {
+        if record.masked.is_some() {
             let cause = format!("masking rules apply to {topic}, and klane never sends a record in its masked form");
-            return Err(Problem::new("masked", cause, "`klane redrive` sends a dead letter's true bytes unseen."));
+            return Err(Problem::new(
+                ErrorCode::Masked,
+                cause,
+                advice![Named::Redrive, " sends a dead letter's true bytes unseen."],
+            ));
         }
         let line = self.record_json(record, if to_edit { Formats::default() } else { exact() }).await?;
         let line = String::from_utf8_lossy(&line);

@@ -9,8 +9,11 @@ use serde_json::value::RawValue;
 use super::ProduceOptions;
 use super::matching::SchemaNote;
 use super::parts::{Part, Parts, bad_input, from_base64, plain};
+use crate::model::AdvicePart;
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Header, Problem};
+use crate::model::{Named, advice};
 use crate::payload::{FormatChoice, Side};
 
 /// Of a line, or of a whole input that is one record. A broker takes no request above 100 MiB by default.
@@ -117,7 +120,7 @@ struct WrittenHeader<'a> {
 }
 
 fn unreadable(error: &io::Error) -> Problem {
-    Problem::new("bad_file", format!("cannot read the input: {error}"), "Check where it comes from.")
+    Problem::new(ErrorCode::BadFile, format!("cannot read the input: {error}"), "Check where it comes from.")
 }
 
 fn too_large() -> Problem {
@@ -234,12 +237,23 @@ fn record(json: &[u8], produce: &ProduceOptions, parts: &mut Parts) -> Result<Dr
         let cause = format!("it is not a record: {error}").replace(" at line 1 column", " at column");
         match error.to_string().contains("`preview`") || error.to_string().contains("`verified`") {
             true => bad_input("it is a preview from the index, not a whole record", "Export the record instead."),
-            false => bad_input(cause, "Write it like {\"key\":\"k\",\"value\":{…}}, or give --input lines."),
+            false => bad_input(
+                cause,
+                advice![
+                    "Write it like {\"key\":\"k\",\"value\":{…}}",
+                    AdvicePart::CommandLineOnly(", or give --input lines"),
+                    "."
+                ],
+            ),
         }
     })?;
     if written.masked {
-        let next_step = "`klane redrive` sends a dead letter's true bytes without showing them.";
-        return Err(Problem::new("masked", "the record is masked, and klane never sends one in that form", next_step));
+        let next_step = advice![Named::Redrive, " sends a dead letter's true bytes without showing them."];
+        return Err(Problem::new(
+            ErrorCode::Masked,
+            "the record is masked, and klane never sends one in that form",
+            next_step,
+        ));
     }
     let mut headers = Vec::new();
     for header in written.headers {

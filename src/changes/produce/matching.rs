@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use super::input::present;
 use super::parts::bad_input;
 use super::registering::{MissingSchema, TargetSchemaId};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::encode::{Encoder, parse_uuid};
 use crate::payload::registry::{BlockingSchemas, Definition, SchemaFinder, SchemaStore};
@@ -246,7 +247,7 @@ impl SchemaMatches {
             let cause = format!("it names a schema ({note}), and no registry is set in which to find that");
             let next_step =
                 "Nothing was sent. Give --registry URL, or --keep-schema-ids if both clusters use one registry.";
-            return Problem::new("no_registry", cause, next_step);
+            return Problem::new(ErrorCode::NoRegistry, cause, next_step);
         }
         let next_step = format!(
             "Nothing was sent. Register it with `klane create schema {}-{} FILE`. A whole `klane export` holds its \
@@ -254,7 +255,11 @@ impl SchemaMatches {
             self.topic,
             side.name()
         );
-        Problem::new("schema_missing", format!("this registry lacks its schema ({note} at its source)"), next_step)
+        Problem::new(
+            ErrorCode::SchemaMissing,
+            format!("this registry lacks its schema ({note} at its source)"),
+            next_step,
+        )
     }
 }
 
@@ -263,5 +268,5 @@ fn unproven(note: &SchemaNote) -> Problem {
         format!("the line does not say what its schema ({note}) holds, and this registry may mean another by that");
     let next_step =
         "Nothing was sent. Export it again with --registry, or give --keep-schema-ids if it came from this registry.";
-    Problem::new("schema_unproven", cause, next_step)
+    Problem::new(ErrorCode::SchemaUnproven, cause, next_step)
 }

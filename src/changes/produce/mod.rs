@@ -25,6 +25,7 @@ pub(super) use preview::first_record;
 
 use super::offsets::partitions_of;
 use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, counted, off_thread, usage};
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Header, Problem};
 use crate::payload::Formats;
@@ -165,7 +166,7 @@ impl Changes {
         });
         let outline = PlanSummary {
             steps: registrations.steps.iter().cloned().chain(adding).collect(),
-            notes: [notes, first].concat(),
+            notes: notes.into_iter().chain(first).map(Into::into).collect(),
             ..PlanSummary::new(format!("Produce {} to {name}", counted(total, "record")), &name)
         };
         let registrations = registrations.into();
@@ -235,7 +236,7 @@ impl Changes {
             if is_sought && awaits && !draft.is_copy {
                 let cause = "the registry lacks the schema of a tombstone's key, so the topic cannot hold that key";
                 return Err(Problem::new(
-                    "tombstone",
+                    ErrorCode::Tombstone,
                     cause,
                     "Nothing was sent. Check the cluster, or give --no-key-lookup.",
                 ));
@@ -280,7 +281,7 @@ fn plan_registrations(
     );
     if !may_register {
         let next_step = "Nothing was sent. Add --register-schemas to register what is lacking; --dry-run shows where.";
-        return Err(Problem::new("schema_missing", format!("this registry lacks {lacking}"), next_step));
+        return Err(Problem::new(ErrorCode::SchemaMissing, format!("this registry lacks {lacking}"), next_step));
     }
     notes.push(format!(
         "This registry lacks {lacking}. Applying the plan registers what is lacking first; with --yes that takes \

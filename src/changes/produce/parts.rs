@@ -8,6 +8,9 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde_json::value::RawValue;
 
 use super::matching::{SchemaMatches, SchemaNote};
+use crate::model::Advice;
+use crate::model::ErrorCode;
+use crate::model::{AdvicePart, Named, advice};
 use crate::model::{Header, Problem};
 use crate::payload::encode::{self, Encoder, Framing, Types, parse_uuid, schema_in_header, schema_named};
 use crate::payload::json::validate;
@@ -18,7 +21,8 @@ use crate::payload::{
 use crate::payload::{SchemaSource, SchemaTag, Side, digest};
 use crate::records::Decoders;
 
-const EXACT: &str = "For the exact bytes, export with --key-format base64 --value-format base64.";
+const EXACT: AdvicePart =
+    AdvicePart::CommandLineOnly("For the exact bytes, export with --key-format base64 --value-format base64.");
 
 /// A key, a value or a header's value in klane's JSON.
 pub struct Part<'a> {
@@ -35,8 +39,8 @@ pub struct Part<'a> {
     pub is_printed: bool,
 }
 
-pub fn bad_input(cause: impl Into<String>, next_step: impl Into<String>) -> Problem {
-    Problem::new("bad_input", cause, format!("Nothing was sent. {}", next_step.into()))
+pub fn bad_input(cause: impl Into<String>, next_step: impl Into<Advice>) -> Problem {
+    Problem::new(ErrorCode::BadInput, cause, format!("Nothing was sent. {}", next_step.into()))
 }
 
 impl<'a> Part<'a> {
@@ -55,7 +59,7 @@ impl<'a> Part<'a> {
     pub fn choice(&self) -> Result<FormatChoice, Problem> {
         match self.format.as_deref() {
             None | Some("null") => Ok(FormatChoice::Auto),
-            Some("masked") => Err(Problem::new("masked", "it is masked", "klane never sends a masked part.")),
+            Some("masked") => Err(Problem::new(ErrorCode::Masked, "it is masked", "klane never sends a masked part.")),
             Some(word) => word.parse(),
         }
     }
@@ -144,7 +148,7 @@ impl Parts {
                     Err(lack) => {
                         let next_step =
                             format!("To send it as it is, with no schema, give --{}-format text.", side.name());
-                        return Err(Problem { next_step, ..lack.problem() });
+                        return Err(Problem { next_step: next_step.into(), ..lack.problem() });
                     }
                 }
             }
@@ -241,8 +245,11 @@ impl Parts {
             (Some((tag, claim)), Some(note)) if note.is_about(tag) => match self.matches.translate(side, note)? {
                 Some(_) if claim == FrameCertainty::Doubtful && side == Side::Key && note.is_of_values() => {
                     let cause = format!("it may be a number or a UUID that only starts like the id of {note}");
-                    let next_step = "Export it with --key-format int64 or uuid. If it does have that schema, give \
-                                     --key-format subject:NAME here.";
+                    let next_step = advice![
+                        "Export it with --key-format int64 or uuid. If it does have that schema, set ",
+                        Named::KeyFormatOption,
+                        " to subject:NAME here."
+                    ];
                     return Err(bad_input(cause, next_step));
                 }
                 translation => translation,
@@ -318,7 +325,11 @@ impl Parts {
         let id = known.id.or(version.id);
         let subject = version.subject.clone().or(known.subject);
         if id.is_none() {
-            return Err(Problem::new("registry", "the registry did not give its id", "Choose it as id:NUMBER."));
+            return Err(Problem::new(
+                ErrorCode::Registry,
+                "the registry did not give its id",
+                "Choose it as id:NUMBER.",
+            ));
         }
         let schema = registry()?.definition(&version).map_err(problem)?.compile()?;
         let label = SchemaLabel { id, subject, version: version.version.or(known.version), ..SchemaLabel::default() };

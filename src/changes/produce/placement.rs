@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use crate::changes::{Changes, counted};
 use crate::kafka::change::Partitioner;
-use crate::model::{Problem, Record, StandIn};
+use crate::model::ErrorCode;
+use crate::model::{Problem, Record};
 use crate::records::{IndexUse, Order, ReadDeadline, ReadEvent, ReadRequest, Selection, Start};
 
 const RECENT_RECORDS: usize = 500;
@@ -33,7 +34,7 @@ impl Placement {
         self.strays.get(key).map_or(Ok(()), |stored| {
             let cause =
                 format!("a key was last written to p{stored}, but {} puts it in p{partition}", self.partitioner.name());
-            Err(Problem::new("placement", cause, &self.advice))
+            Err(Problem::new(ErrorCode::Placement, cause, self.advice.as_str()))
         })
     }
 
@@ -107,10 +108,8 @@ impl Changes {
 }
 
 pub fn true_key(record: &Record) -> Result<Option<&[u8]>, Problem> {
-    match record.stand_in.as_deref() {
-        Some(StandIn::Masked(masked)) if masked.key.is_some() => {
-            Err(Problem::new("masked", "the topic's keys are masked", ""))
-        }
+    match record.masked.as_deref() {
+        Some(masked) if masked.key.is_some() => Err(Problem::new(ErrorCode::Masked, "the topic's keys are masked", "")),
         _ => Ok(record.key.as_deref()),
     }
 }

@@ -16,7 +16,7 @@ const MOST_HEADERS: usize = 10;
 
 pub fn as_record(topic: &str, partition: i32, draft: &DraftRecord) -> Record {
     let DraftRecord { key, value, headers, .. } = draft.clone();
-    Record { topic: topic.into(), partition, offset: 0, timestamp: None, key, value, headers, stand_in: None }
+    Record { topic: topic.into(), partition, offset: 0, timestamp: None, key, value, headers, masked: None }
 }
 
 /// On one line, and cut short. It is outside text.

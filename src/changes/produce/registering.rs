@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::parts::bad_input;
 use crate::changes::{Item, ItemValue, Step, StepResult};
 use crate::kafka::change::{ChangeError, WritePermit};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Schema;
 use crate::payload::registry::write::{NewSchema, Request};
@@ -135,8 +136,9 @@ impl Registrations {
 
 impl Registration {
     fn send(&self, registry: &Arc<Registry>, permit: &WritePermit, earlier: &[StepResult]) -> Result<u32, ChangeError> {
-        let silent =
-            |what: &str| Problem::new("registry", format!("the registry did not give {what}"), "Run it again.");
+        let silent = |what: &str| {
+            Problem::new(ErrorCode::Registry, format!("the registry did not give {what}"), "Run it again.")
+        };
         let mut schema = self.schema.clone();
         let mut finder = SchemaFinder::new(registry.clone());
         for (reference, place) in schema.references.iter_mut().zip(&self.awaits) {

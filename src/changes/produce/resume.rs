@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::input::DraftRecord;
 use crate::config::create_private_dir;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Each takes 8 bytes on disk, and 12 in memory.
@@ -68,12 +69,12 @@ impl UnfinishedRuns {
         };
         let mut hashes: Vec<u64> = read().map_err(|error: io::Error| match error.kind() {
             io::ErrorKind::NotFound => Problem::new(
-                "not_found",
+                ErrorCode::NotFound,
                 format!("change {change} is not a produce that was left unfinished on this cluster"),
                 "Give the number that it printed, with the same data folder.",
             ),
             _ => Problem::new(
-                "store",
+                ErrorCode::Store,
                 format!("cannot read {}: {error}", self.path(change).display()),
                 "Send the rest without --resume.",
             ),

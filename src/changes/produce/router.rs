@@ -8,6 +8,7 @@ use super::registering::TargetSchemaId;
 use super::spool::Spool;
 use super::tombstones::TombstoneTarget;
 use crate::changes::usage;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Side;
 use crate::payload::encode::set_schema_id;
@@ -48,7 +49,8 @@ pub fn translate(mut draft: DraftRecord, targets: &[TargetSchemaId]) -> Result<D
     for (side, place) in [Side::Key, Side::Value].into_iter().zip(draft.schemas) {
         let bytes = if side == Side::Key { &mut draft.key } else { &mut draft.value };
         if let (Some(&TargetSchemaId::Id(id)), Some(bytes)) = (place.map(|place| &targets[place]), bytes) {
-            let lost = || Problem::new("internal", "a record has lost its schema's id", "This is a fault in klane.");
+            let lost =
+                || Problem::new(ErrorCode::Internal, "a record has lost its schema's id", "This is a fault in klane.");
             set_schema_id(side, bytes, &mut draft.headers, id).ok_or_else(lost)?;
         }
     }

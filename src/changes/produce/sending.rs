@@ -11,7 +11,9 @@ use super::router::{PartitionCounts, RecordRouter};
 use crate::changes::record_sender::{QueuedRecord, RecordSender, parcels};
 use crate::changes::{ApplyContext, PlanExecutor, StepResult, counted, off_thread};
 use crate::kafka::change::{Acks, ChangeError, OutgoingRecord};
+use crate::model::ErrorCode;
 use crate::model::Problem;
+use crate::model::advice;
 
 pub struct ProduceExecutor {
     pub routes: Arc<RecordRouter>,
@@ -116,7 +118,7 @@ impl ProduceExecutor {
             };
             let saved = if is_complete { Ok(()) } else { unfinished.save(id, resumes, list) };
             resumes.into_iter().for_each(|earlier| unfinished.forget(earlier));
-            saved.map_err(|error| Problem::new("store", error.to_string(), ""))
+            saved.map_err(|error| Problem::new(ErrorCode::Store, error.to_string(), ""))
         });
         let doubt = (in_doubt > 0).then(|| format!(" It sends the {in_doubt} in doubt, perhaps a second time."));
         let way_on = match saved.await {
@@ -136,8 +138,11 @@ impl ProduceExecutor {
         for ChangeError::Refused(problem) | ChangeError::Unknown(problem) in
             verdicts.iter_mut().filter_map(|it| it.outcome.as_mut().err())
         {
-            problem.next_step =
-                if problem.code == "cancelled" { way_on.clone() } else { format!("{} {way_on}", problem.next_step) };
+            problem.next_step = if problem.code == ErrorCode::Cancelled {
+                way_on.as_str().into()
+            } else {
+                advice![problem.next_step.clone(), format!(" {way_on}")]
+            };
         }
         run.link.note(way_on).await;
     }

@@ -220,7 +220,7 @@ fn a_schema_is_matched_by_content_in_every_format_and_framing() {
         let line = exported(&from, format, &in_front);
         assert_eq!(value_of(&to, &line), Ok(framed(2, b"\x02")), "{line}");
         assert_eq!(value_of(&from, &line), Ok(framed(1, b"\x02")), "{line}");
-        assert!(value_of(&lacking, &line).unwrap_err().next_step.contains("--register-schemas"), "{line}");
+        assert!(value_of(&lacking, &line).unwrap_err().next_step.to_string().contains("--register-schemas"), "{line}");
         assert_eq!(value_of(&plain, &line).unwrap_err().code, "no_registry", "{line}");
     }
     let chosen = exported(&from, "subject:t-value", &in_front).replace(r#"{"id":1},"#, r#"{"id":2},"#);
@@ -276,12 +276,12 @@ fn what_could_mean_two_records_is_refused() {
     let null = exported(&from, "auto", &[record(framed(2, b"\0"))]);
     assert_eq!(value_of(&to, &null), Ok(framed(1, b"\0")));
     let nulled = exported(&from, "auto", &[record("{}")]).replace(r#""value":{}"#, r#""value":null"#);
-    assert!(value_of(&to, &nulled).unwrap_err().next_step.contains(r#"value_format to "null""#));
+    assert!(value_of(&to, &nulled).unwrap_err().next_step.to_string().contains(r#"value_format to "null""#));
 
     // This number's bytes are also a Payment under id 1.
     let numbered = Record { key: Some(0x0180_8001_i64.to_be_bytes().into()), ..record("v") };
     let line = exported(&from, "auto", &[numbered]);
-    assert!(value_of(&to, &line).unwrap_err().next_step.contains("--key-format int64"), "{line}");
+    assert!(value_of(&to, &line).unwrap_err().next_step.to_string().contains("--key-format int64"), "{line}");
 
     let proto = "syntax = 'proto3'; message A { int32 n = 1; } message B { int32 n = 1; }";
     let both = cluster(1, &[json!({"schema": proto, "schemaType": "PROTOBUF"})]);

@@ -11,6 +11,7 @@ use super::placement::true_key;
 use super::preview::{as_record, in_words};
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, listed, off_thread};
+use crate::model::ErrorCode;
 use crate::model::{Header, Problem, Record};
 use crate::payload::encode::{comparable, id_header};
 use crate::payload::{Content, Decoder, Side, uuid};
@@ -72,7 +73,11 @@ impl KeyLookup {
         self.bytes += bytes + ENTRY_BYTES;
         if self.bytes > MOST_BYTES {
             let cause = "the tombstones have too many keys to look up at once";
-            return Err(Problem::new("tombstone", cause, format!("Nothing was sent. Send them in parts. {UNSEEN}")));
+            return Err(Problem::new(
+                ErrorCode::Tombstone,
+                cause,
+                format!("Nothing was sent. Send them in parts. {UNSEEN}"),
+            ));
         }
         Ok(())
     }
@@ -139,7 +144,7 @@ impl KeyLookup {
     /// `partition` is the one that the user named. Gives each key's reach, and a sentence for the plan.
     fn decide(self, partition: Option<i32>) -> Result<(HashMap<Vec<u8>, TombstoneTarget>, String), Problem> {
         let refusal = |cause: String, next_step: String| {
-            Problem::new("tombstone", cause, format!("Nothing was sent. {next_step}"))
+            Problem::new(ErrorCode::Tombstone, cause, format!("Nothing was sent. {next_step}"))
         };
         let shown = |key: &[u8]| {
             let record = as_record(&self.topic, 0, &DraftRecord { key: Some(key.to_vec()), ..DraftRecord::default() });
@@ -216,13 +221,13 @@ impl Changes {
     ) -> Result<(HashMap<Vec<u8>, TombstoneTarget>, String), Problem> {
         match self.read_keys(lookup).await {
             Ok(lookup) => off_thread(move || lookup.decide(partition)).await,
-            Err(problem) if problem.code == "tombstone" => Err(problem),
+            Err(problem) if problem.code == ErrorCode::Tombstone => Err(problem),
             Err(problem) if partition.is_some() => {
                 Ok((HashMap::new(), format!("The keys were not looked up, since {}.", problem.cause)))
             }
             Err(problem) => Err(Problem {
                 cause: format!("the tombstones' keys cannot be looked up, since {}", problem.cause),
-                next_step: format!("Nothing was sent. Give -p N for the key's partition. {UNSEEN}"),
+                next_step: format!("Nothing was sent. Give -p N for the key's partition. {UNSEEN}").into(),
                 ..problem
             }),
         }
@@ -231,7 +236,7 @@ impl Changes {
     async fn read_keys(&self, mut lookup: KeyLookup) -> Result<KeyLookup, Problem> {
         let selection =
             Selection { topics: vec![lookup.topic.clone()], index: IndexUse::Never, ..Selection::default() };
-        let mut job = self.records.export(selection);
+        let mut job = self.records.gather(selection);
         while let Some(event) = job.next().await {
             match event {
                 // Decoding a key may wait for a schema.
@@ -244,6 +249,6 @@ impl Changes {
                 _ => {}
             }
         }
-        Err(Problem::new("internal", "the read ended without a word", ""))
+        Err(Problem::new(ErrorCode::Internal, "the read ended without a word", ""))
     }
 }

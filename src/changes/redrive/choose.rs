@@ -7,8 +7,11 @@ use super::{LetterOffset, RedriveOptions};
 use crate::changes::produce::Placement;
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, usage};
+use crate::model::AdvicePart;
+use crate::model::ErrorCode;
 use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin};
-use crate::model::{Gap, GapReason, Problem, Record, StandIn};
+use crate::model::{Gap, GapReason, Problem, Record};
+use crate::model::{Named, advice};
 use crate::query::Query;
 use crate::records::ReadEvent;
 
@@ -51,7 +54,7 @@ impl Changes {
             selection.query = Some(Query::parse(&format!("@offset>={first} @offset<={last}"), 0)?.into());
             (selection.since, selection.until) = (None, None);
         }
-        let mut job = self.records.export(selection);
+        let mut job = self.records.gather(selection);
         let mut chosen = ChosenLetters::default();
         while let Some(event) = job.next().await {
             match event {
@@ -91,7 +94,7 @@ impl Changes {
         marked.retain(|spot| !chosen.unseen.iter().any(|gap| is_in(gap, spot)));
         marked.first().map_or(Ok(chosen), |(partition, offset)| {
             let cause = format!("p{partition} has no record at offset {offset}");
-            Err(Problem::new("not_found", cause, "`klane topic NAME` shows the range."))
+            Err(Problem::new(ErrorCode::NotFound, cause, advice![Named::Topic, " shows the range."]))
         })
     }
 
@@ -109,7 +112,10 @@ impl Changes {
         if chosen.count == MOST_LETTERS || chosen.widths.len() > MOST_TOPICS {
             let cause =
                 format!("a redrive takes {} for {}", counted(MOST_LETTERS, "record"), counted(MOST_TOPICS, "topic"));
-            return Err(usage(cause, "Narrow it with a query, -p or --until."));
+            return Err(usage(
+                cause,
+                advice!["Narrow it with a query", AdvicePart::CommandLineOnly(", -p or --until"), "."],
+            ));
         }
         if !chosen.widths.contains_key(name) {
             let topic = self.open_topic(name).await.map_err(placed)?;
@@ -118,11 +124,15 @@ impl Changes {
         let (topic, width) = chosen.widths[name].clone();
         let is_home = origin.topic.as_deref() == Some(name);
         let own = origin.partition.filter(|&partition| is_home && (partition as usize) < width);
-        if let Some(StandIn::Masked(masked)) = record.stand_in.as_deref() {
+        if let Some(masked) = record.masked.as_deref() {
             // In another topic the rules might not apply, and a masked key would be placed wrongly.
             if !is_home || own.is_none() && masked.key.is_some() {
                 let cause = "it is masked, so it may go only to the topic and partition that its headers name";
-                return Err(placed(Problem::new("masked", cause, "Leave out --to, or narrow the query.")));
+                return Err(placed(Problem::new(
+                    ErrorCode::Masked,
+                    cause,
+                    advice!["Leave out ", Named::SendToOption, ", or narrow the query."],
+                )));
             }
             chosen.masked += 1;
         }
@@ -156,7 +166,9 @@ impl Changes {
         let placement = &chosen.placements[topic];
         let partition = placement.partitioner.place(Some(key), width).unwrap_or(in_order);
         let next_step = "Nothing was sent. Name the topic's partitioner, as in -X partitioner=murmur2_random.";
-        placement.check(key, partition).map_err(|problem| Problem::new("placement", problem.cause, next_step))?;
+        placement
+            .check(key, partition)
+            .map_err(|problem| Problem::new(ErrorCode::Placement, problem.cause, next_step))?;
         Ok(partition)
     }
 }

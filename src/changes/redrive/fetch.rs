@@ -40,7 +40,7 @@ impl DeadLetterReader {
             let offsets: Vec<i64> = spots.iter().filter(|spot| spot.0 == log.id.partition).map(|spot| spot.1).collect();
             let read = read_log(&mut reader, (place, log), &offsets, &mut take).map_err(|obstacle| {
                 let cause = format!("{} p{} cannot be read: {}", self.topic, log.id.partition, obstacle.detail);
-                Problem::new(obstacle.reason.code(), cause, "Run it again; it goes on where it stopped.")
+                Problem::new(obstacle.reason.error_code(), cause, "Run it again; it goes on where it stopped.")
             });
             if !read? {
                 break;

@@ -15,6 +15,7 @@ use super::fetch::{DeadLetterReader, Fingerprint};
 use crate::changes::journal::{failed, line, private};
 use crate::changes::off_thread;
 use crate::kafka::change::{BatchIdentity, ChangeError, OutgoingRecord, PartitionProducer};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 
 /// A dead letter's partition and offset.
@@ -131,7 +132,7 @@ impl LedgerContents {
                 Ok(Line::Broken(at)) => drop(history.in_doubt.entry(at).and_modify(|batch| batch.stamp = None)),
                 Err(_) => {
                     let cause = format!("{} is damaged, so it is unknown which dead letters were sent", path.display());
-                    return Err(Problem::new("store", cause, "Delete it to have them all count as unsent."));
+                    return Err(Problem::new(ErrorCode::Store, cause, "Delete it to have them all count as unsent."));
                 }
             }
             history.length += text.len() as u64;
@@ -154,7 +155,7 @@ impl Ledger {
     pub fn open(path: PathBuf, length: u64, stripped: bool) -> Result<Self, Problem> {
         let file = private().append(true).create(true).open(&path).map_err(|error| failed(&path, &error))?;
         let busy = |what: &str| {
-            Problem::new("moved", format!("another redrive of this topic {what}"), "Run it again after that.")
+            Problem::new(ErrorCode::Moved, format!("another redrive of this topic {what}"), "Run it again after that.")
         };
         file.try_lock().map_err(|_| busy("is running"))?;
         if LedgerContents::read(&path)?.length != length {
@@ -229,7 +230,7 @@ impl Ledger {
         if records.len() != batch.letters.len() {
             let _ = self.add(Line::Broken(at)).await;
             let cause = "a batch that was in doubt cannot be sent again, since some of its dead letters are gone";
-            return Err(ChangeError::Unknown(Problem::new("expired", cause, "Run it again for the others.")));
+            return Err(ChangeError::Unknown(Problem::new(ErrorCode::Expired, cause, "Run it again for the others.")));
         }
         log.stamp = batch.stamp;
         let first = log.append(records).await;

@@ -21,6 +21,8 @@ use super::{
 };
 use crate::kafka::change::{Acks, ChangeError, ConfigOwner};
 use crate::kafka::{EpochMark, PartitionRef};
+use crate::model::ErrorCode;
+use crate::model::{Named, advice};
 use crate::model::{Problem, time};
 use crate::payload::Formats;
 use crate::projection::Topic;
@@ -134,7 +136,7 @@ impl Changes {
         let chosen = self.choose(&redrive, is_due).await?;
         if chosen.without_origin > 0 && chosen.count + in_flight == 0 && sent + in_doubt == 0 {
             let cause = "none of these records has a header of Spring Kafka or Kafka Connect that names its origin";
-            return Err(usage(cause, "Name the topic with --to."));
+            return Err(usage(cause, advice!["Name the topic with ", Named::SendToOption, "."]));
         }
 
         let mut counts: BTreeMap<Destination, usize> =
@@ -154,29 +156,37 @@ impl Changes {
             let topics: BTreeSet<&str> = counts.keys().map(|(topic, _)| &**topic).collect();
             self.note_readers(&mut outline, &topics, "Groups that will see them again").await;
             let kept = if redrive.strip_error_headers { "removed" } else { "kept, except any count of retries" };
-            outline.notes.push(format!("Their error headers are {kept}, and they stay in {} too.", topic.name));
+            outline.add_note(format!("Their error headers are {kept}, and they stay in {} too.", topic.name));
         }
-        outline.notes.extend(chosen.unseen.iter().map(|gap| format!("Left out: {gap}")));
+        outline.add_notes(chosen.unseen.iter().map(|gap| format!("Left out: {gap}")));
         outline.left_out = chosen.unseen;
-        let (again, doubtful) = match redrive.repeat {
-            Repeat::Never => ("left out; --again sends them", "left out; --resend-in-doubt sends them"),
-            Repeat::InDoubt => ("left out; --again sends them", "sent, perhaps for the second time"),
-            Repeat::All => ("sent again", "sent, perhaps for the second time"),
+        let left_out = |option, words| advice!["left out; ", option, words];
+        let again = match redrive.repeat {
+            Repeat::All => "sent again".into(),
+            _ => left_out(Named::RepeatAllOption, " sends them"),
+        };
+        let doubtful = match redrive.repeat {
+            Repeat::Never => left_out(Named::RepeatInDoubtOption, " sends them"),
+            _ => "sent, perhaps for the second time".into(),
         };
         let tallies = [
-            (in_flight as u64, "in flight when an earlier run stopped", "sent so that the broker drops any repeat"),
+            (
+                in_flight as u64,
+                "in flight when an earlier run stopped",
+                "sent so that the broker drops any repeat".into(),
+            ),
             (sent, "sent by an earlier run", again),
             (in_doubt, "left in doubt by an earlier run, which the brokers can no longer settle", doubtful),
-            (chosen.without_origin, "with no origin in their headers", "left out; --to names a topic"),
-            (chosen.by_key, "with no partition of their own there", "placed by key"),
-            (chosen.masked, "masked", "their true bytes are sent"),
+            (chosen.without_origin, "with no origin in their headers", left_out(Named::SendToOption, " names a topic")),
+            (chosen.by_key, "with no partition of their own there", "placed by key".into()),
+            (chosen.masked, "masked", "their true bytes are sent".into()),
         ];
         let tallies = tallies.into_iter().filter(|(count, ..)| *count > 0);
-        outline
-            .notes
-            .extend(tallies.map(|(count, what, fate)| format!("{} {what}: {fate}.", counted(count, "record"))));
+        outline.add_notes(
+            tallies.map(|(count, what, fate)| advice![format!("{} {what}: ", counted(count, "record")), fate, "."]),
+        );
         for (topic, placement) in chosen.placements {
-            outline.notes.extend(placement.note.map(|note| format!("{topic}: {note}")));
+            outline.add_notes(placement.note.map(|note| format!("{topic}: {note}")));
         }
         if let Some(mut first) = chosen.first {
             remove_headers(&mut first, redrive.strip_error_headers);
@@ -184,7 +194,7 @@ impl Changes {
             let lines = off_thread(move || {
                 Ok(first_record(&first, &decoders.for_reading(&first.topic, &Formats::default()), [None, None]))
             });
-            outline.notes.extend(lines.await?);
+            outline.add_notes(lines.await?);
         }
 
         let destinations: Vec<Destination> = counts.into_keys().collect();
@@ -216,7 +226,11 @@ impl PlanExecutor for Redriving {
             let is_stale = self.resumed.iter().any(|&(_, _, until, _)| time::now_ms() >= until);
             let is_cut = run.changes.admin.cuts(&self.marks).await.iter().any(|cut| matches!(cut, Ok(Some(_))));
             if is_stale || is_cut || run.changes.topic(&self.topic.name).await?.id != self.topic.id {
-                return Err(Problem::new("moved", "the plan is out of date, so nothing was sent", "Run it again."));
+                return Err(Problem::new(
+                    ErrorCode::Moved,
+                    "the plan is out of date, so nothing was sent",
+                    "Run it again.",
+                ));
             }
             let (path, length) = self.ledger.clone();
             let strip = self.strip;

@@ -9,6 +9,7 @@ use super::run_plan::Terminal;
 use crate::changes::{self, ChangeRequest, QuotaClient};
 use crate::cli::Context;
 use crate::kafka::change::{Mechanism, acl_from_words};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text::read_user_file;
 use crate::payload::registry::write::NewSchema;
@@ -128,12 +129,12 @@ impl Password {
             (None, Some(terminal)) => {
                 let password = terminal.ask_unseen(context, "Password: ").await;
                 if password != terminal.ask_unseen(context, "Again: ").await {
-                    return Err(Problem::new("usage", "the two passwords differ", "Try again."));
+                    return Err(Problem::new(ErrorCode::Usage, "the two passwords differ", "Try again."));
                 }
                 password
             }
             (None, None) => {
-                return Err(Problem::new("usage", "there is no terminal to ask on", "Give --password-file."));
+                return Err(Problem::new(ErrorCode::Usage, "there is no terminal to ask on", "Give --password-file."));
             }
         };
         let Self { name: user, mechanism, iterations, .. } = self;

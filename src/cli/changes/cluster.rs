@@ -7,6 +7,7 @@ use clap::{Args, value_parser};
 use super::pair;
 use crate::changes::{self, ChangeRequest, GroupScope, OffsetTarget};
 use crate::kafka::change::{ConfigOwner, NewTopic};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 
 fn position(text: &str) -> Result<OffsetTarget, Problem> {
@@ -113,7 +114,7 @@ pub fn broker(name: String) -> Result<ConfigOwner, Problem> {
     match name.parse() {
         Ok(id) => Ok(ConfigOwner::Broker(Some(id))),
         Err(_) if name.eq_ignore_ascii_case("all") => Ok(ConfigOwner::Broker(None)),
-        Err(_) => Err(Problem::new("usage", format!("`{name}` is not a broker"), "Give its id, or `all`.")),
+        Err(_) => Err(Problem::new(ErrorCode::Usage, format!("`{name}` is not a broker"), "Give its id, or `all`.")),
     }
 }
 

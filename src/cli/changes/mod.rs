@@ -12,6 +12,7 @@ pub use run_plan::{ConfirmFlags, carry_out};
 
 use super::{Context, Outcome};
 use crate::changes::ChangeRequest;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Flattened into the top-level commands.
@@ -196,5 +197,5 @@ async fn plan_and_carry_out(context: &mut Context<'_>, change: ChangeRequest, co
 /// The message does not repeat the text, whose value may be a secret.
 fn pair(text: &str) -> Result<(String, String), Problem> {
     let pair = text.split_once('=').map(|(key, value)| (key.trim().to_owned(), value.to_owned()));
-    pair.ok_or_else(|| Problem::new("usage", "a setting has no `=`", "Write it like retention.ms=86400000."))
+    pair.ok_or_else(|| Problem::new(ErrorCode::Usage, "a setting has no `=`", "Write it like retention.ms=86400000."))
 }

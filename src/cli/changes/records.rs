@@ -12,6 +12,7 @@ use crate::changes::{self, BLANK_RECORD, ChangeRequest, DraftFile, InputFormat, 
 use crate::cli::records::ScopeFlags;
 use crate::cli::{Context, Outcome, Status};
 use crate::engine::json::request::optional_query;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::{FormatChoice, Formats};
 
@@ -187,7 +188,7 @@ impl Resend {
 
 fn open(path: &Path) -> Result<File, Problem> {
     let unreadable =
-        |error| Problem::new("bad_file", format!("cannot read {}: {error}", path.display()), "Check the path.");
+        |error| Problem::new(ErrorCode::BadFile, format!("cannot read {}: {error}", path.display()), "Check the path.");
     File::open(path).map_err(unreadable)
 }
 
@@ -211,7 +212,11 @@ async fn edit_and_send(
         && let Some(path) = file.keep_if_edited()?
     {
         let next_step = "`klane produce TOPIC --input record --file FILE` sends it.";
-        context.console.caution(&Problem::new("draft", format!("your edit is kept in {}", path.display()), next_step));
+        context.console.caution(&Problem::new(
+            ErrorCode::Draft,
+            format!("your edit is kept in {}", path.display()),
+            next_step,
+        ));
     }
     outcome
 }

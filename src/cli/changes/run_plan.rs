@@ -8,9 +8,11 @@ use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use serde_json::json;
 
 use super::show;
+use crate::changes::StepOutcome;
 use crate::changes::{ChangeEvent, ChangePlan, ChangeReport, Confirmation, ConfirmedPlan};
 use crate::cli::console::OutputFormat;
 use crate::cli::{Context, Outcome, Status, Stop};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 
@@ -82,7 +84,7 @@ pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, consent: &Co
     let left_out = &plan.outline().left_out;
     for gap in left_out {
         context.console.caution(&Problem::new(
-            gap.reason.code(),
+            gap.reason.error_code(),
             format!("left out: {gap}"),
             "Run it again for these.",
         ));
@@ -97,19 +99,20 @@ pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, consent: &Co
     let report = apply(context, confirmed).await?;
     // Whoever reads the output may have gone, but a failure must still show in the status.
     let printed = show::report(context, &plan, &report);
-    let count = |word| report.steps.iter().filter(|(_, verdict)| verdict.word() == word).count();
-    let first = |word| report.steps.iter().find(|(_, verdict)| verdict.word() == word).and_then(|it| it.1.problem());
-    let done = count("done");
+    let count = |outcome| report.steps.iter().filter(|(_, verdict)| verdict.kind() == outcome).count();
+    let first =
+        |outcome| report.steps.iter().find(|(_, verdict)| verdict.kind() == outcome).and_then(|it| it.1.problem());
+    let done = count(StepOutcome::Done);
     let total = report.steps.len();
     let summed = |problem: &Problem| match total {
         1 => problem.clone(),
         _ => Problem { cause: format!("{done} of {total} steps were done: {}", problem.cause), ..problem.clone() },
     };
-    if let Some(problem) = first("unknown").map(summed) {
+    if let Some(problem) = first(StepOutcome::Unknown).map(summed) {
         let cause = format!("the outcome is unknown: {}", problem.cause);
-        context.console.caution(&Problem { code: "unknown_outcome", cause, ..problem });
+        context.console.caution(&Problem { code: ErrorCode::UnknownOutcome, cause, ..problem });
     }
-    match first("failed") {
+    match first(StepOutcome::Failed) {
         _ if context.interrupt.happened() => Ok(Status::INTERRUPTED),
         Some(problem) => Err(summed(problem).into()),
         None if done < total || !left_out.is_empty() => Ok(Status::Incomplete),
@@ -119,7 +122,7 @@ pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, consent: &Co
 
 async fn ask(context: &mut Context<'_>, plan: &ChangePlan) -> Result<ConfirmedPlan, Problem> {
     let declined =
-        |cause, next_step| Problem::new("not_confirmed", format!("{cause}, so nothing was changed"), next_step);
+        |cause, next_step| Problem::new(ErrorCode::NotConfirmed, format!("{cause}, so nothing was changed"), next_step);
     let terminal = Terminal::open();
     let terminal =
         terminal.ok_or_else(|| declined("there is no terminal to confirm on", "Add --yes, or --dry-run."))?;
@@ -166,7 +169,7 @@ async fn apply(context: &mut Context<'_>, confirmed: ConfirmedPlan) -> Result<Ch
             Some(ChangeEvent::Failed(problem)) => return Err(problem.into()),
             None => {
                 let cause = "the change ended without a word, so its outcome is unknown";
-                return Err(Problem::new("internal", cause, "This is a fault in klane.").into());
+                return Err(Problem::new(ErrorCode::Internal, cause, "This is a fault in klane.").into());
             }
         }
     }

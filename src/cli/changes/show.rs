@@ -6,6 +6,7 @@ use crate::changes::{ChangePlan, ChangeReport, JournalEntry, SETTLING, Step, Ste
 use crate::cli::console::OutputFormat;
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status, Stop};
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Problem, time};
 
@@ -29,7 +30,7 @@ pub fn in_words(context: &Context, plan: &ChangePlan) -> String {
             Table::new(&["WHAT", ">BEFORE", ">AFTER", ""], outline.steps.iter().map(cells)).render()
         );
     }
-    words.extend(outline.notes.iter().map(|note| line(note)));
+    words.extend(outline.notes.iter().map(|note| line(&note.to_string())));
     words
         + &match outline.final_because {
             _ if outline.steps.is_empty() => line("There is nothing to change."),
@@ -48,7 +49,7 @@ fn as_json(context: &Context, plan: &ChangePlan, dry_run: bool) -> Value {
         "cluster": context.engine.settings().cluster_name,
         "dry_run": dry_run,
         "steps": outline.steps,
-        "notes": outline.notes,
+        "notes": outline.notes.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "groups": outline.groups,
         "destroys": outline.destroys,
         "undoable": outline.final_because.is_none(),
@@ -65,9 +66,12 @@ pub fn plan(context: &mut Context, plan: &ChangePlan) -> Result<(), Stop> {
 
 fn step_json((step, verdict): &(Step, StepResult)) -> Value {
     let mut json = json!(step);
-    json["outcome"] = verdict.word().into();
-    json["error"] =
-        json!(verdict.problem().map(|it| json!({"code": it.code, "message": it.cause, "next_step": it.next_step})));
+    json["outcome"] = json!(verdict.kind());
+    json["error"] = json!(
+        verdict
+            .problem()
+            .map(|it| json!({"code": it.code, "message": it.cause, "next_step": it.next_step.to_string()}))
+    );
     if let Some(written) = verdict.written {
         (json["written"], json["in_doubt"]) = (written.records.into(), written.in_doubt.into());
         json["last_offset"] = written.last_offset.into();
@@ -79,14 +83,14 @@ fn step_json((step, verdict): &(Step, StepResult)) -> Value {
 }
 
 fn step_cells((step, verdict): &(Step, StepResult)) -> Vec<String> {
-    vec![step.item.to_string(), verdict.word().into(), verdict.details()]
+    vec![step.item.to_string(), verdict.kind().to_string(), verdict.details()]
 }
 
 pub fn report(context: &mut Context, plan: &ChangePlan, report: &ChangeReport) -> Result<(), Stop> {
     let is_done = report.steps.iter().all(|(_, verdict)| verdict.outcome.is_ok());
     if is_done && !report.shown && !context.interrupt.happened() {
         let cause = format!("it was done, but klane did not see it on every broker within {}", text::span(SETTLING));
-        context.console.caution(&Problem::new("not_shown", cause, "The next command may show the old state."));
+        context.console.caution(&Problem::new(ErrorCode::NotShown, cause, "The next command may show the old state."));
     }
     if context.console.format == OutputFormat::Json {
         let mut json = as_json(context, plan, false);
@@ -105,9 +109,9 @@ pub fn report(context: &mut Context, plan: &ChangePlan, report: &ChangeReport) -
 pub async fn journal(context: Context<'_>) -> Outcome {
     let history = context.engine.changes().history().await?;
     let as_json = |logged: &JournalEntry| {
-        let step = |(step, outcome): (&Step, &String)| {
+        let step = |(step, outcome): (&Step, _)| {
             let mut json = json!(step);
-            json["outcome"] = outcome.as_str().into();
+            json["outcome"] = json!(outcome);
             json
         };
         json!({
@@ -123,7 +127,7 @@ pub async fn journal(context: Context<'_>) -> Outcome {
     let as_cells = |logged: &JournalEntry| {
         let time = time::format_rfc3339(logged.time);
         let undo = if logged.is_undoable() { "yes" } else { "no" };
-        vec![logged.id.to_string(), time, logged.state().into(), undo.into(), logged.title.clone()]
+        vec![logged.id.to_string(), time, logged.state().to_string(), undo.into(), logged.title.clone()]
     };
     context.console.list(&history, as_json, &[">ID", "TIME", "STATE", "UNDO", "CHANGE"], as_cells)?;
     Ok(Status::Done)

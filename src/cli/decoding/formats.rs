@@ -7,6 +7,7 @@ use super::FormatFlags;
 use crate::cli::printer::one_line;
 use crate::cli::records::{conclude, drive};
 use crate::cli::{Context, Outcome, Status};
+use crate::model::ErrorCode;
 use crate::model::{Problem, RecordRef};
 use crate::payload::{Decoder, Formats, Side};
 use crate::records::{Order, ReadDeadline, ReadRequest, ReadSummary, Selection, Start};
@@ -44,9 +45,12 @@ pub async fn run(
     let engine = context.engine.clone();
     let formats = formats.formats()?;
     if remember && formats == Formats::default() {
-        return Err(
-            Problem::new("usage", "--remember was given no format", "Add one, as in --key-format int64.").into()
-        );
+        return Err(Problem::new(
+            ErrorCode::Usage,
+            "--remember was given no format",
+            "Add one, as in --key-format int64.",
+        )
+        .into());
     }
     if forget {
         engine.remember_formats(topic, Formats::default()).await?;
@@ -55,7 +59,7 @@ pub async fn run(
     engine.check_formats(vec![topic.clone()], formats.clone()).await?;
     let selection = Selection { topics: vec![topic.clone()], formats: formats.clone(), ..Selection::default() };
     if !selection.is_one_topic() {
-        return Err(Problem::new("usage", "`formats` is about one topic", "Name it in full.").into());
+        return Err(Problem::new(ErrorCode::Usage, "`formats` is about one topic", "Name it in full.").into());
     }
     let order = Order::Newest;
     let start = Start::Edge;

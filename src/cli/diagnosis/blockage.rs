@@ -10,6 +10,7 @@ use crate::cli::{Context, Outcome, Status, Stop, detail};
 use crate::diagnosis::{self, Answer, Examination, ExaminedRecord, GroupDetail, GroupDiagnosis, LagRow, StallVerdict};
 use crate::engine::diagnosis::Blockage;
 use crate::engine::json::lag::{PartitionJson, partition_json};
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Problem, time};
 use crate::payload::{Decoder, Formats, write_record_json};
@@ -90,7 +91,7 @@ fn choose<'a>(detail: &'a GroupDetail, arguments: &Arguments) -> Result<Option<&
     let is_meant = |row: &&LagRow| (&*row.offsets.topic, row.offsets.partition) == (topic, partition);
     detail.partitions.iter().find(is_meant).filter(|row| row.offsets.committed.is_some()).map(Some).ok_or_else(|| {
         let cause = format!("`{}` has no commit in {topic} p{partition}", arguments.group);
-        Problem::new("not_found", cause, "`klane group NAME` lists its partitions.")
+        Problem::new(ErrorCode::NotFound, cause, "`klane group NAME` lists its partitions.")
     })
 }
 
@@ -107,7 +108,11 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
             let LagRow { offsets: PartitionOffsets { topic, partition, .. }, .. } = row;
             let cause =
                 format!("`{}` has no commit in {topic} p{partition}, so it may be at any record", arguments.group);
-            console.caution(&Problem::new("no_commit", cause, "`klane read TOPIC --oldest` shows the first ones."));
+            console.caution(&Problem::new(
+                ErrorCode::NoCommit,
+                cause,
+                "`klane read TOPIC --oldest` shows the first ones.",
+            ));
             return Ok(Status::Incomplete);
         }
         console.if_none::<()>(&[], "nothing waits after any commit of this group");
@@ -125,7 +130,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
         (None, _) => console.if_none::<()>(&[], &format!("{topic} p{}: {}", row.offsets.partition, Blockage::NOTHING)),
     }
     for gap in &blockage.gaps {
-        console.caution(&Problem::new(gap.reason.code(), format!("not seen: {gap}"), "The rest was examined."));
+        console.caution(&Problem::new(gap.reason.error_code(), format!("not seen: {gap}"), "The rest was examined."));
         status = Status::Incomplete;
     }
     Ok(if status == Status::Done && blockage.examination.is_none() { Status::NothingFound } else { status })

@@ -11,6 +11,7 @@ use crate::cli::{Context, Outcome, Status, table};
 use crate::cluster::history::{ChangeKind, Figure, Measure, Series, TimeSpan};
 use crate::engine::LaneNeeds;
 use crate::engine::json::history::{self, MOST_POINTS};
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::time::format_rfc3339;
 use crate::model::{Problem, time};
@@ -149,7 +150,7 @@ async fn record(context: Context<'_>, length: Option<Duration>) -> Outcome {
     let Context { engine, console, mut interrupt } = context;
     if !engine.settings().history.record {
         let cause = "the config file sets `record = false` under [history]";
-        return Err(Problem::new("bad_config", cause, "Remove that line.").into());
+        return Err(Problem::new(ErrorCode::BadConfig, cause, "Remove that line.").into());
     }
     engine.read_once(LaneNeeds::Topology).await?;
     let mut recording = engine.recording();

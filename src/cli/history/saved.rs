@@ -8,6 +8,7 @@ use crate::cli::records::{self, positive};
 use crate::cli::{Context, Outcome, Status};
 use crate::config::CliOverrides;
 use crate::config::user_state::searches::{SavedSearch, SavedSearchStore};
+use crate::model::ErrorCode;
 use crate::model::text::topic_list;
 use crate::model::{Problem, time};
 use crate::query::Query;
@@ -73,11 +74,13 @@ pub fn manage(command: &Manage, choices: &CliOverrides, console: &mut Console) -
             Query::parse(query, time::now_ms()).map_err(Problem::from)?;
             let search = SavedSearch { topics: topic_list(topics), query: query.trim().to_owned() };
             if search.topics.is_empty() {
-                return Err(Problem::new("usage", "no topic is named", "Give names or globs, with commas.").into());
+                return Err(
+                    Problem::new(ErrorCode::Usage, "no topic is named", "Give names or globs, with commas.").into()
+                );
             }
             if !replace && store.all()?.get(name.trim()).is_some_and(|old| *old != search) {
                 let cause = format!("another search is saved as `{name}`");
-                return Err(Problem::new("exists", cause, "Choose another name, or add --replace.").into());
+                return Err(Problem::new(ErrorCode::Exists, cause, "Choose another name, or add --replace.").into());
             }
             store.set(name, search.clone())?;
             vec![(name.clone(), search)]
@@ -104,7 +107,7 @@ pub async fn run(context: Context<'_>, arguments: Run) -> Outcome {
     let parser = records::Search::augment_args(clap::Command::new("search").no_binary_name(true));
     let parsed = parser.try_get_matches_from(words).and_then(|matches| records::Search::from_arg_matches(&matches));
     let unusable = |error: clap::Error| {
-        Problem::new("usage", format!("the search `{name}` cannot be run: {}", error.kind()), "Save it again.")
+        Problem::new(ErrorCode::Usage, format!("the search `{name}` cannot be run: {}", error.kind()), "Save it again.")
     };
     records::search(context, parsed.map_err(unusable)?).await
 }

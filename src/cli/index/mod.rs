@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::{Context, Outcome, Status, Stop};
 use crate::engine::index::{IndexStatus, Reclaimed};
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::text::topic_list;
 use crate::model::{Problem, time};
@@ -79,7 +80,7 @@ pub async fn run(mut context: Context<'_>, Command::Index(action): Command) -> O
 
 /// A script's empty variable must not come to mean every index.
 fn named(topics: &str) -> Result<Vec<String>, Problem> {
-    let none = || Problem::new("usage", "no topic was named", "`klane index status` lists the indexes.");
+    let none = || Problem::new(ErrorCode::Usage, "no topic was named", "`klane index status` lists the indexes.");
     Some(topic_list(topics)).filter(|topics| !topics.is_empty()).ok_or_else(none)
 }
 

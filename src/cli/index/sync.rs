@@ -77,7 +77,11 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     } else {
         summary.warnings.iter().for_each(|warning| context.console.warn(warning));
         for gap in &summary.gaps {
-            context.console.caution(&Problem::new(gap.reason.code(), format!("not indexed: {gap}"), "Sync again."));
+            context.console.caution(&Problem::new(
+                gap.reason.error_code(),
+                format!("not indexed: {gap}"),
+                "Sync again.",
+            ));
         }
     }
     Ok(match () {

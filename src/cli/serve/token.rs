@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::config::create_private_dir;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::server::http::ApiToken;
@@ -27,7 +28,11 @@ fn own_file(data_dir: &Path) -> Result<PathBuf, Problem> {
     let file = data_dir.join(OWN_FILE);
     let failed = |error: io::Error| {
         let cause = format!("cannot keep a token in {}: {error}", file.display());
-        Problem::new("store", cause, format!("Check that folder, or give --data-dir, --token-file or {VARIABLE}."))
+        Problem::new(
+            ErrorCode::Store,
+            cause,
+            format!("Check that folder, or give --data-dir, --token-file or {VARIABLE}."),
+        )
     };
     if !file.exists() {
         create(data_dir, &file).map_err(failed)?;
@@ -35,7 +40,7 @@ fn own_file(data_dir: &Path) -> Result<PathBuf, Problem> {
     // A group may be let in on purpose, as for Prometheus.
     if file.metadata().map_err(failed)?.permissions().mode() & 0o007 != 0 {
         let cause = format!("every user of this machine may use the token in {}", file.display());
-        return Err(Problem::new("bad_config", cause, "Delete that file, and klane makes a new token."));
+        return Err(Problem::new(ErrorCode::BadConfig, cause, "Delete that file, and klane makes a new token."));
     }
     Ok(file)
 }

@@ -14,6 +14,7 @@ use crate::cli::records::{ScopeFlags, check_formats, conclude, drive, positive, 
 use crate::cli::table::Table;
 use crate::cli::{Context, Outcome, Status, Stop};
 use crate::engine::json::request::optional_query;
+use crate::model::ErrorCode;
 use crate::model::histogram::MAX_BARS;
 use crate::model::text;
 use crate::model::{Problem, Warning, WarningKind, time};
@@ -168,7 +169,7 @@ pub struct HistogramArguments {
 pub async fn over_time(mut context: Context<'_>, HistogramArguments { counted, step }: HistogramArguments) -> Outcome {
     let step = step.map(|step| i64::try_from(step.as_millis()).unwrap_or(i64::MAX));
     if step == Some(0) {
-        return Err(Problem::new("usage", "--step is zero", "Give at least 1ms.").into());
+        return Err(Problem::new(ErrorCode::Usage, "--step is zero", "Give at least 1ms.").into());
     }
     let selection = counted.selection(&context).await?;
     let (tally, mut summary) = tally(&mut context, selection, Tally::over_time(step.unwrap_or(1))).await?;

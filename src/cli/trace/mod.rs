@@ -12,6 +12,7 @@ use clap::Subcommand;
 use super::records::{check_formats, drive};
 use super::{Context, Outcome, Stop};
 use crate::engine::json::trace::{json_or_null, record_line};
+use crate::model::ErrorCode;
 use crate::model::{Problem, Record, time};
 use crate::records::{ReadJob, ReadSummary, Selection};
 
@@ -60,7 +61,11 @@ async fn collect(context: &mut Context<'_>, job: ReadJob) -> Result<(Vec<Arc<Rec
 
 async fn check_one_topic(context: &Context<'_>, selection: &Selection) -> Result<(), Problem> {
     if !selection.is_one_topic() {
-        return Err(Problem::new("usage", "a key belongs to one topic", "Give its name, not a list or a glob."));
+        return Err(Problem::new(
+            ErrorCode::Usage,
+            "a key belongs to one topic",
+            "Give its name, not a list or a glob.",
+        ));
     }
     check_formats(context, selection).await
 }

@@ -4,6 +4,7 @@ use super::collect;
 use crate::cli::printer::Printer;
 use crate::cli::records::{Get, check_formats, conclude, print_whole};
 use crate::cli::{Context, Outcome, Status};
+use crate::model::ErrorCode;
 use crate::records::ReadSummary;
 
 pub type Arguments = Get;
@@ -25,7 +26,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
                 original.doubt.iter().for_each(|doubt| context.console.caution(doubt));
                 summary.records = 1;
             }
-            Err(problem) if problem.code == "gone" => context.console.caution(&problem),
+            Err(problem) if problem.code == ErrorCode::Gone => context.console.caution(&problem),
             Err(problem) => return Err(problem.into()),
         },
     }

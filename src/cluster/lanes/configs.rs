@@ -10,6 +10,7 @@ use super::optional::LaneResource;
 use super::{Context, Lane, Reading, Refreshes, Scope, Trouble};
 use crate::config::Tuning;
 use crate::kafka::KafkaError;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::{Configs, Described, LaneId, LaneState, Partition, Topic, Topology};
 
@@ -51,14 +52,15 @@ impl Lane for ConfigsLane {
         }
         let described = || table.brokers.values().chain(table.topics.values().map(|(_, described)| described));
         // A broker that fails matters more than a right that is missing.
-        let worst = described().filter_map(|one| one.as_ref().err()).min_by_key(|it| (it.code == "denied", &it.cause));
+        let worst =
+            described().filter_map(|one| one.as_ref().err()).min_by_key(|it| (it.code == ErrorCode::Denied, &it.cause));
         let trouble = worst.map(|problem| Trouble(Problem::clone(problem)));
         let reading = Reading::of(trouble, described().any(Result::is_ok));
         // An outage leaves the old table. Refusals replace it, since each says which right is missing.
-        if !matches!(&reading, Err(Trouble(problem)) if problem.code != "denied") {
+        if !matches!(&reading, Err(Trouble(problem)) if problem.code != ErrorCode::Denied) {
             projection.configs.store(Some(Arc::new(table)));
         }
-        if all || matches!(&reading, Ok(Reading::Partial(Trouble(problem))) if problem.code != "denied") {
+        if all || matches!(&reading, Ok(Reading::Partial(Trouble(problem))) if problem.code != ErrorCode::Denied) {
             return reading;
         }
         // The lane's age stays that of its oldest entries.

@@ -25,6 +25,7 @@ use tokio::task::JoinSet;
 
 use crate::config::Tuning;
 use crate::kafka::{Client, KafkaError};
+use crate::model::ErrorCode;
 use crate::model::{Problem, supervised};
 use crate::projection::evidence::Evidence;
 use crate::projection::{LaneHealth, LaneId, LaneState, Projection};
@@ -228,11 +229,12 @@ async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
     let unused = lane.clone();
     loop {
         // A panic may have left it halfway through anything.
-        if turn(&mut lane, &context).await.is_some_and(|problem| problem.code == "internal") {
+        if turn(&mut lane, &context).await.is_some_and(|problem| problem.code == ErrorCode::Internal) {
             lane = unused.clone();
         }
         let health = context.projection.health(L::ID);
-        let may_pass = health.state == LaneState::Failing && health.error.as_ref().is_some_and(|it| it.code != "login");
+        let may_pass =
+            health.state == LaneState::Failing && health.error.as_ref().is_some_and(|it| it.code != ErrorCode::Login);
         let first_retry = if health.stale { FIRST_RETRY } else { FIRST_RETRY_OF_PART };
         retry = may_pass.then(|| retry.map_or(first_retry, |last| last * 2).min(L::period(&context.tuning)));
         let rest = retry.unwrap_or_else(|| lane.rest(&context.tuning));
@@ -268,8 +270,8 @@ async fn turn<L: Lane>(lane: &mut L, context: &Context) -> Option<Problem> {
     let before = context.projection.health(L::ID);
     let state = match error.as_ref().map(|problem| problem.code) {
         None => LaneState::Ok,
-        Some("denied") => LaneState::Denied,
-        Some("unsupported") => LaneState::Unsupported,
+        Some(ErrorCode::Denied) => LaneState::Denied,
+        Some(ErrorCode::Unsupported) => LaneState::Unsupported,
         Some(_) => LaneState::Failing,
     };
     if error != before.error {

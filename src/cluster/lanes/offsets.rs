@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::{Context, Lane, Reading, Refreshes, Trouble};
 use crate::config::Tuning;
 use crate::kafka::{Commit, Fetched, KafkaError, OffsetSpec, PartitionRef};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 use crate::projection::{Group, GroupOffsets, LaneId, Offsets, PartitionOffsets, Topic, Topology};
 
@@ -123,7 +124,7 @@ impl Lane for OffsetsLane {
 
 /// A topic that this user may not see is a gap in one group's figures, but no fault of the lane's.
 fn failure(group: &GroupOffsets) -> Option<&Problem> {
-    group.error.as_ref().or(group.gap.as_deref().filter(|gap| gap.code != "denied"))
+    group.error.as_ref().or(group.gap.as_deref().filter(|gap| gap.code != ErrorCode::Denied))
 }
 
 fn assigned(group: &Group) -> impl Iterator<Item = &Arc<str>> {
@@ -161,7 +162,7 @@ fn hidden_topic(group: &Group, commits: &Fetched<Position>, unlisted: &Unlisted)
         return Some(fault.clone().into());
     }
     let cause = format!("`{}` reads `{topic}`, a topic that this user cannot see", group.name);
-    Some(Problem::new("denied", cause, "Ask for Describe on that topic; until then its lag is left out."))
+    Some(Problem::new(ErrorCode::Denied, cause, "Ask for Describe on that topic; until then its lag is left out."))
 }
 
 async fn read_bounds(context: &Context, topics: BTreeMap<&Arc<str>, &Arc<Topic>>) -> Bounds {

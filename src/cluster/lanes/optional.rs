@@ -3,6 +3,7 @@
 use kafka_protocol::ResponseError;
 
 use crate::kafka::KafkaError;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Something that a lane reads.
@@ -14,10 +15,10 @@ pub(super) struct LaneResource {
 impl LaneResource {
     pub fn explain(&self, fault: KafkaError) -> Problem {
         let Self { what, right } = self;
-        let unsupported = |cause: String, next_step| Problem::new("unsupported", cause, next_step);
+        let unsupported = |cause: String, next_step| Problem::new(ErrorCode::Unsupported, cause, next_step);
         match fault {
             _ if fault.is_denied() => Problem::new(
-                "denied",
+                ErrorCode::Denied,
                 format!("this user needs {right} to see {what}"),
                 "Ask for that ACL, or log in as another user; nothing else is affected.",
             ),

@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 
 use super::{Context, Lane, Reading, Trouble};
 use crate::config::Tuning;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::SchemaMissing;
 use crate::payload::registry::{RegisteredSchema, Registry, SchemaStore};
@@ -49,7 +50,8 @@ impl Lane for SubjectsLane {
             let listing = list(&registry, &previous, &|| sender.is_closed());
             let _ = sender.send(listing);
         });
-        let crashed = |_| Problem::new("internal", "reading the subjects stopped", "This is a fault in klane.");
+        let crashed =
+            |_| Problem::new(ErrorCode::Internal, "reading the subjects stopped", "This is a fault in klane.");
         let (listing, cut) = receiver.await.map_err(crashed)?.map_err(|lack| lack.problem())?;
         let failure = listing.iter().find_map(|(name, versions)| {
             let problem = versions.as_ref().err()?.problem();

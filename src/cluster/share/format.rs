@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::wire::Lane;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Raise it with any change that an older reader would misread, and with the format of history's files.
@@ -125,7 +126,8 @@ pub struct Packed {
 }
 
 pub fn pack(name: &str, content: &[u8]) -> Result<Packed, Problem> {
-    let failed = |why: String| Problem::new("too_large", format!("cannot publish {name}: {why}"), "Report this.");
+    let failed =
+        |why: String| Problem::new(ErrorCode::TooLarge, format!("cannot publish {name}: {why}"), "Report this.");
     if content.len() > MOST_DOCUMENT_BYTES {
         return Err(failed(format!("it has {} bytes, and {MOST_DOCUMENT_BYTES} are the most", content.len())));
     }

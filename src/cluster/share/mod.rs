@@ -20,13 +20,14 @@ pub use publisher::{PublishOptions, Publisher, PublisherRole};
 pub use subscriber::{PublishedSnapshot, Subscriber};
 pub use topic::{SharedTopic, TopicWriter};
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::off_thread;
 
 /// The code of a problem that only an upgrade mends.
-pub const NEWER: &str = "newer_version";
+pub const NEWER: ErrorCode = ErrorCode::NewerVersion;
 /// The code of a topic that a publisher must not write to.
-pub const UNFIT: &str = "unfit_topic";
+pub const UNFIT: ErrorCode = ErrorCode::UnfitTopic;
 
 fn unfit(topic: &str, why: impl std::fmt::Display, next_step: &str) -> Problem {
     Problem::new(UNFIT, format!("`{topic}` cannot hold klane's state: {why}"), next_step)

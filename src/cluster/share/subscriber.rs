@@ -9,6 +9,7 @@ use super::log::SharedLog;
 use super::off_thread;
 use super::watcher::{SeenManifest, Watcher};
 use super::wire::{RunClock, TABLES};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 use crate::projection::{LaneHealth, LaneId, LaneState, Snapshot};
 
@@ -61,7 +62,7 @@ impl Subscriber {
         }
         let damaged = |table: &str| {
             let cause = format!("the table `{table}` in `{topic}` is damaged or incomplete");
-            Problem::new("damaged", cause, "If that lasts, restart the publisher.")
+            Problem::new(ErrorCode::Damaged, cause, "If that lasts, restart the publisher.")
         };
         let (mut snapshot, mut checksums) =
             before.map(|before| (before.live.snapshot.clone(), before.checksums.clone())).unwrap_or_default();
@@ -100,25 +101,29 @@ impl Subscriber {
         let start_one = format!("Start one with `klane serve --writable --publish {topic}`.");
         let Some(heard) = self.watcher.manifests.values().max_by_key(|heard| heard.version) else {
             return Err(match self.watcher.foreign {
-                Some(_) => {
-                    Problem::new("no_state", format!("`{topic}` holds records that are not klane's"), "Check the name.")
-                }
-                None => Problem::new("no_state", format!("no publisher has written to `{topic}`"), start_one),
+                Some(_) => Problem::new(
+                    ErrorCode::NoState,
+                    format!("`{topic}` holds records that are not klane's"),
+                    "Check the name.",
+                ),
+                None => Problem::new(ErrorCode::NoState, format!("no publisher has written to `{topic}`"), start_one),
             });
         };
         if heard.version < self.version {
             let cause = format!("`{topic}` has format {}, of which this klane reads only the history", heard.version);
-            return Err(Problem::new("older_version", cause, "Upgrade the publisher."));
+            return Err(Problem::new(ErrorCode::OlderVersion, cause, "Upgrade the publisher."));
         }
         let last = time::format_rfc3339(heard.manifest.written_at_ms);
         match heard.at {
             Some(at) if heard.is_live() => Ok((heard.clone(), at)),
-            Some(_) => {
-                Err(Problem::new("quiet", format!("the publisher of `{topic}` has been quiet since {last}"), start_one))
-            }
+            Some(_) => Err(Problem::new(
+                ErrorCode::Quiet,
+                format!("the publisher of `{topic}` has been quiet since {last}"),
+                start_one,
+            )),
             None => {
                 let cause = format!("the last heartbeat in `{topic}` is dated {last}, ahead of this clock");
-                Err(Problem::new("clock", cause, "Check the clocks of both hosts."))
+                Err(Problem::new(ErrorCode::Clock, cause, "Check the clocks of both hosts."))
             }
         }
     }
@@ -126,6 +131,7 @@ impl Subscriber {
 
 fn unpublished(id: LaneId, topic: &str) -> LaneHealth {
     let cause = format!("the publisher of `{topic}` does not share the {}", id.name());
-    let error = Problem::new("not_published", cause, "Start it with --publish-access, or this klane with --no-attach.");
+    let error =
+        Problem::new(ErrorCode::NotPublished, cause, "Start it with --publish-access, or this klane with --no-attach.");
     LaneHealth { state: LaneState::Off, error: Some(error), ..LaneHealth::pending(id) }
 }

@@ -12,6 +12,7 @@ use tempfile::{TempDir, tempdir};
 use super::log::{Entry, Identity, LogWriter, Page, SharedLog};
 use super::*;
 use crate::cluster::history::{HistoryStore, Migration, TimeSpan};
+use crate::model::ErrorCode;
 use crate::model::time;
 use crate::projection::{Group, GroupKind, Groups, Projection, Snapshot, Topic, TopicId, Topology};
 
@@ -76,7 +77,7 @@ impl LogWriter for Failing {
     }
 
     async fn append(&mut self, key: &str, value: Option<&[u8]>) -> Result<i64, Problem> {
-        self.1 = self.1.checked_sub(1).ok_or_else(|| Problem::new("unavailable", "cut off", "None."))?;
+        self.1 = self.1.checked_sub(1).ok_or_else(|| Problem::new(ErrorCode::Unavailable, "cut off", "None."))?;
         let entry =
             Entry { offset: self.0.end(), key: Some(key.to_owned().into()), value: value.map(|it| it.to_vec().into()) };
         self.0.0.lock().unwrap().push(entry);

@@ -8,6 +8,7 @@ use super::log::{Identity, LogWriter, Page, SharedLog};
 use super::{batches, unfit};
 use crate::kafka::change::{self, ChangeError, ClusterWriter, NewTopic, OutgoingRecord, Producer};
 use crate::kafka::{Client, KafkaError, OffsetSpec, PartitionRef};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 use crate::projection::Topology;
 
@@ -40,7 +41,7 @@ impl SharedTopic {
     pub async fn open(admin: &Arc<Client>, name: &Arc<str>) -> Result<Self, Problem> {
         let explain = |fault| match fault {
             KafkaError::NoTopic(_) => Problem::new(
-                "not_found",
+                ErrorCode::NotFound,
                 format!("the topic `{name}` does not exist"),
                 format!("Check the name, or start a publisher with `klane serve --writable --publish {name}`."),
             ),
@@ -73,9 +74,11 @@ impl SharedTopic {
         let topic = Self::open(admin, name).await?;
         let configs =
             admin.topic_configs(std::slice::from_ref(name)).await?.remove(0).map_err(|fault| match fault {
-                _ if fault.is_denied() => {
-                    Problem::new("denied", format!("this user needs DescribeConfigs on `{name}`"), "Ask for that ACL.")
-                }
+                _ if fault.is_denied() => Problem::new(
+                    ErrorCode::Denied,
+                    format!("this user needs DescribeConfigs on `{name}`"),
+                    "Ask for that ACL.",
+                ),
                 fault => about(name, fault),
             })?;
         let refusal = |key: &str, wanted: &str| {
@@ -111,11 +114,11 @@ async fn create(admin: &Client, writer: &ClusterWriter, name: &Arc<str>) -> Resu
         configs: CONFIGS.map(|(key, value)| (key.to_owned(), value.to_owned())).into(),
     };
     match writer.create_topic(&topic).await {
-        Err(ChangeError::Refused(problem)) if matches!(problem.code, "refused" | "denied") => {
+        Err(ChangeError::Refused(problem)) if matches!(problem.code, ErrorCode::Refused | ErrorCode::Denied) => {
             let why = format!("it cannot be created, as {}", problem.cause);
             return Err(unfit(name, why, "Check the name, or create it yourself with cleanup.policy=compact."));
         }
-        Err(ChangeError::Refused(problem) | ChangeError::Unknown(problem)) if problem.code != "exists" => {
+        Err(ChangeError::Refused(problem) | ChangeError::Unknown(problem)) if problem.code != ErrorCode::Exists => {
             return Err(problem);
         }
         _ => {}
@@ -159,7 +162,7 @@ impl SharedLog for SharedTopic {
             }
         }
         let cause = format!("a quota holds back the reading of `{}`", self.identity.name);
-        Err(Problem::new("timeout", cause, "Raise this client's consumer_byte_rate."))
+        Err(Problem::new(ErrorCode::Timeout, cause, "Raise this client's consumer_byte_rate."))
     }
 }
 
@@ -185,7 +188,11 @@ impl LogWriter for TopicWriter<'_> {
         let problem =
             match self.log.append(&[OutgoingRecord::new(Some(key.as_bytes()), value, &[], time::now_ms())]).await {
                 Ok(offset @ 0..) => return Ok(offset),
-                Ok(_) => Problem::new("refused", "the broker did not give the record's offset", "This usually passes."),
+                Ok(_) => Problem::new(
+                    ErrorCode::Refused,
+                    "the broker did not give the record's offset",
+                    "This usually passes.",
+                ),
                 Err(ChangeError::Refused(problem) | ChangeError::Unknown(problem)) => problem,
             };
         Err(Problem { cause: format!("cannot write to `{}`: {}", self.topic, problem.cause), ..problem })

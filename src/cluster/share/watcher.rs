@@ -9,6 +9,7 @@ use super::format::{Key, Location, MOST_DOCUMENT_BYTES, Manifest, Part, unpack};
 use super::log::{Entry, Identity, SharedLog};
 use super::wire::RunClock;
 use super::{NEWER, off_thread};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 
 const PAGE_BYTES: usize = 1 << 20;
@@ -126,7 +127,7 @@ impl Watcher {
         let page = log.read(self.position, PAGE_BYTES, wait).await?;
         if page.next <= self.position && self.position < page.end {
             let cause = format!("the broker gives nothing of `{}` at offset {}", self.identity.name, self.position);
-            return Err(Problem::new("unavailable", cause, "The broker's log may say why."));
+            return Err(Problem::new(ErrorCode::Unavailable, cause, "The broker's log may say why."));
         }
         page.entries.into_iter().for_each(|entry| self.take(entry));
         self.position = page.next;
@@ -218,7 +219,11 @@ impl Watcher {
             Some(heard) => {
                 let other = heard.manifest.cluster_id.as_deref().unwrap_or("one with no id");
                 let cause = format!("`{name}` holds the state of another cluster, {other:.60}");
-                Err(Problem::new("other_cluster", cause, "It may be a mirror's copy. Name this cluster's own topic."))
+                Err(Problem::new(
+                    ErrorCode::OtherCluster,
+                    cause,
+                    "It may be a mirror's copy. Name this cluster's own topic.",
+                ))
             }
         }
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::config::file::ConfigFile;
 use crate::config::{Paths, Properties, PropertySource, Secret};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const URL: &str = "url";
@@ -121,7 +122,7 @@ impl Written {
             (None, None) => None,
             (None, Some(_)) => {
                 let cause = format!("{source}: the registry has a password and no username");
-                return Err(Problem::new("bad_config", cause, "Add `username`, or use `token`."));
+                return Err(Problem::new(ErrorCode::BadConfig, cause, "Add `username`, or use `token`."));
             }
         };
         for (key, value) in [
@@ -166,7 +167,7 @@ fn parse_urls(list: &str) -> Result<(Vec<String>, Option<String>), Problem> {
     let problem = |cause: &str| {
         let next_step =
             "Write it like https://HOST:8081. In a password, write / ? # , and @ as %2F %3F %23 %2C and %40.";
-        Problem::new("bad_config", format!("the registry's URL {cause}"), next_step)
+        Problem::new(ErrorCode::BadConfig, format!("the registry's URL {cause}"), next_step)
     };
     let mut urls = Vec::new();
     let mut user_info = None;

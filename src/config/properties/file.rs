@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Properties, PropertySource};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 
@@ -56,7 +57,7 @@ pub(super) fn java_entries(text: &str, path: &Path) -> Result<Vec<Entry>, Proble
     for line in java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
         let line = line.map_err(|error| {
             Problem::new(
-                "bad_config",
+                ErrorCode::BadConfig,
                 format!("{}:{}: a malformed \\u escape", path.display(), error.line_number().unwrap_or(1)),
                 "Write a backslash in a value as two.",
             )

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Paths, VersionedFile};
+use crate::model::ErrorCode;
 
 /// Past it, those that were asked longest ago go.
 const MOST_ENTRIES: usize = 1000;
@@ -26,7 +27,7 @@ struct Known {
 }
 
 fn file(paths: &Paths) -> VersionedFile {
-    VersionedFile { folder: paths.data_dir.clone(), name: "clusters" }
+    VersionedFile { folder: paths.data_dir.clone(), name: "clusters", error_code: ErrorCode::Clusters }
 }
 
 impl Ids {

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::config::VersionedFile;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Each field is spelled as in a query.
@@ -23,7 +24,10 @@ pub struct ColumnStore {
 
 impl ColumnStore {
     pub fn new(data_dir: &Path, cluster: &str) -> Self {
-        Self { file: VersionedFile { folder: data_dir.to_owned(), name: "columns" }, cluster: cluster.to_owned() }
+        Self {
+            file: VersionedFile { folder: data_dir.to_owned(), name: "columns", error_code: ErrorCode::Columns },
+            cluster: cluster.to_owned(),
+        }
     }
 
     pub fn load(&self) -> Result<ByTopic, Problem> {
@@ -61,7 +65,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = ColumnStore::new(folder.path(), "prod");
         std::fs::write(store.file.path(), r#"{"version":2}"#).unwrap();
-        assert!(store.set("orders", vec!["a".into()]).unwrap_err().next_step.contains("Upgrade"));
+        assert!(store.set("orders", vec!["a".into()]).unwrap_err().next_step.to_string().contains("Upgrade"));
         assert_eq!(std::fs::read_to_string(store.file.path()).unwrap(), r#"{"version":2}"#);
     }
 }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::config::VersionedFile;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::process::is_alive;
 
@@ -89,7 +90,7 @@ pub struct PlaceStore(VersionedFile);
 
 impl PlaceStore {
     pub fn new(data_dir: &Path) -> Self {
-        Self(VersionedFile { folder: data_dir.to_owned(), name: "places" })
+        Self(VersionedFile { folder: data_dir.to_owned(), name: "places", error_code: ErrorCode::Places })
     }
 
     /// The latest on this cluster whose user may have been cut off.

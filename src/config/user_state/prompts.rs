@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::config::VersionedFile;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Per prompt. The oldest entries give way.
@@ -51,7 +52,7 @@ pub struct PromptStore(VersionedFile);
 
 impl PromptStore {
     pub fn new(data_dir: &Path) -> Self {
-        Self(VersionedFile { folder: data_dir.to_owned(), name: "history" })
+        Self(VersionedFile { folder: data_dir.to_owned(), name: "history", error_code: ErrorCode::History })
     }
 
     pub fn load(&self) -> Result<PromptHistory, Problem> {
@@ -115,8 +116,8 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             let store = PromptStore::new(folder.path());
             fs::write(store.0.path(), content).unwrap();
-            assert!(store.load().unwrap_err().next_step.contains(advice));
-            assert!(store.add(PromptKind::Query, "a").unwrap_err().next_step.contains(advice));
+            assert!(store.load().unwrap_err().next_step.to_string().contains(advice));
+            assert!(store.add(PromptKind::Query, "a").unwrap_err().next_step.to_string().contains(advice));
             assert_eq!(fs::read_to_string(store.0.path()).unwrap(), content);
         }
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::config::VersionedFile;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 
@@ -29,7 +30,7 @@ pub struct SavedSearchStore(VersionedFile);
 
 impl SavedSearchStore {
     pub fn new(data_dir: &Path) -> Self {
-        Self(VersionedFile { folder: data_dir.to_owned(), name: "searches" })
+        Self(VersionedFile { folder: data_dir.to_owned(), name: "searches", error_code: ErrorCode::Searches })
     }
 
     pub fn all(&self) -> Result<BTreeMap<String, SavedSearch>, Problem> {
@@ -43,7 +44,7 @@ impl SavedSearchStore {
                 Some(near) => format!("Did you mean `{near}`?"),
                 None => "`klane saved` lists them.".to_owned(),
             };
-            Problem::new("not_found", format!("No search is saved as `{name}`"), next_step)
+            Problem::new(ErrorCode::NotFound, format!("No search is saved as `{name}`"), next_step)
         })
     }
 
@@ -52,10 +53,10 @@ impl SavedSearchStore {
         let name = name.trim();
         if !(1..=MAX_NAME_CHARACTERS).contains(&name.chars().count()) || name.contains(char::is_control) {
             let cause = format!("A name has 1 to {MAX_NAME_CHARACTERS} characters, on one line");
-            return Err(Problem::new("usage", cause, "Choose another."));
+            return Err(Problem::new(ErrorCode::Usage, cause, "Choose another."));
         }
         let mut outcome =
-            Err(Problem::new("usage", format!("{MAX_SEARCHES} searches are saved already"), "Remove one."));
+            Err(Problem::new(ErrorCode::Usage, format!("{MAX_SEARCHES} searches are saved already"), "Remove one."));
         self.0.change(|saved: &mut Saved| {
             if saved.searches.len() < MAX_SEARCHES || saved.searches.contains_key(name) {
                 outcome = Ok(saved.searches.insert(name.to_owned(), search));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{FindingKind, FindingSubject, FindingText, Leads, Severity, counted};
 use crate::diagnosis::group_analysis::{StallSource, StallStart};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::projection::Snapshot;
@@ -46,7 +47,7 @@ pub(super) fn undated(open: &OpenTransaction) -> Problem {
     let cause = format!("nothing says since when one has been open in {} p{}", open.topic, open.partition);
     match &open.holder {
         Some(Err(problem)) => Problem { cause: format!("{cause}: {}", problem.cause), ..problem.clone() },
-        _ => Problem::new("pending", cause, "Watch for longer."),
+        _ => Problem::new(ErrorCode::Pending, cause, "Watch for longer."),
     }
 }
 

@@ -12,6 +12,7 @@ use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use super::exposition::Line;
 use super::metrics::Metrics;
 use crate::config::metrics::{MetricsUrl, MetricsUrls};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::projection::Broker;
@@ -49,7 +50,11 @@ pub async fn read_all(
     let missing: Vec<String> = wanted.iter().filter(|id| !found.contains_key(id)).map(i32::to_string).collect();
     if problems.is_empty() && !missing.is_empty() {
         let cause = format!("metrics_url names no exporter for broker {}", missing.join(", "));
-        problems.push(Problem::new("metrics", cause, "Put {host} in the URL, or give ID=URL for each broker."));
+        problems.push(Problem::new(
+            ErrorCode::Metrics,
+            cause,
+            "Put {host} in the URL, or give ID=URL for each broker.",
+        ));
     }
     (found, problems)
 }
@@ -74,7 +79,7 @@ pub(super) fn owner(
 }
 
 fn problem(url: &MetricsUrl, what: &str, next_step: &str) -> Problem {
-    Problem::new("metrics", format!("the exporter at {url} {what}"), next_step)
+    Problem::new(ErrorCode::Metrics, format!("the exporter at {url} {what}"), next_step)
 }
 
 pub(super) fn read(url: &MetricsUrl, patience: Duration) -> Result<Metrics, Problem> {

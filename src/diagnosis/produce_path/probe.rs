@@ -11,6 +11,7 @@ use super::{Unit, millis, percentile};
 use crate::changes::{ApplyContext, ChangePlan, Changes, Item, ItemValue, PlanExecutor, PlanSummary, Step, StepResult};
 use crate::kafka::change::{Acks, ChangeError, OutgoingRecord, PartitionProducer};
 use crate::kafka::{Client, KafkaError, PartitionRef};
+use crate::model::ErrorCode;
 use crate::model::{Header, Problem, time};
 
 /// The key, and the name of the header.
@@ -121,7 +122,7 @@ pub async fn plan(changes: &Changes, admin: Arc<Client>, name: &str) -> Result<(
     );
     let outline = PlanSummary {
         steps: by_leader.values().map(step).collect(),
-        notes: vec![warning],
+        notes: vec![warning.into()],
         ..PlanSummary::new(format!("Probe {name} with marked records"), name)
     };
     let readings = Readings::default();
@@ -169,7 +170,11 @@ impl Probe {
             // In turns, so that a passing stall falls on both alike.
             for mode in (0..MODES.len()).cycle().take(ROUNDS * MODES.len()) {
                 if run.link.is_cancelled() {
-                    return Err(ChangeError::Refused(Problem::new("cancelled", "it was cancelled", "Run it again.")));
+                    return Err(ChangeError::Refused(Problem::new(
+                        ErrorCode::Cancelled,
+                        "it was cancelled",
+                        "Run it again.",
+                    )));
                 }
                 let timing = &mut timings[mode];
                 let record = marked(MODES[mode].1);
@@ -204,7 +209,7 @@ impl Probe {
             }
         }
         let cause = format!("a record on broker {} could not be read after {READ_PATIENCE:?}", target.broker);
-        Err(Problem::new("timeout", cause, "A follower is stuck, or too few replicas are in sync."))
+        Err(Problem::new(ErrorCode::Timeout, cause, "A follower is stuck, or too few replicas are in sync."))
     }
 }
 

@@ -13,7 +13,7 @@ fn record(value: impl AsRef<[u8]>) -> Record {
         key: Some(b"k".to_vec()),
         value: Some(value.as_ref().to_vec()),
         headers: Vec::new(),
-        stand_in: None,
+        masked: None,
     }
 }
 

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, watch};
 
 use crate::engine::Engine;
-use crate::model::{Problem, Record};
+use crate::model::ErrorCode;
+use crate::model::Hit;
+use crate::model::Problem;
 use crate::payload::Formats;
 use crate::payload::export::{ExportFormat, ExportWriter, WholeFile};
 use crate::records::{ReadEvent, ReadProgress, ReadSummary, Selection};
@@ -15,7 +17,7 @@ pub enum ExportSource {
     /// Everything that matches, up to the end offsets at the start.
     Selection(Selection),
     /// Records that the front end already holds, such as those marked or loaded, in this order.
-    Records(Vec<Arc<Record>>, Formats),
+    Hits(Vec<Hit>, Formats),
 }
 
 pub struct ExportRequest {
@@ -92,14 +94,11 @@ impl Engine {
             file.write(lines)
         };
         let summary = match request.source {
-            ExportSource::Records(records, formats) => {
-                if records
-                    .iter()
-                    .any(|record| matches!(record.stand_in.as_deref(), Some(crate::model::StandIn::Preview(_))))
-                {
+            ExportSource::Hits(hits, formats) => {
+                let Some(records) = hits.iter().map(Hit::record).collect::<Option<Vec<_>>>() else {
                     let cause = "some of these rows come from the index, which holds only the start of each record";
-                    return Err(Problem::new("usage", cause, "Export the whole search instead."));
-                }
+                    return Err(Problem::new(ErrorCode::Usage, cause, "Export the whole search instead."));
+                };
                 let mut lines = Vec::new();
                 writer.begin(&mut lines);
                 for run in records.chunk_by(|left, right| left.topic == right.topic).flat_map(|run| run.chunks(256)) {
@@ -132,7 +131,11 @@ impl Engine {
                         Some(Some(ReadEvent::Failed(_))) if is_cancelled => break ReadSummary::default(),
                         Some(Some(ReadEvent::Failed(problem))) => return Err(problem),
                         Some(None) => {
-                            return Err(Problem::new("internal", "the read ended early", "This is a fault in klane."));
+                            return Err(Problem::new(
+                                ErrorCode::Internal,
+                                "the read ended early",
+                                "This is a fault in klane.",
+                            ));
                         }
                     }
                 }

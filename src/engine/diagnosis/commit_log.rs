@@ -11,6 +11,7 @@ use bytes::Buf;
 use super::reading::{drain, selection};
 use crate::engine::Engine;
 use crate::kafka::{OffsetSpec, PartitionRef};
+use crate::model::ErrorCode;
 use crate::model::{Problem, Record};
 use crate::projection::Snapshot;
 use crate::projection::evidence::{GroupProbe, LoggedCommit, StartTime};
@@ -51,7 +52,7 @@ impl Trails {
             let length = bytes.try_get_u16().ok()?;
             bytes.split_off(..usize::from(length))
         }
-        let mut key = record.key.as_deref().filter(|_| record.stand_in.is_none())?;
+        let mut key = record.key.as_deref().filter(|_| record.masked.is_none())?;
         (matches!(key.try_get_i16(), Ok(0 | 1)) && text(&mut key)? == group.as_bytes()).then_some(())?;
         let place = (text(&mut key)?.to_vec(), key.try_get_i32().ok()?);
         let Some(value) = &record.value else { return self.0.remove(&place).map(drop) };
@@ -97,7 +98,7 @@ impl Engine {
         let lack = |code, cause: String| Problem::new(code, cause, "It needs Describe and Read on that topic.");
         let topic = snapshot.topology.as_ref().and_then(|topology| topology.topics.get(TOPIC));
         let log = topic.and_then(|topic| PartitionRef::all_of(topic).nth(partition_of(group, topic.partitions.len())));
-        let log = log.ok_or_else(|| lack("denied", "it is not visible to this user".to_owned()))?;
+        let log = log.ok_or_else(|| lack(ErrorCode::Denied, "it is not visible to this user".to_owned()))?;
         let end = self.0.admin.log_offsets(std::slice::from_ref(&log), OffsetSpec::End).await.remove(0)?;
         let selection = selection(TOPIC, log.partition, &format!(">={}", (end - MOST_OFFSETS).max(0)))?;
         let mut trails = Trails::default();
@@ -107,12 +108,14 @@ impl Engine {
             }
         };
         if let Some(gap) = drain(self.export(selection), note).await?.gaps.first() {
-            return Err(lack(gap.reason.code(), gap.detail.clone()));
+            return Err(lack(gap.reason.error_code(), gap.detail.clone()));
         }
         trails.tell(into);
         match into.probes.iter().any(|probe| probe.logged.is_some()) {
             true => Ok(()),
-            false => Err(Problem::new("not_found", "the commit is not among its latest records", "It is older.")),
+            false => {
+                Err(Problem::new(ErrorCode::NotFound, "the commit is not among its latest records", "It is older."))
+            }
         }
     }
 }
@@ -134,7 +137,7 @@ mod tests {
                 key: Some([b"\0\x01\0\x01", group.as_bytes(), b"\0\x01t\0\0\0\x02"].concat()),
                 value: Some([&b"\0\x03"[..], &offset.to_be_bytes()].concat()),
                 headers: Vec::new(),
-                stand_in: None,
+                masked: None,
             };
             trails.note("g", &record);
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::diagnosis::{self, COMPARED, Examination};
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::{Gap, Problem, Record};
 use crate::payload::Formats;
 use crate::query::Query;
@@ -54,7 +55,7 @@ pub(super) async fn drain(mut job: ReadJob, mut take: impl FnMut(Vec<Arc<Record>
             ReadEvent::Failed(problem) => return Err(problem),
         }
     }
-    Err(Problem::new("internal", "the read ended with no summary", "This is a fault in klane."))
+    Err(Problem::new(ErrorCode::Internal, "the read ended with no summary", "This is a fault in klane."))
 }
 
 impl Engine {
@@ -92,7 +93,11 @@ impl Engine {
         )?;
         if let Some(gap) = summary.gaps.first().filter(|_| unread.is_empty()) {
             let cause = format!("the record at the commit could not be read: {gap}");
-            return Err(Problem::new(gap.reason.code(), cause, "`klane lag GROUP` needs no right to read records."));
+            return Err(Problem::new(
+                gap.reason.error_code(),
+                cause,
+                "`klane lag GROUP` needs no right to read records.",
+            ));
         }
         before.reverse();
         let engine = self.clone();

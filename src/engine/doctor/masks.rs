@@ -5,6 +5,7 @@ use futures_util::{StreamExt, stream};
 use super::Verdict;
 use super::steps::counted;
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::records::{Order, ReadDeadline, ReadRequest, Selection, Start};
 
@@ -45,7 +46,7 @@ pub async fn check(engine: &Engine) -> Result<Verdict, Problem> {
         true => Verdict::Ok(format!("{}, tried on the newest records of {looked_at}", counted(rules.len(), "rule"))),
         false => {
             let next_step = "Correct the rule, unless that is expected. Until then it hides nothing there.";
-            Verdict::Warning(Problem::new("bad_config", unmatched.join("; "), next_step))
+            Verdict::Warning(Problem::new(ErrorCode::BadConfig, unmatched.join("; "), next_step))
         }
     })
 }

@@ -45,6 +45,7 @@ async fn look(choices: CliOverrides, patience: Duration) -> Result<ClusterHealth
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::ErrorCode;
 
     const LONG: Duration = Duration::from_secs(60);
 
@@ -64,7 +65,7 @@ mod tests {
         assert!(matches!(look(choices.of_cluster("up"), LONG).await, Ok(ClusterHealth::Up { brokers: 1.., .. })));
         assert!(matches!(
             probe(choices.of_cluster("down")).await,
-            ClusterHealth::Down(Problem { code: "unreachable", .. })
+            ClusterHealth::Down(Problem { code: ErrorCode::Unreachable, .. })
         ));
         assert_eq!(probe(choices.of_cluster("asks")).await, ClusterHealth::Unchecked);
 

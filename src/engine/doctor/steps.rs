@@ -10,6 +10,7 @@ use super::{CheckId, Verdict, off_thread};
 use crate::config::Address;
 use crate::engine::Engine;
 use crate::kafka::{Client, ClientSettings, KafkaError};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::projection::Broker;
@@ -89,12 +90,12 @@ impl DoctorContext {
             let detail = format!("{}, with a certificate for {}", secured.protocol, secured.names);
             match secured.days_left {
                 _ if unchecked => Verdict::Warning(Problem::new(
-                    "tls",
+                    ErrorCode::Tls,
                     format!("{detail}, which was not checked"),
                     "Remove enable.ssl.certificate.verification=false, and set ssl.ca.location.",
                 )),
                 Some(days @ ..WARNING_DAYS) => Verdict::Warning(Problem::new(
-                    "tls",
+                    ErrorCode::Tls,
                     format!("{detail}, which runs out within {}", counted(days.max(0) as usize + 1, "day")),
                     "Have the broker's certificate renewed.",
                 )),
@@ -124,7 +125,11 @@ impl DoctorContext {
         let places: BTreeSet<&Address> = targets.iter().map(|(address, _)| self.client.dialled(address)).collect();
         if places.len() < targets.len() && !self.client.uses_tls() {
             let cause = "several brokers are mapped to one address, so only one of them is really reached";
-            return Ok(Verdict::Warning(Problem::new("bad_config", cause, "Give each broker a tunnel of its own.")));
+            return Ok(Verdict::Warning(Problem::new(
+                ErrorCode::BadConfig,
+                cause,
+                "Give each broker a tunnel of its own.",
+            )));
         }
         let list = joined(self.brokers.iter().map(|broker| format!("{} at {}", broker.id, broker.address)), ", ");
         Ok(Verdict::Ok(format!("{} reached: {list}", counted(self.brokers.len(), "broker"))))
@@ -141,7 +146,7 @@ impl DoctorContext {
         );
         let readable = topics.readable.map(|count| format!(", {count} readable")).unwrap_or_default();
         let detail = format!("{} visible{readable}; {groups}", counted(topics.visible, "topic"));
-        let problem = |next_step| Problem::new("denied", &detail, next_step);
+        let problem = |next_step| Problem::new(ErrorCode::Denied, &detail, next_step);
         match (topics.visible, topics.readable) {
             (0, _) => Ok(Verdict::Warning(problem("If the cluster has topics, ask for Describe and Read on them."))),
             (_, Some(0)) => Err(problem("Ask for Read on the topics. klane needs no right on any group to read.")),
@@ -165,7 +170,8 @@ fn unreached(first: &KafkaError, faults: &[KafkaError], brokers: usize) -> Probl
     if faults.len() > 1 {
         problem.cause = format!("{} of {brokers} brokers failed; {}", faults.len(), problem.cause);
         if matches!(first, KafkaError::Unreachable { broker: Some(_), .. }) {
-            problem.next_step = format!("Check that they are up. Behind tunnels, give {}.", joined(unmapped, " "));
+            problem.next_step =
+                format!("Check that they are up. Behind tunnels, give {}.", joined(unmapped, " ")).into();
         }
     }
     problem

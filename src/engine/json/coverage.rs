@@ -13,12 +13,17 @@ pub struct ErrorJson<'a> {
     kind: &'static str,
     code: &'static str,
     message: &'a str,
-    next_step: Option<&'a str>,
+    next_step: Option<String>,
 }
 
 impl<'a> ErrorJson<'a> {
     pub fn error(problem: &'a Problem) -> Self {
-        Self { kind: "error", code: problem.code, message: &problem.cause, next_step: Some(&problem.next_step) }
+        Self {
+            kind: "error",
+            code: problem.code.as_str(),
+            message: &problem.cause,
+            next_step: Some(problem.next_step.to_string()),
+        }
     }
 
     /// For a problem that the work goes on after.

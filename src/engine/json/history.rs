@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::request::moment;
 use crate::cluster::history::{ChangeAction, ChangeKind, ClusterChange, Curve, FieldChange, Figure, TimeSpan};
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 
 pub const MOST_POINTS: u64 = 10_000;
@@ -15,7 +16,11 @@ pub fn span(prefix: &str, since: &str, until: &str) -> Result<TimeSpan, Problem>
     let now = time::now_ms();
     let (from, to) = (moment(&format!("{prefix}since"), since, now)?, moment(&format!("{prefix}until"), until, now)?);
     TimeSpan { from, to }.shared_with(TimeSpan { from: 0, to: now }).ok_or_else(|| {
-        Problem::new("usage", format!("{prefix}since is not before {prefix}until and now"), "Give a time in the past.")
+        Problem::new(
+            ErrorCode::Usage,
+            format!("{prefix}since is not before {prefix}until and now"),
+            "Give a time in the past.",
+        )
     })
 }
 
@@ -79,7 +84,7 @@ pub fn blanks(engine: &Engine, curve: &Curve, span: TimeSpan) -> Vec<TimeSpan> {
 
 pub fn unmeasured(name: &str) -> Problem {
     let next_step = "Check the name. History grows while the terminal UI is open, or `klane history record` runs.";
-    Problem::new("not_found", format!("nothing was measured of `{name}` in that time"), next_step)
+    Problem::new(ErrorCode::NotFound, format!("nothing was measured of `{name}` in that time"), next_step)
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -1,6 +1,8 @@
 //! From what somebody typed or sent to a request for records. A `prefix` is what stands before a parameter's name in a
 //! message: `--` on the command line, and nothing elsewhere.
 
+use crate::model::ErrorCode;
+use crate::model::{Named, advice};
 use crate::model::{Problem, time};
 use crate::payload::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
 use crate::query::Query;
@@ -26,7 +28,7 @@ pub fn time_bounds(
     };
     let (since, until) = (moment("since", since)?, moment("until", until)?);
     if since.zip(until).is_some_and(|(since, until)| since > until) {
-        return Err(Problem::new("usage", format!("{prefix}since is later than {prefix}until"), "Swap them."));
+        return Err(Problem::new(ErrorCode::Usage, format!("{prefix}since is later than {prefix}until"), "Swap them."));
     }
     Ok((since, until))
 }
@@ -46,7 +48,7 @@ pub fn remote_formats(key: Option<&str>, value: Option<&str>) -> Result<Formats,
     let choice = |text: Option<&str>| match text.map(str::parse).transpose()? {
         Some(FormatChoice::Schema(ChosenSchema { place: SchemaPlace::File(_), .. })) => {
             let next_step = "List it under `schemas` in klane's config file, and ask for type:NAME.";
-            Err(Problem::new("bad_format", "a client cannot name a file as a format", next_step))
+            Err(Problem::new(ErrorCode::BadFormat, "a client cannot name a file as a format", next_step))
         }
         choice => Ok(choice.unwrap_or_default()),
     };
@@ -71,9 +73,12 @@ pub fn paged(
 }
 
 pub fn no_record(topic: &str, partition: i32, offset: i64) -> Problem {
-    let next_step =
-        "It is past the end, a transaction's marker, aborted, or compacted away; `klane topic NAME` shows the range.";
-    Problem::new("not_found", format!("{topic} p{partition} has no record at offset {offset}"), next_step)
+    let next_step = advice![
+        "It is past the end, a transaction's marker, aborted, or compacted away; ",
+        Named::Topic,
+        " shows the range."
+    ];
+    Problem::new(ErrorCode::NotFound, format!("{topic} p{partition} has no record at offset {offset}"), next_step)
 }
 
 #[cfg(test)]

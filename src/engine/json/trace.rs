@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::dead_letter::DeadLetter;
 use crate::model::{Problem, Record, Warning, WarningKind};
 use crate::payload::{Decoder, write_record_json};
@@ -16,7 +17,7 @@ pub async fn indexed_topics(engine: &Engine) -> Result<(Vec<String>, Warning), P
     let topics: Vec<String> = engine.indexed_topics(Vec::new()).await?.iter().map(|it| it.to_string()).collect();
     if topics.is_empty() {
         let next_step = "Name the topics to scan, as in `klane trace ID '*'`, or run `klane index sync TOPICS` first.";
-        return Err(Problem::new("usage", "no topic was named, and none is indexed", next_step));
+        return Err(Problem::new(ErrorCode::Usage, "no topic was named, and none is indexed", next_step));
     }
     let message = format!("only the indexed topics are searched: {}. Name others, or '*' for all", topics.join(", "));
     Ok((topics, Warning::new(WarningKind::Topics, message)))

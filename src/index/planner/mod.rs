@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use crate::index::store::{IndexError, IndexSnapshot, IndexStore};
 use crate::index::sync::{IndexContext, checks};
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Problem, Warning, WarningKind, time};
 use crate::projection::{Partition, Topic, TopicId};
@@ -117,13 +118,17 @@ impl IndexPlanner {
         let lineage = checks::lineage(&self.0.records, plan, place, &snapshot);
         if let Some(partition) = lineage.unchecked.first() {
             let cause = format!("the leader of {} p{partition} did not say whether the index still holds", topic.name);
-            return Err(Problem::new("index_stale", cause, "It is used again once the leader answers."));
+            return Err(Problem::new(ErrorCode::IndexStale, cause, "It is used again once the leader answers."));
         }
         if lineage.is_cut
             || lineage.lacks_marks && checks::has_other_anchor(&mut self.scanner(plan, selection), place, &snapshot)
         {
             let cause = format!("the index of `{}` has records of a log that was cut short since", topic.name);
-            return Err(Problem::new("index_stale", cause, format!("`klane index sync {}` rebuilds it.", topic.name)));
+            return Err(Problem::new(
+                ErrorCode::IndexStale,
+                cause,
+                format!("`klane index sync {}` rebuilds it.", topic.name),
+            ));
         }
         Ok(snapshot)
     }

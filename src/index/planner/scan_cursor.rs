@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::scan_plan::{HitAction, IndexScanPlan, OpenIndex};
 use crate::index::store::{IndexError, Rows, SegmentMatches, SegmentSpan};
-use crate::query::MatchResult;
 use crate::records::{ScanCursor, ScanStep, Sink};
 
 pub struct IndexScanCursor {
@@ -102,11 +101,11 @@ impl Stretch<'_> {
                 None => columns.insert(index.columns(segment, answer)?),
             };
             let id = &self.guide.plan.logs[self.log].id;
-            let record = self.rows.preview(segment, doc, (&id.topic, id.partition), |preview| {
+            let hit = self.rows.preview(segment, doc, (&id.topic, id.partition), |preview| {
                 (preview.fields, preview.may_be_gone) = (columns.of(doc), may_be_gone);
             })?;
             self.left.start = offset + 1;
-            if self.sink.offer(&record.view(), MatchResult::Match).is_break() {
+            if self.sink.offer_preview(hit).is_break() {
                 return Ok(Some(ScanStep::Declined));
             }
         }

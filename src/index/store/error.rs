@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 pub type Result<T> = std::result::Result<T, IndexError>;
@@ -33,16 +34,18 @@ impl IndexError {
     pub fn problem(&self, topic: &str) -> Problem {
         use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         let (code, next_step) = match self {
-            Self::Damaged(_) => ("index_damaged", format!("`klane index sync {topic}` rebuilds it.")),
-            Self::Newer { folder, .. } => ("index_newer", format!("Upgrade klane, or delete {}.", folder.display())),
-            Self::Busy => ("index_busy", "Try again; if it lasts, look for a klane that is suspended.".into()),
-            Self::Locked => ("index_busy", "Wait for that sync, or stop it. Searches work meanwhile.".into()),
-            Self::Absent => ("not_indexed", format!("`klane index sync {topic}` builds it.")),
-            Self::Cancelled => ("cancelled", "Run it again to go on.".into()),
-            Self::Io(error) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
-                ("disk_full", "Free some space, or give --data-dir. The next sync resumes from here.".into())
+            Self::Damaged(_) => (ErrorCode::IndexDamaged, format!("`klane index sync {topic}` rebuilds it.")),
+            Self::Newer { folder, .. } => {
+                (ErrorCode::IndexNewer, format!("Upgrade klane, or delete {}.", folder.display()))
             }
-            Self::Io(_) => ("index_failed", "Check the data folder, or give --data-dir.".into()),
+            Self::Busy => (ErrorCode::IndexBusy, "Try again; if it lasts, look for a klane that is suspended.".into()),
+            Self::Locked => (ErrorCode::IndexBusy, "Wait for that sync, or stop it. Searches work meanwhile.".into()),
+            Self::Absent => (ErrorCode::NotIndexed, format!("`klane index sync {topic}` builds it.")),
+            Self::Cancelled => (ErrorCode::Cancelled, "Run it again to go on.".into()),
+            Self::Io(error) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
+                (ErrorCode::DiskFull, "Free some space, or give --data-dir. The next sync resumes from here.".into())
+            }
+            Self::Io(_) => (ErrorCode::IndexFailed, "Check the data folder, or give --data-dir.".into()),
         };
         Problem::new(code, format!("the index of `{topic}` {self}"), next_step)
     }

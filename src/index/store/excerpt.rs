@@ -1,6 +1,6 @@
 //! Takes fields out of the first bytes of a JSON document.
 
-use crate::payload::json::{ScalarKind, Tokens};
+use crate::payload::json::{TokenKind, Tokens};
 
 /// `start` may end anywhere. Each path is names joined by dots, and its value becomes `"***"`.
 pub fn without_paths(start: &str, paths: &[&[u8]]) -> String {
@@ -15,9 +15,9 @@ pub fn without_paths(start: &str, paths: &[&[u8]]) -> String {
     let mut open = Vec::new();
     while let Some(Ok(token)) = tokens.next() {
         match token.kind {
-            ScalarKind::ObjectStart | ScalarKind::ArrayStart => open.push(path.len()),
-            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => path.truncate(open.pop().unwrap_or(0)),
-            ScalarKind::Key => {
+            TokenKind::ObjectStart | TokenKind::ArrayStart => open.push(path.len()),
+            TokenKind::ObjectEnd | TokenKind::ArrayEnd => path.truncate(open.pop().unwrap_or(0)),
+            TokenKind::Key => {
                 path.truncate(open.last().copied().unwrap_or(0));
                 path.extend([".", &token.text()]);
                 if is_hidden(&path[1..]) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::directory::FieldStorage;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::query::indexed::FieldName;
 
@@ -51,7 +52,7 @@ impl Policy {
         let mut rules = self.keep.iter().chain(&self.leave_out).chain(&self.words);
         if rules.clone().count() > MAX_RULES {
             let cause = format!("the policy names more than {MAX_RULES} fields");
-            return Err(Problem::new("bad_field", cause, "Name the objects that hold them instead."));
+            return Err(Problem::new(ErrorCode::BadField, cause, "Name the objects that hold them instead."));
         }
         rules.try_for_each(|rule| FieldName::parse(rule).map(drop))
     }

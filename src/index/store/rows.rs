@@ -11,7 +11,7 @@ use super::excerpt::without_paths;
 use super::segment::{Segment, SegmentFile};
 use super::wire::{Input, Output, malformed};
 use crate::model::preview::Excerpt;
-use crate::model::{Preview, Record, StandIn, Timestamp, TimestampKind};
+use crate::model::{Hit, HitContent, Preview, Timestamp, TimestampKind};
 use crate::payload::{Side, json};
 use crate::query::indexed::{Facts, FieldName, Shown};
 
@@ -76,13 +76,13 @@ pub fn without_fields(row: &[u8], hidden: &[FieldName]) -> Vec<u8> {
     out
 }
 
-fn decode_excerpt(input: &mut Input) -> Result<(Option<Vec<u8>>, Excerpt)> {
+fn decode_excerpt(input: &mut Input) -> Result<Excerpt> {
     let flags = input.byte()?;
     let format = input.string()?;
     let bytes = input.string()?;
     let format = String::from_utf8_lossy(format).into_owned();
-    let excerpt = Excerpt { format, is_json: flags & JSON != 0, is_cut: flags & CUT != 0 };
-    Ok(((flags & PRESENT != 0).then(|| bytes.to_vec()), excerpt))
+    let bytes = (flags & PRESENT != 0).then(|| bytes.to_vec());
+    Ok(Excerpt { bytes, format, is_json: flags & JSON != 0, is_cut: flags & CUT != 0 })
 }
 
 pub fn encode_facts(block: &[Facts]) -> Vec<u8> {
@@ -209,24 +209,20 @@ impl Rows {
         doc: u32,
         (topic, partition): (&Arc<str>, i32),
         complete: impl FnOnce(&mut Preview),
-    ) -> Result<Record> {
+    ) -> Result<Hit> {
         let Facts { offset, millis, size } = self.facts(segment, doc)?;
         let mut row = Input(self.row(segment, doc)?);
-        let (key, key_excerpt) = decode_excerpt(&mut row)?;
-        let (value, value_excerpt) = decode_excerpt(&mut row)?;
+        let key = decode_excerpt(&mut row)?;
+        let value = decode_excerpt(&mut row)?;
         let kind = if row.byte()? == 0 { TimestampKind::Create } else { TimestampKind::LogAppend };
-        let mut preview =
-            Preview { key: key_excerpt, value: value_excerpt, size, fields: Vec::new(), may_be_gone: false };
+        let mut preview = Preview { key, value, size, fields: Vec::new(), may_be_gone: false };
         complete(&mut preview);
-        Ok(Record {
+        Ok(Hit {
             topic: topic.clone(),
             partition,
             offset,
             timestamp: millis.map(|millis| Timestamp { millis, kind }),
-            key,
-            value,
-            headers: Vec::new(),
-            stand_in: Some(Box::new(StandIn::Preview(preview))),
+            content: HitContent::Preview(preview.into()),
         })
     }
 }

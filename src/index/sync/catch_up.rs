@@ -11,6 +11,7 @@ use super::throttle::SyncThrottle;
 use super::{Indexer, checks, locked, notice};
 use crate::config::index::ReadRate;
 use crate::index::store::{IndexError, IndexIdentity, IndexSnapshot, IndexWriter, Policy, RewritePolicy};
+use crate::model::ErrorCode;
 use crate::model::{Gap, GapReason, Problem, Warning, time};
 use crate::payload::{Decoder, Formats};
 use crate::records::{PlannedLog, ReadPlan, Scanner, Selection, topics};
@@ -79,9 +80,9 @@ impl Indexer {
         });
         let failure = match &outcome {
             Ok(report) => report.gaps.iter().find(|gap| gap.reason != GapReason::Cancelled).map(|gap| {
-                Problem::new(gap.reason.code(), format!("the last sync missed {gap}"), "The next tries again.")
+                Problem::new(gap.reason.error_code(), format!("the last sync missed {gap}"), "The next tries again.")
             }),
-            Err(problem) => Some(problem.clone()).filter(|problem| problem.code != "index_busy"),
+            Err(problem) => Some(problem.clone()).filter(|problem| problem.code != ErrorCode::IndexBusy),
         };
         let mut failures = locked(&self.failures);
         failures.remove(request.topic.as_str());
@@ -97,7 +98,9 @@ impl Indexer {
         let (cluster_id, found) =
             site.records.runtime.block_on(topics::resolve(&site.records.admin, &[name.into()]))?;
         let Some(topic) = found.into_iter().find(|topic| *topic.name == *name) else {
-            return Err(Problem::new("usage", format!("`{name}` is not one topic"), "Give its exact name.").into());
+            return Err(
+                Problem::new(ErrorCode::Usage, format!("`{name}` is not one topic"), "Give its exact name.").into()
+            );
         };
         let decoder = site.records.decoders.for_reading(name, &request.formats);
         // A schema that cannot be had now would pass for other settings, and cost the whole index.
@@ -182,7 +185,7 @@ impl Sync<'_> {
 
     fn made_again(&self) -> Halt {
         let cause = format!("the topic `{}` was made again during the sync", self.request.topic);
-        Problem::new("deleted", cause, "Sync it again.").into()
+        Problem::new(ErrorCode::Deleted, cause, "Sync it again.").into()
     }
 
     fn warn(&self, warning: Warning) {

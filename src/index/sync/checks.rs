@@ -63,7 +63,7 @@ pub fn has_other_anchor(scanner: &mut Scanner, topic: usize, snapshot: &IndexSna
     let (ranges, hashes): (Vec<_>, Vec<u64>) = anchored.unzip();
     // A record that does not decode is masked whole, and differently once it does. Compaction may take any record.
     let has_undecodable = snapshot.segments().iter().flat_map(|it| &it.spans).any(|span| span.undecodable.is_some());
-    let look = |record: &RecordRef| (record_hash(record), record.stand_in.is_some() && has_undecodable);
+    let look = |record: &RecordRef| (record_hash(record), record.masked.is_some() && has_undecodable);
     let mut found = scanner.firsts(ranges, look).into_iter().zip(hashes);
     found.any(|found| matches!(found, (Ok(Some((now, false))), then) if now != then))
 }

@@ -10,6 +10,7 @@ use super::masking::{digests, empty_unless_masked};
 use crate::config::index::IndexConfig;
 use crate::config::{Isolation, Settings};
 use crate::index::store::{IndexError, IndexFolder, IndexIdentity, IndexSnapshot, IndexStore};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Formats;
 use crate::projection::TopicId;
@@ -73,7 +74,7 @@ impl IndexContext {
         let name = &self.cluster_name;
         let described = Vec::from_iter(described).join(", ");
         let cause = format!("{name} has led to several clusters, latest first: {described}");
-        Err(Problem::new("ambiguous_cluster", cause, "Say which with --cluster-id ID."))
+        Err(Problem::new(ErrorCode::AmbiguousCluster, cause, "Say which with --cluster-id ID."))
     }
 
     /// So that its indexes are found while it is down.
@@ -131,7 +132,7 @@ impl IndexContext {
         }
         built.mismatch(&wanted).map_or(Ok(()), |why| {
             let next_step = format!("`klane index sync {topic}` with today's settings rebuilds it.");
-            Err(Problem::new("index_stale", format!("the index of `{topic}` {why}"), next_step))
+            Err(Problem::new(ErrorCode::IndexStale, format!("the index of `{topic}` {why}"), next_step))
         })
     }
 

@@ -140,7 +140,7 @@ impl Indexer {
             .filter_map(|it| if let WindowEnd::Failed(obstacle) = it { Some(obstacle) } else { None });
         match failed.chain(plan.logs.iter().filter_map(|log| log.extent.clone().err())).next() {
             Some(obstacle) if trial.records == 0 => Err(Problem::new(
-                obstacle.reason.code(),
+                obstacle.reason.error_code(),
                 format!("no record of `{topic}` could be read"),
                 obstacle.detail,
             )),

@@ -21,7 +21,7 @@ impl StoredRecord<'_> {
     #[inline]
     pub fn view<'a>(&'a self, topic: &'a Arc<str>, partition: i32) -> RecordRef<'a> {
         let &Self { offset, timestamp, key, value, .. } = self;
-        RecordRef { topic, partition, offset, timestamp, key, value, headers: &self.headers, stand_in: None }
+        RecordRef { topic, partition, offset, timestamp, key, value, headers: &self.headers, masked: None }
     }
 }
 

@@ -57,7 +57,7 @@ fn every_format_and_codec_gives_the_same_records() {
                 _ => Some(Timestamp { millis: 9_000, kind: TimestampKind::LogAppend }),
             };
             let (key, value) = (key.map(Into::into), value.map(Into::into));
-            Record { topic: "t".into(), partition: 0, offset, timestamp, key, value, headers: vec![], stand_in: None }
+            Record { topic: "t".into(), partition: 0, offset, timestamp, key, value, headers: vec![], masked: None }
         };
         let mut expected = [
             record(100, 2_000, Some("key"), Some("order ".repeat(20))),

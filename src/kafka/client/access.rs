@@ -4,43 +4,50 @@ use kafka_protocol::messages::{DescribeAclsRequest, DescribeClientQuotasRequest,
 
 use super::{Client, call};
 use crate::kafka::KafkaError;
-use crate::projection::{Acl, Quota, QuotaEntity, ScramCredential, ScramUser};
+use crate::projection::{
+    Acl, Operation, PatternType, Permission, Quota, QuotaEntity, ResourceType, ScramCredential, ScramUser,
+};
 
 /// In a filter.
 const ANY: i8 = 1;
 /// Each list gives the protocol's codes from 2 up; those below are for filters.
-pub(super) const RESOURCE_TYPES: [&str; 6] =
-    ["topic", "group", "cluster", "transactional_id", "delegation_token", "user"];
-pub(super) const PATTERNS: [&str; 3] = ["match", "literal", "prefixed"];
-pub(super) const PERMISSIONS: [&str; 2] = ["deny", "allow"];
-pub(super) const OPERATIONS: [&str; 14] = [
-    "all",
-    "read",
-    "write",
-    "create",
-    "delete",
-    "alter",
-    "describe",
-    "cluster_action",
-    "describe_configs",
-    "alter_configs",
-    "idempotent_write",
-    "create_tokens",
-    "describe_tokens",
-    "two_phase_commit",
+pub(super) const RESOURCE_TYPES: [ResourceType; 6] = [
+    ResourceType::Topic,
+    ResourceType::Group,
+    ResourceType::Cluster,
+    ResourceType::TransactionalId,
+    ResourceType::DelegationToken,
+    ResourceType::User,
+];
+pub(super) const PATTERNS: [PatternType; 3] = [PatternType::Match, PatternType::Literal, PatternType::Prefixed];
+pub(super) const PERMISSIONS: [Permission; 2] = [Permission::Deny, Permission::Allow];
+pub(super) const OPERATIONS: [Operation; 14] = [
+    Operation::All,
+    Operation::Read,
+    Operation::Write,
+    Operation::Create,
+    Operation::Delete,
+    Operation::Alter,
+    Operation::Describe,
+    Operation::ClusterAction,
+    Operation::DescribeConfigs,
+    Operation::AlterConfigs,
+    Operation::IdempotentWrite,
+    Operation::CreateTokens,
+    Operation::DescribeTokens,
+    Operation::TwoPhaseCommit,
 ];
 
-/// These alone count from 1.
-pub(super) const MECHANISMS: [&str; 2] = ["SCRAM-SHA-256", "SCRAM-SHA-512"];
+/// In the order of their codes, which count from 1.
+const MECHANISMS: [&str; 2] = ["SCRAM-SHA-256", "SCRAM-SHA-512"];
 
-pub(super) fn word(words: &[&'static str], code: i8) -> &'static str {
-    usize::try_from(code).ok().and_then(|code| words.get(code.checked_sub(2)?)).copied().unwrap_or("unknown")
+fn from_code<Kind: Copy + Default>(kinds: &[Kind], code: i8) -> Kind {
+    kinds.iter().zip(2..).find(|(_, own)| *own == code).map_or_else(Kind::default, |(kind, _)| *kind)
 }
 
-/// klane's own copy of a word of an ACL, or of a mechanism's name.
-pub fn access_word(word: &str) -> &'static str {
-    let known = [&RESOURCE_TYPES[..], &PATTERNS, &PERMISSIONS, &OPERATIONS, &MECHANISMS];
-    known.into_iter().flatten().copied().find(|known| *known == word).unwrap_or("unknown")
+/// An unknown kind is 0, which the broker refuses.
+pub(super) fn code<Kind: PartialEq>(kinds: &[Kind], kind: Kind) -> i8 {
+    kinds.iter().zip(2..).find(|(known, _)| **known == kind).map_or(0, |(_, code)| code)
 }
 
 impl Client {
@@ -57,11 +64,11 @@ impl Client {
         for resource in &reply.resources {
             acls.extend(resource.acls.iter().map(|acl| Acl {
                 principal: acl.principal.to_string(),
-                resource_type: word(&RESOURCE_TYPES, resource.resource_type),
+                resource_type: from_code(&RESOURCE_TYPES, resource.resource_type),
                 resource: resource.resource_name.to_string(),
-                pattern: word(&PATTERNS, resource.pattern_type),
-                operation: word(&OPERATIONS, acl.operation),
-                permission: word(&PERMISSIONS, acl.permission_type),
+                pattern: from_code(&PATTERNS, resource.pattern_type),
+                operation: from_code(&OPERATIONS, acl.operation),
+                permission: from_code(&PERMISSIONS, acl.permission_type),
                 host: acl.host.to_string(),
             }));
         }
@@ -101,7 +108,10 @@ impl Client {
         for user in &reply.results {
             KafkaError::check(user.error_code)?;
             let credentials = user.credential_infos.iter().map(|info| ScramCredential {
-                mechanism: word(&MECHANISMS, info.mechanism.saturating_add(1)),
+                mechanism: (MECHANISMS.into_iter().zip(1..))
+                    .find(|(_, code)| *code == info.mechanism)
+                    .map_or("unknown", |(name, _)| name)
+                    .to_owned(),
                 iterations: info.iterations,
             });
             let mut credentials = Vec::from_iter(credentials);

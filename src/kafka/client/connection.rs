@@ -17,6 +17,7 @@ use super::dial::{self, Stream, Target};
 use super::login;
 use crate::config::Address;
 use crate::kafka::{ClientSettings, KafkaError, decode};
+use crate::model::ErrorCode;
 
 /// Metadata for 100,000 partitions is about 5 MB.
 const MOST_REPLY_BYTES: u32 = 100_000_000;
@@ -198,7 +199,7 @@ impl Connection {
             FrameError::Length(length) => match length.to_be_bytes() {
                 // A TLS alert or handshake record.
                 [0x15 | 0x16, 0x03, ..] => {
-                    self.mismatch("tls", "speaks TLS", "Set security.protocol to ssl or sasl_ssl.")
+                    self.mismatch(ErrorCode::Tls, "speaks TLS", "Set security.protocol to ssl or sasl_ssl.")
                 }
                 [b'H', b'T', b'T', b'P'] => self.garbled("it speaks HTTP"),
                 _ => self.garbled(format!("it announces {length} bytes")),
@@ -211,17 +212,17 @@ impl Connection {
         let (code, cause, next_step) = match self.replies {
             // Under TLS 1.3 the verdict on a client certificate comes after the handshake.
             Some(0) if self.tls => (
-                "tls",
+                ErrorCode::Tls,
                 "hung up after the TLS handshake, as it does when it wants a client certificate that it trusts",
                 dial::NEEDS_CERTIFICATE,
             ),
             Some(0) => (
-                "unreachable",
+                ErrorCode::Unreachable,
                 "hung up at once",
                 "Check that a broker listens there, and whether it needs security.protocol=ssl.",
             ),
             Some(1) if !self.sasl => (
-                "login",
+                ErrorCode::Login,
                 "hung up after the greeting, as it does when it wants a login",
                 "Set security.protocol to sasl_plaintext or sasl_ssl, with sasl.mechanism, sasl.username and sasl.password.",
             ),
@@ -236,7 +237,7 @@ impl Connection {
 
     pub(super) fn mismatch(
         &self,
-        code: &'static str,
+        code: ErrorCode,
         cause: impl Into<String>,
         next_step: impl Into<String>,
     ) -> KafkaError {

@@ -14,6 +14,7 @@ use tokio_openssl::SslStream;
 use crate::config::{Address, keys};
 use crate::kafka::security::Tls;
 use crate::kafka::{ClientSettings, KafkaError};
+use crate::model::ErrorCode;
 
 /// OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH.
 const NAME_MISMATCHES: [i32; 2] = [62, 64];
@@ -70,7 +71,7 @@ pub async fn connect_tcp(settings: &ClientSettings, target: &Target) -> Result<T
 pub async fn secure(tls: &Tls, tcp: TcpStream, address: &Address) -> Result<SslStream<TcpStream>, KafkaError> {
     let fault = |cause: String, next_step: &str| KafkaError::Handshake {
         address: address.clone(),
-        code: "tls",
+        code: ErrorCode::Tls,
         cause,
         next_step: next_step.to_owned(),
     };
@@ -117,7 +118,12 @@ pub async fn secure(tls: &Tls, tcp: TcpStream, address: &Address) -> Result<SslS
         let next_step = "If this port has no TLS, set security.protocol to plaintext or sasl_plaintext.";
         // OpenSSL 3 counts an early end of the stream among its own errors.
         match error.ssl_error().is_none() || reason.contains("unexpected eof") {
-            true => KafkaError::HungUp { address: address.clone(), code: "tls", cause, next_step: next_step.into() },
+            true => KafkaError::HungUp {
+                address: address.clone(),
+                code: ErrorCode::Tls,
+                cause,
+                next_step: next_step.into(),
+            },
             false => fault(cause, next_step),
         }
     })

@@ -8,6 +8,7 @@ use kafka_protocol::messages::describe_log_dirs_response::DescribeLogDirsResult;
 use super::metadata::topic_name;
 use super::{Client, call};
 use crate::kafka::KafkaError;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::{LogDir, ReplicaSize, Topic, Volume};
 
@@ -47,7 +48,11 @@ impl Stored {
             path: result.log_dir.to_string(),
             volume: volume.map(|(total, free)| Volume { total, free }),
             error: ResponseError::try_from_code(result.error_code).map(|error| {
-                Problem::new("unavailable", format!("offline ({error:?})"), "Check the disk, then restart the broker.")
+                Problem::new(
+                    ErrorCode::Unavailable,
+                    format!("offline ({error:?})"),
+                    "Check the disk, then restart the broker.",
+                )
             }),
             ..LogDir::default()
         };

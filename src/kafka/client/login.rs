@@ -15,6 +15,7 @@ use crate::kafka::KafkaError;
 #[cfg(feature = "kerberos")]
 use crate::kafka::security::kerberos::Kerberos;
 use crate::kafka::security::{Method, Sasl, Tokens};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Kerberos, the longest, takes three.
@@ -106,7 +107,7 @@ impl Login<'_> {
     ) -> Result<T, KafkaError> {
         let outcome = tokio::task::spawn_blocking(fetch).await.map_err(|error| self.refused(error))?;
         outcome.map_err(|Problem { cause, next_step, .. }| {
-            self.connection.mismatch("login", format!("needs a login, but {cause}"), next_step)
+            self.connection.mismatch(ErrorCode::Login, format!("needs a login, but {cause}"), next_step.to_string())
         })
     }
 
@@ -121,7 +122,11 @@ impl Login<'_> {
     }
 
     fn refused(&self, cause: impl Display) -> KafkaError {
-        self.connection.mismatch("login", format!("refused the {} login: {cause}", self.mechanism), self.advice)
+        self.connection.mismatch(
+            ErrorCode::Login,
+            format!("refused the {} login: {cause}", self.mechanism),
+            self.advice,
+        )
     }
 }
 
@@ -134,10 +139,10 @@ async fn agree_on_mechanism(connection: &mut Connection, mechanism: &'static str
         Some(ResponseError::UnsupportedSaslMechanism) => {
             let offered: Vec<&str> = reply.mechanisms.iter().map(StrBytes::as_str).collect();
             let next_step = format!("Set sasl.mechanism to one that it offers: {}.", offered.join(", "));
-            Err(connection.mismatch("login", format!("does not offer {mechanism}"), next_step))
+            Err(connection.mismatch(ErrorCode::Login, format!("does not offer {mechanism}"), next_step))
         }
         Some(_) => Err(connection.mismatch(
-            "login",
+            ErrorCode::Login,
             "takes no SASL login on this port",
             "Set security.protocol to plaintext or ssl, or use the cluster's SASL port.",
         )),

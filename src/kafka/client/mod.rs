@@ -37,7 +37,6 @@ use futures_util::stream::FuturesUnordered;
 use kafka_protocol::protocol::Request;
 use tokio::sync::Semaphore;
 
-pub use access::access_word;
 pub use bounds::LogBounds;
 pub use commits::{Commit, CommitExtras, Fetched};
 pub use epochs::EpochMark;
@@ -46,10 +45,11 @@ pub use fetch::parse_reply as parse_fetch_reply;
 pub use fetch::{FETCH_CONNECTIONS_PER_BROKER, Fetch, FetchReply, LogBytes, PartitionFetch};
 pub use log_offsets::{OffsetSpec, PartitionRef};
 pub use metadata::Metadata;
-pub use rights::{Operation, Rights};
+pub use rights::Rights;
 
 use super::{ClientSettings, KafkaError};
 use crate::config::Address;
+use crate::model::ErrorCode;
 use connection::{Connection, Reply, Versions};
 use dial::Target;
 
@@ -162,7 +162,9 @@ impl Client {
                     return Ok(reply);
                 }
                 // Trying a refused password on every broker could lock the account.
-                Ok(Some((_, Err(fault @ KafkaError::Handshake { code: "login", .. }), _))) => return Err(fault),
+                Ok(Some((_, Err(fault @ KafkaError::Handshake { code: ErrorCode::Login, .. }), _))) => {
+                    return Err(fault);
+                }
                 Ok(Some((rank, Err(fault), _))) => drop(faults.insert(rank, fault)),
                 Ok(None) => return Err(faults.into_values().next().unwrap_or(KafkaError::NoLeader)),
                 Err(_) => {}

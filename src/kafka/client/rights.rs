@@ -5,21 +5,12 @@ use std::collections::BTreeMap;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::{DescribeClusterRequest, DescribeGroupsRequest, MetadataRequest};
 
+use super::access::{OPERATIONS, code};
 use super::groups::group_id;
 use super::metadata::topic_name;
 use super::{Client, call};
 use crate::kafka::KafkaError;
-use crate::projection::Group;
-
-/// By its code in the protocol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
-    Read = 3,
-    Write = 4,
-    Delete = 6,
-    Alter = 7,
-    ClusterAction = 9,
-}
+use crate::projection::{Group, Operation};
 
 /// The default is that of a broker that does not say.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,7 +19,7 @@ pub struct Rights(pub(super) i32);
 impl Rights {
     /// `None` if the broker does not say. Whoever sees a resource may describe it, so no right at all is no answer.
     pub fn allows(self, operation: Operation) -> Option<bool> {
-        (self.0 > 0).then_some(self.0 & 1 << operation as i32 != 0)
+        (self.0 > 0).then_some(self.0 & 1 << code(&OPERATIONS, operation) != 0)
     }
 
     pub fn lacks(self, operation: Operation) -> bool {

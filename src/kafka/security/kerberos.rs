@@ -14,6 +14,7 @@ use libgssapi::oid::{GSS_MECH_KRB5, GSS_NT_HOSTBASED_SERVICE};
 pub use cache::TicketCache;
 
 use crate::config::Property;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Tickets last hours.
@@ -48,7 +49,7 @@ impl Kerberos {
         let Some(cache) = &self.cache else { return Ok(None) };
         let credential = cache.credential().map_err(|error| {
             let next_step = "Check the keytab, the principal, and the realm in krb5.conf.";
-            Problem::new("login", format!("the keytab gave no Kerberos ticket: {error}"), next_step)
+            Problem::new(ErrorCode::Login, format!("the keytab gave no Kerberos ticket: {error}"), next_step)
         })?;
         let weak = Arc::downgrade(self);
         self.renewing.call_once(|| drop(std::thread::spawn(move || renew(&weak))));
@@ -68,7 +69,7 @@ impl Kerberos {
         };
         begin().map_err(|error: libgssapi::error::Error| {
             let next_step = "Run kinit or set sasl.kerberos.keytab, and check sasl.kerberos.service.name.";
-            Problem::new("login", format!("there is no Kerberos ticket for {target}: {error}"), next_step)
+            Problem::new(ErrorCode::Login, format!("there is no Kerberos ticket for {target}: {error}"), next_step)
         })
     }
 }

@@ -41,7 +41,8 @@ impl Sasl {
         let (mechanism, named) = match (properties.filled(MECHANISM), properties.foremost(&KERBEROS_KEYS)) {
             (Some(named), _) => {
                 let known = MECHANISMS.into_iter().find(|known| known.eq_ignore_ascii_case(named.expose().trim()));
-                let unknown = || named.problem(format!("klane cannot log in by `{}`", named.expose()), &choices);
+                let unknown =
+                    || named.problem(format!("klane cannot log in by `{}`", named.expose()), choices.as_str());
                 (known.ok_or_else(unknown)?, named)
             }
             // It is the default of both Java and librdkafka, so Kerberos files often leave it out.

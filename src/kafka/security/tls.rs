@@ -12,6 +12,7 @@ use openssl::x509::{X509, X509StoreContext};
 use super::{Setting, is_one_of};
 use crate::config::keys::{self, Identity};
 use crate::config::{Properties, Property};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const VERIFY: &str = "enable.ssl.certificate.verification";
@@ -54,7 +55,11 @@ impl Tls {
 
         let unusable = |error: ErrorStack| {
             let cause = format!("the TLS certificates cannot be used: {}", keys::reason(&error));
-            Problem::new("bad_config", cause, "Check them with `openssl x509 -text`; a short key or SHA-1 is refused.")
+            Problem::new(
+                ErrorCode::BadConfig,
+                cause,
+                "Check them with `openssl x509 -text`; a short key or SHA-1 is refused.",
+            )
         };
         let mut builder = SslConnector::builder(SslMethod::tls_client()).map_err(unusable)?;
         settings.extend(trust(&mut builder, authorities).map_err(unusable)?);

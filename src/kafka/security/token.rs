@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::{is_one_of, text};
 use crate::config::{Connection, Properties, Property};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use aws::Aws;
 use oidc::Oidc;
@@ -200,7 +201,11 @@ impl Tokens {
             }
         };
         Token::parse(&output, now).map_err(|what| {
-            Problem::new("login", format!("{} gave {what}", self.origin()), "It must give one valid access token.")
+            Problem::new(
+                ErrorCode::Login,
+                format!("{} gave {what}", self.origin()),
+                "It must give one valid access token.",
+            )
         })
     }
 

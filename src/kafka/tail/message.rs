@@ -69,7 +69,7 @@ impl Message {
                     key,
                     value: payload,
                     headers: self,
-                    stand_in: None,
+                    masked: None,
                 },
                 self.leader_epoch(),
             ),

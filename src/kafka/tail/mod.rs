@@ -20,6 +20,7 @@ pub use message::{ConsumerEvent, PartitionError};
 
 use super::ClientSettings;
 use crate::config::Isolation;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use conf::Conf;
 use message::Message;
@@ -76,7 +77,7 @@ impl TailConsumer {
     pub fn new(settings: &Arc<ClientSettings>, topics: &[Arc<str>]) -> Result<Self, Problem> {
         let failed = |cause: String| {
             Problem::new(
-                "bad_config",
+                ErrorCode::BadConfig,
                 format!("the Kafka client did not start: {cause}"),
                 "Check the client properties.",
             )

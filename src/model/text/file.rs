@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const MAX_FILE_BYTES: u64 = 4_000_000;
@@ -11,7 +12,7 @@ const MAX_FILE_BYTES: u64 = 4_000_000;
 /// The file's text, with no byte order mark and with `\n` line ends.
 pub fn read_user_file(path: &Path) -> Result<String, Problem> {
     let problem = |cause: &str, next_step: &str| {
-        Problem::new("bad_file", format!("Cannot read {}: {cause}", path.display()), next_step)
+        Problem::new(ErrorCode::BadFile, format!("Cannot read {}: {cause}", path.display()), next_step)
     };
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));

@@ -18,6 +18,7 @@ pub use tree::comparable;
 
 use super::avro::{Class, Type};
 use super::schema::{Compiled, Schema};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use json_schema::JsonSchema;
 use tree::{EncodeError, Json};
@@ -44,10 +45,10 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn new(schema: Arc<Schema>, message: Option<&str>) -> Result<Self, Problem> {
-        let unusable = |cause: String| Problem::new("bad_schema", cause, "Choose another schema or message.");
+        let unusable = |cause: String| Problem::new(ErrorCode::BadSchema, cause, "Choose another schema or message.");
         if schema.encrypts {
             let cause = "its rules have producers encrypt some fields, which klane would write in the clear";
-            return Err(Problem::new("bad_schema", cause, "Write it with a client that has the keys."));
+            return Err(Problem::new(ErrorCode::BadSchema, cause, "Write it with a client that has the keys."));
         }
         let (message, validator) = match (&schema.compiled, message) {
             (Compiled::Protobuf(proto), Some(name)) => (Some(protobuf::named(proto, name).map_err(unusable)?), None),

@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::model::text::near_misses;
 use crate::payload::avro::Class;
-use crate::payload::json::{ScalarKind, Token, Tokens, validate, write_string};
+use crate::payload::json::{Token, TokenKind, Tokens, validate, write_string};
 use crate::payload::wire::MAX_DEPTH;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,23 +29,23 @@ impl<'a> Json<'a> {
     fn build(first: Token<'a>, rest: &mut impl Iterator<Item = Token<'a>>, depth: usize) -> Option<Self> {
         Some(match first.kind {
             _ if depth > MAX_DEPTH => return None,
-            ScalarKind::ArrayStart => {
+            TokenKind::ArrayStart => {
                 let mut items = Vec::new();
-                while let Some(token) = rest.next().filter(|token| token.kind != ScalarKind::ArrayEnd) {
+                while let Some(token) = rest.next().filter(|token| token.kind != TokenKind::ArrayEnd) {
                     items.push(Self::build(token, rest, depth + 1)?);
                 }
                 Self::Array(items)
             }
-            ScalarKind::ObjectStart => {
+            TokenKind::ObjectStart => {
                 let mut members = Vec::new();
-                while let Some(key) = rest.next().filter(|token| token.kind == ScalarKind::Key) {
+                while let Some(key) = rest.next().filter(|token| token.kind == TokenKind::Key) {
                     members.push((key.text(), Self::build(rest.next()?, rest, depth + 1)?));
                 }
                 Self::Object(members)
             }
-            ScalarKind::String => Self::String(first.text()),
-            ScalarKind::Number => Self::Number(first.text()),
-            ScalarKind::True | ScalarKind::False => Self::Bool(first.kind == ScalarKind::True),
+            TokenKind::String => Self::String(first.text()),
+            TokenKind::Number => Self::Number(first.text()),
+            TokenKind::True | TokenKind::False => Self::Bool(first.kind == TokenKind::True),
             _ => Self::Null,
         })
     }

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use super::{Parts, as_text, json_as_text};
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
-use crate::payload::json::{ScalarKind, Tokens};
+use crate::payload::json::{TokenKind, Tokens};
 use crate::payload::{Content, Side};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,7 +92,7 @@ fn find<'a>(json: &'a str, path: &str) -> (Vec<&'a str>, bool) {
     let mut tokens = Tokens::new(json);
     while let Some(Ok(token)) = tokens.next() {
         match token.kind {
-            ScalarKind::Key => {
+            TokenKind::Key => {
                 let (left, in_array) = open.last().copied().unwrap_or_default();
                 let left = left.and_then(|left| left.strip_prefix(&*token.text()));
                 here = (left.and_then(|left| left.strip_prefix('.')), in_array);
@@ -100,11 +101,11 @@ fn find<'a>(json: &'a str, path: &str) -> (Vec<&'a str>, bool) {
                     through_array |= in_array;
                 }
             }
-            ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
-                here.1 |= token.kind == ScalarKind::ArrayStart;
+            TokenKind::ObjectStart | TokenKind::ArrayStart => {
+                here.1 |= token.kind == TokenKind::ArrayStart;
                 open.push(here);
             }
-            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => {
+            TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
                 open.pop();
                 here = open.last().copied().unwrap_or_default();
             }
@@ -122,7 +123,7 @@ impl FromStr for Column {
         let problem = || {
             let next_step = "Use a field's path, @topic, @partition, @offset, @time, @timestamp, @size, @key, @key.PATH, \
                              @value or @header.NAME.";
-            Problem::new("usage", format!("\"{text}\" is not a column"), next_step)
+            Problem::new(ErrorCode::Usage, format!("\"{text}\" is not a column"), next_step)
         };
         let path = |path: &str| {
             let is_indexed = path.split('"').step_by(2).any(|bare| bare.contains('['));

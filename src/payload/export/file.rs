@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Dropping it leaves nothing behind.
@@ -23,7 +24,7 @@ impl WholeFile {
         match path.metadata() {
             Ok(found) if !found.is_file() => {
                 let cause = format!("{} is a folder or a device", path.display());
-                return Err(Problem::new("output", cause, "Name an ordinary file."));
+                return Err(Problem::new(ErrorCode::Output, cause, "Name an ordinary file."));
             }
             _ if !overwrite && path.symlink_metadata().is_ok() => return Err(exists(path)),
             _ => {}
@@ -70,12 +71,16 @@ fn folder(path: &Path) -> &Path {
 }
 
 fn exists(path: &Path) -> Problem {
-    Problem::new("exists", format!("{} already exists", path.display()), "Choose another name, or overwrite it.")
+    Problem::new(
+        ErrorCode::Exists,
+        format!("{} already exists", path.display()),
+        "Choose another name, or overwrite it.",
+    )
 }
 
 fn failed(path: &Path, error: &io::Error) -> Problem {
     let cause = format!("cannot write {}: {}", path.display(), error.kind());
-    Problem::new("output", cause, "Check that its folder exists, may be written to and has room.")
+    Problem::new(ErrorCode::Output, cause, "Check that its folder exists, may be written to and has room.")
 }
 
 #[cfg(target_os = "linux")]

@@ -148,11 +148,11 @@ fn as_text<'a>(content: &'a Content) -> Option<Cow<'a, str>> {
 }
 
 fn json_as_text(json: &str) -> Option<Cow<'_, str>> {
-    use crate::payload::json::{ScalarKind, Tokens};
+    use crate::payload::json::{TokenKind, Tokens};
     let first = Tokens::new(json).flatten().next()?;
     match first.kind {
-        ScalarKind::Null => None,
-        ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
+        TokenKind::Null => None,
+        TokenKind::ObjectStart | TokenKind::ArrayStart => {
             let mut line = Vec::with_capacity(json.len());
             minify(json, &mut line);
             String::from_utf8(line).ok().map(Cow::Owned)

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::{Column, Parts, as_text, put};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Side;
 
@@ -28,7 +29,7 @@ impl FromStr for Template {
     fn from_str(text: &str) -> Result<Self, Problem> {
         let problem = |cause: String| {
             let next_step = r"Use %t %p %o %T %k %K %s %S %R %h, %{PATH} or %%, and \n \r \t \\ or \xHH.";
-            Problem::new("usage", format!("the format string {cause}"), next_step)
+            Problem::new(ErrorCode::Usage, format!("the format string {cause}"), next_step)
         };
         let mut pieces = Vec::new();
         let mut rest = text;

@@ -1,6 +1,6 @@
 //! JSON on many lines, for people.
 
-use super::{ScalarKind, Tokens};
+use super::{TokenKind, Tokens};
 
 /// `json` is valid. Numbers keep their digits, and repeated keys stay.
 pub fn indent(json: &str) -> String {
@@ -8,17 +8,17 @@ pub fn indent(json: &str) -> String {
     let mut depth = 0;
     let mut previous = None;
     for token in Tokens::new(json).flatten() {
-        let is_end = matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);
+        let is_end = matches!(token.kind, TokenKind::ObjectEnd | TokenKind::ArrayEnd);
         depth -= usize::from(is_end);
-        let after_start = matches!(previous, Some(ScalarKind::ObjectStart | ScalarKind::ArrayStart));
+        let after_start = matches!(previous, Some(TokenKind::ObjectStart | TokenKind::ArrayStart));
         match previous {
             None => {}
-            Some(ScalarKind::Key) => out.push_str(": "),
+            Some(TokenKind::Key) => out.push_str(": "),
             _ if after_start && is_end => {}
             _ => out.extend([if after_start || is_end { "\n" } else { ",\n" }, &"  ".repeat(depth)]),
         }
         out.push_str(token.raw());
-        depth += usize::from(matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart));
+        depth += usize::from(matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart));
         previous = Some(token.kind);
     }
     out

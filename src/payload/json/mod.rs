@@ -8,4 +8,4 @@ mod tokens;
 
 pub use indent::indent;
 pub use strings::{has_invisible, minify, write_string};
-pub use tokens::{JsonError, Scalar, ScalarKind, Token, Tokens, validate};
+pub use tokens::{JsonError, Scalar, Token, TokenKind, Tokens, validate};

@@ -16,7 +16,7 @@ fn tokens_keep_digits_and_unescape_on_request() {
     let tokens: Vec<_> = Tokens::new(json).map(Result::unwrap).collect();
     let texts: Vec<_> = tokens.iter().map(Token::text).collect();
     assert_eq!(texts, ["{", "a/b", "[", "1.10", "東😀\u{fffd}\n", "true", "]", "c", "null", "}"]);
-    assert_eq!((tokens[1].kind, &json[tokens[1].span()]), (ScalarKind::Key, r#""a\/b""#));
+    assert_eq!((tokens[1].kind, &json[tokens[1].span()]), (TokenKind::Key, r#""a\/b""#));
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn damaged_documents_are_judged_as_serde_judges_them() {
         let Ok(value) = serde_json::from_str::<Value>(&json) else { continue };
         valid += 1;
         assert_eq!(serde_json::from_str::<Value>(&minified(&json)).unwrap(), value, "{json}");
-        for token in Tokens::new(&json).flatten().filter(|token| token.kind == ScalarKind::String) {
+        for token in Tokens::new(&json).flatten().filter(|token| token.kind == TokenKind::String) {
             assert_eq!(token.text(), serde_json::from_str::<String>(token.raw()).unwrap());
         }
     }

@@ -9,7 +9,7 @@ use super::strings::unescape;
 pub const MAX_DEPTH: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ScalarKind {
+pub enum TokenKind {
     ObjectStart,
     ObjectEnd,
     ArrayStart,
@@ -34,7 +34,7 @@ pub enum Scalar<'a> {
 /// Commas, colons and white space are checked but not reported.
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
-    pub kind: ScalarKind,
+    pub kind: TokenKind,
     escaped: bool,
     start: usize,
     end: usize,
@@ -56,7 +56,7 @@ impl<'a> Token<'a> {
     /// What a key or string says, or any other token as written. Half a surrogate pair becomes U+FFFD.
     #[inline(always)]
     pub fn text(&self) -> Cow<'a, str> {
-        if !matches!(self.kind, ScalarKind::Key | ScalarKind::String) {
+        if !matches!(self.kind, TokenKind::Key | TokenKind::String) {
             return Cow::Borrowed(self.raw());
         }
         let inside = &self.source[self.start + 1..self.end - 1];
@@ -67,15 +67,15 @@ impl<'a> Token<'a> {
     #[inline]
     pub fn scalar<'t>(&self, text: &'t str) -> Option<Scalar<'t>> {
         match self.kind {
-            ScalarKind::String => Some(Scalar::String(text)),
-            ScalarKind::Number => Some(Scalar::Number(text)),
-            ScalarKind::True | ScalarKind::False => Some(Scalar::Bool(self.kind == ScalarKind::True)),
-            ScalarKind::Null => Some(Scalar::Null),
-            ScalarKind::ObjectStart
-            | ScalarKind::ObjectEnd
-            | ScalarKind::ArrayStart
-            | ScalarKind::ArrayEnd
-            | ScalarKind::Key => None,
+            TokenKind::String => Some(Scalar::String(text)),
+            TokenKind::Number => Some(Scalar::Number(text)),
+            TokenKind::True | TokenKind::False => Some(Scalar::Bool(self.kind == TokenKind::True)),
+            TokenKind::Null => Some(Scalar::Null),
+            TokenKind::ObjectStart
+            | TokenKind::ObjectEnd
+            | TokenKind::ArrayStart
+            | TokenKind::ArrayEnd
+            | TokenKind::Key => None,
         }
     }
 }
@@ -168,7 +168,7 @@ impl<'a> Tokens<'a> {
         let start = self.at;
         if byte == b'"' {
             let escaped = self.string()?;
-            let token = self.token(if wants_key { ScalarKind::Key } else { ScalarKind::String }, start, escaped);
+            let token = self.token(if wants_key { TokenKind::Key } else { TokenKind::String }, start, escaped);
             self.expect = if wants_key { Expect::Value } else { Expect::More };
             if wants_key {
                 if self.peek() != b':' {
@@ -184,17 +184,17 @@ impl<'a> Tokens<'a> {
         self.expect = Expect::More;
         let kind = match byte {
             b'-' | b'0'..=b'9' => self.number()?,
-            b'{' => self.open(ScalarKind::ObjectStart)?,
-            b'[' => self.open(ScalarKind::ArrayStart)?,
-            b't' => self.word("true", ScalarKind::True)?,
-            b'f' => self.word("false", ScalarKind::False)?,
-            _ => self.word("null", ScalarKind::Null)?,
+            b'{' => self.open(TokenKind::ObjectStart)?,
+            b'[' => self.open(TokenKind::ArrayStart)?,
+            b't' => self.word("true", TokenKind::True)?,
+            b'f' => self.word("false", TokenKind::False)?,
+            _ => self.word("null", TokenKind::Null)?,
         };
         Ok(Some(self.token(kind, start, false)))
     }
 
     #[inline(always)]
-    fn token(&self, kind: ScalarKind, start: usize, escaped: bool) -> Token<'a> {
+    fn token(&self, kind: TokenKind, start: usize, escaped: bool) -> Token<'a> {
         Token { kind, escaped, start, end: self.at, source: self.source }
     }
 
@@ -221,7 +221,7 @@ impl<'a> Tokens<'a> {
     }
 
     #[inline(always)]
-    fn open(&mut self, kind: ScalarKind) -> Result<ScalarKind, JsonError> {
+    fn open(&mut self, kind: TokenKind) -> Result<TokenKind, JsonError> {
         if self.depth == MAX_DEPTH {
             return self.fail("nested more than 512 deep");
         }
@@ -230,7 +230,7 @@ impl<'a> Tokens<'a> {
             self.parents = [0, a, b, c, d, e, f, g];
         }
         self.parents[0] = self.parents[0] << 1 | u64::from(self.in_object);
-        self.in_object = kind == ScalarKind::ObjectStart;
+        self.in_object = kind == TokenKind::ObjectStart;
         self.expect = if self.in_object { Expect::FirstKey } else { Expect::FirstElement };
         self.depth += 1;
         self.at += 1;
@@ -239,7 +239,7 @@ impl<'a> Tokens<'a> {
 
     #[inline(always)]
     fn close(&mut self) -> Token<'a> {
-        let kind = if self.in_object { ScalarKind::ObjectEnd } else { ScalarKind::ArrayEnd };
+        let kind = if self.in_object { TokenKind::ObjectEnd } else { TokenKind::ArrayEnd };
         self.depth -= 1;
         self.in_object = self.parents[0] & 1 == 1;
         self.parents[0] >>= 1;
@@ -253,7 +253,7 @@ impl<'a> Tokens<'a> {
     }
 
     #[inline(always)]
-    fn word(&mut self, word: &str, kind: ScalarKind) -> Result<ScalarKind, JsonError> {
+    fn word(&mut self, word: &str, kind: TokenKind) -> Result<TokenKind, JsonError> {
         if !self.source.as_bytes()[self.at..].starts_with(word.as_bytes()) {
             return self.fail("expected a value");
         }
@@ -262,7 +262,7 @@ impl<'a> Tokens<'a> {
     }
 
     #[inline(always)]
-    fn number(&mut self) -> Result<ScalarKind, JsonError> {
+    fn number(&mut self) -> Result<TokenKind, JsonError> {
         self.at += usize::from(self.byte() == b'-');
         if self.byte() == b'0' {
             self.at += 1;
@@ -278,7 +278,7 @@ impl<'a> Tokens<'a> {
             self.at += usize::from(matches!(self.byte(), b'+' | b'-'));
             self.digits()?;
         }
-        Ok(ScalarKind::Number)
+        Ok(TokenKind::Number)
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::hide::{MASK, hide, replace_in_value, replace_matches};
 use super::{Placed, strongest};
 use crate::config::decoding::{MaskAction, MaskRule, MaskStep};
-use crate::payload::json::{self, ScalarKind, Token, Tokens, minify, write_string};
+use crate::payload::json::{self, Token, TokenKind, Tokens, minify, write_string};
 use crate::payload::json_candidate;
 
 /// JSON inside a string inside JSON, and so on. Deeper than this, the string is masked.
@@ -39,7 +39,7 @@ pub fn hash_input(json: &str) -> Cow<'_, str> {
 }
 
 fn is_start(token: &Token) -> bool {
-    matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart)
+    matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart)
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl<'a> Walk<'a> {
         let (mut open, mut here): (Vec<Vec<Progress>>, _) = (Vec::new(), start.to_vec());
         while let Some(Ok(token)) = tokens.next() {
             match token.kind {
-                ScalarKind::Key => {
+                TokenKind::Key => {
                     let parent = open.last().map_or(&[][..], Vec::as_slice);
                     let name = token.text();
                     self.enter(parent, &name, &mut here);
@@ -78,12 +78,12 @@ impl<'a> Walk<'a> {
                     let Some((action, value)) = action.zip(value) else { continue };
                     write_hidden(action, value, &mut out);
                 }
-                ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
+                TokenKind::ObjectStart | TokenKind::ArrayStart => {
                     out.extend(token.raw().as_bytes());
                     open.push(here.clone());
                     continue;
                 }
-                ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => {
+                TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
                     out.pop_if(|last| *last == b',');
                     out.extend(token.raw().as_bytes());
                     open.pop();
@@ -111,7 +111,7 @@ impl<'a> Walk<'a> {
 
     /// The text that takes a scalar's place, if any does.
     fn scalar(self, token: &Token, here: &[Progress]) -> Option<String> {
-        if here.is_empty() || !matches!(token.kind, ScalarKind::String | ScalarKind::Number) {
+        if here.is_empty() || !matches!(token.kind, TokenKind::String | TokenKind::Number) {
             return None;
         }
         let text = token.text();

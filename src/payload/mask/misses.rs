@@ -10,7 +10,7 @@ use super::{Mask, Placed};
 use crate::config::decoding::{MaskRule, MaskStep, MaskTarget};
 use crate::model::RecordRef;
 use crate::model::text::near_misses;
-use crate::payload::json::{ScalarKind, Tokens};
+use crate::payload::json::{TokenKind, Tokens};
 use crate::payload::{Content, Decoder, Side};
 
 /// Names are taken from the first records only.
@@ -125,9 +125,9 @@ fn shown_paths(json: &str, root: &str, paths: &mut Vec<String>) {
         }
         let parent = parents.last().map_or(root, String::as_str);
         match token.kind {
-            ScalarKind::Key => path = Some(format!("{parent:.MOST_NAME_BYTES$}{:.MOST_NAME_BYTES$}", token.text())),
-            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => drop(parents.pop()),
-            ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
+            TokenKind::Key => path = Some(format!("{parent:.MOST_NAME_BYTES$}{:.MOST_NAME_BYTES$}", token.text())),
+            TokenKind::ObjectEnd | TokenKind::ArrayEnd => drop(parents.pop()),
+            TokenKind::ObjectStart | TokenKind::ArrayStart => {
                 parents.push(path.as_ref().map_or_else(|| parent.to_owned(), |path| format!("{path}.")));
                 paths.extend(path.take());
             }

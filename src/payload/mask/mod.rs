@@ -13,7 +13,7 @@ use super::decoded::DecodeError;
 use super::{Content, Decoded, Decoder, Format, Side, frame};
 use crate::config::decoding::{MaskAction, MaskRule, MaskStep, MaskTarget};
 use crate::model::masked::MaskedPart;
-use crate::model::{Header, Masked, Record, RecordRef, StandIn};
+use crate::model::{Header, Masked, Record, RecordRef};
 use hide::{MASK, hide, replace_in_value, replace_matches};
 use misses::SeenFields;
 pub use misses::UnmatchedRule;
@@ -119,7 +119,7 @@ impl Mask {
                 key,
                 value,
                 headers: headers().flatten().collect(),
-                stand_in: Some(Box::new(StandIn::Masked(Masked { key: key_part, value: value_part }))),
+                masked: Some(Box::new(Masked { key: key_part, value: value_part })),
             }
         });
         self.look_at(&masked.as_ref().map_or(*record, Record::view), decoder);

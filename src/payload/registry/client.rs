@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::http::{Http, UNREACHABLE};
 use super::single_flight::SingleFlight;
 use crate::config::decoding::RegistrySettings;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::{SchemaMissing, uuid};
 use crate::projection::subjects::{Reference, SchemaKind};
@@ -135,7 +136,7 @@ impl Registry {
             }
             if seen.len() > MOST_REFERENCES || Instant::now() > deadline {
                 let cause = format!("its references number more than {MOST_REFERENCES}, or took too long to fetch");
-                return Err(Problem::new("registry", cause, "Try again, or choose a local schema.").into());
+                return Err(Problem::new(ErrorCode::Registry, cause, "Try again, or choose a local schema.").into());
             }
             let Reference { subject, version, .. } = reference.clone();
             let subject =
@@ -144,7 +145,7 @@ impl Registry {
             let schema = self.referenced.get(&(subject.clone(), version.cast_unsigned()), fetch).map_err(|lack| {
                 let cause = format!("it refers to version {version} of {subject}, which the registry lacks");
                 if lack == SchemaMissing::Missing {
-                    Problem::new("not_found", cause, "Register it again.").into()
+                    Problem::new(ErrorCode::NotFound, cause, "Register it again.").into()
                 } else {
                     lack
                 }
@@ -195,7 +196,8 @@ impl Registry {
     fn guarded<T: DeserializeOwned>(&self, path: &str) -> Result<T, SchemaMissing> {
         self.check_outage()?;
         self.http.get(path, self.timing.request).inspect_err(|lack| {
-            if matches!(lack, SchemaMissing::Failed(problem) if [UNREACHABLE, "login"].contains(&problem.code)) {
+            if matches!(lack, SchemaMissing::Failed(problem) if [UNREACHABLE, ErrorCode::Login].contains(&problem.code))
+            {
                 let until = Instant::now() + self.timing.outage;
                 *self.outage.lock().unwrap_or_else(PoisonError::into_inner) = Some((until, lack.clone()));
             }

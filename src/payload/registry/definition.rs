@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{RegisteredSchema, Registry};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::{ProtoFile, Schema, SchemaMissing};
 use crate::projection::subjects::{Reference, SchemaKind};
@@ -92,7 +93,7 @@ impl Definition {
         };
         let mut schema = compiled.map_err(|cause| {
             let cause = format!("the schema cannot be used: {cause}");
-            Problem::new("bad_schema", cause, "Choose a local schema, or another format.")
+            Problem::new(ErrorCode::BadSchema, cause, "Choose a local schema, or another format.")
         })?;
         (schema.definition, schema.encrypts) = (serde_json::to_string(self).ok(), self.encrypts);
         Ok(schema)

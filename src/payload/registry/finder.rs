@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{RegisteredSchema, Registry};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::{Schema, SchemaMissing};
 
@@ -52,7 +53,7 @@ impl SchemaFinder {
 
     fn compile(&self, version: &RegisteredSchema) -> Result<Result<Arc<Schema>, Problem>, Problem> {
         match self.registry.definition(version).map_err(|lack| lack.problem()) {
-            Err(problem) if problem.code != "not_found" => Err(problem),
+            Err(problem) if problem.code != ErrorCode::NotFound => Err(problem),
             definition => Ok(definition.and_then(|it| it.compile()).map(Arc::new)),
         }
     }

@@ -11,6 +11,7 @@ use ureq::http::HeaderValue;
 
 use crate::config::decoding::{Login, RegistrySettings};
 use crate::config::keys;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::payload::SchemaMissing;
@@ -20,7 +21,7 @@ const TRIES_PER_ADDRESS: usize = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 
 /// The code of a problem that any other request would meet too.
-pub const UNREACHABLE: &str = "registry_unreachable";
+pub const UNREACHABLE: ErrorCode = ErrorCode::RegistryUnreachable;
 
 pub struct Http {
     pub(super) agent: Agent,
@@ -58,7 +59,7 @@ impl Http {
         let headers = headers.into_iter().map(|(name, value)| {
             let cause = format!("the registry's {name} header would hold a control character");
             let mut value = HeaderValue::try_from(value)
-                .map_err(|_| Problem::new("bad_config", cause, "Check the token for line breaks."))?;
+                .map_err(|_| Problem::new(ErrorCode::BadConfig, cause, "Check the token for line breaks."))?;
             value.set_sensitive(true);
             Ok((name, value))
         });
@@ -114,22 +115,28 @@ impl Http {
         let problem = match status {
             200 => match serde_json::from_slice(&body) {
                 Ok(answer) => return Ok(answer),
-                Err(_) => problem("registry", "did not answer as a schema registry does", base_path),
+                Err(_) => problem(ErrorCode::Registry, "did not answer as a schema registry does", base_path),
             },
             404 if is_about_a_schema(&body) => return Err(Failure::Final(SchemaMissing::Missing)),
-            404 | 405 | 501 => problem("unsupported", &format!("answered {status} to a standard request"), base_path),
-            401 if self.headers.is_empty() => {
-                problem("login", "wants a login", "Set the registry's username and password, or its token.")
+            404 | 405 | 501 => {
+                problem(ErrorCode::Unsupported, &format!("answered {status} to a standard request"), base_path)
             }
-            401 => problem("login", "refused the login", "Check the registry's username and password, or its token."),
-            403 => problem("denied", "denied access", "Ask for the right to read its subjects."),
-            300..=399 => problem("registry", "answered with a redirect", "Give the address that it leads to."),
+            401 if self.headers.is_empty() => {
+                problem(ErrorCode::Login, "wants a login", "Set the registry's username and password, or its token.")
+            }
+            401 => problem(
+                ErrorCode::Login,
+                "refused the login",
+                "Check the registry's username and password, or its token.",
+            ),
+            403 => problem(ErrorCode::Denied, "denied access", "Ask for the right to read its subjects."),
+            300..=399 => problem(ErrorCode::Registry, "answered with a redirect", "Give the address that it leads to."),
             408 | 429 | 500 | 502..=504 => {
                 // A 500 may be about one schema alone.
-                let code = if status == 500 { "registry" } else { UNREACHABLE };
+                let code = if status == 500 { ErrorCode::Registry } else { UNREACHABLE };
                 return Err(Failure::Passing(problem(code, &format!("answered {status}"), "Try again in a moment.")));
             }
-            _ => problem("registry", &format!("answered {status}"), "Check the registry's log."),
+            _ => problem(ErrorCode::Registry, &format!("answered {status}"), "Check the registry's log."),
         };
         Err(Failure::Final(problem.into()))
     }
@@ -163,7 +170,7 @@ fn transport(url: &str, error: ureq::Error, patience: Duration) -> Failure {
         ureq::Error::Io(error) => problem(format!("cannot be reached: {error}"), check),
         ureq::Error::BodyExceedsLimit(_) => {
             let cause = format!("the registry at {url} sent more than {}", text::size(MOST_BODY_BYTES));
-            return Failure::Final(Problem::new("registry", cause, "Check its address.").into());
+            return Failure::Final(Problem::new(ErrorCode::Registry, cause, "Check its address.").into());
         }
         other => problem(format!("cannot be reached: {other}"), check),
     })

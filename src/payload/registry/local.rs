@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::payload::{ChosenSchema, ProtoFile, Schema, SchemaPlace, avro_name, imports_of};
@@ -37,7 +38,7 @@ pub fn file(path: &Path) -> Result<Schema, Problem> {
     let schema = load(path, &[])?;
     if kind_of(path) == Some(Kind::Proto) && schema.message_names().is_empty() {
         let cause = format!("{} defines no message", path.display());
-        return Err(Problem::new("bad_schema", cause, "Name the file that has the record's message."));
+        return Err(Problem::new(ErrorCode::BadSchema, cause, "Name the file that has the record's message."));
     }
     Ok(schema)
 }
@@ -76,7 +77,7 @@ pub fn named(name: &str, places: &[PathBuf]) -> Result<Schema, Problem> {
             Some(near) => format!("Did you mean {near}?"),
             None => "List its file or folder under the cluster's `schemas`, or use file:PATH.".into(),
         };
-        Problem::new("bad_schema", format!("no local schema defines {name}"), next_step)
+        Problem::new(ErrorCode::BadSchema, format!("no local schema defines {name}"), next_step)
     }))
 }
 
@@ -93,8 +94,9 @@ pub fn type_names(places: &[PathBuf]) -> Vec<String> {
 }
 
 fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
-    let unusable =
-        |cause: String| Problem::new("bad_schema", format!("{}: {cause}", path.display()), "Correct the schema.");
+    let unusable = |cause: String| {
+        Problem::new(ErrorCode::BadSchema, format!("{}: {cause}", path.display()), "Correct the schema.")
+    };
     let kind = kind_of(path).unwrap_or_else(|| match text::read_user_file(path) {
         Ok(text) if text.trim_start().starts_with(['{', '[', '"']) => Kind::Avro,
         // These are JSON Schemas, which are told from Avro below.
@@ -123,7 +125,7 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
             let files = ProtoFile::from_set(&bytes).ok_or_else(|| {
                 let cause = format!("{} is not a schema", path.display());
                 Problem::new(
-                    "bad_schema",
+                    ErrorCode::BadSchema,
                     cause,
                     "Give an .avsc or .proto file, a JSON Schema, or a descriptor set of up to 64 MB.",
                 )
@@ -161,7 +163,11 @@ fn json_references(path: &Path, root: Value) -> Result<Vec<(String, Value)>, Pro
             && seen.insert(name.clone())
         {
             let schema: Value = serde_json::from_str(&text::read_user_file(&folder.join(&name))?).map_err(|error| {
-                Problem::new("bad_schema", format!("{}: not JSON: {error}", name.display()), "Correct the schema.")
+                Problem::new(
+                    ErrorCode::BadSchema,
+                    format!("{}: not JSON: {error}", name.display()),
+                    "Correct the schema.",
+                )
             })?;
             pending.push((name.parent().unwrap_or(&base).to_owned(), schema.clone()));
             found.push((name.to_string_lossy().into_owned(), schema));
@@ -243,7 +249,7 @@ fn files_in(places: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {
         }
         if files.len() > MOST_FILES {
             let cause = format!("the cluster's `schemas` hold more than {MOST_FILES} files");
-            return Err(Problem::new("bad_config", cause, "List narrower folders."));
+            return Err(Problem::new(ErrorCode::BadConfig, cause, "List narrower folders."));
         }
     }
     Ok(files)
@@ -259,5 +265,9 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
 }
 
 fn unreadable(path: &Path, error: &std::io::Error) -> Problem {
-    Problem::new("bad_file", format!("Cannot read {}: {error}", path.display()), "Check the path and its permissions.")
+    Problem::new(
+        ErrorCode::BadFile,
+        format!("Cannot read {}: {error}", path.display()),
+        "Check the path and its permissions.",
+    )
 }

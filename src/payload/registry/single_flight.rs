@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::model::ErrorCode;
 use crate::payload::SchemaMissing;
 
 /// When it is full it is emptied.
@@ -57,8 +58,12 @@ impl<K: Eq + Hash + Clone, V: Clone> SingleFlight<K, V> {
     pub fn fly(&self, key: &K, work: impl FnOnce() -> Result<V, SchemaMissing>) -> Result<V, SchemaMissing> {
         // A panic must not leave the other threads waiting.
         let answer = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
-            Err(crate::model::Problem::new("internal", "reading the schema crashed", "This is a fault in klane.")
-                .into())
+            Err(crate::model::Problem::new(
+                ErrorCode::Internal,
+                "reading the schema crashed",
+                "This is a fault in klane.",
+            )
+            .into())
         });
         self.lock().insert(
             key.clone(),

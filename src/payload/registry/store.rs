@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::single_flight::SingleFlight;
 use super::{RegisteredSchema, Registry, RegistryTimeouts, local};
 use crate::config::decoding::Decoding;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::{FrameCertainty, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaPlace, SchemaSource};
 use crate::projection::subjects::SchemaKind;
@@ -190,7 +191,8 @@ impl NonBlockingSchemas {
         });
         if let Err(error) = started {
             self.running.fetch_sub(1, Relaxed);
-            let problem = Problem::new("internal", format!("cannot start a thread: {error}"), "Check `ulimit -u`.");
+            let problem =
+                Problem::new(ErrorCode::Internal, format!("cannot start a thread: {error}"), "Check `ulimit -u`.");
             return if is_mine { cache.fly(key, || Err(problem.into())) } else { answer };
         }
         answer

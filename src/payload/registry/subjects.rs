@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::client::{LONG_WORK, Registry};
 use super::http::Http;
 use crate::config::decoding::RegistrySettings;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::SchemaMissing;
 
@@ -57,7 +58,7 @@ impl Registry {
         };
         let cut = outcome.err().map(|Problem { cause, .. }| {
             let cause = format!("the registry may have cut its list at {} subjects: {cause}", names.len());
-            Problem::new("registry", cause, "Raise its limit; Apicurio's is the setting ccompat.max-subjects.")
+            Problem::new(ErrorCode::Registry, cause, "Raise its limit; Apicurio's is the setting ccompat.max-subjects.")
         });
         Ok((Vec::from_iter(names), cut))
     }
@@ -79,5 +80,5 @@ fn add_pages(
         names.extend(page.iter().cloned());
         previous = page;
     }
-    Err(Problem::new("too_large", format!("klane lists {MOST_SUBJECTS} at most"), "Use a registry with fewer."))
+    Err(Problem::new(ErrorCode::TooLarge, format!("klane lists {MOST_SUBJECTS} at most"), "Use a registry with fewer."))
 }

@@ -11,6 +11,7 @@ use super::Registry;
 use super::client::escape;
 use super::http::UNREACHABLE;
 use crate::kafka::change::{ChangeError, WritePermit};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::payload::SchemaMissing;
@@ -112,9 +113,12 @@ fn verdict(status: u16, reply: &[u8]) -> Result<Option<u32>, ChangeError> {
     };
     match status {
         200..=299 => Ok(json["id"].as_u64().and_then(|id| id.try_into().ok())),
-        401 | 403 => Err(ChangeError::Refused(problem("denied", "Ask for the right to change that subject."))),
-        409 => Err(ChangeError::Refused(problem("incompatible", "Change the schema, or the subject's compatibility."))),
-        408 | 500.. => Err(ChangeError::Unknown(problem("registry", "Check the registry's log."))),
-        _ => Err(ChangeError::Refused(problem("refused", "Correct that, and try again."))),
+        401 | 403 => Err(ChangeError::Refused(problem(ErrorCode::Denied, "Ask for the right to change that subject."))),
+        409 => Err(ChangeError::Refused(problem(
+            ErrorCode::Incompatible,
+            "Change the schema, or the subject's compatibility.",
+        ))),
+        408 | 500.. => Err(ChangeError::Unknown(problem(ErrorCode::Registry, "Check the registry's log."))),
+        _ => Err(ChangeError::Refused(problem(ErrorCode::Refused, "Correct that, and try again."))),
     }
 }

@@ -103,6 +103,6 @@ fn a_format_is_written_as_it_is_read() {
         }
     }
     assert_eq!(" Protobuf_Raw ".parse(), Ok(FormatChoice::ProtobufRaw));
-    assert!("arvo".parse::<FormatChoice>().unwrap_err().next_step.contains("avro"));
+    assert!("arvo".parse::<FormatChoice>().unwrap_err().next_step.to_string().contains("avro"));
     assert!(FormatChoice::parse_for_header("avro").is_err());
 }

@@ -16,7 +16,7 @@ use crate::model::{Header, Record};
 pub fn record(value: impl AsRef<[u8]>) -> Record {
     let topic = "t".into();
     let value = Some(value.as_ref().to_vec());
-    Record { topic, partition: 0, offset: 7, timestamp: None, key: None, value, headers: vec![], stand_in: None }
+    Record { topic, partition: 0, offset: 7, timestamp: None, key: None, value, headers: vec![], masked: None }
 }
 
 pub fn header(name: &str, value: impl AsRef<[u8]>) -> Header {

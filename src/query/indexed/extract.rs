@@ -3,7 +3,7 @@
 use super::name::{PREAMBLE, Part, Place, preamble};
 use super::term::{Tag, TermRef};
 use crate::model::RecordRef;
-use crate::payload::json::{self, ScalarKind, Tokens};
+use crate::payload::json::{self, TokenKind, Tokens};
 use crate::payload::{Content, Decoded, Decoder, Format, Side};
 use crate::query::payload::{Payload, Payloads};
 
@@ -85,7 +85,7 @@ fn walk(
     for token in Tokens::new(json) {
         let token = token?;
         match token.kind {
-            ScalarKind::Key => {
+            TokenKind::Key => {
                 let Some(&(outer, length)) = parents.last() else { continue };
                 path.truncate(length);
                 if outer[1] == Place::Named as u8 {
@@ -96,7 +96,7 @@ fn walk(
                 path[1] = Place::Named as u8;
                 path[2..PREAMBLE].copy_from_slice(&u16::try_from(name.len()).unwrap_or(u16::MAX).to_be_bytes());
             }
-            ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
+            TokenKind::ObjectStart | TokenKind::ArrayStart => {
                 if path[1] == Place::Whole as u8 {
                     // A whole key is often looked up. A whole value would double the index.
                     let text = if side == Side::Key { TermRef::text(written) } else { TermRef::bare(Tag::OMITTED) };
@@ -105,22 +105,22 @@ fn walk(
                 } else if path[1] == Place::Named as u8 {
                     sink.term(path, TermRef::bare(Tag::CONTAINER));
                 }
-                if token.kind == ScalarKind::ObjectStart {
+                if token.kind == TokenKind::ObjectStart {
                     parents.push(([path[0], path[1], path[2], path[3]], path.len()));
                 }
             }
-            ScalarKind::ObjectEnd => {
+            TokenKind::ObjectEnd => {
                 let Some((outer, length)) = parents.pop() else { continue };
                 path.truncate(length);
                 path[..PREAMBLE].copy_from_slice(&outer);
             }
-            ScalarKind::ArrayEnd => {}
-            ScalarKind::String => sink.term(path, TermRef::text(token.text().as_bytes())),
-            ScalarKind::Number => sink.term(path, TermRef::number(token.raw().as_bytes())),
-            ScalarKind::True | ScalarKind::False => {
+            TokenKind::ArrayEnd => {}
+            TokenKind::String => sink.term(path, TermRef::text(token.text().as_bytes())),
+            TokenKind::Number => sink.term(path, TermRef::number(token.raw().as_bytes())),
+            TokenKind::True | TokenKind::False => {
                 sink.term(path, TermRef { tag: Tag::BOOL, bytes: token.raw().as_bytes() })
             }
-            ScalarKind::Null => sink.term(path, TermRef::bare(Tag::NULL)),
+            TokenKind::Null => sink.term(path, TermRef::bare(Tag::NULL)),
         }
     }
     Ok(())

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::fmt;
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Side;
 use crate::query::FieldPath;
@@ -88,7 +89,7 @@ impl FieldName {
             Some(Field::Header(header)) => Ok(name(Part::Header, Place::Named, &header)),
             Some(Field::Dead(_)) | None => {
                 let next_step = "Write it as in a query: customer.email, @key, @value or @header.trace.";
-                Err(Problem::new("bad_field", format!("`{spelled}` is not a field"), next_step))
+                Err(Problem::new(ErrorCode::BadField, format!("`{spelled}` is not a field"), next_step))
             }
         }
     }

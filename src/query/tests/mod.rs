@@ -25,7 +25,7 @@ fn record(value: impl Into<Vec<u8>>) -> Record {
         key: None,
         value: Some(value.into()),
         headers: Vec::new(),
-        stand_in: None,
+        masked: None,
     }
 }
 

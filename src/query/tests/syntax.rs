@@ -1,6 +1,7 @@
 //! How text is understood, and how bad text is refused.
 
 use super::*;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::query::quote;
 
@@ -111,7 +112,7 @@ fn an_error_points_at_its_column() {
         let error = Query::parse(text, NOW).unwrap_err();
         assert!(error.column == column && error.message.contains(message), "{text}: {error:?}");
         let problem = Problem::from(error);
-        assert!(problem.code == "bad_query" && problem.cause.contains(&format!("column {column}")));
+        assert!(problem.code == ErrorCode::BadQuery && problem.cause.contains(&format!("column {column}")));
     }
 }
 

@@ -140,7 +140,7 @@ impl Timeline {
         let closed = route.closed.iter().map(|(topic, problem)| TopicStatus {
             topic: topic.clone(),
             hits: 0,
-            unseen: Some((problem.code, problem.to_string())),
+            unseen: Some((problem.code.as_str(), problem.to_string())),
         });
         let mut statuses: Vec<TopicStatus> = read.chain(closed).collect();
         statuses.sort_by_key(|status| (status.presence(), status.topic.clone()));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::versions::{self, VersionKind};
+use crate::model::ErrorCode;
 use crate::model::{Gap, GapReason, Problem, Record, Timestamp, TimestampKind};
 use crate::payload::{Decoder, FormatChoice, Formats};
 use crate::query::Query;
@@ -13,7 +14,7 @@ fn record(topic: &str, offset: i64, millis: Option<i64>) -> Record {
     let key = None;
     let value = None;
     let headers = Vec::new();
-    Record { topic: topic.into(), partition: 0, offset, timestamp, key, value, headers, stand_in: None }
+    Record { topic: topic.into(), partition: 0, offset, timestamp, key, value, headers, masked: None }
 }
 
 /// Each key with its value, at rising offsets and times.
@@ -29,7 +30,8 @@ fn a_timeline_keeps_the_oldest_hits_and_counts_them_all() {
     let hits = [("b", 0, Some(90)), ("a", 0, None), ("a", 1, Some(10)), ("b", 1, Some(45)), ("c", 0, Some(99))];
     let hits = hits.map(|(topic, offset, millis)| Arc::new(record(topic, offset, millis)));
     let readable = ["a", "b", "c", "empty", "slow"].map(Arc::from).into();
-    let route = TraceTopics { readable, closed: vec![("secret".into(), Problem::new("denied", "no", "Ask."))] };
+    let route =
+        TraceTopics { readable, closed: vec![("secret".into(), Problem::new(ErrorCode::Denied, "no", "Ask."))] };
     let mut timeline = Timeline::new(3);
     timeline.add(&hits);
     assert_eq!(Vec::from_iter(timeline.hops().iter().map(|hop| hop.delay)), [None, Some(35), Some(45)]);

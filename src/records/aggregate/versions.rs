@@ -5,8 +5,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use crate::model::text;
-use crate::model::{Record, StandIn, Warning, WarningKind};
-use crate::payload::json::{ScalarKind, Tokens};
+use crate::model::{Record, Warning, WarningKind};
+use crate::payload::json::{TokenKind, Tokens};
 use crate::payload::{Content, Decoder};
 use crate::query::quote;
 use crate::records::{Order, ReadDeadline, ReadRequest, ReadSummary, Selection, Start};
@@ -115,7 +115,7 @@ pub fn conclude(mut records: Vec<Arc<Record>>, decoder: &Decoder, summary: &mut 
 }
 
 pub(in crate::records) fn masked_key(records: &[Arc<Record>]) -> Option<Warning> {
-    let is_masked = |it: &Arc<Record>| matches!(it.stand_in.as_deref(), Some(StandIn::Masked(it)) if it.key.is_some());
+    let is_masked = |record: &Arc<Record>| record.masked.as_ref().is_some_and(|masked| masked.key.is_some());
     let message = "keys are masked, so those that look alike after masking count as one";
     records.iter().any(is_masked).then(|| Warning::new(WarningKind::Keys, message))
 }
@@ -146,7 +146,7 @@ fn flatten(json: &str) -> Option<Leaves> {
     let mut just_opened = false;
     for token in Tokens::new(json) {
         let token = token.ok()?;
-        let closes = matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);
+        let closes = matches!(token.kind, TokenKind::ObjectEnd | TokenKind::ArrayEnd);
         match parents.last_mut() {
             Some((length, _)) if closes => path.truncate(*length),
             Some((length, Some(position))) => {
@@ -154,7 +154,7 @@ fn flatten(json: &str) -> Option<Leaves> {
                 let _ = write!(path, "[{position}]");
                 *position += 1;
             }
-            Some((length, None)) if token.kind == ScalarKind::Key => {
+            Some((length, None)) if token.kind == TokenKind::Key => {
                 path.truncate(*length);
                 let name = token.text();
                 let is_plain = !name.is_empty() && !name.contains(['.', '[', '"', '@']);
@@ -166,19 +166,19 @@ fn flatten(json: &str) -> Option<Leaves> {
             _ => {}
         }
         let leaf = match token.kind {
-            ScalarKind::Key => None,
-            ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
-                parents.push((path.len(), (token.kind == ScalarKind::ArrayStart).then_some(0)));
+            TokenKind::Key => None,
+            TokenKind::ObjectStart | TokenKind::ArrayStart => {
+                parents.push((path.len(), (token.kind == TokenKind::ArrayStart).then_some(0)));
                 None
             }
-            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => {
+            TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
                 parents.pop();
-                just_opened.then(|| if token.kind == ScalarKind::ArrayEnd { "[]" } else { "{}" }.to_owned())
+                just_opened.then(|| if token.kind == TokenKind::ArrayEnd { "[]" } else { "{}" }.to_owned())
             }
-            ScalarKind::String => Some(quote(&token.text())),
+            TokenKind::String => Some(quote(&token.text())),
             _ => Some(token.raw().to_owned()),
         };
-        just_opened = matches!(token.kind, ScalarKind::ObjectStart | ScalarKind::ArrayStart);
+        just_opened = matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart);
         if let Some(leaf) = leaf {
             path_bytes += path.len();
             if path_bytes > MAX_PATH_BYTES {

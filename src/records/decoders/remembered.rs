@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::decoding::WrittenFormats;
 use crate::config::{Paths, create_private_dir};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::{FormatChoice, Formats, SchemaPlace};
 
@@ -52,7 +53,7 @@ impl Remembered {
         self.topics.lock().unwrap_or_else(PoisonError::into_inner).insert(topic.into(), formats.clone());
         let failed = |error: io::Error| {
             let cause = format!("cannot store the formats in {}: {error}", self.folder.display());
-            Problem::new("store", cause, "Check that folder, or give --data-dir.")
+            Problem::new(ErrorCode::Store, cause, "Check that folder, or give --data-dir.")
         };
         create_private_dir(&self.folder).map_err(failed)?;
         let lock = File::create(self.folder.join("formats.lock")).map_err(failed)?;
@@ -82,7 +83,7 @@ fn load(folder: &Path) -> Result<Stored, Problem> {
     }
     let path = path(folder);
     let problem =
-        |cause: &str, next_step: &str| Problem::new("store", format!("{} {cause}", path.display()), next_step);
+        |cause: &str, next_step: &str| Problem::new(ErrorCode::Store, format!("{} {cause}", path.display()), next_step);
     let bytes = match std::fs::read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Stored::default()),
         read => read.map_err(|error| problem(&format!("cannot be read: {error}"), "Check its permissions."))?,

@@ -16,6 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::plan::{LogId, ReadPlan};
 use super::window::Direction;
 use crate::kafka::EpochMark;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::TopicId;
 use crate::records::{Order, Selection};
@@ -155,7 +156,7 @@ impl Cursor {
                 "the cursor is for another `{}`: the topic was made again, or this is another cluster",
                 topic.name
             );
-            return Err(Problem::new("bad_cursor", cause, "Start again without it."));
+            return Err(Problem::new(ErrorCode::BadCursor, cause, "Start again without it."));
         }
         Ok(())
     }
@@ -209,7 +210,7 @@ impl Cursor {
 
 fn mismatch(cause: &str) -> Result<(), Problem> {
     let next_step = "Repeat the topics, query, -p and order of the read that gave it, or start again without it.";
-    Err(Problem::new("bad_cursor", format!("the cursor is for {cause}"), next_step))
+    Err(Problem::new(ErrorCode::BadCursor, format!("the cursor is for {cause}"), next_step))
 }
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {
@@ -251,7 +252,7 @@ impl FromStr for Cursor {
         let text = text.trim().trim_matches('"');
         if text == "null" {
             return Err(Problem::new(
-                "bad_cursor",
+                ErrorCode::BadCursor,
                 "the cursor is null",
                 "There is no further page in that direction.",
             ));
@@ -261,14 +262,14 @@ impl FromStr for Cursor {
         let bytes = bytes.unwrap_or_default();
         if bytes.split_last_chunk().is_some_and(|(body, sum)| checksum(body) == *sum && body.first() > Some(&VERSION)) {
             return Err(Problem::new(
-                "bad_cursor",
+                ErrorCode::BadCursor,
                 "the cursor comes from a newer klane",
                 "Upgrade, or start again without it.",
             ));
         }
         Self::decode(&bytes).ok_or_else(|| {
             let next_step = "Give the whole `next` or `prev` of a summary, or start again without it.";
-            Problem::new("bad_cursor", "the cursor is damaged or cut short", next_step)
+            Problem::new(ErrorCode::BadCursor, "the cursor is damaged or cut short", next_step)
         })
     }
 }

@@ -8,6 +8,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
 use crate::kafka::fetch::Wait;
+use crate::model::ErrorCode;
 use crate::model::{Problem, Record};
 use crate::records::{ReadEvent, ReadProgress};
 
@@ -123,7 +124,8 @@ impl<Batch> ReadJob<Batch> {
 
     /// A worker that died must not look like one that finished.
     fn note_end(&mut self, event: Option<ReadEvent<Batch>>) -> Option<ReadEvent<Batch>> {
-        let died = || ReadEvent::Failed(Problem::new("internal", "the read stopped", "This is a fault in klane."));
+        let died =
+            || ReadEvent::Failed(Problem::new(ErrorCode::Internal, "the read stopped", "This is a fault in klane."));
         let event = event.or_else(|| (!self.has_ended).then(died));
         self.has_ended |= matches!(event, Some(ReadEvent::Done(_) | ReadEvent::Failed(_)));
         event
@@ -149,7 +151,7 @@ mod tests {
     async fn a_worker_that_dies_fails_its_job() {
         let (mut job, worker, _) = <ReadJob>::new();
         drop(worker);
-        assert!(matches!(job.next().await, Some(ReadEvent::Failed(problem)) if problem.code == "internal"));
+        assert!(matches!(job.next().await, Some(ReadEvent::Failed(problem)) if problem.code == ErrorCode::Internal));
         assert!(job.next().await.is_none());
     }
 }

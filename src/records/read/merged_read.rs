@@ -9,7 +9,6 @@
 
 use std::collections::BinaryHeap;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -20,7 +19,7 @@ use super::plan::{Extent, GapCause, ReadPlan};
 use super::window::{Direction, Window, WindowLimit, WindowSource};
 use crate::config::Tuning;
 use crate::model::text;
-use crate::model::{Gap, GapReason, Problem, Record};
+use crate::model::{Gap, GapReason, Hit, Problem};
 use crate::records::{Deliver, Order, ReadDeadline, ReadRequest, ReadSummary};
 
 /// A page's records seldom come evenly from all partitions; first windows assume that a quarter of them have a share.
@@ -143,7 +142,7 @@ impl<'a> MergedRead<'a> {
         track.checked_sub(self.plan.logs.len()).map_or(track, |late| self.late[late].0)
     }
 
-    pub fn run(mut self, source: &mut impl WindowSource, meter: &ReadMeter, deliver: Deliver) -> ReadSummary {
+    pub fn run(mut self, source: &mut impl WindowSource, meter: &ReadMeter, deliver: Deliver<Vec<Hit>>) -> ReadSummary {
         let deadline =
             (self.request.patience == ReadDeadline::Page).then(|| Instant::now() + self.tuning.consume_timeout);
         // A `prev` page is found from its far end, so it can be given only once it is whole.
@@ -182,7 +181,7 @@ impl<'a> MergedRead<'a> {
     }
 
     /// Gives every record that is due. If more must be read, gives the track that ran dry.
-    fn merge(&mut self, due: &mut Vec<Arc<Record>>) -> Option<usize> {
+    fn merge(&mut self, due: &mut Vec<Hit>) -> Option<usize> {
         // Ties go by partition, mirrored in the two directions, so that `prev` retraces `next`.
         let sign = if self.direction == Direction::Backward { 1 } else { -1 };
         let logs = self.plan.logs.len();

@@ -16,6 +16,7 @@ use super::plan::{Extent, GapCause, LogId, PlannedLog, ReadPlan};
 use super::window::{Sink, Window, WindowEnd, WindowSource};
 use crate::config::Tuning;
 use crate::kafka::batch::BatchError;
+use crate::model::Hit;
 use crate::model::{GapReason, Record, Timestamp, TimestampKind};
 use crate::projection::{Topic, TopicId};
 use crate::query::MatchResult;
@@ -54,7 +55,7 @@ fn record(partition: i32, offset: i64, millis: i64, bytes: usize) -> Record {
         key: None,
         value: Some(vec![0; bytes]),
         headers: Vec::new(),
-        stand_in: None,
+        masked: None,
     }
 }
 
@@ -186,7 +187,7 @@ impl Reader {
         // Through its text, as a script would hand it back.
         let origin = cursor.map_or(ReadOrigin::Edge, |cursor| ReadOrigin::Cursor(cursor.to_string().parse().unwrap()));
         let spots = Mutex::new(Vec::new());
-        let deliver = |batch: Vec<Arc<Record>>| {
+        let deliver = |batch: Vec<Hit>| {
             spots.lock().unwrap().extend(batch.iter().map(|record| (record.partition, record.offset)));
             true
         };
@@ -425,7 +426,11 @@ fn a_changed_cursor_is_refused() {
     for place in 0..text.len() {
         let other = if &text[place..=place] == "A" { "Q" } else { "A" };
         for damaged in [text[..place].to_owned(), format!("{}{other}{}", &text[..place], &text[place + 1..])] {
-            assert_eq!(damaged.parse::<Cursor>().map_err(|problem| problem.code), Err("bad_cursor"), "{damaged}");
+            assert_eq!(
+                damaged.parse::<Cursor>().map_err(|problem| problem.code.as_str()),
+                Err("bad_cursor"),
+                "{damaged}"
+            );
         }
     }
 }

@@ -2,12 +2,11 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::cursor::Place;
 use super::plan::{Extent, GapCause, LogId};
 use super::window::{Direction, Undecodable, UnreadOffsets, Window, WindowEnd, WindowLimit};
-use crate::model::{Gap, Record};
+use crate::model::{Gap, Hit};
 
 /// What the walk wants of a track's next window.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +28,7 @@ pub struct PartitionCursor {
     origin: Option<Place>,
     unread: Range<i64>,
     /// Matches that wait for their turn, in the order of travel.
-    waiting: VecDeque<Arc<Record>>,
+    waiting: VecDeque<Hit>,
     waiting_bytes: usize,
     /// The timestamp at the edge of what has been read. Where timestamps rise with offsets, the rest lies beyond it.
     edge_millis: Option<i64>,
@@ -92,7 +91,7 @@ impl PartitionCursor {
         Some(millis.map_or(i64::MAX, |millis| if self.direction == Direction::Backward { millis } else { !millis }))
     }
 
-    pub fn take(&mut self) -> Option<Arc<Record>> {
+    pub fn take(&mut self) -> Option<Hit> {
         let record = self.waiting.pop_front()?;
         self.waiting_bytes -= record.footprint();
         Some(record)

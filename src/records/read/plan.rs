@@ -8,6 +8,7 @@ use crate::config::{Isolation, TimeSlack};
 use crate::kafka::batch::BatchError;
 use crate::kafka::fetch::LogSource;
 use crate::kafka::{Client, EpochMark, KafkaError, LogBounds, PartitionRef};
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Gap, GapReason, Problem, Warning, WarningKind};
 use crate::projection::{Topic, TopicId};
@@ -275,17 +276,17 @@ impl ReadPlan {
     pub fn sole_log(&self, partition: i32) -> Result<(usize, Extent), Problem> {
         if self.topics.len() != 1 {
             return Err(Problem::new(
-                "usage",
+                ErrorCode::Usage,
                 "an offset belongs to one topic",
                 "Open a single topic, or go to a time.",
             ));
         }
         let place = self.logs.iter().position(|log| log.id.partition == partition).ok_or_else(|| {
             let next_step = "Name one of the partitions being read.";
-            Problem::new("not_found", format!("partition {partition} is not among those selected"), next_step)
+            Problem::new(ErrorCode::NotFound, format!("partition {partition} is not among those selected"), next_step)
         })?;
         let unreadable = |obstacle: GapCause| {
-            Problem::new(obstacle.reason.code(), format!("partition {partition} cannot be read"), obstacle.detail)
+            Problem::new(obstacle.reason.error_code(), format!("partition {partition} cannot be read"), obstacle.detail)
         };
         Ok((place, self.logs[place].extent.clone().map_err(unreadable)?))
     }
@@ -306,7 +307,7 @@ fn check_partitions(topics: &[Arc<Topic>], selection: &Selection) -> Result<(), 
     let exists = |wanted: &&i32| widest.partitions.iter().any(|partition| partition.id == **wanted);
     selection.partitions.iter().find(|wanted| !exists(wanted)).map_or(Ok(()), |missing| {
         let next_step = format!("Its partitions are 0 to {}.", widest.partitions.len().saturating_sub(1));
-        Err(Problem::new("not_found", format!("`{}` has no partition {missing}", widest.name), next_step))
+        Err(Problem::new(ErrorCode::NotFound, format!("`{}` has no partition {missing}", widest.name), next_step))
     })
 }
 

@@ -10,6 +10,7 @@ use super::scan::Scanner;
 use crate::config::TimeSlack;
 use crate::kafka::fetch::Wait;
 use crate::kafka::{EpochMark, KafkaError, OffsetSpec};
+use crate::model::ErrorCode;
 use crate::model::{Gap, GapReason, Problem, RecordRef, TimestampKind};
 use crate::query::MatchResult;
 use crate::records::{IndexUse, ReadDeadline, Records, Selection};
@@ -90,7 +91,7 @@ impl Records {
                         "the cursor is for records that {} p{} no longer has: its log was cut short at offset {cut}",
                         log.id.topic, log.id.partition
                     );
-                    return Err(Problem::new("bad_cursor", cause, "Start again without it."));
+                    return Err(Problem::new(ErrorCode::BadCursor, cause, "Start again without it."));
                 }
                 Err(fault) => log.extent = Err(fault.into()),
             }

@@ -7,6 +7,7 @@ use super::plan::LogId;
 use crate::config::index::ReadRate;
 use crate::kafka::EpochMark;
 use crate::kafka::fetch::Wait;
+use crate::model::ErrorCode;
 use crate::model::{Gap, Problem, Record, Warning, WarningKind};
 use crate::payload::Formats;
 use crate::query::Query;
@@ -114,7 +115,7 @@ impl ReadRequest {
         let selection =
             Selection { topics, partitions, query, formats, index: IndexUse::Never, ..Selection::default() };
         if !selection.is_one_topic() {
-            return Err(Problem::new("usage", "an offset belongs to one topic", "Give its name, not a glob."));
+            return Err(Problem::new(ErrorCode::Usage, "an offset belongs to one topic", "Give its name, not a glob."));
         }
         let limit = Some(1);
         let patience = ReadDeadline::Page;

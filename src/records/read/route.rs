@@ -7,7 +7,7 @@ use super::plan::GapCause;
 use super::scan_plan::{ScanCursor, ScanStep};
 use super::window::Sink;
 use crate::kafka::fetch::OffsetRanges;
-use crate::model::{Record, RecordRef};
+use crate::model::{Hit, RecordRef};
 use crate::query::MatchResult;
 
 /// In steps: what a preview that waits for its turn takes of memory.
@@ -19,7 +19,7 @@ enum Step {
         matches: u64,
         newest_millis: Option<i64>,
     },
-    Preview(Box<Record>),
+    Preview(Box<Hit>),
     /// The records of a scan count as scanned. The others are known to match.
     Read {
         offsets: Range<i64>,
@@ -94,7 +94,7 @@ impl ScanRoute {
         while let Some(step) = self.steps.pop_front_if(is_passed) {
             match step {
                 Step::Skip { to, matches, newest_millis } => sink.skip(to, matches, newest_millis),
-                Step::Preview(record) => sink.offer(&record.view(), MatchResult::Match)?,
+                Step::Preview(hit) => sink.offer_preview(*hit)?,
                 Step::Read { .. } => {}
             }
         }
@@ -145,12 +145,16 @@ impl Sink for Recorder<'_> {
     }
 
     fn offer(&mut self, record: &RecordRef, verdict: MatchResult) -> ControlFlow<()> {
+        self.sink.offer(record, verdict)
+    }
+
+    fn offer_preview(&mut self, hit: Hit) -> ControlFlow<()> {
         if self.steps.is_empty() {
-            let answer = self.sink.offer(record, verdict);
+            let answer = self.sink.offer_preview(hit);
             self.is_declined = answer.is_break();
             return answer;
         }
-        self.push(Step::Preview(record.to_record().into()), PREVIEW_WEIGHT);
+        self.push(Step::Preview(hit.into()), PREVIEW_WEIGHT);
         if self.room == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::plan::{GapCause, LogId};
-use crate::model::{Gap, Record, RecordRef};
+use crate::model::{Gap, Hit, RecordRef};
 use crate::query::MatchResult;
 
 /// Past this, a partition's last run of undecodable or lost records grows to take in the next.
@@ -27,6 +27,13 @@ pub trait Sink: Send {
     fn wants(&self) -> (usize, Range<i64>);
 
     fn offer(&mut self, record: &RecordRef, verdict: MatchResult) -> ControlFlow<()>;
+
+    /// A match that only the index has seen. This default is for a sink that needs only its position and time.
+    fn offer_preview(&mut self, Hit { ref topic, partition, offset, timestamp, .. }: Hit) -> ControlFlow<()> {
+        let headers = &Vec::new();
+        let position = RecordRef { topic, partition, offset, timestamp, key: None, value: None, headers, masked: None };
+        self.offer(&position, MatchResult::Match)
+    }
 
     /// A guide knows of the offsets below `to`: `matches` of them match, and are only counted. Where times rise with
     /// offsets, none is newer than `newest_millis`.
@@ -132,7 +139,7 @@ pub struct Window {
     direction: Direction,
     room: WindowLimit,
     /// In offset order.
-    pub kept: VecDeque<Arc<Record>>,
+    pub kept: VecDeque<Hit>,
     kept_bytes: usize,
     /// Travelling backwards: the offset above the last match that had to make room.
     pub evicted_below: Option<i64>,
@@ -171,6 +178,33 @@ impl Window {
         }
     }
 
+    #[inline]
+    fn note(&mut self, offset: i64, millis: Option<i64>, verdict: MatchResult) {
+        self.reached = offset + 1;
+        if !self.has_edge || self.direction == Direction::Forward {
+            (self.edge_millis, self.has_edge) = (millis, true);
+        }
+        self.scanned += 1;
+        self.undecodable.note(offset, verdict);
+    }
+
+    fn keep(&mut self, hit: Hit) -> ControlFlow<()> {
+        let footprint = hit.footprint();
+        self.matched += 1;
+        self.matched_bytes += footprint as u64;
+        self.kept_bytes += footprint;
+        self.kept.push_back(hit);
+        let enough = match self.direction {
+            Direction::Forward => self.kept.len() >= self.room.records || self.kept_bytes >= self.room.bytes,
+            Direction::Backward => {
+                self.make_room();
+                // Reading on would fetch far more than can be kept. A smaller window costs less than finishing this.
+                self.evicted_for_size > self.room.bytes
+            }
+        };
+        if enough && self.reached < self.range.end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
     fn make_room(&mut self) {
         while self.kept.len() > 1 && (self.kept.len() > self.room.records || self.kept_bytes > self.room.bytes) {
             let for_size = self.kept.len() <= self.room.records;
@@ -189,31 +223,16 @@ impl Sink for Window {
 
     #[inline]
     fn offer(&mut self, record: &RecordRef, verdict: MatchResult) -> ControlFlow<()> {
-        self.reached = record.offset + 1;
-        if !self.has_edge || self.direction == Direction::Forward {
-            (self.edge_millis, self.has_edge) = (record.millis(), true);
+        self.note(record.offset, record.millis(), verdict);
+        match verdict {
+            MatchResult::Match => self.keep(Arc::new(record.to_record()).into()),
+            _ => ControlFlow::Continue(()),
         }
-        self.scanned += 1;
-        self.undecodable.note(record.offset, verdict);
-        if verdict != MatchResult::Match {
-            return ControlFlow::Continue(());
-        }
+    }
 
-        let record = Arc::new(record.to_record());
-        let footprint = record.footprint();
-        self.matched += 1;
-        self.matched_bytes += footprint as u64;
-        self.kept_bytes += footprint;
-        self.kept.push_back(record);
-        let enough = match self.direction {
-            Direction::Forward => self.kept.len() >= self.room.records || self.kept_bytes >= self.room.bytes,
-            Direction::Backward => {
-                self.make_room();
-                // Reading on would fetch far more than can be kept. A smaller window costs less than finishing this.
-                self.evicted_for_size > self.room.bytes
-            }
-        };
-        if enough && self.reached < self.range.end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    fn offer_preview(&mut self, hit: Hit) -> ControlFlow<()> {
+        self.note(hit.offset, hit.millis(), MatchResult::Match);
+        self.keep(hit)
     }
 
     fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {

@@ -11,6 +11,7 @@ use super::request::TailControls;
 use super::sampler::Sampler;
 use super::{Delivery, Resume, TailEvent, TailFrame, TailRequest, TailStart};
 use crate::kafka::{ConsumerEvent, PartitionError, TailConsumer};
+use crate::model::ErrorCode;
 use crate::model::{GapReason, Problem};
 use crate::query::MatchResult;
 use crate::records::read::filter::Filter;
@@ -84,7 +85,7 @@ fn trouble(plan: &ReadPlan) -> Option<Problem> {
         others => format!(" and {others} more"),
     };
     let cause = format!("the tail cannot see {} p{}{others}: {}", log.topic, log.partition, obstacle.detail);
-    Some(Problem::new(obstacle.reason.code(), cause, "It keeps trying."))
+    Some(Problem::new(obstacle.reason.error_code(), cause, "It keeps trying."))
 }
 
 impl Follower {
@@ -238,11 +239,11 @@ impl Follower {
         match error {
             PartitionError::Denied => {
                 let cause = format!("cannot follow `{name}`: this user needs Read on the topic");
-                return Err(Problem::new("denied", cause, "Ask for that ACL, or log in as another user."));
+                return Err(Problem::new(ErrorCode::Denied, cause, "Ask for that ACL, or log in as another user."));
             }
             PartitionError::Other(words) => {
                 let cause = format!("the tail cannot read {name} p{partition}: {words}");
-                self.frame.trouble = Some(Problem::new("failed", cause, "It keeps trying."));
+                self.frame.trouble = Some(Problem::new(ErrorCode::Failed, cause, "It keeps trying."));
             }
             PartitionError::Damaged => position.met_damage = true,
             PartitionError::OutOfRange => {}

@@ -16,6 +16,7 @@ pub use request::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, Tai
 use super::read::plan::ReadPlan;
 use super::read::scan::Scanner;
 use super::{Order, ReadDeadline, ReadRequest, Records, Start};
+use crate::model::Hit;
 use crate::model::Problem;
 use follower::Follower;
 use request::TailControls;
@@ -73,11 +74,11 @@ fn backlog(
     });
     let mut scanner = Scanner::new(records.clone(), read.selection.clone(), plan.clone(), meter);
     let found = Mutex::new(Vec::new());
-    let keep = |batch: Vec<_>| {
-        found.lock().unwrap_or_else(PoisonError::into_inner).extend(batch);
+    let keep = |hits: Vec<Hit>| {
+        found.lock().unwrap_or_else(PoisonError::into_inner).extend(hits.iter().filter_map(Hit::record).cloned());
         true
     };
-    let summary = records.walk(&read, &mut scanner, &keep);
+    let summary = records.merge(&read, &mut scanner, &keep);
     watchdog.abort();
     let mut summary = summary?;
     scanner.conclude(&mut summary);

@@ -76,7 +76,7 @@ mod tests {
                 key: None,
                 value,
                 headers: Vec::new(),
-                stand_in: None,
+                masked: None,
             };
             sampler.offer(0, &record.view(), room);
         }

@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use openssl::sha::sha256;
 
 use super::reply::ApiError;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const LEAST_TOKEN_BYTES: usize = 16;
@@ -24,7 +25,8 @@ pub struct ApiToken([u8; 32]);
 impl ApiToken {
     /// `source` names where the text is from.
     pub fn new(text: &str, source: &str) -> Result<Self, Problem> {
-        let bad = |why: String| Err(Problem::new("bad_config", format!("the token in {source} {why}"), MAKE_A_TOKEN));
+        let bad =
+            |why: String| Err(Problem::new(ErrorCode::BadConfig, format!("the token in {source} {why}"), MAKE_A_TOKEN));
         match text.trim() {
             token if !token.bytes().all(|byte| byte.is_ascii_graphic()) => bad("is not one word of ASCII".into()),
             token if token.len() < LEAST_TOKEN_BYTES => bad(format!("has fewer than {LEAST_TOKEN_BYTES} characters")),
@@ -51,7 +53,7 @@ impl AccessCheck {
             token if address.to_canonical().is_loopback() => Ok(Self::Loopback(token)),
             Some(token) => Ok(Self::Network(token)),
             None => Err(Problem::new(
-                "usage",
+                ErrorCode::Usage,
                 format!("listening on {address} would let other machines read the cluster, so it needs a token"),
                 "Leave out --no-token, which is for loopback only.",
             )),
@@ -64,7 +66,7 @@ impl AccessCheck {
         let token = match self {
             Self::Loopback(_) if !is_loopback(host) => {
                 let next_step = "Ask for localhost or 127.0.0.1; a proxy must send one of them as the Host.";
-                return Err(Problem::new("bad_host", "the Host header does not name this machine", next_step));
+                return Err(Problem::new(ErrorCode::BadHost, "the Host header does not name this machine", next_step));
             }
             Self::Loopback(token) => token.as_ref(),
             Self::Network(token) => Some(token),
@@ -74,21 +76,25 @@ impl AccessCheck {
         let is_embedded = matches!(header("sec-fetch-site"), Some("cross-site" | "same-site"));
         if is_embedded || !header(ORIGIN.as_str()).is_none_or(is_own) {
             let next_step = "Ask from a program, or serve the page and the API under one address.";
-            return Err(Problem::new("bad_origin", "a page of another site may not ask", next_step));
+            return Err(Problem::new(ErrorCode::BadOrigin, "a page of another site may not ask", next_step));
         }
         if token.is_some_and(|token| !header(AUTHORIZATION.as_str()).is_some_and(|given| token.is_in(given))) {
             let next_step = "Send the header `Authorization: Bearer TOKEN`.";
-            return Err(Problem::new("unauthorized", "the token is missing or wrong", next_step));
+            return Err(Problem::new(ErrorCode::Unauthorized, "the token is missing or wrong", next_step));
         }
         if ![Method::GET, Method::HEAD].contains(method) {
             return Err(Problem::new(
-                "read_only",
+                ErrorCode::ReadOnly,
                 "the API only reads",
                 "Use GET. Changes are made with klane itself.",
             ));
         }
         if headers.contains_key(TRANSFER_ENCODING) || header(CONTENT_LENGTH.as_str()).is_some_and(|it| it != "0") {
-            return Err(Problem::new("too_large", "a request may have no body", "Put the parameters in the URL."));
+            return Err(Problem::new(
+                ErrorCode::TooLarge,
+                "a request may have no body",
+                "Put the parameters in the URL.",
+            ));
         }
         Ok(())
     }
@@ -122,7 +128,7 @@ mod tests {
 
     fn verdict(guard: &AccessCheck, headers: &[(&'static str, &str)]) -> &'static str {
         let headers = headers.iter().map(|&(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-        guard.check(&Method::GET, &headers).map_or_else(|problem| problem.code, |()| "ok")
+        guard.check(&Method::GET, &headers).map_or_else(|problem| problem.code.as_str(), |()| "ok")
     }
 
     #[test]

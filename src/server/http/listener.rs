@@ -16,6 +16,7 @@ use tokio::sync::Semaphore;
 use super::access::{self, AccessCheck, ApiToken};
 use crate::engine::json::coverage::ErrorJson;
 use crate::engine::json::json_line;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Even where the limit is 1,024 descriptors, it leaves half to Kafka and the index.
@@ -38,13 +39,21 @@ impl Listener {
     /// It refuses to open a port to other machines without a token.
     pub async fn bind(written: &str, token: Option<ApiToken>) -> Result<Self, Problem> {
         let bad = |why: String| {
-            Problem::new("usage", format!("--listen {written}: {why}"), "Give HOST:PORT, as in 127.0.0.1:7092.")
+            Problem::new(
+                ErrorCode::Usage,
+                format!("--listen {written}: {why}"),
+                "Give HOST:PORT, as in 127.0.0.1:7092.",
+            )
         };
         let mut found = written.trim().to_socket_addrs().map_err(|error| bad(error.to_string()))?;
         let wanted = found.next().ok_or_else(|| bad("the name has no address".into()))?;
         let guard = AccessCheck::new(wanted.ip(), token)?;
         let failed = |error| {
-            Problem::new("listen", format!("cannot listen on {wanted}: {error}"), "Choose another with --listen.")
+            Problem::new(
+                ErrorCode::Listen,
+                format!("cannot listen on {wanted}: {error}"),
+                "Choose another with --listen.",
+            )
         };
         let socket = TcpListener::bind(wanted).await.map_err(failed)?;
         Ok(Self { address: socket.local_addr().map_err(failed)?, socket, guard })
@@ -79,7 +88,8 @@ impl Listener {
 
 async fn turn_away(mut stream: TcpStream) {
     let cause = format!("this server keeps at most {MOST_CONNECTIONS} connections");
-    let body = json_line(&ErrorJson::error(&Problem::new("busy", cause, "Close some, or ask again in a moment.")));
+    let body =
+        json_line(&ErrorJson::error(&Problem::new(ErrorCode::Busy, cause, "Close some, or ask again in a moment.")));
     let head = format!(
         "HTTP/1.1 503 Service Unavailable\r\ncontent-type: application/json\r\nconnection: close\r\n\
          retry-after: 1\r\ncontent-length: {}\r\n\r\n",

@@ -21,6 +21,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 pub use access::ApiToken;
 pub use listener::Listener;
@@ -82,7 +83,7 @@ impl Seats {
         let Self { all, kind, flag, .. } = self;
         self.free.clone().try_acquire_owned().map_err(|_| {
             let next_step = format!("Ask again in a moment, or start `klane serve` with a higher {flag}.");
-            Problem::new("busy", format!("this server runs at most {all} {kind} at once"), next_step)
+            Problem::new(ErrorCode::Busy, format!("this server runs at most {all} {kind} at once"), next_step)
         })
     }
 

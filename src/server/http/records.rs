@@ -16,6 +16,7 @@ use crate::engine::Engine;
 use crate::engine::json::coverage::{ErrorJson, SummaryJson};
 use crate::engine::json::request::{self, DEFAULT_PAGE};
 use crate::engine::json::trace;
+use crate::model::ErrorCode;
 use crate::model::text::topic_list;
 use crate::model::{Problem, Record, off_thread, time};
 use crate::payload::{Formats, write_record_json};
@@ -85,8 +86,9 @@ pub struct RecordJson(Box<RawValue>);
 
 impl RecordJson {
     fn of(json: &[u8]) -> Result<Self, Problem> {
-        let broken =
-            |error| Problem::new("internal", format!("a record is no JSON: {error}"), "This is a fault in klane.");
+        let broken = |error| {
+            Problem::new(ErrorCode::Internal, format!("a record is no JSON: {error}"), "This is a fault in klane.")
+        };
         serde_json::from_slice(json).map(Self).map_err(broken)
     }
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::engine::json::coverage::ErrorJson;
 use crate::engine::json::json_line;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 pub const JSON: &str = "application/json";
@@ -29,16 +30,20 @@ pub struct ApiError(pub Problem);
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let (status, advice) = match self.0.code {
-            "unauthorized" => (StatusCode::UNAUTHORIZED, Some((WWW_AUTHENTICATE, "Bearer"))),
-            "read_only" => (StatusCode::METHOD_NOT_ALLOWED, Some((ALLOW, "GET, HEAD"))),
-            "busy" => (StatusCode::TOO_MANY_REQUESTS, Some((RETRY_AFTER, "1"))),
-            "bad_host" | "bad_origin" | "denied" | "masked" => (StatusCode::FORBIDDEN, None),
-            "not_found" | "expired" | "no_registry" | "not_published" => (StatusCode::NOT_FOUND, None),
-            "too_large" => (StatusCode::PAYLOAD_TOO_LARGE, None),
-            "unsupported" => (StatusCode::NOT_IMPLEMENTED, None),
-            "timeout" => (StatusCode::GATEWAY_TIMEOUT, None),
-            "internal" => (StatusCode::INTERNAL_SERVER_ERROR, None),
-            code if code == "usage" || code.starts_with("bad_") => (StatusCode::BAD_REQUEST, None),
+            ErrorCode::Unauthorized => (StatusCode::UNAUTHORIZED, Some((WWW_AUTHENTICATE, "Bearer"))),
+            ErrorCode::ReadOnly => (StatusCode::METHOD_NOT_ALLOWED, Some((ALLOW, "GET, HEAD"))),
+            ErrorCode::Busy => (StatusCode::TOO_MANY_REQUESTS, Some((RETRY_AFTER, "1"))),
+            ErrorCode::BadHost | ErrorCode::BadOrigin | ErrorCode::Denied | ErrorCode::Masked => {
+                (StatusCode::FORBIDDEN, None)
+            }
+            ErrorCode::NotFound | ErrorCode::Expired | ErrorCode::NoRegistry | ErrorCode::NotPublished => {
+                (StatusCode::NOT_FOUND, None)
+            }
+            ErrorCode::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
+            ErrorCode::Unsupported => (StatusCode::NOT_IMPLEMENTED, None),
+            ErrorCode::Timeout => (StatusCode::GATEWAY_TIMEOUT, None),
+            ErrorCode::Internal => (StatusCode::INTERNAL_SERVER_ERROR, None),
+            code if code == ErrorCode::Usage || code.as_str().starts_with("bad_") => (StatusCode::BAD_REQUEST, None),
             _ => (StatusCode::SERVICE_UNAVAILABLE, None),
         };
         let mut response = (status, of_type(JSON, json_line(&ErrorJson::error(&self.0)))).into_response();

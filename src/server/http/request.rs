@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Cluster, Server};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 #[derive(Clone, Copy)]
@@ -34,7 +35,7 @@ pub struct ApiRequest {
 }
 
 pub fn bad(cause: String) -> Problem {
-    Problem::new("usage", cause, "/api/openapi.json describes the parameters.")
+    Problem::new(ErrorCode::Usage, cause, "/api/openapi.json describes the parameters.")
 }
 
 impl ApiRequest {
@@ -115,7 +116,11 @@ impl ApiRequest {
         let clusters = &self.server.clusters;
         clusters.get(name).cloned().ok_or_else(|| {
             let known = Vec::from_iter(clusters.keys().map(String::as_str)).join(", ");
-            Problem::new("not_found", format!("there is no cluster `{name:.60}`"), format!("This server has: {known}."))
+            Problem::new(
+                ErrorCode::NotFound,
+                format!("there is no cluster `{name:.60}`"),
+                format!("This server has: {known}."),
+            )
         })
     }
 }

@@ -13,6 +13,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use super::reply::{ApiError, ApiResult, JSON};
 use super::request::{ApiRequest, Parameter, bad};
 use super::{Server, history, metrics, openapi, records, streams, tables, updates};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const OF_CLUSTER: &str = "/api/clusters/{cluster}";
@@ -83,7 +84,11 @@ pub fn router(server: Arc<Server>) -> Router {
         router.route(&path, get(handler))
     };
     let lost = async || {
-        ApiError(Problem::new("not_found", "there is no such route", "Start at /api/clusters, or /api/openapi.json."))
+        ApiError(Problem::new(
+            ErrorCode::NotFound,
+            "there is no such route",
+            "Start at /api/clusters, or /api/openapi.json.",
+        ))
     };
     all().into_iter().fold(Router::new(), add).fallback(lost)
 }

@@ -9,6 +9,7 @@ use tokio::sync::OnceCell;
 use super::tool::Tool;
 use crate::config::{CliOverrides, Settings};
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::{Problem, off_thread};
 
 pub struct AllowedClusters {
@@ -60,8 +61,10 @@ impl AllowedClusters {
             || format!("Give `cluster` as one of: {}.", Vec::from_iter(self.by_name.keys().cloned()).join(", "));
         match name.or(self.default.as_deref()) {
             Some(name) if self.by_name.contains_key(name) => Ok(name),
-            Some(name) => Err(Problem::new("not_found", format!("there is no cluster `{name}`"), choices())),
-            None => Err(Problem::new("usage", "there are several clusters, and none is the default", choices())),
+            Some(name) => Err(Problem::new(ErrorCode::NotFound, format!("there is no cluster `{name}`"), choices())),
+            None => {
+                Err(Problem::new(ErrorCode::Usage, "there are several clusters, and none is the default", choices()))
+            }
         }
     }
 

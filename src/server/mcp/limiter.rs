@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -28,7 +29,11 @@ impl CallLimiter {
     pub async fn turn(&self, now: Instant) -> Result<SemaphorePermit<'_>, Problem> {
         self.admit(now)?;
         tokio::time::timeout(LONGEST_WAIT, self.turns.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
-            Problem::new("busy", format!("{AT_ONCE} calls are reading already"), "Call again when one has ended.")
+            Problem::new(
+                ErrorCode::Busy,
+                format!("{AT_ONCE} calls are reading already"),
+                "Call again when one has ended.",
+            )
         })
     }
 
@@ -38,7 +43,7 @@ impl CallLimiter {
         if let Some(oldest) = recent.front().filter(|_| recent.len() >= self.per_minute) {
             let wait = (MINUTE - now.duration_since(*oldest)).as_secs_f64().ceil();
             let cause = format!("the limit of {} calls a minute is reached", self.per_minute);
-            return Err(Problem::new("rate_limited", cause, format!("Call again in {wait} s.")));
+            return Err(Problem::new(ErrorCode::RateLimited, cause, format!("Call again in {wait} s.")));
         }
         recent.push_back(now);
         Ok(())
@@ -53,7 +58,9 @@ mod tests {
     fn a_refusal_says_when_to_come_back_and_does_not_count() {
         let pace = CallLimiter::new(2);
         let start = Instant::now();
-        let at = |seconds| pace.admit(start + Duration::from_secs(seconds)).err().map(|problem| problem.next_step);
+        let at = |seconds| {
+            pace.admit(start + Duration::from_secs(seconds)).err().map(|problem| problem.next_step.to_string())
+        };
         assert_eq!([at(0), at(10)], [None, None]);
         assert_eq!(at(15).unwrap(), "Call again in 45 s.");
         assert_eq!(at(59).unwrap(), "Call again in 1 s.");

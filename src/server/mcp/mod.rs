@@ -24,6 +24,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::engine::json::coverage::ErrorJson;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 pub use clusters::AllowedClusters;
@@ -71,7 +72,7 @@ pub async fn serve(clusters: AllowedClusters, limits: McpLimits) -> Result<(), P
         listings: Arc::default(),
         result_bytes: limits.result_bytes,
     };
-    let failed = |cause: String| Problem::new("protocol", cause, "Have an MCP client start `klane mcp`.");
+    let failed = |cause: String| Problem::new(ErrorCode::Protocol, cause, "Have an MCP client start `klane mcp`.");
     match server.serve(rmcp::transport::stdio()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(format!("MCP broke off: {error}"))),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -134,11 +135,11 @@ impl ServerHandler for Server {
         let outcome = match context.ct.run_until_cancelled(working).await {
             Some(Ok(outcome)) => outcome,
             Some(Err(_)) => Err(Problem::new(
-                "timeout",
+                ErrorCode::Timeout,
                 format!("the call did not end within {}", text::span(LONGEST_CALL)),
                 "Ask for less, or have the user run `klane doctor`.",
             )),
-            None => Err(Problem::new("cancelled", "the call was cancelled", "Call again.")),
+            None => Err(Problem::new(ErrorCode::Cancelled, "the call was cancelled", "Call again.")),
         };
         Ok(match outcome {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),

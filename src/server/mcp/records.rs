@@ -11,6 +11,7 @@ use super::lines::{self, RecordLines};
 use super::output::{ToolOutput, range_in_words};
 use super::tool::{Paging, Tool, ToolCall, ToolResult};
 use crate::engine::json::{self, request};
+use crate::model::ErrorCode;
 use crate::model::text::topic_list;
 use crate::model::{Problem, time};
 use crate::payload::Formats;
@@ -153,7 +154,7 @@ async fn search(call: ToolCall, Search { query, count, read }: Search) -> ToolRe
     }
     if read.cursor.is_some() || read.bounds.limit.is_some() {
         let next_step = "Leave them out, and narrow the count with since and until.";
-        return Err(Problem::new("usage", "a count takes no cursor and no limit", next_step));
+        return Err(Problem::new(ErrorCode::Usage, "a count takes no cursor and no limit", next_step));
     }
     reading::check_formats(&call.engine, &request.selection).await?;
     let summary = reading::run(call.engine.count(request.selection), read.bounds.time(), drop).await?;
@@ -232,7 +233,7 @@ async fn trace(call: ToolCall, Trace { value, topics, bounds, paging: Paging { s
     let mut lines = RecordLines::of_hops(&call, hops, selection).await?;
     if skip > 0 && lines.len() == 0 {
         let cause = format!("skip is {skip}, but only {} of the {found} hits can be had", summary.records);
-        return Err(Problem::new("usage", cause, "Leave it out, or narrow the trace with since and until."));
+        return Err(Problem::new(ErrorCode::Usage, cause, "Leave it out, or narrow the trace with since and until."));
     }
 
     let mut answer = lines::answer(&call, &summary, json::trace::topics_json(&statuses));

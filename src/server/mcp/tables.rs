@@ -11,6 +11,7 @@ use super::tool::{Paging, Tool, ToolCall, ToolResult};
 use crate::diagnosis::{self, CheckOptions, Coverage, PATIENCE};
 use crate::engine::diagnosis::WatchOptions;
 use crate::engine::json;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 pub fn tools() -> Vec<Tool> {
@@ -82,7 +83,11 @@ impl Listing {
         let mut answer = answer(call, coverage);
         if rows.is_empty() && answer.complete {
             let cause = format!("no {name} that were asked for are visible to this login");
-            answer.caution(&Problem::new("none_visible", cause, "What it may not describe is hidden without a word."));
+            answer.caution(&Problem::new(
+                ErrorCode::NoneVisible,
+                cause,
+                "What it may not describe is hidden without a word.",
+            ));
         }
         call.page(answer, value_of(&named(name, rows)), self.paging.skip)
     }

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::listings::ListCache;
 use super::output::{ToolOutput, json_text};
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 pub const CLUSTER: &str = "cluster";
@@ -33,7 +34,7 @@ impl ToolCall {
     pub fn page(&self, mut answer: ToolOutput, object: Value, skip: usize) -> ToolResult {
         if skip > 0 {
             let cause = "the list that the earlier pages came from is not kept, and entries may have moved since";
-            answer.caution(&Problem::new("read_anew", cause, "To miss none, start again with no `skip`."));
+            answer.caution(&Problem::new(ErrorCode::ReadAnew, cause, "To miss none, start again with no `skip`."));
             answer.complete = false;
         }
         if json_text(&object).len() >= answer.spare(self.room) {
@@ -111,7 +112,7 @@ impl Tool {
 }
 
 fn bad(cause: String) -> Problem {
-    Problem::new("usage", cause, "Correct the arguments, as the tool's input schema describes them.")
+    Problem::new(ErrorCode::Usage, cause, "Correct the arguments, as the tool's input schema describes them.")
 }
 
 fn fits(value: &Value, schema: &Value) -> bool {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::model::text;
-use crate::payload::json::ScalarKind;
+use crate::payload::json::TokenKind;
 use crate::query::Query;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,13 +21,13 @@ pub enum Ink {
 }
 
 impl Ink {
-    pub fn of(kind: ScalarKind) -> Self {
+    pub fn of(kind: TokenKind) -> Self {
         match kind {
-            ScalarKind::Key => Self::Field,
-            ScalarKind::String => Self::String,
-            ScalarKind::Number => Self::Number,
-            ScalarKind::True | ScalarKind::False | ScalarKind::Null => Self::Literal,
-            ScalarKind::ObjectStart | ScalarKind::ObjectEnd | ScalarKind::ArrayStart | ScalarKind::ArrayEnd => {
+            TokenKind::Key => Self::Field,
+            TokenKind::String => Self::String,
+            TokenKind::Number => Self::Number,
+            TokenKind::True | TokenKind::False | TokenKind::Null => Self::Literal,
+            TokenKind::ObjectStart | TokenKind::ObjectEnd | TokenKind::ArrayStart | TokenKind::ArrayEnd => {
                 Self::Punctuation
             }
         }

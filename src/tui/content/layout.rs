@@ -8,7 +8,7 @@ use super::outline::{Highlight, Outline, Shape};
 use super::{counted, excerpt};
 use crate::model::dead_letter::DeadLetter;
 use crate::model::text;
-use crate::model::{Record, StandIn, TimestampKind};
+use crate::model::{Hit, TimestampKind};
 use crate::payload::{Decoded, Decoder, Format, Side};
 use crate::query::{DeadField, Query};
 
@@ -36,7 +36,7 @@ impl Tab {
 /// All that a layout depends on.
 #[derive(Clone)]
 pub struct Spec {
-    pub record: Arc<Record>,
+    pub hit: Hit,
     pub decoder: Arc<Decoder>,
     pub tab: Tab,
     pub shape: Shape,
@@ -80,22 +80,19 @@ pub struct Layout {
 
 impl Spec {
     pub fn lay_out(&self) -> Layout {
-        let record = &*self.record;
         let side = self.tab.side();
         let within = self.sought.as_deref().map(|query| Highlight { query, in_names: true });
         let found_by = self.query.as_deref().filter(|_| self.tab != Tab::Meta);
         let highlight = within.or(found_by.map(|query| Highlight { query, in_names: false }));
         let outline = Outline::new(&self.shape, highlight);
         let decoded = self.decode(side);
-        let bytes = side.bytes(&record.view()).unwrap_or_default();
-        let document = match self.tab {
-            Tab::Headers | Tab::Hex if record.preview().is_some() => {
-                Some(outline.remark("(the index does not keep this)"))
-            }
-            Tab::Hex if !bytes.is_empty() => None,
-            Tab::Value | Tab::Key | Tab::Hex => outline.payload(side, &decoded.content),
-            Tab::Headers => Some(outline.headers(record, &self.decoder)),
-            Tab::Meta => Some(outline.table(self.facts())),
+        let bytes = excerpt::bytes_of(&self.hit, side).unwrap_or_default();
+        let document = match (self.tab, self.hit.record()) {
+            (Tab::Headers | Tab::Hex, None) => Some(outline.remark("(the index does not keep this)")),
+            (Tab::Hex, _) if !bytes.is_empty() => None,
+            (Tab::Value | Tab::Key | Tab::Hex, _) => outline.payload(side, &decoded.content),
+            (Tab::Headers, Some(record)) => Some(outline.headers(record, &self.decoder)),
+            (Tab::Meta, _) => Some(outline.table(self.facts())),
         };
         let reading = self.reading(side, &decoded);
         let Some(document) = document else {
@@ -112,7 +109,7 @@ impl Spec {
     }
 
     fn decode(&self, side: Side) -> Decoded<'_> {
-        excerpt::decode(&self.decoder, side, &self.record)
+        excerpt::decode(&self.decoder, side, &self.hit)
     }
 
     fn reading(&self, side: Side, decoded: &Decoded) -> Reading {
@@ -121,20 +118,21 @@ impl Spec {
             let digits = error.rsplit_once("at byte ").filter(|_| !error.contains("inside gzip"))?.1;
             digits.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok()
         };
-        let suggestions = match self.tab {
-            _ if self.record.preview().is_some() => Vec::new(),
-            Tab::Value | Tab::Key => self.decoder.suggestions(side, &self.record.view()),
-            Tab::Headers => {
-                let headers = self.record.headers.iter();
+        let record = self.hit.record();
+        let suggestions = match (self.tab, record) {
+            (Tab::Value | Tab::Key, Some(record)) => self.decoder.suggestions(side, &record.view()),
+            (Tab::Headers, Some(record)) => {
+                let headers = record.headers.iter();
                 headers.flat_map(|it| self.decoder.header_suggestions(&it.name, it.value.as_deref())).take(3).collect()
             }
-            Tab::Meta | Tab::Hex => Vec::new(),
+            _ => Vec::new(),
         };
+        let types = record.and_then(|record| self.decoder.types_in_words(side, &record.view(), decoded));
         let words =
             |it: crate::payload::FormatSuggestion| format!("{} {}", it.choice, text::truncate(&it.reads_as, 40, "..."));
         Reading {
             words: self.words(side, decoded),
-            schema: label.as_ref().map(|label| match self.decoder.types_in_words(side, &self.record.view(), decoded) {
+            schema: label.as_ref().map(|label| match types {
                 Some(types) => format!("{label}; {types}"),
                 None => label.to_string(),
             }),
@@ -146,11 +144,11 @@ impl Spec {
     }
 
     fn words(&self, side: Side, decoded: &Decoded) -> Vec<&'static str> {
-        let is_masked = match self.record.stand_in.as_deref() {
-            Some(StandIn::Preview(_)) => return vec!["from the index"],
-            Some(StandIn::Masked(masked)) => if side == Side::Key { &masked.key } else { &masked.value }.is_some(),
-            None => false,
-        };
+        let Some(record) = self.hit.record() else { return vec!["from the index"] };
+        let is_masked = record
+            .masked
+            .as_ref()
+            .is_some_and(|masked| if side == Side::Key { &masked.key } else { &masked.value }.is_some());
         let format = match decoded.format {
             Format::Null | Format::Masked => None,
             Format::Base64 => Some("binary"),
@@ -160,19 +158,18 @@ impl Spec {
     }
 
     fn facts(&self) -> Vec<(Pointed, &'static str)> {
-        let record = &*self.record;
         let fact = |place: &str, text: String, term: Option<String>| {
             let field = term.as_ref().and_then(|term| Some(term.rsplit(' ').next()?.split_once('=')?.0.to_owned()));
             (Pointed { place: place.into(), text, term, field }, "")
         };
         let bytes = |count: usize| counted(count as u64, "byte", "bytes");
-        let Record { partition, offset, .. } = record;
+        let Hit { topic, partition, offset, timestamp, .. } = &self.hit;
         let mut facts = vec![
-            fact("topic", record.topic.to_string(), None),
+            fact("topic", topic.to_string(), None),
             fact("partition", partition.to_string(), Some(format!("@partition={partition}"))),
             fact("offset", offset.to_string(), Some(format!("@partition={partition} @offset={offset}"))),
         ];
-        match record.timestamp {
+        match timestamp {
             None => facts.push(fact("time", "none".into(), None)),
             Some(timestamp) => {
                 let term = || Some(format!("@time={}", timestamp.millis));
@@ -182,9 +179,7 @@ impl Spec {
                 facts.push(fact("time set by", setter.into(), None));
             }
         }
-        if record.preview().is_some() {
-            return facts;
-        }
+        let Some(record) = self.hit.record() else { return facts };
         for side in [Side::Key, Side::Value] {
             let decoded = self.decode(side);
             let words = match side.bytes(&record.view()) {
@@ -199,7 +194,7 @@ impl Spec {
             facts.extend(decoded.error.map(|error| fact(&format!("{} error", side.name()), error, None)));
         }
         facts.push(fact("headers", record.headers.len().to_string(), None));
-        if record.stand_in.is_none() {
+        if record.masked.is_none() {
             facts.push(fact("size", bytes(record.view().size()), Some(format!("@size={}", record.view().size()))));
         }
         if let Some(letter) = DeadLetter::read(&record.view()) {
@@ -230,7 +225,7 @@ impl Spec {
                 lines.push('\n');
             }
             Body::Hex { per_row, .. } => {
-                let bytes = self.tab.side().bytes(&self.record.view()).unwrap_or_default();
+                let bytes = excerpt::bytes_of(&self.hit, self.tab.side()).unwrap_or_default();
                 for (row, chunk) in bytes.chunks(*per_row).enumerate() {
                     let letters: String = chunk.iter().copied().map(letter).collect();
                     let _ = writeln!(lines, "{:06X}  {:<48} {letters}", row * per_row, text::hex(chunk));

@@ -1,5 +1,6 @@
 //! How a record reads: as one row of a list, or as a document to inspect. Neither depends on the theme.
 
+mod advice;
 mod document;
 mod excerpt;
 mod inked;
@@ -9,8 +10,9 @@ mod row;
 
 use std::sync::Arc;
 
+pub use advice::{advice_text, problem_text};
 pub use document::{Document, Fold, GUTTER, Piece, Pointed, field_path, key_term};
-pub use excerpt::decode;
+pub use excerpt::{bytes_of, decode};
 pub use inked::{Ink, Inked};
 pub use layout::{Body, Layout, Spec, Tab, letter};
 pub use outline::Shape;

@@ -9,7 +9,7 @@ use super::document::{Document, Fold, Line, Node, Pointed, Source, field_name, r
 use super::{Ink, counted};
 use crate::model::text;
 use crate::model::{Header, Record};
-use crate::payload::json::{self, Scalar, ScalarKind, Token, Tokens};
+use crate::payload::json::{self, Scalar, Token, TokenKind, Tokens};
 use crate::payload::{Content, Decoder, Side, json_candidate};
 use crate::query::{Query, Root, term_for};
 
@@ -157,7 +157,7 @@ impl<'a> Outline<'a> {
         let source = self.add_source(Source::Json(side, json.to_owned())).source;
         let mut open: Vec<Bracket> = Vec::new();
         let mut tokens = Tokens::new(json).flatten().peekable();
-        let is_end = |token: &Token| matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);
+        let is_end = |token: &Token| matches!(token.kind, TokenKind::ObjectEnd | TokenKind::ArrayEnd);
         while let Some(first) = tokens.next() {
             if let Some(Bracket { line, .. }) = open.pop_if(|_| is_end(&first)) {
                 let opener = &mut self.document.lines[line];
@@ -171,7 +171,7 @@ impl<'a> Outline<'a> {
                 }
                 self.push(first.raw(), Ink::Punctuation);
             } else {
-                let name = Some(first).filter(|token| token.kind == ScalarKind::Key);
+                let name = Some(first).filter(|token| token.kind == TokenKind::Key);
                 let Some(token) = name.map_or(Some(first), |_| tokens.next()) else { return };
                 let continues_host = host.is_some() && open.is_empty();
                 if !continues_host && !self.begin_member(open.last_mut(), source, name, token) {
@@ -220,30 +220,30 @@ impl<'a> Outline<'a> {
     }
 
     /// Ends a folded or empty bracket on its own line, with a count that is marked if a match lies inside.
-    fn skip_members<'t>(&mut self, opener: ScalarKind, tokens: impl Iterator<Item = Token<'t>>, line: usize) {
+    fn skip_members<'t>(&mut self, opener: TokenKind, tokens: impl Iterator<Item = Token<'t>>, line: usize) {
         let mut depth = 0;
         let mut members = 0;
         let mut hides_match = false;
         for token in tokens {
             match token.kind {
-                ScalarKind::ObjectEnd | ScalarKind::ArrayEnd if depth == 0 => {
+                TokenKind::ObjectEnd | TokenKind::ArrayEnd if depth == 0 => {
                     if members > 0 {
                         let (one, many) =
-                            if opener == ScalarKind::ObjectStart { ("field", "fields") } else { ("item", "items") };
+                            if opener == TokenKind::ObjectStart { ("field", "fields") } else { ("item", "items") };
                         self.push(&counted(members, one, many), if hides_match { Ink::Match } else { Ink::Remark });
                         self.document.lines[line].fold = Fold::Closed;
                     }
                     self.document.lines[line].node.span.end = token.span().end as u32;
                     return self.push(token.raw(), Ink::Punctuation);
                 }
-                ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => depth -= 1,
-                ScalarKind::ObjectStart | ScalarKind::ArrayStart => {
+                TokenKind::ObjectEnd | TokenKind::ArrayEnd => depth -= 1,
+                TokenKind::ObjectStart | TokenKind::ArrayStart => {
                     members += u64::from(depth == 0);
                     depth += 1;
                 }
                 kind => {
-                    members += u64::from(depth == 0 && kind != ScalarKind::Key);
-                    let query = if kind == ScalarKind::Key { self.in_names } else { self.in_values };
+                    members += u64::from(depth == 0 && kind != TokenKind::Key);
+                    let query = if kind == TokenKind::Key { self.in_names } else { self.in_values };
                     hides_match = hides_match || query.is_some_and(|it| !it.highlights(&token.text()).is_empty());
                 }
             }

@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::sync::Arc;
 
 use super::document::field_name;
 use super::{Decoders, Ink, Inked, decode, field_path};
-use crate::model::Record;
+use crate::model::Hit;
 use crate::model::text;
-use crate::payload::json::{ScalarKind, Tokens};
+use crate::payload::json::{TokenKind, Tokens};
 use crate::payload::{Content, Decoded, Side};
 use crate::query::{FieldPath, MatchResult, Matcher, Query, Root};
 use crate::records::Selection;
@@ -24,7 +23,7 @@ const MAX_FIELD_COLUMNS: usize = 4;
 const RECORDS_TO_LEARN_FROM: usize = 20;
 
 pub struct Row {
-    pub record: Arc<Record>,
+    pub hit: Hit,
     /// The index has this row, but Kafka no longer has its record.
     pub is_gone: bool,
     /// Made when the row is first drawn, so a large record is decoded once and an unseen one never.
@@ -43,8 +42,8 @@ pub struct Glimpse {
 }
 
 impl Row {
-    pub fn new(record: Arc<Record>) -> Self {
-        Self { record, is_gone: false, glimpse: OnceCell::new() }
+    pub fn new(hit: impl Into<Hit>) -> Self {
+        Self { hit: hit.into(), is_gone: false, glimpse: OnceCell::new() }
     }
 
     /// After a change to its columns, or to how it decodes.
@@ -54,9 +53,9 @@ impl Row {
 
     pub fn glimpse(&self, query: Option<&Query>, columns: &FieldColumns, decoders: &Decoders) -> &Glimpse {
         self.glimpse.get_or_init(|| {
-            let decoder = decoders(&self.record.topic);
-            let preview = self.record.preview();
-            let [key, mut value] = [Side::Key, Side::Value].map(|side| decode(&decoder, side, &self.record));
+            let decoder = decoders(&self.hit.topic);
+            let preview = self.hit.preview();
+            let [key, mut value] = [Side::Key, Side::Value].map(|side| decode(&decoder, side, &self.hit));
             let cell = |path: &FieldPath| match &value.content {
                 Content::Json(json) => field(&path.extract(json), query),
                 _ => {
@@ -117,9 +116,9 @@ fn push_json(line: &mut Inked, json: &str, query: Option<&Query>) {
     let mut done = 0;
     for token in Tokens::new(json).flatten() {
         done = token.span().end;
-        let closes = matches!(token.kind, ScalarKind::ObjectEnd | ScalarKind::ArrayEnd);
+        let closes = matches!(token.kind, TokenKind::ObjectEnd | TokenKind::ArrayEnd);
         line.push(if after_value && !closes { "," } else { "" }, Ink::Punctuation);
-        after_value = !matches!(token.kind, ScalarKind::Key | ScalarKind::ObjectStart | ScalarKind::ArrayStart);
+        after_value = !matches!(token.kind, TokenKind::Key | TokenKind::ObjectStart | TokenKind::ArrayStart);
         let text = token.text();
         let shown = head(&text, GLIMPSE_BYTES);
         match Ink::of(token.kind) {
@@ -175,7 +174,7 @@ impl FieldColumns {
         (self.paths, self.chosen) = (chosen.iter().chain(learnt).cloned().collect(), chosen.len());
     }
 
-    pub fn learn(&mut self, selection: &Selection, records: &[Arc<Record>], decoders: &Decoders) {
+    pub fn learn(&mut self, selection: &Selection, records: &[Hit], decoders: &Decoders) {
         let Some(query) = selection.query.as_deref().filter(|_| self.learnt.is_none() && !records.is_empty()) else {
             return;
         };
@@ -193,7 +192,7 @@ impl FieldColumns {
             let kept = record.preview().into_iter().flat_map(|preview| &preview.fields);
             found.extend(kept.filter_map(|(name, scalar)| Some((field_path(name)?, scalar.into()))));
             for (path, text) in found {
-                let is_the_key = record.key.as_deref() == Some(text.as_bytes());
+                let is_the_key = super::bytes_of(record, Side::Key) == Some(text.as_bytes());
                 if !is_the_key
                     && paths.len() < MAX_FIELD_COLUMNS
                     && !paths.iter().any(|known| *known == path || is_shown(known, &text))
@@ -215,10 +214,10 @@ fn matching_leaves<'a>(json: &'a str, query: &Query, strings_only: bool) -> Vec<
     let mut found = Vec::new();
     for token in Tokens::new(json).flatten() {
         match token.kind {
-            ScalarKind::ObjectStart | ScalarKind::ArrayStart => names.push(None),
-            ScalarKind::ObjectEnd | ScalarKind::ArrayEnd => drop(names.pop()),
-            ScalarKind::Key => drop(names.last_mut().map(|name| name.replace(token.text()))),
-            kind if (kind == ScalarKind::String || !strings_only) && !query.highlights(&token.text()).is_empty() => {
+            TokenKind::ObjectStart | TokenKind::ArrayStart => names.push(None),
+            TokenKind::ObjectEnd | TokenKind::ArrayEnd => drop(names.pop()),
+            TokenKind::Key => drop(names.last_mut().map(|name| name.replace(token.text()))),
+            kind if (kind == TokenKind::String || !strings_only) && !query.highlights(&token.text()).is_empty() => {
                 let segments: Vec<&str> = names.iter().flatten().map(AsRef::as_ref).collect();
                 found.extend(field_path(&field_name(Root::Value, &segments)).map(|path| (path, token.text())));
             }
@@ -232,11 +231,11 @@ fn matching_leaves<'a>(json: &'a str, query: &Query, strings_only: bool) -> Vec<
 }
 
 /// A test of whether a record already in memory is among the partitions and the matches that are asked for.
-pub fn fits<'a>(selection: &'a Selection, decoders: &'a Decoders) -> impl FnMut(&Record) -> bool + 'a {
+pub fn fits<'a>(selection: &'a Selection, decoders: &'a Decoders) -> impl FnMut(&Hit) -> bool + 'a {
     let mut matcher = selection.query.clone().map(Matcher::new);
-    move |record| {
-        record.preview().is_none()
-            && (selection.partitions.is_empty() || selection.partitions.contains(&record.partition))
+    move |hit| {
+        let Some(record) = hit.record() else { return false };
+        (selection.partitions.is_empty() || selection.partitions.contains(&record.partition))
             && matcher.as_mut().is_none_or(|it| it.test(&record.view(), &decoders(&record.topic)) == MatchResult::Match)
     }
 }

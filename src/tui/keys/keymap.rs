@@ -7,12 +7,13 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Command, Context, Key};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::tui::files::{Entries, Family, Source, in_file_order, suggest};
 
 const KEYMAPS: Family = Family {
     noun: "keymap",
-    code: "bad_keymap",
+    code: ErrorCode::BadKeymap,
     folder: "keymaps",
     built_in: &[
         ("vim", include_str!("../../../keymaps/vim.toml")),

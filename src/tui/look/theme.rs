@@ -7,12 +7,13 @@ use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 
 use super::color::{self, Depth, Display, normal};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::tui::files::{Entries, Family, in_file_order, suggest};
 
 const THEMES: Family = Family {
     noun: "theme",
-    code: "bad_theme",
+    code: ErrorCode::BadTheme,
     folder: "themes",
     built_in: &[
         ("dark", include_str!("../../../themes/dark.toml")),
@@ -215,6 +216,6 @@ mod tests {
             let problem = load("dark", text, Depth::True).unwrap_err();
             assert!(problem.cause.contains(place) && problem.to_string().contains(fix), "{problem}");
         }
-        assert!(load("nord", "", Depth::None).unwrap_err().next_step.contains("dark, light"));
+        assert!(load("nord", "", Depth::None).unwrap_err().next_step.to_string().contains("dark, light"));
     }
 }

@@ -9,6 +9,7 @@ use crate::diagnosis::{Coverage, Replication, Total, coverage};
 use crate::model::Problem;
 use crate::model::text;
 use crate::projection::{LaneHealth, LaneId, LaneState};
+use crate::tui::content::advice_text;
 use crate::tui::state::State;
 use crate::tui::widgets::{Canvas, Text, span};
 
@@ -61,7 +62,7 @@ pub fn freshness(state: &State, canvas: &Canvas, lanes: &[LaneId], coverage: &Co
 /// For a placard.
 pub fn problem(canvas: &Canvas, problem: &Problem) -> Vec<(String, Style)> {
     let cause = format!("{} {}", canvas.glyphs.error, problem.cause);
-    vec![(cause, canvas.theme.error), (problem.next_step.clone(), canvas.theme.text)]
+    vec![(cause, canvas.theme.error), (advice_text(&problem.next_step), canvas.theme.text)]
 }
 
 /// For a placard over a pane whose table has not come yet.

@@ -84,7 +84,11 @@ fn hints(state: &State) -> Vec<(Command, &'static str)> {
                 (Copy, "copy", true),
                 (Narrow, "filter", has_lines),
                 (TraceValue, "trace", has_lines),
-                (Original, "original", DeadLetter::read(&inspector.spec.record.view()).is_some()),
+                (
+                    Original,
+                    "original",
+                    inspector.spec.hit.record().is_some_and(|record| DeadLetter::read(&record.view()).is_some()),
+                ),
                 (Column, "column", has_lines && tab == Tab::Value),
                 (NextRecord, "next", true),
                 (Schema, "schema", has_schema),

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 
 use super::figures;
 use crate::cluster::share::NEWER;
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::projection::{LaneId, LaneState, TableOrigin};
 use crate::tui::keys::Command;
@@ -81,7 +82,7 @@ fn attachment(state: &State, canvas: &Canvas) -> Text {
         Some(TableOrigin::Undecided) => canvas.muted("attaching"),
         Some(&TableOrigin::Topic(at)) => canvas.muted(format!("attached {}", figures::age(state, at))),
         Some(TableOrigin::OwnLanes(problem)) => canvas.warning(match problem.code {
-            "quiet" => "publisher quiet: own lanes",
+            ErrorCode::Quiet => "publisher quiet: own lanes",
             NEWER => "upgrade to attach: own lanes",
             _ => "not attached: own lanes",
         }),

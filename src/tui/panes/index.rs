@@ -62,7 +62,7 @@ pub fn beneath(state: &State, canvas: &Canvas, browser: &Browser) -> Vec<(Text, 
         }
         _ => None,
     };
-    let doubtful = browser.window.rows.iter().filter(|row| row.record.preview().is_some_and(|it| it.may_be_gone));
+    let doubtful = browser.window.rows.iter().filter(|row| row.hit.preview().is_some_and(|it| it.may_be_gone));
     let gone = browser.window.rows.iter().filter(|row| row.is_gone).count();
     let unverified = doubtful.filter(|row| !row.is_gone).count();
     let counts = [(unverified, "marked ? may be gone from Kafka"), (gone, "gone from Kafka since it was indexed")];

@@ -5,16 +5,17 @@ use ratatui::layout::{Margin, Rect};
 use super::readers;
 use super::record_table::spans;
 use crate::model::text;
+use crate::tui::content::bytes_of;
 use crate::tui::content::{Body, Fold, GUTTER, Layout, Tab, counted, grouped, letter};
 use crate::tui::keys::Command;
 use crate::tui::state::{Inspector, State};
 use crate::tui::widgets::{Canvas, Panel, Text, row_of, span, wrap};
 
 pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, inspector: &Inspector, focused: bool) {
-    let record = &inspector.spec.record;
+    let record = &inspector.spec.hit;
     let theme = canvas.theme;
     let inside = area.inner(Margin::new(2, 1));
-    let bytes = inspector.spec.tab.side().bytes(&record.view());
+    let bytes = bytes_of(record, inspector.spec.tab.side());
     let size = record.preview().map(|preview| preview.size).or(bytes.map(|bytes| bytes.len() as u64));
     let layout = inspector.layout.as_ref();
     let row = inspector.cursor.index;
@@ -85,7 +86,7 @@ fn findings(canvas: &Canvas, inspector: &Inspector) -> Text {
 /// What stands between the tabs and the lines: the schema, and whatever keeps the record from being read.
 fn remarks(state: &State, canvas: &Canvas, inspector: &Inspector, width: usize, focused: bool) -> Vec<Text> {
     let (theme, glyphs) = (canvas.theme, canvas.glyphs);
-    if inspector.spec.record.preview().is_some() {
+    if inspector.spec.hit.preview().is_some() {
         return match &inspector.unfetched {
             Some(reason) => wrap(&format!("{} {reason}", glyphs.warning), theme.warning, width),
             None if focused => vec![canvas.muted(format!("Fetching the record{}", glyphs.ellipsis))],
@@ -118,7 +119,7 @@ fn remarks(state: &State, canvas: &Canvas, inspector: &Inspector, width: usize, 
 
 fn tabs(canvas: &Canvas, inspector: &Inspector) -> Text {
     let label = |tab: Tab| {
-        let name = match (tab, inspector.spec.record.headers.len()) {
+        let name = match (tab, inspector.spec.hit.record().map_or(0, |record| record.headers.len())) {
             (Tab::Value, _) => "Value".into(),
             (Tab::Key, _) => "Key".into(),
             (Tab::Headers, 0) => "Headers".into(),

@@ -4,6 +4,7 @@ use ratatui::style::Style;
 
 use super::{lanes, records, tail};
 use crate::model::{GapReason, Problem};
+use crate::tui::content::advice_text;
 use crate::tui::content::counted;
 use crate::tui::keys::Command;
 use crate::tui::state::{Findings, State, Tone, View};
@@ -50,7 +51,7 @@ impl Sheet<'_> {
 
     fn problem(&mut self, problem: &Problem) {
         self.item(self.canvas.glyphs.error, &problem.cause, self.canvas.theme.error);
-        self.item("", &problem.next_step, self.canvas.theme.text);
+        self.item("", &advice_text(&problem.next_step), self.canvas.theme.text);
     }
 
     fn findings(&mut self, findings: &Findings, failure: Option<&Problem>) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::figures;
 use crate::diagnosis::{self, RecordConsumer};
-use crate::model::Record;
+use crate::model::Hit;
 use crate::model::text;
 use crate::tui::content::grouped;
 use crate::tui::state::State;
@@ -15,7 +15,7 @@ const MOST_NAMED: usize = 12;
 const FRESH: Duration = Duration::from_secs(5);
 
 /// At most `room` lines. The groups that have yet to pass it get lines of their own, as far as there is room.
-pub fn lines(state: &State, canvas: &Canvas, record: &Record, room: usize) -> Vec<Text> {
+pub fn lines(state: &State, canvas: &Canvas, record: &Hit, room: usize) -> Vec<Text> {
     let snapshot = &state.snapshot;
     let readers = diagnosis::readers(snapshot, &record.topic, record.partition, record.offset);
     let (past, mut short): (Vec<RecordConsumer>, Vec<RecordConsumer>) =

@@ -31,7 +31,7 @@ impl RecordTable<'_> {
     pub fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {
         let width = usize::from(area.width);
         let times =
-            self.lines.iter().filter_map(|line| if let Line::Record(row) = line { row.record.millis() } else { None });
+            self.lines.iter().filter_map(|line| if let Line::Record(row) = line { row.hit.millis() } else { None });
         let pattern = time_pattern(&state.clock, times, width);
         let fields = self.fields.paths();
         let mut columns = vec![
@@ -64,7 +64,7 @@ impl RecordTable<'_> {
     }
 
     fn cells(&self, state: &State, canvas: &Canvas, row: &Row, time_pattern: &str, width: usize) -> Vec<Text> {
-        let record = &row.record;
+        let record = &row.hit;
         let theme = canvas.theme;
         let glimpse = row.glimpse(self.scope.selection.query.as_deref(), self.fields, &state.setup.decoders);
         let show = |inked: &Inked, shift| spans(theme, inked, visible(inked.text(), shift, width));

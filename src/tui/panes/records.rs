@@ -6,6 +6,7 @@ use ratatui::style::Style;
 use super::record_table::{Line, RecordTable};
 use super::{figures, index, inspector, notices, prompt};
 use crate::model::GapReason;
+use crate::model::Hit;
 use crate::model::text;
 use crate::records::{Order, ReadProgress};
 use crate::tui::content::{counted, grouped};
@@ -42,7 +43,9 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, browser: &Browser, i
             Some(shown) => inspector::draw(state, canvas, side, shown, inspector.is_some()),
             None => {
                 let inside = canvas.panel(side, Panel::default());
-                let size = text::size(browser.selected().map_or(0, |record| record.view().size() as u64));
+                let size = text::size(
+                    browser.selected().and_then(Hit::record).map_or(0, |record| record.view().size() as u64),
+                );
                 canvas.placard(
                     inside,
                     &[(format!("{size}: {} opens it", state.way_to(Command::Open)), canvas.theme.muted)],
@@ -88,7 +91,7 @@ fn extent(canvas: &Canvas, browser: &Browser) -> (&'static str, u64) {
     let listed = browser.window.rows_above.unwrap_or(0) + browser.window.rows.len() as u64;
     let running = browser.counting.iter().chain(browser.reading.iter().map(|(_, running)| running));
     let counted = running.filter(|_| browser.scope.is_search()).map(|running| running.progress.matched).max();
-    let may_be_fewer = browser.window.rows.iter().any(|row| row.record.preview().is_some_and(|it| it.may_be_gone));
+    let may_be_fewer = browser.window.rows.iter().any(|row| row.hit.preview().is_some_and(|it| it.may_be_gone));
     match browser.length() {
         Some(length) if is_whole && may_be_fewer => (canvas.glyphs.at_most, length),
         Some(length) => (if is_whole { "" } else { canvas.glyphs.at_least }, length),

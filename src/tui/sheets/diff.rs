@@ -3,6 +3,7 @@
 use ratatui::layout::{Position, Rect};
 
 use super::lines::{Fetched, Lines};
+use crate::model::ErrorCode;
 use crate::model::{Problem, Record};
 use crate::payload::registry;
 use crate::tui::content::{Spec, Tab};
@@ -29,7 +30,7 @@ pub fn of_records(state: &mut State) -> Result<(), Problem> {
         ([marked], Some(selected)) if !is_same_record(marked, &selected) => [marked.clone(), selected],
         _ => {
             let next_step = format!("Mark one with {}, then move to the other.", state.way_to(Command::Mark));
-            return Err(Problem::new("bad_command", "A diff needs two records", next_step));
+            return Err(Problem::new(ErrorCode::BadCommand, "A diff needs two records", next_step));
         }
     };
     pair.sort_by_key(|record| (record.millis(), record.offset));

@@ -1,13 +1,14 @@
 //! Writes records to a file: a form, then progress that can be cancelled.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use ratatui::layout::{Constraint, Layout as Split, Margin, Position, Rect};
 
 use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource, Exported};
+use crate::model::ErrorCode;
+use crate::model::Hit;
+use crate::model::Problem;
 use crate::model::text;
-use crate::model::{Problem, Record};
 use crate::payload::export::{Column, ExportFormat};
 use crate::records::{IndexUse, ReadProgress};
 use crate::tui::content::counted;
@@ -49,8 +50,8 @@ enum Stage {
 
 struct Export {
     scope: Scope,
-    marked: Vec<Arc<Record>>,
-    shown: Vec<Arc<Record>>,
+    marked: Vec<Hit>,
+    shown: Vec<Hit>,
     form: Form<Id>,
     stage: Stage,
     /// Forgotten whenever the form is shown again.
@@ -60,10 +61,10 @@ struct Export {
 }
 
 pub fn open(state: &mut State) -> Result<(), Problem> {
-    let nothing = || Problem::new("bad_command", "There is nothing here to export", "Open a topic's records.");
+    let nothing = || Problem::new(ErrorCode::BadCommand, "There is nothing here to export", "Open a topic's records.");
     let scope = state.scope().cloned().ok_or_else(nothing)?;
-    let marked = state.marks.clone();
-    let shown = state.live().map(|live| live.records()).unwrap_or_default();
+    let marked = Hit::all(state.marks.clone());
+    let shown = state.live().map(|live| live.hits()).unwrap_or_default();
     let sources = [(MARKED, !marked.is_empty()), (SHOWN, !shown.is_empty()), (ALL, true)];
     let sources = sources.into_iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name).collect();
     let mut form = Form::new(vec![
@@ -114,7 +115,7 @@ impl Export {
         typed_path(Path::new(self.form.value(Id::File).trim()))
     }
 
-    fn held(&self) -> Option<&[Arc<Record>]> {
+    fn held(&self) -> Option<&[Hit]> {
         match self.form.value(Id::Records) {
             MARKED => Some(&self.marked),
             SHOWN => Some(&self.shown),
@@ -135,7 +136,7 @@ impl Export {
         };
         let selection = crate::records::Selection { index: IndexUse::Auto, ..self.scope.selection.clone() };
         let source = match self.held() {
-            Some(records) => ExportSource::Records(records.to_vec(), selection.formats),
+            Some(hits) => ExportSource::Hits(hits.to_vec(), selection.formats),
             None => ExportSource::Selection(selection),
         };
         let [overwrite, allow_gaps] = [Leave::Overwrite, Leave::Gaps].map(|leave| self.granted.contains(&leave));
@@ -274,7 +275,7 @@ impl Sheet for Export {
             match event {
                 ExportEvent::Progress(latest) => *progress = latest,
                 ExportEvent::Done(exported) => return self.finish(*exported, desk),
-                ExportEvent::Failed(problem) if problem.code == "exists" => {
+                ExportEvent::Failed(problem) if problem.code == ErrorCode::Exists => {
                     self.stage = Stage::Asking(Leave::Overwrite, format!("{} exists already.", self.path().display()));
                 }
                 ExportEvent::Failed(problem) => self.edit(Some(problem)),

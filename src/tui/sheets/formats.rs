@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use crate::engine::decoding::FormatOption;
+use crate::model::ErrorCode;
 use crate::model::{Problem, Record};
 use crate::payload::{ChosenSchema, Decoded, Decoder, FormatChoice, Formats, SchemaPlace, Side};
 use crate::tui::content::{Inked, Tab, one_line};
@@ -123,8 +124,13 @@ struct Chooser {
 }
 
 pub fn open(state: &mut State) -> Result<(), Problem> {
-    let none =
-        || Problem::new("bad_command", "No record is selected", "Write the format instead, as in :format value avro.");
+    let none = || {
+        Problem::new(
+            ErrorCode::BadCommand,
+            "No record is selected",
+            "Write the format instead, as in :format value avro.",
+        )
+    };
     let record = state.selected_record().ok_or_else(none)?;
     let mut names: Vec<&str> = record.headers.iter().filter_map(|header| str::from_utf8(&header.name).ok()).collect();
     names.sort_unstable();
@@ -159,10 +165,11 @@ pub fn set_by_name(state: &mut State, argument: &str) -> Result<(), Problem> {
     if let FormatChoice::Schema(ChosenSchema { place: SchemaPlace::File(path), .. }) = &mut choice {
         *path = crate::tui::files::typed_path(path);
     }
-    let topic = state.selected_record().map(|record| record.topic.to_string());
+    let topic = state.selected_hit().map(|hit| hit.topic.to_string());
     let topic = topic.or_else(|| state.scope()?.topic().map(str::to_owned));
-    let topic = topic
-        .ok_or_else(|| Problem::new("bad_command", "A format belongs to one topic", "Select one of its records."))?;
+    let topic = topic.ok_or_else(|| {
+        Problem::new(ErrorCode::BadCommand, "A format belongs to one topic", "Select one of its records.")
+    })?;
     choose(state, topic, part, choice);
     Ok(())
 }
@@ -183,7 +190,7 @@ fn choose(state: &mut State, topic: String, part: Part, choice: FormatChoice) {
         |state, outcome: Result<(), Problem>| {
             match outcome {
                 Ok(()) => state.say(Tone::Plain, words),
-                Err(problem) if problem.code == "store" => state.say(Tone::Warning, problem.to_string()),
+                Err(problem) if problem.code == ErrorCode::Store => state.say(Tone::Warning, problem.to_string()),
                 Err(problem) => return state.say(Tone::Error, problem.to_string()),
             }
             state.search_again();

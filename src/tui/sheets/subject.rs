@@ -10,6 +10,7 @@ use super::diff::Diff;
 use super::lines::Lines;
 use super::subjects::why_none;
 use crate::engine::decoding::DiffLine;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::{SchemaLabel, Side};
 use crate::projection::Snapshot;
@@ -86,7 +87,7 @@ pub fn names(state: &State) -> impl Iterator<Item = &str> {
 pub fn open_by_name(state: &mut State, name: &str) -> Result<(), Problem> {
     if state.snapshot.subjects.as_ref().is_some_and(|table| table.get(name).is_none()) {
         let next_step = suggest(name, names(state), ":subjects lists them.");
-        return Err(Problem::new("bad_command", format!("There is no subject `{name}`"), next_step));
+        return Err(Problem::new(ErrorCode::BadCommand, format!("There is no subject `{name}`"), next_step));
     }
     open(state, name, None);
     Ok(())
@@ -106,7 +107,7 @@ pub fn open_for_record(state: &mut State) -> Result<(), Problem> {
         Some(label) => (format!("No subject is known for this record's schema ({label})"), ":subjects lists them all."),
         None => ("This record names no schema".into(), ":subjects lists those in the registry."),
     };
-    Err(Problem::new("not_found", cause, next_step))
+    Err(Problem::new(ErrorCode::NotFound, cause, next_step))
 }
 
 pub fn compare(desk: &mut Desk, subject: &str, old: u32, new: u32) {

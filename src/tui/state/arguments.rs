@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use jiff::civil::{DateTime, Time};
 
 use super::clock::Clock;
+use crate::model::Advice;
+use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 
 const MAX_PARTITIONS: usize = 100_000;
@@ -17,8 +19,8 @@ pub enum Place {
     Time(i64),
 }
 
-pub fn bad(cause: impl Into<String>, next_step: impl Into<String>) -> Problem {
-    Problem::new("bad_command", cause, next_step)
+pub fn bad(cause: impl Into<String>, next_step: impl Into<Advice>) -> Problem {
+    Problem::new(ErrorCode::BadCommand, cause, next_step)
 }
 
 /// `1200`, `3@1200` as the inspector's title has it, or a time.

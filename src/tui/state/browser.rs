@@ -1,13 +1,13 @@
 //! Browsing and searching: which reads to ask for, and what they have covered.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::cursor::Motion;
 use super::effect::{Effect, Effects, JobId};
 use super::window::{Edge, Window};
 use super::{Findings, Moment, Scope};
-use crate::model::{GapReason, Problem, Record};
+use crate::model::Hit;
+use crate::model::{GapReason, Problem};
 use crate::records::{LogEnds, Order, ReadDeadline, ReadEvent, ReadProgress, ReadRequest, ReadSummary, Start};
 use crate::tui::content::{Decoders, FieldColumns, Row};
 use crate::tui::keys::Invocation;
@@ -136,8 +136,8 @@ impl Browser {
         self.reading.iter().map(|(_, running)| running).chain(&self.counting).map(|running| running.id)
     }
 
-    pub fn selected(&self) -> Option<&Arc<Record>> {
-        self.window.selected().map(|row| &row.record)
+    pub fn selected(&self) -> Option<&Hit> {
+        self.window.selected().map(|row| &row.hit)
     }
 
     /// Whether nothing lies beyond an edge of what is in memory.
@@ -253,7 +253,14 @@ impl Browser {
         };
     }
 
-    pub fn on_event(&mut self, id: JobId, event: ReadEvent, decoders: &Decoders, at: Moment, effects: &mut Effects) {
+    pub fn on_event(
+        &mut self,
+        id: JobId,
+        event: ReadEvent<Vec<Hit>>,
+        decoders: &Decoders,
+        at: Moment,
+        effects: &mut Effects,
+    ) {
         let now = at.instant;
         if self.counting.as_ref().is_some_and(|counting| counting.id == id) {
             return self.on_count(event, now);
@@ -298,7 +305,7 @@ impl Browser {
             Start::Edge => self.ends = Some(summary.ends),
             Start::Offset { partition, offset } => {
                 let came =
-                    self.window.rows.iter().any(|row| (row.record.partition, row.record.offset) == (partition, offset));
+                    self.window.rows.iter().any(|row| (row.hit.partition, row.hit.offset) == (partition, offset));
                 self.missed = (!came).then_some((partition, offset));
             }
             Start::Time(_) | Start::Cursor(_) => {}
@@ -311,7 +318,7 @@ impl Browser {
         self.total = self.length().filter(|_| self.scope.is_search());
     }
 
-    fn on_count(&mut self, event: ReadEvent, now: Instant) {
+    fn on_count(&mut self, event: ReadEvent<Vec<Hit>>, now: Instant) {
         let Some(mut running) = self.counting.take() else { return };
         match event {
             ReadEvent::Done(mut summary) => {

@@ -87,9 +87,7 @@ impl State {
             match view {
                 View::Records(browser) => browser.redraw_rows(),
                 View::Tail(live) => live.redraw_rows(),
-                View::Inspector(inspector) => {
-                    inspector.decode_with((self.setup.decoders)(&inspector.spec.record.topic))
-                }
+                View::Inspector(inspector) => inspector.decode_with((self.setup.decoders)(&inspector.spec.hit.topic)),
                 _ => {}
             }
         }

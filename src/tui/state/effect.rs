@@ -7,6 +7,7 @@ use ratatui::layout::Size;
 
 use super::ask::Errand;
 use crate::config::user_state::prompts::PromptKind;
+use crate::model::Hit;
 use crate::model::{Problem, Record};
 use crate::projection::Snapshot;
 use crate::records::{ReadEvent, ReadRequest, Resume, Selection, TailEvent, TailRequest};
@@ -25,7 +26,7 @@ pub enum Event {
     /// A second has passed, or a deadline of the state's.
     Tick,
     Commit(Snapshot),
-    Read(JobId, ReadEvent),
+    Read(JobId, ReadEvent<Vec<Hit>>),
     Tail(JobId, TailEvent),
     /// Work that was asked for has an answer waiting.
     Answered,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::browser::RETRY_AFTER;
 use super::{Scope, State, Tone, View};
 use crate::engine::index::{IndexStatus, Policy, SyncReport, SyncRequest};
+use crate::model::Hit;
 use crate::model::text;
 use crate::model::{Problem, Record};
 use crate::projection::LaneId;
@@ -95,10 +96,10 @@ impl State {
     fn fetch_what_is_shown(&mut self) {
         let is_offline = self.scope().is_some_and(Scope::is_offline);
         if let Some(View::Inspector(inspector)) = self.views.last_mut()
-            && inspector.spec.record.preview().is_some()
+            && inspector.spec.hit.preview().is_some()
             && inspector.unfetched.is_none()
         {
-            let record = inspector.spec.record.clone();
+            let record = inspector.spec.hit.clone();
             if is_offline {
                 inspector.unfetched = Some(OFFLINE.into());
             } else if !self.is_fetching {
@@ -113,17 +114,17 @@ impl State {
         let at = window.cursor.index;
         let height = usize::from(self.size.height);
         let near = window.rows.iter().take(at + height).skip(at.saturating_sub(height)).filter(|row| !row.is_gone);
-        let is_wanted = |record: &&Arc<Record>| {
+        let is_wanted = |record: &&Hit| {
             record.preview().is_some_and(|preview| preview.may_be_gone || (has_columns && preview.value.is_cut))
         };
-        let mut wanted: Vec<_> = near.map(|row| &row.record).filter(is_wanted).cloned().collect();
+        let mut wanted: Vec<_> = near.map(|row| &row.hit).filter(is_wanted).cloned().collect();
         if let Some(topic) = wanted.first().map(|record| record.topic.clone()) {
             wanted.retain(|record| record.topic == topic);
             self.fetch_in_turn(wanted);
         }
     }
 
-    fn fetch_in_turn(&mut self, rows: Vec<Arc<Record>>) {
+    fn fetch_in_turn(&mut self, rows: Vec<Hit>) {
         self.is_fetching = true;
         self.fetch(rows, |state, outcome| {
             state.is_fetching = false;
@@ -132,14 +133,14 @@ impl State {
     }
 
     /// Puts whole records in the place of rows of one topic.
-    fn fetch(&mut self, rows: Vec<Arc<Record>>, then: impl FnOnce(&mut Self, Result<(), Problem>) + 'static) {
+    fn fetch(&mut self, rows: Vec<Hit>, then: impl FnOnce(&mut Self, Result<(), Problem>) + 'static) {
         let topic = rows[0].topic.clone();
         let spots = rows.iter().map(|row| (row.partition, row.offset)).collect();
         self.chore(
             |engine| async move { engine.fetch_hits(&topic, spots, &Default::default()).await },
             move |state, fetched: Fetched| {
                 for row in &rows {
-                    let whole = fetched.as_ref().map(|found| found.iter().find(|record| is_same_record(record, row)));
+                    let whole = fetched.as_ref().map(|found| found.iter().find(|record| row.is_at(record)));
                     state.replace_row(row, whole);
                 }
                 then(state, fetched.map(drop));
@@ -147,13 +148,15 @@ impl State {
         );
     }
 
-    fn replace_row(&mut self, row: &Arc<Record>, whole: Result<Option<&Arc<Record>>, &Problem>) {
+    fn replace_row(&mut self, row: &Hit, whole: Result<Option<&Arc<Record>>, &Problem>) {
         for view in &mut self.views {
             match (view, whole) {
                 (View::Records(browser), Ok(whole)) => browser.window.replace(row, whole),
                 (View::Tail(live), Ok(Some(whole))) => live.replace(row, whole),
-                (View::Inspector(inspector), _) if Arc::ptr_eq(&inspector.spec.record, row) => match whole {
-                    Ok(Some(whole)) => inspector.show_record(whole.clone(), inspector.spec.decoder.clone(), true),
+                (View::Inspector(inspector), _) if inspector.spec.hit.is_clone_of(row) => match whole {
+                    Ok(Some(whole)) => {
+                        inspector.show_record(whole.clone().into(), inspector.spec.decoder.clone(), true)
+                    }
                     Ok(None) => inspector.unfetched = Some(GONE.into()),
                     Err(problem) => inspector.unfetched = Some(problem.to_string()),
                 },
@@ -170,7 +173,7 @@ impl State {
             invocation.command,
             Copy | CopyKey | Pager | FindValue | Narrow | Exclude | TraceValue | KeyHistory
         );
-        let Some(row) = self.selected_record().filter(|_| Save.applies_in(self.context())) else { return false };
+        let Some(row) = self.selected_hit().filter(|_| Save.applies_in(self.context())) else { return false };
         let Some(preview) = row.preview() else { return false };
         if !(needs_bytes || needs_text && (preview.key.is_cut || preview.value.is_cut)) {
             return false;
@@ -182,7 +185,12 @@ impl State {
         let context = self.context();
         self.fetch(vec![row.clone()], move |state, outcome| {
             let is_still_there = state.context() == context && state.prompt.is_none();
-            match (outcome, state.selected_record().filter(|now| is_still_there && is_same_record(now, &row))) {
+            match (
+                outcome,
+                state.selected_hit().filter(|now| {
+                    is_still_there && (now.offset, now.partition, &now.topic) == (row.offset, row.partition, &row.topic)
+                }),
+            ) {
                 (Err(problem), _) => state.say(Tone::Error, problem.to_string()),
                 (_, Some(record)) if record.preview().is_some() => state.say(Tone::Warning, GONE),
                 (_, Some(_)) => state.run(invocation),

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use super::cursor::{Cursor, Motion};
 use super::{Answers, Clock, Effects};
-use crate::model::Record;
+use crate::model::Hit;
 use crate::model::text;
 use crate::payload::Decoder;
 use crate::query::Query;
+use crate::tui::content::bytes_of;
 use crate::tui::content::{Body, Document, Layout, Piece, Pointed, Spec, Tab};
 use crate::tui::keys::Invocation;
 
@@ -43,7 +44,8 @@ pub struct Inspector {
     work: Option<Answers<Layout>>,
 }
 
-pub fn is_large(record: &Record) -> bool {
+pub fn is_large(hit: &Hit) -> bool {
+    let Some(record) = hit.record() else { return false };
     let is_gzip = record.value.as_ref().is_some_and(|value| value.starts_with(&[0x1F, 0x8B]));
     record.footprint() > if is_gzip { MAX_INSTANT_GZIP_BYTES } else { MAX_INSTANT_BYTES }
 }
@@ -58,7 +60,7 @@ impl Inspector {
     }
 
     pub fn settle(&mut self, width: u16, clock: &Clock, effects: &mut Effects) {
-        let time = self.spec.record.millis().map(|millis| clock.in_full(millis)).unwrap_or_default();
+        let time = self.spec.hit.millis().map(|millis| clock.in_full(millis)).unwrap_or_default();
         self.is_stale |= width != self.spec.width || (time != self.spec.time && self.spec.tab == Tab::Meta);
         (self.spec.width, self.spec.time) = (width, time);
         if let Some(layout) = Answers::take(&mut self.work).filter(|_| !self.is_stale) {
@@ -67,7 +69,7 @@ impl Inspector {
         if !self.is_stale {
             return;
         }
-        if !is_large(&self.spec.record) {
+        if !is_large(&self.spec.hit) {
             (self.is_stale, self.work) = (false, None);
             self.show(self.spec.lay_out());
         } else if self.work.is_none() {
@@ -141,7 +143,7 @@ impl Inspector {
 
     pub fn pointed(&self) -> Option<Pointed> {
         if let Body::Hex { .. } = self.layout.as_ref()?.body {
-            let text = text::hex(self.spec.tab.side().bytes(&self.spec.record.view())?);
+            let text = text::hex(bytes_of(&self.spec.hit, self.spec.tab.side())?);
             return Some(Pointed { place: "hex".into(), text, ..Pointed::default() });
         }
         self.line().and_then(|(document, line)| document.pointed(line))
@@ -153,10 +155,10 @@ impl Inspector {
     }
 
     /// Keeps the tab, the folds and the field under the cursor, so that records can be compared by flipping.
-    pub fn show_record(&mut self, record: Arc<Record>, decoder: Arc<Decoder>, at_match: bool) {
+    pub fn show_record(&mut self, record: Hit, decoder: Arc<Decoder>, at_match: bool) {
         self.change(if at_match { Anchor::Match(Vec::new()) } else { Anchor::Value(self.lineage()) });
         self.layout.take_if(|_| at_match || is_large(&record));
-        (self.spec.record, self.spec.decoder, self.unfetched) = (record, decoder, None);
+        (self.spec.hit, self.spec.decoder, self.unfetched) = (record, decoder, None);
     }
 
     pub fn decode_with(&mut self, decoder: Arc<Decoder>) {

@@ -9,8 +9,11 @@ use super::cursor::{Cursor, Motion};
 use super::effect::{Effect, Effects, JobId};
 use super::list::{Sort, Sorting};
 use super::{Findings, Scope};
+use crate::model::Hit;
 use crate::model::{Problem, Record};
+use crate::payload::Side;
 use crate::records::{Delivery, Resume, TailEvent, TailFrame, TailRequest, TailStart};
+use crate::tui::content::bytes_of;
 use crate::tui::content::{self, Decoders, FieldColumns, Row};
 use crate::tui::keys::Invocation;
 
@@ -19,12 +22,16 @@ pub const BACKLOG: usize = 100;
 const MAX_ENTRIES: usize = 20_000;
 const RATE_WINDOW: Duration = Duration::from_secs(3);
 
-const SORTS: &[Sort<Record>] = &[
+const SORTS: &[Sort<Hit>] = &[
     Sort { column: "", descending: false, compare: |_, _| std::cmp::Ordering::Equal },
     Sort { column: "TIME", descending: true, compare: |a, b| a.millis().cmp(&b.millis()) },
     Sort { column: "P", descending: false, compare: |a, b| (a.partition, a.offset).cmp(&(b.partition, b.offset)) },
-    Sort { column: "KEY", descending: false, compare: |a, b| a.key.cmp(&b.key) },
-    Sort { column: "VALUE", descending: false, compare: |a, b| a.value.cmp(&b.value) },
+    Sort { column: "KEY", descending: false, compare: |a, b| bytes_of(a, Side::Key).cmp(&bytes_of(b, Side::Key)) },
+    Sort {
+        column: "VALUE",
+        descending: false,
+        compare: |a, b| bytes_of(a, Side::Value).cmp(&bytes_of(b, Side::Value)),
+    },
 ];
 
 pub enum Entry {
@@ -37,9 +44,9 @@ pub enum Entry {
 }
 
 impl Entry {
-    fn record(&self) -> Option<&Arc<Record>> {
+    fn record(&self) -> Option<&Hit> {
         match self {
-            Self::Record { row, .. } => Some(&row.record),
+            Self::Record { row, .. } => Some(&row.hit),
             Self::Marker(_) => None,
         }
     }
@@ -72,7 +79,7 @@ impl Flow {
 pub struct Live {
     pub scope: Scope,
     pub columns: FieldColumns,
-    pub sorting: Sorting<Record>,
+    pub sorting: Sorting<Hit>,
     pub cursor: Cursor,
     pub shift: usize,
     /// The cursor keeps to the newest record.
@@ -134,7 +141,7 @@ impl Live {
         &self.ring[self.shown[index]]
     }
 
-    pub fn selected(&self) -> Option<&Arc<Record>> {
+    pub fn selected(&self) -> Option<&Hit> {
         self.ring[*self.shown.get(self.cursor.index)?].record()
     }
 
@@ -147,14 +154,14 @@ impl Live {
     }
 
     /// Puts a whole record in the place of the index's row for it.
-    pub fn replace(&mut self, stand_in: &Arc<Record>, whole: &Arc<Record>) {
-        let Some(row) = self.rows_mut().find(|row| Arc::ptr_eq(&row.record, stand_in)) else { return };
+    pub fn replace(&mut self, preview: &Hit, whole: &Arc<Record>) {
+        let Some(row) = self.rows_mut().find(|row| row.hit.is_clone_of(preview)) else { return };
         *row = Row::new(whole.clone());
-        self.ring_bytes = self.ring_bytes + whole.footprint() - stand_in.footprint();
+        self.ring_bytes = self.ring_bytes + whole.footprint() - preview.footprint();
     }
 
     /// In the order shown.
-    pub fn records(&self) -> Vec<Arc<Record>> {
+    pub fn hits(&self) -> Vec<Hit> {
         self.shown.iter().filter_map(|&place| self.ring[place].record().cloned()).collect()
     }
 
@@ -182,7 +189,7 @@ impl Live {
     }
 
     /// Puts records that a search found, oldest first, ahead of the live ones.
-    pub fn seed(&mut self, records: Vec<Arc<Record>>, decoders: &Decoders) {
+    pub fn seed(&mut self, records: Vec<Hit>, decoders: &Decoders) {
         self.push_records(records, decoders);
         self.push(Entry::Marker("live from here".into()));
         self.arrange();
@@ -195,9 +202,9 @@ impl Live {
         let mut fitting = Vec::new();
         for entry in &mut self.ring {
             if let Entry::Record { row, matches } = entry {
-                *row = Row::new(row.record.clone());
-                *matches = fits(&row.record);
-                fitting.extend(matches.then(|| row.record.clone()));
+                *row = Row::new(row.hit.clone());
+                *matches = fits(&row.hit);
+                fitting.extend(matches.then(|| row.hit.clone()));
             }
         }
         drop(fits);
@@ -277,10 +284,10 @@ impl Live {
         self.findings.add(frame.gaps, frame.warnings);
         self.replaying = frame.replaying.then_some(frame.behind);
         self.trouble = frame.trouble;
-        self.push_records(frame.records, decoders);
+        self.push_records(Hit::all(frame.records), decoders);
     }
 
-    fn push_records(&mut self, records: Vec<Arc<Record>>, decoders: &Decoders) {
+    fn push_records(&mut self, records: Vec<Hit>, decoders: &Decoders) {
         self.columns.learn(&self.scope.selection, &records, decoders);
         records.into_iter().for_each(|record| self.push(Entry::Record { row: Row::new(record), matches: true }));
     }

@@ -188,7 +188,7 @@ impl State {
             Command::Theme => self.effects.push(Effect::LoadTheme(argument.to_owned())),
             Command::Goto => self.go_to(arguments::place(argument, &self.clock)?)?,
             Command::Columns => self.set_columns(argument)?,
-            Command::Save if self.selected_record().is_some_and(|record| record.preview().is_some()) => {
+            Command::Save if self.selected_hit().is_some_and(|hit| hit.preview().is_some()) => {
                 return Err(bad("This row comes from the index", "Open the record first, which fetches it."));
             }
             Command::Save => {
@@ -245,7 +245,7 @@ impl State {
             }
             Place::Offset { partition, offset } => {
                 let chosen = &scope.selection.partitions;
-                let selected = self.selected_record().map(|record| record.partition);
+                let selected = self.selected_hit().map(|hit| hit.partition);
                 let partition = partition.or(selected).or(chosen.first().copied()).unwrap_or(0);
                 self.check_partitions(scope, &BTreeSet::from([partition]))?;
                 if !chosen.is_empty() && !chosen.contains(&partition) {

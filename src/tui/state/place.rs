@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::{AnyList, Browser, Feedback, Pane, Scope, State, Tone, View};
 use crate::config::user_state::places::{Place, RecordPosition, RecordsPlace};
-use crate::model::{Problem, Record};
+use crate::model::ErrorCode;
+use crate::model::Hit;
+use crate::model::Problem;
 use crate::query::Query;
 use crate::records::{Order, Start};
 use crate::tui::keys::{Command, Invocation, Section};
@@ -38,7 +40,7 @@ fn opens_a_view(line: &str) -> bool {
 pub fn check_place(place: &Place, now_ms: i64) -> Result<Option<Query>, Problem> {
     if let Some(line) = place.lines.iter().find(|line| !opens_a_view(line)) {
         let next_step = "Give a command that shows something, such as `brokers` or `topic NAME`.";
-        return Err(Problem::new("usage", format!("--open: `{line}` does not open a view"), next_step));
+        return Err(Problem::new(ErrorCode::Usage, format!("--open: `{line}` does not open a view"), next_step));
     }
     let text = place.records.as_ref().and_then(|records| records.query.as_deref());
     Ok(text.map(|text| Query::parse(text, now_ms)).transpose()?)
@@ -57,7 +59,7 @@ fn records_place(scope: &Scope, bounds: Bounds) -> RecordsPlace {
     }
 }
 
-fn spot_of(record: &Record) -> Option<RecordPosition> {
+fn spot_of(record: &Hit) -> Option<RecordPosition> {
     Some(RecordPosition::Offset { partition: record.partition, offset: record.offset })
 }
 
@@ -65,7 +67,7 @@ fn spot_of(record: &Record) -> Option<RecordPosition> {
 fn end_of(browser: &Browser, now_ms: i64) -> Option<i64> {
     let read_at = browser.began_millis.filter(|_| browser.order == Order::Newest).unwrap_or(now_ms);
     let after_since = browser.scope.selection.since.map_or(read_at, |since| read_at.max(since.saturating_add(1)));
-    let mut times = browser.window.rows.iter().map(|row| row.record.timestamp);
+    let mut times = browser.window.rows.iter().map(|row| row.hit.timestamp);
     times.try_fold(after_since, |end, time| Some(end.max(time?.millis.saturating_add(1))))
 }
 
@@ -80,7 +82,7 @@ impl State {
                 None => break true,
                 Some(View::Page(_)) => continue,
                 Some(View::Inspector(inspector)) => {
-                    inspected = Some(&inspector.spec.record);
+                    inspected = Some(&inspector.spec.hit);
                     continue;
                 }
                 Some(View::Sheet(_)) | Some(View::Tail(_)) if inspected.is_some() => {}

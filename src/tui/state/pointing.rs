@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::indexed::is_same_record;
 use super::{Effect, Scope, State, Tone, View};
+use crate::model::Hit;
 use crate::model::text;
-use crate::model::{Problem, Record, StandIn};
+use crate::model::{Problem, Record};
 use crate::payload::{Content, Side};
 use crate::query::Query;
 use crate::records::{Order, Start};
@@ -24,7 +25,7 @@ impl State {
 
     /// `find-value` searches for the value alone; `narrow` and `exclude` add it to the query.
     pub(super) fn find_value(&mut self, command: Command) {
-        let Some(record) = self.selected_record() else { return };
+        let Some(record) = self.selected_hit() else { return };
         // A record that a sheet opened is in no list, so its topic is searched.
         let scope = self.scope().cloned().unwrap_or_else(|| Scope::of(vec![record.topic.to_string()]));
         let term = match self.views.last() {
@@ -70,7 +71,7 @@ impl State {
     }
 
     pub(super) fn copy_side(&mut self, side: Side) {
-        let Some(record) = self.selected_record() else { return };
+        let Some(record) = self.selected_hit() else { return };
         let what = format!("the {}", side.name());
         match content::decode(&(self.setup.decoders)(&record.topic), side, &record).content {
             Content::Null => self.copy(&what, String::new()),
@@ -85,7 +86,7 @@ impl State {
         if text.is_empty() {
             self.say(Tone::Plain, format!("Nothing to copy: {} is empty or absent", what.trim()));
         } else if text.len() <= MAX_COPY_BYTES {
-            let is_masked = |record: Arc<Record>| matches!(record.stand_in.as_deref(), Some(StandIn::Masked(_)));
+            let is_masked = |record: Arc<Record>| record.masked.is_some();
             let note =
                 if is_of_a_record && self.selected_record().is_some_and(is_masked) { ", with masking" } else { "" };
             self.effects.push(Effect::Copy(text));
@@ -102,7 +103,7 @@ impl State {
 
     /// The inspector's tab, or from a list the value.
     pub(super) fn open_pager(&mut self) {
-        let spec = match (self.views.last(), self.selected_record()) {
+        let spec = match (self.views.last(), self.selected_hit()) {
             (Some(View::Inspector(inspector)), _) => inspector.spec.clone(),
             (_, Some(record)) => self.spec_of(record, Tab::Value),
             (_, None) => return,
@@ -111,14 +112,14 @@ impl State {
         self.when_answered(answer, |state, text| state.effects.push(Effect::Page(text)));
     }
 
-    pub fn is_marked(&self, record: &Record) -> bool {
-        self.marks.iter().any(|marked| is_same_record(marked, record))
+    pub fn is_marked(&self, hit: &Hit) -> bool {
+        self.marks.iter().any(|marked| hit.is_at(marked))
     }
 
     pub(super) fn toggle_record_mark(&mut self) {
         let Some(record) = self.selected_record() else { return };
         let bytes: usize = self.marks.iter().chain([&record]).map(|record| record.footprint()).sum();
-        if self.is_marked(&record) {
+        if self.is_marked(&record.clone().into()) {
             self.marks.retain(|marked| !is_same_record(marked, &record));
         } else if self.marks.len() == MAX_MARKS || (bytes > MAX_MARKED_BYTES && self.marks.len() > 1) {
             let limit = text::size(MAX_MARKED_BYTES as u64);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::live::BACKLOG;
 use super::{Browser, Inspector, Live, Scope, State, Tone, View};
+use crate::model::Hit;
 use crate::model::Record;
 use crate::payload::Side;
 use crate::query::Query;
@@ -29,23 +30,29 @@ impl State {
         self.push(View::Tail(Box::new(live)));
     }
 
+    /// `None` also for a preview. A command that needs the record waits for it in `waits_for_record`.
     pub fn selected_record(&self) -> Option<Arc<Record>> {
+        self.selected_hit()?.record().cloned()
+    }
+
+    pub fn selected_hit(&self) -> Option<Hit> {
         match self.views.last() {
-            Some(View::Inspector(inspector)) => Some(inspector.spec.record.clone()),
+            Some(View::Inspector(inspector)) => Some(inspector.spec.hit.clone()),
             _ => self.selected_in_list(),
         }
     }
 
-    fn selected_in_list(&self) -> Option<Arc<Record>> {
+    fn selected_in_list(&self) -> Option<Hit> {
         self.browser().and_then(Browser::selected).or_else(|| self.live()?.selected()).cloned()
     }
 
     /// An inspector learns its width and its time when the state settles.
-    pub fn spec_of(&self, record: Arc<Record>, tab: Tab) -> Spec {
-        let decoder = (self.setup.decoders)(&record.topic);
+    pub fn spec_of(&self, hit: impl Into<Hit>, tab: Tab) -> Spec {
+        let hit = hit.into();
+        let decoder = (self.setup.decoders)(&hit.topic);
         let shape = Shape::default();
         let query = self.scope().and_then(|scope| scope.selection.query.clone());
-        Spec { record, decoder, tab, shape, query, sought: None, time: String::new(), width: 0 }
+        Spec { hit, decoder, tab, shape, query, sought: None, time: String::new(), width: 0 }
     }
 
     pub(super) fn inspector_mut(&mut self) -> Option<&mut Inspector> {
@@ -62,7 +69,7 @@ impl State {
         const FRAME: u16 = 4;
         let record = self.browser().filter(|_| self.is_split()).and_then(Browser::selected);
         let record = record.filter(|record| !super::inspector::is_large(record));
-        if record.map(Arc::as_ptr) != self.preview.as_ref().map(|preview| Arc::as_ptr(&preview.spec.record)) {
+        if !record.zip(self.preview.as_ref()).is_some_and(|(hit, shown)| hit.is_clone_of(&shown.spec.hit)) {
             self.preview = record.map(|record| Inspector::new(self.spec_of(record.clone(), Tab::Value)));
         }
         let own = if self.is_split() { self.side_width(true) } else { self.size.width };
@@ -127,7 +134,7 @@ impl State {
             Command::Copy => self.copy_side(Side::Value),
             Command::CopyKey => self.copy_side(Side::Key),
             Command::Describe => {
-                let topic = self.selected_record().map(|record| record.topic.to_string());
+                let topic = self.selected_hit().map(|hit| hit.topic.to_string());
                 let named = || self.scope().filter(|scope| !scope.spans_topics()).map(Scope::title);
                 topic.or_else(named).into_iter().for_each(|name| self.show_topic(name));
             }
@@ -173,7 +180,7 @@ impl State {
     }
 
     fn open_inspector(&mut self) {
-        let Some(record) = self.selected_record() else { return };
+        let Some(record) = self.selected_hit() else { return };
         self.live_mut().into_iter().for_each(|live| live.following = false);
         self.push(View::Inspector(Box::new(Inspector::new(self.spec_of(record, Tab::Value)))));
     }
@@ -209,7 +216,7 @@ impl State {
         self.live_mut().into_iter().for_each(|live| live.following = false);
         let Some(record) = self.selected_in_list() else { return };
         let decoder = (self.setup.decoders)(&record.topic);
-        match self.inspector_mut().filter(|shown| !Arc::ptr_eq(&record, &shown.spec.record)) {
+        match self.inspector_mut().filter(|shown| !record.is_clone_of(&shown.spec.hit)) {
             Some(inspector) => inspector.show_record(record, decoder, at_match),
             None => self.say(Tone::Plain, "There are no more records that way"),
         }
@@ -228,7 +235,7 @@ impl State {
         let unbounded = scope.selection.until.take().is_none() && !scope.is_offline();
         let ends = browser.ends.clone().filter(|_| scope.is_search() && holds_the_newest && unbounded);
         let Some(ends) = ends.filter(|_| browser.findings.gaps.is_empty()) else { return self.follow(scope) };
-        let found = browser.window.rows.iter().rev().map(|row| row.record.clone()).collect();
+        let found = browser.window.rows.iter().rev().map(|row| row.hit.clone()).collect();
         let mut live = Live::new(scope, TailStart::After(ends), self.setup.tuning.scrollback_bytes);
         live.seed(found, &self.setup.decoders);
         self.push(View::Tail(Box::new(live)));

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::cursor::Cursor;
+use crate::model::Hit;
 use crate::model::Record;
 use crate::records;
 use crate::tui::content::Row;
@@ -70,7 +71,7 @@ impl Window {
         let Some(page) = page else { return };
         let above = page.rows;
         page.rows += rows.len();
-        page.bytes += rows.iter().map(|row| row.record.footprint()).sum::<usize>();
+        page.bytes += rows.iter().map(|row| row.hit.footprint()).sum::<usize>();
         if edge == Edge::Bottom {
             return self.rows.extend(rows);
         }
@@ -98,8 +99,8 @@ impl Window {
     }
 
     /// Puts a whole record in the place of the index's row for it. With none, the record is gone.
-    pub fn replace(&mut self, stand_in: &Arc<Record>, whole: Option<&Arc<Record>>) {
-        let Some(place) = self.rows.iter().position(|row| Arc::ptr_eq(&row.record, stand_in)) else { return };
+    pub fn replace(&mut self, preview: &Hit, whole: Option<&Arc<Record>>) {
+        let Some(place) = self.rows.iter().position(|row| row.hit.is_clone_of(preview)) else { return };
         let Some(whole) = whole else { return self.rows[place].is_gone = true };
         self.rows[place] = Row::new(whole.clone());
         let mut end = 0;
@@ -108,7 +109,7 @@ impl Window {
             place < end
         };
         if let Some(page) = self.pages.iter_mut().find(holds_it) {
-            page.bytes = page.bytes + whole.footprint() - stand_in.footprint();
+            page.bytes = page.bytes + whole.footprint() - preview.footprint();
         }
     }
 

@@ -1,6 +1,7 @@
 use super::fixtures::{self, HOSTILE, newest_first, orders};
 use super::*;
 use crate::model::GapReason;
+use crate::model::Hit;
 use crate::records::{Order, Resume, Start, TailStart};
 use crate::tui::Exit;
 use crate::tui::state::{AnyList, Tone};
@@ -51,9 +52,9 @@ fn arriving_matches_never_move_the_selection_and_back_returns_to_the_page() {
     app.keys("7 j");
     app.enter("/declined");
     let (id, _) = app.last_read();
-    app.send(Event::Read(id, ReadEvent::Records(newest_first(orders(90..93)))));
+    app.send(Event::Read(id, ReadEvent::Records(Hit::all(newest_first(orders(90..93))))));
     app.keys("n j j j");
-    app.send(Event::Read(id, ReadEvent::Records(newest_first(orders(0..90)))));
+    app.send(Event::Read(id, ReadEvent::Records(Hit::all(newest_first(orders(0..90))))));
     assert!(app.selected_line().contains("ord-90 "));
     app.keys("esc");
     assert!(app.selected_line().contains("ord-42 ") && !app.state.wants(id));
@@ -65,7 +66,10 @@ fn escape_never_quits_and_stop_takes_two_presses_with_nothing_to_stop() {
     app.enter("/x");
     app.keys("ctrl-c");
     assert!(matches!(app.effects.last(), Some(Effect::Cancel(_))));
-    app.answer(Vec::new(), ReadSummary { gaps: vec![fixtures::gap(GapReason::Cancelled)], ..ReadSummary::default() });
+    app.answer(
+        Vec::<Hit>::new(),
+        ReadSummary { gaps: vec![fixtures::gap(GapReason::Cancelled)], ..ReadSummary::default() },
+    );
     app.shows("No matches before it was stopped");
     app.keys("ctrl-c esc esc esc esc ctrl-c");
     assert_eq!(exits(&app), []);

@@ -4,10 +4,12 @@ use insta::assert_snapshot;
 
 use super::fixtures::{HOSTILE, newest_first, orders};
 use super::*;
+use crate::changes::StepOutcome;
 use crate::changes::{
     ChangeEvent, ChangePlan, ChangeReport, Item, ItemValue, JournalEntry, PlanSummary, Step, StepResult,
 };
 use crate::kafka::change::ChangeError;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::tui::keys::Command;
 use crate::tui::sheets::changes::Planned;
@@ -96,8 +98,8 @@ fn a_change_goes_from_its_form_to_its_outcome() {
     app.reply(ChangeEvent::Progress { done: 1, total: 3 });
     app.shows("1 of 3 sent");
 
-    let denied = Problem::new("denied", "this user needs Read on the group", "Ask for it.");
-    let late = Problem::new("timeout", "broker 2 did not answer", "`klane undo` works either way.");
+    let denied = Problem::new(ErrorCode::Denied, "this user needs Read on the group", "Ask for it.");
+    let late = Problem::new(ErrorCode::Timeout, "broker 2 did not answer", "`klane undo` works either way.");
     app.reply(report(&reset(3), vec![Ok(()), Err(ChangeError::Refused(denied)), Err(ChangeError::Unknown(late))]));
     assert_snapshot!("change_outcome", app.screen());
 }
@@ -155,7 +157,7 @@ fn only_stop_interrupts_a_change_under_way() {
     assert!(!app.effects.iter().any(|effect| matches!(effect, Effect::Exit(_))));
     app.keys("ctrl-c");
     app.shows("Stopping");
-    app.reply(ChangeEvent::Failed(Problem::new("cancelled", "it was cancelled", "Run it again.")));
+    app.reply(ChangeEvent::Failed(Problem::new(ErrorCode::Cancelled, "it was cancelled", "Run it again.")));
     app.shows("Nothing was changed");
 }
 
@@ -164,7 +166,7 @@ fn a_refusal_or_a_stray_escape_keeps_what_was_typed() {
     let mut app = writable(App::new(80, 16));
     app.keys("+");
     app.says("refunds");
-    app.reply::<Planning>(Err(Problem::new("exists", "it exists already", "Choose another name.")));
+    app.reply::<Planning>(Err(Problem::new(ErrorCode::Exists, "it exists already", "Choose another name.")));
     app.shows("it exists already");
     app.keys("esc right esc");
     app.shows("refunds");
@@ -212,7 +214,7 @@ fn the_list_beneath_reads_again_after_records_are_written() {
 fn the_journal_shows_each_step() {
     let mut app = App::new(80, 16);
     app.keys("U");
-    let logged = |id, outcomes: [&str; 2], undone| JournalEntry {
+    let logged = |id, outcomes: [StepOutcome; 2], undone| JournalEntry {
         id,
         time: NOW - 60_000,
         title: reset(2).title,
@@ -220,10 +222,13 @@ fn the_journal_shows_each_step() {
         steps: reset(2).steps,
         final_because: None,
         undoes: None,
-        outcomes: outcomes.map(String::from).into(),
+        outcomes: outcomes.into(),
         undone,
     };
-    app.reply::<Result<_, Problem>>(Ok(vec![logged(2, ["done", "failed"], false), logged(1, ["done"; 2], true)]));
+    app.reply::<Result<_, Problem>>(Ok(vec![
+        logged(2, [StepOutcome::Done, StepOutcome::Failed], false),
+        logged(1, [StepOutcome::Done; 2], true),
+    ]));
     assert_snapshot!("journal", app.screen());
 }
 
@@ -248,7 +253,10 @@ fn every_phase_of_every_change_fits_any_size_and_shows_nothing_raw() {
     app.says(&text::escape(HOSTILE));
     app.reply(ChangeEvent::Note(HOSTILE.into()));
     check(&mut app);
-    app.reply(report(&outline, vec![Err(ChangeError::Unknown(Problem::new("timeout", HOSTILE, HOSTILE))); 30]));
+    app.reply(report(
+        &outline,
+        vec![Err(ChangeError::Unknown(Problem::new(ErrorCode::Timeout, HOSTILE, HOSTILE))); 30],
+    ));
     app.keys("G");
     check(&mut app);
 }

@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 use super::fixtures::HOSTILE;
 use super::*;
 use crate::config::{CliOverrides, Paths, Ui};
+use crate::model::Hit;
 use crate::records::{ReadJob, Tail};
 use crate::tui::Front;
 use crate::tui::link::{Destination, Link};
@@ -81,7 +82,7 @@ fn name_of(view: Option<&View>) -> &'static str {
 struct Rig {
     app: App,
     link: Link,
-    reads: Vec<(JobId, ReadJob)>,
+    reads: Vec<(JobId, ReadJob<Vec<Hit>>)>,
     tails: Vec<(JobId, Tail)>,
     answered: Arc<Notify>,
 }
@@ -100,7 +101,7 @@ impl Rig {
         let engine = self.link.engine.clone();
         for effect in std::mem::take(&mut self.app.effects) {
             match effect {
-                Effect::Read(id, request) => self.reads.push((id, engine.read(request))),
+                Effect::Read(id, request) => self.reads.push((id, engine.hits(request))),
                 Effect::Count(id, selection) => self.reads.push((id, engine.count(selection))),
                 Effect::Tail(id, request) => self.tails.push((id, engine.tail(request))),
                 Effect::Cancel(id) => self.reads.iter().filter(|it| it.0 == id).for_each(|(_, job)| job.cancel()),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::NOW;
+use crate::model::ErrorCode;
 use crate::model::{Gap, GapReason, Header, Problem, Record, Timestamp, TimestampKind};
 use crate::projection::*;
 
@@ -91,7 +92,7 @@ pub fn snapshot(now: Instant) -> Snapshot {
 }
 
 pub fn unreachable() -> Problem {
-    Problem::new("unreachable", "kafka-1:9092 refused the connection", "Check that the broker is running.")
+    Problem::new(ErrorCode::Unreachable, "kafka-1:9092 refused the connection", "Check that the broker is running.")
 }
 
 /// The same tables, after every lane's read has failed.
@@ -118,7 +119,7 @@ pub fn record(number: i64, key: Option<&[u8]>, value: Option<&[u8]>) -> Record {
         key: key.map(<[u8]>::to_vec),
         value: value.map(<[u8]>::to_vec),
         headers: vec![Header { name: b"trace".to_vec(), value: Some(format!("ab{number}").into_bytes()) }],
-        stand_in: None,
+        masked: None,
     }
 }
 

@@ -5,8 +5,9 @@ use insta::assert_snapshot;
 use super::fixtures::{self, orders};
 use super::*;
 use crate::engine::index::{Completion, IndexStatus, Indexes, Reclaimed, SyncProgress, SyncReport};
+use crate::model::Problem;
 use crate::model::preview::{Excerpt, Preview};
-use crate::model::{Problem, StandIn};
+use crate::model::{Hit, HitContent};
 use crate::records::IndexUse;
 use crate::tui::state::{News, Offer};
 
@@ -34,18 +35,14 @@ pub fn indexes(sync: Option<SyncProgress>) -> News {
 }
 
 /// What the index keeps of them.
-pub fn rows(records: Vec<Arc<Record>>, may_be_gone: bool) -> Vec<Arc<Record>> {
+pub fn rows(records: Vec<Arc<Record>>, may_be_gone: bool) -> Vec<Hit> {
     let row = |record: Arc<Record>| {
-        let [key, value] = [false, true].map(|is_json| Excerpt { format: "json".into(), is_json, is_cut: is_json });
+        let excerpt = |bytes, is_json| Excerpt { bytes, format: "json".into(), is_json, is_cut: is_json };
+        let key = excerpt(record.key.clone(), false);
+        let value = excerpt(record.value.as_ref().map(|value| value[..value.len().min(16)].to_vec()), true);
         let fields = vec![("note".into(), "card declined by issuer".into())];
         let preview = Preview { key, value, size: 512, fields, may_be_gone };
-        let value = record.value.as_ref().map(|value| value[..value.len().min(16)].to_vec());
-        Arc::new(Record {
-            value,
-            headers: Vec::new(),
-            stand_in: Some(Box::new(StandIn::Preview(preview))),
-            ..(*record).clone()
-        })
+        Hit { content: HitContent::Preview(preview.into()), ..record.into() }
     };
     records.into_iter().map(row).collect()
 }

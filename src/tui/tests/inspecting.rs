@@ -5,6 +5,7 @@ use insta::assert_snapshot;
 use super::fixtures::{self, HOSTILE, orders};
 use super::*;
 use crate::engine::decoding::{ExportEvent, Exported};
+use crate::model::ErrorCode;
 use crate::model::{GapReason, Problem};
 use crate::records::ReadProgress;
 
@@ -138,7 +139,7 @@ fn an_export_asks_before_it_overwrites_or_leaves_gaps_and_can_be_cancelled() {
     app.keys("e tab right");
     assert_snapshot!("export", app.screen());
     app.keys("enter");
-    app.reply(ExportEvent::Failed(Problem::new("exists", "", "")));
+    app.reply(ExportEvent::Failed(Problem::new(ErrorCode::Exists, "", "")));
     app.keys("enter");
     app.shows("Overwrite it? y/n");
     assert!(app.asking::<ExportEvent>().is_none());

@@ -30,6 +30,7 @@ use super::panes;
 use super::state::{Clock, Effect, Event, JobId, Moment, Setup, Site, State};
 use crate::config::Tuning;
 use crate::config::user_state::prompts::PromptHistory;
+use crate::model::Hit;
 use crate::model::Record;
 use crate::model::text;
 use crate::records::{ReadEvent, ReadRequest, ReadSummary, TailEvent, TailFrame, TailRequest};
@@ -152,10 +153,10 @@ impl App {
         self.last_read().1.selection.query.unwrap().source().to_owned()
     }
 
-    fn answer(&mut self, records: Vec<Arc<Record>>, summary: ReadSummary) {
+    fn answer(&mut self, records: Vec<impl Into<Hit>>, summary: ReadSummary) {
         let (id, _) = self.last_read();
         let summary = ReadSummary { records: records.len() as u64, ..summary };
-        self.send(Event::Read(id, ReadEvent::Records(records)));
+        self.send(Event::Read(id, ReadEvent::Records(records.into_iter().map(Into::into).collect())));
         self.send(Event::Read(id, ReadEvent::Done(summary)));
     }
 

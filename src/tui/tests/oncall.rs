@@ -8,6 +8,7 @@ use insta::assert_snapshot;
 use super::{App, NOW, fixtures};
 use crate::diagnosis::{self, tests::Scene};
 use crate::engine::diagnosis::Blockage;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Decoder;
 use crate::projection::Snapshot;
@@ -65,7 +66,7 @@ fn a_group_opens_on_its_stuck_partition_where_enter_shows_the_blockage() {
     app.enter(":group billing");
     assert!(app.selected_line().contains("stuck ≥18s"), "{}", app.screen());
     app.keys("enter");
-    app.reply::<Result<Blockage, Problem>>(Err(Problem::new("denied", "this user needs Read", "Ask for it.")));
+    app.reply::<Result<Blockage, Problem>>(Err(Problem::new(ErrorCode::Denied, "this user needs Read", "Ask for it.")));
     app.shows("blockage of billing at orders p1");
     app.shows("this user needs Read");
 }

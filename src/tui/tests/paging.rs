@@ -61,7 +61,7 @@ impl Rig {
         self.app.keys(keys);
         while let Some(effect) = self.app.effects.pop() {
             let Effect::Read(id, request) = effect else { continue };
-            let mut job = self.engine.read(request);
+            let mut job = self.engine.hits(request);
             while let Some(event) = self.runtime.block_on(job.next()) {
                 self.app.send(Event::Read(id, event));
             }

@@ -8,6 +8,7 @@ use super::fixtures::{self, HOSTILE, orders};
 use super::*;
 use crate::engine::decoding::DiffLine;
 use crate::engine::index::{Completion, Estimate};
+use crate::model::Hit;
 use crate::model::{GapReason, Problem};
 use crate::projection::Projection;
 use crate::tui::state::{News, Offer};
@@ -61,7 +62,7 @@ fn job_event(app: &App, random: &mut Rng) -> Option<Event> {
                 0 => ReadEvent::Failed(fixtures::unreachable()),
                 1 | 2 => ReadEvent::Done(ReadSummary { gaps, limited: random.bool(), ..ReadSummary::default() }),
                 3 => ReadEvent::Records(indexes::rows(records(random), random.bool())),
-                _ => ReadEvent::Records(records(random)),
+                _ => ReadEvent::Records(Hit::all(records(random))),
             },
         ),
         _ => return None,

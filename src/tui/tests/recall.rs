@@ -110,7 +110,7 @@ fn resume_returns_to_the_open_record() {
     assert!(
         matches!(request.start, Start::Offset { partition: 2, offset: 91_002 }) && request.selection.until.is_none()
     );
-    app.answer(vec![fixtures::record(2, None, Some(b"{}")).into()], ReadSummary::default());
+    app.answer(vec![std::sync::Arc::new(fixtures::record(2, None, Some(b"{}")))], ReadSummary::default());
     assert_eq!(app.state.context(), crate::tui::keys::Context::Inspector);
     assert_eq!(app.state.whereabouts(false).settled, Some(NOW - 300_000));
 }

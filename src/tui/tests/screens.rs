@@ -5,6 +5,7 @@ use insta::assert_snapshot;
 use super::fixtures::{self, newest_first, orders};
 use super::*;
 use crate::model::GapReason;
+use crate::model::Hit;
 use crate::projection::Projection;
 use crate::records::ReadProgress;
 
@@ -21,7 +22,7 @@ fn searching(width: u16, height: u16) -> App {
     let mut app = App::showing(width, height, newest_first(orders(0..3)));
     app.enter(r#"/"card declined" amount>=100"#);
     let (id, _) = app.last_read();
-    app.send(Event::Read(id, ReadEvent::Records(newest_first(orders(0..30)))));
+    app.send(Event::Read(id, ReadEvent::Records(Hit::all(newest_first(orders(0..30))))));
     app.send(Event::Read(
         id,
         ReadEvent::Progress(ReadProgress { done: 72_000, total: 120_000, matched: 612, waiting: None }),

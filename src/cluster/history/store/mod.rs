@@ -22,6 +22,7 @@ use super::series::without_overlaps;
 use super::{ChangeFeed, ClusterChange, Curve, Series, TimeSpan};
 use crate::config::VersionedFile;
 use crate::config::create_private_dir;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::Topology;
 pub use exchange::{Checksums, FileList, by_urgency};
@@ -96,7 +97,7 @@ struct Names {
 }
 
 fn names(data_dir: &Path) -> VersionedFile {
-    VersionedFile { folder: data_dir.join("history"), name: "names" }
+    VersionedFile { folder: data_dir.join("history"), name: "names", error_code: ErrorCode::Names }
 }
 
 #[derive(Clone, Debug)]
@@ -261,7 +262,11 @@ impl HistoryStore {
             HistoryError::Busy => "Try again.",
             HistoryError::Io(_) => "Check the folder's permissions and free space, or choose another with --data-dir.",
         };
-        Problem::new("history", format!("Cannot use the history in {}: {error}", self.folder.display()), next_step)
+        Problem::new(
+            ErrorCode::History,
+            format!("Cannot use the history in {}: {error}", self.folder.display()),
+            next_step,
+        )
     }
 }
 

@@ -198,7 +198,7 @@ fn a_newer_or_unknown_format_is_left_untouched() {
         let before = files(folder.path());
         let writing = recorder(folder.path()).turn(&world.snapshot(), world.now).unwrap_err();
         let reading = archive(folder.path()).feed(span(0, 9), 1, |_| true).unwrap_err();
-        assert!(writing.next_step.contains(advice) && reading == writing);
+        assert!(writing.next_step.to_string().contains(advice) && reading == writing);
         assert_eq!(files(folder.path()), before);
     }
 }

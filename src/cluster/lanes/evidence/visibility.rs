@@ -1,6 +1,7 @@
 //! Whether an empty list means an empty cluster. Kafka answers a user with no rights in the same way.
 
 use crate::kafka::{Client, KafkaError};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::Snapshot;
 
@@ -23,6 +24,7 @@ pub async fn check(admin: &Client, snapshot: &Snapshot) -> (Option<Problem>, Opt
 
 fn hidden(kind: &str, is_allowed: Result<bool, KafkaError>) -> Option<Problem> {
     let cause = format!("this user sees no {kind}, and may not describe all that there could be");
-    let denied = || Problem::new("denied", cause, format!("Ask for Describe on the {kind}s that are to be checked."));
+    let denied =
+        || Problem::new(ErrorCode::Denied, cause, format!("Ask for Describe on the {kind}s that are to be checked."));
     is_allowed.map_or_else(|fault| Some(fault.into()), |is_allowed| (!is_allowed).then(denied))
 }

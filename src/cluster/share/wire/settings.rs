@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::values::{LaneError, hex, topic_id};
 use super::{RunClock, Wire};
 use crate::cluster::history::looks_like_a_login;
-use crate::kafka::access_word;
 use crate::projection::{self as own, subjects};
 
 #[derive(Serialize, Deserialize)]
@@ -146,47 +145,18 @@ impl Wire for Subjects {
 
 #[derive(Serialize, Deserialize)]
 pub struct Acls {
-    acls: Vec<Acl>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Acl {
-    principal: String,
-    resource_type: String,
-    resource: String,
-    pattern: String,
-    operation: String,
-    permission: String,
-    host: String,
+    acls: Vec<own::Acl>,
 }
 
 impl Wire for Acls {
     type Table = Vec<own::Acl>;
 
     fn of(table: &Self::Table, _: RunClock) -> Self {
-        let acl = |it: &own::Acl| Acl {
-            principal: it.principal.clone(),
-            resource_type: it.resource_type.into(),
-            resource: it.resource.clone(),
-            pattern: it.pattern.into(),
-            operation: it.operation.into(),
-            permission: it.permission.into(),
-            host: it.host.clone(),
-        };
-        Self { acls: table.iter().map(acl).collect() }
+        Self { acls: table.clone() }
     }
 
     fn restore(self, _: RunClock) -> Self::Table {
-        let acl = |it: Acl| own::Acl {
-            principal: it.principal,
-            resource_type: access_word(&it.resource_type),
-            resource: it.resource,
-            pattern: access_word(&it.pattern),
-            operation: access_word(&it.operation),
-            permission: access_word(&it.permission),
-            host: it.host,
-        };
-        self.acls.into_iter().map(acl).collect()
+        self.acls
     }
 }
 
@@ -242,10 +212,7 @@ impl Wire for Users {
     }
 
     fn restore(self, _: RunClock) -> Self::Table {
-        let credential = |(mechanism, iterations): (String, _)| own::ScramCredential {
-            mechanism: access_word(&mechanism),
-            iterations,
-        };
+        let credential = |(mechanism, iterations): (String, _)| own::ScramCredential { mechanism, iterations };
         let user = |(name, all): (_, BTreeMap<_, _>)| own::ScramUser {
             name,
             credentials: all.into_iter().map(credential).collect(),

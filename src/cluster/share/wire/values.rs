@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::history::looks_like_a_login;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::{TopicId, Trend};
 
@@ -68,7 +69,15 @@ pub fn trend(samples: Vec<Option<f32>>) -> Trend {
 }
 
 /// Those whose words come from klane and the brokers alone. A failed login may quote a command, a file or a reply.
-const WORDED: [&str; 7] = ["denied", "unsupported", "timeout", "unavailable", "unreachable", "refused", "not_found"];
+const WORDED: [ErrorCode; 7] = [
+    ErrorCode::Denied,
+    ErrorCode::Unsupported,
+    ErrorCode::Timeout,
+    ErrorCode::Unavailable,
+    ErrorCode::Unreachable,
+    ErrorCode::Refused,
+    ErrorCode::NotFound,
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LaneError {
@@ -82,16 +91,20 @@ impl LaneError {
         const MOST_BYTES: usize = 400;
         let is_safe = WORDED.contains(&problem.code) && !looks_like_a_login(&problem.to_string());
         let words = |words: &str| is_safe.then(|| words[..words.floor_char_boundary(MOST_BYTES)].to_owned());
-        Self { code: problem.code.into(), cause: words(&problem.cause), next_step: words(&problem.next_step) }
+        Self {
+            code: problem.code.to_string(),
+            cause: words(&problem.cause),
+            next_step: words(&problem.next_step.to_string()),
+        }
     }
 
     pub fn unworded(problem: &Problem) -> Self {
-        Self { code: problem.code.into(), cause: None, next_step: None }
+        Self { code: problem.code.to_string(), cause: None, next_step: None }
     }
 
     pub fn restore(self) -> Problem {
         Problem::new(
-            WORDED.into_iter().find(|code| *code == self.code).unwrap_or("publisher"),
+            WORDED.into_iter().find(|code| code.as_str() == self.code).unwrap_or(ErrorCode::Publisher),
             format!("at the publisher, {}", self.cause.unwrap_or_else(|| format!("the read failed ({})", self.code))),
             self.next_step.unwrap_or_else(|| "Ask the publisher's API for its lanes, or add --no-attach.".into()),
         )

@@ -130,7 +130,7 @@ impl Model {
         let log = &mut self.logs[partition];
         let timestamp = (millis >= 0).then_some(Timestamp { millis, kind: TimestampKind::Create });
         let (topic, partition, offset) = ("t".into(), partition as i32, log.offsets.end);
-        log.records.push(Record { topic, partition, offset, timestamp, key, value, headers, stand_in: None });
+        log.records.push(Record { topic, partition, offset, timestamp, key, value, headers, masked: None });
         log.offsets.end += 1;
     }
 

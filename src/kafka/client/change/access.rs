@@ -14,7 +14,8 @@ use kafka_protocol::messages::{
 use openssl::hash::MessageDigest;
 
 use super::{ChangeError, ClusterWriter, Outcomes, Reply, Route, call, text};
-use crate::kafka::client::access::{OPERATIONS, PATTERNS, PERMISSIONS, RESOURCE_TYPES};
+use crate::kafka::client::access::{OPERATIONS, PATTERNS, PERMISSIONS, RESOURCE_TYPES, code};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::Acl;
 
@@ -40,7 +41,11 @@ impl FromStr for Mechanism {
 
     fn from_str(text: &str) -> Result<Self, Problem> {
         [Self::Sha256, Self::Sha512].into_iter().find(|it| is_spelling_of(it.name(), text)).ok_or_else(|| {
-            Problem::new("usage", format!("`{text}` is not a mechanism"), "Use SCRAM-SHA-256 or SCRAM-SHA-512.")
+            Problem::new(
+                ErrorCode::Usage,
+                format!("`{text}` is not a mechanism"),
+                "Use SCRAM-SHA-256 or SCRAM-SHA-512.",
+            )
         })
     }
 }
@@ -51,16 +56,18 @@ fn is_spelling_of(word: &str, typed: &str) -> bool {
     letters(word) == letters(typed)
 }
 
+fn known<Kind: Copy + Into<&'static str>>(what: &str, kinds: &[Kind], typed: &str) -> Result<Kind, Problem> {
+    kinds.iter().copied().find(|&kind| is_spelling_of(kind.into(), typed)).ok_or_else(|| {
+        let words: Vec<&str> = kinds.iter().map(|&kind| kind.into()).collect();
+        Problem::new(ErrorCode::Usage, format!("`{typed}` is not {what}"), format!("Use one of: {}.", words.join(", ")))
+    })
+}
+
 /// The words are the resource type, pattern, operation and permission, in any of their spellings.
 pub fn acl_from_words(principal: &str, host: &str, resource: &str, words: [&str; 4]) -> Result<Acl, Problem> {
-    let known = |what: &str, words: &[&'static str], typed: &str| {
-        words.iter().copied().find(|word| is_spelling_of(word, typed)).ok_or_else(|| {
-            Problem::new("usage", format!("`{typed}` is not {what}"), format!("Use one of: {}.", words.join(", ")))
-        })
-    };
     if !principal.split_once(':').is_some_and(|(kind, name)| !kind.is_empty() && !name.is_empty()) {
         let cause = format!("the principal `{principal}` lacks a type or a name");
-        return Err(Problem::new("usage", cause, "Write it like User:billing."));
+        return Err(Problem::new(ErrorCode::Usage, cause, "Write it like User:billing."));
     }
     Ok(Acl {
         principal: principal.to_owned(),
@@ -72,11 +79,6 @@ pub fn acl_from_words(principal: &str, host: &str, resource: &str, words: [&str;
         permission: known("a permission", &PERMISSIONS, words[3])?,
         host: host.to_owned(),
     })
-}
-
-/// An unknown word is 0, which the broker refuses.
-fn code(words: &[&str], word: &str) -> i8 {
-    words.iter().zip(2..).find(|(known, _)| **known == word).map_or(0, |(_, code)| code)
 }
 
 impl ClusterWriter {
@@ -161,7 +163,7 @@ impl ClusterWriter {
             Some((password, iterations)) => {
                 let salted = salted(password, mechanism, iterations).map_err(|error| {
                     let cause = format!("cannot salt the password: {error}");
-                    ChangeError::Refused(Problem::new("internal", cause, "Check this host's OpenSSL."))
+                    ChangeError::Refused(Problem::new(ErrorCode::Internal, cause, "Check this host's OpenSSL."))
                 })?;
                 request.upsertions.push(salted.with_name(text(name)));
             }

@@ -4,6 +4,7 @@ use kafka_protocol::ResponseError::{self, *};
 use kafka_protocol::protocol::StrBytes;
 
 use crate::kafka::KafkaError;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +71,7 @@ impl Reply {
         let fault = KafkaError::Refused(error);
         if fault.is_denied() {
             let next_step = "Ask for that ACL, or log in as another user.";
-            return Problem::new("denied", format!("this user needs {needs}"), next_step);
+            return Problem::new(ErrorCode::Denied, format!("this user needs {needs}"), next_step);
         }
         let usual = Problem::from(fault);
         let cause = match self.message.as_deref().filter(|message| !message.is_empty()) {
@@ -79,21 +80,30 @@ impl Reply {
         };
         let (code, next_step) = match error {
             UnknownMemberId | IllegalGeneration | RebalanceInProgress | NonEmptyGroup | GroupSubscribedToTopic => {
-                return Problem::new("group_active", "a member has joined the group", "Stop it, and try again.");
+                return Problem::new(
+                    ErrorCode::GroupActive,
+                    "a member has joined the group",
+                    "Stop it, and try again.",
+                );
             }
-            RequestTimedOut => ("timeout", "Check the brokers, or raise tuning.request_timeout."),
-            TopicAlreadyExists => ("exists", "Choose another name."),
-            MessageTooLarge | RecordListTooLarge => ("too_large", "Raise the topic's max.message.bytes."),
-            NotEnoughReplicas | NotEnoughReplicasAfterAppend => {
-                ("unavailable", "Fewer replicas are in sync than min.insync.replicas; start the missing brokers.")
+            RequestTimedOut => (ErrorCode::Timeout, "Check the brokers, or raise tuning.request_timeout."),
+            TopicAlreadyExists => (ErrorCode::Exists, "Choose another name."),
+            MessageTooLarge | RecordListTooLarge => (ErrorCode::TooLarge, "Raise the topic's max.message.bytes."),
+            NotEnoughReplicas | NotEnoughReplicasAfterAppend => (
+                ErrorCode::Unavailable,
+                "Fewer replicas are in sync than min.insync.replicas; start the missing brokers.",
+            ),
+            PolicyViolation => {
+                (ErrorCode::Refused, "A policy of the cluster, or the topic's cleanup.policy, forbids it.")
             }
-            PolicyViolation => ("refused", "A policy of the cluster, or the topic's cleanup.policy, forbids it."),
-            InvalidRecord => ("refused", "A compacted topic takes no record without a key."),
-            InvalidTimestamp => ("refused", "The topic limits how far a timestamp may be from now; add --now."),
+            InvalidRecord => (ErrorCode::Refused, "A compacted topic takes no record without a key."),
+            InvalidTimestamp => {
+                (ErrorCode::Refused, "The topic limits how far a timestamp may be from now; add --now.")
+            }
             InvalidConfig | InvalidRequest | InvalidPartitions | InvalidReplicationFactor | InvalidTopicException => {
-                ("refused", "Correct that, and try again.")
+                (ErrorCode::Refused, "Correct that, and try again.")
             }
-            _ => (usual.code, usual.next_step.as_str()),
+            _ => return Problem::new(usual.code, cause, usual.next_step),
         };
         Problem::new(code, cause, next_step)
     }

@@ -34,6 +34,7 @@ use super::dial::Target;
 use super::{Call, Client, call};
 use crate::config::{Address, Settings};
 use crate::kafka::KafkaError;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use error::{Attempt, Reply};
 
@@ -50,7 +51,7 @@ impl WritePermit {
     pub fn of(settings: &Settings) -> Result<Self, Problem> {
         settings.writable.then_some(Self(())).ok_or_else(|| {
             Problem::new(
-                "read_only",
+                ErrorCode::ReadOnly,
                 format!("{} is read-only in klane, so nothing was changed", settings.cluster_name),
                 "Add --writable, or set `writable = true` for the cluster. --dry-run shows the plan without it.",
             )

@@ -9,7 +9,9 @@ use super::Connection;
 use crate::config::Address;
 use crate::kafka::KafkaError;
 use crate::kafka::client::dial::{self, Target};
-use crate::kafka::client::{Client, Operation, Rights, call};
+use crate::kafka::client::{Client, Rights, call};
+use crate::model::ErrorCode;
+use crate::projection::Operation;
 
 pub struct Secured {
     pub protocol: &'static str,
@@ -31,7 +33,7 @@ impl Client {
             let found = tokio::net::lookup_host((dialled.host.as_str(), dialled.port)).await;
             found.map_err(|error| KafkaError::Handshake {
                 address: dialled.clone(),
-                code: "unreachable",
+                code: ErrorCode::Unreachable,
                 cause: format!("has a name that is not known here: {}", dial::describe(&error)),
                 next_step: "Check its spelling, and that this host is on the cluster's network or VPN.".into(),
             })

@@ -9,6 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Token;
 use crate::config::{Connection, Property};
 use crate::kafka::security::text;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use credentials::{Credentials, Profile, variable};
 use signature::Request;
@@ -70,7 +71,7 @@ impl Aws {
             Origin::Profile(name) => Profile::read(name)?.credentials()?,
         };
         if credentials.expiration.is_some_and(|end| end <= now) {
-            return Err(Problem::new("login", "the AWS credentials have expired", "Log in to AWS again."));
+            return Err(Problem::new(ErrorCode::Login, "the AWS credentials have expired", "Log in to AWS again."));
         }
         let request = Request {
             host: &format!("kafka.{}.amazonaws.com", self.region),
@@ -80,7 +81,11 @@ impl Aws {
             life: LIFE,
         };
         let url = request.presign(&credentials, now).map_err(|error| {
-            Problem::new("login", format!("the AWS request cannot be signed: {error}"), "Check the credentials.")
+            Problem::new(
+                ErrorCode::Login,
+                format!("the AWS request cannot be signed: {error}"),
+                "Check the credentials.",
+            )
         })?;
         // Added after signing, as AWS's signers do.
         let url = format!("{url}&User-Agent=klane%2F{}", env!("CARGO_PKG_VERSION"));

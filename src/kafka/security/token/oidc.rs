@@ -10,6 +10,7 @@ use ureq::http::Uri;
 
 use crate::config::{Properties, Property, keys};
 use crate::kafka::security::{is_one_of, text};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 pub const ENDPOINT: &str = "sasl.oauthbearer.token.endpoint.url";
@@ -125,7 +126,8 @@ impl Oidc {
 
     /// The body of a reply that grants a token.
     pub fn request(&self) -> Result<String, Problem> {
-        let problem = |what: String, next_step| Problem::new("login", format!("{} {what}", self.name()), next_step);
+        let problem =
+            |what: String, next_step| Problem::new(ErrorCode::Login, format!("{} {what}", self.name()), next_step);
         let broken = |error: ureq::Error| match error.to_string() {
             _ if matches!(error, ureq::Error::Timeout(_)) => problem(
                 "did not answer in time".into(),

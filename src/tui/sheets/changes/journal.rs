@@ -6,7 +6,6 @@ use ratatui::layout::{Position, Rect};
 
 use super::Target;
 use super::page::{self, Page, Scroll, step_cells, step_columns, text_width};
-use super::wording::reworded;
 use crate::changes::JournalEntry;
 use crate::model::Problem;
 use crate::tui::keys::{Command, Invocation};
@@ -20,7 +19,7 @@ pub const CRUMB: &str = "journal";
 impl Item for JournalEntry {
     const SORTS: &'static [Sort<Self>] = &[
         Sort { column: "ID", descending: true, compare: |a, b| a.id.cmp(&b.id) },
-        Sort { column: "STATE", descending: true, compare: |a, b| a.state().cmp(b.state()) },
+        Sort { column: "STATE", descending: true, compare: |a, b| a.state().to_string().cmp(&b.state().to_string()) },
     ];
 
     fn name(&self) -> Cow<'_, str> {
@@ -51,14 +50,14 @@ impl Journal {
             Panel { focused: self.on_steps, title: canvas.title(format!("Change {}", logged.id)), ..Panel::default() };
         let mut columns = step_columns(logged.steps.iter());
         columns.push(Column::whole("OUTCOME"));
-        let words = logged.final_because.as_ref().map(|why| format!("It cannot be undone: {}.", reworded(why)));
+        let words = logged.final_because.as_ref().map(|why| format!("It cannot be undone: {why}."));
         let foot = wrap(&words.unwrap_or_default(), canvas.theme.muted, text_width(area));
         Page { panel, columns, rows: logged.steps.len(), notes: Vec::new(), foot }.draw(
             canvas,
             area,
             &self.scroll,
             |canvas, row| {
-                [step_cells(canvas, &logged.steps[row]), vec![page::outcome(canvas, &logged.outcomes[row])]].concat()
+                [step_cells(canvas, &logged.steps[row]), vec![page::outcome(canvas, logged.outcomes[row])]].concat()
             },
         );
     }

@@ -7,7 +7,6 @@ mod menu;
 mod page;
 mod screens;
 mod target;
-mod wording;
 mod work;
 
 pub use target::Target;
@@ -15,6 +14,7 @@ pub use target::Target;
 pub use work::Planned;
 
 use self::flow::Flow;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::tui::keys::{Command, Invocation, Section};
 use crate::tui::state::{Desk, State, Tone, no_cluster};
@@ -44,7 +44,7 @@ fn start(state: &mut State, command: Command, target: Target) -> Result<(), Prob
     if command.spec().writes && !state.setup.site.writable {
         let cause = format!("{} is read-only in klane", state.setup.cluster_name);
         let next_step = "To change it, start klane with --writable, or set `writable = true` for the cluster.";
-        return Err(Problem::new("read_only", cause, next_step));
+        return Err(Problem::new(ErrorCode::ReadOnly, cause, next_step));
     }
     match command {
         Command::Journal => {
@@ -56,7 +56,11 @@ fn start(state: &mut State, command: Command, target: Target) -> Result<(), Prob
             let dialog = target.meaning_of(command).and_then(|command| forms::dialog(command, &target, state));
             let dialog = dialog.ok_or_else(|| {
                 let next_step = format!("{} lists the changes.", state.way_to(Command::ShowChanges));
-                Problem::new("bad_command", format!("`{}` has nothing to act on here", command.name()), next_step)
+                Problem::new(
+                    ErrorCode::BadCommand,
+                    format!("`{}` has nothing to act on here", command.name()),
+                    next_step,
+                )
             })?;
             let flow = Flow::new(dialog, &state.clock, &mut state.effects);
             state.open_sheet(flow);

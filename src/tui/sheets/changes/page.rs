@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use ratatui::layout::{Margin, Rect};
 
-use super::wording::reworded;
+use crate::changes::ChangeState;
 use crate::changes::{ItemValue, Step};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::state::{Cursor, Motion};
@@ -115,12 +115,14 @@ pub fn step_cells(canvas: &Canvas, step: &Step) -> Vec<Text> {
     ]
 }
 
-/// Of a step, by the word that the journal has for it.
-pub fn outcome(canvas: &Canvas, word: &str) -> Text {
-    match word {
-        "done" => canvas.good(word),
-        "failed" => canvas.error(word),
-        "undone" => canvas.muted(format!("{} {word}", canvas.glyphs.idle)),
+/// Of a step or a whole change.
+pub fn outcome(canvas: &Canvas, state: impl Into<ChangeState>) -> Text {
+    let state = state.into();
+    let word = state.to_string();
+    match state {
+        ChangeState::Done => canvas.good(word),
+        ChangeState::Failed => canvas.error(word),
+        ChangeState::Undone => canvas.muted(format!("{} {word}", canvas.glyphs.idle)),
         _ => canvas.warning(word),
     }
 }
@@ -130,7 +132,7 @@ pub fn note_lines(canvas: &Canvas, notes: &[String], width: usize) -> Vec<Text> 
     let lines = |note: &String| match note.get(..2) {
         Some("+ ") => wrap(note, canvas.theme.ok, width),
         Some("- ") => wrap(note, canvas.theme.error, width),
-        _ => wrap(&reworded(note), canvas.theme.text, width),
+        _ => wrap(note, canvas.theme.text, width),
     };
     notes.iter().flat_map(lines).collect()
 }

@@ -6,12 +6,14 @@ use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use super::flow::{Flow, Phase, Progress, is_complete, word_to_type};
 use super::page::{self, Page, note_lines, step_cells, step_columns, text_width};
-use super::wording::{reworded, sentence};
 use super::work::Planned;
+use crate::changes::StepOutcome;
 use crate::changes::{ChangePlan, ChangeReport, Item, PlanSummary, SETTLING};
 use crate::diagnosis::produce_path::probe::Timing;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
+use crate::tui::content::{advice_text, problem_text};
 use crate::tui::content::{counted, grouped};
 use crate::tui::form::Line;
 use crate::tui::keys::Command;
@@ -73,7 +75,7 @@ impl Screen<'_> {
         let note = canvas.muted("Nothing changes until you confirm the plan");
         let inside = canvas.panel(self.area, Panel { note, ..self.panel(canvas, dialog.title) });
         let lines = match &self.flow.refusal {
-            Some(problem) => self.error(canvas, &sentence(problem)),
+            Some(problem) => self.error(canvas, &problem_text(problem)),
             None => dialog.facts.iter().flat_map(|fact| wrap(fact, canvas.theme.text, self.width)).collect(),
         };
         let below = u16::try_from(lines.len()).unwrap_or(u16::MAX).min(inside.height / 2);
@@ -98,13 +100,13 @@ impl Screen<'_> {
 
     fn question(&self, canvas: &mut Canvas, plan: &ChangePlan, typed: &Line, was_wrong: bool) -> Option<Position> {
         let outline = plan.outline();
-        let notes = note_lines(canvas, &outline.notes, self.width);
+        let notes = note_lines(canvas, &outline.notes.iter().map(advice_text).collect::<Vec<_>>(), self.width);
         if outline.steps.is_empty() {
             self.steps(canvas, outline, notes, vec![canvas.good("There is nothing to change.")]);
             return None;
         }
         let mut foot = match outline.final_because {
-            Some(why) => self.warning(canvas, &format!("This cannot be undone: {}.", reworded(why))),
+            Some(why) => self.warning(canvas, &format!("This cannot be undone: {why}.")),
             None => match outline.undo_lacks {
                 Some(lost) => self.warning(canvas, &format!(":undo can restore these values, but not {lost}.")),
                 None => wrap(":undo can take this back, if nothing moves meanwhile.", canvas.theme.muted, self.width),
@@ -160,10 +162,10 @@ impl Screen<'_> {
             Ok(report) => report,
             Err(problem) => {
                 let foot = match problem.code {
-                    "internal" => self.warning(canvas, "The outcome is unknown. Look before you try again."),
+                    ErrorCode::Internal => self.warning(canvas, "The outcome is unknown. Look before you try again."),
                     _ => self.error(canvas, "Nothing was changed."),
                 };
-                notes.extend(wrap(&sentence(problem), canvas.theme.text, self.width));
+                notes.extend(wrap(&problem_text(problem), canvas.theme.text, self.width));
                 self.steps(canvas, outline, notes, foot);
                 return;
             }
@@ -176,7 +178,7 @@ impl Screen<'_> {
                 problems.push(problem);
             }
         }
-        notes.extend(problems.iter().flat_map(|problem| self.error(canvas, &sentence(problem))));
+        notes.extend(problems.iter().flat_map(|problem| self.error(canvas, &problem_text(problem))));
         let mut foot = self.summary(canvas, report);
         match self.flow.dialog.command {
             Command::Skip if is_complete(outcome) => foot.extend(self.watch(canvas, outline)),
@@ -208,24 +210,25 @@ impl Screen<'_> {
             &self.flow.scroll,
             |canvas, row| {
                 let (step, verdict) = &report.steps[row];
-                [step_cells(canvas, step), vec![page::outcome(canvas, verdict.word()), canvas.muted(verdict.details())]]
+                [step_cells(canvas, step), vec![page::outcome(canvas, verdict.kind()), canvas.muted(verdict.details())]]
                     .concat()
             },
         );
     }
 
     fn summary(&self, canvas: &Canvas, report: &ChangeReport) -> Vec<Text> {
-        let count = |word| report.steps.iter().filter(|(_, verdict)| verdict.word() == word).count();
+        let count = |outcome| report.steps.iter().filter(|(_, verdict)| verdict.kind() == outcome).count();
         let entry = report.id.map(|id| format!(" It is change {id} in the journal.")).unwrap_or_default();
-        let tally = |word| Some(count(word)).filter(|&steps| steps > 0).map(|steps| format!(", {steps} {word}"));
-        let failed = tally("failed").unwrap_or_default();
-        let unknown = tally("unknown").unwrap_or_default();
+        let tally =
+            |outcome| Some(count(outcome)).filter(|&steps| steps > 0).map(|steps| format!(", {steps} {outcome}"));
+        let failed = tally(StepOutcome::Failed).unwrap_or_default();
+        let unknown = tally(StepOutcome::Unknown).unwrap_or_default();
         let words = format!(
             "{} of {} done{failed}{unknown}.{entry}",
-            count("done"),
+            count(StepOutcome::Done),
             counted(report.steps.len() as u64, "step", "steps")
         );
-        match (count("failed"), count("unknown")) {
+        match (count(StepOutcome::Failed), count(StepOutcome::Unknown)) {
             (0, 0) if report.shown => wrap(&format!("{} Done.{entry}", canvas.glyphs.ok), canvas.theme.ok, self.width),
             (0, 0) => {
                 let doubt = format!(

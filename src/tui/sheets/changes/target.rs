@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::kafka::change::ConfigOwner;
-use crate::model::Record;
+use crate::model::Hit;
 use crate::model::dead_letter::DeadLetter;
 use crate::projection::{Acl, Config, Quota, ScramUser};
 use crate::tui::keys::Command;
@@ -29,7 +29,7 @@ pub enum Target {
         topic: String,
         partition: i32,
     },
-    Records(Box<Scope>, Option<Arc<Record>>),
+    Records(Box<Scope>, Option<Hit>),
     Config(ConfigOwner, Option<Arc<Config>>),
     Acl(Option<Acl>),
     Quota(Option<Quota>),
@@ -50,7 +50,7 @@ impl Target {
                 group(home.groups.selected_name(), home.topics.selected_name().filter(|_| !home.shows_all_groups))
             }
             (None, Pane::Tail) | (Some(View::Records(_) | View::Tail(_)), _) => {
-                state.scope().map(|scope| Self::Records(Box::new(scope.clone()), state.selected_record()))
+                state.scope().map(|scope| Self::Records(Box::new(scope.clone()), state.selected_hit()))
             }
             (Some(View::Topic(it)), _) if it.on_lower => group(it.lower.selected_name(), Some(it.name.clone())),
             (Some(View::Topic(it)), _) => Some(match it.upper.selected() {
@@ -66,7 +66,7 @@ impl Target {
                 None => group(Some(it.name.clone()), None),
             },
             // A record may be inspected from a sheet.
-            (Some(_), _) => (state.selected_record())
+            (Some(_), _) => (state.selected_hit())
                 .map(|record| Self::Records(Box::new(Scope::of(vec![record.topic.to_string()])), Some(record))),
             (None, _) => None,
         };
@@ -89,8 +89,8 @@ impl Target {
         if let Self::Group { group, .. } | Self::Commit { group, .. } = self { Some(group) } else { None }
     }
 
-    pub(super) fn record(&self) -> Option<&Record> {
-        if let Self::Records(_, record) = self { record.as_deref() } else { None }
+    pub(super) fn record(&self) -> Option<&Hit> {
+        if let Self::Records(_, record) = self { record.as_ref() } else { None }
     }
 
     pub(super) fn partition(&self) -> Option<i32> {
@@ -133,7 +133,9 @@ impl Target {
                 &[Produce, SetConfig, AddPartitions, Redrive, Probe, DeleteRecords, DeleteTopic]
             }
             Self::Group { .. } | Self::Commit { .. } => &[ResetOffsets, Skip, DeleteOffsets, DeleteGroup],
-            Self::Records(_, Some(record)) if DeadLetter::read(&record.view()).is_some() => {
+            Self::Records(_, Some(hit))
+                if hit.record().is_some_and(|record| DeadLetter::read(&record.view()).is_some()) =>
+            {
                 &[Redrive, Resend, Produce, DeleteRecords]
             }
             Self::Records(..) => &[Resend, Produce, Redrive, ResetOffsets, DeleteRecords],

@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use super::journal::{self, Journal};
 use crate::changes::{ChangeEvent, ChangePlan, ChangeRequest, ConfirmedPlan, Item, PlanSummary};
 use crate::diagnosis::produce_path::probe::Readings;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text::read_user_file;
 use crate::records::Start;
@@ -48,7 +49,7 @@ pub fn fetch(source: Source, to_edit: bool, effects: &mut Effects) -> Answers<Re
             .ask_once(move |engine| async move { engine.changes().draft(&topic, partition, offset, to_edit).await }),
         Source::LatestSchema(subject) => effects.ask_once(|engine| async move {
             match engine.schema_text(subject, None).await {
-                Err(problem) if problem.code == "not_found" => Ok(String::new()),
+                Err(problem) if problem.code == ErrorCode::NotFound => Ok(String::new()),
                 found => found.map(|schema| schema.text),
             }
         }),
@@ -101,7 +102,7 @@ pub fn play_operator(group: String, effects: &mut Effects) -> Answers<()> {
 }
 
 pub fn broke_off() -> Problem {
-    Problem::new("internal", "the work broke off", "This is a bug in klane; its log has the cause.")
+    Problem::new(ErrorCode::Internal, "the work broke off", "This is a bug in klane; its log has the cause.")
 }
 
 /// The engine has waited for the projection. Records and the journal are not in it, so their views read again.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ratatui::layout::{Position, Rect};
 
-use crate::projection::{Acl, LaneId, Quota, ScramUser, Snapshot};
+use crate::projection::{Acl, LaneId, PatternType, Permission, Quota, ScramUser, Snapshot};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::panes::figures;
 use crate::tui::panes::lists::{self, ListPane};
@@ -159,8 +159,8 @@ impl Item for Acl {
             descending: false,
             compare: |a, b| (a.resource_type, &a.resource).cmp(&(b.resource_type, &b.resource)),
         },
-        Sort { column: "OPERATION", descending: false, compare: |a, b| a.operation.cmp(b.operation) },
-        Sort { column: "RULE", descending: true, compare: |a, b| a.permission.cmp(b.permission) },
+        Sort { column: "OPERATION", descending: false, compare: |a, b| a.operation.cmp(&b.operation) },
+        Sort { column: "RULE", descending: true, compare: |a, b| a.permission.cmp(&b.permission) },
     ];
 
     fn name(&self) -> Cow<'_, str> {
@@ -183,11 +183,15 @@ impl Entry for Acl {
     }
 
     fn cells(&self, canvas: &Canvas) -> Vec<Text> {
-        let pattern = if self.pattern == "literal" { String::new() } else { format!("{} ", self.pattern) };
+        let pattern = if self.pattern == PatternType::Literal { String::new() } else { format!("{} ", self.pattern) };
         vec![
             canvas.plain(&self.principal),
-            if self.permission == "allow" { canvas.good("allow") } else { canvas.error(self.permission) },
-            canvas.plain(self.operation),
+            if self.permission == Permission::Allow {
+                canvas.good("allow")
+            } else {
+                canvas.error(self.permission.to_string())
+            },
+            canvas.plain(self.operation.to_string()),
             [canvas.muted(format!("{} {pattern}", self.resource_type)), canvas.plain(&self.resource)].concat(),
             if self.host == "*" { canvas.muted("any") } else { canvas.plain(&self.host) },
         ]
@@ -236,7 +240,7 @@ impl Entry for ScramUser {
     fn cells(&self, canvas: &Canvas) -> Vec<Text> {
         let credentials = self.credentials.iter().map(|credential| {
             let iterations = canvas.muted(format!(" {} iterations", credential.iterations));
-            [canvas.plain(credential.mechanism), iterations].concat()
+            [canvas.plain(&credential.mechanism), iterations].concat()
         });
         vec![canvas.plain(&self.name), canvas.dotted(credentials)]
     }

@@ -5,6 +5,7 @@ use ratatui::style::Style;
 use crate::engine::Engine;
 use crate::engine::doctor::{CheckId, CheckState as Verdict, DoctorCheck};
 use crate::model::Problem;
+use crate::tui::content::advice_text;
 use crate::tui::state::{Answers, Replies};
 use crate::tui::widgets::{Canvas, Text, span, wrap};
 
@@ -82,7 +83,7 @@ impl Checkup {
         let theme = canvas.theme;
         if let Some(problem) = &self.refusal {
             let cause = wrap(&format!("{} {}", canvas.glyphs.error, problem.cause), theme.error, width);
-            return [cause, wrap(&problem.next_step, theme.text, width)].concat();
+            return [cause, wrap(advice_text(&problem.next_step).as_str(), theme.text, width)].concat();
         }
         let name_width = CheckId::ALL.iter().map(|step| step.name().len()).max().unwrap_or(0);
         let lead = |glyph: &str, mark: Style, step: CheckId, name: Style| {

@@ -8,6 +8,7 @@ use ratatui::layout::{Position, Rect};
 use super::connect::Connect;
 use crate::config::{CliOverrides, ClusterEntry};
 use crate::engine::doctor::{ClusterHealth, probe};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::tui::Destination;
@@ -79,7 +80,7 @@ pub fn switch(state: &mut State, name: &str) -> Result<(), Problem> {
     } else {
         let names = names(site);
         let next_step = suggest(name, names.iter().map(String::as_str), ":ctx lists them, and :connect adds one.");
-        return Err(Problem::new("bad_command", format!("There is no cluster `{name}`"), next_step));
+        return Err(Problem::new(ErrorCode::BadCommand, format!("There is no cluster `{name}`"), next_step));
     }
     Ok(())
 }
@@ -238,8 +239,8 @@ fn probed(canvas: &Canvas, health: Option<&ClusterHealth>) -> Text {
         }
         Some(ClusterHealth::Degraded(_)) => canvas.warning("degraded"),
         Some(ClusterHealth::Down(problem)) => canvas.error(match problem.code {
-            "login" => "login refused",
-            "bad_config" | "bad_file" => "bad settings",
+            ErrorCode::Login => "login refused",
+            ErrorCode::BadConfig | ErrorCode::BadFile => "bad settings",
             _ => "down",
         }),
     }

@@ -12,6 +12,7 @@ mod jump;
 
 use self::access::{Access, Tab};
 use crate::diagnosis;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::tui::keys::{Argument, Command};
 use crate::tui::state::{AnyList, State, View};
@@ -48,7 +49,11 @@ pub fn names(state: &State, argument: Argument) -> Vec<String> {
 fn broker_id(state: &State, typed: &str) -> Result<i32, Problem> {
     let known = names(state, Argument::Broker);
     typed.parse().ok().filter(|id: &i32| known.is_empty() || known.contains(&id.to_string())).ok_or_else(|| {
-        Problem::new("bad_command", format!("There is no broker `{typed}`"), "Give its id; :brokers lists them.")
+        Problem::new(
+            ErrorCode::BadCommand,
+            format!("There is no broker `{typed}`"),
+            "Give its id; :brokers lists them.",
+        )
     })
 }
 
@@ -59,5 +64,7 @@ fn topic_at_hand(state: &State) -> Result<String, Problem> {
         Some(View::Group(details)) => details.upper.selected().map(|row| row.offsets.topic.to_string()),
         Some(_) => None,
     };
-    name.ok_or_else(|| Problem::new("bad_command", "No topic is selected", "Select one, or open it with :topic."))
+    name.ok_or_else(|| {
+        Problem::new(ErrorCode::BadCommand, "No topic is selected", "Select one, or open it with :topic.")
+    })
 }

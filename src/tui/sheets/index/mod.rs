@@ -5,6 +5,7 @@ mod plan;
 mod policy;
 
 use crate::engine::index::Reclaimed;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 use crate::tui::keys::Command;
@@ -14,7 +15,7 @@ pub fn run(state: &mut State, command: Command) -> Result<(), Problem> {
     match command {
         Command::ShowIndexes => list::open(state, topic_at_hand(state)),
         Command::IndexTopic => {
-            let none = || Problem::new("bad_command", "An index belongs to one topic", "Select one on Home.");
+            let none = || Problem::new(ErrorCode::BadCommand, "An index belongs to one topic", "Select one on Home.");
             let topic = topic_at_hand(state).ok_or_else(none)?;
             match state.indexes.topics.get(topic.as_str()).filter(|status| status.usable) {
                 None => plan::open(state, topic),
@@ -39,9 +40,7 @@ fn topic_at_hand(state: &State) -> Option<String> {
     match state.base() {
         None => state.home.topics.selected().map(|topic| topic.name.to_string()),
         Some(View::Topic(details)) => Some(details.name.clone()),
-        Some(_) => {
-            state.scope()?.topic().map(str::to_owned).or_else(|| Some(state.selected_record()?.topic.to_string()))
-        }
+        Some(_) => state.scope()?.topic().map(str::to_owned).or_else(|| Some(state.selected_hit()?.topic.to_string())),
     }
 }
 

@@ -7,6 +7,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use crate::diagnosis::{self, Examination, ExaminedRecord, LagRow};
 use crate::engine::diagnosis::{Blockage, GroupPartition};
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Problem, Record};
 use crate::payload::{Content, Side};
@@ -55,7 +56,7 @@ pub fn open(state: &mut State, group: String, topic: Arc<str>, partition: i32) -
     if sheet.asked.is_none() {
         let GroupPartition { group, topic, partition } = &sheet.place;
         let cause = format!("{group} has no commit in {topic} p{partition}, so it is unknown which record it is at");
-        return Err(Problem::new("not_found", cause, "Choose a partition that has one."));
+        return Err(Problem::new(ErrorCode::NotFound, cause, "Choose a partition that has one."));
     }
     state.open_sheet(sheet);
     Ok(())

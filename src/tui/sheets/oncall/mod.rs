@@ -4,6 +4,7 @@ mod blockage;
 mod findings;
 
 use crate::diagnosis;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::tui::keys::Command;
 use crate::tui::state::{AnyList, Pane, State, View, no_cluster};
@@ -26,7 +27,8 @@ pub fn run(state: &mut State, command: Command) -> Result<(), Problem> {
         }
         _ => (None, None),
     };
-    let no_group = || Problem::new("bad_command", "No group is selected", "Select one, or open it with :group.");
+    let no_group =
+        || Problem::new(ErrorCode::BadCommand, "No group is selected", "Select one, or open it with :group.");
     let group = group.ok_or_else(no_group)?;
     let chosen = chosen.map(|row| (row.offsets.topic.clone(), row.offsets.partition));
     let likeliest = || {
@@ -34,7 +36,11 @@ pub fn run(state: &mut State, command: Command) -> Result<(), Problem> {
         detail.likeliest_blocked().map(|row| (row.offsets.topic.clone(), row.offsets.partition))
     };
     let (topic, partition) = chosen.or_else(likeliest).ok_or_else(|| {
-        Problem::new("not_found", format!("Nothing is known to wait for {group}"), "Its details show each partition.")
+        Problem::new(
+            ErrorCode::NotFound,
+            format!("Nothing is known to wait for {group}"),
+            "Its details show each partition.",
+        )
     })?;
     open_blockage(state, group, topic, partition)
 }

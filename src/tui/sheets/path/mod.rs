@@ -10,8 +10,10 @@ use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use super::changes::{self, Target};
 use crate::diagnosis::produce_path::{ProducePathReport, Stage};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
+use crate::tui::content::advice_text;
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::state::{Answers, Bounds, Clock, Cursor, Desk, Effects, Motion, Sheet, State, Tone, View};
 use crate::tui::widgets::{Canvas, Panel, Text};
@@ -25,7 +27,7 @@ const SIDE_BY_SIDE_FROM: u16 = 150;
 pub fn open(state: &mut State, topic: &str) -> Result<(), Problem> {
     let topic = Some(topic.to_owned()).filter(|name| !name.is_empty()).or_else(|| topic_in_view(state));
     let topic = topic.ok_or_else(|| {
-        Problem::new("bad_command", "A request's way is that of one topic", "Name one: `:path TOPIC`.")
+        Problem::new(ErrorCode::BadCommand, "A request's way is that of one topic", "Name one: `:path TOPIC`.")
     })?;
     let sheet = PathSheet::new(topic, &mut state.effects);
     state.open_sheet(sheet);
@@ -171,7 +173,9 @@ impl Sheet for PathSheet {
         let Some((report, read_at)) = &self.report else {
             let inside = canvas.panel(area, Panel { focused: true, title, ..Panel::default() });
             let words = match &self.failure {
-                Some(it) => vec![(it.cause.clone(), canvas.theme.error), (it.next_step.clone(), canvas.theme.text)],
+                Some(it) => {
+                    vec![(it.cause.clone(), canvas.theme.error), (advice_text(&it.next_step), canvas.theme.text)]
+                }
                 None => vec![("Sampling batches and timing the leaders".into(), canvas.theme.muted)],
             };
             canvas.placard(inside, &words);

@@ -9,6 +9,7 @@ use super::feed;
 use super::window::{Reading, Window, stamp};
 use crate::cluster::history::{Curve, Figure, Measure, Series, TimeSpan};
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::records::{Order, Start};
 use crate::tui::keys::{Command, Invocation};
@@ -32,7 +33,7 @@ pub fn open(state: &mut State, argument: &str) -> Result<(), Problem> {
     };
     let next_step = "Select one, or write :chart -6h topic NAME or :chart -6h group NAME.";
     let (measure, name) =
-        found.ok_or_else(|| Problem::new("bad_command", "A chart is of one topic or group", next_step))?;
+        found.ok_or_else(|| Problem::new(ErrorCode::BadCommand, "A chart is of one topic or group", next_step))?;
     let series = Series { measure, name: name.into() };
     let reading = Reading::of(Window::parse(window, &state.clock)?);
     state.open_sheet(Chart { series, reading, outcome: None, back: 0, bars: Cell::new(1) });
@@ -51,7 +52,7 @@ fn in_view(state: &State) -> Option<(Measure, String)> {
             return Some((Measure::Lag, group.to_string()));
         }
         Some(_) => {
-            let selected = || state.selected_record().map(|record| record.topic.to_string());
+            let selected = || state.selected_hit().map(|hit| hit.topic.to_string());
             state.scope()?.topic().map(str::to_owned).or_else(selected)
         }
     };

@@ -7,6 +7,7 @@ use ratatui::layout::{Position, Rect};
 
 use crate::config::user_state::searches::{SavedSearch, SavedSearchStore};
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::query::Query;
 use crate::records::{Order, Start};
@@ -25,7 +26,7 @@ fn store(engine: &Engine) -> SavedSearchStore {
 pub fn save(state: &mut State, name: &str) -> Result<(), Problem> {
     let scope = state.scope().filter(|scope| scope.is_search()).ok_or_else(|| {
         let next_step = format!("Search first, with {}.", state.way_to(Command::Find));
-        Problem::new("bad_command", "There is no search to save", next_step)
+        Problem::new(ErrorCode::BadCommand, "There is no search to save", next_step)
     })?;
     let search = SavedSearch { topics: scope.selection.topics.clone(), query: scope.query_text.clone() };
     let (name, stored_name) = (name.to_owned(), name.to_owned());

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::cluster::history::TimeSpan;
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Problem, time};
 use crate::tui::state::{Answers, Bounds, Clock, Desk, moment};
@@ -37,7 +38,9 @@ impl Window {
         let span = window.span(clock);
         let next_step = "Write a time in the past, such as 03:00, -2h or 03:00..04:30.";
         let is_sound = (0..span.to.min(now)).contains(&span.from);
-        is_sound.then_some(window).ok_or_else(|| Problem::new("bad_time", format!("`{text}` holds no past"), next_step))
+        is_sound
+            .then_some(window)
+            .ok_or_else(|| Problem::new(ErrorCode::BadTime, format!("`{text}` holds no past"), next_step))
     }
 
     pub fn span(self, clock: &Clock) -> TimeSpan {

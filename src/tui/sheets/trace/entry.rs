@@ -19,6 +19,7 @@ const WIDEST_CELL: usize = 300;
 pub struct Entry<Note> {
     /// In the sheet's own order.
     place: usize,
+    record: Arc<Record>,
     row: Row,
     pub note: Note,
 }
@@ -46,12 +47,17 @@ impl<Note: 'static> Item for Entry<Note> {
 
 impl<Note: 'static> Entry<Note> {
     pub fn all(records: impl IntoIterator<Item = (Arc<Record>, Note)>) -> Vec<Self> {
-        let entry = |(place, (record, note))| Self { place, row: Row::new(record), note };
+        let entry = |(place, (record, note)): (_, (Arc<Record>, _))| Self {
+            place,
+            row: Row::new(record.clone()),
+            record,
+            note,
+        };
         records.into_iter().enumerate().map(entry).collect()
     }
 
     pub fn record(&self) -> &Arc<Record> {
-        &self.row.record
+        &self.record
     }
 
     /// The time, the partition and the offset.

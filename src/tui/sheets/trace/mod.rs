@@ -13,6 +13,8 @@ use std::sync::Arc;
 #[cfg(test)]
 pub use {timeline::Traced, values::Counted, work::Update};
 
+use crate::model::ErrorCode;
+use crate::model::Hit;
 use crate::model::text::topic_list;
 use crate::model::{Problem, Record};
 use crate::payload::json::Tokens;
@@ -54,7 +56,7 @@ pub fn run(state: &mut State, command: Command, argument: &str) -> Result<(), Pr
 }
 
 fn refusal(cause: &str, next_step: &str) -> Problem {
-    Problem::new("bad_command", cause, next_step)
+    Problem::new(ErrorCode::BadCommand, cause, next_step)
 }
 
 /// An id with a space in it is quoted.
@@ -66,8 +68,8 @@ fn id_and_topics(argument: &str) -> (String, &str) {
     }
 }
 
-fn selected(state: &State) -> Result<Arc<Record>, Problem> {
-    state.selected_record().ok_or_else(|| refusal("No record is selected", "Open a topic, and move to a record."))
+fn selected(state: &State) -> Result<Hit, Problem> {
+    state.selected_hit().ok_or_else(|| refusal("No record is selected", "Open a topic, and move to a record."))
 }
 
 /// The value under the inspector's cursor, or else the record's key.
@@ -76,7 +78,7 @@ fn value_at_hand(state: &State) -> Result<String, Problem> {
     if let Some(pointed) = state.pointed() {
         return pointed.term.map(|_| pointed.text).filter(|text| !text.is_empty()).ok_or_else(none);
     }
-    let record = state.selected_record().ok_or_else(none)?;
+    let record = state.selected_hit().ok_or_else(none)?;
     match content::decode(&(state.setup.decoders)(&record.topic), Side::Key, &record).content {
         Content::Text(text) => Ok(text.into_owned()),
         Content::Json(json) => {
@@ -120,7 +122,7 @@ fn verified(mut scope: Scope) -> Scope {
 
 fn key_history(state: &mut State) -> Result<(), Problem> {
     let record = selected(state)?;
-    if record.key.is_none() {
+    if content::bytes_of(&record, Side::Key).is_none() {
         return Err(refusal("This record has no key", "Trace one of its values instead."));
     }
     let term = term_for_key(&content::decode(&(state.setup.decoders)(&record.topic), Side::Key, &record).content);
@@ -145,7 +147,7 @@ fn values(state: &mut State, argument: &str) -> Result<(), Problem> {
 
 /// It opens over its own partition, so that `back` shows what came after it.
 fn original(state: &mut State) -> Result<(), Problem> {
-    let dead = selected(state)?;
+    let Some(dead) = selected(state)?.record().cloned() else { return Ok(()) };
     let asked = dead.clone();
     state.say(Tone::Plain, "Reading the original record");
     state.chore(

@@ -81,7 +81,7 @@ pub fn open(state: &mut State, id: &str, topics: Vec<String>) -> Result<(), Prob
 
 /// The indexed topics, those in view, and as many others as are quick to scan, smallest first.
 fn affordable_topics(state: &State) -> (Vec<String>, Option<usize>) {
-    let in_view = state.selected_record().map(|record| record.topic.to_string());
+    let in_view = state.selected_hit().map(|hit| hit.topic.to_string());
     let indexed = state.indexes.topics.values().filter(|status| status.usable).map(|status| status.topic.to_string());
     let mut chosen: BTreeSet<String> = indexed.chain(in_view).chain(state.topics_at_hand()).collect();
     let size = |name: &str| -> Option<u64> {

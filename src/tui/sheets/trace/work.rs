@@ -7,6 +7,7 @@ use ratatui::style::Style;
 use tokio::sync::Notify;
 
 use crate::engine::Engine;
+use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{GapReason, Problem, Record};
 use crate::records::{ReadEvent, ReadJob, ReadProgress, ReadSummary};
@@ -62,7 +63,11 @@ impl<T> Driver<T> {
 }
 
 fn ended_without_a_word() -> Problem {
-    Problem::new("internal", "the read ended without a word", "This is a fault in klane; its log has the details.")
+    Problem::new(
+        ErrorCode::Internal,
+        "the read ended without a word",
+        "This is a fault in klane; its log has the details.",
+    )
 }
 
 /// For a last step that keeps a thread busy, or waits for a schema.

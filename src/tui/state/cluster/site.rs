@@ -1,6 +1,7 @@
 //! Which cluster this is, how it is doing, and which others there are.
 
 use crate::config::{CliOverrides, ClusterEntry};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::{LaneId, Snapshot};
 use crate::tui::keys::Command;
@@ -44,7 +45,7 @@ pub enum Standing {
 }
 
 pub fn no_cluster() -> Problem {
-    Problem::new("bad_command", "No cluster is chosen", "Choose one with :ctx, or add one with :connect.")
+    Problem::new(ErrorCode::BadCommand, "No cluster is chosen", "Choose one with :ctx, or add one with :connect.")
 }
 
 /// Why the cluster has never answered.

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::super::fixtures::{self, HOSTILE};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::*;
+use crate::projection::{Operation, PatternType, Permission, ResourceType};
 
 fn configs(entries: &[(&str, Option<&str>, ConfigSource)]) -> Described {
     let config = |&(name, value, source): &(&str, Option<&str>, ConfigSource)| {
@@ -16,7 +18,7 @@ fn configs(entries: &[(&str, Option<&str>, ConfigSource)]) -> Described {
 }
 
 fn denied(right: &str) -> Problem {
-    Problem::new("denied", "the broker refused this user", format!("It needs {right}."))
+    Problem::new(ErrorCode::Denied, "the broker refused this user", format!("It needs {right}."))
 }
 
 pub fn sound(now: Instant) -> Snapshot {
@@ -67,14 +69,14 @@ pub fn sound(now: Instant) -> Snapshot {
         let principal = principal.into();
         let resource = resource.into();
         let host = host.into();
-        Acl { principal, resource_type: "topic", resource, pattern, operation, permission, host }
+        Acl { principal, resource_type: ResourceType::Topic, resource, pattern, operation, permission, host }
     };
     let acls = vec![
-        acl("User:billing", "allow", "read", "prefixed", "orders", "*"),
-        acl("User:intern", "deny", "write", "literal", "payments", "10.0.0.9"),
+        acl("User:billing", Permission::Allow, Operation::Read, PatternType::Prefixed, "orders", "*"),
+        acl("User:intern", Permission::Deny, Operation::Write, PatternType::Literal, "payments", "10.0.0.9"),
     ];
     let entity = vec![QuotaEntity { kind: "user".into(), name: Some("billing".into()) }];
-    let credentials = vec![ScramCredential { mechanism: "SCRAM-SHA-512", iterations: 4096 }];
+    let credentials = vec![ScramCredential { mechanism: "SCRAM-SHA-512".into(), iterations: 4096 }];
     Snapshot {
         topology: Some(Arc::new(topology)),
         configs: Some(Arc::new(configs)),
@@ -95,7 +97,8 @@ pub fn locked_down(now: Instant) -> Snapshot {
             LaneId::Subjects => (LaneState::Off, None),
             LaneId::Acls => (LaneState::Denied, Some(denied("Describe on the cluster"))),
             LaneId::LogDirs => {
-                let problem = Problem::new("unsupported", "the broker lacks DescribeLogDirs", "Ask its operator.");
+                let problem =
+                    Problem::new(ErrorCode::Unsupported, "the broker lacks DescribeLogDirs", "Ask its operator.");
                 (LaneState::Unsupported, Some(problem))
             }
             _ => return lane.clone(),

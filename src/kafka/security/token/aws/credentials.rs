@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::config::{PropertySource, Secret};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 
@@ -42,7 +43,11 @@ impl Credentials {
         let all: Value = serde_json::from_str(output).unwrap_or_default();
         let get = |name: &str| all.get("Credentials").unwrap_or(&all)[name].as_str().map(str::to_owned);
         Self::named(["AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration"], get).ok_or_else(|| {
-            Problem::new("login", "the AWS credentials are not JSON with AccessKeyId and SecretAccessKey", ADVICE)
+            Problem::new(
+                ErrorCode::Login,
+                "the AWS credentials are not JSON with AccessKeyId and SecretAccessKey",
+                ADVICE,
+            )
         })
     }
 }
@@ -83,7 +88,8 @@ impl Profile {
     }
 
     pub fn credentials(&self) -> Result<Credentials, Problem> {
-        let problem = |what: &str| Problem::new("login", format!("the AWS profile `{}` {what}", self.name), ADVICE);
+        let problem =
+            |what: &str| Problem::new(ErrorCode::Login, format!("the AWS profile `{}` {what}", self.name), ADVICE);
         if self.get("role_arn").is_some() {
             return Err(problem("assumes a role, which klane does not"));
         }

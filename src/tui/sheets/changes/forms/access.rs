@@ -45,11 +45,11 @@ pub fn acl(target: &Target, creates: bool) -> Dialog {
     let user = if let Target::User(Some(user)) = target { Some(format!("User:{}", user.name)) } else { None };
     Dialog::new(if creates { "Create ACLs" } else { "Delete ACLs" }, fields, read)
         .with(Id::Name, acl.map(|acl| acl.principal.clone()).or(user))
-        .with(Id::Rule, acl.map(|acl| acl.permission))
-        .with(Id::Operations, acl.filter(|_| !creates).map(|acl| acl.operation))
-        .with(Id::Mode, acl.map(|acl| acl.resource_type).or(target.group().map(|_| "group")))
+        .with(Id::Rule, acl.map(|acl| <&str>::from(acl.permission)))
+        .with(Id::Operations, acl.filter(|_| !creates).map(|acl| <&str>::from(acl.operation)))
+        .with(Id::Mode, acl.map(|acl| <&str>::from(acl.resource_type)).or(target.group().map(|_| "group")))
         .with(Id::Resource, acl.map(|acl| acl.resource.as_str()).or(target.group()).or(target.topic()))
-        .with(Id::Pattern, acl.map(|acl| acl.pattern))
+        .with(Id::Pattern, acl.map(|acl| <&str>::from(acl.pattern)))
         .with(Id::Host, acl.map(|acl| &acl.host).filter(|host| *host != "*"))
         .arranged_by(|form: &mut Form<Id>| form.show(Id::Resource, form.value(Id::Mode) != "cluster"))
         .asking(&[Id::Name, Id::Operations])
@@ -111,7 +111,7 @@ pub fn password(target: &Target) -> Dialog {
     let user = if let Target::User(user) = target { user.as_ref() } else { None };
     Dialog::new("Set a user's password", fields, read)
         .with(Id::Name, user.map(|user| &user.name))
-        .with(Id::Mode, user.and_then(|user| user.credentials.last()).map(|credential| credential.mechanism))
+        .with(Id::Mode, user.and_then(|user| user.credentials.last()).map(|credential| &credential.mechanism))
 }
 
 pub fn delete_user(target: &Target) -> Dialog {

@@ -125,7 +125,7 @@ pub fn redrive(target: &Target, state: &State) -> Dialog {
     let spot = |record: &Record| (record.partition, record.offset);
     let marked: Vec<_> =
         state.marks.iter().filter(|it| Some(&*it.topic) == target.topic()).map(|it| spot(it)).collect();
-    let selected = Vec::from_iter(target.record().map(spot));
+    let selected = Vec::from_iter(target.record().map(|hit| (hit.partition, hit.offset)));
     let modes = [("marked", !marked.is_empty()), ("matching", true), ("selected", !selected.is_empty())];
 
     let mut facts = vec!["What an earlier run has sent is left out, so running one again resumes it.".to_owned()];
