@@ -1,8 +1,9 @@
 //! State kept in Kafka: publishing the projection and the history, and attaching to what another klane publishes.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::{OnceCell, watch};
 use tokio::task::JoinSet;
 
@@ -133,11 +134,11 @@ impl Engine {
     }
 
     pub(super) fn is_following(&self) -> bool {
-        !self.0.sharing.follower.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
+        !self.0.sharing.follower.lock().is_empty()
     }
 
     pub(super) fn follow(&self, topic: &Arc<str>) {
-        let mut follower = self.0.sharing.follower.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut follower = self.0.sharing.follower.lock();
         if follower.is_empty() {
             self.0.lanes.set_origin(topic, TableOrigin::Undecided);
             let wait = LISTEN.min(self.settings().tuning.request_timeout / 2);

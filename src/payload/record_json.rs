@@ -1,9 +1,10 @@
 //! A record as the one-line JSON object that scripts read.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::HashMap;
+use parking_lot::RwLock;
 
 use super::exact::digest;
 use super::json::{has_invisible, minify, write_string};
@@ -25,10 +26,10 @@ impl Definitions {
     fn is_due(&self, record: &RecordRef, side: Side, tag: SchemaTag) -> bool {
         let place = (record.partition, side, tag);
         let is_done = |noted: &Noted| noted.get(record.topic)?.get(&place).map(|&first| first < record.offset);
-        if is_done(&self.0.read().unwrap_or_else(PoisonError::into_inner)) == Some(true) {
+        if is_done(&self.0.read()) == Some(true) {
             return false;
         }
-        let mut noted = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut noted = self.0.write();
         if noted.values().map(|topic| topic.len()).sum::<usize>() >= MOST_NOTED {
             noted.clear();
         }

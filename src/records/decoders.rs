@@ -4,10 +4,11 @@ mod remembered;
 mod unmatched;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use globset::GlobMatcher;
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use crate::config::decoding::WrittenFormats;
@@ -115,7 +116,7 @@ impl Decoders {
     /// They hold for this run even if they cannot be stored. It waits for the disk.
     pub fn remember(&self, topic: &str, formats: &Formats) -> Result<(), Problem> {
         let stored = self.remembered.set(topic, formats);
-        self.made.lock().unwrap_or_else(PoisonError::into_inner).retain(|(name, ..), _| name != topic);
+        self.made.lock().retain(|(name, ..), _| name != topic);
         self.changes.announce();
         stored
     }
@@ -154,7 +155,7 @@ impl Decoders {
     }
 
     fn get(&self, topic: &str, formats: &Formats, purpose: Purpose) -> Arc<Decoder> {
-        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut made = self.made.lock();
         if made.len() >= MOST_DECODERS {
             made.clear();
         }

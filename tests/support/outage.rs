@@ -1,8 +1,7 @@
 //! Killing the lab's brokers. Only tests/outage may: its tests take turns, and no other test binary runs beside it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use kafka_protocol::messages::{ElectLeadersRequest, FindCoordinatorRequest};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{eventually, lab, wire};
 
@@ -16,7 +15,7 @@ impl Outage {
     pub fn begin() -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         assert!(std::env::var_os("LAB_DISPOSABLE").is_some(), "this test kills brokers: run it with lab/test");
-        Self { down: Vec::new(), _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+        Self { down: Vec::new(), _turn: TURN.lock() }
     }
 
     /// With no warning, so the cluster goes on naming it as a leader for some seconds. Broker 1 is the controller.

@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use tempfile::SpooledTempFile;
 
 use super::input::DraftRecord;
@@ -55,7 +55,7 @@ impl Spool {
     /// Until the end, or until `take` gives `false`.
     pub fn replay(&self, mut take: impl FnMut(DraftRecord) -> Result<bool, Problem>) -> Result<(), Problem> {
         let failed = |error| failed(&self.folder, &error);
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = self.file.lock();
         file.rewind().map_err(failed)?;
         let mut file = BufReader::new(&mut *file);
         while !file.fill_buf().map_err(failed)?.is_empty() && take(read(&mut file).map_err(failed)?)? {}

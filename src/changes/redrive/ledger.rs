@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::fetch::{DeadLetterReader, Fingerprint};
@@ -167,11 +168,11 @@ impl Ledger {
     }
 
     pub fn expect(&self, spot: LetterOffset, fingerprint: Fingerprint) {
-        self.fingerprints.lock().unwrap_or_else(PoisonError::into_inner).insert(spot, fingerprint);
+        self.fingerprints.lock().insert(spot, fingerprint);
     }
 
     fn take_fingerprints(&self, letters: &[LetterOffset]) -> Vec<Fingerprint> {
-        let mut known = self.fingerprints.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.fingerprints.lock();
         letters.iter().map(|spot| known.remove(spot)).collect::<Option<_>>().unwrap_or_default()
     }
 
@@ -179,7 +180,7 @@ impl Ledger {
     async fn add(self: &Arc<Self>, entry: Line) -> Result<u64, Problem> {
         let ledger = self.clone();
         off_thread(move || {
-            let mut slot = ledger.file.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut slot = ledger.file.lock();
             let mut append = || {
                 let (mut file, at) = slot.take().ok_or(io::Error::other("an earlier write failed"))?;
                 let line = line(&entry)?;

@@ -1,6 +1,6 @@
 //! Tables that another klane's lanes have read, in place of this one's.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 
@@ -15,7 +15,7 @@ fn replace<T>(slot: &ArcSwapOption<T>, table: &Option<Arc<T>>) -> bool {
 impl Lanes {
     /// Once it returns, no lane writes to the projection.
     pub async fn stop(&self) {
-        let mut tasks = std::mem::take(&mut *self.tasks.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut tasks = std::mem::take(&mut *self.tasks.lock());
         tasks.shutdown().await;
     }
 
@@ -46,7 +46,7 @@ impl Lanes {
     /// Takes all of them. If the publisher has no registry, this klane's own is read, which costs the brokers nothing.
     pub fn adopt_all(&self, shared: &Snapshot) {
         let has_registry = shared.lane(LaneId::Subjects).is_some_and(|lane| lane.state != LaneState::Off);
-        let mut own_subjects = self.own_subjects.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut own_subjects = self.own_subjects.lock();
         if has_registry {
             *own_subjects = Default::default();
         } else if own_subjects.is_empty() {

@@ -15,10 +15,11 @@ mod topology;
 mod watermarks;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
@@ -181,9 +182,9 @@ impl Lanes {
     }
 
     pub fn run(&self) {
-        let mut tasks = self.tasks.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tasks = self.tasks.lock();
         if tasks.is_empty() {
-            *self.own_subjects.lock().unwrap_or_else(PoisonError::into_inner) = JoinSet::new();
+            *self.own_subjects.lock() = JoinSet::new();
             tasks.spawn_on(run(TopologyLane::default(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(WatermarksLane::default(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(self.subjects.clone(), self.context.clone()), &self.runtime);
@@ -197,7 +198,7 @@ impl Lanes {
     }
 
     pub fn are_running(&self) -> bool {
-        !self.tasks.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
+        !self.tasks.lock().is_empty()
     }
 
     pub fn refresh(&self) {

@@ -1,8 +1,10 @@
 //! Each group's commits, with the end offsets read just after them: an old commit against a fresh end invents lag.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{Context, Lane, Reading, Refreshes, Trouble};
 use crate::config::Tuning;
@@ -25,7 +27,7 @@ impl Interest {
     }
 
     fn current(&self, now: Instant, ttl: Duration) -> MutexGuard<'_, HashMap<Arc<str>, Instant>> {
-        let mut looked_at = self.looked_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut looked_at = self.looked_at.lock();
         looked_at.retain(|_, &mut at| now.saturating_duration_since(at) < ttl);
         looked_at
     }

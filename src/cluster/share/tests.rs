@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
@@ -29,11 +30,11 @@ struct Opened(Memory, Identity);
 
 impl Memory {
     fn entries(&self) -> Vec<Entry> {
-        self.0.lock().unwrap().clone()
+        self.0.lock().clone()
     }
 
     fn end(&self) -> i64 {
-        self.0.lock().unwrap().last().map_or(0, |last| last.offset + 1)
+        self.0.lock().last().map_or(0, |last| last.offset + 1)
     }
 
     fn open_in(&self, cluster: &str) -> Opened {
@@ -48,7 +49,7 @@ impl Memory {
 
     fn compact(&self) {
         let latest: HashMap<_, _> = self.entries().into_iter().map(|entry| (entry.key, entry.offset)).collect();
-        self.0.lock().unwrap().retain(|entry| latest[&entry.key] == entry.offset);
+        self.0.lock().retain(|entry| latest[&entry.key] == entry.offset);
     }
 
     fn holds_version(&self, version: u32) -> bool {
@@ -80,7 +81,7 @@ impl LogWriter for Failing {
         self.1 = self.1.checked_sub(1).ok_or_else(|| Problem::new(ErrorCode::Unavailable, "cut off", "None."))?;
         let entry =
             Entry { offset: self.0.end(), key: Some(key.to_owned().into()), value: value.map(|it| it.to_vec().into()) };
-        self.0.0.lock().unwrap().push(entry);
+        self.0.0.lock().push(entry);
         Ok(self.0.end() - 1)
     }
 }
@@ -198,7 +199,7 @@ async fn a_damaged_chunk_is_an_error_and_no_table() {
     let log = Memory::default();
     let mut host = Host::new(1, &[]);
     host.publish(&log, 1).await.unwrap();
-    log.0.lock().unwrap()[1].value = Some(vec![7; 100].into());
+    log.0.lock()[1].value = Some(vec![7; 100].into());
     assert_eq!(read(&log.open(), 1).await.unwrap_err().code, "damaged");
 }
 
@@ -282,7 +283,7 @@ async fn format_1_is_read() {
         }
         let offset = record["offset"].as_i64().unwrap();
         let key = Some(key.to_owned().into());
-        log.0.lock().unwrap().push(Entry { offset, key, value: value.map(Into::into) });
+        log.0.lock().push(Entry { offset, key, value: value.map(Into::into) });
     }
     let log = log.open_in(&cluster);
     let host = Host::new(VERSION, crate::cluster::history::CHAIN);

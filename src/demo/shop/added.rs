@@ -1,8 +1,7 @@
 //! Batches that a user has produced to a partition, between the shop's own records.
 
-use std::sync::{PoisonError, RwLock};
-
 use bytes::Bytes;
+use parking_lot::RwLock;
 
 /// In a batch's header: its producer, epoch and first sequence number, and then how many records it has.
 const STAMP: std::ops::Range<usize> = 43..57;
@@ -25,7 +24,7 @@ pub struct Added(RwLock<Vec<Batch>>);
 
 impl Added {
     fn last_where(&self, holds: impl Fn(&Batch) -> bool) -> Option<Batch> {
-        let batches = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let batches = self.0.read();
         batches[..batches.partition_point(holds)].last().cloned()
     }
 
@@ -44,7 +43,7 @@ impl Added {
     /// Gives its first offset, or `None` if it is no batch. `clock` gives the time, and the shop's records before it.
     pub fn push(&self, bytes: &[u8], clock: impl FnOnce() -> (i64, i64)) -> Option<i64> {
         let count = i64::from(i32::from_be_bytes(*bytes.get(COUNT..)?.first_chunk()?));
-        let mut batches = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut batches = self.0.write();
         let is_repeat = |batch: &&Batch| bytes[STAMP.start] < 0x80 && batch.bytes[STAMP] == bytes[STAMP];
         if let Some(repeated) = batches.iter().rfind(is_repeat) {
             return Some(repeated.first);

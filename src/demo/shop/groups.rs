@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::events::{MALFORMED, ORDER_PARTITIONS};
 use super::{MINUTE, Partition, SECOND};
@@ -68,28 +69,24 @@ pub fn all(opened: i64) -> Vec<Group> {
 }
 
 impl Group {
-    fn changes(&self) -> MutexGuard<'_, Changes> {
-        self.changes.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn members_at(&self, now: i64) -> i32 {
-        if self.changes().stopped.contains(&now) { 0 } else { self.members }
+        if self.changes.lock().stopped.contains(&now) { 0 } else { self.members }
     }
 
     pub fn exists(&self, now: i64) -> bool {
         self.members_at(now) > 0 || {
-            let changes = self.changes();
+            let changes = self.changes.lock();
             !changes.deleted || !changes.commits.is_empty()
         }
     }
 
     pub fn stop(&self, now: i64) {
-        let stopped = &mut self.changes().stopped;
+        let stopped = &mut self.changes.lock().stopped;
         *stopped = if stopped.contains(&now) { stopped.start } else { now }..now + LONGEST_STOP;
     }
 
     pub fn commit(&self, partition: Partition<'_>, offset: Option<i64>, now: i64) {
-        let mut changes = self.changes();
+        let mut changes = self.changes.lock();
         changes.commits.insert((partition.topic.name, partition.index), (offset, now));
         changes.stopped.end = now + RESTART;
         if self.members == 0 {
@@ -98,12 +95,12 @@ impl Group {
     }
 
     pub fn delete(&self, now: i64) {
-        *self.changes() = Changes { deleted: true, stopped: now..now + LONGEST_STOP, commits: HashMap::new() };
+        *self.changes.lock() = Changes { deleted: true, stopped: now..now + LONGEST_STOP, commits: HashMap::new() };
     }
 
     pub fn committed(&self, partition: Partition<'_>, now: i64) -> Option<i64> {
         let is_running = self.members_at(now) > 0;
-        let changes = self.changes();
+        let changes = self.changes.lock();
         let clock = if changes.stopped.contains(&now) { changes.stopped.start } else { now };
         let usual = self.usual_commit(partition, clock).filter(|_| is_running || !changes.deleted);
         match changes.commits.get(&(partition.topic.name, partition.index)) {

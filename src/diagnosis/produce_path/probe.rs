@@ -1,10 +1,11 @@
 //! Timing real writes: a few marked records for each leader, with `acks=1` and with `acks=all`.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::{Unit, millis, percentile};
@@ -76,11 +77,11 @@ pub struct Readings(Arc<Mutex<Measured>>);
 
 impl Readings {
     pub fn get(&self) -> Measured {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.lock().clone()
     }
 
     fn add(&self, timings: impl IntoIterator<Item = Timing>, problem: Option<Problem>) {
-        let mut measured = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut measured = self.0.lock();
         measured.timings.extend(timings);
         let news = problem.filter(|problem| !measured.problems.contains(problem));
         measured.problems.extend(news);

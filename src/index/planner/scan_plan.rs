@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
 
 use super::scan_cursor::IndexScanCursor;
 use super::{not_used, tally};
@@ -62,7 +64,7 @@ impl OpenIndex {
     }
 
     pub fn columns(&self, segment: &Segment, answer: &SegmentMatches) -> Result<Arc<Columns>, IndexError> {
-        let mut kept = self.columns.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.columns.lock();
         if let Some((_, columns)) = kept.iter().find(|(id, _)| *id == segment.id) {
             return Ok(columns.clone());
         }

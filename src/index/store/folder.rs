@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::manifest::{Manifest, write_atomically};
@@ -100,7 +101,7 @@ impl IndexFolder {
     }
 
     fn at(&self, folder: PathBuf, topic: impl FnOnce(&Path) -> Arc<str>) -> Arc<IndexStore> {
-        let mut stores = self.stores.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stores = self.stores.lock();
         stores
             .entry(folder)
             .or_insert_with_key(|folder| Arc::new(IndexStore::new(topic(folder), folder.clone())))

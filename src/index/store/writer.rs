@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::Mutex;
 
 use super::builder::SegmentBuilder;
 use super::catalog::{Catalog, State};
@@ -203,7 +205,7 @@ impl IndexWriter {
     /// Merges small segments, and gives back the space of trimmed records and of fields that are now left out.
     /// It does nothing while another thread is at it.
     pub fn tidy(&self, thrift: RewritePolicy, proceed: Proceed) -> Result<()> {
-        let Ok(_merging) = self.merging.try_lock() else { return Ok(()) };
+        let Some(_merging) = self.merging.try_lock() else { return Ok(()) };
         loop {
             let snapshot = self.latest()?;
             let segments = snapshot.segments();

@@ -19,7 +19,7 @@ impl Indexer {
     pub fn run(self: &Arc<Self>) {
         let mut ticks = 0u32;
         every_tick(Arc::downgrade(self), move |indexer| {
-            if ticks.is_multiple_of(IDLE_TICKS) || !super::locked(&indexer.running).is_empty() {
+            if ticks.is_multiple_of(IDLE_TICKS) || !indexer.running.lock().is_empty() {
                 indexer.refresh();
             }
             ticks = ticks.wrapping_add(1);

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::reader::{MissingRanges, SyncReader};
 use super::throttle::SyncThrottle;
-use super::{Indexer, checks, locked, notice};
+use super::{Indexer, checks, notice};
 use crate::config::index::ReadRate;
 use crate::index::store::{IndexError, IndexIdentity, IndexSnapshot, IndexWriter, Policy, RewritePolicy};
 use crate::model::ErrorCode;
@@ -63,7 +65,7 @@ struct Listed<'a>(&'a Indexer, &'a str);
 
 impl Drop for Listed<'_> {
     fn drop(&mut self) {
-        locked(&self.0.running).remove(self.1);
+        self.0.running.lock().remove(self.1);
     }
 }
 
@@ -84,7 +86,7 @@ impl Indexer {
             }),
             Err(problem) => Some(problem.clone()).filter(|problem| problem.code != ErrorCode::IndexBusy),
         };
-        let mut failures = locked(&self.failures);
+        let mut failures = self.failures.lock();
         failures.remove(request.topic.as_str());
         failures.extend(failure.map(|failure| (request.topic.as_str().into(), failure)));
         outcome
@@ -110,7 +112,7 @@ impl Indexer {
         let store = site.shelf.store(&identity.cluster_id, name);
         let writer =
             if pace.is_background() { IndexWriter::new(&store, Duration::ZERO) } else { self.take_writer(&store) }?;
-        locked(&self.running).insert(topic.name.clone(), pace.clone());
+        self.running.lock().insert(topic.name.clone(), pace.clone());
         let _listed = Listed(self, name);
         let warnings = Mutex::default();
         let sync = Sync { indexer: self, request, identity, decoder, writer: &writer, pace: &pace, warnings };
@@ -122,7 +124,7 @@ impl Indexer {
             took: began.elapsed(),
             cancelled: pace.meter.is_cancelled(),
             gaps,
-            warnings: std::mem::take(&mut locked(&sync.warnings)),
+            warnings: std::mem::take(&mut sync.warnings.lock()),
         })
     }
 }
@@ -189,7 +191,7 @@ impl Sync<'_> {
     }
 
     fn warn(&self, warning: Warning) {
-        let mut warnings = locked(&self.warnings);
+        let mut warnings = self.warnings.lock();
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }
@@ -242,12 +244,12 @@ impl Sync<'_> {
         let has_lost_records = !is_cut
             && !snapshot.state().compacted
             && compacted != Some(true)
-            && (!self.pace.is_background() || !locked(&self.indexer.verified).contains(topic))
+            && (!self.pace.is_background() || !self.indexer.verified.lock().contains(topic))
             && checks::has_lost_records(scanner, 0, &snapshot, Vec::new());
         if is_cut {
             self.start_anew(policy, Some("has records that Kafka's log no longer has"))?;
         } else {
-            let is_first = locked(&self.indexer.verified).insert(topic.clone());
+            let is_first = self.indexer.verified.lock().insert(topic.clone());
             if is_first {
                 writer.verify(snapshot.segments())?;
             }

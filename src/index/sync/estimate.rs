@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Indexer, locked};
+use parking_lot::Mutex;
+
+use super::Indexer;
 use crate::index::store::{IndexError, Policy, SegmentBuilder};
 use crate::model::{Problem, RecordRef};
 use crate::payload::{Decoder, Formats};
@@ -89,7 +91,7 @@ impl Sink for Taster<'_> {
     }
 
     fn offer(&mut self, record: &RecordRef, _: MatchResult) -> ControlFlow<()> {
-        let mut trial = locked(self.trial);
+        let mut trial = self.trial.lock();
         trial.first_heard.get_or_insert_with(Instant::now);
         trial.builder.add(self.unread.start, record, self.decoder);
         self.unread.start = record.offset + 1;
@@ -134,7 +136,7 @@ impl Indexer {
         let endings = scanner.scan(&mut tasters, Some(Instant::now() + SAMPLE_TIME));
         let tasted: u64 = tasters.iter().map(|taster| taster.unread.start.abs_diff(taster.start)).sum();
 
-        let trial = trial.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let trial = trial.into_inner();
         let failed = endings
             .into_iter()
             .filter_map(|it| if let WindowEnd::Failed(obstacle) = it { Some(obstacle) } else { None });

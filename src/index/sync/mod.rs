@@ -14,10 +14,11 @@ mod tests;
 mod throttle;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 
 pub use catch_up::{SyncReport, SyncRequest};
 pub use context::IndexContext;
@@ -52,10 +53,6 @@ pub struct Indexer {
     verified: Mutex<HashSet<Arc<str>>>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn notice(message: String) -> Warning {
     Warning::new(WarningKind::Index, message)
 }
@@ -70,12 +67,12 @@ impl Indexer {
 
     /// Never waits.
     pub fn progress(&self, topic: &str) -> Option<SyncProgress> {
-        locked(&self.running).get(topic).map(|pace| pace.progress())
+        self.running.lock().get(topic).map(|pace| pace.progress())
     }
 
     /// Never waits. What the sync has read is kept.
     pub fn cancel(&self, topic: &str) {
-        locked(&self.running).get(topic).into_iter().for_each(|pace| pace.meter.cancel());
+        self.running.lock().get(topic).into_iter().for_each(|pace| pace.meter.cancel());
     }
 
     /// The names of the indexed topics that these names and globs mean. With none, all.
@@ -111,7 +108,7 @@ impl Indexer {
         let writer = self.take_writer(&store).map_err(|error| error.problem(topic))?;
         let bytes = store.bytes();
         writer.delete().map_err(|error| error.problem(topic))?;
-        locked(&self.failures).remove(topic);
+        self.failures.lock().remove(topic);
         Ok(Reclaimed { bytes, warnings: Vec::new() })
     }
 
@@ -133,7 +130,8 @@ impl Indexer {
     fn take_writer(&self, store: &Arc<IndexStore>) -> Result<IndexWriter, IndexError> {
         let deadline = Instant::now() + WRITER_PATIENCE;
         loop {
-            locked(&self.running)
+            self.running
+                .lock()
                 .get(&store.topic)
                 .filter(|it| it.is_background())
                 .iter()

@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::locked;
+use parking_lot::Mutex;
+
 use super::throttle::SyncThrottle;
 use crate::index::store::{IndexError, IndexWriter, Policy, SegmentBuilder};
 use crate::model::{Gap, GapReason, RecordRef, Warning};
@@ -117,11 +118,11 @@ impl SyncReader<'_> {
         // A segment takes one run of offsets from each partition, so each further hole is a round with a commit.
         while !inlets.is_empty() {
             let mut endings = scanner.scan(&mut inlets, None).into_iter();
-            if let Some(failure) = locked(&batch).failure.take() {
+            if let Some(failure) = batch.lock().failure.take() {
                 return Err(failure);
             }
             inlets.retain_mut(|inlet| endings.next().is_some_and(|ending| inlet.go_on(ending, &mut gaps)));
-            self.commit(&mut locked(&batch))?;
+            self.commit(&mut batch.lock())?;
         }
         (self.warn)(scanner.quota_warning());
         Ok(gaps)
@@ -146,7 +147,7 @@ impl Inlet<'_> {
         }
         let obstacle = match ending {
             WindowEnd::Finished => {
-                locked(self.batch).builder.cover(id.partition, self.unread.clone());
+                self.batch.lock().builder.cover(id.partition, self.unread.clone());
                 return self.later.pop_front().map(|next| self.unread = next).is_some();
             }
             WindowEnd::Expired { start } => {
@@ -179,7 +180,7 @@ impl Sink for Inlet<'_> {
         if !pace.admit() {
             return ControlFlow::Break(());
         }
-        let mut batch = locked(self.batch);
+        let mut batch = self.batch.lock();
         batch.builder.add(self.unread.start, record, decoder);
         self.unread.start = record.offset + 1;
         pace.added.fetch_add(1, Relaxed);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Indexer, SyncProgress, locked};
+use super::{Indexer, SyncProgress};
 use crate::index::store::{Completion, IndexError, IndexSnapshot, IndexStore, Policy, Vocabulary};
 use crate::model::Problem;
 use crate::payload::Formats;
@@ -78,7 +78,7 @@ impl Indexer {
 
     /// Reads the table anew, and asks for a frame if it has changed.
     pub fn refresh(&self) -> Arc<Indexes> {
-        let _one_at_a_time = locked(&self.refreshing);
+        let _one_at_a_time = self.refreshing.lock();
         let (before, cluster_id) = (self.table(), self.cluster());
         let stores =
             cluster_id.iter().flat_map(|id| self.site.shelf.stores(id).into_iter().map(move |store| (id, store)));
@@ -112,7 +112,7 @@ impl Indexer {
             return IndexStatus { problem: Some(problem), ..status };
         }
         let damage = snapshot.state().damage.clone().map(|what| IndexError::Damaged(what).problem(&store.topic));
-        status.problem = damage.or_else(|| locked(&self.failures).get(&store.topic).cloned());
+        status.problem = damage.or_else(|| self.failures.lock().get(&store.topic).cloned());
         status.usable = true;
 
         let mut logs = snapshot.logs();

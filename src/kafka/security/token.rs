@@ -3,11 +3,12 @@
 mod aws;
 mod oidc;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{is_one_of, text};
@@ -154,7 +155,7 @@ impl Tokens {
 
     /// The same, with the time after which to ask again.
     pub fn current_until(&self) -> (Result<Arc<Token>, Problem>, Timestamp) {
-        let mut held = self.held();
+        let mut held = self.held.lock();
         let held = match held.take().map(|old| (Timestamp::now() < old.renew, old)) {
             Some((true, fresh)) => held.insert(fresh),
             stale => held.insert(self.replace(stale.and_then(|(_, old)| old.outcome.ok()))),
@@ -164,13 +165,9 @@ impl Tokens {
 
     /// A broker would not take the token, which may have been revoked. This blocks as [`Self::current`] does.
     pub fn doubt(&self) {
-        if let Some(held) = self.held().as_mut() {
+        if let Some(held) = self.held.lock().as_mut() {
             held.renew = held.renew.min(held.fetched + LEAST_PAUSE);
         }
-    }
-
-    fn held(&self) -> MutexGuard<'_, Option<Held>> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn replace(&self, old: Option<Arc<Token>>) -> Held {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::hide::MASK;
 use super::{Mask, Placed};
@@ -66,7 +68,7 @@ impl Mask {
                 shown_paths(&json, root, &mut found);
             }
         }
-        let mut names = self.seen.names.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut names = self.seen.names.lock();
         let room = MOST_NAMES.saturating_sub(names.len());
         found.retain(|name| name.len() <= MOST_NAME_BYTES && !names.contains(name));
         names.extend(found.into_iter().take(room));
@@ -77,7 +79,7 @@ impl Mask {
         let matched = || masks.iter().flat_map(|mask| mask.all_placed()).filter(|it| it.has_matched.load(Relaxed));
         let mut misses: Vec<UnmatchedRule> = Vec::new();
         for mask in masks {
-            let names = mask.seen.names.lock().unwrap_or_else(PoisonError::into_inner);
+            let names = mask.seen.names.lock();
             for Placed { rule, target, .. } in mask.unmatched().filter(|_| !names.is_empty()) {
                 let siblings = || matched().filter(|other| Arc::ptr_eq(&other.rule, rule));
                 if siblings().any(|other| other.target == *target) {

@@ -1,9 +1,10 @@
 //! The parts of Confluent's registry API that a reader needs. Every call waits, for a bounded time.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -199,13 +200,13 @@ impl Registry {
             if matches!(lack, SchemaMissing::Failed(problem) if [UNREACHABLE, ErrorCode::Login].contains(&problem.code))
             {
                 let until = Instant::now() + self.timing.outage;
-                *self.outage.lock().unwrap_or_else(PoisonError::into_inner) = Some((until, lack.clone()));
+                *self.outage.lock() = Some((until, lack.clone()));
             }
         })
     }
 
     fn check_outage(&self) -> Result<(), SchemaMissing> {
-        let outage = self.outage.lock().unwrap_or_else(PoisonError::into_inner);
+        let outage = self.outage.lock();
         outage.as_ref().filter(|(until, _)| Instant::now() < *until).map_or(Ok(()), |(_, lack)| Err(lack.clone()))
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
 
 use crate::model::ErrorCode;
 use crate::payload::SchemaMissing;
@@ -34,7 +35,8 @@ impl<K: Eq + Hash + Clone, V: Clone> SingleFlight<K, V> {
     pub fn get(&self, key: &K, work: impl FnOnce() -> Result<V, SchemaMissing>) -> Result<V, SchemaMissing> {
         let is_first_flight =
             |slots: &mut HashMap<K, Slot<V>>| slots.get(key).is_some_and(|slot| slot.in_flight && slot.last.is_none());
-        let mut slots = self.landed.wait_while(self.lock(), is_first_flight).unwrap_or_else(PoisonError::into_inner);
+        let mut slots = self.slots.lock();
+        self.landed.wait_while(&mut slots, is_first_flight);
         let (answer, is_mine) = self.claim(&mut slots, key, true);
         drop(slots);
         if is_mine { self.fly(key, work) } else { answer }
@@ -42,7 +44,7 @@ impl<K: Eq + Hash + Clone, V: Clone> SingleFlight<K, V> {
 
     /// Never waits. With `true` beside the answer, the caller must [`Self::fly`]; that needs `may_start`.
     pub fn peek(&self, key: &K, may_start: bool) -> (Result<V, SchemaMissing>, bool) {
-        let mut slots = self.lock();
+        let mut slots = self.slots.lock();
         let (answer, is_mine) = self.claim(&mut slots, key, may_start);
         if let Some(slot) = slots.get_mut(key) {
             slot.watched |= is_mine;
@@ -52,7 +54,7 @@ impl<K: Eq + Hash + Clone, V: Clone> SingleFlight<K, V> {
 
     /// Whether the caller is the first to want news of a flight that [`Self::get`] began.
     pub fn watch(&self, key: &K) -> bool {
-        self.lock().get_mut(key).is_some_and(|slot| !std::mem::replace(&mut slot.watched, true))
+        self.slots.lock().get_mut(key).is_some_and(|slot| !std::mem::replace(&mut slot.watched, true))
     }
 
     pub fn fly(&self, key: &K, work: impl FnOnce() -> Result<V, SchemaMissing>) -> Result<V, SchemaMissing> {
@@ -65,7 +67,7 @@ impl<K: Eq + Hash + Clone, V: Clone> SingleFlight<K, V> {
             )
             .into())
         });
-        self.lock().insert(
+        self.slots.lock().insert(
             key.clone(),
             Slot { last: Some((answer.clone(), Instant::now())), in_flight: false, watched: false },
         );
@@ -75,7 +77,7 @@ impl<K: Eq + Hash + Clone, V: Clone> SingleFlight<K, V> {
 
     /// What is known already, however old.
     pub fn known(&self, key: &K) -> Option<Result<V, SchemaMissing>> {
-        self.lock().get(key)?.last.as_ref().map(|(answer, _)| answer.clone())
+        self.slots.lock().get(key)?.last.as_ref().map(|(answer, _)| answer.clone())
     }
 
     fn claim(&self, slots: &mut HashMap<K, Slot<V>>, key: &K, may_start: bool) -> (Result<V, SchemaMissing>, bool) {
@@ -93,9 +95,5 @@ impl<K: Eq + Hash + Clone, V: Clone> SingleFlight<K, V> {
             slots.entry(key.clone()).or_insert(Slot { last: None, in_flight: true, watched: false }).in_flight = true;
         }
         (answer, is_due && may_start)
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<K, Slot<V>>> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::single_flight::SingleFlight;
 use super::{RegisteredSchema, Registry, RegistryTimeouts, local};
@@ -53,7 +55,7 @@ impl SchemaStore {
 
     /// Each topic whose records have named a schema since klane started, with that schema's id.
     pub fn ids_seen(&self) -> Vec<(String, u32)> {
-        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let seen = self.seen.lock();
         let topic = |subject: &str| subject.rsplit_once('-').map_or(subject, |(topic, _)| topic).to_owned();
         seen.iter().flat_map(|(subject, ids)| ids.iter().map(move |&id| (topic(subject), id))).collect()
     }
@@ -70,7 +72,7 @@ impl SchemaStore {
 
     fn count_misses(&self, key: &SchemaKey, more: usize) -> usize {
         let SchemaKey::Framed { subject, .. } = key else { return 0 };
-        let mut misses = self.doubtful_misses.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut misses = self.doubtful_misses.lock();
         if more > 0 {
             *misses.entry(subject.clone()).or_default() += more;
         }
@@ -98,7 +100,7 @@ impl SchemaStore {
         let reply = reply?;
         let schema = self.compile(&reply)?;
         if let (SchemaKey::Framed { id, subject }, FrameCertainty::Firm) = (key, claim) {
-            self.seen.lock().unwrap_or_else(PoisonError::into_inner).entry(subject.clone()).or_default().insert(*id);
+            self.seen.lock().entry(subject.clone()).or_default().insert(*id);
         }
         let subject = reply.subject.or(label.subject);
         let version = reply.version.or(label.version);

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::config::decoding::WrittenFormats;
@@ -44,13 +44,13 @@ impl Remembered {
     }
 
     pub fn get(&self, topic: &str) -> Formats {
-        self.topics.lock().unwrap_or_else(PoisonError::into_inner).get(topic).cloned().unwrap_or_default()
+        self.topics.lock().get(topic).cloned().unwrap_or_default()
     }
 
     /// The file is read again under a lock, so that what another klane stored meanwhile stays.
     pub fn set(&self, topic: &str, formats: &Formats) -> Result<(), Problem> {
         let formats = formats.or(&Formats::default());
-        self.topics.lock().unwrap_or_else(PoisonError::into_inner).insert(topic.into(), formats.clone());
+        self.topics.lock().insert(topic.into(), formats.clone());
         let failed = |error: io::Error| {
             let cause = format!("cannot store the formats in {}: {error}", self.folder.display());
             Problem::new(ErrorCode::Store, cause, "Check that folder, or give --data-dir.")

@@ -1,9 +1,10 @@
 //! A read in progress: the front end's handle, and the worker's side of it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
@@ -65,11 +66,11 @@ impl ReadMeter {
     }
 
     pub fn waiting(&self) -> Option<Wait> {
-        *self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.waiting.lock()
     }
 
     pub fn set_waiting(&self, waiting: Option<Wait>) {
-        *self.waiting.lock().unwrap_or_else(PoisonError::into_inner) = waiting;
+        *self.waiting.lock() = waiting;
     }
 
     fn progress(&self) -> ReadProgress {

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use fastrand::Rng;
+use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::job::ReadMeter;
@@ -188,7 +189,7 @@ impl Reader {
         let origin = cursor.map_or(ReadOrigin::Edge, |cursor| ReadOrigin::Cursor(cursor.to_string().parse().unwrap()));
         let spots = Mutex::new(Vec::new());
         let deliver = |batch: Vec<Hit>| {
-            spots.lock().unwrap().extend(batch.iter().map(|record| (record.partition, record.offset)));
+            spots.lock().extend(batch.iter().map(|record| (record.partition, record.offset)));
             true
         };
         let summary = MergedRead::new(plan, &self.request, &origin, &self.tuning, model).unwrap().run(
@@ -196,7 +197,7 @@ impl Reader {
             &ReadMeter::default(),
             &deliver,
         );
-        let spots: Vec<Spot> = spots.into_inner().unwrap();
+        let spots: Vec<Spot> = spots.into_inner();
         assert!(spots.len() as u64 == summary.records && self.request.limit.is_none_or(|limit| spots.len() <= limit));
         Page { spots, summary }
     }

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::filter::Filter;
 use super::job::ReadMeter;
@@ -81,10 +83,6 @@ pub struct WorkerState<'a, 'b, S> {
     pub prepare: Option<Prepare<'a>>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<S: Sink> WorkerState<'_, '_, S> {
     fn must_stop(&self) -> bool {
         self.meter.is_cancelled()
@@ -93,10 +91,10 @@ impl<S: Sink> WorkerState<'_, '_, S> {
     }
 
     fn next(&self) -> Option<(usize, u64, Delivery)> {
-        let mut guard = locked(&self.reader);
+        let mut guard = self.reader.lock();
         let (reader, numbers) = &mut *guard;
         loop {
-            locked(&self.declined).drain(..).for_each(|log| drop(reader.close(log)));
+            self.declined.lock().drain(..).for_each(|log| drop(reader.close(log)));
             if reader.is_idle() || self.must_stop() {
                 return None;
             }
@@ -135,8 +133,9 @@ struct Turn<'r, 'a, 'b, S> {
 
 impl<'r, 'a, 'b, S> Turn<'r, 'a, 'b, S> {
     fn wait(&self) -> MutexGuard<'r, (&'a mut ScanTask<'b, S>, u64)> {
-        let waiting = self.turns.changed.wait_while(locked(&self.turns.state), |(_, turn)| *turn != self.number);
-        waiting.unwrap_or_else(PoisonError::into_inner)
+        let mut state = self.turns.state.lock();
+        self.turns.changed.wait_while(&mut state, |(_, turn)| *turn != self.number);
+        state
     }
 
     /// Breaks once the task has ended.
@@ -149,7 +148,7 @@ impl<'r, 'a, 'b, S> Turn<'r, 'a, 'b, S> {
                 return ControlFlow::Continue(());
             }
             task.ending.get_or_insert(WindowEnd::Declined);
-            locked(&self.round.declined).push(self.log);
+            self.round.declined.lock().push(self.log);
         }
         ControlFlow::Break(())
     }

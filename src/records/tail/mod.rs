@@ -6,9 +6,10 @@ mod repair;
 mod request;
 mod sampler;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
 pub use request::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, TailStart};
@@ -75,14 +76,14 @@ fn backlog(
     let mut scanner = Scanner::new(records.clone(), read.selection.clone(), plan.clone(), meter);
     let found = Mutex::new(Vec::new());
     let keep = |hits: Vec<Hit>| {
-        found.lock().unwrap_or_else(PoisonError::into_inner).extend(hits.iter().filter_map(Hit::record).cloned());
+        found.lock().extend(hits.iter().filter_map(Hit::record).cloned());
         true
     };
     let summary = records.merge(&read, &mut scanner, &keep);
     watchdog.abort();
     let mut summary = summary?;
     scanner.conclude(&mut summary);
-    frame.records = found.into_inner().unwrap_or_else(PoisonError::into_inner);
+    frame.records = found.into_inner();
     frame.records.reverse();
     frame.warnings.extend(summary.warnings);
     Ok(TailFrame { scanned: summary.scanned, gaps: summary.gaps, ..frame })

@@ -1,11 +1,12 @@
 //! The routes that answer from the projection.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::http::HeaderValue;
 use bytes::Bytes;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -101,7 +102,7 @@ async fn list<T: Send + 'static>(
     ask: impl Future<Output = answers::AnswerResult<T>>,
     write: fn(&Answer<T>) -> Vec<u8>,
 ) -> ApiResult {
-    let slot = lists.0.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default().clone();
+    let slot = lists.0.lock().entry(name).or_default().clone();
     let mut slot = slot.lock().await;
     // In this order, a body is never older than its count says.
     let commits = engine.commit_count();

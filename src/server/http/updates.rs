@@ -1,9 +1,10 @@
 //! The stream of commits. One task works out what changed, for all listeners, and only while there are any.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
@@ -65,7 +66,7 @@ pub struct Updates(Arc<Mutex<Option<broadcast::Sender<Bytes>>>>);
 
 impl Updates {
     fn subscribe(&self, engine: &Engine) -> broadcast::Receiver<Bytes> {
-        let mut running = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut running = self.0.lock();
         if let Some(sender) = &*running {
             return sender.subscribe();
         }
@@ -92,7 +93,7 @@ impl Updates {
     }
 
     fn end_if_unheard(&self) -> bool {
-        let mut running = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut running = self.0.lock();
         running.take_if(|sender| sender.receiver_count() == 0).is_some()
     }
 }

@@ -1,9 +1,9 @@
 //! How often, and how many at once, calls may read a cluster.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::model::ErrorCode;
@@ -38,7 +38,7 @@ impl CallLimiter {
     }
 
     fn admit(&self, now: Instant) -> Result<(), Problem> {
-        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recent = self.recent.lock();
         while recent.pop_front_if(|call| now.duration_since(*call) >= MINUTE).is_some() {}
         if let Some(oldest) = recent.front().filter(|_| recent.len() >= self.per_minute) {
             let wait = (MINUTE - now.duration_since(*oldest)).as_secs_f64().ceil();

@@ -1,9 +1,9 @@
 //! Lists that take several pages. Read anew for each page, a list that changes would skip entries or repeat them.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
 use super::output::ToolOutput;
@@ -25,7 +25,7 @@ struct Listing {
 
 impl ListCache {
     fn current(&self, now: Instant) -> MutexGuard<'_, VecDeque<Listing>> {
-        let mut listings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listings = self.0.lock();
         listings.retain(|listing| now.saturating_duration_since(listing.read_at) < LIFE);
         listings
     }

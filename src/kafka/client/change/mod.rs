@@ -12,11 +12,12 @@ mod topics;
 mod validator;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use kafka_protocol::messages::{DescribeConfigsRequest, FindCoordinatorRequest, MetadataRequest};
 use kafka_protocol::protocol::{Request, StrBytes};
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
 pub use access::{Mechanism, acl_from_words};
@@ -212,7 +213,7 @@ impl ClusterWriter {
     }
 
     async fn connect(&self, target: &Target) -> Result<Connection, KafkaError> {
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).get_mut(&target.address).and_then(Vec::pop);
+        let idle = self.idle.lock().get_mut(&target.address).and_then(Vec::pop);
         if let Some(connection) = idle.filter(Connection::is_fresh) {
             return Ok(connection);
         }
@@ -221,7 +222,7 @@ impl ClusterWriter {
     }
 
     fn keep(&self, connection: Connection) {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = self.idle.lock();
         idle.entry(connection.address.clone()).or_default().push(connection);
     }
 

@@ -4,12 +4,13 @@
 //! send its last batch again, and the broker drops it if it had arrived.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use kafka_protocol::ResponseError::{DuplicateSequenceNumber, MessageTooLarge, RecordListTooLarge, UnsupportedVersion};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::{InitProducerIdRequest, ProduceRequest, TopicName};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use super::error::may_pass;
@@ -91,11 +92,11 @@ impl Producer<'_> {
     }
 
     fn throttles(&self) -> MutexGuard<'_, HashMap<Option<i32>, Instant>> {
-        self.throttled_until.lock().unwrap_or_else(PoisonError::into_inner)
+        self.throttled_until.lock()
     }
 
     fn leaders(&self) -> MutexGuard<'_, HashMap<String, Arc<Metadata>>> {
-        self.leaders.lock().unwrap_or_else(PoisonError::into_inner)
+        self.leaders.lock()
     }
 }
 

@@ -6,9 +6,10 @@ pub mod stub;
 mod subjects;
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::*;
@@ -120,7 +121,7 @@ fn references_are_fetched_once_each_at_their_version_even_in_a_circle() {
 fn a_failure_says_what_happened_and_is_not_kept_for_good() {
     let reply = Arc::new(Mutex::new(missing()));
     let current = reply.clone();
-    let stub = Stub::start(move |_| current.lock().unwrap().clone());
+    let stub = Stub::start(move |_| current.lock().clone());
     let decoder = decoder("t", BlockingSchemas(store(&stub.url, FORGETFUL)));
     for (answer, expected) in [
         (missing(), "has no such schema"),
@@ -130,11 +131,11 @@ fn a_failure_says_what_happened_and_is_not_kept_for_good() {
         ((302, String::new()), "redirect"),
         (found(json!("Nothing")), "the type Nothing is not defined"),
     ] {
-        *reply.lock().unwrap() = answer;
+        *reply.lock() = answer;
         let error = one(&decoder);
         assert!(error.starts_with("schema id 1: ") && error.contains(expected), "{error}");
     }
-    *reply.lock().unwrap() = found(json!("long"));
+    *reply.lock() = found(json!("long"));
     assert_eq!(one(&decoder), "1");
 }
 
@@ -152,7 +153,7 @@ fn a_passing_failure_is_tried_again_and_a_second_address_takes_over() {
 fn a_registry_that_stalls_costs_one_wait_for_all_schemas() {
     let (_release, gate) = mpsc::channel::<()>();
     let gate = Mutex::new(gate);
-    let stub = Stub::start(move |_| gate.lock().unwrap().recv().map_or_else(|_| missing(), |()| missing()));
+    let stub = Stub::start(move |_| gate.lock().recv().map_or_else(|_| missing(), |()| missing()));
     let decoder = decoder(
         "t",
         BlockingSchemas(store(&stub.url, RegistryTimeouts { request: Duration::from_millis(100), ..UNFORGETTING })),
@@ -166,7 +167,7 @@ fn the_screen_never_waits_and_hears_when_the_schema_lands() {
     let (release, gate) = mpsc::channel();
     let (landed, landings) = mpsc::channel();
     let gate = Mutex::new(gate);
-    let stub = Stub::start(move |_| gate.lock().unwrap().recv().map(|()| found(json!("long"))).unwrap());
+    let stub = Stub::start(move |_| gate.lock().recv().map(|()| found(json!("long"))).unwrap());
     let decoder =
         decoder("t", NonBlockingSchemas::new(store(&stub.url, UNFORGETTING), move || landed.send(()).unwrap()));
     assert!((0..10).all(|_| decoder.value(&record(framed(1, &[2])).view()).pending));

@@ -2,9 +2,10 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use openssl::ssl::SslAcceptor;
+use parking_lot::Mutex;
 
 pub struct Request {
     pub path: String,
@@ -37,7 +38,7 @@ impl Stub {
         let stub = Self { url, paths: Arc::default() };
         let paths = stub.paths.clone();
         let answer = Arc::new(move |request: &Request| {
-            paths.lock().unwrap().push(request.path.clone());
+            paths.lock().push(request.path.clone());
             answer(request)
         });
         std::thread::spawn(move || {
@@ -57,7 +58,7 @@ impl Stub {
 
     /// Of every request so far.
     pub fn paths(&self) -> Vec<String> {
-        self.paths.lock().unwrap().clone()
+        self.paths.lock().clone()
     }
 }
 
