@@ -4,7 +4,7 @@
 //! first, or part of the second, and the outcome is then unknown.
 
 use std::collections::HashSet;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{ChangeState, PlanSummary, Step, StepOutcome};
-use crate::config::create_private_dir;
+use crate::config::{create_file, create_private_dir};
 use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 
@@ -113,16 +113,6 @@ impl Journal {
         }
     }
 
-    /// It appears whole or not at all, and never replaces a file.
-    fn publish(path: &Path, content: &[u8]) -> io::Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(content)?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(path)?;
-        File::open(folder)?.sync_all()
-    }
-
     pub fn begin(&self, outline: &PlanSummary) -> Result<OpenEntry, Problem> {
         self.check_version()?;
         self.add(outline).map_err(|error| failed(&self.folder, &error))
@@ -130,7 +120,7 @@ impl Journal {
 
     fn add(&self, outline: &PlanSummary) -> io::Result<OpenEntry> {
         create_private_dir(&self.folder)?;
-        match Self::publish(&self.root.join("version"), format!("{VERSION}\n").as_bytes()) {
+        match create_file(&self.root.join("version"), format!("{VERSION}\n").as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             _ => {}
         }
@@ -149,7 +139,7 @@ impl Journal {
         // Another klane may take a number first.
         loop {
             logged.id += 1;
-            match Self::publish(&self.entry_path(logged.id), &line(&logged)?) {
+            match create_file(&self.entry_path(logged.id), &line(&logged)?) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 published => break published?,
             }
@@ -228,7 +218,7 @@ impl OpenEntry {
 
     pub fn save_record(&self, json: &[u8]) -> Result<PathBuf, Problem> {
         let path = self.journal.record_path(self.id);
-        Journal::publish(&path, json).map_err(|error| failed(&path, &error))?;
+        create_file(&path, json).map_err(|error| failed(&path, &error))?;
         Ok(path)
     }
 }

@@ -9,6 +9,7 @@ pub mod keys;
 pub mod metrics;
 mod new_cluster;
 mod paths;
+mod private_file;
 mod properties;
 pub mod protection;
 mod resolve;
@@ -24,7 +25,8 @@ use serde::Deserialize;
 
 pub use address::Address;
 pub use new_cluster::{NewCluster, Saved};
-pub use paths::{Paths, create_private_dir};
+pub use paths::Paths;
+pub use private_file::{DRAFT_PREFIX, create_file, create_private_dir, lock_file, replace_file};
 pub use properties::{Properties, Property, PropertySource, is_secret};
 pub use protection::Protection;
 pub use resolve::{CliOverrides, ClusterEntry};

@@ -145,12 +145,8 @@ impl CliOverrides {
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     // A link into somebody's dotfiles stays a link.
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    create_private_dir(folder)?;
+    create_private_dir(path.parent().unwrap_or(&path))?;
     let had_crlf = std::fs::read(&path).is_ok_and(|old| old.contains(&b'\r'));
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.replace('\n', if had_crlf { "\r\n" } else { "\n" }).as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
+    let text = text.replace('\n', if had_crlf { "\r\n" } else { "\n" });
+    super::replace_file(&path, |file| file.write_all(text.as_bytes()))
 }

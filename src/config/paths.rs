@@ -1,7 +1,5 @@
 //! Where klane's files live.
 
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
@@ -51,9 +49,4 @@ pub(super) fn locate(folder: &Path, written: &Path) -> PathBuf {
         (Ok(rest), Ok(home)) => home.join(rest),
         _ => folder.join(written),
     }
-}
-
-/// Creates a folder, and any missing parents, that only the user can enter.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

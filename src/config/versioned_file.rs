@@ -2,22 +2,22 @@
 //!
 //! Every change reads, edits and replaces the file under a lock, so several klanes can share it.
 
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::create_private_dir;
+use super::{create_private_dir, lock_file, replace_file};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const FORMAT_VERSION: u64 = 1;
 const MAX_FILE_BYTES: u64 = 32 << 20;
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// The holder may be a klane that is suspended.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 struct Stored<T> {
@@ -28,11 +28,11 @@ struct Stored<T> {
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
-    #[error("it has format {0}, and this klane reads format {FORMAT_VERSION}")]
+    #[error("a newer klane wrote it: it has format {0}, and this klane reads format {FORMAT_VERSION}")]
     Newer(u64),
     #[error("it is damaged ({0})")]
     Damaged(#[from] serde_json::Error),
-    #[error("another klane has held its lock for {} s", LOCK_PATIENCE.as_secs())]
+    #[error("another klane has held its lock for {} s", LOCK_TIMEOUT.as_secs())]
     Locked,
     #[error("{0}")]
     Io(#[from] io::Error),
@@ -83,29 +83,12 @@ impl VersionedFile {
 
     fn rewrite<T: Default + Serialize + DeserializeOwned>(&self, edit: impl FnOnce(&mut T)) -> Result<(), Error> {
         create_private_dir(&self.folder)?;
-        let _lock = self.lock()?;
+        let lock = self.folder.join(format!("{}.lock", self.name));
+        let _lock = lock_file(&lock, LOCK_TIMEOUT)?.ok_or(Error::Locked)?;
         let mut content = self.read()?;
         edit(&mut content);
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&serde_json::to_vec_pretty(&Stored { version: FORMAT_VERSION, content })?)?;
-        file.as_file().sync_data()?;
-        file.persist(self.path()).map_err(|failed| failed.error)?;
-        Ok(())
-    }
-
-    /// Gives up after a while, since the holder may be a klane that is suspended.
-    fn lock(&self) -> Result<File, Error> {
-        let path = self.folder.join(format!("{}.lock", self.name));
-        let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(path)?;
-        let deadline = Instant::now() + LOCK_PATIENCE;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Err(Error::Locked),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
-            }
-        }
+        let json = serde_json::to_vec_pretty(&Stored { version: FORMAT_VERSION, content })?;
+        Ok(replace_file(&self.path(), |file| file.write_all(&json))?)
     }
 
     fn problem(&self, error: &Error) -> Problem {

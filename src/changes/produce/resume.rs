@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::input::DraftRecord;
-use crate::config::create_private_dir;
+use crate::config::{create_private_dir, replace_file};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 
@@ -93,14 +93,14 @@ impl UnfinishedRuns {
         list: impl FnOnce(&mut dyn FnMut(u64) -> io::Result<()>) -> io::Result<()>,
     ) -> io::Result<()> {
         create_private_dir(&self.0)?;
-        let mut file = BufWriter::new(tempfile::NamedTempFile::new_in(&self.0)?);
-        if let Some(resumed) = resumed {
-            io::copy(&mut File::open(self.path(resumed))?, &mut file)?;
-        }
-        list(&mut |hash| file.write_all(&hash.to_le_bytes()))?;
-        let file = file.into_inner()?;
-        file.as_file().sync_all()?;
-        file.persist(self.path(change))?;
+        replace_file(&self.path(change), |file| {
+            let mut file = BufWriter::new(file);
+            if let Some(resumed) = resumed {
+                io::copy(&mut File::open(self.path(resumed))?, &mut file)?;
+            }
+            list(&mut |hash| file.write_all(&hash.to_le_bytes()))?;
+            file.flush()
+        })?;
         let mut all: Vec<_> = fs::read_dir(&self.0)?.flatten().map(|entry| entry.path()).collect();
         all.retain(|path| path.extension().is_some_and(|ending| ending == "sent"));
         all.sort();

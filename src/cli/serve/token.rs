@@ -1,10 +1,10 @@
 //! The token that the API's clients must send.
 
-use std::io::{self, Write};
+use std::io::{self};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::config::create_private_dir;
+use crate::config::{create_file, create_private_dir};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
@@ -49,12 +49,10 @@ fn create(folder: &Path, file: &Path) -> io::Result<()> {
     let mut random = [0; 24];
     openssl::rand::rand_bytes(&mut random)?;
     create_private_dir(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(draft, "{}", random.map(|byte| format!("{byte:02x}")).concat())?;
-    draft.as_file().sync_all()?;
+    let token = random.map(|byte| format!("{byte:02x}")).concat() + "\n";
     // Another klane may have made one meanwhile.
-    match draft.persist_noclobber(file) {
-        Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+    match create_file(file, token.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
 }

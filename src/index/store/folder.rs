@@ -9,9 +9,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::manifest::{Manifest, write_atomically};
+use super::manifest::Manifest;
 use super::topic_index::{IndexStore, LOCKS, size_of_folder};
-use crate::config::create_private_dir;
+use crate::config::{create_private_dir, replace_file};
 
 /// A file for each name by which a cluster was reached, with a line for each id that the name led to, latest first.
 /// That is how a cluster's indexes are found while it is down.
@@ -69,7 +69,7 @@ impl IndexFolder {
         ids.insert(0, cluster_id.to_owned());
         let names = self.root.join(NAMES);
         create_private_dir(&names)?;
-        write_atomically(&names.join(file_name(name)), |file| file.write_all(ids.join("\n").as_bytes()))
+        replace_file(&names.join(file_name(name)), |file| file.write_all(ids.join("\n").as_bytes()))
     }
 
     /// Where the topic's index is, or would be.

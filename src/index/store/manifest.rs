@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::error::{IndexError, Result};
 use super::policy::Policy;
+use crate::config::replace_file;
 
 pub const FORMAT: u64 = 1;
 pub const FILE: &str = "index.json";
@@ -86,19 +87,6 @@ impl Manifest {
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         let index = serde_json::value::to_raw_value(self)?;
         let envelope = Envelope { format: FORMAT, checksum: xxh3_64(index.get().as_bytes()), index: &index };
-        write_atomically(&folder.join(FILE), |file| file.write_all(&serde_json::to_vec(&envelope)?))
+        replace_file(&folder.join(FILE), |file| file.write_all(&serde_json::to_vec(&envelope)?))
     }
-}
-
-/// Write, fsync, rename, fsync: afterwards the whole file is there, or what was before. The file is private.
-pub fn write_atomically<E: From<io::Error>>(
-    path: &Path,
-    write: impl FnOnce(&mut fs::File) -> std::result::Result<(), E>,
-) -> std::result::Result<(), E> {
-    let folder = path.parent().unwrap_or(path);
-    let mut draft = tempfile::Builder::new().suffix(".draft").tempfile_in(folder)?;
-    write(draft.as_file_mut())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path).map_err(|failure| failure.error)?;
-    Ok(fs::File::open(folder)?.sync_all()?)
 }

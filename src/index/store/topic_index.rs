@@ -3,7 +3,7 @@
 //! sled admits one process, so each takes short *turns* at it and searches from what it loaded. A stamp file holds the
 //! latest generation, so that an index that has not changed costs no turn at all.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,7 +19,7 @@ use super::manifest::{self, IndexIdentity, Manifest};
 use super::policy::Policy;
 use super::segment::Segment;
 use super::snapshot::IndexSnapshot;
-use crate::config::create_private_dir;
+use crate::config::{create_private_dir, lock_file};
 
 /// After this a search goes on without the index.
 const READER_PATIENCE: Duration = Duration::from_millis(250);
@@ -153,15 +153,7 @@ impl IndexStore {
         let locks = self.folder.with_file_name(LOCKS);
         create_private_dir(&locks)?;
         let name = format!("{}.{purpose}", self.folder.file_name().unwrap_or_default().display());
-        let file = private_file().open(locks.join(name))?;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Err(IndexError::Busy),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-            }
-        }
+        lock_file(&locks.join(name), deadline.saturating_duration_since(Instant::now()))?.ok_or(IndexError::Busy)
     }
 
     fn stamp(&self) -> u64 {

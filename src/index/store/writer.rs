@@ -13,13 +13,14 @@ use parking_lot::Mutex;
 use super::builder::SegmentBuilder;
 use super::catalog::{Catalog, State};
 use super::error::{IndexError, Result};
-use super::manifest::{IndexIdentity, write_atomically};
+use super::manifest::IndexIdentity;
 use super::merge::{self, Proceed};
 use super::policy::{Policy, Rules};
 use super::rows::Rows;
 use super::segment::Segment;
 use super::snapshot::{IndexSnapshot, SegmentSpan};
 use super::topic_index::{IndexStore, unless_absent};
+use crate::config::replace_file;
 
 /// Left free, so that klane is never what fills a disk and the catalogue can always be written.
 const RESERVE_BYTES: u64 = 64_000_000;
@@ -97,7 +98,7 @@ impl IndexWriter {
             return Err(io::Error::new(io::ErrorKind::StorageFull, "the disk is nearly full").into());
         }
         let id = self.last_id.fetch_add(1, Relaxed) + 1;
-        write_atomically(&Segment::path(folder, id), |file| write(BufWriter::with_capacity(1 << 18, file)))?;
+        replace_file(&Segment::path(folder, id), |file| write(BufWriter::with_capacity(1 << 18, file)))?;
         Segment::open(folder, id, None)
     }
 

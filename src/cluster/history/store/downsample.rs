@@ -3,9 +3,10 @@
 use std::fs::{self, File};
 use std::io;
 
-use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, Piece, TEMPORARY, TIERS, Tier, frames};
+use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, Piece, TIERS, Tier, frames};
 use crate::cluster::history::TimeSpan;
 use crate::cluster::history::series::{Period, without_overlaps};
+use crate::config::DRAFT_PREFIX;
 
 impl HistoryStore {
     /// Call it with the lock held.
@@ -15,7 +16,7 @@ impl HistoryStore {
             let mut bytes: u64 = pieces.iter().map(|piece| piece.bytes).sum();
             for (name, size) in others {
                 // What a kill left half written, and the raw samples of an older format.
-                match name.starts_with(TEMPORARY) || name.starts_with(TIERS[0].name) {
+                match name.starts_with(DRAFT_PREFIX) || name.starts_with(TIERS[0].name) {
                     true => fs::remove_file(self.folder.join(name))?,
                     false => bytes += size,
                 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -17,7 +17,7 @@ use crate::model::Problem;
 
 /// Holds the checksums of the files that have been taken in.
 const ABSORBED: &str = "absorbed";
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 /// In one file that comes in.
 const MOST_FIGURES: usize = 16_000_000;
 const MOST_CHANGES: usize = 1_000_000;
@@ -86,7 +86,7 @@ impl HistoryStore {
         let incoming = Self::at(self.folder.with_extension("incoming"), self.chain);
         let absorb = || {
             self.stored_version()?;
-            let lock = self.wait_for_lock()?;
+            let lock = self.lock(LOCK_TIMEOUT)?.ok_or_else(|| io::Error::other("another klane holds its lock"))?;
             self.migrate()?;
             let _ = fs::remove_dir_all(&incoming.folder);
             create_private_dir(&incoming.folder)?;
@@ -108,17 +108,6 @@ impl HistoryStore {
             self.tidy(budget, now_ms)
         };
         absorb().map_err(|error| self.problem(&error))
-    }
-
-    fn wait_for_lock(&self) -> io::Result<File> {
-        let give_up = Instant::now() + LOCK_PATIENCE;
-        while Instant::now() < give_up {
-            match self.try_lock()? {
-                Some(lock) => return Ok(lock),
-                None => std::thread::sleep(Duration::from_millis(10)),
-            }
-        }
-        Err(io::Error::other("another klane holds its lock"))
     }
 
     fn absorb_periods(&self, piece: &Piece) -> Result<(), HistoryError> {

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +45,7 @@ impl HistoryStore {
     /// For a reader, which takes the lock only if there is something to migrate.
     pub(in crate::cluster::history) fn upgrade(&self) -> Result<(), HistoryError> {
         if self.stored_version()?.is_some_and(|found| found < self.version()) {
-            let _lock = self.try_lock()?.ok_or(HistoryError::Busy)?;
+            let _lock = self.lock(Duration::ZERO)?.ok_or(HistoryError::Busy)?;
             self.migrate()?;
         }
         Ok(())

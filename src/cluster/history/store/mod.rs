@@ -9,10 +9,10 @@ mod fuzz_tests;
 mod writer;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, OpenOptions, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::series::without_overlaps;
 use super::{ChangeFeed, ClusterChange, Curve, Series, TimeSpan};
 use crate::config::VersionedFile;
-use crate::config::create_private_dir;
+use crate::config::{create_private_dir, lock_file, replace_file};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::projection::Topology;
@@ -56,7 +56,6 @@ pub(super) const KNOWN: &str = "known";
 pub(super) const STANDSTILLS: &str = "standstills";
 /// Holds the time up to which changes were dropped.
 const FORGOTTEN: &str = "forgotten";
-const TEMPORARY: &str = ".new";
 /// How often a reader starts again because a file moved to a coarser tier beneath it.
 const READ_ATTEMPTS: usize = 20;
 
@@ -234,25 +233,14 @@ impl HistoryStore {
         self.replace(name, &bytes)
     }
 
-    /// The file appears whole or not at all.
     fn replace(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
-        let mut file = tempfile::Builder::new().prefix(TEMPORARY).tempfile_in(&self.folder)?;
-        // Through the file itself, so that the same failure has the same words each time.
-        file.as_file_mut().write_all(bytes)?;
-        file.as_file().sync_data()?;
-        file.persist(self.folder.join(name)).map(drop).map_err(|failed| failed.error)
+        replace_file(&self.folder.join(name), |file| file.write_all(bytes))
     }
 
-    fn try_lock(&self) -> io::Result<Option<File>> {
+    /// `None` if another klane holds the lock for longer than `timeout`.
+    fn lock(&self, timeout: Duration) -> io::Result<Option<File>> {
         create_private_dir(&self.folder)?;
-        let mut options = OpenOptions::new();
-        let file =
-            options.create(true).truncate(false).read(true).write(true).mode(0o600).open(self.folder.join("lock"))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+        lock_file(&self.folder.join("lock"), timeout)
     }
 
     pub(super) fn problem(&self, error: &HistoryError) -> Problem {

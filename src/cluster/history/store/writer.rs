@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{CHANGES, HistoryError, HistoryStore, RAW, frames};
 use crate::cluster::history::{ClusterChange, Period, Series};
@@ -51,7 +52,7 @@ impl HistoryWriter {
     pub fn claim(&mut self, now_ms: i64) -> Result<Option<WriteLock>, HistoryError> {
         // First, since even making the lock's file would touch a newer store.
         self.store.stored_version()?;
-        let Some(lock) = self.store.try_lock()? else { return Ok(None) };
+        let Some(lock) = self.store.lock(Duration::ZERO)? else { return Ok(None) };
         let (token, is_leased) = lease(&lock, now_ms);
         let is_new = token != self.token;
         if is_new && is_leased {
