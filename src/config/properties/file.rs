@@ -1,6 +1,9 @@
 //! A properties file. Java's and kcat's look alike, but in kcat's a backslash is only a backslash.
 
+use std::borrow::Cow;
 use std::path::Path;
+
+use regex::{Captures, Regex};
 
 use super::{Properties, PropertySource};
 use crate::model::ErrorCode;
@@ -72,22 +75,12 @@ pub(super) fn java_entries(text: &str, path: &Path) -> Result<Vec<Entry>, Proble
 }
 
 /// Java writes an emoji as two `\u` escapes, which the parser takes for two broken characters.
-fn join_surrogates(text: &str) -> String {
-    let unit = |text: &str, at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let mut joined = String::new();
-    let mut rest = text;
-    while let Some(at) = rest.find('\\') {
-        joined.push_str(&rest[..at]);
-        rest = &rest[at..];
-        let pair =
-            unit(rest, 0).zip(unit(rest, 6)).and_then(|(high, low)| char::decode_utf16([high, low]).next()?.ok());
-        let (piece, length) = match pair.filter(|character| character.len_utf16() == 2) {
-            Some(character) => (character.to_string(), 12),
-            None if rest.starts_with("\\\\") => ("\\\\".to_owned(), 2),
-            None => ("\\".to_owned(), 1),
-        };
-        joined.push_str(&piece);
-        rest = &rest[length..];
-    }
-    joined + rest
+fn join_surrogates(text: &str) -> Cow<'_, str> {
+    // An escaped backslash matches too, so that it never starts a pair.
+    let escapes =
+        Regex::new(r"\\\\|\\u((?i)d[89ab][0-9a-f]{2})\\u((?i)d[c-f][0-9a-f]{2})").expect("the pattern is valid");
+    escapes.replace_all(text, |found: &Captures| {
+        let unit = |group| u16::from_str_radix(found.get(group)?.as_str(), 16).ok();
+        unit(1).zip(unit(2)).map_or_else(|| found[0].to_owned(), |(high, low)| String::from_utf16_lossy(&[high, low]))
+    })
 }

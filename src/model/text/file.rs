@@ -1,4 +1,4 @@
-//! Reads the small text files that users write, however their editor saved them.
+//! Reads the small text files that users write, in UTF-8 or in the encoding that a byte order mark names.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -26,23 +26,14 @@ pub fn read_user_file(path: &Path) -> Result<String, Problem> {
         let cause = format!("it is larger than {}", super::size(MAX_FILE_BYTES));
         return Err(problem(&cause, "Check that this is the file you meant."));
     }
-    let text = decode(&bytes).filter(|text| !text.contains('\0')).ok_or_else(|| {
-        problem("it is not text in UTF-8, Latin-1, or UTF-16 with a byte order mark", "Save it as UTF-8.")
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, []) = bytes.as_chunks() else { return None };
-        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
-    };
-    match bytes {
-        [0xFF, 0xFE, ..] => utf16(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => utf16(u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, ..] => str::from_utf8(bytes).ok().map(str::to_owned),
-        _ => Some(str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), Into::into)),
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // Replacing a character could change a password without a word.
+    if let Some(at) = text.find(|character| character == '\0' || is_malformed && character == '\u{fffd}') {
+        let (line, _) = line_and_column(&text, at);
+        return Err(problem(&format!("line {line} is not text in {}", encoding.name()), "Save the file as UTF-8."));
     }
+    Ok(text)
 }
 
 /// Where a byte offset lies. Both count from 1, the column in characters.
@@ -67,7 +58,8 @@ mod tests {
         let utf16 = |unit: fn(u16) -> [u8; 2]| "\u{feff}a=é\r\nb\r\n".encode_utf16().flat_map(unit).collect::<Vec<_>>();
         let little = utf16(u16::to_le_bytes);
         let big = utf16(u16::to_be_bytes);
-        for bytes in ["a=é\nb\n".as_bytes(), "\u{feff}a=é\r\nb\r\n".as_bytes(), b"a=\xE9\rb\r", &little, &big] {
+        for bytes in ["a=é\nb\n".as_bytes(), "\u{feff}a=é\r\nb\r\n".as_bytes(), "a=é\rb\r".as_bytes(), &little, &big]
+        {
             assert_eq!(read(bytes).unwrap(), "a=é\nb\n");
         }
     }
@@ -76,6 +68,7 @@ mod tests {
     fn what_cannot_be_read_names_its_cause() {
         assert!(read(b"a\0=\0").unwrap_err().cause.contains("not text"));
         assert!(read(b"\xFF\xFEa").unwrap_err().cause.contains("not text"));
+        assert!(read(b"a\rb=\xE9").unwrap_err().cause.contains("line 2 is not text in UTF-8"));
         assert!(read(&vec![b'#'; 4_000_001]).unwrap_err().cause.contains("larger than 4.0 MB"));
         let folder = tempfile::tempdir().unwrap();
         assert!(read_user_file(folder.path()).unwrap_err().cause.contains("folder"));
