@@ -1,15 +1,10 @@
 //! A change under way: the front end's handle, the worker's side of it, and the report at its end.
 
-use std::time::Duration;
-
-use tokio::sync::{mpsc, watch};
-
 use super::journal::OpenEntry;
 use super::{ChangePlan, Changes, ConfirmedPlan, Step};
 use crate::changes::StepOutcome;
 use crate::kafka::change::{ChangeError, ClusterWriter, WritePermit};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Job, JobSender, Problem};
 
 #[derive(Clone, Debug)]
 pub enum ChangeEvent {
@@ -81,59 +76,19 @@ impl StepResult {
     }
 }
 
-/// Dropping it cancels the change.
-pub struct ChangeJob {
-    events: mpsc::Receiver<ChangeEvent>,
-    cancelled: watch::Sender<bool>,
-}
+/// A running change. Once cancelled it sends nothing more to Kafka, and waits for the answer to what is in flight.
+pub type ChangeJob = Job<ChangeEvent>;
 
 /// The worker's end of a [`ChangeJob`].
-#[derive(Clone)]
-pub struct ProgressSender {
-    events: mpsc::Sender<ChangeEvent>,
-    cancelled: watch::Receiver<bool>,
-}
-
-impl ChangeJob {
-    pub fn new() -> (Self, ProgressSender) {
-        let (sender, events) = mpsc::channel(16);
-        let (cancel, cancelled) = watch::channel(false);
-        (Self { events, cancelled: cancel }, ProgressSender { events: sender, cancelled })
-    }
-
-    /// `None` after `Done` or `Failed`. Safe to cancel.
-    pub async fn next(&mut self) -> Option<ChangeEvent> {
-        self.events.recv().await
-    }
-
-    /// Waits end and nothing more is sent. What is in flight gets its verdict, and the last event still comes.
-    pub fn cancel(&self) {
-        self.cancelled.send_replace(true);
-    }
-}
+pub type ProgressSender = JobSender<ChangeEvent>;
 
 impl ProgressSender {
-    pub async fn send(&self, event: ChangeEvent) {
-        // With nobody listening, the journal still has the outcome.
-        let _ = self.events.send(event).await;
-    }
-
     pub async fn note(&self, sentence: impl Into<String>) {
         self.send(ChangeEvent::Note(sentence.into())).await;
     }
 
-    /// Dropped if the front end is behind.
     pub fn progress(&self, done: u64, total: u64) {
-        let _ = self.events.try_send(ChangeEvent::Progress { done, total });
-    }
-
-    pub fn is_cancelled(&self) -> bool {
-        *self.cancelled.borrow() || self.events.is_closed()
-    }
-
-    /// Gives `false`, at once, if the change is cancelled.
-    pub async fn pause(&self, time: Duration) -> bool {
-        tokio::time::timeout(time, self.cancelled.clone().wait_for(|&cancelled| cancelled)).await.is_err()
+        self.send_if_room(ChangeEvent::Progress { done, total });
     }
 }
 

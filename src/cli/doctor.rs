@@ -18,7 +18,7 @@ struct StageJson<'a> {
     fix: Option<&'a str>,
 }
 
-pub async fn run(Context { engine, console, mut interrupt, .. }: Context<'_>, _: Arguments) -> Outcome {
+pub async fn run(Context { engine, console, interrupt, .. }: Context<'_>, _: Arguments) -> Outcome {
     let mut checkup = engine.doctor();
     let mut status = Status::Done;
     loop {

@@ -160,12 +160,8 @@ fn tell_undecoded(console: &mut Console, count: u64) {
 async fn to_file(context: &mut Context<'_>, request: ExportRequest) -> Result<ReadSummary, Stop> {
     let path = request.path.display().to_string();
     let mut job = context.engine.export_to_file(request);
-    let mut cancelled = false;
     let exported = loop {
-        let Some(event) = context.interrupt.unless(&mut cancelled, job.next()).await else {
-            job.cancel();
-            continue;
-        };
+        let event = job.next_or_cancel_on(context.interrupt.wait()).await;
         match event {
             Some(ExportEvent::Progress(progress)) => context.console.progress(progress),
             Some(ExportEvent::Done(exported)) => break exported,

@@ -49,7 +49,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     if matches!(probed, Ok(Status::Done)) { shown } else { probed }
 }
 
-async fn show(mut context: Context<'_>, arguments: &Arguments, probe: Option<&Measured>) -> Outcome {
+async fn show(context: Context<'_>, arguments: &Arguments, probe: Option<&Measured>) -> Outcome {
     let report = tokio::select! {
         report = context.engine.path(&arguments.topic, Some(arguments.rate_over)) => report?,
         () = context.interrupt.wait() => return Ok(Status::INTERRUPTED),

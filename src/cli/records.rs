@@ -216,17 +216,13 @@ pub async fn drive<Item>(
     mut receive: impl FnMut(&mut Context, &[Item]) -> Result<(), Stop>,
 ) -> Result<ReadSummary, Stop> {
     super::process::keep_buffers();
-    let mut cancelled = false;
     loop {
-        let Some(event) = context.interrupt.unless(&mut cancelled, job.next()).await else {
-            job.cancel();
-            continue;
-        };
+        let event = job.next_or_cancel_on(context.interrupt.wait()).await;
         match event {
             Some(ReadEvent::Records(records)) => receive(context, &records)?,
             Some(ReadEvent::Progress(progress)) => context.console.progress(progress),
             Some(ReadEvent::Done(summary)) => return Ok(summary),
-            Some(ReadEvent::Failed(_)) if cancelled => super::exit(Status::INTERRUPTED),
+            Some(ReadEvent::Failed(_)) if job.is_cancelled() => super::exit(Status::INTERRUPTED),
             Some(ReadEvent::Failed(problem)) => return Err(problem.into()),
             None => {
                 return Err(Problem::new(

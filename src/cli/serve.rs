@@ -14,7 +14,7 @@ use super::interrupt::Interrupt;
 use super::{Outcome, Status, log};
 use crate::config::CliOverrides;
 use crate::engine::Engine;
-use crate::engine::share::{PublishHandle, PublisherRole};
+use crate::engine::share::{PublisherRole, is_refusal};
 use crate::model::Problem;
 use crate::projection::LaneId;
 use crate::server::http::{self, HttpLimits, Listener};
@@ -62,7 +62,7 @@ pub fn run(runtime: &Runtime, choices: &CliOverrides, arguments: &Arguments, con
     let engine = |choices: &CliOverrides| Engine::new(choices.resolve()?, runtime.handle());
     let engines = arguments.clusters(choices)?.iter().map(engine).collect::<Result<Vec<_>, _>>()?;
     engines.iter().flat_map(Engine::warnings).for_each(|warning| console.warn(warning));
-    let mut interrupt = Interrupt::watch(runtime.handle());
+    let interrupt = Interrupt::watch(runtime.handle());
     runtime.block_on(async {
         let listener = Listener::bind(&arguments.listen, token).await?;
         let publish = |topic: &String| engines[0].publish(topic, arguments.publish_access);
@@ -92,9 +92,9 @@ pub fn run(runtime: &Runtime, choices: &CliOverrides, arguments: &Arguments, con
             tokio::select! {
                 () = interrupt.wait() => return Ok(Status::INTERRUPTED),
                 Some(problem) = troubles.recv() => console.caution(&problem),
-                Some(outcome) = async { Some(publishing.as_mut()?.next().await) } => match outcome {
+                Some(outcome) = async { publishing.as_mut()?.next().await } => match outcome {
                     // Later on, the API is worth keeping up while somebody mends the topic.
-                    Err(problem) if !has_begun && PublishHandle::is_refusal(&problem) => return Err(problem.into()),
+                    Err(problem) if !has_begun && is_refusal(&problem) => return Err(problem.into()),
                     Err(problem) => console.caution(&problem),
                     Ok(role) => {
                         has_begun = true;

@@ -36,7 +36,7 @@ impl Engine {
     }
 
     pub fn apply(&self, confirmed: ConfirmedPlan) -> ChangeJob {
-        let (job, link) = ChangeJob::new();
+        let (job, link) = ChangeJob::new(16);
         let engine = self.clone();
         self.0.runtime.spawn(async move {
             let outcome = supervised("the change", engine.carry_out(confirmed, &link)).await.flatten();

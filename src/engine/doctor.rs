@@ -4,14 +4,10 @@ mod masks;
 mod probe;
 mod steps;
 
-use tokio::sync::mpsc;
-use tokio::task::AbortHandle;
-
 pub use probe::{ClusterHealth, probe};
 
 use super::Engine;
-use crate::model::off_thread;
-use crate::model::{Problem, supervised};
+use crate::model::{Job, Problem, off_thread, supervised};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckId {
@@ -78,25 +74,6 @@ pub struct DoctorCheck {
     pub fix: Option<String>,
 }
 
-/// Dropping it stops the checks.
-pub struct DoctorRun {
-    stages: mpsc::Receiver<DoctorCheck>,
-    task: AbortHandle,
-}
-
-impl DoctorRun {
-    /// Each step comes as running, then with its verdict. Nothing follows a failure. Safe to cancel.
-    pub async fn next(&mut self) -> Option<DoctorCheck> {
-        self.stages.recv().await
-    }
-}
-
-impl Drop for DoctorRun {
-    fn drop(&mut self) {
-        self.task.abort();
-    }
-}
-
 /// How a step ended, if it did not fail.
 enum Verdict {
     Ok(String),
@@ -105,15 +82,14 @@ enum Verdict {
 }
 
 impl Engine {
+    /// Each check comes as running, then with its result, and none follows a failure.
     /// It uses connections of its own, and reads the certificates and fetches a token afresh.
-    pub fn doctor(&self) -> DoctorRun {
-        let (sender, stages) = mpsc::channel(2 * CheckId::ALL.len());
+    pub fn doctor(&self) -> Job<DoctorCheck> {
         let engine = self.clone();
-        let task = self.0.runtime.spawn(async move {
+        Job::spawn(&self.0.runtime, 2 * CheckId::ALL.len(), |sender| async move {
             let mut patient = supervised("the check", steps::DoctorContext::new(engine)).await.flatten();
             for step in CheckId::ALL {
-                let _ =
-                    sender.try_send(DoctorCheck { step, state: CheckState::Running, detail: String::new(), fix: None });
+                sender.send_if_room(DoctorCheck { step, state: CheckState::Running, detail: String::new(), fix: None });
                 let outcome = match &mut patient {
                     Ok(patient) => supervised("the check", patient.check(step)).await.flatten(),
                     Err(problem) => Err(problem.clone()),
@@ -126,12 +102,11 @@ impl Engine {
                     }
                     Err(problem) => (CheckState::Failed, problem.cause, Some(problem.next_step.to_string())),
                 };
-                let _ = sender.try_send(DoctorCheck { step, state, detail, fix });
+                sender.send_if_room(DoctorCheck { step, state, detail, fix });
                 if state == CheckState::Failed {
                     return;
                 }
             }
-        });
-        DoctorRun { stages, task: task.abort_handle() }
+        })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
 use super::{Engine, LaneNeeds, Parts};
@@ -17,7 +17,7 @@ use crate::cluster::share::{
 use crate::kafka::Client;
 use crate::kafka::change::{Acks, ClusterWriter};
 use crate::model::ErrorCode;
-use crate::model::{Problem, supervised, time};
+use crate::model::{Job, Problem, supervised, time};
 use crate::projection::{LaneId, LaneState, Snapshot, TableOrigin};
 
 /// How long a fetch waits for the next heartbeat.
@@ -34,30 +34,17 @@ pub(super) struct ShareState {
     follower: Mutex<JoinSet<()>>,
 }
 
-/// Publishes until it is dropped.
-pub struct PublishHandle {
-    outcomes: watch::Receiver<Result<PublisherRole, Problem>>,
-    _task: JoinSet<()>,
-}
+/// Publishes until it is dropped. An event comes whenever the role or the problem changes.
+pub type PublishJob = Job<Result<PublisherRole, Problem>>;
 
-impl PublishHandle {
-    /// Waits until the role or the trouble is another. Safe to cancel.
-    pub async fn next(&mut self) -> Result<PublisherRole, Problem> {
-        if self.outcomes.changed().await.is_err() {
-            return std::future::pending().await;
-        }
-        self.outcomes.borrow_and_update().clone()
-    }
-
-    /// Whether trying again is of no use until somebody changes the topic, the rights or the command.
-    pub fn is_refusal(problem: &Problem) -> bool {
-        [UNFIT, ErrorCode::OtherCluster, ErrorCode::Denied].contains(&problem.code)
-    }
+/// Whether publishing again is of no use until somebody changes the topic, the rights or the command.
+pub fn is_refusal(problem: &Problem) -> bool {
+    [UNFIT, ErrorCode::OtherCluster, ErrorCode::Denied].contains(&problem.code)
 }
 
 impl Engine {
     /// It publishes what the lanes have read and a [`Recording`](super::recall::Recording) has stored. Start it first.
-    pub fn publish(&self, topic: &str, access: bool) -> Result<PublishHandle, Problem> {
+    pub fn publish(&self, topic: &str, access: bool) -> Result<PublishJob, Problem> {
         let settings = self.settings();
         let topic = Arc::<str>::from(topic.trim());
         let permit = self.permit().map_err(|problem| Problem {
@@ -74,13 +61,14 @@ impl Engine {
         let engine = self.clone();
         let writer = ClusterWriter::new(self.0.admin.clone(), permit);
         let terms = PublishOptions { version: VERSION, period: settings.tuning.publish_period, access };
-        let (sender, outcomes) = watch::channel(Ok(PublisherRole::Starting));
-        let mut task = JoinSet::new();
-        let work = async move {
+        Ok(PublishJob::spawn(&self.0.runtime, 16, |sender| async move {
             let mut publisher = Publisher::new(terms);
             let mut pause = FIRST_PAUSE;
-            let tell = |now: Result<PublisherRole, Problem>| {
-                sender.send_if_modified(|last| std::mem::replace(last, now) != *last)
+            let mut last = Ok(PublisherRole::Starting);
+            let mut tell = |now: Result<PublisherRole, Problem>| {
+                if now != last && sender.events.try_send(now.clone()).is_ok() {
+                    last = now;
+                }
             };
             loop {
                 let on_round = |role| {
@@ -90,7 +78,7 @@ impl Engine {
                 let publishing = engine.keep_publishing(&mut publisher, &writer, &topic, on_round);
                 let Err(problem) = supervised("publishing", publishing).await.flatten();
                 // A topic that was just created is not yet known to every broker.
-                if pause > FIRST_PAUSE || PublishHandle::is_refusal(&problem) || problem.code == NEWER {
+                if pause > FIRST_PAUSE || is_refusal(&problem) || problem.code == NEWER {
                     tell(Err(problem.clone()));
                 }
                 if problem.code == NEWER {
@@ -99,9 +87,7 @@ impl Engine {
                 tokio::time::sleep(pause).await;
                 pause = LONGEST_PAUSE.min(pause * 2);
             }
-        };
-        task.spawn_on(work, &self.0.runtime);
-        Ok(PublishHandle { outcomes, _task: task })
+        }))
     }
 
     async fn keep_publishing(

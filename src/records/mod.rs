@@ -288,23 +288,18 @@ impl Records {
     where
         Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<ReadSummary, Problem> + Send + 'static,
     {
-        let (job, events, meter) = ReadJob::new();
         let records = self.clone();
         let in_foreground = self.foreground.enter();
-        self.runtime.spawn(async move {
-            let planned = tokio::select! {
-                planned = records.prepare(&selection, cursor.as_ref(), patience, &meter) => planned,
-                () = meter.cancelled() => Err(Problem::new(ErrorCode::Cancelled, "the read was cancelled before it began", "Run it again.")),
+        read::job::spawn(&self.runtime, |events, meter| async move {
+            let _in_foreground = in_foreground;
+            let cancelled =
+                Problem::new(ErrorCode::Cancelled, "the read was cancelled before it began", "Run it again.");
+            let plan = tokio::select! {
+                planned = records.prepare(&selection, cursor.as_ref(), patience, &meter) => planned?,
+                () = meter.cancelled() => return Err(cancelled),
             };
-            let outcome = match planned {
-                Ok(plan) => records.run(selection, Arc::new(plan), meter, events.clone(), work).await,
-                Err(problem) => Err(problem),
-            };
-            drop(in_foreground);
-            // An error here means that nobody waits for the outcome.
-            let _ = events.send(outcome.map_or_else(ReadEvent::Failed, ReadEvent::Done)).await;
-        });
-        job
+            records.run(selection, Arc::new(plan), meter, events, work).await
+        })
     }
 
     /// For work that may block. It goes on if the future is dropped.

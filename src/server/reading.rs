@@ -25,18 +25,9 @@ pub async fn run<Batch>(
     mut receive: impl FnMut(Batch),
 ) -> Result<ReadSummary, Problem> {
     let deadline = tokio::time::Instant::now() + time;
-    let mut is_late = false;
     let out_of_time = format!("the call's {} were up", text::span(time));
     loop {
-        let event = tokio::select! {
-            event = job.next() => event,
-            () = tokio::time::sleep_until(deadline), if !is_late => {
-                job.cancel();
-                is_late = true;
-                continue;
-            }
-        };
-        match event {
+        match job.next_or_cancel_on(tokio::time::sleep_until(deadline)).await {
             Some(ReadEvent::Records(records)) => receive(records),
             Some(ReadEvent::Progress(_)) => {}
             Some(ReadEvent::Done(mut summary)) => {

@@ -143,12 +143,8 @@ async fn ask(context: &mut Context<'_>, plan: &ChangePlan) -> Result<ConfirmedPl
 
 async fn apply(context: &mut Context<'_>, confirmed: ConfirmedPlan) -> Result<ChangeReport, Stop> {
     let mut job = context.engine.apply(confirmed);
-    let mut cancelled = false;
     loop {
-        let Some(event) = context.interrupt.unless(&mut cancelled, job.next()).await else {
-            job.cancel();
-            continue;
-        };
+        let event = job.next_or_cancel_on(context.interrupt.wait()).await;
         let console = &mut *context.console;
         match event {
             Some(ChangeEvent::Journaled(id)) if console.format == OutputFormat::Json => {
@@ -165,7 +161,7 @@ async fn apply(context: &mut Context<'_>, confirmed: ConfirmedPlan) -> Result<Ch
                 );
             }
             Some(ChangeEvent::Done(report)) => return Ok(report),
-            Some(ChangeEvent::Failed(_)) if cancelled => crate::cli::exit(Status::INTERRUPTED),
+            Some(ChangeEvent::Failed(_)) if job.is_cancelled() => crate::cli::exit(Status::INTERRUPTED),
             Some(ChangeEvent::Failed(problem)) => return Err(problem.into()),
             None => {
                 let cause = "the change ended without a word, so its outcome is unknown";

@@ -147,7 +147,7 @@ fn conclude(context: &mut Context, unwatched: &[TimeSpan], limited: bool) -> Sta
 }
 
 async fn record(context: Context<'_>, length: Option<Duration>) -> Outcome {
-    let Context { engine, console, mut interrupt } = context;
+    let Context { engine, console, interrupt } = context;
     if !engine.settings().history.record {
         let cause = "the config file sets `record = false` under [history]";
         return Err(Problem::new(ErrorCode::BadConfig, cause, "Remove that line.").into());

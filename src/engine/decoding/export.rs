@@ -3,12 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokio::sync::{mpsc, watch};
-
 use crate::engine::Engine;
-use crate::model::ErrorCode;
-use crate::model::Hit;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Hit, Job, JobSender, Problem};
 use crate::payload::Formats;
 use crate::payload::export::{ExportFormat, ExportWriter, WholeFile};
 use crate::records::{ReadEvent, ReadProgress, ReadSummary, Selection};
@@ -49,43 +45,19 @@ pub struct Exported {
     pub undecoded: u64,
 }
 
-/// Dropping it cancels the export.
-pub struct ExportJob {
-    events: mpsc::Receiver<ExportEvent>,
-    cancelled: watch::Sender<bool>,
-}
-
-impl ExportJob {
-    /// `None` after `Done` or `Failed`. Safe to cancel.
-    pub async fn next(&mut self) -> Option<ExportEvent> {
-        self.events.recv().await
-    }
-
-    /// `Done` still comes.
-    pub fn cancel(&self) {
-        self.cancelled.send_replace(true);
-    }
-}
-
 impl Engine {
     /// The file appears whole or not at all.
-    pub fn export_to_file(&self, request: ExportRequest) -> ExportJob {
-        let (sender, events) = mpsc::channel(1);
-        let (cancelled, cancellation) = watch::channel(false);
+    pub fn export_to_file(&self, request: ExportRequest) -> Job<ExportEvent> {
+        let (job, sender) = Job::new(1);
         let engine = self.clone();
         self.0.runtime.spawn_blocking(move || {
-            let outcome = engine.write_file(request, &sender, cancellation);
-            let _ = sender.blocking_send(outcome.map_or_else(ExportEvent::Failed, |it| ExportEvent::Done(it.into())));
+            let outcome = engine.write_file(request, &sender).map(Box::new);
+            let _ = sender.events.blocking_send(outcome.map_or_else(ExportEvent::Failed, ExportEvent::Done));
         });
-        ExportJob { events, cancelled }
+        job
     }
 
-    fn write_file(
-        &self,
-        request: ExportRequest,
-        events: &mpsc::Sender<ExportEvent>,
-        mut cancellation: watch::Receiver<bool>,
-    ) -> Result<Exported, Problem> {
+    fn write_file(&self, request: ExportRequest, sender: &JobSender<ExportEvent>) -> Result<Exported, Problem> {
         let mut file = WholeFile::create(&request.path, request.overwrite)?;
         let writer = Arc::new(ExportWriter::new(request.layout, false));
         let mut bytes = 0;
@@ -111,37 +83,20 @@ impl Engine {
             }
             ExportSource::Selection(selection) => {
                 let mut job = self.export_lines(selection, writer.clone());
-                let mut is_cancelled = false;
+                let ended = || Problem::new(ErrorCode::Internal, "the read ended early", "This is a fault in klane.");
                 loop {
-                    let event = self.0.runtime.block_on(async {
-                        tokio::select! {
-                            event = job.next() => Some(event),
-                            _ = cancellation.wait_for(|&cancelled| cancelled), if !is_cancelled => None,
-                        }
-                    });
-                    match event {
-                        None => {
-                            is_cancelled = true;
-                            job.cancel();
-                        }
-                        Some(Some(ReadEvent::Records(lines))) => write(&lines)?,
-                        // A front end that is busy misses a report, and gets the next.
-                        Some(Some(ReadEvent::Progress(it))) => drop(events.try_send(ExportEvent::Progress(it))),
-                        Some(Some(ReadEvent::Done(summary))) => break summary,
-                        Some(Some(ReadEvent::Failed(_))) if is_cancelled => break ReadSummary::default(),
-                        Some(Some(ReadEvent::Failed(problem))) => return Err(problem),
-                        Some(None) => {
-                            return Err(Problem::new(
-                                ErrorCode::Internal,
-                                "the read ended early",
-                                "This is a fault in klane.",
-                            ));
-                        }
+                    let event = self.0.runtime.block_on(job.next_or_cancel_on(sender.cancellation.cancelled()));
+                    match event.ok_or_else(ended)? {
+                        ReadEvent::Records(lines) => write(&lines)?,
+                        ReadEvent::Progress(progress) => sender.send_if_room(ExportEvent::Progress(progress)),
+                        ReadEvent::Done(summary) => break summary,
+                        ReadEvent::Failed(_) if job.is_cancelled() => break ReadSummary::default(),
+                        ReadEvent::Failed(problem) => return Err(problem),
                     }
                 }
             }
         };
-        let is_abandoned = *cancellation.borrow() && summary.next.is_none() || events.is_closed();
+        let is_abandoned = sender.is_cancelled() && summary.next.is_none() || sender.events.is_closed();
         let is_wanted = !is_abandoned && (summary.complete() || request.allow_gaps);
         let bytes = is_wanted.then(|| file.finish().map(|()| bytes)).transpose()?;
         Ok(Exported { summary, bytes, undecoded: writer.undecoded() })

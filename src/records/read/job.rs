@@ -1,31 +1,32 @@
 //! A read in progress: the front end's handle, and the worker's side of it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, mpsc};
-use tokio::time::Instant;
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use crate::kafka::fetch::Wait;
-use crate::model::ErrorCode;
-use crate::model::{Problem, Record};
-use crate::records::{ReadEvent, ReadProgress};
+use crate::model::{Job, Problem, Record, supervised};
+use crate::records::{ReadEvent, ReadProgress, ReadSummary};
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
-/// Batches that may wait for the front end. The worker then waits too, which bounds memory.
 const QUEUED_EVENTS: usize = 4;
 
-/// What the handle and the worker's threads share.
+/// A running read. Once cancelled it stops within milliseconds, and `Done` gives the rest as gaps and a cursor.
+pub type ReadJob<Batch = Vec<Arc<Record>>> = Job<ReadEvent<Batch>>;
+
+/// A read's progress and its cancellation, which all its threads share.
 #[derive(Default)]
 pub struct ReadMeter {
     pub done: AtomicU64,
     pub total: AtomicU64,
     pub matched: AtomicU64,
     waiting: Mutex<Option<Wait>>,
-    cancelled: AtomicBool,
-    on_cancel: Notify,
+    cancellation: CancellationToken,
 }
 
 /// Counts the work that a user waits for, to which work in the background yields.
@@ -52,17 +53,20 @@ impl Drop for InForeground {
 }
 
 impl ReadMeter {
+    pub fn new(cancellation: CancellationToken) -> Arc<Self> {
+        Arc::new(Self { cancellation, ..Self::default() })
+    }
+
     pub fn cancel(&self) {
-        self.cancelled.store(true, Relaxed);
-        self.on_cancel.notify_one();
+        self.cancellation.cancel();
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Relaxed)
+        self.cancellation.is_cancelled()
     }
 
     pub async fn cancelled(&self) {
-        self.on_cancel.notified().await;
+        self.cancellation.cancelled().await;
     }
 
     pub fn waiting(&self) -> Option<Wait> {
@@ -85,73 +89,46 @@ impl ReadMeter {
     }
 }
 
-/// Dropping it cancels the read.
-pub struct ReadJob<Batch = Vec<Arc<Record>>> {
-    events: mpsc::Receiver<ReadEvent<Batch>>,
-    meter: Arc<ReadMeter>,
-    reported: ReadProgress,
-    next_report: Instant,
-    has_ended: bool,
-}
-
-impl<Batch> ReadJob<Batch> {
-    pub(in crate::records) fn new() -> (Self, mpsc::Sender<ReadEvent<Batch>>, Arc<ReadMeter>) {
-        let (sender, events) = mpsc::channel(QUEUED_EVENTS);
-        let meter = Arc::<ReadMeter>::default();
-        let next_report = Instant::now() + PROGRESS_PERIOD;
-        (
-            Self { events, meter: meter.clone(), reported: ReadProgress::default(), next_report, has_ended: false },
-            sender,
-            meter,
-        )
-    }
-
-    /// `None` after `Done` or `Failed`. Safe to cancel.
-    pub async fn next(&mut self) -> Option<ReadEvent<Batch>> {
-        loop {
-            if Instant::now() >= self.next_report && !self.events.is_closed() && !self.has_ended {
-                self.next_report = Instant::now() + PROGRESS_PERIOD;
-                let progress = self.meter.progress();
-                if progress != self.reported || progress.waiting.is_some() {
-                    self.reported = progress;
-                    return Some(ReadEvent::Progress(progress));
+/// Runs a read, reports its progress, and ends its job with `Done` or `Failed` even if it panics.
+pub fn spawn<Batch: Send + 'static, Read: Future<Output = Result<ReadSummary, Problem>> + Send + 'static>(
+    runtime: &Handle,
+    read: impl FnOnce(mpsc::Sender<ReadEvent<Batch>>, Arc<ReadMeter>) -> Read,
+) -> ReadJob<Batch> {
+    let (job, sender) = Job::new(QUEUED_EVENTS);
+    let meter = ReadMeter::new(sender.cancellation.clone());
+    let mut read = Box::pin(supervised("the read", read(sender.events.clone(), meter.clone())));
+    runtime.spawn(async move {
+        let mut reported = ReadProgress::default();
+        let outcome = loop {
+            let report = async {
+                tokio::time::sleep(PROGRESS_PERIOD).await;
+                let room = sender.events.reserve().await;
+                let progress = meter.progress();
+                if let Ok(room) = room
+                    && (progress != reported || progress.waiting.is_some())
+                {
+                    reported = progress;
+                    room.send(ReadEvent::Progress(progress));
                 }
+            };
+            tokio::select! {
+                outcome = &mut read => break outcome.flatten(),
+                () = report => {}
             }
-            if let Ok(event) = tokio::time::timeout_at(self.next_report, self.events.recv()).await {
-                return self.note_end(event);
-            }
-        }
-    }
-
-    /// A worker that died must not look like one that finished.
-    fn note_end(&mut self, event: Option<ReadEvent<Batch>>) -> Option<ReadEvent<Batch>> {
-        let died =
-            || ReadEvent::Failed(Problem::new(ErrorCode::Internal, "the read stopped", "This is a fault in klane."));
-        let event = event.or_else(|| (!self.has_ended).then(died));
-        self.has_ended |= matches!(event, Some(ReadEvent::Done(_) | ReadEvent::Failed(_)));
-        event
-    }
-
-    /// Stops within milliseconds. What was found still arrives, then `Done` with the rest as gaps and a cursor.
-    pub fn cancel(&self) {
-        self.meter.cancel();
-    }
-}
-
-impl<Batch> Drop for ReadJob<Batch> {
-    fn drop(&mut self) {
-        self.cancel();
-    }
+        };
+        sender.send(outcome.map_or_else(ReadEvent::Failed, ReadEvent::Done)).await;
+    });
+    job
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::ErrorCode;
 
     #[tokio::test]
     async fn a_worker_that_dies_fails_its_job() {
-        let (mut job, worker, _) = <ReadJob>::new();
-        drop(worker);
+        let mut job: ReadJob = spawn(&Handle::current(), |_, _| async { panic!("on purpose") });
         assert!(matches!(job.next().await, Some(ReadEvent::Failed(problem)) if problem.code == ErrorCode::Internal));
         assert!(job.next().await.is_none());
     }

@@ -10,39 +10,41 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 
 pub use request::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, TailStart};
 
 use super::read::plan::ReadPlan;
 use super::read::scan::Scanner;
-use super::{Order, ReadDeadline, ReadRequest, Records, Start};
-use crate::model::Hit;
-use crate::model::Problem;
+use super::{Order, ReadDeadline, ReadMeter, ReadRequest, Records, Start};
+use crate::model::{Hit, Job, JobSender, Problem, off_thread};
 use follower::Follower;
 use request::TailControls;
 
 pub(super) fn start(records: Records, request: TailRequest) -> Tail {
+    let running = TailControls { paused: false, resume: Resume::Jump, resumes: 0, least_interval: Duration::ZERO };
+    let (steering, wishes) = watch::channel(running);
     // One place only: a frame that waits is out of date, and a full channel is how the tail learns to slow down.
-    let (sender, events) = mpsc::channel(1);
-    let calm = TailControls { paused: false, resume: Resume::Jump, resumes: 0, least_interval: Duration::ZERO };
-    let (steering, wishes) = watch::channel(calm);
-    records.runtime.clone().spawn(async move {
-        let following = async {
-            let plan = Arc::new(records.plan(&request.selection).await?);
-            let sender = sender.clone();
-            let follow = move || {
-                let first = backlog(&records, &request, &plan, &sender)?;
-                Follower::new(records, request, plan, sender, wishes)?.run(first)
-            };
-            tokio::task::spawn_blocking(follow).await.unwrap_or_else(|error| Err(super::crashed(&error)))
-        };
-        tokio::select! {
-            Err(problem) = following => drop(sender.send(TailEvent::Failed(problem)).await),
-            () = sender.closed() => {}
+    let job = Job::spawn(&records.runtime.clone(), 1, |sender| async move {
+        if let Err(problem) = follow(records, request, sender.clone(), wishes).await {
+            sender.send(TailEvent::Failed(problem)).await;
         }
     });
-    Tail { events, steering }
+    Tail { job, steering }
+}
+
+async fn follow(
+    records: Records,
+    request: TailRequest,
+    sender: JobSender<TailEvent>,
+    wishes: watch::Receiver<TailControls>,
+) -> Result<(), Problem> {
+    let plan = Arc::new(records.plan(&request.selection).await?);
+    off_thread(move || {
+        let first = backlog(&records, &request, &plan, ReadMeter::new(sender.cancellation))?;
+        Follower::new(records, request, plan, sender.events, wishes)?.run(first)
+    })
+    .await
 }
 
 /// The first frame. It comes from the same plan as the tail's first positions, so no record is missed or doubled.
@@ -50,7 +52,7 @@ fn backlog(
     records: &Records,
     request: &TailRequest,
     plan: &Arc<ReadPlan>,
-    sender: &mpsc::Sender<TailEvent>,
+    meter: Arc<ReadMeter>,
 ) -> Result<TailFrame, Problem> {
     let mut frame = TailFrame {
         warnings: plan.transaction_warning().into_iter().chain(plan.warnings.clone()).collect(),
@@ -66,22 +68,13 @@ fn backlog(
         byte_limit: sampled.then_some(records.tuning.page_bytes),
         patience: if sampled { ReadDeadline::Page } else { ReadDeadline::Search },
     };
-    let meter = Arc::<super::ReadMeter>::default();
-    let listener = sender.clone();
-    let watched = meter.clone();
-    let watchdog = records.runtime.spawn(async move {
-        listener.closed().await;
-        watched.cancel();
-    });
     let mut scanner = Scanner::new(records.clone(), read.selection.clone(), plan.clone(), meter);
     let found = Mutex::new(Vec::new());
     let keep = |hits: Vec<Hit>| {
         found.lock().extend(hits.iter().filter_map(Hit::record).cloned());
         true
     };
-    let summary = records.merge(&read, &mut scanner, &keep);
-    watchdog.abort();
-    let mut summary = summary?;
+    let mut summary = records.merge(&read, &mut scanner, &keep)?;
     scanner.conclude(&mut summary);
     frame.records = found.into_inner();
     frame.records.reverse();

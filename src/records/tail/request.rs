@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 
-use crate::model::{Gap, Problem, Record, Warning};
+use crate::model::{Gap, Job, Problem, Record, Warning};
 use crate::records::{LogEnds, Selection};
 
 #[derive(Clone, Debug)]
@@ -79,14 +79,14 @@ pub(super) struct TailControls {
 
 /// Dropping it stops the tail.
 pub struct Tail {
-    pub(super) events: mpsc::Receiver<TailEvent>,
+    pub(super) job: Job<TailEvent>,
     pub(super) steering: watch::Sender<TailControls>,
 }
 
 impl Tail {
     /// Safe to cancel. While nobody waits here, a sampled tail folds its frames into one.
     pub async fn next(&mut self) -> Option<TailEvent> {
-        self.events.recv().await
+        self.job.next().await
     }
 
     /// Stops fetching and keeps the position. A frame or two already read may still arrive.
