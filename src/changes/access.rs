@@ -20,6 +20,7 @@ pub const QUOTAS: [&str; 5] = [
     "connection_creation_rate",
 ];
 
+/// A SCRAM password to set for a user.
 pub struct Password {
     pub user: String,
     pub mechanism: Mechanism,
@@ -98,15 +99,16 @@ impl Changes {
     }
 
     pub(super) async fn plan_delete_user(&self, user: &str, only: Option<Mechanism>) -> Result<ChangePlan, Problem> {
-        let mechanisms =
-            [Mechanism::Sha256, Mechanism::Sha512].into_iter().filter(|&it| only.is_none_or(|only| only == it));
+        let mechanisms = [Mechanism::Sha256, Mechanism::Sha512]
+            .into_iter()
+            .filter(|&mechanism| only.is_none_or(|only| only == mechanism));
         let item = |mechanism: Mechanism| Item::User { user: user.to_owned(), mechanism: mechanism.name().to_owned() };
         let steps = self.steps_to(mechanisms.map(|mechanism| (item(mechanism), ItemValue::Absent)).collect()).await?;
         if steps.is_empty() {
             return Err(not_found(
                 ("user", Named::Users),
                 user,
-                self.admin.scram_users().await?.iter().map(|it| it.name.as_str()),
+                self.admin.scram_users().await?.iter().map(|known| known.name.as_str()),
             ));
         }
         let outline = PlanSummary {

@@ -60,6 +60,6 @@ impl<'a> DraftFile<'a> {
         if !std::fs::read(self.path()).is_ok_and(|now| now != self.original.as_bytes()) {
             return Ok(None);
         }
-        self.file.keep().map(|(_, path)| Some(path)).map_err(|it| failed(it.file.path(), &it.error))
+        self.file.keep().map(|(_, path)| Some(path)).map_err(|error| failed(error.file.path(), &error.error))
     }
 }

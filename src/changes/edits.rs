@@ -128,7 +128,7 @@ impl Edit {
     fn configs(&self, steps: &[Step]) -> Vec<(String, Option<String>)> {
         let value = |key: &String, after: &ItemValue| match (after, self) {
             (ItemValue::Secret, Self::Secrets(secrets)) => {
-                secrets.iter().find(|it| it.0 == *key).map(|it| it.1.clone())
+                secrets.iter().find(|secret| secret.0 == *key).map(|secret| secret.1.clone())
             }
             _ => after.text().map(str::to_owned),
         };

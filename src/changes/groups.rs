@@ -95,7 +95,8 @@ impl Changes {
 
     /// Adds the groups that have a commit in these topics or are assigned them. `lead` starts the sentence.
     pub(super) async fn note_readers(&self, outline: &mut PlanSummary, topics: &BTreeSet<&str>, lead: &str) {
-        let (groups, mut is_partial) = self.all_groups().await.map_or((Vec::new(), true), |it| (it.0, it.1.is_some()));
+        let (groups, mut is_partial) =
+            self.all_groups().await.map_or((Vec::new(), true), |listing| (listing.0, listing.1.is_some()));
         let groups: Vec<_> = groups.into_iter().filter(|group| group.protocol != "connect").collect();
         let (described, commits) = tokio::join!(self.admin.describe_groups(&groups), self.admin.commits(&groups));
         let mut readers = Vec::new();
@@ -103,7 +104,10 @@ impl Changes {
             is_partial |= described.is_err() || commits.is_err() && group.kind != GroupKind::Share;
             let members = described.ok().and_then(|group| group.members).unwrap_or_default();
             let assigned = members.iter().flat_map(|member| &member.assignment).map(|(topic, _)| topic);
-            if assigned.chain(commits.iter().flatten().map(|commit| &commit.topic)).any(|it| topics.contains(&**it)) {
+            if assigned
+                .chain(commits.iter().flatten().map(|commit| &commit.topic))
+                .any(|topic| topics.contains(&**topic))
+            {
                 readers.push((group.name.to_string(), members.len()));
             }
         }

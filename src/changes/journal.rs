@@ -21,6 +21,7 @@ const VERSION: u32 = 1;
 /// For each cluster. Older ones are deleted.
 const MOST_ENTRIES: u64 = 1000;
 
+/// One cluster's folder of recorded changes.
 #[derive(Clone)]
 pub(super) struct Journal {
     root: PathBuf,

@@ -107,7 +107,12 @@ pub(super) fn in_configs(item: &Item, configs: &ConfigSet) -> ItemValue {
         ConfigOwner::Broker(Some(_)) => ConfigSource::Broker,
         ConfigOwner::Broker(None) => ConfigSource::Cluster,
     };
-    match configs.entries().iter().find(|config| config.name == *key && config.source == own).map(|it| &it.value) {
+    match configs
+        .entries()
+        .iter()
+        .find(|config| config.name == *key && config.source == own)
+        .map(|config| &config.value)
+    {
         Some(ConfigValue::Text(text)) => ItemValue::Text(text.clone()),
         Some(ConfigValue::Sensitive) => ItemValue::Secret,
         Some(ConfigValue::Unset) | None => ItemValue::Absent,
@@ -131,6 +136,6 @@ fn is_entity(quota: &Quota, entity: &QuotaClient) -> bool {
 
 pub(super) fn in_users(item: &Item, users: &[ScramUser]) -> ItemValue {
     let Item::User { user, mechanism } = item else { return ItemValue::Absent };
-    let mut credentials = users.iter().filter(|it| it.name == *user).flat_map(|it| &it.credentials);
+    let mut credentials = users.iter().filter(|known| known.name == *user).flat_map(|known| &known.credentials);
     if credentials.any(|credential| credential.mechanism == *mechanism) { ItemValue::Secret } else { ItemValue::Absent }
 }

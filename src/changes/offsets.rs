@@ -14,6 +14,7 @@ use crate::model::{Named, advice};
 use crate::model::{Problem, time};
 use crate::projection::Topic;
 
+/// A group, and which of its partitions a change is about.
 #[derive(Clone, Debug, Default)]
 pub struct GroupScope {
     pub group: String,
@@ -23,6 +24,7 @@ pub struct GroupScope {
     pub partitions: Vec<i32>,
 }
 
+/// Where a group's commits are to move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OffsetTarget {
     Earliest,
@@ -74,7 +76,7 @@ pub(super) fn partitions_of(topic: &Topic, named: &[i32]) -> Result<Vec<Partitio
             next_step,
         ));
     }
-    Ok(PartitionRef::all_of(topic).filter(|it| named.is_empty() || named.contains(&it.partition)).collect())
+    Ok(PartitionRef::all_of(topic).filter(|log| named.is_empty() || named.contains(&log.partition)).collect())
 }
 
 impl Changes {
@@ -123,7 +125,9 @@ impl Changes {
                 advice!["Name one with ", Named::TopicOption, "."],
             )),
             [only] => partitions_of(only, &scope.partitions),
-            _ if scope.partitions.is_empty() => Ok(topics.iter().flat_map(|it| PartitionRef::all_of(it)).collect()),
+            _ if scope.partitions.is_empty() => {
+                Ok(topics.iter().flat_map(|topic| PartitionRef::all_of(topic)).collect())
+            }
             _ => Err(usage("a partition belongs to one topic", advice!["Name it with ", Named::TopicOption, "."])),
         }
     }
@@ -152,7 +156,8 @@ impl Changes {
             let after = wanted.clamp(log.start, log.end);
             clamped += usize::from(after != wanted);
             let lag = |offset: i64| log.end - offset.clamp(log.start, log.end);
-            let note = format!("lag {}→ {}", before.map_or(String::new(), |it| format!("{} ", lag(it))), lag(after));
+            let note =
+                format!("lag {}→ {}", before.map_or(String::new(), |offset| format!("{} ", lag(offset))), lag(after));
             let step = standing.step_to(group, &partition.topic, partition.partition, Some(after)).noting(note);
             outline.steps.extend((before != Some(after)).then_some(step));
         }
@@ -181,7 +186,7 @@ impl Changes {
         standing.require_found()?;
         standing.require_empty()?;
         let partitions = self.partitions_in(scope, &standing).await?;
-        let deletions = partitions.iter().map(|it| standing.step_to(group, &it.topic, it.partition, None));
+        let deletions = partitions.iter().map(|log| standing.step_to(group, &log.topic, log.partition, None));
         let outline = PlanSummary {
             steps: deletions.filter(|step| step.before != ItemValue::Absent).collect(),
             notes: vec![STARTS_OVER.into()],
@@ -196,7 +201,8 @@ impl Changes {
         standing.require_found()?;
         standing.require_empty()?;
         let itself = Step::new(Item::Group { group: group.to_owned() }, ItemValue::Present, ItemValue::Absent);
-        let deletions = standing.commits.iter().map(|it| standing.step_to(group, &it.topic, it.partition, None));
+        let deletions =
+            standing.commits.iter().map(|commit| standing.step_to(group, &commit.topic, commit.partition, None));
         let unseen = "Any commit in a topic that you may not see goes too, and cannot be restored.";
         let outline = PlanSummary {
             steps: [itself].into_iter().chain(deletions).collect(),

@@ -90,6 +90,7 @@ pub struct ChangePlan {
     pub(super) production: bool,
 }
 
+/// How the user agreed to a plan.
 pub enum Confirmation<'a> {
     Yes,
     Typed(&'a str),

@@ -26,6 +26,7 @@ const NO_IDEMPOTENCE: &str = "The broker gives no producer id, so the records ar
 const THROTTLED: &str = "The broker throttles this client under a quota, such as producer_byte_rate. klane waits as \
                          long as it is told to.";
 
+/// A record that waits to be sent, and the plan's step that it belongs to.
 pub(super) struct QueuedRecord {
     /// The place of its partition among the plan's steps.
     pub step: usize,
@@ -51,6 +52,7 @@ pub(super) fn parcels(
     parcels
 }
 
+/// Batches and sends records, with one queue for each partition.
 pub(super) struct RecordSender<'a> {
     run: &'a ApplyContext,
     producer: &'a Producer<'a>,
@@ -71,7 +73,7 @@ pub(super) struct PartitionQueue<'a> {
 impl Changes {
     async fn batch_bytes(&self, topic: &str) -> usize {
         let configs = self.configs_of(&ConfigOwner::Topic(topic.to_owned())).await.unwrap_or_default();
-        configs.get("max.message.bytes").and_then(|it| it.parse().ok()).unwrap_or(usize::MAX).min(MOST_BATCH_BYTES)
+        configs.get("max.message.bytes").and_then(|text| text.parse().ok()).unwrap_or(usize::MAX).min(MOST_BATCH_BYTES)
     }
 }
 
@@ -130,7 +132,8 @@ impl<'a> RecordSender<'a> {
             let run = self.run;
             let ledger = self.ledger.as_ref();
             let tell_of_throttle = || self.producer.was_throttled() && !has_told.swap(true, Relaxed);
-            let flushes: Vec<_> = self.queues.iter_mut().map(|it| it.flush(run, ledger, &tell_of_throttle)).collect();
+            let flushes: Vec<_> =
+                self.queues.iter_mut().map(|queue| queue.flush(run, ledger, &tell_of_throttle)).collect();
             stream::iter(flushes).buffer_unordered(PARTITIONS_AT_ONCE).collect::<()>().await;
             self.run.link.progress(self.queues.iter().map(|queue| queue.written.records).sum(), total);
         }

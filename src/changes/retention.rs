@@ -45,9 +45,12 @@ fn loss_by<'a>(step: &'a Step, in_force: &dyn Fn(&str) -> Option<&'a str>) -> Op
     let (key, before, after) = (key.as_str(), step.before.text().or(in_force(key)), step.after.text());
     let is = |value: Option<&str>, word: &str| value.is_some_and(|value| value.trim().eq_ignore_ascii_case(word));
     // A negative limit is none.
-    let limit = |text: Option<&str>| text?.trim().parse::<f64>().ok().map(|it| if it < 0.0 { f64::MAX } else { it });
+    let limit = |text: Option<&str>| {
+        text?.trim().parse::<f64>().ok().map(|number| if number < 0.0 { f64::MAX } else { number })
+    };
     let is_lowered = limit(after).unwrap_or(0.0) < limit(before).unwrap_or(f64::MAX);
-    let has = |policy: Option<&str>, word: &str| policy.map(|policy| policy.split(',').any(|it| is(Some(it), word)));
+    let has =
+        |policy: Option<&str>, word: &str| policy.map(|policy| policy.split(',').any(|part| is(Some(part), word)));
     let loses = match key {
         "remote.storage.enable" => return (is(before, "true") && !is(after, "true")).then_some(Loss::AtOnce),
         "cleanup.policy" | "log.cleanup.policy" => {

@@ -6,6 +6,7 @@ use crate::changes::StepOutcome;
 use crate::kafka::change::{ChangeError, ClusterWriter, WritePermit};
 use crate::model::{ErrorCode, Job, JobSender, Problem};
 
+/// What a front end hears while a change is applied.
 #[derive(Clone, Debug)]
 pub enum ChangeEvent {
     /// The journal has it under this number, and nothing has been sent yet.
@@ -20,6 +21,7 @@ pub enum ChangeEvent {
     Failed(Problem),
 }
 
+/// How each step of an applied change ended.
 #[derive(Clone, Debug)]
 pub struct ChangeReport {
     /// Its number in the journal. A plan with no steps gets none.
@@ -29,6 +31,7 @@ pub struct ChangeReport {
     pub shown: bool,
 }
 
+/// How one step ended, and what it wrote.
 #[derive(Clone, Debug)]
 pub struct StepResult {
     pub outcome: Result<(), ChangeError>,
@@ -37,6 +40,7 @@ pub struct StepResult {
     pub schema_id: Option<u32>,
 }
 
+/// How many records a step wrote, and how many it may have.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WriteCounts {
     pub records: u64,
@@ -67,7 +71,8 @@ impl StepResult {
             (0, None) => format!("{} written", written.records),
             (in_doubt, _) => format!("{} written, {in_doubt} in doubt", written.records),
         });
-        let parts = [written, self.schema_id.map(|id| format!("id {id}")), self.problem().map(|it| it.cause.clone())];
+        let parts =
+            [written, self.schema_id.map(|id| format!("id {id}")), self.problem().map(|problem| problem.cause.clone())];
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
     }
 

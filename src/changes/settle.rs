@@ -69,7 +69,9 @@ fn is_shown(step: &Step, verdict: &StepResult, snapshot: &Snapshot) -> Option<bo
             let offsets = snapshot.offsets.as_ref()?.groups.get(group.as_str());
             let mut partitions = offsets.into_iter().flat_map(|offsets| &offsets.partitions);
             ItemValue::of_number(
-                partitions.find(|it| *it.topic == **topic && it.partition == *partition).and_then(|it| it.committed),
+                partitions
+                    .find(|offsets| *offsets.topic == **topic && offsets.partition == *partition)
+                    .and_then(|offsets| offsets.committed),
             )
         }
         Item::Group { group } => ItemValue::present_if(snapshot.groups.as_ref()?.by_name.contains_key(group.as_str())),
@@ -99,7 +101,9 @@ fn is_shown(step: &Step, verdict: &StepResult, snapshot: &Snapshot) -> Option<bo
             let found = snapshot.subjects.as_ref()?.get(subject);
             let mut versions = found.into_iter().flat_map(|subject| subject.versions.iter().flatten());
             return Some(
-                verdict.schema_id.map_or(found.is_none(), |id| versions.any(|it| it.id.is_none_or(|it| it == id))),
+                verdict
+                    .schema_id
+                    .map_or(found.is_none(), |id| versions.any(|version| version.id.is_none_or(|own_id| own_id == id))),
             );
         }
         Item::Compatibility { .. } => return None,

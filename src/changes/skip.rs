@@ -24,6 +24,7 @@ use crate::records::{ReadEvent, ReadRequest};
 
 const POLL: Duration = Duration::from_millis(500);
 
+/// Which partition's commit to move past one record.
 #[derive(Clone, Debug)]
 pub struct SkipOptions {
     pub group: String,

@@ -12,6 +12,7 @@ use crate::kafka::change::ConfigOwner;
 use crate::model::number::Decimal;
 use crate::projection::Acl;
 
+/// One item's value before and after a change.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Step {
     #[serde(flatten)]
@@ -30,6 +31,7 @@ pub struct Step {
 /// Kinds of client, such as `user`, each with a name or `None` for the default.
 pub type QuotaClient = Vec<(String, Option<String>)>;
 
+/// Something in a cluster or a registry that a change can set.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(tag = "item", rename_all = "snake_case")]
 pub enum Item {
@@ -136,7 +138,9 @@ impl ItemValue {
         let (Self::Text(left), Self::Text(right)) = (self, other) else { return self == other };
         let is_same = |(left, right): (&str, &str)| match (left.trim(), right.trim()) {
             (left, right) if left.to_ascii_lowercase().parse::<bool>().is_ok() => left.eq_ignore_ascii_case(right),
-            (left, right) => left == right || Decimal::parse(left).is_some_and(|it| Some(it) == Decimal::parse(right)),
+            (left, right) => {
+                left == right || Decimal::parse(left).is_some_and(|number| Some(number) == Decimal::parse(right))
+            }
         };
         left.split(',').count() == right.split(',').count() && left.split(',').zip(right.split(',')).all(is_same)
     }

@@ -22,7 +22,7 @@ impl Changes {
     pub(super) async fn plan_create_topic(&self, topic: NewTopic) -> Result<ChangePlan, Problem> {
         let name = topic.name.as_str();
         refuse_internal(name, false)?;
-        let is_legal = |it: char| it.is_ascii_alphanumeric() || "._-".contains(it);
+        let is_legal = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
         if !(1..=249).contains(&name.len()) || !name.chars().all(is_legal) || matches!(name, "." | "..") {
             return Err(usage(
                 format!("`{name}` cannot name a topic"),

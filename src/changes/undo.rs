@@ -16,7 +16,7 @@ impl Changes {
         // A group is there again as soon as it has a commit.
         let sent = logged.steps.iter().zip(&logged.outcomes).filter(|(_, outcome)| **outcome != StepOutcome::Failed);
         let steps: Vec<Step> =
-            sent.map(|(step, _)| step.clone()).filter(|it| !matches!(it.item, Item::Group { .. })).collect();
+            sent.map(|(step, _)| step.clone()).filter(|step| !matches!(step.item, Item::Group { .. })).collect();
         let standing = match steps.first().map(|step| &step.item) {
             Some(Item::Offset { group, .. }) => Some(self.standing(group).await?),
             _ => None,
@@ -26,7 +26,8 @@ impl Changes {
         // An item that is as it was before needs nothing: the change never reached it, or an earlier undo did.
         let changed: Vec<_> = steps.iter().zip(&now).filter(|(step, now)| !now.agrees_with(&step.before)).collect();
         let strays = changed.iter().filter(|(step, now)| !step.is_met_by(now));
-        if let Some(problem) = moved(&format!("change {}", logged.id), strays.map(|it| (&it.0.item, &it.0.after, it.1)))
+        if let Some(problem) =
+            moved(&format!("change {}", logged.id), strays.map(|stray| (&stray.0.item, &stray.0.after, stray.1)))
         {
             return Err(problem);
         }
@@ -61,7 +62,9 @@ fn choose(history: &[JournalEntry], id: Option<u64>) -> Result<&JournalEntry, Pr
     };
     let logged = match id {
         None => standing.next().ok_or_else(|| missing("the journal has no change to undo".to_owned()))?,
-        Some(id) => history.iter().find(|it| it.id == id).ok_or_else(|| missing(format!("there is no change {id}")))?,
+        Some(id) => {
+            history.iter().find(|entry| entry.id == id).ok_or_else(|| missing(format!("there is no change {id}")))?
+        }
     };
     let why = match (logged.state(), &logged.final_because) {
         (ChangeState::Failed, _) => "it changed nothing",

@@ -1,7 +1,8 @@
 //! `acls`, `quotas` and `users`.
 
 use super::table;
-use super::{Context, Outcome};
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
 use crate::diagnosis::Answer;
 use crate::engine::json::access::{acl_json, quota_json, user_json};
 use crate::projection::{Acl, Quota, ScramUser};
@@ -31,7 +32,11 @@ pub async fn users(mut context: Context<'_>) -> Outcome {
     let Answer { value: users, coverage } = context.received(context.engine.users().await)?;
     let as_cells = |user: &ScramUser| {
         let mechanisms = table::list(user.credentials.iter().map(|credential| &credential.mechanism));
-        vec![user.name.clone(), mechanisms, table::list(user.credentials.iter().map(|it| it.iterations))]
+        vec![
+            user.name.clone(),
+            mechanisms,
+            table::list(user.credentials.iter().map(|credential| credential.iterations)),
+        ]
     };
     context.console.list(&users, user_json, &["NAME", "MECHANISMS", "ITERATIONS"], as_cells)?;
     context.console.if_none(&users, "the cluster has no SCRAM users; Kafka does not list users of other kinds");

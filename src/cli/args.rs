@@ -8,13 +8,17 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::console::{Console, OutputFormat};
+use super::decoding;
+use super::export;
+use super::index;
+use super::records;
+use super::tail;
 use super::view::ViewFlags;
-use super::{Stop, decoding, export, index, records, tail};
+use crate::cli::flags::CONNECTING;
+use crate::cli::outcome::Stop;
 use crate::config::{CliOverrides, Isolation};
 use crate::model::ErrorCode;
 use crate::model::{Problem, time};
-
-pub const CONNECTING: &str = "Connecting";
 
 const EXAMPLES: &str = "Examples:
   klane demo                                         try it, with no cluster
@@ -64,10 +68,10 @@ pub struct ConnectionFlags {
     /// Allow changes to the cluster
     #[arg(long, global = true)]
     writable: bool,
-    /// Take the cluster's state from the topic that `klane serve --publish` writes, in place of asking the brokers
+    /// Read the cluster's state from a topic that `klane serve --publish` writes, instead of polling the brokers
     #[arg(long, global = true, value_name = "TOPIC", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     attach: Option<String>,
-    /// Ask the brokers, even if a topic to attach to is given
+    /// Poll the brokers, even if the config file sets `attach`
     #[arg(long, global = true)]
     no_attach: bool,
     /// The brokers' Prometheus JMX exporters: a URL with {host} or {id} in it, or ID=URL,ID=URL
@@ -76,7 +80,7 @@ pub struct ConnectionFlags {
     /// The config file [default: ~/.config/klane/config.toml]
     #[arg(long, global = true, env = "KLANE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Where klane stores things [default: ~/.local/share/klane]
+    /// The folder for indexes, history and the journal [default: ~/.local/share/klane]
     #[arg(long, global = true, env = "KLANE_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
     #[arg(skip)]
@@ -106,13 +110,14 @@ impl ConnectionFlags {
     }
 }
 
+/// Every command.
 #[derive(Subcommand)]
 pub enum Command {
     /// Open the terminal UI on a built-in cluster
     Demo(Box<Demo>),
     #[command(flatten)]
     Headless(Box<Headless>),
-    /// Keep the cluster's state for a team: a read-only JSON API, live updates, metrics, and a shared topic
+    /// Serve the cluster's state to a team: a read-only HTTP API, live updates, metrics and a shared topic
     Serve(super::serve::Arguments),
     /// Offer read-only tools to an assistant, by the Model Context Protocol on stdin and stdout
     Mcp(super::mcp::Arguments),
@@ -120,15 +125,17 @@ pub enum Command {
     Manual(super::manual::Command),
 }
 
+/// The arguments of `demo`.
 #[derive(Args)]
 pub struct Demo {
     /// Print the cluster's address and serve until Ctrl-C, for trying the other commands
-    #[arg(long, conflicts_with = "View")]
+    #[arg(long, conflicts_with = "ViewFlags")]
     pub serve: bool,
     #[command(flatten)]
     pub view: ViewFlags,
 }
 
+/// The commands that ask one cluster, print and end.
 #[derive(Subcommand)]
 pub enum Headless {
     /// List the topics
@@ -158,28 +165,28 @@ pub enum Headless {
     Quotas,
     /// List the SCRAM users
     Users,
-    /// Read each of the cluster's tables once, and show how that went
+    /// Poll each part of the cluster's state once, and show what failed or was denied
     Lanes,
-    /// Check the connection stage by stage, and stop at the first failure with its fix
+    /// Check the connection stage by stage, and say how to fix the first failure
     Doctor(super::doctor::Arguments),
-    /// Print one page of records, bounded in time
+    /// Print one page of records, newest first, within a few seconds
     Read(records::Read),
     /// Print every record that matches a query
     Search(records::Search),
     /// Print one record
     Get(records::Get),
-    /// Print everything up to the present end, in offset order within each partition
+    /// Print all records up to the current end offsets, in offset order within each partition
     Export(export::Export),
     /// Print records as they arrive
     Tail(tail::Tail),
-    /// Show a produce request's way, stage by stage: settings, measurements and the slowest stage
+    /// Show the stages of a produce request, with their settings, measurements and the slowest stage
     Path(super::produce_path::Arguments),
     #[command(flatten)]
-    OnCall(super::diagnosis::Command),
+    Diagnosis(super::diagnosis::Command),
     #[command(flatten)]
     Trace(super::trace::Command),
     #[command(flatten)]
-    Recall(super::history::Command),
+    History(super::history::Command),
     #[command(flatten)]
     Changes(super::changes::Command),
     #[command(flatten)]
@@ -236,7 +243,13 @@ pub fn parse() -> (Result<Option<Arguments>, Stop>, Console) {
             (Ok(Some(arguments)), console)
         }
         Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => {
-            (help.print().map(|()| None).map_err(Stop::from), Console::new(None))
+            let klane = definition();
+            let names_a_command = words.iter().skip(1).any(|word| klane.find_subcommand(word).is_some());
+            let printed = match help.kind() {
+                ErrorKind::DisplayHelp if !names_a_command => super::help::grouped(klane).print_help(),
+                _ => help.print(),
+            };
+            (printed.map(|()| None).map_err(Stop::from), Console::new(None))
         }
         Err(error) => (Err(usage_problem(&error).into()), Console::new(format_among(&words))),
     }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Stop;
 use super::console::Console;
 use super::table::Table;
+use crate::cli::outcome::Stop;
 use crate::engine::json::configs::entries;
 use crate::projection::{Config, ConfigValue, Described};
 

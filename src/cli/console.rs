@@ -8,8 +8,8 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Stop;
 use super::table::Table;
+use crate::cli::outcome::Stop;
 use crate::engine::json::coverage::{ErrorJson, SummaryJson};
 use crate::engine::json::json_line;
 use crate::kafka::fetch::Wait;
@@ -23,12 +23,14 @@ const JSON_PROGRESS_PERIOD: Duration = Duration::from_secs(1);
 /// In a table's summary. The JSON one has them all.
 const MOST_GAPS_SHOWN: usize = 12;
 
+/// Whether the output is for people or for scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum OutputFormat {
     Table,
     Json,
 }
 
+/// A command's stdout and stderr.
 pub struct Console {
     pub format: OutputFormat,
     /// The terminal's width, if stdout is one.

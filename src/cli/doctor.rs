@@ -3,10 +3,13 @@
 use serde::Serialize;
 
 use super::console::OutputFormat;
-use super::{Context, Outcome, Status};
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 use crate::engine::doctor::{CheckState, DoctorCheck};
 use crate::model::text;
 
+/// The arguments of `doctor`.
 #[derive(clap::Args)]
 pub struct Arguments {}
 

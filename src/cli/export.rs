@@ -8,8 +8,13 @@ use clap::{Args, ValueEnum};
 
 use super::console::{Console, OutputFormat};
 use super::printer::Printer;
-use super::records::{ScopeFlags, conclude, drive};
-use super::{Context, Outcome, Status, Stop};
+use crate::cli::context::Context;
+use crate::cli::flags::ScopeFlags;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
+use crate::cli::reading::conclude;
+use crate::cli::reading::drive;
 use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource};
 use crate::engine::json::request::optional_query;
 use crate::model::ErrorCode;
@@ -18,6 +23,7 @@ use crate::model::{Problem, Record};
 use crate::payload::export::{Column, ExportFormat, ExportWriter};
 use crate::records::{ReadSummary, Selection};
 
+/// The arguments of `export`.
 #[derive(Args)]
 pub struct Export {
     #[command(flatten)]
@@ -26,7 +32,7 @@ pub struct Export {
     query: Option<String>,
     #[command(flatten)]
     layout: LayoutFlags,
-    /// Write to this file, which appears whole or not at all
+    /// Write to this file, which is created only if the export finishes
     #[arg(long, value_name = "PATH")]
     file: Option<PathBuf>,
     /// Replace the file if it exists
@@ -35,11 +41,12 @@ pub struct Export {
     /// Keep the file even if some records could not be read, or the export is stopped
     #[arg(long, requires = "file")]
     allow_gaps: bool,
-    /// Go on from the `next` of an export that had to stop
+    /// Continue from the `next` cursor of an export that had to stop
     #[arg(long)]
     cursor: Option<String>,
 }
 
+/// The flags that choose an export's format.
 #[derive(Args)]
 pub struct LayoutFlags {
     /// How to write the records
@@ -48,7 +55,7 @@ pub struct LayoutFlags {
     /// CSV with these columns, such as @time,@key,customer.email
     #[arg(long, value_name = "LIST")]
     columns: Option<String>,
-    /// A format string as kcat has them, such as '%p %o %k %s\n'; %{PATH} is a field
+    /// A format string like kcat's, such as '%p %o %k %s\n'; %{PATH} is a field
     #[arg(short = 'f', long, value_name = "STRING", allow_hyphen_values = true, conflicts_with_all = ["format", "columns"])]
     template: Option<String>,
 }
@@ -67,7 +74,7 @@ enum Kind {
 impl LayoutFlags {
     /// `None` leaves it to `-o`.
     pub fn layout(&self, file: Option<&Path>) -> Result<Option<ExportFormat>, Problem> {
-        let is_csv_file = file.and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+        let is_csv_file = file.and_then(Path::extension).is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));
         Ok(Some(match (&self.template, self.format, &self.columns) {
             (Some(template), ..) => ExportFormat::Template(template.parse()?),
             (_, None | Some(Kind::Csv), Some(columns)) => ExportFormat::Csv(Column::parse_list(columns)?),
@@ -128,7 +135,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(context: &Context, selection: &Selection, layout: Option<ExportFormat>) -> Self {
-        let writer = layout.map(|it| ExportWriter::new(it, std::io::stdout().is_terminal()));
+        let writer = layout.map(|layout| ExportWriter::new(layout, std::io::stdout().is_terminal()));
         let mut lines = Vec::new();
         // The headings wait for the first records, so that a read that cannot begin prints nothing.
         writer.iter().for_each(|writer| writer.begin(&mut lines));

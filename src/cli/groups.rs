@@ -2,7 +2,8 @@
 
 use super::console::OutputFormat;
 use super::table::{self, Table, figure};
-use super::{Context, Outcome};
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
 use crate::diagnosis::{Answer, GroupRow, LagRow};
 use crate::engine::json::groups;
 use crate::projection::{Member, PartitionOffsets};

@@ -5,7 +5,9 @@ use std::io::IsTerminal;
 use tokio::runtime::Runtime;
 
 use super::console::Console;
-use super::{Outcome, Status, log};
+use super::log;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 use crate::config::CliOverrides;
 use crate::config::user_state::places::Place;
 use crate::model::ErrorCode;

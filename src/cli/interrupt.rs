@@ -5,11 +5,13 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::Status;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::exit;
 
 /// How long a command has to say what it covered. One that is stuck writing to a full pipe still ends.
 const GRACE: Duration = Duration::from_millis(700);
 
+/// Tells whether Ctrl-C has been pressed.
 pub struct Interrupt(CancellationToken);
 
 impl Interrupt {
@@ -23,7 +25,7 @@ impl Interrupt {
                 signals.recv().await;
                 pressed.cancel();
                 let _ = tokio::time::timeout(GRACE, signals.recv()).await;
-                super::exit(Status::INTERRUPTED);
+                exit(Status::INTERRUPTED);
             });
         }
         Self(pressed)

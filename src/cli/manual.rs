@@ -8,8 +8,11 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
 use super::console::Console;
-use super::{Outcome, Status, args};
+use crate::cli::flags::CONNECTING;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 
+/// The commands that print klane's own documentation.
 #[derive(Subcommand)]
 pub enum Command {
     /// Print the script that completes klane's commands and flags in a shell
@@ -21,8 +24,7 @@ pub enum Command {
     Man,
 }
 
-pub fn run(command: Command, console: &mut Console) -> Outcome {
-    let mut definition = args::definition();
+pub fn run(command: Command, mut definition: clap::Command, console: &mut Console) -> Outcome {
     let mut text = Vec::new();
     match command {
         Command::Completions { shell } => clap_complete::generate(shell, &mut definition, "klane", &mut text),
@@ -49,9 +51,8 @@ fn write_page(definition: clap::Command, out: &mut Vec<u8>) -> io::Result<()> {
     }
     out.extend(rendered(&page, Man::render_options_section)?.bytes());
 
-    let is_common = |arg: &&clap::Arg| {
-        arg.is_global_set() || arg.get_id() == "help" || arg.get_help_heading() == Some(args::CONNECTING)
-    };
+    let is_common =
+        |arg: &&clap::Arg| arg.is_global_set() || arg.get_id() == "help" || arg.get_help_heading() == Some(CONNECTING);
     let common: Vec<_> = klane.get_arguments().filter(is_common).map(clap::Arg::get_id).collect();
     out.extend(b".SH COMMANDS\n");
     klane.get_subcommands().try_for_each(|command| write_command(command, &common, out))?;

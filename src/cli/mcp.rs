@@ -6,14 +6,17 @@ use clap::builder::RangedU64ValueParser;
 use tokio::runtime::Runtime;
 
 use super::console::Console;
-use super::{Outcome, Status, log};
+use super::log;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 use crate::config::CliOverrides;
 use crate::engine::Engine;
 use crate::server::mcp::{self, AllowedClusters, McpLimits};
 
+/// The arguments of `mcp`.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Refuse calls that read a cluster, past this many in a minute
+    /// The most calls that may read a cluster in one minute
     #[arg(long, value_name = "N", default_value_t = 60, value_parser = within(1, 10_000))]
     calls_per_minute: usize,
     /// Cut each result to this size; a token is about 3 bytes

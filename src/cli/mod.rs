@@ -7,12 +7,15 @@ mod changes;
 mod cluster;
 mod configs;
 mod console;
+mod context;
 mod decoding;
 mod detail;
 mod diagnosis;
 mod doctor;
 mod export;
+mod flags;
 mod groups;
+mod help;
 mod history;
 mod index;
 mod interactive;
@@ -20,9 +23,11 @@ mod interrupt;
 mod log;
 mod manual;
 mod mcp;
+mod outcome;
 mod printer;
 mod process;
 mod produce_path;
+mod reading;
 mod records;
 mod serve;
 mod table;
@@ -30,109 +35,28 @@ mod tail;
 mod trace;
 mod view;
 
-use std::io;
-
-use serde_json::json;
 use tokio::runtime::Runtime;
 
+use crate::cli::context::Context;
+use crate::cli::context::tell_origin;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
+use crate::cli::outcome::exit;
 use crate::diagnosis::Coverage;
 use crate::engine::Engine;
 use crate::model::ErrorCode;
 use crate::model::Problem;
-use crate::model::text;
-use crate::projection::Snapshot;
 use args::{Arguments, Command, Headless};
 use console::Console;
 use interrupt::Interrupt;
-
-/// How a command ended, which decides the exit status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Status {
-    Done,
-    NothingFound,
-    /// A check found something wrong.
-    Findings,
-    Error,
-    Incomplete,
-    Signal(i32),
-}
-
-impl Status {
-    const INTERRUPTED: Self = Self::Signal(signal_hook::consts::SIGINT);
-
-    fn code(self) -> i32 {
-        match self {
-            Self::Done => 0,
-            Self::NothingFound | Self::Findings => 1,
-            Self::Error => 2,
-            Self::Incomplete => 3,
-            Self::Signal(signal) => 128 + signal,
-        }
-    }
-}
-
-/// Why a command stopped early.
-enum Stop {
-    Failed(Problem),
-    /// Whoever read the output has had enough.
-    PipeClosed,
-}
-
-impl From<Problem> for Stop {
-    fn from(problem: Problem) -> Self {
-        Self::Failed(problem)
-    }
-}
-
-/// For writes to stdout.
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::BrokenPipe => Self::PipeClosed,
-            _ => Problem::new(ErrorCode::Output, format!("cannot write the output: {error}"), "Check where it goes.")
-                .into(),
-        }
-    }
-}
-
-type Outcome = Result<Status, Stop>;
-
-/// What every headless command works with.
-struct Context<'a> {
-    engine: Engine,
-    console: &'a mut Console,
-    interrupt: Interrupt,
-}
-
-impl Context<'_> {
-    /// For what the engine gave from its tables.
-    fn received<T>(&mut self, reply: Result<T, Problem>) -> Result<T, Problem> {
-        tell_origin(self.console, &self.engine.snapshot());
-        reply
-    }
-
-    /// After an answer has been printed: warns of what it lacks.
-    fn conclude(&mut self, coverage: &Coverage) -> Status {
-        coverage.problems().into_iter().for_each(|problem| self.console.caution(problem));
-        if coverage.is_complete() { Status::Done } else { Status::Incomplete }
-    }
-}
-
-/// Under --attach: how old the tables are, or why the topic did not give them.
-fn tell_origin(console: &mut Console, snapshot: &Snapshot) {
-    if let Some(problem) = snapshot.attachment.as_ref().and_then(|attachment| attachment.fault()) {
-        console.caution(problem);
-    } else if let Some((topic, age)) = snapshot.shared_age() {
-        let words = format!("from `{topic}`, up to {} old", text::span(age));
-        console.tell(&json!({"type": "progress", "attached": topic, "age_ms": age.as_millis() as u64}), &words);
-    }
-}
 
 pub fn main() -> ! {
     process::prepare();
     let (arguments, mut console) = args::parse();
     process::hide_secret_arguments();
-    let outcome = arguments.and_then(|arguments| arguments.map_or(Ok(Status::Done), |it| run(it, &mut console)));
+    let outcome =
+        arguments.and_then(|arguments| arguments.map_or(Ok(Status::Done), |arguments| run(arguments, &mut console)));
     let status = match (outcome, console.finish()) {
         (Ok(status), Ok(())) => status,
         (Err(Stop::Failed(problem)), _) | (_, Err(Stop::Failed(problem))) => {
@@ -142,11 +66,6 @@ pub fn main() -> ! {
         _ => Status::Done,
     };
     exit(status)
-}
-
-/// Runs no destructors: librdkafka's can hang, and OpenSSL's would race with its threads.
-fn exit(status: Status) -> ! {
-    signal_hook::low_level::exit(status.code())
 }
 
 fn run(arguments: Arguments, console: &mut Console) -> Outcome {
@@ -170,7 +89,7 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
             let args::Demo { serve, view } = *demo;
             return interactive::demo(runtime, choices, view.place()?.or(arguments.view.place()?), serve, console);
         }
-        Some(Command::Manual(command)) => return manual::run(command, console),
+        Some(Command::Manual(command)) => return manual::run(command, args::definition(), console),
         Some(Command::Headless(_) | Command::Mcp(_) | Command::Serve(_)) if arguments.view.is_given() => {
             let next_step = "Put the name after the command, as in `klane read TOPIC` or `klane group GROUP`.";
             return Err(Problem::new(
@@ -184,7 +103,7 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         Some(Command::Mcp(arguments)) => return mcp::run(runtime, &choices, &arguments, console),
         Some(Command::Headless(command)) => *command,
     };
-    if let Headless::Recall(command) = &command
+    if let Headless::History(command) = &command
         && let Some(outcome) = history::run_alone(command, &choices, console)
     {
         return outcome;
@@ -217,9 +136,9 @@ async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {
         Headless::Export(arguments) => export::export(context, arguments).await,
         Headless::Tail(arguments) => tail::tail(context, arguments).await,
         Headless::Path(arguments) => produce_path::run(context, arguments).await,
-        Headless::OnCall(command) => diagnosis::run(context, command).await,
+        Headless::Diagnosis(command) => diagnosis::run(context, command).await,
         Headless::Trace(command) => trace::run(context, command).await,
-        Headless::Recall(command) => history::run(context, command).await,
+        Headless::History(command) => history::run(context, command).await,
         Headless::Changes(command) => changes::run(context, command).await,
         Headless::Index(command) => index::run(context, command).await,
         Headless::Decoding(command) => decoding::run(context, command).await,

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::console::{Console, OutputFormat};
 use super::table::pad;
-use super::{Context, Stop};
+use crate::cli::context::Context;
+use crate::cli::outcome::Stop;
 use crate::engine::Engine;
 use crate::engine::json::preview;
 use crate::model::text;
@@ -19,6 +20,7 @@ const MOST_KEY_WIDTH: usize = 40;
 /// However narrow the terminal, this much of a value shows.
 const LEAST_VALUE_WIDTH: usize = 20;
 
+/// Prints records as JSON lines or as the rows of a table.
 pub struct Printer {
     engine: Engine,
     formats: Formats,

@@ -16,7 +16,7 @@ pub fn prepare() {
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
     let limit = getrlimit(Resource::Nofile);
     let allowed = limit.maximum.map_or(OPEN_FILES, |most| most.min(OPEN_FILES));
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.current.map(|it| it.max(allowed)), ..limit });
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.current.map(|current| current.max(allowed)), ..limit });
 }
 
 /// Every user can list a process's arguments. Call it once they are parsed, since it overwrites them. Only Linux allows it.

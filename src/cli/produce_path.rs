@@ -7,7 +7,10 @@ use serde::Serialize;
 use super::changes::{ConfirmFlags, carry_out};
 use super::console::{Console, OutputFormat};
 use super::table::Table;
-use super::{Context, Outcome, Status, Stop};
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
 use crate::diagnosis::produce_path::probe::{Measured, Timing};
 use crate::diagnosis::produce_path::{Exporters, FigureSource, ProducePathReport, Setting, Stage, StageFigure, Unit};
 use crate::model::text;
@@ -15,6 +18,7 @@ use crate::model::time;
 
 const LONGEST_WINDOW: Duration = Duration::from_secs(3600);
 
+/// The arguments of `path`.
 #[derive(clap::Args)]
 pub struct Arguments {
     topic: String,
@@ -54,7 +58,8 @@ async fn show(context: Context<'_>, arguments: &Arguments, probe: Option<&Measur
         report = context.engine.path(&arguments.topic, Some(arguments.rate_over)) => report?,
         () = context.interrupt.wait() => return Ok(Status::INTERRUPTED),
     };
-    let problems: Vec<_> = report.survey.problems.iter().chain(probe.iter().flat_map(|it| &it.problems)).collect();
+    let problems: Vec<_> =
+        report.survey.problems.iter().chain(probe.iter().flat_map(|probe| &probe.problems)).collect();
     let console = context.console;
     match (console.format, probe) {
         (OutputFormat::Json, _) => console.json(&PathJson::new(&report, probe, !problems.is_empty()))?,
@@ -78,11 +83,12 @@ fn print(console: &mut Console, report: &ProducePathReport) -> Result<(), Stop> 
         console.line(&format!("{number}. {} ({})", stage.guide.title, stage.guide.side.name()))?;
         console.line(&format!("   {}", stage.guide.does))?;
         console.line(&format!("   Watch: {}", stage.guide.watch))?;
-        let settings = stage.settings.iter().map(|it| vec![it.name.into(), it.shown().into(), it.origin()]);
+        let settings =
+            stage.settings.iter().map(|setting| vec![setting.name.into(), setting.shown().into(), setting.origin()]);
         let figures = stage
             .figures
             .iter()
-            .filter(|it| it.source == FigureSource::Klane || report.survey.exporters != Exporters::Unset);
+            .filter(|figure| figure.source == FigureSource::Klane || report.survey.exporters != Exporters::Unset);
         let rows = Table::new(&["", ">", ""], settings.chain(figures.map(figure_cells))).render();
         rows.lines().skip(1).try_for_each(|row| console.line(&format!("   {row}")))?;
         console.line("")?;
@@ -215,7 +221,9 @@ impl<'a> PathJson<'a> {
             sample: SampleJson {
                 partitions: survey.sampled_partitions,
                 batches: survey.batches.len(),
-                codecs: codecs.map(|it| CodecJson { codec: it.codec, batches: it.batches, ratio: it.ratio }).collect(),
+                codecs: codecs
+                    .map(|used| CodecJson { codec: used.codec, batches: used.batches, ratio: used.ratio })
+                    .collect(),
             },
             probe: probe.map(|probe| probe.timings.iter().map(timing_json).collect()),
             partial,

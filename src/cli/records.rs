@@ -3,69 +3,27 @@
 use std::sync::Arc;
 
 use clap::Args;
-use clap::builder::RangedU64ValueParser;
 
+use super::detail;
 use super::printer::Printer;
-use super::{Context, Outcome, Status, Stop, decoding, detail, index, trace};
-use crate::config::index::ReadRate;
+use super::trace;
+use crate::cli::context::Context;
+use crate::cli::flags::BoundFlags;
+use crate::cli::flags::FormatFlags;
+use crate::cli::flags::ScopeFlags;
+use crate::cli::flags::SearchFlags;
+use crate::cli::flags::positive;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
+use crate::cli::reading::check_formats;
+use crate::cli::reading::conclude;
+use crate::cli::reading::drive;
 use crate::engine::json::request::{self, DEFAULT_PAGE, optional_query};
-use crate::model::ErrorCode;
 use crate::model::text::topic_list;
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};
-use crate::records::{ReadDeadline, ReadEvent, ReadJob, ReadRequest, ReadSummary, Selection, Start};
-
-#[derive(Args)]
-pub struct ScopeFlags {
-    /// Topic names or globs, separated by commas
-    topics: String,
-    #[command(flatten)]
-    bounds: BoundFlags,
-}
-
-impl ScopeFlags {
-    pub fn selection(&self, query: Option<Query>) -> Result<Selection, Problem> {
-        self.bounds.selection(topic_list(&self.topics), query)
-    }
-}
-
-#[derive(Args)]
-pub struct BoundFlags {
-    /// Only this partition; repeatable
-    #[arg(short, long = "partition", value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(0..))]
-    partitions: Vec<i32>,
-    /// From this time on: RFC 3339, epoch milliseconds, or relative such as -15m
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
-    since: Option<String>,
-    /// Before this time
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
-    until: Option<String>,
-    /// Read at most this much a second: records, such as 5000, or a size, such as 20MB
-    #[arg(long, value_name = "RATE")]
-    max_rate: Option<ReadRate>,
-    #[command(flatten)]
-    formats: decoding::FormatFlags,
-}
-
-impl BoundFlags {
-    pub fn selection(&self, topics: Vec<String>, query: Option<Query>) -> Result<Selection, Problem> {
-        let (since, until) = request::time_bounds("--", self.since.as_deref(), self.until.as_deref())?;
-        Ok(Selection {
-            topics,
-            partitions: self.partitions.iter().copied().collect(),
-            since,
-            until,
-            query: query.map(Arc::new),
-            formats: self.formats.formats()?,
-            max_rate: self.max_rate,
-            ..Selection::default()
-        })
-    }
-}
-
-pub fn positive() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..)
-}
+use crate::records::{ReadDeadline, ReadRequest, ReadSummary, Selection, Start};
 
 #[derive(Args)]
 struct Paging {
@@ -75,7 +33,7 @@ struct Paging {
     /// At most this many records, across all topics
     #[arg(short = 'n', long, value_name = "N", value_parser = positive())]
     limit: Option<usize>,
-    /// The `next` or `prev` of an earlier summary
+    /// Continue from the `next` or `prev` cursor in an earlier summary
     #[arg(long)]
     cursor: Option<String>,
 }
@@ -86,6 +44,7 @@ impl Paging {
     }
 }
 
+/// The arguments of `read`.
 #[derive(Args)]
 pub struct Read {
     #[command(flatten)]
@@ -104,6 +63,7 @@ pub async fn read(mut context: Context<'_>, arguments: Read) -> Outcome {
     Ok(conclude(&mut context, &summary, Status::Done))
 }
 
+/// The arguments of `search`.
 #[derive(Args)]
 pub struct Search {
     #[command(flatten)]
@@ -122,7 +82,7 @@ pub struct Search {
     #[arg(long, value_name = "FIELDS", value_delimiter = ',', conflicts_with_all = ["oldest", "cursor"])]
     group_by: Vec<String>,
     #[command(flatten)]
-    index: index::SearchFlags,
+    index: SearchFlags,
 }
 
 pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
@@ -155,6 +115,7 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
     Ok(conclude(&mut context, &summary, Status::NothingFound))
 }
 
+/// The arguments that name one record.
 #[derive(Args)]
 pub struct Get {
     topic: String,
@@ -163,7 +124,7 @@ pub struct Get {
     #[arg(value_parser = clap::value_parser!(i64).range(0..))]
     offset: i64,
     #[command(flatten)]
-    formats: decoding::FormatFlags,
+    formats: FormatFlags,
 }
 
 impl Get {
@@ -199,55 +160,8 @@ pub fn print_whole(context: &mut Context, printer: &mut Printer, records: &[Arc<
     }
 }
 
-pub async fn check_formats(context: &Context<'_>, selection: &Selection) -> Result<(), Problem> {
-    context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await
-}
-
 async fn print(context: &mut Context<'_>, request: ReadRequest) -> Result<ReadSummary, Stop> {
     let mut printer = Printer::new(context, &request.selection);
     let job = context.engine.hits(request);
     drive(context, job, |context, hits| printer.print_hits(context.console, hits)).await
-}
-
-/// Runs a job to its end, with progress. Ctrl-C cancels it, and the summary still says what was covered.
-pub async fn drive<Item>(
-    context: &mut Context<'_>,
-    mut job: ReadJob<Vec<Item>>,
-    mut receive: impl FnMut(&mut Context, &[Item]) -> Result<(), Stop>,
-) -> Result<ReadSummary, Stop> {
-    super::process::keep_buffers();
-    loop {
-        let event = job.next_or_cancel_on(context.interrupt.wait()).await;
-        match event {
-            Some(ReadEvent::Records(records)) => receive(context, &records)?,
-            Some(ReadEvent::Progress(progress)) => context.console.progress(progress),
-            Some(ReadEvent::Done(summary)) => return Ok(summary),
-            Some(ReadEvent::Failed(_)) if job.is_cancelled() => super::exit(Status::INTERRUPTED),
-            Some(ReadEvent::Failed(problem)) => return Err(problem.into()),
-            None => {
-                return Err(Problem::new(
-                    ErrorCode::Internal,
-                    "the read ended without a word",
-                    "This is a fault in klane.",
-                )
-                .into());
-            }
-        }
-        context.console.flush()?;
-    }
-}
-
-/// Prints the summary, and gives the first status that applies. `when_empty` is for a complete read of no records.
-pub fn conclude(context: &mut Context, summary: &ReadSummary, when_empty: Status) -> Status {
-    context.console.summary(summary);
-    status(context, summary, when_empty)
-}
-
-pub fn status(context: &Context, summary: &ReadSummary, when_empty: Status) -> Status {
-    match summary {
-        _ if context.interrupt.happened() => Status::INTERRUPTED,
-        _ if !summary.complete() => Status::Incomplete,
-        ReadSummary { records: 0, .. } => when_empty,
-        _ => Status::Done,
-    }
 }

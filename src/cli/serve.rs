@@ -11,7 +11,9 @@ use tokio::sync::mpsc;
 
 use super::console::Console;
 use super::interrupt::Interrupt;
-use super::{Outcome, Status, log};
+use super::log;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 use crate::config::CliOverrides;
 use crate::engine::Engine;
 use crate::engine::share::{PublisherRole, is_refusal};
@@ -19,9 +21,10 @@ use crate::model::Problem;
 use crate::projection::LaneId;
 use crate::server::http::{self, HttpLimits, Listener};
 
+/// The arguments of `serve`.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// With port 0 a free one is taken
+    /// The address to listen on; port 0 picks a free port
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7092")]
     listen: String,
     /// The token that clients must send [default: KLANE_TOKEN, or one that klane makes and keeps in its data folder]
@@ -36,10 +39,10 @@ pub struct Arguments {
     /// Publish ACLs, quotas and SCRAM users' names too
     #[arg(long, requires = "publish")]
     publish_access: bool,
-    /// Refuse pages, searches, traces and exports past this many at once
+    /// The most pages, searches, traces and exports that may run at once
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = RangedU64ValueParser::<usize>::new().range(1..=64))]
     max_searches: usize,
-    /// Refuse tails past this many at once
+    /// The most tails that may run at once
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = RangedU64ValueParser::<usize>::new().range(1..=128))]
     max_tails: usize,
 }
@@ -117,7 +120,7 @@ fn tell_role(console: &mut Console, role: PublisherRole) {
 
 /// Passes on a problem once, however long it lasts.
 async fn pass_on(engine: &Engine, last: &mut Option<Problem>, now: Option<Problem>, troubles: &mpsc::Sender<Problem>) {
-    if std::mem::replace(last, now.clone()).map(|it| it.code) != now.as_ref().map(|it| it.code)
+    if std::mem::replace(last, now.clone()).map(|problem| problem.code) != now.as_ref().map(|problem| problem.code)
         && let Some(problem) = now
     {
         let cause = format!("{}: {}", engine.settings().cluster_name, problem.cause);

@@ -2,10 +2,12 @@
 
 use crate::diagnosis::Total;
 use crate::model::text;
+use crate::model::time;
 use crate::projection::Partition;
 
 const GUTTER: &str = "  ";
 
+/// Rows of text under headings.
 pub struct Table {
     /// The headings first. Every cell is escaped.
     rows: Vec<Vec<String>>,
@@ -78,6 +80,13 @@ pub fn notes(notes: impl IntoIterator<Item = Option<String>>) -> String {
 
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+}
+
+/// What a value takes of a table's line when there is no terminal to measure.
+pub const CELL_WIDTH: usize = 100;
+
+pub fn moment(millis: Option<i64>) -> String {
+    millis.map(time::format_rfc3339).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -6,8 +6,12 @@ use clap::Args;
 use serde_json::json;
 
 use super::export::{LayoutFlags, Stream};
-use super::records::{ScopeFlags, conclude, positive};
-use super::{Context, Outcome, Status};
+use crate::cli::context::Context;
+use crate::cli::flags::ScopeFlags;
+use crate::cli::flags::positive;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::reading::conclude;
 use crate::engine::json::request::optional_query;
 use crate::model::{Gap, Problem, Warning, WarningKind};
 use crate::records::{Delivery, ReadSummary, TailEvent, TailFrame, TailRequest, TailStart};
@@ -19,13 +23,14 @@ const MOST_GAPS_KEPT: usize = 1_000;
 /// The backlog is found newest first, so all of it is held before any is printed.
 const MOST_BACKLOG: u64 = 1_000_000;
 
+/// The arguments of `tail`.
 #[derive(Args)]
 pub struct Tail {
     #[command(flatten)]
     scope: ScopeFlags,
     /// Only the records that match
     query: Option<String>,
-    /// Exit after this many records, the backlog among them
+    /// Exit after this many records, including those from --last
     #[arg(short = 'n', long, value_name = "N", value_parser = positive())]
     limit: Option<usize>,
     /// Begin with this many of the newest records

@@ -8,6 +8,7 @@ use crate::model::ErrorCode;
 use crate::model::text::topic_list;
 use crate::model::{Problem, time};
 
+/// The flags that choose where the terminal UI opens.
 #[derive(Args, Default, PartialEq, Eq)]
 #[command(next_help_heading = "Where the terminal UI opens")]
 pub struct ViewFlags {
@@ -44,7 +45,7 @@ pub struct ViewFlags {
     /// Select this topic on Home
     #[arg(long, value_name = "TOPIC")]
     select: Option<String>,
-    /// Then open a view as after `:`, such as brokers or 'changed 03:00'; repeatable
+    /// Open a view by its `:` command, such as brokers or 'changed 03:00'; repeatable
     #[arg(long, value_name = "COMMAND")]
     open: Vec<String>,
 }

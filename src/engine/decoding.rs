@@ -125,7 +125,9 @@ impl Engine {
     pub async fn schema_diff(&self, subject: String, old: u32, new: Option<u32>) -> Result<Vec<DiffLine>, Problem> {
         let both = tokio::try_join!(self.schema_text(subject.clone(), Some(old)), self.schema_text(subject, new))?;
         let [old, new] = <[SchemaText; 2]>::from(both).map(|schema| {
-            let line = |it: &Reference| format!("// {} is {} v{}\n", it.name, it.subject, it.version);
+            let line = |reference: &Reference| {
+                format!("// {} is {} v{}\n", reference.name, reference.subject, reference.version)
+            };
             schema.references.iter().map(line).collect::<String>() + &schema.text
         });
         self.off_thread(move |_| Ok(registry::diff(&old, &new))).await

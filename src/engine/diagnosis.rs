@@ -102,7 +102,8 @@ impl Engine {
         WatchOptions { length, mut told }: WatchOptions<impl FnMut(Duration, Duration)>,
     ) -> Result<Snapshot, Problem> {
         let snapshot = self.tables(LaneNeeds::Findings { only: only.clone() }).await?;
-        let is_missing = |name: &Arc<str>| snapshot.groups.as_ref().is_none_or(|it| !it.by_name.contains_key(name));
+        let is_missing =
+            |name: &Arc<str>| snapshot.groups.as_ref().is_none_or(|groups| !groups.by_name.contains_key(name));
         // Lanes, or a publisher's, have been watching all along.
         if self.is_live() || self.is_attached() || only.as_ref().is_some_and(is_missing) {
             return Ok(snapshot);
@@ -199,11 +200,12 @@ impl Engine {
             inquest.lack = self.read_commit_log(snapshot, &suspect.group, &mut inquest).await.err();
         }
         if let Some(earlier) = earlier {
-            let is_new =
-                |it: &PartitionProbe| unprobed.iter().any(|of| (&of.topic, of.partition) == (&it.topic, it.partition));
+            let is_new = |probe: &PartitionProbe| {
+                unprobed.iter().any(|of| (&of.topic, of.partition) == (&probe.topic, probe.partition))
+            };
             let offsets = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(&suspect.group));
-            let commit = |it: &PartitionProbe| offsets?.partition(&it.topic, it.partition)?.committed;
-            let still_holds = |it: &&PartitionProbe| !is_new(it) && commit(it) == Some(it.committed);
+            let commit = |probe: &PartitionProbe| offsets?.partition(&probe.topic, probe.partition)?.committed;
+            let still_holds = |probe: &&PartitionProbe| !is_new(probe) && commit(probe) == Some(probe.committed);
             inquest.probes.extend(earlier.probes.iter().filter(still_holds).cloned());
             inquest.usual_pause = inquest.usual_pause.or(earlier.usual_pause);
         }

@@ -9,6 +9,7 @@ pub use probe::{ClusterHealth, probe};
 use super::Engine;
 use crate::model::{Job, Problem, off_thread, supervised};
 
+/// One of the doctor's checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckId {
     Name,
@@ -40,6 +41,7 @@ impl CheckId {
     }
 }
 
+/// How one of the doctor's checks stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckState {
     Running,

@@ -73,8 +73,11 @@ impl Engine {
             }
             let connection = &settings.connection;
             let hash = |text: String| xxh3_64(text.as_bytes()) as u32;
-            let identity = IDENTITY.map(|key| connection.properties.get(key).map_or("", |it| it.expose()));
-            let dialled = connection.bootstrap.iter().map(|it| connection.broker_map.get(it).unwrap_or(it).to_string());
+            let identity = IDENTITY.map(|key| connection.properties.get(key).map_or("", |property| property.expose()));
+            let dialled = connection
+                .bootstrap
+                .iter()
+                .map(|address| connection.broker_map.get(address).unwrap_or(address).to_string());
             let viewer = Viewer { login: hash(identity.join("\n")), listener: hash(Vec::from_iter(dialled).join(",")) };
             Recorder::new(archive, settings.history.clone(), settings.tuning.clone(), viewer)
         });

@@ -16,6 +16,7 @@ use crate::payload::Formats;
 use crate::projection::Projection;
 use crate::records::{ReadEvent, ReadJob, ReadRequest, Records, Selection, Tally, topics};
 
+/// The indexer, and the reader whose searches use its indexes.
 pub(super) struct IndexServices {
     indexer: Arc<Indexer>,
     /// With the planner.

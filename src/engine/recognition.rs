@@ -15,7 +15,9 @@ impl Engine {
         }
         let parts = Arc::downgrade(&self.0);
         self.0.runtime.spawn(async move {
-            while let Some((admin, projection)) = parts.upgrade().map(|it| (it.admin.clone(), it.projection.clone())) {
+            while let Some((admin, projection)) =
+                parts.upgrade().map(|parts| (parts.admin.clone(), parts.projection.clone()))
+            {
                 if let Some(topology) = projection.topology.load_full() {
                     // A failure comes again, and is reported, at the first read or change.
                     let _ = admin.recognise(&topology).await;

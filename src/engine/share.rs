@@ -26,6 +26,7 @@ const LISTEN: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
+/// What this engine publishes to, or takes from, a shared topic.
 #[derive(Default)]
 pub(super) struct ShareState {
     published: OnceLock<Arc<str>>,

@@ -28,8 +28,8 @@ impl Engine {
             return self.read_once(need).await;
         }
         let has_tried = |snapshot: &Snapshot| {
-            let is_tried = |&lane: &LaneId| snapshot.lane(lane).is_none_or(|it| it.state != LaneState::Pending);
-            snapshot.lane(LaneId::Topology).is_some_and(|it| it.stale) || need.lanes().iter().all(is_tried)
+            let is_tried = |&lane: &LaneId| snapshot.lane(lane).is_none_or(|health| health.state != LaneState::Pending);
+            snapshot.lane(LaneId::Topology).is_some_and(|health| health.stale) || need.lanes().iter().all(is_tried)
         };
         let mut commits = self.commits();
         let waiting = async {
@@ -72,8 +72,9 @@ impl Engine {
     /// With a topic: the groups that read it, and their lag on it alone.
     pub async fn groups(&self, topic: Option<&str>) -> AnswerResult<Vec<GroupRow>> {
         let owned = topic.map(str::to_owned);
-        let reply =
-            self.answer(LaneNeeds::Groups { only: None }, move |it| answers::groups(it, owned.as_deref())).await;
+        let reply = self
+            .answer(LaneNeeds::Groups { only: None }, move |snapshot| answers::groups(snapshot, owned.as_deref()))
+            .await;
         if let Some(name) = topic { self.about_topic(name, reply).await } else { reply }
     }
 

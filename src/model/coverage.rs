@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::ErrorCode;
 
+/// Why a read could not see some offsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum GapReason {
     /// The leader did not answer in time.
@@ -85,6 +86,7 @@ impl fmt::Display for Gap {
     }
 }
 
+/// What a warning is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WarningKind {
     /// An open transaction holds the read back at the last stable offset.

@@ -63,6 +63,7 @@ pub struct DeadLetter<'a> {
     pub stage: Option<Cow<'a, str>>,
 }
 
+/// Where the record that failed was read from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DeadLetterOrigin<'a> {
     pub topic: Option<Cow<'a, str>>,
@@ -155,7 +156,7 @@ impl<'a> DeadLetter<'a> {
         let retry = |field: &'static str| {
             let own = record.headers().skip(first_origin).filter(|_| dialect == Framework::Spring);
             own.filter(move |(name, _)| name.strip_prefix(RETRY.as_bytes()) == Some(field.as_bytes()))
-                .filter_map(|it| it.1)
+                .filter_map(|header| header.1)
         };
         // Along retry topics, the later sets of origin headers name only those topics.
         let is_retried = retry("attempts").next().is_some();
@@ -195,7 +196,8 @@ impl<'a> DeadLetter<'a> {
     /// The root cause on one line, with no package before its class.
     pub fn in_short(&self) -> String {
         let class = self.root_cause.class.as_deref().and_then(|class| class.rsplit('.').next());
-        let parts: Vec<&str> = class.into_iter().chain(self.reason().and_then(|it| it.lines().next())).collect();
+        let parts: Vec<&str> =
+            class.into_iter().chain(self.reason().and_then(|reason| reason.lines().next())).collect();
         if parts.is_empty() { "cause unknown".into() } else { parts.join(": ") }
     }
 }

@@ -17,6 +17,7 @@ const ROUND_STEPS: [(i64, &[i64]); 5] = [
     (DAY, &[1, 2, 4, 8]),
 ];
 
+/// Counts of records by time.
 #[derive(Clone, Debug)]
 pub struct Histogram {
     step: i64,

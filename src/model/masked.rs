@@ -1,5 +1,6 @@
 //! How a key or value was read, which is all that stays known of its bytes after masking.
 
+/// What a key or a value was decoded as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Null,

@@ -106,7 +106,7 @@ fn without_trailing_zeros(digits: &[u8]) -> &[u8] {
 /// A whole number of bytes from `512`, `1.5MB` (powers of ten) or `64 KiB` (powers of two), in any letter case.
 pub fn parse_size(text: &str) -> Option<u64> {
     let text = text.trim();
-    let number = text.trim_end_matches(|it: char| it.is_ascii_alphabetic());
+    let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
     let factor = match text[number.len()..].to_ascii_lowercase().as_str() {
         "" | "b" => 1,
         "k" | "kb" => 1_000,

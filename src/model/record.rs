@@ -11,6 +11,7 @@ pub enum TimestampKind {
     LogAppend,
 }
 
+/// A record's time, and who set it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timestamp {
     /// Milliseconds since the epoch. A producer may send any value.
@@ -25,6 +26,7 @@ pub struct Header {
     pub value: Option<Vec<u8>>,
 }
 
+/// A Kafka record that owns its bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     pub topic: Arc<str>,

@@ -75,9 +75,9 @@ pub fn parse_duration(text: &str) -> Result<Duration, Problem> {
 fn duration(mut text: &str) -> Option<Duration> {
     let mut millis = 0u64;
     loop {
-        let (number, rest) = text.split_at(text.find(|it: char| !it.is_ascii_digit() && it != '.')?);
+        let (number, rest) = text.split_at(text.find(|next: char| !next.is_ascii_digit() && next != '.')?);
         let rest = rest.trim_start();
-        let (unit, rest) = rest.split_at(rest.find(|it: char| !it.is_ascii_alphabetic()).unwrap_or(rest.len()));
+        let (unit, rest) = rest.split_at(rest.find(|next: char| !next.is_ascii_alphabetic()).unwrap_or(rest.len()));
         let factor = match unit.to_ascii_lowercase().as_str() {
             "ms" => 1,
             "s" | "sec" => 1000,

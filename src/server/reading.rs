@@ -79,6 +79,7 @@ pub async fn one_record(
     }
 }
 
+/// A finished trace, and what it covered.
 pub struct TraceResult {
     pub selection: Selection,
     pub timeline: Timeline,

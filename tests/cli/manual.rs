@@ -14,7 +14,10 @@ fn klane() -> Klane {
 /// Each command's words and its help, starting with klane's own.
 fn helps(klane: &Klane, words: &[&str]) -> Vec<(String, String)> {
     let help = klane.ok(&[words, &["--help"]].concat()).stdout;
-    let listed = help.split("\n\n").find(|part| part.starts_with("Commands:")).unwrap_or_default();
+    // Commands come after the usage, in one group or several, and before the arguments and options.
+    let parts = help.split("\n\n").skip_while(|part| !part.starts_with("Usage:")).skip(1);
+    let is_of_commands = |part: &&str| !part.starts_with("Options:") && !part.starts_with("Arguments:");
+    let listed = &parts.take_while(is_of_commands).collect::<Vec<_>>().join("\n");
     let names = Regex::new(r"(?m)^  ([a-z-]+)").unwrap();
     let names = names.captures_iter(listed).map(|found| found.get(1).unwrap().as_str()).filter(|&name| name != "help");
     let inner: Vec<_> = names.flat_map(|name| helps(klane, &[words, &[name]].concat())).collect();
@@ -24,6 +27,14 @@ fn helps(klane: &Klane, words: &[&str]) -> Vec<(String, String)> {
 fn flags(help: &str) -> Vec<String> {
     let flag = Regex::new(r"(?m)^ {2,6}(?:-\w, )?(--[a-z-]+|-\w)\b").unwrap();
     flag.captures_iter(help).map(|found| found[1].to_owned()).collect()
+}
+
+#[test]
+fn the_help_groups_the_commands_by_task() {
+    let help = klane().ok(&["--help"]).stdout;
+    let group_of = |name: &str| help.split("\n\n").find(|part| part.contains(&format!("\n  {name} "))).unwrap();
+    assert!(group_of("check").starts_with("Find what is wrong:") && group_of("redrive").starts_with("Make changes"));
+    assert_eq!(group_of("man").lines().filter(|line| !line.starts_with("    ")).count(), 3, "{help}");
 }
 
 #[test]

@@ -64,8 +64,10 @@ fn an_attached_klane_has_the_tables_and_the_past_and_asks_for_neither() {
     assert!(asked.contains(&ApiKey::Fetch) && !asked.iter().any(|key| of_lanes.contains(key)), "{asked:?}");
 
     lab::klane().run(&["--attach", &state.name, "acls"]).fails("not_published", &["--publish-access"]);
-    let contents = contents(&state);
-    assert!(contents.contains(&group) && contents.contains("retention.ms"));
+    // Each table is published when its own lane has read it.
+    let contents = eventually("the groups and the configs are published", || {
+        Some(contents(&state)).filter(|contents| contents.contains(&group) && contents.contains("retention.ms"))
+    });
     for secret in ["private payload", "private key", "admin-secret", "changeit", "\"acls\""] {
         assert!(!contents.contains(secret), "{secret}");
     }

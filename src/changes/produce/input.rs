@@ -20,6 +20,7 @@ use crate::payload::{FormatChoice, Side};
 const MOST_BYTES: u64 = 100_000_000;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
+/// How the input of `produce` is split into records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InputFormat {
     /// `Records` if the first line has a `value_format`, as those of `klane export` do, and otherwise `Lines`.
@@ -209,8 +210,9 @@ fn is_exported(line: &[u8]) -> bool {
         verified: Option<IgnoredAny>,
     }
     line.trim_ascii_start().starts_with(b"{")
-        && serde_json::from_slice(line)
-            .is_ok_and(|it: Marks| it.value_format.is_some() || it.preview.is_some() && it.verified.is_some())
+        && serde_json::from_slice(line).is_ok_and(|marks: Marks| {
+            marks.value_format.is_some() || marks.preview.is_some() && marks.verified.is_some()
+        })
 }
 
 fn typed(key: Option<&[u8]>, value: Option<&[u8]>, parts: &mut Parts) -> Result<DraftRecord, Problem> {
@@ -257,7 +259,8 @@ fn record(json: &[u8], produce: &ProduceOptions, parts: &mut Parts) -> Result<Dr
     }
     let mut headers = Vec::new();
     for header in written.headers {
-        let placed = |it: Problem| Problem { cause: format!("header {}: {}", header.name, it.cause), ..it };
+        let placed =
+            |problem: Problem| Problem { cause: format!("header {}: {}", header.name, problem.cause), ..problem };
         let name = match header.name_format.as_deref() {
             Some("base64") => from_base64(header.name.as_bytes())?,
             _ => header.name.clone().into_bytes(),

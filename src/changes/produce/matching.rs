@@ -94,6 +94,7 @@ struct Match {
 /// A side, an id, a GUID or local name, a fingerprint, and whether klane printed them.
 type Key = (Side, Option<u32>, Option<String>, Option<String>, bool);
 
+/// Remembers which schema in this registry stands for each exported one.
 pub struct SchemaMatches {
     store: Arc<SchemaStore>,
     finder: Option<SchemaFinder>,
@@ -206,7 +207,9 @@ impl SchemaMatches {
                 }
             };
         };
-        if let Some(Ok(own)) = own.filter(|own| own.as_ref().is_ok_and(|it| it.fingerprint() == Some(fingerprint))) {
+        if let Some(Ok(own)) =
+            own.filter(|own| own.as_ref().is_ok_and(|schema| schema.fingerprint() == Some(fingerprint)))
+        {
             return Ok((Some(own), Place::Same));
         }
         if let Some(finder) = &mut self.finder {
@@ -218,7 +221,8 @@ impl SchemaMatches {
         let Some(definition) = &note.definition else { return Ok((None, Place::Unknown(self.lacking(side, note)))) };
         let damaged =
             |cause: String| bad_input(format!("its definition is damaged: {cause}"), "Export the records again.");
-        let definition: Definition = serde_json::from_str(definition.get()).map_err(|it| damaged(it.to_string()))?;
+        let definition: Definition =
+            serde_json::from_str(definition.get()).map_err(|error| damaged(error.to_string()))?;
         let schema = Arc::new(definition.compile()?);
         if schema.fingerprint() != Some(fingerprint) {
             return Err(damaged("it does not have the fingerprint beside it".into()));

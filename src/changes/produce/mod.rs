@@ -39,6 +39,7 @@ use sending::ProduceExecutor;
 use spool::{Spool, SpoolWriter};
 use tombstones::KeyLookup;
 
+/// What to write, where, and how to encode it.
 pub struct ProduceOptions {
     pub topic: String,
     /// It is read to its end while planning, on a thread that may block.
@@ -152,8 +153,9 @@ impl Changes {
                 .await?;
 
         let counts = Some(counts).filter(|_| !awaits_ids);
-        let partitions: Vec<i32> =
-            counts.as_ref().map_or_else(|| (0..width as i32).collect(), |it| it.keys().copied().collect());
+        let partitions: Vec<i32> = counts
+            .as_ref()
+            .map_or_else(|| (0..width as i32).collect(), |by_partition| by_partition.keys().copied().collect());
         let adding = partitions.iter().map(|&partition| {
             let item = Item::Records { topic: name.clone(), partition };
             match counts.as_ref().map(|counts| counts[&partition]) {
@@ -277,7 +279,7 @@ fn plan_registrations(
     let lacking = format!(
         "{} that the records need ({} at their source)",
         counted(wanted.len(), "schema"),
-        super::listed(wanted.iter().map(|it| it.source.clone()))
+        super::listed(wanted.iter().map(|missing| missing.source.clone()))
     );
     if !may_register {
         let next_step = "Nothing was sent. Add --register-schemas to register what is lacking; --dry-run shows where.";

@@ -51,7 +51,7 @@ impl<'a> Part<'a> {
 
     /// Whether it is as it was printed, as far as its digest tells.
     fn is_unedited(&self, format: &FormatChoice) -> bool {
-        let id = self.schema.as_ref().and_then(|it| it.id);
+        let id = self.schema.as_ref().and_then(|note| note.id);
         let now = || digest(self.json.get(), &self.types, &format.to_string(), self.compression.is_some(), id);
         self.digest.as_ref().is_some_and(|printed| *printed == now())
     }
@@ -96,16 +96,17 @@ pub fn plain(choice: &FormatChoice, bytes: &[u8]) -> Result<Vec<u8>, Problem> {
         FormatChoice::Json => (validate(text()?).map(|()| bytes.to_vec()))
             .map_err(|error| unfit(&format!("JSON: {} at byte {}", error.cause, error.offset))),
         FormatChoice::Int32 => {
-            text()?.trim().parse().map(|it| i32::to_be_bytes(it).into()).map_err(|_| unfit("an int32"))
+            text()?.trim().parse().map(|number| i32::to_be_bytes(number).into()).map_err(|_| unfit("an int32"))
         }
         FormatChoice::Int64 => {
-            text()?.trim().parse().map(|it| i64::to_be_bytes(it).into()).map_err(|_| unfit("an int64"))
+            text()?.trim().parse().map(|number| i64::to_be_bytes(number).into()).map_err(|_| unfit("an int64"))
         }
         FormatChoice::Uuid => parse_uuid(text()?.trim()).map(Vec::from).ok_or_else(|| unfit("a UUID")),
         other => Err(bad_input(format!("klane reads {other}, but does not write it"), EXACT)),
     }
 }
 
+/// Encodes the keys, values and headers of one topic's new records.
 pub struct Parts {
     decoders: Arc<Decoders>,
     topic: String,
@@ -142,7 +143,12 @@ impl Parts {
         let choice = match self.asked.or(configured.formats()).of(side) {
             FormatChoice::Avro | FormatChoice::Protobuf => latest()?,
             FormatChoice::Auto => {
-                match self.decoders.store().registry().and_then(|it| it.version_numbers(&self.subject(side))) {
+                match self
+                    .decoders
+                    .store()
+                    .registry()
+                    .and_then(|registry| registry.version_numbers(&self.subject(side)))
+                {
                     Ok(versions) if !versions.is_empty() => latest()?,
                     Ok(_) | Err(SchemaMissing::NoRegistry | SchemaMissing::Missing) => FormatChoice::Auto,
                     Err(lack) => {
@@ -231,9 +237,8 @@ impl Parts {
                 };
                 match part.compression.as_deref() {
                     None => bytes,
-                    Some("gzip") => {
-                        encode::deflate(&bytes).map_err(|it| bad_input(format!("cannot compress it: {it}"), EXACT))?
-                    }
+                    Some("gzip") => encode::deflate(&bytes)
+                        .map_err(|error| bad_input(format!("cannot compress it: {error}"), EXACT))?,
                     Some(other) => {
                         return Err(bad_input(format!("`{other}` is not a compression"), "Use gzip, or leave it out."));
                     }

@@ -15,6 +15,7 @@ const LEAST_ODDS: f64 = 1000.0;
 /// Java's, librdkafka's and Sarama's.
 const USUAL: [Partitioner; 3] = [Partitioner::Murmur2Random, Partitioner::ConsistentRandom, Partitioner::Fnv1aRandom];
 
+/// The partitioner chosen for a topic, and what its recent keys showed.
 pub struct Placement {
     pub partitioner: Partitioner,
     pub note: Option<String>,

@@ -62,7 +62,8 @@ pub fn first_record(record: &Record, decoder: &Decoder, unregistered: [Option<Ar
             lines.push(format!("  {:<7}(masked)", side.name()));
             continue;
         }
-        let own = schema.map(|it| Decoder::for_topic("", Formats::default(), Arc::new(Unregistered(it)), None));
+        let own =
+            schema.map(|compiled| Decoder::for_topic("", Formats::default(), Arc::new(Unregistered(compiled)), None));
         let decoder = own.as_ref().unwrap_or(decoder);
         let decoded = decoder.decode(side, &view);
         let facts = [

@@ -41,6 +41,7 @@ struct Registration {
     target: Option<usize>,
 }
 
+/// The schemas to register before any record is sent, in order.
 #[derive(Default)]
 pub struct Registrations {
     list: Vec<Registration>,
@@ -52,10 +53,10 @@ pub struct Registrations {
 impl Registrations {
     pub fn plan(mut wanted: Vec<MissingSchema>, finder: &mut SchemaFinder) -> Result<Self, Problem> {
         // The latest at the source should be the latest here.
-        wanted.sort_by_key(|it| it.version);
+        wanted.sort_by_key(|missing| missing.version);
         let mut all = Self::default();
         for MissingSchema { target, subject, definition, source, .. } in wanted {
-            let mut referenced: Vec<_> = definition.referenced.iter().map(|it| &it.reference).collect();
+            let mut referenced: Vec<_> = definition.referenced.iter().map(|other| &other.reference).collect();
             referenced.sort_by_key(|reference| reference.version);
             for reference in referenced {
                 all.refer(&definition, reference, finder, 0)?;
@@ -74,7 +75,8 @@ impl Registrations {
         finder: &mut SchemaFinder,
         depth: usize,
     ) -> Result<usize, Problem> {
-        let references = definition.references.iter().map(|it| self.refer(definition, it, finder, depth + 1));
+        let references =
+            definition.references.iter().map(|reference| self.refer(definition, reference, finder, depth + 1));
         let (references, awaits) = references.collect::<Result<_, _>>()?;
         let before = ItemValue::of_number(finder.versions(&subject)?.first().map(|latest| latest.version.into()));
         let step = Step::new(Item::Subject { subject: subject.clone() }, before, ItemValue::Text("next".into()));
@@ -143,8 +145,11 @@ impl Registration {
         let mut finder = SchemaFinder::new(registry.clone());
         for (reference, place) in schema.references.iter_mut().zip(&self.awaits) {
             let Some(id) = place.and_then(|place| earlier[place].schema_id) else { continue };
-            let found =
-                finder.versions(&reference.subject).map_err(ChangeError::Refused)?.iter().find(|it| it.id == id);
+            let found = finder
+                .versions(&reference.subject)
+                .map_err(ChangeError::Refused)?
+                .iter()
+                .find(|version| version.id == id);
             reference.version =
                 found.ok_or_else(|| ChangeError::Refused(silent("a reference's version")))?.version.cast_signed();
         }

@@ -23,7 +23,7 @@ pub fn hash(topic: &str, draft: &DraftRecord) -> u64 {
     hasher.update(
         [draft.partition.map_or(-1, i64::from), draft.millis.unwrap_or(-1)].map(i64::to_le_bytes).as_flattened(),
     );
-    let headers = draft.headers.iter().flat_map(|it| [Some(&it.name[..]), it.value.as_deref()]);
+    let headers = draft.headers.iter().flat_map(|header| [Some(&header.name[..]), header.value.as_deref()]);
     for bytes in [Some(topic.as_bytes()), draft.key.as_deref(), draft.value.as_deref()].into_iter().chain(headers) {
         hasher.update(&bytes.map_or(u64::MAX, |bytes| bytes.len() as u64).to_le_bytes());
         hasher.update(bytes.unwrap_or_default());

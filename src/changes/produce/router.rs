@@ -29,6 +29,7 @@ impl PartitionOptions {
     }
 }
 
+/// Gives each spooled record its partition and final bytes.
 pub struct RecordRouter {
     pub topic: String,
     pub spool: Spool,
@@ -93,7 +94,9 @@ impl RecordRouter {
             }
             if let Some(TombstoneTarget { key, schema, .. }) = reach {
                 draft.key = Some(key.clone());
-                draft.headers.extend(schema.clone().filter(|it| draft.headers.iter().all(|own| own.name != it.name)));
+                draft
+                    .headers
+                    .extend(schema.clone().filter(|header| draft.headers.iter().all(|own| own.name != header.name)));
             }
             take(&spooled, &draft, &partitions)
         })
@@ -114,7 +117,7 @@ impl RecordRouter {
     pub fn count(&self, targets: &[TargetSchemaId]) -> Result<PartitionCounts, Problem> {
         let mut counts = PartitionCounts::new();
         self.replay(targets, |_, draft, partitions| {
-            let headers = draft.headers.iter().flat_map(|it| [Some(&it.name), it.value.as_ref()]);
+            let headers = draft.headers.iter().flat_map(|header| [Some(&header.name), header.value.as_ref()]);
             let size: usize =
                 [draft.key.as_ref(), draft.value.as_ref()].into_iter().chain(headers).flatten().map(Vec::len).sum();
             for &partition in partitions {

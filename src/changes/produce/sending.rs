@@ -15,6 +15,7 @@ use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::advice;
 
+/// Applies a plan that produces records.
 pub struct ProduceExecutor {
     pub routes: Arc<RecordRouter>,
     pub targets: Vec<TargetSchemaId>,
@@ -103,7 +104,7 @@ impl ProduceExecutor {
         let steps = self.partitions.clone();
         let saved = off_thread(move || {
             // A partition's records are written in order, so its first ones are those that were.
-            let mut left: Vec<u64> = written.iter().map(|it| it.records).collect();
+            let mut left: Vec<u64> = written.iter().map(|counts| counts.records).collect();
             let list = |keep: &mut dyn FnMut(u64) -> io::Result<()>| {
                 let mut outcome = Ok(());
                 let replayed = routes.replay(&targets, |spooled, _, partitions| {
@@ -136,7 +137,7 @@ impl ProduceExecutor {
             ),
         };
         for ChangeError::Refused(problem) | ChangeError::Unknown(problem) in
-            verdicts.iter_mut().filter_map(|it| it.outcome.as_mut().err())
+            verdicts.iter_mut().filter_map(|result| result.outcome.as_mut().err())
         {
             problem.next_step = if problem.code == ErrorCode::Cancelled {
                 way_on.as_str().into()

@@ -15,11 +15,13 @@ const MOST_IN_MEMORY: usize = 4_000_000;
 /// Stands for a number or for bytes that are not there.
 const ABSENT: i64 = i64::MIN;
 
+/// Collects encoded records into a [`Spool`].
 pub struct SpoolWriter {
     file: BufWriter<SpooledTempFile>,
     folder: PathBuf,
 }
 
+/// Encoded records that can be read any number of times.
 pub struct Spool {
     file: Mutex<SpooledTempFile>,
     folder: PathBuf,
@@ -64,14 +66,16 @@ impl Spool {
 }
 
 fn write(draft: &DraftRecord, out: &mut impl Write) -> io::Result<()> {
-    let [key_schema, value_schema] = draft.schemas.map(|place| place.map(|it| it as i64));
+    let [key_schema, value_schema] = draft.schemas.map(|place| place.map(|index| index as i64));
     let partition = draft.partition.map(i64::from);
     let headers = Some(draft.headers.len() as i64);
     for number in [partition, draft.millis, key_schema, value_schema, Some(draft.is_copy.into()), headers] {
         out.write_all(&number.unwrap_or(ABSENT).to_le_bytes())?;
     }
     let own = [draft.key.as_deref(), draft.value.as_deref(), draft.typed_key.as_deref()];
-    for bytes in own.into_iter().chain(draft.headers.iter().flat_map(|it| [Some(&it.name[..]), it.value.as_deref()])) {
+    for bytes in
+        own.into_iter().chain(draft.headers.iter().flat_map(|header| [Some(&header.name[..]), header.value.as_deref()]))
+    {
         out.write_all(&bytes.map_or(ABSENT, |bytes| bytes.len() as i64).to_le_bytes())?;
         out.write_all(bytes.unwrap_or_default())?;
     }
@@ -89,12 +93,12 @@ fn read(input: &mut impl Read) -> io::Result<DraftRecord> {
     let typed_key = read_bytes(input)?;
     let header = |_| Ok(Header { name: read_bytes(input)?.unwrap_or_default(), value: read_bytes(input)? });
     Ok(DraftRecord {
-        partition: partition.map(|it| it as i32),
+        partition: partition.map(|number| number as i32),
         millis,
         key,
         value,
         headers: (0..header_count.unwrap_or(0)).map(header).collect::<io::Result<_>>()?,
-        schemas: [key_schema, value_schema].map(|place| place.map(|it| it as usize)),
+        schemas: [key_schema, value_schema].map(|place| place.map(|index| index as usize)),
         typed_key,
         is_copy: is_copy == Some(1),
     })

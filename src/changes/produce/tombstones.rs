@@ -50,6 +50,7 @@ pub struct TombstoneTarget {
     pub as_new: bool,
 }
 
+/// Finds the stored form and the partitions of the tombstones' keys.
 pub struct KeyLookup {
     topic: String,
     decoder: Arc<Decoder>,
@@ -113,8 +114,8 @@ impl KeyLookup {
             Content::Text(text) => text.contains(char::is_control),
             Content::Bytes(_) | Content::Null => true,
         };
-        let number = (bytes.try_into().map(|it| i32::from_be_bytes(it).to_string()))
-            .or_else(|_| bytes.try_into().map(|it| i64::from_be_bytes(it).to_string()))
+        let number = (bytes.try_into().map(|array| i32::from_be_bytes(array).to_string()))
+            .or_else(|_| bytes.try_into().map(|array| i64::from_be_bytes(array).to_string()))
             .or_else(|_| bytes.try_into().map(uuid));
         let text = match decoded.content {
             Content::Text(text) => text.into_owned(),
@@ -126,7 +127,8 @@ impl KeyLookup {
     fn see(&mut self, record: &Record) -> Result<(), Problem> {
         let Some(bytes) = true_key(record)? else { return Ok(()) };
         let readings = if self.readings.is_empty() { Vec::new() } else { self.readings_of(record) };
-        let mut keys: Vec<_> = readings.iter().filter_map(|it| self.readings.get(it)).flatten().cloned().collect();
+        let mut keys: Vec<_> =
+            readings.iter().filter_map(|reading| self.readings.get(reading)).flatten().cloned().collect();
         keys.extend(self.sought.contains_key(bytes).then(|| bytes.to_vec()));
         for key in keys {
             if !self.sought[&key].stored.contains_key(bytes) {
@@ -154,8 +156,8 @@ impl KeyLookup {
         let mut absent = BTreeSet::new();
         for (key, Sought { mut stored, must_exist, is_in_input }) in self.sought {
             // An earlier tombstone may have missed, so it counts only where nothing else is left of the key.
-            let has_values = stored.values().any(|it| !it.with_value.is_empty());
-            let places = |it: &Stored| if has_values { it.with_value.clone() } else { it.with_tombstone.clone() };
+            let has_values = stored.values().any(|key| !key.with_value.is_empty());
+            let places = |key: &Stored| if has_values { key.with_value.clone() } else { key.with_tombstone.clone() };
             stored.retain(|_, it| !places(it).is_empty());
             let anywhere: BTreeSet<i32> = stored.values().flat_map(places).collect();
             stored.retain(|_, it| partition.is_none_or(|partition| places(it).contains(&partition)));
@@ -242,7 +244,8 @@ impl Changes {
                 // Decoding a key may wait for a schema.
                 ReadEvent::Records(records) => {
                     lookup =
-                        off_thread(move || records.iter().try_for_each(|it| lookup.see(it)).map(|()| lookup)).await?;
+                        off_thread(move || records.iter().try_for_each(|record| lookup.see(record)).map(|()| lookup))
+                            .await?;
                 }
                 ReadEvent::Failed(problem) => return Err(problem),
                 ReadEvent::Done(summary) => return refuse_gaps(&summary).map(|()| lookup),

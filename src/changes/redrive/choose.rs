@@ -105,9 +105,9 @@ impl Changes {
         name: &str,
         chosen: &mut ChosenLetters,
     ) -> Result<(), Problem> {
-        let placed = |it: Problem| Problem {
-            cause: format!("p{} offset {}: {}", record.partition, record.offset, it.cause),
-            ..it
+        let placed = |problem: Problem| Problem {
+            cause: format!("p{} offset {}: {}", record.partition, record.offset, problem.cause),
+            ..problem
         };
         if chosen.count == MOST_LETTERS || chosen.widths.len() > MOST_TOPICS {
             let cause =

@@ -18,6 +18,7 @@ const POLL: Duration = Duration::from_secs(1);
 /// Tells a dead letter from another at the same offset, in a log that was cut or a topic that was made again.
 pub type Fingerprint = u64;
 
+/// Reads the unmasked records of one dead-letter topic.
 pub struct DeadLetterReader {
     pub records: Records,
     pub topic: Arc<str>,

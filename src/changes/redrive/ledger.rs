@@ -22,6 +22,7 @@ use crate::model::{Problem, time};
 /// A dead letter's partition and offset.
 pub type LetterOffset = (i32, i64);
 
+/// One batch of dead letters, as the ledger notes it before it is sent.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct LedgerBatch {
     pub topic: String,
@@ -58,6 +59,7 @@ enum Line {
     Broken(u64),
 }
 
+/// What earlier redrives have sent, and what they left in doubt.
 #[derive(Default)]
 pub struct LedgerContents {
     sent: Vec<LedgerBatch>,

@@ -34,6 +34,7 @@ use ledger::{LedgerBatch, LedgerContents, Letters};
 /// Kafka's default for `producer.id.expiration.ms`.
 const USUAL_MEMORY_MS: i64 = 86_400_000;
 
+/// Which dead letters to send back, and how.
 #[derive(Clone, Debug, Default)]
 pub struct RedriveOptions {
     /// Of one topic.
@@ -78,7 +79,7 @@ impl Changes {
         for broker in self.admin.metadata(Some(&[])).await?.topology.brokers {
             let configs = self.configs_of(&ConfigOwner::Broker(Some(broker.id))).await.unwrap_or_default();
             shortest = shortest
-                .min(configs.get("producer.id.expiration.ms").and_then(|it| it.parse().ok()).unwrap_or(shortest));
+                .min(configs.get("producer.id.expiration.ms").and_then(|text| text.parse().ok()).unwrap_or(shortest));
         }
         Ok(shortest / 2)
     }
@@ -140,7 +141,7 @@ impl Changes {
         }
 
         let mut counts: BTreeMap<Destination, usize> =
-            chosen.letters.iter().map(|it| (it.0.clone(), it.1.len())).collect();
+            chosen.letters.iter().map(|destination| (destination.0.clone(), destination.1.len())).collect();
         let destination = |batch: &LedgerBatch| (Arc::from(batch.topic.as_str()), batch.partition);
         resumed.iter().for_each(|(_, batch)| *counts.entry(destination(batch)).or_default() += batch.letters.len());
         let total = counted(chosen.count + in_flight, "dead letter");

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::pair;
 use super::run_plan::Terminal;
 use crate::changes::{self, ChangeRequest, QuotaClient};
-use crate::cli::Context;
+use crate::cli::context::Context;
+use crate::cli::flags::pair;
 use crate::kafka::change::{Mechanism, acl_from_words};
 use crate::model::ErrorCode;
 use crate::model::Problem;
@@ -16,6 +16,7 @@ use crate::payload::registry::write::NewSchema;
 use crate::projection::Acl;
 use crate::projection::subjects::{Reference, SchemaKind};
 
+/// The flags that name ACLs.
 #[derive(Args)]
 #[command(group(ArgGroup::new("resource").required(true)))]
 pub struct Acls {
@@ -59,6 +60,7 @@ impl Acls {
     }
 }
 
+/// The flags that name a client and its quotas.
 #[derive(Args)]
 #[command(group(ArgGroup::new("entity").required(true).multiple(true)))]
 pub struct Quotas {
@@ -79,7 +81,9 @@ pub struct Quotas {
 impl Quotas {
     fn entity(&self) -> QuotaClient {
         let parts = [("user", &self.user), ("client-id", &self.client_id), ("ip", &self.ip)].into_iter();
-        parts.filter_map(|(kind, name)| Some((kind.to_owned(), Some(name.clone()?).filter(|it| it != "*")))).collect()
+        parts
+            .filter_map(|(kind, name)| Some((kind.to_owned(), Some(name.clone()?).filter(|name| name != "*"))))
+            .collect()
     }
 
     pub fn change(self) -> Result<ChangeRequest, Problem> {
@@ -95,6 +99,7 @@ impl Quotas {
     }
 }
 
+/// The arguments that name a SCRAM user.
 #[derive(Args)]
 pub struct User {
     name: String,
@@ -109,13 +114,14 @@ impl User {
     }
 }
 
+/// The arguments that set a SCRAM password.
 #[derive(Args)]
 pub struct Password {
     name: String,
     /// SCRAM-SHA-256 or SCRAM-SHA-512
     #[arg(long, default_value = "SCRAM-SHA-512")]
     mechanism: Mechanism,
-    /// Its first line is the password; /dev/stdin reads the input [default: ask]
+    /// Read the password from this file's first line; /dev/stdin works too [default: ask]
     #[arg(long, value_name = "FILE")]
     password_file: Option<PathBuf>,
     #[arg(long, value_name = "N", default_value_t = changes::Password::ITERATIONS)]
@@ -149,6 +155,7 @@ enum Kind {
     Json,
 }
 
+/// The arguments that register a schema.
 #[derive(Args)]
 pub struct Schema {
     subject: String,
@@ -169,7 +176,7 @@ impl Schema {
             Some(Kind::Avro) => SchemaKind::Avro,
             Some(Kind::Protobuf) => SchemaKind::Protobuf,
             Some(Kind::Json) => SchemaKind::Json,
-            None if self.file.extension().is_some_and(|it| it.eq_ignore_ascii_case("avsc")) => SchemaKind::Avro,
+            None if self.file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("avsc")) => SchemaKind::Avro,
             None if !text.trim_start().starts_with(['{', '[', '"']) => SchemaKind::Protobuf,
             None if json.get("$schema").or(json.get("properties")).is_some() || json["type"] == "object" => {
                 SchemaKind::Json

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use clap::{Args, value_parser};
 
-use super::pair;
 use crate::changes::{self, ChangeRequest, GroupScope, OffsetTarget};
+use crate::cli::flags::pair;
 use crate::kafka::change::{ConfigOwner, NewTopic};
 use crate::model::ErrorCode;
 use crate::model::{Problem, time};
@@ -14,10 +14,11 @@ fn position(text: &str) -> Result<OffsetTarget, Problem> {
     OffsetTarget::parse(text, time::now_ms())
 }
 
+/// The arguments that name a group's commits.
 #[derive(Args)]
 pub struct Offsets {
     group: String,
-    /// Only this topic; repeatable [default: each that the group has a commit in]
+    /// Only this topic; repeatable [default: every topic in which the group has a commit]
     #[arg(short, long = "topic", value_name = "TOPIC", value_delimiter = ',')]
     topics: Vec<String>,
     /// Only this partition; repeatable
@@ -31,6 +32,7 @@ impl Offsets {
     }
 }
 
+/// The arguments of `reset offsets`.
 #[derive(Args)]
 pub struct ResetOffsets {
     #[command(flatten)]
@@ -46,6 +48,7 @@ impl ResetOffsets {
     }
 }
 
+/// The arguments of `skip`.
 #[derive(Args)]
 pub struct Skip {
     group: String,
@@ -66,6 +69,7 @@ impl Skip {
     }
 }
 
+/// The arguments of `create topic`.
 #[derive(Args)]
 pub struct CreateTopic {
     name: String,
@@ -87,6 +91,7 @@ impl CreateTopic {
     }
 }
 
+/// The arguments of `delete records`.
 #[derive(Args)]
 pub struct DeleteRecords {
     topic: String,
@@ -118,6 +123,7 @@ pub fn broker(name: String) -> Result<ConfigOwner, Problem> {
     }
 }
 
+/// The arguments that set configs.
 #[derive(Args)]
 pub struct SetConfigs {
     name: String,
@@ -132,6 +138,7 @@ impl SetConfigs {
     }
 }
 
+/// The arguments that put configs back to their defaults.
 #[derive(Args)]
 pub struct ResetConfigs {
     name: String,

@@ -10,10 +10,10 @@ use clap::Subcommand;
 
 pub use run_plan::{ConfirmFlags, carry_out};
 
-use super::{Context, Outcome};
 use crate::changes::ChangeRequest;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::cli::changes::run_plan::plan_and_carry_out;
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
 
 /// Flattened into the top-level commands.
 #[derive(Subcommand)]
@@ -28,20 +28,20 @@ pub enum Command {
     Reset(Box<Verb<Reset>>),
     /// Move a group past the one record that it is stuck at
     Skip(Box<WithConfirmFlags<cluster::Skip>>),
-    /// Write records from the input, a file or an editor
+    /// Write records from standard input, a file or an editor
     Produce(Box<WithConfirmFlags<records::Produce>>),
     /// Write a record again, as it is or edited
     Resend(Box<WithConfirmFlags<records::Resend>>),
     /// Send dead letters back to the topic and partition that they came from
     Redrive(Box<WithConfirmFlags<records::Redrive>>),
-    /// Take back a change to offsets, configs, ACLs or quotas
+    /// Revert a change to offsets, configs, ACLs or quotas
     Undo {
-        /// Its number in `klane journal` [default: the latest]
+        /// The change's id in `klane journal` [default: the newest change that has not been undone]
         id: Option<u64>,
         #[command(flatten)]
         consent: ConfirmFlags,
     },
-    /// List the changes made to this cluster from here, newest first
+    /// List the changes that you made to this cluster with klane, newest first
     Journal,
 }
 
@@ -85,7 +85,7 @@ pub enum Delete {
     Offsets(cluster::Offsets),
     /// The ACLs that match exactly
     Acl(access::Acls),
-    /// Limits, by key
+    /// Quotas, by name
     Quota(access::Quotas),
     /// A SCRAM user
     User(access::User),
@@ -95,7 +95,7 @@ pub enum Delete {
 
 #[derive(Subcommand)]
 pub enum Set {
-    /// Single configs of a topic; its others stay
+    /// Some configs of a topic, leaving the others unchanged
     Config(cluster::SetConfigs),
     /// Single configs of a broker, or of `all`
     BrokerConfig(cluster::SetConfigs),
@@ -105,7 +105,7 @@ pub enum Set {
         #[arg(value_parser = clap::value_parser!(i32).range(1..))]
         total: i32,
     },
-    /// Limits, each as KEY=VALUE
+    /// Quotas, each as KEY=VALUE
     Quota(access::Quotas),
     /// A SCRAM user's password
     User(access::Password),
@@ -184,18 +184,4 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
         },
     };
     plan_and_carry_out(&mut context, change, consent).await
-}
-
-async fn plan_and_carry_out(context: &mut Context<'_>, change: ChangeRequest, consent: ConfirmFlags) -> Outcome {
-    let plan = tokio::select! {
-        plan = context.engine.plan(change) => plan?,
-        () = context.interrupt.wait() => return Ok(super::Status::INTERRUPTED),
-    };
-    carry_out(context, plan, &consent).await
-}
-
-/// The message does not repeat the text, whose value may be a secret.
-fn pair(text: &str) -> Result<(String, String), Problem> {
-    let pair = text.split_once('=').map(|(key, value)| (key.trim().to_owned(), value.to_owned()));
-    pair.ok_or_else(|| Problem::new(ErrorCode::Usage, "a setting has no `=`", "Write it like retention.ms=86400000."))
 }

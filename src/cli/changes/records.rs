@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 
+use super::ConfirmFlags;
 use super::run_plan::Terminal;
-use super::{ConfirmFlags, plan_and_carry_out};
 use crate::changes::{self, BLANK_RECORD, ChangeRequest, DraftFile, InputFormat, Repeat};
-use crate::cli::records::ScopeFlags;
-use crate::cli::{Context, Outcome, Status};
+use crate::cli::changes::run_plan::plan_and_carry_out;
+use crate::cli::context::Context;
+use crate::cli::flags::ScopeFlags;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 use crate::engine::json::request::optional_query;
 use crate::model::ErrorCode;
 use crate::model::Problem;
@@ -18,13 +21,13 @@ use crate::payload::{FormatChoice, Formats};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Input {
-    /// `records` if the first line is one of `klane export`, else `lines`
+    /// `records` if the first line came from `klane export`, otherwise `lines`
     Auto,
     /// A value on each line
     Lines,
     /// A record on each line, as JSON with key, value and headers
     Records,
-    /// One such record, on any number of lines
+    /// One record as JSON, on any number of lines
     Record,
     /// One value, byte for byte
     Whole,
@@ -35,7 +38,7 @@ struct Writing {
     /// A header to add; with no `=`, its value is null; repeatable
     #[arg(short = 'H', long = "header", value_name = "NAME=VALUE")]
     headers: Vec<String>,
-    /// Write to this partition [default: by key, with the partitioner that the topic's recent keys show, else Java's]
+    /// Write to this partition [default: by key, with the partitioner that the topic's producers use, or Java's]
     #[arg(short, long = "partition", id = "to_partition", value_name = "N")]
     partition: Option<i32>,
     /// How to write keys; as for --value-format
@@ -59,13 +62,14 @@ impl Writing {
     }
 }
 
+/// The arguments of `produce`.
 #[derive(Args)]
 pub struct Produce {
     topic: String,
-    /// One record's value [default: read the input]
+    /// One record's value [default: read standard input]
     #[arg(long, allow_hyphen_values = true, conflicts_with_all = ["file", "input", "edit", "tombstone", "key_separator"])]
     value: Option<String>,
-    /// Read this file instead of the input
+    /// Read this file instead of standard input
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
     /// What the input holds [default: auto]
@@ -77,7 +81,7 @@ pub struct Produce {
     /// The key, for records that have none
     #[arg(short, long, allow_hyphen_values = true)]
     key: Option<String>,
-    /// Each line has its key before this
+    /// The separator between the key and the value on each line
     #[arg(short = 'K', long, value_name = "TEXT", conflicts_with_all = ["key", "tombstone"], value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key_separator: Option<String>,
     /// Write a null value for --key, or else for the key on each line
@@ -88,7 +92,7 @@ pub struct Produce {
     /// Write each exported record to the partition that it came from
     #[arg(long, conflicts_with = "to_partition")]
     keep_partitions: bool,
-    /// Give exported records the present time
+    /// Give exported records the current time as their timestamp
     #[arg(long)]
     now: bool,
     /// At most this many records a second
@@ -97,13 +101,13 @@ pub struct Produce {
     /// Register the schemas that exported records need and this registry lacks; without --yes, the plan offers it
     #[arg(long)]
     register_schemas: bool,
-    /// Copy the schema ids of exported records unchecked, since they came from this registry
+    /// Copy the schema ids of exported records unchecked; use it when both clusters share a registry
     #[arg(long, conflicts_with = "register_schemas")]
     keep_schema_ids: bool,
     /// Do not read the topic to find how and where the keys of tombstones are stored
     #[arg(long)]
     no_key_lookup: bool,
-    /// Leave out the records that this unfinished change wrote
+    /// Skip the records that this unfinished change already wrote
     #[arg(long, value_name = "CHANGE")]
     resume: Option<u64>,
 }
@@ -152,6 +156,7 @@ impl Produce {
     }
 }
 
+/// The arguments of `resend`.
 #[derive(Args)]
 pub struct Resend {
     topic: String,
@@ -221,6 +226,7 @@ async fn edit_and_send(
     outcome
 }
 
+/// The arguments of `redrive`.
 #[derive(Args)]
 pub struct Redrive {
     #[command(flatten)]
@@ -239,10 +245,10 @@ pub struct Redrive {
     /// At most this many records a second
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     rate: Option<u32>,
-    /// Also send those that an earlier run may have sent, where the brokers can no longer tell
+    /// Also send dead letters that an interrupted run may have sent, at the risk of duplicates
     #[arg(long)]
     resend_in_doubt: bool,
-    /// Also send those that an earlier run has sent
+    /// Also send dead letters that an earlier run has already sent
     #[arg(long)]
     again: bool,
 }

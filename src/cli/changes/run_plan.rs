@@ -8,20 +8,26 @@ use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use serde_json::json;
 
 use super::show;
+use crate::changes::ChangeRequest;
 use crate::changes::StepOutcome;
 use crate::changes::{ChangeEvent, ChangePlan, ChangeReport, Confirmation, ConfirmedPlan};
 use crate::cli::console::OutputFormat;
-use crate::cli::{Context, Outcome, Status, Stop};
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
+use crate::cli::outcome::exit;
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text;
 
+/// The flags that stop at the plan, or skip the question.
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct ConfirmFlags {
     /// Print the plan, and stop there
     #[arg(long, global = true)]
     pub dry_run: bool,
-    /// Do not ask
+    /// Apply the plan without asking for confirmation
     #[arg(short, long, global = true)]
     pub yes: bool,
 }
@@ -71,7 +77,7 @@ impl Terminal {
         let answer = self.ask(context, question).await;
         let _ = usual.and_then(|usual| tcsetattr(&self.0, OptionalActions::Now, &usual));
         self.say("\n");
-        answer.unwrap_or_else(|| crate::cli::exit(Status::INTERRUPTED))
+        answer.unwrap_or_else(|| exit(Status::INTERRUPTED))
     }
 }
 
@@ -101,7 +107,7 @@ pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, consent: &Co
     let printed = show::report(context, &plan, &report);
     let count = |outcome| report.steps.iter().filter(|(_, verdict)| verdict.kind() == outcome).count();
     let first =
-        |outcome| report.steps.iter().find(|(_, verdict)| verdict.kind() == outcome).and_then(|it| it.1.problem());
+        |outcome| report.steps.iter().find(|(_, verdict)| verdict.kind() == outcome).and_then(|step| step.1.problem());
     let done = count(StepOutcome::Done);
     let total = report.steps.len();
     let summed = |problem: &Problem| match total {
@@ -133,7 +139,7 @@ async fn ask(context: &mut Context<'_>, plan: &ChangePlan) -> Result<ConfirmedPl
         Some(name) => format!("Type {} to confirm: ", text::escape(name)),
         None => "Apply it? [y/N] ".to_owned(),
     };
-    let answer = terminal.ask(context, &question).await.unwrap_or_else(|| crate::cli::exit(Status::INTERRUPTED));
+    let answer = terminal.ask(context, &question).await.unwrap_or_else(|| exit(Status::INTERRUPTED));
     match (plan.name_to_type(), answer.trim().to_lowercase().as_str()) {
         (Some(_), _) => plan.confirm(Confirmation::Typed(&answer)),
         (None, "y" | "yes") => plan.confirm(Confirmation::Yes),
@@ -161,7 +167,7 @@ async fn apply(context: &mut Context<'_>, confirmed: ConfirmedPlan) -> Result<Ch
                 );
             }
             Some(ChangeEvent::Done(report)) => return Ok(report),
-            Some(ChangeEvent::Failed(_)) if job.is_cancelled() => crate::cli::exit(Status::INTERRUPTED),
+            Some(ChangeEvent::Failed(_)) if job.is_cancelled() => exit(Status::INTERRUPTED),
             Some(ChangeEvent::Failed(problem)) => return Err(problem.into()),
             None => {
                 let cause = "the change ended without a word, so its outcome is unknown";
@@ -169,4 +175,12 @@ async fn apply(context: &mut Context<'_>, confirmed: ConfirmedPlan) -> Result<Ch
             }
         }
     }
+}
+
+pub async fn plan_and_carry_out(context: &mut Context<'_>, change: ChangeRequest, consent: ConfirmFlags) -> Outcome {
+    let plan = tokio::select! {
+        plan = context.engine.plan(change) => plan?,
+        () = context.interrupt.wait() => return Ok(Status::INTERRUPTED),
+    };
+    carry_out(context, plan, &consent).await
 }

@@ -4,8 +4,11 @@ use serde_json::{Value, json};
 
 use crate::changes::{ChangePlan, ChangeReport, JournalEntry, SETTLING, Step, StepResult};
 use crate::cli::console::OutputFormat;
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
 use crate::cli::table::Table;
-use crate::cli::{Context, Outcome, Status, Stop};
 use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::{Problem, time};
@@ -67,11 +70,9 @@ pub fn plan(context: &mut Context, plan: &ChangePlan) -> Result<(), Stop> {
 fn step_json((step, verdict): &(Step, StepResult)) -> Value {
     let mut json = json!(step);
     json["outcome"] = json!(verdict.kind());
-    json["error"] = json!(
-        verdict
-            .problem()
-            .map(|it| json!({"code": it.code, "message": it.cause, "next_step": it.next_step.to_string()}))
-    );
+    json["error"] = json!(verdict.problem().map(
+        |problem| json!({"code": problem.code, "message": problem.cause, "next_step": problem.next_step.to_string()})
+    ));
     if let Some(written) = verdict.written {
         (json["written"], json["in_doubt"]) = (written.records.into(), written.in_doubt.into());
         json["last_offset"] = written.last_offset.into();

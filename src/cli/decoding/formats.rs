@@ -3,10 +3,13 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::FormatFlags;
+use crate::cli::context::Context;
+use crate::cli::flags::FormatFlags;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 use crate::cli::printer::one_line;
-use crate::cli::records::{conclude, drive};
-use crate::cli::{Context, Outcome, Status};
+use crate::cli::reading::conclude;
+use crate::cli::reading::drive;
 use crate::model::ErrorCode;
 use crate::model::{Problem, RecordRef};
 use crate::payload::{Decoder, Formats, Side};
@@ -14,6 +17,7 @@ use crate::records::{Order, ReadDeadline, ReadRequest, ReadSummary, Selection, S
 
 const SAMPLE_WIDTH: usize = 80;
 
+/// The arguments of `formats`.
 #[derive(Args)]
 pub struct FormatsArguments {
     topic: String,

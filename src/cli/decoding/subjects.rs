@@ -6,14 +6,17 @@ use clap::Args;
 use serde_json::json;
 
 use crate::cli::console::OutputFormat;
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 use crate::cli::table::{Table, figure};
-use crate::cli::{Context, Outcome, Status};
 use crate::diagnosis::Answer;
 use crate::engine::decoding::DiffLine;
 use crate::engine::json::subjects::{self, subject_json};
 use crate::model::text;
 use crate::projection::subjects::{Subject, SubjectVersion};
 
+/// The arguments of `subject`.
 #[derive(Args)]
 pub struct SubjectArguments {
     name: String,
@@ -31,10 +34,10 @@ pub async fn list(mut context: Context<'_>) -> Outcome {
         let latest = subject.latest();
         vec![
             subject.name.to_string(),
-            figure(latest.map(|it| it.kind.name())),
+            figure(latest.map(|latest| latest.kind.name())),
             figure(subject.versions.as_ref().map(Vec::len)),
-            figure(latest.map(|it| it.version)),
-            figure(latest.and_then(|it| it.id)),
+            figure(latest.map(|latest| latest.version)),
+            figure(latest.and_then(|latest| latest.id)),
             subject.topics.join(", "),
         ]
     };
@@ -69,8 +72,11 @@ pub async fn show(mut context: Context<'_>, SubjectArguments { name, number, dif
         console.json(&subjects::schema_json(&subject, schema))?;
     } else {
         let cells = |version: &SubjectVersion| {
-            let references: Vec<_> =
-                version.references.iter().map(|it| format!("{} v{}", it.subject, it.version)).collect();
+            let references: Vec<_> = version
+                .references
+                .iter()
+                .map(|reference| format!("{} v{}", reference.subject, reference.version))
+                .collect();
             vec![version.version.to_string(), figure(version.id), version.kind.name().into(), references.join(", ")]
         };
         let versions = subject.versions.iter().flatten().map(cells);

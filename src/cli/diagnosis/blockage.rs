@@ -3,10 +3,15 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{WatchFlags, since_words};
 use crate::cli::console::{Console, OutputFormat};
+use crate::cli::context::Context;
+use crate::cli::detail;
+use crate::cli::diagnosis::watch::WatchFlags;
+use crate::cli::diagnosis::watch::since_words;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
 use crate::cli::table::Table;
-use crate::cli::{Context, Outcome, Status, Stop, detail};
 use crate::diagnosis::{self, Answer, Examination, ExaminedRecord, GroupDetail, GroupDiagnosis, LagRow, StallVerdict};
 use crate::engine::diagnosis::Blockage;
 use crate::engine::json::lag::{PartitionJson, partition_json};
@@ -16,6 +21,7 @@ use crate::model::{Problem, time};
 use crate::payload::{Decoder, Formats, write_record_json};
 use crate::projection::PartitionOffsets;
 
+/// The arguments of `blockage`.
 #[derive(clap::Args)]
 pub struct Arguments {
     group: String,
@@ -79,7 +85,11 @@ fn oddities_json(examined: &ExaminedRecord) -> OdditiesJson<'_> {
             field: flaw.field.as_deref(),
         }),
         differences: differences
-            .map(|it| DifferenceJson { kind: it.kind, field: it.field.as_deref(), message: &it.words })
+            .map(|difference| DifferenceJson {
+                kind: difference.kind,
+                field: difference.field.as_deref(),
+                message: &difference.words,
+            })
             .collect(),
     }
 }
@@ -103,7 +113,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     let Some((row, committed)) = choose(&detail, &arguments)?.and_then(|row| Some((row, row.offsets.committed?)))
     else {
         if let Some(row) =
-            detail.partitions.iter().find(|row| row.stand.is_some_and(|it| it.verdict != StallVerdict::Ordinary))
+            detail.partitions.iter().find(|row| row.stand.is_some_and(|stall| stall.verdict != StallVerdict::Ordinary))
         {
             let LagRow { offsets: PartitionOffsets { topic, partition, .. }, .. } = row;
             let cause =
@@ -145,7 +155,8 @@ fn as_json<'a>(
 ) -> BlockageJson<'a> {
     let mut record = Vec::new();
     write_record_json(&mut record, &examination.first.record.view(), decoder);
-    let ahead = |it: &'a ExaminedRecord| AheadJson { offset: it.record.offset, oddities: oddities_json(it) };
+    let ahead =
+        |examined: &'a ExaminedRecord| AheadJson { offset: examined.record.offset, oddities: oddities_json(examined) };
     BlockageJson {
         group,
         partition: partition_json(row),
@@ -175,7 +186,10 @@ fn print(
         fact("commit", &diagnosis::explain(stand))?;
         fact("", &since_words(stand.since))?;
     }
-    fact("owner", &row.owner.as_ref().map_or("none".to_owned(), |it| format!("{} on {}", it.client_id, it.host)))?;
+    fact(
+        "owner",
+        &row.owner.as_ref().map_or("none".to_owned(), |owner| format!("{} on {}", owner.client_id, owner.host)),
+    )?;
     if let Some(flaw) = &first.flaw {
         fact("malformed", &flaw.words())?;
         if let Some((before, after)) = &flaw.excerpt {
@@ -190,9 +204,9 @@ fn print(
     }
     first.differences.iter().try_for_each(|difference| fact("", &difference.words))?;
     fact("ahead", &blockage.outlook(examination))?;
-    let cells = |it: &ExaminedRecord| {
-        let time = it.record.millis().map(time::format_rfc3339).unwrap_or_default();
-        vec![it.record.offset.to_string(), time, it.oddity().unwrap_or_default()]
+    let cells = |examined: &ExaminedRecord| {
+        let time = examined.record.millis().map(time::format_rfc3339).unwrap_or_default();
+        vec![examined.record.offset.to_string(), time, examined.oddity().unwrap_or_default()]
     };
     if !examination.ahead.is_empty() {
         console.section(&Table::new(&[">OFFSET", "TIME", "ODD"], examination.ahead.iter().map(cells)))?;

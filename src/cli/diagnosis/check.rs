@@ -3,23 +3,28 @@
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
 
-use super::{WatchFlags, since_words};
 use crate::cli::console::{Console, OutputFormat};
-use crate::cli::{Context, Outcome, Status, Stop};
+use crate::cli::context::Context;
+use crate::cli::diagnosis::watch::WatchFlags;
+use crate::cli::diagnosis::watch::since_words;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
 use crate::diagnosis::{Answer, CheckOptions, Finding, FindingKind};
 use crate::engine::json::findings::{CoverageJson, coverage_json, finding_json};
 use crate::model::text;
 
+/// The arguments of `check`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Only this group, and the topics that it reads
     #[arg(value_name = "GROUP")]
     only: Option<String>,
-    /// Leave out the warnings
+    /// Report only critical findings
     #[arg(long)]
     critical: bool,
-    /// Leave out findings of these kinds; with `undecided`, pass the groups that cannot be judged
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new(FindingKind::ALL.map(|it| it.1)))]
+    /// Ignore findings of these kinds; `undecided` ignores groups that klane has too little evidence about
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new(FindingKind::ALL.map(|kind| kind.1)))]
     ignore: Vec<String>,
     #[command(flatten)]
     watching: WatchFlags,
@@ -46,7 +51,7 @@ pub fn print(console: &mut Console, finding: &Finding) -> Result<(), Stop> {
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     let Arguments { only, critical, ignore, watching } = arguments;
-    let ignored = FindingKind::ALL.into_iter().filter(|(_, name)| ignore.iter().any(|it| it == name));
+    let ignored = FindingKind::ALL.into_iter().filter(|(_, name)| ignore.iter().any(|given| given == name));
     let check = CheckOptions {
         only: only.map(Into::into),
         patience: watching.patience(),

@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use super::{WatchFlags, check};
+use super::check;
 use crate::cli::console::OutputFormat;
+use crate::cli::context::Context;
+use crate::cli::diagnosis::watch::WatchFlags;
 use crate::cli::groups;
+use crate::cli::outcome::Outcome;
 use crate::cli::table::{self, Table, figure};
-use crate::cli::{Context, Outcome};
 use crate::diagnosis::{self, Answer, LagRow, RecordConsumer, StallVerdict};
 use crate::engine::json::lag;
 use crate::model::text;
@@ -14,8 +16,9 @@ use crate::model::text;
 fn cells(row: &LagRow) -> Vec<String> {
     let stand = row.stand.filter(|stand| stand.verdict != StallVerdict::Ordinary);
     // The note already says that there is no commit.
-    let verdict = stand
-        .map(|it| if row.offsets.has_no_commit() { it.verdict.name().to_owned() } else { diagnosis::explain(&it) });
+    let verdict = stand.map(|stall| {
+        if row.offsets.has_no_commit() { stall.verdict.name().to_owned() } else { diagnosis::explain(&stall) }
+    });
     vec![
         row.offsets.topic.to_string(),
         row.offsets.partition.to_string(),
@@ -61,13 +64,13 @@ struct ReaderJson {
 pub async fn readers(mut context: Context<'_>, topic: &str, partition: i32, offset: i64) -> Outcome {
     let Answer { value: readers, coverage } =
         context.received(context.engine.readers(topic, partition, offset).await)?;
-    let as_json = |it: &RecordConsumer| ReaderJson {
-        group: it.group.to_string(),
-        committed: it.committed,
-        past: it.is_past(),
-        short_by: it.short_by,
+    let as_json = |reader: &RecordConsumer| ReaderJson {
+        group: reader.group.to_string(),
+        committed: reader.committed,
+        past: reader.is_past(),
+        short_by: reader.short_by,
     };
-    let as_cells = |it: &RecordConsumer| vec![it.group.to_string(), figure(it.committed), it.words()];
+    let as_cells = |reader: &RecordConsumer| vec![reader.group.to_string(), figure(reader.committed), reader.words()];
     context.console.list(&readers, as_json, &["GROUP", ">COMMITTED", "STANDS"], as_cells)?;
     context.console.if_none(&readers, "no group visible to you reads this topic");
     Ok(context.conclude(&coverage))

@@ -6,8 +6,11 @@ use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use crate::cli::records::positive;
-use crate::cli::{Context, Outcome, Status, table};
+use crate::cli::context::Context;
+use crate::cli::flags::positive;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::table;
 use crate::cluster::history::{ChangeKind, Figure, Measure, Series, TimeSpan};
 use crate::engine::LaneNeeds;
 use crate::engine::json::history::{self, MOST_POINTS};
@@ -35,6 +38,7 @@ impl TimeFlags {
     }
 }
 
+/// The arguments of `changed`.
 #[derive(Args)]
 pub struct Changed {
     /// Only this topic, group, subject or broker id
@@ -44,18 +48,19 @@ pub struct Changed {
     /// Only this kind; repeatable
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(ChangeKind::ALL.map(ChangeKind::name)))]
     kind: Vec<String>,
-    /// At most this many, the newest
+    /// Print only the newest N changes
     #[arg(short = 'n', long, value_name = "N", default_value_t = 10_000, value_parser = positive())]
     limit: usize,
 }
 
+/// The subcommands of `history`.
 #[derive(Subcommand)]
 pub enum Command {
     /// A topic's records per second
     Topic(Chart),
     /// A group's total lag
     Group(Chart),
-    /// Keep history with no terminal UI open, until Ctrl-C
+    /// Record history without the terminal UI, until Ctrl-C
     Record {
         /// Stop after this long
         #[arg(long = "for", value_name = "DURATION", value_parser = time::parse_duration)]
@@ -68,7 +73,7 @@ pub struct Chart {
     name: String,
     #[command(flatten)]
     times: TimeFlags,
-    /// How many equal steps the time is cut into
+    /// How many equal steps to divide the period into
     #[arg(long, value_name = "N", default_value_t = 60, value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_POINTS))]
     points: usize,
 }
@@ -115,13 +120,14 @@ async fn chart(mut context: Context<'_>, measure: Measure, arguments: Chart) -> 
     look(&mut context, LaneNeeds::Topology).await;
     let curve = context.engine.curve(Series { measure, name: arguments.name.as_str().into() }, span).await?;
     let rows = history::steps(&curve, span, arguments.points);
-    let top = rows.iter().filter_map(|(_, figure)| figure.map(|it| it.mean)).fold(0.0, f32::max);
+    let top = rows.iter().filter_map(|(_, figure)| figure.map(|figure| figure.mean)).fold(0.0, f32::max);
     context.console.list(&rows, history::step_json, &["FROM", ">MEAN", ">PEAK", ""], |(step, figure)| {
         let digits = usize::from(measure == Measure::Rate);
-        let bound = if figure.is_some_and(|it| it.partial) { "≥" } else { "" };
-        let number = |of: fn(Figure) -> f32| table::figure(figure.map(|it| format!("{bound}{:.digits$}", of(it))));
-        let bar = "#".repeat(figure.map_or(0, |it| (it.mean / top * 30.0).ceil() as usize));
-        vec![format_rfc3339(step.from), number(|it| it.mean), number(|it| it.peak), bar]
+        let bound = if figure.is_some_and(|figure| figure.partial) { "≥" } else { "" };
+        let number =
+            |of: fn(Figure) -> f32| table::figure(figure.map(|figure| format!("{bound}{:.digits$}", of(figure))));
+        let bar = "#".repeat(figure.map_or(0, |figure| (figure.mean / top * 30.0).ceil() as usize));
+        vec![format_rfc3339(step.from), number(|figure| figure.mean), number(|figure| figure.peak), bar]
     })?;
     if curve.0.is_empty() {
         context.console.caution(&history::unmeasured(&arguments.name));

@@ -6,9 +6,11 @@ mod saved;
 use clap::Subcommand;
 
 use super::console::Console;
-use super::{Context, Outcome};
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
 use crate::config::CliOverrides;
 
+/// The commands about history and saved searches.
 #[derive(Subcommand)]
 pub enum Command {
     /// Show what changed since a time: topics, configs, leaders, members, schemas and brokers

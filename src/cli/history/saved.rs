@@ -4,8 +4,11 @@ use clap::{Args, FromArgMatches, Subcommand};
 use serde_json::json;
 
 use crate::cli::console::Console;
-use crate::cli::records::{self, positive};
-use crate::cli::{Context, Outcome, Status};
+use crate::cli::context::Context;
+use crate::cli::flags::positive;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::records;
 use crate::config::CliOverrides;
 use crate::config::user_state::searches::{SavedSearch, SavedSearchStore};
 use crate::model::ErrorCode;
@@ -13,17 +16,19 @@ use crate::model::text::topic_list;
 use crate::model::{Problem, time};
 use crate::query::Query;
 
+/// The subcommands of `saved`.
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]
     Manage(Manage),
-    /// Run one, as `search` would
+    /// Run a saved search
     Run(Run),
 }
 
+/// The subcommands of `saved` that need no cluster.
 #[derive(Subcommand)]
 pub enum Manage {
-    /// List them
+    /// List the saved searches
     List,
     /// Save a search
     Add {
@@ -35,7 +40,7 @@ pub enum Manage {
         #[arg(long)]
         replace: bool,
     },
-    /// Delete one
+    /// Delete a saved search
     Remove { name: String },
 }
 
@@ -53,7 +58,7 @@ pub struct Run {
     /// At most this many records, across all topics
     #[arg(short = 'n', long, value_name = "N", value_parser = positive())]
     limit: Option<usize>,
-    /// The `next` or `prev` of an earlier summary
+    /// Continue from the `next` or `prev` cursor in an earlier summary
     #[arg(long)]
     cursor: Option<String>,
     /// Oldest first
@@ -100,9 +105,12 @@ pub fn manage(command: &Manage, choices: &CliOverrides, console: &mut Console) -
 pub async fn run(context: Context<'_>, arguments: Run) -> Outcome {
     let Run { name, topics, since, until, limit, cursor, oldest, count } = arguments;
     let search = SavedSearchStore::new(&context.engine.settings().paths.data_dir).get(&name)?;
-    let valued = [("since", since), ("until", until), ("limit", limit.map(|it| it.to_string())), ("cursor", cursor)];
+    let valued =
+        [("since", since), ("until", until), ("limit", limit.map(|limit| limit.to_string())), ("cursor", cursor)];
     let words = (valued.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))))
-        .chain([("--oldest", oldest), ("--count", count)].into_iter().filter(|it| it.1).map(|it| it.0.to_owned()))
+        .chain(
+            [("--oldest", oldest), ("--count", count)].into_iter().filter(|flag| flag.1).map(|flag| flag.0.to_owned()),
+        )
         .chain(["--".to_owned(), topics.unwrap_or_else(|| search.topics.join(",")), search.query]);
     let parser = records::Search::augment_args(clap::Command::new("search").no_binary_name(true));
     let parsed = parser.try_get_matches_from(words).and_then(|matches| records::Search::from_arg_matches(&matches));

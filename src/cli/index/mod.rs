@@ -3,10 +3,14 @@
 mod policy;
 mod sync;
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use serde_json::json;
 
-use super::{Context, Outcome, Status, Stop};
+use crate::cli::context::Context;
+use crate::cli::flags::SearchFlags;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
 use crate::engine::index::{IndexStatus, Reclaimed};
 use crate::model::ErrorCode;
 use crate::model::text;
@@ -29,7 +33,7 @@ pub enum Action {
     Sync(Box<sync::Arguments>),
     /// List this cluster's indexes
     Status,
-    /// Change what indexes keep; the space comes back at once
+    /// Change what indexes keep, and free the disk space at once
     Policy {
         /// Topic names or globs, separated by commas
         topics: String,
@@ -41,11 +45,11 @@ pub enum Action {
         /// Topic names or globs, separated by commas
         #[arg(required_unless_present = "all", conflicts_with = "all")]
         topics: Option<String>,
-        /// All of this cluster's
+        /// Delete all of this cluster's indexes
         #[arg(long)]
         all: bool,
     },
-    /// Give back the space of expired records and deleted topics, and keep the disk budget
+    /// Free the space of expired records and deleted topics, and apply the disk budget
     Gc,
 }
 
@@ -128,28 +132,4 @@ async fn status(context: &mut Context<'_>) -> Result<(), Stop> {
         context.console.tell(&(), &format!("the indexes of all clusters take {bytes} of a budget of {budget}"));
     }
     Ok(())
-}
-
-#[derive(Args)]
-pub struct SearchFlags {
-    /// Scan, even where there is an index
-    #[arg(long, conflicts_with_all = ["preview", "offline"])]
-    no_index: bool,
-    /// Print the start of each value from the index, and fetch no hit from Kafka
-    #[arg(long)]
-    preview: bool,
-    /// As --preview, from the index alone: it works with the cluster down
-    #[arg(long)]
-    offline: bool,
-}
-
-impl SearchFlags {
-    pub fn apply(&self, selection: &mut Selection) {
-        selection.index = match self {
-            Self { offline: true, .. } => IndexUse::Offline,
-            Self { preview: true, .. } => IndexUse::Rows,
-            Self { no_index: true, .. } => IndexUse::Never,
-            _ => IndexUse::Auto,
-        };
-    }
 }

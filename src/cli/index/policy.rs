@@ -28,13 +28,13 @@ pub struct PolicyFlags {
     /// Keep only this many of the newest records, or `all`
     #[arg(long, value_name = "N", value_parser = most_records)]
     max_records: Option<Limit<u64>>,
-    /// Keep only records this young, such as 7d, or `all`
+    /// Keep only records newer than this, such as 7d, or `all`
     #[arg(long, value_name = "AGE", value_parser = greatest_age)]
     max_age: Option<Limit<Duration>>,
-    /// The disk budget never takes from this index
+    /// Never trim this index to fit the disk budget
     #[arg(long, conflicts_with = "unpin")]
     pin: bool,
-    /// The disk budget may take from this index
+    /// Allow trimming this index to fit the disk budget
     #[arg(long)]
     unpin: bool,
     /// Keep it in sync for as long as the terminal UI runs
@@ -60,7 +60,9 @@ fn greatest_age(text: &str) -> Result<Limit<Duration>, String> {
 impl PolicyFlags {
     pub fn applied_to(&self, policy: Policy) -> Policy {
         let fields = |given: &Option<Vec<String>>, kept| match given {
-            Some(given) => given.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect(),
+            Some(given) => {
+                given.iter().map(|field| field.trim().to_owned()).filter(|field| !field.is_empty()).collect()
+            }
             None => kept,
         };
         let is_auto = self.auto || (policy.sync == SyncMode::Auto && !self.manual);

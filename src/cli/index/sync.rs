@@ -7,7 +7,11 @@ use serde_json::json;
 
 use super::policy::PolicyFlags;
 use crate::cli::console::OutputFormat;
-use crate::cli::{Context, Outcome, Status, Stop, decoding};
+use crate::cli::context::Context;
+use crate::cli::flags::FormatFlags;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
 use crate::config::index::ReadRate;
 use crate::engine::index::{Estimate, Policy, SyncProgress, SyncReport, SyncRequest};
 use crate::model::Problem;
@@ -17,6 +21,7 @@ use crate::records::ReadSummary;
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 
+/// The arguments of `index sync`.
 #[derive(Args)]
 pub struct Arguments {
     /// Topic names or globs, separated by commas
@@ -27,13 +32,13 @@ pub struct Arguments {
     /// Read the whole topic again
     #[arg(long)]
     rebuild: bool,
-    /// Only sample the topic: its formats and fields, and the size and time that a whole index would take
+    /// Sample the topic's formats and fields, and estimate the index's size and build time
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
     policy: PolicyFlags,
     #[command(flatten)]
-    formats: decoding::FormatFlags,
+    formats: FormatFlags,
 }
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
@@ -145,8 +150,10 @@ fn show_estimate(context: &mut Context, topic: &str, estimate: &Estimate, policy
     let [keys, values] =
         [key_formats, value_formats].map(|seen| seen.iter().map(|(name, _)| *name).collect::<Vec<_>>());
     if context.console.format == OutputFormat::Json {
-        let fields: Vec<_> =
-            fields.iter().map(|it| json!({"name": it.name, "bytes": it.bytes, "share": it.share})).collect();
+        let fields: Vec<_> = fields
+            .iter()
+            .map(|field| json!({"name": field.name, "bytes": field.bytes, "share": field.share}))
+            .collect();
         return context.console.json(&json!({
             "topic": topic, "records": records, "sampled": sampled, "undecodable": undecodable, "raw_bytes": raw_bytes,
             "bytes": bytes, "duration_ms": time.as_millis() as u64, "key_formats": keys, "value_formats": values, "fields": fields,

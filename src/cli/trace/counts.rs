@@ -7,12 +7,22 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use serde_json::json;
 
-use super::{CELL_WIDTH, json_or_null, moment};
+use super::json_or_null;
 use crate::cli::console::OutputFormat;
-use crate::cli::index::SearchFlags;
-use crate::cli::records::{ScopeFlags, check_formats, conclude, drive, positive, status};
+use crate::cli::context::Context;
+use crate::cli::flags::ScopeFlags;
+use crate::cli::flags::SearchFlags;
+use crate::cli::flags::positive;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
+use crate::cli::reading::check_formats;
+use crate::cli::reading::conclude;
+use crate::cli::reading::drive;
+use crate::cli::reading::status;
+use crate::cli::table::CELL_WIDTH;
 use crate::cli::table::Table;
-use crate::cli::{Context, Outcome, Status, Stop};
+use crate::cli::table::moment;
 use crate::engine::json::request::optional_query;
 use crate::model::ErrorCode;
 use crate::model::histogram::MAX_BARS;
@@ -54,6 +64,7 @@ async fn tally(
     Ok((tally, drive(context, job, |_, _| Ok(())).await?))
 }
 
+/// The arguments of `count`.
 #[derive(Args)]
 pub struct Count {
     #[command(flatten)]
@@ -77,6 +88,7 @@ pub async fn count(mut context: Context<'_>, Count { counted, group_by, limit }:
     Ok(conclude(&mut context, &summary, Status::Done))
 }
 
+/// The arguments of `causes`.
 #[derive(Args)]
 pub struct Causes {
     #[command(flatten)]
@@ -157,11 +169,12 @@ fn group_cells(group: &TallyGroup, records: u64) -> Vec<String> {
         .collect()
 }
 
+/// The arguments of `histogram`.
 #[derive(Args)]
 pub struct HistogramArguments {
     #[command(flatten)]
     counted: Counted,
-    /// The time that a bar covers, such as 5m [default: enough for 60 bars at most]
+    /// The time that one bar covers, such as 5m [default: chosen to give at most 60 bars]
     #[arg(long, value_name = "DURATION", value_parser = time::parse_duration)]
     step: Option<Duration>,
 }

@@ -4,12 +4,21 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::{CELL_WIDTH, check_one_topic, collect, json_or_null, moment, record_line};
+use super::json_or_null;
+use super::record_line;
 use crate::cli::console::OutputFormat;
+use crate::cli::context::Context;
+use crate::cli::flags::ScopeFlags;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 use crate::cli::printer::{Printer, one_line};
-use crate::cli::records::{ScopeFlags, conclude, drive};
+use crate::cli::reading::check_one_topic;
+use crate::cli::reading::collect;
+use crate::cli::reading::conclude;
+use crate::cli::reading::drive;
+use crate::cli::table::CELL_WIDTH;
 use crate::cli::table::Table;
-use crate::cli::{Context, Outcome, Status};
+use crate::cli::table::moment;
 use crate::engine::json::request::optional_query;
 use crate::model::Problem;
 use crate::model::number::Decimal;
@@ -22,6 +31,7 @@ const MAX_KEYS: usize = 1_000_000;
 const MAX_LATEST_BYTES: usize = 512_000_000;
 const RECORDS_PER_WRITE: usize = 512;
 
+/// The arguments of `key-history`.
 #[derive(Args)]
 pub struct KeyHistoryArguments {
     #[command(flatten)]
@@ -79,6 +89,7 @@ fn rows(KeyVersion { record, step, changes, more_changes }: &KeyVersion, decoder
     lines.into_iter().map(|line| std::mem::take(&mut lead).into_iter().chain([line]).collect()).collect()
 }
 
+/// The arguments of `latest`.
 #[derive(Args)]
 pub struct LatestArguments {
     #[command(flatten)]

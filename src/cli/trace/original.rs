@@ -1,12 +1,18 @@
 //! `original`.
 
-use super::collect;
+use crate::cli::context::Context;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
 use crate::cli::printer::Printer;
-use crate::cli::records::{Get, check_formats, conclude, print_whole};
-use crate::cli::{Context, Outcome, Status};
+use crate::cli::reading::check_formats;
+use crate::cli::reading::collect;
+use crate::cli::reading::conclude;
+use crate::cli::records::Get;
+use crate::cli::records::print_whole;
 use crate::model::ErrorCode;
 use crate::records::ReadSummary;
 
+/// The arguments of `original`.
 pub type Arguments = Get;
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {

@@ -2,12 +2,20 @@
 
 use clap::Args;
 
-use super::{CELL_WIDTH, moment};
 use crate::cli::console::OutputFormat;
+use crate::cli::context::Context;
+use crate::cli::flags::BoundFlags;
+use crate::cli::flags::positive;
+use crate::cli::outcome::Outcome;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
 use crate::cli::printer::{Printer, one_line};
-use crate::cli::records::{BoundFlags, check_formats, drive, positive, status};
+use crate::cli::reading::check_formats;
+use crate::cli::reading::drive;
+use crate::cli::reading::status;
+use crate::cli::table::CELL_WIDTH;
 use crate::cli::table::Table;
-use crate::cli::{Context, Outcome, Status, Stop};
+use crate::cli::table::moment;
 use crate::engine::json::trace::{self, MAX_HITS};
 use crate::model::text;
 use crate::model::text::topic_list;
@@ -17,9 +25,10 @@ use crate::records::{Hop, IndexUse, Presence, ReadSummary, Selection, Timeline, 
 /// What the columns before a value usually take.
 const LEAD_WIDTH: usize = 90;
 
+/// The arguments of `trace`.
 #[derive(Args)]
 pub struct Arguments {
-    /// An id. It is found in any key, header or field, wherever no letter or digit adjoins it
+    /// An id to find as a whole word in any key, header or field
     value: String,
     /// Topic names or globs, separated by commas [default: the indexed topics]
     topics: Option<String>,

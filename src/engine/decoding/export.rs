@@ -9,6 +9,7 @@ use crate::payload::Formats;
 use crate::payload::export::{ExportFormat, ExportWriter, WholeFile};
 use crate::records::{ReadEvent, ReadProgress, ReadSummary, Selection};
 
+/// The records to export: a read from Kafka, or some that are in memory.
 pub enum ExportSource {
     /// Everything that matches, up to the end offsets at the start.
     Selection(Selection),
@@ -16,6 +17,7 @@ pub enum ExportSource {
     Hits(Vec<Hit>, Formats),
 }
 
+/// What to export, in which format, to which file.
 pub struct ExportRequest {
     pub source: ExportSource,
     /// `Column::parse_list` and `Template`'s `parse` make one from what a user types.
@@ -27,6 +29,7 @@ pub struct ExportRequest {
     pub allow_gaps: bool,
 }
 
+/// What a front end hears during an export.
 #[derive(Debug)]
 pub enum ExportEvent {
     Progress(ReadProgress),
@@ -36,6 +39,7 @@ pub enum ExportEvent {
     Failed(Problem),
 }
 
+/// What a finished export wrote and covered.
 #[derive(Debug)]
 pub struct Exported {
     pub summary: ReadSummary,

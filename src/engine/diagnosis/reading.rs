@@ -21,6 +21,7 @@ pub struct GroupPartition {
     pub partition: i32,
 }
 
+/// The record at a group's commit, with those around it.
 #[derive(Clone, Debug)]
 pub struct Blockage {
     pub committed: i64,

@@ -21,7 +21,8 @@ pub async fn check(engine: &Engine) -> Result<Verdict, Problem> {
         return Ok(Verdict::Skipped("no rule applies to this cluster"));
     }
     let topics: Vec<_> = records.admin.metadata(None).await?.topology.topics.into_values().collect();
-    let covered = topics.iter().filter(|topic| !topic.internal && rules.iter().any(|it| it.applies_to(&topic.name)));
+    let covered =
+        topics.iter().filter(|topic| !topic.internal && rules.iter().any(|rule| rule.applies_to(&topic.name)));
     let mut sampled: Vec<String> = covered.map(|topic| topic.name.to_string()).collect();
     let all = sampled.len();
     // Those that a rule names come before those that only a rule for every topic covers.

@@ -11,6 +11,7 @@ use crate::model::Problem;
 /// For the login, and again for the brokers.
 const PATIENCE: Duration = Duration::from_millis(2_500);
 
+/// Whether a cluster answers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClusterHealth {
     Up {

@@ -17,6 +17,7 @@ use crate::projection::Broker;
 
 const WARNING_DAYS: i32 = 14;
 
+/// What the doctor's checks have learnt of the connection so far.
 pub struct DoctorContext {
     engine: Engine,
     client: Arc<ClientSettings>,
@@ -78,7 +79,7 @@ impl DoctorContext {
     }
 
     async fn tcp(&mut self) -> Result<Verdict, Problem> {
-        let outcomes = join_all(self.addresses.iter().map(|it| timed(self.admin.check_tcp(it, None)))).await;
+        let outcomes = join_all(self.addresses.iter().map(|address| timed(self.admin.check_tcp(address, None)))).await;
         self.sift(outcomes, |address, took| Verdict::Ok(format!("{address} answered in {}", text::span(took))))
     }
 

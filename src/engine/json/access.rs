@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::projection::{Acl, Quota, ScramUser};
 
+/// An ACL.
 #[derive(Serialize, JsonSchema)]
 pub struct AclJson {
     principal: String,
@@ -30,6 +31,7 @@ pub fn acl_json(acl: &Acl) -> AclJson {
     }
 }
 
+/// A quota.
 #[derive(Serialize, JsonSchema)]
 pub struct QuotaJson {
     /// By kind, such as `user`. Null stands for the default of that kind.
@@ -43,6 +45,7 @@ pub fn quota_json(quota: &Quota) -> QuotaJson {
     QuotaJson { entity, name: quota.key.clone(), value: quota.value }
 }
 
+/// A SCRAM user.
 #[derive(Serialize, JsonSchema)]
 pub struct UserJson {
     name: String,
@@ -57,7 +60,9 @@ struct CredentialJson {
 
 pub fn user_json(user: &ScramUser) -> UserJson {
     let credentials = user.credentials.iter();
-    let credentials =
-        credentials.map(|it| CredentialJson { mechanism: it.mechanism.to_string(), iterations: it.iterations });
+    let credentials = credentials.map(|credential| CredentialJson {
+        mechanism: credential.mechanism.to_string(),
+        iterations: credential.iterations,
+    });
     UserJson { name: user.name.clone(), credentials: credentials.collect() }
 }

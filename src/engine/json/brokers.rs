@@ -7,6 +7,7 @@ use super::configs::{self, ConfigJson};
 use crate::diagnosis::{BrokerDetail, BrokerRow, UnhealthyRow};
 use crate::projection::{LogDir, Volume};
 
+/// A row of the list of brokers.
 #[derive(Serialize, JsonSchema)]
 pub struct BrokerJson {
     id: i32,
@@ -49,6 +50,7 @@ pub fn row_json(row: &BrokerRow) -> BrokerJson {
     }
 }
 
+/// A broker with its log directories and configs.
 #[derive(Serialize, JsonSchema)]
 pub struct DetailJson<'a> {
     #[serde(flatten)]
@@ -65,6 +67,7 @@ pub fn detail_json(detail: &BrokerDetail) -> DetailJson<'_> {
     }
 }
 
+/// One log directory of a broker.
 #[derive(Serialize, JsonSchema)]
 pub struct LogDirJson<'a> {
     pub path: &'a str,
@@ -85,6 +88,7 @@ pub fn log_dir_json(dir: &LogDir) -> LogDirJson<'_> {
     }
 }
 
+/// A partition that is offline or has lost replicas.
 #[derive(Serialize, JsonSchema)]
 pub struct UnhealthyJson {
     topic: std::sync::Arc<str>,

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::projection::{Config, ConfigValue, Described};
 
+/// One config of a topic or a broker.
 #[derive(Serialize, JsonSchema)]
 pub struct ConfigJson<'a> {
     name: &'a str,

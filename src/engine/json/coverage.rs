@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::model::{Gap, Problem, Warning};
 use crate::records::ReadSummary;
 
+/// An error or a warning.
 #[derive(Serialize, JsonSchema)]
 pub struct ErrorJson<'a> {
     #[serde(rename = "type")]
@@ -43,6 +44,7 @@ pub fn tagged_as_summary(schema: &mut Schema) {
     }
 }
 
+/// What a read covered.
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename = "summary")]
 #[schemars(transform = tagged_as_summary)]
@@ -61,6 +63,7 @@ pub struct SummaryJson<'a> {
     more: &'a Value,
 }
 
+/// Offsets that a read could not see.
 #[derive(Serialize, JsonSchema)]
 pub struct GapJson<'a> {
     topic: &'a str,

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::diagnosis::{Coverage, Finding, FindingSubject, StallStart};
 
+/// Something that is wrong, with its evidence.
 #[derive(Serialize, JsonSchema)]
 pub struct FindingJson<'a> {
     kind: &'static str,
@@ -39,6 +40,7 @@ pub fn finding_json(Finding { kind, severity, subject, account }: &Finding) -> F
     }
 }
 
+/// When a stall began, and how that is known.
 #[derive(Serialize, JsonSchema)]
 pub struct SinceJson {
     time: i64,

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::diagnosis::{GroupDetail, GroupRow, LagRow};
 use crate::projection::Member;
 
+/// A row of the list of groups.
 #[derive(Serialize, JsonSchema)]
 pub struct GroupJson<Members> {
     name: Arc<str>,
@@ -38,6 +39,7 @@ pub fn row_json(row: &GroupRow) -> GroupJson<usize> {
     group_json(row, <[Member]>::len)
 }
 
+/// A group with its members and commits.
 #[derive(Serialize, JsonSchema)]
 pub struct DetailJson<'a> {
     #[serde(flatten)]
@@ -69,6 +71,7 @@ fn member_json(member: &Member) -> MemberJson<'_> {
     MemberJson { id: &member.id, client_id: &member.client_id, host: &member.host, assignment: assignment.collect() }
 }
 
+/// A group's commit and lag in one partition.
 #[derive(Serialize, JsonSchema)]
 pub struct LagJson<'a> {
     topic: &'a str,

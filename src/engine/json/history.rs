@@ -32,6 +32,7 @@ pub fn filter(name: Option<String>, kinds: Vec<String>) -> impl Fn(&ClusterChang
     }
 }
 
+/// One thing that changed in the cluster.
 #[derive(Serialize, JsonSchema)]
 pub struct ChangeJson {
     /// When it was noticed.
@@ -54,6 +55,7 @@ pub fn steps(curve: &Curve, span: TimeSpan, points: usize) -> Vec<(TimeSpan, Opt
     span.cut(points).filter(|step| step.millis() > 0).map(|step| (step, curve.over(step))).collect()
 }
 
+/// One step of time in a chart.
 #[derive(Serialize, JsonSchema)]
 pub struct StepJson {
     from: i64,
@@ -68,10 +70,10 @@ pub fn step_json((step, figure): &(TimeSpan, Option<Figure>)) -> StepJson {
     StepJson {
         from: step.from,
         to: step.to,
-        mean: figure.map(|it| it.mean),
-        peak: figure.map(|it| it.peak),
-        measured_ms: figure.map_or(0, |it| it.measured_ms),
-        partial: figure.is_some_and(|it| it.partial),
+        mean: figure.map(|figure| figure.mean),
+        peak: figure.map(|figure| figure.peak),
+        measured_ms: figure.map_or(0, |figure| figure.measured_ms),
+        partial: figure.is_some_and(|figure| figure.partial),
     }
 }
 
@@ -87,6 +89,7 @@ pub fn unmeasured(name: &str) -> Problem {
     Problem::new(ErrorCode::NotFound, format!("nothing was measured of `{name}` in that time"), next_step)
 }
 
+/// How much of a span of time was recorded.
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename = "summary")]
 #[schemars(transform = super::coverage::tagged_as_summary)]

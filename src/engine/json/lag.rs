@@ -9,6 +9,7 @@ use super::findings::{FindingJson, SinceJson, finding_json, since_json};
 use super::groups::{self, LagJson};
 use crate::diagnosis::{GroupDiagnosis, LagRow};
 
+/// A group's lag as time, and where it is heading.
 #[derive(Serialize, JsonSchema)]
 pub struct GroupJson<'a> {
     name: &'a str,
@@ -41,6 +42,7 @@ pub fn group_json(GroupDiagnosis { detail, diagnoses }: &GroupDiagnosis) -> Grou
     }
 }
 
+/// One partition's lag as time.
 #[derive(Serialize, JsonSchema)]
 pub struct PartitionJson<'a> {
     #[serde(flatten)]

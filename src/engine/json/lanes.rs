@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::projection::LaneHealth;
 
+/// One lane's health.
 #[derive(Serialize, JsonSchema)]
 pub struct LaneJson {
     name: &'static str,

@@ -39,7 +39,8 @@ pub fn moment(flag: &str, text: &str, now_ms: i64) -> Result<i64, Problem> {
     let zero = if text.find(':') == Some(1) { "0" } else { "" };
     match time::parse_time(&format!("1970-01-01T{zero}{text}"), now_ms).ok().filter(|_| text.contains(':')) {
         Some(of_day) => Ok(now_ms - (now_ms - of_day).rem_euclid(DAY_MS)),
-        None => time::parse_time(text, now_ms).map_err(|it| Problem { cause: format!("{flag}: {}", it.cause), ..it }),
+        None => time::parse_time(text, now_ms)
+            .map_err(|problem| Problem { cause: format!("{flag}: {}", problem.cause), ..problem }),
     }
 }
 

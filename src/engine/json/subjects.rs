@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::engine::decoding::SchemaText;
 use crate::projection::subjects::{SchemaKind, Subject, SubjectVersion};
 
+/// A subject of the registry.
 #[derive(Serialize, JsonSchema)]
 pub struct SubjectJson {
     name: Arc<str>,
@@ -25,9 +26,9 @@ pub struct SubjectJson {
 pub fn subject_json(subject: &Arc<Subject>) -> SubjectJson {
     let Subject { name, versions, topics, referenced_by } = Subject::clone(subject);
     let latest = subject.latest();
-    let kind = latest.map(|it| it.kind);
-    let version = latest.map(|it| it.version);
-    let id = latest.and_then(|it| it.id);
+    let kind = latest.map(|latest| latest.kind);
+    let version = latest.map(|latest| latest.version);
+    let id = latest.and_then(|latest| latest.id);
     SubjectJson { name, kind, version, id, versions, topics, referenced_by, schema: None }
 }
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::configs::{self, ConfigJson};
 use crate::diagnosis::{PartitionRow, TopicDetail, TopicRow};
 
+/// A row of the list of topics.
 #[derive(Serialize, JsonSchema)]
 pub struct TopicJson<Partitions> {
     name: Arc<str>,
@@ -49,6 +50,7 @@ pub fn row_json(row: &TopicRow) -> TopicJson<usize> {
     topic_json(row, row.partitions)
 }
 
+/// A topic with its partitions and configs.
 #[derive(Serialize, JsonSchema)]
 pub struct DetailJson<'a> {
     #[serde(flatten)]

@@ -14,7 +14,7 @@ pub const MAX_HITS: usize = 100_000;
 
 /// For a trace that names no topics, with the warning that says so.
 pub async fn indexed_topics(engine: &Engine) -> Result<(Vec<String>, Warning), Problem> {
-    let topics: Vec<String> = engine.indexed_topics(Vec::new()).await?.iter().map(|it| it.to_string()).collect();
+    let topics: Vec<String> = engine.indexed_topics(Vec::new()).await?.iter().map(|topic| topic.to_string()).collect();
     if topics.is_empty() {
         let next_step = "Name the topics to scan, as in `klane trace ID '*'`, or run `klane index sync TOPICS` first.";
         return Err(Problem::new(ErrorCode::Usage, "no topic was named, and none is indexed", next_step));

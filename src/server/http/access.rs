@@ -41,6 +41,7 @@ impl ApiToken {
     }
 }
 
+/// Checks a request's token, host, origin and method.
 pub enum AccessCheck {
     Loopback(Option<ApiToken>),
     /// Reached under names that klane cannot know. A page that lends its own name to this address lacks the token.
@@ -89,7 +90,9 @@ impl AccessCheck {
                 "Use GET. Changes are made with klane itself.",
             ));
         }
-        if headers.contains_key(TRANSFER_ENCODING) || header(CONTENT_LENGTH.as_str()).is_some_and(|it| it != "0") {
+        if headers.contains_key(TRANSFER_ENCODING)
+            || header(CONTENT_LENGTH.as_str()).is_some_and(|length| length != "0")
+        {
             return Err(Problem::new(
                 ErrorCode::TooLarge,
                 "a request may have no body",
@@ -105,7 +108,7 @@ fn is_loopback(host: &str) -> bool {
     host.parse::<Authority>().is_ok_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']);
         let is_local =
-            name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|it| it.is_loopback());
+            name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
         is_local && !host.contains('@')
     })
 }

@@ -5,10 +5,10 @@ use serde::Serialize;
 
 use super::reply::{self, ApiResult};
 use super::request::{ApiRequest, Parameter, ParameterKind, bad};
-use super::routes::ApiRoute;
 use crate::cluster::history::{ChangeKind, Measure, Series, TimeSpan};
 use crate::engine::json::history::{self, ChangeJson, MOST_POINTS, StepJson, WatchedJson};
 use crate::model::Problem;
+use crate::server::http::route::ApiRoute;
 
 const TIMES: [Parameter; 2] = [
     Parameter { name: "since", kind: ParameterKind::Text, meaning: "From this time on; by default -1h" },

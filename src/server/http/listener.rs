@@ -29,6 +29,7 @@ const MOST_HEAD_BYTES: usize = 64 << 10;
 const HEAD_PATIENCE: Duration = Duration::from_secs(30);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
+/// The API's bound socket.
 pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,

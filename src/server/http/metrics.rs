@@ -5,10 +5,10 @@ use std::fmt::{Display, Write};
 
 use super::reply::{self, ApiResult};
 use super::request::{ApiRequest, Parameter, ParameterKind};
-use super::routes::ApiRoute;
 use crate::diagnosis::{Answer, CheckOptions, Coverage, GroupRow, TopicRow, Total, answers};
 use crate::model::off_thread;
 use crate::projection::{LaneId, LaneState, Snapshot};
+use crate::server::http::route::ApiRoute;
 
 const TEXT_FORMAT: &str = "text/plain; version=0.0.4; charset=utf-8";
 const PARTITIONS: Parameter =
@@ -60,7 +60,7 @@ async fn scrape(call: ApiRequest) -> ApiResult {
 
 /// Prometheus would stamp an old figure with the present time.
 fn is_fresh(snapshot: &Snapshot, lane: LaneId) -> bool {
-    snapshot.lane(lane).is_some_and(|it| !it.stale && it.read_at.is_some())
+    snapshot.lane(lane).is_some_and(|health| !health.stale && health.read_at.is_some())
 }
 
 /// By gauge, since the format wants each one's samples together.
@@ -94,9 +94,9 @@ impl Samples {
         let groups = answers::groups(snapshot, None);
         let findings = answers::check(snapshot, &CheckOptions::listing(0));
         let coverages: [(_, Result<&Coverage, _>); 3] = [
-            ("topics", topics.as_ref().map(|it| &it.coverage)),
-            ("groups", groups.as_ref().map(|it| &it.coverage)),
-            ("findings", findings.as_ref().map(|it| &it.coverage)),
+            ("topics", topics.as_ref().map(|answer| &answer.coverage)),
+            ("groups", groups.as_ref().map(|answer| &answer.coverage)),
+            ("findings", findings.as_ref().map(|answer| &answer.coverage)),
         ];
         for (answer, coverage) in coverages {
             let is_complete = coverage.is_ok_and(Coverage::is_complete);
@@ -105,8 +105,8 @@ impl Samples {
         if !is_fresh(snapshot, LaneId::Topology) {
             return;
         }
-        topics.iter().flat_map(|it| &it.value).for_each(|row| self.add_topic(cluster, row, snapshot));
-        let groups = groups.iter().flat_map(|it| &it.value).filter(|_| is_fresh(snapshot, LaneId::Offsets));
+        topics.iter().flat_map(|answer| &answer.value).for_each(|row| self.add_topic(cluster, row, snapshot));
+        let groups = groups.iter().flat_map(|answer| &answer.value).filter(|_| is_fresh(snapshot, LaneId::Offsets));
         groups.filter(|row| row.error.is_none()).for_each(|row| self.add_group(cluster, row, snapshot, by_partition));
         let Ok(Answer { value: found, coverage }) = findings else { return };
         for (severity, count) in [("critical", found.critical), ("warning", found.total - found.critical)] {
@@ -132,8 +132,13 @@ impl Samples {
         self.add(TOPIC_OFFLINE, &labels, Some(row.offline));
         self.add(TOPIC_SHORT, &labels, Some(row.under_replicated + row.under_minimum));
         // Without the configs, one that lacks a replica may be under the minimum too.
-        let has_configs =
-            || snapshot.configs.as_ref().and_then(|it| it.topics.get(&row.name)).is_some_and(|it| it.1.is_ok());
+        let has_configs = || {
+            snapshot
+                .configs
+                .as_ref()
+                .and_then(|configs| configs.topics.get(&row.name))
+                .is_some_and(|described| described.1.is_ok())
+        };
         self.add(
             TOPIC_UNDER_MINIMUM,
             &labels,
@@ -147,10 +152,12 @@ impl Samples {
         self.add(LAG_PARTIAL, &labels, row.lag.value.map(|_| u8::from(row.lag.partial)));
         self.add(TIME_LAG, &labels, row.behind.map(|behind| behind.as_secs_f64()));
         self.add(READ_RATE, &labels, row.outlook.map(|outlook| outlook.read_rate));
-        let Some(offsets) = snapshot.offsets.as_ref().and_then(|it| it.groups.get(&row.group.name)) else { return };
+        let Some(offsets) = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(&row.group.name)) else {
+            return;
+        };
         for partitions in offsets.partitions.chunk_by(|a, b| a.topic == b.topic) {
             let topic = ("topic", &*partitions[0].topic);
-            let lag = Total::from_iter(partitions.iter().map(|it| it.lag()));
+            let lag = Total::from_iter(partitions.iter().map(|partition| partition.lag()));
             self.add(TOPIC_LAG, &[cluster, group, topic], lag.value);
             self.add(TOPIC_LAG_PARTIAL, &[cluster, group, topic], lag.value.map(|_| u8::from(lag.partial)));
             for of in partitions.iter().filter(|_| by_partition) {

@@ -5,24 +5,26 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::reply::{self, ApiResult, JSON};
-use super::request::{ApiRequest, Parameter, ParameterKind};
-use super::routes::{self, ApiRoute};
+use super::request::{Parameter, ParameterKind};
 use crate::engine::json::coverage::ErrorJson;
+use crate::server::http::route::ApiRoute;
 
 const DESCRIPTION: &str = "\
 Read-only access to Apache Kafka. Tables come from klane's projection, and carry the headers `Klane-Complete` (false if \
 a lane failed, so that rows may be missing or old) and `Klane-Age-Ms`. Null means not measured. Times are epoch \
 milliseconds and sizes are bytes. For a stream, the schema is that of each line, or of each event's data.";
 
-pub fn route() -> ApiRoute {
-    ApiRoute::new("/api/openapi.json", "openapi", "This description", describe).giving::<Map<String, Value>>()
+/// `all` gives every route, this one included.
+pub fn route(all: fn() -> Vec<ApiRoute>) -> ApiRoute {
+    ApiRoute::new("/api/openapi.json", "openapi", "This description", move |_| describe(all()))
+        .giving::<Map<String, Value>>()
 }
 
-async fn describe(_: ApiRequest) -> ApiResult {
-    let settings = SchemaSettings::draft2020_12().for_serialize().with(|it| it.inline_subschemas = true);
+async fn describe(routes: Vec<ApiRoute>) -> ApiResult {
+    let settings = SchemaSettings::draft2020_12().for_serialize().with(|settings| settings.inline_subschemas = true);
     let mut shapes = settings.into_generator();
     let paths: Map<String, Value> =
-        routes::all().iter().map(|route| (route.path.clone(), json!({"get": operation(route, &mut shapes)}))).collect();
+        routes.iter().map(|route| (route.path.clone(), json!({"get": operation(route, &mut shapes)}))).collect();
     let refusal =
         json!({"description": "A refusal", "content": {JSON: {"schema": shapes.subschema_for::<ErrorJson>()}}});
     reply::json(&json!({

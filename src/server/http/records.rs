@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 use super::reply::{self, ApiResult};
 use super::request::{ApiRequest, Parameter, ParameterKind, bad};
-use super::routes::ApiRoute;
 use crate::engine::Engine;
 use crate::engine::json::coverage::{ErrorJson, SummaryJson};
 use crate::engine::json::request::{self, DEFAULT_PAGE};
@@ -22,6 +21,7 @@ use crate::model::{Problem, Record, off_thread, time};
 use crate::payload::{Formats, write_record_json};
 use crate::query::Query;
 use crate::records::{IndexUse, ReadDeadline, ReadSummary, Selection};
+use crate::server::http::route::ApiRoute;
 use crate::server::reading::{self, TraceResult};
 
 const fn text(name: &'static str, meaning: &'static str) -> Parameter {

@@ -15,6 +15,7 @@ pub const JSON: &str = "application/json";
 pub const JSON_LINES: &str = "application/x-ndjson";
 pub const EVENTS: &str = "text/event-stream";
 
+/// What a route's handler returns.
 pub type ApiResult = Result<Response, Problem>;
 
 pub fn of_type(content_type: &'static str, body: impl Into<Body>) -> Response {
@@ -25,6 +26,7 @@ pub fn json(value: &impl Serialize) -> ApiResult {
     Ok(of_type(JSON, json_line(value)))
 }
 
+/// A problem as an HTTP response.
 pub struct ApiError(pub Problem);
 
 impl IntoResponse for ApiError {

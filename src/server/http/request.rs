@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Cluster, Server};
 use crate::model::ErrorCode;
 use crate::model::Problem;
+use crate::server::http::state::Cluster;
+use crate::server::http::state::Server;
 
+/// A query parameter that a route takes.
 #[derive(Clone, Copy)]
 pub struct Parameter {
     pub name: &'static str,
@@ -14,6 +16,7 @@ pub struct Parameter {
     pub meaning: &'static str,
 }
 
+/// The type of a parameter's value.
 #[derive(Clone, Copy)]
 pub enum ParameterKind {
     Text,
@@ -28,6 +31,7 @@ pub enum ParameterKind {
     List,
 }
 
+/// One request, with its parameters checked against its route.
 pub struct ApiRequest {
     pub server: Arc<Server>,
     path: HashMap<String, String>,
@@ -46,8 +50,9 @@ impl ApiRequest {
         given: Vec<(String, String)>,
         declared: &[Parameter],
     ) -> Result<Self, Problem> {
-        if let Some((name, _)) = given.iter().find(|(name, _)| declared.iter().all(|it| it.name != name)) {
-            let known = Vec::from_iter(declared.iter().map(|it| it.name)).join(", ");
+        if let Some((name, _)) = given.iter().find(|(name, _)| declared.iter().all(|parameter| parameter.name != name))
+        {
+            let known = Vec::from_iter(declared.iter().map(|parameter| parameter.name)).join(", ");
             let known = if known.is_empty() { "none".to_owned() } else { known };
             return Err(bad(format!("there is no parameter `{name:.60}` here; this route takes: {known}")));
         }

@@ -7,66 +7,25 @@ use axum::Router;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query};
 use axum::routing::get;
-use futures_util::future::BoxFuture;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::{JsonSchema, SchemaGenerator};
 
+use super::history;
+use super::metrics;
+use super::openapi;
+use super::records;
 use super::reply::{ApiError, ApiResult, JSON};
 use super::request::{ApiRequest, Parameter, bad};
-use super::{Server, history, metrics, openapi, records, streams, tables, updates};
+use super::streams;
+use super::tables;
+use super::updates;
 use crate::model::ErrorCode;
 use crate::model::Problem;
-
-const OF_CLUSTER: &str = "/api/clusters/{cluster}";
-
-pub struct ApiRoute {
-    pub path: String,
-    pub id: &'static str,
-    pub summary: &'static str,
-    pub parameters: Vec<Parameter>,
-    pub content_type: &'static str,
-    /// Of the body, or of each line or event in a stream.
-    pub shape: fn(&mut SchemaGenerator) -> Schema,
-    work: Box<dyn Fn(ApiRequest) -> BoxFuture<'static, ApiResult> + Send + Sync>,
-}
-
-impl ApiRoute {
-    pub fn new<Working>(path: &str, id: &'static str, summary: &'static str, work: fn(ApiRequest) -> Working) -> Self
-    where
-        Working: Future<Output = ApiResult> + Send + 'static,
-    {
-        let shape = SchemaGenerator::subschema_for::<String>;
-        let work = Box::new(move |call| Box::pin(work(call)) as _);
-        Self { path: path.to_owned(), id, summary, parameters: Vec::new(), content_type: JSON, shape, work }
-    }
-
-    pub fn of_cluster<Working>(
-        path: &str,
-        id: &'static str,
-        summary: &'static str,
-        work: fn(ApiRequest) -> Working,
-    ) -> Self
-    where
-        Working: Future<Output = ApiResult> + Send + 'static,
-    {
-        Self::new(&format!("{OF_CLUSTER}{path}"), id, summary, work)
-    }
-
-    pub fn taking(mut self, parameters: &[Parameter]) -> Self {
-        self.parameters.extend(parameters);
-        self
-    }
-
-    pub fn giving<Shape: JsonSchema>(self) -> Self {
-        Self { shape: SchemaGenerator::subschema_for::<Shape>, ..self }
-    }
-
-    pub fn sent_as(self, content_type: &'static str) -> Self {
-        Self { content_type, ..self }
-    }
-}
+use crate::server::http::route::ApiRoute;
+use crate::server::http::route::OF_CLUSTER;
+use crate::server::http::state::Server;
 
 pub fn all() -> Vec<ApiRoute> {
-    let singles = vec![updates::route(), metrics::route(), openapi::route()];
+    let singles = vec![updates::route(), metrics::route(), openapi::route(all)];
     [tables::routes(), history::routes(), records::routes(), streams::routes(), singles].into_iter().flatten().collect()
 }
 

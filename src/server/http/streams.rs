@@ -11,7 +11,6 @@ use super::body::{self, event};
 use super::records::{BOUNDS, CURSOR, FILTER, RecordJson, selection};
 use super::reply::{self, ApiResult, EVENTS, JSON_LINES};
 use super::request::{ApiRequest, Parameter, ParameterKind};
-use super::routes::ApiRoute;
 use crate::engine::Engine;
 use crate::engine::json::coverage::{ErrorJson, GapJson, SummaryJson, gap_json};
 use crate::engine::json::json_line;
@@ -20,6 +19,7 @@ use crate::model::{Problem, off_thread};
 use crate::payload::Formats;
 use crate::payload::export::{ExportFormat, ExportWriter};
 use crate::records::{Delivery, ReadEvent, Selection, TailEvent, TailFrame, TailRequest, TailStart};
+use crate::server::http::route::ApiRoute;
 use crate::server::reading::check_formats;
 
 const LAST: Parameter = Parameter {
@@ -71,7 +71,7 @@ async fn export(call: ApiRequest) -> ApiResult {
                 ReadEvent::Progress(_) => {}
                 ReadEvent::Failed(problem) => outlet.send(json_line(&ErrorJson::error(&problem))).await?,
                 ReadEvent::Done(summary) => {
-                    let warnings = summary.warnings.iter().flat_map(|it| json_line(&ErrorJson::warning(it)));
+                    let warnings = summary.warnings.iter().flat_map(|one| json_line(&ErrorJson::warning(one)));
                     let ending = Vec::from_iter(warnings.chain(json_line(&SummaryJson::new(&summary, &json!({})))));
                     outlet.send(ending).await?;
                 }

@@ -1,7 +1,5 @@
 //! The routes that answer from the projection.
 
-use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::http::HeaderValue;
@@ -10,10 +8,8 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Cluster;
 use super::reply::{self, ApiResult, JSON};
 use super::request::{ApiRequest, Parameter, ParameterKind, bad};
-use super::routes::ApiRoute;
 use crate::diagnosis::{Answer, CheckOptions, Coverage, PATIENCE, answers};
 use crate::engine::Engine;
 use crate::engine::diagnosis::WatchOptions;
@@ -22,6 +18,10 @@ use crate::engine::json::lanes::{LaneJson, lane_json};
 use crate::engine::json::{access, brokers, groups, json_line, lag, subjects, topics};
 use crate::model::off_thread;
 use crate::projection::{LaneHealth, LaneState};
+use crate::server::http::list_cache::CachedList;
+use crate::server::http::route::ApiRoute;
+use crate::server::http::state::Cluster;
+use crate::server::http::state::name_of;
 
 /// Findings and ages follow the clock, so a list is made anew this often even with no commit.
 const LIST_LIFE: Duration = Duration::from_secs(1);
@@ -78,16 +78,6 @@ fn answer(coverage: &Coverage, body: impl Into<Bytes>) -> ApiResult {
     Ok(response)
 }
 
-/// The latest body of each list. All who ask between two commits share it, however large the cluster.
-#[derive(Default)]
-pub struct ListCache(Mutex<HashMap<&'static str, Arc<tokio::sync::Mutex<Option<Made>>>>>);
-
-struct Made {
-    commits: u64,
-    at: Instant,
-    answer: Answer<Bytes>,
-}
-
 async fn written<T: Send + 'static>(
     answer: Answer<T>,
     write: fn(&Answer<T>) -> Vec<u8>,
@@ -102,13 +92,13 @@ async fn list<T: Send + 'static>(
     ask: impl Future<Output = answers::AnswerResult<T>>,
     write: fn(&Answer<T>) -> Vec<u8>,
 ) -> ApiResult {
-    let slot = lists.0.lock().entry(name).or_default().clone();
+    let slot = lists.slot(name);
     let mut slot = slot.lock().await;
     // In this order, a body is never older than its count says.
     let commits = engine.commit_count();
     let made = match slot.take().filter(|made| made.commits == commits && made.at.elapsed() < LIST_LIFE) {
         Some(made) => made,
-        None => Made { commits, answer: written(ask.await?, write).await?, at: Instant::now() },
+        None => CachedList { commits, answer: written(ask.await?, write).await?, at: Instant::now() },
     };
     let Answer { value, coverage } = &slot.insert(made).answer;
     answer(coverage, value.clone())
@@ -136,13 +126,13 @@ fn cluster_json(engine: &Engine) -> ClusterJson {
     let is_well =
         |lane: &LaneHealth| !lane.is_troubled() && (lane.state != LaneState::Pending || lane.id.is_optional());
     ClusterJson {
-        name: super::name_of(engine).to_owned(),
-        id: snapshot.topology.as_ref().and_then(|it| it.cluster_id.clone()),
+        name: name_of(engine).to_owned(),
+        id: snapshot.topology.as_ref().and_then(|topology| topology.cluster_id.clone()),
         production: engine.settings().is_production(),
         healthy: snapshot.lanes.iter().all(|lane| is_well(lane)),
-        brokers: snapshot.topology.as_ref().map(|it| it.brokers.len()),
-        topics: snapshot.topology.as_ref().map(|it| it.topics.len()),
-        groups: snapshot.groups.as_ref().map(|it| it.by_name.len()),
+        brokers: snapshot.topology.as_ref().map(|topology| topology.brokers.len()),
+        topics: snapshot.topology.as_ref().map(|topology| topology.topics.len()),
+        groups: snapshot.groups.as_ref().map(|groups| groups.by_name.len()),
         lanes: snapshot.lanes.iter().map(|lane| lane_json(lane)).collect(),
     }
 }
@@ -178,7 +168,7 @@ async fn findings(call: ApiRequest) -> ApiResult {
 
 async fn topic_list(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
-    list(&cluster, "topics", cluster.engine.topics(None), |it| rows(&it.value, topics::row_json)).await
+    list(&cluster, "topics", cluster.engine.topics(None), |answer| rows(&answer.value, topics::row_json)).await
 }
 
 async fn topic(call: ApiRequest) -> ApiResult {
@@ -190,7 +180,7 @@ async fn group_list(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
     let topic = call.text(&ON_TOPIC);
     let ask = cluster.engine.groups(topic);
-    let write = |it: &Answer<Vec<_>>| rows(&it.value, groups::row_json);
+    let write = |answer: &Answer<Vec<_>>| rows(&answer.value, groups::row_json);
     if topic.is_none() {
         return list(&cluster, "groups", ask, write).await;
     }
@@ -211,7 +201,7 @@ async fn group_lag(call: ApiRequest) -> ApiResult {
 
 async fn broker_list(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
-    list(&cluster, "brokers", cluster.engine.brokers(), |it| rows(&it.value, brokers::row_json)).await
+    list(&cluster, "brokers", cluster.engine.brokers(), |answer| rows(&answer.value, brokers::row_json)).await
 }
 
 async fn broker(call: ApiRequest) -> ApiResult {
@@ -221,12 +211,13 @@ async fn broker(call: ApiRequest) -> ApiResult {
 
 async fn unhealthy(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
-    list(&cluster, "unhealthy", cluster.engine.unhealthy(), |it| rows(&it.value, brokers::unhealthy_json)).await
+    list(&cluster, "unhealthy", cluster.engine.unhealthy(), |answer| rows(&answer.value, brokers::unhealthy_json)).await
 }
 
 async fn subject_list(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
-    list(&cluster, "subjects", cluster.engine.subjects(), |it| rows(&it.value.subjects, subjects::subject_json)).await
+    list(&cluster, "subjects", cluster.engine.subjects(), |answer| rows(&answer.value.subjects, subjects::subject_json))
+        .await
 }
 
 async fn subject(call: ApiRequest) -> ApiResult {
@@ -239,15 +230,15 @@ async fn subject(call: ApiRequest) -> ApiResult {
 
 async fn acls(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
-    list(&cluster, "acls", cluster.engine.acls(), |it| rows(&it.value, access::acl_json)).await
+    list(&cluster, "acls", cluster.engine.acls(), |answer| rows(&answer.value, access::acl_json)).await
 }
 
 async fn quotas(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
-    list(&cluster, "quotas", cluster.engine.quotas(), |it| rows(&it.value, access::quota_json)).await
+    list(&cluster, "quotas", cluster.engine.quotas(), |answer| rows(&answer.value, access::quota_json)).await
 }
 
 async fn users(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
-    list(&cluster, "users", cluster.engine.users(), |it| rows(&it.value, access::user_json)).await
+    list(&cluster, "users", cluster.engine.users(), |answer| rows(&answer.value, access::user_json)).await
 }

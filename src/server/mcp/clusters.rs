@@ -12,6 +12,7 @@ use crate::engine::Engine;
 use crate::model::ErrorCode;
 use crate::model::{Problem, off_thread};
 
+/// The clusters that a client may name.
 pub struct AllowedClusters {
     by_name: BTreeMap<String, Cluster>,
     default: Option<String>,

@@ -14,6 +14,7 @@ const AT_ONCE: usize = 4;
 /// An assistant sends its calls in bunches, and most end within this.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
+/// Limits how often, and how many at once, calls read a cluster.
 pub struct CallLimiter {
     per_minute: usize,
     /// The calls of the last minute, oldest first.

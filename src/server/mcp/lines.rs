@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::output::{ToolOutput, excerpt, json_text, named, raw, value_of};
-use super::tool::{ToolCall, ToolResult};
+use super::tool::ToolCall;
 use crate::engine::json;
 use crate::engine::json::coverage::SummaryJson;
 use crate::model::{Problem, Record, off_thread};
 use crate::payload::{Decoder, Formats, write_record_json};
 use crate::records::{Hop, ReadSummary, Selection};
+use crate::server::mcp::output::ToolResult;
 
 /// One record of a page takes at most this part of it.
 const LARGEST_SHARE: usize = 4;
@@ -25,7 +26,7 @@ pub fn answer(call: &ToolCall, summary: &ReadSummary, more: Value) -> ToolOutput
     for name in ["gaps", "topics"] {
         let Some(list) = answer.summary.get_mut(name).and_then(Value::as_array_mut) else { continue };
         let all = list.len();
-        let kept = fitting(list.iter().map(|it| json_text(it).len()), call.room / SUMMARY_SHARE);
+        let kept = fitting(list.iter().map(|item| json_text(item).len()), call.room / SUMMARY_SHARE);
         if kept < all {
             list.truncate(kept);
             let advice = "To see the others, name fewer topics or partitions.";
@@ -49,6 +50,7 @@ struct Line {
     json: String,
 }
 
+/// The records of a result, as far as they fit.
 pub struct RecordLines(Vec<Line>);
 
 impl RecordLines {

@@ -45,7 +45,10 @@ impl ListCache {
 
     pub fn find(&self, question: &str, now: Instant) -> Option<(ToolOutput, Value)> {
         let listings = self.current(now);
-        listings.iter().find(|it| it.question == question).map(|it| (it.answer.clone(), it.object.clone()))
+        listings
+            .iter()
+            .find(|listing| listing.question == question)
+            .map(|listing| (listing.answer.clone(), listing.object.clone()))
     }
 }
 

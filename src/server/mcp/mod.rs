@@ -48,6 +48,7 @@ empty list proves nothing; `warnings` and `summary.gaps` say what. If there is a
 size and how to get it. Null means not measured, never 0. Times are epoch milliseconds and sizes are bytes. Where a \
 message names a command such as `klane topics`, the tool of that name does the same.";
 
+/// The bounds on an MCP client's calls and results.
 #[derive(Clone, Copy)]
 pub struct McpLimits {
     pub calls_per_minute: usize,

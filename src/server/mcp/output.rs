@@ -6,7 +6,6 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::tool::ToolResult;
 use crate::engine::Engine;
 use crate::engine::json;
 use crate::engine::json::coverage::ErrorJson;
@@ -19,6 +18,7 @@ const MOST_MESSAGE_BYTES: usize = 600;
 /// Kept free for the notes on what was cut, which are known last.
 const FOR_NOTES: usize = 700;
 
+/// A tool's result in the making, with its warnings.
 #[derive(Clone, Serialize)]
 pub struct ToolOutput {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -210,6 +210,9 @@ pub fn named<Data>(name: &str, data: Data) -> std::collections::BTreeMap<&str, D
 pub fn raw(json: &str) -> Option<&RawValue> {
     serde_json::from_str(json).ok()
 }
+
+/// The result's text.
+pub type ToolResult = Result<String, Problem>;
 
 #[cfg(test)]
 mod tests {

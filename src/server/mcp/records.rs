@@ -9,7 +9,9 @@ use serde_json::json;
 
 use super::lines::{self, RecordLines};
 use super::output::{ToolOutput, range_in_words};
-use super::tool::{Paging, Tool, ToolCall, ToolResult};
+use super::tool::Paging;
+use super::tool::Tool;
+use super::tool::ToolCall;
 use crate::engine::json::{self, request};
 use crate::model::ErrorCode;
 use crate::model::text::topic_list;
@@ -17,6 +19,7 @@ use crate::model::{Problem, time};
 use crate::payload::Formats;
 use crate::query::Query;
 use crate::records::{ReadDeadline, ReadRequest, Selection};
+use crate::server::mcp::output::ToolResult;
 use crate::server::reading::{self, TraceResult};
 
 const DEFAULT_LIMIT: usize = 20;

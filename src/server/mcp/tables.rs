@@ -7,12 +7,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::output::{ToolOutput, json_text, named, value_of};
-use super::tool::{Paging, Tool, ToolCall, ToolResult};
+use super::tool::Paging;
+use super::tool::Tool;
+use super::tool::ToolCall;
 use crate::diagnosis::{self, CheckOptions, Coverage, PATIENCE};
 use crate::engine::diagnosis::WatchOptions;
 use crate::engine::json;
 use crate::model::ErrorCode;
 use crate::model::Problem;
+use crate::server::mcp::output::ToolResult;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -226,7 +229,7 @@ async fn broker(call: ToolCall, Broker { id, contains, paging }: Broker) -> Tool
 
 async fn subjects(call: ToolCall, listing: Listing) -> ToolResult {
     let diagnosis::Answer { value: table, coverage } = call.engine.subjects().await?;
-    let rows = table.subjects.iter().filter(|it| listing.admits(&it.name)).map(json::subjects::subject_json);
+    let rows = table.subjects.iter().filter(|subject| listing.admits(&subject.name)).map(json::subjects::subject_json);
     listing.reply(&call, &coverage, "subjects", rows.collect())
 }
 

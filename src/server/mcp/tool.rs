@@ -16,6 +16,7 @@ use super::output::{ToolOutput, json_text};
 use crate::engine::Engine;
 use crate::model::ErrorCode;
 use crate::model::Problem;
+use crate::server::mcp::output::ToolResult;
 
 pub const CLUSTER: &str = "cluster";
 
@@ -46,19 +47,19 @@ impl ToolCall {
     }
 }
 
-/// The result's text.
-pub type ToolResult = Result<String, Problem>;
-
+/// The function that answers a call.
 pub enum ToolHandler {
     ListsClusters,
     Reads(Box<dyn Fn(ToolCall, JsonObject) -> BoxFuture<'static, ToolResult> + Send + Sync>),
 }
 
+/// One tool's description and handler.
 pub struct Tool {
     pub listing: rmcp::model::Tool,
     pub work: ToolHandler,
 }
 
+/// The arguments that choose a page of a list.
 #[derive(Deserialize, JsonSchema)]
 pub struct Paging {
     /// Leave out this many entries, as the `cut` of an earlier result said.
@@ -100,7 +101,8 @@ impl Tool {
         let properties = &self.listing.input_schema["properties"];
         for (name, value) in &arguments {
             let Some(schema) = properties.get(name) else {
-                let known: Vec<String> = properties.as_object().into_iter().flat_map(|it| it.keys().cloned()).collect();
+                let known: Vec<String> =
+                    properties.as_object().into_iter().flat_map(|object| object.keys().cloned()).collect();
                 return Err(bad(format!("there is no argument `{name}`, only: {}", known.join(", "))));
             };
             if !fits(value, schema) {

@@ -1,0 +1,82 @@
+//! Runs a read for a command, and ends with its summary.
+
+use crate::cli::context::Context;
+use crate::cli::outcome::Status;
+use crate::cli::outcome::Stop;
+use crate::cli::outcome::exit;
+use crate::model::ErrorCode;
+use crate::model::Problem;
+use crate::model::Record;
+use crate::records::ReadEvent;
+use crate::records::ReadJob;
+use crate::records::ReadSummary;
+use crate::records::Selection;
+use std::sync::Arc;
+
+pub async fn check_formats(context: &Context<'_>, selection: &Selection) -> Result<(), Problem> {
+    context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await
+}
+
+/// Runs a job to its end, with progress. Ctrl-C cancels it, and the summary still says what was covered.
+pub async fn drive<Item>(
+    context: &mut Context<'_>,
+    mut job: ReadJob<Vec<Item>>,
+    mut receive: impl FnMut(&mut Context, &[Item]) -> Result<(), Stop>,
+) -> Result<ReadSummary, Stop> {
+    super::process::keep_buffers();
+    loop {
+        let event = job.next_or_cancel_on(context.interrupt.wait()).await;
+        match event {
+            Some(ReadEvent::Records(records)) => receive(context, &records)?,
+            Some(ReadEvent::Progress(progress)) => context.console.progress(progress),
+            Some(ReadEvent::Done(summary)) => return Ok(summary),
+            Some(ReadEvent::Failed(_)) if job.is_cancelled() => exit(Status::INTERRUPTED),
+            Some(ReadEvent::Failed(problem)) => return Err(problem.into()),
+            None => {
+                return Err(Problem::new(
+                    ErrorCode::Internal,
+                    "the read ended without a word",
+                    "This is a fault in klane.",
+                )
+                .into());
+            }
+        }
+        context.console.flush()?;
+    }
+}
+
+/// Prints the summary, and gives the first status that applies. `when_empty` is for a complete read of no records.
+pub fn conclude(context: &mut Context, summary: &ReadSummary, when_empty: Status) -> Status {
+    context.console.summary(summary);
+    status(context, summary, when_empty)
+}
+
+pub fn status(context: &Context, summary: &ReadSummary, when_empty: Status) -> Status {
+    match summary {
+        _ if context.interrupt.happened() => Status::INTERRUPTED,
+        _ if !summary.complete() => Status::Incomplete,
+        ReadSummary { records: 0, .. } => when_empty,
+        _ => Status::Done,
+    }
+}
+
+pub async fn collect(context: &mut Context<'_>, job: ReadJob) -> Result<(Vec<Arc<Record>>, ReadSummary), Stop> {
+    let mut all = Vec::new();
+    let keep = |_: &mut Context, records: &[Arc<Record>]| {
+        all.extend_from_slice(records);
+        Ok(())
+    };
+    let summary = drive(context, job, keep).await?;
+    Ok((all, summary))
+}
+
+pub async fn check_one_topic(context: &Context<'_>, selection: &Selection) -> Result<(), Problem> {
+    if !selection.is_one_topic() {
+        return Err(Problem::new(
+            ErrorCode::Usage,
+            "a key belongs to one topic",
+            "Give its name, not a list or a glob.",
+        ));
+    }
+    check_formats(context, selection).await
+}

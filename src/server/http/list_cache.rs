@@ -1,0 +1,28 @@
+//! The bodies of the lists, kept between commits.
+
+use crate::diagnosis::Answer;
+use bytes::Bytes;
+use std::collections::HashMap;
+use std::sync::Arc;
+use parking_lot::Mutex;
+use std::time::Instant;
+
+/// The latest body of each list. All who ask between two commits share it, however large the cluster.
+#[derive(Default)]
+pub struct ListCache(Mutex<HashMap<&'static str, Slot>>);
+
+/// It is locked while its list is made, so that others wait for that one.
+type Slot = Arc<tokio::sync::Mutex<Option<CachedList>>>;
+
+impl ListCache {
+    pub fn slot(&self, name: &'static str) -> Slot {
+        self.0.lock().entry(name).or_default().clone()
+    }
+}
+
+/// A list's body, and the count of commits that it is as new as.
+pub struct CachedList {
+    pub commits: u64,
+    pub at: Instant,
+    pub answer: Answer<Bytes>,
+}

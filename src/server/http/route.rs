@@ -1,0 +1,72 @@
+//! What a route declares about itself.
+
+use crate::server::http::reply::ApiResult;
+use crate::server::http::reply::JSON;
+use crate::server::http::request::ApiRequest;
+use crate::server::http::request::Parameter;
+use axum::Router;
+use axum::extract::Path;
+use axum::extract::Query;
+use axum::extract::rejection::PathRejection;
+use axum::extract::rejection::QueryRejection;
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use schemars::Schema;
+use schemars::SchemaGenerator;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub const OF_CLUSTER: &str = "/api/clusters/{cluster}";
+
+/// A path, its handler, and what the OpenAPI description says of it.
+pub struct ApiRoute {
+    pub path: String,
+    pub id: &'static str,
+    pub summary: &'static str,
+    pub parameters: Vec<Parameter>,
+    pub content_type: &'static str,
+    /// Of the body, or of each line or event in a stream.
+    pub shape: fn(&mut SchemaGenerator) -> Schema,
+    pub work: Box<dyn Fn(ApiRequest) -> BoxFuture<'static, ApiResult> + Send + Sync>,
+}
+
+impl ApiRoute {
+    pub fn new<Working>(
+        path: &str,
+        id: &'static str,
+        summary: &'static str,
+        work: impl Fn(ApiRequest) -> Working + Send + Sync + 'static,
+    ) -> Self
+    where
+        Working: Future<Output = ApiResult> + Send + 'static,
+    {
+        let shape = SchemaGenerator::subschema_for::<String>;
+        let work = Box::new(move |call| Box::pin(work(call)) as _);
+        Self { path: path.to_owned(), id, summary, parameters: Vec::new(), content_type: JSON, shape, work }
+    }
+
+    pub fn of_cluster<Working>(
+        path: &str,
+        id: &'static str,
+        summary: &'static str,
+        work: fn(ApiRequest) -> Working,
+    ) -> Self
+    where
+        Working: Future<Output = ApiResult> + Send + 'static,
+    {
+        Self::new(&format!("{OF_CLUSTER}{path}"), id, summary, work)
+    }
+
+    pub fn taking(mut self, parameters: &[Parameter]) -> Self {
+        self.parameters.extend(parameters);
+        self
+    }
+
+    pub fn giving<Shape: JsonSchema>(self) -> Self {
+        Self { shape: SchemaGenerator::subschema_for::<Shape>, ..self }
+    }
+
+    pub fn sent_as(self, content_type: &'static str) -> Self {
+        Self { content_type, ..self }
+    }
+}
