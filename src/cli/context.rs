@@ -9,7 +9,6 @@ use crate::model::Problem;
 use crate::model::text;
 use crate::projection::Snapshot;
 use serde_json::json;
-use tokio::runtime::Runtime;
 
 /// What every headless command works with.
 pub struct Context<'a> {

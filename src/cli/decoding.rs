@@ -6,11 +6,7 @@ mod subjects;
 use clap::Subcommand;
 
 use crate::cli::context::Context;
-use crate::cli::flags::FormatFlags;
 use crate::cli::outcome::Outcome;
-use crate::model::Problem;
-use crate::payload::registry::local;
-use crate::payload::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
 
 /// Flattened into the top-level commands.
 #[derive(Subcommand)]

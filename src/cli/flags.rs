@@ -15,7 +15,6 @@ use crate::records::IndexUse;
 use crate::records::Selection;
 use clap::Args;
 use clap::FromArgMatches;
-use clap::Subcommand;
 use clap::builder::RangedU64ValueParser;
 use std::sync::Arc;
 

@@ -38,12 +38,10 @@ mod view;
 use tokio::runtime::Runtime;
 
 use crate::cli::context::Context;
-use crate::cli::context::tell_origin;
 use crate::cli::outcome::Outcome;
 use crate::cli::outcome::Status;
 use crate::cli::outcome::Stop;
 use crate::cli::outcome::exit;
-use crate::diagnosis::Coverage;
 use crate::engine::Engine;
 use crate::model::ErrorCode;
 use crate::model::Problem;

@@ -3,7 +3,6 @@
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use std::io;
-use tokio::runtime::Runtime;
 
 /// How a command ended, which decides the exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,18 +5,11 @@ mod check;
 mod lag;
 mod watch;
 
-use std::time::Duration;
-
 use clap::Subcommand;
-use serde_json::json;
 
-use super::console::Console;
 use crate::cli::context::Context;
 use crate::cli::diagnosis::watch::WatchFlags;
 use crate::cli::outcome::Outcome;
-use crate::diagnosis::answers::AnswerResult;
-use crate::diagnosis::{GroupDiagnosis, PATIENCE};
-use crate::engine::diagnosis::WatchOptions;
 
 /// The commands that say what is wrong.
 #[derive(Subcommand)]

@@ -10,7 +10,6 @@ use crate::engine::diagnosis::WatchOptions;
 use crate::model::text;
 use crate::model::time;
 use clap::Args;
-use clap::Subcommand;
 use serde_json::json;
 use std::time::Duration;
 

@@ -7,7 +7,6 @@ use clap::Subcommand;
 use serde_json::json;
 
 use crate::cli::context::Context;
-use crate::cli::flags::SearchFlags;
 use crate::cli::outcome::Outcome;
 use crate::cli::outcome::Status;
 use crate::cli::outcome::Stop;
@@ -16,7 +15,6 @@ use crate::model::ErrorCode;
 use crate::model::text;
 use crate::model::text::topic_list;
 use crate::model::{Problem, time};
-use crate::records::{IndexUse, Selection};
 use policy::PolicyFlags;
 
 /// Flattened into the top-level commands.

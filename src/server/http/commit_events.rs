@@ -11,15 +11,13 @@ use crate::projection::LaneId;
 use crate::projection::Snapshot;
 use crate::server::http::body::event;
 use bytes::Bytes;
-use futures_util::Stream;
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 use std::sync::Arc;
-use parking_lot::Mutex;
 use tokio::sync::broadcast;
-use tokio::sync::broadcast::error::RecvError;
 
 /// How far a listener may fall behind before it is told to start over.
 pub const QUEUED_FRAMES: usize = 64;

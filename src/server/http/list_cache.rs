@@ -2,9 +2,9 @@
 
 use crate::diagnosis::Answer;
 use bytes::Bytes;
+use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
-use parking_lot::Mutex;
 use std::time::Instant;
 
 /// The latest body of each list. All who ask between two commits share it, however large the cluster.

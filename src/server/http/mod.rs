@@ -21,11 +21,7 @@ mod updates;
 
 use std::sync::Arc;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-
 use crate::engine::Engine;
-use crate::model::ErrorCode;
-use crate::model::Problem;
 use crate::server::http::state::Cluster;
 use crate::server::http::state::ConcurrencyLimit;
 use crate::server::http::state::Server;

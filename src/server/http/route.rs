@@ -4,17 +4,10 @@ use crate::server::http::reply::ApiResult;
 use crate::server::http::reply::JSON;
 use crate::server::http::request::ApiRequest;
 use crate::server::http::request::Parameter;
-use axum::Router;
-use axum::extract::Path;
-use axum::extract::Query;
-use axum::extract::rejection::PathRejection;
-use axum::extract::rejection::QueryRejection;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use schemars::Schema;
 use schemars::SchemaGenerator;
-use std::collections::HashMap;
-use std::sync::Arc;
 
 pub const OF_CLUSTER: &str = "/api/clusters/{cluster}";
 

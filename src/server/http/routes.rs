@@ -7,21 +7,19 @@ use axum::Router;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query};
 use axum::routing::get;
-use schemars::{JsonSchema, SchemaGenerator};
 
 use super::history;
 use super::metrics;
 use super::openapi;
 use super::records;
-use super::reply::{ApiError, ApiResult, JSON};
-use super::request::{ApiRequest, Parameter, bad};
+use super::reply::{ApiError, ApiResult};
+use super::request::{ApiRequest, bad};
 use super::streams;
 use super::tables;
 use super::updates;
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::server::http::route::ApiRoute;
-use crate::server::http::route::OF_CLUSTER;
 use crate::server::http::state::Server;
 
 pub fn all() -> Vec<ApiRoute> {

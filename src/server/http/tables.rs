@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use axum::http::HeaderValue;
 use bytes::Bytes;
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -1,6 +1,5 @@
 //! The stream of commits.
 
-
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::broadcast::{self, error::RecvError};
@@ -8,13 +7,7 @@ use tokio::sync::broadcast::{self, error::RecvError};
 use super::body::event_stream;
 use super::reply::{ApiResult, EVENTS};
 use super::request::ApiRequest;
-use crate::engine::Engine;
-use crate::model::off_thread;
-use crate::projection::LaneId;
 use crate::server::http::commit_events::CommitJson;
-use crate::server::http::commit_events::QUEUED_FRAMES;
-use crate::server::http::commit_events::Updates;
-use crate::server::http::commit_events::commit_event;
 use crate::server::http::commit_events::resync;
 use crate::server::http::route::ApiRoute;
 
@@ -41,6 +34,7 @@ async fn listen(call: ApiRequest) -> ApiResult {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::server::http::body::event;
 
     #[tokio::test]
     async fn a_slow_listener_is_told_to_start_over_and_holds_nobody_up() {
