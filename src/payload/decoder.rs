@@ -17,7 +17,7 @@ use crate::model::{Record, RecordRef};
 
 /// Raised whenever the same bytes and settings come to decode differently, so that older indexes are set aside.
 const DECODING_VERSION: u32 = 1;
-/// The same for what only a registry's schemas decode, which spares the indexes of clusters that have none.
+/// The same for what only a registry's schemas decode. The first release had none, and took references last to first.
 const REGISTRY_VERSION: &str = "\x002";
 
 /// One topic's way of reading its records.
@@ -43,6 +43,11 @@ impl Decoder {
     /// With no schemas and no masking.
     pub fn new(formats: Formats) -> Self {
         Self::for_topic("", formats, Arc::new(NoSchemas), None)
+    }
+
+    /// With no schemas, for records whose format is detected.
+    pub fn with_mask(mask: Option<Mask>) -> Self {
+        Self { mask, ..Self::default() }
     }
 
     pub fn for_topic(topic: &str, mut formats: Formats, source: Arc<dyn SchemaSource>, mask: Option<Mask>) -> Self {
@@ -129,12 +134,21 @@ impl Decoder {
 
     /// Stable across runs. It changes with any setting that changes what a query sees. It may wait for a chosen schema.
     pub fn fingerprint(&self) -> u64 {
+        self.fingerprint_with(if self.shelf.identity().is_empty() { "" } else { REGISTRY_VERSION })
+    }
+
+    /// What the first release made of the same settings.
+    pub fn first_release_fingerprint(&self) -> u64 {
+        self.fingerprint_with("")
+    }
+
+    fn fingerprint_with(&self, registry_version: &str) -> u64 {
         let Formats { key, value, headers } = &self.formats;
         let headers: String = headers.iter().map(|(name, choice)| format!("{name}\0{choice}\0")).collect();
         let [key_schema, value_schema] = [Side::Key, Side::Value].map(|side| self.shelf.chosen_digest(side));
         let registry = self.shelf.identity();
         let mask = self.mask.as_ref().map_or(0, Mask::fingerprint);
-        let registry = if registry.is_empty() { String::new() } else { format!("{registry}{REGISTRY_VERSION}") };
+        let registry = format!("{registry}{registry_version}");
         let all =
             format!("{DECODING_VERSION}\0{key}\0{key_schema}\0{value}\0{value_schema}\0{headers}{registry}\0{mask}");
         xxhash_rust::xxh3::xxh3_64(all.as_bytes())

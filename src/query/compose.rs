@@ -6,7 +6,7 @@ use super::Scalar;
 use super::expr::Field;
 use super::path::{FieldPath, is_bare_name};
 use crate::model::number::Decimal;
-use crate::payload::json::{Tokens, write_string};
+use crate::payload::json::{Tokens, quote};
 use crate::payload::{Content, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,11 +61,4 @@ pub(super) fn scalar_term(field: &impl Display, scalar: Scalar) -> String {
         Scalar::String(text) if is_bare_name(text) && !has_other_meaning(text) => format!("{field}={text}"),
         Scalar::String(text) => format!("{field}={}", quote(text)),
     }
-}
-
-/// `text` in quotes, as a text term or a value. The result is safe to print.
-pub fn quote(text: &str) -> String {
-    let mut quoted = Vec::with_capacity(text.len() + 2);
-    write_string(text, &mut quoted);
-    String::from_utf8_lossy(&quoted).into_owned()
 }

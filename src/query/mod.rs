@@ -24,7 +24,7 @@ mod terms;
 #[cfg(test)]
 pub mod tests;
 
-pub use compose::{Root, quote, term_for, term_for_key};
+pub use compose::{Root, term_for, term_for_key};
 pub use dead::DeadField;
 pub use error::QueryError;
 pub use facet::Facet;
@@ -36,7 +36,7 @@ pub use path::FieldPath;
 
 use crate::model::ErrorCode;
 use crate::model::Problem;
-pub use crate::payload::json::Scalar;
+pub use crate::payload::json::{Scalar, quote};
 use expr::{Expr, Term};
 use pattern::Pattern;
 

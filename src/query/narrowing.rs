@@ -64,6 +64,10 @@ fn fact_of(expr: &Expr) -> Option<(Fact, Operator, i64)> {
 }
 
 impl Query {
+    pub fn tests_size(&self) -> bool {
+        self.expr.terms().iter().any(|(term, _)| matches!(term, Term::Fact(Fact::Size, ..)))
+    }
+
     pub fn narrowing(&self) -> Narrowing {
         let mut narrowing = Narrowing::default();
         for conjunct in if let Expr::And(parts) = &self.expr { parts } else { slice::from_ref(&self.expr) } {

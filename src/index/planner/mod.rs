@@ -50,7 +50,7 @@ impl ScanPlanner for IndexPlanner {
             let partitions = logs.keys().map(partition).collect();
             let topic =
                 Topic { name: store.topic.clone(), id: TopicId(identity.topic_id), internal: false, partitions };
-            self.0.check_identity(&snapshot, &identity.cluster_id, topic.id, &selection.formats)?;
+            self.0.check_identity(snapshot.clone(), &identity.cluster_id, topic.id, &selection.formats)?;
             if logs.is_empty() {
                 return Err(IndexError::Absent.problem(&store.topic));
             }
@@ -111,7 +111,13 @@ impl IndexPlanner {
     ) -> Result<Arc<IndexSnapshot>, Problem> {
         let topic = &plan.topics[place];
         let snapshot = store.load().map_err(|error| error.problem(&topic.name))?;
-        self.0.check_identity(&snapshot, cluster_id, topic.id, &selection.formats)?;
+        let snapshot = self.0.check_identity(snapshot, cluster_id, topic.id, &selection.formats)?;
+        // The first release measured a masked topic's records as it wrote them anew, even where it hid nothing.
+        if snapshot.manifest.identity.inherited.is_some() && selection.query.as_ref().is_some_and(|query| query.tests_size()) {
+            let cause = format!("the index of `{}` was built by a klane that counted @size differently", topic.name);
+            let next_step = format!("`klane index sync {} --rebuild` builds it again.", topic.name);
+            return Err(Problem::new(ErrorCode::IndexStale, cause, next_step));
+        }
         if selection.index == IndexUse::Offline {
             return Ok(snapshot);
         }
@@ -120,9 +126,11 @@ impl IndexPlanner {
             let cause = format!("the leader of {} p{partition} did not say whether the index still holds", topic.name);
             return Err(Problem::new(ErrorCode::IndexStale, cause, "It is used again once the leader answers."));
         }
-        if lineage.is_cut
-            || lineage.lacks_marks && checks::has_other_anchor(&mut self.scanner(plan, selection), place, &snapshot)
-        {
+        let has_other_anchor = || {
+            let decoder = self.0.records.decoders.for_reading(&topic.name, &selection.formats);
+            checks::has_other_anchor(&mut self.scanner(plan, selection), place, &snapshot, &decoder)
+        };
+        if lineage.is_cut || lineage.lacks_marks && has_other_anchor() {
             let cause = format!("the index of `{}` has records of a log that was cut short since", topic.name);
             return Err(Problem::new(
                 ErrorCode::IndexStale,

@@ -25,11 +25,27 @@ pub struct IndexIdentity {
     /// The fingerprint of the settings for decoding and masking.
     pub decoding: u64,
     /// A digest of each thing that masking hid. Unlike the fingerprint, it tells whether a rule is missing.
+    /// The first release wrote none.
     #[serde(default)]
-    pub masked: Vec<u64>,
+    pub masked: Option<Vec<u64>>,
+    /// The fingerprint with which the first release built it, if its records have since been checked against a mask.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inherited: Option<u64>,
 }
 
 impl IndexIdentity {
+    /// No klane has this fingerprint, so none uses the index or adds to it.
+    pub const NO_DECODING: u64 = 0;
+
+    /// Whether each thing with one of these digests was hidden.
+    pub fn hides(&self, digests: &[u64]) -> bool {
+        digests.iter().all(|digest| self.masked.iter().flatten().any(|own| own == digest))
+    }
+
+    pub fn first_release_fingerprint(&self) -> Option<u64> {
+        if self.masked.is_none() { Some(self.decoding) } else { self.inherited }
+    }
+
     /// Whether the two are of one incarnation of one topic.
     pub fn is_same_log(&self, other: &Self) -> bool {
         (&self.cluster_id, &self.topic, self.topic_id) == (&other.cluster_id, &other.topic, other.topic_id)
@@ -42,7 +58,8 @@ impl IndexIdentity {
         } else if self.read_committed != wanted.read_committed {
             Some("was built at the other isolation level")
         } else {
-            (self.decoding != wanted.decoding).then_some("was built with other settings for decoding or masking")
+            let is_same = self.decoding == wanted.decoding && self.hides(wanted.masked.as_deref().unwrap_or_default());
+            (!is_same).then_some("was built with other settings for decoding or masking")
         }
     }
 }

@@ -173,6 +173,20 @@ impl Rows {
         Ok(&block.bytes[block.rows.get((doc % ROWS_PER_BLOCK) as usize).ok_or_else(malformed)?.clone()])
     }
 
+    /// Whether the format and the first bytes of any key or value pass the test.
+    pub(super) fn any_excerpt(segment: &Segment, test: impl Fn(&str, &[u8]) -> bool) -> Result<bool> {
+        let mut rows = Self::default();
+        for doc in 0..segment.data.directory.docs {
+            let mut row = Input(rows.row(segment, doc)?);
+            for excerpt in [decode_excerpt(&mut row)?, decode_excerpt(&mut row)?] {
+                if test(&excerpt.format, &excerpt.bytes.unwrap_or_default()) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     /// The first doc of a span that lies at this offset or after it.
     pub fn doc_at(&mut self, segment: &Segment, span: &Span, offset: i64) -> Result<u32> {
         // No two docs share an offset, so only the span's missing offsets leave any doubt.

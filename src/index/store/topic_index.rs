@@ -131,6 +131,12 @@ impl IndexStore {
         Ok(Manifest { policy: policy.clone(), ..Manifest::read(&self.folder)? }.write(&self.folder)?)
     }
 
+    /// The records stay. The caller holds the writer's lock.
+    pub fn set_identity(&self, identity: IndexIdentity) -> Result<()> {
+        let _turn = self.wait_for_turn()?;
+        Ok(Manifest { identity, ..Manifest::read(&self.folder)? }.write(&self.folder)?)
+    }
+
     /// Replaces whatever is there by an empty index, or by none. The caller holds the writer's lock.
     pub(super) fn replace(&self, fresh: Option<(IndexIdentity, Policy)>) -> Result<()> {
         let _turn = self.wait_for_turn()?;

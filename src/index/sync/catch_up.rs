@@ -110,6 +110,9 @@ impl Indexer {
         let identity = site.identity(&site.cluster_key(cluster_id.as_deref()), name, topic.id, &request.formats);
 
         let store = site.shelf.store(&identity.cluster_id, name);
+        if !request.rebuild {
+            site.upgrade(&store, &identity, &request.formats)?;
+        }
         let writer =
             if pace.is_background() { IndexWriter::new(&store, Duration::ZERO) } else { self.take_writer(&store) }?;
         self.running.lock().insert(topic.name.clone(), pace.clone());
@@ -240,7 +243,7 @@ impl Sync<'_> {
         let snapshot = writer.latest()?;
         let records = &self.indexer.site.records;
         let lineage = checks::lineage(records, &scanner.plan(), 0, &snapshot);
-        let is_cut = lineage.is_cut || checks::has_other_anchor(scanner, 0, &snapshot);
+        let is_cut = lineage.is_cut || checks::has_other_anchor(scanner, 0, &snapshot, &self.decoder);
         let has_lost_records = !is_cut
             && !snapshot.state().compacted
             && compacted != Some(true)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::index::store::{IndexSnapshot, Rows, SegmentSpan, record_hash};
+use crate::index::store::{IndexSnapshot, Rows, SegmentSpan, first_release_hash, record_hash};
 use crate::kafka::EpochMark;
 use crate::model::RecordRef;
 use crate::payload::{Decoder, Side};
@@ -54,7 +54,7 @@ pub fn lineage(records: &Records, plan: &ReadPlan, topic: usize, snapshot: &Inde
 }
 
 /// Whether the last record that was indexed of some log is another one now.
-pub fn has_other_anchor(scanner: &mut Scanner, topic: usize, snapshot: &IndexSnapshot) -> bool {
+pub fn has_other_anchor(scanner: &mut Scanner, topic: usize, snapshot: &IndexSnapshot, decoder: &Decoder) -> bool {
     let plan = scanner.plan();
     let anchored = logs_of(&plan, topic).filter_map(|(place, log)| {
         let anchor = snapshot.anchor(log.id.partition)?;
@@ -63,9 +63,12 @@ pub fn has_other_anchor(scanner: &mut Scanner, topic: usize, snapshot: &IndexSna
     let (ranges, hashes): (Vec<_>, Vec<u64>) = anchored.unzip();
     // A record that does not decode is masked whole, and differently once it does. Compaction may take any record.
     let has_undecodable = snapshot.segments().iter().flat_map(|it| &it.spans).any(|span| span.undecodable.is_some());
-    let look = |record: &RecordRef| (record_hash(record), record.masked.is_some() && has_undecodable);
+    let look = |record: &RecordRef| {
+        let earlier = snapshot.manifest.identity.inherited.map(|_| first_release_hash(record, decoder));
+        ([Some(record_hash(record)), earlier], record.masked.is_some() && has_undecodable)
+    };
     let mut found = scanner.firsts(ranges, look).into_iter().zip(hashes);
-    found.any(|found| matches!(found, (Ok(Some((now, false))), then) if now != then))
+    found.any(|found| matches!(found, (Ok(Some((now, false))), then) if !now.contains(&Some(then))))
 }
 
 /// Whether compaction has removed indexed records, though the topic's settings may no longer say so.

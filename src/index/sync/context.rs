@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 
-use super::masking::{digests, empty_unless_masked};
+use super::masking::{digests, remove_exposed};
 use crate::config::index::IndexConfig;
 use crate::config::{Isolation, Settings};
 use crate::index::store::{IndexError, IndexFolder, IndexIdentity, IndexSnapshot, IndexStore};
@@ -112,28 +112,40 @@ impl IndexContext {
             topic_id: topic_id.0,
             read_committed: self.records.client.isolation == Isolation::Committed,
             decoding: self.records.decoders.for_reading(topic, formats).fingerprint(),
-            masked: digests(self.records.client.protection.in_force().rules.iter().map(Arc::as_ref), topic),
+            masked: Some(digests(&self.records.client.protection.in_force().rules, topic)),
+inherited: None,
         }
     }
 
-    /// Fails if the index would not say what a scan says.
+    /// Takes out what the masks hide, and takes over an index that the first release built with these settings.
+    pub(super) fn upgrade(&self, store: &Arc<IndexStore>, wanted: &IndexIdentity, formats: &Formats) -> Result<(), Problem> {
+        if let Some(warning) = remove_exposed(store, &self.records.client.protection.in_force().rules) {
+            tracing::warn!("{}", warning.message);
+        }
+        let decoders = &self.records.decoders;
+        let references_agree = || decoders.store().registry().map_or(Ok(true), |registry| registry.references_agree());
+        store.adopt(wanted, &decoders.for_reading(&store.topic, formats), references_agree)
+    }
+
+    /// Gives the snapshot to search. Fails if the index would not say what a scan says.
     pub fn check_identity(
         &self,
-        snapshot: &IndexSnapshot,
+        snapshot: Arc<IndexSnapshot>,
         cluster_id: &str,
         topic_id: TopicId,
         formats: &Formats,
-    ) -> Result<(), Problem> {
-        let built = &snapshot.manifest.identity;
-        let topic = &built.topic;
+    ) -> Result<Arc<IndexSnapshot>, Problem> {
+        let topic = &snapshot.manifest.identity.topic;
         let wanted = self.identity(cluster_id, topic, topic_id, formats);
-        if let Some(warning) = empty_unless_masked(&self.shelf.store(cluster_id, topic), &wanted.masked) {
-            tracing::warn!("{}", warning.message);
+        if snapshot.manifest.identity.mismatch(&wanted).is_none() {
+            return Ok(snapshot);
         }
-        built.mismatch(&wanted).map_or(Ok(()), |why| {
-            let next_step = format!("`klane index sync {topic}` with today's settings rebuilds it.");
-            Err(Problem::new(ErrorCode::IndexStale, format!("the index of `{topic}` {why}"), next_step))
-        })
+        let store = self.shelf.store(cluster_id, topic);
+        self.upgrade(&store, &wanted, formats)?;
+        let upgraded = store.load().map_err(|error| error.problem(topic))?;
+        let Some(why) = upgraded.manifest.identity.mismatch(&wanted) else { return Ok(upgraded) };
+        let next_step = format!("`klane index sync {topic}` with today's settings rebuilds it.");
+        Err(Problem::new(ErrorCode::IndexStale, format!("the index of `{topic}` {why}"), next_step))
     }
 
     /// `None` if the cluster does not say.

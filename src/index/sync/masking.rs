@@ -7,6 +7,7 @@ use super::{IndexContext, notice};
 use crate::config::decoding::MaskRule;
 use crate::index::store::{IndexIdentity, IndexStore, IndexWriter};
 use crate::model::Warning;
+use crate::payload::{Decoder, Mask};
 
 /// For another klane's slice of a sync to end.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -16,45 +17,57 @@ impl IndexContext {
     pub fn enforce_masks(&self) -> Vec<Warning> {
         let protection = &self.records.client.protection;
         let mut warnings = Vec::new();
-        let mut enforce = |cluster_id: &str, rules: &[&MaskRule]| {
+        let mut enforce = |cluster_id: &str, rules: &[Arc<MaskRule>]| {
             for store in self.shelf.stores(cluster_id) {
-                warnings.extend(empty_unless_masked(&store, &digests(rules.iter().copied(), &store.topic)));
+                warnings.extend(remove_exposed(&store, rules));
             }
         };
         for cluster in protection.masked_clusters() {
             let by_name = || cluster.names.iter().filter_map(|name| self.shelf.cluster_ids(name).into_iter().next());
             let ids = cluster.id.clone().map_or_else(|| by_name().collect(), |id| vec![id]);
-            ids.iter().for_each(|id| enforce(id, &Vec::from_iter(&cluster.rules)));
+            let rules = Vec::from_iter(cluster.rules.into_iter().map(Arc::new));
+ids.iter().for_each(|id| enforce(id, &rules));
         }
         let rules = &protection.in_force().rules;
         if let Some(id) = (!rules.is_empty()).then(|| self.known_cluster()).flatten() {
-            enforce(&id, &Vec::from_iter(rules.iter().map(Arc::as_ref)));
+            enforce(&id, rules);
         }
         warnings.dedup();
         warnings
     }
 }
 
-pub(super) fn digests<'a>(rules: impl Iterator<Item = &'a MaskRule>, topic: &str) -> Vec<u64> {
-    rules.filter(|rule| rule.applies_to(topic)).flat_map(MaskRule::digests).collect()
+pub(super) fn digests(rules: &[Arc<MaskRule>], topic: &str) -> Vec<u64> {
+    rules.iter().filter(|rule| rule.applies_to(topic)).flat_map(|rule| rule.digests()).collect()
 }
 
-/// Deletes the index's records unless all of `masked` was hidden in them. Its policy stays for the next sync.
-pub(super) fn empty_unless_masked(store: &Arc<IndexStore>, masked: &[u64]) -> Option<Warning> {
-    let exposed = || store.manifest().ok().filter(|it| masked.iter().any(|rule| !it.identity.masked.contains(rule)));
-    (!masked.is_empty()).then(exposed)??;
-    let emptied = IndexWriter::new(store, PATIENCE).and_then(|writer| {
-        let Some(manifest) = exposed() else { return Ok(()) };
-        // No klane has this fingerprint, so one that still runs without the rule does not fill the index again.
-        let masked = [&manifest.identity.masked, masked].concat();
-        writer.start_anew(IndexIdentity { decoding: 0, masked, ..manifest.identity }, manifest.policy)
-    });
+/// Deletes the index's records unless all that the rules hide was hidden in them. Its policy stays for the next sync.
+///
+/// The first release did not note its rules, so of its indexes only the segments that show such a thing are deleted.
+pub(super) fn remove_exposed(store: &Arc<IndexStore>, rules: &[Arc<MaskRule>]) -> Option<Warning> {
     let topic = &store.topic;
-    let found = "was built without one of today's masking rules";
-    Some(notice(match emptied {
-        Ok(()) => {
-            format!("the index of `{topic}` {found}, so it was emptied; `klane index sync {topic}` builds it again")
+    let digests = digests(rules, topic);
+    let exposed = || store.manifest().ok().filter(|manifest| !manifest.identity.hides(&digests));
+    (!digests.is_empty()).then(exposed)??;
+    let emptied = format!("so it was emptied; `klane index sync {topic}` builds it again");
+    let remove = |writer: IndexWriter| {
+        let Some(manifest) = exposed() else { return Ok(None) };
+        let built = manifest.identity;
+        let masked = Some([built.masked.as_deref().unwrap_or_default(), &digests].concat());
+        // A klane that still runs without the rule must not fill the index again.
+        let identity = IndexIdentity { decoding: IndexIdentity::NO_DECODING, masked, inherited: None, ..built.clone() };
+        if built.masked.is_some() {
+            return writer.start_anew(identity, manifest.policy).map(|()| Some(emptied));
         }
-        Err(error) => format!("the index of `{topic}` {found}, and could not be emptied: {}", error.problem(topic)),
-    }))
+        let lost = writer.discard_exposed(&Decoder::with_mask(Mask::for_topic(rules, topic)))?;
+        store.set_identity(IndexIdentity { inherited: Some(built.decoding), ..identity })?;
+        Ok(match (lost, writer.latest()?.records()) {
+            (0, _) => None,
+            (_, 0) => Some(emptied),
+            _ => Some(format!("so {lost} of its records were taken out; `klane index sync {topic}` reads them again")),
+        })
+    };
+    let outcome = IndexWriter::new(store, PATIENCE).and_then(remove);
+    let outcome = outcome.unwrap_or_else(|error| Some(format!("and could not be emptied: {}", error.problem(topic))))?;
+    Some(notice(format!("the index of `{topic}` may hold something that today's masking rules hide, {outcome}")))
 }

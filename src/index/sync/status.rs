@@ -108,9 +108,10 @@ impl Indexer {
         let topology = self.projection.topology.load_full();
         let today = topology.as_ref().and_then(|topology| topology.topics.get(&store.topic));
         let id = today.map_or(TopicId(snapshot.manifest.identity.topic_id), |topic| topic.id);
-        if let Err(problem) = self.site.check_identity(&snapshot, cluster_id, id, &Formats::default()) {
-            return IndexStatus { problem: Some(problem), ..status };
-        }
+        let snapshot = match self.site.check_identity(snapshot, cluster_id, id, &Formats::default()) {
+            Ok(snapshot) => snapshot,
+            Err(problem) => return IndexStatus { problem: Some(problem), ..status },
+        };
         let damage = snapshot.state().damage.clone().map(|what| IndexError::Damaged(what).problem(&store.topic));
         status.problem = damage.or_else(|| self.failures.lock().get(&store.topic).cloned());
         status.usable = true;

@@ -7,5 +7,5 @@ mod tests;
 mod tokens;
 
 pub use indent::indent;
-pub use strings::{has_invisible, minify, write_string};
+pub use strings::{has_invisible, minified, minify, quote, write_string};
 pub use tokens::{JsonError, Scalar, Token, TokenKind, Tokens, validate};

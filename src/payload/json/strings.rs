@@ -48,6 +48,19 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
+/// `text` as a JSON string, which is safe to print.
+pub fn quote(text: &str) -> String {
+    let mut quoted = Vec::with_capacity(text.len() + 2);
+    write_string(text, &mut quoted);
+    String::from_utf8(quoted).unwrap_or_default()
+}
+
+pub fn minified(json: &str) -> String {
+    let mut line = Vec::with_capacity(json.len());
+    minify(json, &mut line);
+    String::from_utf8(line).unwrap_or_default()
+}
+
 /// Appends valid JSON without its white space, and with its invisible characters escaped.
 pub fn minify(json: &str, out: &mut Vec<u8>) {
     let bytes = json.as_bytes();

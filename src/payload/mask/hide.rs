@@ -20,6 +20,12 @@ pub fn hide(action: &MaskAction, value: &[u8]) -> String {
     }
 }
 
+/// Whether [`hide`] could have given this.
+pub fn is_replacement(value: &[u8]) -> bool {
+    let is_digest = |digits: &[u8]| digits.len() == 16 && digits.iter().all(u8::is_ascii_hexdigit);
+    value == MASK.as_bytes() || value.strip_prefix(b"h-").is_some_and(is_digest)
+}
+
 /// The first 64 bits of HMAC-SHA-256.
 fn hash(key: &HashKey, value: &[u8]) -> Result<String, ErrorStack> {
     let digest = Signer::new(MessageDigest::sha256(), key.expose())?.sign_oneshot_to_vec(value)?;

@@ -14,7 +14,8 @@ use super::{Content, Decoded, Decoder, Format, Side, frame};
 use crate::config::decoding::{MaskAction, MaskRule, MaskStep, MaskTarget};
 use crate::model::masked::MaskedPart;
 use crate::model::{Header, Masked, Record, RecordRef};
-use hide::{MASK, hide, replace_in_value, replace_matches};
+pub use hide::{MASK, is_replacement};
+use hide::{hide, replace_in_value, replace_matches};
 use misses::SeenFields;
 pub use misses::UnmatchedRule;
 
@@ -70,6 +71,10 @@ impl Mask {
 
     pub fn touches(&self, side: Side) -> bool {
         !self.sides[side as usize].is_empty()
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        self.rules.iter().any(|rule| rule.pattern.is_some())
     }
 
     pub fn touches_header(&self, name: &[u8]) -> bool {

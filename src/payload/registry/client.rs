@@ -84,18 +84,19 @@ pub struct Registry {
     /// Until when requests for schemas fail at once, and with what.
     outage: Mutex<Option<(Instant, SchemaMissing)>>,
     referenced: SingleFlight<(String, u32), Arc<RegisteredSchema>>,
+    pub(super) references_agree: SingleFlight<(), bool>,
 }
 
 impl Registry {
     pub fn new(settings: &RegistrySettings, timing: RegistryTimeouts) -> Result<Self, Problem> {
-        let referenced = SingleFlight::new(timing.outage);
         Ok(Self {
             http: Http::new(settings)?,
             apicurio: super::subjects::apicurio(settings)?,
             timing,
             outage: Mutex::default(),
-            referenced,
-        })
+            referenced: SingleFlight::new(timing.outage),
+references_agree: SingleFlight::new(timing.outage),
+})
     }
 
     /// `subject` picks the context. Some registries take it as a filter instead, so a miss is asked again without it.
@@ -161,20 +162,26 @@ impl Registry {
         self.guarded(&format!("/subjects/{}/versions", escape(subject)))
     }
 
-    /// Every version of every subject, in few requests, with no text. Not every registry has this.
+    /// Every version of every subject, in few requests. Not every registry has this.
     pub fn all_versions(&self) -> Result<Vec<RegisteredSchema>, SchemaMissing> {
+        self.list_versions("")
+    }
+
+    /// Only a version with references keeps its text.
+    pub(super) fn list_versions(&self, options: &str) -> Result<Vec<RegisteredSchema>, SchemaMissing> {
         let mut all = BTreeMap::new();
         loop {
-            let path = format!("/schemas?offset={}&limit={PAGE}", all.len());
+            let path = format!("/schemas?offset={}&limit={PAGE}{options}", all.len());
             let page: Vec<RegisteredSchema> = self.http.get(&path, self.timing.request * LONG_WORK)?;
             let before = all.len();
             let is_full = page.len() == PAGE;
-            all.extend(page.into_iter().map(|it| {
-                (
-                    (it.subject.clone(), it.version),
-                    RegisteredSchema { schema_type: Some(it.kind()), schema: String::new(), ..it },
-                )
-            }));
+            for mut version in page {
+                version.schema_type = Some(version.kind());
+                if version.references().is_empty() {
+                    version.schema = String::new();
+                }
+                all.insert((version.subject.clone(), version.version), version);
+            }
             // A registry that ignores the offset would give the same page for ever.
             if !is_full || all.len() == before || all.len() >= MOST_VERSIONS {
                 return Ok(all.into_values().collect());
@@ -197,8 +204,7 @@ impl Registry {
     fn guarded<T: DeserializeOwned>(&self, path: &str) -> Result<T, SchemaMissing> {
         self.check_outage()?;
         self.http.get(path, self.timing.request).inspect_err(|lack| {
-            if matches!(lack, SchemaMissing::Failed(problem) if [UNREACHABLE, ErrorCode::Login].contains(&problem.code))
-            {
+            if is_outage(lack) {
                 let until = Instant::now() + self.timing.outage;
                 *self.outage.lock() = Some((until, lack.clone()));
             }
@@ -209,6 +215,11 @@ impl Registry {
         let outage = self.outage.lock();
         outage.as_ref().filter(|(until, _)| Instant::now() < *until).map_or(Ok(()), |(_, lack)| Err(lack.clone()))
     }
+}
+
+/// Whether any other request would fail the same way.
+pub(super) fn is_outage(lack: &SchemaMissing) -> bool {
+    matches!(lack, SchemaMissing::Failed(problem) if [UNREACHABLE, ErrorCode::Login].contains(&problem.code))
 }
 
 /// Subjects hold slashes, and one named `..` must not climb the path.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::client::is_outage;
 use super::{RegisteredSchema, Registry};
 use crate::model::ErrorCode;
 use crate::model::Problem;
@@ -37,6 +38,22 @@ pub struct Referenced {
 }
 
 impl Registry {
+    /// Whether every schema is sure to mean what it did in the first release, which took references last to first.
+    /// It fails only in an outage.
+    pub fn references_agree(&self) -> Result<bool, Problem> {
+        let compare_all = || {
+            let versions = self.list_versions("&deleted=true")?;
+            let has_references = |root: &&RegisteredSchema| root.kind() != SchemaKind::Json && !root.references().is_empty();
+            for root in versions.iter().filter(has_references) {
+                if self.definition(root)?.depends_on_order() {
+                    return Ok(false);
+                }
+            }
+            Ok(!versions.is_empty())
+        };
+        self.references_agree.get(&(), compare_all).or_else(|lack| if is_outage(&lack) { Err(lack.problem()) } else { Ok(false) })
+    }
+
     pub fn definition(&self, root: &RegisteredSchema) -> Result<Definition, SchemaMissing> {
         let referenced = self.references_of(root)?.into_iter().map(|(reference, version)| Referenced {
             reference,
@@ -72,9 +89,18 @@ impl Definition {
         found
     }
 
+    fn depends_on_order(&self) -> bool {
+        let content = |order| self.compile_with(order).ok().and_then(|schema| schema.fingerprint().map(str::to_owned));
+        self.referenced.len() > 1 && content(self.in_force()) != content(self.referenced.iter().collect())
+    }
+
     pub fn compile(&self) -> Result<Schema, Problem> {
+        self.compile_with(self.in_force())
+    }
+
+    fn compile_with(&self, references: Vec<&Referenced>) -> Result<Schema, Problem> {
         let parse = |text: &str| serde_json::from_str::<Value>(text).map_err(|error| error.to_string());
-        let others = self.in_force().into_iter();
+        let others = references.into_iter();
         let compiled = match self.kind {
             SchemaKind::Json => {
                 let others = others.map(|it| Some((it.reference.name.clone(), parse(&it.schema).ok()?)));

@@ -10,7 +10,7 @@ mod probe;
 mod term;
 
 pub use extract::{Shown, TermSink, extract};
-pub use name::FieldName;
+pub use name::{FieldName, Part, Place};
 pub use outline::Outline;
 pub(super) use probe::bearing;
 pub use probe::{Bearing, Condition, Facts, Probe};

@@ -13,7 +13,7 @@ use crate::query::expr::Field;
 pub(super) const PREAMBLE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Part {
+pub enum Part {
     Key = 0,
     Value = 1,
     Header = 2,
@@ -28,7 +28,7 @@ impl From<Side> for Part {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub enum Place {
     /// A key or value that is one scalar.
     Whole = 0,
     /// The text of a key or value that is an object or an array.
@@ -103,21 +103,21 @@ impl FieldName {
         stored.get(1) == Some(&(Place::Document as u8))
     }
 
-    pub(super) fn part(&self) -> Part {
+    pub fn part(&self) -> Part {
         let known = [Part::Key, Part::Value, Part::Header];
         self.0.first().and_then(|&part| known.get(usize::from(part)).copied()).unwrap_or(Part::Unread)
     }
 
-    pub(super) fn place(&self) -> Place {
+    pub fn place(&self) -> Place {
         let known = [Place::Whole, Place::Document, Place::Element, Place::Named];
         self.0.get(1).and_then(|&place| known.get(usize::from(place)).copied()).unwrap_or(Place::Other)
     }
 
-    pub(super) fn text(&self) -> &[u8] {
+    pub fn text(&self) -> &[u8] {
         self.0.get(PREAMBLE..).unwrap_or_default()
     }
 
-    pub(super) fn innermost(&self) -> &[u8] {
+    pub fn innermost(&self) -> &[u8] {
         let length = self.0.get(2..PREAMBLE).map_or(0, |bytes| u16::from_be_bytes([bytes[0], bytes[1]]));
         &self.text()[self.text().len().saturating_sub(length.into())..]
     }

@@ -3,6 +3,7 @@
 mod examples;
 mod properties;
 mod tallies;
+mod upgrade;
 
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
@@ -103,7 +104,8 @@ impl Model {
                 topic_id: [7; 16],
                 read_committed: true,
                 decoding: 0,
-                masked: Vec::new(),
+                masked: Some(Vec::new()),
+inherited: None,
             };
             writer.start_anew(identity, Policy::default()).unwrap();
         }

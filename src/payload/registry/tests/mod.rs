@@ -118,6 +118,27 @@ fn references_are_fetched_once_each_at_their_version_even_in_a_circle() {
 }
 
 #[test]
+fn the_order_of_references_matters_only_if_two_define_one_name() {
+    let agree = |second: &'static str| {
+        let stub = Stub::start(move |request| {
+            let reference = |subject| json!({"name": subject, "subject": subject, "version": 1});
+            match &*request.path {
+                "/subjects/a/versions/1?deleted=true" => found(json!({"type": "fixed", "name": "A", "size": 1})),
+                "/subjects/b/versions/1?deleted=true" => found(json!({"type": "fixed", "name": second, "size": 2})),
+                _ => (200, json!([{"schema": "\"A\"", "references": [reference("a"), reference("b")]}]).to_string()),
+            }
+        });
+        store(&stub.url, FORGETFUL).registry().unwrap().references_agree()
+    };
+    assert_eq!([agree("B"), agree("A")], [Ok(true), Ok(false)]);
+    let failing = |status| {
+        let stub = Stub::start(move |_| (status, String::new()));
+        store(&stub.url, FORGETFUL).registry().unwrap().references_agree().ok()
+    };
+    assert_eq!([failing(404), failing(503)], [Some(false), None]);
+}
+
+#[test]
 fn a_failure_says_what_happened_and_is_not_kept_for_good() {
     let reply = Arc::new(Mutex::new(missing()));
     let current = reply.clone();

@@ -1,0 +1,163 @@
+//! Takes over an index that the first release built.
+//!
+//! Its files have today's format. But masking rules now hide more, and a schema's references resolve in another
+//! order, so its contents are checked once for whatever those changes touch.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::error::{IndexError, Result};
+use super::manifest::IndexIdentity;
+use super::rows::Rows;
+use super::segment::Segment;
+use super::topic_index::IndexStore;
+use super::term_block::BlockReader;
+use super::writer::IndexWriter;
+use crate::model::{Header, Problem, Record, RecordRef};
+use crate::payload::json::{minified, quote};
+use crate::payload::{Content, Decoder, MASK, Side, is_replacement};
+use crate::query::indexed::{FieldName, Part, Place, Tag, TermRef};
+
+/// Stands for a value that the index does not hold. As JSON that is cut short, any rule that leads to it masks it.
+const UNKNOWN_VALUE: &[u8] = b"{\"";
+
+impl IndexWriter {
+    /// Discards the segments that may hold something which the decoder's mask hides. Gives how many records they had.
+    pub fn discard_exposed(&self, decoder: &Decoder) -> Result<u64> {
+        let snapshot = self.open()?;
+        let exposed = snapshot.segments().iter().filter(|segment| may_expose(segment, decoder).unwrap_or(true));
+        self.discard(&Vec::from_iter(exposed.map(|segment| segment.id)))?;
+        self.store().erase_past_catalogs()?;
+        Ok(snapshot.records().saturating_sub(self.latest()?.records()))
+    }
+}
+
+impl IndexStore {
+    /// Gives the index today's identity if it was built with the same settings, and its records still decode the same.
+    /// `references_agree` says that of the registry's schemas. It is asked only if some record has one.
+    pub fn adopt(
+        self: &Arc<Self>,
+        wanted: &IndexIdentity,
+        decoder: &Decoder,
+        references_agree: impl FnOnce() -> std::result::Result<bool, Problem>,
+    ) -> std::result::Result<(), Problem> {
+        let fingerprint = decoder.first_release_fingerprint();
+        let is_due = |built: &IndexIdentity| {
+            built.decoding != wanted.decoding
+                && built.first_release_fingerprint() == Some(fingerprint)
+                && IndexIdentity { decoding: wanted.decoding, ..built.clone() }.mismatch(wanted).is_none()
+        };
+        if !self.manifest().is_ok_and(|manifest| is_due(&manifest.identity)) {
+            return Ok(());
+        }
+        let failed = |error: IndexError| error.problem(&self.topic);
+        let _writer = IndexWriter::new(self, Duration::from_secs(1)).map_err(failed)?;
+        let snapshot = self.latest().map_err(failed)?;
+        let built = &snapshot.manifest.identity;
+        if !is_due(built) {
+            return Ok(());
+        }
+        let has_schemas = |segment| Rows::any_excerpt(segment, may_have_a_schema).unwrap_or(true);
+        let is_untouched = fingerprint == wanted.decoding || !snapshot.segments().iter().any(has_schemas);
+        let identity = match is_untouched || references_agree()? {
+            true => IndexIdentity { inherited: built.inherited, ..wanted.clone() },
+            false => IndexIdentity { decoding: IndexIdentity::NO_DECODING, inherited: None, ..wanted.clone() },
+        };
+        self.set_identity(identity).map_err(failed)
+    }
+}
+
+fn may_have_a_schema(format: &str, bytes: &[u8]) -> bool {
+    match format {
+        "avro" | "protobuf" => true,
+        "masked" => bytes != MASK.as_bytes(),
+        // Bytes that look like a frame are shown as they are if its schema fails.
+        "base64" => matches!(bytes, [0, a, b, c, d, ..] if a | b | c | d != 0),
+        _ => false,
+    }
+}
+
+fn may_expose(segment: &Segment, decoder: &Decoder) -> Result<bool> {
+    let has_protobuf = Rows::any_excerpt(segment, |format, _| format.starts_with("protobuf"))?;
+    let mut reader = BlockReader::default();
+    for field in &segment.data.directory.fields {
+        // A Protobuf field that its schema lacks goes by its number, and may be the one that a rule names.
+        if has_protobuf && str::from_utf8(field.name.innermost()).is_ok_and(|name| name.parse::<u32>().is_ok()) {
+            return Ok(true);
+        }
+        if !is_exposed(&field.name, TermRef::bare(Tag::OMITTED), decoder) {
+            continue;
+        }
+        for (_, block) in field.blocks()? {
+            reader.open(&segment.data.file, block)?;
+            while reader.advance()? {
+                if is_exposed(&field.name, TermRef::from_stored(reader.term()), decoder) {
+                    return Ok(true);
+                }
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// Whether the mask would change a record that has only this term. It also holds wherever that cannot be told.
+fn is_exposed(field: &FieldName, term: TermRef, decoder: &Decoder) -> bool {
+    let Some(mask) = decoder.mask() else { return false };
+    let (value, is_hidden) = match (field.place(), term.tag) {
+        _ if !field.is_spellable() => return true,
+        // Such a key was stored without its white space, which it now keeps unless something in it is hidden.
+        (Place::Document, _) if field.part() == Part::Key && mask.touches(Side::Key) => return true,
+        (Place::Document, _) => (&b"{}"[..], false),
+        (Place::Whole, Tag::NULL) if field.part() != Part::Header => return false,
+        (_, Tag::WORD) => return false,
+        (_, Tag::LONG | Tag::OMITTED) if mask.has_patterns() => return true,
+        (_, Tag::LONG | Tag::OMITTED) => (UNKNOWN_VALUE, false),
+        (_, Tag::CONTAINER) => (MASK.as_bytes(), true),
+        _ => (term.bytes, is_replacement(term.bytes)),
+    };
+    let (record, name_bytes) = record_with(field, value);
+    let Some(masked) = decoder.conceal(&record.view()) else { return false };
+    // A hash is hashed again, so of a hidden value only the field's name must stay.
+    let before = contents(&record.view());
+    !contents(&masked.view()).starts_with(if is_hidden { &before[..name_bytes] } else { &before })
+}
+
+/// The smallest record with this value in this field, and how much of its contents is the field's name.
+fn record_with(field: &FieldName, value: &[u8]) -> (Record, usize) {
+    let quoted = |bytes: &[u8]| quote(&String::from_utf8_lossy(bytes));
+    let (path, name) = (field.text(), field.innermost());
+    let (start, end) = match (field.place(), path[..path.len() - name.len()].strip_suffix(b".")) {
+        (Place::Named, Some(outer)) => (format!("{{{}:{{{}:", quoted(outer), quoted(name)), "}}"),
+        (Place::Named, None) => (format!("{{{}:", quoted(name)), "}"),
+        (Place::Element, _) => ("[".into(), "]"),
+        _ => (String::new(), ""),
+    };
+    let text = if start.is_empty() { value.to_vec() } else { [&start, &quoted(value), end].concat().into() };
+    let empty = Record { topic: "".into(), partition: 0, offset: 0, timestamp: None, key: None, value: None, headers: Vec::new(), masked: None };
+    match field.part() {
+        Part::Key => (Record { key: Some(text), ..empty }, start.len()),
+        Part::Header => {
+            let header = Header { name: path.to_vec(), value: Some(value.to_vec()) };
+            (Record { headers: vec![header], ..empty }, path.len())
+        }
+        _ => (Record { value: Some(text), ..empty }, start.len()),
+    }
+}
+
+fn contents(record: &RecordRef) -> Vec<u8> {
+    let headers = record.headers().flat_map(|(name, value)| [Some(name), value]);
+    headers.chain([record.key, record.value]).flatten().flatten().copied().collect()
+}
+
+/// The first release wrote a masked topic's keys and values anew even where it hid nothing, and hashed those.
+pub fn first_release_hash(record: &RecordRef, decoder: &Decoder) -> u64 {
+    let [key, value] = [Side::Key, Side::Value].map(|side| {
+        let is_rewritten = decoder.mask().is_some_and(|mask| mask.touches(side));
+        match decoder.decode(side, record).content {
+            Content::Json(json) if is_rewritten => Some(minified(&json).into_bytes()),
+            Content::Text(text) if is_rewritten => Some(text.as_bytes().to_vec()),
+            _ => side.bytes(record).map(<[u8]>::to_vec),
+        }
+    });
+    super::record_hash(&RecordRef { key: key.as_deref(), value: value.as_deref(), ..*record })
+}
