@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::Record;
 use crate::model::text;
-use crate::payload::json::{self, TokenKind, Tokens};
+use crate::payload::json::{self, PathStyle, PathTokens, TokenKind};
 use crate::payload::{Content, Decoder, Format, SchemaTag, Side, json_candidate};
 
 const MOST_FIELDS: usize = 2_000;
@@ -13,9 +13,11 @@ const MOST_DIFFERENCES: usize = 20;
 const EXCERPT_BYTES: usize = 40;
 /// A size is odd at this many times the largest of the others, or as many times below the smallest.
 const ODD_SIZE: usize = 5;
-const TYPES: [&str; 7] = ["an object", "an array", "a string", "a whole number", "a fraction", "a boolean", "null"];
+const TYPES: [&str; 8] =
+    ["an object", "an array", "a string", "a whole number", "a decimal number", "a number", "a boolean", "null"];
 const WHOLE: u8 = 1 << 3;
-const FRACTION: u8 = 1 << 4;
+const DECIMAL: u8 = 1 << 4;
+const NUMBER: u8 = 1 << 5;
 
 /// Why a record does not parse. It holds outside text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -76,43 +78,28 @@ impl Shape {
 /// The fields up to the first error, and the last one reached. An array's elements share the path `name[]`.
 fn walk(json: &str) -> (BTreeMap<String, u8>, String) {
     let mut fields = BTreeMap::new();
-    let mut path = String::new();
-    let mut open: Vec<(usize, TokenKind)> = Vec::new();
-    for token in Tokens::new(json).map_while(Result::ok) {
-        let (length, within) = open.last().copied().unwrap_or((0, TokenKind::Null));
+    let mut tokens = PathTokens::new(json, PathStyle::AnyElement);
+    while let Some(Ok(token)) = tokens.next() {
         let place = match token.kind {
-            TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
-                path.truncate(length);
-                open.pop();
-                continue;
-            }
-            TokenKind::Key => {
-                path.truncate(length);
-                path.push_str(if length > 0 { "." } else { "" });
-                path.extend(token.text().chars().take(MOST_PATH_BYTES));
-                continue;
-            }
+            TokenKind::ObjectEnd | TokenKind::ArrayEnd | TokenKind::Key => continue,
             TokenKind::ObjectStart => 0,
             TokenKind::ArrayStart => 1,
             TokenKind::String => 2,
             TokenKind::Number => 3 + u8::from(token.raw().contains(['.', 'e', 'E'])),
-            TokenKind::True | TokenKind::False => 5,
-            TokenKind::Null => 6,
+            TokenKind::True | TokenKind::False => 6,
+            TokenKind::Null => 7,
         };
-        if within == TokenKind::ArrayStart {
-            path.truncate(length);
-            path.push_str("[]");
+        let path = tokens.path();
+        if path.len() > MOST_PATH_BYTES {
+            continue;
         }
-        if let Some(types) = fields.get_mut(&path) {
+        if let Some(types) = fields.get_mut(path) {
             *types |= 1 << place;
-        } else if fields.len() < MOST_FIELDS && path.len() <= MOST_PATH_BYTES {
-            fields.insert(path.clone(), 1u8 << place);
-        }
-        if matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart) {
-            open.push((path.len(), token.kind));
+        } else if fields.len() < MOST_FIELDS {
+            fields.insert(path.to_owned(), 1u8 << place);
         }
     }
-    (fields, path)
+    (fields, tokens.path().chars().take(MOST_PATH_BYTES).collect())
 }
 
 fn type_names(types: u8) -> String {
@@ -230,8 +217,10 @@ impl CommonShape {
                         None => ("missing", format!("{name} is missing")),
                     },
                     (Some(&types), Some(&(_, known))) => {
-                        // Whoever takes a fraction takes a whole number.
-                        let odd = types & !(known | if known & FRACTION != 0 { WHOLE } else { 0 });
+                        // Whoever takes a decimal number takes any number.
+                        let takes_any_number = known & DECIMAL != 0;
+                        let odd = types & !(known | if takes_any_number { WHOLE } else { 0 });
+                        let known = if takes_any_number { known & !(WHOLE | DECIMAL) | NUMBER } else { known };
                         if odd == 0 {
                             continue;
                         }

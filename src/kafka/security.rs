@@ -55,7 +55,9 @@ impl Security {
     }
 
     pub fn uses(&self, key: &str) -> bool {
-        key == PROTOCOL || self.tls.is_some() && Tls::reads(key) || self.sasl.as_ref().is_some_and(|it| it.reads(key))
+        key == PROTOCOL
+            || self.tls.is_some() && Tls::reads(key)
+            || self.sasl.as_ref().is_some_and(|sasl| sasl.reads(key))
     }
 
     pub fn for_librdkafka(&self) -> impl Iterator<Item = Setting> + '_ {

@@ -17,6 +17,7 @@ pub mod record;
 mod supervised;
 pub mod text;
 pub mod time;
+pub mod varint;
 
 pub(crate) use advice::advice;
 pub use advice::{Advice, AdvicePart, Named};

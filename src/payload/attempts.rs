@@ -41,7 +41,7 @@ impl Decoder {
             return Vec::new();
         };
         let by_number = self.read(&FormatChoice::ProtobufRaw, side, record, bytes).ok();
-        fixed_size(bytes).chain(by_number.and_then(|it| suggest(FormatChoice::ProtobufRaw, it))).collect()
+        fixed_size(bytes).chain(by_number.and_then(|decoded| suggest(FormatChoice::ProtobufRaw, decoded))).collect()
     }
 
     pub fn header_suggestions(&self, name: &[u8], value: Option<&[u8]>) -> Vec<FormatSuggestion> {
@@ -55,7 +55,8 @@ fn is_binary(decoded: &Decoded) -> bool {
     match &decoded.content {
         Content::Bytes(_) => !decoded.pending,
         Content::Text(text) => {
-            decoded.format == Format::Text && text.chars().any(|it| it.is_control() && !it.is_whitespace())
+            decoded.format == Format::Text
+                && text.chars().any(|character| character.is_control() && !character.is_whitespace())
         }
         Content::Null | Content::Json(_) => false,
     }

@@ -75,9 +75,9 @@ impl Decoder {
         let Some(bytes) = side.bytes(record) else { return Decoded::NULL };
         match masked_part(side, record) {
             Some(part) => as_masked(part, bytes, self.formats.of(side)),
-            None => {
-                self.read(self.formats.of(side), side, record, bytes).unwrap_or_else(|it| Decoded::refused(bytes, &it))
-            }
+            None => self
+                .read(self.formats.of(side), side, record, bytes)
+                .unwrap_or_else(|error| Decoded::refused(bytes, &error)),
         }
     }
 
@@ -228,7 +228,7 @@ impl Decoder {
         if is_object_shaped(bytes) {
             let schema = SchemaFrame::in_header(side, record, bytes).map(|frame| frame.tag);
             return Ok(Decoded::guessed_json(bytes)
-                .map_or_else(|| Decoded::text_or_bytes(bytes), |it| Decoded { schema, ..it }));
+                .map_or_else(|| Decoded::text_or_bytes(bytes), |json| Decoded { schema, ..json }));
         }
         if let Some(frame) = SchemaFrame::find(side, record, bytes) {
             return match typed::framed(&self.shelf, side, &frame, Wanted::Any) {
@@ -264,11 +264,12 @@ pub(super) fn plain<'a>(choice: &FormatChoice, bytes: &'a [u8]) -> Option<Result
     Some(match choice {
         FormatChoice::Text => Decoded::text(bytes),
         FormatChoice::Base64 | FormatChoice::Bytes => Ok(Decoded::bytes(bytes)),
-        FormatChoice::Int32 => {
-            bytes.try_into().map(|it| number(i32::from_be_bytes(it).into(), Format::Int32)).map_err(|_| wrong_size(4))
-        }
+        FormatChoice::Int32 => bytes
+            .try_into()
+            .map(|array| number(i32::from_be_bytes(array).into(), Format::Int32))
+            .map_err(|_| wrong_size(4)),
         FormatChoice::Int64 => {
-            bytes.try_into().map(|it| number(i64::from_be_bytes(it), Format::Int64)).map_err(|_| wrong_size(8))
+            bytes.try_into().map(|array| number(i64::from_be_bytes(array), Format::Int64)).map_err(|_| wrong_size(8))
         }
         FormatChoice::Uuid => {
             let text = bytes.try_into().map(uuid).map_err(|_| wrong_size(16));

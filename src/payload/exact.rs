@@ -118,7 +118,9 @@ impl Decoder {
         match SchemaFrame::find(side, record, bytes) {
             Some(frame) if frame.claim == FrameCertainty::Firm => Some(frame.tag),
             None if !gzip::is_gzip(bytes) => None,
-            _ => self.read(&FormatChoice::Auto, side, record, bytes).map_or_else(|it| it.tag, |it| it.schema),
+            _ => self
+                .read(&FormatChoice::Auto, side, record, bytes)
+                .map_or_else(|error| error.tag, |decoded| decoded.schema),
         }
     }
 }

@@ -104,7 +104,9 @@ impl FromStr for FormatChoice {
 impl ChosenSchema {
     fn parse(text: &str) -> Option<Self> {
         let (kind, rest) = text.split_once(':')?;
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "._".contains(it));
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "._".contains(letter))
+        };
         let split = rest.rsplit_once('#').filter(|(_, message)| is_name(message));
         let (name, message) = split.map_or((rest, None), |(name, message)| (name, Some(message.to_owned())));
         let place = match kind.to_ascii_lowercase().as_str() {

@@ -115,7 +115,8 @@ pub fn schema_in_header(side: Side, headers: &[Header]) -> Option<SchemaTag> {
 
 /// Makes a record name another schema, in the place where it names one now. `None` if it names none.
 pub fn set_schema_id(side: Side, bytes: &mut Vec<u8>, headers: &mut [Header], id: u32) -> Option<()> {
-    let header = headers.iter_mut().rfind(|header| header.name == id_header(side)).and_then(|it| it.value.as_mut());
+    let header =
+        headers.iter_mut().rfind(|header| header.name == id_header(side)).and_then(|header| header.value.as_mut());
     if let Some(header) = header
         && let Some((_, rest)) = header_id(header)
     {

@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
+use num_bigint::BigInt;
 
 use super::json::write_string;
 use super::wire::{WireError, WireReader};
@@ -165,8 +166,8 @@ impl Output {
             small = itoa::Buffer::new();
             small.format(value.unsigned_abs()).as_bytes()
         } else {
-            large = magnitude_digits(bytes, negative);
-            &large
+            large = BigInt::from_signed_bytes_be(bytes).magnitude().to_string();
+            large.as_bytes()
         };
         let Ok(places @ 1..) = usize::try_from(scale) else {
             self.raw(digits);
@@ -271,25 +272,6 @@ fn civil_date(days: i64) -> Option<Date> {
     Some(Offset::UTC.to_datetime(midnight).date()).filter(|date| date.year() >= 0)
 }
 
-fn magnitude_digits(twos_complement: &[u8], negative: bool) -> Vec<u8> {
-    // The least significant digit comes first until the end.
-    let mut digits = vec![0];
-    let mut multiply_add = |factor: u32, mut carry: u32| {
-        for digit in &mut digits {
-            carry += u32::from(*digit) * factor;
-            (*digit, carry) = ((carry % 10) as u8, carry / 10);
-        }
-        while carry > 0 {
-            digits.push((carry % 10) as u8);
-            carry /= 10;
-        }
-    };
-    twos_complement.iter().for_each(|&byte| multiply_add(256, if negative { !byte } else { byte }.into()));
-    multiply_add(1, negative.into());
-    digits.iter().rev().map(|digit| b'0' + digit).collect()
-}
-
 pub fn uuid(bytes: &[u8; 16]) -> String {
-    let hex = format!("{:032x}", u128::from_be_bytes(*bytes));
-    format!("{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])
+    uuid::Uuid::from_bytes(*bytes).to_string()
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::model::varint;
+
 /// How deep records, messages, arrays and maps may nest. A level is at most two in JSON, whose own limit is 512.
 pub const MAX_DEPTH: usize = 200;
 const MAX_OUTPUT: usize = 64_000_000;
@@ -97,25 +99,26 @@ impl<'a> WireReader<'a> {
 
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, WireError> {
-        let first = self.byte()?;
-        if first < 0x80 { Ok(first.into()) } else { self.long_varint(first) }
+        match self.bytes.get(self.at) {
+            Some(&small @ ..0x80) => {
+                self.at += 1;
+                Ok(small.into())
+            }
+            _ => self.long_varint(),
+        }
     }
 
-    fn long_varint(&mut self, first: u8) -> Result<u64, WireError> {
-        let mut value = u64::from(first & 0x7F);
-        for shift in (7..64).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7F) << shift;
-            if byte < 0x80 && (shift < 63 || byte < 2) {
-                return Ok(value);
-            }
-        }
-        self.fail("a number is longer than 64 bits")
+    fn long_varint(&mut self) -> Result<u64, WireError> {
+        let mut rest = self.rest();
+        let cause = if rest.len() < 10 { "unexpected end" } else { "a number is longer than 64 bits" };
+        let number = varint::read(&mut rest);
+        self.at = self.bytes.len() - rest.len();
+        number.ok_or(WireError { at: self.at, cause })
     }
 
     #[inline(always)]
     pub fn zigzag(&mut self) -> Result<i64, WireError> {
-        self.varint().map(unzigzag)
+        self.varint().map(varint::unzigzag)
     }
 
     /// Whether the varint that was read last, from the position `start`, has no byte to spare.
@@ -134,9 +137,4 @@ impl<'a> WireReader<'a> {
     pub fn output_limit(&self) -> usize {
         self.rest().len().saturating_mul(1000).saturating_add(1_000_000).min(MAX_OUTPUT)
     }
-}
-
-#[inline]
-pub fn unzigzag(raw: u64) -> i64 {
-    (raw >> 1).cast_signed() ^ -(raw & 1).cast_signed()
 }

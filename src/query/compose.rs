@@ -6,7 +6,7 @@ use super::Scalar;
 use super::expr::Field;
 use super::path::{FieldPath, is_bare_name};
 use crate::model::number::Decimal;
-use crate::payload::json::{Tokens, quote};
+use crate::payload::json::{first_token, quote};
 use crate::payload::{Content, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub fn term_for_key(key: &Content) -> String {
         Content::Text(text) => scalar_term(&field, Scalar::String(text)),
         Content::Bytes(bytes) => bytes_term(&field, bytes),
         Content::Json(json) => {
-            let first = Tokens::new(json).flatten().next();
+            let first = first_token(json);
             let text = first.as_ref().map(|token| token.text()).unwrap_or_default();
             scalar_term(&field, first.and_then(|token| token.scalar(&text)).unwrap_or(Scalar::String(json)))
         }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
 use super::Scalar;
 use super::compose::scalar_term;
 use super::expr::Field;
@@ -10,7 +12,8 @@ use crate::model::dead_letter::DeadLetter;
 /// A pattern is made from no more of a message than this.
 const MAX_PATTERN_BYTES: usize = 400;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum DeadField {
     Cause,
     CauseMessage,
@@ -50,45 +53,11 @@ impl DeadValue<'_> {
 }
 
 impl DeadField {
-    pub const ALL: [Self; 14] = [
-        Self::Cause,
-        Self::CauseMessage,
-        Self::Pattern,
-        Self::Exception,
-        Self::Message,
-        Self::Topic,
-        Self::Partition,
-        Self::Offset,
-        Self::Time,
-        Self::Group,
-        Self::Attempts,
-        Self::Connector,
-        Self::Stage,
-        Self::Source,
-    ];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// What follows `@dead.`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Cause => "cause",
-            Self::CauseMessage => "cause_message",
-            Self::Pattern => "pattern",
-            Self::Exception => "exception",
-            Self::Message => "message",
-            Self::Topic => "topic",
-            Self::Partition => "partition",
-            Self::Offset => "offset",
-            Self::Time => "time",
-            Self::Group => "group",
-            Self::Attempts => "attempts",
-            Self::Connector => "connector",
-            Self::Stage => "stage",
-            Self::Source => "source",
-        }
-    }
-
-    pub(super) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|field| field.name() == name)
+        self.into()
     }
 
     /// A term that matches the dead letters with this value.
@@ -127,7 +96,7 @@ fn pattern(message: &str) -> String {
     let mut rest = message.trim().lines().next().unwrap_or_default();
     let mut folded = String::new();
     while !rest.is_empty() && folded.len() < MAX_PATTERN_BYTES {
-        let (run, after) = rest.split_at(rest.find(|it| !in_word(it)).unwrap_or(rest.len()));
+        let (run, after) = rest.split_at(rest.find(|character| !in_word(character)).unwrap_or(rest.len()));
         let word = run.trim_end_matches(is_joiner);
         if word.contains(char::is_numeric) || word.trim_start_matches('@').contains('@') {
             let listed = folded.strip_suffix("#, ").or_else(|| folded.strip_suffix("#,")).map(str::len);

@@ -13,7 +13,7 @@ use super::{Query, Scalar};
 use crate::model::ErrorCode;
 use crate::model::dead_letter::DeadLetter;
 use crate::model::{Problem, RecordRef};
-use crate::payload::json::{Token, Tokens};
+use crate::payload::json::{Token, first_token};
 use crate::payload::{Decoder, Side};
 
 const MAX_FACETS: usize = 8;
@@ -110,7 +110,9 @@ impl Facet {
             (Kind::Topic, _) => return None,
             (Kind::Field(field @ Field::Dead(_)), None) => format!("not {field}=*"),
             (_, None) => format!("not ({self}=* or {self}=null)"),
-            (_, Some(term)) => term.scalar().map_or_else(|| bytes_term(self, term.bytes), |it| scalar_term(self, it)),
+            (_, Some(term)) => {
+                term.scalar().map_or_else(|| bytes_term(self, term.bytes), |scalar| scalar_term(self, scalar))
+            }
         })
     }
 }
@@ -121,13 +123,13 @@ fn read_field(field: &Field, payloads: &Payloads, visit: &mut dyn FnMut(TermRef)
         Field::Whole(side) => match payloads.get(*side) {
             Payload::Undecodable => return false,
             Payload::Null => visit(TermRef::bare(Tag::NULL)),
-            Payload::Json(json) if Tokens::new(json).flatten().next().is_some_and(|first| leaf(&first)) => {}
+            Payload::Json(json) if first_token(json).is_some_and(|first| leaf(&first)) => {}
             payload => visit(TermRef::text(payload.bytes())),
         },
         Field::Inside(side, path) => {
             let payload = payloads.get(*side);
             let mut tokens = Vec::new();
-            if payload.json().is_some_and(|json| path.walk(json, &mut Vec::new(), |it| tokens.push(it)).is_ok()) {
+            if payload.json().is_some_and(|json| path.walk(json, &mut Vec::new(), |token| tokens.push(token)).is_ok()) {
                 tokens.iter().for_each(|token| _ = leaf(token));
             }
             return !matches!(payload, Payload::Undecodable);

@@ -13,7 +13,7 @@ use crate::model::dead_letter::DeadLetter;
 use crate::model::text::near_misses;
 use crate::model::{Warning, WarningKind};
 use crate::payload::Side;
-use crate::payload::json::{TokenKind, Tokens};
+use crate::payload::json::{PathStyle, PathTokens, TokenKind};
 
 /// Names to suggest come from the first records, and from one in every `SAMPLE_EVERY` after them.
 const SAMPLE_FIRST: u64 = 64;
@@ -130,7 +130,9 @@ impl FieldTracker {
         self.unseen.retain(|(position, sought)| {
             let is_present = match sought {
                 Sought::Header(wanted) => payloads.record.headers().any(|(name, _)| name == wanted.as_bytes()),
-                Sought::Dead(field) => DeadLetter::read(payloads.record).is_some_and(|it| field.read(&it).is_some()),
+                Sought::Dead(field) => {
+                    DeadLetter::read(payloads.record).is_some_and(|letter| field.read(&letter).is_some())
+                }
                 Sought::Inside(side, path, filter) => {
                     let payload = payloads.get(*side);
                     let json = filter.passes(payload.bytes(), |_| true).then(|| payload.json()).flatten();
@@ -154,21 +156,11 @@ impl FieldTracker {
             self.report.add_name(&Field::Header(name.into()));
         }
         for side in [Side::Key, Side::Value] {
-            // Each name has a dot before it, so that an empty one still counts.
-            let mut path = String::new();
-            let mut parent_lengths = Vec::new();
-            for token in Tokens::new(payloads.get(side).json().unwrap_or_default()).flatten().take(MAX_SAMPLED_TOKENS) {
-                match token.kind {
-                    TokenKind::ObjectStart => parent_lengths.push(path.len()),
-                    TokenKind::ObjectEnd => path.truncate(parent_lengths.pop().unwrap_or(0)),
-                    TokenKind::Key => {
-                        path.truncate(parent_lengths.last().copied().unwrap_or(0));
-                        path.extend([".", &token.text()]);
-                        if path.len() <= MAX_NAME_BYTES {
-                            self.report.add_name(&Field::Inside(side, FieldPath::rooted(path[1..].into())));
-                        }
-                    }
-                    _ => {}
+            let mut tokens = PathTokens::new(payloads.get(side).json().unwrap_or_default(), PathStyle::NamesOnly);
+            for _ in 0..MAX_SAMPLED_TOKENS {
+                let Some(Ok(token)) = tokens.next() else { break };
+                if token.kind == TokenKind::Key && tokens.path().len() < MAX_NAME_BYTES {
+                    self.report.add_name(&Field::Inside(side, FieldPath::rooted(tokens.path().into())));
                 }
             }
         }

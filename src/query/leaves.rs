@@ -22,7 +22,7 @@ impl<T: PartialEq, Pick: FnMut(&[u8], TermRef) -> Option<T>> TermSink for Picker
     fn term(&mut self, field: &[u8], term: TermRef) {
         let is_scalar = matches!(term.tag.class(), Tag::TEXT | Tag::NUMBER | Tag::BOOL);
         if is_scalar && !FieldName::is_document(field) && self.picked.len() < self.most {
-            let new = (self.pick)(field, term).filter(|it| !self.picked.contains(it));
+            let new = (self.pick)(field, term).filter(|new| !self.picked.contains(new));
             self.picked.extend(new);
         }
     }
@@ -65,7 +65,7 @@ pub fn ids(record: &RecordRef, decoder: &Decoder) -> Vec<(String, String)> {
     pick(record, decoder, MAX_IDS, |field, term| {
         let text = str::from_utf8(term.bytes).ok().filter(|text| ID_BYTES.contains(&text.len()))?;
         let is_id = text.contains(char::is_numeric)
-            && !text.contains(|it: char| it.is_whitespace() || it.is_control())
+            && !text.contains(|character: char| character.is_whitespace() || character.is_control())
             && !crate::model::time::starts_with_date(text)
             && (term.tag == Tag::TEXT || !text.contains('.'));
         is_id.then(|| (FieldName::from_stored(field).to_string(), text.to_owned()))

@@ -5,7 +5,7 @@ use super::expr::{Expr, Operator, Term};
 use super::path::is_path_character;
 use super::pattern::{Pattern, Style};
 use super::terms::{self, Relation, Subject, Value};
-use crate::payload::json::Tokens;
+use crate::payload::json::first_token;
 
 const MAX_TERMS: usize = 1000;
 const MAX_REGEXES: usize = 32;
@@ -106,7 +106,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn keyword(&self, at: usize) -> Option<Read<Lexeme>> {
-        let end = self.skip(at, |it| it.is_ascii_alphabetic());
+        let end = self.skip(at, |next| next.is_ascii_alphabetic());
         let keyword = match self.source[at..end].to_ascii_lowercase().as_str() {
             "and" => Lexeme::And,
             "or" => Lexeme::Or,
@@ -213,11 +213,11 @@ impl<'a> Lexer<'a> {
         if !self.rest(at).starts_with('@') {
             let (subject, end) = self.path(at + usize::from(self.rest(at).starts_with('.')), None)?;
             let written = &self.source[at..end];
-            let has_name = written.contains(|it: char| it.is_alphanumeric() || matches!(it, '_' | '"'));
-            return (has_name && !written.starts_with(|it: char| it.is_numeric() || it == '['))
+            let has_name = written.contains(|next: char| next.is_alphanumeric() || matches!(next, '_' | '"'));
+            return (has_name && !written.starts_with(|first: char| first.is_numeric() || first == '['))
                 .then_some((subject, end));
         }
-        let name_end = self.skip(at + 1, |it| it != '.' && is_path_character(it));
+        let name_end = self.skip(at + 1, |next| next != '.' && is_path_character(next));
         let name = self.source[at + 1..name_end].to_lowercase();
         let inner = name_end + 1;
         if !self.rest(name_end).starts_with('.') {
@@ -229,7 +229,7 @@ impl<'a> Lexer<'a> {
         if let Some(end) = self.closing(inner, '"') {
             return Some((Subject::Header(unquote(&self.source[inner..end])), end));
         }
-        let end = self.skip(inner, |it| !it.is_whitespace() && !matches!(it, '=' | '<' | '>' | '~'));
+        let end = self.skip(inner, |next| !next.is_whitespace() && !matches!(next, '=' | '<' | '>' | '~'));
         let end = end - usize::from(self.source[inner..end].ends_with('!'));
         let subject =
             if end > inner { Subject::Header(self.source[inner..end].into()) } else { Subject::Special(name) };
@@ -263,7 +263,7 @@ impl<'a> Lexer<'a> {
     /// The end of `[0]`, `[-1]`, `[*]` or `[]`.
     fn index_end(&self, at: usize) -> Option<usize> {
         self.rest(at).strip_prefix('[')?;
-        let end = self.skip(at + 1, |it| it.is_ascii_digit() || matches!(it, '*' | '-' | ':'));
+        let end = self.skip(at + 1, |next| next.is_ascii_digit() || matches!(next, '*' | '-' | ':'));
         self.rest(end).starts_with(']').then_some(end + 1)
     }
 
@@ -283,7 +283,7 @@ impl<'a> Lexer<'a> {
             return if is_member { Err(SyntaxError::new(value_at, "expected a JSON value", hint)) } else { Ok(None) };
         };
         let value_end = value_at + length;
-        let end = self.skip(value_end, |it| matches!(it, ',' | '}' | ']'));
+        let end = self.skip(value_end, |next| matches!(next, ',' | '}' | ']'));
         if !self.ends_term(end) && !self.rest(end).starts_with('"') {
             let hint = "Quote a string, as in \"created\": \"2024-05-01\".";
             return if is_member { Err(SyntaxError::new(value_at, "expected a JSON value", hint)) } else { Ok(None) };
@@ -299,7 +299,7 @@ impl<'a> Lexer<'a> {
 
 /// Reads JSON's escapes. In anything else, such as a Windows path, only `\"` and `\\` are escapes.
 fn unquote(quoted: &str) -> String {
-    if let Some(Ok(token)) = Tokens::new(quoted).next() {
+    if let Some(token) = first_token(quoted) {
         return token.text().into_owned();
     }
     let pieces: Vec<_> = quoted[1..quoted.len() - 1].split("\\\\").map(|piece| piece.replace("\\\"", "\"")).collect();

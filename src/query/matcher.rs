@@ -13,7 +13,7 @@ use super::prefilter::{FieldFilter, TextFilter};
 use super::{Query, Scalar};
 use crate::model::RecordRef;
 use crate::model::dead_letter::DeadLetter;
-use crate::payload::json::{Token, TokenKind, Tokens};
+use crate::payload::json::{Token, TokenKind, Tokens, first_token};
 use crate::payload::{Decoder, Excerpts, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -223,12 +223,12 @@ fn accepts_token(test: &Test, token: &Token) -> bool {
 
 /// An object or an array is compared as the text that it was written in.
 fn accepts_whole(test: &Test, payload: Payload) -> Option<bool> {
-    let first_token = if let Payload::Json(json) = payload { Tokens::new(json).flatten().next() } else { None };
-    match (payload, first_token) {
+    let first = if let Payload::Json(json) = payload { first_token(json) } else { None };
+    match (payload, first) {
         (Payload::Null, _) => Some(test.accepts(Scalar::Null)),
         // Whether there are bytes at all does not depend on what they mean.
         (Payload::Undecodable, _) => matches!(test, Test::Null | Test::NotNull).then(|| test.accepts_string(&[])),
-        (_, Some(token)) if !matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart) => {
+        (_, Some(token)) if !token.kind.is_start() => {
             Some(accepts_token(test, &token))
         }
         _ => Some(test.accepts_string(payload.bytes())),

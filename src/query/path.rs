@@ -50,7 +50,7 @@ impl FieldPath {
     pub fn extract<'a>(&self, json: &'a str) -> Vec<Cow<'a, str>> {
         let mut scalars = Vec::new();
         let walked = self.walk(json, &mut Vec::new(), |token| {
-            if !matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart) {
+            if !token.kind.is_start() {
                 scalars.push(token.text());
             }
         });
@@ -79,7 +79,7 @@ impl FieldPath {
                     if here == PathProgress::Arrived {
                         visit(token);
                     }
-                    if matches!(kind, TokenKind::ObjectStart | TokenKind::ArrayStart) {
+                    if kind.is_start() {
                         parents.push(parent);
                         parent = here;
                     }

@@ -56,7 +56,7 @@ pub(super) fn comparison(
     };
     let field = match subject {
         Subject::Path { under: Some(under), joined } if under == "dead" => {
-            Field::Dead(DeadField::named(&joined).ok_or_else(|| unknown_dead(at))?)
+            Field::Dead(joined.parse().map_err(|_| unknown_dead(at))?)
         }
         Subject::Path { under, joined } => {
             Field::Inside(side(under.as_deref().unwrap_or("value"))?, FieldPath::rooted(joined))
@@ -182,7 +182,7 @@ pub(super) fn pasted_fields(mut name: Option<String>, text: &str) -> Option<(Exp
             TokenKind::Null => Some(Test::Null),
             TokenKind::Number | TokenKind::True | TokenKind::False => Some(Test::Spelled(token.raw().into())),
         };
-        just_opened = matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart);
+        just_opened = token.kind.is_start();
         if let Some(test) = test {
             let field = Field::Inside(Side::Value, FieldPath::at_any_depth(name.clone()?));
             terms.push(Term::Field(Comparison { field, test, inverted: false }).into());

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::log::Entry;
-use crate::kafka::batch::{Batch, BatchError, Inflater};
+use crate::kafka::batch::{Batch, BatchError, Inflater, StoredRecord};
 
 /// For one reply. klane's producer compresses only a batch that the broker found too large.
 const MOST_INFLATED_BYTES: usize = 4 << 20;
@@ -27,9 +27,8 @@ fn records(batch: Batch, inflater: &mut Inflater) -> Result<Vec<Entry>, BatchErr
     if batch.is_control() || batch.is_legacy() {
         return Err(BatchError::Header);
     }
-    let body = inflater.inflate(batch)?;
-    let mut records = Vec::new();
-    batch.records(inflater.bytes(&body), &mut records)?;
     let copy = |bytes: Option<&[u8]>| bytes.map(Bytes::copy_from_slice);
-    Ok(records.iter().map(|it| Entry { offset: it.offset, key: copy(it.key), value: copy(it.value) }).collect())
+    let entry =
+        |record: StoredRecord| Entry { offset: record.offset, key: copy(record.key), value: copy(record.value) };
+    Ok(inflater.records(batch)?.into_iter().map(entry).collect())
 }

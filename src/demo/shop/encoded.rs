@@ -2,6 +2,7 @@
 
 use super::events::{Event, Order, SHIPPED, dice};
 use super::{HISTORY, MINUTE, ORDERS_PER_SECOND, SECOND};
+use crate::model::varint;
 
 const DAY: i64 = 24 * 60 * MINUTE;
 /// Invoices gained a due date an hour before the demo starts.
@@ -55,17 +56,13 @@ impl Encoder {
         Self([&[0][..], &schema.id.to_be_bytes()].concat())
     }
 
-    fn varint(mut self, mut number: u64) -> Self {
-        while number >= 0x80 {
-            self.0.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.0.push(number as u8);
+    fn varint(mut self, number: u64) -> Self {
+        varint::write(&mut self.0, number);
         self
     }
 
     fn zigzag(self, number: i64) -> Self {
-        self.varint((number << 1 ^ number >> 63).cast_unsigned())
+        self.varint(varint::zigzag(number))
     }
 
     fn raw(mut self, bytes: &[u8]) -> Self {

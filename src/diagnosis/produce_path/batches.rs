@@ -1,9 +1,8 @@
 //! What the headers of stored record batches say, and how large their records were before compression.
 
 pub use crate::kafka::batch::Codec;
-use crate::kafka::batch::{self, Inflater};
+use crate::kafka::batch::{self, HEADER_BYTES, Inflater};
 
-const HEADER_BYTES: usize = 61;
 /// For one reply.
 const MOST_INFLATED_BYTES: usize = 64_000_000;
 

@@ -45,7 +45,7 @@ fn only_the_topmost_difference_of_a_field_is_told() {
     let odd = record(r#"{"id":7.5,"amount":2,"to":"Lyon","items":[],"gift":{"note":"x"}}"#);
     let expected = [
         "`gift` is new",
-        "`id` is a fraction, not a whole number",
+        "`id` is a decimal number, not a whole number",
         "`items` is empty",
         "`to` is a string, not an object",
     ];

@@ -113,7 +113,9 @@ impl IndexPlanner {
         let snapshot = store.load().map_err(|error| error.problem(&topic.name))?;
         let snapshot = self.0.check_identity(snapshot, cluster_id, topic.id, &selection.formats)?;
         // The first release measured a masked topic's records as it wrote them anew, even where it hid nothing.
-        if snapshot.manifest.identity.inherited.is_some() && selection.query.as_ref().is_some_and(|query| query.tests_size()) {
+        if snapshot.manifest.identity.inherited.is_some()
+            && selection.query.as_ref().is_some_and(|query| query.tests_size())
+        {
             let cause = format!("the index of `{}` was built by a klane that counted @size differently", topic.name);
             let next_step = format!("`klane index sync {} --rebuild` builds it again.", topic.name);
             return Err(Problem::new(ErrorCode::IndexStale, cause, next_step));

@@ -154,8 +154,10 @@ impl IndexScanPlan {
         let mut decided = 0;
         let mut undecided = Undecodable::default();
         let partition = self.plan.logs[log].id.partition;
-        let pieces =
-            self.index_of(log).into_iter().flat_map(|it| it.snapshot.pieces(partition).map(move |piece| (it, piece)));
+        let pieces = self
+            .index_of(log)
+            .into_iter()
+            .flat_map(|index| index.snapshot.pieces(partition).map(move |piece| (index, piece)));
         for (index, SegmentSpan { segment, span }) in pieces {
             let offsets = span.offsets.start.max(left.start)..span.offsets.end.min(left.end);
             let Some(answer) = index.answered(segment).filter(|_| !offsets.is_empty()) else { continue };
@@ -166,7 +168,10 @@ impl IndexScanPlan {
                 undecided.add(left.start..offsets.start, false);
             }
             for doc in answer.doubtful.among(first..end).take_while(|_| self.is_offline) {
-                undecided.add(rows.facts(segment, doc).map_or(offsets.clone(), |it| it.offset..it.offset + 1), false);
+                undecided.add(
+                    rows.facts(segment, doc).map_or(offsets.clone(), |facts| facts.offset..facts.offset + 1),
+                    false,
+                );
             }
             left.start = offsets.end;
         }

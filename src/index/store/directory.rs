@@ -166,7 +166,9 @@ impl Span {
     pub fn encode_all(spans: &[Self], out: &mut Vec<u8>) {
         out.number(spans.len() as u64);
         for span in spans {
-            [span.partition.into(), span.offsets.start, span.offsets.end].into_iter().for_each(|it| out.signed(it));
+            [span.partition.into(), span.offsets.start, span.offsets.end]
+                .into_iter()
+                .for_each(|number| out.signed(number));
             [span.docs.start, span.docs.end].into_iter().for_each(|doc| out.number(doc.into()));
             out.optional(span.anchor.map(|anchor| anchor.offset));
             span.anchor.into_iter().for_each(|anchor| out.fixed(anchor.hash));

@@ -187,7 +187,8 @@ impl Columns {
                     text.extend([&value[..shown], if shown < value.len() { "…" } else { "" }]);
                     ends.push(text.len());
                     let place = ends.len() as u32 - 1;
-                    reader.docs(file, |doc| values.get_mut(doc as usize).into_iter().for_each(|it| *it = place))?;
+                    reader
+                        .docs(file, |doc| values.get_mut(doc as usize).into_iter().for_each(|value| *value = place))?;
                 }
             }
             columns.push(Column { path: field.name.to_string(), text, ends, values });

@@ -1,36 +1,23 @@
 //! Takes fields out of the first bytes of a JSON document.
 
-use crate::payload::json::{TokenKind, Tokens};
+use crate::payload::json::{PathStyle, PathTokens, TokenKind};
 
 /// `start` may end anywhere. Each path is names joined by dots, and its value becomes `"***"`.
 pub fn without_paths(start: &str, paths: &[&[u8]]) -> String {
-    let is_hidden = |path: &str| {
-        paths.iter().any(|it| path.as_bytes().strip_prefix(*it).is_some_and(|rest| matches!(rest, [] | [b'.', ..])))
-    };
+    let is_hidden =
+        |path: &[u8]| paths.iter().any(|hidden| matches!(path.strip_prefix(*hidden), Some([] | [b'.', ..])));
+    let mut tokens = PathTokens::new(start, PathStyle::NamesOnly);
     let mut out = String::new();
     let mut copied = 0;
-    let mut tokens = Tokens::new(start);
-    // The path so far, and its length at each open container.
-    let mut path = String::new();
-    let mut open = Vec::new();
     while let Some(Ok(token)) = tokens.next() {
-        match token.kind {
-            TokenKind::ObjectStart | TokenKind::ArrayStart => open.push(path.len()),
-            TokenKind::ObjectEnd | TokenKind::ArrayEnd => path.truncate(open.pop().unwrap_or(0)),
-            TokenKind::Key => {
-                path.truncate(open.last().copied().unwrap_or(0));
-                path.extend([".", &token.text()]);
-                if is_hidden(&path[1..]) {
-                    out.extend([&start[copied..token.span().start], token.raw(), ":\"***\""]);
-                    let Some(value) = tokens.next_value() else { return out };
-                    copied = value.as_ptr().addr() + value.len() - start.as_ptr().addr();
-                    // A value that the end has cut may still parse, as `1` of `1.5` does.
-                    if !start[copied..].trim_start().starts_with([',', '}']) {
-                        return out;
-                    }
-                }
+        if token.kind == TokenKind::Key && is_hidden(tokens.path().as_bytes()) {
+            out.extend([&start[copied..token.span().start], token.raw(), ":\"***\""]);
+            let Some(value) = tokens.next_value() else { return out };
+            copied = value.as_ptr().addr() + value.len() - start.as_ptr().addr();
+            // A value that the end has cut may still parse, as `1` of `1.5` does.
+            if !start[copied..].trim_start().starts_with([',', '}']) {
+                return out;
             }
-            _ => {}
         }
     }
     out + &start[copied..]

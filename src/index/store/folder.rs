@@ -26,7 +26,7 @@ pub struct IndexFolder {
 
 /// Safe and distinct on any file system, whatever the text.
 fn file_name(text: &str) -> String {
-    let safe = |it: char| if it.is_ascii_alphanumeric() || "._-".contains(it) { it } else { '_' };
+    let safe = |letter: char| if letter.is_ascii_alphanumeric() || "._-".contains(letter) { letter } else { '_' };
     format!("{}-{:08x}", text.chars().take(100).map(safe).collect::<String>(), xxh3_64(text.as_bytes()) as u32)
 }
 

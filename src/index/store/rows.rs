@@ -30,9 +30,8 @@ const CUT: u8 = 4;
 pub fn excerpt_of(bytes: &[u8], is_json: bool, most_bytes: usize) -> (Cow<'_, [u8]>, bool) {
     let is_indented = is_json && memchr::memchr(b'\n', &bytes[..bytes.len().min(most_bytes)]).is_some();
     if let Some(Ok(text)) = is_indented.then(|| str::from_utf8(bytes)) {
-        let mut minified = Vec::new();
-        json::minify(text, &mut minified);
-        let (excerpt, is_cut) = excerpt_of(&minified, false, most_bytes);
+        let minified = json::minified(text);
+        let (excerpt, is_cut) = excerpt_of(minified.as_bytes(), false, most_bytes);
         return (excerpt.into_owned().into(), is_cut);
     }
     let mut end = bytes.len().min(most_bytes);

@@ -10,8 +10,8 @@ use super::error::{IndexError, Result};
 use super::manifest::IndexIdentity;
 use super::rows::Rows;
 use super::segment::Segment;
-use super::topic_index::IndexStore;
 use super::term_block::BlockReader;
+use super::topic_index::IndexStore;
 use super::writer::IndexWriter;
 use crate::model::{Header, Problem, Record, RecordRef};
 use crate::payload::json::{minified, quote};
@@ -133,7 +133,16 @@ fn record_with(field: &FieldName, value: &[u8]) -> (Record, usize) {
         _ => (String::new(), ""),
     };
     let text = if start.is_empty() { value.to_vec() } else { [&start, &quoted(value), end].concat().into() };
-    let empty = Record { topic: "".into(), partition: 0, offset: 0, timestamp: None, key: None, value: None, headers: Vec::new(), masked: None };
+    let empty = Record {
+        topic: "".into(),
+        partition: 0,
+        offset: 0,
+        timestamp: None,
+        key: None,
+        value: None,
+        headers: Vec::new(),
+        masked: None,
+    };
     match field.part() {
         Part::Key => (Record { key: Some(text), ..empty }, start.len()),
         Part::Header => {

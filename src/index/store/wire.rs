@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::error::{IndexError, Result};
+use crate::model::varint;
 
 const ZSTD_LEVEL: i32 = 1;
 /// The checksum of all that follows it, then the length before compression.
@@ -22,17 +23,13 @@ pub trait Output {
 
 impl Output for Vec<u8> {
     #[inline]
-    fn number(&mut self, mut number: u64) {
-        while number >= 0x80 {
-            self.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.push(number as u8);
+    fn number(&mut self, number: u64) {
+        varint::write(self, number);
     }
 
     #[inline]
     fn signed(&mut self, number: i64) {
-        self.number((number << 1 ^ number >> 63) as u64);
+        varint::write_signed(self, number);
     }
 
     fn optional(&mut self, number: Option<i64>) {
@@ -67,15 +64,7 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub fn number(&mut self) -> Result<u64> {
-        let mut number = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.byte()?;
-            number |= u64::from(byte & 0x7F) << shift;
-            if byte < 0x80 {
-                return Ok(number);
-            }
-        }
-        Err(malformed())
+        varint::read(&mut self.0).ok_or_else(malformed)
     }
 
     #[inline]
@@ -85,7 +74,7 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub fn signed(&mut self) -> Result<i64> {
-        self.number().map(|number| (number >> 1) as i64 ^ -((number & 1) as i64))
+        self.number().map(varint::unzigzag)
     }
 
     pub fn optional(&mut self) -> Result<Option<i64>> {

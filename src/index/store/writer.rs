@@ -67,7 +67,8 @@ impl IndexWriter {
         let _turn = self.store.wait_for_turn()?;
         for path in fs::read_dir(&self.store.folder)?.flatten().map(|entry| entry.path()) {
             let is_orphan = |id| snapshot.segments().iter().all(|segment| segment.id != id);
-            if Segment::id_of(&path).is_some_and(is_orphan) || path.extension().is_some_and(|it| it == "draft") {
+            if Segment::id_of(&path).is_some_and(is_orphan) || path.extension().is_some_and(|ending| ending == "draft")
+            {
                 unless_absent(fs::remove_file(path))?;
             }
         }

@@ -36,7 +36,9 @@ impl Indexer {
                 budget_kept = Some(Instant::now());
             }
             rests.retain(|_, until| Instant::now() < *until);
-            let is_due = |it: &&IndexStatus| it.policy.sync == SyncMode::Auto && it.sync.is_none() && it.wants_sync();
+            let is_due = |status: &&IndexStatus| {
+                status.policy.sync == SyncMode::Auto && status.sync.is_none() && status.wants_sync()
+            };
             for status in indexer.table().topics.values().filter(is_due) {
                 rests.entry(status.topic.clone()).or_insert_with(|| indexer.slice(&status.topic));
             }

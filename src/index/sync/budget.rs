@@ -78,7 +78,8 @@ impl Indexer {
 
     /// Records grow too old with no sync to notice it.
     pub(super) fn trim_by_age(&self) {
-        for store in self.site.shelf.all().iter().filter(|it| it.policy().is_ok_and(|policy| policy.max_age.is_some()))
+        for store in
+            self.site.shelf.all().iter().filter(|store| store.policy().is_ok_and(|policy| policy.max_age.is_some()))
         {
             if let Err(error) =
                 IndexWriter::new(store, Duration::ZERO).and_then(|writer| tighten(&writer, RewritePolicy::Lazy))

@@ -220,7 +220,9 @@ impl Sync<'_> {
                 why if why.is_some() || self.request.rebuild => {
                     self.start_anew(asked.unwrap_or(&manifest.policy), why)?
                 }
-                _ => asked.filter(|&asked| *asked != manifest.policy).map_or(Ok(()), |it| store.set_policy(it))?,
+                _ => asked
+                    .filter(|&asked| *asked != manifest.policy)
+                    .map_or(Ok(()), |policy| store.set_policy(policy))?,
             },
             Err(IndexError::Absent) if self.pace.is_background() => return Err(IndexError::Absent),
             Err(error @ (IndexError::Absent | IndexError::Damaged(_))) => {
@@ -290,8 +292,8 @@ impl Sync<'_> {
             let partition = log.id.partition;
             let floors = &snapshot.state().floors;
             let wanted = wanted.get(&partition)?;
-            let holes =
-                snapshot.holes(partition, wanted.start.max(floors.get(&partition).map_or(0, |it| *it))..wanted.end);
+            let holes = snapshot
+                .holes(partition, wanted.start.max(floors.get(&partition).map_or(0, |floor| *floor))..wanted.end);
             (!holes.is_empty()).then(|| (place, holes.into()))
         };
         Ok(plan.logs.iter().enumerate().filter_map(lack).collect())

@@ -62,7 +62,8 @@ pub fn has_other_anchor(scanner: &mut Scanner, topic: usize, snapshot: &IndexSna
     });
     let (ranges, hashes): (Vec<_>, Vec<u64>) = anchored.unzip();
     // A record that does not decode is masked whole, and differently once it does. Compaction may take any record.
-    let has_undecodable = snapshot.segments().iter().flat_map(|it| &it.spans).any(|span| span.undecodable.is_some());
+    let has_undecodable =
+        snapshot.segments().iter().flat_map(|segment| &segment.spans).any(|span| span.undecodable.is_some());
     let look = |record: &RecordRef| {
         let earlier = snapshot.manifest.identity.inherited.map(|_| first_release_hash(record, decoder));
         ([Some(record_hash(record)), earlier], record.masked.is_some() && has_undecodable)

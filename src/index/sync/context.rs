@@ -113,12 +113,17 @@ impl IndexContext {
             read_committed: self.records.client.isolation == Isolation::Committed,
             decoding: self.records.decoders.for_reading(topic, formats).fingerprint(),
             masked: Some(digests(&self.records.client.protection.in_force().rules, topic)),
-inherited: None,
+            inherited: None,
         }
     }
 
     /// Takes out what the masks hide, and takes over an index that the first release built with these settings.
-    pub(super) fn upgrade(&self, store: &Arc<IndexStore>, wanted: &IndexIdentity, formats: &Formats) -> Result<(), Problem> {
+    pub(super) fn upgrade(
+        &self,
+        store: &Arc<IndexStore>,
+        wanted: &IndexIdentity,
+        formats: &Formats,
+    ) -> Result<(), Problem> {
         if let Some(warning) = remove_exposed(store, &self.records.client.protection.in_force().rules) {
             tracing::warn!("{}", warning.message);
         }

@@ -112,8 +112,11 @@ impl Indexer {
         let records = &self.site.records;
         let selection = Selection { topics: vec![topic.to_owned()], formats: formats.clone(), ..Selection::default() };
         let plan = Arc::new(records.runtime.block_on(records.plan(&selection))?);
-        let extents =
-            plan.logs.iter().enumerate().filter_map(|(log, it)| Some((log, it.extent.as_ref().ok()?.wanted.clone())));
+        let extents = plan
+            .logs
+            .iter()
+            .enumerate()
+            .filter_map(|(log, planned)| Some((log, planned.extent.as_ref().ok()?.wanted.clone())));
         let mut extents: Vec<(usize, Range<i64>)> = extents.filter(|(_, offsets)| !offsets.is_empty()).collect();
         let offsets: u64 = extents.iter().map(|(_, offsets)| offsets.end.abs_diff(offsets.start)).sum();
         let threads = records.tuning.scan_threads.min((offsets / OFFSETS_PER_THREAD) as usize).max(1);
@@ -139,7 +142,7 @@ impl Indexer {
         let trial = trial.into_inner();
         let failed = endings
             .into_iter()
-            .filter_map(|it| if let WindowEnd::Failed(obstacle) = it { Some(obstacle) } else { None });
+            .filter_map(|ending| if let WindowEnd::Failed(obstacle) = ending { Some(obstacle) } else { None });
         match failed.chain(plan.logs.iter().filter_map(|log| log.extent.clone().err())).next() {
             Some(obstacle) if trial.records == 0 => Err(Problem::new(
                 obstacle.reason.error_code(),

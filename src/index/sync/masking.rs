@@ -26,7 +26,7 @@ impl IndexContext {
             let by_name = || cluster.names.iter().filter_map(|name| self.shelf.cluster_ids(name).into_iter().next());
             let ids = cluster.id.clone().map_or_else(|| by_name().collect(), |id| vec![id]);
             let rules = Vec::from_iter(cluster.rules.into_iter().map(Arc::new));
-ids.iter().for_each(|id| enforce(id, &rules));
+            ids.iter().for_each(|id| enforce(id, &rules));
         }
         let rules = &protection.in_force().rules;
         if let Some(id) = (!rules.is_empty()).then(|| self.known_cluster()).flatten() {
@@ -68,6 +68,7 @@ pub(super) fn remove_exposed(store: &Arc<IndexStore>, rules: &[Arc<MaskRule>]) -
         })
     };
     let outcome = IndexWriter::new(store, PATIENCE).and_then(remove);
-    let outcome = outcome.unwrap_or_else(|error| Some(format!("and could not be emptied: {}", error.problem(topic))))?;
+    let outcome =
+        outcome.unwrap_or_else(|error| Some(format!("and could not be emptied: {}", error.problem(topic))))?;
     Some(notice(format!("the index of `{topic}` may hold something that today's masking rules hide, {outcome}")))
 }

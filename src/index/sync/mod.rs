@@ -133,9 +133,9 @@ impl Indexer {
             self.running
                 .lock()
                 .get(&store.topic)
-                .filter(|it| it.is_background())
+                .filter(|running| running.is_background())
                 .iter()
-                .for_each(|it| it.meter.cancel());
+                .for_each(|running| running.meter.cancel());
             match IndexWriter::new(store, Duration::from_millis(20)) {
                 Err(IndexError::Locked) if Instant::now() < deadline => {}
                 outcome => return outcome,

@@ -93,8 +93,9 @@ impl SyncReader<'_> {
         std::thread::scope(|scope| {
             let read = |share| scope.spawn(move || self.read(share, threads));
             let running: Vec<_> = shares.into_iter().map(read).collect();
-            let joined =
-                running.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            let joined = running
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             Ok(joined.collect::<Result<Vec<_>, IndexError>>()?.concat())
         })
     }

@@ -118,7 +118,7 @@ impl Indexer {
 
         let mut logs = snapshot.logs();
         let watermarks = self.projection.watermarks.load_full();
-        if let Some((topic, marks)) = today.zip(watermarks.as_ref().and_then(|it| it.topics.get(&store.topic))) {
+        if let Some((topic, marks)) = today.zip(watermarks.as_ref().and_then(|table| table.topics.get(&store.topic))) {
             let mut behind = 0;
             for (partition, marks) in topic.partitions.iter().zip(&marks.partitions) {
                 let log = logs.entry(partition.id).or_default();
@@ -134,7 +134,8 @@ impl Indexer {
         let all = logs.values().map(length).sum::<u64>();
         status.coverage = (!logs.is_empty()).then(|| 1.0 - uncovered as f64 / all.max(1) as f64);
 
-        let unchanged = before.and_then(|it| it.known.loaded.clone()).filter(|(then, _)| Arc::ptr_eq(then, &snapshot));
+        let unchanged =
+            before.and_then(|before| before.known.loaded.clone()).filter(|(then, _)| Arc::ptr_eq(then, &snapshot));
         let loaded = unchanged.unwrap_or_else(|| (snapshot.clone(), Arc::new(Vocabulary::of(&snapshot))));
         IndexStatus { known: LoadedIndex { loaded: Some(loaded), uncovered }, ..status }
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytes::Buf;
 use zstd::zstd_safe::{DCtx, ResetDirective};
 
-use super::{Batch, BatchError};
+use super::{Batch, BatchError, StoredRecord};
 
 /// What a reader holds at a time, and so the most for one batch.
 pub const MOST_INFLATED_BYTES: usize = 256_000_000;
@@ -25,7 +25,8 @@ const LZ4_CONTENT_SIZE: u8 = 1 << 3;
 const LZ4_CONTENT_CHECKSUM: u8 = 1 << 2;
 const LZ4_STORED_BLOCK: u32 = 1 << 31;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Codec {
     None,
     Gzip,
@@ -37,14 +38,7 @@ pub enum Codec {
 
 impl Codec {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Gzip => "gzip",
-            Self::Snappy => "snappy",
-            Self::Lz4 => "lz4",
-            Self::Zstd => "zstd",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 
     pub(super) fn from_bits(bits: u16) -> Self {
@@ -110,6 +104,14 @@ impl Inflater {
             Codec::Unknown => Err(BatchError::Compression),
         }?;
         Ok(Body::InBuffer(start..self.used))
+    }
+
+    /// For a caller that takes one batch at a time.
+    pub fn records<'a>(&'a mut self, batch: Batch<'a>) -> Result<Vec<StoredRecord<'a>>, BatchError> {
+        let body = self.inflate(batch)?;
+        let mut records = Vec::new();
+        batch.records(self.bytes(&body), &mut records)?;
+        Ok(records)
     }
 
     /// What is written so far, and room for this many bytes after it.

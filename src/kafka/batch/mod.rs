@@ -1,21 +1,25 @@
-//! Record batches as Kafka stores them, read in place. In formats 0 and 1 each outer message counts as a batch.
+//! Record batches as Kafka stores them, read in place and written.
+//!
+//! In formats 0 and 1 each outer message counts as a batch.
 
 mod compression;
 mod records;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use bytes::Buf;
 
 pub use compression::{Codec, Inflater, MOST_INFLATED_BYTES};
 pub use records::StoredRecord;
+pub use write::{BatchIdentity, BatchOptions, OutgoingRecord, encode};
 
 /// The offset and the length, which the length does not count.
 const PREFIX_BYTES: usize = 12;
 /// Every format has its number here.
 const MAGIC_AT: usize = 16;
 /// Of format 2.
-const HEADER_BYTES: usize = 61;
+pub const HEADER_BYTES: usize = 61;
 /// Of format 0, with a null key and value.
 const SHORTEST_MESSAGE_BYTES: usize = 26;
 
@@ -118,6 +122,15 @@ impl<'a> Batch<'a> {
 
     pub fn producer_id(self) -> Option<i64> {
         (!self.is_legacy()).then(|| self.at(43).get_i64()).filter(|&id| id >= 0)
+    }
+
+    /// `None` unless its producer is idempotent.
+    pub fn identity(self) -> Option<BatchIdentity> {
+        Some(BatchIdentity {
+            producer: self.producer_id()?,
+            epoch: self.at(51).get_i16(),
+            sequence: self.at(53).get_i32(),
+        })
     }
 
     fn attributes(self) -> u16 {

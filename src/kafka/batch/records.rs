@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Buf;
 
 use super::{Batch, BatchError, Codec, LOG_APPEND_TIME_BIT, MAGIC_AT};
-use crate::model::{Headers, RecordRef, Timestamp, TimestampKind};
+use crate::model::{Headers, RecordRef, Timestamp, TimestampKind, varint};
 
 /// A record as its batch holds it.
 pub struct StoredRecord<'a> {
@@ -75,10 +75,11 @@ impl<'a> Batch<'a> {
         for _ in 0..self.record_count() {
             let mut record = sized(&mut body)??;
             let _attributes = record.split_off_first()?;
-            let timestamp = self.timestamp(base_millis.wrapping_add(zigzag(&mut record)?), greatest_millis);
-            let offset = base_offset.checked_add(zigzag(&mut record)?)?;
+            let timestamp =
+                self.timestamp(base_millis.wrapping_add(varint::read_signed(&mut record)?), greatest_millis);
+            let offset = base_offset.checked_add(varint::read_signed(&mut record)?)?;
             let (key, value) = (sized(&mut record)?, sized(&mut record)?);
-            let header_count = zigzag(&mut record)?;
+            let header_count = varint::read_signed(&mut record)?;
             let headers = StoredHeaders { bytes: record, next: Cell::default() };
             for _ in 0..header_count {
                 header(&mut record)?;
@@ -129,23 +130,10 @@ fn header<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8], Option<&'a [u8]>)> {
     Some((sized(bytes)??, sized(bytes)?))
 }
 
-#[inline(always)]
-fn zigzag(bytes: &mut &[u8]) -> Option<i64> {
-    let mut number = 0_u64;
-    for shift in (0..64).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        number |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some((number >> 1).cast_signed() ^ -(number & 1).cast_signed());
-        }
-    }
-    None
-}
-
 /// The inner `None` is a null.
 #[inline(always)]
 fn sized<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
-    match usize::try_from(zigzag(bytes)?) {
+    match usize::try_from(varint::read_signed(bytes)?) {
         Ok(length) => bytes.split_off(..length).map(Some),
         Err(_) => Some(None),
     }

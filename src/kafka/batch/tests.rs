@@ -24,11 +24,7 @@ fn sample(name: [&str; 3]) -> Vec<u8> {
 }
 
 fn records_of(batch: Batch) -> Result<Vec<Record>, BatchError> {
-    let mut inflater = Inflater::default();
-    let mut records = Vec::new();
-    let body = inflater.inflate(batch)?;
-    batch.records(inflater.bytes(&body), &mut records)?;
-    Ok(records.iter().map(|record| record.view(&"t".into(), 0).to_record()).collect())
+    Ok(Inflater::default().records(batch)?.iter().map(|record| record.view(&"t".into(), 0).to_record()).collect())
 }
 
 fn read(log: &[u8]) -> Result<Vec<Record>, BatchError> {

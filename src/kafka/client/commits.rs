@@ -91,7 +91,9 @@ macro_rules! commits {
 impl Client {
     /// In the order of `groups`, and each whole or not at all. Commits in topics that the user may not see are left out with no error.
     pub async fn commits(&self, groups: &[Arc<Group>]) -> Vec<Result<Vec<Commit>, KafkaError>> {
-        let whole = |fetched: Fetched<Commit>| fetched.into_iter().map(|it| it.map_err(|it| it.fault)).collect();
+        let whole = |fetched: Fetched<Commit>| {
+            fetched.into_iter().map(|commit| commit.map_err(|failed| failed.fault)).collect()
+        };
         self.fetch_commits(groups).await.into_iter().map(|fetched| fetched.and_then(whole)).collect()
     }
 

@@ -50,7 +50,9 @@ impl Client {
     /// The same, with a point for each partition. Either all of them are `StableEnd` or none is.
     pub async fn each_log_offset(&self, questions: &[(PartitionRef, OffsetSpec)]) -> Vec<Result<i64, KafkaError>> {
         let leader = |question: &(PartitionRef, OffsetSpec)| question.0.leader.ok_or(KafkaError::NoLeader);
-        let locate = |batch: Vec<(PartitionRef, OffsetSpec)>| self.leaders(batch.into_iter().map(|it| it.0).collect());
+        let locate = |batch: Vec<(PartitionRef, OffsetSpec)>| {
+            self.leaders(batch.into_iter().map(|question| question.0).collect())
+        };
         self.routed(questions, leader, |broker, batch| self.ask_leader(broker, batch), locate).await
     }
 

@@ -5,6 +5,8 @@ use bytes::{Buf, Bytes};
 use kafka_protocol::protocol::buf::{ByteBuf, ByteBufMut};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Message, Request, VersionRange};
 
+use crate::model::varint;
+
 /// One group's part of a reply.
 pub trait GroupReply: Sized {
     const KEY: i16;
@@ -90,8 +92,10 @@ impl Fields {
     }
 
     fn varint(&mut self) -> Result<usize> {
-        let length = 1 + self.0.iter().take(4).position(|byte| byte & 0x80 == 0).context("a broken length")?;
-        Ok(self.0.split_to(length).iter().rev().fold(0, |number, byte| number << 7 | usize::from(byte & 0x7f)))
+        let mut rest = &self.0[..];
+        let number = varint::read(&mut rest).context("a broken length")?;
+        self.0.advance(self.0.len() - rest.len());
+        Ok(number.try_into()?)
     }
 
     pub fn bytes(&mut self, length: usize) -> Result<Bytes> {

@@ -10,7 +10,7 @@ use crate::projection::{Reassignments, Topology};
 impl Client {
     /// It asks only if some replica is out of sync. `None` if the cluster would not say.
     pub async fn reassignments(&self, topology: &Topology) -> Option<Reassignments> {
-        if topology.topics.values().flat_map(|topic| &topic.partitions).all(|it| it.is_all_in_sync()) {
+        if topology.topics.values().flat_map(|topic| &topic.partitions).all(|partition| partition.is_all_in_sync()) {
             return Some(Reassignments::new());
         }
         let timeout_ms = self.timeout.as_millis().try_into().unwrap_or(i32::MAX);

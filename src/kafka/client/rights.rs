@@ -37,7 +37,9 @@ impl Client {
                 .with_include_topic_authorized_operations(true)
         });
         let described = self.ask_any(&request).await?.topics.into_iter();
-        Ok(described.filter_map(|it| Some((it.name?.to_string(), Rights(it.topic_authorized_operations)))).collect())
+        Ok(described
+            .filter_map(|topic| Some((topic.name?.to_string(), Rights(topic.topic_authorized_operations))))
+            .collect())
     }
 
     pub async fn group_rights(&self, group: &Group) -> Result<Rights, KafkaError> {

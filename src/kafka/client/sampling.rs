@@ -66,10 +66,7 @@ impl Client {
         let (log, _) = self.stored_bytes(of, offset, 1, Duration::ZERO).await.ok()?;
         let batch = Batch::all_in(&log).next()?.and_then(Batch::verify).ok()?;
         let mut inflater = Inflater::default();
-        let mut records = Vec::new();
-        let body = inflater.inflate(batch).ok()?;
-        batch.records(inflater.bytes(&body), &mut records).ok()?;
-        Some(records.iter().find(|record| record.offset >= offset)?.timestamp?.millis)
+        Some(inflater.records(batch).ok()?.iter().find(|record| record.offset >= offset)?.timestamp?.millis)
     }
 
     /// Times a request that needs no rights and no disk, yet passes the queues and threads that a produce request

@@ -26,7 +26,8 @@ impl Client {
         let leader = |partition: &PartitionRef| partition.leader.ok_or(KafkaError::NoLeader);
         let ask = |broker, batch| self.oldest_producers(broker, batch);
         let mut holders = self.routed(partitions, leader, ask, |batch| self.leaders(batch)).await;
-        let ids: Vec<ProducerId> = holders.iter().flatten().flatten().map(|it| ProducerId(it.producer_id)).collect();
+        let ids: Vec<ProducerId> =
+            holders.iter().flatten().flatten().map(|holder| ProducerId(holder.producer_id)).collect();
         // An empty filter would list every transaction.
         if ids.is_empty() {
             return holders;
@@ -61,7 +62,8 @@ impl Client {
         let reply = self.ask_broker(broker, &request).await?;
         let answer = |wanted: &PartitionRef| {
             let topics = reply.topics.iter().filter(|topic| topic.name.as_str() == &*wanted.topic);
-            let found = topics.flat_map(|topic| &topic.partitions).find(|it| it.partition_index == wanted.partition);
+            let found =
+                topics.flat_map(|topic| &topic.partitions).find(|answer| answer.partition_index == wanted.partition);
             let Some(found) = found else { return unanswered() };
             KafkaError::check(found.error_code)?;
             let open = found.active_producers.iter().filter(|producer| producer.current_txn_start_offset >= 0);

@@ -193,7 +193,7 @@ impl Tokens {
             Issuer::Unsigned(user) => {
                 let claims = json!({"sub": user, "iat": now.as_second() - 1, "exp": now.as_second() + 3_600});
                 let [head, claims] =
-                    [json!({"alg": "none"}), claims].map(|it| BASE64_URL_SAFE_NO_PAD.encode(it.to_string()));
+                    [json!({"alg": "none"}), claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
                 format!("{head}.{claims}.")
             }
         };

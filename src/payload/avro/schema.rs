@@ -189,7 +189,9 @@ impl<'a> Table<'a> {
             (Value::String(name), _) if primitive(name).is_none() => {
                 self.full_name(name, namespace).unwrap_or_else(|| name.clone()).into()
             }
-            (Value::Array(branches), _) => branches.iter().map(|it| self.normalize(it, namespace, false)).collect(),
+            (Value::Array(branches), _) => {
+                branches.iter().map(|branch| self.normalize(branch, namespace, false)).collect()
+            }
             (Value::Object(object), _) if object.len() == 1 => self.normalize(&schema["type"], namespace, false),
             (Value::Object(object), _) => members(object, false),
             _ => schema.clone(),
@@ -219,7 +221,9 @@ impl<'a> Table<'a> {
         let list = |key: &str| object.get(key).and_then(Value::as_array).ok_or(format!("it has no list of \"{key}\""));
         let name = |name: Option<&Value>| name.and_then(Value::as_str).map(Name::new).ok_or("a name is missing");
         Ok(match object.get("type").and_then(Value::as_str) {
-            Some("enum") => Type::Enum(list("symbols")?.iter().map(|it| name(Some(it))).collect::<Result<_, _>>()?),
+            Some("enum") => {
+                Type::Enum(list("symbols")?.iter().map(|symbol| name(Some(symbol))).collect::<Result<_, _>>()?)
+            }
             Some("fixed") => {
                 let size = object.get("size").and_then(Value::as_u64).ok_or("it has no \"size\"")?;
                 logical(Type::Bytes(Size::Fixed(size)), object)

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use super::scalars::{base64, double, float, instant, integer, parse_uuid, put_zigzag, unscaled};
+use super::scalars::{base64, double, float, instant, integer, parse_uuid, unscaled};
 use super::tree::{Budget, EncodeError, Json};
 use super::{Framing, Types};
+use crate::model::varint;
 use crate::payload::avro::{AvroSchema, Field, Size, Type};
 use crate::payload::exact::pointer_part;
 
@@ -81,7 +82,7 @@ impl Walk<'_> {
         each: impl Fn(&mut Self, usize, &T) -> Result<(), EncodeError>,
     ) -> Result<(), EncodeError> {
         if !items.is_empty() {
-            put_zigzag(self.out, items.len() as i64);
+            varint::write_signed(self.out, items.len() as i64);
         }
         items.iter().enumerate().try_for_each(|(place, item)| each(self, place, item))?;
         self.out.push(0);
@@ -94,8 +95,9 @@ impl Walk<'_> {
             (Some(given), _) => self.member(name, kind, given),
             (None, Some(default)) => {
                 let outer = std::mem::replace(&mut self.in_default, true);
-                let outcome =
-                    Json::parse(default).map_err(EncodeError::new).and_then(|it| self.member(name, kind, &it));
+                let outcome = Json::parse(default)
+                    .map_err(EncodeError::new)
+                    .and_then(|default| self.member(name, kind, &default));
                 self.in_default = outer;
                 outcome
             }
@@ -147,7 +149,7 @@ impl Walk<'_> {
     /// Writes nothing if it does not fit.
     fn branch(&mut self, branches: &[Type], place: usize, json: &Json) -> Result<(), EncodeError> {
         let start = self.out.len();
-        put_zigzag(self.out, place as i64);
+        varint::write_signed(self.out, place as i64);
         self.value(&branches[place], json).inspect_err(|_| self.out.truncate(start))
     }
 
@@ -183,7 +185,7 @@ impl Walk<'_> {
     }
 
     fn sized(&mut self, bytes: &[u8]) {
-        put_zigzag(self.out, bytes.len() as i64);
+        varint::write_signed(self.out, bytes.len() as i64);
         self.out.extend(bytes);
     }
 
@@ -195,10 +197,12 @@ impl Walk<'_> {
             (Type::Timestamp { places, .. }, Json::String(text)) => instant(text, unit(places))?,
             (Type::Int | Type::Date | Type::TimeOfDay { places: 3 }, _) => integer::<i32>(json.number()?)?.into(),
             (Type::Long | Type::TimeOfDay { .. } | Type::Timestamp { .. }, _) => integer(json.number()?)?,
-            (Type::Enum(symbols), Json::String(text)) => symbols.iter().position(|it| it.text() == text)? as i64,
+            (Type::Enum(symbols), Json::String(text)) => {
+                symbols.iter().position(|symbol| symbol.text() == text)? as i64
+            }
             _ => return self.other_leaf(kind, json),
         };
-        put_zigzag(self.out, number);
+        varint::write_signed(self.out, number);
         Some(())
     }
 
@@ -228,7 +232,7 @@ impl Walk<'_> {
 
     fn bytes(&self, kind: &Type, json: &Json) -> Option<Vec<u8>> {
         match kind {
-            _ if self.in_default => json.string()?.chars().map(|it| u8::try_from(it).ok()).collect(),
+            _ if self.in_default => json.string()?.chars().map(|character| u8::try_from(character).ok()).collect(),
             &Type::Decimal { scale, precision, .. } => {
                 let digits = json.number().or(json.string())?;
                 let limit = precision.and_then(|precision| unscaled(&format!("1e{precision}"), Some(0)));
@@ -239,9 +243,9 @@ impl Walk<'_> {
             Type::BigDecimal => {
                 let (digits, scale) = unscaled(json.number().or(json.string())?, None)?;
                 let mut bytes = Vec::new();
-                put_zigzag(&mut bytes, digits.len() as i64);
+                varint::write_signed(&mut bytes, digits.len() as i64);
                 bytes.extend(digits);
-                put_zigzag(&mut bytes, scale);
+                varint::write_signed(&mut bytes, scale);
                 Some(bytes)
             }
             Type::Uuid => parse_uuid(json.string()?).map(Vec::from),
@@ -261,7 +265,7 @@ impl Walk<'_> {
             }
             Type::Decimal { scale, .. } => format!("a decimal with {scale} places"),
             Type::Enum(symbols) => {
-                format!("one of {}", symbols.iter().map(|it| it.text()).take(20).collect::<Vec<_>>().join(", "))
+                format!("one of {}", symbols.iter().map(|symbol| symbol.text()).take(20).collect::<Vec<_>>().join(", "))
             }
             Type::Bytes(Size::Fixed(size)) => format!("{size} bytes in base64"),
             Type::Bytes(_) => "base64".to_owned(),

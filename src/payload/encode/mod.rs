@@ -101,7 +101,10 @@ impl Encoder {
             }
             (Compiled::Json(_), validator) => {
                 let unchecked = || Err(EncodeError::new("there is no schema to check it against"));
-                validator.as_ref().map_or_else(unchecked, |it| it.check(json)).map(|()| out.extend(on_one_line(json)))
+                validator
+                    .as_ref()
+                    .map_or_else(unchecked, |validator| validator.check(json))
+                    .map(|()| out.extend(on_one_line(json)))
             }
         }
         .map_err(|misfit| misfit.to_string())?;
@@ -120,11 +123,5 @@ impl Encoder {
 
 /// JSON as it stands, unless it was laid out on several lines for an editor.
 pub fn on_one_line(json: &str) -> Vec<u8> {
-    let mut line = Vec::new();
-    if json.contains('\n') {
-        super::json::minify(json, &mut line)
-    } else {
-        line.extend(json.as_bytes())
-    }
-    line
+    if json.contains('\n') { super::json::minified(json).into() } else { json.into() }
 }

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use prost_reflect::prost::encoding::{WireType, encode_key, encode_varint};
+use prost_reflect::prost::encoding::{WireType, encode_key};
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
 use super::Framing;
 use super::scalars::{base64, double, float, integer, unscaled};
 use super::tree::{EncodeError, Json};
 use crate::model::time::date_nanos;
+use crate::model::varint;
 use crate::payload::protobuf::ProtoSchema;
 
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
@@ -116,7 +117,7 @@ fn whole_field(field: &FieldDescriptor, json: &Json) -> Result<Vec<u8>, EncodeEr
         (kind, _) => {
             let (wire, bytes) = single(&kind, json)?;
             let is_default =
-                if wire == WireType::LengthDelimited { bytes.is_empty() } else { bytes.iter().all(|&it| it == 0) };
+                if wire == WireType::LengthDelimited { bytes.is_empty() } else { bytes.iter().all(|&byte| byte == 0) };
             if field.supports_presence() || !is_default {
                 put(field, (wire, bytes), &mut out);
             }
@@ -129,7 +130,7 @@ fn put(field: &FieldDescriptor, (wire, bytes): (WireType, Vec<u8>), out: &mut Ve
     let wire = if field.is_group() { WireType::StartGroup } else { wire };
     encode_key(field.number(), wire, out);
     if wire == WireType::LengthDelimited {
-        encode_varint(bytes.len() as u64, out);
+        varint::write(out, bytes.len() as u64);
     }
     out.extend(bytes);
     if field.is_group() {
@@ -142,11 +143,11 @@ fn single(kind: &Kind, json: &Json) -> Result<(WireType, Vec<u8>), EncodeError> 
     let digits = json.number().or(json.string()).unwrap_or_default();
     let varint = |number: u64| {
         let mut bytes = Vec::new();
-        encode_varint(number, &mut bytes);
+        varint::write(&mut bytes, number);
         (WireType::Varint, bytes)
     };
     let signed = |number: i64| varint(number.cast_unsigned());
-    let zigzag = |number: i64| signed(number << 1 ^ number >> 63);
+    let zigzag = |number: i64| varint(varint::zigzag(number));
     let narrow = |bits: u32| (WireType::ThirtyTwoBit, bits.to_le_bytes().into());
     let wide = |bits: u64| (WireType::SixtyFourBit, bits.to_le_bytes().into());
     let sized = |bytes: Vec<u8>| (WireType::LengthDelimited, bytes);
@@ -157,17 +158,19 @@ fn single(kind: &Kind, json: &Json) -> Result<(WireType, Vec<u8>), EncodeError> 
             let named = json.string().and_then(|name| kind.get_value_by_name(name)).map(|value| value.number());
             let names = || kind.values().take(20).map(|value| value.name().to_owned()).collect::<Vec<_>>().join(", ");
             let number = named.or_else(|| integer(json.number()?));
-            return number.map(|it| signed(it.into())).ok_or_else(|| json.expected(format!("one of {}", names())));
+            return number
+                .map(|number| signed(number.into()))
+                .ok_or_else(|| json.expected(format!("one of {}", names())));
         }
         Kind::Double => (double(json).map(wide), "a double"),
         Kind::Float => (float(json).map(narrow), "a float"),
-        Kind::Int32 => (integer(digits).map(|it: i32| signed(it.into())), "an int32"),
-        Kind::Sint32 => (integer(digits).map(|it: i32| zigzag(it.into())), "an int32"),
-        Kind::Sfixed32 => (integer(digits).map(|it: i32| narrow(it.cast_unsigned())), "an int32"),
+        Kind::Int32 => (integer(digits).map(|number: i32| signed(number.into())), "an int32"),
+        Kind::Sint32 => (integer(digits).map(|number: i32| zigzag(number.into())), "an int32"),
+        Kind::Sfixed32 => (integer(digits).map(|number: i32| narrow(number.cast_unsigned())), "an int32"),
         Kind::Int64 => (integer(digits).map(signed), "an int64"),
         Kind::Sint64 => (integer(digits).map(zigzag), "an int64"),
-        Kind::Sfixed64 => (integer(digits).map(|it: i64| wide(it.cast_unsigned())), "an int64"),
-        Kind::Uint32 => (integer(digits).map(|it: u32| varint(it.into())), "a uint32"),
+        Kind::Sfixed64 => (integer(digits).map(|number: i64| wide(number.cast_unsigned())), "an int64"),
+        Kind::Uint32 => (integer(digits).map(|number: u32| varint(number.into())), "a uint32"),
         Kind::Fixed32 => (integer(digits).map(narrow), "a uint32"),
         Kind::Uint64 => (integer(digits).map(varint), "a uint64"),
         Kind::Fixed64 => (integer(digits).map(wide), "a uint64"),

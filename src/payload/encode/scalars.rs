@@ -1,6 +1,7 @@
 //! Numbers, times and bytes as JSON writes them.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use num_bigint::BigInt;
 
 use super::tree::Json;
 use crate::model::time::date_nanos;
@@ -9,14 +10,8 @@ use crate::payload::output::MAX_DECIMAL_SCALE;
 
 const MOST_DIGITS: usize = 1200;
 
-pub fn put_zigzag(out: &mut Vec<u8>, number: i64) {
-    prost_reflect::prost::encoding::encode_varint((number << 1 ^ number >> 63).cast_unsigned(), out);
-}
-
 pub fn parse_uuid(text: &str) -> Option<[u8; 16]> {
-    let digits = text.replace('-', "");
-    let is_hex = digits.len() == 32 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-    u128::from_str_radix(&digits, 16).ok().filter(|_| is_hex).map(u128::to_be_bytes)
+    uuid::Uuid::try_parse(&text.replace('-', "")).ok().map(uuid::Uuid::into_bytes)
 }
 
 pub fn base64(json: &Json) -> Option<Vec<u8>> {
@@ -61,31 +56,12 @@ pub fn unscaled(text: &str, scale: Option<i64>) -> Option<(Vec<u8>, i64)> {
         digits.pop().is_none_or(|digit| digit == '0').then_some(())?;
     }
     digits.extend((own..scale).map(|_| '0'));
-
-    // The least significant byte comes first until the end. A byte holds more than two digits, and one is for the sign.
-    let mut bytes = vec![0_u8; digits.len() / 2 + 2];
-    for digit in digits.bytes() {
-        let mut carry = u32::from(digit - b'0');
-        for byte in &mut bytes {
-            carry += u32::from(*byte) * 10;
-            (*byte, carry) = (carry as u8, carry >> 8);
-        }
-    }
-    if is_negative {
-        let mut carry = true;
-        bytes.iter_mut().for_each(|byte| (*byte, carry) = (!*byte).overflowing_add(carry.into()));
-    }
-    while let [.., 0..0x80, 0] | [.., 0x80..=0xFF, 0xFF] = bytes[..] {
-        bytes.pop();
-    }
-    bytes.reverse();
-    Some((bytes, scale))
+    // The zero is for a number whose digits have all been dropped.
+    let magnitude: BigInt = format!("0{digits}").parse().ok()?;
+    Some((if is_negative { -magnitude } else { magnitude }.to_signed_bytes_be(), scale))
 }
 
 pub fn integer<N: TryFrom<i128>>(digits: &str) -> Option<N> {
-    let spelt_otherwise = || {
-        let (bytes, _) = unscaled(digits, Some(0)).filter(|(bytes, _)| bytes.len() <= 16)?;
-        Some(bytes.iter().fold(-i128::from(bytes[0] >= 0x80), |number, &byte| number << 8 | i128::from(byte)))
-    };
-    digits.parse().ok().or_else(spelt_otherwise)?.try_into().ok()
+    let spelt_otherwise = || BigInt::from_signed_bytes_be(&unscaled(digits, Some(0))?.0).try_into().ok();
+    digits.parse::<i128>().ok().or_else(spelt_otherwise)?.try_into().ok()
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::{Parts, as_text, json_as_text};
 use crate::model::ErrorCode;
 use crate::model::{Problem, time};
-use crate::payload::json::{TokenKind, Tokens};
+use crate::payload::json::{PathStyle, PathTokens, TokenKind};
 use crate::payload::{Content, Side};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +75,9 @@ impl Column {
                 match find(json, path) {
                     (found, _) if found.is_empty() => None,
                     (found, false) => json_as_text(found.last()?),
-                    (found, true) => json_as_text(&format!("[{}]", found.join(","))).map(|it| it.into_owned().into()),
+                    (found, true) => {
+                        json_as_text(&format!("[{}]", found.join(","))).map(|text| text.into_owned().into())
+                    }
                 }
             }
         }
@@ -84,32 +86,13 @@ impl Column {
 
 /// The text of each value at `path`, and whether an array lay on the way to one.
 fn find<'a>(json: &'a str, path: &str) -> (Vec<&'a str>, bool) {
+    let mut tokens = PathTokens::new(json, PathStyle::NamesOnly);
     let mut found = Vec::new();
     let mut through_array = false;
-    // For each open container: what is left of the path inside it, and whether it is in an array.
-    let mut open: Vec<(Option<&str>, bool)> = Vec::new();
-    let mut here = (Some(path), false);
-    let mut tokens = Tokens::new(json);
     while let Some(Ok(token)) = tokens.next() {
-        match token.kind {
-            TokenKind::Key => {
-                let (left, in_array) = open.last().copied().unwrap_or_default();
-                let left = left.and_then(|left| left.strip_prefix(&*token.text()));
-                here = (left.and_then(|left| left.strip_prefix('.')), in_array);
-                if left == Some("") {
-                    found.extend(tokens.next_value());
-                    through_array |= in_array;
-                }
-            }
-            TokenKind::ObjectStart | TokenKind::ArrayStart => {
-                here.1 |= token.kind == TokenKind::ArrayStart;
-                open.push(here);
-            }
-            TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
-                open.pop();
-                here = open.last().copied().unwrap_or_default();
-            }
-            _ => {}
+        if token.kind == TokenKind::Key && tokens.path() == path {
+            found.extend(tokens.next_value());
+            through_array |= tokens.is_in_array();
         }
     }
     (found, through_array)

@@ -19,7 +19,7 @@ pub use template::Template;
 use crate::model::RecordRef;
 use crate::model::number::Decimal;
 use crate::model::text;
-use crate::payload::json::minify;
+use crate::payload::json::{TokenKind, first_token, minified};
 use crate::payload::{Content, Decoded, Decoder, Definitions, Format, FormatChoice, Side, write_export_json};
 
 #[derive(Clone, Debug)]
@@ -103,7 +103,7 @@ impl ExportWriter {
 /// Whether a spreadsheet might run the cell. A negative number is only a number.
 fn is_formula(cell: &str) -> bool {
     let is_number = cell.starts_with('-') && Decimal::parse(cell).is_some();
-    let visible = cell.trim_start_matches(|it: char| it.is_whitespace() || text::is_invisible(it));
+    let visible = cell.trim_start_matches(|character: char| character.is_whitespace() || text::is_invisible(character));
     cell.starts_with(['\t', '\r']) || (visible.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number)
 }
 
@@ -148,15 +148,6 @@ fn as_text<'a>(content: &'a Content) -> Option<Cow<'a, str>> {
 }
 
 fn json_as_text(json: &str) -> Option<Cow<'_, str>> {
-    use crate::payload::json::{TokenKind, Tokens};
-    let first = Tokens::new(json).flatten().next()?;
-    match first.kind {
-        TokenKind::Null => None,
-        TokenKind::ObjectStart | TokenKind::ArrayStart => {
-            let mut line = Vec::with_capacity(json.len());
-            minify(json, &mut line);
-            String::from_utf8(line).ok().map(Cow::Owned)
-        }
-        _ => Some(first.text()),
-    }
+    let first = first_token(json).filter(|token| token.kind != TokenKind::Null)?;
+    Some(if first.kind.is_start() { minified(json).into() } else { first.text() })
 }

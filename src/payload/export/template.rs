@@ -62,7 +62,7 @@ impl FromStr for Template {
                 ('\\', 'r') => byte(b'\r'),
                 ('\\', 't') => byte(b'\t'),
                 ('\\', 'x') => {
-                    let digits = rest.get(..2).filter(|digits| digits.bytes().all(|it| it.is_ascii_hexdigit()));
+                    let digits = rest.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
                     let value = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
                     let value = value.ok_or_else(|| problem(r"has a \x without two hex digits".into()))?;
                     rest = &rest[2..];

@@ -8,7 +8,7 @@ pub fn indent(json: &str) -> String {
     let mut depth = 0;
     let mut previous = None;
     for token in Tokens::new(json).flatten() {
-        let is_end = matches!(token.kind, TokenKind::ObjectEnd | TokenKind::ArrayEnd);
+        let is_end = token.kind.is_end();
         depth -= usize::from(is_end);
         let after_start = matches!(previous, Some(TokenKind::ObjectStart | TokenKind::ArrayStart));
         match previous {
@@ -18,7 +18,7 @@ pub fn indent(json: &str) -> String {
             _ => out.extend([if after_start || is_end { "\n" } else { ",\n" }, &"  ".repeat(depth)]),
         }
         out.push_str(token.raw());
-        depth += usize::from(matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart));
+        depth += usize::from(token.kind.is_start());
         previous = Some(token.kind);
     }
     out

@@ -1,11 +1,13 @@
 //! JSON as text: read in one pass with no tree, so that numbers keep their digits and keys their order.
 
 mod indent;
+mod paths;
 mod strings;
 #[cfg(test)]
 mod tests;
 mod tokens;
 
 pub use indent::indent;
+pub use paths::{PathStyle, PathTokens};
 pub use strings::{has_invisible, minified, minify, quote, write_string};
-pub use tokens::{JsonError, Scalar, Token, TokenKind, Tokens, validate};
+pub use tokens::{JsonError, Scalar, Token, TokenKind, Tokens, first_token, validate};

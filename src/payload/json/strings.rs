@@ -38,7 +38,9 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
         .bytes()
         .fold(true, |plain, byte| plain & (byte.wrapping_sub(b' ') < 95) & (byte != b'"') & (byte != b'\\'));
     if !is_plain {
-        for (at, character) in text.char_indices().filter(|&(_, it)| matches!(it, '"' | '\\') || is_invisible(it)) {
+        for (at, character) in
+            text.char_indices().filter(|&(_, character)| matches!(character, '"' | '\\') || is_invisible(character))
+        {
             out.extend_from_slice(&text.as_bytes()[copied..at]);
             write_escape(character, out);
             copied = at + character.len_utf8();

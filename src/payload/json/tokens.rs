@@ -22,6 +22,19 @@ pub enum TokenKind {
     Null,
 }
 
+impl TokenKind {
+    /// Whether it opens an object or an array.
+    #[inline]
+    pub fn is_start(self) -> bool {
+        matches!(self, Self::ObjectStart | Self::ArrayStart)
+    }
+
+    #[inline]
+    pub fn is_end(self) -> bool {
+        matches!(self, Self::ObjectEnd | Self::ArrayEnd)
+    }
+}
+
 /// A leaf of a document. A number is its own digits; a string is unescaped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar<'a> {
@@ -108,6 +121,12 @@ pub struct Tokens<'a> {
     /// One bit for each open bracket: whether it was opened inside an object. The innermost word comes first, since
     /// a variable index would keep the whole tokenizer out of registers.
     parents: [u64; MAX_DEPTH / 64],
+}
+
+/// It tells what kind of value a document is, and is all of a scalar.
+#[inline]
+pub fn first_token(json: &str) -> Option<Token<'_>> {
+    Tokens::new(json).next()?.ok()
 }
 
 pub fn validate(text: &str) -> Result<(), JsonError> {

@@ -39,7 +39,7 @@ pub fn replace_in_value<'a>(text: &str, rules: impl Iterator<Item = &'a MaskRule
     // Many a word is also base64, of bytes that are no text.
     let inside = BASE64_STANDARD.decode(text).unwrap_or_default();
     let texts = || inside.utf8_chunks().map(|chunk| chunk.valid()).filter(|text| text.len() >= LEAST_ENCODED_BYTES);
-    let is_inside = patterns.any(|pattern| texts().any(|text| pattern.find_iter(text).any(|it| !it.is_empty())));
+    let is_inside = patterns.any(|pattern| texts().any(|text| pattern.find_iter(text).any(|found| !found.is_empty())));
     if is_inside { Some(MASK.into()) } else { replace_matches(text, rules) }
 }
 
@@ -48,7 +48,7 @@ pub fn replace_matches<'a>(text: &str, rules: impl Iterator<Item = &'a MaskRule>
     let mut matches: Vec<(Range<usize>, &MaskAction)> = Vec::new();
     for rule in rules {
         let found = rule.pattern.iter().flat_map(|pattern| pattern.find_iter(text));
-        matches.extend(found.filter(|it| !it.is_empty()).map(|it| (it.range(), &rule.action)));
+        matches.extend(found.filter(|found| !found.is_empty()).map(|found| (found.range(), &rule.action)));
     }
     if matches.is_empty() {
         return None;

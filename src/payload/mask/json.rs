@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::hide::{MASK, hide, replace_in_value, replace_matches};
 use super::{Placed, strongest};
 use crate::config::decoding::{MaskAction, MaskRule, MaskStep};
-use crate::payload::json::{self, Token, TokenKind, Tokens, minify, write_string};
+use crate::payload::json::{self, Token, TokenKind, Tokens, first_token, minified, write_string};
 use crate::payload::json_candidate;
 
 /// JSON inside a string inside JSON, and so on. Deeper than this, the string is masked.
@@ -28,18 +28,7 @@ pub fn conceal(text: &str, placed: &[Placed], is_protobuf: bool) -> Option<Strin
 
 /// A string counts without its quotes, so that a key and a field that say the same have the same hash.
 pub fn hash_input(json: &str) -> Cow<'_, str> {
-    match Tokens::new(json).flatten().next() {
-        Some(token) if !is_start(&token) => token.text(),
-        _ => {
-            let mut minified = Vec::new();
-            minify(json, &mut minified);
-            String::from_utf8_lossy(&minified).into_owned().into()
-        }
-    }
-}
-
-fn is_start(token: &Token) -> bool {
-    matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart)
+    first_token(json).filter(|token| !token.kind.is_start()).map_or_else(|| minified(json).into(), |token| token.text())
 }
 
 #[derive(Clone, Copy)]
@@ -62,7 +51,9 @@ impl<'a> Walk<'a> {
                     let parent = open.last().map_or(&[][..], Vec::as_slice);
                     let name = token.text();
                     self.enter(parent, &name, &mut here);
-                    here.iter().filter(|it| self.has_arrived(it)).for_each(|it| self.placed[it.rule].note_match());
+                    here.iter()
+                        .filter(|state| self.has_arrived(state))
+                        .for_each(|state| self.placed[state.rule].note_match());
                     let unnamed = self.may_be_meant(parent, &name).then_some(&MaskAction::Mask);
                     let action = strongest(self.arrived(&here)).or(unnamed);
                     let value = action.and_then(|_| tokens.next_value());
@@ -105,7 +96,7 @@ impl<'a> Walk<'a> {
     }
 
     fn may_be_meant(self, parent: &[Progress], name: &str) -> bool {
-        let seeks_a_name = |it: &Progress| !self.has_arrived(it) && self.placed[it.rule].needs_names();
+        let seeks_a_name = |state: &Progress| !self.has_arrived(state) && self.placed[state.rule].needs_names();
         self.is_protobuf && name.parse::<u32>().is_ok() && parent.iter().any(seeks_a_name)
     }
 
@@ -115,7 +106,7 @@ impl<'a> Walk<'a> {
             return None;
         }
         let text = token.text();
-        let goes_deeper = || here.iter().any(|it| !self.has_arrived(it));
+        let goes_deeper = || here.iter().any(|state| !self.has_arrived(state));
         let inside = match json_candidate(text.as_bytes()) {
             Some(inner) if self.embedding < MAX_EMBEDDING && json::validate(inner).is_ok() => {
                 Self { embedding: self.embedding + 1, is_protobuf: false, ..self }.document(inner, here)
@@ -133,7 +124,7 @@ impl<'a> Walk<'a> {
     }
 
     fn arrived(self, states: &[Progress]) -> impl Iterator<Item = &'a MaskRule> + Clone {
-        states.iter().filter(move |it| self.has_arrived(it)).map(move |it| &*self.placed[it.rule].rule)
+        states.iter().filter(move |state| self.has_arrived(state)).map(move |state| &*self.placed[state.rule].rule)
     }
 
     /// A name with dots in it counts as several, as it does in a query.
@@ -154,9 +145,10 @@ impl<'a> Walk<'a> {
         };
         let after = |taken: usize, part: &str| match steps.get(taken) {
             None => [Some(taken), None],
-            Some(MaskStep::AnyDepth) => {
-                [Some(taken), steps.get(taken + 1).is_some_and(|it| it.matches(part.as_bytes())).then_some(taken + 2)]
-            }
+            Some(MaskStep::AnyDepth) => [
+                Some(taken),
+                steps.get(taken + 1).is_some_and(|step| step.matches(part.as_bytes())).then_some(taken + 2),
+            ],
             Some(step) => [step.matches(part.as_bytes()).then_some(taken + 1), None],
         };
         after(taken, name).into_iter().flatten().for_each(&mut add);

@@ -12,7 +12,7 @@ use super::{Mask, Placed};
 use crate::config::decoding::{MaskRule, MaskStep, MaskTarget};
 use crate::model::RecordRef;
 use crate::model::text::near_misses;
-use crate::payload::json::{TokenKind, Tokens};
+use crate::payload::json::{PathStyle, PathTokens, TokenKind};
 use crate::payload::{Content, Decoder, Side};
 
 /// Names are taken from the first records only.
@@ -76,7 +76,8 @@ impl Mask {
 
     /// The fields that matched in none of these topics, though some records were read.
     pub fn misses(masks: &[&Self]) -> Vec<UnmatchedRule> {
-        let matched = || masks.iter().flat_map(|mask| mask.all_placed()).filter(|it| it.has_matched.load(Relaxed));
+        let matched =
+            || masks.iter().flat_map(|mask| mask.all_placed()).filter(|placed| placed.has_matched.load(Relaxed));
         let mut misses: Vec<UnmatchedRule> = Vec::new();
         for mask in masks {
             let names = mask.seen.names.lock();
@@ -111,29 +112,19 @@ fn nearest(target: &MaskTarget, field: &str, names: &BTreeSet<String>) -> Option
         };
         let last: Vec<String> = names.iter().map(|path| innermost(path)).collect();
         let near = near_misses(name, last.iter().map(String::as_str));
-        let same = last.iter().position(|it| step.matches(it.as_bytes()));
-        names.iter().nth(same.or_else(|| last.iter().position(|it| near.first() == Some(&it.as_str())))?).cloned()
+        let same = last.iter().position(|name| step.matches(name.as_bytes()));
+        names.iter().nth(same.or_else(|| last.iter().position(|name| near.first() == Some(&name.as_str())))?).cloned()
     };
-    by_innermost().or_else(|| near_misses(field, names.iter().map(String::as_str)).first().map(|&it| it.to_owned()))
+    by_innermost().or_else(|| near_misses(field, names.iter().map(String::as_str)).first().map(|&near| near.to_owned()))
 }
 
 /// The paths of the fields that are not masked.
 fn shown_paths(json: &str, root: &str, paths: &mut Vec<String>) {
-    let mut parents = Vec::<String>::new();
-    let mut path = None::<String>;
-    for token in Tokens::new(json).map_while(Result::ok) {
-        if paths.len() >= MOST_NAMES {
-            return;
-        }
-        let parent = parents.last().map_or(root, String::as_str);
-        match token.kind {
-            TokenKind::Key => path = Some(format!("{parent:.MOST_NAME_BYTES$}{:.MOST_NAME_BYTES$}", token.text())),
-            TokenKind::ObjectEnd | TokenKind::ArrayEnd => drop(parents.pop()),
-            TokenKind::ObjectStart | TokenKind::ArrayStart => {
-                parents.push(path.as_ref().map_or_else(|| parent.to_owned(), |path| format!("{path}.")));
-                paths.extend(path.take());
-            }
-            _ => paths.extend(path.take().filter(|_| token.text() != MASK)),
+    let mut tokens = PathTokens::new(json, PathStyle::NamesOnly);
+    while let Some(Ok(token)) = tokens.next().filter(|_| paths.len() < MOST_NAMES) {
+        let is_field = token.kind == TokenKind::Key && tokens.path().len() <= MOST_NAME_BYTES;
+        if is_field && tokens.next().is_some_and(|value| value.is_ok_and(|value| value.text() != MASK)) {
+            paths.push(format!("{root}{}", tokens.path()));
         }
     }
 }

@@ -132,7 +132,8 @@ impl Mask {
     }
 
     fn header(&self, name: &[u8], value: Option<&[u8]>, decoder: &Decoder) -> Option<Header> {
-        let rules: Vec<_> = self.at_header(name).inspect(|it| it.note_match()).map(|it| &*it.rule).collect();
+        let rules: Vec<_> =
+            self.at_header(name).inspect(|placed| placed.note_match()).map(|placed| &*placed.rule).collect();
         // A name can be data too.
         let renamed = replace_matches(&String::from_utf8_lossy(name), rules.iter().copied());
         let header = |value| Some(Header { name: renamed.map_or_else(|| name.to_vec(), String::into_bytes), value });
@@ -168,7 +169,8 @@ fn strongest<'a>(rules: impl Iterator<Item = &'a MaskRule>) -> Option<&'a MaskAc
 
 /// Text with control characters in it is some binary format, whose values a pattern would not recognise.
 fn plain_text(text: &str, rules: &[&MaskRule]) -> Option<String> {
-    let is_binary = text.chars().any(|it| it.is_control() && !it.is_whitespace() && it != '\x1b');
+    let is_binary =
+        text.chars().any(|character| character.is_control() && !character.is_whitespace() && character != '\x1b');
     if is_binary { Some(MASK.into()) } else { replace_in_value(text, rules.iter().copied()) }
 }
 
@@ -179,7 +181,7 @@ fn conceal<'a>(
     is_exact: impl FnOnce(&Decoded) -> bool,
 ) -> Option<(String, MaskedPart)> {
     let hidden = MaskedPart { is_json: false, format: Format::Masked, schema: None, gzip: false, error: None };
-    let at_root = || placed.iter().filter(|it| it.steps.is_empty()).map(|it| &*it.rule);
+    let at_root = || placed.iter().filter(|placed| placed.steps.is_empty()).map(|placed| &*placed.rule);
     let whole = strongest(at_root());
     // A dropped value would pass for a tombstone, so it is masked.
     if let Some(MaskAction::Mask | MaskAction::Drop) = whole {

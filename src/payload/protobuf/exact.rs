@@ -27,11 +27,11 @@ impl ProtoSchema {
             let (number, wire) = shortest_entry(&mut input, depth)?;
             let field = match next.checked_sub(1).map(|last| &message.fields[last]) {
                 Some(last) if last.number == number => {
-                    Some(last).filter(|it| matches!(it.shape, Shape::List | Shape::Map) && !it.is_packed)?
+                    Some(last).filter(|field| matches!(field.shape, Shape::List | Shape::Map) && !field.is_packed)?
                 }
                 _ => {
                     let skipped = message.fields[next..].iter().position(|field| field.number == number)?;
-                    require(message.fields[next..next + skipped].iter().all(|it| !it.is_required && !is_pair))?;
+                    require(message.fields[next..next + skipped].iter().all(|field| !field.is_required && !is_pair))?;
                     next += skipped + 1;
                     &message.fields[next - 1]
                 }

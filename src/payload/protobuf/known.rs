@@ -52,7 +52,9 @@ impl<'a> Walk<'a> {
         if self.entries[own.clone()].iter().any(|entry| field(entry.number).is_none()) {
             return Ok(false);
         }
-        let last = |number: u32| self.entries[own.clone()].iter().rfind(|it| it.number == number).map(|it| it.wire);
+        let last = |number: u32| {
+            self.entries[own.clone()].iter().rfind(|entry| entry.number == number).map(|entry| entry.wire)
+        };
         let integer = |number: u32| match last(number) {
             None => Some(0),
             Some(Wire::Varint(raw)) => Some(raw.cast_signed()),

@@ -49,14 +49,18 @@ impl Printer {
                 self.line(depth + 1, "}");
             }
         }
-        message.nested_type.iter().filter(|it| !is_map_entry(it)).for_each(|it| self.message(it, depth + 1));
+        message
+            .nested_type
+            .iter()
+            .filter(|nested| !is_map_entry(nested))
+            .for_each(|nested| self.message(nested, depth + 1));
         message.enum_type.iter().for_each(|kind| self.enumeration(kind, depth + 1));
         self.line(depth, "}");
     }
 
     fn labelled_type(&self, field: &FieldDescriptorProto, parent: &DescriptorProto, in_group: bool) -> String {
         let short_name = field.type_name().rsplit('.').next();
-        let entry = parent.nested_type.iter().find(|it| is_map_entry(it) && Some(it.name()) == short_name);
+        let entry = parent.nested_type.iter().find(|nested| is_map_entry(nested) && Some(nested.name()) == short_name);
         if let Some([key, value]) = entry.map(|entry| &entry.field[..]) {
             return format!("map<{}, {}>", type_name(key), type_name(value));
         }

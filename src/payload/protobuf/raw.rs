@@ -109,7 +109,9 @@ pub fn numbered_field(same: &[Entry], out: &mut Output, depth: usize) -> Result<
 /// Readable text, else a message, else bytes.
 fn guess(inside: WireReader, out: &mut Output, depth: usize) {
     let text = str::from_utf8(inside.rest()).ok();
-    let text = text.filter(|text| !text.chars().any(|it| it.is_control() && !matches!(it, '\n' | '\r' | '\t')));
+    let text = text.filter(|text| {
+        !text.chars().any(|character| character.is_control() && !matches!(character, '\n' | '\r' | '\t'))
+    });
     // A line feed is also the tag of a message's first field.
     if let Some(text) = text.filter(|text| !text.starts_with('\n')) {
         return out.text(text);

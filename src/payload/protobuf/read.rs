@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use super::raw::{Entry, Wire, entry, numbered_field};
 use super::schema::{Field, ProtoSchema, Shape, Type};
+use crate::model::varint::unzigzag;
 use crate::payload::output::{Name, Output};
-use crate::payload::wire::{WireError, WireReader, unzigzag};
+use crate::payload::wire::{WireError, WireReader};
 
 const WRONG_TYPE: &str = "a field's wire type differs from the schema's";
 
@@ -147,7 +148,9 @@ impl<'a> Walk<'a> {
     fn is_overruled(&self, field: &Field, same: &Range<usize>, fields: &[Field], own: &Range<usize>) -> bool {
         let written = self.entries[same.end - 1].at;
         self.entries[own.clone()].iter().filter(|entry| entry.at > written).any(|later| {
-            fields.binary_search_by_key(&later.number, |it| it.number).is_ok_and(|it| fields[it].shape == field.shape)
+            fields
+                .binary_search_by_key(&later.number, |other| other.number)
+                .is_ok_and(|place| fields[place].shape == field.shape)
         })
     }
 

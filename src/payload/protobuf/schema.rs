@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
-use prost_reflect::prost::encoding::encode_varint;
 use prost_reflect::{DescriptorPool, FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
 
 use super::known::Known;
+use crate::model::varint;
 use crate::payload::output::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,13 +86,16 @@ struct Declared {
 
 impl ProtoSchema {
     pub(super) fn new(pool: &DescriptorPool, main: impl Iterator<Item = FileDescriptor>) -> Self {
-        let places: HashMap<_, _> = pool.all_messages().map(|it| it.full_name().to_owned()).zip(0..).collect();
-        let enum_places: HashMap<_, _> = pool.all_enums().map(|it| it.full_name().to_owned()).zip(0..).collect();
-        let declared = main.flat_map(|file| file.messages().map(|it| declared(&it, &places)).collect::<Vec<_>>());
+        let places: HashMap<_, _> =
+            pool.all_messages().map(|message| message.full_name().to_owned()).zip(0..).collect();
+        let enum_places: HashMap<_, _> =
+            pool.all_enums().map(|message| message.full_name().to_owned()).zip(0..).collect();
+        let declared =
+            main.flat_map(|file| file.messages().map(|message| declared(&message, &places)).collect::<Vec<_>>());
         let (declared, mut indexes): (Vec<_>, _) = (declared.collect(), HashMap::new());
         find_indexes(&declared, &[], &mut indexes);
         let messages = pool.all_messages().enumerate().map(|(place, message)| {
-            let mut fields: Vec<_> = message.fields().map(|it| field(&it, &places, &enum_places)).collect();
+            let mut fields: Vec<_> = message.fields().map(|own| field(&own, &places, &enum_places)).collect();
             fields.sort_by_key(|field| field.number);
             let name = message.full_name().to_owned();
             Message { known: Known::of(&name, &fields), fields, name, indexes: indexes.remove(&place) }
@@ -135,12 +138,13 @@ impl ProtoSchema {
                     }
                     Kind::Enum(inner) => {
                         let values: Vec<_> =
-                            inner.values().map(|it| format!("{}={}", it.name(), it.number())).collect();
+                            inner.values().map(|value| format!("{}={}", value.name(), value.number())).collect();
                         format!("{}({})", inner.full_name(), values.join(","))
                     }
                     _ => field.field_descriptor_proto().r#type().as_str_name().to_owned(),
                 };
-                let group = field.containing_oneof().filter(|it| !it.is_synthetic()).map(|it| it.name().to_owned());
+                let group =
+                    field.containing_oneof().filter(|group| !group.is_synthetic()).map(|group| group.name().to_owned());
                 let marks = [
                     field.is_list(),
                     field.is_packed(),
@@ -170,7 +174,8 @@ impl ProtoSchema {
         if let Some(&place) = self.places.get(name.trim_start_matches('.')) {
             return Some(place);
         }
-        let is_short_name = |it: &&Declared| it.name.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'));
+        let is_short_name =
+            |message: &&Declared| message.name.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'));
         let mut own = self.declared.iter().filter(is_short_name);
         if let (Some(message), None) = (own.next(), own.next()) {
             return Some(message.place);
@@ -199,7 +204,7 @@ fn find_indexes(level: &[Declared], above: &[usize], found: &mut HashMap<usize, 
         let path = [above, &[index]].concat();
         let mut bytes = Vec::new();
         let numbers = if path == [0] { vec![0] } else { [&[path.len()], &path[..]].concat() };
-        numbers.into_iter().for_each(|number| encode_varint(number as u64 * 2, &mut bytes));
+        numbers.into_iter().for_each(|number| varint::write_signed(&mut bytes, number as i64));
         found.insert(message.place, bytes);
         find_indexes(&message.nested, &path, found);
     }

@@ -60,9 +60,9 @@ impl RegisteredSchema {
     /// Whether a rule of its data contract has producers encrypt fields, or the whole payload.
     pub fn encrypts(&self) -> bool {
         let lists = self.rule_set.as_object().into_iter().flatten().filter_map(|(_, rules)| rules.as_array());
-        lists
-            .flatten()
-            .any(|rule| rule["type"].as_str().is_some_and(|it| it.starts_with("ENCRYPT")) && rule["disabled"] != true)
+        lists.flatten().any(|rule| {
+            rule["type"].as_str().is_some_and(|kind| kind.starts_with("ENCRYPT")) && rule["disabled"] != true
+        })
     }
 
     pub fn references(&self) -> &[Reference] {
@@ -95,8 +95,8 @@ impl Registry {
             timing,
             outage: Mutex::default(),
             referenced: SingleFlight::new(timing.outage),
-references_agree: SingleFlight::new(timing.outage),
-})
+            references_agree: SingleFlight::new(timing.outage),
+        })
     }
 
     /// `subject` picks the context. Some registries take it as a filter instead, so a miss is asked again without it.
@@ -128,7 +128,8 @@ references_agree: SingleFlight::new(timing.outage),
         root: &RegisteredSchema,
     ) -> Result<Vec<(Reference, Arc<RegisteredSchema>)>, SchemaMissing> {
         let deadline = Instant::now() + self.timing.request * LONG_WORK;
-        let context = root.subject.as_deref().and_then(|it| Some(&it[..it.strip_prefix(":.")?.find(':')? + 3]));
+        let context =
+            root.subject.as_deref().and_then(|subject| Some(&subject[..subject.strip_prefix(":.")?.find(':')? + 3]));
         let mut wanted = root.references().to_vec();
         let mut seen = HashSet::new();
         let mut found = Vec::new();

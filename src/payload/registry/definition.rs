@@ -43,7 +43,8 @@ impl Registry {
     pub fn references_agree(&self) -> Result<bool, Problem> {
         let compare_all = || {
             let versions = self.list_versions("&deleted=true")?;
-            let has_references = |root: &&RegisteredSchema| root.kind() != SchemaKind::Json && !root.references().is_empty();
+            let has_references =
+                |root: &&RegisteredSchema| root.kind() != SchemaKind::Json && !root.references().is_empty();
             for root in versions.iter().filter(has_references) {
                 if self.definition(root)?.depends_on_order() {
                     return Ok(false);
@@ -51,7 +52,9 @@ impl Registry {
             }
             Ok(!versions.is_empty())
         };
-        self.references_agree.get(&(), compare_all).or_else(|lack| if is_outage(&lack) { Err(lack.problem()) } else { Ok(false) })
+        self.references_agree
+            .get(&(), compare_all)
+            .or_else(|lack| if is_outage(&lack) { Err(lack.problem()) } else { Ok(false) })
     }
 
     pub fn definition(&self, root: &RegisteredSchema) -> Result<Definition, SchemaMissing> {
@@ -71,7 +74,7 @@ impl Definition {
     /// One that it refers to, as a schema of its own.
     pub fn of_reference(&self, reference: &Reference) -> Option<Self> {
         let Referenced { schema, references, .. } =
-            self.referenced.iter().find(|it| it.reference == *reference)?.clone();
+            self.referenced.iter().find(|known| known.reference == *reference)?.clone();
         Some(Self { schema, references, encrypts: false, ..self.clone() })
     }
 
@@ -79,8 +82,8 @@ impl Definition {
     fn in_force(&self) -> Vec<&Referenced> {
         let (mut wanted, mut found): (Vec<_>, Vec<&Referenced>) = (self.references.iter().rev().collect(), Vec::new());
         while let Some(reference) = wanted.pop() {
-            if found.iter().all(|it| it.reference.name != reference.name)
-                && let Some(next) = self.referenced.iter().find(|it| it.reference == *reference)
+            if found.iter().all(|known| known.reference.name != reference.name)
+                && let Some(next) = self.referenced.iter().find(|known| known.reference == *reference)
             {
                 wanted.extend(next.references.iter().rev());
                 found.push(next);
@@ -103,13 +106,13 @@ impl Definition {
         let others = references.into_iter();
         let compiled = match self.kind {
             SchemaKind::Json => {
-                let others = others.map(|it| Some((it.reference.name.clone(), parse(&it.schema).ok()?)));
+                let others = others.map(|other| Some((other.reference.name.clone(), parse(&other.schema).ok()?)));
                 Ok(Schema::json(parse(&self.schema).ok().zip(others.collect())))
             }
-            SchemaKind::Avro => (others.map(|it| parse(&it.schema)).collect::<Result<Vec<_>, _>>())
+            SchemaKind::Avro => (others.map(|other| parse(&other.schema)).collect::<Result<Vec<_>, _>>())
                 .and_then(|others| Schema::avro(&parse(&self.schema)?, &others)),
             SchemaKind::Protobuf => {
-                let imports = others.map(|it| ProtoFile::new(&it.reference.name, &it.schema));
+                let imports = others.map(|other| ProtoFile::new(&other.reference.name, &other.schema));
                 Schema::protobuf(
                     &[ProtoFile::new(MAIN_FILE, &self.schema)].into_iter().chain(imports).collect::<Vec<_>>(),
                     1,

@@ -54,7 +54,7 @@ impl SchemaFinder {
     fn compile(&self, version: &RegisteredSchema) -> Result<Result<Arc<Schema>, Problem>, Problem> {
         match self.registry.definition(version).map_err(|lack| lack.problem()) {
             Err(problem) if problem.code != ErrorCode::NotFound => Err(problem),
-            definition => Ok(definition.and_then(|it| it.compile()).map(Arc::new)),
+            definition => Ok(definition.and_then(|definition| definition.compile()).map(Arc::new)),
         }
     }
 
@@ -77,7 +77,7 @@ impl SchemaFinder {
     }
 
     pub fn in_subject(&mut self, fingerprint: &str, subject: &str) -> Result<Option<Found>, Problem> {
-        Ok(self.versions(subject)?.iter().find(|it| it.schema.fingerprint() == Some(fingerprint)).cloned())
+        Ok(self.versions(subject)?.iter().find(|found| found.schema.fingerprint() == Some(fingerprint)).cloned())
     }
 
     pub fn anywhere(

@@ -46,7 +46,7 @@ impl Http {
             .accept("application/vnd.schemaregistry.v1+json, application/json")
             .max_idle_connections_per_host(8)
             .tls_config(keys::https(&settings.tls)?);
-        if settings.urls.iter().all(|url| ["//127.", "//localhost", "//[::1]"].iter().any(|it| url.contains(it))) {
+        if settings.urls.iter().all(|url| ["//127.", "//localhost", "//[::1]"].iter().any(|host| url.contains(host))) {
             config = config.proxy(None);
         }
         let headers = match settings.login.clone() {
@@ -104,7 +104,7 @@ impl Http {
         let request = self
             .headers
             .iter()
-            .fold(self.agent.get(format!("{url}{path}")), |it, (name, value)| it.header(*name, value));
+            .fold(self.agent.get(format!("{url}{path}")), |request, (name, value)| request.header(*name, value));
         let broken = |error| transport(url, error, patience);
         let mut response = request.config().timeout_global(Some(left)).build().call().map_err(broken)?;
         let body = response.body_mut().with_config().limit(MOST_BODY_BYTES).read_to_vec().map_err(broken)?;

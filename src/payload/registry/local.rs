@@ -48,7 +48,7 @@ pub fn named(name: &str, places: &[PathBuf]) -> Result<Schema, Problem> {
     let files = files_in(places)?;
     let avro = avro_documents(&files);
     let is_short_for = |full: &String| full.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'));
-    let longer = avro.iter().filter_map(|it| avro_name(it, "")).find(is_short_for);
+    let longer = avro.iter().filter_map(|document| avro_name(document, "")).find(is_short_for);
     let mut spellings = [Some(name.to_owned()), longer].into_iter().flatten();
     if let Some(schema) = spellings.find_map(|name| Schema::avro(&name.into(), &avro).ok()) {
         return Ok(schema);
@@ -59,7 +59,7 @@ pub fn named(name: &str, places: &[PathBuf]) -> Result<Schema, Problem> {
     let mut first_failure = None;
     for path in &files {
         if kind_of(path) != Some(Kind::DescriptorSet)
-            && text::read_user_file(path).is_ok_and(|it| !it.contains(last_part))
+            && text::read_user_file(path).is_ok_and(|text| !text.contains(last_part))
         {
             continue;
         }
@@ -84,8 +84,10 @@ pub fn named(name: &str, places: &[PathBuf]) -> Result<Schema, Problem> {
 /// The outermost types of the files that can be read, sorted.
 pub fn type_names(places: &[PathBuf]) -> Vec<String> {
     let files = files_in(places).unwrap_or_default();
-    let mut names: Vec<_> = avro_documents(&files).iter().filter_map(|it| avro_name(it, "")).collect();
-    for schema in files.iter().filter(|it| kind_of(it) != Some(Kind::Avro)).filter_map(|it| load(it, places).ok()) {
+    let mut names: Vec<_> = avro_documents(&files).iter().filter_map(|document| avro_name(document, "")).collect();
+    for schema in
+        files.iter().filter(|path| kind_of(path) != Some(Kind::Avro)).filter_map(|path| load(path, places).ok())
+    {
         names.extend(schema.message_names().into_iter().map(str::to_owned));
     }
     names.sort();
@@ -112,7 +114,7 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
                 return Ok(Schema::json(Some((root.clone(), json_references(path, root)?))));
             }
             let with_neighbours = |_| {
-                let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+                let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
                 Schema::avro(&root, &avro_documents(&entries(folder).unwrap_or_default()))
             };
             Schema::avro(&root, &[]).or_else(with_neighbours).map_err(unusable)
@@ -156,7 +158,8 @@ fn json_references(path: &Path, root: Value) -> Result<Vec<(String, Value)>, Pro
     let mut seen = HashSet::new();
     let mut pending = vec![(PathBuf::new(), root)];
     while let Some((base, value)) = pending.pop() {
-        let target = value["$ref"].as_str().and_then(|it| it.split('#').next()).filter(|it| !it.is_empty());
+        let target =
+            value["$ref"].as_str().and_then(|target| target.split('#').next()).filter(|target| !target.is_empty());
         if let Some(name) = target.map(|target| without_dots(&base.join(target)))
             && folder.join(&name).is_file()
             && seen.len() < MOST_FILES
@@ -210,7 +213,7 @@ fn with_imports(
         next += 1;
         for import in imports_of(file).map_err(unusable)?.into_iter().filter(|import| seen.insert(import.clone())) {
             let stays_inside = Path::new(&import).components().all(|part| matches!(part, Component::Normal(_)));
-            let found = folders.iter().map(|folder| folder.join(&import)).find(|it| stays_inside && it.is_file());
+            let found = folders.iter().map(|folder| folder.join(&import)).find(|path| stays_inside && path.is_file());
             if let Some(found) = found {
                 files.push(ProtoFile::new(&import, &text::read_user_file(&found)?));
             }
@@ -225,7 +228,7 @@ fn avro_json(text: &str) -> serde_json::Result<Value> {
         LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|//.*|/\*(?s:.*?)\*/"#).expect("the pattern is valid"));
     serde_json::from_str(&STRING_OR_COMMENT.replace_all(text, |found: &Captures| match found.get(1) {
         Some(string) => string.as_str().to_owned(),
-        None => found[0].replace(|it| it != '\n', " "),
+        None => found[0].replace(|character| character != '\n', " "),
     }))
 }
 

@@ -39,7 +39,11 @@ pub struct SchemaStore {
 impl SchemaStore {
     pub fn new(settings: &Decoding, timing: RegistryTimeouts) -> Result<Self, Problem> {
         Ok(Self {
-            registry: settings.registry.as_ref().map(|it| Registry::new(it, timing).map(Arc::new)).transpose()?,
+            registry: settings
+                .registry
+                .as_ref()
+                .map(|registry| Registry::new(registry, timing).map(Arc::new))
+                .transpose()?,
             identity: settings.registry.as_ref().map(|registry| registry.urls.join(",")).unwrap_or_default(),
             folders: settings.schemas.clone(),
             schemas: SingleFlight::new(timing.outage),
@@ -123,8 +127,10 @@ impl SchemaStore {
         };
         let uses = self.registry()?.uses_of(id, hint)?;
         let is_hinted = |subject: &str| hint.is_some_and(|hint| subject.rsplit(':').next() == Some(hint));
-        let best =
-            uses.into_iter().max_by_key(|it| (is_hinted(&it.subject), it.version)).ok_or(SchemaMissing::Missing)?;
+        let best = uses
+            .into_iter()
+            .max_by_key(|found| (is_hinted(&found.subject), found.version))
+            .ok_or(SchemaMissing::Missing)?;
         Ok(SchemaLabel { subject: Some(best.subject), version: Some(best.version), ..SchemaLabel::clone(&known) }
             .into())
     }

@@ -50,7 +50,7 @@ impl Registry {
             // It applies `offset` only to the list that it has already cut.
             Some(own) => add_pages(&mut names, 0, |offset| {
                 let path = format!("/search/artifacts?orderby=createdOn&order=asc&offset={offset}&limit={PAGE}");
-                Ok(own.get::<Artifacts>(&path, patience)?.artifacts.into_iter().map(|it| it.id).collect())
+                Ok(own.get::<Artifacts>(&path, patience)?.artifacts.into_iter().map(|artifact| artifact.id).collect())
             }),
             None => add_pages(&mut names, first, |offset| {
                 self.http.get(&format!("/subjects?offset={offset}&limit={PAGE}"), patience)

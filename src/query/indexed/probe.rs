@@ -196,7 +196,7 @@ impl Probe {
                 has_characters && (in_text || has(Tag::BOOL) || has(Tag::NUMBER))
             }
             Test::Order(operator, Bound::Number(_)) => {
-                self.number.is_none_or(|it| allows(outline.numbers, *operator, it))
+                self.number.is_none_or(|bound| allows(outline.numbers, *operator, bound))
             }
             Test::Order(operator, Bound::Date(nanos)) => allows(outline.dates, *operator, *nanos as f64),
             Test::Order(Operator::Less | Operator::AtMost, Bound::Text(_)) => has(Tag::TEXT) && first <= literal,

@@ -100,6 +100,6 @@ impl<'a> TermRef<'a> {
 
 /// The maximal runs of letters and digits.
 pub fn words(text: &[u8]) -> impl Iterator<Item = TermRef<'_>> {
-    let runs = text.utf8_chunks().flat_map(|chunk| chunk.valid().split(|it: char| !it.is_alphanumeric()));
+    let runs = text.utf8_chunks().flat_map(|chunk| chunk.valid().split(|character: char| !character.is_alphanumeric()));
     runs.filter(|run| !run.is_empty()).map(|run| TermRef { tag: Tag::WORD, bytes: run.as_bytes() })
 }

@@ -1,12 +1,12 @@
 //! A key's history: each version, and how it differs from the one before.
 
 use std::collections::HashMap;
-use std::fmt::Write;
+
 use std::sync::Arc;
 
 use crate::model::text;
 use crate::model::{Record, Warning, WarningKind};
-use crate::payload::json::{TokenKind, Tokens};
+use crate::payload::json::{PathStyle, PathTokens, TokenKind};
 use crate::payload::{Content, Decoder};
 use crate::query::quote;
 use crate::records::{Order, ReadDeadline, ReadRequest, ReadSummary, Selection, Start};
@@ -138,53 +138,27 @@ fn leaves(record: &Record, decoder: &Decoder) -> Option<Leaves> {
 
 /// An empty object or array is a leaf too.
 fn flatten(json: &str) -> Option<Leaves> {
-    // For each open bracket, the length of the path to it, and in an array the next position.
-    let mut parents: Vec<(usize, Option<usize>)> = Vec::new();
+    let mut tokens = PathTokens::new(json, PathStyle::Exact);
     let mut leaves = Vec::new();
-    let mut path = String::new();
     let mut path_bytes = 0;
     let mut just_opened = false;
-    for token in Tokens::new(json) {
+    while let Some(token) = tokens.next() {
         let token = token.ok()?;
-        let closes = matches!(token.kind, TokenKind::ObjectEnd | TokenKind::ArrayEnd);
-        match parents.last_mut() {
-            Some((length, _)) if closes => path.truncate(*length),
-            Some((length, Some(position))) => {
-                path.truncate(*length);
-                let _ = write!(path, "[{position}]");
-                *position += 1;
-            }
-            Some((length, None)) if token.kind == TokenKind::Key => {
-                path.truncate(*length);
-                let name = token.text();
-                let is_plain = !name.is_empty() && !name.contains(['.', '[', '"', '@']);
-                path.extend([
-                    if path.is_empty() { "" } else { "." },
-                    &if is_plain { name } else { quote(&name).into() },
-                ]);
-            }
-            _ => {}
-        }
         let leaf = match token.kind {
-            TokenKind::Key => None,
-            TokenKind::ObjectStart | TokenKind::ArrayStart => {
-                parents.push((path.len(), (token.kind == TokenKind::ArrayStart).then_some(0)));
-                None
-            }
-            TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
-                parents.pop();
-                just_opened.then(|| if token.kind == TokenKind::ArrayEnd { "[]" } else { "{}" }.to_owned())
-            }
+            TokenKind::Key | TokenKind::ObjectStart | TokenKind::ArrayStart => None,
+            TokenKind::ObjectEnd => just_opened.then(|| "{}".to_owned()),
+            TokenKind::ArrayEnd => just_opened.then(|| "[]".to_owned()),
             TokenKind::String => Some(quote(&token.text())),
             _ => Some(token.raw().to_owned()),
         };
-        just_opened = matches!(token.kind, TokenKind::ObjectStart | TokenKind::ArrayStart);
+        just_opened = token.kind.is_start();
         if let Some(leaf) = leaf {
+            let path = tokens.path();
             path_bytes += path.len();
             if path_bytes > MAX_PATH_BYTES {
                 return None;
             }
-            leaves.push((if path.is_empty() { WHOLE.to_owned() } else { path.clone() }, leaf));
+            leaves.push((if path.is_empty() { WHOLE } else { path }.to_owned(), leaf));
         }
     }
     Some(leaves)

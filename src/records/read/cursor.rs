@@ -17,7 +17,7 @@ use super::plan::{LogId, ReadPlan};
 use super::window::Direction;
 use crate::kafka::EpochMark;
 use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{Problem, varint};
 use crate::projection::TopicId;
 use crate::records::{Order, Selection};
 
@@ -63,11 +63,11 @@ impl Bookmark {
     fn encode(&self, partition: i32, bytes: &mut Vec<u8>) {
         let parts = [self.place.is_some(), self.late.is_some(), self.mark.is_some()];
         let flags = parts.into_iter().rev().fold(0, |flags, is_there| flags << 1 | u64::from(is_there));
-        put_number(bytes, u64::from(partition.unsigned_abs()) << 3 | flags);
+        varint::write(bytes, u64::from(partition.unsigned_abs()) << 3 | flags);
         let place = self.place.iter().flat_map(|place| [place.boundary, place.floor]);
         let late = self.late.iter().flat_map(|(from, place)| [*from, place.boundary, place.floor]);
         let mark = self.mark.iter().flat_map(|mark| [mark.epoch.into(), mark.first, mark.end]);
-        place.chain(late).chain(mark).for_each(|number| put_number(bytes, number.unsigned_abs()));
+        place.chain(late).chain(mark).for_each(|number| varint::write(bytes, number.unsigned_abs()));
     }
 
     fn decode(bytes: &mut &[u8], version: u8) -> Option<(i32, Self)> {
@@ -182,7 +182,7 @@ impl Cursor {
         for (name, topic) in &self.0.topics {
             bytes.put_u64(*name);
             bytes.put_slice(&topic.id.0);
-            put_number(&mut bytes, topic.partitions.len() as u64);
+            varint::write(&mut bytes, topic.partitions.len() as u64);
             topic.partitions.iter().for_each(|(&partition, bookmark)| bookmark.encode(partition, &mut bytes));
         }
         bytes.extend(checksum(&bytes));
@@ -218,24 +218,8 @@ fn checksum(bytes: &[u8]) -> [u8; 4] {
 }
 
 /// Seven bits a byte, lowest first.
-fn put_number(bytes: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    bytes.push(number as u8);
-}
-
 fn take_number(bytes: &mut &[u8]) -> Option<i64> {
-    let mut number = 0;
-    for shift in (0..63).step_by(7) {
-        let byte = bytes.try_get_u8().ok()?;
-        number |= i64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(number);
-        }
-    }
-    None
+    varint::read(bytes)?.try_into().ok()
 }
 
 impl fmt::Display for Cursor {

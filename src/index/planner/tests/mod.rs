@@ -105,7 +105,7 @@ impl Model {
                 read_committed: true,
                 decoding: 0,
                 masked: Some(Vec::new()),
-inherited: None,
+                inherited: None,
             };
             writer.start_anew(identity, Policy::default()).unwrap();
         }

@@ -24,9 +24,12 @@ impl Upgraded {
         copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/index-6a71dbb"), folder.path());
         let broker = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let path = folder.path().join("config.toml");
-        let config = std::fs::read_to_string(&path).unwrap().replace("kafka.invalid:9092", &broker.local_addr().unwrap().to_string());
+        let config = std::fs::read_to_string(&path)
+            .unwrap()
+            .replace("kafka.invalid:9092", &broker.local_addr().unwrap().to_string());
         std::fs::write(&path, edit_config(config + "cluster_id = 'cluster'")).unwrap();
-        let choices = CliOverrides { config_file: Some(path), data_dir: Some(folder.path().into()), ..CliOverrides::default() };
+        let choices =
+            CliOverrides { config_file: Some(path), data_dir: Some(folder.path().into()), ..CliOverrides::default() };
         let runtime = Runtime::new().unwrap();
         let engine = Engine::new(choices.resolve().unwrap(), runtime.handle()).unwrap();
         Self { folder, engine, runtime, _broker: broker }
@@ -38,7 +41,8 @@ impl Upgraded {
 
     fn count(&self, topic: &str, query: &str) -> Result<ReadSummary, Problem> {
         let query = Some(Arc::new(Query::parse(query, 0).unwrap()));
-        let selection = Selection { topics: vec![topic.into()], query, index: IndexUse::Offline, ..Selection::default() };
+        let selection =
+            Selection { topics: vec![topic.into()], query, index: IndexUse::Offline, ..Selection::default() };
         let mut job = self.engine.count(selection);
         loop {
             match self.runtime.block_on(job.next()).unwrap() {
@@ -97,7 +101,8 @@ fn a_masked_index_stays_whole_if_the_rules_hide_no_more_of_it() {
 
     // Nothing in the last record is hidden, so it now keeps its spaces. It must still be known for the same.
     let timestamp = Some(Timestamp { millis: 1000, kind: TimestampKind::Create });
-    let last = Record { timestamp, key: Some("o-1".into()), ..record(r#"{"status": "NEW", "items": [{"sku": "A-1"}]}"#) };
+    let last =
+        Record { timestamp, key: Some("o-1".into()), ..record(r#"{"status": "NEW", "items": [{"sku": "A-1"}]}"#) };
     let decoder = upgraded.engine.waiting_decoder("masked", &Formats::default());
     let anchor = upgraded.store("masked").load().unwrap().anchor(0).unwrap();
     assert_eq!(crate::index::store::first_release_hash(&last.view(), &decoder), anchor.hash);
@@ -119,8 +124,18 @@ fn only_the_segments_that_show_what_is_now_hidden_are_deleted() {
 
 #[test]
 fn an_index_from_before_a_rule_is_emptied_or_stale() {
-    let with_rule = |rule: &str| Upgraded::new(|config| config.replace("mask = [", &format!("mask = [{{ topics = 'json', {rule} }},")));
-    for rule in ["fields = 'card_number'", "fields = 'user'", "fields = '@key'", "fields = '@value'", "fields = '@header.trace'", "pattern = 'ann@'", "pattern = '^user$'"] {
+    let with_rule = |rule: &str| {
+        Upgraded::new(|config| config.replace("mask = [", &format!("mask = [{{ topics = 'json', {rule} }},")))
+    };
+    for rule in [
+        "fields = 'card_number'",
+        "fields = 'user'",
+        "fields = '@key'",
+        "fields = '@value'",
+        "fields = '@header.trace'",
+        "pattern = 'ann@'",
+        "pattern = '^user$'",
+    ] {
         let upgraded = with_rule(rule);
         assert!(upgraded.warnings().contains("emptied"), "{rule}");
         assert_eq!(upgraded.store("json").load().unwrap().records(), 0, "{rule}");

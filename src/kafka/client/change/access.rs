@@ -40,7 +40,7 @@ impl FromStr for Mechanism {
     type Err = Problem;
 
     fn from_str(text: &str) -> Result<Self, Problem> {
-        [Self::Sha256, Self::Sha512].into_iter().find(|it| is_spelling_of(it.name(), text)).ok_or_else(|| {
+        [Self::Sha256, Self::Sha512].into_iter().find(|known| is_spelling_of(known.name(), text)).ok_or_else(|| {
             Problem::new(
                 ErrorCode::Usage,
                 format!("`{text}` is not a mechanism"),

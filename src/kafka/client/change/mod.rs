@@ -3,7 +3,7 @@
 //! A read may be repeated at will. A change that may have arrived is repeated only where the broker drops the repeat.
 
 mod access;
-mod batch;
+
 mod error;
 mod groups;
 mod partitioner;
@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
 pub use access::{Mechanism, acl_from_words};
-pub use batch::{BatchIdentity, OutgoingRecord};
+
 pub use error::ChangeError;
 pub use partitioner::Partitioner;
 pub use producer::{Acks, PartitionProducer, Producer};
@@ -35,6 +35,7 @@ use super::dial::Target;
 use super::{Call, Client, call};
 use crate::config::{Address, Settings};
 use crate::kafka::KafkaError;
+pub use crate::kafka::batch::{BatchIdentity, OutgoingRecord};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use error::{Attempt, Reply};
@@ -228,7 +229,7 @@ impl ClusterWriter {
 
     /// Sends the request at most once.
     async fn exchange<R: Request>(&self, target: &Target, call: &Call<impl Fn(i16) -> R>) -> Attempt<R::Response> {
-        let ready = self.connect(target).await.and_then(|it| Ok((it.version::<R>(&call.versions)?, it)));
+        let ready = self.connect(target).await.and_then(|open| Ok((open.version::<R>(&call.versions)?, open)));
         let (version, mut connection) = match ready {
             Ok(ready) => ready,
             Err(fault) => return Attempt::NotSent(fault),

@@ -2,7 +2,8 @@
 
 use crate::kafka::Client;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Partitioner {
     Random,
     Consistent,
@@ -17,27 +18,9 @@ pub enum Partitioner {
 }
 
 impl Partitioner {
-    const ALL: [Self; 7] = [
-        Self::Random,
-        Self::Consistent,
-        Self::ConsistentRandom,
-        Self::Murmur2,
-        Self::Murmur2Random,
-        Self::Fnv1a,
-        Self::Fnv1aRandom,
-    ];
-
     /// As the property `partitioner` takes it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Random => "random",
-            Self::Consistent => "consistent",
-            Self::ConsistentRandom => "consistent_random",
-            Self::Murmur2 => "murmur2",
-            Self::Murmur2Random => "murmur2_random",
-            Self::Fnv1a => "fnv1a",
-            Self::Fnv1aRandom => "fnv1a_random",
-        }
+        self.into()
     }
 
     /// `None` if any partition will do.
@@ -66,7 +49,7 @@ impl Client {
     /// The one that the client properties name.
     pub fn partitioner(&self) -> Option<Partitioner> {
         let (_, property) = self.settings.properties.iter().rfind(|(key, _)| key == "partitioner")?;
-        Partitioner::ALL.into_iter().find(|it| it.name() == property.expose())
+        property.expose().parse().ok()
     }
 }
 

@@ -14,8 +14,8 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use super::error::may_pass;
-use super::{Attempt, BatchIdentity, ChangeError, ClusterWriter, OutgoingRecord, Reply, Target, batch, call, text};
-use crate::kafka::{KafkaError, Metadata};
+use super::{Attempt, BatchIdentity, ChangeError, ClusterWriter, OutgoingRecord, Reply, Target, call, text};
+use crate::kafka::{KafkaError, Metadata, batch};
 use crate::model::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,8 +110,11 @@ impl PartitionProducer<'_> {
 
     /// How long `append` would now wait for a quota. Whoever must be able to stop waits that long first.
     pub fn throttle(&self) -> Duration {
-        let leader =
-            self.producer.leaders().get(&self.topic).and_then(|it| it.leader(&self.topic, self.partition).ok());
+        let leader = self
+            .producer
+            .leaders()
+            .get(&self.topic)
+            .and_then(|metadata| metadata.leader(&self.topic, self.partition).ok());
         self.throttle_of(leader)
     }
 
@@ -172,7 +175,8 @@ impl PartitionProducer<'_> {
         let writer = self.producer.writer;
         // From version 13 a topic is named by its id.
         let request = call(3..=11, |_| {
-            let batch = batch::encode(records, self.stamp, gzip);
+            let options = batch::BatchOptions { identity: self.stamp, leader_epoch: None, gzip };
+            let batch = batch::encode(&Vec::from_iter((0..).zip(records)), options);
             let partition = PartitionProduceData::default().with_index(self.partition).with_records(Some(batch));
             let topic = TopicProduceData::default().with_name(TopicName(text(&self.topic)));
             ProduceRequest::default()
@@ -196,12 +200,12 @@ impl PartitionProducer<'_> {
                     self.producer
                         .throttles()
                         .entry(leader.broker)
-                        .and_modify(|it| *it = until.max(*it))
+                        .and_modify(|known| *known = until.max(*known))
                         .or_insert(until);
                 }
                 let result = reply.responses.pop().and_then(|mut topic| topic.partition_responses.pop());
                 Attempt::Answered(result.map_or((Reply::missing(), -1), |mut result| {
-                    let about_a_record = result.record_errors.pop().and_then(|it| it.batch_index_error_message);
+                    let about_a_record = result.record_errors.pop().and_then(|error| error.batch_index_error_message);
                     (Reply::new(result.error_code, about_a_record.or(result.error_message)), result.base_offset)
                 }))
             }

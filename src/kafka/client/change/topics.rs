@@ -10,6 +10,7 @@ use kafka_protocol::messages::{
     IncrementalAlterConfigsRequest, TopicName,
 };
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::{ChangeError, ClusterWriter, Reply, Route, call, text};
 use crate::projection::TopicId;
@@ -60,12 +61,10 @@ impl ClusterWriter {
             let request = DeleteTopicsRequest::default().with_timeout_ms(self.broker_timeout_ms());
             let name = TopicName(text(name));
             let topic = DeleteTopicState::default();
-            match format!("{:032x}", u128::from_be_bytes(id.0)).parse() {
-                _ if version < 6 => request.with_topic_names(vec![name]),
-                Ok(uuid) if id != TopicId::default() => {
-                    request.with_topics(vec![topic.with_name(None).with_topic_id(uuid)])
-                }
-                _ => request.with_topics(vec![topic.with_name(Some(name))]),
+            match version {
+                ..6 => request.with_topic_names(vec![name]),
+                _ if id == TopicId::default() => request.with_topics(vec![topic.with_name(Some(name))]),
+                _ => request.with_topics(vec![topic.with_name(None).with_topic_id(Uuid::from_bytes(id.0))]),
             }
         });
         self.send_one(Route::Controller, "Delete on the topic", &request, |mut reply| {

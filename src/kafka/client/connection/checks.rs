@@ -60,7 +60,7 @@ impl Client {
                 protocol: stream.ssl().version_str(),
                 names: certificate.as_deref().map(dial::names_in).unwrap_or_default(),
                 days_left: certificate
-                    .and_then(|it| Asn1Time::days_from_now(0).and_then(|now| now.diff(it.not_after())).ok())
+                    .and_then(|own| Asn1Time::days_from_now(0).and_then(|now| now.diff(own.not_after())).ok())
                     .map(|left| left.days),
             };
             Connection::greet(Box::new(stream), &self.settings, &target).await.map(|_| Some(secured))
@@ -82,8 +82,8 @@ impl Client {
         });
         let reply = self.ask_any(&request).await?;
         let rights = reply.topics.iter().filter(|topic| !topic.is_internal);
-        let readable = rights.clone().map(|it| Rights(it.topic_authorized_operations).allows(Operation::Read));
-        Ok(TopicRights { visible: rights.count(), readable: readable.map(|it| it.map(usize::from)).sum() })
+        let readable = rights.clone().map(|topic| Rights(topic.topic_authorized_operations).allows(Operation::Read));
+        Ok(TopicRights { visible: rights.count(), readable: readable.map(|allowed| allowed.map(usize::from)).sum() })
     }
 
     async fn in_time<T>(

@@ -61,7 +61,7 @@ impl Aws {
     }
 
     pub fn runs_a_command(&self) -> bool {
-        matches!(&self.origin, Origin::Profile(name) if Profile::read(name).is_ok_and(|it| it.command().is_some()))
+        matches!(&self.origin, Origin::Profile(name) if Profile::read(name).is_ok_and(|profile| profile.command().is_some()))
     }
 
     pub fn sign(&self, now: Timestamp) -> Result<Token, Problem> {
@@ -125,6 +125,6 @@ mod tests {
                      &X-Amz-Date=19700101T000000Z&X-Amz-Expires=900&X-Amz-SignedHeaders=host&X-Amz-Signature=";
         assert!(url.starts_with(start) && !url.contains("hunter2"), "{url}");
         assert_eq!(token.expires.map(Timestamp::as_second), Some(300));
-        assert!(aws.sign(Timestamp::from_second(300).unwrap()).is_err_and(|it| it.cause.contains("expired")));
+        assert!(aws.sign(Timestamp::from_second(300).unwrap()).is_err_and(|problem| problem.cause.contains("expired")));
     }
 }

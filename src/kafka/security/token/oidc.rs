@@ -50,7 +50,9 @@ pub fn reads(key: &str) -> bool {
 /// Client credentials in place of the grant that was asked for would give the rights of another principal.
 fn refuse_other_grants(properties: &Properties) -> Result<(), Problem> {
     let usual = |key: &str, value: &str| match key {
-        RETRIEVER => ["DefaultJwtRetriever", "ClientCredentialsJwtRetriever"].iter().any(|it| value.ends_with(it)),
+        RETRIEVER => {
+            ["DefaultJwtRetriever", "ClientCredentialsJwtRetriever"].iter().any(|class| value.ends_with(class))
+        }
         _ if GRANT_TYPES.contains(&key) => value.eq_ignore_ascii_case("client_credentials"),
         _ => value.eq_ignore_ascii_case("none"),
     };
