@@ -14,17 +14,17 @@ const MAX_VARINT_BYTES: usize = 3;
 const MAX_LENGTH: i32 = 1 << (7 * MAX_VARINT_BYTES);
 
 pub fn decode<M: Decodable>(bytes: &mut Bytes, version: i16) -> Result<M, String> {
-    M::decode(&mut Trial { bytes: bytes.clone(), continued: 0 }, version).map_err(|error| error.to_string())?;
+    M::decode(&mut BoundedBuffer { bytes: bytes.clone(), continued: 0 }, version).map_err(|error| error.to_string())?;
     M::decode(bytes, version).map_err(|error| error.to_string())
 }
 
-struct Trial {
+struct BoundedBuffer {
     bytes: Bytes,
     /// How many bytes of the current varint have announced another.
     continued: usize,
 }
 
-impl Buf for Trial {
+impl Buf for BoundedBuffer {
     fn remaining(&self) -> usize {
         self.bytes.remaining()
     }
@@ -52,7 +52,7 @@ impl Buf for Trial {
     }
 }
 
-impl ByteBuf for Trial {
+impl ByteBuf for BoundedBuffer {
     fn peek_bytes(&mut self, range: Range<usize>) -> Bytes {
         self.bytes.slice(range)
     }

@@ -9,6 +9,7 @@ use crate::model::ErrorCode;
 use crate::model::{GapReason, Problem};
 use crate::model::{Named, advice};
 
+/// Why a request to Kafka failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum KafkaError {
     /// `broker` is set for an address that the cluster advertised, rather than one that the user gave.
@@ -83,7 +84,7 @@ impl KafkaError {
     pub(super) fn of_known_broker(self) -> Self {
         match self {
             Self::HungUp { address, .. } => Self::Dropped { address, cause: "the other end closed it".into() },
-            fault => fault,
+            error => error,
         }
     }
 
@@ -105,8 +106,8 @@ impl KafkaError {
 }
 
 impl From<KafkaError> for Problem {
-    fn from(fault: KafkaError) -> Self {
-        match fault {
+    fn from(error: KafkaError) -> Self {
+        match error {
             KafkaError::Unreachable { address, broker: None, cause } => Self::new(
                 ErrorCode::Unreachable,
                 format!("cannot reach {address}: {cause}"),
@@ -176,12 +177,12 @@ impl From<KafkaError> for Problem {
                 format!("a quota (consumer_byte_rate) on broker {id} holds this client's fetches back"),
                 "`klane quotas` lists the quotas.",
             ),
-            KafkaError::Refused(error) => refusal(error),
+            KafkaError::Refused(error) => problem_of_refusal(error),
         }
     }
 }
 
-fn refusal(error: ResponseError) -> Problem {
+fn problem_of_refusal(error: ResponseError) -> Problem {
     let denied = |needs: &str| {
         Problem::new(
             ErrorCode::Denied,

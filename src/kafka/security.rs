@@ -6,9 +6,9 @@ mod sasl;
 mod tls;
 mod token;
 
-pub use sasl::{Method, Sasl};
+pub use sasl::{Sasl, SaslMethod};
 pub use tls::Tls;
-pub use token::Tokens;
+pub use token::TokenSource;
 
 use crate::config::{Connection, Properties};
 use crate::model::Problem;
@@ -17,8 +17,9 @@ const PROTOCOL: &str = "security.protocol";
 const PREFIXES: [&str; 6] = ["security.", "ssl.", "sasl.", "https.", "enable.ssl.", "enable.sasl."];
 
 /// A property for librdkafka. It may be a secret.
-type Setting = (&'static str, String);
+type LibrdkafkaProperty = (&'static str, String);
 
+/// How connections are encrypted and logged in.
 pub struct Security {
     pub tls: Option<Tls>,
     pub sasl: Option<Sasl>,
@@ -60,7 +61,7 @@ impl Security {
             || self.sasl.as_ref().is_some_and(|sasl| sasl.reads(key))
     }
 
-    pub fn for_librdkafka(&self) -> impl Iterator<Item = Setting> + '_ {
+    pub fn for_librdkafka(&self) -> impl Iterator<Item = LibrdkafkaProperty> + '_ {
         let protocol = match (&self.tls, &self.sasl) {
             (None, None) => "plaintext",
             (Some(_), None) => "ssl",
@@ -75,14 +76,14 @@ impl Security {
     #[cfg(feature = "kerberos")]
     pub fn ticket_cache(&self) -> Option<&kerberos::TicketCache> {
         match &self.sasl.as_ref()?.method {
-            Method::Kerberos(kerberos) => kerberos.cache.as_ref(),
+            SaslMethod::Kerberos(kerberos) => kerberos.cache.as_ref(),
             _ => None,
         }
     }
 
-    pub fn tokens(&self) -> Option<&Tokens> {
+    pub fn tokens(&self) -> Option<&TokenSource> {
         match &self.sasl.as_ref()?.method {
-            Method::Token(tokens) => Some(tokens),
+            SaslMethod::Token(tokens) => Some(tokens),
             _ => None,
         }
     }

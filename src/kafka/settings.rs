@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 
-use super::security::{Sasl, Security, Tokens};
-use super::tail::{self, Rejection};
+use super::security::{Sasl, Security, TokenSource};
+use super::tail::{self, PropertyError};
 use crate::config::{Address, Connection, Isolation, Property, PropertySource, Protection};
 use crate::model::text;
 use crate::model::{Problem, Warning, WarningKind};
@@ -76,6 +76,7 @@ const COMMON: [&str; 18] = [
     "client.id",
 ];
 
+/// How to reach one cluster, for both klane's own client and librdkafka.
 pub struct ClientSettings {
     pub(super) bootstrap: Vec<Address>,
     /// A broker that answered when no bootstrap address did. A new reader needs it to find the rest.
@@ -152,7 +153,7 @@ impl ClientSettings {
 
     /// Whether logging in would run a command that klane's own settings do not show.
     pub fn hides_a_command(&self) -> bool {
-        self.security.tokens().is_some_and(Tokens::hides_a_command)
+        self.security.tokens().is_some_and(TokenSource::hides_a_command)
     }
 }
 
@@ -171,18 +172,18 @@ fn is_used(key: &str, property: &Property) -> Result<bool, Problem> {
         return Ok(false);
     }
     match tail::check_property(key, property.expose()) {
-        Ok(()) | Err(Rejection::Invalid(_)) if Security::concerns(key) => Ok(false),
+        Ok(()) | Err(PropertyError::Invalid(_)) if Security::concerns(key) => Ok(false),
         Ok(()) => Ok(true),
         // Java has keys of the same name that take other values.
         Err(_) if from_application || Security::knows(key) => Ok(false),
-        Err(Rejection::Unknown) => {
+        Err(PropertyError::Unknown) => {
             let next_step = match text::near_misses(key, COMMON).first() {
                 Some(near) => format!("Did you mean `{near}`?"),
                 None => "Use the names in librdkafka's CONFIGURATION.md.".to_owned(),
             };
             Err(property.problem(format!("{} is not a client property", printable(key, property)), next_step))
         }
-        Err(Rejection::Invalid(cause)) => Err(property.problem(format!("{key}: {cause}"), "Correct or remove it.")),
+        Err(PropertyError::Invalid(cause)) => Err(property.problem(format!("{key}: {cause}"), "Correct or remove it.")),
     }
 }
 

@@ -22,16 +22,16 @@ pub struct FormatSuggestion {
 }
 
 impl Decoder {
-    /// Every format's verdict on this side of a record, `auto` first. A null or masked side has none.
+    /// Every format's result on this side of a record, `auto` first. A null or masked side has none.
     pub fn trials(&self, side: Side, record: &RecordRef) -> Vec<DecodeAttempt> {
         let Some(bytes) = side.bytes(record).filter(|_| masked_part(side, record).is_none()) else { return Vec::new() };
         let chosen = Some(self.formats.of(side).clone()).filter(|choice| matches!(choice, FormatChoice::Schema(_)));
         let words = FormatChoice::WORDS.into_iter().map(|(choice, ..)| choice);
-        let trial = |choice| {
+        let attempt = |choice| {
             let outcome = self.read(&choice, side, record, bytes).map(Decoded::into_owned);
-            DecodeAttempt { choice, outcome: outcome.map_err(|refusal: DecodeError| refusal.to_string()) }
+            DecodeAttempt { choice, outcome: outcome.map_err(|error: DecodeError| error.to_string()) }
         };
-        words.chain(chosen).filter(|choice| *choice != FormatChoice::Base64).map(trial).collect()
+        words.chain(chosen).filter(|choice| *choice != FormatChoice::Base64).map(attempt).collect()
     }
 
     /// Empty unless this side is left to `auto` and shows as bytes.

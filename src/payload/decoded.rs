@@ -35,6 +35,7 @@ impl Side {
     }
 }
 
+/// A key or value as it is shown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content<'a> {
     Null,
@@ -46,11 +47,12 @@ pub enum Content<'a> {
 
 /// Where the Avro or Protobuf payload starts, after any frame, and which of a Protobuf schema's messages it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Payload {
+pub struct PayloadStart {
     pub start: usize,
     pub message: usize,
 }
 
+/// A key or value, and how it was decoded.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decoded<'a> {
     pub content: Content<'a>,
@@ -63,7 +65,7 @@ pub struct Decoded<'a> {
     pub error: Option<String>,
     /// The error is only that the schema has not come yet. A decoder that waits never says so.
     pub pending: bool,
-    pub payload: Option<Payload>,
+    pub payload: Option<PayloadStart>,
 }
 
 impl<'a> Decoded<'a> {
@@ -78,7 +80,7 @@ impl<'a> Decoded<'a> {
     }
 
     pub(super) fn typed(json: String, format: Format, input: &WireReader, message: usize) -> Self {
-        Self { payload: Some(Payload { start: input.position(), message }), ..Self::json(json, format) }
+        Self { payload: Some(PayloadStart { start: input.position(), message }), ..Self::json(json, format) }
     }
 
     pub(super) fn bytes(bytes: &'a [u8]) -> Self {
@@ -111,9 +113,9 @@ impl<'a> Decoded<'a> {
         json_candidate(bytes).filter(|text| json::validate(text).is_ok()).map(|text| Self::json(text, Format::Json))
     }
 
-    pub(super) fn refused(bytes: &'a [u8], refusal: &DecodeError) -> Self {
-        let pending = refusal.lack == Some(SchemaMissing::Pending);
-        Self { error: Some(refusal.to_string()), pending, schema: refusal.tag, ..Self::text_or_bytes(bytes) }
+    pub(super) fn refused(bytes: &'a [u8], error: &DecodeError) -> Self {
+        let pending = error.missing == Some(SchemaMissing::Pending);
+        Self { error: Some(error.to_string()), pending, schema: error.tag, ..Self::text_or_bytes(bytes) }
     }
 
     pub(super) fn into_owned(self) -> Decoded<'static> {
@@ -136,16 +138,16 @@ pub(super) struct DecodeError {
     /// Holds nothing of the bytes but a position.
     pub cause: String,
     pub tag: Option<SchemaTag>,
-    pub lack: Option<SchemaMissing>,
+    pub missing: Option<SchemaMissing>,
 }
 
 impl DecodeError {
     pub fn new(cause: impl Into<String>) -> Self {
-        Self { about: None, cause: cause.into(), tag: None, lack: None }
+        Self { about: None, cause: cause.into(), tag: None, missing: None }
     }
 
-    pub fn lacking(lack: SchemaMissing) -> Self {
-        Self { lack: Some(lack.clone()), ..Self::new(lack.problem().to_string()) }
+    pub fn lacking(missing: SchemaMissing) -> Self {
+        Self { missing: Some(missing.clone()), ..Self::new(missing.problem().to_string()) }
     }
 
     pub fn under(self, key: &SchemaKey, tag: SchemaTag) -> Self {
@@ -154,7 +156,7 @@ impl DecodeError {
 
     /// Whether the same bytes could fare better later.
     pub fn may_pass(&self) -> bool {
-        matches!(self.lack, Some(SchemaMissing::Pending | SchemaMissing::Failed(_)))
+        matches!(self.missing, Some(SchemaMissing::Pending | SchemaMissing::Failed(_)))
     }
 }
 

@@ -9,7 +9,7 @@ use super::mask::Mask;
 use super::output::uuid;
 use super::schema::{FrameCertainty, NoSchemas, SchemaLabel, SchemaSource};
 use super::schema_cache::SchemaCache;
-use super::typed::{self, Wanted};
+use super::typed::{self, WantedKind};
 use super::wire::{WireError, WireReader};
 use super::{Content, Decoded, Format, FormatChoice, Formats, SchemaTag, Side, gzip, msgpack, offsets, protobuf};
 use crate::model::masked::MaskedPart;
@@ -23,7 +23,7 @@ const REGISTRY_VERSION: &str = "\x002";
 /// One topic's way of reading its records.
 pub struct Decoder {
     pub(super) formats: Formats,
-    pub(super) shelf: SchemaCache,
+    pub(super) schemas: SchemaCache,
     mask: Option<Mask>,
 }
 
@@ -55,7 +55,7 @@ impl Decoder {
             let own = FormatChoice::ConsumerOffsets;
             formats = formats.or(&Formats { key: own.clone(), value: own, ..Formats::default() });
         }
-        Self { shelf: SchemaCache::new(topic, &formats, source), formats, mask }
+        Self { schemas: SchemaCache::new(topic, &formats, source), formats, mask }
     }
 
     /// Those in force: the caller's, the remembered ones and the config file's.
@@ -87,7 +87,7 @@ impl Decoder {
         match value {
             None => Decoded::NULL,
             Some(bytes) if is_masked => Decoded::text_or_bytes(bytes),
-            Some(bytes) => self.read_header(name, bytes).unwrap_or_else(|refusal| Decoded::refused(bytes, &refusal)),
+            Some(bytes) => self.read_header(name, bytes).unwrap_or_else(|error| Decoded::refused(bytes, &error)),
         }
     }
 
@@ -119,7 +119,7 @@ impl Decoder {
 
     /// The id, subject and version of [`Decoded::schema`]. The first call for a schema may ask the registry.
     pub fn label(&self, side: Side, tag: SchemaTag) -> Arc<SchemaLabel> {
-        self.shelf.label(side, tag)
+        self.schemas.label(side, tag)
     }
 
     pub fn mask(&self) -> Option<&Mask> {
@@ -134,7 +134,7 @@ impl Decoder {
 
     /// Stable across runs. It changes with any setting that changes what a query sees. It may wait for a chosen schema.
     pub fn fingerprint(&self) -> u64 {
-        self.fingerprint_with(if self.shelf.identity().is_empty() { "" } else { REGISTRY_VERSION })
+        self.fingerprint_with(if self.schemas.identity().is_empty() { "" } else { REGISTRY_VERSION })
     }
 
     /// What the first release made of the same settings.
@@ -145,8 +145,8 @@ impl Decoder {
     fn fingerprint_with(&self, registry_version: &str) -> u64 {
         let Formats { key, value, headers } = &self.formats;
         let headers: String = headers.iter().map(|(name, choice)| format!("{name}\0{choice}\0")).collect();
-        let [key_schema, value_schema] = [Side::Key, Side::Value].map(|side| self.shelf.chosen_digest(side));
-        let registry = self.shelf.identity();
+        let [key_schema, value_schema] = [Side::Key, Side::Value].map(|side| self.schemas.chosen_digest(side));
+        let registry = self.schemas.identity();
         let mask = self.mask.as_ref().map_or(0, Mask::fingerprint);
         let registry = format!("{registry}{registry_version}");
         let all =
@@ -171,8 +171,7 @@ impl Decoder {
         }
         let inflated = gzip::inflate(bytes).map_err(|cause| DecodeError::new(format!("not gzip: {cause}")))?;
         let inside = self.read_inflated(choice, side, record, &inflated);
-        let inside =
-            inside.map_err(|refusal| DecodeError { cause: format!("inside gzip: {}", refusal.cause), ..refusal })?;
+        let inside = inside.map_err(|error| DecodeError { cause: format!("inside gzip: {}", error.cause), ..error })?;
         Ok(Decoded { gzip: true, ..inside.into_owned() })
     }
 
@@ -187,7 +186,7 @@ impl Decoder {
         let json = |result: Result<String, WireError>, format: Format, name: &str| {
             result
                 .map(|json| Decoded::json(json, format))
-                .map_err(|fault| DecodeError::new(format!("not {name}: {fault}")))
+                .map_err(|error| DecodeError::new(format!("not {name}: {error}")))
         };
         let by_number = |input| json(protobuf::decode_raw(input), Format::ProtobufRaw, "Protobuf");
         match choice {
@@ -199,15 +198,15 @@ impl Decoder {
             },
             FormatChoice::Avro => {
                 let unframed = || DecodeError::new("not Avro from a registry: it names no schema. Choose file:SCHEMA.");
-                typed::framed(&self.shelf, side, &frame().ok_or_else(unframed)?, Wanted::Avro)
+                typed::framed(&self.schemas, side, &frame().ok_or_else(unframed)?, WantedKind::Avro)
             }
             FormatChoice::Protobuf | FormatChoice::ProtobufRaw => {
                 let Some(frame) = frame() else { return by_number(WireReader::new(bytes)) };
-                if *choice == FormatChoice::Protobuf && !self.shelf.identity().is_empty() {
-                    return typed::framed(&self.shelf, side, &frame, Wanted::Protobuf);
+                if *choice == FormatChoice::Protobuf && !self.schemas.identity().is_empty() {
+                    return typed::framed(&self.schemas, side, &frame, WantedKind::Protobuf);
                 }
                 let (_, message) =
-                    frame.protobuf().map_err(|fault| DecodeError::new(format!("not Protobuf: {fault}")))?;
+                    frame.protobuf().map_err(|error| DecodeError::new(format!("not Protobuf: {error}")))?;
                 Ok(Decoded { schema: Some(frame.tag), ..by_number(message)? })
             }
             FormatChoice::Msgpack => json(msgpack::decode(WireReader::new(bytes)), Format::Msgpack, "MessagePack"),
@@ -219,7 +218,7 @@ impl Decoder {
                 let decoded = offsets::decode(record.key, (side == Side::Value).then_some(bytes));
                 json(decoded, Format::ConsumerOffsets, "a record of __consumer_offsets")
             }
-            FormatChoice::Schema(chosen) => typed::chosen(&self.shelf, side, chosen, frame(), bytes),
+            FormatChoice::Schema(chosen) => typed::chosen(&self.schemas, side, chosen, frame(), bytes),
             _ => plain(choice, bytes).unwrap_or_else(|| self.detect(side, record, bytes)),
         }
     }
@@ -231,8 +230,8 @@ impl Decoder {
                 .map_or_else(|| Decoded::text_or_bytes(bytes), |json| Decoded { schema, ..json }));
         }
         if let Some(frame) = SchemaFrame::find(side, record, bytes) {
-            return match typed::framed(&self.shelf, side, &frame, Wanted::Any) {
-                Err(refusal) if frame.claim == FrameCertainty::Doubtful && !refusal.may_pass() => {
+            return match typed::framed(&self.schemas, side, &frame, WantedKind::Any) {
+                Err(error) if frame.certainty == FrameCertainty::Doubtful && !error.may_pass() => {
                     Ok(Decoded::bytes(bytes))
                 }
                 outcome => outcome,

@@ -2,10 +2,10 @@
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::decoded::Payload;
+use super::decoded::PayloadStart;
 use super::frame::SchemaFrame;
 use super::json::Tokens;
-use super::schema::{Compiled, FrameCertainty, Schema};
+use super::schema::{CompiledSchema, FrameCertainty, Schema};
 use super::wire::WireReader;
 use super::{Content, Decoded, Decoder, Format, FormatChoice, SchemaPlace, SchemaTag, Side, gzip};
 use crate::model::RecordRef;
@@ -13,6 +13,7 @@ use crate::model::RecordRef;
 /// A level may be two in JSON, and the encoder takes 200 of those.
 pub(super) const MOST_EXACT_DEPTH: usize = 90;
 
+/// What an export needs besides the JSON to give the same bytes again.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct ExactDetail {
     /// JSON pointers, each with the Avro branch or Protobuf message there, where the JSON alone would fit several.
@@ -39,7 +40,7 @@ impl Decoder {
                 let inflated = decoded.gzip.then(|| gzip::inflate(bytes).ok()).flatten();
                 let bytes = inflated.as_deref().unwrap_or(bytes);
                 let detail = |schema: &Schema| self.typed_detail(side, record, (tag, schema), payload, bytes);
-                self.shelf.with(side, tag, FrameCertainty::Firm, detail).unwrap_or_default()
+                self.schemas.with(side, tag, FrameCertainty::Firm, detail).unwrap_or_default()
             }
             (Format::Json, Content::Json(json), _) => {
                 let frame = match decoded.schema {
@@ -75,20 +76,20 @@ impl Decoder {
         side: Side,
         record: &RecordRef,
         (tag, schema): (SchemaTag, &Schema),
-        Payload { start, message }: Payload,
+        PayloadStart { start, message }: PayloadStart,
         bytes: &[u8],
     ) -> ExactDetail {
         let input = WireReader::within(bytes, start..bytes.len());
         let is_chosen = tag == SchemaTag::Chosen;
         let mut detail = match &schema.compiled {
-            Compiled::Avro(avro) if avro.is_plain_bytes() && !is_chosen => ExactDetail::plain(true),
-            Compiled::Avro(avro) => avro.detail(input),
-            Compiled::Protobuf(proto) => {
+            CompiledSchema::Avro(avro) if avro.is_plain_bytes() && !is_chosen => ExactDetail::plain(true),
+            CompiledSchema::Avro(avro) => avro.detail(input),
+            CompiledSchema::Protobuf(proto) => {
                 let mut detail = proto.detail(message, input);
                 detail.is_exact &= start == 0 || bytes.get(5..start) == proto.indexes(message);
                 detail
             }
-            Compiled::Json(_) => ExactDetail::plain(false),
+            CompiledSchema::Json(_) => ExactDetail::plain(false),
         };
         // Only the bytes say how a record is framed that was read with a schema of the user's choice.
         detail.is_exact &= !schema.encrypts && (!is_chosen || start == 0 && self.is_local(side));
@@ -116,7 +117,7 @@ impl Decoder {
             return SchemaFrame::in_header(side, record, bytes).map(|frame| frame.tag);
         }
         match SchemaFrame::find(side, record, bytes) {
-            Some(frame) if frame.claim == FrameCertainty::Firm => Some(frame.tag),
+            Some(frame) if frame.certainty == FrameCertainty::Firm => Some(frame.tag),
             None if !gzip::is_gzip(bytes) => None,
             _ => self
                 .read(&FormatChoice::Auto, side, record, bytes)

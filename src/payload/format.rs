@@ -10,6 +10,7 @@ use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::model::text::near_misses;
 
+/// The format that the user asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum FormatChoice {
     /// Whatever explains all the bytes.
@@ -41,6 +42,7 @@ pub struct ChosenSchema {
     pub message: Option<String>,
 }
 
+/// Where a chosen schema is found.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SchemaPlace {
     File(PathBuf),
@@ -147,6 +149,7 @@ impl fmt::Display for FormatChoice {
     }
 }
 
+/// The formats chosen for a topic's keys, values and headers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Formats {
     pub key: FormatChoice,

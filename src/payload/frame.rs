@@ -10,9 +10,10 @@ use crate::model::{Header, RecordRef};
 const USUAL_IDS: u32 = 1 << 24;
 const MAX_INDEXES: i64 = 100;
 
+/// The bytes or header by which a record names its schema, and the payload.
 pub struct SchemaFrame<'a> {
     pub tag: SchemaTag,
-    pub claim: FrameCertainty,
+    pub certainty: FrameCertainty,
     /// What follows the id in a header: a Protobuf message's indexes. In a frame they lead the payload.
     header_rest: Option<&'a [u8]>,
     pub payload: WireReader<'a>,
@@ -29,21 +30,21 @@ impl<'a> SchemaFrame<'a> {
     pub fn in_header(side: Side, record: &RecordRef<'a>, bytes: &'a [u8]) -> Option<Self> {
         let (_, header) = record.headers().filter(|(name, _)| *name == id_header(side)).last()?;
         let (tag, rest) = header_id(header?)?;
-        Some(Self { tag, claim: FrameCertainty::Firm, header_rest: Some(rest), payload: WireReader::new(bytes) })
+        Some(Self { tag, certainty: FrameCertainty::Firm, header_rest: Some(rest), payload: WireReader::new(bytes) })
     }
 
     #[inline]
     pub fn in_front(side: Side, bytes: &'a [u8]) -> Option<Self> {
         let &[0, a, b, c, d, ..] = bytes else { return None };
         let id @ 1..=0x7FFF_FFFF = u32::from_be_bytes([a, b, c, d]) else { return None };
-        let claim = if id >= USUAL_IDS || may_be_plain_key(side, bytes) {
+        let certainty = if id >= USUAL_IDS || may_be_plain_key(side, bytes) {
             FrameCertainty::Doubtful
         } else {
             FrameCertainty::Firm
         };
         Some(Self {
             tag: SchemaTag::Id(id),
-            claim,
+            certainty,
             header_rest: None,
             payload: WireReader::within(bytes, 5..bytes.len()),
         })
@@ -93,7 +94,7 @@ fn header_id(header: &[u8]) -> Option<(SchemaTag, &[u8])> {
 
 /// The schema that a key or value on its way out names, in a header or in front, also inside gzip.
 pub fn schema_named(side: Side, bytes: &[u8], headers: &[Header]) -> Option<(SchemaTag, FrameCertainty)> {
-    let in_front = |bytes: &[u8]| SchemaFrame::in_front(side, bytes).map(|frame| (frame.tag, frame.claim));
+    let in_front = |bytes: &[u8]| SchemaFrame::in_front(side, bytes).map(|frame| (frame.tag, frame.certainty));
     match schema_in_header(side, headers) {
         Some(tag) => Some((tag, FrameCertainty::Firm)),
         None if gzip::is_gzip(bytes) => in_front(&gzip::inflate(bytes).ok()?),

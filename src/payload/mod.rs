@@ -33,7 +33,7 @@ pub use avro::defined_name as avro_name;
 pub use decoded::{Content, Decoded, Side, json_candidate};
 pub use decoder::Decoder;
 pub use exact::digest;
-pub use excerpt::Excerpts;
+pub use excerpt::ExcerptDecoder;
 pub use format::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
 pub use mask::{MASK, Mask, UnmatchedRule, is_replacement};
 pub use output::uuid;

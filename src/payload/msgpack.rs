@@ -2,7 +2,7 @@
 
 use rmp::Marker;
 
-use super::output::Output;
+use super::output::JsonWriter;
 use super::wire::{WireError, WireReader};
 
 const TIMESTAMP_EXTENSION: i8 = -1;
@@ -14,13 +14,13 @@ pub fn starts_container(first: u8) -> bool {
 }
 
 pub fn decode(mut input: WireReader) -> Result<String, WireError> {
-    let mut out = Output::new(&input);
+    let mut out = JsonWriter::new(&input);
     value(&mut input, &mut out, 0)?;
     input.finish()?;
     Ok(out.finish())
 }
 
-fn value(input: &mut WireReader, out: &mut Output, depth: usize) -> Result<(), WireError> {
+fn value(input: &mut WireReader, out: &mut JsonWriter, depth: usize) -> Result<(), WireError> {
     let before = *input;
     let marker = Marker::from_u8(input.byte()?);
     let count = count(marker, input)?;
@@ -68,7 +68,13 @@ fn big_endian(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-fn members(input: &mut WireReader, out: &mut Output, count: u64, is_map: bool, depth: usize) -> Result<(), WireError> {
+fn members(
+    input: &mut WireReader,
+    out: &mut JsonWriter,
+    count: u64,
+    is_map: bool,
+    depth: usize,
+) -> Result<(), WireError> {
     let depth = input.deeper(depth)?;
     out.push(if is_map { b'{' } else { b'[' });
     for _ in 0..count {
@@ -88,7 +94,7 @@ fn members(input: &mut WireReader, out: &mut Output, count: u64, is_map: bool, d
     Ok(())
 }
 
-fn extension(kind: i8, data: &[u8], out: &mut Output) {
+fn extension(kind: i8, data: &[u8], out: &mut JsonWriter) {
     let time = match data.len() {
         _ if kind != TIMESTAMP_EXTENSION => None,
         4 => Some((big_endian(data), 0)),

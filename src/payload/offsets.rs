@@ -4,13 +4,13 @@ use std::ops::RangeInclusive;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
-use super::output::Output;
+use super::output::JsonWriter;
 use super::wire::{WireError, WireReader};
-use Type::{Assignment, Bytes, Int8, Int32, Int64, List, Struct, Text, Time, TopicId};
+use FieldType::{Assignment, Bytes, Int8, Int32, Int64, List, Struct, Text, Time, TopicId};
 
 pub const TOPIC: &str = "__consumer_offsets";
 
-enum Type {
+enum FieldType {
     Int8,
     Int32,
     Int64,
@@ -20,27 +20,27 @@ enum Type {
     TopicId,
     /// Bytes that hold a consumer's partitions, if the group is one of consumers.
     Assignment,
-    List(&'static Type),
-    Struct(&'static [Field]),
+    List(&'static FieldType),
+    Struct(&'static [LayoutField]),
 }
 
 /// A name, the versions that have it, and its type.
-type Field = (&'static str, RangeInclusive<i16>, Type);
+type LayoutField = (&'static str, RangeInclusive<i16>, FieldType);
 
 struct Layout {
     name: &'static str,
-    key: &'static [Field],
-    value: &'static [Field],
+    key: &'static [LayoutField],
+    value: &'static [LayoutField],
     newest: i16,
     /// From this version on, a value has varint lengths and tagged fields (KIP-482).
     flexible: i16,
 }
 
 const ALL: RangeInclusive<i16> = 0..=i16::MAX;
-const GROUP: &[Field] = &[("group", ALL, Text)];
-const MEMBER: &[Field] = &[("group", ALL, Text), ("member", ALL, Text)];
-const BY_ID: Type = List(&Struct(&[("topic_id", ALL, TopicId), ("partitions", ALL, List(&Int32))]));
-const BY_NAME: Type = List(&Struct(&[("topic", ALL, Text), ("partitions", ALL, List(&Int32))]));
+const GROUP: &[LayoutField] = &[("group", ALL, Text)];
+const MEMBER: &[LayoutField] = &[("group", ALL, Text), ("member", ALL, Text)];
+const BY_ID: FieldType = List(&Struct(&[("topic_id", ALL, TopicId), ("partitions", ALL, List(&Int32))]));
+const BY_NAME: FieldType = List(&Struct(&[("topic", ALL, Text), ("partitions", ALL, List(&Int32))]));
 
 const OFFSET: Layout = Layout {
     name: "offset",
@@ -56,7 +56,7 @@ const OFFSET: Layout = Layout {
     flexible: 4,
 };
 
-const CLASSIC_MEMBER: &[Field] = &[
+const CLASSIC_MEMBER: &[LayoutField] = &[
     ("member", ALL, Text),
     ("instance", 3..=4, Text),
     ("client_id", ALL, Text),
@@ -82,7 +82,7 @@ const CLASSIC_GROUP: Layout = Layout {
     flexible: 4,
 };
 
-const CONSUMER_MEMBER: &[Field] = &[
+const CONSUMER_MEMBER: &[LayoutField] = &[
     ("instance", ALL, Text),
     ("rack", ALL, Text),
     ("client_id", ALL, Text),
@@ -93,7 +93,7 @@ const CONSUMER_MEMBER: &[Field] = &[
     ("assignor", ALL, Text),
 ];
 
-const CURRENT_ASSIGNMENT: &[Field] = &[
+const CURRENT_ASSIGNMENT: &[LayoutField] = &[
     ("epoch", ALL, Int32),
     ("previous_epoch", ALL, Int32),
     ("state", ALL, Int8),
@@ -103,8 +103,8 @@ const CURRENT_ASSIGNMENT: &[Field] = &[
 
 /// Kinds 3 to 8 belong to the consumer protocol of KIP-848.
 fn layout(kind: i16) -> Option<Layout> {
-    const EPOCH: &[Field] = &[("epoch", ALL, Int32)];
-    const TARGET: &[Field] = &[("assigned", ALL, BY_ID)];
+    const EPOCH: &[LayoutField] = &[("epoch", ALL, Int32)];
+    const TARGET: &[LayoutField] = &[("assigned", ALL, BY_ID)];
     let consumer = |name, key, value| Layout { name, key, value, newest: 0, flexible: 0 };
     Some(match kind {
         0 | 1 => OFFSET,
@@ -136,7 +136,7 @@ pub fn decode(key: Option<&[u8]>, value: Option<&[u8]>) -> Result<String, WireEr
         return Err(WireError { at: 0, cause: "the value's version is unknown" });
     }
     let flexible = value.is_some() && version >= layout.flexible;
-    let mut walk = Walk { out: Output::new(&input), input, version, flexible };
+    let mut walk = OffsetsDecoder { out: JsonWriter::new(&input), input, version, flexible };
     walk.out.raw(b"{\"type\":");
     walk.out.text(layout.name);
     walk.out.push(b',');
@@ -145,16 +145,16 @@ pub fn decode(key: Option<&[u8]>, value: Option<&[u8]>) -> Result<String, WireEr
     Ok(walk.out.finish())
 }
 
-struct Walk<'a> {
+struct OffsetsDecoder<'a> {
     input: WireReader<'a>,
-    out: Output,
+    out: JsonWriter,
     version: i16,
     flexible: bool,
 }
 
-impl Walk<'_> {
+impl OffsetsDecoder<'_> {
     /// The rest of an object that has been opened.
-    fn fields(&mut self, fields: &[Field]) -> Result<(), WireError> {
+    fn fields(&mut self, fields: &[LayoutField]) -> Result<(), WireError> {
         for (name, versions, kind) in fields {
             if versions.contains(&self.version) {
                 self.out.key(name);
@@ -173,7 +173,7 @@ impl Walk<'_> {
         self.out.check_size(&self.input)
     }
 
-    fn value(&mut self, kind: &Type) -> Result<(), WireError> {
+    fn value(&mut self, kind: &FieldType) -> Result<(), WireError> {
         match kind {
             Int8 => self.out.integer(self.input.byte()?.cast_signed()),
             Int32 => self.out.integer(i32::from_be_bytes(self.input.array()?)),
@@ -206,7 +206,7 @@ impl Walk<'_> {
         })
     }
 
-    fn sized(&mut self, kind: &Type, length: u64) -> Result<(), WireError> {
+    fn sized(&mut self, kind: &FieldType, length: u64) -> Result<(), WireError> {
         if let List(item) = kind {
             self.out.push(b'[');
             for _ in 0..length {
@@ -229,7 +229,7 @@ impl Walk<'_> {
 /// A version, the partitions, and the assignor's own data, which is left out.
 fn assignment(mut input: WireReader) -> Result<String, WireError> {
     input.array::<2>()?;
-    let mut walk = Walk { out: Output::new(&input), input, version: 0, flexible: false };
+    let mut walk = OffsetsDecoder { out: JsonWriter::new(&input), input, version: 0, flexible: false };
     walk.value(&BY_NAME)?;
     let own_data = walk.length(false)?.unwrap_or(0);
     walk.input.take(own_data)?;

@@ -13,16 +13,17 @@ pub const MAX_DECIMAL_SCALE: i64 = 1000;
 const MAX_DECIMAL_BYTES: usize = 512;
 const SECONDS_PER_DAY: i64 = 86_400;
 
-pub struct Output {
+/// The JSON text that a decoder writes, up to a limit.
+pub struct JsonWriter {
     text: Vec<u8>,
     limit: usize,
 }
 
 /// A field's name, ready to be written: `"name":`.
 #[derive(Clone, Debug)]
-pub struct Name(Box<[u8]>, Box<str>);
+pub struct JsonKey(Box<[u8]>, Box<str>);
 
-impl Name {
+impl JsonKey {
     pub fn new(name: &str) -> Self {
         let mut text = Vec::new();
         write_string(name, &mut text);
@@ -40,7 +41,7 @@ impl Name {
     }
 }
 
-impl Output {
+impl JsonWriter {
     pub fn new(input: &WireReader) -> Self {
         Self { text: Vec::with_capacity(input.rest().len().min(1 << 20) * 3 + 64), limit: input.output_limit() }
     }
@@ -73,7 +74,7 @@ impl Output {
     }
 
     #[inline]
-    pub fn name(&mut self, name: &Name) {
+    pub fn name(&mut self, name: &JsonKey) {
         self.raw(&name.0);
     }
 

@@ -16,16 +16,17 @@ use crate::model::RecordRef;
 const MOST_NOTED: usize = 100_000;
 
 /// By topic, the lowest offset of each partition whose line has a schema's definition.
-type Noted = HashMap<Arc<str>, HashMap<(i32, Side, SchemaTag), i64>>;
+type DefinitionOffsets = HashMap<Arc<str>, HashMap<(i32, Side, SchemaTag), i64>>;
 
 /// Where an export has written the text of its schemas: in each partition's first record that names one.
 #[derive(Default)]
-pub struct Definitions(RwLock<Noted>);
+pub struct Definitions(RwLock<DefinitionOffsets>);
 
 impl Definitions {
     fn is_due(&self, record: &RecordRef, side: Side, tag: SchemaTag) -> bool {
         let place = (record.partition, side, tag);
-        let is_done = |noted: &Noted| noted.get(record.topic)?.get(&place).map(|&first| first < record.offset);
+        let is_done =
+            |noted: &DefinitionOffsets| noted.get(record.topic)?.get(&place).map(|&first| first < record.offset);
         if is_done(&self.0.read()) == Some(true) {
             return false;
         }
@@ -38,7 +39,7 @@ impl Definitions {
     }
 }
 
-struct Line<'a> {
+struct RecordLine<'a> {
     record: &'a RecordRef<'a>,
     decoder: &'a Decoder,
     /// A JSON value's spaces stay in the line, which spares printing its bytes.
@@ -48,21 +49,21 @@ struct Line<'a> {
 
 /// Appends the record's object, with no line end.
 pub fn write_record_json(out: &mut Vec<u8>, record: &RecordRef, decoder: &Decoder) {
-    write_line(out, &Line { record, decoder, keeps_spaces: true, definitions: None });
+    write_line(out, &RecordLine { record, decoder, keeps_spaces: true, definitions: None });
 }
 
 /// The same for one of many lines, of which some carry the schemas, so that another registry can be given them.
 pub fn write_export_json(out: &mut Vec<u8>, record: &RecordRef, decoder: &Decoder, definitions: &Definitions) {
-    write_line(out, &Line { record, decoder, keeps_spaces: true, definitions: Some(definitions) });
+    write_line(out, &RecordLine { record, decoder, keeps_spaces: true, definitions: Some(definitions) });
 }
 
 /// The same for JSON that will be indented, and so cannot keep a value's own spaces.
 pub fn write_draft_json(out: &mut Vec<u8>, record: &RecordRef, decoder: &Decoder) {
-    write_line(out, &Line { record, decoder, keeps_spaces: false, definitions: None });
+    write_line(out, &RecordLine { record, decoder, keeps_spaces: false, definitions: None });
 }
 
-fn write_line(out: &mut Vec<u8>, line: &Line) {
-    let Line { record, decoder, .. } = *line;
+fn write_line(out: &mut Vec<u8>, line: &RecordLine) {
+    let RecordLine { record, decoder, .. } = *line;
     let mut number = itoa::Buffer::new();
     out.extend(b"{\"topic\":");
     write_string(record.topic, out);
@@ -111,7 +112,7 @@ fn write_line(out: &mut Vec<u8>, line: &Line) {
     out.push(b'}');
 }
 
-impl Line<'_> {
+impl RecordLine<'_> {
     fn write_side(&self, out: &mut Vec<u8>, side: Side, part: &Decoded) {
         let field = |out: &mut Vec<u8>, ending: &str| {
             out.extend_from_slice(if side == Side::Key { b",\"key" } else { b",\"value" });
@@ -166,8 +167,8 @@ impl Line<'_> {
 
     /// Gives the id that it wrote. A schema that could not be had must not cost a second wait.
     fn write_schema(&self, out: &mut Vec<u8>, side: Side, tag: SchemaTag, may_ask: bool) -> Option<u32> {
-        let shelf = &self.decoder.shelf;
-        let label = if may_ask { shelf.label(side, tag) } else { SchemaLabel::of(&shelf.key(side, tag)).into() };
+        let schemas = &self.decoder.schemas;
+        let label = if may_ask { schemas.label(side, tag) } else { SchemaLabel::of(&schemas.key(side, tag)).into() };
         let mut number = itoa::Buffer::new();
         let text = |out: &mut Vec<u8>, before: &[u8], text: Option<&str>| {
             if let Some(text) = text {
@@ -197,9 +198,9 @@ impl Line<'_> {
         };
         // Without the schema there is no more to say.
         let _ = if may_ask {
-            shelf.with(side, tag, FrameCertainty::Firm, content).ok()
+            schemas.with(side, tag, FrameCertainty::Firm, content).ok()
         } else {
-            shelf.known(side, tag, content)
+            schemas.known(side, tag, content)
         };
         out.push(b'}');
         label.id

@@ -14,8 +14,9 @@ use super::protobuf::{self, ProtoFile, ProtoSchema};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 
+/// A schema in the form that its decoder needs.
 #[derive(Debug)]
-pub(super) enum Compiled {
+pub(super) enum CompiledSchema {
     Avro(AvroSchema),
     Protobuf(ProtoSchema),
     /// The payload describes itself, and is shown whether or not it keeps to the schema. Only writing needs the text.
@@ -25,9 +26,10 @@ pub(super) enum Compiled {
 /// A JSON Schema, and those that it refers to by name.
 pub type JsonSources = (Value, Vec<(String, Value)>);
 
+/// A compiled schema, and what identifies it.
 #[derive(Debug)]
 pub struct Schema {
-    pub(super) compiled: Compiled,
+    pub(super) compiled: CompiledSchema,
     /// Of the text of the schema and of all that it refers to.
     pub(super) digest: u64,
     pub(super) fingerprint: Option<String>,
@@ -38,7 +40,7 @@ pub struct Schema {
 }
 
 impl Schema {
-    fn new(compiled: Compiled, digest: u64, content: Option<String>) -> Self {
+    fn new(compiled: CompiledSchema, digest: u64, content: Option<String>) -> Self {
         let fingerprint = content.map(|content| format!("{:016x}", xxh3_64(content.as_bytes())));
         Self { compiled, digest, fingerprint, definition: None, encrypts: false }
     }
@@ -48,14 +50,14 @@ impl Schema {
         let digest = digest(std::iter::once(root).chain(others).map(|schema| schema.to_string().into_bytes()));
         let mut avro = AvroSchema::new(root, others)?;
         let content = format!("avro {}", std::mem::take(&mut avro.content));
-        Ok(Self::new(Compiled::Avro(avro), digest, Some(content)))
+        Ok(Self::new(CompiledSchema::Avro(avro), digest, Some(content)))
     }
 
     /// The first `main` files are the schema, and the rest are there to be imported.
     pub fn protobuf(files: &[ProtoFile], main: usize) -> Result<Self, String> {
         let proto = protobuf::compile(files, main)?;
         let content = format!("protobuf {}", proto.content());
-        Ok(Self::new(Compiled::Protobuf(proto), digest(files.iter().map(ProtoFile::content)), Some(content)))
+        Ok(Self::new(CompiledSchema::Protobuf(proto), digest(files.iter().map(ProtoFile::content)), Some(content)))
     }
 
     pub fn json(mut sources: Option<JsonSources>) -> Self {
@@ -65,7 +67,7 @@ impl Schema {
             let others: BTreeMap<_, _> = others.iter().rev().map(|(name, other)| (name, other)).collect();
             format!("json {}", serde_json::json!([root, others]))
         });
-        Self::new(Compiled::Json(sources), 0, content)
+        Self::new(CompiledSchema::Json(sources), 0, content)
     }
 
     /// The same for schemas with the same content, whatever their ids, comments and layout.
@@ -75,7 +77,7 @@ impl Schema {
 
     /// The full names of a Protobuf schema's outermost messages.
     pub fn message_names(&self) -> Vec<&str> {
-        if let Compiled::Protobuf(schema) = &self.compiled { schema.message_names() } else { Vec::new() }
+        if let CompiledSchema::Protobuf(schema) = &self.compiled { schema.message_names() } else { Vec::new() }
     }
 }
 
@@ -88,6 +90,7 @@ fn digest(parts: impl Iterator<Item = Vec<u8>>) -> u64 {
     hasher.digest()
 }
 
+/// What a schema is looked up by.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SchemaKey {
     /// Ids repeat across a registry's contexts, so the subject that the record's topic suggests goes with one.
@@ -191,7 +194,7 @@ pub enum FrameCertainty {
 
 /// Whether its calls wait is the source's own business.
 pub trait SchemaSource: Send + Sync {
-    fn schema(&self, key: &SchemaKey, claim: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing>;
+    fn schema(&self, key: &SchemaKey, certainty: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing>;
 
     /// `None` while the subject and version are not known.
     fn label(&self, key: &SchemaKey) -> Option<Arc<SchemaLabel>>;

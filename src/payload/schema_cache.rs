@@ -11,14 +11,15 @@ use super::{FormatChoice, Formats, SchemaPlace, SchemaTag, Side};
 /// Past this many, each use asks the source's own cache.
 const MOST_KEPT: usize = 512;
 
-type Kept<T> = ArcSwap<HashMap<(Side, SchemaTag), Arc<T>>>;
+type ByTag<T> = ArcSwap<HashMap<(Side, SchemaTag), Arc<T>>>;
 
+/// The schemas that one topic's decoder has met.
 pub struct SchemaCache {
     topic: String,
     chosen: [Option<SchemaPlace>; 2],
     source: Arc<dyn SchemaSource>,
-    schemas: Kept<Schema>,
-    labels: Kept<SchemaLabel>,
+    schemas: ByTag<Schema>,
+    labels: ByTag<SchemaLabel>,
 }
 
 impl SchemaCache {
@@ -27,7 +28,7 @@ impl SchemaCache {
             FormatChoice::Schema(chosen) => Some(chosen.place.clone()),
             _ => None,
         });
-        Self { topic: topic.into(), chosen, source, schemas: Kept::default(), labels: Kept::default() }
+        Self { topic: topic.into(), chosen, source, schemas: ByTag::default(), labels: ByTag::default() }
     }
 
     /// Empty with no registry.
@@ -49,13 +50,13 @@ impl SchemaCache {
         &self,
         side: Side,
         tag: SchemaTag,
-        claim: FrameCertainty,
+        certainty: FrameCertainty,
         then: impl FnOnce(&Schema) -> T,
     ) -> Result<T, SchemaMissing> {
         if let Some(schema) = self.schemas.load().get(&(side, tag)) {
             return Ok(then(schema));
         }
-        let schema = self.source.schema(&self.key(side, tag), claim)?;
+        let schema = self.source.schema(&self.key(side, tag), certainty)?;
         keep(&self.schemas, (side, tag), &schema);
         Ok(then(&schema))
     }
@@ -81,7 +82,7 @@ impl SchemaCache {
     }
 }
 
-fn keep<T>(kept: &Kept<T>, key: (Side, SchemaTag), value: &Arc<T>) {
+fn keep<T>(kept: &ByTag<T>, key: (Side, SchemaTag), value: &Arc<T>) {
     if kept.load().len() < MOST_KEPT {
         kept.rcu(|old| {
             old.iter()

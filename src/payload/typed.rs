@@ -3,79 +3,84 @@
 use super::decoded::DecodeError;
 use super::format::ChosenSchema;
 use super::frame::{self, SchemaFrame};
-use super::output::Output;
+use super::output::JsonWriter;
 use super::protobuf::ProtoSchema;
-use super::schema::{Compiled, FrameCertainty, Schema, SchemaMissing};
+use super::schema::{CompiledSchema, FrameCertainty, Schema, SchemaMissing};
 use super::schema_cache::SchemaCache;
 use super::wire::{WireError, WireReader};
 use super::{Decoded, Format, SchemaPlace, SchemaTag, Side};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 
+/// Which kind of schema a format accepts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wanted {
+pub enum WantedKind {
     Any,
     Avro,
     Protobuf,
 }
 
 pub fn framed<'a>(
-    shelf: &SchemaCache,
+    schemas: &SchemaCache,
     side: Side,
     frame: &SchemaFrame<'a>,
-    wanted: Wanted,
+    wanted: WantedKind,
 ) -> Result<Decoded<'a>, DecodeError> {
-    let outcome = shelf.with(side, frame.tag, frame.claim, |schema| match (&schema.compiled, wanted) {
-        (Compiled::Avro(avro), Wanted::Any | Wanted::Avro) if avro.is_plain_bytes() => {
-            let mut out = Output::new(&frame.payload);
+    let outcome = schemas.with(side, frame.tag, frame.certainty, |schema| match (&schema.compiled, wanted) {
+        (CompiledSchema::Avro(avro), WantedKind::Any | WantedKind::Avro) if avro.is_plain_bytes() => {
+            let mut out = JsonWriter::new(&frame.payload);
             out.base64(frame.payload.rest());
             Ok(Decoded::typed(out.finish(), Format::Avro, &frame.payload, 0))
         }
-        (Compiled::Protobuf(proto), Wanted::Any | Wanted::Protobuf) => by_indexes(proto, frame),
-        (Compiled::Avro(_), Wanted::Any | Wanted::Avro) | (Compiled::Json(_), Wanted::Any) => {
+        (CompiledSchema::Protobuf(proto), WantedKind::Any | WantedKind::Protobuf) => by_indexes(proto, frame),
+        (CompiledSchema::Avro(_), WantedKind::Any | WantedKind::Avro) | (CompiledSchema::Json(_), WantedKind::Any) => {
             whole(schema, 0, frame.payload)
         }
-        (Compiled::Avro(_), _) => Err(DecodeError::new("the schema is Avro")),
-        (Compiled::Protobuf(_), _) => Err(DecodeError::new("the schema is Protobuf")),
-        (Compiled::Json(_), _) => Err(DecodeError::new("the schema is a JSON Schema")),
+        (CompiledSchema::Avro(_), _) => Err(DecodeError::new("the schema is Avro")),
+        (CompiledSchema::Protobuf(_), _) => Err(DecodeError::new("the schema is Protobuf")),
+        (CompiledSchema::Json(_), _) => Err(DecodeError::new("the schema is a JSON Schema")),
     });
-    let outcome = outcome.unwrap_or_else(|lack| {
+    let outcome = outcome.unwrap_or_else(|missing| {
         // JSON needs no schema to be read.
-        let is_json = lack == SchemaMissing::NoRegistry && wanted == Wanted::Any;
-        is_json.then(|| Decoded::guessed_json(frame.payload.rest())).flatten().ok_or_else(|| DecodeError::lacking(lack))
+        let is_json = missing == SchemaMissing::NoRegistry && wanted == WantedKind::Any;
+        is_json
+            .then(|| Decoded::guessed_json(frame.payload.rest()))
+            .flatten()
+            .ok_or_else(|| DecodeError::lacking(missing))
     });
-    tagged(outcome, shelf, side, frame.tag)
+    tagged(outcome, schemas, side, frame.tag)
 }
 
 /// The bytes are tried whole, and then without a frame if they seem to have one.
 pub fn chosen<'a>(
-    shelf: &SchemaCache,
+    schemas: &SchemaCache,
     side: Side,
     chosen: &ChosenSchema,
     frame: Option<SchemaFrame<'a>>,
     bytes: &'a [u8],
 ) -> Result<Decoded<'a>, DecodeError> {
-    let outcome = shelf.with(side, SchemaTag::Chosen, FrameCertainty::Firm, |schema| {
-        if let (Compiled::Protobuf(proto), None, Some(frame)) = (&schema.compiled, chosen.message_name(), &frame) {
+    let outcome = schemas.with(side, SchemaTag::Chosen, FrameCertainty::Firm, |schema| {
+        if let (CompiledSchema::Protobuf(proto), None, Some(frame)) = (&schema.compiled, chosen.message_name(), &frame)
+        {
             return by_indexes(proto, frame);
         }
         let message = schema.chosen_message(chosen).map_err(|problem| DecodeError::new(problem.to_string()))?;
-        whole(schema, message, WireReader::new(bytes)).or_else(|refusal| {
+        whole(schema, message, WireReader::new(bytes)).or_else(|error| {
             let payload = match (frame, frame::foreign_length(side, bytes)) {
-                (Some(frame), _) if matches!(schema.compiled, Compiled::Protobuf(_)) => {
+                (Some(frame), _) if matches!(schema.compiled, CompiledSchema::Protobuf(_)) => {
                     frame.protobuf().map_err(not_protobuf)?.1
                 }
-                (Some(frame), _) if frame.claim == FrameCertainty::Doubtful => {
-                    return whole(schema, message, frame.payload).or(Err(refusal));
+                (Some(frame), _) if frame.certainty == FrameCertainty::Doubtful => {
+                    return whole(schema, message, frame.payload).or(Err(error));
                 }
                 (Some(frame), _) => frame.payload,
                 (None, Some(length)) => WireReader::within(bytes, length..bytes.len()),
-                (None, None) => return Err(refusal),
+                (None, None) => return Err(error),
             };
             whole(schema, message, payload)
         })
     });
-    tagged(outcome.unwrap_or_else(|lack| Err(DecodeError::lacking(lack))), shelf, side, SchemaTag::Chosen)
+    tagged(outcome.unwrap_or_else(|missing| Err(DecodeError::lacking(missing))), schemas, side, SchemaTag::Chosen)
 }
 
 impl ChosenSchema {
@@ -92,7 +97,7 @@ impl Schema {
 
     /// With no name, a file's only message: taking the first of several would put wrong names on the fields.
     pub(super) fn chosen_message(&self, chosen: &ChosenSchema) -> Result<usize, Problem> {
-        let Compiled::Protobuf(proto) = &self.compiled else {
+        let CompiledSchema::Protobuf(proto) = &self.compiled else {
             let misplaced =
                 || Problem::new(ErrorCode::BadSchema, "only Protobuf has messages", "Leave out the # and its name.");
             return if chosen.message.is_some() { Err(misplaced()) } else { Ok(0) };
@@ -115,29 +120,29 @@ impl Schema {
 #[inline]
 fn tagged<'a>(
     outcome: Result<Decoded<'a>, DecodeError>,
-    shelf: &SchemaCache,
+    schemas: &SchemaCache,
     side: Side,
     tag: SchemaTag,
 ) -> Result<Decoded<'a>, DecodeError> {
     match outcome {
         Ok(decoded) => Ok(Decoded { schema: Some(tag), ..decoded }),
-        Err(refusal) => Err(refusal.under(&shelf.key(side, tag), tag)),
+        Err(error) => Err(error.under(&schemas.key(side, tag), tag)),
     }
 }
 
 pub(super) fn whole<'a>(schema: &Schema, message: usize, input: WireReader<'a>) -> Result<Decoded<'a>, DecodeError> {
     match &schema.compiled {
-        Compiled::Avro(avro) => match avro.decode(input) {
+        CompiledSchema::Avro(avro) => match avro.decode(input) {
             Ok(json) => Ok(Decoded::typed(json, Format::Avro, &input, 0)),
-            Err(fault) => Err(DecodeError::new(format!("not Avro: {fault}"))),
+            Err(error) => Err(DecodeError::new(format!("not Avro: {error}"))),
         },
-        Compiled::Protobuf(proto) => Ok(Decoded::typed(
+        CompiledSchema::Protobuf(proto) => Ok(Decoded::typed(
             proto.decode(message, input).map_err(not_protobuf)?.json,
             Format::Protobuf,
             &input,
             message,
         )),
-        Compiled::Json(_) => Decoded::chosen_json(input.rest(), input.position()),
+        CompiledSchema::Json(_) => Decoded::chosen_json(input.rest(), input.position()),
     }
 }
 
@@ -146,8 +151,8 @@ fn by_indexes<'a>(proto: &ProtoSchema, frame: &SchemaFrame) -> Result<Decoded<'a
     let (indexes, payload) = frame.protobuf().map_err(not_protobuf)?;
     let [java, python] = [false, true].map(|hidden| proto.message_at(indexes.as_deref().unwrap_or(&[0]), hidden));
     let Some(first) = java.or(python) else {
-        let fault = WireError { at: frame.payload.position(), cause: "the schema has no message at the indexes" };
-        return Err(not_protobuf(fault));
+        let error = WireError { at: frame.payload.position(), cause: "the schema has no message at the indexes" };
+        return Err(not_protobuf(error));
     };
     let mut message = first;
     let mut reading = proto.decode(first, payload);
@@ -161,6 +166,6 @@ fn by_indexes<'a>(proto: &ProtoSchema, frame: &SchemaFrame) -> Result<Decoded<'a
     Ok(Decoded::typed(reading.map_err(not_protobuf)?.json, Format::Protobuf, &payload, message))
 }
 
-fn not_protobuf(fault: WireError) -> DecodeError {
-    DecodeError::new(format!("not Protobuf: {fault}"))
+fn not_protobuf(error: WireError) -> DecodeError {
+    DecodeError::new(format!("not Protobuf: {error}"))
 }

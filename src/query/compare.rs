@@ -6,8 +6,9 @@ use super::pattern::Pattern;
 use crate::model::number::Decimal;
 use crate::model::time::{NANOS_PER_MILLI, date_nanos};
 
+/// What a comparison asks of a field's value.
 #[derive(Clone, Debug)]
-pub enum Test {
+pub enum ValueTest {
     NotNull,
     Null,
     /// An unquoted value: a number by value, anything else by spelling.
@@ -19,6 +20,7 @@ pub enum Test {
     Pattern(Pattern),
 }
 
+/// The other side of `<` or `>`.
 #[derive(Clone, Debug)]
 pub enum Bound {
     /// Text that [`Decimal`] reads.
@@ -28,7 +30,7 @@ pub enum Bound {
     Text(String),
 }
 
-impl Test {
+impl ValueTest {
     pub fn accepts(&self, scalar: Scalar) -> bool {
         match (self, scalar) {
             (_, Scalar::Null) => matches!(self, Self::Null),

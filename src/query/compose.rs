@@ -3,12 +3,13 @@
 use std::fmt::Display;
 
 use super::Scalar;
-use super::expr::Field;
+use super::expr::QueryField;
 use super::path::{FieldPath, is_bare_name};
 use crate::model::number::Decimal;
 use crate::payload::json::{first_token, quote};
 use crate::payload::{Content, Side};
 
+/// The part of a record in which a path starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Root<'a> {
     Value,
@@ -20,20 +21,20 @@ pub enum Root<'a> {
 /// header has none.
 pub fn term_for(root: Root, segments: &[&str], scalar: Scalar) -> String {
     let within = |side| match segments {
-        [] => Field::Whole(side),
-        _ => Field::Inside(side, FieldPath::rooted(segments.join("."))),
+        [] => QueryField::Whole(side),
+        _ => QueryField::Inside(side, FieldPath::rooted(segments.join("."))),
     };
     let field = match root {
         Root::Value => within(Side::Value),
         Root::Key => within(Side::Key),
-        Root::Header(name) => Field::Header(name.into()),
+        Root::Header(name) => QueryField::Header(name.into()),
     };
     scalar_term(&field, scalar)
 }
 
 /// A term that matches the records with this very key.
 pub fn term_for_key(key: &Content) -> String {
-    let field = Field::Whole(Side::Key);
+    let field = QueryField::Whole(Side::Key);
     match key {
         Content::Null => scalar_term(&field, Scalar::Null),
         Content::Text(text) => scalar_term(&field, Scalar::String(text)),

@@ -6,12 +6,13 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::Scalar;
 use super::compose::scalar_term;
-use super::expr::Field;
+use super::expr::QueryField;
 use crate::model::dead_letter::DeadLetter;
 
 /// A pattern is made from no more of a message than this.
 const MAX_PATTERN_BYTES: usize = 400;
 
+/// What a dead letter says of its failure, as a query names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum DeadField {
@@ -62,7 +63,7 @@ impl DeadField {
 
     /// A term that matches the dead letters with this value.
     pub fn term(self, value: Scalar) -> String {
-        scalar_term(&Field::Dead(self), value)
+        scalar_term(&QueryField::Dead(self), value)
     }
 
     /// `None` if the headers do not say.

@@ -3,6 +3,7 @@
 use crate::model::ErrorCode;
 use crate::model::Problem;
 
+/// Why a query does not parse, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QueryError {
     /// Counts characters from 1. One past the last means that something is missing at the end.

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::compare::{Bound, Test};
-use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
+use super::compare::{Bound, ValueTest};
+use super::expr::{Comparison, Expr, Fact, Operator, QueryField, Term};
 use super::path::is_bare_name;
-use super::pattern::{Pattern, Style};
+use super::pattern::{Pattern, PatternStyle};
 use super::{Query, quote};
 use crate::model::number::Decimal;
 use crate::model::text::escape;
@@ -41,9 +41,9 @@ fn explain(expr: &Expr) -> String {
 fn explain_pattern(pattern: &Pattern) -> String {
     let case = if pattern.any_case { "any case" } else { "exact case" };
     match pattern.style {
-        Style::Text => format!("text {} ({case})", quote(&pattern.source)),
-        Style::Word => format!("word {} ({case})", quote(&pattern.source)),
-        Style::Regex => format!("regex /{}/ ({case})", escape(&pattern.source)),
+        PatternStyle::Text => format!("text {} ({case})", quote(&pattern.source)),
+        PatternStyle::Word => format!("word {} ({case})", quote(&pattern.source)),
+        PatternStyle::Regex => format!("regex /{}/ ({case})", escape(&pattern.source)),
     }
 }
 
@@ -51,25 +51,25 @@ fn explain_comparison(Comparison { field, test, inverted }: &Comparison) -> Stri
     let either = |plain, opposite| if *inverted { opposite } else { plain };
     let sign = either("=", "≠");
     let claim = match test {
-        Test::NotNull => either("is set", "is null").into(),
-        Test::Null => either("is null", "is not null").into(),
-        Test::Spelled(text) if Decimal::parse(text).is_some() => format!("{sign} {text} (number)"),
-        Test::Spelled(text) if text == "true" || text == "false" => format!("{sign} {text}"),
-        Test::Spelled(text) | Test::String(text) => format!("{sign} {}", quote(text)),
-        Test::Prefix(prefix) => format!("{} {}", either("starts with", "does not start with"), quote(prefix)),
-        Test::Order(operator, Bound::Number(number)) => format!("{operator} {number} (number)"),
-        Test::Order(operator, Bound::Text(text)) => format!("{operator} {} (text order)", quote(text)),
-        Test::Order(operator, Bound::Date(nanos)) => {
+        ValueTest::NotNull => either("is set", "is null").into(),
+        ValueTest::Null => either("is null", "is not null").into(),
+        ValueTest::Spelled(text) if Decimal::parse(text).is_some() => format!("{sign} {text} (number)"),
+        ValueTest::Spelled(text) if text == "true" || text == "false" => format!("{sign} {text}"),
+        ValueTest::Spelled(text) | ValueTest::String(text) => format!("{sign} {}", quote(text)),
+        ValueTest::Prefix(prefix) => format!("{} {}", either("starts with", "does not start with"), quote(prefix)),
+        ValueTest::Order(operator, Bound::Number(number)) => format!("{operator} {number} (number)"),
+        ValueTest::Order(operator, Bound::Text(text)) => format!("{operator} {} (text order)", quote(text)),
+        ValueTest::Order(operator, Bound::Date(nanos)) => {
             format!("{operator} {} (date)", format_rfc3339(nanos.div_euclid(NANOS_PER_MILLI) as i64))
         }
-        Test::Pattern(pattern) => format!("has {}", explain_pattern(pattern)),
+        ValueTest::Pattern(pattern) => format!("has {}", explain_pattern(pattern)),
     };
-    let depth = if matches!(field, Field::Inside(_, path) if path.is_any_depth()) { " (any depth)" } else { "" };
+    let depth = if matches!(field, QueryField::Inside(_, path) if path.is_any_depth()) { " (any depth)" } else { "" };
     format!("{field}{depth} {claim}")
 }
 
 /// As a query spells it.
-impl fmt::Display for Field {
+impl fmt::Display for QueryField {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Whole(Side::Key) => write!(out, "@key"),

@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 
-use super::compare::Test;
+use super::compare::ValueTest;
 use super::dead::DeadField;
 use super::path::FieldPath;
 use super::pattern::Pattern;
 use crate::payload::Side;
 
+/// A query's syntax tree.
 #[derive(Clone, Debug)]
 pub enum Expr {
     Term(Box<Term>),
@@ -16,6 +17,7 @@ pub enum Expr {
     Or(Vec<Expr>),
 }
 
+/// A leaf of a query.
 #[derive(Clone, Debug)]
 pub enum Term {
     /// In the key, a header's value, or any scalar of the value.
@@ -24,22 +26,25 @@ pub enum Term {
     Fact(Fact, Operator, i64),
 }
 
+/// A test of one field.
 #[derive(Clone, Debug)]
 pub struct Comparison {
-    pub field: Field,
-    pub test: Test,
+    pub field: QueryField,
+    pub test: ValueTest,
     /// `!=`: the field is present, and no element passes the test.
     pub inverted: bool,
 }
 
+/// What a comparison looks at.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Field {
+pub enum QueryField {
     Whole(Side),
     Inside(Side, FieldPath),
     Header(String),
     Dead(DeadField),
 }
 
+/// A number that a record has without being decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {
     Partition,
@@ -48,6 +53,7 @@ pub enum Fact {
     Size,
 }
 
+/// How two values are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
     Equal,
@@ -100,7 +106,7 @@ impl Expr {
     }
 
     /// Each field that is compared, once.
-    pub fn fields(&self) -> Vec<&Field> {
+    pub fn fields(&self) -> Vec<&QueryField> {
         let mut fields = Vec::new();
         for (term, _) in self.terms() {
             if let Term::Field(Comparison { field, .. }) = term

@@ -6,9 +6,9 @@ use std::fmt;
 
 use super::compose::{bytes_term, scalar_term};
 use super::dead::DeadField;
-use super::expr::{Comparison, Expr, Field, Term};
-use super::indexed::{Bearing, FieldName, Tag, TermRef, bearing};
-use super::payload::{Payload, Payloads};
+use super::expr::{Comparison, Expr, QueryField, Term};
+use super::indexed::{FieldName, Relevance, TermRef, TermTag, bearing};
+use super::payload::{DecodedSides, SearchableContent};
 use super::{Query, Scalar};
 use crate::model::ErrorCode;
 use crate::model::dead_letter::DeadLetter;
@@ -18,17 +18,18 @@ use crate::payload::{Decoder, Side};
 
 const MAX_FACETS: usize = 8;
 
+/// What records are counted by.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Facet(Kind);
+pub struct Facet(FacetKind);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Kind {
+enum FacetKind {
     Topic,
     Partition,
-    Field(Field),
+    Field(QueryField),
 }
 
-impl Field {
+impl QueryField {
     /// As a query spells it.
     pub(super) fn parse(spelled: &str) -> Option<Self> {
         let Expr::Term(term) = Query::parse(&format!("{spelled}=*"), 0).ok()?.expr else { return None };
@@ -37,8 +38,10 @@ impl Field {
 }
 
 impl Facet {
-    pub const ROOT_CAUSE: [Self; 2] =
-        [Self(Kind::Field(Field::Dead(DeadField::Cause))), Self(Kind::Field(Field::Dead(DeadField::Pattern)))];
+    pub const ROOT_CAUSE: [Self; 2] = [
+        Self(FacetKind::Field(QueryField::Dead(DeadField::Cause))),
+        Self(FacetKind::Field(QueryField::Dead(DeadField::Pattern))),
+    ];
 
     /// Fields as a query spells them, `@topic` or `@partition`.
     pub fn parse_all<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Vec<Self>, Problem> {
@@ -66,37 +69,37 @@ impl Facet {
 
     fn parse(spelled: &str) -> Option<Self> {
         Some(Self(match spelled.to_ascii_lowercase().as_str() {
-            "@topic" => Kind::Topic,
-            "@partition" => Kind::Partition,
-            _ => Kind::Field(Field::parse(spelled)?),
+            "@topic" => FacetKind::Topic,
+            "@partition" => FacetKind::Partition,
+            _ => FacetKind::Field(QueryField::parse(spelled)?),
         }))
     }
 
     pub fn is_topic(&self) -> bool {
-        self.0 == Kind::Topic
+        self.0 == FacetKind::Topic
     }
 
     /// Its value for all of a partition, if it does not depend on the record.
     pub fn of_log(&self, topic: &str, partition: i32, visit: impl FnOnce(TermRef)) {
         match self.0 {
-            Kind::Topic => visit(TermRef::text(topic.as_bytes())),
-            Kind::Partition => visit(TermRef::number(itoa::Buffer::new().format(partition).as_bytes())),
-            Kind::Field(_) => {}
+            FacetKind::Topic => visit(TermRef::text(topic.as_bytes())),
+            FacetKind::Partition => visit(TermRef::number(itoa::Buffer::new().format(partition).as_bytes())),
+            FacetKind::Field(_) => {}
         }
     }
 
     /// Whether the terms of a stored field are its values.
-    pub fn bearing(&self, name: &FieldName) -> Option<Bearing> {
-        let Kind::Field(field) = &self.0 else { return None };
-        if name.is_unread() { Some(Bearing::Possible) } else { bearing(field, name) }
+    pub fn bearing(&self, name: &FieldName) -> Option<Relevance> {
+        let FacetKind::Field(field) = &self.0 else { return None };
+        if name.is_unread() { Some(Relevance::Possible) } else { bearing(field, name) }
     }
 
     /// Visits each facet's place and values. It says whether they could all be told, which a failed decode prevents.
     pub fn read(facets: &[Self], record: &RecordRef, decoder: &Decoder, mut visit: impl FnMut(usize, TermRef)) -> bool {
-        let payloads = Payloads::new(record, decoder);
+        let payloads = DecodedSides::new(record, decoder);
         facets.iter().enumerate().all(|(place, facet)| {
             let mut visit = |term: TermRef| visit(place, term);
-            let Kind::Field(field) = &facet.0 else {
+            let FacetKind::Field(field) = &facet.0 else {
                 facet.of_log(record.topic, record.partition, visit);
                 return true;
             };
@@ -107,8 +110,8 @@ impl Facet {
     /// A query for the records that have this value, or none. `None` for the topic, which is no part of a query.
     pub fn term(&self, value: Option<TermRef>) -> Option<String> {
         Some(match (&self.0, value) {
-            (Kind::Topic, _) => return None,
-            (Kind::Field(field @ Field::Dead(_)), None) => format!("not {field}=*"),
+            (FacetKind::Topic, _) => return None,
+            (FacetKind::Field(field @ QueryField::Dead(_)), None) => format!("not {field}=*"),
             (_, None) => format!("not ({self}=* or {self}=null)"),
             (_, Some(term)) => {
                 term.scalar().map_or_else(|| bytes_term(self, term.bytes), |scalar| scalar_term(self, scalar))
@@ -117,30 +120,30 @@ impl Facet {
     }
 }
 
-fn read_field(field: &Field, payloads: &Payloads, visit: &mut dyn FnMut(TermRef)) -> bool {
+fn read_field(field: &QueryField, payloads: &DecodedSides, visit: &mut dyn FnMut(TermRef)) -> bool {
     let mut leaf = |token: &Token| token.scalar(&token.text()).map(|scalar| visit(TermRef::of(scalar))).is_some();
     match field {
-        Field::Whole(side) => match payloads.get(*side) {
-            Payload::Undecodable => return false,
-            Payload::Null => visit(TermRef::bare(Tag::NULL)),
-            Payload::Json(json) if first_token(json).is_some_and(|first| leaf(&first)) => {}
+        QueryField::Whole(side) => match payloads.get(*side) {
+            SearchableContent::Undecodable => return false,
+            SearchableContent::Null => visit(TermRef::bare(TermTag::NULL)),
+            SearchableContent::Json(json) if first_token(json).is_some_and(|first| leaf(&first)) => {}
             payload => visit(TermRef::text(payload.bytes())),
         },
-        Field::Inside(side, path) => {
+        QueryField::Inside(side, path) => {
             let payload = payloads.get(*side);
             let mut tokens = Vec::new();
             if payload.json().is_some_and(|json| path.walk(json, &mut Vec::new(), |token| tokens.push(token)).is_ok()) {
                 tokens.iter().for_each(|token| _ = leaf(token));
             }
-            return !matches!(payload, Payload::Undecodable);
+            return !matches!(payload, SearchableContent::Undecodable);
         }
-        Field::Header(wanted) => {
+        QueryField::Header(wanted) => {
             for (name, value) in payloads.record.headers().filter(|(name, _)| *name == wanted.as_bytes()) {
                 let value = value.map(|bytes| payloads.decoder.header_for_query(name, bytes));
                 visit(value.as_deref().map_or(TermRef::of(Scalar::Null), TermRef::text));
             }
         }
-        Field::Dead(field) => {
+        QueryField::Dead(field) => {
             if let Some(value) = DeadLetter::read(payloads.record).as_ref().and_then(|letter| field.read(letter)) {
                 visit(TermRef::of(value.scalar()));
             }
@@ -151,7 +154,7 @@ fn read_field(field: &Field, payloads: &Payloads, visit: &mut dyn FnMut(TermRef)
 
 impl From<Side> for Facet {
     fn from(side: Side) -> Self {
-        Self(Kind::Field(Field::Whole(side)))
+        Self(FacetKind::Field(QueryField::Whole(side)))
     }
 }
 
@@ -159,9 +162,9 @@ impl From<Side> for Facet {
 impl fmt::Display for Facet {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Kind::Topic => out.write_str("@topic"),
-            Kind::Partition => out.write_str("@partition"),
-            Kind::Field(field) => field.fmt(out),
+            FacetKind::Topic => out.write_str("@topic"),
+            FacetKind::Partition => out.write_str("@partition"),
+            FacetKind::Field(field) => field.fmt(out),
         }
     }
 }

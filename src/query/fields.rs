@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::Query;
 use super::dead::DeadField;
-use super::expr::{Expr, Field};
+use super::expr::{Expr, QueryField};
 use super::indexed::{FieldName, bearing};
 use super::path::{FieldPath, PathProgress};
-use super::payload::Payloads;
+use super::payload::DecodedSides;
 use super::prefilter::FieldFilter;
 use crate::model::dead_letter::DeadLetter;
 use crate::model::text::near_misses;
@@ -41,7 +41,7 @@ impl FieldReport {
         self.names.extend(new);
     }
 
-    fn add_name(&mut self, field: &Field) {
+    fn add_name(&mut self, field: &QueryField) {
         if self.names.len() < MAX_NAMES {
             self.names.insert(field.to_string());
         }
@@ -51,10 +51,10 @@ impl FieldReport {
 impl Query {
     /// One warning for each field that none of the tested records had.
     pub fn unknown_fields(&self, report: &FieldReport) -> Vec<Warning> {
-        let is_unknown = |(position, field): &(usize, &Field)| {
-            report.tested && !report.seen.contains(position) && !matches!(field, Field::Whole(_))
+        let is_unknown = |(position, field): &(usize, &QueryField)| {
+            report.tested && !report.seen.contains(position) && !matches!(field, QueryField::Whole(_))
         };
-        let warn = |(_, field): (usize, &Field)| {
+        let warn = |(_, field): (usize, &QueryField)| {
             let name = field.to_string();
             let near = near_misses(&name, report.names.iter().map(String::as_str));
             let suggestion =
@@ -76,13 +76,14 @@ impl Query {
 
     /// The fields of the value that the query compares, in its order.
     pub fn value_paths(&self) -> Vec<FieldPath> {
-        let in_value =
-            |field: &Field| if let Field::Inside(Side::Value, path) = field { Some(path.clone()) } else { None };
+        let in_value = |field: &QueryField| {
+            if let QueryField::Inside(Side::Value, path) = field { Some(path.clone()) } else { None }
+        };
         self.expr.fields().into_iter().filter_map(in_value).collect()
     }
 }
 
-enum Sought {
+enum SoughtField {
     Header(String),
     Dead(DeadField),
     Inside(Side, FieldPath, Box<FieldFilter>),
@@ -90,7 +91,7 @@ enum Sought {
 
 /// Looks for each field in every record until it turns up, apart from evaluation, which skips what it can.
 pub(super) struct FieldTracker {
-    unseen: Vec<(usize, Sought)>,
+    unseen: Vec<(usize, SoughtField)>,
     records: u64,
     parents: Vec<PathProgress>,
     report: FieldReport,
@@ -98,12 +99,12 @@ pub(super) struct FieldTracker {
 
 impl FieldTracker {
     pub fn new(expr: &Expr) -> Self {
-        let sought = |(position, field): (usize, &Field)| match field {
-            Field::Whole(_) => None,
-            Field::Dead(field) => Some((position, Sought::Dead(*field))),
-            Field::Header(name) => Some((position, Sought::Header(name.clone()))),
-            Field::Inside(side, path) => {
-                Some((position, Sought::Inside(*side, path.clone(), FieldFilter::new(path).into())))
+        let sought = |(position, field): (usize, &QueryField)| match field {
+            QueryField::Whole(_) => None,
+            QueryField::Dead(field) => Some((position, SoughtField::Dead(*field))),
+            QueryField::Header(name) => Some((position, SoughtField::Header(name.clone()))),
+            QueryField::Inside(side, path) => {
+                Some((position, SoughtField::Inside(*side, path.clone(), FieldFilter::new(path).into())))
             }
         };
         let unseen = expr.fields().into_iter().enumerate().filter_map(sought).collect();
@@ -119,21 +120,21 @@ impl FieldTracker {
     }
 
     #[inline]
-    pub fn observe(&mut self, payloads: &Payloads) {
+    pub fn observe(&mut self, payloads: &DecodedSides) {
         if !self.unseen.is_empty() {
             self.look(payloads);
         }
     }
 
-    fn look(&mut self, payloads: &Payloads) {
+    fn look(&mut self, payloads: &DecodedSides) {
         self.report.tested = true;
         self.unseen.retain(|(position, sought)| {
             let is_present = match sought {
-                Sought::Header(wanted) => payloads.record.headers().any(|(name, _)| name == wanted.as_bytes()),
-                Sought::Dead(field) => {
+                SoughtField::Header(wanted) => payloads.record.headers().any(|(name, _)| name == wanted.as_bytes()),
+                SoughtField::Dead(field) => {
                     DeadLetter::read(payloads.record).is_some_and(|letter| field.read(&letter).is_some())
                 }
-                Sought::Inside(side, path, filter) => {
+                SoughtField::Inside(side, path, filter) => {
                     let payload = payloads.get(*side);
                     let json = filter.passes(payload.bytes(), |_| true).then(|| payload.json()).flatten();
                     let mut visited = false;
@@ -150,17 +151,17 @@ impl FieldTracker {
         }
     }
 
-    fn sample_names(&mut self, payloads: &Payloads) {
+    fn sample_names(&mut self, payloads: &DecodedSides) {
         let headers = payloads.record.headers().take(MAX_NAMES).filter_map(|(name, _)| str::from_utf8(name).ok());
         for name in headers.filter(|name| name.len() <= MAX_NAME_BYTES) {
-            self.report.add_name(&Field::Header(name.into()));
+            self.report.add_name(&QueryField::Header(name.into()));
         }
         for side in [Side::Key, Side::Value] {
             let mut tokens = PathTokens::new(payloads.get(side).json().unwrap_or_default(), PathStyle::NamesOnly);
             for _ in 0..MAX_SAMPLED_TOKENS {
                 let Some(Ok(token)) = tokens.next() else { break };
                 if token.kind == TokenKind::Key && tokens.path().len() < MAX_NAME_BYTES {
-                    self.report.add_name(&Field::Inside(side, FieldPath::rooted(tokens.path().into())));
+                    self.report.add_name(&QueryField::Inside(side, FieldPath::rooted(tokens.path().into())));
                 }
             }
         }

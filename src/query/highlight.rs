@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Query;
-use super::compare::Test;
+use super::compare::ValueTest;
 use super::expr::{Comparison, Term};
 use super::pattern::{Pattern, ends_in_word, starts_in_word};
 
@@ -16,10 +16,10 @@ impl Query {
             match term {
                 Term::Anywhere(pattern) if !negated => mark_pattern(pattern, text, &mut ranges),
                 Term::Field(Comparison { test, inverted, .. }) if negated == *inverted => match test {
-                    Test::Pattern(pattern) => mark_pattern(pattern, text, &mut ranges),
-                    Test::Spelled(value) | Test::String(value) => mark_value(value, false, text, &mut ranges),
-                    Test::Prefix(prefix) => mark_value(prefix, true, text, &mut ranges),
-                    Test::NotNull | Test::Null | Test::Order(..) => {}
+                    ValueTest::Pattern(pattern) => mark_pattern(pattern, text, &mut ranges),
+                    ValueTest::Spelled(value) | ValueTest::String(value) => mark_value(value, false, text, &mut ranges),
+                    ValueTest::Prefix(prefix) => mark_value(prefix, true, text, &mut ranges),
+                    ValueTest::NotNull | ValueTest::Null | ValueTest::Order(..) => {}
                 },
                 _ => {}
             }

@@ -2,7 +2,7 @@
 
 use super::Query;
 use super::expr::Term;
-use super::indexed::{FieldName, Shown, Tag, TermRef, TermSink, extract};
+use super::indexed::{FieldName, ShownPart, TermRef, TermSink, TermTag, extract};
 use crate::model::RecordRef;
 use crate::payload::Decoder;
 
@@ -20,7 +20,7 @@ struct Picker<T, Pick> {
 
 impl<T: PartialEq, Pick: FnMut(&[u8], TermRef) -> Option<T>> TermSink for Picker<T, Pick> {
     fn term(&mut self, field: &[u8], term: TermRef) {
-        let is_scalar = matches!(term.tag.class(), Tag::TEXT | Tag::NUMBER | Tag::BOOL);
+        let is_scalar = matches!(term.tag.class(), TermTag::TEXT | TermTag::NUMBER | TermTag::BOOL);
         if is_scalar && !FieldName::is_document(field) && self.picked.len() < self.most {
             let new = (self.pick)(field, term).filter(|new| !self.picked.contains(new));
             self.picked.extend(new);
@@ -31,7 +31,7 @@ impl<T: PartialEq, Pick: FnMut(&[u8], TermRef) -> Option<T>> TermSink for Picker
         self.picked.truncate(self.settled);
     }
 
-    fn show(&mut self, _: Shown) {
+    fn show(&mut self, _: ShownPart) {
         self.settled = self.picked.len();
     }
 }
@@ -67,7 +67,7 @@ pub fn ids(record: &RecordRef, decoder: &Decoder) -> Vec<(String, String)> {
         let is_id = text.contains(char::is_numeric)
             && !text.contains(|character: char| character.is_whitespace() || character.is_control())
             && !crate::model::time::starts_with_date(text)
-            && (term.tag == Tag::TEXT || !text.contains('.'));
+            && (term.tag == TermTag::TEXT || !text.contains('.'));
         is_id.then(|| (FieldName::from_stored(field).to_string(), text.to_owned()))
     })
 }

@@ -3,13 +3,14 @@
 use super::error::SyntaxError;
 use super::expr::{Expr, Operator, Term};
 use super::path::is_path_character;
-use super::pattern::{Pattern, Style};
-use super::terms::{self, Relation, Subject, Value};
+use super::pattern::{Pattern, PatternStyle};
+use super::terms::{self, Relation, TermSubject, TermValue};
 use crate::payload::json::first_token;
 
 const MAX_TERMS: usize = 1000;
 const MAX_REGEXES: usize = 32;
 
+/// One unit of a query's text.
 pub(super) enum Lexeme {
     Open,
     Close,
@@ -47,20 +48,20 @@ pub(super) fn lex(source: &str, now_ms: i64) -> Result<Vec<(usize, Lexeme)>, Syn
 
 fn is_regex(term: &Term) -> bool {
     match term {
-        Term::Anywhere(pattern) => pattern.style == Style::Regex,
+        Term::Anywhere(pattern) => pattern.style == PatternStyle::Regex,
         Term::Field(comparison) => {
-            matches!(&comparison.test, super::compare::Test::Pattern(pattern) if pattern.style == Style::Regex)
+            matches!(&comparison.test, super::compare::ValueTest::Pattern(pattern) if pattern.style == PatternStyle::Regex)
         }
         Term::Fact(..) => false,
     }
 }
 
 /// Something read, and the offset after it.
-type Read<T> = (T, usize);
+type Lexed<T> = (T, usize);
 
 /// A comparison up to its value.
-struct Head {
-    subject: Subject,
+struct ComparisonStart {
+    subject: TermSubject,
     relation: Relation,
     value_at: usize,
 }
@@ -87,7 +88,7 @@ impl<'a> Lexer<'a> {
         self.rest(at).chars().next().is_none_or(|next| next.is_whitespace() || next == ')')
     }
 
-    fn lexeme(&self, at: usize, opens_clause: bool) -> Result<Read<Lexeme>, SyntaxError> {
+    fn lexeme(&self, at: usize, opens_clause: bool) -> Result<Lexed<Lexeme>, SyntaxError> {
         if self.rest(at).starts_with('(') {
             return Ok((Lexeme::Open, at + 1));
         }
@@ -105,7 +106,7 @@ impl<'a> Lexer<'a> {
         Ok((Lexeme::Operand(read.0), read.1))
     }
 
-    fn keyword(&self, at: usize) -> Option<Read<Lexeme>> {
+    fn keyword(&self, at: usize) -> Option<Lexed<Lexeme>> {
         let end = self.skip(at, |next| next.is_ascii_alphabetic());
         let keyword = match self.source[at..end].to_ascii_lowercase().as_str() {
             "and" => Lexeme::And,
@@ -120,7 +121,7 @@ impl<'a> Lexer<'a> {
         self.rest(at).starts_with(['"', '(']) || self.head(at).is_some()
     }
 
-    fn free_term(&self, at: usize) -> Result<Read<Expr>, SyntaxError> {
+    fn free_term(&self, at: usize) -> Result<Lexed<Expr>, SyntaxError> {
         if let Some(end) = self.regex_end(at) {
             return Ok((Term::Anywhere(Pattern::regex(&self.source[at + 1..end - 1], at + 1)?).into(), end));
         }
@@ -130,24 +131,24 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn text(&self, at: usize) -> Result<Read<Expr>, SyntaxError> {
+    fn text(&self, at: usize) -> Result<Lexed<Expr>, SyntaxError> {
         let (value, end) = self.value(at, false)?;
         Ok((Term::Anywhere(Pattern::text(&value.text, at)?).into(), end))
     }
 
-    fn comparison(&self, at: usize, head: Head) -> Result<Read<Expr>, SyntaxError> {
+    fn comparison(&self, at: usize, head: ComparisonStart) -> Result<Lexed<Expr>, SyntaxError> {
         let (value, end) = self.value(head.value_at, head.relation == Relation::Regex)?;
         Ok((terms::comparison(head.subject, at, head.relation, value, self.now_ms)?.into(), end))
     }
 
     /// A quoted string, or text up to white space or an unbalanced `)`.
-    fn value(&self, at: usize, is_regex: bool) -> Result<Read<Value>, SyntaxError> {
+    fn value(&self, at: usize, is_regex: bool) -> Result<Lexed<TermValue>, SyntaxError> {
         if self.rest(at).starts_with('"') {
             let unclosed =
                 || SyntaxError::new(at, "this quote is never closed", "Add a closing \", and write \\\" inside it.");
             let end = self.closing(at, '"').ok_or_else(unclosed)?;
             let text = if is_regex { self.source[at + 1..end - 1].into() } else { unquote(&self.source[at..end]) };
-            return Ok((Value { text, quoted: true, at }, end));
+            return Ok((TermValue { text, quoted: true, at }, end));
         }
         let mut depth = 0;
         let mut escaped = false;
@@ -159,7 +160,7 @@ impl<'a> Lexer<'a> {
             depth < 0 || character.is_whitespace()
         });
         let end = length.map_or(self.source.len(), |length| at + length);
-        Ok((Value { text: self.source[at..end].into(), quoted: false, at }, end))
+        Ok((TermValue { text: self.source[at..end].into(), quoted: false, at }, end))
     }
 
     /// The offset after the unescaped `delimiter` that closes the one at `at`.
@@ -179,7 +180,7 @@ impl<'a> Lexer<'a> {
         (!self.ends_term(at + 1) || !self.source[..end - 1].ends_with(char::is_whitespace)).then_some(end)
     }
 
-    fn head(&self, at: usize) -> Option<Head> {
+    fn head(&self, at: usize) -> Option<ComparisonStart> {
         let (head, lopsided) = self.loose_head(at)?;
         // In `YWI= or x` and `YWI= a=1` the sign is base64's padding.
         let starts_anew = || self.keyword(head.value_at).is_some() || self.loose_head(head.value_at).is_some();
@@ -187,7 +188,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Also tells whether the operator has a space after it and none before.
-    fn loose_head(&self, at: usize) -> Option<(Head, bool)> {
+    fn loose_head(&self, at: usize) -> Option<(ComparisonStart, bool)> {
         let (subject, subject_end) = self.subject(at)?;
         let operator_at = self.skip_space(subject_end);
         let (sign, relation) = [
@@ -206,10 +207,11 @@ impl<'a> Lexer<'a> {
         let value_at = self.skip_space(operator_at + sign.len());
         let lopsided = operator_at == subject_end && value_at > operator_at + sign.len();
         let has_value = !self.ends_term(value_at) && !self.rest(value_at).starts_with('=');
-        (has_value && !(lopsided && sign == "==")).then_some((Head { subject, relation, value_at }, lopsided))
+        (has_value && !(lopsided && sign == "=="))
+            .then_some((ComparisonStart { subject, relation, value_at }, lopsided))
     }
 
-    fn subject(&self, at: usize) -> Option<Read<Subject>> {
+    fn subject(&self, at: usize) -> Option<Lexed<TermSubject>> {
         if !self.rest(at).starts_with('@') {
             let (subject, end) = self.path(at + usize::from(self.rest(at).starts_with('.')), None)?;
             let written = &self.source[at..end];
@@ -221,23 +223,23 @@ impl<'a> Lexer<'a> {
         let name = self.source[at + 1..name_end].to_lowercase();
         let inner = name_end + 1;
         if !self.rest(name_end).starts_with('.') {
-            return (!name.is_empty()).then_some((Subject::Special(name), name_end));
+            return (!name.is_empty()).then_some((TermSubject::Special(name), name_end));
         }
         if name != "header" {
             return self.path(inner, Some(name));
         }
         if let Some(end) = self.closing(inner, '"') {
-            return Some((Subject::Header(unquote(&self.source[inner..end])), end));
+            return Some((TermSubject::Header(unquote(&self.source[inner..end])), end));
         }
         let end = self.skip(inner, |next| !next.is_whitespace() && !matches!(next, '=' | '<' | '>' | '~'));
         let end = end - usize::from(self.source[inner..end].ends_with('!'));
         let subject =
-            if end > inner { Subject::Header(self.source[inner..end].into()) } else { Subject::Special(name) };
+            if end > inner { TermSubject::Header(self.source[inner..end].into()) } else { TermSubject::Special(name) };
         Some((subject, end))
     }
 
     /// Bare and quoted names, joined by dots.
-    fn path(&self, start: usize, under: Option<String>) -> Option<Read<Subject>> {
+    fn path(&self, start: usize, under: Option<String>) -> Option<Lexed<TermSubject>> {
         let mut joined = String::new();
         let mut at = start;
         let mut bracket = None;
@@ -254,7 +256,7 @@ impl<'a> Lexer<'a> {
                 bracket.get_or_insert(at);
                 at = end;
             } else {
-                let subject = bracket.map_or(Subject::Path { under, joined }, Subject::Indexed);
+                let subject = bracket.map_or(TermSubject::Path { under, joined }, TermSubject::Indexed);
                 return (at > start).then_some((subject, at));
             }
         }
@@ -268,7 +270,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// `"name": value` with whatever punctuation was copied after it, or a whole object.
-    fn pasted_json(&self, at: usize) -> Result<Option<Read<Expr>>, SyntaxError> {
+    fn pasted_json(&self, at: usize) -> Result<Option<Lexed<Expr>>, SyntaxError> {
         let colon = self.closing(at, '"').map(|end| (end, self.skip_space(end)));
         let (name, value_at) = match colon {
             Some((end, colon)) if self.rest(colon).starts_with(':') => {

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use super::compare::Test;
+use super::compare::ValueTest;
 use super::dead::DeadField;
-use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
+use super::expr::{Comparison, Expr, Fact, Operator, QueryField, Term};
 use super::fields::{FieldReport, FieldTracker};
 use super::path::{FieldPath, PathProgress};
 use super::pattern::Pattern;
-use super::payload::{Payload, Payloads};
+use super::payload::{DecodedSides, SearchableContent};
 use super::prefilter::{FieldFilter, TextFilter};
 use super::{Query, Scalar};
 use crate::model::RecordRef;
 use crate::model::dead_letter::DeadLetter;
 use crate::payload::json::{Token, TokenKind, Tokens, first_token};
-use crate::payload::{Decoder, Excerpts, Side};
+use crate::payload::{Decoder, ExcerptDecoder, Side};
 
+/// What a query says of one record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MatchResult {
     Match,
@@ -53,62 +54,62 @@ impl MatchResult {
 
 /// One thread's copy of a query, with its own scratch space and regex caches.
 pub struct Matcher {
-    plan: Plan,
-    survey: FieldTracker,
+    plan: MatchPlan,
+    tracker: FieldTracker,
     /// Where the query reads the value through rooted paths alone.
-    excerpts: Option<Excerpts>,
+    excerpts: Option<ExcerptDecoder>,
 }
 
 impl Matcher {
     pub fn new(query: Arc<Query>) -> Self {
-        Self { plan: Plan::new(&query.expr), survey: FieldTracker::new(&query.expr), excerpts: excerpts(&query) }
+        Self { plan: MatchPlan::new(&query.expr), tracker: FieldTracker::new(&query.expr), excerpts: excerpts(&query) }
     }
 
     pub fn test(&mut self, record: &RecordRef, decoder: &Decoder) -> MatchResult {
-        let excerpts = self.excerpts.as_mut().filter(|_| self.survey.has_seen_all());
+        let excerpts = self.excerpts.as_mut().filter(|_| self.tracker.has_seen_all());
         // A match is tested again in full, so that one which does not decode is still reported.
         if let Some(excerpt) = excerpts.and_then(|excerpts| excerpts.read(decoder, record))
-            && self.plan.test(&Payloads::new(record, decoder).with_value(excerpt)) == MatchResult::NoMatch
+            && self.plan.test(&DecodedSides::new(record, decoder).with_value(excerpt)) == MatchResult::NoMatch
         {
             return MatchResult::NoMatch;
         }
-        let payloads = Payloads::new(record, decoder);
-        self.survey.observe(&payloads);
+        let payloads = DecodedSides::new(record, decoder);
+        self.tracker.observe(&payloads);
         self.plan.test(&payloads)
     }
 
     /// Which of the query's fields the tested records had.
     pub fn fields(&self) -> &FieldReport {
-        self.survey.report()
+        self.tracker.report()
     }
 }
 
-fn excerpts(query: &Query) -> Option<Excerpts> {
+fn excerpts(query: &Query) -> Option<ExcerptDecoder> {
     let reads_all = |term: &Term| match term {
-        Term::Field(Comparison { field: Field::Inside(Side::Value, path), .. }) => path.is_any_depth(),
-        Term::Field(Comparison { field, .. }) => *field == Field::Whole(Side::Value),
+        Term::Field(Comparison { field: QueryField::Inside(Side::Value, path), .. }) => path.is_any_depth(),
+        Term::Field(Comparison { field, .. }) => *field == QueryField::Whole(Side::Value),
         Term::Anywhere(_) => true,
         Term::Fact(..) => false,
     };
     let paths: Vec<String> = query.value_paths().iter().map(|path| path.joined().to_owned()).collect();
     (!paths.is_empty() && !query.expr.terms().into_iter().any(|(term, _)| reads_all(term)))
-        .then(|| Excerpts::new(paths))
+        .then(|| ExcerptDecoder::new(paths))
 }
 
-enum Plan {
+enum MatchPlan {
     Fact(Fact, Operator, i64),
-    Header { name: String, test: Test, inverted: bool },
-    Dead { field: DeadField, test: Test, inverted: bool },
-    Whole { side: Side, test: Test, inverted: bool },
+    Header { name: String, test: ValueTest, inverted: bool },
+    Dead { field: DeadField, test: ValueTest, inverted: bool },
+    Whole { side: Side, test: ValueTest, inverted: bool },
     Inside(Box<FieldTest>),
     SearchSide(Side, Box<TextSearch>),
     SearchAll(Box<TextSearch>),
-    Not(Box<Plan>),
-    And(Vec<Plan>),
-    Or(Vec<Plan>),
+    Not(Box<MatchPlan>),
+    And(Vec<MatchPlan>),
+    Or(Vec<MatchPlan>),
 }
 
-impl Plan {
+impl MatchPlan {
     fn new(expr: &Expr) -> Self {
         let cheapest_first = |parts: &[Expr]| {
             let mut plans: Vec<_> = parts.iter().map(Self::new).collect();
@@ -123,11 +124,13 @@ impl Plan {
                 Term::Anywhere(pattern) => Self::SearchAll(TextSearch::new(pattern)),
                 Term::Fact(fact, operator, bound) => Self::Fact(fact, operator, bound),
                 Term::Field(Comparison { field, test, inverted }) => match (field, test) {
-                    (Field::Header(name), test) => Self::Header { name, test, inverted },
-                    (Field::Dead(field), test) => Self::Dead { field, test, inverted },
-                    (Field::Whole(side), Test::Pattern(pattern)) => Self::SearchSide(side, TextSearch::new(pattern)),
-                    (Field::Whole(side), test) => Self::Whole { side, test, inverted },
-                    (Field::Inside(side, path), test) => {
+                    (QueryField::Header(name), test) => Self::Header { name, test, inverted },
+                    (QueryField::Dead(field), test) => Self::Dead { field, test, inverted },
+                    (QueryField::Whole(side), ValueTest::Pattern(pattern)) => {
+                        Self::SearchSide(side, TextSearch::new(pattern))
+                    }
+                    (QueryField::Whole(side), test) => Self::Whole { side, test, inverted },
+                    (QueryField::Inside(side, path), test) => {
                         let filter = FieldFilter::new(&path);
                         Self::Inside(Box::new(FieldTest { side, path, test, inverted, filter, parents: Vec::new() }))
                     }
@@ -142,14 +145,18 @@ impl Plan {
             Self::Fact(..) | Self::Whole { .. } => 0,
             Self::Header { .. } | Self::Dead { .. } => 1,
             Self::SearchSide(..) | Self::SearchAll(_) => 2,
-            Self::Inside(field) if field.inverted || matches!(field.test, Test::Order(..) | Test::NotNull) => 4,
+            Self::Inside(field)
+                if field.inverted || matches!(field.test, ValueTest::Order(..) | ValueTest::NotNull) =>
+            {
+                4
+            }
             Self::Inside(_) => 3,
             Self::Not(inner) => inner.cost(),
             Self::And(parts) | Self::Or(parts) => parts.iter().map(Self::cost).max().unwrap_or(0),
         }
     }
 
-    fn test(&mut self, payloads: &Payloads) -> MatchResult {
+    fn test(&mut self, payloads: &DecodedSides) -> MatchResult {
         let record = payloads.record;
         match self {
             Self::Fact(fact, operator, bound) => {
@@ -162,13 +169,13 @@ impl Plan {
                 actual.is_some_and(|actual| operator.holds(actual.cmp(bound))).into()
             }
             Self::Header { name, test, inverted } => {
-                let mut found = Found::default();
+                let mut found = ValuesSeen::default();
                 for (_, value) in record.headers().filter(|(header, _)| *header == name.as_bytes()) {
                     let accepts =
                         |bytes| test.accepts_string(&payloads.decoder.header_for_query(name.as_bytes(), bytes));
                     found.note(|| value.map_or_else(|| test.accepts(Scalar::Null), accepts));
                 }
-                found.verdict(*inverted)
+                found.result(*inverted)
             }
             Self::Dead { field, test, inverted } => {
                 let letter = DeadLetter::read(record);
@@ -201,36 +208,36 @@ impl Plan {
 
 /// What a field's values have shown so far.
 #[derive(Default)]
-struct Found {
+struct ValuesSeen {
     present: bool,
     accepted: bool,
 }
 
-impl Found {
+impl ValuesSeen {
     fn note(&mut self, accepts: impl FnOnce() -> bool) {
         self.present = true;
         self.accepted = self.accepted || accepts();
     }
 
-    fn verdict(&self, inverted: bool) -> MatchResult {
+    fn result(&self, inverted: bool) -> MatchResult {
         (self.present && self.accepted != inverted).into()
     }
 }
 
-fn accepts_token(test: &Test, token: &Token) -> bool {
-    token.scalar(&token.text()).map_or(matches!(test, Test::NotNull), |scalar| test.accepts(scalar))
+fn accepts_token(test: &ValueTest, token: &Token) -> bool {
+    token.scalar(&token.text()).map_or(matches!(test, ValueTest::NotNull), |scalar| test.accepts(scalar))
 }
 
 /// An object or an array is compared as the text that it was written in.
-fn accepts_whole(test: &Test, payload: Payload) -> Option<bool> {
-    let first = if let Payload::Json(json) = payload { first_token(json) } else { None };
+fn accepts_whole(test: &ValueTest, payload: SearchableContent) -> Option<bool> {
+    let first = if let SearchableContent::Json(json) = payload { first_token(json) } else { None };
     match (payload, first) {
-        (Payload::Null, _) => Some(test.accepts(Scalar::Null)),
+        (SearchableContent::Null, _) => Some(test.accepts(Scalar::Null)),
         // Whether there are bytes at all does not depend on what they mean.
-        (Payload::Undecodable, _) => matches!(test, Test::Null | Test::NotNull).then(|| test.accepts_string(&[])),
-        (_, Some(token)) if !token.kind.is_start() => {
-            Some(accepts_token(test, &token))
+        (SearchableContent::Undecodable, _) => {
+            matches!(test, ValueTest::Null | ValueTest::NotNull).then(|| test.accepts_string(&[]))
         }
+        (_, Some(token)) if !token.kind.is_start() => Some(accepts_token(test, &token)),
         _ => Some(test.accepts_string(payload.bytes())),
     }
 }
@@ -238,22 +245,22 @@ fn accepts_whole(test: &Test, payload: Payload) -> Option<bool> {
 struct FieldTest {
     side: Side,
     path: FieldPath,
-    test: Test,
+    test: ValueTest,
     inverted: bool,
     filter: FieldFilter,
     parents: Vec<PathProgress>,
 }
 
 impl FieldTest {
-    fn test(&mut self, payload: Payload) -> MatchResult {
-        if let Payload::Undecodable = payload {
+    fn test(&mut self, payload: SearchableContent) -> MatchResult {
+        if let SearchableContent::Undecodable = payload {
             return MatchResult::Undecodable;
         }
         let may_match = self.filter.passes(payload.bytes(), |scalar| self.test.accepts(scalar) != self.inverted);
         let Some(json) = may_match.then(|| payload.json()).flatten() else { return MatchResult::NoMatch };
-        let mut found = Found::default();
+        let mut found = ValuesSeen::default();
         match self.path.walk(json, &mut self.parents, |token| found.note(|| accepts_token(&self.test, &token))) {
-            Ok(()) => found.verdict(self.inverted),
+            Ok(()) => found.result(self.inverted),
             Err(_) => MatchResult::NoMatch,
         }
     }
@@ -274,10 +281,10 @@ impl TextSearch {
     }
 
     #[inline]
-    fn test(&mut self, payload: Payload) -> MatchResult {
+    fn test(&mut self, payload: SearchableContent) -> MatchResult {
         match payload {
-            Payload::Undecodable => MatchResult::Undecodable,
-            Payload::Null => MatchResult::NoMatch,
+            SearchableContent::Undecodable => MatchResult::Undecodable,
+            SearchableContent::Null => MatchResult::NoMatch,
             _ if !self.filter.passes(payload.bytes()) => MatchResult::NoMatch,
             _ => {
                 let in_scalars = payload.json().and_then(|json| self.is_in_scalars(json));

@@ -53,14 +53,14 @@ pub struct Query {
 impl Query {
     pub fn parse(text: &str, now_ms: i64) -> Result<Self, QueryError> {
         check_length(text.trim(), text)?;
-        let expr = lexer::lex(text, now_ms).and_then(parser::parse).map_err(|fault| fault.locate(text))?;
+        let expr = lexer::lex(text, now_ms).and_then(parser::parse).map_err(|error| error.locate(text))?;
         Ok(Self { source: text.into(), expr, parsed_at: now_ms })
     }
 
     /// One text term, whatever `text` looks like. Its source is the query that means the same.
     pub fn literal(text: &str) -> Result<Self, QueryError> {
         check_length(text, text)?;
-        let pattern = Pattern::text(text, 0).map_err(|fault| fault.locate(text))?;
+        let pattern = Pattern::text(text, 0).map_err(|error| error.locate(text))?;
         Ok(Self { source: quote(text), expr: Term::Anywhere(pattern).into(), parsed_at: 0 })
     }
 
@@ -78,7 +78,7 @@ impl Query {
 }
 
 fn check_length(significant: &str, whole: &str) -> Result<(), QueryError> {
-    let fault = match whole.char_indices().nth(MAX_LENGTH) {
+    let error = match whole.char_indices().nth(MAX_LENGTH) {
         _ if significant.is_empty() => error::SyntaxError::new(0, "the query is empty", "Type a word, or field=value."),
         Some((at, _)) => error::SyntaxError::new(
             at,
@@ -87,5 +87,5 @@ fn check_length(significant: &str, whole: &str) -> Result<(), QueryError> {
         ),
         None => return Ok(()),
     };
-    Err(fault.locate(whole))
+    Err(error.locate(whole))
 }

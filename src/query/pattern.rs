@@ -11,18 +11,20 @@ const MAX_COMPILED_BYTES: usize = 10_000_000;
 const MAX_REGEX_NESTING: u32 = 50;
 const REGEX_HINT: &str = "Put a backslash before a special character, or search for quoted text instead.";
 
+/// How a pattern's text is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
+pub enum PatternStyle {
     Text,
     /// Text with no letter or digit next to it.
     Word,
     Regex,
 }
 
+/// Text, a word or a regex to look for.
 #[derive(Clone, Debug)]
 pub struct Pattern {
     pub source: String,
-    pub style: Style,
+    pub style: PatternStyle,
     pub any_case: bool,
     regex: Regex,
 }
@@ -39,11 +41,11 @@ impl Pattern {
         }
         let any_case = !source.chars().any(char::is_uppercase);
         let regex = compile(&regex::escape(source), any_case).map_err(|error| too_large(&error, at))?;
-        Ok(Self { source: source.into(), style: Style::Text, any_case, regex })
+        Ok(Self { source: source.into(), style: PatternStyle::Text, any_case, regex })
     }
 
     pub(super) fn word(source: &str, at: usize) -> Result<Self, SyntaxError> {
-        Ok(Self { style: Style::Word, ..Self::text(source, at)? })
+        Ok(Self { style: PatternStyle::Word, ..Self::text(source, at)? })
     }
 
     pub(super) fn regex(source: &str, at: usize) -> Result<Self, SyntaxError> {
@@ -57,13 +59,13 @@ impl Pattern {
         meaning.map_err(|error| bad(error.span(), error.kind().to_string()))?;
         let any_case = ast::visit(&tree, NoCapitals).is_ok();
         let regex = compile(source, any_case).map_err(|error| too_large(&error, at))?;
-        Ok(Self { source: source.into(), style: Style::Regex, any_case, regex })
+        Ok(Self { source: source.into(), style: PatternStyle::Regex, any_case, regex })
     }
 
     pub fn is_match(&self, bytes: &[u8]) -> bool {
         match self.style {
-            Style::Text | Style::Regex => self.regex.is_match(bytes),
-            Style::Word => self.find(bytes, 0).is_some(),
+            PatternStyle::Text | PatternStyle::Regex => self.regex.is_match(bytes),
+            PatternStyle::Word => self.find(bytes, 0).is_some(),
         }
     }
 
@@ -71,7 +73,7 @@ impl Pattern {
     pub fn find(&self, bytes: &[u8], mut from: usize) -> Option<Range<usize>> {
         while from <= bytes.len() {
             let found = self.regex.find_at(bytes, from)?.range();
-            if self.style != Style::Word
+            if self.style != PatternStyle::Word
                 || !(ends_in_word(&bytes[..found.start]) || starts_in_word(&bytes[found.end..]))
             {
                 return Some(found);

@@ -5,8 +5,9 @@ use std::cell::OnceCell;
 use crate::model::RecordRef;
 use crate::payload::{Content, Decoded, Decoder, Format, Side, json_candidate};
 
+/// A key or value as a query sees it.
 #[derive(Clone, Copy)]
-pub enum Payload<'a> {
+pub enum SearchableContent<'a> {
     Null,
     /// Not yet validated: JSON if it turns out to be, and otherwise plain.
     Verbatim(&'a [u8]),
@@ -15,7 +16,7 @@ pub enum Payload<'a> {
     Undecodable,
 }
 
-impl<'a> Payload<'a> {
+impl<'a> SearchableContent<'a> {
     pub fn bytes(self) -> &'a [u8] {
         match self {
             Self::Verbatim(bytes) | Self::Plain(bytes) => bytes,
@@ -34,13 +35,14 @@ impl<'a> Payload<'a> {
     }
 }
 
-pub struct Payloads<'a> {
+/// A record's key and value, each decoded when it is first needed.
+pub struct DecodedSides<'a> {
     pub record: &'a RecordRef<'a>,
     pub decoder: &'a Decoder,
     decoded: [OnceCell<Decoded<'a>>; 2],
 }
 
-impl<'a> Payloads<'a> {
+impl<'a> DecodedSides<'a> {
     #[inline]
     pub fn new(record: &'a RecordRef<'a>, decoder: &'a Decoder) -> Self {
         Self { record, decoder, decoded: Default::default() }
@@ -54,22 +56,22 @@ impl<'a> Payloads<'a> {
     }
 
     #[inline]
-    pub fn get(&self, side: Side) -> Payload<'_> {
-        self.decoder.verbatim(side, self.record).map_or_else(|| self.decode(side), Payload::Verbatim)
+    pub fn get(&self, side: Side) -> SearchableContent<'_> {
+        self.decoder.verbatim(side, self.record).map_or_else(|| self.decode(side), SearchableContent::Verbatim)
     }
 
     pub fn decoded(&self, side: Side) -> &Decoded<'a> {
         self.decoded[side as usize].get_or_init(|| self.decoder.decode(side, self.record))
     }
 
-    fn decode(&self, side: Side) -> Payload<'_> {
+    fn decode(&self, side: Side) -> SearchableContent<'_> {
         let decoded = self.decoded(side);
         match &decoded.content {
-            _ if decoded.error.is_some() => Payload::Undecodable,
-            Content::Null => Payload::Null,
-            Content::Json(json) => Payload::Json(json),
-            Content::Text(text) => Payload::Plain(text.as_bytes()),
-            Content::Bytes(bytes) => Payload::Plain(bytes),
+            _ if decoded.error.is_some() => SearchableContent::Undecodable,
+            Content::Null => SearchableContent::Null,
+            Content::Json(json) => SearchableContent::Json(json),
+            Content::Text(text) => SearchableContent::Plain(text.as_bytes()),
+            Content::Bytes(bytes) => SearchableContent::Plain(bytes),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A query that means the same whenever it is run.
 
 use super::Query;
-use super::compare::{Bound, Test};
+use super::compare::{Bound, ValueTest};
 use super::expr::{Comparison, Fact, Term};
 use super::lexer::{self, Lexeme};
 use crate::model::time::{format_rfc3339, relative_ms};
@@ -10,7 +10,7 @@ fn compares_a_time(lexeme: &Lexeme) -> bool {
     let Lexeme::Operand(expr) = lexeme else { return false };
     matches!(
         expr.terms().as_slice(),
-        [(Term::Fact(Fact::Time, ..) | Term::Field(Comparison { test: Test::Order(_, Bound::Date(_)), .. }), _)]
+        [(Term::Fact(Fact::Time, ..) | Term::Field(Comparison { test: ValueTest::Order(_, Bound::Date(_)), .. }), _)]
     )
 }
 

@@ -9,7 +9,7 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetitio
 
 use super::Scalar;
 use super::path::FieldPath;
-use super::pattern::{self, Pattern, Style};
+use super::pattern::{self, Pattern, PatternStyle};
 
 /// The bit that tells an ASCII letter's cases apart. Setting it in every byte also merges some other pairs, which
 /// only lets more through.
@@ -20,11 +20,11 @@ const KELVIN: &[u8] = "\u{212a}".as_bytes();
 
 /// Whether bytes could hold a pattern, as they are or in a JSON scalar.
 pub struct TextFilter {
-    search: Search,
+    search: ByteSearch,
     has_short_escape: bool,
 }
 
-enum Search {
+enum ByteSearch {
     Exact(Finder<'static>),
     /// Any case, by one plain search of a copy that has [`CASE_BIT`] set throughout.
     Folded {
@@ -39,19 +39,19 @@ enum Search {
 impl TextFilter {
     pub fn new(pattern: &Pattern) -> Self {
         let source = pattern.source.as_str();
-        let by_regex = |regex: Option<Regex>| regex.map_or(Search::Pass, Search::Regex);
+        let by_regex = |regex: Option<Regex>| regex.map_or(ByteSearch::Pass, ByteSearch::Regex);
         let run = source.split(|character| !folds_bytewise(character)).max_by_key(|run| run.len()).unwrap_or_default();
         let search = match pattern.style {
-            Style::Regex => by_regex(unanchored(pattern)),
-            _ if !pattern.any_case => Search::Exact(Finder::new(source).into_owned()),
+            PatternStyle::Regex => by_regex(unanchored(pattern)),
+            _ if !pattern.any_case => ByteSearch::Exact(Finder::new(source).into_owned()),
             _ if run.len() < source.len().min(4) => by_regex(pattern::compile(&regex::escape(source), true).ok()),
             _ => {
                 let folded: Vec<u8> = run.bytes().map(|byte| byte | CASE_BIT).collect();
                 let needle = Finder::new(&folded).into_owned();
-                Search::Folded { needle, has_s_or_k: run.contains(['s', 'k']), copy: Vec::new() }
+                ByteSearch::Folded { needle, has_s_or_k: run.contains(['s', 'k']), copy: Vec::new() }
             }
         };
-        Self { search, has_short_escape: pattern.style == Style::Regex || has_short_escape(source) }
+        Self { search, has_short_escape: pattern.style == PatternStyle::Regex || has_short_escape(source) }
     }
 
     /// For bytes that may be JSON.
@@ -64,11 +64,11 @@ impl TextFilter {
     #[inline]
     pub fn passes_plain(&mut self, bytes: &[u8]) -> bool {
         match &mut self.search {
-            Search::Exact(needle) => needle.find(bytes).is_some(),
-            Search::Regex(regex) => regex.is_match(bytes),
-            Search::Pass => true,
-            Search::Folded { needle, .. } if bytes.len() < needle.needle().len() => false,
-            Search::Folded { needle, has_s_or_k, copy } => {
+            ByteSearch::Exact(needle) => needle.find(bytes).is_some(),
+            ByteSearch::Regex(regex) => regex.is_match(bytes),
+            ByteSearch::Pass => true,
+            ByteSearch::Folded { needle, .. } if bytes.len() < needle.needle().len() => false,
+            ByteSearch::Folded { needle, has_s_or_k, copy } => {
                 copy.clear();
                 copy.extend(bytes.iter().map(|byte| byte | CASE_BIT));
                 let is_odd_case = |at: usize| bytes[at..].starts_with(LONG_S) || bytes[at..].starts_with(KELVIN);

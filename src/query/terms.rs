@@ -1,9 +1,9 @@
 //! Gives a comparison's subject, operator and value their meaning.
 
-use super::compare::{Bound, Test};
+use super::compare::{Bound, ValueTest};
 use super::dead::DeadField;
 use super::error::SyntaxError;
-use super::expr::{Comparison, Expr, Fact, Field, Operator, Term};
+use super::expr::{Comparison, Expr, Fact, Operator, QueryField, Term};
 use super::path::FieldPath;
 use super::pattern::Pattern;
 use super::quote;
@@ -12,7 +12,8 @@ use crate::model::time::{NANOS_PER_MILLI, date_nanos, parse_time, relative_ms, s
 use crate::payload::Side;
 use crate::payload::json::{TokenKind, Tokens};
 
-pub(super) enum Subject {
+/// What stands left of an operator.
+pub(super) enum TermSubject {
     /// `a.b`, or `@key.a.b` with `under` holding `key`.
     Path {
         under: Option<String>,
@@ -25,6 +26,7 @@ pub(super) enum Subject {
     Indexed(usize),
 }
 
+/// What an operator asks for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Relation {
     Compare(Operator),
@@ -32,17 +34,18 @@ pub(super) enum Relation {
     Word,
 }
 
-pub(super) struct Value {
+/// What stands right of an operator.
+pub(super) struct TermValue {
     pub text: String,
     pub quoted: bool,
     pub at: usize,
 }
 
 pub(super) fn comparison(
-    subject: Subject,
+    subject: TermSubject,
     at: usize,
     relation: Relation,
-    value: Value,
+    value: TermValue,
     now_ms: i64,
 ) -> Result<Term, SyntaxError> {
     let side = |name: &str| match name {
@@ -55,31 +58,31 @@ pub(super) fn comparison(
         _ => Pattern::word(&value.text, value.at),
     };
     let field = match subject {
-        Subject::Path { under: Some(under), joined } if under == "dead" => {
-            Field::Dead(joined.parse().map_err(|_| unknown_dead(at))?)
+        TermSubject::Path { under: Some(under), joined } if under == "dead" => {
+            QueryField::Dead(joined.parse().map_err(|_| unknown_dead(at))?)
         }
-        Subject::Path { under, joined } => {
-            Field::Inside(side(under.as_deref().unwrap_or("value"))?, FieldPath::rooted(joined))
+        TermSubject::Path { under, joined } => {
+            QueryField::Inside(side(under.as_deref().unwrap_or("value"))?, FieldPath::rooted(joined))
         }
-        Subject::Header(name) => Field::Header(name),
-        Subject::Special(name) => match name.as_str() {
+        TermSubject::Header(name) => QueryField::Header(name),
+        TermSubject::Special(name) => match name.as_str() {
             "any" if matches!(relation, Relation::Regex | Relation::Word) => return pattern().map(Term::Anywhere),
             "dead" => return Err(unknown_dead(at)),
             "partition" => return fact(Fact::Partition, at, relation, &value, now_ms),
             "offset" => return fact(Fact::Offset, at, relation, &value, now_ms),
             "time" => return fact(Fact::Time, at, relation, &value, now_ms),
             "size" => return fact(Fact::Size, at, relation, &value, now_ms),
-            _ => Field::Whole(side(&name)?),
+            _ => QueryField::Whole(side(&name)?),
         },
-        Subject::Indexed(bracket) => {
+        TermSubject::Indexed(bracket) => {
             let hint = "Leave it out to match any element, as in items.sku=A-1, or quote the whole term as text.";
             return Err(SyntaxError::new(bracket, "[…] in a path is reserved", hint));
         }
     };
     let test = match relation {
-        Relation::Regex | Relation::Word => Test::Pattern(pattern()?),
+        Relation::Regex | Relation::Word => ValueTest::Pattern(pattern()?),
         Relation::Compare(Operator::Equal | Operator::NotEqual) => equality(value),
-        Relation::Compare(operator) => Test::Order(operator, bound(value, now_ms)?),
+        Relation::Compare(operator) => ValueTest::Order(operator, bound(value, now_ms)?),
     };
     Ok(Term::Field(Comparison { field, test, inverted: relation == Relation::Compare(Operator::NotEqual) }))
 }
@@ -103,17 +106,17 @@ fn unknown_special(name: &str, at: usize) -> SyntaxError {
     SyntaxError::new(at, message, hint)
 }
 
-fn equality(Value { text, quoted, .. }: Value) -> Test {
+fn equality(TermValue { text, quoted, .. }: TermValue) -> ValueTest {
     match text.strip_suffix('*') {
-        _ if quoted => Test::String(text),
-        Some("") => Test::NotNull,
-        Some(prefix) => Test::Prefix(prefix.into()),
-        None if text == "null" => Test::Null,
-        None => Test::Spelled(text),
+        _ if quoted => ValueTest::String(text),
+        Some("") => ValueTest::NotNull,
+        Some(prefix) => ValueTest::Prefix(prefix.into()),
+        None if text == "null" => ValueTest::Null,
+        None => ValueTest::Spelled(text),
     }
 }
 
-fn bound(Value { text, quoted, at }: Value, now_ms: i64) -> Result<Bound, SyntaxError> {
+fn bound(TermValue { text, quoted, at }: TermValue, now_ms: i64) -> Result<Bound, SyntaxError> {
     if starts_with_date(&text) {
         let hint = "Write 2024-05-01 or 2024-05-01T12:30:00Z.";
         return date_nanos(&text)
@@ -128,7 +131,7 @@ fn bound(Value { text, quoted, at }: Value, now_ms: i64) -> Result<Bound, Syntax
     })
 }
 
-fn fact(fact: Fact, at: usize, relation: Relation, value: &Value, now_ms: i64) -> Result<Term, SyntaxError> {
+fn fact(fact: Fact, at: usize, relation: Relation, value: &TermValue, now_ms: i64) -> Result<Term, SyntaxError> {
     let Relation::Compare(mut operator) = relation else {
         return Err(SyntaxError::new(at, format!("{fact} is not text"), "Compare it with =, !=, <, <=, > or >=."));
     };
@@ -176,15 +179,15 @@ pub(super) fn pasted_fields(mut name: Option<String>, text: &str) -> Option<(Exp
             }
             TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
                 name = outer_names.pop()?;
-                just_opened.then_some(Test::NotNull)
+                just_opened.then_some(ValueTest::NotNull)
             }
-            TokenKind::String => Some(Test::String(token.text().into_owned())),
-            TokenKind::Null => Some(Test::Null),
-            TokenKind::Number | TokenKind::True | TokenKind::False => Some(Test::Spelled(token.raw().into())),
+            TokenKind::String => Some(ValueTest::String(token.text().into_owned())),
+            TokenKind::Null => Some(ValueTest::Null),
+            TokenKind::Number | TokenKind::True | TokenKind::False => Some(ValueTest::Spelled(token.raw().into())),
         };
         just_opened = token.kind.is_start();
         if let Some(test) = test {
-            let field = Field::Inside(Side::Value, FieldPath::at_any_depth(name.clone()?));
+            let field = QueryField::Inside(Side::Value, FieldPath::at_any_depth(name.clone()?));
             terms.push(Term::Field(Comparison { field, test, inverted: false }).into());
         }
         if tokens.depth() == 0 {

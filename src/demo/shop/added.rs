@@ -3,9 +3,7 @@
 use bytes::Bytes;
 use parking_lot::RwLock;
 
-/// In a batch's header: its producer, epoch and first sequence number, and then how many records it has.
-const STAMP: std::ops::Range<usize> = 43..57;
-const COUNT: usize = 57;
+use crate::kafka::batch::{self, BatchIdentity};
 
 #[derive(Clone)]
 pub struct Batch {
@@ -15,6 +13,7 @@ pub struct Batch {
     pub time: i64,
     /// As it came, but for its offset.
     pub bytes: Bytes,
+    identity: Option<BatchIdentity>,
     /// How many records were added before it.
     earlier: i64,
 }
@@ -42,9 +41,11 @@ impl Added {
 
     /// Gives its first offset, or `None` if it is no batch. `clock` gives the time, and the shop's records before it.
     pub fn push(&self, bytes: &[u8], clock: impl FnOnce() -> (i64, i64)) -> Option<i64> {
-        let count = i64::from(i32::from_be_bytes(*bytes.get(COUNT..)?.first_chunk()?));
+        let batch = batch::Batch::split_first(bytes)?.0.ok()?;
+        let count = i64::from(batch.record_count());
+        let identity = batch.identity();
         let mut batches = self.0.write();
-        let is_repeat = |batch: &&Batch| bytes[STAMP.start] < 0x80 && batch.bytes[STAMP] == bytes[STAMP];
+        let is_repeat = |batch: &&Batch| identity.is_some() && batch.identity == identity;
         if let Some(repeated) = batches.iter().rfind(is_repeat) {
             return Some(repeated.first);
         }
@@ -53,6 +54,8 @@ impl Added {
         let earlier = batches.last().map_or(0, |batch| batch.earlier + batch.count);
         let first = made + earlier;
         let bytes = [&first.to_be_bytes(), &bytes[8..]].concat().into();
-        (count > 0).then(|| batches.push(Batch { first, count, time: now - 1, bytes, earlier })).map(|()| first)
+        (count > 0)
+            .then(|| batches.push(Batch { first, count, time: now - 1, bytes, identity, earlier }))
+            .map(|()| first)
     }
 }

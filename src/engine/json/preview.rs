@@ -7,11 +7,11 @@ use crate::model::preview::Excerpt;
 use crate::model::{Hit, HitContent};
 use crate::payload::json::{minify, write_string};
 use crate::payload::{Content, Decoded, Decoder, Format};
-use crate::query::indexed::Shown;
+use crate::query::indexed::ShownPart;
 
 /// A record that had to be scanned is cut as the index would have cut it, so that all lines have one shape.
 fn cut(decoded: &Decoded, most_bytes: usize) -> Excerpt {
-    let Shown { bytes, is_json, format } = Shown::from(decoded);
+    let ShownPart { bytes, is_json, format } = ShownPart::from(decoded);
     let (bytes, is_cut) = bytes.map(|bytes| excerpt_of(bytes, is_json, most_bytes)).unzip();
     Excerpt { bytes: bytes.map(Vec::from), format: format.name().into(), is_json, is_cut: is_cut == Some(true) }
 }

@@ -22,12 +22,13 @@ use scan_plan::{HitAction, IndexScanPlan, OpenIndex};
 /// Loading an index mostly waits for the disk.
 const LOADING_THREADS: usize = 8;
 
+/// Plans a read with the indexes of its topics, where they can be used.
 pub struct IndexPlanner(pub Arc<IndexContext>);
 
 impl ScanPlanner for IndexPlanner {
     fn prepare(&self, selection: &Selection) {
         let Some(cluster_id) = self.0.known_cluster() else { return };
-        let mut stores = self.0.shelf.stores(&cluster_id);
+        let mut stores = self.0.index_folder.stores(&cluster_id);
         stores.retain(|store| selection.topics.iter().any(|name| **name == *store.topic));
         std::thread::scope(|scope| {
             for share in stores.chunks(stores.len().div_ceil(LOADING_THREADS).max(1)) {
@@ -76,7 +77,7 @@ impl ScanPlanner for IndexPlanner {
         let cluster_id = self.0.cluster_key(plan.cluster_id.as_deref());
         let mut warnings = Vec::new();
         let mut consult = |(place, topic): (usize, &Arc<Topic>)| {
-            let store = self.0.shelf.store(&cluster_id, &topic.name);
+            let store = self.0.index_folder.store(&cluster_id, &topic.name);
             if !store.exists() && selection.index != IndexUse::Offline {
                 return None;
             }
@@ -87,17 +88,17 @@ impl ScanPlanner for IndexPlanner {
             }
             store.note_use();
             self.0.remember(&cluster_id);
-            let treat = self.treatment(&store, &snapshot, (plan, place), selection, &need);
+            let action = self.storage(&store, &snapshot, (plan, place), selection, &need);
             // With no query and no upper time bound, every record would be fetched, and the index would spare nothing.
-            let spares = treat != HitAction::Fetch || selection.query.is_some() || selection.until.is_some();
-            spares.then(|| OpenIndex::new(store, snapshot, treat))
+            let spares = action != HitAction::Fetch || selection.query.is_some() || selection.until.is_some();
+            spares.then(|| OpenIndex::new(store, snapshot, action))
         };
         let topics = plan.topics.iter().enumerate().map(&mut consult).collect();
-        let mut guide = IndexScanPlan::new(selection, plan.clone(), meter.clone(), topics, warnings);
+        let mut scan_plan = IndexScanPlan::new(selection, plan.clone(), meter.clone(), topics, warnings);
         if let MatchUse::Tally(tally) = need {
-            guide.tally = Some(tally);
+            scan_plan.tally = Some(tally);
         }
-        Arc::new(guide)
+        Arc::new(scan_plan)
     }
 }
 
@@ -123,8 +124,8 @@ impl IndexPlanner {
         if selection.index == IndexUse::Offline {
             return Ok(snapshot);
         }
-        let lineage = checks::lineage(&self.0.records, plan, place, &snapshot);
-        if let Some(partition) = lineage.unchecked.first() {
+        let epochs = checks::epochs(&self.0.records, plan, place, &snapshot);
+        if let Some(partition) = epochs.unchecked.first() {
             let cause = format!("the leader of {} p{partition} did not say whether the index still holds", topic.name);
             return Err(Problem::new(ErrorCode::IndexStale, cause, "It is used again once the leader answers."));
         }
@@ -132,7 +133,7 @@ impl IndexPlanner {
             let decoder = self.0.records.decoders.for_reading(&topic.name, &selection.formats);
             checks::has_other_anchor(&mut self.scanner(plan, selection), place, &snapshot, &decoder)
         };
-        if lineage.is_cut || lineage.lacks_marks && has_other_anchor() {
+        if epochs.is_cut || epochs.lacks_marks && has_other_anchor() {
             let cause = format!("the index of `{}` has records of a log that was cut short since", topic.name);
             return Err(Problem::new(
                 ErrorCode::IndexStale,
@@ -148,7 +149,7 @@ impl IndexPlanner {
         Scanner::new(self.0.records.clone(), selection, plan.clone(), Arc::default())
     }
 
-    fn treatment(
+    fn storage(
         &self,
         store: &IndexStore,
         snapshot: &IndexSnapshot,

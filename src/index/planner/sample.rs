@@ -1,6 +1,6 @@
 //! A few of an index's hits, to be looked for in Kafka before all of them are counted unread.
 
-use crate::index::store::{IndexSnapshot, Rows, evaluate};
+use crate::index::store::{IndexSnapshot, RowReader, evaluate};
 use crate::query::indexed::Condition;
 use crate::records::{ReadPlan, Selection};
 
@@ -11,7 +11,7 @@ const HITS_PER_SEGMENT: usize = 8;
 pub fn hits(snapshot: &IndexSnapshot, plan: &ReadPlan, topic: usize, selection: &Selection) -> Vec<(usize, i64)> {
     let condition = Condition::new(selection.query.as_deref(), selection.since, selection.until);
     let place = |partition| plan.logs.iter().position(|log| log.topic == topic && log.id.partition == partition);
-    let mut rows = Rows::default();
+    let mut rows = RowReader::default();
     let samples = snapshot.segments().iter().filter_map(|segment| {
         let matches = evaluate(segment, &condition, &|| true).ok()?.matches;
         let docs = 0..segment.data.directory.docs;

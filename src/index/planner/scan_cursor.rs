@@ -4,49 +4,50 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::scan_plan::{HitAction, IndexScanPlan, OpenIndex};
-use crate::index::store::{IndexError, Rows, SegmentMatches, SegmentSpan};
+use crate::index::store::{IndexError, RowReader, SegmentMatches, SegmentSpan};
 use crate::records::{ScanCursor, ScanStep, Sink};
 
+/// One thread's way through an [`IndexScanPlan`].
 pub struct IndexScanCursor {
-    guide: Arc<IndexScanPlan>,
-    rows: Rows,
+    scan_plan: Arc<IndexScanPlan>,
+    rows: RowReader,
 }
 
 impl IndexScanCursor {
-    pub fn new(guide: Arc<IndexScanPlan>) -> Self {
-        Self { guide, rows: Rows::default() }
+    pub fn new(scan_plan: Arc<IndexScanPlan>) -> Self {
+        Self { scan_plan, rows: RowReader::default() }
     }
 }
 
 impl ScanCursor for IndexScanCursor {
     fn advance(&mut self, log: usize, left: &mut Range<i64>, sink: &mut dyn Sink) -> ScanStep {
-        let guide = &*self.guide;
+        let scan_plan = &*self.scan_plan;
         let from = left.start;
-        let mut stretch = Stretch { guide, rows: &mut self.rows, log, left, sink };
-        let leg = loop {
-            match stretch.step() {
+        let mut stepper = LogStepper { scan_plan, rows: &mut self.rows, log, left, sink };
+        let step = loop {
+            match stepper.step() {
                 None => {}
                 // What is stepped over here is reported as a gap. A cancelled read reports its own.
-                Some(ScanStep::Scan { until }) if guide.is_offline && !guide.meter.is_cancelled() => {
-                    stretch.skip(until, 0, None)
+                Some(ScanStep::Scan { until }) if scan_plan.is_offline && !scan_plan.meter.is_cancelled() => {
+                    stepper.skip(until, 0, None)
                 }
-                Some(leg) => break leg,
+                Some(step) => break step,
             }
         };
-        guide.note_reach(log, from..left.start + i64::from(leg == ScanStep::Fetch));
-        leg
+        scan_plan.note_reach(log, from..left.start + i64::from(step == ScanStep::Fetch));
+        step
     }
 }
 
-struct Stretch<'a> {
-    guide: &'a IndexScanPlan,
-    rows: &'a mut Rows,
+struct LogStepper<'a> {
+    scan_plan: &'a IndexScanPlan,
+    rows: &'a mut RowReader,
     log: usize,
     left: &'a mut Range<i64>,
     sink: &'a mut dyn Sink,
 }
 
-impl Stretch<'_> {
+impl LogStepper<'_> {
     fn skip(&mut self, to: i64, matches: u64, newest_millis: Option<i64>) {
         if to > self.left.start {
             self.left.start = to;
@@ -59,16 +60,16 @@ impl Stretch<'_> {
         if self.left.is_empty() {
             return Some(ScanStep::Finished);
         }
-        let partition = self.guide.plan.logs[self.log].id.partition;
+        let partition = self.scan_plan.plan.logs[self.log].id.partition;
         let end = self.left.end;
-        let index = self.guide.index_of(self.log);
+        let index = self.scan_plan.index_of(self.log);
         let next = index.and_then(|index| index.snapshot.piece_from(partition, self.left.start));
         let Some((index, piece)) = index.zip(next) else { return Some(ScanStep::Scan { until: end }) };
         if piece.span.offsets.start > self.left.start {
             return Some(ScanStep::Scan { until: piece.span.offsets.start.min(end) });
         }
         let until = piece.span.offsets.end.min(end);
-        let Some(answer) = self.guide.answer(index, piece.segment) else { return Some(ScanStep::Scan { until }) };
+        let Some(answer) = self.scan_plan.answer(index, piece.segment) else { return Some(ScanStep::Scan { until }) };
         self.cross(index, piece, answer, until).unwrap_or_else(|error| {
             index.fail(piece.segment, error);
             None
@@ -85,13 +86,13 @@ impl Stretch<'_> {
         let SegmentSpan { segment, span } = piece;
         let first = self.rows.doc_at(segment, span, self.left.start)?;
         let docs = first..self.rows.doc_at(segment, span, until)?;
-        let counted = |docs| if index.treat == HitAction::Count { answer.matches.count(docs) } else { 0 };
-        let stops = if index.treat == HitAction::Count { &answer.doubtful } else { &answer.possible };
+        let counted = |docs| if index.action == HitAction::Count { answer.matches.count(docs) } else { 0 };
+        let stops = if index.action == HitAction::Count { &answer.doubtful } else { &answer.possible };
         let mut columns = None;
         for doc in stops.among(docs.clone()) {
             let offset = self.rows.facts(segment, doc)?.offset;
             self.skip(offset, counted(first..doc), span.newest_millis);
-            let may_be_gone = match index.treat {
+            let may_be_gone = match index.action {
                 _ if answer.doubtful.contains(doc) => return Ok(Some(ScanStep::Scan { until: offset + 1 })),
                 HitAction::Preview { may_be_gone } => may_be_gone,
                 HitAction::Count | HitAction::Fetch => return Ok(Some(ScanStep::Fetch)),
@@ -100,7 +101,7 @@ impl Stretch<'_> {
                 Some(columns) => columns,
                 None => columns.insert(index.columns(segment, answer)?),
             };
-            let id = &self.guide.plan.logs[self.log].id;
+            let id = &self.scan_plan.plan.logs[self.log].id;
             let hit = self.rows.preview(segment, doc, (&id.topic, id.partition), |preview| {
                 (preview.fields, preview.may_be_gone) = (columns.of(doc), may_be_gone);
             })?;

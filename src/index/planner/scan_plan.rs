@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::scan_cursor::IndexScanCursor;
 use super::{not_used, tally};
 use crate::index::store::{
-    Columns, IndexError, IndexSnapshot, IndexStore, Rows, Segment, SegmentMatches, SegmentSpan, evaluate,
+    IndexError, IndexSnapshot, IndexStore, MatchedValues, RowReader, Segment, SegmentMatches, SegmentSpan, evaluate,
 };
 use crate::model::{GapReason, Warning};
 use crate::query::indexed::Condition;
@@ -35,23 +35,23 @@ pub enum HitAction {
 pub struct OpenIndex {
     store: Arc<IndexStore>,
     pub snapshot: Arc<IndexSnapshot>,
-    pub treat: HitAction,
+    pub action: HitAction,
     /// By the segment's id.
-    answers: BTreeMap<u64, Asked>,
-    columns: Mutex<VecDeque<(u64, Arc<Columns>)>>,
+    answers: BTreeMap<u64, SegmentEvaluation>,
+    columns: Mutex<VecDeque<(u64, Arc<MatchedValues>)>>,
 }
 
 #[derive(Default)]
-struct Asked {
+struct SegmentEvaluation {
     answer: OnceLock<Option<SegmentMatches>>,
     /// From now on the segment's offsets are scanned.
     failure: OnceLock<IndexError>,
 }
 
 impl OpenIndex {
-    pub fn new(store: Arc<IndexStore>, snapshot: Arc<IndexSnapshot>, treat: HitAction) -> Self {
-        let answers = snapshot.segments().iter().map(|segment| (segment.id, Asked::default())).collect();
-        Self { store, snapshot, treat, answers, columns: Mutex::default() }
+    pub fn new(store: Arc<IndexStore>, snapshot: Arc<IndexSnapshot>, action: HitAction) -> Self {
+        let answers = snapshot.segments().iter().map(|segment| (segment.id, SegmentEvaluation::default())).collect();
+        Self { store, snapshot, action, answers, columns: Mutex::default() }
     }
 
     pub fn fail(&self, segment: &Segment, error: IndexError) {
@@ -63,12 +63,12 @@ impl OpenIndex {
         asked.answer.get()?.as_ref().filter(|_| asked.failure.get().is_none())
     }
 
-    pub fn columns(&self, segment: &Segment, answer: &SegmentMatches) -> Result<Arc<Columns>, IndexError> {
+    pub fn columns(&self, segment: &Segment, answer: &SegmentMatches) -> Result<Arc<MatchedValues>, IndexError> {
         let mut kept = self.columns.lock();
         if let Some((_, columns)) = kept.iter().find(|(id, _)| *id == segment.id) {
             return Ok(columns.clone());
         }
-        let columns = Arc::new(Columns::read(segment, answer)?);
+        let columns = Arc::new(MatchedValues::read(segment, answer)?);
         kept.truncate(SEGMENTS_WITH_COLUMNS - 1);
         kept.push_front((segment.id, columns.clone()));
         Ok(columns)
@@ -89,6 +89,7 @@ impl OpenIndex {
     }
 }
 
+/// What the indexes say of one read's query. Its threads share it.
 pub struct IndexScanPlan {
     pub plan: Arc<ReadPlan>,
     pub is_offline: bool,
@@ -133,7 +134,7 @@ impl IndexScanPlan {
     pub fn answer<'a>(&self, index: &'a OpenIndex, segment: &Segment) -> Option<&'a SegmentMatches> {
         index.answers[&segment.id].answer.get_or_init(|| {
             let answer = evaluate(segment, &self.condition, &|| !self.meter.is_cancelled()).and_then(|mut answer| {
-                if let Some(tally) = self.tally.as_ref().filter(|_| index.treat == HitAction::Count) {
+                if let Some(tally) = self.tally.as_ref().filter(|_| index.action == HitAction::Count) {
                     tally::count(tally, (&self.plan, &index.store.topic), segment, &mut answer, &self.meter)?;
                 }
                 Ok(answer)
@@ -149,7 +150,7 @@ impl IndexScanPlan {
     }
 
     /// How many records the index decided among those that the read came to, and offline the offsets of the others.
-    fn covered(&self, log: usize, rows: &mut Rows) -> (u64, Undecodable) {
+    fn covered(&self, log: usize, rows: &mut RowReader) -> (u64, Undecodable) {
         let mut left = self.reach[log].0.load(Relaxed)..self.reach[log].1.load(Relaxed);
         let mut decided = 0;
         let mut undecided = Undecodable::default();
@@ -188,7 +189,7 @@ impl ScanPlan for IndexScanPlan {
     }
 
     fn offset_since(&self, log: usize, millis: i64) -> Option<i64> {
-        let mut rows = Rows::default();
+        let mut rows = RowReader::default();
         let mut pieces = self.index_of(log)?.snapshot.pieces(self.plan.logs[log].id.partition);
         // The read comes to a damaged segment by itself, and reports it.
         pieces.find_map(|SegmentSpan { segment, span }| {
@@ -204,7 +205,7 @@ impl ScanPlan for IndexScanPlan {
 
     fn conclude(&self, summary: &mut ReadSummary, fields: &mut FieldReport) {
         let unknown = GapCause::new(GapReason::Offline, "the index cannot answer for these offsets; search online");
-        let mut rows = Rows::default();
+        let mut rows = RowReader::default();
         for (place, log) in self.plan.logs.iter().enumerate() {
             let (decided, undecided) = self.covered(place, &mut rows);
             summary.indexed += decided;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::index::store::{IndexError, Matched, Segment, SegmentMatches};
+use crate::index::store::{IndexError, MatchedDocs, Segment, SegmentMatches};
 use crate::records::{CountAndTimes, FacetValues, ReadMeter, ReadPlan, Tally};
 
 /// If it fails, it has counted nothing.
@@ -17,8 +17,8 @@ pub fn count(
     let logs = plan.logs.iter().filter(|log| &*log.id.topic == topic);
     let wanted: BTreeMap<i32, Range<i64>> =
         logs.filter_map(|log| Some((log.id.partition, log.extent.as_ref().ok()?.wanted.clone()))).collect();
-    let Matched { runs, millis, fields } =
-        Matched::read(segment, answer, &wanted, &tally.facets, &|| !meter.is_cancelled())?;
+    let MatchedDocs { runs, millis, fields } =
+        MatchedDocs::read(segment, answer, &wanted, &tally.facets, &|| !meter.is_cancelled())?;
     let docs =
         runs.iter().flat_map(|(partition, docs)| answer.matches.among(docs.clone()).map(|doc| (*partition, doc)));
 

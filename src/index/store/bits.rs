@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+/// Some of one segment's docs, as a bit for each.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Bits(Vec<u64>);
+pub struct DocSet(Vec<u64>);
 
-impl Bits {
+impl DocSet {
     pub fn none(docs: u32) -> Self {
         Self(vec![0; docs.div_ceil(64) as usize])
     }

@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::directory::Span;
+use super::directory::OffsetSpan;
 use super::error::{IndexError, Result};
 use super::segment::Segment;
-use super::wire::Input;
+use super::wire::ByteReader;
 use crate::kafka::EpochMark;
 
 pub const FOLDER: &str = "catalog";
@@ -24,9 +24,10 @@ const STATE: &[u8] = b"state";
 const SPANS: &[u8] = b"spans/";
 const FOOTER: &[u8] = b"footer/";
 
+/// What the last sync learnt of the topic.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct State {
+pub struct CatalogState {
     /// Counts the commits.
     pub generation: u64,
     /// Each partition's offsets when a sync last looked.
@@ -43,9 +44,10 @@ pub struct State {
     pub damage: Option<String>,
 }
 
+/// Which segments an index has, and how far it is synced.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
-    pub state: State,
+    pub state: CatalogState,
     /// By id.
     pub segments: Vec<Segment>,
 }
@@ -80,7 +82,8 @@ impl Catalog {
     }
 }
 
-pub struct Database<'a> {
+/// The open sled database that holds a [`Catalog`].
+pub struct CatalogDatabase<'a> {
     sled: sled::Db,
     folder: &'a Path,
     /// What sled holds, as it is stored.
@@ -105,7 +108,7 @@ fn key(prefix: &[u8], id: u64) -> Vec<u8> {
     [prefix, &id.to_be_bytes()].concat()
 }
 
-impl<'a> Database<'a> {
+impl<'a> CatalogDatabase<'a> {
     pub fn open(folder: &'a Path, deadline: Instant) -> Result<Self> {
         let path = folder.join(FOLDER);
         crate::config::create_private_dir(&path)?;
@@ -132,7 +135,7 @@ impl<'a> Database<'a> {
         for entry in self.sled.scan_prefix(SPANS) {
             let (name, stored) = entry?;
             let id = u64::from_be_bytes(name[SPANS.len()..].try_into().map_err(|_| damaged())?);
-            let spans = Span::decode_all(&mut Input(&stored))?;
+            let spans = OffsetSpan::decode_all(&mut ByteReader(&stored))?;
             self.spans.insert(id, stored);
             let opened = match loaded.iter().find(|segment| segment.id == id) {
                 Some(segment) => Ok(segment.clone()),
@@ -154,7 +157,7 @@ impl<'a> Database<'a> {
         let mut before = std::mem::take(&mut self.spans);
         for segment in &catalog.segments {
             let mut spans = Vec::new();
-            Span::encode_all(&segment.spans, &mut spans);
+            OffsetSpan::encode_all(&segment.spans, &mut spans);
             let stored = before.remove(&segment.id);
             if stored.is_none() {
                 batch.insert(key(FOOTER, segment.id), segment.footer()?);

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::error::Result;
-use super::wire::{Frame, Input, Output, malformed};
-use crate::query::indexed::{FieldName, Outline};
+use super::wire::{ByteReader, ByteWriter, FrameLocation, malformed};
+use crate::query::indexed::{BlockSummary, FieldName};
 
 /// What was done with a field's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,11 +15,12 @@ pub enum FieldStorage {
     Words = 2,
 }
 
+/// Where one block of terms and its postings lie.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockEntry {
-    pub terms: Frame,
-    pub postings: Frame,
-    pub outline: Outline,
+    pub terms: FrameLocation,
+    pub postings: FrameLocation,
+    pub summary: BlockSummary,
 }
 
 impl BlockEntry {
@@ -27,20 +28,20 @@ impl BlockEntry {
         out.string(separator);
         self.terms.encode(out);
         out.number(self.postings.length.into());
-        out.push(self.outline.tags);
-        out.fixed(self.outline.characters);
-        out.number(self.outline.longest.into());
-        for spread in [self.outline.numbers, self.outline.dates] {
+        out.push(self.summary.tags);
+        out.fixed(self.summary.characters);
+        out.number(self.summary.longest.into());
+        for spread in [self.summary.numbers, self.summary.dates] {
             out.push(spread.is_some().into());
             spread.into_iter().flat_map(<[f64; 2]>::from).for_each(|end| out.fixed(end.to_bits()));
         }
     }
 
     #[inline]
-    fn decode<'a>(input: &mut Input<'a>) -> Result<(&'a [u8], Self)> {
+    fn decode<'a>(input: &mut ByteReader<'a>) -> Result<(&'a [u8], Self)> {
         let separator = input.string()?;
-        let terms = Frame::decode(input)?;
-        let postings = Frame { at: terms.at + u64::from(terms.length), length: input.small()? };
+        let terms = FrameLocation::decode(input)?;
+        let postings = FrameLocation { at: terms.at + u64::from(terms.length), length: input.small()? };
         let tags = input.byte()?;
         let characters = input.fixed()?;
         let longest = input.small()?;
@@ -49,15 +50,16 @@ impl BlockEntry {
                 .then(|| Ok((f64::from_bits(input.fixed()?), f64::from_bits(input.fixed()?))))
                 .transpose()
         };
-        let outline = Outline { tags, characters, longest, numbers: spread()?, dates: spread()? };
-        Ok((separator, Self { terms, postings, outline }))
+        let summary = BlockSummary { tags, characters, longest, numbers: spread()?, dates: spread()? };
+        Ok((separator, Self { terms, postings, summary }))
     }
 }
 
+/// One field of a segment, and its blocks of terms.
 #[derive(Debug)]
-pub struct Field {
+pub struct IndexedField {
     pub name: FieldName,
-    pub treatment: FieldStorage,
+    pub storage: FieldStorage,
     /// Pairs of a term and a doc.
     pub postings: u64,
     pub disk_bytes: u64,
@@ -67,10 +69,10 @@ pub struct Field {
     pub blocks: Vec<u8>,
 }
 
-impl Field {
+impl IndexedField {
     /// Each with a bound at or below its first term.
     pub fn blocks(&self) -> Result<Vec<(&[u8], BlockEntry)>> {
-        let mut input = Input(&self.blocks);
+        let mut input = ByteReader(&self.blocks);
         let mut blocks = Vec::new();
         while !input.0.is_empty() {
             blocks.push(BlockEntry::decode(&mut input)?);
@@ -79,18 +81,19 @@ impl Field {
     }
 }
 
+/// Where everything in a segment's file lies.
 #[derive(Debug, Default)]
-pub struct Directory {
+pub struct SegmentDirectory {
     pub docs: u32,
     /// By name.
-    pub fields: Vec<Field>,
-    pub facts: Vec<Frame>,
-    pub rows: Vec<Frame>,
+    pub fields: Vec<IndexedField>,
+    pub facts: Vec<FrameLocation>,
+    pub rows: Vec<FrameLocation>,
     /// The fields that were taken out of the rows.
     pub hidden: Vec<FieldName>,
 }
 
-impl Directory {
+impl SegmentDirectory {
     pub fn encode(&self, out: &mut Vec<u8>) {
         out.number(self.docs.into());
         for frames in [&self.facts, &self.rows] {
@@ -100,7 +103,7 @@ impl Directory {
         out.number(self.fields.len() as u64);
         for field in &self.fields {
             out.string(field.name.stored());
-            out.push(field.treatment as u8);
+            out.push(field.storage as u8);
             out.number(field.postings);
             out.number(field.disk_bytes);
             out.number(field.frequent.len() as u64);
@@ -113,14 +116,14 @@ impl Directory {
         self.hidden.iter().for_each(|name| out.string(name.stored()));
     }
 
-    pub fn decode(input: &mut Input) -> Result<Self> {
+    pub fn decode(input: &mut ByteReader) -> Result<Self> {
         let docs = input.small()?;
-        let facts = list(input, Frame::decode)?;
-        let rows = list(input, Frame::decode)?;
+        let facts = list(input, FrameLocation::decode)?;
+        let rows = list(input, FrameLocation::decode)?;
         let fields = list(input, |input| {
-            Ok(Field {
+            Ok(IndexedField {
                 name: FieldName::from_stored(input.string()?),
-                treatment: match input.byte()? {
+                storage: match input.byte()? {
                     0 => FieldStorage::LeftOut,
                     1 => FieldStorage::Kept,
                     _ => FieldStorage::Words,
@@ -139,7 +142,7 @@ impl Directory {
     }
 }
 
-fn list<T>(input: &mut Input, mut item: impl FnMut(&mut Input) -> Result<T>) -> Result<Vec<T>> {
+fn list<T>(input: &mut ByteReader, mut item: impl FnMut(&mut ByteReader) -> Result<T>) -> Result<Vec<T>> {
     (0..input.number()?).map(|_| item(input)).collect()
 }
 
@@ -152,7 +155,7 @@ pub struct Anchor {
 
 /// Offsets of one partition, every record of which is among these docs.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Span {
+pub struct OffsetSpan {
     pub partition: i32,
     pub offsets: Range<i64>,
     pub docs: Range<u32>,
@@ -162,7 +165,7 @@ pub struct Span {
     pub undecodable: Option<i64>,
 }
 
-impl Span {
+impl OffsetSpan {
     pub fn encode_all(spans: &[Self], out: &mut Vec<u8>) {
         out.number(spans.len() as u64);
         for span in spans {
@@ -177,7 +180,7 @@ impl Span {
         }
     }
 
-    pub fn decode_all(input: &mut Input) -> Result<Vec<Self>> {
+    pub fn decode_all(input: &mut ByteReader) -> Result<Vec<Self>> {
         list(input, |input| {
             let span = Self {
                 partition: input.signed()? as i32,

@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use crate::model::ErrorCode;
 use crate::model::Problem;
 
+/// Of any work on an index's files.
 pub type Result<T> = std::result::Result<T, IndexError>;
 
+/// Why an index could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum IndexError {
     #[error("is damaged: {0}")]

@@ -18,6 +18,7 @@ use crate::config::{create_private_dir, replace_file};
 const NAMES: &str = "names";
 const MOST_IDS: usize = 16;
 
+/// The folder that holds the indexes of every cluster.
 pub struct IndexFolder {
     root: PathBuf,
     /// So that all readers in this process share what was loaded.

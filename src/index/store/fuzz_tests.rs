@@ -5,9 +5,9 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::directory::{Directory, Span};
+use super::directory::{OffsetSpan, SegmentDirectory};
 use super::error::Result;
-use super::wire::{Frame, FrameWriter, Input, Output};
+use super::wire::{ByteReader, ByteWriter, FrameLocation, FrameWriter};
 use super::*;
 use crate::model::Record;
 use crate::payload::Decoder;
@@ -37,12 +37,12 @@ fn conditions() -> [Condition; 2] {
 
 /// Searches, counts and merges it. Gives all that came of that.
 fn use_up(segment: &Segment, conditions: &[Condition]) -> Result<String> {
-    let mut rows = Rows::default();
+    let mut rows = RowReader::default();
     let mut told = String::new();
     let mut merged = Vec::new();
     for condition in conditions {
         let mut answer = evaluate(segment, condition, &|| true)?;
-        let columns = Columns::read(segment, &answer)?;
+        let columns = MatchedValues::read(segment, &answer)?;
         for span in &segment.spans {
             for doc in answer.possible.among(rows.doc_at(segment, span, 1)?..span.docs.end) {
                 told += &format!("{:?} {:?}", rows.preview(segment, doc, (&"t".into(), 0), |_| ())?, columns.of(doc));
@@ -50,7 +50,7 @@ fn use_up(segment: &Segment, conditions: &[Condition]) -> Result<String> {
         }
         let wanted = BTreeMap::from([(0, 0..9), (1, 0..9)]);
         let facets = Facet::parse_all(["s"]).unwrap();
-        told += &format!("{:?}", Matched::read(segment, &mut answer, &wanted, &facets, &|| true)?.runs);
+        told += &format!("{:?}", MatchedDocs::read(segment, &mut answer, &wanted, &facets, &|| true)?.runs);
     }
     merge::merge(std::slice::from_ref(segment), &Policy::default().rules(), &mut merged, &|| true)?;
     Ok(format!("{told} {}", xxh3_64(&merged)))
@@ -76,7 +76,7 @@ fn a_malformed_segment_is_survived() {
     let directory = &segment.data.directory;
     let field = directory.fields.iter().position(|field| field.name.to_string() == "s").unwrap();
     let (separator, block) = directory.fields[field].blocks().unwrap()[0];
-    let content = |frame: Frame| {
+    let content = |frame: FrameLocation| {
         let mut bytes = Vec::new();
         frame.read(&segment.data.file, &mut bytes).map(|()| bytes).unwrap()
     };
@@ -91,13 +91,13 @@ fn a_malformed_segment_is_survived() {
         frames.written = whole.len() as u64;
         let [facts, rows, terms, postings] =
             [0, 1, 2, 3].map(|part| frames.write(if part == chosen { replacement } else { &parts[part] }).unwrap());
-        let mut input = Input(&footer);
-        let spans = Span::decode_all(&mut input).unwrap();
-        let mut directory = Directory::decode(&mut input).unwrap();
+        let mut input = ByteReader(&footer);
+        let spans = OffsetSpan::decode_all(&mut input).unwrap();
+        let mut directory = SegmentDirectory::decode(&mut input).unwrap();
         (directory.facts, directory.rows, directory.fields[field].blocks) = (vec![facts], vec![rows], Vec::new());
         directory::BlockEntry { terms, postings, ..block }.encode(separator, &mut directory.fields[field].blocks);
         let mut own = Vec::new();
-        Span::encode_all(&spans, &mut own);
+        OffsetSpan::encode_all(&spans, &mut own);
         directory.encode(&mut own);
 
         let mut bytes = frames.out;

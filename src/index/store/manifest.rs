@@ -64,6 +64,7 @@ impl IndexIdentity {
     }
 }
 
+/// What an index is of, and how it is built.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
     pub identity: IndexIdentity,
@@ -73,7 +74,7 @@ pub struct Manifest {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Envelope<'a> {
+struct ManifestFile<'a> {
     format: u64,
     checksum: u64,
     #[serde(borrow)]
@@ -95,7 +96,7 @@ impl Manifest {
         {
             return Err(IndexError::Newer { folder: folder.to_owned(), format });
         }
-        let envelope = serde_json::from_slice::<Envelope>(&bytes).ok();
+        let envelope = serde_json::from_slice::<ManifestFile>(&bytes).ok();
         let sound = envelope.filter(|envelope| xxh3_64(envelope.index.get().as_bytes()) == envelope.checksum);
         let manifest = sound.and_then(|envelope| serde_json::from_str(envelope.index.get()).ok());
         manifest.ok_or_else(|| IndexError::Damaged(format!("{FILE} fails its checksum")))
@@ -103,7 +104,7 @@ impl Manifest {
 
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         let index = serde_json::value::to_raw_value(self)?;
-        let envelope = Envelope { format: FORMAT, checksum: xxh3_64(index.get().as_bytes()), index: &index };
+        let envelope = ManifestFile { format: FORMAT, checksum: xxh3_64(index.get().as_bytes()), index: &index };
         replace_file(&folder.join(FILE), |file| file.write_all(&serde_json::to_vec(&envelope)?))
     }
 }

@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use super::bits::Bits;
+use super::bits::DocSet;
 use super::builder::MAX_FIELDS;
-use super::directory::{BlockEntry, Field, FieldStorage, Span};
+use super::directory::{BlockEntry, FieldStorage, IndexedField, OffsetSpan};
 use super::error::{IndexError, Result};
-use super::policy::Rules;
-use super::rows::Rows;
+use super::policy::FieldRules;
+use super::rows::RowReader;
 use super::segment::Segment;
 use super::term_block::BlockReader;
 use super::write::{FieldWriter, SegmentWriter};
-use crate::query::indexed::{FieldName, Tag, TermRef};
+use crate::query::indexed::{FieldName, TermRef, TermTag};
 
 /// How many segments of a size make one of the next.
 const FAN_IN: usize = 8;
@@ -39,27 +39,27 @@ pub fn choose(sizes: &[(u32, u64)]) -> Option<Vec<usize>> {
 }
 
 /// Called between steps. It may wait, and says whether to go on.
-pub type Proceed<'a> = &'a (dyn Fn() -> bool + Sync);
+pub type KeepGoing<'a> = &'a (dyn Fn() -> bool + Sync);
 
-struct Source<'a> {
+struct MergeSource<'a> {
     segment: &'a Segment,
     /// The new doc for each old one, or `GONE`.
     doc_of: Vec<u32>,
 }
 
-pub fn merge(inputs: &[Segment], rules: &Rules, out: impl Write, proceed: Proceed) -> Result<()> {
+pub fn merge(inputs: &[Segment], rules: &FieldRules, out: impl Write, proceed: KeepGoing) -> Result<()> {
     let mut out = SegmentWriter::new(out, rules.left_out())?;
-    let source = |segment| Source { segment, doc_of: vec![GONE; segment.data.directory.docs as usize] };
-    let mut sources: Vec<Source> = inputs.iter().map(source).collect();
+    let source = |segment| MergeSource { segment, doc_of: vec![GONE; segment.data.directory.docs as usize] };
+    let mut sources: Vec<MergeSource> = inputs.iter().map(source).collect();
     let spans = copy_rows(&mut sources, &mut out, proceed)?;
     let docs = out.docs();
     for (name, parts) in group_fields(&sources) {
-        let treatment = parts.iter().map(|(_, field)| field.treatment).fold(rules.treatment(&name), FieldStorage::min);
-        let mut writer = out.field(name, treatment);
-        let cursors = parts.into_iter().map(|(source, field)| Cursor::new(source, field)).collect::<Result<_>>()?;
-        match treatment {
+        let storage = parts.iter().map(|(_, field)| field.storage).fold(rules.storage(&name), FieldStorage::min);
+        let mut writer = out.field(name, storage);
+        let cursors = parts.into_iter().map(|(source, field)| TermCursor::new(source, field)).collect::<Result<_>>()?;
+        match storage {
             FieldStorage::LeftOut => leave_out(cursors, docs, &mut writer)?,
-            _ => interleave(cursors, treatment, &mut writer, proceed)?,
+            _ => interleave(cursors, storage, &mut writer, proceed)?,
         }
         writer.finish()?;
     }
@@ -67,19 +67,23 @@ pub fn merge(inputs: &[Segment], rules: &Rules, out: impl Write, proceed: Procee
     Ok(())
 }
 
-fn copy_rows(sources: &mut [Source], out: &mut SegmentWriter<impl Write>, proceed: Proceed) -> Result<Vec<Span>> {
-    let mut old: Vec<(usize, &Span)> = Vec::new();
+fn copy_rows(
+    sources: &mut [MergeSource],
+    out: &mut SegmentWriter<impl Write>,
+    proceed: KeepGoing,
+) -> Result<Vec<OffsetSpan>> {
+    let mut old: Vec<(usize, &OffsetSpan)> = Vec::new();
     for (place, source) in sources.iter().enumerate() {
         old.extend(source.segment.spans.iter().map(|span| (place, span)));
     }
     old.sort_by_key(|(_, span)| (span.partition, span.offsets.start));
-    let mut spans = Vec::<Span>::new();
-    let mut rows = Rows::default();
+    let mut spans = Vec::<OffsetSpan>::new();
+    let mut rows = RowReader::default();
     for (place, span) in old {
         if !proceed() {
             return Err(IndexError::Cancelled);
         }
-        let Source { segment, doc_of } = &mut sources[place];
+        let MergeSource { segment, doc_of } = &mut sources[place];
         let first = out.docs();
         for doc in span.docs.clone() {
             doc_of[doc as usize] = out.docs();
@@ -93,17 +97,17 @@ fn copy_rows(sources: &mut [Source], out: &mut SegmentWriter<impl Write>, procee
                 last.newest_millis = span.newest_millis.max(last.newest_millis);
                 last.undecodable = span.undecodable.or(last.undecodable);
             }
-            None => spans.push(Span { docs: first..out.docs(), ..span.clone() }),
+            None => spans.push(OffsetSpan { docs: first..out.docs(), ..span.clone() }),
         }
     }
     Ok(spans)
 }
 
-type Parts<'a> = Vec<(&'a Source<'a>, &'a Field)>;
+type FieldSources<'a> = Vec<(&'a MergeSource<'a>, &'a IndexedField)>;
 
 /// The fields with the most postings keep their names, as far as there is room.
-fn group_fields<'a>(sources: &'a [Source]) -> BTreeMap<FieldName, Parts<'a>> {
-    let mut groups: BTreeMap<FieldName, Parts> = BTreeMap::new();
+fn group_fields<'a>(sources: &'a [MergeSource]) -> BTreeMap<FieldName, FieldSources<'a>> {
+    let mut groups: BTreeMap<FieldName, FieldSources> = BTreeMap::new();
     for source in sources {
         for field in &source.segment.data.directory.fields {
             groups.entry(field.name.clone()).or_default().push((source, field));
@@ -118,15 +122,15 @@ fn group_fields<'a>(sources: &'a [Source]) -> BTreeMap<FieldName, Parts<'a>> {
     groups
 }
 
-struct Cursor<'a> {
-    source: &'a Source<'a>,
+struct TermCursor<'a> {
+    source: &'a MergeSource<'a>,
     /// Last first.
     unread: Vec<BlockEntry>,
     reader: BlockReader,
 }
 
-impl<'a> Cursor<'a> {
-    fn new(source: &'a Source, field: &Field) -> Result<Self> {
+impl<'a> TermCursor<'a> {
+    fn new(source: &'a MergeSource, field: &IndexedField) -> Result<Self> {
         let unread = field.blocks()?.into_iter().rev().map(|(_, block)| block).collect();
         Ok(Self { source, unread, reader: BlockReader::default() })
     }
@@ -142,7 +146,7 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn docs(&mut self, mut visit: impl FnMut(u32)) -> Result<()> {
-        let Source { segment, doc_of } = self.source;
+        let MergeSource { segment, doc_of } = self.source;
         self.reader.docs(&segment.data.file, |old| {
             doc_of.get(old as usize).filter(|&&doc| doc != GONE).into_iter().for_each(|&doc| visit(doc));
         })
@@ -150,15 +154,15 @@ impl<'a> Cursor<'a> {
 }
 
 fn interleave(
-    mut cursors: Vec<Cursor>,
-    treatment: FieldStorage,
+    mut cursors: Vec<TermCursor>,
+    storage: FieldStorage,
     out: &mut FieldWriter<impl Write>,
-    proceed: Proceed,
+    proceed: KeepGoing,
 ) -> Result<()> {
     const TERMS_PER_STEP: u32 = 20_000;
     // The cursors that have a term, greatest term first.
     let mut queue: Vec<usize> = Vec::new();
-    let requeue = |queue: &mut Vec<usize>, cursors: &mut [Cursor], place: usize| -> Result<()> {
+    let requeue = |queue: &mut Vec<usize>, cursors: &mut [TermCursor], place: usize| -> Result<()> {
         if cursors[place].advance()? {
             let term = cursors[place].reader.term();
             let still_least = queue.last().is_none_or(|&least| cursors[least].reader.term() >= term);
@@ -182,7 +186,7 @@ fn interleave(
             cursors[place].docs(|doc| docs.push(doc))?;
             requeue(&mut queue, &mut cursors, place)?;
         }
-        if treatment == FieldStorage::Words || TermRef::from_stored(&term).tag != Tag::WORD {
+        if storage == FieldStorage::Words || TermRef::from_stored(&term).tag != TermTag::WORD {
             docs.sort();
             docs.dedup();
             out.add(&term, docs.iter().copied())?;
@@ -191,12 +195,12 @@ fn interleave(
     Ok(())
 }
 
-fn leave_out(cursors: Vec<Cursor>, docs: u32, out: &mut FieldWriter<impl Write>) -> Result<()> {
-    let mut kept: BTreeMap<u8, Bits> = BTreeMap::new();
+fn leave_out(cursors: Vec<TermCursor>, docs: u32, out: &mut FieldWriter<impl Write>) -> Result<()> {
+    let mut kept: BTreeMap<u8, DocSet> = BTreeMap::new();
     for mut cursor in cursors {
         while cursor.advance()? {
-            let Tag(tag) = TermRef::from_stored(cursor.reader.term()).left_out().tag;
-            let bits = kept.entry(tag).or_insert_with(|| Bits::none(docs));
+            let TermTag(tag) = TermRef::from_stored(cursor.reader.term()).left_out().tag;
+            let bits = kept.entry(tag).or_insert_with(|| DocSet::none(docs));
             cursor.docs(|doc| bits.insert(doc))?;
         }
     }

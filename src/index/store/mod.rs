@@ -29,15 +29,15 @@ mod writer;
 
 pub use builder::{SegmentBuilder, record_hash};
 pub use error::IndexError;
-pub use evaluate::{Columns, SegmentMatches, evaluate};
+pub use evaluate::{MatchedValues, SegmentMatches, evaluate};
 pub use folder::IndexFolder;
 pub use manifest::IndexIdentity;
 pub use policy::{Policy, SyncMode};
-pub use rows::{Rows, VALUE_BYTES, excerpt_of};
+pub use rows::{RowReader, VALUE_BYTES, excerpt_of};
 pub use segment::Segment;
 pub use snapshot::{IndexSnapshot, SegmentSpan};
 pub use topic_index::IndexStore;
 pub use upgrade::first_release_hash;
-pub use values::Matched;
+pub use values::MatchedDocs;
 pub use vocabulary::{Completion, Vocabulary};
 pub use writer::{IndexWriter, RewritePolicy};

@@ -13,6 +13,7 @@ use crate::query::indexed::FieldName;
 
 const MAX_RULES: usize = 2000;
 
+/// Whether an index is kept up to date in the background.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SyncMode {
@@ -57,9 +58,9 @@ impl Policy {
         rules.try_for_each(|rule| FieldName::parse(rule).map(drop))
     }
 
-    pub fn rules(&self) -> Rules {
+    pub fn rules(&self) -> FieldRules {
         let parse = |rules: &[String]| rules.iter().filter_map(|rule| FieldName::parse(rule).ok()).collect();
-        Rules { keep: parse(&self.keep), leave_out: parse(&self.leave_out), words: parse(&self.words) }
+        FieldRules { keep: parse(&self.keep), leave_out: parse(&self.leave_out), words: parse(&self.words) }
     }
 
     /// Records before this time are too old.
@@ -80,16 +81,17 @@ impl Policy {
     }
 }
 
+/// A [`Policy`]'s fields, spelled as the index spells them.
 #[derive(Clone, Debug, Default)]
-pub struct Rules {
+pub struct FieldRules {
     keep: Vec<FieldName>,
     leave_out: Vec<FieldName>,
     words: Vec<FieldName>,
 }
 
-impl Rules {
+impl FieldRules {
     pub fn leaves_out(&self, field: &FieldName) -> bool {
-        self.treatment(field) == FieldStorage::LeftOut
+        self.storage(field) == FieldStorage::LeftOut
     }
 
     /// The fields that no row may show.
@@ -97,7 +99,7 @@ impl Rules {
         &self.leave_out
     }
 
-    pub fn treatment(&self, field: &FieldName) -> FieldStorage {
+    pub fn storage(&self, field: &FieldName) -> FieldStorage {
         let is_in = |rules: &[FieldName]| rules.iter().any(|rule| rule.covers(field));
         match () {
             () if self.leave_out.iter().any(|rule| rule.may_share_with(field) || rule.lies_in(field)) => {

@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::directory::Span;
+use super::directory::OffsetSpan;
 use super::error::Result;
 use super::excerpt::without_paths;
 use super::segment::{Segment, SegmentFile};
-use super::wire::{Input, Output, malformed};
+use super::wire::{ByteReader, ByteWriter, malformed};
 use crate::model::preview::Excerpt;
 use crate::model::{Hit, HitContent, Preview, Timestamp, TimestampKind};
 use crate::payload::{Side, json};
-use crate::query::indexed::{Facts, FieldName, Shown};
+use crate::query::indexed::{FieldName, RecordFacts, ShownPart};
 
 pub const ROWS_PER_BLOCK: u32 = 256;
 pub const FACTS_PER_BLOCK: u32 = 1024;
@@ -42,7 +42,7 @@ pub fn excerpt_of(bytes: &[u8], is_json: bool, most_bytes: usize) -> (Cow<'_, [u
 }
 
 /// A row is the key's excerpt, the value's, and a byte that says who set the timestamp.
-pub fn encode_excerpt(part: Shown, most_bytes: usize, out: &mut Vec<u8>) {
+pub fn encode_excerpt(part: ShownPart, most_bytes: usize, out: &mut Vec<u8>) {
     let (bytes, is_cut) = excerpt_of(part.bytes.unwrap_or_default(), part.is_json, most_bytes);
     let flag = |is_set, bit| if is_set { bit } else { 0 };
     out.push(flag(part.bytes.is_some(), PRESENT) | flag(part.is_json, JSON) | flag(is_cut, CUT));
@@ -52,7 +52,7 @@ pub fn encode_excerpt(part: Shown, most_bytes: usize, out: &mut Vec<u8>) {
 
 /// The row with the values of these fields taken out. A row that does not parse comes back empty.
 pub fn without_fields(row: &[u8], hidden: &[FieldName]) -> Vec<u8> {
-    let mut input = Input(row);
+    let mut input = ByteReader(row);
     let mut out = Vec::with_capacity(row.len());
     for side in [Side::Key, Side::Value] {
         let (Ok(flags), Ok(format), Ok(bytes)) = (input.byte(), input.string(), input.string()) else {
@@ -75,7 +75,7 @@ pub fn without_fields(row: &[u8], hidden: &[FieldName]) -> Vec<u8> {
     out
 }
 
-fn decode_excerpt(input: &mut Input) -> Result<Excerpt> {
+fn decode_excerpt(input: &mut ByteReader) -> Result<Excerpt> {
     let flags = input.byte()?;
     let format = input.string()?;
     let bytes = input.string()?;
@@ -84,7 +84,7 @@ fn decode_excerpt(input: &mut Input) -> Result<Excerpt> {
     Ok(Excerpt { bytes, format, is_json: flags & JSON != 0, is_cut: flags & CUT != 0 })
 }
 
-pub fn encode_facts(block: &[Facts]) -> Vec<u8> {
+pub fn encode_facts(block: &[RecordFacts]) -> Vec<u8> {
     let mut out = Vec::new();
     let mut offset = 0;
     let mut millis = 0;
@@ -96,7 +96,7 @@ pub fn encode_facts(block: &[Facts]) -> Vec<u8> {
     out
 }
 
-fn decode_facts(mut input: Input) -> Result<Vec<Facts>> {
+fn decode_facts(mut input: ByteReader) -> Result<Vec<RecordFacts>> {
     let mut block = Vec::with_capacity(FACTS_PER_BLOCK as usize);
     let mut offset = 0i64;
     let mut last = 0i64;
@@ -104,7 +104,7 @@ fn decode_facts(mut input: Input) -> Result<Vec<Facts>> {
         offset = offset.wrapping_add(input.signed()?);
         let millis = input.optional()?.map(|step| last.wrapping_add(step));
         last = millis.unwrap_or(last);
-        block.push(Facts { offset, millis, size: input.number()? });
+        block.push(RecordFacts { offset, millis, size: input.number()? });
     }
     Ok(block)
 }
@@ -116,17 +116,17 @@ struct RowBlock {
 
 /// By the place of the segment's file in memory, which unlike its id tells the segments of two topics apart. The
 /// file is held, so that no other takes that place.
-type Cache<T> = HashMap<(usize, u32), (Arc<SegmentFile>, T), foldhash::fast::RandomState>;
+type BlockCache<T> = HashMap<(usize, u32), (Arc<SegmentFile>, T), foldhash::fast::RandomState>;
 
 /// Reads segments' rows, and remembers the blocks that it read last.
 #[derive(Default)]
-pub struct Rows {
-    facts: Cache<Vec<Facts>>,
-    rows: Cache<RowBlock>,
+pub struct RowReader {
+    facts: BlockCache<Vec<RecordFacts>>,
+    rows: BlockCache<RowBlock>,
 }
 
 fn cached<'a, T>(
-    cache: &'a mut Cache<T>,
+    cache: &'a mut BlockCache<T>,
     segment: &Segment,
     number: u32,
     load: impl FnOnce() -> Result<T>,
@@ -142,14 +142,14 @@ fn cached<'a, T>(
     Ok(block)
 }
 
-impl Rows {
-    pub fn facts(&mut self, segment: &Segment, doc: u32) -> Result<Facts> {
+impl RowReader {
+    pub fn facts(&mut self, segment: &Segment, doc: u32) -> Result<RecordFacts> {
         let number = doc / FACTS_PER_BLOCK;
         let block = cached(&mut self.facts, segment, number, || {
             let frame = segment.data.directory.facts.get(number as usize).ok_or_else(malformed)?;
             let mut bytes = Vec::new();
             frame.read(&segment.data.file, &mut bytes)?;
-            decode_facts(Input(&bytes))
+            decode_facts(ByteReader(&bytes))
         })?;
         block.get((doc % FACTS_PER_BLOCK) as usize).copied().ok_or_else(malformed)
     }
@@ -161,7 +161,7 @@ impl Rows {
             let mut bytes = Vec::new();
             let mut rows = Vec::with_capacity(ROWS_PER_BLOCK as usize);
             frame.read(&segment.data.file, &mut bytes)?;
-            let mut input = Input(&bytes);
+            let mut input = ByteReader(&bytes);
             while !input.0.is_empty() {
                 let length = input.string()?.len();
                 let end = bytes.len() - input.0.len();
@@ -176,7 +176,7 @@ impl Rows {
     pub(super) fn any_excerpt(segment: &Segment, test: impl Fn(&str, &[u8]) -> bool) -> Result<bool> {
         let mut rows = Self::default();
         for doc in 0..segment.data.directory.docs {
-            let mut row = Input(rows.row(segment, doc)?);
+            let mut row = ByteReader(rows.row(segment, doc)?);
             for excerpt in [decode_excerpt(&mut row)?, decode_excerpt(&mut row)?] {
                 if test(&excerpt.format, &excerpt.bytes.unwrap_or_default()) {
                     return Ok(true);
@@ -187,7 +187,7 @@ impl Rows {
     }
 
     /// The first doc of a span that lies at this offset or after it.
-    pub fn doc_at(&mut self, segment: &Segment, span: &Span, offset: i64) -> Result<u32> {
+    pub fn doc_at(&mut self, segment: &Segment, span: &OffsetSpan, offset: i64) -> Result<u32> {
         // No two docs share an offset, so only the span's missing offsets leave any doubt.
         let docs = span.docs.len() as i64;
         let offset = offset.clamp(span.offsets.start, span.offsets.end);
@@ -205,7 +205,7 @@ impl Rows {
     }
 
     /// The offset of a span's first record with this time or a later one.
-    pub fn first_since(&mut self, segment: &Segment, span: &Span, millis: i64) -> Result<Option<i64>> {
+    pub fn first_since(&mut self, segment: &Segment, span: &OffsetSpan, millis: i64) -> Result<Option<i64>> {
         for doc in span.docs.clone().take_while(|_| span.newest_millis >= Some(millis)) {
             let facts = self.facts(segment, doc)?;
             if facts.millis >= Some(millis) {
@@ -223,8 +223,8 @@ impl Rows {
         (topic, partition): (&Arc<str>, i32),
         complete: impl FnOnce(&mut Preview),
     ) -> Result<Hit> {
-        let Facts { offset, millis, size } = self.facts(segment, doc)?;
-        let mut row = Input(self.row(segment, doc)?);
+        let RecordFacts { offset, millis, size } = self.facts(segment, doc)?;
+        let mut row = ByteReader(self.row(segment, doc)?);
         let key = decode_excerpt(&mut row)?;
         let value = decode_excerpt(&mut row)?;
         let kind = if row.byte()? == 0 { TimestampKind::Create } else { TimestampKind::LogAppend };

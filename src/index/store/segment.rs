@@ -7,28 +7,30 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::directory::{Directory, Span};
+use super::directory::{OffsetSpan, SegmentDirectory};
 use super::error::{IndexError, Result};
 use super::rows::ROWS_PER_BLOCK;
-use super::wire::{Input, malformed, read_at};
+use super::wire::{ByteReader, malformed, read_at};
 
 const EXTENSION: &str = "seg";
 const TRAILER: u64 = 16;
 
+/// An open segment file, which never changes.
 #[derive(Debug)]
 pub struct SegmentFile {
     /// Open from the moment it is loaded, so that a merge in another process cannot take it away.
     pub file: File,
     pub bytes: u64,
-    pub directory: Directory,
+    pub directory: SegmentDirectory,
 }
 
+/// A segment file, and the offsets for which it still answers.
 #[derive(Clone, Debug)]
 pub struct Segment {
     /// Later segments have greater ids.
     pub id: u64,
     /// What is still wanted of it. Trimming narrows these and leaves the file alone.
-    pub spans: Vec<Span>,
+    pub spans: Vec<OffsetSpan>,
     pub data: Arc<SegmentFile>,
 }
 
@@ -57,16 +59,16 @@ impl Segment {
                 &own
             }
         };
-        let mut input = Input(footer);
-        let spans = Span::decode_all(&mut input)?;
-        let directory = Directory::decode(&mut input)?;
+        let mut input = ByteReader(footer);
+        let spans = OffsetSpan::decode_all(&mut input)?;
+        let directory = SegmentDirectory::decode(&mut input)?;
         if directory.docs.div_ceil(ROWS_PER_BLOCK) as usize != directory.rows.len() {
             return Err(malformed());
         }
         Self { id, spans: Vec::new(), data: Arc::new(SegmentFile { file, bytes, directory }) }.with_spans(spans)
     }
 
-    pub fn with_spans(self, spans: Vec<Span>) -> Result<Self> {
+    pub fn with_spans(self, spans: Vec<OffsetSpan>) -> Result<Self> {
         let lie_within = spans.iter().all(|span| span.docs.end <= self.data.directory.docs);
         if lie_within { Ok(Self { spans, ..self }) } else { Err(malformed()) }
     }
@@ -96,7 +98,7 @@ impl Segment {
 
 fn trailer(file: &File, bytes: u64) -> Result<(u64, u64)> {
     let trailer = read_at(file, bytes.saturating_sub(TRAILER), TRAILER as usize)?;
-    let mut input = Input(&trailer);
+    let mut input = ByteReader(&trailer);
     Ok((input.fixed()?, input.fixed()?))
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::catalog::{Catalog, State};
-use super::directory::{Anchor, Field, FieldStorage, Span};
+use super::catalog::{Catalog, CatalogState};
+use super::directory::{Anchor, FieldStorage, IndexedField, OffsetSpan};
 use super::manifest::Manifest;
 use super::segment::Segment;
 use crate::query::indexed::Condition;
@@ -13,9 +13,10 @@ use crate::query::indexed::Condition;
 #[derive(Clone, Copy)]
 pub struct SegmentSpan<'a> {
     pub segment: &'a Segment,
-    pub span: &'a Span,
+    pub span: &'a OffsetSpan,
 }
 
+/// An index at one moment. Later commits do not change it.
 #[derive(Debug)]
 pub struct IndexSnapshot {
     pub manifest: Manifest,
@@ -42,7 +43,7 @@ impl IndexSnapshot {
         &self.catalog.segments
     }
 
-    pub fn state(&self) -> &State {
+    pub fn state(&self) -> &CatalogState {
         &self.catalog.state
     }
 
@@ -54,7 +55,7 @@ impl IndexSnapshot {
     pub fn most_doubtful(&self, condition: &Condition) -> u64 {
         let fields = self.segments().iter().flat_map(|segment| &segment.data.directory.fields);
         let is_blind =
-            |field: &&Field| condition.may_be_blind_in(&field.name, field.treatment == FieldStorage::LeftOut);
+            |field: &&IndexedField| condition.may_be_blind_in(&field.name, field.storage == FieldStorage::LeftOut);
         fields.filter(is_blind).map(|field| field.postings).sum()
     }
 

@@ -4,18 +4,19 @@ use std::fs::File;
 
 use super::directory::BlockEntry;
 use super::error::Result;
-use super::wire::{Input, Output, malformed};
-use crate::query::indexed::{Outline, TermRef};
+use super::wire::{ByteReader, ByteWriter, malformed};
+use crate::query::indexed::{BlockSummary, TermRef};
 
 const BLOCK_BYTES: usize = 16_384;
 
+/// Packs sorted terms into one block.
 #[derive(Default)]
 pub struct BlockBuilder {
     /// For each term: the bytes that it shares with the one before, the bytes that follow, and the bytes of its docs.
     lengths: Vec<u8>,
     suffixes: Vec<u8>,
     pub postings: Vec<u8>,
-    pub outline: Outline,
+    pub summary: BlockSummary,
     /// The shortest start of the first term that sorts after all of the block before.
     pub separator: Vec<u8>,
     last: Vec<u8>,
@@ -48,7 +49,7 @@ impl BlockBuilder {
         self.lengths.number((term.len() - shared) as u64);
         self.lengths.number((self.postings.len() - before) as u64);
         self.suffixes.extend_from_slice(&term[shared..]);
-        self.outline.add(TermRef::from_stored(term), shared.saturating_sub(1));
+        self.summary.add(TermRef::from_stored(term), shared.saturating_sub(1));
         self.last.truncate(shared);
         self.last.extend_from_slice(&term[shared..]);
     }
@@ -65,7 +66,7 @@ impl BlockBuilder {
         self.lengths.clear();
         self.suffixes.clear();
         self.postings.clear();
-        self.outline = Outline::default();
+        self.summary = BlockSummary::default();
     }
 }
 
@@ -85,7 +86,7 @@ pub struct BlockReader {
 impl BlockReader {
     pub fn open(&mut self, file: &File, entry: BlockEntry) -> Result<()> {
         entry.terms.read(file, &mut self.terms)?;
-        let mut input = Input(&self.terms);
+        let mut input = ByteReader(&self.terms);
         let lengths = input.string()?.len();
         self.suffix_at = self.terms.len() - input.0.len();
         self.lengths = self.suffix_at - lengths..self.suffix_at;
@@ -99,11 +100,11 @@ impl BlockReader {
         if self.lengths.is_empty() {
             return Ok(false);
         }
-        let mut lengths = Input(&self.terms[self.lengths.clone()]);
+        let mut lengths = ByteReader(&self.terms[self.lengths.clone()]);
         let (shared, suffix, posting): (usize, usize, u32) = (lengths.small()?, lengths.small()?, lengths.small()?);
         self.lengths.start = self.lengths.end - lengths.0.len();
         self.term.truncate(shared);
-        self.term.extend_from_slice(Input(&self.terms[self.suffix_at..]).take(suffix)?);
+        self.term.extend_from_slice(ByteReader(&self.terms[self.suffix_at..]).take(suffix)?);
         self.suffix_at += suffix;
         self.posting = self.posting.end..self.posting.end + posting as usize;
         Ok(true)
@@ -121,7 +122,7 @@ impl BlockReader {
             self.entry.postings.read(file, &mut self.postings)?;
             self.has_postings = true;
         }
-        let mut input = Input(self.postings.get(self.posting.clone()).ok_or_else(malformed)?);
+        let mut input = ByteReader(self.postings.get(self.posting.clone()).ok_or_else(malformed)?);
         let mut doc = 0u32;
         while !input.0.is_empty() {
             doc = doc.wrapping_add(input.small()?);

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use arc_swap::ArcSwapOption;
 
-use super::catalog::{self, Catalog, Database};
+use super::catalog::{self, Catalog, CatalogDatabase};
 use super::error::{IndexError, Result};
 use super::manifest::{self, IndexIdentity, Manifest};
 use super::policy::Policy;
@@ -28,6 +28,7 @@ const STAMP: &str = "stamp";
 /// Beside the indexes' folders, so that deleting one leaves its locks in force.
 pub(super) const LOCKS: &str = "locks";
 
+/// One topic's index on disk.
 #[derive(Debug)]
 pub struct IndexStore {
     pub topic: Arc<str>,
@@ -35,7 +36,7 @@ pub struct IndexStore {
     loaded: ArcSwapOption<IndexSnapshot>,
 }
 
-type Edit<'a> = &'a dyn Fn(&mut Catalog);
+type CatalogEdit<'a> = &'a dyn Fn(&mut Catalog);
 
 impl IndexStore {
     pub(super) fn new(topic: Arc<str>, folder: PathBuf) -> Self {
@@ -102,7 +103,7 @@ impl IndexStore {
         self.lock("turn", Instant::now() + WRITER_PATIENCE)
     }
 
-    pub(super) fn change(&self, edit: Edit) -> Result<Arc<IndexSnapshot>> {
+    pub(super) fn change(&self, edit: CatalogEdit) -> Result<Arc<IndexSnapshot>> {
         self.turn(WRITER_PATIENCE, Some(edit))
     }
 
@@ -166,11 +167,11 @@ impl IndexStore {
         fs::read_to_string(self.folder.join(STAMP)).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0)
     }
 
-    fn turn(&self, patience: Duration, edit: Option<Edit>) -> Result<Arc<IndexSnapshot>> {
+    fn turn(&self, patience: Duration, edit: Option<CatalogEdit>) -> Result<Arc<IndexSnapshot>> {
         self.take_turn(patience, edit, false)
     }
 
-    fn take_turn(&self, patience: Duration, edit: Option<Edit>, anew: bool) -> Result<Arc<IndexSnapshot>> {
+    fn take_turn(&self, patience: Duration, edit: Option<CatalogEdit>, anew: bool) -> Result<Arc<IndexSnapshot>> {
         let deadline = Instant::now() + patience;
         let _turn = self.lock("turn", deadline)?;
         let manifest = Manifest::read(&self.folder)?;
@@ -198,8 +199,8 @@ impl IndexStore {
         Ok(snapshot)
     }
 
-    fn consult(&self, loaded: &[Segment], edit: Option<Edit>, deadline: Instant) -> Result<Catalog> {
-        let mut database = Database::open(&self.folder, deadline)?;
+    fn consult(&self, loaded: &[Segment], edit: Option<CatalogEdit>, deadline: Instant) -> Result<Catalog> {
+        let mut database = CatalogDatabase::open(&self.folder, deadline)?;
         let mut catalog = database.read(loaded)?;
         // sled passes over a damaged part of its log in silence, and opens as it was before.
         if catalog.state.generation < self.stamp() {
@@ -225,7 +226,7 @@ impl IndexStore {
     fn write_anew(&self, mut catalog: Catalog, deadline: Instant) -> Result<Catalog> {
         unless_absent(fs::remove_dir_all(self.folder.join(catalog::FOLDER)))?;
         catalog.state.generation += 1;
-        Database::open(&self.folder, deadline)?.write(&catalog)?;
+        CatalogDatabase::open(&self.folder, deadline)?.write(&catalog)?;
         Ok(catalog)
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::error::{IndexError, Result};
 use super::manifest::IndexIdentity;
-use super::rows::Rows;
+use super::rows::RowReader;
 use super::segment::Segment;
 use super::term_block::BlockReader;
 use super::topic_index::IndexStore;
@@ -16,7 +16,7 @@ use super::writer::IndexWriter;
 use crate::model::{Header, Problem, Record, RecordRef};
 use crate::payload::json::{minified, quote};
 use crate::payload::{Content, Decoder, MASK, Side, is_replacement};
-use crate::query::indexed::{FieldName, Part, Place, Tag, TermRef};
+use crate::query::indexed::{FieldName, FieldPlace, RecordPart, TermRef, TermTag};
 
 /// Stands for a value that the index does not hold. As JSON that is cut short, any rule that leads to it masks it.
 const UNKNOWN_VALUE: &[u8] = b"{\"";
@@ -57,7 +57,7 @@ impl IndexStore {
         if !is_due(built) {
             return Ok(());
         }
-        let has_schemas = |segment| Rows::any_excerpt(segment, may_have_a_schema).unwrap_or(true);
+        let has_schemas = |segment| RowReader::any_excerpt(segment, may_have_a_schema).unwrap_or(true);
         let is_untouched = fingerprint == wanted.decoding || !snapshot.segments().iter().any(has_schemas);
         let identity = match is_untouched || references_agree()? {
             true => IndexIdentity { inherited: built.inherited, ..wanted.clone() },
@@ -78,14 +78,14 @@ fn may_have_a_schema(format: &str, bytes: &[u8]) -> bool {
 }
 
 fn may_expose(segment: &Segment, decoder: &Decoder) -> Result<bool> {
-    let has_protobuf = Rows::any_excerpt(segment, |format, _| format.starts_with("protobuf"))?;
+    let has_protobuf = RowReader::any_excerpt(segment, |format, _| format.starts_with("protobuf"))?;
     let mut reader = BlockReader::default();
     for field in &segment.data.directory.fields {
         // A Protobuf field that its schema lacks goes by its number, and may be the one that a rule names.
         if has_protobuf && str::from_utf8(field.name.innermost()).is_ok_and(|name| name.parse::<u32>().is_ok()) {
             return Ok(true);
         }
-        if !is_exposed(&field.name, TermRef::bare(Tag::OMITTED), decoder) {
+        if !is_exposed(&field.name, TermRef::bare(TermTag::OMITTED), decoder) {
             continue;
         }
         for (_, block) in field.blocks()? {
@@ -106,13 +106,13 @@ fn is_exposed(field: &FieldName, term: TermRef, decoder: &Decoder) -> bool {
     let (value, is_hidden) = match (field.place(), term.tag) {
         _ if !field.is_spellable() => return true,
         // Such a key was stored without its white space, which it now keeps unless something in it is hidden.
-        (Place::Document, _) if field.part() == Part::Key && mask.touches(Side::Key) => return true,
-        (Place::Document, _) => (&b"{}"[..], false),
-        (Place::Whole, Tag::NULL) if field.part() != Part::Header => return false,
-        (_, Tag::WORD) => return false,
-        (_, Tag::LONG | Tag::OMITTED) if mask.has_patterns() => return true,
-        (_, Tag::LONG | Tag::OMITTED) => (UNKNOWN_VALUE, false),
-        (_, Tag::CONTAINER) => (MASK.as_bytes(), true),
+        (FieldPlace::Document, _) if field.part() == RecordPart::Key && mask.touches(Side::Key) => return true,
+        (FieldPlace::Document, _) => (&b"{}"[..], false),
+        (FieldPlace::Whole, TermTag::NULL) if field.part() != RecordPart::Header => return false,
+        (_, TermTag::WORD) => return false,
+        (_, TermTag::LONG | TermTag::OMITTED) if mask.has_patterns() => return true,
+        (_, TermTag::LONG | TermTag::OMITTED) => (UNKNOWN_VALUE, false),
+        (_, TermTag::CONTAINER) => (MASK.as_bytes(), true),
         _ => (term.bytes, is_replacement(term.bytes)),
     };
     let (record, name_bytes) = record_with(field, value);
@@ -127,9 +127,9 @@ fn record_with(field: &FieldName, value: &[u8]) -> (Record, usize) {
     let quoted = |bytes: &[u8]| quote(&String::from_utf8_lossy(bytes));
     let (path, name) = (field.text(), field.innermost());
     let (start, end) = match (field.place(), path[..path.len() - name.len()].strip_suffix(b".")) {
-        (Place::Named, Some(outer)) => (format!("{{{}:{{{}:", quoted(outer), quoted(name)), "}}"),
-        (Place::Named, None) => (format!("{{{}:", quoted(name)), "}"),
-        (Place::Element, _) => ("[".into(), "]"),
+        (FieldPlace::Named, Some(outer)) => (format!("{{{}:{{{}:", quoted(outer), quoted(name)), "}}"),
+        (FieldPlace::Named, None) => (format!("{{{}:", quoted(name)), "}"),
+        (FieldPlace::Element, _) => ("[".into(), "]"),
         _ => (String::new(), ""),
     };
     let text = if start.is_empty() { value.to_vec() } else { [&start, &quoted(value), end].concat().into() };
@@ -144,8 +144,8 @@ fn record_with(field: &FieldName, value: &[u8]) -> (Record, usize) {
         masked: None,
     };
     match field.part() {
-        Part::Key => (Record { key: Some(text), ..empty }, start.len()),
-        Part::Header => {
+        RecordPart::Key => (Record { key: Some(text), ..empty }, start.len()),
+        RecordPart::Header => {
             let header = Header { name: path.to_vec(), value: Some(value.to_vec()) };
             (Record { headers: vec![header], ..empty }, path.len())
         }

@@ -3,20 +3,21 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::bits::Bits;
+use super::bits::DocSet;
 use super::error::{IndexError, Result};
 use super::evaluate::SegmentMatches;
-use super::merge::Proceed;
-use super::rows::Rows;
+use super::merge::KeepGoing;
+use super::rows::RowReader;
 use super::segment::Segment;
 use super::term_block::BlockReader;
 use crate::query::Facet;
-use crate::query::indexed::{Bearing, Tag, TermRef};
+use crate::query::indexed::{Relevance, TermRef, TermTag};
 
 /// Of one field in one segment. The records of a larger one are scanned instead.
 const MAX_FIELD_BYTES: usize = 64_000_000;
 
-pub struct Matched {
+/// The times and field values of one segment's matches, for counting.
+pub struct MatchedDocs {
     /// Each partition's docs, among which the answer's matches are those meant.
     pub runs: Vec<(i32, Range<u32>)>,
     /// For each of those matches, in order.
@@ -36,16 +37,16 @@ pub struct FieldValues {
     links: Vec<(u32, u32)>,
 }
 
-impl Matched {
+impl MatchedDocs {
     /// Takes the matches at the `wanted` offsets of each partition. Those whose values it lacks become doubtful.
     pub fn read(
         segment: &Segment,
         answer: &mut SegmentMatches,
         wanted: &BTreeMap<i32, Range<i64>>,
         facets: &[Facet],
-        proceed: Proceed,
+        proceed: KeepGoing,
     ) -> Result<Self> {
-        let mut rows = Rows::default();
+        let mut rows = RowReader::default();
         let mut runs = Vec::new();
         for span in &segment.spans {
             let Some(offsets) = wanted.get(&span.partition) else { continue };
@@ -74,11 +75,11 @@ impl Matched {
 
 impl FieldValues {
     /// Also gives the docs whose values only Kafka has.
-    fn read(segment: &Segment, facet: &Facet, wanted: &Bits, proceed: Proceed) -> Result<(Self, Bits)> {
+    fn read(segment: &Segment, facet: &Facet, wanted: &DocSet, proceed: KeepGoing) -> Result<(Self, DocSet)> {
         let (file, directory) = (&segment.data.file, &segment.data.directory);
         let heads = vec![0; directory.docs as usize];
         let mut values = Self { stored: Vec::new(), ends: vec![0], heads, links: Vec::new() };
-        let mut blind = Bits::none(directory.docs);
+        let mut blind = DocSet::none(directory.docs);
         let mut reader = BlockReader::default();
         for field in &directory.fields {
             let Some(bearing) = facet.bearing(&field.name) else { continue };
@@ -92,9 +93,9 @@ impl FieldValues {
                 reader.open(file, block)?;
                 while reader.advance()? {
                     let tag = TermRef::from_stored(reader.term()).tag;
-                    if bearing == Bearing::Possible || matches!(tag, Tag::LONG | Tag::OMITTED) {
+                    if bearing == Relevance::Possible || matches!(tag, TermTag::LONG | TermTag::OMITTED) {
                         reader.docs(file, |doc| blind.insert(doc))?;
-                    } else if !matches!(tag, Tag::WORD | Tag::CONTAINER) {
+                    } else if !matches!(tag, TermTag::WORD | TermTag::CONTAINER) {
                         let links = values.links.len();
                         reader.docs(file, |doc| _ = wanted.contains(doc).then(|| values.link(doc)))?;
                         if values.links.len() > links {

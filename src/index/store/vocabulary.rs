@@ -11,6 +11,7 @@ const MAX_COMPLETIONS: usize = 50;
 const MAX_FIELDS: usize = 5000;
 const RECORD_FACTS: [&str; 4] = ["@partition", "@offset", "@time", "@size"];
 
+/// Text that could replace the end of a query.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Completion {
     /// The byte of the typed text from which `text` replaces it.
@@ -22,18 +23,19 @@ pub struct Completion {
 }
 
 #[derive(Debug, Default)]
-struct Field {
+struct FieldVocabulary {
     count: u64,
     /// As a query spells them.
     values: BTreeMap<String, u64>,
 }
 
+/// An index's field names and their frequent values, for completion.
 #[derive(Debug, Default)]
-pub struct Vocabulary(BTreeMap<String, Field>);
+pub struct Vocabulary(BTreeMap<String, FieldVocabulary>);
 
 impl Vocabulary {
     pub fn of(snapshot: &IndexSnapshot) -> Self {
-        let mut fields: BTreeMap<String, Field> = BTreeMap::new();
+        let mut fields: BTreeMap<String, FieldVocabulary> = BTreeMap::new();
         let stored = snapshot.segments().iter().rev().flat_map(|segment| &segment.data.directory.fields);
         for stored in stored.filter(|field| field.name.is_spellable()) {
             let name = stored.name.to_string();

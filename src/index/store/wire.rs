@@ -13,7 +13,8 @@ const ZSTD_LEVEL: i32 = 1;
 /// The checksum of all that follows it, then the length before compression.
 const FRAME_HEADER: usize = 12;
 
-pub trait Output {
+/// Appends numbers and strings as an index's files hold them.
+pub trait ByteWriter {
     fn number(&mut self, number: u64);
     fn signed(&mut self, number: i64);
     fn optional(&mut self, number: Option<i64>);
@@ -21,7 +22,7 @@ pub trait Output {
     fn string(&mut self, bytes: &[u8]);
 }
 
-impl Output for Vec<u8> {
+impl ByteWriter for Vec<u8> {
     #[inline]
     fn number(&mut self, number: u64) {
         varint::write(self, number);
@@ -48,15 +49,16 @@ impl Output for Vec<u8> {
     }
 }
 
+/// Takes what a [`ByteWriter`] wrote from the front of some bytes.
 #[derive(Clone, Copy)]
-pub struct Input<'a>(pub &'a [u8]);
+pub struct ByteReader<'a>(pub &'a [u8]);
 
 #[cold]
 pub fn malformed() -> IndexError {
     IndexError::damaged("a block is malformed")
 }
 
-impl<'a> Input<'a> {
+impl<'a> ByteReader<'a> {
     #[inline]
     pub fn byte(&mut self) -> Result<u8> {
         self.0.split_off_first().copied().ok_or_else(malformed)
@@ -102,26 +104,26 @@ impl<'a> Input<'a> {
 
 /// A frame's place in its file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Frame {
+pub struct FrameLocation {
     pub at: u64,
     pub length: u32,
 }
 
-impl Frame {
+impl FrameLocation {
     pub fn encode(self, out: &mut Vec<u8>) {
         out.number(self.at);
         out.number(self.length.into());
     }
 
     #[inline]
-    pub fn decode(input: &mut Input) -> Result<Self> {
+    pub fn decode(input: &mut ByteReader) -> Result<Self> {
         Ok(Self { at: input.number()?, length: input.small()? })
     }
 
     /// The frame's bytes, still compressed, once they have passed their checksum.
     pub fn fetch(self, file: &File) -> Result<Vec<u8>> {
         let bytes = read_at(file, self.at, self.length as usize)?;
-        let mut input = Input(&bytes);
+        let mut input = ByteReader(&bytes);
         if bytes.len() < FRAME_HEADER || input.fixed()? != xxh3_64(input.0) {
             return Err(IndexError::damaged("a block fails its checksum"));
         }
@@ -147,6 +149,7 @@ pub fn read_at(file: &File, at: u64, length: usize) -> Result<Vec<u8>> {
     }
 }
 
+/// Writes compressed, checksummed frames one after another.
 pub struct FrameWriter<W> {
     pub out: W,
     pub written: u64,
@@ -161,7 +164,7 @@ impl<W: Write> FrameWriter<W> {
         Ok(Self { out, written: 0, zstd, packed: Vec::new(), checked: Vec::new() })
     }
 
-    pub fn write(&mut self, content: &[u8]) -> io::Result<Frame> {
+    pub fn write(&mut self, content: &[u8]) -> io::Result<FrameLocation> {
         let length = |bytes: usize| u32::try_from(bytes).map_err(io::Error::other);
         self.packed.clear();
         self.packed.reserve(zstd::zstd_safe::compress_bound(content.len()));
@@ -171,7 +174,7 @@ impl<W: Write> FrameWriter<W> {
         self.checked.extend_from_slice(&self.packed);
         self.out.write_all(&xxh3_64(&self.checked).to_le_bytes())?;
         self.out.write_all(&self.checked)?;
-        let frame = Frame { at: self.written, length: length(FRAME_HEADER + self.packed.len())? };
+        let frame = FrameLocation { at: self.written, length: length(FRAME_HEADER + self.packed.len())? };
         self.written += u64::from(frame.length);
         Ok(frame)
     }

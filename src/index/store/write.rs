@@ -4,19 +4,20 @@ use std::io::{self, Write};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::directory::{BlockEntry, Directory, Field, FieldStorage, Span};
+use super::directory::{BlockEntry, FieldStorage, IndexedField, OffsetSpan, SegmentDirectory};
 use super::rows::{FACTS_PER_BLOCK, ROWS_PER_BLOCK, encode_facts, without_fields};
 use super::term_block::BlockBuilder;
-use super::wire::{FrameWriter, Output};
-use crate::query::indexed::{Facts, FieldName, TermRef};
+use super::wire::{ByteWriter, FrameWriter};
+use crate::query::indexed::{FieldName, RecordFacts, TermRef};
 
 const FREQUENT_VALUES: usize = 24;
 const MAX_FREQUENT_BYTES: usize = 80;
 
+/// Writes one segment's file.
 pub struct SegmentWriter<W> {
     frames: FrameWriter<W>,
-    directory: Directory,
-    facts: Vec<Facts>,
+    directory: SegmentDirectory,
+    facts: Vec<RecordFacts>,
     rows: Vec<u8>,
 }
 
@@ -24,7 +25,7 @@ impl<W: Write> SegmentWriter<W> {
     /// The fields in `hidden` are taken out of every row.
     pub fn new(out: W, hidden: &[FieldName]) -> io::Result<Self> {
         let frames = FrameWriter::new(out)?;
-        let directory = Directory { hidden: hidden.to_vec(), ..Directory::default() };
+        let directory = SegmentDirectory { hidden: hidden.to_vec(), ..SegmentDirectory::default() };
         Ok(Self { frames, directory, facts: Vec::new(), rows: Vec::new() })
     }
 
@@ -32,7 +33,7 @@ impl<W: Write> SegmentWriter<W> {
         self.directory.docs
     }
 
-    pub fn add_row(&mut self, facts: Facts, row: &[u8]) -> io::Result<()> {
+    pub fn add_row(&mut self, facts: RecordFacts, row: &[u8]) -> io::Result<()> {
         self.facts.push(facts);
         match &self.directory.hidden[..] {
             [] => self.rows.string(row),
@@ -55,17 +56,18 @@ impl<W: Write> SegmentWriter<W> {
         Ok(())
     }
 
-    pub fn field(&mut self, name: FieldName, treatment: FieldStorage) -> FieldWriter<'_, W> {
-        let field = Field { name, treatment, postings: 0, disk_bytes: 0, frequent: Vec::new(), blocks: Vec::new() };
+    pub fn field(&mut self, name: FieldName, storage: FieldStorage) -> FieldWriter<'_, W> {
+        let field =
+            IndexedField { name, storage, postings: 0, disk_bytes: 0, frequent: Vec::new(), blocks: Vec::new() };
         FieldWriter { segment: self, field, block: BlockBuilder::default(), least_frequent: 1 }
     }
 
     /// Gives the directory and the size of the whole.
-    pub fn finish(mut self, spans: &[Span]) -> io::Result<(Directory, u64)> {
+    pub fn finish(mut self, spans: &[OffsetSpan]) -> io::Result<(SegmentDirectory, u64)> {
         self.flush_rows(true)?;
         self.directory.fields.sort_by(|left, right| left.name.cmp(&right.name));
         let mut footer = Vec::new();
-        Span::encode_all(spans, &mut footer);
+        OffsetSpan::encode_all(spans, &mut footer);
         self.directory.encode(&mut footer);
         let length = footer.len() as u64;
         let checksum = xxh3_64(&footer);
@@ -77,9 +79,10 @@ impl<W: Write> SegmentWriter<W> {
     }
 }
 
+/// Writes one field's terms, in order, into a segment.
 pub struct FieldWriter<'a, W> {
     segment: &'a mut SegmentWriter<W>,
-    field: Field,
+    field: IndexedField,
     block: BlockBuilder,
     /// A term must be more frequent than this to be listed.
     least_frequent: u64,
@@ -114,7 +117,7 @@ impl<W: Write> FieldWriter<'_, W> {
         let frames = &mut self.segment.frames;
         let terms = frames.write(&self.block.terms())?;
         let postings = frames.write(&self.block.postings)?;
-        BlockEntry { terms, postings, outline: self.block.outline }
+        BlockEntry { terms, postings, summary: self.block.summary }
             .encode(&self.block.separator, &mut self.field.blocks);
         self.field.disk_bytes += u64::from(terms.length) + u64::from(postings.length);
         self.block.clear();

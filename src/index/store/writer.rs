@@ -11,12 +11,12 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 
 use super::builder::SegmentBuilder;
-use super::catalog::{Catalog, State};
+use super::catalog::{Catalog, CatalogState};
 use super::error::{IndexError, Result};
 use super::manifest::IndexIdentity;
-use super::merge::{self, Proceed};
-use super::policy::{Policy, Rules};
-use super::rows::Rows;
+use super::merge::{self, KeepGoing};
+use super::policy::{FieldRules, Policy};
+use super::rows::RowReader;
 use super::segment::Segment;
 use super::snapshot::{IndexSnapshot, SegmentSpan};
 use super::topic_index::{IndexStore, unless_absent};
@@ -33,6 +33,7 @@ pub enum RewritePolicy {
     Eager,
 }
 
+/// The only one that may change an index. It holds a lock across processes.
 pub struct IndexWriter {
     store: Arc<IndexStore>,
     last_id: AtomicU64,
@@ -79,7 +80,7 @@ impl IndexWriter {
         self.store.latest()
     }
 
-    pub fn note(&self, edit: impl Fn(&mut State)) -> Result<Arc<IndexSnapshot>> {
+    pub fn note(&self, edit: impl Fn(&mut CatalogState)) -> Result<Arc<IndexSnapshot>> {
         self.store.change(&|catalog| edit(&mut catalog.state))
     }
 
@@ -117,7 +118,7 @@ impl IndexWriter {
         let rules = snapshot.manifest.policy.rules();
         let lacks = |segment: &&Segment| {
             let mut fields = segment.data.directory.fields.iter().filter(|field| field.name.is_spellable());
-            fields.any(|field| field.treatment < rules.treatment(&field.name))
+            fields.any(|field| field.storage < rules.storage(&field.name))
         };
         self.discard(&snapshot.segments().iter().filter(lacks).map(|segment| segment.id).collect::<Vec<_>>())
     }
@@ -140,7 +141,7 @@ impl IndexWriter {
     /// Forgets what lies below each partition's floor. The space comes back at the next tidying.
     pub fn trim(&self, floors: &BTreeMap<i32, i64>) -> Result<()> {
         let snapshot = self.latest()?;
-        let mut rows = Rows::default();
+        let mut rows = RowReader::default();
         let mut trimmed = BTreeMap::new();
         for segment in snapshot.segments() {
             let mut spans = segment.spans.clone();
@@ -170,7 +171,7 @@ impl IndexWriter {
     /// Trims by the policy's greatest age and most records, asking Kafka nothing.
     pub fn trim_to_policy(&self, now_ms: i64) -> Result<()> {
         let snapshot = self.latest()?;
-        let mut rows = Rows::default();
+        let mut rows = RowReader::default();
         let policy = &snapshot.manifest.policy;
         let mut kept: BTreeMap<i32, Range<i64>> = snapshot.hulls();
         if let Some(oldest) = policy.oldest_millis(now_ms) {
@@ -206,14 +207,14 @@ impl IndexWriter {
 
     /// Merges small segments, and gives back the space of trimmed records and of fields that are now left out.
     /// It does nothing while another thread is at it.
-    pub fn tidy(&self, thrift: RewritePolicy, proceed: Proceed) -> Result<()> {
+    pub fn tidy(&self, rewrite: RewritePolicy, proceed: KeepGoing) -> Result<()> {
         let Some(_merging) = self.merging.try_lock() else { return Ok(()) };
         loop {
             let snapshot = self.latest()?;
             let segments = snapshot.segments();
             let rules = snapshot.manifest.policy.rules();
             let sizes: Vec<_> = segments.iter().map(|segment| (segment.live_docs(), segment.data.bytes)).collect();
-            let wasteful = || segments.iter().position(|segment| is_wasteful(segment, &rules, thrift));
+            let wasteful = || segments.iter().position(|segment| is_wasteful(segment, &rules, rewrite));
             let Some(chosen) = merge::choose(&sizes).or_else(|| Some(vec![wasteful()?])) else { return Ok(()) };
             let inputs: Vec<Segment> = chosen.into_iter().map(|place| segments[place].clone()).collect();
             let bytes = inputs.iter().map(|input| input.data.bytes).sum();
@@ -234,15 +235,15 @@ impl IndexWriter {
     }
 }
 
-fn is_wasteful(segment: &Segment, rules: &Rules, thrift: RewritePolicy) -> bool {
+fn is_wasteful(segment: &Segment, rules: &FieldRules, rewrite: RewritePolicy) -> bool {
     let directory = &segment.data.directory;
     let dead = directory.docs - segment.live_docs();
-    (dead > 0 && (thrift == RewritePolicy::Eager || dead >= directory.docs / 4))
+    (dead > 0 && (rewrite == RewritePolicy::Eager || dead >= directory.docs / 4))
         || holds_unwanted_fields(segment, rules)
 }
 
-fn holds_unwanted_fields(segment: &Segment, rules: &Rules) -> bool {
+fn holds_unwanted_fields(segment: &Segment, rules: &FieldRules) -> bool {
     let directory = &segment.data.directory;
-    directory.fields.iter().any(|field| field.treatment > rules.treatment(&field.name))
+    directory.fields.iter().any(|field| field.storage > rules.storage(&field.name))
         || rules.left_out().iter().any(|name| !directory.hidden.contains(name))
 }

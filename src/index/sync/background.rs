@@ -47,8 +47,8 @@ impl Indexer {
 
     /// Gives the time until which the topic rests.
     fn slice(&self, topic: &str) -> Instant {
-        let pace = SyncThrottle::new(self.site.config.max_rate, Some(self.site.records.foreground.clone()));
-        let outcome = self.sync_at(&SyncRequest { topic: topic.to_owned(), ..SyncRequest::default() }, pace);
+        let throttle = SyncThrottle::new(self.site.config.max_rate, Some(self.site.records.foreground.clone()));
+        let outcome = self.sync_at(&SyncRequest { topic: topic.to_owned(), ..SyncRequest::default() }, throttle);
         self.refresh();
         let has_more = outcome.is_ok_and(|report| report.added > 0 && !report.gaps.is_empty() && !report.cancelled);
         Instant::now() + if has_more { Duration::ZERO } else { self.site.config.sync_period }

@@ -12,11 +12,11 @@ use crate::model::{Warning, time};
 impl Indexer {
     /// Gives back the space of all that no search can use, and then keeps the budget.
     pub fn collect_garbage(&self) -> Reclaimed {
-        let before = self.site.shelf.bytes();
+        let before = self.site.index_folder.bytes();
         let mut warnings = self.site.enforce_masks();
-        let own = self.cluster().map(|cluster_id| self.site.shelf.stores(&cluster_id)).unwrap_or_default();
+        let own = self.cluster().map(|cluster_id| self.site.index_folder.stores(&cluster_id)).unwrap_or_default();
         let mut unreachable = None;
-        for store in self.site.shelf.all() {
+        for store in self.site.index_folder.all() {
             let collect = |writer: IndexWriter| {
                 if !store.exists() {
                     return writer.delete();
@@ -29,7 +29,7 @@ impl Indexer {
                                 .push(notice(format!("the topic `{}` was deleted, so its index was too", store.topic)));
                             return writer.delete();
                         }
-                        Err(fault) => unreachable = Some(fault),
+                        Err(error) => unreachable = Some(error),
                     }
                 }
                 tighten(&writer, RewritePolicy::Eager)
@@ -38,12 +38,12 @@ impl Indexer {
                 warnings.push(notice(error.problem(&store.topic).to_string()));
             }
         }
-        if let Some(fault) = unreachable {
-            let cause = crate::model::Problem::from(fault).cause;
+        if let Some(error) = unreachable {
+            let cause = crate::model::Problem::from(error).cause;
             warnings.push(notice(format!("expired records stay, since the cluster could not be asked: {cause}")));
         }
         warnings.extend(self.keep_budget(None));
-        Reclaimed { bytes: before.saturating_sub(self.site.shelf.bytes()), warnings }
+        Reclaimed { bytes: before.saturating_sub(self.site.index_folder.bytes()), warnings }
     }
 
     /// Trims what has expired. Says whether the topic that was indexed still exists.
@@ -53,7 +53,7 @@ impl Indexer {
         let identity = writer.open()?.manifest.identity.clone();
         let metadata = match records.runtime.block_on(records.admin.metadata(Some(std::slice::from_ref(name)))) {
             Ok(metadata) => metadata,
-            Err(fault) => return Ok(Err(fault)),
+            Err(error) => return Ok(Err(error)),
         };
         let topic = match metadata.topic(name) {
             _ if self.site.cluster_key(metadata.topology.cluster_id.as_deref()) != identity.cluster_id => {
@@ -78,8 +78,12 @@ impl Indexer {
 
     /// Records grow too old with no sync to notice it.
     pub(super) fn trim_by_age(&self) {
-        for store in
-            self.site.shelf.all().iter().filter(|store| store.policy().is_ok_and(|policy| policy.max_age.is_some()))
+        for store in self
+            .site
+            .index_folder
+            .all()
+            .iter()
+            .filter(|store| store.policy().is_ok_and(|policy| policy.max_age.is_some()))
         {
             if let Err(error) =
                 IndexWriter::new(store, Duration::ZERO).and_then(|writer| tighten(&writer, RewritePolicy::Lazy))
@@ -92,13 +96,13 @@ impl Indexer {
     /// First the space of what is already unwanted, then the oldest records of the droppable index that was used
     /// longest ago. `own` is a writer that the caller holds.
     pub(super) fn keep_budget(&self, own: Option<&IndexWriter>) -> Vec<Warning> {
-        let shelf = &self.site.shelf;
+        let index_folder = &self.site.index_folder;
         let budget = self.site.config.budget;
-        let is_over = || shelf.bytes() > budget;
+        let is_over = || index_folder.bytes() > budget;
         if !is_over() {
             return Vec::new();
         }
-        let mut stores = shelf.all();
+        let mut stores = index_folder.all();
         stores.sort_by_cached_key(|store| store.last_used());
         let with_writer = |store: &Arc<IndexStore>, work: &mut dyn FnMut(&IndexWriter) -> Result<(), IndexError>| {
             let outcome = match own.filter(|own| Arc::ptr_eq(own.store(), store)) {
@@ -148,6 +152,7 @@ impl Indexer {
         let evicted = state.floors.iter().map(below).sum::<i64>().unsigned_abs();
         let bytes: u64 = snapshot.segments().iter().map(|segment| segment.data.bytes).sum();
         let needed = evicted.saturating_mul(bytes.div_ceil(snapshot.records().max(1)));
-        snapshot.manifest.policy.pinned || self.site.shelf.bytes().saturating_add(needed) <= self.site.config.budget
+        snapshot.manifest.policy.pinned
+            || self.site.index_folder.bytes().saturating_add(needed) <= self.site.config.budget
     }
 }

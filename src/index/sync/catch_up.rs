@@ -18,6 +18,7 @@ use crate::model::{Gap, GapReason, Problem, Warning, time};
 use crate::payload::{Decoder, Formats};
 use crate::records::{PlannedLog, ReadPlan, Scanner, Selection, topics};
 
+/// Which index to bring up to date, and how.
 #[derive(Clone, Debug, Default)]
 pub struct SyncRequest {
     pub topic: String,
@@ -30,6 +31,7 @@ pub struct SyncRequest {
     pub rebuild: bool,
 }
 
+/// What a sync did.
 #[derive(Clone, Debug, Default)]
 pub struct SyncReport {
     pub added: u64,
@@ -42,28 +44,28 @@ pub struct SyncReport {
     pub warnings: Vec<Warning>,
 }
 
-/// A sync ends on a fault of the index or on any other.
-enum Halt {
+/// A sync ends on an error of the index or on any other.
+enum SyncError {
     Index(IndexError),
     Other(Problem),
 }
 
-impl From<IndexError> for Halt {
+impl From<IndexError> for SyncError {
     fn from(error: IndexError) -> Self {
         Self::Index(error)
     }
 }
 
-impl From<Problem> for Halt {
+impl From<Problem> for SyncError {
     fn from(problem: Problem) -> Self {
         Self::Other(problem)
     }
 }
 
 /// Takes a sync off the list of those that run, however it ends.
-struct Listed<'a>(&'a Indexer, &'a str);
+struct RunningGuard<'a>(&'a Indexer, &'a str);
 
-impl Drop for Listed<'_> {
+impl Drop for RunningGuard<'_> {
     fn drop(&mut self) {
         self.0.running.lock().remove(self.1);
     }
@@ -75,10 +77,10 @@ impl Indexer {
         self.sync_at(request, SyncThrottle::new(request.max_rate.or(self.site.config.max_rate), None))
     }
 
-    pub(super) fn sync_at(&self, request: &SyncRequest, pace: SyncThrottle) -> Result<SyncReport, Problem> {
-        let outcome = self.try_sync(request, Arc::new(pace)).map_err(|halt| match halt {
-            Halt::Index(error) => error.problem(&request.topic),
-            Halt::Other(problem) => problem,
+    pub(super) fn sync_at(&self, request: &SyncRequest, throttle: SyncThrottle) -> Result<SyncReport, Problem> {
+        let outcome = self.try_sync(request, Arc::new(throttle)).map_err(|error| match error {
+            SyncError::Index(error) => error.problem(&request.topic),
+            SyncError::Other(problem) => problem,
         });
         let failure = match &outcome {
             Ok(report) => report.gaps.iter().find(|gap| gap.reason != GapReason::Cancelled).map(|gap| {
@@ -92,92 +94,94 @@ impl Indexer {
         outcome
     }
 
-    fn try_sync(&self, request: &SyncRequest, pace: Arc<SyncThrottle>) -> Result<SyncReport, Halt> {
+    fn try_sync(&self, request: &SyncRequest, throttle: Arc<SyncThrottle>) -> Result<SyncReport, SyncError> {
         let began = Instant::now();
-        let site = &self.site;
+        let context = &self.site;
         let name = request.topic.as_str();
         request.policy.iter().try_for_each(Policy::check)?;
         let (cluster_id, found) =
-            site.records.runtime.block_on(topics::resolve(&site.records.admin, &[name.into()]))?;
+            context.records.runtime.block_on(topics::resolve(&context.records.admin, &[name.into()]))?;
         let Some(topic) = found.into_iter().find(|topic| *topic.name == *name) else {
             return Err(
                 Problem::new(ErrorCode::Usage, format!("`{name}` is not one topic"), "Give its exact name.").into()
             );
         };
-        let decoder = site.records.decoders.for_reading(name, &request.formats);
+        let decoder = context.records.decoders.for_reading(name, &request.formats);
         // A schema that cannot be had now would pass for other settings, and cost the whole index.
-        site.records.decoders.check_schemas(decoder.formats())?;
-        let identity = site.identity(&site.cluster_key(cluster_id.as_deref()), name, topic.id, &request.formats);
+        context.records.decoders.check_schemas(decoder.formats())?;
+        let identity = context.identity(&context.cluster_key(cluster_id.as_deref()), name, topic.id, &request.formats);
 
-        let store = site.shelf.store(&identity.cluster_id, name);
+        let store = context.index_folder.store(&identity.cluster_id, name);
         if !request.rebuild {
-            site.upgrade(&store, &identity, &request.formats)?;
+            context.upgrade(&store, &identity, &request.formats)?;
         }
         let writer =
-            if pace.is_background() { IndexWriter::new(&store, Duration::ZERO) } else { self.take_writer(&store) }?;
-        self.running.lock().insert(topic.name.clone(), pace.clone());
-        let _listed = Listed(self, name);
+            if throttle.is_background() { IndexWriter::new(&store, Duration::ZERO) } else { self.take_writer(&store) }?;
+        self.running.lock().insert(topic.name.clone(), throttle.clone());
+        let _running = RunningGuard(self, name);
         let warnings = Mutex::default();
-        let sync = Sync { indexer: self, request, identity, decoder, writer: &writer, pace: &pace, warnings };
+        let sync =
+            SyncRun { indexer: self, request, identity, decoder, writer: &writer, throttle: &throttle, warnings };
         let gaps = sync.run()?;
         Ok(SyncReport {
-            added: pace.added.load(Relaxed),
+            added: throttle.added.load(Relaxed),
             records: writer.latest()?.records(),
             bytes: store.bytes(),
             took: began.elapsed(),
-            cancelled: pace.meter.is_cancelled(),
+            cancelled: throttle.meter.is_cancelled(),
             gaps,
             warnings: std::mem::take(&mut sync.warnings.lock()),
         })
     }
 }
 
-struct Sync<'a> {
+struct SyncRun<'a> {
     indexer: &'a Indexer,
     request: &'a SyncRequest,
     identity: IndexIdentity,
     decoder: Arc<Decoder>,
     writer: &'a IndexWriter,
-    pace: &'a SyncThrottle,
+    throttle: &'a SyncThrottle,
     warnings: Mutex<Vec<Warning>>,
 }
 
-impl Sync<'_> {
-    fn run(&self) -> Result<Vec<Gap>, Halt> {
-        let site = &self.indexer.site;
+impl SyncRun<'_> {
+    fn run(&self) -> Result<Vec<Gap>, SyncError> {
+        let context = &self.indexer.site;
         let writer = self.writer;
         let policy = self.open()?.manifest.policy.clone();
-        site.remember(&self.identity.cluster_id);
+        context.remember(&self.identity.cluster_id);
         let whole = Selection {
             topics: vec![self.request.topic.clone()],
             formats: self.request.formats.clone(),
             ..Selection::default()
         };
         let kept = Selection { since: policy.oldest_millis(time::now_ms()), ..whole.clone() };
-        let plan = Arc::new(site.records.runtime.block_on(site.records.plan_patiently(&kept, &self.pace.meter))?);
+        let plan =
+            Arc::new(context.records.runtime.block_on(context.records.plan_patiently(&kept, &self.throttle.meter))?);
         if plan.topics.iter().any(|topic| topic.id.0 != self.identity.topic_id) {
             return Err(self.made_again());
         }
         plan.transaction_warning().into_iter().for_each(|warning| self.warn(warning));
-        self.check(&mut Scanner::new(site.records.clone(), whole.clone(), plan.clone(), Arc::default()), &policy)?;
+        self.check(&mut Scanner::new(context.records.clone(), whole.clone(), plan.clone(), Arc::default()), &policy)?;
 
-        let lacks = self.lacks(&plan, &policy)?;
-        let intake = SyncReader {
-            records: &site.records,
+        let missing = self.missing(&plan, &policy)?;
+        let reader = SyncReader {
+            records: &context.records,
             selection: &whole,
             plan: &plan,
             decoder: &self.decoder,
             policy: &policy,
             writer,
-            pace: self.pace,
+            throttle: self.throttle,
             warn: &|warning| warning.into_iter().for_each(|warning| self.warn(warning)),
             after_commit: &|| self.make_room(RewritePolicy::Lazy),
         };
-        let mut gaps = intake.run(lacks)?;
+        let mut gaps = reader.run(missing)?;
         gaps.extend(plan.logs.iter().filter_map(|log| Some(log.id.gap(None, log.extent.as_ref().err()?))));
-        if self.pace.added.load(Relaxed) > 0
-            && !self.pace.meter.is_cancelled()
-            && !site.records.runtime.block_on(plan.replaced_since(&site.records.admin)).is_empty()
+        if self.throttle.added.load(Relaxed) > 0
+            && !self.throttle.meter.is_cancelled()
+            && !context.records.runtime.block_on(plan.replaced_since(&context.records.admin)).is_empty()
         {
             return Err(self.made_again());
         }
@@ -188,7 +192,7 @@ impl Sync<'_> {
         Ok(gaps)
     }
 
-    fn made_again(&self) -> Halt {
+    fn made_again(&self) -> SyncError {
         let cause = format!("the topic `{}` was made again during the sync", self.request.topic);
         Problem::new(ErrorCode::Deleted, cause, "Sync it again.").into()
     }
@@ -214,7 +218,7 @@ impl Sync<'_> {
         match store.manifest() {
             Ok(manifest) => match manifest.identity.mismatch(&self.identity) {
                 // Another klane has built it anew with its own settings, and only the user may undo that.
-                Some(_) if self.pace.is_background() && manifest.identity.is_same_log(&self.identity) => {
+                Some(_) if self.throttle.is_background() && manifest.identity.is_same_log(&self.identity) => {
                     return Err(IndexError::Locked);
                 }
                 why if why.is_some() || self.request.rebuild => {
@@ -224,14 +228,14 @@ impl Sync<'_> {
                     .filter(|&asked| *asked != manifest.policy)
                     .map_or(Ok(()), |policy| store.set_policy(policy))?,
             },
-            Err(IndexError::Absent) if self.pace.is_background() => return Err(IndexError::Absent),
+            Err(IndexError::Absent) if self.throttle.is_background() => return Err(IndexError::Absent),
             Err(error @ (IndexError::Absent | IndexError::Damaged(_))) => {
                 let why = matches!(error, IndexError::Damaged(_)).then(|| format!("{error}, and its policy is lost"));
                 self.start_anew(&asked.cloned().unwrap_or_default(), why.as_deref())?;
             }
             Err(error) => return Err(error),
         }
-        if !self.pace.is_background() {
+        if !self.throttle.is_background() {
             store.note_use();
         }
         self.writer.open()
@@ -244,12 +248,12 @@ impl Sync<'_> {
         let compacted = self.indexer.site.is_compacted(topic);
         let snapshot = writer.latest()?;
         let records = &self.indexer.site.records;
-        let lineage = checks::lineage(records, &scanner.plan(), 0, &snapshot);
-        let is_cut = lineage.is_cut || checks::has_other_anchor(scanner, 0, &snapshot, &self.decoder);
+        let epochs = checks::epochs(records, &scanner.plan(), 0, &snapshot);
+        let is_cut = epochs.is_cut || checks::has_other_anchor(scanner, 0, &snapshot, &self.decoder);
         let has_lost_records = !is_cut
             && !snapshot.state().compacted
             && compacted != Some(true)
-            && (!self.pace.is_background() || !self.indexer.verified.lock().contains(topic))
+            && (!self.throttle.is_background() || !self.indexer.verified.lock().contains(topic))
             && checks::has_lost_records(scanner, 0, &snapshot, Vec::new());
         if is_cut {
             self.start_anew(policy, Some("has records that Kafka's log no longer has"))?;
@@ -258,17 +262,17 @@ impl Sync<'_> {
             if is_first {
                 writer.verify(snapshot.segments())?;
             }
-            if is_first || !self.pace.is_background() {
+            if is_first || !self.throttle.is_background() {
                 writer.discard(&checks::decodable_now(scanner, &snapshot, &self.decoder))?;
             }
             writer.discard_outdated()?;
         }
         let plan = scanner.plan();
-        let regained = !self.pace.is_background() && self.indexer.has_room_for_evicted(&*writer.latest()?);
+        let regained = !self.throttle.is_background() && self.indexer.has_room_for_evicted(&*writer.latest()?);
         let snapshot = writer.note(|state| {
             state.logs.extend(extents(&plan, |log| log.extent.as_ref().ok().map(|extent| extent.start..extent.end)));
             // A mark vouches for all that is indexed, so that of a log which could not be checked stays.
-            let checked = plan.logs.iter().filter(|log| is_cut || !lineage.unchecked.contains(&log.id.partition));
+            let checked = plan.logs.iter().filter(|log| is_cut || !epochs.unchecked.contains(&log.id.partition));
             state.marks.extend(checked.filter_map(|log| Some((log.id.partition, log.mark()?))));
             state.synced_ms = Some(time::now_ms());
             state.compacted |= compacted == Some(true) || has_lost_records;
@@ -283,12 +287,12 @@ impl Sync<'_> {
     }
 
     /// Trims what has expired or is not wanted, and gives what is wanted and missing.
-    fn lacks(&self, plan: &ReadPlan, policy: &Policy) -> Result<Vec<MissingRanges>, IndexError> {
+    fn missing(&self, plan: &ReadPlan, policy: &Policy) -> Result<Vec<MissingRanges>, IndexError> {
         let mut wanted = extents(plan, |log| log.extent.as_ref().ok().map(|extent| extent.wanted.clone()));
         policy.limit_records(&mut wanted);
         self.writer.trim(&wanted.iter().map(|(&partition, log)| (partition, log.start)).collect())?;
         let snapshot = self.writer.latest()?;
-        let lack = |(place, log): (usize, &PlannedLog)| {
+        let ranges = |(place, log): (usize, &PlannedLog)| {
             let partition = log.id.partition;
             let floors = &snapshot.state().floors;
             let wanted = wanted.get(&partition)?;
@@ -296,11 +300,11 @@ impl Sync<'_> {
                 .holes(partition, wanted.start.max(floors.get(&partition).map_or(0, |floor| *floor))..wanted.end);
             (!holes.is_empty()).then(|| (place, holes.into()))
         };
-        Ok(plan.logs.iter().enumerate().filter_map(lack).collect())
+        Ok(plan.logs.iter().enumerate().filter_map(ranges).collect())
     }
 
-    fn make_room(&self, thrift: RewritePolicy) -> Result<(), IndexError> {
-        match self.writer.tidy(thrift, &|| self.pace.proceed()) {
+    fn make_room(&self, rewrite: RewritePolicy) -> Result<(), IndexError> {
+        match self.writer.tidy(rewrite, &|| self.throttle.proceed()) {
             Ok(()) | Err(IndexError::Cancelled) => {}
             Err(error) => return Err(error),
         }

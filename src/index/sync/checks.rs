@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::index::store::{IndexSnapshot, Rows, SegmentSpan, first_release_hash, record_hash};
+use crate::index::store::{IndexSnapshot, RowReader, SegmentSpan, first_release_hash, record_hash};
 use crate::kafka::EpochMark;
 use crate::model::RecordRef;
 use crate::payload::{Decoder, Side};
@@ -32,13 +32,13 @@ pub struct EpochCheck {
     pub unchecked: Vec<i32>,
 }
 
-pub fn lineage(records: &Records, plan: &ReadPlan, topic: usize, snapshot: &IndexSnapshot) -> EpochCheck {
-    let mut lineage = EpochCheck::default();
+pub fn epochs(records: &Records, plan: &ReadPlan, topic: usize, snapshot: &IndexSnapshot) -> EpochCheck {
+    let mut epochs = EpochCheck::default();
     let mut marks = Vec::new();
     for (_, log) in logs_of(plan, topic) {
         let Some(indexed) = snapshot.hull(log.id.partition) else { continue };
         let mark = snapshot.state().marks.get(&log.id.partition).map(|mark| mark.up_to(indexed.end));
-        lineage.lacks_marks |= mark.is_none() && log.mark().is_none_or(|now| now.epoch > 0);
+        epochs.lacks_marks |= mark.is_none() && log.mark().is_none_or(|now| now.epoch > 0);
         // With no mark, only a log that is shorter than the index shows. A sync may have passed the plan's end.
         let is_past = log.extent.as_ref().is_ok_and(|extent| indexed.end > extent.end);
         let present = EpochMark { epoch: log.leader_epoch.unwrap_or(0), first: indexed.end, end: indexed.end };
@@ -46,11 +46,11 @@ pub fn lineage(records: &Records, plan: &ReadPlan, topic: usize, snapshot: &Inde
     }
     for ((log, _), cut) in marks.iter().zip(records.runtime.block_on(records.cuts(&marks))) {
         match cut {
-            Ok(cut) => lineage.is_cut |= cut.is_some(),
-            Err(_) => lineage.unchecked.push(log.id.partition),
+            Ok(cut) => epochs.is_cut |= cut.is_some(),
+            Err(_) => epochs.unchecked.push(log.id.partition),
         }
     }
-    lineage
+    epochs
 }
 
 /// Whether the last record that was indexed of some log is another one now.
@@ -83,7 +83,7 @@ pub fn has_lost_records(
     mut spots: Vec<(usize, i64)>,
 ) -> bool {
     let plan = scanner.plan();
-    let mut rows = Rows::default();
+    let mut rows = RowReader::default();
     let logs: Vec<(usize, &PlannedLog)> = logs_of(&plan, topic).collect();
     for &(place, log) in logs.iter().step_by(logs.len().div_ceil(SAMPLED_PARTITIONS).max(1)) {
         let start = log.extent.as_ref().map_or(0, |extent| extent.start);
@@ -121,7 +121,7 @@ pub fn decodable_now(scanner: &mut Scanner, snapshot: &IndexSnapshot, decoder: &
         if ids.is_empty() {
             return found;
         }
-        let verdicts = ids.into_iter().zip(scanner.firsts(ranges, decodes));
-        found.extend(verdicts.filter(|(_, verdict)| *verdict == Ok(Some(true))).map(|(id, _)| id));
+        let results = ids.into_iter().zip(scanner.firsts(ranges, decodes));
+        found.extend(results.filter(|(_, result)| *result == Ok(Some(true))).map(|(id, _)| id));
     }
 }

@@ -19,9 +19,10 @@ use crate::records::{Records, topics};
 /// How long a command that works without the cluster waits to hear which one it is.
 const GLANCE: Duration = Duration::from_secs(1);
 
+/// The cluster, folder and settings that syncs and searches work with.
 pub struct IndexContext {
     pub records: Records,
-    pub shelf: IndexFolder,
+    pub index_folder: IndexFolder,
     pub config: IndexConfig,
     cluster_name: String,
     /// As the cluster itself last gave it.
@@ -30,9 +31,15 @@ pub struct IndexContext {
 
 impl IndexContext {
     pub fn new(settings: &Settings, records: Records) -> Self {
-        let shelf = IndexFolder::new(&settings.paths.data_dir);
+        let index_folder = IndexFolder::new(&settings.paths.data_dir);
         let config = settings.index.clone();
-        Self { records, shelf, config, cluster_name: settings.cluster_name.clone(), cluster_id: ArcSwapOption::empty() }
+        Self {
+            records,
+            index_folder,
+            config,
+            cluster_name: settings.cluster_name.clone(),
+            cluster_id: ArcSwapOption::empty(),
+        }
     }
 
     /// The few clusters that give no id go by the name under which they were reached.
@@ -47,15 +54,15 @@ impl IndexContext {
     /// The cluster that answered last in this run; else the one that the user named, or the only one that it can be.
     pub fn known_cluster(&self) -> Option<String> {
         let named = || self.records.client.protection.expected_id().map(str::to_owned);
-        let only = || <[String; 1]>::try_from(self.shelf.cluster_ids(&self.cluster_name)).ok().map(|[id]| id);
+        let only = || <[String; 1]>::try_from(self.index_folder.cluster_ids(&self.cluster_name)).ok().map(|[id]| id);
         self.cluster_id.load().as_deref().cloned().or_else(named).or_else(only)
     }
 
     /// Asks the cluster for its id, briefly. The same address may lead to another cluster than it did before.
     pub async fn glance(&self) {
-        let admin = &self.records.admin;
-        if let Ok(Ok(metadata)) = tokio::time::timeout(GLANCE, admin.metadata(Some(&[]))).await
-            && admin.recognise(&metadata.topology).await.is_ok()
+        let client = &self.records.admin;
+        if let Ok(Ok(metadata)) = tokio::time::timeout(GLANCE, client.metadata(Some(&[]))).await
+            && client.recognise(&metadata.topology).await.is_ok()
         {
             self.cluster_key(metadata.topology.cluster_id.as_deref());
         }
@@ -63,12 +70,12 @@ impl IndexContext {
 
     /// Fails if the cluster has not answered, and its name has led to several, as the port of a tunnel can.
     pub fn require_one_cluster(&self) -> Result<(), Problem> {
-        let ids = self.shelf.cluster_ids(&self.cluster_name);
+        let ids = self.index_folder.cluster_ids(&self.cluster_name);
         if ids.len() < 2 || self.known_cluster().is_some() {
             return Ok(());
         }
         let described = ids.iter().map(|id| {
-            let topics: Vec<_> = self.shelf.stores(id).iter().take(3).map(|store| store.topic.clone()).collect();
+            let topics: Vec<_> = self.index_folder.stores(id).iter().take(3).map(|store| store.topic.clone()).collect();
             format!("{id} ({})", if topics.is_empty() { "no index".to_owned() } else { topics.join(", ") })
         });
         let name = &self.cluster_name;
@@ -79,7 +86,7 @@ impl IndexContext {
 
     /// So that its indexes are found while it is down.
     pub fn remember(&self, cluster_id: &str) {
-        if let Err(error) = self.shelf.remember(&self.cluster_name, cluster_id) {
+        if let Err(error) = self.index_folder.remember(&self.cluster_name, cluster_id) {
             tracing::warn!(%error, "the cluster's id could not be stored");
         }
     }
@@ -93,7 +100,7 @@ impl IndexContext {
         self.require_one_cluster()?;
         // With the cluster down, nothing else has looked its masks up.
         cluster_id.iter().try_for_each(|id| self.records.client.protection.adopt_by_id(id))?;
-        let all = cluster_id.map(|cluster_id| self.shelf.stores(cluster_id)).unwrap_or_default();
+        let all = cluster_id.map(|cluster_id| self.index_folder.stores(cluster_id)).unwrap_or_default();
         let mut chosen = BTreeMap::new();
         for pattern in patterns {
             let glob = topics::glob(pattern)?;
@@ -145,7 +152,7 @@ impl IndexContext {
         if snapshot.manifest.identity.mismatch(&wanted).is_none() {
             return Ok(snapshot);
         }
-        let store = self.shelf.store(cluster_id, topic);
+        let store = self.index_folder.store(cluster_id, topic);
         self.upgrade(&store, &wanted, formats)?;
         let upgraded = store.load().map_err(|error| error.problem(topic))?;
         let Some(why) = upgraded.manifest.identity.mismatch(&wanted) else { return Ok(upgraded) };

@@ -20,6 +20,7 @@ const SAMPLE_PARTITIONS: usize = 32;
 const SAMPLE_BYTES: u64 = 24_000_000;
 const SAMPLE_TIME: Duration = Duration::from_secs(3);
 
+/// What an index of a topic would cost.
 #[derive(Clone, Debug, Default)]
 pub struct Estimate {
     /// In the whole topic, judging by how many of the sampled offsets held one.
@@ -63,7 +64,7 @@ impl Estimate {
     }
 }
 
-struct Trial {
+struct SampleBuild {
     builder: SegmentBuilder,
     formats: [BTreeMap<&'static str, u64>; 2],
     records: u64,
@@ -73,15 +74,15 @@ struct Trial {
     first_heard: Option<Instant>,
 }
 
-struct Taster<'a> {
-    trial: &'a Mutex<Trial>,
+struct SampleSink<'a> {
+    build: &'a Mutex<SampleBuild>,
     decoder: &'a Decoder,
     log: usize,
     start: i64,
     unread: Range<i64>,
 }
 
-impl Sink for Taster<'_> {
+impl Sink for SampleSink<'_> {
     fn wants(&self) -> (usize, Range<i64>) {
         (self.log, self.unread.clone())
     }
@@ -91,19 +92,19 @@ impl Sink for Taster<'_> {
     }
 
     fn offer(&mut self, record: &RecordRef, _: MatchResult) -> ControlFlow<()> {
-        let mut trial = self.trial.lock();
-        trial.first_heard.get_or_insert_with(Instant::now);
-        trial.builder.add(self.unread.start, record, self.decoder);
+        let mut build = self.build.lock();
+        build.first_heard.get_or_insert_with(Instant::now);
+        build.builder.add(self.unread.start, record, self.decoder);
         self.unread.start = record.offset + 1;
         let parts = [self.decoder.key(record), self.decoder.value(record)];
-        trial.undecodable += u64::from(parts.iter().any(|part| part.error.is_some()));
-        trial.formats.iter_mut().zip(parts).for_each(|(seen, part)| *seen.entry(part.format.name()).or_default() += 1);
-        trial.records += 1;
-        trial.raw_bytes += record.size() as u64;
+        build.undecodable += u64::from(parts.iter().any(|part| part.error.is_some()));
+        build.formats.iter_mut().zip(parts).for_each(|(seen, part)| *seen.entry(part.format.name()).or_default() += 1);
+        build.records += 1;
+        build.raw_bytes += record.size() as u64;
         if let Some(now) = record.millis() {
-            trial.times = Some(trial.times.map_or((now, now), |(oldest, newest)| (oldest.min(now), newest.max(now))));
+            build.times = Some(build.times.map_or((now, now), |(oldest, newest)| (oldest.min(now), newest.max(now))));
         }
-        if trial.raw_bytes < SAMPLE_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if build.raw_bytes < SAMPLE_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 }
 
@@ -126,35 +127,35 @@ impl Indexer {
         let builder = SegmentBuilder::new(&Policy::default());
         let decoder = records.decoders.for_reading(topic, formats);
         let formats = Default::default();
-        let trial =
-            Trial { builder, formats, records: 0, undecodable: 0, raw_bytes: 0, times: None, first_heard: None };
-        let trial = Mutex::new(trial);
+        let build =
+            SampleBuild { builder, formats, records: 0, undecodable: 0, raw_bytes: 0, times: None, first_heard: None };
+        let build = Mutex::new(build);
         let width = SAMPLE_OFFSETS / extents.len().max(1) as i64;
-        let taster = |(log, offsets): (usize, Range<i64>)| {
+        let sink = |(log, offsets): (usize, Range<i64>)| {
             let start = offsets.start.max(offsets.end - width);
-            Taster { trial: &trial, decoder: &decoder, log, start, unread: start..offsets.end }
+            SampleSink { build: &build, decoder: &decoder, log, start, unread: start..offsets.end }
         };
-        let mut tasters: Vec<Taster> = extents.into_iter().map(taster).collect();
+        let mut sinks: Vec<SampleSink> = extents.into_iter().map(sink).collect();
         let mut scanner = Scanner::new(records.clone(), selection, plan.clone(), Arc::default()).one_of(1, None);
-        let endings = scanner.scan(&mut tasters, Some(Instant::now() + SAMPLE_TIME));
-        let tasted: u64 = tasters.iter().map(|taster| taster.unread.start.abs_diff(taster.start)).sum();
+        let endings = scanner.scan(&mut sinks, Some(Instant::now() + SAMPLE_TIME));
+        let tasted: u64 = sinks.iter().map(|sink| sink.unread.start.abs_diff(sink.start)).sum();
 
-        let trial = trial.into_inner();
+        let build = build.into_inner();
         let failed = endings
             .into_iter()
-            .filter_map(|ending| if let WindowEnd::Failed(obstacle) = ending { Some(obstacle) } else { None });
+            .filter_map(|ending| if let WindowEnd::Failed(cause) = ending { Some(cause) } else { None });
         match failed.chain(plan.logs.iter().filter_map(|log| log.extent.clone().err())).next() {
-            Some(obstacle) if trial.records == 0 => Err(Problem::new(
-                obstacle.reason.error_code(),
+            Some(cause) if build.records == 0 => Err(Problem::new(
+                cause.reason.error_code(),
                 format!("no record of `{topic}` could be read"),
-                obstacle.detail,
+                cause.detail,
             )),
-            _ => trial.scaled(offsets as f64 / tasted.max(1) as f64, threads).map_err(|error| error.problem(topic)),
+            _ => build.scaled(offsets as f64 / tasted.max(1) as f64, threads).map_err(|error| error.problem(topic)),
         }
     }
 }
 
-impl Trial {
+impl SampleBuild {
     fn scaled(self, factor: f64, threads: usize) -> Result<Estimate, IndexError> {
         let (directory, bytes) = self.builder.write(std::io::sink())?;
         let took = self.first_heard.map(|then| then.elapsed()).unwrap_or_default();

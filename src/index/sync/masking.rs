@@ -18,12 +18,13 @@ impl IndexContext {
         let protection = &self.records.client.protection;
         let mut warnings = Vec::new();
         let mut enforce = |cluster_id: &str, rules: &[Arc<MaskRule>]| {
-            for store in self.shelf.stores(cluster_id) {
+            for store in self.index_folder.stores(cluster_id) {
                 warnings.extend(remove_exposed(&store, rules));
             }
         };
         for cluster in protection.masked_clusters() {
-            let by_name = || cluster.names.iter().filter_map(|name| self.shelf.cluster_ids(name).into_iter().next());
+            let by_name =
+                || cluster.names.iter().filter_map(|name| self.index_folder.cluster_ids(name).into_iter().next());
             let ids = cluster.id.clone().map_or_else(|| by_name().collect(), |id| vec![id]);
             let rules = Vec::from_iter(cluster.rules.into_iter().map(Arc::new));
             ids.iter().for_each(|id| enforce(id, &rules));

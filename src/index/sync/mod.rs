@@ -34,6 +34,7 @@ use throttle::SyncThrottle;
 /// How long work that the user asked for waits for another klane's sync. A slice in the background ends sooner.
 const WRITER_PATIENCE: Duration = Duration::from_secs(10);
 
+/// The disk space that was freed.
 #[derive(Clone, Debug, Default)]
 pub struct Reclaimed {
     pub bytes: u64,
@@ -67,12 +68,12 @@ impl Indexer {
 
     /// Never waits.
     pub fn progress(&self, topic: &str) -> Option<SyncProgress> {
-        self.running.lock().get(topic).map(|pace| pace.progress())
+        self.running.lock().get(topic).map(|throttle| throttle.progress())
     }
 
     /// Never waits. What the sync has read is kept.
     pub fn cancel(&self, topic: &str) {
-        self.running.lock().get(topic).into_iter().for_each(|pace| pace.meter.cancel());
+        self.running.lock().get(topic).into_iter().for_each(|throttle| throttle.meter.cancel());
     }
 
     /// The names of the indexed topics that these names and globs mean. With none, all.
@@ -114,7 +115,7 @@ impl Indexer {
 
     fn existing(&self, topic: &str) -> Result<Arc<IndexStore>, Problem> {
         self.site.require_one_cluster()?;
-        let store = self.cluster().map(|cluster_id| self.site.shelf.store(&cluster_id, topic));
+        let store = self.cluster().map(|cluster_id| self.site.index_folder.store(&cluster_id, topic));
         store.filter(|store| store.exists()).ok_or_else(|| IndexError::Absent.problem(topic))
     }
 
@@ -145,8 +146,8 @@ impl Indexer {
 }
 
 /// Takes out what the policy no longer wants, asking Kafka nothing.
-fn tighten(writer: &IndexWriter, thrift: RewritePolicy) -> Result<(), IndexError> {
+fn tighten(writer: &IndexWriter, rewrite: RewritePolicy) -> Result<(), IndexError> {
     writer.open()?;
     writer.trim_to_policy(time::now_ms())?;
-    writer.tidy(thrift, &|| true)
+    writer.tidy(rewrite, &|| true)
 }

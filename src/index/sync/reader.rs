@@ -41,6 +41,7 @@ fn divide((log, mut holes): MissingRanges, parts: usize) -> Vec<MissingRanges> {
     last.clone().step_by(width as usize).map(part).collect()
 }
 
+/// Reads the offsets that an index lacks, and commits them as segments.
 pub struct SyncReader<'a> {
     pub records: &'a Records,
     pub selection: &'a Selection,
@@ -48,23 +49,23 @@ pub struct SyncReader<'a> {
     pub decoder: &'a Decoder,
     pub policy: &'a Policy,
     pub writer: &'a IndexWriter,
-    pub pace: &'a SyncThrottle,
+    pub throttle: &'a SyncThrottle,
     pub warn: &'a (dyn Fn(Option<Warning>) + Sync),
     pub after_commit: &'a (dyn Fn() -> Result<(), IndexError> + Sync),
 }
 
 /// One thread's records since its last commit.
-struct Batch {
+struct PendingSegment {
     builder: SegmentBuilder,
     memory: usize,
     began: Instant,
     failure: Option<IndexError>,
 }
 
-struct Inlet<'a> {
-    intake: &'a SyncReader<'a>,
-    /// Only this thread takes it. The lock is what lets all its inlets share it.
-    batch: &'a Mutex<Batch>,
+struct LogSink<'a> {
+    reader: &'a SyncReader<'a>,
+    /// Only this thread takes it. The lock is what lets all its sinks share it.
+    batch: &'a Mutex<PendingSegment>,
     log: usize,
     unread: Range<i64>,
     later: VecDeque<Range<i64>>,
@@ -74,21 +75,21 @@ struct Inlet<'a> {
 
 impl SyncReader<'_> {
     /// Gives what could not be read.
-    pub fn run(&self, mut lacks: Vec<MissingRanges>) -> Result<Vec<Gap>, IndexError> {
-        let total: u64 = lacks.iter().map(offsets_in).sum();
-        self.pace.begin(total);
-        let most = if self.pace.is_background() { 1 } else { self.records.tuning.scan_threads.min(MOST_THREADS) };
+    pub fn run(&self, mut missing: Vec<MissingRanges>) -> Result<Vec<Gap>, IndexError> {
+        let total: u64 = missing.iter().map(offsets_in).sum();
+        self.throttle.begin(total);
+        let most = if self.throttle.is_background() { 1 } else { self.records.tuning.scan_threads.min(MOST_THREADS) };
         let threads = most.min((total / OFFSETS_PER_THREAD) as usize).max(1);
-        if lacks.len() < threads {
-            lacks = lacks.into_iter().flat_map(|lack| divide(lack, threads)).collect();
+        if missing.len() < threads {
+            missing = missing.into_iter().flat_map(|ranges| divide(ranges, threads)).collect();
         }
         let mut shares: Vec<Vec<MissingRanges>> = vec![Vec::new(); threads];
         // The parts of one log stay next to each other, and so go to different threads.
-        if lacks.windows(2).all(|pair| pair[0].0 != pair[1].0) {
-            lacks.sort_by_cached_key(|lack| std::cmp::Reverse(offsets_in(lack)));
+        if missing.windows(2).all(|pair| pair[0].0 != pair[1].0) {
+            missing.sort_by_cached_key(|ranges| std::cmp::Reverse(offsets_in(ranges)));
         }
-        for (turn, lack) in lacks.into_iter().enumerate() {
-            shares[turn % threads].push(lack);
+        for (turn, ranges) in missing.into_iter().enumerate() {
+            shares[turn % threads].push(ranges);
         }
         std::thread::scope(|scope| {
             let read = |share| scope.spawn(move || self.read(share, threads));
@@ -103,50 +104,50 @@ impl SyncReader<'_> {
     fn read(&self, share: Vec<MissingRanges>, threads: usize) -> Result<Vec<Gap>, IndexError> {
         let memory = MEMORY / threads.max(2);
         let selection = self.selection.clone();
-        let meter = self.pace.meter.clone();
+        let meter = self.throttle.meter.clone();
         let mut scanner = Scanner::new(self.records.clone(), selection, self.plan.clone(), meter)
-            .one_of(threads, self.pace.rate.clone());
-        let batch = Mutex::new(Batch {
+            .one_of(threads, self.throttle.rate.clone());
+        let batch = Mutex::new(PendingSegment {
             builder: SegmentBuilder::new(self.policy),
             memory,
             began: Instant::now(),
             failure: None,
         });
-        let inlet = |(log, mut later): MissingRanges| {
-            Some(Inlet { intake: self, batch: &batch, log, unread: later.pop_front()?, later, damaged: None })
+        let sink = |(log, mut later): MissingRanges| {
+            Some(LogSink { reader: self, batch: &batch, log, unread: later.pop_front()?, later, damaged: None })
         };
-        let (mut inlets, mut gaps): (Vec<Inlet>, _) = (share.into_iter().filter_map(inlet).collect(), Vec::new());
+        let (mut sinks, mut gaps): (Vec<LogSink>, _) = (share.into_iter().filter_map(sink).collect(), Vec::new());
         // A segment takes one run of offsets from each partition, so each further hole is a round with a commit.
-        while !inlets.is_empty() {
-            let mut endings = scanner.scan(&mut inlets, None).into_iter();
+        while !sinks.is_empty() {
+            let mut endings = scanner.scan(&mut sinks, None).into_iter();
             if let Some(failure) = batch.lock().failure.take() {
                 return Err(failure);
             }
-            inlets.retain_mut(|inlet| endings.next().is_some_and(|ending| inlet.go_on(ending, &mut gaps)));
+            sinks.retain_mut(|sink| endings.next().is_some_and(|ending| sink.go_on(ending, &mut gaps)));
             self.commit(&mut batch.lock())?;
         }
         (self.warn)(scanner.quota_warning());
         Ok(gaps)
     }
 
-    fn commit(&self, batch: &mut Batch) -> Result<(), IndexError> {
+    fn commit(&self, batch: &mut PendingSegment) -> Result<(), IndexError> {
         let builder = std::mem::replace(&mut batch.builder, SegmentBuilder::new(self.policy));
         let outcome = self.writer.commit(builder).and_then(|()| (self.after_commit)());
         batch.began = Instant::now();
-        outcome.inspect_err(|_| self.pace.meter.cancel())
+        outcome.inspect_err(|_| self.throttle.meter.cancel())
     }
 }
 
-impl Inlet<'_> {
+impl LogSink<'_> {
     /// Says whether there is more to read.
     fn go_on(&mut self, ending: WindowEnd, gaps: &mut Vec<Gap>) -> bool {
-        let id = &self.intake.plan.logs[self.log].id;
-        if let Some((offsets, obstacle)) = self.damaged.take() {
+        let id = &self.reader.plan.logs[self.log].id;
+        if let Some((offsets, cause)) = self.damaged.take() {
             self.unread.start = offsets.end;
-            gaps.push(id.gap(Some(offsets), &obstacle));
+            gaps.push(id.gap(Some(offsets), &cause));
             return true;
         }
-        let obstacle = match ending {
+        let cause = match ending {
             WindowEnd::Finished => {
                 self.batch.lock().builder.cover(id.partition, self.unread.clone());
                 return self.later.pop_front().map(|next| self.unread = next).is_some();
@@ -158,35 +159,35 @@ impl Inlet<'_> {
             WindowEnd::Declined => {
                 GapCause::new(GapReason::Cancelled, "the sync was stopped; the next goes on from here")
             }
-            WindowEnd::Failed(obstacle) => obstacle,
+            WindowEnd::Failed(cause) => cause,
         };
         let unread = [self.unread.clone()].into_iter().chain(self.later.drain(..));
-        gaps.extend(unread.filter(|hole| !hole.is_empty()).map(|hole| id.gap(Some(hole), &obstacle)));
+        gaps.extend(unread.filter(|hole| !hole.is_empty()).map(|hole| id.gap(Some(hole), &cause)));
         false
     }
 }
 
-impl Sink for Inlet<'_> {
+impl Sink for LogSink<'_> {
     fn wants(&self) -> (usize, Range<i64>) {
         (self.log, self.unread.clone())
     }
 
-    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
-        self.damaged = Some((offsets, obstacle.clone()));
+    fn lose(&mut self, offsets: Range<i64>, cause: &GapCause) -> ControlFlow<()> {
+        self.damaged = Some((offsets, cause.clone()));
         ControlFlow::Break(())
     }
 
     fn offer(&mut self, record: &RecordRef, _: MatchResult) -> ControlFlow<()> {
-        let SyncReader { pace, decoder, .. } = self.intake;
-        if !pace.admit() {
+        let SyncReader { throttle, decoder, .. } = self.reader;
+        if !throttle.admit() {
             return ControlFlow::Break(());
         }
         let mut batch = self.batch.lock();
         batch.builder.add(self.unread.start, record, decoder);
         self.unread.start = record.offset + 1;
-        pace.added.fetch_add(1, Relaxed);
+        throttle.added.fetch_add(1, Relaxed);
         if batch.builder.memory() >= batch.memory || batch.began.elapsed() >= COMMIT_PERIOD {
-            batch.failure = self.intake.commit(&mut batch).err();
+            batch.failure = self.reader.commit(&mut batch).err();
         }
         ControlFlow::Continue(())
     }

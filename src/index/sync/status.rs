@@ -14,6 +14,7 @@ use crate::records::{IndexUse, Selection};
 /// A scan of this many offsets is over before the next key is pressed.
 const LITTLE_TO_SCAN: u64 = 20_000;
 
+/// The state of one cluster's indexes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Indexes {
     /// Those of this cluster.
@@ -23,6 +24,7 @@ pub struct Indexes {
     pub budget: u64,
 }
 
+/// The state of one topic's index.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct IndexStatus {
     pub topic: Arc<str>,
@@ -80,12 +82,16 @@ impl Indexer {
     pub fn refresh(&self) -> Arc<Indexes> {
         let _one_at_a_time = self.refreshing.lock();
         let (before, cluster_id) = (self.table(), self.cluster());
-        let stores =
-            cluster_id.iter().flat_map(|id| self.site.shelf.stores(id).into_iter().map(move |store| (id, store)));
+        let stores = cluster_id
+            .iter()
+            .flat_map(|id| self.site.index_folder.stores(id).into_iter().map(move |store| (id, store)));
         let topics =
             stores.map(|(id, store)| (store.topic.clone(), self.status(id, &store, before.topics.get(&store.topic))));
-        let table =
-            Arc::new(Indexes { topics: topics.collect(), bytes: self.site.shelf.bytes(), budget: before.budget });
+        let table = Arc::new(Indexes {
+            topics: topics.collect(),
+            bytes: self.site.index_folder.bytes(),
+            budget: before.budget,
+        });
         self.table.store(table.clone());
         if table != before {
             self.projection.commit(LaneId::Watermarks);

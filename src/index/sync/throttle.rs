@@ -14,6 +14,7 @@ const NAP: Duration = Duration::from_millis(10);
 /// A rate over less says little.
 const RATE_AFTER: Duration = Duration::from_millis(200);
 
+/// How far a running sync has got.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SyncProgress {
     /// Offsets gone through, out of `total`.
@@ -27,6 +28,7 @@ pub struct SyncProgress {
     pub waiting: Option<Wait>,
 }
 
+/// Counts what a sync reads, and holds it to its rate.
 pub struct SyncThrottle {
     pub meter: Arc<ReadMeter>,
     pub added: AtomicU64,

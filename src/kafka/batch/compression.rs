@@ -9,7 +9,7 @@ use zstd::zstd_safe::{DCtx, ResetDirective};
 use super::{Batch, BatchError, StoredRecord};
 
 /// What a reader holds at a time, and so the most for one batch.
-pub const MOST_INFLATED_BYTES: usize = 256_000_000;
+pub const MOST_DECOMPRESSED_BYTES: usize = 256_000_000;
 /// A buffer that grew past this is given back.
 const MOST_KEPT_BYTES: usize = 16_000_000;
 const READ_BYTES: usize = 64 << 10;
@@ -25,6 +25,7 @@ const LZ4_CONTENT_SIZE: u8 = 1 << 3;
 const LZ4_CONTENT_CHECKSUM: u8 = 1 << 2;
 const LZ4_STORED_BLOCK: u32 = 1 << 31;
 
+/// How a batch is compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Codec {
@@ -48,7 +49,7 @@ impl Codec {
 }
 
 /// Where a batch's records are, once they are not compressed.
-pub enum Body<'a> {
+pub enum RecordBytes<'a> {
     InBatch(&'a [u8]),
     InBuffer(Range<usize>),
 }
@@ -65,7 +66,7 @@ pub struct Inflater {
 
 impl Default for Inflater {
     fn default() -> Self {
-        Self::with_limit(MOST_INFLATED_BYTES)
+        Self::with_limit(MOST_DECOMPRESSED_BYTES)
     }
 }
 
@@ -85,25 +86,25 @@ impl Inflater {
         self.used
     }
 
-    pub fn bytes<'a>(&'a self, body: &Body<'a>) -> &'a [u8] {
+    pub fn bytes<'a>(&'a self, body: &RecordBytes<'a>) -> &'a [u8] {
         match body {
-            Body::InBatch(bytes) => bytes,
-            Body::InBuffer(range) => &self.buffer[range.clone()],
+            RecordBytes::InBatch(bytes) => bytes,
+            RecordBytes::InBuffer(range) => &self.buffer[range.clone()],
         }
     }
 
-    pub fn inflate<'a>(&mut self, batch: Batch<'a>) -> Result<Body<'a>, BatchError> {
+    pub fn inflate<'a>(&mut self, batch: Batch<'a>) -> Result<RecordBytes<'a>, BatchError> {
         let payload = batch.payload()?;
         let start = self.used;
         match batch.codec() {
-            Codec::None => return Ok(Body::InBatch(payload)),
+            Codec::None => return Ok(RecordBytes::InBatch(payload)),
             Codec::Gzip => self.read_all(flate2::bufread::MultiGzDecoder::new(payload)),
             Codec::Snappy => self.snappy(payload),
             Codec::Lz4 => self.lz4(payload),
             Codec::Zstd => self.zstd(payload),
             Codec::Unknown => Err(BatchError::Compression),
         }?;
-        Ok(Body::InBuffer(start..self.used))
+        Ok(RecordBytes::InBuffer(start..self.used))
     }
 
     /// For a caller that takes one batch at a time.

@@ -10,7 +10,7 @@ mod write;
 
 use bytes::Buf;
 
-pub use compression::{Codec, Inflater, MOST_INFLATED_BYTES};
+pub use compression::{Codec, Inflater, MOST_DECOMPRESSED_BYTES};
 pub use records::StoredRecord;
 pub use write::{BatchIdentity, BatchOptions, OutgoingRecord, encode};
 
@@ -37,7 +37,7 @@ pub enum BatchError {
     Header,
     #[error("a batch cannot be decompressed")]
     Compression,
-    #[error("a batch takes more than {} MB once decompressed", MOST_INFLATED_BYTES / 1_000_000)]
+    #[error("a batch takes more than {} MB once decompressed", MOST_DECOMPRESSED_BYTES / 1_000_000)]
     TooLarge,
     #[error("a batch holds records that cannot be parsed")]
     Records,

@@ -20,19 +20,24 @@ pub struct LogBounds {
 }
 
 /// A partition and its leader's epoch, as the metadata gave them.
-type Question = (PartitionRef, Option<i32>);
+type PartitionAtEpoch = (PartitionRef, Option<i32>);
 
 impl Client {
-    pub async fn log_bounds(&self, partitions: &[Question], times: [Option<i64>; 2]) -> RoutedResults<LogBounds> {
-        let leader = |(partition, _): &Question| partition.leader.ok_or(KafkaError::NoLeader);
-        let locate = |batch: Vec<Question>| self.leaders(batch.into_iter().map(|(partition, _)| partition).collect());
+    pub async fn log_bounds(
+        &self,
+        partitions: &[PartitionAtEpoch],
+        times: [Option<i64>; 2],
+    ) -> RoutedResults<LogBounds> {
+        let leader = |(partition, _): &PartitionAtEpoch| partition.leader.ok_or(KafkaError::NoLeader);
+        let locate =
+            |batch: Vec<PartitionAtEpoch>| self.leaders(batch.into_iter().map(|(partition, _)| partition).collect());
         self.routed(partitions, leader, |broker, batch| self.bounds_on(broker, batch, times), locate).await
     }
 
     async fn bounds_on(
         &self,
         broker: i32,
-        partitions: Vec<Question>,
+        partitions: Vec<PartitionAtEpoch>,
         times: [Option<i64>; 2],
     ) -> Result<RoutedResults<LogBounds>, KafkaError> {
         // A broker answers in turn. Read after the high watermark, a stable end is lower only if a transaction is open.
@@ -64,7 +69,7 @@ impl Client {
         }
         let earlier = replies.next().map(|reply| reply.decode()).transpose()?;
         let earlier = earlier.map(|reply| epochs::answers(&reply, partitions.iter().map(|(partition, _)| partition)));
-        let bounds = |(place, (_, known_epoch)): (usize, &Question)| {
+        let bounds = |(place, (_, known_epoch)): (usize, &PartitionAtEpoch)| {
             let answers = found.iter().map(|answers| answers[place].clone()).collect::<Result<Vec<_>, _>>()?;
             let (high_watermark, leader_epoch) = answers[1];
             // After an election since the metadata, the question was about the wrong epoch.

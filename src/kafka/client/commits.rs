@@ -15,6 +15,7 @@ use super::{Client, call};
 use crate::kafka::KafkaError;
 use crate::projection::Group;
 
+/// A group's committed offset in one partition.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
     pub topic: Arc<str>,

@@ -22,7 +22,7 @@ const TOPICS_PER_REQUEST: usize = 500;
 const SECRET_ENDINGS: [&str; 9] =
     ["password", "secret", "token", "jaas.config", "user.info", "keystore.key", "secret.key", "access.key", "api.key"];
 
-pub(super) type Shared = foldhash::HashSet<Arc<Config>>;
+pub(super) type SharedConfigs = foldhash::HashSet<Arc<Config>>;
 
 pub(super) fn resource(kind: i8, name: &str) -> DescribeConfigsResource {
     DescribeConfigsResource::default()
@@ -35,7 +35,7 @@ impl Client {
     /// In the order of `topics`. It fails as a whole only if a request does.
     pub async fn topic_configs(&self, topics: &[Arc<str>]) -> Result<RoutedResults<ConfigSet>, KafkaError> {
         let mut answers = Vec::with_capacity(topics.len());
-        let mut shared = Shared::default();
+        let mut shared = SharedConfigs::default();
         for batch in topics.chunks(TOPICS_PER_REQUEST) {
             let resources = || batch.iter().map(|name| resource(TOPIC_RESOURCE, name)).collect();
             let reply =
@@ -52,7 +52,7 @@ impl Client {
         let reply = self
             .ask_broker(id, &call(1..=4, |_| DescribeConfigsRequest::default().with_resources(resources())))
             .await?;
-        described(reply.results.first(), &mut Shared::default())
+        described(reply.results.first(), &mut SharedConfigs::default())
     }
 
     /// Whether the log cleaner may remove records from the middle of the topic's logs.
@@ -62,7 +62,10 @@ impl Client {
     }
 }
 
-pub(super) fn described(result: Option<&DescribeConfigsResult>, shared: &mut Shared) -> Result<ConfigSet, KafkaError> {
+pub(super) fn described(
+    result: Option<&DescribeConfigsResult>,
+    shared: &mut SharedConfigs,
+) -> Result<ConfigSet, KafkaError> {
     let Some(result) = result else { return unanswered() };
     KafkaError::check(result.error_code)?;
     let share = |config: Config| {

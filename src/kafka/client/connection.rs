@@ -13,7 +13,7 @@ use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, RequestHeader, Respon
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use super::dial::{self, Stream, Target};
+use super::dial::{self, BrokerTarget, Stream};
 use super::login;
 use crate::config::Address;
 use crate::kafka::{ClientSettings, KafkaError, decode};
@@ -25,35 +25,36 @@ const MOST_REPLY_BYTES: u32 = 100_000_000;
 const MOST_IDLE: Duration = Duration::from_secs(180);
 
 /// Those that a broker offers, by the request's key.
-pub type Versions = Arc<HashMap<i16, RangeInclusive<i16>>>;
+pub type ApiVersions = Arc<HashMap<i16, RangeInclusive<i16>>>;
 
 /// A reply without its header.
-pub struct Reply {
+pub struct ReplyBody {
     pub body: Bytes,
     version: i16,
     address: Address,
 }
 
-impl Reply {
+impl ReplyBody {
     pub fn decode<R: Decodable>(mut self) -> Result<R, KafkaError> {
         decode(&mut self.body, self.version).map_err(|cause| KafkaError::Garbled { address: self.address, cause })
     }
 }
 
 /// A request whose reply has not been read.
-struct Awaited {
+struct PendingReply {
     correlation_id: i32,
     version: i16,
     header_version: i16,
 }
 
+/// One logged-in connection to a broker.
 pub struct Connection {
     stream: Box<dyn Stream>,
     pub(super) address: Address,
     client_id: StrBytes,
-    pub(super) versions: Versions,
+    pub(super) versions: ApiVersions,
     unsent: BytesMut,
-    awaited: VecDeque<Awaited>,
+    awaited: VecDeque<PendingReply>,
     next_correlation_id: i32,
     /// How many replies have come. `None` if earlier connections have shown the settings to be right.
     replies: Option<u32>,
@@ -70,8 +71,8 @@ impl Connection {
     /// With the `versions` that another connection to this broker has learned, it does not ask for them.
     pub async fn open(
         settings: &ClientSettings,
-        target: &Target,
-        versions: Option<Versions>,
+        target: &BrokerTarget,
+        versions: Option<ApiVersions>,
     ) -> Result<Self, KafkaError> {
         let stream = dial::connect(settings, target).await?;
         let mut connection = match versions {
@@ -85,12 +86,12 @@ impl Connection {
         Ok(connection)
     }
 
-    fn new(stream: Box<dyn Stream>, settings: &ClientSettings, target: &Target) -> Self {
+    fn new(stream: Box<dyn Stream>, settings: &ClientSettings, target: &BrokerTarget) -> Self {
         Self {
             stream,
             address: target.address.clone(),
             client_id: StrBytes::from_string(settings.client_id.clone()),
-            versions: Versions::default(),
+            versions: ApiVersions::default(),
             unsent: BytesMut::new(),
             awaited: VecDeque::new(),
             next_correlation_id: 0,
@@ -103,7 +104,11 @@ impl Connection {
         }
     }
 
-    async fn greet(stream: Box<dyn Stream>, settings: &ClientSettings, target: &Target) -> Result<Self, KafkaError> {
+    async fn greet(
+        stream: Box<dyn Stream>,
+        settings: &ClientSettings,
+        target: &BrokerTarget,
+    ) -> Result<Self, KafkaError> {
         let mut connection = Self::new(stream, settings, target);
         // Every broker from 2.0 on speaks version 2, so there is no need for a second try with an older one.
         let offered = connection.exchange(2, &ApiVersionsRequest::default()).await?;
@@ -151,7 +156,7 @@ impl Connection {
         frame[..4].copy_from_slice(&length.to_be_bytes());
         self.unsent.unsplit(frame);
         self.next_correlation_id = correlation_id.wrapping_add(1);
-        self.awaited.push_back(Awaited {
+        self.awaited.push_back(PendingReply {
             correlation_id,
             version,
             header_version: R::Response::header_version(version),
@@ -166,7 +171,7 @@ impl Connection {
     /// The reply to the oldest request that lacks one. It fails if no byte comes for `silence`.
     ///
     /// After an error, or if the future is dropped, the connection is out of step and must be dropped too.
-    pub async fn receive(&mut self, silence: Option<Duration>) -> Result<Reply, KafkaError> {
+    pub async fn receive(&mut self, silence: Option<Duration>) -> Result<ReplyBody, KafkaError> {
         let (mut incoming, mut outgoing) = tokio::io::split(&mut self.stream);
         // A broker reads no further request until its reply has been taken, so both go on at once.
         let sending = async {
@@ -188,7 +193,7 @@ impl Connection {
         }
         self.replies = self.replies.map(|replies| replies.saturating_add(1));
         self.last_used = Instant::now();
-        Ok(Reply { body, version: awaited.version, address: self.address.clone() })
+        Ok(ReplyBody { body, version: awaited.version, address: self.address.clone() })
     }
 
     fn explain(&self, error: FrameError) -> KafkaError {

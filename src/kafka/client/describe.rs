@@ -17,7 +17,7 @@ use crate::kafka::KafkaError;
 use crate::projection::{Group, GroupKind, Member};
 
 type Assignment = Vec<(Arc<str>, i32)>;
-type Described = HashMap<String, Result<(String, Vec<Member>), KafkaError>>;
+type DescribedGroups = HashMap<String, Result<(String, Vec<Member>), KafkaError>>;
 
 /// The three replies name their parts alike, but share no type.
 macro_rules! described {
@@ -56,13 +56,13 @@ impl Client {
     pub async fn may_describe_any_group(&self) -> Result<bool, KafkaError> {
         let request = call(0..=5, |_| DescribeGroupsRequest::default().with_groups(vec![GroupId("klane".into())]));
         let reply = self.ask_any(&request).await?;
-        Ok(!reply.groups.iter().any(|group| KafkaError::check(group.error_code).is_err_and(|fault| fault.is_denied())))
+        Ok(!reply.groups.iter().any(|group| KafkaError::check(group.error_code).is_err_and(|error| error.is_denied())))
     }
 
     async fn describe_at(&self, broker: i32, groups: Vec<Arc<Group>>) -> Result<RoutedResults<Group>, KafkaError> {
         let ids = |kind| groups.iter().filter(|group| group.kind == kind).map(|group| group_id(group)).collect();
         let any = |kind| groups.iter().any(|group| group.kind == kind);
-        let mut found = Described::new();
+        let mut found = DescribedGroups::new();
         if any(GroupKind::Classic) {
             let request = call(0..=5, |_| DescribeGroupsRequest::default().with_groups(ids(GroupKind::Classic)));
             let reply = self.ask_broker(broker, &request).await?;

@@ -25,17 +25,19 @@ const MOST_NAMES_SHOWN: usize = 5;
 pub const NEEDS_CERTIFICATE: &str =
     "Set ssl.certificate.location and ssl.key.location, or ssl.keystore.location, to one that is valid and trusted.";
 
+/// A socket, with or without TLS.
 pub trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Stream for T {}
 
+/// Where to connect, and which broker should be there if that is known.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target {
+pub struct BrokerTarget {
     pub address: Address,
     /// `None` for a bootstrap address.
     pub broker: Option<i32>,
 }
 
-impl Target {
+impl BrokerTarget {
     /// No connection came about in time.
     pub fn silent(&self) -> KafkaError {
         KafkaError::Unreachable {
@@ -46,7 +48,7 @@ impl Target {
     }
 }
 
-pub async fn connect(settings: &ClientSettings, target: &Target) -> Result<Box<dyn Stream>, KafkaError> {
+pub async fn connect(settings: &ClientSettings, target: &BrokerTarget) -> Result<Box<dyn Stream>, KafkaError> {
     let tcp = connect_tcp(settings, target).await?;
     match &settings.security.tls {
         // The certificate is checked against the advertised name, wherever the map leads.
@@ -55,7 +57,7 @@ pub async fn connect(settings: &ClientSettings, target: &Target) -> Result<Box<d
     }
 }
 
-pub async fn connect_tcp(settings: &ClientSettings, target: &Target) -> Result<TcpStream, KafkaError> {
+pub async fn connect_tcp(settings: &ClientSettings, target: &BrokerTarget) -> Result<TcpStream, KafkaError> {
     let mapped = settings.broker_map.get(&target.address);
     let dialled = mapped.unwrap_or(&target.address);
     let unreachable = |error: io::Error| KafkaError::Unreachable {
@@ -69,7 +71,7 @@ pub async fn connect_tcp(settings: &ClientSettings, target: &Target) -> Result<T
 }
 
 pub async fn secure(tls: &Tls, tcp: TcpStream, address: &Address) -> Result<SslStream<TcpStream>, KafkaError> {
-    let fault = |cause: String, next_step: &str| KafkaError::Handshake {
+    let failure = |cause: String, next_step: &str| KafkaError::Handshake {
         address: address.clone(),
         code: ErrorCode::Tls,
         cause,
@@ -88,31 +90,31 @@ pub async fn secure(tls: &Tls, tcp: TcpStream, address: &Address) -> Result<SslS
         });
         session
     });
-    let mut stream = session
-        .and_then(|session| SslStream::new(session, tcp))
-        .map_err(|error| fault(format!("cannot be named in TLS: {}", keys::reason(&error)), "Check the host name."))?;
+    let mut stream = session.and_then(|session| SslStream::new(session, tcp)).map_err(|error| {
+        failure(format!("cannot be named in TLS: {}", keys::reason(&error)), "Check the host name.")
+    })?;
     let Err(error) = Pin::new(&mut stream).connect().await else { return Ok(stream) };
 
     let verdict = stream.ssl().verify_result();
     let reason = error.ssl_error().map_or("the connection closed", keys::reason);
     Err(if NAME_MISMATCHES.contains(&verdict.as_raw()) {
-        fault(
+        failure(
             format!("has a certificate for another name: {}", names.get().map_or("", String::as_str)),
             "Connect by that name (through a tunnel, with --broker-map NAME:PORT=HOST:PORT), \
              or set ssl.endpoint.identification.algorithm=none.",
         )
     } else if OUT_OF_DATE.contains(&verdict.as_raw()) {
-        fault(
+        failure(
             format!("has a certificate that is out of date: {}", verdict.error_string()),
             "Check this host's clock, or have the broker's certificate or its CA renewed.",
         )
     } else if verdict != X509VerifyResult::OK {
-        fault(
+        failure(
             format!("has a certificate that is not trusted: {}", verdict.error_string()),
             "Set ssl.ca.location or ssl.truststore.location to the CA that signed it.",
         )
     } else if reason.contains("certificate") {
-        fault(format!("refused the client's certificate: {reason}"), NEEDS_CERTIFICATE)
+        failure(format!("refused the client's certificate: {reason}"), NEEDS_CERTIFICATE)
     } else {
         let cause = format!("did not complete a TLS handshake: {reason}");
         let next_step = "If this port has no TLS, set security.protocol to plaintext or sasl_plaintext.";
@@ -124,7 +126,7 @@ pub async fn secure(tls: &Tls, tcp: TcpStream, address: &Address) -> Result<SslS
                 cause,
                 next_step: next_step.into(),
             },
-            false => fault(cause, next_step),
+            false => failure(cause, next_step),
         }
     })
 }

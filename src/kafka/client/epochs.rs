@@ -107,7 +107,7 @@ impl Client {
                 let ends = self.ask_leader(broker, questions).await?.into_iter().zip(&marks);
                 ends.map(|(end, (_, mark))| end.map(|end| EpochEnd { epoch: mark.epoch, end })).collect()
             }
-            Err(fault) => return Err(fault),
+            Err(error) => return Err(error),
         };
         Ok(ends.into_iter().zip(&marks).map(|(now, (_, mark))| now.map(|now| mark.cut_at(now))).collect())
     }

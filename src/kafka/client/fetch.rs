@@ -32,6 +32,7 @@ pub struct PartitionFetch {
     pub max_bytes: usize,
 }
 
+/// One fetch request to one broker.
 #[derive(Clone, Debug)]
 pub struct Fetch {
     /// None may repeat.
@@ -43,6 +44,7 @@ pub struct Fetch {
     pub prefers_near_replica: bool,
 }
 
+/// A broker's reply to a [`Fetch`].
 pub struct FetchReply {
     /// A throttled fetch is answered with no partitions (KIP-219).
     pub throttle: Duration,
@@ -107,9 +109,9 @@ impl Client {
             self.keep(connection);
             Ok(())
         };
-        fetching.await.map_err(|fault: KafkaError| {
+        fetching.await.map_err(|error: KafkaError| {
             self.forget_connections(&target.address);
-            fault.of_known_broker()
+            error.of_known_broker()
         })
     }
 

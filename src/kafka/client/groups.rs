@@ -86,8 +86,8 @@ impl Client {
 fn located(group: &Group, error_code: i16, broker: i32) -> Result<i32, KafkaError> {
     match KafkaError::check(error_code) {
         Ok(()) => Ok(broker),
-        Err(fault) if fault.is_passing() => Ok(group.coordinator),
-        Err(fault) => Err(fault),
+        Err(error) if error.is_passing() => Ok(group.coordinator),
+        Err(error) => Err(error),
     }
 }
 

@@ -14,7 +14,7 @@ use crate::projection::{LogDir, ReplicaSize, Topic, Volume};
 
 /// What one broker holds.
 #[derive(Default)]
-pub struct Stored {
+pub struct BrokerStorage {
     pub dirs: Vec<LogDir>,
     /// A topic comes once for each directory that it is in.
     pub topics: Vec<(String, Vec<ReplicaSize>)>,
@@ -22,7 +22,7 @@ pub struct Stored {
 
 impl Client {
     /// With `only`, the directories' figures are of that topic alone.
-    pub async fn log_dirs(&self, broker: i32, only: Option<&Topic>) -> Result<Stored, KafkaError> {
+    pub async fn log_dirs(&self, broker: i32, only: Option<&Topic>) -> Result<BrokerStorage, KafkaError> {
         let named = |topic: &Topic| {
             let partitions = topic.partitions.iter().map(|partition| partition.id).collect();
             vec![DescribableLogDirTopic::default().with_topic(topic_name(&topic.name)).with_partitions(partitions)]
@@ -34,14 +34,14 @@ impl Client {
         if reply.results.is_empty() {
             return Err(KafkaError::Refused(ResponseError::ClusterAuthorizationFailed));
         }
-        let mut stored = Stored::default();
+        let mut stored = BrokerStorage::default();
         reply.results.iter().for_each(|dir| stored.add(broker, dir));
         stored.dirs.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(stored)
     }
 }
 
-impl Stored {
+impl BrokerStorage {
     fn add(&mut self, broker: i32, result: &DescribeLogDirsResult) {
         let volume = u64::try_from(result.total_bytes).ok().zip(u64::try_from(result.usable_bytes).ok());
         let mut dir = LogDir {
@@ -85,7 +85,7 @@ mod tests {
     fn a_log_in_transit_counts_once_and_an_offline_directory_says_so() {
         let log = |future| DescribeLogDirsPartition::default().with_partition_size(70).with_is_future_key(future);
         let topic = DescribeLogDirsTopic::default().with_partitions(vec![log(false), log(true)]);
-        let mut stored = Stored::default();
+        let mut stored = BrokerStorage::default();
         stored.add(2, &DescribeLogDirsResult::default().with_topics(vec![topic]));
         stored.add(2, &DescribeLogDirsResult::default().with_error_code(ResponseError::KafkaStorageError.code()));
         assert_eq!(stored.topics[0].1, [ReplicaSize { partition: 0, broker: 2, bytes: 70 }]);

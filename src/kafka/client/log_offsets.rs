@@ -15,6 +15,7 @@ use crate::projection::Topic;
 
 pub(super) const VERSIONS: std::ops::RangeInclusive<i16> = 2..=7;
 
+/// A partition, and the broker to ask about it.
 #[derive(Clone, Debug)]
 pub struct PartitionRef {
     pub topic: Arc<str>,
@@ -29,6 +30,7 @@ impl PartitionRef {
     }
 }
 
+/// Which of a log's offsets is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OffsetSpec {
     Start,

@@ -14,7 +14,7 @@ use super::connection::Connection;
 use crate::kafka::KafkaError;
 #[cfg(feature = "kerberos")]
 use crate::kafka::security::kerberos::Kerberos;
-use crate::kafka::security::{Method, Sasl, Tokens};
+use crate::kafka::security::{Sasl, SaslMethod, TokenSource};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 
@@ -26,17 +26,17 @@ pub async fn log_in(connection: &mut Connection, sasl: &Sasl) -> Result<Option<D
     agree_on_mechanism(connection, sasl.mechanism).await?;
     let version = connection.version::<SaslAuthenticateRequest>(&(0..=2))?;
     let advice = match &sasl.method {
-        Method::Password { .. } => "Check sasl.username, sasl.password and sasl.mechanism.",
-        Method::Token(tokens) => tokens.advice(),
+        SaslMethod::Password { .. } => "Check sasl.username, sasl.password and sasl.mechanism.",
+        SaslMethod::Token(tokens) => tokens.advice(),
         #[cfg(feature = "kerberos")]
-        Method::Kerberos(_) => "Check sasl.kerberos.service.name, this host's clock, and the broker's keytab.",
+        SaslMethod::Kerberos(_) => "Check sasl.kerberos.service.name, this host's clock, and the broker's keytab.",
     };
     let mut login = Login { connection, version, mechanism: sasl.mechanism, advice, lifetime: None };
     match &sasl.method {
-        Method::Password { credentials, .. } => login.by_password(credentials).await?,
-        Method::Token(tokens) => login.by_token(tokens).await?,
+        SaslMethod::Password { credentials, .. } => login.by_password(credentials).await?,
+        SaslMethod::Token(tokens) => login.by_token(tokens).await?,
         #[cfg(feature = "kerberos")]
-        Method::Kerberos(kerberos) => login.by_ticket(kerberos).await?,
+        SaslMethod::Kerberos(kerberos) => login.by_ticket(kerberos).await?,
     }
     Ok(login.lifetime)
 }
@@ -69,19 +69,19 @@ impl Login<'_> {
     }
 
     /// RFC 7628. The broker refuses a token with a challenge that says why, rather than with an error code.
-    async fn by_token(&mut self, tokens: &Arc<Tokens>) -> Result<(), KafkaError> {
+    async fn by_token(&mut self, tokens: &Arc<TokenSource>) -> Result<(), KafkaError> {
         let shared = tokens.clone();
         let token = self.obtain(move || shared.current()).await?;
         let extensions: String = tokens.extensions.iter().map(|(name, value)| format!("{name}={value}\x01")).collect();
         let greeting = format!("n,,\x01auth=Bearer {}\x01{extensions}\x01", token.expose());
-        let fault = match self.send(greeting.into_bytes()).await {
+        let error = match self.send(greeting.into_bytes()).await {
             Ok(complaint) if complaint.is_empty() => return Ok(()),
             Ok(complaint) => self.refused(String::from_utf8_lossy(&complaint).replace(token.expose(), "<token>")),
-            Err(fault) => fault,
+            Err(error) => error,
         };
         let shared = tokens.clone();
         tokio::task::spawn_blocking(move || shared.doubt());
-        Err(fault)
+        Err(error)
     }
 
     #[cfg(feature = "kerberos")]

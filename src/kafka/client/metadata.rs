@@ -17,6 +17,7 @@ use crate::projection::{Broker, Partition, Topic, TopicId, Topology};
 
 const STARTING_PAUSE: Duration = Duration::from_millis(200);
 
+/// The brokers and topics, and the topics that could not be described.
 pub struct Metadata {
     pub topology: Topology,
     /// Topics that were asked for by name and not described.

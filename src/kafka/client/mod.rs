@@ -51,45 +51,46 @@ pub use rights::Rights;
 use super::{ClientSettings, KafkaError};
 use crate::config::Address;
 use crate::model::ErrorCode;
-use connection::{Connection, Reply, Versions};
-use dial::Target;
+use connection::{ApiVersions, Connection, ReplyBody};
+use dial::BrokerTarget;
 
 /// A broker answers a connection's requests in turn, so a slow lane would hold up a page that shared one.
 const CONNECTIONS_PER_BROKER: usize = 6;
 /// How long one address may stay silent before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(400);
 
+/// klane's own Kafka client, with a pool of connections for each broker.
 pub struct Client {
     settings: Arc<ClientSettings>,
     timeout: Duration,
-    state: Mutex<State>,
+    state: Mutex<ConnectionPools>,
 }
 
 #[derive(Default)]
-struct State {
+struct ConnectionPools {
     /// From the latest metadata.
     brokers: BTreeMap<i32, Address>,
-    lines: HashMap<Address, Line>,
+    lines: HashMap<Address, AddressPool>,
     /// The last to answer a request that any broker can.
-    favourite: Option<Target>,
+    favourite: Option<BrokerTarget>,
 }
 
 /// The connections to one address.
-struct Line {
+struct AddressPool {
     idle: Vec<Connection>,
     places: Arc<Semaphore>,
     fetch_places: Arc<Semaphore>,
     /// What the broker offered last, which spares a further connection a round trip.
-    versions: Option<Versions>,
+    versions: Option<ApiVersions>,
     /// The shortest seen.
     round_trip: Option<Duration>,
     /// A quota allows no fetch before then.
     throttled_until: Option<tokio::time::Instant>,
 }
 
-impl State {
-    fn line(&mut self, address: &Address) -> &mut Line {
-        let unused = || Line {
+impl ConnectionPools {
+    fn line(&mut self, address: &Address) -> &mut AddressPool {
+        let unused = || AddressPool {
             idle: Vec::new(),
             places: Arc::new(Semaphore::new(CONNECTIONS_PER_BROKER)),
             fetch_places: Arc::new(Semaphore::new(FETCH_CONNECTIONS_PER_BROKER)),
@@ -102,13 +103,13 @@ impl State {
 }
 
 /// A request in whichever version the broker and klane agree on.
-struct Call<Build> {
+struct VersionedRequest<Build> {
     versions: RangeInclusive<i16>,
     build: Build,
 }
 
-fn call<R: Request, Build: Fn(i16) -> R>(versions: RangeInclusive<i16>, build: Build) -> Call<Build> {
-    Call { versions, build }
+fn call<R: Request, Build: Fn(i16) -> R>(versions: RangeInclusive<i16>, build: Build) -> VersionedRequest<Build> {
+    VersionedRequest { versions, build }
 }
 
 impl Client {
@@ -116,13 +117,13 @@ impl Client {
         Self { settings, timeout, state: Mutex::default() }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, ConnectionPools> {
         self.state.lock()
     }
 
-    fn target(&self, broker: i32) -> Result<Target, KafkaError> {
+    fn target(&self, broker: i32) -> Result<BrokerTarget, KafkaError> {
         let address = self.state().brokers.get(&broker).cloned().ok_or(KafkaError::BrokerDown(broker))?;
-        Ok(Target { address, broker: Some(broker) })
+        Ok(BrokerTarget { address, broker: Some(broker) })
     }
 
     /// To the farthest broker that has answered.
@@ -130,24 +131,28 @@ impl Client {
         self.state().lines.values().filter_map(|line| line.round_trip).max().unwrap_or_default()
     }
 
-    async fn ask_broker<R: Request>(&self, id: i32, call: &Call<impl Fn(i16) -> R>) -> Result<R::Response, KafkaError> {
+    async fn ask_broker<R: Request>(
+        &self,
+        id: i32,
+        call: &VersionedRequest<impl Fn(i16) -> R>,
+    ) -> Result<R::Response, KafkaError> {
         self.ask(&self.target(id)?, call).await.map_err(KafkaError::of_known_broker)
     }
 
-    /// If none answers, the fault is that of the first address tried.
-    async fn ask_any<R: Request>(&self, call: &Call<impl Fn(i16) -> R>) -> Result<R::Response, KafkaError> {
+    /// If none answers, the error is that of the first address tried.
+    async fn ask_any<R: Request>(&self, call: &VersionedRequest<impl Fn(i16) -> R>) -> Result<R::Response, KafkaError> {
         self.ask_any_until(call, |_| None).await
     }
 
-    /// The same, where a reply that `objection` finds a fault in counts as none.
+    /// The same, where a reply that `objection` finds an error in counts as none.
     async fn ask_any_until<R: Request>(
         &self,
-        call: &Call<impl Fn(i16) -> R>,
+        call: &VersionedRequest<impl Fn(i16) -> R>,
         objection: fn(&R::Response) -> Option<KafkaError>,
     ) -> Result<R::Response, KafkaError> {
         let mut untried = self.candidates().into_iter().enumerate();
         let mut running = FuturesUnordered::new();
-        let mut faults = BTreeMap::new();
+        let mut errors = BTreeMap::new();
         let give_up = tokio::time::Instant::now() + self.timeout;
         loop {
             if let Some((rank, target)) = untried.next().filter(|_| tokio::time::Instant::now() < give_up) {
@@ -163,21 +168,23 @@ impl Client {
                     return Ok(reply);
                 }
                 // Trying a refused password on every broker could lock the account.
-                Ok(Some((_, Err(fault @ KafkaError::Handshake { code: ErrorCode::Login, .. }), _))) => {
-                    return Err(fault);
+                Ok(Some((_, Err(error @ KafkaError::Handshake { code: ErrorCode::Login, .. }), _))) => {
+                    return Err(error);
                 }
-                Ok(Some((rank, Err(fault), _))) => drop(faults.insert(rank, fault)),
-                Ok(None) => return Err(faults.into_values().next().unwrap_or(KafkaError::NoLeader)),
+                Ok(Some((rank, Err(error), _))) => drop(errors.insert(rank, error)),
+                Ok(None) => return Err(errors.into_values().next().unwrap_or(KafkaError::NoLeader)),
                 Err(_) => {}
             }
         }
     }
 
-    fn candidates(&self) -> Vec<Target> {
+    fn candidates(&self) -> Vec<BrokerTarget> {
         let state = self.state();
-        let given = self.settings.bootstrap.iter().map(|address| Target { address: address.clone(), broker: None });
-        let known = state.brokers.iter().map(|(&id, address)| Target { address: address.clone(), broker: Some(id) });
-        let mut candidates: Vec<Target> = Vec::new();
+        let given =
+            self.settings.bootstrap.iter().map(|address| BrokerTarget { address: address.clone(), broker: None });
+        let known =
+            state.brokers.iter().map(|(&id, address)| BrokerTarget { address: address.clone(), broker: Some(id) });
+        let mut candidates: Vec<BrokerTarget> = Vec::new();
         for target in state.favourite.clone().into_iter().chain(given).chain(known) {
             if candidates.iter().all(|earlier| earlier.address != target.address) {
                 candidates.push(target);
@@ -188,8 +195,8 @@ impl Client {
 
     async fn ask<R: Request>(
         &self,
-        target: &Target,
-        call: &Call<impl Fn(i16) -> R>,
+        target: &BrokerTarget,
+        call: &VersionedRequest<impl Fn(i16) -> R>,
     ) -> Result<R::Response, KafkaError> {
         let queue = |connection: &mut Connection| {
             let version = connection.version::<R>(&call.versions)?;
@@ -201,9 +208,9 @@ impl Client {
     /// Sends all that `queue` puts on a connection at once, so that the replies take one round trip together.
     async fn ask_ahead(
         &self,
-        target: &Target,
+        target: &BrokerTarget,
         queue: &impl Fn(&mut Connection) -> Result<(), KafkaError>,
-    ) -> Result<Vec<Reply>, KafkaError> {
+    ) -> Result<Vec<ReplyBody>, KafkaError> {
         let mut connected = false;
         let attempt = async {
             let places = self.state().line(&target.address).places.clone();
@@ -231,7 +238,7 @@ impl Client {
         &self,
         mut connection: Connection,
         queue: &impl Fn(&mut Connection) -> Result<(), KafkaError>,
-    ) -> Result<Vec<Reply>, KafkaError> {
+    ) -> Result<Vec<ReplyBody>, KafkaError> {
         let queued = queue(&mut connection);
         let sent = tokio::time::Instant::now();
         let mut replies = Vec::new();
@@ -248,14 +255,14 @@ impl Client {
         queued.map(|()| replies)
     }
 
-    fn idle_connection(&self, target: &Target) -> Option<Connection> {
+    fn idle_connection(&self, target: &BrokerTarget) -> Option<Connection> {
         let mut state = self.state();
         let idle = &mut state.line(&target.address).idle;
         idle.retain(Connection::is_fresh);
         idle.pop()
     }
 
-    async fn open(&self, target: &Target) -> Result<Connection, KafkaError> {
+    async fn open(&self, target: &BrokerTarget) -> Result<Connection, KafkaError> {
         let versions = self.state().line(&target.address).versions.clone();
         Connection::open(&self.settings, target, versions).await
     }

@@ -14,11 +14,13 @@ pub trait GroupReply: Sized {
     /// A request whose version 0 is laid out as the one that this answers.
     type Like: Encodable + Decodable;
 
-    fn read(fields: &mut Fields) -> Result<Self>;
+    fn read(fields: &mut FlexibleReader) -> Result<Self>;
 }
 
+/// A request whose reply kafka-protocol cannot read.
 pub struct RawRequest<A: GroupReply>(pub A::Like);
 
+/// The reply to a [`RawRequest`], by group.
 pub struct RawReply<A>(pub Vec<A>);
 
 impl<A: GroupReply> Request for RawRequest<A> {
@@ -77,16 +79,16 @@ impl<A> Encodable for RawReply<A> {
 
 impl<A: GroupReply> Decodable for RawReply<A> {
     fn decode<B: ByteBuf>(buf: &mut B, _: i16) -> Result<Self> {
-        let mut fields = Fields(buf.get_bytes(buf.remaining()));
+        let mut fields = FlexibleReader(buf.get_bytes(buf.remaining()));
         let _throttle = fields.int()?;
         fields.structs(A::read).map(Self)
     }
 }
 
 /// The flexible encoding (KIP-482). Null reads as empty, and nothing is allocated on the strength of a count.
-pub struct Fields(pub Bytes);
+pub struct FlexibleReader(pub Bytes);
 
-impl Fields {
+impl FlexibleReader {
     pub fn int(&mut self) -> Result<i32> {
         Ok(self.0.try_get_i32()?)
     }

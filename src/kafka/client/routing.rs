@@ -11,6 +11,7 @@ use crate::kafka::KafkaError;
 
 const BACK_OFF_MS: [u64; 5] = [0, 50, 150, 400, 900];
 
+/// One for each thing that was asked about, in their order.
 pub type RoutedResults<V> = Vec<Result<V, KafkaError>>;
 
 /// The reply left this question out.
@@ -43,13 +44,13 @@ impl Client {
             for (place, route) in routes {
                 match route {
                     Ok(broker) => batches.entry(broker).or_default().push(place),
-                    Err(fault) => answers[place] = Err(fault),
+                    Err(error) => answers[place] = Err(error),
                 }
             }
             let asking: Vec<Asked> = batches.iter().map(|(&broker, places)| ask(broker, pick(places))).collect();
             let mut retries = Vec::new();
             for ((broker, places), reply) in batches.into_iter().zip(join_all(asking).await) {
-                let reply = reply.unwrap_or_else(|fault| places.iter().map(|_| Err(fault.clone())).collect());
+                let reply = reply.unwrap_or_else(|error| places.iter().map(|_| Err(error.clone())).collect());
                 for (place, answer) in places.into_iter().zip(reply) {
                     if answer.as_ref().is_err_and(KafkaError::is_passing) {
                         retries.push((place, broker));

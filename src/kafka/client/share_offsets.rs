@@ -11,18 +11,18 @@ use kafka_protocol::messages::describe_share_group_offsets_request::DescribeShar
 
 use super::commits::{FailedCommit, Fetched};
 use super::groups::group_id;
-use super::raw_requests::{Fields, GroupReply, RawRequest};
+use super::raw_requests::{FlexibleReader, GroupReply, RawRequest};
 use super::routing::{RoutedResults, unanswered};
 use super::{Client, Commit, call};
 use crate::kafka::KafkaError;
 use crate::projection::{Group, GroupKind};
 
 /// A commit; or a share group's start offset, with its lag.
-type Position = (Commit, Option<i64>);
+type GroupOffset = (Commit, Option<i64>);
 
 struct ShareOffsets {
     group: String,
-    commits: Result<Fetched<Position>, KafkaError>,
+    commits: Result<Fetched<GroupOffset>, KafkaError>,
 }
 
 impl GroupReply for ShareOffsets {
@@ -30,7 +30,7 @@ impl GroupReply for ShareOffsets {
     const VERSION: i16 = 1;
     type Like = DescribeShareGroupOffsetsRequest;
 
-    fn read(fields: &mut Fields) -> anyhow::Result<Self> {
+    fn read(fields: &mut FlexibleReader) -> anyhow::Result<Self> {
         let group = fields.text()?;
         let topics = fields.structs(topic)?;
         let error_code = fields.0.try_get_i16()?;
@@ -39,7 +39,7 @@ impl GroupReply for ShareOffsets {
     }
 }
 
-fn topic(fields: &mut Fields) -> anyhow::Result<Fetched<Position>> {
+fn topic(fields: &mut FlexibleReader) -> anyhow::Result<Fetched<GroupOffset>> {
     let topic = Arc::<str>::from(fields.text()?);
     let _id = fields.bytes(16)?;
     let partitions = fields.structs(|fields| {
@@ -58,7 +58,7 @@ fn topic(fields: &mut Fields) -> anyhow::Result<Fetched<Position>> {
 
 impl Client {
     /// In the order of `groups`, each by the request that its kind needs.
-    pub async fn positions(&self, groups: &[Arc<Group>]) -> RoutedResults<Fetched<Position>> {
+    pub async fn positions(&self, groups: &[Arc<Group>]) -> RoutedResults<Fetched<GroupOffset>> {
         let is_share = |group: &Arc<Group>| group.kind == GroupKind::Share;
         let (sharing, committing): (Vec<_>, Vec<_>) = groups.iter().cloned().partition(is_share);
         let (shares, commits) = tokio::join!(
@@ -75,7 +75,7 @@ impl Client {
         &self,
         broker: i32,
         groups: Vec<Arc<Group>>,
-    ) -> Result<RoutedResults<Fetched<Position>>, KafkaError> {
+    ) -> Result<RoutedResults<Fetched<GroupOffset>>, KafkaError> {
         let wanted = |group: &Arc<Group>| {
             DescribeShareGroupOffsetsRequestGroup::default().with_group_id(group_id(group)).with_topics(None)
         };

@@ -7,9 +7,10 @@ use anyhow::Result;
 use bytes::Buf;
 use kafka_protocol::messages::ConsumerGroupDescribeRequest;
 
-use super::raw_requests::{Fields, GroupReply};
+use super::raw_requests::{FlexibleReader, GroupReply};
 use crate::projection::Member;
 
+/// A Kafka Streams group, as its coordinator describes it.
 pub struct StreamsGroup {
     pub error_code: i16,
     pub name: String,
@@ -19,14 +20,14 @@ pub struct StreamsGroup {
 }
 
 /// The topics that each sub-topology reads, by its id.
-type Inputs = HashMap<String, Vec<Arc<str>>>;
+type SourceTopics = HashMap<String, Vec<Arc<str>>>;
 
 impl GroupReply for StreamsGroup {
     const KEY: i16 = 89;
     const VERSION: i16 = 0;
     type Like = ConsumerGroupDescribeRequest;
 
-    fn read(fields: &mut Fields) -> Result<Self> {
+    fn read(fields: &mut FlexibleReader) -> Result<Self> {
         let error_code = fields.0.try_get_i16()?;
         let _message = fields.text()?;
         let name = fields.text()?;
@@ -36,33 +37,33 @@ impl GroupReply for StreamsGroup {
             let _epoch = topology.int()?;
             topology.structs(subtopology)
         })?;
-        let inputs: Inputs = inputs.into_iter().flatten().collect();
+        let inputs: SourceTopics = inputs.into_iter().flatten().collect();
         let members = fields.structs(|fields| member(fields, &inputs))?;
         let _rights = fields.int()?;
         Ok(Self { error_code, name, state, members })
     }
 }
 
-fn subtopology(fields: &mut Fields) -> Result<(String, Vec<Arc<str>>)> {
+fn subtopology(fields: &mut FlexibleReader) -> Result<(String, Vec<Arc<str>>)> {
     let id = fields.text()?;
-    let sources = fields.list(Fields::text)?;
-    let _sinks = fields.list(Fields::text)?;
+    let sources = fields.list(FlexibleReader::text)?;
+    let _sinks = fields.list(FlexibleReader::text)?;
     let _changelogs = fields.structs(internal_topic)?;
     let repartitioned = fields.structs(internal_topic)?;
     Ok((id, sources.into_iter().chain(repartitioned).map(Arc::from).collect()))
 }
 
-fn internal_topic(fields: &mut Fields) -> Result<String> {
+fn internal_topic(fields: &mut FlexibleReader) -> Result<String> {
     let name = fields.text()?;
     let _shape = (fields.int()?, fields.0.try_get_i16()?, fields.structs(pair)?);
     Ok(name)
 }
 
-fn pair(fields: &mut Fields) -> Result<(String, String)> {
+fn pair(fields: &mut FlexibleReader) -> Result<(String, String)> {
     Ok((fields.text()?, fields.text()?))
 }
 
-fn member(fields: &mut Fields, inputs: &Inputs) -> Result<Member> {
+fn member(fields: &mut FlexibleReader, inputs: &SourceTopics) -> Result<Member> {
     let id = fields.text()?;
     let _epoch = fields.int()?;
     let _instance = fields.text()?;
@@ -73,7 +74,7 @@ fn member(fields: &mut Fields, inputs: &Inputs) -> Result<Member> {
     let _process = fields.text()?;
     let _endpoint = fields.optional(|endpoint| Ok((endpoint.text()?, endpoint.0.try_get_u16()?)))?;
     let _tags = fields.structs(pair)?;
-    let task_offset = |task: &mut Fields| Ok((task.text()?, task.int()?, task.0.try_get_i64()?));
+    let task_offset = |task: &mut FlexibleReader| Ok((task.text()?, task.int()?, task.0.try_get_i64()?));
     let _offsets = (fields.structs(task_offset)?, fields.structs(task_offset)?);
     let active = fields.nested(active_tasks)?;
     let _target = fields.nested(active_tasks)?;
@@ -89,8 +90,8 @@ fn member(fields: &mut Fields, inputs: &Inputs) -> Result<Member> {
     Ok(Member { id, client_id, host: host.trim_start_matches('/').to_owned(), assignment })
 }
 
-fn active_tasks(fields: &mut Fields) -> Result<Vec<(String, Vec<i32>)>> {
-    let tasks = |tasks: &mut Fields| Ok((tasks.text()?, tasks.list(Fields::int)?));
+fn active_tasks(fields: &mut FlexibleReader) -> Result<Vec<(String, Vec<i32>)>> {
+    let tasks = |tasks: &mut FlexibleReader| Ok((tasks.text()?, tasks.list(FlexibleReader::int)?));
     let active = fields.structs(tasks)?;
     let _standby = fields.structs(tasks)?;
     let _warming_up = fields.structs(tasks)?;

@@ -9,7 +9,7 @@ use super::*;
 use crate::config::{Connection, Isolation, Properties};
 use crate::projection::{Group, GroupKind};
 
-fn admin_of(bootstrap: &str) -> Client {
+fn client_of(bootstrap: &str) -> Client {
     let bootstrap = Address::parse_list(bootstrap).unwrap();
     let connection = Connection {
         bootstrap,
@@ -26,19 +26,19 @@ fn admin_of(bootstrap: &str) -> Client {
 async fn a_broker_that_is_not_the_coordinator_leads_to_the_one_that_is() {
     let bootstrap = std::env::var("KLANE_TEST_BROKER").expect("KLANE_TEST_BROKER is not set");
     let name = format!("moved-{:08x}", fastrand::u32(..));
-    let mut client = ClientConfig::new();
-    client.set("bootstrap.servers", &bootstrap);
+    let mut config = ClientConfig::new();
+    config.set("bootstrap.servers", &bootstrap);
     let (creator, topic): (AdminClient<_>, _) =
-        (client.create().unwrap(), NewTopic::new(&name, 1, TopicReplication::Fixed(1)));
+        (config.create().unwrap(), NewTopic::new(&name, 1, TopicReplication::Fixed(1)));
     creator.create_topics([&topic], &AdminOptions::new()).await.unwrap();
-    let consumer: BaseConsumer = client.set("group.id", &name).create().unwrap();
+    let consumer: BaseConsumer = config.set("group.id", &name).create().unwrap();
     let mut offsets = TopicPartitionList::new();
     offsets.add_partition_offset(&name, 0, Offset::Offset(7)).unwrap();
     // The coordinator may hear of the topic a moment after the controller has made it.
     assert!((0..1_000).any(|_| consumer.commit(&offsets, CommitMode::Sync).is_ok()));
 
-    let admin = admin_of(&bootstrap);
-    let brokers = admin.metadata(Some(&[])).await.unwrap().topology.brokers;
+    let client = client_of(&bootstrap);
+    let brokers = client.metadata(Some(&[])).await.unwrap().topology.brokers;
     assert!(brokers.len() > 1, "with one broker, none would answer NOT_COORDINATOR");
     for coordinator in brokers.iter().map(|broker| broker.id) {
         let group = Group {
@@ -50,7 +50,7 @@ async fn a_broker_that_is_not_the_coordinator_leads_to_the_one_that_is() {
             members: None,
         };
         let expected = Commit { topic: name.as_str().into(), partition: 0, offset: 7, extras: CommitExtras::default() };
-        assert_eq!(admin.commits(&[Arc::new(group)]).await, [Ok(vec![expected])]);
+        assert_eq!(client.commits(&[Arc::new(group)]).await, [Ok(vec![expected])]);
     }
 }
 
@@ -59,12 +59,12 @@ async fn a_moved_leader_is_followed_and_a_dead_one_fails_alone() {
     let cluster = MockCluster::new(3).unwrap();
     cluster.create_topic("t", 3, 1).unwrap();
     (0..3).for_each(|partition| cluster.partition_leader("t", partition, Some(partition + 1)).unwrap());
-    let admin = admin_of(&cluster.bootstrap_servers());
-    let metadata = admin.metadata(None).await.unwrap();
+    let client = client_of(&cluster.bootstrap_servers());
+    let metadata = client.metadata(None).await.unwrap();
     let partitions: Vec<PartitionRef> = PartitionRef::all_of(metadata.topic("t").unwrap()).collect();
 
     cluster.partition_leader("t", 0, Some(2)).unwrap();
     cluster.broker_down(3).unwrap();
-    let ends = admin.log_offsets(&partitions, OffsetSpec::End).await;
+    let ends = client.log_offsets(&partitions, OffsetSpec::End).await;
     assert_eq!(ends.iter().map(|end| end.as_ref().ok()).collect::<Vec<_>>(), [Some(&0), Some(&0), None]);
 }

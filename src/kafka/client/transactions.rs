@@ -34,14 +34,14 @@ impl Client {
         }
         let asking: Vec<_> = brokers.iter().map(|&broker| self.transactions_at(broker, &ids)).collect();
         let replies = join_all(asking).await;
-        let fault = replies.iter().find_map(|reply| reply.as_ref().err());
+        let error = replies.iter().find_map(|reply| reply.as_ref().err());
         let known: HashMap<i64, &TransactionState> =
             replies.iter().flatten().flatten().map(|state| (state.producer_id.0, state)).collect();
         for (holder, partition) in holders.iter_mut().zip(partitions) {
             let Ok(Some(holder)) = holder else { continue };
-            holder.custody = match (known.get(&holder.producer_id), fault) {
+            holder.custody = match (known.get(&holder.producer_id), error) {
                 (Some(state), _) => custody(state, partition),
-                (None, Some(fault)) => TransactionStatus::Unknown(fault.clone().into()),
+                (None, Some(error)) => TransactionStatus::Unknown(error.clone().into()),
                 (None, None) => TransactionStatus::Unlisted,
             };
         }

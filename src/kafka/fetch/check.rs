@@ -27,8 +27,9 @@ impl VerifiedBatch {
     }
 }
 
+/// The sound batches of one partition's reply, up to any damage.
 #[derive(Debug)]
-pub struct Checked {
+pub struct CheckedBatches {
     /// With neither markers nor aborted batches.
     pub batches: Vec<VerifiedBatch>,
     /// Every record from the fetch's offset up to this one is among them.
@@ -41,15 +42,15 @@ pub struct Checked {
 /// `leads_reply` says that the broker had to send the first batch whole.
 ///
 /// It stops at damage. That batch may be a transaction's marker, so only a new fetch can tell what is aborted after it.
-pub fn check(mut log: LogBytes, from: i64, leads_reply: bool) -> Checked {
-    let mut checked = Checked { batches: Vec::new(), reached: from, damage: None, density: None };
+pub fn check(mut log: LogBytes, from: i64, leads_reply: bool) -> CheckedBatches {
+    let mut checked = CheckedBatches { batches: Vec::new(), reached: from, damage: None, density: None };
     log.aborted.sort_unstable_by_key(|&(first_offset, _)| Reverse(first_offset));
     let mut aborting = HashSet::new();
     let mut rest = &log.batches[..];
     let mut start = None;
     let mut largest = 0;
     while let Some((batch, after)) = Batch::split_first(rest) {
-        let position = Position { reached: checked.reached, is_first: start.is_none(), after };
+        let position = BatchPosition { reached: checked.reached, is_first: start.is_none(), after };
         let batch = match batch.and_then(Batch::verify).and_then(|batch| position.admit(batch, log.high_watermark)) {
             Ok(batch) => batch,
             Err(error) => {
@@ -85,13 +86,13 @@ pub fn check(mut log: LogBytes, from: i64, leads_reply: bool) -> Checked {
 }
 
 /// Where a batch lies among the others of its reply.
-struct Position<'a> {
+struct BatchPosition<'a> {
     reached: i64,
     is_first: bool,
     after: &'a [u8],
 }
 
-impl Position<'_> {
+impl BatchPosition<'_> {
     /// No checksum covers a batch's offset, so it is held against those of its neighbours.
     fn admit<'b>(&self, batch: Batch<'b>, high_watermark: i64) -> Result<Batch<'b>, BatchError> {
         let first = batch.first_offset().unwrap_or(self.reached);

@@ -25,10 +25,10 @@ use super::batch::BatchError;
 use super::{Client, EpochMark, KafkaError, PartitionRef};
 use crate::config::Isolation;
 use crate::projection::TopicId;
-use pieces::{Charge, Pieces};
-use recovery::Failing;
-use replies::Arrival;
-use sizing::{Budget, Density};
+use pieces::{BudgetCharge, Pieces};
+use recovery::FailureState;
+use replies::FetchEvent;
+use sizing::{Density, FetchBudget};
 
 /// A log as a plan saw it.
 #[derive(Clone, Debug)]
@@ -41,6 +41,7 @@ pub struct LogSource {
     pub end: i64,
 }
 
+/// How long a [`RangeReader`] waits, and how much it fetches at once.
 #[derive(Clone, Copy, Debug)]
 pub struct ReadLimits {
     pub isolation: Isolation,
@@ -53,6 +54,7 @@ pub struct ReadLimits {
     pub threads: usize,
 }
 
+/// The next part of one log, in the order of offsets.
 #[derive(Debug)]
 pub enum Delivery {
     /// All wanted records at these offsets are in these batches, which may hold others too.
@@ -62,6 +64,7 @@ pub enum Delivery {
     End(Result<(), ReadError>),
 }
 
+/// Why a log could not be read to the end.
 #[derive(Clone, Debug)]
 pub enum ReadError {
     /// The log now starts here, above the offset that was to be read.
@@ -108,7 +111,7 @@ struct LogState {
     /// The broker in whose queue it stands.
     queued_at: Option<i32>,
     is_ready: bool,
-    failing: Option<Failing>,
+    failing: Option<FailureState>,
     /// It ends the log once the pieces before it are delivered.
     error: Option<ReadError>,
     /// The last run of damaged offsets.
@@ -132,12 +135,12 @@ struct BrokerState {
     connections: usize,
     /// Asked for, or here and not yet delivered.
     bytes: usize,
-    quota: Option<requests::Quota>,
+    quota: Option<requests::ObservedQuota>,
 }
 
 /// A log is named by its place in the list that the reader was made with. Dropping it abandons all requests.
 pub struct RangeReader {
-    admin: Arc<Client>,
+    client: Arc<Client>,
     runtime: Handle,
     limits: ReadLimits,
     logs: Vec<LogState>,
@@ -146,18 +149,18 @@ pub struct RangeReader {
     ready: VecDeque<usize>,
     failing: BTreeSet<usize>,
     brokers: BTreeMap<i32, BrokerState>,
-    budget: Budget,
+    budget: FetchBudget,
     /// By topic, for a partition that has had no reply yet.
     densities: HashMap<Arc<str>, Density>,
     requests: u64,
     tasks: JoinSet<()>,
-    sender: mpsc::Sender<Arrival>,
+    sender: mpsc::Sender<FetchEvent>,
     /// The budget bounds what it holds.
-    arrivals: mpsc::Receiver<Arrival>,
+    events: mpsc::Receiver<FetchEvent>,
 }
 
 impl RangeReader {
-    pub fn new(admin: Arc<Client>, runtime: Handle, limits: ReadLimits, sources: Vec<LogSource>) -> Self {
+    pub fn new(client: Arc<Client>, runtime: Handle, limits: ReadLimits, sources: Vec<LogSource>) -> Self {
         let idle = |source| LogState {
             source,
             pieces: None,
@@ -170,10 +173,10 @@ impl RangeReader {
             error: None,
             damaged: 0..0,
         };
-        let (sender, arrivals) = mpsc::channel();
+        let (sender, events) = mpsc::channel();
         Self {
-            budget: Budget::new(limits.bytes_in_flight, admin.longest_round_trip()),
-            admin,
+            budget: FetchBudget::new(limits.bytes_in_flight, client.longest_round_trip()),
+            client,
             runtime,
             limits,
             logs: sources.into_iter().map(idle).collect(),
@@ -185,7 +188,7 @@ impl RangeReader {
             requests: 0,
             tasks: JoinSet::new(),
             sender,
-            arrivals,
+            events,
         }
     }
 
@@ -202,12 +205,12 @@ impl RangeReader {
         let state = &mut self.logs[log];
         let mut pieces = state.pieces.take()?;
         state.error = None;
-        let fault = state.failing.take().map(|failing| failing.fault);
+        let error = state.failing.take().map(|failing| failing.error);
         let throttling = state.broker().filter(|&broker| self.is_throttled(broker));
         self.failing.remove(&log);
         self.open_logs -= 1;
         self.release(pieces.discard_from(0));
-        fault.or(throttling.map(KafkaError::Throttled))
+        error.or(throttling.map(KafkaError::Throttled))
     }
 
     pub fn is_idle(&self) -> bool {
@@ -218,8 +221,8 @@ impl RangeReader {
     pub fn next(&mut self, patience: Duration) -> Option<(usize, Delivery)> {
         let deadline = Instant::now() + patience;
         loop {
-            while let Ok(arrival) = self.arrivals.try_recv() {
-                self.receive(arrival);
+            while let Ok(event) = self.events.try_recv() {
+                self.receive(event);
             }
             let delivery = self.deliver();
             self.recover();
@@ -233,8 +236,8 @@ impl RangeReader {
                     std::panic::resume_unwind(panic);
                 }
             }
-            let arrival = self.arrivals.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()?;
-            self.receive(arrival);
+            let event = self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()?;
+            self.receive(event);
         }
     }
 
@@ -250,7 +253,10 @@ impl RangeReader {
     }
 
     fn is_throttled(&self, broker: i32) -> bool {
-        self.brokers.get(&broker).and_then(|state| state.quota.as_ref()).is_some_and(requests::Quota::is_in_force)
+        self.brokers
+            .get(&broker)
+            .and_then(|state| state.quota.as_ref())
+            .is_some_and(requests::ObservedQuota::is_in_force)
     }
 
     fn deliver(&mut self) -> Option<(usize, Delivery)> {
@@ -301,7 +307,7 @@ impl RangeReader {
         }
     }
 
-    fn release(&mut self, charges: impl IntoIterator<Item = Charge>) {
+    fn release(&mut self, charges: impl IntoIterator<Item = BudgetCharge>) {
         for charge in charges {
             self.brokers.entry(charge.broker).or_default().bytes -= charge.bytes;
         }
@@ -315,7 +321,7 @@ impl LogState {
 
     fn may_ask(&mut self) -> bool {
         self.error.is_none()
-            && self.failing.as_ref().is_none_or(Failing::may_retry)
+            && self.failing.as_ref().is_none_or(FailureState::may_retry)
             && self.pieces.as_mut().is_some_and(|pieces| pieces.first_missing().is_some())
     }
 }

@@ -43,12 +43,13 @@ impl OffsetRanges {
 
 /// The part of a broker's budget that a piece takes up.
 #[derive(Clone, Copy, Debug)]
-pub struct Charge {
+pub struct BudgetCharge {
     pub broker: i32,
     pub bytes: usize,
 }
 
-pub enum Content {
+/// What has come of a piece so far.
+pub enum PieceContent {
     /// With the number of its request.
     Asked(u64),
     Batches(VecDeque<VerifiedBatch>),
@@ -57,10 +58,11 @@ pub enum Content {
 
 struct Piece {
     end: i64,
-    content: Content,
-    charge: Charge,
+    content: PieceContent,
+    charge: BudgetCharge,
 }
 
+/// The parts of one log that are fetched side by side, and delivered in order.
 #[derive(Default)]
 pub struct Pieces {
     wanted: OffsetRanges,
@@ -128,21 +130,21 @@ impl Pieces {
         Some(start..end)
     }
 
-    pub fn ask(&mut self, offsets: Range<i64>, request: u64, charge: Charge) {
-        self.pieces.insert(offsets.start, Piece { end: offsets.end, content: Content::Asked(request), charge });
+    pub fn ask(&mut self, offsets: Range<i64>, request: u64, charge: BudgetCharge) {
+        self.pieces.insert(offsets.start, Piece { end: offsets.end, content: PieceContent::Asked(request), charge });
     }
 
     /// Takes back the piece that a request was for. `None` if it is no longer awaited.
-    pub fn withdraw(&mut self, start: i64, request: u64) -> Option<Charge> {
-        self.pieces.get(&start).filter(|piece| matches!(piece.content, Content::Asked(own) if own == request))?;
+    pub fn withdraw(&mut self, start: i64, request: u64) -> Option<BudgetCharge> {
+        self.pieces.get(&start).filter(|piece| matches!(piece.content, PieceContent::Asked(own) if own == request))?;
         self.covered = self.covered.min(start);
         self.pieces.remove(&start).map(|piece| piece.charge)
     }
 
     /// Keeps what came for these offsets, as far as no other piece stands for it. Says whether any was kept.
-    pub fn fill(&mut self, offsets: Range<i64>, mut content: Content, charge: Charge) -> bool {
+    pub fn fill(&mut self, offsets: Range<i64>, mut content: PieceContent, charge: BudgetCharge) -> bool {
         let end = offsets.end.min(self.next_piece(offsets.start));
-        if let Content::Batches(batches) = &mut content {
+        if let PieceContent::Batches(batches) = &mut content {
             batches
                 .retain(|batch| self.wanted.within(batch.offsets.start..batch.offsets.end.min(end)).next().is_some());
         }
@@ -150,20 +152,20 @@ impl Pieces {
     }
 
     /// Gives up the pieces from this offset on.
-    pub fn discard_from(&mut self, offset: i64) -> Vec<Charge> {
+    pub fn discard_from(&mut self, offset: i64) -> Vec<BudgetCharge> {
         self.covered = self.covered.min(offset);
         self.pieces.split_off(&offset).into_values().map(|piece| piece.charge).collect()
     }
 
     /// What comes next in offset order, if it is here, and the charge of a piece that this finishes.
-    pub fn deliver(&mut self) -> Option<(Delivery, Option<Charge>)> {
+    pub fn deliver(&mut self) -> Option<(Delivery, Option<BudgetCharge>)> {
         let from = self.wanted.first_from(self.delivered);
         let mut entry = self.pieces.first_entry().filter(|entry| from.is_none_or(|from| *entry.key() <= from))?;
         let mut offsets = self.delivered.max(*entry.key())..entry.get().end;
         let delivery = match &mut entry.get_mut().content {
-            Content::Asked(_) => return None,
-            Content::Damaged(error) => Delivery::Damaged(offsets.clone(), *error),
-            Content::Batches(waiting) => {
+            PieceContent::Asked(_) => return None,
+            PieceContent::Damaged(error) => Delivery::Damaged(offsets.clone(), *error),
+            PieceContent::Batches(waiting) => {
                 let mut batches = Vec::new();
                 let mut bytes = 0;
                 while let Some(batch) = waiting.pop_front_if(|_| bytes < DELIVERY_BYTES) {

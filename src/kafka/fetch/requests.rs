@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::pieces::Charge;
-use super::replies::{self, Ticket};
-use super::sizing::{Density, Share};
+use super::pieces::BudgetCharge;
+use super::replies::{self, PieceId};
+use super::sizing::{BrokerBudget, Density};
 use super::{RangeReader, Replica};
 use crate::kafka::client::{Fetch, PartitionFetch};
 
@@ -20,14 +20,14 @@ const LOG_END_BYTES: usize = 1_000_000;
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 
 /// What a broker's throttling has shown. It withholds a whole reply that would break the quota, so a smaller one passes.
-pub struct Quota {
+pub struct ObservedQuota {
     bytes: usize,
     until: Instant,
     /// When replies began to be withheld, if none has passed since.
     pub withheld_since: Option<Instant>,
 }
 
-impl Quota {
+impl ObservedQuota {
     const FIRST_BYTES: usize = 500_000;
 
     pub fn observe(quota: &mut Option<Self>, throttle: Duration, is_withheld: bool) {
@@ -46,9 +46,13 @@ impl Quota {
         self.withheld_since.is_some() || Instant::now() < self.until
     }
 
-    fn narrow(&self, share: Share) -> Share {
+    fn narrow(&self, share: BrokerBudget) -> BrokerBudget {
         let connection_bytes = share.connection_bytes.min(self.bytes);
-        Share { connections: (self.bytes / connection_bytes.max(1)).min(share.connections), connection_bytes, ..share }
+        BrokerBudget {
+            connections: (self.bytes / connection_bytes.max(1)).min(share.connections),
+            connection_bytes,
+            ..share
+        }
     }
 }
 
@@ -70,12 +74,12 @@ impl RangeReader {
     }
 
     /// For one connection, from each log in turn.
-    fn choose_pieces(&mut self, broker: i32, share: Share) -> Vec<(Ticket, PartitionFetch)> {
+    fn choose_pieces(&mut self, broker: i32, share: BrokerBudget) -> Vec<(PieceId, PartitionFetch)> {
         let mut chosen = Vec::new();
         let Some(state) = self.brokers.get_mut(&broker) else { return chosen };
         let has_room = state.bytes + share.connection_bytes <= share.bytes || state.bytes == 0;
         let mut room = share.connection_bytes.max(1);
-        let most_bytes = self.admin.max_fetch_bytes();
+        let most_bytes = self.client.max_fetch_bytes();
         let fair_bytes = (room / state.queue.len().max(1)).max(4 * LEAST_PIECE_BYTES);
         while chosen.len() < MOST_PIECES
             && room > 0
@@ -114,7 +118,7 @@ impl RangeReader {
                 _ => bytes,
             };
             self.requests += 1;
-            pieces.ask(offsets.clone(), self.requests, Charge { broker, bytes });
+            pieces.ask(offsets.clone(), self.requests, BudgetCharge { broker, bytes });
             (state.bytes, room) = (state.bytes + bytes, room.saturating_sub(bytes));
             state.queue.rotate_left(1);
             let source = &reading.source;
@@ -126,27 +130,27 @@ impl RangeReader {
                 offset: offsets.start,
                 max_bytes,
             };
-            chosen.push((Ticket { log, start: offsets.start, request: self.requests }, fetch));
+            chosen.push((PieceId { log, start: offsets.start, request: self.requests }, fetch));
         }
         chosen
     }
 
-    fn send(&mut self, broker: i32, pieces: Vec<(Ticket, PartitionFetch)>) {
+    fn send(&mut self, broker: i32, pieces: Vec<(PieceId, PartitionFetch)>) {
         let may_share = pieces.len() > MOST_SINGLE_REQUESTS;
-        let mut tickets = Vec::<Vec<Ticket>>::new();
+        let mut piece_ids = Vec::<Vec<PieceId>>::new();
         let mut fetches = Vec::<Fetch>::new();
         let mut shared: Option<usize> = None;
-        for (ticket, piece) in pieces {
-            let state = &self.logs[ticket.log];
+        for (piece_id, piece) in pieces {
+            let state = &self.logs[piece_id.log];
             let shares = may_share && !state.needs_own_request && piece.max_bytes > 1 && state.failing.is_none();
-            match shared.filter(|&place| shares && tickets[place].iter().all(|other| other.log != ticket.log)) {
+            match shared.filter(|&place| shares && piece_ids[place].iter().all(|other| other.log != piece_id.log)) {
                 Some(place) => {
-                    tickets[place].push(ticket);
+                    piece_ids[place].push(piece_id);
                     fetches[place].partitions.push(piece);
                 }
                 None => {
                     shared = if shares { Some(fetches.len()) } else { shared };
-                    tickets.push(vec![ticket]);
+                    piece_ids.push(vec![piece_id]);
                     fetches.push(Fetch {
                         partitions: vec![piece],
                         isolation: self.limits.isolation,
@@ -157,9 +161,9 @@ impl RangeReader {
             }
         }
         self.brokers.entry(broker).or_default().connections += 1;
-        let admin = self.admin.clone();
-        let arrivals = self.sender.clone();
-        let fetching = replies::fetch(admin, broker, fetches, tickets, self.limits.silence, arrivals);
+        let client = self.client.clone();
+        let events = self.sender.clone();
+        let fetching = replies::fetch(client, broker, fetches, piece_ids, self.limits.silence, events);
         self.tasks.spawn_on(fetching, &self.runtime);
     }
 }

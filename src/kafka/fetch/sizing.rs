@@ -48,22 +48,22 @@ impl Density {
 }
 
 /// The bytes that a read keeps in flight. They grow while replies come quickly, up to what fills the round trip.
-pub struct Budget {
+pub struct FetchBudget {
     bytes: usize,
     most: usize,
     round_trip: Duration,
 }
 
-/// One broker's part of a [`Budget`].
+/// One broker's part of a [`FetchBudget`].
 #[derive(Clone, Copy)]
-pub struct Share {
+pub struct BrokerBudget {
     pub bytes: usize,
     pub connections: usize,
     /// For what is sent ahead on one connection.
     pub connection_bytes: usize,
 }
 
-impl Budget {
+impl FetchBudget {
     pub fn new(most: usize, round_trip: Duration) -> Self {
         let filling = (round_trip.as_secs_f64() * FULL_RATE) as usize;
         let most = filling.clamp(NEAR_BYTES_IN_FLIGHT, MOST_BYTES_IN_FLIGHT).min(most.max(LEAST_BYTES_IN_FLIGHT));
@@ -71,11 +71,11 @@ impl Budget {
     }
 
     /// Each broker has its own, so that a silent one holds up no other.
-    pub fn share(&self, brokers: usize) -> Share {
+    pub fn share(&self, brokers: usize) -> BrokerBudget {
         let bytes = self.bytes / brokers.max(1);
         let most = if self.most > NEAR_BYTES_IN_FLIGHT { FETCH_CONNECTIONS_PER_BROKER } else { NEAR_CONNECTIONS };
         let connections = (bytes / WORTHWHILE_BYTES).clamp(2, most);
-        Share { bytes, connections, connection_bytes: bytes / connections }
+        BrokerBudget { bytes, connections, connection_bytes: bytes / connections }
     }
 
     pub fn observe(&mut self, bytes: usize, took: Duration) {
@@ -95,7 +95,7 @@ mod tests {
     #[test]
     fn a_far_broker_gets_more_in_flight_and_a_slow_link_less() {
         let settled = |round_trip_ms, reply_ms| {
-            let mut budget = Budget::new(usize::MAX, Duration::from_millis(round_trip_ms));
+            let mut budget = FetchBudget::new(usize::MAX, Duration::from_millis(round_trip_ms));
             (0..20).for_each(|_| budget.observe(2_000_000, Duration::from_millis(reply_ms)));
             (budget.share(1).bytes, budget.share(1).connections)
         };

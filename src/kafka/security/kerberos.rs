@@ -22,6 +22,7 @@ const RENEWAL_PERIOD: Duration = Duration::from_secs(300);
 /// No security layer, and so no buffer size. Kafka leaves privacy to TLS.
 const NO_LAYER: [u8; 4] = [1, 0, 0, 0];
 
+/// The settings and tickets for a GSSAPI login.
 pub struct Kerberos {
     service: String,
     /// For a keytab. Without one, the user has run `kinit`.
@@ -57,7 +58,7 @@ impl Kerberos {
     }
 
     /// Gives the exchange and its first message. Blocks while it asks the KDC.
-    pub fn begin(self: &Arc<Self>, host: &str) -> Result<(Exchange, Vec<u8>), Problem> {
+    pub fn begin(self: &Arc<Self>, host: &str) -> Result<(GssapiExchange, Vec<u8>), Problem> {
         let credential = self.get_ticket()?;
         let target = format!("{}@{host}", self.service);
         let begin = || {
@@ -65,7 +66,7 @@ impl Kerberos {
             let flags = CtxFlags::GSS_C_MUTUAL_FLAG | CtxFlags::GSS_C_SEQUENCE_FLAG | CtxFlags::GSS_C_INTEG_FLAG;
             let mut context = ClientCtx::new(credential, name, flags, Some(GSS_MECH_KRB5));
             let first = context.step(None, None)?.map(|token| token.to_vec()).unwrap_or_default();
-            Ok((Exchange(context), first))
+            Ok((GssapiExchange(context), first))
         };
         begin().map_err(|error: libgssapi::error::Error| {
             let next_step = "Run kinit or set sasl.kerberos.keytab, and check sasl.kerberos.service.name.";
@@ -84,9 +85,9 @@ fn renew(kerberos: &Weak<Kerberos>) {
     }
 }
 
-pub struct Exchange(ClientCtx);
+pub struct GssapiExchange(ClientCtx);
 
-impl Exchange {
+impl GssapiExchange {
     /// The answer, and whether it is the last.
     pub fn answer(&mut self, challenge: &[u8]) -> Result<(Vec<u8>, bool), libgssapi::error::Error> {
         if !self.0.is_complete() {

@@ -6,8 +6,8 @@ use rsasl::config::SASLConfig;
 
 #[cfg(feature = "kerberos")]
 use super::kerberos::Kerberos;
-use super::token::{self, Tokens};
-use super::{Setting, is_one_of, text};
+use super::token::{self, TokenSource};
+use super::{LibrdkafkaProperty, is_one_of, text};
 use crate::config::{Connection, Properties, Property};
 use crate::model::Problem;
 
@@ -17,19 +17,21 @@ const PASSWORD_KEYS: [&str; 2] = ["sasl.username", "sasl.password"];
 const KERBEROS_KEYS: [&str; 3] = ["sasl.kerberos.service.name", "sasl.kerberos.keytab", "sasl.kerberos.principal"];
 const HANDLERS: [&str; 2] = ["sasl.login.callback.handler.class", "sasl.client.callback.handler.class"];
 
+/// A cluster's SASL settings, checked.
 pub struct Sasl {
     /// As it goes on the wire.
     pub mechanism: &'static str,
-    pub method: Method,
-    pub(super) settings: Vec<Setting>,
+    pub method: SaslMethod,
+    pub(super) settings: Vec<LibrdkafkaProperty>,
 }
 
-pub enum Method {
+/// What a SASL login proves itself with.
+pub enum SaslMethod {
     Password {
         user: String,
         credentials: Arc<SASLConfig>,
     },
-    Token(Arc<Tokens>),
+    Token(Arc<TokenSource>),
     #[cfg(feature = "kerberos")]
     Kerberos(Arc<Kerberos>),
 }
@@ -50,12 +52,13 @@ impl Sasl {
             (None, None) => return Err(protocol.problem("SASL needs a mechanism", choices)),
         };
         let is_aws = |key: &&str| text(properties, key).is_some_and(|class| class.contains("amazon.msk.auth.iam"));
-        let bearer = |tokens| Self { mechanism: "OAUTHBEARER", method: Method::Token(tokens), settings: Vec::new() };
+        let bearer =
+            |tokens| Self { mechanism: "OAUTHBEARER", method: SaslMethod::Token(tokens), settings: Vec::new() };
         let mut sasl = match mechanism {
             // MSK takes the same signature under both names, and librdkafka knows only OAUTHBEARER.
-            "AWS_MSK_IAM" => bearer(Tokens::aws(connection, named)?),
-            "OAUTHBEARER" if HANDLERS.iter().any(is_aws) => bearer(Tokens::aws(connection, named)?),
-            "OAUTHBEARER" => bearer(Tokens::oauth(properties, named)?),
+            "AWS_MSK_IAM" => bearer(TokenSource::aws(connection, named)?),
+            "OAUTHBEARER" if HANDLERS.iter().any(is_aws) => bearer(TokenSource::aws(connection, named)?),
+            "OAUTHBEARER" => bearer(TokenSource::oauth(properties, named)?),
             "GSSAPI" => kerberos(properties, named)?,
             _ => password(mechanism, properties, named)?,
         };
@@ -73,20 +76,20 @@ impl Sasl {
     pub(super) fn reads(&self, key: &str) -> bool {
         key == MECHANISM
             || match self.method {
-                Method::Password { .. } => PASSWORD_KEYS.contains(&key),
-                Method::Token(_) => token::reads(key) || HANDLERS.contains(&key),
+                SaslMethod::Password { .. } => PASSWORD_KEYS.contains(&key),
+                SaslMethod::Token(_) => token::reads(key) || HANDLERS.contains(&key),
                 #[cfg(feature = "kerberos")]
-                Method::Kerberos(_) => KERBEROS_KEYS.contains(&key),
+                SaslMethod::Kerberos(_) => KERBEROS_KEYS.contains(&key),
             }
     }
 
     /// Gets the token or the ticket, which may block, and says how klane logs in.
     pub fn prepare(&self) -> Result<String, Problem> {
         Ok(match &self.method {
-            Method::Password { user, .. } => format!("{} as {user}", self.mechanism),
-            Method::Token(tokens) => tokens.describe(&*tokens.current()?),
+            SaslMethod::Password { user, .. } => format!("{} as {user}", self.mechanism),
+            SaslMethod::Token(tokens) => tokens.describe(&*tokens.current()?),
             #[cfg(feature = "kerberos")]
-            Method::Kerberos(kerberos) => kerberos.get_ticket().map(|_| "Kerberos".to_owned())?,
+            SaslMethod::Kerberos(kerberos) => kerberos.get_ticket().map(|_| "Kerberos".to_owned())?,
         })
     }
 }
@@ -105,7 +108,7 @@ fn password(mechanism: &'static str, properties: &Properties, named: &Property) 
     let credentials = SASLConfig::with_credentials(None, user.clone(), password.clone());
     let credentials = credentials.map_err(|error| named.problem(error, next_step))?;
     let settings = PASSWORD_KEYS.into_iter().zip([user.clone(), password]).collect();
-    Ok(Sasl { mechanism, method: Method::Password { user, credentials }, settings })
+    Ok(Sasl { mechanism, method: SaslMethod::Password { user, credentials }, settings })
 }
 
 #[cfg(feature = "kerberos")]
@@ -114,7 +117,7 @@ fn kerberos(properties: &Properties, _: &Property) -> Result<Sasl, Problem> {
     let service = service.map_or("kafka", Property::expose).to_owned();
     // With 0, librdkafka runs no `kinit` of its own, which would go through a shell and write on the screen.
     let settings = vec![(KERBEROS_KEYS[0], service.clone()), ("sasl.kerberos.min.time.before.relogin", "0".into())];
-    Ok(Sasl { mechanism: "GSSAPI", method: Method::Kerberos(Kerberos::new(service, keytab, principal)?), settings })
+    Ok(Sasl { mechanism: "GSSAPI", method: SaslMethod::Kerberos(Kerberos::new(service, keytab, principal)?), settings })
 }
 
 #[cfg(not(feature = "kerberos"))]

@@ -9,7 +9,7 @@ use openssl::x509::store::{X509Lookup, X509StoreBuilder};
 use openssl::x509::verify::X509VerifyFlags;
 use openssl::x509::{X509, X509StoreContext};
 
-use super::{Setting, is_one_of};
+use super::{LibrdkafkaProperty, is_one_of};
 use crate::config::keys::{self, Identity};
 use crate::config::{Properties, Property};
 use crate::model::ErrorCode;
@@ -28,6 +28,7 @@ const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/cert.pem",
 ];
 
+/// A cluster's TLS settings, checked.
 pub struct Tls {
     connector: SslConnector,
     pub verifies: bool,
@@ -36,7 +37,7 @@ pub struct Tls {
     checks_name: bool,
     /// The subject of the client's certificate, which is its user name to the broker.
     pub subject: Option<String>,
-    pub(super) settings: Vec<Setting>,
+    pub(super) settings: Vec<LibrdkafkaProperty>,
 }
 
 impl Tls {
@@ -95,7 +96,10 @@ impl Tls {
     }
 }
 
-fn trust(builder: &mut SslConnectorBuilder, authorities: Option<Vec<X509>>) -> Result<Option<Setting>, ErrorStack> {
+fn trust(
+    builder: &mut SslConnectorBuilder,
+    authorities: Option<Vec<X509>>,
+) -> Result<Option<LibrdkafkaProperty>, ErrorStack> {
     let Some(authorities) = authorities else {
         let bundle = SYSTEM_BUNDLES.into_iter().find(|path| cfg!(feature = "vendored") && Path::new(path).exists());
         return bundle.map(|path| builder.set_ca_file(path).map(|()| ("ssl.ca.location", path.into()))).transpose();
@@ -109,7 +113,10 @@ fn trust(builder: &mut SslConnectorBuilder, authorities: Option<Vec<X509>>) -> R
     Ok(Some(("ssl.ca.pem", text)))
 }
 
-fn identify(builder: &mut SslConnectorBuilder, Identity { chain, key }: &Identity) -> Result<[Setting; 2], ErrorStack> {
+fn identify(
+    builder: &mut SslConnectorBuilder,
+    Identity { chain, key }: &Identity,
+) -> Result<[LibrdkafkaProperty; 2], ErrorStack> {
     builder.set_certificate(&chain[0])?;
     chain[1..].iter().try_for_each(|issuer| builder.add_extra_chain_cert(issuer.clone()))?;
     builder.set_private_key(key)?;
@@ -117,7 +124,7 @@ fn identify(builder: &mut SslConnectorBuilder, Identity { chain, key }: &Identit
     Ok([("ssl.certificate.pem", pem(chain)?), ("ssl.key.pem", key)])
 }
 
-fn revoke(builder: &mut SslConnectorBuilder, list: &Path) -> Result<Setting, ErrorStack> {
+fn revoke(builder: &mut SslConnectorBuilder, list: &Path) -> Result<LibrdkafkaProperty, ErrorStack> {
     // The bindings panic on a path that is not UTF-8 or holds a NUL.
     let path = list.display().to_string().replace('\0', "");
     builder.cert_store_mut().add_lookup(X509Lookup::file())?.load_crl_file(&path, SslFiletype::PEM)?;
@@ -126,7 +133,7 @@ fn revoke(builder: &mut SslConnectorBuilder, list: &Path) -> Result<Setting, Err
 }
 
 /// Java lists suites by their standard names. Those of TLS 1.3 keep theirs in OpenSSL, and are always on.
-fn limit_suites(builder: &mut SslConnectorBuilder, written: &str) -> Result<Option<Setting>, ErrorStack> {
+fn limit_suites(builder: &mut SslConnectorBuilder, written: &str) -> Result<Option<LibrdkafkaProperty>, ErrorStack> {
     let written = written.replace('\0', "");
     let names = written.split([',', ':', ' ']).filter(|name| !name.is_empty());
     let names = names.map(|name| if name.starts_with("TLS_") { openssl::ssl::cipher_name(name) } else { name });

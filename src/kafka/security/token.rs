@@ -32,7 +32,8 @@ pub(super) fn reads(key: &str) -> bool {
     [TOKEN, EXTENSIONS, UNSIGNED, UNSIGNED_CLAIMS].contains(&key) || oidc::reads(key) || aws::KEYS.contains(&key)
 }
 
-pub struct Token {
+/// An OAUTHBEARER token. Its value is a secret.
+pub struct BearerToken {
     value: String,
     /// `None` if it does not say.
     expires: Option<Timestamp>,
@@ -40,7 +41,7 @@ pub struct Token {
     pub subject: Option<String>,
 }
 
-impl Token {
+impl BearerToken {
     pub fn expose(&self) -> &str {
         &self.value
     }
@@ -84,20 +85,21 @@ enum Issuer {
     Unsigned(String),
 }
 
-struct Held {
-    outcome: Result<Arc<Token>, Problem>,
+struct CachedToken {
+    outcome: Result<Arc<BearerToken>, Problem>,
     fetched: Timestamp,
     renew: Timestamp,
 }
 
-pub struct Tokens {
+/// Fetches bearer tokens, and keeps the last until it is due for renewal.
+pub struct TokenSource {
     issuer: Issuer,
     /// Sent beside the token (KIP-342).
     pub extensions: Vec<(String, String)>,
-    held: Mutex<Option<Held>>,
+    held: Mutex<Option<CachedToken>>,
 }
 
-impl Tokens {
+impl TokenSource {
     pub(super) fn aws(connection: &Connection, named: &Property) -> Result<Arc<Self>, Problem> {
         Self::new(Issuer::Aws(Aws::new(connection, named)?), &connection.properties)
     }
@@ -149,12 +151,12 @@ impl Tokens {
     }
 
     /// Blocks while a token is being fetched. If that fails, the old one serves for as long as it is valid.
-    pub fn current(&self) -> Result<Arc<Token>, Problem> {
+    pub fn current(&self) -> Result<Arc<BearerToken>, Problem> {
         self.current_until().0
     }
 
     /// The same, with the time after which to ask again.
-    pub fn current_until(&self) -> (Result<Arc<Token>, Problem>, Timestamp) {
+    pub fn current_until(&self) -> (Result<Arc<BearerToken>, Problem>, Timestamp) {
         let mut held = self.held.lock();
         let held = match held.take().map(|old| (Timestamp::now() < old.renew, old)) {
             Some((true, fresh)) => held.insert(fresh),
@@ -170,10 +172,10 @@ impl Tokens {
         }
     }
 
-    fn replace(&self, old: Option<Arc<Token>>) -> Held {
+    fn replace(&self, old: Option<Arc<BearerToken>>) -> CachedToken {
         let outcome = self.fetch(Timestamp::now()).map(Arc::new);
         let fetched = Timestamp::now();
-        let left = |token: &Token| token.expires.map_or(ASSUMED_LIFE, |expires| expires.duration_since(fetched));
+        let left = |token: &BearerToken| token.expires.map_or(ASSUMED_LIFE, |expires| expires.duration_since(fetched));
         let (outcome, pause) = match (outcome, old.filter(|old| left(old).is_positive())) {
             (Ok(token), _) => (Ok(token.clone()), left(&token) / 2),
             (Err(problem), Some(old)) => {
@@ -182,10 +184,10 @@ impl Tokens {
             }
             (Err(problem), None) => (Err(problem), LEAST_PAUSE),
         };
-        Held { outcome, fetched, renew: fetched + pause.max(LEAST_PAUSE) }
+        CachedToken { outcome, fetched, renew: fetched + pause.max(LEAST_PAUSE) }
     }
 
-    fn fetch(&self, now: Timestamp) -> Result<Token, Problem> {
+    fn fetch(&self, now: Timestamp) -> Result<BearerToken, Problem> {
         let output = match &self.issuer {
             Issuer::User(property) => property.fetch()?,
             Issuer::Oidc(oidc) => oidc.request()?,
@@ -197,7 +199,7 @@ impl Tokens {
                 format!("{head}.{claims}.")
             }
         };
-        Token::parse(&output, now).map_err(|what| {
+        BearerToken::parse(&output, now).map_err(|what| {
             Problem::new(
                 ErrorCode::Login,
                 format!("{} gave {what}", self.origin()),
@@ -215,7 +217,7 @@ impl Tokens {
         }
     }
 
-    pub(super) fn describe(&self, token: &Token) -> String {
+    pub(super) fn describe(&self, token: &BearerToken) -> String {
         let subject = token.subject.as_ref().map(|subject| format!(" as {subject}")).unwrap_or_default();
         let left = token.expires.and_then(|expires| Duration::try_from(expires.duration_since(Timestamp::now())).ok());
         let left = left.map(|left| format!(", valid for {}", crate::model::text::span(left))).unwrap_or_default();
@@ -248,7 +250,7 @@ mod tests {
     #[test]
     fn a_token_ends_at_the_earlier_of_its_claim_and_what_the_issuer_says() {
         let ends = |output: &str| {
-            let token = Token::parse(output, Timestamp::from_second(1_000).unwrap());
+            let token = BearerToken::parse(output, Timestamp::from_second(1_000).unwrap());
             token.map(|token| token.expires.map(Timestamp::as_second))
         };
         let token = jwt(&json!({"exp": 1_600}));
@@ -264,10 +266,10 @@ mod tests {
     fn the_old_token_serves_while_the_issuer_is_down_and_no_longer_than_its_life() {
         let mut properties = Properties::default();
         properties.set("sasl.oauthbearer.token.command", "exit 1", PropertySource::Flag);
-        let tokens = Tokens::oauth(&properties, properties.get(TOKEN).unwrap()).unwrap();
+        let tokens = TokenSource::oauth(&properties, properties.get(TOKEN).unwrap()).unwrap();
         let after_one_that_ends_in = |hours| {
             let expires = Some(Timestamp::now() + SignedDuration::from_hours(hours));
-            let old = Arc::new(Token { value: "old".into(), expires, subject: None });
+            let old = Arc::new(BearerToken { value: "old".into(), expires, subject: None });
             tokens.replace(Some(old)).outcome.map(|token| token.value.clone())
         };
         assert_eq!(after_one_that_ends_in(1), Ok("old".into()));

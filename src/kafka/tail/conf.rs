@@ -10,20 +10,21 @@ use super::tickets;
 use crate::config::Address;
 use crate::kafka::ClientSettings;
 
-pub enum Rejection {
+/// Why librdkafka refused a property.
+pub enum PropertyError {
     Unknown,
     /// librdkafka repeats the value only for numbers and enumerations, which are no secrets.
     Invalid(String),
 }
 
-pub fn check_property(key: &str, value: &str) -> Result<(), Rejection> {
+pub fn check_property(key: &str, value: &str) -> Result<(), PropertyError> {
     Conf::new().set(key, value)
 }
 
 /// A buffer for librdkafka to explain a failure in.
-pub(super) struct Explanation([u8; 512]);
+pub(super) struct ErrorBuffer([u8; 512]);
 
-impl Explanation {
+impl ErrorBuffer {
     pub const SIZE: usize = 512;
 
     pub fn new() -> Self {
@@ -39,7 +40,7 @@ impl Explanation {
     }
 }
 
-type Resolve = unsafe extern "C" fn(
+type ResolveCallback = unsafe extern "C" fn(
     *const c_char,
     *const c_char,
     *const libc::addrinfo,
@@ -49,9 +50,10 @@ type Resolve = unsafe extern "C" fn(
 
 // In rdkafka.h, but missing from the crate's bindings.
 unsafe extern "C" {
-    fn rd_kafka_conf_set_resolve_cb(conf: *mut sys::rd_kafka_conf_t, resolve: Resolve);
+    fn rd_kafka_conf_set_resolve_cb(conf: *mut sys::rd_kafka_conf_t, resolve: ResolveCallback);
 }
 
+/// Owns a librdkafka configuration.
 pub(super) struct Conf(NonNull<sys::rd_kafka_conf_t>);
 
 impl Conf {
@@ -66,18 +68,19 @@ impl Conf {
         Self(conf)
     }
 
-    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Rejection> {
-        let key = CString::new(key).map_err(|_| Rejection::Unknown)?;
-        let value = CString::new(value).map_err(|_| Rejection::Invalid("the value holds a NUL character".into()))?;
-        let mut why = Explanation::new();
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), PropertyError> {
+        let key = CString::new(key).map_err(|_| PropertyError::Unknown)?;
+        let value =
+            CString::new(value).map_err(|_| PropertyError::Invalid("the value holds a NUL character".into()))?;
+        let mut why = ErrorBuffer::new();
         // SAFETY: the object is live, both strings end in NUL, and the buffer has the size given.
         let outcome = unsafe {
-            sys::rd_kafka_conf_set(self.0.as_ptr(), key.as_ptr(), value.as_ptr(), why.as_mut_ptr(), Explanation::SIZE)
+            sys::rd_kafka_conf_set(self.0.as_ptr(), key.as_ptr(), value.as_ptr(), why.as_mut_ptr(), ErrorBuffer::SIZE)
         };
         match outcome {
             sys::rd_kafka_conf_res_t::RD_KAFKA_CONF_OK => Ok(()),
-            sys::rd_kafka_conf_res_t::RD_KAFKA_CONF_UNKNOWN => Err(Rejection::Unknown),
-            sys::rd_kafka_conf_res_t::RD_KAFKA_CONF_INVALID => Err(Rejection::Invalid(why.text())),
+            sys::rd_kafka_conf_res_t::RD_KAFKA_CONF_UNKNOWN => Err(PropertyError::Unknown),
+            sys::rd_kafka_conf_res_t::RD_KAFKA_CONF_INVALID => Err(PropertyError::Invalid(why.text())),
         }
     }
 
@@ -109,14 +112,14 @@ impl Conf {
     }
 
     pub fn into_consumer(self) -> Result<NonNull<sys::rd_kafka_t>, String> {
-        let mut why = Explanation::new();
+        let mut why = ErrorBuffer::new();
         // SAFETY: the object is live, and the buffer has the size given.
         let client = unsafe {
             sys::rd_kafka_new(
                 sys::rd_kafka_type_t::RD_KAFKA_CONSUMER,
                 self.0.as_ptr(),
                 why.as_mut_ptr(),
-                Explanation::SIZE,
+                ErrorBuffer::SIZE,
             )
         };
         let client = NonNull::new(client).ok_or_else(|| why.text())?;

@@ -18,6 +18,7 @@ const LOG_TRUNCATION: i32 = -139;
 const OFFSET_OUT_OF_RANGE: i32 = 1;
 const TOPIC_AUTHORIZATION_FAILED: i32 = 29;
 
+/// What one poll gave for one partition.
 pub enum ConsumerEvent<'a> {
     /// With the epoch of the leader that wrote it.
     Record(RecordRef<'a>, Option<i32>),
@@ -26,6 +27,7 @@ pub enum ConsumerEvent<'a> {
     Error(PartitionError),
 }
 
+/// Why librdkafka cannot read a partition.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PartitionError {
     /// The offset is not in the log, and fetching has stopped.

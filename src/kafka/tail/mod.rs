@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use rdkafka::bindings as sys;
 
-pub use conf::{Rejection, check_property};
+pub use conf::{PropertyError, check_property};
 pub use message::{ConsumerEvent, PartitionError};
 
 use super::ClientSettings;
@@ -212,8 +212,8 @@ fn configure(settings: &ClientSettings) -> Result<Conf, String> {
     let mut conf = Conf::new();
     let mut set = |key: &str, value: &str| {
         conf.set(key, value).map_err(|rejection| match rejection {
-            Rejection::Unknown => format!("{key} is unknown"),
-            Rejection::Invalid(cause) => cause,
+            PropertyError::Unknown => format!("{key} is unknown"),
+            PropertyError::Invalid(cause) => cause,
         })
     };
     PACE.into_iter().try_for_each(|(key, value)| set(key, value))?;

@@ -1,13 +1,13 @@
-//! Hands librdkafka the bearer token that the admin connection uses too.
+//! Hands librdkafka the bearer token that klane's own client uses too.
 
 use std::ffi::{CString, c_char, c_void};
 
 use jiff::{SignedDuration, Timestamp};
 use rdkafka::bindings as sys;
 
-use super::conf::Explanation;
+use super::conf::ErrorBuffer;
 use crate::kafka::ClientSettings;
-use crate::kafka::security::Tokens;
+use crate::kafka::security::TokenSource;
 
 /// Otherwise tokens are asked for only when the client is polled, and a paused tail's is not.
 ///
@@ -30,12 +30,12 @@ pub(super) unsafe extern "C" fn refresh(client: *mut sys::rd_kafka_t, _: *const 
     let Some(tokens) = unsafe { &*settings.cast::<ClientSettings>() }.security.tokens() else { return };
     // SAFETY: librdkafka passes its live client.
     if unsafe { hand_over(client, tokens) }.is_none() {
-        // SAFETY: the same, and the text ends in NUL. It asks again in ten seconds; the admin connection gives the cause.
+        // SAFETY: the same, and the text ends in NUL. It asks again in ten seconds; klane's own client gives the cause.
         unsafe { sys::rd_kafka_oauthbearer_set_token_failure(client, c"there is no token".as_ptr()) };
     }
 }
 
-unsafe fn hand_over(client: *mut sys::rd_kafka_t, tokens: &Tokens) -> Option<()> {
+unsafe fn hand_over(client: *mut sys::rd_kafka_t, tokens: &TokenSource) -> Option<()> {
     let (token, renew) = tokens.current_until();
     let value = CString::new(token.ok()?.expose()).ok()?;
     // librdkafka asks again after four fifths of the life that it is told, and that should be just after the renewal.
@@ -44,7 +44,7 @@ unsafe fn hand_over(client: *mut sys::rd_kafka_t, tokens: &Tokens) -> Option<()>
     let words = tokens.extensions.iter().flat_map(|(name, value)| [name, value]);
     let words: Vec<CString> = words.map(|word| CString::new(word.as_str()).ok()).collect::<Option<_>>()?;
     let mut pointers: Vec<*const c_char> = words.iter().map(|word| word.as_ptr()).collect();
-    let mut why = Explanation::new();
+    let mut why = ErrorBuffer::new();
     // SAFETY: the caller's client is live, the strings end in NUL and are copied, and both sizes are right.
     let outcome = unsafe {
         sys::rd_kafka_oauthbearer_set_token(
@@ -55,7 +55,7 @@ unsafe fn hand_over(client: *mut sys::rd_kafka_t, tokens: &Tokens) -> Option<()>
             pointers.as_mut_ptr(),
             pointers.len(),
             why.as_mut_ptr(),
-            Explanation::SIZE,
+            ErrorBuffer::SIZE,
         )
     };
     (outcome == sys::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR).then_some(())

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{AvroSchema, Size, Type};
+use super::{AvroSchema, AvroType, DecimalSize};
 use crate::payload::exact::{
     ExactDetail, MOST_EXACT_DEPTH, is_shortest_integer, is_usual_double, is_usual_float, pointer_part,
 };
@@ -15,7 +15,7 @@ impl AvroSchema {
     /// `input` has been decoded with this schema.
     pub fn detail(&self, input: WireReader) -> ExactDetail {
         let detail = ExactDetail { types: Vec::new(), is_exact: !self.repeats_a_name };
-        let mut walk = Walk { schema: self, input, detail, path_bytes: 0 };
+        let mut walk = ExactChecker { schema: self, input, detail, path_bytes: 0 };
         match walk.value(&self.root, 0) {
             Ok(()) => walk.detail,
             // No path starts so, which makes the encoder refuse an edit.
@@ -24,53 +24,58 @@ impl AvroSchema {
     }
 }
 
-struct Walk<'a> {
+struct ExactChecker<'a> {
     schema: &'a AvroSchema,
     input: WireReader<'a>,
     detail: ExactDetail,
     path_bytes: usize,
 }
 
-impl<'a> Walk<'a> {
-    fn value(&mut self, kind: &Type, depth: usize) -> Result<(), WireError> {
+impl<'a> ExactChecker<'a> {
+    fn value(&mut self, kind: &AvroType, depth: usize) -> Result<(), WireError> {
         match self.schema.resolve(kind) {
-            Type::Null | Type::Named(_) => {}
-            Type::Boolean => drop(self.input.byte()?),
-            Type::TimeOfDay { places: 3 } => self.detail.is_exact &= i32::try_from(self.number()?).is_ok(),
-            Type::Int | Type::Long | Type::Enum(_) | Type::Date | Type::TimeOfDay { .. } | Type::Timestamp { .. } => {
+            AvroType::Null | AvroType::Named(_) => {}
+            AvroType::Boolean => drop(self.input.byte()?),
+            AvroType::TimeOfDay { places: 3 } => self.detail.is_exact &= i32::try_from(self.number()?).is_ok(),
+            AvroType::Int
+            | AvroType::Long
+            | AvroType::Enum(_)
+            | AvroType::Date
+            | AvroType::TimeOfDay { .. }
+            | AvroType::Timestamp { .. } => {
                 self.number()?;
             }
-            Type::Float => self.detail.is_exact &= is_usual_float(u32::from_le_bytes(self.input.array()?)),
-            Type::Double => self.detail.is_exact &= is_usual_double(u64::from_le_bytes(self.input.array()?)),
-            Type::String => drop(self.sized(Size::Declared)?),
-            Type::Bytes(size) => drop(self.sized(*size)?),
-            Type::Uuid => drop(self.input.take(16)?),
-            Type::Duration => drop(self.input.take(12)?),
-            Type::Decimal { size, precision, .. } => {
+            AvroType::Float => self.detail.is_exact &= is_usual_float(u32::from_le_bytes(self.input.array()?)),
+            AvroType::Double => self.detail.is_exact &= is_usual_double(u64::from_le_bytes(self.input.array()?)),
+            AvroType::String => drop(self.sized(DecimalSize::Declared)?),
+            AvroType::Bytes(size) => drop(self.sized(*size)?),
+            AvroType::Uuid => drop(self.input.take(16)?),
+            AvroType::Duration => drop(self.input.take(12)?),
+            AvroType::Decimal { size, precision, .. } => {
                 let bytes = self.sized(*size)?;
-                let is_padded = matches!(size, Size::Fixed(1..));
+                let is_padded = matches!(size, DecimalSize::Fixed(1..));
                 self.detail.is_exact &= (is_padded || is_shortest_integer(bytes)) && is_within(bytes, *precision);
             }
-            Type::BigDecimal => {
+            AvroType::BigDecimal => {
                 self.number()?;
-                let digits = self.sized(Size::Declared)?;
+                let digits = self.sized(DecimalSize::Declared)?;
                 let scale = self.number()?;
                 self.detail.is_exact &= is_shortest_integer(digits) && digits.len() <= 64 && scale >= 0;
             }
-            Type::Union(branches) => self.union(branches, depth)?,
-            Type::Record(fields) => {
+            AvroType::Union(branches) => self.union(branches, depth)?,
+            AvroType::Record(fields) => {
                 self.detail.is_exact &= depth < MOST_EXACT_DEPTH;
                 for field in fields {
                     self.member(&field.kind, depth, || pointer_part(field.name.text()))?;
                 }
             }
-            Type::Array(item) => self.blocks(item, false, depth)?,
-            Type::Map(item) => self.blocks(item, true, depth)?,
+            AvroType::Array(item) => self.blocks(item, false, depth)?,
+            AvroType::Map(item) => self.blocks(item, true, depth)?,
         }
         Ok(())
     }
 
-    fn union(&mut self, branches: &[Type], depth: usize) -> Result<(), WireError> {
+    fn union(&mut self, branches: &[AvroType], depth: usize) -> Result<(), WireError> {
         let place = self.number()? as usize;
         let Some(branch) = branches.get(place) else { return self.input.fail("a union has no such branch") };
         if self.schema.must_name(branches, place) {
@@ -84,7 +89,7 @@ impl<'a> Walk<'a> {
 
     /// Paths grow on the way out, so that a value with no branch to name builds none.
     #[inline]
-    fn member<P: Display>(&mut self, kind: &Type, depth: usize, part: impl FnOnce() -> P) -> Result<(), WireError> {
+    fn member<P: Display>(&mut self, kind: &AvroType, depth: usize, part: impl FnOnce() -> P) -> Result<(), WireError> {
         let before = self.detail.types.len();
         self.value(kind, depth + 1)?;
         if self.detail.types.len() > before {
@@ -98,7 +103,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn blocks(&mut self, item: &Type, is_map: bool, depth: usize) -> Result<(), WireError> {
+    fn blocks(&mut self, item: &AvroType, is_map: bool, depth: usize) -> Result<(), WireError> {
         let before = self.detail.types.len();
         let mut place = 0_u64;
         while let Some(count) = Some(self.number()?).filter(|&count| count != 0) {
@@ -108,7 +113,7 @@ impl<'a> Walk<'a> {
             }
             for _ in 0..count.unsigned_abs() {
                 if is_map {
-                    let key = self.sized(Size::Declared)?;
+                    let key = self.sized(DecimalSize::Declared)?;
                     self.member(item, depth, || pointer_part(&String::from_utf8_lossy(key)))?;
                 } else {
                     self.member(item, depth, || place)?;
@@ -130,8 +135,8 @@ impl<'a> Walk<'a> {
     }
 
     #[inline]
-    fn sized(&mut self, size: Size) -> Result<&'a [u8], WireError> {
-        let length = if let Size::Fixed(length) = size { length } else { self.number()?.cast_unsigned() };
+    fn sized(&mut self, size: DecimalSize) -> Result<&'a [u8], WireError> {
+        let length = if let DecimalSize::Fixed(length) = size { length } else { self.number()?.cast_unsigned() };
         self.input.take(length)
     }
 }

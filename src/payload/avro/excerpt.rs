@@ -1,18 +1,18 @@
 //! Writes some fields of a record, and steps over the others.
 
-use super::{AvroSchema, Field, Size, Type, Walk};
-use crate::payload::output::Output;
+use super::{AvroDecoder, AvroField, AvroSchema, AvroType, DecimalSize};
+use crate::payload::output::JsonWriter;
 use crate::payload::wire::{WireError, WireReader};
 
 impl AvroSchema {
     /// `None` unless the schema is of a record.
-    pub fn top_fields(&self) -> Option<&[Field]> {
-        if let Type::Record(fields) = self.resolve(&self.root) { Some(fields) } else { None }
+    pub fn top_fields(&self) -> Option<&[AvroField]> {
+        if let AvroType::Record(fields) = self.resolve(&self.root) { Some(fields) } else { None }
     }
 
     /// `wanted` has an entry for each of the top fields.
     pub fn excerpt(&self, wanted: &[bool], input: WireReader) -> Option<String> {
-        let mut walk = Walk { named: &self.named, out: Output::new(&input), input };
+        let mut walk = AvroDecoder { named: &self.named, out: JsonWriter::new(&input), input };
         // Nulls and records take no bytes, so the input alone would not bound the work.
         let mut containers = input.rest().len() as u64 + 64;
         walk.out.push(b'{');
@@ -31,15 +31,15 @@ impl AvroSchema {
     }
 }
 
-impl Walk<'_> {
+impl AvroDecoder<'_> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn skip(&mut self, kind: &Type, depth: usize, containers: &mut u64) -> Result<(), WireError> {
+    fn skip(&mut self, kind: &AvroType, depth: usize, containers: &mut u64) -> Result<(), WireError> {
         match kind {
-            Type::Null => Ok(()),
-            Type::String | Type::BigDecimal => self.sized(Size::Declared).map(drop),
-            Type::Long | Type::Timestamp { .. } | Type::TimeOfDay { .. } => self.input.varint().map(drop),
-            Type::Int | Type::Date => self.int().map(drop),
-            Type::Double => self.input.take(8).map(drop),
+            AvroType::Null => Ok(()),
+            AvroType::String | AvroType::BigDecimal => self.sized(DecimalSize::Declared).map(drop),
+            AvroType::Long | AvroType::Timestamp { .. } | AvroType::TimeOfDay { .. } => self.input.varint().map(drop),
+            AvroType::Int | AvroType::Date => self.int().map(drop),
+            AvroType::Double => self.input.take(8).map(drop),
             _ => self.skip_other(kind, depth, containers),
         }
     }
@@ -52,18 +52,18 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn skip_other(&mut self, kind: &Type, depth: usize, containers: &mut u64) -> Result<(), WireError> {
+    fn skip_other(&mut self, kind: &AvroType, depth: usize, containers: &mut u64) -> Result<(), WireError> {
         let inner = self.input.deeper(depth)?;
-        match if let Type::Named(place) = kind { &self.named[*place] } else { kind } {
-            Type::Record(fields) => {
+        match if let AvroType::Named(place) = kind { &self.named[*place] } else { kind } {
+            AvroType::Record(fields) => {
                 self.spend(1, containers)?;
                 fields.iter().try_for_each(|field| self.skip(&field.kind, inner, containers))
             }
-            Type::Union(branches) => {
+            AvroType::Union(branches) => {
                 let branch = self.pick(branches, "a union has no such branch")?;
                 self.skip(branch, inner, containers)
             }
-            container @ (Type::Array(item) | Type::Map(item)) => loop {
+            container @ (AvroType::Array(item) | AvroType::Map(item)) => loop {
                 let count = self.input.zigzag()?;
                 if count == 0 {
                     return Ok(());
@@ -73,18 +73,18 @@ impl Walk<'_> {
                 }
                 self.spend(count.unsigned_abs(), containers)?;
                 for _ in 0..count.unsigned_abs() {
-                    if matches!(container, Type::Map(_)) {
-                        self.sized(Size::Declared)?;
+                    if matches!(container, AvroType::Map(_)) {
+                        self.sized(DecimalSize::Declared)?;
                     }
                     self.skip(item, inner, containers)?;
                 }
             },
-            Type::Enum(symbols) => self.pick(symbols, "an enum has no such symbol").map(drop),
-            Type::Boolean => self.boolean().map(drop),
-            Type::Float => self.input.take(4).map(drop),
-            Type::Bytes(size) | Type::Decimal { size, .. } => self.sized(*size).map(drop),
-            Type::Uuid => self.input.take(16).map(drop),
-            Type::Duration => self.input.take(12).map(drop),
+            AvroType::Enum(symbols) => self.pick(symbols, "an enum has no such symbol").map(drop),
+            AvroType::Boolean => self.boolean().map(drop),
+            AvroType::Float => self.input.take(4).map(drop),
+            AvroType::Bytes(size) | AvroType::Decimal { size, .. } => self.sized(*size).map(drop),
+            AvroType::Uuid => self.input.take(16).map(drop),
+            AvroType::Duration => self.input.take(12).map(drop),
             other => self.skip(other, inner, containers),
         }
     }

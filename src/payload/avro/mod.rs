@@ -7,45 +7,45 @@ mod schema;
 mod tests;
 mod unions;
 
-pub use schema::{AvroSchema, Field, Size, Type, defined_name};
-pub use unions::Class;
+pub use schema::{AvroField, AvroSchema, AvroType, DecimalSize, defined_name};
+pub use unions::JsonKind;
 
-use super::output::{Output, uuid};
+use super::output::{JsonWriter, uuid};
 use super::wire::{WireError, WireReader};
 
 impl AvroSchema {
     /// Confluent's serializers write a schema of plain `"bytes"` with no length before them.
     pub fn is_plain_bytes(&self) -> bool {
-        matches!(self.root, Type::Bytes(Size::Declared))
+        matches!(self.root, AvroType::Bytes(DecimalSize::Declared))
     }
 
     pub fn decode(&self, input: WireReader) -> Result<String, WireError> {
-        let mut walk = Walk { named: &self.named, out: Output::new(&input), input };
+        let mut walk = AvroDecoder { named: &self.named, out: JsonWriter::new(&input), input };
         walk.value(&self.root, 0)?;
         walk.input.finish()?;
         Ok(walk.out.finish())
     }
 }
 
-struct Walk<'a> {
-    named: &'a [Type],
+struct AvroDecoder<'a> {
+    named: &'a [AvroType],
     input: WireReader<'a>,
-    out: Output,
+    out: JsonWriter,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> AvroDecoder<'a> {
     /// The commonest leaves are read here, in the caller's loop, and all else by a call.
     /// Unoptimised, the inlined copies would make frames too large for the deepest nesting.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn value(&mut self, kind: &Type, depth: usize) -> Result<(), WireError> {
+    fn value(&mut self, kind: &AvroType, depth: usize) -> Result<(), WireError> {
         match kind {
-            Type::String => {
-                let text = self.sized(Size::Declared)?;
+            AvroType::String => {
+                let text = self.sized(DecimalSize::Declared)?;
                 return self.out.utf8(text);
             }
-            Type::Null => self.out.raw(b"null"),
-            Type::Long => self.out.integer(self.input.zigzag()?),
-            Type::Int => {
+            AvroType::Null => self.out.raw(b"null"),
+            AvroType::Long => self.out.integer(self.input.zigzag()?),
+            AvroType::Int => {
                 let number = self.int()?;
                 self.out.integer(number);
             }
@@ -54,72 +54,72 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn other(&mut self, kind: &Type, depth: usize) -> Result<(), WireError> {
-        let kind = if let Type::Named(place) = kind { &self.named[*place] } else { kind };
+    fn other(&mut self, kind: &AvroType, depth: usize) -> Result<(), WireError> {
+        let kind = if let AvroType::Named(place) = kind { &self.named[*place] } else { kind };
         match kind {
-            Type::Record(fields) => {
+            AvroType::Record(fields) => {
                 let depth = self.input.deeper(depth)?;
                 self.out.check_size(&self.input)?;
                 self.out.push(b'{');
-                for Field { name, kind, .. } in fields {
+                for AvroField { name, kind, .. } in fields {
                     self.out.name(name);
                     self.value(kind, depth)?;
                     self.out.push(b',');
                 }
                 self.out.close(b'}');
             }
-            Type::Union(branches) => {
+            AvroType::Union(branches) => {
                 let branch = self.pick(branches, "a union has no such branch")?;
                 self.value(branch, depth)?;
             }
-            Type::Array(item) => self.blocks(item, false, depth)?,
-            Type::Map(item) => self.blocks(item, true, depth)?,
+            AvroType::Array(item) => self.blocks(item, false, depth)?,
+            AvroType::Map(item) => self.blocks(item, true, depth)?,
             _ => self.leaf(kind, depth)?,
         }
         Ok(())
     }
 
     /// Apart from the containers, so that their recursion does not carry its frame.
-    fn leaf(&mut self, kind: &Type, depth: usize) -> Result<(), WireError> {
+    fn leaf(&mut self, kind: &AvroType, depth: usize) -> Result<(), WireError> {
         match kind {
-            Type::Enum(symbols) => {
+            AvroType::Enum(symbols) => {
                 let symbol = self.pick(symbols, "an enum has no such symbol")?;
                 self.out.raw(symbol.quoted());
             }
-            Type::Boolean => {
+            AvroType::Boolean => {
                 let value = self.boolean()?;
                 self.out.boolean(value);
             }
-            Type::Float => self.out.float(f32::from_le_bytes(self.input.array()?)),
-            Type::Double => self.out.float(f64::from_le_bytes(self.input.array()?)),
-            Type::Bytes(size) => {
+            AvroType::Float => self.out.float(f32::from_le_bytes(self.input.array()?)),
+            AvroType::Double => self.out.float(f64::from_le_bytes(self.input.array()?)),
+            AvroType::Bytes(size) => {
                 let bytes = self.sized(*size)?;
                 self.out.base64(bytes.rest());
             }
-            Type::Decimal { size, scale, .. } => {
+            AvroType::Decimal { size, scale, .. } => {
                 let unscaled = self.sized(*size)?;
                 self.out.decimal(unscaled, *scale)?;
             }
-            Type::BigDecimal => {
-                let mut parts = self.sized(Size::Declared)?;
+            AvroType::BigDecimal => {
+                let mut parts = self.sized(DecimalSize::Declared)?;
                 let length = parts.zigzag()?.cast_unsigned();
                 self.out.decimal(parts.part(length)?, parts.zigzag()?)?;
                 parts.finish()?;
             }
-            Type::Uuid => self.out.text(&uuid(&self.input.array()?)),
-            Type::Date => {
+            AvroType::Uuid => self.out.text(&uuid(&self.input.array()?)),
+            AvroType::Date => {
                 let days = self.int()?;
                 self.out.date(days.into());
             }
-            Type::TimeOfDay { places } => self.out.time_of_day(self.input.zigzag()?, *places),
-            Type::Timestamp { places, zone } => {
+            AvroType::TimeOfDay { places } => self.out.time_of_day(self.input.zigzag()?, *places),
+            AvroType::Timestamp { places, zone } => {
                 let units = self.input.zigzag()?;
                 let per_second = 10_i64.pow(*places);
                 if !self.out.timestamp(units.div_euclid(per_second), units.rem_euclid(per_second), *places, zone) {
                     self.out.integer(units);
                 }
             }
-            Type::Duration => {
+            AvroType::Duration => {
                 for before in [&b"{\"months\":"[..], b",\"days\":", b",\"millis\":"] {
                     self.out.raw(before);
                     self.out.integer(u32::from_le_bytes(self.input.array()?));
@@ -131,7 +131,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn blocks(&mut self, item: &Type, is_map: bool, depth: usize) -> Result<(), WireError> {
+    fn blocks(&mut self, item: &AvroType, is_map: bool, depth: usize) -> Result<(), WireError> {
         let depth = self.input.deeper(depth)?;
         self.out.push(if is_map { b'{' } else { b'[' });
         loop {
@@ -146,7 +146,7 @@ impl<'a> Walk<'a> {
             for _ in 0..count.unsigned_abs() {
                 self.out.check_size(&self.input)?;
                 if is_map {
-                    self.value(&Type::String, depth)?;
+                    self.value(&AvroType::String, depth)?;
                     self.out.push(b':');
                 }
                 self.value(item, depth)?;
@@ -158,11 +158,13 @@ impl<'a> Walk<'a> {
     }
 
     #[inline(always)]
-    fn sized(&mut self, size: Size) -> Result<WireReader<'a>, WireError> {
+    fn sized(&mut self, size: DecimalSize) -> Result<WireReader<'a>, WireError> {
         let before = self.input;
         let length = match size {
-            Size::Fixed(length) => length,
-            Size::Declared => u64::try_from(self.input.zigzag()?).or_else(|_| before.fail("a length is negative"))?,
+            DecimalSize::Fixed(length) => length,
+            DecimalSize::Declared => {
+                u64::try_from(self.input.zigzag()?).or_else(|_| before.fail("a length is negative"))?
+            }
         };
         self.input.part(length)
     }

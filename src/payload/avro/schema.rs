@@ -7,17 +7,19 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
-use crate::payload::output::{MAX_DECIMAL_SCALE, Name};
+use crate::payload::output::{JsonKey, MAX_DECIMAL_SCALE};
 
+/// Whether a value states its own length, or the schema fixes it.
 #[derive(Clone, Copy, Debug)]
-pub enum Size {
+pub enum DecimalSize {
     /// By a number before the bytes.
     Declared,
     Fixed(u64),
 }
 
+/// An Avro type, with its logical type applied.
 #[derive(Debug)]
-pub enum Type {
+pub enum AvroType {
     Null,
     Boolean,
     Int,
@@ -25,9 +27,9 @@ pub enum Type {
     Float,
     Double,
     String,
-    Bytes(Size),
+    Bytes(DecimalSize),
     Decimal {
-        size: Size,
+        size: DecimalSize,
         scale: i64,
         precision: Option<u32>,
     },
@@ -42,27 +44,29 @@ pub enum Type {
         zone: &'static [u8],
     },
     Duration,
-    Enum(Vec<Name>),
-    Array(Box<Type>),
-    Map(Box<Type>),
-    Union(Vec<Type>),
-    Record(Vec<Field>),
+    Enum(Vec<JsonKey>),
+    Array(Box<AvroType>),
+    Map(Box<AvroType>),
+    Union(Vec<AvroType>),
+    Record(Vec<AvroField>),
     /// A place among the named types.
     Named(usize),
 }
 
+/// One field of an Avro record.
 #[derive(Debug)]
-pub struct Field {
-    pub name: Name,
-    pub kind: Type,
+pub struct AvroField {
+    pub name: JsonKey,
+    pub kind: AvroType,
     /// As JSON. Only writing needs it.
     pub default: Option<String>,
 }
 
+/// An Avro schema, ready for decoding.
 #[derive(Debug)]
 pub struct AvroSchema {
-    pub root: Type,
-    pub named: Vec<Type>,
+    pub root: AvroType,
+    pub named: Vec<AvroType>,
     /// The full name of each of `named`.
     pub names: Vec<String>,
     /// The same for schemas that say the same, however they are spelt or split into references.
@@ -74,7 +78,7 @@ pub struct AvroSchema {
 impl AvroSchema {
     /// `others` may define the names that `root` uses, in any order. The first definition of a name holds.
     pub fn new(root: &Value, others: &[Value]) -> Result<Self, String> {
-        let mut table = Table::default();
+        let mut table = SchemaParser::default();
         std::iter::once(root).chain(others).for_each(|schema| table.find_definitions(schema, ""));
         let source = root;
         let root = table.compile(root, "")?;
@@ -92,16 +96,16 @@ impl AvroSchema {
         }
         let repeats = |names: Vec<&str>| names.iter().collect::<HashSet<_>>().len() < names.len();
         let repeats_a_name = named.iter().any(|kind| match kind {
-            Type::Record(fields) => repeats(fields.iter().map(|field| field.name.text()).collect()),
-            Type::Enum(symbols) => repeats(symbols.iter().map(Name::text).collect()),
+            AvroType::Record(fields) => repeats(fields.iter().map(|field| field.name.text()).collect()),
+            AvroType::Enum(symbols) => repeats(symbols.iter().map(JsonKey::text).collect()),
             _ => false,
         });
         Ok(Self { root, named, names: table.used, content, repeats_a_name })
     }
 
     #[inline]
-    pub fn resolve<'a>(&'a self, kind: &'a Type) -> &'a Type {
-        if let Type::Named(place) = kind { &self.named[*place] } else { kind }
+    pub fn resolve<'a>(&'a self, kind: &'a AvroType) -> &'a AvroType {
+        if let AvroType::Named(place) = kind { &self.named[*place] } else { kind }
     }
 }
 
@@ -124,13 +128,13 @@ fn qualify(name: &str, namespace: &str) -> String {
 
 /// Its recursion follows the JSON, whose parser stops at 128 levels.
 #[derive(Default)]
-struct Table<'a> {
+struct SchemaParser<'a> {
     definitions: HashMap<String, &'a Map<String, Value>>,
     used: Vec<String>,
     places: HashMap<String, usize>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> SchemaParser<'a> {
     fn find_definitions(&mut self, schema: &'a Value, enclosing: &str) {
         match schema {
             Value::Array(members) => members.iter().for_each(|member| self.find_definitions(member, enclosing)),
@@ -147,7 +151,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn compile(&mut self, schema: &Value, namespace: &str) -> Result<Type, String> {
+    fn compile(&mut self, schema: &Value, namespace: &str) -> Result<AvroType, String> {
         if let Some(name) = defined_name(schema, namespace) {
             return self.refer(&name, "");
         }
@@ -157,14 +161,14 @@ impl<'a> Table<'a> {
             Value::Array(branches) => {
                 let branches: Vec<_> =
                     branches.iter().map(|branch| self.compile(branch, namespace)).collect::<Result<_, _>>()?;
-                if branches.iter().any(|branch| matches!(branch, Type::Union(_))) {
+                if branches.iter().any(|branch| matches!(branch, AvroType::Union(_))) {
                     return Err("a union lies directly in another".into());
                 }
-                Type::Union(branches)
+                AvroType::Union(branches)
             }
             Value::Object(object) => match inner("type")?.as_str() {
-                Some("array") => Type::Array(self.compile(inner("items")?, namespace)?.into()),
-                Some("map") => Type::Map(self.compile(inner("values")?, namespace)?.into()),
+                Some("array") => AvroType::Array(self.compile(inner("items")?, namespace)?.into()),
+                Some("map") => AvroType::Map(self.compile(inner("values")?, namespace)?.into()),
                 Some("record" | "error" | "enum" | "fixed") => return Err("a named type has no \"name\"".into()),
                 _ => logical(self.compile(inner("type")?, namespace)?, object),
             },
@@ -207,26 +211,26 @@ impl<'a> Table<'a> {
         [qualify(name, namespace), name.to_owned()].into_iter().find(|name| self.definitions.contains_key(name))
     }
 
-    fn refer(&mut self, name: &str, namespace: &str) -> Result<Type, String> {
+    fn refer(&mut self, name: &str, namespace: &str) -> Result<AvroType, String> {
         let undefined = || format!("the type {} is not defined", qualify(name, namespace));
         let name = self.full_name(name, namespace).ok_or_else(undefined)?;
         let place = *self.places.entry(name.clone()).or_insert(self.used.len());
         if place == self.used.len() {
             self.used.push(name);
         }
-        Ok(Type::Named(place))
+        Ok(AvroType::Named(place))
     }
 
-    fn define(&mut self, object: &Map<String, Value>, namespace: &str) -> Result<Type, String> {
+    fn define(&mut self, object: &Map<String, Value>, namespace: &str) -> Result<AvroType, String> {
         let list = |key: &str| object.get(key).and_then(Value::as_array).ok_or(format!("it has no list of \"{key}\""));
-        let name = |name: Option<&Value>| name.and_then(Value::as_str).map(Name::new).ok_or("a name is missing");
+        let name = |name: Option<&Value>| name.and_then(Value::as_str).map(JsonKey::new).ok_or("a name is missing");
         Ok(match object.get("type").and_then(Value::as_str) {
             Some("enum") => {
-                Type::Enum(list("symbols")?.iter().map(|symbol| name(Some(symbol))).collect::<Result<_, _>>()?)
+                AvroType::Enum(list("symbols")?.iter().map(|symbol| name(Some(symbol))).collect::<Result<_, _>>()?)
             }
             Some("fixed") => {
                 let size = object.get("size").and_then(Value::as_u64).ok_or("it has no \"size\"")?;
-                logical(Type::Bytes(Size::Fixed(size)), object)
+                logical(AvroType::Bytes(DecimalSize::Fixed(size)), object)
             }
             _ => {
                 let mut fields = Vec::new();
@@ -234,48 +238,48 @@ impl<'a> Table<'a> {
                     let kind = field.get("type").ok_or("a field has no \"type\"")?;
                     let name = name(field.get("name"))?;
                     let default = field.get("default").map(Value::to_string);
-                    fields.push(Field { name, kind: self.compile(kind, namespace)?, default });
+                    fields.push(AvroField { name, kind: self.compile(kind, namespace)?, default });
                 }
-                Type::Record(fields)
+                AvroType::Record(fields)
             }
         })
     }
 }
 
-fn primitive(name: &str) -> Option<Type> {
+fn primitive(name: &str) -> Option<AvroType> {
     Some(match name {
-        "null" => Type::Null,
-        "boolean" => Type::Boolean,
-        "int" => Type::Int,
-        "long" => Type::Long,
-        "float" => Type::Float,
-        "double" => Type::Double,
-        "string" => Type::String,
-        "bytes" => Type::Bytes(Size::Declared),
+        "null" => AvroType::Null,
+        "boolean" => AvroType::Boolean,
+        "int" => AvroType::Int,
+        "long" => AvroType::Long,
+        "float" => AvroType::Float,
+        "double" => AvroType::Double,
+        "string" => AvroType::String,
+        "bytes" => AvroType::Bytes(DecimalSize::Declared),
         _ => return None,
     })
 }
 
 /// A logical type that is unknown or does not fit its base is ignored, as the specification asks.
-fn logical(base: Type, object: &Map<String, Value>) -> Type {
+fn logical(base: AvroType, object: &Map<String, Value>) -> AvroType {
     let Some(name) = object.get("logicalType").and_then(Value::as_str) else { return base };
     let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
     let scale = object.get("scale").map_or(Some(0), number);
     let precision = object.get("precision").and_then(number).and_then(|digits| digits.try_into().ok());
     let (zone, instant) = name.strip_prefix("local-").map_or((&b"Z"[..], name), |instant| (&[], instant));
     match (name, instant, &base, scale) {
-        ("decimal", _, &Type::Bytes(size), Some(scale @ 0..=MAX_DECIMAL_SCALE)) => {
-            Type::Decimal { size, scale, precision }
+        ("decimal", _, &AvroType::Bytes(size), Some(scale @ 0..=MAX_DECIMAL_SCALE)) => {
+            AvroType::Decimal { size, scale, precision }
         }
-        ("big-decimal", _, Type::Bytes(Size::Declared), _) => Type::BigDecimal,
-        ("uuid", _, Type::Bytes(Size::Fixed(16)), _) => Type::Uuid,
-        ("duration", _, Type::Bytes(Size::Fixed(12)), _) => Type::Duration,
-        ("date", _, Type::Int, _) => Type::Date,
-        ("time-millis", _, Type::Int, _) => Type::TimeOfDay { places: 3 },
-        ("time-micros", _, Type::Long, _) => Type::TimeOfDay { places: 6 },
-        (_, "timestamp-millis", Type::Long, _) => Type::Timestamp { places: 3, zone },
-        (_, "timestamp-micros", Type::Long, _) => Type::Timestamp { places: 6, zone },
-        (_, "timestamp-nanos", Type::Long, _) => Type::Timestamp { places: 9, zone },
+        ("big-decimal", _, AvroType::Bytes(DecimalSize::Declared), _) => AvroType::BigDecimal,
+        ("uuid", _, AvroType::Bytes(DecimalSize::Fixed(16)), _) => AvroType::Uuid,
+        ("duration", _, AvroType::Bytes(DecimalSize::Fixed(12)), _) => AvroType::Duration,
+        ("date", _, AvroType::Int, _) => AvroType::Date,
+        ("time-millis", _, AvroType::Int, _) => AvroType::TimeOfDay { places: 3 },
+        ("time-micros", _, AvroType::Long, _) => AvroType::TimeOfDay { places: 6 },
+        (_, "timestamp-millis", AvroType::Long, _) => AvroType::Timestamp { places: 3, zone },
+        (_, "timestamp-micros", AvroType::Long, _) => AvroType::Timestamp { places: 6, zone },
+        (_, "timestamp-nanos", AvroType::Long, _) => AvroType::Timestamp { places: 9, zone },
         _ => base,
     }
 }

@@ -8,7 +8,7 @@ use crate::payload::tests::{any_integer, awkward_text, damaged};
 use crate::payload::wire::WireReader;
 
 fn read(schema: Value, bytes: &[u8]) -> String {
-    AvroSchema::new(&schema, &[]).unwrap().decode(WireReader::new(bytes)).unwrap_or_else(|fault| fault.to_string())
+    AvroSchema::new(&schema, &[]).unwrap().decode(WireReader::new(bytes)).unwrap_or_else(|error| error.to_string())
 }
 
 fn written(schema: &Value, value: Avro) -> Vec<u8> {
@@ -76,7 +76,7 @@ fn it_reads_what_apache_avro_writes_and_survives_damage() {
             let other = damaged(&mut random, &bytes);
             match compiled.decode(WireReader::new(&other)) {
                 Ok(text) => assert_eq!(validate(&text), Ok(())),
-                Err(fault) => assert!(fault.at <= other.len()),
+                Err(error) => assert!(error.at <= other.len()),
             }
             let Ok(other) = serde_json::from_slice(&damaged(&mut random, schema.to_string().as_bytes())) else {
                 continue;

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::scalars::{base64, double, float, instant, integer, parse_uuid, unscaled};
-use super::tree::{Budget, EncodeError, Json};
+use super::tree::{EncodeError, JsonTree, StepBudget};
 use super::{Framing, Types};
 use crate::model::varint;
-use crate::payload::avro::{AvroSchema, Field, Size, Type};
+use crate::payload::avro::{AvroField, AvroSchema, AvroType, DecimalSize};
 use crate::payload::exact::pointer_part;
 
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
@@ -16,7 +16,7 @@ const MOST_PADDING: usize = 1024;
 
 pub fn encode(
     schema: &AvroSchema,
-    json: &Json,
+    json: &JsonTree,
     types: &Types,
     framing: Framing,
     out: &mut Vec<u8>,
@@ -25,38 +25,39 @@ pub fn encode(
         return base64(json).map(|bytes| out.extend(bytes)).ok_or_else(|| json.expected("base64"));
     }
     let types = types.iter().map(|(path, name)| (path.as_str(), name.as_str())).collect();
-    let mut walk = Walk { schema, out, types, path: String::new(), budget: Budget::new(), in_default: false };
+    let mut walk =
+        AvroEncoder { schema, out, types, path: String::new(), budget: StepBudget::new(), in_default: false };
     let outcome = walk.value(&schema.root, json);
     walk.budget.check().and(outcome)
 }
 
-struct Walk<'a> {
+struct AvroEncoder<'a> {
     schema: &'a AvroSchema,
     out: &'a mut Vec<u8>,
     types: HashMap<&'a str, &'a str>,
     /// Where the walk is, as a JSON pointer. It is kept only if there are types to look up.
     path: String,
-    budget: Budget,
+    budget: StepBudget,
     /// A default writes bytes as the characters U+0000 to U+00FF.
     in_default: bool,
 }
 
-impl Walk<'_> {
-    fn value(&mut self, kind: &Type, json: &Json) -> Result<(), EncodeError> {
+impl AvroEncoder<'_> {
+    fn value(&mut self, kind: &AvroType, json: &JsonTree) -> Result<(), EncodeError> {
         self.budget.enter()?;
         let outcome = match (self.schema.resolve(kind), json) {
-            (Type::Union(branches), _) => self.union(branches, json),
-            (Type::Record(fields), Json::Object(members)) => {
+            (AvroType::Union(branches), _) => self.union(branches, json),
+            (AvroType::Record(fields), JsonTree::Object(members)) => {
                 let names = || fields.iter().map(|field| field.name.text());
                 match members.iter().find(|(key, _)| names().all(|name| name != key)) {
                     Some((stray, _)) => Err(EncodeError::unknown_field(stray, names())),
                     None => fields.iter().try_for_each(|field| self.field(field, json)),
                 }
             }
-            (Type::Array(kind), Json::Array(items)) => {
+            (AvroType::Array(kind), JsonTree::Array(items)) => {
                 self.block(items, |walk, place, item| walk.member(itoa::Buffer::new().format(place), kind, item))
             }
-            (Type::Map(kind), Json::Object(members)) => self.block(members, |walk, _, (key, item)| {
+            (AvroType::Map(kind), JsonTree::Object(members)) => self.block(members, |walk, _, (key, item)| {
                 walk.sized(key.as_bytes());
                 walk.member(key, kind, item)
             }),
@@ -66,14 +67,14 @@ impl Walk<'_> {
         outcome
     }
 
-    fn member(&mut self, name: &str, kind: &Type, json: &Json) -> Result<(), EncodeError> {
+    fn member(&mut self, name: &str, kind: &AvroType, json: &JsonTree) -> Result<(), EncodeError> {
         let length = self.path.len();
         if !self.types.is_empty() {
             let _ = write!(self.path, "/{}", pointer_part(name));
         }
         let outcome = self.value(kind, json);
         self.path.truncate(length);
-        outcome.map_err(|misfit| misfit.within(name))
+        outcome.map_err(|error| error.within(name))
     }
 
     fn block<T>(
@@ -89,25 +90,25 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn field(&mut self, Field { name, kind, default }: &Field, record: &Json) -> Result<(), EncodeError> {
+    fn field(&mut self, AvroField { name, kind, default }: &AvroField, record: &JsonTree) -> Result<(), EncodeError> {
         let name = name.text();
         match (record.get(name), default) {
             (Some(given), _) => self.member(name, kind, given),
             (None, Some(default)) => {
                 let outer = std::mem::replace(&mut self.in_default, true);
-                let outcome = Json::parse(default)
+                let outcome = JsonTree::parse(default)
                     .map_err(EncodeError::new)
                     .and_then(|default| self.member(name, kind, &default));
                 self.in_default = outer;
                 outcome
             }
-            (None, None) => self.member(name, kind, &Json::Null).map_err(|_| EncodeError::missing_field(name)),
+            (None, None) => self.member(name, kind, &JsonTree::Null).map_err(|_| EncodeError::missing_field(name)),
         }
     }
 
     /// The branch that the types name, or else the one that fits, or else the one named as `{"type": value}`, which
     /// is Avro's own JSON.
-    fn union(&mut self, branches: &[Type], json: &Json) -> Result<(), EncodeError> {
+    fn union(&mut self, branches: &[AvroType], json: &JsonTree) -> Result<(), EncodeError> {
         let schema = self.schema;
         let mut places: Vec<usize> = (0..branches.len()).collect();
         places.retain(|&place| schema.classes(&branches[place]).contains(&json.class()));
@@ -123,15 +124,15 @@ impl Walk<'_> {
         }
 
         let start = self.out.len();
-        let mut misfits = Vec::new();
+        let mut errors = Vec::new();
         for (tried, &place) in places.iter().enumerate() {
             match self.branch(branches, place, json) {
                 Ok(()) if self.in_default => return Ok(()),
                 Ok(()) => return self.choose(branches, &places[tried..], json, start),
-                Err(misfit) => misfits.push(misfit),
+                Err(error) => errors.push(error),
             }
         }
-        if let Json::Object(members) = json
+        if let JsonTree::Object(members) = json
             && let [(tag, inner)] = &members[..]
             && let Some(place) = schema.branch_named(branches, tag)
         {
@@ -141,13 +142,13 @@ impl Walk<'_> {
             Some(name) => format!("{name}, as its types say"),
             None => branches.iter().map(|kind| self.describe(schema.resolve(kind))).collect::<Vec<_>>().join(" or "),
         };
-        Err(EncodeError::deepest(misfits)
-            .filter(|misfit| !misfit.path.is_empty())
+        Err(EncodeError::deepest(errors)
+            .filter(|error| !error.path.is_empty())
             .unwrap_or_else(|| json.expected(kinds())))
     }
 
     /// Writes nothing if it does not fit.
-    fn branch(&mut self, branches: &[Type], place: usize, json: &Json) -> Result<(), EncodeError> {
+    fn branch(&mut self, branches: &[AvroType], place: usize, json: &JsonTree) -> Result<(), EncodeError> {
         let start = self.out.len();
         varint::write_signed(self.out, place as i64);
         self.value(&branches[place], json).inspect_err(|_| self.out.truncate(start))
@@ -155,10 +156,16 @@ impl Walk<'_> {
 
     /// The first of `places` has been written from `start`. A named type means something of its own, so between
     /// several that fit only having exactly the given fields decides.
-    fn choose(&mut self, branches: &[Type], places: &[usize], json: &Json, start: usize) -> Result<(), EncodeError> {
+    fn choose(
+        &mut self,
+        branches: &[AvroType],
+        places: &[usize],
+        json: &JsonTree,
+        start: usize,
+    ) -> Result<(), EncodeError> {
         let schema = self.schema;
         let is_rival = |&place: &usize| {
-            matches!((&branches[places[0]], &branches[place]), (Type::Named(_), Type::Named(_)))
+            matches!((&branches[places[0]], &branches[place]), (AvroType::Named(_), AvroType::Named(_)))
                 && schema.rank(&branches[place]) == schema.rank(&branches[places[0]])
         };
         let mut fitting = Vec::new();
@@ -173,7 +180,7 @@ impl Walk<'_> {
         }
         fitting.insert(0, (places[0], self.out.split_off(start)));
         let is_whole = |place: usize| match (schema.resolve(&branches[place]), json) {
-            (Type::Record(fields), Json::Object(members)) => fields.len() == members.len(),
+            (AvroType::Record(fields), JsonTree::Object(members)) => fields.len() == members.len(),
             _ => false,
         };
         if let [(_, bytes)] = fitting.iter().filter(|(place, _)| is_whole(*place)).collect::<Vec<_>>()[..] {
@@ -189,15 +196,19 @@ impl Walk<'_> {
         self.out.extend(bytes);
     }
 
-    fn leaf(&mut self, kind: &Type, json: &Json) -> Option<()> {
+    fn leaf(&mut self, kind: &AvroType, json: &JsonTree) -> Option<()> {
         let unit = |places: &u32| 10_i128.pow(9 - places);
         let number = match (kind, json) {
-            (Type::Date, Json::String(text)) => instant(text, NANOS_PER_DAY)?,
-            (Type::TimeOfDay { places }, Json::String(text)) => instant(&format!("1970-01-01T{text}"), unit(places))?,
-            (Type::Timestamp { places, .. }, Json::String(text)) => instant(text, unit(places))?,
-            (Type::Int | Type::Date | Type::TimeOfDay { places: 3 }, _) => integer::<i32>(json.number()?)?.into(),
-            (Type::Long | Type::TimeOfDay { .. } | Type::Timestamp { .. }, _) => integer(json.number()?)?,
-            (Type::Enum(symbols), Json::String(text)) => {
+            (AvroType::Date, JsonTree::String(text)) => instant(text, NANOS_PER_DAY)?,
+            (AvroType::TimeOfDay { places }, JsonTree::String(text)) => {
+                instant(&format!("1970-01-01T{text}"), unit(places))?
+            }
+            (AvroType::Timestamp { places, .. }, JsonTree::String(text)) => instant(text, unit(places))?,
+            (AvroType::Int | AvroType::Date | AvroType::TimeOfDay { places: 3 }, _) => {
+                integer::<i32>(json.number()?)?.into()
+            }
+            (AvroType::Long | AvroType::TimeOfDay { .. } | AvroType::Timestamp { .. }, _) => integer(json.number()?)?,
+            (AvroType::Enum(symbols), JsonTree::String(text)) => {
                 symbols.iter().position(|symbol| symbol.text() == text)? as i64
             }
             _ => return self.other_leaf(kind, json),
@@ -206,41 +217,41 @@ impl Walk<'_> {
         Some(())
     }
 
-    fn other_leaf(&mut self, kind: &Type, json: &Json) -> Option<()> {
+    fn other_leaf(&mut self, kind: &AvroType, json: &JsonTree) -> Option<()> {
         let (size, bytes) = match (kind, json) {
-            (Type::Null, Json::Null) => return Some(()),
-            (Type::Boolean, Json::Bool(value)) => (Size::Fixed(1), vec![(*value).into()]),
-            (Type::Float, _) => (Size::Fixed(4), float(json)?.to_le_bytes().into()),
-            (Type::Double, _) => (Size::Fixed(8), double(json)?.to_le_bytes().into()),
-            (Type::String, Json::String(text)) => (Size::Declared, text.as_bytes().into()),
-            (Type::Bytes(size) | Type::Decimal { size, .. }, _) => (*size, self.bytes(kind, json)?),
-            (Type::BigDecimal, _) => (Size::Declared, self.bytes(kind, json)?),
-            (Type::Uuid, _) => (Size::Fixed(16), self.bytes(kind, json)?),
-            (Type::Duration, _) => (Size::Fixed(12), self.bytes(kind, json)?),
+            (AvroType::Null, JsonTree::Null) => return Some(()),
+            (AvroType::Boolean, JsonTree::Bool(value)) => (DecimalSize::Fixed(1), vec![(*value).into()]),
+            (AvroType::Float, _) => (DecimalSize::Fixed(4), float(json)?.to_le_bytes().into()),
+            (AvroType::Double, _) => (DecimalSize::Fixed(8), double(json)?.to_le_bytes().into()),
+            (AvroType::String, JsonTree::String(text)) => (DecimalSize::Declared, text.as_bytes().into()),
+            (AvroType::Bytes(size) | AvroType::Decimal { size, .. }, _) => (*size, self.bytes(kind, json)?),
+            (AvroType::BigDecimal, _) => (DecimalSize::Declared, self.bytes(kind, json)?),
+            (AvroType::Uuid, _) => (DecimalSize::Fixed(16), self.bytes(kind, json)?),
+            (AvroType::Duration, _) => (DecimalSize::Fixed(12), self.bytes(kind, json)?),
             _ => return None,
         };
-        let Size::Fixed(size) = size else {
+        let DecimalSize::Fixed(size) = size else {
             self.sized(&bytes);
             return Some(());
         };
-        let most_room = if matches!(kind, Type::Decimal { .. }) { MOST_PADDING } else { 0 };
+        let most_room = if matches!(kind, AvroType::Decimal { .. }) { MOST_PADDING } else { 0 };
         let room = (size as usize).checked_sub(bytes.len()).filter(|&room| room <= most_room)?;
         self.out.extend(std::iter::repeat_n(if bytes.first() >= Some(&0x80) { 0xFF } else { 0 }, room));
         self.out.extend(bytes);
         Some(())
     }
 
-    fn bytes(&self, kind: &Type, json: &Json) -> Option<Vec<u8>> {
+    fn bytes(&self, kind: &AvroType, json: &JsonTree) -> Option<Vec<u8>> {
         match kind {
             _ if self.in_default => json.string()?.chars().map(|character| u8::try_from(character).ok()).collect(),
-            &Type::Decimal { scale, precision, .. } => {
+            &AvroType::Decimal { scale, precision, .. } => {
                 let digits = json.number().or(json.string())?;
                 let limit = precision.and_then(|precision| unscaled(&format!("1e{precision}"), Some(0)));
                 let (size, _) = unscaled(digits.trim_start_matches('-'), Some(scale))?;
                 limit.is_none_or(|(limit, _)| (size.len(), &size) < (limit.len(), &limit)).then_some(())?;
                 unscaled(digits, Some(scale)).map(|(bytes, _)| bytes)
             }
-            Type::BigDecimal => {
+            AvroType::BigDecimal => {
                 let (digits, scale) = unscaled(json.number().or(json.string())?, None)?;
                 let mut bytes = Vec::new();
                 varint::write_signed(&mut bytes, digits.len() as i64);
@@ -248,28 +259,28 @@ impl Walk<'_> {
                 varint::write_signed(&mut bytes, scale);
                 Some(bytes)
             }
-            Type::Uuid => parse_uuid(json.string()?).map(Vec::from),
-            Type::Duration => {
+            AvroType::Uuid => parse_uuid(json.string()?).map(Vec::from),
+            AvroType::Duration => {
                 let part = |name| integer(json.get(name)?.number()?).map(u32::to_le_bytes);
-                matches!(json, Json::Object(members) if members.len() == 3).then_some(())?;
+                matches!(json, JsonTree::Object(members) if members.len() == 3).then_some(())?;
                 Some([part("months")?, part("days")?, part("millis")?].concat())
             }
             _ => base64(json),
         }
     }
 
-    fn describe(&self, kind: &Type) -> String {
+    fn describe(&self, kind: &AvroType) -> String {
         match kind {
-            Type::Decimal { scale, precision: Some(digits), .. } => {
+            AvroType::Decimal { scale, precision: Some(digits), .. } => {
                 format!("a decimal of {digits} digits with {scale} places")
             }
-            Type::Decimal { scale, .. } => format!("a decimal with {scale} places"),
-            Type::Enum(symbols) => {
+            AvroType::Decimal { scale, .. } => format!("a decimal with {scale} places"),
+            AvroType::Enum(symbols) => {
                 format!("one of {}", symbols.iter().map(|symbol| symbol.text()).take(20).collect::<Vec<_>>().join(", "))
             }
-            Type::Bytes(Size::Fixed(size)) => format!("{size} bytes in base64"),
-            Type::Bytes(_) => "base64".to_owned(),
-            Type::Record(_) | Type::Map(_) => "an object".to_owned(),
+            AvroType::Bytes(DecimalSize::Fixed(size)) => format!("{size} bytes in base64"),
+            AvroType::Bytes(_) => "base64".to_owned(),
+            AvroType::Record(_) | AvroType::Map(_) => "an object".to_owned(),
             _ => self.schema.branch_name(kind).to_owned(),
         }
     }

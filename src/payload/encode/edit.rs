@@ -1,17 +1,17 @@
 //! Encodes JSON that was printed from known bytes and then edited.
 
-use super::tree::Json;
+use super::tree::JsonTree;
 use super::{Encoder, Framing, Types};
 use crate::model::Header;
 use crate::payload::frame::{self, SchemaFrame};
-use crate::payload::schema::Compiled;
+use crate::payload::schema::CompiledSchema;
 use crate::payload::wire::WireReader;
 use crate::payload::{Content, Side, typed};
 
 impl Encoder {
     /// Fails if a record's header names another Protobuf message than its types do.
     pub fn check_header(&self, side: Side, headers: &[Header], types: &Types) -> Result<(), String> {
-        let (Compiled::Protobuf(proto), Some(message)) = (&self.schema.compiled, self.message_of(types)?) else {
+        let (CompiledSchema::Protobuf(proto), Some(message)) = (&self.schema.compiled, self.message_of(types)?) else {
             return Ok(());
         };
         let indexes = frame::indexes_in_header(side, headers).unwrap_or(vec![0]);
@@ -30,7 +30,7 @@ impl Encoder {
         framing: Framing,
     ) -> Result<Vec<u8>, String> {
         let framed = SchemaFrame::in_front(side, original).and_then(|frame| match self.schema.compiled {
-            Compiled::Protobuf(_) => Some(frame.protobuf().ok()?.1.position()),
+            CompiledSchema::Protobuf(_) => Some(frame.protobuf().ok()?.1.position()),
             _ => Some(frame.payload.position()),
         });
         let starts = match framing {
@@ -39,7 +39,7 @@ impl Encoder {
             Framing::None => [Some(0), framed, frame::foreign_length(side, original)],
         };
         let message = match &self.schema.compiled {
-            Compiled::Protobuf(proto) => self.message_of(types)?.or(proto.only_message()),
+            CompiledSchema::Protobuf(proto) => self.message_of(types)?.or(proto.only_message()),
             _ => None,
         };
         let read = |start| {
@@ -47,7 +47,7 @@ impl Encoder {
         };
         let before = starts.into_iter().flatten().find_map(|start| Some((start, read(start).ok()?.content)));
         if let Some((_, Content::Json(before))) = &before {
-            check_arrays(&Json::parse(before)?, &Json::parse(json)?, types, side)?;
+            check_arrays(&JsonTree::parse(before)?, &JsonTree::parse(json)?, types, side)?;
         }
         let frame = match (framing, before) {
             (Framing::None, Some((start, _))) => &original[..start],
@@ -59,14 +59,14 @@ impl Encoder {
 }
 
 /// A type is tied to an item's position, so it would pass to another item if an edit added, removed or moved some.
-fn check_arrays(before: &Json, after: &Json, types: &Types, side: Side) -> Result<(), String> {
+fn check_arrays(before: &JsonTree, after: &JsonTree, types: &Types, side: Side) -> Result<(), String> {
     let mut checked = std::collections::HashSet::new();
     for (path, _) in types {
         let mut pair = Some((before, after));
         let mut length = 0;
         for part in path.split('/').skip(1) {
             pair = match pair {
-                Some((Json::Array(old), Json::Array(new))) => {
+                Some((JsonTree::Array(old), JsonTree::Array(new))) => {
                     let changed = || old.iter().zip(new).filter(|(old, new)| old != new).count();
                     if checked.insert(&path[..length]) && (old.len() != new.len() || changed() > 1) {
                         let side = side.name();

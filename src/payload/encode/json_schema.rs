@@ -12,13 +12,14 @@ use crate::payload::JsonSources;
 
 const MOST_MESSAGE_WIDTH: usize = 300;
 
+/// A JSON Schema, ready for validating.
 pub struct JsonSchema {
     validator: Validator,
 }
 
 impl JsonSchema {
     pub fn new((root, references): &JsonSources) -> Result<Self, String> {
-        let options = jsonschema::options().with_retriever(References(references.clone()));
+        let options = jsonschema::options().with_retriever(KnownReferences(references.clone()));
         // Registries take a schema that names no draft for draft 7.
         let options = if root.get("$schema").is_none() { options.with_draft(Draft::Draft7) } else { options };
         let validator = options.build(root).map_err(|error| format!("the JSON Schema cannot be used: {error}"))?;
@@ -28,11 +29,11 @@ impl JsonSchema {
     pub fn check(&self, json: &str) -> Result<(), EncodeError> {
         let value: Value =
             serde_json::from_str(json).map_err(|error| EncodeError::new(format!("not JSON: {error}")))?;
-        self.validator.validate(&value).map_err(|error| misfit(&error))
+        self.validator.validate(&value).map_err(|error| explain(&error))
     }
 }
 
-fn misfit(error: &ValidationError) -> EncodeError {
+fn explain(error: &ValidationError) -> EncodeError {
     let own = match error.kind() {
         ValidationErrorKind::Required { property: Value::String(name) } => EncodeError::missing_field(name),
         ValidationErrorKind::AdditionalProperties { unexpected } if !unexpected.is_empty() => {
@@ -44,13 +45,13 @@ fn misfit(error: &ValidationError) -> EncodeError {
         _ => EncodeError::new(truncate(&error.to_string(), MOST_MESSAGE_WIDTH, "…")),
     };
     let path: Vec<_> = error.instance_path().as_str().split('/').skip(1).collect();
-    path.into_iter().rev().fold(own, |misfit, part| misfit.within(part.replace("~1", "/").replace("~0", "~")))
+    path.into_iter().rev().fold(own, |inner, part| inner.within(part.replace("~1", "/").replace("~0", "~")))
 }
 
 /// Never the network, and never a file.
-struct References(Vec<(String, Value)>);
+struct KnownReferences(Vec<(String, Value)>);
 
-impl Retrieve for References {
+impl Retrieve for KnownReferences {
     fn retrieve(&self, uri: &Uri<String>) -> Result<Value, Box<dyn Error + Send + Sync>> {
         let uri = percent_encoding::percent_decode_str(uri.as_str()).decode_utf8_lossy();
         let is_id = |schema: &Value| {

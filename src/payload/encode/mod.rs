@@ -16,12 +16,12 @@ pub use super::gzip::{deflate, inflate};
 pub use scalars::parse_uuid;
 pub use tree::comparable;
 
-use super::avro::{Class, Type};
-use super::schema::{Compiled, Schema};
+use super::avro::{AvroType, JsonKind};
+use super::schema::{CompiledSchema, Schema};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use json_schema::JsonSchema;
-use tree::{EncodeError, Json};
+use tree::{EncodeError, JsonTree};
 
 /// How a record names its schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,7 @@ pub enum Framing {
 /// JSON pointers, each with the Avro branch there. The empty pointer may name a Protobuf message.
 pub type Types = [(String, String)];
 
+/// Turns JSON into the bytes of one schema.
 pub struct Encoder {
     schema: Arc<Schema>,
     /// Which of a Protobuf schema's, if the user has said.
@@ -51,9 +52,13 @@ impl Encoder {
             return Err(Problem::new(ErrorCode::BadSchema, cause, "Write it with a client that has the keys."));
         }
         let (message, validator) = match (&schema.compiled, message) {
-            (Compiled::Protobuf(proto), Some(name)) => (Some(protobuf::named(proto, name).map_err(unusable)?), None),
-            (Compiled::Json(Some(sources)), _) => (None, Some(JsonSchema::new(sources).map_err(unusable)?)),
-            (Compiled::Json(None), _) => return Err(unusable("its text or its references could not be read".into())),
+            (CompiledSchema::Protobuf(proto), Some(name)) => {
+                (Some(protobuf::named(proto, name).map_err(unusable)?), None)
+            }
+            (CompiledSchema::Json(Some(sources)), _) => (None, Some(JsonSchema::new(sources).map_err(unusable)?)),
+            (CompiledSchema::Json(None), _) => {
+                return Err(unusable("its text or its references could not be read".into()));
+            }
             _ => (None, None),
         };
         Ok(Self { schema, message, validator })
@@ -61,23 +66,23 @@ impl Encoder {
 
     pub fn kind(&self) -> &'static str {
         match self.schema.compiled {
-            Compiled::Avro(_) => "Avro",
-            Compiled::Protobuf(_) => "Protobuf",
-            Compiled::Json(_) => "JSON",
+            CompiledSchema::Avro(_) => "Avro",
+            CompiledSchema::Protobuf(_) => "Protobuf",
+            CompiledSchema::Json(_) => "JSON",
         }
     }
 
     /// The JSON that a user means by this text. Nobody puts a plain string in quotes, but a number stays a number
     /// unless an Avro schema takes a string and no number.
     pub fn as_json<'a>(&self, typed: &'a str) -> std::borrow::Cow<'a, str> {
-        let is_text = match (Json::parse(typed), &self.schema.compiled) {
+        let is_text = match (JsonTree::parse(typed), &self.schema.compiled) {
             (Err(_), _) => !typed.trim_start().starts_with(['{', '[']),
-            (Ok(Json::Object(_) | Json::Array(_) | Json::String(_)), _) => false,
-            (Ok(json), Compiled::Avro(avro)) => {
+            (Ok(JsonTree::Object(_) | JsonTree::Array(_) | JsonTree::String(_)), _) => false,
+            (Ok(json), CompiledSchema::Avro(avro)) => {
                 let root = std::slice::from_ref(&avro.root);
-                let branches = if let Type::Union(branches) = &avro.root { branches } else { root };
+                let branches = if let AvroType::Union(branches) = &avro.root { branches } else { root };
                 let takes = |class| branches.iter().any(|branch| avro.classes(branch).contains(&class));
-                takes(Class::String) && !takes(json.class())
+                takes(JsonKind::String) && !takes(json.class())
             }
             (Ok(_), _) => false,
         };
@@ -95,11 +100,11 @@ impl Encoder {
             return Err(format!("`{path}` among its types is no JSON pointer"));
         }
         match (&self.schema.compiled, &self.validator) {
-            (Compiled::Avro(avro), _) => avro::encode(avro, &Json::parse(json)?, types, framing, &mut out),
-            (Compiled::Protobuf(proto), _) => {
-                protobuf::encode(proto, self.message_of(types)?, &Json::parse(json)?, framing, &mut out)
+            (CompiledSchema::Avro(avro), _) => avro::encode(avro, &JsonTree::parse(json)?, types, framing, &mut out),
+            (CompiledSchema::Protobuf(proto), _) => {
+                protobuf::encode(proto, self.message_of(types)?, &JsonTree::parse(json)?, framing, &mut out)
             }
-            (Compiled::Json(_), validator) => {
+            (CompiledSchema::Json(_), validator) => {
                 let unchecked = || Err(EncodeError::new("there is no schema to check it against"));
                 validator
                     .as_ref()
@@ -107,13 +112,13 @@ impl Encoder {
                     .map(|()| out.extend(on_one_line(json)))
             }
         }
-        .map_err(|misfit| misfit.to_string())?;
+        .map_err(|error| error.to_string())?;
         Ok(out)
     }
 
     fn message_of(&self, types: &Types) -> Result<Option<usize>, String> {
         match (&self.schema.compiled, types.iter().find(|(path, _)| path.is_empty())) {
-            (Compiled::Protobuf(proto), Some((_, name))) if self.message.is_none() => {
+            (CompiledSchema::Protobuf(proto), Some((_, name))) if self.message.is_none() => {
                 protobuf::named(proto, name).map(Some)
             }
             _ => Ok(self.message),

@@ -9,7 +9,7 @@ use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
 use super::Framing;
 use super::scalars::{base64, double, float, integer, unscaled};
-use super::tree::{EncodeError, Json};
+use super::tree::{EncodeError, JsonTree};
 use crate::model::time::date_nanos;
 use crate::model::varint;
 use crate::payload::protobuf::ProtoSchema;
@@ -26,24 +26,24 @@ pub fn named(schema: &ProtoSchema, name: &str) -> Result<usize, String> {
 pub fn encode(
     schema: &ProtoSchema,
     named: Option<usize>,
-    json: &Json,
+    json: &JsonTree,
     framing: Framing,
     out: &mut Vec<u8>,
 ) -> Result<(), EncodeError> {
     let outermost = || schema.message_names().into_iter().filter_map(|name| schema.message_named(name)).collect();
     let places: Vec<usize> = named.map_or_else(outermost, |place| vec![place]);
     let mut fitting = Vec::new();
-    let mut misfits = Vec::new();
+    let mut errors = Vec::new();
     for (place, kind) in places.iter().filter_map(|&place| Some((place, schema.descriptor(place)?))) {
         match message(&kind, json) {
             Ok(bytes) => fitting.push((place, kind, bytes)),
-            Err(misfit) if places.len() == 1 => return Err(misfit),
-            Err(misfit) => misfits.push(misfit.within(kind.name())),
+            Err(error) if places.len() == 1 => return Err(error),
+            Err(error) => errors.push(error.within(kind.name())),
         }
     }
     let (place, kind, bytes) = match &fitting[..] {
         [only] => only,
-        [] => return Err(EncodeError::deepest(misfits).unwrap_or(EncodeError::new("the schema has no message"))),
+        [] => return Err(EncodeError::deepest(errors).unwrap_or(EncodeError::new("the schema has no message"))),
         several => {
             let names = several.iter().map(|(_, kind, _)| kind.full_name()).collect::<Vec<_>>().join(" or ");
             return Err(EncodeError::new(format!("it could be {names}; end the format with # and one of those")));
@@ -58,9 +58,11 @@ pub fn encode(
 }
 
 /// Fields go by their numbers and a map's entries in the order given, so that the same JSON gives the same bytes.
-fn message(kind: &MessageDescriptor, json: &Json) -> Result<Vec<u8>, EncodeError> {
+fn message(kind: &MessageDescriptor, json: &JsonTree) -> Result<Vec<u8>, EncodeError> {
     let spelt_out = spell_out(kind, json)?;
-    let Json::Object(members) = spelt_out.as_ref().unwrap_or(json) else { return Err(json.expected(kind.full_name())) };
+    let JsonTree::Object(members) = spelt_out.as_ref().unwrap_or(json) else {
+        return Err(json.expected(kind.full_name()));
+    };
     let mut written = BTreeMap::new();
     for (name, json) in members {
         let Some(field) = kind.get_field_by_name(name).or_else(|| kind.get_field_by_json_name(name)) else {
@@ -72,14 +74,14 @@ fn message(kind: &MessageDescriptor, json: &Json) -> Result<Vec<u8>, EncodeError
             Kind::Enum(kind) => kind.full_name() == NULL_VALUE,
             _ => false,
         };
-        if *json == Json::Null && (!takes_null || field.is_list()) {
+        if *json == JsonTree::Null && (!takes_null || field.is_list()) {
             continue;
         }
         let is_set = |other: &FieldDescriptor| written.contains_key(&other.number());
         if let Some(rival) = field.containing_oneof().and_then(|group| group.fields().find(is_set)) {
             return Err(EncodeError::new(format!("it cannot be set together with {}", rival.name())).within(name));
         }
-        written.insert(field.number(), whole_field(&field, json).map_err(|misfit| misfit.within(name))?);
+        written.insert(field.number(), whole_field(&field, json).map_err(|error| error.within(name))?);
     }
     match kind.fields().find(|field| field.is_required() && !written.contains_key(&field.number())) {
         Some(field) => Err(EncodeError::missing_field(field.name())),
@@ -87,26 +89,26 @@ fn message(kind: &MessageDescriptor, json: &Json) -> Result<Vec<u8>, EncodeError
     }
 }
 
-fn whole_field(field: &FieldDescriptor, json: &Json) -> Result<Vec<u8>, EncodeError> {
+fn whole_field(field: &FieldDescriptor, json: &JsonTree) -> Result<Vec<u8>, EncodeError> {
     let mut out = Vec::new();
     match (field.kind(), json) {
-        (Kind::Message(entry), Json::Object(members)) if field.is_map() => {
+        (Kind::Message(entry), JsonTree::Object(members)) if field.is_map() => {
             let sides = [entry.map_entry_key_field(), entry.map_entry_value_field()];
             for (name, json) in members {
                 let as_bool = name.parse().ok().filter(|_| sides[0].kind() == Kind::Bool);
-                let key = as_bool.map_or(Json::String(name.clone()), Json::Bool);
+                let key = as_bool.map_or(JsonTree::String(name.clone()), JsonTree::Bool);
                 let mut pair = Vec::new();
                 for (side, json) in sides.iter().zip([&key, json]) {
-                    put(side, single(&side.kind(), json).map_err(|misfit| misfit.within(name))?, &mut pair);
+                    put(side, single(&side.kind(), json).map_err(|error| error.within(name))?, &mut pair);
                 }
                 put(field, (WireType::LengthDelimited, pair), &mut out);
             }
         }
         _ if field.is_map() => return Err(json.expected("an object")),
-        (kind, Json::Array(items)) if field.is_list() => {
+        (kind, JsonTree::Array(items)) if field.is_list() => {
             let mut packed = Vec::new();
             for (place, item) in items.iter().enumerate() {
-                let item = single(&kind, item).map_err(|misfit| misfit.within(place))?;
+                let item = single(&kind, item).map_err(|error| error.within(place))?;
                 if field.is_packed() { packed.extend(item.1) } else { put(field, item, &mut out) }
             }
             if !packed.is_empty() {
@@ -139,7 +141,7 @@ fn put(field: &FieldDescriptor, (wire, bytes): (WireType, Vec<u8>), out: &mut Ve
 }
 
 /// One value with no tag or length. Protobuf's own JSON writes 64-bit numbers as strings.
-fn single(kind: &Kind, json: &Json) -> Result<(WireType, Vec<u8>), EncodeError> {
+fn single(kind: &Kind, json: &JsonTree) -> Result<(WireType, Vec<u8>), EncodeError> {
     let digits = json.number().or(json.string()).unwrap_or_default();
     let varint = |number: u64| {
         let mut bytes = Vec::new();
@@ -153,7 +155,7 @@ fn single(kind: &Kind, json: &Json) -> Result<(WireType, Vec<u8>), EncodeError> 
     let sized = |bytes: Vec<u8>| (WireType::LengthDelimited, bytes);
     let (value, expected) = match kind {
         Kind::Message(kind) => return message(kind, json).map(sized),
-        Kind::Enum(kind) if kind.full_name() == NULL_VALUE && *json == Json::Null => return Ok(varint(0)),
+        Kind::Enum(kind) if kind.full_name() == NULL_VALUE && *json == JsonTree::Null => return Ok(varint(0)),
         Kind::Enum(kind) => {
             let named = json.string().and_then(|name| kind.get_value_by_name(name)).map(|value| value.number());
             let names = || kind.values().take(20).map(|value| value.name().to_owned()).collect::<Vec<_>>().join(", ");
@@ -175,7 +177,7 @@ fn single(kind: &Kind, json: &Json) -> Result<(WireType, Vec<u8>), EncodeError> 
         Kind::Uint64 => (integer(digits).map(varint), "a uint64"),
         Kind::Fixed64 => (integer(digits).map(wide), "a uint64"),
         Kind::Bool => {
-            (if let Json::Bool(value) = json { Some(varint((*value).into())) } else { None }, "true or false")
+            (if let JsonTree::Bool(value) = json { Some(varint((*value).into())) } else { None }, "true or false")
         }
         Kind::String => (json.string().map(|text| sized(text.into())), "a string"),
         Kind::Bytes => (base64(json).map(sized), "base64"),
@@ -184,18 +186,18 @@ fn single(kind: &Kind, json: &Json) -> Result<(WireType, Vec<u8>), EncodeError> 
 }
 
 /// A well-known message is written as the plain value that it stands for. This gives its fields.
-fn spell_out<'a>(kind: &MessageDescriptor, json: &Json<'a>) -> Result<Option<Json<'a>>, EncodeError> {
-    let number = |number: i128| Json::Number(number.to_string().into());
-    let bytes = |bytes: Vec<u8>| Json::String(BASE64_STANDARD.encode(bytes).into());
+fn spell_out<'a>(kind: &MessageDescriptor, json: &JsonTree<'a>) -> Result<Option<JsonTree<'a>>, EncodeError> {
+    let number = |number: i128| JsonTree::Number(number.to_string().into());
+    let bytes = |bytes: Vec<u8>| JsonTree::String(BASE64_STANDARD.encode(bytes).into());
     let unfit = || json.expected(kind.full_name());
     let short_name = kind.full_name().strip_prefix("google.protobuf.").map(|name| (true, name));
-    let fields: Vec<(&str, Json)> = match (short_name.unwrap_or((false, kind.full_name())), json) {
-        ((true, "Value"), Json::Null) => vec![("null_value", number(0))],
-        ((true, "Value"), Json::Bool(_)) => vec![("bool_value", json.clone())],
-        ((true, "Value"), Json::Number(_)) => vec![("number_value", json.clone())],
-        ((true, "Value"), Json::String(_)) => vec![("string_value", json.clone())],
-        ((true, "Value"), Json::Array(_)) => vec![("list_value", json.clone())],
-        ((true, "Value"), Json::Object(_)) => vec![("struct_value", json.clone())],
+    let fields: Vec<(&str, JsonTree)> = match (short_name.unwrap_or((false, kind.full_name())), json) {
+        ((true, "Value"), JsonTree::Null) => vec![("null_value", number(0))],
+        ((true, "Value"), JsonTree::Bool(_)) => vec![("bool_value", json.clone())],
+        ((true, "Value"), JsonTree::Number(_)) => vec![("number_value", json.clone())],
+        ((true, "Value"), JsonTree::String(_)) => vec![("string_value", json.clone())],
+        ((true, "Value"), JsonTree::Array(_)) => vec![("list_value", json.clone())],
+        ((true, "Value"), JsonTree::Object(_)) => vec![("struct_value", json.clone())],
         ((true, "Struct"), _) => vec![("fields", json.clone())],
         ((true, "ListValue"), _) => vec![("values", json.clone())],
         ((true, "Any"), _) if json.get("@type").is_some() => {
@@ -203,36 +205,36 @@ fn spell_out<'a>(kind: &MessageDescriptor, json: &Json<'a>) -> Result<Option<Jso
                 json.get("@type").zip(json.get("value")).ok_or_else(|| EncodeError::missing_field("value"))?;
             let name = url.string().and_then(|url| url.rsplit('/').next());
             let inner = match name.and_then(|name| kind.parent_pool().get_message_by_name(name)) {
-                Some(kind) => bytes(message(&kind, inner).map_err(|misfit| misfit.within("value"))?),
+                Some(kind) => bytes(message(&kind, inner).map_err(|error| error.within("value"))?),
                 None => inner.clone(),
             };
             vec![("type_url", url.clone()), ("value", inner)]
         }
-        (_, Json::Object(_)) => return Ok(None),
+        (_, JsonTree::Object(_)) => return Ok(None),
         ((true, "FieldMask"), _) => vec![("paths", json.clone())],
         ((true, name), _) if name.ends_with("Value") && kind.fields().len() == 1 => vec![("value", json.clone())],
-        ((true, "Timestamp"), Json::String(text)) => {
+        ((true, "Timestamp"), JsonTree::String(text)) => {
             let nanos = date_nanos(text).ok_or_else(unfit)?;
             vec![
                 ("seconds", number(nanos.div_euclid(NANOS_PER_SECOND))),
                 ("nanos", number(nanos.rem_euclid(NANOS_PER_SECOND))),
             ]
         }
-        ((true, "Duration"), Json::String(text)) => {
+        ((true, "Duration"), JsonTree::String(text)) => {
             let nanos: i128 = text.strip_suffix('s').and_then(|it| integer(&format!("{it}e9"))).ok_or_else(unfit)?;
             vec![("seconds", number(nanos / NANOS_PER_SECOND)), ("nanos", number(nanos % NANOS_PER_SECOND))]
         }
-        ((false, "google.type.Date"), Json::String(text)) => {
+        ((false, "google.type.Date"), JsonTree::String(text)) => {
             // The decoder shows any day up to 31, whatever the month.
             let parts: Vec<i128> = text.split('-').map(str::parse).collect::<Result<_, _>>().map_err(|_| unfit())?;
             let [year @ 1..=9999, month @ 1..=12, day @ 1..=31] = parts[..] else { return Err(unfit()) };
             vec![("year", number(year)), ("month", number(month)), ("day", number(day))]
         }
-        ((false, "confluent.type.Decimal"), Json::Number(digits) | Json::String(digits)) => {
+        ((false, "confluent.type.Decimal"), JsonTree::Number(digits) | JsonTree::String(digits)) => {
             let (value, scale) = unscaled(digits, None).ok_or_else(unfit)?;
             vec![("value", bytes(value)), ("scale", number(scale.into()))]
         }
         _ => return Ok(None),
     };
-    Ok(Some(Json::Object(fields.into_iter().map(|(name, json)| (Cow::Borrowed(name), json)).collect())))
+    Ok(Some(JsonTree::Object(fields.into_iter().map(|(name, json)| (Cow::Borrowed(name), json)).collect())))
 }

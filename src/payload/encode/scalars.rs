@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use num_bigint::BigInt;
 
-use super::tree::Json;
+use super::tree::JsonTree;
 use crate::model::time::date_nanos;
 use crate::payload::exact::{DOUBLE_NAN, FLOAT_NAN};
 use crate::payload::output::MAX_DECIMAL_SCALE;
@@ -14,23 +14,23 @@ pub fn parse_uuid(text: &str) -> Option<[u8; 16]> {
     uuid::Uuid::try_parse(&text.replace('-', "")).ok().map(uuid::Uuid::into_bytes)
 }
 
-pub fn base64(json: &Json) -> Option<Vec<u8>> {
+pub fn base64(json: &JsonTree) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(json.string()?).ok()
 }
 
-pub fn float(json: &Json) -> Option<u32> {
+pub fn float(json: &JsonTree) -> Option<u32> {
     floating::<f32>(json).map(|number| if number.is_nan() { FLOAT_NAN } else { number.to_bits() })
 }
 
-pub fn double(json: &Json) -> Option<u64> {
+pub fn double(json: &JsonTree) -> Option<u64> {
     floating::<f64>(json).map(|number| if number.is_nan() { DOUBLE_NAN } else { number.to_bits() })
 }
 
 /// JSON has no number for these three.
-fn floating<F: std::str::FromStr + Into<f64> + Copy>(json: &Json) -> Option<F> {
+fn floating<F: std::str::FromStr + Into<f64> + Copy>(json: &JsonTree) -> Option<F> {
     match json {
-        Json::Number(digits) => digits.parse().ok().filter(|&number: &F| number.into().is_finite()),
-        Json::String(word) if matches!(&**word, "NaN" | "Infinity" | "-Infinity") => word.parse().ok(),
+        JsonTree::Number(digits) => digits.parse().ok().filter(|&number: &F| number.into().is_finite()),
+        JsonTree::String(word) if matches!(&**word, "NaN" | "Infinity" | "-Infinity") => word.parse().ok(),
         _ => None,
     }
 }

@@ -11,7 +11,7 @@ fn encode(schema: &Arc<Schema>, message: Option<&str>, json: &str, framing: Fram
 /// What the decoder makes of the encoder's bytes.
 fn avro(kind: Value, json: &str) -> Result<String, String> {
     let schema = Arc::new(Schema::avro(&kind, &[]).unwrap());
-    let Compiled::Avro(avro) = &schema.compiled else { unreachable!() };
+    let CompiledSchema::Avro(avro) = &schema.compiled else { unreachable!() };
     Ok(avro.decode(WireReader::new(&encode(&schema, None, json, Framing::None)?)).unwrap())
 }
 
@@ -84,7 +84,7 @@ fn protobuf_takes_back_what_its_decoder_shows() {
             message Inner { string text = 1; }
         }";
     let schema = Arc::new(Schema::protobuf(&[ProtoFile::new("main.proto", source)], 1).unwrap());
-    let Compiled::Protobuf(proto) = &schema.compiled else { unreachable!() };
+    let CompiledSchema::Protobuf(proto) = &schema.compiled else { unreachable!() };
     let json = r#"{"flags":{"true":-1},"took":"-1.500s","extra":{"a":[null,true,"b"]},"any":{"@type":"x/A","value":{"text":"t"}},"price":-1.10,"y":0}"#;
     let bytes = encode(&schema, None, json, Framing::None).unwrap();
     assert_eq!(proto.decode(proto.message_named("B").unwrap(), WireReader::new(&bytes)).unwrap().json, json);

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crate::model::text::near_misses;
-use crate::payload::avro::Class;
+use crate::payload::avro::JsonKind;
 use crate::payload::json::{Token, TokenKind, Tokens, validate, write_string};
 use crate::payload::wire::MAX_DEPTH;
 
+/// A parsed document that keeps its numbers' digits and its keys' order.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Json<'a> {
+pub enum JsonTree<'a> {
     Null,
     Bool(bool),
     Number(Cow<'a, str>),
@@ -18,7 +19,7 @@ pub enum Json<'a> {
     Object(Vec<(Cow<'a, str>, Self)>),
 }
 
-impl<'a> Json<'a> {
+impl<'a> JsonTree<'a> {
     pub fn parse(text: &'a str) -> Result<Self, String> {
         validate(text).map_err(|error| format!("not JSON: {} at byte {}", error.cause, error.offset))?;
         let mut tokens = Tokens::new(text).flatten();
@@ -56,14 +57,14 @@ impl<'a> Json<'a> {
         members.iter().rfind(|(key, _)| key == name).map(|(_, value)| value)
     }
 
-    pub fn class(&self) -> Class {
+    pub fn class(&self) -> JsonKind {
         match self {
-            Self::Null => Class::Null,
-            Self::Bool(_) => Class::Boolean,
-            Self::Number(_) => Class::Number,
-            Self::String(_) => Class::String,
-            Self::Array(_) => Class::Array,
-            Self::Object(_) => Class::Object,
+            Self::Null => JsonKind::Null,
+            Self::Bool(_) => JsonKind::Boolean,
+            Self::Number(_) => JsonKind::Number,
+            Self::String(_) => JsonKind::String,
+            Self::Array(_) => JsonKind::Array,
+            Self::Object(_) => JsonKind::Object,
         }
     }
 
@@ -90,18 +91,18 @@ impl<'a> Json<'a> {
 
 /// The same text for JSON that differs only in white space, escapes or the order of its fields. A string is its content.
 pub fn comparable(json: &str) -> Option<String> {
-    fn write(json: &Json, out: &mut Vec<u8>) {
+    fn write(json: &JsonTree, out: &mut Vec<u8>) {
         match json {
-            Json::Null => out.extend(b"null"),
-            Json::Bool(value) => out.extend(value.to_string().bytes()),
-            Json::Number(digits) => out.extend(digits.bytes()),
-            Json::String(text) => write_string(text, out),
-            Json::Array(items) => {
+            JsonTree::Null => out.extend(b"null"),
+            JsonTree::Bool(value) => out.extend(value.to_string().bytes()),
+            JsonTree::Number(digits) => out.extend(digits.bytes()),
+            JsonTree::String(text) => write_string(text, out),
+            JsonTree::Array(items) => {
                 out.push(b'[');
                 items.iter().for_each(|item| write(item, out));
                 out.push(b']');
             }
-            Json::Object(members) => {
+            JsonTree::Object(members) => {
                 let mut members: Vec<_> = members.iter().collect();
                 members.sort_by_key(|(name, _)| name);
                 out.push(b'{');
@@ -115,14 +116,15 @@ pub fn comparable(json: &str) -> Option<String> {
         out.push(b',');
     }
     let mut out = Vec::new();
-    match Json::parse(json).ok()? {
-        Json::String(text) => return Some(text.into_owned()),
+    match JsonTree::parse(json).ok()? {
+        JsonTree::String(text) => return Some(text.into_owned()),
         tree => write(&tree, &mut out),
     }
     out.pop();
     String::from_utf8(out).ok()
 }
 
+/// Where and why a value does not fit its schema.
 #[derive(Clone, Debug)]
 pub struct EncodeError {
     /// The innermost part comes first.
@@ -150,8 +152,8 @@ impl EncodeError {
     }
 
     /// Of several ways that all failed, the one that got furthest is most likely the one that was meant.
-    pub fn deepest(misfits: impl IntoIterator<Item = Self>) -> Option<Self> {
-        misfits.into_iter().reduce(|best, next| if next.path.len() > best.path.len() { next } else { best })
+    pub fn deepest(errors: impl IntoIterator<Item = Self>) -> Option<Self> {
+        errors.into_iter().reduce(|best, next| if next.path.len() > best.path.len() { next } else { best })
     }
 }
 
@@ -163,12 +165,12 @@ impl fmt::Display for EncodeError {
 }
 
 /// Bounds a walk that tries alternatives, or follows a schema that refers to itself.
-pub struct Budget {
+pub struct StepBudget {
     steps: usize,
     depth: usize,
 }
 
-impl Budget {
+impl StepBudget {
     const MOST_STEPS: usize = 20_000_000;
     const MOST_DEPTH: usize = 3 * MAX_DEPTH;
 

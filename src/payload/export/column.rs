@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use super::{Parts, as_text, json_as_text};
+use super::{LazyRecord, as_text, json_as_text};
 use crate::model::ErrorCode;
 use crate::model::{Problem, time};
 use crate::payload::json::{PathStyle, PathTokens, TokenKind};
 use crate::payload::{Content, Side};
 
+/// One part of a record, for CSV or a template.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Column {
     Topic,
@@ -56,7 +57,7 @@ impl Column {
     }
 
     /// `None` for null and for absent. What lies in or under an array is a JSON array, however many there are.
-    pub(super) fn cell<'a>(&self, parts: &'a Parts) -> Option<Cow<'a, str>> {
+    pub(super) fn cell<'a>(&self, parts: &'a LazyRecord) -> Option<Cow<'a, str>> {
         let record = parts.record;
         match self {
             Self::Topic => Some(Cow::Borrowed(record.topic)),

@@ -22,6 +22,7 @@ use crate::model::text;
 use crate::payload::json::{TokenKind, first_token, minified};
 use crate::payload::{Content, Decoded, Decoder, Definitions, Format, FormatChoice, Side, write_export_json};
 
+/// How exported records are laid out.
 #[derive(Clone, Debug)]
 pub enum ExportFormat {
     JsonLines,
@@ -59,7 +60,7 @@ impl ExportWriter {
     }
 
     pub fn write(&self, out: &mut Vec<u8>, record: &RecordRef, decoder: &Decoder) {
-        let parts = Parts { record, decoder, sides: Default::default() };
+        let parts = LazyRecord { record, decoder, sides: Default::default() };
         match &self.layout {
             ExportFormat::JsonLines => {
                 write_export_json(out, record, decoder, &self.definitions);
@@ -112,13 +113,13 @@ fn put(out: &mut Vec<u8>, bytes: &[u8], to_terminal: bool) {
 }
 
 /// A record whose key and value are decoded only if a layout asks for them.
-struct Parts<'a> {
+struct LazyRecord<'a> {
     record: &'a RecordRef<'a>,
     decoder: &'a Decoder,
     sides: [OnceCell<Decoded<'a>>; 2],
 }
 
-impl<'a> Parts<'a> {
+impl<'a> LazyRecord<'a> {
     fn side(&self, side: Side) -> &Decoded<'a> {
         self.sides[side as usize].get_or_init(|| self.decoder.decode(side, self.record))
     }

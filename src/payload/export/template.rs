@@ -2,16 +2,17 @@
 
 use std::str::FromStr;
 
-use super::{Column, Parts, as_text, put};
+use super::{Column, LazyRecord, as_text, put};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Side;
 
+/// A line of text with places for a record's parts.
 #[derive(Clone, Debug)]
-pub struct Template(Vec<Piece>);
+pub struct Template(Vec<TemplatePart>);
 
 #[derive(Clone, Debug)]
-enum Piece {
+enum TemplatePart {
     Literal(Vec<u8>),
     Column(Column),
     Content(Side),
@@ -34,28 +35,28 @@ impl FromStr for Template {
         let mut pieces = Vec::new();
         let mut rest = text;
         while let Some(at) = rest.find(['%', '\\']) {
-            pieces.push(Piece::Literal(rest[..at].into()));
+            pieces.push(TemplatePart::Literal(rest[..at].into()));
             let mut characters = rest[at..].chars();
             let mark = characters.next().unwrap_or_default();
             let code = characters.next();
             let code = code.ok_or_else(|| problem(format!("ends in {mark}")))?;
             rest = characters.as_str();
-            let byte = |byte: u8| Piece::Literal(vec![byte]);
+            let byte = |byte: u8| TemplatePart::Literal(vec![byte]);
             pieces.push(match (mark, code) {
-                ('%', 't') => Piece::Column(Column::Topic),
-                ('%', 'p') => Piece::Column(Column::Partition),
-                ('%', 'o') => Piece::Column(Column::Offset),
-                ('%', 'T') => Piece::Timestamp,
-                ('%', 'k') => Piece::Content(Side::Key),
-                ('%', 's') => Piece::Content(Side::Value),
-                ('%', 'K') => Piece::Length(Side::Key),
-                ('%', 'S') => Piece::Length(Side::Value),
-                ('%', 'R') => Piece::BinaryLength,
-                ('%', 'h') => Piece::Headers,
+                ('%', 't') => TemplatePart::Column(Column::Topic),
+                ('%', 'p') => TemplatePart::Column(Column::Partition),
+                ('%', 'o') => TemplatePart::Column(Column::Offset),
+                ('%', 'T') => TemplatePart::Timestamp,
+                ('%', 'k') => TemplatePart::Content(Side::Key),
+                ('%', 's') => TemplatePart::Content(Side::Value),
+                ('%', 'K') => TemplatePart::Length(Side::Key),
+                ('%', 'S') => TemplatePart::Length(Side::Value),
+                ('%', 'R') => TemplatePart::BinaryLength,
+                ('%', 'h') => TemplatePart::Headers,
                 ('%', '{') => {
                     let column;
                     (column, rest) = rest.split_once('}').ok_or_else(|| problem("has a %{ with no }".into()))?;
-                    Piece::Column(column.parse()?)
+                    TemplatePart::Column(column.parse()?)
                 }
                 ('%', '%') | ('\\', '\\') => byte(mark as u8),
                 ('\\', 'n') => byte(b'\n'),
@@ -71,29 +72,31 @@ impl FromStr for Template {
                 _ => return Err(problem(format!("has an unknown {mark}{code}"))),
             });
         }
-        pieces.push(Piece::Literal(rest.into()));
+        pieces.push(TemplatePart::Literal(rest.into()));
         Ok(Self(pieces))
     }
 }
 
 impl Template {
-    pub(super) fn write(&self, out: &mut Vec<u8>, parts: &Parts, to_terminal: bool) {
+    pub(super) fn write(&self, out: &mut Vec<u8>, parts: &LazyRecord, to_terminal: bool) {
         let record = parts.record;
         let number = |out: &mut Vec<u8>, number: Option<i64>| {
             out.extend(itoa::Buffer::new().format(number.unwrap_or(-1)).as_bytes())
         };
         for piece in &self.0 {
             match piece {
-                Piece::Literal(bytes) => out.extend_from_slice(bytes),
-                Piece::Column(column) => put(out, column.cell(parts).unwrap_or_default().as_bytes(), to_terminal),
-                Piece::Content(side) => put(out, &parts.as_bytes(*side), to_terminal),
-                Piece::Length(side) => number(out, side.bytes(record).map(|bytes| bytes.len() as i64)),
-                Piece::Timestamp => number(out, record.millis()),
-                Piece::BinaryLength => {
+                TemplatePart::Literal(bytes) => out.extend_from_slice(bytes),
+                TemplatePart::Column(column) => {
+                    put(out, column.cell(parts).unwrap_or_default().as_bytes(), to_terminal)
+                }
+                TemplatePart::Content(side) => put(out, &parts.as_bytes(*side), to_terminal),
+                TemplatePart::Length(side) => number(out, side.bytes(record).map(|bytes| bytes.len() as i64)),
+                TemplatePart::Timestamp => number(out, record.millis()),
+                TemplatePart::BinaryLength => {
                     let length = record.value.map_or(-1, |_| parts.as_bytes(Side::Value).len() as i32);
                     put(out, &length.to_be_bytes(), to_terminal);
                 }
-                Piece::Headers => {
+                TemplatePart::Headers => {
                     for (position, (name, value)) in record.headers().enumerate() {
                         out.extend((position > 0).then_some(b','));
                         put(out, name, to_terminal);

@@ -8,6 +8,7 @@ use super::strings::unescape;
 /// How deep objects and arrays may nest.
 pub const MAX_DEPTH: usize = 512;
 
+/// What a [`Token`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
     ObjectStart,
@@ -93,6 +94,7 @@ impl<'a> Token<'a> {
     }
 }
 
+/// Where and why a text is not JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct JsonError {
     /// In bytes.

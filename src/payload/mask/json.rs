@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::hide::{MASK, hide, replace_in_value, replace_matches};
-use super::{Placed, strongest};
+use super::{PlacedRule, strongest};
 use crate::config::decoding::{MaskAction, MaskRule, MaskStep};
 use crate::payload::json::{self, Token, TokenKind, Tokens, first_token, minified, write_string};
 use crate::payload::json_candidate;
@@ -13,7 +13,7 @@ const MAX_EMBEDDING: usize = 4;
 
 /// A rule, and how many of its steps lead to a place in the document.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Progress {
+struct RuleProgress {
     rule: usize,
     taken: usize,
 }
@@ -21,9 +21,9 @@ struct Progress {
 /// `text` is valid JSON, and so is the result. `None` if nothing in it is hidden.
 ///
 /// In Protobuf, a field that the schema lacks goes by its number. Any rule that is still looking for a name may mean it.
-pub fn conceal(text: &str, placed: &[Placed], is_protobuf: bool) -> Option<String> {
-    let start: Vec<_> = (0..placed.len()).map(|rule| Progress { rule, taken: 0 }).collect();
-    Walk { placed, embedding: 0, is_protobuf }.document(text, &start)
+pub fn conceal(text: &str, placed: &[PlacedRule], is_protobuf: bool) -> Option<String> {
+    let start: Vec<_> = (0..placed.len()).map(|rule| RuleProgress { rule, taken: 0 }).collect();
+    JsonRewriter { placed, embedding: 0, is_protobuf }.document(text, &start)
 }
 
 /// A string counts without its quotes, so that a key and a field that say the same have the same hash.
@@ -32,19 +32,19 @@ pub fn hash_input(json: &str) -> Cow<'_, str> {
 }
 
 #[derive(Clone, Copy)]
-struct Walk<'a> {
-    placed: &'a [Placed],
+struct JsonRewriter<'a> {
+    placed: &'a [PlacedRule],
     embedding: usize,
     is_protobuf: bool,
 }
 
-impl<'a> Walk<'a> {
-    fn document(self, text: &str, start: &[Progress]) -> Option<String> {
+impl<'a> JsonRewriter<'a> {
+    fn document(self, text: &str, start: &[RuleProgress]) -> Option<String> {
         let mut out = Vec::with_capacity(text.len());
         let mut hides = false;
         let mut tokens = Tokens::new(text);
         // What holds inside each open container, and for the value that comes next.
-        let (mut open, mut here): (Vec<Vec<Progress>>, _) = (Vec::new(), start.to_vec());
+        let (mut open, mut here): (Vec<Vec<RuleProgress>>, _) = (Vec::new(), start.to_vec());
         while let Some(Ok(token)) = tokens.next() {
             match token.kind {
                 TokenKind::Key => {
@@ -95,13 +95,13 @@ impl<'a> Walk<'a> {
         hides.then(|| String::from_utf8(out).unwrap_or_else(|_| format!("\"{MASK}\"")))
     }
 
-    fn may_be_meant(self, parent: &[Progress], name: &str) -> bool {
-        let seeks_a_name = |state: &Progress| !self.has_arrived(state) && self.placed[state.rule].needs_names();
+    fn may_be_meant(self, parent: &[RuleProgress], name: &str) -> bool {
+        let seeks_a_name = |state: &RuleProgress| !self.has_arrived(state) && self.placed[state.rule].needs_names();
         self.is_protobuf && name.parse::<u32>().is_ok() && parent.iter().any(seeks_a_name)
     }
 
     /// The text that takes a scalar's place, if any does.
-    fn scalar(self, token: &Token, here: &[Progress]) -> Option<String> {
+    fn scalar(self, token: &Token, here: &[RuleProgress]) -> Option<String> {
         if here.is_empty() || !matches!(token.kind, TokenKind::String | TokenKind::Number) {
             return None;
         }
@@ -119,28 +119,28 @@ impl<'a> Walk<'a> {
         replace_in_value(inside.as_deref().unwrap_or(&text), self.arrived(here)).or(inside)
     }
 
-    fn has_arrived(self, state: &Progress) -> bool {
+    fn has_arrived(self, state: &RuleProgress) -> bool {
         state.taken == self.placed[state.rule].steps.len()
     }
 
-    fn arrived(self, states: &[Progress]) -> impl Iterator<Item = &'a MaskRule> + Clone {
+    fn arrived(self, states: &[RuleProgress]) -> impl Iterator<Item = &'a MaskRule> + Clone {
         states.iter().filter(move |state| self.has_arrived(state)).map(move |state| &*self.placed[state.rule].rule)
     }
 
     /// A name with dots in it counts as several, as it does in a query.
-    fn enter(self, parent: &[Progress], name: &str, states: &mut Vec<Progress>) {
+    fn enter(self, parent: &[RuleProgress], name: &str, states: &mut Vec<RuleProgress>) {
         states.clear();
-        for &Progress { rule, taken } in parent {
+        for &RuleProgress { rule, taken } in parent {
             self.advance(rule, taken, name, states);
         }
     }
 
     /// Adds every state that the rule can be in after the whole of `name`.
-    fn advance(self, rule: usize, taken: usize, name: &str, states: &mut Vec<Progress>) {
+    fn advance(self, rule: usize, taken: usize, name: &str, states: &mut Vec<RuleProgress>) {
         let steps = &self.placed[rule].steps;
         let mut add = |taken: usize| {
-            if !states.contains(&Progress { rule, taken }) {
-                states.push(Progress { rule, taken });
+            if !states.contains(&RuleProgress { rule, taken }) {
+                states.push(RuleProgress { rule, taken });
             }
         };
         let after = |taken: usize, part: &str| match steps.get(taken) {

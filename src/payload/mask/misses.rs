@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use super::hide::MASK;
-use super::{Mask, Placed};
+use super::{Mask, PlacedRule};
 use crate::config::decoding::{MaskRule, MaskStep, MaskTarget};
 use crate::model::RecordRef;
 use crate::model::text::near_misses;
@@ -20,6 +20,7 @@ const MOST_RECORDS: usize = 100;
 const MOST_NAMES: usize = 2000;
 const MOST_NAME_BYTES: usize = 256;
 
+/// The field names in a topic's first records, to find rules that match none.
 #[derive(Default)]
 pub(super) struct SeenFields {
     records: AtomicUsize,
@@ -27,6 +28,7 @@ pub(super) struct SeenFields {
     names: Mutex<BTreeSet<String>>,
 }
 
+/// A masking rule whose field no record has shown.
 pub struct UnmatchedRule {
     rule: Arc<MaskRule>,
     field: String,
@@ -45,11 +47,11 @@ impl fmt::Display for UnmatchedRule {
 }
 
 impl Mask {
-    fn all_placed(&self) -> impl Iterator<Item = &Placed> {
+    fn all_placed(&self) -> impl Iterator<Item = &PlacedRule> {
         self.sides.iter().flatten().chain(&self.headers)
     }
 
-    fn unmatched(&self) -> impl Iterator<Item = &Placed> {
+    fn unmatched(&self) -> impl Iterator<Item = &PlacedRule> {
         self.all_placed().filter(|placed| placed.needs_names() && !placed.has_matched.load(Relaxed))
     }
 
@@ -81,7 +83,7 @@ impl Mask {
         let mut misses: Vec<UnmatchedRule> = Vec::new();
         for mask in masks {
             let names = mask.seen.names.lock();
-            for Placed { rule, target, .. } in mask.unmatched().filter(|_| !names.is_empty()) {
+            for PlacedRule { rule, target, .. } in mask.unmatched().filter(|_| !names.is_empty()) {
                 let siblings = || matched().filter(|other| Arc::ptr_eq(&other.rule, rule));
                 if siblings().any(|other| other.target == *target) {
                     continue;

@@ -20,7 +20,7 @@ use misses::SeenFields;
 pub use misses::UnmatchedRule;
 
 /// A rule at one place in a key or value, or at a header's name. With no steps it is about all of it.
-struct Placed {
+struct PlacedRule {
     steps: Vec<MaskStep>,
     rule: Arc<MaskRule>,
     /// Which of the rule's targets.
@@ -29,7 +29,7 @@ struct Placed {
     has_matched: AtomicBool,
 }
 
-impl Placed {
+impl PlacedRule {
     fn needs_names(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, MaskStep::Name(name) if name.contains(char::is_alphabetic)))
     }
@@ -45,8 +45,8 @@ impl Placed {
 /// The rules that apply to one topic.
 pub struct Mask {
     rules: Vec<Arc<MaskRule>>,
-    sides: [Vec<Placed>; 2],
-    headers: Vec<Placed>,
+    sides: [Vec<PlacedRule>; 2],
+    headers: Vec<PlacedRule>,
     seen: SeenFields,
 }
 
@@ -63,7 +63,7 @@ impl Mask {
                     MaskTarget::Value(steps) => (&mut values, steps.clone()),
                     MaskTarget::Header(step) => (&mut headers, vec![step.clone()]),
                 };
-                list.push(Placed { steps, rule: rule.clone(), target, has_matched: AtomicBool::new(false) });
+                list.push(PlacedRule { steps, rule: rule.clone(), target, has_matched: AtomicBool::new(false) });
             }
         }
         (!rules.is_empty()).then(|| Self { rules, sides: [keys, values], headers, seen: SeenFields::default() })
@@ -81,7 +81,7 @@ impl Mask {
         self.at_header(name).next().is_some()
     }
 
-    fn at_header(&self, name: &[u8]) -> impl Iterator<Item = &Placed> {
+    fn at_header(&self, name: &[u8]) -> impl Iterator<Item = &PlacedRule> {
         self.headers.iter().filter(move |placed| placed.steps[0].matches(name))
     }
 
@@ -176,7 +176,7 @@ fn plain_text(text: &str, rules: &[&MaskRule]) -> Option<String> {
 
 /// `None` if nothing of it is hidden.
 fn conceal<'a>(
-    placed: &[Placed],
+    placed: &[PlacedRule],
     decode: impl FnOnce() -> Result<Decoded<'a>, DecodeError>,
     is_exact: impl FnOnce(&Decoded) -> bool,
 ) -> Option<(String, MaskedPart)> {
@@ -189,7 +189,7 @@ fn conceal<'a>(
     }
     let decoded = match decode() {
         Ok(decoded) => decoded,
-        Err(refusal) => return Some((MASK.into(), MaskedPart { error: Some(refusal.cause), ..hidden })),
+        Err(error) => return Some((MASK.into(), MaskedPart { error: Some(error.cause), ..hidden })),
     };
     let kept = |is_json| MaskedPart {
         is_json,
@@ -203,7 +203,9 @@ fn conceal<'a>(
         (Content::Text(text), Some(action)) => (hide(action, text.as_bytes()), hidden),
         (Content::Bytes(bytes), Some(action)) => (hide(action, bytes), hidden),
         // With no schema the fields have numbers, and a rule that names one would miss it.
-        (Content::Json(_), None) if decoded.format == Format::ProtobufRaw && placed.iter().any(Placed::needs_names) => {
+        (Content::Json(_), None)
+            if decoded.format == Format::ProtobufRaw && placed.iter().any(PlacedRule::needs_names) =>
+        {
             (MASK.into(), hidden)
         }
         (Content::Json(text), None) => {

@@ -20,11 +20,11 @@ const COMPILER_STACK: usize = 256 << 20;
 #[derive(Clone, Debug)]
 pub struct ProtoFile {
     pub name: String,
-    body: Body,
+    body: FileContent,
 }
 
 #[derive(Clone, Debug)]
-enum Body {
+enum FileContent {
     Source(String),
     Descriptor(Box<FileDescriptorProto>),
 }
@@ -33,8 +33,8 @@ impl ProtoFile {
     /// `text` is source, or a descriptor in base64, which some registries give whatever was asked for.
     pub fn new(name: &str, text: &str) -> Self {
         let body = match descriptor(text) {
-            Some(file) => Body::Descriptor(Box::new(FileDescriptorProto { name: Some(name.into()), ..file })),
-            None => Body::Source(text.into()),
+            Some(file) => FileContent::Descriptor(Box::new(FileDescriptorProto { name: Some(name.into()), ..file })),
+            None => FileContent::Source(text.into()),
         };
         Self { name: name.into(), body }
     }
@@ -42,25 +42,25 @@ impl ProtoFile {
     /// The files of a descriptor set, as `protoc -o` and `buf build` write one.
     pub fn from_set(bytes: &[u8]) -> Option<Vec<Self>> {
         let files = FileDescriptorSet::decode(bytes).ok()?.file.into_iter();
-        let files = files.map(|file| Self { name: file.name().into(), body: Body::Descriptor(file.into()) });
+        let files = files.map(|file| Self { name: file.name().into(), body: FileContent::Descriptor(file.into()) });
         Some(files.collect::<Vec<_>>()).filter(|files| !files.is_empty())
     }
 
     fn open(&self) -> Result<File, Error> {
         match &self.body {
-            Body::Source(text) if nesting(text) > MAX_NESTING => {
+            FileContent::Source(text) if nesting(text) > MAX_NESTING => {
                 Err(Error::new(format!("{} nests more than {MAX_NESTING} deep", self.name)))
             }
-            Body::Source(text) => File::from_source(&self.name, text),
-            Body::Descriptor(file) => Ok(File::from_file_descriptor_proto((**file).clone())),
+            FileContent::Source(text) => File::from_source(&self.name, text),
+            FileContent::Descriptor(file) => Ok(File::from_file_descriptor_proto((**file).clone())),
         }
     }
 
     /// Bytes that differ whenever the file does.
     pub fn content(&self) -> Vec<u8> {
         match &self.body {
-            Body::Source(text) => text.clone().into_bytes(),
-            Body::Descriptor(file) => file.encode_to_vec(),
+            FileContent::Source(text) => text.clone().into_bytes(),
+            FileContent::Descriptor(file) => file.encode_to_vec(),
         }
     }
 }
@@ -108,7 +108,7 @@ pub fn compile(files: &[ProtoFile], main: usize) -> Result<ProtoSchema, String> 
     }
     on_deep_stack(|| {
         let by_name = files.iter().rev().map(|file| (file.name.clone(), file.clone())).collect();
-        let mut compiler = Compiler::with_file_resolver(Files(by_name));
+        let mut compiler = Compiler::with_file_resolver(FileSet(by_name));
         let names = || files.iter().take(main).map(|file| file.name.as_str());
         compiler.open_files(names()).map_err(describe)?;
         let pool = compiler.descriptor_pool();
@@ -131,9 +131,9 @@ fn describe(error: Error) -> String {
     format!("{error:?}")
 }
 
-struct Files(HashMap<String, ProtoFile>);
+struct FileSet(HashMap<String, ProtoFile>);
 
-impl FileResolver for Files {
+impl FileResolver for FileSet {
     fn open_file(&self, name: &str) -> Result<File, Error> {
         GoogleFileResolver::new().open_file(name).or_else(|missing| match self.0.get(name) {
             Some(file) => file.open(),

@@ -2,9 +2,9 @@
 //!
 //! It is a pass of its own, so that a search does not pay for it.
 
-use super::known::Known;
-use super::raw::{Wire, entry};
-use super::schema::{Field, ProtoSchema, Shape, Type};
+use super::known::WellKnownType;
+use super::raw::{WireValue, entry};
+use super::schema::{Cardinality, ProtoField, ProtoSchema, ProtoType};
 use crate::payload::exact::{ExactDetail, MOST_EXACT_DEPTH, is_shortest_integer, is_usual_double, is_usual_float};
 use crate::payload::wire::WireReader;
 
@@ -26,9 +26,8 @@ impl ProtoSchema {
         while !input.is_empty() {
             let (number, wire) = shortest_entry(&mut input, depth)?;
             let field = match next.checked_sub(1).map(|last| &message.fields[last]) {
-                Some(last) if last.number == number => {
-                    Some(last).filter(|field| matches!(field.shape, Shape::List | Shape::Map) && !field.is_packed)?
-                }
+                Some(last) if last.number == number => Some(last)
+                    .filter(|field| matches!(field.shape, Cardinality::List | Cardinality::Map) && !field.is_packed)?,
                 _ => {
                     let skipped = message.fields[next..].iter().position(|field| field.number == number)?;
                     require(message.fields[next..next + skipped].iter().all(|field| !field.is_required && !is_pair))?;
@@ -36,12 +35,12 @@ impl ProtoSchema {
                     &message.fields[next - 1]
                 }
             };
-            if let Shape::OneOf(group) = field.shape {
+            if let Cardinality::OneOf(group) = field.shape {
                 let bit = 1_u128.checked_shl(group.try_into().ok()?)?;
                 require(groups & bit == 0)?;
                 groups |= bit;
             }
-            require(field.shape != Shape::Plain || is_pair || !is_default(wire))?;
+            require(field.shape != Cardinality::Plain || is_pair || !is_default(wire))?;
             self.check_field(field, wire, depth)?;
         }
         require(message.fields[next..].iter().all(|field| !field.is_required && !is_pair))?;
@@ -49,24 +48,24 @@ impl ProtoSchema {
     }
 
     #[inline]
-    fn check_field(&self, field: &Field, wire: Wire, depth: usize) -> Option<()> {
+    fn check_field(&self, field: &ProtoField, wire: WireValue, depth: usize) -> Option<()> {
         match (field.kind, wire) {
-            (Type::Message(place), Wire::Sized(inner) | Wire::Group(inner)) => {
-                require(field.is_group == matches!(wire, Wire::Group(_)))?;
-                self.check_message(place, inner, field.shape == Shape::Map, depth + 1)
+            (ProtoType::Message(place), WireValue::Sized(inner) | WireValue::Group(inner)) => {
+                require(field.is_group == matches!(wire, WireValue::Group(_)))?;
+                self.check_message(place, inner, field.shape == Cardinality::Map, depth + 1)
             }
-            (Type::String | Type::Bytes, Wire::Sized(_)) => Some(()),
-            (kind, Wire::Sized(mut packed)) => {
+            (ProtoType::String | ProtoType::Bytes, WireValue::Sized(_)) => Some(()),
+            (kind, WireValue::Sized(mut packed)) => {
                 require(field.is_packed && !packed.is_empty())?;
                 while !packed.is_empty() {
                     let wire = match kind {
-                        Type::Float | Type::Fixed32 | Type::Sfixed32 => {
-                            Wire::Fixed32(u32::from_le_bytes(packed.array().ok()?))
+                        ProtoType::Float | ProtoType::Fixed32 | ProtoType::Sfixed32 => {
+                            WireValue::Fixed32(u32::from_le_bytes(packed.array().ok()?))
                         }
-                        Type::Double | Type::Fixed64 | Type::Sfixed64 => {
-                            Wire::Fixed64(u64::from_le_bytes(packed.array().ok()?))
+                        ProtoType::Double | ProtoType::Fixed64 | ProtoType::Sfixed64 => {
+                            WireValue::Fixed64(u64::from_le_bytes(packed.array().ok()?))
                         }
-                        _ => Wire::Varint(shortest_varint(&mut packed)?),
+                        _ => WireValue::Varint(shortest_varint(&mut packed)?),
                     };
                     require(is_usual(kind, wire))?;
                 }
@@ -77,12 +76,12 @@ impl ProtoSchema {
     }
 
     /// These are shown as plain values, which say less than their fields.
-    fn check_known(&self, known: Known, mut input: WireReader, depth: usize) -> Option<()> {
-        if !matches!(known, Known::Choice | Known::Any | Known::Decimal) {
+    fn check_known(&self, known: WellKnownType, mut input: WireReader, depth: usize) -> Option<()> {
+        if !matches!(known, WellKnownType::Choice | WellKnownType::Any | WellKnownType::Decimal) {
             return Some(());
         }
         let mut fields = [None; 3];
-        require(!input.is_empty() || matches!(known, Known::Any))?;
+        require(!input.is_empty() || matches!(known, WellKnownType::Any))?;
         while !input.is_empty() {
             let entry = entry(&mut input, depth).ok()?;
             if let Some(slot) = fields.get_mut(entry.number as usize - 1) {
@@ -90,19 +89,21 @@ impl ProtoSchema {
             }
         }
         match (known, fields) {
-            (Known::Choice, [Some(null), ..]) => require(is_default(null)),
-            (Known::Choice, [_, Some(Wire::Fixed64(bits)), _]) => require(f64::from_bits(bits).is_finite()),
-            (Known::Any, [Some(Wire::Sized(url)), value, _]) => {
+            (WellKnownType::Choice, [Some(null), ..]) => require(is_default(null)),
+            (WellKnownType::Choice, [_, Some(WireValue::Fixed64(bits)), _]) => {
+                require(f64::from_bits(bits).is_finite())
+            }
+            (WellKnownType::Any, [Some(WireValue::Sized(url)), value, _]) => {
                 let name = str::from_utf8(url.rest()).ok()?.rsplit('/').next()?;
-                let inside = if let Some(Wire::Sized(inside)) = value { inside } else { WireReader::new(&[]) };
+                let inside = if let Some(WireValue::Sized(inside)) = value { inside } else { WireReader::new(&[]) };
                 self.places.get(name).map_or(Some(()), |&place| self.check_message(place, inside, false, depth + 1))
             }
             // Its precision is not shown.
-            (Known::Decimal, [Some(Wire::Sized(digits)), None, scale]) => {
-                let has_places = matches!(scale, None | Some(Wire::Varint(..=1000)));
+            (WellKnownType::Decimal, [Some(WireValue::Sized(digits)), None, scale]) => {
+                let has_places = matches!(scale, None | Some(WireValue::Varint(..=1000)));
                 require(is_shortest_integer(digits.rest()) && digits.rest().len() <= 64 && has_places)
             }
-            (Known::Decimal, _) => None,
+            (WellKnownType::Decimal, _) => None,
             _ => Some(()),
         }
     }
@@ -120,38 +121,39 @@ fn shortest_varint(input: &mut WireReader) -> Option<u64> {
 
 /// The next field, if its tags and its length have no byte to spare.
 #[inline]
-fn shortest_entry<'a>(input: &mut WireReader<'a>, depth: usize) -> Option<(u32, Wire<'a>)> {
+fn shortest_entry<'a>(input: &mut WireReader<'a>, depth: usize) -> Option<(u32, WireValue<'a>)> {
     let size = |number: u64| (number | 1).ilog2() as usize / 7 + 1;
     let entry = entry(input, depth).ok()?;
     let tag = size(u64::from(entry.number) << 3);
     let rest = match entry.wire {
-        Wire::Varint(number) => size(number),
-        Wire::Fixed32(_) => 4,
-        Wire::Fixed64(_) => 8,
-        Wire::Sized(inner) => size(inner.rest().len() as u64) + inner.rest().len(),
-        Wire::Group(inner) => inner.rest().len() + tag,
+        WireValue::Varint(number) => size(number),
+        WireValue::Fixed32(_) => 4,
+        WireValue::Fixed64(_) => 8,
+        WireValue::Sized(inner) => size(inner.rest().len() as u64) + inner.rest().len(),
+        WireValue::Group(inner) => inner.rest().len() + tag,
     };
     (input.position() == entry.at + tag + rest).then_some((entry.number, entry.wire))
 }
 
-fn is_default(wire: Wire) -> bool {
+fn is_default(wire: WireValue) -> bool {
     match wire {
-        Wire::Sized(inner) => inner.is_empty(),
-        _ => matches!(wire, Wire::Varint(0) | Wire::Fixed32(0) | Wire::Fixed64(0)),
+        WireValue::Sized(inner) => inner.is_empty(),
+        _ => matches!(wire, WireValue::Varint(0) | WireValue::Fixed32(0) | WireValue::Fixed64(0)),
     }
 }
 
 /// Whether it is the one spelling of its value that the encoder uses.
 #[inline]
-fn is_usual(kind: Type, wire: Wire) -> bool {
+fn is_usual(kind: ProtoType, wire: WireValue) -> bool {
     match (kind, wire) {
-        (Type::Int32 | Type::Enum(_), Wire::Varint(raw)) => i32::try_from(raw.cast_signed()).is_ok(),
-        (Type::Uint32 | Type::Sint32, Wire::Varint(raw)) => u32::try_from(raw).is_ok(),
-        (Type::Bool, Wire::Varint(raw)) => raw < 2,
-        (Type::Float, Wire::Fixed32(bits)) => is_usual_float(bits),
-        (Type::Double, Wire::Fixed64(bits)) => is_usual_double(bits),
-        (Type::Int64 | Type::Uint64 | Type::Sint64, Wire::Varint(_)) => true,
-        (Type::Fixed32 | Type::Sfixed32, Wire::Fixed32(_)) | (Type::Fixed64 | Type::Sfixed64, Wire::Fixed64(_)) => true,
+        (ProtoType::Int32 | ProtoType::Enum(_), WireValue::Varint(raw)) => i32::try_from(raw.cast_signed()).is_ok(),
+        (ProtoType::Uint32 | ProtoType::Sint32, WireValue::Varint(raw)) => u32::try_from(raw).is_ok(),
+        (ProtoType::Bool, WireValue::Varint(raw)) => raw < 2,
+        (ProtoType::Float, WireValue::Fixed32(bits)) => is_usual_float(bits),
+        (ProtoType::Double, WireValue::Fixed64(bits)) => is_usual_double(bits),
+        (ProtoType::Int64 | ProtoType::Uint64 | ProtoType::Sint64, WireValue::Varint(_)) => true,
+        (ProtoType::Fixed32 | ProtoType::Sfixed32, WireValue::Fixed32(_))
+        | (ProtoType::Fixed64 | ProtoType::Sfixed64, WireValue::Fixed64(_)) => true,
         _ => false,
     }
 }

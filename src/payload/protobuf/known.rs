@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use super::raw::{Entry, Wire};
-use super::read::Walk;
-use super::schema::Field;
+use super::raw::{WireField, WireValue};
+use super::read::ProtoDecoder;
+use super::schema::ProtoField;
 use crate::payload::wire::{WireError, WireReader};
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
+/// A Protobuf message that has a JSON form of its own.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Known {
+pub(super) enum WellKnownType {
     Timestamp,
     Duration,
     /// A message that is its only field.
@@ -22,8 +23,8 @@ pub(super) enum Known {
     Date,
 }
 
-impl Known {
-    pub fn of(full_name: &str, fields: &[Field]) -> Option<Self> {
+impl WellKnownType {
+    pub fn of(full_name: &str, fields: &[ProtoField]) -> Option<Self> {
         Some(match (full_name, full_name.strip_prefix("google.protobuf.").unwrap_or_default()) {
             ("confluent.type.Decimal", _) => Self::Decimal,
             ("google.type.Date", _) => Self::Date,
@@ -39,12 +40,12 @@ impl Known {
     }
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ProtoDecoder<'a> {
     /// Gives `false`, having written nothing, if the message does not fit its usual meaning.
     pub(super) fn known(
         &mut self,
-        known: Known,
-        fields: &[Field],
+        known: WellKnownType,
+        fields: &[ProtoField],
         own: Range<usize>,
         depth: usize,
     ) -> Result<bool, WireError> {
@@ -57,23 +58,23 @@ impl<'a> Walk<'a> {
         };
         let integer = |number: u32| match last(number) {
             None => Some(0),
-            Some(Wire::Varint(raw)) => Some(raw.cast_signed()),
+            Some(WireValue::Varint(raw)) => Some(raw.cast_signed()),
             Some(_) => None,
         };
         let bytes = |number: u32| match last(number) {
             None => Some(WireReader::new(&[])),
-            Some(Wire::Sized(bytes)) => Some(bytes),
+            Some(WireValue::Sized(bytes)) => Some(bytes),
             Some(_) => None,
         };
         match known {
-            Known::Timestamp => {
+            WellKnownType::Timestamp => {
                 let (Some(seconds), Some(nanos @ 0..NANOS_PER_SECOND)) = (integer(1), integer(2)) else {
                     return Ok(false);
                 };
                 let (fraction, places) = shortest(nanos);
                 return Ok(self.out.timestamp(seconds, fraction, places, b"Z"));
             }
-            Known::Duration => {
+            WellKnownType::Duration => {
                 let (Some(seconds), Some(nanos)) = (integer(1), integer(2)) else { return Ok(false) };
                 if nanos.unsigned_abs() >= NANOS_PER_SECOND.unsigned_abs() || seconds.signum() * nanos.signum() < 0 {
                     return Ok(false);
@@ -84,7 +85,7 @@ impl<'a> Walk<'a> {
                 self.out.fraction(fraction, places);
                 self.out.raw(b"s\"");
             }
-            Known::Date => {
+            WellKnownType::Date => {
                 let (Some(year @ 1..=9999), Some(month @ 1..=12), Some(day @ 1..=31)) =
                     (integer(1), integer(2), integer(3))
                 else {
@@ -92,19 +93,19 @@ impl<'a> Walk<'a> {
                 };
                 self.out.text(&format!("{year:04}-{month:02}-{day:02}"));
             }
-            Known::Decimal => {
+            WellKnownType::Decimal => {
                 let (Some(unscaled), Some(scale)) = (bytes(1), integer(3)) else { return Ok(false) };
                 self.out.decimal(unscaled, scale)?;
             }
-            Known::Wrapper => self.field(&fields[0], own, depth)?,
-            Known::Choice => {
+            WellKnownType::Wrapper => self.field(&fields[0], own, depth)?,
+            WellKnownType::Choice => {
                 let latest = self.entries[own.clone()].iter().max_by_key(|entry| entry.at);
                 match latest.and_then(|entry| field(entry.number)) {
                     Some(field) => self.field(field, self.numbered(&own, field.number), depth)?,
                     None => self.out.raw(b"null"),
                 }
             }
-            Known::Any => {
+            WellKnownType::Any => {
                 let (Some(url), Some(inside)) = (bytes(1), bytes(2)) else { return Ok(false) };
                 return self.any(url, inside, depth);
             }
@@ -120,7 +121,7 @@ impl<'a> Walk<'a> {
         self.out.raw(b",\"value\":");
         if let Some(&place) = name.and_then(|name| self.schema.places.get(name)) {
             let part = self.entries.len();
-            self.entries.push(Entry { number: 0, at: inside.position(), wire: Wire::Sized(inside) });
+            self.entries.push(WireField { number: 0, at: inside.position(), wire: WireValue::Sized(inside) });
             self.message(place, part..part + 1, depth)?;
         } else {
             self.out.base64(inside.rest());

@@ -1,14 +1,15 @@
 //! The wire format, and what can be told from it with no schema.
 
-use crate::payload::output::Output;
+use crate::payload::output::JsonWriter;
 use crate::payload::wire::{WireError, WireReader};
 
 const MAX_FIELD_NUMBER: u64 = (1 << 29) - 1;
 /// With no schema each level is a guess that may have to be taken back, so guessing stops well before the depth limit.
 const MAX_GUESSED_DEPTH: usize = 32;
 
+/// A Protobuf value, by its wire type.
 #[derive(Clone, Copy)]
-pub enum Wire<'a> {
+pub enum WireValue<'a> {
     Varint(u64),
     Fixed64(u64),
     Fixed32(u32),
@@ -18,31 +19,31 @@ pub enum Wire<'a> {
 
 /// One field as it was written.
 #[derive(Clone, Copy)]
-pub struct Entry<'a> {
+pub struct WireField<'a> {
     pub number: u32,
     pub at: usize,
-    pub wire: Wire<'a>,
+    pub wire: WireValue<'a>,
 }
 
 #[inline(always)]
-pub fn entry<'a>(input: &mut WireReader<'a>, depth: usize) -> Result<Entry<'a>, WireError> {
+pub fn entry<'a>(input: &mut WireReader<'a>, depth: usize) -> Result<WireField<'a>, WireError> {
     let at = input.position();
     let tag = input.varint()?;
     let number @ 1..=MAX_FIELD_NUMBER = tag >> 3 else {
         return Err(WireError { at, cause: "a field number is out of range" });
     };
     let wire = match tag & 7 {
-        0 => Wire::Varint(input.varint()?),
-        1 => Wire::Fixed64(u64::from_le_bytes(input.array()?)),
+        0 => WireValue::Varint(input.varint()?),
+        1 => WireValue::Fixed64(u64::from_le_bytes(input.array()?)),
         2 => {
             let length = input.varint()?;
-            Wire::Sized(input.part(length)?)
+            WireValue::Sized(input.part(length)?)
         }
-        3 => Wire::Group(group(input, tag + 1, depth)?),
-        5 => Wire::Fixed32(u32::from_le_bytes(input.array()?)),
+        3 => WireValue::Group(group(input, tag + 1, depth)?),
+        5 => WireValue::Fixed32(u32::from_le_bytes(input.array()?)),
         _ => return Err(WireError { at, cause: "a field has no valid wire type" }),
     };
-    Ok(Entry { number: number as u32, at, wire })
+    Ok(WireField { number: number as u32, at, wire })
 }
 
 #[cold]
@@ -62,12 +63,12 @@ fn group<'a>(input: &mut WireReader<'a>, end_tag: u64, depth: usize) -> Result<W
 
 /// An object keyed by field number. A field that repeats is an array.
 pub fn decode_raw(input: WireReader) -> Result<String, WireError> {
-    let mut out = Output::new(&input);
+    let mut out = JsonWriter::new(&input);
     message(input, &mut out, 0)?;
     Ok(out.finish())
 }
 
-fn message(mut input: WireReader, out: &mut Output, depth: usize) -> Result<(), WireError> {
+fn message(mut input: WireReader, out: &mut JsonWriter, depth: usize) -> Result<(), WireError> {
     let depth = input.deeper(depth)?;
     let mut entries = Vec::new();
     while !input.is_empty() {
@@ -83,7 +84,7 @@ fn message(mut input: WireReader, out: &mut Output, depth: usize) -> Result<(), 
 }
 
 /// Writes entries that share a number, and the comma after them.
-pub fn numbered_field(same: &[Entry], out: &mut Output, depth: usize) -> Result<(), WireError> {
+pub fn numbered_field(same: &[WireField], out: &mut JsonWriter, depth: usize) -> Result<(), WireError> {
     out.key(itoa::Buffer::new().format(same[0].number));
     if same.len() > 1 {
         out.push(b'[');
@@ -91,11 +92,11 @@ pub fn numbered_field(same: &[Entry], out: &mut Output, depth: usize) -> Result<
     for entry in same {
         match entry.wire {
             // Negative numbers are far commoner than those above 2⁶³.
-            Wire::Varint(number) => out.integer(number.cast_signed()),
-            Wire::Fixed64(bits) => out.integer(bits),
-            Wire::Fixed32(bits) => out.integer(bits),
-            Wire::Group(inside) => message(inside, out, depth)?,
-            Wire::Sized(inside) => guess(inside, out, depth),
+            WireValue::Varint(number) => out.integer(number.cast_signed()),
+            WireValue::Fixed64(bits) => out.integer(bits),
+            WireValue::Fixed32(bits) => out.integer(bits),
+            WireValue::Group(inside) => message(inside, out, depth)?,
+            WireValue::Sized(inside) => guess(inside, out, depth),
         }
         out.push(b',');
     }
@@ -107,7 +108,7 @@ pub fn numbered_field(same: &[Entry], out: &mut Output, depth: usize) -> Result<
 }
 
 /// Readable text, else a message, else bytes.
-fn guess(inside: WireReader, out: &mut Output, depth: usize) {
+fn guess(inside: WireReader, out: &mut JsonWriter, depth: usize) {
     let text = str::from_utf8(inside.rest()).ok();
     let text = text.filter(|text| {
         !text.chars().any(|character| character.is_control() && !matches!(character, '\n' | '\r' | '\t'))

@@ -5,37 +5,38 @@
 use std::mem::discriminant;
 use std::ops::Range;
 
-use super::raw::{Entry, Wire, entry, numbered_field};
-use super::schema::{Field, ProtoSchema, Shape, Type};
+use super::raw::{WireField, WireValue, entry, numbered_field};
+use super::schema::{Cardinality, ProtoField, ProtoSchema, ProtoType};
 use crate::model::varint::unzigzag;
-use crate::payload::output::{Name, Output};
+use crate::payload::output::{JsonKey, JsonWriter};
 use crate::payload::wire::{WireError, WireReader};
 
 const WRONG_TYPE: &str = "a field's wire type differs from the schema's";
 
-pub struct Reading {
+pub struct DecodedMessage {
     pub json: String,
     /// They are in the JSON, by number.
     pub has_unknown_fields: bool,
 }
 
 impl ProtoSchema {
-    pub fn decode(&self, message: usize, input: WireReader) -> Result<Reading, WireError> {
+    pub fn decode(&self, message: usize, input: WireReader) -> Result<DecodedMessage, WireError> {
         let mut entries = Vec::with_capacity(24);
-        entries.push(Entry { number: 0, at: input.position(), wire: Wire::Sized(input) });
-        let mut walk = Walk { schema: self, out: Output::new(&input), entries, has_unknown_fields: false };
+        entries.push(WireField { number: 0, at: input.position(), wire: WireValue::Sized(input) });
+        let mut walk = ProtoDecoder { schema: self, out: JsonWriter::new(&input), entries, has_unknown_fields: false };
         walk.message(message, 0..1, 0)?;
-        Ok(Reading { json: walk.out.finish(), has_unknown_fields: walk.has_unknown_fields })
+        Ok(DecodedMessage { json: walk.out.finish(), has_unknown_fields: walk.has_unknown_fields })
     }
 
-    pub fn field_names(&self, message: usize) -> impl Iterator<Item = &Name> {
+    pub fn field_names(&self, message: usize) -> impl Iterator<Item = &JsonKey> {
         self.messages[message].fields.iter().map(|field| &field.name)
     }
 
     /// Only the fields for which `wanted` is set. `None` for anything unusual, such as a field out of order or unknown.
     pub fn excerpt(&self, message: usize, wanted: &[bool], mut input: WireReader) -> Option<String> {
         let message = Some(&self.messages[message]).filter(|message| message.known.is_none())?;
-        let mut walk = Walk { schema: self, out: Output::new(&input), entries: Vec::new(), has_unknown_fields: false };
+        let mut walk =
+            ProtoDecoder { schema: self, out: JsonWriter::new(&input), entries: Vec::new(), has_unknown_fields: false };
         // The entries of the wanted fields are gathered first. Both they and the fields rise by number.
         let mut place = 0;
         while !input.is_empty() {
@@ -43,7 +44,7 @@ impl ProtoSchema {
             place += message.fields[place..].iter().position(|field| field.number == entry.number)?;
             let field = &message.fields[place];
             let fits = discriminant(&entry.wire) == discriminant(&default(field.kind));
-            if !(fits || field.shape == Shape::List && matches!(entry.wire, Wire::Sized(_))) {
+            if !(fits || field.shape == Cardinality::List && matches!(entry.wire, WireValue::Sized(_))) {
                 return None;
             }
             if wanted[place] {
@@ -54,7 +55,7 @@ impl ProtoSchema {
         walk.out.push(b'{');
         for (field, _) in message.fields.iter().zip(wanted).filter(|(_, is_wanted)| **is_wanted) {
             // Which member of a oneof holds depends on the others.
-            (!matches!(field.shape, Shape::OneOf(_))).then_some(())?;
+            (!matches!(field.shape, Cardinality::OneOf(_))).then_some(())?;
             walk.fields(std::slice::from_ref(field), walk.numbered(&all, field.number), 1).ok()?;
         }
         walk.out.close(b'}');
@@ -62,15 +63,16 @@ impl ProtoSchema {
     }
 }
 
-pub(super) struct Walk<'a> {
+/// Writes one Protobuf message as JSON.
+pub(super) struct ProtoDecoder<'a> {
     pub schema: &'a ProtoSchema,
-    pub out: Output,
+    pub out: JsonWriter,
     /// Those of every message that is being written, the innermost last.
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<WireField<'a>>,
     has_unknown_fields: bool,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ProtoDecoder<'a> {
     /// `parts` are the entries that hold it: a message that was written twice is merged.
     pub fn message(&mut self, place: usize, parts: Range<usize>, depth: usize) -> Result<(), WireError> {
         let message = &self.schema.messages[place];
@@ -96,7 +98,8 @@ impl<'a> Walk<'a> {
         let mut previous = 0;
         let mut is_sorted = true;
         for part in parts {
-            let Entry { wire: Wire::Sized(mut input) | Wire::Group(mut input), .. } = self.entries[part] else {
+            let WireField { wire: WireValue::Sized(mut input) | WireValue::Group(mut input), .. } = self.entries[part]
+            else {
                 return Err(WireError { at: self.entries[part].at, cause: WRONG_TYPE });
             };
             inner = input.deeper(depth)?;
@@ -123,7 +126,7 @@ impl<'a> Walk<'a> {
         own.start + start..own.start + start + count
     }
 
-    fn fields(&mut self, fields: &[Field], own: Range<usize>, depth: usize) -> Result<(), WireError> {
+    fn fields(&mut self, fields: &[ProtoField], own: Range<usize>, depth: usize) -> Result<(), WireError> {
         let mut next = own.start;
         for field in fields {
             let same = self.numbered(&(next..own.end), field.number);
@@ -132,9 +135,9 @@ impl<'a> Walk<'a> {
             }
             next = same.end;
             let is_shown = match field.shape {
-                Shape::Optional => !same.is_empty(),
-                Shape::OneOf(_) => !same.is_empty() && !self.is_overruled(field, &same, fields, &own),
-                Shape::Plain | Shape::List | Shape::Map => true,
+                Cardinality::Optional => !same.is_empty(),
+                Cardinality::OneOf(_) => !same.is_empty() && !self.is_overruled(field, &same, fields, &own),
+                Cardinality::Plain | Cardinality::List | Cardinality::Map => true,
             };
             if is_shown {
                 self.out.name(&field.name);
@@ -145,7 +148,7 @@ impl<'a> Walk<'a> {
         if next < own.end { self.unknown(next..own.end, depth) } else { Ok(()) }
     }
 
-    fn is_overruled(&self, field: &Field, same: &Range<usize>, fields: &[Field], own: &Range<usize>) -> bool {
+    fn is_overruled(&self, field: &ProtoField, same: &Range<usize>, fields: &[ProtoField], own: &Range<usize>) -> bool {
         let written = self.entries[same.end - 1].at;
         self.entries[own.clone()].iter().filter(|entry| entry.at > written).any(|later| {
             fields
@@ -162,35 +165,39 @@ impl<'a> Walk<'a> {
     }
 
     #[inline]
-    pub fn field(&mut self, field: &Field, same: Range<usize>, depth: usize) -> Result<(), WireError> {
+    pub fn field(&mut self, field: &ProtoField, same: Range<usize>, depth: usize) -> Result<(), WireError> {
         match (field.shape, field.kind) {
-            (Shape::List, kind) => self.list(kind, same, depth),
-            (Shape::Map, Type::Message(pair)) => self.map(pair, same, depth),
-            (_, Type::Message(_)) if same.is_empty() => {
+            (Cardinality::List, kind) => self.list(kind, same, depth),
+            (Cardinality::Map, ProtoType::Message(pair)) => self.map(pair, same, depth),
+            (_, ProtoType::Message(_)) if same.is_empty() => {
                 self.out.raw(b"null");
                 Ok(())
             }
-            (_, Type::Message(place)) => self.message(place, same, depth),
+            (_, ProtoType::Message(place)) => self.message(place, same, depth),
             (_, kind) if same.is_empty() => self.scalar(kind, default(kind), 0),
             (_, kind) => {
-                let Entry { wire, at, .. } = self.entries[same.end - 1];
+                let WireField { wire, at, .. } = self.entries[same.end - 1];
                 self.scalar(kind, wire, at)
             }
         }
     }
 
-    fn list(&mut self, kind: Type, same: Range<usize>, depth: usize) -> Result<(), WireError> {
+    fn list(&mut self, kind: ProtoType, same: Range<usize>, depth: usize) -> Result<(), WireError> {
         self.out.push(b'[');
         for place in same {
-            let Entry { wire, at, .. } = self.entries[place];
+            let WireField { wire, at, .. } = self.entries[place];
             match (kind, wire, default(kind)) {
-                (Type::Message(message), ..) => self.message(message, place..place + 1, depth)?,
-                (_, Wire::Sized(mut packed), like @ (Wire::Varint(_) | Wire::Fixed32(_) | Wire::Fixed64(_))) => {
+                (ProtoType::Message(message), ..) => self.message(message, place..place + 1, depth)?,
+                (
+                    _,
+                    WireValue::Sized(mut packed),
+                    like @ (WireValue::Varint(_) | WireValue::Fixed32(_) | WireValue::Fixed64(_)),
+                ) => {
                     while !packed.is_empty() {
                         let wire = match like {
-                            Wire::Fixed32(_) => Wire::Fixed32(u32::from_le_bytes(packed.array()?)),
-                            Wire::Fixed64(_) => Wire::Fixed64(u64::from_le_bytes(packed.array()?)),
-                            _ => Wire::Varint(packed.varint()?),
+                            WireValue::Fixed32(_) => WireValue::Fixed32(u32::from_le_bytes(packed.array()?)),
+                            WireValue::Fixed64(_) => WireValue::Fixed64(u64::from_le_bytes(packed.array()?)),
+                            _ => WireValue::Varint(packed.varint()?),
                         };
                         self.out.check_size(&packed)?;
                         self.scalar(kind, wire, at)?;
@@ -225,23 +232,27 @@ impl<'a> Walk<'a> {
     }
 
     #[inline(always)]
-    fn scalar(&mut self, kind: Type, wire: Wire, at: usize) -> Result<(), WireError> {
+    fn scalar(&mut self, kind: ProtoType, wire: WireValue, at: usize) -> Result<(), WireError> {
         let out = &mut self.out;
         match (kind, wire) {
-            (Type::String, Wire::Sized(text)) => out.utf8(text)?,
-            (Type::Bytes, Wire::Sized(bytes)) => out.base64(bytes.rest()),
-            (Type::Int32, Wire::Varint(raw)) => out.integer(raw as i32),
-            (Type::Uint32, Wire::Varint(raw)) => out.integer(raw as u32),
-            (Type::Sint32, Wire::Varint(raw)) => out.integer(unzigzag(raw & u64::from(u32::MAX))),
-            (Type::Sint64, Wire::Varint(raw)) => out.integer(unzigzag(raw)),
-            (Type::Int64, Wire::Varint(raw)) | (Type::Sfixed64, Wire::Fixed64(raw)) => out.integer(raw.cast_signed()),
-            (Type::Uint64, Wire::Varint(raw)) | (Type::Fixed64, Wire::Fixed64(raw)) => out.integer(raw),
-            (Type::Fixed32, Wire::Fixed32(raw)) => out.integer(raw),
-            (Type::Sfixed32, Wire::Fixed32(raw)) => out.integer(raw.cast_signed()),
-            (Type::Float, Wire::Fixed32(bits)) => out.float(f32::from_bits(bits)),
-            (Type::Double, Wire::Fixed64(bits)) => out.float(f64::from_bits(bits)),
-            (Type::Bool, Wire::Varint(raw)) => out.boolean(raw != 0),
-            (Type::Enum(place), Wire::Varint(raw)) => {
+            (ProtoType::String, WireValue::Sized(text)) => out.utf8(text)?,
+            (ProtoType::Bytes, WireValue::Sized(bytes)) => out.base64(bytes.rest()),
+            (ProtoType::Int32, WireValue::Varint(raw)) => out.integer(raw as i32),
+            (ProtoType::Uint32, WireValue::Varint(raw)) => out.integer(raw as u32),
+            (ProtoType::Sint32, WireValue::Varint(raw)) => out.integer(unzigzag(raw & u64::from(u32::MAX))),
+            (ProtoType::Sint64, WireValue::Varint(raw)) => out.integer(unzigzag(raw)),
+            (ProtoType::Int64, WireValue::Varint(raw)) | (ProtoType::Sfixed64, WireValue::Fixed64(raw)) => {
+                out.integer(raw.cast_signed())
+            }
+            (ProtoType::Uint64, WireValue::Varint(raw)) | (ProtoType::Fixed64, WireValue::Fixed64(raw)) => {
+                out.integer(raw)
+            }
+            (ProtoType::Fixed32, WireValue::Fixed32(raw)) => out.integer(raw),
+            (ProtoType::Sfixed32, WireValue::Fixed32(raw)) => out.integer(raw.cast_signed()),
+            (ProtoType::Float, WireValue::Fixed32(bits)) => out.float(f32::from_bits(bits)),
+            (ProtoType::Double, WireValue::Fixed64(bits)) => out.float(f64::from_bits(bits)),
+            (ProtoType::Bool, WireValue::Varint(raw)) => out.boolean(raw != 0),
+            (ProtoType::Enum(place), WireValue::Varint(raw)) => {
                 let values = &self.schema.enums[place];
                 match values.binary_search_by_key(&(raw as i32), |(number, _)| *number) {
                     Ok(found) => out.raw(&values[found].1),
@@ -256,11 +267,11 @@ impl<'a> Walk<'a> {
 
 /// What an absent field of this type stands for.
 #[inline]
-fn default(kind: Type) -> Wire<'static> {
+fn default(kind: ProtoType) -> WireValue<'static> {
     match kind {
-        Type::Double | Type::Fixed64 | Type::Sfixed64 => Wire::Fixed64(0),
-        Type::Float | Type::Fixed32 | Type::Sfixed32 => Wire::Fixed32(0),
-        Type::String | Type::Bytes | Type::Message(_) => Wire::Sized(WireReader::new(&[])),
-        _ => Wire::Varint(0),
+        ProtoType::Double | ProtoType::Fixed64 | ProtoType::Sfixed64 => WireValue::Fixed64(0),
+        ProtoType::Float | ProtoType::Fixed32 | ProtoType::Sfixed32 => WireValue::Fixed32(0),
+        ProtoType::String | ProtoType::Bytes | ProtoType::Message(_) => WireValue::Sized(WireReader::new(&[])),
+        _ => WireValue::Varint(0),
     }
 }

@@ -5,12 +5,13 @@ use std::fmt::Write;
 
 use prost_reflect::{DescriptorPool, FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
 
-use super::known::Known;
+use super::known::WellKnownType;
 use crate::model::varint;
-use crate::payload::output::Name;
+use crate::payload::output::JsonKey;
 
+/// The type of a Protobuf field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Type {
+pub(super) enum ProtoType {
     Double,
     Float,
     Int32,
@@ -30,8 +31,9 @@ pub(super) enum Type {
     Message(usize),
 }
 
+/// How many values a Protobuf field has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum Cardinality {
     /// Absent means the default, which is shown.
     Plain,
     /// Absent means not set.
@@ -42,22 +44,23 @@ pub(super) enum Shape {
     Map,
 }
 
+/// One field of a Protobuf message.
 #[derive(Debug)]
-pub(super) struct Field {
+pub(super) struct ProtoField {
     pub number: u32,
-    pub name: Name,
-    pub kind: Type,
-    pub shape: Shape,
+    pub name: JsonKey,
+    pub kind: ProtoType,
+    pub shape: Cardinality,
     pub is_packed: bool,
     pub is_group: bool,
     pub is_required: bool,
 }
 
 #[derive(Debug)]
-pub(super) struct Message {
+pub(super) struct ProtoMessage {
     /// By number.
-    pub fields: Vec<Field>,
-    pub known: Option<Known>,
+    pub fields: Vec<ProtoField>,
+    pub known: Option<WellKnownType>,
     pub name: String,
     /// What names it in a frame, if the main file declares it.
     pub indexes: Option<Vec<u8>>,
@@ -66,22 +69,22 @@ pub(super) struct Message {
 /// Every message of some files and their imports.
 #[derive(Debug)]
 pub struct ProtoSchema {
-    pub(super) messages: Vec<Message>,
+    pub(super) messages: Vec<ProtoMessage>,
     /// Each enum's values as JSON, by number.
     pub(super) enums: Vec<Vec<(i32, Box<[u8]>)>>,
     pub(super) places: HashMap<String, usize>,
     /// The messages that the main file declares, in its order.
-    declared: Vec<Declared>,
+    declared: Vec<DeclaredMessage>,
     /// For writing records.
     pool: DescriptorPool,
 }
 
 #[derive(Debug)]
-struct Declared {
+struct DeclaredMessage {
     name: String,
     place: usize,
     is_map_entry: bool,
-    nested: Vec<Declared>,
+    nested: Vec<DeclaredMessage>,
 }
 
 impl ProtoSchema {
@@ -98,11 +101,11 @@ impl ProtoSchema {
             let mut fields: Vec<_> = message.fields().map(|own| field(&own, &places, &enum_places)).collect();
             fields.sort_by_key(|field| field.number);
             let name = message.full_name().to_owned();
-            Message { known: Known::of(&name, &fields), fields, name, indexes: indexes.remove(&place) }
+            ProtoMessage { known: WellKnownType::of(&name, &fields), fields, name, indexes: indexes.remove(&place) }
         });
         let enums = pool.all_enums().map(|kind| {
             let is_null = kind.full_name() == "google.protobuf.NullValue";
-            let json = |name: &str| if is_null { b"null"[..].into() } else { Name::new(name).quoted().into() };
+            let json = |name: &str| if is_null { b"null"[..].into() } else { JsonKey::new(name).quoted().into() };
             let mut values: Vec<_> = kind.enum_descriptor_proto().value.iter().collect();
             // Of a number's aliases, the first declared is its name.
             values.sort_by_key(|value| value.number());
@@ -175,7 +178,7 @@ impl ProtoSchema {
             return Some(place);
         }
         let is_short_name =
-            |message: &&Declared| message.name.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'));
+            |message: &&DeclaredMessage| message.name.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'));
         let mut own = self.declared.iter().filter(is_short_name);
         if let (Some(message), None) = (own.next(), own.next()) {
             return Some(message.place);
@@ -199,7 +202,7 @@ impl ProtoSchema {
 }
 
 /// As Java's serializer writes them: it does not count the hidden message behind a map field.
-fn find_indexes(level: &[Declared], above: &[usize], found: &mut HashMap<usize, Vec<u8>>) {
+fn find_indexes(level: &[DeclaredMessage], above: &[usize], found: &mut HashMap<usize, Vec<u8>>) {
     for (index, message) in level.iter().filter(|message| !message.is_map_entry).enumerate() {
         let path = [above, &[index]].concat();
         let mut bytes = Vec::new();
@@ -210,8 +213,8 @@ fn find_indexes(level: &[Declared], above: &[usize], found: &mut HashMap<usize, 
     }
 }
 
-fn declared(message: &MessageDescriptor, places: &HashMap<String, usize>) -> Declared {
-    Declared {
+fn declared(message: &MessageDescriptor, places: &HashMap<String, usize>) -> DeclaredMessage {
+    DeclaredMessage {
         name: message.full_name().to_owned(),
         place: places[message.full_name()],
         is_map_entry: message.is_map_entry(),
@@ -219,33 +222,41 @@ fn declared(message: &MessageDescriptor, places: &HashMap<String, usize>) -> Dec
     }
 }
 
-fn field(field: &FieldDescriptor, messages: &HashMap<String, usize>, enums: &HashMap<String, usize>) -> Field {
+fn field(field: &FieldDescriptor, messages: &HashMap<String, usize>, enums: &HashMap<String, usize>) -> ProtoField {
     let kind = match field.kind() {
-        Kind::Double => Type::Double,
-        Kind::Float => Type::Float,
-        Kind::Int32 => Type::Int32,
-        Kind::Int64 => Type::Int64,
-        Kind::Uint32 => Type::Uint32,
-        Kind::Uint64 => Type::Uint64,
-        Kind::Sint32 => Type::Sint32,
-        Kind::Sint64 => Type::Sint64,
-        Kind::Fixed32 => Type::Fixed32,
-        Kind::Fixed64 => Type::Fixed64,
-        Kind::Sfixed32 => Type::Sfixed32,
-        Kind::Sfixed64 => Type::Sfixed64,
-        Kind::Bool => Type::Bool,
-        Kind::String => Type::String,
-        Kind::Bytes => Type::Bytes,
-        Kind::Enum(kind) => Type::Enum(enums[kind.full_name()]),
-        Kind::Message(kind) => Type::Message(messages[kind.full_name()]),
+        Kind::Double => ProtoType::Double,
+        Kind::Float => ProtoType::Float,
+        Kind::Int32 => ProtoType::Int32,
+        Kind::Int64 => ProtoType::Int64,
+        Kind::Uint32 => ProtoType::Uint32,
+        Kind::Uint64 => ProtoType::Uint64,
+        Kind::Sint32 => ProtoType::Sint32,
+        Kind::Sint64 => ProtoType::Sint64,
+        Kind::Fixed32 => ProtoType::Fixed32,
+        Kind::Fixed64 => ProtoType::Fixed64,
+        Kind::Sfixed32 => ProtoType::Sfixed32,
+        Kind::Sfixed64 => ProtoType::Sfixed64,
+        Kind::Bool => ProtoType::Bool,
+        Kind::String => ProtoType::String,
+        Kind::Bytes => ProtoType::Bytes,
+        Kind::Enum(kind) => ProtoType::Enum(enums[kind.full_name()]),
+        Kind::Message(kind) => ProtoType::Message(messages[kind.full_name()]),
     };
     let shape = match field.field_descriptor_proto().oneof_index {
-        _ if field.is_map() => Shape::Map,
-        _ if field.is_list() => Shape::List,
-        Some(group) if !field.field_descriptor_proto().proto3_optional() => Shape::OneOf(group as usize),
-        _ if field.supports_presence() => Shape::Optional,
-        _ => Shape::Plain,
+        _ if field.is_map() => Cardinality::Map,
+        _ if field.is_list() => Cardinality::List,
+        Some(group) if !field.field_descriptor_proto().proto3_optional() => Cardinality::OneOf(group as usize),
+        _ if field.supports_presence() => Cardinality::Optional,
+        _ => Cardinality::Plain,
     };
     let (is_packed, is_group, is_required) = (field.is_packed(), field.is_group(), field.is_required());
-    Field { number: field.number(), name: Name::new(field.name()), kind, shape, is_packed, is_group, is_required }
+    ProtoField {
+        number: field.number(),
+        name: JsonKey::new(field.name()),
+        kind,
+        shape,
+        is_packed,
+        is_group,
+        is_required,
+    }
 }

@@ -42,7 +42,7 @@ fn compiled(source: &str) -> Result<ProtoSchema, String> {
 
 fn decoded(schema: &ProtoSchema, bytes: &[u8]) -> String {
     let reading = schema.decode(schema.message_named("M").unwrap(), WireReader::new(bytes));
-    reading.map_or_else(|fault| fault.to_string(), |reading| reading.json)
+    reading.map_or_else(|error| error.to_string(), |reading| reading.json)
 }
 
 fn pool(source: &str) -> DescriptorPool {

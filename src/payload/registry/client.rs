@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::http::{Http, UNREACHABLE};
+use super::http::{HttpClient, UNREACHABLE};
 use super::single_flight::SingleFlight;
 use crate::config::decoding::RegistrySettings;
 use crate::model::ErrorCode;
@@ -76,10 +76,11 @@ pub struct SchemaUse {
     pub version: u32,
 }
 
+/// The client of one schema registry.
 pub struct Registry {
-    pub(super) http: Http,
+    pub(super) http: HttpClient,
     /// Apicurio's own API, if the address is that of its Confluent one.
-    pub(super) apicurio: Option<Http>,
+    pub(super) apicurio: Option<HttpClient>,
     pub(super) timing: RegistryTimeouts,
     /// Until when requests for schemas fail at once, and with what.
     outage: Mutex<Option<(Instant, SchemaMissing)>>,
@@ -90,7 +91,7 @@ pub struct Registry {
 impl Registry {
     pub fn new(settings: &RegistrySettings, timing: RegistryTimeouts) -> Result<Self, Problem> {
         Ok(Self {
-            http: Http::new(settings)?,
+            http: HttpClient::new(settings)?,
             apicurio: super::subjects::apicurio(settings)?,
             timing,
             outage: Mutex::default(),
@@ -145,14 +146,15 @@ impl Registry {
             let subject =
                 if subject.starts_with(":.") { subject } else { format!("{}{subject}", context.unwrap_or("")) };
             let fetch = || self.version(&subject, version.try_into().ok()).map(Arc::new);
-            let schema = self.referenced.get(&(subject.clone(), version.cast_unsigned()), fetch).map_err(|lack| {
-                let cause = format!("it refers to version {version} of {subject}, which the registry lacks");
-                if lack == SchemaMissing::Missing {
-                    Problem::new(ErrorCode::NotFound, cause, "Register it again.").into()
-                } else {
-                    lack
-                }
-            })?;
+            let schema =
+                self.referenced.get(&(subject.clone(), version.cast_unsigned()), fetch).map_err(|missing| {
+                    let cause = format!("it refers to version {version} of {subject}, which the registry lacks");
+                    if missing == SchemaMissing::Missing {
+                        Problem::new(ErrorCode::NotFound, cause, "Register it again.").into()
+                    } else {
+                        missing
+                    }
+                })?;
             wanted.extend_from_slice(schema.references());
             found.push((reference, schema));
         }
@@ -204,23 +206,23 @@ impl Registry {
 
     fn guarded<T: DeserializeOwned>(&self, path: &str) -> Result<T, SchemaMissing> {
         self.check_outage()?;
-        self.http.get(path, self.timing.request).inspect_err(|lack| {
-            if is_outage(lack) {
+        self.http.get(path, self.timing.request).inspect_err(|missing| {
+            if is_outage(missing) {
                 let until = Instant::now() + self.timing.outage;
-                *self.outage.lock() = Some((until, lack.clone()));
+                *self.outage.lock() = Some((until, missing.clone()));
             }
         })
     }
 
     fn check_outage(&self) -> Result<(), SchemaMissing> {
         let outage = self.outage.lock();
-        outage.as_ref().filter(|(until, _)| Instant::now() < *until).map_or(Ok(()), |(_, lack)| Err(lack.clone()))
+        outage.as_ref().filter(|(until, _)| Instant::now() < *until).map_or(Ok(()), |(_, missing)| Err(missing.clone()))
     }
 }
 
 /// Whether any other request would fail the same way.
-pub(super) fn is_outage(lack: &SchemaMissing) -> bool {
-    matches!(lack, SchemaMissing::Failed(problem) if [UNREACHABLE, ErrorCode::Login].contains(&problem.code))
+pub(super) fn is_outage(missing: &SchemaMissing) -> bool {
+    matches!(missing, SchemaMissing::Failed(problem) if [UNREACHABLE, ErrorCode::Login].contains(&problem.code))
 }
 
 /// Subjects hold slashes, and one named `..` must not climb the path.

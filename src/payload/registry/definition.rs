@@ -54,7 +54,7 @@ impl Registry {
         };
         self.references_agree
             .get(&(), compare_all)
-            .or_else(|lack| if is_outage(&lack) { Err(lack.problem()) } else { Ok(false) })
+            .or_else(|missing| if is_outage(&missing) { Err(missing.problem()) } else { Ok(false) })
     }
 
     pub fn definition(&self, root: &RegisteredSchema) -> Result<Definition, SchemaMissing> {

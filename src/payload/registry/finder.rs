@@ -14,7 +14,7 @@ const MOST_UNLIKELY: usize = 2000;
 const MOST_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
-pub struct Found {
+pub struct FoundSchema {
     pub schema: Arc<Schema>,
     pub id: u32,
     pub version: u32,
@@ -24,7 +24,7 @@ pub struct Found {
 pub struct SchemaFinder {
     registry: Arc<Registry>,
     /// Newest first.
-    subjects: HashMap<String, Vec<Found>>,
+    subjects: HashMap<String, Vec<FoundSchema>>,
     unlikely: Option<Vec<String>>,
 }
 
@@ -34,7 +34,7 @@ type Lookup = Result<Option<Result<Arc<Schema>, Problem>>, Problem>;
 fn unless_missing<T>(answer: Result<T, SchemaMissing>) -> Result<Option<T>, Problem> {
     match answer {
         Err(SchemaMissing::Missing) => Ok(None),
-        answer => answer.map(Some).map_err(|lack| lack.problem()),
+        answer => answer.map(Some).map_err(|missing| missing.problem()),
     }
 }
 
@@ -52,14 +52,14 @@ impl SchemaFinder {
     }
 
     fn compile(&self, version: &RegisteredSchema) -> Result<Result<Arc<Schema>, Problem>, Problem> {
-        match self.registry.definition(version).map_err(|lack| lack.problem()) {
+        match self.registry.definition(version).map_err(|missing| missing.problem()) {
             Err(problem) if problem.code != ErrorCode::NotFound => Err(problem),
             definition => Ok(definition.and_then(|definition| definition.compile()).map(Arc::new)),
         }
     }
 
     /// Those of a subject's versions that can be used.
-    pub fn versions(&mut self, subject: &str) -> Result<&[Found], Problem> {
+    pub fn versions(&mut self, subject: &str) -> Result<&[FoundSchema], Problem> {
         if !self.subjects.contains_key(subject) {
             let mut numbers = unless_missing(self.registry.version_numbers(subject))?.unwrap_or_default();
             numbers.sort_unstable();
@@ -68,7 +68,7 @@ impl SchemaFinder {
                 if let Some(version) = unless_missing(self.registry.version(subject, Some(number)))?
                     && let (Some(id), Ok(schema)) = (version.id, self.compile(&version)?)
                 {
-                    found.push(Found { schema, id, version: number });
+                    found.push(FoundSchema { schema, id, version: number });
                 }
             }
             self.subjects.insert(subject.to_owned(), found);
@@ -76,7 +76,7 @@ impl SchemaFinder {
         Ok(&self.subjects[subject])
     }
 
-    pub fn in_subject(&mut self, fingerprint: &str, subject: &str) -> Result<Option<Found>, Problem> {
+    pub fn in_subject(&mut self, fingerprint: &str, subject: &str) -> Result<Option<FoundSchema>, Problem> {
         Ok(self.versions(subject)?.iter().find(|found| found.schema.fingerprint() == Some(fingerprint)).cloned())
     }
 
@@ -84,7 +84,7 @@ impl SchemaFinder {
         &mut self,
         fingerprint: &str,
         likely: impl Iterator<Item = String>,
-    ) -> Result<Option<Found>, Problem> {
+    ) -> Result<Option<FoundSchema>, Problem> {
         // An id in another context is not one that this topic's consumers would find.
         let is_usable = |subject: &String| !subject.starts_with(":.");
         for subject in likely.filter(is_usable) {

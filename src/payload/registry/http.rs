@@ -23,7 +23,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// The code of a problem that any other request would meet too.
 pub const UNREACHABLE: ErrorCode = ErrorCode::RegistryUnreachable;
 
-pub struct Http {
+/// Sends a registry's requests to whichever of its addresses answers.
+pub struct HttpClient {
     pub(super) agent: Agent,
     pub(super) urls: Vec<String>,
     /// The address that last answered.
@@ -31,12 +32,12 @@ pub struct Http {
     pub(super) headers: Vec<(&'static str, HeaderValue)>,
 }
 
-enum Failure {
+enum RequestError {
     Passing(Problem),
     Final(SchemaMissing),
 }
 
-impl Http {
+impl HttpClient {
     pub fn new(settings: &RegistrySettings) -> Result<Self, Problem> {
         let mut config = Agent::config_builder()
             .http_status_as_error(false)
@@ -78,8 +79,8 @@ impl Http {
             let left = deadline.saturating_duration_since(Instant::now());
             let problem = match self.try_once(&self.urls[current], path, left.min(share), patience) {
                 Ok(answer) => return Ok(answer),
-                Err(Failure::Final(lack)) => return Err(lack),
-                Err(Failure::Passing(problem)) => problem,
+                Err(RequestError::Final(missing)) => return Err(missing),
+                Err(RequestError::Passing(problem)) => problem,
             };
             self.current.store((current + 1) % self.urls.len(), Relaxed);
             tries += 1;
@@ -100,7 +101,7 @@ impl Http {
         path: &str,
         left: Duration,
         patience: Duration,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, RequestError> {
         let request = self
             .headers
             .iter()
@@ -117,7 +118,7 @@ impl Http {
                 Ok(answer) => return Ok(answer),
                 Err(_) => problem(ErrorCode::Registry, "did not answer as a schema registry does", base_path),
             },
-            404 if is_about_a_schema(&body) => return Err(Failure::Final(SchemaMissing::Missing)),
+            404 if is_about_a_schema(&body) => return Err(RequestError::Final(SchemaMissing::Missing)),
             404 | 405 | 501 => {
                 problem(ErrorCode::Unsupported, &format!("answered {status} to a standard request"), base_path)
             }
@@ -134,11 +135,15 @@ impl Http {
             408 | 429 | 500 | 502..=504 => {
                 // A 500 may be about one schema alone.
                 let code = if status == 500 { ErrorCode::Registry } else { UNREACHABLE };
-                return Err(Failure::Passing(problem(code, &format!("answered {status}"), "Try again in a moment.")));
+                return Err(RequestError::Passing(problem(
+                    code,
+                    &format!("answered {status}"),
+                    "Try again in a moment.",
+                )));
             }
             _ => problem(ErrorCode::Registry, &format!("answered {status}"), "Check the registry's log."),
         };
-        Err(Failure::Final(problem.into()))
+        Err(RequestError::Final(problem.into()))
     }
 }
 
@@ -151,7 +156,7 @@ fn is_about_a_schema(body: &[u8]) -> bool {
     serde_json::from_slice(body).is_ok_and(|complaint: Complaint| (40401..40500).contains(&complaint.error_code))
 }
 
-fn transport(url: &str, error: ureq::Error, patience: Duration) -> Failure {
+fn transport(url: &str, error: ureq::Error, patience: Duration) -> RequestError {
     let problem =
         |what: String, next_step| Problem::new(UNREACHABLE, format!("the registry at {url} {what}"), next_step);
     let tls = |reason: String| {
@@ -160,17 +165,17 @@ fn transport(url: &str, error: ureq::Error, patience: Duration) -> Failure {
             .find(|known| reason.contains(known))
             .unwrap_or(&reason);
         let next_step = "Check http:// against https://, and the registry's `ca`, `certificate` and `key`.";
-        Failure::Final(problem(format!("failed the TLS handshake: {reason}"), next_step).into())
+        RequestError::Final(problem(format!("failed the TLS handshake: {reason}"), next_step).into())
     };
     let check = "Check its address, and that it is up.";
-    Failure::Passing(match error {
+    RequestError::Passing(match error {
         ureq::Error::Timeout(_) => problem(format!("did not answer in {}", text::span(patience)), check),
         ureq::Error::NativeTls(error) => return tls(error.to_string()),
         ureq::Error::Io(error) if error.to_string().contains("SSL routines") => return tls(error.to_string()),
         ureq::Error::Io(error) => problem(format!("cannot be reached: {error}"), check),
         ureq::Error::BodyExceedsLimit(_) => {
             let cause = format!("the registry at {url} sent more than {}", text::size(MOST_BODY_BYTES));
-            return Failure::Final(Problem::new(ErrorCode::Registry, cause, "Check its address.").into());
+            return RequestError::Final(Problem::new(ErrorCode::Registry, cause, "Check its address.").into());
         }
         other => problem(format!("cannot be reached: {other}"), check),
     })

@@ -18,17 +18,17 @@ const MOST_FOLDER_DEPTH: usize = 16;
 const MOST_SET_BYTES: u64 = 64_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum SchemaFileKind {
     Avro,
     Proto,
     DescriptorSet,
 }
 
-fn kind_of(path: &Path) -> Option<Kind> {
+fn kind_of(path: &Path) -> Option<SchemaFileKind> {
     match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-        "avsc" => Some(Kind::Avro),
-        "proto" => Some(Kind::Proto),
-        "desc" | "dsc" | "pb" | "binpb" | "protoset" | "fds" => Some(Kind::DescriptorSet),
+        "avsc" => Some(SchemaFileKind::Avro),
+        "proto" => Some(SchemaFileKind::Proto),
+        "desc" | "dsc" | "pb" | "binpb" | "protoset" | "fds" => Some(SchemaFileKind::DescriptorSet),
         _ => None,
     }
 }
@@ -36,7 +36,7 @@ fn kind_of(path: &Path) -> Option<Kind> {
 /// What it imports or refers to is looked for beside it and, for Protobuf, in the folders above.
 pub fn file(path: &Path) -> Result<Schema, Problem> {
     let schema = load(path, &[])?;
-    if kind_of(path) == Some(Kind::Proto) && schema.message_names().is_empty() {
+    if kind_of(path) == Some(SchemaFileKind::Proto) && schema.message_names().is_empty() {
         let cause = format!("{} defines no message", path.display());
         return Err(Problem::new(ErrorCode::BadSchema, cause, "Name the file that has the record's message."));
     }
@@ -58,7 +58,7 @@ pub fn named(name: &str, places: &[PathBuf]) -> Result<Schema, Problem> {
     let last_part = name.rsplit('.').next().unwrap_or(name);
     let mut first_failure = None;
     for path in &files {
-        if kind_of(path) != Some(Kind::DescriptorSet)
+        if kind_of(path) != Some(SchemaFileKind::DescriptorSet)
             && text::read_user_file(path).is_ok_and(|text| !text.contains(last_part))
         {
             continue;
@@ -85,8 +85,10 @@ pub fn named(name: &str, places: &[PathBuf]) -> Result<Schema, Problem> {
 pub fn type_names(places: &[PathBuf]) -> Vec<String> {
     let files = files_in(places).unwrap_or_default();
     let mut names: Vec<_> = avro_documents(&files).iter().filter_map(|document| avro_name(document, "")).collect();
-    for schema in
-        files.iter().filter(|path| kind_of(path) != Some(Kind::Avro)).filter_map(|path| load(path, places).ok())
+    for schema in files
+        .iter()
+        .filter(|path| kind_of(path) != Some(SchemaFileKind::Avro))
+        .filter_map(|path| load(path, places).ok())
     {
         names.extend(schema.message_names().into_iter().map(str::to_owned));
     }
@@ -100,14 +102,14 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
         Problem::new(ErrorCode::BadSchema, format!("{}: {cause}", path.display()), "Correct the schema.")
     };
     let kind = kind_of(path).unwrap_or_else(|| match text::read_user_file(path) {
-        Ok(text) if text.trim_start().starts_with(['{', '[', '"']) => Kind::Avro,
+        Ok(text) if text.trim_start().starts_with(['{', '[', '"']) => SchemaFileKind::Avro,
         // These are JSON Schemas, which are told from Avro below.
-        Ok(text) if matches!(text.trim(), "true" | "false") => Kind::Avro,
-        Ok(text) if text.contains("message") && !text.contains('\x12') => Kind::Proto,
-        _ => Kind::DescriptorSet,
+        Ok(text) if matches!(text.trim(), "true" | "false") => SchemaFileKind::Avro,
+        Ok(text) if text.contains("message") && !text.contains('\x12') => SchemaFileKind::Proto,
+        _ => SchemaFileKind::DescriptorSet,
     });
     match kind {
-        Kind::Avro => {
+        SchemaFileKind::Avro => {
             let root =
                 avro_json(&text::read_user_file(path)?).map_err(|error| unusable(format!("not JSON: {error}")))?;
             if is_json_schema(path, &root) {
@@ -119,8 +121,8 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
             };
             Schema::avro(&root, &[]).or_else(with_neighbours).map_err(unusable)
         }
-        Kind::Proto => Schema::protobuf(&with_imports(path, roots, &unusable)?, 1).map_err(unusable),
-        Kind::DescriptorSet => {
+        SchemaFileKind::Proto => Schema::protobuf(&with_imports(path, roots, &unusable)?, 1).map_err(unusable),
+        SchemaFileKind::DescriptorSet => {
             let mut bytes = Vec::new();
             let read = std::fs::File::open(path).and_then(|file| file.take(MOST_SET_BYTES).read_to_end(&mut bytes));
             read.map_err(|error| unreadable(path, &error))?;
@@ -233,7 +235,7 @@ fn avro_json(text: &str) -> serde_json::Result<Value> {
 }
 
 fn avro_documents(files: &[PathBuf]) -> Vec<Value> {
-    let avro = files.iter().filter(|path| kind_of(path) == Some(Kind::Avro)).take(MOST_FILES);
+    let avro = files.iter().filter(|path| kind_of(path) == Some(SchemaFileKind::Avro)).take(MOST_FILES);
     avro.filter_map(|path| avro_json(&text::read_user_file(path).ok()?).ok()).collect()
 }
 

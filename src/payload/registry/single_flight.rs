@@ -12,6 +12,7 @@ use crate::payload::SchemaMissing;
 /// When it is full it is emptied.
 const MOST_ENTRIES: usize = 20_000;
 
+/// A cache in which callers who want the same key share one fetch.
 pub struct SingleFlight<K, V> {
     slots: Mutex<HashMap<K, Slot<V>>>,
     landed: Condvar,

@@ -22,13 +22,14 @@ const MOST_IN_BACKGROUND: usize = 4;
 const LABEL_PATIENCE: u32 = 12;
 
 /// A schema, and what its reply said of its name.
-type Found = (Arc<Schema>, Arc<SchemaLabel>);
+type LabelledSchema = (Arc<Schema>, Arc<SchemaLabel>);
 
+/// One cluster's schemas, from its registry and from files.
 pub struct SchemaStore {
     registry: Option<Arc<Registry>>,
     identity: String,
     folders: Vec<PathBuf>,
-    schemas: SingleFlight<SchemaKey, Found>,
+    schemas: SingleFlight<SchemaKey, LabelledSchema>,
     labels: SingleFlight<SchemaKey, Arc<SchemaLabel>>,
     /// By `TOPIC-key` or `TOPIC-value`, so that numbers in one topic do not hide the schemas of another.
     doubtful_misses: Mutex<BTreeMap<String, usize>>,
@@ -65,12 +66,12 @@ impl SchemaStore {
     }
 
     /// The answers that need no work.
-    fn at_once(&self, key: &SchemaKey, claim: FrameCertainty) -> Option<Result<Found, SchemaMissing>> {
+    fn at_once(&self, key: &SchemaKey, certainty: FrameCertainty) -> Option<Result<LabelledSchema, SchemaMissing>> {
         let is_local = matches!(key, SchemaKey::Chosen(SchemaPlace::File(_) | SchemaPlace::Type(_)));
         if self.registry.is_none() && !is_local {
             return Some(Err(SchemaMissing::NoRegistry));
         }
-        let has_had_enough = claim == FrameCertainty::Doubtful && self.count_misses(key, 0) >= MOST_DOUBTFUL_MISSES;
+        let has_had_enough = certainty == FrameCertainty::Doubtful && self.count_misses(key, 0) >= MOST_DOUBTFUL_MISSES;
         has_had_enough.then(|| self.schemas.known(key).filter(Result::is_ok).unwrap_or(Err(SchemaMissing::Missing)))
     }
 
@@ -83,7 +84,7 @@ impl SchemaStore {
         misses.get(subject).copied().unwrap_or(0)
     }
 
-    fn load(&self, key: &SchemaKey, claim: FrameCertainty) -> Result<Found, SchemaMissing> {
+    fn load(&self, key: &SchemaKey, certainty: FrameCertainty) -> Result<LabelledSchema, SchemaMissing> {
         let label = SchemaLabel::of(key);
         let reply = match key {
             SchemaKey::Chosen(SchemaPlace::File(path)) => return Ok((local::file(path)?.into(), label.into())),
@@ -95,7 +96,7 @@ impl SchemaStore {
             SchemaKey::Framed { id, subject } => self.registry()?.by_id(*id, Some(subject)),
             SchemaKey::Guid(guid) => self.registry()?.by_guid(guid),
         };
-        if claim == FrameCertainty::Doubtful
+        if certainty == FrameCertainty::Doubtful
             && matches!(reply, Err(SchemaMissing::Missing))
             && self.schemas.known(key).is_none()
         {
@@ -103,7 +104,7 @@ impl SchemaStore {
         }
         let reply = reply?;
         let schema = self.compile(&reply)?;
-        if let (SchemaKey::Framed { id, subject }, FrameCertainty::Firm) = (key, claim) {
+        if let (SchemaKey::Framed { id, subject }, FrameCertainty::Firm) = (key, certainty) {
             self.seen.lock().entry(subject.clone()).or_default().insert(*id);
         }
         let subject = reply.subject.or(label.subject);
@@ -140,14 +141,14 @@ impl SchemaStore {
 pub struct BlockingSchemas(pub Arc<SchemaStore>);
 
 impl BlockingSchemas {
-    fn found(&self, key: &SchemaKey, claim: FrameCertainty) -> Result<Found, SchemaMissing> {
-        self.0.at_once(key, claim).unwrap_or_else(|| self.0.schemas.get(key, || self.0.load(key, claim)))
+    fn found(&self, key: &SchemaKey, certainty: FrameCertainty) -> Result<LabelledSchema, SchemaMissing> {
+        self.0.at_once(key, certainty).unwrap_or_else(|| self.0.schemas.get(key, || self.0.load(key, certainty)))
     }
 }
 
 impl SchemaSource for BlockingSchemas {
-    fn schema(&self, key: &SchemaKey, claim: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing> {
-        self.found(key, claim).map(|(schema, _)| schema)
+    fn schema(&self, key: &SchemaKey, certainty: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing> {
+        self.found(key, certainty).map(|(schema, _)| schema)
     }
 
     fn label(&self, key: &SchemaKey) -> Option<Arc<SchemaLabel>> {
@@ -206,15 +207,15 @@ impl NonBlockingSchemas {
         answer
     }
 
-    fn found(&self, key: &SchemaKey, claim: FrameCertainty) -> Result<Found, SchemaMissing> {
-        let fetch = || self.ask(|store| &store.schemas, key, move |store, key| store.load(key, claim));
-        self.store.at_once(key, claim).unwrap_or_else(fetch)
+    fn found(&self, key: &SchemaKey, certainty: FrameCertainty) -> Result<LabelledSchema, SchemaMissing> {
+        let fetch = || self.ask(|store| &store.schemas, key, move |store, key| store.load(key, certainty));
+        self.store.at_once(key, certainty).unwrap_or_else(fetch)
     }
 }
 
 impl SchemaSource for NonBlockingSchemas {
-    fn schema(&self, key: &SchemaKey, claim: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing> {
-        self.found(key, claim).map(|(schema, _)| schema)
+    fn schema(&self, key: &SchemaKey, certainty: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing> {
+        self.found(key, certainty).map(|(schema, _)| schema)
     }
 
     fn label(&self, key: &SchemaKey) -> Option<Arc<SchemaLabel>> {

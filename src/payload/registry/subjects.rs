@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use super::client::{LONG_WORK, Registry};
-use super::http::Http;
+use super::http::HttpClient;
 use crate::config::decoding::RegistrySettings;
 use crate::model::ErrorCode;
 use crate::model::Problem;
@@ -26,10 +26,10 @@ struct Artifact {
     id: String,
 }
 
-pub(super) fn apicurio(settings: &RegistrySettings) -> Result<Option<Http>, Problem> {
+pub(super) fn apicurio(settings: &RegistrySettings) -> Result<Option<HttpClient>, Problem> {
     let own = |url: &String| Some(format!("{}/apis/registry/v2", url.split_once("/apis/ccompat/")?.0));
     let urls: Option<Vec<String>> = settings.urls.iter().map(own).collect();
-    urls.map(|urls| Http::new(&RegistrySettings { urls, ..settings.clone() })).transpose()
+    urls.map(|urls| HttpClient::new(&RegistrySettings { urls, ..settings.clone() })).transpose()
 }
 
 impl Registry {
@@ -71,7 +71,7 @@ fn add_pages(
 ) -> Result<(), Problem> {
     let mut previous = Vec::new();
     while offset < MOST_SUBJECTS {
-        let page = page_at(offset).map_err(|lack| lack.problem())?;
+        let page = page_at(offset).map_err(|missing| missing.problem())?;
         // A registry with no paging, and so no limit, gives the whole list each time.
         if page.is_empty() || page == previous {
             return Ok(());

@@ -21,6 +21,7 @@ const MOST_REPLY_BYTES: u64 = 4_000_000;
 /// How many reads' time a change may take. A registry checks a schema against every earlier version.
 const PATIENCE: u32 = 4;
 
+/// A schema to register under a subject.
 #[derive(Clone, Debug)]
 pub struct NewSchema {
     pub subject: String,
@@ -29,6 +30,7 @@ pub struct NewSchema {
     pub references: Vec<Reference>,
 }
 
+/// A change to a registry.
 pub enum Request {
     Register(NewSchema),
     Compatibility {

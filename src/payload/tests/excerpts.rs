@@ -44,7 +44,7 @@ fn over_generated_schemas_and_damaged_values() {
                 let record = record(framed(1, &payload));
                 let Decoded { content: Content::Json(whole), .. } = decoder.value(&record.view()) else { continue };
                 for (name, value) in members(&whole) {
-                    let excerpt = Excerpts::new(vec![format!("{name}.x")]).read(&decoder, &record.view());
+                    let excerpt = ExcerptDecoder::new(vec![format!("{name}.x")]).read(&decoder, &record.view());
                     assert!(excerpt.is_some() || kind == 1 || payload != sample.payload, "seed {seed}");
                     let Some(excerpt) = excerpt else { continue };
                     assert_eq!(members(&excerpt), [(name, value)].into(), "seed {seed}");
@@ -62,7 +62,7 @@ fn a_value_of_another_shape_gives_none() {
     let read = |id, payload: &[u8]| {
         let record = record(framed(id, payload));
         decoder.value(&record.view());
-        Excerpts::new(vec!["email".into()]).read(&decoder, &record.view())
+        ExcerptDecoder::new(vec!["email".into()]).read(&decoder, &record.view())
     };
     assert_eq!([read(1, b"\x02a\x04"), read(2, b"\0\x0a\x01a")].map(Option::unwrap), [r#"{"email":"a"}"#; 2]);
     assert_eq!([read(1, b"\x02a"), read(1, b"\x02a\x04\x04"), read(2, b"\0\x08\x01")], [None, None, None]);

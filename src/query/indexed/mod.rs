@@ -5,13 +5,13 @@
 
 mod extract;
 mod name;
-mod outline;
 mod probe;
+mod summary;
 mod term;
 
-pub use extract::{Shown, TermSink, extract};
-pub use name::{FieldName, Part, Place};
-pub use outline::Outline;
+pub use extract::{ShownPart, TermSink, extract};
+pub use name::{FieldName, FieldPlace, RecordPart};
 pub(super) use probe::bearing;
-pub use probe::{Bearing, Condition, Facts, Probe};
-pub use term::{Tag, TermRef, words};
+pub use probe::{Condition, Probe, RecordFacts, Relevance};
+pub use summary::BlockSummary;
+pub use term::{TermRef, TermTag, words};

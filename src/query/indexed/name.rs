@@ -7,13 +7,14 @@ use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Side;
 use crate::query::FieldPath;
-use crate::query::expr::Field;
+use crate::query::expr::QueryField;
 
 /// The part, the place, and two bytes for the length of the innermost name.
 pub(super) const PREAMBLE: usize = 4;
 
+/// The part of a record that an indexed field is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum RecordPart {
     Key = 0,
     Value = 1,
     Header = 2,
@@ -21,14 +22,15 @@ pub enum Part {
     Unread = 3,
 }
 
-impl From<Side> for Part {
+impl From<Side> for RecordPart {
     fn from(side: Side) -> Self {
         if side == Side::Key { Self::Key } else { Self::Value }
     }
 }
 
+/// Where in its part an indexed field is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum FieldPlace {
     /// A key or value that is one scalar.
     Whole = 0,
     /// The text of a key or value that is an object or an array.
@@ -50,7 +52,7 @@ impl Borrow<[u8]> for FieldName {
     }
 }
 
-pub(super) fn preamble(part: Part, place: Place) -> [u8; PREAMBLE] {
+pub(super) fn preamble(part: RecordPart, place: FieldPlace) -> [u8; PREAMBLE] {
     [part as u8, place as u8, 0, 0]
 }
 
@@ -64,30 +66,30 @@ impl FieldName {
     }
 
     pub fn unread() -> Self {
-        Self(preamble(Part::Unread, Place::Whole).into())
+        Self(preamble(RecordPart::Unread, FieldPlace::Whole).into())
     }
 
     /// Where the terms of the field with this stored name go when the dictionary is full.
     pub fn overflow(stored: &[u8]) -> Self {
-        Self([stored.first().copied().unwrap_or(Part::Unread as u8), Place::Other as u8, 0, 0].into())
+        Self([stored.first().copied().unwrap_or(RecordPart::Unread as u8), FieldPlace::Other as u8, 0, 0].into())
     }
 
     /// There is no limit to how many such names a topic can have.
     pub fn is_named(stored: &[u8]) -> bool {
-        stored.get(1) == Some(&(Place::Named as u8))
+        stored.get(1) == Some(&(FieldPlace::Named as u8))
     }
 
     /// A field as a query spells it, or `@header` for all headers.
     pub fn parse(spelled: &str) -> Result<Self, Problem> {
         let name = |part, place, text: &str| Self([&preamble(part, place), text.as_bytes()].concat().into());
         if spelled.trim() == "@header" {
-            return Ok(name(Part::Header, Place::Whole, ""));
+            return Ok(name(RecordPart::Header, FieldPlace::Whole, ""));
         }
-        match Field::parse(spelled) {
-            Some(Field::Whole(side)) => Ok(name(side.into(), Place::Whole, "")),
-            Some(Field::Inside(side, path)) => Ok(name(side.into(), Place::Named, path.joined())),
-            Some(Field::Header(header)) => Ok(name(Part::Header, Place::Named, &header)),
-            Some(Field::Dead(_)) | None => {
+        match QueryField::parse(spelled) {
+            Some(QueryField::Whole(side)) => Ok(name(side.into(), FieldPlace::Whole, "")),
+            Some(QueryField::Inside(side, path)) => Ok(name(side.into(), FieldPlace::Named, path.joined())),
+            Some(QueryField::Header(header)) => Ok(name(RecordPart::Header, FieldPlace::Named, &header)),
+            Some(QueryField::Dead(_)) | None => {
                 let next_step = "Write it as in a query: customer.email, @key, @value or @header.trace.";
                 Err(Problem::new(ErrorCode::BadField, format!("`{spelled}` is not a field"), next_step))
             }
@@ -95,22 +97,22 @@ impl FieldName {
     }
 
     pub(in crate::query) fn is_unread(&self) -> bool {
-        self.part() == Part::Unread
+        self.part() == RecordPart::Unread
     }
 
     /// Whether the term under this stored name is a whole object or array, as it was written.
     pub(in crate::query) fn is_document(stored: &[u8]) -> bool {
-        stored.get(1) == Some(&(Place::Document as u8))
+        stored.get(1) == Some(&(FieldPlace::Document as u8))
     }
 
-    pub fn part(&self) -> Part {
-        let known = [Part::Key, Part::Value, Part::Header];
-        self.0.first().and_then(|&part| known.get(usize::from(part)).copied()).unwrap_or(Part::Unread)
+    pub fn part(&self) -> RecordPart {
+        let known = [RecordPart::Key, RecordPart::Value, RecordPart::Header];
+        self.0.first().and_then(|&part| known.get(usize::from(part)).copied()).unwrap_or(RecordPart::Unread)
     }
 
-    pub fn place(&self) -> Place {
-        let known = [Place::Whole, Place::Document, Place::Element, Place::Named];
-        self.0.get(1).and_then(|&place| known.get(usize::from(place)).copied()).unwrap_or(Place::Other)
+    pub fn place(&self) -> FieldPlace {
+        let known = [FieldPlace::Whole, FieldPlace::Document, FieldPlace::Element, FieldPlace::Named];
+        self.0.get(1).and_then(|&place| known.get(usize::from(place)).copied()).unwrap_or(FieldPlace::Other)
     }
 
     pub fn text(&self) -> &[u8] {
@@ -124,38 +126,38 @@ impl FieldName {
 
     /// Whether `other` is this field or lies inside it.
     pub fn covers(&self, other: &Self) -> bool {
-        let is_within = |rest: &[u8]| rest.is_empty() || (rest[0] == b'.' && self.part() != Part::Header);
+        let is_within = |rest: &[u8]| rest.is_empty() || (rest[0] == b'.' && self.part() != RecordPart::Header);
         self.part() == other.part()
-            && (self.place() == Place::Whole
-                || other.place() == Place::Named && other.text().strip_prefix(self.text()).is_some_and(is_within))
+            && (self.place() == FieldPlace::Whole
+                || other.place() == FieldPlace::Named && other.text().strip_prefix(self.text()).is_some_and(is_within))
     }
 
     /// Whether this could hold some terms of `other`, or the reverse.
     pub fn may_share_with(&self, other: &Self) -> bool {
-        self.covers(other) || (self.part() == other.part() && other.place() == Place::Other)
+        self.covers(other) || (self.part() == other.part() && other.place() == FieldPlace::Other)
     }
 
     /// Whether `other` is the whole key or value that this field lies in, whose text may then spell this field out.
     pub fn lies_in(&self, other: &Self) -> bool {
         self.part() == other.part()
-            && self.part() != Part::Header
-            && matches!(other.place(), Place::Whole | Place::Document)
+            && self.part() != RecordPart::Header
+            && matches!(other.place(), FieldPlace::Whole | FieldPlace::Document)
     }
 
     /// Its names joined by dots, if it is in this key or value. It is empty for the whole.
     pub fn path_in(&self, side: Side) -> Option<&[u8]> {
-        (self.part() == Part::from(side)).then(|| self.text())
+        (self.part() == RecordPart::from(side)).then(|| self.text())
     }
 
     /// The path by which a column of a result list would name it.
     pub fn value_path(&self) -> Option<FieldPath> {
-        (self.part() == Part::Value && self.place() == Place::Named)
+        (self.part() == RecordPart::Value && self.place() == FieldPlace::Named)
             .then(|| FieldPath::rooted(String::from_utf8_lossy(self.text()).into_owned()))
     }
 
     /// Whether its spelling is one that a query can use.
     pub fn is_spellable(&self) -> bool {
-        self.part() != Part::Unread && self.place() != Place::Other && str::from_utf8(self.text()).is_ok()
+        self.part() != RecordPart::Unread && self.place() != FieldPlace::Other && str::from_utf8(self.text()).is_ok()
     }
 }
 
@@ -163,13 +165,13 @@ impl FieldName {
 impl fmt::Display for FieldName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = String::from_utf8_lossy(self.text()).into_owned();
-        let side = if self.part() == Part::Key { Side::Key } else { Side::Value };
+        let side = if self.part() == RecordPart::Key { Side::Key } else { Side::Value };
         match (self.part(), self.place()) {
-            (Part::Unread, _) => out.write_str("(records not indexed)"),
-            (_, Place::Other) => out.write_str("(other fields)"),
-            (Part::Header, _) => Field::Header(text).fmt(out),
-            (_, Place::Named) => Field::Inside(side, FieldPath::rooted(text)).fmt(out),
-            _ => Field::Whole(side).fmt(out),
+            (RecordPart::Unread, _) => out.write_str("(records not indexed)"),
+            (_, FieldPlace::Other) => out.write_str("(other fields)"),
+            (RecordPart::Header, _) => QueryField::Header(text).fmt(out),
+            (_, FieldPlace::Named) => QueryField::Inside(side, FieldPath::rooted(text)).fmt(out),
+            _ => QueryField::Whole(side).fmt(out),
         }
     }
 }

@@ -5,10 +5,11 @@ use crate::query::Scalar;
 /// A longer scalar is only noted as present.
 pub const MAX_TERM_BYTES: usize = 4096;
 
+/// What kind of value a term stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tag(pub u8);
+pub struct TermTag(pub u8);
 
-impl Tag {
+impl TermTag {
     pub const NULL: Self = Self(0);
     pub const BOOL: Self = Self(1);
     /// An object or an array.
@@ -30,32 +31,33 @@ impl Tag {
     }
 }
 
+/// One value, as an index stores it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TermRef<'a> {
-    pub tag: Tag,
+    pub tag: TermTag,
     pub bytes: &'a [u8],
 }
 
 impl<'a> TermRef<'a> {
-    pub const fn bare(tag: Tag) -> Self {
+    pub const fn bare(tag: TermTag) -> Self {
         Self { tag, bytes: &[] }
     }
 
     #[inline]
     pub fn text(bytes: &'a [u8]) -> Self {
-        Self { tag: Tag::TEXT, bytes }
+        Self { tag: TermTag::TEXT, bytes }
     }
 
     #[inline]
     pub(in crate::query) fn number(digits: &'a [u8]) -> Self {
         let whole = digits.iter().take(64).take_while(|&&byte| byte != b'.').count();
-        Self { tag: Tag(Tag::NUMBER.0 + whole as u8), bytes: digits }
+        Self { tag: TermTag(TermTag::NUMBER.0 + whole as u8), bytes: digits }
     }
 
     pub fn of(scalar: Scalar<'a>) -> Self {
         match scalar {
-            Scalar::Null => Self::bare(Tag::NULL),
-            Scalar::Bool(truth) => Self { tag: Tag::BOOL, bytes: if truth { b"true" } else { b"false" } },
+            Scalar::Null => Self::bare(TermTag::NULL),
+            Scalar::Bool(truth) => Self { tag: TermTag::BOOL, bytes: if truth { b"true" } else { b"false" } },
             Scalar::Number(digits) => Self::number(digits.as_bytes()),
             Scalar::String(text) => Self::text(text.as_bytes()),
         }
@@ -63,7 +65,7 @@ impl<'a> TermRef<'a> {
 
     #[inline]
     pub fn from_stored(stored: &'a [u8]) -> Self {
-        stored.split_first().map_or(Self::bare(Tag::OMITTED), |(&tag, bytes)| Self { tag: Tag(tag), bytes })
+        stored.split_first().map_or(Self::bare(TermTag::OMITTED), |(&tag, bytes)| Self { tag: TermTag(tag), bytes })
     }
 
     pub fn to_stored(self) -> Vec<u8> {
@@ -75,24 +77,24 @@ impl<'a> TermRef<'a> {
     pub fn bounded(self) -> Self {
         match self.tag {
             _ if self.bytes.len() <= MAX_TERM_BYTES => self,
-            Tag::TEXT => Self::bare(Tag::LONG),
-            _ => Self::bare(Tag::OMITTED),
+            TermTag::TEXT => Self::bare(TermTag::LONG),
+            _ => Self::bare(TermTag::OMITTED),
         }
     }
 
     /// What is kept of this term in a field that is left out: enough to tell which records have the field.
     #[inline]
     pub fn left_out(self) -> Self {
-        if matches!(self.tag, Tag::NULL | Tag::CONTAINER) { self } else { Self::bare(Tag::OMITTED) }
+        if matches!(self.tag, TermTag::NULL | TermTag::CONTAINER) { self } else { Self::bare(TermTag::OMITTED) }
     }
 
     /// `None` for what is no whole scalar, or no UTF-8.
     pub fn scalar(self) -> Option<Scalar<'a>> {
         match self.tag.class() {
-            Tag::NULL => Some(Scalar::Null),
-            Tag::BOOL => Some(Scalar::Bool(self.bytes == b"true")),
-            Tag::TEXT => str::from_utf8(self.bytes).ok().map(Scalar::String),
-            Tag::NUMBER => str::from_utf8(self.bytes).ok().map(Scalar::Number),
+            TermTag::NULL => Some(Scalar::Null),
+            TermTag::BOOL => Some(Scalar::Bool(self.bytes == b"true")),
+            TermTag::TEXT => str::from_utf8(self.bytes).ok().map(Scalar::String),
+            TermTag::NUMBER => str::from_utf8(self.bytes).ok().map(Scalar::Number),
             _ => None,
         }
     }
@@ -101,5 +103,5 @@ impl<'a> TermRef<'a> {
 /// The maximal runs of letters and digits.
 pub fn words(text: &[u8]) -> impl Iterator<Item = TermRef<'_>> {
     let runs = text.utf8_chunks().flat_map(|chunk| chunk.valid().split(|character: char| !character.is_alphanumeric()));
-    runs.filter(|run| !run.is_empty()).map(|run| TermRef { tag: Tag::WORD, bytes: run.as_bytes() })
+    runs.filter(|run| !run.is_empty()).map(|run| TermRef { tag: TermTag::WORD, bytes: run.as_bytes() })
 }

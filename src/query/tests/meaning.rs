@@ -214,14 +214,14 @@ fn a_failed_format_matters_only_where_the_answer_rests_on_it() {
         ("a=1 @key=k2", MatchResult::NoMatch),
         ("@value=null", MatchResult::NoMatch),
     ] {
-        assert_eq!(verdict(text, &broken, &json), expected, "{text}");
+        assert_eq!(result(text, &broken, &json), expected, "{text}");
     }
-    assert_eq!(verdict("@value=1.1", &record("1.10"), &json), MatchResult::Match);
+    assert_eq!(result("@value=1.1", &record("1.10"), &json), MatchResult::Match);
 }
 
 #[test]
 fn text_format_hides_fields_and_base64_does_not() {
     let choose = |value| Decoder::new(Formats { value, ..Formats::default() });
-    assert_eq!(verdict("status not status=PAID", &order(), &choose(FormatChoice::Text)), MatchResult::Match);
-    assert_eq!(verdict("status=PAID", &order(), &choose(FormatChoice::Base64)), MatchResult::Match);
+    assert_eq!(result("status not status=PAID", &order(), &choose(FormatChoice::Text)), MatchResult::Match);
+    assert_eq!(result("status=PAID", &order(), &choose(FormatChoice::Base64)), MatchResult::Match);
 }

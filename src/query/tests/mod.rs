@@ -33,7 +33,7 @@ fn header(name: &str, value: Option<&str>) -> Header {
     Header { name: name.into(), value: value.map(Into::into) }
 }
 
-fn verdict(text: &str, record: &Record, decoder: &Decoder) -> MatchResult {
+fn result(text: &str, record: &Record, decoder: &Decoder) -> MatchResult {
     Matcher::new(query(text)).test(&record.view(), decoder)
 }
 
@@ -42,7 +42,7 @@ fn verdict(text: &str, record: &Record, decoder: &Decoder) -> MatchResult {
 fn check(record: &Record, matching: &[&str], others: &[&str]) {
     for (texts, expected) in [(matching, MatchResult::Match), (others, MatchResult::NoMatch)] {
         for text in texts {
-            assert_eq!(verdict(text, record, &Decoder::default()), expected, "{text} as {}", query(text).explain());
+            assert_eq!(result(text, record, &Decoder::default()), expected, "{text} as {}", query(text).explain());
         }
     }
 }

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::*;
 use crate::payload::{FormatChoice, Formats};
-use crate::query::compare::Test;
-use crate::query::expr::{Comparison, Expr, Field, Term};
+use crate::query::compare::ValueTest;
+use crate::query::expr::{Comparison, Expr, QueryField, Term};
 use crate::query::{Root, Scalar, quote, term_for};
 
 const SYNTAX: &[&str] = &[
@@ -193,13 +193,13 @@ fn flatten<'a>(value: &'a Value, names: &[&'a str], nodes: &mut Vec<(Vec<&'a str
     }
 }
 
-fn passes(test: &Test, node: &Value) -> bool {
+fn passes(test: &ValueTest, node: &Value) -> bool {
     match node {
         Value::Null => test.accepts(Scalar::Null),
         Value::Bool(truth) => test.accepts(Scalar::Bool(*truth)),
         Value::Number(number) => test.accepts(Scalar::Number(&number.to_string())),
         Value::String(text) => test.accepts(Scalar::String(text)),
-        Value::Array(_) | Value::Object(_) => matches!(test, Test::NotNull),
+        Value::Array(_) | Value::Object(_) => matches!(test, ValueTest::NotNull),
     }
 }
 
@@ -211,10 +211,10 @@ fn reference(expr: &Expr, nodes: &[(Vec<&str>, &Value)]) -> bool {
         Expr::Or(parts) => parts.iter().any(|part| reference(part, nodes)),
         Expr::Term(term) => match &**term {
             Term::Anywhere(pattern) => {
-                let test = Test::Pattern(pattern.clone());
+                let test = ValueTest::Pattern(pattern.clone());
                 nodes.iter().any(|(_, node)| passes(&test, node))
             }
-            Term::Field(Comparison { field: Field::Inside(_, path), test, inverted }) => {
+            Term::Field(Comparison { field: QueryField::Inside(_, path), test, inverted }) => {
                 let is_at_path = |names: &[&str]| match names {
                     [] => false,
                     [.., last] if path.is_any_depth() => crate::query::FieldPath::at_any_depth((*last).into()) == *path,

@@ -1,4 +1,4 @@
-//! What a query tells its callers besides a verdict.
+//! What a query tells its callers besides whether it matches.
 
 use super::*;
 use crate::query::{FieldReport, Narrowing, Root, Scalar, term_for};

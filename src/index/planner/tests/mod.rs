@@ -51,11 +51,11 @@ impl Sink for Collector<'_> {
         self.0.clone()
     }
 
-    fn offer(&mut self, record: &RecordRef, verdict: MatchResult) -> ControlFlow<()> {
+    fn offer(&mut self, record: &RecordRef, result: MatchResult) -> ControlFlow<()> {
         let spot = (record.partition, record.offset);
         assert!(self.0.1.contains(&record.offset), "{spot:?} is out of order or out of range");
         self.0.1.start = record.offset + 1;
-        match verdict {
+        match result {
             MatchResult::Match => self.1.matches.insert(spot),
             MatchResult::Undecodable => self.1.undecodable.insert(spot),
             MatchResult::NoMatch => false,
@@ -161,15 +161,15 @@ impl Model {
         Arc::new(ReadPlan::remembered(known, &Selection::default()).unwrap())
     }
 
-    /// With no `treat`, a plain scan.
-    fn search(&self, query: &Arc<Query>, treat: Option<HitAction>, window: i64) -> (Found, ReadSummary) {
+    /// With no `action`, a plain scan.
+    fn search(&self, query: &Arc<Query>, action: Option<HitAction>, window: i64) -> (Found, ReadSummary) {
         let selection = Selection { query: Some(query.clone()), ..Selection::default() };
         let plan = self.plan();
-        let guide = treat.map(|treat| {
-            let index = OpenIndex::new(self.store.clone(), self.store.load().unwrap(), treat);
+        let scan_plan = action.map(|action| {
+            let index = OpenIndex::new(self.store.clone(), self.store.load().unwrap(), action);
             Arc::new(IndexScanPlan::new(&selection, plan, Arc::default(), vec![Some(index)], Vec::new()))
         });
-        let mut pilot = guide.clone().map(ScanPlan::pilot);
+        let mut cursor = scan_plan.clone().map(ScanPlan::pilot);
         let mut scanned = 0;
         let mut found = Found::default();
         let mut matcher = Matcher::new(query.clone());
@@ -179,8 +179,8 @@ impl Model {
                 let mut route = ScanRoute::new(sink.wants());
                 while !route.is_finished() {
                     // Few steps at a time, so that a route is often taken up again.
-                    let pilot = pilot.as_mut().map(|pilot| &mut **pilot as &mut dyn crate::records::ScanCursor);
-                    assert!(route.extend(pilot, &mut sink, 1 + window as usize % 40).is_continue());
+                    let cursor = cursor.as_mut().map(|cursor| &mut **cursor as &mut dyn crate::records::ScanCursor);
+                    assert!(route.extend(cursor, &mut sink, 1 + window as usize % 40).is_continue());
                     let wanted = route.wanted();
                     let is_wanted = |record: &&Record| wanted.within(record.offset..record.offset + 1).next().is_some();
                     for record in log.records.iter().filter(is_wanted).map(Record::view) {
@@ -192,7 +192,7 @@ impl Model {
             }
         }
         let mut summary = ReadSummary { scanned, ..ReadSummary::default() };
-        guide.iter().for_each(|guide| guide.conclude(&mut summary, &mut FieldReport::default()));
+        scan_plan.iter().for_each(|scan_plan| scan_plan.conclude(&mut summary, &mut FieldReport::default()));
         (found, summary)
     }
 

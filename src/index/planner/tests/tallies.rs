@@ -17,16 +17,16 @@ impl Model {
         let selection = Selection { query: query.cloned(), ..Selection::default() };
         let index =
             with_index.then(|| OpenIndex::new(self.store.clone(), self.store.load().unwrap(), HitAction::Count));
-        let mut guide = IndexScanPlan::new(&selection, self.plan(), Arc::default(), vec![index], Vec::new());
-        guide.tally = Some(tally.clone());
-        let mut pilot = Arc::new(guide).pilot();
+        let mut scan_plan = IndexScanPlan::new(&selection, self.plan(), Arc::default(), vec![index], Vec::new());
+        scan_plan.tally = Some(tally.clone());
+        let mut cursor = Arc::new(scan_plan).pilot();
         let mut matcher = query.cloned().map(Matcher::new);
         let mut scanned = 0;
         for (place, log) in self.logs.iter().enumerate() {
             let mut left = log.offsets.clone();
             let mut found = Found::default();
             let mut sink = Collector((place, left.clone()), &mut found);
-            while let ScanStep::Scan { until } = pilot.advance(place, &mut left, &mut sink) {
+            while let ScanStep::Scan { until } = cursor.advance(place, &mut left, &mut sink) {
                 for record in log.records.iter().filter(|record| (left.start..until).contains(&record.offset)) {
                     scanned += 1;
                     if matcher.as_mut().is_none_or(|it| it.test(&record.view(), &self.decoder) == MatchResult::Match) {

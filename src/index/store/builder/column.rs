@@ -9,8 +9,9 @@ use crate::query::indexed::TermRef;
 /// So many terms show whether a field repeats itself.
 const TRIAL_TERMS: usize = 2_048;
 
+/// One field's terms and the docs that have them, while a segment is built.
 #[derive(Default)]
-pub struct Column {
+pub struct TermColumn {
     /// The stored terms, end to end: one allocation, where a map of boxed terms would make millions.
     bytes: Vec<u8>,
     ends: Vec<u32>,
@@ -28,7 +29,7 @@ fn pair(high: u32, low: u32) -> u64 {
     u64::from(high) << 32 | u64::from(low)
 }
 
-impl Column {
+impl TermColumn {
     #[inline]
     fn term(&self, number: u32) -> &[u8] {
         let start = number.checked_sub(1).map_or(0, |before| self.ends[before as usize]);

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use super::column::Column;
+use super::column::TermColumn;
 use crate::index::store::directory::FieldStorage;
-use crate::index::store::policy::Rules;
+use crate::index::store::policy::FieldRules;
 use crate::index::store::write::SegmentWriter;
-use crate::query::indexed::{FieldName, Tag, TermRef, words};
+use crate::query::indexed::{FieldName, TermRef, TermTag, words};
 
 /// In one segment. The values of further fields are kept together, under no name.
 pub const MAX_FIELDS: usize = 2000;
@@ -17,17 +17,18 @@ const MAX_TERMS_PER_RECORD: usize = 50_000;
 /// So that one odd record leaves room for the fields of those that follow it.
 const MAX_NEW_FIELDS_PER_RECORD: usize = MAX_FIELDS / 2;
 
-struct Field {
+struct FieldBuffer {
     name: FieldName,
-    treatment: FieldStorage,
-    column: Column,
+    storage: FieldStorage,
+    column: TermColumn,
     /// The field that came after this one last time. Most records repeat the order, which spares a hash.
     successor: usize,
 }
 
-pub struct Dictionary {
-    pub rules: Rules,
-    fields: Vec<Field>,
+/// Every field of a segment that is being built.
+pub struct FieldDictionary {
+    pub rules: FieldRules,
+    fields: Vec<FieldBuffer>,
     places: HashMap<FieldName, usize, foldhash::fast::RandomState>,
     latest: usize,
     /// The current record's fields and terms, and how many of them can no longer be rewound.
@@ -37,8 +38,8 @@ pub struct Dictionary {
     memory: usize,
 }
 
-impl Dictionary {
-    pub fn new(rules: Rules) -> Self {
+impl FieldDictionary {
+    pub fn new(rules: FieldRules) -> Self {
         let (fields, places, pending) = Default::default();
         Self { rules, fields, places, latest: 0, pending, marked: 0, fields_before_record: 0, memory: 0 }
     }
@@ -72,10 +73,10 @@ impl Dictionary {
         }
         let name = FieldName::from_stored(name);
         self.places.insert(name.clone(), self.fields.len());
-        self.fields.push(Field {
-            treatment: self.rules.treatment(&name),
+        self.fields.push(FieldBuffer {
+            storage: self.rules.storage(&name),
             name,
-            column: Column::default(),
+            column: TermColumn::default(),
             successor: 0,
         });
         self.fields.len() - 1
@@ -87,11 +88,11 @@ impl Dictionary {
             return;
         }
         let place = self.place(field);
-        let Field { treatment, column, .. } = &mut self.fields[place];
+        let FieldBuffer { storage, column, .. } = &mut self.fields[place];
         let room = MAX_TERMS_PER_RECORD - self.pending.len();
         let mut note = |term| self.pending.push((place as u32, column.intern(term, &mut self.memory)));
-        note(if *treatment == FieldStorage::LeftOut { term.left_out() } else { term.bounded() });
-        if *treatment == FieldStorage::Words && term.tag == Tag::TEXT {
+        note(if *storage == FieldStorage::LeftOut { term.left_out() } else { term.bounded() });
+        if *storage == FieldStorage::Words && term.tag == TermTag::TEXT {
             words(term.bytes).take(room).for_each(|word| note(word.bounded()));
         }
     }
@@ -110,7 +111,7 @@ impl Dictionary {
             for field in self.fields.drain(self.fields_before_record..) {
                 self.places.remove(&field.name);
             }
-            self.add(FieldName::unread().stored(), TermRef::bare(Tag::OMITTED));
+            self.add(FieldName::unread().stored(), TermRef::bare(TermTag::OMITTED));
         }
         self.memory += self.pending.len() * size_of::<u64>();
         for (place, term) in self.pending.drain(..) {
@@ -121,8 +122,8 @@ impl Dictionary {
 
     /// `doc_of` gives the doc for each arrival.
     pub fn write(self, doc_of: &[u32], segment: &mut SegmentWriter<impl Write>) -> io::Result<()> {
-        for Field { name, treatment, column, .. } in self.fields {
-            let mut writer = segment.field(name, treatment);
+        for FieldBuffer { name, storage, column, .. } in self.fields {
+            let mut writer = segment.field(name, storage);
             column.write(doc_of, &mut writer)?;
             writer.finish()?;
         }

@@ -9,14 +9,14 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::directory::{Anchor, Directory, Span};
+use super::directory::{Anchor, OffsetSpan, SegmentDirectory};
 use super::policy::Policy;
 use super::rows::{KEY_BYTES, VALUE_BYTES, encode_excerpt};
 use super::write::SegmentWriter;
 use crate::model::{RecordRef, TimestampKind};
 use crate::payload::Decoder;
-use crate::query::indexed::{Facts, Shown, TermRef, TermSink, extract};
-use dictionary::Dictionary;
+use crate::query::indexed::{RecordFacts, ShownPart, TermRef, TermSink, extract};
+use dictionary::FieldDictionary;
 pub use dictionary::MAX_FIELDS;
 
 pub fn record_hash(record: &RecordRef) -> u64 {
@@ -24,32 +24,33 @@ pub fn record_hash(record: &RecordRef) -> u64 {
     parts.fold(record.millis().unwrap_or(0) as u64, |seed, part| xxh3_64_with_seed(part, seed))
 }
 
-struct Doc {
-    facts: Facts,
+struct BufferedDoc {
+    facts: RecordFacts,
     row: Range<u32>,
 }
 
 /// A span so far, and its docs by their order of arrival.
-struct Run {
-    span: Span,
+struct OpenSpan {
+    span: OffsetSpan,
     arrivals: Vec<u32>,
 }
 
+/// Collects records in memory until they are written as one segment.
 pub struct SegmentBuilder {
-    dictionary: Dictionary,
-    runs: BTreeMap<i32, Run>,
-    docs: Vec<Doc>,
+    dictionary: FieldDictionary,
+    runs: BTreeMap<i32, OpenSpan>,
+    docs: Vec<BufferedDoc>,
     rows: Vec<u8>,
     path: Vec<u8>,
 }
 
-struct Intake<'a> {
-    dictionary: &'a mut Dictionary,
+struct DocCollector<'a> {
+    dictionary: &'a mut FieldDictionary,
     rows: &'a mut Vec<u8>,
     excerpt_bytes: usize,
 }
 
-impl TermSink for Intake<'_> {
+impl TermSink for DocCollector<'_> {
     #[inline]
     fn term(&mut self, field: &[u8], term: TermRef) {
         self.dictionary.add(field, term);
@@ -59,7 +60,7 @@ impl TermSink for Intake<'_> {
         self.dictionary.rewind();
     }
 
-    fn show(&mut self, part: Shown) {
+    fn show(&mut self, part: ShownPart) {
         self.dictionary.mark();
         encode_excerpt(part, std::mem::replace(&mut self.excerpt_bytes, VALUE_BYTES), self.rows);
     }
@@ -67,7 +68,7 @@ impl TermSink for Intake<'_> {
 
 impl SegmentBuilder {
     pub fn new(policy: &Policy) -> Self {
-        let dictionary = Dictionary::new(policy.rules());
+        let dictionary = FieldDictionary::new(policy.rules());
         Self { dictionary, runs: BTreeMap::new(), docs: Vec::new(), rows: Vec::new(), path: Vec::new() }
     }
 
@@ -77,7 +78,7 @@ impl SegmentBuilder {
 
     /// Roughly.
     pub fn memory(&self) -> usize {
-        self.dictionary.memory() + self.rows.len() + self.docs.len() * (size_of::<Doc>() + 8)
+        self.dictionary.memory() + self.rows.len() + self.docs.len() * (size_of::<BufferedDoc>() + 8)
     }
 
     /// Notes that these offsets hold no record. They follow on from what the builder has of the partition.
@@ -87,11 +88,12 @@ impl SegmentBuilder {
         }
     }
 
-    fn run(&mut self, partition: i32, offsets: Range<i64>) -> &mut Run {
+    fn run(&mut self, partition: i32, offsets: Range<i64>) -> &mut OpenSpan {
         let run = self.runs.entry(partition).or_insert_with(|| {
             let offsets = offsets.start..offsets.start;
-            let span = Span { partition, offsets, docs: 0..0, anchor: None, newest_millis: None, undecodable: None };
-            Run { span, arrivals: Vec::new() }
+            let span =
+                OffsetSpan { partition, offsets, docs: 0..0, anchor: None, newest_millis: None, undecodable: None };
+            OpenSpan { span, arrivals: Vec::new() }
         });
         debug_assert_eq!(run.span.offsets.end, offsets.start);
         run.span.offsets.end = offsets.end;
@@ -102,14 +104,15 @@ impl SegmentBuilder {
     pub fn add(&mut self, from: i64, record: &RecordRef, decoder: &Decoder) {
         let arrival = self.docs.len() as u32;
         let row_start = self.rows.len() as u32;
-        let mut intake = Intake { dictionary: &mut self.dictionary, rows: &mut self.rows, excerpt_bytes: KEY_BYTES };
-        let decoded = extract(record, decoder, &mut self.path, &mut intake);
+        let mut collector =
+            DocCollector { dictionary: &mut self.dictionary, rows: &mut self.rows, excerpt_bytes: KEY_BYTES };
+        let decoded = extract(record, decoder, &mut self.path, &mut collector);
         self.dictionary.finish_doc(arrival, decoded);
         self.rows.push(record.timestamp.is_some_and(|timestamp| timestamp.kind == TimestampKind::LogAppend).into());
-        let facts = Facts { offset: record.offset, millis: record.millis(), size: record.size() as u64 };
-        self.docs.push(Doc { facts, row: row_start..self.rows.len() as u32 });
+        let facts = RecordFacts { offset: record.offset, millis: record.millis(), size: record.size() as u64 };
+        self.docs.push(BufferedDoc { facts, row: row_start..self.rows.len() as u32 });
 
-        let Run { span, arrivals } = self.run(record.partition, from..record.offset + 1);
+        let OpenSpan { span, arrivals } = self.run(record.partition, from..record.offset + 1);
         arrivals.push(arrival);
         span.anchor = Some(Anchor { offset: record.offset, hash: record_hash(record) });
         span.newest_millis = span.newest_millis.max(record.millis());
@@ -117,18 +120,18 @@ impl SegmentBuilder {
     }
 
     /// Gives the directory and the size of the whole.
-    pub fn write(self, out: impl Write) -> io::Result<(Directory, u64)> {
+    pub fn write(self, out: impl Write) -> io::Result<(SegmentDirectory, u64)> {
         let mut segment = SegmentWriter::new(out, self.dictionary.rules.left_out())?;
         let mut spans = Vec::new();
         let mut doc_of = vec![0; self.docs.len()];
-        for Run { span, arrivals } in self.runs.into_values() {
+        for OpenSpan { span, arrivals } in self.runs.into_values() {
             let first = segment.docs();
             for arrival in arrivals {
-                let Doc { facts, row } = &self.docs[arrival as usize];
+                let BufferedDoc { facts, row } = &self.docs[arrival as usize];
                 doc_of[arrival as usize] = segment.docs();
                 segment.add_row(*facts, &self.rows[row.start as usize..row.end as usize])?;
             }
-            spans.push(Span { docs: first..segment.docs(), ..span });
+            spans.push(OffsetSpan { docs: first..segment.docs(), ..span });
         }
         drop((self.docs, self.rows));
         self.dictionary.write(&doc_of, &mut segment)?;

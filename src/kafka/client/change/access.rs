@@ -13,7 +13,7 @@ use kafka_protocol::messages::{
 };
 use openssl::hash::MessageDigest;
 
-use super::{ChangeError, ClusterWriter, Outcomes, Reply, Route, call, text};
+use super::{ChangeError, ClusterWriter, Destination, ItemReply, Outcomes, call, text};
 use crate::kafka::client::access::{OPERATIONS, PATTERNS, PERMISSIONS, RESOURCE_TYPES, code};
 use crate::model::ErrorCode;
 use crate::model::Problem;
@@ -21,6 +21,7 @@ use crate::projection::Acl;
 
 const NEEDS_ALTER: &str = "Alter on the cluster";
 
+/// A SCRAM mechanism, with Kafka's number for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mechanism {
     Sha256 = 1,
@@ -94,8 +95,8 @@ impl ClusterWriter {
                 .with_permission_type(code(&PERMISSIONS, acl.permission))
         };
         let request = call(1..=3, |_| CreateAclsRequest::default().with_creations(acls.iter().map(creation).collect()));
-        self.send(Route::Controller, (acls.len(), NEEDS_ALTER), &request, |reply| {
-            reply.results.into_iter().map(|result| Reply::new(result.error_code, result.error_message)).collect()
+        self.send(Destination::Controller, (acls.len(), NEEDS_ALTER), &request, |reply| {
+            reply.results.into_iter().map(|result| ItemReply::new(result.error_code, result.error_message)).collect()
         })
         .await
     }
@@ -113,11 +114,11 @@ impl ClusterWriter {
                 .with_permission_type(code(&PERMISSIONS, acl.permission))
         };
         let request = call(1..=3, |_| DeleteAclsRequest::default().with_filters(acls.iter().map(filter).collect()));
-        self.send(Route::Controller, (acls.len(), NEEDS_ALTER), &request, |reply| {
+        self.send(Destination::Controller, (acls.len(), NEEDS_ALTER), &request, |reply| {
             let replies = reply.filter_results.into_iter().map(|result| {
                 match result.matching_acls.into_iter().find(|acl| acl.error_code != 0) {
-                    Some(acl) => Reply::new(acl.error_code, acl.error_message),
-                    None => Reply::new(result.error_code, result.error_message),
+                    Some(acl) => ItemReply::new(acl.error_code, acl.error_message),
+                    None => ItemReply::new(result.error_code, result.error_message),
                 }
             });
             replies.collect()
@@ -141,8 +142,8 @@ impl ClusterWriter {
             let entry = EntryData::default().with_entity(entity.collect()).with_ops(operations.collect());
             AlterClientQuotasRequest::default().with_validate_only(self.validate_only).with_entries(vec![entry])
         });
-        self.send_one(Route::Controller, "AlterConfigs on the cluster", &request, |mut reply| {
-            reply.entries.pop().map(|result| Reply::new(result.error_code, result.error_message))
+        self.send_one(Destination::Controller, "AlterConfigs on the cluster", &request, |mut reply| {
+            reply.entries.pop().map(|result| ItemReply::new(result.error_code, result.error_message))
         })
         .await
     }
@@ -168,8 +169,8 @@ impl ClusterWriter {
                 request.upsertions.push(salted.with_name(text(name)));
             }
         }
-        self.send_one(Route::Controller, NEEDS_ALTER, &call(0..=0, |_| request.clone()), |mut reply| {
-            reply.results.pop().map(|result| Reply::new(result.error_code, result.error_message))
+        self.send_one(Destination::Controller, NEEDS_ALTER, &call(0..=0, |_| request.clone()), |mut reply| {
+            reply.results.pop().map(|result| ItemReply::new(result.error_code, result.error_message))
         })
         .await
     }

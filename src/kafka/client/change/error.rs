@@ -7,11 +7,12 @@ use crate::kafka::KafkaError;
 use crate::model::ErrorCode;
 use crate::model::Problem;
 
+/// Why a change is not known to have been made.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ChangeError {
     /// Nothing changed.
     Refused(Problem),
-    /// The request left, and no verdict came back.
+    /// The request left, and no answer came back.
     Unknown(Problem),
 }
 
@@ -21,24 +22,25 @@ impl ChangeError {
     }
 }
 
-pub(super) enum Attempt<Response> {
+/// How far one request got.
+pub(super) enum SendOutcome<Response> {
     NotSent(KafkaError),
     Unanswered(KafkaError),
     Answered(Response),
 }
 
-pub(super) fn may_pass(fault: &KafkaError) -> bool {
-    fault.is_passing() || matches!(fault, KafkaError::NoLeader | KafkaError::Timeout { .. })
+pub(super) fn may_pass(error: &KafkaError) -> bool {
+    error.is_passing() || matches!(error, KafkaError::NoLeader | KafkaError::Timeout { .. })
 }
 
 /// The broker's answer about one thing.
 #[derive(Clone)]
-pub(super) struct Reply {
+pub(super) struct ItemReply {
     pub error: Option<ResponseError>,
     message: Option<StrBytes>,
 }
 
-impl Reply {
+impl ItemReply {
     pub fn new(code: i16, message: Option<StrBytes>) -> Self {
         Self { error: ResponseError::try_from_code(code), message }
     }
@@ -68,12 +70,12 @@ impl Reply {
     }
 
     fn problem(&self, error: ResponseError, needs: &str) -> Problem {
-        let fault = KafkaError::Refused(error);
-        if fault.is_denied() {
+        let refused = KafkaError::Refused(error);
+        if refused.is_denied() {
             let next_step = "Ask for that ACL, or log in as another user.";
             return Problem::new(ErrorCode::Denied, format!("this user needs {needs}"), next_step);
         }
-        let usual = Problem::from(fault);
+        let usual = Problem::from(refused);
         let cause = match self.message.as_deref().filter(|message| !message.is_empty()) {
             Some(message) => format!("the broker answered: {message}"),
             None => usual.cause,

@@ -6,7 +6,7 @@ use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartiti
 use kafka_protocol::messages::offset_delete_request::{OffsetDeleteRequestPartition, OffsetDeleteRequestTopic};
 use kafka_protocol::messages::{DeleteGroupsRequest, GroupId, OffsetCommitRequest, OffsetDeleteRequest, TopicName};
 
-use super::{ChangeError, ClusterWriter, Outcomes, Reply, Route, call, text};
+use super::{ChangeError, ClusterWriter, Destination, ItemReply, Outcomes, call, text};
 use crate::kafka::Commit;
 
 /// The two replies name their parts alike, but share no type.
@@ -16,7 +16,9 @@ macro_rules! replies {
         for topic in &$reply.topics {
             codes.extend(topic.partitions.iter().map(|p| ((topic.name.as_str(), p.partition_index), p.error_code)));
         }
-        $asked.map(|place| codes.get(&place).map_or_else(Reply::missing, |&code| Reply::new(code, None))).collect()
+        $asked
+            .map(|place| codes.get(&place).map_or_else(ItemReply::missing, |&code| ItemReply::new(code, None)))
+            .collect()
     }};
 }
 
@@ -47,7 +49,7 @@ impl ClusterWriter {
                 .with_topics(topics.collect())
         });
         let about = (commits.len(), "Read on the group and on the topic");
-        self.send(Route::Coordinator(group), about, &request, |reply| {
+        self.send(Destination::Coordinator(group), about, &request, |reply| {
             replies!(reply, commits.iter().map(|commit| (&*commit.topic, commit.partition)))
         })
         .await
@@ -63,17 +65,17 @@ impl ClusterWriter {
             OffsetDeleteRequest::default().with_group_id(GroupId(text(group))).with_topics(topics.collect())
         });
         let about = (partitions.len(), "Delete on the group and Read on the topic");
-        self.send(Route::Coordinator(group), about, &request, |reply| match reply.error_code {
+        self.send(Destination::Coordinator(group), about, &request, |reply| match reply.error_code {
             0 => replies!(reply, places()),
-            code => vec![Reply::new(code, None); partitions.len()],
+            code => vec![ItemReply::new(code, None); partitions.len()],
         })
         .await
     }
 
     pub async fn delete_group(&self, group: &str) -> Result<(), ChangeError> {
         let request = call(0..=2, |_| DeleteGroupsRequest::default().with_groups_names(vec![GroupId(text(group))]));
-        self.send_one(Route::Coordinator(group), "Delete on the group", &request, |reply| {
-            reply.results.first().map(|result| Reply::new(result.error_code, None))
+        self.send_one(Destination::Coordinator(group), "Delete on the group", &request, |reply| {
+            reply.results.first().map(|result| ItemReply::new(result.error_code, None))
         })
         .await
     }

@@ -31,14 +31,14 @@ pub use validator::Validator;
 pub use super::configs::names_a_secret;
 use super::configs::{BROKER_RESOURCE, described, resource};
 use super::connection::Connection;
-use super::dial::Target;
-use super::{Call, Client, call};
+use super::dial::BrokerTarget;
+use super::{Client, VersionedRequest, call};
 use crate::config::{Address, Settings};
 use crate::kafka::KafkaError;
 pub use crate::kafka::batch::{BatchIdentity, OutgoingRecord};
 use crate::model::ErrorCode;
 use crate::model::Problem;
-use error::{Attempt, Reply};
+use error::{ItemReply, SendOutcome};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -63,7 +63,7 @@ impl WritePermit {
 
 /// It lasts for one change.
 pub struct ClusterWriter {
-    admin: Arc<Client>,
+    client: Arc<Client>,
     permit: WritePermit,
     /// Only within a [`Validator`].
     validate_only: bool,
@@ -74,7 +74,7 @@ pub struct ClusterWriter {
 pub type Outcomes = Vec<Result<(), ChangeError>>;
 
 #[derive(Clone, Copy)]
-enum Route<'a> {
+enum Destination<'a> {
     Controller,
     Broker(i32),
     Coordinator(&'a str),
@@ -103,7 +103,7 @@ impl BackOff {
 }
 
 impl Client {
-    /// Another admin, which can favour a broker of its own. Brokers learn of a change one by one.
+    /// Another client, which can favour a broker of its own. Brokers learn of a change one by one.
     pub fn twin(&self) -> Self {
         let twin = Self::new(self.settings.clone(), self.timeout);
         twin.state().brokers = self.state().brokers.clone();
@@ -113,7 +113,8 @@ impl Client {
     /// The next request that any broker can answer goes to this one first.
     pub fn favour(&self, id: i32) {
         let mut state = self.state();
-        state.favourite = state.brokers.get(&id).map(|address| Target { address: address.clone(), broker: Some(id) });
+        state.favourite =
+            state.brokers.get(&id).map(|address| BrokerTarget { address: address.clone(), broker: Some(id) });
     }
 
     /// Whether it also answered. When it is slow, another does.
@@ -130,8 +131,8 @@ impl Client {
 }
 
 impl ClusterWriter {
-    pub fn new(admin: Arc<Client>, permit: WritePermit) -> Self {
-        Self { admin, permit, validate_only: false, idle: Mutex::default() }
+    pub fn new(client: Arc<Client>, permit: WritePermit) -> Self {
+        Self { client, permit, validate_only: false, idle: Mutex::default() }
     }
 
     /// For the registry, which is behind the same gate.
@@ -141,36 +142,36 @@ impl ClusterWriter {
 
     /// The broker's own limit on a request is the shorter, so that it can still say that it timed out.
     fn broker_timeout_ms(&self) -> i32 {
-        self.admin.timeout.mul_f32(0.9).as_millis().try_into().unwrap_or(i32::MAX)
+        self.client.timeout.mul_f32(0.9).as_millis().try_into().unwrap_or(i32::MAX)
     }
 
     fn back_off(&self) -> BackOff {
-        BackOff { pause: FIRST_PAUSE, give_up: Instant::now() + self.admin.timeout * PATIENCE }
+        BackOff { pause: FIRST_PAUSE, give_up: Instant::now() + self.client.timeout * PATIENCE }
     }
 
     /// `needs` names the rights that it takes. `read` gives a reply for each of `count` things.
     async fn send<R: Request>(
         &self,
-        route: Route<'_>,
+        route: Destination<'_>,
         (count, needs): (usize, &str),
-        call: &Call<impl Fn(i16) -> R>,
-        read: impl Fn(R::Response) -> Vec<Reply>,
+        call: &VersionedRequest<impl Fn(i16) -> R>,
+        read: impl Fn(R::Response) -> Vec<ItemReply>,
     ) -> Outcomes {
         let mut back_off = self.back_off();
         let mut in_doubt = false;
         loop {
             let attempt = match self.locate(route).await {
                 Ok(target) => self.exchange(&target, call).await,
-                Err(fault) => Attempt::NotSent(fault),
+                Err(error) => SendOutcome::NotSent(error),
             };
             let mut replies = match attempt {
-                Attempt::NotSent(fault) if error::may_pass(&fault) && back_off.again().await => continue,
-                Attempt::NotSent(fault) => return vec![Err(ChangeError::new(fault.into(), in_doubt)); count],
-                Attempt::Unanswered(fault) => return vec![Err(ChangeError::Unknown(fault.into())); count],
-                Attempt::Answered(response) => read(response),
+                SendOutcome::NotSent(error) if error::may_pass(&error) && back_off.again().await => continue,
+                SendOutcome::NotSent(error) => return vec![Err(ChangeError::new(error.into(), in_doubt)); count],
+                SendOutcome::Unanswered(error) => return vec![Err(ChangeError::Unknown(error.into())); count],
+                SendOutcome::Answered(response) => read(response),
             };
-            replies.resize_with(count, Reply::missing);
-            if replies.iter().all(Reply::is_misdirected) {
+            replies.resize_with(count, ItemReply::missing);
+            if replies.iter().all(ItemReply::is_misdirected) {
                 // A broker that loses its role says the same of a change that it had begun.
                 in_doubt = true;
                 if back_off.again().await {
@@ -183,42 +184,44 @@ impl ClusterWriter {
 
     async fn send_one<R: Request>(
         &self,
-        route: Route<'_>,
+        route: Destination<'_>,
         needs: &str,
-        call: &Call<impl Fn(i16) -> R>,
-        read: impl Fn(R::Response) -> Option<Reply>,
+        call: &VersionedRequest<impl Fn(i16) -> R>,
+        read: impl Fn(R::Response) -> Option<ItemReply>,
     ) -> Result<(), ChangeError> {
         self.send(route, (1, needs), call, |response| Vec::from_iter(read(response))).await.remove(0)
     }
 
-    async fn locate(&self, route: Route<'_>) -> Result<Target, KafkaError> {
+    async fn locate(&self, route: Destination<'_>) -> Result<BrokerTarget, KafkaError> {
         let id = match route {
-            Route::Broker(id) => id,
-            Route::Leader(topic, partition) => {
-                return self.admin.target(self.admin.metadata(Some(&[topic.into()])).await?.leader(topic, partition)?);
+            Destination::Broker(id) => id,
+            Destination::Leader(topic, partition) => {
+                return self
+                    .client
+                    .target(self.client.metadata(Some(&[topic.into()])).await?.leader(topic, partition)?);
             }
-            Route::Controller => {
+            Destination::Controller => {
                 let none = || MetadataRequest::default().with_topics(Some(Vec::new()));
                 let request = call(4..=12, |_| none().with_allow_auto_topic_creation(false));
-                self.admin.ask_any(&request).await?.controller_id.0
+                self.client.ask_any(&request).await?.controller_id.0
             }
-            Route::Coordinator(group) => {
+            Destination::Coordinator(group) => {
                 let request = call(1..=3, |_| FindCoordinatorRequest::default().with_key(text(group)));
-                let reply = self.admin.ask_any(&request).await?;
+                let reply = self.client.ask_any(&request).await?;
                 KafkaError::check(reply.error_code)?;
                 reply.node_id.0
             }
         };
-        self.admin.metadata(Some(&[])).await?;
-        self.admin.target(id)
+        self.client.metadata(Some(&[])).await?;
+        self.client.target(id)
     }
 
-    async fn connect(&self, target: &Target) -> Result<Connection, KafkaError> {
+    async fn connect(&self, target: &BrokerTarget) -> Result<Connection, KafkaError> {
         let idle = self.idle.lock().get_mut(&target.address).and_then(Vec::pop);
         if let Some(connection) = idle.filter(Connection::is_fresh) {
             return Ok(connection);
         }
-        let opening = timeout(self.admin.timeout, Connection::open(&self.admin.settings, target, None));
+        let opening = timeout(self.client.timeout, Connection::open(&self.client.settings, target, None));
         opening.await.unwrap_or_else(|_| Err(target.silent()))
     }
 
@@ -228,22 +231,26 @@ impl ClusterWriter {
     }
 
     /// Sends the request at most once.
-    async fn exchange<R: Request>(&self, target: &Target, call: &Call<impl Fn(i16) -> R>) -> Attempt<R::Response> {
+    async fn exchange<R: Request>(
+        &self,
+        target: &BrokerTarget,
+        call: &VersionedRequest<impl Fn(i16) -> R>,
+    ) -> SendOutcome<R::Response> {
         let ready = self.connect(target).await.and_then(|open| Ok((open.version::<R>(&call.versions)?, open)));
         let (version, mut connection) = match ready {
             Ok(ready) => ready,
-            Err(fault) => return Attempt::NotSent(fault),
+            Err(error) => return SendOutcome::NotSent(error),
         };
         let request = (call.build)(version);
-        match timeout(self.admin.timeout, connection.exchange(version, &request)).await {
+        match timeout(self.client.timeout, connection.exchange(version, &request)).await {
             Ok(Ok(response)) => {
                 self.keep(connection);
-                Attempt::Answered(response)
+                SendOutcome::Answered(response)
             }
             // It could not be encoded.
-            Ok(Err(fault @ KafkaError::Unsupported { .. })) => Attempt::NotSent(fault),
-            Ok(Err(fault)) => Attempt::Unanswered(fault),
-            Err(_) => Attempt::Unanswered(KafkaError::Timeout { address: target.address.clone() }),
+            Ok(Err(error @ KafkaError::Unsupported { .. })) => SendOutcome::NotSent(error),
+            Ok(Err(error)) => SendOutcome::Unanswered(error),
+            Err(_) => SendOutcome::Unanswered(KafkaError::Timeout { address: target.address.clone() }),
         }
     }
 }

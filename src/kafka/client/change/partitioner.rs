@@ -2,6 +2,7 @@
 
 use crate::kafka::Client;
 
+/// How a key picks a partition, as in librdkafka.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Partitioner {

@@ -14,10 +14,13 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use super::error::may_pass;
-use super::{Attempt, BatchIdentity, ChangeError, ClusterWriter, OutgoingRecord, Reply, Target, call, text};
+use super::{
+    BatchIdentity, BrokerTarget, ChangeError, ClusterWriter, ItemReply, OutgoingRecord, SendOutcome, call, text,
+};
 use crate::kafka::{KafkaError, Metadata, batch};
 use crate::model::Problem;
 
+/// Which replicas must have a batch before the broker answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Acks {
     Leader = 1,
@@ -25,6 +28,7 @@ pub enum Acks {
     All = -1,
 }
 
+/// Writes records. Each partition takes a [`PartitionProducer`].
 pub struct Producer<'a> {
     writer: &'a ClusterWriter,
     acks: Acks,
@@ -55,7 +59,7 @@ impl ClusterWriter {
         let request = call(0..=4, |_| InitProducerIdRequest::default().with_transactional_id(None));
         let mut back_off = self.back_off();
         loop {
-            let reply = match self.admin.ask_any(&request).await {
+            let reply = match self.client.ask_any(&request).await {
                 // Some brokers that speak Kafka's protocol have no idempotence.
                 Err(KafkaError::Unsupported { .. }) => return Ok(None),
                 reply => reply?,
@@ -69,10 +73,10 @@ impl ClusterWriter {
                     }));
                 }
                 // Before Kafka 2.8 this took a right of its own.
-                Err(fault) if fault.is_denied() => return Ok(None),
+                Err(error) if error.is_denied() => return Ok(None),
                 Err(KafkaError::Refused(UnsupportedVersion)) => return Ok(None),
-                Err(fault) if fault.is_passing() && back_off.again().await => {}
-                Err(fault) => return Err(fault),
+                Err(error) if error.is_passing() && back_off.again().await => {}
+                Err(error) => return Err(error),
             }
         }
     }
@@ -123,15 +127,15 @@ impl PartitionProducer<'_> {
         until.map_or(Duration::ZERO, |until| until.saturating_duration_since(Instant::now()))
     }
 
-    async fn leader(&self) -> Result<Target, KafkaError> {
+    async fn leader(&self) -> Result<BrokerTarget, KafkaError> {
         let writer = self.producer.writer;
         let known = self.producer.leaders().get(&self.topic).cloned();
         let metadata = match known {
             Some(metadata) => metadata,
-            None => Arc::new(writer.admin.metadata(Some(&[self.topic.as_str().into()])).await?),
+            None => Arc::new(writer.client.metadata(Some(&[self.topic.as_str().into()])).await?),
         };
         self.producer.leaders().insert(self.topic.clone(), metadata.clone());
-        writer.admin.target(metadata.leader(&self.topic, self.partition)?)
+        writer.client.target(metadata.leader(&self.topic, self.partition)?)
     }
 
     /// Writes all the records or none, and gives the first one's offset: -1 if the broker no longer knows it.
@@ -141,18 +145,20 @@ impl PartitionProducer<'_> {
         let mut gzip = false;
         loop {
             let (failure, may_pass) = match self.attempt(records, gzip).await {
-                Attempt::NotSent(fault) => (ChangeError::new(fault.clone().into(), in_doubt), may_pass(&fault)),
-                Attempt::Unanswered(fault) => (ChangeError::Unknown(fault.into()), true),
-                Attempt::Answered((Reply { error: Some(MessageTooLarge | RecordListTooLarge), .. }, _)) if !gzip => {
+                SendOutcome::NotSent(error) => (ChangeError::new(error.clone().into(), in_doubt), may_pass(&error)),
+                SendOutcome::Unanswered(error) => (ChangeError::Unknown(error.into()), true),
+                SendOutcome::Answered((ItemReply { error: Some(MessageTooLarge | RecordListTooLarge), .. }, _))
+                    if !gzip =>
+                {
                     // The limit is on compressed bytes, so a record that is being copied may have fitted only so.
                     gzip = true;
                     continue;
                 }
-                Attempt::Answered((reply, offset)) => {
-                    let error = reply.error;
+                SendOutcome::Answered((reply, offset)) => {
+                    let code = reply.error;
                     match reply.outcome("Write on the topic", in_doubt) {
-                        Err(failure) if error != Some(DuplicateSequenceNumber) => {
-                            (failure, error.is_some_and(|error| error.is_retriable()))
+                        Err(failure) if code != Some(DuplicateSequenceNumber) => {
+                            (failure, code.is_some_and(|code| code.is_retriable()))
                         }
                         _ => {
                             if let Some(stamp) = &mut self.stamp {
@@ -171,7 +177,7 @@ impl PartitionProducer<'_> {
         }
     }
 
-    async fn attempt(&self, records: &[OutgoingRecord], gzip: bool) -> Attempt<(Reply, i64)> {
+    async fn attempt(&self, records: &[OutgoingRecord], gzip: bool) -> SendOutcome<(ItemReply, i64)> {
         let writer = self.producer.writer;
         // From version 13 a topic is named by its id.
         let request = call(3..=11, |_| {
@@ -186,15 +192,15 @@ impl PartitionProducer<'_> {
         });
         let leader = match self.leader().await {
             Ok(leader) => leader,
-            Err(fault) => return Attempt::NotSent(fault),
+            Err(error) => return SendOutcome::NotSent(error),
         };
         while !self.throttle_of(leader.broker).is_zero() {
             tokio::time::sleep(self.throttle_of(leader.broker)).await;
         }
         match writer.exchange(&leader, &request).await {
-            Attempt::NotSent(fault) => Attempt::NotSent(fault),
-            Attempt::Unanswered(fault) => Attempt::Unanswered(fault),
-            Attempt::Answered(mut reply) => {
+            SendOutcome::NotSent(error) => SendOutcome::NotSent(error),
+            SendOutcome::Unanswered(error) => SendOutcome::Unanswered(error),
+            SendOutcome::Answered(mut reply) => {
                 if let Ok(millis @ 1..) = u64::try_from(reply.throttle_time_ms) {
                     let until = Instant::now() + Duration::from_millis(millis);
                     self.producer
@@ -204,9 +210,9 @@ impl PartitionProducer<'_> {
                         .or_insert(until);
                 }
                 let result = reply.responses.pop().and_then(|mut topic| topic.partition_responses.pop());
-                Attempt::Answered(result.map_or((Reply::missing(), -1), |mut result| {
+                SendOutcome::Answered(result.map_or((ItemReply::missing(), -1), |mut result| {
                     let about_a_record = result.record_errors.pop().and_then(|error| error.batch_index_error_message);
-                    (Reply::new(result.error_code, about_a_record.or(result.error_message)), result.base_offset)
+                    (ItemReply::new(result.error_code, about_a_record.or(result.error_message)), result.base_offset)
                 }))
             }
         }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::{ChangeError, Client, ClusterWriter, ConfigOwner, NewTopic, WritePermit};
 
+/// Asks the brokers whether they would accept a change, without making it.
 pub struct Validator(ClusterWriter);
 
 impl Validator {
-    pub fn new(admin: Arc<Client>) -> Self {
-        Self(ClusterWriter { validate_only: true, ..ClusterWriter::new(admin, WritePermit(())) })
+    pub fn new(client: Arc<Client>) -> Self {
+        Self(ClusterWriter { validate_only: true, ..ClusterWriter::new(client, WritePermit(())) })
     }
 
     pub async fn create_topic(&self, topic: &NewTopic) -> Result<(), ChangeError> {

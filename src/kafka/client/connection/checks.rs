@@ -8,12 +8,12 @@ use openssl::asn1::Asn1Time;
 use super::Connection;
 use crate::config::Address;
 use crate::kafka::KafkaError;
-use crate::kafka::client::dial::{self, Target};
+use crate::kafka::client::dial::{self, BrokerTarget};
 use crate::kafka::client::{Client, Rights, call};
 use crate::model::ErrorCode;
 use crate::projection::Operation;
 
-pub struct Secured {
+pub struct TlsSession {
     pub protocol: &'static str,
     /// The hosts that the broker's certificate is for.
     pub names: String,
@@ -42,13 +42,13 @@ impl Client {
     }
 
     pub async fn check_tcp(&self, address: &Address, broker: Option<i32>) -> Result<(), KafkaError> {
-        let target = Target { address: address.clone(), broker };
+        let target = BrokerTarget { address: address.clone(), broker };
         self.in_time(address, broker, dial::connect_tcp(&self.settings, &target)).await.map(drop)
     }
 
     /// Up to Kafka's greeting, since only that shows whether both sides agree about TLS.
-    pub async fn check_greeting(&self, address: &Address) -> Result<Option<Secured>, KafkaError> {
-        let target = Target { address: address.clone(), broker: None };
+    pub async fn check_greeting(&self, address: &Address) -> Result<Option<TlsSession>, KafkaError> {
+        let target = BrokerTarget { address: address.clone(), broker: None };
         let greet = async {
             let tcp = dial::connect_tcp(&self.settings, &target).await?;
             let Some(tls) = &self.settings.security.tls else {
@@ -56,7 +56,7 @@ impl Client {
             };
             let stream = dial::secure(tls, tcp, address).await?;
             let certificate = stream.ssl().peer_certificate();
-            let secured = Secured {
+            let secured = TlsSession {
                 protocol: stream.ssl().version_str(),
                 names: certificate.as_deref().map(dial::names_in).unwrap_or_default(),
                 days_left: certificate
@@ -71,7 +71,7 @@ impl Client {
     /// With one request, because a broker that wants a login and gets none shows it only then.
     pub async fn check_login(&self, address: &Address, broker: Option<i32>) -> Result<(), KafkaError> {
         let nothing = MetadataRequest::default().with_topics(Some(Vec::new())).with_allow_auto_topic_creation(false);
-        self.ask(&Target { address: address.clone(), broker }, &call(4..=12, |_| nothing.clone())).await.map(drop)
+        self.ask(&BrokerTarget { address: address.clone(), broker }, &call(4..=12, |_| nothing.clone())).await.map(drop)
     }
 
     /// Of the topics that are not Kafka's own.
@@ -92,7 +92,7 @@ impl Client {
         broker: Option<i32>,
         step: impl Future<Output = Result<T, KafkaError>>,
     ) -> Result<T, KafkaError> {
-        let silent = |_| Target { address: address.clone(), broker }.silent();
+        let silent = |_| BrokerTarget { address: address.clone(), broker }.silent();
         tokio::time::timeout(self.timeout, step).await.map_err(silent)?
     }
 }

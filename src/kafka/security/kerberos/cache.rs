@@ -16,6 +16,7 @@ unsafe extern "C" {
     fn gss_krb5_ccache_name(minor: *mut u32, name: *const c_char, previous: *mut *const c_char) -> u32;
 }
 
+/// Kerberos tickets that are obtained with a keytab.
 pub struct TicketCache {
     name: CString,
     keytab: CString,

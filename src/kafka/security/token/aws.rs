@@ -6,13 +6,13 @@ mod signature;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jiff::{SignedDuration, Timestamp};
 
-use super::Token;
+use super::BearerToken;
 use crate::config::{Connection, Property};
 use crate::kafka::security::text;
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use credentials::{Credentials, Profile, variable};
-use signature::Request;
+use signature::RequestToSign;
 
 const REGION: &str = "sasl.aws.region";
 const PROFILE: &str = "sasl.aws.profile";
@@ -23,12 +23,13 @@ pub const KEYS: [&str; 4] = [REGION, PROFILE, CREDENTIALS, ROLE];
 /// What AWS's own signers give a token.
 const LIFE: SignedDuration = SignedDuration::from_mins(15);
 
+/// Makes tokens for Amazon MSK's IAM login.
 pub struct Aws {
     pub region: String,
-    origin: Origin,
+    origin: CredentialSource,
 }
 
-enum Origin {
+enum CredentialSource {
     User(Property),
     Environment(Credentials),
     /// Read again for each token, since other tools rewrite it.
@@ -41,11 +42,11 @@ impl Aws {
         let chosen = text(properties, PROFILE).map(str::to_owned);
         let profile = chosen.clone().or_else(|| variable("AWS_PROFILE")).unwrap_or_else(|| "default".into());
         let origin = match (properties.filled(CREDENTIALS), properties.filled(ROLE), Credentials::from_environment()) {
-            (Some(given), ..) => Origin::User(given.clone()),
+            (Some(given), ..) => CredentialSource::User(given.clone()),
             // Going on without the role would log in as somebody else.
             (_, Some(role), _) => return Err(role.problem("klane does not assume roles", credentials::ADVICE)),
-            (.., Some(credentials)) if chosen.is_none() => Origin::Environment(credentials),
-            _ => Origin::Profile(profile.clone()),
+            (.., Some(credentials)) if chosen.is_none() => CredentialSource::Environment(credentials),
+            _ => CredentialSource::Profile(profile.clone()),
         };
         let mut hosts = connection.bootstrap.iter().chain(connection.broker_map.keys());
         let region = text(properties, REGION)
@@ -61,19 +62,19 @@ impl Aws {
     }
 
     pub fn runs_a_command(&self) -> bool {
-        matches!(&self.origin, Origin::Profile(name) if Profile::read(name).is_ok_and(|profile| profile.command().is_some()))
+        matches!(&self.origin, CredentialSource::Profile(name) if Profile::read(name).is_ok_and(|profile| profile.command().is_some()))
     }
 
-    pub fn sign(&self, now: Timestamp) -> Result<Token, Problem> {
+    pub fn sign(&self, now: Timestamp) -> Result<BearerToken, Problem> {
         let credentials = match &self.origin {
-            Origin::User(property) => Credentials::from_json(&property.fetch()?)?,
-            Origin::Environment(credentials) => credentials.clone(),
-            Origin::Profile(name) => Profile::read(name)?.credentials()?,
+            CredentialSource::User(property) => Credentials::from_json(&property.fetch()?)?,
+            CredentialSource::Environment(credentials) => credentials.clone(),
+            CredentialSource::Profile(name) => Profile::read(name)?.credentials()?,
         };
         if credentials.expiration.is_some_and(|end| end <= now) {
             return Err(Problem::new(ErrorCode::Login, "the AWS credentials have expired", "Log in to AWS again."));
         }
-        let request = Request {
+        let request = RequestToSign {
             host: &format!("kafka.{}.amazonaws.com", self.region),
             region: &self.region,
             service: "kafka-cluster",
@@ -89,7 +90,7 @@ impl Aws {
         })?;
         // Added after signing, as AWS's signers do.
         let url = format!("{url}&User-Agent=klane%2F{}", env!("CARGO_PKG_VERSION"));
-        Ok(Token {
+        Ok(BearerToken {
             value: BASE64_URL_SAFE_NO_PAD.encode(url),
             expires: credentials.expiration.into_iter().chain([now + LIFE]).min(),
             subject: None,

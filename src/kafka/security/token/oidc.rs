@@ -66,6 +66,7 @@ fn refuse_other_grants(properties: &Properties) -> Result<(), Problem> {
     Ok(())
 }
 
+/// Fetches tokens from an OpenID Connect issuer.
 pub struct Oidc {
     agent: Agent,
     url: Uri,

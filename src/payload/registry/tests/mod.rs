@@ -1,4 +1,4 @@
-//! The client against a stub, for what Apicurio lacks: logins, GUIDs, contexts and faults.
+//! The client against a stub, for what Apicurio lacks: logins, GUIDs, contexts and failures.
 
 mod files;
 mod logins;

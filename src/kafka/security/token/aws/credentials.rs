@@ -14,6 +14,7 @@ use crate::model::text;
 pub const ADVICE: &str = "For a role, SSO or an instance's own identity, give \
     -X sasl.aws.credentials.command='aws configure export-credentials --profile NAME'.";
 
+/// An AWS access key.
 #[derive(Clone)]
 pub struct Credentials {
     pub access_key_id: String,

@@ -13,7 +13,8 @@ use super::credentials::Credentials;
 const ALGORITHM: &str = "AWS4-HMAC-SHA256";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub struct Request<'a> {
+/// The parts of a URL that an AWS signature covers.
+pub struct RequestToSign<'a> {
     pub host: &'a str,
     pub region: &'a str,
     pub service: &'a str,
@@ -21,7 +22,7 @@ pub struct Request<'a> {
     pub life: SignedDuration,
 }
 
-impl Request<'_> {
+impl RequestToSign<'_> {
     pub fn presign(&self, credentials: &Credentials, now: Timestamp) -> Result<String, ErrorStack> {
         let day = now.strftime("%Y%m%d").to_string();
         let time = now.strftime("%Y%m%dT%H%M%SZ").to_string();
@@ -71,7 +72,7 @@ mod tests {
             };
             let host = "example.amazonaws.com";
             let life = SignedDuration::from_hours(1);
-            let request = Request { host, region: "us-east-1", service: "service", query: &[], life };
+            let request = RequestToSign { host, region: "us-east-1", service: "service", query: &[], life };
             let url = request.presign(&credentials, "2015-08-30T12:36:00Z".parse().unwrap()).unwrap();
             url.rsplit('=').next().unwrap().to_owned()
         };

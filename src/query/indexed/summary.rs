@@ -2,13 +2,13 @@
 
 use regex_syntax::hir::{Hir, HirKind};
 
-use super::term::{Tag, TermRef};
+use super::term::{TermRef, TermTag};
 use crate::query::compare::as_date;
-use crate::query::pattern::{Pattern, Style};
+use crate::query::pattern::{Pattern, PatternStyle};
 
 /// It may promise more than the block holds, and never less.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Outline {
+pub struct BlockSummary {
     /// A bit for each class of tag.
     pub tags: u8,
     /// A bit for each ASCII letter in either case and each digit. Other bytes share the rest.
@@ -40,7 +40,7 @@ const CHARACTER_BITS: [u64; 256] = {
     bits
 };
 
-impl Outline {
+impl BlockSummary {
     /// The first `known` bytes of the term are those of a term that was added before.
     #[inline]
     pub fn add(&mut self, term: TermRef, known: usize) {
@@ -55,7 +55,7 @@ impl Outline {
         }
     }
 
-    pub(super) fn has(&self, class: Tag) -> bool {
+    pub(super) fn has(&self, class: TermTag) -> bool {
         self.tags & 1 << class.0 != 0
     }
 }
@@ -88,8 +88,8 @@ pub(super) fn needed_characters(pattern: &Pattern) -> u64 {
         }
     }
     match pattern.style {
-        Style::Text | Style::Word => ascii_characters(pattern.source.as_bytes()),
-        Style::Regex => {
+        PatternStyle::Text | PatternStyle::Word => ascii_characters(pattern.source.as_bytes()),
+        PatternStyle::Regex => {
             regex_syntax::ParserBuilder::new().utf8(false).build().parse(&pattern.source).map_or(0, |hir| needed(&hir))
         }
     }
