@@ -39,6 +39,17 @@ impl Address {
     }
 }
 
+/// Splits what follows a URL's scheme into its login, its host with any port, and its path.
+pub(super) fn split_url(url: &str) -> (Option<&str>, &str, &str) {
+    let (authority, path) = url.split_at(url.find('/').unwrap_or(url.len()));
+    authority.rsplit_once('@').map_or((None, authority, path), |(login, host)| (Some(login), host, path))
+}
+
+/// The colons in an IPv6 address's brackets start no port.
+pub(super) fn split_port(host: &str) -> (&str, Option<&str>) {
+    host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or((host, None), |(host, port)| (host, Some(port)))
+}
+
 impl FromStr for Address {
     type Err = String;
 
@@ -49,10 +60,8 @@ impl FromStr for Address {
         }
         // People paste listeners, such as `SASL_SSL://host:9092`.
         let bare = text.trim().rsplit("://").next().unwrap_or_default().trim_end_matches('/');
-        let (host, port) = match bare.rsplit_once(':') {
-            Some((host, port)) if !bare.ends_with(']') => (host, port.parse().ok().filter(|&port| port != 0)),
-            _ => (bare, Some(DEFAULT_PORT)),
-        };
+        let (host, port) = split_port(bare);
+        let port = port.map_or(Some(DEFAULT_PORT), |port| port.parse().ok().filter(|&port| port != 0));
         let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
             Some(ipv6) => Some(ipv6),
             None => Some(host).filter(|host| host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))),

@@ -15,10 +15,8 @@ pub use mask::{HashKey, MaskAction, MaskRule, MaskStep, MaskTable, MaskTarget};
 pub use registry::{Login, RegistrySettings, RegistryTable};
 
 use super::file::{Cluster, ConfigFile};
-use super::{Paths, Properties, PropertySource};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use super::{Paths, Properties, PropertySource, bad_config};
+use crate::model::{Problem, text};
 
 /// Files and folders.
 pub type SchemasTable = Vec<PathBuf>;
@@ -89,6 +87,6 @@ fn source<T>(file: &ConfigFile, written: &Spanned<T>) -> PropertySource {
 fn glob(pattern: &str, source: &PropertySource) -> Result<Glob, Problem> {
     Glob::new(pattern.trim()).map_err(|error| {
         let cause = format!("{source}: `{pattern}` is not a topic name or glob: {}", error.kind());
-        Problem::new(ErrorCode::BadConfig, cause, "Write it like orders or orders.*.")
+        bad_config(cause, "Write it like orders or orders.*.")
     })
 }

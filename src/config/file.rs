@@ -11,10 +11,8 @@ use super::decoding::{MaskTable, RegistryTable, SchemasTable, TopicsTable};
 use super::history::HistoryConfig;
 use super::index::IndexConfig;
 use super::metrics::MetricsUrls;
-use super::{Address, Isolation, Properties, PropertySource, Tuning, Ui};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use super::{Address, Isolation, Properties, PropertySource, Tuning, Ui, bad_config};
+use crate::model::{Problem, text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -85,7 +83,7 @@ impl ConfigFile {
                     None => "Correct that line; docs/configuration.md lists the settings.".to_owned(),
                 };
                 let cause = format!("{}:{line}:{column}: {}", path.display(), error.message().trim());
-                Err(Problem::new(ErrorCode::BadConfig, cause, next_step))
+                Err(bad_config(cause, next_step))
             }
         }
     }
@@ -122,7 +120,7 @@ fn add_property(
         }
         other => {
             let cause = format!("{source}: the property {key} is a TOML {}", other.type_str());
-            return Err(Problem::new(ErrorCode::BadConfig, cause, "Put its value in quotes."));
+            return Err(bad_config(cause, "Put its value in quotes."));
         }
     }
     Ok(())

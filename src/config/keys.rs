@@ -10,10 +10,8 @@ use openssl::pkey::{PKey, Private};
 use openssl::x509::X509;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
 
-use super::{Properties, Property};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use super::{Properties, Property, bad_config};
+use crate::model::{Problem, text};
 use store::{KeyStore, KeyStoreError};
 
 const MOST_FILE_BYTES: u64 = 16_000_000;
@@ -84,9 +82,8 @@ pub fn https(properties: &Properties) -> Result<TlsConfig, Problem> {
     };
     let client = identity(properties)?.map(|Identity { chain, key }| {
         let key = key.private_key_to_pem_pkcs8().ok().and_then(|pem| PrivateKey::from_pem(&pem).ok());
-        key.map(|key| ClientCert::new_with_certs(&convert(&chain), key)).ok_or_else(|| {
-            Problem::new(ErrorCode::BadConfig, "the client's key cannot be used for HTTPS", "Use an RSA or an EC key.")
-        })
+        key.map(|key| ClientCert::new_with_certs(&convert(&chain), key))
+            .ok_or_else(|| bad_config("the client's key cannot be used for HTTPS", "Use an RSA or an EC key."))
     });
     let roots = authorities(properties)?;
     let roots = roots.map_or(RootCerts::PlatformVerifier, |roots| RootCerts::new_with_certs(&convert(&roots)));

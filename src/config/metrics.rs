@@ -9,7 +9,8 @@ use percent_encoding::percent_decode_str;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::model::ErrorCode;
+use super::address::{split_port, split_url};
+use super::bad_config;
 use crate::model::Problem;
 
 const EXAMPLE: &str = "Write it like http://{host}:9404/metrics, or 1=URL,2=URL with the brokers' ids. \
@@ -31,7 +32,7 @@ pub struct MetricsUrl {
 impl MetricsUrls {
     /// The flag wins over the config file.
     pub fn resolve(flag: Option<&str>, written: &Self) -> Result<Self, Problem> {
-        let bad = |cause| Problem::new(ErrorCode::BadConfig, format!("--metrics-url: {cause}"), EXAMPLE);
+        let bad = |cause| bad_config(format!("--metrics-url: {cause}"), EXAMPLE);
         flag.map_or_else(|| Ok(written.clone()), |text| text.parse().map_err(bad))
     }
 
@@ -137,11 +138,6 @@ impl MetricsUrl {
     }
 }
 
-fn split_port(authority: &str) -> (&str, Option<&str>) {
-    let parts = authority.rsplit_once(':').filter(|_| !authority.ends_with(']'));
-    parts.map_or((authority, None), |(host, port)| (host, Some(port)))
-}
-
 /// No message repeats the text, which may hold a password.
 impl FromStr for MetricsUrl {
     type Err = String;
@@ -150,8 +146,7 @@ impl FromStr for MetricsUrl {
         let (scheme, rest) = text.trim().split_once("://").unwrap_or_default();
         let scheme = ["http", "https"].into_iter().find(|known| known.eq_ignore_ascii_case(scheme));
         let scheme = scheme.ok_or("a URL does not start with http:// or https://")?;
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let (login, authority) = authority.rsplit_once('@').map_or((None, authority), |(it, rest)| (Some(it), rest));
+        let (login, authority, path) = split_url(rest);
         let path = if path.len() > 1 { path } else { "/metrics" };
         let url = Self { scheme, login: login.map(str::to_owned), authority: authority.into(), path: path.into() };
 

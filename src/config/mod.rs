@@ -34,6 +34,8 @@ pub use secret::Secret;
 pub use tuning::{TimeSlack, Tuning};
 pub use versioned_file::VersionedFile;
 
+use crate::model::{Advice, ErrorCode, Problem};
+
 /// Everything that one engine and its front end need, checked and ready to use.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -103,6 +105,10 @@ pub struct Ui {
     pub local_time: bool,
     /// Draw with ASCII alone. `None` leaves it to the locale.
     pub ascii: Option<bool>,
+}
+
+fn bad_config(cause: impl Into<String>, next_step: impl Into<Advice>) -> Problem {
+    Problem::new(ErrorCode::BadConfig, cause, next_step)
 }
 
 #[cfg(test)]

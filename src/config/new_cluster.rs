@@ -4,10 +4,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::file::ConfigFile;
-use super::{Address, CliOverrides, Settings, create_private_dir, paths};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use super::{Address, CliOverrides, Settings, bad_config, create_private_dir, paths};
+use crate::model::{ErrorCode, Problem, text};
 
 /// An empty text leaves its setting out.
 #[derive(Clone, Default)]
@@ -53,9 +51,8 @@ impl NewCluster {
 
     fn to_toml(&self, password_variable: Option<&str>) -> Result<String, Problem> {
         if !self.bootstrap.trim().is_empty() || self.client_config.trim().is_empty() {
-            Address::parse_list(&self.bootstrap).map_err(|cause| {
-                Problem::new(ErrorCode::BadConfig, cause, "Write it like broker-1:9092,broker-2:9092.")
-            })?;
+            Address::parse_list(&self.bootstrap)
+                .map_err(|cause| bad_config(cause, "Write it like broker-1:9092,broker-2:9092."))?;
         }
         let is_bare = self.name().chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         let table = format!("clusters.{}", if is_bare { self.name().to_owned() } else { quoted(self.name()) });
@@ -108,17 +105,14 @@ impl CliOverrides {
     pub fn save_cluster(&self, new: &NewCluster) -> Result<Saved, Problem> {
         if !new.save_password && new.registry.contains('@') {
             let next_step = "Leave the login out of the URL, or choose to save passwords.";
-            return Err(Problem::new(ErrorCode::BadConfig, "the registry's URL holds a password", next_step));
+            return Err(bad_config("the registry's URL holds a password", next_step));
         }
         let password_variable = new.password_variable();
         let file = self.file_with(new, password_variable.as_deref())?;
         replace(&file.path, &file.text).map_err(|error| {
             let cause = format!("cannot write {}: {error}", file.path.display());
-            Problem::new(
-                ErrorCode::BadFile,
-                cause,
-                "Check the folder's permissions and the disk. The file is as it was.",
-            )
+            let next_step = "Check the folder's permissions and the disk. The file is as it was.";
+            Problem::new(ErrorCode::BadFile, cause, next_step)
         })?;
         Ok(Saved { path: file.path, password_variable })
     }
@@ -129,7 +123,7 @@ impl CliOverrides {
         let old = ConfigFile::parse(&path, text.clone())?;
         if old.clusters.contains_key(new.name()) {
             let cause = format!("{} already has a cluster `{}`", path.display(), new.name());
-            return Err(Problem::new(ErrorCode::BadConfig, cause, "Choose another name."));
+            return Err(bad_config(cause, "Choose another name."));
         }
         // A lone cluster is the default, and must stay so.
         if let (None, [only]) = (&old.default_cluster, &Vec::from_iter(old.clusters.keys())[..]) {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
-use crate::model::ErrorCode;
+use super::bad_config;
 use crate::model::Problem;
 
 #[derive(Clone, Debug)]
@@ -18,13 +18,8 @@ pub struct Paths {
 impl Paths {
     pub(super) fn resolve(config_file: Option<&Path>, data_dir: Option<&Path>) -> Result<Self, Problem> {
         let xdg = || {
-            etcetera::base_strategy::Xdg::new().map_err(|_| {
-                Problem::new(
-                    ErrorCode::BadConfig,
-                    "there is no home folder",
-                    "Set HOME, or give --config and --data-dir.",
-                )
-            })
+            etcetera::base_strategy::Xdg::new()
+                .map_err(|_| bad_config("there is no home folder", "Set HOME, or give --config and --data-dir."))
         };
         Ok(Self {
             config_dir: match config_file {

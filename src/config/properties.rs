@@ -8,10 +8,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::Secret;
-use crate::model::Advice;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use super::{Secret, bad_config};
+use crate::model::{Advice, Problem};
 
 /// Other spellings of a property, which must not escape the order of precedence.
 const ALIASES: [(&str, &str); 5] = [
@@ -123,7 +121,7 @@ impl Property {
 
     /// A problem with this property, led by the place where the user wrote it.
     pub fn problem(&self, cause: impl fmt::Display, next_step: impl Into<Advice>) -> Problem {
-        Problem::new(ErrorCode::BadConfig, format!("{}: {cause}", self.source), next_step)
+        bad_config(format!("{}: {cause}", self.source), next_step)
     }
 }
 
@@ -190,13 +188,9 @@ impl Properties {
 
     pub(super) fn set_from_flag(&mut self, assignment: &str) -> Result<(), Problem> {
         // The text is not repeated: a stray word here is often half of a password.
-        let (key, value) = assignment.split_once('=').ok_or_else(|| {
-            Problem::new(
-                ErrorCode::BadConfig,
-                "an -X option has no `=`",
-                "Write -X key=value, quoted if it holds spaces.",
-            )
-        })?;
+        let (key, value) = assignment
+            .split_once('=')
+            .ok_or_else(|| bad_config("an -X option has no `=`", "Write -X key=value, quoted if it holds spaces."))?;
         self.set(key, value, PropertySource::Flag);
         Ok(())
     }

@@ -16,8 +16,7 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use super::decoding::{MaskRule, mask};
 use super::file::{Cluster, ConfigFile};
 use super::{Address, CliOverrides, Connection, Paths};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 use ids::Ids;
 
 /// What the entries that apply ask for. Nothing is ever taken out of it.

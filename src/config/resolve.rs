@@ -6,10 +6,8 @@ use std::sync::Arc;
 use super::decoding::Decoding;
 use super::file::{Cluster, ConfigFile};
 use super::metrics::MetricsUrls;
-use super::{Address, Connection, Isolation, Paths, Properties, PropertySource, Protection, Settings, Ui};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use super::{Address, Connection, Isolation, Paths, Properties, PropertySource, Protection, Settings, Ui, bad_config};
+use crate::model::{Problem, text};
 
 /// What the user chose for this run, as typed.
 #[derive(Clone, Default)]
@@ -210,7 +208,7 @@ impl CliOverrides {
                 None if file.clusters.is_empty() => format!("Add [clusters.{name}] to it, or give -b HOST:PORT."),
                 None => format!("It has: {}.", names().collect::<Vec<_>>().join(", ")),
             };
-            Problem::new(ErrorCode::BadConfig, format!("{} has no cluster `{name}`", file.path.display()), next_step)
+            bad_config(format!("{} has no cluster `{name}`", file.path.display()), next_step)
         })
     }
 
@@ -222,8 +220,9 @@ impl CliOverrides {
     ) -> Result<Connection, Problem> {
         let example = "Write it like broker-1:9092,broker-2:9092.";
         let bootstrap = match (&self.bootstrap, properties.take("bootstrap.servers"), &cluster.bootstrap) {
-            (Some(list), ..) => Address::parse_list(list)
-                .map_err(|cause| Problem::new(ErrorCode::BadConfig, format!("-b: {cause}"), example))?,
+            (Some(list), ..) => {
+                Address::parse_list(list).map_err(|cause| bad_config(format!("-b: {cause}"), example))?
+            }
             (_, Some(list), _) => Address::parse_list(list.expose()).map_err(|cause| list.problem(cause, example))?,
             (.., Some(addresses)) => addresses.clone(),
             _ => return Err(no_brokers(file)),
@@ -236,11 +235,7 @@ impl CliOverrides {
         let mut broker_map = cluster.broker_map.clone();
         for pair in &self.broker_map {
             let (advertised, actual) = parse_mapping(pair).map_err(|cause| {
-                Problem::new(
-                    ErrorCode::BadConfig,
-                    format!("--broker-map: {cause}"),
-                    "Write it like kafka-1:9092=localhost:19092.",
-                )
+                bad_config(format!("--broker-map: {cause}"), "Write it like kafka-1:9092=localhost:19092.")
             })?;
             broker_map.insert(advertised, actual);
         }
@@ -260,5 +255,5 @@ fn no_brokers(file: &ConfigFile) -> Problem {
     } else {
         "Give -b HOST:PORT, or try `klane demo`, which needs no cluster.".to_owned()
     };
-    Problem::new(ErrorCode::BadConfig, "no brokers were given", next_step)
+    bad_config("no brokers were given", next_step)
 }

@@ -8,10 +8,8 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use super::{Paths, PropertySource};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use super::{Paths, PropertySource, bad_config};
+use crate::model::{Problem, text};
 
 /// Time to touch a hardware key, or to approve a prompt.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
@@ -41,8 +39,7 @@ impl Secret {
 
     /// Blocks while a command runs. No message repeats what was written, in case it is the secret itself.
     pub fn fetch(&self, source: &PropertySource) -> Result<String, Problem> {
-        let problem =
-            |cause: &str, next_step: &str| Problem::new(ErrorCode::BadConfig, format!("{source}: {cause}"), next_step);
+        let problem = |cause: &str, next_step: &str| bad_config(format!("{source}: {cause}"), next_step);
         match self {
             Self::Text(text) => Ok(text.clone()),
             Self::Env { env } => std::env::var(env).ok().filter(|value| !value.is_empty()).ok_or_else(|| {

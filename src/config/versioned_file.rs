@@ -11,8 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{create_private_dir, lock_file, replace_file};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 const FORMAT_VERSION: u64 = 1;
 const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -98,10 +97,7 @@ impl VersionedFile {
             Error::Locked => "Resume or close the other klane.",
             Error::Io(_) => "Check the folder's permissions and free space, or choose another with --data-dir.",
         };
-        Problem::new(
-            self.error_code,
-            format!("Cannot use the {} in {}: {error}", self.name, self.path().display()),
-            next_step,
-        )
+        let cause = format!("Cannot use the {} in {}: {error}", self.name, self.path().display());
+        Problem::new(self.error_code, cause, next_step)
     }
 }

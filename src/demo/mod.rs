@@ -19,8 +19,7 @@ use axum::routing::post;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 const BROKERS: usize = 3;
 
@@ -59,11 +58,8 @@ fn controls(cluster: Arc<wire::Cluster>) -> Router {
 /// Starts the brokers and the registry on the current runtime, on ports that the system picks.
 pub async fn start() -> Result<Demo, Problem> {
     let cannot_listen = |error: std::io::Error| {
-        Problem::new(
-            ErrorCode::Demo,
-            format!("The demo cluster cannot listen on 127.0.0.1: {error}"),
-            "Check that the loopback interface is up and that this user may open ports on it.",
-        )
+        let next_step = "Check that the loopback interface is up and that this user may open ports on it.";
+        Problem::new(ErrorCode::Demo, format!("The demo cluster cannot listen on 127.0.0.1: {error}"), next_step)
     };
     let mut listeners = Vec::new();
     let mut addresses = Vec::new();

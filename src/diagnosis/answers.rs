@@ -10,9 +10,7 @@ use super::{
     BrokerDetail, BrokerRow, CheckOptions, Finding, Findings, GroupDetail, GroupRow, PATIENCE, RecordConsumer,
     TopicDetail, TopicRow, UnhealthyRow,
 };
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 use crate::payload::SchemaMissing;
 use crate::projection::subjects::{Subject, Subjects};
 use crate::projection::{Acl, LaneId, LaneState, Quota, ScramUser, Snapshot, Topic};
@@ -66,11 +64,8 @@ fn find_group(snapshot: &Snapshot, name: &str, patience: Duration) -> Result<Gro
             [] => "`klane groups` lists them; seeing a group needs Describe on it.".to_owned(),
             near => format!("Did you mean `{}`?", near.join("` or `")),
         };
-        Problem::new(
-            ErrorCode::NotFound,
-            format!("the group `{name}` was not found among those visible to you"),
-            next_step,
-        )
+        let cause = format!("the group `{name}` was not found among those visible to you");
+        Problem::new(ErrorCode::NotFound, cause, next_step)
     })
 }
 

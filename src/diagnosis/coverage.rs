@@ -11,8 +11,7 @@ use super::groups::{consumes, offsets_of};
 use super::topics::{topic_configs, topic_marks, topic_sizes};
 use super::undecided::UndecidedReason;
 use crate::kafka::KafkaError;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::projection::evidence::AGES;
 use crate::projection::{Group, LaneId, LaneState, Snapshot, Topic};
 

@@ -26,7 +26,8 @@ pub struct LagForecast {
     pub over: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum LagDirection {
     /// Its commits bring it to the end.
     Level,
@@ -39,12 +40,7 @@ pub enum LagDirection {
 
 impl LagDirection {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Level => "level",
-            Self::Steady => "steady",
-            Self::Growing => "growing",
-            Self::Shrinking { .. } => "shrinking",
-        }
+        self.into()
     }
 }
 

@@ -17,7 +17,8 @@ pub const PAUSES: u32 = 3;
 /// In patiences: what not even an unknown rhythm or a backlog elsewhere is taken to explain.
 pub(super) const LONG: u32 = 30;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum StallVerdict {
     /// Within what this group usually does, or too short to matter.
     Ordinary,
@@ -36,22 +37,16 @@ pub enum StallVerdict {
 
 impl StallVerdict {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Ordinary => "ordinary",
-            Self::Queued => "queued",
-            Self::Held => "held",
-            Self::Unknown => "unknown",
-            Self::Stalled => "stalled",
-            Self::Stuck => "stuck",
-            Self::Unattended => "unattended",
-        }
+        self.into()
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum StallSource {
     Watched,
     History,
+    #[strum(serialize = "__consumer_offsets")]
     CommitLog,
     Coordinator,
     Producer,
@@ -59,13 +54,7 @@ pub enum StallSource {
 
 impl StallSource {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Watched => "watched",
-            Self::History => "history",
-            Self::CommitLog => "__consumer_offsets",
-            Self::Coordinator => "coordinator",
-            Self::Producer => "producer",
-        }
+        self.into()
     }
 }
 

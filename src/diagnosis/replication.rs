@@ -7,7 +7,8 @@ use super::topics::topic_configs;
 use crate::projection::{Partition, Snapshot, Topic};
 
 /// The worst comes last.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Replication {
     #[default]
     Healthy,
@@ -22,13 +23,7 @@ pub enum Replication {
 
 impl Replication {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Healthy => "healthy",
-            Self::Moving => "moving",
-            Self::UnderReplicated => "under-replicated",
-            Self::UnderMinimum => "under-minimum",
-            Self::Offline => "offline",
-        }
+        self.into()
     }
 
     /// A partition with every replica in sync is healthy whatever the minimum, as it is to today's brokers.

@@ -37,7 +37,8 @@ pub enum ConfigValue {
 }
 
 /// Where a value comes from, the strongest first, numbered as in the protocol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum ConfigSource {
     Topic = 1,
     /// Set on one running broker.
@@ -52,14 +53,7 @@ pub enum ConfigSource {
 
 impl ConfigSource {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Topic => "topic",
-            Self::Broker => "broker",
-            Self::Cluster => "cluster",
-            Self::File => "file",
-            Self::Default => "default",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 
     /// Whether somebody chose the value.

@@ -12,7 +12,8 @@ pub struct Groups {
 }
 
 /// Each kind is described by a request of its own; the classic one calls the others dead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum GroupKind {
     Classic,
     /// The protocol of KIP-848.
@@ -24,13 +25,7 @@ pub enum GroupKind {
 
 impl GroupKind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Classic => "classic",
-            Self::Consumer => "consumer",
-            Self::Share => "share",
-            Self::Streams => "streams",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 }
 

@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use crate::model::Problem;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum LaneId {
     Topology,
     Watermarks,
@@ -31,17 +32,7 @@ impl LaneId {
     ];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Topology => "topology",
-            Self::Watermarks => "watermarks",
-            Self::Offsets => "offsets",
-            Self::Subjects => "subjects",
-            Self::Configs => "configs",
-            Self::LogDirs => "log_dirs",
-            Self::Acls => "acls",
-            Self::Quotas => "quotas",
-            Self::Users => "users",
-        }
+        self.into()
     }
 
     /// Whether many users, and most hosted services, do without it.
@@ -50,7 +41,8 @@ impl LaneId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum LaneState {
     Pending,
     Ok,
@@ -63,14 +55,7 @@ pub enum LaneState {
 
 impl LaneState {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Ok => "ok",
-            Self::Failing => "failing",
-            Self::Denied => "denied",
-            Self::Unsupported => "unsupported",
-            Self::Off => "off",
-        }
+        self.into()
     }
 }
 

@@ -34,6 +34,7 @@ pub use trend::Trend;
 pub use watermarks::{PartitionWatermarks, TopicWatermarks, Watermarks};
 
 /// One slot per table. Only lanes store into it.
+#[derive(Default)]
 pub struct Projection {
     pub topology: ArcSwapOption<Topology>,
     pub groups: ArcSwapOption<Groups>,
@@ -47,7 +48,7 @@ pub struct Projection {
     pub quotas: ArcSwapOption<Vec<Quota>>,
     pub users: ArcSwapOption<Vec<ScramUser>>,
     pub attachment: ArcSwapOption<Attachment>,
-    health: [ArcSwap<LaneHealth>; LaneId::ALL.len()],
+    health: HealthByLane,
     commits: watch::Sender<CommitCounts>,
 }
 
@@ -81,24 +82,11 @@ impl Snapshot {
     }
 }
 
-impl Default for Projection {
+struct HealthByLane([ArcSwap<LaneHealth>; LaneId::ALL.len()]);
+
+impl Default for HealthByLane {
     fn default() -> Self {
-        Self {
-            topology: ArcSwapOption::empty(),
-            groups: ArcSwapOption::empty(),
-            watermarks: ArcSwapOption::empty(),
-            offsets: ArcSwapOption::empty(),
-            evidence: ArcSwapOption::empty(),
-            subjects: ArcSwapOption::empty(),
-            configs: ArcSwapOption::empty(),
-            log_dirs: ArcSwapOption::empty(),
-            acls: ArcSwapOption::empty(),
-            quotas: ArcSwapOption::empty(),
-            users: ArcSwapOption::empty(),
-            attachment: ArcSwapOption::empty(),
-            health: LaneId::ALL.map(|id| ArcSwap::from_pointee(LaneHealth::pending(id))),
-            commits: watch::Sender::new(CommitCounts::default()),
-        }
+        Self(LaneId::ALL.map(|id| ArcSwap::from_pointee(LaneHealth::pending(id))))
     }
 }
 
@@ -116,17 +104,17 @@ impl Projection {
             acls: self.acls.load_full(),
             quotas: self.quotas.load_full(),
             users: self.users.load_full(),
-            lanes: self.health.iter().map(ArcSwap::load_full).collect(),
+            lanes: self.health.0.iter().map(ArcSwap::load_full).collect(),
             attachment: self.attachment.load_full(),
         }
     }
 
     pub fn health(&self, lane: LaneId) -> Arc<LaneHealth> {
-        self.health[lane as usize].load_full()
+        self.health.0[lane as usize].load_full()
     }
 
     pub fn set_health(&self, health: LaneHealth) {
-        self.health[health.id as usize].store(Arc::new(health));
+        self.health.0[health.id as usize].store(Arc::new(health));
     }
 
     /// Tells every listener that this lane's tables or health changed.

@@ -46,8 +46,9 @@ pub struct SubjectVersion {
     pub seen_in: Vec<Arc<str>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all(deserialize = "UPPERCASE", serialize = "lowercase"))]
+#[strum(serialize_all = "snake_case")]
 pub enum SchemaKind {
     #[serde(alias = "avro")]
     Avro,
@@ -61,12 +62,7 @@ pub enum SchemaKind {
 
 impl SchemaKind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Avro => "avro",
-            Self::Protobuf => "protobuf",
-            Self::Json => "json",
-            Self::Other => "other",
-        }
+        self.into()
     }
 }
 

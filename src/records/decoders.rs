@@ -13,8 +13,7 @@ use tokio::runtime::Handle;
 
 use crate::config::decoding::WrittenFormats;
 use crate::config::{Paths, Protection, Settings};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::registry::{BlockingSchemas, NonBlockingSchemas, RegistryTimeouts, SchemaStore};
 use crate::payload::{
     Decoder, FormatChoice, Formats, FrameCertainty, Mask, SchemaKey, SchemaPlace, SchemaSource, Side,
@@ -143,11 +142,8 @@ impl Decoders {
             return Ok(());
         }
         let cause = format!("masking rules apply to that part of {topic}, and another format could get round them");
-        Err(Problem::new(
-            ErrorCode::Masked,
-            cause,
-            "Set its format in the config file, under the cluster's `topics`, and use -c.",
-        ))
+        let next_step = "Set its format in the config file, under the cluster's `topics`, and use -c.";
+        Err(Problem::new(ErrorCode::Masked, cause, next_step))
     }
 
     fn mask(&self, topic: &str) -> Option<Mask> {

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
-use tokio::sync::mpsc;
 
 pub use aggregate::latest::Latest;
 pub use aggregate::tally::{CountAndTimes, FacetValues, Tally, TallyGroup, value_in_words};
@@ -33,12 +32,11 @@ pub use tail::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, TailSt
 use crate::config::Tuning;
 use crate::kafka::fetch::{MOST_BYTES_IN_FLIGHT, RangeReader, ReadLimits};
 use crate::kafka::{Client, ClientSettings};
-use crate::model::ErrorCode;
-use crate::model::{Hit, Problem, Record};
+use crate::model::{ErrorCode, Hit, Problem, Record, off_thread};
 use crate::payload::export::ExportWriter;
 use read::merged_read::{MergedRead, ReadOrigin};
 use read::scan_plan::FixedOffsets;
-use read::unordered_read::MatchOutput;
+use read::unordered_read::{self, MatchOutput};
 
 /// A read that took this long checks afterwards that its topics are still the ones that it began with.
 const LONG_READ: Duration = Duration::from_secs(1);
@@ -66,27 +64,15 @@ impl Records {
         tuning: Tuning,
         runtime: Handle,
     ) -> Self {
-        Self {
-            admin,
-            client,
-            decoders,
-            tuning: Arc::new(tuning),
-            runtime,
-            foreground: Foreground::default(),
-            planner: None,
-        }
+        let foreground = Foreground::default();
+        Self { admin, client, decoders, tuning: Arc::new(tuning), runtime, foreground, planner: None }
     }
 
     /// For a name that the topology lacks: whether it is missing or hidden from this user, with near misses.
     pub async fn why_no_topic(&self, name: &str) -> Problem {
         let found = topics::resolve(&self.admin, &[name.to_owned()]).await;
-        found.err().unwrap_or_else(|| {
-            Problem::new(
-                ErrorCode::NotFound,
-                format!("the topic `{name}` was not found"),
-                "Give one topic's exact name.",
-            )
-        })
+        let cause = format!("the topic `{name}` was not found");
+        found.err().unwrap_or_else(|| Problem::new(ErrorCode::NotFound, cause, "Give one topic's exact name."))
     }
 
     /// The same, with searches that ask this planner what they can be spared.
@@ -124,7 +110,7 @@ impl Records {
     pub fn count(&self, selection: Selection) -> ReadJob<Vec<Hit>> {
         self.spawn(selection, |records, scanner, _| {
             records.find_guide(scanner, MatchUse::Count);
-            Ok(read::unordered_read::sweep(scanner, MatchOutput::Count))
+            Ok(unordered_read::run(scanner, MatchOutput::Count))
         })
     }
 
@@ -132,7 +118,7 @@ impl Records {
     pub fn gather(&self, selection: Selection) -> ReadJob {
         self.spawn(selection.whole_records(), |records, scanner, deliver| {
             records.find_guide(scanner, MatchUse::Records);
-            Ok(read::unordered_read::sweep(scanner, MatchOutput::Deliver(deliver)))
+            Ok(unordered_read::run(scanner, MatchOutput::Deliver(deliver)))
         })
     }
 
@@ -146,7 +132,7 @@ impl Records {
             }
             let decoders: Vec<_> =
                 plan.topics.iter().map(|topic| records.decoders.for_reading(&topic.name, &selection.formats)).collect();
-            let mut summary = read::unordered_read::sweep(scanner, MatchOutput::Tally(&tally, &decoders));
+            let mut summary = unordered_read::run(scanner, MatchOutput::Tally(&tally, &decoders));
             tally.conclude(&mut summary);
             Ok(summary)
         })
@@ -165,20 +151,17 @@ impl Records {
             if !headings.is_empty() {
                 deliver(headings);
             }
-            Ok(read::unordered_read::sweep(scanner, MatchOutput::Write(&writer, &decoders, deliver)))
+            Ok(unordered_read::run(scanner, MatchOutput::Write(&writer, &decoders, deliver)))
         })
     }
 
     /// The records at these partitions and offsets of the selection's one topic, where there are any.
     pub fn fetch(&self, selection: Selection, spots: Vec<(i32, i64)>) -> ReadJob {
-        let selection = Selection {
-            partitions: spots.iter().map(|spot| spot.0).collect(),
-            ends_at_open_transaction: true,
-            ..selection
-        };
+        let partitions = spots.iter().map(|spot| spot.0).collect();
+        let selection = Selection { partitions, ends_at_open_transaction: true, ..selection };
         self.spawn(selection, move |_, scanner, deliver| {
             scanner.follow(Arc::new(FixedOffsets::new(&scanner.plan(), &spots)));
-            Ok(read::unordered_read::sweep(scanner, MatchOutput::Deliver(deliver)))
+            Ok(unordered_read::run(scanner, MatchOutput::Deliver(deliver)))
         })
     }
 
@@ -198,12 +181,8 @@ impl Records {
 
     /// Its batches are as Kafka holds them, with no masking.
     pub fn range_reader(&self, plan: &ReadPlan, limits: ReadLimits) -> RangeReader {
-        RangeReader::new(
-            self.admin.clone(),
-            self.runtime.clone(),
-            limits,
-            plan.logs.iter().map(PlannedLog::source).collect(),
-        )
+        let logs = plan.logs.iter().map(PlannedLog::source).collect();
+        RangeReader::new(self.admin.clone(), self.runtime.clone(), limits, logs)
     }
 
     /// After a read of this many topics.
@@ -298,46 +277,39 @@ impl Records {
                 planned = records.prepare(&selection, cursor.as_ref(), patience, &meter) => planned?,
                 () = meter.cancelled() => return Err(cancelled),
             };
-            records.run(selection, Arc::new(plan), meter, events, work).await
+            let began = Instant::now();
+            let is_online = selection.index != IndexUse::Offline;
+            let scanning = off_thread({
+                let records = records.clone();
+                let meter = meter.clone();
+                move || {
+                    let plan = records.spare_late_offsets(&selection, Arc::new(plan), &meter);
+                    let mut scanner = Scanner::new(records.clone(), selection, plan, meter);
+                    let deliver = |batch| events.blocking_send(ReadEvent::Records(batch)).is_ok();
+                    let mut summary = work(&records, &mut scanner, &deliver)?;
+                    scanner.conclude(&mut summary);
+                    Ok((summary, scanner.plan()))
+                }
+            });
+            let (mut summary, plan) = scanning.await?;
+            if is_online && began.elapsed() >= LONG_READ && !meter.is_cancelled() {
+                summary.gaps.extend(plan.replaced_since(&records.admin).await);
+            }
+            summary.gaps.extend(plan.gaps.iter().cloned());
+            summary.warnings.extend(plan.transaction_warning().into_iter().chain(plan.warnings.iter().cloned()));
+            summary.ends = plan.ends();
+            Ok(summary)
         })
     }
 
     /// For work that may block. It goes on if the future is dropped.
     pub async fn off_thread<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Problem> {
-        self.runtime.spawn_blocking(work).await.map_err(|error| crashed(&error))
-    }
-
-    async fn run<Batch: Send + 'static, Work>(
-        &self,
-        selection: Selection,
-        plan: Arc<ReadPlan>,
-        meter: Arc<ReadMeter>,
-        events: mpsc::Sender<ReadEvent<Batch>>,
-        work: Work,
-    ) -> Result<ReadSummary, Problem>
-    where
-        Work: FnOnce(&Self, &mut Scanner, Deliver<Batch>) -> Result<ReadSummary, Problem> + Send + 'static,
-    {
-        let began = Instant::now();
-        let is_online = selection.index != IndexUse::Offline;
-        let records = self.clone();
-        let watched = meter.clone();
-        let working = self.off_thread(move || {
-            let plan = records.spare_late_offsets(&selection, plan, &watched);
-            let mut scanner = Scanner::new(records.clone(), selection, plan.clone(), watched);
-            let deliver = |batch| events.blocking_send(ReadEvent::Records(batch)).is_ok();
-            let mut summary = work(&records, &mut scanner, &deliver)?;
-            scanner.conclude(&mut summary);
-            Ok::<_, Problem>((summary, plan))
-        });
-        let (mut summary, plan) = working.await??;
-        if is_online && began.elapsed() >= LONG_READ && !meter.is_cancelled() {
-            summary.gaps.extend(plan.replaced_since(&self.admin).await);
-        }
-        summary.gaps.extend(plan.gaps.iter().cloned());
-        summary.warnings.extend(plan.transaction_warning().into_iter().chain(plan.warnings.iter().cloned()));
-        summary.ends = plan.ends();
-        Ok(summary)
+        let stopped = |error| format!("the work stopped: {error}");
+        let next_step = "This is a fault in klane; its log has the details.";
+        self.runtime
+            .spawn_blocking(work)
+            .await
+            .map_err(|error| Problem::new(ErrorCode::Internal, stopped(error), next_step))
     }
 }
 
@@ -358,12 +330,4 @@ fn origin_at_record(scanner: &mut Scanner, partition: i32, offset: i64, order: O
     };
     boundaries[place] = Ok(offset + i64::from(order == Order::Newest));
     Ok(ReadOrigin::At(boundaries))
-}
-
-fn crashed(error: &tokio::task::JoinError) -> Problem {
-    Problem::new(
-        ErrorCode::Internal,
-        format!("the work stopped: {error}"),
-        "This is a fault in klane; its log has the details.",
-    )
 }

@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::kafka::{Client, KafkaError, Metadata};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
-use crate::model::{Named, advice};
+use crate::model::{ErrorCode, Named, Problem, advice, text};
 use crate::projection::{Topic, Topology};
 
 /// Kafka's own limit.
@@ -21,11 +18,8 @@ pub(super) fn is_glob(pattern: &str) -> bool {
 /// The cluster's id, and the topics by name, each once.
 pub async fn resolve(admin: &Client, patterns: &[String]) -> Result<(Option<String>, Vec<Arc<Topic>>), Problem> {
     if patterns.is_empty() {
-        return Err(Problem::new(
-            ErrorCode::NotFound,
-            "no topic was named",
-            advice![Named::Topics, " lists the topics visible to you."],
-        ));
+        let next_step = advice![Named::Topics, " lists the topics visible to you."];
+        return Err(Problem::new(ErrorCode::NotFound, "no topic was named", next_step));
     }
     let (globs, names): (Vec<&str>, Vec<&str>) =
         patterns.iter().map(String::as_str).partition(|pattern| is_glob(pattern));

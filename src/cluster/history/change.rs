@@ -5,8 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::TimeSpan;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum ChangeKind {
     Broker,
     BrokerConfig,
@@ -22,15 +25,7 @@ impl ChangeKind {
         [Self::Broker, Self::BrokerConfig, Self::Topic, Self::TopicConfig, Self::Leader, Self::Group, Self::Schema];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Broker => "broker",
-            Self::BrokerConfig => "broker_config",
-            Self::Topic => "topic",
-            Self::TopicConfig => "topic_config",
-            Self::Leader => "leader",
-            Self::Group => "group",
-            Self::Schema => "schema",
-        }
+        self.into()
     }
 }
 

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::facts;
 use super::last_seen::{LastSeen, ObservedAt, Viewer};
 use super::sample::sample;
 use super::store::{HistoryError, HistoryStore, HistoryWriter, KNOWN, STANDSTILLS};
-use super::{ChangeKind, ClusterChange, RecordedStalls, Series};
+use super::{ChangeKind, ClusterChange, RecordedStalls, Series, facts};
 use crate::config::Tuning;
 use crate::config::history::HistoryConfig;
 use crate::model::{Problem, time};

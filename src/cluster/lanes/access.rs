@@ -1,11 +1,10 @@
 //! ACLs, quotas and SCRAM users: one request each.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::optional::LaneResource;
-use super::{Context, Lane, Reading, Trouble};
-use crate::config::Tuning;
+use super::{Context, Lane, Reading};
+use crate::model::Problem;
 use crate::projection::LaneId;
 
 const ACLS: LaneResource = LaneResource { what: "ACLs", right: "Describe on the cluster" };
@@ -22,11 +21,7 @@ pub(super) struct UsersLane;
 impl Lane for AclsLane {
     const ID: LaneId = LaneId::Acls;
 
-    fn period(tuning: &Tuning) -> Duration {
-        tuning.acls_period
-    }
-
-    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
         let acls = context.admin.acls().await.map_err(|fault| ACLS.explain(fault))?;
         context.projection.acls.store(Some(Arc::new(acls)));
         Ok(Reading::Whole)
@@ -36,11 +31,7 @@ impl Lane for AclsLane {
 impl Lane for QuotasLane {
     const ID: LaneId = LaneId::Quotas;
 
-    fn period(tuning: &Tuning) -> Duration {
-        tuning.quotas_period
-    }
-
-    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
         let quotas = context.admin.quotas().await.map_err(|fault| QUOTAS.explain(fault))?;
         context.projection.quotas.store(Some(Arc::new(quotas)));
         Ok(Reading::Whole)
@@ -50,11 +41,7 @@ impl Lane for QuotasLane {
 impl Lane for UsersLane {
     const ID: LaneId = LaneId::Users;
 
-    fn period(tuning: &Tuning) -> Duration {
-        tuning.users_period
-    }
-
-    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
         let users = context.admin.scram_users().await.map_err(|fault| USERS.explain(fault))?;
         context.projection.users.store(Some(Arc::new(users)));
         Ok(Reading::Whole)

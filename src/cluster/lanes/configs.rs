@@ -7,11 +7,10 @@ use futures_util::future::join_all;
 use kafka_protocol::ResponseError;
 
 use super::optional::LaneResource;
-use super::{Context, Lane, Reading, Refreshes, Scope, Trouble};
+use super::{Context, Lane, Reading, Refreshes, Scope};
 use crate::config::Tuning;
 use crate::kafka::KafkaError;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::projection::{Configs, Described, LaneId, LaneState, Partition, Topic, Topology};
 
 const OF_TOPICS: LaneResource = LaneResource { what: "topic configs", right: "DescribeConfigs on the topic" };
@@ -27,16 +26,12 @@ pub(super) struct ConfigsLane {
 impl Lane for ConfigsLane {
     const ID: LaneId = LaneId::Configs;
 
-    fn period(tuning: &Tuning) -> Duration {
-        tuning.configs_period
-    }
-
     fn rest(&self, tuning: &Tuning) -> Duration {
         let left = self.all_read_at.and_then(|at| Self::period(tuning).checked_sub(at.elapsed()));
         left.unwrap_or(Self::period(tuning))
     }
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
         let projection = &context.projection;
         let Some(topology) = projection.topology.load_full() else { return Ok(Reading::Skipped) };
         let all = self.refreshes.any_new(context)
@@ -54,13 +49,13 @@ impl Lane for ConfigsLane {
         // A broker that fails matters more than a right that is missing.
         let worst =
             described().filter_map(|one| one.as_ref().err()).min_by_key(|it| (it.code == ErrorCode::Denied, &it.cause));
-        let trouble = worst.map(|problem| Trouble(Problem::clone(problem)));
+        let trouble = worst.map(|problem| Problem::clone(problem));
         let reading = Reading::of(trouble, described().any(Result::is_ok));
         // An outage leaves the old table. Refusals replace it, since each says which right is missing.
-        if !matches!(&reading, Err(Trouble(problem)) if problem.code != ErrorCode::Denied) {
+        if !matches!(&reading, Err(problem) if problem.code != ErrorCode::Denied) {
             projection.configs.store(Some(Arc::new(table)));
         }
-        if all || matches!(&reading, Ok(Reading::Partial(Trouble(problem))) if problem.code != ErrorCode::Denied) {
+        if all || matches!(&reading, Ok(Reading::Partial(problem)) if problem.code != ErrorCode::Denied) {
             return reading;
         }
         // The lane's age stays that of its oldest entries.

@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 
 use super::optional::LaneResource;
-use super::{Context, Lane, Reading, Scope, Trouble};
-use crate::config::Tuning;
+use super::{Context, Lane, Reading, Scope};
+use crate::model::Problem;
 use crate::projection::{LaneId, LogDirs, ReplicaSize, TopicSizes};
 
 const SIZES: LaneResource = LaneResource { what: "sizes on disk", right: "Describe on the cluster" };
@@ -19,11 +18,7 @@ pub(super) struct LogDirsLane(pub Scope);
 impl Lane for LogDirsLane {
     const ID: LaneId = LaneId::LogDirs;
 
-    fn period(tuning: &Tuning) -> Duration {
-        tuning.log_dirs_period
-    }
-
-    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
         let Some(topology) = context.projection.topology.load_full() else { return Ok(Reading::Skipped) };
         let only = match &self.0 {
             Scope::Topic(name) if !topology.topics.contains_key(name) => return Ok(Reading::Skipped),
@@ -50,7 +45,7 @@ impl Lane for LogDirsLane {
                 Err(fault) => first_fault = first_fault.or(Some(fault)),
             }
         }
-        let trouble = first_fault.map(|fault| Trouble(SIZES.explain(fault)));
+        let trouble = first_fault.map(|fault| SIZES.explain(fault));
         let reading = Reading::of(trouble, !table.brokers.is_empty())?;
         for (name, replicas) in replicas {
             // Brokers list hidden topics too, and logs that they are about to delete.

@@ -26,8 +26,7 @@ use tokio::task::JoinSet;
 
 use crate::config::Tuning;
 use crate::kafka::{Client, KafkaError};
-use crate::model::ErrorCode;
-use crate::model::{Problem, supervised};
+use crate::model::{ErrorCode, Problem, supervised};
 use crate::projection::evidence::Evidence;
 use crate::projection::{LaneHealth, LaneId, LaneState, Projection};
 use access::{AclsLane, QuotasLane, UsersLane};
@@ -113,7 +112,7 @@ impl Context {
 enum Reading {
     Whole,
     /// Some brokers, partitions or groups failed, the first of them like this.
-    Partial(Trouble),
+    Partial(Problem),
     /// The lane has no source.
     Off,
     /// Nothing was due, or a table that the lane builds on is not there yet.
@@ -121,7 +120,7 @@ enum Reading {
 }
 
 impl Reading {
-    fn of(trouble: Option<Trouble>, got_something: bool) -> Result<Self, Trouble> {
+    fn of(trouble: Option<Problem>, got_something: bool) -> Result<Self, Problem> {
         match trouble {
             None => Ok(Self::Whole),
             Some(trouble) if got_something => Ok(Self::Partial(trouble)),
@@ -136,22 +135,26 @@ impl From<Option<KafkaError>> for Reading {
     }
 }
 
-struct Trouble(Problem);
-
-impl<Cause: Into<Problem>> From<Cause> for Trouble {
-    fn from(cause: Cause) -> Self {
-        Self(cause.into())
-    }
-}
-
 trait Lane: Clone + Send + 'static {
     const ID: LaneId;
 
     /// On an error the old table stays.
-    fn read(&mut self, context: &Context) -> impl Future<Output = Result<Reading, Trouble>> + Send;
+    fn read(&mut self, context: &Context) -> impl Future<Output = Result<Reading, Problem>> + Send;
 
     /// Counted from the end of a read.
-    fn period(tuning: &Tuning) -> Duration;
+    fn period(tuning: &Tuning) -> Duration {
+        match Self::ID {
+            LaneId::Topology => tuning.topology_period,
+            LaneId::Watermarks => tuning.end_offsets_period,
+            LaneId::Offsets => tuning.offsets_period.min(tuning.idle_offsets_period),
+            LaneId::Subjects => tuning.subjects_period,
+            LaneId::Configs => tuning.configs_period,
+            LaneId::LogDirs => tuning.log_dirs_period,
+            LaneId::Acls => tuning.acls_period,
+            LaneId::Quotas => tuning.quotas_period,
+            LaneId::Users => tuning.users_period,
+        }
+    }
 
     /// Until the next read is due.
     fn rest(&self, tuning: &Tuning) -> Duration {
@@ -256,7 +259,7 @@ async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
 async fn turn<L: Lane>(lane: &mut L, context: &Context) -> Option<Problem> {
     let began = Instant::now();
     let read = supervised(&format!("the {} lane", L::ID.name()), lane.read(context)).await;
-    let (error, stale) = match read.unwrap_or_else(|problem| Err(Trouble(problem))) {
+    let (error, stale) = match read.flatten() {
         Ok(Reading::Skipped) => return None,
         Ok(Reading::Off) if context.projection.health(L::ID).state == LaneState::Off => return None,
         Ok(Reading::Off) => {
@@ -265,8 +268,8 @@ async fn turn<L: Lane>(lane: &mut L, context: &Context) -> Option<Problem> {
             return None;
         }
         Ok(Reading::Whole) => (None, false),
-        Ok(Reading::Partial(Trouble(problem))) => (Some(problem), false),
-        Err(Trouble(problem)) => (Some(problem), true),
+        Ok(Reading::Partial(problem)) => (Some(problem), false),
+        Err(problem) => (Some(problem), true),
     };
     let before = context.projection.health(L::ID);
     let state = match error.as_ref().map(|problem| problem.code) {
@@ -277,7 +280,7 @@ async fn turn<L: Lane>(lane: &mut L, context: &Context) -> Option<Problem> {
     };
     if error != before.error {
         tracing::info!(lane = L::ID.name(), state = state.name(), ?error, "a lane's health changed");
-        // Trouble elsewhere, or its end, often means that a broker or a topic has come or gone.
+        // A failure elsewhere, or its end, often means that a broker or a topic has come or gone.
         if matches!(L::ID, LaneId::Watermarks | LaneId::Offsets) {
             context.wake(LaneId::Topology);
         }

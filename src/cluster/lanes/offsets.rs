@@ -6,11 +6,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Context, Lane, Reading, Refreshes, Trouble};
-use crate::config::Tuning;
+use super::{Context, Lane, Reading, Refreshes};
 use crate::kafka::{Commit, Fetched, KafkaError, OffsetSpec, PartitionRef};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 use crate::projection::{Group, GroupOffsets, LaneId, Offsets, PartitionOffsets, Topic, Topology};
 
 /// Which groups somebody has looked at, and when.
@@ -54,11 +52,7 @@ const RETRIES_PER_IDLE_PERIOD: u32 = 4;
 impl Lane for OffsetsLane {
     const ID: LaneId = LaneId::Offsets;
 
-    fn period(tuning: &Tuning) -> Duration {
-        tuning.offsets_period.min(tuning.idle_offsets_period)
-    }
-
-    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
         let projection = &context.projection;
         let (Some(topology), Some(groups)) = (projection.topology.load_full(), projection.groups.load_full()) else {
             return Ok(Reading::Skipped);
@@ -114,7 +108,7 @@ impl Lane for OffsetsLane {
         }
         // Of the whole table, since most reads are of a few groups.
         let in_order = groups.by_name.keys().filter_map(|name| table.groups.get(name));
-        let trouble = in_order.into_iter().find_map(|group| failure(group)).cloned().map(Trouble);
+        let trouble = in_order.into_iter().find_map(|group| failure(group)).cloned();
         let got_something = table.groups.values().any(|group| group.error.is_none());
         projection.offsets.store(Some(Arc::new(table)));
         if all {

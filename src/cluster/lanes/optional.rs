@@ -3,8 +3,7 @@
 use kafka_protocol::ResponseError;
 
 use crate::kafka::KafkaError;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Something that a lane reads.
 pub(super) struct LaneResource {

@@ -3,14 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
-use super::{Context, Lane, Reading, Trouble};
-use crate::config::Tuning;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use super::{Context, Lane, Reading};
+use crate::model::{Problem, off_thread};
 use crate::payload::SchemaMissing;
 use crate::payload::registry::{RegisteredSchema, Registry, SchemaStore};
 use crate::projection::subjects::{Subject, SubjectVersion, Subjects};
@@ -38,28 +35,20 @@ impl SubjectsLane {
 impl Lane for SubjectsLane {
     const ID: LaneId = LaneId::Subjects;
 
-    fn period(tuning: &Tuning) -> Duration {
-        tuning.subjects_period
-    }
-
-    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
         let Ok(registry) = self.store.registry().cloned() else { return Ok(Reading::Off) };
         let previous = context.projection.subjects.load_full().unwrap_or_default();
-        let (sender, receiver) = oneshot::channel();
-        tokio::task::spawn_blocking(move || {
-            let listing = list(&registry, &previous, &|| sender.is_closed());
-            let _ = sender.send(listing);
-        });
-        let crashed =
-            |_| Problem::new(ErrorCode::Internal, "reading the subjects stopped", "This is a fault in klane.");
-        let (listing, cut) = receiver.await.map_err(crashed)?.map_err(|lack| lack.problem())?;
+        let abandoned = CancellationToken::new();
+        let _on_drop = abandoned.clone().drop_guard();
+        let listing = move || list(&registry, &previous, &abandoned).map_err(|missing| missing.problem());
+        let (listing, cut) = off_thread(listing).await?;
         let failure = listing.iter().find_map(|(name, versions)| {
             let problem = versions.as_ref().err()?.problem();
             Some(Problem { cause: format!("{name}: {}", problem.cause), ..problem })
         });
         let topology = context.projection.topology.load_full();
         context.projection.subjects.store(Some(table(listing, topology.as_deref(), self.store.ids_seen()).into()));
-        Ok(cut.or(failure).map_or(Reading::Whole, |problem| Reading::Partial(problem.into())))
+        Ok(cut.or(failure).map_or(Reading::Whole, Reading::Partial))
     }
 }
 
@@ -67,7 +56,7 @@ impl Lane for SubjectsLane {
 fn list(
     registry: &Registry,
     previous: &Subjects,
-    is_abandoned: &(dyn Fn() -> bool + Sync),
+    abandoned: &CancellationToken,
 ) -> Result<(Listing, Option<Problem>), SchemaMissing> {
     let (names, cut) = registry.list_subjects()?;
     let mut in_bulk: HashMap<String, Vec<SubjectVersion>> = HashMap::new();
@@ -84,7 +73,7 @@ fn list(
         listed.into_iter().filter_map(|name| in_bulk.remove_entry(&name)).map(|(name, it)| (name, Ok(it))).collect();
     std::thread::scope(|scope| {
         let ask = |names: &[String]| -> Vec<_> {
-            let names = names.iter().take_while(|_| !is_abandoned());
+            let names = names.iter().take_while(|_| !abandoned.is_cancelled());
             names.map(|name| (name.clone(), versions_of(registry, name, previous.get(name)))).collect()
         };
         let shares = rest.chunks(rest.len().div_ceil(WORKERS).max(1));

@@ -20,7 +20,7 @@ impl Lane for Fragile {
         Duration::from_millis(10)
     }
 
-    async fn read(&mut self, _: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, _: &Context) -> Result<Reading, Problem> {
         self.is_broken |= self.trap.load(Relaxed);
         assert!(!self.is_broken, "a secret in a panic");
         Ok(Reading::Whole)

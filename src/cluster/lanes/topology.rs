@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::{Context, Lane, Reading, Trouble};
-use crate::config::Tuning;
+use super::{Context, Lane, Reading};
 use crate::kafka::KafkaError;
+use crate::model::Problem;
 use crate::projection::{Group, Groups, LaneId, Topic, Topology};
 
 #[derive(Clone, Default)]
@@ -26,11 +25,7 @@ pub(super) enum GroupScope {
 impl Lane for TopologyLane {
     const ID: LaneId = LaneId::Topology;
 
-    fn period(tuning: &Tuning) -> Duration {
-        tuning.topology_period
-    }
-
-    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
         let mut topology = context.admin.metadata(None).await?.topology;
         let before = context.projection.topology.load_full();
         match &before {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Context, Lane, Reading, Refreshes, Trouble};
-use crate::config::Tuning;
+use super::{Context, Lane, Reading, Refreshes};
 use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
+use crate::model::Problem;
 use crate::projection::{LaneId, PartitionWatermarks, Topic, TopicWatermarks, Watermarks};
 
 #[derive(Clone, Default)]
@@ -25,11 +25,7 @@ impl WatermarksLane {
 impl Lane for WatermarksLane {
     const ID: LaneId = LaneId::Watermarks;
 
-    fn period(tuning: &Tuning) -> Duration {
-        tuning.end_offsets_period
-    }
-
-    async fn read(&mut self, context: &Context) -> Result<Reading, Trouble> {
+    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
         let Some(topology) = context.projection.topology.load_full() else { return Ok(Reading::Skipped) };
         let before = context.projection.watermarks.load_full();
         let wanted = |topic: &&Arc<Topic>| self.only.as_ref().is_none_or(|only| topic.name == *only);

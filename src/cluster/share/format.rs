@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::wire::Lane;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Raise it with any change that an older reader would misread, and with the format of history's files.
 pub const VERSION: u32 = 1;

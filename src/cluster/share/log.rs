@@ -25,7 +25,7 @@ pub struct Page {
 }
 
 /// As of the log's opening.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Identity {
     pub name: Arc<str>,
     pub id: TopicId,

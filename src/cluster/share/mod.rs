@@ -20,9 +20,7 @@ pub use publisher::{PublishOptions, Publisher, PublisherRole};
 pub use subscriber::{PublishedSnapshot, Subscriber};
 pub use topic::{SharedTopic, TopicWriter};
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::off_thread;
+use crate::model::{ErrorCode, Problem, off_thread};
 
 /// The code of a problem that only an upgrade mends.
 pub const NEWER: ErrorCode = ErrorCode::NewerVersion;

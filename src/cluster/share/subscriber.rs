@@ -9,8 +9,7 @@ use super::log::SharedLog;
 use super::off_thread;
 use super::watcher::{SeenManifest, Watcher};
 use super::wire::{RunClock, TABLES};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 use crate::projection::{LaneHealth, LaneId, LaneState, Snapshot};
 
 /// What a publisher that is at work last wrote.

@@ -13,8 +13,7 @@ use tempfile::{TempDir, tempdir};
 use super::log::{Entry, Identity, LogWriter, Page, SharedLog};
 use super::*;
 use crate::cluster::history::{HistoryStore, Migration, TimeSpan};
-use crate::model::ErrorCode;
-use crate::model::time;
+use crate::model::{ErrorCode, time};
 use crate::projection::{Group, GroupKind, Groups, Projection, Snapshot, Topic, TopicId, Topology};
 
 /// So long that no publisher goes quiet during a test.

@@ -8,8 +8,7 @@ use super::log::{Identity, LogWriter, Page, SharedLog};
 use super::{batches, unfit};
 use crate::kafka::change::{self, ChangeError, ClusterWriter, NewTopic, OutgoingRecord, Producer};
 use crate::kafka::{Client, KafkaError, OffsetSpec, PartitionRef};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 use crate::projection::Topology;
 
 const CONFIGS: [(&str, &str); 7] = [

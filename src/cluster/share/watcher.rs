@@ -9,8 +9,7 @@ use super::format::{Key, Location, MOST_DOCUMENT_BYTES, Manifest, Part, unpack};
 use super::log::{Entry, Identity, SharedLog};
 use super::wire::RunClock;
 use super::{NEWER, off_thread};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 
 const PAGE_BYTES: usize = 1 << 20;
 /// Records from the end in which a reader looks for a manifest: first these, then eight times as many, up to the most.
@@ -43,6 +42,7 @@ impl SeenManifest {
     }
 }
 
+#[derive(Default)]
 pub struct Watcher {
     version: u32,
     identity: Identity,
@@ -63,18 +63,7 @@ pub struct Watcher {
 
 impl Watcher {
     fn at(position: i64, version: u32, identity: &Identity) -> Self {
-        Self {
-            version,
-            identity: identity.clone(),
-            position,
-            caught_up_at: None,
-            manifests: BTreeMap::new(),
-            newer: None,
-            foreign: None,
-            keys: None,
-            recent: BTreeMap::new(),
-            recent_bytes: 0,
-        }
+        Self { version, identity: identity.clone(), position, ..Self::default() }
     }
 
     /// It reads backwards to the last manifest, so its cost does not follow the log's length.
@@ -219,11 +208,8 @@ impl Watcher {
             Some(heard) => {
                 let other = heard.manifest.cluster_id.as_deref().unwrap_or("one with no id");
                 let cause = format!("`{name}` holds the state of another cluster, {other:.60}");
-                Err(Problem::new(
-                    ErrorCode::OtherCluster,
-                    cause,
-                    "It may be a mirror's copy. Name this cluster's own topic.",
-                ))
+                let next_step = "It may be a mirror's copy. Name this cluster's own topic.";
+                Err(Problem::new(ErrorCode::OtherCluster, cause, next_step))
             }
         }
     }

@@ -11,8 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{glob, names, source};
 use crate::config::file::ConfigFile;
-use crate::config::{Paths, PropertySource, Secret};
-use crate::model::ErrorCode;
+use crate::config::{Paths, PropertySource, Secret, bad_config};
 use crate::model::Problem;
 
 const LEAST_KEY_BYTES: usize = 16;
@@ -170,8 +169,7 @@ fn steps(path: &str) -> Result<Vec<MaskStep>, &'static str> {
 pub fn parse(written: &Spanned<WrittenRule>, file: &ConfigFile) -> Result<MaskRule, Problem> {
     let source = source(file, written);
     let rule = written.get_ref();
-    let problem =
-        |cause: &str, next_step: &str| Problem::new(ErrorCode::BadConfig, format!("{source}: {cause}"), next_step);
+    let problem = |cause: &str, next_step: &str| bad_config(format!("{source}: {cause}"), next_step);
     if [&rule.topics, &rule.fields].into_iter().flatten().any(|list| list.items().is_empty()) {
         return Err(problem("a mask rule has an empty list", "Fill it in, or leave it out."));
     }
@@ -220,8 +218,7 @@ pub fn resolve(written: &Spanned<WrittenRule>, file: &ConfigFile, paths: &Paths)
     let parsed = parse(written, file)?;
     let rule = written.get_ref();
     let source = &parsed.source;
-    let problem =
-        |cause: &str, next_step: &str| Problem::new(ErrorCode::BadConfig, format!("{source}: {cause}"), next_step);
+    let problem = |cause: &str, next_step: &str| bad_config(format!("{source}: {cause}"), next_step);
     let action = match (rule.action.as_deref().unwrap_or("mask").trim().to_ascii_lowercase().as_str(), &rule.hash_key) {
         ("mask", None) => MaskAction::Mask,
         ("drop", None) => MaskAction::Drop,

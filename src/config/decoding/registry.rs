@@ -7,9 +7,9 @@ use percent_encoding::percent_decode_str;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use crate::config::address::{split_port, split_url};
 use crate::config::file::ConfigFile;
-use crate::config::{Paths, Properties, PropertySource, Secret};
-use crate::model::ErrorCode;
+use crate::config::{Paths, Properties, PropertySource, Secret, bad_config};
 use crate::model::Problem;
 
 const URL: &str = "url";
@@ -122,7 +122,7 @@ impl Written {
             (None, None) => None,
             (None, Some(_)) => {
                 let cause = format!("{source}: the registry has a password and no username");
-                return Err(Problem::new(ErrorCode::BadConfig, cause, "Add `username`, or use `token`."));
+                return Err(bad_config(cause, "Add `username`, or use `token`."));
             }
         };
         for (key, value) in [
@@ -167,7 +167,7 @@ fn parse_urls(list: &str) -> Result<(Vec<String>, Option<String>), Problem> {
     let problem = |cause: &str| {
         let next_step =
             "Write it like https://HOST:8081. In a password, write / ? # , and @ as %2F %3F %23 %2C and %40.";
-        Problem::new(ErrorCode::BadConfig, format!("the registry's URL {cause}"), next_step)
+        bad_config(format!("the registry's URL {cause}"), next_step)
     };
     let mut urls = Vec::new();
     let mut user_info = None;
@@ -177,15 +177,10 @@ fn parse_urls(list: &str) -> Result<(Vec<String>, Option<String>), Problem> {
         if scheme != "http" && scheme != "https" {
             return Err(problem("does not start with http:// or https://"));
         }
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
-        let port = host.rsplit_once(':').map(|(_, port)| port).filter(|port| !port.ends_with(']'));
+        let (user, host, path) = split_url(rest);
+        let has_bad_port = split_port(host).1.is_some_and(|port| port.parse::<u16>().is_err());
         let is_odd = |it: char| !it.is_ascii_graphic() || "@?#\"<>\\".contains(it);
-        if host.is_empty()
-            || host.contains(is_odd)
-            || path.contains(is_odd)
-            || port.is_some_and(|it| it.parse::<u16>().is_err())
-        {
+        if host.is_empty() || host.contains(is_odd) || path.contains(is_odd) || has_bad_port {
             return Err(problem("has no valid host, port and path"));
         }
         let decoded = user.map(|user| percent_decode_str(user).decode_utf8_lossy().into_owned());

@@ -6,9 +6,8 @@ use std::path::Path;
 use regex::{Captures, Regex};
 
 use super::{Properties, PropertySource};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::config::bad_config;
+use crate::model::{Problem, text};
 
 /// Keys that no Java client knows.
 const KCAT_KEYS: [&str; 6] = [
@@ -59,8 +58,7 @@ pub(super) fn java_entries(text: &str, path: &Path) -> Result<Vec<Entry>, Proble
     let mut entries = Vec::new();
     for line in java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
         let line = line.map_err(|error| {
-            Problem::new(
-                ErrorCode::BadConfig,
+            bad_config(
                 format!("{}:{}: a malformed \\u escape", path.display(), error.line_number().unwrap_or(1)),
                 "Write a backslash in a value as two.",
             )

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use super::{Properties, Property, file};
 use crate::config::Secret;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{Problem, text};
 
 /// As in Java, a reference counts only if `config.providers` names its provider. Any other is ordinary text.
 pub fn substitute(properties: &mut Properties) -> Result<(), Problem> {

@@ -7,9 +7,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::config::VersionedFile;
-use crate::model::ErrorCode;
-use crate::model::Problem;
 use crate::model::process::is_alive;
+use crate::model::{ErrorCode, Problem};
 
 const MAX_ENTRIES: usize = 32;
 const KEEP_MS: i64 = 7 * 86_400_000;

@@ -6,9 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::config::VersionedFile;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 
 const MAX_SEARCHES: usize = 1000;
 const MAX_NAME_CHARACTERS: usize = 100;

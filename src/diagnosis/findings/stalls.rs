@@ -2,8 +2,7 @@
 
 use super::{FindingKind, FindingSubject, FindingText, Leads, Severity, counted, some_of};
 use crate::diagnosis::group_analysis::{GroupAnalysis, StallAnalysis, StallSource, StallVerdict, UsualPause};
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{Problem, text};
 use crate::projection::{Member, PartitionOffsets};
 
 type Stands<'a> = Vec<(&'a PartitionOffsets, StallAnalysis)>;

@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use super::{FindingKind, FindingSubject, FindingText, Leads, Severity, counted};
 use crate::diagnosis::group_analysis::{StallSource, StallStart};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 use crate::projection::Snapshot;
 use crate::projection::evidence::{OpenTransaction, StartTime, TransactionProducer, TransactionStatus};
 

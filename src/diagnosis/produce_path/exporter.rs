@@ -12,9 +12,7 @@ use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use super::exposition::Line;
 use super::metrics::Metrics;
 use crate::config::metrics::{MetricsUrl, MetricsUrls};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 use crate::projection::Broker;
 
 /// With no rules, the exporter takes many seconds on a broker that has thousands of partitions.
@@ -50,11 +48,8 @@ pub async fn read_all(
     let missing: Vec<String> = wanted.iter().filter(|id| !found.contains_key(id)).map(i32::to_string).collect();
     if problems.is_empty() && !missing.is_empty() {
         let cause = format!("metrics_url names no exporter for broker {}", missing.join(", "));
-        problems.push(Problem::new(
-            ErrorCode::Metrics,
-            cause,
-            "Put {host} in the URL, or give ID=URL for each broker.",
-        ));
+        let next_step = "Put {host} in the URL, or give ID=URL for each broker.";
+        problems.push(Problem::new(ErrorCode::Metrics, cause, next_step));
     }
     (found, problems)
 }

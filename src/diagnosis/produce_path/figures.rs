@@ -9,8 +9,10 @@ use super::percentile;
 use super::stages::{StageId, StageInfo};
 use crate::model::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Unit {
+    #[strum(serialize = "ms")]
     Millis,
     Bytes,
     Count,
@@ -22,14 +24,7 @@ pub enum Unit {
 
 impl Unit {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Millis => "ms",
-            Self::Bytes => "bytes",
-            Self::Count => "count",
-            Self::PerSecond => "per_second",
-            Self::Share => "share",
-            Self::Ratio => "ratio",
-        }
+        self.into()
     }
 
     pub fn show(self, value: f64) -> String {

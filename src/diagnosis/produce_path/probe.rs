@@ -12,8 +12,7 @@ use super::{Unit, millis, percentile};
 use crate::changes::{ApplyContext, ChangePlan, Changes, Item, ItemValue, PlanExecutor, PlanSummary, Step, StepResult};
 use crate::kafka::change::{Acks, ChangeError, OutgoingRecord, PartitionProducer};
 use crate::kafka::{Client, KafkaError, PartitionRef};
-use crate::model::ErrorCode;
-use crate::model::{Header, Problem, time};
+use crate::model::{ErrorCode, Header, Problem, time};
 
 /// The key, and the name of the header.
 const MARK: &str = "klane-probe";
@@ -171,11 +170,8 @@ impl Probe {
             // In turns, so that a passing stall falls on both alike.
             for mode in (0..MODES.len()).cycle().take(ROUNDS * MODES.len()) {
                 if run.link.is_cancelled() {
-                    return Err(ChangeError::Refused(Problem::new(
-                        ErrorCode::Cancelled,
-                        "it was cancelled",
-                        "Run it again.",
-                    )));
+                    let cause = "it was cancelled";
+                    return Err(ChangeError::Refused(Problem::new(ErrorCode::Cancelled, cause, "Run it again.")));
                 }
                 let timing = &mut timings[mode];
                 let record = marked(MODES[mode].1);

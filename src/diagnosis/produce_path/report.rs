@@ -26,7 +26,8 @@ pub struct Stage {
     pub findings: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum SettingScope {
     /// Set in each producer, where klane cannot see it.
     Client,
@@ -37,12 +38,7 @@ pub enum SettingScope {
 
 impl SettingScope {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Client => "client",
-            Self::Topic => "topic",
-            Self::Broker => "broker",
-            Self::Quota => "quota",
-        }
+        self.into()
     }
 }
 

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::versions::masked_key;
-use crate::model::text;
-use crate::model::{Record, Warning, WarningKind};
+use crate::model::{Record, Warning, WarningKind, text};
 use crate::payload::Decoder;
 use crate::query::{MatchResult, Matcher, Query};
 use crate::records::ReadSummary;

@@ -8,8 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::model::histogram::Histogram;
 use crate::model::number::Decimal;
-use crate::model::text;
-use crate::model::{RecordRef, Warning, WarningKind};
+use crate::model::{RecordRef, Warning, WarningKind, text};
 use crate::payload::Decoder;
 use crate::query::indexed::TermRef;
 use crate::query::{Facet, Scalar, quote};

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::model::dead_letter::Failures;
-use crate::model::text;
-use crate::model::{Problem, Record};
+use crate::model::{Problem, Record, text};
 use crate::projection::evidence::is_dead_letter_topic;
 use crate::records::ReadSummary;
 
@@ -19,7 +18,8 @@ pub struct TraceTopics {
     pub closed: Vec<(Arc<str>, Problem)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Presence {
     Found,
     /// Nothing was found, and some of the topic could not be seen.
@@ -30,11 +30,7 @@ pub enum Presence {
 impl Presence {
     /// The stable word that scripts see.
     pub fn code(self) -> &'static str {
-        match self {
-            Self::Found => "found",
-            Self::Unreadable => "unreadable",
-            Self::Absent => "absent",
-        }
+        self.into()
     }
 }
 

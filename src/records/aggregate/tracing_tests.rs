@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::versions::{self, VersionKind};
-use crate::model::ErrorCode;
-use crate::model::{Gap, GapReason, Problem, Record, Timestamp, TimestampKind};
+use crate::model::{ErrorCode, Gap, GapReason, Problem, Record, Timestamp, TimestampKind};
 use crate::payload::{Decoder, FormatChoice, Formats};
 use crate::query::Query;
 use crate::records::{Latest, Presence, ReadSummary, Timeline, TraceTopics};

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::decoding::WrittenFormats;
 use crate::config::{Paths, VersionedFile};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::{FormatChoice, Formats, SchemaPlace};
 
 #[derive(Default, Deserialize, Serialize)]

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::decoding::MaskRule;
-use crate::model::text;
-use crate::model::{Warning, WarningKind};
+use crate::model::{Warning, WarningKind, text};
 use crate::payload::{Formats, Mask, UnmatchedRule};
 use crate::projection::Topic;
 use crate::records::{IndexUse, Records, Selection};

@@ -18,8 +18,7 @@ use super::partition_cursor::{PartitionCursor, WindowDemand};
 use super::plan::{Extent, GapCause, ReadPlan};
 use super::window::{Direction, Window, WindowLimit, WindowSource};
 use crate::config::Tuning;
-use crate::model::text;
-use crate::model::{Gap, GapReason, Hit, Problem};
+use crate::model::{Gap, GapReason, Hit, Problem, text};
 use crate::records::{Deliver, Order, ReadDeadline, ReadRequest, ReadSummary};
 
 /// A page's records seldom come evenly from all partitions; first windows assume that a quarter of them have a share.

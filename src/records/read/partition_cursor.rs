@@ -20,6 +20,7 @@ pub struct WindowDemand {
     pub growth: u64,
 }
 
+#[derive(Default)]
 pub struct PartitionCursor {
     direction: Direction,
     /// All that the selection means. `None` if the partition's offsets are unknown.
@@ -50,21 +51,8 @@ impl PartitionCursor {
         direction: Direction,
         width: u64,
     ) -> Self {
-        let mut track = Self {
-            direction,
-            wanted: None,
-            origin: place,
-            unread: 0..0,
-            waiting: VecDeque::new(),
-            waiting_bytes: 0,
-            edge_millis: None,
-            width,
-            obstacle: extent.as_ref().err().cloned(),
-            obstructed: false,
-            expired: Vec::new(),
-            lost: UnreadOffsets::default(),
-            undecodable: Undecodable::default(),
-        };
+        let obstacle = extent.as_ref().err().cloned();
+        let mut track = Self { direction, origin: place, width, obstacle, ..Self::default() };
         let Ok(Extent { start, wanted, .. }) = &extent else { return track };
         let edge = Place { boundary: if at_top { wanted.end } else { wanted.start }, floor: wanted.start };
         let place = place.unwrap_or(edge);

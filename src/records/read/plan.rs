@@ -8,9 +8,7 @@ use crate::config::{Isolation, TimeSlack};
 use crate::kafka::batch::BatchError;
 use crate::kafka::fetch::LogSource;
 use crate::kafka::{Client, EpochMark, KafkaError, LogBounds, PartitionRef};
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::{Gap, GapReason, Problem, Warning, WarningKind};
+use crate::model::{ErrorCode, Gap, GapReason, Problem, Warning, WarningKind, text};
 use crate::projection::{Topic, TopicId};
 use crate::query::Narrowing;
 use crate::records::{LogEnds, Selection, topics};
@@ -21,7 +19,7 @@ const NAMED_IN_WARNING: usize = 3;
 const LIKELY_SLACK: Duration = Duration::from_secs(300);
 
 /// One partition of one incarnation of a topic.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LogId {
     pub topic: Arc<str>,
     pub topic_id: TopicId,
@@ -275,11 +273,8 @@ impl ReadPlan {
     /// The place and extent of a partition, in a plan of one topic.
     pub fn sole_log(&self, partition: i32) -> Result<(usize, Extent), Problem> {
         if self.topics.len() != 1 {
-            return Err(Problem::new(
-                ErrorCode::Usage,
-                "an offset belongs to one topic",
-                "Open a single topic, or go to a time.",
-            ));
+            let next_step = "Open a single topic, or go to a time.";
+            return Err(Problem::new(ErrorCode::Usage, "an offset belongs to one topic", next_step));
         }
         let place = self.logs.iter().position(|log| log.id.partition == partition).ok_or_else(|| {
             let next_step = "Name one of the partitions being read.";

@@ -10,8 +10,7 @@ use super::scan::Scanner;
 use crate::config::TimeSlack;
 use crate::kafka::fetch::Wait;
 use crate::kafka::{EpochMark, KafkaError, OffsetSpec};
-use crate::model::ErrorCode;
-use crate::model::{Gap, GapReason, Problem, RecordRef, TimestampKind};
+use crate::model::{ErrorCode, Gap, GapReason, Problem, RecordRef, TimestampKind, off_thread};
 use crate::query::MatchResult;
 use crate::records::{IndexUse, ReadDeadline, Records, Selection};
 
@@ -49,7 +48,7 @@ impl Records {
         let planner = self.planner_for(selection);
         let asked = selection.clone();
         if let Some(planner) = planner.clone().filter(|_| selection.index == IndexUse::Offline) {
-            return self.off_thread(move || planner.plan_offline(&asked)).await?;
+            return off_thread(move || planner.plan_offline(&asked)).await;
         }
         let loading = self.off_thread(move || planner.map(|planner| planner.prepare(&asked)));
         let planning = async {

@@ -20,8 +20,9 @@ use crate::records::{Deliver, FacetValues, Order, ReadSummary, Tally};
 const BATCH_BYTES: usize = 128_000;
 
 /// What becomes of the matches.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub enum MatchOutput<'a> {
+    #[default]
     Count,
     Deliver(Deliver<'a>),
     /// With a decoder for each of the plan's topics.
@@ -55,10 +56,11 @@ impl MatchOutput<'_> {
     }
 }
 
+#[derive(Default)]
 struct Pass<'a> {
     log: usize,
     unread: Range<i64>,
-    meter: &'a ReadMeter,
+    meter: Arc<ReadMeter>,
     outlet: MatchOutput<'a>,
     batch: Vec<Arc<Record>>,
     batch_bytes: usize,
@@ -115,7 +117,7 @@ impl Sink for Pass<'_> {
 }
 
 /// If it has to stop, the summary's `next` resumes it.
-pub fn sweep(scanner: &mut Scanner, outlet: MatchOutput) -> ReadSummary {
+pub fn run(scanner: &mut Scanner, outlet: MatchOutput) -> ReadSummary {
     let plan = scanner.plan();
     let meter = scanner.meter();
     let resume = scanner.selection().resume.clone();
@@ -131,27 +133,13 @@ pub fn sweep(scanner: &mut Scanner, outlet: MatchOutput) -> ReadSummary {
                 continue;
             }
         };
-        let mut unread = extent.wanted.clone();
-        let mut lost = UnreadOffsets::default();
+        let mut pass =
+            Pass { log: index, unread: extent.wanted.clone(), meter: meter.clone(), outlet, ..Pass::default() };
         if let Some(Place { boundary, floor }) = bookmarks[index].place {
-            lost.add(boundary.max(floor)..extent.start, &GapCause::expired());
-            unread.start = boundary.clamp(unread.start, unread.end);
+            pass.lost.add(boundary.max(floor)..extent.start, &GapCause::expired());
+            pass.unread.start = boundary.clamp(pass.unread.start, pass.unread.end);
         }
-        let batch = Vec::new();
-        let undecodable = Undecodable::default();
-        let meter = &*meter;
-        passes.push(Pass {
-            log: index,
-            unread,
-            meter,
-            outlet,
-            batch,
-            batch_bytes: 0,
-            matched: 0,
-            reported: 0,
-            undecodable,
-            lost,
-        });
+        passes.push(pass);
     }
     meter.total.fetch_add(total_width(passes.iter().map(|pass| pass.unread.clone())), Relaxed);
 

@@ -14,9 +14,10 @@ use crate::query::MatchResult;
 /// Past this, a partition's last run of undecodable or lost records grows to take in the next.
 const MOST_RUNS: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Direction {
     /// Towards higher offsets.
+    #[default]
     Forward,
     Backward,
 }
@@ -127,12 +128,13 @@ impl Undecodable {
 }
 
 /// The most that a window keeps. It always keeps one record, however large.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct WindowLimit {
     pub records: usize,
     pub bytes: usize,
 }
 
+#[derive(Default)]
 pub struct Window {
     pub log: usize,
     pub range: Range<i64>,
@@ -158,24 +160,7 @@ pub struct Window {
 
 impl Window {
     pub fn new(log: usize, range: Range<i64>, direction: Direction, room: WindowLimit) -> Self {
-        Self {
-            log,
-            reached: range.start,
-            range,
-            direction,
-            room,
-            kept: VecDeque::new(),
-            kept_bytes: 0,
-            evicted_below: None,
-            evicted_for_size: 0,
-            edge_millis: None,
-            has_edge: false,
-            scanned: 0,
-            matched: 0,
-            matched_bytes: 0,
-            undecodable: Undecodable::default(),
-            lost: UnreadOffsets::default(),
-        }
+        Self { log, reached: range.start, range, direction, room, ..Self::default() }
     }
 
     #[inline]

@@ -6,13 +6,11 @@ use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::position::{self, Positions};
-use super::repair;
 use super::request::TailControls;
 use super::sampler::Sampler;
-use super::{Delivery, Resume, TailEvent, TailFrame, TailRequest, TailStart};
+use super::{Delivery, Resume, TailEvent, TailFrame, TailRequest, TailStart, repair};
 use crate::kafka::{ConsumerEvent, PartitionError, TailConsumer};
-use crate::model::ErrorCode;
-use crate::model::{GapReason, Problem};
+use crate::model::{ErrorCode, GapReason, Problem};
 use crate::query::MatchResult;
 use crate::records::read::filter::Filter;
 use crate::records::read::plan::{GapCause, ReadPlan};

@@ -1,6 +1,7 @@
 //! Where a tail stands in each partition, and how that is put right against a fresh plan.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::TailFrame;
 use crate::kafka::EpochMark;
@@ -8,7 +9,7 @@ use crate::model::{GapReason, Warning, WarningKind};
 use crate::records::LogEnds;
 use crate::records::read::plan::{Extent, GapCause, LogId, ReadPlan};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Position {
     pub log: LogId,
     /// The next offset to read. `None` until the partition's leader has answered once.
@@ -108,18 +109,8 @@ pub fn positions(plan: &ReadPlan, known: &LogEnds, frame: &mut TailFrame) -> Pos
     let positions = plan.logs.iter().map(|log| {
         let from_the_start = (Some(log.extent.as_ref().map_or(0, |extent| extent.start)), None);
         let (next, mark) = known.0.get(&log.id).copied().unwrap_or(from_the_start);
-        let position = Position {
-            log: log.id.clone(),
-            next,
-            end: 0,
-            held_back: false,
-            fetching: false,
-            lost: false,
-            caught_up: false,
-            mark: mark.zip(next).map(|(mark, next)| mark.up_to(next)),
-            is_mark_confirmed: false,
-            met_damage: false,
-        };
+        let mark = mark.zip(next).map(|(mark, next)| mark.up_to(next));
+        let position = Position { log: log.id.clone(), next, mark, ..Position::default() };
         ((log.topic, log.id.partition), position)
     });
     let mut positions = positions.collect();
@@ -137,11 +128,6 @@ pub fn refresh(positions: &mut Positions, plan: &ReadPlan, frame: &mut TailFrame
 }
 
 pub fn ends(positions: &Positions) -> LogEnds {
-    LogEnds(
-        positions
-            .values()
-            .map(|position| (position.log.clone(), (position.next, position.mark)))
-            .collect::<std::collections::HashMap<_, _>>()
-            .into(),
-    )
+    let ends = positions.values().map(|position| (position.log.clone(), (position.next, position.mark)));
+    LogEnds(Arc::new(ends.collect()))
 }

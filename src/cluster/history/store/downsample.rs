@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 
-use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, Piece, TIERS, Tier, frames};
+use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, Piece, TIERS, Tier, frames, open};
 use crate::cluster::history::TimeSpan;
 use crate::cluster::history::series::{Period, without_overlaps};
 use crate::config::DRAFT_PREFIX;
@@ -49,10 +49,8 @@ impl HistoryStore {
         let name = self.name_of(tier, start - start.rem_euclid(tier.file_ms));
         let mut periods = Vec::new();
         frames::periods(finer, TimeSpan::ALWAYS).for_each(|period| period.unpack().add_to(&mut periods, tier.step_ms));
-        match File::open(self.folder.join(&name)) {
-            Ok(file) => periods.extend(frames::periods(&file, TimeSpan::ALWAYS).map(frames::Packed::unpack)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => return Err(error),
+        if let Some(file) = open(&self.folder.join(&name))? {
+            periods.extend(frames::periods(&file, TimeSpan::ALWAYS).map(frames::Packed::unpack));
         }
         without_overlaps(&mut periods, |period| period.span);
         let mut joined: Vec<Period> = Vec::new();

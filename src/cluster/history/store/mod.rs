@@ -20,10 +20,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::series::without_overlaps;
 use super::{ChangeFeed, ClusterChange, Curve, Series, TimeSpan};
-use crate::config::VersionedFile;
-use crate::config::{create_private_dir, lock_file, replace_file};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::config::{VersionedFile, create_private_dir, lock_file, replace_file};
+use crate::model::{ErrorCode, Problem};
 use crate::projection::Topology;
 pub use exchange::{Checksums, FileList, by_urgency};
 pub use format::{CHAIN, Migration};
@@ -250,11 +248,8 @@ impl HistoryStore {
             HistoryError::Busy => "Try again.",
             HistoryError::Io(_) => "Check the folder's permissions and free space, or choose another with --data-dir.",
         };
-        Problem::new(
-            ErrorCode::History,
-            format!("Cannot use the history in {}: {error}", self.folder.display()),
-            next_step,
-        )
+        let cause = format!("Cannot use the history in {}: {error}", self.folder.display());
+        Problem::new(ErrorCode::History, cause, next_step)
     }
 }
 

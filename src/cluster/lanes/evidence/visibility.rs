@@ -1,8 +1,7 @@
 //! Whether an empty list means an empty cluster. Kafka answers a user with no rights in the same way.
 
 use crate::kafka::{Client, KafkaError};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::projection::Snapshot;
 
 /// Why the topics, and why the groups, may all be hidden.

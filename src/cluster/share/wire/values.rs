@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::history::looks_like_a_login;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::projection::{TopicId, Trend};
 
 /// No length of time is taken for longer, so that sums of them cannot overflow.
