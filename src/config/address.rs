@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 const DEFAULT_PORT: u16 = 9092;
 
+/// A broker's host and port.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
     /// Lower case, and without brackets if it is an IPv6 address.

@@ -14,7 +14,7 @@ use toml::Spanned;
 pub use mask::{HashKey, MaskAction, MaskRule, MaskStep, MaskTable, MaskTarget};
 pub use registry::{Login, RegistrySettings, RegistryTable};
 
-use super::file::{Cluster, ConfigFile};
+use super::file::{ClusterConfig, ConfigFile};
 use super::{Paths, Properties, PropertySource, bad_config};
 use crate::model::{Problem, text};
 
@@ -23,7 +23,7 @@ pub type SchemasTable = Vec<PathBuf>;
 /// By topic name or glob.
 pub type TopicsTable = BTreeMap<Spanned<String>, WrittenFormats>;
 
-/// As the user wrote them; the decoders know which words are formats.
+/// A topic's key, value and header formats. As the user wrote them; the decoders know which words are formats.
 #[derive(Clone, Debug, Default, Deserialize, serde::Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WrittenFormats {
@@ -35,6 +35,7 @@ pub struct WrittenFormats {
     pub headers: BTreeMap<String, String>,
 }
 
+/// The formats that the config file sets for the topics that match a glob.
 #[derive(Clone, Debug)]
 pub struct TopicFormats {
     pub topics: GlobMatcher,
@@ -42,6 +43,7 @@ pub struct TopicFormats {
     pub source: PropertySource,
 }
 
+/// How a cluster's records are decoded: its registry, schema files and formats.
 #[derive(Clone, Debug, Default)]
 pub struct Decoding {
     pub registry: Option<RegistrySettings>,
@@ -53,7 +55,7 @@ pub struct Decoding {
 impl Decoding {
     /// Takes the registry's keys out of `properties`.
     pub(super) fn resolve(
-        cluster: &Cluster,
+        cluster: &ClusterConfig,
         file: &ConfigFile,
         registry_flag: Option<&str>,
         properties: &mut Properties,

@@ -14,11 +14,12 @@ use super::metrics::MetricsUrls;
 use super::{Address, Isolation, Properties, PropertySource, Tuning, Ui, bad_config};
 use crate::model::{Problem, text};
 
+/// The config file, as written.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ConfigFile {
     pub default_cluster: Option<String>,
-    pub clusters: BTreeMap<String, Cluster>,
+    pub clusters: BTreeMap<String, ClusterConfig>,
     pub history: HistoryConfig,
     pub index: IndexConfig,
     pub tuning: Tuning,
@@ -29,9 +30,10 @@ pub struct ConfigFile {
     pub text: String,
 }
 
+/// One `[clusters.NAME]` table.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Cluster {
+pub struct ClusterConfig {
     #[serde(deserialize_with = "addresses")]
     pub bootstrap: Option<Vec<Address>>,
     pub client_config: Option<PathBuf>,
@@ -72,7 +74,7 @@ impl ConfigFile {
             // The crate's own rendering quotes the line, which may hold a password.
             Err(error) => {
                 let (line, column) = text::line_and_column(&text, error.span().map_or(0, |span| span.start));
-                let is_odd_space = |it: &char| it.is_whitespace() && !it.is_ascii();
+                let is_odd_space = |symbol: &char| symbol.is_whitespace() && !symbol.is_ascii();
                 let next_step = match text.lines().nth(line - 1).and_then(|line| line.chars().find(is_odd_space)) {
                     Some(space) => {
                         format!(
@@ -88,7 +90,7 @@ impl ConfigFile {
         }
     }
 
-    pub fn add_properties(&self, cluster: &Cluster, properties: &mut Properties) -> Result<(), Problem> {
+    pub fn add_properties(&self, cluster: &ClusterConfig, properties: &mut Properties) -> Result<(), Problem> {
         for (key, value) in &cluster.properties {
             let (line, _) = text::line_and_column(&self.text, key.span().start);
             add_property(

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 use super::index::budget;
 use super::tuning::period;
 
+/// The `[history]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct HistoryConfig {

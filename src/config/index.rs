@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use super::tuning::period;
 use crate::model::number::parse_size;
 
+/// The `[index]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct IndexConfig {

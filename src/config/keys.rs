@@ -14,7 +14,7 @@ use super::{Properties, Property, bad_config};
 use crate::model::{Problem, text};
 use store::{KeyStore, KeyStoreError};
 
-const MOST_FILE_BYTES: u64 = 16_000_000;
+const MAX_FILE_BYTES: u64 = 16_000_000;
 
 const AUTHORITY_KEYS: [&str; 4] =
     ["ssl.ca.location", "ssl.ca.pem", "ssl.truststore.location", "ssl.truststore.certificates"];
@@ -31,6 +31,7 @@ pub fn reads(key: &str) -> bool {
     [&AUTHORITY_KEYS[..], &CERTIFICATE_KEYS, &PRIVATE_KEY_KEYS, &others].iter().any(|keys| keys.contains(&key))
 }
 
+/// The client's certificates and key, for mutual TLS.
 pub struct Identity {
     /// The client's own certificate first.
     pub chain: Vec<X509>,
@@ -41,7 +42,7 @@ pub struct Identity {
 pub fn authorities(properties: &Properties) -> Result<Option<Vec<X509>>, Problem> {
     let named = properties.foremost(&AUTHORITY_KEYS).filter(|(_, property)| property.expose() != "probe");
     let Some((key, property)) = named else { return Ok(None) };
-    let input = Input { key, property, properties, passwords: &[TRUST_PASSWORD] };
+    let input = KeyProperty { key, property, properties, passwords: &[TRUST_PASSWORD] };
     let found = match property.path().read_dir() {
         Ok(folder) => {
             let files = folder.filter_map(|entry| std::fs::read(entry.ok()?.path()).ok());
@@ -55,7 +56,8 @@ pub fn authorities(properties: &Properties) -> Result<Option<Vec<X509>>, Problem
 /// The client's certificate and key, for mutual TLS.
 pub fn identity(properties: &Properties) -> Result<Option<Identity>, Problem> {
     let passwords = &[STORE_PASSWORD, KEY_PASSWORD];
-    let input = |keys| properties.foremost(keys).map(|(key, property)| Input { key, property, properties, passwords });
+    let input =
+        |keys| properties.foremost(keys).map(|(key, property)| KeyProperty { key, property, properties, passwords });
     let (certificate, own_key) = match (input(&CERTIFICATE_KEYS), input(&PRIVATE_KEY_KEYS)) {
         (None, None) => return Ok(None),
         (None, Some(key)) => {
@@ -78,7 +80,7 @@ pub fn identity(properties: &Properties) -> Result<Option<Identity>, Problem> {
 /// The same `ssl.*` properties, for an HTTPS client.
 pub fn https(properties: &Properties) -> Result<TlsConfig, Problem> {
     let convert = |certificates: &[X509]| -> Vec<Certificate<'static>> {
-        certificates.iter().filter_map(|it| Some(Certificate::from_der(&it.to_der().ok()?).to_owned())).collect()
+        certificates.iter().filter_map(|x509| Some(Certificate::from_der(&x509.to_der().ok()?).to_owned())).collect()
     };
     let client = identity(properties)?.map(|Identity { chain, key }| {
         let key = key.private_key_to_pem_pkcs8().ok().and_then(|pem| PrivateKey::from_pem(&pem).ok());
@@ -96,14 +98,14 @@ pub fn reason(error: &ErrorStack) -> &'static str {
 }
 
 /// A property that names a file, or holds PEM text itself.
-struct Input<'a> {
+struct KeyProperty<'a> {
     key: &'a str,
     property: &'a Property,
     properties: &'a Properties,
     passwords: &'a [&'a str],
 }
 
-impl Input<'_> {
+impl KeyProperty<'_> {
     fn is_file(&self) -> bool {
         self.key.ends_with(".location")
     }
@@ -124,9 +126,9 @@ impl Input<'_> {
         };
         let mut bytes = Vec::new();
         let file = std::fs::File::open(self.property.path());
-        let read = file.and_then(|file| file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes));
-        if read.map_err(|error| problem(format!("cannot be read: {error}")))? as u64 > MOST_FILE_BYTES {
-            return Err(problem(format!("is larger than {}", text::size(MOST_FILE_BYTES))));
+        let read = file.and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+        if read.map_err(|error| problem(format!("cannot be read: {error}")))? as u64 > MAX_FILE_BYTES {
+            return Err(problem(format!("is larger than {}", text::size(MAX_FILE_BYTES))));
         }
         Ok(bytes)
     }
@@ -134,11 +136,11 @@ impl Input<'_> {
     fn open<T>(&self, take: impl Fn(&KeyStore, &[&str]) -> Result<T, KeyStoreError>) -> Result<T, Problem> {
         let given: Vec<&str> =
             self.passwords.iter().filter_map(|key| self.properties.filled(key)).map(Property::expose).collect();
-        KeyStore::recognise(self.bytes()?).and_then(|store| take(&store, &given)).map_err(|flaw| {
+        KeyStore::recognise(self.bytes()?).and_then(|store| take(&store, &given)).map_err(|error| {
             let passwords = self.passwords.join(" or ");
             let path = self.property.path();
             let path = format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
-            let (cause, next_step) = match flaw {
+            let (cause, next_step) = match error {
                 KeyStoreError::Password if given.is_empty() => ("needs a password", format!("Set {passwords}.")),
                 KeyStoreError::Password => ("does not open with the password given", format!("Check {passwords}.")),
                 KeyStoreError::Damaged => ("is damaged or cut short", "Copy it again, as binary.".into()),

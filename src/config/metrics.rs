@@ -16,11 +16,11 @@ use crate::model::Problem;
 const EXAMPLE: &str = "Write it like http://{host}:9404/metrics, or 1=URL,2=URL with the brokers' ids. \
     In a password, write / , and @ as %2F %2C and %40.";
 
-/// Empty if none was given.
+/// The brokers' Prometheus exporters. Empty if none was given.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct MetricsUrls(Vec<(Option<i32>, MetricsUrl)>);
 
-/// Neither `Display` nor `Debug` shows its login or its query, which may hold a token.
+/// One exporter's URL. Neither `Display` nor `Debug` shows its login or its query, which may hold a token.
 #[derive(Clone, PartialEq, Eq)]
 pub struct MetricsUrl {
     scheme: &'static str,
@@ -113,7 +113,8 @@ impl MetricsUrl {
 
     /// A broker may advertise any text as its host, which must not become another part of the URL.
     fn filled(&self, id: i32, host: &str) -> Option<Self> {
-        let is_host = !host.is_empty() && host.chars().all(|it| it.is_ascii_alphanumeric() || "-._:".contains(it));
+        let is_host =
+            !host.is_empty() && host.chars().all(|symbol| symbol.is_ascii_alphanumeric() || "-._:".contains(symbol));
         if !is_host && self.to_fetch().contains("{host}") {
             return None;
         }
@@ -133,7 +134,8 @@ impl MetricsUrl {
 
     /// The value for the `Authorization` header.
     pub fn authorization(&self) -> Option<String> {
-        let pair = self.login.as_ref().map(|it| if it.contains(':') { it.clone() } else { format!("{it}:") })?;
+        let pair =
+            self.login.as_ref().map(|login| if login.contains(':') { login.clone() } else { format!("{login}:") })?;
         Some(format!("Basic {}", BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&pair)))))
     }
 }
@@ -155,7 +157,7 @@ impl FromStr for MetricsUrl {
             return Err("a URL has braces other than {host} and {id}".into());
         }
         let (host, port) = split_port(&sample.authority);
-        let is_odd = |it: char| !it.is_ascii_graphic() || "@#\"<>\\".contains(it);
+        let is_odd = |symbol: char| !symbol.is_ascii_graphic() || "@#\"<>\\".contains(symbol);
         let has_bad_port = port.is_some_and(|port| port.parse::<u16>().is_err());
         if host.is_empty() || host.contains('?') || has_bad_port || sample.to_fetch().contains(is_odd) {
             return Err("a URL has no valid host, port and path".into());

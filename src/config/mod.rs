@@ -65,6 +65,7 @@ impl Settings {
     }
 }
 
+/// Which brokers to dial, and with which properties.
 #[derive(Clone, Debug)]
 pub struct Connection {
     /// Never empty.
@@ -76,6 +77,7 @@ pub struct Connection {
     pub protection: Arc<Protection>,
 }
 
+/// Kafka's `isolation.level`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Isolation {
     /// Hides aborted transactions, and stops before open ones.
@@ -96,6 +98,7 @@ impl std::str::FromStr for Isolation {
     }
 }
 
+/// The `[ui]` table.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ui {

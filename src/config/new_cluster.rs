@@ -7,7 +7,7 @@ use super::file::ConfigFile;
 use super::{Address, CliOverrides, Settings, bad_config, create_private_dir, paths};
 use crate::model::{ErrorCode, Problem, text};
 
-/// An empty text leaves its setting out.
+/// What the first-run form was filled with. An empty text leaves its setting out.
 #[derive(Clone, Default)]
 pub struct NewCluster {
     pub name: String,
@@ -26,6 +26,7 @@ pub struct NewCluster {
     pub production: bool,
 }
 
+/// Where a new cluster was saved.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Saved {
     pub path: PathBuf,

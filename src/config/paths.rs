@@ -7,6 +7,7 @@ use etcetera::BaseStrategy;
 use super::bad_config;
 use crate::model::Problem;
 
+/// The folders that hold klane's files.
 #[derive(Clone, Debug)]
 pub struct Paths {
     /// Holds the config file, and the user's `themes/` and `keymaps/`.

@@ -38,6 +38,7 @@ const SECRET_ENDINGS: [&str; 11] = [
 /// These run out, so they are fetched when they are needed, again and again.
 const SHORT_LIVED: [&str; 2] = ["sasl.oauthbearer.token", "sasl.aws.credentials"];
 
+/// Where the user wrote a setting.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PropertySource {
     Flag,
@@ -65,18 +66,18 @@ impl fmt::Display for PropertySource {
 
 /// What a property's text is: the value itself, or the way to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+enum ValueForm {
     Value,
     Env,
     File,
     Command,
 }
 
-/// Any value may be a secret, so none prints.
+/// One client property's value, and where it was written. Any value may be a secret, so none prints.
 #[derive(Clone)]
 pub struct Property {
     text: String,
-    form: Form,
+    form: ValueForm,
     /// Between two keys that mean the same, the higher rank wins.
     rank: usize,
     pub source: PropertySource,
@@ -91,21 +92,21 @@ impl Property {
     pub fn fetch(&self) -> Result<String, Problem> {
         let text = self.text.clone();
         let secret = match self.form {
-            Form::Value => Secret::Text(text),
-            Form::Env => Secret::Env { env: text },
-            Form::File => Secret::File { file: self.path() },
-            Form::Command => Secret::Command { command: text },
+            ValueForm::Value => Secret::Text(text),
+            ValueForm::Env => Secret::Env { env: text },
+            ValueForm::File => Secret::File { file: self.path() },
+            ValueForm::Command => Secret::Command { command: text },
         };
         secret.fetch(&self.source)
     }
 
     fn fetched(&self) -> Result<Self, Problem> {
-        Ok(Self { text: self.fetch()?, form: Form::Value, ..self.clone() })
+        Ok(Self { text: self.fetch()?, form: ValueForm::Value, ..self.clone() })
     }
 
     /// One from the same place, whose value is in this file.
     pub fn in_file(&self, path: &str) -> Self {
-        Self { text: path.to_owned(), form: Form::File, ..self.clone() }
+        Self { text: path.to_owned(), form: ValueForm::File, ..self.clone() }
     }
 
     /// The value as a path. Java starts a relative one at the working folder; failing that, it is beside its file.
@@ -131,6 +132,7 @@ impl fmt::Debug for Property {
     }
 }
 
+/// Client properties from all sources, merged by precedence.
 #[derive(Clone, Debug, Default)]
 pub struct Properties {
     by_key: BTreeMap<String, Property>,
@@ -147,10 +149,10 @@ impl Properties {
     pub fn set(&mut self, key: &str, value: &str, source: PropertySource) {
         let key = key.trim().to_ascii_lowercase();
         let (key, form) = match key.rsplit_once('.').filter(|(stem, _)| is_secret(stem)) {
-            Some((stem, "env")) => (stem, Form::Env),
-            Some((stem, "file")) => (stem, Form::File),
-            Some((stem, "command")) => (stem, Form::Command),
-            _ => (key.as_str(), Form::Value),
+            Some((stem, "env")) => (stem, ValueForm::Env),
+            Some((stem, "file")) => (stem, ValueForm::File),
+            Some((stem, "command")) => (stem, ValueForm::Command),
+            _ => (key.as_str(), ValueForm::Value),
         };
         let key = ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, name)| name);
         self.by_key.insert(key.to_owned(), Property { text: value.to_owned(), form, rank: self.next_rank, source });
@@ -196,13 +198,14 @@ impl Properties {
     }
 
     pub fn runs_a_command(&self) -> bool {
-        self.by_key.values().any(|property| property.form == Form::Command)
+        self.by_key.values().any(|property| property.form == ValueForm::Command)
     }
 
     /// Unpacks `sasl.jaas.config` and reads the secrets. It comes after all merging, so an overridden command never runs.
-    pub(super) fn settle(&mut self) -> Result<(), Problem> {
-        let is_foreign =
-            |it: &Property| it.form == Form::Command && matches!(it.source, PropertySource::PropertiesFile { .. });
+    pub(super) fn read_secrets(&mut self) -> Result<(), Problem> {
+        let is_foreign = |property: &Property| {
+            property.form == ValueForm::Command && matches!(property.source, PropertySource::PropertiesFile { .. })
+        };
         if let Some((key, property)) = self.iter().find(|(_, property)| is_foreign(property)) {
             let cause = "klane runs no command from a properties file, which may be somebody else's";
             return Err(property.problem(cause, format!("Move {key}.command to the config file, or to -X.")));

@@ -14,10 +14,10 @@ use std::sync::Arc;
 use arc_swap::{ArcSwap, ArcSwapOption};
 
 use super::decoding::{MaskRule, mask};
-use super::file::{Cluster, ConfigFile};
+use super::file::{ClusterConfig, ConfigFile};
 use super::{Address, CliOverrides, Connection, Paths};
 use crate::model::{ErrorCode, Problem, time};
-use ids::Ids;
+use ids::ClusterIds;
 
 /// What the entries that apply ask for. Nothing is ever taken out of it.
 #[derive(Clone, Default)]
@@ -39,46 +39,47 @@ pub struct MaskedCluster {
 /// What an entry's own brokers gave as their id, if they answered.
 pub type ClusterIdReply = (String, Option<String>);
 
+/// Decides which entries' masking rules and production mark apply to the open cluster.
 #[derive(Default)]
 pub struct Protection {
-    config: Option<Config>,
+    config: Option<ConfigSources>,
     /// Those that mask or mark their cluster.
-    entries: Vec<Entry>,
-    route: Route,
+    entries: Vec<ProtectedEntry>,
+    route: Addresses,
     expected_id: Option<String>,
     in_force: ArcSwap<ActiveProtection>,
-    /// The id of the cluster for which `in_force` is known to be whole.
+    /// The id of the cluster for which `in_force` is known to be complete.
     settled_for: ArcSwapOption<Option<String>>,
 }
 
-struct Config {
+struct ConfigSources {
     file: Arc<ConfigFile>,
-    choices: CliOverrides,
+    overrides: CliOverrides,
     paths: Paths,
 }
 
-struct Entry {
+struct ProtectedEntry {
     name: String,
     /// As the config file gives it. It leaves addresses no say.
     id: Option<String>,
-    route: Route,
+    route: Addresses,
 }
 
 #[derive(Default, PartialEq)]
-struct Route {
+struct Addresses {
     /// The bootstrap addresses, after any mapping.
     dialled: BTreeSet<Address>,
-    /// The mouths of the tunnels to the other brokers.
-    mouths: BTreeSet<Address>,
+    /// The local ends of the tunnels to the other brokers.
+    tunnel_ends: BTreeSet<Address>,
     /// The bootstrap addresses and the brokers behind the tunnels.
     named: BTreeSet<Address>,
 }
 
-impl Route {
+impl Addresses {
     fn of(Connection { bootstrap, broker_map, .. }: &Connection) -> Self {
         Self {
             dialled: bootstrap.iter().map(|address| broker_map.get(address).unwrap_or(address).clone()).collect(),
-            mouths: broker_map.values().cloned().collect(),
+            tunnel_ends: broker_map.values().cloned().collect(),
             named: bootstrap.iter().chain(broker_map.keys()).cloned().collect(),
         }
     }
@@ -88,7 +89,7 @@ impl Route {
     }
 
     fn includes(&self, address: &Address) -> bool {
-        self.dialled.iter().chain(&self.mouths).any(|own| own.is_same_as(address))
+        self.dialled.iter().chain(&self.tunnel_ends).any(|own| own.is_same_as(address))
     }
 
     /// Whether these may be its brokers. Another port of a host is most often another listener, but not on this machine.
@@ -108,24 +109,24 @@ impl fmt::Debug for Protection {
 impl Protection {
     /// Blocks while a command that gives a hash key runs.
     pub(super) fn new(
-        choices: &CliOverrides,
+        overrides: &CliOverrides,
         file: Arc<ConfigFile>,
         paths: &Paths,
         chosen: Option<&str>,
         connection: &Connection,
     ) -> Result<Self, Problem> {
-        let id_of = |cluster: &Cluster| cluster.cluster_id.as_deref().map(|id| id.trim().to_owned());
-        let protects = |(_, cluster): &(&String, &Cluster)| cluster.production || !cluster.mask.is_empty();
-        let entry = |(name, cluster): (&String, &Cluster)| Entry {
+        let id_of = |cluster: &ClusterConfig| cluster.cluster_id.as_deref().map(|id| id.trim().to_owned());
+        let protects = |(_, cluster): &(&String, &ClusterConfig)| cluster.production || !cluster.mask.is_empty();
+        let entry = |(name, cluster): (&String, &ClusterConfig)| ProtectedEntry {
             name: name.clone(),
             id: id_of(cluster),
-            route: choices.route_of(name, &file).as_ref().map(Route::of).unwrap_or_default(),
+            route: overrides.route_of(name, &file).as_ref().map(Addresses::of).unwrap_or_default(),
         };
         let protection = Self {
             entries: file.clusters.iter().filter(protects).map(entry).collect(),
-            route: Route::of(connection),
-            expected_id: choices.cluster_id.clone().or_else(|| id_of(file.clusters.get(chosen?)?)),
-            config: Some(Config { file: file.clone(), choices: choices.clone(), paths: paths.clone() }),
+            route: Addresses::of(connection),
+            expected_id: overrides.cluster_id.clone().or_else(|| id_of(file.clusters.get(chosen?)?)),
+            config: Some(ConfigSources { file: file.clone(), overrides: overrides.clone(), paths: paths.clone() }),
             ..Self::default()
         };
         protection.adopt(|entry| {
@@ -164,7 +165,7 @@ impl Protection {
         let ids = self.ids();
         let in_force = self.in_force();
         let now = time::now_ms();
-        let is_due = |entry: &&Entry| {
+        let is_due = |entry: &&ProtectedEntry| {
             // A cluster that was built anew has another id, behind the same addresses.
             let is_doubtful = ids.of(&entry.route.key()) != id && entry.route.resembles(brokers.iter());
             entry.id.is_none()
@@ -172,7 +173,7 @@ impl Protection {
                 && ids.is_due(&entry.route.key(), is_doubtful, now)
         };
         let due = self.entries.iter().filter(|_| id.is_some()).filter(is_due);
-        due.map(|entry| (entry.name.clone(), config.choices.of_cluster(&entry.name))).collect()
+        due.map(|entry| (entry.name.clone(), config.overrides.of_cluster(&entry.name))).collect()
     }
 
     /// Takes on the entries of the cluster with this id and these brokers. It may block.
@@ -183,16 +184,16 @@ impl Protection {
             return Err(Problem::new(ErrorCode::WrongCluster, cause, next_step));
         }
         let mut ids = self.ids();
-        let heard = self.entries.iter().filter(|entry| entry.id.is_none()).filter_map(|entry| {
+        let replies = self.entries.iter().filter(|entry| entry.id.is_none()).filter_map(|entry| {
             let key = entry.route.key();
             match answers.iter().find(|(name, _)| *name == entry.name) {
                 Some((_, answer)) => Some((key, answer.clone())),
                 None => (entry.route == self.route && ids.of(&key) != id).then(|| (key, id.map(str::to_owned))),
             }
         });
-        let heard: Vec<_> = heard.collect();
-        if let Some(config) = self.config.as_ref().filter(|_| !heard.is_empty()) {
-            ids.learn(&config.paths, &heard, time::now_ms());
+        let replies: Vec<_> = replies.collect();
+        if let Some(config) = self.config.as_ref().filter(|_| !replies.is_empty()) {
+            ids.learn(&config.paths, &replies, time::now_ms());
         }
         self.adopt(|entry| match (entry.id(&ids), id) {
             (Some(own), Some(id)) => own == id,
@@ -211,7 +212,7 @@ impl Protection {
     /// A rule with a mistake is left out here. Opening its cluster reports it.
     pub fn masked_clusters(&self) -> Vec<MaskedCluster> {
         let (Some(config), ids) = (&self.config, self.ids()) else { return Vec::new() };
-        let masked = |entry: &Entry| {
+        let masked = |entry: &ProtectedEntry| {
             let written = config.file.clusters.get(&entry.name).into_iter().flat_map(|cluster| &cluster.mask);
             let addresses = entry.route.named.iter().chain(&entry.route.dialled).map(Address::to_string);
             MaskedCluster {
@@ -223,14 +224,14 @@ impl Protection {
         self.entries.iter().map(masked).filter(|cluster| !cluster.rules.is_empty()).collect()
     }
 
-    fn ids(&self) -> Ids {
+    fn ids(&self) -> ClusterIds {
         let config = self.config.as_ref().filter(|_| !self.entries.is_empty());
-        config.map(|config| Ids::load(&config.paths)).unwrap_or_default()
+        config.map(|config| ClusterIds::load(&config.paths)).unwrap_or_default()
     }
 
-    fn adopt(&self, applies: impl Fn(&Entry) -> bool) -> Result<(), Problem> {
-        let Some(Config { file, paths, .. }) = &self.config else { return Ok(()) };
-        let is_new = |entry: &&Entry| !self.in_force().entries.contains(&entry.name) && applies(entry);
+    fn adopt(&self, applies: impl Fn(&ProtectedEntry) -> bool) -> Result<(), Problem> {
+        let Some(ConfigSources { file, paths, .. }) = &self.config else { return Ok(()) };
+        let is_new = |entry: &&ProtectedEntry| !self.in_force().entries.contains(&entry.name) && applies(entry);
         for (name, cluster) in self.entries.iter().filter(is_new).filter_map(|it| file.clusters.get_key_value(&it.name))
         {
             let rules = cluster.mask.iter().map(|rule| mask::resolve(rule, file, paths).map(Arc::new));
@@ -250,8 +251,8 @@ impl Protection {
     }
 }
 
-impl Entry {
-    fn id<'a>(&'a self, ids: &'a Ids) -> Option<&'a str> {
+impl ProtectedEntry {
+    fn id<'a>(&'a self, ids: &'a ClusterIds) -> Option<&'a str> {
         self.id.as_deref().or_else(|| ids.of(&self.route.key()))
     }
 }

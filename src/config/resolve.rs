@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::decoding::Decoding;
-use super::file::{Cluster, ConfigFile};
+use super::file::{ClusterConfig, ConfigFile};
 use super::metrics::MetricsUrls;
 use super::{Address, Connection, Isolation, Paths, Properties, PropertySource, Protection, Settings, Ui, bad_config};
 use crate::model::{Problem, text};
@@ -42,7 +42,7 @@ pub struct ClusterEntry {
     pub color: Option<String>,
 }
 
-type Chosen<'a> = Option<(&'a String, &'a Cluster)>;
+type ChosenCluster<'a> = Option<(&'a String, &'a ClusterConfig)>;
 
 impl CliOverrides {
     /// Blocks while a command that gives a secret runs.
@@ -52,7 +52,7 @@ impl CliOverrides {
 
     /// By name.
     pub fn clusters(&self) -> Result<Vec<ClusterEntry>, Problem> {
-        let entry = |(name, cluster): (String, Cluster)| ClusterEntry {
+        let entry = |(name, cluster): (String, ClusterConfig)| ClusterEntry {
             name,
             bootstrap: cluster.bootstrap.map(|list| Vec::from_iter(list.iter().map(Address::to_string)).join(",")),
             production: cluster.production,
@@ -99,16 +99,16 @@ impl CliOverrides {
         if properties.runs_a_command() {
             return Ok(None);
         }
-        properties.settle()?;
-        Decoding::resolve(&Cluster::default(), &file, None, &mut properties, &self.paths()?)?;
-        self.connection(chosen.map_or(&Cluster::default(), |(_, cluster)| cluster), properties, &file).map(Some)
+        properties.read_secrets()?;
+        Decoding::resolve(&ClusterConfig::default(), &file, None, &mut properties, &self.paths()?)?;
+        self.connection(chosen.map_or(&ClusterConfig::default(), |(_, cluster)| cluster), properties, &file).map(Some)
     }
 
     /// An entry's own addresses, with none of its secrets read.
     pub(super) fn route_of(&self, name: &str, file: &ConfigFile) -> Option<Connection> {
-        let choices = self.of_cluster(name);
-        let (chosen, properties) = choices.gather(file).ok()?;
-        choices.connection(chosen?.1, properties, file).ok()
+        let overrides = self.of_cluster(name);
+        let (chosen, properties) = overrides.gather(file).ok()?;
+        overrides.connection(chosen?.1, properties, file).ok()
     }
 
     fn paths(&self) -> Result<Paths, Problem> {
@@ -129,10 +129,10 @@ impl CliOverrides {
     pub(super) fn resolve_in(&self, file: ConfigFile) -> Result<Settings, Problem> {
         let file = Arc::new(file);
         let paths = self.paths()?;
-        let no_cluster = Cluster::default();
+        let no_cluster = ClusterConfig::default();
         let (chosen, mut properties) = self.gather(&file)?;
         let cluster = chosen.map_or(&no_cluster, |(_, cluster)| cluster);
-        properties.settle()?;
+        properties.read_secrets()?;
         let decoding = Decoding::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
         let is_redirected = self.bootstrap.is_some()
             || properties.get("bootstrap.servers").is_some_and(|list| list.source == PropertySource::Flag)
@@ -164,7 +164,7 @@ impl CliOverrides {
     }
 
     /// The cluster, and the properties from all places.
-    fn gather<'a>(&self, file: &'a ConfigFile) -> Result<(Chosen<'a>, Properties), Problem> {
+    fn gather<'a>(&self, file: &'a ConfigFile) -> Result<(ChosenCluster<'a>, Properties), Problem> {
         let own = self.own_properties()?;
         let names_brokers = self.bootstrap.is_some() || own.get("bootstrap.servers").is_some();
         let chosen = self.choose_cluster(file, names_brokers)?;
@@ -196,7 +196,7 @@ impl CliOverrides {
     }
 
     /// With brokers named on the command line there is no default: its password must not go to another cluster.
-    fn choose_cluster<'a>(&self, file: &'a ConfigFile, names_brokers: bool) -> Result<Chosen<'a>, Problem> {
+    fn choose_cluster<'a>(&self, file: &'a ConfigFile, names_brokers: bool) -> Result<ChosenCluster<'a>, Problem> {
         let default = file.default_cluster.as_ref().filter(|_| !names_brokers);
         let Some(name) = self.cluster.as_ref().or(default) else {
             return Ok(file.clusters.first_key_value().filter(|_| file.clusters.len() == 1 && !names_brokers));
@@ -214,7 +214,7 @@ impl CliOverrides {
 
     fn connection(
         &self,
-        cluster: &Cluster,
+        cluster: &ClusterConfig,
         mut properties: Properties,
         file: &ConfigFile,
     ) -> Result<Connection, Problem> {

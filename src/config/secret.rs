@@ -12,9 +12,10 @@ use super::{Paths, PropertySource, bad_config};
 use crate::model::{Problem, text};
 
 /// Time to touch a hardware key, or to approve a prompt.
-const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
-const MOST_OUTPUT_BYTES: usize = 1_000_000;
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_OUTPUT_BYTES: usize = 1_000_000;
 
+/// A secret, or the way to get it.
 #[derive(Clone, Deserialize)]
 #[serde(
     untagged,
@@ -53,7 +54,7 @@ impl Secret {
             },
             Self::Command { command } => {
                 let next_step = "Run it in a shell to see why. It must print the secret and exit with 0.";
-                let output = output_of(Command::new("sh").args(["-c", command]), COMMAND_PATIENCE);
+                let output = output_of(Command::new("sh").args(["-c", command]), COMMAND_TIMEOUT);
                 match output.map_err(|cause| problem(&format!("the command {cause}"), next_step))?.trim() {
                     "" => Err(problem("the command printed nothing", next_step)),
                     secret => Ok(secret.to_owned()),
@@ -64,22 +65,22 @@ impl Secret {
 }
 
 /// What a command printed, or how it failed. Its stderr is dropped: it would tear the screen, and may hold the secret.
-fn output_of(command: &mut Command, patience: Duration) -> Result<String, String> {
-    let deadline = Instant::now() + patience;
+fn output_of(command: &mut Command, timeout: Duration) -> Result<String, String> {
+    let deadline = Instant::now() + timeout;
     let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
     let mut child = child.map_err(|error| format!("did not start: {error}"))?;
     let (sender, receiver) = mpsc::channel();
     if let Some(stdout) = child.stdout.take() {
         std::thread::spawn(move || {
             let mut bytes = Vec::new();
-            let _ = stdout.take(MOST_OUTPUT_BYTES as u64 + 1).read_to_end(&mut bytes);
+            let _ = stdout.take(MAX_OUTPUT_BYTES as u64 + 1).read_to_end(&mut bytes);
             sender.send(bytes)
         });
     }
-    let slow = || format!("did not end within {}", text::span(patience));
-    let outcome = receiver.recv_timeout(patience).map_err(|_| slow()).and_then(|bytes| {
-        if bytes.len() > MOST_OUTPUT_BYTES {
-            return Err(format!("printed more than {}", text::size(MOST_OUTPUT_BYTES as u64)));
+    let slow = || format!("did not end within {}", text::span(timeout));
+    let outcome = receiver.recv_timeout(timeout).map_err(|_| slow()).and_then(|bytes| {
+        if bytes.len() > MAX_OUTPUT_BYTES {
+            return Err(format!("printed more than {}", text::size(MAX_OUTPUT_BYTES as u64)));
         }
         loop {
             match child.try_wait().map_err(|error| error.to_string())? {
@@ -105,6 +106,6 @@ mod tests {
     fn a_command_that_hangs_or_floods_is_ended() {
         let hung = output_of(Command::new("sleep").arg("600"), Duration::from_millis(50));
         assert!(hung.unwrap_err().contains("did not end"));
-        assert!(output_of(&mut Command::new("yes"), COMMAND_PATIENCE).unwrap_err().contains("more than 1.0 MB"));
+        assert!(output_of(&mut Command::new("yes"), COMMAND_TIMEOUT).unwrap_err().contains("more than 1.0 MB"));
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::model::{number, time};
 
+/// The `[tuning]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tuning {
@@ -136,9 +137,9 @@ fn default_scan_threads() -> usize {
 }
 
 fn duration_in_range<E: Error>(text: &str, least: Duration) -> Result<Duration, E> {
-    const MOST: Duration = Duration::from_secs(366 * 86_400);
+    const MAX: Duration = Duration::from_secs(366 * 86_400);
     let duration = time::parse_duration(text).map_err(E::custom)?;
-    if (least..=MOST).contains(&duration) {
+    if (least..=MAX).contains(&duration) {
         Ok(duration)
     } else {
         Err(E::custom(format!("`{text}` is outside {}ms to 366d", least.as_millis())))
@@ -162,13 +163,13 @@ fn slack<'de, D: Deserializer<'de>>(input: D) -> Result<TimeSlack, D::Error> {
     }
 }
 
-pub(super) fn count<'de, D: Deserializer<'de>, const LEAST: usize, const MOST: usize>(
+pub(super) fn count<'de, D: Deserializer<'de>, const MIN: usize, const MAX: usize>(
     input: D,
 ) -> Result<usize, D::Error> {
     usize::deserialize(input)
         .ok()
-        .filter(|count| (LEAST..=MOST).contains(count))
-        .ok_or_else(|| D::Error::custom(format!("expected a whole number from {LEAST} to {MOST}")))
+        .filter(|count| (MIN..=MAX).contains(count))
+        .ok_or_else(|| D::Error::custom(format!("expected a whole number from {MIN} to {MAX}")))
 }
 
 pub(super) fn size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {

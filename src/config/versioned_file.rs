@@ -26,7 +26,7 @@ struct Stored<T> {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Error {
+enum FileError {
     #[error("a newer klane wrote it: it has format {0}, and this klane reads format {FORMAT_VERSION}")]
     Newer(u64),
     #[error("it is damaged ({0})")]
@@ -37,6 +37,7 @@ enum Error {
     Io(#[from] io::Error),
 }
 
+/// A small JSON file that several klanes can share.
 pub struct VersionedFile {
     pub folder: PathBuf,
     /// The stem of its file's name.
@@ -58,7 +59,7 @@ impl VersionedFile {
         self.folder.join(format!("{}.json", self.name))
     }
 
-    fn read<T: Default + DeserializeOwned>(&self) -> Result<T, Error> {
+    fn read<T: Default + DeserializeOwned>(&self) -> Result<T, FileError> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u64,
@@ -75,27 +76,27 @@ impl VersionedFile {
             return Ok(T::default());
         }
         match serde_json::from_slice::<Versioned>(&bytes)?.version {
-            version if version > FORMAT_VERSION => Err(Error::Newer(version)),
+            version if version > FORMAT_VERSION => Err(FileError::Newer(version)),
             _ => Ok(serde_json::from_slice::<Stored<T>>(&bytes)?.content),
         }
     }
 
-    fn rewrite<T: Default + Serialize + DeserializeOwned>(&self, edit: impl FnOnce(&mut T)) -> Result<(), Error> {
+    fn rewrite<T: Default + Serialize + DeserializeOwned>(&self, edit: impl FnOnce(&mut T)) -> Result<(), FileError> {
         create_private_dir(&self.folder)?;
         let lock = self.folder.join(format!("{}.lock", self.name));
-        let _lock = lock_file(&lock, LOCK_TIMEOUT)?.ok_or(Error::Locked)?;
+        let _lock = lock_file(&lock, LOCK_TIMEOUT)?.ok_or(FileError::Locked)?;
         let mut content = self.read()?;
         edit(&mut content);
         let json = serde_json::to_vec_pretty(&Stored { version: FORMAT_VERSION, content })?;
         Ok(replace_file(&self.path(), |file| file.write_all(&json))?)
     }
 
-    fn problem(&self, error: &Error) -> Problem {
+    fn problem(&self, error: &FileError) -> Problem {
         let next_step = match error {
-            Error::Newer(_) => "Upgrade klane to use it; the file is left untouched.",
-            Error::Damaged(_) => "Mend or delete the file; until then nothing new is saved.",
-            Error::Locked => "Resume or close the other klane.",
-            Error::Io(_) => "Check the folder's permissions and free space, or choose another with --data-dir.",
+            FileError::Newer(_) => "Upgrade klane to use it; the file is left untouched.",
+            FileError::Damaged(_) => "Fix or delete the file; until then nothing new is saved.",
+            FileError::Locked => "Resume or close the other klane.",
+            FileError::Io(_) => "Check the folder's permissions and free space, or choose another with --data-dir.",
         };
         let cause = format!("Cannot use the {} in {}: {error}", self.name, self.path().display());
         Problem::new(self.error_code, cause, next_step)

@@ -13,7 +13,7 @@ const NO_SUBJECT: u32 = 40401;
 const NO_VERSION: u32 = 40402;
 const NO_SCHEMA: u32 = 40403;
 
-type Answer = (StatusCode, String);
+type Response = (StatusCode, String);
 
 pub async fn serve(listener: TcpListener, others: Router) {
     let routes = Router::new()
@@ -31,22 +31,23 @@ async fn subjects() -> String {
     SCHEMAS.iter().filter(|schema| schema.version == 1).map(|schema| schema.subject).collect::<Value>().to_string()
 }
 
-async fn versions(Path(subject): Path<String>) -> Answer {
+async fn versions(Path(subject): Path<String>) -> Response {
     let numbers: Vec<_> = SCHEMAS.iter().filter(|it| it.subject == subject).map(|it| it.version).collect();
     answer((!numbers.is_empty()).then(|| numbers.into()), NO_SUBJECT)
 }
 
-async fn version(Path((subject, version)): Path<(String, String)>) -> Answer {
-    let is_meant =
-        |it: &&Registered| it.subject == subject && (version == "latest" || version.parse() == Ok(it.version));
+async fn version(Path((subject, version)): Path<(String, String)>) -> Response {
+    let is_meant = |schema: &&Registered| {
+        schema.subject == subject && (version == "latest" || version.parse() == Ok(schema.version))
+    };
     answer(SCHEMAS.iter().rfind(is_meant).map(describe), NO_VERSION)
 }
 
-async fn by_id(Path(id): Path<u32>) -> Answer {
+async fn by_id(Path(id): Path<u32>) -> Response {
     answer(SCHEMAS.iter().find(|schema| schema.id == id).map(describe), NO_SCHEMA)
 }
 
-fn answer(found: Option<Value>, error_code: u32) -> Answer {
+fn answer(found: Option<Value>, error_code: u32) -> Response {
     match found {
         Some(body) => (StatusCode::OK, body.to_string()),
         None => (StatusCode::NOT_FOUND, json!({"error_code": error_code, "message": "Not found"}).to_string()),
@@ -54,7 +55,8 @@ fn answer(found: Option<Value>, error_code: u32) -> Answer {
 }
 
 fn describe(Registered { id, subject, version, kind, text, references }: &Registered) -> Value {
-    let reference = |it: &Registered| json!({"name": it.subject, "subject": it.subject, "version": it.version});
+    let reference =
+        |schema: &Registered| json!({"name": schema.subject, "subject": schema.subject, "version": schema.version});
     let references: Value = references.iter().map(reference).collect();
     json!({"id": id, "subject": subject, "version": version, "schemaType": kind, "schema": text, "references": references})
 }

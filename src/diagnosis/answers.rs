@@ -1,4 +1,4 @@
-//! One function for each question about the tables: the rows, and how whole they are.
+//! One function for each question about the tables: the rows, and how complete they are.
 //!
 //! A table that could not be read is an error, never an empty list.
 
@@ -15,6 +15,7 @@ use crate::payload::SchemaMissing;
 use crate::projection::subjects::{Subject, Subjects};
 use crate::projection::{Acl, LaneId, LaneState, Quota, ScramUser, Snapshot, Topic};
 
+/// Rows, with how complete they are.
 #[derive(Clone, Debug, Default)]
 pub struct Answer<T> {
     pub value: T,
@@ -28,6 +29,7 @@ pub struct GroupDiagnosis {
     pub diagnoses: Vec<Finding>,
 }
 
+/// An answer, or why its table could not be read.
 pub type AnswerResult<T> = Result<Answer<T>, Problem>;
 
 fn lane_error(snapshot: &Snapshot, lane: LaneId) -> Option<Problem> {

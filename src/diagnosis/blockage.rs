@@ -8,8 +8,9 @@ use crate::payload::Decoder;
 
 /// How many neighbours make the norm.
 pub const COMPARED: usize = 50;
-const MOST_LISTED: usize = 100;
+const MAX_LISTED: usize = 100;
 
+/// One record, with what is odd about it.
 #[derive(Clone, Debug)]
 pub struct ExaminedRecord {
     pub record: Arc<Record>,
@@ -24,6 +25,7 @@ impl ExaminedRecord {
     }
 }
 
+/// What is odd about the record at a commit, and about those after it.
 #[derive(Clone, Debug)]
 pub struct Examination {
     pub first: ExaminedRecord,
@@ -43,19 +45,22 @@ pub fn examine(before: &[Arc<Record>], unread: &[Arc<Record>], decoder: &Decoder
     let (first, rest) = unread.split_first()?;
     let compared_after = before.is_empty();
     let neighbours = if compared_after { &rest[..rest.len().min(COMPARED)] } else { before };
-    let norm = CommonShape::of(neighbours.iter().map(|record| Shape::of(record, decoder)).collect());
+    let common = CommonShape::of(neighbours.iter().map(|record| Shape::of(record, decoder)).collect());
     let examine = |record: &Arc<Record>| {
         let shape = Shape::of(record, decoder);
-        let flaw = norm.flaw(record, &shape, decoder);
-        let differences = norm.differences(&shape, decoder);
+        let flaw = common.flaw(record, &shape, decoder);
+        let differences = common.differences(&shape, decoder);
         ExaminedRecord { record: record.clone(), flaw, differences }
     };
     let first = examine(first);
-    let matters = |it: &Difference| matches!(it.kind, "type" | "format") || first.differences.contains(it);
-    let mut odd = rest.iter().map(examine).filter(|it| it.flaw.is_some() || it.differences.iter().any(matters));
-    let ahead: Vec<ExaminedRecord> = odd.by_ref().take(MOST_LISTED).collect();
+    let matters = |difference: &Difference| {
+        matches!(difference.kind, "type" | "format") || first.differences.contains(difference)
+    };
+    let mut odd =
+        rest.iter().map(examine).filter(|record| record.flaw.is_some() || record.differences.iter().any(matters));
+    let ahead: Vec<ExaminedRecord> = odd.by_ref().take(MAX_LISTED).collect();
     let odd_ahead = ahead.len() + odd.count();
-    let blindness = norm.blindness().map(str::to_owned);
+    let blindness = common.blindness().map(str::to_owned);
     Some(Examination {
         first,
         compared: neighbours.len(),

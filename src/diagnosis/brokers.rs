@@ -6,7 +6,7 @@ use super::Total;
 use crate::config::Address;
 use crate::projection::{Described, LogDir, Snapshot, Volume};
 
-/// The counts are of the topics visible to the user.
+/// One broker in a list. The counts are of the topics visible to the user.
 #[derive(Clone, Debug, Default)]
 pub struct BrokerRow {
     pub id: i32,
@@ -30,6 +30,7 @@ impl BrokerRow {
     }
 }
 
+/// One broker, with its disks and configs.
 #[derive(Clone, Debug)]
 pub struct BrokerDetail {
     pub row: BrokerRow,

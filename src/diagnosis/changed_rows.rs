@@ -40,19 +40,21 @@ pub fn touched(lane: LaneId, before: &Snapshot, now: &Snapshot) -> ChangedRows {
     match lane {
         LaneId::Topology => {
             let (old, new) = (&before.topology, &now.topology);
-            touched.topics = differing(old, new, |it| it.topics.iter().map(|(name, topic)| (name.clone(), topic)));
-            touched.brokers = differing(old, new, |it| it.brokers.iter().map(|broker| (broker.id, broker)));
+            touched.topics =
+                differing(old, new, |table| table.topics.iter().map(|(name, topic)| (name.clone(), topic)));
+            touched.brokers = differing(old, new, |table| table.brokers.iter().map(|broker| (broker.id, broker)));
             let (old, new) = (&before.groups, &now.groups);
-            touched.groups = differing(old, new, |it| it.by_name.iter().map(|(name, group)| (name.clone(), group)));
+            touched.groups =
+                differing(old, new, |table| table.by_name.iter().map(|(name, group)| (name.clone(), group)));
         }
         LaneId::Watermarks => {
-            touched.topics = differing(&before.watermarks, &now.watermarks, |it| {
-                it.topics.iter().map(|(name, marks)| (name.clone(), &marks.partitions))
+            touched.topics = differing(&before.watermarks, &now.watermarks, |table| {
+                table.topics.iter().map(|(name, marks)| (name.clone(), &marks.partitions))
             });
         }
         LaneId::Offsets => {
-            touched.groups = differing(&before.offsets, &now.offsets, |it| {
-                it.groups.iter().map(|(name, group)| {
+            touched.groups = differing(&before.offsets, &now.offsets, |table| {
+                table.groups.iter().map(|(name, group)| {
                     let figures =
                         group.partitions.iter().map(|of| (&of.topic, of.partition, of.committed, of.start, of.end));
                     (name.clone(), (Vec::from_iter(figures), &group.error))
@@ -60,25 +62,27 @@ pub fn touched(lane: LaneId, before: &Snapshot, now: &Snapshot) -> ChangedRows {
             });
         }
         LaneId::Subjects => {
-            touched.subjects = differing(&before.subjects, &now.subjects, |it| {
-                it.subjects.iter().map(|subject| {
-                    let versions = subject.versions.iter().flatten().map(|it| (it.version, it.id));
+            touched.subjects = differing(&before.subjects, &now.subjects, |table| {
+                table.subjects.iter().map(|subject| {
+                    let versions = subject.versions.iter().flatten().map(|version| (version.version, version.id));
                     (subject.name.clone(), (Vec::from_iter(versions), &subject.topics, &subject.referenced_by))
                 })
             });
         }
         LaneId::Configs => {
             let (old, new) = (&before.configs, &now.configs);
-            touched.topics = differing(old, new, |it| it.topics.iter().map(|(name, configs)| (name.clone(), configs)));
-            touched.brokers = differing(old, new, |it| it.brokers.iter().map(|(id, configs)| (*id, configs)));
+            touched.topics =
+                differing(old, new, |table| table.topics.iter().map(|(name, configs)| (name.clone(), configs)));
+            touched.brokers = differing(old, new, |table| table.brokers.iter().map(|(id, configs)| (*id, configs)));
         }
         LaneId::LogDirs => {
             let (old, new) = (&before.log_dirs, &now.log_dirs);
-            touched.topics = differing(old, new, |it| {
-                it.topics.iter().map(|(name, sizes)| (name.clone(), (sizes.one_copy, sizes.all_copies)))
+            touched.topics = differing(old, new, |table| {
+                table.topics.iter().map(|(name, sizes)| (name.clone(), (sizes.one_copy, sizes.all_copies)))
             });
-            touched.brokers = differing(old, new, |it| {
-                it.brokers
+            touched.brokers = differing(old, new, |table| {
+                table
+                    .brokers
                     .iter()
                     .map(|(id, dirs)| (*id, Vec::from_iter(dirs.iter().map(|dir| (dir.bytes, &dir.error)))))
             });

@@ -1,4 +1,4 @@
-//! Whether an answer from the tables is whole. This is the one place that decides it, for every front end.
+//! Whether an answer from the tables is complete. This is the one place that decides it, for every front end.
 //!
 //! A lane's failure counts only where the answer lacks something by it. So a command that read one topic and a server
 //! that reads them all say the same of that topic.
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::groups::{consumes, offsets_of};
-use super::topics::{topic_configs, topic_marks, topic_sizes};
+use super::topics::{topic_configs, topic_sizes, topic_watermarks};
 use super::undecided::UndecidedReason;
 use crate::kafka::KafkaError;
 use crate::model::{ErrorCode, Problem};
@@ -17,6 +17,7 @@ use crate::projection::{Group, LaneId, LaneState, Snapshot, Topic};
 
 const PENDING: ErrorCode = ErrorCode::Pending;
 
+/// What an answer lacks, and how old it is.
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
     /// What was asked for and could not be read. Each subject is named once.
@@ -29,6 +30,7 @@ pub struct Coverage {
     pub read_at: Option<Instant>,
 }
 
+/// Something that an answer needed and could not read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MissingData {
     pub what: &'static str,
@@ -91,7 +93,8 @@ impl Coverage {
     /// A verdict on this topic needed what an optional lane has not given, so even a missing right is a gap.
     pub(super) fn require(&mut self, snapshot: &Snapshot, what: &'static str, lane: LaneId, topic: &str) {
         let topic = snapshot.topology.as_ref().and_then(|topology| topology.topics.get(topic));
-        let own = topic.filter(|_| lane == LaneId::Configs).and_then(|it| topic_configs(snapshot, it)?.as_ref().err());
+        let own =
+            topic.filter(|_| lane == LaneId::Configs).and_then(|topic| topic_configs(snapshot, topic)?.as_ref().err());
         let problem = own.map(|problem| &**problem).or_else(|| snapshot.lane(lane)?.error.as_ref());
         self.gap(what, problem.cloned().unwrap_or_else(not_read_yet));
     }
@@ -104,7 +107,8 @@ impl Coverage {
 
     fn uses_watermarks(&mut self, snapshot: &Snapshot, topics: &[&Arc<Topic>]) {
         let is_counted = |topic: &&Arc<Topic>| {
-            topic_marks(snapshot, topic).is_some_and(|it| it.partitions.iter().all(|marks| marks.records().is_some()))
+            topic_watermarks(snapshot, topic)
+                .is_some_and(|table| table.partitions.iter().all(|marks| marks.records().is_some()))
         };
         self.uses(snapshot, LaneId::Watermarks, "offsets", || !topics.iter().all(is_counted));
     }
@@ -239,7 +243,7 @@ pub fn broker(snapshot: &Snapshot, id: i32) -> Coverage {
         return coverage;
     }
     let has_disks = snapshot.log_dirs.as_ref().is_some_and(|it| it.brokers.contains_key(&id));
-    let has_configs = snapshot.configs.as_ref().is_some_and(|it| it.brokers.get(&id).is_some_and(Result::is_ok));
+    let has_configs = snapshot.configs.as_ref().is_some_and(|table| table.brokers.get(&id).is_some_and(Result::is_ok));
     coverage.uses(snapshot, LaneId::Configs, "configs", || !has_configs);
     coverage.uses(snapshot, LaneId::LogDirs, "disks", || !has_disks);
     coverage

@@ -3,19 +3,20 @@
 use std::time::Duration;
 
 use super::group_analysis::{GroupAnalysis, between};
-use super::topics::{topic_configs, topic_marks, topic_sizes};
+use super::topics::{topic_configs, topic_sizes, topic_watermarks};
 use crate::model::text;
 use crate::projection::{GroupOffsets, LaneId, PartitionOffsets};
 
 /// Changes of lag smaller than these shares of what was written meanwhile are noise.
 const GROWTH: f64 = 0.1;
 const SHRINKAGE: f64 = 0.02;
-/// Members commit at different moments, so a course says little before two default intervals have passed.
+/// Members commit at different moments, so the samples say little before two default intervals have passed.
 /// The reads that see those ten seconds begin and end may be a little closer together.
-const LEAST_COURSE: Duration = Duration::from_secs(8);
-/// A course is over when no commit has come for this long, and for three times its last gap.
-const LEAST_SILENCE: Duration = Duration::from_secs(30);
+const MIN_HISTORY: Duration = Duration::from_secs(8);
+/// The samples are out of date when no commit has come for this long, and for three times its last gap.
+const MIN_SILENCE: Duration = Duration::from_secs(30);
 
+/// Where a group's lag is heading.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LagForecast {
     pub direction: LagDirection,
@@ -26,6 +27,7 @@ pub struct LagForecast {
     pub over: Duration,
 }
 
+/// Whether a group's lag grows or shrinks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum LagDirection {
@@ -47,19 +49,18 @@ impl LagDirection {
 impl LagForecast {
     /// `None` until commits have been seen at three reads, and once they have stopped.
     pub(super) fn of(offsets: &GroupOffsets) -> Option<Self> {
-        let all = offsets.course.waypoints.as_slice();
+        let all = offsets.lag_history.samples.as_slice();
         let [oldest, .., previous, last] = all else { return None };
-        if last.at - oldest.at < LEAST_COURSE
-            || offsets.read_at - last.at > LEAST_SILENCE.max((last.at - previous.at) * 3)
+        if last.at - oldest.at < MIN_HISTORY || offsets.read_at - last.at > MIN_SILENCE.max((last.at - previous.at) * 3)
         {
             return None;
         }
         // After a peak, only the way down says how soon it will be over.
-        let peak = (0..all.len()).max_by_key(|&place| all[place].lag)?;
+        let peak = (0..all.len()).max_by_key(|&index| all[index].lag)?;
         let is_past_peak = (last.lag as f64) < all[peak].lag as f64 * (1.0 - GROWTH);
-        let course = if is_past_peak { &all[peak..] } else { all };
-        let first = course[0];
-        let middle = course[course.len() / 2];
+        let lag_history = if is_past_peak { &all[peak..] } else { all };
+        let first = lag_history[0];
+        let middle = lag_history[lag_history.len() / 2];
         let over = Some(last.at - first.at).filter(|over| !over.is_zero())?;
         let read = last.committed.saturating_sub(first.committed) as f64;
         let written = last.end.saturating_sub(first.end).max(0) as f64;
@@ -111,10 +112,10 @@ pub struct Expiry {
 
 impl Expiry {
     /// `None` also where nothing expires.
-    pub(super) fn of(case: &GroupAnalysis, of: &PartitionOffsets) -> Option<Self> {
-        let lag = of.lag().filter(|_| case.has_unread(of))?;
-        let topic = case.snapshot.topology.as_ref()?.topics.get(&of.topic)?;
-        let configs = topic_configs(case.snapshot, topic)?.as_ref().ok()?;
+    pub(super) fn of(analysis: &GroupAnalysis, of: &PartitionOffsets) -> Option<Self> {
+        let lag = of.lag().filter(|_| analysis.has_unread(of))?;
+        let topic = analysis.snapshot.topology.as_ref()?.topics.get(&of.topic)?;
+        let configs = topic_configs(analysis.snapshot, topic)?.as_ref().ok()?;
         configs.get("cleanup.policy").filter(|policy| policy.contains("delete"))?;
         let limit = |name| configs.get(name)?.parse::<u64>().ok().map(|limit| limit as f64);
         let expiry = |config, limit: f64, used: f64, per_second: f64| {
@@ -122,28 +123,29 @@ impl Expiry {
             Some(Self { left, used: (used / limit.max(1.0) * 100.0).min(100.0) as u8, config })
         };
         let by_time = limit("retention.ms").and_then(|limit| {
-            let age = match case.present_backlog(of) {
-                Some(backlog) => between(backlog.written.from_ms?, case.offsets.read_at_ms),
-                None => case.behind(of)?,
+            let age = match analysis.present_backlog(of) {
+                Some(backlog) => between(backlog.written.from_ms?, analysis.offsets.read_at_ms),
+                None => analysis.behind(of)?,
             };
             expiry("retention.ms", limit, age.as_millis() as f64, 1000.0)
         });
         let by_size = limit("retention.bytes").and_then(|limit| {
-            let marks = topic_marks(case.snapshot, topic)?.partitions.get(usize::try_from(of.partition).ok()?)?;
+            let marks =
+                topic_watermarks(analysis.snapshot, topic)?.partitions.get(usize::try_from(of.partition).ok()?)?;
             let held = marks.records().filter(|&held| held > 0)?;
-            let each = topic_sizes(case.snapshot, topic)?.of_partition(of.partition)? as f64 / held as f64;
+            let each = topic_sizes(analysis.snapshot, topic)?.of_partition(of.partition)? as f64 / held as f64;
             expiry("retention.bytes", limit, lag as f64 * each, f64::from(marks.rate?) * each)
         });
         by_time.into_iter().chain(by_size).min_by_key(|expiry| expiry.left)
     }
 
     /// The lane that has not given what it takes to tell.
-    pub(super) fn lack(case: &GroupAnalysis, of: &PartitionOffsets) -> Option<LaneId> {
-        let topic = case.snapshot.topology.as_ref()?.topics.get(&of.topic)?;
-        let Some(Ok(configs)) = topic_configs(case.snapshot, topic) else { return Some(LaneId::Configs) };
+    pub(super) fn missing_lane(analysis: &GroupAnalysis, of: &PartitionOffsets) -> Option<LaneId> {
+        let topic = analysis.snapshot.topology.as_ref()?.topics.get(&of.topic)?;
+        let Some(Ok(configs)) = topic_configs(analysis.snapshot, topic) else { return Some(LaneId::Configs) };
         configs.get("cleanup.policy").filter(|policy| policy.contains("delete"))?;
         configs.get("retention.bytes")?.parse::<u64>().ok()?;
-        topic_sizes(case.snapshot, topic).is_none().then_some(LaneId::LogDirs)
+        topic_sizes(analysis.snapshot, topic).is_none().then_some(LaneId::LogDirs)
     }
 
     pub fn words(&self) -> String {

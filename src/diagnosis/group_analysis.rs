@@ -1,6 +1,6 @@
-//! One group's offsets joined with the evidence: how old its lag is, and what a commit that stands still means.
+//! One group's offsets joined with the evidence: how old its lag is, and what a stalled commit means.
 //!
-//! A fixed time cannot tell a stuck consumer from one that commits every ten minutes. So a standstill is held against
+//! A fixed time cannot tell a stuck consumer from one that commits every ten minutes. So a stall is held against
 //! the pauses that this group is known to make, and where none are known the verdict is that it is unknown.
 
 use std::cell::OnceCell;
@@ -12,11 +12,12 @@ use crate::projection::{Group, GroupKind, GroupOffsets, Member, PartitionOffsets
 
 /// How long anything may last before it is remarked on: six times the clients' default commit interval.
 pub const PATIENCE: Duration = Duration::from_secs(30);
-/// A standstill is out of the ordinary at this many usual pauses.
+/// A stall is out of the ordinary at this many usual pauses.
 pub const PAUSES: u32 = 3;
-/// In patiences: what not even an unknown rhythm or a backlog elsewhere is taken to explain.
+/// In multiples of the patience: a stall that not even an unknown cadence or a backlog elsewhere is taken to explain.
 pub(super) const LONG: u32 = 30;
 
+/// What a commit that has stopped moving is taken to mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum StallVerdict {
@@ -41,6 +42,7 @@ impl StallVerdict {
     }
 }
 
+/// What tells when something began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum StallSource {
@@ -58,6 +60,7 @@ impl StallSource {
     }
 }
 
+/// When something began, and how that is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StallStart {
     pub onset: StartTime,
@@ -89,7 +92,7 @@ impl StallStart {
     }
 }
 
-/// A commit that stands still with something after it.
+/// A stalled commit with something after it.
 #[derive(Clone, Copy, Debug)]
 pub struct StallAnalysis {
     pub verdict: StallVerdict,
@@ -101,6 +104,7 @@ pub struct StallAnalysis {
     pub repeats: u64,
 }
 
+/// The usual time between a group's commits.
 #[derive(Clone, Copy, Debug)]
 pub enum UsualPause {
     Own(Duration),
@@ -108,7 +112,7 @@ pub enum UsualPause {
 }
 
 impl UsualPause {
-    /// From this long on, a standstill is out of the ordinary.
+    /// From this long on, a stall is out of the ordinary.
     pub(super) fn bar(self) -> Duration {
         let (Self::Own(pause) | Self::OfOtherPartitions(pause)) = self;
         pause.saturating_mul(PAUSES)
@@ -124,6 +128,7 @@ pub(super) fn between(from_ms: i64, to_ms: i64) -> Duration {
     Duration::from_millis(u64::try_from(to_ms.saturating_sub(from_ms)).unwrap_or(0))
 }
 
+/// One group's offsets, joined with the evidence.
 pub(super) struct GroupAnalysis<'a> {
     pub snapshot: &'a Snapshot,
     pub group: &'a Group,
@@ -157,6 +162,11 @@ impl<'a> GroupAnalysis<'a> {
         Some(Self { snapshot, group, offsets, inquest, patience, backlogs, peers: OnceCell::new() })
     }
 
+    /// `None` also if the last read of its commits failed.
+    pub fn of_fresh(snapshot: &'a Snapshot, group: &'a Group, patience: Duration) -> Option<Self> {
+        Self::of(snapshot, group, patience).filter(|analysis| analysis.offsets.error.is_none())
+    }
+
     fn peers(&self) -> &Peers<'a> {
         self.peers.get_or_init(|| {
             let mut owners = HashMap::new();
@@ -167,13 +177,13 @@ impl<'a> GroupAnalysis<'a> {
             let (busy, keeping_up) = Default::default();
             let mut peers = Peers { owners, topics, level: None, is_faster_than_reads: true, busy, keeping_up };
             for other in &self.offsets.partitions {
-                let Some(moved_at) = other.rhythm.moved_at else { continue };
+                let Some(moved_at) = other.cadence.moved_at else { continue };
                 // The ends are read after the commits, so a slow read can make a partition look behind.
                 let has_backlog = || self.behind(other).is_none_or(|age| age >= self.patience / 10);
-                let by_member = if let Some(pause) = other.rhythm.usual_pause().filter(|_| other.is_level()) {
+                let by_member = if let Some(pause) = other.cadence.usual_pause().filter(|_| other.is_level()) {
                     let (longest, latest) = peers.level.unwrap_or((pause, moved_at));
                     peers.level = Some((longest.max(pause), latest.max(moved_at)));
-                    peers.is_faster_than_reads &= !other.rhythm.has_outlasted_a_read;
+                    peers.is_faster_than_reads &= !other.cadence.has_outlasted_a_read;
                     &mut peers.keeping_up
                 } else if !other.is_level() && has_backlog() {
                     &mut peers.busy
@@ -300,9 +310,9 @@ impl<'a> GroupAnalysis<'a> {
     }
 
     /// `None` if nothing waits, or if commits mean something else here, as in a share group.
-    pub fn stand(&self, of: &'a PartitionOffsets) -> Option<StallAnalysis> {
+    pub fn stall_at(&self, of: &'a PartitionOffsets) -> Option<StallAnalysis> {
         if of.unread_at_most().is_some() {
-            return self.stand_with_no_commit(of, of.standstill?);
+            return self.stall_with_no_commit(of, of.standstill?);
         }
         let standstill = of.standstill.filter(|_| of.lag().is_some() && self.group.kind != GroupKind::Share)?;
         if matches!(self.next(of), NextRecord::Nothing { .. }) && self.transaction(of).is_none() {
@@ -319,7 +329,7 @@ impl<'a> GroupAnalysis<'a> {
                 stand.verdict = self.judge(of, standstill, &stand);
             }
         } else if age.is_none() && !since.onset.is_exact && !self.has_dropped(&of.topic) {
-            // Neither the commit nor the record is dated, so it may have stood for days.
+            // Neither the commit nor the record is dated, so it may have been stalled for days.
             stand.verdict = StallVerdict::Unknown;
         }
         Some(stand)
@@ -327,7 +337,7 @@ impl<'a> GroupAnalysis<'a> {
 
     pub fn usual_pause(&self, of: &PartitionOffsets, standstill: Stall) -> Option<UsualPause> {
         let logged = self.probe(of).and_then(|probe| probe.logged?.usual_pause);
-        if let Some(own) = logged.max(of.rhythm.usual_pause()) {
+        if let Some(own) = logged.max(of.cadence.usual_pause()) {
             return Some(UsualPause::Own(own));
         }
         let level = self.peers().level.filter(|(_, moved_at)| *moved_at > standstill.since).map(|(pause, _)| pause);
@@ -363,9 +373,9 @@ impl<'a> GroupAnalysis<'a> {
         }
     }
 
-    /// Every standstill that is not ordinary.
-    pub fn stands(&self) -> impl Iterator<Item = (&'a PartitionOffsets, StallAnalysis)> + '_ {
-        let stands = self.offsets.partitions.iter().filter_map(|of| Some((of, self.stand(of)?)));
-        stands.filter(|(_, stand)| stand.verdict != StallVerdict::Ordinary)
+    /// Every stall that is not ordinary.
+    pub fn unusual_stalls(&self) -> impl Iterator<Item = (&'a PartitionOffsets, StallAnalysis)> + '_ {
+        let stalls = self.offsets.partitions.iter().filter_map(|of| Some((of, self.stall_at(of)?)));
+        stalls.filter(|(_, stand)| stand.verdict != StallVerdict::Ordinary)
     }
 }

@@ -12,6 +12,7 @@ use crate::model::Problem;
 use crate::projection::evidence::NextRecord;
 use crate::projection::{Group, GroupKind, GroupOffsets, LaneId, Member, PartitionOffsets, Snapshot, Trend};
 
+/// One group in a list.
 #[derive(Clone, Debug)]
 pub struct GroupRow {
     pub group: Arc<Group>,
@@ -49,12 +50,14 @@ pub enum GroupStatus {
     },
 }
 
+/// One group, with each of its partitions.
 #[derive(Clone, Debug)]
 pub struct GroupDetail {
     pub row: GroupRow,
     pub partitions: Vec<LagRow>,
 }
 
+/// A group's lag in one partition.
 #[derive(Clone, Debug)]
 pub struct LagRow {
     pub offsets: PartitionOffsets,
@@ -80,13 +83,15 @@ pub fn group_detail(snapshot: &Snapshot, name: &str) -> Option<GroupDetail> {
 pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Option<GroupDetail> {
     let group = snapshot.groups.as_ref()?.by_name.get(name)?;
     let mut partitions = Vec::new();
-    if let Some(case) = GroupAnalysis::of(snapshot, group, patience) {
+    if let Some(analysis) = GroupAnalysis::of(snapshot, group, patience) {
         let mut shared: HashMap<&str, Arc<Member>> = HashMap::new();
-        for of in &case.offsets.partitions {
-            let owner = case.owner(of).map(|it| shared.entry(&it.id).or_insert_with(|| Arc::new(it.clone())).clone());
-            let stand = case.stand(of).filter(|_| case.has_unread(of));
-            let behind = case.behind(of);
-            let expiry = Expiry::of(&case, of);
+        for of in &analysis.offsets.partitions {
+            let owner = analysis
+                .owner(of)
+                .map(|member| shared.entry(&member.id).or_insert_with(|| Arc::new(member.clone())).clone());
+            let stand = analysis.stall_at(of).filter(|_| analysis.has_unread(of));
+            let behind = analysis.behind(of);
+            let expiry = Expiry::of(&analysis, of);
             partitions.push(LagRow { offsets: of.clone(), owner, behind, stand, expiry });
         }
     }
@@ -94,7 +99,7 @@ pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Opt
 }
 
 impl LagRow {
-    /// Whether the record at its commit may be why it stands still.
+    /// Whether the record at its commit may be why it has stalled.
     pub fn is_blocked(&self) -> bool {
         let may_hang = |stand: StallAnalysis| {
             matches!(stand.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
@@ -128,8 +133,8 @@ pub(super) fn consumes(snapshot: &Snapshot, group: &Group, topic: &str) -> bool 
 }
 
 fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: Duration) -> GroupRow {
-    let case = GroupAnalysis::of(snapshot, group, patience);
-    let offsets = case.as_ref().map(|case| case.offsets);
+    let analysis = GroupAnalysis::of(snapshot, group, patience);
+    let offsets = analysis.as_ref().map(|analysis| analysis.offsets);
     let partitions: Vec<&PartitionOffsets> = offsets
         .into_iter()
         .flat_map(|offsets| &offsets.partitions)
@@ -145,8 +150,8 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
     let is_stale = [LaneId::Topology, LaneId::Offsets].iter().any(|&id| snapshot.lane(id).is_some_and(|it| it.stale));
     let lag: Total = partitions.iter().map(|partition| partition.lag()).collect();
     let outlook = offsets.and_then(LagForecast::of);
-    let behind = case.as_ref().and_then(|case| {
-        let ages = || partitions.iter().filter(|of| of.lag().is_some()).map(|of| case.behind(of));
+    let behind = analysis.as_ref().and_then(|analysis| {
+        let ages = || partitions.iter().filter(|of| of.lag().is_some()).map(|of| analysis.behind(of));
         // A partition that is level says nothing of one whose age is unknown.
         let is_all_known = || {
             !is_short && ages().all(|age| age.is_some()) && partitions.iter().all(|of| of.unread_at_most() < Some(1))
@@ -157,10 +162,10 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
         group: group.clone(),
         lag: Total { partial: lag.partial || is_short, ..lag },
         behind,
-        headway: match &case {
-            Some(case) if case.is_deserted() => GroupStatus::Unremarkable,
-            Some(case) if error.is_none() => match headway(case, &partitions, outlook, behind) {
-                GroupStatus::Unremarkable if is_stale || group.members.is_none() || case.offsets.gap.is_some() => {
+        headway: match &analysis {
+            Some(analysis) if analysis.is_deserted() => GroupStatus::Unremarkable,
+            Some(analysis) if error.is_none() => match headway(analysis, &partitions, outlook, behind) {
+                GroupStatus::Unremarkable if is_stale || group.members.is_none() || analysis.offsets.gap.is_some() => {
                     GroupStatus::Unread
                 }
                 headway => headway,
@@ -176,23 +181,26 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
 }
 
 fn headway<'a>(
-    case: &GroupAnalysis<'a>,
+    analysis: &GroupAnalysis<'a>,
     partitions: &[&'a PartitionOffsets],
     outlook: Option<LagForecast>,
     behind: Option<Duration>,
 ) -> GroupStatus {
-    let stands = partitions.iter().filter(|of| case.has_unread(of)).filter_map(|of| Some((of, case.stand(of)?)));
-    let worst = stands
+    let stalls =
+        partitions.iter().filter(|of| analysis.has_unread(of)).filter_map(|of| Some((of, analysis.stall_at(of)?)));
+    let worst = stalls
         .filter(|(_, stand)| {
             matches!(stand.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
         })
         .max_by_key(|(_, stand)| (stand.verdict == StallVerdict::Stuck, stand.since.length));
-    let grows = |it: LagForecast| it.direction == LagDirection::Growing && behind.unwrap_or(it.over) >= case.patience;
+    let grows = |forecast: LagForecast| {
+        forecast.direction == LagDirection::Growing && behind.unwrap_or(forecast.over) >= analysis.patience
+    };
     match worst.map(|(of, stand)| (of.partition, stand.verdict, stand.since.length)) {
         Some((partition, StallVerdict::Stuck, at_least)) => GroupStatus::Stuck { partition, at_least },
         _ if outlook.is_some_and(grows) => GroupStatus::Growing,
-        Some((_, _, at_least)) if at_least >= case.patience => GroupStatus::Silent { at_least },
-        _ => case.doubt().map_or(GroupStatus::Unremarkable, GroupStatus::Undecided),
+        Some((_, _, at_least)) if at_least >= analysis.patience => GroupStatus::Silent { at_least },
+        _ => analysis.undecided_reason().map_or(GroupStatus::Unremarkable, GroupStatus::Undecided),
     }
 }
 
@@ -210,24 +218,24 @@ pub struct Suspect {
 pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<Suspect> {
     let mut suspects = Vec::new();
     for group in snapshot.groups.iter().flat_map(|groups| groups.by_name.values()) {
-        let Some(case) = GroupAnalysis::of(snapshot, group, patience).filter(|it| it.offsets.error.is_none()) else {
+        let Some(analysis) = GroupAnalysis::of_fresh(snapshot, group, patience) else {
             continue;
         };
-        let mut stands: Vec<_> = case.stands().collect();
-        stands.sort_by_key(|(of, stand)| std::cmp::Reverse((of.lag() > Some(1), stand.waited)));
-        let is_undecided = case.doubt().is_some();
-        if stands.is_empty() && !is_undecided {
+        let mut stalls: Vec<_> = analysis.unusual_stalls().collect();
+        stalls.sort_by_key(|(of, stand)| std::cmp::Reverse((of.lag() > Some(1), stand.waited)));
+        let is_undecided = analysis.undecided_reason().is_some();
+        if stalls.is_empty() && !is_undecided {
             continue;
         }
         // A commit that has been read only once may well be moving.
         let is_due = |of: &&PartitionOffsets| {
-            let is_unknown = case.probe(of).is_none_or(|probe| probe.next == NextRecord::Unknown);
-            of.committed.is_some() && of.standstill.is_some_and(|it| it.since < case.offsets.read_at) && is_unknown
+            let is_unknown = analysis.probe(of).is_none_or(|probe| probe.next == NextRecord::Unknown);
+            of.committed.is_some() && of.standstill.is_some_and(|it| it.since < analysis.offsets.read_at) && is_unknown
         };
-        let unprobed = stands.iter().map(|(of, _)| *of).filter(is_due).cloned().collect();
-        let is_deserted = case.is_deserted();
-        let worst = stands.first();
-        let may_be_a_marker = worst.is_some_and(|(of, _)| !case.has_unread(of));
+        let unprobed = stalls.iter().map(|(of, _)| *of).filter(is_due).cloned().collect();
+        let is_deserted = analysis.is_deserted();
+        let worst = stalls.first();
+        let may_be_a_marker = worst.is_some_and(|(of, _)| !analysis.has_unread(of));
         let waited = std::cmp::Reverse(worst.map(|(_, stand)| stand.waited));
         let rank = (is_deserted, may_be_a_marker, !is_undecided, waited);
         suspects.push((rank, Suspect { group: group.name.clone(), is_undecided, is_deserted, unprobed }));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::topics::topic_configs;
 use crate::projection::{Partition, Snapshot, Topic};
 
-/// The worst comes last.
+/// How well a partition is replicated. The worst comes last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Replication {
@@ -44,6 +44,7 @@ fn min_in_sync(snapshot: &Snapshot, topic: &Topic) -> Option<usize> {
     topic_configs(snapshot, topic)?.as_ref().ok()?.get("min.insync.replicas")?.parse().ok()
 }
 
+/// A partition that has lost replicas.
 #[derive(Clone, Debug)]
 pub struct UnhealthyRow {
     pub topic: Arc<str>,

@@ -7,6 +7,7 @@ use crate::projection::{
     Described, Partition, PartitionWatermarks, Snapshot, Topic, TopicSizes, TopicWatermarks, Trend,
 };
 
+/// One topic in a list.
 #[derive(Clone, Debug)]
 pub struct TopicRow {
     pub name: Arc<str>,
@@ -30,6 +31,7 @@ pub struct TopicRow {
     pub moving: usize,
 }
 
+/// One topic, with its partitions and configs.
 #[derive(Clone, Debug)]
 pub struct TopicDetail {
     pub row: TopicRow,
@@ -38,6 +40,7 @@ pub struct TopicDetail {
     pub configs: Option<Described>,
 }
 
+/// One partition of a topic.
 #[derive(Clone, Debug)]
 pub struct PartitionRow {
     pub partition: Partition,
@@ -54,7 +57,7 @@ pub fn topic_rows(snapshot: &Snapshot) -> Vec<TopicRow> {
 
 pub fn topic_detail(snapshot: &Snapshot, name: &str) -> Option<TopicDetail> {
     let topic = snapshot.topology.as_ref()?.topics.get(name)?;
-    let partitions = topic.partitions.iter().zip(partition_marks(topic_marks(snapshot, topic)));
+    let partitions = topic.partitions.iter().zip(partition_watermarks(topic_watermarks(snapshot, topic)));
     let sizes = topic_sizes(snapshot, topic);
     let partitions = partitions.map(|(partition, marks)| PartitionRow {
         partition: partition.clone(),
@@ -70,7 +73,7 @@ pub fn topic_detail(snapshot: &Snapshot, name: &str) -> Option<TopicDetail> {
 }
 
 /// The tables are read at different moments, and the topic may have been made again in between.
-pub(super) fn topic_marks<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a TopicWatermarks> {
+pub(super) fn topic_watermarks<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a TopicWatermarks> {
     snapshot.watermarks.as_ref()?.topics.get(&topic.name).filter(|marks| marks.id == topic.id)
 }
 
@@ -84,7 +87,7 @@ pub(super) fn topic_configs<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option
 }
 
 /// Endless, since partitions may have been added since the watermarks were read.
-fn partition_marks(marks: Option<&TopicWatermarks>) -> impl Iterator<Item = PartitionWatermarks> {
+fn partition_watermarks(marks: Option<&TopicWatermarks>) -> impl Iterator<Item = PartitionWatermarks> {
     marks
         .into_iter()
         .flat_map(|marks| marks.partitions.iter().copied())
@@ -92,7 +95,7 @@ fn partition_marks(marks: Option<&TopicWatermarks>) -> impl Iterator<Item = Part
 }
 
 fn row(snapshot: &Snapshot, topic: &Topic) -> TopicRow {
-    let marks = topic_marks(snapshot, topic);
+    let marks = topic_watermarks(snapshot, topic);
     let mut states = [0; Replication::Offline as usize + 1];
     let mut all_replicas = 0;
     let mut replicas = 0;
@@ -112,7 +115,7 @@ fn row(snapshot: &Snapshot, topic: &Topic) -> TopicRow {
         name: topic.name.clone(),
         internal: topic.internal,
         partitions: topic.partitions.len(),
-        records: partition_marks(marks).take(topic.partitions.len()).map(|marks| marks.records()).collect(),
+        records: partition_watermarks(marks).take(topic.partitions.len()).map(|marks| marks.records()).collect(),
         rate: marks.and_then(TopicWatermarks::rate),
         trend: marks.map(|marks| marks.trend.clone()).unwrap_or_default(),
         size,

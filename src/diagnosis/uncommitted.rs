@@ -10,7 +10,7 @@ use crate::projection::{GroupKind, PartitionOffsets, Stall};
 
 impl<'a> GroupAnalysis<'a> {
     /// `None` if nothing says that the group reads this partition.
-    pub(super) fn stand_with_no_commit(&self, of: &'a PartitionOffsets, standstill: Stall) -> Option<StallAnalysis> {
+    pub(super) fn stall_with_no_commit(&self, of: &'a PartitionOffsets, standstill: Stall) -> Option<StallAnalysis> {
         let open = self.snapshot.evidence.as_ref().and_then(|it| it.transaction(&of.topic, of.partition));
         // With a marker between them, at most.
         let is_open_from = |offset: i64| open.is_some_and(|open| open.offset <= offset.saturating_add(1));
@@ -18,9 +18,9 @@ impl<'a> GroupAnalysis<'a> {
         let sure = standstill.grown_at.filter(|_| is_countable).map(|at| self.ago(at));
         let lasts = |least: Duration| sure >= Some(least);
         let since = self.since(of, standstill);
-        let stand = |verdict, usual| StallAnalysis { verdict, since, waited: since.length, usual, repeats: 0 };
+        let judged = |verdict, usual| StallAnalysis { verdict, since, waited: since.length, usual, repeats: 0 };
         if self.is_deserted() {
-            return lasts(self.patience).then(|| stand(StallVerdict::Unattended, None));
+            return lasts(self.patience).then(|| judged(StallVerdict::Unattended, None));
         }
         self.owner(of)?;
         let usual = self.usual_pause(of, standstill);
@@ -37,6 +37,6 @@ impl<'a> GroupAnalysis<'a> {
             _ if keeps_up_elsewhere && standstill.grown_at.is_none() && !since.onset.is_exact => StallVerdict::Ordinary,
             _ => StallVerdict::Unknown,
         };
-        Some(stand(verdict, usual))
+        Some(judged(verdict, usual))
     }
 }

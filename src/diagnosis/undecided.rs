@@ -26,16 +26,16 @@ impl UndecidedReason {
 }
 
 impl<'a> GroupAnalysis<'a> {
-    pub(super) fn doubt(&self) -> Option<UndecidedReason> {
-        let mut doubt = None;
+    pub(super) fn undecided_reason(&self) -> Option<UndecidedReason> {
+        let mut reason = None;
         let mut has_backlog = false;
         let mut has_old_backlog = false;
         for of in self.offsets.partitions.iter().filter(|of| of.standstill.is_some()) {
-            let stand = self.stand(of);
+            let stand = self.stall_at(of);
             match stand.map(|stand| stand.verdict) {
                 Some(StallVerdict::Stuck | StallVerdict::Stalled) => return None,
                 Some(StallVerdict::Unknown) if self.is_undecided_at(of) => {
-                    doubt = doubt.max(Some(if of.has_no_commit() {
+                    reason = reason.max(Some(if of.has_no_commit() {
                         UndecidedReason::NoCommit
                     } else {
                         UndecidedReason::Standstill
@@ -56,15 +56,15 @@ impl<'a> GroupAnalysis<'a> {
         };
         let rebalance = self.offsets.rebalancing_since.filter(|_| self.group.is_rebalancing());
         let rebalance = rebalance.filter(|&since| self.ago(since) < self.patience).map(|_| UndecidedReason::Rebalance);
-        rebalance.or(doubt).or_else(|| (has_backlog && lacks_trend()).then_some(UndecidedReason::Trend))
+        rebalance.or(reason).or_else(|| (has_backlog && lacks_trend()).then_some(UndecidedReason::Trend))
     }
 
-    /// For an unknown standstill. One offset may be a marker or the record that a member hangs on, until it is read.
+    /// For an unknown stall. One offset may be a marker or the record that a member hangs on, until it is read.
     pub(super) fn is_undecided_at(&self, of: &PartitionOffsets) -> bool {
         self.has_unread(of) || !self.is_deserted()
     }
 
-    /// Whether more waits there than the group's rhythm explains.
+    /// Whether more waits there than the group's cadence explains.
     fn has_backlog(&self, of: &'a PartitionOffsets, stand: Option<StallAnalysis>) -> bool {
         let is_old = match (stand, self.behind(of)) {
             (Some(StallAnalysis { verdict: StallVerdict::Queued, .. }), _) => true,

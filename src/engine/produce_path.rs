@@ -22,7 +22,8 @@ impl Engine {
             }
             found => found?,
         };
-        let surveyor = PathInspector { admin, urls: &self.0.settings.metrics, topic, cluster: &metadata.topology };
+        let surveyor =
+            PathInspector { client: admin, urls: &self.0.settings.metrics, topic, cluster: &metadata.topology };
         Ok(ProducePathReport::new(match window {
             Some(window) => surveyor.survey(window).await,
             None => surveyor.glance().await,

@@ -10,6 +10,7 @@ pub struct Quota {
     pub value: f64,
 }
 
+/// A user, client id or address that a quota applies to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct QuotaEntity {
     /// `user`, `client-id` or `ip`.
@@ -36,12 +37,14 @@ impl Quota {
     }
 }
 
+/// A user with SCRAM credentials.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ScramUser {
     pub name: String,
     pub credentials: Vec<ScramCredential>,
 }
 
+/// One of a user's SCRAM mechanisms.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ScramCredential {
     /// `SCRAM-SHA-256` or `SCRAM-SHA-512`.

@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 use super::Snapshot;
 use crate::model::Problem;
 
+/// The shared topic that klane is attached to, and whether the tables come from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attachment {
     pub topic: Arc<str>,
     pub origin: TableOrigin,
 }
 
+/// Where the tables come from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TableOrigin {
     /// The topic has not been read yet.
@@ -34,7 +36,8 @@ impl Attachment {
 impl Snapshot {
     /// If the tables are a publisher's: its topic, and the age of the oldest.
     pub fn shared_age(&self) -> Option<(&str, Duration)> {
-        let attachment = self.attachment.as_ref().filter(|it| matches!(it.origin, TableOrigin::Topic(_)))?;
+        let attachment =
+            self.attachment.as_ref().filter(|attachment| matches!(attachment.origin, TableOrigin::Topic(_)))?;
         Some((&attachment.topic, self.lanes.iter().filter_map(|lane| lane.read_at).min()?.elapsed()))
     }
 }

@@ -6,19 +6,22 @@ use std::sync::Arc;
 use super::TopicId;
 use crate::model::Problem;
 
+/// The configs of all topics and brokers.
 #[derive(Clone, Debug, Default)]
 pub struct Configs {
     pub topics: HashMap<Arc<str>, (TopicId, Described)>,
     pub brokers: BTreeMap<i32, Described>,
 }
 
-/// Rights are given topic by topic, so each fails alone.
+/// One topic's or broker's configs. Rights are given topic by topic, so each fails alone.
 pub type Described = Result<ConfigSet, Arc<Problem>>;
 
+/// The configs of one topic or broker.
 /// Overrides first, then by name. Most entries are the same in every topic, and are shared.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ConfigSet(Arc<[Arc<Config>]>);
 
+/// One config of a topic or broker.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Config {
     pub name: String,
@@ -28,6 +31,7 @@ pub struct Config {
     pub read_only: bool,
 }
 
+/// A config's value, as far as it may be shown.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ConfigValue {
     Text(String),

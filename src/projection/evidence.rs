@@ -10,18 +10,19 @@ use crate::model::Problem;
 pub const RECENT: Duration = Duration::from_secs(600);
 
 /// A hot partition gains at least this many offsets in that time: ten a second.
-pub const LEAST_HOT: u64 = 10 * RECENT.as_secs();
+pub const MIN_HOT: u64 = 10 * RECENT.as_secs();
 
 /// What `Evidence::lacks` names.
 pub const PARTS: [&str; 5] = [AGES, "open transactions", "recent writes", "topics", "groups"];
 pub const AGES: &str = "lag as time";
 
+/// What findings need beyond the lanes' tables.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
     pub read_at_ms: i64,
     /// By group: its partitions with lag, by topic and id.
     pub backlogs: HashMap<Arc<str>, Vec<Backlog>>,
-    /// By group, for the few whose commits stand still.
+    /// By group, for the few whose commits have stalled.
     pub inquests: HashMap<Arc<str>, Arc<GroupProbe>>,
     /// The oldest of each partition that has any, by topic and id.
     pub transactions: Vec<OpenTransaction>,
@@ -38,6 +39,7 @@ pub struct RecentWrites {
     pub lack: Option<Problem>,
 }
 
+/// One partition in which a group has lag.
 #[derive(Clone, Debug)]
 pub struct Backlog {
     pub topic: Arc<str>,
@@ -46,7 +48,7 @@ pub struct Backlog {
     pub position: i64,
     pub as_of_ms: i64,
     pub written: WriteTime,
-    /// From history: since when the commit has stood there.
+    /// From history: since when the commit has been stalled there.
     pub remembered: Option<StartTime>,
 }
 
@@ -57,6 +59,7 @@ pub struct WriteTime {
     pub before_ms: Option<i64>,
 }
 
+/// When something began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StartTime {
     pub millis: i64,
@@ -76,6 +79,7 @@ pub struct GroupProbe {
     pub lack: Option<Problem>,
 }
 
+/// A closer look at one partition's commit.
 #[derive(Clone, Debug)]
 pub struct PartitionProbe {
     pub topic: Arc<str>,
@@ -107,6 +111,7 @@ pub struct LoggedCommit {
     pub usual_pause: Option<Duration>,
 }
 
+/// The oldest transaction that is open in a partition.
 #[derive(Clone, Debug)]
 pub struct OpenTransaction {
     pub topic: Arc<str>,
@@ -121,6 +126,7 @@ pub struct OpenTransaction {
     pub holder: Option<Result<TransactionProducer, Problem>>,
 }
 
+/// The producer of an open transaction.
 #[derive(Clone, Debug)]
 pub struct TransactionProducer {
     pub producer_id: i64,
@@ -148,21 +154,23 @@ pub enum TransactionStatus {
 
 impl Evidence {
     pub fn transaction(&self, topic: &str, partition: i32) -> Option<&OpenTransaction> {
-        let place = self.transactions.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition)));
-        self.transactions.get(place.ok()?)
+        let index = self.transactions.binary_search_by(|open| (&*open.topic, open.partition).cmp(&(topic, partition)));
+        self.transactions.get(index.ok()?)
     }
 }
 
 impl Backlog {
     pub fn among<'a>(backlogs: &'a [Self], topic: &str, partition: i32) -> Option<&'a Self> {
-        backlogs.get(backlogs.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition))).ok()?)
+        backlogs.get(
+            backlogs.binary_search_by(|backlog| (&*backlog.topic, backlog.partition).cmp(&(topic, partition))).ok()?,
+        )
     }
 }
 
 impl GroupProbe {
     pub fn probe(&self, topic: &str, partition: i32, committed: i64) -> Option<&PartitionProbe> {
-        let place = self.probes.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition)));
-        self.probes.get(place.ok()?).filter(|probe| probe.committed == committed)
+        let index = self.probes.binary_search_by(|probe| (&*probe.topic, probe.partition).cmp(&(topic, partition)));
+        self.probes.get(index.ok()?).filter(|probe| probe.committed == committed)
     }
 }
 

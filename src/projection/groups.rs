@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+/// The cluster's groups.
 #[derive(Clone, Debug, Default)]
 pub struct Groups {
     /// Those that the user may see.
@@ -11,7 +12,7 @@ pub struct Groups {
     pub partial: bool,
 }
 
-/// Each kind is described by a request of its own; the classic one calls the others dead.
+/// A group's type. Each kind is described by a request of its own; the classic one calls the others dead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum GroupKind {
@@ -29,6 +30,7 @@ impl GroupKind {
     }
 }
 
+/// A group and its members.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Group {
     pub name: Arc<str>,
@@ -42,6 +44,7 @@ pub struct Group {
     pub members: Option<Vec<Member>>,
 }
 
+/// One member of a group.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Member {
     pub id: String,

@@ -2,9 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use strum::VariantArray;
+
 use crate::model::Problem;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+/// Names a lane: a task that keeps some tables fresh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum LaneId {
     Topology,
@@ -19,17 +22,7 @@ pub enum LaneId {
 }
 
 impl LaneId {
-    pub const ALL: [Self; 9] = [
-        Self::Topology,
-        Self::Watermarks,
-        Self::Offsets,
-        Self::Subjects,
-        Self::Configs,
-        Self::LogDirs,
-        Self::Acls,
-        Self::Quotas,
-        Self::Users,
-    ];
+    pub const ALL: [Self; LaneId::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     pub fn name(self) -> &'static str {
         self.into()
@@ -41,6 +34,7 @@ impl LaneId {
     }
 }
 
+/// How a lane's last read went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum LaneState {
@@ -59,6 +53,7 @@ impl LaneState {
     }
 }
 
+/// A lane's state, with its age and its error.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LaneHealth {
     pub id: LaneId,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::TopicId;
 use crate::model::Problem;
 
+/// What each broker keeps on its disks.
 #[derive(Clone, Debug, Default)]
 pub struct LogDirs {
     /// Of the brokers that answered.
@@ -13,6 +14,7 @@ pub struct LogDirs {
     pub topics: HashMap<Arc<str>, TopicSizes>,
 }
 
+/// One log directory of a broker.
 #[derive(Clone, Debug, Default)]
 pub struct LogDir {
     pub path: String,
@@ -39,6 +41,7 @@ impl Volume {
     }
 }
 
+/// The bytes in one replica's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ReplicaSize {
     pub partition: i32,
@@ -46,7 +49,7 @@ pub struct ReplicaSize {
     pub bytes: u64,
 }
 
-/// The sums are made once, since every refresh of a list of topics needs them.
+/// A topic's size on disk. The sums are made once, since every refresh of a list of topics needs them.
 #[derive(Clone, Debug)]
 pub struct TopicSizes {
     pub id: TopicId,

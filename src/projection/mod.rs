@@ -33,7 +33,7 @@ pub use topology::{Broker, Partition, Reassignments, Topic, TopicId, Topology};
 pub use trend::Trend;
 pub use watermarks::{PartitionWatermarks, TopicWatermarks, Watermarks};
 
-/// One slot per table. Only lanes store into it.
+/// The cluster's tables as they are now. One slot per table. Only lanes store into it.
 #[derive(Default)]
 pub struct Projection {
     pub topology: ArcSwapOption<Topology>,

@@ -7,11 +7,13 @@ use std::time::Instant;
 use super::{CommitCadence, LagHistory, Stall, Trend};
 use crate::model::Problem;
 
+/// The commits of all groups.
 #[derive(Clone, Debug, Default)]
 pub struct Offsets {
     pub groups: HashMap<Arc<str>, Arc<GroupOffsets>>,
 }
 
+/// One group's commits and lag.
 #[derive(Clone, Debug)]
 pub struct GroupOffsets {
     pub read_at: Instant,
@@ -21,7 +23,7 @@ pub struct GroupOffsets {
     pub partitions: Vec<PartitionOffsets>,
     /// Of the total lag.
     pub trend: Trend,
-    pub course: LagHistory,
+    pub lag_history: LagHistory,
     /// The first of the latest reads that all found it rebalancing.
     pub rebalancing_since: Option<Instant>,
     /// Why the last read failed. The figures are then those of `read_at`.
@@ -30,6 +32,7 @@ pub struct GroupOffsets {
     pub gap: Option<Arc<Problem>>,
 }
 
+/// A group's commit in one partition, with that partition's start and end.
 #[derive(Clone, Debug, Default)]
 pub struct PartitionOffsets {
     pub topic: Arc<str>,
@@ -38,20 +41,20 @@ pub struct PartitionOffsets {
     pub start: Option<i64>,
     pub end: Option<i64>,
     pub standstill: Option<Stall>,
-    pub rhythm: CommitCadence,
+    pub cadence: CommitCadence,
     /// Why its commit, its start or its end is unknown.
     pub error: Option<Arc<Problem>>,
 }
 
 impl GroupOffsets {
     pub fn blank(read_at: Instant, read_at_ms: i64) -> Self {
-        let (trend, course) = Default::default();
+        let (trend, lag_history) = Default::default();
         Self {
             read_at,
             read_at_ms,
             partitions: Vec::new(),
             trend,
-            course,
+            lag_history,
             rebalancing_since: None,
             error: None,
             gap: None,
@@ -59,8 +62,9 @@ impl GroupOffsets {
     }
 
     pub fn partition(&self, topic: &str, partition: i32) -> Option<&PartitionOffsets> {
-        let place = self.partitions.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition)));
-        self.partitions.get(place.ok()?)
+        let index =
+            self.partitions.binary_search_by(|commit| (&*commit.topic, commit.partition).cmp(&(topic, partition)));
+        self.partitions.get(index.ok()?)
     }
 }
 
@@ -76,7 +80,7 @@ impl PartitionOffsets {
 
     /// Whether a commit or two like its last would bring it to the end.
     pub fn is_level(&self) -> bool {
-        self.lag().is_some_and(|lag| lag <= self.rhythm.step.saturating_mul(2).max(1))
+        self.lag().is_some_and(|lag| lag <= self.cadence.step.saturating_mul(2).max(1))
     }
 
     /// What is left to read. Offsets that expired unread do not count.

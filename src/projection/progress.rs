@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use super::offsets::distance;
 use super::{Group, GroupOffsets, PartitionOffsets};
 
-/// What each commit leaves of the longest pause, so that one outage is not taken for the rhythm for ever.
+/// What each commit leaves of the longest pause, so that one outage is not taken for the cadence for ever.
 const PAUSE_MEMORY: f32 = 0.98;
-const COURSE_SPAN: Duration = Duration::from_secs(300);
-const MOST_WAYPOINTS: usize = 12;
+const HISTORY_SPAN: Duration = Duration::from_secs(300);
+const MAX_SAMPLES: usize = 12;
 
 /// When a commit, or the lack of one, was first seen as it is now with offsets after it, and where the log ended then.
 #[derive(Clone, Copy, Debug)]
@@ -52,15 +52,16 @@ pub struct LagSample {
     pub lag: u64,
 }
 
-/// Lag rises between commits even in a healthy group, so it is compared only just after them.
+/// A group's recent lag. Lag rises between commits even in a healthy group, so it is compared only just after them.
 #[derive(Clone, Debug, Default)]
 pub struct LagHistory {
     /// Oldest first.
-    pub waypoints: Vec<LagSample>,
+    pub samples: Vec<LagSample>,
     /// Of the latest read.
     pub last: Option<OffsetSums>,
 }
 
+/// A group's commits, summed over its partitions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OffsetSums {
     /// How many partitions have a commit, and how many have none.
@@ -72,27 +73,29 @@ impl LagHistory {
     fn and<'a>(&self, partitions: impl Iterator<Item = &'a PartitionOffsets>, at: Instant) -> Self {
         let mut sums = OffsetSums::default();
         let mut now = LagSample { at, committed: 0, end: 0, lag: 0 };
-        for (committed, end, lag) in partitions.filter_map(|it| Some((it.committed, it.end?, it.unread()?))) {
+        for (committed, end, lag) in
+            partitions.filter_map(|commit| Some((commit.committed, commit.end?, commit.unread()?)))
+        {
             *(if committed.is_some() { &mut sums.partitions.0 } else { &mut sums.partitions.1 }) += 1;
             sums.committed = sums.committed.saturating_add(committed.unwrap_or(0));
             (now.end, now.lag) = (now.end.saturating_add(end), now.lag.saturating_add(lag));
         }
         now.committed = sums.committed;
-        let mut waypoints = match self.last.filter(|last| last.partitions == sums.partitions) {
+        let mut samples = match self.last.filter(|last| last.partitions == sums.partitions) {
             Some(last) if last == sums => return self.clone(),
-            Some(last) if last.committed < sums.committed => [&self.waypoints[..], &[now]].concat(),
+            Some(last) if last.committed < sums.committed => [&self.samples[..], &[now]].concat(),
             // Other partitions, a reset, or a first commit, which may have skipped to the end: the sums do not compare.
             _ => Vec::new(),
         };
-        while waypoints.len() > 3 && at.saturating_duration_since(waypoints[0].at) > COURSE_SPAN {
-            waypoints.remove(0);
+        while samples.len() > 3 && at.saturating_duration_since(samples[0].at) > HISTORY_SPAN {
+            samples.remove(0);
         }
-        if waypoints.len() > MOST_WAYPOINTS {
-            let gap_left = |&place: &usize| waypoints[place + 1].at - waypoints[place - 1].at;
-            let least_missed = (1..waypoints.len() - 2).min_by_key(gap_left).unwrap_or(0);
-            waypoints.remove(least_missed);
+        if samples.len() > MAX_SAMPLES {
+            let gap_left = |&index: &usize| samples[index + 1].at - samples[index - 1].at;
+            let least_missed = (1..samples.len() - 2).min_by_key(gap_left).unwrap_or(0);
+            samples.remove(least_missed);
         }
-        Self { waypoints, last: Some(sums) }
+        Self { samples, last: Some(sums) }
     }
 }
 
@@ -108,12 +111,12 @@ impl GroupOffsets {
         self.trend = earlier.trend.and(total.map(|lag| lag as f32));
         // Commits outlive a subscription, and the lag in a topic that was dropped only grows.
         let assigned = group.assigned_topics();
-        let is_read = |it: &&PartitionOffsets| match &assigned {
-            Some(topics) => topics.contains(&*it.topic),
+        let is_read = |commit: &&PartitionOffsets| match &assigned {
+            Some(topics) => topics.contains(&*commit.topic),
             // A group that assigns partitions by hand shows which it reads only by its commits.
-            None => it.committed.is_some(),
+            None => commit.committed.is_some(),
         };
-        self.course = earlier.course.and(self.partitions.iter().filter(is_read), self.read_at);
+        self.lag_history = earlier.lag_history.and(self.partitions.iter().filter(is_read), self.read_at);
         self.rebalancing_since = group.is_rebalancing().then(|| earlier.rebalancing_since.unwrap_or(self.read_at));
         self
     }
@@ -124,21 +127,22 @@ fn follow(now: &mut PartitionOffsets, then: Option<&PartitionOffsets>, then_at: 
     let fresh = now.end.map(|end| Stall { since: at, end, is_exact, grown_at: None, reads: 0 });
     let mut standstill = fresh.filter(|_| now.committed.is_some() || now.has_no_commit());
     if let Some(then) = then {
-        now.rhythm = then.rhythm;
+        now.cadence = then.cadence;
         if then.committed == now.committed {
-            let has_grown = |it: &Stall| it.grown_at.or((now.end > Some(it.end)).then_some(at));
-            let again = |it: Stall| Stall { grown_at: has_grown(&it), reads: it.reads.saturating_add(1), ..it };
+            let has_grown = |stall: &Stall| stall.grown_at.or((now.end > Some(stall.end)).then_some(at));
+            let again =
+                |stall: Stall| Stall { grown_at: has_grown(&stall), reads: stall.reads.saturating_add(1), ..stall };
             standstill = then.standstill.map(again).or(standstill);
         } else if let Some((from, to)) = then.committed.zip(now.committed) {
-            let rhythm = &mut now.rhythm;
-            if let Some(began) = wait_began(then, then_at).filter(|_| rhythm.moved_at.is_some()) {
-                rhythm.longest_pause = rhythm.longest_pause.mul_f32(PAUSE_MEMORY).max(at - began);
-                rhythm.pauses = rhythm.pauses.saturating_add(1);
-                rhythm.has_outlasted_a_read |= began < then_at;
+            let cadence = &mut now.cadence;
+            if let Some(began) = wait_began(then, then_at).filter(|_| cadence.moved_at.is_some()) {
+                cadence.longest_pause = cadence.longest_pause.mul_f32(PAUSE_MEMORY).max(at - began);
+                cadence.pauses = cadence.pauses.saturating_add(1);
+                cadence.has_outlasted_a_read |= began < then_at;
             }
-            (rhythm.moved_at, rhythm.step) = (Some(at), distance(from, to));
+            (cadence.moved_at, cadence.step) = (Some(at), distance(from, to));
         } else if then.has_no_commit() {
-            now.rhythm.moved_at = Some(at);
+            now.cadence.moved_at = Some(at);
         }
     }
     now.standstill = standstill.filter(|_| now.unread() != Some(0));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The registry's subjects.
 #[derive(Clone, Debug, Default)]
 pub struct Subjects {
     /// By name.
@@ -13,10 +14,11 @@ pub struct Subjects {
 
 impl Subjects {
     pub fn get(&self, name: &str) -> Option<&Arc<Subject>> {
-        self.subjects.binary_search_by(|subject| (*subject.name).cmp(name)).ok().map(|place| &self.subjects[place])
+        self.subjects.binary_search_by(|subject| (*subject.name).cmp(name)).ok().map(|index| &self.subjects[index])
     }
 }
 
+/// One subject, with its versions and the topics that use it.
 #[derive(Clone, Debug)]
 pub struct Subject {
     pub name: Arc<str>,

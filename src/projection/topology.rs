@@ -9,6 +9,7 @@ use crate::config::Address;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TopicId(pub [u8; 16]);
 
+/// The cluster's brokers, topics and partitions.
 #[derive(Clone, Debug, Default)]
 pub struct Topology {
     pub cluster_id: Option<String>,
@@ -23,6 +24,7 @@ pub struct Topology {
 /// By topic and partition: the replicas that a reassignment is adding.
 pub type Reassignments = BTreeMap<Arc<str>, BTreeMap<i32, Vec<i32>>>;
 
+/// A broker that is up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Broker {
     pub id: i32,
@@ -30,6 +32,7 @@ pub struct Broker {
     pub rack: Option<String>,
 }
 
+/// A topic and its partitions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Topic {
     pub name: Arc<str>,
@@ -39,6 +42,7 @@ pub struct Topic {
     pub partitions: Vec<Partition>,
 }
 
+/// A partition's leader and replicas.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Partition {
     pub id: i32,

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+/// A figure's recent samples, for a sparkline.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Trend(VecDeque<Option<f32>>);
 

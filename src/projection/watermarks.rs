@@ -6,12 +6,14 @@ use std::time::Instant;
 
 use super::{TopicId, Trend};
 
+/// The start and end offsets of all partitions.
 #[derive(Clone, Debug)]
 pub struct Watermarks {
     pub read_at: Instant,
     pub topics: HashMap<Arc<str>, TopicWatermarks>,
 }
 
+/// The start and end offsets of one topic's partitions.
 #[derive(Clone, Debug, Default)]
 pub struct TopicWatermarks {
     pub id: TopicId,
@@ -21,7 +23,7 @@ pub struct TopicWatermarks {
     pub trend: Trend,
 }
 
-/// A figure is `None` where the leader gave no answer.
+/// One partition's start, end and rate. A figure is `None` where the leader gave no answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PartitionWatermarks {
     pub start: Option<i64>,

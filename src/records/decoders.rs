@@ -19,10 +19,10 @@ use crate::payload::{
     Decoder, FormatChoice, Formats, FrameCertainty, Mask, SchemaKey, SchemaPlace, SchemaSource, Side,
 };
 use crate::projection::{LaneId, Projection};
-use remembered::Remembered;
+use remembered::RememberedFormats;
 
 /// When there are this many, all are dropped. Their schemas stay in the store.
-const MOST_DECODERS: usize = 4096;
+const MAX_DECODERS: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Purpose {
@@ -31,26 +31,27 @@ enum Purpose {
     Showing,
 }
 
+/// Gives each topic's decoder, with its formats and masking rules.
 pub struct Decoders {
     configured: Vec<(GlobMatcher, Formats)>,
-    remembered: Remembered,
+    remembered: RememberedFormats,
     protection: Arc<Protection>,
-    patient: Arc<BlockingSchemas>,
-    watchful: Arc<NonBlockingSchemas>,
-    changes: Changes,
-    made: Mutex<HashMap<Wanted, Arc<Decoder>>>,
+    blocking: Arc<BlockingSchemas>,
+    non_blocking: Arc<NonBlockingSchemas>,
+    changes: DecoderEpoch,
+    cache: Mutex<HashMap<DecoderKey, Arc<Decoder>>>,
 }
 
 /// The topic comes first, and the generation of the masking rules last.
-type Wanted = (String, Formats, Purpose, u64);
+type DecoderKey = (String, Formats, Purpose, u64);
 
 #[derive(Clone)]
-struct Changes {
+struct DecoderEpoch {
     count: Arc<AtomicU64>,
     projection: Arc<Projection>,
 }
 
-impl Changes {
+impl DecoderEpoch {
     fn announce(&self) {
         self.count.fetch_add(1, Relaxed);
         self.projection.commit(LaneId::Subjects);
@@ -60,27 +61,27 @@ impl Changes {
 impl Decoders {
     pub fn new(settings: &Settings, projection: Arc<Projection>, _: &Handle) -> Result<Self, Problem> {
         let configured = settings.decoding.topics.iter().map(|entry| {
-            let placed = |it: Problem| {
-                Problem::new(ErrorCode::BadConfig, format!("{}: {}", entry.source, it.cause), it.next_step)
+            let placed = |problem: Problem| {
+                Problem::new(ErrorCode::BadConfig, format!("{}: {}", entry.source, problem.cause), problem.next_step)
             };
             Ok((entry.topics.clone(), parse(&entry.formats, &settings.paths).map_err(placed)?))
         });
         let store = Arc::new(SchemaStore::new(&settings.decoding, RegistryTimeouts::USUAL)?);
-        let changes = Changes { count: Arc::default(), projection };
-        let landings = changes.clone();
+        let changes = DecoderEpoch { count: Arc::default(), projection };
+        let notifier = changes.clone();
         Ok(Self {
             configured: configured.collect::<Result<_, Problem>>()?,
-            remembered: Remembered::open(&settings.paths, &settings.cluster_name),
+            remembered: RememberedFormats::open(&settings.paths, &settings.cluster_name),
             protection: settings.connection.protection.clone(),
-            patient: Arc::new(BlockingSchemas(store.clone())),
-            watchful: Arc::new(NonBlockingSchemas::new(store, move || landings.announce())),
+            blocking: Arc::new(BlockingSchemas(store.clone())),
+            non_blocking: Arc::new(NonBlockingSchemas::new(store, move || notifier.announce())),
             changes,
-            made: Mutex::default(),
+            cache: Mutex::default(),
         })
     }
 
     pub fn store(&self) -> &Arc<SchemaStore> {
-        &self.patient.0
+        &self.blocking.0
     }
 
     /// For masking, queries and the index. It may wait for a schema.
@@ -115,7 +116,7 @@ impl Decoders {
     /// They hold for this run even if they cannot be stored. It waits for the disk.
     pub fn remember(&self, topic: &str, formats: &Formats) -> Result<(), Problem> {
         let stored = self.remembered.set(topic, formats);
-        self.made.lock().retain(|(name, ..), _| name != topic);
+        self.cache.lock().retain(|(name, ..), _| name != topic);
         self.changes.announce();
         stored
     }
@@ -124,8 +125,8 @@ impl Decoders {
     pub fn check_schemas(&self, formats: &Formats) -> Result<(), Problem> {
         for choice in [&formats.key, &formats.value] {
             let FormatChoice::Schema(chosen) = choice else { continue };
-            let schema = self.patient.schema(&SchemaKey::Chosen(chosen.place.clone()), FrameCertainty::Firm);
-            let checked = schema.map_err(|lack| lack.problem()).and_then(|schema| schema.check_choice(chosen));
+            let schema = self.blocking.schema(&SchemaKey::Chosen(chosen.place.clone()), FrameCertainty::Firm);
+            let checked = schema.map_err(|missing| missing.problem()).and_then(|schema| schema.check_choice(chosen));
             checked.map_err(|problem| match chosen.place {
                 SchemaPlace::File(_) => problem,
                 _ => Problem { cause: format!("{choice}: {}", problem.cause), ..problem },
@@ -141,7 +142,7 @@ impl Decoders {
         if unmasked_only(asked.clone(), &mask) == asked {
             return Ok(());
         }
-        let cause = format!("masking rules apply to that part of {topic}, and another format could get round them");
+        let cause = format!("masking rules apply to that part of {topic}, and another format could bypass them");
         let next_step = "Set its format in the config file, under the cluster's `topics`, and use -c.";
         Err(Problem::new(ErrorCode::Masked, cause, next_step))
     }
@@ -151,11 +152,11 @@ impl Decoders {
     }
 
     fn get(&self, topic: &str, formats: &Formats, purpose: Purpose) -> Arc<Decoder> {
-        let mut made = self.made.lock();
-        if made.len() >= MOST_DECODERS {
-            made.clear();
+        let mut cache = self.cache.lock();
+        if cache.len() >= MAX_DECODERS {
+            cache.clear();
         }
-        let entry = made.entry((topic.to_owned(), formats.clone(), purpose, self.protection.generation()));
+        let entry = cache.entry((topic.to_owned(), formats.clone(), purpose, self.protection.generation()));
         entry.or_insert_with(|| Arc::new(self.make(topic, formats, purpose))).clone()
     }
 
@@ -170,7 +171,7 @@ impl Decoders {
         let layers = layers.map(|formats| if purpose == Purpose::Reading { formats.for_queries() } else { formats });
         let formats = layers.fold(Formats::default(), |stronger, weaker| stronger.or(&weaker));
         let source: Arc<dyn SchemaSource> =
-            if purpose == Purpose::Showing { self.watchful.clone() } else { self.patient.clone() };
+            if purpose == Purpose::Showing { self.non_blocking.clone() } else { self.blocking.clone() };
         Decoder::for_topic(topic, formats, source, mask)
     }
 }

@@ -41,7 +41,7 @@ use read::unordered_read::{self, MatchOutput};
 /// A read that took this long checks afterwards that its topics are still the ones that it began with.
 const LONG_READ: Duration = Duration::from_secs(1);
 
-/// Cheap to clone.
+/// Starts the reads and tails of one cluster. Cheap to clone.
 #[derive(Clone)]
 pub struct Records {
     pub admin: Arc<Client>,
@@ -109,7 +109,7 @@ impl Records {
 
     pub fn count(&self, selection: Selection) -> ReadJob<Vec<Hit>> {
         self.spawn(selection, |records, scanner, _| {
-            records.find_guide(scanner, MatchUse::Count);
+            records.follow_scan_plan(scanner, MatchUse::Count);
             Ok(unordered_read::run(scanner, MatchOutput::Count))
         })
     }
@@ -117,7 +117,7 @@ impl Records {
     /// The matches in one pass, in offset order within each partition.
     pub fn gather(&self, selection: Selection) -> ReadJob {
         self.spawn(selection.whole_records(), |records, scanner, deliver| {
-            records.find_guide(scanner, MatchUse::Records);
+            records.follow_scan_plan(scanner, MatchUse::Records);
             Ok(unordered_read::run(scanner, MatchOutput::Deliver(deliver)))
         })
     }
@@ -141,7 +141,7 @@ impl Records {
     /// The matches as whole lines, which the reading threads write with no copy of the records.
     pub fn export_lines(&self, selection: Selection, writer: Arc<ExportWriter>) -> ReadJob<Vec<u8>> {
         self.spawn(selection.whole_records(), move |records, scanner, deliver| {
-            records.find_guide(scanner, MatchUse::Records);
+            records.follow_scan_plan(scanner, MatchUse::Records);
             let plan = scanner.plan();
             let formats = &scanner.selection().formats;
             let decoders: Vec<_> =
@@ -156,11 +156,11 @@ impl Records {
     }
 
     /// The records at these partitions and offsets of the selection's one topic, where there are any.
-    pub fn fetch(&self, selection: Selection, spots: Vec<(i32, i64)>) -> ReadJob {
-        let partitions = spots.iter().map(|spot| spot.0).collect();
+    pub fn fetch(&self, selection: Selection, positions: Vec<(i32, i64)>) -> ReadJob {
+        let partitions = positions.iter().map(|position| position.0).collect();
         let selection = Selection { partitions, ends_at_open_transaction: true, ..selection };
         self.spawn(selection, move |_, scanner, deliver| {
-            scanner.follow(Arc::new(FixedOffsets::new(&scanner.plan(), &spots)));
+            scanner.follow(Arc::new(FixedOffsets::new(&scanner.plan(), &positions)));
             Ok(unordered_read::run(scanner, MatchOutput::Deliver(deliver)))
         })
     }
@@ -213,7 +213,7 @@ impl Records {
         self.planner.clone().filter(|_| helps)
     }
 
-    fn find_guide(&self, scanner: &mut Scanner, need: MatchUse) {
+    fn follow_scan_plan(&self, scanner: &mut Scanner, need: MatchUse) {
         if let Some(planner) = self.planner_for(scanner.selection()) {
             scanner.follow(planner.guide(scanner.selection(), &scanner.plan(), &scanner.meter(), need));
         }
@@ -225,10 +225,10 @@ impl Records {
         scanner: &mut Scanner,
         deliver: Deliver<Vec<Hit>>,
     ) -> Result<ReadSummary, Problem> {
-        // A guide leads past what does not match, and where there is Kafka to ask, any record can be the origin.
+        // A scan plan leads past what does not match, and where there is Kafka to ask, any record can be the origin.
         let is_offline = request.selection.index == IndexUse::Offline;
         if is_offline {
-            self.find_guide(scanner, MatchUse::Records);
+            self.follow_scan_plan(scanner, MatchUse::Records);
         }
         let origin = match &request.start {
             Start::Edge => ReadOrigin::Edge,
@@ -237,7 +237,7 @@ impl Records {
             Start::Offset { partition, offset } => origin_at_record(scanner, *partition, *offset, request.order)?,
         };
         if !is_offline {
-            self.find_guide(scanner, MatchUse::Records);
+            self.follow_scan_plan(scanner, MatchUse::Records);
         }
         let (plan, meter) = (scanner.plan(), scanner.meter());
         Ok(MergedRead::new(&plan, request, &origin, &self.tuning, scanner)?.run(scanner, &meter, deliver))
@@ -316,9 +316,9 @@ impl Records {
 /// The partition stands at the record, and the others at its time.
 fn origin_at_record(scanner: &mut Scanner, partition: i32, offset: i64, order: Order) -> Result<ReadOrigin, Problem> {
     let plan = scanner.plan();
-    let (place, extent) = plan.sole_log(partition)?;
+    let (index, extent) = plan.sole_log(partition)?;
     let offset = offset.min(extent.end - 1).max(extent.start);
-    let first = scanner.firsts(vec![(place, offset..extent.end)], |record| (record.offset, record.millis()));
+    let first = scanner.firsts(vec![(index, offset..extent.end)], |record| (record.offset, record.millis()));
     let (offset, millis) = first.into_iter().flatten().flatten().next().unwrap_or((offset, None));
     let mut boundaries = match millis {
         Some(millis) => {
@@ -328,6 +328,6 @@ fn origin_at_record(scanner: &mut Scanner, partition: i32, offset: i64, order: O
         }
         None => plan.logs.iter().map(|_| Ok(i64::MAX)).collect(),
     };
-    boundaries[place] = Ok(offset + i64::from(order == Order::Newest));
+    boundaries[index] = Ok(offset + i64::from(order == Order::Newest));
     Ok(ReadOrigin::At(boundaries))
 }

@@ -8,7 +8,7 @@ use crate::model::{ErrorCode, Named, Problem, advice, text};
 use crate::projection::{Topic, Topology};
 
 /// Kafka's own limit.
-const MOST_NAME_BYTES: usize = 249;
+const MAX_NAME_BYTES: usize = 249;
 
 /// No topic's name can hold any of these.
 pub(super) fn is_glob(pattern: &str) -> bool {
@@ -27,7 +27,7 @@ pub async fn resolve(admin: &Client, patterns: &[String]) -> Result<(Option<Stri
     let mut topics = BTreeMap::new();
     if !names.is_empty() {
         let possible: Vec<Arc<str>> =
-            names.iter().filter(|name| name.len() <= MOST_NAME_BYTES).map(|&name| name.into()).collect();
+            names.iter().filter(|name| name.len() <= MAX_NAME_BYTES).map(|&name| name.into()).collect();
         let metadata = admin.metadata(Some(&possible)).await?;
         admin.recognise(&metadata.topology).await?;
         for name in names {
@@ -48,16 +48,16 @@ pub async fn resolve(admin: &Client, patterns: &[String]) -> Result<(Option<Stri
 }
 
 async fn named(admin: &Client, metadata: &Metadata, name: &str) -> Result<Arc<Topic>, Problem> {
-    let fault = match metadata.topic(name) {
+    let error = match metadata.topic(name) {
         Ok(topic) => return Ok(topic.clone()),
-        Err(fault) => fault,
+        Err(error) => error,
     };
     let visible = admin.metadata(None).await?.topology;
-    if let KafkaError::NoTopic(_) = fault {
+    if let KafkaError::NoTopic(_) = error {
         return Err(topic_not_found(name, &visible));
     }
     // A broker answers "denied" for a topic that the user may not see, whether it exists or is mistyped.
-    let problem = Problem::from(fault);
+    let problem = Problem::from(error);
     let next_step = suggestion(name, &visible)
         .map_or(problem.next_step.clone(), |near| advice![near, " ", problem.next_step.clone()]);
     Err(Problem::new(problem.code, format!("cannot open `{name}`: {}", problem.cause), next_step))

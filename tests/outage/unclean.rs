@@ -54,7 +54,7 @@ fn the_index_cursors_tails_and_the_redrive_ledger_notice() {
     assert_eq!(klane.ok(&["index", "sync", name]).row()["records"], 160);
     assert_eq!(json!([count("new").row()["count"], count("new").summary()["scanned"]]), json!([150, 0]));
 
-    klane.run(&["read", name, "--cursor", &cursor]).fails("bad_cursor", &["cut short at offset 10"]);
+    klane.run(&["read", name, "--cursor", &cursor]).fails("bad_cursor", &["truncated at offset 10"]);
     assert_eq!(klane.ok(&["read", name, "--oldest", "-n", "1", "--cursor", &early_cursor]).places(), [(0, 5)]);
 
     klane.ok(&redrive);

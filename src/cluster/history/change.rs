@@ -44,6 +44,7 @@ pub struct FieldChange {
     pub new: Option<String>,
 }
 
+/// One thing in the cluster that differed between two snapshots.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ClusterChange {
     /// When it was noticed, in epoch milliseconds.

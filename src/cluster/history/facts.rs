@@ -17,7 +17,7 @@ const MAX_VALUE_BYTES: usize = 1000;
 /// One look at the things of one kind.
 pub struct Observation {
     /// `None` for one that is there but could not be read.
-    pub things: Vec<(String, Option<Facts>)>,
+    pub entities: Vec<(String, Option<Facts>)>,
     /// Whether a thing that it lacks has gone.
     pub is_whole: bool,
 }
@@ -31,10 +31,10 @@ pub fn lane_of(kind: ChangeKind) -> LaneId {
 }
 
 /// The table that a kind is read from. It tells that table from a later one, and does not keep it in memory.
-pub type Table = Weak<dyn Any + Send + Sync>;
+pub type WeakTable = Weak<dyn Any + Send + Sync>;
 
-pub fn table_of(kind: ChangeKind, snapshot: &Snapshot) -> Option<Table> {
-    fn weak<T: Any + Send + Sync>(table: &Option<Arc<T>>) -> Option<Table> {
+pub fn table_of(kind: ChangeKind, snapshot: &Snapshot) -> Option<WeakTable> {
+    fn weak<T: Any + Send + Sync>(table: &Option<Arc<T>>) -> Option<WeakTable> {
         Some(Arc::<T>::downgrade(table.as_ref()?))
     }
     match kind {
@@ -45,64 +45,76 @@ pub fn table_of(kind: ChangeKind, snapshot: &Snapshot) -> Option<Table> {
     }
 }
 
-fn thing(name: impl ToString, facts: Option<impl IntoIterator<Item = (String, String)>>) -> (String, Option<Facts>) {
+fn entity(name: impl ToString, facts: Option<impl IntoIterator<Item = (String, String)>>) -> (String, Option<Facts>) {
     let mut facts = facts.map(Vec::from_iter);
     facts.iter_mut().for_each(|facts| facts.sort_unstable());
     (name.to_string(), facts)
 }
 
 /// `None` until its table has been read.
-pub fn look(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation> {
+pub fn observe(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation> {
     let topology = snapshot.topology.as_ref()?;
     let topics = topology.topics.values();
-    let whole = |things| Observation { things, is_whole: true };
+    let whole = |entities| Observation { entities, is_whole: true };
     Some(match kind {
         ChangeKind::Broker => {
             let brokers = topology.brokers.iter();
-            whole(brokers.map(|it| thing(it.id, Some([("address".into(), it.address.to_string())]))).collect())
+            whole(
+                brokers
+                    .map(|broker| entity(broker.id, Some([("address".into(), broker.address.to_string())])))
+                    .collect(),
+            )
         }
         ChangeKind::Topic => whole(Vec::from_iter(topics.map(|topic| {
             let id = ("id".into(), format!("{:032x}", u128::from_be_bytes(topic.id.0)));
-            thing(&topic.name, Some([id, ("partitions".into(), topic.partitions.len().to_string())]))
+            entity(&topic.name, Some([id, ("partitions".into(), topic.partitions.len().to_string())]))
         }))),
         ChangeKind::Leader => whole(Vec::from_iter(topics.map(|topic| {
             let leader = |id: Option<i32>| id.map_or("none".into(), |id| id.to_string());
-            thing(&topic.name, Some(topic.partitions.iter().map(|it| (format!("p{}", it.id), leader(it.leader)))))
+            entity(
+                &topic.name,
+                Some(topic.partitions.iter().map(|partition| (format!("p{}", partition.id), leader(partition.leader)))),
+            )
         }))),
         ChangeKind::TopicConfig => {
             let configs = snapshot.configs.as_ref()?;
             whole(Vec::from_iter(topics.map(|topic| {
                 let described = configs.topics.get(&topic.name).map(|(_, described)| described);
-                thing(&topic.name, described.and_then(|it| settings(it, |source| source == ConfigSource::Topic)))
+                entity(
+                    &topic.name,
+                    described.and_then(|result| settings(result, |source| source == ConfigSource::Topic)),
+                )
             })))
         }
         // A broker that is down is remembered, to be compared when it returns.
         ChangeKind::BrokerConfig => {
             let brokers = snapshot.configs.as_ref()?.brokers.iter();
-            let things = brokers.map(|(id, described)| thing(id, settings(described, ConfigSource::is_override)));
-            Observation { things: things.collect(), is_whole: false }
+            let entities = brokers.map(|(id, described)| entity(id, settings(described, ConfigSource::is_override)));
+            Observation { entities: entities.collect(), is_whole: false }
         }
         ChangeKind::Group => {
             let groups = snapshot.groups.as_ref()?;
-            let things = groups.by_name.values().map(|group| {
+            let entities = groups.by_name.values().map(|group| {
                 let members = group.members.as_ref().map(|members| {
                     let host = |host: &str| host.trim_start_matches('/').to_owned();
-                    members.iter().map(move |it| (it.id.clone(), format!("{} on {}", it.client_id, host(&it.host))))
+                    members.iter().map(move |member| {
+                        (member.id.clone(), format!("{} on {}", member.client_id, host(&member.host)))
+                    })
                 });
-                thing(&group.name, members)
+                entity(&group.name, members)
             });
-            Observation { things: things.collect(), is_whole: !groups.partial }
+            Observation { entities: entities.collect(), is_whole: !groups.partial }
         }
         ChangeKind::Schema => {
-            let things = snapshot.subjects.as_ref()?.subjects.iter().map(|subject| {
+            let entities = snapshot.subjects.as_ref()?.subjects.iter().map(|subject| {
                 let versions = subject.versions.as_ref().map(|versions| {
                     let id = |id: Option<u32>| id.map_or("no id".into(), |id| format!("id {id}"));
                     versions.iter().map(move |version| (format!("v{}", version.version), id(version.id)))
                 });
-                thing(&subject.name, versions)
+                entity(&subject.name, versions)
             });
             Observation {
-                things: things.collect(),
+                entities: entities.collect(),
                 is_whole: snapshot.lane(LaneId::Subjects).is_none_or(|it| it.error.is_none()),
             }
         }

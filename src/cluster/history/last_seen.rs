@@ -7,17 +7,19 @@ use serde::{Deserialize, Serialize};
 use super::change::{ChangeAction, ChangeKind, ClusterChange, FieldChange};
 use super::facts::{Facts, Observation};
 
+/// How the cluster last looked.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct LastSeen(BTreeMap<ChangeKind, Seen>);
+pub struct LastSeen(BTreeMap<ChangeKind, KnownKind>);
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Seen {
+struct KnownKind {
     at: i64,
     /// Tells logins apart, since each may see other topics and groups.
     viewer: u32,
     /// Tells the ways to the cluster apart, since each listener gives the brokers other addresses.
     listener: Option<u32>,
-    things: BTreeMap<String, Facts>,
+    #[serde(rename = "things")]
+    entities: BTreeMap<String, Facts>,
     /// Those that the last look could not read, and when each last could be, if ever.
     unread: BTreeMap<String, Option<i64>>,
 }
@@ -55,13 +57,13 @@ impl LastSeen {
     pub fn learn(
         &mut self,
         kind: ChangeKind,
-        look: Observation,
-        occasion: ObservedAt,
+        observation: Observation,
+        observed: ObservedAt,
         changes: &mut Vec<ClusterChange>,
     ) -> bool {
-        let ObservedAt { read_at, noticed_at, viewer: Viewer { login: viewer, listener } } = occasion;
+        let ObservedAt { read_at, noticed_at, viewer: Viewer { login: viewer, listener } } = observed;
         let listener = Some(listener);
-        let fresh = || Seen { at: read_at, viewer, listener, things: BTreeMap::new(), unread: BTreeMap::new() };
+        let fresh = || KnownKind { at: read_at, viewer, listener, entities: BTreeMap::new(), unread: BTreeMap::new() };
         let earlier = self.0.remove(&kind);
         let is_comparable = earlier.as_ref().is_some_and(|earlier| earlier.viewer == viewer);
         let mut before = earlier.unwrap_or_else(fresh);
@@ -70,43 +72,44 @@ impl LastSeen {
         // The coming and going of these is told by their topic or broker.
         let is_an_aspect = matches!(kind, ChangeKind::Leader | ChangeKind::TopicConfig | ChangeKind::BrokerConfig);
         let mut has_learnt = !is_comparable || has_other_addresses;
-        let mut tell = |name: &str, action, after: i64, details: Vec<FieldChange>| {
+        let mut record = |name: &str, action, after: i64, details: Vec<FieldChange>| {
             has_learnt = true;
-            let is_news =
+            let is_change =
                 if action == ChangeAction::Changed { !details.is_empty() } else { is_comparable && !is_an_aspect };
-            if is_news {
+            if is_change {
                 let at = noticed_at;
                 let after = after.min(noticed_at);
                 changes.push(ClusterChange { at, after, kind, name: name.to_owned(), action, details });
             }
         };
-        for (name, facts) in look.things {
-            let old = before.things.remove(&name);
+        for (name, facts) in observation.entities {
+            let old = before.entities.remove(&name);
             let last_read = before.unread.get(&name).copied().unwrap_or(old.as_ref().map(|_| before.at));
             match (&old, &facts, last_read) {
                 (None, new, _) => {
-                    tell(&name, ChangeAction::Added, before.at, differences(&[], new.as_deref().unwrap_or(&[])))
+                    record(&name, ChangeAction::Added, before.at, differences(&[], new.as_deref().unwrap_or(&[])))
                 }
                 (Some(old), Some(new), Some(after)) if old != new && !has_other_addresses => {
                     let mut details = differences(old, new);
-                    details.retain(|it| kind != ChangeKind::Leader || (it.old.is_some() && it.new.is_some()));
-                    tell(&name, ChangeAction::Changed, after, details);
+                    details
+                        .retain(|detail| kind != ChangeKind::Leader || (detail.old.is_some() && detail.new.is_some()));
+                    record(&name, ChangeAction::Changed, after, details);
                 }
-                (Some(_), Some(_), None) => tell(&name, ChangeAction::Changed, before.at, Vec::new()),
+                (Some(_), Some(_), None) => record(&name, ChangeAction::Changed, before.at, Vec::new()),
                 _ => {}
             }
             if facts.is_none() {
                 now.unread.insert(name.clone(), last_read);
             }
-            now.things.insert(name, facts.or(old).unwrap_or_default());
+            now.entities.insert(name, facts.or(old).unwrap_or_default());
         }
-        for (name, old) in before.things {
+        for (name, old) in before.entities {
             let last_read = before.unread.get(&name).copied().unwrap_or(Some(before.at));
-            if look.is_whole {
-                tell(&name, ChangeAction::Removed, last_read.unwrap_or(before.at), differences(&old, &[]));
+            if observation.is_whole {
+                record(&name, ChangeAction::Removed, last_read.unwrap_or(before.at), differences(&old, &[]));
             } else {
                 now.unread.insert(name.clone(), last_read);
-                now.things.insert(name, old);
+                now.entities.insert(name, old);
             }
         }
         self.0.insert(kind, now);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::last_seen::{LastSeen, ObservedAt, Viewer};
 use super::sample::sample;
-use super::store::{HistoryError, HistoryStore, HistoryWriter, KNOWN, STANDSTILLS};
+use super::store::{HistoryError, HistoryStore, HistoryWriter, LAST_SEEN, STALLS};
 use super::{ChangeKind, ClusterChange, RecordedStalls, Series, facts};
 use crate::config::Tuning;
 use crate::config::history::HistoryConfig;
@@ -14,7 +14,7 @@ use crate::projection::{LaneId, Snapshot};
 
 /// With nothing new, this is how often the time of the last look is saved.
 const CONFIRM_MS: u64 = 300_000;
-/// How often a klane that does not record reads the standstills of the one that does.
+/// How often a klane that does not record reads the stalls of the one that does.
 const FOLLOW_MS: u64 = 30_000;
 /// A sample that is later than this was held up, as by a suspension, and what lies before it was not watched.
 const LATENESS: Duration = Duration::from_secs(5);
@@ -40,40 +40,41 @@ impl Now {
 
 /// What the one that records holds in memory.
 #[derive(Default)]
-struct Memory {
-    known: LastSeen,
+struct RecorderState {
+    last_seen: LastSeen,
     /// When `known` was saved. `None` while it has news.
     saved_at: Option<i64>,
     /// By kind: the table that was last compared.
-    compared: [Option<facts::Table>; ChangeKind::ALL.len()],
+    compared: [Option<facts::WeakTable>; ChangeKind::ALL.len()],
     /// Until these are on disk no more are looked for, and `known` is not saved.
     unwritten: Vec<ClusterChange>,
     last_sample: Option<(Snapshot, Now)>,
     series: Option<Arc<[Series]>>,
-    saved_standstills: RecordedStalls,
+    saved_stalls: RecordedStalls,
 }
 
+/// Turns snapshots into history.
 pub struct Recorder {
     store: HistoryStore,
     writer: HistoryWriter,
     config: HistoryConfig,
     tuning: Tuning,
     viewer: Viewer,
-    memory: Memory,
+    memory: RecorderState,
     standstills: Arc<RecordedStalls>,
     followed_at: Option<i64>,
 }
 
 impl HistoryStore {
     pub fn standstills(&self) -> Result<RecordedStalls, Problem> {
-        self.upgrade().and_then(|()| self.load(STANDSTILLS)).map_err(|error| self.problem(&error))
+        self.upgrade().and_then(|()| self.load(STALLS)).map_err(|error| self.problem(&error))
     }
 }
 
 impl Recorder {
     pub fn new(store: HistoryStore, config: HistoryConfig, tuning: Tuning, viewer: Viewer) -> Self {
         let writer = HistoryWriter::new(store.clone());
-        let memory = Memory::default();
+        let memory = RecorderState::default();
         let standstills = Arc::default();
         Self { store, writer, config, tuning, viewer, memory, standstills, followed_at: None }
     }
@@ -88,7 +89,7 @@ impl Recorder {
 
     /// In place of a turn. The next starts from what is on disk then, as if another klane had recorded.
     pub fn pause(&mut self) {
-        (self.writer, self.memory) = (HistoryWriter::new(self.store.clone()), Memory::default());
+        (self.writer, self.memory) = (HistoryWriter::new(self.store.clone()), RecorderState::default());
     }
 
     /// Call it about once a second. It blocks on the disk, and says whether this klane is the one that records.
@@ -104,22 +105,22 @@ impl Recorder {
             self.memory.last_sample.take_if(|_| !sees_cluster);
             if self.followed_at.is_none_or(|at| at.abs_diff(now.millis) >= FOLLOW_MS) {
                 self.store.upgrade()?;
-                self.standstills = Arc::new(self.store.load(STANDSTILLS)?);
+                self.standstills = Arc::new(self.store.load(STALLS)?);
                 self.followed_at = Some(now.millis);
             }
             return Ok(false);
         };
         if claim.is_new {
-            let (known, saved_standstills): (_, RecordedStalls) =
-                (self.store.load(KNOWN)?, self.store.load(STANDSTILLS)?);
-            self.standstills = Arc::new(saved_standstills.clone());
-            self.memory = Memory { known, saved_standstills, ..Memory::default() };
+            let (last_seen, saved_stalls): (_, RecordedStalls) =
+                (self.store.load(LAST_SEEN)?, self.store.load(STALLS)?);
+            self.standstills = Arc::new(saved_stalls.clone());
+            self.memory = RecorderState { last_seen, saved_stalls, ..RecorderState::default() };
         }
         self.writer.renew(&claim, now.millis)?;
         let noted = self.note_changes(snapshot, now);
         let sampled = self.sample(snapshot, now);
         if !matches!((&noted, &sampled), (Ok(false), Ok(false))) {
-            self.store.tidy(self.config.budget, now.millis)?;
+            self.store.downsample(self.config.budget, now.millis)?;
         }
         noted.and(sampled).map(|_| true)
     }
@@ -129,18 +130,18 @@ impl Recorder {
         let memory = &mut self.memory;
         let kinds = if memory.unwritten.is_empty() { &ChangeKind::ALL[..] } else { &[] };
         for (&kind, compared) in kinds.iter().zip(&mut memory.compared) {
-            let is_new = |table: &facts::Table| compared.as_ref().is_none_or(|old| !old.ptr_eq(table));
+            let is_new = |table: &facts::WeakTable| compared.as_ref().is_none_or(|old| !old.ptr_eq(table));
             let Some(table) = facts::table_of(kind, snapshot).filter(is_new) else { continue };
             let lane = snapshot.lane(facts::lane_of(kind));
             let began = |at| now.millis_at(at) - lane.and_then(|it| it.duration).unwrap_or_default().as_millis() as i64;
             let Some(read_at) = lane.and_then(|lane| lane.read_at).map(began) else { continue };
             // The klane that recorded before may have seen a later state than this table's.
-            if memory.known.seen_at(kind).is_some_and(|seen| read_at + JITTER_MS < seen && seen <= now.millis) {
+            if memory.last_seen.seen_at(kind).is_some_and(|seen| read_at + JITTER_MS < seen && seen <= now.millis) {
                 continue;
             }
-            let Some(look) = facts::look(kind, snapshot) else { continue };
-            let occasion = ObservedAt { read_at, noticed_at: now.millis, viewer: self.viewer };
-            if memory.known.learn(kind, look, occasion, &mut memory.unwritten) {
+            let Some(observation) = facts::observe(kind, snapshot) else { continue };
+            let observed = ObservedAt { read_at, noticed_at: now.millis, viewer: self.viewer };
+            if memory.last_seen.learn(kind, observation, observed, &mut memory.unwritten) {
                 memory.saved_at = None;
             }
             *compared = Some(table);
@@ -150,7 +151,7 @@ impl Recorder {
         }
         self.writer.add_changes(&memory.unwritten)?;
         memory.unwritten = Vec::new();
-        self.store.save(KNOWN, &memory.known)?;
+        self.store.save(LAST_SEEN, &memory.last_seen)?;
         memory.saved_at = Some(now.millis);
         Ok(true)
     }
@@ -177,9 +178,9 @@ impl Recorder {
             self.writer.add_sample(&period)?;
         }
         let lasting = self.standstills.lasting(now.millis);
-        if lasting != memory.saved_standstills {
-            self.store.save(STANDSTILLS, &lasting)?;
-            memory.saved_standstills = lasting;
+        if lasting != memory.saved_stalls {
+            self.store.save(STALLS, &lasting)?;
+            memory.saved_stalls = lasting;
         }
         Ok(true)
     }

@@ -26,10 +26,11 @@ pub fn sample(
     });
     let lags = snapshot.groups.iter().flat_map(|groups| groups.by_name.keys()).map(|name| {
         let offsets = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(name));
-        let offsets = offsets.filter(|it| it.error.is_none() && is_fresh(it.read_at, tuning.idle_offsets_period));
-        let lag = offsets.and_then(|it| {
-            let (lag, is_partial) = total(it.partitions.iter().map(|it| it.lag().map(|lag| lag as f64)))?;
-            Some((lag, is_partial || it.gap.is_some()))
+        let offsets =
+            offsets.filter(|group| group.error.is_none() && is_fresh(group.read_at, tuning.idle_offsets_period));
+        let lag = offsets.and_then(|group| {
+            let (lag, is_partial) = total(group.partitions.iter().map(|it| it.lag().map(|lag| lag as f64)))?;
+            Some((lag, is_partial || group.gap.is_some()))
         });
         (Series { measure: Measure::Lag, name: name.clone() }, lag)
     });
@@ -46,12 +47,18 @@ fn rate(topic: &str, earlier: Option<&Watermarks>, now: &Watermarks) -> Option<(
         let then = earlier.topics.get(topic).filter(|then| then.id == marks.id)?;
         Some((&then.partitions, (now.read_at - earlier.read_at).as_secs_f64()))
     });
-    let since_then = |place: usize, marks: &PartitionWatermarks| {
+    let since_then = |index: usize, marks: &PartitionWatermarks| {
         let (partitions, seconds) = then?;
-        let added = u64::try_from(marks.end?.checked_sub(partitions.get(place)?.end?)?).ok()?;
+        let added = u64::try_from(marks.end?.checked_sub(partitions.get(index)?.end?)?).ok()?;
         Some(added as f64 / seconds)
     };
-    total(marks.partitions.iter().enumerate().map(|(place, it)| since_then(place, it).or(it.rate.map(f64::from))))
+    total(
+        marks
+            .partitions
+            .iter()
+            .enumerate()
+            .map(|(index, marks)| since_then(index, marks).or(marks.rate.map(f64::from))),
+    )
 }
 
 /// The sum of what is known, and whether a part is not.

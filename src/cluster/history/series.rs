@@ -44,6 +44,7 @@ impl TimeSpan {
     }
 }
 
+/// What a series measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
@@ -53,12 +54,14 @@ pub enum Measure {
     Lag,
 }
 
+/// One topic's rate, or one group's lag.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Series {
     pub measure: Measure,
     pub name: Arc<str>,
 }
 
+/// A series' value over some time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Figure {
     /// Over the time that it was measured.

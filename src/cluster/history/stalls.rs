@@ -1,4 +1,4 @@
-//! Since when each commit has stood still with something to read. Unlike the projection's, it outlives a run.
+//! Since when each commit has been stalled with something to read. Unlike the projection's, it outlives a run.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,37 +9,39 @@ use serde::{Deserialize, Serialize};
 use super::Now;
 use crate::projection::{PartitionOffsets, Snapshot, Stall};
 
-/// A busy group's commits all stand still for a moment. Those are not worth a write.
+/// A busy group's commits all stall for a moment. Those are not worth a write.
 const LASTING_MS: i64 = 30_000;
 
+/// Since when a commit has not moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RecordedStall {
     /// When the commit was first seen at this value with something to read.
     pub since_ms: i64,
     /// Where the log ended then.
     pub end: i64,
-    /// It was seen moving, or with nothing to read, just before. Otherwise it has stood at least this long.
+    /// It was seen moving, or with nothing to read, just before. Otherwise it has been stalled at least this long.
     pub is_exact: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Entry {
+struct StalledCommit {
     topic: Arc<str>,
     partition: i32,
     committed: i64,
     stood: RecordedStall,
 }
 
-/// By group, then in the order of topics and partitions.
+/// The commits that have stopped moving. By group, then in the order of topics and partitions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RecordedStalls(BTreeMap<Arc<str>, Vec<Entry>>);
+pub struct RecordedStalls(BTreeMap<Arc<str>, Vec<StalledCommit>>);
 
 impl RecordedStalls {
     /// `None` unless it was seen standing at this very commit.
     pub fn since(&self, group: &str, topic: &str, partition: i32, committed: i64) -> Option<RecordedStall> {
         let entries = self.0.get(group)?;
-        let place = entries.binary_search_by(|it| (&*it.topic, it.partition).cmp(&(topic, partition))).ok()?;
-        (entries[place].committed == committed).then_some(entries[place].stood)
+        let index =
+            entries.binary_search_by(|commit| (&*commit.topic, commit.partition).cmp(&(topic, partition))).ok()?;
+        (entries[index].committed == committed).then_some(entries[index].stood)
     }
 
     pub(super) fn after(&self, snapshot: &Snapshot, now: Now) -> Self {
@@ -57,7 +59,7 @@ impl RecordedStalls {
         Self(next)
     }
 
-    fn entry(&self, group: &str, now: &PartitionOffsets, time: Now) -> Option<Entry> {
+    fn entry(&self, group: &str, now: &PartitionOffsets, time: Now) -> Option<StalledCommit> {
         let committed = now.committed.filter(|_| now.standstill.is_some() || now.lag().is_none())?;
         // A log that ends before it did is another log.
         let known = self.since(group, &now.topic, now.partition, committed);
@@ -65,7 +67,7 @@ impl RecordedStalls {
             let Stall { since, end, is_exact, .. } = now.standstill?;
             Some(RecordedStall { since_ms: time.millis_at(since), end, is_exact })
         })?;
-        Some(Entry { topic: now.topic.clone(), partition: now.partition, committed, stood })
+        Some(StalledCommit { topic: now.topic.clone(), partition: now.partition, committed, stood })
     }
 
     /// Of each partition it keeps the later commit, and of one commit the earlier sighting.
@@ -73,7 +75,9 @@ impl RecordedStalls {
         for (group, more) in other.0 {
             let entries = self.0.entry(group).or_default();
             entries.extend(more.into_iter().filter(|entry| entry.stood.since_ms >= 0));
-            entries.sort_by_cached_key(|it| (it.topic.clone(), it.partition, Reverse(it.committed), it.stood.since_ms));
+            entries.sort_by_cached_key(|commit| {
+                (commit.topic.clone(), commit.partition, Reverse(commit.committed), commit.stood.since_ms)
+            });
             entries.dedup_by(|later, kept| (&later.topic, later.partition) == (&kept.topic, kept.partition));
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::optional::LaneResource;
-use super::{Context, Lane, Reading};
+use super::{Lane, LaneContext, ReadOutcome};
 use crate::model::Problem;
 use crate::projection::LaneId;
 
@@ -21,29 +21,29 @@ pub(super) struct UsersLane;
 impl Lane for AclsLane {
     const ID: LaneId = LaneId::Acls;
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
-        let acls = context.admin.acls().await.map_err(|fault| ACLS.explain(fault))?;
+    async fn read(&mut self, context: &LaneContext) -> Result<ReadOutcome, Problem> {
+        let acls = context.client.acls().await.map_err(|error| ACLS.explain(error))?;
         context.projection.acls.store(Some(Arc::new(acls)));
-        Ok(Reading::Whole)
+        Ok(ReadOutcome::Whole)
     }
 }
 
 impl Lane for QuotasLane {
     const ID: LaneId = LaneId::Quotas;
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
-        let quotas = context.admin.quotas().await.map_err(|fault| QUOTAS.explain(fault))?;
+    async fn read(&mut self, context: &LaneContext) -> Result<ReadOutcome, Problem> {
+        let quotas = context.client.quotas().await.map_err(|error| QUOTAS.explain(error))?;
         context.projection.quotas.store(Some(Arc::new(quotas)));
-        Ok(Reading::Whole)
+        Ok(ReadOutcome::Whole)
     }
 }
 
 impl Lane for UsersLane {
     const ID: LaneId = LaneId::Users;
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
-        let users = context.admin.scram_users().await.map_err(|fault| USERS.explain(fault))?;
+    async fn read(&mut self, context: &LaneContext) -> Result<ReadOutcome, Problem> {
+        let users = context.client.scram_users().await.map_err(|error| USERS.explain(error))?;
         context.projection.users.store(Some(Arc::new(users)));
-        Ok(Reading::Whole)
+        Ok(ReadOutcome::Whole)
     }
 }

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use kafka_protocol::ResponseError;
 
 use super::optional::LaneResource;
-use super::{Context, Lane, Reading, Refreshes, Scope};
+use super::{Lane, LaneContext, ReadOutcome, ReadScope, RefreshesSeen};
 use crate::config::Tuning;
 use crate::kafka::KafkaError;
 use crate::model::{ErrorCode, Problem};
@@ -18,9 +18,9 @@ const OF_BROKERS: LaneResource = LaneResource { what: "broker configs", right: "
 
 #[derive(Clone)]
 pub(super) struct ConfigsLane {
-    scope: Scope,
+    scope: ReadScope,
     all_read_at: Option<Instant>,
-    refreshes: Refreshes,
+    refreshes: RefreshesSeen,
 }
 
 impl Lane for ConfigsLane {
@@ -31,9 +31,9 @@ impl Lane for ConfigsLane {
         left.unwrap_or(Self::period(tuning))
     }
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
+    async fn read(&mut self, context: &LaneContext) -> Result<ReadOutcome, Problem> {
         let projection = &context.projection;
-        let Some(topology) = projection.topology.load_full() else { return Ok(Reading::Skipped) };
+        let Some(topology) = projection.topology.load_full() else { return Ok(ReadOutcome::Skipped) };
         let all = self.refreshes.any_new(context)
             || self.all_read_at.is_none_or(|at| at.elapsed() >= context.tuning.configs_period)
             || projection.health(Self::ID).state == LaneState::Failing;
@@ -47,61 +47,63 @@ impl Lane for ConfigsLane {
         }
         let described = || table.brokers.values().chain(table.topics.values().map(|(_, described)| described));
         // A broker that fails matters more than a right that is missing.
-        let worst =
-            described().filter_map(|one| one.as_ref().err()).min_by_key(|it| (it.code == ErrorCode::Denied, &it.cause));
-        let trouble = worst.map(|problem| Problem::clone(problem));
-        let reading = Reading::of(trouble, described().any(Result::is_ok));
+        let worst = described()
+            .filter_map(|one| one.as_ref().err())
+            .min_by_key(|problem| (problem.code == ErrorCode::Denied, &problem.cause));
+        let failure = worst.map(|problem| Problem::clone(problem));
+        let reading = ReadOutcome::of(failure, described().any(Result::is_ok));
         // An outage leaves the old table. Refusals replace it, since each says which right is missing.
         if !matches!(&reading, Err(problem) if problem.code != ErrorCode::Denied) {
             projection.configs.store(Some(Arc::new(table)));
         }
-        if all || matches!(&reading, Ok(Reading::Partial(problem)) if problem.code != ErrorCode::Denied) {
+        if all || matches!(&reading, Ok(ReadOutcome::Partial(problem)) if problem.code != ErrorCode::Denied) {
             return reading;
         }
         // The lane's age stays that of its oldest entries.
         projection.commit(Self::ID);
-        Ok(Reading::Skipped)
+        Ok(ReadOutcome::Skipped)
     }
 }
 
 impl ConfigsLane {
-    pub fn new(scope: Scope) -> Self {
-        Self { scope, all_read_at: None, refreshes: Refreshes::default() }
+    pub fn new(scope: ReadScope) -> Self {
+        Self { scope, all_read_at: None, refreshes: RefreshesSeen::default() }
     }
 
     fn wants_topic(&self, topic: &Topic) -> bool {
         let is_unhealthy = || !topic.partitions.iter().all(Partition::is_all_in_sync);
         match &self.scope {
-            Scope::All => true,
-            Scope::Topic(name) => topic.name == *name,
-            Scope::Unhealthy => is_unhealthy(),
-            Scope::UnhealthyOr(names) => names.contains(&topic.name) || is_unhealthy(),
-            Scope::Broker(_) => false,
+            ReadScope::All => true,
+            ReadScope::Topic(name) => topic.name == *name,
+            ReadScope::Unhealthy => is_unhealthy(),
+            ReadScope::UnhealthyOr(names) => names.contains(&topic.name) || is_unhealthy(),
+            ReadScope::Broker(_) => false,
         }
     }
 
     /// Reads what is in scope and not in the table.
-    async fn fill(&self, table: &mut Configs, topology: &Topology, context: &Context) -> Result<(), Problem> {
+    async fn fill(&self, table: &mut Configs, topology: &Topology, context: &LaneContext) -> Result<(), Problem> {
         let topics = topology.topics.values().filter(|topic| !table.topics.contains_key(&topic.name));
         let topics: Vec<&Arc<Topic>> = topics.filter(|topic| self.wants_topic(topic)).collect();
         let names: Vec<Arc<str>> = topics.iter().map(|topic| topic.name.clone()).collect();
         let brokers = topology.brokers.iter().map(|broker| broker.id).filter(|id| !table.brokers.contains_key(id));
-        let brokers: Vec<i32> = brokers.filter(|&id| [Scope::All, Scope::Broker(id)].contains(&self.scope)).collect();
-        let asking: Vec<_> = brokers.iter().map(|&id| context.admin.broker_configs(id)).collect();
-        let (of_topics, of_brokers) = tokio::join!(context.admin.topic_configs(&names), join_all(asking));
+        let brokers: Vec<i32> =
+            brokers.filter(|&id| [ReadScope::All, ReadScope::Broker(id)].contains(&self.scope)).collect();
+        let asking: Vec<_> = brokers.iter().map(|&id| context.client.broker_configs(id)).collect();
+        let (of_topics, of_brokers) = tokio::join!(context.client.topic_configs(&names), join_all(asking));
 
         let denied = Arc::new(OF_TOPICS.explain(KafkaError::Refused(ResponseError::TopicAuthorizationFailed)));
-        for (topic, answer) in topics.into_iter().zip(of_topics.map_err(|fault| OF_TOPICS.explain(fault))?) {
+        for (topic, answer) in topics.into_iter().zip(of_topics.map_err(|error| OF_TOPICS.explain(error))?) {
             let described: Described = match answer {
                 Ok(configs) => Ok(configs),
                 // It was deleted since the topology was read.
                 Err(KafkaError::Refused(ResponseError::UnknownTopicOrPartition)) => continue,
-                Err(fault) if fault.is_denied() => Err(denied.clone()),
-                Err(fault) => Err(Arc::new(OF_TOPICS.explain(fault))),
+                Err(error) if error.is_denied() => Err(denied.clone()),
+                Err(error) => Err(Arc::new(OF_TOPICS.explain(error))),
             };
             table.topics.insert(topic.name.clone(), (topic.id, described));
         }
-        let of_brokers = of_brokers.into_iter().map(|one| one.map_err(|fault| Arc::new(OF_BROKERS.explain(fault))));
+        let of_brokers = of_brokers.into_iter().map(|one| one.map_err(|error| Arc::new(OF_BROKERS.explain(error))));
         table.brokers.extend(brokers.into_iter().zip(of_brokers));
         Ok(())
     }

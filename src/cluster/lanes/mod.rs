@@ -32,7 +32,7 @@ use crate::projection::{LaneHealth, LaneId, LaneState, Projection};
 use access::{AclsLane, QuotasLane, UsersLane};
 use configs::ConfigsLane;
 use log_dirs::LogDirsLane;
-use offsets::{Interest, OffsetsLane};
+use offsets::{OffsetsLane, WatchedGroups};
 pub use once::LaneNeeds;
 pub use subjects::SubjectsLane;
 use topology::TopologyLane;
@@ -45,26 +45,26 @@ const FIRST_RETRY_OF_PART: Duration = Duration::from_secs(3);
 /// Refreshes that come faster, as from a key held down, wait and are served as one.
 const REFRESH_GAP: Duration = Duration::from_secs(1);
 /// How long the optional lanes let counts and lag go first.
-const RIGHT_OF_WAY: Duration = Duration::from_secs(2);
+const HEAD_START: Duration = Duration::from_secs(2);
 /// However often it is woken, a lane rests this long between reads.
-const LEAST_REST: Duration = Duration::from_millis(100);
+const MIN_REST: Duration = Duration::from_millis(100);
 
 /// What all lanes share.
-struct Context {
-    admin: Arc<Client>,
+struct LaneContext {
+    client: Arc<Client>,
     projection: Arc<Projection>,
     tuning: Tuning,
-    interest: Interest,
-    alarms: [Notify; LaneId::ALL.len()],
+    watched_groups: WatchedGroups,
+    wakeups: [Notify; LaneId::ALL.len()],
     refreshes: AtomicU64,
 }
 
 /// How many of the user's refreshes a lane has acted on.
 #[derive(Clone, Default)]
-struct Refreshes(u64);
+struct RefreshesSeen(u64);
 
-impl Refreshes {
-    fn any_new(&mut self, context: &Context) -> bool {
+impl RefreshesSeen {
+    fn any_new(&mut self, context: &LaneContext) -> bool {
         let count = context.refreshes.load(Relaxed);
         std::mem::replace(&mut self.0, count) != count
     }
@@ -72,7 +72,7 @@ impl Refreshes {
 
 /// Whose configs or sizes to read.
 #[derive(Clone, PartialEq, Eq)]
-enum Scope {
+enum ReadScope {
     All,
     Topic(Arc<str>),
     Broker(i32),
@@ -82,14 +82,14 @@ enum Scope {
     UnhealthyOr(BTreeSet<Arc<str>>),
 }
 
-impl Context {
-    fn new(admin: Arc<Client>, projection: Arc<Projection>, tuning: Tuning) -> Self {
-        let (interest, alarms, refreshes) = Default::default();
-        Self { admin, projection, tuning, interest, alarms, refreshes }
+impl LaneContext {
+    fn new(client: Arc<Client>, projection: Arc<Projection>, tuning: Tuning) -> Self {
+        let (watched_groups, wakeups, refreshes) = Default::default();
+        Self { client, projection, tuning, watched_groups, wakeups, refreshes }
     }
 
     fn wake(&self, lane: LaneId) {
-        self.alarms[lane as usize].notify_one();
+        self.wakeups[lane as usize].notify_one();
     }
 
     /// Waits until each of these lanes has given a table or failed to.
@@ -109,7 +109,7 @@ impl Context {
 }
 
 /// How a read that replaced its table went.
-enum Reading {
+enum ReadOutcome {
     Whole,
     /// Some brokers, partitions or groups failed, the first of them like this.
     Partial(Problem),
@@ -119,27 +119,28 @@ enum Reading {
     Skipped,
 }
 
-impl Reading {
-    fn of(trouble: Option<Problem>, got_something: bool) -> Result<Self, Problem> {
-        match trouble {
+impl ReadOutcome {
+    fn of(problem: Option<Problem>, got_something: bool) -> Result<Self, Problem> {
+        match problem {
             None => Ok(Self::Whole),
-            Some(trouble) if got_something => Ok(Self::Partial(trouble)),
-            Some(trouble) => Err(trouble),
+            Some(problem) if got_something => Ok(Self::Partial(problem)),
+            Some(problem) => Err(problem),
         }
     }
 }
 
-impl From<Option<KafkaError>> for Reading {
-    fn from(first_fault: Option<KafkaError>) -> Self {
-        first_fault.map_or(Self::Whole, |fault| Self::Partial(fault.into()))
+impl From<Option<KafkaError>> for ReadOutcome {
+    fn from(first_error: Option<KafkaError>) -> Self {
+        first_error.map_or(Self::Whole, |error| Self::Partial(error.into()))
     }
 }
 
+/// One task that keeps some of the projection's tables fresh.
 trait Lane: Clone + Send + 'static {
     const ID: LaneId;
 
     /// On an error the old table stays.
-    fn read(&mut self, context: &Context) -> impl Future<Output = Result<Reading, Problem>> + Send;
+    fn read(&mut self, context: &LaneContext) -> impl Future<Output = Result<ReadOutcome, Problem>> + Send;
 
     /// Counted from the end of a read.
     fn period(tuning: &Tuning) -> Duration {
@@ -162,9 +163,9 @@ trait Lane: Clone + Send + 'static {
     }
 }
 
-/// Dropping it stops the lanes.
+/// All lanes of one cluster. Dropping it stops the lanes.
 pub struct Lanes {
-    context: Arc<Context>,
+    context: Arc<LaneContext>,
     subjects: SubjectsLane,
     runtime: Handle,
     tasks: Mutex<JoinSet<()>>,
@@ -174,13 +175,13 @@ pub struct Lanes {
 
 impl Lanes {
     pub fn new(
-        admin: Arc<Client>,
+        client: Arc<Client>,
         projection: Arc<Projection>,
         subjects: SubjectsLane,
         tuning: Tuning,
         runtime: Handle,
     ) -> Self {
-        let context = Context::new(admin, projection, tuning);
+        let context = LaneContext::new(client, projection, tuning);
         Self { context: Arc::new(context), subjects, runtime, tasks: Mutex::default(), own_subjects: Mutex::default() }
     }
 
@@ -192,8 +193,8 @@ impl Lanes {
             tasks.spawn_on(run(WatermarksLane::default(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(self.subjects.clone(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(OffsetsLane::default(), self.context.clone()), &self.runtime);
-            tasks.spawn_on(run(ConfigsLane::new(Scope::All), self.context.clone()), &self.runtime);
-            tasks.spawn_on(run(LogDirsLane(Scope::All), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(ConfigsLane::new(ReadScope::All), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(LogDirsLane(ReadScope::All), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(AclsLane, self.context.clone()), &self.runtime);
             tasks.spawn_on(run(QuotasLane, self.context.clone()), &self.runtime);
             tasks.spawn_on(run(UsersLane, self.context.clone()), &self.runtime);
@@ -215,25 +216,25 @@ impl Lanes {
     }
 
     pub fn look_at_groups(&self, names: impl IntoIterator<Item = Arc<str>>) {
-        if self.context.interest.note(names, Instant::now(), self.context.tuning.interest_ttl) {
+        if self.context.watched_groups.note(names, Instant::now(), self.context.tuning.interest_ttl) {
             self.context.wake(LaneId::Offsets);
         }
     }
 }
 
-async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
+async fn run<L: Lane>(mut lane: L, context: Arc<LaneContext>) {
     if L::ID.is_optional() {
         // Until then each would only try the same address, or the same wrong password.
         context.until_connected().await;
-        let _ = tokio::time::timeout(RIGHT_OF_WAY, context.until_tried(&[LaneId::Watermarks, LaneId::Offsets])).await;
+        let _ = tokio::time::timeout(HEAD_START, context.until_tried(&[LaneId::Watermarks, LaneId::Offsets])).await;
     }
     let mut retry: Option<Duration> = None;
-    let mut refreshes = Refreshes::default();
+    let mut refreshes = RefreshesSeen::default();
     let mut next_refresh = tokio::time::Instant::now();
     let unused = lane.clone();
     loop {
         // A panic may have left it halfway through anything.
-        if turn(&mut lane, &context).await.is_some_and(|problem| problem.code == ErrorCode::Internal) {
+        if read_lane(&mut lane, &context).await.is_some_and(|problem| problem.code == ErrorCode::Internal) {
             lane = unused.clone();
         }
         let health = context.projection.health(L::ID);
@@ -243,10 +244,10 @@ async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
         retry = may_pass.then(|| retry.map_or(first_retry, |last| last * 2).min(L::period(&context.tuning)));
         let rest = retry.unwrap_or_else(|| lane.rest(&context.tuning));
         let ended = tokio::time::Instant::now();
-        if tokio::time::timeout(rest, context.alarms[L::ID as usize].notified()).await.is_ok()
+        if tokio::time::timeout(rest, context.wakeups[L::ID as usize].notified()).await.is_ok()
             && context.projection.health(L::ID).state != LaneState::Pending
         {
-            tokio::time::sleep_until(ended + LEAST_REST).await;
+            tokio::time::sleep_until(ended + MIN_REST).await;
         }
         if refreshes.any_new(&context) {
             tokio::time::sleep_until(next_refresh).await;
@@ -256,19 +257,19 @@ async fn run<L: Lane>(mut lane: L, context: Arc<Context>) {
 }
 
 /// One read, with its health and its commit. Gives the problem if the read got nothing.
-async fn turn<L: Lane>(lane: &mut L, context: &Context) -> Option<Problem> {
+async fn read_lane<L: Lane>(lane: &mut L, context: &LaneContext) -> Option<Problem> {
     let began = Instant::now();
     let read = supervised(&format!("the {} lane", L::ID.name()), lane.read(context)).await;
     let (error, stale) = match read.flatten() {
-        Ok(Reading::Skipped) => return None,
-        Ok(Reading::Off) if context.projection.health(L::ID).state == LaneState::Off => return None,
-        Ok(Reading::Off) => {
+        Ok(ReadOutcome::Skipped) => return None,
+        Ok(ReadOutcome::Off) if context.projection.health(L::ID).state == LaneState::Off => return None,
+        Ok(ReadOutcome::Off) => {
             context.projection.set_health(LaneHealth { state: LaneState::Off, ..LaneHealth::pending(L::ID) });
             context.projection.commit(L::ID);
             return None;
         }
-        Ok(Reading::Whole) => (None, false),
-        Ok(Reading::Partial(problem)) => (Some(problem), false),
+        Ok(ReadOutcome::Whole) => (None, false),
+        Ok(ReadOutcome::Partial(problem)) => (Some(problem), false),
         Err(problem) => (Some(problem), true),
     };
     let before = context.projection.health(L::ID);

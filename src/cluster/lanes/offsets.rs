@@ -6,18 +6,18 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Context, Lane, Reading, Refreshes};
+use super::{Lane, LaneContext, ReadOutcome, RefreshesSeen};
 use crate::kafka::{Commit, Fetched, KafkaError, OffsetSpec, PartitionRef};
 use crate::model::{ErrorCode, Problem, time};
 use crate::projection::{Group, GroupOffsets, LaneId, Offsets, PartitionOffsets, Topic, Topology};
 
 /// Which groups somebody has looked at, and when.
 #[derive(Default)]
-pub(super) struct Interest {
+pub(super) struct WatchedGroups {
     looked_at: Mutex<HashMap<Arc<str>, Instant>>,
 }
 
-impl Interest {
+impl WatchedGroups {
     /// Says whether any of them is newly of interest.
     pub fn note(&self, names: impl IntoIterator<Item = Arc<str>>, now: Instant, ttl: Duration) -> bool {
         let mut looked_at = self.current(now, ttl);
@@ -34,17 +34,17 @@ impl Interest {
 #[derive(Clone, Default)]
 pub(super) struct OffsetsLane {
     all_read_at: Option<Instant>,
-    refreshes: Refreshes,
+    refreshes: RefreshesSeen,
 }
 
 /// With the lag, where the broker counts it.
 type Position = (Commit, Option<i64>);
 
 /// A partition's start and end, by topic and id.
-type Bounds = HashMap<(Arc<str>, i32), (Option<i64>, Option<i64>, Option<Arc<Problem>>)>;
+type LogBoundsByPartition = HashMap<(Arc<str>, i32), (Option<i64>, Option<i64>, Option<Arc<Problem>>)>;
 
 /// The topics that members hold and the topology lacks. One that has been deleted is not among them.
-type Unlisted = HashMap<Arc<str>, Result<Arc<Topic>, KafkaError>>;
+type UnlistedTopics = HashMap<Arc<str>, Result<Arc<Topic>, KafkaError>>;
 
 /// A group with a partition that failed is read again this many times as often as an idle one.
 const RETRIES_PER_IDLE_PERIOD: u32 = 4;
@@ -52,17 +52,17 @@ const RETRIES_PER_IDLE_PERIOD: u32 = 4;
 impl Lane for OffsetsLane {
     const ID: LaneId = LaneId::Offsets;
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
+    async fn read(&mut self, context: &LaneContext) -> Result<ReadOutcome, Problem> {
         let projection = &context.projection;
         let (Some(topology), Some(groups)) = (projection.topology.load_full(), projection.groups.load_full()) else {
-            return Ok(Reading::Skipped);
+            return Ok(ReadOutcome::Skipped);
         };
         let before = projection.offsets.load_full().unwrap_or_default();
         let now = Instant::now();
         let all = self.refreshes.any_new(context)
             || self.all_read_at.is_none_or(|at| now - at >= context.tuning.idle_offsets_period);
         let due: Vec<Arc<Group>> = {
-            let looked_at = context.interest.current(now, context.tuning.interest_ttl);
+            let looked_at = context.watched_groups.current(now, context.tuning.interest_ttl);
             let is_due = |group: &&Arc<Group>| match before.groups.get(&group.name) {
                 // A wake-up for one group must not read all that are watched again, however fast the keys come.
                 Some(earlier) if !all => {
@@ -77,18 +77,18 @@ impl Lane for OffsetsLane {
             groups.by_name.values().filter(is_due).cloned().collect()
         };
         if due.is_empty() && !all {
-            return Ok(Reading::Skipped);
+            return Ok(ReadOutcome::Skipped);
         }
 
         let unlisted = look_up_unlisted(context, &due, &topology).await;
-        let commits = context.admin.positions(&due).await;
+        let commits = context.client.positions(&due).await;
         let read_at = Instant::now();
         let read_at_ms = time::now_ms();
         let find = |name: &Arc<str>| topology.topics.get(name).or_else(|| unlisted.get(name)?.as_ref().ok());
         let consumed: Vec<Vec<&Arc<Topic>>> = (due.iter().zip(&commits))
             .map(|(group, commits)| consumed(group, commits).into_iter().filter_map(find).collect())
             .collect();
-        let bounds = read_bounds(context, consumed.iter().flatten().map(|&it| (&it.name, it)).collect()).await;
+        let bounds = read_bounds(context, consumed.iter().flatten().map(|&topic| (&topic.name, topic)).collect()).await;
 
         let mut table = Offsets::clone(&before);
         table.groups.retain(|name, _| groups.by_name.contains_key(name));
@@ -102,19 +102,21 @@ impl Lane for OffsetsLane {
                     let gap = gap.or_else(|| hidden_topic(group, &commits, &unlisted).map(Arc::new));
                     GroupOffsets { partitions, gap, ..blank }.following(earlier, group)
                 }
-                Err(fault) => GroupOffsets { error: Some(fault.into()), ..earlier.cloned().unwrap_or(blank) },
+                Err(kafka_error) => {
+                    GroupOffsets { error: Some(kafka_error.into()), ..earlier.cloned().unwrap_or(blank) }
+                }
             };
             table.groups.insert(group.name.clone(), Arc::new(offsets));
         }
         // Of the whole table, since most reads are of a few groups.
         let in_order = groups.by_name.keys().filter_map(|name| table.groups.get(name));
-        let trouble = in_order.into_iter().find_map(|group| failure(group)).cloned();
+        let problem = in_order.into_iter().find_map(|group| failure(group)).cloned();
         let got_something = table.groups.values().any(|group| group.error.is_none());
         projection.offsets.store(Some(Arc::new(table)));
         if all {
             self.all_read_at = Some(read_at);
         }
-        Reading::of(trouble, got_something)
+        ReadOutcome::of(problem, got_something)
     }
 }
 
@@ -136,13 +138,13 @@ fn consumed<'a>(group: &'a Group, commits: &'a Result<Fetched<Position>, KafkaEr
 
 /// Kafka leaves a hidden topic out of both the metadata and the commits, so only an assignment betrays it. Asking for
 /// it by name tells it from one that has just been created or deleted.
-async fn look_up_unlisted(context: &Context, groups: &[Arc<Group>], topology: &Topology) -> Unlisted {
+async fn look_up_unlisted(context: &LaneContext, groups: &[Arc<Group>], topology: &Topology) -> UnlistedTopics {
     let names = groups.iter().flat_map(|group| assigned(group)).filter(|name| !topology.topics.contains_key(*name));
     let names = Vec::from_iter(names.cloned().collect::<BTreeSet<_>>());
     if names.is_empty() {
-        return Unlisted::new();
+        return UnlistedTopics::new();
     }
-    let metadata = context.admin.metadata(Some(&names)).await;
+    let metadata = context.client.metadata(Some(&names)).await;
     let look_up = |name: Arc<str>| {
         let found = metadata.as_ref().map_err(KafkaError::clone).and_then(|it| it.topic(&name).cloned());
         (!matches!(found, Err(KafkaError::NoTopic(_)))).then_some((name, found))
@@ -150,33 +152,40 @@ async fn look_up_unlisted(context: &Context, groups: &[Arc<Group>], topology: &T
     names.into_iter().filter_map(look_up).collect()
 }
 
-fn hidden_topic(group: &Group, commits: &Fetched<Position>, unlisted: &Unlisted) -> Option<Problem> {
+fn hidden_topic(group: &Group, commits: &Fetched<Position>, unlisted: &UnlistedTopics) -> Option<Problem> {
     let held = assigned(group).find_map(|name| Some((name, unlisted.get(name)?.as_ref().err()?)));
-    let refused = || commits.iter().find_map(|at| at.as_ref().err()).map(|it| (&it.topic, &it.fault));
-    let (topic, fault) = held.or_else(refused)?;
-    if !fault.is_denied() {
-        return Some(fault.clone().into());
+    let refused = || commits.iter().find_map(|at| at.as_ref().err()).map(|failed| (&failed.topic, &failed.fault));
+    let (topic, error) = held.or_else(refused)?;
+    if !error.is_denied() {
+        return Some(error.clone().into());
     }
     let cause = format!("`{}` reads `{topic}`, a topic that this user cannot see", group.name);
     Some(Problem::new(ErrorCode::Denied, cause, "Ask for Describe on that topic; until then its lag is left out."))
 }
 
-async fn read_bounds(context: &Context, topics: BTreeMap<&Arc<str>, &Arc<Topic>>) -> Bounds {
+async fn read_bounds(context: &LaneContext, topics: BTreeMap<&Arc<str>, &Arc<Topic>>) -> LogBoundsByPartition {
     let partitions: Vec<PartitionRef> = topics.into_values().flat_map(|topic| PartitionRef::all_of(topic)).collect();
     let (starts, ends) = tokio::join!(
-        context.admin.log_offsets(&partitions, OffsetSpec::Start),
-        context.admin.log_offsets(&partitions, OffsetSpec::End)
+        context.client.log_offsets(&partitions, OffsetSpec::Start),
+        context.client.log_offsets(&partitions, OffsetSpec::End)
     );
     let bounds = starts.into_iter().zip(ends).map(|(start, end)| {
-        let fault =
-            end.as_ref().err().or(start.as_ref().err()).filter(|fault| !matches!(fault, KafkaError::NoTopic(_)));
-        let error = fault.cloned().map(|fault| Arc::new(fault.into()));
+        let kafka_error = end
+            .as_ref()
+            .err()
+            .or(start.as_ref().err())
+            .filter(|kafka_error| !matches!(kafka_error, KafkaError::NoTopic(_)));
+        let error = kafka_error.cloned().map(|kafka_error| Arc::new(kafka_error.into()));
         (start.ok(), end.ok(), error)
     });
     partitions.into_iter().map(|partition| (partition.topic, partition.partition)).zip(bounds).collect()
 }
 
-fn partitions(topics: &[&Arc<Topic>], commits: &Fetched<Position>, bounds: &Bounds) -> Vec<PartitionOffsets> {
+fn partitions(
+    topics: &[&Arc<Topic>],
+    commits: &Fetched<Position>,
+    bounds: &LogBoundsByPartition,
+) -> Vec<PartitionOffsets> {
     let by_place: HashMap<(&str, i32), Result<&Position, &KafkaError>> = (commits.iter())
         .map(|at| match at {
             Ok(position) => ((&*position.0.topic, position.0.partition), Ok(position)),
@@ -191,7 +200,7 @@ fn partitions(topics: &[&Arc<Topic>], commits: &Fetched<Position>, bounds: &Boun
             Some(Ok((commit, None))) => (Some(commit.offset), error),
             // A share group stands where a consumer group with the same lag would.
             Some(Ok((commit, Some(lag)))) => (end.map(|end| end.saturating_sub(*lag).max(commit.offset)), error),
-            Some(&Err(fault)) => (None, Some(Arc::new(fault.clone().into()))),
+            Some(&Err(kafka_error)) => (None, Some(Arc::new(kafka_error.clone().into()))),
         };
         PartitionOffsets { topic, partition, committed, start, end, error, ..PartitionOffsets::default() }
     })

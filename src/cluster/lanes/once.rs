@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
+
 use super::access::{AclsLane, QuotasLane, UsersLane};
 use super::configs::ConfigsLane;
 use super::log_dirs::LogDirsLane;
 use super::offsets::OffsetsLane;
 use super::topology::{GroupScope, TopologyLane};
 use super::watermarks::WatermarksLane;
-use super::{Context, Lane, Lanes, Scope, turn};
+use super::{Lane, LaneContext, Lanes, ReadScope, read_lane};
 use crate::model::Problem;
 use crate::projection::LaneId;
 
@@ -80,54 +82,39 @@ impl Lanes {
             }
             _ => GroupScope::None,
         };
-        if let Some(problem) = turn(&mut TopologyLane { groups }, context).await {
+        if let Some(problem) = read_lane(&mut TopologyLane { groups }, context).await {
             return Err(problem);
         }
-        match need {
-            LaneNeeds::Topology => {}
-            LaneNeeds::Topics { only, rate_over } => {
-                let scope = |otherwise| only.clone().map_or(otherwise, Scope::Topic);
-                tokio::join!(
-                    watermarks(WatermarksLane::once(only.clone()), rate_over, context),
-                    once(LogDirsLane(scope(Scope::All)), context),
-                    once(ConfigsLane::new(scope(Scope::Unhealthy)), context),
-                );
-            }
-            LaneNeeds::Groups { .. } => once(OffsetsLane::default(), context).await,
-            LaneNeeds::Findings { .. } => {
-                tokio::join!(
-                    once(OffsetsLane::default(), context),
-                    once(WatermarksLane::default(), context),
-                    once(LogDirsLane(Scope::All), context),
-                );
-                configs_at_stake(context).await;
-            }
-            LaneNeeds::Brokers { only: None } => once(LogDirsLane(Scope::All), context).await,
-            LaneNeeds::Brokers { only: Some(id) } => {
-                tokio::join!(
-                    once(LogDirsLane(Scope::Broker(id)), context),
-                    once(ConfigsLane::new(Scope::Broker(id)), context),
-                );
-            }
-            LaneNeeds::Unhealthy => once(ConfigsLane::new(Scope::Unhealthy), context).await,
-            LaneNeeds::Subjects => once(self.subjects.clone(), context).await,
-            LaneNeeds::Acls => once(AclsLane, context).await,
-            LaneNeeds::Quotas => once(QuotasLane, context).await,
-            LaneNeeds::Users => once(UsersLane, context).await,
-            LaneNeeds::Everything => {
-                tokio::join!(
-                    once(WatermarksLane::default(), context),
-                    once(OffsetsLane::default(), context),
-                    once(self.subjects.clone(), context),
-                    once(ConfigsLane::new(Scope::All), context),
-                    once(LogDirsLane(Scope::All), context),
-                    once(AclsLane, context),
-                    once(QuotasLane, context),
-                    once(UsersLane, context),
-                );
-            }
+        join_all(need.lanes().iter().map(|&lane| self.read_for(lane, &need))).await;
+        if let LaneNeeds::Findings { .. } = need {
+            configs_at_stake(context).await;
         }
         Ok(())
+    }
+
+    async fn read_for(&self, lane: LaneId, need: &LaneNeeds) {
+        let context = &*self.context;
+        let scope = match need {
+            LaneNeeds::Topics { only: Some(name), .. } => ReadScope::Topic(name.clone()),
+            LaneNeeds::Brokers { only: Some(id) } => ReadScope::Broker(*id),
+            LaneNeeds::Topics { .. } | LaneNeeds::Unhealthy if lane == LaneId::Configs => ReadScope::Unhealthy,
+            _ => ReadScope::All,
+        };
+        match (lane, need) {
+            // These are read before and after the others.
+            (LaneId::Topology, _) | (LaneId::Configs, LaneNeeds::Findings { .. }) => {}
+            (LaneId::Watermarks, LaneNeeds::Topics { only, rate_over }) => {
+                watermarks(WatermarksLane::once(only.clone()), *rate_over, context).await;
+            }
+            (LaneId::Watermarks, _) => once(WatermarksLane::default(), context).await,
+            (LaneId::Offsets, _) => once(OffsetsLane::default(), context).await,
+            (LaneId::Subjects, _) => once(self.subjects.clone(), context).await,
+            (LaneId::Configs, _) => once(ConfigsLane::new(scope), context).await,
+            (LaneId::LogDirs, _) => once(LogDirsLane(scope), context).await,
+            (LaneId::Acls, _) => once(AclsLane, context).await,
+            (LaneId::Quotas, _) => once(QuotasLane, context).await,
+            (LaneId::Users, _) => once(UsersLane, context).await,
+        }
     }
 
     /// After a watch: the watermarks again, and the configs. The commits stay as they were judged.
@@ -136,20 +123,20 @@ impl Lanes {
     }
 }
 
-async fn configs_at_stake(context: &Context) {
+async fn configs_at_stake(context: &LaneContext) {
     let offsets = context.projection.offsets.load_full().unwrap_or_default();
     let consumed = offsets.groups.values().flat_map(|group| &group.partitions).map(|it| it.topic.clone());
-    once(ConfigsLane::new(Scope::UnhealthyOr(consumed.collect())), context).await;
+    once(ConfigsLane::new(ReadScope::UnhealthyOr(consumed.collect())), context).await;
 }
 
-async fn once(mut lane: impl Lane, context: &Context) {
-    turn(&mut lane, context).await;
+async fn once(mut lane: impl Lane, context: &LaneContext) {
+    read_lane(&mut lane, context).await;
 }
 
-async fn watermarks(mut lane: WatermarksLane, rate_over: Option<Duration>, context: &Context) {
-    turn(&mut lane, context).await;
+async fn watermarks(mut lane: WatermarksLane, rate_over: Option<Duration>, context: &LaneContext) {
+    read_lane(&mut lane, context).await;
     if let Some(pause) = rate_over {
         tokio::time::sleep(pause).await;
-        turn(&mut lane, context).await;
+        read_lane(&mut lane, context).await;
     }
 }

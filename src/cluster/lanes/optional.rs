@@ -12,11 +12,11 @@ pub(super) struct LaneResource {
 }
 
 impl LaneResource {
-    pub fn explain(&self, fault: KafkaError) -> Problem {
+    pub fn explain(&self, error: KafkaError) -> Problem {
         let Self { what, right } = self;
         let unsupported = |cause: String, next_step| Problem::new(ErrorCode::Unsupported, cause, next_step);
-        match fault {
-            _ if fault.is_denied() => Problem::new(
+        match error {
+            _ if error.is_denied() => Problem::new(
                 ErrorCode::Denied,
                 format!("this user needs {right} to see {what}"),
                 "Ask for that ACL, or log in as another user; nothing else is affected.",
@@ -26,10 +26,10 @@ impl LaneResource {
                 "Its brokers would need authorizer.class.name; nothing else is affected.",
             ),
             KafkaError::Unsupported { .. } | KafkaError::Refused(ResponseError::UnsupportedVersion) => unsupported(
-                format!("this cluster does not give its {what}"),
+                format!("this cluster does not report its {what}"),
                 "Hosted services and old brokers often do not; nothing else is affected.",
             ),
-            fault => fault.into(),
+            error => error.into(),
         }
     }
 }

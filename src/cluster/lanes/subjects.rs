@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, Lane, Reading};
+use super::{Lane, LaneContext, ReadOutcome};
 use crate::model::{Problem, off_thread};
 use crate::payload::SchemaMissing;
 use crate::payload::registry::{RegisteredSchema, Registry, SchemaStore};
@@ -18,7 +18,7 @@ use crate::records::Decoders;
 const WORKERS: usize = 4;
 
 /// Each subject's versions, or why they could not be read.
-type Listing = BTreeMap<String, Result<Vec<SubjectVersion>, SchemaMissing>>;
+type SubjectListing = BTreeMap<String, Result<Vec<SubjectVersion>, SchemaMissing>>;
 
 /// What the lane reads from. The engine makes it.
 #[derive(Clone)]
@@ -35,8 +35,8 @@ impl SubjectsLane {
 impl Lane for SubjectsLane {
     const ID: LaneId = LaneId::Subjects;
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
-        let Ok(registry) = self.store.registry().cloned() else { return Ok(Reading::Off) };
+    async fn read(&mut self, context: &LaneContext) -> Result<ReadOutcome, Problem> {
+        let Ok(registry) = self.store.registry().cloned() else { return Ok(ReadOutcome::Off) };
         let previous = context.projection.subjects.load_full().unwrap_or_default();
         let abandoned = CancellationToken::new();
         let _on_drop = abandoned.clone().drop_guard();
@@ -48,7 +48,7 @@ impl Lane for SubjectsLane {
         });
         let topology = context.projection.topology.load_full();
         context.projection.subjects.store(Some(table(listing, topology.as_deref(), self.store.ids_seen()).into()));
-        Ok(cut.or(failure).map_or(Reading::Whole, Reading::Partial))
+        Ok(cut.or(failure).map_or(ReadOutcome::Whole, ReadOutcome::Partial))
     }
 }
 
@@ -57,7 +57,7 @@ fn list(
     registry: &Registry,
     previous: &Subjects,
     abandoned: &CancellationToken,
-) -> Result<(Listing, Option<Problem>), SchemaMissing> {
+) -> Result<(SubjectListing, Option<Problem>), SchemaMissing> {
     let (names, cut) = registry.list_subjects()?;
     let mut in_bulk: HashMap<String, Vec<SubjectVersion>> = HashMap::new();
     let all = registry.all_versions().unwrap_or_default();
@@ -69,7 +69,7 @@ fn list(
         }
     }
     let (listed, rest): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| in_bulk.contains_key(name));
-    let mut listing: Listing =
+    let mut listing: SubjectListing =
         listed.into_iter().filter_map(|name| in_bulk.remove_entry(&name)).map(|(name, it)| (name, Ok(it))).collect();
     std::thread::scope(|scope| {
         let ask = |names: &[String]| -> Vec<_> {
@@ -114,7 +114,7 @@ fn summary(version: u32, reply: &RegisteredSchema) -> SubjectVersion {
     }
 }
 
-fn table(listing: Listing, topology: Option<&Topology>, ids_seen: Vec<(String, u32)>) -> Subjects {
+fn table(listing: SubjectListing, topology: Option<&Topology>, ids_seen: Vec<(String, u32)>) -> Subjects {
     let mut seen: HashMap<u32, BTreeSet<Arc<str>>> = HashMap::new();
     for (topic, id) in ids_seen {
         seen.entry(id).or_default().insert(topic.into());

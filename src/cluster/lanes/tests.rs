@@ -20,10 +20,10 @@ impl Lane for Fragile {
         Duration::from_millis(10)
     }
 
-    async fn read(&mut self, _: &Context) -> Result<Reading, Problem> {
+    async fn read(&mut self, _: &LaneContext) -> Result<ReadOutcome, Problem> {
         self.is_broken |= self.trap.load(Relaxed);
         assert!(!self.is_broken, "a secret in a panic");
-        Ok(Reading::Whole)
+        Ok(ReadOutcome::Whole)
     }
 }
 
@@ -37,10 +37,10 @@ async fn a_lane_that_panics_is_failing_and_then_starts_afresh() {
         data_dir: Some(folder.path().into()),
         ..CliOverrides::default()
     };
-    let (client, _) = ClientSettings::new(&choices.resolve().unwrap().connection).unwrap();
-    let admin = Arc::new(Client::new(Arc::new(client), Duration::ZERO));
+    let (settings, _) = ClientSettings::new(&choices.resolve().unwrap().connection).unwrap();
+    let client = Arc::new(Client::new(Arc::new(settings), Duration::ZERO));
     let projection = Arc::<Projection>::default();
-    let context = Arc::new(Context::new(admin, projection.clone(), Tuning::default()));
+    let context = Arc::new(LaneContext::new(client, projection.clone(), Tuning::default()));
     let trap = Arc::<AtomicBool>::default();
     tokio::spawn(run(Fragile { trap: trap.clone(), is_broken: false }, context));
 

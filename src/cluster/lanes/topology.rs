@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Context, Lane, Reading};
+use super::{Lane, LaneContext, ReadOutcome};
 use crate::kafka::KafkaError;
 use crate::model::Problem;
 use crate::projection::{Group, Groups, LaneId, Topic, Topology};
@@ -25,8 +25,8 @@ pub(super) enum GroupScope {
 impl Lane for TopologyLane {
     const ID: LaneId = LaneId::Topology;
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
-        let mut topology = context.admin.metadata(None).await?.topology;
+    async fn read(&mut self, context: &LaneContext) -> Result<ReadOutcome, Problem> {
+        let mut topology = context.client.metadata(None).await?.topology;
         let before = context.projection.topology.load_full();
         match &before {
             Some(before) => share_unchanged(before, &mut topology),
@@ -36,7 +36,7 @@ impl Lane for TopologyLane {
                 context.projection.commit(Self::ID);
             }
         }
-        topology.reassignments = context.admin.reassignments(&topology).await;
+        topology.reassignments = context.client.reassignments(&topology).await;
         let topology = Arc::new(topology);
         context.projection.topology.store(Some(topology.clone()));
         if before.as_ref().is_some_and(|before| came_or_went(before, &topology)) {
@@ -49,17 +49,17 @@ impl Lane for TopologyLane {
             context.wake(LaneId::Watermarks);
         }
         if matches!(self.groups, GroupScope::None) {
-            return Ok(Reading::Whole);
+            return Ok(ReadOutcome::Whole);
         }
 
         let before = context.projection.groups.load_full();
-        let (groups, fault) = self.read_groups(context, &topology, before.as_deref()).await;
+        let (groups, error) = self.read_groups(context, &topology, before.as_deref()).await;
         let other_groups = before.is_none_or(|before| !before.by_name.keys().eq(groups.by_name.keys()));
         context.projection.groups.store(Some(Arc::new(groups)));
         if other_groups {
             context.wake(LaneId::Offsets);
         }
-        Ok(fault.into())
+        Ok(error.into())
     }
 }
 
@@ -81,28 +81,28 @@ fn came_or_went(before: &Topology, now: &Topology) -> bool {
 impl TopologyLane {
     async fn read_groups(
         &self,
-        context: &Context,
+        context: &LaneContext,
         topology: &Topology,
         before: Option<&Groups>,
     ) -> (Groups, Option<KafkaError>) {
         let brokers: Vec<i32> = topology.brokers.iter().map(|broker| broker.id).collect();
         let mut by_name = BTreeMap::new();
-        let mut fault = None;
+        let mut error = None;
         let mut answered = Vec::new();
-        for (broker, listed) in brokers.iter().zip(context.admin.list_groups(&brokers).await) {
+        for (broker, listed) in brokers.iter().zip(context.client.list_groups(&brokers).await) {
             match listed {
                 Ok(groups) => {
                     answered.push(*broker);
                     by_name.extend(groups.into_iter().map(|group| (group.name.clone(), Arc::new(group))));
                 }
-                Err(failed) => fault = fault.or(Some(failed)),
+                Err(failed) => error = error.or(Some(failed)),
             }
         }
         // With a partition of this topic offline, no broker lists the groups that it stores.
         let stores = topology.topics.get("__consumer_offsets").into_iter().flat_map(|topic| &topic.partitions);
         let mut offline = stores.filter(|partition| partition.leader.is_none());
-        fault = fault.or_else(|| offline.next().and_then(|p| p.replicas.first()).map(|&id| KafkaError::BrokerDown(id)));
-        let partial = fault.is_some();
+        error = error.or_else(|| offline.next().and_then(|p| p.replicas.first()).map(|&id| KafkaError::BrokerDown(id)));
+        let partial = error.is_some();
 
         let wanted = |group: &&Arc<Group>| match &self.groups {
             GroupScope::One(name) => group.name == *name,
@@ -110,10 +110,10 @@ impl TopologyLane {
         };
         let undescribed: Vec<_> =
             by_name.values().filter(wanted).filter(|group| group.members.is_none()).cloned().collect();
-        for described in context.admin.describe_groups(&undescribed).await {
+        for described in context.client.describe_groups(&undescribed).await {
             match described {
                 Ok(group) => drop(by_name.insert(group.name.clone(), Arc::new(group))),
-                Err(failed) => fault = fault.or(Some(failed)),
+                Err(failed) => error = error.or(Some(failed)),
             }
         }
 
@@ -128,6 +128,6 @@ impl TopologyLane {
         {
             by_name = BTreeMap::from([(name.clone(), group)]);
         }
-        (Groups { by_name, partial }, fault)
+        (Groups { by_name, partial }, error)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Context, Lane, Reading, Refreshes};
+use super::{Lane, LaneContext, ReadOutcome, RefreshesSeen};
 use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
 use crate::model::Problem;
 use crate::projection::{LaneId, PartitionWatermarks, Topic, TopicWatermarks, Watermarks};
@@ -13,7 +13,7 @@ use crate::projection::{LaneId, PartitionWatermarks, Topic, TopicWatermarks, Wat
 pub(super) struct WatermarksLane {
     only: Option<Arc<str>>,
     starts_read_at: Option<Instant>,
-    refreshes: Refreshes,
+    refreshes: RefreshesSeen,
 }
 
 impl WatermarksLane {
@@ -25,22 +25,22 @@ impl WatermarksLane {
 impl Lane for WatermarksLane {
     const ID: LaneId = LaneId::Watermarks;
 
-    async fn read(&mut self, context: &Context) -> Result<Reading, Problem> {
-        let Some(topology) = context.projection.topology.load_full() else { return Ok(Reading::Skipped) };
+    async fn read(&mut self, context: &LaneContext) -> Result<ReadOutcome, Problem> {
+        let Some(topology) = context.projection.topology.load_full() else { return Ok(ReadOutcome::Skipped) };
         let before = context.projection.watermarks.load_full();
         let wanted = |topic: &&Arc<Topic>| self.only.as_ref().is_none_or(|only| topic.name == *only);
         let topics: Vec<&Arc<Topic>> = topology.topics.values().filter(wanted).collect();
         let earlier = |topic: &Topic| before.as_ref()?.topics.get(&topic.name).filter(|marks| marks.id == topic.id);
-        let earlier_marks = |topic: &Topic, place: usize| earlier(topic)?.partitions.get(place).copied();
+        let earlier_marks = |topic: &Topic, index: usize| earlier(topic)?.partitions.get(index).copied();
 
         let all_starts = self.refreshes.any_new(context)
             || self.starts_read_at.is_none_or(|at| at.elapsed() >= context.tuning.start_offsets_period);
-        let known_start = |topic: &Topic, place| earlier_marks(topic, place)?.start.filter(|_| !all_starts);
+        let known_start = |topic: &Topic, index| earlier_marks(topic, index)?.start.filter(|_| !all_starts);
         let mut partitions = Vec::new();
         let mut lacking_start = Vec::new();
         for topic in &topics {
-            for (place, partition) in PartitionRef::all_of(topic).enumerate() {
-                lacking_start.extend(known_start(topic, place).is_none().then(|| partition.clone()));
+            for (index, partition) in PartitionRef::all_of(topic).enumerate() {
+                lacking_start.extend(known_start(topic, index).is_none().then(|| partition.clone()));
                 partitions.push(partition);
             }
         }
@@ -48,16 +48,16 @@ impl Lane for WatermarksLane {
         // The brokers sample as the request arrives. A slow one delays the end of the read, not the samples.
         let read_at = Instant::now();
         let (ends, starts) = tokio::join!(
-            context.admin.log_offsets(&partitions, OffsetSpec::End),
-            context.admin.log_offsets(&lacking_start, OffsetSpec::Start)
+            context.client.log_offsets(&partitions, OffsetSpec::End),
+            context.client.log_offsets(&lacking_start, OffsetSpec::Start)
         );
-        let is_news = |fault: &&KafkaError| !matches!(fault, KafkaError::NoTopic(_));
-        let fault = ends.iter().chain(&starts).filter_map(|answer| answer.as_ref().err()).find(is_news).cloned();
+        let is_news = |error: &&KafkaError| !matches!(error, KafkaError::NoTopic(_));
+        let error = ends.iter().chain(&starts).filter_map(|answer| answer.as_ref().err()).find(is_news).cloned();
         if ends.iter().any(|end| matches!(end, Err(KafkaError::NoTopic(_)))) {
             context.wake(LaneId::Topology);
         }
-        if let Some(fault) = fault.clone().filter(|_| ends.iter().all(Result::is_err)) {
-            return Err(fault.into());
+        if let Some(error) = error.clone().filter(|_| ends.iter().all(Result::is_err)) {
+            return Err(error.into());
         }
         if all_starts {
             self.starts_read_at = Some(read_at);
@@ -69,13 +69,13 @@ impl Lane for WatermarksLane {
         let mut starts = starts.into_iter();
         let mut table = HashMap::with_capacity(topics.len());
         for topic in topics {
-            let partitions = (0..topic.partitions.len()).map(|place| {
-                let start = known_start(topic, place).or_else(|| starts.next()?.ok());
+            let partitions = (0..topic.partitions.len()).map(|index| {
+                let start = known_start(topic, index).or_else(|| starts.next()?.ok());
                 let end = ends.next().and_then(Result::ok);
                 PartitionWatermarks {
                     start,
                     end,
-                    rate: rate(earlier_marks(topic, place).and_then(|marks| marks.end), end, elapsed),
+                    rate: rate(earlier_marks(topic, index).and_then(|marks| marks.end), end, elapsed),
                 }
             });
             let mut marks =
@@ -86,7 +86,7 @@ impl Lane for WatermarksLane {
             table.insert(topic.name.clone(), marks);
         }
         context.projection.watermarks.store(Some(Arc::new(Watermarks { read_at, topics: table })));
-        Ok(fault.into())
+        Ok(error.into())
     }
 }
 

@@ -6,70 +6,72 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::wire::Lane;
+use super::wire::PublishedHealth;
 use crate::model::{ErrorCode, Problem};
 
 /// Raise it with any change that an older reader would misread, and with the format of history's files.
 pub const VERSION: u32 = 1;
 /// Of one document, unpacked.
-pub const MOST_DOCUMENT_BYTES: usize = 128 << 20;
-pub const MOST_CHUNK_BYTES: usize = 512 << 10;
-pub const MOST_KEY_BYTES: usize = 100;
+pub const MAX_DOCUMENT_BYTES: usize = 128 << 20;
+pub const MAX_CHUNK_BYTES: usize = 512 << 10;
+pub const MAX_KEY_BYTES: usize = 100;
 /// The name of the document that lists history's files.
 pub const CATALOGUE: &str = "history";
 /// A publisher is quiet once it has missed this many rounds.
 const ROUNDS_TO_QUIET: u32 = 10;
 
+/// The key of a record in the shared topic.
 /// The version is a part of every key, so that compaction never puts one version's record in the place of another's.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key {
+pub struct RecordKey {
     pub version: u32,
-    pub part: Part,
+    pub part: KeyPart,
 }
 
+/// What a record in the shared topic holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Part {
+pub enum KeyPart {
     Manifest,
     /// A document takes its two slots in turn, so that a write which breaks off leaves the one before it whole.
     Chunk {
         document: String,
         slot: u8,
-        place: usize,
+        index: usize,
     },
     /// Of a version that is yet to come.
     Other(String),
 }
 
-impl Key {
-    pub fn chunk(version: u32, document: &str, slot: u8, place: usize) -> Self {
-        Self { version, part: Part::Chunk { document: document.to_owned(), slot, place } }
+impl RecordKey {
+    pub fn chunk(version: u32, document: &str, slot: u8, index: usize) -> Self {
+        Self { version, part: KeyPart::Chunk { document: document.to_owned(), slot, index } }
     }
 
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let text = str::from_utf8(bytes).ok().filter(|text| text.len() <= MOST_KEY_BYTES)?;
+        let text = str::from_utf8(bytes).ok().filter(|text| text.len() <= MAX_KEY_BYTES)?;
         let (version, rest) = text.strip_prefix("klane/")?.split_once('/')?;
         let chunk = || {
-            let [document, slot, place] = rest.split('/').collect::<Vec<_>>().try_into().ok()?;
-            Some(Part::Chunk { document: document.to_owned(), slot: slot.parse().ok()?, place: place.parse().ok()? })
+            let [document, slot, index] = rest.split('/').collect::<Vec<_>>().try_into().ok()?;
+            Some(KeyPart::Chunk { document: document.to_owned(), slot: slot.parse().ok()?, index: index.parse().ok()? })
         };
         let part =
-            if rest == "manifest" { Part::Manifest } else { chunk().unwrap_or_else(|| Part::Other(rest.into())) };
+            if rest == "manifest" { KeyPart::Manifest } else { chunk().unwrap_or_else(|| KeyPart::Other(rest.into())) };
         Some(Self { version: version.parse().ok()?, part }).filter(|key| key.to_string() == text)
     }
 }
 
-impl std::fmt::Display for Key {
+impl std::fmt::Display for RecordKey {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "klane/{}/", self.version)?;
         match &self.part {
-            Part::Manifest => out.write_str("manifest"),
-            Part::Chunk { document, slot, place } => write!(out, "{document}/{slot}/{place}"),
-            Part::Other(rest) => out.write_str(rest),
+            KeyPart::Manifest => out.write_str("manifest"),
+            KeyPart::Chunk { document, slot, index } => write!(out, "{document}/{slot}/{index}"),
+            KeyPart::Other(rest) => out.write_str(rest),
         }
     }
 }
 
-/// Written at the end of every round, so it is the heartbeat too.
+/// Says where the current documents are. Written at the end of every round, so it is the heartbeat too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     /// Drawn by chance for each run.
@@ -80,24 +82,25 @@ pub struct Manifest {
     pub tick: i64,
     pub period_ms: u64,
     /// A lane that is missing is not published.
-    pub lanes: BTreeMap<String, Lane>,
+    pub lanes: BTreeMap<String, PublishedHealth>,
     /// The tables and history's catalogue.
-    pub documents: BTreeMap<String, Location>,
+    pub documents: BTreeMap<String, DocumentLocation>,
 }
 
 impl Manifest {
-    pub fn patience(&self) -> Duration {
-        patience(Duration::from_millis(self.period_ms))
+    pub fn quiet_after(&self) -> Duration {
+        quiet_after(Duration::from_millis(self.period_ms))
     }
 }
 
 /// How long a publisher with this period may be silent.
-pub fn patience(period: Duration) -> Duration {
+pub fn quiet_after(period: Duration) -> Duration {
     period.clamp(Duration::from_millis(100), Duration::from_secs(60)) * ROUNDS_TO_QUIET
 }
 
+/// Where a document's chunks are in the topic.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Location {
+pub struct DocumentLocation {
     pub slot: u8,
     /// Of its chunks, in order.
     pub offsets: Vec<i64>,
@@ -107,35 +110,37 @@ pub struct Location {
     pub checksum: u64,
 }
 
+/// Lists the history's files in the topic.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Catalogue {
+pub struct HistoryCatalogue {
     /// Of history's files.
     pub format: usize,
-    pub files: BTreeMap<String, Location>,
+    pub files: BTreeMap<String, DocumentLocation>,
 }
 
 pub fn document_of_file(name: &str) -> String {
     format!("{CATALOGUE}.{name}")
 }
 
-pub struct Packed {
+/// A compressed document.
+pub struct PackedDocument {
     pub zstd: Vec<u8>,
     pub bytes: usize,
     pub checksum: u64,
 }
 
-pub fn pack(name: &str, content: &[u8]) -> Result<Packed, Problem> {
+pub fn pack(name: &str, content: &[u8]) -> Result<PackedDocument, Problem> {
     let failed =
         |why: String| Problem::new(ErrorCode::TooLarge, format!("cannot publish {name}: {why}"), "Report this.");
-    if content.len() > MOST_DOCUMENT_BYTES {
-        return Err(failed(format!("it has {} bytes, and {MOST_DOCUMENT_BYTES} are the most", content.len())));
+    if content.len() > MAX_DOCUMENT_BYTES {
+        return Err(failed(format!("it has {} bytes, and {MAX_DOCUMENT_BYTES} are the most", content.len())));
     }
     let zstd = zstd::bulk::compress(content, 3).map_err(|error| failed(error.to_string()))?;
-    Ok(Packed { zstd, bytes: content.len(), checksum: xxh3_64(content) })
+    Ok(PackedDocument { zstd, bytes: content.len(), checksum: xxh3_64(content) })
 }
 
 /// `None` unless it is the very document that the location describes.
-pub fn unpack(zstd: &[u8], location: &Location) -> Option<Vec<u8>> {
-    let content = zstd::bulk::decompress(zstd, location.bytes.min(MOST_DOCUMENT_BYTES)).ok()?;
+pub fn unpack(zstd: &[u8], location: &DocumentLocation) -> Option<Vec<u8>> {
+    let content = zstd::bulk::decompress(zstd, location.bytes.min(MAX_DOCUMENT_BYTES)).ok()?;
     (xxh3_64(&content) == location.checksum).then_some(content)
 }

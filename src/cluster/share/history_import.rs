@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::format::{CATALOGUE, Catalogue};
+use super::format::{CATALOGUE, HistoryCatalogue};
 use super::log::SharedLog;
 use super::off_thread;
 use super::watcher::{SeenManifest, Watcher};
@@ -22,6 +22,7 @@ pub struct LocalHistory {
     pub clock: fn() -> i64,
 }
 
+/// How far the topic's history has been copied to this disk.
 #[derive(Default)]
 pub struct HistoryImport {
     /// By version: the checksum of the last catalogue that was taken in whole.
@@ -33,9 +34,9 @@ pub struct HistoryImport {
 pub async fn catalogue(
     watcher: &Watcher,
     log: &impl SharedLog,
-    heard: &SeenManifest,
-) -> Result<Option<Catalogue>, Problem> {
-    let Some(location) = heard.manifest.documents.get(CATALOGUE) else { return Ok(None) };
+    seen: &SeenManifest,
+) -> Result<Option<HistoryCatalogue>, Problem> {
+    let Some(location) = seen.manifest.documents.get(CATALOGUE) else { return Ok(None) };
     Ok(watcher.document(log, location).await?.and_then(|json| serde_json::from_slice(&json).ok()))
 }
 
@@ -45,20 +46,20 @@ impl HistoryImport {
         &mut self,
         watcher: &Watcher,
         log: &impl SharedLog,
-        shelf: &LocalHistory,
+        history: &LocalHistory,
     ) -> Result<bool, Problem> {
         watcher.check()?;
-        for heard in watcher.manifests.values().rev() {
-            let Some(checksum) = heard.manifest.documents.get(CATALOGUE).map(|it| it.checksum) else { continue };
-            if self.finished.get(&heard.version) == Some(&checksum) {
+        for seen in watcher.manifests.values().rev() {
+            let Some(checksum) = seen.manifest.documents.get(CATALOGUE).map(|it| it.checksum) else { continue };
+            if self.finished.get(&seen.version) == Some(&checksum) {
                 continue;
             }
-            if let Some(catalogue) = catalogue(watcher, log, heard).await?
-                && !self.take(catalogue, watcher, log, shelf).await?
+            if let Some(catalogue) = catalogue(watcher, log, seen).await?
+                && !self.take(catalogue, watcher, log, history).await?
             {
                 return Ok(false);
             }
-            self.finished.insert(heard.version, checksum);
+            self.finished.insert(seen.version, checksum);
             self.lost.clear();
         }
         Ok(true)
@@ -66,16 +67,16 @@ impl HistoryImport {
 
     async fn take(
         &mut self,
-        from: Catalogue,
+        from: HistoryCatalogue,
         watcher: &Watcher,
         log: &impl SharedLog,
-        shelf: &LocalHistory,
+        history: &LocalHistory,
     ) -> Result<bool, Problem> {
         let offered: Arc<Checksums> =
             Arc::new(from.files.iter().map(|(name, it)| (name.clone(), it.checksum)).collect());
-        let archive = shelf.archive.clone();
+        let store = history.archive.clone();
         let asked = offered.clone();
-        let mut lacking = off_thread(move || archive.lacking(&asked)).await?;
+        let mut lacking = off_thread(move || store.lacking(&asked)).await?;
         lacking.retain(|name| !self.lost.contains(&offered[name]));
 
         let mut lacking = lacking.into_iter();
@@ -92,8 +93,8 @@ impl HistoryImport {
             }
         }
         if !files.is_empty() {
-            let LocalHistory { archive, budget, clock } = shelf.clone();
-            off_thread(move || archive.absorb((from.format, &offered), &files, budget, clock())).await?;
+            let LocalHistory { archive: store, budget, clock } = history.clone();
+            off_thread(move || store.absorb((from.format, &offered), &files, budget, clock())).await?;
         }
         Ok(lacking.next().is_none())
     }

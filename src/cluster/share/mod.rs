@@ -22,7 +22,7 @@ pub use topic::{SharedTopic, TopicWriter};
 
 use crate::model::{ErrorCode, Problem, off_thread};
 
-/// The code of a problem that only an upgrade mends.
+/// The code of a problem that only an upgrade fixes.
 pub const NEWER: ErrorCode = ErrorCode::NewerVersion;
 /// The code of a topic that a publisher must not write to.
 pub const UNFIT: ErrorCode = ErrorCode::UnfitTopic;

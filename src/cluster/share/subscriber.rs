@@ -22,23 +22,24 @@ pub struct PublishedSnapshot {
 }
 
 struct Loaded {
-    live: PublishedSnapshot,
-    heard: SeenManifest,
+    published: PublishedSnapshot,
+    seen: SeenManifest,
     /// Of the tables in the snapshot.
     checksums: HashMap<&'static str, u64>,
 }
 
+/// Reads a publisher's tables and history from the shared topic.
 pub struct Subscriber {
     version: u32,
     watcher: Watcher,
     loaded: Option<Loaded>,
-    intake: HistoryImport,
+    import: HistoryImport,
 }
 
 impl Subscriber {
     pub async fn join(log: &impl SharedLog, version: u32) -> Result<Self, Problem> {
         let watcher = Watcher::from_end(log, log.identity().extent.end, version).await?;
-        Ok(Self { version, watcher, loaded: None, intake: HistoryImport::default() })
+        Ok(Self { version, watcher, loaded: None, import: HistoryImport::default() })
     }
 
     /// Waits up to `wait` for the publisher's next records.
@@ -47,27 +48,27 @@ impl Subscriber {
     }
 
     /// A part of the history, whether or not the publisher is still there. Says whether that was the last.
-    pub async fn take_history(&mut self, log: &impl SharedLog, shelf: &LocalHistory) -> Result<bool, Problem> {
-        self.intake.step(&self.watcher, log, shelf).await
+    pub async fn take_history(&mut self, log: &impl SharedLog, history: &LocalHistory) -> Result<bool, Problem> {
+        self.import.step(&self.watcher, log, history).await
     }
 
     /// A table that has not changed is the same `Arc` as the last time.
     pub async fn tables(&mut self, log: &impl SharedLog) -> Result<PublishedSnapshot, Problem> {
         let topic = &log.identity().name;
-        let (heard, written_at) = self.live_manifest(topic)?;
-        let before = self.loaded.as_ref().filter(|it| it.heard.manifest.publisher == heard.manifest.publisher);
-        if let Some(same) = before.filter(|before| before.heard.offset == heard.offset) {
-            return Ok(same.live.clone());
+        let (seen, written_at) = self.live_manifest(topic)?;
+        let before = self.loaded.as_ref().filter(|loaded| loaded.seen.manifest.publisher == seen.manifest.publisher);
+        if let Some(same) = before.filter(|before| before.seen.offset == seen.offset) {
+            return Ok(same.published.clone());
         }
         let damaged = |table: &str| {
             let cause = format!("the table `{table}` in `{topic}` is damaged or incomplete");
             Problem::new(ErrorCode::Damaged, cause, "If that lasts, restart the publisher.")
         };
         let (mut snapshot, mut checksums) =
-            before.map(|before| (before.live.snapshot.clone(), before.checksums.clone())).unwrap_or_default();
-        let clock = RunClock::showing(heard.manifest.tick, written_at);
+            before.map(|before| (before.published.snapshot.clone(), before.checksums.clone())).unwrap_or_default();
+        let clock = RunClock::showing(seen.manifest.tick, written_at);
         for table in &TABLES {
-            let Some(location) = heard.manifest.documents.get(table.name) else {
+            let Some(location) = seen.manifest.documents.get(table.name) else {
                 (table.clear)(&mut snapshot);
                 checksums.remove(table.name);
                 continue;
@@ -78,27 +79,27 @@ impl Subscriber {
                 snapshot = read.await?.map_err(|_| damaged(table.name))?;
             }
         }
-        if snapshot.topology.as_ref().is_none_or(|topology| topology.cluster_id != heard.manifest.cluster_id) {
+        if snapshot.topology.as_ref().is_none_or(|topology| topology.cluster_id != seen.manifest.cluster_id) {
             return Err(damaged("topology"));
         }
         let health = |id: LaneId| {
-            let lane = heard.manifest.lanes.get(id.name());
-            let earlier = before.filter(|before| before.heard.manifest.lanes.get(id.name()) == lane);
+            let lane = seen.manifest.lanes.get(id.name());
+            let earlier = before.filter(|before| before.seen.manifest.lanes.get(id.name()) == lane);
             let fresh = || Arc::new(lane.map_or_else(|| unpublished(id, topic), |lane| lane.restore(id, clock)));
-            earlier.map_or_else(fresh, |earlier| earlier.live.snapshot.lanes[id as usize].clone())
+            earlier.map_or_else(fresh, |earlier| earlier.published.snapshot.lanes[id as usize].clone())
         };
         snapshot.lanes = LaneId::ALL.map(health).into();
 
-        let live = PublishedSnapshot { snapshot, written_at, quiet_at: written_at + heard.manifest.patience() };
-        self.watcher.forget_chunks_before(heard.offset);
-        self.loaded = Some(Loaded { live: live.clone(), heard, checksums });
-        Ok(live)
+        let published = PublishedSnapshot { snapshot, written_at, quiet_at: written_at + seen.manifest.quiet_after() };
+        self.watcher.forget_chunks_before(seen.offset);
+        self.loaded = Some(Loaded { published: published.clone(), seen, checksums });
+        Ok(published)
     }
 
     fn live_manifest(&self, topic: &str) -> Result<(SeenManifest, Instant), Problem> {
         self.watcher.check()?;
         let start_one = format!("Start one with `klane serve --writable --publish {topic}`.");
-        let Some(heard) = self.watcher.manifests.values().max_by_key(|heard| heard.version) else {
+        let Some(seen) = self.watcher.manifests.values().max_by_key(|seen| seen.version) else {
             return Err(match self.watcher.foreign {
                 Some(_) => Problem::new(
                     ErrorCode::NoState,
@@ -108,13 +109,13 @@ impl Subscriber {
                 None => Problem::new(ErrorCode::NoState, format!("no publisher has written to `{topic}`"), start_one),
             });
         };
-        if heard.version < self.version {
-            let cause = format!("`{topic}` has format {}, of which this klane reads only the history", heard.version);
+        if seen.version < self.version {
+            let cause = format!("`{topic}` has format {}, of which this klane reads only the history", seen.version);
             return Err(Problem::new(ErrorCode::OlderVersion, cause, "Upgrade the publisher."));
         }
-        let last = time::format_rfc3339(heard.manifest.written_at_ms);
-        match heard.at {
-            Some(at) if heard.is_live() => Ok((heard.clone(), at)),
+        let last = time::format_rfc3339(seen.manifest.written_at_ms);
+        match seen.at {
+            Some(at) if seen.is_live() => Ok((seen.clone(), at)),
             Some(_) => Err(Problem::new(
                 ErrorCode::Quiet,
                 format!("the publisher of `{topic}` has been quiet since {last}"),

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
-use super::log::{Entry, Identity, LogWriter, Page, SharedLog};
+use super::log::{Entry, LogIdentity, LogWriter, Page, SharedLog};
 use super::*;
 use crate::cluster::history::{HistoryStore, Migration, TimeSpan};
 use crate::model::{ErrorCode, time};
@@ -25,7 +25,7 @@ const FIXTURE_TIME: i64 = 1_718_500_000_000;
 #[derive(Clone, Default)]
 struct Memory(Arc<Mutex<Vec<Entry>>>);
 
-struct Opened(Memory, Identity);
+struct Opened(Memory, LogIdentity);
 
 impl Memory {
     fn entries(&self) -> Vec<Entry> {
@@ -39,7 +39,7 @@ impl Memory {
     fn open_in(&self, cluster: &str) -> Opened {
         let name = "state".into();
         let cluster_id = Some(cluster.into());
-        Opened(self.clone(), Identity { name, id: TopicId::default(), cluster_id, extent: 0..self.end() })
+        Opened(self.clone(), LogIdentity { name, id: TopicId::default(), cluster_id, extent: 0..self.end() })
     }
 
     fn open(&self) -> Opened {
@@ -58,7 +58,7 @@ impl Memory {
 }
 
 impl SharedLog for Opened {
-    fn identity(&self) -> &Identity {
+    fn identity(&self) -> &LogIdentity {
         &self.1
     }
 
@@ -110,27 +110,27 @@ fn edition(number: u64) -> Snapshot {
 
 struct Host {
     publisher: Publisher,
-    shelf: LocalHistory,
+    history: LocalHistory,
     _folder: TempDir,
 }
 
 impl Host {
     fn new(version: u32, chain: &'static [Migration]) -> Self {
         let folder = tempdir().unwrap();
-        let archive = HistoryStore::at(folder.path().join("history"), chain);
-        let shelf = LocalHistory { archive, budget: u64::MAX, clock: || FIXTURE_TIME };
+        let store = HistoryStore::at(folder.path().join("history"), chain);
+        let history = LocalHistory { archive: store, budget: u64::MAX, clock: || FIXTURE_TIME };
         Self {
             publisher: Publisher::new(PublishOptions { version, period: PERIOD, access: false }),
-            shelf,
+            history,
             _folder: folder,
         }
     }
 
     fn with_history(self) -> Self {
-        std::fs::create_dir_all(&self.shelf.archive.folder).unwrap();
+        std::fs::create_dir_all(&self.history.archive.folder).unwrap();
         let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/history-1");
         for file in fixture.read_dir().unwrap().map(Result::unwrap) {
-            std::fs::copy(file.path(), self.shelf.archive.folder.join(file.file_name())).unwrap();
+            std::fs::copy(file.path(), self.history.archive.folder.join(file.file_name())).unwrap();
         }
         self
     }
@@ -139,7 +139,7 @@ impl Host {
         let opened = log.open();
         let snapshot = edition(number);
         self.publisher.survey(&opened).await?;
-        self.publisher.round((&opened, &mut Failing(log.clone(), records)), || snapshot.clone(), &self.shelf).await
+        self.publisher.round((&opened, &mut Failing(log.clone(), records)), || snapshot.clone(), &self.history).await
     }
 
     async fn publish(&mut self, log: &Memory, number: u64) -> Result<PublisherRole, Problem> {
@@ -148,12 +148,12 @@ impl Host {
 
     async fn take_history(&self, log: &Opened, version: u32) -> Result<(), Problem> {
         let mut subscriber = Subscriber::join(log, version).await?;
-        while !subscriber.take_history(log, &self.shelf).await? {}
+        while !subscriber.take_history(log, &self.history).await? {}
         Ok(())
     }
 
     fn changes(&self) -> Vec<String> {
-        let feed = self.shelf.archive.feed(TimeSpan { from: 0, to: time::now_ms() }, 100, |_| true).unwrap();
+        let feed = self.history.archive.feed(TimeSpan { from: 0, to: time::now_ms() }, 100, |_| true).unwrap();
         feed.changes.iter().map(|change| change.in_words()).collect()
     }
 }
@@ -215,9 +215,9 @@ async fn of_two_publishers_one_writes() {
     let elsewhere = Memory::default();
     let mut third = Host::new(1, &[]);
     third.publish(&elsewhere, 3).await.unwrap();
-    let mut pen = Failing(log.clone(), usize::MAX);
+    let mut writer = Failing(log.clone(), usize::MAX);
     for Entry { key, value, .. } in elsewhere.entries().into_iter().rev().skip(1) {
-        pen.append(str::from_utf8(&key.unwrap()).unwrap(), value.as_deref()).await.unwrap();
+        writer.append(str::from_utf8(&key.unwrap()).unwrap(), value.as_deref()).await.unwrap();
     }
     log.compact();
     assert_eq!(first.publish(&log, 1).await, Ok(PublisherRole::Writing));
@@ -249,7 +249,7 @@ async fn a_rolling_upgrade_migrates_the_history_and_halts_the_old_without_loss()
         early.take_history(&log.open(), 2).await.unwrap();
         assert_eq!(early.changes(), past);
     }
-    assert!(early.shelf.archive.folder.with_extension("migrated").exists());
+    assert!(early.history.archive.folder.with_extension("migrated").exists());
 
     assert_eq!(new.publish(&log, 2).await, Ok(PublisherRole::Writing));
     let end = log.end();

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use super::format::{Key, Location, MOST_DOCUMENT_BYTES, Manifest, Part, unpack};
-use super::log::{Entry, Identity, SharedLog};
+use super::format::{DocumentLocation, KeyPart, MAX_DOCUMENT_BYTES, Manifest, RecordKey, unpack};
+use super::log::{Entry, LogIdentity, SharedLog};
 use super::wire::RunClock;
 use super::{NEWER, off_thread};
 use crate::model::{ErrorCode, Problem, time};
@@ -16,12 +16,13 @@ const PAGE_BYTES: usize = 1 << 20;
 const FIRST_LOOK: i64 = 1;
 const DEEPEST_LOOK: i64 = 4096;
 /// A reader that is further behind, as after a suspension, starts again from the end.
-const MOST_BACKLOG: i64 = 256;
-const MOST_RECENT_BYTES: usize = 16 << 20;
-const MOST_KEYS: usize = 200_000;
+const MAX_BACKLOG: i64 = 256;
+const MAX_RECENT_BYTES: usize = 16 << 20;
+const MAX_KEYS: usize = 200_000;
 /// A manifest that is dated further ahead shows that the wall clocks differ, so its age is unknown.
 const SAME_TIME_MS: i64 = 1000;
 
+/// A manifest as it was read from the topic.
 #[derive(Clone)]
 pub struct SeenManifest {
     pub version: u32,
@@ -33,19 +34,20 @@ pub struct SeenManifest {
 
 impl SeenManifest {
     pub fn is_live(&self) -> bool {
-        self.at.is_some_and(|at| at.elapsed() < self.manifest.patience())
+        self.at.is_some_and(|at| at.elapsed() < self.manifest.quiet_after())
     }
 
     /// A publisher that stands by steps in before the readers give up, so that they do not all start their lanes.
     pub fn is_overdue(&self) -> bool {
-        self.at.is_none_or(|at| at.elapsed() >= self.manifest.patience() * 6 / 10)
+        self.at.is_none_or(|at| at.elapsed() >= self.manifest.quiet_after() * 6 / 10)
     }
 }
 
+/// Follows the shared topic, and keeps its latest manifests.
 #[derive(Default)]
 pub struct Watcher {
     version: u32,
-    identity: Identity,
+    identity: LogIdentity,
     position: i64,
     /// When it last stood at the log's end. What it reads next was written since.
     caught_up_at: Option<Instant>,
@@ -55,14 +57,14 @@ pub struct Watcher {
     /// The offset of the first record that is not klane's.
     pub foreign: Option<i64>,
     /// The latest offset of each key with a value. Only a publisher, which reads the whole log, keeps them.
-    pub keys: Option<BTreeMap<Key, i64>>,
+    pub keys: Option<BTreeMap<RecordKey, i64>>,
     /// Chunks that came by, so that the manifest after them costs no second fetch.
     recent: BTreeMap<i64, Bytes>,
     recent_bytes: usize,
 }
 
 impl Watcher {
-    fn at(position: i64, version: u32, identity: &Identity) -> Self {
+    fn at(position: i64, version: u32, identity: &LogIdentity) -> Self {
         Self { version, identity: identity.clone(), position, ..Self::default() }
     }
 
@@ -90,7 +92,7 @@ impl Watcher {
     }
 
     /// Whether a log that was opened anew is the one that it has been reading.
-    pub fn continues_in(&self, identity: &Identity) -> bool {
+    pub fn continues_in(&self, identity: &LogIdentity) -> bool {
         (self.identity.id, &self.identity.cluster_id) == (identity.id, &identity.cluster_id)
             && (identity.extent.start..=identity.extent.end).contains(&self.position)
     }
@@ -103,7 +105,7 @@ impl Watcher {
     /// Waits up to `wait` for news, and takes all that there is.
     pub async fn listen(&mut self, log: &impl SharedLog, wait: Duration) -> Result<(), Problem> {
         let end = self.read_on(log, wait).await?;
-        if end.saturating_sub(self.position) > MOST_BACKLOG {
+        if end.saturating_sub(self.position) > MAX_BACKLOG {
             *self = Self::from_end(log, end, self.version).await?;
         } else if end > self.position {
             self.catch_up(log).await?;
@@ -115,7 +117,8 @@ impl Watcher {
     async fn read_on(&mut self, log: &impl SharedLog, wait: Duration) -> Result<i64, Problem> {
         let page = log.read(self.position, PAGE_BYTES, wait).await?;
         if page.next <= self.position && self.position < page.end {
-            let cause = format!("the broker gives nothing of `{}` at offset {}", self.identity.name, self.position);
+            let cause =
+                format!("the broker returns no records of `{}` at offset {}", self.identity.name, self.position);
             return Err(Problem::new(ErrorCode::Unavailable, cause, "The broker's log may say why."));
         }
         page.entries.into_iter().for_each(|entry| self.take(entry));
@@ -135,9 +138,10 @@ impl Watcher {
     }
 
     fn take(&mut self, Entry { offset, key, value }: Entry) {
-        let is_of_its_version = |key: &Key| key.version > self.version || !matches!(key.part, Part::Other(_));
-        let has_room = self.keys.as_ref().is_none_or(|keys| keys.len() < MOST_KEYS);
-        let Some(key) = key.and_then(|key| Key::parse(&key)).filter(|key| is_of_its_version(key) && has_room) else {
+        let is_of_its_version = |key: &RecordKey| key.version > self.version || !matches!(key.part, KeyPart::Other(_));
+        let has_room = self.keys.as_ref().is_none_or(|keys| keys.len() < MAX_KEYS);
+        let Some(key) = key.and_then(|key| RecordKey::parse(&key)).filter(|key| is_of_its_version(key) && has_room)
+        else {
             self.foreign.get_or_insert(offset);
             return;
         };
@@ -146,8 +150,8 @@ impl Watcher {
         }
         match (key.part, value) {
             _ if key.version > self.version => self.newer = self.newer.max(Some(key.version)),
-            (Part::Manifest, None) => drop(self.manifests.remove(&key.version)),
-            (Part::Manifest, Some(value)) => match serde_json::from_slice::<Manifest>(&value) {
+            (KeyPart::Manifest, None) => drop(self.manifests.remove(&key.version)),
+            (KeyPart::Manifest, Some(value)) => match serde_json::from_slice::<Manifest>(&value) {
                 Ok(manifest) => {
                     let at = self.date(key.version, &manifest);
                     self.manifests.insert(key.version, SeenManifest { version: key.version, offset, manifest, at });
@@ -164,7 +168,7 @@ impl Watcher {
         let now = Instant::now();
         let before = self.manifests.get(&version).filter(|before| before.manifest.publisher == manifest.publisher);
         let by_steady_clock =
-            before.and_then(|it| Some(RunClock::showing(it.manifest.tick, it.at?).instant(manifest.tick)));
+            before.and_then(|before| Some(RunClock::showing(before.manifest.tick, before.at?).instant(manifest.tick)));
         let by_wall_clock = RunClock::showing(time::now_ms(), now).instant(manifest.written_at_ms);
         let is_ahead = manifest.written_at_ms.saturating_sub(time::now_ms()) > SAME_TIME_MS;
         match self.caught_up_at {
@@ -179,7 +183,7 @@ impl Watcher {
         if self.recent.insert(offset, Bytes::copy_from_slice(chunk)).is_none() {
             self.recent_bytes += chunk.len() + UPKEEP_BYTES;
         }
-        while self.recent_bytes > MOST_RECENT_BYTES
+        while self.recent_bytes > MAX_RECENT_BYTES
             && let Some((_, oldest)) = self.recent.pop_first()
         {
             self.recent_bytes = self.recent_bytes.saturating_sub(oldest.len() + UPKEEP_BYTES);
@@ -198,15 +202,15 @@ impl Watcher {
 
     /// Fails if the state is a newer klane's, or another cluster's.
     pub fn check(&self) -> Result<(), Problem> {
-        let Identity { name, cluster_id, .. } = &self.identity;
+        let LogIdentity { name, cluster_id, .. } = &self.identity;
         if let Some(found) = self.newer {
             let cause = format!("`{name}` has format {found}, and this klane knows format {}", self.version);
             return Err(Problem::new(NEWER, cause, "Upgrade klane to use it; the topic is left untouched."));
         }
-        match self.manifests.values().find(|heard| heard.manifest.cluster_id != *cluster_id) {
+        match self.manifests.values().find(|seen| seen.manifest.cluster_id != *cluster_id) {
             None => Ok(()),
-            Some(heard) => {
-                let other = heard.manifest.cluster_id.as_deref().unwrap_or("one with no id");
+            Some(seen) => {
+                let other = seen.manifest.cluster_id.as_deref().unwrap_or("one with no id");
                 let cause = format!("`{name}` holds the state of another cluster, {other:.60}");
                 let next_step = "It may be a mirror's copy. Name this cluster's own topic.";
                 Err(Problem::new(ErrorCode::OtherCluster, cause, next_step))
@@ -215,10 +219,14 @@ impl Watcher {
     }
 
     /// `None` if a chunk has been compacted away, or is not what the manifest says.
-    pub async fn document(&self, log: &impl SharedLog, location: &Location) -> Result<Option<Vec<u8>>, Problem> {
+    pub async fn document(
+        &self,
+        log: &impl SharedLog,
+        location: &DocumentLocation,
+    ) -> Result<Option<Vec<u8>>, Problem> {
         let is_in_log = |offset: &i64| (log.identity().extent.start..self.position).contains(offset);
         let is_sound = location.offsets.is_sorted_by(|a, b| a < b) && location.offsets.iter().all(is_in_log);
-        if !is_sound || location.packed_bytes.max(location.bytes) > MOST_DOCUMENT_BYTES {
+        if !is_sound || location.packed_bytes.max(location.bytes) > MAX_DOCUMENT_BYTES {
             return Ok(None);
         }
         let mut zstd = Vec::new();

@@ -14,10 +14,11 @@ use crate::config::file::ConfigFile;
 use crate::config::{Paths, PropertySource, Secret, bad_config};
 use crate::model::Problem;
 
-const LEAST_KEY_BYTES: usize = 16;
+const MIN_KEY_BYTES: usize = 16;
 
 pub type MaskTable = Vec<Spanned<WrittenRule>>;
 
+/// One masking rule as the config file has it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WrittenRule {
@@ -44,6 +45,7 @@ impl OneOrMany {
     }
 }
 
+/// What one masking rule hides, in which topics, and how.
 #[derive(Debug)]
 pub struct MaskRule {
     pub source: PropertySource,
@@ -69,6 +71,7 @@ impl MaskRule {
     }
 }
 
+/// A topic name or glob in a masking rule.
 #[derive(Debug)]
 pub struct TopicPattern(GlobMatcher);
 
@@ -82,6 +85,7 @@ impl TopicPattern {
     }
 }
 
+/// What takes the place of a hidden value.
 #[derive(Debug)]
 pub enum MaskAction {
     Mask,
@@ -89,6 +93,7 @@ pub enum MaskAction {
     Hash(HashKey),
 }
 
+/// The secret with which hidden values are hashed.
 pub struct HashKey(PKey<Private>);
 
 impl HashKey {
@@ -103,6 +108,7 @@ impl fmt::Debug for HashKey {
     }
 }
 
+/// The part of a record that a masking rule names.
 #[derive(Clone, Debug)]
 pub enum MaskTarget {
     Key(Vec<MaskStep>),
@@ -110,6 +116,7 @@ pub enum MaskTarget {
     Header(MaskStep),
 }
 
+/// One step of a masking rule's path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum MaskStep {
     /// A name in which `*` stands for any text.
@@ -223,7 +230,7 @@ pub fn resolve(written: &Spanned<WrittenRule>, file: &ConfigFile, paths: &Paths)
         ("mask", None) => MaskAction::Mask,
         ("drop", None) => MaskAction::Drop,
         ("hash", Some(key)) => {
-            let key = Some(key.read(source, paths)?).filter(|key| key.len() >= LEAST_KEY_BYTES);
+            let key = Some(key.read(source, paths)?).filter(|key| key.len() >= MIN_KEY_BYTES);
             let key = key.and_then(|key| PKey::hmac(key.as_bytes()).ok()).map(HashKey);
             let short = || problem("hash_key has fewer than 16 characters", "Make one with `openssl rand -hex 16`.");
             MaskAction::Hash(key.ok_or_else(short)?)

@@ -18,11 +18,11 @@ const TOKEN: &str = "bearer.auth.token";
 
 /// `registry = "URL"`, or a table.
 #[derive(Default)]
-pub struct RegistryTable(Written);
+pub struct RegistryTable(WrittenRegistry);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
+struct WrittenRegistry {
     url: Option<String>,
     username: Option<Secret>,
     password: Option<Secret>,
@@ -36,7 +36,7 @@ struct Written {
 impl<'de> Deserialize<'de> for RegistryTable {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         match toml::Value::deserialize(input)? {
-            toml::Value::String(url) => Ok(Self(Written { url: Some(url), ..Written::default() })),
+            toml::Value::String(url) => Ok(Self(WrittenRegistry { url: Some(url), ..WrittenRegistry::default() })),
             table @ toml::Value::Table(_) => table
                 .try_into()
                 .map(Self)
@@ -46,6 +46,7 @@ impl<'de> Deserialize<'de> for RegistryTable {
     }
 }
 
+/// How klane logs in to the schema registry.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Login {
     /// `user:password`.
@@ -60,6 +61,7 @@ impl fmt::Debug for Login {
     }
 }
 
+/// Where the schema registry is, and how to connect to it.
 #[derive(Clone, Debug)]
 pub struct RegistrySettings {
     /// Tried in turn. Never empty; each has no user info and no slash at its end.
@@ -77,7 +79,8 @@ pub fn resolve(
     paths: &Paths,
 ) -> Result<Option<RegistrySettings>, Problem> {
     let given = take_properties(properties);
-    let from_file = |key: &str| given.get(key).is_none_or(|it| matches!(it.source, PropertySource::ConfigFile { .. }));
+    let from_file =
+        |key: &str| given.get(key).is_none_or(|given| matches!(given.source, PropertySource::ConfigFile { .. }));
     let written = &table.0;
     let property = given.get(URL).map(|url| url.expose()).filter(|_| !from_file(URL) || written.url.is_none());
     let Some(list) = flag.or(property).or(written.url.as_deref()) else { return Ok(None) };
@@ -110,7 +113,7 @@ fn take_properties(properties: &mut Properties) -> Properties {
     taken
 }
 
-impl Written {
+impl WrittenRegistry {
     fn add_to(&self, properties: &mut Properties, file: &ConfigFile, paths: &Paths) -> Result<(), Problem> {
         let is_about_it = |line: &str| line.contains("registry") && !line.trim_start().starts_with('#');
         let line = file.text.lines().position(is_about_it).unwrap_or(0) + 1;
@@ -145,7 +148,7 @@ fn login(own: &Properties, kafka: &Properties) -> Result<Option<Login>, Problem>
     let text = |properties: &Properties, key: &str| properties.get(key).map(|it| it.expose().trim().to_owned());
     if let Some(kind) = own.get("bearer.auth.credentials.source").filter(|_| own.get(TOKEN).is_none()) {
         let next_step = "Fetch a token yourself, and give it as bearer.auth.token.";
-        return Err(kind.problem("klane takes only a ready token for the registry", next_step));
+        return Err(kind.problem("klane cannot fetch a bearer token for the registry", next_step));
     }
     let inherits = text(own, "basic.auth.credentials.source").is_some_and(|it| it.eq_ignore_ascii_case("sasl_inherit"));
     let inherited = text(kafka, "sasl.username").zip(text(kafka, "sasl.password")).filter(|_| inherits);
@@ -179,7 +182,7 @@ fn parse_urls(list: &str) -> Result<(Vec<String>, Option<String>), Problem> {
         }
         let (user, host, path) = split_url(rest);
         let has_bad_port = split_port(host).1.is_some_and(|port| port.parse::<u16>().is_err());
-        let is_odd = |it: char| !it.is_ascii_graphic() || "@?#\"<>\\".contains(it);
+        let is_odd = |symbol: char| !symbol.is_ascii_graphic() || "@?#\"<>\\".contains(symbol);
         if host.is_empty() || host.contains(is_odd) || path.contains(is_odd) || has_bad_port {
             return Err(problem("has no valid host, port and path"));
         }

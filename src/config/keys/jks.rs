@@ -19,6 +19,7 @@ pub fn is_one(bytes: &[u8]) -> bool {
     bytes.starts_with(&JKS) || bytes.starts_with(&JCEKS)
 }
 
+/// A parsed JKS or JCEKS file.
 pub struct Jks {
     bytes: Vec<u8>,
     trusted: Vec<X509>,
@@ -28,7 +29,7 @@ pub struct Jks {
 
 impl Jks {
     pub fn parse(bytes: Vec<u8>) -> Result<Self, KeyStoreError> {
-        let mut input = Input(&bytes);
+        let mut input = JksReader(&bytes);
         let _magic = input.number()?;
         let version = input.number()?;
         let entries = input.number()?;
@@ -73,9 +74,9 @@ impl Jks {
         if self.bytes.starts_with(&JCEKS) {
             return Err(KeyStoreError::Cipher);
         }
-        let mut info = Input(Input(protected).der()?);
+        let mut info = JksReader(JksReader(protected).der()?);
         let _algorithm = info.der()?;
-        let mut sealed = Input(info.der()?);
+        let mut sealed = JksReader(info.der()?);
         let salt = sealed.take(DIGEST_BYTES)?;
         let (cipher, check) = sealed.0.split_last_chunk::<DIGEST_BYTES>().ok_or(KeyStoreError::Damaged)?;
         // The key is XORed with a chain of hashes, each of the password and the one before.
@@ -98,9 +99,9 @@ fn utf16(password: &str) -> Vec<u8> {
     password.encode_utf16().flat_map(u16::to_be_bytes).collect()
 }
 
-struct Input<'a>(&'a [u8]);
+struct JksReader<'a>(&'a [u8]);
 
-impl<'a> Input<'a> {
+impl<'a> JksReader<'a> {
     fn take(&mut self, length: usize) -> Result<&'a [u8], KeyStoreError> {
         self.0.split_off(..length).ok_or(KeyStoreError::Damaged)
     }

@@ -10,6 +10,7 @@ use openssl::x509::X509;
 
 use super::jks::{self, Jks};
 
+/// Why a key store cannot be opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyStoreError {
     Password,
@@ -18,6 +19,7 @@ pub enum KeyStoreError {
     Unknown,
 }
 
+/// A file of certificates or keys, in any format that klane reads.
 pub enum KeyStore {
     /// Each block's label, and the block as OpenSSL wants it.
     Pem(Vec<(String, String)>),
@@ -77,10 +79,10 @@ impl KeyStore {
                 let Some((_, pem)) = blocks.iter().find(|(label, _)| label.ends_with("PRIVATE KEY")) else {
                     return Ok(None);
                 };
-                let flaw = if pem.contains("ENCRYPTED") { KeyStoreError::Password } else { KeyStoreError::Damaged };
+                let error = if pem.contains("ENCRYPTED") { KeyStoreError::Password } else { KeyStoreError::Damaged };
                 allow_old_ciphers();
                 let open = |password: &str| PKey::private_key_from_pem_passphrase(pem.as_bytes(), password.as_bytes());
-                tries(passwords).find_map(|password| open(password).ok()).map(Some).ok_or(flaw)
+                tries(passwords).find_map(|password| open(password).ok()).map(Some).ok_or(error)
             }
             Self::Pkcs12(store) => Ok(open_pkcs12(store, passwords)?.pkey),
             Self::Jks(store) => store.key(passwords),
@@ -107,17 +109,17 @@ fn allow_old_ciphers() {
 
 fn open_pkcs12(store: &Pkcs12, passwords: &[&str]) -> Result<ParsedPkcs12_2, KeyStoreError> {
     allow_old_ciphers();
-    let mut flaw = KeyStoreError::Password;
+    let mut cause = KeyStoreError::Password;
     for password in tries(passwords) {
         match store.parse2(password) {
             Ok(opened) => return Ok(opened),
             Err(error) if error.errors().iter().any(|it| it.reason() == Some("unsupported")) => {
-                flaw = KeyStoreError::Cipher
+                cause = KeyStoreError::Cipher
             }
             Err(_) => {}
         }
     }
-    Err(flaw)
+    Err(cause)
 }
 
 /// PEM in a properties file has lost its line breaks, and pasted PEM is often indented. Java takes both.

@@ -20,7 +20,8 @@ const KCAT_KEYS: [&str; 6] = [
 ];
 const JAVA_KEYS: [&str; 3] = ["sasl.jaas.config", "ssl.truststore.", "ssl.keystore.type"];
 
-pub(super) struct Entry {
+/// One key and its value in a properties file.
+pub(super) struct PropertyLine {
     pub line: usize,
     pub key: String,
     pub value: String,
@@ -29,7 +30,7 @@ pub(super) struct Entry {
 impl Properties {
     pub(in crate::config) fn set_from_file(&mut self, path: &Path) -> Result<(), Problem> {
         let text = text::read_user_file(path)?;
-        for Entry { line, key, value } in kcat_entries(&text).map_or_else(|| java_entries(&text, path), Ok)? {
+        for PropertyLine { line, key, value } in kcat_entries(&text).map_or_else(|| java_entries(&text, path), Ok)? {
             self.set(bare(&key), &value, PropertySource::PropertiesFile { path: path.to_owned(), line });
         }
         Ok(())
@@ -42,18 +43,18 @@ fn bare(key: &str) -> &str {
 }
 
 /// `None` unless the file is plainly kcat's.
-fn kcat_entries(text: &str) -> Option<Vec<Entry>> {
+fn kcat_entries(text: &str) -> Option<Vec<PropertyLine>> {
     let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
     let entry = |(line, text): (usize, &str)| {
         let (key, value) = text.split_once('=').filter(|(key, _)| !key.trim().contains([' ', ':', '!']))?;
-        Some(Entry { line, key: key.trim().to_ascii_lowercase(), value: value.trim().to_owned() })
+        Some(PropertyLine { line, key: key.trim().to_ascii_lowercase(), value: value.trim().to_owned() })
     };
-    let entries: Vec<Entry> = lines.map(entry).collect::<Option<_>>()?;
+    let entries: Vec<PropertyLine> = lines.map(entry).collect::<Option<_>>()?;
     let has = |keys: &[&str]| entries.iter().any(|entry| keys.iter().any(|key| bare(&entry.key).starts_with(key)));
     (has(&KCAT_KEYS) && !has(&JAVA_KEYS)).then_some(entries)
 }
 
-pub(super) fn java_entries(text: &str, path: &Path) -> Result<Vec<Entry>, Problem> {
+pub(super) fn java_entries(text: &str, path: &Path) -> Result<Vec<PropertyLine>, Problem> {
     let text = join_surrogates(text);
     let mut entries = Vec::new();
     for line in java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
@@ -66,7 +67,7 @@ pub(super) fn java_entries(text: &str, path: &Path) -> Result<Vec<Entry>, Proble
         let number = line.line_number();
         if let java_properties::LineContent::KVPair(key, value) = line.consume_content() {
             // Java's clients trim values too.
-            entries.push(Entry { line: number, key, value: value.trim().to_owned() });
+            entries.push(PropertyLine { line: number, key, value: value.trim().to_owned() });
         }
     }
     Ok(entries)

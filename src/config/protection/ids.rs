@@ -8,19 +8,20 @@ use crate::config::{Paths, VersionedFile};
 use crate::model::ErrorCode;
 
 /// Past it, those that were asked longest ago go.
-const MOST_ENTRIES: usize = 1000;
+const MAX_ENTRIES: usize = 1000;
 /// So that a cluster that is out of reach, or refuses the login, is not asked at every command.
 const RETRY_MS: u64 = 15 * 60_000;
 const REFRESH_MS: u64 = 24 * 3_600_000;
 
+/// The cluster id behind each list of bootstrap addresses.
 #[derive(Default, Deserialize, Serialize)]
-pub struct Ids {
+pub struct ClusterIds {
     /// By bootstrap addresses.
-    clusters: BTreeMap<String, Known>,
+    clusters: BTreeMap<String, KnownId>,
 }
 
 #[derive(Default, Deserialize, Serialize)]
-struct Known {
+struct KnownId {
     id: Option<String>,
     /// Epoch milliseconds.
     asked: i64,
@@ -30,7 +31,7 @@ fn file(paths: &Paths) -> VersionedFile {
     VersionedFile { folder: paths.data_dir.clone(), name: "clusters", error_code: ErrorCode::Clusters }
 }
 
-impl Ids {
+impl ClusterIds {
     /// A file that cannot be read only means that the clusters are asked again.
     pub fn load(paths: &Paths) -> Self {
         file(paths).load().unwrap_or_default()
@@ -47,15 +48,15 @@ impl Ids {
     }
 
     /// Where there was no answer, the earlier id stays.
-    pub fn learn(&mut self, paths: &Paths, heard: &[(String, Option<String>)], now_ms: i64) {
+    pub fn learn(&mut self, paths: &Paths, replies: &[(String, Option<String>)], now_ms: i64) {
         let note = |ids: &mut Self| {
-            for (addresses, id) in heard {
+            for (addresses, id) in replies {
                 let known = ids.clusters.entry(addresses.clone()).or_default();
-                *known = Known { id: id.clone().or(known.id.take()), asked: now_ms };
+                *known = KnownId { id: id.clone().or(known.id.take()), asked: now_ms };
             }
             let mut times: Vec<i64> = ids.clusters.values().map(|known| known.asked).collect();
             times.sort_unstable();
-            if let Some(&oldest) = times.iter().rev().nth(MOST_ENTRIES) {
+            if let Some(&oldest) = times.iter().rev().nth(MAX_ENTRIES) {
                 ids.clusters.retain(|_, known| known.asked > oldest);
             }
         };

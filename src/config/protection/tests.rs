@@ -15,10 +15,10 @@ impl Home {
         home
     }
 
-    fn open(&self, choices: CliOverrides) -> Settings {
+    fn open(&self, overrides: CliOverrides) -> Settings {
         let config_file = Some(self.0.path().join("config.toml"));
         let data_dir = Some(self.0.path().into());
-        CliOverrides { config_file, data_dir, ..choices }.resolve().unwrap()
+        CliOverrides { config_file, data_dir, ..overrides }.resolve().unwrap()
     }
 
     fn at(&self, bootstrap: &str) -> Arc<Protection> {
@@ -62,14 +62,14 @@ fn writable_holds_only_for_the_entry_s_own_brokers() {
     for cluster in [None, Some("prod".to_owned())] {
         let plain = CliOverrides { cluster, ..CliOverrides::default() };
         assert!(home.open(plain.clone()).writable);
-        for choices in [
+        for overrides in [
             CliOverrides { bootstrap: Some("kafka-1:9092".into()), ..plain.clone() },
             CliOverrides { client_config: Some(file.clone()), ..plain.clone() },
             CliOverrides { properties: vec!["metadata.broker.list=kafka-1:9092".into()], ..plain.clone() },
         ] {
-            let settings = home.open(choices.clone());
+            let settings = home.open(overrides.clone());
             assert!(!settings.writable && settings.is_production());
-            assert!(home.open(CliOverrides { writable: true, ..choices }).writable);
+            assert!(home.open(CliOverrides { writable: true, ..overrides }).writable);
         }
     }
 }

@@ -16,6 +16,7 @@ struct Columns {
     clusters: BTreeMap<String, ByTopic>,
 }
 
+/// The chosen columns of one cluster's topics, on disk.
 pub struct ColumnStore {
     file: VersionedFile,
     cluster: String,

@@ -28,6 +28,7 @@ pub struct Place {
     pub lines: Vec<String>,
 }
 
+/// Which records a view showed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RecordsPlace {
@@ -43,6 +44,7 @@ pub struct RecordsPlace {
     pub inspect: bool,
 }
 
+/// Where in its topics a view of records stood.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RecordPosition {
@@ -61,6 +63,7 @@ impl Place {
     }
 }
 
+/// The place of one run of klane.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlaceEntry {
     pub run: u32,
@@ -85,6 +88,7 @@ struct Places {
     entries: Vec<PlaceEntry>,
 }
 
+/// The places of all runs, on disk.
 pub struct PlaceStore(VersionedFile);
 
 impl PlaceStore {
@@ -95,8 +99,8 @@ impl PlaceStore {
     /// The latest on this cluster whose user may have been cut off.
     pub fn left(&self, cluster: &str, now_ms: i64) -> Result<Option<AbandonedPlace>, Problem> {
         let entries = self.0.load::<Places>()?.entries.into_iter().rev();
-        let near =
-            entries.filter(|it| it.run != *RUN && it.cluster == cluster && now_ms.saturating_sub(it.at) < KEEP_MS);
+        let near = entries
+            .filter(|entry| entry.run != *RUN && entry.cluster == cluster && now_ms.saturating_sub(entry.at) < KEEP_MS);
         let mut left = near.map(|entry| AbandonedPlace { is_running: is_alive(entry.process.into()), entry });
         Ok(left.find(|left| !left.is_running || left.entry.over_ssh))
     }
@@ -109,7 +113,8 @@ impl PlaceStore {
             place.map(|place| PlaceEntry { run: *RUN, process, over_ssh, cluster: cluster.into(), at: now_ms, place });
         self.0.change(|Places { entries }: &mut Places| {
             let is_settled = |entry: &PlaceEntry| entry.cluster == cluster && Some(entry.at) <= settled;
-            entries.retain(|it| it.run != *RUN && !is_settled(it) && now_ms.saturating_sub(it.at) < KEEP_MS);
+            entries
+                .retain(|entry| entry.run != *RUN && !is_settled(entry) && now_ms.saturating_sub(entry.at) < KEEP_MS);
             entries.extend(own);
             entries.drain(..entries.len().saturating_sub(MAX_ENTRIES));
         })

@@ -12,6 +12,7 @@ const MAX_ENTRIES: usize = 500;
 /// A longer line works at the prompt, but is not remembered.
 const MAX_ENTRY_BYTES: usize = 4096;
 
+/// Which prompt a line was typed at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PromptKind {
     Query,
@@ -47,6 +48,7 @@ impl PromptHistory {
     }
 }
 
+/// The prompts' lines, on disk.
 pub struct PromptStore(VersionedFile);
 
 impl PromptStore {

@@ -11,6 +11,7 @@ use crate::model::{ErrorCode, Problem, text};
 const MAX_SEARCHES: usize = 1000;
 const MAX_NAME_CHARACTERS: usize = 100;
 
+/// The topics and the query of a named search.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SavedSearch {
     /// Names or globs.
@@ -20,10 +21,11 @@ pub struct SavedSearch {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Saved {
+struct SavedSearches {
     searches: BTreeMap<String, SavedSearch>,
 }
 
+/// The saved searches, on disk.
 pub struct SavedSearchStore(VersionedFile);
 
 impl SavedSearchStore {
@@ -32,7 +34,7 @@ impl SavedSearchStore {
     }
 
     pub fn all(&self) -> Result<BTreeMap<String, SavedSearch>, Problem> {
-        Ok(self.0.load::<Saved>()?.searches)
+        Ok(self.0.load::<SavedSearches>()?.searches)
     }
 
     pub fn get(&self, name: &str) -> Result<SavedSearch, Problem> {
@@ -55,7 +57,7 @@ impl SavedSearchStore {
         }
         let mut outcome =
             Err(Problem::new(ErrorCode::Usage, format!("{MAX_SEARCHES} searches are saved already"), "Remove one."));
-        self.0.change(|saved: &mut Saved| {
+        self.0.change(|saved: &mut SavedSearches| {
             if saved.searches.len() < MAX_SEARCHES || saved.searches.contains_key(name) {
                 outcome = Ok(saved.searches.insert(name.to_owned(), search));
             }
@@ -65,7 +67,7 @@ impl SavedSearchStore {
 
     pub fn remove(&self, name: &str) -> Result<SavedSearch, Problem> {
         let search = self.get(name)?;
-        self.0.change(|saved: &mut Saved| drop(saved.searches.remove(name.trim())))?;
+        self.0.change(|saved: &mut SavedSearches| drop(saved.searches.remove(name.trim())))?;
         Ok(search)
     }
 }

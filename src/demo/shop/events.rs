@@ -5,13 +5,13 @@ use std::fmt;
 use fastrand::Rng;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::topic::Series;
+use super::topic::Sequence;
 use super::{HISTORY, MINUTE, ORDERS_PER_SECOND, SECOND};
 
 /// The orders that get a shipment.
-pub const SHIPPED: Series = Series { first: 0, every: 4 };
+pub const SHIPPED: Sequence = Sequence { first: 0, every: 4 };
 /// The declined orders that end in the dead-letter topic. All are odd, so none is shipped.
-pub const ABANDONED: Series = Series { first: 407, every: 1250 };
+pub const ABANDONED: Sequence = Sequence { first: 407, every: 1250 };
 pub const ORDER_PARTITIONS: i32 = 12;
 /// How long after its order a dead letter is written.
 pub const GIVE_UP: i64 = 5 * SECOND;
@@ -49,6 +49,7 @@ const NOTES: [&str; 6] = [
 ];
 const CHANNELS: [&str; 3] = ["web", "ios", "android"];
 
+/// One of the shop's records.
 pub struct Event {
     pub key: String,
     /// `None` is a tombstone.

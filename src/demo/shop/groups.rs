@@ -16,7 +16,7 @@ const RESTART: i64 = 3 * SECOND;
 /// How fast they then catch up in each partition.
 const RECORDS_PER_SECOND: i64 = 200;
 
-enum Progress {
+enum Behaviour {
     KeepsUp,
     /// Was level at `since`, and has read at 70% of the rate of writing from then on.
     Slow {
@@ -33,17 +33,18 @@ enum Progress {
     },
 }
 
+/// One of the shop's consumer groups.
 pub struct Group {
     pub name: &'static str,
     pub topics: &'static [&'static str],
     pub members: i32,
-    progress: Progress,
-    changes: Mutex<Changes>,
+    progress: Behaviour,
+    changes: Mutex<UserChanges>,
 }
 
 /// What a user has done to a group.
 #[derive(Default)]
-struct Changes {
+struct UserChanges {
     /// Each with when it was made. `None` was deleted.
     commits: HashMap<(&'static str, i32), (Option<i64>, i64)>,
     stopped: Range<i64>,
@@ -56,15 +57,15 @@ pub fn all(opened: i64) -> Vec<Group> {
     let group = |name, topics, members, progress| Group { name, topics, members, progress, changes: Mutex::default() };
     let partitions = i64::from(ORDER_PARTITIONS);
     vec![
-        group("mailer", &["orders", "shipments"], 2, Progress::KeepsUp),
-        group("billing", &["orders", "payments"], 3, Progress::Slow { since: ago(20) }),
+        group("mailer", &["orders", "shipments"], 2, Behaviour::KeepsUp),
+        group("billing", &["orders", "payments"], 3, Behaviour::Slow { since: ago(20) }),
         group(
             "fraud-check",
             &["orders"],
             4,
-            Progress::Stuck { partition: (MALFORMED % partitions) as i32, offset: MALFORMED / partitions },
+            Behaviour::Stuck { partition: (MALFORMED % partitions) as i32, offset: MALFORMED / partitions },
         ),
-        group("analytics", &["orders"], 0, Progress::Stopped { since: ago(1), unread: 11 }),
+        group("analytics", &["orders"], 0, Behaviour::Stopped { since: ago(1), unread: 11 }),
     ]
 }
 
@@ -95,7 +96,7 @@ impl Group {
     }
 
     pub fn delete(&self, now: i64) {
-        *self.changes.lock() = Changes { deleted: true, stopped: now..now + LONGEST_STOP, commits: HashMap::new() };
+        *self.changes.lock() = UserChanges { deleted: true, stopped: now..now + LONGEST_STOP, commits: HashMap::new() };
     }
 
     pub fn committed(&self, partition: Partition<'_>, now: i64) -> Option<i64> {
@@ -122,11 +123,11 @@ impl Group {
         }
         let last_commit = now - now.rem_euclid(COMMIT_INTERVAL);
         let read_until = match self.progress {
-            Progress::Slow { since } => since + (last_commit - since) * 7 / 10,
-            Progress::Stuck { partition: stuck, offset } if stuck == partition.index => return Some(offset),
-            Progress::KeepsUp | Progress::Stuck { .. } => last_commit,
-            Progress::Stopped { unread, .. } if unread == partition.index => return None,
-            Progress::Stopped { since, .. } => since,
+            Behaviour::Slow { since } => since + (last_commit - since) * 7 / 10,
+            Behaviour::Stuck { partition: stuck, offset } if stuck == partition.index => return Some(offset),
+            Behaviour::KeepsUp | Behaviour::Stuck { .. } => last_commit,
+            Behaviour::Stopped { unread, .. } if unread == partition.index => return None,
+            Behaviour::Stopped { since, .. } => since,
         };
         Some(partition.end_at(read_until))
     }

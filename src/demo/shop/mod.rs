@@ -16,7 +16,7 @@ pub use events::Event;
 pub use groups::Group;
 pub use topic::{Partition, Topic};
 
-use topic::{Cleanup, Pace};
+use topic::{Cleanup, Schedule};
 
 const SECOND: i64 = 1000;
 const MINUTE: i64 = 60 * SECOND;
@@ -24,6 +24,7 @@ const HISTORY: i64 = 180 * MINUTE;
 const ORDERS_PER_SECOND: i64 = 25;
 const CLICKS_PER_SECOND: i64 = 30_000;
 
+/// The demo cluster's topics and groups.
 pub struct Shop {
     /// When the demo started. The shop's history reaches back from here.
     pub opened: i64,
@@ -33,7 +34,7 @@ pub struct Shop {
 
 impl Shop {
     pub fn open(opened: i64) -> Self {
-        let steady = |per_second| Pace::new(opened - HISTORY, per_second);
+        let steady = |per_second| Schedule::new(opened - HISTORY, per_second);
         let orders = steady(ORDERS_PER_SECOND);
         let updates = steady(2);
         let cleaned = updates.count_before(opened - 10 * MINUTE);

@@ -14,12 +14,12 @@ const MAX_EVENTS: i64 = 1 << 47;
 
 /// The numbers `first`, `first + every`, and so on.
 #[derive(Clone, Copy)]
-pub struct Series {
+pub struct Sequence {
     pub first: i64,
     pub every: i64,
 }
 
-impl Series {
+impl Sequence {
     pub fn nth(self, index: i64) -> i64 {
         self.first + index * self.every
     }
@@ -31,22 +31,22 @@ impl Series {
 
 /// When each event happens: at a mean rate, with swells that give the sparklines a shape.
 #[derive(Clone, Copy)]
-pub struct Pace {
+pub struct Schedule {
     origin: i64,
     per_second: i64,
-    series: Series,
+    series: Sequence,
 }
 
-impl Pace {
+impl Schedule {
     pub fn new(origin: i64, per_second: i64) -> Self {
-        Self { origin, per_second, series: Series { first: 0, every: 1 } }
+        Self { origin, per_second, series: Sequence { first: 0, every: 1 } }
     }
 
     pub fn after(self, delay: i64) -> Self {
         Self { origin: self.origin + delay, ..self }
     }
 
-    pub fn only(self, series: Series) -> Self {
+    pub fn only(self, series: Sequence) -> Self {
         Self { series, ..self }
     }
 
@@ -66,6 +66,7 @@ impl Pace {
     }
 }
 
+/// A topic's cleanup policy.
 pub enum Cleanup {
     Keep,
     /// Old records go a minute's worth at a time, as a broker drops whole segments.
@@ -85,10 +86,11 @@ impl Cleanup {
     }
 }
 
+/// One of the shop's topics.
 pub struct Topic {
     pub name: &'static str,
     partition_count: i32,
-    pace: Pace,
+    pace: Schedule,
     cleanup: Cleanup,
     /// Makes the event of a given number and time.
     make: fn(i64, i64) -> Event,
@@ -97,7 +99,7 @@ pub struct Topic {
 }
 
 impl Topic {
-    pub(super) fn new(name: &'static str, partition_count: i32, pace: Pace, make: fn(i64, i64) -> Event) -> Self {
+    pub(super) fn new(name: &'static str, partition_count: i32, pace: Schedule, make: fn(i64, i64) -> Event) -> Self {
         let added = (0..partition_count).map(|_| Added::default()).collect();
         Self { name, partition_count, pace, cleanup: Cleanup::Keep, make, added }
     }
@@ -115,6 +117,7 @@ impl Topic {
     }
 }
 
+/// One partition of a shop's topic.
 #[derive(Clone, Copy)]
 pub struct Partition<'a> {
     pub topic: &'a Topic,
@@ -137,7 +140,7 @@ impl<'a> Partition<'a> {
     }
 
     fn made_before(self, time: i64) -> i64 {
-        let Series { first, every } = self.series();
+        let Sequence { first, every } = self.series();
         (self.topic.pace.count_before(time) - first + every - 1) / every
     }
 
@@ -184,7 +187,7 @@ impl<'a> Partition<'a> {
         &self.topic.added[self.index as usize]
     }
 
-    fn series(self) -> Series {
-        Series { first: self.index.into(), every: self.topic.partition_count.into() }
+    fn series(self) -> Sequence {
+        Sequence { first: self.index.into(), every: self.topic.partition_count.into() }
     }
 }

@@ -45,7 +45,8 @@ pub fn configs(broker: &Broker, request: DescribeConfigsRequest) -> DescribeConf
             BROKER if resource_name.parse() == Ok(broker.id) => Ok(settings::of_broker(broker.id)),
             _ => Err(ResponseError::InvalidRequest),
         };
-        let is_wanted = |it: &Setting| configuration_keys.as_ref().is_none_or(|keys| keys.contains(&it.name.into()));
+        let is_wanted =
+            |setting: &Setting| configuration_keys.as_ref().is_none_or(|keys| keys.contains(&setting.name.into()));
         let result =
             DescribeConfigsResult::default().with_resource_type(resource_type).with_resource_name(resource_name);
         match found {

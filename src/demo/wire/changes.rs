@@ -15,9 +15,9 @@ use kafka_protocol::messages::{
 use super::cluster::Broker;
 use crate::demo::shop::Group;
 
-const MOST_BATCH_BYTES: usize = 1_048_588;
+const MAX_BATCH_BYTES: usize = 1_048_588;
 /// Of all that has been produced.
-const MOST_STORED_BYTES: usize = 64_000_000;
+const MAX_STORED_BYTES: usize = 64_000_000;
 
 fn code(outcome: Result<(), ResponseError>) -> i16 {
     outcome.err().map_or(0, |error| error.code())
@@ -30,10 +30,10 @@ pub fn producer_id() -> InitProducerIdResponse {
 pub fn produce(broker: &Broker, request: ProduceRequest) -> ProduceResponse {
     let append = |topic: &str, index, batch: &[u8]| {
         let log = broker.led_partition(topic, index)?;
-        if batch.len() > MOST_BATCH_BYTES {
+        if batch.len() > MAX_BATCH_BYTES {
             return Err(ResponseError::MessageTooLarge);
         }
-        if broker.cluster.stored_bytes.fetch_add(batch.len(), Relaxed) > MOST_STORED_BYTES {
+        if broker.cluster.stored_bytes.fetch_add(batch.len(), Relaxed) > MAX_STORED_BYTES {
             return Err(ResponseError::PolicyViolation);
         }
         log.append(batch, || broker.cluster.now()).ok_or(ResponseError::InvalidRecord)

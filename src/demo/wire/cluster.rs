@@ -19,6 +19,7 @@ use crate::demo::shop::{Partition, Shop, Topic};
 /// the firehose would fetch them one by one.
 pub const TICK: i64 = 10;
 
+/// What the demo's brokers share.
 pub struct Cluster {
     pub shop: Shop,
     /// Broker 1 comes first.

@@ -20,6 +20,7 @@ use super::groups::offsets_of;
 use super::undecided::UndecidedReason;
 use crate::projection::{Group, LaneId, Snapshot};
 
+/// How grave a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Severity {
@@ -35,7 +36,7 @@ impl Severity {
     }
 }
 
-/// Within one severity, causes come before what they may cause.
+/// What a finding says is wrong. Within one severity, causes come before what they may cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FindingKind {
     BrokerDown,
@@ -90,6 +91,7 @@ impl FindingKind {
     }
 }
 
+/// The broker, topic or group that a finding is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FindingSubject {
     Broker(i32),
@@ -106,6 +108,7 @@ impl FindingSubject {
     }
 }
 
+/// One thing that is wrong.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub kind: FindingKind,
@@ -114,7 +117,7 @@ pub struct Finding {
     pub account: FindingText,
 }
 
-/// Its texts hold outside text.
+/// A finding in words. Its texts hold outside text.
 #[derive(Clone, Debug, Default)]
 pub struct FindingText {
     /// One line, to follow the subject's name.
@@ -126,6 +129,7 @@ pub struct FindingText {
     pub next_step: &'static str,
 }
 
+/// The result of a check.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
     /// The gravest first.
@@ -156,26 +160,26 @@ impl CheckOptions {
 }
 
 /// A finding that has yet to be put in words, which only those that are shown are.
-struct Lead<'a> {
+struct Candidate<'a> {
     kind: FindingKind,
     severity: Severity,
     subject: FindingSubject,
     /// Among those of its kind, the heaviest comes first.
     weight: u64,
-    tell: Box<dyn FnOnce() -> FindingText + 'a>,
+    describe: Box<dyn FnOnce() -> FindingText + 'a>,
 }
 
 #[derive(Default)]
-struct Leads<'a> {
-    found: Vec<Lead<'a>>,
+struct Candidates<'a> {
+    found: Vec<Candidate<'a>>,
     undecided: Vec<(Arc<str>, UndecidedReason)>,
     /// What could not be looked for in a topic, for want of what a lane reads.
-    lacks: Vec<(FindingKind, LaneId, Arc<str>)>,
+    missing: Vec<(FindingKind, LaneId, Arc<str>)>,
 }
 
-impl<'a> Leads<'a> {
-    fn lack(&mut self, kind: FindingKind, lane: LaneId, topic: &Arc<str>) {
-        self.lacks.push((kind, lane, topic.clone()));
+impl<'a> Candidates<'a> {
+    fn note_missing(&mut self, kind: FindingKind, lane: LaneId, topic: &Arc<str>) {
+        self.missing.push((kind, lane, topic.clone()));
     }
 
     fn add(
@@ -183,28 +187,32 @@ impl<'a> Leads<'a> {
         (kind, severity): (FindingKind, Severity),
         subject: FindingSubject,
         weight: u64,
-        tell: impl FnOnce() -> FindingText + 'a,
+        describe: impl FnOnce() -> FindingText + 'a,
     ) {
-        self.found.push(Lead { kind, severity, subject, weight, tell: Box::new(tell) });
+        self.found.push(Candidate { kind, severity, subject, weight, describe: Box::new(describe) });
     }
 
-    fn told(mut self, most: usize) -> Vec<Finding> {
-        self.found.sort_by_key(|lead| (lead.severity, lead.kind, Reverse(lead.weight)));
-        let tell =
-            |Lead { kind, severity, subject, tell, .. }: Lead| Finding { kind, severity, subject, account: tell() };
-        self.found.into_iter().take(most).map(tell).collect()
+    fn describe_first(mut self, most: usize) -> Vec<Finding> {
+        self.found.sort_by_key(|candidate| (candidate.severity, candidate.kind, Reverse(candidate.weight)));
+        let describe = |Candidate { kind, severity, subject, describe, .. }: Candidate| Finding {
+            kind,
+            severity,
+            subject,
+            account: describe(),
+        };
+        self.found.into_iter().take(most).map(describe).collect()
     }
 }
 
 /// With nothing found, all is well only if the answer is complete.
 pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
-    let mut leads = Leads::default();
-    cluster::find(snapshot, &mut leads);
-    transactions::find(snapshot, check.patience, &mut leads);
+    let mut candidates = Candidates::default();
+    cluster::find(snapshot, &mut candidates);
+    transactions::find(snapshot, check.patience, &mut candidates);
     let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
     let groups = Vec::from_iter(groups.filter(|group| check.only.as_ref().is_none_or(|only| group.name == *only)));
-    let cases = groups.iter().filter_map(|group| GroupAnalysis::of(snapshot, group, check.patience));
-    cases.filter(|case| case.offsets.error.is_none()).for_each(|case| groups::find(&case, &mut leads));
+    let analyses = groups.iter().filter_map(|group| GroupAnalysis::of_fresh(snapshot, group, check.patience));
+    analyses.for_each(|analysis| groups::find(&analysis, &mut candidates));
 
     let topics: Option<BTreeSet<&str>> = check.only.as_ref().map(|_| {
         let offsets = groups.iter().filter_map(|group| offsets_of(snapshot, group));
@@ -213,17 +221,18 @@ pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
     let has_topic = |name: &str| topics.as_ref().is_none_or(|topics| topics.contains(name));
     let is_wanted = |kind| !check.ignored.contains(&kind);
     let mildest = if check.is_critical_only { Severity::Critical } else { Severity::Warning };
-    leads.found.retain(|lead| {
-        let is_in_scope = match &lead.subject {
+    candidates.found.retain(|candidate| {
+        let is_in_scope = match &candidate.subject {
             FindingSubject::Topic(name) => has_topic(name),
             FindingSubject::Broker(_) => topics.is_none(),
             FindingSubject::Group(_) => true,
         };
-        is_in_scope && lead.severity <= mildest && is_wanted(lead.kind)
+        is_in_scope && candidate.severity <= mildest && is_wanted(candidate.kind)
     });
 
     let mut coverage = coverage::findings(snapshot, check.only.as_deref());
-    for (kind, lane, topic) in leads.lacks.iter().filter(|(kind, _, topic)| is_wanted(*kind) && has_topic(topic)) {
+    for (kind, lane, topic) in candidates.missing.iter().filter(|(kind, _, topic)| is_wanted(*kind) && has_topic(topic))
+    {
         coverage.require(
             snapshot,
             if *kind == FindingKind::Expiring { "retention" } else { "minimum in sync" },
@@ -237,22 +246,25 @@ pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
     {
         coverage.gap("open transactions", transactions::undated(open));
     }
-    coverage.undecided = std::mem::take(&mut leads.undecided);
-    coverage.undecided.retain(|(_, doubt)| {
+    coverage.undecided = std::mem::take(&mut candidates.undecided);
+    coverage.undecided.retain(|(_, reason)| {
         is_wanted(FindingKind::Undecided)
-            && (*doubt != UndecidedReason::Rebalance || is_wanted(FindingKind::Rebalancing))
+            && (*reason != UndecidedReason::Rebalance || is_wanted(FindingKind::Rebalancing))
     });
-    let critical = leads.found.iter().filter(|lead| lead.severity == Severity::Critical).count();
-    Answer { value: Findings { critical, total: leads.found.len(), listed: leads.told(check.most) }, coverage }
+    let critical = candidates.found.iter().filter(|candidate| candidate.severity == Severity::Critical).count();
+    Answer {
+        value: Findings { critical, total: candidates.found.len(), listed: candidates.describe_first(check.most) },
+        coverage,
+    }
 }
 
 /// One group's findings, and the notes on it.
 pub fn diagnoses(snapshot: &Snapshot, group: &Group, patience: Duration) -> Vec<Finding> {
-    let mut leads = Leads::default();
-    if let Some(case) = GroupAnalysis::of(snapshot, group, patience).filter(|case| case.offsets.error.is_none()) {
-        groups::find(&case, &mut leads);
+    let mut candidates = Candidates::default();
+    if let Some(analysis) = GroupAnalysis::of_fresh(snapshot, group, patience) {
+        groups::find(&analysis, &mut candidates);
     }
-    leads.told(usize::MAX)
+    candidates.describe_first(usize::MAX)
 }
 
 /// For nouns that take an s.

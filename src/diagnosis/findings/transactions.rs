@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
-use super::{FindingKind, FindingSubject, FindingText, Leads, Severity, counted};
+use super::Severity::{Critical, Warning};
+use super::{Candidates, FindingKind, FindingSubject, FindingText, counted};
 use crate::diagnosis::group_analysis::{StallSource, StallStart};
 use crate::model::{ErrorCode, Problem, text};
 use crate::projection::Snapshot;
 use crate::projection::evidence::{OpenTransaction, StartTime, TransactionProducer, TransactionStatus};
 
-/// In patiences. By default that is twice the clients' `transaction.timeout.ms`.
+/// In multiples of the patience. By default that is twice the clients' `transaction.timeout.ms`.
 const LONG_OPEN: u32 = 4;
 const DEFAULT_MOST_TIMEOUT: Duration = Duration::from_secs(900);
 
-pub(super) fn find<'a>(snapshot: &'a Snapshot, patience: Duration, leads: &mut Leads<'a>) {
+pub(super) fn find<'a>(snapshot: &'a Snapshot, patience: Duration, candidates: &mut Candidates<'a>) {
     let Some(evidence) = &snapshot.evidence else { return };
     for of_topic in evidence.transactions.chunk_by(|a, b| a.topic == b.topic) {
         let lasting = of_topic.iter().map(|open| (open, since(open, evidence.read_at_ms)));
@@ -20,12 +21,12 @@ pub(super) fn find<'a>(snapshot: &'a Snapshot, patience: Duration, leads: &mut L
         let lasting: Vec<_> = lasting.map(|(open, since)| (hangs(snapshot, open, since), since, open)).collect();
         let Some(&(hangs, since, open)) = lasting.iter().max_by_key(|it| (it.0, it.1.length)) else { continue };
         let label = match hangs {
-            true => (FindingKind::HangingTransaction, Severity::Critical),
-            false => (FindingKind::OpenTransaction, Severity::Warning),
+            true => (FindingKind::HangingTransaction, Critical),
+            false => (FindingKind::OpenTransaction, Warning),
         };
         let others = lasting.len() as u64 - 1;
-        let tell = move || tell(open, since, hangs, others);
-        leads.add(label, FindingSubject::Topic(open.topic.clone()), since.length.as_secs(), tell);
+        let describe = move || describe(open, since, hangs, others);
+        candidates.add(label, FindingSubject::Topic(open.topic.clone()), since.length.as_secs(), describe);
     }
 }
 
@@ -42,7 +43,7 @@ pub fn undated_transactions(snapshot: &Snapshot, patience: Duration) -> impl Ite
 }
 
 pub(super) fn undated(open: &OpenTransaction) -> Problem {
-    let cause = format!("nothing says since when one has been open in {} p{}", open.topic, open.partition);
+    let cause = format!("klane cannot tell how long a transaction has been open in {} p{}", open.topic, open.partition);
     match &open.holder {
         Some(Err(problem)) => Problem { cause: format!("{cause}: {}", problem.cause), ..problem.clone() },
         _ => Problem::new(ErrorCode::Pending, cause, "Watch for longer."),
@@ -80,7 +81,7 @@ fn hangs(snapshot: &Snapshot, open: &OpenTransaction, since: StallStart) -> bool
     }
 }
 
-fn tell(open: &OpenTransaction, since: StallStart, hangs: bool, others: u64) -> FindingText {
+fn describe(open: &OpenTransaction, since: StallStart, hangs: bool, others: u64) -> FindingText {
     let whose = match &open.holder {
         None => "its producer is not known yet".to_owned(),
         Some(Err(problem)) => format!("its producer is unknown: {}", problem.cause),
@@ -97,7 +98,7 @@ fn tell(open: &OpenTransaction, since: StallStart, hangs: bool, others: u64) -> 
     };
     let held = counted(open.end.abs_diff(open.offset), "offset");
     let state = if hangs { "hanging" } else { "open" };
-    let more = (others > 0).then(|| format!("likewise in {}", counted(others, "other partition")));
+    let more = (others > 0).then(|| format!("the same in {}", counted(others, "other partition")));
     let stops = format!("read_committed consumers stop at offset {}, and the log ends at {}", open.offset, open.end);
     FindingText {
         summary: format!("a transaction {state} in p{} for {} holds back {held}", open.partition, since.span()),

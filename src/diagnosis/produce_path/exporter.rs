@@ -9,16 +9,16 @@ use futures_util::{StreamExt, stream};
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 
-use super::exposition::Line;
-use super::metrics::Metrics;
+use super::exposition::MetricLine;
+use super::metrics::BrokerMetrics;
 use crate::config::metrics::{MetricsUrl, MetricsUrls};
 use crate::model::{ErrorCode, Problem, text};
 use crate::projection::Broker;
 
 /// With no rules, the exporter takes many seconds on a broker that has thousands of partitions.
-const PATIENCE: Duration = Duration::from_secs(30);
-const MOST_BYTES: u64 = 256_000_000;
-const MOST_LINE_BYTES: u64 = 1_000_000;
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_BYTES: u64 = 256_000_000;
+const MAX_LINE_BYTES: u64 = 1_000_000;
 const AT_ONCE: usize = 16;
 
 /// The metrics of those of `wanted` that can be read, and why the others cannot. `cluster` is every broker that is up.
@@ -26,14 +26,14 @@ pub async fn read_all(
     urls: &MetricsUrls,
     wanted: &[i32],
     cluster: &[Broker],
-) -> (BTreeMap<i32, Metrics>, Vec<Problem>) {
+) -> (BTreeMap<i32, BrokerMetrics>, Vec<Problem>) {
     let assigned = cluster.iter().filter(|broker| wanted.contains(&broker.id));
     let assigned =
         assigned.filter_map(|broker| Some((Some(broker.id), urls.of_broker(broker.id, &broker.address.host)?)));
     let targets: Vec<_> = assigned.chain(urls.unassigned().map(|url| (None, url.clone()))).collect();
     let reads = targets.into_iter().map(|(broker, url)| {
         // Made here and not in the task, which must not start before its turn.
-        async move { tokio::task::spawn_blocking(move || (broker, read(&url, PATIENCE), url)).await }
+        async move { tokio::task::spawn_blocking(move || (broker, read(&url, TIMEOUT), url)).await }
     });
     let outcomes: Vec<_> = stream::iter(reads).buffered(AT_ONCE).collect().await;
 
@@ -57,7 +57,7 @@ pub async fn read_all(
 /// One broker's times must never be shown as another's.
 pub(super) fn owner(
     asked: Option<i32>,
-    metrics: &Metrics,
+    metrics: &BrokerMetrics,
     url: &MetricsUrl,
     cluster: &[Broker],
 ) -> Result<i32, Problem> {
@@ -77,7 +77,7 @@ fn problem(url: &MetricsUrl, what: &str, next_step: &str) -> Problem {
     Problem::new(ErrorCode::Metrics, format!("the exporter at {url} {what}"), next_step)
 }
 
-pub(super) fn read(url: &MetricsUrl, patience: Duration) -> Result<Metrics, Problem> {
+pub(super) fn read(url: &MetricsUrl, timeout: Duration) -> Result<BrokerMetrics, Problem> {
     let tls = TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(RootCerts::PlatformVerifier).build();
     let mut config = Agent::config_builder()
         .http_status_as_error(false)
@@ -85,7 +85,7 @@ pub(super) fn read(url: &MetricsUrl, patience: Duration) -> Result<Metrics, Prob
         .max_redirects(0)
         .user_agent(concat!("klane/", env!("CARGO_PKG_VERSION")))
         .accept("text/plain; version=0.0.4")
-        .timeout_global(Some(patience))
+        .timeout_global(Some(timeout))
         .tls_config(tls);
     if url.host() == "localhost" || url.host().parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
         config = config.proxy(None);
@@ -96,7 +96,7 @@ pub(super) fn read(url: &MetricsUrl, patience: Duration) -> Result<Metrics, Prob
     let broken = |error: ureq::Error| match error {
         ureq::Error::Timeout(_) => {
             let next_step = "Check its address; on a large broker, narrow its includeObjectNames.";
-            problem(url, &format!("did not answer in {}", text::span(patience)), next_step)
+            problem(url, &format!("did not answer in {}", text::span(timeout)), next_step)
         }
         // Its own words would repeat the query.
         ureq::Error::BadUri(_) => problem(url, "has no valid address", "Correct metrics_url."),
@@ -112,7 +112,7 @@ pub(super) fn read(url: &MetricsUrl, patience: Duration) -> Result<Metrics, Prob
     if let Some(next_step) = next_step {
         return Err(problem(url, &format!("answered {}", response.status().as_u16()), next_step));
     }
-    match gather(response.into_body().into_reader(), MOST_BYTES) {
+    match gather(response.into_body().into_reader(), MAX_BYTES) {
         Ok(metrics) if metrics.is_empty() => {
             let next_step = "It must be a broker's JMX exporter, with rules that keep kafka.network and kafka.server.";
             Err(problem(url, "has none of the broker's request metrics", next_step))
@@ -130,23 +130,23 @@ pub(super) enum ScrapeError {
 }
 
 /// Holds one line at a time.
-pub(super) fn gather(body: impl Read, most_bytes: u64) -> Result<Metrics, ScrapeError> {
+pub(super) fn gather(body: impl Read, most_bytes: u64) -> Result<BrokerMetrics, ScrapeError> {
     let mut body = BufReader::new(body);
     let mut line = Vec::new();
     let mut total = 0;
-    let mut metrics = Metrics::default();
+    let mut metrics = BrokerMetrics::default();
     loop {
         line.clear();
         let length =
-            body.by_ref().take(MOST_LINE_BYTES + 1).read_until(b'\n', &mut line).map_err(ScrapeError::Broken)? as u64;
+            body.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line).map_err(ScrapeError::Broken)? as u64;
         total += length;
         match length {
             0 => return Ok(metrics),
-            _ if length > MOST_LINE_BYTES => {
-                return Err(ScrapeError::Past(format!("a line of more than {}", text::size(MOST_LINE_BYTES))));
+            _ if length > MAX_LINE_BYTES => {
+                return Err(ScrapeError::Past(format!("a line of more than {}", text::size(MAX_LINE_BYTES))));
             }
             _ if total > most_bytes => return Err(ScrapeError::Past(format!("more than {}", text::size(most_bytes)))),
-            _ => Line::parse(&String::from_utf8_lossy(&line)).iter().for_each(|line| metrics.take(line)),
+            _ => MetricLine::parse(&String::from_utf8_lossy(&line)).iter().for_each(|line| metrics.take(line)),
         }
     }
 }

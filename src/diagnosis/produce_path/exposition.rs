@@ -1,14 +1,15 @@
 //! One line of Prometheus's text format.
 
+/// One sample in Prometheus's text format.
 #[derive(Debug, PartialEq)]
-pub struct Line<'a> {
+pub struct MetricLine<'a> {
     pub name: &'a str,
     /// The values are as written, escapes and all: none that klane looks for holds one.
     pub labels: Vec<(&'a str, &'a str)>,
     pub value: f64,
 }
 
-impl<'a> Line<'a> {
+impl<'a> MetricLine<'a> {
     /// `None` for a comment, and for whatever else is no sample.
     pub fn parse(line: &'a str) -> Option<Self> {
         let (name, mut rest) = identifier(line)?;
@@ -36,7 +37,9 @@ impl<'a> Line<'a> {
 
 fn identifier(text: &str) -> Option<(&str, &str)> {
     let text = text.trim_start();
-    let end = text.find(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != ':').unwrap_or(text.len());
+    let end = text
+        .find(|symbol: char| !symbol.is_ascii_alphanumeric() && symbol != '_' && symbol != ':')
+        .unwrap_or(text.len());
     (end > 0).then(|| text.split_at(end))
 }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::batches::{Batch, Codec};
 use super::inspector::{Leader, Load, PathFacts};
-use super::metrics::{Metric, Metrics, Statistic};
+use super::metrics::{BrokerMetrics, Metric, Statistic};
 use super::percentile;
 use super::stages::{StageId, StageInfo};
 use crate::model::text;
 
+/// What a figure is measured in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Unit {
@@ -43,6 +44,7 @@ impl Unit {
     }
 }
 
+/// Who measured a figure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FigureSource {
     Klane,
@@ -59,6 +61,7 @@ impl FigureSource {
     }
 }
 
+/// One measurement at a stage.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StageFigure {
     /// For scripts.
@@ -117,7 +120,8 @@ impl PathFacts {
     }
 
     pub fn skew(&self, count: fn(&Load) -> Option<u64>) -> Option<Skew> {
-        let counts: Vec<_> = self.partitions.iter().filter_map(|it| Some((count(it)?, it.partition.id))).collect();
+        let counts: Vec<_> =
+            self.partitions.iter().filter_map(|load| Some((count(load)?, load.partition.id))).collect();
         let (most, partition) = counts.iter().rev().max_by_key(|(count, _)| *count).filter(|(most, _)| *most > 0)?;
         let total: f64 = counts.iter().map(|(count, _)| *count as f64).sum();
         let mean = total / counts.len() as f64;
@@ -175,7 +179,7 @@ impl PerBroker<'_> {
         StageFigure { source: FigureSource::Exporter, ..figure }
     }
 
-    fn idle(&self, read: fn(&Metrics) -> Option<f64>) -> StageFigure {
+    fn idle(&self, read: fn(&BrokerMetrics) -> Option<f64>) -> StageFigure {
         let figure = self.own("idle", "idle", Unit::Share, |leader| read(leader.metrics.as_ref()?));
         StageFigure { source: FigureSource::Exporter, ..figure }
     }
@@ -237,7 +241,9 @@ pub fn measured(guide: &StageInfo, survey: &PathFacts) -> Vec<StageFigure> {
         StageId::NetworkThread => vec![brokers.idle(|metrics| metrics.idle_share(Metric::NetworkIdle))],
         StageId::RequestQueue => vec![brokers.waiting(Metric::RequestQueueSize)],
         StageId::IoThread => {
-            vec![brokers.idle(|it| it.idle_share(Metric::BrokerHandlerIdle).or(it.idle_share(Metric::HandlerIdle)))]
+            vec![brokers.idle(|metrics| {
+                metrics.idle_share(Metric::BrokerHandlerIdle).or(metrics.idle_share(Metric::HandlerIdle))
+            })]
         }
         StageId::Storage => vec![brokers.exported("flush_p99", "flush, p99", Millis, Metric::FlushTime, P99)],
         StageId::Purgatory => vec![

@@ -7,12 +7,12 @@ use super::stages::StageId;
 
 const HOT_RATIO: f64 = 2.0;
 /// With fewer records for each partition, chance and sticky partitioning explain a skew.
-const LEAST_FOR_SKEW: f64 = 100.0;
+const MIN_FOR_SKEW: f64 = 100.0;
 /// Records a second for each partition, from which a producer that lingers would fill batches of several.
 const BUSY_RATE: f64 = 500.0;
 const NEARLY_FULL: f64 = 0.9;
-const LEAST_USEFUL_RATIO: f64 = 1.05;
-const LEAST_IDLE: f64 = 0.3;
+const MIN_USEFUL_RATIO: f64 = 1.05;
+const MIN_IDLE: f64 = 0.3;
 
 pub fn at(stage: &Stage, survey: &PathFacts) -> Vec<String> {
     let limit = |name: &str| survey.configs.as_ref()?.get(name)?.parse::<f64>().ok();
@@ -37,8 +37,7 @@ pub fn at(stage: &Stage, survey: &PathFacts) -> Vec<String> {
             ]
         }
         StageId::Compress => {
-            let is_in_vain =
-                above("compressed", 0.5).and(stage.value("ratio")).is_some_and(|it| it < LEAST_USEFUL_RATIO);
+            let is_in_vain = above("compressed", 0.5).and(stage.value("ratio")).is_some_and(|it| it < MIN_USEFUL_RATIO);
             vec![
                 is_in_vain.then(|| "compression saves nothing: the batches are too small, or the data is dense".into()),
             ]
@@ -50,7 +49,7 @@ pub fn at(stage: &Stage, survey: &PathFacts) -> Vec<String> {
             })
             .into(),
         StageId::NetworkThread | StageId::IoThread => {
-            let scarce = stage.value("idle").filter(|idle| *idle < LEAST_IDLE).zip(broker("idle"));
+            let scarce = stage.value("idle").filter(|idle| *idle < MIN_IDLE).zip(broker("idle"));
             vec![scarce.map(|(idle, id)| {
                 format!("broker {id}'s threads are idle only {} of the time", Unit::Share.show(idle))
             })]
@@ -77,7 +76,8 @@ pub fn at(stage: &Stage, survey: &PathFacts) -> Vec<String> {
 }
 
 fn hot(skew: Option<Skew>, verb: &str) -> Option<String> {
-    let Skew { partition, ratio, share, .. } = skew.filter(|it| it.ratio >= HOT_RATIO && it.mean >= LEAST_FOR_SKEW)?;
+    let Skew { partition, ratio, share, .. } =
+        skew.filter(|skew| skew.ratio >= HOT_RATIO && skew.mean >= MIN_FOR_SKEW)?;
     let share = Unit::Share.show(share);
     let ratio = Unit::Ratio.show(ratio);
     Some(format!("partition {partition} {verb} {share} of the records, {ratio} the mean"))

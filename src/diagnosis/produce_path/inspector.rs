@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
 use super::batches::Batch;
-use super::metrics::Metrics;
+use super::metrics::BrokerMetrics;
 use super::{exporter, millis, percentile, sample};
 use crate::config::metrics::MetricsUrls;
 use crate::kafka::{Client, KafkaError, OffsetSpec, PartitionRef};
@@ -19,6 +19,7 @@ use crate::projection::{ConfigSet, Partition, Quota, Topic, Topology};
 const ROUND_TRIPS: usize = 5;
 const SAMPLES_AT_ONCE: usize = 4;
 
+/// The facts about one topic's produce path.
 #[derive(Clone, Debug, Default)]
 pub struct PathFacts {
     pub topic: Arc<str>,
@@ -36,17 +37,18 @@ pub struct PathFacts {
     pub problems: Vec<Problem>,
 }
 
+/// Whether an inspection read the brokers' exporters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Exporters {
     /// There is no `metrics_url`.
     #[default]
     Unset,
-    /// This survey left them for a later one.
+    /// This inspection left them for a later one.
     Skipped,
     Asked,
 }
 
-/// Both figures count offsets, and so include transactions' markers.
+/// What one partition holds and receives. Both figures count offsets, and so include transactions' markers.
 #[derive(Clone, Debug)]
 pub struct Load {
     pub partition: Partition,
@@ -56,6 +58,7 @@ pub struct Load {
     pub arrived: Option<u64>,
 }
 
+/// What is known of a broker that leads one of the topic's partitions.
 #[derive(Clone, Debug, Default)]
 pub struct Leader {
     pub id: i32,
@@ -63,7 +66,7 @@ pub struct Leader {
     /// The longest that a quota held back one of klane's own requests.
     pub throttle_ms: Option<f64>,
     pub configs: Option<ConfigSet>,
-    pub metrics: Option<Metrics>,
+    pub metrics: Option<BrokerMetrics>,
 }
 
 impl PathFacts {
@@ -71,12 +74,12 @@ impl PathFacts {
         Some(load.arrived? as f64 / self.window?.as_secs_f64())
     }
 
-    /// `what` is left blank by the fault.
+    /// `what` is left blank by the error.
     fn note<T>(&mut self, what: &str, outcome: Result<T, KafkaError>, right: &str) -> Option<T> {
         let problem = match outcome {
             Ok(value) => return Some(value),
-            Err(fault) if fault.is_denied() => Problem { cause: format!("this user needs {right}"), ..fault.into() },
-            Err(fault) => fault.into(),
+            Err(error) if error.is_denied() => Problem { cause: format!("this user needs {right}"), ..error.into() },
+            Err(error) => error.into(),
         };
         let problem = Problem { cause: format!("{what}: {}", problem.cause), ..problem };
         if !self.problems.contains(&problem) {
@@ -86,8 +89,9 @@ impl PathFacts {
     }
 }
 
+/// Gathers the facts about a produce path.
 pub struct PathInspector<'a> {
-    pub admin: &'a Client,
+    pub client: &'a Client,
     pub urls: &'a MetricsUrls,
     pub topic: &'a Topic,
     pub cluster: &'a Topology,
@@ -124,14 +128,17 @@ impl PathInspector<'_> {
         let mut survey = PathFacts { topic: self.topic.name.clone(), ..PathFacts::default() };
         let partitions: Vec<_> = PartitionRef::all_of(self.topic).collect();
         let mut offsets = |answers: Vec<Result<i64, KafkaError>>| -> Vec<Option<i64>> {
-            answers.into_iter().map(|it| survey.note("some offsets are unknown", it, "Describe on the topic")).collect()
+            answers
+                .into_iter()
+                .map(|answer| survey.note("some offsets are unknown", answer, "Describe on the topic"))
+                .collect()
         };
-        let starts = offsets(self.admin.log_offsets(&partitions, OffsetSpec::Start).await);
+        let starts = offsets(self.client.log_offsets(&partitions, OffsetSpec::Start).await);
         let first_read = Instant::now();
-        let first_ends = offsets(self.admin.log_offsets(&partitions, OffsetSpec::End).await);
+        let first_ends = offsets(self.client.log_offsets(&partitions, OffsetSpec::End).await);
         let second_read = async {
             tokio::time::sleep(window.saturating_sub(first_read.elapsed())).await;
-            (first_read.elapsed(), self.admin.log_offsets(&partitions, OffsetSpec::End).await)
+            (first_read.elapsed(), self.client.log_offsets(&partitions, OffsetSpec::End).await)
         };
         let second_read = async { if window.is_zero() { None } else { Some(second_read.await) } };
         let mut settings = PathFacts::default();
@@ -140,11 +147,11 @@ impl PathInspector<'_> {
 
         let between = |from: Option<i64>, to: Option<i64>| u64::try_from(to?.checked_sub(from?)?).ok();
         let ends = last_ends.as_ref().unwrap_or(&first_ends);
-        let load = |(place, partition): (usize, &Partition)| Load {
+        let load = |(index, partition): (usize, &Partition)| Load {
             partition: partition.clone(),
             is_under_replicated: self.cluster.is_under_replicated(&self.topic.name, partition),
-            held: between(starts[place], ends[place]),
-            arrived: between(first_ends[place], ends[place]).filter(|_| window.is_some()),
+            held: between(starts[index], ends[index]),
+            arrived: between(first_ends[index], ends[index]).filter(|_| window.is_some()),
         };
         survey.problems.append(&mut settings.problems);
         let mut survey = PathFacts {
@@ -154,7 +161,7 @@ impl PathInspector<'_> {
             problems: survey.problems,
             ..settings
         };
-        let held = (0..partitions.len()).map(|place| Some(starts[place]?..ends[place]?)).collect();
+        let held = (0..partitions.len()).map(|index| Some(starts[index]?..ends[index]?)).collect();
         self.sample(&mut survey, &partitions, held).await;
         survey
     }
@@ -162,7 +169,7 @@ impl PathInspector<'_> {
     /// The leaders, the configs and the quotas.
     async fn describe(&self, survey: &mut PathFacts) {
         const ON_CLUSTER: &str = "DescribeConfigs on the cluster";
-        let ask = async |id: i32| (id, self.round_trips(id).await, self.admin.broker_configs(id).await);
+        let ask = async |id: i32| (id, self.round_trips(id).await, self.client.broker_configs(id).await);
         for (id, trips, configs) in join_all(self.leaders().into_iter().map(ask)).await {
             let mut leader = Leader { id, ..Leader::default() };
             if let Some(trips) = survey.note(&format!("broker {id} was not timed"), trips, "no right") {
@@ -173,7 +180,7 @@ impl PathInspector<'_> {
             survey.leaders.push(leader);
         }
         let topics = [self.topic.name.clone()];
-        let (configs, quotas) = tokio::join!(self.admin.topic_configs(&topics), self.admin.quotas());
+        let (configs, quotas) = tokio::join!(self.client.topic_configs(&topics), self.client.quotas());
         let configs =
             configs.and_then(|mut answers| answers.pop().unwrap_or(Err(KafkaError::NoTopic(topics[0].clone()))));
         survey.configs = survey.note("the topic's settings are unknown", configs, "DescribeConfigs on the topic");
@@ -184,10 +191,10 @@ impl PathInspector<'_> {
     }
 
     async fn round_trips(&self, broker: i32) -> Result<Vec<(Duration, Duration)>, KafkaError> {
-        let mut trips = vec![self.admin.round_trip(broker).await?];
+        let mut trips = vec![self.client.round_trip(broker).await?];
         // A throttled client's next request waits for the quota, which is no part of a round trip.
         while trips.len() <= ROUND_TRIPS && trips.iter().all(|(_, throttle)| throttle.is_zero()) {
-            trips.push(self.admin.round_trip(broker).await?);
+            trips.push(self.client.round_trip(broker).await?);
         }
         Ok(trips.split_off(usize::from(trips.len() > 1)))
     }
@@ -199,18 +206,18 @@ impl PathInspector<'_> {
         partitions: &[PartitionRef],
         held: Vec<Option<std::ops::Range<i64>>>,
     ) {
-        let with_records = |(place, held): (usize, Option<std::ops::Range<i64>>)| {
-            Some((place, held.filter(|offsets| !offsets.is_empty())?))
+        let with_records = |(index, held): (usize, Option<std::ops::Range<i64>>)| {
+            Some((index, held.filter(|offsets| !offsets.is_empty())?))
         };
         let mut chosen: Vec<_> = held.into_iter().enumerate().filter_map(with_records).collect();
-        chosen.sort_by_key(|(place, _)| {
-            std::cmp::Reverse((survey.partitions[*place].arrived, survey.partitions[*place].held))
+        chosen.sort_by_key(|(index, _)| {
+            std::cmp::Reverse((survey.partitions[*index].arrived, survey.partitions[*index].held))
         });
-        chosen.truncate(sample::MOST_PARTITIONS);
+        chosen.truncate(sample::MAX_PARTITIONS);
         let budget = sample::BUDGET_BYTES / chosen.len().max(1);
         let fetches: Vec<_> = (chosen.into_iter())
-            .map(|(place, held)| async move {
-                (partitions[place].leader, sample::newest(self.admin, &partitions[place], held, budget).await)
+            .map(|(index, held)| async move {
+                (partitions[index].leader, sample::newest(self.client, &partitions[index], held, budget).await)
             })
             .collect();
 

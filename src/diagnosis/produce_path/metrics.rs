@@ -10,8 +10,9 @@
 
 use std::collections::BTreeMap;
 
-use super::exposition::Line;
+use super::exposition::MetricLine;
 
+/// A broker metric that bears on a produce request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Metric {
     RequestQueueTime,
@@ -32,6 +33,7 @@ pub enum Metric {
     BrokerHandlerIdle,
 }
 
+/// Which of a metric's values is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Statistic {
     Value,
@@ -80,11 +82,11 @@ const FAMILIES: [Family; 6] = [
 
 /// A meter overshoots, and before Kafka 4.2 a node that is also a controller counts up to 2. Anything larger is the
 /// meter's count of nanoseconds, which some rules give the bare name.
-const MOST_IDLE_READING: f64 = 2.5;
+const MAX_IDLE_READING: f64 = 2.5;
 
 /// One broker's. It holds a fixed few, however much the exporter sends.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Metrics {
+pub struct BrokerMetrics {
     values: BTreeMap<(Metric, Statistic), f64>,
     /// If the exporter's rules let it through.
     pub broker: Option<i32>,
@@ -94,8 +96,8 @@ fn flatten(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect()
 }
 
-impl Metrics {
-    pub fn take(&mut self, line: &Line) {
+impl BrokerMetrics {
+    pub fn take(&mut self, line: &MetricLine) {
         let name = flatten(line.name);
         if name.contains("kafkaserverappinfo") {
             self.broker = self.broker.or_else(|| line.label("id")?.parse().ok());
@@ -126,11 +128,11 @@ impl Metrics {
     /// From 0 to 1: of the last minute if that is exported.
     pub fn idle_share(&self, metric: Metric) -> Option<f64> {
         let reading = self.get(metric, Statistic::OneMinuteRate).or_else(|| self.get(metric, Statistic::Value))?;
-        (reading <= MOST_IDLE_READING).then(|| reading.min(1.0))
+        (reading <= MAX_IDLE_READING).then(|| reading.min(1.0))
     }
 }
 
-fn identify(name: &str, line: &Line) -> Option<(Metric, Statistic)> {
+fn identify(name: &str, line: &MetricLine) -> Option<(Metric, Statistic)> {
     let (rest, (_, selector, names)) =
         FAMILIES.iter().find_map(|family| Some((name.split_once(family.0)?.1, family)))?;
     let is_about_produce = |label| line.label(label).is_some_and(|value| value.eq_ignore_ascii_case("produce"));

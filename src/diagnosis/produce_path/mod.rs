@@ -1,6 +1,6 @@
 //! Which way does a produce request take, and where does it spend its time?
 //!
-//! `survey` gathers the facts, from Kafka and from the brokers' exporters. `report` lays them out by stage, and is pure.
+//! `inspector` gathers the facts from Kafka and the brokers' exporters, and `report` lays them out by stage.
 
 mod batches;
 mod exporter;

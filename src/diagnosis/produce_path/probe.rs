@@ -18,7 +18,7 @@ use crate::model::{ErrorCode, Header, Problem, time};
 const MARK: &str = "klane-probe";
 const ROUNDS: usize = 5;
 const MODES: [(Acks, &str); 2] = [(Acks::Leader, "1"), (Acks::All, "all")];
-const READ_PATIENCE: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// The broker answers as soon as the record may be read; this only keeps one request within its time-out.
 const LONG_POLL: Duration = Duration::from_millis(500);
 
@@ -30,9 +30,9 @@ pub struct Timing {
     pub in_sync: usize,
     pub acks: &'static str,
     /// From sending each record to its acknowledgement.
-    pub acknowledged: Times,
+    pub acknowledged: Latencies,
     /// From sending each record to having fetched it.
-    pub readable: Times,
+    pub readable: Latencies,
 }
 
 impl Timing {
@@ -40,16 +40,17 @@ impl Timing {
 
     pub fn cells(&self) -> Vec<String> {
         let facts = [self.broker.to_string(), self.partition.to_string(), self.in_sync.to_string(), self.acks.into()];
-        let times = [&self.acknowledged, &self.readable].into_iter().flat_map(|it| [it.median(), it.longest()]);
+        let times =
+            [&self.acknowledged, &self.readable].into_iter().flat_map(|times| [times.median(), times.longest()]);
         facts.into_iter().chain(times.map(|time| time.map(|it| Unit::Millis.show(it)).unwrap_or_default())).collect()
     }
 }
 
 /// In milliseconds.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Times(Vec<f64>);
+pub struct Latencies(Vec<f64>);
 
-impl Times {
+impl Latencies {
     pub fn count(&self) -> usize {
         self.0.len()
     }
@@ -63,6 +64,7 @@ impl Times {
     }
 }
 
+/// What a probe measured.
 #[derive(Clone, Debug, Default)]
 pub struct Measured {
     pub timings: Vec<Timing>,
@@ -93,14 +95,14 @@ struct Target {
     in_sync: usize,
 }
 
-struct Probe {
-    admin: Arc<Client>,
+struct WriteProbe {
+    client: Arc<Client>,
     targets: Vec<Target>,
     readings: Readings,
 }
 
 /// For the first partition of each leader.
-pub async fn plan(changes: &Changes, admin: Arc<Client>, name: &str) -> Result<(ChangePlan, Readings), Problem> {
+pub async fn plan(changes: &Changes, client: Arc<Client>, name: &str) -> Result<(ChangePlan, Readings), Problem> {
     let topic = changes.open_topic(name).await?;
     let mut by_leader = BTreeMap::new();
     for (partition, described) in PartitionRef::all_of(&topic).zip(&topic.partitions) {
@@ -126,18 +128,20 @@ pub async fn plan(changes: &Changes, admin: Arc<Client>, name: &str) -> Result<(
         ..PlanSummary::new(format!("Probe {name} with marked records"), name)
     };
     let readings = Readings::default();
-    let probe = Probe { admin, targets: by_leader.into_values().collect(), readings: readings.clone() };
+    let probe = WriteProbe { client, targets: by_leader.into_values().collect(), readings: readings.clone() };
     Ok((changes.plan_of(outline, probe).await?, readings))
 }
 
-impl PlanExecutor for Probe {
+impl PlanExecutor for WriteProbe {
     fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>> {
         Box::pin(async move {
             let producers = [run.writer.producer(MODES[0].0).await?, run.writer.producer(MODES[1].0).await?];
             let mut verdicts = Vec::new();
             // One at a time, so that no record waits for another.
             for target in &self.targets {
-                let logs = producers.each_ref().map(|it| it.log(&target.partition.topic, target.partition.partition));
+                let logs = producers
+                    .each_ref()
+                    .map(|producer| producer.log(&target.partition.topic, target.partition.partition));
                 verdicts.push(self.time_leader(run, target, logs).await);
                 run.link.progress((verdicts.len() * ROUNDS * 2) as u64, (self.targets.len() * ROUNDS * 2) as u64);
             }
@@ -146,7 +150,7 @@ impl PlanExecutor for Probe {
     }
 }
 
-impl Probe {
+impl WriteProbe {
     async fn time_leader(
         &self,
         run: &ApplyContext,
@@ -158,15 +162,15 @@ impl Probe {
             partition: target.partition.partition,
             in_sync: target.in_sync,
             acks,
-            acknowledged: Times::default(),
-            readable: Times::default(),
+            acknowledged: Latencies::default(),
+            readable: Latencies::default(),
         });
         let mut verdict = StepResult::from(Ok(()));
         let mut unseen = None;
         let written = verdict.written.insert(Default::default());
         let outcome = async {
             logs[0].connect().await.map_err(ChangeError::Refused)?;
-            self.admin.round_trip(target.broker).await.map_err(|fault| ChangeError::Refused(fault.into()))?;
+            self.client.round_trip(target.broker).await.map_err(|error| ChangeError::Refused(error.into()))?;
             // In turns, so that a passing stall falls on both alike.
             for mode in (0..MODES.len()).cycle().take(ROUNDS * MODES.len()) {
                 if run.link.is_cancelled() {
@@ -196,16 +200,18 @@ impl Probe {
     }
 
     async fn wait_until_readable(&self, target: &Target, offset: i64) -> Result<(), Problem> {
-        let give_up = Instant::now() + READ_PATIENCE;
+        let give_up = Instant::now() + READ_TIMEOUT;
         while Instant::now() < give_up {
-            let fetched = self.admin.stored_bytes(&target.partition, offset, 1, LONG_POLL).await;
-            let not_read =
-                |it: Problem| Problem { cause: format!("the records were not read back: {}", it.cause), ..it };
-            if !fetched.map_err(|fault| not_read(fault.into()))?.0.is_empty() {
+            let fetched = self.client.stored_bytes(&target.partition, offset, 1, LONG_POLL).await;
+            let not_read = |problem: Problem| Problem {
+                cause: format!("the records were not read back: {}", problem.cause),
+                ..problem
+            };
+            if !fetched.map_err(|error| not_read(error.into()))?.0.is_empty() {
                 return Ok(());
             }
         }
-        let cause = format!("a record on broker {} could not be read after {READ_PATIENCE:?}", target.broker);
+        let cause = format!("a record on broker {} could not be read after {READ_TIMEOUT:?}", target.broker);
         Err(Problem::new(ErrorCode::Timeout, cause, "A follower is stuck, or too few replicas are in sync."))
     }
 }

@@ -1,4 +1,4 @@
-//! A survey laid out by stage, for any front end.
+//! The facts about a produce path, laid out by stage, for any front end.
 
 use super::figures::{self, StageFigure, Unit};
 use super::findings;
@@ -7,16 +7,18 @@ use super::stages::{STAGES, SettingRef, StageId, StageInfo};
 use crate::projection::{ConfigSet, ConfigSource};
 
 /// A cluster can have a quota for each of thousands of users.
-const MOST_QUOTAS_SHOWN: usize = 5;
+const MAX_QUOTAS_SHOWN: usize = 5;
 /// Without the times of these, the slowest stage may be one that is not exported.
-const MAIN_CLOCKS: [StageId; 3] = [StageId::RequestQueue, StageId::IoThread, StageId::Purgatory];
+const MAIN_STAGES: [StageId; 3] = [StageId::RequestQueue, StageId::IoThread, StageId::Purgatory];
 
+/// The facts about a produce path, laid out by stage.
 pub struct ProducePathReport {
     pub survey: PathFacts,
     pub stages: Vec<Stage>,
     slowest: Option<StageId>,
 }
 
+/// One stage's settings, figures and findings.
 pub struct Stage {
     pub guide: &'static StageInfo,
     pub settings: Vec<Setting>,
@@ -26,6 +28,7 @@ pub struct Stage {
     pub findings: Vec<String>,
 }
 
+/// Where a stage's setting is set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum SettingScope {
@@ -42,6 +45,7 @@ impl SettingScope {
     }
 }
 
+/// A config of a stage, with its value.
 /// A name comes once for each value that it has among the leaders, and for each quota.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Setting {
@@ -103,7 +107,7 @@ impl Stage {
 impl ProducePathReport {
     pub fn new(survey: PathFacts) -> Self {
         let lay_out = |guide: &'static StageInfo| {
-            let settings = guide.governors.iter().flat_map(|governor| settings(*governor, &survey)).collect();
+            let settings = guide.settings.iter().flat_map(|setting_ref| settings(*setting_ref, &survey)).collect();
             let figures = figures::measured(guide, &survey);
             let stage = Stage { guide, settings, figures, gist: Vec::new(), findings: Vec::new() };
             Stage { gist: gist(&stage, &survey), findings: findings::at(&stage, &survey), ..stage }
@@ -129,11 +133,11 @@ impl ProducePathReport {
             return format!("slowest: {}, p99 {took} on broker {broker}{unseen}", stage.guide.title);
         }
         let verdict = match self.survey.exporters {
-            Exporters::Unset => "the broker's own times need metrics_url",
+            Exporters::Unset => "the broker's timings need metrics_url",
             Exporters::Skipped => "reading the exporters",
             Exporters::Asked if self.survey.leaders.iter().all(|it| it.metrics.is_none()) => "no exporter was read",
             Exporters::Asked if self.stages.iter().all(|it| it.time().is_none()) => "no produce request was timed",
-            Exporters::Asked if has_main_clocks(&self.stages) => "no stage takes a millisecond",
+            Exporters::Asked if has_main_times(&self.stages) => "every stage takes less than a millisecond",
             Exporters::Asked => "the exporter leaves out the times of some stages",
         };
         verdict.to_owned()
@@ -150,25 +154,27 @@ impl ProducePathReport {
     }
 }
 
-fn has_main_clocks(stages: &[Stage]) -> bool {
-    stages.iter().filter(|stage| MAIN_CLOCKS.contains(&stage.guide.id)).all(|stage| stage.time().is_some())
+fn has_main_times(stages: &[Stage]) -> bool {
+    stages.iter().filter(|stage| MAIN_STAGES.contains(&stage.guide.id)).all(|stage| stage.time().is_some())
 }
 
 /// The broker rounds its times to milliseconds, so ties are common; the mean settles them.
 fn slowest(stages: &[Stage]) -> Option<StageId> {
-    let timed = stages.iter().filter_map(|it| Some((it.time()?, it.value("time_mean").unwrap_or(0.0), it.guide.id)));
+    let timed = stages
+        .iter()
+        .filter_map(|stage| Some((stage.time()?, stage.value("time_mean").unwrap_or(0.0), stage.guide.id)));
     let (time, _, id) = timed.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
-    (time > 0.0 && has_main_clocks(stages)).then_some(id)
+    (time > 0.0 && has_main_times(stages)).then_some(id)
 }
 
-fn settings(governor: SettingRef, survey: &PathFacts) -> Vec<Setting> {
+fn settings(setting_ref: SettingRef, survey: &PathFacts) -> Vec<Setting> {
     let unknown = |name, scope| Setting { name, scope, value: None, source: None, default: None, applies_to: None };
     let read = |name, scope, configs: Option<&ConfigSet>| {
         let config = configs.and_then(|configs| configs.entries().iter().find(|config| config.name == name));
         let value = config.and_then(|config| config.value.text()).map(str::to_owned);
         Setting { value, source: config.map(|config| config.source), ..unknown(name, scope) }
     };
-    match governor {
+    match setting_ref {
         SettingRef::Client(name, default) => vec![Setting { default, ..unknown(name, SettingScope::Client) }],
         SettingRef::Topic(name) => vec![read(name, SettingScope::Topic, survey.configs.as_ref())],
         SettingRef::Broker(name) => {
@@ -182,7 +188,8 @@ fn settings(governor: SettingRef, survey: &PathFacts) -> Vec<Setting> {
             }
             let differ = values.len() > 1;
             let whom = |ids: Vec<String>| differ.then(|| format!("broker {}", ids.join(",")));
-            let values: Vec<_> = values.into_iter().map(|(it, ids)| Setting { applies_to: whom(ids), ..it }).collect();
+            let values: Vec<_> =
+                values.into_iter().map(|(setting, ids)| Setting { applies_to: whom(ids), ..setting }).collect();
             if values.is_empty() { vec![unknown(name, SettingScope::Broker)] } else { values }
         }
         SettingRef::Quota(name) => {
@@ -194,9 +201,11 @@ fn settings(governor: SettingRef, survey: &PathFacts) -> Vec<Setting> {
             };
             let mut quotas: Vec<_> = quotas.iter().filter(|quota| quota.key == name).collect();
             quotas.sort_by(|a, b| a.value.total_cmp(&b.value));
-            let tightest =
-                quotas.iter().take(MOST_QUOTAS_SHOWN).map(|it| set(&it.value.to_string(), Some(it.applies_to())));
-            let rest = match quotas.len().checked_sub(MOST_QUOTAS_SHOWN) {
+            let tightest = quotas
+                .iter()
+                .take(MAX_QUOTAS_SHOWN)
+                .map(|quota| set(&quota.value.to_string(), Some(quota.applies_to())));
+            let rest = match quotas.len().checked_sub(MAX_QUOTAS_SHOWN) {
                 _ if quotas.is_empty() => Some(set("none", None)),
                 Some(more @ 1..) => Some(set("looser", Some(format!("{more} more")))),
                 _ => None,

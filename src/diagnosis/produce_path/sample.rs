@@ -8,27 +8,28 @@ use bytes::Bytes;
 use super::batches::{self, Batch};
 use crate::kafka::{Client, KafkaError, PartitionRef};
 
-pub const MOST_PARTITIONS: usize = 16;
+pub const MAX_PARTITIONS: usize = 16;
 /// For a topic. A batch larger than its partition's share is still read whole.
 pub const BUDGET_BYTES: usize = 2 << 20;
 /// How many batches like the last to go back, at most.
 const REACH_BATCHES: u64 = 200;
 
+/// The newest batches of one partition.
 #[derive(Default)]
-pub struct Sample {
+pub struct BatchSample {
     pub batches: Vec<Batch>,
     pub throttle: Duration,
 }
 
 /// The last batch tells how far back the budget reaches.
 pub async fn newest(
-    admin: &Client,
+    client: &Client,
     partition: &PartitionRef,
     held: Range<i64>,
     budget: usize,
-) -> Result<Sample, KafkaError> {
-    let (log, throttle) = admin.stored_bytes(partition, held.end - 1, 1, Duration::ZERO).await?;
-    let last = Sample { batches: parse(log).await, throttle };
+) -> Result<BatchSample, KafkaError> {
+    let (log, throttle) = client.stored_bytes(partition, held.end - 1, 1, Duration::ZERO).await?;
+    let last = BatchSample { batches: parse(log).await, throttle };
     let reach = match last.batches.last() {
         // Asking again would only wait for the quota, and use more of it.
         _ if !throttle.is_zero() => return Ok(last),
@@ -37,13 +38,13 @@ pub async fn newest(
         None => REACH_BATCHES,
     };
     let from = held.end.saturating_sub_unsigned(reach).max(held.start);
-    let (log, throttle) = match admin.stored_bytes(partition, from, budget as i32, Duration::ZERO).await {
+    let (log, throttle) = match client.stored_bytes(partition, from, budget as i32, Duration::ZERO).await {
         // Retention has moved the start since it was read.
         Err(KafkaError::Refused(kafka_protocol::ResponseError::OffsetOutOfRange)) => return Ok(last),
         outcome => outcome?,
     };
     let batches = parse(log).await;
-    Ok(Sample { batches: if batches.is_empty() { last.batches } else { batches }, throttle })
+    Ok(BatchSample { batches: if batches.is_empty() { last.batches } else { batches }, throttle })
 }
 
 /// Inflating takes too long for a thread of the runtime.

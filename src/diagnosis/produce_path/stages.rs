@@ -2,6 +2,7 @@
 
 use super::metrics::Metric;
 
+/// Names a stage of a produce request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StageId {
     Serialize,
@@ -19,6 +20,7 @@ pub enum StageId {
     SendBuffer,
 }
 
+/// Whether a stage is in the producer or in the broker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StageSide {
     Producer,
@@ -34,6 +36,7 @@ impl StageSide {
     }
 }
 
+/// A config that affects a stage.
 #[derive(Clone, Copy)]
 pub enum SettingRef {
     /// With the default of Kafka 4's Java producer, if it has one.
@@ -43,6 +46,7 @@ pub enum SettingRef {
     Quota(&'static str),
 }
 
+/// What a stage does, and what to watch there.
 pub struct StageInfo {
     pub id: StageId,
     /// For scripts.
@@ -52,7 +56,7 @@ pub struct StageInfo {
     pub does: &'static str,
     pub watch: &'static str,
     /// The one that matters most comes first.
-    pub governors: &'static [SettingRef],
+    pub settings: &'static [SettingRef],
     /// The broker's own clock for this stage. Together these make up a request's total time.
     pub clock: Option<Metric>,
 }
@@ -67,7 +71,7 @@ pub const STAGES: [StageInfo; 13] = [
         side: StageSide::Producer,
         does: "The key and the value become bytes, on the thread that called send().",
         watch: "Records that grow, and a serializer that waits for a schema registry.",
-        governors: &[Client("value.serializer", None), Client("key.serializer", None)],
+        settings: &[Client("value.serializer", None), Client("key.serializer", None)],
         clock: None,
     },
     StageInfo {
@@ -77,7 +81,7 @@ pub const STAGES: [StageInfo; 13] = [
         side: StageSide::Producer,
         does: "A key's hash picks the partition. Records with no key stick to one partition for a batch at a time.",
         watch: "One partition with far more than its share: a hot key. Java and librdkafka hash keys differently.",
-        governors: &[
+        settings: &[
             Client("partitioner.class", None),
             Client("partitioner.ignore.keys", Some("false")),
             Client("partitioner.adaptive.partitioning.enable", Some("true")),
@@ -92,7 +96,7 @@ pub const STAGES: [StageInfo; 13] = [
         does: "Records gather per partition until the batch is full or has lingered long enough.",
         watch: "Batches of one record on a busy topic, and a full buffer, which blocks send(). \
                 In the producer's metrics: record-queue-time-avg and buffer-available-bytes.",
-        governors: &[
+        settings: &[
             Client("batch.size", Some("16384")),
             Client("linger.ms", Some("5")),
             Client("buffer.memory", Some("33554432")),
@@ -109,7 +113,7 @@ pub const STAGES: [StageInfo; 13] = [
         does: "Each batch is compressed as a whole. It stays so on disk, unless the topic names another codec.",
         watch: "A ratio near 1, which small batches cause. A topic's codec that is not the producers' \
                 makes the broker compress every batch again.",
-        governors: &[Topic("compression.type"), Client("compression.type", Some("none"))],
+        settings: &[Topic("compression.type"), Client("compression.type", Some("none"))],
         clock: None,
     },
     StageInfo {
@@ -120,7 +124,7 @@ pub const STAGES: [StageInfo; 13] = [
         does: "The batches that are ready for one leader leave in one request, and wait for its answer.",
         watch: "The round trip, and throttling, which means a quota. \
                 In the producer's metrics: request-latency-avg and record-retry-rate.",
-        governors: &[
+        settings: &[
             Client("acks", Some("all")),
             Client("enable.idempotence", Some("true")),
             Client("max.in.flight.requests.per.connection", Some("5")),
@@ -138,9 +142,9 @@ pub const STAGES: [StageInfo; 13] = [
         title: "Receive buffer",
         side: StageSide::Broker,
         does: "The request waits in the kernel's socket buffer until a network thread reads it.",
-        watch: "One connection carries at most a buffer per round trip, which bites on long links. \
-                The broker has no clock for this stage.",
-        governors: &[
+        watch: "One connection carries at most a buffer per round trip, which limits throughput on links with high latency. \
+                The broker does not time this stage.",
+        settings: &[
             Broker("socket.receive.buffer.bytes"),
             Broker("socket.request.max.bytes"),
             Client("send.buffer.bytes", Some("131072")),
@@ -154,7 +158,7 @@ pub const STAGES: [StageInfo; 13] = [
         side: StageSide::Broker,
         does: "A network thread reads and decrypts the request, then reads no more from that connection until it has answered.",
         watch: "An idle share under 30%. TLS, and clients that keep reconnecting, cost the most.",
-        governors: &[Broker("num.network.threads"), Broker("max.connections")],
+        settings: &[Broker("num.network.threads"), Broker("max.connections")],
         clock: None,
     },
     StageInfo {
@@ -164,7 +168,7 @@ pub const STAGES: [StageInfo; 13] = [
         side: StageSide::Broker,
         does: "Requests of every kind wait in one queue for a free I/O thread.",
         watch: "Time here means that the I/O threads are too few, or are slow. A full queue stops the network threads.",
-        governors: &[Broker("queued.max.requests"), Broker("queued.max.request.bytes")],
+        settings: &[Broker("queued.max.requests"), Broker("queued.max.request.bytes")],
         clock: Some(Metric::RequestQueueTime),
     },
     StageInfo {
@@ -174,7 +178,7 @@ pub const STAGES: [StageInfo; 13] = [
         side: StageSide::Broker,
         does: "An I/O thread checks each batch, gives it offsets and appends it to the leader's log.",
         watch: "An idle share under 30%. Time here comes from a slow disk, from compressing again, or from pauses of the JVM.",
-        governors: &[Broker("num.io.threads"), Topic("message.timestamp.type")],
+        settings: &[Broker("num.io.threads"), Topic("message.timestamp.type")],
         clock: Some(Metric::LocalTime),
     },
     StageInfo {
@@ -186,7 +190,7 @@ pub const STAGES: [StageInfo; 13] = [
                With tiered storage, closed segments are then copied away, off the request's path.",
         watch: "Slow flushes, and readers of old data that push the new out of the cache. \
                 A forced flush counts as the I/O thread's time.",
-        governors: &[
+        settings: &[
             Topic("remote.storage.enable"),
             Topic("flush.messages"),
             Topic("flush.ms"),
@@ -204,7 +208,7 @@ pub const STAGES: [StageInfo; 13] = [
         side: StageSide::Broker,
         does: "With acks=all, the request waits until every in-sync replica has fetched its records.",
         watch: "Time here is the slowest follower's: its disk, its network, or too few fetchers.",
-        governors: &[
+        settings: &[
             Topic("min.insync.replicas"),
             Broker("num.replica.fetchers"),
             Broker("replica.lag.time.max.ms"),
@@ -221,7 +225,7 @@ pub const STAGES: [StageInfo; 13] = [
         side: StageSide::Broker,
         does: "The answer waits for the network thread that owns the connection.",
         watch: "Time here means busy network threads, often sending large fetches or waiting for the disk to do so.",
-        governors: &[Broker("num.network.threads")],
+        settings: &[Broker("num.network.threads")],
         clock: Some(Metric::ResponseQueueTime),
     },
     StageInfo {
@@ -231,7 +235,7 @@ pub const STAGES: [StageInfo; 13] = [
         side: StageSide::Broker,
         does: "The answer is written to the socket, and the connection's next request may be read.",
         watch: "The answer is small, so time here means a congested network or a producer that does not read.",
-        governors: &[Broker("socket.send.buffer.bytes"), Client("receive.buffer.bytes", Some("32768"))],
+        settings: &[Broker("socket.send.buffer.bytes"), Client("receive.buffer.bytes", Some("32768"))],
         clock: Some(Metric::ResponseSendTime),
     },
 ];

@@ -45,7 +45,7 @@ fn a_broker_that_is_down_comes_before_what_it_causes() {
         topic.partitions[1].replicas.push(2);
     };
     let expected = [
-        "broker-down broker 2: is down, which leaves 2 partitions short",
+        "broker-down broker 2: is down, which leaves 2 partitions short of a replica",
         "offline orders: 1 partition offline",
         "under-replicated orders: 1 partition under-replicated",
     ];

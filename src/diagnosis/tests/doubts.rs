@@ -1,6 +1,6 @@
 //! Which groups are undecided, and partitions with no commit.
 
-use super::groups::{first_stands, found_standing, keeps_up, stands};
+use super::groups::{first_stands, found_standing, keeps_up, stalls};
 use super::*;
 
 const NO_COMMIT: i64 = -1;
@@ -20,7 +20,7 @@ fn a_consumer_that_keeps_up_is_judged_at_every_read() {
         let mut scene = Scene::new(2);
         for _ in 0..60 {
             scene.run(2, |_, commit, end, second| if second % interval == 0 { end - 3 } else { commit });
-            assert_eq!((scene.doubt(), scene.kinds()), (None, vec![]), "every {interval} s");
+            assert_eq!((scene.undecided_reason(), scene.kinds()), (None, vec![]), "every {interval} s");
         }
     }
 }
@@ -30,10 +30,10 @@ fn a_member_that_commits_once_and_hangs_is_never_passed() {
     for is_written in [false, true] {
         let mut scene = found_standing(1);
         scene.is_written = is_written;
-        scene.run(2, stands).run(2, |_, commit, _, _| commit + 5_000);
+        scene.run(2, stalls).run(2, |_, commit, _, _| commit + 5_000);
         for _ in 0..60 {
-            assert!(scene.doubt().is_some());
-            scene.run(2, stands);
+            assert!(scene.undecided_reason().is_some());
+            scene.run(2, stalls);
         }
     }
 }
@@ -41,7 +41,7 @@ fn a_member_that_commits_once_and_hangs_is_never_passed() {
 #[test]
 fn a_backlog_is_judged_once_three_commits_show_its_trend() {
     let mut scene = found_standing(1);
-    let doubts = [(); 6].map(|()| scene.run(2, |_, commit, _, _| commit + 100).doubt());
+    let doubts = [(); 6].map(|()| scene.run(2, |_, commit, _, _| commit + 100).undecided_reason());
     let trend = Some(UndecidedReason::Trend);
     assert_eq!(doubts, [Some(UndecidedReason::Standstill), trend, trend, trend, trend, None]);
 }
@@ -49,19 +49,19 @@ fn a_backlog_is_judged_once_three_commits_show_its_trend() {
 #[test]
 fn a_record_with_no_credible_time_is_undecided_until_the_commit_moves() {
     let mut scene = Scene::new(1);
-    scene.run(4, stands).evidence.backlogs.clear();
+    scene.run(4, stalls).evidence.backlogs.clear();
     scene.probe(Some(NextRecord::Record { millis: Some(scene.now_ms() + 1_800_000) }), None);
-    assert_eq!(scene.doubt(), Some(UndecidedReason::Standstill));
-    assert_eq!(scene.run(2, keeps_up).doubt(), None);
+    assert_eq!(scene.undecided_reason(), Some(UndecidedReason::Standstill));
+    assert_eq!(scene.run(2, keeps_up).undecided_reason(), None);
 }
 
 #[test]
 fn one_old_offset_is_undecided_until_it_is_known_to_be_a_marker() {
     let mut scene = Scene::new(1);
     (scene.is_written, scene.end, scene.commits[0]) = (false, 10, 9);
-    assert_eq!(scene.run(4, stands).doubt(), Some(UndecidedReason::Standstill));
+    assert_eq!(scene.run(4, stalls).undecided_reason(), Some(UndecidedReason::Standstill));
     scene.probe(Some(NextRecord::Nothing { end: 10 }), None);
-    assert_eq!(scene.doubt(), None);
+    assert_eq!(scene.undecided_reason(), None);
 }
 
 #[test]
@@ -69,17 +69,17 @@ fn a_member_that_hangs_before_its_first_commit_is_undecided_and_then_stalled_if_
     let mut scene = alone(2);
     scene.commits.fill(NO_COMMIT);
     scene.is_written = false;
-    scene.raises_nothing(1000, stands);
-    assert_eq!((scene.doubt(), scene.notes()), (Some(UndecidedReason::NoCommit), vec!["undecided"]));
+    scene.raises_nothing(1000, stalls);
+    assert_eq!((scene.undecided_reason(), scene.notes()), (Some(UndecidedReason::NoCommit), vec!["undecided"]));
     scene.is_written = true;
-    assert_eq!((scene.run(904, stands).kinds(), scene.doubt()), (vec!["stalled"], None));
+    assert_eq!((scene.run(904, stalls).kinds(), scene.undecided_reason()), (vec!["stalled"], None));
 }
 
 #[test]
 fn a_partition_with_no_commit_is_stuck_if_it_grows_while_the_others_keep_up() {
     let mut scene = alone(3);
     scene.commits[0] = NO_COMMIT;
-    assert_eq!(scene.run(20, first_stands).doubt(), Some(UndecidedReason::NoCommit));
+    assert_eq!(scene.run(20, first_stands).undecided_reason(), Some(UndecidedReason::NoCommit));
     let found = scene.run(16, first_stands).findings();
     assert_eq!(found[0].account.summary, "stuck on orders p0 for at least 34s, before its first commit there");
 }
@@ -89,7 +89,7 @@ fn a_new_group_is_measured_against_the_writes_to_all_its_partitions() {
     let mut scene = alone(6);
     scene.commits = [vec![100], vec![NO_COMMIT; 5]].concat();
     let found = scene.run(16, |partition, commit, _, _| if partition == 0 { commit + 74 } else { commit }).findings();
-    assert_eq!((found.len(), scene.doubt()), (1, None));
+    assert_eq!((found.len(), scene.undecided_reason()), (1, None));
     assert!(found[0].account.summary.starts_with("falling behind: reads 37/s of 60/s"), "{found:?}");
 }
 

@@ -5,7 +5,7 @@ pub fn keeps_up(_: usize, _: i64, end: i64, _: i64) -> i64 {
     end - 3
 }
 
-pub fn stands(_: usize, commit: i64, _: i64, _: i64) -> i64 {
+pub fn stalls(_: usize, commit: i64, _: i64, _: i64) -> i64 {
     commit
 }
 
@@ -13,7 +13,7 @@ pub fn first_stands(partition: usize, commit: i64, end: i64, _: i64) -> i64 {
     if partition == 0 { commit } else { end - 3 }
 }
 
-/// Partition 0 has stood for twelve minutes before anybody watched.
+/// Partition 0 has been stalled for twelve minutes before anybody watched.
 pub fn found_standing(partitions: i32) -> Scene {
     let mut scene = Scene::new(partitions);
     scene.commits[0] -= 720 * RATE;
@@ -23,9 +23,9 @@ pub fn found_standing(partitions: i32) -> Scene {
 #[test]
 fn a_commit_that_stops_is_stuck_after_the_patience_and_since_an_exact_time() {
     let mut scene = Scene::new(1);
-    scene.run(20, keeps_up).raises_nothing(28, stands);
+    scene.run(20, keeps_up).raises_nothing(28, stalls);
     let stopped = scene.now_ms() - 28_000;
-    let found = scene.run(6, stands).findings();
+    let found = scene.run(6, stalls).findings();
     assert_eq!((found.len(), found[0].kind, found[0].severity), (1, FindingKind::Stuck, Severity::Critical));
     assert_eq!(found[0].account.since.unwrap().onset, StartTime { millis: stopped, is_exact: true });
     assert!(found[0].account.evidence.contains(&"it belongs to worker-0 on 192.0.2.0".to_owned()));
@@ -56,7 +56,7 @@ fn a_late_read_does_not_change_the_verdict() {
 #[test]
 fn since_when_comes_from_the_commit_log_or_history_where_they_know_more() {
     let mut scene = found_standing(1);
-    scene.run(4, stands);
+    scene.run(4, stalls);
     assert_eq!((scene.kinds(), scene.notes()), (vec![], vec!["undecided"]));
     let onset = StartTime { millis: scene.now_ms() - 700_000, is_exact: true };
     scene.probe(None, Some(LoggedCommit { onset, repeats: 140, usual_pause: Some(Duration::from_secs(5)) }));
@@ -73,7 +73,7 @@ fn since_when_comes_from_the_commit_log_or_history_where_they_know_more() {
 #[test]
 fn an_old_commit_has_kept_nothing_waiting_before_a_record_came() {
     let mut scene = Scene::new(1);
-    scene.run(4, stands);
+    scene.run(4, stalls);
     let onset = StartTime { millis: scene.now_ms() - 86_400_000, is_exact: true };
     scene.probe(None, Some(LoggedCommit { onset, repeats: 9000, usual_pause: Some(Duration::from_secs(5)) }));
     assert_eq!((scene.kinds(), scene.notes()), (vec![], vec![]));
@@ -87,16 +87,16 @@ fn a_consumer_that_commits_rarely_raises_nothing_wherever_the_watch_begins() {
         let consume = |_, commit, end, second: i64| if (second + phase) % interval == 0 { end - 3 } else { commit };
         scene.raises_nothing(5 * interval, consume);
         assert_eq!(scene.notes(), [""; 0], "its rhythm is known by now");
-        assert_eq!(scene.run(4 * interval, stands).kinds(), ["stuck"]);
+        assert_eq!(scene.run(4 * interval, stalls).kinds(), ["stuck"]);
     }
 }
 
 #[test]
 fn with_no_rhythm_known_only_a_very_long_standstill_is_a_finding_and_it_claims_no_more() {
     let mut scene = found_standing(1);
-    scene.raises_nothing(880, stands);
-    assert_eq!(scene.doubt(), Some(UndecidedReason::Standstill));
-    let found = scene.run(40, stands).findings();
+    scene.raises_nothing(880, stalls);
+    assert_eq!(scene.undecided_reason(), Some(UndecidedReason::Standstill));
+    let found = scene.run(40, stalls).findings();
     assert_eq!((found[0].kind, found[0].severity), (FindingKind::Stalled, Severity::Warning));
 }
 
@@ -110,7 +110,7 @@ fn an_idle_topic_raises_nothing_even_behind_a_marker_or_an_aborted_transaction()
         assert_eq!((scene.row().behind, scene.notes()), (Some(Duration::ZERO), vec![]));
         // The first records after the lull wait for the next commit like any others.
         scene.is_written = true;
-        scene.raises_nothing(10, stands);
+        scene.raises_nothing(10, stalls);
     }
 }
 
@@ -154,7 +154,7 @@ fn a_group_with_no_members_is_a_finding_only_if_records_wait_and_it_ever_had_any
     (scene.group.members, scene.is_written) = (Some(Vec::new()), false);
     scene.raises_nothing(100, |_, _, end, _| end - 1);
     scene.is_written = true;
-    assert_eq!(scene.run(60, stands).kinds(), ["no-members"]);
+    assert_eq!(scene.run(60, stalls).kinds(), ["no-members"]);
 
     let mut by_hand = Scene::new(2);
     (by_hand.group.members, by_hand.group.protocol) = (Some(Vec::new()), String::new());
@@ -178,7 +178,7 @@ fn a_partition_that_nobody_holds_is_a_finding_but_a_dropped_topic_is_not() {
 
     let mut scene = found_standing(1);
     scene.group.members.as_mut().unwrap()[0].assignment = vec![("payments".into(), 0)];
-    scene.raises_nothing(1000, stands);
+    scene.raises_nothing(1000, stalls);
     assert_eq!(scene.notes(), ["unassigned"]);
 }
 
@@ -195,14 +195,14 @@ fn one_member_with_most_of_a_lag_that_stays_is_named() {
 fn retention_is_counted_down_and_what_it_took_is_counted() {
     let mut scene = found_standing(1);
     scene.configs = vec![("cleanup.policy", "delete"), ("retention.ms", "1000000")];
-    assert_eq!(scene.run(10, stands).kinds(), [""; 0]);
-    let found = scene.run(30, stands).findings();
+    assert_eq!(scene.run(10, stalls).kinds(), [""; 0]);
+    let found = scene.run(30, stalls).findings();
     assert_eq!(found[0].account.summary, "retention may delete unread records of orders p0 in 4m");
     scene.configs[0].1 = "compact";
     assert_eq!(scene.kinds(), [""; 0]);
     scene.start = scene.commits[0] + 250;
     assert_eq!(
-        scene.run(2, stands).findings()[0].account.summary,
+        scene.run(2, stalls).findings()[0].account.summary,
         "up to 250 records deleted before it committed them"
     );
 }
@@ -231,7 +231,7 @@ fn a_group_behind_an_open_transaction_is_not_blamed() {
 fn a_record_is_passed_only_by_a_commit_beyond_it() {
     let mut scene = Scene::new(1);
     let snapshot = scene.run(2, |_, _, _, _| 500).snapshot();
-    let stands = |offset| readers(&snapshot, "orders", 0, offset).remove(0).words();
-    assert_eq!([499, 500, 700].map(stands), ["committed past it", "it is the next to be read", "200 before it"]);
+    let stalls = |offset| readers(&snapshot, "orders", 0, offset).remove(0).words();
+    assert_eq!([499, 500, 700].map(stalls), ["committed past it", "it is the next to be read", "200 before it"]);
     assert!(readers(&snapshot, "payments", 0, 1).is_empty());
 }

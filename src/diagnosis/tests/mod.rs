@@ -176,11 +176,11 @@ impl Scene {
         findings(&self.snapshot(), &CheckOptions::listing(usize::MAX)).value.listed
     }
 
-    fn doubt(&self) -> Option<UndecidedReason> {
+    fn undecided_reason(&self) -> Option<UndecidedReason> {
         let coverage = findings(&self.snapshot(), &CheckOptions::listing(0)).coverage;
-        let doubt = coverage.undecided.first().map(|(_, doubt)| *doubt);
-        assert!(doubt.is_none() || (!coverage.is_complete() && self.row().headway != GroupStatus::Unremarkable));
-        doubt
+        let reason = coverage.undecided.first().map(|(_, reason)| *reason);
+        assert!(reason.is_none() || (!coverage.is_complete() && self.row().headway != GroupStatus::Unremarkable));
+        reason
     }
 
     fn kinds(&self) -> Vec<&'static str> {

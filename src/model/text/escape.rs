@@ -90,7 +90,8 @@ fn push_escape(out: &mut String, character: char) {
 }
 
 fn joins(before: &str, character: char, after: &str) -> bool {
-    let shapes = |neighbour: Option<char>| neighbour.is_some_and(|it| it >= '\u{600}' && !is_invisible(it));
+    let shapes =
+        |neighbour: Option<char>| neighbour.is_some_and(|neighbour| neighbour >= '\u{600}' && !is_invisible(neighbour));
     matches!(character, '\u{200c}' | '\u{200d}') && shapes(before.chars().next_back()) && shapes(after.chars().next())
 }
 

@@ -10,7 +10,7 @@ use crate::payload::Decoder;
 use crate::query::{MatchResult, Matcher, Query};
 use crate::records::ReadSummary;
 
-/// Takes the records of one topic, in offset order within each partition.
+/// The latest value of each key. Takes the records of one topic, in offset order within each partition.
 pub struct Latest {
     most_keys: usize,
     most_bytes: usize,

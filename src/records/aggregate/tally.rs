@@ -137,6 +137,7 @@ impl FacetValues {
     }
 }
 
+/// A tally's counts so far.
 #[derive(Default)]
 pub struct Counts {
     pub records: u64,
@@ -250,9 +251,9 @@ impl Tally {
                 counts.too_varied
             ));
         }
-        for (place, facet) in self.facets.iter().enumerate().filter(|_| counts.records > 0 && !summary.partial) {
+        for (index, facet) in self.facets.iter().enumerate().filter(|_| counts.records > 0 && !summary.partial) {
             let has_value = |key: &[u8]| {
-                TallyGroup { key: key.into(), seen: CountAndTimes::default() }.values().nth(place).flatten().is_some()
+                TallyGroup { key: key.into(), seen: CountAndTimes::default() }.values().nth(index).flatten().is_some()
             };
             if !counts.groups.keys().any(|key| has_value(key)) {
                 let message = format!("No record counted has a value at {facet}.");

@@ -18,6 +18,7 @@ pub struct TraceTopics {
     pub closed: Vec<(Arc<str>, Problem)>,
 }
 
+/// Whether a trace found its value in a topic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Presence {
@@ -34,6 +35,7 @@ impl Presence {
     }
 }
 
+/// What a trace found in one topic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TopicStatus {
     pub topic: Arc<str>,
@@ -52,6 +54,7 @@ impl TopicStatus {
     }
 }
 
+/// One record of a trace.
 #[derive(Clone, Debug)]
 pub struct Hop {
     pub record: Arc<Record>,
@@ -62,15 +65,15 @@ pub struct Hop {
 }
 
 /// A record with no time comes last.
-type Order = (bool, Option<i64>, Arc<str>, i32, i64);
+type HitOrder = (bool, Option<i64>, Arc<str>, i32, i64);
 
-/// Keeps the oldest hits, and counts all.
+/// A trace's records in the order of time. Keeps the oldest hits, and counts all.
 pub struct Timeline {
     most: usize,
-    hits: BTreeMap<Order, Arc<Record>>,
+    hits: BTreeMap<HitOrder, Arc<Record>>,
     bytes: usize,
     /// The oldest that was dropped. Nothing after it is kept, so the timeline has no holes.
-    horizon: Option<Order>,
+    horizon: Option<HitOrder>,
     counts: BTreeMap<Arc<str>, u64>,
 }
 

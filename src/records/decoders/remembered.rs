@@ -16,14 +16,15 @@ struct Stored {
     clusters: BTreeMap<String, BTreeMap<String, WrittenFormats>>,
 }
 
-pub struct Remembered {
+/// The formats that the user chose for one cluster's topics.
+pub struct RememberedFormats {
     file: VersionedFile,
     cluster: String,
     topics: Mutex<BTreeMap<String, Formats>>,
     problem: Option<Problem>,
 }
 
-impl Remembered {
+impl RememberedFormats {
     pub fn open(paths: &Paths, cluster: &str) -> Self {
         let file = VersionedFile { folder: paths.data_dir.clone(), name: "formats", error_code: ErrorCode::Store };
         let stored = file.load::<Stored>();

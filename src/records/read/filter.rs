@@ -8,8 +8,8 @@ use crate::projection::Topic;
 use crate::query::{FieldReport, MatchResult, Matcher};
 use crate::records::{Records, Selection};
 
-/// One per thread.
-pub struct Filter {
+/// Masks records and tests them against a selection. One per thread.
+pub struct RecordFilter {
     matcher: Option<Matcher>,
     since: Option<i64>,
     until: Option<i64>,
@@ -17,7 +17,7 @@ pub struct Filter {
     decoders: Vec<Arc<Decoder>>,
 }
 
-impl Filter {
+impl RecordFilter {
     pub fn new(records: &Records, selection: &Selection, topics: &[Arc<Topic>]) -> Self {
         Self {
             matcher: selection.query.clone().map(Matcher::new),
@@ -35,14 +35,14 @@ impl Filter {
     pub fn test(&mut self, topic: usize, record: &RecordRef) -> (Option<Box<Record>>, MatchResult) {
         match self.decoders[topic].conceal(record) {
             Some(masked) => {
-                let verdict = self.verdict(topic, &masked.view());
+                let verdict = self.evaluate(topic, &masked.view());
                 (Some(masked.into()), verdict)
             }
-            None => (None, self.verdict(topic, record)),
+            None => (None, self.evaluate(topic, record)),
         }
     }
 
-    fn verdict(&mut self, topic: usize, record: &RecordRef) -> MatchResult {
+    fn evaluate(&mut self, topic: usize, record: &RecordRef) -> MatchResult {
         let early = self.since.is_some_and(|since| record.millis().is_none_or(|millis| millis < since));
         let late = self.until.is_some_and(|until| record.millis().is_none_or(|millis| millis >= until));
         match &mut self.matcher {

@@ -33,12 +33,13 @@ pub struct ReadMeter {
 #[derive(Clone, Default)]
 pub struct Foreground(Arc<AtomicU64>);
 
-pub struct InForeground(Foreground);
+/// Held for as long as a user waits.
+pub struct ForegroundGuard(Foreground);
 
 impl Foreground {
-    pub fn enter(&self) -> InForeground {
+    pub fn enter(&self) -> ForegroundGuard {
         self.0.fetch_add(1, Relaxed);
-        InForeground(self.clone())
+        ForegroundGuard(self.clone())
     }
 
     pub fn is_busy(&self) -> bool {
@@ -46,7 +47,7 @@ impl Foreground {
     }
 }
 
-impl Drop for InForeground {
+impl Drop for ForegroundGuard {
     fn drop(&mut self) {
         self.0.0.fetch_sub(1, Relaxed);
     }

@@ -1,4 +1,4 @@
-//! Paging, checked against a model log: seeded, with holes, ties, times that go backwards, expiry and faults.
+//! Paging, checked against a model log: seeded, with holes, ties, times that go backwards, expiry and errors.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -124,10 +124,10 @@ impl WindowSource for Model {
             }
             let fails_at = (self.rng.u8(0..100) < self.flakiness).then(|| self.rng.i64(range.clone()));
             let mut damaged = Some(self.damaged.start.max(range.start)..self.damaged.end.min(range.end));
-            let obstacle = GapCause::damaged(BatchError::Checksum);
+            let gap_cause = GapCause::damaged(BatchError::Checksum);
             for (record, verdict) in log.records.iter().filter(|(record, _)| range.contains(&record.offset)) {
                 if let Some(offsets) = damaged.take_if(|offsets| offsets.contains(&record.offset)) {
-                    let _ = window.lose(offsets, &obstacle);
+                    let _ = window.lose(offsets, &gap_cause);
                 }
                 if self.damaged.contains(&record.offset) {
                     continue;
@@ -156,7 +156,7 @@ struct Reader {
 }
 
 struct Page {
-    spots: Vec<Spot>,
+    positions: Vec<Spot>,
     summary: ReadSummary,
 }
 
@@ -186,9 +186,9 @@ impl Reader {
     fn page_of(&self, plan: &ReadPlan, model: &mut Model, cursor: Option<&Cursor>) -> Page {
         // Through its text, as a script would hand it back.
         let origin = cursor.map_or(ReadOrigin::Edge, |cursor| ReadOrigin::Cursor(cursor.to_string().parse().unwrap()));
-        let spots = Mutex::new(Vec::new());
+        let positions = Mutex::new(Vec::new());
         let deliver = |batch: Vec<Hit>| {
-            spots.lock().extend(batch.iter().map(|record| (record.partition, record.offset)));
+            positions.lock().extend(batch.iter().map(|record| (record.partition, record.offset)));
             true
         };
         let summary = MergedRead::new(plan, &self.request, &origin, &self.tuning, model).unwrap().run(
@@ -196,9 +196,12 @@ impl Reader {
             &ReadMeter::default(),
             &deliver,
         );
-        let spots: Vec<Spot> = spots.into_inner();
-        assert!(spots.len() as u64 == summary.records && self.request.limit.is_none_or(|limit| spots.len() <= limit));
-        Page { spots, summary }
+        let positions: Vec<Spot> = positions.into_inner();
+        assert!(
+            positions.len() as u64 == summary.records
+                && self.request.limit.is_none_or(|limit| positions.len() <= limit)
+        );
+        Page { positions, summary }
     }
 
     fn page(&self, model: &mut Model, cursor: Option<&Cursor>) -> Page {
@@ -219,8 +222,8 @@ impl Reader {
     }
 }
 
-fn spots<'a>(pages: impl IntoIterator<Item = &'a Page>) -> Vec<Spot> {
-    pages.into_iter().flat_map(|page| page.spots.clone()).collect()
+fn positions<'a>(pages: impl IntoIterator<Item = &'a Page>) -> Vec<Spot> {
+    pages.into_iter().flat_map(|page| page.positions.clone()).collect()
 }
 
 fn in_gap(pages: &[Page], reason: GapReason, (partition, offset): Spot) -> bool {
@@ -232,8 +235,8 @@ fn in_gap(pages: &[Page], reason: GapReason, (partition, offset): Spot) -> bool 
 
 #[track_caller]
 fn assert_each_once_by_offset(found: &[Spot], expected: &[Spot], order: Order, seed: u64) {
-    let of = |spots: &[Spot], partition| {
-        spots.iter().filter(|spot| spot.0 == partition).map(|spot| spot.1).collect::<Vec<_>>()
+    let of = |positions: &[Spot], partition| {
+        positions.iter().filter(|position| position.0 == partition).map(|position| position.1).collect::<Vec<_>>()
     };
     for partition in 0..5 {
         let mut offsets = of(expected, partition);
@@ -250,15 +253,15 @@ fn where_times_rise_pages_follow_the_sorted_log_there_and_back() {
         let reader = Reader::random(rng);
         let expected = model.with(MatchResult::Match, reader.request.order);
         let mut pages = reader.all_pages(&mut model);
-        assert_eq!(spots(&pages), expected, "seed {seed}");
+        assert_eq!(positions(&pages), expected, "seed {seed}");
         assert!(pages[0].summary.prev.is_none(), "seed {seed}");
-        for spot in model.with(MatchResult::Undecodable, Order::Oldest) {
-            assert!(in_gap(&pages, GapReason::Undecodable, spot), "seed {seed}: {spot:?} went unreported");
+        for position in model.with(MatchResult::Undecodable, Order::Oldest) {
+            assert!(in_gap(&pages, GapReason::Undecodable, position), "seed {seed}: {position:?} went unreported");
         }
-        assert!(expected.iter().all(|&spot| !in_gap(&pages, GapReason::Undecodable, spot)), "seed {seed}");
+        assert!(expected.iter().all(|&position| !in_gap(&pages, GapReason::Undecodable, position)), "seed {seed}");
 
         let back = reader.pages(&mut model, pages.pop().unwrap(), |summary| &summary.prev);
-        assert_eq!(spots(back.iter().rev()), expected, "seed {seed}");
+        assert_eq!(positions(back.iter().rev()), expected, "seed {seed}");
     }
 }
 
@@ -271,9 +274,9 @@ fn whatever_the_times_each_record_comes_once_in_each_direction() {
         let order = reader.request.order;
         let expected = model.with(MatchResult::Match, Order::Oldest);
         let mut pages = reader.all_pages(&mut model);
-        assert_each_once_by_offset(&spots(&pages), &expected, order, seed);
+        assert_each_once_by_offset(&positions(&pages), &expected, order, seed);
         let back = reader.pages(&mut model, pages.pop().unwrap(), |summary| &summary.prev);
-        assert_each_once_by_offset(&spots(back.iter().rev()), &expected, order, seed);
+        assert_each_once_by_offset(&positions(back.iter().rev()), &expected, order, seed);
     }
 }
 
@@ -285,10 +288,10 @@ fn a_partition_that_times_out_is_a_gap_and_later_pages_make_it_good() {
         let reader = Reader::random(rng);
         let expected = model.with(MatchResult::Match, reader.request.order);
         let pages = reader.all_pages(&mut model);
-        assert_each_once_by_offset(&spots(&pages), &expected, reader.request.order, seed);
+        assert_each_once_by_offset(&positions(&pages), &expected, reader.request.order, seed);
 
         let timed_out = |page: &&Page| page.summary.gaps.iter().any(|gap| gap.reason == GapReason::Timeout);
-        let sound = spots(pages.iter().take_while(|page| !timed_out(page)));
+        let sound = positions(pages.iter().take_while(|page| !timed_out(page)));
         assert_eq!(sound, expected[..sound.len()], "seed {seed}: a page with no gap left a record out");
     }
 }
@@ -310,10 +313,14 @@ fn every_match_is_given_or_reported_as_expired() {
             let plan = if rng.bool() { stale } else { model.plan() };
             pages.push(reader.page_of(&plan, &mut model, Some(&cursor)));
         }
-        let given: BTreeSet<Spot> = spots(&pages).into_iter().collect();
-        assert_eq!(given.len(), spots(&pages).len(), "seed {seed}: a record came twice");
-        for spot in expected {
-            assert_ne!(given.contains(&spot), in_gap(&pages, GapReason::Expired, spot), "seed {seed}: {spot:?}");
+        let given: BTreeSet<Spot> = positions(&pages).into_iter().collect();
+        assert_eq!(given.len(), positions(&pages).len(), "seed {seed}: a record came twice");
+        for position in expected {
+            assert_ne!(
+                given.contains(&position),
+                in_gap(&pages, GapReason::Expired, position),
+                "seed {seed}: {position:?}"
+            );
         }
     }
 }
@@ -329,19 +336,23 @@ fn late_records_come_after_all_others_and_no_page_is_complete_before_they_are_ch
         let order = reader.request.order;
         let expected = model.with(MatchResult::Match, Order::Oldest);
         let mut pages = reader.all_pages(&mut model);
-        let found = spots(&pages);
-        assert!(found.is_sorted_by_key(|spot| spot.1 >= late_from), "seed {seed}");
+        let found = positions(&pages);
+        assert!(found.is_sorted_by_key(|position| position.1 >= late_from), "seed {seed}");
         for is_late in [false, true] {
-            let part =
-                |spots: &[Spot]| Vec::from_iter(spots.iter().copied().filter(|spot| (spot.1 >= late_from) == is_late));
+            let part = |positions: &[Spot]| {
+                Vec::from_iter(positions.iter().copied().filter(|position| (position.1 >= late_from) == is_late))
+            };
             assert_each_once_by_offset(&part(&found), &part(&expected), order, seed);
         }
         for (place, page) in pages.iter().enumerate() {
-            let mut to_come = spots(&pages[place + 1..]).into_iter().filter(|spot| spot.1 >= late_from);
-            assert!(to_come.all(|spot| in_gap(std::slice::from_ref(page), GapReason::Unchecked, spot)), "seed {seed}");
+            let mut to_come = positions(&pages[place + 1..]).into_iter().filter(|position| position.1 >= late_from);
+            assert!(
+                to_come.all(|position| in_gap(std::slice::from_ref(page), GapReason::Unchecked, position)),
+                "seed {seed}"
+            );
         }
         assert!(pages.last().unwrap().summary.gaps.iter().all(|gap| gap.reason != GapReason::Unchecked), "seed {seed}");
-        let mut back = spots(&reader.pages(&mut model, pages.pop().unwrap(), |summary| &summary.prev));
+        let mut back = positions(&reader.pages(&mut model, pages.pop().unwrap(), |summary| &summary.prev));
         back.sort_unstable();
         assert!(back.iter().eq(&BTreeSet::from_iter(expected)), "seed {seed}");
     }
@@ -356,11 +367,11 @@ fn every_match_is_given_or_reported_as_damaged() {
         let start = rng.i64(0..=model.logs[0].end);
         model.damaged = start..start + rng.i64(1..40);
         let pages = reader.all_pages(&mut model);
-        let given = spots(&pages);
-        for spot in model.with(MatchResult::Match, Order::Oldest) {
-            let is_damaged = model.damaged.contains(&spot.1);
-            let told = (given.contains(&spot), in_gap(&pages, GapReason::Damaged, spot));
-            assert_eq!(told, (!is_damaged, is_damaged), "seed {seed}: {spot:?}");
+        let given = positions(&pages);
+        for position in model.with(MatchResult::Match, Order::Oldest) {
+            let is_damaged = model.damaged.contains(&position.1);
+            let told = (given.contains(&position), in_gap(&pages, GapReason::Damaged, position));
+            assert_eq!(told, (!is_damaged, is_damaged), "seed {seed}: {position:?}");
         }
     }
 }
@@ -381,7 +392,7 @@ fn even_logs(partitions: i32, records: i64, verdict: impl Fn(i32, i64) -> MatchR
 #[test]
 fn a_page_of_many_partitions_reads_little_of_each() {
     let mut model = even_logs(500, 200, |_, _| MatchResult::Match);
-    assert_eq!(Reader::new(Order::Newest, Some(50)).page(&mut model, None).spots.len(), 50);
+    assert_eq!(Reader::new(Order::Newest, Some(50)).page(&mut model, None).positions.len(), 50);
     assert_eq!(model.scanned, 500 * Tuning::default().min_window as u64);
 }
 
@@ -390,7 +401,7 @@ fn a_recent_hit_does_not_wait_for_partitions_that_have_none() {
     let mut model = even_logs(4, 20_000, |partition, offset| {
         if (partition, offset) == (2, 19_990) { MatchResult::Match } else { MatchResult::NoMatch }
     });
-    assert_eq!(Reader::new(Order::Newest, Some(1)).page(&mut model, None).spots, [(2, 19_990)]);
+    assert_eq!(Reader::new(Order::Newest, Some(1)).page(&mut model, None).positions, [(2, 19_990)]);
     assert!(model.scanned < 1_000, "{} scanned", model.scanned);
 }
 
@@ -398,7 +409,7 @@ fn a_recent_hit_does_not_wait_for_partitions_that_have_none() {
 fn a_hole_of_a_trillion_offsets_is_crossed() {
     let records = [0, 1 << 40].map(|offset| (record(0, offset, offset, 1), MatchResult::Match)).to_vec();
     let mut model = Model::new(vec![ModelLog { start: 0, end: (1 << 40) + 1, records }]);
-    assert_eq!(Reader::new(Order::Newest, Some(3)).page(&mut model, None).spots, [(0, 1 << 40), (0, 0)]);
+    assert_eq!(Reader::new(Order::Newest, Some(3)).page(&mut model, None).positions, [(0, 1 << 40), (0, 0)]);
 }
 
 #[test]
@@ -411,7 +422,7 @@ fn a_cursor_of_version_1_still_leads_on() {
     bytes.extend([&xxh3_64(b"t").to_be_bytes()[..], &[7; 16], &[1, 1, 3, 0]].concat());
     bytes.extend((xxh3_64(&bytes) as u32).to_be_bytes());
     let cursor = URL_SAFE_NO_PAD.encode(bytes).parse().unwrap();
-    assert_eq!(reader.page(&mut model, Some(&cursor)).spots, [(0, 2), (0, 1)]);
+    assert_eq!(reader.page(&mut model, Some(&cursor)).positions, [(0, 2), (0, 1)]);
 }
 
 #[test]

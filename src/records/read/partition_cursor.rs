@@ -1,4 +1,4 @@
-//! One partition's part in a walk: what is still unread, what waits to be merged, and how wide to read next.
+//! One partition's part in a merged read: what is still unread, what waits to be merged, and how wide to read next.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use super::plan::{Extent, GapCause, LogId};
 use super::window::{Direction, Undecodable, UnreadOffsets, Window, WindowEnd, WindowLimit};
 use crate::model::{Gap, Hit};
 
-/// What the walk wants of a track's next window.
+/// What the merged read wants of a partition's next window.
 #[derive(Clone, Copy, Debug)]
 pub struct WindowDemand {
     pub room: WindowLimit,
@@ -20,12 +20,13 @@ pub struct WindowDemand {
     pub growth: u64,
 }
 
+/// One partition's part in a merged read.
 #[derive(Default)]
 pub struct PartitionCursor {
     direction: Direction,
     /// All that the selection means. `None` if the partition's offsets are unknown.
     wanted: Option<Range<i64>>,
-    /// Where this walk began.
+    /// Where this merged read began.
     origin: Option<Place>,
     unread: Range<i64>,
     /// Matches that wait for their turn, in the order of travel.
@@ -34,16 +35,16 @@ pub struct PartitionCursor {
     /// The timestamp at the edge of what has been read. Where timestamps rise with offsets, the rest lies beyond it.
     edge_millis: Option<i64>,
     width: u64,
-    obstacle: Option<GapCause>,
-    /// The merge came to this track's obstacle, so records may be missing from what it gave.
-    obstructed: bool,
+    gap_cause: Option<GapCause>,
+    /// The merge came to the point where this partition failed, so records may be missing from what it gave.
+    was_passed_over: bool,
     expired: Vec<Range<i64>>,
     lost: UnreadOffsets,
     undecodable: Undecodable,
 }
 
 impl PartitionCursor {
-    /// With no `place` the track begins at its edge. `at_top` says whether that is the highest offset.
+    /// With no `place` the partition begins at its edge. `at_top` says whether that is the highest offset.
     pub fn new(
         extent: Result<Extent, GapCause>,
         place: Option<Place>,
@@ -51,9 +52,9 @@ impl PartitionCursor {
         direction: Direction,
         width: u64,
     ) -> Self {
-        let obstacle = extent.as_ref().err().cloned();
-        let mut track = Self { direction, origin: place, width, obstacle, ..Self::default() };
-        let Ok(Extent { start, wanted, .. }) = &extent else { return track };
+        let gap_cause = extent.as_ref().err().cloned();
+        let mut partition = Self { direction, origin: place, width, gap_cause, ..Self::default() };
+        let Ok(Extent { start, wanted, .. }) = &extent else { return partition };
         let edge = Place { boundary: if at_top { wanted.end } else { wanted.start }, floor: wanted.start };
         let place = place.unwrap_or(edge);
         let boundary = place.boundary.clamp(wanted.start, wanted.end);
@@ -61,19 +62,19 @@ impl PartitionCursor {
             Direction::Forward => (boundary..wanted.end, place.boundary.max(place.floor)..*start),
             Direction::Backward => (wanted.start..boundary, place.floor..place.boundary.min(*start)),
         };
-        track.unread = unread;
-        track.expired.extend((!expired.is_empty()).then_some(expired));
-        track.origin = Some(Place { boundary, floor: place.floor.min(wanted.start) });
-        track.wanted = Some(wanted.clone());
-        track
+        partition.unread = unread;
+        partition.expired.extend((!expired.is_empty()).then_some(expired));
+        partition.origin = Some(Place { boundary, floor: place.floor.min(wanted.start) });
+        partition.wanted = Some(wanted.clone());
+        partition
     }
 
-    /// How soon this track's next record could be due: the greater, the sooner. `None` if it has no more.
+    /// How soon this partition's next record could be due: the greater, the sooner. `None` if it has no more.
     pub fn urgency(&self) -> Option<i64> {
         let millis = match self.waiting.front() {
             // A record with no time is due at once, so that it holds up nothing.
             Some(record) => record.millis(),
-            None if self.obstructed || (self.unread.is_empty() && self.wanted.is_some()) => return None,
+            None if self.was_passed_over || (self.unread.is_empty() && self.wanted.is_some()) => return None,
             None => self.edge_millis,
         };
         Some(millis.map_or(i64::MAX, |millis| if self.direction == Direction::Backward { millis } else { !millis }))
@@ -94,18 +95,18 @@ impl PartitionCursor {
     }
 
     pub fn can_read(&self) -> bool {
-        self.obstacle.is_none() && !self.unread.is_empty()
+        self.gap_cause.is_none() && !self.unread.is_empty()
     }
 
-    pub fn stop(&mut self, obstacle: &GapCause) {
+    pub fn stop(&mut self, gap_cause: &GapCause) {
         if self.can_read() {
-            self.obstacle = Some(obstacle.clone());
+            self.gap_cause = Some(gap_cause.clone());
         }
     }
 
-    /// The merge needs this track's next record, and must go on without it.
+    /// The merge needs this partition's next record, and must go on without it.
     pub fn pass_over(&mut self) {
-        self.obstructed = true;
+        self.was_passed_over = true;
     }
 
     pub fn next_window(&self, log: usize, room: WindowLimit) -> Window {
@@ -117,8 +118,8 @@ impl PartitionCursor {
         Window::new(log, range, self.direction, room)
     }
 
-    pub fn absorb(&mut self, mut window: Window, ending: WindowEnd, appetite: WindowDemand) {
-        self.width = next_width(&window, &ending, self.direction, appetite);
+    pub fn absorb(&mut self, mut window: Window, ending: WindowEnd, demand: WindowDemand) {
+        self.width = next_width(&window, &ending, self.direction, demand);
         // A window that stopped part-way touches the unread part's edge only when travelling forwards.
         let covered = match (self.direction, &ending) {
             (Direction::Forward, WindowEnd::Finished) => window.range.clone(),
@@ -138,7 +139,7 @@ impl PartitionCursor {
                 self.expired.extend((self.unread.start < start).then_some(self.unread.start..start));
                 self.unread.start = start;
             }
-            WindowEnd::Failed(obstacle) => self.stop(&obstacle),
+            WindowEnd::Failed(gap_cause) => self.stop(&gap_cause),
         }
     }
 
@@ -146,7 +147,7 @@ impl PartitionCursor {
         self.waiting_bytes += window.kept.iter().map(|record| record.footprint()).sum::<usize>();
         let runs = window.undecodable.runs.iter().map(|run| run.start.max(covered.start)..run.end);
         let mut runs: Vec<Range<i64>> = runs.filter(|run| !run.is_empty()).collect();
-        window.lost.within(covered.clone()).for_each(|(offsets, obstacle)| self.lost.add(offsets, obstacle));
+        window.lost.within(covered.clone()).for_each(|(offsets, gap_cause)| self.lost.add(offsets, gap_cause));
         if window.has_edge {
             self.edge_millis = window.edge_millis;
         }
@@ -186,7 +187,7 @@ impl PartitionCursor {
         self.origin
     }
 
-    /// Where the walk stands now.
+    /// Where the merged read stands now.
     pub fn place(&self) -> Option<Place> {
         let (origin, Some(wanted)) = (self.origin?, &self.wanted) else { return self.origin };
         let boundary = self.boundary();
@@ -199,16 +200,16 @@ impl PartitionCursor {
         Some(Place { boundary, floor })
     }
 
-    /// Whether a further page could get anything from this track. Waiting cures only some obstacles.
+    /// Whether a further page could get anything from this partition. Waiting cures only some gaps.
     pub fn has_more(&self) -> bool {
-        match &self.obstacle {
+        match &self.gap_cause {
             _ if !self.waiting.is_empty() => true,
-            Some(obstacle) => obstacle.reason.is_resumable() || !self.obstructed,
+            Some(gap_cause) => gap_cause.reason.is_resumable() || !self.was_passed_over,
             None => !self.unread.is_empty(),
         }
     }
 
-    /// Whether anything lies on the other side of where the walk began.
+    /// Whether anything lies on the other side of where the merged read began.
     pub fn has_more_behind(&self) -> bool {
         self.wanted.as_ref().zip(self.origin).is_some_and(|(wanted, origin)| match self.direction {
             Direction::Forward => origin.boundary > wanted.start,
@@ -218,7 +219,7 @@ impl PartitionCursor {
 
     /// The offsets beyond this page, in the direction in which `next` leads, unless a gap names them already.
     pub fn onward(&self, direction: Direction) -> Option<Range<i64>> {
-        let wanted = self.wanted.as_ref().filter(|_| !self.obstructed)?;
+        let wanted = self.wanted.as_ref().filter(|_| !self.was_passed_over)?;
         let from = if direction == self.direction { self.boundary() } else { self.origin?.boundary };
         let offsets = if direction == Direction::Forward { from..wanted.end } else { wanted.start..from };
         (!offsets.is_empty()).then_some(offsets)
@@ -251,28 +252,28 @@ impl PartitionCursor {
         gaps.extend(
             self.expired.iter().filter(passed).map(|expired| log.gap(Some(expired.clone()), &GapCause::expired())),
         );
-        if let Some(obstacle) = self.obstacle.as_ref().filter(|_| self.obstructed) {
-            gaps.push(log.gap(self.wanted.as_ref().map(|_| self.unread.clone()), obstacle));
+        if let Some(gap_cause) = self.gap_cause.as_ref().filter(|_| self.was_passed_over) {
+            gaps.push(log.gap(self.wanted.as_ref().map(|_| self.unread.clone()), gap_cause));
         }
         gaps
     }
 }
 
 /// Grows geometrically, up to what the last window suggests will be needed, can be kept, and is quick to scan.
-fn next_width(window: &Window, ending: &WindowEnd, direction: Direction, appetite: WindowDemand) -> u64 {
+fn next_width(window: &Window, ending: &WindowEnd, direction: Direction, demand: WindowDemand) -> u64 {
     let width = window.range.end.abs_diff(window.range.start);
     let seen = if *ending == WindowEnd::Finished { width } else { window.reached.abs_diff(window.range.start) };
     let offsets_for = |wanted: u64, found: u64| match found {
         0 => u64::MAX,
         _ => u64::try_from(u128::from(seen) * u128::from(wanted) / u128::from(found)).unwrap_or(u64::MAX),
     };
-    let needed = offsets_for((appetite.room.records as u64).saturating_mul(appetite.multiplier), window.matched);
-    let keepable = offsets_for(appetite.room.bytes as u64 / 4 * 3, window.matched_bytes);
-    let quick = offsets_for(appetite.most_scanned, window.scanned);
+    let needed = offsets_for((demand.room.records as u64).saturating_mul(demand.multiplier), window.matched);
+    let keepable = offsets_for(demand.room.bytes as u64 / 4 * 3, window.matched_bytes);
+    let quick = offsets_for(demand.most_scanned, window.scanned);
     let most = if *ending == WindowEnd::Declined && direction == Direction::Backward {
         width / 2
     } else {
-        width.saturating_mul(appetite.growth)
+        width.saturating_mul(demand.growth)
     };
-    needed.max(appetite.least_width).min(keepable).min(quick).min(most).max(1)
+    needed.max(demand.least_width).min(keepable).min(quick).min(most).max(1)
 }

@@ -27,14 +27,14 @@ pub struct LogId {
 }
 
 impl LogId {
-    pub fn gap(&self, offsets: Option<Range<i64>>, obstacle: &GapCause) -> Gap {
+    pub fn gap(&self, offsets: Option<Range<i64>>, gap_cause: &GapCause) -> Gap {
         Gap {
             topic: self.topic.clone(),
             partition: self.partition,
             from: offsets.as_ref().map(|offsets| offsets.start),
             to: offsets.map(|offsets| offsets.end),
-            reason: obstacle.reason,
-            detail: obstacle.detail.clone(),
+            reason: gap_cause.reason,
+            detail: gap_cause.detail.clone(),
         }
     }
 }
@@ -70,11 +70,12 @@ impl GapCause {
 }
 
 impl From<KafkaError> for GapCause {
-    fn from(fault: KafkaError) -> Self {
-        Self::new(fault.gap_reason(), Problem::from(fault).to_string())
+    fn from(error: KafkaError) -> Self {
+        Self::new(error.gap_reason(), Problem::from(error).to_string())
     }
 }
 
+/// One partition in a read's plan.
 #[derive(Clone, Debug)]
 pub struct PlannedLog {
     pub id: LogId,
@@ -109,6 +110,7 @@ impl PlannedLog {
     }
 }
 
+/// A partition's offsets, and those of them that a read wants.
 #[derive(Clone, Debug)]
 pub struct Extent {
     pub start: i64,
@@ -153,6 +155,7 @@ impl Extent {
     }
 }
 
+/// The partitions and offsets that a selection means.
 #[derive(Clone, Debug, Default)]
 pub struct ReadPlan {
     pub cluster_id: Option<String>,
@@ -182,12 +185,12 @@ impl ReadPlan {
         let (cluster_id, topics) = topics::resolve(admin, &selection.topics).await?;
         check_partitions(&topics, selection)?;
         let narrowing = narrowing(selection);
-        let mut places = Vec::new();
+        let mut indexes = Vec::new();
         let mut partitions = Vec::new();
-        for (place, topic) in topics.iter().enumerate() {
+        for (index, topic) in topics.iter().enumerate() {
             for (partition, described) in PartitionRef::all_of(topic).zip(&topic.partitions) {
                 if selection.has_partition(described.id) && narrowing.allows_partition(described.id) {
-                    places.push(place);
+                    indexes.push(index);
                     partitions.push((partition, described.leader_epoch));
                 }
             }
@@ -201,9 +204,10 @@ impl ReadPlan {
             narrowing.until.zip(slack).map(|(until, slack)| until.saturating_add(slack.as_millis() as i64));
         let bounds = admin.log_bounds(&partitions, [narrowing.since, past_until]).await;
 
-        let mut notes = Notes { stops_after: slack.filter(|_| time_slack != TimeSlack::Unset), ..Notes::default() };
+        let mut notes =
+            PlanNotes { stops_after: slack.filter(|_| time_slack != TimeSlack::Unset), ..PlanNotes::default() };
         let mut plan = Self { cluster_id, ..Self::default() };
-        for ((topic, (partition, leader_epoch)), bounds) in places.into_iter().zip(partitions).zip(bounds) {
+        for ((topic, (partition, leader_epoch)), bounds) in indexes.into_iter().zip(partitions).zip(bounds) {
             let id = LogId { topic: partition.topic, topic_id: topics[topic].id, partition: partition.partition };
             let extent = bounds.map_err(GapCause::from).map(|mut bounds| {
                 if isolation == Isolation::Uncommitted {
@@ -222,10 +226,10 @@ impl ReadPlan {
     /// From offsets that were known earlier: for each topic, those of each of its partitions.
     pub fn remembered(known: Vec<(Arc<Topic>, Vec<Range<i64>>)>, selection: &Selection) -> Result<Self, Problem> {
         let narrowing = narrowing(selection);
-        let mut notes = Notes::default();
+        let mut notes = PlanNotes::default();
         let mut plan = Self { topics: known.iter().map(|(topic, _)| topic.clone()).collect(), ..Self::default() };
         check_partitions(&plan.topics, selection)?;
-        for (place, (topic, logs)) in known.into_iter().enumerate() {
+        for (index, (topic, logs)) in known.into_iter().enumerate() {
             for (partition, log) in topic.partitions.iter().map(|partition| partition.id).zip(logs) {
                 if selection.has_partition(partition) && narrowing.allows_partition(partition) {
                     let id = LogId { topic: topic.name.clone(), topic_id: topic.id, partition };
@@ -233,7 +237,7 @@ impl ReadPlan {
                     let bounds =
                         LogBounds { start, stable_end: end, high_watermark: end, at_times: [None; 2], mark: None };
                     let extent = Ok(notes.extent(&id, bounds, &narrowing.offsets));
-                    plan.logs.push(PlannedLog { id, topic: place, leader: None, leader_epoch: None, extent });
+                    plan.logs.push(PlannedLog { id, topic: index, leader: None, leader_epoch: None, extent });
                 }
             }
         }
@@ -247,7 +251,7 @@ impl ReadPlan {
 
     /// Whether the log's leader did not answer, and another replica could take over.
     pub fn may_get_new_leader(&self, log: &PlannedLog) -> bool {
-        let is_silent = |obstacle: &GapCause| matches!(obstacle.reason, GapReason::Timeout | GapReason::Unavailable);
+        let is_silent = |gap_cause: &GapCause| matches!(gap_cause.reason, GapReason::Timeout | GapReason::Unavailable);
         let mut partitions = self.topics[log.topic].partitions.iter();
         log.extent.as_ref().is_err_and(is_silent)
             && partitions.any(|known| known.id == log.id.partition && known.leader.is_some() && known.in_sync.len() > 1)
@@ -276,24 +280,28 @@ impl ReadPlan {
             let next_step = "Open a single topic, or go to a time.";
             return Err(Problem::new(ErrorCode::Usage, "an offset belongs to one topic", next_step));
         }
-        let place = self.logs.iter().position(|log| log.id.partition == partition).ok_or_else(|| {
+        let index = self.logs.iter().position(|log| log.id.partition == partition).ok_or_else(|| {
             let next_step = "Name one of the partitions being read.";
             Problem::new(ErrorCode::NotFound, format!("partition {partition} is not among those selected"), next_step)
         })?;
-        let unreadable = |obstacle: GapCause| {
-            Problem::new(obstacle.reason.error_code(), format!("partition {partition} cannot be read"), obstacle.detail)
+        let unreadable = |gap_cause: GapCause| {
+            Problem::new(
+                gap_cause.reason.error_code(),
+                format!("partition {partition} cannot be read"),
+                gap_cause.detail,
+            )
         };
-        Ok((place, self.logs[place].extent.clone().map_err(unreadable)?))
+        Ok((index, self.logs[index].extent.clone().map_err(unreadable)?))
     }
 
     /// A fetch names its topic, and would splice a recreated one onto the old one, so only the ids can tell.
     pub async fn replaced_since(&self, admin: &Client) -> Vec<Gap> {
         let names: Vec<Arc<str>> = self.topics.iter().map(|topic| topic.name.clone()).collect();
         let Ok(metadata) = admin.metadata(Some(&names)).await else { return Vec::new() };
-        let obstacle = GapCause::new(GapReason::Deleted, "the topic was made again during the read; run it again");
+        let gap_cause = GapCause::new(GapReason::Deleted, "the topic was recreated during the read; run it again");
         let replaced = |log: &&PlannedLog| metadata.topic(&log.id.topic).is_ok_and(|now| now.id != log.id.topic_id);
         let wanted = |log: &PlannedLog| log.extent.as_ref().ok().map(|extent| extent.wanted.clone());
-        self.logs.iter().filter(replaced).map(|log| log.id.gap(wanted(log), &obstacle)).collect()
+        self.logs.iter().filter(replaced).map(|log| log.id.gap(wanted(log), &gap_cause)).collect()
     }
 }
 
@@ -308,14 +316,14 @@ fn check_partitions(topics: &[Arc<Topic>], selection: &Selection) -> Result<(), 
 
 /// What the plan's reader should hear of, gathered log by log.
 #[derive(Default)]
-struct Notes {
+struct PlanNotes {
     /// The user's `time_slack`.
     stops_after: Option<Duration>,
     stopped_at_slack: bool,
     expired: Vec<Gap>,
 }
 
-impl Notes {
+impl PlanNotes {
     fn extent(&mut self, id: &LogId, bounds: LogBounds, asked: &Range<i64>) -> Extent {
         let LogBounds { start, high_watermark, at_times: [since, past_until], mark, .. } = bounds;
         let end = bounds.stable_end.min(high_watermark).max(start);

@@ -25,11 +25,11 @@ impl Records {
 
     /// The same, but it waits out an election.
     pub async fn plan_patiently(&self, selection: &Selection, meter: &ReadMeter) -> Result<ReadPlan, Problem> {
-        let give_up = Instant::now() + self.tuning.retry_timeout;
+        let deadline = Instant::now() + self.tuning.retry_timeout;
         loop {
             let plan = self.plan(selection).await?;
             let leaderless = plan.logs.iter().find(|log| plan.may_get_new_leader(log));
-            let waiting = leaderless.filter(|_| Instant::now() < give_up && !meter.is_cancelled());
+            let waiting = leaderless.filter(|_| Instant::now() < deadline && !meter.is_cancelled());
             meter.set_waiting(waiting.map(|log| Wait::Leader { partition: log.id.partition }));
             if waiting.is_none() {
                 return Ok(plan);
@@ -78,21 +78,21 @@ impl Records {
     async fn check_cursor(&self, cursor: &Cursor, plan: &mut ReadPlan) -> Result<(), Problem> {
         cursor.check_topics(plan)?;
         let readable = plan.logs.iter().enumerate().filter(|(_, log)| log.extent.is_ok());
-        let (places, marks): (Vec<usize>, Vec<_>) =
-            readable.filter_map(|(place, log)| Some((place, (log, cursor.bookmark(&log.id).relied_on()?)))).unzip();
+        let (indexes, marks): (Vec<usize>, Vec<_>) =
+            readable.filter_map(|(index, log)| Some((index, (log, cursor.bookmark(&log.id).relied_on()?)))).unzip();
         let cuts = self.cuts(&marks).await;
-        for (place, cut) in places.into_iter().zip(cuts) {
-            let log = &mut plan.logs[place];
+        for (index, cut) in indexes.into_iter().zip(cuts) {
+            let log = &mut plan.logs[index];
             match cut {
                 Ok(None) => {}
                 Ok(Some(cut)) => {
                     let cause = format!(
-                        "the cursor is for records that {} p{} no longer has: its log was cut short at offset {cut}",
+                        "the cursor is for records that {} p{} no longer has: its log was truncated at offset {cut}",
                         log.id.topic, log.id.partition
                     );
                     return Err(Problem::new(ErrorCode::BadCursor, cause, "Start again without it."));
                 }
-                Err(fault) => log.extent = Err(fault.into()),
+                Err(error) => log.extent = Err(error.into()),
             }
         }
         Ok(())
@@ -123,7 +123,7 @@ impl Records {
         plan: Arc<ReadPlan>,
         meter: &Arc<ReadMeter>,
     ) -> Arc<ReadPlan> {
-        let late = |(place, log): (usize, &PlannedLog)| Some((place, log.extent.as_ref().ok()?.late()?));
+        let late = |(index, log): (usize, &PlannedLog)| Some((index, log.extent.as_ref().ok()?.late()?));
         let mut late: Vec<_> = plan.logs.iter().enumerate().filter_map(late).collect();
         let is_worthwhile = super::scan::total_width(late.iter().map(|(_, offsets)| offsets.clone()))
             > super::merged_read::FEW_LATE_OFFSETS;
@@ -136,14 +136,14 @@ impl Records {
             let kind = configs.get(topic).and_then(|configs| configs.as_ref().ok()?.get("message.timestamp.type"));
             kind == Some("LogAppendTime")
         };
-        late.retain(|(place, _)| sets_times(plan.logs[*place].topic));
+        late.retain(|(index, _)| sets_times(plan.logs[*index].topic));
         // The setting may be newer than these records.
-        let firsts = late.iter().map(|(place, offsets)| (*place, offsets.start..offsets.start + 1)).collect();
+        let firsts = late.iter().map(|(index, offsets)| (*index, offsets.start..offsets.start + 1)).collect();
         let kinds = Scanner::new(self.clone(), selection.clone(), plan.clone(), meter.clone())
             .firsts(firsts, |record| record.timestamp.map(|timestamp| timestamp.kind));
         let mut plan = Arc::unwrap_or_clone(plan);
-        for ((place, offsets), kind) in late.into_iter().zip(kinds) {
-            if let (Ok(extent), Ok(Some(Some(TimestampKind::LogAppend)))) = (&mut plan.logs[place].extent, kind) {
+        for ((index, offsets), kind) in late.into_iter().zip(kinds) {
+            if let (Ok(extent), Ok(Some(Some(TimestampKind::LogAppend)))) = (&mut plan.logs[index].extent, kind) {
                 (extent.wanted.end, extent.held_back) = (offsets.start, None);
             }
         }
@@ -154,15 +154,15 @@ impl Records {
     pub(in crate::records) fn hidden_by_transactions(&self, scanner: &Scanner) -> Vec<Gap> {
         let plan = scanner.plan();
         let held: Vec<_> =
-            plan.logs.iter().enumerate().filter_map(|(place, log)| Some((place, log.held_back()?))).collect();
+            plan.logs.iter().enumerate().filter_map(|(index, log)| Some((index, log.held_back()?))).collect();
         let deadline = Instant::now() + self.tuning.consume_timeout;
         let may_match = |_: &RecordRef, verdict| (verdict != MatchResult::NoMatch).then_some(());
         let found = scanner.uncommitted().find(held.clone(), Some(deadline), may_match);
-        let obstacle = GapCause::new(
+        let gap_cause = GapCause::new(
             GapReason::OpenTransaction,
             "an open transaction holds these offsets back; try again, or read past it with --isolation uncommitted",
         );
         let hidden = held.into_iter().zip(found).filter(|(_, found)| *found != Ok(None));
-        hidden.map(|((place, offsets), _)| plan.logs[place].id.gap(Some(offsets), &obstacle)).collect()
+        hidden.map(|((index, offsets), _)| plan.logs[index].id.gap(Some(offsets), &gap_cause)).collect()
     }
 }

@@ -8,7 +8,7 @@ use crate::config::index::ReadRate;
 /// Where the cap counts records, what one is taken to weigh in a fetch.
 const RECORD_BYTES: u64 = 256;
 
-/// Shared by all threads of a read.
+/// Keeps a read under `--max-rate`. Shared by all threads of a read.
 pub struct RateLimit {
     cap: ReadRate,
     began: Instant,

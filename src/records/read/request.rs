@@ -35,6 +35,7 @@ pub struct Selection {
     pub ends_at_open_transaction: bool,
 }
 
+/// How a read may use the index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum IndexUse {
     /// The index finds the matches where it can, and Kafka gives them whole.
@@ -63,6 +64,7 @@ impl Selection {
     }
 }
 
+/// Whether the newest or the oldest record comes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {
     #[default]
@@ -93,6 +95,7 @@ pub enum ReadDeadline {
     Search,
 }
 
+/// A request for records in order: a page or a search.
 #[derive(Clone, Debug)]
 pub struct ReadRequest {
     pub selection: Selection,
@@ -122,6 +125,7 @@ impl ReadRequest {
     }
 }
 
+/// What a read tells its front end.
 #[derive(Clone, Debug)]
 pub enum ReadEvent<Batch = Vec<Arc<Record>>> {
     /// The next records, in the order asked for. After a `prev` cursor the whole page comes in one event.
@@ -134,6 +138,7 @@ pub enum ReadEvent<Batch = Vec<Arc<Record>>> {
     Failed(Problem),
 }
 
+/// How far a read has got.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ReadProgress {
     /// Offsets gone through, out of `total`.
@@ -185,5 +190,6 @@ impl ReadSummary {
 /// Where a log ended, if that is known, and in which leader epoch.
 type End = (Option<i64>, Option<EpochMark>);
 
+/// Where each partition's log ended.
 #[derive(Clone, Debug, Default)]
 pub struct LogEnds(pub(in crate::records) Arc<HashMap<LogId, End>>);

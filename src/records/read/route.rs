@@ -1,4 +1,4 @@
-//! One log's way through a scan: which offsets are read from Kafka, and what a guide knows of those between.
+//! One log's way through a scan: which offsets are read from Kafka, and what a scan plan knows of those between.
 
 use std::collections::VecDeque;
 use std::ops::{ControlFlow, Range};
@@ -13,7 +13,7 @@ use crate::query::MatchResult;
 /// In steps: what a preview that waits for its turn takes of memory.
 const PREVIEW_WEIGHT: usize = 16;
 
-enum Step {
+enum RouteStep {
     Skip {
         to: i64,
         matches: u64,
@@ -27,13 +27,14 @@ enum Step {
     },
 }
 
-/// The guide is asked ahead of the read, so that many of its hits can be fetched at once. The sink hears of
+/// The offsets of one partition that a scan fetches, and those that it skips.
+/// The scan plan is asked ahead of the read, so that many of its hits can be fetched at once. The sink hears of
 /// everything in offset order all the same.
 pub struct ScanRoute {
     log: usize,
-    /// The offsets that the guide has not been asked about.
+    /// The offsets that the scan plan has not been asked about.
     unplanned: Range<i64>,
-    steps: VecDeque<Step>,
+    steps: VecDeque<RouteStep>,
     pub scanned: u64,
 }
 
@@ -45,7 +46,7 @@ impl ScanRoute {
     /// The sink has heard of every offset below it.
     pub fn position(&self) -> i64 {
         match self.steps.front() {
-            Some(Step::Read { offsets, .. }) => offsets.start,
+            Some(RouteStep::Read { offsets, .. }) => offsets.start,
             _ => self.unplanned.start,
         }
     }
@@ -56,7 +57,7 @@ impl ScanRoute {
 
     /// Plans about this many further steps. Those before the first read go to the sink at once.
     pub fn extend(&mut self, pilot: Option<&mut dyn ScanCursor>, sink: &mut dyn Sink, most: usize) -> ControlFlow<()> {
-        let mut recorder = Recorder { sink, steps: &mut self.steps, room: most, is_declined: false };
+        let mut recorder = StepRecorder { sink, steps: &mut self.steps, room: most, is_declined: false };
         let Some(pilot) = pilot else {
             recorder.read(&mut self.unplanned, i64::MAX, true);
             return ControlFlow::Continue(());
@@ -74,54 +75,55 @@ impl ScanRoute {
 
     /// What Kafka must give for the steps that are planned.
     pub fn wanted(&self) -> OffsetRanges {
-        let offsets = |step: &Step| if let Step::Read { offsets, .. } = step { Some(offsets.clone()) } else { None };
+        let offsets =
+            |step: &RouteStep| if let RouteStep::Read { offsets, .. } = step { Some(offsets.clone()) } else { None };
         self.steps.iter().filter_map(offsets).collect()
     }
 
     /// For a wanted record, in offset order.
     #[inline]
     pub fn offer(&mut self, record: &RecordRef, verdict: MatchResult, sink: &mut impl Sink) -> ControlFlow<()> {
-        if !matches!(self.steps.front(), Some(Step::Read { offsets, .. }) if record.offset < offsets.end) {
+        if !matches!(self.steps.front(), Some(RouteStep::Read { offsets, .. }) if record.offset < offsets.end) {
             self.pass(record.offset, sink)?;
         }
-        self.scanned += u64::from(matches!(self.steps.front(), Some(Step::Read { is_scan: true, .. })));
+        self.scanned += u64::from(matches!(self.steps.front(), Some(RouteStep::Read { is_scan: true, .. })));
         sink.offer(record, verdict)
     }
 
     /// Kafka has no further wanted record below `to`. It goes on up to the next offset that must be read.
     pub fn pass(&mut self, to: i64, sink: &mut impl Sink) -> ControlFlow<()> {
-        let is_passed = |step: &mut Step| !matches!(step, Step::Read { offsets, .. } if offsets.end > to);
+        let is_passed = |step: &mut RouteStep| !matches!(step, RouteStep::Read { offsets, .. } if offsets.end > to);
         while let Some(step) = self.steps.pop_front_if(is_passed) {
             match step {
-                Step::Skip { to, matches, newest_millis } => sink.skip(to, matches, newest_millis),
-                Step::Preview(hit) => sink.offer_preview(*hit)?,
-                Step::Read { .. } => {}
+                RouteStep::Skip { to, matches, newest_millis } => sink.skip(to, matches, newest_millis),
+                RouteStep::Preview(hit) => sink.offer_preview(*hit)?,
+                RouteStep::Read { .. } => {}
             }
         }
-        if let Some(Step::Read { offsets, .. }) = self.steps.front_mut() {
+        if let Some(RouteStep::Read { offsets, .. }) = self.steps.front_mut() {
             offsets.start = offsets.start.max(to);
         }
         ControlFlow::Continue(())
     }
 
     /// For wanted offsets whose records cannot be had.
-    pub fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause, sink: &mut impl Sink) -> ControlFlow<()> {
+    pub fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause, sink: &mut impl Sink) -> ControlFlow<()> {
         self.pass(offsets.start, sink)?;
-        sink.lose(offsets.clone(), obstacle)?;
+        sink.lose(offsets.clone(), gap_cause)?;
         self.pass(offsets.end, sink)
     }
 }
 
-/// Stands in for the sink while a guide is asked ahead.
-struct Recorder<'a> {
+/// Stands in for the sink while a scan plan is asked ahead.
+struct StepRecorder<'a> {
     sink: &'a mut dyn Sink,
-    steps: &'a mut VecDeque<Step>,
+    steps: &'a mut VecDeque<RouteStep>,
     room: usize,
     is_declined: bool,
 }
 
-impl Recorder<'_> {
-    fn push(&mut self, step: Step, weight: usize) {
+impl StepRecorder<'_> {
+    fn push(&mut self, step: RouteStep, weight: usize) {
         self.steps.push_back(step);
         self.room = self.room.saturating_sub(weight);
     }
@@ -131,15 +133,15 @@ impl Recorder<'_> {
         unplanned.start = wanted.end;
         match self.steps.back_mut() {
             _ if wanted.is_empty() => {}
-            Some(Step::Read { offsets, is_scan: kind }) if *kind == is_scan && offsets.end == wanted.start => {
+            Some(RouteStep::Read { offsets, is_scan: kind }) if *kind == is_scan && offsets.end == wanted.start => {
                 offsets.end = wanted.end;
             }
-            _ => self.push(Step::Read { offsets: wanted, is_scan }, 1),
+            _ => self.push(RouteStep::Read { offsets: wanted, is_scan }, 1),
         }
     }
 }
 
-impl Sink for Recorder<'_> {
+impl Sink for StepRecorder<'_> {
     fn wants(&self) -> (usize, Range<i64>) {
         self.sink.wants()
     }
@@ -154,7 +156,7 @@ impl Sink for Recorder<'_> {
             self.is_declined = answer.is_break();
             return answer;
         }
-        self.push(Step::Preview(hit.into()), PREVIEW_WEIGHT);
+        self.push(RouteStep::Preview(hit.into()), PREVIEW_WEIGHT);
         if self.room == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
@@ -162,11 +164,11 @@ impl Sink for Recorder<'_> {
         if self.steps.is_empty() {
             self.sink.skip(to, matches, newest_millis);
         } else {
-            self.push(Step::Skip { to, matches, newest_millis }, 1);
+            self.push(RouteStep::Skip { to, matches, newest_millis }, 1);
         }
     }
 
-    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
-        self.sink.lose(offsets, obstacle)
+    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
+        self.sink.lose(offsets, gap_cause)
     }
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::filter::Filter;
+use super::filter::RecordFilter;
 use super::job::ReadMeter;
 use super::merged_read;
 use super::plan::{GapCause, PlannedLog, ReadPlan};
@@ -16,7 +16,7 @@ use super::rate::RateLimit;
 use super::route::ScanRoute;
 use super::scan_plan::{FixedOffsets, ScanCursor, ScanPlan};
 use super::window::{Sink, Window, WindowEnd, WindowSource};
-use super::worker::{Prepare, ScanTask, TaskQueue, Worker, WorkerState};
+use super::worker::{Prepare, ScanTask, SharedScan, TaskQueue, Worker};
 use crate::config::Isolation;
 use crate::kafka::fetch::{MOST_BYTES_IN_FLIGHT, RangeReader, ReadLimits};
 use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
@@ -28,10 +28,11 @@ use crate::records::{IndexUse, Order, ReadSummary, Records, Selection};
 pub const OFFSETS_PER_THREAD: u64 = 10_000;
 /// One hit of an index costs a whole batch, which takes about as long as this many offsets of a scan.
 const OFFSETS_PER_RANGE: u64 = 200;
-/// How far a guide is asked ahead, over all logs. It bounds the memory that routes take.
-const MOST_STEPS: usize = 200_000;
-const LEAST_STEPS_PER_LOG: usize = 64;
+/// How far a scan plan is asked ahead, over all logs. It bounds the memory that routes take.
+const MAX_STEPS: usize = 200_000;
+const MIN_STEPS_PER_LOG: usize = 64;
 
+/// Reads ranges of offsets from Kafka and tests their records.
 pub struct Scanner {
     records: Records,
     selection: Selection,
@@ -42,7 +43,7 @@ pub struct Scanner {
     most_threads: usize,
     bytes_in_flight: usize,
     guide: Option<Arc<dyn ScanPlan>>,
-    pilots: Vec<Box<dyn ScanCursor>>,
+    scan_cursors: Vec<Box<dyn ScanCursor>>,
     workers: Vec<Worker>,
     /// Made for the first fetch.
     reader: Option<RangeReader>,
@@ -62,7 +63,7 @@ impl Scanner {
             meter,
             rate,
             guide: None,
-            pilots: Vec::new(),
+            scan_cursors: Vec::new(),
             workers: Vec::new(),
             reader: None,
             scanned: 0,
@@ -76,7 +77,7 @@ impl Scanner {
         self
     }
 
-    /// Another of the same selection, with no guide, that also sees what open transactions hold back.
+    /// Another of the same selection, with no scan plan, that also sees what open transactions hold back.
     pub(in crate::records) fn uncommitted(&self) -> Self {
         let mut scanner =
             Self::new(self.records.clone(), self.selection.clone(), self.plan.clone(), self.meter.clone());
@@ -86,7 +87,7 @@ impl Scanner {
 
     /// For the scans from now on.
     pub fn follow(&mut self, guide: Arc<dyn ScanPlan>) {
-        self.pilots.clear();
+        self.scan_cursors.clear();
         self.guide = Some(guide);
     }
 
@@ -122,8 +123,8 @@ impl Scanner {
             }
             let halt = self.halt(deadline);
             for task in tasks.iter_mut() {
-                let fault = self.reader.as_mut().and_then(|reader| reader.close(task.sink.wants().0));
-                let stopped = || Some(WindowEnd::Failed(reason_for(halt.clone()?, fault)));
+                let error = self.reader.as_mut().and_then(|reader| reader.close(task.sink.wants().0));
+                let stopped = || Some(WindowEnd::Failed(reason_for(halt.clone()?, error)));
                 let finished = task.route.is_finished().then_some(WindowEnd::Finished);
                 task.ending = task.ending.take().or(finished).or_else(stopped);
             }
@@ -149,7 +150,7 @@ impl Scanner {
     }
 
     fn plan_routes<S: Sink>(&mut self, mut tasks: Vec<&mut ScanTask<S>>) {
-        let steps = (MOST_STEPS / tasks.len().max(1)).max(LEAST_STEPS_PER_LOG);
+        let steps = (MAX_STEPS / tasks.len().max(1)).max(MIN_STEPS_PER_LOG);
         let meter = &*self.meter;
         let extend = |task: &mut ScanTask<S>, pilot: Option<&mut dyn ScanCursor>| {
             let before = task.route.position();
@@ -158,9 +159,9 @@ impl Scanner {
         };
         let Some(guide) = &self.guide else { return tasks.into_iter().for_each(|task| extend(task, None)) };
         let threads = self.threads_for(total_width(tasks.iter().map(|task| task.sink.wants().1)));
-        self.pilots.resize_with(threads.max(self.pilots.len()), || guide.clone().pilot());
+        self.scan_cursors.resize_with(threads.max(self.scan_cursors.len()), || guide.clone().pilot());
         let each = tasks.len().div_ceil(threads).max(1);
-        in_parallel(tasks.chunks_mut(each).zip(&mut self.pilots), |(tasks, pilot)| {
+        in_parallel(tasks.chunks_mut(each).zip(&mut self.scan_cursors), |(tasks, pilot)| {
             tasks.iter_mut().for_each(|task| extend(task, Some(&mut **pilot)));
         });
     }
@@ -173,13 +174,13 @@ impl Scanner {
                 (log, TaskQueue::new(&self.plan.logs[log], task))
             })
             .collect();
-        let ranges = || tasks.values().flat_map(|turns| turns.wanted.all()).cloned();
+        let ranges = || tasks.values().flat_map(|queue| queue.wanted.all()).cloned();
         let threads = self.threads_for(total_width(ranges()).max(ranges().count() as u64 * OFFSETS_PER_RANGE));
         if tasks.is_empty() {
             return;
         }
         while self.workers.len() < threads {
-            self.workers.push(Worker::new(Filter::new(&self.records, &self.selection, &self.plan.topics)));
+            self.workers.push(Worker::new(RecordFilter::new(&self.records, &self.selection, &self.plan.topics)));
         }
         let limits = ReadLimits {
             isolation: self.isolation,
@@ -195,7 +196,7 @@ impl Scanner {
         let mut logs: Vec<usize> = tasks.keys().copied().collect();
         logs.sort_unstable();
         logs.into_iter().for_each(|log| reader.open(log, tasks[&log].wanted.clone()));
-        let round = WorkerState {
+        let shared = SharedScan {
             tasks,
             reader: Mutex::new((reader, Default::default())),
             declined: Mutex::default(),
@@ -205,7 +206,7 @@ impl Scanner {
             deadline,
             prepare,
         };
-        in_parallel(self.workers.iter_mut().take(threads), |worker| worker.run(&round));
+        in_parallel(self.workers.iter_mut().take(threads), |worker| worker.run(&shared));
     }
 
     /// What `look` makes of the first record in each range, whether it matches or not. No two may be of one log.
@@ -224,13 +225,13 @@ impl Scanner {
         deadline: Option<Instant>,
         look: impl Fn(&RecordRef, MatchResult) -> Option<T> + Sync,
     ) -> Vec<Result<Option<T>, GapCause>> {
-        let search = |wanted| Search { wanted, look: &look, found: Ok(None) };
-        let mut searches: Vec<Search<T>> = ranges.into_iter().map(search).collect();
+        let search = |wanted| FirstRecord { wanted, look: &look, found: Ok(None) };
+        let mut searches: Vec<FirstRecord<T>> = ranges.into_iter().map(search).collect();
         let endings = self.scan(&mut searches, deadline);
-        let found = |(search, ending): (Search<T>, WindowEnd)| match ending {
+        let found = |(search, ending): (FirstRecord<T>, WindowEnd)| match ending {
             WindowEnd::Finished | WindowEnd::Declined => search.found,
             WindowEnd::Expired { .. } => Err(GapCause::expired()),
-            WindowEnd::Failed(obstacle) => Err(obstacle),
+            WindowEnd::Failed(gap_cause) => Err(gap_cause),
         };
         searches.into_iter().zip(endings).map(found).collect()
     }
@@ -238,9 +239,9 @@ impl Scanner {
     /// Whether Kafka is sure to have no record at one of these offsets, which are by the log's place in the plan.
     pub fn lacks_any(&self, offsets: BTreeMap<usize, BTreeSet<i64>>) -> bool {
         let count = |(&log, offsets): (&usize, &BTreeSet<i64>)| {
-            Some(Count { wanted: (log, *offsets.first()?..offsets.last()? + 1), missing: offsets.len() })
+            Some(MissingCount { wanted: (log, *offsets.first()?..offsets.last()? + 1), missing: offsets.len() })
         };
-        let mut counts: Vec<Count> = offsets.iter().filter_map(count).collect();
+        let mut counts: Vec<MissingCount> = offsets.iter().filter_map(count).collect();
         let mut scanner = Self::new(self.records.clone(), Selection::default(), self.plan.clone(), Arc::default());
         scanner.follow(Arc::new(FixedOffsets(offsets)));
         let endings = scanner.scan(&mut counts, Some(Instant::now() + self.records.tuning.consume_timeout));
@@ -261,7 +262,7 @@ impl Scanner {
         answers.into_iter().map(|answer| answer.map_err(GapCause::from)).collect()
     }
 
-    /// Adds what was scanned, what the guide covered, and the fields that no record had.
+    /// Adds what was scanned, what the scan plan covered, and the fields that no record had.
     pub fn conclude(&self, summary: &mut ReadSummary) {
         let mut report = FieldReport::default();
         self.workers.iter().filter_map(|worker| worker.filter.fields()).for_each(|fields| report.merge(fields));
@@ -297,8 +298,8 @@ impl WindowSource for Scanner {
 }
 
 /// A page that ran out of time says what it was waiting for.
-fn reason_for(halt: GapCause, fault: Option<KafkaError>) -> GapCause {
-    let cause = fault.filter(|_| halt.reason == GapReason::Timeout).map(GapCause::from);
+fn reason_for(halt: GapCause, error: Option<KafkaError>) -> GapCause {
+    let cause = error.filter(|_| halt.reason == GapReason::Timeout).map(GapCause::from);
     cause.filter(|cause| cause.reason.is_resumable()).unwrap_or(halt)
 }
 
@@ -316,13 +317,13 @@ fn in_parallel<T: Send>(mut items: impl Iterator<Item = T>, work: impl Fn(T) + S
     });
 }
 
-struct Search<'a, T> {
+struct FirstRecord<'a, T> {
     wanted: (usize, Range<i64>),
     look: &'a (dyn Fn(&RecordRef, MatchResult) -> Option<T> + Sync),
     found: Result<Option<T>, GapCause>,
 }
 
-impl<T: Send> Sink for Search<'_, T> {
+impl<T: Send> Sink for FirstRecord<'_, T> {
     fn wants(&self) -> (usize, Range<i64>) {
         self.wanted.clone()
     }
@@ -332,18 +333,18 @@ impl<T: Send> Sink for Search<'_, T> {
         if matches!(self.found, Ok(None)) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 
-    fn lose(&mut self, _: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
-        self.found = Err(obstacle.clone());
+    fn lose(&mut self, _: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
+        self.found = Err(gap_cause.clone());
         ControlFlow::Break(())
     }
 }
 
-struct Count {
+struct MissingCount {
     wanted: (usize, Range<i64>),
     missing: usize,
 }
 
-impl Sink for Count {
+impl Sink for MissingCount {
     fn wants(&self) -> (usize, Range<i64>) {
         self.wanted.clone()
     }

@@ -16,11 +16,11 @@ use crate::records::{ReadSummary, Selection, Tally};
 pub enum MatchUse {
     Records,
     Count,
-    /// What the guide skips as counted, it has counted into this.
+    /// What the scan plan skips as counted, it has counted into this.
     Tally(Arc<Tally>),
 }
 
-/// Every call may block.
+/// Makes scan plans, as the index does. Every call may block.
 pub trait ScanPlanner: Send + Sync {
     /// Loads what the selection will probably need, while the brokers are still being asked.
     fn prepare(&self, selection: &Selection);
@@ -36,7 +36,7 @@ pub trait ScanPlanner: Send + Sync {
     ) -> Arc<dyn ScanPlan>;
 }
 
-/// For one read.
+/// Says which offsets a read may skip. For one read.
 pub trait ScanPlan: Send + Sync {
     /// One for each thread.
     fn pilot(self: Arc<Self>) -> Box<dyn ScanCursor>;
@@ -55,11 +55,13 @@ pub trait ScanPlan: Send + Sync {
     fn conclude(&self, _summary: &mut ReadSummary, _fields: &mut FieldReport) {}
 }
 
+/// One thread's way through a scan plan.
 pub trait ScanCursor: Send {
     /// Tells the sink what is known from `left.start` on, and moves that up to the first offset that must be read.
     fn advance(&mut self, log: usize, left: &mut Range<i64>, sink: &mut dyn Sink) -> ScanStep;
 }
 
+/// What a scan does next in a partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScanStep {
     /// Read and test the records below this offset, then ask again.
@@ -77,9 +79,11 @@ pub enum ScanStep {
 pub struct FixedOffsets(pub BTreeMap<usize, BTreeSet<i64>>);
 
 impl FixedOffsets {
-    /// Each spot is a partition and an offset, in a plan of one topic.
-    pub fn new(plan: &ReadPlan, spots: &[(i32, i64)]) -> Self {
-        let offsets = |partition| spots.iter().filter(|spot| spot.0 == partition).map(|spot| spot.1).collect();
+    /// Each position is a partition and an offset, in a plan of one topic.
+    pub fn new(plan: &ReadPlan, positions: &[(i32, i64)]) -> Self {
+        let offsets = |partition| {
+            positions.iter().filter(|position| position.0 == partition).map(|position| position.1).collect()
+        };
         Self(plan.logs.iter().map(|log| offsets(log.id.partition)).enumerate().collect())
     }
 }

@@ -9,7 +9,7 @@ use super::job::ReadMeter;
 use super::plan::{GapCause, PlannedLog};
 use super::scan::{Scanner, total_width};
 use super::window::{Direction, Sink, Undecodable, UnreadOffsets, WindowEnd};
-use super::worker::Tested;
+use super::worker::TestedRecord;
 use crate::model::{GapReason, Record, RecordRef};
 use crate::payload::Decoder;
 use crate::payload::export::ExportWriter;
@@ -32,7 +32,7 @@ pub enum MatchOutput<'a> {
 
 impl MatchOutput<'_> {
     /// The part of the work that needs no order. Gives the lines that it wrote.
-    fn prepare(self, topic: usize, records: &mut [Tested]) -> Vec<u8> {
+    fn prepare(self, topic: usize, records: &mut [TestedRecord]) -> Vec<u8> {
         let mut matches = records.iter_mut().filter(|record| record.verdict == MatchResult::Match);
         let mut lines = Vec::new();
         match self {
@@ -57,11 +57,11 @@ impl MatchOutput<'_> {
 }
 
 #[derive(Default)]
-struct Pass<'a> {
+struct PartitionSink<'a> {
     log: usize,
     unread: Range<i64>,
     meter: Arc<ReadMeter>,
-    outlet: MatchOutput<'a>,
+    output: MatchOutput<'a>,
     batch: Vec<Arc<Record>>,
     batch_bytes: usize,
     matched: u64,
@@ -71,7 +71,7 @@ struct Pass<'a> {
     lost: UnreadOffsets,
 }
 
-impl Sink for Pass<'_> {
+impl Sink for PartitionSink<'_> {
     fn wants(&self) -> (usize, Range<i64>) {
         (self.log, self.unread.clone())
     }
@@ -81,7 +81,7 @@ impl Sink for Pass<'_> {
         self.unread.start = record.offset + 1;
         self.undecodable.note(record.offset, verdict);
         self.matched += u64::from(verdict == MatchResult::Match);
-        if let (MatchOutput::Deliver(_), MatchResult::Match) = (self.outlet, verdict) {
+        if let (MatchOutput::Deliver(_), MatchResult::Match) = (self.output, verdict) {
             let record = record.to_record();
             self.batch_bytes += record.footprint();
             self.batch.push(Arc::new(record));
@@ -98,9 +98,9 @@ impl Sink for Pass<'_> {
         self.matched += matches;
     }
 
-    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
+    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
         self.unread.start = offsets.end;
-        self.lost.add(offsets, obstacle);
+        self.lost.add(offsets, gap_cause);
         ControlFlow::Continue(())
     }
 
@@ -108,7 +108,7 @@ impl Sink for Pass<'_> {
         self.meter.matched.fetch_add(self.matched - self.reported, Relaxed);
         (self.batch_bytes, self.reported) = (0, self.matched);
         // If nobody listens, the job has been dropped, which cancels the scan.
-        match self.outlet {
+        match self.output {
             MatchOutput::Deliver(deliver) if !self.batch.is_empty() => _ = deliver(std::mem::take(&mut self.batch)),
             MatchOutput::Write(.., deliver) if !lines.is_empty() => _ = deliver(lines),
             _ => {}
@@ -117,55 +117,60 @@ impl Sink for Pass<'_> {
 }
 
 /// If it has to stop, the summary's `next` resumes it.
-pub fn run(scanner: &mut Scanner, outlet: MatchOutput) -> ReadSummary {
+pub fn run(scanner: &mut Scanner, output: MatchOutput) -> ReadSummary {
     let plan = scanner.plan();
     let meter = scanner.meter();
     let resume = scanner.selection().resume.clone();
     let earlier = |log: &PlannedLog| resume.as_ref().map(|cursor| cursor.bookmark(&log.id)).unwrap_or_default();
     let mut bookmarks: Vec<Bookmark> = plan.logs.iter().map(earlier).collect();
     let mut summary = ReadSummary::default();
-    let mut passes = Vec::new();
+    let mut sinks = Vec::new();
     for (index, log) in plan.logs.iter().enumerate() {
         let extent = match &log.extent {
             Ok(extent) => extent,
-            Err(obstacle) => {
-                summary.gaps.push(log.id.gap(None, obstacle));
+            Err(gap_cause) => {
+                summary.gaps.push(log.id.gap(None, gap_cause));
                 continue;
             }
         };
-        let mut pass =
-            Pass { log: index, unread: extent.wanted.clone(), meter: meter.clone(), outlet, ..Pass::default() };
+        let mut sink = PartitionSink {
+            log: index,
+            unread: extent.wanted.clone(),
+            meter: meter.clone(),
+            output,
+            ..PartitionSink::default()
+        };
         if let Some(Place { boundary, floor }) = bookmarks[index].place {
-            pass.lost.add(boundary.max(floor)..extent.start, &GapCause::expired());
-            pass.unread.start = boundary.clamp(pass.unread.start, pass.unread.end);
+            sink.lost.add(boundary.max(floor)..extent.start, &GapCause::expired());
+            sink.unread.start = boundary.clamp(sink.unread.start, sink.unread.end);
         }
-        passes.push(pass);
+        sinks.push(sink);
     }
-    meter.total.fetch_add(total_width(passes.iter().map(|pass| pass.unread.clone())), Relaxed);
+    meter.total.fetch_add(total_width(sinks.iter().map(|sink| sink.unread.clone())), Relaxed);
 
     // A pass goes round again only if retention overtook it.
-    while !passes.is_empty() {
-        let prepare = |topic, records: &mut [Tested]| outlet.prepare(topic, records);
-        let mut endings = scanner.scan_preparing(&mut passes, None, Some(&prepare)).into_iter();
-        passes.retain_mut(|pass| {
-            let log = &plan.logs[pass.log];
-            pass.flush(Vec::new());
+    while !sinks.is_empty() {
+        let prepare = |topic, records: &mut [TestedRecord]| output.prepare(topic, records);
+        let mut endings = scanner.scan_preparing(&mut sinks, None, Some(&prepare)).into_iter();
+        sinks.retain_mut(|sink| {
+            let log = &plan.logs[sink.log];
+            sink.flush(Vec::new());
             match endings.next() {
                 Some(WindowEnd::Expired { start }) => {
-                    let _ = pass.lose(pass.unread.start..start.min(pass.unread.end), &GapCause::expired());
+                    let _ = sink.lose(sink.unread.start..start.min(sink.unread.end), &GapCause::expired());
                     return true;
                 }
-                Some(WindowEnd::Failed(obstacle)) => {
-                    summary.gaps.push(log.id.gap(Some(pass.unread.clone()), &obstacle))
+                Some(WindowEnd::Failed(gap_cause)) => {
+                    summary.gaps.push(log.id.gap(Some(sink.unread.clone()), &gap_cause))
                 }
-                _ => pass.unread.start = pass.unread.end,
+                _ => sink.unread.start = sink.unread.end,
             }
-            let place = Place { boundary: pass.unread.start, floor: pass.unread.start };
-            bookmarks[pass.log] = Bookmark { place: Some(place), late: None, mark: log.mark() };
-            summary.records += pass.matched;
-            summary.undecodable += pass.undecodable.records;
-            summary.gaps.extend(pass.lost.gaps(&log.id, 0..i64::MAX));
-            let undecodable = pass.undecodable.runs.drain(..);
+            let place = Place { boundary: sink.unread.start, floor: sink.unread.start };
+            bookmarks[sink.log] = Bookmark { place: Some(place), late: None, mark: log.mark() };
+            summary.records += sink.matched;
+            summary.undecodable += sink.undecodable.records;
+            summary.gaps.extend(sink.lost.gaps(&log.id, 0..i64::MAX));
+            let undecodable = sink.undecodable.runs.drain(..);
             summary.gaps.extend(undecodable.map(|run| log.id.gap(Some(run), &GapCause::undecodable())));
             false
         });

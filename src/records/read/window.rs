@@ -12,8 +12,9 @@ use crate::model::{Gap, Hit, RecordRef};
 use crate::query::MatchResult;
 
 /// Past this, a partition's last run of undecodable or lost records grows to take in the next.
-const MOST_RUNS: usize = 100;
+const MAX_RUNS: usize = 100;
 
+/// Which way a read travels through a partition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Direction {
     /// Towards higher offsets.
@@ -36,17 +37,18 @@ pub trait Sink: Send {
         self.offer(&position, MatchResult::Match)
     }
 
-    /// A guide knows of the offsets below `to`: `matches` of them match, and are only counted. Where times rise with
+    /// A scan plan knows of the offsets below `to`: `matches` of them match, and are only counted. Where times rise with
     /// offsets, none is newer than `newest_millis`.
     fn skip(&mut self, _to: i64, _matches: u64, _newest_millis: Option<i64>) {}
 
     /// The records at these offsets cannot be had. Those after them still come.
-    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()>;
+    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()>;
 
     /// Follows each run of records, with what was prepared from them.
     fn flush(&mut self, _prepared: Vec<u8>) {}
 }
 
+/// Why the scan of a range ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum WindowEnd {
     /// Every record of the range was offered.
@@ -76,25 +78,27 @@ pub trait WindowSource {
 pub struct UnreadOffsets(Vec<(Range<i64>, GapCause)>);
 
 impl UnreadOffsets {
-    pub fn add(&mut self, offsets: Range<i64>, obstacle: &GapCause) {
-        let is_full = self.0.len() >= MOST_RUNS;
-        match self.0.iter_mut().rev().find(|(_, earlier)| earlier.reason == obstacle.reason) {
+    pub fn add(&mut self, offsets: Range<i64>, gap_cause: &GapCause) {
+        let is_full = self.0.len() >= MAX_RUNS;
+        match self.0.iter_mut().rev().find(|(_, earlier)| earlier.reason == gap_cause.reason) {
             _ if offsets.is_empty() => {}
             Some((last, _)) if is_full || last.end == offsets.start || last.start == offsets.end => {
                 *last = last.start.min(offsets.start)..last.end.max(offsets.end);
             }
-            _ => self.0.push((offsets, obstacle.clone())),
+            _ => self.0.push((offsets, gap_cause.clone())),
         }
     }
 
     pub fn within(&self, bounds: Range<i64>) -> impl DoubleEndedIterator<Item = (Range<i64>, &GapCause)> {
-        let clipped =
-            self.0.iter().map(move |(run, obstacle)| (run.start.max(bounds.start)..run.end.min(bounds.end), obstacle));
+        let clipped = self
+            .0
+            .iter()
+            .map(move |(run, gap_cause)| (run.start.max(bounds.start)..run.end.min(bounds.end), gap_cause));
         clipped.filter(|(run, _)| !run.is_empty())
     }
 
     pub fn gaps(&self, log: &LogId, bounds: Range<i64>) -> impl Iterator<Item = Gap> {
-        self.within(bounds).map(|(run, obstacle)| log.gap(Some(run), obstacle))
+        self.within(bounds).map(|(run, gap_cause)| log.gap(Some(run), gap_cause))
     }
 }
 
@@ -117,7 +121,7 @@ impl Undecodable {
     }
 
     pub fn add(&mut self, run: Range<i64>, continues: bool) {
-        let full = self.runs.len() >= MOST_RUNS;
+        let full = self.runs.len() >= MAX_RUNS;
         match self.runs.last_mut() {
             Some(last) if continues || full || last.end == run.start || last.start == run.end => {
                 *last = last.start.min(run.start)..last.end.max(run.end);
@@ -134,6 +138,7 @@ pub struct WindowLimit {
     pub bytes: usize,
 }
 
+/// One bounded read of one partition, and the matches that it keeps.
 #[derive(Default)]
 pub struct Window {
     pub log: usize,
@@ -220,9 +225,9 @@ impl Sink for Window {
         self.keep(hit)
     }
 
-    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
+    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
         self.reached = offsets.end;
-        self.lost.add(offsets, obstacle);
+        self.lost.add(offsets, gap_cause);
         ControlFlow::Continue(())
     }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::filter::Filter;
+use super::filter::RecordFilter;
 use super::job::ReadMeter;
 use super::plan::{GapCause, PlannedLog};
 use super::rate::RateLimit;
@@ -25,14 +25,14 @@ const POLL: Duration = Duration::from_millis(10);
 const STEP_BYTES: usize = 1_000_000;
 
 /// A record with its verdict, as everything else may see it: masked, if rules apply.
-pub struct Tested<'a> {
+pub struct TestedRecord<'a> {
     log: &'a PlannedLog,
     stored: &'a StoredRecord<'a>,
     masked: Option<Box<Record>>,
     pub verdict: MatchResult,
 }
 
-impl Tested<'_> {
+impl TestedRecord<'_> {
     #[inline]
     pub fn view(&self) -> RecordRef<'_> {
         match &self.masked {
@@ -44,7 +44,7 @@ impl Tested<'_> {
 
 /// Work on tested records that needs no order, and so uses every thread. It is given the place of their topic in the
 /// plan, and what it returns goes to [`Sink::flush`].
-pub type Prepare<'a> = &'a (dyn Fn(usize, &mut [Tested]) -> Vec<u8> + Sync);
+pub type Prepare<'a> = &'a (dyn Fn(usize, &mut [TestedRecord]) -> Vec<u8> + Sync);
 
 /// One sink's part in a scan.
 pub struct ScanTask<'a, S> {
@@ -69,7 +69,7 @@ impl<'a, 'b, S> TaskQueue<'a, 'b, S> {
 }
 
 /// What the threads share while they read.
-pub struct WorkerState<'a, 'b, S> {
+pub struct SharedScan<'a, 'b, S> {
     /// By the log's place in the plan.
     pub tasks: HashMap<usize, TaskQueue<'a, 'b, S>>,
     /// With the number of each log's next delivery.
@@ -83,7 +83,7 @@ pub struct WorkerState<'a, 'b, S> {
     pub prepare: Option<Prepare<'a>>,
 }
 
-impl<S: Sink> WorkerState<'_, '_, S> {
+impl<S: Sink> SharedScan<'_, '_, S> {
     fn must_stop(&self) -> bool {
         self.meter.is_cancelled()
             || self.has_panicked.load(Relaxed)
@@ -125,30 +125,30 @@ impl<S: Sink> WorkerState<'_, '_, S> {
 
 /// One delivery's place in its log's order. Dropping it lets the next one through.
 struct Turn<'r, 'a, 'b, S> {
-    round: &'r WorkerState<'a, 'b, S>,
-    turns: &'r TaskQueue<'a, 'b, S>,
+    shared: &'r SharedScan<'a, 'b, S>,
+    queue: &'r TaskQueue<'a, 'b, S>,
     log: usize,
     number: u64,
 }
 
 impl<'r, 'a, 'b, S> Turn<'r, 'a, 'b, S> {
     fn wait(&self) -> MutexGuard<'r, (&'a mut ScanTask<'b, S>, u64)> {
-        let mut state = self.turns.state.lock();
-        self.turns.changed.wait_while(&mut state, |(_, turn)| *turn != self.number);
+        let mut state = self.queue.state.lock();
+        self.queue.changed.wait_while(&mut state, |(_, turn)| *turn != self.number);
         state
     }
 
     /// Breaks once the task has ended.
     fn take(&self, act: impl FnOnce(&mut ScanTask<'b, S>) -> ControlFlow<()>) -> ControlFlow<()> {
         let task = &mut *self.wait().0;
-        if task.ending.is_none() && !self.round.has_panicked.load(Relaxed) {
+        if task.ending.is_none() && !self.shared.has_panicked.load(Relaxed) {
             let before = task.route.position();
             if act(task).is_continue() {
-                self.round.meter.done.fetch_add(task.route.position().abs_diff(before), Relaxed);
+                self.shared.meter.done.fetch_add(task.route.position().abs_diff(before), Relaxed);
                 return ControlFlow::Continue(());
             }
             task.ending.get_or_insert(WindowEnd::Declined);
-            self.round.declined.lock().push(self.log);
+            self.shared.declined.lock().push(self.log);
         }
         ControlFlow::Break(())
     }
@@ -156,34 +156,35 @@ impl<'r, 'a, 'b, S> Turn<'r, 'a, 'b, S> {
 
 impl<S: Sink> Turn<'_, '_, '_, S> {
     fn lose(&self, offsets: Range<i64>, error: BatchError) -> ControlFlow<()> {
-        let obstacle = GapCause::damaged(error);
-        let mut lost = self.turns.wanted.within(offsets);
-        self.take(|task| lost.try_for_each(|offsets| task.route.lose(offsets, &obstacle, task.sink)))
+        let gap_cause = GapCause::damaged(error);
+        let mut lost = self.queue.wanted.within(offsets);
+        self.take(|task| lost.try_for_each(|offsets| task.route.lose(offsets, &gap_cause, task.sink)))
     }
 }
 
 impl<S> Drop for Turn<'_, '_, '_, S> {
     fn drop(&mut self) {
-        self.round.has_panicked.fetch_or(std::thread::panicking(), Relaxed);
+        self.shared.has_panicked.fetch_or(std::thread::panicking(), Relaxed);
         self.wait().1 += 1;
-        self.turns.changed.notify_all();
+        self.queue.changed.notify_all();
     }
 }
 
+/// One thread of a scan.
 pub struct Worker {
-    pub filter: Filter,
+    pub filter: RecordFilter,
     inflater: Inflater,
 }
 
 impl Worker {
-    pub fn new(filter: Filter) -> Self {
+    pub fn new(filter: RecordFilter) -> Self {
         Self { filter, inflater: Inflater::default() }
     }
 
     /// Until every log has ended, or the round must stop.
-    pub fn run<S: Sink>(&mut self, round: &WorkerState<S>) {
-        while let Some((log, number, delivery)) = round.next() {
-            let turn = Turn { round, turns: &round.tasks[&log], log, number };
+    pub fn run<S: Sink>(&mut self, shared: &SharedScan<S>) {
+        while let Some((log, number, delivery)) = shared.next() {
+            let turn = Turn { shared, queue: &shared.tasks[&log], log, number };
             let _ = match delivery {
                 Delivery::Batches(offsets, batches) => self.read(&turn, offsets, &batches),
                 Delivery::Damaged(offsets, error) => turn.lose(offsets, error),
@@ -191,7 +192,7 @@ impl Worker {
                 Delivery::End(Err(error)) => turn.take(|task| {
                     task.ending = Some(match error {
                         ReadError::Expired { start } => WindowEnd::Expired { start },
-                        ReadError::Failed(fault) => WindowEnd::Failed(fault.into()),
+                        ReadError::Failed(kafka_error) => WindowEnd::Failed(kafka_error.into()),
                     });
                     ControlFlow::Continue(())
                 }),
@@ -213,7 +214,7 @@ impl Worker {
             let mut records = Vec::new();
             for (offsets, inflated) in bodies {
                 let body = inflated.map(|(batch, body)| (batch, self.inflater.bytes(&body)));
-                let parsed = body.and_then(|body| parse(body, offsets.clone(), &turn.turns.wanted, &mut records));
+                let parsed = body.and_then(|body| parse(body, offsets.clone(), &turn.queue.wanted, &mut records));
                 if let Err(error) = parsed {
                     offer(turn, &mut self.filter, &std::mem::take(&mut records), offsets.start)?;
                     turn.lose(offsets, error)?;
@@ -247,23 +248,28 @@ fn parse<'a>(
 }
 
 /// Tests the records and hands them to the sink. No other wanted record lies below `reached`.
-fn offer<S: Sink>(turn: &Turn<S>, filter: &mut Filter, mut records: &[StoredRecord], reached: i64) -> ControlFlow<()> {
-    let round = turn.round;
-    let log = turn.turns.log;
+fn offer<S: Sink>(
+    turn: &Turn<S>,
+    filter: &mut RecordFilter,
+    mut records: &[StoredRecord],
+    reached: i64,
+) -> ControlFlow<()> {
+    let shared = turn.shared;
+    let log = turn.queue.log;
     let (topic, partition): (&Arc<str>, _) = (&log.id.topic, log.id.partition);
-    let step = round.rate.map_or(usize::MAX, RateLimit::records_per_step);
+    let step = shared.rate.map_or(usize::MAX, RateLimit::records_per_step);
     loop {
         let (now, later) = records.split_at(step.min(records.len()));
-        if !round.keep_to_rate(log, now) {
+        if !shared.keep_to_rate(log, now) {
             // A capped read has one thread, so no later delivery is under way.
             return ControlFlow::Break(());
         }
         let test = |stored| {
             let (masked, verdict) = filter.test(log.topic, &StoredRecord::view(stored, topic, partition));
-            Tested { log, stored, masked, verdict }
+            TestedRecord { log, stored, masked, verdict }
         };
-        let mut tested: Vec<Tested> = now.iter().map(test).collect();
-        let prepared = round.prepare.map(|prepare| prepare(log.topic, &mut tested)).unwrap_or_default();
+        let mut tested: Vec<TestedRecord> = now.iter().map(test).collect();
+        let prepared = shared.prepare.map(|prepare| prepare(log.topic, &mut tested)).unwrap_or_default();
         turn.take(|task| {
             tested.iter().try_for_each(|record| task.route.offer(&record.view(), record.verdict, task.sink))?;
             task.route.pass(later.first().map_or(reached, |next| next.offset), task.sink)?;

@@ -12,7 +12,7 @@ use super::{Delivery, Resume, TailEvent, TailFrame, TailRequest, TailStart, repa
 use crate::kafka::{ConsumerEvent, PartitionError, TailConsumer};
 use crate::model::{ErrorCode, GapReason, Problem};
 use crate::query::MatchResult;
-use crate::records::read::filter::Filter;
+use crate::records::read::filter::RecordFilter;
 use crate::records::read::plan::{GapCause, ReadPlan};
 use crate::records::read::window::WindowLimit;
 use crate::records::{Records, topics};
@@ -23,15 +23,15 @@ const FRAME_BYTES: usize = 1_000_000;
 /// A replay's frames are this much larger, or it could never gain on a busy topic.
 const REPLAY_SPEED: usize = 10;
 /// However slow the front end, a frame comes this often.
-const MOST_INTERVAL: Duration = Duration::from_secs(2);
+const MAX_INTERVAL: Duration = Duration::from_secs(2);
 /// A partition with this much left to fetch is far behind.
 const FAR_BEHIND_BYTES: u64 = 4_000_000;
 /// What a record costs to fetch and test, beside its value.
 const RECORD_OVERHEAD: u64 = 100;
 /// A filtered tail skips only after losing ground for this long.
-const FILTER_PATIENCE: Duration = Duration::from_secs(10);
+const FILTER_GRACE: Duration = Duration::from_secs(10);
 /// After an error, the topics are looked at again this soon.
-const SURVEY_AFTER_ERROR: Duration = Duration::from_millis(200);
+const REPLAN_AFTER_ERROR: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -42,26 +42,27 @@ enum Mode {
     Jumping,
 }
 
+/// Runs one tail, on a thread of its own.
 pub struct Follower {
     records: Records,
     request: TailRequest,
     events: mpsc::Sender<TailEvent>,
-    wishes: watch::Receiver<TailControls>,
+    control_updates: watch::Receiver<TailControls>,
     resumes: u64,
     mode: Mode,
 
     plan: Arc<ReadPlan>,
     reader: TailConsumer,
-    filter: Filter,
+    filter: RecordFilter,
     positions: Positions,
-    survey: Option<oneshot::Receiver<Result<ReadPlan, Problem>>>,
-    next_survey: Instant,
+    pending_plan: Option<oneshot::Receiver<Result<ReadPlan, Problem>>>,
+    next_replan: Instant,
 
     sampler: Sampler,
     /// All of the next frame but its records.
     frame: TailFrame,
     /// What the last frame said of `behind`, `replaying` and `trouble`.
-    told: (u64, bool, Option<Problem>),
+    last_status: (u64, bool, Option<Problem>),
     last_frame: Option<Instant>,
     /// Of the last record read.
     record_bytes: u64,
@@ -75,15 +76,15 @@ fn open(records: &Records, plan: &ReadPlan) -> Result<TailConsumer, Problem> {
 }
 
 /// The first partition of the plan that cannot be read.
-fn trouble(plan: &ReadPlan) -> Option<Problem> {
+fn first_problem(plan: &ReadPlan) -> Option<Problem> {
     let mut failing = plan.logs.iter().filter_map(|log| Some((&log.id, log.extent.as_ref().err()?)));
-    let (log, obstacle) = failing.next()?;
+    let (log, gap_cause) = failing.next()?;
     let others = match failing.count() {
         0 => String::new(),
         others => format!(" and {others} more"),
     };
-    let cause = format!("the tail cannot see {} p{}{others}: {}", log.topic, log.partition, obstacle.detail);
-    Some(Problem::new(obstacle.reason.error_code(), cause, "It keeps trying."))
+    let cause = format!("the tail cannot see {} p{}{others}: {}", log.topic, log.partition, gap_cause.detail);
+    Some(Problem::new(gap_cause.reason.error_code(), cause, "It keeps trying."))
 }
 
 impl Follower {
@@ -92,34 +93,34 @@ impl Follower {
         request: TailRequest,
         plan: Arc<ReadPlan>,
         events: mpsc::Sender<TailEvent>,
-        wishes: watch::Receiver<TailControls>,
+        control_updates: watch::Receiver<TailControls>,
     ) -> Result<Self, Problem> {
-        let mut frame = TailFrame { trouble: trouble(&plan), ..TailFrame::default() };
+        let mut frame = TailFrame { trouble: first_problem(&plan), ..TailFrame::default() };
         let known = match &request.start {
             TailStart::Last(_) => plan.ends(),
             TailStart::After(ends) => ends.clone(),
         };
         let mut follower = Self {
             reader: open(&records, &plan)?,
-            filter: Filter::new(&records, &request.selection, &plan.topics),
+            filter: RecordFilter::new(&records, &request.selection, &plan.topics),
             positions: position::positions(&plan, &known, &mut frame),
             records,
             request,
             events,
-            wishes,
+            control_updates,
             resumes: 0,
             mode: Mode::Live,
             plan,
-            survey: None,
-            next_survey: Instant::now(),
+            pending_plan: None,
+            next_replan: Instant::now(),
             sampler: Sampler::default(),
-            told: (0, false, frame.trouble.clone()),
+            last_status: (0, false, frame.trouble.clone()),
             frame,
             last_frame: None,
             record_bytes: 0,
             losing_since: None,
         };
-        follower.schedule_survey();
+        follower.schedule_replan();
         Ok(follower)
     }
 
@@ -127,8 +128,8 @@ impl Follower {
         let _ = self.events.blocking_send(TailEvent::Frame(TailFrame { trouble: self.frame.trouble.clone(), ..first }));
         self.start_idle();
         while !self.events.is_closed() {
-            self.steer();
-            self.survey()?;
+            self.apply_controls();
+            self.replan()?;
             let waits_for_room = self.lossless_room().is_some_and(|room| self.sampler.fills(room));
             if matches!(self.mode, Mode::Paused | Mode::Jumping) || waits_for_room {
                 std::thread::sleep(POLL);
@@ -146,11 +147,11 @@ impl Follower {
         Ok(())
     }
 
-    fn steer(&mut self) {
-        let wishes = *self.wishes.borrow();
-        let resumed = std::mem::replace(&mut self.resumes, wishes.resumes) != wishes.resumes;
-        let mode = match wishes.resume {
-            _ if wishes.paused => Mode::Paused,
+    fn apply_controls(&mut self) {
+        let control_updates = *self.control_updates.borrow();
+        let resumed = std::mem::replace(&mut self.resumes, control_updates.resumes) != control_updates.resumes;
+        let mode = match control_updates.resume {
+            _ if control_updates.paused => Mode::Paused,
             Resume::Replay if resumed => Mode::Replaying,
             Resume::Jump if resumed => Mode::Jumping,
             _ => return,
@@ -161,8 +162,8 @@ impl Follower {
         self.reader.rest();
         self.positions.values_mut().for_each(|position| position.fetching = false);
         if mode == Mode::Jumping {
-            // A survey that is under way saw the ends of an earlier moment.
-            (self.survey, self.next_survey) = (None, Instant::now());
+            // A plan that is under way saw the ends of an earlier moment.
+            (self.pending_plan, self.next_replan) = (None, Instant::now());
         }
         self.start_idle();
     }
@@ -188,13 +189,13 @@ impl Follower {
         })
     }
 
-    fn fetch(&mut self, patience: Duration) -> Result<usize, Problem> {
+    fn fetch(&mut self, timeout: Duration) -> Result<usize, Problem> {
         let room = self
             .lossless_room()
             .is_none()
             .then_some(WindowLimit { records: self.records.tuning.batch_limit, bytes: FRAME_BYTES });
         let mut errors = Vec::new();
-        let heard = self.reader.poll(patience, |topic, partition, event| {
+        let received = self.reader.poll(timeout, |topic, partition, event| {
             let Some(position) = self.positions.get_mut(&(topic, partition)).filter(|position| position.fetching)
             else {
                 return;
@@ -227,10 +228,10 @@ impl Follower {
         for (topic, partition, error) in errors {
             self.recover(topic, partition, error)?;
         }
-        Ok(heard)
+        Ok(received)
     }
 
-    /// Rests the partition until the next survey has shown where it stands.
+    /// Rests the partition until the next plan has shown where it stands.
     fn recover(&mut self, topic: usize, partition: i32, error: PartitionError) -> Result<(), Problem> {
         let Some(position) = self.positions.get_mut(&(topic, partition)) else { return Ok(()) };
         let name = &position.log.topic;
@@ -249,32 +250,32 @@ impl Follower {
         position.lost = true;
         position.fetching = false;
         self.reader.stop(topic, partition);
-        (self.survey, self.next_survey) = (None, self.next_survey.min(Instant::now() + SURVEY_AFTER_ERROR));
+        (self.pending_plan, self.next_replan) = (None, self.next_replan.min(Instant::now() + REPLAN_AFTER_ERROR));
         Ok(())
     }
 
-    fn schedule_survey(&mut self) {
+    fn schedule_replan(&mut self) {
         let tuning = &self.records.tuning;
         // A glob needs the metadata of the whole cluster.
         let wide = self.request.selection.topics.iter().any(|pattern| topics::is_glob(pattern));
-        self.next_survey = Instant::now() + if wide { tuning.topology_period } else { tuning.end_offsets_period };
+        self.next_replan = Instant::now() + if wide { tuning.topology_period } else { tuning.end_offsets_period };
     }
 
     /// The reader says nothing of a deleted, recreated or widened topic, so the selection is planned again and again.
-    fn survey(&mut self) -> Result<(), Problem> {
-        let Some(survey) = &mut self.survey else {
-            if Instant::now() >= self.next_survey {
-                let (answer, survey) = oneshot::channel();
+    fn replan(&mut self) -> Result<(), Problem> {
+        let Some(pending_plan) = &mut self.pending_plan else {
+            if Instant::now() >= self.next_replan {
+                let (answer, pending_plan) = oneshot::channel();
                 let records = self.records.clone();
                 let selection = self.request.selection.clone();
                 self.records.runtime.spawn(async move { answer.send(records.plan(&selection).await).is_ok() });
-                self.survey = Some(survey);
+                self.pending_plan = Some(pending_plan);
             }
             return Ok(());
         };
-        let Ok(planned) = survey.try_recv() else { return Ok(()) };
-        self.survey = None;
-        self.schedule_survey();
+        let Ok(planned) = pending_plan.try_recv() else { return Ok(()) };
+        self.pending_plan = None;
+        self.schedule_replan();
         match planned {
             Ok(plan) => self.adopt(Arc::new(plan))?,
             Err(problem) => self.frame.trouble = Some(problem),
@@ -288,13 +289,13 @@ impl Follower {
             position::refresh(&mut self.positions, &plan, &mut self.frame);
         } else {
             self.reader = open(&self.records, &plan)?;
-            self.filter = Filter::new(&self.records, &self.request.selection, &plan.topics);
+            self.filter = RecordFilter::new(&self.records, &self.request.selection, &plan.topics);
             self.positions = position::positions(&plan, &position::ends(&self.positions), &mut self.frame);
         }
         for position in self.positions.values_mut().filter(|position| unchecked.contains(&position.log)) {
             position.lost |= !position.fetching;
         }
-        self.frame.trouble = trouble(&plan);
+        self.frame.trouble = first_problem(&plan);
         self.plan = plan;
         if self.mode == Mode::Jumping {
             let missed = self.positions.values_mut().map(|position| position.jump_to(position.end)).sum();
@@ -324,8 +325,8 @@ impl Follower {
         if self.request.selection.filters() {
             let losing = self.losing_since.filter(|_| behind > far);
             let (since, behind_then) = losing.unwrap_or((Instant::now(), behind));
-            self.losing_since = (behind > far && since.elapsed() < FILTER_PATIENCE).then_some((since, behind_then));
-            if since.elapsed() < FILTER_PATIENCE || behind < behind_then {
+            self.losing_since = (behind > far && since.elapsed() < FILTER_GRACE).then_some((since, behind_then));
+            if since.elapsed() < FILTER_GRACE || behind < behind_then {
                 return behind;
             }
         }
@@ -340,7 +341,7 @@ impl Follower {
 
     fn send_if_due(&mut self) {
         let everything = self.request.delivery == Delivery::Everything;
-        let slowed = self.wishes.borrow().least_interval.min(MOST_INTERVAL);
+        let slowed = self.control_updates.borrow().least_interval.min(MAX_INTERVAL);
         let interval = self.records.tuning.interval.max(slowed);
         let rested = self.last_frame.is_none_or(|last| last.elapsed() >= interval);
         if !(rested || everything && !self.sampler.is_empty()) {
@@ -355,7 +356,7 @@ impl Follower {
             && counts == 0
             && frame.gaps.is_empty()
             && frame.warnings.is_empty()
-            && status == self.told
+            && status == self.last_status
         {
             return;
         }
@@ -366,7 +367,7 @@ impl Follower {
         let (records, dropped) = self.sampler.take();
         self.last_frame = Some(Instant::now());
         let frame = std::mem::replace(&mut self.frame, TailFrame { trouble: status.2.clone(), ..TailFrame::default() });
-        self.told = status;
+        self.last_status = status;
         permit.send(TailEvent::Frame(TailFrame { records, skipped: frame.skipped + dropped, ..frame }));
     }
 }

@@ -23,26 +23,26 @@ use request::TailControls;
 
 pub(super) fn start(records: Records, request: TailRequest) -> Tail {
     let running = TailControls { paused: false, resume: Resume::Jump, resumes: 0, least_interval: Duration::ZERO };
-    let (steering, wishes) = watch::channel(running);
+    let (controls, control_updates) = watch::channel(running);
     // One place only: a frame that waits is out of date, and a full channel is how the tail learns to slow down.
     let job = Job::spawn(&records.runtime.clone(), 1, |sender| async move {
-        if let Err(problem) = follow(records, request, sender.clone(), wishes).await {
+        if let Err(problem) = follow(records, request, sender.clone(), control_updates).await {
             sender.send(TailEvent::Failed(problem)).await;
         }
     });
-    Tail { job, steering }
+    Tail { job, controls }
 }
 
 async fn follow(
     records: Records,
     request: TailRequest,
     sender: JobSender<TailEvent>,
-    wishes: watch::Receiver<TailControls>,
+    control_updates: watch::Receiver<TailControls>,
 ) -> Result<(), Problem> {
     let plan = Arc::new(records.plan(&request.selection).await?);
     off_thread(move || {
         let first = backlog(&records, &request, &plan, ReadMeter::new(sender.cancellation))?;
-        Follower::new(records, request, plan, sender.events, wishes)?.run(first)
+        Follower::new(records, request, plan, sender.events, control_updates)?.run(first)
     })
     .await
 }

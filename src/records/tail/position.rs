@@ -9,6 +9,7 @@ use crate::model::{GapReason, Warning, WarningKind};
 use crate::records::LogEnds;
 use crate::records::read::plan::{Extent, GapCause, LogId, ReadPlan};
 
+/// Where a tail stands in one partition.
 #[derive(Debug, Default)]
 pub struct Position {
     pub log: LogId,
@@ -61,7 +62,7 @@ impl Position {
     pub fn rewind(&mut self, cut: i64, frame: &mut TailFrame) {
         if let Some(next) = self.next.filter(|&next| cut < next) {
             let detail =
-                "the log was cut short and lost these offsets; the tail goes on with the records that replace them";
+                "the log was truncated and lost these offsets; the tail continues with the records that replace them";
             frame.gaps.push(self.log.gap(Some(cut..next), &GapCause::new(GapReason::Deleted, detail)));
             (self.next, self.fetching) = (Some(cut), false);
         }
@@ -102,7 +103,7 @@ pub fn positions(plan: &ReadPlan, known: &LogEnds, frame: &mut TailFrame) -> Pos
     for topic in &plan.topics {
         if known.0.keys().any(|log| log.topic == topic.name && log.topic_id != topic.id) {
             let message =
-                format!("`{}` was deleted and made again; the tail follows the new topic from its start", topic.name);
+                format!("`{}` was deleted and recreated; the tail follows the new topic from its start", topic.name);
             frame.warnings.push(Warning::new(WarningKind::Recreated, message));
         }
     }

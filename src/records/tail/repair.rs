@@ -16,9 +16,9 @@ use crate::records::{Records, Scanner, Selection};
 /// Moves each position back to a cut, or on past damage. Gives the logs whose leaders could not be asked.
 pub fn check(records: &Records, plan: &Arc<ReadPlan>, positions: &mut Positions, frame: &mut TailFrame) -> Vec<LogId> {
     let readable = plan.logs.iter().enumerate().filter(|(_, log)| log.extent.is_ok());
-    let places: HashMap<&LogId, usize> = readable.map(|(place, log)| (&log.id, place)).collect();
+    let indexes: HashMap<&LogId, usize> = readable.map(|(index, log)| (&log.id, index)).collect();
     let mut known: Vec<(usize, &mut Position)> =
-        positions.values_mut().filter_map(|position| Some((*places.get(&position.log)?, position))).collect();
+        positions.values_mut().filter_map(|position| Some((*indexes.get(&position.log)?, position))).collect();
     let mut unchecked = rewind_to_cuts(records, plan, &mut known, frame);
     known.retain(|(_, position)| position.met_damage);
     unchecked.extend(pass_damage(records, plan, known, frame));
@@ -33,8 +33,8 @@ fn rewind_to_cuts(
 ) -> Vec<LogId> {
     let mut doubtful = Vec::new();
     let mut marks = Vec::new();
-    for (place, position) in known {
-        let log = &plan.logs[*place];
+    for (index, position) in known {
+        let log = &plan.logs[*index];
         // A partition that is being fetched is rightly ahead of the plan.
         let is_running = position.fetching && position.mark.map(|mark| mark.epoch) >= log.mark().map(|mark| mark.epoch);
         if let Some(mark) = position.mark.filter(|_| !is_running) {
@@ -61,9 +61,9 @@ fn pass_damage(
 ) -> Vec<LogId> {
     let probe = |(log, position): &(usize, &mut Position)| {
         let end = plan.logs[*log].extent.as_ref().map_or(0, |extent| extent.end);
-        Probe { log: *log, unread: position.next.unwrap_or(end).min(end)..end, lost: UnreadOffsets::default() }
+        DamageProbe { log: *log, unread: position.next.unwrap_or(end).min(end)..end, lost: UnreadOffsets::default() }
     };
-    let mut probes: Vec<Probe> = damaged.iter().map(probe).collect();
+    let mut probes: Vec<DamageProbe> = damaged.iter().map(probe).collect();
     let mut scanner = Scanner::new(records.clone(), Selection::default(), plan.clone(), Arc::default());
     let endings = scanner.scan(&mut probes, Some(Instant::now() + records.tuning.consume_timeout));
     let mut unchecked = Vec::new();
@@ -77,13 +77,13 @@ fn pass_damage(
 }
 
 /// Reads up to the first sound record. If the damage was on the wire, that is the very one that the tail lacks.
-struct Probe {
+struct DamageProbe {
     log: usize,
     unread: Range<i64>,
     lost: UnreadOffsets,
 }
 
-impl Sink for Probe {
+impl Sink for DamageProbe {
     fn wants(&self) -> (usize, Range<i64>) {
         (self.log, self.unread.clone())
     }
@@ -93,9 +93,9 @@ impl Sink for Probe {
         ControlFlow::Break(())
     }
 
-    fn lose(&mut self, offsets: Range<i64>, obstacle: &GapCause) -> ControlFlow<()> {
+    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
         self.unread.start = offsets.end;
-        self.lost.add(offsets, obstacle);
+        self.lost.add(offsets, gap_cause);
         ControlFlow::Continue(())
     }
 }

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 use crate::model::{Gap, Job, Problem, Record, Warning};
 use crate::records::{LogEnds, Selection};
 
+/// A request to follow topics.
 #[derive(Clone, Debug)]
 pub struct TailRequest {
     pub selection: Selection,
@@ -15,6 +16,7 @@ pub struct TailRequest {
     pub delivery: Delivery,
 }
 
+/// Where a tail begins.
 #[derive(Clone, Debug)]
 pub enum TailStart {
     /// The first frame holds up to this many of the newest matching records. With 0, only new ones come.
@@ -23,6 +25,7 @@ pub enum TailStart {
     After(LogEnds),
 }
 
+/// Whether a tail may leave records out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delivery {
     /// For eyes: frames of the newest records, with a count of the rest.
@@ -31,6 +34,7 @@ pub enum Delivery {
     Everything,
 }
 
+/// What a tail tells its front end.
 #[derive(Clone, Debug)]
 pub enum TailEvent {
     Frame(TailFrame),
@@ -38,6 +42,7 @@ pub enum TailEvent {
     Failed(Problem),
 }
 
+/// A tail's next records.
 /// The counts are of what happened since the frame before. A quiet topic sends one frame as it starts, then none.
 #[derive(Clone, Debug, Default)]
 pub struct TailFrame {
@@ -55,10 +60,11 @@ pub struct TailFrame {
     pub replaying: bool,
     pub gaps: Vec<Gap>,
     pub warnings: Vec<Warning>,
-    /// Why the tail cannot see all of its partitions right now. It keeps trying; a frame with `None` ends the trouble.
+    /// Why the tail cannot see all of its partitions right now. It keeps trying until a frame has `None` here.
     pub trouble: Option<Problem>,
 }
 
+/// How a paused tail goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resume {
     /// Give every record since the pause, then sample again.
@@ -67,7 +73,7 @@ pub enum Resume {
     Jump,
 }
 
-/// The latest wishes of the front end. Older ones need no queue: only the newest matters.
+/// What the front end last asked of the tail. Older ones need no queue: only the newest matters.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TailControls {
     pub paused: bool,
@@ -77,10 +83,10 @@ pub(super) struct TailControls {
     pub least_interval: Duration,
 }
 
-/// Dropping it stops the tail.
+/// The handle of a running tail. Dropping it stops the tail.
 pub struct Tail {
     pub(super) job: Job<TailEvent>,
-    pub(super) steering: watch::Sender<TailControls>,
+    pub(super) controls: watch::Sender<TailControls>,
 }
 
 impl Tail {
@@ -91,17 +97,17 @@ impl Tail {
 
     /// Stops fetching and keeps the position. A frame or two already read may still arrive.
     pub fn pause(&self) {
-        self.steering.send_modify(|steering| steering.paused = true);
+        self.controls.send_modify(|controls| controls.paused = true);
     }
 
     pub fn resume(&self, how: Resume) {
-        self.steering.send_modify(|steering| {
-            *steering = TailControls { paused: false, resume: how, resumes: steering.resumes + 1, ..*steering };
+        self.controls.send_modify(|controls| {
+            *controls = TailControls { paused: false, resume: how, resumes: controls.resumes + 1, ..*controls };
         });
     }
 
     /// Keeps frames this far apart, for a front end that finds them costly to show.
     pub fn slow_to(&self, least_interval: Duration) {
-        self.steering.send_modify(|steering| steering.least_interval = least_interval);
+        self.controls.send_modify(|controls| controls.least_interval = least_interval);
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::model::{Record, RecordRef};
 use crate::records::read::window::WindowLimit;
 
+/// Keeps the newest records for the next frame, and counts the rest.
 #[derive(Default)]
 pub struct Sampler {
     /// By time, then by arrival.

@@ -3,17 +3,17 @@
 use std::fs::{self, File};
 use std::io;
 
-use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, Piece, TIERS, Tier, frames, open};
+use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, TIERS, Tier, TierFile, frames, open};
 use crate::cluster::history::TimeSpan;
 use crate::cluster::history::series::{Period, without_overlaps};
 use crate::config::DRAFT_PREFIX;
 
 impl HistoryStore {
     /// Call it with the lock held.
-    pub(in crate::cluster::history) fn tidy(&self, budget: u64, now_ms: i64) -> Result<(), HistoryError> {
+    pub(in crate::cluster::history) fn downsample(&self, budget: u64, now_ms: i64) -> Result<(), HistoryError> {
         loop {
-            let (pieces, others) = self.list()?;
-            let mut bytes: u64 = pieces.iter().map(|piece| piece.bytes).sum();
+            let (tier_files, others) = self.list()?;
+            let mut bytes: u64 = tier_files.iter().map(|tier_file| tier_file.bytes).sum();
             for (name, size) in others {
                 // What a kill left half written, and the raw samples of an older format.
                 match name.starts_with(DRAFT_PREFIX) || name.starts_with(TIERS[0].name) {
@@ -21,28 +21,28 @@ impl HistoryStore {
                     false => bytes += size,
                 }
             }
-            let is_old = |piece: &&Piece| piece.span().to.saturating_add(piece.tier.keep_ms) < now_ms;
-            let of = |tier: &'static Tier| pieces.iter().filter(move |piece| piece.tier == tier);
+            let is_old = |tier_file: &&TierFile| tier_file.span().to.saturating_add(tier_file.tier.keep_ms) < now_ms;
+            let of = |tier: &'static Tier| tier_files.iter().filter(move |tier_file| tier_file.tier == tier);
             // The tiers share the budget evenly, so neither the last hour nor the last month crowds out the other.
             let largest = TIERS.iter().chain([&CHANGES]).max_by_key(|tier| of(tier).map(|it| it.bytes).sum::<u64>());
             let in_excess = largest.filter(|_| bytes > budget).and_then(|tier| of(tier).next());
-            match pieces.iter().find(is_old).or(in_excess) {
-                Some(piece) => self.retire(piece)?,
+            match tier_files.iter().find(is_old).or(in_excess) {
+                Some(tier_file) => self.retire(tier_file)?,
                 None => return Ok(()),
             }
         }
     }
 
     /// The piece goes only once what follows from it is safely on disk.
-    fn retire(&self, piece: &Piece) -> Result<(), HistoryError> {
-        let file = File::open(&piece.path)?;
-        if *piece.tier == CHANGES {
+    fn retire(&self, tier_file: &TierFile) -> Result<(), HistoryError> {
+        let file = File::open(&tier_file.path)?;
+        if *tier_file.tier == CHANGES {
             let ends = frames::frames(&file).map(|frame| frame.span.to);
             self.save(FORGOTTEN, &ends.chain(self.load::<Option<i64>>(FORGOTTEN)?).max())?;
-        } else if let Some(coarser) = TIERS.iter().skip_while(|tier| *tier != piece.tier).nth(1) {
-            self.fold(&file, coarser, piece.start)?;
+        } else if let Some(coarser) = TIERS.iter().skip_while(|tier| *tier != tier_file.tier).nth(1) {
+            self.fold(&file, coarser, tier_file.start)?;
         }
-        Ok(fs::remove_file(&piece.path)?)
+        Ok(fs::remove_file(&tier_file.path)?)
     }
 
     fn fold(&self, finer: &File, tier: &Tier, start: i64) -> io::Result<()> {
@@ -50,7 +50,7 @@ impl HistoryStore {
         let mut periods = Vec::new();
         frames::periods(finer, TimeSpan::ALWAYS).for_each(|period| period.unpack().add_to(&mut periods, tier.step_ms));
         if let Some(file) = open(&self.folder.join(&name))? {
-            periods.extend(frames::periods(&file, TimeSpan::ALWAYS).map(frames::Packed::unpack));
+            periods.extend(frames::periods(&file, TimeSpan::ALWAYS).map(frames::PackedPeriod::unpack));
         }
         without_overlaps(&mut periods, |period| period.span);
         let mut joined: Vec<Period> = Vec::new();

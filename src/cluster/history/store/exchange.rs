@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, KNOWN, Piece, STANDSTILLS, frames, open, writer};
+use super::{CHANGES, FORGOTTEN, HistoryError, HistoryStore, LAST_SEEN, STALLS, TierFile, frames, open, writer};
 use crate::cluster::history::last_seen::LastSeen;
 use crate::cluster::history::series::without_overlaps;
 use crate::cluster::history::{ClusterChange, Period, RecordedStalls, TimeSpan};
@@ -19,8 +19,8 @@ use crate::model::Problem;
 const ABSORBED: &str = "absorbed";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 /// In one file that comes in.
-const MOST_FIGURES: usize = 16_000_000;
-const MOST_CHANGES: usize = 1_000_000;
+const MAX_FIGURES: usize = 16_000_000;
+const MAX_CHANGES: usize = 1_000_000;
 /// From 1970 to the end of 9999.
 const CALENDAR: TimeSpan = TimeSpan { from: 0, to: 253_402_300_800_000 };
 
@@ -47,9 +47,9 @@ impl HistoryStore {
     /// The files that make up the history.
     pub fn shareable(&self) -> Result<FileList, Problem> {
         self.upgrade().map_err(|error| self.problem(&error))?;
-        let (pieces, _) = self.list().map_err(|error| self.problem(&error.into()))?;
-        let states = [KNOWN, STANDSTILLS, FORGOTTEN].map(|name| self.folder.join(name));
-        let listed = pieces.into_iter().map(|piece| piece.path).chain(states).filter_map(|path| {
+        let (tier_files, _) = self.list().map_err(|error| self.problem(&error.into()))?;
+        let states = [LAST_SEEN, STALLS, FORGOTTEN].map(|name| self.folder.join(name));
+        let listed = tier_files.into_iter().map(|tier_file| tier_file.path).chain(states).filter_map(|path| {
             let metadata = path.metadata().ok()?;
             Some((path.file_name()?.to_str()?.to_owned(), (metadata.len(), metadata.modified().ok()?)))
         });
@@ -95,8 +95,12 @@ impl HistoryStore {
                 fs::write(incoming.folder.join(name), content)?;
             }
             incoming.migrate()?;
-            for piece in incoming.list()?.0 {
-                if *piece.tier == CHANGES { self.absorb_changes(&piece) } else { self.absorb_periods(&piece) }?;
+            for tier_file in incoming.list()?.0 {
+                if *tier_file.tier == CHANGES {
+                    self.absorb_changes(&tier_file)
+                } else {
+                    self.absorb_periods(&tier_file)
+                }?;
             }
             self.absorb_state(&incoming, writer::lease(&lock, now_ms).1)?;
             fs::remove_dir_all(&incoming.folder)?;
@@ -105,14 +109,14 @@ impl HistoryStore {
             absorbed.extend(files.iter().map(|(name, content)| (name.clone(), xxh3_64(content))));
             absorbed.retain(|name, _| offered.contains_key(name));
             self.save(ABSORBED, &absorbed)?;
-            self.tidy(budget, now_ms)
+            self.downsample(budget, now_ms)
         };
         absorb().map_err(|error| self.problem(&error))
     }
 
-    fn absorb_periods(&self, piece: &Piece) -> Result<(), HistoryError> {
-        let file = File::open(&piece.path)?;
-        let within = piece.span();
+    fn absorb_periods(&self, tier_file: &TierFile) -> Result<(), HistoryError> {
+        let file = File::open(&tier_file.path)?;
+        let within = tier_file.span();
         let watched: Vec<TimeSpan> =
             self.gather(within, |own| frames::frames(own).map(|frame| frame.span).collect())?;
         let blanks = within.less(watched);
@@ -122,7 +126,7 @@ impl HistoryStore {
             let parts = Vec::from_iter(blanks.iter().filter_map(|blank| blank.shared_with(packed.span)));
             let Some(period) = (!parts.is_empty()).then(|| packed.unpack()) else { continue };
             figures += period.figures.len().max(1) * parts.len();
-            if figures > MOST_FIGURES {
+            if figures > MAX_FIGURES {
                 break;
             }
             periods.extend(parts.into_iter().map(|part| period.cut_to(part)));
@@ -130,52 +134,54 @@ impl HistoryStore {
         if periods.is_empty() {
             return Ok(());
         }
-        if let Some(own) = open(&self.path_of(piece.tier, piece.start))? {
-            periods.extend(frames::periods(&own, TimeSpan::ALWAYS).map(frames::Packed::unpack));
+        if let Some(own) = open(&self.path_of(tier_file.tier, tier_file.start))? {
+            periods.extend(frames::periods(&own, TimeSpan::ALWAYS).map(frames::PackedPeriod::unpack));
         }
         without_overlaps(&mut periods, |period| period.span);
-        Ok(self.replace_periods(&self.name_of(piece.tier, piece.start), &periods)?)
+        Ok(self.replace_periods(&self.name_of(tier_file.tier, tier_file.start), &periods)?)
     }
 
     /// Two klanes notice one change at different moments, so it is known by what it says and by spans that overlap.
-    fn absorb_changes(&self, piece: &Piece) -> Result<(), HistoryError> {
-        let file = File::open(&piece.path)?;
+    fn absorb_changes(&self, tier_file: &TierFile) -> Result<(), HistoryError> {
+        let file = File::open(&tier_file.path)?;
         let forgotten = self.load::<Option<i64>>(FORGOTTEN)?;
-        let is_kept =
-            |it: &ClusterChange| 0 <= it.after && it.after <= it.at && it.at < CALENDAR.to && Some(it.at) >= forgotten;
-        let mut changes = Vec::from_iter(changes_in(&file, TimeSpan::ALWAYS).take(MOST_CHANGES).filter(is_kept));
+        let is_kept = |change: &ClusterChange| {
+            0 <= change.after && change.after <= change.at && change.at < CALENDAR.to && Some(change.at) >= forgotten
+        };
+        let mut changes = Vec::from_iter(changes_in(&file, TimeSpan::ALWAYS).take(MAX_CHANGES).filter(is_kept));
         let Some(span) = ClusterChange::span_of_all(&changes) else { return Ok(()) };
         let mut own: HashMap<String, Vec<ClusterChange>> = HashMap::new();
-        for piece in self.list()?.0.iter().filter(|piece| *piece.tier == CHANGES) {
-            changes_in(&File::open(&piece.path)?, span).for_each(|it| own.entry(it.name.clone()).or_default().push(it));
+        for tier_file in self.list()?.0.iter().filter(|tier_file| *tier_file.tier == CHANGES) {
+            changes_in(&File::open(&tier_file.path)?, span)
+                .for_each(|change| own.entry(change.name.clone()).or_default().push(change));
         }
         changes.retain(|new| !own.get(&new.name).is_some_and(|own| own.iter().any(|own| own.is_also(new))));
         let Some(span) = ClusterChange::span_of_all(&changes) else { return Ok(()) };
 
         // A file that a kill has torn would hide what is put after its end.
         let mut bytes = Vec::new();
-        let path = self.path_of(&CHANGES, piece.start);
+        let path = self.path_of(&CHANGES, tier_file.start);
         frames::push_json(&mut bytes, frames::JSON, span, &changes)?;
         if path.exists() {
             bytes.extend(fs::read(path)?);
         }
-        Ok(self.replace(&self.name_of(&CHANGES, piece.start), &bytes)?)
+        Ok(self.replace(&self.name_of(&CHANGES, tier_file.start), &bytes)?)
     }
 
-    /// A klane that is recording has the last look and the standstills in memory, and fresher.
+    /// A klane that is recording has the last look and the stalls in memory, and fresher.
     fn absorb_state(&self, incoming: &Self, is_recorded: bool) -> Result<(), HistoryError> {
         if let Some(theirs) = incoming.load::<Option<i64>>(FORGOTTEN)? {
             self.save(FORGOTTEN, &self.load::<Option<i64>>(FORGOTTEN)?.max(Some(theirs)))?;
         }
-        if let Some(theirs) = incoming.load::<Option<LastSeen>>(KNOWN)?.filter(|_| !is_recorded) {
-            let mut known: LastSeen = self.load(KNOWN)?;
-            known.catch_up(theirs);
-            self.save(KNOWN, &known)?;
+        if let Some(theirs) = incoming.load::<Option<LastSeen>>(LAST_SEEN)?.filter(|_| !is_recorded) {
+            let mut last_seen: LastSeen = self.load(LAST_SEEN)?;
+            last_seen.catch_up(theirs);
+            self.save(LAST_SEEN, &last_seen)?;
         }
-        if let Some(theirs) = incoming.load::<Option<RecordedStalls>>(STANDSTILLS)?.filter(|_| !is_recorded) {
-            let mut standstills: RecordedStalls = self.load(STANDSTILLS)?;
+        if let Some(theirs) = incoming.load::<Option<RecordedStalls>>(STALLS)?.filter(|_| !is_recorded) {
+            let mut standstills: RecordedStalls = self.load(STALLS)?;
             standstills.join(theirs);
-            self.save(STANDSTILLS, &standstills)?;
+            self.save(STALLS, &standstills)?;
         }
         Ok(())
     }

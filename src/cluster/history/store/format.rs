@@ -54,9 +54,9 @@ impl HistoryStore {
     /// Call it with the lock held. Each step is recorded before the next begins.
     pub(super) fn migrate(&self) -> Result<(), HistoryError> {
         let Some(found) = self.stored_version()? else { return Ok(self.mark(self.version())?) };
-        for (place, step) in self.chain.iter().enumerate().skip(found - 1) {
+        for (index, step) in self.chain.iter().enumerate().skip(found - 1) {
             step(&self.folder)?;
-            self.mark(place + 2)?;
+            self.mark(index + 2)?;
         }
         Ok(())
     }

@@ -48,15 +48,17 @@ pub fn push_period(out: &mut Vec<u8>, period: &Period, named: Option<&Arc<[Serie
     if named != Some(&period.series) {
         push_json(out, SERIES, period.span, &period.series)?;
     }
-    let flags = |figure: &Option<Figure>| figure.map_or(0, |it| if it.partial { MEASURED | PARTIAL } else { MEASURED });
+    let flags =
+        |figure: &Option<Figure>| figure.map_or(0, |figure| if figure.partial { MEASURED | PARTIAL } else { MEASURED });
     let mut columns: Vec<u8> = period.figures.iter().map(flags).collect();
     let cells: [fn(Figure) -> u32; 3] = [|it| it.mean.to_bits(), |it| it.peak.to_bits(), |it| it.measured_ms];
     for cell in cells {
-        period.figures.iter().for_each(|it| columns.extend_from_slice(&it.map_or(0, cell).to_le_bytes()));
+        period.figures.iter().for_each(|figure| columns.extend_from_slice(&figure.map_or(0, cell).to_le_bytes()));
     }
     push(out, FIGURES, period.span, &columns)
 }
 
+/// One checksummed part of a file.
 pub struct Frame<'a> {
     pub kind: u8,
     pub span: TimeSpan,
@@ -67,7 +69,7 @@ pub struct Frame<'a> {
 }
 
 fn bytes_at<const COUNT: usize>(bytes: &[u8], at: usize) -> [u8; COUNT] {
-    std::array::from_fn(|place| bytes[at + place])
+    std::array::from_fn(|index| bytes[at + index])
 }
 
 /// Up to the first that is not whole. Only their heads are read.
@@ -102,21 +104,21 @@ impl Frame<'_> {
 }
 
 /// A period whose figures are still in their columns, so that one of them costs little.
-pub struct Packed {
+pub struct PackedPeriod {
     pub span: TimeSpan,
     series: Arc<[Series]>,
     columns: Vec<u8>,
 }
 
-impl Packed {
+impl PackedPeriod {
     pub fn figure_of(&self, series: &Series) -> Option<Figure> {
         self.figure(self.series.binary_search(series).ok()?)
     }
 
-    fn figure(&self, place: usize) -> Option<Figure> {
+    fn figure(&self, index: usize) -> Option<Figure> {
         let count = self.series.len();
-        let flags = self.columns[place];
-        let cell = |column: usize| u32::from_le_bytes(bytes_at(&self.columns, count + (column * count + place) * 4));
+        let flags = self.columns[index];
+        let cell = |column: usize| u32::from_le_bytes(bytes_at(&self.columns, count + (column * count + index) * 4));
         (flags & MEASURED != 0).then(|| Figure {
             mean: f32::from_bits(cell(0)),
             peak: f32::from_bits(cell(1)),
@@ -126,13 +128,13 @@ impl Packed {
     }
 
     pub fn unpack(self) -> Period {
-        let figures = (0..self.series.len()).map(|place| self.figure(place)).collect();
+        let figures = (0..self.series.len()).map(|index| self.figure(index)).collect();
         Period { span: self.span, series: self.series, figures }
     }
 }
 
 /// Those that touch a span. A damaged one is left out.
-pub fn periods(file: &File, within: TimeSpan) -> impl Iterator<Item = Packed> {
+pub fn periods(file: &File, within: TimeSpan) -> impl Iterator<Item = PackedPeriod> {
     let mut unread = None;
     let mut series = None::<Arc<[Series]>>;
     frames(file).filter_map(move |frame| {
@@ -146,6 +148,6 @@ pub fn periods(file: &File, within: TimeSpan) -> impl Iterator<Item = Packed> {
         }
         let series = series.clone()?;
         let columns = frame.content().filter(|columns| columns.len() == series.len() * BYTES_PER_FIGURE)?;
-        Some(Packed { span: frame.span, series, columns })
+        Some(PackedPeriod { span: frame.span, series, columns })
     })
 }

@@ -50,13 +50,14 @@ static TIERS: [Tier; 4] = [
 ];
 static CHANGES: Tier = Tier { name: "changes", step_ms: 1, file_ms: DAY, keep_ms: 400 * DAY };
 
-pub(super) const KNOWN: &str = "known";
-pub(super) const STANDSTILLS: &str = "standstills";
+pub(super) const LAST_SEEN: &str = "known";
+pub(super) const STALLS: &str = "standstills";
 /// Holds the time up to which changes were dropped.
 const FORGOTTEN: &str = "forgotten";
 /// How often a reader starts again because a file moved to a coarser tier beneath it.
 const READ_ATTEMPTS: usize = 20;
 
+/// Why the history cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
     #[error("it has format {found}, and this klane reads format {own}")]
@@ -69,14 +70,14 @@ pub enum HistoryError {
     Io(#[from] io::Error),
 }
 
-struct Piece {
+struct TierFile {
     tier: &'static Tier,
     start: i64,
     path: PathBuf,
     bytes: u64,
 }
 
-impl Piece {
+impl TierFile {
     /// Where its periods lie. The last one may run over the file's end by a sample.
     fn span(&self) -> TimeSpan {
         let slot = self.start.saturating_sub(self.start.rem_euclid(self.tier.file_ms));
@@ -85,7 +86,7 @@ impl Piece {
 }
 
 /// The pieces, oldest first, and the name and size of every other file.
-type Listing = (Vec<Piece>, Vec<(String, u64)>);
+type Listing = (Vec<TierFile>, Vec<(String, u64)>);
 
 /// The id behind each name by which a cluster was reached: how its history is found while it is down.
 #[derive(Default, Serialize, Deserialize)]
@@ -97,6 +98,7 @@ fn names(data_dir: &Path) -> VersionedFile {
     VersionedFile { folder: data_dir.join("history"), name: "names", error_code: ErrorCode::Names }
 }
 
+/// One cluster's history on disk.
 #[derive(Clone, Debug)]
 pub struct HistoryStore {
     pub folder: PathBuf,
@@ -126,7 +128,9 @@ impl HistoryStore {
     }
 
     pub fn curve(&self, series: &Series, span: TimeSpan) -> Result<Curve, Problem> {
-        let read = |file: &File| Vec::from_iter(frames::periods(file, span).map(|it| (it.span, it.figure_of(series))));
+        let read = |file: &File| {
+            Vec::from_iter(frames::periods(file, span).map(|period| (period.span, period.figure_of(series))))
+        };
         let mut found = self.gather(span, read).map_err(|error| self.problem(&error))?;
         without_overlaps(&mut found, |(span, _)| *span);
         Ok(Curve(found.into_iter().filter_map(|(span, figure)| Some((span, figure?))).collect()))
@@ -151,8 +155,8 @@ impl HistoryStore {
         let watched = self.gather(span, |file| frames::frames(file).map(|frame| frame.span).collect())?;
         let mut changes = Vec::<ClusterChange>::new();
         let mut damaged = Vec::new();
-        for piece in self.list()?.0.iter().rev().filter(|piece| *piece.tier == CHANGES) {
-            let Some(file) = open(&piece.path)? else { break };
+        for tier_file in self.list()?.0.iter().rev().filter(|tier_file| *tier_file.tier == CHANGES) {
+            let Some(file) = open(&tier_file.path)? else { break };
             for frame in frames::frames(&file).filter(|frame| frame.span.shared_with(span).is_some()) {
                 let found: Option<Vec<ClusterChange>> = frame.json();
                 damaged.extend(found.is_none().then_some(frame.span));
@@ -176,10 +180,10 @@ impl HistoryStore {
         self.upgrade()?;
         'attempt: for _ in 0..READ_ATTEMPTS {
             let mut found = Vec::new();
-            let mut pieces = self.list()?.0;
-            pieces.retain(|piece| *piece.tier != CHANGES && piece.span().shared_with(span).is_some());
-            for piece in pieces {
-                let Some(file) = open(&piece.path)? else { continue 'attempt };
+            let mut tier_files = self.list()?.0;
+            tier_files.retain(|tier_file| *tier_file.tier != CHANGES && tier_file.span().shared_with(span).is_some());
+            for tier_file in tier_files {
+                let Some(file) = open(&tier_file.path)? else { continue 'attempt };
                 found.extend(read(&file));
             }
             return Ok(found);
@@ -200,9 +204,9 @@ impl HistoryStore {
     }
 
     fn list(&self) -> io::Result<Listing> {
-        let (mut pieces, mut others) = Listing::default();
+        let (mut tier_files, mut others) = Listing::default();
         let entries = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok((pieces, others)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok((tier_files, others)),
             entries => entries?,
         };
         let prefixes = Vec::from_iter(TIERS.iter().chain([&CHANGES]).map(|tier| (tier, self.prefix(tier))));
@@ -210,13 +214,16 @@ impl HistoryStore {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
             let bytes = entry.metadata().map_or(0, |metadata| metadata.len());
-            match prefixes.iter().find_map(|(tier, it)| Some((*tier, name.strip_prefix(it.as_str())?.parse().ok()?))) {
-                Some((tier, start)) => pieces.push(Piece { tier, start, path: entry.path(), bytes }),
+            match prefixes
+                .iter()
+                .find_map(|(tier, prefix)| Some((*tier, name.strip_prefix(prefix.as_str())?.parse().ok()?)))
+            {
+                Some((tier, start)) => tier_files.push(TierFile { tier, start, path: entry.path(), bytes }),
                 None => others.push((name, bytes)),
             }
         }
-        pieces.sort_by_key(|piece| piece.start);
-        Ok((pieces, others))
+        tier_files.sort_by_key(|tier_file| tier_file.start);
+        Ok((tier_files, others))
     }
 
     /// State that is missing or damaged starts afresh, since all of it can be learnt again.

@@ -27,20 +27,21 @@ pub struct WriteLock {
 }
 
 /// A file that this writer began. None is ever appended to after a failure or by another, so only an end can be torn.
-struct Log {
+struct AppendFile {
     file: File,
     path: PathBuf,
     slot: i64,
     bytes: u64,
 }
 
+/// Appends samples and changes, while this klane is the one that records.
 pub struct HistoryWriter {
     store: HistoryStore,
     token: i64,
-    samples: Option<Log>,
+    samples: Option<AppendFile>,
     /// The series that the file of samples last listed.
     named: Option<Arc<[Series]>>,
-    changes: Option<Log>,
+    changes: Option<AppendFile>,
 }
 
 impl HistoryWriter {
@@ -83,7 +84,8 @@ impl HistoryWriter {
     pub fn add_changes(&mut self, changes: &[ClusterChange]) -> io::Result<()> {
         let Some(span) = ClusterChange::span_of_all(changes) else { return Ok(()) };
         let slot = span.to.div_euclid(CHANGES.file_ms);
-        let log = self.changes.take().filter(|it| it.slot == slot && it.bytes < CHANGES_FILE_BYTES && it.path.exists());
+        let log =
+            self.changes.take().filter(|log| log.slot == slot && log.bytes < CHANGES_FILE_BYTES && log.path.exists());
         let mut bytes = Vec::new();
         frames::push_json(&mut bytes, frames::JSON, span, &changes)?;
         let log = append(log, self.store.path_of(&CHANGES, span.to), slot, &bytes)?;
@@ -103,12 +105,12 @@ pub(super) fn lease(lock: &File, now_ms: i64) -> (i64, bool) {
 }
 
 /// With no log, it begins one at `path`.
-fn append(log: Option<Log>, path: PathBuf, slot: i64, bytes: &[u8]) -> io::Result<Log> {
+fn append(log: Option<AppendFile>, path: PathBuf, slot: i64, bytes: &[u8]) -> io::Result<AppendFile> {
     let mut log = match log {
         Some(log) => log,
         None => {
             let file = OpenOptions::new().create(true).append(true).mode(0o600).open(&path)?;
-            Log { bytes: file.metadata()?.len(), file, path, slot }
+            AppendFile { bytes: file.metadata()?.len(), file, path, slot }
         }
     };
     if let Err(error) = log.file.write_all(bytes) {

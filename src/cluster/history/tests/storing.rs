@@ -54,7 +54,7 @@ fn growing_coarser_keeps_every_blank_total_and_peak() {
         let mut lengths = Vec::new();
         for age in [0, DAY, 10 * DAY, 100 * DAY] {
             let before = files(folder.path());
-            archive.tidy(u64::MAX, span(0, at + age).to).unwrap();
+            archive.downsample(u64::MAX, span(0, at + age).to).unwrap();
             // As if a kill had come before the finer files were removed.
             for (name, content) in before.iter().filter(|(name, _)| seed % 2 == 0 && !folder.path().join(name).exists())
             {
@@ -68,7 +68,7 @@ fn growing_coarser_keeps_every_blank_total_and_peak() {
             lengths.push(curve.0.len());
         }
         assert!(lengths.is_sorted_by(|finer, coarser| finer >= coarser) && lengths[3] < lengths[0], "{lengths:?}");
-        archive.tidy(u64::MAX, span(0, 410 * DAY).to).unwrap();
+        archive.downsample(u64::MAX, span(0, 410 * DAY).to).unwrap();
         assert_eq!(unwatched(&archive, whole), [whole]);
     }
 }
@@ -82,7 +82,7 @@ fn the_budget_holds_by_growing_coarser_sooner() {
     for minute in 0..150 {
         let own = span(minute * 60, minute * 60 + 60);
         writer.add_sample(&period(own, (100..400).map(|name| (name.to_string(), Some(random.f32()))))).unwrap();
-        archive.tidy(100_000, own.to).unwrap();
+        archive.downsample(100_000, own.to).unwrap();
         assert!(bytes(folder.path()) <= 100_000, "minute {minute}");
     }
     assert_eq!(unwatched(&archive, span(0, 9000)), []);
@@ -97,7 +97,7 @@ fn changes_that_were_dropped_for_room_leave_a_blank() {
     world.watch(&mut recorder, 10);
     world.leader = None;
     world.watch(&mut recorder, 0);
-    archive.tidy(0, world.now.millis).unwrap();
+    archive.downsample(0, world.now.millis).unwrap();
     HistoryWriter::new(archive.clone()).add_sample(&period(span(0, 20), [])).unwrap();
     assert_eq!(unwatched(&archive, span(0, 20)), [TimeSpan { from: START, to: START + 10_001 }]);
 }
@@ -182,7 +182,7 @@ fn migrations_run_in_order_resume_after_a_failure_and_drop_raw_samples() {
     assert_eq!(archive.standstills().unwrap_err().code, "history");
     fs::write(folder.path().join("room"), "").unwrap();
     assert_eq!((measured_ms(&archive), changes(&archive).len()), (120_000, 4));
-    archive.tidy(u64::MAX, START).unwrap();
+    archive.downsample(u64::MAX, START).unwrap();
 
     let files = files(folder.path());
     assert_eq!((&files["steps"][..], &files["format.json"][..]), (&b"233"[..], &br#"{"version":3}"#[..]));

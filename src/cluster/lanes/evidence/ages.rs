@@ -11,29 +11,29 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::{first_news, locate};
+use super::{first_new_problem, locate};
 use crate::kafka::{Client, OffsetSpec, PartitionRef};
 use crate::model::Problem;
 use crate::projection::evidence::{Backlog, Evidence, WriteTime};
 use crate::projection::{Offsets, Topology};
 
-const MOST_ROUNDS: usize = 16;
-const MOST_PARTITIONS: usize = 2_000;
+const MAX_ROUNDS: usize = 16;
+const MAX_PARTITIONS: usize = 2_000;
 /// A time is known well enough when its bounds are this close, or within a fiftieth of its age.
 const RESOLUTION_MS: i64 = 1000;
 const SHARE_OF_AGE: i64 = 50;
 const STRIDE: i64 = 16;
-const MOST_RECORDS_READ: usize = 100;
+const MAX_RECORDS_READ: usize = 100;
 
 /// The positions of all groups in one partition.
 #[derive(Default)]
-struct Search {
+struct Bisection {
     /// Each with when it was read.
     positions: BTreeMap<i64, (i64, WriteTime)>,
     most_lag: u64,
 }
 
-impl Search {
+impl Bisection {
     /// For the position that is least well known.
     fn question(&self) -> Option<i64> {
         let open = self.positions.values().filter_map(|&(as_of, written)| question(as_of, written));
@@ -65,14 +65,14 @@ fn question(as_of: i64, WriteTime { from_ms, before_ms }: WriteTime) -> Option<(
     Some(((as_of - age).max(0), ratio))
 }
 
-pub async fn date(
-    admin: &Client,
+pub async fn find_write_times(
+    client: &Client,
     topology: &Topology,
     offsets: &Offsets,
     before: &Evidence,
 ) -> (HashMap<Arc<str>, Vec<Backlog>>, Option<Problem>) {
     let mut backlogs: HashMap<Arc<str>, Vec<Backlog>> = HashMap::new();
-    let mut searches: HashMap<(Arc<str>, i32), Search> = HashMap::new();
+    let mut searches: HashMap<(Arc<str>, i32), Bisection> = HashMap::new();
     for (name, group) in &offsets.groups {
         let earlier = before.backlogs.get(name).map_or(&[][..], Vec::as_slice);
         for unread in &group.partitions {
@@ -89,13 +89,13 @@ pub async fn date(
             backlogs.entry(name.clone()).or_default().push(backlog);
         }
     }
-    let mut open: Vec<(PartitionRef, &mut Search)> = Vec::new();
+    let mut open: Vec<(PartitionRef, &mut Bisection)> = Vec::new();
     for ((topic, partition), search) in &mut searches {
         open.extend(locate(topology, topic, *partition).map(|located| (located, search)));
     }
     open.sort_by_key(|(_, search)| Reverse(search.most_lag));
-    let lack = narrow(admin, open).await;
-    read_behind_future_records(admin, topology, &mut searches).await;
+    let lack = narrow(client, open).await;
+    read_behind_future_records(client, topology, &mut searches).await;
     for backlog in backlogs.values_mut().flatten() {
         let (_, written) = searches[&(backlog.topic.clone(), backlog.partition)].positions[&backlog.position];
         // Nothing is older than the epoch but a record with no timestamp.
@@ -106,9 +106,9 @@ pub async fn date(
 
 /// For the positions that seem to have been written just now.
 async fn read_behind_future_records(
-    admin: &Client,
+    client: &Client,
     topology: &Topology,
-    searches: &mut HashMap<(Arc<str>, i32), Search>,
+    searches: &mut HashMap<(Arc<str>, i32), Bisection>,
 ) {
     let is_recent = |written: &WriteTime| written.before_ms.is_none() && written.from_ms.is_some();
     let mut asked = Vec::new();
@@ -120,7 +120,7 @@ async fn read_behind_future_records(
             asked.push(search);
         }
     }
-    let answers = admin.each_log_offset(&questions).await;
+    let answers = client.each_log_offset(&questions).await;
     let mut hidden = Vec::new();
     for ((search, (partition, _)), answer) in asked.into_iter().zip(&questions).zip(answers) {
         let behind = search.positions.range_mut((Excluded(answer.unwrap_or(i64::MAX)), Unbounded));
@@ -129,22 +129,22 @@ async fn read_behind_future_records(
             hidden.push((partition, position, written));
         }
     }
-    hidden.truncate(MOST_RECORDS_READ);
+    hidden.truncate(MAX_RECORDS_READ);
     let reading: Vec<_> =
-        hidden.iter().map(|(partition, position, _)| admin.timestamp_at(partition, *position)).collect();
+        hidden.iter().map(|(partition, position, _)| client.timestamp_at(partition, *position)).collect();
     let times = join_all(reading).await;
     for ((.., written), millis) in hidden.into_iter().zip(times) {
         *written = WriteTime { from_ms: millis, before_ms: millis.map(|millis| millis.saturating_add(1)) };
     }
 }
 
-async fn narrow(admin: &Client, mut open: Vec<(PartitionRef, &mut Search)>) -> Option<Problem> {
+async fn narrow(client: &Client, mut open: Vec<(PartitionRef, &mut Bisection)>) -> Option<Problem> {
     let mut lack = None;
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let mut asked = Vec::new();
         let mut questions = Vec::new();
         for (partition, search) in open {
-            if let Some(millis) = search.question().filter(|_| asked.len() < MOST_PARTITIONS) {
+            if let Some(millis) = search.question().filter(|_| asked.len() < MAX_PARTITIONS) {
                 questions.push((partition.clone(), OffsetSpec::Time(millis)));
                 asked.push((partition, search, millis));
             }
@@ -152,8 +152,8 @@ async fn narrow(admin: &Client, mut open: Vec<(PartitionRef, &mut Search)>) -> O
         if asked.is_empty() {
             break;
         }
-        let answers = admin.each_log_offset(&questions).await;
-        lack = lack.or(first_news(&answers));
+        let answers = client.each_log_offset(&questions).await;
+        lack = lack.or(first_new_problem(&answers));
         open = Vec::new();
         for ((partition, search, millis), answer) in asked.into_iter().zip(answers) {
             if let Ok(first) = answer {
@@ -171,9 +171,9 @@ mod tests {
 
     const NOW: i64 = 1_800_000_000_000;
 
-    fn settle(log: &[i64], positions: &[i64]) -> (Search, usize) {
+    fn settle(log: &[i64], positions: &[i64]) -> (Bisection, usize) {
         let positions = positions.iter().map(|&position| (position, (NOW, WriteTime::default()))).collect();
-        let mut search = Search { positions, most_lag: 0 };
+        let mut search = Bisection { positions, most_lag: 0 };
         let mut rounds = 0;
         while let Some(millis) = search.question() {
             search.learn(millis, log.iter().position(|&it| it >= millis).map_or(i64::MAX, |first| first as i64));
@@ -191,7 +191,7 @@ mod tests {
                 panic!()
             };
             assert!((from..before).contains(&(NOW - age)) && before - from <= (age / 45).max(1000), "{age}");
-            assert!(rounds <= MOST_ROUNDS, "{age} took {rounds}");
+            assert!(rounds <= MAX_ROUNDS, "{age} took {rounds}");
         }
     }
 

@@ -12,16 +12,16 @@ use crate::model::Problem;
 use crate::projection::evidence::{Evidence, PARTS};
 use crate::projection::{Snapshot, Topic, TopicWatermarks, Topology};
 
-/// One round. The inquests are those of the round before, less the groups that have gone.
-pub async fn gather(admin: &Client, snapshot: &Snapshot, now_ms: i64) -> Evidence {
+/// One round. The group probes are those of the round before, less the groups that have gone.
+pub async fn gather(client: &Client, snapshot: &Snapshot, now_ms: i64) -> Evidence {
     let before = snapshot.evidence.clone().unwrap_or_default();
     let topology = snapshot.topology.clone().unwrap_or_default();
     let offsets = snapshot.offsets.clone().unwrap_or_default();
     let ((backlogs, of_ages), (transactions, of_transactions), recent, (of_topics, of_groups)) = tokio::join!(
-        ages::date(admin, &topology, &offsets, &before),
-        transactions::find(admin, snapshot, &topology, &before, now_ms),
-        recent::count(admin, snapshot, &before.recent, now_ms),
-        visibility::check(admin, snapshot),
+        ages::find_write_times(client, &topology, &offsets, &before),
+        transactions::find(client, snapshot, &topology, &before, now_ms),
+        recent::count(client, snapshot, &before.recent, now_ms),
+        visibility::check(client, snapshot),
     );
     let lacks = PARTS.into_iter().zip([of_ages, of_transactions, recent.lack.clone(), of_topics, of_groups]);
     let lacks = lacks.filter_map(|(what, problem)| Some((what, problem?))).collect();
@@ -31,9 +31,9 @@ pub async fn gather(admin: &Client, snapshot: &Snapshot, now_ms: i64) -> Evidenc
 }
 
 /// A topic that has just been deleted, or a partition with no leader, is told of elsewhere.
-fn first_news<T>(answers: &[Result<T, KafkaError>]) -> Option<Problem> {
-    let mut faults = answers.iter().filter_map(|answer| answer.as_ref().err());
-    faults.find(|fault| !matches!(fault, KafkaError::NoTopic(_) | KafkaError::NoLeader)).cloned().map(Problem::from)
+fn first_new_problem<T>(answers: &[Result<T, KafkaError>]) -> Option<Problem> {
+    let mut errors = answers.iter().filter_map(|answer| answer.as_ref().err());
+    errors.find(|error| !matches!(error, KafkaError::NoTopic(_) | KafkaError::NoLeader)).cloned().map(Problem::from)
 }
 
 fn locate(topology: &Topology, topic: &Arc<str>, partition: i32) -> Option<PartitionRef> {
@@ -43,7 +43,7 @@ fn locate(topology: &Topology, topic: &Arc<str>, partition: i32) -> Option<Parti
 }
 
 /// Each topic whose watermarks have been read, by name.
-fn marked(snapshot: &Snapshot) -> Vec<(&Topic, &TopicWatermarks)> {
+fn topics_with_watermarks(snapshot: &Snapshot) -> Vec<(&Topic, &TopicWatermarks)> {
     let (Some(topology), Some(watermarks)) = (&snapshot.topology, &snapshot.watermarks) else { return Vec::new() };
     let with_marks = topology.topics.values().filter_map(|topic| Some((&**topic, watermarks.topics.get(&topic.name)?)));
     with_marks.filter(|(topic, marks)| topic.id == marks.id).collect()

@@ -1,6 +1,6 @@
 //! Partitions whose last stable offset is short of their end.
 
-use super::{first_news, locate, marked};
+use super::{first_new_problem, locate, topics_with_watermarks};
 use crate::cluster::lanes::optional::LaneResource;
 use crate::kafka::{Client, OffsetSpec, PartitionRef};
 use crate::model::Problem;
@@ -8,10 +8,10 @@ use crate::projection::evidence::{Evidence, OpenTransaction};
 use crate::projection::{Snapshot, Topology};
 
 const PRODUCERS: LaneResource = LaneResource { what: "producers", right: "Read on the topic" };
-const MOST_DESCRIBED: usize = 200;
+const MAX_DESCRIBED: usize = 200;
 
 pub async fn find(
-    admin: &Client,
+    client: &Client,
     snapshot: &Snapshot,
     topology: &Topology,
     before: &Evidence,
@@ -20,7 +20,7 @@ pub async fn find(
     // These ends were read earlier, so a stable end below one cannot come of records that arrived in between.
     let mut partitions = Vec::new();
     let mut ends = Vec::new();
-    for (topic, marks) in marked(snapshot) {
+    for (topic, marks) in topics_with_watermarks(snapshot) {
         for (partition, marks) in PartitionRef::all_of(topic).zip(&marks.partitions) {
             if let Some(end) = marks.end.filter(|_| marks.records() != Some(0)) {
                 partitions.push(partition);
@@ -28,7 +28,7 @@ pub async fn find(
             }
         }
     }
-    let stable = admin.log_offsets(&partitions, OffsetSpec::StableEnd).await;
+    let stable = client.log_offsets(&partitions, OffsetSpec::StableEnd).await;
     let mut open = Vec::new();
     for ((PartitionRef { topic, partition, .. }, end), stable) in partitions.into_iter().zip(ends).zip(&stable) {
         let Some(&offset) = stable.as_ref().ok().filter(|&&offset| offset < end) else { continue };
@@ -40,26 +40,26 @@ pub async fn find(
         };
         open.push(OpenTransaction { topic, partition, offset, end, first_seen_ms, was_seen_to_begin, holder: None });
     }
-    describe(admin, topology, &mut open, now_ms).await;
-    (open, first_news(&stable))
+    describe(client, topology, &mut open, now_ms).await;
+    (open, first_new_problem(&stable))
 }
 
 /// A busy transactional topic always has one open, so only those that have lasted from an earlier round are asked about.
-async fn describe(admin: &Client, topology: &Topology, open: &mut [OpenTransaction], now_ms: i64) {
+async fn describe(client: &Client, topology: &Topology, open: &mut [OpenTransaction], now_ms: i64) {
     let mut lasting: Vec<(PartitionRef, &mut OpenTransaction)> = Vec::new();
     for transaction in open.iter_mut().filter(|it| it.first_seen_ms < now_ms) {
         lasting.extend(locate(topology, &transaction.topic, transaction.partition).map(|at| (at, transaction)));
     }
     lasting.sort_by_key(|(_, transaction)| transaction.first_seen_ms);
-    lasting.truncate(MOST_DESCRIBED);
+    lasting.truncate(MAX_DESCRIBED);
     let partitions: Vec<PartitionRef> = lasting.iter().map(|(partition, _)| partition.clone()).collect();
     let brokers: Vec<i32> = topology.brokers.iter().map(|broker| broker.id).collect();
-    let holders = admin.transaction_holders(&partitions, &brokers).await;
+    let holders = client.transaction_holders(&partitions, &brokers).await;
     // One that ended while its coordinator was being asked would look disowned.
-    let stable = admin.log_offsets(&partitions, OffsetSpec::StableEnd).await;
+    let stable = client.log_offsets(&partitions, OffsetSpec::StableEnd).await;
     for (((_, transaction), holder), stable) in lasting.into_iter().zip(holders).zip(stable) {
         if stable == Ok(transaction.offset) {
-            transaction.holder = holder.map_err(|fault| PRODUCERS.explain(fault)).transpose();
+            transaction.holder = holder.map_err(|error| PRODUCERS.explain(error)).transpose();
         }
     }
 }

@@ -4,7 +4,7 @@ mod round;
 
 use std::time::{Duration, Instant};
 
-use super::format::{CATALOGUE, document_of_file, patience};
+use super::format::{CATALOGUE, document_of_file, quiet_after};
 use super::history_import::{self, HistoryImport, LocalHistory};
 use super::log::{LogWriter, SharedLog};
 use super::unfit;
@@ -12,8 +12,9 @@ use super::watcher::Watcher;
 use super::wire::RunClock;
 use crate::model::Problem;
 use crate::projection::Snapshot;
-use round::{PublishedState, Round};
+use round::{PublishRound, PublishedState};
 
+/// What a publisher writes, and how often.
 #[derive(Clone, Copy, Debug)]
 pub struct PublishOptions {
     pub version: u32,
@@ -23,6 +24,7 @@ pub struct PublishOptions {
     pub access: bool,
 }
 
+/// What a publisher is doing now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PublisherRole {
     /// The lanes have nothing to publish yet.
@@ -31,27 +33,28 @@ pub enum PublisherRole {
     StandingBy,
 }
 
+/// Writes this klane's tables and history to the shared topic.
 pub struct Publisher {
     id: u32,
-    terms: PublishOptions,
+    options: PublishOptions,
     clock: RunClock,
     watcher: Option<Watcher>,
-    lead: Option<PublishedState>,
+    state: Option<PublishedState>,
 }
 
 impl Publisher {
-    pub fn new(terms: PublishOptions) -> Self {
+    pub fn new(options: PublishOptions) -> Self {
         let clock = RunClock::showing(0, Instant::now());
-        Self { id: fastrand::u32(..), terms, clock, watcher: None, lead: None }
+        Self { id: fastrand::u32(..), options, clock, watcher: None, state: None }
     }
 
     /// Call it whenever the log has been opened. One that it has not seen yet is read from its start.
     pub async fn survey(&mut self, log: &impl SharedLog) -> Result<(), Problem> {
         if self.watcher.take_if(|watcher| !watcher.continues_in(log.identity())).is_some() {
-            self.lead = None;
+            self.state = None;
         }
         if self.watcher.is_none() {
-            let watcher = Watcher::from_start(log, self.terms.version).await?;
+            let watcher = Watcher::from_start(log, self.options.version).await?;
             watcher.check()?;
             if let Some(offset) = watcher.foreign {
                 let why = format!("the record at offset {offset} is not klane's");
@@ -65,19 +68,20 @@ impl Publisher {
     /// Writes what has changed and a manifest, unless another publisher does. After an error, open the log again.
     pub async fn round(
         &mut self,
-        (log, pen): (&impl SharedLog, &mut impl LogWriter),
+        (log, writer): (&impl SharedLog, &mut impl LogWriter),
         snapshot: impl Fn() -> Snapshot,
-        shelf: &LocalHistory,
+        history: &LocalHistory,
     ) -> Result<PublisherRole, Problem> {
         let Some(watcher) = &mut self.watcher else { return Ok(PublisherRole::Starting) };
         // A round that fails has written documents which no manifest names, so the next starts from the last manifest.
-        let mut lead = self.lead.take();
+        let mut state = self.state.take();
         watcher.catch_up(log).await?;
         watcher.check()?;
-        let rival = watcher.manifests.get(&self.terms.version).filter(|heard| heard.manifest.publisher != self.id);
+        let rival = watcher.manifests.get(&self.options.version).filter(|seen| seen.manifest.publisher != self.id);
         if let Some(rival) = rival {
             // Of two that began at once, the one with the lower id goes on.
-            let was_writing = lead.take().is_some_and(|lead| lead.written_at.elapsed() < patience(self.terms.period));
+            let was_writing =
+                state.take().is_some_and(|state| state.written_at.elapsed() < quiet_after(self.options.period));
             if !rival.is_overdue() && (!was_writing || rival.manifest.publisher < self.id) {
                 return Ok(PublisherRole::StandingBy);
             }
@@ -85,12 +89,12 @@ impl Publisher {
         if snapshot().topology.is_none_or(|topology| topology.cluster_id != log.identity().cluster_id) {
             return Ok(PublisherRole::Starting);
         }
-        let lead = match lead {
-            Some(lead) => lead,
-            None => take_over(watcher, log, shelf, self.terms.version).await?,
+        let state = match state {
+            Some(state) => state,
+            None => take_over(watcher, log, history, self.options.version).await?,
         };
-        let round = Round { id: self.id, terms: self.terms, clock: self.clock, watcher, pen, lead };
-        self.lead = Some(round.run(snapshot(), &shelf.archive).await?);
+        let round = PublishRound { id: self.id, options: self.options, clock: self.clock, watcher, writer, state };
+        self.state = Some(round.run(snapshot(), &history.archive).await?);
         Ok(PublisherRole::Writing)
     }
 }
@@ -99,14 +103,14 @@ impl Publisher {
 async fn take_over(
     watcher: &Watcher,
     log: &impl SharedLog,
-    shelf: &LocalHistory,
+    history: &LocalHistory,
     version: u32,
 ) -> Result<PublishedState, Problem> {
-    let mut intake = HistoryImport::default();
-    while !intake.step(watcher, log, shelf).await? {}
-    let Some(heard) = watcher.manifests.get(&version) else { return Ok(PublishedState::inheriting([])) };
-    let mut documents = heard.manifest.documents.clone();
-    match history_import::catalogue(watcher, log, heard).await? {
+    let mut import = HistoryImport::default();
+    while !import.step(watcher, log, history).await? {}
+    let Some(seen) = watcher.manifests.get(&version) else { return Ok(PublishedState::inheriting([])) };
+    let mut documents = seen.manifest.documents.clone();
+    match history_import::catalogue(watcher, log, seen).await? {
         Some(found) => documents.extend(found.files.into_iter().map(|(name, it)| (document_of_file(&name), it))),
         None => drop(documents.remove(CATALOGUE)),
     }

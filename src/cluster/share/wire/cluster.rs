@@ -45,15 +45,25 @@ impl Wire for Topology {
     type Table = own::Topology;
 
     fn of(table: &own::Topology, _: RunClock) -> Self {
-        let broker = |it: &own::Broker| {
-            (it.id, Broker { host: it.address.host.clone(), port: it.address.port, rack: it.rack.clone() })
+        let broker = |broker: &own::Broker| {
+            (
+                broker.id,
+                Broker { host: broker.address.host.clone(), port: broker.address.port, rack: broker.rack.clone() },
+            )
         };
-        let partition = |it: &own::Partition| {
-            (it.id, Partition { leader: it.leader, replicas: it.replicas.clone(), in_sync: it.in_sync.clone() })
+        let partition = |partition: &own::Partition| {
+            (
+                partition.id,
+                Partition {
+                    leader: partition.leader,
+                    replicas: partition.replicas.clone(),
+                    in_sync: partition.in_sync.clone(),
+                },
+            )
         };
-        let topic = |it: &Arc<own::Topic>| {
-            let partitions = it.partitions.iter().map(partition).collect();
-            (it.name.clone(), Topic { id: hex(it.id), internal: it.internal, partitions })
+        let topic = |topic: &Arc<own::Topic>| {
+            let partitions = topic.partitions.iter().map(partition).collect();
+            (topic.name.clone(), Topic { id: hex(topic.id), internal: topic.internal, partitions })
         };
         Self {
             cluster_id: table.cluster_id.clone(),
@@ -103,18 +113,18 @@ impl Wire for Watermarks {
     type Table = own::Watermarks;
 
     fn of(table: &own::Watermarks, clock: RunClock) -> Self {
-        let topic = |(name, it): (&Arc<str>, &own::TopicWatermarks)| {
-            let partitions = it.partitions.iter().map(|marks| (marks.start, marks.end, marks.rate)).collect();
-            (name.clone(), TopicMarks { id: hex(it.id), partitions, trend: it.trend.samples().collect() })
+        let topic = |(name, topic): (&Arc<str>, &own::TopicWatermarks)| {
+            let partitions = topic.partitions.iter().map(|marks| (marks.start, marks.end, marks.rate)).collect();
+            (name.clone(), TopicMarks { id: hex(topic.id), partitions, trend: topic.trend.samples().collect() })
         };
         Self { read_at: clock.tick(table.read_at), topics: table.topics.iter().map(topic).collect() }
     }
 
     fn restore(self, clock: RunClock) -> own::Watermarks {
         let marks = |(start, end, per_second)| own::PartitionWatermarks { start, end, rate: rate(per_second) };
-        let topic = |(name, it): (_, TopicMarks)| {
-            let partitions = it.partitions.into_iter().map(marks).collect();
-            (name, own::TopicWatermarks { id: topic_id(&it.id), partitions, trend: trend(it.trend) })
+        let topic = |(name, topic): (_, TopicMarks)| {
+            let partitions = topic.partitions.into_iter().map(marks).collect();
+            (name, own::TopicWatermarks { id: topic_id(&topic.id), partitions, trend: trend(topic.trend) })
         };
         own::Watermarks { read_at: clock.instant(self.read_at), topics: self.topics.into_iter().map(topic).collect() }
     }
@@ -147,16 +157,16 @@ impl Wire for LogDirs {
     type Table = own::LogDirs;
 
     fn of(table: &own::LogDirs, _: RunClock) -> Self {
-        let dir = |it: &own::LogDir| LogDir {
-            path: it.path.clone(),
-            bytes: it.bytes,
-            replicas: it.replicas.try_into().unwrap_or(u32::MAX),
-            volume: it.volume.map(|volume| (volume.total, volume.free)),
-            error: it.error.as_ref().map(LaneError::of),
+        let dir = |dir: &own::LogDir| LogDir {
+            path: dir.path.clone(),
+            bytes: dir.bytes,
+            replicas: dir.replicas.try_into().unwrap_or(u32::MAX),
+            volume: dir.volume.map(|volume| (volume.total, volume.free)),
+            error: dir.error.as_ref().map(LaneError::of),
         };
-        let topic = |(name, it): (&Arc<str>, &own::TopicSizes)| {
-            let replicas = it.replicas().iter().map(|copy| (copy.partition, copy.broker, copy.bytes)).collect();
-            (name.clone(), TopicSizes { id: hex(it.id), replicas })
+        let topic = |(name, sizes): (&Arc<str>, &own::TopicSizes)| {
+            let replicas = sizes.replicas().iter().map(|copy| (copy.partition, copy.broker, copy.bytes)).collect();
+            (name.clone(), TopicSizes { id: hex(sizes.id), replicas })
         };
         Self {
             brokers: table.brokers.iter().map(|(&id, dirs)| (id, dirs.iter().map(dir).collect())).collect(),
@@ -165,16 +175,16 @@ impl Wire for LogDirs {
     }
 
     fn restore(self, _: RunClock) -> own::LogDirs {
-        let dir = |it: LogDir| own::LogDir {
-            path: it.path,
-            bytes: it.bytes,
-            replicas: it.replicas as usize,
-            volume: it.volume.map(|(total, free)| own::Volume { total, free }),
-            error: it.error.map(LaneError::restore),
+        let dir = |dir: LogDir| own::LogDir {
+            path: dir.path,
+            bytes: dir.bytes,
+            replicas: dir.replicas as usize,
+            volume: dir.volume.map(|(total, free)| own::Volume { total, free }),
+            error: dir.error.map(LaneError::restore),
         };
         let copy = |(partition, broker, bytes)| own::ReplicaSize { partition, broker, bytes };
-        let topic = |(name, it): (_, TopicSizes)| {
-            (name, own::TopicSizes::new(topic_id(&it.id), it.replicas.into_iter().map(copy).collect()))
+        let topic = |(name, sizes): (_, TopicSizes)| {
+            (name, own::TopicSizes::new(topic_id(&sizes.id), sizes.replicas.into_iter().map(copy).collect()))
         };
         own::LogDirs {
             brokers: self.brokers.into_iter().map(|(id, dirs)| (id, dirs.into_iter().map(dir).collect())).collect(),

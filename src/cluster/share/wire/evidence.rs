@@ -100,8 +100,8 @@ enum Custody {
 }
 
 impl Onset {
-    fn of(it: own::StartTime) -> Self {
-        Self { at_ms: it.millis, exact: it.is_exact }
+    fn of(start: own::StartTime) -> Self {
+        Self { at_ms: start.millis, exact: start.is_exact }
     }
 
     fn restore(self) -> own::StartTime {
@@ -110,61 +110,63 @@ impl Onset {
 }
 
 impl Backlog {
-    fn of(it: &own::Backlog) -> Self {
+    fn of(backlog: &own::Backlog) -> Self {
         Self {
-            position: it.position,
-            as_of_ms: it.as_of_ms,
-            written_from_ms: it.written.from_ms,
-            written_before_ms: it.written.before_ms,
-            remembered: it.remembered.map(Onset::of),
+            position: backlog.position,
+            as_of_ms: backlog.as_of_ms,
+            written_from_ms: backlog.written.from_ms,
+            written_before_ms: backlog.written.before_ms,
+            remembered: backlog.remembered.map(Onset::of),
         }
     }
 
-    fn restore(topic: Arc<str>, partition: i32, it: Self) -> own::Backlog {
-        let written =
-            own::WriteTime { from_ms: it.written_from_ms.map(dated), before_ms: it.written_before_ms.map(dated) };
-        let as_of_ms = dated(it.as_of_ms);
-        let remembered = it.remembered.map(Onset::restore);
-        own::Backlog { topic, partition, position: it.position, as_of_ms, written, remembered }
+    fn restore(topic: Arc<str>, partition: i32, backlog: Self) -> own::Backlog {
+        let written = own::WriteTime {
+            from_ms: backlog.written_from_ms.map(dated),
+            before_ms: backlog.written_before_ms.map(dated),
+        };
+        let as_of_ms = dated(backlog.as_of_ms);
+        let remembered = backlog.remembered.map(Onset::restore);
+        own::Backlog { topic, partition, position: backlog.position, as_of_ms, written, remembered }
     }
 }
 
 impl Probe {
-    fn of(it: &own::PartitionProbe) -> Self {
-        let next = match it.next {
+    fn of(probe: &own::PartitionProbe) -> Self {
+        let next = match probe.next {
             own::NextRecord::Record { millis } => Next::Record { timestamp: millis },
             own::NextRecord::Nothing { end } => Next::Nothing { end },
             own::NextRecord::Unknown => Next::Unknown,
         };
-        let logged = it.logged.map(|it| Logged {
-            onset: Onset::of(it.onset),
-            repeats: it.repeats,
-            usual_pause_ms: it.usual_pause.map(millis),
+        let logged = probe.logged.map(|logged| Logged {
+            onset: Onset::of(logged.onset),
+            repeats: logged.repeats,
+            usual_pause_ms: logged.usual_pause.map(millis),
         });
-        Self { committed: it.committed, next, logged }
+        Self { committed: probe.committed, next, logged }
     }
 
-    fn restore(topic: Arc<str>, partition: i32, it: Self) -> own::PartitionProbe {
-        let next = match it.next {
+    fn restore(topic: Arc<str>, partition: i32, probe: Self) -> own::PartitionProbe {
+        let next = match probe.next {
             Next::Record { timestamp } => own::NextRecord::Record { millis: timestamp.map(dated) },
             Next::Nothing { end } => own::NextRecord::Nothing { end },
             Next::Unknown => own::NextRecord::Unknown,
         };
-        let logged = it.logged.map(|it| own::LoggedCommit {
-            onset: it.onset.restore(),
-            repeats: it.repeats,
-            usual_pause: it.usual_pause_ms.map(duration),
+        let logged = probe.logged.map(|logged| own::LoggedCommit {
+            onset: logged.onset.restore(),
+            repeats: logged.repeats,
+            usual_pause: logged.usual_pause_ms.map(duration),
         });
-        own::PartitionProbe { topic, partition, committed: it.committed, next, logged }
+        own::PartitionProbe { topic, partition, committed: probe.committed, next, logged }
     }
 }
 
 impl Transaction {
-    fn of(it: &own::OpenTransaction) -> Self {
-        let holder = |it: &own::TransactionProducer| Holder {
-            producer_id: it.producer_id,
-            last_write_ms: it.last_write_ms,
-            custody: match it.custody.clone() {
+    fn of(open: &own::OpenTransaction) -> Self {
+        let holder = |producer: &own::TransactionProducer| Holder {
+            producer_id: producer.producer_id,
+            last_write_ms: producer.last_write_ms,
+            custody: match producer.custody.clone() {
                 own::TransactionStatus::Ongoing { id, began_ms, timeout } => {
                     Custody::Ongoing { id, began_ms, timeout_ms: millis(timeout) }
                 }
@@ -173,41 +175,41 @@ impl Transaction {
                 own::TransactionStatus::Unknown(problem) => Custody::Unknown(LaneError::of(&problem)),
             },
         };
-        let asked = it.holder.as_ref().map(Result::as_ref);
+        let asked = open.holder.as_ref().map(Result::as_ref);
         let holder = asked.and_then(Result::ok).map(holder);
         let error = asked.and_then(Result::err).map(LaneError::of);
         Self {
-            offset: it.offset,
-            end: it.end,
-            first_seen_ms: it.first_seen_ms,
-            seen_to_begin: it.was_seen_to_begin,
+            offset: open.offset,
+            end: open.end,
+            first_seen_ms: open.first_seen_ms,
+            seen_to_begin: open.was_seen_to_begin,
             holder,
             error,
         }
     }
 
-    fn restore(topic: Arc<str>, partition: i32, it: Self) -> own::OpenTransaction {
-        let holder = |it: Holder| own::TransactionProducer {
-            producer_id: it.producer_id,
-            last_write_ms: it.last_write_ms.map(dated),
-            custody: match it.custody {
+    fn restore(topic: Arc<str>, partition: i32, open: Self) -> own::OpenTransaction {
+        let holder = |producer: Holder| own::TransactionProducer {
+            producer_id: producer.producer_id,
+            last_write_ms: producer.last_write_ms.map(dated),
+            custody: match producer.custody {
                 Custody::Ongoing { id, began_ms, timeout_ms } => {
                     own::TransactionStatus::Ongoing { id, began_ms: dated(began_ms), timeout: duration(timeout_ms) }
                 }
                 Custody::Disowned { id } => own::TransactionStatus::Disowned { id },
                 Custody::Unlisted => own::TransactionStatus::Unlisted,
-                Custody::Unknown(trouble) => own::TransactionStatus::Unknown(trouble.restore()),
+                Custody::Unknown(error) => own::TransactionStatus::Unknown(error.restore()),
             },
         };
-        let holder = it.holder.map(holder).map(Ok).or(it.error.map(LaneError::restore).map(Err));
-        let first_seen_ms = dated(it.first_seen_ms);
+        let holder = open.holder.map(holder).map(Ok).or(open.error.map(LaneError::restore).map(Err));
+        let first_seen_ms = dated(open.first_seen_ms);
         own::OpenTransaction {
             topic,
             partition,
-            offset: it.offset,
-            end: it.end,
+            offset: open.offset,
+            end: open.end,
             first_seen_ms,
-            was_seen_to_begin: it.seen_to_begin,
+            was_seen_to_begin: open.seen_to_begin,
             holder,
         }
     }
@@ -217,18 +219,22 @@ impl Wire for Evidence {
     type Table = own::Evidence;
 
     fn of(table: &own::Evidence, _: RunClock) -> Self {
-        let backlogs = |all: &[own::Backlog]| nested(all.iter().map(|it| (&it.topic, it.partition, Backlog::of(it))));
-        let inquest = |it: &own::GroupProbe| Inquest {
-            at_ms: it.at_ms,
-            probes: nested(it.probes.iter().map(|it| (&it.topic, it.partition, Probe::of(it)))),
-            usual_pause_ms: it.usual_pause.map(millis),
-            lack: it.lack.as_ref().map(LaneError::of),
+        let backlogs = |all: &[own::Backlog]| {
+            nested(all.iter().map(|backlog| (&backlog.topic, backlog.partition, Backlog::of(backlog))))
+        };
+        let inquest = |probe: &own::GroupProbe| Inquest {
+            at_ms: probe.at_ms,
+            probes: nested(probe.probes.iter().map(|probe| (&probe.topic, probe.partition, Probe::of(probe)))),
+            usual_pause_ms: probe.usual_pause.map(millis),
+            lack: probe.lack.as_ref().map(LaneError::of),
         };
         Self {
             read_at_ms: table.read_at_ms,
             backlogs: table.backlogs.iter().map(|(group, all)| (group.clone(), backlogs(all))).collect(),
             inquests: table.inquests.iter().map(|(group, it)| (group.clone(), inquest(it))).collect(),
-            transactions: nested(table.transactions.iter().map(|it| (&it.topic, it.partition, Transaction::of(it)))),
+            transactions: nested(
+                table.transactions.iter().map(|open| (&open.topic, open.partition, Transaction::of(open))),
+            ),
             recent: Recent {
                 read_at_ms: table.recent.read_at_ms,
                 topics: table.recent.topics.clone().into_iter().collect(),
@@ -239,14 +245,14 @@ impl Wire for Evidence {
     }
 
     fn restore(self, _: RunClock) -> own::Evidence {
-        let inquest = |it: Inquest| own::GroupProbe {
-            at_ms: dated(it.at_ms),
-            probes: flat(it.probes, Probe::restore),
-            usual_pause: it.usual_pause_ms.map(duration),
-            lack: it.lack.map(LaneError::restore),
+        let inquest = |probe: Inquest| own::GroupProbe {
+            at_ms: dated(probe.at_ms),
+            probes: flat(probe.probes, Probe::restore),
+            usual_pause: probe.usual_pause_ms.map(duration),
+            lack: probe.lack.map(LaneError::restore),
         };
-        let lack = |(what, trouble): (String, LaneError)| {
-            (own::PARTS.into_iter().find(|part| *part == what).unwrap_or("other evidence"), trouble.restore())
+        let lack = |(what, error): (String, LaneError)| {
+            (own::PARTS.into_iter().find(|part| *part == what).unwrap_or("other evidence"), error.restore())
         };
         own::Evidence {
             read_at_ms: dated(self.read_at_ms),

@@ -54,12 +54,12 @@ impl Wire for Groups {
 
     fn of(table: &own::Groups, _: RunClock) -> Self {
         let member = |own::Member { id, client_id, host, assignment }| Member { id, client_id, host, assignment };
-        let group = |it: &own::Group| Group {
-            kind: it.kind.name().into(),
-            protocol: it.protocol.clone(),
-            state: it.state.clone(),
-            coordinator: it.coordinator,
-            members: it.members.as_ref().map(|members| members.iter().cloned().map(member).collect()),
+        let group = |group: &own::Group| Group {
+            kind: group.kind.name().into(),
+            protocol: group.protocol.clone(),
+            state: group.state.clone(),
+            coordinator: group.coordinator,
+            members: group.members.as_ref().map(|members| members.iter().cloned().map(member).collect()),
         };
         Self {
             groups: table.by_name.iter().map(|(name, it)| (name.clone(), group(it))).collect(),
@@ -93,7 +93,8 @@ struct GroupOffsets {
     read_at_ms: i64,
     topics: ByPartition<PartitionOffsets>,
     trend: Vec<Option<f32>>,
-    waypoints: Vec<Waypoint>,
+    #[serde(rename = "waypoints")]
+    samples: Vec<Waypoint>,
     /// The count of partitions with a commit, and the sum of those.
     sums: Option<(usize, i64)>,
     rebalancing_since: Option<Tick>,
@@ -110,7 +111,8 @@ struct PartitionOffsets {
     #[serde(skip_serializing_if = "Option::is_none")]
     standstill: Option<Standstill>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    rhythm: Option<Rhythm>,
+    #[serde(rename = "rhythm")]
+    cadence: Option<Rhythm>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<LaneError>,
 }
@@ -144,46 +146,46 @@ struct Waypoint {
 }
 
 impl PartitionOffsets {
-    fn of(it: &own::PartitionOffsets, clock: RunClock) -> Self {
-        let standstill = it.standstill.map(|it| Standstill {
-            since: clock.tick(it.since),
-            end: it.end,
-            exact: it.is_exact,
-            grown_at: it.grown_at.map(|at| clock.tick(at)),
-            reads: it.reads,
+    fn of(offsets: &own::PartitionOffsets, clock: RunClock) -> Self {
+        let standstill = offsets.standstill.map(|stall| Standstill {
+            since: clock.tick(stall.since),
+            end: stall.end,
+            exact: stall.is_exact,
+            grown_at: stall.grown_at.map(|at| clock.tick(at)),
+            reads: stall.reads,
         });
-        let rhythm = it.rhythm.moved_at.map(|at| Rhythm {
+        let cadence = offsets.cadence.moved_at.map(|at| Rhythm {
             moved_at: clock.tick(at),
-            step: it.rhythm.step,
-            pauses: it.rhythm.pauses,
-            longest_pause_ms: millis(it.rhythm.longest_pause),
-            between_reads: !it.rhythm.has_outlasted_a_read,
+            step: offsets.cadence.step,
+            pauses: offsets.cadence.pauses,
+            longest_pause_ms: millis(offsets.cadence.longest_pause),
+            between_reads: !offsets.cadence.has_outlasted_a_read,
         });
         Self {
-            committed: it.committed,
-            start: it.start,
-            end: it.end,
+            committed: offsets.committed,
+            start: offsets.start,
+            end: offsets.end,
             standstill,
-            rhythm,
-            error: it.error.as_deref().map(LaneError::of),
+            cadence,
+            error: offsets.error.as_deref().map(LaneError::of),
         }
     }
 
     fn restore(self, topic: Arc<str>, partition: i32, clock: RunClock) -> own::PartitionOffsets {
-        let Self { committed, start, end, standstill, rhythm, error } = self;
-        let standstill = standstill.map(|it| own::Stall {
-            since: clock.instant(it.since),
-            end: it.end,
-            is_exact: it.exact,
-            grown_at: it.grown_at.map(|tick| clock.instant(tick)),
-            reads: it.reads,
+        let Self { committed, start, end, standstill, cadence, error } = self;
+        let standstill = standstill.map(|stall| own::Stall {
+            since: clock.instant(stall.since),
+            end: stall.end,
+            is_exact: stall.exact,
+            grown_at: stall.grown_at.map(|tick| clock.instant(tick)),
+            reads: stall.reads,
         });
-        let rhythm = rhythm.map(|it| own::CommitCadence {
-            moved_at: Some(clock.instant(it.moved_at)),
-            step: it.step,
-            pauses: it.pauses,
-            longest_pause: duration(it.longest_pause_ms),
-            has_outlasted_a_read: !it.between_reads,
+        let cadence = cadence.map(|cadence| own::CommitCadence {
+            moved_at: Some(clock.instant(cadence.moved_at)),
+            step: cadence.step,
+            pauses: cadence.pauses,
+            longest_pause: duration(cadence.longest_pause_ms),
+            has_outlasted_a_read: !cadence.between_reads,
         });
         own::PartitionOffsets {
             topic,
@@ -192,7 +194,7 @@ impl PartitionOffsets {
             start,
             end,
             standstill,
-            rhythm: rhythm.unwrap_or_default(),
+            cadence: cadence.unwrap_or_default(),
             error: error.map(|error| Arc::new(error.restore())),
         }
     }
@@ -202,41 +204,46 @@ impl Wire for Offsets {
     type Table = own::Offsets;
 
     fn of(table: &own::Offsets, clock: RunClock) -> Self {
-        let waypoint = |&own::LagSample { at, committed, end, lag }: &own::LagSample| Waypoint {
+        let sample = |&own::LagSample { at, committed, end, lag }: &own::LagSample| Waypoint {
             at: clock.tick(at),
             committed,
             end,
             lag,
         };
-        let group = |it: &own::GroupOffsets| GroupOffsets {
-            read_at: clock.tick(it.read_at),
-            read_at_ms: it.read_at_ms,
-            topics: nested(it.partitions.iter().map(|it| (&it.topic, it.partition, PartitionOffsets::of(it, clock)))),
-            trend: it.trend.samples().collect(),
-            waypoints: it.course.waypoints.iter().map(waypoint).collect(),
-            sums: it.course.last.map(|sums| (sums.partitions.0, sums.committed)),
-            rebalancing_since: it.rebalancing_since.map(|at| clock.tick(at)),
-            error: it.error.as_ref().map(LaneError::of),
-            gap: it.gap.as_deref().map(LaneError::of),
+        let group = |group: &own::GroupOffsets| GroupOffsets {
+            read_at: clock.tick(group.read_at),
+            read_at_ms: group.read_at_ms,
+            topics: nested(
+                group
+                    .partitions
+                    .iter()
+                    .map(|commit| (&commit.topic, commit.partition, PartitionOffsets::of(commit, clock))),
+            ),
+            trend: group.trend.samples().collect(),
+            samples: group.lag_history.samples.iter().map(sample).collect(),
+            sums: group.lag_history.last.map(|sums| (sums.partitions.0, sums.committed)),
+            rebalancing_since: group.rebalancing_since.map(|at| clock.tick(at)),
+            error: group.error.as_ref().map(LaneError::of),
+            gap: group.gap.as_deref().map(LaneError::of),
         };
         Self { groups: table.groups.iter().map(|(name, it)| (name.clone(), group(it))).collect() }
     }
 
     fn restore(self, clock: RunClock) -> own::Offsets {
-        let waypoint =
+        let sample =
             |Waypoint { at, committed, end, lag }| own::LagSample { at: clock.instant(at), committed, end, lag };
-        let group = |it: GroupOffsets| own::GroupOffsets {
-            read_at: clock.instant(it.read_at),
-            read_at_ms: dated(it.read_at_ms),
-            partitions: flat(it.topics, |topic, partition, it| it.restore(topic, partition, clock)),
-            trend: trend(it.trend),
-            course: own::LagHistory {
-                waypoints: it.waypoints.into_iter().map(waypoint).collect(),
-                last: it.sums.map(|(count, committed)| own::OffsetSums { partitions: (count, 0), committed }),
+        let group = |group: GroupOffsets| own::GroupOffsets {
+            read_at: clock.instant(group.read_at),
+            read_at_ms: dated(group.read_at_ms),
+            partitions: flat(group.topics, |topic, partition, it| it.restore(topic, partition, clock)),
+            trend: trend(group.trend),
+            lag_history: own::LagHistory {
+                samples: group.samples.into_iter().map(sample).collect(),
+                last: group.sums.map(|(count, committed)| own::OffsetSums { partitions: (count, 0), committed }),
             },
-            rebalancing_since: it.rebalancing_since.map(|tick| clock.instant(tick)),
-            error: it.error.map(LaneError::restore),
-            gap: it.gap.map(|gap| Arc::new(gap.restore())),
+            rebalancing_since: group.rebalancing_since.map(|tick| clock.instant(tick)),
+            error: group.error.map(LaneError::restore),
+            gap: group.gap.map(|gap| Arc::new(gap.restore())),
         };
         own::Offsets { groups: self.groups.into_iter().map(|(name, it)| (name, Arc::new(group(it)))).collect() }
     }

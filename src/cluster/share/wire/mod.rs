@@ -68,7 +68,7 @@ pub static TABLES: [Table; 11] = [
 
 /// A lane's health.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lane {
+pub struct PublishedHealth {
     state: String,
     read_at: Option<Tick>,
     duration_ms: Option<u64>,
@@ -77,15 +77,15 @@ pub struct Lane {
     stale: bool,
 }
 
-impl Lane {
+impl PublishedHealth {
     pub fn of(health: &LaneHealth, clock: RunClock) -> Self {
-        // The registry's troubles quote its address and its replies.
-        let trouble = if health.id == LaneId::Subjects { LaneError::unworded } else { LaneError::of };
+        // The registry's errors quote its address and its replies.
+        let publish = if health.id == LaneId::Subjects { LaneError::code_only } else { LaneError::of };
         Self {
             state: health.state.name().into(),
             read_at: health.read_at.map(|at| clock.tick(at)),
             duration_ms: health.duration.map(millis),
-            error: health.error.as_ref().map(trouble),
+            error: health.error.as_ref().map(publish),
             stale: health.stale,
         }
     }

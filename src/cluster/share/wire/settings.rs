@@ -37,10 +37,16 @@ enum Described {
 }
 
 impl Config {
-    fn of(it: &own::Config) -> Self {
-        let value = it.value.text().filter(|text| !looks_like_a_login(text)).map(str::to_owned);
-        let sensitive = value.is_none() && it.value != own::ConfigValue::Unset;
-        Self { name: it.name.clone(), value, sensitive, source: it.source.name().into(), read_only: it.read_only }
+    fn of(config: &own::Config) -> Self {
+        let value = config.value.text().filter(|text| !looks_like_a_login(text)).map(str::to_owned);
+        let sensitive = value.is_none() && config.value != own::ConfigValue::Unset;
+        Self {
+            name: config.name.clone(),
+            value,
+            sensitive,
+            source: config.source.name().into(),
+            read_only: config.read_only,
+        }
     }
 
     fn restore(self) -> Arc<own::Config> {
@@ -67,22 +73,22 @@ impl Wire for Configs {
                 entries.len() - 1
             })
         };
-        let mut described = |it: &own::Described| match it {
+        let mut described = |result: &own::Described| match result {
             Ok(set) => Described::Entries(set.entries().iter().map(&mut place_of).collect()),
             Err(problem) => Described::Error(LaneError::of(problem)),
         };
         // In order, so that the same configs give the same bytes.
         let topics = BTreeMap::from_iter(&table.topics).into_iter();
-        let topics = topics.map(|(name, (id, it))| (name.clone(), (hex(*id), described(it)))).collect();
+        let topics = topics.map(|(name, (id, result))| (name.clone(), (hex(*id), described(result)))).collect();
         let brokers = table.brokers.iter().map(|(&id, it)| (id, described(it))).collect();
         Self { entries, topics, brokers }
     }
 
     fn restore(self, _: RunClock) -> own::Configs {
         let entries: Vec<_> = self.entries.into_iter().map(Config::restore).collect();
-        let described = |it| match it {
+        let described = |result| match result {
             Described::Entries(places) => Ok(places.into_iter().filter_map(|at| entries.get(at).cloned()).collect()),
-            Described::Error(trouble) => Err(Arc::new(trouble.restore())),
+            Described::Error(error) => Err(Arc::new(error.restore())),
         };
         own::Configs {
             topics: self.topics.into_iter().map(|(name, (id, it))| (name, (topic_id(&id), described(it)))).collect(),
@@ -116,13 +122,28 @@ impl Wire for Subjects {
     type Table = subjects::Subjects;
 
     fn of(table: &Self::Table, _: RunClock) -> Self {
-        let version = |it: &subjects::SubjectVersion| {
-            let references = it.references.iter().map(|it| (it.name.clone(), it.subject.clone(), it.version)).collect();
-            (it.version, Version { id: it.id, kind: it.kind.name().into(), references, seen_in: it.seen_in.clone() })
+        let version = |version: &subjects::SubjectVersion| {
+            let references = version
+                .references
+                .iter()
+                .map(|named| (named.name.clone(), named.subject.clone(), named.version))
+                .collect();
+            (
+                version.version,
+                Version {
+                    id: version.id,
+                    kind: version.kind.name().into(),
+                    references,
+                    seen_in: version.seen_in.clone(),
+                },
+            )
         };
-        let subject = |it: &Arc<subjects::Subject>| {
-            let versions = it.versions.as_ref().map(|versions| versions.iter().map(version).collect());
-            (it.name.clone(), Subject { versions, topics: it.topics.clone(), referenced_by: it.referenced_by.clone() })
+        let subject = |subject: &Arc<subjects::Subject>| {
+            let versions = subject.versions.as_ref().map(|versions| versions.iter().map(version).collect());
+            (
+                subject.name.clone(),
+                Subject { versions, topics: subject.topics.clone(), referenced_by: subject.referenced_by.clone() },
+            )
         };
         Self { subjects: table.subjects.iter().map(subject).collect() }
     }
@@ -177,11 +198,11 @@ impl Wire for Quotas {
     type Table = Vec<own::Quota>;
 
     fn of(table: &Self::Table, _: RunClock) -> Self {
-        let quota = |it: &own::Quota| Quota {
-            entity: it.entity.iter().map(|part| (part.kind.clone(), part.name.clone())).collect(),
-            name: it.key.clone(),
+        let quota = |quota: &own::Quota| Quota {
+            entity: quota.entity.iter().map(|part| (part.kind.clone(), part.name.clone())).collect(),
+            name: quota.key.clone(),
             // JSON has neither infinities nor NaN.
-            value: if it.value.is_finite() { it.value } else { f64::MAX },
+            value: if quota.value.is_finite() { quota.value } else { f64::MAX },
         };
         Self { quotas: table.iter().map(quota).collect() }
     }
@@ -205,9 +226,12 @@ impl Wire for Users {
     type Table = Vec<own::ScramUser>;
 
     fn of(table: &Self::Table, _: RunClock) -> Self {
-        let credential = |it: &own::ScramCredential| (it.mechanism.to_owned(), it.iterations);
+        let credential = |credential: &own::ScramCredential| (credential.mechanism.to_owned(), credential.iterations);
         Self {
-            users: table.iter().map(|it| (it.name.clone(), it.credentials.iter().map(credential).collect())).collect(),
+            users: table
+                .iter()
+                .map(|user| (user.name.clone(), user.credentials.iter().map(credential).collect()))
+                .collect(),
         }
     }
 

@@ -1,4 +1,4 @@
-//! What several tables hold: moments, ids, trends and troubles.
+//! What several tables hold: moments, ids, trends and errors.
 
 use std::time::{Duration, Instant};
 
@@ -78,6 +78,7 @@ const WORDED: [ErrorCode; 7] = [
     ErrorCode::NotFound,
 ];
 
+/// A problem as the topic holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LaneError {
     code: String,
@@ -87,9 +88,9 @@ pub struct LaneError {
 
 impl LaneError {
     pub fn of(problem: &Problem) -> Self {
-        const MOST_BYTES: usize = 400;
+        const MAX_BYTES: usize = 400;
         let is_safe = WORDED.contains(&problem.code) && !looks_like_a_login(&problem.to_string());
-        let words = |words: &str| is_safe.then(|| words[..words.floor_char_boundary(MOST_BYTES)].to_owned());
+        let words = |words: &str| is_safe.then(|| words[..words.floor_char_boundary(MAX_BYTES)].to_owned());
         Self {
             code: problem.code.to_string(),
             cause: words(&problem.cause),
@@ -97,7 +98,7 @@ impl LaneError {
         }
     }
 
-    pub fn unworded(problem: &Problem) -> Self {
+    pub fn code_only(problem: &Problem) -> Self {
         Self { code: problem.code.to_string(), cause: None, next_step: None }
     }
 

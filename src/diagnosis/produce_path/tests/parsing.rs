@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use super::{metrics, seeded};
 use crate::config::metrics::MetricsUrls;
 use crate::diagnosis::produce_path::batches::{self, Codec};
-use crate::diagnosis::produce_path::exposition::Line;
+use crate::diagnosis::produce_path::exposition::MetricLine;
 use crate::diagnosis::produce_path::metrics::{Metric, Statistic};
 
 const CONTROL: u16 = 1 << 5;
@@ -76,9 +76,9 @@ let mut expected = Vec::new();
     fn a_damaged_batch_claims_no_more_bytes_than_came(way in 0..6u16, damage in vec(any::<(usize, u8)>(), 1..6)) {
         let (bits, payload) = compressed(way, &b"order ".repeat(60));
         let mut log = framed(bits, 3, &payload).repeat(2);
-        for (place, byte) in damage {
-            let place = place % log.len();
-            log[place] = byte;
+        for (index, byte) in damage {
+            let index = index % log.len();
+            log[index] = byte;
         }
         prop_assert!(batches::parse(&log).iter().map(|batch| batch.bytes).sum::<u64>() <= log.len() as u64);
     }
@@ -96,7 +96,7 @@ let mut expected = Vec::new();
         let braces = if labels.is_empty() { inside } else { format!("{{{inside}{last_comma}}}") };
         let text = format!("{name}{braces} {value:E}{ending}");
         let labels = labels.iter().map(|(label, value)| (*label, value.as_str())).collect();
-        prop_assert_eq!(Line::parse(&text), Some(Line { name: &name, labels, value }));
+        prop_assert_eq!(MetricLine::parse(&text), Some(MetricLine { name: &name, labels, value }));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! From a survey to its stages, with healthy look-alikes that must raise nothing.
+//! From the facts to their stages, with healthy look-alikes that must raise nothing.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -64,7 +64,7 @@ fn the_slowest_stage_is_marked_only_on_enough_evidence() {
     assert_eq!(verdict(&[&p99(&[1, 30, 4]), &p99(&[1, 2, 80])]), "slowest: Purgatory, p99 80 ms on broker 2");
     assert_eq!(verdict(&[&p99(&[1, 30, 4]), ""]), "slowest: I/O thread, p99 30 ms on broker 1, of those timed");
     assert!(verdict(&[&(p99(&[2, 2, 2]) + &times("mean", &[0, 1, 0]))]).starts_with("slowest: I/O thread"));
-    assert_eq!(verdict(&[&p99(&[0, 0, 0])]), "no stage takes a millisecond");
+    assert_eq!(verdict(&[&p99(&[0, 0, 0])]), "every stage takes less than a millisecond");
     assert_eq!(verdict(&[&p99(&[9, 5])]), "the exporter leaves out the times of some stages");
     assert_eq!(verdict(&[&(p99(&[0, 0, 0]) + &times("count", &[0, 0, 0]))]), "no produce request was timed");
 }
