@@ -35,6 +35,7 @@ async fn listen(call: ApiRequest) -> ApiResult {
 mod tests {
     use super::*;
     use crate::server::http::body::event;
+    use crate::server::http::commit_events::QUEUED_FRAMES;
 
     #[tokio::test]
     async fn a_slow_listener_is_told_to_start_over_and_holds_nobody_up() {
