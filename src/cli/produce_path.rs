@@ -11,7 +11,7 @@ use crate::cli::context::Context;
 use crate::cli::outcome::Outcome;
 use crate::cli::outcome::Status;
 use crate::cli::outcome::Stop;
-use crate::diagnosis::produce_path::probe::{Measured, Timing};
+use crate::diagnosis::produce_path::probe::{ProbeResults, Timing};
 use crate::diagnosis::produce_path::{Exporters, FigureSource, ProducePathReport, Setting, Stage, StageFigure, Unit};
 use crate::model::text;
 use crate::model::time;
@@ -53,7 +53,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     if matches!(probed, Ok(Status::Done)) { shown } else { probed }
 }
 
-async fn show(context: Context<'_>, arguments: &Arguments, probe: Option<&Measured>) -> Outcome {
+async fn show(context: Context<'_>, arguments: &Arguments, probe: Option<&ProbeResults>) -> Outcome {
     let report = tokio::select! {
         report = context.engine.path(&arguments.topic, Some(arguments.rate_over)) => report?,
         () = context.interrupt.wait() => return Ok(Status::INTERRUPTED),
@@ -204,7 +204,7 @@ struct CodecJson {
 }
 
 impl<'a> PathJson<'a> {
-    fn new(report: &'a ProducePathReport, probe: Option<&Measured>, partial: bool) -> Self {
+    fn new(report: &'a ProducePathReport, probe: Option<&ProbeResults>, partial: bool) -> Self {
         let survey = &report.survey;
         let partitions = survey.partitions.iter().map(|load| PartitionJson {
             partition: load.partition.id,

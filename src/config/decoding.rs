@@ -12,7 +12,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub use mask::{HashKey, MaskAction, MaskRule, MaskStep, MaskTable, MaskTarget};
-pub use registry::{Login, RegistrySettings, RegistryTable};
+pub use registry::{RegistryLogin, RegistrySettings, RegistryTable};
 
 use super::file::{ClusterConfig, ConfigFile};
 use super::{Paths, Properties, PropertySource, bad_config};
@@ -45,14 +45,14 @@ pub struct TopicFormats {
 
 /// How a cluster's records are decoded: its registry, schema files and formats.
 #[derive(Clone, Debug, Default)]
-pub struct Decoding {
+pub struct DecodingSettings {
     pub registry: Option<RegistrySettings>,
     pub schemas: Vec<PathBuf>,
     /// Exact names first, then globs in the file's order. An earlier entry wins.
     pub topics: Vec<TopicFormats>,
 }
 
-impl Decoding {
+impl DecodingSettings {
     /// Takes the registry's keys out of `properties`.
     pub(super) fn resolve(
         cluster: &ClusterConfig,

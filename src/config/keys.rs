@@ -32,7 +32,7 @@ pub fn reads(key: &str) -> bool {
 }
 
 /// The client's certificates and key, for mutual TLS.
-pub struct Identity {
+pub struct ClientIdentity {
     /// The client's own certificate first.
     pub chain: Vec<X509>,
     pub key: PKey<Private>,
@@ -40,7 +40,7 @@ pub struct Identity {
 
 /// The certificate authorities that replace the system's, if the user names any.
 pub fn authorities(properties: &Properties) -> Result<Option<Vec<X509>>, Problem> {
-    let named = properties.foremost(&AUTHORITY_KEYS).filter(|(_, property)| property.expose() != "probe");
+    let named = properties.preferred(&AUTHORITY_KEYS).filter(|(_, property)| property.expose() != "probe");
     let Some((key, property)) = named else { return Ok(None) };
     let input = KeyProperty { key, property, properties, passwords: &[TRUST_PASSWORD] };
     let found = match property.path().read_dir() {
@@ -54,10 +54,10 @@ pub fn authorities(properties: &Properties) -> Result<Option<Vec<X509>>, Problem
 }
 
 /// The client's certificate and key, for mutual TLS.
-pub fn identity(properties: &Properties) -> Result<Option<Identity>, Problem> {
+pub fn identity(properties: &Properties) -> Result<Option<ClientIdentity>, Problem> {
     let passwords = &[STORE_PASSWORD, KEY_PASSWORD];
     let input =
-        |keys| properties.foremost(keys).map(|(key, property)| KeyProperty { key, property, properties, passwords });
+        |keys| properties.preferred(keys).map(|(key, property)| KeyProperty { key, property, properties, passwords });
     let (certificate, own_key) = match (input(&CERTIFICATE_KEYS), input(&PRIVATE_KEY_KEYS)) {
         (None, None) => return Ok(None),
         (None, Some(key)) => {
@@ -74,7 +74,7 @@ pub fn identity(properties: &Properties) -> Result<Option<Identity>, Problem> {
         certificate.property.problem(cause, "Check that the key and the certificate belong together.")
     })?;
     chain[..=own].rotate_right(1);
-    Ok(Some(Identity { chain, key }))
+    Ok(Some(ClientIdentity { chain, key }))
 }
 
 /// The same `ssl.*` properties, for an HTTPS client.
@@ -82,7 +82,7 @@ pub fn https(properties: &Properties) -> Result<TlsConfig, Problem> {
     let convert = |certificates: &[X509]| -> Vec<Certificate<'static>> {
         certificates.iter().filter_map(|x509| Some(Certificate::from_der(&x509.to_der().ok()?).to_owned())).collect()
     };
-    let client = identity(properties)?.map(|Identity { chain, key }| {
+    let client = identity(properties)?.map(|ClientIdentity { chain, key }| {
         let key = key.private_key_to_pem_pkcs8().ok().and_then(|pem| PrivateKey::from_pem(&pem).ok());
         key.map(|key| ClientCert::new_with_certs(&convert(&chain), key))
             .ok_or_else(|| bad_config("the client's key cannot be used for HTTPS", "Use an RSA or an EC key."))

@@ -49,8 +49,8 @@ pub struct Settings {
     pub attach: Option<Arc<str>>,
     /// As written; the front end knows the colours.
     pub color: Option<String>,
-    pub connection: Connection,
-    pub decoding: decoding::Decoding,
+    pub connection: ConnectionSettings,
+    pub decoding: decoding::DecodingSettings,
     pub history: history::HistoryConfig,
     pub index: index::IndexConfig,
     pub metrics: metrics::MetricsUrls,
@@ -67,7 +67,7 @@ impl Settings {
 
 /// Which brokers to dial, and with which properties.
 #[derive(Clone, Debug)]
-pub struct Connection {
+pub struct ConnectionSettings {
     /// Never empty.
     pub bootstrap: Vec<Address>,
     /// Where to dial instead of an advertised address.

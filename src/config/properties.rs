@@ -176,7 +176,7 @@ impl Properties {
     }
 
     /// Of several ways to say one thing, the one that takes precedence.
-    pub fn foremost<'k>(&self, keys: &[&'k str]) -> Option<(&'k str, &Property)> {
+    pub fn preferred<'k>(&self, keys: &[&'k str]) -> Option<(&'k str, &Property)> {
         keys.iter().filter_map(|&key| Some((key, self.filled(key)?))).max_by_key(|(_, property)| property.rank)
     }
 

@@ -15,7 +15,7 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 
 use super::decoding::{MaskRule, mask};
 use super::file::{ClusterConfig, ConfigFile};
-use super::{Address, CliOverrides, Connection, Paths};
+use super::{Address, CliOverrides, ConnectionSettings, Paths};
 use crate::model::{ErrorCode, Problem, time};
 use ids::ClusterIds;
 
@@ -76,7 +76,7 @@ struct Addresses {
 }
 
 impl Addresses {
-    fn of(Connection { bootstrap, broker_map, .. }: &Connection) -> Self {
+    fn of(ConnectionSettings { bootstrap, broker_map, .. }: &ConnectionSettings) -> Self {
         Self {
             dialled: bootstrap.iter().map(|address| broker_map.get(address).unwrap_or(address).clone()).collect(),
             tunnel_ends: broker_map.values().cloned().collect(),
@@ -113,7 +113,7 @@ impl Protection {
         file: Arc<ConfigFile>,
         paths: &Paths,
         chosen: Option<&str>,
-        connection: &Connection,
+        connection: &ConnectionSettings,
     ) -> Result<Self, Problem> {
         let id_of = |cluster: &ClusterConfig| cluster.cluster_id.as_deref().map(|id| id.trim().to_owned());
         let protects = |(_, cluster): &(&String, &ClusterConfig)| cluster.production || !cluster.mask.is_empty();

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::decoding::Decoding;
+use super::decoding::DecodingSettings;
 use super::file::{ClusterConfig, ConfigFile};
 use super::metrics::MetricsUrls;
-use super::{Address, Connection, Isolation, Paths, Properties, PropertySource, Protection, Settings, Ui, bad_config};
+use super::{
+    Address, ConnectionSettings, Isolation, Paths, Properties, PropertySource, Protection, Settings, Ui, bad_config,
+};
 use crate::model::{Problem, text};
 
 /// What the user chose for this run, as typed.
@@ -93,19 +95,19 @@ impl CliOverrides {
     }
 
     /// For a look that the user did not ask for. `None` if it would run a command, which might prompt them.
-    pub fn quiet_connection(&self) -> Result<Option<Connection>, Problem> {
+    pub fn quiet_connection(&self) -> Result<Option<ConnectionSettings>, Problem> {
         let file = self.load()?;
         let (chosen, mut properties) = self.gather(&file)?;
         if properties.runs_a_command() {
             return Ok(None);
         }
         properties.read_secrets()?;
-        Decoding::resolve(&ClusterConfig::default(), &file, None, &mut properties, &self.paths()?)?;
+        DecodingSettings::resolve(&ClusterConfig::default(), &file, None, &mut properties, &self.paths()?)?;
         self.connection(chosen.map_or(&ClusterConfig::default(), |(_, cluster)| cluster), properties, &file).map(Some)
     }
 
     /// An entry's own addresses, with none of its secrets read.
-    pub(super) fn route_of(&self, name: &str, file: &ConfigFile) -> Option<Connection> {
+    pub(super) fn route_of(&self, name: &str, file: &ConfigFile) -> Option<ConnectionSettings> {
         let overrides = self.of_cluster(name);
         let (chosen, properties) = overrides.gather(file).ok()?;
         overrides.connection(chosen?.1, properties, file).ok()
@@ -133,14 +135,14 @@ impl CliOverrides {
         let (chosen, mut properties) = self.gather(&file)?;
         let cluster = chosen.map_or(&no_cluster, |(_, cluster)| cluster);
         properties.read_secrets()?;
-        let decoding = Decoding::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
+        let decoding = DecodingSettings::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
         let is_redirected = self.bootstrap.is_some()
             || properties.get("bootstrap.servers").is_some_and(|list| list.source == PropertySource::Flag)
             || self.client_config.is_some();
         let connection = self.connection(cluster, properties, &file)?;
         let name = chosen.map(|(name, _)| name.as_str());
         let protection = Arc::new(Protection::new(self, file.clone(), &paths, name, &connection)?);
-        let connection = Connection { protection, ..connection };
+        let connection = ConnectionSettings { protection, ..connection };
         Ok(Settings {
             cluster_name: name.map_or_else(|| connection.bootstrap[0].to_string(), str::to_owned),
             is_listed: chosen.is_some(),
@@ -217,7 +219,7 @@ impl CliOverrides {
         cluster: &ClusterConfig,
         mut properties: Properties,
         file: &ConfigFile,
-    ) -> Result<Connection, Problem> {
+    ) -> Result<ConnectionSettings, Problem> {
         let example = "Write it like broker-1:9092,broker-2:9092.";
         let bootstrap = match (&self.bootstrap, properties.take("bootstrap.servers"), &cluster.bootstrap) {
             (Some(list), ..) => {
@@ -239,7 +241,7 @@ impl CliOverrides {
             })?;
             broker_map.insert(advertised, actual);
         }
-        Ok(Connection { bootstrap, broker_map, isolation, properties, protection: Arc::default() })
+        Ok(ConnectionSettings { bootstrap, broker_map, isolation, properties, protection: Arc::default() })
     }
 }
 

@@ -7,7 +7,7 @@ use axum::routing::get;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use super::shop::{Registered, SCHEMAS};
+use super::shop::{RegisteredSchema, SCHEMAS};
 
 const NO_SUBJECT: u32 = 40401;
 const NO_VERSION: u32 = 40402;
@@ -37,7 +37,7 @@ async fn versions(Path(subject): Path<String>) -> Response {
 }
 
 async fn version(Path((subject, version)): Path<(String, String)>) -> Response {
-    let is_meant = |schema: &&Registered| {
+    let is_meant = |schema: &&RegisteredSchema| {
         schema.subject == subject && (version == "latest" || version.parse() == Ok(schema.version))
     };
     answer(SCHEMAS.iter().rfind(is_meant).map(describe), NO_VERSION)
@@ -54,9 +54,8 @@ fn answer(found: Option<Value>, error_code: u32) -> Response {
     }
 }
 
-fn describe(Registered { id, subject, version, kind, text, references }: &Registered) -> Value {
-    let reference =
-        |schema: &Registered| json!({"name": schema.subject, "subject": schema.subject, "version": schema.version});
+fn describe(RegisteredSchema { id, subject, version, kind, text, references }: &RegisteredSchema) -> Value {
+    let reference = |schema: &RegisteredSchema| json!({"name": schema.subject, "subject": schema.subject, "version": schema.version});
     let references: Value = references.iter().map(reference).collect();
     json!({"id": id, "subject": subject, "version": version, "schemaType": kind, "schema": text, "references": references})
 }

@@ -33,7 +33,7 @@ pub struct Examination {
     pub compared: usize,
     pub compared_after: bool,
     /// Why klane cannot decode those either, so that it is unknown whether this one parses.
-    pub blindness: Option<String>,
+    pub decode_error: Option<String>,
     /// The first of those that do not parse, have a field of another type, or differ as the first does.
     pub ahead: Vec<ExaminedRecord>,
     pub odd_ahead: usize,
@@ -60,12 +60,12 @@ pub fn examine(before: &[Arc<Record>], unread: &[Arc<Record>], decoder: &Decoder
         rest.iter().map(examine).filter(|record| record.flaw.is_some() || record.differences.iter().any(matters));
     let ahead: Vec<ExaminedRecord> = odd.by_ref().take(MAX_LISTED).collect();
     let odd_ahead = ahead.len() + odd.count();
-    let blindness = common.blindness().map(str::to_owned);
+    let decode_error = common.decode_error().map(str::to_owned);
     Some(Examination {
         first,
         compared: neighbours.len(),
         compared_after,
-        blindness,
+        decode_error,
         ahead,
         odd_ahead,
         read_ahead: rest.len(),
@@ -81,7 +81,7 @@ impl Examination {
 
     /// For a record in which nothing stands out.
     pub fn all_clear(&self) -> String {
-        match (&self.blindness, self.compared) {
+        match (&self.decode_error, self.compared) {
             (Some(error), _) => {
                 format!("unknown whether it parses: klane cannot decode its neighbours either ({error})")
             }

@@ -55,8 +55,10 @@ pub fn touched(lane: LaneId, before: &Snapshot, now: &Snapshot) -> ChangedRows {
         LaneId::Offsets => {
             touched.groups = differing(&before.offsets, &now.offsets, |table| {
                 table.groups.iter().map(|(name, group)| {
-                    let figures =
-                        group.partitions.iter().map(|of| (&of.topic, of.partition, of.committed, of.start, of.end));
+                    let figures = group
+                        .partitions
+                        .iter()
+                        .map(|commit| (&commit.topic, commit.partition, commit.committed, commit.start, commit.end));
                     (name.clone(), (Vec::from_iter(figures), &group.error))
                 })
             });

@@ -133,7 +133,11 @@ impl Coverage {
         let Some(offsets) = offsets_of(snapshot, group) else { return self.gap("lag", not_read_yet()) };
         let gap = offsets.gap.as_ref().and_then(|gap| match topic {
             None => Some(gap),
-            Some(topic) => offsets.partitions.iter().filter(|of| &*of.topic == topic).find_map(|of| of.error.as_ref()),
+            Some(topic) => offsets
+                .partitions
+                .iter()
+                .filter(|commit| &*commit.topic == topic)
+                .find_map(|commit| commit.error.as_ref()),
         });
         if let Some(problem) = offsets.error.as_ref().or(gap.map(Arc::as_ref)) {
             self.gap("lag", problem.clone());
@@ -205,7 +209,7 @@ pub fn lag(snapshot: &Snapshot, name: &str) -> Coverage {
         return coverage;
     };
     let is_dated = evidence.backlogs.get(name).into_iter().flatten().all(|it| it.written.before_ms.is_some());
-    for (what, problem) in evidence.lacks.iter().cloned() {
+    for (what, problem) in evidence.errors.iter().cloned() {
         if what == AGES && !is_dated {
             coverage.gap(what, problem)
         } else {
@@ -224,7 +228,7 @@ pub(super) fn findings(snapshot: &Snapshot, only: Option<&str>) -> Coverage {
     }
     coverage.uses_watermarks(snapshot, &topics);
     match &snapshot.evidence {
-        Some(evidence) => evidence.lacks.iter().for_each(|(what, problem)| coverage.gap(what, problem.clone())),
+        Some(evidence) => evidence.errors.iter().for_each(|(what, problem)| coverage.gap(what, problem.clone())),
         None => coverage.gap("lag as time, open transactions and recent writes", not_read_yet()),
     }
     coverage

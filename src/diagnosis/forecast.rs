@@ -66,7 +66,7 @@ impl LagForecast {
         let written = last.end.saturating_sub(first.end).max(0) as f64;
         let change = last.lag as f64 - first.lag as f64;
         // A group that began at the end will never read what lay before it.
-        let has_not_grown = |of: &&PartitionOffsets| of.standstill.is_some_and(|it| it.grown_at.is_none());
+        let has_not_grown = |commit: &&PartitionOffsets| commit.stall.is_some_and(|it| it.grown_at.is_none());
         let skipped = offsets.partitions.iter().filter(has_not_grown).filter_map(PartitionOffsets::unread_at_most);
         let sure_lag = skipped.fold(last.lag, u64::saturating_sub);
         let direction = if sure_lag <= last.committed.abs_diff(previous.committed).saturating_mul(2) {
@@ -112,9 +112,9 @@ pub struct Expiry {
 
 impl Expiry {
     /// `None` also where nothing expires.
-    pub(super) fn of(analysis: &GroupAnalysis, of: &PartitionOffsets) -> Option<Self> {
-        let lag = of.lag().filter(|_| analysis.has_unread(of))?;
-        let topic = analysis.snapshot.topology.as_ref()?.topics.get(&of.topic)?;
+    pub(super) fn of(analysis: &GroupAnalysis, commit: &PartitionOffsets) -> Option<Self> {
+        let lag = commit.lag().filter(|_| analysis.has_unread(commit))?;
+        let topic = analysis.snapshot.topology.as_ref()?.topics.get(&commit.topic)?;
         let configs = topic_configs(analysis.snapshot, topic)?.as_ref().ok()?;
         configs.get("cleanup.policy").filter(|policy| policy.contains("delete"))?;
         let limit = |name| configs.get(name)?.parse::<u64>().ok().map(|limit| limit as f64);
@@ -123,25 +123,25 @@ impl Expiry {
             Some(Self { left, used: (used / limit.max(1.0) * 100.0).min(100.0) as u8, config })
         };
         let by_time = limit("retention.ms").and_then(|limit| {
-            let age = match analysis.present_backlog(of) {
+            let age = match analysis.present_backlog(commit) {
                 Some(backlog) => between(backlog.written.from_ms?, analysis.offsets.read_at_ms),
-                None => analysis.behind(of)?,
+                None => analysis.behind(commit)?,
             };
             expiry("retention.ms", limit, age.as_millis() as f64, 1000.0)
         });
         let by_size = limit("retention.bytes").and_then(|limit| {
             let marks =
-                topic_watermarks(analysis.snapshot, topic)?.partitions.get(usize::try_from(of.partition).ok()?)?;
+                topic_watermarks(analysis.snapshot, topic)?.partitions.get(usize::try_from(commit.partition).ok()?)?;
             let held = marks.records().filter(|&held| held > 0)?;
-            let each = topic_sizes(analysis.snapshot, topic)?.of_partition(of.partition)? as f64 / held as f64;
+            let each = topic_sizes(analysis.snapshot, topic)?.of_partition(commit.partition)? as f64 / held as f64;
             expiry("retention.bytes", limit, lag as f64 * each, f64::from(marks.rate?) * each)
         });
         by_time.into_iter().chain(by_size).min_by_key(|expiry| expiry.left)
     }
 
     /// The lane that has not given what it takes to tell.
-    pub(super) fn missing_lane(analysis: &GroupAnalysis, of: &PartitionOffsets) -> Option<LaneId> {
-        let topic = analysis.snapshot.topology.as_ref()?.topics.get(&of.topic)?;
+    pub(super) fn missing_lane(analysis: &GroupAnalysis, commit: &PartitionOffsets) -> Option<LaneId> {
+        let topic = analysis.snapshot.topology.as_ref()?.topics.get(&commit.topic)?;
         let Some(Ok(configs)) = topic_configs(analysis.snapshot, topic) else { return Some(LaneId::Configs) };
         configs.get("cleanup.policy").filter(|policy| policy.contains("delete"))?;
         configs.get("retention.bytes")?.parse::<u64>().ok()?;

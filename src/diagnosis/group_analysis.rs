@@ -133,7 +133,7 @@ pub(super) struct GroupAnalysis<'a> {
     pub snapshot: &'a Snapshot,
     pub group: &'a Group,
     pub offsets: &'a GroupOffsets,
-    pub inquest: Option<&'a GroupProbe>,
+    pub group_probe: Option<&'a GroupProbe>,
     pub patience: Duration,
     backlogs: &'a [Backlog],
     /// Only a group with something wrong pays for it.
@@ -158,8 +158,8 @@ impl<'a> GroupAnalysis<'a> {
         let offsets = snapshot.offsets.as_ref()?.groups.get(&group.name)?;
         let evidence = snapshot.evidence.as_deref();
         let backlogs = evidence.and_then(|it| it.backlogs.get(&group.name)).map_or(&[][..], Vec::as_slice);
-        let inquest = evidence.and_then(|it| it.inquests.get(&group.name)).map(|inquest| &**inquest);
-        Some(Self { snapshot, group, offsets, inquest, patience, backlogs, peers: OnceCell::new() })
+        let group_probe = evidence.and_then(|it| it.group_probes.get(&group.name)).map(|group_probe| &**group_probe);
+        Some(Self { snapshot, group, offsets, group_probe, patience, backlogs, peers: OnceCell::new() })
     }
 
     /// `None` also if the last read of its commits failed.
@@ -199,18 +199,18 @@ impl<'a> GroupAnalysis<'a> {
         })
     }
 
-    pub fn owner(&self, of: &'a PartitionOffsets) -> Option<&'a Member> {
-        self.peers().owners.get(&(&*of.topic, of.partition)).copied()
+    pub fn owner(&self, commit: &'a PartitionOffsets) -> Option<&'a Member> {
+        self.peers().owners.get(&(&*commit.topic, commit.partition)).copied()
     }
 
     /// Whether its member has committed in a partition with a backlog since this one began to stand.
-    pub fn is_queued(&self, of: &'a PartitionOffsets, standstill: Stall) -> bool {
-        self.owner(of).and_then(|owner| self.peers().busy.get(&*owner.id)) > Some(&standstill.since)
+    pub fn is_queued(&self, commit: &'a PartitionOffsets, stall: Stall) -> bool {
+        self.owner(commit).and_then(|owner| self.peers().busy.get(&*owner.id)) > Some(&stall.since)
     }
 
     /// When its member last committed in a partition where it keeps up.
-    pub fn owner_kept_up_at(&self, of: &'a PartitionOffsets) -> Option<Instant> {
-        self.peers().keeping_up.get(&*self.owner(of)?.id).copied()
+    pub fn owner_kept_up_at(&self, commit: &'a PartitionOffsets) -> Option<Instant> {
+        self.peers().keeping_up.get(&*self.owner(commit)?.id).copied()
     }
 
     /// How long before the latest read.
@@ -224,84 +224,84 @@ impl<'a> GroupAnalysis<'a> {
     }
 
     /// Flink and others assign partitions by hand: they commit, but never show as members.
-    pub fn is_deserted(&self) -> bool {
+    pub fn is_abandoned(&self) -> bool {
         self.group.members.as_ref().is_some_and(Vec::is_empty) && !self.group.protocol.is_empty()
     }
 
-    pub fn backlog(&self, of: &PartitionOffsets) -> Option<&'a Backlog> {
-        Backlog::among(self.backlogs, &of.topic, of.partition)
+    pub fn backlog(&self, commit: &PartitionOffsets) -> Option<&'a Backlog> {
+        Backlog::among(self.backlogs, &commit.topic, commit.partition)
     }
 
     /// What was learnt of the very record that it stands at now.
-    pub fn present_backlog(&self, of: &PartitionOffsets) -> Option<&'a Backlog> {
-        self.backlog(of).filter(|backlog| Some(backlog.position) == of.position())
+    pub fn present_backlog(&self, commit: &PartitionOffsets) -> Option<&'a Backlog> {
+        self.backlog(commit).filter(|backlog| Some(backlog.position) == commit.position())
     }
 
-    pub fn probe(&self, of: &PartitionOffsets) -> Option<&'a PartitionProbe> {
-        let probe = self.inquest?.probe(&of.topic, of.partition, of.committed?)?;
-        (!matches!(probe.next, NextRecord::Nothing { end } if Some(end) != of.end)).then_some(probe)
+    pub fn probe(&self, commit: &PartitionOffsets) -> Option<&'a PartitionProbe> {
+        let probe = self.group_probe?.probe(&commit.topic, commit.partition, commit.committed?)?;
+        (!matches!(probe.next, NextRecord::Nothing { end } if Some(end) != commit.end)).then_some(probe)
     }
 
-    fn next(&self, of: &PartitionOffsets) -> NextRecord {
-        self.probe(of).map_or(NextRecord::Unknown, |probe| probe.next)
+    fn next(&self, commit: &PartitionOffsets) -> NextRecord {
+        self.probe(commit).map_or(NextRecord::Unknown, |probe| probe.next)
     }
 
     /// The open transaction that a consumer here has run into.
-    pub fn transaction(&self, of: &PartitionOffsets) -> Option<&'a OpenTransaction> {
-        let open = self.snapshot.evidence.as_ref()?.transaction(&of.topic, of.partition)?;
-        let before_it = open.offset.saturating_sub(of.position()?);
-        ((0..=1).contains(&before_it) || (before_it > 0 && matches!(self.next(of), NextRecord::Nothing { .. })))
+    pub fn transaction(&self, commit: &PartitionOffsets) -> Option<&'a OpenTransaction> {
+        let open = self.snapshot.evidence.as_ref()?.transaction(&commit.topic, commit.partition)?;
+        let before_it = open.offset.saturating_sub(commit.position()?);
+        ((0..=1).contains(&before_it) || (before_it > 0 && matches!(self.next(commit), NextRecord::Nothing { .. })))
             .then_some(open)
     }
 
     /// The latest that the oldest unread record can have been written.
-    fn written_by(&self, of: &PartitionOffsets) -> Option<i64> {
-        match self.next(of) {
+    fn written_by(&self, commit: &PartitionOffsets) -> Option<i64> {
+        match self.next(commit) {
             // A timestamp from the future bounds nothing.
             NextRecord::Record { millis: Some(millis) } if millis <= self.offsets.read_at_ms => Some(millis),
-            _ => self.present_backlog(of)?.written.before_ms,
+            _ => self.present_backlog(commit)?.written.before_ms,
         }
     }
 
     /// Whether something that a consumer would get may be waiting. One offset is often a commit marker.
-    pub fn has_unread(&self, of: &PartitionOffsets) -> bool {
-        match self.next(of) {
+    pub fn has_unread(&self, commit: &PartitionOffsets) -> bool {
+        match self.next(commit) {
             NextRecord::Record { .. } => true,
-            NextRecord::Nothing { .. } => self.transaction(of).is_some(),
-            NextRecord::Unknown => of.lag() > Some(1) || of.unread_at_most() > Some(0),
+            NextRecord::Nothing { .. } => self.transaction(commit).is_some(),
+            NextRecord::Unknown => commit.lag() > Some(1) || commit.unread_at_most() > Some(0),
         }
     }
 
     /// Lag as time: a close lower bound on the age of the oldest unread record.
-    pub fn behind(&self, of: &PartitionOffsets) -> Option<Duration> {
-        of.lag()?;
-        if !self.has_unread(of) {
+    pub fn behind(&self, commit: &PartitionOffsets) -> Option<Duration> {
+        commit.lag()?;
+        if !self.has_unread(commit) {
             return Some(Duration::ZERO);
         }
-        if let Some(millis) = self.written_by(of) {
+        if let Some(millis) = self.written_by(commit) {
             return Some(between(millis, self.offsets.read_at_ms));
         }
-        let Some(backlog) = self.backlog(of) else {
+        let Some(backlog) = self.backlog(commit) else {
             // It was at the end when the evidence was gathered, or that has yet to happen.
-            return of.standstill.filter(|_| of.is_level()).map(|it| self.offsets.read_at - it.since);
+            return commit.stall.filter(|_| commit.is_level()).map(|it| self.offsets.read_at - it.since);
         };
         let from_the_future = backlog.written.from_ms.map(|_| backlog.as_of_ms);
-        let watched = of.standstill.and_then(|it| it.grown_at).map(|at| self.ago(at)).unwrap_or_default();
+        let watched = commit.stall.and_then(|it| it.grown_at).map(|at| self.ago(at)).unwrap_or_default();
         Some(between(backlog.written.before_ms.or(from_the_future)?, backlog.as_of_ms).max(watched))
     }
 
     /// The earliest that any source vouches for.
-    pub fn since(&self, of: &PartitionOffsets, standstill: Stall) -> StallStart {
+    pub fn since(&self, commit: &PartitionOffsets, stall: Stall) -> StallStart {
         let now_ms = self.offsets.read_at_ms;
-        let seen_for = self.offsets.read_at.saturating_duration_since(standstill.since);
-        let watched = StartTime { millis: now_ms - seen_for.as_millis() as i64, is_exact: standstill.is_exact };
+        let seen_for = self.offsets.read_at.saturating_duration_since(stall.since);
+        let watched = StartTime { millis: now_ms - seen_for.as_millis() as i64, is_exact: stall.is_exact };
         // A commit from yesterday has kept nothing waiting until a record came.
         let waiting = |onset: StartTime| {
-            let millis = self.written_by(of)?;
+            let millis = self.written_by(commit)?;
             Some(if millis > onset.millis { StartTime { millis, is_exact: true } } else { onset })
         };
-        let remembered = self.present_backlog(of).and_then(|backlog| waiting(backlog.remembered?));
-        let logged = self.probe(of).and_then(|probe| waiting(probe.logged?.onset));
+        let remembered = self.present_backlog(commit).and_then(|backlog| waiting(backlog.remembered?));
+        let logged = self.probe(commit).and_then(|probe| waiting(probe.logged?.onset));
         let others = [(logged, StallSource::CommitLog), (remembered, StallSource::History)];
         let others = others.into_iter().filter_map(|(onset, source)| Some((onset?, source)));
         let (onset, source) =
@@ -310,62 +310,62 @@ impl<'a> GroupAnalysis<'a> {
     }
 
     /// `None` if nothing waits, or if commits mean something else here, as in a share group.
-    pub fn stall_at(&self, of: &'a PartitionOffsets) -> Option<StallAnalysis> {
-        if of.unread_at_most().is_some() {
-            return self.stall_with_no_commit(of, of.standstill?);
+    pub fn stall_at(&self, commit: &'a PartitionOffsets) -> Option<StallAnalysis> {
+        if commit.unread_at_most().is_some() {
+            return self.stall_with_no_commit(commit, commit.stall?);
         }
-        let standstill = of.standstill.filter(|_| of.lag().is_some() && self.group.kind != GroupKind::Share)?;
-        if matches!(self.next(of), NextRecord::Nothing { .. }) && self.transaction(of).is_none() {
+        let stall = commit.stall.filter(|_| commit.lag().is_some() && self.group.kind != GroupKind::Share)?;
+        if matches!(self.next(commit), NextRecord::Nothing { .. }) && self.transaction(commit).is_none() {
             return None;
         }
-        let since = self.since(of, standstill);
-        let age = self.written_by(of).map(|millis| between(millis, self.offsets.read_at_ms));
-        let repeats = self.probe(of).and_then(|probe| probe.logged).map_or(0, |logged| logged.repeats);
+        let since = self.since(commit, stall);
+        let age = self.written_by(commit).map(|millis| between(millis, self.offsets.read_at_ms));
+        let repeats = self.probe(commit).and_then(|probe| probe.logged).map_or(0, |logged| logged.repeats);
         let waited = since.length.max(age.unwrap_or_default());
         let mut stand = StallAnalysis { verdict: StallVerdict::Ordinary, since, waited, usual: None, repeats };
         if waited >= self.patience {
-            stand.usual = self.usual_pause(of, standstill);
+            stand.usual = self.usual_pause(commit, stall);
             if !(since.onset.is_exact && since.length < self.patience) {
-                stand.verdict = self.judge(of, standstill, &stand);
+                stand.verdict = self.judge(commit, stall, &stand);
             }
-        } else if age.is_none() && !since.onset.is_exact && !self.has_dropped(&of.topic) {
+        } else if age.is_none() && !since.onset.is_exact && !self.has_dropped(&commit.topic) {
             // Neither the commit nor the record is dated, so it may have been stalled for days.
             stand.verdict = StallVerdict::Unknown;
         }
         Some(stand)
     }
 
-    pub fn usual_pause(&self, of: &PartitionOffsets, standstill: Stall) -> Option<UsualPause> {
-        let logged = self.probe(of).and_then(|probe| probe.logged?.usual_pause);
-        if let Some(own) = logged.max(of.cadence.usual_pause()) {
+    pub fn usual_pause(&self, commit: &PartitionOffsets, stall: Stall) -> Option<UsualPause> {
+        let logged = self.probe(commit).and_then(|probe| probe.logged?.usual_pause);
+        if let Some(own) = logged.max(commit.cadence.usual_pause()) {
             return Some(UsualPause::Own(own));
         }
-        let level = self.peers().level.filter(|(_, moved_at)| *moved_at > standstill.since).map(|(pause, _)| pause);
-        self.inquest.and_then(|inquest| inquest.usual_pause).max(level).map(UsualPause::OfOtherPartitions)
+        let level = self.peers().level.filter(|(_, moved_at)| *moved_at > stall.since).map(|(pause, _)| pause);
+        self.group_probe.and_then(|group_probe| group_probe.usual_pause).max(level).map(UsualPause::OfOtherPartitions)
     }
 
-    fn judge(&self, of: &'a PartitionOffsets, standstill: Stall, stand: &StallAnalysis) -> StallVerdict {
+    fn judge(&self, commit: &'a PartitionOffsets, stall: Stall, stand: &StallAnalysis) -> StallVerdict {
         // How long something that a consumer would get is sure to have waited at this commit.
-        let sure = match self.next(of) {
+        let sure = match self.next(commit) {
             NextRecord::Record { .. } => Some(stand.since.length),
-            _ => standstill.grown_at.map(|at| self.ago(at)),
+            _ => stall.grown_at.map(|at| self.ago(at)),
         };
         let lasts = |least: Duration| sure >= Some(least);
         let long = self.patience.saturating_mul(LONG);
-        let owner = self.owner(of);
+        let owner = self.owner(commit);
         // Where the commit was never seen to arrive, the record's age stands in for most of the wait.
         let is_by_peers = matches!(stand.usual, Some(UsualPause::OfOtherPartitions(_))) && !stand.since.onset.is_exact;
         let least = if is_by_peers { self.patience / 10 } else { self.patience };
         // Pauses that are shorter than the time between reads measure the reads, with all their jitter. So count those.
         let is_outpaced = is_by_peers
-            && self.inquest.is_none_or(|inquest| inquest.usual_pause.is_none())
+            && self.group_probe.is_none_or(|group_probe| group_probe.usual_pause.is_none())
             && self.peers().is_faster_than_reads
-            && u32::from(standstill.reads) >= PAUSES;
+            && u32::from(stall.reads) >= PAUSES;
         match stand.usual.map(UsualPause::bar) {
             Some(bar) if stand.since.onset.is_exact && stand.since.length < bar => StallVerdict::Ordinary,
-            _ if self.is_deserted() || (owner.is_none() && self.peers().topics.is_some()) => StallVerdict::Unattended,
-            _ if self.transaction(of).is_some() => StallVerdict::Held,
-            _ if self.is_queued(of, standstill) && !lasts(long) => StallVerdict::Queued,
+            _ if self.is_abandoned() || (owner.is_none() && self.peers().topics.is_some()) => StallVerdict::Unattended,
+            _ if self.transaction(commit).is_some() => StallVerdict::Held,
+            _ if self.is_queued(commit, stall) && !lasts(long) => StallVerdict::Queued,
             Some(bar) if lasts(least) && (lasts(bar) || is_outpaced) => StallVerdict::Stuck,
             Some(bar) if stand.waited < bar => StallVerdict::Ordinary,
             None if lasts(long) => StallVerdict::Stalled,
@@ -375,7 +375,7 @@ impl<'a> GroupAnalysis<'a> {
 
     /// Every stall that is not ordinary.
     pub fn unusual_stalls(&self) -> impl Iterator<Item = (&'a PartitionOffsets, StallAnalysis)> + '_ {
-        let stalls = self.offsets.partitions.iter().filter_map(|of| Some((of, self.stall_at(of)?)));
+        let stalls = self.offsets.partitions.iter().filter_map(|commit| Some((commit, self.stall_at(commit)?)));
         stalls.filter(|(_, stand)| stand.verdict != StallVerdict::Ordinary)
     }
 }

@@ -85,14 +85,14 @@ pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Opt
     let mut partitions = Vec::new();
     if let Some(analysis) = GroupAnalysis::of(snapshot, group, patience) {
         let mut shared: HashMap<&str, Arc<Member>> = HashMap::new();
-        for of in &analysis.offsets.partitions {
+        for commit in &analysis.offsets.partitions {
             let owner = analysis
-                .owner(of)
+                .owner(commit)
                 .map(|member| shared.entry(&member.id).or_insert_with(|| Arc::new(member.clone())).clone());
-            let stand = analysis.stall_at(of).filter(|_| analysis.has_unread(of));
-            let behind = analysis.behind(of);
-            let expiry = Expiry::of(&analysis, of);
-            partitions.push(LagRow { offsets: of.clone(), owner, behind, stand, expiry });
+            let stand = analysis.stall_at(commit).filter(|_| analysis.has_unread(commit));
+            let behind = analysis.behind(commit);
+            let expiry = Expiry::of(&analysis, commit);
+            partitions.push(LagRow { offsets: commit.clone(), owner, behind, stand, expiry });
         }
     }
     Some(GroupDetail { row: row(snapshot, group, None, patience), partitions })
@@ -143,7 +143,7 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
     let error = offsets.and_then(|offsets| offsets.error.clone());
     let gap = offsets.and_then(|offsets| match topic {
         None => offsets.gap.clone(),
-        Some(_) => partitions.iter().find_map(|of| of.error.clone()),
+        Some(_) => partitions.iter().find_map(|commit| commit.error.clone()),
     });
     // Without its members, nothing says which other topics it reads.
     let is_short = error.is_some() || gap.is_some() || (topic.is_none() && group.members.is_none());
@@ -151,10 +151,12 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
     let lag: Total = partitions.iter().map(|partition| partition.lag()).collect();
     let outlook = offsets.and_then(LagForecast::of);
     let behind = analysis.as_ref().and_then(|analysis| {
-        let ages = || partitions.iter().filter(|of| of.lag().is_some()).map(|of| analysis.behind(of));
+        let ages = || partitions.iter().filter(|commit| commit.lag().is_some()).map(|commit| analysis.behind(commit));
         // A partition that is level says nothing of one whose age is unknown.
         let is_all_known = || {
-            !is_short && ages().all(|age| age.is_some()) && partitions.iter().all(|of| of.unread_at_most() < Some(1))
+            !is_short
+                && ages().all(|age| age.is_some())
+                && partitions.iter().all(|commit| commit.unread_at_most() < Some(1))
         };
         ages().max().flatten().filter(|most| !most.is_zero() || is_all_known())
     });
@@ -163,7 +165,7 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
         lag: Total { partial: lag.partial || is_short, ..lag },
         behind,
         headway: match &analysis {
-            Some(analysis) if analysis.is_deserted() => GroupStatus::Unremarkable,
+            Some(analysis) if analysis.is_abandoned() => GroupStatus::Unremarkable,
             Some(analysis) if error.is_none() => match headway(analysis, &partitions, outlook, behind) {
                 GroupStatus::Unremarkable if is_stale || group.members.is_none() || analysis.offsets.gap.is_some() => {
                     GroupStatus::Unread
@@ -186,8 +188,10 @@ fn headway<'a>(
     outlook: Option<LagForecast>,
     behind: Option<Duration>,
 ) -> GroupStatus {
-    let stalls =
-        partitions.iter().filter(|of| analysis.has_unread(of)).filter_map(|of| Some((of, analysis.stall_at(of)?)));
+    let stalls = partitions
+        .iter()
+        .filter(|commit| analysis.has_unread(commit))
+        .filter_map(|commit| Some((commit, analysis.stall_at(commit)?)));
     let worst = stalls
         .filter(|(_, stand)| {
             matches!(stand.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
@@ -196,7 +200,7 @@ fn headway<'a>(
     let grows = |forecast: LagForecast| {
         forecast.direction == LagDirection::Growing && behind.unwrap_or(forecast.over) >= analysis.patience
     };
-    match worst.map(|(of, stand)| (of.partition, stand.verdict, stand.since.length)) {
+    match worst.map(|(commit, stand)| (commit.partition, stand.verdict, stand.since.length)) {
         Some((partition, StallVerdict::Stuck, at_least)) => GroupStatus::Stuck { partition, at_least },
         _ if outlook.is_some_and(grows) => GroupStatus::Growing,
         Some((_, _, at_least)) if at_least >= analysis.patience => GroupStatus::Silent { at_least },
@@ -205,40 +209,42 @@ fn headway<'a>(
 }
 
 /// A group that more should be known about.
-pub struct Suspect {
+pub struct SuspectGroup {
     pub group: Arc<str>,
     /// Further reads of its commits may settle it.
     pub is_undecided: bool,
-    pub is_deserted: bool,
+    pub is_abandoned: bool,
     /// Where the record at the commit, and the commit's own past, have yet to be looked up. The oldest first.
     pub unprobed: Vec<PartitionOffsets>,
 }
 
 /// Those that have somebody to commit first, then by how long they have waited.
-pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<Suspect> {
+pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<SuspectGroup> {
     let mut suspects = Vec::new();
     for group in snapshot.groups.iter().flat_map(|groups| groups.by_name.values()) {
         let Some(analysis) = GroupAnalysis::of_fresh(snapshot, group, patience) else {
             continue;
         };
         let mut stalls: Vec<_> = analysis.unusual_stalls().collect();
-        stalls.sort_by_key(|(of, stand)| std::cmp::Reverse((of.lag() > Some(1), stand.waited)));
+        stalls.sort_by_key(|(commit, stand)| std::cmp::Reverse((commit.lag() > Some(1), stand.waited)));
         let is_undecided = analysis.undecided_reason().is_some();
         if stalls.is_empty() && !is_undecided {
             continue;
         }
         // A commit that has been read only once may well be moving.
-        let is_due = |of: &&PartitionOffsets| {
-            let is_unknown = analysis.probe(of).is_none_or(|probe| probe.next == NextRecord::Unknown);
-            of.committed.is_some() && of.standstill.is_some_and(|it| it.since < analysis.offsets.read_at) && is_unknown
+        let is_due = |commit: &&PartitionOffsets| {
+            let is_unknown = analysis.probe(commit).is_none_or(|probe| probe.next == NextRecord::Unknown);
+            commit.committed.is_some()
+                && commit.stall.is_some_and(|it| it.since < analysis.offsets.read_at)
+                && is_unknown
         };
-        let unprobed = stalls.iter().map(|(of, _)| *of).filter(is_due).cloned().collect();
-        let is_deserted = analysis.is_deserted();
+        let unprobed = stalls.iter().map(|(commit, _)| *commit).filter(is_due).cloned().collect();
+        let is_abandoned = analysis.is_abandoned();
         let worst = stalls.first();
-        let may_be_a_marker = worst.is_some_and(|(of, _)| !analysis.has_unread(of));
+        let may_be_a_marker = worst.is_some_and(|(commit, _)| !analysis.has_unread(commit));
         let waited = std::cmp::Reverse(worst.map(|(_, stand)| stand.waited));
-        let rank = (is_deserted, may_be_a_marker, !is_undecided, waited);
-        suspects.push((rank, Suspect { group: group.name.clone(), is_undecided, is_deserted, unprobed }));
+        let rank = (is_abandoned, may_be_a_marker, !is_undecided, waited);
+        suspects.push((rank, SuspectGroup { group: group.name.clone(), is_undecided, is_abandoned, unprobed }));
     }
     suspects.sort_by_key(|(rank, _)| *rank);
     suspects.into_iter().map(|(_, suspect)| suspect).collect()
@@ -277,9 +283,9 @@ pub fn readers(snapshot: &Snapshot, topic: &str, partition: i32, offset: i64) ->
     let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
     let reader = |group: &Arc<Group>| {
         let offsets = offsets_of(snapshot, group)?;
-        let of = offsets.partition(topic, partition)?;
-        let committed = of.committed;
-        let is_unknown = of.committed.is_none() && !of.has_no_commit();
+        let commit = offsets.partition(topic, partition)?;
+        let committed = commit.committed;
+        let is_unknown = commit.committed.is_none() && !commit.has_no_commit();
         let short_by = committed.and_then(|committed| u64::try_from(offset.saturating_sub(committed)).ok());
         Some(RecordConsumer { group: group.name.clone(), committed, is_unknown, short_by, read_at: offsets.read_at })
     };

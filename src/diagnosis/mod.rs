@@ -27,7 +27,7 @@ pub use findings::{
 };
 pub use group_analysis::{PATIENCE, PAUSES, StallStart, StallVerdict, lateness};
 pub use groups::{
-    GroupDetail, GroupRow, GroupStatus, LagRow, RecordConsumer, Suspect, group_detail, group_rows, judged_detail,
+    GroupDetail, GroupRow, GroupStatus, LagRow, RecordConsumer, SuspectGroup, group_detail, group_rows, judged_detail,
     readers, suspects,
 };
 pub use replication::{Replication, UnhealthyRow, unhealthy_rows};

@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::Record;
-use crate::model::text;
+use crate::model::{Record, text};
 use crate::payload::json::{self, PathStyle, PathTokens, TokenKind};
 use crate::payload::{Content, Decoder, Format, SchemaTag, Side, json_candidate};
 
-const MOST_FIELDS: usize = 2_000;
-const MOST_PATH_BYTES: usize = 300;
-const MOST_DIFFERENCES: usize = 20;
+const MAX_FIELDS: usize = 2_000;
+const MAX_PATH_BYTES: usize = 300;
+const MAX_DIFFERENCES: usize = 20;
 const EXCERPT_BYTES: usize = 40;
 /// A size is odd at this many times the largest of the others, or as many times below the smallest.
 const ODD_SIZE: usize = 5;
@@ -37,6 +36,7 @@ impl ParseFailure {
     }
 }
 
+/// One way in which a record differs from its neighbours.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
     /// A stable word: `format`, `schema`, `type`, `missing`, `new`, `key`, `header` or `size`.
@@ -45,6 +45,7 @@ pub struct Difference {
     pub words: String,
 }
 
+/// A record's format, size, headers and fields, without their values.
 pub(super) struct Shape {
     format: Format,
     schema: Option<SchemaTag>,
@@ -80,7 +81,7 @@ fn walk(json: &str) -> (BTreeMap<String, u8>, String) {
     let mut fields = BTreeMap::new();
     let mut tokens = PathTokens::new(json, PathStyle::AnyElement);
     while let Some(Ok(token)) = tokens.next() {
-        let place = match token.kind {
+        let index = match token.kind {
             TokenKind::ObjectEnd | TokenKind::ArrayEnd | TokenKind::Key => continue,
             TokenKind::ObjectStart => 0,
             TokenKind::ArrayStart => 1,
@@ -90,20 +91,20 @@ fn walk(json: &str) -> (BTreeMap<String, u8>, String) {
             TokenKind::Null => 7,
         };
         let path = tokens.path();
-        if path.len() > MOST_PATH_BYTES {
+        if path.len() > MAX_PATH_BYTES {
             continue;
         }
         if let Some(types) = fields.get_mut(path) {
-            *types |= 1 << place;
-        } else if fields.len() < MOST_FIELDS {
-            fields.insert(path.to_owned(), 1u8 << place);
+            *types |= 1 << index;
+        } else if fields.len() < MAX_FIELDS {
+            fields.insert(path.to_owned(), 1u8 << index);
         }
     }
-    (fields, tokens.path().chars().take(MOST_PATH_BYTES).collect())
+    (fields, tokens.path().chars().take(MAX_PATH_BYTES).collect())
 }
 
 fn type_names(types: u8) -> String {
-    let names = TYPES.iter().enumerate().filter(|(place, _)| types & 1 << place != 0);
+    let names = TYPES.iter().enumerate().filter(|(index, _)| types & 1 << index != 0);
     names.map(|(_, name)| *name).collect::<Vec<_>>().join(" or ")
 }
 
@@ -131,13 +132,13 @@ impl CommonShape {
     }
 
     /// Why klane cannot decode most of them either. An error then says nothing of one record.
-    pub fn blindness(&self) -> Option<&str> {
+    pub fn decode_error(&self) -> Option<&str> {
         let error = self.shapes.iter().find_map(|shape| shape.error.as_deref())?;
         self.mostly(|shape| shape.error.is_some()).then_some(error)
     }
 
     pub fn flaw(&self, record: &Record, shape: &Shape, decoder: &Decoder) -> Option<ParseFailure> {
-        if let Some(error) = shape.error.as_ref().filter(|_| self.blindness().is_none()) {
+        if let Some(error) = shape.error.as_ref().filter(|_| self.decode_error().is_none()) {
             let digits = error.rsplit_once("at byte ").and_then(|it| it.1.split(|c: char| !c.is_ascii_digit()).next());
             return Some(ParseFailure {
                 cause: error.clone(),
@@ -159,9 +160,9 @@ impl CommonShape {
                 let json = json_candidate(text.as_bytes()).unwrap_or(&text);
                 let error = json::validate(json).err()?;
                 let at = Some(error.offset + text.len() - json.len()).filter(|_| is_unmasked);
-                let place = at.map(|at| format!(" at byte {at}")).unwrap_or_default();
+                let index = at.map(|at| format!(" at byte {at}")).unwrap_or_default();
                 Some(ParseFailure {
-                    cause: format!("not JSON: {}{place}", error.cause),
+                    cause: format!("not JSON: {}{index}", error.cause),
                     at,
                     field: Some(walk(json).1).filter(|field| !field.is_empty()),
                     excerpt: Some(excerpt(json, error.offset)),
@@ -200,13 +201,13 @@ impl CommonShape {
             let [own, other] = [own, other].map(|tag| decoder.label(Side::Value, tag));
             add("schema", None, format!("its schema is {own}, not {other}"));
         }
-        if let Some(own) = shape.fields.as_ref().filter(|own| self.structured > 0 && own.len() < MOST_FIELDS) {
+        if let Some(own) = shape.fields.as_ref().filter(|own| self.structured > 0 && own.len() < MAX_FIELDS) {
             let mut told: Vec<&str> = Vec::new();
             for path in own.keys().chain(self.fields.keys()).collect::<BTreeSet<_>>() {
                 let is_within = |parent: &&str| {
                     parent.is_empty() || path.strip_prefix(*parent).is_some_and(|rest| rest.starts_with(['.', '[']))
                 };
-                if told.len() == MOST_DIFFERENCES || told.iter().any(is_within) {
+                if told.len() == MAX_DIFFERENCES || told.iter().any(is_within) {
                     continue;
                 }
                 let name = if path.is_empty() { "the value".to_owned() } else { format!("`{path}`") };
@@ -235,7 +236,7 @@ impl CommonShape {
         if none(&|it| it.has_key == shape.has_key) {
             add("key", None, if shape.has_key { "it has a key" } else { "it has no key" }.to_owned());
         }
-        for name in shape.headers.symmetric_difference(&usual.headers).take(MOST_DIFFERENCES) {
+        for name in shape.headers.symmetric_difference(&usual.headers).take(MAX_DIFFERENCES) {
             let has_it = shape.headers.contains(name);
             if none(&|it| it.headers.contains(name) == has_it) {
                 add("header", Some(name), format!("the header `{name}` is {}", if has_it { "new" } else { "missing" }));

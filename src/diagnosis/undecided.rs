@@ -30,21 +30,21 @@ impl<'a> GroupAnalysis<'a> {
         let mut reason = None;
         let mut has_backlog = false;
         let mut has_old_backlog = false;
-        for of in self.offsets.partitions.iter().filter(|of| of.standstill.is_some()) {
-            let stand = self.stall_at(of);
+        for commit in self.offsets.partitions.iter().filter(|commit| commit.stall.is_some()) {
+            let stand = self.stall_at(commit);
             match stand.map(|stand| stand.verdict) {
                 Some(StallVerdict::Stuck | StallVerdict::Stalled) => return None,
-                Some(StallVerdict::Unknown) if self.is_undecided_at(of) => {
-                    reason = reason.max(Some(if of.has_no_commit() {
+                Some(StallVerdict::Unknown) if self.is_undecided_at(commit) => {
+                    reason = reason.max(Some(if commit.has_no_commit() {
                         UndecidedReason::NoCommit
                     } else {
                         UndecidedReason::Standstill
                     }));
                 }
                 Some(StallVerdict::Unknown | StallVerdict::Held | StallVerdict::Unattended) => {}
-                _ if self.has_backlog(of, stand) => {
+                _ if self.has_backlog(commit, stand) => {
                     has_backlog = true;
-                    has_old_backlog |= self.behind(of) >= Some(self.patience);
+                    has_old_backlog |= self.behind(commit) >= Some(self.patience);
                 }
                 _ => {}
             }
@@ -60,18 +60,18 @@ impl<'a> GroupAnalysis<'a> {
     }
 
     /// For an unknown stall. One offset may be a marker or the record that a member hangs on, until it is read.
-    pub(super) fn is_undecided_at(&self, of: &PartitionOffsets) -> bool {
-        self.has_unread(of) || !self.is_deserted()
+    pub(super) fn is_undecided_at(&self, commit: &PartitionOffsets) -> bool {
+        self.has_unread(commit) || !self.is_abandoned()
     }
 
     /// Whether more waits there than the group's cadence explains.
-    fn has_backlog(&self, of: &'a PartitionOffsets, stand: Option<StallAnalysis>) -> bool {
-        let is_old = match (stand, self.behind(of)) {
+    fn has_backlog(&self, commit: &'a PartitionOffsets, stand: Option<StallAnalysis>) -> bool {
+        let is_old = match (stand, self.behind(commit)) {
             (Some(StallAnalysis { verdict: StallVerdict::Queued, .. }), _) => true,
             (Some(StallAnalysis { usual: Some(usual), waited, .. }), _) if waited < usual.bar() => false,
             (_, Some(age)) => age >= self.patience,
-            (_, None) => !of.is_level() && self.backlog(of).is_some(),
+            (_, None) => !commit.is_level() && self.backlog(commit).is_some(),
         };
-        is_old && !self.is_deserted() && !self.has_dropped(&of.topic)
+        is_old && !self.is_abandoned() && !self.has_dropped(&commit.topic)
     }
 }

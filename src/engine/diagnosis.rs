@@ -13,7 +13,7 @@ use super::{Engine, LaneNeeds};
 use crate::cluster::history::RecordedStalls;
 use crate::cluster::lanes::evidence;
 use crate::diagnosis::answers::{self, AnswerResult};
-use crate::diagnosis::{self, CheckOptions, Findings, GroupDiagnosis, PATIENCE, PAUSES, Suspect};
+use crate::diagnosis::{self, CheckOptions, Findings, GroupDiagnosis, PATIENCE, PAUSES, SuspectGroup};
 use crate::model::{Problem, off_thread, supervised, time};
 use crate::projection::evidence::{AGES, Evidence, GroupProbe, NextRecord, OpenTransaction, PartitionProbe, StartTime};
 use crate::projection::{LaneId, PartitionOffsets, Snapshot};
@@ -64,7 +64,7 @@ impl Engine {
                     continue;
                 }
                 if let Some(engine) = weak.upgrade().map(Engine).filter(|engine| !engine.is_attached()) {
-                    let undecided = engine.inquire(PATIENCE, &engine.standstills()).await;
+                    let undecided = engine.inquire(PATIENCE, &engine.stalls()).await;
                     engine.look_at_groups(undecided);
                 }
                 tokio::time::sleep(rests.next().unwrap_or(period)).await;
@@ -136,7 +136,7 @@ impl Engine {
     async fn inquire(&self, patience: Duration, history: &RecordedStalls) -> Vec<Arc<str>> {
         supervised("gathering the evidence", self.gather_evidence(patience, history)).await.unwrap_or_else(|problem| {
             // The next round starts afresh, and until then no answer that needs evidence is complete.
-            self.0.lanes.publish(Evidence { lacks: vec![(AGES, problem)], ..Evidence::default() });
+            self.0.lanes.publish(Evidence { errors: vec![(AGES, problem)], ..Evidence::default() });
             Vec::new()
         })
     }
@@ -154,27 +154,27 @@ impl Engine {
         let snapshot = self.snapshot();
         let mut suspects = diagnosis::suspects(&snapshot, patience);
         // Some clusters have thousands of groups that were abandoned.
-        let attended = suspects.partition_point(|suspect| !suspect.is_deserted);
+        let attended = suspects.partition_point(|suspect| !suspect.is_abandoned);
         suspects.truncate(attended + MOST_SUSPECTS);
         let known = snapshot.evidence.clone().unwrap_or_default();
-        let last = |suspect: &Suspect| known.inquests.get(&suspect.group);
-        let is_due = |suspect: &&Suspect| {
+        let last = |suspect: &SuspectGroup| known.group_probes.get(&suspect.group);
+        let is_due = |suspect: &&SuspectGroup| {
             let is_resting =
                 |last: &Arc<GroupProbe>| needs_commit_log(last) && known.read_at_ms - last.at_ms < RESPITE_MS;
             !suspect.unprobed.is_empty() && !last(suspect).is_some_and(is_resting)
         };
-        let mut due: Vec<&Suspect> = suspects.iter().filter(is_due).collect();
+        let mut due: Vec<&SuspectGroup> = suspects.iter().filter(is_due).collect();
         // Otherwise a few that can never be settled would take every turn.
-        due.sort_by_key(|suspect| (suspect.is_deserted, last(suspect).is_some()));
+        due.sort_by_key(|suspect| (suspect.is_abandoned, last(suspect).is_some()));
         if !due.is_empty() {
             let mut evidence = Evidence::clone(&known);
             let mut logs = 0;
             let mut probes = 0;
             for suspect in due {
-                let inquest = self.inquest(&snapshot, suspect).await;
-                logs += usize::from(needs_commit_log(&inquest));
+                let group_probe = self.group_probe(&snapshot, suspect).await;
+                logs += usize::from(needs_commit_log(&group_probe));
                 probes += suspect.unprobed.len().min(PROBES_PER_INQUEST);
-                evidence.inquests.insert(suspect.group.clone(), Arc::new(inquest));
+                evidence.group_probes.insert(suspect.group.clone(), Arc::new(group_probe));
                 if logs >= COMMIT_LOGS_PER_ROUND || probes >= PROBES_PER_ROUND {
                     break;
                 }
@@ -189,15 +189,15 @@ impl Engine {
             .collect()
     }
 
-    async fn inquest(&self, snapshot: &Snapshot, suspect: &Suspect) -> GroupProbe {
+    async fn group_probe(&self, snapshot: &Snapshot, suspect: &SuspectGroup) -> GroupProbe {
         let unprobed = &suspect.unprobed[..suspect.unprobed.len().min(PROBES_PER_INQUEST)];
         let asking: Vec<_> = unprobed.iter().map(|of| self.probe(of)).collect();
         let probes =
             stream::iter(asking).buffered(PROBES_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten().collect();
-        let mut inquest = GroupProbe { at_ms: time::now_ms(), probes, ..GroupProbe::default() };
-        let earlier = snapshot.evidence.as_ref().and_then(|evidence| evidence.inquests.get(&suspect.group));
-        if needs_commit_log(&inquest) {
-            inquest.lack = self.read_commit_log(snapshot, &suspect.group, &mut inquest).await.err();
+        let mut group_probe = GroupProbe { at_ms: time::now_ms(), probes, ..GroupProbe::default() };
+        let earlier = snapshot.evidence.as_ref().and_then(|evidence| evidence.group_probes.get(&suspect.group));
+        if needs_commit_log(&group_probe) {
+            group_probe.error = self.read_commit_log(snapshot, &suspect.group, &mut group_probe).await.err();
         }
         if let Some(earlier) = earlier {
             let is_new = |probe: &PartitionProbe| {
@@ -206,11 +206,11 @@ impl Engine {
             let offsets = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(&suspect.group));
             let commit = |probe: &PartitionProbe| offsets?.partition(&probe.topic, probe.partition)?.committed;
             let still_holds = |probe: &&PartitionProbe| !is_new(probe) && commit(probe) == Some(probe.committed);
-            inquest.probes.extend(earlier.probes.iter().filter(still_holds).cloned());
-            inquest.usual_pause = inquest.usual_pause.or(earlier.usual_pause);
+            group_probe.probes.extend(earlier.probes.iter().filter(still_holds).cloned());
+            group_probe.usual_pause = group_probe.usual_pause.or(earlier.usual_pause);
         }
-        inquest.probes.sort_by(|a, b| (&a.topic, a.partition).cmp(&(&b.topic, b.partition)));
-        inquest
+        group_probe.probes.sort_by(|a, b| (&a.topic, a.partition).cmp(&(&b.topic, b.partition)));
+        group_probe
     }
 
     async fn probe(&self, of: &PartitionOffsets) -> Option<PartitionProbe> {
@@ -239,6 +239,6 @@ fn is_settled(snapshot: &Snapshot, only: Option<&str>, patience: Duration) -> bo
 }
 
 /// A group that stands only before markers has no past worth reading.
-fn needs_commit_log(inquest: &GroupProbe) -> bool {
-    inquest.probes.iter().any(|probe| !matches!(probe.next, NextRecord::Nothing { .. }))
+fn needs_commit_log(group_probe: &GroupProbe) -> bool {
+    group_probe.probes.iter().any(|probe| !matches!(probe.next, NextRecord::Nothing { .. }))
 }

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Engine;
 use crate::cluster::history::{
-    ChangeFeed, ClusterChange, Curve, HistoryStore, Now, RecordedStalls, Recorder, Series, TimeSpan, Viewer,
+    ChangeFeed, Clocks, ClusterChange, Curve, HistoryStore, RecordedStalls, Recorder, Series, TimeSpan, Viewer,
 };
 use crate::model::off_thread;
 use crate::model::{Problem, time};
@@ -86,19 +86,19 @@ impl Engine {
             recorder.pause();
             return Ok(false);
         }
-        let outcome = recorder.turn(&snapshot, Now::read());
-        self.0.standstills.store(recorder.standstills().clone());
+        let outcome = recorder.turn(&snapshot, Clocks::read());
+        self.0.stalls.store(recorder.stalls().clone());
         outcome
     }
 
     /// From memory. A [`HistoryRecording`] keeps it fresh.
-    pub fn standstills(&self) -> Arc<RecordedStalls> {
-        self.0.standstills.load_full()
+    pub fn stalls(&self) -> Arc<RecordedStalls> {
+        self.0.stalls.load_full()
     }
 
     /// From the disk, for a command that reads once. It is empty if the history cannot be read.
     pub async fn load_standstills(&self) -> Arc<RecordedStalls> {
-        Arc::new(self.with_archive(|archive| archive.standstills()).await.unwrap_or_default())
+        Arc::new(self.with_archive(|archive| archive.stalls()).await.unwrap_or_default())
     }
 
     pub async fn curve(&self, series: Series, span: TimeSpan) -> Result<Curve, Problem> {

@@ -36,7 +36,7 @@ impl IndexServices {
 
     /// Learns which cluster this is, if it answers at once and masks depend on that.
     pub async fn glance(&self) {
-        if self.records.client.protection.needs_id() {
+        if self.records.client_settings.protection.needs_id() {
             self.indexer.site.glance().await;
         }
     }
@@ -118,7 +118,7 @@ impl Engine {
 
     /// The cluster's topics that these names and globs mean.
     pub async fn topics_matching(&self, patterns: &[String]) -> Result<Vec<Arc<str>>, Problem> {
-        let (cluster_id, topics) = topics::resolve(&self.0.records.admin, patterns).await?;
+        let (cluster_id, topics) = topics::resolve(&self.0.records.client, patterns).await?;
         self.0.indexing.indexer.site.cluster_key(cluster_id.as_deref());
         Ok(topics.iter().map(|topic| topic.name.clone()).collect())
     }

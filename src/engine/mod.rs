@@ -41,7 +41,7 @@ struct Parts {
     records: Records,
     decoders: Arc<Decoders>,
     indexing: index::IndexServices,
-    standstills: ArcSwap<RecordedStalls>,
+    stalls: ArcSwap<RecordedStalls>,
     sharing: share::ShareState,
     inquiring: Once,
     runtime: Handle,
@@ -62,7 +62,7 @@ impl Engine {
         let records = Records::new(admin.clone(), client, decoders.clone(), tuning.clone(), runtime.clone());
         let indexing = index::IndexServices::new(&settings, &records, projection.clone(), &runtime);
         warnings.extend(indexing.enforce_masks());
-        let standstills = ArcSwap::default();
+        let stalls = ArcSwap::default();
         let sharing = share::ShareState::default();
         let inquiring = Once::new();
         let parts = Parts {
@@ -74,7 +74,7 @@ impl Engine {
             records,
             decoders,
             indexing,
-            standstills,
+            stalls,
             sharing,
             inquiring,
             runtime,

@@ -196,7 +196,7 @@ impl Parts {
         let settings = &self.settings;
         let cluster = topic.cluster();
         let archive = HistoryStore::of(&settings.paths.data_dir, &settings.cluster_name, Some(&cluster));
-        LocalHistory { archive, budget: settings.history.budget, clock: time::now_ms }
+        LocalHistory { store: archive, budget: settings.history.budget, clock: time::now_ms }
     }
 }
 

@@ -10,7 +10,7 @@ pub use sasl::{Sasl, SaslMethod};
 pub use tls::Tls;
 pub use token::TokenSource;
 
-use crate::config::{Connection, Properties};
+use crate::config::{ConnectionSettings, Properties};
 use crate::model::Problem;
 
 const PROTOCOL: &str = "security.protocol";
@@ -26,7 +26,7 @@ pub struct Security {
 }
 
 impl Security {
-    pub fn new(connection: &Connection) -> Result<Self, Problem> {
+    pub fn new(connection: &ConnectionSettings) -> Result<Self, Problem> {
         let properties = &connection.properties;
         let Some(protocol) = properties.filled(PROTOCOL) else { return Ok(Self { tls: None, sasl: None }) };
         let (tls, sasl) = match protocol.expose().trim().to_ascii_lowercase().as_str() {

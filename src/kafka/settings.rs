@@ -7,7 +7,7 @@ use arc_swap::ArcSwapOption;
 
 use super::security::{Sasl, Security, TokenSource};
 use super::tail::{self, PropertyError};
-use crate::config::{Address, Connection, Isolation, Property, PropertySource, Protection};
+use crate::config::{Address, ConnectionSettings, Isolation, Property, PropertySource, Protection};
 use crate::model::text;
 use crate::model::{Problem, Warning, WarningKind};
 
@@ -93,7 +93,7 @@ pub struct ClientSettings {
 }
 
 impl ClientSettings {
-    pub fn new(connection: &Connection) -> Result<(Self, Vec<Warning>), Problem> {
+    pub fn new(connection: &ConnectionSettings) -> Result<(Self, Vec<Warning>), Problem> {
         let security = Security::new(connection)?;
         let mut properties = Vec::new();
         let mut ignored = Vec::new();
@@ -158,7 +158,7 @@ impl ClientSettings {
 }
 
 /// The mouth of a tunnel stands for the broker behind it, whose name is the one in its certificate and its principal.
-fn true_name(given: &Address, connection: &Connection, security: &Security) -> Address {
+fn true_name(given: &Address, connection: &ConnectionSettings, security: &Security) -> Address {
     let names_matter = security.tls.is_some() || security.sasl.as_ref().is_some_and(|sasl| sasl.mechanism == "GSSAPI");
     let behind = connection.broker_map.iter().find(|(_, actual)| *actual == given).map(|(advertised, _)| advertised);
     behind.filter(|_| names_matter && !connection.broker_map.contains_key(given)).unwrap_or(given).clone()

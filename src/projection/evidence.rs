@@ -23,12 +23,12 @@ pub struct Evidence {
     /// By group: its partitions with lag, by topic and id.
     pub backlogs: HashMap<Arc<str>, Vec<Backlog>>,
     /// By group, for the few whose commits have stalled.
-    pub inquests: HashMap<Arc<str>, Arc<GroupProbe>>,
+    pub group_probes: HashMap<Arc<str>, Arc<GroupProbe>>,
     /// The oldest of each partition that has any, by topic and id.
     pub transactions: Vec<OpenTransaction>,
     pub recent: Arc<RecentWrites>,
     /// What could not be read, and why.
-    pub lacks: Vec<(&'static str, Problem)>,
+    pub errors: Vec<(&'static str, Problem)>,
 }
 
 /// The offsets that each partition gained lately, in dead-letter topics and busy ones.
@@ -36,7 +36,7 @@ pub struct Evidence {
 pub struct RecentWrites {
     pub read_at_ms: i64,
     pub topics: HashMap<Arc<str>, Vec<u64>>,
-    pub lack: Option<Problem>,
+    pub error: Option<Problem>,
 }
 
 /// One partition in which a group has lag.
@@ -76,7 +76,7 @@ pub struct GroupProbe {
     /// The time between commits, in the partitions where `__consumer_offsets` still shows several.
     pub usual_pause: Option<Duration>,
     /// Why that topic could not be read.
-    pub lack: Option<Problem>,
+    pub error: Option<Problem>,
 }
 
 /// A closer look at one partition's commit.
@@ -132,7 +132,7 @@ pub struct TransactionProducer {
     pub producer_id: i64,
     /// The timestamp of its latest record there.
     pub last_write_ms: Option<i64>,
-    pub custody: TransactionStatus,
+    pub status: TransactionStatus,
 }
 
 /// What the transaction coordinators say of a producer.

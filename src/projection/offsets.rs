@@ -40,7 +40,7 @@ pub struct PartitionOffsets {
     pub committed: Option<i64>,
     pub start: Option<i64>,
     pub end: Option<i64>,
-    pub standstill: Option<Stall>,
+    pub stall: Option<Stall>,
     pub cadence: CommitCadence,
     /// Why its commit, its start or its end is unknown.
     pub error: Option<Arc<Problem>>,

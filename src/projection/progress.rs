@@ -125,14 +125,14 @@ impl GroupOffsets {
 fn follow(now: &mut PartitionOffsets, then: Option<&PartitionOffsets>, then_at: Instant, at: Instant) {
     let is_exact = then.is_some_and(|then| then.unread().is_some());
     let fresh = now.end.map(|end| Stall { since: at, end, is_exact, grown_at: None, reads: 0 });
-    let mut standstill = fresh.filter(|_| now.committed.is_some() || now.has_no_commit());
+    let mut stall = fresh.filter(|_| now.committed.is_some() || now.has_no_commit());
     if let Some(then) = then {
         now.cadence = then.cadence;
         if then.committed == now.committed {
             let has_grown = |stall: &Stall| stall.grown_at.or((now.end > Some(stall.end)).then_some(at));
             let again =
                 |stall: Stall| Stall { grown_at: has_grown(&stall), reads: stall.reads.saturating_add(1), ..stall };
-            standstill = then.standstill.map(again).or(standstill);
+            stall = then.stall.map(again).or(stall);
         } else if let Some((from, to)) = then.committed.zip(now.committed) {
             let cadence = &mut now.cadence;
             if let Some(began) = wait_began(then, then_at).filter(|_| cadence.moved_at.is_some()) {
@@ -145,12 +145,12 @@ fn follow(now: &mut PartitionOffsets, then: Option<&PartitionOffsets>, then_at: 
             now.cadence.moved_at = Some(at);
         }
     }
-    now.standstill = standstill.filter(|_| now.unread() != Some(0));
+    now.stall = stall.filter(|_| now.unread() != Some(0));
 }
 
 /// `None` where the one offset that waited may have been a commit marker, before which a group can sit for days.
 fn wait_began(then: &PartitionOffsets, then_at: Instant) -> Option<Instant> {
-    match then.standstill.zip(then.committed) {
+    match then.stall.zip(then.committed) {
         Some((it, committed)) if it.since < then_at && distance(committed, it.end) <= 1 => it.grown_at,
         Some((it, _)) => Some(it.since),
         None => Some(then_at),

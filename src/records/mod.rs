@@ -26,7 +26,7 @@ pub use read::request::{
 pub use read::route::ScanRoute;
 pub use read::scan::{OFFSETS_PER_THREAD, Scanner, total_width};
 pub use read::scan_plan::{MatchUse, ScanCursor, ScanPlan, ScanPlanner, ScanStep};
-pub use read::window::{Sink, Undecodable, WindowEnd};
+pub use read::window::{Sink, UndecodableRanges, WindowEnd};
 pub use tail::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, TailStart};
 
 use crate::config::Tuning;
@@ -44,8 +44,8 @@ const LONG_READ: Duration = Duration::from_secs(1);
 /// Starts the reads and tails of one cluster. Cheap to clone.
 #[derive(Clone)]
 pub struct Records {
-    pub admin: Arc<Client>,
-    pub client: Arc<ClientSettings>,
+    pub client: Arc<Client>,
+    pub client_settings: Arc<ClientSettings>,
     pub decoders: Arc<Decoders>,
     pub tuning: Arc<Tuning>,
     pub runtime: Handle,
@@ -58,19 +58,19 @@ type Deliver<'a, Batch = Vec<Arc<Record>>> = &'a (dyn Fn(Batch) -> bool + Sync);
 
 impl Records {
     pub fn new(
-        admin: Arc<Client>,
-        client: Arc<ClientSettings>,
+        client: Arc<Client>,
+        client_settings: Arc<ClientSettings>,
         decoders: Arc<Decoders>,
         tuning: Tuning,
         runtime: Handle,
     ) -> Self {
         let foreground = Foreground::default();
-        Self { admin, client, decoders, tuning: Arc::new(tuning), runtime, foreground, planner: None }
+        Self { client, client_settings, decoders, tuning: Arc::new(tuning), runtime, foreground, planner: None }
     }
 
     /// For a name that the topology lacks: whether it is missing or hidden from this user, with near misses.
     pub async fn why_no_topic(&self, name: &str) -> Problem {
-        let found = topics::resolve(&self.admin, &[name.to_owned()]).await;
+        let found = topics::resolve(&self.client, &[name.to_owned()]).await;
         let cause = format!("the topic `{name}` was not found");
         found.err().unwrap_or_else(|| Problem::new(ErrorCode::NotFound, cause, "Give one topic's exact name."))
     }
@@ -128,7 +128,7 @@ impl Records {
             let selection = scanner.selection().clone();
             // Unlike a plain read, it gains from an index even with no query.
             if let Some(planner) = records.planner.as_ref().filter(|_| selection.index != IndexUse::Never) {
-                scanner.follow(planner.guide(&selection, &plan, &scanner.meter(), MatchUse::Tally(tally.clone())));
+                scanner.follow(planner.scan_plan(&selection, &plan, &scanner.meter(), MatchUse::Tally(tally.clone())));
             }
             let decoders: Vec<_> =
                 plan.topics.iter().map(|topic| records.decoders.for_reading(&topic.name, &selection.formats)).collect();
@@ -171,7 +171,7 @@ impl Records {
 
     pub fn read_limits(&self) -> ReadLimits {
         ReadLimits {
-            isolation: self.client.isolation,
+            isolation: self.client_settings.isolation,
             silence: self.tuning.consume_timeout,
             retry: self.tuning.retry_timeout,
             bytes_in_flight: MOST_BYTES_IN_FLIGHT,
@@ -182,18 +182,18 @@ impl Records {
     /// Its batches are as Kafka holds them, with no masking.
     pub fn range_reader(&self, plan: &ReadPlan, limits: ReadLimits) -> RangeReader {
         let logs = plan.logs.iter().map(PlannedLog::source).collect();
-        RangeReader::new(self.admin.clone(), self.runtime.clone(), limits, logs)
+        RangeReader::new(self.client.clone(), self.runtime.clone(), limits, logs)
     }
 
     /// After a read of this many topics.
     fn close_idle_connections(&self, topics: usize) {
         let kept = self.tuning.readers.min(self.tuning.readers_per_topic * topics);
         let ttl = self.tuning.reader_ttl;
-        self.admin.close_idle_fetch_connections(kept, ttl);
-        let admin = Arc::downgrade(&self.admin);
+        self.client.close_idle_fetch_connections(kept, ttl);
+        let client = Arc::downgrade(&self.client);
         self.runtime.spawn(async move {
             tokio::time::sleep(ttl).await;
-            admin.upgrade().inspect(|admin| admin.close_idle_fetch_connections(usize::MAX, ttl));
+            client.upgrade().inspect(|client| client.close_idle_fetch_connections(usize::MAX, ttl));
         });
     }
 
@@ -215,7 +215,7 @@ impl Records {
 
     fn follow_scan_plan(&self, scanner: &mut Scanner, need: MatchUse) {
         if let Some(planner) = self.planner_for(scanner.selection()) {
-            scanner.follow(planner.guide(scanner.selection(), &scanner.plan(), &scanner.meter(), need));
+            scanner.follow(planner.scan_plan(scanner.selection(), &scanner.plan(), &scanner.meter(), need));
         }
     }
 
@@ -293,7 +293,7 @@ impl Records {
             });
             let (mut summary, plan) = scanning.await?;
             if is_online && began.elapsed() >= LONG_READ && !meter.is_cancelled() {
-                summary.gaps.extend(plan.replaced_since(&records.admin).await);
+                summary.gaps.extend(plan.replaced_since(&records.client).await);
             }
             summary.gaps.extend(plan.gaps.iter().cloned());
             summary.warnings.extend(plan.transaction_warning().into_iter().chain(plan.warnings.iter().cloned()));

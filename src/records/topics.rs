@@ -16,7 +16,7 @@ pub(super) fn is_glob(pattern: &str) -> bool {
 }
 
 /// The cluster's id, and the topics by name, each once.
-pub async fn resolve(admin: &Client, patterns: &[String]) -> Result<(Option<String>, Vec<Arc<Topic>>), Problem> {
+pub async fn resolve(client: &Client, patterns: &[String]) -> Result<(Option<String>, Vec<Arc<Topic>>), Problem> {
     if patterns.is_empty() {
         let next_step = advice![Named::Topics, " lists the topics visible to you."];
         return Err(Problem::new(ErrorCode::NotFound, "no topic was named", next_step));
@@ -28,17 +28,17 @@ pub async fn resolve(admin: &Client, patterns: &[String]) -> Result<(Option<Stri
     if !names.is_empty() {
         let possible: Vec<Arc<str>> =
             names.iter().filter(|name| name.len() <= MAX_NAME_BYTES).map(|&name| name.into()).collect();
-        let metadata = admin.metadata(Some(&possible)).await?;
-        admin.recognise(&metadata.topology).await?;
+        let metadata = client.metadata(Some(&possible)).await?;
+        client.recognise(&metadata.topology).await?;
         for name in names {
-            let topic = named(admin, &metadata, name).await?;
+            let topic = named(client, &metadata, name).await?;
             topics.insert(topic.name.clone(), topic);
         }
         cluster_id = metadata.topology.cluster_id;
     }
     if !globs.is_empty() {
-        let topology = admin.metadata(None).await?.topology;
-        admin.recognise(&topology).await?;
+        let topology = client.metadata(None).await?.topology;
+        client.recognise(&topology).await?;
         for glob in globs {
             topics.extend(matching(&topology, glob)?.into_iter().map(|topic| (topic.name.clone(), topic)));
         }
@@ -47,12 +47,12 @@ pub async fn resolve(admin: &Client, patterns: &[String]) -> Result<(Option<Stri
     Ok((cluster_id, topics.into_values().collect()))
 }
 
-async fn named(admin: &Client, metadata: &Metadata, name: &str) -> Result<Arc<Topic>, Problem> {
+async fn named(client: &Client, metadata: &Metadata, name: &str) -> Result<Arc<Topic>, Problem> {
     let error = match metadata.topic(name) {
         Ok(topic) => return Ok(topic.clone()),
         Err(error) => error,
     };
-    let visible = admin.metadata(None).await?.topology;
+    let visible = client.metadata(None).await?.topology;
     if let KafkaError::NoTopic(_) = error {
         return Err(topic_not_found(name, &visible));
     }

@@ -62,7 +62,7 @@ fn a_cursor_of_another_read() {
     with(&["payments"], &cursor).fails("bad_cursor", &["other topics"]);
     with(&["orders", "PAID"], &cursor).fails("bad_cursor", &["another query"]);
     with(&["orders", "--oldest"], &cursor).fails("bad_cursor", &["newest first"]);
-    with(&["orders"], &cursor[..cursor.len() - 4]).fails("bad_cursor", &["cut short"]);
+    with(&["orders"], &cursor[..cursor.len() - 4]).fails("bad_cursor", &["incomplete"]);
     with(&["orders"], "null").fails("bad_cursor", &["no further page"]);
     with(&["orders"], &format!("\"{cursor}\"")).exits(0);
 }

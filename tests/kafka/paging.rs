@@ -223,7 +223,7 @@ fn a_cursor_survives_new_partitions_but_not_a_recreated_topic() {
 
     topic.delete();
     topic.create(1, rdkafka::admin::TopicReplication::Fixed(1), &[]);
-    klane.run(&arguments).fails("bad_cursor", &["made again"]);
+    klane.run(&arguments).fails("bad_cursor", &["recreated"]);
 }
 
 #[test]

@@ -32,7 +32,7 @@ impl DeadLetterReader {
         mut take: impl FnMut(usize, &RecordRef, Fingerprint) -> bool,
     ) -> Result<(), Problem> {
         let selection = Selection { topics: vec![self.topic.to_string()], ..Selection::default() };
-        let plan = self.records.runtime.block_on(self.records.plan_patiently(&selection, &Default::default()))?;
+        let plan = self.records.runtime.block_on(self.records.plan_after_elections(&selection, &Default::default()))?;
         let mut reader = self.records.range_reader(&plan, self.records.read_limits());
         for (place, log) in plan.logs.iter().enumerate() {
             let mut take = |record: &RecordRef, fingerprint| {

@@ -163,7 +163,7 @@ fn as_json<'a>(
         record: serde_json::from_slice(&record).ok(),
         oddities: oddities_json(&examination.first),
         compared: examination.compared,
-        undecodable: examination.blindness.as_deref(),
+        undecodable: examination.decode_error.as_deref(),
         ahead: examination.ahead.iter().map(ahead).collect(),
         ahead_odd: examination.odd_ahead,
         ahead_read: examination.read_ahead,

@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(long)]
     critical: bool,
     /// Ignore findings of these kinds; `undecided` ignores groups that klane has too little evidence about
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new(FindingKind::ALL.map(|kind| kind.1)))]
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new(FindingKind::ALL.iter().map(|kind| kind.name())))]
     ignore: Vec<String>,
     #[command(flatten)]
     watching: WatchFlags,
@@ -51,12 +51,12 @@ pub fn print(console: &mut Console, finding: &Finding) -> Result<(), Stop> {
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     let Arguments { only, critical, ignore, watching } = arguments;
-    let ignored = FindingKind::ALL.into_iter().filter(|(_, name)| ignore.iter().any(|given| given == name));
+    let ignored = FindingKind::ALL.iter().copied().filter(|kind| ignore.iter().any(|given| given == kind.name()));
     let check = CheckOptions {
         only: only.map(Into::into),
         patience: watching.patience(),
         is_critical_only: critical,
-        ignored: ignored.map(|(kind, _)| kind).collect(),
+        ignored: ignored.collect(),
         most: usize::MAX,
     };
     let reply = context.engine.check(check, watching.watch(context.console)).await;

@@ -17,7 +17,7 @@ mod tests;
 pub use change::{ChangeAction, ChangeFeed, ChangeKind, ClusterChange, FieldChange};
 pub use facts::looks_like_a_login;
 pub use last_seen::Viewer;
-pub use recorder::{Now, Recorder};
+pub use recorder::{Clocks, Recorder};
 use series::Period;
 pub use series::{Curve, Figure, Measure, Series, TimeSpan};
 pub use stalls::RecordedStalls;

@@ -23,12 +23,12 @@ const JITTER_MS: i64 = 50;
 
 /// The time on both clocks: the projection's ages are instants, and what is stored is in epoch milliseconds.
 #[derive(Clone, Copy, Debug)]
-pub struct Now {
+pub struct Clocks {
     pub instant: Instant,
     pub millis: i64,
 }
 
-impl Now {
+impl Clocks {
     pub fn read() -> Self {
         Self { instant: Instant::now(), millis: time::now_ms() }
     }
@@ -48,7 +48,7 @@ struct RecorderState {
     compared: [Option<facts::WeakTable>; ChangeKind::ALL.len()],
     /// Until these are on disk no more are looked for, and `known` is not saved.
     unwritten: Vec<ClusterChange>,
-    last_sample: Option<(Snapshot, Now)>,
+    last_sample: Option<(Snapshot, Clocks)>,
     series: Option<Arc<[Series]>>,
     saved_stalls: RecordedStalls,
 }
@@ -61,12 +61,12 @@ pub struct Recorder {
     tuning: Tuning,
     viewer: Viewer,
     memory: RecorderState,
-    standstills: Arc<RecordedStalls>,
+    stalls: Arc<RecordedStalls>,
     followed_at: Option<i64>,
 }
 
 impl HistoryStore {
-    pub fn standstills(&self) -> Result<RecordedStalls, Problem> {
+    pub fn stalls(&self) -> Result<RecordedStalls, Problem> {
         self.upgrade().and_then(|()| self.load(STALLS)).map_err(|error| self.problem(&error))
     }
 }
@@ -75,16 +75,16 @@ impl Recorder {
     pub fn new(store: HistoryStore, config: HistoryConfig, tuning: Tuning, viewer: Viewer) -> Self {
         let writer = HistoryWriter::new(store.clone());
         let memory = RecorderState::default();
-        let standstills = Arc::default();
-        Self { store, writer, config, tuning, viewer, memory, standstills, followed_at: None }
+        let stalls = Arc::default();
+        Self { store, writer, config, tuning, viewer, memory, stalls, followed_at: None }
     }
 
     pub fn store(&self) -> &HistoryStore {
         &self.store
     }
 
-    pub fn standstills(&self) -> &Arc<RecordedStalls> {
-        &self.standstills
+    pub fn stalls(&self) -> &Arc<RecordedStalls> {
+        &self.stalls
     }
 
     /// In place of a turn. The next starts from what is on disk then, as if another klane had recorded.
@@ -93,11 +93,11 @@ impl Recorder {
     }
 
     /// Call it about once a second. It blocks on the disk, and says whether this klane is the one that records.
-    pub fn turn(&mut self, snapshot: &Snapshot, now: Now) -> Result<bool, Problem> {
+    pub fn turn(&mut self, snapshot: &Snapshot, now: Clocks) -> Result<bool, Problem> {
         self.try_turn(snapshot, now).map_err(|error| self.store.problem(&error))
     }
 
-    fn try_turn(&mut self, snapshot: &Snapshot, now: Now) -> Result<bool, HistoryError> {
+    fn try_turn(&mut self, snapshot: &Snapshot, now: Clocks) -> Result<bool, HistoryError> {
         // One that has lost the cluster leaves the recording to any that has not.
         let sees_cluster = snapshot.lane(LaneId::Topology).is_some_and(|lane| lane.read_at.is_some() && !lane.stale);
         let claim = if self.config.record && sees_cluster { self.writer.claim(now.millis)? } else { None };
@@ -105,7 +105,7 @@ impl Recorder {
             self.memory.last_sample.take_if(|_| !sees_cluster);
             if self.followed_at.is_none_or(|at| at.abs_diff(now.millis) >= FOLLOW_MS) {
                 self.store.upgrade()?;
-                self.standstills = Arc::new(self.store.load(STALLS)?);
+                self.stalls = Arc::new(self.store.load(STALLS)?);
                 self.followed_at = Some(now.millis);
             }
             return Ok(false);
@@ -113,7 +113,7 @@ impl Recorder {
         if claim.is_new {
             let (last_seen, saved_stalls): (_, RecordedStalls) =
                 (self.store.load(LAST_SEEN)?, self.store.load(STALLS)?);
-            self.standstills = Arc::new(saved_stalls.clone());
+            self.stalls = Arc::new(saved_stalls.clone());
             self.memory = RecorderState { last_seen, saved_stalls, ..RecorderState::default() };
         }
         self.writer.renew(&claim, now.millis)?;
@@ -126,7 +126,7 @@ impl Recorder {
     }
 
     /// Says whether it wrote.
-    fn note_changes(&mut self, snapshot: &Snapshot, now: Now) -> Result<bool, HistoryError> {
+    fn note_changes(&mut self, snapshot: &Snapshot, now: Clocks) -> Result<bool, HistoryError> {
         let memory = &mut self.memory;
         let kinds = if memory.unwritten.is_empty() { &ChangeKind::ALL[..] } else { &[] };
         for (&kind, compared) in kinds.iter().zip(&mut memory.compared) {
@@ -157,27 +157,27 @@ impl Recorder {
     }
 
     /// Says whether it wrote.
-    fn sample(&mut self, snapshot: &Snapshot, now: Now) -> Result<bool, HistoryError> {
+    fn sample(&mut self, snapshot: &Snapshot, now: Clocks) -> Result<bool, HistoryError> {
         let memory = &mut self.memory;
         let period = self.config.sample_period;
-        let waited = |then: &Now| now.instant.saturating_duration_since(then.instant);
+        let waited = |then: &Clocks| now.instant.saturating_duration_since(then.instant);
         if memory.last_sample.as_ref().is_some_and(|(_, then)| waited(then) < period) {
             return Ok(false);
         }
         // By the wall clock, since instants stand still while a laptop sleeps.
         let is_on_time =
-            |then: &Now| (1..=(period + LATENESS).as_millis() as i64).contains(&(now.millis - then.millis));
+            |then: &Clocks| (1..=(period + LATENESS).as_millis() as i64).contains(&(now.millis - then.millis));
         let before = memory.last_sample.replace((snapshot.clone(), now)).filter(|(_, then)| is_on_time(then));
-        let standstills = self.standstills.after(snapshot, now);
-        if standstills != *self.standstills {
-            self.standstills = Arc::new(standstills);
+        let stalls = self.stalls.after(snapshot, now);
+        if stalls != *self.stalls {
+            self.stalls = Arc::new(stalls);
         }
         if let Some(before) = &before {
             let period = sample(before, (snapshot, now), memory.series.as_ref(), &self.tuning);
             memory.series = Some(period.series.clone());
             self.writer.add_sample(&period)?;
         }
-        let lasting = self.standstills.lasting(now.millis);
+        let lasting = self.stalls.lasting(now.millis);
         if lasting != memory.saved_stalls {
             self.store.save(STALLS, &lasting)?;
             memory.saved_stalls = lasting;

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Now;
+use super::Clocks;
 use super::series::{Figure, Measure, Period, Series, TimeSpan};
 use crate::config::Tuning;
 use crate::projection::{PartitionWatermarks, Snapshot, Watermarks};
 
 /// `shared` is the list of the period before, which is used again if it still holds.
 pub fn sample(
-    (before, began): &(Snapshot, Now),
-    (snapshot, now): (&Snapshot, Now),
+    (before, began): &(Snapshot, Clocks),
+    (snapshot, now): (&Snapshot, Clocks),
     shared: Option<&Arc<[Series]>>,
     tuning: &Tuning,
 ) -> Period {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Now;
+use super::Clocks;
 use crate::projection::{PartitionOffsets, Snapshot, Stall};
 
 /// A busy group's commits all stall for a moment. Those are not worth a write.
@@ -44,7 +44,7 @@ impl RecordedStalls {
         (entries[index].committed == committed).then_some(entries[index].stood)
     }
 
-    pub(super) fn after(&self, snapshot: &Snapshot, now: Now) -> Self {
+    pub(super) fn after(&self, snapshot: &Snapshot, now: Clocks) -> Self {
         let (Some(groups), Some(offsets)) = (&snapshot.groups, &snapshot.offsets) else { return self.clone() };
         let is_read = |name: &str| offsets.groups.get(name).is_some_and(|group| group.error.is_none());
         let may_exist = |name: &str| groups.partial || groups.by_name.contains_key(name);
@@ -59,12 +59,12 @@ impl RecordedStalls {
         Self(next)
     }
 
-    fn entry(&self, group: &str, now: &PartitionOffsets, time: Now) -> Option<StalledCommit> {
-        let committed = now.committed.filter(|_| now.standstill.is_some() || now.lag().is_none())?;
+    fn entry(&self, group: &str, now: &PartitionOffsets, time: Clocks) -> Option<StalledCommit> {
+        let committed = now.committed.filter(|_| now.stall.is_some() || now.lag().is_none())?;
         // A log that ends before it did is another log.
         let known = self.since(group, &now.topic, now.partition, committed);
         let stood = known.filter(|known| now.end.is_none_or(|end| end >= known.end)).or_else(|| {
-            let Stall { since, end, is_exact, .. } = now.standstill?;
+            let Stall { since, end, is_exact, .. } = now.stall?;
             Some(RecordedStall { since_ms: time.millis_at(since), end, is_exact })
         })?;
         Some(StalledCommit { topic: now.topic.clone(), partition: now.partition, committed, stood })

@@ -16,7 +16,7 @@ pub const STEP_BYTES: usize = 4 << 20;
 /// This klane's own history.
 #[derive(Clone)]
 pub struct LocalHistory {
-    pub archive: HistoryStore,
+    pub store: HistoryStore,
     pub budget: u64,
     /// Gives the time by which what is taken in ages.
     pub clock: fn() -> i64,
@@ -74,7 +74,7 @@ impl HistoryImport {
     ) -> Result<bool, Problem> {
         let offered: Arc<Checksums> =
             Arc::new(from.files.iter().map(|(name, it)| (name.clone(), it.checksum)).collect());
-        let store = history.archive.clone();
+        let store = history.store.clone();
         let asked = offered.clone();
         let mut lacking = off_thread(move || store.lacking(&asked)).await?;
         lacking.retain(|name| !self.lost.contains(&offered[name]));
@@ -93,7 +93,7 @@ impl HistoryImport {
             }
         }
         if !files.is_empty() {
-            let LocalHistory { archive: store, budget, clock } = history.clone();
+            let LocalHistory { store, budget, clock } = history.clone();
             off_thread(move || store.absorb((from.format, &offered), &files, budget, clock())).await?;
         }
         Ok(lacking.next().is_none())

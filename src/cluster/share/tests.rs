@@ -118,7 +118,7 @@ impl Host {
     fn new(version: u32, chain: &'static [Migration]) -> Self {
         let folder = tempdir().unwrap();
         let store = HistoryStore::at(folder.path().join("history"), chain);
-        let history = LocalHistory { archive: store, budget: u64::MAX, clock: || FIXTURE_TIME };
+        let history = LocalHistory { store, budget: u64::MAX, clock: || FIXTURE_TIME };
         Self {
             publisher: Publisher::new(PublishOptions { version, period: PERIOD, access: false }),
             history,
@@ -127,10 +127,10 @@ impl Host {
     }
 
     fn with_history(self) -> Self {
-        std::fs::create_dir_all(&self.history.archive.folder).unwrap();
+        std::fs::create_dir_all(&self.history.store.folder).unwrap();
         let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/history-1");
         for file in fixture.read_dir().unwrap().map(Result::unwrap) {
-            std::fs::copy(file.path(), self.history.archive.folder.join(file.file_name())).unwrap();
+            std::fs::copy(file.path(), self.history.store.folder.join(file.file_name())).unwrap();
         }
         self
     }
@@ -153,7 +153,7 @@ impl Host {
     }
 
     fn changes(&self) -> Vec<String> {
-        let feed = self.history.archive.feed(TimeSpan { from: 0, to: time::now_ms() }, 100, |_| true).unwrap();
+        let feed = self.history.store.feed(TimeSpan { from: 0, to: time::now_ms() }, 100, |_| true).unwrap();
         feed.changes.iter().map(|change| change.in_words()).collect()
     }
 }
@@ -249,7 +249,7 @@ async fn a_rolling_upgrade_migrates_the_history_and_halts_the_old_without_loss()
         early.take_history(&log.open(), 2).await.unwrap();
         assert_eq!(early.changes(), past);
     }
-    assert!(early.history.archive.folder.with_extension("migrated").exists());
+    assert!(early.history.store.folder.with_extension("migrated").exists());
 
     assert_eq!(new.publish(&log, 2).await, Ok(PublisherRole::Writing));
     let end = log.end();

@@ -191,11 +191,7 @@ impl LogWriter for TopicWriter<'_> {
         let problem =
             match self.log.append(&[OutgoingRecord::new(Some(key.as_bytes()), value, &[], time::now_ms())]).await {
                 Ok(offset @ 0..) => return Ok(offset),
-                Ok(_) => Problem::new(
-                    ErrorCode::Refused,
-                    "the broker did not give the record's offset",
-                    "This usually passes.",
-                ),
+                Ok(_) => Problem::new(ErrorCode::Refused, "the broker did not give the record's offset", "Try again."),
                 Err(ChangeError::Refused(problem) | ChangeError::Unknown(problem)) => problem,
             };
         Err(Problem { cause: format!("cannot write to `{}`: {}", self.topic, problem.cause), ..problem })

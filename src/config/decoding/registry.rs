@@ -48,14 +48,14 @@ impl<'de> Deserialize<'de> for RegistryTable {
 
 /// How klane logs in to the schema registry.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Login {
+pub enum RegistryLogin {
     /// `user:password`.
     Basic(String),
     /// With the headers that Confluent Cloud wants beside it.
     Bearer { token: String, headers: Vec<(&'static str, String)> },
 }
 
-impl fmt::Debug for Login {
+impl fmt::Debug for RegistryLogin {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("<secret>")
     }
@@ -66,7 +66,7 @@ impl fmt::Debug for Login {
 pub struct RegistrySettings {
     /// Tried in turn. Never empty; each has no user info and no slash at its end.
     pub urls: Vec<String>,
-    pub login: Option<Login>,
+    pub login: Option<RegistryLogin>,
     /// The `ssl.*` properties, without `schema.registry.` before them. They are separate from Kafka's.
     pub tls: Properties,
 }
@@ -97,7 +97,8 @@ pub fn resolve(
             merged.set(key, property.expose(), property.source.clone());
         }
     }
-    let login = user_info.map(Login::Basic).map_or_else(|| login(&merged, properties), |login| Ok(Some(login)))?;
+    let login =
+        user_info.map(RegistryLogin::Basic).map_or_else(|| login(&merged, properties), |login| Ok(Some(login)))?;
     Ok(Some(RegistrySettings { urls, login, tls: merged }))
 }
 
@@ -144,7 +145,7 @@ impl WrittenRegistry {
     }
 }
 
-fn login(own: &Properties, kafka: &Properties) -> Result<Option<Login>, Problem> {
+fn login(own: &Properties, kafka: &Properties) -> Result<Option<RegistryLogin>, Problem> {
     let text = |properties: &Properties, key: &str| properties.get(key).map(|it| it.expose().trim().to_owned());
     if let Some(kind) = own.get("bearer.auth.credentials.source").filter(|_| own.get(TOKEN).is_none()) {
         let next_step = "Fetch a token yourself, and give it as bearer.auth.token.";
@@ -155,12 +156,12 @@ fn login(own: &Properties, kafka: &Properties) -> Result<Option<Login>, Problem>
     let basic = inherited.map(|(name, password)| format!("{name}:{password}")).or_else(|| text(own, USER_INFO));
     match (basic, own.get(TOKEN)) {
         (Some(_), Some(token)) => Err(token.problem("the registry has both a password and a token", "Remove one.")),
-        (basic, None) => Ok(basic.map(Login::Basic)),
+        (basic, None) => Ok(basic.map(RegistryLogin::Basic)),
         (None, Some(token)) => {
             let extra = [("target-sr-cluster", "logical.cluster"), ("Confluent-Identity-Pool-Id", "identity.pool.id")];
             let headers =
                 extra.into_iter().filter_map(|(name, key)| Some((name, text(own, &format!("bearer.auth.{key}"))?)));
-            Ok(Some(Login::Bearer { token: token.expose().trim().to_owned(), headers: headers.collect() }))
+            Ok(Some(RegistryLogin::Bearer { token: token.expose().trim().to_owned(), headers: headers.collect() }))
         }
     }
 }

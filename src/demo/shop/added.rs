@@ -5,8 +5,9 @@ use parking_lot::RwLock;
 
 use crate::kafka::batch::{self, BatchIdentity};
 
+/// A batch that a user produced.
 #[derive(Clone)]
-pub struct Batch {
+pub struct ProducedBatch {
     pub first: i64,
     pub count: i64,
     /// Just before it came, so that it is part of the log at once.
@@ -18,11 +19,12 @@ pub struct Batch {
     earlier: i64,
 }
 
+/// The batches that users have produced to one partition.
 #[derive(Default)]
-pub struct Added(RwLock<Vec<Batch>>);
+pub struct ProducedBatches(RwLock<Vec<ProducedBatch>>);
 
-impl Added {
-    fn last_where(&self, holds: impl Fn(&Batch) -> bool) -> Option<Batch> {
+impl ProducedBatches {
+    fn last_where(&self, holds: impl Fn(&ProducedBatch) -> bool) -> Option<ProducedBatch> {
         let batches = self.0.read();
         batches[..batches.partition_point(holds)].last().cloned()
     }
@@ -32,7 +34,7 @@ impl Added {
     }
 
     /// The batch that holds the offset, or else which of the shop's own records is there.
-    pub fn locate(&self, offset: i64) -> Result<Batch, i64> {
+    pub fn locate(&self, offset: i64) -> Result<ProducedBatch, i64> {
         match self.last_where(|batch| batch.first <= offset) {
             Some(batch) if offset < batch.first + batch.count => Ok(batch),
             other => Err(offset - other.map_or(0, |batch| batch.earlier + batch.count)),
@@ -45,7 +47,7 @@ impl Added {
         let count = i64::from(batch.record_count());
         let identity = batch.identity();
         let mut batches = self.0.write();
-        let is_repeat = |batch: &&Batch| identity.is_some() && batch.identity == identity;
+        let is_repeat = |batch: &&ProducedBatch| identity.is_some() && batch.identity == identity;
         if let Some(repeated) = batches.iter().rfind(is_repeat) {
             return Some(repeated.first);
         }
@@ -55,7 +57,7 @@ impl Added {
         let first = made + earlier;
         let bytes = [&first.to_be_bytes(), &bytes[8..]].concat().into();
         (count > 0)
-            .then(|| batches.push(Batch { first, count, time: now - 1, bytes, identity, earlier }))
+            .then(|| batches.push(ProducedBatch { first, count, time: now - 1, bytes, identity, earlier }))
             .map(|()| first)
     }
 }

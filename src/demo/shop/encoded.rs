@@ -9,17 +9,17 @@ const DAY: i64 = 24 * 60 * MINUTE;
 const FIRST_ORDER_WITH_DUE_DATE: i64 = (HISTORY - 60 * MINUTE) / SECOND * ORDERS_PER_SECOND;
 
 /// One version of a subject.
-pub struct Registered {
+pub struct RegisteredSchema {
     pub id: u32,
     pub subject: &'static str,
     pub version: u32,
     pub kind: &'static str,
     pub text: &'static str,
     /// Each is imported under its subject's name.
-    pub references: &'static [Registered],
+    pub references: &'static [RegisteredSchema],
 }
 
-const ADDRESS: Registered = Registered {
+const ADDRESS: RegisteredSchema = RegisteredSchema {
     id: 1,
     subject: "shop.Address",
     version: 1,
@@ -27,16 +27,16 @@ const ADDRESS: Registered = Registered {
     text: include_str!("schemas/address.avsc"),
     references: &[],
 };
-const INVOICE: Registered = Registered {
+const INVOICE: RegisteredSchema = RegisteredSchema {
     id: 2,
     subject: "invoices-value",
     text: include_str!("schemas/invoice-1.avsc"),
     references: &[ADDRESS],
     ..ADDRESS
 };
-const INVOICE_WITH_DUE_DATE: Registered =
-    Registered { id: 4, version: 2, text: include_str!("schemas/invoice-2.avsc"), ..INVOICE };
-const STOCK_MOVE: Registered = Registered {
+const INVOICE_WITH_DUE_DATE: RegisteredSchema =
+    RegisteredSchema { id: 4, version: 2, text: include_str!("schemas/invoice-2.avsc"), ..INVOICE };
+const STOCK_MOVE: RegisteredSchema = RegisteredSchema {
     id: 3,
     subject: "stock-value",
     version: 1,
@@ -46,13 +46,13 @@ const STOCK_MOVE: Registered = Registered {
 };
 
 /// By subject, and then by version.
-pub static SCHEMAS: [Registered; 4] = [INVOICE, INVOICE_WITH_DUE_DATE, ADDRESS, STOCK_MOVE];
+pub static SCHEMAS: [RegisteredSchema; 4] = [INVOICE, INVOICE_WITH_DUE_DATE, ADDRESS, STOCK_MOVE];
 
 #[derive(Default)]
 struct Encoder(Vec<u8>);
 
 impl Encoder {
-    fn framed(schema: &Registered) -> Self {
+    fn framed(schema: &RegisteredSchema) -> Self {
         Self([&[0][..], &schema.id.to_be_bytes()].concat())
     }
 

@@ -11,7 +11,7 @@ mod groups;
 mod tests;
 mod topic;
 
-pub use encoded::{Registered, SCHEMAS};
+pub use encoded::{RegisteredSchema, SCHEMAS};
 pub use events::Event;
 pub use groups::Group;
 pub use topic::{Partition, Topic};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use super::added::{Added, Batch};
+use super::added::{ProducedBatch, ProducedBatches};
 use super::{Event, MINUTE};
 
 /// Each is a period in seconds and a share of the rate. The shares add up to less than one, so time never runs back.
@@ -95,12 +95,12 @@ pub struct Topic {
     /// Makes the event of a given number and time.
     make: fn(i64, i64) -> Event,
     /// By partition.
-    added: Vec<Added>,
+    added: Vec<ProducedBatches>,
 }
 
 impl Topic {
     pub(super) fn new(name: &'static str, partition_count: i32, pace: Schedule, make: fn(i64, i64) -> Event) -> Self {
-        let added = (0..partition_count).map(|_| Added::default()).collect();
+        let added = (0..partition_count).map(|_| ProducedBatches::default()).collect();
         Self { name, partition_count, pace, cleanup: Cleanup::Keep, make, added }
     }
 
@@ -149,7 +149,7 @@ impl<'a> Partition<'a> {
     }
 
     /// The user's batch that holds the offset, if one does.
-    pub fn produced(self, offset: i64) -> Option<Batch> {
+    pub fn produced(self, offset: i64) -> Option<ProducedBatch> {
         self.added().locate(offset).ok()
     }
 
@@ -183,7 +183,7 @@ impl<'a> Partition<'a> {
         (self.topic.make)(self.series().nth(own), self.timestamp(offset))
     }
 
-    fn added(self) -> &'a Added {
+    fn added(self) -> &'a ProducedBatches {
         &self.topic.added[self.index as usize]
     }
 

@@ -19,7 +19,7 @@ use kafka_protocol::messages::{
 use kafka_protocol::protocol::{Encodable, StrBytes};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Hangup;
+use super::ConnectionError;
 use super::cluster::Broker;
 use crate::demo::shop::{Group, Shop};
 
@@ -64,7 +64,7 @@ pub fn find(broker: &Broker, request: FindCoordinatorRequest, version: i16) -> F
     reply.with_coordinators(coordinators.collect())
 }
 
-pub fn describe(broker: &Broker, request: DescribeGroupsRequest) -> Result<DescribeGroupsResponse, Hangup> {
+pub fn describe(broker: &Broker, request: DescribeGroupsRequest) -> Result<DescribeGroupsResponse, ConnectionError> {
     let (shop, now) = (&broker.cluster.shop, broker.cluster.now());
     let mut groups = Vec::new();
     for name in request.groups {
@@ -84,7 +84,7 @@ pub fn describe(broker: &Broker, request: DescribeGroupsRequest) -> Result<Descr
     Ok(DescribeGroupsResponse::default().with_groups(groups))
 }
 
-fn member(shop: &Shop, group: &Group, index: i32) -> Result<DescribedGroupMember, Hangup> {
+fn member(shop: &Shop, group: &Group, index: i32) -> Result<DescribedGroupMember, ConnectionError> {
     let assigned = group.topics.iter().filter_map(|name| shop.topic(name)).map(|topic| {
         let owned = topic.partitions().filter(|&log| group.owner(log) == Some(index)).map(|log| log.index);
         TopicPartition::default().with_topic(TopicName(topic.name.into())).with_partitions(owned.collect())
@@ -103,7 +103,7 @@ fn member(shop: &Shop, group: &Group, index: i32) -> Result<DescribedGroupMember
 }
 
 /// The consumer protocol's messages travel as opaque bytes that start with their version.
-fn embedded(message: &impl Encodable) -> Result<Bytes, Hangup> {
+fn embedded(message: &impl Encodable) -> Result<Bytes, ConnectionError> {
     let mut bytes = BytesMut::new();
     bytes.put_i16(0);
     message.encode(&mut bytes, 0)?;

@@ -53,7 +53,7 @@ const APIS: [(ApiKey, i16, i16); 18] = [
 ];
 
 /// Why a connection ends. Like a real broker, this one hangs up on a request that it cannot serve.
-type Hangup = Box<dyn std::error::Error + Send + Sync>;
+type ConnectionError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Runs one broker. Dropping the future closes its connections.
 pub async fn serve(listener: TcpListener, id: i32, cluster: Arc<Cluster>) {
@@ -77,7 +77,7 @@ pub async fn serve(listener: TcpListener, id: i32, cluster: Arc<Cluster>) {
     }
 }
 
-async fn converse(mut stream: TcpStream, broker: Broker) -> Result<(), Hangup> {
+async fn converse(mut stream: TcpStream, broker: Broker) -> Result<(), ConnectionError> {
     stream.set_nodelay(true)?;
     loop {
         let size = stream.read_u32().await?;
@@ -90,7 +90,7 @@ async fn converse(mut stream: TcpStream, broker: Broker) -> Result<(), Hangup> {
     }
 }
 
-async fn answer(broker: &Broker, mut request: Bytes) -> Result<Bytes, Hangup> {
+async fn answer(broker: &Broker, mut request: Bytes) -> Result<Bytes, ConnectionError> {
     let &[key_high, key_low, version_high, version_low] = request.first_chunk().ok_or("a truncated request")?;
     let code = i16::from_be_bytes([key_high, key_low]);
     let version = i16::from_be_bytes([version_high, version_low]);
@@ -133,7 +133,11 @@ fn api_versions() -> ApiVersionsResponse {
     ApiVersionsResponse::default().with_api_keys(listed.into())
 }
 
-fn frame<R: Encodable + HeaderVersion>(correlation_id: i32, version: i16, response: R) -> Result<Bytes, Hangup> {
+fn frame<R: Encodable + HeaderVersion>(
+    correlation_id: i32,
+    version: i16,
+    response: R,
+) -> Result<Bytes, ConnectionError> {
     let header = ResponseHeader::default().with_correlation_id(correlation_id);
     let size = header.compute_size(R::header_version(version))? + response.compute_size(version)?;
     let mut frame = BytesMut::with_capacity(4 + size);

@@ -10,7 +10,7 @@ use kafka_protocol::messages::list_offsets_request::ListOffsetsPartition;
 use kafka_protocol::messages::list_offsets_response::{ListOffsetsPartitionResponse, ListOffsetsTopicResponse};
 use kafka_protocol::messages::{FetchRequest, FetchResponse, ListOffsetsRequest, ListOffsetsResponse};
 
-use super::Hangup;
+use super::ConnectionError;
 use super::cluster::{Broker, TICK};
 use crate::demo::shop::{Event, Partition};
 use crate::kafka::batch::{self, BatchOptions, HEADER_BYTES, OutgoingRecord};
@@ -54,7 +54,7 @@ fn list_offset(broker: &Broker, topic: &str, wanted: &ListOffsetsPartition, now:
     }
 }
 
-pub async fn fetch(broker: &Broker, request: FetchRequest) -> Result<FetchResponse, Hangup> {
+pub async fn fetch(broker: &Broker, request: FetchRequest) -> Result<FetchResponse, ConnectionError> {
     tokio::time::sleep(wait(broker, &request)).await;
     let broker = broker.clone();
     // Making the records takes milliseconds, and the runtime is shared with the front end.

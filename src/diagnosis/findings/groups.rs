@@ -24,14 +24,16 @@ pub(super) fn find<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates
     undecided(analysis, candidates);
     let mut backlogged: Vec<&PartitionOffsets> = Vec::new();
     let mut behind = None;
-    for of in analysis.offsets.partitions.iter().filter(|of| !of.is_level() && analysis.has_unread(of)) {
+    for commit in analysis.offsets.partitions.iter().filter(|commit| !commit.is_level() && analysis.has_unread(commit))
+    {
         // With no commit, a backlog is sure only where its member has not got round to it.
-        if of.has_no_commit() && analysis.stall_at(of).is_none_or(|stand| stand.verdict != StallVerdict::Queued) {
+        if commit.has_no_commit() && analysis.stall_at(commit).is_none_or(|stand| stand.verdict != StallVerdict::Queued)
+        {
             continue;
         }
-        let age = analysis.behind(of);
-        if age.is_none_or(|age| age >= analysis.patience) && !analysis.has_dropped(&of.topic) {
-            backlogged.push(of);
+        let age = analysis.behind(commit);
+        if age.is_none_or(|age| age >= analysis.patience) && !analysis.has_dropped(&commit.topic) {
+            backlogged.push(commit);
             behind = behind.max(age);
         }
     }
@@ -61,8 +63,8 @@ fn subject(analysis: &GroupAnalysis) -> FindingSubject {
     FindingSubject::Group(analysis.group.name.clone())
 }
 
-fn place(of: &PartitionOffsets) -> Option<(std::sync::Arc<str>, i32)> {
-    Some((of.topic.clone(), of.partition))
+fn place(commit: &PartitionOffsets) -> Option<(std::sync::Arc<str>, i32)> {
+    Some((commit.topic.clone(), commit.partition))
 }
 
 /// The other reasons have notes of their own: a stall's, and a rebalance's.
@@ -101,13 +103,14 @@ fn falling_behind<'a>(
 
 fn expired<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates<'a>) {
     // One offset may be a commit marker.
-    let lost = |of: &&PartitionOffsets| of.expired() > Some(1) && !analysis.has_dropped(&of.topic);
+    let lost = |commit: &&PartitionOffsets| commit.expired() > Some(1) && !analysis.has_dropped(&commit.topic);
     let partitions: Vec<&PartitionOffsets> = analysis.offsets.partitions.iter().filter(lost).collect();
-    let Some(&worst) = partitions.iter().max_by_key(|of| of.expired()) else { return };
-    let total = partitions.iter().filter_map(|of| of.expired()).fold(0, u64::saturating_add);
-    let severity = if analysis.is_deserted() { Warning } else { Critical };
+    let Some(&worst) = partitions.iter().max_by_key(|commit| commit.expired()) else { return };
+    let total = partitions.iter().filter_map(|commit| commit.expired()).fold(0, u64::saturating_add);
+    let severity = if analysis.is_abandoned() { Warning } else { Critical };
     candidates.add((FindingKind::Expired, severity), subject(analysis), total, move || {
-        let line = |of: &&PartitionOffsets| format!("{} lost {}", place_name(of), of.expired().unwrap_or(0));
+        let line =
+            |commit: &&PartitionOffsets| format!("{} lost {}", place_name(commit), commit.expired().unwrap_or(0));
         FindingText {
             summary: format!("up to {} deleted before it committed them", counted(total, "record")),
             place: place(worst),
@@ -119,18 +122,19 @@ fn expired<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates<'a>) {
 }
 
 fn expiring<'a>(analysis: &GroupAnalysis<'a>, backlogged: &[&'a PartitionOffsets], candidates: &mut Candidates<'a>) {
-    let mut dated = backlogged.iter().filter(|of| analysis.behind(of).is_some());
-    if let Some((lane, of)) = dated.find_map(|of| Some((Expiry::missing_lane(analysis, of)?, of))) {
-        candidates.note_missing(FindingKind::Expiring, lane, &of.topic);
+    let mut dated = backlogged.iter().filter(|commit| analysis.behind(commit).is_some());
+    if let Some((lane, commit)) = dated.find_map(|commit| Some((Expiry::missing_lane(analysis, commit)?, commit))) {
+        candidates.note_missing(FindingKind::Expiring, lane, &commit.topic);
     }
-    let near =
-        backlogged.iter().filter_map(|&of| Some((of, Expiry::of(analysis, of).filter(|it| it.used >= EXPIRING)?)));
-    let Some((of, expiry)) = near.min_by_key(|(_, expiry)| expiry.left) else { return };
-    let is_dire = expiry.used >= ALL_BUT_EXPIRED && !analysis.is_deserted();
+    let near = backlogged
+        .iter()
+        .filter_map(|&commit| Some((commit, Expiry::of(analysis, commit).filter(|it| it.used >= EXPIRING)?)));
+    let Some((commit, expiry)) = near.min_by_key(|(_, expiry)| expiry.left) else { return };
+    let is_dire = expiry.used >= ALL_BUT_EXPIRED && !analysis.is_abandoned();
     let label = (FindingKind::Expiring, if is_dire { Critical } else { Warning });
     candidates.add(label, subject(analysis), u64::MAX - expiry.left.as_secs(), move || FindingText {
-        summary: format!("retention may delete unread records of {} {}", place_name(of), expiry.words()),
-        place: place(of),
+        summary: format!("retention may delete unread records of {} {}", place_name(commit), expiry.words()),
+        place: place(commit),
         evidence: vec![format!("its unread records have used {}% of {}", expiry.used, expiry.config)],
         next_step: "Raise the topic's retention until the group has caught up.",
         since: None,
@@ -158,17 +162,17 @@ fn rebalancing<'a>(analysis: &GroupAnalysis<'a>, behind: Option<Duration>, candi
 /// A partition that was added to a topic has no commit and, for a while, no member.
 fn never_assigned<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates<'a>) {
     let has_members = analysis.group.members.as_ref().is_some_and(|members| !members.is_empty());
-    let is_missed = |of: &&'a PartitionOffsets| {
-        of.unread_at_most() > Some(0) && analysis.owner(of).is_none() && !analysis.has_dropped(&of.topic)
+    let is_missed = |commit: &&'a PartitionOffsets| {
+        commit.unread_at_most() > Some(0) && analysis.owner(commit).is_none() && !analysis.has_dropped(&commit.topic)
     };
     let missed: Vec<&PartitionOffsets> =
-        analysis.offsets.partitions.iter().filter(|of| has_members && is_missed(of)).collect();
+        analysis.offsets.partitions.iter().filter(|commit| has_members && is_missed(commit)).collect();
     let Some(&first) = missed.first().filter(|_| analysis.group.assigned_topics().is_some()) else { return };
-    let unread = missed.iter().filter_map(|of| of.unread_at_most()).fold(0, u64::saturating_add);
+    let unread = missed.iter().filter_map(|commit| commit.unread_at_most()).fold(0, u64::saturating_add);
     candidates.add((FindingKind::Unassigned, Warning), subject(analysis), unread, move || FindingText {
         summary: format!(
             "no member holds {}, where it has never committed",
-            some_of(missed.iter().map(|of| place_name(of)))
+            some_of(missed.iter().map(|commit| place_name(commit)))
         ),
         place: place(first),
         evidence: vec![format!(
@@ -202,12 +206,12 @@ fn lopsided<'a>(
     candidates: &mut Candidates<'a>,
 ) {
     let working = analysis.group.members.iter().flatten().filter(|member| !member.assignment.is_empty()).count();
-    if working < 2 || backlogged.iter().all(|of| analysis.behind(of).is_none()) {
+    if working < 2 || backlogged.iter().all(|commit| analysis.behind(commit).is_none()) {
         return;
     }
     let mut by_member: HashMap<&str, (&Member, u64)> = HashMap::new();
-    for of in &analysis.offsets.partitions {
-        let Some((owner, lag)) = analysis.owner(of).zip(of.lag()) else { continue };
+    for commit in &analysis.offsets.partitions {
+        let Some((owner, lag)) = analysis.owner(commit).zip(commit.lag()) else { continue };
         let (_, sum) = by_member.entry(&owner.id).or_insert((owner, 0));
         *sum = sum.saturating_add(lag);
     }

@@ -37,7 +37,8 @@ impl Severity {
 }
 
 /// What a finding says is wrong. Within one severity, causes come before what they may cause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum FindingKind {
     BrokerDown,
     Offline,
@@ -62,32 +63,11 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    /// With the stable word that scripts see.
-    pub const ALL: [(Self, &str); 20] = [
-        (Self::BrokerDown, "broker-down"),
-        (Self::Offline, "offline"),
-        (Self::UnderMinimum, "under-minimum"),
-        (Self::HangingTransaction, "hanging-transaction"),
-        (Self::OpenTransaction, "open-transaction"),
-        (Self::Stuck, "stuck"),
-        (Self::Stalled, "stalled"),
-        (Self::Expired, "expired"),
-        (Self::Expiring, "expiring"),
-        (Self::Rebalancing, "rebalancing"),
-        (Self::Unassigned, "unassigned"),
-        (Self::FallingBehind, "falling-behind"),
-        (Self::DeadLetters, "dead-letters"),
-        (Self::UnderReplicated, "under-replicated"),
-        (Self::Lopsided, "lopsided"),
-        (Self::IdleMembers, "idle-members"),
-        (Self::HotPartition, "hot-partition"),
-        (Self::NoMembers, "no-members"),
-        (Self::Undecided, "undecided"),
-        (Self::Waiting, "waiting"),
-    ];
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
+    /// The stable word that scripts see.
     pub fn name(self) -> &'static str {
-        Self::ALL[self as usize].1
+        self.into()
     }
 }
 
@@ -216,7 +196,7 @@ pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
 
     let topics: Option<BTreeSet<&str>> = check.only.as_ref().map(|_| {
         let offsets = groups.iter().filter_map(|group| offsets_of(snapshot, group));
-        offsets.flat_map(|offsets| &offsets.partitions).map(|of| &*of.topic).collect()
+        offsets.flat_map(|offsets| &offsets.partitions).map(|commit| &*commit.topic).collect()
     });
     let has_topic = |name: &str| topics.as_ref().is_none_or(|topics| topics.contains(name));
     let is_wanted = |kind| !check.ignored.contains(&kind);
@@ -274,8 +254,8 @@ fn counted(count: u64, noun: &str) -> String {
 
 /// The first few, and how many more.
 fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
-    const MOST: usize = 6;
-    let more = names.len().saturating_sub(MOST);
-    let shown = names.take(MOST).collect::<Vec<_>>().join(", ");
+    const MAX_NAMED: usize = 6;
+    let more = names.len().saturating_sub(MAX_NAMED);
+    let shown = names.take(MAX_NAMED).collect::<Vec<_>>().join(", ");
     if more > 0 { format!("{shown} and {more} more") } else { shown }
 }

@@ -11,7 +11,7 @@ use crate::projection::evidence::{OpenTransaction, StartTime, TransactionProduce
 
 /// In multiples of the patience. By default that is twice the clients' `transaction.timeout.ms`.
 const LONG_OPEN: u32 = 4;
-const DEFAULT_MOST_TIMEOUT: Duration = Duration::from_secs(900);
+const DEFAULT_MAX_TIMEOUT: Duration = Duration::from_secs(900);
 
 pub(super) fn find<'a>(snapshot: &'a Snapshot, patience: Duration, candidates: &mut Candidates<'a>) {
     let Some(evidence) = &snapshot.evidence else { return };
@@ -56,7 +56,7 @@ fn holder(open: &OpenTransaction) -> Option<&TransactionProducer> {
 
 fn since(open: &OpenTransaction, now_ms: i64) -> StallStart {
     let (millis, source) = match holder(open) {
-        Some(TransactionProducer { custody: TransactionStatus::Ongoing { began_ms, .. }, .. }) if *began_ms > 0 => {
+        Some(TransactionProducer { status: TransactionStatus::Ongoing { began_ms, .. }, .. }) if *began_ms > 0 => {
             (*began_ms, StallSource::Coordinator)
         }
         Some(&TransactionProducer { last_write_ms: Some(millis), .. }) if millis < open.first_seen_ms => {
@@ -72,9 +72,9 @@ fn hangs(snapshot: &Snapshot, open: &OpenTransaction, since: StallStart) -> bool
     let most_timeout = || {
         let brokers = snapshot.configs.iter().flat_map(|configs| configs.brokers.values().flatten());
         let set = brokers.filter_map(|configs| configs.get("transaction.max.timeout.ms")?.parse().ok());
-        set.max().map_or(DEFAULT_MOST_TIMEOUT, Duration::from_millis)
+        set.max().map_or(DEFAULT_MAX_TIMEOUT, Duration::from_millis)
     };
-    match holder(open).map(|holder| &holder.custody) {
+    match holder(open).map(|holder| &holder.status) {
         Some(TransactionStatus::Disowned { .. }) => true,
         Some(TransactionStatus::Ongoing { .. }) => false,
         _ => since.length > most_timeout(),
@@ -85,7 +85,7 @@ fn describe(open: &OpenTransaction, since: StallStart, hangs: bool, others: u64)
     let whose = match &open.holder {
         None => "its producer is not known yet".to_owned(),
         Some(Err(problem)) => format!("its producer is unknown: {}", problem.cause),
-        Some(Ok(TransactionProducer { producer_id, custody, .. })) => match custody {
+        Some(Ok(TransactionProducer { producer_id, status, .. })) => match status {
             TransactionStatus::Ongoing { id, timeout, .. } => {
                 format!("it is `{id}` of producer {producer_id}, which times out after {}", text::span(*timeout))
             }

@@ -173,9 +173,9 @@ impl PerBroker<'_> {
         label: &'static str,
         unit: Unit,
         metric: Metric,
-        of: Statistic,
+        statistic: Statistic,
     ) -> StageFigure {
-        let figure = self.own(name, label, unit, |leader| leader.metrics.as_ref()?.get(metric, of));
+        let figure = self.own(name, label, unit, |leader| leader.metrics.as_ref()?.get(metric, statistic));
         StageFigure { source: FigureSource::Exporter, ..figure }
     }
 

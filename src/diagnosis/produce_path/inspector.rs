@@ -37,7 +37,7 @@ pub struct PathFacts {
     pub problems: Vec<Problem>,
 }
 
-/// Whether an inspection read the brokers' exporters.
+/// Whether a survey read the brokers' exporters. Whether an inspection read the brokers' exporters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Exporters {
     /// There is no `metrics_url`.
@@ -89,7 +89,7 @@ impl PathFacts {
     }
 }
 
-/// Gathers the facts about a produce path.
+/// Gathers a survey. Gathers the facts about a produce path.
 pub struct PathInspector<'a> {
     pub client: &'a Client,
     pub urls: &'a MetricsUrls,

@@ -66,7 +66,7 @@ impl Latencies {
 
 /// What a probe measured.
 #[derive(Clone, Debug, Default)]
-pub struct Measured {
+pub struct ProbeResults {
     pub timings: Vec<Timing>,
     /// Why records that were written were not seen.
     pub problems: Vec<Problem>,
@@ -74,10 +74,10 @@ pub struct Measured {
 
 /// Filled while the plan is applied.
 #[derive(Clone, Default)]
-pub struct Readings(Arc<Mutex<Measured>>);
+pub struct Readings(Arc<Mutex<ProbeResults>>);
 
 impl Readings {
-    pub fn get(&self) -> Measured {
+    pub fn get(&self) -> ProbeResults {
         self.0.lock().clone()
     }
 

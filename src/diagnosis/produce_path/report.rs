@@ -11,7 +11,7 @@ const MAX_QUOTAS_SHOWN: usize = 5;
 /// Without the times of these, the slowest stage may be one that is not exported.
 const MAIN_STAGES: [StageId; 3] = [StageId::RequestQueue, StageId::IoThread, StageId::Purgatory];
 
-/// The facts about a produce path, laid out by stage.
+/// A survey, laid out by stage. The facts about a produce path, laid out by stage.
 pub struct ProducePathReport {
     pub survey: PathFacts,
     pub stages: Vec<Stage>,

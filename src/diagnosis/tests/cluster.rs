@@ -70,12 +70,12 @@ fn a_replica_that_is_being_added_is_not_missed_but_an_old_one_is() {
 
 #[test]
 fn a_transaction_hangs_only_if_its_coordinator_disowns_it_or_no_timeout_is_that_long() {
-    let kinds = |minutes: i64, custody: fn(i64) -> TransactionStatus| {
+    let kinds = |minutes: i64, status: fn(i64) -> TransactionStatus| {
         let mut scene = Scene::new(1);
         let now = scene.now_ms();
         let began = scene.now_ms() - minutes * 60_000;
         let holder =
-            Some(Ok(TransactionProducer { producer_id: 7, last_write_ms: Some(began), custody: custody(began) }));
+            Some(Ok(TransactionProducer { producer_id: 7, last_write_ms: Some(began), status: status(began) }));
         let open = OpenTransaction {
             topic: "orders".into(),
             partition: 0,

@@ -104,15 +104,15 @@ impl Scene {
             ..PartitionOffsets::default()
         };
         let partitions: Vec<PartitionOffsets> = self.commits.iter().zip(0..).map(partition).collect();
-        let backlog = |of: &PartitionOffsets| {
-            let position = of.position().unwrap();
-            let topic = of.topic.clone();
+        let backlog = |commit: &PartitionOffsets| {
+            let position = commit.position().unwrap();
+            let topic = commit.topic.clone();
             let as_of_ms = self.now_ms();
             let written =
                 WriteTime { from_ms: Some(self.written(position)), before_ms: Some(self.written(position) + 1) };
-            Backlog { topic, partition: of.partition, position, as_of_ms, written, remembered: None }
+            Backlog { topic, partition: commit.partition, position, as_of_ms, written, remembered: None }
         };
-        let backlogs = partitions.iter().filter(|of| of.lag() > Some(0)).map(backlog).collect();
+        let backlogs = partitions.iter().filter(|commit| commit.lag() > Some(0)).map(backlog).collect();
         self.evidence.backlogs.insert(self.group.name.clone(), backlogs);
         self.evidence.read_at_ms = self.now_ms();
         let read_at = self.origin.0 + Duration::from_secs((self.second - PAST) as u64) + self.delay;
@@ -124,8 +124,8 @@ impl Scene {
     fn probe(&mut self, next: Option<NextRecord>, logged: Option<LoggedCommit>) {
         let next = next.unwrap_or(NextRecord::Record { millis: Some(self.written(self.commits[0])) });
         let probe = PartitionProbe { topic: "orders".into(), partition: 0, committed: self.commits[0], next, logged };
-        let inquest = GroupProbe { probes: vec![probe], ..GroupProbe::default() };
-        self.evidence.inquests.insert(self.group.name.clone(), Arc::new(inquest));
+        let group_probe = GroupProbe { probes: vec![probe], ..GroupProbe::default() };
+        self.evidence.group_probes.insert(self.group.name.clone(), Arc::new(group_probe));
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -217,5 +217,8 @@ fn a_total_that_misses_parts_is_marked_and_one_of_nothing_is_blank() {
 
 #[test]
 fn every_kind_has_its_own_name() {
-    assert!(FindingKind::ALL.iter().enumerate().all(|(place, (kind, _))| *kind as usize == place));
+    let words = "broker-down offline under-minimum hanging-transaction open-transaction stuck stalled expired expiring \
+                 rebalancing unassigned falling-behind dead-letters under-replicated lopsided idle-members \
+                 hot-partition no-members undecided waiting";
+    assert!(FindingKind::ALL.iter().map(|kind| kind.name()).eq(words.split(' ')));
 }

@@ -22,8 +22,8 @@ fn examined(before: &[&str], unread: Vec<Record>) -> Examination {
     examine(&before, &unread.into_iter().map(Arc::new).collect::<Vec<_>>(), &Decoder::default()).unwrap()
 }
 
-fn differences(of: Record) -> Vec<String> {
-    examined(&[USUAL; 3], vec![of]).first.differences.into_iter().map(|it| it.words).collect()
+fn differences(commit: Record) -> Vec<String> {
+    examined(&[USUAL; 3], vec![commit]).first.differences.into_iter().map(|it| it.words).collect()
 }
 
 #[test]

@@ -76,11 +76,11 @@ impl Trails {
         Some(())
     }
 
-    fn tell(&self, inquest: &mut GroupProbe) {
+    fn tell(&self, group_probe: &mut GroupProbe) {
         let mut pauses: Vec<Duration> = self.0.values().filter_map(Trail::usual_pause).collect();
         pauses.sort_unstable();
-        inquest.usual_pause = pauses.get(pauses.len() / 2).copied();
-        for probe in &mut inquest.probes {
+        group_probe.usual_pause = pauses.get(pauses.len() / 2).copied();
+        for probe in &mut group_probe.probes {
             let trail = self.0.get(&(probe.topic.as_bytes().to_vec(), probe.partition));
             let trail = trail.filter(|trail| trail.offset == probe.committed);
             probe.logged = trail.map(|trail| LoggedCommit { usual_pause: trail.usual_pause(), ..trail.logged });
@@ -95,10 +95,10 @@ impl Engine {
         group: &str,
         into: &mut GroupProbe,
     ) -> Result<(), Problem> {
-        let lack = |code, cause: String| Problem::new(code, cause, "It needs Describe and Read on that topic.");
+        let error = |code, cause: String| Problem::new(code, cause, "It needs Describe and Read on that topic.");
         let topic = snapshot.topology.as_ref().and_then(|topology| topology.topics.get(TOPIC));
         let log = topic.and_then(|topic| PartitionRef::all_of(topic).nth(partition_of(group, topic.partitions.len())));
-        let log = log.ok_or_else(|| lack(ErrorCode::Denied, "it is not visible to this user".to_owned()))?;
+        let log = log.ok_or_else(|| error(ErrorCode::Denied, "it is not visible to this user".to_owned()))?;
         let end = self.0.admin.log_offsets(std::slice::from_ref(&log), OffsetSpec::End).await.remove(0)?;
         let selection = selection(TOPIC, log.partition, &format!(">={}", (end - MOST_OFFSETS).max(0)))?;
         let mut trails = Trails::default();
@@ -108,7 +108,7 @@ impl Engine {
             }
         };
         if let Some(gap) = drain(self.export(selection), note).await?.gaps.first() {
-            return Err(lack(gap.reason.error_code(), gap.detail.clone()));
+            return Err(error(gap.reason.error_code(), gap.detail.clone()));
         }
         trails.tell(into);
         match into.probes.iter().any(|probe| probe.logged.is_some()) {
@@ -143,9 +143,9 @@ mod tests {
         }
         let probe =
             PartitionProbe { topic: "t".into(), partition: 2, committed, next: NextRecord::Unknown, logged: None };
-        let mut inquest = GroupProbe { probes: vec![probe], ..GroupProbe::default() };
-        trails.tell(&mut inquest);
-        inquest.probes[0].logged
+        let mut group_probe = GroupProbe { probes: vec![probe], ..GroupProbe::default() };
+        trails.tell(&mut group_probe);
+        group_probe.probes[0].logged
     }
 
     #[test]

@@ -15,12 +15,12 @@ const READS_AT_ONCE: usize = 4;
 
 pub async fn check(engine: &Engine) -> Result<Verdict, Problem> {
     let records = &engine.0.records;
-    records.admin.ask_and_recognise().await?;
+    records.client.ask_and_recognise().await?;
     let rules = &engine.settings().connection.protection.in_force().rules;
     if rules.is_empty() {
         return Ok(Verdict::Skipped("no rule applies to this cluster"));
     }
-    let topics: Vec<_> = records.admin.metadata(None).await?.topology.topics.into_values().collect();
+    let topics: Vec<_> = records.client.metadata(None).await?.topology.topics.into_values().collect();
     let covered =
         topics.iter().filter(|topic| !topic.internal && rules.iter().any(|rule| rule.applies_to(&topic.name)));
     let mut sampled: Vec<String> = covered.map(|topic| topic.name.to_string()).collect();

@@ -67,7 +67,7 @@ impl ScanPlanner for IndexPlanner {
         Ok(ReadPlan { cluster_id, warnings, ..ReadPlan::remembered(known, selection)? })
     }
 
-    fn guide(
+    fn scan_plan(
         &self,
         selection: &Selection,
         plan: &Arc<ReadPlan>,

@@ -16,7 +16,7 @@ use crate::model::{GapReason, Warning};
 use crate::query::indexed::Condition;
 use crate::query::{FieldReport, Query};
 use crate::records::{
-    GapCause, IndexUse, ReadMeter, ReadPlan, ReadSummary, ScanCursor, ScanPlan, Selection, Tally, Undecodable,
+    GapCause, IndexUse, ReadMeter, ReadPlan, ReadSummary, ScanCursor, ScanPlan, Selection, Tally, UndecodableRanges,
     total_width,
 };
 
@@ -150,10 +150,10 @@ impl IndexScanPlan {
     }
 
     /// How many records the index decided among those that the read came to, and offline the offsets of the others.
-    fn covered(&self, log: usize, rows: &mut RowReader) -> (u64, Undecodable) {
+    fn covered(&self, log: usize, rows: &mut RowReader) -> (u64, UndecodableRanges) {
         let mut left = self.reach[log].0.load(Relaxed)..self.reach[log].1.load(Relaxed);
         let mut decided = 0;
-        let mut undecided = Undecodable::default();
+        let mut undecided = UndecodableRanges::default();
         let partition = self.plan.logs[log].id.partition;
         let pieces = self
             .index_of(log)
@@ -184,7 +184,7 @@ impl IndexScanPlan {
 }
 
 impl ScanPlan for IndexScanPlan {
-    fn pilot(self: Arc<Self>) -> Box<dyn ScanCursor> {
+    fn scan_cursor(self: Arc<Self>) -> Box<dyn ScanCursor> {
         Box::new(IndexScanCursor::new(self))
     }
 

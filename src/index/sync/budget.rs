@@ -51,7 +51,7 @@ impl Indexer {
         let records = &self.site.records;
         let name = &writer.store().topic;
         let identity = writer.open()?.manifest.identity.clone();
-        let metadata = match records.runtime.block_on(records.admin.metadata(Some(std::slice::from_ref(name)))) {
+        let metadata = match records.runtime.block_on(records.client.metadata(Some(std::slice::from_ref(name)))) {
             Ok(metadata) => metadata,
             Err(error) => return Ok(Err(error)),
         };
@@ -64,7 +64,7 @@ impl Indexer {
             Err(_) => return Ok(Ok(true)),
         };
         let partitions: Vec<PartitionRef> = PartitionRef::all_of(topic).collect();
-        let starts = records.runtime.block_on(records.admin.log_offsets(&partitions, OffsetSpec::Start));
+        let starts = records.runtime.block_on(records.client.log_offsets(&partitions, OffsetSpec::Start));
         let floors =
             partitions.iter().zip(starts).filter_map(|(log, start)| Some((log.partition, start.ok()?))).collect();
         writer.trim(&floors)?;

@@ -100,7 +100,7 @@ impl Indexer {
         let name = request.topic.as_str();
         request.policy.iter().try_for_each(Policy::check)?;
         let (cluster_id, found) =
-            context.records.runtime.block_on(topics::resolve(&context.records.admin, &[name.into()]))?;
+            context.records.runtime.block_on(topics::resolve(&context.records.client, &[name.into()]))?;
         let Some(topic) = found.into_iter().find(|topic| *topic.name == *name) else {
             return Err(
                 Problem::new(ErrorCode::Usage, format!("`{name}` is not one topic"), "Give its exact name.").into()
@@ -157,8 +157,9 @@ impl SyncRun<'_> {
             ..Selection::default()
         };
         let kept = Selection { since: policy.oldest_millis(time::now_ms()), ..whole.clone() };
-        let plan =
-            Arc::new(context.records.runtime.block_on(context.records.plan_patiently(&kept, &self.throttle.meter))?);
+        let plan = Arc::new(
+            context.records.runtime.block_on(context.records.plan_after_elections(&kept, &self.throttle.meter))?,
+        );
         if plan.topics.iter().any(|topic| topic.id.0 != self.identity.topic_id) {
             return Err(self.made_again());
         }
@@ -181,7 +182,7 @@ impl SyncRun<'_> {
         gaps.extend(plan.logs.iter().filter_map(|log| Some(log.id.gap(None, log.extent.as_ref().err()?))));
         if self.throttle.added.load(Relaxed) > 0
             && !self.throttle.meter.is_cancelled()
-            && !context.records.runtime.block_on(plan.replaced_since(&context.records.admin)).is_empty()
+            && !context.records.runtime.block_on(plan.replaced_since(&context.records.client)).is_empty()
         {
             return Err(self.made_again());
         }

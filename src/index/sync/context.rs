@@ -53,14 +53,14 @@ impl IndexContext {
 
     /// The cluster that answered last in this run; else the one that the user named, or the only one that it can be.
     pub fn known_cluster(&self) -> Option<String> {
-        let named = || self.records.client.protection.expected_id().map(str::to_owned);
+        let named = || self.records.client_settings.protection.expected_id().map(str::to_owned);
         let only = || <[String; 1]>::try_from(self.index_folder.cluster_ids(&self.cluster_name)).ok().map(|[id]| id);
         self.cluster_id.load().as_deref().cloned().or_else(named).or_else(only)
     }
 
     /// Asks the cluster for its id, briefly. The same address may lead to another cluster than it did before.
     pub async fn glance(&self) {
-        let client = &self.records.admin;
+        let client = &self.records.client;
         if let Ok(Ok(metadata)) = tokio::time::timeout(GLANCE, client.metadata(Some(&[]))).await
             && client.recognise(&metadata.topology).await.is_ok()
         {
@@ -99,7 +99,7 @@ impl IndexContext {
     ) -> Result<Vec<Arc<IndexStore>>, Problem> {
         self.require_one_cluster()?;
         // With the cluster down, nothing else has looked its masks up.
-        cluster_id.iter().try_for_each(|id| self.records.client.protection.adopt_by_id(id))?;
+        cluster_id.iter().try_for_each(|id| self.records.client_settings.protection.adopt_by_id(id))?;
         let all = cluster_id.map(|cluster_id| self.index_folder.stores(cluster_id)).unwrap_or_default();
         let mut chosen = BTreeMap::new();
         for pattern in patterns {
@@ -117,9 +117,9 @@ impl IndexContext {
             cluster_id: cluster_id.to_owned(),
             topic: topic.to_owned(),
             topic_id: topic_id.0,
-            read_committed: self.records.client.isolation == Isolation::Committed,
+            read_committed: self.records.client_settings.isolation == Isolation::Committed,
             decoding: self.records.decoders.for_reading(topic, formats).fingerprint(),
-            masked: Some(digests(&self.records.client.protection.in_force().rules, topic)),
+            masked: Some(digests(&self.records.client_settings.protection.in_force().rules, topic)),
             inherited: None,
         }
     }
@@ -131,7 +131,7 @@ impl IndexContext {
         wanted: &IndexIdentity,
         formats: &Formats,
     ) -> Result<(), Problem> {
-        if let Some(warning) = remove_exposed(store, &self.records.client.protection.in_force().rules) {
+        if let Some(warning) = remove_exposed(store, &self.records.client_settings.protection.in_force().rules) {
             tracing::warn!("{}", warning.message);
         }
         let decoders = &self.records.decoders;
@@ -162,6 +162,6 @@ impl IndexContext {
 
     /// `None` if the cluster does not say.
     pub fn is_compacted(&self, topic: &str) -> Option<bool> {
-        self.records.runtime.block_on(self.records.admin.is_compacted(topic)).ok()
+        self.records.runtime.block_on(self.records.client.is_compacted(topic)).ok()
     }
 }

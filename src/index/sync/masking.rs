@@ -15,7 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 impl IndexContext {
     /// For every cluster that the config file masks, the open one or not. It asks no broker.
     pub fn enforce_masks(&self) -> Vec<Warning> {
-        let protection = &self.records.client.protection;
+        let protection = &self.records.client_settings.protection;
         let mut warnings = Vec::new();
         let mut enforce = |cluster_id: &str, rules: &[Arc<MaskRule>]| {
             for store in self.index_folder.stores(cluster_id) {

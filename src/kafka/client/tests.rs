@@ -6,12 +6,12 @@ use rdkafka::mocking::MockCluster;
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 use super::*;
-use crate::config::{Connection, Isolation, Properties};
+use crate::config::{ConnectionSettings, Isolation, Properties};
 use crate::projection::{Group, GroupKind};
 
 fn client_of(bootstrap: &str) -> Client {
     let bootstrap = Address::parse_list(bootstrap).unwrap();
-    let connection = Connection {
+    let connection = ConnectionSettings {
         bootstrap,
         broker_map: BTreeMap::new(),
         isolation: Isolation::Committed,

@@ -39,8 +39,8 @@ impl Client {
             replies.iter().flatten().flatten().map(|state| (state.producer_id.0, state)).collect();
         for (holder, partition) in holders.iter_mut().zip(partitions) {
             let Ok(Some(holder)) = holder else { continue };
-            holder.custody = match (known.get(&holder.producer_id), error) {
-                (Some(state), _) => custody(state, partition),
+            holder.status = match (known.get(&holder.producer_id), error) {
+                (Some(state), _) => status(state, partition),
                 (None, Some(error)) => TransactionStatus::Unknown(error.clone().into()),
                 (None, None) => TransactionStatus::Unlisted,
             };
@@ -70,7 +70,7 @@ impl Client {
             Ok(open.min_by_key(|producer| producer.current_txn_start_offset).map(|producer| TransactionProducer {
                 producer_id: producer.producer_id.0,
                 last_write_ms: Some(producer.last_timestamp).filter(|&millis| millis >= 0),
-                custody: TransactionStatus::Unlisted,
+                status: TransactionStatus::Unlisted,
             }))
         };
         Ok(batch.iter().map(answer).collect())
@@ -95,7 +95,7 @@ impl Client {
 }
 
 /// A partition stays in the coordinator's list until its marker is written.
-fn custody(state: &TransactionState, partition: &PartitionRef) -> TransactionStatus {
+fn status(state: &TransactionState, partition: &PartitionRef) -> TransactionStatus {
     let id = state.transactional_id.to_string();
     let mut topics = state.topics.iter().filter(|topic| topic.topic.as_str() == &*partition.topic);
     if topics.any(|topic| topic.partitions.contains(&partition.partition)) {

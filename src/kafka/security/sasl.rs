@@ -8,7 +8,7 @@ use rsasl::config::SASLConfig;
 use super::kerberos::Kerberos;
 use super::token::{self, TokenSource};
 use super::{LibrdkafkaProperty, is_one_of, text};
-use crate::config::{Connection, Properties, Property};
+use crate::config::{ConnectionSettings, Properties, Property};
 use crate::model::Problem;
 
 const MECHANISM: &str = "sasl.mechanism";
@@ -37,10 +37,10 @@ pub enum SaslMethod {
 }
 
 impl Sasl {
-    pub(super) fn new(connection: &Connection, protocol: &Property) -> Result<Self, Problem> {
+    pub(super) fn new(connection: &ConnectionSettings, protocol: &Property) -> Result<Self, Problem> {
         let properties = &connection.properties;
         let choices = format!("Set sasl.mechanism to one of {}.", MECHANISMS.join(", "));
-        let (mechanism, named) = match (properties.filled(MECHANISM), properties.foremost(&KERBEROS_KEYS)) {
+        let (mechanism, named) = match (properties.filled(MECHANISM), properties.preferred(&KERBEROS_KEYS)) {
             (Some(named), _) => {
                 let known = MECHANISMS.into_iter().find(|known| known.eq_ignore_ascii_case(named.expose().trim()));
                 let unknown =

@@ -10,7 +10,7 @@ use openssl::x509::verify::X509VerifyFlags;
 use openssl::x509::{X509, X509StoreContext};
 
 use super::{LibrdkafkaProperty, is_one_of};
-use crate::config::keys::{self, Identity};
+use crate::config::keys::{self, ClientIdentity};
 use crate::config::{Properties, Property};
 use crate::model::ErrorCode;
 use crate::model::Problem;
@@ -115,7 +115,7 @@ fn trust(
 
 fn identify(
     builder: &mut SslConnectorBuilder,
-    Identity { chain, key }: &Identity,
+    ClientIdentity { chain, key }: &ClientIdentity,
 ) -> Result<[LibrdkafkaProperty; 2], ErrorStack> {
     builder.set_certificate(&chain[0])?;
     chain[1..].iter().try_for_each(|issuer| builder.add_extra_chain_cert(issuer.clone()))?;

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{is_one_of, text};
-use crate::config::{Connection, Properties, Property};
+use crate::config::{ConnectionSettings, Properties, Property};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use aws::Aws;
@@ -100,12 +100,12 @@ pub struct TokenSource {
 }
 
 impl TokenSource {
-    pub(super) fn aws(connection: &Connection, named: &Property) -> Result<Arc<Self>, Problem> {
+    pub(super) fn aws(connection: &ConnectionSettings, named: &Property) -> Result<Arc<Self>, Problem> {
         Self::new(Issuer::Aws(Aws::new(connection, named)?), &connection.properties)
     }
 
     pub(super) fn oauth(properties: &Properties, named: &Property) -> Result<Arc<Self>, Problem> {
-        let issuer = match properties.foremost(&[TOKEN, oidc::ENDPOINT]) {
+        let issuer = match properties.preferred(&[TOKEN, oidc::ENDPOINT]) {
             Some((TOKEN, token)) => Issuer::User(token.clone()),
             Some((_, endpoint)) => match endpoint.expose().strip_prefix("file:") {
                 Some(path) => Issuer::User(endpoint.in_file(path.strip_prefix("//").unwrap_or(path))),

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use ureq::Agent;
 use ureq::http::HeaderValue;
 
-use crate::config::decoding::{Login, RegistrySettings};
+use crate::config::decoding::{RegistryLogin, RegistrySettings};
 use crate::config::keys;
 use crate::model::ErrorCode;
 use crate::model::Problem;
@@ -52,8 +52,10 @@ impl HttpClient {
         }
         let headers = match settings.login.clone() {
             None => Vec::new(),
-            Some(Login::Basic(pair)) => vec![("authorization", format!("Basic {}", BASE64_STANDARD.encode(pair)))],
-            Some(Login::Bearer { token, headers }) => {
+            Some(RegistryLogin::Basic(pair)) => {
+                vec![("authorization", format!("Basic {}", BASE64_STANDARD.encode(pair)))]
+            }
+            Some(RegistryLogin::Bearer { token, headers }) => {
                 headers.into_iter().chain([("authorization", format!("Bearer {token}"))]).collect()
             }
         };

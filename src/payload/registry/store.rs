@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::single_flight::SingleFlight;
 use super::{RegisteredSchema, Registry, RegistryTimeouts, local};
-use crate::config::decoding::Decoding;
+use crate::config::decoding::DecodingSettings;
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::{FrameCertainty, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaPlace, SchemaSource};
@@ -38,7 +38,7 @@ pub struct SchemaStore {
 }
 
 impl SchemaStore {
-    pub fn new(settings: &Decoding, timing: RegistryTimeouts) -> Result<Self, Problem> {
+    pub fn new(settings: &DecodingSettings, timing: RegistryTimeouts) -> Result<Self, Problem> {
         Ok(Self {
             registry: settings
                 .registry

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use std::sync::Arc;
 
-use crate::model::text;
-use crate::model::{Record, Warning, WarningKind};
+use crate::model::{Record, Warning, WarningKind, text};
 use crate::payload::json::{PathStyle, PathTokens, TokenKind};
 use crate::payload::{Content, Decoder};
 use crate::query::quote;
@@ -18,6 +17,7 @@ const MAX_CHANGES: usize = 1000;
 const MAX_PATH_BYTES: usize = 8_000_000;
 const WHOLE: &str = "@value";
 
+/// How a version of a key relates to the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VersionKind {
     /// The oldest that was read. There may have been earlier ones.
@@ -45,7 +45,7 @@ impl VersionKind {
     }
 }
 
-/// The values are JSON, and `None` where the field is absent.
+/// One field that differs between two versions. The values are JSON, and `None` where the field is absent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FieldDiff {
     pub field: String,
@@ -53,6 +53,7 @@ pub struct FieldDiff {
     pub new: Option<String>,
 }
 
+/// One record of a key, with what it changed.
 #[derive(Clone, Debug)]
 pub struct KeyVersion {
     pub record: Arc<Record>,

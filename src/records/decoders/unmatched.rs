@@ -22,7 +22,7 @@ impl Records {
         // A name that is near one of these topics may still be that of another.
         let is_near = |(_, near): &(String, Option<String>)| near.is_some();
         if unmatched_topics(rules, topics, topics).iter().any(is_near)
-            && let Ok(all) = self.runtime.block_on(self.admin.metadata(None))
+            && let Ok(all) = self.runtime.block_on(self.client.metadata(None))
         {
             let all: Vec<_> = all.topology.topics.into_values().collect();
             sentences.extend(unmatched_topics(rules, &all, topics).into_iter().filter(is_near).map(|(words, _)| words));

@@ -16,29 +16,29 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::plan::{LogId, ReadPlan};
 use super::window::Direction;
 use crate::kafka::EpochMark;
-use crate::model::ErrorCode;
-use crate::model::{Problem, varint};
+use crate::model::{ErrorCode, Problem, varint};
 use crate::projection::TopicId;
 use crate::records::{Order, Selection};
 
 const VERSION: u8 = 2;
 /// Room for 100,000 partitions.
-const MOST_CHARACTERS: usize = 8_000_000;
+const MAX_CHARACTERS: usize = 8_000_000;
 
+/// A place between two pages.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Cursor(Arc<Parts>);
+pub struct Cursor(Arc<CursorContent>);
 
 #[derive(Debug, PartialEq, Eq)]
-struct Parts {
+struct CursorContent {
     order: Order,
     direction: Direction,
     query: u64,
     /// By the hash of the name.
-    topics: BTreeMap<u64, TopicPlaces>,
+    topics: BTreeMap<u64, TopicBookmarks>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-struct TopicPlaces {
+struct TopicBookmarks {
     id: TopicId,
     partitions: BTreeMap<i32, Bookmark>,
 }
@@ -47,9 +47,9 @@ struct TopicPlaces {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Bookmark {
     /// `None` if the partition's offsets have never been known.
-    pub place: Option<Place>,
+    pub place: Option<CursorOffsets>,
     /// The first of the offsets that are checked last for late records, and the place among those.
-    pub late: Option<(i64, Place)>,
+    pub late: Option<(i64, CursorOffsets)>,
     pub mark: Option<EpochMark>,
 }
 
@@ -77,10 +77,10 @@ impl Bookmark {
         let mut number = || take_number(bytes);
         let mut bookmark = Self::default();
         if has(0) {
-            bookmark.place = Some(Place { boundary: number()?, floor: number()? });
+            bookmark.place = Some(CursorOffsets { boundary: number()?, floor: number()? });
         }
         if has(1) {
-            bookmark.late = Some((number()?, Place { boundary: number()?, floor: number()? }));
+            bookmark.late = Some((number()?, CursorOffsets { boundary: number()?, floor: number()? }));
         }
         if has(2) {
             bookmark.mark = Some(EpochMark { epoch: number()?.try_into().ok()?, first: number()?, end: number()? });
@@ -89,8 +89,9 @@ impl Bookmark {
     }
 }
 
+/// The two offsets that a cursor keeps for a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct CursorOffsets {
     /// Offsets below it lie on one side of the cursor, and the rest on the other.
     pub boundary: i64,
     /// The lowest offset that was there to be read, so that a later page can tell what expired meanwhile.
@@ -117,7 +118,7 @@ impl Cursor {
         direction: Direction,
         bookmarks: &[Bookmark],
     ) -> Self {
-        let empty = |id| TopicPlaces { id, partitions: BTreeMap::new() };
+        let empty = |id| TopicBookmarks { id, partitions: BTreeMap::new() };
         let mut topics: BTreeMap<_, _> =
             plan.topics.iter().map(|topic| (name_hash(&topic.name), empty(topic.id))).collect();
         for (log, bookmark) in plan.logs.iter().zip(bookmarks) {
@@ -125,7 +126,7 @@ impl Cursor {
             // With no more of the mark than it relies on, a cursor that has not moved stays the same text.
             topic.partitions.insert(log.id.partition, Bookmark { mark: bookmark.relied_on(), ..*bookmark });
         }
-        Self(Arc::new(Parts { order, direction, query, topics }))
+        Self(Arc::new(CursorContent { order, direction, query, topics }))
     }
 
     pub(in crate::records) fn direction(&self) -> Direction {
@@ -134,7 +135,7 @@ impl Cursor {
 
     pub(in crate::records) fn bookmark(&self, log: &LogId) -> Bookmark {
         // All that a partition added since then holds is newer than the cursor.
-        let added = Bookmark { place: Some(Place { boundary: 0, floor: 0 }), ..Bookmark::default() };
+        let added = Bookmark { place: Some(CursorOffsets { boundary: 0, floor: 0 }), ..Bookmark::default() };
         let topic = self.0.topics.get(&name_hash(&log.topic));
         topic.map_or_else(Bookmark::default, |topic| topic.partitions.get(&log.partition).copied().unwrap_or(added))
     }
@@ -153,7 +154,7 @@ impl Cursor {
         if let Some(topic) = plan.topics.iter().find(|topic| known(&topic.name).is_some_and(|then| then.id != topic.id))
         {
             let cause = format!(
-                "the cursor is for another `{}`: the topic was made again, or this is another cluster",
+                "the cursor is for another `{}`: the topic was recreated, or this is another cluster",
                 topic.name
             );
             return Err(Problem::new(ErrorCode::BadCursor, cause, "Start again without it."));
@@ -202,9 +203,9 @@ impl Cursor {
             let id = TopicId(body.try_get_u128().ok()?.to_be_bytes());
             let count = take_number(&mut body)?;
             let partitions = (0..count).map(|_| Bookmark::decode(&mut body, version)).collect::<Option<_>>()?;
-            topics.insert(name, TopicPlaces { id, partitions });
+            topics.insert(name, TopicBookmarks { id, partitions });
         }
-        Some(Self(Arc::new(Parts { order, direction, query, topics })))
+        Some(Self(Arc::new(CursorContent { order, direction, query, topics })))
     }
 }
 
@@ -242,7 +243,7 @@ impl FromStr for Cursor {
             ));
         }
         let bytes =
-            Some(text).filter(|text| text.len() <= MOST_CHARACTERS).and_then(|text| URL_SAFE_NO_PAD.decode(text).ok());
+            Some(text).filter(|text| text.len() <= MAX_CHARACTERS).and_then(|text| URL_SAFE_NO_PAD.decode(text).ok());
         let bytes = bytes.unwrap_or_default();
         if bytes.split_last_chunk().is_some_and(|(body, sum)| checksum(body) == *sum && body.first() > Some(&VERSION)) {
             return Err(Problem::new(
@@ -253,7 +254,7 @@ impl FromStr for Cursor {
         }
         Self::decode(&bytes).ok_or_else(|| {
             let next_step = "Give the whole `next` or `prev` of a summary, or start again without it.";
-            Problem::new(ErrorCode::BadCursor, "the cursor is damaged or cut short", next_step)
+            Problem::new(ErrorCode::BadCursor, "the cursor is damaged or incomplete", next_step)
         })
     }
 }

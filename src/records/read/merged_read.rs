@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::cursor::{self, Bookmark, Cursor, Place};
+use super::cursor::{self, Bookmark, Cursor, CursorOffsets};
 use super::job::ReadMeter;
 use super::partition_cursor::{PartitionCursor, WindowDemand};
 use super::plan::{Extent, GapCause, ReadPlan};
@@ -111,7 +111,7 @@ impl<'a> MergedRead<'a> {
                 (ReadOrigin::At(boundaries), Ok(known)) => {
                     let boundary = boundaries[index].clone().map_err(|gap_cause| extent = Err(gap_cause)).ok();
                     bookmark.place =
-                        boundary.map(|at| Place { boundary: at.max(known.start), floor: known.wanted.start });
+                        boundary.map(|at| CursorOffsets { boundary: at.max(known.start), floor: known.wanted.start });
                     late_from = late_from.filter(|&from| boundary.is_some_and(|boundary| boundary <= from));
                 }
                 _ => {}
@@ -263,7 +263,7 @@ impl<'a> MergedRead<'a> {
 
     fn summary(&self, reversed: bool) -> ReadSummary {
         let query = cursor::query_hash(&self.request.selection);
-        let cursor = |direction, place: fn(&PartitionCursor) -> Option<Place>| {
+        let cursor = |direction, place: fn(&PartitionCursor) -> Option<CursorOffsets>| {
             let bookmark = |(index, earlier): (usize, &Bookmark)| Bookmark {
                 place: place(&self.partitions[index]),
                 late: None,

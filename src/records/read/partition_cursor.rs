@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::cursor::Place;
+use super::cursor::CursorOffsets;
 use super::plan::{Extent, GapCause, LogId};
-use super::window::{Direction, Undecodable, UnreadOffsets, Window, WindowEnd, WindowLimit};
+use super::window::{Direction, UndecodableRanges, UnreadOffsets, Window, WindowEnd, WindowLimit};
 use crate::model::{Gap, Hit};
 
 /// What the merged read wants of a partition's next window.
@@ -27,7 +27,7 @@ pub struct PartitionCursor {
     /// All that the selection means. `None` if the partition's offsets are unknown.
     wanted: Option<Range<i64>>,
     /// Where this merged read began.
-    origin: Option<Place>,
+    origin: Option<CursorOffsets>,
     unread: Range<i64>,
     /// Matches that wait for their turn, in the order of travel.
     waiting: VecDeque<Hit>,
@@ -40,14 +40,14 @@ pub struct PartitionCursor {
     was_passed_over: bool,
     expired: Vec<Range<i64>>,
     lost: UnreadOffsets,
-    undecodable: Undecodable,
+    undecodable: UndecodableRanges,
 }
 
 impl PartitionCursor {
     /// With no `place` the partition begins at its edge. `at_top` says whether that is the highest offset.
     pub fn new(
         extent: Result<Extent, GapCause>,
-        place: Option<Place>,
+        place: Option<CursorOffsets>,
         at_top: bool,
         direction: Direction,
         width: u64,
@@ -55,7 +55,7 @@ impl PartitionCursor {
         let gap_cause = extent.as_ref().err().cloned();
         let mut partition = Self { direction, origin: place, width, gap_cause, ..Self::default() };
         let Ok(Extent { start, wanted, .. }) = &extent else { return partition };
-        let edge = Place { boundary: if at_top { wanted.end } else { wanted.start }, floor: wanted.start };
+        let edge = CursorOffsets { boundary: if at_top { wanted.end } else { wanted.start }, floor: wanted.start };
         let place = place.unwrap_or(edge);
         let boundary = place.boundary.clamp(wanted.start, wanted.end);
         let (unread, expired) = match direction {
@@ -64,7 +64,7 @@ impl PartitionCursor {
         };
         partition.unread = unread;
         partition.expired.extend((!expired.is_empty()).then_some(expired));
-        partition.origin = Some(Place { boundary, floor: place.floor.min(wanted.start) });
+        partition.origin = Some(CursorOffsets { boundary, floor: place.floor.min(wanted.start) });
         partition.wanted = Some(wanted.clone());
         partition
     }
@@ -183,12 +183,12 @@ impl PartitionCursor {
         self.waiting.is_empty() && self.unread.is_empty()
     }
 
-    pub fn origin(&self) -> Option<Place> {
+    pub fn origin(&self) -> Option<CursorOffsets> {
         self.origin
     }
 
     /// Where the merged read stands now.
-    pub fn place(&self) -> Option<Place> {
+    pub fn place(&self) -> Option<CursorOffsets> {
         let (origin, Some(wanted)) = (self.origin?, &self.wanted) else { return self.origin };
         let boundary = self.boundary();
         // What this page reports as expired, the next must not report again.
@@ -197,7 +197,7 @@ impl PartitionCursor {
             Direction::Backward => origin.floor,
             Direction::Forward => wanted.start,
         };
-        Some(Place { boundary, floor })
+        Some(CursorOffsets { boundary, floor })
     }
 
     /// Whether a further page could get anything from this partition. Waiting cures only some gaps.

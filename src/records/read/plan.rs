@@ -177,12 +177,12 @@ pub fn narrowing(selection: &Selection) -> Narrowing {
 
 impl ReadPlan {
     pub async fn new(
-        admin: &Client,
+        client: &Client,
         selection: &Selection,
         isolation: Isolation,
         time_slack: TimeSlack,
     ) -> Result<Self, Problem> {
-        let (cluster_id, topics) = topics::resolve(admin, &selection.topics).await?;
+        let (cluster_id, topics) = topics::resolve(client, &selection.topics).await?;
         check_partitions(&topics, selection)?;
         let narrowing = narrowing(selection);
         let mut indexes = Vec::new();
@@ -202,7 +202,7 @@ impl ReadPlan {
         };
         let past_until =
             narrowing.until.zip(slack).map(|(until, slack)| until.saturating_add(slack.as_millis() as i64));
-        let bounds = admin.log_bounds(&partitions, [narrowing.since, past_until]).await;
+        let bounds = client.log_bounds(&partitions, [narrowing.since, past_until]).await;
 
         let mut notes =
             PlanNotes { stops_after: slack.filter(|_| time_slack != TimeSlack::Unset), ..PlanNotes::default() };
@@ -295,9 +295,9 @@ impl ReadPlan {
     }
 
     /// A fetch names its topic, and would splice a recreated one onto the old one, so only the ids can tell.
-    pub async fn replaced_since(&self, admin: &Client) -> Vec<Gap> {
+    pub async fn replaced_since(&self, client: &Client) -> Vec<Gap> {
         let names: Vec<Arc<str>> = self.topics.iter().map(|topic| topic.name.clone()).collect();
-        let Ok(metadata) = admin.metadata(Some(&names)).await else { return Vec::new() };
+        let Ok(metadata) = client.metadata(Some(&names)).await else { return Vec::new() };
         let gap_cause = GapCause::new(GapReason::Deleted, "the topic was recreated during the read; run it again");
         let replaced = |log: &&PlannedLog| metadata.topic(&log.id.topic).is_ok_and(|now| now.id != log.id.topic_id);
         let wanted = |log: &PlannedLog| log.extent.as_ref().ok().map(|extent| extent.wanted.clone());

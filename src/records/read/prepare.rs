@@ -20,11 +20,11 @@ const TRANSACTION_PAUSES_MS: [u64; 4] = [25, 50, 75, 100];
 
 impl Records {
     pub async fn plan(&self, selection: &Selection) -> Result<ReadPlan, Problem> {
-        ReadPlan::new(&self.admin, selection, self.client.isolation, self.tuning.time_slack).await
+        ReadPlan::new(&self.client, selection, self.client_settings.isolation, self.tuning.time_slack).await
     }
 
     /// The same, but it waits out an election.
-    pub async fn plan_patiently(&self, selection: &Selection, meter: &ReadMeter) -> Result<ReadPlan, Problem> {
+    pub async fn plan_after_elections(&self, selection: &Selection, meter: &ReadMeter) -> Result<ReadPlan, Problem> {
         let deadline = Instant::now() + self.tuning.retry_timeout;
         loop {
             let plan = self.plan(selection).await?;
@@ -54,7 +54,7 @@ impl Records {
         let planning = async {
             let mut plan = match patience {
                 ReadDeadline::Page => self.plan(selection).await?,
-                ReadDeadline::Search => self.plan_patiently(selection, meter).await?,
+                ReadDeadline::Search => self.plan_after_elections(selection, meter).await?,
             };
             match cursor {
                 Some(cursor) => self.check_cursor(cursor, &mut plan).await?,
@@ -71,7 +71,7 @@ impl Records {
         let is_in_doubt = |(log, mark): &&(&PlannedLog, EpochMark)| !mark.is_confirmed_by(log.mark());
         let doubtful: Vec<_> =
             marks.iter().filter(is_in_doubt).map(|(log, mark)| (log.partition_ref(), *mark)).collect();
-        let mut answers = self.admin.cuts(&doubtful).await.into_iter();
+        let mut answers = self.client.cuts(&doubtful).await.into_iter();
         marks.iter().map(|entry| is_in_doubt(&entry).then(|| answers.next()).flatten().unwrap_or(Ok(None))).collect()
     }
 
@@ -107,7 +107,7 @@ impl Records {
             tokio::time::sleep(Duration::from_millis(pause)).await;
             let partitions: Vec<_> = held.iter().map(|log| log.partition_ref()).collect();
             for (log, stable_end) in
-                held.iter_mut().zip(self.admin.log_offsets(&partitions, OffsetSpec::StableEnd).await)
+                held.iter_mut().zip(self.client.log_offsets(&partitions, OffsetSpec::StableEnd).await)
             {
                 if let (Ok(extent), Ok(stable_end)) = (&mut log.extent, stable_end) {
                     extent.release(stable_end);
@@ -131,7 +131,7 @@ impl Records {
             return plan;
         }
         let names: Vec<Arc<str>> = plan.topics.iter().map(|topic| topic.name.clone()).collect();
-        let configs = self.runtime.block_on(self.admin.topic_configs(&names)).unwrap_or_default();
+        let configs = self.runtime.block_on(self.client.topic_configs(&names)).unwrap_or_default();
         let sets_times = |topic: usize| {
             let kind = configs.get(topic).and_then(|configs| configs.as_ref().ok()?.get("message.timestamp.type"));
             kind == Some("LogAppendTime")

@@ -56,14 +56,19 @@ impl ScanRoute {
     }
 
     /// Plans about this many further steps. Those before the first read go to the sink at once.
-    pub fn extend(&mut self, pilot: Option<&mut dyn ScanCursor>, sink: &mut dyn Sink, most: usize) -> ControlFlow<()> {
+    pub fn extend(
+        &mut self,
+        scan_cursor: Option<&mut dyn ScanCursor>,
+        sink: &mut dyn Sink,
+        most: usize,
+    ) -> ControlFlow<()> {
         let mut recorder = StepRecorder { sink, steps: &mut self.steps, room: most, is_declined: false };
-        let Some(pilot) = pilot else {
+        let Some(scan_cursor) = scan_cursor else {
             recorder.read(&mut self.unplanned, i64::MAX, true);
             return ControlFlow::Continue(());
         };
         while recorder.room > 0 && !self.unplanned.is_empty() {
-            let (until, is_scan) = match pilot.advance(self.log, &mut self.unplanned, &mut recorder) {
+            let (until, is_scan) = match scan_cursor.advance(self.log, &mut self.unplanned, &mut recorder) {
                 ScanStep::Scan { until } => (until, true),
                 ScanStep::Fetch => (self.unplanned.start + 1, false),
                 ScanStep::Finished | ScanStep::Declined => break,

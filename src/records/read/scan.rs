@@ -42,7 +42,7 @@ pub struct Scanner {
     rate: Option<Arc<RateLimit>>,
     most_threads: usize,
     bytes_in_flight: usize,
-    guide: Option<Arc<dyn ScanPlan>>,
+    scan_plan: Option<Arc<dyn ScanPlan>>,
     scan_cursors: Vec<Box<dyn ScanCursor>>,
     workers: Vec<Worker>,
     /// Made for the first fetch.
@@ -54,7 +54,7 @@ impl Scanner {
     pub fn new(records: Records, selection: Selection, plan: Arc<ReadPlan>, meter: Arc<ReadMeter>) -> Self {
         let rate = selection.max_rate.map(|cap| Arc::new(RateLimit::new(cap)));
         Self {
-            isolation: records.client.isolation,
+            isolation: records.client_settings.isolation,
             most_threads: records.tuning.scan_threads,
             bytes_in_flight: MOST_BYTES_IN_FLIGHT,
             records,
@@ -62,7 +62,7 @@ impl Scanner {
             plan,
             meter,
             rate,
-            guide: None,
+            scan_plan: None,
             scan_cursors: Vec::new(),
             workers: Vec::new(),
             reader: None,
@@ -86,9 +86,9 @@ impl Scanner {
     }
 
     /// For the scans from now on.
-    pub fn follow(&mut self, guide: Arc<dyn ScanPlan>) {
+    pub fn follow(&mut self, scan_plan: Arc<dyn ScanPlan>) {
         self.scan_cursors.clear();
-        self.guide = Some(guide);
+        self.scan_plan = Some(scan_plan);
     }
 
     pub fn selection(&self) -> &Selection {
@@ -152,17 +152,17 @@ impl Scanner {
     fn plan_routes<S: Sink>(&mut self, mut tasks: Vec<&mut ScanTask<S>>) {
         let steps = (MAX_STEPS / tasks.len().max(1)).max(MIN_STEPS_PER_LOG);
         let meter = &*self.meter;
-        let extend = |task: &mut ScanTask<S>, pilot: Option<&mut dyn ScanCursor>| {
+        let extend = |task: &mut ScanTask<S>, scan_cursor: Option<&mut dyn ScanCursor>| {
             let before = task.route.position();
-            task.ending = task.route.extend(pilot, task.sink, steps).is_break().then_some(WindowEnd::Declined);
+            task.ending = task.route.extend(scan_cursor, task.sink, steps).is_break().then_some(WindowEnd::Declined);
             meter.done.fetch_add(task.route.position().abs_diff(before), Relaxed);
         };
-        let Some(guide) = &self.guide else { return tasks.into_iter().for_each(|task| extend(task, None)) };
+        let Some(scan_plan) = &self.scan_plan else { return tasks.into_iter().for_each(|task| extend(task, None)) };
         let threads = self.threads_for(total_width(tasks.iter().map(|task| task.sink.wants().1)));
-        self.scan_cursors.resize_with(threads.max(self.scan_cursors.len()), || guide.clone().pilot());
+        self.scan_cursors.resize_with(threads.max(self.scan_cursors.len()), || scan_plan.clone().scan_cursor());
         let each = tasks.len().div_ceil(threads).max(1);
-        in_parallel(tasks.chunks_mut(each).zip(&mut self.scan_cursors), |(tasks, pilot)| {
-            tasks.iter_mut().for_each(|task| extend(task, Some(&mut **pilot)));
+        in_parallel(tasks.chunks_mut(each).zip(&mut self.scan_cursors), |(tasks, scan_cursor)| {
+            tasks.iter_mut().for_each(|task| extend(task, Some(&mut **scan_cursor)));
         });
     }
 
@@ -252,13 +252,13 @@ impl Scanner {
     pub fn boundaries_at(&self, millis: i64, order: Order) -> Vec<Result<i64, GapCause>> {
         let Self { records, plan, selection, .. } = self;
         let first_after = if order == Order::Newest { millis.saturating_add(1) } else { millis };
-        if let Some(guide) = self.guide.as_ref().filter(|_| selection.index == IndexUse::Offline) {
+        if let Some(scan_plan) = self.scan_plan.as_ref().filter(|_| selection.index == IndexUse::Offline) {
             return (0..plan.logs.len())
-                .map(|log| Ok(guide.offset_since(log, first_after).unwrap_or(i64::MAX)))
+                .map(|log| Ok(scan_plan.offset_since(log, first_after).unwrap_or(i64::MAX)))
                 .collect();
         }
         let partitions: Vec<PartitionRef> = plan.logs.iter().map(PlannedLog::partition_ref).collect();
-        let answers = records.runtime.block_on(records.admin.log_offsets(&partitions, OffsetSpec::Time(first_after)));
+        let answers = records.runtime.block_on(records.client.log_offsets(&partitions, OffsetSpec::Time(first_after)));
         answers.into_iter().map(|answer| answer.map_err(GapCause::from)).collect()
     }
 
@@ -267,7 +267,7 @@ impl Scanner {
         let mut report = FieldReport::default();
         self.workers.iter().filter_map(|worker| worker.filter.fields()).for_each(|fields| report.merge(fields));
         summary.scanned = self.scanned;
-        self.guide.iter().for_each(|guide| guide.conclude(summary, &mut report));
+        self.scan_plan.iter().for_each(|scan_plan| scan_plan.conclude(summary, &mut report));
         summary.warnings.extend(self.records.suspect_rules(&self.selection, &self.plan.topics));
         summary.warnings.extend(self.selection.query.iter().flat_map(|query| query.unknown_fields(&report)));
         summary.warnings.extend(self.quota_warning());
@@ -293,7 +293,9 @@ impl WindowSource for Scanner {
     }
 
     fn unindexed(&self, log: usize, offsets: Range<i64>) -> u64 {
-        self.guide.as_ref().map_or(total_width([offsets.clone()].into_iter()), |guide| guide.unindexed(log, offsets))
+        self.scan_plan
+            .as_ref()
+            .map_or(total_width([offsets.clone()].into_iter()), |scan_plan| scan_plan.unindexed(log, offsets))
     }
 }
 

@@ -27,7 +27,7 @@ pub trait ScanPlanner: Send + Sync {
 
     fn plan_offline(&self, selection: &Selection) -> Result<ReadPlan, Problem>;
 
-    fn guide(
+    fn scan_plan(
         &self,
         selection: &Selection,
         plan: &Arc<ReadPlan>,
@@ -39,7 +39,7 @@ pub trait ScanPlanner: Send + Sync {
 /// Says which offsets a read may skip. For one read.
 pub trait ScanPlan: Send + Sync {
     /// One for each thread.
-    fn pilot(self: Arc<Self>) -> Box<dyn ScanCursor>;
+    fn scan_cursor(self: Arc<Self>) -> Box<dyn ScanCursor>;
 
     /// With no broker to ask: the offset of a log's first record with this time or a later one.
     fn offset_since(&self, _log: usize, _millis: i64) -> Option<i64> {
@@ -89,7 +89,7 @@ impl FixedOffsets {
 }
 
 impl ScanPlan for FixedOffsets {
-    fn pilot(self: Arc<Self>) -> Box<dyn ScanCursor> {
+    fn scan_cursor(self: Arc<Self>) -> Box<dyn ScanCursor> {
         Box::new(self)
     }
 }

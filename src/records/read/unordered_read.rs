@@ -4,11 +4,11 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::cursor::{self, Bookmark, Cursor, Place};
+use super::cursor::{self, Bookmark, Cursor, CursorOffsets};
 use super::job::ReadMeter;
 use super::plan::{GapCause, PlannedLog};
 use super::scan::{Scanner, total_width};
-use super::window::{Direction, Sink, Undecodable, UnreadOffsets, WindowEnd};
+use super::window::{Direction, Sink, UndecodableRanges, UnreadOffsets, WindowEnd};
 use super::worker::TestedRecord;
 use crate::model::{GapReason, Record, RecordRef};
 use crate::payload::Decoder;
@@ -67,7 +67,7 @@ struct PartitionSink<'a> {
     matched: u64,
     /// How many of those the meter has been told of.
     reported: u64,
-    undecodable: Undecodable,
+    undecodable: UndecodableRanges,
     lost: UnreadOffsets,
 }
 
@@ -140,7 +140,7 @@ pub fn run(scanner: &mut Scanner, output: MatchOutput) -> ReadSummary {
             output,
             ..PartitionSink::default()
         };
-        if let Some(Place { boundary, floor }) = bookmarks[index].place {
+        if let Some(CursorOffsets { boundary, floor }) = bookmarks[index].place {
             sink.lost.add(boundary.max(floor)..extent.start, &GapCause::expired());
             sink.unread.start = boundary.clamp(sink.unread.start, sink.unread.end);
         }
@@ -165,7 +165,7 @@ pub fn run(scanner: &mut Scanner, output: MatchOutput) -> ReadSummary {
                 }
                 _ => sink.unread.start = sink.unread.end,
             }
-            let place = Place { boundary: sink.unread.start, floor: sink.unread.start };
+            let place = CursorOffsets { boundary: sink.unread.start, floor: sink.unread.start };
             bookmarks[sink.log] = Bookmark { place: Some(place), late: None, mark: log.mark() };
             summary.records += sink.matched;
             summary.undecodable += sink.undecodable.records;

@@ -104,13 +104,13 @@ impl UnreadOffsets {
 
 /// Offsets of records that did not decode, merged into runs, in the order in which they were added.
 #[derive(Debug, Default)]
-pub struct Undecodable {
+pub struct UndecodableRanges {
     pub runs: Vec<Range<i64>>,
     pub records: u64,
     in_run: bool,
 }
 
-impl Undecodable {
+impl UndecodableRanges {
     pub fn note(&mut self, offset: i64, verdict: MatchResult) {
         let failed = verdict == MatchResult::Undecodable;
         if failed {
@@ -159,7 +159,7 @@ pub struct Window {
     pub scanned: u64,
     pub matched: u64,
     pub matched_bytes: u64,
-    pub undecodable: Undecodable,
+    pub undecodable: UndecodableRanges,
     pub lost: UnreadOffsets,
 }
 

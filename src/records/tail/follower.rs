@@ -72,7 +72,7 @@ pub struct Follower {
 
 fn open(records: &Records, plan: &ReadPlan) -> Result<TailConsumer, Problem> {
     let names: Vec<Arc<str>> = plan.topics.iter().map(|topic| topic.name.clone()).collect();
-    TailConsumer::new(&records.client, &names)
+    TailConsumer::new(&records.client_settings, &names)
 }
 
 /// The first partition of the plan that cannot be read.

@@ -179,9 +179,9 @@ impl HistoryStore {
             self.save(LAST_SEEN, &last_seen)?;
         }
         if let Some(theirs) = incoming.load::<Option<RecordedStalls>>(STALLS)?.filter(|_| !is_recorded) {
-            let mut standstills: RecordedStalls = self.load(STALLS)?;
-            standstills.join(theirs);
-            self.save(STALLS, &standstills)?;
+            let mut stalls: RecordedStalls = self.load(STALLS)?;
+            stalls.join(theirs);
+            self.save(STALLS, &stalls)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{HistoryStore, Measure, Now, Recorder, Series, TimeSpan, Viewer};
+use super::{Clocks, HistoryStore, Measure, Recorder, Series, TimeSpan, Viewer};
 use crate::config::Tuning;
 use crate::config::history::HistoryConfig;
 use crate::projection::*;
@@ -25,12 +25,12 @@ fn span(from: i64, to: i64) -> TimeSpan {
     TimeSpan { from: START + from * 1000, to: START + to * 1000 }
 }
 
-fn archive(folder: &Path) -> HistoryStore {
+fn store_in(folder: &Path) -> HistoryStore {
     HistoryStore::at(folder.to_owned(), super::store::CHAIN)
 }
 
 fn recorder(folder: &Path) -> Recorder {
-    Recorder::new(archive(folder), HistoryConfig::default(), Tuning::default(), Viewer::default())
+    Recorder::new(store_in(folder), HistoryConfig::default(), Tuning::default(), Viewer::default())
 }
 
 fn files(folder: &Path) -> BTreeMap<String, Vec<u8>> {
@@ -40,7 +40,7 @@ fn files(folder: &Path) -> BTreeMap<String, Vec<u8>> {
 
 /// Each topic has one partition, which grows by 5 records a second. The group `billing` reads `orders`.
 struct World {
-    now: Now,
+    now: Clocks,
     topics: Vec<&'static str>,
     leader: Option<i32>,
     configs: Vec<(&'static str, ConfigValue)>,
@@ -48,7 +48,7 @@ struct World {
     schema_versions: u32,
     end: i64,
     committed: i64,
-    standstill: Option<(i64, Stall)>,
+    stall: Option<(i64, Stall)>,
     saw_it_stop: bool,
     is_reachable: bool,
 }
@@ -56,7 +56,7 @@ struct World {
 impl World {
     fn new() -> Self {
         Self {
-            now: Now { instant: Instant::now(), millis: START },
+            now: Clocks { instant: Instant::now(), millis: START },
             topics: vec!["orders"],
             leader: Some(1),
             configs: Vec::new(),
@@ -64,7 +64,7 @@ impl World {
             schema_versions: 1,
             end: 0,
             committed: 0,
-            standstill: None,
+            stall: None,
             saw_it_stop: true,
             is_reachable: true,
         }
@@ -91,19 +91,19 @@ impl World {
 
     fn offsets(&mut self) -> GroupOffsets {
         let read_at = self.now.instant;
-        let earlier = self.standstill.filter(|(committed, _)| *committed == self.committed);
+        let earlier = self.stall.filter(|(committed, _)| *committed == self.committed);
         let fresh = (
             self.committed,
             Stall { since: read_at, end: self.end, is_exact: self.saw_it_stop, grown_at: None, reads: 0 },
         );
-        self.standstill = earlier.or(Some(fresh)).filter(|_| self.end - self.committed > 1);
+        self.stall = earlier.or(Some(fresh)).filter(|_| self.end - self.committed > 1);
         let partitions = vec![PartitionOffsets {
             topic: "orders".into(),
             partition: 0,
             committed: Some(self.committed),
             start: Some(0),
             end: Some(self.end),
-            standstill: self.standstill.map(|(_, standstill)| standstill),
+            stall: self.stall.map(|(_, stall)| stall),
             ..PartitionOffsets::default()
         }];
         GroupOffsets { partitions, ..GroupOffsets::blank(read_at, self.now.millis) }
@@ -164,12 +164,12 @@ impl World {
 }
 
 /// Oldest first.
-fn changes(archive: &HistoryStore) -> Vec<String> {
-    let mut changes = archive.feed(span(0, 1_000_000_000), 100, |_| true).unwrap().changes;
+fn changes(store: &HistoryStore) -> Vec<String> {
+    let mut changes = store.feed(span(0, 1_000_000_000), 100, |_| true).unwrap().changes;
     changes.sort_by_key(|change| change.at);
     changes.iter().map(|it| format!("{} {}: {}", it.kind.name(), it.name, it.in_words())).collect()
 }
 
-fn unwatched(archive: &HistoryStore, span: TimeSpan) -> Vec<TimeSpan> {
-    archive.feed(span, 100, |_| true).unwrap().unwatched
+fn unwatched(store: &HistoryStore, span: TimeSpan) -> Vec<TimeSpan> {
+    store.feed(span, 100, |_| true).unwrap().unwatched
 }

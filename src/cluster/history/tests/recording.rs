@@ -10,7 +10,7 @@ fn rates_and_lag_are_kept_and_unwatched_times_are_blank() {
     let folder = tempdir().unwrap();
     let mut world = World::new();
     let mut recorder = recorder(folder.path());
-    let archive = archive(folder.path());
+    let store = store_in(folder.path());
     world.watch(&mut recorder, 30);
     // Suspended, and later cut off from the cluster.
     world.wait(70);
@@ -22,11 +22,11 @@ fn rates_and_lag_are_kept_and_unwatched_times_are_blank() {
     world.wait(5);
     world.watch(&mut recorder, 10);
 
-    assert_eq!(unwatched(&archive, span(0, 140)), [span(30, 100), span(120, 130)]);
-    let rate = archive.curve(&series(Measure::Rate, "orders"), span(0, 140)).unwrap();
+    assert_eq!(unwatched(&store, span(0, 140)), [span(30, 100), span(120, 130)]);
+    let rate = store.curve(&series(Measure::Rate, "orders"), span(0, 140)).unwrap();
     let means = [span(0, 30), span(30, 100), span(100, 140)].map(|span| rate.over(span).map(|it| it.mean));
     assert_eq!(means, [Some(5.0), None, Some(5.0)]);
-    let lag = archive.curve(&series(Measure::Lag, "billing"), span(0, 140)).unwrap().over(span(0, 30)).unwrap();
+    let lag = store.curve(&series(Measure::Lag, "billing"), span(0, 140)).unwrap().over(span(0, 30)).unwrap();
     assert_eq!((lag.mean, lag.peak, lag.measured_ms), (100.0, 150.0, 30_000));
 }
 
@@ -52,7 +52,7 @@ fn each_kind_of_change_is_told_once() {
         world.watch(&mut recorder, 10);
     }
     assert_eq!(
-        changes(&archive(folder.path())),
+        changes(&store_in(folder.path())),
         [
             "topic refunds: created, partitions 1",
             "topic refunds: deleted, or no longer visible",
@@ -72,7 +72,7 @@ fn what_changed_between_two_runs_is_dated_to_the_gap() {
     world.wait(3600);
     world.leader = Some(2);
     world.watch(&mut recorder(folder.path()), 0);
-    let feed = archive(folder.path()).feed(span(1000, 2000), 10, |_| true).unwrap();
+    let feed = store_in(folder.path()).feed(span(1000, 2000), 10, |_| true).unwrap();
     assert_eq!(Vec::from_iter(feed.changes.iter().map(|it| (it.after, it.at))), [(START, START + 3_600_000)]);
     assert_eq!(feed.unwatched, [span(1000, 2000)]);
 }
@@ -85,17 +85,17 @@ fn a_login_that_sees_less_deletes_nothing() {
     world.watch(&mut recorder(folder.path()), 0);
     world.wait(60);
     (world.topics, world.leader) = (vec!["orders"], Some(2));
-    let archive = archive(folder.path());
+    let store = store_in(folder.path());
     world.watch(
         &mut Recorder::new(
-            archive.clone(),
+            store.clone(),
             HistoryConfig::default(),
             Tuning::default(),
             Viewer { login: 7, listener: 0 },
         ),
         0,
     );
-    assert_eq!(changes(&archive), ["leader orders: p0 1 -> 2"]);
+    assert_eq!(changes(&store), ["leader orders: p0 1 -> 2"]);
 }
 
 #[test]
@@ -113,9 +113,9 @@ fn no_secret_is_stored() {
         ("e", text("plain")),
     ];
     world.watch(&mut recorder, 10);
-    let archive = archive(folder.path());
-    let known = archive.load::<serde_json::Value>("known").unwrap().to_string();
-    for stored in [known, changes(&archive).concat()] {
+    let store = store_in(folder.path());
+    let known = store.load::<serde_json::Value>("known").unwrap().to_string();
+    for stored in [known, changes(&store).concat()] {
         assert!(stored.contains("plain") && !stored.contains("hunter2"), "{stored}");
         assert_eq!(stored.matches("(hidden)").count(), 4);
     }
@@ -137,9 +137,9 @@ fn one_klane_records_and_another_takes_over_from_one_that_is_suspended() {
     world.watch(&mut second, 10);
     assert!(!world.show(&mut first));
 
-    let archive = archive(folder.path());
-    assert_eq!(changes(&archive), ["topic refunds: created, partitions 1"]);
-    assert_eq!(unwatched(&archive, span(0, 40)), [span(10, 30)]);
+    let store = store_in(folder.path());
+    assert_eq!(changes(&store), ["topic refunds: created, partitions 1"]);
+    assert_eq!(unwatched(&store, span(0, 40)), [span(10, 30)]);
 }
 
 #[test]
@@ -148,19 +148,19 @@ fn a_standstill_outlives_the_run_and_ends_with_its_commit() {
     let mut world = World::new();
     world.watch(&mut recorder(folder.path()), 60);
     world.wait(3600);
-    (world.standstill, world.saw_it_stop) = (None, false);
+    (world.stall, world.saw_it_stop) = (None, false);
     let mut later = recorder(folder.path());
     world.watch(&mut later, 10);
     let stood = RecordedStall { since_ms: START + 10_000, end: 50, is_exact: true };
-    assert_eq!(later.standstills().since("billing", "orders", 0, 0), Some(stood));
-    assert_eq!(archive(folder.path()).standstills().unwrap().since("billing", "orders", 0, 0), Some(stood));
+    assert_eq!(later.stalls().since("billing", "orders", 0, 0), Some(stood));
+    assert_eq!(store_in(folder.path()).stalls().unwrap().since("billing", "orders", 0, 0), Some(stood));
 
     world.wait(3600);
     world.committed = 9;
     let mut last = recorder(folder.path());
     world.watch(&mut last, 0);
-    assert_eq!(last.standstills().since("billing", "orders", 0, 0), None);
-    let stood = last.standstills().since("billing", "orders", 0, 9).unwrap();
+    assert_eq!(last.stalls().since("billing", "orders", 0, 0), None);
+    let stood = last.stalls().since("billing", "orders", 0, 9).unwrap();
     assert_eq!((stood.since_ms, stood.is_exact), (world.now.millis, false));
 }
 
@@ -178,6 +178,6 @@ fn a_change_that_could_not_be_written_is_written_later() {
     std::fs::remove_dir(obstacle).unwrap();
     world.wait(9);
     world.watch(&mut recorder, 10);
-    assert_eq!(changes(&archive(folder.path())), ["leader orders: p0 1 -> 2"]);
-    assert_eq!(unwatched(&archive(folder.path()), span(0, 30)), []);
+    assert_eq!(changes(&store_in(folder.path())), ["leader orders: p0 1 -> 2"]);
+    assert_eq!(unwatched(&store_in(folder.path()), span(0, 30)), []);
 }

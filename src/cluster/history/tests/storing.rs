@@ -11,7 +11,7 @@ use crate::cluster::history::store::{CHAIN, HistoryWriter};
 const DAY: i64 = 86_400;
 
 fn writer(folder: &Path) -> HistoryWriter {
-    let mut writer = HistoryWriter::new(archive(folder));
+    let mut writer = HistoryWriter::new(store_in(folder));
     writer.claim(START).unwrap().unwrap();
     writer
 }
@@ -32,7 +32,7 @@ fn growing_coarser_keeps_every_blank_total_and_peak() {
     for seed in 0..12 {
         let folder = tempdir().unwrap();
         let mut random = fastrand::Rng::with_seed(seed);
-        let archive = archive(folder.path());
+        let store = store_in(folder.path());
         let mut writer = writer(folder.path());
         let mut at = 0;
         let mut watched = Vec::new();
@@ -54,22 +54,22 @@ fn growing_coarser_keeps_every_blank_total_and_peak() {
         let mut lengths = Vec::new();
         for age in [0, DAY, 10 * DAY, 100 * DAY] {
             let before = files(folder.path());
-            archive.downsample(u64::MAX, span(0, at + age).to).unwrap();
+            store.downsample(u64::MAX, span(0, at + age).to).unwrap();
             // As if a kill had come before the finer files were removed.
             for (name, content) in before.iter().filter(|(name, _)| seed % 2 == 0 && !folder.path().join(name).exists())
             {
                 fs::write(folder.path().join(name), content).unwrap();
             }
-            let curve = archive.curve(&series(Measure::Rate, "b"), whole).unwrap();
+            let curve = store.curve(&series(Measure::Rate, "b"), whole).unwrap();
             let all = curve.over(whole).unwrap();
             assert_eq!((f64::from(all.peak), f64::from(all.measured_ms)), (peak, measured), "seed {seed}, age {age}");
             assert!((f64::from(all.mean) / mean - 1.0).abs() < 1e-4, "seed {seed}, age {age}");
-            assert_eq!(unwatched(&archive, whole), whole.less(watched.clone()), "seed {seed}, age {age}");
+            assert_eq!(unwatched(&store, whole), whole.less(watched.clone()), "seed {seed}, age {age}");
             lengths.push(curve.0.len());
         }
         assert!(lengths.is_sorted_by(|finer, coarser| finer >= coarser) && lengths[3] < lengths[0], "{lengths:?}");
-        archive.downsample(u64::MAX, span(0, 410 * DAY).to).unwrap();
-        assert_eq!(unwatched(&archive, whole), [whole]);
+        store.downsample(u64::MAX, span(0, 410 * DAY).to).unwrap();
+        assert_eq!(unwatched(&store, whole), [whole]);
     }
 }
 
@@ -77,15 +77,15 @@ fn growing_coarser_keeps_every_blank_total_and_peak() {
 fn the_budget_holds_by_growing_coarser_sooner() {
     let folder = tempdir().unwrap();
     let mut random = fastrand::Rng::with_seed(1);
-    let archive = archive(folder.path());
+    let store = store_in(folder.path());
     let mut writer = writer(folder.path());
     for minute in 0..150 {
         let own = span(minute * 60, minute * 60 + 60);
         writer.add_sample(&period(own, (100..400).map(|name| (name.to_string(), Some(random.f32()))))).unwrap();
-        archive.downsample(100_000, own.to).unwrap();
+        store.downsample(100_000, own.to).unwrap();
         assert!(bytes(folder.path()) <= 100_000, "minute {minute}");
     }
-    assert_eq!(unwatched(&archive, span(0, 9000)), []);
+    assert_eq!(unwatched(&store, span(0, 9000)), []);
 }
 
 #[test]
@@ -93,13 +93,13 @@ fn changes_that_were_dropped_for_room_leave_a_blank() {
     let folder = tempdir().unwrap();
     let mut world = World::new();
     let mut recorder = recorder(folder.path());
-    let archive = archive(folder.path());
+    let store = store_in(folder.path());
     world.watch(&mut recorder, 10);
     world.leader = None;
     world.watch(&mut recorder, 0);
-    archive.downsample(0, world.now.millis).unwrap();
-    HistoryWriter::new(archive.clone()).add_sample(&period(span(0, 20), [])).unwrap();
-    assert_eq!(unwatched(&archive, span(0, 20)), [TimeSpan { from: START, to: START + 10_001 }]);
+    store.downsample(0, world.now.millis).unwrap();
+    HistoryWriter::new(store.clone()).add_sample(&period(span(0, 20), [])).unwrap();
+    assert_eq!(unwatched(&store, span(0, 20)), [TimeSpan { from: START, to: START + 10_001 }]);
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn a_file_cut_or_damaged_anywhere_gives_only_whole_samples() {
     let whole = fs::read(&path).unwrap();
     let read = |content: &[u8]| {
         fs::write(&path, content).unwrap();
-        archive(folder.path()).curve(&series(Measure::Rate, "a"), span(0, 9)).unwrap().0
+        store_in(folder.path()).curve(&series(Measure::Rate, "a"), span(0, 9)).unwrap().0
     };
     let all = read(&whole);
     for at in 0..whole.len() {
@@ -148,9 +148,9 @@ fn format_1() -> TempDir {
     folder
 }
 
-fn measured_ms(archive: &HistoryStore) -> u32 {
+fn measured_ms(store: &HistoryStore) -> u32 {
     let whole = span(0, 50 * DAY);
-    let all = archive.curve(&series(Measure::Rate, "orders"), whole).unwrap().over(whole).unwrap();
+    let all = store.curve(&series(Measure::Rate, "orders"), whole).unwrap().over(whole).unwrap();
     assert_eq!(all.mean, 5.0);
     all.measured_ms
 }
@@ -158,16 +158,16 @@ fn measured_ms(archive: &HistoryStore) -> u32 {
 #[test]
 fn format_1_opens() {
     let folder = format_1();
-    let archive = archive(folder.path());
+    let store = store_in(folder.path());
     // The last run's samples are raw, and only format 1 reads those.
-    assert_eq!(measured_ms(&archive), if CHAIN.is_empty() { 160_000 } else { 120_000 });
-    assert_eq!(changes(&archive), [1, 2, 3, 4].map(|id| format!("leader orders: p0 {id} -> {}", id + 1)));
-    assert_eq!(archive.standstills().unwrap().since("billing", "orders", 0, 0).unwrap().since_ms, START + 10_000);
+    assert_eq!(measured_ms(&store), if CHAIN.is_empty() { 160_000 } else { 120_000 });
+    assert_eq!(changes(&store), [1, 2, 3, 4].map(|id| format!("leader orders: p0 {id} -> {}", id + 1)));
+    assert_eq!(store.stalls().unwrap().since("billing", "orders", 0, 0).unwrap().since_ms, START + 10_000);
 
     let mut world = World::new();
     world.wait(47 * DAY);
     world.watch(&mut recorder(folder.path()), 0);
-    assert_eq!(changes(&archive)[4..], ["leader orders: p0 5 -> 1"]);
+    assert_eq!(changes(&store)[4..], ["leader orders: p0 5 -> 1"]);
 }
 
 #[test]
@@ -178,11 +178,11 @@ fn migrations_run_in_order_resume_after_a_failure_and_drop_raw_samples() {
     static STEPS: [fn(&Path) -> io::Result<()>; 2] =
         [|folder| note(folder, "2"), |folder| note(folder, "3").and_then(|()| fs::read(folder.join("room")).map(drop))];
     let folder = format_1();
-    let archive = HistoryStore::at(folder.path().to_owned(), &STEPS);
-    assert_eq!(archive.standstills().unwrap_err().code, "history");
+    let store = HistoryStore::at(folder.path().to_owned(), &STEPS);
+    assert_eq!(store.stalls().unwrap_err().code, "history");
     fs::write(folder.path().join("room"), "").unwrap();
-    assert_eq!((measured_ms(&archive), changes(&archive).len()), (120_000, 4));
-    archive.downsample(u64::MAX, START).unwrap();
+    assert_eq!((measured_ms(&store), changes(&store).len()), (120_000, 4));
+    store.downsample(u64::MAX, START).unwrap();
 
     let files = files(folder.path());
     assert_eq!((&files["steps"][..], &files["format.json"][..]), (&b"233"[..], &br#"{"version":3}"#[..]));
@@ -197,7 +197,7 @@ fn a_newer_or_unknown_format_is_left_untouched() {
         fs::write(folder.path().join("format.json"), format).unwrap();
         let before = files(folder.path());
         let writing = recorder(folder.path()).turn(&world.snapshot(), world.now).unwrap_err();
-        let reading = archive(folder.path()).feed(span(0, 9), 1, |_| true).unwrap_err();
+        let reading = store_in(folder.path()).feed(span(0, 9), 1, |_| true).unwrap_err();
         assert!(writing.next_step.to_string().contains(advice) && reading == writing);
         assert_eq!(files(folder.path()), before);
     }

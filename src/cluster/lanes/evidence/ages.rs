@@ -94,14 +94,14 @@ pub async fn find_write_times(
         open.extend(locate(topology, topic, *partition).map(|located| (located, search)));
     }
     open.sort_by_key(|(_, search)| Reverse(search.most_lag));
-    let lack = narrow(client, open).await;
+    let error = narrow(client, open).await;
     read_behind_future_records(client, topology, &mut searches).await;
     for backlog in backlogs.values_mut().flatten() {
         let (_, written) = searches[&(backlog.topic.clone(), backlog.partition)].positions[&backlog.position];
         // Nothing is older than the epoch but a record with no timestamp.
         backlog.written = if written.before_ms == Some(0) { WriteTime::default() } else { written };
     }
-    (backlogs, lack)
+    (backlogs, error)
 }
 
 /// For the positions that seem to have been written just now.
@@ -139,7 +139,7 @@ async fn read_behind_future_records(
 }
 
 async fn narrow(client: &Client, mut open: Vec<(PartitionRef, &mut Bisection)>) -> Option<Problem> {
-    let mut lack = None;
+    let mut error = None;
     for _ in 0..MAX_ROUNDS {
         let mut asked = Vec::new();
         let mut questions = Vec::new();
@@ -153,7 +153,7 @@ async fn narrow(client: &Client, mut open: Vec<(PartitionRef, &mut Bisection)>) 
             break;
         }
         let answers = client.each_log_offset(&questions).await;
-        lack = lack.or(first_new_problem(&answers));
+        error = error.or(first_new_problem(&answers));
         open = Vec::new();
         for ((partition, search, millis), answer) in asked.into_iter().zip(answers) {
             if let Ok(first) = answer {
@@ -162,7 +162,7 @@ async fn narrow(client: &Client, mut open: Vec<(PartitionRef, &mut Bisection)>) 
             }
         }
     }
-    lack
+    error
 }
 
 #[cfg(test)]

@@ -23,11 +23,11 @@ pub async fn gather(client: &Client, snapshot: &Snapshot, now_ms: i64) -> Eviden
         recent::count(client, snapshot, &before.recent, now_ms),
         visibility::check(client, snapshot),
     );
-    let lacks = PARTS.into_iter().zip([of_ages, of_transactions, recent.lack.clone(), of_topics, of_groups]);
-    let lacks = lacks.filter_map(|(what, problem)| Some((what, problem?))).collect();
-    let mut inquests = before.inquests.clone();
-    inquests.retain(|group, _| backlogs.contains_key(group));
-    Evidence { read_at_ms: now_ms, backlogs, inquests, transactions, recent, lacks }
+    let errors = PARTS.into_iter().zip([of_ages, of_transactions, recent.error.clone(), of_topics, of_groups]);
+    let errors = errors.filter_map(|(what, problem)| Some((what, problem?))).collect();
+    let mut group_probes = before.group_probes.clone();
+    group_probes.retain(|group, _| backlogs.contains_key(group));
+    Evidence { read_at_ms: now_ms, backlogs, group_probes, transactions, recent, errors }
 }
 
 /// A topic that has just been deleted, or a partition with no leader, is told of elsewhere.

@@ -13,7 +13,7 @@ const PARTITIONS_AT_ONCE: usize = 5_000;
 const MAX_SKEW_MS: i64 = 60_000;
 
 pub async fn count(client: &Client, snapshot: &Snapshot, before: &Arc<RecentWrites>, now_ms: i64) -> Arc<RecentWrites> {
-    if before.lack.is_none() && (0..RECOUNT_MS).contains(&(now_ms - before.read_at_ms)) {
+    if before.error.is_none() && (0..RECOUNT_MS).contains(&(now_ms - before.read_at_ms)) {
         return before.clone();
     }
     let mut topics = topics_with_watermarks(snapshot);
@@ -28,7 +28,7 @@ pub async fn count(client: &Client, snapshot: &Snapshot, before: &Arc<RecentWrit
         firsts.extend(first_recent(client, batch, now_ms).await);
     }
 
-    let mut recent = RecentWrites { read_at_ms: now_ms, lack: first_new_problem(&firsts), ..RecentWrites::default() };
+    let mut recent = RecentWrites { read_at_ms: now_ms, error: first_new_problem(&firsts), ..RecentWrites::default() };
     let mut rest = firsts.as_slice();
     for (topic, marks) in topics {
         let (firsts, others) = rest.split_at(topic.partitions.len());

@@ -36,7 +36,7 @@ pub async fn find(
             Some(same) if same.offset == offset => (same.first_seen_ms, same.was_seen_to_begin),
             // It may have been open behind that one.
             Some(other) => (now_ms, other.was_seen_to_begin || offset >= other.end),
-            None => (now_ms, before.read_at_ms > 0 && before.lacks.is_empty()),
+            None => (now_ms, before.read_at_ms > 0 && before.errors.is_empty()),
         };
         open.push(OpenTransaction { topic, partition, offset, end, first_seen_ms, was_seen_to_begin, holder: None });
     }

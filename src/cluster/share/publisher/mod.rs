@@ -94,7 +94,7 @@ impl Publisher {
             None => take_over(watcher, log, history, self.options.version).await?,
         };
         let round = PublishRound { id: self.id, options: self.options, clock: self.clock, watcher, writer, state };
-        self.state = Some(round.run(snapshot(), &history.archive).await?);
+        self.state = Some(round.run(snapshot(), &history.store).await?);
         Ok(PublisherRole::Writing)
     }
 }

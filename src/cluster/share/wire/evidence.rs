@@ -14,17 +14,20 @@ use crate::projection::evidence as own;
 pub struct Evidence {
     read_at_ms: i64,
     backlogs: BTreeMap<Arc<str>, ByPartition<Backlog>>,
-    inquests: BTreeMap<Arc<str>, Inquest>,
+    #[serde(rename = "inquests")]
+    group_probes: BTreeMap<Arc<str>, Inquest>,
     transactions: ByPartition<Transaction>,
     recent: Recent,
-    lacks: Vec<(String, LaneError)>,
+    #[serde(rename = "lacks")]
+    errors: Vec<(String, LaneError)>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Recent {
     read_at_ms: i64,
     topics: BTreeMap<Arc<str>, Vec<u64>>,
-    lack: Option<LaneError>,
+    #[serde(rename = "lack")]
+    error: Option<LaneError>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,7 +50,8 @@ struct Inquest {
     at_ms: i64,
     probes: ByPartition<Probe>,
     usual_pause_ms: Option<u64>,
-    lack: Option<LaneError>,
+    #[serde(rename = "lack")]
+    error: Option<LaneError>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -87,7 +91,8 @@ struct Transaction {
 struct Holder {
     producer_id: i64,
     last_write_ms: Option<i64>,
-    custody: Custody,
+    #[serde(rename = "custody")]
+    status: Custody,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -166,7 +171,7 @@ impl Transaction {
         let holder = |producer: &own::TransactionProducer| Holder {
             producer_id: producer.producer_id,
             last_write_ms: producer.last_write_ms,
-            custody: match producer.custody.clone() {
+            status: match producer.status.clone() {
                 own::TransactionStatus::Ongoing { id, began_ms, timeout } => {
                     Custody::Ongoing { id, began_ms, timeout_ms: millis(timeout) }
                 }
@@ -192,7 +197,7 @@ impl Transaction {
         let holder = |producer: Holder| own::TransactionProducer {
             producer_id: producer.producer_id,
             last_write_ms: producer.last_write_ms.map(dated),
-            custody: match producer.custody {
+            status: match producer.status {
                 Custody::Ongoing { id, began_ms, timeout_ms } => {
                     own::TransactionStatus::Ongoing { id, began_ms: dated(began_ms), timeout: duration(timeout_ms) }
                 }
@@ -222,49 +227,49 @@ impl Wire for Evidence {
         let backlogs = |all: &[own::Backlog]| {
             nested(all.iter().map(|backlog| (&backlog.topic, backlog.partition, Backlog::of(backlog))))
         };
-        let inquest = |probe: &own::GroupProbe| Inquest {
+        let group_probe = |probe: &own::GroupProbe| Inquest {
             at_ms: probe.at_ms,
             probes: nested(probe.probes.iter().map(|probe| (&probe.topic, probe.partition, Probe::of(probe)))),
             usual_pause_ms: probe.usual_pause.map(millis),
-            lack: probe.lack.as_ref().map(LaneError::of),
+            error: probe.error.as_ref().map(LaneError::of),
         };
         Self {
             read_at_ms: table.read_at_ms,
             backlogs: table.backlogs.iter().map(|(group, all)| (group.clone(), backlogs(all))).collect(),
-            inquests: table.inquests.iter().map(|(group, it)| (group.clone(), inquest(it))).collect(),
+            group_probes: table.group_probes.iter().map(|(group, it)| (group.clone(), group_probe(it))).collect(),
             transactions: nested(
                 table.transactions.iter().map(|open| (&open.topic, open.partition, Transaction::of(open))),
             ),
             recent: Recent {
                 read_at_ms: table.recent.read_at_ms,
                 topics: table.recent.topics.clone().into_iter().collect(),
-                lack: table.recent.lack.as_ref().map(LaneError::of),
+                error: table.recent.error.as_ref().map(LaneError::of),
             },
-            lacks: table.lacks.iter().map(|(what, problem)| (what.to_string(), LaneError::of(problem))).collect(),
+            errors: table.errors.iter().map(|(what, problem)| (what.to_string(), LaneError::of(problem))).collect(),
         }
     }
 
     fn restore(self, _: RunClock) -> own::Evidence {
-        let inquest = |probe: Inquest| own::GroupProbe {
+        let group_probe = |probe: Inquest| own::GroupProbe {
             at_ms: dated(probe.at_ms),
             probes: flat(probe.probes, Probe::restore),
             usual_pause: probe.usual_pause_ms.map(duration),
-            lack: probe.lack.map(LaneError::restore),
+            error: probe.error.map(LaneError::restore),
         };
-        let lack = |(what, error): (String, LaneError)| {
+        let problem = |(what, error): (String, LaneError)| {
             (own::PARTS.into_iter().find(|part| *part == what).unwrap_or("other evidence"), error.restore())
         };
         own::Evidence {
             read_at_ms: dated(self.read_at_ms),
             backlogs: self.backlogs.into_iter().map(|(group, all)| (group, flat(all, Backlog::restore))).collect(),
-            inquests: self.inquests.into_iter().map(|(group, it)| (group, Arc::new(inquest(it)))).collect(),
+            group_probes: self.group_probes.into_iter().map(|(group, it)| (group, Arc::new(group_probe(it)))).collect(),
             transactions: flat(self.transactions, Transaction::restore),
             recent: Arc::new(own::RecentWrites {
                 read_at_ms: dated(self.recent.read_at_ms),
                 topics: self.recent.topics.into_iter().collect(),
-                lack: self.recent.lack.map(LaneError::restore),
+                error: self.recent.error.map(LaneError::restore),
             }),
-            lacks: self.lacks.into_iter().map(lack).collect(),
+            errors: self.errors.into_iter().map(problem).collect(),
         }
     }
 }

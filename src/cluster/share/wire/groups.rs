@@ -109,7 +109,8 @@ struct PartitionOffsets {
     start: Option<i64>,
     end: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    standstill: Option<Standstill>,
+    #[serde(rename = "standstill")]
+    stall: Option<Standstill>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "rhythm")]
     cadence: Option<Rhythm>,
@@ -147,7 +148,7 @@ struct Waypoint {
 
 impl PartitionOffsets {
     fn of(offsets: &own::PartitionOffsets, clock: RunClock) -> Self {
-        let standstill = offsets.standstill.map(|stall| Standstill {
+        let stall = offsets.stall.map(|stall| Standstill {
             since: clock.tick(stall.since),
             end: stall.end,
             exact: stall.is_exact,
@@ -165,15 +166,15 @@ impl PartitionOffsets {
             committed: offsets.committed,
             start: offsets.start,
             end: offsets.end,
-            standstill,
+            stall,
             cadence,
             error: offsets.error.as_deref().map(LaneError::of),
         }
     }
 
     fn restore(self, topic: Arc<str>, partition: i32, clock: RunClock) -> own::PartitionOffsets {
-        let Self { committed, start, end, standstill, cadence, error } = self;
-        let standstill = standstill.map(|stall| own::Stall {
+        let Self { committed, start, end, stall, cadence, error } = self;
+        let stall = stall.map(|stall| own::Stall {
             since: clock.instant(stall.since),
             end: stall.end,
             is_exact: stall.exact,
@@ -193,7 +194,7 @@ impl PartitionOffsets {
             committed,
             start,
             end,
-            standstill,
+            stall,
             cadence: cadence.unwrap_or_default(),
             error: error.map(|error| Arc::new(error.restore())),
         }

@@ -173,11 +173,11 @@ fn a_histogram_that_saw_nothing_is_blank_even_with_no_count() {
 #[test]
 fn each_broker_gets_its_own_url() {
     let urls: MetricsUrls = " HTTP://{host}:9404 , 2 = https://me:p%40ss@two/m?token=x".parse().unwrap();
-    let of = |id, host| urls.of_broker(id, host).map(|url| url.to_fetch());
-    assert_eq!(of(1, "one").unwrap(), "http://one:9404/metrics");
-    assert_eq!(of(1, "::1").unwrap(), "http://[::1]:9404/metrics");
-    assert_eq!(of(2, "a/b").unwrap(), "https://two/m?token=x");
-    assert_eq!(["a/b", "a@b", "a#", ""].map(|host| of(1, host)), [const { None }; 4]);
+    let url_of = |id, host| urls.of_broker(id, host).map(|url| url.to_fetch());
+    assert_eq!(url_of(1, "one").unwrap(), "http://one:9404/metrics");
+    assert_eq!(url_of(1, "::1").unwrap(), "http://[::1]:9404/metrics");
+    assert_eq!(url_of(2, "a/b").unwrap(), "https://two/m?token=x");
+    assert_eq!(["a/b", "a@b", "a#", ""].map(|host| url_of(1, host)), [const { None }; 4]);
     let second = urls.of_broker(2, "").unwrap();
     assert_eq!(
         (second.to_string(), second.authorization()),

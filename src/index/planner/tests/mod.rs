@@ -169,7 +169,7 @@ impl Model {
             let index = OpenIndex::new(self.store.clone(), self.store.load().unwrap(), action);
             Arc::new(IndexScanPlan::new(&selection, plan, Arc::default(), vec![Some(index)], Vec::new()))
         });
-        let mut cursor = scan_plan.clone().map(ScanPlan::pilot);
+        let mut cursor = scan_plan.clone().map(ScanPlan::scan_cursor);
         let mut scanned = 0;
         let mut found = Found::default();
         let mut matcher = Matcher::new(query.clone());

@@ -19,7 +19,7 @@ impl Model {
             with_index.then(|| OpenIndex::new(self.store.clone(), self.store.load().unwrap(), HitAction::Count));
         let mut scan_plan = IndexScanPlan::new(&selection, self.plan(), Arc::default(), vec![index], Vec::new());
         scan_plan.tally = Some(tally.clone());
-        let mut cursor = Arc::new(scan_plan).pilot();
+        let mut cursor = Arc::new(scan_plan).scan_cursor();
         let mut matcher = query.cloned().map(Matcher::new);
         let mut scanned = 0;
         for (place, log) in self.logs.iter().enumerate() {

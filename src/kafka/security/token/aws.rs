@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jiff::{SignedDuration, Timestamp};
 
 use super::BearerToken;
-use crate::config::{Connection, Property};
+use crate::config::{ConnectionSettings, Property};
 use crate::kafka::security::text;
 use crate::model::ErrorCode;
 use crate::model::Problem;
@@ -37,7 +37,7 @@ enum CredentialSource {
 }
 
 impl Aws {
-    pub fn new(connection: &Connection, named: &Property) -> Result<Self, Problem> {
+    pub fn new(connection: &ConnectionSettings, named: &Property) -> Result<Self, Problem> {
         let properties = &connection.properties;
         let chosen = text(properties, PROFILE).map(str::to_owned);
         let profile = chosen.clone().or_else(|| variable("AWS_PROFILE")).unwrap_or_else(|| "default".into());
@@ -116,7 +116,8 @@ mod tests {
         properties.set(CREDENTIALS, given, PropertySource::Flag);
         let bootstrap = vec![Address::new("boot-a.c1.kafka-serverless.eu-west-3.amazonaws.com", 9098)];
         let (broker_map, protection) = Default::default();
-        let connection = Connection { bootstrap, broker_map, isolation: Isolation::Committed, properties, protection };
+        let connection =
+            ConnectionSettings { bootstrap, broker_map, isolation: Isolation::Committed, properties, protection };
         let aws = Aws::new(&connection, connection.properties.get(CREDENTIALS).unwrap()).unwrap();
 
         let token = aws.sign(Timestamp::UNIX_EPOCH).unwrap();
