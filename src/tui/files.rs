@@ -8,10 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use crate::model::Advice;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{Advice, ErrorCode, Problem, text};
 
 const MAX_ANCESTORS: usize = 16;
 
@@ -40,7 +37,7 @@ pub fn typed_path(typed: &Path) -> PathBuf {
 
 /// Themes, or keymaps.
 #[derive(Clone, Copy)]
-pub struct Family {
+pub struct FileKind {
     pub noun: &'static str,
     /// The code of its problems.
     pub code: ErrorCode,
@@ -48,36 +45,37 @@ pub struct Family {
     pub built_in: &'static [(&'static str, &'static str)],
 }
 
-pub struct Source {
-    family: Family,
+/// The text of one theme or keymap, and where it is from.
+pub struct ConfigFile {
+    family: FileKind,
     /// `None` for a built-in file.
     path: Option<PathBuf>,
     label: String,
     text: String,
 }
 
-impl Family {
+impl FileKind {
     /// The named file and all that it inherits from, the furthest ancestor first.
-    pub fn lineage(self, name: &str, config_dir: &Path) -> Result<Vec<Source>, Problem> {
+    pub fn with_ancestors(self, name: &str, config_dir: &Path) -> Result<Vec<ConfigFile>, Problem> {
         #[derive(Deserialize)]
         struct Parent {
             inherits: Option<Spanned<String>>,
         }
 
-        let mut lineage = Vec::new();
+        let mut ancestors = Vec::new();
         let mut source = self.find(name, config_dir, None)?;
         while let Some(parent) = source.parse::<Parent>()?.inherits {
-            if lineage.len() == MAX_ANCESTORS {
+            if ancestors.len() == MAX_ANCESTORS {
                 let cause = format!("`inherits` goes in a circle, or more than {MAX_ANCESTORS} deep");
                 return Err(source.problem(parent.span(), cause, "Inherit from a built-in one."));
             }
             let found = self.find(parent.get_ref(), config_dir, Some(&source));
             let found = found.map_err(|problem| source.problem(parent.span(), problem.cause, problem.next_step))?;
-            lineage.push(std::mem::replace(&mut source, found));
+            ancestors.push(std::mem::replace(&mut source, found));
         }
-        lineage.push(source);
-        lineage.reverse();
-        Ok(lineage)
+        ancestors.push(source);
+        ancestors.reverse();
+        Ok(ancestors)
     }
 
     /// The built-in names, then the user's.
@@ -92,7 +90,7 @@ impl Family {
     }
 
     /// A user's file hides the built-in one of its name, except from itself and from other built-in files.
-    fn find(self, name: &str, config_dir: &Path, heir: Option<&Source>) -> Result<Source, Problem> {
+    fn find(self, name: &str, config_dir: &Path, heir: Option<&ConfigFile>) -> Result<ConfigFile, Problem> {
         let name = name.trim();
         let folder = config_dir.join(self.folder);
         let by_path = name.contains('/') || name.ends_with(".toml");
@@ -109,12 +107,12 @@ impl Family {
         match built_in {
             Some((name, text)) if skips_user || !path.exists() => {
                 let label = format!("{}/{name}.toml", self.folder);
-                Ok(Source { family: self, path: None, label, text: (*text).to_owned() })
+                Ok(ConfigFile { family: self, path: None, label, text: (*text).to_owned() })
             }
             _ if by_path || path.exists() => {
                 // Text copied from a web page can hold no-break spaces, which TOML refuses without naming them.
                 let text = text::read_user_file(&path)?.replace('\u{a0}', " ");
-                Ok(Source { family: self, label: path.display().to_string(), path: Some(path), text })
+                Ok(ConfigFile { family: self, label: path.display().to_string(), path: Some(path), text })
             }
             _ => {
                 let next_step =
@@ -125,10 +123,10 @@ impl Family {
     }
 }
 
-impl Source {
+impl ConfigFile {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         toml::from_str(&self.text).map_err(|error| {
-            let next_step = format!("Mend the TOML there; docs/themes.md shows a whole {}.", self.family.noun);
+            let next_step = format!("Correct the TOML there; docs/themes.md shows a whole {}.", self.family.noun);
             self.problem(error.span().unwrap_or_default(), error.message().trim(), next_step)
         })
     }

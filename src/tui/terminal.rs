@@ -23,14 +23,13 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 use tokio::sync::mpsc;
 
-use super::form::{Edited, Editing};
+use super::editor::{Edited, Editing};
 use crate::changes::DraftFile;
-use crate::model::ErrorCode;
-use crate::model::Problem;
 use crate::model::text::read_user_file;
+use crate::model::{ErrorCode, Problem};
 
 /// How long the loop has to obey a signal. It can be stuck writing to a terminal that has stopped reading.
-const EXIT_PATIENCE: Duration = Duration::from_secs(3);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
 const INPUT_QUEUE: usize = 1024;
 /// Large enough that a frame leaves in one write.
 const OUTPUT_BUFFER: usize = 256 << 10;
@@ -41,6 +40,7 @@ static TAKEN: AtomicBool = AtomicBool::new(false);
 static LENT: Mutex<()> = Mutex::new(());
 static IS_LENT: AtomicBool = AtomicBool::new(false);
 
+/// What comes from the terminal, or as a signal.
 pub enum Input {
     Terminal(crossterm::event::Event),
     /// The process was stopped and runs again, so the screen holds someone else's text.
@@ -48,15 +48,40 @@ pub enum Input {
     Signal(i32),
 }
 
+/// What only the terminal can do.
+#[derive(Debug)]
+pub enum TerminalRequest {
+    /// The terminal itself copies (OSC 52), which works over SSH with no display.
+    Copy(String),
+    /// Lends the terminal to `$PAGER`. The text holds no control character but line feeds.
+    Page(String),
+    /// Lends the terminal to the user's editor.
+    Edit(Editing),
+    Redraw,
+    Suspend,
+}
+
+/// What the session needs of a terminal. A test gives it one in memory.
+pub trait Surface {
+    fn size(&self) -> io::Result<Size>;
+
+    /// Gives the bytes that the frame took.
+    fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<usize>;
+
+    /// Returns when it is done. The inner error is the pager's, which leaves the screen as it was.
+    fn perform(&mut self, request: TerminalRequest, data_dir: &Path) -> io::Result<Result<(), Problem>>;
+}
+
+/// The real terminal, which is given back as it was when this is dropped.
 pub struct Screen {
     // Its `Drop` prints, and so panics, when the terminal is gone.
-    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Counted>>>>,
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<CountingWriter>>>>,
     written: Arc<AtomicUsize>,
 }
 
-struct Counted(File, Arc<AtomicUsize>);
+struct CountingWriter(File, Arc<AtomicUsize>);
 
-impl Write for Counted {
+impl Write for CountingWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write(bytes).inspect(|&count| _ = self.1.fetch_add(count, Ordering::Relaxed))
     }
@@ -73,7 +98,7 @@ impl Screen {
         restore_on_panic();
         let written = Arc::<AtomicUsize>::default();
         let backend =
-            CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER, Counted(output()?, written.clone())));
+            CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER, CountingWriter(output()?, written.clone())));
         let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?), written };
         screen.retake()?;
         watch_for_hang_up(sender.clone())?;
@@ -81,39 +106,17 @@ impl Screen {
         Ok((screen, inputs))
     }
 
-    pub fn size(&self) -> io::Result<Size> {
-        self.terminal.size()
-    }
-
-    /// Gives the bytes that the frame took.
-    pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<usize> {
-        self.written.store(0, Ordering::Relaxed);
-        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
-        self.terminal.draw(render)?;
-        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)?;
-        Ok(self.written.load(Ordering::Relaxed))
-    }
-
-    /// Asks the terminal itself to copy (OSC 52), which works over SSH with no display.
-    pub fn copy(&mut self, text: &str) -> io::Result<()> {
-        execute!(self.terminal.backend_mut(), CopyToClipboard::to_clipboard_from(text))
-    }
-
-    /// Returns when the shell resumes us; at once where there is no job control, since the kernel then drops the signal.
-    pub fn suspend(&mut self) -> io::Result<()> {
-        restore();
-        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
-        self.retake()
-    }
-
-    /// Returns when the pager ends. The inner error is the pager's, which leaves the screen as it was.
-    pub fn page(&mut self, text: &str) -> io::Result<Result<(), Problem>> {
-        self.lend(|| run_pager(text))
-    }
-
-    /// Returns when the editor ends.
-    pub fn edit(&mut self, editing: Editing, data_dir: &Path) -> io::Result<()> {
-        self.lend(|| editing.finish(run_editor(&editing, data_dir)))
+    /// Sets the terminal up, whatever was done to it meanwhile, and makes the next frame a whole one.
+    fn retake(&mut self) -> io::Result<()> {
+        // crossterm would skip the change if it believed raw mode to be on still.
+        terminal::disable_raw_mode()?;
+        terminal::enable_raw_mode()?;
+        if !TAKEN.swap(true, Ordering::SeqCst) {
+            queue!(self.terminal.backend_mut(), terminal::EnterAlternateScreen)?;
+        }
+        execute!(self.terminal.backend_mut(), EnableBracketedPaste, cursor::Hide)?;
+        let area = Rect::from((ratatui::layout::Position::ORIGIN, self.size()?));
+        self.terminal.resize(area)
     }
 
     fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
@@ -128,18 +131,37 @@ impl Screen {
         drop(lent);
         retaken.map(|()| outcome)
     }
+}
 
-    /// Sets the terminal up, whatever was done to it meanwhile, and makes the next frame a whole one.
-    pub fn retake(&mut self) -> io::Result<()> {
-        // crossterm would skip the change if it believed raw mode to be on still.
-        terminal::disable_raw_mode()?;
-        terminal::enable_raw_mode()?;
-        if !TAKEN.swap(true, Ordering::SeqCst) {
-            queue!(self.terminal.backend_mut(), terminal::EnterAlternateScreen)?;
+impl Surface for Screen {
+    fn size(&self) -> io::Result<Size> {
+        self.terminal.size()
+    }
+
+    fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<usize> {
+        self.written.store(0, Ordering::Relaxed);
+        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
+        self.terminal.draw(render)?;
+        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)?;
+        Ok(self.written.load(Ordering::Relaxed))
+    }
+
+    fn perform(&mut self, request: TerminalRequest, data_dir: &Path) -> io::Result<Result<(), Problem>> {
+        match request {
+            TerminalRequest::Copy(text) => {
+                execute!(self.terminal.backend_mut(), CopyToClipboard::to_clipboard_from(text))?
+            }
+            TerminalRequest::Page(text) => return self.lend(|| run_pager(&text)),
+            TerminalRequest::Edit(editing) => self.lend(|| editing.finish(run_editor(&editing, data_dir)))?,
+            TerminalRequest::Redraw => self.retake()?,
+            TerminalRequest::Suspend => {
+                restore();
+                // It returns when the shell resumes us; at once with no job control, since the kernel then drops it.
+                rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
+                self.retake()?;
+            }
         }
-        execute!(self.terminal.backend_mut(), EnableBracketedPaste, cursor::Hide)?;
-        let area = Rect::from((ratatui::layout::Position::ORIGIN, self.size()?));
-        self.terminal.resize(area)
+        Ok(Ok(()))
     }
 }
 
@@ -179,11 +201,8 @@ fn run_pager(text: &str) -> Result<(), Problem> {
         Ok(Some(code)) => format!("it ended with status {code}"),
         Err(error) => error.to_string(),
     };
-    Err(Problem::new(
-        ErrorCode::Pager,
-        format!("The pager `{pager}` failed: {cause}"),
-        "Set PAGER to one that is installed.",
-    ))
+    let cause = format!("The pager `{pager}` failed: {cause}");
+    Err(Problem::new(ErrorCode::Pager, cause, "Set PAGER to one that is installed."))
 }
 
 /// Stdout without its shared buffer, where bytes that a dead terminal refused would wait to fail the next writer.
@@ -276,7 +295,7 @@ fn watch_for_hang_up(inputs: mpsc::Sender<Input>) -> io::Result<()> {
 
 fn demand_exit(inputs: &mpsc::Sender<Input>, signal: i32) {
     let _ = inputs.try_send(Input::Signal(signal));
-    thread::sleep(EXIT_PATIENCE);
+    thread::sleep(EXIT_TIMEOUT);
     let _ = terminal::disable_raw_mode();
     signal_hook::low_level::exit(128 + signal);
 }

@@ -6,29 +6,39 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use super::files::typed_path;
-use super::state::Whereabouts;
-use crate::config::user_state::places;
+use crate::config::user_state::places::{self, Place};
 use crate::config::user_state::prompts::{PromptKind, PromptStore};
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::{Problem, Record, time};
+use crate::model::{ErrorCode, Problem, Record, text, time};
 use crate::payload::export::WholeFile;
 
 const QUEUE: usize = 64;
 /// How long an exit waits for what is still being written.
 const LAST_WRITES: Duration = Duration::from_secs(1);
 
-pub enum Task {
-    Remember(PromptKind, String),
-    SaveValue(PathBuf, Arc<Record>),
-    KeepPlace(Box<Whereabouts>),
+/// What is to be stored of where the user is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ResumePoint {
+    pub cluster: String,
+    /// `None` on Home, which is where klane opens anyway.
+    pub place: Option<Place>,
+    /// The places that were left until then have been taken up, or passed over.
+    pub settled: Option<i64>,
 }
 
-type Report = Result<String, Problem>;
+/// A write that is made in its turn, and that an exit waits for.
+#[derive(Debug)]
+pub enum WriteRequest {
+    Remember(PromptKind, String),
+    SaveValue(PathBuf, Arc<Record>),
+    KeepPlace(Box<ResumePoint>),
+}
 
+type WriteOutcome = Result<String, Problem>;
+
+/// The handle of the thread that writes.
 pub struct Writer {
-    tasks: Option<mpsc::SyncSender<Task>>,
-    reports: tokio::sync::mpsc::Receiver<Report>,
+    tasks: Option<mpsc::SyncSender<WriteRequest>>,
+    reports: tokio::sync::mpsc::Receiver<WriteOutcome>,
     /// Nothing is sent: it disconnects when the thread ends.
     finished: mpsc::Receiver<()>,
 }
@@ -43,12 +53,14 @@ impl Writer {
             let _alive = alive;
             for task in queue {
                 let report = match task {
-                    Task::Remember(kind, line) => {
+                    WriteRequest::Remember(kind, line) => {
                         store.as_ref().and_then(|store| store.add(kind, &line).err()).map(Err)
                     }
-                    Task::SaveValue(path, record) => Some(save(&path, record.value.as_deref().unwrap_or_default())),
-                    Task::KeepPlace(whereabouts) => {
-                        let Whereabouts { cluster, place, settled } = *whereabouts;
+                    WriteRequest::SaveValue(path, record) => {
+                        Some(save(&path, record.value.as_deref().unwrap_or_default()))
+                    }
+                    WriteRequest::KeepPlace(resume_point) => {
+                        let ResumePoint { cluster, place, settled } = *resume_point;
                         // Nobody asked for it, so a failure must not speak at every move.
                         if let Err(problem) = places.keep(&cluster, place, settled, time::now_ms()) {
                             tracing::warn!(%problem, "the place could not be stored");
@@ -62,14 +74,14 @@ impl Writer {
         Ok(Self { tasks: Some(tasks), reports, finished })
     }
 
-    pub fn submit(&self, task: Task) -> Result<(), Problem> {
+    pub fn submit(&self, task: WriteRequest) -> Result<(), Problem> {
         let queued = self.tasks.as_ref().is_some_and(|tasks| tasks.try_send(task).is_ok());
         queued
             .then_some(())
             .ok_or_else(|| Problem::new(ErrorCode::BadFile, "Earlier writes have not finished", "Check the disk."))
     }
 
-    pub async fn report(&mut self) -> Option<Report> {
+    pub async fn report(&mut self) -> Option<WriteOutcome> {
         self.reports.recv().await
     }
 }
@@ -82,7 +94,7 @@ impl Drop for Writer {
 }
 
 /// The file is private, appears whole or not at all, and never replaces another.
-fn save(written: &Path, bytes: &[u8]) -> Report {
+fn save(written: &Path, bytes: &[u8]) -> WriteOutcome {
     let path = typed_path(written);
     let mut file = WholeFile::create(&path, false).map_err(|problem| match problem.code {
         ErrorCode::Exists => Problem { next_step: "Choose another name.".into(), ..problem },

@@ -55,7 +55,7 @@ fn a_first_run_offers_the_demo_and_its_views_are_fed() {
     pty.press("\r");
     pty.wait_for("9/9 ok");
     pty.press("B");
-    pty.wait_for("Partitions in trouble");
+    pty.wait_for("Unhealthy partitions");
     pty.press("\r");
     pty.wait_for("overrides");
     pty.press("A");

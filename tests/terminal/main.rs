@@ -2,13 +2,13 @@
 
 mod changes;
 mod clusters;
+mod diagnosis;
+mod history;
 mod indexing;
 mod lifecycle;
 mod looks;
-mod oncall;
-mod path;
 mod payloads;
+mod produce_path;
 mod pty;
-mod recall;
 mod tour;
 mod trace;

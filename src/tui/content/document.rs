@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::Inked;
-use super::outline::{Outline, Shape};
+use super::StyledText;
 use crate::model::text;
+use crate::payload::Side;
 use crate::payload::json::{Scalar, Tokens};
-use crate::payload::{Content, Decoded, Side};
 use crate::query::{FieldPath, Query, Root, quote, term_for};
 
 /// Room for the sign of a fold.
@@ -16,7 +15,7 @@ pub const GUTTER: u16 = 2;
 
 /// What the cursor is on.
 #[derive(Clone, Debug, Default)]
-pub struct Pointed {
+pub struct SelectedValue {
     /// Where it lies, such as `customer.id`.
     pub place: String,
     pub text: String,
@@ -26,6 +25,7 @@ pub struct Pointed {
     pub field: Option<String>,
 }
 
+/// Whether a line can be folded, and whether it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fold {
     None,
@@ -36,11 +36,12 @@ pub enum Fold {
     Unsealed,
 }
 
-pub(super) enum Source {
+/// The text that a line's value is cut from.
+pub(super) enum ValueSource {
     Nothing,
     /// JSON from inside a string has no side, since no path of a query leads there.
     Json(Option<Side>, String),
-    Plain(Pointed),
+    Plain(SelectedValue),
 }
 
 /// The value that a line shows. Its numbers fit: Kafka's records are under 2 GB.
@@ -56,6 +57,7 @@ pub(super) struct Node {
     pub span: Range<u32>,
 }
 
+/// One line of a document, before it is wrapped.
 pub(super) struct Line {
     pub start: usize,
     /// In cells.
@@ -66,16 +68,17 @@ pub(super) struct Line {
     pub node: Node,
 }
 
+/// A key, a value, headers or a table, as styled lines.
 #[derive(Default)]
 pub struct Document {
-    pub inked: Inked,
+    pub styled: StyledText,
     pub(super) lines: Vec<Line>,
-    pub(super) sources: Vec<Source>,
+    pub(super) sources: Vec<ValueSource>,
 }
 
 /// One row of the screen: a line, or a piece of a long one.
 #[derive(Clone, Debug)]
-pub struct Piece {
+pub struct WrappedRow {
     pub line: usize,
     pub indent: u16,
     pub bytes: Range<usize>,
@@ -83,8 +86,8 @@ pub struct Piece {
 
 impl Document {
     /// Breaks the lines into rows of at most `width` cells.
-    pub fn wrap(&self, width: u16) -> Vec<Piece> {
-        let text = self.inked.text();
+    pub fn wrap(&self, width: u16) -> Vec<WrappedRow> {
+        let text = self.styled.text();
         let width = width.saturating_sub(GUTTER);
         let ends = self.lines.iter().skip(1).map(|line| line.start).chain([text.len()]);
         let mut pieces = Vec::with_capacity(self.lines.len());
@@ -93,7 +96,7 @@ impl Document {
             let mut indent = line.indent.min(width / 2);
             loop {
                 let length = fitting_length(&text[start..end], usize::from(width - indent).max(2));
-                pieces.push(Piece { line: number, indent, bytes: start..start + length });
+                pieces.push(WrappedRow { line: number, indent, bytes: start..start + length });
                 start += length;
                 indent = line.indent.saturating_add(line.hang).min(width / 2);
                 if start == end {
@@ -105,7 +108,7 @@ impl Document {
     }
 
     /// The sign that a row starts with. Only a line's first row has one.
-    pub fn fold_at(&self, piece: &Piece) -> Fold {
+    pub fn fold_at(&self, piece: &WrappedRow) -> Fold {
         let line = &self.lines[piece.line];
         if line.start == piece.bytes.start { line.fold } else { Fold::None }
     }
@@ -119,13 +122,13 @@ impl Document {
     }
 
     /// The ids of a line's value and of those around it, innermost first.
-    pub fn lineage(&self, line: usize) -> Vec<u64> {
+    pub fn ancestor_ids(&self, line: usize) -> Vec<u64> {
         self.ancestors(line).map(|node| node.id).collect()
     }
 
     /// The first line of the innermost of these values that is shown.
-    pub fn line_of(&self, lineage: &[u64]) -> Option<usize> {
-        lineage.iter().find_map(|id| self.lines.iter().position(|line| line.node.id == *id))
+    pub fn line_of(&self, ancestors: &[u64]) -> Option<usize> {
+        ancestors.iter().find_map(|id| self.lines.iter().position(|line| line.node.id == *id))
     }
 
     fn ancestors(&self, line: usize) -> impl Iterator<Item = &Node> {
@@ -136,21 +139,23 @@ impl Document {
     /// The names that lead to a line. It costs no more than its depth, so it can be asked for each frame.
     pub fn names(&self, line: usize) -> Vec<String> {
         let name = |node: &Node| match &self.sources[node.source as usize] {
-            Source::Json(_, json) => Some(Tokens::new(&json[node.name? as usize..]).next()?.ok()?.text().into_owned()),
-            Source::Plain(pointed) => Some(pointed.place.clone()).filter(|place| !place.is_empty()),
-            Source::Nothing => None,
+            ValueSource::Json(_, json) => {
+                Some(Tokens::new(&json[node.name? as usize..]).next()?.ok()?.text().into_owned())
+            }
+            ValueSource::Plain(selected_value) => Some(selected_value.place.clone()).filter(|place| !place.is_empty()),
+            ValueSource::Nothing => None,
         };
         let mut names: Vec<String> = self.ancestors(line).filter_map(name).collect();
         names.reverse();
         names
     }
 
-    pub fn pointed(&self, line: usize) -> Option<Pointed> {
+    pub fn selected_value(&self, line: usize) -> Option<SelectedValue> {
         let node = &self.lines.get(line)?.node;
         let (side, json) = match &self.sources[node.source as usize] {
-            Source::Nothing => return None,
-            Source::Plain(pointed) => return Some(pointed.clone()),
-            Source::Json(side, json) => (*side, json),
+            ValueSource::Nothing => return None,
+            ValueSource::Plain(selected_value) => return Some(selected_value.clone()),
+            ValueSource::Json(side, json) => (*side, json),
         };
         let raw = &json[node.span.start as usize..node.span.end as usize];
         let token = Tokens::new(raw).next()?.ok()?;
@@ -161,7 +166,7 @@ impl Document {
             Some(side) => term_for(root(side), &segments, scalar),
             None => quote(&text),
         });
-        Some(Pointed {
+        Some(SelectedValue {
             place: names.join("."),
             text: if term.is_some() { &text } else { raw }.to_owned(),
             field: side.map(|side| field_name(root(side), &segments)),
@@ -200,20 +205,4 @@ fn fitting_length(text: &str, cells: usize) -> usize {
     };
     let after_space = text[..length].rfind(' ').map(|at| at + 1);
     after_space.filter(|&end| length < text.len() && end > length * 2 / 3).unwrap_or(length)
-}
-
-/// A query for the records that have this one's key. Bytes that are no text have none.
-pub fn key_term(decoded: &Decoded) -> Option<String> {
-    match &decoded.content {
-        Content::Null => Some(term_for(Root::Key, &[], Scalar::Null)),
-        Content::Text(text) => Some(term_for(Root::Key, &[], Scalar::String(text))),
-        Content::Json(_) => {
-            let document = Outline::new(&Shape::default(), None).payload(Side::Key, &decoded.content)?;
-            let mut terms: Vec<_> =
-                (0..document.lines.len().min(64)).filter_map(|line| document.pointed(line)?.term).collect();
-            terms.dedup();
-            (!terms.is_empty()).then(|| terms.join(" "))
-        }
-        Content::Bytes(_) => None,
-    }
 }

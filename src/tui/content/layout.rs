@@ -3,15 +3,15 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use super::document::{Document, Piece, Pointed};
-use super::outline::{Highlight, Outline, Shape};
-use super::{counted, excerpt};
+use super::builder::{DocumentBuilder, Folds, Highlight};
+use super::document::{Document, SelectedValue, WrappedRow};
+use super::{Decoders, bytes_of, counted, decode};
 use crate::model::dead_letter::DeadLetter;
-use crate::model::text;
-use crate::model::{Hit, TimestampKind};
+use crate::model::{Hit, TimestampKind, text};
 use crate::payload::{Decoded, Decoder, Format, Side};
 use crate::query::{DeadField, Query};
 
+/// The parts of a record that the inspector shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tab {
     Value,
@@ -35,22 +35,23 @@ impl Tab {
 
 /// All that a layout depends on.
 #[derive(Clone)]
-pub struct Spec {
+pub struct LayoutSpec {
     pub hit: Hit,
     pub decoder: Arc<Decoder>,
     pub tab: Tab,
-    pub shape: Shape,
+    pub folds: Folds,
     /// The search that found the record.
     pub query: Option<Arc<Query>>,
     /// What is looked for within it, which is marked in the search's place.
-    pub sought: Option<Arc<Query>>,
+    pub find_text: Option<Arc<Query>>,
     /// Its timestamp, in the zone on screen.
     pub time: String,
     pub width: u16,
 }
 
+/// The rows of a tab.
 pub enum Body {
-    Lines(Document, Vec<Piece>),
+    Lines(Document, Vec<WrappedRow>),
     /// Its rows are made as they are drawn.
     Hex {
         per_row: usize,
@@ -59,84 +60,97 @@ pub enum Body {
 }
 
 /// How the tab's side of the record was read.
-pub struct Reading {
+pub struct DecodeInfo {
     /// Such as `avro`, `gzip`, `masked`.
     pub words: Vec<&'static str>,
     pub schema: Option<String>,
     pub error: Option<String>,
     pub pending: bool,
     /// The byte that the error names.
-    pub fault_at: Option<usize>,
+    pub error_at: Option<usize>,
     /// Such as `int64 42`.
     pub suggestions: Vec<String>,
 }
 
-pub struct Layout {
+/// One tab, wrapped to a width, with its matches.
+pub struct RecordLayout {
     pub body: Body,
-    pub reading: Reading,
+    pub reading: DecodeInfo,
     /// The rows that hold a match, in order.
     pub matches: Vec<usize>,
 }
 
-impl Spec {
-    pub fn lay_out(&self) -> Layout {
+impl LayoutSpec {
+    /// The inspector fills in the width and the time.
+    pub fn new(hit: impl Into<Hit>, tab: Tab, query: Option<Arc<Query>>, decoders: &Decoders) -> Self {
+        let hit = hit.into();
+        let decoder = decoders(&hit.topic);
+        Self { hit, decoder, tab, folds: Folds::default(), query, find_text: None, time: String::new(), width: 0 }
+    }
+
+    pub fn lay_out(&self) -> RecordLayout {
         let side = self.tab.side();
-        let within = self.sought.as_deref().map(|query| Highlight { query, in_names: true });
+        let within = self.find_text.as_deref().map(|query| Highlight { query, in_names: true });
         let found_by = self.query.as_deref().filter(|_| self.tab != Tab::Meta);
         let highlight = within.or(found_by.map(|query| Highlight { query, in_names: false }));
-        let outline = Outline::new(&self.shape, highlight);
+        let builder = DocumentBuilder::new(&self.folds, highlight);
         let decoded = self.decode(side);
-        let bytes = excerpt::bytes_of(&self.hit, side).unwrap_or_default();
+        let bytes = bytes_of(&self.hit, side).unwrap_or_default();
         let document = match (self.tab, self.hit.record()) {
-            (Tab::Headers | Tab::Hex, None) => Some(outline.remark("(the index does not keep this)")),
+            (Tab::Headers | Tab::Hex, None) => Some(builder.remark("(the index does not keep this)")),
             (Tab::Hex, _) if !bytes.is_empty() => None,
-            (Tab::Value | Tab::Key | Tab::Hex, _) => outline.payload(side, &decoded.content),
-            (Tab::Headers, Some(record)) => Some(outline.headers(record, &self.decoder)),
-            (Tab::Meta, _) => Some(outline.table(self.facts())),
+            (Tab::Value | Tab::Key | Tab::Hex, _) => builder.payload(side, &decoded.content),
+            (Tab::Headers, Some(record)) => Some(builder.headers(record, &self.decoder)),
+            (Tab::Meta, _) => Some(builder.table(self.facts())),
         };
         let reading = self.reading(side, &decoded);
         let Some(document) = document else {
-            let per_row = [(75, 16), (42, 8)].into_iter().find(|(least, _)| self.width >= *least).map_or(4, |it| it.1);
-            let needle = self.sought.as_deref().map(|query| byte_matches(query, bytes)).unwrap_or_default();
+            let per_row =
+                [(75, 16), (42, 8)].into_iter().find(|(least, _)| self.width >= *least).map_or(4, |step| step.1);
+            let needle = self.find_text.as_deref().map(|query| byte_matches(query, bytes)).unwrap_or_default();
             let mut matches: Vec<usize> = needle.into_iter().map(|at| at / per_row).collect();
             matches.dedup();
-            return Layout { body: Body::Hex { per_row, length: bytes.len() }, reading, matches };
+            return RecordLayout { body: Body::Hex { per_row, length: bytes.len() }, reading, matches };
         };
         let pieces = document.wrap(self.width);
-        let has_match = |row: &usize| document.inked.has_match(pieces[*row].bytes.clone());
+        let has_match = |row: &usize| document.styled.has_match(pieces[*row].bytes.clone());
         let matches = highlight.map(|_| (0..pieces.len()).filter(has_match).collect()).unwrap_or_default();
-        Layout { body: Body::Lines(document, pieces), reading, matches }
+        RecordLayout { body: Body::Lines(document, pieces), reading, matches }
     }
 
     fn decode(&self, side: Side) -> Decoded<'_> {
-        excerpt::decode(&self.decoder, side, &self.hit)
+        decode(&self.decoder, side, &self.hit)
     }
 
-    fn reading(&self, side: Side, decoded: &Decoded) -> Reading {
+    fn reading(&self, side: Side, decoded: &Decoded) -> DecodeInfo {
         let label = decoded.schema.map(|tag| self.decoder.label(side, tag));
         let position = |error: &String| {
             let digits = error.rsplit_once("at byte ").filter(|_| !error.contains("inside gzip"))?.1;
-            digits.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok()
+            digits.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
         };
         let record = self.hit.record();
         let suggestions = match (self.tab, record) {
             (Tab::Value | Tab::Key, Some(record)) => self.decoder.suggestions(side, &record.view()),
             (Tab::Headers, Some(record)) => {
                 let headers = record.headers.iter();
-                headers.flat_map(|it| self.decoder.header_suggestions(&it.name, it.value.as_deref())).take(3).collect()
+                headers
+                    .flat_map(|header| self.decoder.header_suggestions(&header.name, header.value.as_deref()))
+                    .take(3)
+                    .collect()
             }
             _ => Vec::new(),
         };
         let types = record.and_then(|record| self.decoder.types_in_words(side, &record.view(), decoded));
-        let words =
-            |it: crate::payload::FormatSuggestion| format!("{} {}", it.choice, text::truncate(&it.reads_as, 40, "..."));
-        Reading {
+        let words = |suggestion: crate::payload::FormatSuggestion| {
+            format!("{} {}", suggestion.choice, text::truncate(&suggestion.reads_as, 40, "..."))
+        };
+        DecodeInfo {
             words: self.words(side, decoded),
             schema: label.as_ref().map(|label| match types {
                 Some(types) => format!("{label}; {types}"),
                 None => label.to_string(),
             }),
-            fault_at: decoded.error.as_ref().and_then(position),
+            error_at: decoded.error.as_ref().and_then(position),
             error: decoded.error.clone(),
             pending: decoded.pending,
             suggestions: suggestions.into_iter().map(words).collect(),
@@ -157,10 +171,10 @@ impl Spec {
         [format, decoded.gzip.then_some("gzip"), is_masked.then_some("masked")].into_iter().flatten().collect()
     }
 
-    fn facts(&self) -> Vec<(Pointed, &'static str)> {
+    fn facts(&self) -> Vec<(SelectedValue, &'static str)> {
         let fact = |place: &str, text: String, term: Option<String>| {
             let field = term.as_ref().and_then(|term| Some(term.rsplit(' ').next()?.split_once('=')?.0.to_owned()));
-            (Pointed { place: place.into(), text, term, field }, "")
+            (SelectedValue { place: place.into(), text, term, field }, "")
         };
         let bytes = |count: usize| counted(count as u64, "byte", "bytes");
         let Hit { topic, partition, offset, timestamp, .. } = &self.hit;
@@ -202,7 +216,7 @@ impl Spec {
                 let value = field.read(&letter)?;
                 let name = format!("@dead.{}", field.name());
                 let term = Some(field.term(value.scalar()));
-                Some((Pointed { place: name.clone(), text: value.text().into(), term, field: Some(name) }, ""))
+                Some((SelectedValue { place: name.clone(), text: value.text().into(), term, field: Some(name) }, ""))
             }));
         }
         facts
@@ -210,9 +224,9 @@ impl Spec {
 
     /// The tab with nothing folded or wrapped, and no control character but its line feeds.
     pub fn as_text(&self) -> String {
-        let mut shape = self.shape.clone();
-        shape.fold_all(false);
-        let layout = Self { shape, width: u16::MAX, query: None, sought: None, ..self.clone() }.lay_out();
+        let mut folds = self.folds.clone();
+        folds.fold_all(false);
+        let layout = Self { folds, width: u16::MAX, query: None, find_text: None, ..self.clone() }.lay_out();
         let mut lines = String::new();
         match &layout.body {
             Body::Lines(document, pieces) => {
@@ -220,12 +234,12 @@ impl Spec {
                     if row == 0 || pieces[row - 1].line != piece.line {
                         let _ = write!(lines, "{}{:2$}", if row > 0 { "\n" } else { "" }, "", piece.indent.into());
                     }
-                    lines.push_str(&document.inked.text()[piece.bytes.clone()]);
+                    lines.push_str(&document.styled.text()[piece.bytes.clone()]);
                 }
                 lines.push('\n');
             }
             Body::Hex { per_row, .. } => {
-                let bytes = excerpt::bytes_of(&self.hit, self.tab.side()).unwrap_or_default();
+                let bytes = bytes_of(&self.hit, self.tab.side()).unwrap_or_default();
                 for (row, chunk) in bytes.chunks(*per_row).enumerate() {
                     let letters: String = chunk.iter().copied().map(letter).collect();
                     let _ = writeln!(lines, "{:06X}  {:<48} {letters}", row * per_row, text::hex(chunk));
@@ -236,7 +250,7 @@ impl Spec {
     }
 }
 
-impl Layout {
+impl RecordLayout {
     pub fn rows(&self) -> usize {
         match &self.body {
             Body::Lines(_, pieces) => pieces.len(),

@@ -4,16 +4,15 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::document::field_name;
-use super::{Decoders, Ink, Inked, decode, field_path};
-use crate::model::Hit;
-use crate::model::text;
+use super::{Decoders, Role, StyledText, decode, field_path};
+use crate::model::{Hit, text};
 use crate::payload::json::{TokenKind, Tokens};
 use crate::payload::{Content, Decoded, Side};
 use crate::query::{FieldPath, MatchResult, Matcher, Query, Root};
 use crate::records::Selection;
 
 /// How much of a key or a value a row can show. The inspector has the rest.
-const GLIMPSE_BYTES: usize = 1200;
+const ROW_BYTES: usize = 1200;
 const CELL_BYTES: usize = 200;
 /// How far into a text a match may lie before the text is shown from the match on.
 const LEAD_BYTES: usize = 24;
@@ -22,37 +21,39 @@ const SEARCHED_BYTES: usize = 64_000;
 const MAX_FIELD_COLUMNS: usize = 4;
 const RECORDS_TO_LEARN_FROM: usize = 20;
 
-pub struct Row {
+/// A hit in a list.
+pub struct RecordRow {
     pub hit: Hit,
     /// The index has this row, but Kafka no longer has its record.
     pub is_gone: bool,
     /// Made when the row is first drawn, so a large record is decoded once and an unseen one never.
-    glimpse: OnceCell<Box<Glimpse>>,
+    cells: OnceCell<Box<RowCells>>,
 }
 
-pub struct Glimpse {
+/// What a row shows, decoded once.
+pub struct RowCells {
     /// `None` for a record with no key.
-    pub key: Option<Inked>,
+    pub key: Option<StyledText>,
     /// One for each of the [`FieldColumns`].
-    pub fields: Vec<Inked>,
+    pub fields: Vec<StyledText>,
     /// `None` for a tombstone.
-    pub value: Option<Inked>,
+    pub value: Option<StyledText>,
     /// The key or the value did not decode.
     pub has_failed: bool,
 }
 
-impl Row {
+impl RecordRow {
     pub fn new(hit: impl Into<Hit>) -> Self {
-        Self { hit: hit.into(), is_gone: false, glimpse: OnceCell::new() }
+        Self { hit: hit.into(), is_gone: false, cells: OnceCell::new() }
     }
 
     /// After a change to its columns, or to how it decodes.
     pub fn redraw(&mut self) {
-        self.glimpse.take();
+        self.cells.take();
     }
 
-    pub fn glimpse(&self, query: Option<&Query>, columns: &FieldColumns, decoders: &Decoders) -> &Glimpse {
-        self.glimpse.get_or_init(|| {
+    pub fn cells(&self, query: Option<&Query>, columns: &FieldColumns, decoders: &Decoders) -> &RowCells {
+        self.cells.get_or_init(|| {
             let decoder = decoders(&self.hit.topic);
             let preview = self.hit.preview();
             let [key, mut value] = [Side::Key, Side::Value].map(|side| decode(&decoder, side, &self.hit));
@@ -60,16 +61,16 @@ impl Row {
                 Content::Json(json) => field(&path.extract(json), query),
                 _ => {
                     let name = path.to_string();
-                    let kept = preview.iter().flat_map(|it| &it.fields).filter(|(field, _)| *field == name);
+                    let kept = preview.iter().flat_map(|preview| &preview.fields).filter(|(field, _)| *field == name);
                     field(&kept.map(|(_, scalar)| scalar.into()).collect::<Vec<_>>(), query)
                 }
             };
             let fields = columns.paths().iter().map(cell).collect();
-            if let (Content::Text(start), Some(true)) = (&value.content, preview.map(|it| it.value.is_json)) {
+            if let (Content::Text(start), Some(true)) = (&value.content, preview.map(|preview| preview.value.is_json)) {
                 value.content = Content::Json(start.clone());
             }
             let has_failed = [&key, &value].iter().any(|side| side.error.is_some() && !side.pending);
-            Box::new(Glimpse { key: one_line(&key, query), fields, value: one_line(&value, query), has_failed })
+            Box::new(RowCells { key: one_line(&key, query), fields, value: one_line(&value, query), has_failed })
         })
     }
 }
@@ -79,72 +80,72 @@ fn head(text: &str, bytes: usize) -> &str {
 }
 
 /// `None` for null.
-pub fn one_line(decoded: &Decoded, query: Option<&Query>) -> Option<Inked> {
-    let mut line = Inked::default();
+pub fn one_line(decoded: &Decoded, query: Option<&Query>) -> Option<StyledText> {
+    let mut line = StyledText::default();
     if decoded.pending {
-        line.push("(waiting for its schema) ", Ink::Remark);
+        line.push("(waiting for its schema) ", Role::Remark);
     } else if decoded.error.is_some() {
-        line.push("(undecodable) ", Ink::Error);
+        line.push("(undecodable) ", Role::Error);
     }
     match &decoded.content {
         Content::Null => return None,
-        Content::Text(text) if text.is_empty() => line.push("(empty)", Ink::Remark),
-        Content::Text(text) => push_excerpt(&mut line, text, GLIMPSE_BYTES, query),
+        Content::Text(text) if text.is_empty() => line.push("(empty)", Role::Remark),
+        Content::Text(text) => push_excerpt(&mut line, text, ROW_BYTES, query),
         Content::Json(json) => push_json(&mut line, json, query),
         Content::Bytes(bytes) => {
-            line.push("hex ", Ink::Remark);
-            line.push(&text::hex(&bytes[..bytes.len().min(GLIMPSE_BYTES / 3)]), Ink::Literal);
-            line.push(if bytes.len() > GLIMPSE_BYTES / 3 { "..." } else { "" }, Ink::Remark);
+            line.push("hex ", Role::Remark);
+            line.push(&text::hex(&bytes[..bytes.len().min(ROW_BYTES / 3)]), Role::Literal);
+            line.push(if bytes.len() > ROW_BYTES / 3 { "..." } else { "" }, Role::Remark);
         }
     }
     Some(line)
 }
 
 /// The start of a text, or the part around its first match if that lies too far in to be seen.
-fn push_excerpt(line: &mut Inked, text: &str, bytes: usize, query: Option<&Query>) {
+fn push_excerpt(line: &mut StyledText, text: &str, bytes: usize, query: Option<&Query>) {
     let first_match = query.and_then(|query| query.highlights(head(text, SEARCHED_BYTES)).first().cloned());
     let start = first_match.filter(|found| found.start > LEAD_BYTES).map_or(0, |found| found.start - LEAD_BYTES / 2);
     let rest = &text[text.floor_char_boundary(start)..];
-    line.push(if start > 0 { "..." } else { "" }, Ink::Remark);
-    line.push_searched(head(rest, bytes), Ink::Text, false, query);
-    line.push(if rest.len() > bytes { "..." } else { "" }, Ink::Remark);
+    line.push(if start > 0 { "..." } else { "" }, Role::Remark);
+    line.push_searched(head(rest, bytes), Role::Text, false, query);
+    line.push(if rest.len() > bytes { "..." } else { "" }, Role::Remark);
 }
 
 /// Names are quiet and values plain: a page of rows in full colour is hard to scan.
-fn push_json(line: &mut Inked, json: &str, query: Option<&Query>) {
+fn push_json(line: &mut StyledText, json: &str, query: Option<&Query>) {
     let mut after_value = false;
     let mut done = 0;
     for token in Tokens::new(json).flatten() {
         done = token.span().end;
         let closes = matches!(token.kind, TokenKind::ObjectEnd | TokenKind::ArrayEnd);
-        line.push(if after_value && !closes { "," } else { "" }, Ink::Punctuation);
+        line.push(if after_value && !closes { "," } else { "" }, Role::Punctuation);
         after_value = !matches!(token.kind, TokenKind::Key | TokenKind::ObjectStart | TokenKind::ArrayStart);
         let text = token.text();
-        let shown = head(&text, GLIMPSE_BYTES);
-        match Ink::of(token.kind) {
-            Ink::Field => {
-                line.push_searched(shown, Ink::Punctuation, true, None);
-                line.push(":", Ink::Punctuation);
+        let shown = head(&text, ROW_BYTES);
+        match Role::of(token.kind) {
+            Role::Field => {
+                line.push_searched(shown, Role::Punctuation, true, None);
+                line.push(":", Role::Punctuation);
             }
-            Ink::Punctuation => line.push(shown, Ink::Punctuation),
-            ink => line.push_searched(shown, Ink::Text, ink == Ink::String, query),
+            Role::Punctuation => line.push(shown, Role::Punctuation),
+            role => line.push_searched(shown, Role::Text, role == Role::String, query),
         }
-        if line.text().len() > GLIMPSE_BYTES {
-            return line.push("...", Ink::Remark);
+        if line.text().len() > ROW_BYTES {
+            return line.push("...", Role::Remark);
         }
     }
     // The index's excerpt can end inside a token.
-    line.push_searched(head(json[done..].trim().trim_start_matches(':'), GLIMPSE_BYTES), Ink::Text, false, query);
+    line.push_searched(head(json[done..].trim().trim_start_matches(':'), ROW_BYTES), Role::Text, false, query);
 }
 
-fn field(scalars: &[Cow<str>], query: Option<&Query>) -> Inked {
-    let mut cell = Inked::default();
+fn field(scalars: &[Cow<str>], query: Option<&Query>) -> StyledText {
+    let mut cell = StyledText::default();
     for (position, scalar) in scalars.iter().enumerate() {
         if cell.text().len() > CELL_BYTES {
-            cell.push("...", Ink::Remark);
+            cell.push("...", Role::Remark);
             break;
         }
-        cell.push(if position > 0 { ", " } else { "" }, Ink::Punctuation);
+        cell.push(if position > 0 { ", " } else { "" }, Role::Punctuation);
         push_excerpt(&mut cell, scalar, CELL_BYTES, query);
     }
     cell
@@ -169,7 +170,16 @@ impl FieldColumns {
         &self.paths[..self.chosen]
     }
 
-    pub fn choose(&mut self, chosen: &[FieldPath]) {
+    /// Returns whether that changed anything.
+    pub fn choose(&mut self, chosen: &[FieldPath]) -> bool {
+        let differs = chosen != self.chosen();
+        if differs {
+            self.arrange(chosen);
+        }
+        differs
+    }
+
+    fn arrange(&mut self, chosen: &[FieldPath]) {
         let learnt = self.learnt.iter().flatten().filter(|path| !chosen.contains(path));
         (self.paths, self.chosen) = (chosen.iter().chain(learnt).cloned().collect(), chosen.len());
     }
@@ -204,7 +214,7 @@ impl FieldColumns {
         paths.truncate(MAX_FIELD_COLUMNS);
         self.learnt = Some(paths);
         let chosen = self.chosen().to_vec();
-        self.choose(&chosen);
+        self.arrange(&chosen);
     }
 }
 
@@ -236,6 +246,8 @@ pub fn fits<'a>(selection: &'a Selection, decoders: &'a Decoders) -> impl FnMut(
     move |hit| {
         let Some(record) = hit.record() else { return false };
         (selection.partitions.is_empty() || selection.partitions.contains(&record.partition))
-            && matcher.as_mut().is_none_or(|it| it.test(&record.view(), &decoders(&record.topic)) == MatchResult::Match)
+            && matcher
+                .as_mut()
+                .is_none_or(|matcher| matcher.test(&record.view(), &decoders(&record.topic)) == MatchResult::Match)
     }
 }

@@ -1,8 +1,9 @@
 //! The one table of commands. Keymaps, the footer, help, the `:` palette and docs/keys.md all come from it.
 
 /// Where the keys go. Each is a section of a keymap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Context {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum KeyContext {
     Topics,
     Groups,
     Lanes,
@@ -19,96 +20,24 @@ pub enum Context {
     Prompt,
 }
 
-impl Context {
+impl KeyContext {
     pub const ALL: [Self; 12] =
         [Topics, Groups, Lanes, Tail, Records, Inspector, Details, Subjects, Indexes, Diff, Page, Prompt];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Topics => "topics",
-            Groups => "groups",
-            Lanes => "lanes",
-            Tail => "tail",
-            Records => "records",
-            Inspector => "inspector",
-            Details => "details",
-            Subjects => "subjects",
-            Indexes => "indexes",
-            Diff => "diff",
-            Page => "page",
-            Prompt => "prompt",
-        }
+        self.into()
     }
 }
 
-use Context::{Details, Diff, Groups, Indexes, Inspector, Lanes, Page, Prompt, Records, Subjects, Tail, Topics};
+use KeyContext::{Details, Diff, Groups, Indexes, Inspector, Lanes, Page, Prompt, Records, Subjects, Tail, Topics};
 
-const ANYWHERE: &[Context] = &[Topics, Groups, Lanes, Tail, Records, Inspector, Details, Subjects, Indexes, Diff, Page];
-const SORTABLE: &[Context] = &[Topics, Groups, Tail, Details, Subjects, Indexes];
-const ON_A_RECORD: &[Context] = &[Records, Tail, Inspector];
-const ON_TEXT: &[Context] = &[Records, Tail, Inspector, Subjects, Diff];
-const CHANGEABLE: &[Context] = &[Topics, Groups, Records, Tail, Inspector, Details, Subjects];
-const ON_A_TOPIC: &[Context] = &[Topics, Records, Tail, Inspector, Details];
-
-/// A heading in help and in the docs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Section {
-    Moving,
-    Views,
-    Cluster,
-    Lists,
-    Searching,
-    Reading,
-    Inspecting,
-    Schemas,
-    Index,
-    OnCall,
-    Tracing,
-    Recall,
-    Changes,
-    Application,
-    Editing,
-}
-
-impl Section {
-    pub const ALL: [Self; 15] = [
-        Self::Searching,
-        Self::Reading,
-        Self::Inspecting,
-        Self::Schemas,
-        Self::Index,
-        Self::OnCall,
-        Self::Tracing,
-        Self::Recall,
-        Self::Changes,
-        Self::Lists,
-        Self::Views,
-        Self::Cluster,
-        Self::Moving,
-        Self::Application,
-        Self::Editing,
-    ];
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Moving => "Moving",
-            Self::Views => "Views and panes",
-            Self::Cluster => "The cluster",
-            Self::Lists => "Lists",
-            Self::Searching => "Searching",
-            Self::Reading => "Records",
-            Self::Inspecting => "In a record",
-            Self::Schemas => "Formats and schemas",
-            Self::Index => "The index",
-            Self::OnCall => "What is wrong",
-            Self::Tracing => "Tracing and counting",
-            Self::Recall => "History and hand-over",
-            Self::Changes => "Changing the cluster",
-            Self::Application => "klane",
-            Self::Editing => "At a prompt",
-        }
-    }
-}
+const ANYWHERE: &[KeyContext] =
+    &[Topics, Groups, Lanes, Tail, Records, Inspector, Details, Subjects, Indexes, Diff, Page];
+const SORTABLE: &[KeyContext] = &[Topics, Groups, Tail, Details, Subjects, Indexes];
+const ON_A_RECORD: &[KeyContext] = &[Records, Tail, Inspector];
+const ON_TEXT: &[KeyContext] = &[Records, Tail, Inspector, Subjects, Diff];
+const CHANGEABLE: &[KeyContext] = &[Topics, Groups, Records, Tail, Inspector, Details, Subjects];
+const ON_A_TOPIC: &[KeyContext] = &[Topics, Records, Tail, Inspector, Details];
 
 /// What follows a command's name at the `:` prompt. A key bound to such a command opens the prompt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,29 +86,43 @@ impl Argument {
     }
 }
 
+/// A command's row of the table.
 #[derive(Clone, Copy)]
-pub struct Spec {
+pub struct CommandSpec {
     pub name: &'static str,
     pub description: &'static str,
     pub section: Section,
-    pub contexts: &'static [Context],
+    pub contexts: &'static [KeyContext],
     pub argument: Option<Argument>,
     /// Whether it leads to a change in the cluster. On a read-only one it is refused at once.
     pub writes: bool,
 }
 
 macro_rules! commands {
-    ($($section:ident { $($variant:ident $name:literal $(($argument:ident))? in $contexts:expr, $description:literal
+    ($($section:ident $title:literal { $($variant:ident $name:literal $(($argument:ident))? in $contexts:expr, $description:literal
         $(, writes: $writes:literal)?;)* })*) => {
+        /// A heading in help and in the docs.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Section { $($section,)* }
+
+        impl Section {
+            pub const ALL: &[Self] = &[$(Self::$section,)*];
+
+            pub fn title(self) -> &'static str {
+                match self { $(Self::$section => $title,)* }
+            }
+        }
+
+        /// Whatever a key can be bound to, or `:` can run.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Command { $($($variant,)*)* }
 
         impl Command {
             pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
 
-            pub fn spec(self) -> Spec {
+            pub fn spec(self) -> CommandSpec {
                 match self {
-                    $($(Self::$variant => Spec {
+                    $($(Self::$variant => CommandSpec {
                         name: $name,
                         description: $description,
                         section: Section::$section,
@@ -194,7 +137,7 @@ macro_rules! commands {
 }
 
 commands! {
-    Searching {
+    Searching "Searching" {
         Find "find" in &[Topics, Groups, Records, Tail, Inspector, Details, Subjects, Indexes],
             "Search the records, find text in the inspected one, or filter a list";
         Search "search" (TopicsAndQuery) in ANYWHERE, "Search topics, given as names or globs with commas";
@@ -205,7 +148,7 @@ commands! {
         Exclude "exclude" in ON_A_RECORD, "Leave out the records that have the value under the cursor; in a list, the key";
         Stop "stop" in ANYWHERE, "Stop the running read; with none, press twice to quit";
     }
-    Reading {
+    Reading "Records" {
         Follow "follow" in ON_A_TOPIC, "Follow new records; in a tail, jump to now";
         Pause "pause" in &[Tail, Topics, Groups, Lanes], "Pause the tail, or resume it and replay what it missed";
         Order "order" in &[Records, Inspector], "Switch between newest first and oldest first";
@@ -224,21 +167,21 @@ commands! {
         Diff "diff" in &[Records, Tail, Inspector, Subjects], "Compare two marked records, or two versions of a schema";
         Columns "columns" (Fields) in ON_A_RECORD, "Show these fields (status,customer.id) as columns of this topic; none, if none is given";
     }
-    Inspecting {
+    Inspecting "In a record" {
         Fold "fold" in &[Inspector], "Fold or unfold what the cursor is in, or open the JSON in a string";
         FoldAll "fold-all" in &[Inspector], "Fold everything";
         UnfoldAll "unfold-all" in &[Inspector], "Unfold everything";
         Column "column" in &[Inspector], "Make the field a column of this topic, or stop it being one";
         CopyPath "copy-path" in &[Inspector], "Copy the field's path, as a query spells it";
     }
-    Schemas {
+    Schemas "Formats and schemas" {
         Formats "formats" in ON_A_RECORD, "Show what each format makes of the record, and choose one for its topic";
         Format "format" (Format) in ON_A_RECORD, "Read this topic's key, value or header NAME in a format (value file:order.avsc)";
         Schema "schema" in ON_A_RECORD, "Show the record's schema";
         ShowSubjects "subjects" in ANYWHERE, "Show the schema registry's subjects";
         Subject "subject" (Subject) in ANYWHERE, "Show a subject's versions, references and topics";
     }
-    Index {
+    Index "The index" {
         IndexTopic "index-topic" in &[Topics, Records, Tail, Inspector, Details, Indexes],
             "Plan an index of the topic, or sync the one that it has; among the indexes, review its fields";
         ShowIndexes "index" in ANYWHERE, "Show the indexes, with their syncs and policies";
@@ -248,11 +191,11 @@ commands! {
         Drop "drop" in &[Indexes], "Delete the index; press twice";
         CollectGarbage "gc" in &[Indexes], "Apply the policies and the disk budget now";
     }
-    OnCall {
+    Diagnosis "What is wrong" {
         ShowFindings "findings" in ANYWHERE, "Show what is wrong with the cluster, and the evidence";
-        Blockage "blockage" in &[Groups, Details], "Show the record that the group is stuck at, and what is odd about it";
+        Blockage "blockage" in &[Groups, Details], "Show the record that the group is stuck at, and what is unusual about it";
     }
-    Tracing {
+    Tracing "Tracing and counting" {
         Trace "trace" (Id) in ANYWHERE, "Follow an id through the topics, on a timeline";
         TraceValue "trace-value" in &[Records, Tail, Inspector, Details], "Trace the value under the cursor; in a list, the key";
         KeyHistory "key-history" in ON_A_RECORD, "Show each version of the record's key, and what changed";
@@ -264,7 +207,7 @@ commands! {
         Causes "causes" (AnyTopic) in ANYWHERE, "Group dead letters by their root cause";
         Original "original" in ON_A_RECORD, "Go from a dead letter to the record that it was";
     }
-    Recall {
+    History "History and hand-over" {
         Changed "changed" (Time) in ANYWHERE, "Show what changed in the cluster since a time";
         Chart "chart" in &[Topics, Groups, Records, Tail, Details], "Chart the topic's rate, or the group's lag";
         HandOver "hand-over" in ANYWHERE, "Copy a command that opens this view again";
@@ -272,7 +215,7 @@ commands! {
         ShowQueries "queries" in ANYWHERE, "Show the saved searches";
         Resume "resume" in ANYWHERE, "Return to where you were when the connection dropped";
     }
-    Changes {
+    Changes "Changing the cluster" {
         ShowChanges "change" in CHANGEABLE, "List the changes, those for what is selected first", writes: true;
         New "new" in CHANGEABLE, "Make another of what is listed: a topic, record, ACL, quota, user or schema", writes: true;
         Edit "edit" in CHANGEABLE, "Change what is selected: offsets, a record, config, quota, user or schema", writes: true;
@@ -293,17 +236,17 @@ commands! {
         CreateAcl "create-acl" in CHANGEABLE, "Allow or deny operations", writes: true;
         DeleteAcl "delete-acl" in CHANGEABLE, "Delete ACLs that match exactly", writes: true;
         SetQuota "set-quota" in CHANGEABLE, "Limit a user, a client or an address", writes: true;
-        DeleteQuota "delete-quota" in CHANGEABLE, "Lift such a limit", writes: true;
+        DeleteQuota "delete-quota" in CHANGEABLE, "Remove a quota", writes: true;
         SetUser "set-user" in CHANGEABLE, "Create a SCRAM user, or replace its password", writes: true;
         DeleteUser "delete-user" in CHANGEABLE, "Delete a SCRAM user", writes: true;
         RegisterSchema "register-schema" in CHANGEABLE, "Register a new version of a subject", writes: true;
         SetCompatibility "set-compatibility" in CHANGEABLE, "Set a subject's compatibility", writes: true;
         DeleteSubject "delete-subject" in CHANGEABLE, "Delete a subject, with all its versions", writes: true;
         Probe "probe" in CHANGEABLE, "Write a few marked records, and time them", writes: true;
-        Undo "undo" in CHANGEABLE, "Take back the latest change, or the selected one", writes: true;
+        Undo "undo" in CHANGEABLE, "Revert the last change, or the selected one", writes: true;
         Journal "journal" in CHANGEABLE, "Show the changes made to this cluster from here";
     }
-    Lists {
+    Lists "Lists" {
         Sort "sort" in SORTABLE, "Sort by the next column";
         Reverse "reverse" in SORTABLE, "Reverse the sort";
         Mark "mark" in &[Topics, Records, Tail, Inspector, Subjects, Indexes],
@@ -311,7 +254,7 @@ commands! {
         Unmark "unmark" in ON_A_RECORD, "Unmark all records";
         ShowAll "show-all" in &[Topics, Groups], "Show or hide internal topics, or the groups of other topics";
     }
-    Views {
+    Views "Views and panes" {
         Open "open" in &[Topics, Groups, Lanes, Records, Tail, Details, Subjects, Indexes], "Open what is selected";
         Back "back" in ANYWHERE, "Go back, or clear a filter";
         Describe "describe" in &[Topics, Groups, Records, Tail], "Show the topic's partitions, or the group's members and lag";
@@ -325,10 +268,10 @@ commands! {
         Read "read" (Topics) in ANYWHERE, "Open the records of topics, given as names or globs with commas";
         Topic "topic" (Topic) in ANYWHERE, "Show a topic's partitions, leaders and replicas";
         Group "group" (Group) in ANYWHERE, "Show a group's members and lag";
-        Path "path" (AnyTopic) in ANYWHERE, "Show a produce request's way through the broker, and its slowest stage";
+        Path "path" (AnyTopic) in ANYWHERE, "Show where a produce request spends its time, and its slowest stage";
         Notices "notices" in ANYWHERE, "Show in full what was covered, and every gap, warning and error";
     }
-    Cluster {
+    Cluster "The cluster" {
         Jump "jump" in ANYWHERE, "Go to any topic, group, broker or subject, by a few of its letters";
         ShowBrokers "brokers" in ANYWHERE, "Show the brokers, with their racks, partitions and disks";
         Broker "broker" (Broker) in ANYWHERE, "Show a broker's disks and configs";
@@ -340,7 +283,7 @@ commands! {
         Switch "ctx" (Cluster) in ANYWHERE, "Switch to another cluster; with no name, list them with their health";
         Connect "connect" in ANYWHERE, "Test a new connection, and save it";
     }
-    Moving {
+    Moving "Moving" {
         Down "down" in ANYWHERE, "Move down";
         Up "up" in ANYWHERE, "Move up";
         Left "left" in ON_TEXT, "Scroll left";
@@ -352,7 +295,7 @@ commands! {
         Top "top" in ANYWHERE, "Go to the first row; with a count, to that row";
         Bottom "bottom" in ANYWHERE, "Go to the last row; with a count, to that row";
     }
-    Application {
+    Application "klane" {
         Palette "command" in ANYWHERE, "Run a command by name";
         Help "help" in ANYWHERE, "Show the keys that work here";
         TimeZone "time-zone" in ANYWHERE, "Switch between UTC and local time";
@@ -361,7 +304,7 @@ commands! {
         Suspend "suspend" in ANYWHERE, "Go to the shell; fg comes back";
         Quit "quit" in ANYWHERE, "Quit";
     }
-    Editing {
+    Editing "At a prompt" {
         Accept "accept" in &[Prompt], "Run what is typed";
         Cancel "cancel" in &[Prompt], "Close the prompt";
         Complete "complete" in &[Prompt], "Take the next completion";
@@ -395,7 +338,7 @@ impl Command {
         Self::ALL.iter().copied().find(|command| command.name() == name)
     }
 
-    pub fn applies_in(self, context: Context) -> bool {
+    pub fn applies_in(self, context: KeyContext) -> bool {
         self.spec().contexts.contains(&context)
     }
 

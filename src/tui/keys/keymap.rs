@@ -6,12 +6,11 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Command, Context, Key};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::tui::files::{Entries, Family, Source, in_file_order, suggest};
+use super::{Command, Key, KeyContext};
+use crate::model::{ErrorCode, Problem};
+use crate::tui::files::{ConfigFile, Entries, FileKind, in_file_order, suggest};
 
-const KEYMAPS: Family = Family {
+const KEYMAPS: FileKind = FileKind {
     noun: "keymap",
     code: ErrorCode::BadKeymap,
     folder: "keymaps",
@@ -33,7 +32,7 @@ struct File {
 
 struct Binding {
     /// `None` is the `global` section, which serves every context but the prompt.
-    context: Option<Context>,
+    context: Option<KeyContext>,
     keys: Vec<Key>,
     /// `None` takes an inherited binding away.
     command: Option<Command>,
@@ -45,6 +44,7 @@ impl Binding {
     }
 }
 
+/// What the keys pressed so far come to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lookup {
     Found(Command),
@@ -53,6 +53,7 @@ pub enum Lookup {
     Unbound,
 }
 
+/// Which keys run which commands, in each context.
 pub struct Keymap {
     /// A file's own bindings come before those that it inherits, so hints show them first.
     bindings: Vec<Binding>,
@@ -61,7 +62,7 @@ pub struct Keymap {
 impl Keymap {
     pub fn load(name: Option<&str>, config_dir: &Path) -> Result<Self, Problem> {
         let mut bindings: Vec<Binding> = Vec::new();
-        for source in KEYMAPS.lineage(name.unwrap_or("vim"), config_dir)? {
+        for source in KEYMAPS.with_ancestors(name.unwrap_or("vim"), config_dir)? {
             let mut own = read_bindings(&source)?;
             bindings.retain(|inherited| !own.iter().any(|binding| binding.clashes_with(inherited)));
             own.append(&mut bindings);
@@ -69,8 +70,8 @@ impl Keymap {
         }
         let keymap = Self { bindings };
         let bound = |context, command| keymap.hint(context, command).is_some();
-        let by_name = bound(Context::Topics, Command::Palette) && bound(Context::Prompt, Command::Accept);
-        if !by_name && !bound(Context::Topics, Command::Quit) {
+        let by_name = bound(KeyContext::Topics, Command::Palette) && bound(KeyContext::Prompt, Command::Accept);
+        if !by_name && !bound(KeyContext::Topics, Command::Quit) {
             let cause = format!("The keymap {} has no way to quit", name.unwrap_or_default());
             return Err(Problem::new(KEYMAPS.code, cause, "Bind `quit`, or start the file with inherits = \"vim\"."));
         }
@@ -78,7 +79,7 @@ impl Keymap {
     }
 
     /// The context's own bindings, then the global ones whose command works there.
-    fn in_context(&self, context: Context) -> impl Iterator<Item = &Binding> {
+    fn in_context(&self, context: KeyContext) -> impl Iterator<Item = &Binding> {
         let own = self.bindings.iter().filter(move |binding| binding.context == Some(context));
         let global = self.bindings.iter().filter(move |binding| {
             binding.context.is_none() && binding.command.is_some_and(|command| command.applies_in(context))
@@ -86,7 +87,7 @@ impl Keymap {
         own.chain(global)
     }
 
-    pub fn lookup(&self, context: Context, keys: &[Key]) -> Lookup {
+    pub fn lookup(&self, context: KeyContext, keys: &[Key]) -> Lookup {
         match self.in_context(context).find(|binding| binding.keys.starts_with(keys)) {
             Some(binding) if binding.keys.len() > keys.len() => Lookup::More,
             Some(Binding { command: Some(command), .. }) => Lookup::Found(*command),
@@ -95,26 +96,26 @@ impl Keymap {
     }
 
     /// Every way to run `command` in `context`, spelled for people.
-    pub fn keys_for(&self, context: Context, command: Command) -> impl Iterator<Item = String> {
+    pub fn keys_for(&self, context: KeyContext, command: Command) -> impl Iterator<Item = String> {
         self.in_context(context)
             .filter(move |binding| binding.command == Some(command))
             .filter(move |binding| self.lookup(context, &binding.keys) == Lookup::Found(command))
             .map(|binding| Key::spell(&binding.keys))
     }
 
-    pub fn hint(&self, context: Context, command: Command) -> Option<String> {
+    pub fn hint(&self, context: KeyContext, command: Command) -> Option<String> {
         self.keys_for(context, command).next()
     }
 }
 
-fn read_bindings(source: &Source) -> Result<Vec<Binding>, Problem> {
+fn read_bindings(source: &ConfigFile) -> Result<Vec<Binding>, Problem> {
     let mut bindings: Vec<Binding> = Vec::new();
     for (section, entries) in &source.parse::<File>()?.keys {
         let context = read_section(source, section)?;
         for (keys, command) in in_file_order(entries) {
             let binding =
                 Binding { context, keys: read_keys(source, keys)?, command: read_command(source, command, context)? };
-            if context == Some(Context::Prompt) && binding.keys.len() > 1 {
+            if context == Some(KeyContext::Prompt) && binding.keys.len() > 1 {
                 return Err(source.problem(keys.span(), "a prompt takes no sequences of keys", "Bind a single key."));
             }
             if let Some(earlier) = bindings.iter().find(|earlier| earlier.clashes_with(&binding)) {
@@ -127,17 +128,17 @@ fn read_bindings(source: &Source) -> Result<Vec<Binding>, Problem> {
     Ok(bindings)
 }
 
-fn read_section(source: &Source, section: &Spanned<String>) -> Result<Option<Context>, Problem> {
+fn read_section(source: &ConfigFile, section: &Spanned<String>) -> Result<Option<KeyContext>, Problem> {
     let name = section.get_ref().trim().to_ascii_lowercase();
-    let context = Context::ALL.into_iter().find(|context| context.name() == name);
+    let context = KeyContext::ALL.into_iter().find(|context| context.name() == name);
     if context.is_none() && name != "global" {
-        let next_step = format!("Use one of global, {}.", Context::ALL.map(Context::name).join(", "));
+        let next_step = format!("Use one of global, {}.", KeyContext::ALL.map(KeyContext::name).join(", "));
         return Err(source.problem(section.span(), format!("there is no section `{name}`"), next_step));
     }
     Ok(context)
 }
 
-fn read_keys(source: &Source, written: &Spanned<String>) -> Result<Vec<Key>, Problem> {
+fn read_keys(source: &ConfigFile, written: &Spanned<String>) -> Result<Vec<Key>, Problem> {
     let keys: Result<Vec<Key>, ()> = written.get_ref().split_whitespace().map(str::parse).collect();
     keys.ok().filter(|keys| !keys.is_empty()).ok_or_else(|| {
         let next_step = "Write keys like \"j\", \"ctrl-d\", \"space\" or \"f5\", and a sequence with spaces: \"g g\".";
@@ -145,7 +146,11 @@ fn read_keys(source: &Source, written: &Spanned<String>) -> Result<Vec<Key>, Pro
     })
 }
 
-fn read_command(source: &Source, name: &Spanned<String>, context: Option<Context>) -> Result<Option<Command>, Problem> {
+fn read_command(
+    source: &ConfigFile,
+    name: &Spanned<String>,
+    context: Option<KeyContext>,
+) -> Result<Option<Command>, Problem> {
     if name.get_ref().trim().eq_ignore_ascii_case("none") {
         return Ok(None);
     }
@@ -154,9 +159,9 @@ fn read_command(source: &Source, name: &Spanned<String>, context: Option<Context
         let next_step = suggest(name.get_ref(), names, "Press ? in klane to see the commands' names.");
         return Err(source.problem(name.span(), format!("there is no command `{}`", name.get_ref()), next_step));
     };
-    if context.map_or(command.applies_in(Context::Prompt), |context| !command.applies_in(context)) {
+    if context.map_or(command.applies_in(KeyContext::Prompt), |context| !command.applies_in(context)) {
         let places: Vec<_> = command.spec().contexts.iter().map(|context| context.name()).collect();
-        let cause = format!("`{}` does not work in {}", command.name(), context.map_or("global", Context::name));
+        let cause = format!("`{}` does not work in {}", command.name(), context.map_or("global", KeyContext::name));
         return Err(source.problem(name.span(), cause, format!("Move it to one of: {}.", places.join(", "))));
     }
     Ok(Some(command))
@@ -173,7 +178,7 @@ mod tests {
         Keymap::load(Some("mine"), folder.path())
     }
 
-    fn lookup(keymap: &Keymap, context: Context, keys: &str) -> Lookup {
+    fn lookup(keymap: &Keymap, context: KeyContext, keys: &str) -> Lookup {
         keymap.lookup(context, &keys.split(' ').map(|key| key.parse().unwrap()).collect::<Vec<_>>())
     }
 
@@ -182,12 +187,12 @@ mod tests {
         let text = "\u{feff}inherits = \"Vim\"\r\n[keys.global]\r\ng = \" Bottom\"\r\nq = \"none\"\r\n\
                     [keys.Topics]\r\nj = \"half_page_up\"\r\n";
         let keymap = load(text).unwrap();
-        assert_eq!(lookup(&keymap, Context::Records, "g"), Lookup::Found(Command::Bottom));
-        assert_eq!(lookup(&keymap, Context::Topics, "q"), Lookup::Unbound);
-        assert_eq!(lookup(&keymap, Context::Topics, "j"), Lookup::Found(Command::HalfPageUp));
-        assert_eq!(lookup(&keymap, Context::Groups, "j"), Lookup::Found(Command::Down));
-        assert_eq!(lookup(&keymap, Context::Prompt, "j"), Lookup::Unbound);
-        assert_eq!(keymap.hint(Context::Topics, Command::Down).unwrap(), "Down");
+        assert_eq!(lookup(&keymap, KeyContext::Records, "g"), Lookup::Found(Command::Bottom));
+        assert_eq!(lookup(&keymap, KeyContext::Topics, "q"), Lookup::Unbound);
+        assert_eq!(lookup(&keymap, KeyContext::Topics, "j"), Lookup::Found(Command::HalfPageUp));
+        assert_eq!(lookup(&keymap, KeyContext::Groups, "j"), Lookup::Found(Command::Down));
+        assert_eq!(lookup(&keymap, KeyContext::Prompt, "j"), Lookup::Unbound);
+        assert_eq!(keymap.hint(KeyContext::Topics, Command::Down).unwrap(), "Down");
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Command, Context, Keymap, Section};
+use super::{Command, KeyContext, Keymap, Section};
 
 const OPENING: &str = "# Keys and commands
 
@@ -35,12 +35,12 @@ fn keys(keymap: &Keymap, command: Command) -> String {
 fn page() -> String {
     let [vim, emacs] = ["vim", "emacs"].map(|name| Keymap::load(Some(name), "/nonexistent".as_ref()).unwrap());
     let mut page = OPENING.to_owned();
-    for section in Section::ALL {
+    for &section in Section::ALL {
         write!(page, "\n## {}\n\n| Command | vim | emacs | Does | Where |\n|---|---|---|---|---|\n", section.title())
             .unwrap();
         for &command in Command::ALL.iter().filter(|command| command.spec().section == section) {
             let spec = command.spec();
-            let places = match spec.contexts.len() + 1 == Context::ALL.len() {
+            let places = match spec.contexts.len() + 1 == KeyContext::ALL.len() {
                 true => "anywhere".to_owned(),
                 false => spec.contexts.iter().map(|context| context.name()).collect::<Vec<_>>().join(", "),
             };

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::keymap::Lookup;
-use super::{Command, Context, Key, Keymap};
+use super::{Command, Key, KeyContext, Keymap};
 
 const MAX_COUNT: usize = 99_999_999;
 
+/// A command, and the count that was typed before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Invocation {
     pub command: Command,
@@ -23,9 +24,9 @@ pub struct Sequence {
 }
 
 impl Sequence {
-    pub const DIGIT_PATIENCE: Duration = Duration::from_millis(300);
+    pub const DIGIT_WAIT: Duration = Duration::from_millis(300);
 
-    pub fn press(&mut self, keymap: &Keymap, context: Context, key: Key) -> Option<Invocation> {
+    pub fn press(&mut self, keymap: &Keymap, context: KeyContext, key: Key) -> Option<Invocation> {
         let digit = key.character().and_then(|character| character.to_digit(10));
         if let Some(digit) = digit.filter(|&digit| self.keys.is_empty() && (digit > 0 || self.count.is_some())) {
             self.digit_binding = match (self.count, keymap.lookup(context, &[key])) {
@@ -48,7 +49,7 @@ impl Sequence {
     }
 
     /// The waiting digit's own command, if `next` shows that it was no count. Call it before [`Self::press`].
-    pub fn settle_before(&mut self, keymap: &Keymap, context: Context, next: Key) -> Option<Command> {
+    pub fn settle_before(&mut self, keymap: &Keymap, context: KeyContext, next: Key) -> Option<Command> {
         let counted = match keymap.lookup(context, &[next]) {
             _ if next.character().is_some_and(|character| character.is_ascii_digit()) => true,
             Lookup::Found(command) => command.takes_count(),
@@ -64,7 +65,7 @@ impl Sequence {
     }
 
     /// Whether `key` would finish a binding, or bring one closer.
-    pub fn continues_with(&self, keymap: &Keymap, context: Context, key: Key) -> bool {
+    pub fn continues_with(&self, keymap: &Keymap, context: KeyContext, key: Key) -> bool {
         keymap.lookup(context, &[&self.keys[..], &[key]].concat()) != Lookup::Unbound
     }
 
@@ -78,6 +79,12 @@ impl Sequence {
     }
 }
 
+impl From<Command> for Invocation {
+    fn from(command: Command) -> Self {
+        Self { command, count: None }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -87,8 +94,8 @@ mod tests {
         let mut sequence = Sequence::default();
         let mut ran = Vec::new();
         for key in keys.split(' ').map(|key| key.parse().unwrap()) {
-            ran.extend(sequence.settle_before(&keymap, Context::Topics, key).map(|command| (command, None)));
-            ran.extend(sequence.press(&keymap, Context::Topics, key).map(|found| (found.command, found.count)));
+            ran.extend(sequence.settle_before(&keymap, KeyContext::Topics, key).map(|command| (command, None)));
+            ran.extend(sequence.press(&keymap, KeyContext::Topics, key).map(|found| (found.command, found.count)));
         }
         ran.extend(sequence.settle().map(|command| (command, None)));
         ran

@@ -4,43 +4,44 @@ use std::collections::BTreeSet;
 
 use jiff::civil::{DateTime, Time};
 
-use super::clock::Clock;
-use crate::model::Advice;
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use super::Clock;
+use crate::model::{Advice, ErrorCode, Problem, time};
+use crate::tui::files::suggest;
 
 const MAX_PARTITIONS: usize = 100_000;
 /// September 2001 in epoch milliseconds. No log is that long, so a larger number is a time.
 const LEAST_EPOCH_MILLIS: i64 = 1_000_000_000_000;
 
+/// Where `goto` leads.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum GotoTarget {
     Offset { partition: Option<i32>, offset: i64 },
     Time(i64),
 }
 
-pub fn bad(cause: impl Into<String>, next_step: impl Into<Advice>) -> Problem {
+/// A command that cannot be run as it was given.
+pub fn bad_command(cause: impl Into<String>, next_step: impl Into<Advice>) -> Problem {
     Problem::new(ErrorCode::BadCommand, cause, next_step)
 }
 
 /// `1200`, `3@1200` as the inspector's title has it, or a time.
-pub fn place(text: &str, clock: &Clock) -> Result<Place, Problem> {
+pub fn parse_goto(text: &str, clock: &Clock) -> Result<GotoTarget, Problem> {
     let number = |text: &str| text.trim().replace([',', '_'], "").parse::<i64>().ok().filter(|number| *number >= 0);
     if let Some((partition, offset)) = text.split_once('@') {
         let partition = partition.trim().trim_start_matches(['p', 'P']).parse().ok().filter(|id| *id >= 0);
         return match (partition, number(offset)) {
-            (Some(_), Some(offset)) => Ok(Place::Offset { partition, offset }),
-            _ => Err(bad(format!("`{text}` is not a partition and an offset"), "Write them like 3@1200.")),
+            (Some(_), Some(offset)) => Ok(GotoTarget::Offset { partition, offset }),
+            _ => Err(bad_command(format!("`{text}` is not a partition and an offset"), "Write them like 3@1200.")),
         };
     }
     match number(text) {
-        Some(offset) if offset < LEAST_EPOCH_MILLIS => Ok(Place::Offset { partition: None, offset }),
-        _ => moment(text, clock).map(Place::Time),
+        Some(offset) if offset < LEAST_EPOCH_MILLIS => Ok(GotoTarget::Offset { partition: None, offset }),
+        _ => parse_moment(text, clock).map(GotoTarget::Time),
     }
 }
 
 /// A time with no zone is in the zone on screen, and a time of day alone is the latest such moment.
-pub fn moment(text: &str, clock: &Clock) -> Result<i64, Problem> {
+pub fn parse_moment(text: &str, clock: &Clock) -> Result<i64, Problem> {
     let now = clock.now.epoch_millis;
     let time_of_day = || {
         let padded = if text.find(':') == Some(1) { format!("0{text}") } else { text.to_owned() };
@@ -63,20 +64,31 @@ pub fn moment(text: &str, clock: &Clock) -> Result<i64, Problem> {
 }
 
 /// `0,3-5`. Nothing, or `all`, lifts the limit.
-pub fn partitions(text: &str) -> Result<BTreeSet<i32>, Problem> {
+pub fn parse_partitions(text: &str) -> Result<BTreeSet<i32>, Problem> {
     let mut chosen = BTreeSet::new();
     for part in text.split([',', ' ']).filter(|part| !part.is_empty() && !part.eq_ignore_ascii_case("all")) {
         let (first, last) = part.split_once('-').unwrap_or((part, part));
         let [first, last] = [first, last].map(|id| id.trim_start_matches(['p', 'P']).parse::<i32>().ok());
         let range = first.zip(last).filter(|(first, last)| (0..=*last).contains(first));
         let (first, last) =
-            range.ok_or_else(|| bad(format!("`{part}` is not a partition"), "Write a list like 0,3-5."))?;
+            range.ok_or_else(|| bad_command(format!("`{part}` is not a partition"), "Write a list like 0,3-5."))?;
         if chosen.len() + last.abs_diff(first) as usize >= MAX_PARTITIONS {
-            return Err(bad(format!("That is over {MAX_PARTITIONS} partitions"), "Give no list, to read them all."));
+            let cause = format!("That is over {MAX_PARTITIONS} partitions");
+            return Err(bad_command(cause, "Give no list, to read them all."));
         }
         chosen.extend(first..=last);
     }
     Ok(chosen)
+}
+
+/// The name, if it is among these. While none is known, any may be right.
+pub fn existing<'a>(noun: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Result<String, Problem> {
+    let known: Vec<&str> = known.collect();
+    if known.is_empty() || known.contains(&name) {
+        return Ok(name.to_owned());
+    }
+    let next_step = suggest(name, known.into_iter(), "Tab goes through those that are visible to you.");
+    Err(bad_command(format!("There is no {noun} `{name}`"), next_step))
 }
 
 /// Splits at the commas and spaces that are outside quotes.
@@ -95,7 +107,7 @@ pub fn field_list(text: &str) -> impl Iterator<Item = &str> {
 mod tests {
     use jiff::tz::{TimeZone, offset};
 
-    use super::super::Moment;
+    use super::super::clock::Moment;
     use super::*;
 
     #[test]
@@ -104,25 +116,25 @@ mod tests {
         let now = Moment { instant: std::time::Instant::now(), epoch_millis: utc("2024-05-01T12:00:00Z") };
         let clock = Clock { now, local_zone: TimeZone::fixed(offset(2)), shows_local: true };
         let cases = [
-            ("1,200", Place::Offset { partition: None, offset: 1200 }),
-            ("p3 @ 7", Place::Offset { partition: Some(3), offset: 7 }),
-            ("-15m", Place::Time(utc("2024-05-01T11:45:00Z"))),
-            ("9:30", Place::Time(utc("2024-05-01T07:30:00Z"))),
-            ("23:00:01", Place::Time(utc("2024-04-30T21:00:01Z"))),
-            ("2024-04-02 10:00", Place::Time(utc("2024-04-02T08:00:00Z"))),
-            ("2024-04-02T10:00:00-01:00", Place::Time(utc("2024-04-02T11:00:00Z"))),
-            ("1700000000000", Place::Time(1_700_000_000_000)),
+            ("1,200", GotoTarget::Offset { partition: None, offset: 1200 }),
+            ("p3 @ 7", GotoTarget::Offset { partition: Some(3), offset: 7 }),
+            ("-15m", GotoTarget::Time(utc("2024-05-01T11:45:00Z"))),
+            ("9:30", GotoTarget::Time(utc("2024-05-01T07:30:00Z"))),
+            ("23:00:01", GotoTarget::Time(utc("2024-04-30T21:00:01Z"))),
+            ("2024-04-02 10:00", GotoTarget::Time(utc("2024-04-02T08:00:00Z"))),
+            ("2024-04-02T10:00:00-01:00", GotoTarget::Time(utc("2024-04-02T11:00:00Z"))),
+            ("1700000000000", GotoTarget::Time(1_700_000_000_000)),
         ];
         for (text, expected) in cases {
-            assert_eq!(place(text, &clock), Ok(expected), "{text}");
+            assert_eq!(parse_goto(text, &clock), Ok(expected), "{text}");
         }
-        assert!(place("x@1", &clock).is_err() && place("soon", &clock).is_err());
+        assert!(parse_goto("x@1", &clock).is_err() && parse_goto("soon", &clock).is_err());
     }
 
     #[test]
     fn lists_of_partitions() {
-        assert_eq!(partitions("0, 3-5 p7"), Ok(BTreeSet::from([0, 3, 4, 5, 7])));
-        assert_eq!(partitions("all"), Ok(BTreeSet::new()));
-        assert!(["-1", "5-3", "x", "0-2000000000"].iter().all(|text| partitions(text).is_err()));
+        assert_eq!(parse_partitions("0, 3-5 p7"), Ok(BTreeSet::from([0, 3, 4, 5, 7])));
+        assert_eq!(parse_partitions("all"), Ok(BTreeSet::new()));
+        assert!(["-1", "5-3", "x", "0-2000000000"].iter().all(|text| parse_partitions(text).is_err()));
     }
 }

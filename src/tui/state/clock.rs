@@ -5,12 +5,14 @@ use std::time::{Duration, Instant};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
+/// One point in time, by the steady clock and by the wall clock.
 #[derive(Clone, Copy)]
 pub struct Moment {
     pub instant: Instant,
     pub epoch_millis: i64,
 }
 
+/// The only clock that the state and the views read.
 pub struct Clock {
     pub now: Moment,
     pub local_zone: TimeZone,

@@ -1,24 +1,19 @@
-//! What `update` hears from the world, and what it asks of it.
+//! What `update` hears from the session, and what it asks of it.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::cell::Cell;
+use std::rc::Rc;
 
 use ratatui::layout::Size;
 
-use super::ask::Errand;
-use crate::config::user_state::prompts::PromptKind;
-use crate::model::Hit;
-use crate::model::{Problem, Record};
+use crate::config::{Saved, Settings};
+use crate::model::Problem;
 use crate::projection::Snapshot;
-use crate::records::{ReadEvent, ReadRequest, Resume, Selection, TailEvent, TailRequest};
 use crate::tui::keys::Key;
-use crate::tui::look::Theme;
-use crate::tui::{Destination, Exit};
+use crate::tui::task::{AnyTask, QueuedTask, Task, TaskReceiver};
+use crate::tui::terminal::TerminalRequest;
+use crate::tui::writer::WriteRequest;
 
-/// Names a read or a tail. One that no view holds any longer is stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct JobId(u64);
-
+/// Something that happened outside the state.
 pub enum Event {
     Key(Key),
     Paste(String),
@@ -26,45 +21,49 @@ pub enum Event {
     /// A second has passed, or a deadline of the state's.
     Tick,
     Commit(Snapshot),
-    Read(JobId, ReadEvent<Vec<Hit>>),
-    Tail(JobId, TailEvent),
-    /// Work that was asked for has an answer waiting.
+    /// A task has an answer waiting.
     Answered,
-    Theme(Box<Theme>),
     /// The outcome of an effect, in words.
     Report(Result<String, Problem>),
 }
 
+/// What the session is to do. All work on the engine is a task. The rest needs the terminal, or must be done in order.
 #[derive(Debug)]
 pub enum Effect {
-    Read(JobId, ReadRequest),
-    Count(JobId, Selection),
-    Cancel(JobId),
-    Tail(JobId, TailRequest),
-    Pause(JobId),
-    Resume(JobId, Resume),
-    Ask(Errand),
-    LookAtGroups(Vec<Arc<str>>),
-    RefreshLanes,
-    Copy(String),
-    /// Lends the terminal to `$PAGER`. The text holds no control character but line feeds.
-    Page(String),
-    /// Lends the terminal to the user's editor.
-    Edit(crate::tui::form::Editing),
-    SaveValue(PathBuf, Arc<Record>),
-    Remember(PromptKind, String),
-    LoadTheme(String),
-    /// Leaves this cluster, once the other's settings have proved sound.
+    Start(Box<dyn AnyTask>),
+    Terminal(TerminalRequest),
+    Write(WriteRequest),
+    /// Leaves this cluster, once the other's settings have proved valid.
     Switch(Destination),
-    Redraw,
-    Suspend,
+
     Exit(Exit),
 }
 
+/// The cluster to open.
+#[derive(Debug)]
+pub enum Destination {
+    /// What the command line names.
+    Launched,
+    /// A cluster of the config file, or the one that klane was started on.
+    Named(String),
+    Demo,
+    /// One that has just been saved. Its settings hold the password, which the file may not.
+    Added(Box<Settings>, Saved),
+}
+
+/// Why the terminal UI ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Quit,
+    Signal(i32),
+}
+
+/// The effects that one `update` has asked for.
 #[derive(Default)]
 pub struct Effects {
-    queued: Vec<Effect>,
-    jobs_started: u64,
+    pub(super) queued: Vec<Effect>,
+    /// An answer of some task has been taken since this was last cleared.
+    pub(super) has_news: Rc<Cell<bool>>,
 }
 
 impl Effects {
@@ -72,14 +71,20 @@ impl Effects {
         self.queued.push(effect);
     }
 
-    pub fn start(&mut self, effect: impl FnOnce(JobId) -> Effect) -> JobId {
-        self.jobs_started += 1;
-        let id = JobId(self.jobs_started);
-        self.push(effect(id));
-        id
+    pub fn terminal(&mut self, request: TerminalRequest) {
+        self.push(Effect::Terminal(request));
     }
 
-    pub fn take(&mut self) -> Vec<Effect> {
-        std::mem::take(&mut self.queued)
+    /// The task runs for as long as its receiver is kept.
+    pub fn start<T: Task>(&mut self, task: T) -> TaskReceiver<T::Output> {
+        let (queued, receiver) = QueuedTask::new(task, self.has_news.clone());
+        self.push(Effect::Start(Box::new(queued)));
+        receiver
+    }
+
+    /// Starts a task whose answer nobody needs.
+    pub fn detach<T: Task>(&mut self, task: T) {
+        let (queued, _) = QueuedTask::new(task, Rc::default());
+        self.push(Effect::Start(Box::new(QueuedTask { is_detached: true, ..queued })));
     }
 }

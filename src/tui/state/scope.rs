@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::model::{Gap, GapReason, Warning};
+use crate::config::user_state::places::RecordsPlace;
+use crate::model::{Gap, GapReason, Record, Warning};
 use crate::query::Query;
 use crate::records::{IndexUse, Selection};
 
-const MAX_FINDINGS: usize = 1000;
+const MAX_GAPS: usize = 1000;
 
+/// Which records a list is about.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub selection: Selection,
@@ -18,10 +20,18 @@ pub struct Scope {
 
 impl Scope {
     pub fn of(topics: Vec<String>) -> Self {
-        Self {
-            selection: Selection { topics, index: IndexUse::Rows, ..Selection::default() },
-            query_text: String::new(),
-        }
+        let selection = Selection { topics, index: IndexUse::Rows, ..Selection::default() };
+        Self { selection, query_text: String::new() }
+    }
+
+    pub fn of_topic(topic: &str) -> Self {
+        Self::of(vec![topic.to_owned()])
+    }
+
+    pub fn of_partition(topic: &str, partition: i32) -> Self {
+        let mut scope = Self::of_topic(topic);
+        scope.selection.partitions.insert(partition);
+        scope
     }
 
     pub fn with_query(&self, text: &str, query: Option<Query>) -> Self {
@@ -40,6 +50,14 @@ impl Scope {
         }
     }
 
+    /// For a count, which unlike a list's rows cannot be checked against Kafka later.
+    pub fn verified(mut self) -> Self {
+        if !self.is_offline() {
+            self.selection.index = IndexUse::Auto;
+        }
+        self
+    }
+
     pub fn is_search(&self) -> bool {
         self.selection.query.is_some()
     }
@@ -55,6 +73,25 @@ impl Scope {
 
     pub fn spans_topics(&self) -> bool {
         self.selection.topics.len() > 1 || self.selection.topics.iter().any(|name| name.contains(['*', '?', '[', '{']))
+    }
+
+    /// Whether it may hold records of any of these topics.
+    pub fn may_include(&self, topics: &BTreeSet<&str>) -> bool {
+        self.topic().map_or(!topics.is_empty(), |topic| topics.contains(topic))
+    }
+
+    pub fn place(&self, bounds: TimeBounds) -> RecordsPlace {
+        let selection = &self.selection;
+        let text =
+            |query: &Arc<Query>| if bounds == TimeBounds::Fixed { query.pinned() } else { query.source().into() };
+        RecordsPlace {
+            topics: selection.topics.clone(),
+            query: selection.query.as_ref().map(|query| text(query).trim().to_owned()),
+            partitions: selection.partitions.clone(),
+            since: selection.since,
+            until: selection.until,
+            ..RecordsPlace::default()
+        }
     }
 
     pub fn title(&self) -> String {
@@ -85,27 +122,37 @@ pub fn ranges(numbers: &BTreeSet<i32>) -> String {
     runs.collect::<Vec<_>>().join(",")
 }
 
+/// Whether a view that is opened again is to reach up to that later time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TimeBounds {
+    /// For coming back: what is new by then shows too.
+    Open,
+    /// For another person or another day: the same records.
+    Fixed,
+}
+
+/// What the reads of a list could not see.
 #[derive(Default)]
-pub struct Findings {
-    pub gaps: Vec<Gap>,
+pub struct ReadGaps {
+    pub list: Vec<Gap>,
     /// There were more gaps than are kept.
     pub overflowed: bool,
     pub warnings: Vec<Warning>,
 }
 
-impl Findings {
+impl ReadGaps {
     pub fn add(&mut self, gaps: Vec<Gap>, warnings: Vec<Warning>) {
         for gap in gaps {
-            if self.gaps.len() == MAX_FINDINGS {
+            if self.list.len() == MAX_GAPS {
                 self.overflowed = true;
                 break;
             }
-            if !self.gaps.contains(&gap) {
-                self.gaps.push(gap);
+            if !self.list.contains(&gap) {
+                self.list.push(gap);
             }
         }
         for warning in warnings {
-            if self.warnings.len() < MAX_FINDINGS && !self.warnings.contains(&warning) {
+            if self.warnings.len() < MAX_GAPS && !self.warnings.contains(&warning) {
                 self.warnings.push(warning);
             }
         }
@@ -113,11 +160,15 @@ impl Findings {
 
     /// Whether all that is missing is the check for records that came late, which the end of the list makes.
     pub fn is_only_unchecked(&self) -> bool {
-        !self.gaps.is_empty() && self.gaps.iter().all(|gap| gap.reason == GapReason::Unchecked)
+        !self.list.is_empty() && self.list.iter().all(|gap| gap.reason == GapReason::Unchecked)
     }
 
     /// A partition that could not be read keeps its place in the cursor, so the next read covers it or names it again.
     pub fn forget_passing_gaps(&mut self) {
-        self.gaps.retain(|gap| !gap.reason.is_resumable());
+        self.list.retain(|gap| !gap.reason.is_resumable());
     }
+}
+
+pub fn is_same_record(left: &Record, right: &Record) -> bool {
+    (left.offset, left.partition, &left.topic) == (right.offset, right.partition, &right.topic)
 }

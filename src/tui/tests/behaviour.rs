@@ -1,10 +1,11 @@
 use super::fixtures::{self, HOSTILE, newest_first, orders};
 use super::*;
-use crate::model::GapReason;
-use crate::model::Hit;
+use crate::model::{GapReason, Hit};
 use crate::records::{Order, Resume, Start, TailStart};
 use crate::tui::Exit;
-use crate::tui::state::{AnyList, Tone};
+use crate::tui::views::TailView;
+use crate::tui::widgets::AnyList;
+use crate::tui::writer::WriteRequest;
 
 fn exits(app: &App) -> Vec<Exit> {
     app.effects.iter().filter_map(|effect| if let Effect::Exit(exit) = effect { Some(*exit) } else { None }).collect()
@@ -16,7 +17,7 @@ fn sorting_filtering_and_commits_leave_the_selection_on_its_topic() {
     for keys in ["s", "S", "a", "/ o r d e r s enter", "esc", "/ p a y esc"] {
         app.keys(keys);
         app.send(Event::Commit(fixtures::snapshot(app.now.instant)));
-        assert_eq!(app.state.home.topics.selected_name().unwrap(), "orders", "after {keys}");
+        assert_eq!(app.home().topics.selected_name().unwrap(), "orders", "after {keys}");
     }
 }
 
@@ -26,12 +27,12 @@ fn the_tail_waits_for_the_selection_to_rest() {
     app.wait(200);
     app.keys("j");
     app.wait(200);
-    assert!(!app.effects.iter().any(|effect| matches!(effect, Effect::Tail(..))));
+    assert!(app.started::<TailRequest>().next().is_none());
     app.wait(100);
-    let (id, request) = app.last_tail();
+    let (task, request) = app.last_tail();
     assert_eq!(request.selection.topics, ["orders.dlq"]);
     app.keys("enter");
-    assert!(!app.state.wants(id));
+    assert!(task.is_closed());
 }
 
 #[test]
@@ -51,13 +52,13 @@ fn arriving_matches_never_move_the_selection_and_back_returns_to_the_page() {
     let mut app = App::showing(80, 24, newest_first(orders(0..50)));
     app.keys("7 j");
     app.enter("/declined");
-    let (id, _) = app.last_read();
-    app.send(Event::Read(id, ReadEvent::Records(Hit::all(newest_first(orders(90..93))))));
+    let (task, _) = app.last_read();
+    app.tell(&task, ReadEvent::Records(Hit::all(newest_first(orders(90..93)))));
     app.keys("n j j j");
-    app.send(Event::Read(id, ReadEvent::Records(Hit::all(newest_first(orders(0..90))))));
+    app.tell(&task, ReadEvent::Records(Hit::all(newest_first(orders(0..90)))));
     assert!(app.selected_line().contains("ord-90 "));
     app.keys("esc");
-    assert!(app.selected_line().contains("ord-42 ") && !app.state.wants(id));
+    assert!(app.selected_line().contains("ord-42 ") && task.is_closed());
 }
 
 #[test]
@@ -65,11 +66,8 @@ fn escape_never_quits_and_stop_takes_two_presses_with_nothing_to_stop() {
     let mut app = App::showing(80, 24, orders(0..3));
     app.enter("/x");
     app.keys("ctrl-c");
-    assert!(matches!(app.effects.last(), Some(Effect::Cancel(_))));
-    app.answer(
-        Vec::<Hit>::new(),
-        ReadSummary { gaps: vec![fixtures::gap(GapReason::Cancelled)], ..ReadSummary::default() },
-    );
+    assert_eq!(app.signals::<ReadRequest>(), [Signal::Stop]);
+    app.answer(Vec::<Hit>::new(), fixtures::with_gap(GapReason::Cancelled));
     app.shows("No matches before it was stopped");
     app.keys("ctrl-c esc esc esc esc ctrl-c");
     assert_eq!(exits(&app), []);
@@ -89,9 +87,9 @@ fn a_failed_read_shows_its_cause_and_recovers_by_itself() {
     let mut app = App::new(80, 24);
     app.keys("enter");
     let (first, _) = app.last_read();
-    app.send(Event::Read(first, ReadEvent::Failed(fixtures::unreachable())));
+    app.tell(&first, ReadEvent::Failed(fixtures::unreachable()));
     app.wait(1000);
-    assert_eq!(app.last_read().0, first);
+    assert!(app.last_read().0.same_channel(&first));
     app.wait(2000);
     app.shows("Check that the broker is running.");
     app.answer(orders(0..3), ReadSummary::default());
@@ -126,7 +124,8 @@ fn a_huge_record_can_be_read_to_its_last_line_and_is_offered_a_file() {
     app.keys("y");
     app.shows(":save orders-0-91000.json");
     app.keys("enter");
-    assert!(app.effects.iter().any(|effect| matches!(effect, Effect::SaveValue(..))) && app.copied().is_none());
+    assert!(app.effects.iter().any(|effect| matches!(effect, Effect::Write(WriteRequest::SaveValue(..)))));
+    assert_eq!(app.copied(), None);
     app.keys("enter");
     app.shows("Laying out");
     app.keys("G");
@@ -185,7 +184,7 @@ fn the_tail_ring_is_bounded_and_holds_still_while_it_is_read() {
     let before = app.screen();
     app.frame(TailFrame { records: orders(200..250), skipped: 7, ..TailFrame::default() });
     assert!(before.lines().skip(2).take(19).eq(app.screen().lines().skip(2).take(19)), "{}", app.screen());
-    assert_eq!(app.state.live().unwrap().len(), 101);
+    assert_eq!(app.state.top().downcast::<TailView>().unwrap().len(), 101);
 
     app.keys("s s s S");
     assert!(app.selected_line().contains("ord-189 "));
@@ -202,16 +201,10 @@ fn a_search_flows_into_a_tail_that_can_pause_replay_and_jump() {
     app.answer(newest_first(orders(0..3)), ReadSummary::default());
     app.keys("f");
     assert!(matches!(app.last_tail().1.start, TailStart::After(_)) && app.selected_line().contains("ord-2 "));
-    app.effects.clear();
+
     app.keys("space space space f");
-    let steering = &app.effects[..];
-    assert!(
-        matches!(
-            steering,
-            [Effect::Pause(_), Effect::Resume(_, Resume::Replay), Effect::Pause(_), Effect::Resume(_, Resume::Jump)]
-        ),
-        "{steering:?}"
-    );
+    let steering = [Signal::Pause, Signal::Resume(Resume::Replay), Signal::Pause, Signal::Resume(Resume::Jump)];
+    assert_eq!(app.signals::<TailRequest>(), steering);
 }
 
 #[test]
@@ -249,7 +242,7 @@ fn going_to_an_offset_that_holds_no_record_says_so() {
 #[test]
 fn warnings_that_come_together_can_all_be_read() {
     let mut app = App::new(80, 24);
-    ["first warning", "second warning"].into_iter().for_each(|text| app.state.say(Tone::Warning, text));
+    ["first warning", "second warning"].into_iter().for_each(|text| app.state.warn(text));
     app.shows("! shows the rest");
     app.keys("!");
     app.shows("first warning");

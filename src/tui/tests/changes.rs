@@ -4,20 +4,18 @@ use insta::assert_snapshot;
 
 use super::fixtures::{HOSTILE, newest_first, orders};
 use super::*;
-use crate::changes::StepOutcome;
 use crate::changes::{
-    ChangeEvent, ChangePlan, ChangeReport, Item, ItemValue, JournalEntry, PlanSummary, Step, StepResult,
+    ChangeEvent, ChangePlan, ChangeReport, Item, ItemValue, JournalEntry, PlanSummary, Step, StepOutcome, StepResult,
 };
 use crate::kafka::change::ChangeError;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Named, Problem, advice};
 use crate::tui::keys::Command;
-use crate::tui::sheets::changes::Planned;
+use crate::tui::views::Planned;
 
 type Planning = Result<Planned, Problem>;
 
 fn writable(mut app: App) -> App {
-    app.state.setup.site.writable = true;
+    app.state.setup.cluster.writable = true;
     app
 }
 
@@ -46,7 +44,7 @@ fn report(outline: &PlanSummary, outcomes: Vec<Result<(), ChangeError>>) -> Chan
 impl App {
     fn asking_about(outline: PlanSummary, production: bool) -> Self {
         let mut app = writable(Self::new(80, 16));
-        app.state.setup.site.production = production;
+        app.state.setup.cluster.production = production;
         app.enter(":group analytics");
         app.keys("R l a t e s t enter");
         app.plan(outline, production);
@@ -73,9 +71,9 @@ fn a_read_only_cluster_refuses_each_writing_command_at_once() {
         for command in Command::ALL.iter().filter(|command| command.spec().writes) {
             let mut app = App::new(80, 8);
             app.enter(place);
-            let views = app.state.views.len();
+            let views = app.depth();
             app.enter(&format!(":{}", command.name()));
-            assert!(app.state.views.len() == views && app.asking::<Planning>().is_none(), "{place} {command:?}");
+            assert!(app.depth() == views && app.asking::<Planning>().is_none(), "{place} {command:?}");
             if (place, *command) != (":journal", Command::Undo) {
                 app.shows("--writable");
             }
@@ -99,7 +97,7 @@ fn a_change_goes_from_its_form_to_its_outcome() {
     app.shows("1 of 3 sent");
 
     let denied = Problem::new(ErrorCode::Denied, "this user needs Read on the group", "Ask for it.");
-    let late = Problem::new(ErrorCode::Timeout, "broker 2 did not answer", "`klane undo` works either way.");
+    let late = Problem::new(ErrorCode::Timeout, "broker 2 did not answer", advice![Named::Undo, " works either way."]);
     app.reply(report(&reset(3), vec![Ok(()), Err(ChangeError::Refused(denied)), Err(ChangeError::Unknown(late))]));
     assert_snapshot!("change_outcome", app.screen());
 }
@@ -171,7 +169,7 @@ fn a_refusal_or_a_stray_escape_keeps_what_was_typed() {
     app.keys("esc right esc");
     app.shows("refunds");
     app.keys("esc");
-    assert!(app.state.views.is_empty());
+    assert!(app.state.is_on_home());
 }
 
 #[test]
@@ -207,7 +205,7 @@ fn the_list_beneath_reads_again_after_records_are_written() {
     app.says("yes");
     app.reply(report(&outline, vec![Ok(())]));
     app.keys("enter");
-    assert!(app.last_read().0 != before && app.state.views.len() == 1);
+    assert!(!app.last_read().0.same_channel(&before) && app.depth() == 1);
 }
 
 #[test]
@@ -237,7 +235,9 @@ fn every_phase_of_every_change_fits_any_size_and_shows_nothing_raw() {
     let check = |app: &mut App| {
         for (width, height) in [(0, 0), (3, 3), (9, 5), (30, 7), (60, 12)] {
             app.send(Event::Resize(Size { width, height }));
-            assert!(!app.screen().contains(|it: char| it != '\n' && it.is_control() || it == '\u{202e}'));
+            assert!(
+                !app.screen().contains(|letter: char| letter != '\n' && letter.is_control() || letter == '\u{202e}')
+            );
         }
     };
     for command in Command::ALL.iter().filter(|command| command.spec().writes) {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::NOW;
-use crate::model::ErrorCode;
-use crate::model::{Gap, GapReason, Header, Problem, Record, Timestamp, TimestampKind};
+use crate::model::{ErrorCode, Gap, GapReason, Header, Problem, Record, Timestamp, TimestampKind};
 use crate::projection::*;
+use crate::records::ReadSummary;
 
 fn trend(samples: impl IntoIterator<Item = f32>) -> Trend {
     samples.into_iter().fold(Trend::default(), |trend, sample| trend.and(Some(sample)))
@@ -108,6 +108,10 @@ pub fn gap(reason: GapReason) -> Gap {
     let detail =
         "broker 2 did not answer within 5s. Check that broker, or raise consume_timeout under [tuning].".into();
     Gap { topic: "orders".into(), partition: 1, from: Some(100), to: Some(900), reason, detail }
+}
+
+pub fn with_gap(reason: GapReason) -> ReadSummary {
+    ReadSummary { gaps: vec![gap(reason)], ..ReadSummary::default() }
 }
 
 pub fn record(number: i64, key: Option<&[u8]>, value: Option<&[u8]>) -> Record {

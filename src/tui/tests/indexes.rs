@@ -5,15 +5,14 @@ use insta::assert_snapshot;
 use super::fixtures::{self, orders};
 use super::*;
 use crate::engine::index::{Completion, IndexStatus, Indexes, Reclaimed, SyncProgress, SyncReport};
-use crate::model::Problem;
 use crate::model::preview::{Excerpt, Preview};
-use crate::model::{Hit, HitContent};
+use crate::model::{Hit, HitContent, Problem};
 use crate::records::IndexUse;
-use crate::tui::state::{News, Offer};
+use crate::tui::state::{EngineNews, Suggestions};
 
 pub type Fetched = Result<Vec<Arc<Record>>, Problem>;
 
-pub fn indexes(sync: Option<SyncProgress>) -> News {
+pub fn indexes(sync: Option<SyncProgress>) -> EngineNews {
     let status = |topic: &str, records: u64, sync| {
         let bytes = records * 150;
         let synced_ms = Some(NOW - 95_000);
@@ -31,7 +30,7 @@ pub fn indexes(sync: Option<SyncProgress>) -> News {
         (topic.into(), status)
     };
     let topics = [status("customers", 92_000, None), status("orders", 1_080_000, sync)].into();
-    News::Indexes(Arc::new(Indexes { topics, bytes: 176_000_000, budget: 10_000_000_000 }))
+    EngineNews::Indexes(Arc::new(Indexes { topics, bytes: 176_000_000, budget: 10_000_000_000 }))
 }
 
 /// What the index keeps of them.
@@ -96,19 +95,19 @@ fn results_follow_the_typing_and_cancelling_takes_them_back() {
     let mut app = found(false, 3);
     app.keys("/ s t");
     let completions = ["status", "state"].map(|name| Completion { from: 0, text: name.into(), count: Some(7) }).into();
-    app.reply(Offer { is_quick: true, completions });
+    app.reply(Suggestions { is_quick: true, completions });
     assert_eq!(app.query(), "st");
     app.keys("tab = x");
-    app.reply(Offer::default());
+    app.reply(Suggestions::default());
     assert_eq!(app.query(), "st", "a query that needs a scan waits for Enter");
     app.keys("esc");
     assert_eq!(app.state.scope().unwrap().query_text, "declined");
 
     app.keys("/ a");
-    app.reply(Offer { is_quick: true, ..Offer::default() });
+    app.reply(Suggestions { is_quick: true, ..Suggestions::default() });
     let read = app.last_read().0;
     app.keys("enter");
-    assert_eq!((app.last_read().0, app.state.views.len(), app.query().as_str()), (read, 2, "a"));
+    assert_eq!((app.last_read().0.same_channel(&read), app.depth(), app.query().as_str()), (true, 2, "a"));
 }
 
 #[test]

@@ -5,8 +5,7 @@ use insta::assert_snapshot;
 use super::fixtures::{self, HOSTILE, orders};
 use super::*;
 use crate::engine::decoding::{ExportEvent, Exported};
-use crate::model::ErrorCode;
-use crate::model::{GapReason, Problem};
+use crate::model::{ErrorCode, GapReason, Problem};
 use crate::records::ReadProgress;
 
 const FAILURE: &str = r#"{"error":"IllegalStateException: no stock\n\tat shop.Stock.take(Stock.java:42)\n\tat shop.Main.run(Main.java:7)",
@@ -19,7 +18,8 @@ fn inspecting(value: &str) -> App {
 }
 
 fn paged(app: &App) -> &str {
-    app.effects.iter().rev().find_map(|effect| if let Effect::Page(text) = effect { Some(text) } else { None }).unwrap()
+    let Some(Effect::Terminal(TerminalRequest::Page(text))) = app.effects.last() else { panic!("nothing was paged") };
+    text
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_search_within_the_record_finds_names_and_what_was_folded() {
     app.shows("not on this tab");
     app.keys("esc");
     app.shows("[Value]");
-    assert_eq!(app.last_read().0, reads);
+    assert!(app.last_read().0.same_channel(&reads));
 }
 
 #[test]

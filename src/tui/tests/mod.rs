@@ -1,20 +1,22 @@
-//! The state and the panes together, driven by keys, with no terminal.
+//! The state and the views together, driven by keys. The test reads the tasks that they start, and answers for them.
 
 mod behaviour;
 mod changes;
 mod cluster;
+mod diagnosis;
 mod everywhere;
 mod fixtures;
+mod history;
 mod indexes;
 mod inspecting;
-mod oncall;
 mod paging;
 mod random;
-mod recall;
 mod schemas;
 mod screens;
+mod session;
 mod trace;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -23,16 +25,18 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
+use tokio::sync::mpsc::Sender;
 
+use super::frame::draw_frame;
 use super::keys::Keymap;
-use super::look::{Display, Glyphs, Theme};
-use super::panes;
-use super::state::{Clock, Effect, Event, JobId, Moment, Setup, Site, State};
+use super::state::{Clock, ClusterInfo, Effect, Event, Moment, Setup, State};
+use super::style::{Display, Glyphs, Theme};
+use super::task::{AnyTask, QueuedTask, Signal, Task};
+use super::terminal::TerminalRequest;
+use super::views::{HitEvent, HomeView, REGISTRY};
 use crate::config::Tuning;
 use crate::config::user_state::prompts::PromptHistory;
-use crate::model::Hit;
-use crate::model::Record;
-use crate::model::text;
+use crate::model::{Hit, Record, text};
 use crate::records::{ReadEvent, ReadRequest, ReadSummary, TailEvent, TailFrame, TailRequest};
 
 /// 2024-05-01 14:02:11 UTC.
@@ -52,17 +56,18 @@ impl App {
         let setup = Setup {
             cluster_name: "prod-eu".into(),
             demo: false,
-            site: Site::default(),
+            cluster: ClusterInfo::default(),
             tuning: Tuning::default(),
             keymap: Keymap::load(None, nowhere).unwrap(),
             glyphs: &Glyphs::UNICODE,
+            config_dir: "/nonexistent".into(),
             theme_names: Theme::names(nowhere),
             decoders: Box::new(|_| Arc::default()),
         };
         let now = Moment { instant: Instant::now() + Duration::from_secs(3600), epoch_millis: NOW };
         let clock = Clock { now, local_zone: TimeZone::fixed(offset(2)), shows_local: false };
         let theme = Theme::load(None, nowhere, display).unwrap();
-        let state = State::new(setup, theme, clock, Size { width, height }, PromptHistory::default());
+        let state = State::new(setup, REGISTRY, theme, clock, Size { width, height }, PromptHistory::default());
         Self { state, now, effects: Vec::new() }
     }
 
@@ -107,45 +112,75 @@ impl App {
         self.keys("enter");
     }
 
-    fn last_read(&self) -> (JobId, ReadRequest) {
-        let read = |effect: &Effect| if let Effect::Read(id, it) = effect { Some((*id, it.clone())) } else { None };
-        self.effects.iter().rev().find_map(read).unwrap()
+    fn home(&self) -> &HomeView {
+        self.state.views[0].downcast().unwrap()
     }
 
-    fn last_tail(&self) -> (JobId, TailRequest) {
-        let tail = |effect: &Effect| if let Effect::Tail(id, it) = effect { Some((*id, it.clone())) } else { None };
-        self.effects.iter().rev().find_map(tail).unwrap()
+    /// How many views lie over Home.
+    fn depth(&self) -> usize {
+        self.state.views.len() - 1
+    }
+
+    fn tasks(&self) -> impl DoubleEndedIterator<Item = &dyn AnyTask> {
+        self.effects.iter().filter_map(|effect| if let Effect::Start(task) = effect { Some(&**task) } else { None })
+    }
+
+    /// The tasks of one type that were started, oldest first.
+    fn started<T: Task>(&self) -> impl DoubleEndedIterator<Item = &QueuedTask<T>> {
+        self.tasks().filter_map(|task| (task as &dyn Any).downcast_ref())
+    }
+
+    /// What the latest task of a type has been told since this was last asked.
+    fn signals<T: Task>(&mut self) -> Vec<Signal> {
+        let queued = self.effects.iter_mut().rev().find_map(|effect| match effect {
+            Effect::Start(task) => (&mut **task as &mut dyn Any).downcast_mut::<QueuedTask<T>>(),
+            _ => None,
+        });
+        let signals = &mut queued.unwrap().signals;
+        std::iter::from_fn(|| signals.try_recv().ok()).collect()
+    }
+
+    fn last_read(&self) -> (Sender<HitEvent>, ReadRequest) {
+        self.started::<ReadRequest>().next_back().map(|read| (read.answers.clone(), read.task.clone())).unwrap()
+    }
+
+    fn last_tail(&self) -> (Sender<TailEvent>, TailRequest) {
+        self.started::<TailRequest>().next_back().map(|tail| (tail.answers.clone(), tail.task.clone())).unwrap()
     }
 
     fn copied(&self) -> Option<&str> {
-        self.effects
-            .iter()
-            .rev()
-            .find_map(|effect| if let Effect::Copy(text) = effect { Some(text.as_str()) } else { None })
+        self.effects.iter().rev().find_map(|effect| match effect {
+            Effect::Terminal(TerminalRequest::Copy(text)) => Some(text.as_str()),
+            _ => None,
+        })
     }
 
-    /// Runs the work that needs no engine, and lets the rest end with no answer.
+    /// Runs the tasks that need no engine, and lets the rest end with no answer.
     fn work(&mut self) {
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-        while let Some(place) = self.effects.iter().position(|effect| matches!(effect, Effect::Ask(_))) {
-            if let Effect::Ask(errand) = self.effects.remove(place) {
-                runtime.block_on(errand.start(None, Arc::default()));
+        while let Some(place) = self.effects.iter().position(|effect| matches!(effect, Effect::Start(_))) {
+            if let Effect::Start(task) = self.effects.remove(place) {
+                runtime.block_on(task.run(None, Arc::default()));
             }
             self.send(Event::Answered);
         }
     }
 
-    /// Where the latest work that still waits for such an answer sends it.
-    fn asking<T: 'static>(&self) -> Option<&tokio::sync::mpsc::Sender<T>> {
-        let errands =
-            self.effects.iter().filter_map(|effect| if let Effect::Ask(it) = effect { Some(it) } else { None });
-        errands.filter_map(|it| it.sender.downcast_ref::<tokio::sync::mpsc::Sender<T>>()).rfind(|it| !it.is_closed())
+    /// Where the latest task sends its answers, of those that something still waits for and that answer with a `T`.
+    fn asking<T: 'static>(&self) -> Option<&Sender<T>> {
+        self.tasks().filter_map(|task| task.sender().downcast_ref::<Sender<T>>()).rfind(|sender| !sender.is_closed())
     }
 
     /// Answers in the engine's place.
     #[track_caller]
     fn reply<T: 'static>(&mut self, answer: T) {
-        assert!(self.asking().expect("nothing waits for this answer").try_send(answer).is_ok());
+        let sender = self.asking().expect("nothing waits for this answer").clone();
+        self.tell(&sender, answer);
+    }
+
+    #[track_caller]
+    fn tell<T>(&mut self, task: &Sender<T>, answer: T) {
+        assert!(task.try_send(answer).is_ok());
         self.send(Event::Answered);
     }
 
@@ -154,33 +189,22 @@ impl App {
     }
 
     fn answer(&mut self, records: Vec<impl Into<Hit>>, summary: ReadSummary) {
-        let (id, _) = self.last_read();
+        let (task, _) = self.last_read();
         let summary = ReadSummary { records: records.len() as u64, ..summary };
-        self.send(Event::Read(id, ReadEvent::Records(records.into_iter().map(Into::into).collect())));
-        self.send(Event::Read(id, ReadEvent::Done(summary)));
+        self.tell(&task, ReadEvent::Records(records.into_iter().map(Into::into).collect()));
+        self.tell(&task, ReadEvent::Done(summary));
     }
 
     fn frame(&mut self, frame: TailFrame) {
-        self.send(Event::Tail(self.last_tail().0, TailEvent::Frame(frame)));
+        self.tell(&self.last_tail().0, TailEvent::Frame(frame));
     }
 
     fn buffer(&self) -> Buffer {
-        let mut terminal = Terminal::new(TestBackend::new(self.state.size.width, self.state.size.height)).unwrap();
-        terminal.draw(|frame| panes::draw(&self.state, frame)).unwrap().buffer.clone()
+        buffer_of(&self.state)
     }
 
     fn screen(&self) -> String {
-        let buffer = self.buffer();
-        let line = |y| {
-            let mut line = String::new();
-            let mut x = 0;
-            while x < buffer.area.width {
-                line.push_str(buffer[(x, y)].symbol());
-                x += text::width(buffer[(x, y)].symbol()).max(1) as u16;
-            }
-            line.trim_end().to_owned()
-        };
-        (0..buffer.area.height).map(line).collect::<Vec<_>>().join("\n")
+        text_of(&self.buffer())
     }
 
     /// The row that has the cursor, in the focused pane.
@@ -194,4 +218,27 @@ impl App {
         let screen = self.screen();
         assert!(screen.contains(words), "no {words:?} in\n{screen}");
     }
+}
+
+fn text_of(buffer: &Buffer) -> String {
+    let line = |y| {
+        let mut line = String::new();
+        let mut x = 0;
+        while x < buffer.area.width {
+            line.push_str(buffer[(x, y)].symbol());
+            x += text::width(buffer[(x, y)].symbol()).max(1) as u16;
+        }
+        line.trim_end().to_owned()
+    };
+    (0..buffer.area.height).map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Whether anything that a terminal would act on has reached a cell.
+fn has_raw_text(buffer: &Buffer) -> bool {
+    buffer.content.iter().any(|cell| cell.symbol().contains(|letter: char| letter.is_control() || letter == '\u{202e}'))
+}
+
+fn buffer_of(state: &State) -> Buffer {
+    let mut terminal = Terminal::new(TestBackend::new(state.size.width, state.size.height)).unwrap();
+    terminal.draw(|frame| draw_frame(state, frame)).unwrap().buffer.clone()
 }

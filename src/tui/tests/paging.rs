@@ -1,54 +1,31 @@
-//! Endless scrolling, on the real engine and the demo cluster.
+//! Endless scrolling, in the real session on the demo cluster.
 
+use super::session::Rig;
 use super::*;
-use crate::config::CliOverrides;
-use crate::engine::Engine;
 use crate::model::time;
-use crate::records::{Order, Start};
-use crate::tui::state::Scope;
+use crate::records::{Order, ReadDeadline, Start};
+use crate::tui::state::{RecordList, Scope};
+use crate::tui::views::RecordsView;
 
 type Place = (i32, i64);
 
-struct Rig {
-    app: App,
-    engine: Engine,
-    scope: Scope,
-    _demo: crate::demo::Demo,
-    runtime: tokio::runtime::Runtime,
-}
-
-impl Rig {
-    /// Two minutes of orders, which are 3,000, with room in memory for about 200.
-    fn new() -> Self {
-        let runtime = tokio::runtime::Runtime::new().unwrap();
-        let demo = runtime.block_on(crate::demo::start()).unwrap();
-        let config = tempfile::NamedTempFile::new().unwrap();
-        let choices = CliOverrides {
-            bootstrap: Some(demo.bootstrap()),
-            config_file: Some(config.path().into()),
-            data_dir: Some("/nonexistent".into()),
-            ..CliOverrides::default()
-        };
-        let mut settings = choices.resolve().unwrap();
-        // A page that timed out on a busy machine would rightly come in another order.
-        settings.tuning.consume_timeout = Duration::from_secs(300);
-        let engine = Engine::new(settings, runtime.handle()).unwrap();
-        let mut scope = Scope::of(vec!["orders".into()]);
-        let until = time::now_ms() - 60_000;
-        (scope.selection.since, scope.selection.until) = (Some(until - 120_000), Some(until));
-        let mut app = App::empty(80, 24);
-        app.state.setup.tuning.page_bytes = 60_000;
-        app.state.browse(scope.clone(), Order::Newest, Start::Edge);
-        app.wait(0);
-        Self { app, engine, scope, _demo: demo, runtime }
+impl Rig<'_> {
+    fn records(&self) -> &RecordsView {
+        self.session.state.top().downcast().unwrap()
     }
 
     /// The whole list, by one read.
-    fn expected(&self) -> Vec<Place> {
-        let request = ReadRequest { limit: None, byte_limit: None, ..self.app.last_read().1 };
-        let mut job = self.engine.read(ReadRequest { selection: self.scope.selection.clone(), ..request });
+    fn expected(&self, runtime: &tokio::runtime::Runtime) -> Vec<Place> {
+        let mut job = self.session.connection.as_ref().unwrap().engine.read(ReadRequest {
+            selection: self.records().scope.selection.clone(),
+            order: Order::Newest,
+            start: Start::Edge,
+            limit: None,
+            byte_limit: None,
+            patience: ReadDeadline::Page,
+        });
         let mut places = Vec::new();
-        while let Some(event) = self.runtime.block_on(job.next()) {
+        while let Some(event) = runtime.block_on(job.next()) {
             if let ReadEvent::Records(records) = event {
                 places.extend(records.iter().map(|record| (record.partition, record.offset)));
             }
@@ -56,26 +33,28 @@ impl Rig {
         places
     }
 
-    /// Presses keys, carries out the reads that follow, and returns the selected record and its row number.
+    /// Presses keys, waits for the reads that follow, and returns the selected record and its row number.
     fn after(&mut self, keys: &str) -> (Place, Option<u64>) {
-        self.app.keys(keys);
-        while let Some(effect) = self.app.effects.pop() {
-            let Effect::Read(id, request) = effect else { continue };
-            let mut job = self.engine.hits(request);
-            while let Some(event) = self.runtime.block_on(job.next()) {
-                self.app.send(Event::Read(id, event));
-            }
-        }
-        let browser = self.app.state.browser().unwrap();
-        assert!(browser.window.rows.len() < 400, "{} rows in memory", browser.window.rows.len());
-        (browser.selected().map(|record| (record.partition, record.offset)).unwrap(), browser.position())
+        self.press(keys);
+        self.wait_until("end of the reads", |rig| rig.records().reading.is_none());
+        let view = self.records();
+        assert!(view.window.rows.len() < 400, "{} rows in memory", view.window.rows.len());
+        (view.selected().map(|record| (record.partition, record.offset)).unwrap(), view.position())
     }
 }
 
 #[test]
 fn scrolling_either_way_agrees_with_one_long_read_in_bounded_memory() {
-    let mut rig = Rig::new();
-    let expected = rig.expected();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let mut rig = Rig::new(&runtime, 80, 24);
+    // Two minutes of orders, which are 3,000, with room in memory for about 200.
+    let mut scope = Scope::of_topic("orders");
+    let until = time::now_ms() - 60_000;
+    scope.selection.since = Some(until - 120_000);
+    scope.selection.until = Some(until);
+    rig.session.state.setup.tuning.page_bytes = 60_000;
+    rig.session.state.open_records(scope);
+    let expected = rig.expected(&runtime);
     let last = expected.len() - 1;
     assert!(last > 2900);
     let moves = [
@@ -97,7 +76,7 @@ fn scrolling_either_way_agrees_with_one_long_read_in_bounded_memory() {
     assert_eq!(rig.after("G").0, expected[0]);
 
     let (partition, offset) = expected[1234];
-    rig.app.enter(&format!(":goto {partition}@{offset}"));
+    rig.enter(&format!(":goto {partition}@{offset}"));
     assert_eq!(rig.after("T").0, expected[1234]);
     assert_eq!(rig.after("3 0 0 k").0, expected[1534]);
 }

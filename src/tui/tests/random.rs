@@ -8,10 +8,9 @@ use super::fixtures::{self, HOSTILE, orders};
 use super::*;
 use crate::engine::decoding::DiffLine;
 use crate::engine::index::{Completion, Estimate};
-use crate::model::Hit;
-use crate::model::{GapReason, Problem};
+use crate::model::{GapReason, Hit, Problem};
 use crate::projection::Projection;
-use crate::tui::state::{News, Offer};
+use crate::tui::state::{EngineNews, Suggestions};
 
 const KEYS: &str = "enter enter enter esc tab shift-tab j j k h l g G ctrl-d ctrl-u pagedown pageup 1 2 3 4 9 0 / : n N * \
     f space o t p < > r J K y Y w s S m a d z ! T ? ctrl-c up down left right home end backspace ctrl-w ctrl-y alt-b é 東 \
@@ -47,44 +46,38 @@ fn records(random: &mut Rng) -> Vec<Arc<Record>> {
     if random.bool() { fixtures::oddities() } else { orders(0..random.i64(0..40)) }
 }
 
-fn job_event(app: &App, random: &mut Rng) -> Option<Event> {
+fn offer<T: 'static>(app: &mut App, answer: T) {
+    if app.asking::<T>().is_some() {
+        app.reply(answer);
+    }
+}
+
+fn read_at_random(app: &mut App, random: &mut Rng) {
     let gaps = Vec::from_iter(random.bool().then(|| fixtures::gap(GapReason::Timeout)));
-    let waiting = |effect: &&Effect| matches!(effect, Effect::Read(id, _) | Effect::Count(id, _) | Effect::Tail(id, _) if app.state.wants(*id));
-    Some(match (random.choice(app.effects.iter().filter(waiting).collect::<Vec<_>>())?, random.u8(..8)) {
-        (Effect::Tail(id, _), 0) => Event::Tail(*id, TailEvent::Failed(fixtures::unreachable())),
-        (Effect::Tail(id, _), _) => {
-            let frame = TailFrame { records: records(random), skipped: random.u64(..3), gaps, ..TailFrame::default() };
-            Event::Tail(*id, TailEvent::Frame(frame))
+    let records = records(random);
+    match random.u8(..16) {
+        0 => offer(app, TailEvent::Failed(fixtures::unreachable())),
+        1..6 => {
+            offer(app, TailEvent::Frame(TailFrame { records, skipped: random.u64(..3), gaps, ..TailFrame::default() }))
         }
-        (Effect::Read(id, _) | Effect::Count(id, _), kind) => Event::Read(
-            *id,
-            match kind {
-                0 => ReadEvent::Failed(fixtures::unreachable()),
-                1 | 2 => ReadEvent::Done(ReadSummary { gaps, limited: random.bool(), ..ReadSummary::default() }),
-                3 => ReadEvent::Records(indexes::rows(records(random), random.bool())),
-                _ => ReadEvent::Records(Hit::all(records(random))),
-            },
-        ),
-        _ => return None,
-    })
+        6 => offer::<HitEvent>(app, ReadEvent::Failed(fixtures::unreachable())),
+        7..10 => offer(app, HitEvent::Done(ReadSummary { gaps, limited: random.bool(), ..ReadSummary::default() })),
+        10 => offer(app, ReadEvent::Records(indexes::rows(records, random.bool()))),
+        _ => offer(app, ReadEvent::Records(Hit::all(records))),
+    }
 }
 
 /// Stands in for the engine, if a view waits for the answer that is drawn.
 fn answer_at_random(app: &mut App, random: &mut Rng) {
-    fn offer<T: 'static>(app: &mut App, answer: T) {
-        if app.asking::<T>().is_some() {
-            app.reply(answer);
-        }
-    }
     let words = || format!("{HOSTILE}東京");
     match random.u8(..6) {
         0 => offer(app, indexes::indexes(random.bool().then(Default::default))),
-        1 => offer(app, News::Decoding),
+        1 => offer(app, EngineNews::Decoding),
         2 => offer::<indexes::Fetched>(app, Ok(records(random))),
         3 => offer::<schemas::Lines>(app, Ok(vec![DiffLine::Same(words()), DiffLine::Added(words())])),
         4 => {
             let completions = vec![Completion { from: random.usize(..3), text: words(), count: None }];
-            offer(app, Offer { is_quick: random.bool(), completions });
+            offer(app, Suggestions { is_quick: random.bool(), completions });
         }
         _ => {
             let mut estimate = Estimate::default();
@@ -101,7 +94,7 @@ fn random_keys_sizes_and_data() {
     for seed in 0..seeds {
         let mut app = App::new(80, 24);
         let random = &mut Rng::with_seed(seed);
-        app.state.setup.site.writable = seed % 2 == 1;
+        app.state.setup.cluster.writable = seed % 2 == 1;
         for _ in 0..150 {
             match random.u8(..24) {
                 0 => {
@@ -123,12 +116,10 @@ fn random_keys_sizes_and_data() {
                     }
                 }
                 20..22 => answer_at_random(&mut app, random),
-                5..10 => job_event(&app, random).into_iter().for_each(|event| app.send(event)),
+                5..10 => read_at_random(&mut app, random),
                 _ => app.keys(keys[random.usize(..keys.len())]),
             }
-            let raw =
-                |symbol: &str| symbol.contains(|character: char| character.is_control() || character == '\u{202e}');
-            assert!(!app.buffer().content.iter().any(|cell| raw(cell.symbol())), "seed {seed}");
+            assert!(!has_raw_text(&app.buffer()), "seed {seed}");
         }
     }
 }

@@ -1,6 +1,7 @@
-//! Records that do not decode, and the schema browser.
+//! Records that do not decode, and the views of schemas.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use insta::assert_snapshot;
 
@@ -11,7 +12,7 @@ use crate::model::Problem;
 use crate::payload::{Decoder, Formats, FrameCertainty, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaSource};
 use crate::projection::Snapshot;
 use crate::projection::subjects::{Reference, SchemaKind, Subject, SubjectVersion, Subjects};
-use crate::tui::state::News;
+use crate::tui::state::EngineNews;
 
 pub type Lines = Result<Vec<DiffLine>, Problem>;
 
@@ -68,7 +69,7 @@ fn rows_are_redrawn_when_their_schema_comes_and_a_bad_record_fails_alone() {
     app.answer(vec![record(0, b"\0\0\0\0\x07\x08Oslo"), record(1, b"\0\0\0\0\x07\x08Oslo!!")], ReadSummary::default());
     app.shows("(waiting for its schema)");
     registry.0.store(true, Relaxed);
-    app.reply(News::Decoding);
+    app.reply(EngineNews::Decoding);
     assert_snapshot!("undecodable_row", app.screen());
     app.keys("j enter");
     assert_snapshot!("undecodable", app.screen());

@@ -4,8 +4,7 @@ use insta::assert_snapshot;
 
 use super::fixtures::{self, newest_first, orders};
 use super::*;
-use crate::model::GapReason;
-use crate::model::Hit;
+use crate::model::{GapReason, Hit};
 use crate::projection::Projection;
 use crate::records::ReadProgress;
 
@@ -21,12 +20,9 @@ fn home(width: u16, height: u16) -> App {
 fn searching(width: u16, height: u16) -> App {
     let mut app = App::showing(width, height, newest_first(orders(0..3)));
     app.enter(r#"/"card declined" amount>=100"#);
-    let (id, _) = app.last_read();
-    app.send(Event::Read(id, ReadEvent::Records(Hit::all(newest_first(orders(0..30))))));
-    app.send(Event::Read(
-        id,
-        ReadEvent::Progress(ReadProgress { done: 72_000, total: 120_000, matched: 612, waiting: None }),
-    ));
+    let (task, _) = app.last_read();
+    app.tell(&task, ReadEvent::Records(Hit::all(newest_first(orders(0..30)))));
+    app.tell(&task, ReadEvent::Progress(ReadProgress { done: 72_000, total: 120_000, matched: 612, waiting: None }));
     app.keys("2 j");
     app
 }
@@ -98,10 +94,7 @@ fn the_inspector() {
 fn odd_records_and_a_gap() {
     let mut app = App::new(80, 16);
     app.keys("enter");
-    app.answer(
-        fixtures::oddities(),
-        ReadSummary { gaps: vec![fixtures::gap(GapReason::Timeout)], ..ReadSummary::default() },
-    );
+    app.answer(fixtures::oddities(), fixtures::with_gap(GapReason::Timeout));
     assert_snapshot!("oddities", app.screen());
     app.keys("!");
     assert_snapshot!("notices", app.screen());

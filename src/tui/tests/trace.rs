@@ -9,11 +9,12 @@ use crate::payload::Decoder;
 use crate::query::Facet;
 use crate::records::aggregate::versions;
 use crate::records::{FacetValues, ReadProgress, ReadSummary, Tally, Timeline, TraceTopics};
-use crate::tui::sheets::trace::{Counted, Traced, Update};
-use crate::tui::state::Bounds;
+use crate::tui::components::ScanUpdate;
+use crate::tui::state::TimeBounds;
+use crate::tui::views::{Traced, ValueCounts};
 
-fn done<T>(result: T, summary: ReadSummary) -> Update<T> {
-    Update::Done(Ok((result, summary)))
+fn done<T>(result: T, summary: ReadSummary) -> ScanUpdate<T> {
+    ScanUpdate::Done(Ok((result, summary)))
 }
 
 fn hit(topic: &str, number: i64, value: &str) -> Record {
@@ -42,7 +43,7 @@ fn traced(width: u16, height: u16) -> App {
     let gap = crate::model::Gap { topic: "payments".into(), ..fixtures::gap(GapReason::Timeout) };
     let mut summary = ReadSummary { gaps: vec![gap], indexed: 1_200_000, scanned: 300, ..ReadSummary::default() };
     let statuses = timeline.conclude(&route, None, &mut summary);
-    app.reply::<Update<Traced>>(done((timeline.hops(), statuses), summary));
+    app.reply::<ScanUpdate<Traced>>(done((timeline.hops(), statuses), summary));
     app
 }
 
@@ -90,16 +91,16 @@ fn a_running_trace_is_stopped_before_klane_is() {
     let mut app = App::new(100, 24);
     app.enter(":trace \"a b\" orders,pay*");
     app.shows("Trace of a b");
-    assert_eq!(app.state.place(Bounds::Fixed).lines, ["trace \"a b\" orders,pay*"]);
-    app.reply::<Update<Traced>>(Update::Progress(
+    assert_eq!(app.state.place(TimeBounds::Fixed).lines, ["trace \"a b\" orders,pay*"]);
+    app.reply::<ScanUpdate<Traced>>(ScanUpdate::Progress(
         ReadProgress { done: 500, total: 1000, matched: 0, waiting: None },
         None,
     ));
     app.shows("500/1.0k");
     app.keys("ctrl-c");
     assert!(app.state.message.is_none());
-    let summary = ReadSummary { gaps: vec![fixtures::gap(GapReason::Cancelled)], ..ReadSummary::default() };
-    app.reply::<Update<Traced>>(done(Default::default(), summary));
+    let summary = fixtures::with_gap(GapReason::Cancelled);
+    app.reply::<ScanUpdate<Traced>>(done(Default::default(), summary));
     app.shows("No record holds it in what could be read");
     app.shows("stopped");
 }
@@ -125,7 +126,7 @@ fn a_counted_value_leads_to_its_records_within_the_search() {
     for record in fixtures::orders(0..3) {
         assert!(tally.take(&record.view(), &Decoder::default(), &mut FacetValues::default()));
     }
-    app.reply(done(Counted::of(&tally), ReadSummary::default()));
+    app.reply(done(ValueCounts::of(&tally), ReadSummary::default()));
     app.shows("1 value in 3 records");
     assert!(["100.0%", "東京", "(absent)"].iter().all(|words| app.selected_line().contains(words)));
     app.keys("enter");
@@ -138,7 +139,8 @@ fn keys_narrow_a_list_to_a_bar_and_step_over_empty_ones() {
     let minute = |ago: i64| (NOW / 60_000 - ago) * 60_000;
     let mut histogram = Histogram::default();
     [50, 50, 30, 10, 0].into_iter().for_each(|ago| histogram.add(minute(ago)));
-    let times = |app: &App| Some(app.last_read().1.selection).map(|it| (it.since, it.until)).unwrap();
+    let times =
+        |app: &App| Some(app.last_read().1.selection).map(|selection| (selection.since, selection.until)).unwrap();
     app.keys("[");
     app.reply(done(histogram, ReadSummary::default()));
     app.shows("1m/bar");
@@ -152,7 +154,7 @@ fn keys_narrow_a_list_to_a_bar_and_step_over_empty_ones() {
 
     app.enter("/declined");
     app.shows("Matches over time");
-    assert!(app.asking::<Update<Histogram>>().is_some() && !app.screen().contains("5 in all"));
+    assert!(app.asking::<ScanUpdate<Histogram>>().is_some() && !app.screen().contains("5 in all"));
     app.keys("%");
     assert!(!app.screen().contains("over time"));
 }

@@ -1,13 +1,13 @@
 //! Lines, paragraphs and panels on the screen's buffer. Whatever is drawn is cut to its area.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 use ratatui::widgets::{Block, Clear, Widget};
 
 use crate::model::text;
-use crate::tui::look::{Glyphs, Theme};
+use crate::tui::style::{Glyphs, Theme};
 
 /// One line in several styles.
 pub type Text = Vec<Span<'static>>;
@@ -56,10 +56,16 @@ pub struct Panel {
     pub position: Text,
 }
 
+/// Paragraphs for the middle of a pane that has nothing else to show.
+pub type Placeholder = Vec<(String, Style)>;
+
+/// One frame, while it is being drawn.
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: &'a Theme,
     pub glyphs: &'a Glyphs,
+    /// Where the terminal's cursor goes, if text is being typed.
+    pub cursor: Option<Position>,
 }
 
 impl Canvas<'_> {
@@ -101,7 +107,7 @@ impl Canvas<'_> {
     }
 
     /// Paragraphs in the middle of an otherwise empty area.
-    pub fn placard(&mut self, area: Rect, paragraphs: &[(String, Style)]) {
+    pub fn placeholder(&mut self, area: Rect, paragraphs: &[(String, Style)]) {
         let area = area.inner(Margin::new(1, 0));
         let width = usize::from(area.width).min(90);
         let lines: Vec<Text> = paragraphs.iter().flat_map(|(content, style)| wrap(content, *style, width)).collect();
@@ -156,6 +162,37 @@ impl Canvas<'_> {
     pub fn dotted(&self, parts: impl IntoIterator<Item = Text>) -> Text {
         let parts: Vec<Text> = parts.into_iter().filter(|part| !part.is_empty()).collect();
         parts.join(&span(self.glyphs.dot, self.theme.muted))
+    }
+
+    pub fn tab(&self, name: &str, is_chosen: bool) -> Span<'static> {
+        if is_chosen { span(format!("[{name}]"), self.theme.key) } else { span(format!(" {name} "), self.theme.muted) }
+    }
+
+    pub fn titled(&self, title: impl AsRef<str>, focused: bool) -> Panel {
+        Panel { title: self.title(title), focused, ..Panel::default() }
+    }
+
+    /// A placeholder of one quiet paragraph.
+    pub fn note(&self, words: impl Into<String>) -> Placeholder {
+        vec![(words.into(), self.theme.muted)]
+    }
+
+    /// A placeholder that says why a pane is empty, and what to do about it.
+    pub fn advise(&self, fact: &str, advice: impl Into<String>) -> Placeholder {
+        vec![(fact.into(), self.theme.text), (advice.into(), self.theme.muted)]
+    }
+
+    /// A placeholder that says what is under way.
+    pub fn busy(&self, doing: &str) -> Placeholder {
+        self.note(format!("{doing}{}", self.glyphs.ellipsis))
+    }
+
+    pub fn warning_lines(&self, words: impl std::fmt::Display, width: usize) -> Vec<Text> {
+        wrap(&format!("{} {words}", self.glyphs.warning), self.theme.warning, width)
+    }
+
+    pub fn error_lines(&self, words: impl std::fmt::Display, width: usize) -> Vec<Text> {
+        wrap(&format!("{} {words}", self.glyphs.error), self.theme.error, width)
     }
 
     pub fn plain(&self, content: impl AsRef<str>) -> Text {

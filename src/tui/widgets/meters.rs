@@ -1,6 +1,6 @@
 //! Figures as pictures.
 
-use super::{Canvas, Text, span};
+use super::canvas::{Canvas, Text, span};
 
 /// The newest samples, from zero to their peak, growing from the left. An unmeasured one is blank.
 pub fn sparkline(canvas: &Canvas, samples: impl DoubleEndedIterator<Item = Option<f32>>, width: usize) -> Text {

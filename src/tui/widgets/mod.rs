@@ -1,9 +1,19 @@
-//! The pieces that panes are drawn from. They know nothing of Kafka.
+//! The pieces that views are built from. They know nothing of Kafka.
 
 mod canvas;
+mod cursor;
+mod form;
+mod list;
 mod meters;
+mod scroll;
 mod table;
+mod text_input;
 
-pub use canvas::{Canvas, Panel, Text, row_of, span, width_of, wrap};
+pub use canvas::{Canvas, Panel, Placeholder, Text, row_of, span, width_of, wrap};
+pub use cursor::{Cursor, Motion};
+pub use form::{Field, Form, FormChange};
+pub use list::{AnyList, List, ListItem, Sort, Sorting};
 pub use meters::{progress_bar, sparkline};
-pub use table::{Column, Table, TableRow};
+pub use scroll::Scroll;
+pub use table::{Column, Table, TableCell, TableRow};
+pub use text_input::{TextInput, edit_request, scroll_to_cursor};

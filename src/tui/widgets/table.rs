@@ -2,9 +2,10 @@
 
 use ratatui::layout::Rect;
 
-use super::{Canvas, Text, row_of, span, width_of};
+use super::canvas::{Canvas, Text, row_of, span, width_of};
 use crate::model::text;
 
+/// A column's title, and how it gives way in a narrow pane.
 pub struct Column {
     title: String,
     least: usize,
@@ -36,17 +37,26 @@ impl Column {
         Self { covers, ..self }
     }
 
+    pub fn of(self, text: Text) -> TableCell {
+        (self, text)
+    }
+
     pub fn spare(self, spare: u8) -> Self {
         Self { spare, ..self }
     }
 }
 
+/// One cell of a row, with the column that it is in.
+pub type TableCell = (Column, Text);
+
+/// One line of a table.
 pub enum TableRow {
     Cells(Vec<Text>),
     /// Runs across all the columns.
     Across(Text),
 }
 
+/// The rows on screen, ready to be drawn.
 pub struct Table {
     pub columns: Vec<Column>,
     pub rows: Vec<TableRow>,
@@ -94,7 +104,8 @@ impl Table {
     /// The dropped column that this row has room for after all, and where it starts.
     fn stand_in(&self, places: &[(usize, usize, usize)], cells: &[Text]) -> Option<(usize, u16)> {
         let place_of = |column: usize| places.iter().find(|place| place.0 == column);
-        let column = self.columns.iter().position(|column| column.covers > 0).filter(|&it| place_of(it).is_none())?;
+        let column =
+            self.columns.iter().position(|column| column.covers > 0).filter(|&column| place_of(column).is_none())?;
         let first = column - self.columns[column].covers;
         cells[first..column].iter().all(Vec::is_empty).then_some((column, place_of(first)?.1 as u16))
     }
@@ -109,8 +120,10 @@ impl Table {
     /// The index, start and width of each column that is shown.
     fn places(&self, headings: &[Text], room: usize) -> Vec<(usize, usize, usize)> {
         let wanted = |index: usize| {
-            let cells =
-                self.rows.iter().filter_map(|row| if let TableRow::Cells(it) = row { Some(&it[index]) } else { None });
+            let cells = self
+                .rows
+                .iter()
+                .filter_map(|row| if let TableRow::Cells(cells) = row { Some(&cells[index]) } else { None });
             let widest = cells.chain([&headings[index]]).map(|cell| width_of(cell)).max().unwrap_or(0);
             self.columns[index].most.map_or(widest.max(self.columns[index].least), |most| widest.min(most))
         };

@@ -8,15 +8,11 @@ use super::fixtures::sound;
 use super::*;
 use crate::config::ClusterEntry;
 use crate::projection::Projection;
-use crate::tui::Destination;
+use crate::tui::state::Destination;
 
 impl App {
-    fn errands(&self) -> usize {
-        self.effects.iter().filter(|effect| matches!(effect, Effect::Ask(_))).count()
-    }
-
     fn destination(&self) -> Option<&Destination> {
-        self.effects.iter().rev().find_map(|effect| if let Effect::Switch(it) = effect { Some(it) } else { None })
+        self.effects.iter().rev().find_map(|effect| if let Effect::Switch(next) = effect { Some(next) } else { None })
     }
 }
 
@@ -27,14 +23,14 @@ pub fn with_others(mut app: App) -> App {
         production,
         color: color.map(Into::into),
     };
-    app.state.setup.site.listed = vec![entry("prod-eu", true, None), entry("staging", false, Some("#ff00ff"))];
-    app.state.setup.site.production = true;
+    app.state.setup.cluster.listed = vec![entry("prod-eu", true, None), entry("staging", false, Some("#ff00ff"))];
+    app.state.setup.cluster.production = true;
     app
 }
 
 pub fn first_run(width: u16, height: u16) -> App {
     let mut app = App::empty(width, height);
-    app.state.setup.site.is_vacant = true;
+    app.state.setup.cluster.is_unchosen = true;
     app.wait(0);
     app
 }
@@ -45,9 +41,9 @@ fn the_doctor_comes_by_itself_once_and_goes_when_the_cluster_answers() {
     let mut app = App::empty(80, 24);
     app.send(failed());
     app.shows("› doctor");
-    let errands = app.errands();
+    let started = app.tasks().count();
     app.send(failed());
-    assert_eq!(app.errands(), errands, "the same failure is no reason to log in again");
+    assert_eq!(app.tasks().count(), started, "the same failure is no reason to log in again");
     app.send(Event::Commit(sound(app.now.instant)));
     app.shows("1 Topics");
 
@@ -85,10 +81,10 @@ fn clusters_are_listed_in_their_colours_and_chosen() {
 
 #[test]
 fn flags_stay_with_the_cluster_that_they_were_given_for() {
-    let mut site = Site { launched: Some("prod-eu".into()), ..Site::default() };
-    site.choices.properties = vec!["sasl.password=hunter2".into()];
-    assert_eq!(site.choices_for("prod-eu").properties, site.choices.properties);
-    assert!(site.choices_for("staging").properties.is_empty());
+    let mut cluster = ClusterInfo { launched: Some("prod-eu".into()), ..ClusterInfo::default() };
+    cluster.overrides.properties = vec!["sasl.password=hunter2".into()];
+    assert_eq!(cluster.overrides_for("prod-eu").properties, cluster.overrides.properties);
+    assert!(cluster.overrides_for("staging").properties.is_empty());
 }
 
 #[test]
@@ -106,19 +102,19 @@ fn a_first_run_always_comes_back_to_its_welcome() {
 fn the_form_names_the_field_to_mend_and_never_shows_a_password() {
     let mut app = first_run(80, 24);
     app.keys("j enter");
-    let errands = app.errands();
+    let started = app.tasks().count();
     app.keys("tab enter");
     assert!(app.selected_line().contains("Brokers"));
     app.shows("Give a broker");
     app.type_in("kafka-1:9093\n");
     app.keys("tab tab right tab tab s enter");
     app.shows("SCRAM-SHA-256 needs a user and a password");
-    assert_eq!(app.errands(), errands);
+    assert_eq!(app.tasks().count(), started);
     app.keys("m e tab h u n t e r 2 ctrl-w ctrl-y");
     assert_snapshot!("form", app.screen());
     app.hides("hunter2");
     app.keys("enter enter");
-    assert_eq!(app.errands(), errands + 1, "one test runs at a time");
+    assert_eq!(app.tasks().count(), started + 1, "one test runs at a time");
     app.shows("checking");
     app.keys("x");
     app.hides("checking");

@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::super::fixtures::{self, HOSTILE};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::projection::*;
 use crate::projection::{Operation, PatternType, Permission, ResourceType};
 

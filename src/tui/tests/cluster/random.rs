@@ -40,8 +40,7 @@ fn random_keys_sizes_and_clusters() {
                 4 => app.type_in(&pasted[random.usize(..pasted.len())]),
                 _ => app.send(Event::Key(keys[random.usize(..keys.len())].parse().unwrap())),
             }
-            let is_raw = |symbol: &str| symbol.contains(|letter: char| letter.is_control() || letter == '\u{202e}');
-            assert!(!app.buffer().content.iter().any(|cell| is_raw(cell.symbol())), "seed {seed}");
+            assert!(!has_raw_text(&app.buffer()), "seed {seed}");
         }
     }
 }

@@ -7,13 +7,13 @@ use super::*;
 use crate::engine::index::{IndexStatus, Indexes};
 use crate::projection::subjects::{Subject, Subjects};
 use crate::projection::{GroupKind, LaneId, LaneState, Snapshot};
-use crate::tui::panes::figures::in_units;
-use crate::tui::state::Standing;
+use crate::tui::components::figures::in_units;
+use crate::tui::state::ClusterStatus;
 
 #[test]
 fn a_locked_down_cluster_is_sound_and_each_view_says_what_it_lacks() {
     let mut app = App::on(locked_down, 80, 24);
-    assert_eq!(app.state.standing(), Standing::Sound);
+    assert_eq!(app.state.health.status(&app.state.snapshot), ClusterStatus::Healthy);
     app.shows("3 Lanes 6/8 ok");
     app.keys("tab tab");
     assert_snapshot!("nine_lanes", app.screen());
@@ -115,7 +115,7 @@ fn home_gives_each_index_its_share_and_never_rounds_it_up() {
 fn the_header_tells_a_writable_cluster_in_every_view() {
     let mut app = App::on(sound, 80, 20);
     app.shows("read-only");
-    app.state.setup.site.writable = true;
+    app.state.setup.cluster.writable = true;
     app.hides("read-only");
     app.keys("B");
     app.shows("▲ writable");
@@ -182,7 +182,7 @@ fn the_jump_keeps_its_selection_as_names_arrive_and_underlines_what_matched() {
 fn a_commit_rebuilds_only_the_lists_whose_tables_changed() {
     let mut app = App::on(sound, 80, 24);
     // A new list is made while the old one stands, so it has another address.
-    let lists = |app: &App| (app.state.home.topics.unfiltered().as_ptr(), app.state.home.groups.unfiltered().as_ptr());
+    let lists = |app: &App| (app.home().topics.unfiltered().as_ptr(), app.home().groups.unfiltered().as_ptr());
     let mut rebuilt = |change: fn(Snapshot, Snapshot) -> Snapshot| {
         let before = lists(&app);
         app.send(Event::Commit(change(app.state.snapshot.clone(), sound(app.now.instant))));

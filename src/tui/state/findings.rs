@@ -1,0 +1,87 @@
+//! The findings of the latest snapshot: at once on a small cluster, and from another thread on a large one.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Effects;
+use crate::diagnosis::{self, Answer, CheckOptions, Findings};
+use crate::projection::Snapshot;
+use crate::tui::task::{Task, TaskContext, TaskReceiver, blocking};
+
+/// Of topics, and of groups.
+const MOST_INSTANT_PARTITIONS: usize = 2_000;
+/// Tables change every second or two, so on a large cluster the work rests this many times as long as it took.
+const REST: u32 = 200;
+const LONGEST_REST: Duration = Duration::from_secs(8);
+
+/// The latest findings. It lists `MOST` of them, and counts the rest.
+#[derive(Default)]
+pub struct FindingsCache<const MOST: usize> {
+    /// `None` until the first have come.
+    pub found: Option<Answer<Findings>>,
+    seen: Snapshot,
+    task: Option<TaskReceiver<Answer<Findings>>>,
+    began_at: Option<Instant>,
+    rested_at: Option<Instant>,
+}
+
+impl<const MOST: usize> FindingsCache<MOST> {
+    /// Returns whether there are new findings.
+    pub fn settle(&mut self, snapshot: &Snapshot, now: Instant, effects: &mut Effects) -> bool {
+        let mut fresh = TaskReceiver::take(&mut self.task);
+        if let Some(began_at) = self.began_at.take_if(|_| self.task.is_none()) {
+            self.rested_at = Some(now + LONGEST_REST.min(now.saturating_duration_since(began_at) * REST));
+        }
+        // The evidence comes last, and the first whole findings must not wait.
+        let is_rested = self.seen.evidence.is_none() || self.rested_at.is_none_or(|at| at <= now);
+        if self.task.is_none() && is_rested && !same_grounds(&self.seen, snapshot) {
+            self.seen = snapshot.clone();
+            let snapshot = snapshot.clone();
+            if is_large(&snapshot) {
+                self.began_at = Some(now);
+                self.task = Some(effects.start(FindProblems { snapshot, most: MOST }));
+            } else {
+                fresh = Some(diagnosis::findings(&snapshot, &CheckOptions::listing(MOST)));
+            }
+        }
+        fresh.map(|fresh| self.found = Some(fresh)).is_some()
+    }
+}
+
+fn same_grounds(left: &Snapshot, right: &Snapshot) -> bool {
+    let healths = left.lanes.iter().zip(&right.lanes);
+    healths.into_iter().all(|(left, right)| (left.state, left.stale) == (right.state, right.stale))
+        && is_same(&left.log_dirs, &right.log_dirs)
+        && is_same(&left.topology, &right.topology)
+        && is_same(&left.watermarks, &right.watermarks)
+        && is_same(&left.configs, &right.configs)
+        && is_same(&left.groups, &right.groups)
+        && is_same(&left.offsets, &right.offsets)
+        && is_same(&left.evidence, &right.evidence)
+}
+
+fn is_large(snapshot: &Snapshot) -> bool {
+    let of_topics =
+        snapshot.topology.iter().flat_map(|topology| topology.topics.values()).map(|topic| topic.partitions.len());
+    let of_groups =
+        snapshot.offsets.iter().flat_map(|offsets| offsets.groups.values()).map(|group| group.partitions.len());
+    let sizes = of_topics.chain(of_groups).map(|partitions| partitions.max(1));
+    sizes.take(MOST_INSTANT_PARTITIONS + 1).sum::<usize>() > MOST_INSTANT_PARTITIONS
+}
+
+struct FindProblems {
+    snapshot: Snapshot,
+    most: usize,
+}
+
+impl Task for FindProblems {
+    type Output = Answer<Findings>;
+    async fn run(self, _: TaskContext<Self::Output>) -> Option<Self::Output> {
+        blocking(move || diagnosis::findings(&self.snapshot, &CheckOptions::listing(self.most))).await
+    }
+}
+
+/// Whether two snapshots hold the very same table, so that what was made from it still stands.
+pub fn is_same<Table>(left: &Option<Arc<Table>>, right: &Option<Arc<Table>>) -> bool {
+    left.as_ref().map(Arc::as_ptr) == right.as_ref().map(Arc::as_ptr)
+}

@@ -1,0 +1,10 @@
+//! The prompt after `/` and `:`.
+
+mod editing;
+mod line;
+mod live_search;
+mod palette;
+
+#[cfg(test)]
+pub use line::Suggestions;
+pub use line::{Feedback, Prompt, Purpose};

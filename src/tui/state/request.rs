@@ -1,0 +1,52 @@
+//! How views reach each other without importing each other: as data, through the state.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Scope, Target};
+use crate::model::{Hit, Problem, Record};
+use crate::records::{LogEnds, Order, Start};
+use crate::tui::content::LayoutSpec;
+use crate::tui::keys::Command;
+
+/// A view to open that no command and argument can name. The registry makes the view.
+pub enum ViewRequest {
+    Home,
+    Records {
+        scope: Scope,
+        order: Order,
+        start: Start,
+    },
+    Tail(Scope),
+    /// A tail that goes on from a search: what that `found`, oldest first, and where the logs ended then.
+    TailAfter {
+        scope: Scope,
+        found: Vec<Hit>,
+        ends: LogEnds,
+    },
+    Inspector(LayoutSpec),
+    Topic(String),
+    Group(String),
+    /// The trace of this id.
+    Trace(String),
+    Change(Command, Target),
+}
+
+/// News that every open view is given.
+pub enum ViewEvent<'a> {
+    /// A schema has come, or a topic's formats have changed.
+    DecodingChanged,
+    /// The whole record for a preview from the index. With `None`, Kafka no longer has it.
+    Fetched { preview: &'a Hit, whole: Result<Option<&'a Arc<Record>>, &'a Problem> },
+    /// A change has ended. It wrote or deleted records of these topics.
+    Changed { topics: &'a BTreeSet<&'a str> },
+    /// Home is to select this topic.
+    SelectTopic(&'a str),
+    /// The text to find in the top view, as far as it is typed.
+    FindText(&'a str),
+    /// The list on top is to show these records from now on.
+    Rescope(&'a Scope),
+    /// What the last frame cost.
+    Drawn { took: Duration, bytes: usize },
+}

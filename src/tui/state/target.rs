@@ -1,0 +1,67 @@
+//! What is selected, for the commands that act on it.
+
+use std::sync::Arc;
+
+use super::Scope;
+use crate::kafka::change::ConfigOwner;
+use crate::model::Hit;
+use crate::projection::{Acl, Config, Quota, ScramUser};
+
+/// What a view has selected. An inner `None` is a list of such things with nothing selected.
+#[derive(Clone, Default)]
+pub enum Target {
+    #[default]
+    Nothing,
+    Topic(Option<String>),
+    Partition {
+        topic: String,
+        partition: i32,
+    },
+    /// With the topic that it was listed for.
+    Group {
+        group: String,
+        topic: Option<String>,
+    },
+    Commit {
+        group: String,
+        topic: String,
+        partition: i32,
+    },
+    Records(Box<Scope>, Option<Hit>),
+    Config(ConfigOwner, Option<Arc<Config>>),
+    Acl(Option<Acl>),
+    Quota(Option<Quota>),
+    User(Option<ScramUser>),
+    Subject(Option<String>),
+    /// By its number in the journal.
+    Change(u64),
+}
+
+impl Target {
+    pub fn topic(&self) -> Option<&str> {
+        match self {
+            Self::Topic(topic) | Self::Group { topic, .. } => topic.as_deref(),
+            Self::Partition { topic, .. } | Self::Commit { topic, .. } | Self::Config(ConfigOwner::Topic(topic), _) => {
+                Some(topic)
+            }
+            Self::Records(_, Some(record)) => Some(&record.topic),
+            Self::Records(scope, None) => scope.topic(),
+            _ => None,
+        }
+    }
+
+    pub fn group(&self) -> Option<&str> {
+        if let Self::Group { group, .. } | Self::Commit { group, .. } = self { Some(group) } else { None }
+    }
+
+    pub fn record(&self) -> Option<&Hit> {
+        if let Self::Records(_, record) = self { record.as_ref() } else { None }
+    }
+
+    pub fn partition(&self) -> Option<i32> {
+        match self {
+            Self::Partition { partition, .. } | Self::Commit { partition, .. } => Some(*partition),
+            _ => self.record().map(|record| record.partition),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! What is wrong: the findings, and the record that a group is stuck at.
+
+mod blockage;
+mod findings;
+
+pub use blockage::open_selected;
+pub use findings::FindingsView;
