@@ -93,12 +93,8 @@ impl ConfigFile {
     pub fn add_properties(&self, cluster: &ClusterConfig, properties: &mut Properties) -> Result<(), Problem> {
         for (key, value) in &cluster.properties {
             let (line, _) = text::line_and_column(&self.text, key.span().start);
-            add_property(
-                key.get_ref(),
-                value,
-                &PropertySource::ConfigFile { path: self.path.clone(), line },
-                properties,
-            )?;
+            let source = PropertySource::ConfigFile { path: self.path.clone(), line };
+            add_property(key.get_ref(), value, &source, properties)?;
         }
         Ok(())
     }

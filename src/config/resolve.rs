@@ -143,17 +143,13 @@ impl CliOverrides {
         let name = chosen.map(|(name, _)| name.as_str());
         let protection = Arc::new(Protection::new(self, file.clone(), &paths, name, &connection)?);
         let connection = ConnectionSettings { protection, ..connection };
+        let attach = self.attach.as_ref().or(cluster.attach.as_ref()).filter(|_| !self.no_attach);
         Ok(Settings {
             cluster_name: name.map_or_else(|| connection.bootstrap[0].to_string(), str::to_owned),
             is_listed: chosen.is_some(),
             // The entry allows changes to its own brokers, and flags may have led to others.
             writable: self.writable || cluster.writable && !is_redirected,
-            attach: self
-                .attach
-                .as_ref()
-                .or(cluster.attach.as_ref())
-                .filter(|_| !self.no_attach)
-                .map(|it| it.trim().into()),
+            attach: attach.map(|topic| topic.trim().into()),
             color: cluster.color.clone(),
             connection,
             decoding,

@@ -70,10 +70,8 @@ pub struct LagRow {
 /// By name. With a topic: the groups that consume it, and their lag on it alone.
 pub fn group_rows(snapshot: &Snapshot, topic: Option<&str>) -> Vec<GroupRow> {
     let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
-    groups
-        .filter(|group| topic.is_none_or(|topic| consumes(snapshot, group, topic)))
-        .map(|group| row(snapshot, group, topic, PATIENCE))
-        .collect()
+    let groups = groups.filter(|group| topic.is_none_or(|topic| consumes(snapshot, group, topic)));
+    groups.map(|group| row(snapshot, group, topic, PATIENCE)).collect()
 }
 
 pub fn group_detail(snapshot: &Snapshot, name: &str) -> Option<GroupDetail> {
@@ -135,11 +133,8 @@ pub(super) fn consumes(snapshot: &Snapshot, group: &Group, topic: &str) -> bool 
 fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: Duration) -> GroupRow {
     let analysis = GroupAnalysis::of(snapshot, group, patience);
     let offsets = analysis.as_ref().map(|analysis| analysis.offsets);
-    let partitions: Vec<&PartitionOffsets> = offsets
-        .into_iter()
-        .flat_map(|offsets| &offsets.partitions)
-        .filter(|partition| topic.is_none_or(|topic| &*partition.topic == topic))
-        .collect();
+    let partitions = offsets.into_iter().flat_map(|offsets| &offsets.partitions);
+    let partitions: Vec<_> = partitions.filter(|commit| topic.is_none_or(|topic| &*commit.topic == topic)).collect();
     let error = offsets.and_then(|offsets| offsets.error.clone());
     let gap = offsets.and_then(|offsets| match topic {
         None => offsets.gap.clone(),
@@ -188,10 +183,8 @@ fn headway<'a>(
     outlook: Option<LagForecast>,
     behind: Option<Duration>,
 ) -> GroupStatus {
-    let stalls = partitions
-        .iter()
-        .filter(|commit| analysis.has_unread(commit))
-        .filter_map(|commit| Some((commit, analysis.stall_at(commit)?)));
+    let unread = partitions.iter().filter(|commit| analysis.has_unread(commit));
+    let stalls = unread.filter_map(|commit| Some((commit, analysis.stall_at(commit)?)));
     let worst = stalls
         .filter(|(_, stand)| {
             matches!(stand.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)

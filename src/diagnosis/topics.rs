@@ -88,10 +88,8 @@ pub(super) fn topic_configs<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option
 
 /// Endless, since partitions may have been added since the watermarks were read.
 fn partition_watermarks(marks: Option<&TopicWatermarks>) -> impl Iterator<Item = PartitionWatermarks> {
-    marks
-        .into_iter()
-        .flat_map(|marks| marks.partitions.iter().copied())
-        .chain(std::iter::repeat(PartitionWatermarks::default()))
+    let known = marks.into_iter().flat_map(|marks| marks.partitions.iter().copied());
+    known.chain(std::iter::repeat(PartitionWatermarks::default()))
 }
 
 fn row(snapshot: &Snapshot, topic: &Topic) -> TopicRow {

@@ -28,6 +28,7 @@ pub struct Header {
 
 /// A Kafka record that owns its bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(test, derive(Default))]
 pub struct Record {
     pub topic: Arc<str>,
     pub partition: i32,

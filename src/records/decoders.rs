@@ -18,7 +18,7 @@ use crate::payload::registry::{BlockingSchemas, NonBlockingSchemas, RegistryTime
 use crate::payload::{
     Decoder, FormatChoice, Formats, FrameCertainty, Mask, SchemaKey, SchemaPlace, SchemaSource, Side,
 };
-use crate::projection::{LaneId, Projection};
+use crate::projection::{LaneId, Projection, Topic};
 use remembered::RememberedFormats;
 
 /// When there are this many, all are dropped. Their schemas stay in the store.
@@ -87,6 +87,10 @@ impl Decoders {
     /// For masking, queries and the index. It may wait for a schema.
     pub fn for_reading(&self, topic: &str, formats: &Formats) -> Arc<Decoder> {
         self.get(topic, formats, Purpose::Reading)
+    }
+
+    pub fn for_reading_each(&self, topics: &[Arc<Topic>], formats: &Formats) -> Vec<Arc<Decoder>> {
+        topics.iter().map(|topic| self.for_reading(&topic.name, formats)).collect()
     }
 
     /// For output, which `base64` changes. It may wait for a schema.

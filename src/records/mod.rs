@@ -130,8 +130,7 @@ impl Records {
             if let Some(planner) = records.planner.as_ref().filter(|_| selection.index != IndexUse::Never) {
                 scanner.follow(planner.scan_plan(&selection, &plan, &scanner.meter(), MatchUse::Tally(tally.clone())));
             }
-            let decoders: Vec<_> =
-                plan.topics.iter().map(|topic| records.decoders.for_reading(&topic.name, &selection.formats)).collect();
+            let decoders = records.decoders.for_reading_each(&plan.topics, &selection.formats);
             let mut summary = unordered_read::run(scanner, MatchOutput::Tally(&tally, &decoders));
             tally.conclude(&mut summary);
             Ok(summary)

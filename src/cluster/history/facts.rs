@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Weak};
 use regex::Regex;
 
 use super::ChangeKind;
-use crate::projection::{Config, ConfigSource, ConfigValue, Described, LaneId, Snapshot};
+use crate::projection::{Broker, Config, ConfigSource, ConfigValue, Described, LaneId, Snapshot};
 
 /// Each field and its value, in the order of the fields.
 pub type Facts = Vec<(String, String)>;
@@ -59,11 +59,8 @@ pub fn observe(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation> {
     Some(match kind {
         ChangeKind::Broker => {
             let brokers = topology.brokers.iter();
-            whole(
-                brokers
-                    .map(|broker| entity(broker.id, Some([("address".into(), broker.address.to_string())])))
-                    .collect(),
-            )
+            let address = |broker: &Broker| Some([("address".into(), broker.address.to_string())]);
+            whole(brokers.map(|broker| entity(broker.id, address(broker))).collect())
         }
         ChangeKind::Topic => whole(Vec::from_iter(topics.map(|topic| {
             let id = ("id".into(), format!("{:032x}", u128::from_be_bytes(topic.id.0)));
@@ -71,19 +68,16 @@ pub fn observe(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation> {
         }))),
         ChangeKind::Leader => whole(Vec::from_iter(topics.map(|topic| {
             let leader = |id: Option<i32>| id.map_or("none".into(), |id| id.to_string());
-            entity(
-                &topic.name,
-                Some(topic.partitions.iter().map(|partition| (format!("p{}", partition.id), leader(partition.leader)))),
-            )
+            let leaders =
+                topic.partitions.iter().map(|partition| (format!("p{}", partition.id), leader(partition.leader)));
+            entity(&topic.name, Some(leaders))
         }))),
         ChangeKind::TopicConfig => {
             let configs = snapshot.configs.as_ref()?;
             whole(Vec::from_iter(topics.map(|topic| {
                 let described = configs.topics.get(&topic.name).map(|(_, described)| described);
-                entity(
-                    &topic.name,
-                    described.and_then(|result| settings(result, |source| source == ConfigSource::Topic)),
-                )
+                let is_own = |source| source == ConfigSource::Topic;
+                entity(&topic.name, described.and_then(|result| settings(result, is_own)))
             })))
         }
         // A broker that is down is remembered, to be compared when it returns.

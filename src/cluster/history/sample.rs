@@ -52,13 +52,8 @@ fn rate(topic: &str, earlier: Option<&Watermarks>, now: &Watermarks) -> Option<(
         let added = u64::try_from(marks.end?.checked_sub(partitions.get(index)?.end?)?).ok()?;
         Some(added as f64 / seconds)
     };
-    total(
-        marks
-            .partitions
-            .iter()
-            .enumerate()
-            .map(|(index, marks)| since_then(index, marks).or(marks.rate.map(f64::from))),
-    )
+    let partitions = marks.partitions.iter().enumerate();
+    total(partitions.map(|(index, marks)| since_then(index, marks).or(marks.rate.map(f64::from))))
 }
 
 /// The sum of what is known, and whether a part is not.

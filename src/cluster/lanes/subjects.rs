@@ -142,9 +142,6 @@ fn table(listing: SubjectListing, topology: Option<&Topology>, ids_seen: Vec<(St
 fn named_topic(subject: &str, topology: &Topology) -> Option<Arc<str>> {
     let (topic, ending) = subject.rsplit(':').next()?.rsplit_once('-')?;
     let is_record = ending.rsplit('.').next()?.starts_with(char::is_uppercase);
-    topology
-        .topics
-        .get(topic)
-        .filter(|_| is_record || matches!(ending, "key" | "value"))
-        .map(|topic| topic.name.clone())
+    let topic = topology.topics.get(topic)?;
+    (is_record || matches!(ending, "key" | "value")).then(|| topic.name.clone())
 }

@@ -61,11 +61,8 @@ fn empty_group<'a>(broker: &'a Broker, name: &str) -> Result<&'a Group, Response
 
 fn set_commit(broker: &Broker, group: &str, topic: &str, index: i32, offset: Option<i64>) -> Result<(), ResponseError> {
     let log = broker.cluster.shop.topic(topic).and_then(|topic| topic.partition(index));
-    empty_group(broker, group)?.commit(
-        log.ok_or(ResponseError::UnknownTopicOrPartition)?,
-        offset,
-        broker.cluster.now(),
-    );
+    let log = log.ok_or(ResponseError::UnknownTopicOrPartition);
+    empty_group(broker, group)?.commit(log?, offset, broker.cluster.now());
     Ok(())
 }
 

@@ -213,12 +213,8 @@ pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
     let mut coverage = coverage::findings(snapshot, check.only.as_deref());
     for (kind, lane, topic) in candidates.missing.iter().filter(|(kind, _, topic)| is_wanted(*kind) && has_topic(topic))
     {
-        coverage.require(
-            snapshot,
-            if *kind == FindingKind::Expiring { "retention" } else { "minimum in sync" },
-            *lane,
-            topic,
-        );
+        let what = if *kind == FindingKind::Expiring { "retention" } else { "minimum in sync" };
+        coverage.require(snapshot, what, *lane, topic);
     }
     let mut undated = undated_transactions(snapshot, check.patience).filter(|open| has_topic(&open.topic));
     if let Some(open) =

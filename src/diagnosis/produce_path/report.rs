@@ -201,10 +201,8 @@ fn settings(setting_ref: SettingRef, survey: &PathFacts) -> Vec<Setting> {
             };
             let mut quotas: Vec<_> = quotas.iter().filter(|quota| quota.key == name).collect();
             quotas.sort_by(|a, b| a.value.total_cmp(&b.value));
-            let tightest = quotas
-                .iter()
-                .take(MAX_QUOTAS_SHOWN)
-                .map(|quota| set(&quota.value.to_string(), Some(quota.applies_to())));
+            let tightest = quotas.iter().take(MAX_QUOTAS_SHOWN);
+            let tightest = tightest.map(|quota| set(&quota.value.to_string(), Some(quota.applies_to())));
             let rest = match quotas.len().checked_sub(MAX_QUOTAS_SHOWN) {
                 _ if quotas.is_empty() => Some(set("none", None)),
                 Some(more @ 1..) => Some(set("looser", Some(format!("{more} more")))),

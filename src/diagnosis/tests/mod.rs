@@ -1,9 +1,9 @@
 //! A topic and a group on a clock that the test winds.
 
 mod cluster;
-mod doubts;
 mod groups;
 mod shapes;
+mod undecided;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -7,13 +7,9 @@ const USUAL: &str = r#"{"id":7,"amount":1.5,"to":{"city":"Lyon"},"items":[{"sku"
 fn record(value: impl AsRef<[u8]>) -> Record {
     Record {
         topic: "orders".into(),
-        partition: 0,
-        offset: 0,
-        timestamp: None,
         key: Some(b"k".to_vec()),
         value: Some(value.as_ref().to_vec()),
-        headers: Vec::new(),
-        masked: None,
+        ..Record::default()
     }
 }
 

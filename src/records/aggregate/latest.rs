@@ -12,8 +12,8 @@ use crate::records::ReadSummary;
 
 /// The latest value of each key. Takes the records of one topic, in offset order within each partition.
 pub struct Latest {
-    most_keys: usize,
-    most_bytes: usize,
+    max_keys: usize,
+    max_bytes: usize,
     /// By partition and key.
     records: HashMap<(i32, Vec<u8>), Arc<Record>, foldhash::fast::RandomState>,
     bytes: usize,
@@ -23,8 +23,8 @@ pub struct Latest {
 }
 
 impl Latest {
-    pub fn new(most_keys: usize, most_bytes: usize) -> Self {
-        Self { most_keys, most_bytes, records: HashMap::default(), bytes: 0, is_full: false, keyless: 0 }
+    pub fn new(max_keys: usize, max_bytes: usize) -> Self {
+        Self { max_keys, max_bytes, records: HashMap::default(), bytes: 0, is_full: false, keyless: 0 }
     }
 
     pub fn add(&mut self, records: &[Arc<Record>]) {
@@ -37,7 +37,7 @@ impl Latest {
             let place = (record.partition, key);
             let replaced = self.records.remove(&place);
             self.bytes -= replaced.as_deref().map_or(0, weigh);
-            let has_room = self.records.len() < self.most_keys && self.bytes + weigh(record) <= self.most_bytes;
+            let has_room = self.records.len() < self.max_keys && self.bytes + weigh(record) <= self.max_bytes;
             if has_room && (replaced.is_some() || !self.is_full) {
                 self.bytes += weigh(record);
                 self.records.insert(place, record.clone());
@@ -58,8 +58,8 @@ impl Latest {
         if self.is_full {
             summary.cut_short(format!(
                 "some keys are left out, since at most {} keys, or {}, are held; read one partition at a time",
-                self.most_keys,
-                text::size(self.most_bytes as u64)
+                self.max_keys,
+                text::size(self.max_bytes as u64)
             ));
         }
         let mut warn = |message| summary.warnings.push(Warning::new(WarningKind::Keys, message));

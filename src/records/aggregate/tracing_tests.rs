@@ -84,8 +84,8 @@ fn a_history_names_each_change_and_keeps_null_absent_and_digits_apart() {
     assert_eq!(changes, expected);
 }
 
-fn latest(most_keys: usize, writes: &[(&str, Option<&str>)], query: Option<&str>) -> (Vec<i64>, ReadSummary) {
-    let mut latest = Latest::new(most_keys, 1_000_000);
+fn latest(max_keys: usize, writes: &[(&str, Option<&str>)], query: Option<&str>) -> (Vec<i64>, ReadSummary) {
+    let mut latest = Latest::new(max_keys, 1_000_000);
     let mut summary = ReadSummary::default();
     latest.add(&written(writes));
     let query = query.map(|text| Arc::new(Query::parse(text, 0).unwrap()));

@@ -38,7 +38,7 @@ impl Records {
     }
 
     fn unmatched_fields(&self, topics: &[Arc<Topic>], formats: &Formats) -> Vec<UnmatchedRule> {
-        let decoders: Vec<_> = topics.iter().map(|topic| self.decoders.for_reading(&topic.name, formats)).collect();
+        let decoders = self.decoders.for_reading_each(topics, formats);
         Mask::misses(&Vec::from_iter(decoders.iter().filter_map(|decoder| decoder.mask())))
     }
 }

@@ -157,7 +157,7 @@ impl Cursor {
                 "the cursor is for another `{}`: the topic was recreated, or this is another cluster",
                 topic.name
             );
-            return Err(Problem::new(ErrorCode::BadCursor, cause, "Start again without it."));
+            return Err(bad_cursor(cause, "Start again without it."));
         }
         Ok(())
     }
@@ -209,9 +209,13 @@ impl Cursor {
     }
 }
 
+fn bad_cursor(cause: impl Into<String>, next_step: &str) -> Problem {
+    Problem::new(ErrorCode::BadCursor, cause, next_step)
+}
+
 fn mismatch(cause: &str) -> Result<(), Problem> {
     let next_step = "Repeat the topics, query, -p and order of the read that gave it, or start again without it.";
-    Err(Problem::new(ErrorCode::BadCursor, format!("the cursor is for {cause}"), next_step))
+    Err(bad_cursor(format!("the cursor is for {cause}"), next_step))
 }
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {
@@ -236,25 +240,17 @@ impl FromStr for Cursor {
         // `jq .next` without `-r` leaves the quotes on.
         let text = text.trim().trim_matches('"');
         if text == "null" {
-            return Err(Problem::new(
-                ErrorCode::BadCursor,
-                "the cursor is null",
-                "There is no further page in that direction.",
-            ));
+            return Err(bad_cursor("the cursor is null", "There is no further page in that direction."));
         }
         let bytes =
             Some(text).filter(|text| text.len() <= MAX_CHARACTERS).and_then(|text| URL_SAFE_NO_PAD.decode(text).ok());
         let bytes = bytes.unwrap_or_default();
         if bytes.split_last_chunk().is_some_and(|(body, sum)| checksum(body) == *sum && body.first() > Some(&VERSION)) {
-            return Err(Problem::new(
-                ErrorCode::BadCursor,
-                "the cursor comes from a newer klane",
-                "Upgrade, or start again without it.",
-            ));
+            return Err(bad_cursor("the cursor comes from a newer klane", "Upgrade, or start again without it."));
         }
         Self::decode(&bytes).ok_or_else(|| {
             let next_step = "Give the whole `next` or `prev` of a summary, or start again without it.";
-            Problem::new(ErrorCode::BadCursor, "the cursor is damaged or incomplete", next_step)
+            bad_cursor("the cursor is damaged or incomplete", next_step)
         })
     }
 }

@@ -23,10 +23,7 @@ impl RecordFilter {
             matcher: selection.query.clone().map(Matcher::new),
             since: selection.since,
             until: selection.until,
-            decoders: topics
-                .iter()
-                .map(|topic| records.decoders.for_reading(&topic.name, &selection.formats))
-                .collect(),
+            decoders: records.decoders.for_reading_each(topics, &selection.formats),
         }
     }
 

@@ -215,16 +215,16 @@ impl<'a> MergedRead<'a> {
     fn read_round(&mut self, source: &mut impl WindowSource, deadline: Option<Instant>, late: bool) {
         let readable =
             self.partitions.iter().filter(|partition| partition.can_read() || partition.waiting().0 > 0).count().max(1);
-        let most_bytes = self.request.byte_limit.unwrap_or(usize::MAX);
+        let max_bytes = self.request.byte_limit.unwrap_or(usize::MAX);
         let room = WindowLimit {
             records: self.request.limit.map_or(usize::MAX, |limit| limit - self.given),
-            bytes: (self.tuning.page_bytes.saturating_mul(2) / readable).max(MIN_ROOM_BYTES).min(most_bytes),
+            bytes: (self.tuning.page_bytes.saturating_mul(2) / readable).max(MIN_ROOM_BYTES).min(max_bytes),
         };
         let demand = WindowDemand {
             room,
             multiplier: self.tuning.window_multiplier as u64,
-            most_scanned: (MAX_SCANNED_PER_ROUND / readable as u64).max(MAX_FIRST_WIDTH),
-            least_width: self.tuning.min_window as u64,
+            max_scanned: (MAX_SCANNED_PER_ROUND / readable as u64).max(MAX_FIRST_WIDTH),
+            min_width: self.tuning.min_window as u64,
             growth: if self.request.limit.is_some() { GROWTH } else { GROWTH_WITH_NO_LIMIT },
         };
         // A plain page reads only where the merge has run dry. A search would soon run dry everywhere, one by one.
@@ -276,11 +276,8 @@ impl<'a> MergedRead<'a> {
             Cursor::new(self.plan, query, self.request.order, direction, &bookmarks)
         };
         let back = if self.direction == Direction::Forward { Direction::Backward } else { Direction::Forward };
-        let ahead = self
-            .partitions
-            .iter()
-            .any(PartitionCursor::has_more)
-            .then(|| cursor(self.direction, PartitionCursor::place));
+        let has_more = self.partitions.iter().any(PartitionCursor::has_more);
+        let ahead = has_more.then(|| cursor(self.direction, PartitionCursor::place));
         let behind =
             self.partitions.iter().any(PartitionCursor::has_more_behind).then(|| cursor(back, PartitionCursor::origin));
         let limited = self.is_full();

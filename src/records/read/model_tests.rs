@@ -47,16 +47,7 @@ struct ModelLog {
 
 fn record(partition: i32, offset: i64, millis: i64, bytes: usize) -> Record {
     let timestamp = Some(Timestamp { millis, kind: TimestampKind::Create });
-    Record {
-        topic: "t".into(),
-        partition,
-        offset,
-        timestamp,
-        key: None,
-        value: Some(vec![0; bytes]),
-        headers: Vec::new(),
-        masked: None,
-    }
+    Record { topic: "t".into(), partition, offset, timestamp, value: Some(vec![0; bytes]), ..Record::default() }
 }
 
 impl Model {

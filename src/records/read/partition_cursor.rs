@@ -14,8 +14,8 @@ pub struct WindowDemand {
     pub room: WindowLimit,
     /// Offsets to read for each record that is expected to be needed.
     pub multiplier: u64,
-    pub most_scanned: u64,
-    pub least_width: u64,
+    pub max_scanned: u64,
+    pub min_width: u64,
     /// How many times as wide as the last it may be.
     pub growth: u64,
 }
@@ -269,11 +269,11 @@ fn next_width(window: &Window, ending: &WindowEnd, direction: Direction, demand:
     };
     let needed = offsets_for((demand.room.records as u64).saturating_mul(demand.multiplier), window.matched);
     let keepable = offsets_for(demand.room.bytes as u64 / 4 * 3, window.matched_bytes);
-    let quick = offsets_for(demand.most_scanned, window.scanned);
+    let quick = offsets_for(demand.max_scanned, window.scanned);
     let most = if *ending == WindowEnd::Declined && direction == Direction::Backward {
         width / 2
     } else {
         width.saturating_mul(demand.growth)
     };
-    needed.max(demand.least_width).min(keepable).min(quick).min(most).max(1)
+    needed.max(demand.min_width).min(keepable).min(quick).min(most).max(1)
 }

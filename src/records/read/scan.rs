@@ -40,7 +40,7 @@ pub struct Scanner {
     meter: Arc<ReadMeter>,
     isolation: Isolation,
     rate: Option<Arc<RateLimit>>,
-    most_threads: usize,
+    max_threads: usize,
     bytes_in_flight: usize,
     scan_plan: Option<Arc<dyn ScanPlan>>,
     scan_cursors: Vec<Box<dyn ScanCursor>>,
@@ -55,7 +55,7 @@ impl Scanner {
         let rate = selection.max_rate.map(|cap| Arc::new(RateLimit::new(cap)));
         Self {
             isolation: records.client_settings.isolation,
-            most_threads: records.tuning.scan_threads,
+            max_threads: records.tuning.scan_threads,
             bytes_in_flight: MOST_BYTES_IN_FLIGHT,
             records,
             selection,
@@ -72,7 +72,7 @@ impl Scanner {
 
     /// For one of several scanners that make up a read. Each has one thread, and they share the limits.
     pub fn one_of(mut self, scanners: usize, rate: Option<Arc<RateLimit>>) -> Self {
-        (self.most_threads, self.rate) = (1, rate);
+        (self.max_threads, self.rate) = (1, rate);
         self.bytes_in_flight /= 2 * scanners;
         self
     }
@@ -145,7 +145,7 @@ impl Scanner {
     }
 
     fn threads_for(&self, offsets: u64) -> usize {
-        let most = if self.rate.is_some() { 1 } else { self.most_threads };
+        let most = if self.rate.is_some() { 1 } else { self.max_threads };
         most.min((offsets / OFFSETS_PER_THREAD).try_into().unwrap_or(usize::MAX)).max(1)
     }
 
@@ -182,14 +182,11 @@ impl Scanner {
         while self.workers.len() < threads {
             self.workers.push(Worker::new(RecordFilter::new(&self.records, &self.selection, &self.plan.topics)));
         }
+        let bytes_per_second = self.rate.as_ref().map_or(usize::MAX, |rate| rate.bytes_per_second());
         let limits = ReadLimits {
             isolation: self.isolation,
-            bytes_in_flight: self
-                .rate
-                .as_ref()
-                .map_or(usize::MAX, |rate| rate.bytes_per_second())
-                .min(self.bytes_in_flight),
-            threads: self.most_threads,
+            bytes_in_flight: bytes_per_second.min(self.bytes_in_flight),
+            threads: self.max_threads,
             ..self.records.read_limits()
         };
         let reader = self.reader.get_or_insert_with(|| self.records.range_reader(&self.plan, limits));

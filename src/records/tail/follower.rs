@@ -190,10 +190,8 @@ impl Follower {
     }
 
     fn fetch(&mut self, timeout: Duration) -> Result<usize, Problem> {
-        let room = self
-            .lossless_room()
-            .is_none()
-            .then_some(WindowLimit { records: self.records.tuning.batch_limit, bytes: FRAME_BYTES });
+        let sample = WindowLimit { records: self.records.tuning.batch_limit, bytes: FRAME_BYTES };
+        let room = self.lossless_room().is_none().then_some(sample);
         let mut errors = Vec::new();
         let received = self.reader.poll(timeout, |topic, partition, event| {
             let Some(position) = self.positions.get_mut(&(topic, partition)).filter(|position| position.fetching)

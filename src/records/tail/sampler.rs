@@ -69,16 +69,7 @@ mod tests {
         for &(partition, offset, millis) in records {
             let timestamp = Some(Timestamp { millis, kind: TimestampKind::Create });
             let value = Some(vec![0; 1_000]);
-            let record = Record {
-                topic: "t".into(),
-                partition,
-                offset,
-                timestamp,
-                key: None,
-                value,
-                headers: Vec::new(),
-                masked: None,
-            };
+            let record = Record { topic: "t".into(), partition, offset, timestamp, value, ..Record::default() };
             sampler.offer(0, &record.view(), room);
         }
         let (records, dropped) = sampler.take();

@@ -12,8 +12,8 @@ impl HistoryStore {
     /// Call it with the lock held.
     pub(in crate::cluster::history) fn downsample(&self, budget: u64, now_ms: i64) -> Result<(), HistoryError> {
         loop {
-            let (tier_files, others) = self.list()?;
-            let mut bytes: u64 = tier_files.iter().map(|tier_file| tier_file.bytes).sum();
+            let (files, others) = self.list()?;
+            let mut bytes: u64 = files.iter().map(|file| file.bytes).sum();
             for (name, size) in others {
                 // What a kill left half written, and the raw samples of an older format.
                 match name.starts_with(DRAFT_PREFIX) || name.starts_with(TIERS[0].name) {
@@ -21,13 +21,13 @@ impl HistoryStore {
                     false => bytes += size,
                 }
             }
-            let is_old = |tier_file: &&TierFile| tier_file.span().to.saturating_add(tier_file.tier.keep_ms) < now_ms;
-            let of = |tier: &'static Tier| tier_files.iter().filter(move |tier_file| tier_file.tier == tier);
+            let is_old = |file: &&TierFile| file.span().to.saturating_add(file.tier.keep_ms) < now_ms;
+            let of = |tier: &'static Tier| files.iter().filter(move |file| file.tier == tier);
             // The tiers share the budget evenly, so neither the last hour nor the last month crowds out the other.
             let largest = TIERS.iter().chain([&CHANGES]).max_by_key(|tier| of(tier).map(|it| it.bytes).sum::<u64>());
             let in_excess = largest.filter(|_| bytes > budget).and_then(|tier| of(tier).next());
-            match tier_files.iter().find(is_old).or(in_excess) {
-                Some(tier_file) => self.retire(tier_file)?,
+            match files.iter().find(is_old).or(in_excess) {
+                Some(file) => self.retire(file)?,
                 None => return Ok(()),
             }
         }

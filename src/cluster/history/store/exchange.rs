@@ -47,9 +47,9 @@ impl HistoryStore {
     /// The files that make up the history.
     pub fn shareable(&self) -> Result<FileList, Problem> {
         self.upgrade().map_err(|error| self.problem(&error))?;
-        let (tier_files, _) = self.list().map_err(|error| self.problem(&error.into()))?;
+        let (files, _) = self.list().map_err(|error| self.problem(&error.into()))?;
         let states = [LAST_SEEN, STALLS, FORGOTTEN].map(|name| self.folder.join(name));
-        let listed = tier_files.into_iter().map(|tier_file| tier_file.path).chain(states).filter_map(|path| {
+        let listed = files.into_iter().map(|file| file.path).chain(states).filter_map(|path| {
             let metadata = path.metadata().ok()?;
             Some((path.file_name()?.to_str()?.to_owned(), (metadata.len(), metadata.modified().ok()?)))
         });
@@ -95,12 +95,8 @@ impl HistoryStore {
                 fs::write(incoming.folder.join(name), content)?;
             }
             incoming.migrate()?;
-            for tier_file in incoming.list()?.0 {
-                if *tier_file.tier == CHANGES {
-                    self.absorb_changes(&tier_file)
-                } else {
-                    self.absorb_periods(&tier_file)
-                }?;
+            for file in incoming.list()?.0 {
+                if *file.tier == CHANGES { self.absorb_changes(&file) } else { self.absorb_periods(&file) }?;
             }
             self.absorb_state(&incoming, writer::lease(&lock, now_ms).1)?;
             fs::remove_dir_all(&incoming.folder)?;

@@ -180,9 +180,9 @@ impl HistoryStore {
         self.upgrade()?;
         'attempt: for _ in 0..READ_ATTEMPTS {
             let mut found = Vec::new();
-            let mut tier_files = self.list()?.0;
-            tier_files.retain(|tier_file| *tier_file.tier != CHANGES && tier_file.span().shared_with(span).is_some());
-            for tier_file in tier_files {
+            let mut files = self.list()?.0;
+            files.retain(|tier_file| *tier_file.tier != CHANGES && tier_file.span().shared_with(span).is_some());
+            for tier_file in files {
                 let Some(file) = open(&tier_file.path)? else { continue 'attempt };
                 found.extend(read(&file));
             }
@@ -204,9 +204,9 @@ impl HistoryStore {
     }
 
     fn list(&self) -> io::Result<Listing> {
-        let (mut tier_files, mut others) = Listing::default();
+        let (mut files, mut others) = Listing::default();
         let entries = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok((tier_files, others)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok((files, others)),
             entries => entries?,
         };
         let prefixes = Vec::from_iter(TIERS.iter().chain([&CHANGES]).map(|tier| (tier, self.prefix(tier))));
@@ -218,12 +218,12 @@ impl HistoryStore {
                 .iter()
                 .find_map(|(tier, prefix)| Some((*tier, name.strip_prefix(prefix.as_str())?.parse().ok()?)))
             {
-                Some((tier, start)) => tier_files.push(TierFile { tier, start, path: entry.path(), bytes }),
+                Some((tier, start)) => files.push(TierFile { tier, start, path: entry.path(), bytes }),
                 None => others.push((name, bytes)),
             }
         }
-        tier_files.sort_by_key(|tier_file| tier_file.start);
-        Ok((tier_files, others))
+        files.sort_by_key(|file| file.start);
+        Ok((files, others))
     }
 
     /// State that is missing or damaged starts afresh, since all of it can be learnt again.

@@ -86,15 +86,8 @@ fn a_login_that_sees_less_deletes_nothing() {
     world.wait(60);
     (world.topics, world.leader) = (vec!["orders"], Some(2));
     let store = store_in(folder.path());
-    world.watch(
-        &mut Recorder::new(
-            store.clone(),
-            HistoryConfig::default(),
-            Tuning::default(),
-            Viewer { login: 7, listener: 0 },
-        ),
-        0,
-    );
+    let viewer = Viewer { login: 7, listener: 0 };
+    world.watch(&mut Recorder::new(store.clone(), HistoryConfig::default(), Tuning::default(), viewer), 0);
     assert_eq!(changes(&store), ["leader orders: p0 1 -> 2"]);
 }
 

@@ -161,11 +161,8 @@ impl<P: LogWriter> PublishRound<'_, P> {
             self.state.documents.retain(|name, _| file_of(name).is_none_or(|file| listed.contains_key(file)));
             self.state.files.retain(|name, _| listed.contains_key(name));
         }
-        let files = self
-            .state
-            .documents
-            .iter()
-            .filter_map(|(name, location)| Some((file_of(name)?.to_owned(), location.clone())));
+        let documents = self.state.documents.iter();
+        let files = documents.filter_map(|(name, location)| Some((file_of(name)?.to_owned(), location.clone())));
         let catalogue = HistoryCatalogue { format: store.version(), files: files.collect() };
         let packed = pack(CATALOGUE, &serde_json::to_vec(&catalogue).unwrap_or_default())?;
         written += self.put(CATALOGUE, packed).await?;

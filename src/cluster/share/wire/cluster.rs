@@ -98,11 +98,11 @@ impl Wire for Topology {
 #[derive(Serialize, Deserialize)]
 pub struct Watermarks {
     read_at: Tick,
-    topics: BTreeMap<Arc<str>, TopicMarks>,
+    topics: BTreeMap<Arc<str>, TopicWatermarks>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct TopicMarks {
+struct TopicWatermarks {
     id: String,
     /// Each start, end and rate.
     partitions: Vec<(Option<i64>, Option<i64>, Option<f32>)>,
@@ -115,14 +115,14 @@ impl Wire for Watermarks {
     fn of(table: &own::Watermarks, clock: RunClock) -> Self {
         let topic = |(name, topic): (&Arc<str>, &own::TopicWatermarks)| {
             let partitions = topic.partitions.iter().map(|marks| (marks.start, marks.end, marks.rate)).collect();
-            (name.clone(), TopicMarks { id: hex(topic.id), partitions, trend: topic.trend.samples().collect() })
+            (name.clone(), TopicWatermarks { id: hex(topic.id), partitions, trend: topic.trend.samples().collect() })
         };
         Self { read_at: clock.tick(table.read_at), topics: table.topics.iter().map(topic).collect() }
     }
 
     fn restore(self, clock: RunClock) -> own::Watermarks {
         let marks = |(start, end, per_second)| own::PartitionWatermarks { start, end, rate: rate(per_second) };
-        let topic = |(name, topic): (_, TopicMarks)| {
+        let topic = |(name, topic): (_, TopicWatermarks)| {
             let partitions = topic.partitions.into_iter().map(marks).collect();
             (name, own::TopicWatermarks { id: topic_id(&topic.id), partitions, trend: trend(topic.trend) })
         };

@@ -15,15 +15,15 @@ pub struct Evidence {
     read_at_ms: i64,
     backlogs: BTreeMap<Arc<str>, ByPartition<Backlog>>,
     #[serde(rename = "inquests")]
-    group_probes: BTreeMap<Arc<str>, Inquest>,
+    group_probes: BTreeMap<Arc<str>, GroupProbe>,
     transactions: ByPartition<Transaction>,
-    recent: Recent,
+    recent: RecentWrites,
     #[serde(rename = "lacks")]
     errors: Vec<(String, LaneError)>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Recent {
+struct RecentWrites {
     read_at_ms: i64,
     topics: BTreeMap<Arc<str>, Vec<u64>>,
     #[serde(rename = "lack")]
@@ -36,42 +36,42 @@ struct Backlog {
     as_of_ms: i64,
     written_from_ms: Option<i64>,
     written_before_ms: Option<i64>,
-    remembered: Option<Onset>,
+    remembered: Option<StartTime>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Onset {
+struct StartTime {
     at_ms: i64,
     exact: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Inquest {
+struct GroupProbe {
     at_ms: i64,
-    probes: ByPartition<Probe>,
+    probes: ByPartition<PartitionProbe>,
     usual_pause_ms: Option<u64>,
     #[serde(rename = "lack")]
     error: Option<LaneError>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Probe {
+struct PartitionProbe {
     committed: i64,
-    next: Next,
-    logged: Option<Logged>,
+    next: NextRecord,
+    logged: Option<LoggedCommit>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Next {
+enum NextRecord {
     Record { timestamp: Option<i64> },
     Nothing { end: i64 },
     Unknown,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Logged {
-    onset: Onset,
+struct LoggedCommit {
+    onset: StartTime,
     repeats: u64,
     usual_pause_ms: Option<u64>,
 }
@@ -83,28 +83,28 @@ struct Transaction {
     first_seen_ms: i64,
     #[serde(default)]
     seen_to_begin: bool,
-    holder: Option<Holder>,
+    holder: Option<TransactionProducer>,
     error: Option<LaneError>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Holder {
+struct TransactionProducer {
     producer_id: i64,
     last_write_ms: Option<i64>,
     #[serde(rename = "custody")]
-    status: Custody,
+    status: TransactionStatus,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Custody {
+enum TransactionStatus {
     Ongoing { id: String, began_ms: i64, timeout_ms: u64 },
     Disowned { id: String },
     Unlisted,
     Unknown(LaneError),
 }
 
-impl Onset {
+impl StartTime {
     fn of(start: own::StartTime) -> Self {
         Self { at_ms: start.millis, exact: start.is_exact }
     }
@@ -121,7 +121,7 @@ impl Backlog {
             as_of_ms: backlog.as_of_ms,
             written_from_ms: backlog.written.from_ms,
             written_before_ms: backlog.written.before_ms,
-            remembered: backlog.remembered.map(Onset::of),
+            remembered: backlog.remembered.map(StartTime::of),
         }
     }
 
@@ -131,20 +131,20 @@ impl Backlog {
             before_ms: backlog.written_before_ms.map(dated),
         };
         let as_of_ms = dated(backlog.as_of_ms);
-        let remembered = backlog.remembered.map(Onset::restore);
+        let remembered = backlog.remembered.map(StartTime::restore);
         own::Backlog { topic, partition, position: backlog.position, as_of_ms, written, remembered }
     }
 }
 
-impl Probe {
+impl PartitionProbe {
     fn of(probe: &own::PartitionProbe) -> Self {
         let next = match probe.next {
-            own::NextRecord::Record { millis } => Next::Record { timestamp: millis },
-            own::NextRecord::Nothing { end } => Next::Nothing { end },
-            own::NextRecord::Unknown => Next::Unknown,
+            own::NextRecord::Record { millis } => NextRecord::Record { timestamp: millis },
+            own::NextRecord::Nothing { end } => NextRecord::Nothing { end },
+            own::NextRecord::Unknown => NextRecord::Unknown,
         };
-        let logged = probe.logged.map(|logged| Logged {
-            onset: Onset::of(logged.onset),
+        let logged = probe.logged.map(|logged| LoggedCommit {
+            onset: StartTime::of(logged.onset),
             repeats: logged.repeats,
             usual_pause_ms: logged.usual_pause.map(millis),
         });
@@ -153,9 +153,9 @@ impl Probe {
 
     fn restore(topic: Arc<str>, partition: i32, probe: Self) -> own::PartitionProbe {
         let next = match probe.next {
-            Next::Record { timestamp } => own::NextRecord::Record { millis: timestamp.map(dated) },
-            Next::Nothing { end } => own::NextRecord::Nothing { end },
-            Next::Unknown => own::NextRecord::Unknown,
+            NextRecord::Record { timestamp } => own::NextRecord::Record { millis: timestamp.map(dated) },
+            NextRecord::Nothing { end } => own::NextRecord::Nothing { end },
+            NextRecord::Unknown => own::NextRecord::Unknown,
         };
         let logged = probe.logged.map(|logged| own::LoggedCommit {
             onset: logged.onset.restore(),
@@ -168,16 +168,16 @@ impl Probe {
 
 impl Transaction {
     fn of(open: &own::OpenTransaction) -> Self {
-        let holder = |producer: &own::TransactionProducer| Holder {
+        let holder = |producer: &own::TransactionProducer| TransactionProducer {
             producer_id: producer.producer_id,
             last_write_ms: producer.last_write_ms,
             status: match producer.status.clone() {
                 own::TransactionStatus::Ongoing { id, began_ms, timeout } => {
-                    Custody::Ongoing { id, began_ms, timeout_ms: millis(timeout) }
+                    TransactionStatus::Ongoing { id, began_ms, timeout_ms: millis(timeout) }
                 }
-                own::TransactionStatus::Disowned { id } => Custody::Disowned { id },
-                own::TransactionStatus::Unlisted => Custody::Unlisted,
-                own::TransactionStatus::Unknown(problem) => Custody::Unknown(LaneError::of(&problem)),
+                own::TransactionStatus::Disowned { id } => TransactionStatus::Disowned { id },
+                own::TransactionStatus::Unlisted => TransactionStatus::Unlisted,
+                own::TransactionStatus::Unknown(problem) => TransactionStatus::Unknown(LaneError::of(&problem)),
             },
         };
         let asked = open.holder.as_ref().map(Result::as_ref);
@@ -194,16 +194,16 @@ impl Transaction {
     }
 
     fn restore(topic: Arc<str>, partition: i32, open: Self) -> own::OpenTransaction {
-        let holder = |producer: Holder| own::TransactionProducer {
+        let holder = |producer: TransactionProducer| own::TransactionProducer {
             producer_id: producer.producer_id,
             last_write_ms: producer.last_write_ms.map(dated),
             status: match producer.status {
-                Custody::Ongoing { id, began_ms, timeout_ms } => {
+                TransactionStatus::Ongoing { id, began_ms, timeout_ms } => {
                     own::TransactionStatus::Ongoing { id, began_ms: dated(began_ms), timeout: duration(timeout_ms) }
                 }
-                Custody::Disowned { id } => own::TransactionStatus::Disowned { id },
-                Custody::Unlisted => own::TransactionStatus::Unlisted,
-                Custody::Unknown(error) => own::TransactionStatus::Unknown(error.restore()),
+                TransactionStatus::Disowned { id } => own::TransactionStatus::Disowned { id },
+                TransactionStatus::Unlisted => own::TransactionStatus::Unlisted,
+                TransactionStatus::Unknown(error) => own::TransactionStatus::Unknown(error.restore()),
             },
         };
         let holder = open.holder.map(holder).map(Ok).or(open.error.map(LaneError::restore).map(Err));
@@ -227,9 +227,9 @@ impl Wire for Evidence {
         let backlogs = |all: &[own::Backlog]| {
             nested(all.iter().map(|backlog| (&backlog.topic, backlog.partition, Backlog::of(backlog))))
         };
-        let group_probe = |probe: &own::GroupProbe| Inquest {
+        let group_probe = |probe: &own::GroupProbe| GroupProbe {
             at_ms: probe.at_ms,
-            probes: nested(probe.probes.iter().map(|probe| (&probe.topic, probe.partition, Probe::of(probe)))),
+            probes: nested(probe.probes.iter().map(|probe| (&probe.topic, probe.partition, PartitionProbe::of(probe)))),
             usual_pause_ms: probe.usual_pause.map(millis),
             error: probe.error.as_ref().map(LaneError::of),
         };
@@ -240,7 +240,7 @@ impl Wire for Evidence {
             transactions: nested(
                 table.transactions.iter().map(|open| (&open.topic, open.partition, Transaction::of(open))),
             ),
-            recent: Recent {
+            recent: RecentWrites {
                 read_at_ms: table.recent.read_at_ms,
                 topics: table.recent.topics.clone().into_iter().collect(),
                 error: table.recent.error.as_ref().map(LaneError::of),
@@ -250,9 +250,9 @@ impl Wire for Evidence {
     }
 
     fn restore(self, _: RunClock) -> own::Evidence {
-        let group_probe = |probe: Inquest| own::GroupProbe {
+        let group_probe = |probe: GroupProbe| own::GroupProbe {
             at_ms: dated(probe.at_ms),
-            probes: flat(probe.probes, Probe::restore),
+            probes: flat(probe.probes, PartitionProbe::restore),
             usual_pause: probe.usual_pause_ms.map(duration),
             error: probe.error.map(LaneError::restore),
         };

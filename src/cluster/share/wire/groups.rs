@@ -94,7 +94,7 @@ struct GroupOffsets {
     topics: ByPartition<PartitionOffsets>,
     trend: Vec<Option<f32>>,
     #[serde(rename = "waypoints")]
-    samples: Vec<Waypoint>,
+    samples: Vec<LagSample>,
     /// The count of partitions with a commit, and the sum of those.
     sums: Option<(usize, i64)>,
     rebalancing_since: Option<Tick>,
@@ -110,16 +110,16 @@ struct PartitionOffsets {
     end: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "standstill")]
-    stall: Option<Standstill>,
+    stall: Option<Stall>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "rhythm")]
-    cadence: Option<Rhythm>,
+    cadence: Option<CommitCadence>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<LaneError>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Standstill {
+struct Stall {
     since: Tick,
     end: i64,
     exact: bool,
@@ -129,7 +129,7 @@ struct Standstill {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Rhythm {
+struct CommitCadence {
     moved_at: Tick,
     step: u64,
     pauses: u8,
@@ -139,7 +139,7 @@ struct Rhythm {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Waypoint {
+struct LagSample {
     at: Tick,
     committed: i64,
     end: i64,
@@ -148,14 +148,14 @@ struct Waypoint {
 
 impl PartitionOffsets {
     fn of(offsets: &own::PartitionOffsets, clock: RunClock) -> Self {
-        let stall = offsets.stall.map(|stall| Standstill {
+        let stall = offsets.stall.map(|stall| Stall {
             since: clock.tick(stall.since),
             end: stall.end,
             exact: stall.is_exact,
             grown_at: stall.grown_at.map(|at| clock.tick(at)),
             reads: stall.reads,
         });
-        let cadence = offsets.cadence.moved_at.map(|at| Rhythm {
+        let cadence = offsets.cadence.moved_at.map(|at| CommitCadence {
             moved_at: clock.tick(at),
             step: offsets.cadence.step,
             pauses: offsets.cadence.pauses,
@@ -205,7 +205,7 @@ impl Wire for Offsets {
     type Table = own::Offsets;
 
     fn of(table: &own::Offsets, clock: RunClock) -> Self {
-        let sample = |&own::LagSample { at, committed, end, lag }: &own::LagSample| Waypoint {
+        let sample = |&own::LagSample { at, committed, end, lag }: &own::LagSample| LagSample {
             at: clock.tick(at),
             committed,
             end,
@@ -232,7 +232,7 @@ impl Wire for Offsets {
 
     fn restore(self, clock: RunClock) -> own::Offsets {
         let sample =
-            |Waypoint { at, committed, end, lag }| own::LagSample { at: clock.instant(at), committed, end, lag };
+            |LagSample { at, committed, end, lag }| own::LagSample { at: clock.instant(at), committed, end, lag };
         let group = |group: GroupOffsets| own::GroupOffsets {
             read_at: clock.instant(group.read_at),
             read_at_ms: dated(group.read_at_ms),

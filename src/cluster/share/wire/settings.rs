@@ -123,11 +123,8 @@ impl Wire for Subjects {
 
     fn of(table: &Self::Table, _: RunClock) -> Self {
         let version = |version: &subjects::SubjectVersion| {
-            let references = version
-                .references
-                .iter()
-                .map(|named| (named.name.clone(), named.subject.clone(), named.version))
-                .collect();
+            let reference = |to: &subjects::Reference| (to.name.clone(), to.subject.clone(), to.version);
+            let references = version.references.iter().map(reference).collect();
             (
                 version.version,
                 Version {
