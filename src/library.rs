@@ -11,7 +11,7 @@ use crate::engine::{self, LaneNeeds};
 use crate::model::{self, Problem};
 use crate::payload::{Decoder, Formats, write_record_json};
 use crate::query::Query;
-use crate::records::{Order, ReadDeadline, ReadEvent, ReadJob, ReadRequest, Selection, Start};
+use crate::records::{Order, ReadDeadline, ReadEvent, ReadJob, ReadRequest, ReadStart, Selection};
 
 /// Why something failed, and what to try next.
 #[derive(Clone, Debug)]
@@ -97,10 +97,10 @@ impl Engine {
         let job = self.0.read(ReadRequest {
             selection: Selection { topics, query: Some(Arc::new(query)), ..Selection::default() },
             order: Order::Newest,
-            start: Start::Edge,
+            start: ReadStart::Edge,
             limit: None,
             byte_limit: None,
-            patience: ReadDeadline::Search,
+            deadline: ReadDeadline::Search,
         });
         Ok(Search { engine: self.0.clone(), job, arrived: VecDeque::new(), gaps: None })
     }

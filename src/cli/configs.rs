@@ -6,9 +6,9 @@ use super::console::Console;
 use super::table::Table;
 use crate::cli::outcome::Stop;
 use crate::engine::json::configs::entries;
-use crate::projection::{Config, ConfigValue, Described};
+use crate::projection::{Config, ConfigValue, ConfigsResult};
 
-pub fn print(console: &mut Console, configs: &Option<Described>) -> Result<(), Stop> {
+pub fn print(console: &mut Console, configs: &Option<ConfigsResult>) -> Result<(), Stop> {
     let Some(entries) = entries(configs) else { return Ok(()) };
     let cells = |config: &Arc<Config>| {
         let value = match &config.value {

@@ -19,7 +19,7 @@ pub struct Context<'a> {
 
 /// Under --attach: how old the tables are, or why the topic did not give them.
 pub fn tell_origin(console: &mut Console, snapshot: &Snapshot) {
-    if let Some(problem) = snapshot.attachment.as_ref().and_then(|attachment| attachment.fault()) {
+    if let Some(problem) = snapshot.attachment.as_ref().and_then(|attachment| attachment.problem()) {
         console.caution(problem);
     } else if let Some((topic, age)) = snapshot.shared_age() {
         let words = format!("from `{topic}`, up to {} old", text::span(age));

@@ -29,7 +29,7 @@ fn within(least: u64, most: u64) -> RangedU64ValueParser<usize> {
 }
 
 pub fn run(runtime: &Runtime, choices: &CliOverrides, arguments: &Arguments, console: &mut Console) -> Outcome {
-    let _log = log::start_if_asked(&choices.front()?.1);
+    let _log = log::start_if_asked(&choices.ui_and_paths()?.1);
     // A mistake in the settings should show when the client starts klane, not at its first call.
     let default = (!choices.is_undecided()).then(|| choices.resolve()).transpose()?;
     if let Some(settings) = &default {

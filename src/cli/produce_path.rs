@@ -11,7 +11,7 @@ use crate::cli::context::Context;
 use crate::cli::outcome::Outcome;
 use crate::cli::outcome::Status;
 use crate::cli::outcome::Stop;
-use crate::diagnosis::produce_path::probe::{ProbeResults, Timing};
+use crate::diagnosis::produce_path::probe::{LeaderTiming, ProbeResults};
 use crate::diagnosis::produce_path::{Exporters, FigureSource, ProducePathReport, Setting, Stage, StageFigure, Unit};
 use crate::model::text;
 use crate::model::time;
@@ -68,8 +68,8 @@ async fn show(context: Context<'_>, arguments: &Arguments, probe: Option<&ProbeR
             console.line("")?;
             print(console, &report)?;
             console.line("")?;
-            let headings = Timing::HEADINGS.map(|heading| format!(">{heading}"));
-            let rows = probe.timings.iter().map(Timing::cells);
+            let headings = LeaderTiming::HEADINGS.map(|heading| format!(">{heading}"));
+            let rows = probe.timings.iter().map(LeaderTiming::cells);
             console.table(&Table::new(&headings.each_ref().map(String::as_str), rows))?;
         }
     }
@@ -265,7 +265,7 @@ fn figure_json(figure: &StageFigure) -> FigureJson {
     }
 }
 
-fn timing_json(timing: &Timing) -> TimingJson {
+fn timing_json(timing: &LeaderTiming) -> TimingJson {
     TimingJson {
         broker: timing.broker,
         partition: timing.partition,

@@ -21,7 +21,7 @@ use crate::cli::reading::drive;
 use crate::engine::json::request::{self, DEFAULT_PAGE, optional_query};
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};
-use crate::records::{ReadDeadline, ReadRequest, ReadSummary, Selection, Start};
+use crate::records::{ReadDeadline, ReadRequest, ReadStart, ReadSummary, Selection};
 
 #[derive(Args)]
 struct Paging {
@@ -37,8 +37,8 @@ struct Paging {
 }
 
 impl Paging {
-    fn request(&self, selection: Selection, patience: ReadDeadline) -> Result<ReadRequest, Problem> {
-        request::paged(selection, self.oldest, self.cursor.as_deref(), self.limit, patience)
+    fn request(&self, selection: Selection, deadline: ReadDeadline) -> Result<ReadRequest, Problem> {
+        request::paged(selection, self.oldest, self.cursor.as_deref(), self.limit, deadline)
     }
 }
 
@@ -98,8 +98,8 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
         // Only a limit or the cursor of a page makes the order matter.
         let counted = |resume| Selection { resume, is_resumable: true, ..request.selection.clone() };
         let job = match (request.limit, &request.start) {
-            (None, Start::Edge) => context.engine.count(counted(None)),
-            (None, Start::Cursor(cursor)) if cursor.leads_forward() => {
+            (None, ReadStart::Edge) => context.engine.count(counted(None)),
+            (None, ReadStart::Cursor(cursor)) if cursor.leads_forward() => {
                 context.engine.count(counted(Some(cursor.clone())))
             }
             _ => context.engine.hits(request),

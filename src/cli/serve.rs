@@ -50,7 +50,8 @@ pub struct Arguments {
 impl Arguments {
     /// The cluster that the flags name, or else all those of the config file. A topic holds the state of one.
     fn clusters(&self, choices: &CliOverrides) -> Result<Vec<CliOverrides>, Problem> {
-        let listed = if choices.is_silent() && self.publish.is_none() { choices.clusters()? } else { Vec::new() };
+        let listed =
+            if choices.names_no_cluster() && self.publish.is_none() { choices.clusters()? } else { Vec::new() };
         let each =
             listed.iter().map(|entry| CliOverrides { no_attach: choices.no_attach, ..choices.of_cluster(&entry.name) });
         Ok(if listed.len() < 2 { vec![choices.clone()] } else { each.collect() })
@@ -58,7 +59,7 @@ impl Arguments {
 }
 
 pub fn run(runtime: &Runtime, choices: &CliOverrides, arguments: &Arguments, console: &mut Console) -> Outcome {
-    let paths = choices.front()?.1;
+    let paths = choices.ui_and_paths()?.1;
     let found = (!arguments.no_token).then(|| token::find(arguments.token_file.as_deref(), &paths.data_dir));
     let (token, token_file) = found.transpose()?.unzip();
     let _log = log::start(&paths);
@@ -142,7 +143,7 @@ async fn watch_connection(engine: Engine, troubles: mpsc::Sender<Problem>) {
     loop {
         commits.next().await;
         let snapshot = engine.snapshot();
-        let unattached = || snapshot.attachment.as_ref()?.fault().cloned();
+        let unattached = || snapshot.attachment.as_ref()?.problem().cloned();
         let now = snapshot.lane(LaneId::Topology).and_then(|lane| lane.error.clone()).or_else(unattached);
         pass_on(&engine, &mut last, now, &troubles).await;
     }

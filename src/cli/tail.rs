@@ -14,7 +14,7 @@ use crate::cli::outcome::Status;
 use crate::cli::reading::conclude;
 use crate::engine::json::request::optional_query;
 use crate::model::{Gap, Problem, Warning, WarningKind};
-use crate::records::{Delivery, ReadSummary, TailEvent, TailFrame, TailRequest, TailStart};
+use crate::records::{ReadSummary, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart};
 
 /// How soon a tail of a quiet topic notices that its reader has gone.
 const PIPE_CHECK: Duration = Duration::from_millis(250);
@@ -44,10 +44,10 @@ pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
     let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
     let mut stream = Stream::new(&context, &selection, arguments.layout.layout(None)?);
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await?;
-    let delivery = if context.console.columns.is_some() { Delivery::Sampled } else { Delivery::Everything };
+    let delivery = if context.console.columns.is_some() { TailDelivery::Sampled } else { TailDelivery::Everything };
     let mut tail = context.engine.tail(TailRequest { selection, start: TailStart::Last(arguments.last), delivery });
     let mut summary = ReadSummary::default();
-    let mut trouble = None;
+    let mut failure = None;
     let mut begun = false;
     while !summary.limited {
         let event = tokio::select! {
@@ -67,7 +67,7 @@ pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
             // From this line on, a script that produces a record can count on seeing it.
             context.console.tell(&json!({"type": "progress", "following": true}), "following; Ctrl-C stops");
         }
-        tell_news(&mut context, &frame, &trouble);
+        tell_news(&mut context, &frame, &failure);
         let room = arguments.limit.map_or(usize::MAX, |limit| limit - summary.records as usize);
         let shown = &frame.records[..frame.records.len().min(room)];
         stream.print(context.console, shown)?;
@@ -76,7 +76,7 @@ pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
         summary.scanned += frame.scanned;
         summary.limited = shown.len() == room;
         summary.gaps.extend(frame.gaps.into_iter().take(MOST_GAPS_KEPT - summary.gaps.len()));
-        trouble = frame.trouble;
+        failure = frame.problem;
     }
     stream.finish(context.console)?;
     Ok(conclude(&mut context, &summary, Status::Done))
@@ -85,8 +85,8 @@ pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
 fn tell_news(context: &mut Context, frame: &TailFrame, trouble_before: &Option<Problem>) {
     let console = &mut *context.console;
     frame.warnings.iter().for_each(|warning| console.warn(warning));
-    match (&frame.trouble, trouble_before) {
-        (Some(trouble), before) if before.as_ref() != Some(trouble) => console.caution(trouble),
+    match (&frame.problem, trouble_before) {
+        (Some(problem), before) if before.as_ref() != Some(problem) => console.caution(problem),
         (None, Some(_)) => {
             console.warn(&Warning::new(WarningKind::Interrupted, "the tail sees all its partitions again"))
         }

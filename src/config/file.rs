@@ -11,7 +11,7 @@ use super::decoding::{MaskTable, RegistryTable, SchemasTable, TopicsTable};
 use super::history::HistoryConfig;
 use super::index::IndexConfig;
 use super::metrics::MetricsUrls;
-use super::{Address, Isolation, Properties, PropertySource, Tuning, Ui, bad_config};
+use super::{Address, Isolation, Properties, PropertySource, Tuning, UiConfig, bad_config};
 use crate::model::{Problem, text};
 
 /// The config file, as written.
@@ -23,7 +23,7 @@ pub struct ConfigFile {
     pub history: HistoryConfig,
     pub index: IndexConfig,
     pub tuning: Tuning,
-    pub ui: Ui,
+    pub ui: UiConfig,
     #[serde(skip)]
     pub path: PathBuf,
     #[serde(skip)]

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 pub use address::Address;
-pub use new_cluster::{NewCluster, Saved};
+pub use new_cluster::{NewCluster, SavedCluster};
 pub use paths::Paths;
 pub use private_file::{DRAFT_PREFIX, create_file, create_private_dir, lock_file, replace_file};
 pub use properties::{Properties, Property, PropertySource, is_secret};
@@ -101,7 +101,7 @@ impl std::str::FromStr for Isolation {
 /// The `[ui]` table.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Ui {
+pub struct UiConfig {
     /// A name or a path. `None` is the default theme.
     pub theme: Option<String>,
     pub keymap: Option<String>,

@@ -28,7 +28,7 @@ pub struct NewCluster {
 
 /// Where a new cluster was saved.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Saved {
+pub struct SavedCluster {
     pub path: PathBuf,
     /// Where later runs will look for the password, if it was not saved.
     pub password_variable: Option<String>,
@@ -103,7 +103,7 @@ impl CliOverrides {
     }
 
     /// Adds the cluster at the end of the config file, which is replaced in one step and is private to the user.
-    pub fn save_cluster(&self, new: &NewCluster) -> Result<Saved, Problem> {
+    pub fn save_cluster(&self, new: &NewCluster) -> Result<SavedCluster, Problem> {
         if !new.save_password && new.registry.contains('@') {
             let next_step = "Leave the login out of the URL, or choose to save passwords.";
             return Err(bad_config("the registry's URL holds a password", next_step));
@@ -115,7 +115,7 @@ impl CliOverrides {
             let next_step = "Check the folder's permissions and the disk. The file is as it was.";
             Problem::new(ErrorCode::BadFile, cause, next_step)
         })?;
-        Ok(Saved { path: file.path, password_variable })
+        Ok(SavedCluster { path: file.path, password_variable })
     }
 
     fn file_with(&self, new: &NewCluster, password_variable: Option<&str>) -> Result<ConfigFile, Problem> {

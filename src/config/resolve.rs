@@ -7,7 +7,8 @@ use super::decoding::DecodingSettings;
 use super::file::{ClusterConfig, ConfigFile};
 use super::metrics::MetricsUrls;
 use super::{
-    Address, ConnectionSettings, Isolation, Paths, Properties, PropertySource, Protection, Settings, Ui, bad_config,
+    Address, ConnectionSettings, Isolation, Paths, Properties, PropertySource, Protection, Settings, UiConfig,
+    bad_config,
 };
 use crate::model::{Problem, text};
 
@@ -76,21 +77,23 @@ impl CliOverrides {
 
     /// Whether this is a first run: no flag says where to connect, and the config file has no cluster.
     pub fn is_blank(&self) -> bool {
-        self.is_silent() && self.load().is_ok_and(|file| file.clusters.is_empty() && file.default_cluster.is_none())
+        self.names_no_cluster()
+            && self.load().is_ok_and(|file| file.clusters.is_empty() && file.default_cluster.is_none())
     }
 
     /// Whether the config file has several clusters, and nothing says which.
     pub fn is_undecided(&self) -> bool {
-        self.is_silent() && self.load().is_ok_and(|file| file.clusters.len() > 1 && file.default_cluster.is_none())
+        self.names_no_cluster()
+            && self.load().is_ok_and(|file| file.clusters.len() > 1 && file.default_cluster.is_none())
     }
 
     /// Whether no flag says where to connect.
-    pub fn is_silent(&self) -> bool {
+    pub fn names_no_cluster(&self) -> bool {
         self.bootstrap.is_none() && self.cluster.is_none() && self.client_config.is_none() && self.properties.is_empty()
     }
 
     /// What a front end needs before it has a cluster.
-    pub fn front(&self) -> Result<(Ui, Paths), Problem> {
+    pub fn ui_and_paths(&self) -> Result<(UiConfig, Paths), Problem> {
         Ok((self.load()?.ui, self.paths()?))
     }
 

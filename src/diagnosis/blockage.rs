@@ -14,14 +14,14 @@ const MAX_LISTED: usize = 100;
 #[derive(Clone, Debug)]
 pub struct ExaminedRecord {
     pub record: Arc<Record>,
-    pub flaw: Option<ParseFailure>,
+    pub parse_failure: Option<ParseFailure>,
     pub differences: Vec<Difference>,
 }
 
 impl ExaminedRecord {
     /// What is oddest about it, if anything is.
     pub fn oddity(&self) -> Option<String> {
-        self.flaw.as_ref().map(ParseFailure::words).or_else(|| Some(self.differences.first()?.words.clone()))
+        self.parse_failure.as_ref().map(ParseFailure::words).or_else(|| Some(self.differences.first()?.words.clone()))
     }
 }
 
@@ -48,16 +48,18 @@ pub fn examine(before: &[Arc<Record>], unread: &[Arc<Record>], decoder: &Decoder
     let common = CommonShape::of(neighbours.iter().map(|record| Shape::of(record, decoder)).collect());
     let examine = |record: &Arc<Record>| {
         let shape = Shape::of(record, decoder);
-        let flaw = common.flaw(record, &shape, decoder);
+        let parse_failure = common.parse_failure(record, &shape, decoder);
         let differences = common.differences(&shape, decoder);
-        ExaminedRecord { record: record.clone(), flaw, differences }
+        ExaminedRecord { record: record.clone(), parse_failure, differences }
     };
     let first = examine(first);
     let matters = |difference: &Difference| {
         matches!(difference.kind, "type" | "format") || first.differences.contains(difference)
     };
-    let mut odd =
-        rest.iter().map(examine).filter(|record| record.flaw.is_some() || record.differences.iter().any(matters));
+    let mut odd = rest
+        .iter()
+        .map(examine)
+        .filter(|record| record.parse_failure.is_some() || record.differences.iter().any(matters));
     let ahead: Vec<ExaminedRecord> = odd.by_ref().take(MAX_LISTED).collect();
     let odd_ahead = ahead.len() + odd.count();
     let decode_error = common.decode_error().map(str::to_owned);

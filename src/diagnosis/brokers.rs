@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Total;
 use crate::config::Address;
-use crate::projection::{Described, LogDir, Snapshot, Volume};
+use crate::projection::{ConfigsResult, LogDir, Snapshot, Volume};
 
 /// One broker in a list. The counts are of the topics visible to the user.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +36,7 @@ pub struct BrokerDetail {
     pub row: BrokerRow,
     /// `None` if they were not read.
     pub log_dirs: Option<Vec<LogDir>>,
-    pub configs: Option<Described>,
+    pub configs: Option<ConfigsResult>,
 }
 
 /// By id.

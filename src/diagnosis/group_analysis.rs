@@ -322,17 +322,17 @@ impl<'a> GroupAnalysis<'a> {
         let age = self.written_by(commit).map(|millis| between(millis, self.offsets.read_at_ms));
         let repeats = self.probe(commit).and_then(|probe| probe.logged).map_or(0, |logged| logged.repeats);
         let waited = since.length.max(age.unwrap_or_default());
-        let mut stand = StallAnalysis { verdict: StallVerdict::Ordinary, since, waited, usual: None, repeats };
+        let mut analysis = StallAnalysis { verdict: StallVerdict::Ordinary, since, waited, usual: None, repeats };
         if waited >= self.patience {
-            stand.usual = self.usual_pause(commit, stall);
+            analysis.usual = self.usual_pause(commit, stall);
             if !(since.onset.is_exact && since.length < self.patience) {
-                stand.verdict = self.judge(commit, stall, &stand);
+                analysis.verdict = self.judge(commit, stall, &analysis);
             }
         } else if age.is_none() && !since.onset.is_exact && !self.has_dropped(&commit.topic) {
             // Neither the commit nor the record is dated, so it may have been stalled for days.
-            stand.verdict = StallVerdict::Unknown;
+            analysis.verdict = StallVerdict::Unknown;
         }
-        Some(stand)
+        Some(analysis)
     }
 
     pub fn usual_pause(&self, commit: &PartitionOffsets, stall: Stall) -> Option<UsualPause> {
@@ -344,30 +344,31 @@ impl<'a> GroupAnalysis<'a> {
         self.group_probe.and_then(|group_probe| group_probe.usual_pause).max(level).map(UsualPause::OfOtherPartitions)
     }
 
-    fn judge(&self, commit: &'a PartitionOffsets, stall: Stall, stand: &StallAnalysis) -> StallVerdict {
+    fn judge(&self, commit: &'a PartitionOffsets, stall: Stall, analysis: &StallAnalysis) -> StallVerdict {
         // How long something that a consumer would get is sure to have waited at this commit.
         let sure = match self.next(commit) {
-            NextRecord::Record { .. } => Some(stand.since.length),
+            NextRecord::Record { .. } => Some(analysis.since.length),
             _ => stall.grown_at.map(|at| self.ago(at)),
         };
         let lasts = |least: Duration| sure >= Some(least);
         let long = self.patience.saturating_mul(LONG);
         let owner = self.owner(commit);
         // Where the commit was never seen to arrive, the record's age stands in for most of the wait.
-        let is_by_peers = matches!(stand.usual, Some(UsualPause::OfOtherPartitions(_))) && !stand.since.onset.is_exact;
+        let is_by_peers =
+            matches!(analysis.usual, Some(UsualPause::OfOtherPartitions(_))) && !analysis.since.onset.is_exact;
         let least = if is_by_peers { self.patience / 10 } else { self.patience };
         // Pauses that are shorter than the time between reads measure the reads, with all their jitter. So count those.
         let is_outpaced = is_by_peers
             && self.group_probe.is_none_or(|group_probe| group_probe.usual_pause.is_none())
             && self.peers().is_faster_than_reads
             && u32::from(stall.reads) >= PAUSES;
-        match stand.usual.map(UsualPause::bar) {
-            Some(bar) if stand.since.onset.is_exact && stand.since.length < bar => StallVerdict::Ordinary,
+        match analysis.usual.map(UsualPause::bar) {
+            Some(bar) if analysis.since.onset.is_exact && analysis.since.length < bar => StallVerdict::Ordinary,
             _ if self.is_abandoned() || (owner.is_none() && self.peers().topics.is_some()) => StallVerdict::Unattended,
             _ if self.transaction(commit).is_some() => StallVerdict::Held,
             _ if self.is_queued(commit, stall) && !lasts(long) => StallVerdict::Queued,
             Some(bar) if lasts(least) && (lasts(bar) || is_outpaced) => StallVerdict::Stuck,
-            Some(bar) if stand.waited < bar => StallVerdict::Ordinary,
+            Some(bar) if analysis.waited < bar => StallVerdict::Ordinary,
             None if lasts(long) => StallVerdict::Stalled,
             _ => StallVerdict::Unknown,
         }
@@ -376,6 +377,6 @@ impl<'a> GroupAnalysis<'a> {
     /// Every stall that is not ordinary.
     pub fn unusual_stalls(&self) -> impl Iterator<Item = (&'a PartitionOffsets, StallAnalysis)> + '_ {
         let stalls = self.offsets.partitions.iter().filter_map(|commit| Some((commit, self.stall_at(commit)?)));
-        stalls.filter(|(_, stand)| stand.verdict != StallVerdict::Ordinary)
+        stalls.filter(|(_, stall)| stall.verdict != StallVerdict::Ordinary)
     }
 }

@@ -19,9 +19,9 @@ pub struct GroupRow {
     pub lag: Total,
     /// The age of the oldest unread record.
     pub behind: Option<Duration>,
-    pub headway: GroupStatus,
+    pub status: GroupStatus,
     /// This and the trend are of the group's whole lag, even in a list for one topic.
-    pub outlook: Option<LagForecast>,
+    pub forecast: Option<LagForecast>,
     pub trend: Trend,
     /// When the lag was read.
     pub read_at: Option<Instant>,
@@ -63,7 +63,7 @@ pub struct LagRow {
     pub offsets: PartitionOffsets,
     pub owner: Option<Arc<Member>>,
     pub behind: Option<Duration>,
-    pub stand: Option<StallAnalysis>,
+    pub stall: Option<StallAnalysis>,
     pub expiry: Option<Expiry>,
 }
 
@@ -87,10 +87,10 @@ pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Opt
             let owner = analysis
                 .owner(commit)
                 .map(|member| shared.entry(&member.id).or_insert_with(|| Arc::new(member.clone())).clone());
-            let stand = analysis.stall_at(commit).filter(|_| analysis.has_unread(commit));
+            let stall = analysis.stall_at(commit).filter(|_| analysis.has_unread(commit));
             let behind = analysis.behind(commit);
             let expiry = Expiry::of(&analysis, commit);
-            partitions.push(LagRow { offsets: commit.clone(), owner, behind, stand, expiry });
+            partitions.push(LagRow { offsets: commit.clone(), owner, behind, stall, expiry });
         }
     }
     Some(GroupDetail { row: row(snapshot, group, None, patience), partitions })
@@ -99,10 +99,10 @@ pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Opt
 impl LagRow {
     /// Whether the record at its commit may be why it has stalled.
     pub fn is_blocked(&self) -> bool {
-        let may_hang = |stand: StallAnalysis| {
-            matches!(stand.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
+        let may_hang = |stall: StallAnalysis| {
+            matches!(stall.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
         };
-        self.offsets.committed.is_some() && self.stand.is_some_and(may_hang)
+        self.offsets.committed.is_some() && self.stall.is_some_and(may_hang)
     }
 }
 
@@ -110,7 +110,7 @@ impl GroupDetail {
     /// The partition that is most likely to be blocked. `None` if nothing waits in any.
     pub fn likeliest_blocked(&self) -> Option<&LagRow> {
         let suspicion = |row: &&LagRow| {
-            let verdict = row.stand.map(|stand| stand.verdict);
+            let verdict = row.stall.map(|stall| stall.verdict);
             let rank = [StallVerdict::Unknown, StallVerdict::Stalled, StallVerdict::Stuck]
                 .iter()
                 .position(|&it| Some(it) == verdict);
@@ -144,7 +144,7 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
     let is_short = error.is_some() || gap.is_some() || (topic.is_none() && group.members.is_none());
     let is_stale = [LaneId::Topology, LaneId::Offsets].iter().any(|&id| snapshot.lane(id).is_some_and(|it| it.stale));
     let lag: Total = partitions.iter().map(|partition| partition.lag()).collect();
-    let outlook = offsets.and_then(LagForecast::of);
+    let forecast = offsets.and_then(LagForecast::of);
     let behind = analysis.as_ref().and_then(|analysis| {
         let ages = || partitions.iter().filter(|commit| commit.lag().is_some()).map(|commit| analysis.behind(commit));
         // A partition that is level says nothing of one whose age is unknown.
@@ -159,17 +159,17 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
         group: group.clone(),
         lag: Total { partial: lag.partial || is_short, ..lag },
         behind,
-        headway: match &analysis {
+        status: match &analysis {
             Some(analysis) if analysis.is_abandoned() => GroupStatus::Unremarkable,
-            Some(analysis) if error.is_none() => match headway(analysis, &partitions, outlook, behind) {
+            Some(analysis) if error.is_none() => match status(analysis, &partitions, forecast, behind) {
                 GroupStatus::Unremarkable if is_stale || group.members.is_none() || analysis.offsets.gap.is_some() => {
                     GroupStatus::Unread
                 }
-                headway => headway,
+                status => status,
             },
             _ => GroupStatus::Unread,
         },
-        outlook,
+        forecast,
         trend: offsets.map(|offsets| offsets.trend.clone()).unwrap_or_default(),
         read_at: offsets.map(|offsets| offsets.read_at),
         error,
@@ -177,25 +177,25 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
     }
 }
 
-fn headway<'a>(
+fn status<'a>(
     analysis: &GroupAnalysis<'a>,
     partitions: &[&'a PartitionOffsets],
-    outlook: Option<LagForecast>,
+    forecast: Option<LagForecast>,
     behind: Option<Duration>,
 ) -> GroupStatus {
     let unread = partitions.iter().filter(|commit| analysis.has_unread(commit));
     let stalls = unread.filter_map(|commit| Some((commit, analysis.stall_at(commit)?)));
     let worst = stalls
-        .filter(|(_, stand)| {
-            matches!(stand.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
+        .filter(|(_, stall)| {
+            matches!(stall.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
         })
-        .max_by_key(|(_, stand)| (stand.verdict == StallVerdict::Stuck, stand.since.length));
+        .max_by_key(|(_, stall)| (stall.verdict == StallVerdict::Stuck, stall.since.length));
     let grows = |forecast: LagForecast| {
         forecast.direction == LagDirection::Growing && behind.unwrap_or(forecast.over) >= analysis.patience
     };
-    match worst.map(|(commit, stand)| (commit.partition, stand.verdict, stand.since.length)) {
+    match worst.map(|(commit, stall)| (commit.partition, stall.verdict, stall.since.length)) {
         Some((partition, StallVerdict::Stuck, at_least)) => GroupStatus::Stuck { partition, at_least },
-        _ if outlook.is_some_and(grows) => GroupStatus::Growing,
+        _ if forecast.is_some_and(grows) => GroupStatus::Growing,
         Some((_, _, at_least)) if at_least >= analysis.patience => GroupStatus::Silent { at_least },
         _ => analysis.undecided_reason().map_or(GroupStatus::Unremarkable, GroupStatus::Undecided),
     }
@@ -219,7 +219,7 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<SuspectGroup> {
             continue;
         };
         let mut stalls: Vec<_> = analysis.unusual_stalls().collect();
-        stalls.sort_by_key(|(commit, stand)| std::cmp::Reverse((commit.lag() > Some(1), stand.waited)));
+        stalls.sort_by_key(|(commit, stall)| std::cmp::Reverse((commit.lag() > Some(1), stall.waited)));
         let is_undecided = analysis.undecided_reason().is_some();
         if stalls.is_empty() && !is_undecided {
             continue;
@@ -235,7 +235,7 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<SuspectGroup> {
         let is_abandoned = analysis.is_abandoned();
         let worst = stalls.first();
         let may_be_a_marker = worst.is_some_and(|(commit, _)| !analysis.has_unread(commit));
-        let waited = std::cmp::Reverse(worst.map(|(_, stand)| stand.waited));
+        let waited = std::cmp::Reverse(worst.map(|(_, stall)| stall.waited));
         let rank = (is_abandoned, may_be_a_marker, !is_undecided, waited);
         suspects.push((rank, SuspectGroup { group: group.name.clone(), is_undecided, is_abandoned, unprobed }));
     }

@@ -137,7 +137,7 @@ impl CommonShape {
         self.mostly(|shape| shape.error.is_some()).then_some(error)
     }
 
-    pub fn flaw(&self, record: &Record, shape: &Shape, decoder: &Decoder) -> Option<ParseFailure> {
+    pub fn parse_failure(&self, record: &Record, shape: &Shape, decoder: &Decoder) -> Option<ParseFailure> {
         if let Some(error) = shape.error.as_ref().filter(|_| self.decode_error().is_none()) {
             let digits = error.rsplit_once("at byte ").and_then(|it| it.1.split(|c: char| !c.is_ascii_digit()).next());
             return Some(ParseFailure {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Replication, Total};
 use crate::projection::{
-    Described, Partition, PartitionWatermarks, Snapshot, Topic, TopicSizes, TopicWatermarks, Trend,
+    ConfigsResult, Partition, PartitionWatermarks, Snapshot, Topic, TopicSizes, TopicWatermarks, Trend,
 };
 
 /// One topic in a list.
@@ -37,7 +37,7 @@ pub struct TopicDetail {
     pub row: TopicRow,
     pub partitions: Vec<PartitionRow>,
     /// `None` if they were not read.
-    pub configs: Option<Described>,
+    pub configs: Option<ConfigsResult>,
 }
 
 /// One partition of a topic.
@@ -81,7 +81,7 @@ pub(super) fn topic_sizes<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&
     snapshot.log_dirs.as_ref()?.topics.get(&topic.name).filter(|sizes| sizes.id == topic.id)
 }
 
-pub(super) fn topic_configs<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a Described> {
+pub(super) fn topic_configs<'a>(snapshot: &'a Snapshot, topic: &Topic) -> Option<&'a ConfigsResult> {
     let (id, described) = snapshot.configs.as_ref()?.topics.get(&topic.name)?;
     (*id == topic.id).then_some(described)
 }

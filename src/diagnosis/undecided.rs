@@ -31,8 +31,8 @@ impl<'a> GroupAnalysis<'a> {
         let mut has_backlog = false;
         let mut has_old_backlog = false;
         for commit in self.offsets.partitions.iter().filter(|commit| commit.stall.is_some()) {
-            let stand = self.stall_at(commit);
-            match stand.map(|stand| stand.verdict) {
+            let stall = self.stall_at(commit);
+            match stall.map(|stall| stall.verdict) {
                 Some(StallVerdict::Stuck | StallVerdict::Stalled) => return None,
                 Some(StallVerdict::Unknown) if self.is_undecided_at(commit) => {
                     reason = reason.max(Some(if commit.has_no_commit() {
@@ -42,7 +42,7 @@ impl<'a> GroupAnalysis<'a> {
                     }));
                 }
                 Some(StallVerdict::Unknown | StallVerdict::Held | StallVerdict::Unattended) => {}
-                _ if self.has_backlog(commit, stand) => {
+                _ if self.has_backlog(commit, stall) => {
                     has_backlog = true;
                     has_old_backlog |= self.behind(commit) >= Some(self.patience);
                 }
@@ -65,8 +65,8 @@ impl<'a> GroupAnalysis<'a> {
     }
 
     /// Whether more waits there than the group's cadence explains.
-    fn has_backlog(&self, commit: &'a PartitionOffsets, stand: Option<StallAnalysis>) -> bool {
-        let is_old = match (stand, self.behind(commit)) {
+    fn has_backlog(&self, commit: &'a PartitionOffsets, stall: Option<StallAnalysis>) -> bool {
+        let is_old = match (stall, self.behind(commit)) {
             (Some(StallAnalysis { verdict: StallVerdict::Queued, .. }), _) => true,
             (Some(StallAnalysis { usual: Some(usual), waited, .. }), _) if waited < usual.bar() => false,
             (_, Some(age)) => age >= self.patience,

@@ -25,7 +25,7 @@ use crate::config::Settings;
 use crate::kafka::{Client, ClientSettings};
 use crate::model::{Problem, Warning};
 use crate::payload::export::ExportWriter;
-use crate::projection::{Commits, Projection, Snapshot};
+use crate::projection::{CommitListener, Projection, Snapshot};
 use crate::records::{Decoders, ReadJob, Records, Selection, Tail, TailRequest};
 
 /// Cheap to clone. No method waits for Kafka unless it is `async`, and all may be called from any thread.
@@ -127,7 +127,7 @@ impl Engine {
         self.0.projection.commit_count()
     }
 
-    pub fn commits(&self) -> Commits {
+    pub fn commits(&self) -> CommitListener {
         self.0.projection.commits()
     }
 

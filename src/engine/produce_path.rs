@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Engine;
 use crate::changes::ChangePlan;
-use crate::diagnosis::produce_path::probe::{self, Readings};
+use crate::diagnosis::produce_path::probe::{self, SharedProbeResults};
 use crate::diagnosis::produce_path::{PathInspector, ProducePathReport};
 use crate::kafka::KafkaError;
 use crate::model::Problem;
@@ -31,7 +31,7 @@ impl Engine {
     }
 
     /// Only reads. Confirm and apply it like any other plan; the readings fill as that goes on.
-    pub async fn plan_probe(&self, topic: &str) -> Result<(ChangePlan, Readings), Problem> {
+    pub async fn plan_probe(&self, topic: &str) -> Result<(ChangePlan, SharedProbeResults), Problem> {
         probe::plan(&self.changes(), self.0.admin.clone(), topic).await
     }
 }

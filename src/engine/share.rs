@@ -117,7 +117,7 @@ impl Engine {
 
     /// Whether the tables are a publisher's, or may be about to be.
     pub(super) fn is_attached(&self) -> bool {
-        self.0.projection.attachment.load().as_ref().is_some_and(|attachment| attachment.fault().is_none())
+        self.0.projection.attachment.load().as_ref().is_some_and(|attachment| attachment.problem().is_none())
     }
 
     pub(super) fn is_following(&self) -> bool {

@@ -25,7 +25,7 @@ pub enum TableOrigin {
 }
 
 impl Attachment {
-    pub fn fault(&self) -> Option<&Problem> {
+    pub fn problem(&self) -> Option<&Problem> {
         match &self.origin {
             TableOrigin::OwnLanes(problem) => Some(problem),
             TableOrigin::Undecided | TableOrigin::Topic(_) => None,

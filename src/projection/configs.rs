@@ -9,12 +9,12 @@ use crate::model::Problem;
 /// The configs of all topics and brokers.
 #[derive(Clone, Debug, Default)]
 pub struct Configs {
-    pub topics: HashMap<Arc<str>, (TopicId, Described)>,
-    pub brokers: BTreeMap<i32, Described>,
+    pub topics: HashMap<Arc<str>, (TopicId, ConfigsResult)>,
+    pub brokers: BTreeMap<i32, ConfigsResult>,
 }
 
 /// One topic's or broker's configs. Rights are given topic by topic, so each fails alone.
-pub type Described = Result<ConfigSet, Arc<Problem>>;
+pub type ConfigsResult = Result<ConfigSet, Arc<Problem>>;
 
 /// The configs of one topic or broker.
 /// Overrides first, then by name. Most entries are the same in every topic, and are shared.

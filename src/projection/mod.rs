@@ -23,7 +23,7 @@ use tokio::sync::watch;
 pub use access::{Quota, QuotaEntity, ScramCredential, ScramUser};
 pub use acl::{Acl, Operation, PatternType, Permission, ResourceType};
 pub use attachment::{Attachment, TableOrigin};
-pub use configs::{Config, ConfigSet, ConfigSource, ConfigValue, Configs, Described};
+pub use configs::{Config, ConfigSet, ConfigSource, ConfigValue, Configs, ConfigsResult};
 pub use groups::{Group, GroupKind, Groups, Member};
 pub use health::{LaneHealth, LaneId, LaneState};
 pub use log_dirs::{LogDir, LogDirs, ReplicaSize, TopicSizes, Volume};
@@ -127,18 +127,18 @@ impl Projection {
         self.commits.borrow().iter().sum()
     }
 
-    pub fn commits(&self) -> Commits {
-        Commits { counts: self.commits.subscribe(), seen: CommitCounts::default() }
+    pub fn commits(&self) -> CommitListener {
+        CommitListener { counts: self.commits.subscribe(), seen: CommitCounts::default() }
     }
 }
 
 /// A listener for commits. Those that come while it is busy merge, so it never holds up a lane.
-pub struct Commits {
+pub struct CommitListener {
     counts: watch::Receiver<CommitCounts>,
     seen: CommitCounts,
 }
 
-impl Commits {
+impl CommitListener {
     pub fn skipping_past(self) -> Self {
         let seen = *self.counts.borrow();
         Self { seen, ..self }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
 
-pub use aggregate::latest::Latest;
+pub use aggregate::latest::LatestValues;
 pub use aggregate::tally::{CountAndTimes, FacetValues, Tally, TallyGroup, value_in_words};
 pub use aggregate::timeline::{Hop, Presence, Timeline, TopicStatus, TraceTopics, delay_in_words};
 pub use decoders::Decoders;
@@ -20,14 +20,14 @@ pub use read::job::{Foreground, ReadJob, ReadMeter};
 pub use read::plan::{GapCause, PlannedLog, ReadPlan};
 pub use read::rate::RateLimit;
 pub use read::request::{
-    IndexUse, LogEnds, Order, ReadDeadline, ReadEvent, ReadProgress, ReadRequest, ReadSummary, Selection, Start,
+    IndexUse, LogEnds, Order, ReadDeadline, ReadEvent, ReadProgress, ReadRequest, ReadStart, ReadSummary, Selection,
 };
 #[cfg(test)]
 pub use read::route::ScanRoute;
 pub use read::scan::{OFFSETS_PER_THREAD, Scanner, total_width};
 pub use read::scan_plan::{MatchUse, ScanCursor, ScanPlan, ScanPlanner, ScanStep};
 pub use read::window::{Sink, UndecodableRanges, WindowEnd};
-pub use tail::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, TailStart};
+pub use tail::{Resume, Tail, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart};
 
 use crate::config::Tuning;
 use crate::kafka::fetch::{MOST_BYTES_IN_FLIGHT, RangeReader, ReadLimits};
@@ -96,8 +96,8 @@ impl Records {
         request: ReadRequest,
         batch_of: fn(Vec<Hit>) -> Batch,
     ) -> ReadJob<Batch> {
-        let cursor = if let Start::Cursor(cursor) = &request.start { Some(cursor.clone()) } else { None };
-        self.start(request.selection.clone(), cursor, request.patience, move |records, scanner, deliver| {
+        let cursor = if let ReadStart::Cursor(cursor) = &request.start { Some(cursor.clone()) } else { None };
+        self.start(request.selection.clone(), cursor, request.deadline, move |records, scanner, deliver| {
             let summary = records.merge(&request, scanner, &|hits| deliver(batch_of(hits)))?;
             let has_newest = match request.order {
                 Order::Newest => summary.prev.is_none(),
@@ -230,10 +230,10 @@ impl Records {
             self.follow_scan_plan(scanner, MatchUse::Records);
         }
         let origin = match &request.start {
-            Start::Edge => ReadOrigin::Edge,
-            Start::Cursor(cursor) => ReadOrigin::Cursor(cursor.clone()),
-            Start::Time(millis) => ReadOrigin::At(scanner.boundaries_at(*millis, request.order)),
-            Start::Offset { partition, offset } => origin_at_record(scanner, *partition, *offset, request.order)?,
+            ReadStart::Edge => ReadOrigin::Edge,
+            ReadStart::Cursor(cursor) => ReadOrigin::Cursor(cursor.clone()),
+            ReadStart::Time(millis) => ReadOrigin::At(scanner.boundaries_at(*millis, request.order)),
+            ReadStart::Offset { partition, offset } => origin_at_record(scanner, *partition, *offset, request.order)?,
         };
         if !is_offline {
             self.follow_scan_plan(scanner, MatchUse::Records);
@@ -260,7 +260,7 @@ impl Records {
         &self,
         selection: Selection,
         cursor: Option<Cursor>,
-        patience: ReadDeadline,
+        deadline: ReadDeadline,
         work: Work,
     ) -> ReadJob<Batch>
     where
@@ -273,7 +273,7 @@ impl Records {
             let cancelled =
                 Problem::new(ErrorCode::Cancelled, "the read was cancelled before it began", "Run it again.");
             let plan = tokio::select! {
-                planned = records.prepare(&selection, cursor.as_ref(), patience, &meter) => planned?,
+                planned = records.prepare(&selection, cursor.as_ref(), deadline, &meter) => planned?,
                 () = meter.cancelled() => return Err(cancelled),
             };
             let began = Instant::now();

@@ -28,7 +28,7 @@ pub struct Launch {
 pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) -> Result<Exit, Problem> {
     let display = Display::detect(|name| std::env::var(name).ok());
     launch.place.as_ref().map(|place| check_place(place, session::now().epoch_millis)).transpose()?;
-    let (ui, paths) = launch.choices.front()?;
+    let (ui, paths) = launch.choices.ui_and_paths()?;
     let _log = start_log(&paths);
     let settings = UiSettings { ui, paths };
     let is_open_question = launch.place.is_none() && (launch.choices.is_blank() || launch.choices.is_undecided());

@@ -4,21 +4,21 @@ use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
 use super::state::{ClusterInfo, Destination, MessageLevel};
-use crate::config::{CliOverrides, ClusterEntry, Saved, Settings};
+use crate::config::{CliOverrides, ClusterEntry, SavedCluster, Settings};
 use crate::demo::{self, Demo};
 use crate::engine::Engine;
 use crate::model::Problem;
-use crate::projection::Commits;
+use crate::projection::CommitListener;
 
 /// A cluster, and the tasks that run for it.
 pub struct OpenCluster {
     pub engine: Engine,
-    pub commits: Commits,
+    pub commits: CommitListener,
     tasks: JoinSet<()>,
     pub demo: Option<Demo>,
     /// The config file's clusters.
     pub listed: Vec<ClusterEntry>,
-    saved: Option<Saved>,
+    saved: Option<SavedCluster>,
 }
 
 impl OpenCluster {
@@ -46,7 +46,7 @@ impl OpenCluster {
         let color = cluster.color.as_ref().filter(|color| cluster.display.color(color).is_none()).map(|color| {
             format!("This cluster's color, `{color}`, is not one. Write \"#rrggbb\", or a name such as \"magenta\".")
         });
-        let saved = self.saved.as_ref().map(|Saved { path, password_variable }| match password_variable {
+        let saved = self.saved.as_ref().map(|SavedCluster { path, password_variable }| match password_variable {
             Some(name) => (
                 MessageLevel::Warning,
                 format!("Set {name} before the next run: {} lacks the password", path.display()),

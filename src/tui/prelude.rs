@@ -21,4 +21,4 @@ pub use crate::model::{ErrorCode, Hit, Problem, Record, text, time};
 pub use crate::payload::Side;
 pub use crate::projection::{LaneId, Snapshot};
 pub use crate::query::Query;
-pub use crate::records::{Order, ReadSummary, Selection, Start};
+pub use crate::records::{Order, ReadStart, ReadSummary, Selection};

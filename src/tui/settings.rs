@@ -4,13 +4,13 @@ use super::keys::Keymap;
 use super::open_cluster::OpenCluster;
 use super::state::{ClusterInfo, Setup};
 use super::style::{Glyphs, Theme};
-use crate::config::{Paths, Ui};
+use crate::config::{Paths, UiConfig};
 use crate::model::Problem;
 use crate::payload::Formats;
 
 /// The user's choices for the terminal UI, and where klane keeps its files.
 pub struct UiSettings {
-    pub ui: Ui,
+    pub ui: UiConfig,
     pub paths: Paths,
 }
 

@@ -6,7 +6,7 @@ use crate::changes::{Changes, counted};
 use crate::kafka::change::Partitioner;
 use crate::model::ErrorCode;
 use crate::model::{Problem, Record};
-use crate::records::{IndexUse, Order, ReadDeadline, ReadEvent, ReadRequest, Selection, Start};
+use crate::records::{IndexUse, Order, ReadDeadline, ReadEvent, ReadRequest, ReadStart, Selection};
 
 const RECENT_RECORDS: usize = 500;
 const RECENT_BYTES: usize = 16_000_000;
@@ -83,10 +83,10 @@ impl Changes {
         let mut job = self.records.read(ReadRequest {
             selection: Selection { topics: vec![topic.to_owned()], index: IndexUse::Never, ..Selection::default() },
             order: Order::Newest,
-            start: Start::Edge,
+            start: ReadStart::Edge,
             limit: Some(RECENT_RECORDS),
             byte_limit: Some(RECENT_BYTES),
-            patience: ReadDeadline::Page,
+            deadline: ReadDeadline::Page,
         });
         let mut keys = HashMap::new();
         while let Some(event) = job.next().await {

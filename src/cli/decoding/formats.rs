@@ -13,7 +13,7 @@ use crate::cli::reading::drive;
 use crate::model::ErrorCode;
 use crate::model::{Problem, RecordRef};
 use crate::payload::{Decoder, Formats, Side};
-use crate::records::{Order, ReadDeadline, ReadRequest, ReadSummary, Selection, Start};
+use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, ReadSummary, Selection};
 
 const SAMPLE_WIDTH: usize = 80;
 
@@ -66,9 +66,9 @@ pub async fn run(
         return Err(Problem::new(ErrorCode::Usage, "`formats` is about one topic", "Name it in full.").into());
     }
     let order = Order::Newest;
-    let start = Start::Edge;
-    let patience = ReadDeadline::Page;
-    let job = engine.read(ReadRequest { selection, order, start, limit: Some(1), byte_limit: None, patience });
+    let start = ReadStart::Edge;
+    let deadline = ReadDeadline::Page;
+    let job = engine.read(ReadRequest { selection, order, start, limit: Some(1), byte_limit: None, deadline });
     let mut newest = None;
     let summary = drive(&mut context, job, |_, records| {
         newest = newest.take().or(records.first().cloned());

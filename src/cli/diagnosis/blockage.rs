@@ -79,10 +79,10 @@ struct AheadJson<'a> {
 fn oddities_json(examined: &ExaminedRecord) -> OdditiesJson<'_> {
     let differences = examined.differences.iter();
     OdditiesJson {
-        parse_error: (examined.flaw.as_ref()).map(|flaw| FlawJson {
-            message: &flaw.cause,
-            byte: flaw.at,
-            field: flaw.field.as_deref(),
+        parse_error: (examined.parse_failure.as_ref()).map(|parse_failure| FlawJson {
+            message: &parse_failure.cause,
+            byte: parse_failure.at,
+            field: parse_failure.field.as_deref(),
         }),
         differences: differences
             .map(|difference| DifferenceJson {
@@ -113,7 +113,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     let Some((row, committed)) = choose(&detail, &arguments)?.and_then(|row| Some((row, row.offsets.committed?)))
     else {
         if let Some(row) =
-            detail.partitions.iter().find(|row| row.stand.is_some_and(|stall| stall.verdict != StallVerdict::Ordinary))
+            detail.partitions.iter().find(|row| row.stall.is_some_and(|stall| stall.verdict != StallVerdict::Ordinary))
         {
             let LagRow { offsets: PartitionOffsets { topic, partition, .. }, .. } = row;
             let cause =
@@ -182,17 +182,17 @@ fn print(
     console.write(detail::describe(&first.record, decoder).as_bytes())?;
     console.line("")?;
     let mut fact = |name: &str, words: &str| console.line(&format!("{name:<10} {}", text::escape(words)));
-    if let Some(stand) = &row.stand {
-        fact("commit", &diagnosis::explain(stand))?;
-        fact("", &since_words(stand.since))?;
+    if let Some(stall) = &row.stall {
+        fact("commit", &diagnosis::explain(stall))?;
+        fact("", &since_words(stall.since))?;
     }
     fact(
         "owner",
         &row.owner.as_ref().map_or("none".to_owned(), |owner| format!("{} on {}", owner.client_id, owner.host)),
     )?;
-    if let Some(flaw) = &first.flaw {
-        fact("malformed", &flaw.words())?;
-        if let Some((before, after)) = &flaw.excerpt {
+    if let Some(parse_failure) = &first.parse_failure {
+        fact("malformed", &parse_failure.words())?;
+        if let Some((before, after)) = &parse_failure.excerpt {
             fact("", &format!("{before}{after}"))?;
             fact("", &format!("{}^", " ".repeat(text::width(&text::escape(before)))))?;
         }
@@ -203,7 +203,7 @@ fn print(
         fact("shape", &format!("unlike {}:", examination.neighbours()))?;
     }
     first.differences.iter().try_for_each(|difference| fact("", &difference.words))?;
-    fact("ahead", &blockage.outlook(examination))?;
+    fact("ahead", &blockage.forecast(examination))?;
     let cells = |examined: &ExaminedRecord| {
         let time = examined.record.millis().map(time::format_rfc3339).unwrap_or_default();
         vec![examined.record.offset.to_string(), time, examined.oddity().unwrap_or_default()]

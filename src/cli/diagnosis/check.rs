@@ -39,14 +39,14 @@ struct SummaryJson<'a> {
 }
 
 pub fn print(console: &mut Console, finding: &Finding) -> Result<(), Stop> {
-    let Finding { kind, severity, subject, account } = finding;
-    let head = format!("{:<9} {}: {} [{}]", severity.name(), subject.name(), account.summary, kind.name());
+    let Finding { kind, severity, subject, text } = finding;
+    let head = format!("{:<9} {}: {} [{}]", severity.name(), subject.name(), text.summary, kind.name());
     console.line(&text::escape(&head))?;
-    let since = account.since.map(since_words);
-    for line in since.iter().chain(&account.evidence) {
+    let since = text.since.map(since_words);
+    for line in since.iter().chain(&text.evidence) {
         console.line(&text::escape(&format!("{:9} - {line}", "")))?;
     }
-    console.line(&format!("{:9} {}", "", account.next_step))
+    console.line(&format!("{:9} {}", "", text.next_step))
 }
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {

@@ -14,9 +14,9 @@ use crate::engine::json::lag;
 use crate::model::text;
 
 fn cells(row: &LagRow) -> Vec<String> {
-    let stand = row.stand.filter(|stand| stand.verdict != StallVerdict::Ordinary);
+    let analysis = row.stall.filter(|analysis| analysis.verdict != StallVerdict::Ordinary);
     // The note already says that there is no commit.
-    let verdict = stand.map(|stall| {
+    let verdict = analysis.map(|stall| {
         if row.offsets.has_no_commit() { stall.verdict.name().to_owned() } else { diagnosis::explain(&stall) }
     });
     vec![
@@ -38,7 +38,7 @@ pub async fn run(mut context: Context<'_>, name: &str, watching: WatchFlags) -> 
     if console.format == OutputFormat::Json {
         console.json(&lag::group_json(&value))?;
     } else {
-        let trend = row.outlook.map_or("unknown: too few commits were seen".to_owned(), |outlook| outlook.words());
+        let trend = row.forecast.map_or("unknown: too few commits were seen".to_owned(), |forecast| forecast.words());
         let state = figure(row.group.state.as_ref());
         let behind = figure(row.behind.map(diagnosis::lateness));
         let whole = vec![name.to_owned(), state, table::total(row.lag), behind, trend];

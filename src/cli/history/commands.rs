@@ -11,7 +11,7 @@ use crate::cli::flags::positive;
 use crate::cli::outcome::Outcome;
 use crate::cli::outcome::Status;
 use crate::cli::table;
-use crate::cluster::history::{ChangeKind, Figure, Measure, Series, TimeSpan};
+use crate::cluster::history::{ChangeKind, Measure, Measurement, Series, TimeSpan};
 use crate::engine::LaneNeeds;
 use crate::engine::json::history::{self, MOST_POINTS};
 use crate::model::ErrorCode;
@@ -125,7 +125,7 @@ async fn chart(mut context: Context<'_>, measure: Measure, arguments: Chart) -> 
         let digits = usize::from(measure == Measure::Rate);
         let bound = if figure.is_some_and(|figure| figure.partial) { "≥" } else { "" };
         let number =
-            |of: fn(Figure) -> f32| table::figure(figure.map(|figure| format!("{bound}{:.digits$}", of(figure))));
+            |of: fn(Measurement) -> f32| table::figure(figure.map(|figure| format!("{bound}{:.digits$}", of(figure))));
         let bar = "#".repeat(figure.map_or(0, |figure| (figure.mean / top * 30.0).ceil() as usize));
         vec![format_rfc3339(step.from), number(|figure| figure.mean), number(|figure| figure.peak), bar]
     })?;

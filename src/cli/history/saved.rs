@@ -71,7 +71,7 @@ pub struct Run {
 
 /// Prints the searches that were listed, added or removed.
 pub fn manage(command: &Manage, choices: &CliOverrides, console: &mut Console) -> Outcome {
-    let store = SavedSearchStore::new(&choices.front()?.1.data_dir);
+    let store = SavedSearchStore::new(&choices.ui_and_paths()?.1.data_dir);
     let rows: Vec<(String, SavedSearch)> = match command {
         Manage::List => store.all()?.into_iter().collect(),
         Manage::Remove { name } => vec![(name.clone(), store.remove(name)?)],

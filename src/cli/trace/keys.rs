@@ -24,7 +24,7 @@ use crate::model::Problem;
 use crate::model::number::Decimal;
 use crate::payload::Decoder;
 use crate::query::{Query, quote};
-use crate::records::Latest;
+use crate::records::LatestValues;
 use crate::records::aggregate::versions::{self, FieldDiff, KeyVersion, VersionKind};
 
 const MAX_KEYS: usize = 1_000_000;
@@ -108,7 +108,7 @@ pub async fn latest(mut context: Context<'_>, arguments: LatestArguments) -> Out
     let mut printer = Printer::new(&context, &selection);
     let decoder = context.engine.waiting_decoder(&selection.topics[0], &selection.formats);
     let job = context.engine.export(selection);
-    let mut latest = Latest::new(MAX_KEYS, MAX_LATEST_BYTES);
+    let mut latest = LatestValues::new(MAX_KEYS, MAX_LATEST_BYTES);
     let mut summary = drive(&mut context, job, |_, records| {
         latest.add(records);
         Ok(())

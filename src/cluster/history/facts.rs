@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Weak};
 use regex::Regex;
 
 use super::ChangeKind;
-use crate::projection::{Broker, Config, ConfigSource, ConfigValue, Described, LaneId, Snapshot};
+use crate::projection::{Broker, Config, ConfigSource, ConfigValue, ConfigsResult, LaneId, Snapshot};
 
 /// Each field and its value, in the order of the fields.
 pub type Facts = Vec<(String, String)>;
@@ -115,7 +115,7 @@ pub fn observe(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation> {
     })
 }
 
-fn settings(described: &Described, is_own: fn(ConfigSource) -> bool) -> Option<Facts> {
+fn settings(described: &ConfigsResult, is_own: fn(ConfigSource) -> bool) -> Option<Facts> {
     let own = described.as_ref().ok()?.entries().iter().filter(|config| is_own(config.source));
     Some(own.filter_map(|config| Some((config.name.clone(), stored_value(config)?))).collect())
 }

@@ -19,7 +19,7 @@ pub use facts::looks_like_a_login;
 pub use last_seen::Viewer;
 pub use recorder::{Clocks, Recorder};
 use series::Period;
-pub use series::{Curve, Figure, Measure, Series, TimeSpan};
+pub use series::{Curve, Measure, Measurement, Series, TimeSpan};
 pub use stalls::RecordedStalls;
 #[cfg(test)]
 pub use store::{CHAIN, Migration};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Clocks;
-use super::series::{Figure, Measure, Period, Series, TimeSpan};
+use super::series::{Measure, Measurement, Period, Series, TimeSpan};
 use crate::config::Tuning;
 use crate::projection::{PartitionWatermarks, Snapshot, Watermarks};
 
@@ -34,7 +34,7 @@ pub fn sample(
         });
         (Series { measure: Measure::Lag, name: name.clone() }, lag)
     });
-    let figure = |(value, partial): (f64, bool)| Figure::steady(value as f32, span, partial);
+    let figure = |(value, partial): (f64, bool)| Measurement::steady(value as f32, span, partial);
     let (series, figures): (Vec<Series>, _) = rates.chain(lags).map(|(series, it)| (series, it.map(figure))).unzip();
     let series = shared.filter(|shared| ***shared == *series).cloned().unwrap_or_else(|| series.into());
     Period { span, series, figures }

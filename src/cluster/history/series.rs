@@ -63,7 +63,7 @@ pub struct Series {
 
 /// A series' value over some time.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Figure {
+pub struct Measurement {
     /// Over the time that it was measured.
     pub mean: f32,
     pub peak: f32,
@@ -72,7 +72,7 @@ pub struct Figure {
     pub partial: bool,
 }
 
-impl Figure {
+impl Measurement {
     pub fn steady(value: f32, span: TimeSpan, partial: bool) -> Self {
         Self { mean: value, peak: value, measured_ms: u32::try_from(span.millis()).unwrap_or(u32::MAX), partial }
     }
@@ -101,20 +101,20 @@ pub struct Period {
     /// In order. Successive periods share it until a topic or a group comes or goes.
     pub series: Arc<[Series]>,
     /// One for each series.
-    pub figures: Vec<Option<Figure>>,
+    pub figures: Vec<Option<Measurement>>,
 }
 
 impl Period {
     fn absorb(&mut self, next: Self) {
         self.span.to = next.span.to;
         if self.series == next.series {
-            return self.figures.iter_mut().zip(next.figures).for_each(|(own, it)| *own = Figure::join(*own, it));
+            return self.figures.iter_mut().zip(next.figures).for_each(|(own, it)| *own = Measurement::join(*own, it));
         }
-        let mut all: BTreeMap<Series, Option<Figure>> =
+        let mut all: BTreeMap<Series, Option<Measurement>> =
             self.series.iter().cloned().zip(std::mem::take(&mut self.figures)).collect();
         for (series, figure) in next.series.iter().zip(next.figures) {
             let own = all.entry(series.clone()).or_default();
-            *own = Figure::join(*own, figure);
+            *own = Measurement::join(*own, figure);
         }
         self.figures = all.values().copied().collect();
         self.series = all.into_keys().collect();
@@ -144,13 +144,13 @@ pub fn without_overlaps<T>(items: &mut Vec<T>, span: impl Fn(&T) -> TimeSpan) {
 
 /// One series, oldest first.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Curve(pub Vec<(TimeSpan, Figure)>);
+pub struct Curve(pub Vec<(TimeSpan, Measurement)>);
 
 impl Curve {
     /// `None` if nothing was measured in the span.
-    pub fn over(&self, span: TimeSpan) -> Option<Figure> {
+    pub fn over(&self, span: TimeSpan) -> Option<Measurement> {
         let first = self.0.partition_point(|(own, _)| own.to <= span.from);
-        let share = |(own, figure): &(TimeSpan, Figure)| Some(figure.share(own.shared_with(span)?, *own));
-        self.0[first..].iter().take_while(|(own, _)| own.from < span.to).map(share).fold(None, Figure::join)
+        let share = |(own, figure): &(TimeSpan, Measurement)| Some(figure.share(own.shared_with(span)?, *own));
+        self.0[first..].iter().take_while(|(own, _)| own.from < span.to).map(share).fold(None, Measurement::join)
     }
 }

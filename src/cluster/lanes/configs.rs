@@ -11,7 +11,7 @@ use super::{Lane, LaneContext, ReadOutcome, ReadScope, RefreshesSeen};
 use crate::config::Tuning;
 use crate::kafka::KafkaError;
 use crate::model::{ErrorCode, Problem};
-use crate::projection::{Configs, Described, LaneId, LaneState, Partition, Topic, Topology};
+use crate::projection::{Configs, ConfigsResult, LaneId, LaneState, Partition, Topic, Topology};
 
 const OF_TOPICS: LaneResource = LaneResource { what: "topic configs", right: "DescribeConfigs on the topic" };
 const OF_BROKERS: LaneResource = LaneResource { what: "broker configs", right: "DescribeConfigs on the cluster" };
@@ -94,7 +94,7 @@ impl ConfigsLane {
 
         let denied = Arc::new(OF_TOPICS.explain(KafkaError::Refused(ResponseError::TopicAuthorizationFailed)));
         for (topic, answer) in topics.into_iter().zip(of_topics.map_err(|error| OF_TOPICS.explain(error))?) {
-            let described: Described = match answer {
+            let described: ConfigsResult = match answer {
                 Ok(configs) => Ok(configs),
                 // It was deleted since the topology was read.
                 Err(KafkaError::Refused(ResponseError::UnknownTopicOrPartition)) => continue,

@@ -9,11 +9,11 @@ use crate::config::VersionedFile;
 use crate::model::{ErrorCode, Problem};
 
 /// Each field is spelled as in a query.
-pub type ByTopic = BTreeMap<String, Vec<String>>;
+pub type ColumnsByTopic = BTreeMap<String, Vec<String>>;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Columns {
-    clusters: BTreeMap<String, ByTopic>,
+    clusters: BTreeMap<String, ColumnsByTopic>,
 }
 
 /// The chosen columns of one cluster's topics, on disk.
@@ -30,7 +30,7 @@ impl ColumnStore {
         }
     }
 
-    pub fn load(&self) -> Result<ByTopic, Problem> {
+    pub fn load(&self) -> Result<ColumnsByTopic, Problem> {
         Ok(self.file.load::<Columns>()?.clusters.remove(&self.cluster).unwrap_or_default())
     }
 

@@ -27,7 +27,7 @@ pub(super) fn find<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates
     for commit in analysis.offsets.partitions.iter().filter(|commit| !commit.is_level() && analysis.has_unread(commit))
     {
         // With no commit, a backlog is sure only where its member has not got round to it.
-        if commit.has_no_commit() && analysis.stall_at(commit).is_none_or(|stand| stand.verdict != StallVerdict::Queued)
+        if commit.has_no_commit() && analysis.stall_at(commit).is_none_or(|stall| stall.verdict != StallVerdict::Queued)
         {
             continue;
         }
@@ -37,18 +37,18 @@ pub(super) fn find<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates
             behind = behind.max(age);
         }
     }
-    let outlook = LagForecast::of(analysis.offsets);
+    let forecast = LagForecast::of(analysis.offsets);
     let is_behind = |forecast: &LagForecast| {
         matches!(forecast.direction, LagDirection::Growing | LagDirection::Steady) && behind.is_some()
     };
     // What is only a note on a group that keeps up may be why another does not.
-    let severity = if outlook.is_some_and(|it| is_behind(&it)) && !is_explained { Warning } else { Note };
+    let severity = if forecast.is_some_and(|it| is_behind(&it)) && !is_explained { Warning } else { Note };
 
-    if let Some(outlook) = outlook.filter(|_| !is_explained && !backlogged.is_empty()) {
-        falling_behind(analysis, outlook, behind, candidates);
+    if let Some(forecast) = forecast.filter(|_| !is_explained && !backlogged.is_empty()) {
+        falling_behind(analysis, forecast, behind, candidates);
     }
     expired(analysis, candidates);
-    if outlook.is_none_or(|forecast| !matches!(forecast.direction, LagDirection::Shrinking { .. })) {
+    if forecast.is_none_or(|forecast| !matches!(forecast.direction, LagDirection::Shrinking { .. })) {
         expiring(analysis, &backlogged, candidates);
     }
     rebalancing(analysis, behind, candidates);
@@ -82,18 +82,18 @@ fn undecided<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates<'a>) 
 
 fn falling_behind<'a>(
     analysis: &GroupAnalysis<'a>,
-    outlook: LagForecast,
+    forecast: LagForecast,
     behind: Option<Duration>,
     candidates: &mut Candidates<'a>,
 ) {
     let Some(last) = analysis.offsets.lag_history.samples.last().map(|last| last.lag) else { return };
-    if outlook.direction != LagDirection::Growing || behind.unwrap_or(outlook.over) < analysis.patience {
+    if forecast.direction != LagDirection::Growing || behind.unwrap_or(forecast.over) < analysis.patience {
         return;
     }
     candidates.add((FindingKind::FallingBehind, Warning), subject(analysis), last, move || FindingText {
-        summary: outlook.words() + &behind.map(|age| format!(", now {} behind", text::span(age))).unwrap_or_default(),
+        summary: forecast.words() + &behind.map(|age| format!(", now {} behind", text::span(age))).unwrap_or_default(),
         evidence: vec![
-            format!("its lag, measured after each commit, rose over the last {}", text::span(outlook.over)),
+            format!("its lag, measured after each commit, rose over the last {}", text::span(forecast.over)),
             format!("{} unread; at these rates it never catches up", counted(last, "record")),
         ],
         next_step: "Look for slow processing, or add members up to the number of partitions.",

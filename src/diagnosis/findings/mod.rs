@@ -94,7 +94,7 @@ pub struct Finding {
     pub kind: FindingKind,
     pub severity: Severity,
     pub subject: FindingSubject,
-    pub account: FindingText,
+    pub text: FindingText,
 }
 
 /// A finding in words. Its texts hold outside text.
@@ -178,7 +178,7 @@ impl<'a> Candidates<'a> {
             kind,
             severity,
             subject,
-            account: describe(),
+            text: describe(),
         };
         self.found.into_iter().take(most).map(describe).collect()
     }

@@ -13,9 +13,9 @@ pub(super) fn place_name(commit: &PartitionOffsets) -> String {
 }
 
 /// What a stall is taken for, in a few words.
-pub fn explain(stand: &StallAnalysis) -> String {
-    let span = stand.since.span();
-    match stand.verdict {
+pub fn explain(stall: &StallAnalysis) -> String {
+    let span = stall.since.span();
+    match stall.verdict {
         StallVerdict::Ordinary => format!("no commit for {span}, which is normal"),
         StallVerdict::Queued => format!("no commit for {span}, while its member is busy with another partition"),
         StallVerdict::Held => format!("no commit for {span}, held by an open transaction"),
@@ -28,20 +28,20 @@ pub fn explain(stand: &StallAnalysis) -> String {
 
 /// Says whether any of them explains a lag that grows.
 pub(super) fn find<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates<'a>) -> bool {
-    let matters = |(commit, stand): &(&PartitionOffsets, StallAnalysis)| match stand.verdict {
+    let matters = |(commit, stall): &(&PartitionOffsets, StallAnalysis)| match stall.verdict {
         StallVerdict::Unknown => analysis.is_undecided_at(commit),
         _ => analysis.has_unread(commit),
     };
     let mut stalls: Stalls = analysis.unusual_stalls().filter(matters).collect();
-    stalls.sort_by_key(|(commit, stand)| {
-        std::cmp::Reverse((commit.committed.is_some(), stand.waited.as_secs(), commit.unread()))
+    stalls.sort_by_key(|(commit, stall)| {
+        std::cmp::Reverse((commit.committed.is_some(), stall.waited.as_secs(), commit.unread()))
     });
     let mut is_explained = false;
     let is_dropped = |commit: &PartitionOffsets| analysis.has_dropped(&commit.topic);
     let mut add = |label: (FindingKind, Severity), test: &dyn Fn(&PartitionOffsets, StallVerdict) -> bool| {
-        let stalls: Stalls = stalls.iter().filter(|(commit, stand)| test(commit, stand.verdict)).copied().collect();
-        let Some(&(commit, stand)) = stalls.first() else { return };
-        is_explained |= label.1 != Note || stand.verdict == StallVerdict::Held;
+        let stalls: Stalls = stalls.iter().filter(|(commit, stall)| test(commit, stall.verdict)).copied().collect();
+        let Some(&(commit, stall)) = stalls.first() else { return };
+        is_explained |= label.1 != Note || stall.verdict == StallVerdict::Held;
         let weight = stalls.iter().filter_map(|(commit, _)| commit.unread()).fold(0, u64::saturating_add);
         let owner = analysis.owner(commit);
         let error = analysis.group_probe.and_then(|group_probe| group_probe.error.as_ref());
@@ -72,17 +72,17 @@ fn describe(
     owner: Option<&Member>,
     error: Option<&Problem>,
 ) -> FindingText {
-    let (commit, stand) = stalls[0];
+    let (commit, stall) = stalls[0];
     let lag = counted(stalls.iter().filter_map(|(commit, _)| commit.unread()).fold(0, u64::saturating_add), "record");
     let others = match stalls.len() - 1 {
         0 => String::new(),
         more => format!(" and {more} more"),
     };
     let places = format!("{}{others}", place_name(commit));
-    let waited = text::span(stand.waited);
-    let (summary, next_step) = match (label, stand.verdict) {
+    let waited = text::span(stall.waited);
+    let (summary, next_step) = match (label, stall.verdict) {
         ((FindingKind::Stuck, _), _) if commit.has_no_commit() => (
-            format!("stuck on {places} for {}, before its first commit there", stand.since.span()),
+            format!("stuck on {places} for {}, before its first commit there", stall.since.span()),
             "Look at that member, and at the first records that it got from the partition.",
         ),
         ((FindingKind::Undecided, _), _) if commit.has_no_commit() => (
@@ -90,7 +90,7 @@ fn describe(
             "Look at that member, unless it began at the end or never commits; --ignore undecided skips this check.",
         ),
         ((FindingKind::Stuck, _), _) => (
-            format!("stuck on {places} for {}; the record there is {waited} old", stand.since.span()),
+            format!("stuck on {places} for {}; the record there is {waited} old", stall.since.span()),
             "Open the blockage: the record at the commit, and what is odd about it.",
         ),
         ((FindingKind::NoMembers, _), _) => (
@@ -106,10 +106,10 @@ fn describe(
             "Members learn of new partitions within metadata.max.age.ms; otherwise check the assignor.",
         ),
         (_, StallVerdict::Held) => {
-            (format!("{places}: {}", explain(&stand)), "It continues when that transaction ends.")
+            (format!("{places}: {}", explain(&stall)), "It continues when that transaction ends.")
         }
-        (_, StallVerdict::Queued) => (format!("{places}: {}", explain(&stand)), "More members would shorten the wait."),
-        _ => (format!("{places}: {}", explain(&stand)), "Compare it with how often this consumer is meant to commit."),
+        (_, StallVerdict::Queued) => (format!("{places}: {}", explain(&stall)), "More members would shorten the wait."),
+        _ => (format!("{places}: {}", explain(&stall)), "Compare it with how often this consumer is meant to commit."),
     };
     let name = place_name(commit);
     let end = commit.end.unwrap_or_default();
@@ -119,22 +119,22 @@ fn describe(
             None => format!("{name}: no commit, start {}, end {end}", commit.start.unwrap_or_default()),
         }),
         owner.map(|owner| format!("it belongs to {} on {}", owner.client_id, owner.host)),
-        match stand.usual {
-            _ if stand.verdict == StallVerdict::Unattended => None,
+        match stall.usual {
+            _ if stall.verdict == StallVerdict::Unattended => None,
             Some(UsualPause::Own(pause)) => Some(format!("it usually commits there within {}", text::span(pause))),
             Some(UsualPause::OfOtherPartitions(pause)) => {
                 Some(format!("in its other partitions it commits within {}", text::span(pause)))
             }
             None => Some("how often it usually commits is unknown".to_owned()),
         },
-        (stand.repeats > 0).then(|| format!("it has committed that offset again {}", counted(stand.repeats, "time"))),
+        (stall.repeats > 0).then(|| format!("it has committed that offset again {}", counted(stall.repeats, "time"))),
         error
-            .filter(|_| stand.since.source != StallSource::CommitLog)
+            .filter(|_| stall.since.source != StallSource::CommitLog)
             .map(|problem| format!("__consumer_offsets could not be read: {}", problem.cause)),
         (stalls.len() > 1)
             .then(|| format!("also {}", some_of(stalls[1..].iter().map(|(commit, _)| place_name(commit))))),
     ];
     let place = Some((commit.topic.clone(), commit.partition));
     let evidence = evidence.into_iter().flatten().collect();
-    FindingText { summary, place, since: Some(stand.since), evidence, next_step }
+    FindingText { summary, place, since: Some(stall.since), evidence, next_step }
 }

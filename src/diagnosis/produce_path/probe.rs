@@ -24,7 +24,7 @@ const LONG_POLL: Duration = Duration::from_millis(500);
 
 /// One leader's times with one setting of `acks`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Timing {
+pub struct LeaderTiming {
     pub broker: i32,
     pub partition: i32,
     pub in_sync: usize,
@@ -35,7 +35,7 @@ pub struct Timing {
     pub readable: Latencies,
 }
 
-impl Timing {
+impl LeaderTiming {
     pub const HEADINGS: [&str; 8] = ["BROKER", "P", "IN SYNC", "ACKS", "ACKNOWLEDGED", "MAX", "READABLE", "MAX"];
 
     pub fn cells(&self) -> Vec<String> {
@@ -67,21 +67,21 @@ impl Latencies {
 /// What a probe measured.
 #[derive(Clone, Debug, Default)]
 pub struct ProbeResults {
-    pub timings: Vec<Timing>,
+    pub timings: Vec<LeaderTiming>,
     /// Why records that were written were not seen.
     pub problems: Vec<Problem>,
 }
 
 /// Filled while the plan is applied.
 #[derive(Clone, Default)]
-pub struct Readings(Arc<Mutex<ProbeResults>>);
+pub struct SharedProbeResults(Arc<Mutex<ProbeResults>>);
 
-impl Readings {
+impl SharedProbeResults {
     pub fn get(&self) -> ProbeResults {
         self.0.lock().clone()
     }
 
-    fn add(&self, timings: impl IntoIterator<Item = Timing>, problem: Option<Problem>) {
+    fn add(&self, timings: impl IntoIterator<Item = LeaderTiming>, problem: Option<Problem>) {
         let mut measured = self.0.lock();
         measured.timings.extend(timings);
         let news = problem.filter(|problem| !measured.problems.contains(problem));
@@ -98,11 +98,15 @@ struct Target {
 struct WriteProbe {
     client: Arc<Client>,
     targets: Vec<Target>,
-    readings: Readings,
+    readings: SharedProbeResults,
 }
 
 /// For the first partition of each leader.
-pub async fn plan(changes: &Changes, client: Arc<Client>, name: &str) -> Result<(ChangePlan, Readings), Problem> {
+pub async fn plan(
+    changes: &Changes,
+    client: Arc<Client>,
+    name: &str,
+) -> Result<(ChangePlan, SharedProbeResults), Problem> {
     let topic = changes.open_topic(name).await?;
     let mut by_leader = BTreeMap::new();
     for (partition, described) in PartitionRef::all_of(&topic).zip(&topic.partitions) {
@@ -127,7 +131,7 @@ pub async fn plan(changes: &Changes, client: Arc<Client>, name: &str) -> Result<
         notes: vec![warning.into()],
         ..PlanSummary::new(format!("Probe {name} with marked records"), name)
     };
-    let readings = Readings::default();
+    let readings = SharedProbeResults::default();
     let probe = WriteProbe { client, targets: by_leader.into_values().collect(), readings: readings.clone() };
     Ok((changes.plan_of(outline, probe).await?, readings))
 }
@@ -157,7 +161,7 @@ impl WriteProbe {
         target: &Target,
         mut logs: [PartitionProducer<'_>; 2],
     ) -> StepResult {
-        let mut timings = MODES.map(|(_, acks)| Timing {
+        let mut timings = MODES.map(|(_, acks)| LeaderTiming {
             broker: target.broker,
             partition: target.partition.partition,
             in_sync: target.in_sync,

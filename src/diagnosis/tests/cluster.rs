@@ -4,7 +4,7 @@ use crate::projection::evidence::{
 };
 
 fn summaries(snapshot: &Snapshot) -> Vec<String> {
-    let line = |it: Finding| format!("{} {}: {}", it.kind.name(), it.subject.name(), it.account.summary);
+    let line = |it: Finding| format!("{} {}: {}", it.kind.name(), it.subject.name(), it.text.summary);
     findings(snapshot, &CheckOptions::listing(usize::MAX)).value.listed.into_iter().map(line).collect()
 }
 

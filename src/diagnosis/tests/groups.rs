@@ -27,9 +27,9 @@ fn a_commit_that_stops_is_stuck_after_the_patience_and_since_an_exact_time() {
     let stopped = scene.now_ms() - 28_000;
     let found = scene.run(6, stalls).findings();
     assert_eq!((found.len(), found[0].kind, found[0].severity), (1, FindingKind::Stuck, Severity::Critical));
-    assert_eq!(found[0].account.since.unwrap().onset, StartTime { millis: stopped, is_exact: true });
-    assert!(found[0].account.evidence.contains(&"it belongs to worker-0 on 192.0.2.0".to_owned()));
-    assert_eq!(scene.row().headway, GroupStatus::Stuck { partition: 0, at_least: Duration::from_secs(34) });
+    assert_eq!(found[0].text.since.unwrap().onset, StartTime { millis: stopped, is_exact: true });
+    assert!(found[0].text.evidence.contains(&"it belongs to worker-0 on 192.0.2.0".to_owned()));
+    assert_eq!(scene.row().status, GroupStatus::Stuck { partition: 0, at_least: Duration::from_secs(34) });
     assert_eq!(scene.run(2, keeps_up).kinds(), [""; 0]);
 }
 
@@ -37,7 +37,7 @@ fn a_commit_that_stops_is_stuck_after_the_patience_and_since_an_exact_time() {
 fn a_partition_found_standing_is_stuck_once_the_others_show_a_rhythm_and_says_at_least() {
     let found = found_standing(3).run(12, first_stands).findings();
     assert_eq!(found.len(), 1);
-    assert_eq!(found[0].account.summary, "stuck on orders p0 for at least 10s; the record there is 12m old");
+    assert_eq!(found[0].text.summary, "stuck on orders p0 for at least 10s; the record there is 12m old");
 }
 
 #[test]
@@ -60,14 +60,14 @@ fn since_when_comes_from_the_commit_log_or_history_where_they_know_more() {
     assert_eq!((scene.kinds(), scene.notes()), (vec![], vec!["undecided"]));
     let onset = StartTime { millis: scene.now_ms() - 700_000, is_exact: true };
     scene.probe(None, Some(LoggedCommit { onset, repeats: 140, usual_pause: Some(Duration::from_secs(5)) }));
-    let account = scene.findings().remove(0).account;
-    assert_eq!(account.since.unwrap().words("T"), "since T, from __consumer_offsets");
-    assert!(account.summary.starts_with("stuck on orders p0 for 11m"), "{account:?}");
+    let text = scene.findings().remove(0).text;
+    assert_eq!(text.since.unwrap().words("T"), "since T, from __consumer_offsets");
+    assert!(text.summary.starts_with("stuck on orders p0 for 11m"), "{text:?}");
 
     let mut scene = found_standing(3);
     scene.run(12, first_stands);
     scene.evidence.backlogs.get_mut("billing").unwrap()[0].remembered = Some(StartTime { is_exact: false, ..onset });
-    assert_eq!(scene.findings()[0].account.since.unwrap().words("T"), "since at least T, from klane's history");
+    assert_eq!(scene.findings()[0].text.since.unwrap().words("T"), "since at least T, from klane's history");
 }
 
 #[test]
@@ -138,13 +138,13 @@ fn a_slow_group_falls_behind_and_a_fast_one_says_when_it_catches_up() {
     let mut scene = Scene::new(1);
     scene.raises_nothing(80, |_, commit, _, _| commit + 14);
     let found = scene.run(220, |_, commit, _, _| commit + 14).findings();
-    assert_eq!(found[0].account.summary, "falling behind: reads 7.0/s of 10/s, now 1m behind");
-    assert_eq!(scene.row().headway, GroupStatus::Growing);
+    assert_eq!(found[0].text.summary, "falling behind: reads 7.0/s of 10/s, now 1m behind");
+    assert_eq!(scene.row().status, GroupStatus::Growing);
 
     // Of 900 records, 300 are made good, at 10 a second.
     scene.run(30, |_, commit, _, _| commit + 40);
-    let outlook = scene.row().outlook.unwrap();
-    assert!((55..70).contains(&outlook.catch_up().unwrap().as_secs()), "{outlook:?}");
+    let forecast = scene.row().forecast.unwrap();
+    assert!((55..70).contains(&forecast.catch_up().unwrap().as_secs()), "{forecast:?}");
     assert_eq!(scene.kinds(), [""; 0]);
 }
 
@@ -188,7 +188,7 @@ fn one_member_with_most_of_a_lag_that_stays_is_named() {
         .run(20, |partition, commit, end, _| if partition == 0 { commit + 20 } else { end - 3 })
         .findings();
     assert_eq!(found.len(), 1);
-    assert_eq!(found[0].account.summary, "worker-0 on 192.0.2.0 has 99% of the lag");
+    assert_eq!(found[0].text.summary, "worker-0 on 192.0.2.0 has 99% of the lag");
 }
 
 #[test]
@@ -197,14 +197,11 @@ fn retention_is_counted_down_and_what_it_took_is_counted() {
     scene.configs = vec![("cleanup.policy", "delete"), ("retention.ms", "1000000")];
     assert_eq!(scene.run(10, stalls).kinds(), [""; 0]);
     let found = scene.run(30, stalls).findings();
-    assert_eq!(found[0].account.summary, "retention may delete unread records of orders p0 in 4m");
+    assert_eq!(found[0].text.summary, "retention may delete unread records of orders p0 in 4m");
     scene.configs[0].1 = "compact";
     assert_eq!(scene.kinds(), [""; 0]);
     scene.start = scene.commits[0] + 250;
-    assert_eq!(
-        scene.run(2, stalls).findings()[0].account.summary,
-        "up to 250 records deleted before it committed them"
-    );
+    assert_eq!(scene.run(2, stalls).findings()[0].text.summary, "up to 250 records deleted before it committed them");
 }
 
 #[test]

@@ -179,7 +179,7 @@ impl Scene {
     fn undecided_reason(&self) -> Option<UndecidedReason> {
         let coverage = findings(&self.snapshot(), &CheckOptions::listing(0)).coverage;
         let reason = coverage.undecided.first().map(|(_, reason)| *reason);
-        assert!(reason.is_none() || (!coverage.is_complete() && self.row().headway != GroupStatus::Unremarkable));
+        assert!(reason.is_none() || (!coverage.is_complete() && self.row().status != GroupStatus::Unremarkable));
         reason
     }
 
@@ -202,7 +202,7 @@ impl Scene {
         for passed in 0..seconds / 2 {
             self.run(2, &consume);
             assert_eq!(self.kinds(), [""; 0], "after {} s: {:#?}", passed * 2, self.findings());
-            assert!(!matches!(self.row().headway, GroupStatus::Growing | GroupStatus::Stuck { .. }));
+            assert!(!matches!(self.row().status, GroupStatus::Growing | GroupStatus::Stuck { .. }));
         }
     }
 }

@@ -24,10 +24,10 @@ fn differences(commit: Record) -> Vec<String> {
 
 #[test]
 fn broken_json_among_json_is_malformed_at_its_byte_and_field() {
-    let flaw = examined(&[USUAL], vec![record(r#"{"to":{"café":184,10}}"#)]).first.flaw.unwrap();
-    assert_eq!((flaw.at, flaw.field.as_deref()), (Some(19), Some("to.café")));
-    assert_eq!(flaw.excerpt, Some((r#"{"to":{"café":184,"#.into(), "10}}".into())));
-    assert_eq!(examined(&[USUAL], vec![record(b"{\"a\":\"\xff\"}")]).first.flaw.unwrap().at, Some(6));
+    let parse_failure = examined(&[USUAL], vec![record(r#"{"to":{"café":184,10}}"#)]).first.parse_failure.unwrap();
+    assert_eq!((parse_failure.at, parse_failure.field.as_deref()), (Some(19), Some("to.café")));
+    assert_eq!(parse_failure.excerpt, Some((r#"{"to":{"café":184,"#.into(), "10}}".into())));
+    assert_eq!(examined(&[USUAL], vec![record(b"{\"a\":\"\xff\"}")]).first.parse_failure.unwrap().at, Some(6));
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn a_partition_with_no_commit_is_stuck_if_it_grows_while_the_others_keep_up() {
     scene.commits[0] = NO_COMMIT;
     assert_eq!(scene.run(20, first_stands).undecided_reason(), Some(UndecidedReason::NoCommit));
     let found = scene.run(16, first_stands).findings();
-    assert_eq!(found[0].account.summary, "stuck on orders p0 for at least 34s, before its first commit there");
+    assert_eq!(found[0].text.summary, "stuck on orders p0 for at least 34s, before its first commit there");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_new_group_is_measured_against_the_writes_to_all_its_partitions() {
     scene.commits = [vec![100], vec![NO_COMMIT; 5]].concat();
     let found = scene.run(16, |partition, commit, _, _| if partition == 0 { commit + 74 } else { commit }).findings();
     assert_eq!((found.len(), scene.undecided_reason()), (1, None));
-    assert!(found[0].account.summary.starts_with("falling behind: reads 37/s of 60/s"), "{found:?}");
+    assert!(found[0].text.summary.starts_with("falling behind: reads 37/s of 60/s"), "{found:?}");
 }
 
 #[test]

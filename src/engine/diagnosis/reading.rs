@@ -8,7 +8,9 @@ use crate::model::ErrorCode;
 use crate::model::{Gap, Problem, Record};
 use crate::payload::Formats;
 use crate::query::Query;
-use crate::records::{IndexUse, Order, ReadDeadline, ReadEvent, ReadJob, ReadRequest, ReadSummary, Selection, Start};
+use crate::records::{
+    IndexUse, Order, ReadDeadline, ReadEvent, ReadJob, ReadRequest, ReadStart, ReadSummary, Selection,
+};
 
 const MOST_AHEAD: usize = 5_000;
 const MOST_BYTES: usize = 16_000_000;
@@ -69,7 +71,7 @@ impl Engine {
         let limit = Some(most);
         let byte_limit = Some(MOST_BYTES);
         let request =
-            ReadRequest { selection, order, start: Start::Edge, limit, byte_limit, patience: ReadDeadline::Page };
+            ReadRequest { selection, order, start: ReadStart::Edge, limit, byte_limit, deadline: ReadDeadline::Page };
         let mut all = Vec::new();
         let summary = drain(self.0.records.read(request), |records| all.extend(records)).await?;
         Ok((all, summary))
@@ -114,7 +116,7 @@ impl Blockage {
     pub const NOTHING: &str = "nothing waits there but transaction markers, or records of aborted or open transactions";
 
     /// What was found after the first record.
-    pub fn outlook(&self, examination: &Examination) -> String {
+    pub fn forecast(&self, examination: &Examination) -> String {
         let Examination { odd_ahead, read_ahead, .. } = examination;
         let rest = if self.is_limited { "; the rest were not read" } else { "" };
         match (odd_ahead, read_ahead) {

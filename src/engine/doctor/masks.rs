@@ -7,7 +7,7 @@ use super::steps::counted;
 use crate::engine::Engine;
 use crate::model::ErrorCode;
 use crate::model::Problem;
-use crate::records::{Order, ReadDeadline, ReadRequest, Selection, Start};
+use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, Selection};
 
 const MOST_TOPICS: usize = 50;
 const RECORDS_PER_TOPIC: usize = 100;
@@ -33,10 +33,10 @@ pub async fn check(engine: &Engine) -> Result<Verdict, Problem> {
         let mut job = records.read(ReadRequest {
             selection: Selection { topics: vec![topic], ..Selection::default() },
             order: Order::Newest,
-            start: Start::Edge,
+            start: ReadStart::Edge,
             limit: Some(RECORDS_PER_TOPIC),
             byte_limit: Some(records.tuning.page_bytes),
-            patience: ReadDeadline::Page,
+            deadline: ReadDeadline::Page,
         });
         while job.next().await.is_some() {}
     };

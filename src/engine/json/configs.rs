@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::projection::{Config, ConfigValue, Described};
+use crate::projection::{Config, ConfigValue, ConfigsResult};
 
 /// One config of a topic or a broker.
 #[derive(Serialize, JsonSchema)]
@@ -17,12 +17,12 @@ pub struct ConfigJson<'a> {
     read_only: bool,
 }
 
-pub fn entries(configs: &Option<Described>) -> Option<&[Arc<Config>]> {
+pub fn entries(configs: &Option<ConfigsResult>) -> Option<&[Arc<Config>]> {
     Some(configs.as_ref()?.as_ref().ok()?.entries())
 }
 
 /// `None` if they could not be read; the lane's warning says why.
-pub fn json(configs: &Option<Described>) -> Option<Vec<ConfigJson<'_>>> {
+pub fn json(configs: &Option<ConfigsResult>) -> Option<Vec<ConfigJson<'_>>> {
     let rows = entries(configs)?.iter().map(|config| ConfigJson {
         name: &config.name,
         value: config.value.text(),

@@ -20,7 +20,7 @@ pub struct FindingJson<'a> {
     next_step: &'a str,
 }
 
-pub fn finding_json(Finding { kind, severity, subject, account }: &Finding) -> FindingJson<'_> {
+pub fn finding_json(Finding { kind, severity, subject, text }: &Finding) -> FindingJson<'_> {
     let (group, topic, broker) = match subject {
         FindingSubject::Group(name) => (Some(&**name), None, None),
         FindingSubject::Topic(name) => (None, Some(&**name), None),
@@ -30,13 +30,13 @@ pub fn finding_json(Finding { kind, severity, subject, account }: &Finding) -> F
         kind: kind.name(),
         severity: severity.name(),
         group,
-        topic: account.place.as_ref().map(|place| &*place.0).or(topic),
-        partition: account.place.as_ref().map(|place| place.1),
+        topic: text.place.as_ref().map(|place| &*place.0).or(topic),
+        partition: text.place.as_ref().map(|place| place.1),
         broker,
-        summary: &account.summary,
-        since: account.since.map(since_json),
-        evidence: &account.evidence,
-        next_step: account.next_step,
+        summary: &text.summary,
+        since: text.since.map(since_json),
+        evidence: &text.evidence,
+        next_step: text.next_step,
     }
 }
 

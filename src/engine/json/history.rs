@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::request::moment;
-use crate::cluster::history::{ChangeAction, ChangeKind, ClusterChange, Curve, FieldChange, Figure, TimeSpan};
+use crate::cluster::history::{ChangeAction, ChangeKind, ClusterChange, Curve, FieldChange, Measurement, TimeSpan};
 use crate::engine::Engine;
 use crate::model::ErrorCode;
 use crate::model::{Problem, time};
@@ -51,7 +51,7 @@ pub fn change_json(change: &ClusterChange) -> ChangeJson {
     ChangeJson { at, after, kind, name, action, details, text: change.in_words() }
 }
 
-pub fn steps(curve: &Curve, span: TimeSpan, points: usize) -> Vec<(TimeSpan, Option<Figure>)> {
+pub fn steps(curve: &Curve, span: TimeSpan, points: usize) -> Vec<(TimeSpan, Option<Measurement>)> {
     span.cut(points).filter(|step| step.millis() > 0).map(|step| (step, curve.over(step))).collect()
 }
 
@@ -66,7 +66,7 @@ pub struct StepJson {
     partial: bool,
 }
 
-pub fn step_json((step, figure): &(TimeSpan, Option<Figure>)) -> StepJson {
+pub fn step_json((step, figure): &(TimeSpan, Option<Measurement>)) -> StepJson {
     StepJson {
         from: step.from,
         to: step.to,

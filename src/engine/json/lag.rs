@@ -33,10 +33,10 @@ pub fn group_json(GroupDiagnosis { detail, diagnoses }: &GroupDiagnosis) -> Grou
         lag: row.lag.value,
         partial: row.lag.partial,
         behind_ms: row.behind.map(millis),
-        trend: row.outlook.map(|outlook| outlook.direction.name()),
-        read_rate: row.outlook.map(|outlook| outlook.read_rate),
-        write_rate: row.outlook.map(|outlook| outlook.write_rate),
-        catch_up_ms: row.outlook.and_then(|outlook| outlook.catch_up()).map(millis),
+        trend: row.forecast.map(|forecast| forecast.direction.name()),
+        read_rate: row.forecast.map(|forecast| forecast.read_rate),
+        write_rate: row.forecast.map(|forecast| forecast.write_rate),
+        catch_up_ms: row.forecast.and_then(|forecast| forecast.catch_up()).map(millis),
         diagnoses: diagnoses.iter().map(finding_json).collect(),
         partitions: detail.partitions.iter().map(partition_json).collect(),
     }
@@ -58,8 +58,8 @@ pub fn partition_json(row: &LagRow) -> PartitionJson<'_> {
         lag: groups::lag_json(row),
         behind_ms: row.behind.map(millis),
         expires_in_ms: row.expiry.map(|expiry| millis(expiry.left)),
-        standstill: row.stand.map(|stand| stand.verdict.name()),
-        since: row.stand.map(|stand| since_json(stand.since)),
+        standstill: row.stall.map(|stall| stall.verdict.name()),
+        since: row.stall.map(|stall| since_json(stall.since)),
     }
 }
 

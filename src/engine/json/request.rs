@@ -6,7 +6,7 @@ use crate::model::{Named, advice};
 use crate::model::{Problem, time};
 use crate::payload::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
 use crate::query::Query;
-use crate::records::{Order, ReadDeadline, ReadRequest, Selection, Start};
+use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, Selection};
 
 pub const DEFAULT_PAGE: usize = 50;
 
@@ -61,15 +61,15 @@ pub fn paged(
     oldest: bool,
     cursor: Option<&str>,
     limit: Option<usize>,
-    patience: ReadDeadline,
+    deadline: ReadDeadline,
 ) -> Result<ReadRequest, Problem> {
     Ok(ReadRequest {
         selection,
         order: if oldest { Order::Oldest } else { Order::Newest },
-        start: cursor.map_or(Ok(Start::Edge), |cursor| cursor.parse().map(Start::Cursor))?,
+        start: cursor.map_or(Ok(ReadStart::Edge), |cursor| cursor.parse().map(ReadStart::Cursor))?,
         limit,
         byte_limit: None,
-        patience,
+        deadline,
     })
 }
 

@@ -11,7 +11,7 @@ use crate::query::{MatchResult, Matcher, Query};
 use crate::records::ReadSummary;
 
 /// The latest value of each key. Takes the records of one topic, in offset order within each partition.
-pub struct Latest {
+pub struct LatestValues {
     max_keys: usize,
     max_bytes: usize,
     /// By partition and key.
@@ -22,7 +22,7 @@ pub struct Latest {
     keyless: u64,
 }
 
-impl Latest {
+impl LatestValues {
     pub fn new(max_keys: usize, max_bytes: usize) -> Self {
         Self { max_keys, max_bytes, records: HashMap::default(), bytes: 0, is_full: false, keyless: 0 }
     }

@@ -6,7 +6,7 @@ use super::versions::{self, VersionKind};
 use crate::model::{ErrorCode, Gap, GapReason, Problem, Record, Timestamp, TimestampKind};
 use crate::payload::{Decoder, FormatChoice, Formats};
 use crate::query::Query;
-use crate::records::{Latest, Presence, ReadSummary, Timeline, TraceTopics};
+use crate::records::{LatestValues, Presence, ReadSummary, Timeline, TraceTopics};
 
 fn record(topic: &str, offset: i64, millis: Option<i64>) -> Record {
     let timestamp = millis.map(|millis| Timestamp { millis, kind: TimestampKind::Create });
@@ -85,7 +85,7 @@ fn a_history_names_each_change_and_keeps_null_absent_and_digits_apart() {
 }
 
 fn latest(max_keys: usize, writes: &[(&str, Option<&str>)], query: Option<&str>) -> (Vec<i64>, ReadSummary) {
-    let mut latest = Latest::new(max_keys, 1_000_000);
+    let mut latest = LatestValues::new(max_keys, 1_000_000);
     let mut summary = ReadSummary::default();
     latest.add(&written(writes));
     let query = query.map(|text| Arc::new(Query::parse(text, 0).unwrap()));

@@ -8,7 +8,7 @@ use crate::model::{Record, Warning, WarningKind, text};
 use crate::payload::json::{PathStyle, PathTokens, TokenKind};
 use crate::payload::{Content, Decoder};
 use crate::query::quote;
-use crate::records::{Order, ReadDeadline, ReadRequest, ReadSummary, Selection, Start};
+use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, ReadSummary, Selection};
 
 const MAX_VERSIONS: usize = 10_000;
 const MAX_VERSION_BYTES: usize = 32_000_000;
@@ -70,10 +70,10 @@ pub fn request(selection: Selection) -> ReadRequest {
     ReadRequest {
         selection,
         order: Order::Newest,
-        start: Start::Edge,
+        start: ReadStart::Edge,
         limit,
         byte_limit,
-        patience: ReadDeadline::Search,
+        deadline: ReadDeadline::Search,
     }
 }
 

@@ -145,7 +145,7 @@ impl<'a> MergedRead<'a> {
 
     pub fn run(mut self, source: &mut impl WindowSource, meter: &ReadMeter, deliver: Deliver<Vec<Hit>>) -> ReadSummary {
         let deadline =
-            (self.request.patience == ReadDeadline::Page).then(|| Instant::now() + self.tuning.consume_timeout);
+            (self.request.deadline == ReadDeadline::Page).then(|| Instant::now() + self.tuning.consume_timeout);
         // A `prev` page is found from its far end, so it can be given only once it is whole.
         let reversed = self.direction != onward(self.request.order);
         let total = self.partitions.iter().map(PartitionCursor::unread).sum();

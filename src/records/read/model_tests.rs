@@ -20,7 +20,7 @@ use crate::kafka::batch::BatchError;
 use crate::model::{GapReason, Hit, Record, Timestamp, TimestampKind};
 use crate::projection::{Topic, TopicId};
 use crate::query::MatchResult;
-use crate::records::{Cursor, Order, ReadDeadline, ReadRequest, ReadSummary, Selection, Start};
+use crate::records::{Cursor, Order, ReadDeadline, ReadRequest, ReadStart, ReadSummary, Selection};
 
 const SEEDS: u64 = 400;
 
@@ -154,9 +154,9 @@ struct Page {
 impl Reader {
     fn new(order: Order, limit: Option<usize>) -> Self {
         let selection = Selection::default();
-        let patience = ReadDeadline::Search;
+        let deadline = ReadDeadline::Search;
         Self {
-            request: ReadRequest { selection, order, start: Start::Edge, limit, byte_limit: None, patience },
+            request: ReadRequest { selection, order, start: ReadStart::Edge, limit, byte_limit: None, deadline },
             tuning: Tuning::default(),
         }
     }

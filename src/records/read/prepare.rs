@@ -42,7 +42,7 @@ impl Records {
         &self,
         selection: &Selection,
         cursor: Option<&Cursor>,
-        patience: ReadDeadline,
+        deadline: ReadDeadline,
         meter: &ReadMeter,
     ) -> Result<ReadPlan, Problem> {
         let planner = self.planner_for(selection);
@@ -52,7 +52,7 @@ impl Records {
         }
         let loading = self.off_thread(move || planner.map(|planner| planner.prepare(&asked)));
         let planning = async {
-            let mut plan = match patience {
+            let mut plan = match deadline {
                 ReadDeadline::Page => self.plan(selection).await?,
                 ReadDeadline::Search => self.plan_after_elections(selection, meter).await?,
             };

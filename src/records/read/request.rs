@@ -74,7 +74,7 @@ pub enum Order {
 
 /// Where a read begins. From anywhere but the edge, the summary's `prev` leads the other way.
 #[derive(Clone, Debug, Default)]
-pub enum Start {
+pub enum ReadStart {
     /// The newest or the oldest record, as the order says.
     #[default]
     Edge,
@@ -100,12 +100,12 @@ pub enum ReadDeadline {
 pub struct ReadRequest {
     pub selection: Selection,
     pub order: Order,
-    pub start: Start,
+    pub start: ReadStart,
     /// The most records to give, across all topics.
     pub limit: Option<usize>,
     /// Stop, as at the limit, once the records given take this much memory. At least one is given.
     pub byte_limit: Option<usize>,
-    pub patience: ReadDeadline,
+    pub deadline: ReadDeadline,
 }
 
 impl ReadRequest {
@@ -120,8 +120,8 @@ impl ReadRequest {
             return Err(Problem::new(ErrorCode::Usage, "an offset belongs to one topic", "Give its name, not a glob."));
         }
         let limit = Some(1);
-        let patience = ReadDeadline::Page;
-        Ok(Self { selection, order: Order::Oldest, start: Start::Edge, limit, byte_limit: None, patience })
+        let deadline = ReadDeadline::Page;
+        Ok(Self { selection, order: Order::Oldest, start: ReadStart::Edge, limit, byte_limit: None, deadline })
     }
 }
 

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::position::{self, Positions};
 use super::request::TailControls;
 use super::sampler::Sampler;
-use super::{Delivery, Resume, TailEvent, TailFrame, TailRequest, TailStart, repair};
+use super::{Resume, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart, repair};
 use crate::kafka::{ConsumerEvent, PartitionError, TailConsumer};
 use crate::model::{ErrorCode, GapReason, Problem};
 use crate::query::MatchResult;
@@ -95,7 +95,7 @@ impl Follower {
         events: mpsc::Sender<TailEvent>,
         control_updates: watch::Receiver<TailControls>,
     ) -> Result<Self, Problem> {
-        let mut frame = TailFrame { trouble: first_problem(&plan), ..TailFrame::default() };
+        let mut frame = TailFrame { problem: first_problem(&plan), ..TailFrame::default() };
         let known = match &request.start {
             TailStart::Last(_) => plan.ends(),
             TailStart::After(ends) => ends.clone(),
@@ -114,7 +114,7 @@ impl Follower {
             pending_plan: None,
             next_replan: Instant::now(),
             sampler: Sampler::default(),
-            last_status: (0, false, frame.trouble.clone()),
+            last_status: (0, false, frame.problem.clone()),
             frame,
             last_frame: None,
             record_bytes: 0,
@@ -125,7 +125,7 @@ impl Follower {
     }
 
     pub fn run(mut self, first: TailFrame) -> Result<(), Problem> {
-        let _ = self.events.blocking_send(TailEvent::Frame(TailFrame { trouble: self.frame.trouble.clone(), ..first }));
+        let _ = self.events.blocking_send(TailEvent::Frame(TailFrame { problem: self.frame.problem.clone(), ..first }));
         self.start_idle();
         while !self.events.is_closed() {
             self.apply_controls();
@@ -182,7 +182,7 @@ impl Follower {
 
     /// The size of a frame, while no record may be dropped.
     fn lossless_room(&self) -> Option<WindowLimit> {
-        let lossless = self.request.delivery == Delivery::Everything || self.mode == Mode::Replaying;
+        let lossless = self.request.delivery == TailDelivery::Everything || self.mode == Mode::Replaying;
         lossless.then_some(WindowLimit {
             records: self.records.tuning.batch_limit * REPLAY_SPEED,
             bytes: FRAME_BYTES * REPLAY_SPEED,
@@ -240,7 +240,7 @@ impl Follower {
             }
             PartitionError::Other(words) => {
                 let cause = format!("the tail cannot read {name} p{partition}: {words}");
-                self.frame.trouble = Some(Problem::new(ErrorCode::Failed, cause, "It keeps trying."));
+                self.frame.problem = Some(Problem::new(ErrorCode::Failed, cause, "It keeps trying."));
             }
             PartitionError::Damaged => position.met_damage = true,
             PartitionError::OutOfRange => {}
@@ -276,7 +276,7 @@ impl Follower {
         self.schedule_replan();
         match planned {
             Ok(plan) => self.adopt(Arc::new(plan))?,
-            Err(problem) => self.frame.trouble = Some(problem),
+            Err(problem) => self.frame.problem = Some(problem),
         }
         Ok(())
     }
@@ -293,7 +293,7 @@ impl Follower {
         for position in self.positions.values_mut().filter(|position| unchecked.contains(&position.log)) {
             position.lost |= !position.fetching;
         }
-        self.frame.trouble = first_problem(&plan);
+        self.frame.problem = first_problem(&plan);
         self.plan = plan;
         if self.mode == Mode::Jumping {
             let missed = self.positions.values_mut().map(|position| position.jump_to(position.end)).sum();
@@ -315,7 +315,7 @@ impl Follower {
         }
         let total = |positions: &Positions| positions.values().map(|position| position.behind()).sum::<u64>();
         let behind = total(&self.positions);
-        if self.mode != Mode::Live || self.request.delivery == Delivery::Everything {
+        if self.mode != Mode::Live || self.request.delivery == TailDelivery::Everything {
             return behind;
         }
         let frame = self.records.tuning.batch_limit as u64;
@@ -338,7 +338,7 @@ impl Follower {
     }
 
     fn send_if_due(&mut self) {
-        let everything = self.request.delivery == Delivery::Everything;
+        let everything = self.request.delivery == TailDelivery::Everything;
         let slowed = self.control_updates.borrow().least_interval.min(MAX_INTERVAL);
         let interval = self.records.tuning.interval.max(slowed);
         let rested = self.last_frame.is_none_or(|last| last.elapsed() >= interval);
@@ -348,7 +348,7 @@ impl Follower {
         self.frame.behind = self.keep_up();
         self.frame.replaying = self.mode == Mode::Replaying;
         let frame = &self.frame;
-        let status = (frame.behind, frame.replaying, frame.trouble.clone());
+        let status = (frame.behind, frame.replaying, frame.problem.clone());
         let counts = frame.scanned + frame.skipped + frame.untested;
         if self.sampler.is_empty()
             && counts == 0
@@ -364,7 +364,7 @@ impl Follower {
         let Some(permit) = permit else { return };
         let (records, dropped) = self.sampler.take();
         self.last_frame = Some(Instant::now());
-        let frame = std::mem::replace(&mut self.frame, TailFrame { trouble: status.2.clone(), ..TailFrame::default() });
+        let frame = std::mem::replace(&mut self.frame, TailFrame { problem: status.2.clone(), ..TailFrame::default() });
         self.last_status = status;
         permit.send(TailEvent::Frame(TailFrame { records, skipped: frame.skipped + dropped, ..frame }));
     }

@@ -12,11 +12,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-pub use request::{Delivery, Resume, Tail, TailEvent, TailFrame, TailRequest, TailStart};
+pub use request::{Resume, Tail, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart};
 
 use super::read::plan::ReadPlan;
 use super::read::scan::Scanner;
-use super::{Order, ReadDeadline, ReadMeter, ReadRequest, Records, Start};
+use super::{Order, ReadDeadline, ReadMeter, ReadRequest, ReadStart, Records};
 use crate::model::{Hit, Job, JobSender, Problem, off_thread};
 use follower::Follower;
 use request::TailControls;
@@ -59,14 +59,14 @@ fn backlog(
         ..TailFrame::default()
     };
     let TailStart::Last(limit @ 1..) = request.start else { return Ok(frame) };
-    let sampled = request.delivery == Delivery::Sampled;
+    let sampled = request.delivery == TailDelivery::Sampled;
     let read = ReadRequest {
         selection: request.selection.clone(),
         order: Order::Newest,
-        start: Start::Edge,
+        start: ReadStart::Edge,
         limit: Some(limit),
         byte_limit: sampled.then_some(records.tuning.page_bytes),
-        patience: if sampled { ReadDeadline::Page } else { ReadDeadline::Search },
+        deadline: if sampled { ReadDeadline::Page } else { ReadDeadline::Search },
     };
     let mut scanner = Scanner::new(records.clone(), read.selection.clone(), plan.clone(), meter);
     let found = Mutex::new(Vec::new());

@@ -13,7 +13,7 @@ use crate::records::{LogEnds, Selection};
 pub struct TailRequest {
     pub selection: Selection,
     pub start: TailStart,
-    pub delivery: Delivery,
+    pub delivery: TailDelivery,
 }
 
 /// Where a tail begins.
@@ -27,7 +27,7 @@ pub enum TailStart {
 
 /// Whether a tail may leave records out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Delivery {
+pub enum TailDelivery {
     /// For eyes: frames of the newest records, with a count of the rest.
     Sampled,
     /// For pipes: every record, at the pace of the consumer.
@@ -61,7 +61,7 @@ pub struct TailFrame {
     pub gaps: Vec<Gap>,
     pub warnings: Vec<Warning>,
     /// Why the tail cannot see all of its partitions right now. It keeps trying until a frame has `None` here.
-    pub trouble: Option<Problem>,
+    pub problem: Option<Problem>,
 }
 
 /// How a paused tail goes on.

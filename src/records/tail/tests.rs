@@ -29,7 +29,7 @@ impl Watch {
         let query = query.map(|query| Arc::new(Query::parse(query, 0).unwrap()));
         let selection =
             Selection { topics: vec!["clicks".into()], partitions: [0].into(), query, ..Selection::default() };
-        let tail = engine.tail(TailRequest { selection, start: TailStart::Last(1), delivery: Delivery::Sampled });
+        let tail = engine.tail(TailRequest { selection, start: TailStart::Last(1), delivery: TailDelivery::Sampled });
         Self { tail, _keep: (engine, demo, folder) }
     }
 

@@ -151,7 +151,7 @@ impl Samples {
         self.add(LAG, &labels, row.lag.value);
         self.add(LAG_PARTIAL, &labels, row.lag.value.map(|_| u8::from(row.lag.partial)));
         self.add(TIME_LAG, &labels, row.behind.map(|behind| behind.as_secs_f64()));
-        self.add(READ_RATE, &labels, row.outlook.map(|outlook| outlook.read_rate));
+        self.add(READ_RATE, &labels, row.forecast.map(|forecast| forecast.read_rate));
         let Some(offsets) = snapshot.offsets.as_ref().and_then(|offsets| offsets.groups.get(&row.group.name)) else {
             return;
         };

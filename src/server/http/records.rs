@@ -176,11 +176,11 @@ fn time_allowed(call: &ApiRequest) -> Duration {
     Duration::from_secs(call.number(&TIMEOUT))
 }
 
-async fn paged(call: &ApiRequest, selection: Selection, patience: ReadDeadline) -> ApiResult {
+async fn paged(call: &ApiRequest, selection: Selection, deadline: ReadDeadline) -> ApiResult {
     let engine = call.cluster()?.engine.clone();
     let formats = selection.formats.clone();
     let limit = call.number(&LIMIT);
-    let request = request::paged(selection, call.flag(&OLDEST), call.text(&CURSOR), Some(limit as usize), patience)?;
+    let request = request::paged(selection, call.flag(&OLDEST), call.text(&CURSOR), Some(limit as usize), deadline)?;
     let _seat = call.server.searches.take()?;
     let (records, summary) = reading::page(&engine, request, time_allowed(call)).await?;
     off_thread(move || page(RecordJson::all(&engine, &records, &formats)?, &summary, &json!({}))).await

@@ -18,7 +18,7 @@ use crate::engine::json::request::optional_query;
 use crate::model::{Problem, off_thread};
 use crate::payload::Formats;
 use crate::payload::export::{ExportFormat, ExportWriter};
-use crate::records::{Delivery, ReadEvent, Selection, TailEvent, TailFrame, TailRequest, TailStart};
+use crate::records::{ReadEvent, Selection, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart};
 use crate::server::http::route::ApiRoute;
 use crate::server::reading::check_formats;
 
@@ -107,7 +107,7 @@ fn frame_event(engine: &Engine, frame: &TailFrame, formats: &Formats) -> Result<
         behind: frame.behind,
         gaps: frame.gaps.iter().map(gap_json).collect(),
         warnings: frame.warnings.iter().map(ErrorJson::warning).collect(),
-        trouble: frame.trouble.as_ref().map(ErrorJson::caution),
+        trouble: frame.problem.as_ref().map(ErrorJson::caution),
     };
     Ok(event("frame", &shape))
 }
@@ -117,7 +117,7 @@ async fn tail(call: ApiRequest) -> ApiResult {
     let (engine, selection) = checked(&call).await?;
     let formats = selection.formats.clone();
     let start = TailStart::Last(call.number(&LAST) as usize);
-    let mut tail = engine.tail(TailRequest { selection, start, delivery: Delivery::Sampled });
+    let mut tail = engine.tail(TailRequest { selection, start, delivery: TailDelivery::Sampled });
     let mut next = tail.next().await;
     if let Some(TailEvent::Failed(problem)) = next {
         return Err(problem);

@@ -35,7 +35,7 @@ impl AllowedClusters {
     /// The cluster that the flags name, or else all those of the config file. `default` is what the flags resolve to.
     pub fn new(choices: &CliOverrides, default: Option<Settings>) -> Result<Self, Problem> {
         let mut by_name = BTreeMap::new();
-        for entry in if choices.is_silent() { choices.clusters()? } else { Vec::new() } {
+        for entry in if choices.names_no_cluster() { choices.clusters()? } else { Vec::new() } {
             let choices = choices.of_cluster(&entry.name);
             let production = entry.production;
             by_name.insert(entry.name, Cluster { choices, production, settings: OnceCell::new() });

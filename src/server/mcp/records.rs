@@ -127,11 +127,11 @@ struct Read {
 }
 
 impl Read {
-    fn request(&self, query: Option<Query>, patience: ReadDeadline) -> Result<ReadRequest, Problem> {
+    fn request(&self, query: Option<Query>, deadline: ReadDeadline) -> Result<ReadRequest, Problem> {
         let mut selection = self.bounds.selection(topic_list(&self.topics), query)?;
         selection.partitions = self.partitions.iter().flatten().copied().collect();
         let limit = self.bounds.limit.or(Some(DEFAULT_LIMIT));
-        request::paged(selection, self.oldest, self.cursor.as_deref(), limit, patience)
+        request::paged(selection, self.oldest, self.cursor.as_deref(), limit, deadline)
     }
 }
 

@@ -68,7 +68,7 @@ pub fn kind(group: &Group) -> &str {
 
 pub fn condition(canvas: &Canvas, row: &GroupRow) -> Text {
     let state = row.group.state.as_deref().unwrap_or_default().to_lowercase();
-    match (&row.headway, state.as_str()) {
+    match (&row.status, state.as_str()) {
         _ if row.error.is_some() => canvas.error(if row.lag.value.is_some() { "stale" } else { "unreadable" }),
         (GroupStatus::Stuck { partition, at_least }, _) => {
             canvas.error(format!("stuck p{partition} {}{}", canvas.glyphs.at_least, diagnosis::lateness(*at_least)))

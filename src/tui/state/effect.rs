@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use ratatui::layout::Size;
 
-use crate::config::{Saved, Settings};
+use crate::config::{SavedCluster, Settings};
 use crate::model::Problem;
 use crate::projection::Snapshot;
 use crate::tui::keys::Key;
@@ -48,7 +48,7 @@ pub enum Destination {
     Named(String),
     Demo,
     /// One that has just been saved. Its settings hold the password, which the file may not.
-    Added(Box<Settings>, Saved),
+    Added(Box<Settings>, SavedCluster),
 }
 
 /// Why the terminal UI ended.

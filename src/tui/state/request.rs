@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Scope, Target};
 use crate::model::{Hit, Problem, Record};
-use crate::records::{LogEnds, Order, Start};
+use crate::records::{LogEnds, Order, ReadStart};
 use crate::tui::content::LayoutSpec;
 use crate::tui::keys::Command;
 
@@ -16,7 +16,7 @@ pub enum ViewRequest {
     Records {
         scope: Scope,
         order: Order,
-        start: Start,
+        start: ReadStart,
     },
     Tail(Scope),
     /// A tail that goes on from a search: what that `found`, oldest first, and where the logs ended then.

@@ -6,7 +6,7 @@ use super::{RecordList, Scope, State, Target, ViewEvent, bad_command};
 use crate::engine::index::IndexStatus;
 use crate::model::{Hit, Problem, Record};
 use crate::query::Query;
-use crate::records::{Order, Start};
+use crate::records::{Order, ReadStart};
 use crate::tui::content::{LayoutSpec, Tab};
 
 impl State {
@@ -90,7 +90,7 @@ impl State {
         let Some(scope) = self.scope().map(|scope| scope.with_query(text, query)) else { return };
         self.close_inspector();
         match self.scope().map(Scope::is_search).zip(self.order()) {
-            Some((false, order)) if scope.is_search() => self.open_records_at(scope, order, Start::Edge),
+            Some((false, order)) if scope.is_search() => self.open_records_at(scope, order, ReadStart::Edge),
             Some((false, _)) => {}
             _ => self.rescope(scope),
         }

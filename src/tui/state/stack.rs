@@ -6,7 +6,7 @@ use ratatui::layout::Size;
 
 use super::{Scope, State, View, ViewContext, ViewEvent, ViewRequest};
 use crate::model::Hit;
-use crate::records::{Order, Start};
+use crate::records::{Order, ReadStart};
 use crate::tui::content::Tab;
 use crate::tui::keys::{Invocation, KeyContext};
 
@@ -98,10 +98,10 @@ impl State {
 
     /// Opens them at the newest.
     pub fn open_records(&mut self, scope: Scope) {
-        self.open_records_at(scope, Order::Newest, Start::Edge);
+        self.open_records_at(scope, Order::Newest, ReadStart::Edge);
     }
 
-    pub fn open_records_at(&mut self, scope: Scope, order: Order, start: Start) {
+    pub fn open_records_at(&mut self, scope: Scope, order: Order, start: ReadStart) {
         self.open(ViewRequest::Records { scope, order, start });
     }
 

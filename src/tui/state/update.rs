@@ -123,8 +123,8 @@ impl State {
     fn tell_of_attachment(&mut self, next: &Snapshot) {
         let Some(now) = &next.attachment else { return };
         let before =
-            self.snapshot.attachment.as_ref().and_then(|attachment| attachment.fault()).map(|problem| problem.code);
-        match now.fault() {
+            self.snapshot.attachment.as_ref().and_then(|attachment| attachment.problem()).map(|problem| problem.code);
+        match now.problem() {
             Some(problem) if before != Some(problem.code) => {
                 self.warn(format!("Reading the cluster directly: {problem}"))
             }

@@ -1,7 +1,7 @@
 use super::fixtures::{self, HOSTILE, newest_first, orders};
 use super::*;
 use crate::model::{GapReason, Hit};
-use crate::records::{Order, Resume, Start, TailStart};
+use crate::records::{Order, ReadStart, Resume, TailStart};
 use crate::tui::Exit;
 use crate::tui::views::TailView;
 use crate::tui::widgets::AnyList;
@@ -157,7 +157,10 @@ fn a_groups_partition_opens_at_its_next_unread_record() {
     let mut app = App::new(80, 24);
     app.keys("2 enter j enter");
     let (_, request) = app.last_read();
-    assert!(matches!((request.order, request.start), (Order::Oldest, Start::Offset { partition: 1, offset: 339_000 })));
+    assert!(matches!(
+        (request.order, request.start),
+        (Order::Oldest, ReadStart::Offset { partition: 1, offset: 339_000 })
+    ));
 }
 
 #[test]

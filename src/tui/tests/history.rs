@@ -1,11 +1,11 @@
 //! Charts, the feed of changes, hand-over and coming back.
 
 use super::{App, NOW, fixtures};
-use crate::cluster::history::{ChangeFeed, ClusterChange, Curve, Figure, TimeSpan};
+use crate::cluster::history::{ChangeFeed, ClusterChange, Curve, Measurement, TimeSpan};
 use crate::config::CliOverrides;
 use crate::config::user_state::places::{AbandonedPlace, Place, PlaceEntry};
 use crate::model::Problem;
-use crate::records::{ReadSummary, Start};
+use crate::records::{ReadStart, ReadSummary};
 use crate::tui::state::{Event, TimeBounds};
 
 fn minutes_ago(from: i64, to: i64) -> TimeSpan {
@@ -24,7 +24,7 @@ fn browsing() -> App {
 fn a_chart_tells_zero_from_unwatched() {
     let mut app = App::new(72, 16);
     app.keys("~");
-    let steady = |span, value| (span, Figure::steady(value, span, false));
+    let steady = |span, value| (span, Measurement::steady(value, span, false));
     let curve = Curve(vec![steady(minutes_ago(60, 40), 0.0), steady(minutes_ago(20, 0), 1500.0)]);
     app.reply((minutes_ago(60, 0), Ok::<_, Problem>(curve)));
     app.shows("orders · records/s · last 1h");
@@ -33,7 +33,7 @@ fn a_chart_tells_zero_from_unwatched() {
     app.keys("3 0 k");
     app.shows("· ▲ not watched");
     app.keys("enter");
-    assert!(matches!(app.last_read().1.start, Start::Time(at) if (NOW - 1_900_000..NOW - 1_700_000).contains(&at)));
+    assert!(matches!(app.last_read().1.start, ReadStart::Time(at) if (NOW - 1_900_000..NOW - 1_700_000).contains(&at)));
 }
 
 #[test]
@@ -111,7 +111,8 @@ fn resume_returns_to_the_open_record() {
     app.enter(":resume");
     let request = app.last_read().1;
     assert!(
-        matches!(request.start, Start::Offset { partition: 2, offset: 91_002 }) && request.selection.until.is_none()
+        matches!(request.start, ReadStart::Offset { partition: 2, offset: 91_002 })
+            && request.selection.until.is_none()
     );
     app.answer(vec![std::sync::Arc::new(fixtures::record(2, None, Some(b"{}")))], ReadSummary::default());
     assert_eq!(app.state.key_context(), crate::tui::keys::KeyContext::Inspector);

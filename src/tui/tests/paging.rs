@@ -3,7 +3,7 @@
 use super::session::Rig;
 use super::*;
 use crate::model::time;
-use crate::records::{Order, ReadDeadline, Start};
+use crate::records::{Order, ReadDeadline, ReadStart};
 use crate::tui::state::{RecordList, Scope};
 use crate::tui::views::RecordsView;
 
@@ -19,10 +19,10 @@ impl Rig<'_> {
         let mut job = self.session.connection.as_ref().unwrap().engine.read(ReadRequest {
             selection: self.records().scope.selection.clone(),
             order: Order::Newest,
-            start: Start::Edge,
+            start: ReadStart::Edge,
             limit: None,
             byte_limit: None,
-            patience: ReadDeadline::Page,
+            deadline: ReadDeadline::Page,
         });
         let mut places = Vec::new();
         while let Some(event) = runtime.block_on(job.next()) {

@@ -59,7 +59,7 @@ fn a_failing_cluster() {
     let mut app = home(80, 24);
     app.send(Event::Commit(fixtures::cut_off(app.state.snapshot.clone())));
     app.wait(40_000);
-    app.frame(TailFrame { trouble: Some(fixtures::unreachable()), ..TailFrame::default() });
+    app.frame(TailFrame { problem: Some(fixtures::unreachable()), ..TailFrame::default() });
     assert_snapshot!("cut_off", app.screen());
 }
 

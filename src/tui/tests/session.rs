@@ -57,7 +57,7 @@ impl<'a> Rig<'a> {
         std::fs::write(&config, "[tuning]\nrequest_timeout = '60s'\nconsume_timeout = '300s'").unwrap();
         let data_dir = Some(folder.path().into());
         let overrides = CliOverrides { config_file: Some(config), data_dir, writable: true, ..CliOverrides::default() };
-        let (ui, paths) = overrides.front().unwrap();
+        let (ui, paths) = overrides.ui_and_paths().unwrap();
         let writer = Writer::start(None, places::PlaceStore::new(&paths.data_dir)).unwrap();
         let settings = UiSettings { ui, paths };
         let cluster = ClusterInfo { overrides, ..ClusterInfo::default() };

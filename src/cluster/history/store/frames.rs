@@ -11,7 +11,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::cluster::history::series::{Figure, Period, Series, TimeSpan};
+use crate::cluster::history::series::{Measurement, Period, Series, TimeSpan};
 
 const HEAD: usize = 29;
 const MAX_BODY_BYTES: u64 = 512 << 20;
@@ -48,10 +48,11 @@ pub fn push_period(out: &mut Vec<u8>, period: &Period, named: Option<&Arc<[Serie
     if named != Some(&period.series) {
         push_json(out, SERIES, period.span, &period.series)?;
     }
-    let flags =
-        |figure: &Option<Figure>| figure.map_or(0, |figure| if figure.partial { MEASURED | PARTIAL } else { MEASURED });
+    let flags = |figure: &Option<Measurement>| {
+        figure.map_or(0, |figure| if figure.partial { MEASURED | PARTIAL } else { MEASURED })
+    };
     let mut columns: Vec<u8> = period.figures.iter().map(flags).collect();
-    let cells: [fn(Figure) -> u32; 3] = [|it| it.mean.to_bits(), |it| it.peak.to_bits(), |it| it.measured_ms];
+    let cells: [fn(Measurement) -> u32; 3] = [|it| it.mean.to_bits(), |it| it.peak.to_bits(), |it| it.measured_ms];
     for cell in cells {
         period.figures.iter().for_each(|figure| columns.extend_from_slice(&figure.map_or(0, cell).to_le_bytes()));
     }
@@ -111,15 +112,15 @@ pub struct PackedPeriod {
 }
 
 impl PackedPeriod {
-    pub fn figure_of(&self, series: &Series) -> Option<Figure> {
+    pub fn figure_of(&self, series: &Series) -> Option<Measurement> {
         self.figure(self.series.binary_search(series).ok()?)
     }
 
-    fn figure(&self, index: usize) -> Option<Figure> {
+    fn figure(&self, index: usize) -> Option<Measurement> {
         let count = self.series.len();
         let flags = self.columns[index];
         let cell = |column: usize| u32::from_le_bytes(bytes_at(&self.columns, count + (column * count + index) * 4));
-        (flags & MEASURED != 0).then(|| Figure {
+        (flags & MEASURED != 0).then(|| Measurement {
             mean: f32::from_bits(cell(0)),
             peak: f32::from_bits(cell(1)),
             measured_ms: cell(2),

@@ -5,7 +5,7 @@ use std::{fs, io};
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::cluster::history::series::{Figure, Period};
+use crate::cluster::history::series::{Measurement, Period};
 use crate::cluster::history::store::{CHAIN, HistoryWriter};
 
 const DAY: i64 = 86_400;
@@ -17,7 +17,7 @@ fn writer(folder: &Path) -> HistoryWriter {
 }
 
 fn period(span: TimeSpan, values: impl IntoIterator<Item = (String, Option<f32>)>) -> Period {
-    let figure = |value: Option<f32>| value.map(|value| Figure::steady(value, span, false));
+    let figure = |value: Option<f32>| value.map(|value| Measurement::steady(value, span, false));
     let (names, figures): (Vec<_>, _) =
         values.into_iter().map(|(name, value)| (series(Measure::Rate, &name), figure(value))).unzip();
     Period { span, series: names.into(), figures }

@@ -73,7 +73,7 @@ impl Wire for Configs {
                 entries.len() - 1
             })
         };
-        let mut described = |result: &own::Described| match result {
+        let mut described = |result: &own::ConfigsResult| match result {
             Ok(set) => Described::Entries(set.entries().iter().map(&mut place_of).collect()),
             Err(problem) => Described::Error(LaneError::of(problem)),
         };

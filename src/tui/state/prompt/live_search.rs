@@ -4,7 +4,7 @@ use super::line::{Completion, Prompt, Purpose, Suggestions};
 use crate::engine::index;
 use crate::model::text;
 use crate::query::Query;
-use crate::records::Start;
+use crate::records::ReadStart;
 use crate::tui::state::{Scope, State};
 use crate::tui::task::{Task, TaskContext, TaskReceiver, blocking};
 
@@ -43,7 +43,7 @@ impl State {
         if std::mem::replace(&mut prompt.typing.is_on_trial, true) {
             self.rescope(scope);
         } else {
-            self.open_records_at(scope, order, Start::Edge);
+            self.open_records_at(scope, order, ReadStart::Edge);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::config::user_state::columns::{self, ByTopic};
+use crate::config::user_state::columns::{self, ColumnsByTopic};
 use crate::engine::Engine;
 use crate::model::Problem;
 use crate::query::FieldPath;
@@ -16,7 +16,7 @@ pub const MAX_COLUMNS: usize = 12;
 pub struct SavedColumns {
     by_topics: BTreeMap<String, Vec<FieldPath>>,
     unsaved: BTreeSet<String>,
-    loading: Option<TaskReceiver<Result<ByTopic, Problem>>>,
+    loading: Option<TaskReceiver<Result<ColumnsByTopic, Problem>>>,
     saving: Option<TaskReceiver<Result<(), Problem>>>,
 }
 
@@ -71,7 +71,7 @@ fn store(engine: &Engine) -> columns::ColumnStore {
 struct LoadColumns;
 
 impl Task for LoadColumns {
-    type Output = Result<ByTopic, Problem>;
+    type Output = Result<ColumnsByTopic, Problem>;
     async fn run(self, cx: TaskContext<Self::Output>) -> Option<Self::Output> {
         let store = store(&cx.engine()?);
         blocking(move || store.load()).await

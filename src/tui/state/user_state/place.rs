@@ -3,7 +3,7 @@
 use crate::config::user_state::places::{Place, RecordPosition, RecordsPlace};
 use crate::model::{ErrorCode, Hit, Problem};
 use crate::query::Query;
-use crate::records::{Order, Start};
+use crate::records::{Order, ReadStart};
 use crate::tui::keys::{Command, Section};
 use crate::tui::state::{Feedback, RecordList, Scope, State, TimeBounds, ViewEvent, ViewRequest, is_disconnected};
 
@@ -79,9 +79,9 @@ impl State {
             scope.selection.partitions = records.partitions.clone();
             (scope.selection.since, scope.selection.until) = (records.since, records.until);
             let start = match records.at {
-                None => Start::Edge,
-                Some(RecordPosition::Offset { partition, offset }) => Start::Offset { partition, offset },
-                Some(RecordPosition::Time(millis)) => Start::Time(millis),
+                None => ReadStart::Edge,
+                Some(RecordPosition::Offset { partition, offset }) => ReadStart::Offset { partition, offset },
+                Some(RecordPosition::Time(millis)) => ReadStart::Time(millis),
             };
             let order = if records.oldest { Order::Oldest } else { Order::Newest };
             if records.follow { self.open(ViewRequest::Tail(scope)) } else { self.open_records_at(scope, order, start) }

@@ -8,7 +8,7 @@ use crate::model::{ErrorCode, Problem};
 use crate::projection::*;
 use crate::projection::{Operation, PatternType, Permission, ResourceType};
 
-fn configs(entries: &[(&str, Option<&str>, ConfigSource)]) -> Described {
+fn configs(entries: &[(&str, Option<&str>, ConfigSource)]) -> ConfigsResult {
     let config = |&(name, value, source): &(&str, Option<&str>, ConfigSource)| {
         let value = value.map_or(ConfigValue::Sensitive, |value| ConfigValue::Text(value.into()));
         Arc::new(Config { name: name.into(), value, source, read_only: false })

@@ -4,7 +4,7 @@ use super::step_table::{self, StepTable, note_lines, step_cells, step_columns, t
 use super::tasks::Planned;
 use super::view::{ChangeProgress, ChangeView, Phase, is_complete, word_to_type};
 use crate::changes::{ChangePlan, ChangeReport, Item, PlanSummary, SETTLING, StepOutcome};
-use crate::diagnosis::produce_path::probe::Timing;
+use crate::diagnosis::produce_path::probe::LeaderTiming;
 use crate::tui::prelude::*;
 
 /// Further ones are in the table, cut to its width.
@@ -173,7 +173,8 @@ impl PhaseScreen<'_> {
         {
             let legend = "Medians, from sending a record. What acks=all adds is the wait for the followers.";
             notes.extend(wrap(legend, canvas.theme.muted, self.width));
-            let columns = Timing::HEADINGS.map(|title| Column::figure(title, 0).spare(u8::from(title == "MAX"))).into();
+            let columns =
+                LeaderTiming::HEADINGS.map(|title| Column::figure(title, 0).spare(u8::from(title == "MAX"))).into();
             let table = StepTable { scroll: &self.view.scroll, panel, columns, rows: timings.len(), notes, foot };
             table.draw(canvas, self.area, |canvas, row| {
                 timings[row].cells().iter().map(|cell| canvas.plain(cell)).collect()

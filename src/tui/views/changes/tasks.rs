@@ -1,7 +1,7 @@
 //! What a change asks of the engine.
 
 use crate::changes::{ChangeEvent, ChangePlan, ChangeRequest, ConfirmedPlan};
-use crate::diagnosis::produce_path::probe::Readings;
+use crate::diagnosis::produce_path::probe::SharedProbeResults;
 use crate::model::text::read_user_file;
 use crate::tui::prelude::*;
 
@@ -36,7 +36,7 @@ pub enum TextSource {
 pub struct Planned {
     pub plan: ChangePlan,
     /// A probe's, which fill as it runs.
-    pub readings: Option<Readings>,
+    pub readings: Option<SharedProbeResults>,
 }
 
 /// Reads the text that a change is made of.

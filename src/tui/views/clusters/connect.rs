@@ -2,7 +2,7 @@
 
 use tokio::runtime::Handle;
 
-use crate::config::{Address, CliOverrides, NewCluster, Saved, Settings};
+use crate::config::{Address, CliOverrides, NewCluster, SavedCluster, Settings};
 use crate::engine::Engine;
 use crate::tui::prelude::*;
 use crate::tui::views::doctor::{CheckEvent, CheckOutcome, ConnectionCheck, examine};
@@ -30,7 +30,7 @@ enum Id {
 enum Phase {
     Editing,
     Testing(ConnectionCheck),
-    Saving(TaskReceiver<Result<(Settings, Saved), Problem>>),
+    Saving(TaskReceiver<Result<(Settings, SavedCluster), Problem>>),
     /// The session is opening it.
     Saved,
 }
@@ -232,7 +232,7 @@ impl Task for TestConnection {
 struct SaveConnection(CliOverrides, NewCluster);
 
 impl Task for SaveConnection {
-    type Output = Result<(Settings, Saved), Problem>;
+    type Output = Result<(Settings, SavedCluster), Problem>;
     async fn run(self, _: TaskContext<Self::Output>) -> Option<Self::Output> {
         let Self(overrides, cluster) = self;
         blocking(move || Ok((overrides.try_cluster(&cluster)?, overrides.save_cluster(&cluster)?))).await

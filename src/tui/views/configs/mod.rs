@@ -2,7 +2,7 @@
 
 use crate::diagnosis;
 use crate::kafka::change::ConfigOwner;
-use crate::projection::{Config, ConfigValue, Described};
+use crate::projection::{Config, ConfigValue, ConfigsResult};
 use crate::tui::prelude::*;
 
 /// A value that is longer may be cut in its column, so the selected one is also shown beneath the list.
@@ -13,11 +13,11 @@ const LONG_VALUE_LINES: usize = 3;
 #[derive(Default)]
 pub struct ConfigList {
     pub list: List<Arc<Config>>,
-    described: Option<Described>,
+    described: Option<ConfigsResult>,
 }
 
 impl ConfigList {
-    pub fn replace(&mut self, described: Option<Described>) {
+    pub fn replace(&mut self, described: Option<ConfigsResult>) {
         self.list.replace(described.iter().flatten().flat_map(|set| set.entries()).cloned().collect());
         self.described = described;
     }

@@ -86,14 +86,14 @@ impl BlockageView {
         let owner =
             row.owner.as_ref().map_or("no member".to_owned(), |owner| format!("{} on {}", owner.client_id, owner.host));
         let lag = row.offsets.lag().map(|lag| format!("lag {}", grouped(lag))).unwrap_or_default();
-        let verdict = row.stand.map(|stand| finding_text::verdict(canvas, stand.verdict, diagnosis::explain(&stand)));
+        let verdict = row.stall.map(|stall| finding_text::verdict(canvas, stall.verdict, diagnosis::explain(&stall)));
         let mut lines = vec![canvas.dotted([verdict.unwrap_or_default(), canvas.plain(lag), canvas.plain(owner)])];
         let examined = self.found.iter().flatten().next().map(|blockage| blockage.committed);
         lines.extend(match self.committed().filter(|&now| examined.is_some_and(|then| then != now)) {
             Some(now) => Some(
                 canvas.good(format!("The commit has moved to {now}; {} reads there", state.shortcut(Command::Reload))),
             ),
-            None => row.stand.map(|stand| canvas.muted(finding_text::since(state, stand.since))),
+            None => row.stall.map(|stall| canvas.muted(finding_text::since(state, stall.since))),
         });
         let gap = self.found.iter().flatten().find_map(|blockage| blockage.gaps.first());
         lines.extend(gap.map(|gap| canvas.warning(format!("not seen: {gap}"))));
@@ -106,9 +106,9 @@ impl BlockageView {
         let theme = canvas.theme;
         let width = usize::from(area.width.saturating_sub(4));
         let mut lines = Vec::new();
-        if let Some(flaw) = &shown.flaw {
-            lines.extend(canvas.error_lines(&flaw.words(), width));
-            if let Some((before, after)) = &flaw.excerpt {
+        if let Some(parse_failure) = &shown.parse_failure {
+            lines.extend(canvas.error_lines(&parse_failure.words(), width));
+            if let Some((before, after)) = &parse_failure.excerpt {
                 let before = span(before, theme.text);
                 let caret = span(format!("{}^", " ".repeat(text::width(&before.content) + 2)), theme.error);
                 lines.extend([vec![span("  ", theme.text), before, span(after, theme.error)], vec![caret]]);
@@ -202,12 +202,12 @@ impl View for BlockageView {
         let [top, foot] = Layout::vertical([Constraint::Fill(1), Constraint::Length(rows as u16 + 3)]).areas(area);
         self.draw_record(state, canvas, top, examination);
 
-        let ahead = blockage.outlook(examination);
+        let ahead = blockage.forecast(examination);
         let note = if examination.odd_ahead > 0 { canvas.warning(ahead) } else { canvas.muted(ahead) };
         let status = canvas.muted(if self.asked.is_some() { "reading" } else { "" });
         let panel = Panel { status, note, ..canvas.titled("At the commit, and ahead", true) };
         self.records.draw(canvas, foot, panel, Vec::new(), |canvas, found| {
-            let oddity = match (found.oddity(), &found.flaw) {
+            let oddity = match (found.oddity(), &found.parse_failure) {
                 (Some(words), Some(_)) => canvas.error(words),
                 (Some(words), None) => canvas.warning(words),
                 (None, _) => canvas.muted("nothing stands out"),

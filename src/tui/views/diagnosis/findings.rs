@@ -20,7 +20,7 @@ impl ListItem for Finding {
     }
 
     fn filtered_text(&self) -> Cow<'_, str> {
-        format!("{} {} {}", self.severity.name(), self.name(), self.account.summary).into()
+        format!("{} {} {}", self.severity.name(), self.name(), self.text.summary).into()
     }
 }
 
@@ -32,7 +32,7 @@ pub struct FindingsView {
 }
 
 fn open(state: &mut State, finding: Finding) -> Result<(), Problem> {
-    match (finding.subject, finding.kind, finding.account.place) {
+    match (finding.subject, finding.kind, finding.text.place) {
         (FindingSubject::Group(group), FindingKind::Stuck | FindingKind::Stalled, Some((topic, partition))) => {
             blockage::open(state, group.to_string(), topic, partition)?;
         }
@@ -49,14 +49,14 @@ impl FindingsView {
     fn evidence(&self, state: &State, canvas: &Canvas, width: usize) -> Vec<Text> {
         let mut lines = Vec::new();
         if let Some(finding) = self.list.selected() {
-            let account = &finding.account;
+            let text = &finding.text;
             let theme = canvas.theme;
-            lines.extend(wrap(&format!("{}: {}", finding.subject.name(), account.summary), theme.title, width));
-            let since = account.since.map(|since| finding_text::since(state, since));
+            lines.extend(wrap(&format!("{}: {}", finding.subject.name(), text.summary), theme.title, width));
+            let since = text.since.map(|since| finding_text::since(state, since));
             lines.extend(
-                since.iter().chain(&account.evidence).flat_map(|fact| wrap(&format!("- {fact}"), theme.text, width)),
+                since.iter().chain(&text.evidence).flat_map(|fact| wrap(&format!("- {fact}"), theme.text, width)),
             );
-            lines.extend(wrap(account.next_step, theme.accent, width));
+            lines.extend(wrap(text.next_step, theme.accent, width));
         }
         lines
     }
@@ -90,10 +90,10 @@ impl View for FindingsView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.list.selected().cloned()) {
             (Command::Open | Command::Blockage, Some(finding)) => cx.then_try(|state| open(state, finding)),
-            (Command::Copy, Some(Finding { subject, account, .. })) => cx.then(move |state| {
-                let head = format!("{}: {}", subject.name(), account.summary);
-                let since = account.since.map(|since| since.words(&state.clock.in_full(since.onset.millis)));
-                let lines: Vec<String> = [head].into_iter().chain(since).chain(account.evidence).collect();
+            (Command::Copy, Some(Finding { subject, text, .. })) => cx.then(move |state| {
+                let head = format!("{}: {}", subject.name(), text.summary);
+                let since = text.since.map(|since| since.words(&state.clock.in_full(since.onset.millis)));
+                let lines: Vec<String> = [head].into_iter().chain(since).chain(text.evidence).collect();
                 state.copy("the finding", lines.join("\n- "));
             }),
             (command, _) => return command == Command::ShowFindings,
@@ -142,7 +142,7 @@ impl View for FindingsView {
             vec![
                 Column::whole("KIND").of(kind),
                 Column::text("WHERE", 14, 40).of(canvas.title(finding.subject.name())),
-                Column::text("FINDING", 20, 200).of(canvas.plain(&finding.account.summary)),
+                Column::text("FINDING", 20, 200).of(canvas.plain(&finding.text.summary)),
             ]
         });
         if evidence_height > 0 {

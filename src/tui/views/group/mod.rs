@@ -47,7 +47,7 @@ impl View for GroupView {
                 let partition = offsets.partition;
                 let scope = Scope::of_partition(&offsets.topic, partition);
                 // The record at the commit is the next that the group will read, and so the one that it may be stuck on.
-                let start = offsets.committed.map_or(Start::Edge, |offset| Start::Offset { partition, offset });
+                let start = offsets.committed.map_or(ReadStart::Edge, |offset| ReadStart::Offset { partition, offset });
                 cx.open(ViewRequest::Records { scope, order: Order::Oldest, start });
             }
             (Command::Follow, Some(LagRow { offsets, .. })) => {
@@ -73,9 +73,8 @@ impl View for GroupView {
         self.diagnoses = row.iter().flat_map(|row| diagnosis::diagnoses(snapshot, &row.group, PATIENCE)).collect();
         // Whoever comes from an alert should find the cursor on the trouble.
         let stuck = self.diagnoses.iter().find(|finding| finding.kind == diagnosis::FindingKind::Stuck);
-        let blocked = stuck.and_then(|finding| finding.account.place.as_ref());
-        let was_stuck =
-            self.row.as_ref().is_some_and(|row| matches!(row.headway, diagnosis::GroupStatus::Stuck { .. }));
+        let blocked = stuck.and_then(|finding| finding.text.place.as_ref());
+        let was_stuck = self.row.as_ref().is_some_and(|row| matches!(row.status, diagnosis::GroupStatus::Stuck { .. }));
         if let Some((topic, partition)) = blocked.filter(|_| !was_stuck && self.partitions.cursor.index == 0) {
             self.partitions.select(&format!("{topic}:{partition}"));
         }
@@ -148,23 +147,23 @@ impl View for GroupView {
 fn assessment(state: &State, canvas: &Canvas, details: &GroupView, room: usize) -> Vec<Text> {
     let mut lines = Vec::new();
     for finding in &details.diagnoses {
-        lines.push(finding_text::marked(canvas, finding.severity, &finding.account.summary));
-        let since = finding.account.since.filter(|_| lines.len() == 1);
+        lines.push(finding_text::marked(canvas, finding.severity, &finding.text.summary));
+        let since = finding.text.since.filter(|_| lines.len() == 1);
         lines.extend(since.map(|since| canvas.muted(format!("  {}", finding_text::since(state, since)))));
     }
     let is_told = details.diagnoses.iter().any(|finding| finding.kind == diagnosis::FindingKind::FallingBehind);
-    let outlook = details.row.as_ref().and_then(|row| row.outlook).filter(|_| !is_told);
-    lines.extend(outlook.map(|outlook| canvas.muted(outlook.words())));
+    let forecast = details.row.as_ref().and_then(|row| row.forecast).filter(|_| !is_told);
+    lines.extend(forecast.map(|forecast| canvas.muted(forecast.words())));
     lines.truncate(room);
     lines
 }
 
-fn lag_cells(canvas: &Canvas, LagRow { offsets, owner, behind, stand, expiry }: &LagRow) -> Vec<TableCell> {
+fn lag_cells(canvas: &Canvas, LagRow { offsets, owner, behind, stall, expiry }: &LagRow) -> Vec<TableCell> {
     let remark = match (offsets.committed, offsets.unread_at_most(), offsets.expired()) {
         _ if offsets.error.is_some() => canvas.warning("unknown"),
         (None, Some(unread), _) => {
             let words = format!("no commit, up to {} unread", grouped(unread));
-            match stand.map(|stand| stand.verdict) {
+            match stall.map(|stall| stall.verdict) {
                 Some(verdict @ (StallVerdict::Stuck | StallVerdict::Stalled)) => {
                     finding_text::verdict(canvas, verdict, format!("{}: {words}", verdict.name()))
                 }
@@ -173,11 +172,11 @@ fn lag_cells(canvas: &Canvas, LagRow { offsets, owner, behind, stand, expiry }: 
         }
         (None, None, _) => canvas.muted("no commit"),
         (_, _, Some(expired @ 1..)) => canvas.warning(format!("{} expired unread", text::count(expired))),
-        _ => stand.filter(|stall| stall.verdict != StallVerdict::Ordinary).map_or_else(Text::new, |stand| {
-            let bound = if stand.since.onset.is_exact { "" } else { canvas.glyphs.at_least };
-            let words = if stand.verdict == StallVerdict::Unknown { "no commit" } else { stand.verdict.name() };
-            let length = diagnosis::lateness(stand.since.length);
-            finding_text::verdict(canvas, stand.verdict, format!("{words} {bound}{length}"))
+        _ => stall.filter(|stall| stall.verdict != StallVerdict::Ordinary).map_or_else(Text::new, |stall| {
+            let bound = if stall.since.onset.is_exact { "" } else { canvas.glyphs.at_least };
+            let words = if stall.verdict == StallVerdict::Unknown { "no commit" } else { stall.verdict.name() };
+            let length = diagnosis::lateness(stall.since.length);
+            finding_text::verdict(canvas, stall.verdict, format!("{words} {bound}{length}"))
         }),
     };
     vec![

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::changed::open_changed;
 use super::time_range::{HistoryReader, TimeRange, stamp};
-use crate::cluster::history::{Curve, Figure, Measure, Series, TimeSpan};
+use crate::cluster::history::{Curve, Measure, Measurement, Series, TimeSpan};
 use crate::tui::prelude::*;
 
 const SCALE_CELLS: u16 = 7;
@@ -65,8 +65,8 @@ impl ChartView {
         }
     }
 
-    fn readout(&self, canvas: &Canvas, figure: Option<Figure>) -> Text {
-        let Some(Figure { mean, peak, partial, .. }) = figure else { return canvas.warning("not watched") };
+    fn readout(&self, canvas: &Canvas, figure: Option<Measurement>) -> Text {
+        let Some(Measurement { mean, peak, partial, .. }) = figure else { return canvas.warning("not watched") };
         let named = |name: &str, value| [canvas.muted(name), self.amount(canvas, value, partial)].concat();
         canvas.dotted([named("mean ", mean), named("peak ", peak)])
     }
@@ -84,9 +84,10 @@ impl ChartView {
         let top = figures.iter().flatten().map(|figure| figure.mean).fold(0.0, f32::max);
         for row in 0..rows {
             let below = (rows - 1 - row) * EIGHTHS;
-            let cell = |(bar, figure): (usize, &Option<Figure>)| {
+            let cell = |(bar, figure): (usize, &Option<Measurement>)| {
                 // Zero is the thinnest bar, so that it differs from a blank.
-                let height = |figure: Figure| ((figure.mean / top * (rows * EIGHTHS) as f32).round() as usize).max(1);
+                let height =
+                    |figure: Measurement| ((figure.mean / top * (rows * EIGHTHS) as f32).round() as usize).max(1);
                 let eighths = figure.map_or(0, height).saturating_sub(below).min(EIGHTHS);
                 let style = match figure {
                     _ if bar == self.selected() => canvas.theme.accent,
@@ -162,7 +163,7 @@ impl View for ChartView {
                 let around = TimeSpan { from: bar.from.saturating_sub(margin).max(0), ..bar };
                 cx.then(move |state| match measure {
                     Measure::Rate => {
-                        state.open_records_at(Scope::of_topic(&name), Order::Oldest, Start::Time(bar.from))
+                        state.open_records_at(Scope::of_topic(&name), Order::Oldest, ReadStart::Time(bar.from))
                     }
                     Measure::Lag => open_changed(state, TimeRange::Between(around)),
                 });

@@ -46,7 +46,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, has_lanes: bool) {
     let widest = names.iter().map(|name| text::width(name)).max().unwrap_or(0);
     let line = |(finding, name): (&crate::diagnosis::Finding, &String)| {
         let gap = " ".repeat(widest + 2 - text::width(name));
-        [finding_text::marked(canvas, finding.severity, name), canvas.plain(gap + &finding.account.summary)].concat()
+        [finding_text::marked(canvas, finding.severity, name), canvas.plain(gap + &finding.text.summary)].concat()
     };
     let mut lines: Vec<Text> = shown.iter().zip(&names).map(line).collect();
     if found.total == 0 && known.is_some() {

@@ -26,7 +26,7 @@ fn troubled(home: &HomeView) -> Option<&LaneHealth> {
 
 /// Why a klane that was told to attach runs lanes of its own.
 fn detachment(state: &State) -> Option<&Problem> {
-    state.snapshot.attachment.as_ref()?.fault()
+    state.snapshot.attachment.as_ref()?.problem()
 }
 
 pub fn height(home: &HomeView, state: &State, width: u16) -> u16 {
@@ -45,7 +45,7 @@ pub fn score(state: &State, canvas: &Canvas) -> Text {
 pub fn draw(home: &HomeView, state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused: bool) {
     let lanes = &home.lanes;
     let status = score(state, canvas);
-    let attached = state.snapshot.attachment.as_ref().filter(|attachment| attachment.fault().is_none());
+    let attached = state.snapshot.attachment.as_ref().filter(|attachment| attachment.problem().is_none());
     let note = attached
         .map(|attachment| canvas.muted(format!("the publisher's, from {}", attachment.topic)))
         .unwrap_or_default();

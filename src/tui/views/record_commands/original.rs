@@ -16,7 +16,7 @@ pub fn open_original(state: &mut State) -> Result<(), Problem> {
         Ok(original) => {
             let Record { partition, offset, .. } = *original.record;
             let scope = Scope::of_partition(&original.record.topic, partition);
-            state.open_records_at(scope, Order::Oldest, Start::Offset { partition, offset });
+            state.open_records_at(scope, Order::Oldest, ReadStart::Offset { partition, offset });
             state.inspect(original.record);
             state.message = None;
             original.doubt.into_iter().for_each(|doubt| state.warn(doubt.to_string()));

@@ -43,7 +43,7 @@ pub fn go_to(state: &mut State, argument: &str) -> Result<(), Problem> {
     let place = parse_goto(argument, &state.clock)?;
     let scope = state.scope().filter(|_| state.order().is_some()).ok_or_else(not_in_a_tail)?;
     let start = match place {
-        GotoTarget::Time(millis) => Start::Time(millis),
+        GotoTarget::Time(millis) => ReadStart::Time(millis),
         GotoTarget::Offset { .. } if scope.spans_topics() => {
             return Err(bad_command("An offset belongs to one topic", "Go to a time, or open a single topic."));
         }
@@ -56,7 +56,7 @@ pub fn go_to(state: &mut State, argument: &str) -> Result<(), Problem> {
                 let cause = format!("Partition {partition} is left out");
                 return Err(bad_command(cause, "Remove the limit with :partitions."));
             }
-            Start::Offset { partition, offset }
+            ReadStart::Offset { partition, offset }
         }
     };
     state.close_inspector();

@@ -70,20 +70,20 @@ pub struct RecordsView {
     /// The partition and offset that it was to begin at, if no such record came.
     pub missed: Option<(i32, i64)>,
     /// Where the first read begins, until one has succeeded.
-    start: Option<Start>,
+    start: Option<ReadStart>,
     retry_at: Option<Instant>,
     pending_move: Option<PendingMove>,
     page_bytes: usize,
 }
 
 impl RecordsView {
-    pub fn new(scope: Scope, order: Order, start: Start, page_bytes: usize) -> Self {
-        let window = RecordWindow::new(page_bytes, matches!(start, Start::Edge).then_some(0));
+    pub fn new(scope: Scope, order: Order, start: ReadStart, page_bytes: usize) -> Self {
+        let window = RecordWindow::new(page_bytes, matches!(start, ReadStart::Edge).then_some(0));
         Self { scope, order, window, start: Some(start), page_bytes, ..Self::default() }
     }
 
     /// Reads again after a change to the scope or the order.
-    pub fn restart(&mut self, start: Start) {
+    pub fn restart(&mut self, start: ReadStart) {
         let fresh = Self::new(self.scope.clone(), self.order, start, self.page_bytes);
         *self = Self {
             zoomed: self.zoomed,
@@ -95,7 +95,7 @@ impl RecordsView {
     }
 
     /// Goes elsewhere in the same list, which keeps its count.
-    pub fn jump(&mut self, start: Start) {
+    pub fn jump(&mut self, start: ReadStart) {
         let kept = (self.counting.take(), self.total, self.stats, std::mem::take(&mut self.columns));
         self.restart(start);
         (self.counting, self.total, self.stats, self.columns) = kept;
@@ -155,7 +155,7 @@ impl RecordsView {
                 self.pending_move = Some(PendingMove::By(distance(first + index, row)))
             }
             (Motion::To(row), _) => {
-                self.jump(Start::Edge);
+                self.jump(ReadStart::Edge);
                 self.pending_move = Some(PendingMove::By(distance(0, row)));
             }
             (Motion::Last, _) => {
@@ -164,7 +164,7 @@ impl RecordsView {
                 if self.ends_at(Edge::Bottom) || (searching && (index + 1 < length || self.reading.is_some())) {
                     return self.window.cursor.apply(motion, length);
                 }
-                self.jump(Start::Time(if self.order == Order::Newest { 0 } else { END_OF_TIME }));
+                self.jump(ReadStart::Time(if self.order == Order::Newest { 0 } else { END_OF_TIME }));
                 self.pending_move = Some(PendingMove::Last);
             }
         }
@@ -182,7 +182,7 @@ impl RecordsView {
         }
         let onward = |edge| {
             let cursor = self.window.beyond(edge).filter(|_| self.window.runs_short(edge))?;
-            Some((edge, Start::Cursor(cursor.clone())))
+            Some((edge, ReadStart::Cursor(cursor.clone())))
         };
         let first = self.start.clone().map(|start| (Edge::Bottom, start));
         // A bottom edge that cannot be read must not starve the top one.
@@ -196,7 +196,7 @@ impl RecordsView {
             // A page before the cursor shows nothing until it is whole, so it is kept short.
             limit: Some(if search && edge == Edge::Bottom { SEARCH_RECORDS } else { PAGE_RECORDS }),
             byte_limit: Some(self.page_bytes / 2),
-            patience: if search { ReadDeadline::Search } else { ReadDeadline::Page },
+            deadline: if search { ReadDeadline::Search } else { ReadDeadline::Page },
         };
         self.window.open(edge);
         let events = effects.start(request);
@@ -269,13 +269,13 @@ impl RecordsView {
         }
         let Some(start) = self.start.take() else { return };
         match start {
-            Start::Edge => self.ends = Some(summary.ends),
-            Start::Offset { partition, offset } => {
+            ReadStart::Edge => self.ends = Some(summary.ends),
+            ReadStart::Offset { partition, offset } => {
                 let came =
                     self.window.rows.iter().any(|row| (row.hit.partition, row.hit.offset) == (partition, offset));
                 self.missed = (!came).then_some((partition, offset));
             }
-            Start::Time(_) | Start::Cursor(_) => {}
+            ReadStart::Time(_) | ReadStart::Cursor(_) => {}
         }
         let uncounted = self.total.is_none() && self.counting.is_none();
         if self.scope.is_search() && uncounted && !self.stopped && summary.limited {

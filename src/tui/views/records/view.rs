@@ -9,7 +9,7 @@ use crate::tui::prelude::*;
 use crate::tui::views::inspector::{self, InspectorView};
 
 /// A search over a list of the same topics takes over its chart, and needs no sync of its own.
-pub fn open(state: &mut State, scope: Scope, order: Order, start: Start) {
+pub fn open(state: &mut State, scope: Scope, order: Order, start: ReadStart) {
     let beneath = state.base().downcast::<RecordsView>();
     let beneath = beneath.filter(|beneath| beneath.scope.selection.topics == scope.selection.topics);
     let mut view = RecordsView::new(scope, order, start, state.setup.tuning.page_bytes);
@@ -37,7 +37,7 @@ impl RecordsView {
         let is_disconnected = is_disconnected(cx.snapshot);
         if is_disconnected && !self.scope.is_offline() && self.window.rows.is_empty() && self.length().is_none() {
             self.scope.selection.index = IndexUse::Offline;
-            self.restart(Start::Edge);
+            self.restart(ReadStart::Edge);
         }
         if std::mem::take(&mut self.wants_sync) && status.sync.is_none() && !is_disconnected && !self.scope.is_offline()
         {
@@ -53,7 +53,7 @@ impl RecordsView {
         let chart = self.chart.get_or_insert_with(|| HistogramPane::new(&self.scope, cx.effects));
         if let Some(times) = chart.settle(at, cx.size.width) {
             (self.scope.selection.since, self.scope.selection.until) = times;
-            self.restart(Start::Edge);
+            self.restart(ReadStart::Edge);
         }
     }
 
@@ -124,10 +124,10 @@ impl View for RecordsView {
             (Command::Zoom, _) => self.zoomed ^= true,
             (Command::Order, _) => {
                 self.order = if self.order == Order::Newest { Order::Oldest } else { Order::Newest };
-                self.restart(Start::Edge);
+                self.restart(ReadStart::Edge);
             }
             (Command::Reload, _) => {
-                self.restart(Start::Edge);
+                self.restart(ReadStart::Edge);
                 self.wants_sync = true;
                 self.chart = None;
             }
@@ -176,14 +176,14 @@ impl View for RecordsView {
         match *event {
             ViewEvent::Rescope(scope) if cx.is_top => {
                 self.scope = scope.clone();
-                self.restart(Start::Edge);
+                self.restart(ReadStart::Edge);
             }
             ViewEvent::DecodingChanged => {
                 self.preview = None;
                 self.redraw_rows();
             }
             ViewEvent::Fetched { preview, whole: Ok(whole) } => self.window.replace(preview, whole),
-            ViewEvent::Changed { topics } if self.scope.may_include(topics) => self.restart(Start::Edge),
+            ViewEvent::Changed { topics } if self.scope.may_include(topics) => self.restart(ReadStart::Edge),
             _ => {}
         }
     }

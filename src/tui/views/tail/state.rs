@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::records::{Delivery, IndexUse, LogEnds, Resume, TailEvent, TailFrame, TailRequest, TailStart};
+use crate::records::{IndexUse, LogEnds, Resume, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart};
 use crate::tui::prelude::*;
 
 const BACKLOG: usize = 100;
@@ -140,7 +140,7 @@ impl TailView {
             let request = TailRequest {
                 selection,
                 start: self.start.clone().unwrap_or(TailStart::Last(0)),
-                delivery: Delivery::Sampled,
+                delivery: TailDelivery::Sampled,
             };
             self.task = Some(cx.effects.start(request));
         }
@@ -247,7 +247,7 @@ impl TailView {
         frame.gaps.iter().for_each(|gap| self.push(TailEntry::Marker(gap.to_string())));
         self.gaps.add(frame.gaps, frame.warnings);
         self.replaying = frame.replaying.then_some(frame.behind);
-        self.failure = frame.trouble;
+        self.failure = frame.problem;
         self.push_records(Hit::all(frame.records), decoders);
     }
 

@@ -2,7 +2,7 @@
 
 use crate::config::user_state::places::Place;
 use crate::diagnosis::{self, GroupRow, PartitionRow, Replication, TopicRow, Total, coverage};
-use crate::projection::{ConfigSource, Described};
+use crate::projection::{ConfigSource, ConfigsResult};
 use crate::tui::prelude::*;
 
 /// A topic in detail.
@@ -10,7 +10,7 @@ use crate::tui::prelude::*;
 pub struct TopicView {
     name: String,
     /// With its configs, if they were read. `None` while the cluster does not list it.
-    row: Option<(TopicRow, Option<Described>)>,
+    row: Option<(TopicRow, Option<ConfigsResult>)>,
     partitions: List<PartitionRow>,
     groups: List<GroupRow>,
     on_groups: bool,
@@ -118,7 +118,7 @@ fn with_unit(canvas: &Canvas, figure: Text, unit: &str) -> Text {
 }
 
 /// What was set on the topic itself, and then what is always worth knowing.
-fn overrides(state: &State, canvas: &Canvas, topic: &TopicRow, configs: Option<&Described>) -> Text {
+fn overrides(state: &State, canvas: &Canvas, topic: &TopicRow, configs: Option<&ConfigsResult>) -> Text {
     const ALWAYS: [&str; 2] = ["cleanup.policy", "retention.ms"];
     let configs = match configs {
         Some(Ok(configs)) => configs.entries(),

@@ -1,7 +1,7 @@
 //! The latest value of every key.
 
 use super::entry::{self, RecordEntry};
-use crate::records::Latest;
+use crate::records::LatestValues;
 use crate::tui::prelude::*;
 
 const MAX_KEYS: usize = 100_000;
@@ -91,8 +91,8 @@ impl Scan for ReadLatest {
     async fn scan(self, mut cx: ScanContext<Self::Sum>) -> Result<(Self::Sum, ReadSummary), Problem> {
         let Self(scope) = self;
         let job = cx.engine.export(Selection { query: None, index: Default::default(), ..scope.selection.clone() });
-        let mut latest = Latest::new(MAX_KEYS, MAX_LATEST_BYTES);
-        let mut summary = cx.drive(job, &mut latest, Latest::add, |_| None).await?;
+        let mut latest = LatestValues::new(MAX_KEYS, MAX_LATEST_BYTES);
+        let mut summary = cx.drive(job, &mut latest, LatestValues::add, |_| None).await?;
         let decoder = cx.engine.waiting_decoder(&scope.title(), &Default::default());
         off_thread(move || (latest.conclude(scope.selection.query, &decoder, &mut summary), summary)).await
     }

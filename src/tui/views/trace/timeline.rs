@@ -247,7 +247,7 @@ impl View for TraceView {
             (Command::Open, Some(topic)) => {
                 let mut scope = Scope::of(vec![topic]);
                 (scope.query_text, scope.selection.query) = (query.source().to_owned(), Some(query.clone()));
-                cx.then(|state| state.open_records_at(scope, Order::Oldest, Start::Edge));
+                cx.then(|state| state.open_records_at(scope, Order::Oldest, ReadStart::Edge));
             }
             (command, _) => {
                 return self.scan.run(command, cx)
