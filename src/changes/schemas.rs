@@ -11,7 +11,7 @@ use crate::model::Problem;
 use crate::model::{Named, advice};
 use crate::payload::SchemaMissing;
 use crate::payload::json::indent;
-use crate::payload::registry::write::{NewSchema, Request};
+use crate::payload::registry::write::{NewSchema, RegistryChange};
 use crate::payload::registry::{DiffLine, Registry, diff, readable};
 use crate::projection::subjects::{Reference, SchemaKind};
 
@@ -144,9 +144,9 @@ pub(super) async fn send(run: &ApplyContext, schema: Option<&NewSchema>) -> Resu
     let step = &run.steps()[0];
     let subject = run.plan.outline.name.clone();
     let request = match (schema, step.after.text()) {
-        (Some(schema), _) => Request::Register(schema.clone()),
-        (None, Some(level)) => Request::Compatibility { subject, level: level.to_owned() },
-        (None, None) => Request::Delete { subject },
+        (Some(schema), _) => RegistryChange::Register(schema.clone()),
+        (None, Some(level)) => RegistryChange::Compatibility { subject, level: level.to_owned() },
+        (None, None) => RegistryChange::Delete { subject },
     };
     let registry = run.changes.registry()?;
     let permit = run.writer.permit().clone();

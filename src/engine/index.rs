@@ -25,19 +25,19 @@ pub(super) struct IndexServices {
 
 impl IndexServices {
     pub fn new(settings: &Settings, records: &Records, projection: Arc<Projection>, _: &Handle) -> Self {
-        let site = Arc::new(IndexContext::new(settings, records.clone()));
-        let records = records.with_planner(Arc::new(IndexPlanner(site.clone())));
-        Self { indexer: Arc::new(Indexer::new(site, projection)), records }
+        let context = Arc::new(IndexContext::new(settings, records.clone()));
+        let records = records.with_planner(Arc::new(IndexPlanner(context.clone())));
+        Self { indexer: Arc::new(Indexer::new(context, projection)), records }
     }
 
     pub fn enforce_masks(&self) -> Vec<Warning> {
-        self.indexer.site.enforce_masks()
+        self.indexer.context.enforce_masks()
     }
 
     /// Learns which cluster this is, if it answers at once and masks depend on that.
     pub async fn glance(&self) {
         if self.records.client_settings.protection.needs_id() {
-            self.indexer.site.glance().await;
+            self.indexer.context.glance().await;
         }
     }
 }
@@ -106,20 +106,20 @@ impl Engine {
 
     /// For a command that runs no indexer. It works with the cluster down.
     pub async fn read_indexes(&self) -> Result<Arc<Indexes>, Problem> {
-        self.0.indexing.indexer.site.glance().await;
-        self.with_indexer(|indexer| indexer.site.require_one_cluster().map(|()| indexer.refresh())).await
+        self.0.indexing.indexer.context.glance().await;
+        self.with_indexer(|indexer| indexer.context.require_one_cluster().map(|()| indexer.refresh())).await
     }
 
     /// The indexed topics that these names and globs mean; with none, all. It works with the cluster down.
     pub async fn indexed_topics(&self, patterns: Vec<String>) -> Result<Vec<Arc<str>>, Problem> {
-        self.0.indexing.indexer.site.glance().await;
+        self.0.indexing.indexer.context.glance().await;
         self.with_indexer(move |indexer| indexer.indexed_topics(&patterns)).await
     }
 
     /// The cluster's topics that these names and globs mean.
     pub async fn topics_matching(&self, patterns: &[String]) -> Result<Vec<Arc<str>>, Problem> {
         let (cluster_id, topics) = topics::resolve(&self.0.records.client, patterns).await?;
-        self.0.indexing.indexer.site.cluster_key(cluster_id.as_deref());
+        self.0.indexing.indexer.context.cluster_key(cluster_id.as_deref());
         Ok(topics.iter().map(|topic| topic.name.clone()).collect())
     }
 
@@ -172,7 +172,7 @@ impl Engine {
 
     /// Gives back the space of expired and trimmed records and of deleted topics, and keeps the budget.
     pub async fn collect_index_garbage(&self) -> Result<Reclaimed, Problem> {
-        self.0.indexing.indexer.site.glance().await;
+        self.0.indexing.indexer.context.glance().await;
         self.change_indexes(|indexer| Ok(indexer.collect_garbage())).await
     }
 

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use kafka_protocol::ResponseError;
 
 use crate::config::Address;
-use crate::model::ErrorCode;
-use crate::model::{GapReason, Problem};
-use crate::model::{Named, advice};
+use crate::model::{ErrorCode, GapReason, Named, Problem, advice};
 
 /// Why a request to Kafka failed.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,8 +8,7 @@ use arc_swap::ArcSwapOption;
 use super::security::{Sasl, Security, TokenSource};
 use super::tail::{self, PropertyError};
 use crate::config::{Address, ConnectionSettings, Isolation, Property, PropertySource, Protection};
-use crate::model::text;
-use crate::model::{Problem, Warning, WarningKind};
+use crate::model::{Problem, Warning, WarningKind, text};
 
 /// Prefixes of properties that would join a group, commit, create a topic, load code or change what a read means.
 const NEVER_USED: [&str; 14] = [

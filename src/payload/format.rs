@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::Side;
-use crate::model::ErrorCode;
-use crate::model::Problem;
 use crate::model::text::near_misses;
+use crate::model::{ErrorCode, Problem};
 
 /// The format that the user asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -11,8 +11,7 @@ use super::SchemaPlace;
 use super::avro::AvroSchema;
 use super::output::uuid;
 use super::protobuf::{self, ProtoFile, ProtoSchema};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// A schema in the form that its decoder needs.
 #[derive(Debug)]

@@ -9,8 +9,7 @@ use super::schema::{CompiledSchema, FrameCertainty, Schema, SchemaMissing};
 use super::schema_cache::SchemaCache;
 use super::wire::{WireError, WireReader};
 use super::{Decoded, Format, SchemaPlace, SchemaTag, Side};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Which kind of schema a format accepts.
 #[derive(Clone, Copy, PartialEq, Eq)]

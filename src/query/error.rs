@@ -1,7 +1,6 @@
 //! Why a query was refused, and where.
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Why a query does not parse, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,9 +10,8 @@ use super::expr::{Comparison, Expr, QueryField, Term};
 use super::indexed::{FieldName, Relevance, TermRef, TermTag, bearing};
 use super::payload::{DecodedSides, SearchableContent};
 use super::{Query, Scalar};
-use crate::model::ErrorCode;
 use crate::model::dead_letter::DeadLetter;
-use crate::model::{Problem, RecordRef};
+use crate::model::{ErrorCode, Problem, RecordRef};
 use crate::payload::json::{Token, first_token};
 use crate::payload::{Decoder, Side};
 

@@ -34,8 +34,7 @@ pub use matcher::{MatchResult, Matcher};
 pub use narrowing::Narrowing;
 pub use path::FieldPath;
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 pub use crate::payload::json::{Scalar, quote};
 use expr::{Expr, Term};
 use pattern::Pattern;

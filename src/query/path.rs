@@ -125,5 +125,6 @@ pub(super) fn is_path_character(character: char) -> bool {
 }
 
 pub(super) fn is_bare_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|it| is_path_character(it) && !crate::model::text::is_invisible(it))
+    !name.is_empty()
+        && name.chars().all(|character| is_path_character(character) && !crate::model::text::is_invisible(character))
 }

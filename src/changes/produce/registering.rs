@@ -9,7 +9,7 @@ use crate::kafka::change::{ChangeError, WritePermit};
 use crate::model::ErrorCode;
 use crate::model::Problem;
 use crate::payload::Schema;
-use crate::payload::registry::write::{NewSchema, Request};
+use crate::payload::registry::write::{NewSchema, RegistryChange};
 use crate::payload::registry::{Definition, Registry, SchemaFinder};
 use crate::projection::subjects::Reference;
 
@@ -154,7 +154,7 @@ impl Registration {
                 found.ok_or_else(|| ChangeError::Refused(silent("a reference's version")))?.version.cast_signed();
         }
         registry
-            .change(permit, &Request::Register(schema))?
+            .change(permit, &RegistryChange::Register(schema))?
             .ok_or_else(|| ChangeError::Unknown(silent("the schema's id")))
     }
 }

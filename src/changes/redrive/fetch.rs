@@ -6,7 +6,7 @@ use std::time::Duration;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::LetterOffset;
-use crate::kafka::batch::{Batch, BatchError, Inflater};
+use crate::kafka::batch::{Batch, Decompressor};
 use crate::kafka::change::OutgoingRecord;
 use crate::kafka::fetch::{Delivery, OffsetRanges, RangeReader, ReadError};
 use crate::model::dead_letter::{is_error_header, is_retry_header};
@@ -77,7 +77,7 @@ fn read_log(
         held.chunk_by(|earlier, later| earlier + 1 == *later).map(|run| run[0]..run[run.len() - 1] + 1).collect()
     };
     reader.open(place, wanted_from(extent.start));
-    let mut inflater = Inflater::default();
+    let mut decompressor = Decompressor::default();
     loop {
         let (delivered, batches) = match reader.next(POLL).map(|(_, delivery)| delivery) {
             None => continue,
@@ -92,12 +92,9 @@ fn read_log(
             }
         };
         for verified in &batches {
-            inflater.clear();
+            decompressor.clear();
             let batch = verified.batch().map_err(GapCause::damaged)?;
-            let mut records = Vec::new();
-            let parsed: Result<(), BatchError> =
-                inflater.inflate(batch).and_then(|body| batch.records(inflater.bytes(&body), &mut records));
-            parsed.map_err(GapCause::damaged)?;
+            let records = decompressor.records(batch).map_err(GapCause::damaged)?;
             for stored in records.iter().filter(|stored| delivered.contains(&stored.offset)) {
                 let record = stored.view(&log.id.topic, log.id.partition);
                 if !take(&record, fingerprint(batch, &record)) {

@@ -210,7 +210,7 @@ impl Ledger {
         let time = time::now_ms();
         let fingerprints = self.take_fingerprints(&letters);
         let batch =
-            LedgerBatch { topic, partition, stamp: log.stamp, time, stripped: self.stripped, letters, fingerprints };
+            LedgerBatch { topic, partition, stamp: log.identity, time, stripped: self.stripped, letters, fingerprints };
         let at = self.add(Line::Sending(batch)).await.map_err(ChangeError::Refused)?;
         let outcome = log.append(records).await;
         // With no verdict on disk the batch is in doubt, which the next run settles.
@@ -235,7 +235,7 @@ impl Ledger {
             let cause = "a batch that was in doubt cannot be sent again, since some of its dead letters are gone";
             return Err(ChangeError::Unknown(Problem::new(ErrorCode::Expired, cause, "Run it again for the others.")));
         }
-        log.stamp = batch.stamp;
+        log.identity = batch.stamp;
         let first = log.append(records).await;
         let first = first
             .map_err(|(ChangeError::Refused(problem) | ChangeError::Unknown(problem))| ChangeError::Unknown(problem))?;

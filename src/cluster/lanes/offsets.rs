@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Lane, LaneContext, ReadOutcome, RefreshesSeen};
-use crate::kafka::{Commit, Fetched, KafkaError, OffsetSpec, PartitionRef};
+use crate::kafka::{Commit, GroupCommits, KafkaError, OffsetSpec, PartitionRef};
 use crate::model::{ErrorCode, Problem, time};
 use crate::projection::{Group, GroupOffsets, LaneId, Offsets, PartitionOffsets, Topic, Topology};
 
@@ -131,7 +131,7 @@ fn assigned(group: &Group) -> impl Iterator<Item = &Arc<str>> {
 }
 
 /// The topics that the group has a commit in or is assigned.
-fn consumed<'a>(group: &'a Group, commits: &'a Result<Fetched<Position>, KafkaError>) -> BTreeSet<&'a Arc<str>> {
+fn consumed<'a>(group: &'a Group, commits: &'a Result<GroupCommits<Position>, KafkaError>) -> BTreeSet<&'a Arc<str>> {
     let committed = commits.iter().flatten().map(|at| at.as_ref().map_or_else(|it| &it.topic, |(it, _)| &it.topic));
     committed.chain(assigned(group)).collect()
 }
@@ -152,9 +152,9 @@ async fn look_up_unlisted(context: &LaneContext, groups: &[Arc<Group>], topology
     names.into_iter().filter_map(look_up).collect()
 }
 
-fn hidden_topic(group: &Group, commits: &Fetched<Position>, unlisted: &UnlistedTopics) -> Option<Problem> {
+fn hidden_topic(group: &Group, commits: &GroupCommits<Position>, unlisted: &UnlistedTopics) -> Option<Problem> {
     let held = assigned(group).find_map(|name| Some((name, unlisted.get(name)?.as_ref().err()?)));
-    let refused = || commits.iter().find_map(|at| at.as_ref().err()).map(|failed| (&failed.topic, &failed.fault));
+    let refused = || commits.iter().find_map(|at| at.as_ref().err()).map(|failed| (&failed.topic, &failed.error));
     let (topic, error) = held.or_else(refused)?;
     if !error.is_denied() {
         return Some(error.clone().into());
@@ -183,13 +183,13 @@ async fn read_bounds(context: &LaneContext, topics: BTreeMap<&Arc<str>, &Arc<Top
 
 fn partitions(
     topics: &[&Arc<Topic>],
-    commits: &Fetched<Position>,
+    commits: &GroupCommits<Position>,
     bounds: &LogBoundsByPartition,
 ) -> Vec<PartitionOffsets> {
     let by_place: HashMap<(&str, i32), Result<&Position, &KafkaError>> = (commits.iter())
         .map(|at| match at {
             Ok(position) => ((&*position.0.topic, position.0.partition), Ok(position)),
-            Err(failed) => ((&*failed.topic, failed.partition), Err(&failed.fault)),
+            Err(failed) => ((&*failed.topic, failed.partition), Err(&failed.error)),
         })
         .collect();
     let all = topics.iter().flat_map(|topic| PartitionRef::all_of(topic));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::batches::{Batch, Codec};
+use super::batches::{BatchSummary, Codec};
 use super::inspector::{Leader, Load, PathFacts};
 use super::metrics::{BrokerMetrics, Metric, Statistic};
 use super::percentile;
@@ -107,9 +107,9 @@ pub struct Skew {
 impl PathFacts {
     /// The most used first.
     pub fn codecs(&self) -> Vec<CodecUse> {
-        let mut by_codec: BTreeMap<Codec, Vec<Batch>> = BTreeMap::new();
+        let mut by_codec: BTreeMap<Codec, Vec<BatchSummary>> = BTreeMap::new();
         self.batches.iter().for_each(|batch| by_codec.entry(batch.codec).or_default().push(*batch));
-        let describe = |(codec, batches): (Codec, Vec<Batch>)| CodecUse {
+        let describe = |(codec, batches): (Codec, Vec<BatchSummary>)| CodecUse {
             codec: codec.name(),
             batches: batches.len(),
             ratio: per(&batches, |batch| batch.payload()),
@@ -133,14 +133,14 @@ impl PathFacts {
         self.partitions.iter().map(part).sum()
     }
 
-    fn share_of_batches(&self, test: fn(&Batch) -> bool) -> Option<f64> {
+    fn share_of_batches(&self, test: fn(&BatchSummary) -> bool) -> Option<f64> {
         let share = || self.batches.iter().filter(|batch| test(batch)).count() as f64 / self.batches.len() as f64;
         (!self.batches.is_empty()).then(share)
     }
 }
 
 /// The bytes before compression, for each of something, over the batches that inflated.
-fn per(batches: &[Batch], each: fn(&Batch) -> u64) -> Option<f64> {
+fn per(batches: &[BatchSummary], each: fn(&BatchSummary) -> u64) -> Option<f64> {
     let known = || batches.iter().filter_map(|batch| Some((batch.inflated? as f64, each(batch) as f64)));
     let divisor: f64 = known().map(|(_, each)| each).sum();
     (divisor > 0.0).then(|| known().map(|(inflated, _)| inflated).sum::<f64>() / divisor)
@@ -224,7 +224,7 @@ pub fn measured(guide: &StageInfo, survey: &PathFacts) -> Vec<StageFigure> {
         ],
         StageId::Compress => vec![
             of_topic("compressed", "batches compressed", Share, survey.share_of_batches(|it| it.codec != Codec::None)),
-            of_topic("ratio", "ratio", Ratio, per(batches, Batch::payload)),
+            of_topic("ratio", "ratio", Ratio, per(batches, BatchSummary::payload)),
         ],
         StageId::Request => vec![
             of_topic("idempotent", "batches idempotent", Share, survey.share_of_batches(|it| it.idempotent)),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
-use super::batches::Batch;
+use super::batches::BatchSummary;
 use super::metrics::BrokerMetrics;
 use super::{exporter, millis, percentile, sample};
 use crate::config::metrics::MetricsUrls;
@@ -26,7 +26,7 @@ pub struct PathFacts {
     pub partitions: Vec<Load>,
     /// Between the two readings of the end offsets. `None` if there was one.
     pub window: Option<Duration>,
-    pub batches: Vec<Batch>,
+    pub batches: Vec<BatchSummary>,
     pub sampled_partitions: usize,
     /// The brokers that lead a partition, by id.
     pub leaders: Vec<Leader>,

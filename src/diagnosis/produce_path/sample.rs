@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::batches::{self, Batch};
+use super::batches::{self, BatchSummary};
 use crate::kafka::{Client, KafkaError, PartitionRef};
 
 pub const MAX_PARTITIONS: usize = 16;
@@ -17,7 +17,7 @@ const REACH_BATCHES: u64 = 200;
 /// The newest batches of one partition.
 #[derive(Default)]
 pub struct BatchSample {
-    pub batches: Vec<Batch>,
+    pub batches: Vec<BatchSummary>,
     pub throttle: Duration,
 }
 
@@ -48,6 +48,6 @@ pub async fn newest(
 }
 
 /// Inflating takes too long for a thread of the runtime.
-async fn parse(log: Bytes) -> Vec<Batch> {
+async fn parse(log: Bytes) -> Vec<BatchSummary> {
     tokio::task::spawn_blocking(move || batches::parse(&log)).await.unwrap_or_default()
 }

@@ -10,11 +10,9 @@ mod tests;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::index::store::{IndexError, IndexSnapshot, IndexStore};
-use crate::index::sync::{IndexContext, checks};
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::{Problem, Warning, WarningKind, time};
+use super::store::{IndexError, IndexSnapshot, IndexStore};
+use super::sync::{IndexContext, checks};
+use crate::model::{ErrorCode, Problem, Warning, WarningKind, text, time};
 use crate::projection::{Partition, Topic, TopicId};
 use crate::records::{IndexUse, MatchUse, ReadMeter, ReadPlan, ScanPlan, ScanPlanner, Scanner, Selection};
 use scan_plan::{HitAction, IndexScanPlan, OpenIndex};

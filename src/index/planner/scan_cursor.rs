@@ -63,15 +63,15 @@ impl LogStepper<'_> {
         let partition = self.scan_plan.plan.logs[self.log].id.partition;
         let end = self.left.end;
         let index = self.scan_plan.index_of(self.log);
-        let next = index.and_then(|index| index.snapshot.piece_from(partition, self.left.start));
-        let Some((index, piece)) = index.zip(next) else { return Some(ScanStep::Scan { until: end }) };
-        if piece.span.offsets.start > self.left.start {
-            return Some(ScanStep::Scan { until: piece.span.offsets.start.min(end) });
+        let next = index.and_then(|index| index.snapshot.span_from(partition, self.left.start));
+        let Some((index, stored)) = index.zip(next) else { return Some(ScanStep::Scan { until: end }) };
+        if stored.span.offsets.start > self.left.start {
+            return Some(ScanStep::Scan { until: stored.span.offsets.start.min(end) });
         }
-        let until = piece.span.offsets.end.min(end);
-        let Some(answer) = self.scan_plan.answer(index, piece.segment) else { return Some(ScanStep::Scan { until }) };
-        self.cross(index, piece, answer, until).unwrap_or_else(|error| {
-            index.fail(piece.segment, error);
+        let until = stored.span.offsets.end.min(end);
+        let Some(answer) = self.scan_plan.answer(index, stored.segment) else { return Some(ScanStep::Scan { until }) };
+        self.cross(index, stored, answer, until).unwrap_or_else(|error| {
+            index.fail(stored.segment, error);
             None
         })
     }
@@ -79,11 +79,11 @@ impl LogStepper<'_> {
     fn cross(
         &mut self,
         index: &OpenIndex,
-        piece: SegmentSpan,
+        stored: SegmentSpan,
         answer: &SegmentMatches,
         until: i64,
     ) -> Result<Option<ScanStep>, IndexError> {
-        let SegmentSpan { segment, span } = piece;
+        let SegmentSpan { segment, span } = stored;
         let first = self.rows.doc_at(segment, span, self.left.start)?;
         let docs = first..self.rows.doc_at(segment, span, until)?;
         let counted = |docs| if index.action == HitAction::Count { answer.matches.count(docs) } else { 0 };

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -155,11 +156,11 @@ impl IndexScanPlan {
         let mut decided = 0;
         let mut undecided = UndecodableRanges::default();
         let partition = self.plan.logs[log].id.partition;
-        let pieces = self
+        let spans = self
             .index_of(log)
             .into_iter()
-            .flat_map(|index| index.snapshot.pieces(partition).map(move |piece| (index, piece)));
-        for (index, SegmentSpan { segment, span }) in pieces {
+            .flat_map(|index| index.snapshot.spans(partition).map(move |stored| (index, stored)));
+        for (index, SegmentSpan { segment, span }) in spans {
             let offsets = span.offsets.start.max(left.start)..span.offsets.end.min(left.end);
             let Some(answer) = index.answered(segment).filter(|_| !offsets.is_empty()) else { continue };
             let ends = (rows.doc_at(segment, span, offsets.start), rows.doc_at(segment, span, offsets.end));
@@ -190,9 +191,9 @@ impl ScanPlan for IndexScanPlan {
 
     fn offset_since(&self, log: usize, millis: i64) -> Option<i64> {
         let mut rows = RowReader::default();
-        let mut pieces = self.index_of(log)?.snapshot.pieces(self.plan.logs[log].id.partition);
+        let mut spans = self.index_of(log)?.snapshot.spans(self.plan.logs[log].id.partition);
         // The read comes to a damaged segment by itself, and reports it.
-        pieces.find_map(|SegmentSpan { segment, span }| {
+        spans.find_map(|SegmentSpan { segment, span }| {
             rows.first_since(segment, span, millis).unwrap_or(Some(span.offsets.start))
         })
     }

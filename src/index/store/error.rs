@@ -3,8 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Of any work on an index's files.
 pub type Result<T> = std::result::Result<T, IndexError>;

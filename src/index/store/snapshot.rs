@@ -22,21 +22,21 @@ pub struct IndexSnapshot {
     pub manifest: Manifest,
     pub(super) catalog: Catalog,
     /// For each partition, the places of its segments and spans, by offset. They never overlap.
-    pieces: BTreeMap<i32, Vec<(usize, usize)>>,
+    spans: BTreeMap<i32, Vec<(usize, usize)>>,
 }
 
 impl IndexSnapshot {
     pub(super) fn new(manifest: Manifest, catalog: Catalog) -> Self {
-        let mut pieces: BTreeMap<i32, Vec<(usize, usize)>> = BTreeMap::new();
-        for (segment, spans) in catalog.segments.iter().map(|segment| &segment.spans).enumerate() {
-            for (place, span) in spans.iter().enumerate() {
-                pieces.entry(span.partition).or_default().push((segment, place));
+        let mut spans: BTreeMap<i32, Vec<(usize, usize)>> = BTreeMap::new();
+        for (number, segment) in catalog.segments.iter().enumerate() {
+            for (place, span) in segment.spans.iter().enumerate() {
+                spans.entry(span.partition).or_default().push((number, place));
             }
         }
-        for places in pieces.values_mut() {
+        for places in spans.values_mut() {
             places.sort_by_key(|&(segment, span)| catalog.segments[segment].spans[span].offsets.start);
         }
-        Self { manifest, catalog, pieces }
+        Self { manifest, catalog, spans }
     }
 
     pub fn segments(&self) -> &[Segment] {
@@ -60,29 +60,29 @@ impl IndexSnapshot {
     }
 
     /// By offset.
-    pub fn pieces(&self, partition: i32) -> impl DoubleEndedIterator<Item = SegmentSpan<'_>> {
-        self.pieces.get(&partition).into_iter().flatten().map(|&place| self.piece(place))
+    pub fn spans(&self, partition: i32) -> impl DoubleEndedIterator<Item = SegmentSpan<'_>> {
+        self.spans.get(&partition).into_iter().flatten().map(|&place| self.span_at(place))
     }
 
-    /// The piece that holds this offset, or else the next above it.
-    pub fn piece_from(&self, partition: i32, offset: i64) -> Option<SegmentSpan<'_>> {
-        let places = self.pieces.get(&partition)?;
-        let next = places.partition_point(|&place| self.piece(place).span.offsets.end <= offset);
-        places.get(next).map(|&place| self.piece(place))
+    /// The span that holds this offset, or else the next above it.
+    pub fn span_from(&self, partition: i32, offset: i64) -> Option<SegmentSpan<'_>> {
+        let places = self.spans.get(&partition)?;
+        let next = places.partition_point(|&place| self.span_at(place).span.offsets.end <= offset);
+        places.get(next).map(|&place| self.span_at(place))
     }
 
-    fn piece(&self, (segment, span): (usize, usize)) -> SegmentSpan<'_> {
+    fn span_at(&self, (segment, span): (usize, usize)) -> SegmentSpan<'_> {
         let segment = &self.catalog.segments[segment];
         SegmentSpan { segment, span: &segment.spans[span] }
     }
 
     /// From the first offset covered to the checkpoint, for each partition that has any.
     pub fn hulls(&self) -> BTreeMap<i32, Range<i64>> {
-        self.pieces.keys().filter_map(|&partition| Some((partition, self.hull(partition)?))).collect()
+        self.spans.keys().filter_map(|&partition| Some((partition, self.hull(partition)?))).collect()
     }
 
     pub fn hull(&self, partition: i32) -> Option<Range<i64>> {
-        Some(self.pieces(partition).next()?.span.offsets.start..self.pieces(partition).next_back()?.span.offsets.end)
+        Some(self.spans(partition).next()?.span.offsets.start..self.spans(partition).next_back()?.span.offsets.end)
     }
 
     /// Each partition's offsets, as far as the index has ever seen them.
@@ -95,13 +95,13 @@ impl IndexSnapshot {
     }
 
     pub fn anchor(&self, partition: i32) -> Option<Anchor> {
-        self.pieces(partition).rev().find_map(|piece| piece.span.anchor)
+        self.spans(partition).rev().find_map(|found| found.span.anchor)
     }
 
     /// The parts of a range that the index does not cover, rising.
     pub fn holes(&self, partition: i32, mut range: Range<i64>) -> Vec<Range<i64>> {
         let mut holes = Vec::new();
-        for SegmentSpan { span, .. } in self.pieces(partition) {
+        for SegmentSpan { span, .. } in self.spans(partition) {
             holes.push(range.start..span.offsets.start.min(range.end));
             range.start = range.start.max(span.offsets.end);
         }

@@ -5,7 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
@@ -177,7 +178,7 @@ impl IndexWriter {
         if let Some(oldest) = policy.oldest_millis(now_ms) {
             for (&partition, log) in &mut kept {
                 let first_since = |SegmentSpan { segment, span }| rows.first_since(segment, span, oldest).transpose();
-                log.start = match snapshot.pieces(partition).find_map(first_since).transpose() {
+                log.start = match snapshot.spans(partition).find_map(first_since).transpose() {
                     Ok(first) => first.unwrap_or(log.end),
                     Err(IndexError::Damaged(_)) if self.verify(snapshot.segments())? => {
                         return self.trim_to_policy(now_ms);

@@ -27,10 +27,10 @@ impl Indexer {
         let mut rests = HashMap::new();
         let mut budget_kept = None::<Instant>;
         every_tick(Arc::downgrade(self), move |indexer| {
-            if indexer.site.records.foreground.is_busy() {
+            if indexer.context.records.foreground.is_busy() {
                 return;
             }
-            if budget_kept.is_none_or(|then| then.elapsed() >= indexer.site.config.budget_period) {
+            if budget_kept.is_none_or(|then| then.elapsed() >= indexer.context.config.budget_period) {
                 indexer.trim_by_age();
                 indexer.keep_budget(None).iter().for_each(|warning| tracing::warn!("{}", warning.message));
                 budget_kept = Some(Instant::now());
@@ -47,11 +47,11 @@ impl Indexer {
 
     /// Gives the time until which the topic rests.
     fn slice(&self, topic: &str) -> Instant {
-        let throttle = SyncThrottle::new(self.site.config.max_rate, Some(self.site.records.foreground.clone()));
+        let throttle = SyncThrottle::new(self.context.config.max_rate, Some(self.context.records.foreground.clone()));
         let outcome = self.sync_at(&SyncRequest { topic: topic.to_owned(), ..SyncRequest::default() }, throttle);
         self.refresh();
         let has_more = outcome.is_ok_and(|report| report.added > 0 && !report.gaps.is_empty() && !report.cancelled);
-        Instant::now() + if has_more { Duration::ZERO } else { self.site.config.sync_period }
+        Instant::now() + if has_more { Duration::ZERO } else { self.context.config.sync_period }
     }
 }
 

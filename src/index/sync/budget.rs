@@ -6,17 +6,16 @@ use std::time::Duration;
 use super::{Indexer, Reclaimed, notice, tighten};
 use crate::index::store::{IndexError, IndexSnapshot, IndexStore, IndexWriter, RewritePolicy};
 use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
-use crate::model::text;
-use crate::model::{Warning, time};
+use crate::model::{Warning, text, time};
 
 impl Indexer {
     /// Gives back the space of all that no search can use, and then keeps the budget.
     pub fn collect_garbage(&self) -> Reclaimed {
-        let before = self.site.index_folder.bytes();
-        let mut warnings = self.site.enforce_masks();
-        let own = self.cluster().map(|cluster_id| self.site.index_folder.stores(&cluster_id)).unwrap_or_default();
+        let before = self.context.index_folder.bytes();
+        let mut warnings = self.context.enforce_masks();
+        let own = self.cluster().map(|cluster_id| self.context.index_folder.stores(&cluster_id)).unwrap_or_default();
         let mut unreachable = None;
-        for store in self.site.index_folder.all() {
+        for store in self.context.index_folder.all() {
             let collect = |writer: IndexWriter| {
                 if !store.exists() {
                     return writer.delete();
@@ -43,12 +42,12 @@ impl Indexer {
             warnings.push(notice(format!("expired records stay, since the cluster could not be asked: {cause}")));
         }
         warnings.extend(self.keep_budget(None));
-        Reclaimed { bytes: before.saturating_sub(self.site.index_folder.bytes()), warnings }
+        Reclaimed { bytes: before.saturating_sub(self.context.index_folder.bytes()), warnings }
     }
 
     /// Trims what has expired. Says whether the topic that was indexed still exists.
     fn follow_retention(&self, writer: &IndexWriter) -> Result<Result<bool, KafkaError>, IndexError> {
-        let records = &self.site.records;
+        let records = &self.context.records;
         let name = &writer.store().topic;
         let identity = writer.open()?.manifest.identity.clone();
         let metadata = match records.runtime.block_on(records.client.metadata(Some(std::slice::from_ref(name)))) {
@@ -56,7 +55,7 @@ impl Indexer {
             Err(error) => return Ok(Err(error)),
         };
         let topic = match metadata.topic(name) {
-            _ if self.site.cluster_key(metadata.topology.cluster_id.as_deref()) != identity.cluster_id => {
+            _ if self.context.cluster_key(metadata.topology.cluster_id.as_deref()) != identity.cluster_id => {
                 return Ok(Ok(true));
             }
             Ok(topic) if topic.id.0 == identity.topic_id => topic,
@@ -79,7 +78,7 @@ impl Indexer {
     /// Records grow too old with no sync to notice it.
     pub(super) fn trim_by_age(&self) {
         for store in self
-            .site
+            .context
             .index_folder
             .all()
             .iter()
@@ -96,8 +95,8 @@ impl Indexer {
     /// First the space of what is already unwanted, then the oldest records of the droppable index that was used
     /// longest ago. `own` is a writer that the caller holds.
     pub(super) fn keep_budget(&self, own: Option<&IndexWriter>) -> Vec<Warning> {
-        let index_folder = &self.site.index_folder;
-        let budget = self.site.config.budget;
+        let index_folder = &self.context.index_folder;
+        let budget = self.context.config.budget;
         let is_over = || index_folder.bytes() > budget;
         if !is_over() {
             return Vec::new();
@@ -153,6 +152,6 @@ impl Indexer {
         let bytes: u64 = snapshot.segments().iter().map(|segment| segment.data.bytes).sum();
         let needed = evicted.saturating_mul(bytes.div_ceil(snapshot.records().max(1)));
         snapshot.manifest.policy.pinned
-            || self.site.index_folder.bytes().saturating_add(needed) <= self.site.config.budget
+            || self.context.index_folder.bytes().saturating_add(needed) <= self.context.config.budget
     }
 }

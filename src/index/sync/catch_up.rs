@@ -13,8 +13,7 @@ use super::throttle::SyncThrottle;
 use super::{Indexer, checks, notice};
 use crate::config::index::ReadRate;
 use crate::index::store::{IndexError, IndexIdentity, IndexSnapshot, IndexWriter, Policy, RewritePolicy};
-use crate::model::ErrorCode;
-use crate::model::{Gap, GapReason, Problem, Warning, time};
+use crate::model::{ErrorCode, Gap, GapReason, Problem, Warning, time};
 use crate::payload::{Decoder, Formats};
 use crate::records::{PlannedLog, ReadPlan, Scanner, Selection, topics};
 
@@ -74,7 +73,7 @@ impl Drop for RunningGuard<'_> {
 impl Indexer {
     /// Creates the index if there is none.
     pub fn sync(&self, request: &SyncRequest) -> Result<SyncReport, Problem> {
-        self.sync_at(request, SyncThrottle::new(request.max_rate.or(self.site.config.max_rate), None))
+        self.sync_at(request, SyncThrottle::new(request.max_rate.or(self.context.config.max_rate), None))
     }
 
     pub(super) fn sync_at(&self, request: &SyncRequest, throttle: SyncThrottle) -> Result<SyncReport, Problem> {
@@ -96,7 +95,7 @@ impl Indexer {
 
     fn try_sync(&self, request: &SyncRequest, throttle: Arc<SyncThrottle>) -> Result<SyncReport, SyncError> {
         let began = Instant::now();
-        let context = &self.site;
+        let context = &self.context;
         let name = request.topic.as_str();
         request.policy.iter().try_for_each(Policy::check)?;
         let (cluster_id, found) =
@@ -147,7 +146,7 @@ struct SyncRun<'a> {
 
 impl SyncRun<'_> {
     fn run(&self) -> Result<Vec<Gap>, SyncError> {
-        let context = &self.indexer.site;
+        let context = &self.indexer.context;
         let writer = self.writer;
         let policy = self.open()?.manifest.policy.clone();
         context.remember(&self.identity.cluster_id);
@@ -246,9 +245,9 @@ impl SyncRun<'_> {
     fn check(&self, scanner: &mut Scanner, policy: &Policy) -> Result<(), IndexError> {
         let writer = self.writer;
         let topic = &self.writer.store().topic;
-        let compacted = self.indexer.site.is_compacted(topic);
+        let compacted = self.indexer.context.is_compacted(topic);
         let snapshot = writer.latest()?;
-        let records = &self.indexer.site.records;
+        let records = &self.indexer.context.records;
         let epochs = checks::epochs(records, &scanner.plan(), 0, &snapshot);
         let is_cut = epochs.is_cut || checks::has_other_anchor(scanner, 0, &snapshot, &self.decoder);
         let has_lost_records = !is_cut

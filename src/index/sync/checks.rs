@@ -88,7 +88,7 @@ pub fn has_lost_records(
     for &(place, log) in logs.iter().step_by(logs.len().div_ceil(SAMPLED_PARTITIONS).max(1)) {
         let start = log.extent.as_ref().map_or(0, |extent| extent.start);
         spots.extend(snapshot.anchor(log.id.partition).map(|anchor| (place, anchor.offset)));
-        let Some(SegmentSpan { segment, span }) = snapshot.piece_from(log.id.partition, start) else { continue };
+        let Some(SegmentSpan { segment, span }) = snapshot.span_from(log.id.partition, start) else { continue };
         let Ok(first) = rows.doc_at(segment, span, start) else { continue };
         let docs = first..span.docs.end.min(first + SAMPLED_RECORDS);
         spots.extend(docs.filter_map(|doc| Some((place, rows.facts(segment, doc).ok()?.offset))));
@@ -106,7 +106,7 @@ pub fn decodable_now(scanner: &mut Scanner, snapshot: &IndexSnapshot, decoder: &
     let plan = scanner.plan();
     let suspects = |log: &PlannedLog| -> Vec<(u64, Range<i64>)> {
         let suspect = |SegmentSpan { segment, span }| Some((segment.id, still_there(log, span.undecodable?)?));
-        snapshot.pieces(log.id.partition).filter_map(suspect).collect()
+        snapshot.spans(log.id.partition).filter_map(suspect).collect()
     };
     let mut waiting: Vec<_> = plan.logs.iter().map(suspects).collect();
     let decodes =

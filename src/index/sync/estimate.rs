@@ -110,7 +110,7 @@ impl Sink for SampleSink<'_> {
 
 impl Indexer {
     pub fn estimate(&self, topic: &str, formats: &Formats) -> Result<Estimate, Problem> {
-        let records = &self.site.records;
+        let records = &self.context.records;
         let selection = Selection { topics: vec![topic.to_owned()], formats: formats.clone(), ..Selection::default() };
         let plan = Arc::new(records.runtime.block_on(records.plan(&selection))?);
         let extents = plan

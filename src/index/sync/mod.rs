@@ -26,7 +26,7 @@ pub use estimate::Estimate;
 pub use status::{IndexStatus, Indexes};
 pub use throttle::SyncProgress;
 
-use crate::index::store::{IndexError, IndexStore, IndexWriter, Policy, RewritePolicy};
+use super::store::{IndexError, IndexStore, IndexWriter, Policy, RewritePolicy};
 use crate::model::{Problem, Warning, WarningKind, time};
 use crate::projection::Projection;
 use throttle::SyncThrottle;
@@ -43,7 +43,7 @@ pub struct Reclaimed {
 
 /// Unless it says otherwise, a method may block.
 pub struct Indexer {
-    pub site: Arc<IndexContext>,
+    pub context: Arc<IndexContext>,
     projection: Arc<Projection>,
     table: ArcSwap<Indexes>,
     refreshing: Mutex<()>,
@@ -60,10 +60,10 @@ fn notice(message: String) -> Warning {
 
 impl Indexer {
     /// It touches no file.
-    pub fn new(site: Arc<IndexContext>, projection: Arc<Projection>) -> Self {
-        let table = ArcSwap::from_pointee(Indexes { budget: site.config.budget, ..Indexes::default() });
+    pub fn new(context: Arc<IndexContext>, projection: Arc<Projection>) -> Self {
+        let table = ArcSwap::from_pointee(Indexes { budget: context.config.budget, ..Indexes::default() });
         let (refreshing, running, failures, verified) = Default::default();
-        Self { site, projection, table, refreshing, running, failures, verified }
+        Self { context, projection, table, refreshing, running, failures, verified }
     }
 
     /// Never waits.
@@ -78,7 +78,7 @@ impl Indexer {
 
     /// The names of the indexed topics that these names and globs mean. With none, all.
     pub fn indexed_topics(&self, patterns: &[String]) -> Result<Vec<Arc<str>>, Problem> {
-        let stores = self.site.stores_matching(self.cluster().as_deref(), patterns)?;
+        let stores = self.context.stores_matching(self.cluster().as_deref(), patterns)?;
         Ok(stores.iter().map(|store| store.topic.clone()).collect())
     }
 
@@ -114,16 +114,16 @@ impl Indexer {
     }
 
     fn existing(&self, topic: &str) -> Result<Arc<IndexStore>, Problem> {
-        self.site.require_one_cluster()?;
-        let store = self.cluster().map(|cluster_id| self.site.index_folder.store(&cluster_id, topic));
+        self.context.require_one_cluster()?;
+        let store = self.cluster().map(|cluster_id| self.context.index_folder.store(&cluster_id, topic));
         store.filter(|store| store.exists()).ok_or_else(|| IndexError::Absent.problem(topic))
     }
 
     /// The id under which this cluster's indexes lie, as far as it is known without asking.
     fn cluster(&self) -> Option<String> {
         match self.projection.topology.load_full() {
-            Some(topology) => Some(self.site.cluster_key(topology.cluster_id.as_deref())),
-            None => self.site.known_cluster(),
+            Some(topology) => Some(self.context.cluster_key(topology.cluster_id.as_deref())),
+            None => self.context.known_cluster(),
         }
     }
 

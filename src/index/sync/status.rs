@@ -84,12 +84,12 @@ impl Indexer {
         let (before, cluster_id) = (self.table(), self.cluster());
         let stores = cluster_id
             .iter()
-            .flat_map(|id| self.site.index_folder.stores(id).into_iter().map(move |store| (id, store)));
+            .flat_map(|id| self.context.index_folder.stores(id).into_iter().map(move |store| (id, store)));
         let topics =
             stores.map(|(id, store)| (store.topic.clone(), self.status(id, &store, before.topics.get(&store.topic))));
         let table = Arc::new(Indexes {
             topics: topics.collect(),
-            bytes: self.site.index_folder.bytes(),
+            bytes: self.context.index_folder.bytes(),
             budget: before.budget,
         });
         self.table.store(table.clone());
@@ -114,7 +114,7 @@ impl Indexer {
         let topology = self.projection.topology.load_full();
         let today = topology.as_ref().and_then(|topology| topology.topics.get(&store.topic));
         let id = today.map_or(TopicId(snapshot.manifest.identity.topic_id), |topic| topic.id);
-        let snapshot = match self.site.check_identity(snapshot, cluster_id, id, &Formats::default()) {
+        let snapshot = match self.context.check_identity(snapshot, cluster_id, id, &Formats::default()) {
             Ok(snapshot) => snapshot,
             Err(problem) => return IndexStatus { problem: Some(problem), ..status },
         };

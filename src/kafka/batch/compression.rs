@@ -55,7 +55,7 @@ pub enum RecordBytes<'a> {
 }
 
 /// Holds the decompressed records of the batches given to it since it was last cleared.
-pub struct Inflater {
+pub struct Decompressor {
     /// Longer than `used`, so that no byte is zeroed twice.
     buffer: Vec<u8>,
     used: usize,
@@ -64,13 +64,13 @@ pub struct Inflater {
     zstd: Option<DCtx<'static>>,
 }
 
-impl Default for Inflater {
+impl Default for Decompressor {
     fn default() -> Self {
         Self::with_limit(MOST_DECOMPRESSED_BYTES)
     }
 }
 
-impl Inflater {
+impl Decompressor {
     pub fn with_limit(limit: usize) -> Self {
         Self { buffer: Vec::new(), used: 0, limit, zstd: None }
     }
@@ -93,7 +93,7 @@ impl Inflater {
         }
     }
 
-    pub fn inflate<'a>(&mut self, batch: Batch<'a>) -> Result<RecordBytes<'a>, BatchError> {
+    pub fn decompress<'a>(&mut self, batch: Batch<'a>) -> Result<RecordBytes<'a>, BatchError> {
         let payload = batch.payload()?;
         let start = self.used;
         match batch.codec() {
@@ -109,7 +109,7 @@ impl Inflater {
 
     /// For a caller that takes one batch at a time.
     pub fn records<'a>(&'a mut self, batch: Batch<'a>) -> Result<Vec<StoredRecord<'a>>, BatchError> {
-        let body = self.inflate(batch)?;
+        let body = self.decompress(batch)?;
         let mut records = Vec::new();
         batch.records(self.bytes(&body), &mut records)?;
         Ok(records)

@@ -10,7 +10,7 @@ mod write;
 
 use bytes::Buf;
 
-pub use compression::{Codec, Inflater, MOST_DECOMPRESSED_BYTES};
+pub use compression::{Codec, Decompressor, MOST_DECOMPRESSED_BYTES};
 pub use records::StoredRecord;
 pub use write::{BatchIdentity, BatchOptions, OutgoingRecord, encode};
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::BufMut;
 
-use super::{Batch, BatchError, Inflater};
+use super::{Batch, BatchError, Decompressor};
 use crate::kafka::fetch::check;
 use crate::kafka::{LogBytes, parse_fetch_reply};
 use crate::model::{Header, Record, Timestamp, TimestampKind};
@@ -24,7 +24,7 @@ fn sample(name: [&str; 3]) -> Vec<u8> {
 }
 
 fn records_of(batch: Batch) -> Result<Vec<Record>, BatchError> {
-    Ok(Inflater::default().records(batch)?.iter().map(|record| record.view(&"t".into(), 0).to_record()).collect())
+    Ok(Decompressor::default().records(batch)?.iter().map(|record| record.view(&"t".into(), 0).to_record()).collect())
 }
 
 fn read(log: &[u8]) -> Result<Vec<Record>, BatchError> {
@@ -79,9 +79,9 @@ fn lz4_blocks_may_be_linked_and_carry_checksums() {
     let mut encoder = FrameEncoder::with_frame_info(frame, Vec::new());
     encoder.write_all(&plain).unwrap();
     let log = with_payload(&sample(["2", "lz4", "CreateTime"]), &encoder.finish().unwrap());
-    let mut inflater = Inflater::default();
-    let body = inflater.inflate(Batch::all_in(&log).next().unwrap().unwrap()).unwrap();
-    assert!(inflater.bytes(&body) == plain);
+    let mut decompressor = Decompressor::default();
+    let body = decompressor.decompress(Batch::all_in(&log).next().unwrap().unwrap()).unwrap();
+    assert!(decompressor.bytes(&body) == plain);
 }
 
 #[test]

@@ -44,18 +44,18 @@ impl CommitExtras {
 pub struct FailedCommit {
     pub topic: Arc<str>,
     pub partition: i32,
-    pub fault: KafkaError,
+    pub error: KafkaError,
 }
 
 /// One group's partitions.
-pub type Fetched<T> = Vec<Result<T, Box<FailedCommit>>>;
+pub type GroupCommits<T> = Vec<Result<T, Box<FailedCommit>>>;
 
 impl FailedCommit {
     /// `None` for no error, and for a topic that has been deleted.
     pub(super) fn of(topic: &Arc<str>, partition: i32, error_code: i16) -> Option<Box<Self>> {
         match KafkaError::check(error_code).err()? {
             KafkaError::Refused(ResponseError::UnknownTopicOrPartition | ResponseError::UnknownTopicId) => None,
-            fault => Some(Box::new(Self { topic: topic.clone(), partition, fault })),
+            error => Some(Box::new(Self { topic: topic.clone(), partition, error })),
         }
     }
 }
@@ -92,13 +92,13 @@ macro_rules! commits {
 impl Client {
     /// In the order of `groups`, and each whole or not at all. Commits in topics that the user may not see are left out with no error.
     pub async fn commits(&self, groups: &[Arc<Group>]) -> Vec<Result<Vec<Commit>, KafkaError>> {
-        let whole = |fetched: Fetched<Commit>| {
-            fetched.into_iter().map(|commit| commit.map_err(|failed| failed.fault)).collect()
+        let whole = |fetched: GroupCommits<Commit>| {
+            fetched.into_iter().map(|commit| commit.map_err(|failed| failed.error)).collect()
         };
         self.fetch_commits(groups).await.into_iter().map(|fetched| fetched.and_then(whole)).collect()
     }
 
-    pub(super) async fn fetch_commits(&self, groups: &[Arc<Group>]) -> RoutedResults<Fetched<Commit>> {
+    pub(super) async fn fetch_commits(&self, groups: &[Arc<Group>]) -> RoutedResults<GroupCommits<Commit>> {
         self.ask_coordinators(groups, |broker, batch| self.commits_at(broker, batch)).await
     }
 
@@ -106,7 +106,7 @@ impl Client {
         &self,
         broker: i32,
         groups: Vec<Arc<Group>>,
-    ) -> Result<RoutedResults<Fetched<Commit>>, KafkaError> {
+    ) -> Result<RoutedResults<GroupCommits<Commit>>, KafkaError> {
         let wanted =
             |group: &Arc<Group>| OffsetFetchRequestGroup::default().with_group_id(group_id(group)).with_topics(None);
         let batched = call(8..=8, |_| OffsetFetchRequest::default().with_groups(groups.iter().map(wanted).collect()));
@@ -125,7 +125,7 @@ impl Client {
     }
 
     /// For brokers before 3.0.
-    async fn commits_of(&self, broker: i32, group: &Group) -> Result<Fetched<Commit>, KafkaError> {
+    async fn commits_of(&self, broker: i32, group: &Group) -> Result<GroupCommits<Commit>, KafkaError> {
         let request = call(2..=7, |_| OffsetFetchRequest::default().with_group_id(group_id(group)).with_topics(None));
         let reply = self.ask_broker(broker, &request).await?;
         commits!(reply)

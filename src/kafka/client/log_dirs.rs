@@ -8,8 +8,7 @@ use kafka_protocol::messages::describe_log_dirs_response::DescribeLogDirsResult;
 use super::metadata::topic_name;
 use super::{Client, call};
 use crate::kafka::KafkaError;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::projection::{LogDir, ReplicaSize, Topic, Volume};
 
 /// What one broker holds.

@@ -12,11 +12,11 @@ use rsasl::prelude::{Mechname, SASLClient, SASLConfig};
 
 use super::connection::Connection;
 use crate::kafka::KafkaError;
+use crate::kafka::security::{Sasl, SaslMethod, TokenSource};
+use crate::model::{ErrorCode, Problem};
+
 #[cfg(feature = "kerberos")]
 use crate::kafka::security::kerberos::Kerberos;
-use crate::kafka::security::{Sasl, SaslMethod, TokenSource};
-use crate::model::ErrorCode;
-use crate::model::Problem;
 
 /// Kerberos, the longest, takes three.
 const MOST_ROUND_TRIPS: usize = 6;

@@ -39,7 +39,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Semaphore;
 
 pub use bounds::LogBounds;
-pub use commits::{Commit, CommitExtras, Fetched};
+pub use commits::{Commit, CommitExtras, GroupCommits};
 pub use epochs::EpochMark;
 #[cfg(test)]
 pub use fetch::parse_reply as parse_fetch_reply;

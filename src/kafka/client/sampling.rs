@@ -10,7 +10,7 @@ use super::metadata::topic_name;
 use super::routing::unanswered;
 use super::{Client, PartitionRef, call};
 use crate::kafka::KafkaError;
-use crate::kafka::batch::{Batch, Inflater};
+use crate::kafka::batch::{Batch, Decompressor};
 
 fn throttle(millis: i32) -> Duration {
     Duration::from_millis(millis.try_into().unwrap_or(0))
@@ -65,8 +65,8 @@ impl Client {
     pub async fn timestamp_at(&self, of: &PartitionRef, offset: i64) -> Option<i64> {
         let (log, _) = self.stored_bytes(of, offset, 1, Duration::ZERO).await.ok()?;
         let batch = Batch::all_in(&log).next()?.and_then(Batch::verify).ok()?;
-        let mut inflater = Inflater::default();
-        Some(inflater.records(batch).ok()?.iter().find(|record| record.offset >= offset)?.timestamp?.millis)
+        let mut decompressor = Decompressor::default();
+        Some(decompressor.records(batch).ok()?.iter().find(|record| record.offset >= offset)?.timestamp?.millis)
     }
 
     /// Times a request that needs no rights and no disk, yet passes the queues and threads that a produce request

@@ -9,7 +9,7 @@ use bytes::Buf;
 use kafka_protocol::messages::DescribeShareGroupOffsetsRequest;
 use kafka_protocol::messages::describe_share_group_offsets_request::DescribeShareGroupOffsetsRequestGroup;
 
-use super::commits::{FailedCommit, Fetched};
+use super::commits::{FailedCommit, GroupCommits};
 use super::groups::group_id;
 use super::raw_requests::{FlexibleReader, GroupReply, RawRequest};
 use super::routing::{RoutedResults, unanswered};
@@ -22,7 +22,7 @@ type GroupOffset = (Commit, Option<i64>);
 
 struct ShareOffsets {
     group: String,
-    commits: Result<Fetched<GroupOffset>, KafkaError>,
+    commits: Result<GroupCommits<GroupOffset>, KafkaError>,
 }
 
 impl GroupReply for ShareOffsets {
@@ -39,7 +39,7 @@ impl GroupReply for ShareOffsets {
     }
 }
 
-fn topic(fields: &mut FlexibleReader) -> anyhow::Result<Fetched<GroupOffset>> {
+fn topic(fields: &mut FlexibleReader) -> anyhow::Result<GroupCommits<GroupOffset>> {
     let topic = Arc::<str>::from(fields.text()?);
     let _id = fields.bytes(16)?;
     let partitions = fields.structs(|fields| {
@@ -58,14 +58,14 @@ fn topic(fields: &mut FlexibleReader) -> anyhow::Result<Fetched<GroupOffset>> {
 
 impl Client {
     /// In the order of `groups`, each by the request that its kind needs.
-    pub async fn positions(&self, groups: &[Arc<Group>]) -> RoutedResults<Fetched<GroupOffset>> {
+    pub async fn positions(&self, groups: &[Arc<Group>]) -> RoutedResults<GroupCommits<GroupOffset>> {
         let is_share = |group: &Arc<Group>| group.kind == GroupKind::Share;
         let (sharing, committing): (Vec<_>, Vec<_>) = groups.iter().cloned().partition(is_share);
         let (shares, commits) = tokio::join!(
             self.ask_coordinators(&sharing, |broker, batch| self.share_offsets_at(broker, batch)),
             self.fetch_commits(&committing),
         );
-        let plain = |commits: Fetched<Commit>| commits.into_iter().map(|commit| Ok((commit?, None))).collect();
+        let plain = |commits: GroupCommits<Commit>| commits.into_iter().map(|commit| Ok((commit?, None))).collect();
         let mut shares = shares.into_iter();
         let mut commits = commits.into_iter().map(|commits| commits.map(plain));
         groups.iter().filter_map(|group| if is_share(group) { shares.next() } else { commits.next() }).collect()
@@ -75,7 +75,7 @@ impl Client {
         &self,
         broker: i32,
         groups: Vec<Arc<Group>>,
-    ) -> Result<RoutedResults<Fetched<GroupOffset>>, KafkaError> {
+    ) -> Result<RoutedResults<GroupCommits<GroupOffset>>, KafkaError> {
         let wanted = |group: &Arc<Group>| {
             DescribeShareGroupOffsetsRequestGroup::default().with_group_id(group_id(group)).with_topics(None)
         };

@@ -170,7 +170,10 @@ async fn locate(client: &Client, sources: &[LogSource]) -> Vec<Result<LogLocatio
     };
     let leaders: Vec<Result<(i32, Option<i32>), KafkaError>> = sources.iter().map(leader).collect();
     let partitions: Vec<PartitionRef> = (sources.iter().zip(&leaders))
-        .map(|(source, found)| PartitionRef { leader: found.as_ref().ok().map(|it| it.0), ..source.partition.clone() })
+        .map(|(source, found)| PartitionRef {
+            leader: found.as_ref().ok().map(|&(leader, _)| leader),
+            ..source.partition.clone()
+        })
         .collect();
     let marks: Vec<_> = partitions
         .iter()

@@ -14,8 +14,7 @@ use libgssapi::oid::{GSS_MECH_KRB5, GSS_NT_HOSTBASED_SERVICE};
 pub use cache::TicketCache;
 
 use crate::config::Property;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Tickets last hours.
 const RENEWAL_PERIOD: Duration = Duration::from_secs(300);

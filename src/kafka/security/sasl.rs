@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use rsasl::config::SASLConfig;
 
-#[cfg(feature = "kerberos")]
-use super::kerberos::Kerberos;
 use super::token::{self, TokenSource};
 use super::{LibrdkafkaProperty, is_one_of, text};
 use crate::config::{ConnectionSettings, Properties, Property};
 use crate::model::Problem;
+
+#[cfg(feature = "kerberos")]
+use super::kerberos::Kerberos;
 
 const MECHANISM: &str = "sasl.mechanism";
 const MECHANISMS: [&str; 6] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM", "GSSAPI"];

@@ -12,8 +12,7 @@ use openssl::x509::{X509, X509StoreContext};
 use super::{LibrdkafkaProperty, is_one_of};
 use crate::config::keys::{self, ClientIdentity};
 use crate::config::{Properties, Property};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 const VERIFY: &str = "enable.ssl.certificate.verification";
 const CHECK_NAME: &str = "ssl.endpoint.identification.algorithm";

@@ -13,8 +13,7 @@ use serde_json::{Value, json};
 
 use super::{is_one_of, text};
 use crate::config::{ConnectionSettings, Properties, Property};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use aws::Aws;
 use oidc::Oidc;
 

@@ -5,10 +5,11 @@ use std::ptr::NonNull;
 
 use rdkafka::bindings as sys;
 
-#[cfg(feature = "kerberos")]
-use super::tickets;
 use crate::config::Address;
 use crate::kafka::ClientSettings;
+
+#[cfg(feature = "kerberos")]
+use super::tickets;
 
 /// Why librdkafka refused a property.
 pub enum PropertyError {

@@ -20,8 +20,7 @@ pub use message::{ConsumerEvent, PartitionError};
 
 use super::ClientSettings;
 use crate::config::Isolation;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use conf::Conf;
 use message::Message;
 

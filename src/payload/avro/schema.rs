@@ -140,7 +140,9 @@ impl<'a> SchemaParser<'a> {
             Value::Array(members) => members.iter().for_each(|member| self.find_definitions(member, enclosing)),
             Value::Object(object) => {
                 let name = defined_name(schema, enclosing);
-                let namespace = name.as_ref().map_or(enclosing, |name| name.rsplit_once('.').map_or("", |it| it.0));
+                let namespace = name
+                    .as_ref()
+                    .map_or(enclosing, |name| name.rsplit_once('.').map_or("", |(namespace, _)| namespace));
                 if let Some(name) = &name {
                     self.definitions.entry(name.clone()).or_insert(object);
                 }

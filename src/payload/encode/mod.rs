@@ -18,8 +18,7 @@ pub use tree::comparable;
 
 use super::avro::{AvroType, JsonKind};
 use super::schema::{CompiledSchema, Schema};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use json_schema::JsonSchema;
 use tree::{EncodeError, JsonTree};
 

@@ -221,7 +221,8 @@ fn spell_out<'a>(kind: &MessageDescriptor, json: &JsonTree<'a>) -> Result<Option
             ]
         }
         ((true, "Duration"), JsonTree::String(text)) => {
-            let nanos: i128 = text.strip_suffix('s').and_then(|it| integer(&format!("{it}e9"))).ok_or_else(unfit)?;
+            let nanos: i128 =
+                text.strip_suffix('s').and_then(|seconds| integer(&format!("{seconds}e9"))).ok_or_else(unfit)?;
             vec![("seconds", number(nanos / NANOS_PER_SECOND)), ("nanos", number(nanos % NANOS_PER_SECOND))]
         }
         ((false, "google.type.Date"), JsonTree::String(text)) => {

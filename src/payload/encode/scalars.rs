@@ -1,12 +1,12 @@
 //! Numbers, times and bytes as JSON writes them.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use num_bigint::BigInt;
 
 use super::tree::JsonTree;
 use crate::model::time::date_nanos;
 use crate::payload::exact::{DOUBLE_NAN, FLOAT_NAN};
 use crate::payload::output::MAX_DECIMAL_SCALE;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 const MOST_DIGITS: usize = 1200;
 

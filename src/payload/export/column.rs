@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use super::{LazyRecord, as_text, json_as_text};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 use crate::payload::json::{PathStyle, PathTokens, TokenKind};
 use crate::payload::{Content, Side};
 

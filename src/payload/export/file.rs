@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Dropping it leaves nothing behind.
 pub struct WholeFile {
@@ -30,7 +29,7 @@ impl WholeFile {
             _ => {}
         }
         // Through a link, it is the target that gets replaced.
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(|it| failed(path, &it))?;
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(|error| failed(path, &error))?;
         let (file, draft) = match nameless::create(folder(&path)) {
             Some(file) => (file, None),
             None => {
@@ -53,10 +52,12 @@ impl WholeFile {
             file.sync_all()?;
             let name_it = || drafts().make_in(folder(&path), |name| nameless::link(&file, name));
             let draft = draft.map_or_else(|| name_it().map(|named| named.into_temp_path()), Ok)?;
-            if overwrite { draft.persist(&path) } else { draft.persist_noclobber(&path) }.map_err(|it| it.error)
+            if overwrite { draft.persist(&path) } else { draft.persist_noclobber(&path) }
+                .map_err(|failure| failure.error)
         };
-        publish()
-            .map_err(|it| if it.kind() == io::ErrorKind::AlreadyExists { exists(&path) } else { failed(&path, &it) })
+        publish().map_err(|error| {
+            if error.kind() == io::ErrorKind::AlreadyExists { exists(&path) } else { failed(&path, &error) }
+        })
     }
 }
 
@@ -94,7 +95,10 @@ mod nameless {
     /// `None` where the file system lacks `O_TMPFILE`, or there is no `/proc` to link it through.
     pub fn create(folder: &Path) -> Option<File> {
         let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR).ok().map(File::from).filter(|it| handle(it).exists())
+        rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR)
+            .ok()
+            .map(File::from)
+            .filter(|file| handle(file).exists())
     }
 
     pub fn link(file: &File, name: &Path) -> std::io::Result<()> {

@@ -8,7 +8,8 @@ mod tests;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -16,11 +17,10 @@ pub use column::Column;
 pub use file::WholeFile;
 pub use template::Template;
 
-use crate::model::RecordRef;
+use super::json::{TokenKind, first_token, minified};
+use super::{Content, Decoded, Decoder, Definitions, Format, FormatChoice, Side, write_export_json};
 use crate::model::number::Decimal;
-use crate::model::text;
-use crate::payload::json::{TokenKind, first_token, minified};
-use crate::payload::{Content, Decoded, Decoder, Definitions, Format, FormatChoice, Side, write_export_json};
+use crate::model::{RecordRef, text};
 
 /// How exported records are laid out.
 #[derive(Clone, Debug)]

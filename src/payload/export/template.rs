@@ -3,8 +3,7 @@
 use std::str::FromStr;
 
 use super::{Column, LazyRecord, as_text, put};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::Side;
 
 /// A line of text with places for a record's parts.

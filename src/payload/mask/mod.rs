@@ -7,7 +7,8 @@ mod misses;
 mod tests;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::decoded::DecodeError;
 use super::{Content, Decoded, Decoder, Format, Side, frame};

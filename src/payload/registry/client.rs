@@ -12,8 +12,7 @@ use serde::de::DeserializeOwned;
 use super::http::{HttpClient, UNREACHABLE};
 use super::single_flight::SingleFlight;
 use crate::config::decoding::RegistrySettings;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::{SchemaMissing, uuid};
 use crate::projection::subjects::{Reference, SchemaKind};
 
@@ -81,7 +80,7 @@ pub struct Registry {
     pub(super) http: HttpClient,
     /// Apicurio's own API, if the address is that of its Confluent one.
     pub(super) apicurio: Option<HttpClient>,
-    pub(super) timing: RegistryTimeouts,
+    pub(super) timeouts: RegistryTimeouts,
     /// Until when requests for schemas fail at once, and with what.
     outage: Mutex<Option<(Instant, SchemaMissing)>>,
     referenced: SingleFlight<(String, u32), Arc<RegisteredSchema>>,
@@ -89,14 +88,14 @@ pub struct Registry {
 }
 
 impl Registry {
-    pub fn new(settings: &RegistrySettings, timing: RegistryTimeouts) -> Result<Self, Problem> {
+    pub fn new(settings: &RegistrySettings, timeouts: RegistryTimeouts) -> Result<Self, Problem> {
         Ok(Self {
             http: HttpClient::new(settings)?,
             apicurio: super::subjects::apicurio(settings)?,
-            timing,
+            timeouts,
             outage: Mutex::default(),
-            referenced: SingleFlight::new(timing.outage),
-            references_agree: SingleFlight::new(timing.outage),
+            referenced: SingleFlight::new(timeouts.outage),
+            references_agree: SingleFlight::new(timeouts.outage),
         })
     }
 
@@ -113,7 +112,7 @@ impl Registry {
     pub fn uses_of(&self, id: u32, subject: Option<&str>) -> Result<Vec<SchemaUse>, SchemaMissing> {
         self.check_outage()?;
         self.in_context(&format!("/schemas/ids/{id}/versions"), subject, |path| {
-            self.http.get(path, self.timing.request)
+            self.http.get(path, self.timeouts.request)
         })
     }
 
@@ -128,7 +127,7 @@ impl Registry {
         &self,
         root: &RegisteredSchema,
     ) -> Result<Vec<(Reference, Arc<RegisteredSchema>)>, SchemaMissing> {
-        let deadline = Instant::now() + self.timing.request * LONG_WORK;
+        let deadline = Instant::now() + self.timeouts.request * LONG_WORK;
         let context =
             root.subject.as_deref().and_then(|subject| Some(&subject[..subject.strip_prefix(":.")?.find(':')? + 3]));
         let mut wanted = root.references().to_vec();
@@ -175,7 +174,7 @@ impl Registry {
         let mut all = BTreeMap::new();
         loop {
             let path = format!("/schemas?offset={}&limit={PAGE}{options}", all.len());
-            let page: Vec<RegisteredSchema> = self.http.get(&path, self.timing.request * LONG_WORK)?;
+            let page: Vec<RegisteredSchema> = self.http.get(&path, self.timeouts.request * LONG_WORK)?;
             let before = all.len();
             let is_full = page.len() == PAGE;
             for mut version in page {
@@ -206,9 +205,9 @@ impl Registry {
 
     fn guarded<T: DeserializeOwned>(&self, path: &str) -> Result<T, SchemaMissing> {
         self.check_outage()?;
-        self.http.get(path, self.timing.request).inspect_err(|missing| {
+        self.http.get(path, self.timeouts.request).inspect_err(|missing| {
             if is_outage(missing) {
-                let until = Instant::now() + self.timing.outage;
+                let until = Instant::now() + self.timeouts.outage;
                 *self.outage.lock() = Some((until, missing.clone()));
             }
         })

@@ -5,8 +5,7 @@ use serde_json::Value;
 
 use super::client::is_outage;
 use super::{RegisteredSchema, Registry};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::{ProtoFile, Schema, SchemaMissing};
 use crate::projection::subjects::{Reference, SchemaKind};
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{RegisteredSchema, Registry};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::{Schema, SchemaMissing};
 
 /// Of the versions of subjects that are not likely to have it. Registering a schema that was missed gives its old id.

@@ -1,6 +1,7 @@
 //! GET requests to the registry: its login, its retries, and what each failure means.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -11,9 +12,7 @@ use ureq::http::HeaderValue;
 
 use crate::config::decoding::{RegistryLogin, RegistrySettings};
 use crate::config::keys;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 use crate::payload::SchemaMissing;
 
 const MOST_BODY_BYTES: u64 = 64_000_000;

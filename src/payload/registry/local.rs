@@ -8,9 +8,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 use crate::payload::{ChosenSchema, ProtoFile, Schema, SchemaPlace, avro_name, imports_of};
 
 const MOST_FILES: usize = 2000;

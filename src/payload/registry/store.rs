@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
 use super::single_flight::SingleFlight;
 use super::{RegisteredSchema, Registry, RegistryTimeouts, local};
 use crate::config::decoding::DecodingSettings;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::{FrameCertainty, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaPlace, SchemaSource};
 use crate::projection::subjects::SchemaKind;
 
@@ -38,17 +38,17 @@ pub struct SchemaStore {
 }
 
 impl SchemaStore {
-    pub fn new(settings: &DecodingSettings, timing: RegistryTimeouts) -> Result<Self, Problem> {
+    pub fn new(settings: &DecodingSettings, timeouts: RegistryTimeouts) -> Result<Self, Problem> {
         Ok(Self {
             registry: settings
                 .registry
                 .as_ref()
-                .map(|registry| Registry::new(registry, timing).map(Arc::new))
+                .map(|registry| Registry::new(registry, timeouts).map(Arc::new))
                 .transpose()?,
             identity: settings.registry.as_ref().map(|registry| registry.urls.join(",")).unwrap_or_default(),
             folders: settings.schemas.clone(),
-            schemas: SingleFlight::new(timing.outage),
-            labels: SingleFlight::new(timing.outage * LABEL_PATIENCE),
+            schemas: SingleFlight::new(timeouts.outage),
+            labels: SingleFlight::new(timeouts.outage * LABEL_PATIENCE),
             doubtful_misses: Mutex::default(),
             seen: Mutex::default(),
         })
@@ -177,12 +177,12 @@ impl NonBlockingSchemas {
     /// What cannot start now is asked for again after the next landing.
     fn ask<V: Clone + 'static>(
         &self,
-        flights: fn(&SchemaStore) -> &SingleFlight<SchemaKey, V>,
+        cache_of: fn(&SchemaStore) -> &SingleFlight<SchemaKey, V>,
         key: &SchemaKey,
         work: impl FnOnce(&SchemaStore, &SchemaKey) -> Result<V, SchemaMissing> + Send + 'static,
     ) -> Result<V, SchemaMissing> {
         let may_start = self.running.load(Relaxed) < MOST_IN_BACKGROUND;
-        let cache = flights(&self.store);
+        let cache = cache_of(&self.store);
         let (answer, is_mine) = cache.peek(key, may_start);
         // If a scan is fetching it, that landing must reach the screen too.
         if !(is_mine || (may_start && matches!(answer, Err(SchemaMissing::Pending)) && cache.watch(key))) {
@@ -192,7 +192,7 @@ impl NonBlockingSchemas {
         let this = self.clone();
         let own_key = key.clone();
         let started = std::thread::Builder::new().name("schema".into()).spawn(move || {
-            let cache = flights(&this.store);
+            let cache = cache_of(&this.store);
             let work = || work(&this.store, &own_key);
             drop(if is_mine { cache.fly(&own_key, work) } else { cache.get(&own_key, work) });
             this.running.fetch_sub(1, Relaxed);

@@ -7,8 +7,7 @@ use serde::Deserialize;
 use super::client::{LONG_WORK, Registry};
 use super::http::HttpClient;
 use crate::config::decoding::RegistrySettings;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::SchemaMissing;
 
 /// A list whose length is a multiple of this may have met a limit. Apicurio's is 1,000 unless it is set.
@@ -40,7 +39,7 @@ impl Registry {
 
     /// With the reason why there may be more.
     pub fn list_subjects(&self) -> Result<(Vec<String>, Option<Problem>), SchemaMissing> {
-        let patience = self.timing.request * LONG_WORK;
+        let patience = self.timeouts.request * LONG_WORK;
         let mut names: BTreeSet<String> = self.http.get("/subjects", patience)?;
         let first = names.len();
         if first == 0 || !first.is_multiple_of(ROUND_NUMBER) {

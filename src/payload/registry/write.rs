@@ -11,9 +11,7 @@ use super::Registry;
 use super::client::escape;
 use super::http::UNREACHABLE;
 use crate::kafka::change::{ChangeError, WritePermit};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 use crate::payload::SchemaMissing;
 use crate::projection::subjects::{Reference, SchemaKind};
 
@@ -31,7 +29,7 @@ pub struct NewSchema {
 }
 
 /// A change to a registry.
-pub enum Request {
+pub enum RegistryChange {
     Register(NewSchema),
     Compatibility {
         subject: String,
@@ -51,14 +49,14 @@ impl Registry {
             #[serde(rename = "compatibilityLevel", alias = "compatibility")]
             level: Option<String>,
         }
-        let reply: Level = self.http.get(&format!("/config/{}", escape(subject)), self.timing.request)?;
+        let reply: Level = self.http.get(&format!("/config/{}", escape(subject)), self.timeouts.request)?;
         reply.level.ok_or(SchemaMissing::Missing)
     }
 
     /// Gives a registered schema's id.
-    pub fn change(&self, _: &WritePermit, request: &Request) -> Result<Option<u32>, ChangeError> {
+    pub fn change(&self, _: &WritePermit, request: &RegistryChange) -> Result<Option<u32>, ChangeError> {
         let (method, path, body) = match request {
-            Request::Register(NewSchema { subject, kind, text, references }) => {
+            RegistryChange::Register(NewSchema { subject, kind, text, references }) => {
                 let mut body = json!({"schema": text});
                 // Registries that know only Avro refuse these fields.
                 if *kind != SchemaKind::Avro {
@@ -69,10 +67,12 @@ impl Registry {
                 }
                 (Method::POST, format!("/subjects/{}/versions", escape(subject)), body.to_string())
             }
-            Request::Compatibility { subject, level } => {
+            RegistryChange::Compatibility { subject, level } => {
                 (Method::PUT, format!("/config/{}", escape(subject)), json!({"compatibility": level}).to_string())
             }
-            Request::Delete { subject } => (Method::DELETE, format!("/subjects/{}", escape(subject)), String::new()),
+            RegistryChange::Delete { subject } => {
+                (Method::DELETE, format!("/subjects/{}", escape(subject)), String::new())
+            }
         };
         let urls = &self.http.urls;
         let mut cause = String::new();
@@ -93,7 +93,7 @@ impl Registry {
         let request = http::Request::builder().method(method).uri(url);
         let request = self.http.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let request = request.header("content-type", "application/vnd.schemaregistry.v1+json").body(body)?;
-        let request = self.http.agent.configure_request(request).timeout_global(Some(self.timing.request * PATIENCE));
+        let request = self.http.agent.configure_request(request).timeout_global(Some(self.timeouts.request * PATIENCE));
         let mut response = self.http.agent.run(request.build())?;
         Ok((response.status().as_u16(), response.body_mut().with_config().limit(MOST_REPLY_BYTES).read_to_vec()?))
     }

@@ -3,8 +3,7 @@
 use std::borrow::Borrow;
 use std::fmt;
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::Side;
 use crate::query::FieldPath;
 use crate::query::expr::QueryField;

@@ -1,8 +1,7 @@
 //! How text is understood, and how bad text is refused.
 
 use super::*;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::query::quote;
 
 /// The explanation without its notes on case.

@@ -14,7 +14,7 @@ use super::plan::{GapCause, PlannedLog};
 use super::rate::RateLimit;
 use super::route::ScanRoute;
 use super::window::{Sink, WindowEnd};
-use crate::kafka::batch::{Batch, BatchError, Inflater, StoredRecord};
+use crate::kafka::batch::{Batch, BatchError, Decompressor, StoredRecord};
 use crate::kafka::fetch::{Delivery, OffsetRanges, RangeReader, ReadError, VerifiedBatch};
 use crate::model::{Record, RecordRef};
 use crate::query::MatchResult;
@@ -173,12 +173,12 @@ impl<S> Drop for Turn<'_, '_, '_, S> {
 /// One thread of a scan.
 pub struct Worker {
     pub filter: RecordFilter,
-    inflater: Inflater,
+    decompressor: Decompressor,
 }
 
 impl Worker {
     pub fn new(filter: RecordFilter) -> Self {
-        Self { filter, inflater: Inflater::default() }
+        Self { filter, decompressor: Decompressor::default() }
     }
 
     /// Until every log has ended, or the round must stop.
@@ -203,17 +203,17 @@ impl Worker {
     fn read<S: Sink>(&mut self, turn: &Turn<S>, offsets: Range<i64>, mut batches: &[VerifiedBatch]) -> ControlFlow<()> {
         let clip = |range: &Range<i64>| range.start.max(offsets.start)..range.end.min(offsets.end);
         loop {
-            self.inflater.clear();
+            self.decompressor.clear();
             let mut bodies = Vec::new();
-            while self.inflater.used() < STEP_BYTES
+            while self.decompressor.used() < STEP_BYTES
                 && let Some(verified) = batches.split_off_first()
             {
-                let inflated = verified.batch().and_then(|batch| Ok((batch, self.inflater.inflate(batch)?)));
+                let inflated = verified.batch().and_then(|batch| Ok((batch, self.decompressor.decompress(batch)?)));
                 bodies.push((clip(&verified.offsets), inflated));
             }
             let mut records = Vec::new();
             for (offsets, inflated) in bodies {
-                let body = inflated.map(|(batch, body)| (batch, self.inflater.bytes(&body)));
+                let body = inflated.map(|(batch, body)| (batch, self.decompressor.bytes(&body)));
                 let parsed = body.and_then(|body| parse(body, offsets.clone(), &turn.queue.wanted, &mut records));
                 if let Err(error) = parsed {
                     offer(turn, &mut self.filter, &std::mem::take(&mut records), offsets.start)?;

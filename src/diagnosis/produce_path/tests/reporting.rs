@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::metrics;
-use crate::diagnosis::produce_path::batches::{Batch, Codec};
+use crate::diagnosis::produce_path::batches::{BatchSummary, Codec};
 use crate::diagnosis::produce_path::inspector::{Leader, PathFacts};
 use crate::diagnosis::produce_path::{Exporters, FigureSource, Load, ProducePathReport, SettingScope, Stage, StageId};
 use crate::projection::{Config, ConfigSet, ConfigSource, ConfigValue, Partition};
@@ -111,7 +111,7 @@ fn a_hot_partition_is_named_and_a_quiet_topic_is_not() {
 
 #[test]
 fn small_batches_matter_only_on_a_busy_topic() {
-    let lone = Batch {
+    let lone = BatchSummary {
         records: 1,
         bytes: 161,
         codec: Codec::None,
@@ -121,9 +121,9 @@ fn small_batches_matter_only_on_a_busy_topic() {
     };
     let with = |rate, batch| findings(PathFacts { batches: vec![batch; 9], ..arriving(&[rate]) }).concat();
     assert!(with(2000, lone).contains("linger.ms"));
-    assert_eq!(with(20, lone) + &with(2000, Batch { records: 40, ..lone }), "");
-    assert!(with(20, Batch { codec: Codec::Gzip, inflated: Some(90), ..lone }).contains("saves nothing"));
-    assert_eq!(with(20, Batch { codec: Codec::Gzip, inflated: None, ..lone }), "");
+    assert_eq!(with(20, lone) + &with(2000, BatchSummary { records: 40, ..lone }), "");
+    assert!(with(20, BatchSummary { codec: Codec::Gzip, inflated: Some(90), ..lone }).contains("saves nothing"));
+    assert_eq!(with(20, BatchSummary { codec: Codec::Gzip, inflated: None, ..lone }), "");
 }
 
 #[test]

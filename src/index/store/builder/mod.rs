@@ -17,6 +17,7 @@ use crate::model::{RecordRef, TimestampKind};
 use crate::payload::Decoder;
 use crate::query::indexed::{RecordFacts, ShownPart, TermRef, TermSink, extract};
 use dictionary::FieldDictionary;
+
 pub use dictionary::MAX_FIELDS;
 
 pub fn record_hash(record: &RecordRef) -> u64 {

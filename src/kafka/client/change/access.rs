@@ -13,10 +13,9 @@ use kafka_protocol::messages::{
 };
 use openssl::hash::MessageDigest;
 
-use super::{ChangeError, ClusterWriter, Destination, ItemReply, Outcomes, call, text};
+use super::{ChangeError, ClusterWriter, ItemReply, Outcomes, Recipient, call, text};
 use crate::kafka::client::access::{OPERATIONS, PATTERNS, PERMISSIONS, RESOURCE_TYPES, code};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::projection::Acl;
 
 const NEEDS_ALTER: &str = "Alter on the cluster";
@@ -95,7 +94,7 @@ impl ClusterWriter {
                 .with_permission_type(code(&PERMISSIONS, acl.permission))
         };
         let request = call(1..=3, |_| CreateAclsRequest::default().with_creations(acls.iter().map(creation).collect()));
-        self.send(Destination::Controller, (acls.len(), NEEDS_ALTER), &request, |reply| {
+        self.send(Recipient::Controller, (acls.len(), NEEDS_ALTER), &request, |reply| {
             reply.results.into_iter().map(|result| ItemReply::new(result.error_code, result.error_message)).collect()
         })
         .await
@@ -114,7 +113,7 @@ impl ClusterWriter {
                 .with_permission_type(code(&PERMISSIONS, acl.permission))
         };
         let request = call(1..=3, |_| DeleteAclsRequest::default().with_filters(acls.iter().map(filter).collect()));
-        self.send(Destination::Controller, (acls.len(), NEEDS_ALTER), &request, |reply| {
+        self.send(Recipient::Controller, (acls.len(), NEEDS_ALTER), &request, |reply| {
             let replies = reply.filter_results.into_iter().map(|result| {
                 match result.matching_acls.into_iter().find(|acl| acl.error_code != 0) {
                     Some(acl) => ItemReply::new(acl.error_code, acl.error_message),
@@ -142,7 +141,7 @@ impl ClusterWriter {
             let entry = EntryData::default().with_entity(entity.collect()).with_ops(operations.collect());
             AlterClientQuotasRequest::default().with_validate_only(self.validate_only).with_entries(vec![entry])
         });
-        self.send_one(Destination::Controller, "AlterConfigs on the cluster", &request, |mut reply| {
+        self.send_one(Recipient::Controller, "AlterConfigs on the cluster", &request, |mut reply| {
             reply.entries.pop().map(|result| ItemReply::new(result.error_code, result.error_message))
         })
         .await
@@ -169,7 +168,7 @@ impl ClusterWriter {
                 request.upsertions.push(salted.with_name(text(name)));
             }
         }
-        self.send_one(Destination::Controller, NEEDS_ALTER, &call(0..=0, |_| request.clone()), |mut reply| {
+        self.send_one(Recipient::Controller, NEEDS_ALTER, &call(0..=0, |_| request.clone()), |mut reply| {
             reply.results.pop().map(|result| ItemReply::new(result.error_code, result.error_message))
         })
         .await

@@ -1,11 +1,11 @@
 //! How a change fails: for certain, or with nobody knowing whether it did.
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError;
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::protocol::StrBytes;
 
 use crate::kafka::KafkaError;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Why a change is not known to have been made.
 #[derive(Clone, Debug, PartialEq, Eq)]

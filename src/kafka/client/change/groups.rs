@@ -6,7 +6,7 @@ use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartiti
 use kafka_protocol::messages::offset_delete_request::{OffsetDeleteRequestPartition, OffsetDeleteRequestTopic};
 use kafka_protocol::messages::{DeleteGroupsRequest, GroupId, OffsetCommitRequest, OffsetDeleteRequest, TopicName};
 
-use super::{ChangeError, ClusterWriter, Destination, ItemReply, Outcomes, call, text};
+use super::{ChangeError, ClusterWriter, ItemReply, Outcomes, Recipient, call, text};
 use crate::kafka::Commit;
 
 /// The two replies name their parts alike, but share no type.
@@ -49,7 +49,7 @@ impl ClusterWriter {
                 .with_topics(topics.collect())
         });
         let about = (commits.len(), "Read on the group and on the topic");
-        self.send(Destination::Coordinator(group), about, &request, |reply| {
+        self.send(Recipient::Coordinator(group), about, &request, |reply| {
             replies!(reply, commits.iter().map(|commit| (&*commit.topic, commit.partition)))
         })
         .await
@@ -65,7 +65,7 @@ impl ClusterWriter {
             OffsetDeleteRequest::default().with_group_id(GroupId(text(group))).with_topics(topics.collect())
         });
         let about = (partitions.len(), "Delete on the group and Read on the topic");
-        self.send(Destination::Coordinator(group), about, &request, |reply| match reply.error_code {
+        self.send(Recipient::Coordinator(group), about, &request, |reply| match reply.error_code {
             0 => replies!(reply, places()),
             code => vec![ItemReply::new(code, None); partitions.len()],
         })
@@ -74,7 +74,7 @@ impl ClusterWriter {
 
     pub async fn delete_group(&self, group: &str) -> Result<(), ChangeError> {
         let request = call(0..=2, |_| DeleteGroupsRequest::default().with_groups_names(vec![GroupId(text(group))]));
-        self.send_one(Destination::Coordinator(group), "Delete on the group", &request, |reply| {
+        self.send_one(Recipient::Coordinator(group), "Delete on the group", &request, |reply| {
             reply.results.first().map(|result| ItemReply::new(result.error_code, None))
         })
         .await

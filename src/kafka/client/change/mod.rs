@@ -36,8 +36,7 @@ use super::{Client, VersionedRequest, call};
 use crate::config::{Address, Settings};
 use crate::kafka::KafkaError;
 pub use crate::kafka::batch::{BatchIdentity, OutgoingRecord};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use error::{ItemReply, SendOutcome};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -74,7 +73,7 @@ pub struct ClusterWriter {
 pub type Outcomes = Vec<Result<(), ChangeError>>;
 
 #[derive(Clone, Copy)]
-enum Destination<'a> {
+enum Recipient<'a> {
     Controller,
     Broker(i32),
     Coordinator(&'a str),
@@ -152,7 +151,7 @@ impl ClusterWriter {
     /// `needs` names the rights that it takes. `read` gives a reply for each of `count` things.
     async fn send<R: Request>(
         &self,
-        route: Destination<'_>,
+        route: Recipient<'_>,
         (count, needs): (usize, &str),
         call: &VersionedRequest<impl Fn(i16) -> R>,
         read: impl Fn(R::Response) -> Vec<ItemReply>,
@@ -184,7 +183,7 @@ impl ClusterWriter {
 
     async fn send_one<R: Request>(
         &self,
-        route: Destination<'_>,
+        route: Recipient<'_>,
         needs: &str,
         call: &VersionedRequest<impl Fn(i16) -> R>,
         read: impl Fn(R::Response) -> Option<ItemReply>,
@@ -192,20 +191,20 @@ impl ClusterWriter {
         self.send(route, (1, needs), call, |response| Vec::from_iter(read(response))).await.remove(0)
     }
 
-    async fn locate(&self, route: Destination<'_>) -> Result<BrokerTarget, KafkaError> {
+    async fn locate(&self, route: Recipient<'_>) -> Result<BrokerTarget, KafkaError> {
         let id = match route {
-            Destination::Broker(id) => id,
-            Destination::Leader(topic, partition) => {
+            Recipient::Broker(id) => id,
+            Recipient::Leader(topic, partition) => {
                 return self
                     .client
                     .target(self.client.metadata(Some(&[topic.into()])).await?.leader(topic, partition)?);
             }
-            Destination::Controller => {
+            Recipient::Controller => {
                 let none = || MetadataRequest::default().with_topics(Some(Vec::new()));
                 let request = call(4..=12, |_| none().with_allow_auto_topic_creation(false));
                 self.client.ask_any(&request).await?.controller_id.0
             }
-            Destination::Coordinator(group) => {
+            Recipient::Coordinator(group) => {
                 let request = call(1..=3, |_| FindCoordinatorRequest::default().with_key(text(group)));
                 let reply = self.client.ask_any(&request).await?;
                 KafkaError::check(reply.error_code)?;

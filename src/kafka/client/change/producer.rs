@@ -33,7 +33,7 @@ pub struct Producer<'a> {
     writer: &'a ClusterWriter,
     acks: Acks,
     /// `None` if the broker cannot tell a repeat, so that a batch in doubt is not sent again.
-    first_stamp: Option<BatchIdentity>,
+    first_identity: Option<BatchIdentity>,
     leaders: Mutex<HashMap<String, Arc<Metadata>>>,
     /// By broker. Over a quota, a broker answers at once and then reads nothing until this time (KIP-219), so a
     /// request that did not wait would time out with its fate unknown.
@@ -46,13 +46,19 @@ pub struct PartitionProducer<'a> {
     topic: String,
     partition: i32,
     /// That of the next batch.
-    pub stamp: Option<BatchIdentity>,
+    pub identity: Option<BatchIdentity>,
 }
 
 impl ClusterWriter {
     pub async fn producer(&self, acks: Acks) -> Result<Producer<'_>, Problem> {
-        let first_stamp = if acks == Acks::All { self.identify().await? } else { None };
-        Ok(Producer { writer: self, acks, first_stamp, leaders: Mutex::default(), throttled_until: Mutex::default() })
+        let first_identity = if acks == Acks::All { self.identify().await? } else { None };
+        Ok(Producer {
+            writer: self,
+            acks,
+            first_identity,
+            leaders: Mutex::default(),
+            throttled_until: Mutex::default(),
+        })
     }
 
     async fn identify(&self) -> Result<Option<BatchIdentity>, KafkaError> {
@@ -84,11 +90,11 @@ impl ClusterWriter {
 
 impl Producer<'_> {
     pub fn log(&self, topic: &str, partition: i32) -> PartitionProducer<'_> {
-        PartitionProducer { producer: self, topic: topic.to_owned(), partition, stamp: self.first_stamp }
+        PartitionProducer { producer: self, topic: topic.to_owned(), partition, identity: self.first_identity }
     }
 
     pub fn is_idempotent(&self) -> bool {
-        self.first_stamp.is_some()
+        self.first_identity.is_some()
     }
 
     pub fn was_throttled(&self) -> bool {
@@ -161,8 +167,8 @@ impl PartitionProducer<'_> {
                             (failure, code.is_some_and(|code| code.is_retriable()))
                         }
                         _ => {
-                            if let Some(stamp) = &mut self.stamp {
-                                stamp.sequence = stamp.sequence.wrapping_add(records.len() as i32) & i32::MAX;
+                            if let Some(identity) = &mut self.identity {
+                                identity.sequence = identity.sequence.wrapping_add(records.len() as i32) & i32::MAX;
                             }
                             return Ok(offset);
                         }
@@ -171,7 +177,7 @@ impl PartitionProducer<'_> {
             };
             in_doubt = matches!(failure, ChangeError::Unknown(_));
             self.producer.leaders().remove(&self.topic);
-            if !may_pass || in_doubt && self.stamp.is_none() || !back_off.again().await {
+            if !may_pass || in_doubt && self.identity.is_none() || !back_off.again().await {
                 return Err(failure);
             }
         }
@@ -181,7 +187,7 @@ impl PartitionProducer<'_> {
         let writer = self.producer.writer;
         // From version 13 a topic is named by its id.
         let request = call(3..=11, |_| {
-            let options = batch::BatchOptions { identity: self.stamp, leader_epoch: None, gzip };
+            let options = batch::BatchOptions { identity: self.identity, leader_epoch: None, gzip };
             let batch = batch::encode(&Vec::from_iter((0..).zip(records)), options);
             let partition = PartitionProduceData::default().with_index(self.partition).with_records(Some(batch));
             let topic = TopicProduceData::default().with_name(TopicName(text(&self.topic)));

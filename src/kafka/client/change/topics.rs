@@ -12,7 +12,7 @@ use kafka_protocol::messages::{
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{ChangeError, ClusterWriter, Destination, ItemReply, call, text};
+use super::{ChangeError, ClusterWriter, ItemReply, Recipient, call, text};
 use crate::projection::TopicId;
 
 /// What is left out is the brokers' default.
@@ -50,7 +50,7 @@ impl ClusterWriter {
                 .with_topics(vec![topic])
                 .with_timeout_ms(self.broker_timeout_ms())
         });
-        self.send_one(Destination::Controller, "Create on the topic or the cluster", &request, |mut reply| {
+        self.send_one(Recipient::Controller, "Create on the topic or the cluster", &request, |mut reply| {
             reply.topics.pop().map(|result| ItemReply::new(result.error_code, result.error_message))
         })
         .await
@@ -68,7 +68,7 @@ impl ClusterWriter {
                 _ => request.with_topics(vec![topic.with_name(None).with_topic_id(Uuid::from_bytes(id.0))]),
             }
         });
-        self.send_one(Destination::Controller, "Delete on the topic", &request, |mut reply| {
+        self.send_one(Recipient::Controller, "Delete on the topic", &request, |mut reply| {
             reply.responses.pop().map(|result| ItemReply::new(result.error_code, result.error_message))
         })
         .await
@@ -82,7 +82,7 @@ impl ClusterWriter {
                 .with_topics(vec![topic.with_assignments(None)])
                 .with_timeout_ms(self.broker_timeout_ms())
         });
-        self.send_one(Destination::Controller, "Alter on the topic", &request, |mut reply| {
+        self.send_one(Recipient::Controller, "Alter on the topic", &request, |mut reply| {
             reply.results.pop().map(|result| ItemReply::new(result.error_code, result.error_message))
         })
         .await
@@ -94,7 +94,7 @@ impl ClusterWriter {
             let topic = DeleteRecordsTopic::default().with_name(TopicName(text(name))).with_partitions(vec![partition]);
             DeleteRecordsRequest::default().with_topics(vec![topic]).with_timeout_ms(self.broker_timeout_ms())
         });
-        self.send_one(Destination::Leader(name, partition), "Delete on the topic", &request, |reply| {
+        self.send_one(Recipient::Leader(name, partition), "Delete on the topic", &request, |reply| {
             Some(ItemReply::new(reply.topics.first()?.partitions.first()?.error_code, None))
         })
         .await
@@ -109,10 +109,10 @@ impl ClusterWriter {
         const SET: i8 = 0;
         const DELETE: i8 = 1;
         let (kind, name, route, needs) = match owner {
-            ConfigOwner::Topic(name) => (2, name.clone(), Destination::Controller, "AlterConfigs on the topic"),
+            ConfigOwner::Topic(name) => (2, name.clone(), Recipient::Controller, "AlterConfigs on the topic"),
             ConfigOwner::Broker(id) => {
                 let name = id.map(|id| id.to_string()).unwrap_or_default();
-                (4, name, id.map_or(Destination::Controller, Destination::Broker), "AlterConfigs on the cluster")
+                (4, name, id.map_or(Recipient::Controller, Recipient::Broker), "AlterConfigs on the cluster")
             }
         };
         let request = call(0..=1, |_| {

@@ -9,8 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::BearerToken;
 use crate::config::{ConnectionSettings, Property};
 use crate::kafka::security::text;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use credentials::{Credentials, Profile, variable};
 use signature::RequestToSign;
 

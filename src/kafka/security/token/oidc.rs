@@ -10,8 +10,7 @@ use ureq::http::Uri;
 
 use crate::config::{Properties, Property, keys};
 use crate::kafka::security::{is_one_of, text};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 pub const ENDPOINT: &str = "sasl.oauthbearer.token.endpoint.url";
 const CLIENT: [&str; 2] = ["sasl.oauthbearer.client.id", "sasl.oauthbearer.client.secret"];

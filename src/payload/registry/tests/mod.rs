@@ -5,7 +5,8 @@ mod logins;
 pub mod stub;
 mod subjects;
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -25,16 +26,16 @@ const FORGETFUL: RegistryTimeouts = RegistryTimeouts { request: PATIENCE, outage
 const UNFORGETTING: RegistryTimeouts = RegistryTimeouts { request: PATIENCE, outage: Duration::from_secs(3600) };
 
 /// `settings` are the lines of a cluster's table in the config file.
-fn configured(settings: &str, choices: CliOverrides, timing: RegistryTimeouts) -> Result<Arc<SchemaStore>, Problem> {
+fn configured(settings: &str, choices: CliOverrides, timeouts: RegistryTimeouts) -> Result<Arc<SchemaStore>, Problem> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("config.toml");
     std::fs::write(&path, format!("[clusters.a]\nbootstrap = 'a:1'\n{settings}")).unwrap();
     let choices = CliOverrides { config_file: Some(path), data_dir: Some(folder.path().into()), ..choices };
-    SchemaStore::new(&choices.resolve()?.decoding, timing).map(Arc::new)
+    SchemaStore::new(&choices.resolve()?.decoding, timeouts).map(Arc::new)
 }
 
-fn store(url: &str, timing: RegistryTimeouts) -> Arc<SchemaStore> {
-    configured(&format!("registry = '{url}'"), CliOverrides::default(), timing).unwrap()
+fn store(url: &str, timeouts: RegistryTimeouts) -> Arc<SchemaStore> {
+    configured(&format!("registry = '{url}'"), CliOverrides::default(), timeouts).unwrap()
 }
 
 fn decoder(topic: &str, source: impl SchemaSource + 'static) -> Decoder {

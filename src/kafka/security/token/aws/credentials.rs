@@ -7,9 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::config::{PropertySource, Secret};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 
 pub const ADVICE: &str = "For a role, SSO or an instance's own identity, give \
     -X sasl.aws.credentials.command='aws configure export-credentials --profile NAME'.";
