@@ -31,9 +31,9 @@ pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) 
     let (ui, paths) = launch.choices.ui_and_paths()?;
     let _log = start_log(&paths);
     let settings = UiSettings { ui, paths };
-    let is_open_question = launch.place.is_none() && (launch.choices.is_blank() || launch.choices.is_undecided());
+    let must_choose = launch.place.is_none() && (launch.choices.is_blank() || launch.choices.is_undecided());
     let mut cluster = ClusterInfo { overrides: launch.choices, display, ..ClusterInfo::default() };
-    let connection = match (launch.demo, is_open_question) {
+    let connection = match (launch.demo, must_choose) {
         (true, _) => Some(OpenCluster::open(Destination::Demo, &cluster, runtime)?),
         (false, true) => {
             cluster.listed = cluster.overrides.clusters()?;
@@ -49,19 +49,21 @@ pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) 
     let setup = settings.setup(connection.as_ref(), cluster)?;
     let store = PromptStore::new(&settings.paths.data_dir);
     let history = store.load();
+    let store = history.is_ok().then_some(store);
     let clock = Clock { now: session::now(), local_zone: TimeZone::system(), shows_local: settings.ui.local_time };
 
     let (screen, mut inputs) = Screen::open().map_err(terminal_problem)?;
     let size = screen.size().map_err(terminal_problem)?;
-    let mut state = State::new(setup, views::REGISTRY, theme, clock, size, history.clone().unwrap_or_default());
-    if let Err(problem) = &history {
-        state.warn(&problem);
+    let mut state = State::new(setup, views::REGISTRY, theme, clock, size);
+    match history {
+        Ok(history) => state.history = history,
+        Err(problem) => state.warn(&problem),
     }
     if let Some(place) = launch.place {
         state.go_to_place(place)?;
     }
     let places = places::PlaceStore::new(&settings.paths.data_dir);
-    let writer = Writer::start(history.is_ok().then_some(store), places).map_err(terminal_problem)?;
+    let writer = Writer::start(store, places).map_err(terminal_problem)?;
     let mut session = Session::new(screen, connection, state, writer, settings);
     match runtime.block_on(session.run(&mut inputs)) {
         Err(error) if terminal::went_away(&error) => Ok(Exit::Signal(signal_hook::consts::SIGHUP)),

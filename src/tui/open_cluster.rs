@@ -46,12 +46,10 @@ impl OpenCluster {
         let color = cluster.color.as_ref().filter(|color| cluster.display.color(color).is_none()).map(|color| {
             format!("This cluster's color, `{color}`, is not one. Write \"#rrggbb\", or a name such as \"magenta\".")
         });
-        let saved = self.saved.as_ref().map(|SavedCluster { path, password_variable }| match password_variable {
-            Some(name) => (
-                MessageLevel::Warning,
-                format!("Set {name} before the next run: {} lacks the password", path.display()),
-            ),
-            None => (MessageLevel::Plain, format!("Saved in {}", path.display())),
+        let saved = self.saved.as_ref().map(|saved| (saved.path.display(), &saved.password_variable));
+        let saved = saved.map(|(path, variable)| match variable {
+            Some(name) => (MessageLevel::Warning, format!("Set {name} before the next run: {path} lacks the password")),
+            None => (MessageLevel::Plain, format!("Saved in {path}")),
         });
         warnings.chain(color).map(|words| (MessageLevel::Warning, words)).chain(saved).collect()
     }

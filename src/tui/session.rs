@@ -160,8 +160,8 @@ impl<S: Surface> Session<S> {
                 Err(problem) => return self.dispatch(Event::Report(Err(problem))),
             };
         let clock = Clock { local_zone: self.state.clock.local_zone.clone(), ..self.state.clock };
-        let history = std::mem::take(&mut self.state.history);
-        self.state = State::new(setup, views::REGISTRY, self.state.theme.clone(), clock, self.state.size, history);
+        let fresh = State::new(setup, views::REGISTRY, self.state.theme.clone(), clock, self.state.size);
+        self.state.history = std::mem::replace(&mut self.state, fresh).history;
 
         if let Some(old) = self.connection.replace(connection) {
             tokio::spawn(old.close());
@@ -178,8 +178,8 @@ impl<S: Surface> Session<S> {
                 self.dispatch(Event::Key(key.into()))?;
             }
             Input::Terminal(TerminalEvent::Paste(text)) => self.dispatch(Event::Paste(text))?,
-            Input::Terminal(TerminalEvent::Resize(width, height)) => {
-                self.dispatch(Event::Resize(Size { width, height }))?
+            Input::Terminal(TerminalEvent::Resize(cols, rows)) => {
+                self.dispatch(Event::Resize(Size::new(cols, rows)))?
             }
             Input::Terminal(_) => {}
         }

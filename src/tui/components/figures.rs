@@ -10,6 +10,7 @@ use crate::engine::index::SyncProgress;
 use crate::model::{Problem, text};
 use crate::projection::{LaneHealth, LaneId, LaneState};
 use crate::tui::content::advice_text;
+use crate::tui::content::exact_span;
 use crate::tui::state::State;
 use crate::tui::widgets::{Canvas, Placeholder, Text, progress_bar, span};
 
@@ -59,7 +60,6 @@ pub fn freshness(state: &State, canvas: &Canvas, lanes: &[LaneId], coverage: &Co
     if !age.is_empty() && coverage.has_failed() { canvas.warning(format!("partial {age}")) } else { canvas.muted(age) }
 }
 
-/// For a placeholder.
 pub fn problem(canvas: &Canvas, problem: &Problem) -> Placeholder {
     let cause = format!("{} {}", canvas.glyphs.error, problem.cause);
     vec![(cause, canvas.theme.error), (advice_text(&problem.next_step), canvas.theme.text)]
@@ -127,17 +127,13 @@ pub fn ids(ids: &[i32]) -> String {
 
 /// A config's milliseconds or bytes as people say them. A time that no larger unit gives exactly is left alone.
 pub fn in_units(name: &str, value: &str) -> Option<String> {
-    const TIMES: [(u64, &str); 4] = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
     let is_time = name.ends_with(".ms");
     let is_size = name.ends_with(".bytes");
     match value.parse::<i64>().ok()? {
         -1 if (is_time || is_size) && name.contains("retention") => Some("no limit".into()),
         i64::MAX if is_time || is_size => Some("no limit".into()),
         bytes @ 1000.. if is_size => Some(text::size(bytes.unsigned_abs())),
-        millis @ 1000.. if is_time => {
-            let (length, unit) = TIMES.into_iter().find(|(length, _)| millis.unsigned_abs().is_multiple_of(*length))?;
-            Some(format!("{}{unit}", millis.unsigned_abs() / length))
-        }
+        millis @ 1000.. if is_time && millis % 1000 == 0 => Some(exact_span(Duration::from_millis(millis as u64))),
         _ => None,
     }
 }

@@ -63,11 +63,10 @@ impl RecordTable<'_> {
             Column::text("VALUE", 20, width).spare(if fields.is_empty() { 0 } else { 7 }).standing_in_for(fields.len()),
         );
 
+        let dashes = canvas.glyphs.dashes;
         let row = |line: &TableLine| match line {
             TableLine::Record(row) => TableRow::Cells(self.cells(state, canvas, row, pattern, width)),
-            TableLine::Marker(words) => {
-                TableRow::Across(canvas.muted(format!("{0} {words} {0}", canvas.glyphs.dashes)))
-            }
+            TableLine::Marker(words) => TableRow::Across(canvas.muted(format!("{dashes} {words} {dashes}"))),
         };
         let rows = self.lines.iter().map(row).collect();
         Table { columns, rows, selected: self.selected, focused: self.focused, sorted: self.sorted }.draw(canvas, area);

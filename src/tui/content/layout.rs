@@ -159,10 +159,8 @@ impl LayoutSpec {
 
     fn words(&self, side: Side, decoded: &Decoded) -> Vec<&'static str> {
         let Some(record) = self.hit.record() else { return vec!["from the index"] };
-        let is_masked = record
-            .masked
-            .as_ref()
-            .is_some_and(|masked| if side == Side::Key { &masked.key } else { &masked.value }.is_some());
+        let masked = record.masked.as_ref();
+        let is_masked = masked.is_some_and(|own| if side == Side::Key { &own.key } else { &own.value }.is_some());
         let format = match decoded.format {
             Format::Null | Format::Masked => None,
             Format::Base64 => Some("binary"),

@@ -14,6 +14,6 @@ pub use builder::key_term;
 pub use decode::{Decoders, bytes_of, decode};
 pub use document::{Document, Fold, GUTTER, SelectedValue, WrappedRow, field_path};
 pub use layout::{Body, LayoutSpec, RecordLayout, Tab, letter};
-pub use numbers::{counted, grouped};
+pub use numbers::{counted, exact_span, grouped};
 pub use row::{FieldColumns, RecordRow, fits, one_line};
 pub use styled::{Role, StyledText};

@@ -11,11 +11,8 @@ pub fn draw_frame(state: &State, frame: &mut Frame) {
         &mut Canvas { buffer: frame.buffer_mut(), theme: &state.theme, glyphs: state.setup.glyphs, cursor: None };
     canvas.clear(screen);
     // A prompt or a message pushes the panes up rather than cover them, since their last lines say what was missed.
-    let said = if state.prompt.is_some() {
-        prompt::feedback(state, canvas, screen)
-    } else {
-        footer::message(state, canvas, screen)
-    };
+    let say = if state.prompt.is_some() { prompt::feedback } else { footer::message };
+    let said = say(state, canvas, screen);
     let heights =
         [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(said.len() as u16), Constraint::Length(1)];
     let [top, body, above_bottom, bottom] = Layout::vertical(heights).areas(screen);

@@ -60,14 +60,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(
-        setup: Setup,
-        registry: Registry,
-        theme: Theme,
-        clock: Clock,
-        size: Size,
-        history: PromptHistory,
-    ) -> Self {
+    pub fn new(setup: Setup, registry: Registry, theme: Theme, clock: Clock, size: Size) -> Self {
         let mut effects = Effects::default();
         let mut state = Self {
             setup,
@@ -85,7 +78,7 @@ impl State {
             effects,
             marks: Vec::new(),
             indexes: Arc::default(),
-            history,
+            history: PromptHistory::default(),
             needs_frame: true,
             registry,
             listeners: Vec::new(),

@@ -32,7 +32,7 @@ pub use message::{Message, MessageLevel};
 pub use previews::{GONE, OFFLINE, PreviewFetcher, RETRY_AFTER};
 pub use prompt::{Feedback, Prompt, Purpose};
 pub use request::{ViewEvent, ViewRequest};
-pub use scope::{ReadGaps, Scope, TimeBounds, is_same_record, ranges};
+pub use scope::{ReadGaps, Scope, TimeBounds, ranges};
 pub use setup::{ClusterInfo, Setup, no_cluster};
 pub use stack::is_cramped;
 pub use target::Target;

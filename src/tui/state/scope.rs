@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::config::user_state::places::RecordsPlace;
-use crate::model::{Gap, GapReason, Record, Warning};
+use crate::model::{Gap, GapReason, Warning};
 use crate::query::Query;
 use crate::records::{IndexUse, Selection};
 
@@ -167,8 +167,4 @@ impl ReadGaps {
     pub fn forget_passing_gaps(&mut self) {
         self.list.retain(|gap| !gap.reason.is_resumable());
     }
-}
-
-pub fn is_same_record(left: &Record, right: &Record) -> bool {
-    (left.offset, left.partition, &left.topic) == (right.offset, right.partition, &right.topic)
 }

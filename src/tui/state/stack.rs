@@ -39,8 +39,7 @@ impl State {
     }
 
     pub fn top_mut(&mut self) -> &mut dyn View {
-        let top = self.views.len() - 1;
-        &mut *self.views[top]
+        &mut **self.views.last_mut().expect("Home is always open")
     }
 
     fn base_index(&self) -> usize {
@@ -50,11 +49,6 @@ impl State {
     /// The topmost view that is no overlay.
     pub fn base(&self) -> &dyn View {
         &*self.views[self.base_index()]
-    }
-
-    pub fn base_mut(&mut self) -> &mut dyn View {
-        let base = self.base_index();
-        &mut *self.views[base]
     }
 
     pub fn is_on_home(&self) -> bool {

@@ -253,10 +253,8 @@ fn every_phase_of_every_change_fits_any_size_and_shows_nothing_raw() {
     app.says(&text::escape(HOSTILE));
     app.reply(ChangeEvent::Note(HOSTILE.into()));
     check(&mut app);
-    app.reply(report(
-        &outline,
-        vec![Err(ChangeError::Unknown(Problem::new(ErrorCode::Timeout, HOSTILE, HOSTILE))); 30],
-    ));
+    let unknown = ChangeError::Unknown(Problem::new(ErrorCode::Timeout, HOSTILE, HOSTILE));
+    app.reply(report(&outline, vec![Err(unknown); 30]));
     app.keys("G");
     check(&mut app);
 }

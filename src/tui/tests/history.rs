@@ -49,10 +49,8 @@ fn the_feed_lists_changes_and_blanks_and_opens_what_changed() {
     app.shows(r"by 14:01:11  topic_config  orders  retention.ms default -> 1\x1b[2J");
     app.shows("not watched for 28m, until 14:00:11");
     app.shows("Between 13:32:11 and 14:01:11");
-    assert_eq!(
-        app.state.place(TimeBounds::Fixed).lines,
-        ["changed 2024-05-01T13:00:00.000Z..2024-05-01T14:02:11.000Z"]
-    );
+    let lines = app.state.place(TimeBounds::Fixed).lines;
+    assert_eq!(lines, ["changed 2024-05-01T13:00:00.000Z..2024-05-01T14:02:11.000Z"]);
     app.keys("enter");
     assert_eq!(app.state.place(TimeBounds::Fixed).lines, ["topic orders"]);
 }

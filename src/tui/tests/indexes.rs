@@ -50,10 +50,8 @@ fn found(may_be_gone: bool, count: i64) -> App {
     let mut app = App::showing(100, 14, orders(0..1));
     app.reply(indexes(None));
     app.enter("/declined");
-    app.answer(
-        rows(orders(0..count), may_be_gone),
-        ReadSummary { indexed: 1_080_000, scanned: 120, ..ReadSummary::default() },
-    );
+    let summary = ReadSummary { indexed: 1_080_000, scanned: 120, ..ReadSummary::default() };
+    app.answer(rows(orders(0..count), may_be_gone), summary);
     app
 }
 

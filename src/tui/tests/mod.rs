@@ -35,7 +35,7 @@ use super::task::{AnyTask, QueuedTask, Signal, Task};
 use super::terminal::TerminalRequest;
 use super::views::{HitEvent, HomeView, REGISTRY};
 use crate::config::Tuning;
-use crate::config::user_state::prompts::PromptHistory;
+
 use crate::model::{Hit, Record, text};
 use crate::records::{ReadEvent, ReadRequest, ReadSummary, TailEvent, TailFrame, TailRequest};
 
@@ -67,7 +67,7 @@ impl App {
         let now = Moment { instant: Instant::now() + Duration::from_secs(3600), epoch_millis: NOW };
         let clock = Clock { now, local_zone: TimeZone::fixed(offset(2)), shows_local: false };
         let theme = Theme::load(None, nowhere, display).unwrap();
-        let state = State::new(setup, REGISTRY, theme, clock, Size { width, height }, PromptHistory::default());
+        let state = State::new(setup, REGISTRY, theme, clock, Size { width, height });
         Self { state, now, effects: Vec::new() }
     }
 

@@ -36,10 +36,8 @@ fn traced(width: u16, height: u16) -> App {
     ];
     let mut timeline = Timeline::new(10);
     timeline.add(&hits.map(Arc::new));
-    let route = TraceTopics {
-        readable: ["customers", "orders", "orders.dlq", "payments"].map(Arc::from).into(),
-        closed: vec![],
-    };
+    let readable = ["customers", "orders", "orders.dlq", "payments"].map(Arc::from).into();
+    let route = TraceTopics { readable, closed: vec![] };
     let gap = crate::model::Gap { topic: "payments".into(), ..fixtures::gap(GapReason::Timeout) };
     let mut summary = ReadSummary { gaps: vec![gap], indexed: 1_200_000, scanned: 300, ..ReadSummary::default() };
     let statuses = timeline.conclude(&route, None, &mut summary);
@@ -66,10 +64,8 @@ fn traced_in_a_small_terminal(width: u16, height: u16) {
     let mut app = traced(80, 24);
     app.send(super::Event::Resize(ratatui::layout::Size { width, height }));
     app.keys("tab j enter");
-    assert_eq!(
-        (app.query(), app.last_read().1.selection.topics),
-        ("@any~=\"ord-7\"".into(), vec!["orders.dlq".into()])
-    );
+    assert_eq!(app.query(), "@any~=\"ord-7\"");
+    assert_eq!(app.last_read().1.selection.topics, ["orders.dlq"]);
 }
 
 #[test]
@@ -92,10 +88,8 @@ fn a_running_trace_is_stopped_before_klane_is() {
     app.enter(":trace \"a b\" orders,pay*");
     app.shows("Trace of a b");
     assert_eq!(app.state.place(TimeBounds::Fixed).lines, ["trace \"a b\" orders,pay*"]);
-    app.reply::<ScanUpdate<Traced>>(ScanUpdate::Progress(
-        ReadProgress { done: 500, total: 1000, matched: 0, waiting: None },
-        None,
-    ));
+    let progress = ReadProgress { done: 500, total: 1000, matched: 0, waiting: None };
+    app.reply::<ScanUpdate<Traced>>(ScanUpdate::Progress(progress, None));
     app.shows("500/1.0k");
     app.keys("ctrl-c");
     assert!(app.state.message.is_none());

@@ -20,9 +20,7 @@ impl ChangeView {
                 let words = format!("Planning{} This changes nothing.", canvas.glyphs.ellipsis);
                 canvas.placeholder(inside, &[(words, canvas.theme.muted)]);
             }
-            Phase::Asking { planned, typed, was_wrong } => {
-                screen.question(canvas, &planned.plan, typed, *was_wrong);
-            }
+            Phase::Asking { planned, typed, was_wrong } => screen.question(canvas, &planned.plan, typed, *was_wrong),
             Phase::Running { planned, progress, .. } => screen.progress(canvas, planned.plan.outline(), progress),
             Phase::Ended { planned, progress, outcome } => screen.outcome(canvas, planned, progress, outcome),
         }
@@ -80,14 +78,13 @@ impl PhaseScreen<'_> {
             self.steps(canvas, summary, notes, vec![canvas.good("There is nothing to change.")]);
             return;
         }
-        let mut foot = match summary.final_because {
-            Some(why) => canvas.warning_lines(format!("This cannot be undone: {why}."), self.width),
-            None => match summary.undo_lacks {
-                Some(lost) => {
-                    canvas.warning_lines(format!(":undo can restore these values, but not {lost}."), self.width)
-                }
-                None => wrap(":undo can revert this, unless the values change again.", canvas.theme.muted, self.width),
-            },
+        let revert = ":undo can revert this, unless the values change again.";
+        let mut foot = match (summary.final_because, summary.undo_lacks) {
+            (Some(why), _) => canvas.warning_lines(format!("This cannot be undone: {why}."), self.width),
+            (_, Some(lost)) => {
+                canvas.warning_lines(format!(":undo can restore these values, but not {lost}."), self.width)
+            }
+            _ => wrap(revert, canvas.theme.muted, self.width),
         };
         if was_wrong {
             foot.extend(canvas.error_lines("That is not the word, so nothing was changed.", self.width));

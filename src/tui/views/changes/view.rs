@@ -213,9 +213,7 @@ impl ChangeView {
             // A slow link can turn an arrow into Esc.
             Command::Cancel if self.has_typing && !was_leaving => {
                 self.is_leaving = true;
-                cx.then(|state| {
-                    state.say(format!("Press {} again to discard this", state.shortcut(Command::Cancel)));
-                });
+                cx.then(|state| state.say(format!("Press {} again to discard this", state.shortcut(Command::Cancel))));
             }
             Command::Cancel => self.leave(cx),
             _ => {
@@ -290,7 +288,7 @@ impl View for ChangeView {
             (_, Command::Cancel) if self.was_filled => self.phase = Phase::Filling,
             (_, Command::Cancel) | (Phase::Ended { .. }, Command::Open | Command::Back) => self.leave(cx),
             (Phase::Asking { planned, .. }, Command::Accept) if planned.plan.outline().steps.is_empty() => {
-                self.leave(cx);
+                self.leave(cx)
             }
             (Phase::Asking { .. }, Command::Accept) => self.confirm(cx),
             (Phase::Fetching(..) | Phase::Editing(..) | Phase::Planning(_), _) => {}

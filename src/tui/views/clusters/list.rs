@@ -153,13 +153,11 @@ impl View for ClustersView {
                     cx.then(|state| state.setup.cluster.listed = listed);
                 }
                 ProbeEvent::Probed(name, health) => {
-                    let probed = |row: &Row| match row {
-                        Row::Cluster(entry, _) if entry.name == name => {
-                            Row::Cluster(entry.clone(), Some(health.clone()))
-                        }
-                        _ => row.clone(),
-                    };
-                    self.list.replace(self.list.unfiltered().iter().map(probed).collect());
+                    let mut rows = self.list.unfiltered().to_vec();
+                    if let Some(Row::Cluster(_, known)) = rows.iter_mut().find(|row| row.name() == name) {
+                        *known = Some(health);
+                    }
+                    self.list.replace(rows);
                 }
             }
         }

@@ -46,7 +46,7 @@ impl ConfigList {
         // Another topic's failure makes the lane partial, but says nothing of these.
         let status = match state.snapshot.lane(LaneId::Configs) {
             Some(lane) if !lane.stale => {
-                canvas.muted(lane.read_at.map(|at| figures::age(state, at)).unwrap_or_default())
+                lane.read_at.map_or_else(Text::new, |at| canvas.muted(figures::age(state, at)))
             }
             _ => figures::lane_freshness(state, canvas, LaneId::Configs),
         };

@@ -107,7 +107,7 @@ impl BlockageView {
         let width = usize::from(area.width.saturating_sub(4));
         let mut lines = Vec::new();
         if let Some(parse_failure) = &shown.parse_failure {
-            lines.extend(canvas.error_lines(&parse_failure.words(), width));
+            lines.extend(canvas.error_lines(parse_failure.words(), width));
             if let Some((before, after)) = &parse_failure.excerpt {
                 let before = span(before, theme.text);
                 let caret = span(format!("{}^", " ".repeat(text::width(&before.content) + 2)), theme.error);

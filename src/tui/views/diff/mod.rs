@@ -20,7 +20,7 @@ impl DiffView {
 pub fn of_records(state: &mut State) -> Result<(), Problem> {
     let mut pair = match (state.marks.as_slice(), state.selected_record()) {
         ([.., first, second], _) => [first.clone(), second.clone()],
-        ([marked], Some(selected)) if !is_same_record(marked, &selected) => [marked.clone(), selected],
+        ([marked], Some(selected)) if !state.is_marked(&selected.clone().into()) => [marked.clone(), selected],
         _ => {
             let next_step = format!("Mark one with {}, then move to the other.", state.shortcut(Command::Mark));
             return Err(bad_command("A diff needs two records", next_step));

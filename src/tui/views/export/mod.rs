@@ -171,15 +171,13 @@ impl ExportView {
     }
 
     fn status(&self, canvas: &Canvas, width: usize) -> Vec<Text> {
-        let glyphs = canvas.glyphs;
+        let ellipsis = canvas.glyphs.ellipsis;
         match &self.stage {
             Stage::Editing(None) => Vec::new(),
             Stage::Editing(Some(problem)) => canvas.error_lines(problem, width),
             Stage::Asking(_, question) => canvas.warning_lines(question, width),
             Stage::Running(_, ReadProgress { waiting: Some(waiting), .. }) => vec![canvas.warning(waiting.to_string())],
-            Stage::Running(_, ReadProgress { total: 0, .. }) => {
-                vec![canvas.muted(format!("Exporting{}", glyphs.ellipsis))]
-            }
+            Stage::Running(_, ReadProgress { total: 0, .. }) => vec![canvas.muted(format!("Exporting{ellipsis}"))],
             Stage::Running(_, ReadProgress { done, total, matched, .. }) => {
                 let bar = progress_bar(canvas, *done, *total, width.min(60) / 2);
                 let words =

@@ -158,13 +158,12 @@ impl View for ChartView {
                 let Some((whole, _)) = self.outcome else { return true };
                 let bar = self.selected_span(whole);
                 let Series { measure, name } = self.series.clone();
+                let start = ReadStart::Time(bar.from);
                 // A cause comes before its effect.
                 let margin = bar.millis().max(300_000);
                 let around = TimeSpan { from: bar.from.saturating_sub(margin).max(0), ..bar };
                 cx.then(move |state| match measure {
-                    Measure::Rate => {
-                        state.open_records_at(Scope::of_topic(&name), Order::Oldest, ReadStart::Time(bar.from))
-                    }
+                    Measure::Rate => state.open_records_at(Scope::of_topic(&name), Order::Oldest, start),
                     Measure::Lag => open_changed(state, TimeRange::Between(around)),
                 });
             }

@@ -118,13 +118,6 @@ pub fn summary(policy: &Policy) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-/// In the largest unit that loses nothing, so that it can be read back.
-fn exact_span(span: Duration) -> String {
-    let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
-    let (size, unit) = units.into_iter().find(|(size, _)| span.as_millis().is_multiple_of(*size)).unwrap_or((1, "ms"));
-    format!("{}{unit}", span.as_millis() / size)
-}
-
 fn count(text: &str) -> Option<u64> {
     let text = text.replace([',', '_', ' '], "").to_ascii_lowercase();
     let scaled = [("k", 1e3), ("m", 1e6), ("g", 1e9)].into_iter().find_map(|(unit, scale)| {

@@ -101,9 +101,7 @@ fn remarks(state: &State, canvas: &Canvas, inspector: &InspectorView, width: usi
         lines.extend(reading.schema.iter().map(|schema| [canvas.muted("schema "), canvas.plain(schema)].concat()));
         lines.extend(match &reading.error {
             Some(_) if reading.pending => vec![canvas.muted(format!("Waiting for its schema{}", glyphs.ellipsis))],
-            Some(error) => {
-                wrap(&format!("{} {error} ({chooser} tries other formats)", glyphs.error), theme.error, width)
-            }
+            Some(error) => canvas.error_lines(format!("{error} ({chooser} tries other formats)"), width),
             None => Vec::new(),
         });
     }

@@ -74,6 +74,7 @@ impl View for InspectorView {
         let list = cx.list_beneath;
         let is_paged = list.and_then(RecordList::order).is_some();
         let has_matches = !self.find_text.is_empty() || list.is_some_and(|list| list.scope().is_search());
+        let neighbour = |at_match| move |state: &mut State| show_neighbour(state, invocation, at_match);
         let pass_down = move |state: &mut State| _ = state.run_on_base(invocation);
         match invocation.command {
             Command::NextPane | Command::Right => self.show_tab(self.spec.tab.step(true)),
@@ -85,14 +86,12 @@ impl View for InspectorView {
                 cx.then(|state| state.open_prompt(Purpose::Within { earlier }, String::new()));
             }
             Command::Back if !self.find_text.is_empty() => self.find(""),
-            Command::NextRecord | Command::PreviousRecord => {
-                cx.then(move |state| show_neighbour(state, invocation, false))
-            }
+            Command::NextRecord | Command::PreviousRecord => cx.then(neighbour(false)),
             Command::NextMatch | Command::PreviousMatch if !has_matches => return false,
             command @ (Command::NextMatch | Command::PreviousMatch) => {
                 let leaves = invocation.count.is_some() && self.find_text.is_empty();
                 if leaves || !self.go_to_match(command == Command::NextMatch) {
-                    cx.then(move |state| show_neighbour(state, invocation, true));
+                    cx.then(neighbour(true));
                 }
             }
             Command::Zoom if is_paged => cx.then(pass_down),

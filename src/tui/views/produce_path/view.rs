@@ -63,7 +63,7 @@ impl ProducePathView {
     fn take(&mut self, report: ProducePathReport, cx: &mut ViewContext) {
         let is_known = |problem| self.report.as_ref().is_some_and(|(last, _)| last.survey.problems.contains(problem));
         for problem in report.survey.problems.iter().filter(|problem| !is_known(problem)) {
-            cx.say_as(MessageLevel::Warning, &problem);
+            cx.say_as(MessageLevel::Warning, problem);
         }
         let place = |test: &dyn Fn(&Stage) -> bool| report.stages.iter().position(test);
         let notable = place(&|stage| report.is_slowest(stage)).or_else(|| place(&|stage| !stage.findings.is_empty()));

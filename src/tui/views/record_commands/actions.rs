@@ -76,8 +76,9 @@ pub fn open_pager(state: &mut State) {
 pub fn toggle_mark(state: &mut State) {
     let Some(record) = state.selected_record() else { return };
     let bytes: usize = state.marks.iter().chain([&record]).map(|record| record.footprint()).sum();
-    if state.is_marked(&record.clone().into()) {
-        state.marks.retain(|marked| !is_same_record(marked, &record));
+    let hit = Hit::from(record.clone());
+    if state.is_marked(&hit) {
+        state.marks.retain(|marked| !hit.is_at(marked));
     } else if state.marks.len() == MAX_MARKS || (bytes > MAX_MARKED_BYTES && state.marks.len() > 1) {
         let limit = text::size(MAX_MARKED_BYTES as u64);
         return state.warn(format!("At most {MAX_MARKS} records, or {limit}, can be marked. :unmark clears them."));

@@ -10,7 +10,7 @@ pub fn open_original(state: &mut State) -> Result<(), Problem> {
     state.say("Reading the original record");
     state.run_task(ReadOriginal(dead.clone()), move |state, outcome| match outcome {
         Err(problem) => state.warn(&problem),
-        Ok(_) if state.selected_record().is_none_or(|now| !is_same_record(&now, &dead)) => {
+        Ok(_) if state.selected_hit().is_none_or(|now| !now.is_at(&dead)) => {
             state.say("The selection moved before the original came, so it was not opened")
         }
         Ok(original) => {

@@ -60,7 +60,7 @@ pub fn go_to(state: &mut State, argument: &str) -> Result<(), Problem> {
         }
     };
     state.close_inspector();
-    if let Some(view) = state.base_mut().downcast_mut::<RecordsView>() {
+    if let Some(view) = state.top_mut().downcast_mut::<RecordsView>() {
         view.jump(start);
     }
     Ok(())

@@ -116,9 +116,7 @@ impl View for RecordsView {
         match (invocation.command, self.window.cursor.motion(invocation)) {
             (Command::NextMatch | Command::PreviousMatch, _) if !self.scope.is_search() => return false,
             (_, Some(motion)) => self.travel(motion, invocation.count.is_some()),
-            (Command::Open, _) => {
-                self.selected_hit().into_iter().for_each(|record| cx.then(|state| state.inspect(record)))
-            }
+            (Command::Open, _) => cx.then(|state| state.selected_hit().into_iter().for_each(|hit| state.inspect(hit))),
             (Command::Follow, _) => cx.open(self.tail_request()),
             (Command::Stop, _) => return self.stop(),
             (Command::Zoom, _) => self.zoomed ^= true,
