@@ -56,6 +56,8 @@ fn control_characters_are_shown_not_sent() {
     let home = tempdir().unwrap();
     let mut pty = Pty::demo(home.path());
     pty.resize(200, 30);
+    // crossterm holds back keys that come in the same instant as a resize, until the next key.
+    pty.wait_until("the wider frame", |pty| pty.screen().rows(199, 1).any(|edge| edge == "│"));
     pty.press(":read orders.dlq\rz");
     pty.wait_for(r"card declined\n\tat Gateway");
     pty.press("\x1b[200~\x1b]0;title\x07\u{202e}\x1b[201~");
