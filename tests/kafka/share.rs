@@ -92,7 +92,7 @@ fn a_second_publisher_stands_by_and_with_none_a_reader_runs_its_own_lanes() {
         (reader.run(&["--attach", &state.name, "acls"]).status == Some(0)).then_some(())
     });
     drop(second);
-    terminal.wait_for("publisher quiet: own lanes");
+    terminal.wait_for("publisher quiet: reading directly");
     let fallen_back = eventually("a command falls back too", || {
         Some(reader.ok(&["--attach", &state.name, "brokers"])).filter(|run| !run.stderr.contains("age_ms"))
     });
