@@ -121,7 +121,7 @@ fn terminal_says(klane: &Klane, expected: &Said, unseen: &[&str]) {
         let screen = pty.screen().contents();
         screen.contains("Nothing wrong was found")
             && screen.contains("so far") != expected.has_judged_all
-            && screen.matches("Undecided: ").count() == expected.undecided
+            && screen.matches("Still being checked: ").count() == expected.undecided
             && screen.matches("Not checked: ").count() == unseen.len()
             && unseen.iter().all(|what| screen.contains(&format!("Not checked: {what}: ")))
     });
