@@ -6,11 +6,11 @@ use super::console::Console;
 use super::table::Table;
 use crate::cli::outcome::Stop;
 use crate::engine::json::configs::entries;
-use crate::projection::{Config, ConfigValue, ConfigsResult};
+use crate::projection::{ConfigEntry, ConfigValue, ConfigsResult};
 
 pub fn print(console: &mut Console, configs: &Option<ConfigsResult>) -> Result<(), Stop> {
     let Some(entries) = entries(configs) else { return Ok(()) };
-    let cells = |config: &Arc<Config>| {
+    let cells = |config: &Arc<ConfigEntry>| {
         let value = match &config.value {
             ConfigValue::Text(text) => text,
             ConfigValue::Unset => "(not set)",

@@ -12,7 +12,9 @@ use crate::cli::outcome::Outcome;
 use crate::cli::outcome::Status;
 use crate::cli::outcome::Stop;
 use crate::diagnosis::produce_path::probe::{LeaderTiming, ProbeResults};
-use crate::diagnosis::produce_path::{Exporters, FigureSource, ProducePathReport, Setting, Stage, StageFigure, Unit};
+use crate::diagnosis::produce_path::{
+    ExporterState, FigureSource, ProducePathReport, Setting, Stage, StageFigure, Unit,
+};
 use crate::model::text;
 use crate::model::time;
 
@@ -58,8 +60,7 @@ async fn show(context: Context<'_>, arguments: &Arguments, probe: Option<&ProbeR
         report = context.engine.path(&arguments.topic, Some(arguments.rate_over)) => report?,
         () = context.interrupt.wait() => return Ok(Status::INTERRUPTED),
     };
-    let problems: Vec<_> =
-        report.survey.problems.iter().chain(probe.iter().flat_map(|probe| &probe.problems)).collect();
+    let problems: Vec<_> = report.facts.problems.iter().chain(probe.iter().flat_map(|probe| &probe.problems)).collect();
     let console = context.console;
     match (console.format, probe) {
         (OutputFormat::Json, _) => console.json(&PathJson::new(&report, probe, !problems.is_empty()))?,
@@ -80,15 +81,15 @@ async fn show(context: Context<'_>, arguments: &Arguments, probe: Option<&ProbeR
 /// The overview comes last, where it stays on the screen.
 fn print(console: &mut Console, report: &ProducePathReport) -> Result<(), Stop> {
     for (stage, number) in report.stages.iter().zip(1..) {
-        console.line(&format!("{number}. {} ({})", stage.guide.title, stage.guide.side.name()))?;
-        console.line(&format!("   {}", stage.guide.does))?;
-        console.line(&format!("   Watch: {}", stage.guide.watch))?;
+        console.line(&format!("{number}. {} ({})", stage.info.title, stage.info.side.name()))?;
+        console.line(&format!("   {}", stage.info.does))?;
+        console.line(&format!("   Watch: {}", stage.info.watch))?;
         let settings =
             stage.settings.iter().map(|setting| vec![setting.name.into(), setting.shown().into(), setting.origin()]);
         let figures = stage
             .figures
             .iter()
-            .filter(|figure| figure.source == FigureSource::Klane || report.survey.exporters != Exporters::Unset);
+            .filter(|figure| figure.source == FigureSource::Klane || report.facts.exporters != ExporterState::Unset);
         let rows = Table::new(&["", ">", ""], settings.chain(figures.map(figure_cells))).render();
         rows.lines().skip(1).try_for_each(|row| console.line(&format!("   {row}")))?;
         console.line("")?;
@@ -96,13 +97,13 @@ fn print(console: &mut Console, report: &ProducePathReport) -> Result<(), Stop> 
     let overview = |stage: &Stage| {
         let time = stage.time().map(|time| Unit::Millis.show(time)).unwrap_or_default();
         let mark = if report.is_slowest(stage) { "slowest" } else { "" };
-        vec![stage.guide.side.name().into(), stage.guide.title.into(), stage.gist.join(", "), time, mark.into()]
+        vec![stage.info.side.name().into(), stage.info.title.into(), stage.highlights.join(", "), time, mark.into()]
     };
     console.table(&Table::new(&["IN", "STAGE", "MEASURED", ">P99", ""], report.stages.iter().map(overview)))?;
     console.line("")?;
     for stage in &report.stages {
         for finding in &stage.findings {
-            console.line(&format!("! {}: {finding}", stage.guide.title))?;
+            console.line(&format!("! {}: {finding}", stage.info.title))?;
         }
     }
     console.line(&format!("{}; {}", report.verdict(), report.sample()))
@@ -205,22 +206,22 @@ struct CodecJson {
 
 impl<'a> PathJson<'a> {
     fn new(report: &'a ProducePathReport, probe: Option<&ProbeResults>, partial: bool) -> Self {
-        let survey = &report.survey;
-        let partitions = survey.partitions.iter().map(|load| PartitionJson {
+        let facts = &report.facts;
+        let partitions = facts.partitions.iter().map(|load| PartitionJson {
             partition: load.partition.id,
             leader: load.partition.leader,
             records: load.held,
-            rate: survey.rate(load),
+            rate: facts.rate(load),
         });
-        let codecs = survey.codecs().into_iter();
+        let codecs = facts.codecs().into_iter();
         Self {
-            topic: &survey.topic,
-            slowest: report.slowest().map(|stage| stage.guide.name),
+            topic: &facts.topic,
+            slowest: report.slowest().map(|stage| stage.info.name),
             stages: report.stages.iter().map(stage_json).collect(),
             partitions: partitions.collect(),
             sample: SampleJson {
-                partitions: survey.sampled_partitions,
-                batches: survey.batches.len(),
+                partitions: facts.sampled_partitions,
+                batches: facts.batches.len(),
                 codecs: codecs
                     .map(|used| CodecJson { codec: used.codec, batches: used.batches, ratio: used.ratio })
                     .collect(),
@@ -233,10 +234,10 @@ impl<'a> PathJson<'a> {
 
 fn stage_json(stage: &Stage) -> StageJson<'_> {
     StageJson {
-        name: stage.guide.name,
-        side: stage.guide.side.name(),
-        does: stage.guide.does,
-        watch: stage.guide.watch,
+        name: stage.info.name,
+        side: stage.info.side.name(),
+        does: stage.info.does,
+        watch: stage.info.watch,
         time_ms: stage.time(),
         settings: stage.settings.iter().map(setting_json).collect(),
         measured: stage.figures.iter().map(figure_json).collect(),

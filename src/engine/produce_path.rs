@@ -22,11 +22,11 @@ impl Engine {
             }
             found => found?,
         };
-        let surveyor =
+        let inspector =
             PathInspector { client: admin, urls: &self.0.settings.metrics, topic, cluster: &metadata.topology };
         Ok(ProducePathReport::new(match window {
-            Some(window) => surveyor.survey(window).await,
-            None => surveyor.glance().await,
+            Some(window) => inspector.inspect(window).await,
+            None => inspector.inspect_quickly().await,
         }))
     }
 

@@ -99,7 +99,7 @@ impl Engine {
         mut on_round: impl FnMut(PublisherRole),
     ) -> Result<std::convert::Infallible, Problem> {
         let (topic, room) = SharedTopic::prepare(&self.0.admin, writer, name).await?;
-        publisher.survey(&topic).await?;
+        publisher.open(&topic).await?;
         self.take_shared_history().await;
         let producer = writer.producer(Acks::All).await?;
         let shelf = self.0.shelf(&topic);

@@ -19,11 +19,11 @@ pub type ConfigsResult = Result<ConfigSet, Arc<Problem>>;
 /// The configs of one topic or broker.
 /// Overrides first, then by name. Most entries are the same in every topic, and are shared.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ConfigSet(Arc<[Arc<Config>]>);
+pub struct ConfigSet(Arc<[Arc<ConfigEntry>]>);
 
 /// One config of a topic or broker.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Config {
+pub struct ConfigEntry {
     pub name: String,
     pub value: ConfigValue,
     pub source: ConfigSource,
@@ -76,7 +76,7 @@ impl ConfigValue {
 }
 
 impl ConfigSet {
-    pub fn entries(&self) -> &[Arc<Config>] {
+    pub fn entries(&self) -> &[Arc<ConfigEntry>] {
         &self.0
     }
 
@@ -85,8 +85,8 @@ impl ConfigSet {
     }
 }
 
-impl FromIterator<Arc<Config>> for ConfigSet {
-    fn from_iter<Entries: IntoIterator<Item = Arc<Config>>>(entries: Entries) -> Self {
+impl FromIterator<Arc<ConfigEntry>> for ConfigSet {
+    fn from_iter<Entries: IntoIterator<Item = Arc<ConfigEntry>>>(entries: Entries) -> Self {
         let mut entries = Vec::from_iter(entries);
         entries.sort_unstable_by(|a, b| (a.source, &a.name).cmp(&(b.source, &b.name)));
         Self(entries.into())

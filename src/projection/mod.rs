@@ -23,7 +23,7 @@ use tokio::sync::watch;
 pub use access::{Quota, QuotaEntity, ScramCredential, ScramUser};
 pub use acl::{Acl, Operation, PatternType, Permission, ResourceType};
 pub use attachment::{Attachment, TableOrigin};
-pub use configs::{Config, ConfigSet, ConfigSource, ConfigValue, Configs, ConfigsResult};
+pub use configs::{ConfigEntry, ConfigSet, ConfigSource, ConfigValue, Configs, ConfigsResult};
 pub use groups::{Group, GroupKind, Groups, Member};
 pub use health::{LaneHealth, LaneId, LaneState};
 pub use log_dirs::{LogDir, LogDirs, ReplicaSize, TopicSizes, Volume};

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Weak};
 use regex::Regex;
 
 use super::ChangeKind;
-use crate::projection::{Broker, Config, ConfigSource, ConfigValue, ConfigsResult, LaneId, Snapshot};
+use crate::projection::{Broker, ConfigEntry, ConfigSource, ConfigValue, ConfigsResult, LaneId, Snapshot};
 
 /// Each field and its value, in the order of the fields.
 pub type Facts = Vec<(String, String)>;
@@ -129,7 +129,7 @@ pub fn looks_like_a_login(text: &str) -> bool {
     LOGIN.is_match(text)
 }
 
-fn stored_value(config: &Config) -> Option<String> {
+fn stored_value(config: &ConfigEntry) -> Option<String> {
     match &config.value {
         ConfigValue::Unset => None,
         ConfigValue::Text(text) if text.len() > MAX_VALUE_BYTES && !looks_like_a_login(text) => {

@@ -102,9 +102,7 @@ impl Lane for OffsetsLane {
                     let gap = gap.or_else(|| hidden_topic(group, &commits, &unlisted).map(Arc::new));
                     GroupOffsets { partitions, gap, ..blank }.following(earlier, group)
                 }
-                Err(kafka_error) => {
-                    GroupOffsets { error: Some(kafka_error.into()), ..earlier.cloned().unwrap_or(blank) }
-                }
+                Err(cause) => GroupOffsets { error: Some(cause.into()), ..earlier.cloned().unwrap_or(blank) },
             };
             table.groups.insert(group.name.clone(), Arc::new(offsets));
         }
@@ -170,12 +168,9 @@ async fn read_bounds(context: &LaneContext, topics: BTreeMap<&Arc<str>, &Arc<Top
         context.client.log_offsets(&partitions, OffsetSpec::End)
     );
     let bounds = starts.into_iter().zip(ends).map(|(start, end)| {
-        let kafka_error = end
-            .as_ref()
-            .err()
-            .or(start.as_ref().err())
-            .filter(|kafka_error| !matches!(kafka_error, KafkaError::NoTopic(_)));
-        let error = kafka_error.cloned().map(|kafka_error| Arc::new(kafka_error.into()));
+        let cause =
+            end.as_ref().err().or(start.as_ref().err()).filter(|cause| !matches!(cause, KafkaError::NoTopic(_)));
+        let error = cause.cloned().map(|cause| Arc::new(cause.into()));
         (start.ok(), end.ok(), error)
     });
     partitions.into_iter().map(|partition| (partition.topic, partition.partition)).zip(bounds).collect()
@@ -200,7 +195,7 @@ fn partitions(
             Some(Ok((commit, None))) => (Some(commit.offset), error),
             // A share group stands where a consumer group with the same lag would.
             Some(Ok((commit, Some(lag)))) => (end.map(|end| end.saturating_sub(*lag).max(commit.offset)), error),
-            Some(&Err(kafka_error)) => (None, Some(Arc::new(kafka_error.clone().into()))),
+            Some(&Err(cause)) => (None, Some(Arc::new(cause.clone().into()))),
         };
         PartitionOffsets { topic, partition, committed, start, end, error, ..PartitionOffsets::default() }
     })

@@ -13,6 +13,7 @@ pub(super) struct TopologyLane {
     pub groups: GroupScope,
 }
 
+/// Which groups a read describes.
 #[derive(Clone, Default)]
 pub(super) enum GroupScope {
     None,

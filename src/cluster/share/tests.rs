@@ -138,7 +138,7 @@ impl Host {
     async fn publish_up_to(&mut self, records: usize, log: &Memory, number: u64) -> Result<PublisherRole, Problem> {
         let opened = log.open();
         let snapshot = edition(number);
-        self.publisher.survey(&opened).await?;
+        self.publisher.open(&opened).await?;
         self.publisher.round((&opened, &mut Failing(log.clone(), records)), || snapshot.clone(), &self.history).await
     }
 
@@ -230,7 +230,7 @@ async fn another_clusters_state_is_neither_read_nor_replaced() {
     let mut host = Host::new(1, &[]);
     host.publish(&log, 1).await.unwrap();
     assert_eq!(read(&log.open_in("mirror"), 1).await.unwrap_err().code, "other_cluster");
-    assert_eq!(Host::new(1, &[]).publisher.survey(&log.open_in("mirror")).await.unwrap_err().code, "other_cluster");
+    assert_eq!(Host::new(1, &[]).publisher.open(&log.open_in("mirror")).await.unwrap_err().code, "other_cluster");
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::batches::{BatchSummary, Codec};
-use super::inspector::{Leader, Load, PathFacts};
+use super::inspector::{Leader, PartitionLoad, PathFacts};
 use super::metrics::{BrokerMetrics, Metric, Statistic};
 use super::percentile;
 use super::stages::{StageId, StageInfo};
@@ -119,7 +119,7 @@ impl PathFacts {
         codecs
     }
 
-    pub fn skew(&self, count: fn(&Load) -> Option<u64>) -> Option<Skew> {
+    pub fn skew(&self, count: fn(&PartitionLoad) -> Option<u64>) -> Option<Skew> {
         let counts: Vec<_> =
             self.partitions.iter().filter_map(|load| Some((count(load)?, load.partition.id))).collect();
         let (most, partition) = counts.iter().rev().max_by_key(|(count, _)| *count).filter(|(most, _)| *most > 0)?;
@@ -129,7 +129,7 @@ impl PathFacts {
     }
 
     /// Blank unless every partition has its part.
-    fn total(&self, part: impl Fn(&Load) -> Option<f64>) -> Option<f64> {
+    fn total(&self, part: impl Fn(&PartitionLoad) -> Option<f64>) -> Option<f64> {
         self.partitions.iter().map(part).sum()
     }
 
@@ -189,29 +189,29 @@ impl PerBroker<'_> {
     }
 }
 
-pub fn measured(guide: &StageInfo, survey: &PathFacts) -> Vec<StageFigure> {
+pub fn measured(info: &StageInfo, facts: &PathFacts) -> Vec<StageFigure> {
     use Statistic::{Mean, P50, P99};
     use Unit::{Bytes, Count, Millis, PerSecond, Ratio, Share};
-    let brokers = PerBroker(&survey.leaders);
-    let batches = &survey.batches;
+    let brokers = PerBroker(&facts.leaders);
+    let batches = &facts.batches;
     let sizes = |share| percentile(batches.iter().map(|batch| batch.bytes as f64), share);
-    let counted = |test: fn(&Load) -> bool| Some(survey.partitions.iter().filter(|it| test(it)).count() as f64);
-    let times = guide.clock.into_iter().flat_map(|clock| {
+    let counted = |test: fn(&PartitionLoad) -> bool| Some(facts.partitions.iter().filter(|it| test(it)).count() as f64);
+    let times = info.clock.into_iter().flat_map(|clock| {
         [("time_p99", "time, p99", P99), ("time_p50", "time, median", P50), ("time_mean", "time, mean", Mean)]
             .map(|(name, label, statistic)| brokers.exported(name, label, Millis, clock, statistic))
     });
-    let own = match guide.id {
+    let own = match info.id {
         StageId::Serialize => {
             vec![of_topic("record_bytes", "mean record, uncompressed", Bytes, per(batches, |it| it.records.into()))]
         }
         StageId::Partition => vec![
             of_topic("partitions", "partitions", Count, counted(|_| true)),
-            of_topic("rate", "records arriving", PerSecond, survey.total(|load| survey.rate(load))),
-            of_topic("rate_skew", "skew of those arriving", Ratio, survey.skew(|it| it.arrived).map(|it| it.ratio)),
-            of_topic("records", "records held, at most", Count, survey.total(|load| Some(load.held? as f64))),
-            of_topic("records_skew", "skew of those held", Ratio, survey.skew(|it| it.held).map(|it| it.ratio)),
+            of_topic("rate", "records arriving", PerSecond, facts.total(|load| facts.rate(load))),
+            of_topic("rate_skew", "skew of those arriving", Ratio, facts.skew(|it| it.arrived).map(|it| it.ratio)),
+            of_topic("records", "records held, at most", Count, facts.total(|load| Some(load.held? as f64))),
+            of_topic("records_skew", "skew of those held", Ratio, facts.skew(|it| it.held).map(|it| it.ratio)),
             brokers.own("led", "partitions led", Count, |leader| {
-                Some(survey.partitions.iter().filter(|it| it.partition.leader == Some(leader.id)).count() as f64)
+                Some(facts.partitions.iter().filter(|it| it.partition.leader == Some(leader.id)).count() as f64)
             }),
         ],
         StageId::Batch => vec![
@@ -223,12 +223,12 @@ pub fn measured(guide: &StageInfo, survey: &PathFacts) -> Vec<StageFigure> {
             of_topic("batch_bytes_max", "size as stored, largest", Bytes, sizes(1.0)),
         ],
         StageId::Compress => vec![
-            of_topic("compressed", "batches compressed", Share, survey.share_of_batches(|it| it.codec != Codec::None)),
+            of_topic("compressed", "batches compressed", Share, facts.share_of_batches(|it| it.codec != Codec::None)),
             of_topic("ratio", "ratio", Ratio, per(batches, BatchSummary::payload)),
         ],
         StageId::Request => vec![
-            of_topic("idempotent", "batches idempotent", Share, survey.share_of_batches(|it| it.idempotent)),
-            of_topic("transactional", "batches in transactions", Share, survey.share_of_batches(|it| it.transactional)),
+            of_topic("idempotent", "batches idempotent", Share, facts.share_of_batches(|it| it.idempotent)),
+            of_topic("transactional", "batches in transactions", Share, facts.share_of_batches(|it| it.transactional)),
             brokers.own("round_trip", "round trip from here", Millis, |leader| leader.round_trip_ms),
             brokers.own("own_throttle", "klane was throttled", Millis, |leader| leader.throttle_ms),
             brokers.exported("throttle_p99", "producers throttled, p99", Millis, Metric::ThrottleTime, P99),

@@ -1,7 +1,7 @@
 //! What stands out at a stage. Each rule needs a measurement, and stays silent without one.
 
 use super::figures::{Skew, Unit};
-use super::inspector::{Load, PathFacts};
+use super::inspector::{PartitionLoad, PathFacts};
 use super::report::Stage;
 use super::stages::StageId;
 
@@ -14,21 +14,21 @@ const NEARLY_FULL: f64 = 0.9;
 const MIN_USEFUL_RATIO: f64 = 1.05;
 const MIN_IDLE: f64 = 0.3;
 
-pub fn at(stage: &Stage, survey: &PathFacts) -> Vec<String> {
-    let limit = |name: &str| survey.configs.as_ref()?.get(name)?.parse::<f64>().ok();
+pub fn at(stage: &Stage, facts: &PathFacts) -> Vec<String> {
+    let limit = |name: &str| facts.configs.as_ref()?.get(name)?.parse::<f64>().ok();
     let above = |name: &str, bar: f64| stage.value(name).filter(|value| *value > bar);
     let broker = |name: &str| stage.figure(name)?.worst_broker();
-    let partitions = |test: &dyn Fn(&Load) -> bool, what: &str| {
-        let count = survey.partitions.iter().filter(|load| test(load)).count();
-        (count > 0).then(|| format!("{count} of {} partitions {what}", survey.partitions.len()))
+    let partitions = |test: &dyn Fn(&PartitionLoad) -> bool, what: &str| {
+        let count = facts.partitions.iter().filter(|load| test(load)).count();
+        (count > 0).then(|| format!("{count} of {} partitions {what}", facts.partitions.len()))
     };
-    let found = match stage.guide.id {
+    let found = match stage.info.id {
         StageId::Partition => vec![
             partitions(&|load| load.partition.leader.is_none(), "cannot be written: no leader"),
-            hot(survey.skew(|load| load.arrived), "takes").or_else(|| hot(survey.skew(|load| load.held), "holds")),
+            hot(facts.skew(|load| load.arrived), "takes").or_else(|| hot(facts.skew(|load| load.held), "holds")),
         ],
         StageId::Batch => {
-            let is_busy = survey.partitions.iter().any(|load| survey.rate(load) >= Some(BUSY_RATE));
+            let is_busy = facts.partitions.iter().any(|load| facts.rate(load) >= Some(BUSY_RATE));
             let largest = limit("max.message.bytes").and_then(|most| above("batch_bytes_max", most * NEARLY_FULL));
             vec![
                 (is_busy && stage.value("batch_records_p50") == Some(1.0))
@@ -54,7 +54,7 @@ pub fn at(stage: &Stage, survey: &PathFacts) -> Vec<String> {
                 format!("broker {id}'s threads are idle only {} of the time", Unit::Share.show(idle))
             })]
         }
-        StageId::RequestQueue => (survey.leaders.iter().zip(stage.figure("waiting").iter().flat_map(|it| &it.brokers)))
+        StageId::RequestQueue => (facts.leaders.iter().zip(stage.figure("waiting").iter().flat_map(|it| &it.brokers)))
             .map(|(leader, (id, waiting))| {
                 let room: f64 = leader.configs.as_ref()?.get("queued.max.requests")?.parse().ok()?;
                 let waiting = waiting.filter(|waiting| *waiting >= room * NEARLY_FULL)?;
@@ -62,9 +62,9 @@ pub fn at(stage: &Stage, survey: &PathFacts) -> Vec<String> {
             })
             .collect(),
         StageId::Purgatory => {
-            let is_short = |load: &Load| load.is_under_replicated;
+            let is_short = |load: &PartitionLoad| load.is_under_replicated;
             let least = limit("min.insync.replicas").unwrap_or(0.0);
-            let refuses = |load: &Load| is_short(load) && (load.partition.in_sync.len() as f64) < least;
+            let refuses = |load: &PartitionLoad| is_short(load) && (load.partition.in_sync.len() as f64) < least;
             vec![
                 partitions(&refuses, "refuse acks=all: too few replicas are in sync")
                     .or_else(|| partitions(&is_short, "lack a replica")),

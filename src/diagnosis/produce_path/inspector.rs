@@ -23,7 +23,7 @@ const SAMPLES_AT_ONCE: usize = 4;
 #[derive(Clone, Debug, Default)]
 pub struct PathFacts {
     pub topic: Arc<str>,
-    pub partitions: Vec<Load>,
+    pub partitions: Vec<PartitionLoad>,
     /// Between the two readings of the end offsets. `None` if there was one.
     pub window: Option<Duration>,
     pub batches: Vec<BatchSummary>,
@@ -32,14 +32,14 @@ pub struct PathFacts {
     pub leaders: Vec<Leader>,
     pub configs: Option<ConfigSet>,
     pub quotas: Option<Vec<Quota>>,
-    pub exporters: Exporters,
+    pub exporters: ExporterState,
     /// Why parts are blank.
     pub problems: Vec<Problem>,
 }
 
-/// Whether a survey read the brokers' exporters. Whether an inspection read the brokers' exporters.
+/// Whether an inspection read the brokers' exporters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Exporters {
+pub enum ExporterState {
     /// There is no `metrics_url`.
     #[default]
     Unset,
@@ -50,7 +50,7 @@ pub enum Exporters {
 
 /// What one partition holds and receives. Both figures count offsets, and so include transactions' markers.
 #[derive(Clone, Debug)]
-pub struct Load {
+pub struct PartitionLoad {
     pub partition: Partition,
     pub is_under_replicated: bool,
     pub held: Option<u64>,
@@ -70,7 +70,7 @@ pub struct Leader {
 }
 
 impl PathFacts {
-    pub fn rate(&self, load: &Load) -> Option<f64> {
+    pub fn rate(&self, load: &PartitionLoad) -> Option<f64> {
         Some(load.arrived? as f64 / self.window?.as_secs_f64())
     }
 
@@ -89,7 +89,7 @@ impl PathFacts {
     }
 }
 
-/// Gathers a survey. Gathers the facts about a produce path.
+/// Gathers the facts about a produce path.
 pub struct PathInspector<'a> {
     pub client: &'a Client,
     pub urls: &'a MetricsUrls,
@@ -99,22 +99,22 @@ pub struct PathInspector<'a> {
 
 impl PathInspector<'_> {
     /// What Kafka can tell at once: no rates, and nothing from the exporters.
-    pub async fn glance(&self) -> PathFacts {
-        let exporters = if self.urls.is_empty() { Exporters::Unset } else { Exporters::Skipped };
+    pub async fn inspect_quickly(&self) -> PathFacts {
+        let exporters = if self.urls.is_empty() { ExporterState::Unset } else { ExporterState::Skipped };
         PathFacts { exporters, ..self.ask_kafka(Duration::ZERO).await }
     }
 
     /// Takes at least `window`.
-    pub async fn survey(&self, window: Duration) -> PathFacts {
-        let mut survey = self.ask_kafka(window).await;
+    pub async fn inspect(&self, window: Duration) -> PathFacts {
+        let mut facts = self.ask_kafka(window).await;
         // Only now, since an export keeps the broker's JVM busy and would lengthen the round trips.
         if !self.urls.is_empty() {
             let (mut metrics, problems) = exporter::read_all(self.urls, &self.leaders(), &self.cluster.brokers).await;
-            survey.leaders.iter_mut().for_each(|leader| leader.metrics = metrics.remove(&leader.id));
-            survey.problems.extend(problems);
-            survey.exporters = Exporters::Asked;
+            facts.leaders.iter_mut().for_each(|leader| leader.metrics = metrics.remove(&leader.id));
+            facts.problems.extend(problems);
+            facts.exporters = ExporterState::Asked;
         }
-        survey
+        facts
     }
 
     fn leaders(&self) -> Vec<i32> {
@@ -125,12 +125,12 @@ impl PathInspector<'_> {
     }
 
     async fn ask_kafka(&self, window: Duration) -> PathFacts {
-        let mut survey = PathFacts { topic: self.topic.name.clone(), ..PathFacts::default() };
+        let mut facts = PathFacts { topic: self.topic.name.clone(), ..PathFacts::default() };
         let partitions: Vec<_> = PartitionRef::all_of(self.topic).collect();
         let mut offsets = |answers: Vec<Result<i64, KafkaError>>| -> Vec<Option<i64>> {
             answers
                 .into_iter()
-                .map(|answer| survey.note("some offsets are unknown", answer, "Describe on the topic"))
+                .map(|answer| facts.note("some offsets are unknown", answer, "Describe on the topic"))
                 .collect()
         };
         let starts = offsets(self.client.log_offsets(&partitions, OffsetSpec::Start).await);
@@ -147,46 +147,46 @@ impl PathInspector<'_> {
 
         let between = |from: Option<i64>, to: Option<i64>| u64::try_from(to?.checked_sub(from?)?).ok();
         let ends = last_ends.as_ref().unwrap_or(&first_ends);
-        let load = |(index, partition): (usize, &Partition)| Load {
+        let load = |(index, partition): (usize, &Partition)| PartitionLoad {
             partition: partition.clone(),
             is_under_replicated: self.cluster.is_under_replicated(&self.topic.name, partition),
             held: between(starts[index], ends[index]),
             arrived: between(first_ends[index], ends[index]).filter(|_| window.is_some()),
         };
-        survey.problems.append(&mut settings.problems);
-        let mut survey = PathFacts {
-            topic: survey.topic,
+        facts.problems.append(&mut settings.problems);
+        let mut facts = PathFacts {
+            topic: facts.topic,
             partitions: self.topic.partitions.iter().enumerate().map(load).collect(),
             window,
-            problems: survey.problems,
+            problems: facts.problems,
             ..settings
         };
         let held = (0..partitions.len()).map(|index| Some(starts[index]?..ends[index]?)).collect();
-        self.sample(&mut survey, &partitions, held).await;
-        survey
+        self.sample(&mut facts, &partitions, held).await;
+        facts
     }
 
     /// The leaders, the configs and the quotas.
-    async fn describe(&self, survey: &mut PathFacts) {
+    async fn describe(&self, facts: &mut PathFacts) {
         const ON_CLUSTER: &str = "DescribeConfigs on the cluster";
         let ask = async |id: i32| (id, self.round_trips(id).await, self.client.broker_configs(id).await);
         for (id, trips, configs) in join_all(self.leaders().into_iter().map(ask)).await {
             let mut leader = Leader { id, ..Leader::default() };
-            if let Some(trips) = survey.note(&format!("broker {id} was not timed"), trips, "no right") {
+            if let Some(trips) = facts.note(&format!("broker {id} was not timed"), trips, "no right") {
                 leader.round_trip_ms = percentile(trips.iter().map(|(took, _)| millis(*took)), 0.5);
                 leader.throttle_ms = trips.iter().map(|(_, throttle)| *throttle).max().map(millis);
-                leader.configs = survey.note("broker settings are unknown", configs, ON_CLUSTER);
+                leader.configs = facts.note("broker settings are unknown", configs, ON_CLUSTER);
             }
-            survey.leaders.push(leader);
+            facts.leaders.push(leader);
         }
         let topics = [self.topic.name.clone()];
         let (configs, quotas) = tokio::join!(self.client.topic_configs(&topics), self.client.quotas());
         let configs =
             configs.and_then(|mut answers| answers.pop().unwrap_or(Err(KafkaError::NoTopic(topics[0].clone()))));
-        survey.configs = survey.note("the topic's settings are unknown", configs, "DescribeConfigs on the topic");
+        facts.configs = facts.note("the topic's settings are unknown", configs, "DescribeConfigs on the topic");
         // Kafka before 2.6, and many of its look-alikes, cannot list them.
         if !matches!(quotas, Err(KafkaError::Unsupported { .. })) {
-            survey.quotas = survey.note("the quotas are unknown", quotas, ON_CLUSTER);
+            facts.quotas = facts.note("the quotas are unknown", quotas, ON_CLUSTER);
         }
     }
 
@@ -202,7 +202,7 @@ impl PathInspector<'_> {
     /// Of the busiest partitions.
     async fn sample(
         &self,
-        survey: &mut PathFacts,
+        facts: &mut PathFacts,
         partitions: &[PartitionRef],
         held: Vec<Option<std::ops::Range<i64>>>,
     ) {
@@ -211,7 +211,7 @@ impl PathInspector<'_> {
         };
         let mut chosen: Vec<_> = held.into_iter().enumerate().filter_map(with_records).collect();
         chosen.sort_by_key(|(index, _)| {
-            std::cmp::Reverse((survey.partitions[*index].arrived, survey.partitions[*index].held))
+            std::cmp::Reverse((facts.partitions[*index].arrived, facts.partitions[*index].held))
         });
         chosen.truncate(sample::MAX_PARTITIONS);
         let budget = sample::BUDGET_BYTES / chosen.len().max(1);
@@ -223,13 +223,13 @@ impl PathInspector<'_> {
 
         let mut throttles = BTreeMap::new();
         for (leader, outcome) in stream::iter(fetches).buffered(SAMPLES_AT_ONCE).collect::<Vec<_>>().await {
-            let Some(sample) = survey.note("batches were not sampled", outcome, "Read on the topic") else { continue };
+            let Some(sample) = facts.note("batches were not sampled", outcome, "Read on the topic") else { continue };
             let longest = throttles.entry(leader).or_insert(Duration::ZERO);
             *longest = sample.throttle.max(*longest);
-            survey.sampled_partitions += usize::from(!sample.batches.is_empty());
-            survey.batches.extend(sample.batches);
+            facts.sampled_partitions += usize::from(!sample.batches.is_empty());
+            facts.batches.extend(sample.batches);
         }
-        for leader in &mut survey.leaders {
+        for leader in &mut facts.leaders {
             let fetching = throttles.get(&Some(leader.id)).copied().map(millis);
             leader.throttle_ms = leader.throttle_ms.into_iter().chain(fetching).reduce(f64::max);
         }

@@ -17,7 +17,7 @@ mod stages;
 mod tests;
 
 pub use figures::{FigureSource, StageFigure, Unit};
-pub use inspector::{Exporters, Load, PathInspector};
+pub use inspector::{ExporterState, PartitionLoad, PathInspector};
 pub use report::{ProducePathReport, Setting, SettingScope, Stage};
 pub use stages::StageId;
 

@@ -2,7 +2,7 @@
 
 use super::figures::{self, StageFigure, Unit};
 use super::findings;
-use super::inspector::{Exporters, PathFacts};
+use super::inspector::{ExporterState, PathFacts};
 use super::stages::{STAGES, SettingRef, StageId, StageInfo};
 use crate::projection::{ConfigSet, ConfigSource};
 
@@ -11,20 +11,20 @@ const MAX_QUOTAS_SHOWN: usize = 5;
 /// Without the times of these, the slowest stage may be one that is not exported.
 const MAIN_STAGES: [StageId; 3] = [StageId::RequestQueue, StageId::IoThread, StageId::Purgatory];
 
-/// A survey, laid out by stage. The facts about a produce path, laid out by stage.
+/// The facts about a produce path, laid out by stage.
 pub struct ProducePathReport {
-    pub survey: PathFacts,
+    pub facts: PathFacts,
     pub stages: Vec<Stage>,
     slowest: Option<StageId>,
 }
 
 /// One stage's settings, figures and findings.
 pub struct Stage {
-    pub guide: &'static StageInfo,
+    pub info: &'static StageInfo,
     pub settings: Vec<Setting>,
     pub figures: Vec<StageFigure>,
     /// The figures in a few words each.
-    pub gist: Vec<String>,
+    pub highlights: Vec<String>,
     pub findings: Vec<String>,
 }
 
@@ -105,15 +105,15 @@ impl Stage {
 }
 
 impl ProducePathReport {
-    pub fn new(survey: PathFacts) -> Self {
-        let lay_out = |guide: &'static StageInfo| {
-            let settings = guide.settings.iter().flat_map(|setting_ref| settings(*setting_ref, &survey)).collect();
-            let figures = figures::measured(guide, &survey);
-            let stage = Stage { guide, settings, figures, gist: Vec::new(), findings: Vec::new() };
-            Stage { gist: gist(&stage, &survey), findings: findings::at(&stage, &survey), ..stage }
+    pub fn new(facts: PathFacts) -> Self {
+        let lay_out = |info: &'static StageInfo| {
+            let settings = info.settings.iter().flat_map(|setting_ref| settings(*setting_ref, &facts)).collect();
+            let figures = figures::measured(info, &facts);
+            let stage = Stage { info, settings, figures, highlights: Vec::new(), findings: Vec::new() };
+            Stage { highlights: highlights(&stage, &facts), findings: findings::at(&stage, &facts), ..stage }
         };
         let stages: Vec<Stage> = STAGES.iter().map(lay_out).collect();
-        Self { slowest: slowest(&stages), survey, stages }
+        Self { slowest: slowest(&stages), facts, stages }
     }
 
     pub fn slowest(&self) -> Option<&Stage> {
@@ -121,7 +121,7 @@ impl ProducePathReport {
     }
 
     pub fn is_slowest(&self, stage: &Stage) -> bool {
-        self.slowest == Some(stage.guide.id)
+        self.slowest == Some(stage.info.id)
     }
 
     /// The slowest stage, or why none is marked.
@@ -130,22 +130,22 @@ impl ProducePathReport {
             let broker = time.worst_broker().unwrap_or_default();
             let took = time.shown(time.value);
             let unseen = if time.brokers.iter().any(|(_, time)| time.is_none()) { ", of those timed" } else { "" };
-            return format!("slowest: {}, p99 {took} on broker {broker}{unseen}", stage.guide.title);
+            return format!("slowest: {}, p99 {took} on broker {broker}{unseen}", stage.info.title);
         }
-        let verdict = match self.survey.exporters {
-            Exporters::Unset => "the broker's timings need metrics_url",
-            Exporters::Skipped => "reading the exporters",
-            Exporters::Asked if self.survey.leaders.iter().all(|it| it.metrics.is_none()) => "no exporter was read",
-            Exporters::Asked if self.stages.iter().all(|it| it.time().is_none()) => "no produce request was timed",
-            Exporters::Asked if has_main_times(&self.stages) => "every stage takes less than a millisecond",
-            Exporters::Asked => "the exporter leaves out the times of some stages",
+        let verdict = match self.facts.exporters {
+            ExporterState::Unset => "the broker's timings need metrics_url",
+            ExporterState::Skipped => "reading the exporters",
+            ExporterState::Asked if self.facts.leaders.iter().all(|it| it.metrics.is_none()) => "no exporter was read",
+            ExporterState::Asked if self.stages.iter().all(|it| it.time().is_none()) => "no produce request was timed",
+            ExporterState::Asked if has_main_times(&self.stages) => "every stage takes less than a millisecond",
+            ExporterState::Asked => "the exporter leaves out the times of some stages",
         };
         verdict.to_owned()
     }
 
     /// What the figures from batches rest on.
     pub fn sample(&self) -> String {
-        let PathFacts { batches, sampled_partitions, partitions, .. } = &self.survey;
+        let PathFacts { batches, sampled_partitions, partitions, .. } = &self.facts;
         match batches.len() {
             0 => "no batch was sampled".to_owned(),
             1 => format!("1 batch from 1 of {} partitions", partitions.len()),
@@ -155,19 +155,18 @@ impl ProducePathReport {
 }
 
 fn has_main_times(stages: &[Stage]) -> bool {
-    stages.iter().filter(|stage| MAIN_STAGES.contains(&stage.guide.id)).all(|stage| stage.time().is_some())
+    stages.iter().filter(|stage| MAIN_STAGES.contains(&stage.info.id)).all(|stage| stage.time().is_some())
 }
 
 /// The broker rounds its times to milliseconds, so ties are common; the mean settles them.
 fn slowest(stages: &[Stage]) -> Option<StageId> {
-    let timed = stages
-        .iter()
-        .filter_map(|stage| Some((stage.time()?, stage.value("time_mean").unwrap_or(0.0), stage.guide.id)));
+    let timed =
+        stages.iter().filter_map(|stage| Some((stage.time()?, stage.value("time_mean").unwrap_or(0.0), stage.info.id)));
     let (time, _, id) = timed.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
     (time > 0.0 && has_main_times(stages)).then_some(id)
 }
 
-fn settings(setting_ref: SettingRef, survey: &PathFacts) -> Vec<Setting> {
+fn settings(setting_ref: SettingRef, facts: &PathFacts) -> Vec<Setting> {
     let unknown = |name, scope| Setting { name, scope, value: None, source: None, default: None, applies_to: None };
     let read = |name, scope, configs: Option<&ConfigSet>| {
         let config = configs.and_then(|configs| configs.entries().iter().find(|config| config.name == name));
@@ -176,10 +175,10 @@ fn settings(setting_ref: SettingRef, survey: &PathFacts) -> Vec<Setting> {
     };
     match setting_ref {
         SettingRef::Client(name, default) => vec![Setting { default, ..unknown(name, SettingScope::Client) }],
-        SettingRef::Topic(name) => vec![read(name, SettingScope::Topic, survey.configs.as_ref())],
+        SettingRef::Topic(name) => vec![read(name, SettingScope::Topic, facts.configs.as_ref())],
         SettingRef::Broker(name) => {
             let mut values: Vec<(Setting, Vec<String>)> = Vec::new();
-            for leader in &survey.leaders {
+            for leader in &facts.leaders {
                 let setting = read(name, SettingScope::Broker, leader.configs.as_ref());
                 match values.iter_mut().find(|(known, _)| *known == setting) {
                     Some((_, brokers)) => brokers.push(leader.id.to_string()),
@@ -193,7 +192,7 @@ fn settings(setting_ref: SettingRef, survey: &PathFacts) -> Vec<Setting> {
             if values.is_empty() { vec![unknown(name, SettingScope::Broker)] } else { values }
         }
         SettingRef::Quota(name) => {
-            let Some(quotas) = &survey.quotas else { return vec![unknown(name, SettingScope::Quota)] };
+            let Some(quotas) = &facts.quotas else { return vec![unknown(name, SettingScope::Quota)] };
             let set = |value: &str, applies_to| Setting {
                 value: Some(value.into()),
                 applies_to,
@@ -213,21 +212,21 @@ fn settings(setting_ref: SettingRef, survey: &PathFacts) -> Vec<Setting> {
     }
 }
 
-fn gist(stage: &Stage, survey: &PathFacts) -> Vec<String> {
+fn highlights(stage: &Stage, facts: &PathFacts) -> Vec<String> {
     // `#` stands for the figure.
     let phrase = |name: &str, words: &str| {
         let figure = stage.figure(name)?;
         Some(words.replace('#', &figure.unit.show(figure.value?)))
     };
     let unless_zero = |name: &str, words: &str| phrase(name, words).filter(|_| stage.value(name) > Some(0.0));
-    let phrases = match stage.guide.id {
+    let phrases = match stage.info.id {
         StageId::Serialize => vec![phrase("record_bytes", "# a record")],
         StageId::Partition => vec![phrase("rate", "#"), phrase("records_skew", "skew #")],
         StageId::Batch => {
             let records = if stage.value("batch_records_p50") == Some(1.0) { "# record" } else { "# records" };
             vec![phrase("batch_records_p50", records), phrase("batch_bytes_p50", "#")]
         }
-        StageId::Compress => (survey.codecs().iter())
+        StageId::Compress => (facts.codecs().iter())
             .map(|used| match used.ratio.filter(|_| used.codec != "none") {
                 Some(ratio) => Some(format!("{} {}", used.codec, Unit::Ratio.show(ratio))),
                 None => Some(used.codec.to_owned()),

@@ -136,7 +136,7 @@ impl Scene {
         let config = |&(name, value): &(&str, &str)| {
             let value = ConfigValue::Text(value.into());
             let source = ConfigSource::Topic;
-            Arc::new(Config { name: name.into(), value, source, read_only: false })
+            Arc::new(ConfigEntry { name: name.into(), value, source, read_only: false })
         };
         let configs = [(topic.name.clone(), (topic.id, Ok(self.configs.iter().map(config).collect())))].into();
         let name = &self.group.name;

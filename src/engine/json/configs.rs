@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::projection::{Config, ConfigValue, ConfigsResult};
+use crate::projection::{ConfigEntry, ConfigValue, ConfigsResult};
 
 /// One config of a topic or a broker.
 #[derive(Serialize, JsonSchema)]
@@ -17,7 +17,7 @@ pub struct ConfigJson<'a> {
     read_only: bool,
 }
 
-pub fn entries(configs: &Option<ConfigsResult>) -> Option<&[Arc<Config>]> {
+pub fn entries(configs: &Option<ConfigsResult>) -> Option<&[Arc<ConfigEntry>]> {
     Some(configs.as_ref()?.as_ref().ok()?.entries())
 }
 

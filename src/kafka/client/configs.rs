@@ -11,7 +11,7 @@ use kafka_protocol::protocol::StrBytes;
 use super::routing::{RoutedResults, unanswered};
 use super::{Client, call};
 use crate::kafka::KafkaError;
-use crate::projection::{Config, ConfigSet, ConfigSource, ConfigValue};
+use crate::projection::{ConfigEntry, ConfigSet, ConfigSource, ConfigValue};
 
 const TOPIC_RESOURCE: i8 = 2;
 pub(super) const BROKER_RESOURCE: i8 = 4;
@@ -22,7 +22,7 @@ const TOPICS_PER_REQUEST: usize = 500;
 const SECRET_ENDINGS: [&str; 9] =
     ["password", "secret", "token", "jaas.config", "user.info", "keystore.key", "secret.key", "access.key", "api.key"];
 
-pub(super) type SharedConfigs = foldhash::HashSet<Arc<Config>>;
+pub(super) type SharedConfigs = foldhash::HashSet<Arc<ConfigEntry>>;
 
 pub(super) fn resource(kind: i8, name: &str) -> DescribeConfigsResource {
     DescribeConfigsResource::default()
@@ -68,7 +68,7 @@ pub(super) fn described(
 ) -> Result<ConfigSet, KafkaError> {
     let Some(result) = result else { return unanswered() };
     KafkaError::check(result.error_code)?;
-    let share = |config: Config| {
+    let share = |config: ConfigEntry| {
         shared.get(&config).cloned().unwrap_or_else(|| {
             let config = Arc::new(config);
             shared.insert(config.clone());
@@ -85,9 +85,9 @@ pub fn names_a_secret(name: &str) -> bool {
     SECRET_ENDINGS.iter().any(ends_in)
 }
 
-fn config(entry: &DescribeConfigsResourceResult) -> Config {
+fn config(entry: &DescribeConfigsResourceResult) -> ConfigEntry {
     let is_secret = entry.is_sensitive || entry.config_type == PASSWORD_TYPE || names_a_secret(&entry.name);
-    Config {
+    ConfigEntry {
         name: entry.name.as_str().to_owned(),
         value: match &entry.value {
             _ if is_secret => ConfigValue::Sensitive,

@@ -109,7 +109,7 @@ impl<'a> MergedRead<'a> {
                     late_from = bookmark.late.map(|(from, _)| from);
                 }
                 (ReadOrigin::At(boundaries), Ok(known)) => {
-                    let boundary = boundaries[index].clone().map_err(|gap_cause| extent = Err(gap_cause)).ok();
+                    let boundary = boundaries[index].clone().map_err(|cause| extent = Err(cause)).ok();
                     bookmark.place =
                         boundary.map(|at| CursorOffsets { boundary: at.max(known.start), floor: known.wanted.start });
                     late_from = late_from.filter(|&from| boundary.is_some_and(|boundary| boundary <= from));
@@ -208,8 +208,8 @@ impl<'a> MergedRead<'a> {
         None
     }
 
-    fn stop(&mut self, gap_cause: &GapCause) {
-        self.partitions.iter_mut().for_each(|partition| partition.stop(gap_cause));
+    fn stop(&mut self, cause: &GapCause) {
+        self.partitions.iter_mut().for_each(|partition| partition.stop(cause));
     }
 
     fn read_round(&mut self, source: &mut impl WindowSource, deadline: Option<Instant>, late: bool) {

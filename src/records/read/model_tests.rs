@@ -115,10 +115,10 @@ impl WindowSource for Model {
             }
             let fails_at = (self.rng.u8(0..100) < self.flakiness).then(|| self.rng.i64(range.clone()));
             let mut damaged = Some(self.damaged.start.max(range.start)..self.damaged.end.min(range.end));
-            let gap_cause = GapCause::damaged(BatchError::Checksum);
+            let cause = GapCause::damaged(BatchError::Checksum);
             for (record, verdict) in log.records.iter().filter(|(record, _)| range.contains(&record.offset)) {
                 if let Some(offsets) = damaged.take_if(|offsets| offsets.contains(&record.offset)) {
-                    let _ = window.lose(offsets, &gap_cause);
+                    let _ = window.lose(offsets, &cause);
                 }
                 if self.damaged.contains(&record.offset) {
                     continue;

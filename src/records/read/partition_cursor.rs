@@ -35,7 +35,7 @@ pub struct PartitionCursor {
     /// The timestamp at the edge of what has been read. Where timestamps rise with offsets, the rest lies beyond it.
     edge_millis: Option<i64>,
     width: u64,
-    gap_cause: Option<GapCause>,
+    failure: Option<GapCause>,
     /// The merge came to the point where this partition failed, so records may be missing from what it gave.
     was_passed_over: bool,
     expired: Vec<Range<i64>>,
@@ -52,8 +52,8 @@ impl PartitionCursor {
         direction: Direction,
         width: u64,
     ) -> Self {
-        let gap_cause = extent.as_ref().err().cloned();
-        let mut partition = Self { direction, origin: place, width, gap_cause, ..Self::default() };
+        let failure = extent.as_ref().err().cloned();
+        let mut partition = Self { direction, origin: place, width, failure, ..Self::default() };
         let Ok(Extent { start, wanted, .. }) = &extent else { return partition };
         let edge = CursorOffsets { boundary: if at_top { wanted.end } else { wanted.start }, floor: wanted.start };
         let place = place.unwrap_or(edge);
@@ -95,12 +95,12 @@ impl PartitionCursor {
     }
 
     pub fn can_read(&self) -> bool {
-        self.gap_cause.is_none() && !self.unread.is_empty()
+        self.failure.is_none() && !self.unread.is_empty()
     }
 
-    pub fn stop(&mut self, gap_cause: &GapCause) {
+    pub fn stop(&mut self, cause: &GapCause) {
         if self.can_read() {
-            self.gap_cause = Some(gap_cause.clone());
+            self.failure = Some(cause.clone());
         }
     }
 
@@ -139,7 +139,7 @@ impl PartitionCursor {
                 self.expired.extend((self.unread.start < start).then_some(self.unread.start..start));
                 self.unread.start = start;
             }
-            WindowEnd::Failed(gap_cause) => self.stop(&gap_cause),
+            WindowEnd::Failed(cause) => self.stop(&cause),
         }
     }
 
@@ -147,7 +147,7 @@ impl PartitionCursor {
         self.waiting_bytes += window.kept.iter().map(|record| record.footprint()).sum::<usize>();
         let runs = window.undecodable.runs.iter().map(|run| run.start.max(covered.start)..run.end);
         let mut runs: Vec<Range<i64>> = runs.filter(|run| !run.is_empty()).collect();
-        window.lost.within(covered.clone()).for_each(|(offsets, gap_cause)| self.lost.add(offsets, gap_cause));
+        window.lost.within(covered.clone()).for_each(|(offsets, cause)| self.lost.add(offsets, cause));
         if window.has_edge {
             self.edge_millis = window.edge_millis;
         }
@@ -202,9 +202,9 @@ impl PartitionCursor {
 
     /// Whether a further page could get anything from this partition. Waiting cures only some gaps.
     pub fn has_more(&self) -> bool {
-        match &self.gap_cause {
+        match &self.failure {
             _ if !self.waiting.is_empty() => true,
-            Some(gap_cause) => gap_cause.reason.is_resumable() || !self.was_passed_over,
+            Some(cause) => cause.reason.is_resumable() || !self.was_passed_over,
             None => !self.unread.is_empty(),
         }
     }
@@ -252,8 +252,8 @@ impl PartitionCursor {
         gaps.extend(
             self.expired.iter().filter(passed).map(|expired| log.gap(Some(expired.clone()), &GapCause::expired())),
         );
-        if let Some(gap_cause) = self.gap_cause.as_ref().filter(|_| self.was_passed_over) {
-            gaps.push(log.gap(self.wanted.as_ref().map(|_| self.unread.clone()), gap_cause));
+        if let Some(cause) = self.failure.as_ref().filter(|_| self.was_passed_over) {
+            gaps.push(log.gap(self.wanted.as_ref().map(|_| self.unread.clone()), cause));
         }
         gaps
     }

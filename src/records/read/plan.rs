@@ -27,14 +27,14 @@ pub struct LogId {
 }
 
 impl LogId {
-    pub fn gap(&self, offsets: Option<Range<i64>>, gap_cause: &GapCause) -> Gap {
+    pub fn gap(&self, offsets: Option<Range<i64>>, cause: &GapCause) -> Gap {
         Gap {
             topic: self.topic.clone(),
             partition: self.partition,
             from: offsets.as_ref().map(|offsets| offsets.start),
             to: offsets.map(|offsets| offsets.end),
-            reason: gap_cause.reason,
-            detail: gap_cause.detail.clone(),
+            reason: cause.reason,
+            detail: cause.detail.clone(),
         }
     }
 }
@@ -251,7 +251,7 @@ impl ReadPlan {
 
     /// Whether the log's leader did not answer, and another replica could take over.
     pub fn may_get_new_leader(&self, log: &PlannedLog) -> bool {
-        let is_silent = |gap_cause: &GapCause| matches!(gap_cause.reason, GapReason::Timeout | GapReason::Unavailable);
+        let is_silent = |cause: &GapCause| matches!(cause.reason, GapReason::Timeout | GapReason::Unavailable);
         let mut partitions = self.topics[log.topic].partitions.iter();
         log.extent.as_ref().is_err_and(is_silent)
             && partitions.any(|known| known.id == log.id.partition && known.leader.is_some() && known.in_sync.len() > 1)
@@ -284,12 +284,8 @@ impl ReadPlan {
             let next_step = "Name one of the partitions being read.";
             Problem::new(ErrorCode::NotFound, format!("partition {partition} is not among those selected"), next_step)
         })?;
-        let unreadable = |gap_cause: GapCause| {
-            Problem::new(
-                gap_cause.reason.error_code(),
-                format!("partition {partition} cannot be read"),
-                gap_cause.detail,
-            )
+        let unreadable = |cause: GapCause| {
+            Problem::new(cause.reason.error_code(), format!("partition {partition} cannot be read"), cause.detail)
         };
         Ok((index, self.logs[index].extent.clone().map_err(unreadable)?))
     }
@@ -298,10 +294,10 @@ impl ReadPlan {
     pub async fn replaced_since(&self, client: &Client) -> Vec<Gap> {
         let names: Vec<Arc<str>> = self.topics.iter().map(|topic| topic.name.clone()).collect();
         let Ok(metadata) = client.metadata(Some(&names)).await else { return Vec::new() };
-        let gap_cause = GapCause::new(GapReason::Deleted, "the topic was recreated during the read; run it again");
+        let cause = GapCause::new(GapReason::Deleted, "the topic was recreated during the read; run it again");
         let replaced = |log: &&PlannedLog| metadata.topic(&log.id.topic).is_ok_and(|now| now.id != log.id.topic_id);
         let wanted = |log: &PlannedLog| log.extent.as_ref().ok().map(|extent| extent.wanted.clone());
-        self.logs.iter().filter(replaced).map(|log| log.id.gap(wanted(log), &gap_cause)).collect()
+        self.logs.iter().filter(replaced).map(|log| log.id.gap(wanted(log), &cause)).collect()
     }
 }
 

@@ -158,11 +158,11 @@ impl Records {
         let deadline = Instant::now() + self.tuning.consume_timeout;
         let may_match = |_: &RecordRef, verdict| (verdict != MatchResult::NoMatch).then_some(());
         let found = scanner.uncommitted().find(held.clone(), Some(deadline), may_match);
-        let gap_cause = GapCause::new(
+        let cause = GapCause::new(
             GapReason::OpenTransaction,
             "an open transaction holds these offsets back; try again, or read past it with --isolation uncommitted",
         );
         let hidden = held.into_iter().zip(found).filter(|(_, found)| *found != Ok(None));
-        hidden.map(|((index, offsets), _)| plan.logs[index].id.gap(Some(offsets), &gap_cause)).collect()
+        hidden.map(|((index, offsets), _)| plan.logs[index].id.gap(Some(offsets), &cause)).collect()
     }
 }

@@ -112,9 +112,9 @@ impl ScanRoute {
     }
 
     /// For wanted offsets whose records cannot be had.
-    pub fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause, sink: &mut impl Sink) -> ControlFlow<()> {
+    pub fn lose(&mut self, offsets: Range<i64>, cause: &GapCause, sink: &mut impl Sink) -> ControlFlow<()> {
         self.pass(offsets.start, sink)?;
-        sink.lose(offsets.clone(), gap_cause)?;
+        sink.lose(offsets.clone(), cause)?;
         self.pass(offsets.end, sink)
     }
 }
@@ -173,7 +173,7 @@ impl Sink for StepRecorder<'_> {
         }
     }
 
-    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
-        self.sink.lose(offsets, gap_cause)
+    fn lose(&mut self, offsets: Range<i64>, cause: &GapCause) -> ControlFlow<()> {
+        self.sink.lose(offsets, cause)
     }
 }

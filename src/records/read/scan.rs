@@ -228,7 +228,7 @@ impl Scanner {
         let found = |(search, ending): (FirstRecord<T>, WindowEnd)| match ending {
             WindowEnd::Finished | WindowEnd::Declined => search.found,
             WindowEnd::Expired { .. } => Err(GapCause::expired()),
-            WindowEnd::Failed(gap_cause) => Err(gap_cause),
+            WindowEnd::Failed(cause) => Err(cause),
         };
         searches.into_iter().zip(endings).map(found).collect()
     }
@@ -332,8 +332,8 @@ impl<T: Send> Sink for FirstRecord<'_, T> {
         if matches!(self.found, Ok(None)) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 
-    fn lose(&mut self, _: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
-        self.found = Err(gap_cause.clone());
+    fn lose(&mut self, _: Range<i64>, cause: &GapCause) -> ControlFlow<()> {
+        self.found = Err(cause.clone());
         ControlFlow::Break(())
     }
 }

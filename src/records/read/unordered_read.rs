@@ -98,9 +98,9 @@ impl Sink for PartitionSink<'_> {
         self.matched += matches;
     }
 
-    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
+    fn lose(&mut self, offsets: Range<i64>, cause: &GapCause) -> ControlFlow<()> {
         self.unread.start = offsets.end;
-        self.lost.add(offsets, gap_cause);
+        self.lost.add(offsets, cause);
         ControlFlow::Continue(())
     }
 
@@ -128,8 +128,8 @@ pub fn run(scanner: &mut Scanner, output: MatchOutput) -> ReadSummary {
     for (index, log) in plan.logs.iter().enumerate() {
         let extent = match &log.extent {
             Ok(extent) => extent,
-            Err(gap_cause) => {
-                summary.gaps.push(log.id.gap(None, gap_cause));
+            Err(cause) => {
+                summary.gaps.push(log.id.gap(None, cause));
                 continue;
             }
         };
@@ -160,9 +160,7 @@ pub fn run(scanner: &mut Scanner, output: MatchOutput) -> ReadSummary {
                     let _ = sink.lose(sink.unread.start..start.min(sink.unread.end), &GapCause::expired());
                     return true;
                 }
-                Some(WindowEnd::Failed(gap_cause)) => {
-                    summary.gaps.push(log.id.gap(Some(sink.unread.clone()), &gap_cause))
-                }
+                Some(WindowEnd::Failed(cause)) => summary.gaps.push(log.id.gap(Some(sink.unread.clone()), &cause)),
                 _ => sink.unread.start = sink.unread.end,
             }
             let place = CursorOffsets { boundary: sink.unread.start, floor: sink.unread.start };

@@ -42,7 +42,7 @@ pub trait Sink: Send {
     fn skip(&mut self, _to: i64, _matches: u64, _newest_millis: Option<i64>) {}
 
     /// The records at these offsets cannot be had. Those after them still come.
-    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()>;
+    fn lose(&mut self, offsets: Range<i64>, cause: &GapCause) -> ControlFlow<()>;
 
     /// Follows each run of records, with what was prepared from them.
     fn flush(&mut self, _prepared: Vec<u8>) {}
@@ -78,27 +78,25 @@ pub trait WindowSource {
 pub struct UnreadOffsets(Vec<(Range<i64>, GapCause)>);
 
 impl UnreadOffsets {
-    pub fn add(&mut self, offsets: Range<i64>, gap_cause: &GapCause) {
+    pub fn add(&mut self, offsets: Range<i64>, cause: &GapCause) {
         let is_full = self.0.len() >= MAX_RUNS;
-        match self.0.iter_mut().rev().find(|(_, earlier)| earlier.reason == gap_cause.reason) {
+        match self.0.iter_mut().rev().find(|(_, earlier)| earlier.reason == cause.reason) {
             _ if offsets.is_empty() => {}
             Some((last, _)) if is_full || last.end == offsets.start || last.start == offsets.end => {
                 *last = last.start.min(offsets.start)..last.end.max(offsets.end);
             }
-            _ => self.0.push((offsets, gap_cause.clone())),
+            _ => self.0.push((offsets, cause.clone())),
         }
     }
 
     pub fn within(&self, bounds: Range<i64>) -> impl DoubleEndedIterator<Item = (Range<i64>, &GapCause)> {
-        let clipped = self
-            .0
-            .iter()
-            .map(move |(run, gap_cause)| (run.start.max(bounds.start)..run.end.min(bounds.end), gap_cause));
+        let clipped =
+            self.0.iter().map(move |(run, cause)| (run.start.max(bounds.start)..run.end.min(bounds.end), cause));
         clipped.filter(|(run, _)| !run.is_empty())
     }
 
     pub fn gaps(&self, log: &LogId, bounds: Range<i64>) -> impl Iterator<Item = Gap> {
-        self.within(bounds).map(|(run, gap_cause)| log.gap(Some(run), gap_cause))
+        self.within(bounds).map(|(run, cause)| log.gap(Some(run), cause))
     }
 }
 
@@ -225,9 +223,9 @@ impl Sink for Window {
         self.keep(hit)
     }
 
-    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
+    fn lose(&mut self, offsets: Range<i64>, cause: &GapCause) -> ControlFlow<()> {
         self.reached = offsets.end;
-        self.lost.add(offsets, gap_cause);
+        self.lost.add(offsets, cause);
         ControlFlow::Continue(())
     }
 

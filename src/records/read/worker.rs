@@ -156,9 +156,9 @@ impl<'r, 'a, 'b, S> Turn<'r, 'a, 'b, S> {
 
 impl<S: Sink> Turn<'_, '_, '_, S> {
     fn lose(&self, offsets: Range<i64>, error: BatchError) -> ControlFlow<()> {
-        let gap_cause = GapCause::damaged(error);
+        let cause = GapCause::damaged(error);
         let mut lost = self.queue.wanted.within(offsets);
-        self.take(|task| lost.try_for_each(|offsets| task.route.lose(offsets, &gap_cause, task.sink)))
+        self.take(|task| lost.try_for_each(|offsets| task.route.lose(offsets, &cause, task.sink)))
     }
 }
 

@@ -93,9 +93,9 @@ impl Sink for DamageProbe {
         ControlFlow::Break(())
     }
 
-    fn lose(&mut self, offsets: Range<i64>, gap_cause: &GapCause) -> ControlFlow<()> {
+    fn lose(&mut self, offsets: Range<i64>, cause: &GapCause) -> ControlFlow<()> {
         self.unread.start = offsets.end;
-        self.lost.add(offsets, gap_cause);
+        self.lost.add(offsets, cause);
         ControlFlow::Continue(())
     }
 }

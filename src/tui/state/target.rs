@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Scope;
 use crate::kafka::change::ConfigOwner;
 use crate::model::Hit;
-use crate::projection::{Acl, Config, Quota, ScramUser};
+use crate::projection::{Acl, ConfigEntry, Quota, ScramUser};
 
 /// What a view has selected. An inner `None` is a list of such things with nothing selected.
 #[derive(Clone, Default)]
@@ -28,7 +28,7 @@ pub enum Target {
         partition: i32,
     },
     Records(Box<Scope>, Option<Hit>),
-    Config(ConfigOwner, Option<Arc<Config>>),
+    Config(ConfigOwner, Option<Arc<ConfigEntry>>),
     Acl(Option<Acl>),
     Quota(Option<Quota>),
     User(Option<ScramUser>),

@@ -126,7 +126,7 @@ impl World {
         let watermarks = Watermarks { read_at, topics: names().map(|name| (name, marks.clone())).collect() };
         let config = |(name, value): &(&str, ConfigValue)| {
             let source = ConfigSource::Topic;
-            Arc::new(Config { name: (*name).into(), value: value.clone(), source, read_only: false })
+            Arc::new(ConfigEntry { name: (*name).into(), value: value.clone(), source, read_only: false })
         };
         let topics = [("orders".into(), (id, Ok(self.configs.iter().map(config).collect())))].into();
         let member =

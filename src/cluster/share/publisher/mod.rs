@@ -49,7 +49,7 @@ impl Publisher {
     }
 
     /// Call it whenever the log has been opened. One that it has not seen yet is read from its start.
-    pub async fn survey(&mut self, log: &impl SharedLog) -> Result<(), Problem> {
+    pub async fn open(&mut self, log: &impl SharedLog) -> Result<(), Problem> {
         if self.watcher.take_if(|watcher| !watcher.continues_in(log.identity())).is_some() {
             self.state = None;
         }

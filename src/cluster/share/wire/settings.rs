@@ -37,7 +37,7 @@ enum Described {
 }
 
 impl Config {
-    fn of(config: &own::Config) -> Self {
+    fn of(config: &own::ConfigEntry) -> Self {
         let value = config.value.text().filter(|text| !looks_like_a_login(text)).map(str::to_owned);
         let sensitive = value.is_none() && config.value != own::ConfigValue::Unset;
         Self {
@@ -49,7 +49,7 @@ impl Config {
         }
     }
 
-    fn restore(self) -> Arc<own::Config> {
+    fn restore(self) -> Arc<own::ConfigEntry> {
         use own::ConfigSource::*;
         let source = [Topic, Broker, Cluster, File, Default].into_iter().find(|it| it.name() == self.source);
         let value = match self.value {
@@ -57,7 +57,12 @@ impl Config {
             Some(text) => own::ConfigValue::Text(text),
             None => own::ConfigValue::Unset,
         };
-        Arc::new(own::Config { name: self.name, value, source: source.unwrap_or(Unknown), read_only: self.read_only })
+        Arc::new(own::ConfigEntry {
+            name: self.name,
+            value,
+            source: source.unwrap_or(Unknown),
+            read_only: self.read_only,
+        })
     }
 }
 
@@ -67,7 +72,7 @@ impl Wire for Configs {
     fn of(table: &own::Configs, _: RunClock) -> Self {
         let mut entries = Vec::new();
         let mut places = HashMap::new();
-        let mut place_of = |config: &Arc<own::Config>| {
+        let mut place_of = |config: &Arc<own::ConfigEntry>| {
             *places.entry(config.clone()).or_insert_with(|| {
                 entries.push(Config::of(config));
                 entries.len() - 1

@@ -6,20 +6,22 @@ use std::time::Duration;
 use super::metrics;
 use crate::diagnosis::produce_path::batches::{BatchSummary, Codec};
 use crate::diagnosis::produce_path::inspector::{Leader, PathFacts};
-use crate::diagnosis::produce_path::{Exporters, FigureSource, Load, ProducePathReport, SettingScope, Stage, StageId};
-use crate::projection::{Config, ConfigSet, ConfigSource, ConfigValue, Partition};
+use crate::diagnosis::produce_path::{
+    ExporterState, FigureSource, PartitionLoad, ProducePathReport, SettingScope, Stage, StageId,
+};
+use crate::projection::{ConfigEntry, ConfigSet, ConfigSource, ConfigValue, Partition};
 
 fn configs(pairs: &[(&str, &str)]) -> Option<ConfigSet> {
     let config = |&(name, value): &(&str, &str)| {
         let value = ConfigValue::Text(value.into());
-        Arc::new(Config { name: name.into(), value, source: ConfigSource::File, read_only: false })
+        Arc::new(ConfigEntry { name: name.into(), value, source: ConfigSource::File, read_only: false })
     };
     Some(pairs.iter().map(config).collect())
 }
 
 /// Over one second.
 fn arriving(counts: &[u64]) -> PathFacts {
-    let load = |(&count, id): (&u64, i32)| Load {
+    let load = |(&count, id): (&u64, i32)| PartitionLoad {
         is_under_replicated: false,
         partition: Partition {
             id,
@@ -40,7 +42,11 @@ fn arriving(counts: &[u64]) -> PathFacts {
 
 fn exporting(texts: &[&str]) -> PathFacts {
     let leader = |(text, id): (&&str, i32)| Leader { id, metrics: Some(metrics(text)), ..Leader::default() };
-    PathFacts { leaders: texts.iter().zip(1..).map(leader).collect(), exporters: Exporters::Asked, ..arriving(&[5]) }
+    PathFacts {
+        leaders: texts.iter().zip(1..).map(leader).collect(),
+        exporters: ExporterState::Asked,
+        ..arriving(&[5])
+    }
 }
 
 fn times(suffix: &str, values: &[u32]) -> String {
@@ -50,11 +56,11 @@ fn times(suffix: &str, values: &[u32]) -> String {
 }
 
 fn stage(report: &ProducePathReport, id: StageId) -> &Stage {
-    report.stages.iter().find(|stage| stage.guide.id == id).unwrap()
+    report.stages.iter().find(|stage| stage.info.id == id).unwrap()
 }
 
-fn findings(survey: PathFacts) -> Vec<String> {
-    ProducePathReport::new(survey).stages.into_iter().flat_map(|stage| stage.findings).collect()
+fn findings(facts: PathFacts) -> Vec<String> {
+    ProducePathReport::new(facts).stages.into_iter().flat_map(|stage| stage.findings).collect()
 }
 
 #[test]
@@ -71,9 +77,9 @@ fn the_slowest_stage_is_marked_only_on_enough_evidence() {
 
 #[test]
 fn what_was_not_measured_is_blank() {
-    let mut survey = PathFacts { leaders: vec![Leader::default()], ..arriving(&[5, 5]) };
-    survey.partitions[1].arrived = None;
-    let report = ProducePathReport::new(survey);
+    let mut facts = PathFacts { leaders: vec![Leader::default()], ..arriving(&[5, 5]) };
+    facts.partitions[1].arrived = None;
+    let report = ProducePathReport::new(facts);
     let figures = || report.stages.iter().flat_map(|stage| &stage.figures);
     assert!(figures().filter(|figure| figure.source == FigureSource::Exporter).all(|figure| figure.value.is_none()));
     let measured: Vec<_> = figures().filter(|figure| figure.value.is_some()).map(|figure| figure.name).collect();
@@ -129,10 +135,10 @@ fn small_batches_matter_only_on_a_busy_topic() {
 #[test]
 fn missing_replicas_busy_threads_and_a_full_queue_stand_out() {
     let in_sync = |brokers: &[i32]| {
-        let mut survey = PathFacts { configs: configs(&[("min.insync.replicas", "2")]), ..arriving(&[1, 1]) };
-        survey.partitions[0].partition.in_sync = brokers.to_vec();
-        survey.partitions[0].is_under_replicated = brokers.len() < 3;
-        findings(survey).concat()
+        let mut facts = PathFacts { configs: configs(&[("min.insync.replicas", "2")]), ..arriving(&[1, 1]) };
+        facts.partitions[0].partition.in_sync = brokers.to_vec();
+        facts.partitions[0].is_under_replicated = brokers.len() < 3;
+        findings(facts).concat()
     };
     assert!(in_sync(&[1]).contains("1 of 2 partitions refuse acks=all"));
     assert!(in_sync(&[1, 2]).contains("lack a replica"));
@@ -143,10 +149,10 @@ fn missing_replicas_busy_threads_and_a_full_queue_stand_out() {
              kafka_network_requestchannel_requestqueuesize {waiting}"
         )
     };
-    let mut survey = exporting(&[&broker(0.9, 20), &broker(0.12, 500)]);
-    survey.leaders.iter_mut().for_each(|leader| leader.configs = configs(&[("queued.max.requests", "500")]));
+    let mut facts = exporting(&[&broker(0.9, 20), &broker(0.12, 500)]);
+    facts.leaders.iter_mut().for_each(|leader| leader.configs = configs(&[("queued.max.requests", "500")]));
     assert_eq!(
-        findings(survey),
+        findings(facts),
         ["broker 2's queue holds 500 of 500 requests", "broker 2's threads are idle only 12% of the time"]
     );
 }

@@ -11,7 +11,7 @@ use crate::projection::{Operation, PatternType, Permission, ResourceType};
 fn configs(entries: &[(&str, Option<&str>, ConfigSource)]) -> ConfigsResult {
     let config = |&(name, value, source): &(&str, Option<&str>, ConfigSource)| {
         let value = value.map_or(ConfigValue::Sensitive, |value| ConfigValue::Text(value.into()));
-        Arc::new(Config { name: name.into(), value, source, read_only: false })
+        Arc::new(ConfigEntry { name: name.into(), value, source, read_only: false })
     };
     Ok(entries.iter().map(config).collect())
 }

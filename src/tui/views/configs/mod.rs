@@ -2,7 +2,7 @@
 
 use crate::diagnosis;
 use crate::kafka::change::ConfigOwner;
-use crate::projection::{Config, ConfigValue, ConfigsResult};
+use crate::projection::{ConfigEntry, ConfigValue, ConfigsResult};
 use crate::tui::prelude::*;
 
 /// A value that is longer may be cut in its column, so the selected one is also shown beneath the list.
@@ -12,7 +12,7 @@ const LONG_VALUE_LINES: usize = 3;
 /// The pane of configs, which a broker has too.
 #[derive(Default)]
 pub struct ConfigList {
-    pub list: List<Arc<Config>>,
+    pub list: List<Arc<ConfigEntry>>,
     described: Option<ConfigsResult>,
 }
 
@@ -55,7 +55,7 @@ impl ConfigList {
     }
 }
 
-fn cells(canvas: &Canvas, config: &Config) -> Vec<TableCell> {
+fn cells(canvas: &Canvas, config: &ConfigEntry) -> Vec<TableCell> {
     let (name, source) = match config.source.is_override() {
         true => (canvas.title(&config.name), canvas.theme.accent),
         false => (canvas.plain(&config.name), canvas.theme.muted),
@@ -76,7 +76,7 @@ fn cells(canvas: &Canvas, config: &Config) -> Vec<TableCell> {
     ]
 }
 
-impl ListItem for Arc<Config> {
+impl ListItem for Arc<ConfigEntry> {
     const SORTS: &[Sort<Self>] = &[
         Sort::ascending("SOURCE", |a, b| a.source.cmp(&b.source)),
         Sort::ascending("NAME", |a, b| a.name.cmp(&b.name)),

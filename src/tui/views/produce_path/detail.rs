@@ -1,7 +1,7 @@
 //! One stage in full. What matters most comes first, since a small terminal shows only the first lines.
 
 use crate::diagnosis::produce_path::{
-    Exporters, FigureSource, ProducePathReport, Setting, SettingScope, Stage, StageFigure, StageId,
+    ExporterState, FigureSource, ProducePathReport, Setting, SettingScope, Stage, StageFigure, StageId,
 };
 use crate::tui::prelude::*;
 
@@ -13,8 +13,8 @@ pub fn lines(canvas: &Canvas, report: &ProducePathReport, stage: &Stage, width: 
     for finding in &stage.findings {
         lines.extend(canvas.warning_lines(finding, width));
     }
-    lines.extend(wrap(stage.guide.does, theme.text, width));
-    lines.extend(wrap(&format!("Watch: {}", stage.guide.watch), theme.muted, width));
+    lines.extend(wrap(stage.info.does, theme.text, width));
+    lines.extend(wrap(&format!("Watch: {}", stage.info.watch), theme.muted, width));
     for section in [measured(canvas, report, stage, width), settings(canvas, &stage.settings, width)] {
         lines.extend((!section.is_empty()).then(Text::new));
         lines.extend(section);
@@ -43,10 +43,10 @@ fn measured(canvas: &Canvas, report: &ProducePathReport, stage: &Stage, width: u
         );
     }
     // As many brokers as fit side by side, and the rest below them.
-    let places: Vec<usize> = (0..report.survey.leaders.len()).filter(|_| !of_brokers.is_empty()).collect();
+    let places: Vec<usize> = (0..report.facts.leaders.len()).filter(|_| !of_brokers.is_empty()).collect();
     for places in places.chunks((width.saturating_sub(label_width) / (FIGURE_WIDTH + 1)).max(1)) {
         lines.extend((!lines.is_empty()).then(Text::new));
-        let ids = places.iter().flat_map(|&place| heading(&cell(report.survey.leaders[place].id.to_string())));
+        let ids = places.iter().flat_map(|&place| heading(&cell(report.facts.leaders[place].id.to_string())));
         lines.push(padded(heading("ON BROKER"), label_width).into_iter().chain(ids).collect());
         for figure in &of_brokers {
             let label = if figure.value.is_some() { canvas.plain(figure.label) } else { canvas.muted(figure.label) };
@@ -61,18 +61,18 @@ fn measured(canvas: &Canvas, report: &ProducePathReport, stage: &Stage, width: u
 /// What the figures rest on, or why they are blank.
 fn provenance(report: &ProducePathReport, stage: &Stage) -> Option<String> {
     let is_exported = stage.figures.iter().any(|figure| figure.source == FigureSource::Exporter);
-    let words = match (stage.guide.id, report.survey.exporters) {
+    let words = match (stage.info.id, report.facts.exporters) {
         (StageId::Serialize | StageId::Batch | StageId::Compress, _) => {
-            let codecs = report.survey.codecs();
+            let codecs = report.facts.codecs();
             let each: Vec<_> = codecs.iter().map(|codec| format!("{} {}", codec.batches, codec.codec)).collect();
             let each = if each.len() > 1 { format!(" ({})", each.join(", ")) } else { String::new() };
             format!("Sample: {}{each}.", report.sample())
         }
-        (StageId::Partition, _) => format!("Arrivals were counted over {}.", text::span(report.survey.window?)),
+        (StageId::Partition, _) => format!("Arrivals were counted over {}.", text::span(report.facts.window?)),
         _ if !is_exported => return None,
-        (_, Exporters::Unset) => "The broker's own figures need metrics_url, its Prometheus JMX exporter.".into(),
-        (_, Exporters::Skipped) => "The exporters are being read.".into(),
-        (_, Exporters::Asked) => "A broker's own figures cover all its topics, and its last few minutes.".into(),
+        (_, ExporterState::Unset) => "The broker's own figures need metrics_url, its Prometheus JMX exporter.".into(),
+        (_, ExporterState::Skipped) => "The exporters are being read.".into(),
+        (_, ExporterState::Asked) => "A broker's own figures cover all its topics, and its last few minutes.".into(),
     };
     Some(words)
 }

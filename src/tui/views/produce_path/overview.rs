@@ -1,6 +1,6 @@
 //! The stages at a glance; and, where there is room, the leaders side by side and the partitions' shares.
 
-use crate::diagnosis::produce_path::{Load, ProducePathReport, SettingScope, Stage, StageId, Unit};
+use crate::diagnosis::produce_path::{PartitionLoad, ProducePathReport, SettingScope, Stage, StageId, Unit};
 use crate::tui::prelude::*;
 
 const BAR_WIDTH: usize = 10;
@@ -33,20 +33,20 @@ pub fn stages(canvas: &mut Canvas, area: Rect, report: &ProducePathReport, curso
     let peak = report.stages.iter().filter_map(Stage::time).fold(0.0, f64::max);
     let row = |place: usize| {
         let stage = &report.stages[place];
-        let begins_side = place == window.start || report.stages[place - 1].guide.side != stage.guide.side;
+        let begins_side = place == window.start || report.stages[place - 1].info.side != stage.info.side;
         let is_slowest = report.is_slowest(stage);
-        let mut gist = canvas.dotted(stage.gist.iter().map(|phrase| canvas.plain(phrase)));
+        let mut highlights = canvas.dotted(stage.highlights.iter().map(|phrase| canvas.plain(phrase)));
         if !stage.findings.is_empty() {
-            gist = canvas.warning(stage.gist.join(canvas.glyphs.dot));
+            highlights = canvas.warning(stage.highlights.join(canvas.glyphs.dot));
         }
         let mut time = canvas.plain(stage.time().map(|time| Unit::Millis.show(time)).unwrap_or_default());
         if is_slowest {
             time.insert(0, span(format!("{} ", canvas.glyphs.marked), canvas.theme.warning));
         }
         TableRow::Cells(vec![
-            canvas.muted(if begins_side { stage.guide.side.name() } else { "" }),
-            if is_slowest { canvas.title(stage.guide.title) } else { canvas.plain(stage.guide.title) },
-            gist,
+            canvas.muted(if begins_side { stage.info.side.name() } else { "" }),
+            if is_slowest { canvas.title(stage.info.title) } else { canvas.plain(stage.info.title) },
+            highlights,
             time,
             bar(canvas, stage.time().unwrap_or(0.0), peak, BAR_WIDTH, is_slowest),
             main_setting(canvas, stage),
@@ -80,7 +80,7 @@ pub fn surroundings(canvas: &mut Canvas, area: Rect, report: &ProducePathReport)
     if area.height < 4 {
         return;
     }
-    let wanted = u16::try_from(report.survey.leaders.len() + 3).unwrap_or(u16::MAX);
+    let wanted = u16::try_from(report.facts.leaders.len() + 3).unwrap_or(u16::MAX);
     let height = if area.height < 8 { area.height } else { wanted.min(area.height / 2) };
     let [upper, lower] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
     leaders(canvas, upper, report);
@@ -97,13 +97,13 @@ fn frame(canvas: &mut Canvas, area: Rect, title: &str, status: &str, rows: usize
 }
 
 fn leaders(canvas: &mut Canvas, area: Rect, report: &ProducePathReport) {
-    let figure = |id, name| report.stages.iter().find(|stage| stage.guide.id == id)?.figure(name);
+    let figure = |id, name| report.stages.iter().find(|stage| stage.info.id == id)?.figure(name);
     let shown: Vec<_> = (LEADER_COLUMNS.iter())
         .filter_map(|&(title, id, name)| Some((title, figure(id, name).filter(|figure| figure.value.is_some())?)))
         .collect();
     let status = if report.stages.iter().any(|stage| stage.time().is_some()) { "p99, of all their topics" } else { "" };
-    let inside = frame(canvas, area, "Leaders", status, report.survey.leaders.len());
-    let rows = report.survey.leaders.iter().enumerate().take(inside.height.into()).map(|(place, leader)| {
+    let inside = frame(canvas, area, "Leaders", status, report.facts.leaders.len());
+    let rows = report.facts.leaders.iter().enumerate().take(inside.height.into()).map(|(place, leader)| {
         let figures = shown.iter().map(|(_, figure)| canvas.plain(figure.shown(figure.brokers[place].1)));
         TableRow::Cells([canvas.plain(leader.id.to_string())].into_iter().chain(figures).collect())
     });
@@ -113,13 +113,13 @@ fn leaders(canvas: &mut Canvas, area: Rect, report: &ProducePathReport) {
 }
 
 fn partitions(canvas: &mut Canvas, area: Rect, report: &ProducePathReport) {
-    let survey = &report.survey;
-    let is_flowing = survey.partitions.iter().any(|load| load.arrived > Some(0));
-    let weight = |load: &Load| if is_flowing { load.arrived } else { load.held };
+    let facts = &report.facts;
+    let is_flowing = facts.partitions.iter().any(|load| load.arrived > Some(0));
+    let weight = |load: &PartitionLoad| if is_flowing { load.arrived } else { load.held };
     let status = if is_flowing { "by arriving records" } else { "by records held" };
-    let inside = frame(canvas, area, "Partitions", status, survey.partitions.len());
-    let peak = survey.partitions.iter().filter_map(weight).max().unwrap_or(0) as f64;
-    let mut loads: Vec<_> = survey.partitions.iter().collect();
+    let inside = frame(canvas, area, "Partitions", status, facts.partitions.len());
+    let peak = facts.partitions.iter().filter_map(weight).max().unwrap_or(0) as f64;
+    let mut loads: Vec<_> = facts.partitions.iter().collect();
     if loads.len() >= usize::from(inside.height) {
         loads.sort_by_key(|load| std::cmp::Reverse(weight(load)));
     }
@@ -129,7 +129,7 @@ fn partitions(canvas: &mut Canvas, area: Rect, report: &ProducePathReport) {
             canvas.plain(load.partition.id.to_string()),
             load.partition.leader.map_or_else(|| canvas.error("none"), |id| canvas.plain(id.to_string())),
             figure(Unit::Count, load.held.map(|held| held as f64)),
-            figure(Unit::PerSecond, survey.rate(load)),
+            figure(Unit::PerSecond, facts.rate(load)),
             bar(canvas, weight(load).unwrap_or(0) as f64, peak, SHARE_BAR_WIDTH, false),
         ])
     });

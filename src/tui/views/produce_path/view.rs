@@ -61,8 +61,8 @@ impl Task for MeasurePath {
 
 impl ProducePathView {
     fn take(&mut self, report: ProducePathReport, cx: &mut ViewContext) {
-        let is_known = |problem| self.report.as_ref().is_some_and(|(last, _)| last.survey.problems.contains(problem));
-        for problem in report.survey.problems.iter().filter(|problem| !is_known(problem)) {
+        let is_known = |problem| self.report.as_ref().is_some_and(|(last, _)| last.facts.problems.contains(problem));
+        for problem in report.facts.problems.iter().filter(|problem| !is_known(problem)) {
             cx.say_as(MessageLevel::Warning, problem);
         }
         let place = |test: &dyn Fn(&Stage) -> bool| report.stages.iter().position(test);
@@ -76,7 +76,7 @@ impl ProducePathView {
 
     fn status(&self, state: &State, canvas: &Canvas, report: &ProducePathReport, read_at: Instant) -> Text {
         let age = text::span(Duration::from_secs(state.clock.age(read_at).as_secs().max(1)));
-        let failure = match (&self.failure, report.survey.problems.is_empty()) {
+        let failure = match (&self.failure, report.facts.problems.is_empty()) {
             (Some(_), _) => canvas.error("stale"),
             (None, false) => canvas.warning(format!("partial, see {}", state.shortcut(Command::Notices))),
             (None, true) => Text::new(),
@@ -90,8 +90,8 @@ impl ProducePathView {
         let lines = detail::lines(canvas, report, stage, room.width.into());
         let first = self.scroll.first_line(lines.len().saturating_sub(room.height.into()), room.height.into());
         let below = lines.len().saturating_sub(first + usize::from(room.height));
-        let side = canvas.muted(format!("in the {}", stage.guide.side.name()));
-        let title = canvas.dotted([canvas.title(stage.guide.title), side]);
+        let side = canvas.muted(format!("in the {}", stage.info.side.name()));
+        let title = canvas.dotted([canvas.title(stage.info.title), side]);
         let mut panel = Panel { focused: self.is_reading, title, ..Panel::default() };
         if below > 0 {
             panel.status = overview::main_setting(canvas, stage);
