@@ -23,10 +23,7 @@ pub(super) fn find<'a>(snapshot: &'a Snapshot, candidates: &mut Candidates<'a>) 
         let affected = unhealthy.iter().filter(|row| row.partition.replicas.contains(&id)).count() as u64;
         candidates.add((FindingKind::BrokerDown, Critical), FindingSubject::Broker(id), affected, move || {
             FindingText {
-                summary: format!(
-                    "is down, which leaves {} without a replica of a replica",
-                    counted(affected, "partition")
-                ),
+                summary: format!("is down, which leaves {} short of a replica", counted(affected, "partition")),
                 evidence: vec!["partitions have replicas on it, but the cluster does not list it".to_owned()],
                 next_step: "Start it again, or move its replicas.",
                 ..FindingText::default()
