@@ -40,7 +40,7 @@ pub struct Part<'a> {
 }
 
 pub fn bad_input(cause: impl Into<String>, next_step: impl Into<Advice>) -> Problem {
-    Problem::new(ErrorCode::BadInput, cause, format!("Nothing was sent. {}", next_step.into()))
+    Problem::new(ErrorCode::BadInput, cause, advice!["Nothing was sent. ", next_step.into()])
 }
 
 impl<'a> Part<'a> {
