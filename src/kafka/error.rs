@@ -138,7 +138,7 @@ impl From<KafkaError> for Problem {
             KafkaError::Unsupported { request } => Self::new(
                 ErrorCode::Unsupported,
                 format!("the broker does not offer {request} in a version that klane speaks"),
-                "klane needs a broker, not a controller, of Kafka 2.1 or later.",
+                "Connect to a broker, not a controller. Reading needs Kafka 2.1 or later, and some changes a later one.",
             ),
             KafkaError::NoTopic(name) => Self::new(
                 ErrorCode::NotFound,

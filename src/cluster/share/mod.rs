@@ -1,4 +1,4 @@
-//! How do several klanes share one projection and one history? Through a compacted topic; docs/sharing.md has its format.
+//! How do several klanes share one projection and one history? Through a compacted topic; docs/storage.md has its format.
 //!
 //! A publisher writes documents in chunks, and then a manifest that says where they are. Readers go by manifests alone.
 
