@@ -65,7 +65,7 @@ def text_scan(rig: Rig, topic: Topic, label: str) -> Iterator[Line]:
 
 def text_scans(rig: Rig, where: str) -> Iterator[Line]:
     for topic in (ORDERS, SINGLE):
-        yield from text_scan(rig, topic, f"1M in {topic.partitions} partitions, {where}")
+        yield from text_scan(rig, topic, f"1M in {topic.partitions} partition{'s' * (topic.partitions > 1)}, {where}")
 
 
 def near(rig: Rig) -> Iterator[Line]:

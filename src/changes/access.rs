@@ -5,10 +5,8 @@ use super::step::entity_name;
 use super::topics::refuse_repeats;
 use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, QuotaClient, counted, not_found, usage};
 use crate::kafka::change::Mechanism;
-use crate::model::ErrorCode;
-use crate::model::Problem;
 use crate::model::number::parse_size;
-use crate::model::{Named, advice};
+use crate::model::{ErrorCode, Named, Problem, advice};
 use crate::projection::{Acl, Permission};
 
 const NO_PASSWORDS: &str = "klane stores no password";
@@ -51,11 +49,11 @@ impl Changes {
         }
         let title =
             format!("{} {} for {principal}", if destroys { "Delete" } else { "Create" }, counted(steps.len(), "ACL"));
-        let mut outline = PlanSummary { steps, destroys, ..PlanSummary::undoable(title, principal) };
+        let mut summary = PlanSummary { steps, destroys, ..PlanSummary::undoable(title, principal) };
         if acls.iter().any(|acl| acl.permission == Permission::Deny) && !destroys {
-            outline.add_note("A denial wins over every ACL that allows, and may lock out your own user.");
+            summary.add_note("A denial wins over every ACL that allows, and may lock out your own user.");
         }
-        self.plan_of(outline, Edit::Plain).await
+        self.plan_of(summary, Edit::Plain).await
     }
 
     pub(super) async fn plan_quotas(
@@ -76,8 +74,8 @@ impl Changes {
             wanted.push((Item::Quota { entity: entity.clone(), key }, after));
         }
         let name = entity.iter().find_map(|(_, name)| name.as_deref()).unwrap_or("default");
-        let outline = PlanSummary::undoable(format!("Change quotas of {}", entity_name(&entity)), name);
-        self.plan_of(PlanSummary { steps: self.steps_to(wanted).await?, ..outline }, Edit::Plain).await
+        let summary = PlanSummary::undoable(format!("Change quotas of {}", entity_name(&entity)), name);
+        self.plan_of(PlanSummary { steps: self.steps_to(wanted).await?, ..summary }, Edit::Plain).await
     }
 
     pub(super) async fn plan_password(&self, password: Password) -> Result<ChangePlan, Problem> {
@@ -93,9 +91,9 @@ impl Changes {
         let destroys = steps.iter().any(|step| step.before == ItemValue::Secret);
         let title =
             if destroys { format!("Replace the password of {user}") } else { format!("Create the user {user}") };
-        let outline =
+        let summary =
             PlanSummary { steps, destroys, final_because: Some(NO_PASSWORDS), ..PlanSummary::new(title, user) };
-        self.plan_of(outline, Edit::Password(password)).await
+        self.plan_of(summary, Edit::Password(password)).await
     }
 
     pub(super) async fn plan_delete_user(&self, user: &str, only: Option<Mechanism>) -> Result<ChangePlan, Problem> {
@@ -108,16 +106,16 @@ impl Changes {
             return Err(not_found(
                 ("user", Named::Users),
                 user,
-                self.admin.scram_users().await?.iter().map(|known| known.name.as_str()),
+                self.client.scram_users().await?.iter().map(|known| known.name.as_str()),
             ));
         }
-        let outline = PlanSummary {
+        let summary = PlanSummary {
             steps,
             notes: vec!["Its ACLs and quotas stay, and so do its open connections.".into()],
             destroys: true,
             final_because: Some(NO_PASSWORDS),
             ..PlanSummary::new(format!("Delete the user {user}"), user)
         };
-        self.plan_of(outline, Edit::Plain).await
+        self.plan_of(summary, Edit::Plain).await
     }
 }

@@ -7,8 +7,7 @@ use std::process::Command;
 use tempfile::NamedTempFile;
 
 use crate::config::create_private_dir;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 pub const BLANK_RECORD: &str = "{\n  \"key\": null,\n  \"value\": {},\n  \"headers\": []\n}\n";
 

@@ -8,9 +8,7 @@ use super::settle::SETTLING;
 use super::{ApplyContext, Item, ItemValue, Password, PlanExecutor, Step, StepResult};
 use crate::kafka::Commit;
 use crate::kafka::change::{ChangeError, NewTopic, Outcomes, Validator};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::{Named, advice};
+use crate::model::{ErrorCode, Named, Problem, advice};
 use crate::payload::registry::write::NewSchema;
 use crate::projection::TopicId;
 
@@ -30,9 +28,9 @@ impl PlanExecutor for Edit {
     fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>> {
         Box::pin(async move {
             self.check(run).await?;
-            let mut verdicts = self.send(run).await?;
-            look_into_unknown(run, &mut verdicts).await;
-            Ok(verdicts)
+            let mut results = self.send(run).await?;
+            look_into_unknown(run, &mut results).await;
+            Ok(results)
         })
     }
 
@@ -55,7 +53,7 @@ impl Edit {
         let (changes, steps) = (&run.changes, run.steps());
         match (&steps[0].item, self) {
             (Item::Offset { group, .. } | Item::Group { group }, _) => {
-                changes.standing(group).await?.require_empty()?
+                changes.group_snapshot(group).await?.require_empty()?
             }
             // The broker refuses a name that is taken.
             (_, Self::CreateTopic(_)) => return Ok(()),
@@ -115,11 +113,8 @@ impl Edit {
             (_, Self::Schema(schema)) => return super::schemas::send(run, Some(schema)).await,
             (Item::Subject { .. } | Item::Compatibility { .. }, _) => return super::schemas::send(run, None).await,
             (item @ (Item::Topic { .. } | Item::Records { .. }), _) => {
-                return Err(Problem::new(
-                    ErrorCode::Store,
-                    format!("the {item} cannot be restored"),
-                    "The journal is damaged.",
-                ));
+                let next_step = "The journal is damaged.";
+                return Err(Problem::new(ErrorCode::Store, format!("the {item} cannot be restored"), next_step));
             }
         };
         Ok(outcomes.into_iter().map(StepResult::from).collect())
@@ -175,30 +170,30 @@ async fn send_offsets(run: &ApplyContext, group: &str) -> Outcomes {
 }
 
 /// A step that shows was done. One that does not stays unknown, since its request may still be on its way.
-async fn look_into_unknown(run: &ApplyContext, verdicts: &mut [StepResult]) {
+async fn look_into_unknown(run: &ApplyContext, results: &mut [StepResult]) {
     // One secret looks like another.
-    let unknown = run.steps().iter().zip(verdicts).filter(|(step, verdict)| {
-        matches!(verdict.outcome, Err(ChangeError::Unknown(_))) && !step.is_met_by(&step.before)
+    let unknown = run.steps().iter().zip(results).filter(|(step, result)| {
+        matches!(result.outcome, Err(ChangeError::Unknown(_))) && !step.is_met_by(&step.before)
     });
-    let (steps, verdicts): (Vec<Step>, Vec<&mut StepResult>) = unknown.map(|(step, it)| (step.clone(), it)).unzip();
-    let Some(problem) = verdicts.first().and_then(|verdict| verdict.problem()) else { return };
+    let (steps, results): (Vec<Step>, Vec<&mut StepResult>) = unknown.map(|(step, it)| (step.clone(), it)).unzip();
+    let Some(problem) = results.first().and_then(|result| result.problem()) else { return };
     run.link.note(format!("The outcome is unknown: {}. Checking.", problem.cause)).await;
     let seen = match tokio::time::timeout(SETTLING, run.changes.wait_until_met(&steps, None)).await {
         Ok(true) => Ok(None),
         _ => run.changes.observe_steps(&steps).await.map(Some),
     };
-    for (place, (step, verdict)) in steps.iter().zip(verdicts).enumerate() {
+    for (place, (step, result)) in steps.iter().zip(results).enumerate() {
         let finding = match &seen {
             Ok(Some(values)) if !step.is_met_by(&values[place]) => "It does not show yet, but may still be applied.",
             Ok(_) => {
-                verdict.outcome = Ok(());
+                result.outcome = Ok(());
                 continue;
             }
             Err(_) => "It could not be checked.",
         };
-        if let Err(ChangeError::Unknown(problem)) = &mut verdict.outcome {
+        if let Err(ChangeError::Unknown(problem)) = &mut result.outcome {
             problem.next_step = advice![finding, " Look before you try again; ", Named::Undo, " works either way."];
-            if run.plan.outline.final_because.is_some() {
+            if run.plan.summary.final_because.is_some() {
                 problem.next_step = advice![finding, " Look before you try again."];
             }
         }

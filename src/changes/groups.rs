@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use super::{Changes, Item, ItemValue, PlanSummary, Step, counted, listed, not_found};
 use crate::kafka::{Commit, CommitExtras, KafkaError};
-use crate::model::ErrorCode;
-use crate::model::Named;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Named, Problem};
 use crate::projection::{Group, GroupKind};
 
 /// A group as it is now. One that does not exist has no members and no commits.
@@ -68,14 +66,14 @@ impl GroupSnapshot {
 impl Changes {
     /// Those that could be listed, and why some could not. Asking for a coordinator instead could create a topic.
     pub(super) async fn all_groups(&self) -> Result<(Vec<Arc<Group>>, Option<KafkaError>), Problem> {
-        let brokers = self.admin.metadata(Some(&[])).await?.topology.brokers;
-        let listings = self.admin.list_groups(&brokers.iter().map(|broker| broker.id).collect::<Vec<_>>()).await;
+        let brokers = self.client.metadata(Some(&[])).await?.topology.brokers;
+        let listings = self.client.list_groups(&brokers.iter().map(|broker| broker.id).collect::<Vec<_>>()).await;
         let fault = listings.iter().find_map(|listing| listing.as_ref().err()).cloned();
         let groups = listings.into_iter().flatten().flatten().filter(|group| group.state.as_deref() != Some("Dead"));
         Ok((groups.map(Arc::new).collect(), fault))
     }
 
-    pub(super) async fn standing(&self, name: &str) -> Result<GroupSnapshot, Problem> {
+    pub(super) async fn group_snapshot(&self, name: &str) -> Result<GroupSnapshot, Problem> {
         let (groups, fault) = self.all_groups().await?;
         let Some(group) = groups.iter().find(|group| *group.name == *name) else {
             let missing = not_found(("group", Named::Groups), name, groups.iter().map(|group| &*group.name));
@@ -87,18 +85,18 @@ impl Changes {
             return Err(Problem::new(ErrorCode::Unsupported, cause, "Use kafka-share-groups."));
         }
         let one = std::slice::from_ref(group);
-        let (mut described, mut commits) = tokio::join!(self.admin.describe_groups(one), self.admin.commits(one));
+        let (mut described, mut commits) = tokio::join!(self.client.describe_groups(one), self.client.commits(one));
         let mut commits = commits.remove(0)?;
         commits.sort_by(|left, right| (&left.topic, left.partition).cmp(&(&right.topic, right.partition)));
         Ok(GroupSnapshot { group: Ok(described.remove(0)?), commits })
     }
 
     /// Adds the groups that have a commit in these topics or are assigned them. `lead` starts the sentence.
-    pub(super) async fn note_readers(&self, outline: &mut PlanSummary, topics: &BTreeSet<&str>, lead: &str) {
+    pub(super) async fn note_readers(&self, summary: &mut PlanSummary, topics: &BTreeSet<&str>, lead: &str) {
         let (groups, mut is_partial) =
             self.all_groups().await.map_or((Vec::new(), true), |listing| (listing.0, listing.1.is_some()));
         let groups: Vec<_> = groups.into_iter().filter(|group| group.protocol != "connect").collect();
-        let (described, commits) = tokio::join!(self.admin.describe_groups(&groups), self.admin.commits(&groups));
+        let (described, commits) = tokio::join!(self.client.describe_groups(&groups), self.client.commits(&groups));
         let mut readers = Vec::new();
         for ((group, described), commits) in groups.iter().zip(described).zip(commits) {
             is_partial |= described.is_err() || commits.is_err() && group.kind != GroupKind::Share;
@@ -113,12 +111,12 @@ impl Changes {
         }
         readers.sort();
         let named = listed(readers.iter().map(|(name, members)| format!("{name} ({})", counted(*members, "member"))));
-        outline.add_note(match (readers.is_empty(), is_partial) {
+        summary.add_note(match (readers.is_empty(), is_partial) {
             (true, false) => format!("{lead}: none that is visible to you."),
             (true, true) => format!("{lead}: unknown, since not all groups could be read."),
             (false, false) => format!("{lead}: {named}."),
             (false, true) => format!("{lead}: {named}, and perhaps others that could not be read."),
         });
-        outline.groups = readers.into_iter().map(|(name, _)| name).collect();
+        summary.groups = readers.into_iter().map(|(name, _)| name).collect();
     }
 }

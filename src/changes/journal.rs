@@ -14,8 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{ChangeState, PlanSummary, Step, StepOutcome};
 use crate::config::{create_file, create_private_dir};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 
 const VERSION: u32 = 1;
 /// For each cluster. Older ones are deleted.
@@ -83,11 +82,8 @@ pub(super) fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
 
 pub(super) fn failed(path: &Path, error: &io::Error) -> Problem {
     let cause = format!("cannot use the journal at {}: {error}", path.display());
-    Problem::new(
-        ErrorCode::Store,
-        cause,
-        "klane changes nothing that it cannot record. Check the disk, or give --data-dir.",
-    )
+    let next_step = "klane changes nothing that it cannot record. Check the disk, or give --data-dir.";
+    Problem::new(ErrorCode::Store, cause, next_step)
 }
 
 impl Journal {
@@ -114,41 +110,41 @@ impl Journal {
         }
     }
 
-    pub fn begin(&self, outline: &PlanSummary) -> Result<OpenEntry, Problem> {
+    pub fn begin(&self, summary: &PlanSummary) -> Result<OpenEntry, Problem> {
         self.check_version()?;
-        self.add(outline).map_err(|error| failed(&self.folder, &error))
+        self.add(summary).map_err(|error| failed(&self.folder, &error))
     }
 
-    fn add(&self, outline: &PlanSummary) -> io::Result<OpenEntry> {
+    fn add(&self, summary: &PlanSummary) -> io::Result<OpenEntry> {
         create_private_dir(&self.folder)?;
         match create_file(&self.root.join("version"), format!("{VERSION}\n").as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             _ => {}
         }
         let ids = self.ids()?;
-        let mut logged = JournalEntry {
+        let mut entry = JournalEntry {
             id: ids.first().copied().unwrap_or(0),
             time: time::now_ms(),
-            title: outline.title.clone(),
-            name: outline.name.clone(),
-            steps: outline.steps.clone(),
-            final_because: outline.final_because.map(str::to_owned),
-            undoes: outline.undoes,
+            title: summary.title.clone(),
+            name: summary.name.clone(),
+            steps: summary.steps.clone(),
+            final_because: summary.final_because.map(str::to_owned),
+            undoes: summary.undoes,
             outcomes: Vec::new(),
             undone: false,
         };
         // Another klane may take a number first.
         loop {
-            logged.id += 1;
-            match create_file(&self.entry_path(logged.id), &line(&logged)?) {
+            entry.id += 1;
+            match create_file(&self.entry_path(entry.id), &line(&entry)?) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 published => break published?,
             }
         }
-        for &old in ids.iter().filter(|&&old| old + MOST_ENTRIES <= logged.id) {
+        for &old in ids.iter().filter(|&&old| old + MOST_ENTRIES <= entry.id) {
             let _ = (fs::remove_file(self.entry_path(old)), fs::remove_file(self.record_path(old)));
         }
-        Ok(OpenEntry { id: logged.id, journal: self.clone() })
+        Ok(OpenEntry { id: entry.id, journal: self.clone() })
     }
 
     fn entry_path(&self, id: u64) -> PathBuf {
@@ -180,13 +176,13 @@ impl Journal {
             let bytes = fs::read(self.entry_path(id)).unwrap_or_default();
             let mut lines = bytes.split(|&byte| byte == b'\n');
             let head = lines.next().and_then(|line| serde_json::from_slice(line).ok());
-            let mut logged = head.unwrap_or_else(|| Self::damaged(id));
+            let mut entry = head.unwrap_or_else(|| Self::damaged(id));
             let outcomes = lines.next().and_then(|line| serde_json::from_slice::<Vec<StepOutcome>>(line).ok());
-            logged.outcomes = (outcomes.filter(|outcomes| outcomes.len() == logged.steps.len()))
-                .unwrap_or_else(|| vec![StepOutcome::Unknown; logged.steps.len().max(1)]);
-            logged.undone = undone.contains(&id);
-            undone.extend(logged.undoes.filter(|_| logged.state() == ChangeState::Done));
-            list.push(logged);
+            entry.outcomes = (outcomes.filter(|outcomes| outcomes.len() == entry.steps.len()))
+                .unwrap_or_else(|| vec![StepOutcome::Unknown; entry.steps.len().max(1)]);
+            entry.undone = undone.contains(&id);
+            undone.extend(entry.undoes.filter(|_| entry.state() == ChangeState::Done));
+            list.push(entry);
         }
         Ok(list)
     }
@@ -229,7 +225,7 @@ mod tests {
     use super::*;
     use crate::changes::{Item, ItemValue};
 
-    fn outline(undoes: Option<u64>) -> PlanSummary {
+    fn summary(undoes: Option<u64>) -> PlanSummary {
         let step = Step::new(Item::Group { group: "g".into() }, ItemValue::Present, ItemValue::Absent);
         PlanSummary { steps: vec![step], undoes, ..PlanSummary::undoable("Delete g", "g") }
     }
@@ -242,7 +238,7 @@ mod tests {
     fn a_crash_at_any_byte_of_the_outcome_leaves_it_unknown() {
         let folder = tempfile::tempdir().unwrap();
         let journal = Journal::new(folder.path(), "cluster");
-        let entry = journal.begin(&outline(None)).unwrap();
+        let entry = journal.begin(&summary(None)).unwrap();
         let head = fs::read(journal.entry_path(1)).unwrap().len();
         entry.finish(&[StepOutcome::Done]).unwrap();
         assert_eq!(states(&journal), ["done"]);
@@ -258,7 +254,7 @@ mod tests {
     fn only_an_undo_that_was_done_and_stands_marks_a_change_undone() {
         let folder = tempfile::tempdir().unwrap();
         let journal = Journal::new(folder.path(), "cluster");
-        let add = |undoes, outcome| journal.begin(&outline(undoes)).unwrap().finish(&[outcome]).unwrap();
+        let add = |undoes, outcome| journal.begin(&summary(undoes)).unwrap().finish(&[outcome]).unwrap();
         add(None, StepOutcome::Done);
         add(Some(1), StepOutcome::Failed);
         assert_eq!(states(&journal), ["done", "failed"]);
@@ -273,11 +269,11 @@ mod tests {
     fn the_oldest_entries_go() {
         let folder = tempfile::tempdir().unwrap();
         let journal = Journal::new(folder.path(), "cluster");
-        journal.begin(&outline(None)).unwrap();
+        journal.begin(&summary(None)).unwrap();
         for id in [2, MOST_ENTRIES] {
             fs::copy(journal.entry_path(1), journal.entry_path(id)).unwrap();
         }
-        journal.begin(&outline(None)).unwrap();
+        journal.begin(&summary(None)).unwrap();
         assert_eq!(journal.ids().unwrap(), [MOST_ENTRIES + 1, MOST_ENTRIES, 2]);
     }
 }

@@ -42,10 +42,7 @@ pub use step::{Item, ItemValue, QuotaClient, Step};
 use crate::config::{Protection, Settings};
 use crate::kafka::Client;
 use crate::kafka::change::{ConfigOwner, Mechanism, NewTopic};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::off_thread;
-use crate::model::{Advice, Named, advice};
+use crate::model::{Advice, ErrorCode, Named, Problem, advice, off_thread};
 use crate::payload::registry::write::NewSchema;
 use crate::projection::{Acl, Topic};
 use crate::records::{Decoders, Records};
@@ -86,14 +83,14 @@ pub enum ChangeRequest {
         level: String,
     },
     DeleteSubject(String),
-    /// With no number, the latest change that stands.
+    /// With no number, the newest change that has not been undone.
     Undo(Option<u64>),
 }
 
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Changes {
-    admin: Arc<Client>,
+    client: Arc<Client>,
     records: Records,
     decoders: Arc<Decoders>,
     data_dir: PathBuf,
@@ -102,15 +99,15 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn new(settings: &Settings, admin: Arc<Client>, records: Records, decoders: Arc<Decoders>) -> Self {
+    pub fn new(settings: &Settings, client: Arc<Client>, records: Records, decoders: Arc<Decoders>) -> Self {
         let data_dir = settings.paths.data_dir.clone();
         let cluster_name = settings.cluster_name.clone();
-        Self { admin, records, decoders, data_dir, cluster_name, protection: settings.connection.protection.clone() }
+        Self { client, records, decoders, data_dir, cluster_name, protection: settings.connection.protection.clone() }
     }
 
     pub async fn plan(&self, change: ChangeRequest) -> Result<ChangePlan, Problem> {
         // A plan may show a record, so the masks must be known before it is made.
-        self.admin.ask_and_recognise().await?;
+        self.client.ask_and_recognise().await?;
         match change {
             ChangeRequest::ResetOffsets(scope, to) => self.plan_reset(&scope, to).await,
             ChangeRequest::DeleteOffsets(scope) => self.plan_delete_offsets(&scope).await,
@@ -139,13 +136,13 @@ impl Changes {
 
     pub async fn plan_of(
         &self,
-        mut outline: PlanSummary,
+        mut summary: PlanSummary,
         work: impl PlanExecutor + 'static,
     ) -> Result<ChangePlan, Problem> {
         let cluster = self.cluster().await?;
         let production = self.protection.in_force().production;
-        self.validate(&mut outline, &work).await?;
-        Ok(ChangePlan { outline: outline.into(), work: Arc::new(work), cluster, production })
+        self.validate(&mut summary, &work).await?;
+        Ok(ChangePlan { summary: summary.into(), work: Arc::new(work), cluster, production })
     }
 
     /// This cluster's changes, newest first.
@@ -162,7 +159,7 @@ impl Changes {
     }
 
     async fn topic(&self, name: &str) -> Result<Arc<Topic>, Problem> {
-        match self.admin.metadata(Some(&[name.into()])).await?.topic(name) {
+        match self.client.metadata(Some(&[name.into()])).await?.topic(name) {
             Ok(topic) => Ok(topic.clone()),
             Err(_) => Err(self.records.why_no_topic(name).await),
         }
@@ -170,8 +167,8 @@ impl Changes {
 
     /// By its id, so that the journal follows a cluster whatever address it is reached by.
     async fn cluster(&self) -> Result<String, Problem> {
-        let topology = self.admin.metadata(Some(&[])).await?.topology;
-        self.admin.recognise(&topology).await?;
+        let topology = self.client.metadata(Some(&[])).await?.topology;
+        self.client.recognise(&topology).await?;
         Ok(topology.cluster_id.unwrap_or_else(|| self.cluster_name.clone()))
     }
 

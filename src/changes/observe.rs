@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::{Changes, Item, ItemValue, QuotaClient, Step, listed};
 use crate::kafka::change::ConfigOwner;
 use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::projection::{Acl, ConfigSet, ConfigSource, ConfigValue, Quota, ScramUser};
 
 impl Changes {
@@ -16,16 +15,16 @@ impl Changes {
         let Some(first) = items.first() else { return Ok(Vec::new()) };
         Ok(match first {
             Item::Offset { group, .. } | Item::Group { group } => {
-                let standing = self.standing(group).await?;
+                let group_snapshot = self.group_snapshot(group).await?;
                 each(&|item| match item {
                     Item::Offset { topic, partition, .. } => {
-                        ItemValue::of_number(standing.committed(topic, *partition))
+                        ItemValue::of_number(group_snapshot.committed(topic, *partition))
                     }
-                    _ => ItemValue::present_if(standing.group.is_ok()),
+                    _ => ItemValue::present_if(group_snapshot.group.is_ok()),
                 })
             }
             Item::Topic { topic } | Item::Partitions { topic } => {
-                let count = match self.admin.metadata(Some(&[topic.as_str().into()])).await?.topic(topic) {
+                let count = match self.client.metadata(Some(&[topic.as_str().into()])).await?.topic(topic) {
                     Err(KafkaError::NoTopic(_)) => None,
                     found => Some(found?.partitions.len() as i64),
                 };
@@ -36,7 +35,7 @@ impl Changes {
             }
             Item::LogStart { topic, .. } => {
                 let partitions: Vec<PartitionRef> = PartitionRef::all_of(&*self.topic(topic).await?).collect();
-                let starts = self.admin.log_offsets(&partitions, OffsetSpec::Start).await;
+                let starts = self.client.log_offsets(&partitions, OffsetSpec::Start).await;
                 each(&|item| match item {
                     Item::LogStart { partition, .. } => {
                         ItemValue::of_number(starts.get(*partition as usize).and_then(|start| start.clone().ok()))
@@ -49,15 +48,15 @@ impl Changes {
                 each(&|item| in_configs(item, &configs))
             }
             Item::Acl(_) => {
-                let acls = self.admin.acls().await?;
+                let acls = self.client.acls().await?;
                 each(&|item| in_acls(item, &acls))
             }
             Item::Quota { .. } => {
-                let quotas = self.admin.quotas().await?;
+                let quotas = self.client.quotas().await?;
                 each(&|item| in_quotas(item, &quotas))
             }
             Item::User { .. } => {
-                let users = self.admin.scram_users().await?;
+                let users = self.client.scram_users().await?;
                 each(&|item| in_users(item, &users))
             }
             Item::Subject { subject } => vec![self.latest_version(subject).await?],
@@ -79,9 +78,9 @@ impl Changes {
 
     pub(super) async fn configs_of(&self, owner: &ConfigOwner) -> Result<ConfigSet, Problem> {
         let configs = match owner {
-            ConfigOwner::Topic(topic) => self.admin.topic_configs(&[Arc::from(topic.as_str())]).await?.remove(0),
-            ConfigOwner::Broker(Some(id)) => self.admin.broker_configs(*id).await,
-            ConfigOwner::Broker(None) => self.admin.configs_of_all_brokers().await,
+            ConfigOwner::Topic(topic) => self.client.topic_configs(&[Arc::from(topic.as_str())]).await?.remove(0),
+            ConfigOwner::Broker(Some(id)) => self.client.broker_configs(*id).await,
+            ConfigOwner::Broker(None) => self.client.configs_of_all_brokers().await,
         };
         configs.map_err(|fault| match fault.is_denied() {
             true => Problem { cause: "this user needs DescribeConfigs and AlterConfigs on it".into(), ..fault.into() },

@@ -9,9 +9,7 @@ use super::edits::Edit;
 use super::groups::GroupSnapshot;
 use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, counted, usage};
 use crate::kafka::{OffsetSpec, PartitionRef};
-use crate::model::ErrorCode;
-use crate::model::{Named, advice};
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Named, Problem, advice, time};
 use crate::projection::Topic;
 
 /// A group, and which of its partitions a change is about.
@@ -81,7 +79,7 @@ pub(super) fn partitions_of(topic: &Topic, named: &[i32]) -> Result<Vec<Partitio
 
 impl Changes {
     async fn log_offsets(&self, partitions: &[PartitionRef], at: OffsetSpec) -> Result<Vec<i64>, Problem> {
-        let answers = self.admin.log_offsets(partitions, at).await.into_iter().zip(partitions);
+        let answers = self.client.log_offsets(partitions, at).await.into_iter().zip(partitions);
         let placed = |problem: Problem, it: &PartitionRef| Problem {
             cause: format!("{} p{}: {}", it.topic, it.partition, problem.cause),
             ..problem
@@ -109,15 +107,19 @@ impl Changes {
         Ok(starts.into_iter().zip(ends).map(|(start, end)| start..end.max(start)).zip(wanted).collect())
     }
 
-    async fn partitions_in(&self, scope: &GroupScope, standing: &GroupSnapshot) -> Result<Vec<PartitionRef>, Problem> {
+    async fn partitions_in(
+        &self,
+        scope: &GroupScope,
+        group_snapshot: &GroupSnapshot,
+    ) -> Result<Vec<PartitionRef>, Problem> {
         let mut topics = Vec::new();
         for name in scope.topics.iter().collect::<BTreeSet<_>>() {
             topics.push(self.topic(name).await?);
         }
         if topics.is_empty() {
-            standing.require_found()?;
-            let names: BTreeSet<Arc<str>> = standing.commits.iter().map(|commit| commit.topic.clone()).collect();
-            topics.extend(self.admin.metadata(Some(&Vec::from_iter(names))).await?.topology.topics.into_values());
+            group_snapshot.require_found()?;
+            let names: BTreeSet<Arc<str>> = group_snapshot.commits.iter().map(|commit| commit.topic.clone()).collect();
+            topics.extend(self.client.metadata(Some(&Vec::from_iter(names))).await?.topology.topics.into_values());
         }
         match topics.as_slice() {
             [] => Err(usage(
@@ -137,14 +139,14 @@ impl Changes {
         if group.is_empty() {
             return Err(usage("the group's name is empty", advice![Named::Groups, " lists them."]));
         }
-        let standing = self.standing(group).await?;
-        standing.require_empty()?;
-        let partitions = self.partitions_in(scope, &standing).await?;
-        let mut outline = PlanSummary::undoable(format!("Reset {group} to {to}"), group);
+        let group_snapshot = self.group_snapshot(group).await?;
+        group_snapshot.require_empty()?;
+        let partitions = self.partitions_in(scope, &group_snapshot).await?;
+        let mut summary = PlanSummary::undoable(format!("Reset {group} to {to}"), group);
         let mut clamped = 0;
         let mut uncommitted = 0;
         for (partition, (log, wanted)) in partitions.iter().zip(self.locate(&partitions, to).await?) {
-            let before = standing.committed(&partition.topic, partition.partition);
+            let before = group_snapshot.committed(&partition.topic, partition.partition);
             let wanted = match (to, before) {
                 (OffsetTarget::Shift(shift), Some(before)) => before.saturating_add(shift),
                 (OffsetTarget::Shift(_), None) => {
@@ -158,60 +160,62 @@ impl Changes {
             let lag = |offset: i64| log.end - offset.clamp(log.start, log.end);
             let note =
                 format!("lag {}→ {}", before.map_or(String::new(), |offset| format!("{} ", lag(offset))), lag(after));
-            let step = standing.step_to(group, &partition.topic, partition.partition, Some(after)).noting(note);
-            outline.steps.extend((before != Some(after)).then_some(step));
+            let step = group_snapshot.step_to(group, &partition.topic, partition.partition, Some(after)).noting(note);
+            summary.steps.extend((before != Some(after)).then_some(step));
         }
         if uncommitted == partitions.len() {
             return Err(usage(format!("`{group}` has no commit there to shift"), "Give an offset or a time instead."));
         }
-        if let Err(missing) = &standing.group {
-            outline.add_note(advice![
+        if let Err(missing) = &group_snapshot.group {
+            summary.add_note(advice![
                 format!("The group `{group}` was not found, so this creates it. "),
                 missing.next_step.clone()
             ]);
         }
         if clamped > 0 {
             let partitions = counted(clamped, "partition");
-            outline.add_note(format!("In {partitions} that lies outside the log, so its nearer end is used."));
+            summary.add_note(format!("In {partitions} that lies outside the log, so its nearer end is used."));
         }
         if uncommitted > 0 {
-            outline.add_note(format!("Left alone, with no commit to shift: {}.", counted(uncommitted, "partition")));
+            summary.add_note(format!("Left alone, with no commit to shift: {}.", counted(uncommitted, "partition")));
         }
-        self.plan_of(outline, Edit::Plain).await
+        self.plan_of(summary, Edit::Plain).await
     }
 
     pub(super) async fn plan_delete_offsets(&self, scope: &GroupScope) -> Result<ChangePlan, Problem> {
         let group = &scope.group;
-        let standing = self.standing(group).await?;
-        standing.require_found()?;
-        standing.require_empty()?;
-        let partitions = self.partitions_in(scope, &standing).await?;
-        let deletions = partitions.iter().map(|log| standing.step_to(group, &log.topic, log.partition, None));
-        let outline = PlanSummary {
+        let group_snapshot = self.group_snapshot(group).await?;
+        group_snapshot.require_found()?;
+        group_snapshot.require_empty()?;
+        let partitions = self.partitions_in(scope, &group_snapshot).await?;
+        let deletions = partitions.iter().map(|log| group_snapshot.step_to(group, &log.topic, log.partition, None));
+        let summary = PlanSummary {
             steps: deletions.filter(|step| step.before != ItemValue::Absent).collect(),
             notes: vec![STARTS_OVER.into()],
             destroys: true,
             ..PlanSummary::undoable(format!("Delete offsets of {group}"), group)
         };
-        self.plan_of(outline, Edit::Plain).await
+        self.plan_of(summary, Edit::Plain).await
     }
 
     pub(super) async fn plan_delete_group(&self, group: &str) -> Result<ChangePlan, Problem> {
-        let standing = self.standing(group).await?;
-        standing.require_found()?;
-        standing.require_empty()?;
+        let group_snapshot = self.group_snapshot(group).await?;
+        group_snapshot.require_found()?;
+        group_snapshot.require_empty()?;
         let itself = Step::new(Item::Group { group: group.to_owned() }, ItemValue::Present, ItemValue::Absent);
-        let deletions =
-            standing.commits.iter().map(|commit| standing.step_to(group, &commit.topic, commit.partition, None));
+        let deletions = group_snapshot
+            .commits
+            .iter()
+            .map(|commit| group_snapshot.step_to(group, &commit.topic, commit.partition, None));
         let unseen = "Any commit in a topic that you may not see goes too, and cannot be restored.";
-        let outline = PlanSummary {
+        let summary = PlanSummary {
             steps: [itself].into_iter().chain(deletions).collect(),
             notes: vec![STARTS_OVER.into(), unseen.into()],
             destroys: true,
-            final_because: standing.commits.is_empty().then_some("it has no commit to restore"),
+            final_because: group_snapshot.commits.is_empty().then_some("it has no commit to restore"),
             ..PlanSummary::undoable(format!("Delete the group {group}"), group)
         };
-        self.plan_of(outline, Edit::Plain).await
+        self.plan_of(summary, Edit::Plain).await
     }
 }
 

@@ -6,9 +6,7 @@ use futures_util::future::BoxFuture;
 
 use super::{ApplyContext, Changes, ProgressSender, Step, StepResult};
 use crate::kafka::change::{ChangeError, Validator};
-use crate::model::Advice;
-use crate::model::ErrorCode;
-use crate::model::{Gap, Problem};
+use crate::model::{Advice, ErrorCode, Gap, Problem};
 
 /// What a change would do, as plain data. Its texts hold outside text.
 #[derive(Clone, Debug)]
@@ -83,7 +81,7 @@ pub trait PlanExecutor: Send + Sync {
 /// Making one changes nothing, and needs no permission. Cheap to clone.
 #[derive(Clone)]
 pub struct ChangePlan {
-    pub(super) outline: Arc<PlanSummary>,
+    pub(super) summary: Arc<PlanSummary>,
     pub(super) work: Arc<dyn PlanExecutor>,
     /// Its id, or with none its name.
     pub(super) cluster: String,
@@ -104,29 +102,29 @@ pub struct ConfirmedPlan(pub(super) ChangePlan);
 impl ChangePlan {
     /// For a front end's tests, which have no cluster.
     #[cfg(test)]
-    pub fn of_outline(outline: PlanSummary, production: bool) -> Self {
-        Self { outline: outline.into(), work: Arc::new(super::edits::Edit::Plain), cluster: String::new(), production }
+    pub fn of_outline(summary: PlanSummary, production: bool) -> Self {
+        Self { summary: summary.into(), work: Arc::new(super::edits::Edit::Plain), cluster: String::new(), production }
     }
 
-    pub fn outline(&self) -> &PlanSummary {
-        &self.outline
+    pub fn summary(&self) -> &PlanSummary {
+        &self.summary
     }
 
     /// What the user must type to confirm it. With `None`, a yes is enough.
     pub fn name_to_type(&self) -> Option<&str> {
-        (self.outline.destroys || self.production).then_some(&self.outline.name)
+        (self.summary.destroys || self.production).then_some(&self.summary.name)
     }
 
     pub fn confirm(&self, answer: Confirmation) -> Result<ConfirmedPlan, Problem> {
         match (answer, self.name_to_type()) {
             (Confirmation::Waived, _) | (Confirmation::Yes, None) => Ok(ConfirmedPlan(self.clone())),
-            (Confirmation::Typed(typed), _) if typed.trim() == self.outline.name.trim() => {
+            (Confirmation::Typed(typed), _) if typed.trim() == self.summary.name.trim() => {
                 Ok(ConfirmedPlan(self.clone()))
             }
             _ => Err(Problem::new(
                 ErrorCode::NotConfirmed,
                 "that is not the name, so nothing was changed",
-                format!("Type `{}` to confirm.", self.outline.name),
+                format!("Type `{}` to confirm.", self.summary.name),
             )),
         }
     }

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -13,8 +14,7 @@ use super::redrive::{Ledger, LetterOffset};
 use super::run::{WriteCounts, cancelled};
 use super::{ApplyContext, Changes, Item, StepResult, counted};
 use crate::kafka::change::{ChangeError, ConfigOwner, OutgoingRecord, PartitionProducer, Producer};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 
 /// Half of Kafka's default limit, for a topic whose own may not be read.
 const MOST_BATCH_BYTES: usize = 500_000;
@@ -40,16 +40,16 @@ pub(super) struct QueuedRecord {
 pub(super) type RecordStream = mpsc::Receiver<Result<QueuedRecord, Problem>>;
 
 /// Runs `source` on a thread that may block. It hands each parcel to a function that gives `false` when it should stop.
-pub(super) fn parcels(
+pub(super) fn record_stream(
     source: impl FnOnce(&dyn Fn(QueuedRecord) -> bool) -> Result<(), Problem> + Send + 'static,
 ) -> RecordStream {
-    let (sender, parcels) = mpsc::channel(64);
+    let (sender, record_stream) = mpsc::channel(64);
     tokio::task::spawn_blocking(move || {
-        if let Err(problem) = source(&|parcel| sender.blocking_send(Ok(parcel)).is_ok()) {
+        if let Err(problem) = source(&|queued| sender.blocking_send(Ok(queued)).is_ok()) {
             let _ = sender.blocking_send(Err(problem));
         }
     });
-    parcels
+    record_stream
 }
 
 /// Batches and sends records, with one queue for each partition.
@@ -103,7 +103,7 @@ impl<'a> RecordSender<'a> {
     }
 
     /// `rate` is in records a second.
-    pub async fn deliver(mut self, mut parcels: RecordStream, rate: Option<u32>) -> Vec<StepResult> {
+    pub async fn deliver(mut self, mut record_stream: RecordStream, rate: Option<u32>) -> Vec<StepResult> {
         let round = rate.map_or(usize::MAX, |rate| (f64::from(rate) / ROUNDS_PER_SECOND).ceil() as usize);
         let total = self.queues.iter().map(|queue| queue.planned).sum();
         let mut stopped = None;
@@ -114,11 +114,11 @@ impl<'a> RecordSender<'a> {
             let mut count = 0;
             let mut bytes = 0;
             while has_more && count < round && bytes < MOST_QUEUED_BYTES {
-                match parcels.recv().await {
-                    Some(Ok(parcel)) if self.queues[parcel.step].failure.is_some() => {}
-                    Some(Ok(parcel)) => {
-                        (count, bytes) = (count + 1, bytes + parcel.record.size());
-                        self.queues[parcel.step].waiting.push(parcel);
+                match record_stream.recv().await {
+                    Some(Ok(queued)) if self.queues[queued.step].failure.is_some() => {}
+                    Some(Ok(queued)) => {
+                        (count, bytes) = (count + 1, bytes + queued.record.size());
+                        self.queues[queued.step].waiting.push(queued);
                     }
                     Some(Err(problem)) => (stopped, has_more) = (Some(problem), false),
                     None => has_more = false,
@@ -138,7 +138,7 @@ impl<'a> RecordSender<'a> {
             self.run.link.progress(self.queues.iter().map(|queue| queue.written.records).sum(), total);
         }
         let stopped = stopped.or_else(|| self.run.link.is_cancelled().then(cancelled));
-        self.queues.into_iter().map(|queue| queue.verdict(stopped.as_ref())).collect()
+        self.queues.into_iter().map(|queue| queue.result(stopped.as_ref())).collect()
     }
 }
 
@@ -192,7 +192,7 @@ impl PartitionQueue<'_> {
         }
     }
 
-    fn verdict(self, stopped: Option<&Problem>) -> StepResult {
+    fn result(self, stopped: Option<&Problem>) -> StepResult {
         let outcome = match (self.failure, self.planned.saturating_sub(self.written.records)) {
             (Some(failure), _) => Err(failure),
             (None, 0) => Ok(()),

@@ -22,19 +22,19 @@ enum Loss {
 }
 
 /// `in_force` has the owner's configs as they are now, with their defaults.
-pub(super) fn warn_of_losses(outline: &mut PlanSummary, in_force: &ConfigSet) {
-    let Some(loss) = outline.steps.iter().filter_map(|step| loss_by(step, &|key| in_force.get(key))).max() else {
+pub(super) fn warn_of_losses(summary: &mut PlanSummary, in_force: &ConfigSet) {
+    let Some(loss) = summary.steps.iter().filter_map(|step| loss_by(step, &|key| in_force.get(key))).max() else {
         return;
     };
-    outline.destroys = true;
+    summary.destroys = true;
     match loss {
         Loss::AtOnce => {
-            outline.add_note("The records that are only in remote storage are deleted.");
-            outline.final_because = Some(GONE);
+            summary.add_note("The records that are only in remote storage are deleted.");
+            summary.final_because = Some(GONE);
         }
         Loss::Later => {
-            outline.add_note("The brokers may then delete records.");
-            outline.undo_lacks = Some("the records that are deleted meanwhile");
+            summary.add_note("The brokers may then delete records.");
+            summary.undo_lacks = Some("the records that are deleted meanwhile");
         }
     }
 }

@@ -1,8 +1,7 @@
 //! A change under way: the front end's handle, the worker's side of it, and the report at its end.
 
 use super::journal::OpenEntry;
-use super::{ChangePlan, Changes, ConfirmedPlan, Step};
-use crate::changes::StepOutcome;
+use super::{ChangePlan, Changes, ConfirmedPlan, Step, StepOutcome};
 use crate::kafka::change::{ChangeError, ClusterWriter, WritePermit};
 use crate::model::{ErrorCode, Job, JobSender, Problem};
 
@@ -108,7 +107,7 @@ pub struct ApplyContext {
 
 impl ApplyContext {
     pub fn steps(&self) -> &[Step] {
-        &self.plan.outline.steps
+        &self.plan.summary.steps
     }
 }
 
@@ -118,7 +117,7 @@ pub(super) fn cancelled() -> Problem {
 
 impl Changes {
     pub async fn follow_up(&self, ConfirmedPlan(plan): &ConfirmedPlan, report: &ChangeReport, link: &ProgressSender) {
-        if report.steps.iter().all(|(_, verdict)| verdict.outcome.is_ok()) {
+        if report.steps.iter().all(|(_, result)| result.outcome.is_ok()) {
             plan.work.follow_up(self, link).await;
         }
     }
@@ -131,22 +130,22 @@ impl Changes {
         link: &ProgressSender,
     ) -> Result<ChangeReport, Problem> {
         let plan = confirmed.0.clone();
-        if plan.outline.steps.is_empty() {
+        if plan.summary.steps.is_empty() {
             return Ok(ChangeReport { id: None, steps: Vec::new(), shown: false });
         }
         if self.cluster().await? != plan.cluster {
             return Err(Problem::new(ErrorCode::Moved, "the plan was made for another cluster", "Plan it again."));
         }
         let journal = self.journal(&plan.cluster);
-        let outline = plan.outline.clone();
-        let entry = super::off_thread(move || journal.begin(&outline)).await?;
+        let summary = plan.summary.clone();
+        let entry = super::off_thread(move || journal.begin(&summary)).await?;
         link.send(ChangeEvent::Journaled(entry.id)).await;
 
-        let writer = ClusterWriter::new(self.admin.clone(), permit);
+        let writer = ClusterWriter::new(self.client.clone(), permit);
         let run = ApplyContext { writer, link: link.clone(), changes: self.clone(), plan, entry };
-        let verdicts = if link.is_cancelled() { Err(cancelled()) } else { run.plan.work.run(&run).await };
-        let outcomes = match &verdicts {
-            Ok(verdicts) => verdicts.iter().map(StepResult::kind).collect(),
+        let results = if link.is_cancelled() { Err(cancelled()) } else { run.plan.work.run(&run).await };
+        let outcomes = match &results {
+            Ok(results) => results.iter().map(StepResult::kind).collect(),
             Err(_) => vec![StepOutcome::Failed; run.steps().len()],
         };
         let entry = run.entry.clone();
@@ -155,7 +154,7 @@ impl Changes {
         }
         Ok(ChangeReport {
             id: Some(run.entry.id),
-            steps: run.steps().iter().cloned().zip(verdicts?).collect(),
+            steps: run.steps().iter().cloned().zip(results?).collect(),
             shown: false,
         })
     }

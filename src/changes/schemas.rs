@@ -6,9 +6,7 @@ use super::edits::Edit;
 use super::{
     ApplyContext, ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, StepResult, not_found, off_thread, usage,
 };
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::{Named, advice};
+use crate::model::{ErrorCode, Named, Problem, advice};
 use crate::payload::SchemaMissing;
 use crate::payload::json::indent;
 use crate::payload::registry::write::{NewSchema, RegistryChange};
@@ -76,18 +74,15 @@ impl Changes {
             SchemaKind::Protobuf => schema.text.clone(),
             _ => serde_json::from_str::<serde_json::Value>(&schema.text).map(|_| indent(&schema.text)).map_err(
                 |error| {
-                    Problem::new(
-                        ErrorCode::BadSchema,
-                        format!("the schema is not JSON: {error}"),
-                        advice!["Correct it, or change ", Named::SchemaTypeOption, "."],
-                    )
+                    let next_step = advice!["Correct it, or change ", Named::SchemaTypeOption, "."];
+                    Problem::new(ErrorCode::BadSchema, format!("the schema is not JSON: {error}"), next_step)
                 },
             )?,
         };
         let before = self.latest_version(subject).await?;
         let latest = self.ask_registry(subject, |registry, subject| registry.version(subject, None)).await?;
         let title = format!("Register a schema ({}) under {subject}", schema.kind.name());
-        let mut outline =
+        let mut summary =
             PlanSummary { final_because: Some("producers may use it at once"), ..PlanSummary::new(title, subject) };
         if let Some(latest) = latest {
             let lines = diff(&readable(&latest), &format!("{}\n", text.trim_end()));
@@ -96,18 +91,18 @@ impl Changes {
                 DiffLine::Removed(line) => Some(format!("- {line}")),
                 DiffLine::Added(line) => Some(format!("+ {line}")),
             });
-            outline.add_notes(changed.by_ref().take(MOST_DIFF_LINES));
-            outline.add_notes(changed.next().map(|_| "More lines differ.".to_owned()));
-            if outline.notes.is_empty() && latest.references() == schema.references {
-                return self.plan_of(outline, Edit::Plain).await;
+            summary.add_notes(changed.by_ref().take(MOST_DIFF_LINES));
+            summary.add_notes(changed.next().map(|_| "More lines differ.".to_owned()));
+            if summary.notes.is_empty() && latest.references() == schema.references {
+                return self.plan_of(summary, Edit::Plain).await;
             }
         }
-        outline.steps.push(Step::new(
+        summary.steps.push(Step::new(
             Item::Subject { subject: subject.clone() },
             before,
             ItemValue::Text("next".into()),
         ));
-        self.plan_of(outline, Edit::Schema(schema)).await
+        self.plan_of(summary, Edit::Schema(schema)).await
     }
 
     pub(super) async fn plan_compatibility(&self, subject: String, level: &str) -> Result<ChangePlan, Problem> {
@@ -119,30 +114,30 @@ impl Changes {
             ));
         }
         self.require_subject(&subject).await?;
-        let outline = PlanSummary {
+        let summary = PlanSummary {
             final_because: Some("set the earlier level again instead"),
             ..PlanSummary::new(format!("Set the compatibility of {subject} to {word}"), &subject)
         };
         let steps = self.steps_to(vec![(Item::Compatibility { subject }, ItemValue::Text(word))]).await?;
-        self.plan_of(PlanSummary { steps, ..outline }, Edit::Plain).await
+        self.plan_of(PlanSummary { steps, ..summary }, Edit::Plain).await
     }
 
     pub(super) async fn plan_delete_subject(&self, subject: String) -> Result<ChangePlan, Problem> {
         let before = self.require_subject(&subject).await?;
-        let outline = PlanSummary {
+        let summary = PlanSummary {
             steps: vec![Step::new(Item::Subject { subject: subject.clone() }, before, ItemValue::Absent)],
             notes: vec!["All its versions go. Some registries then no longer give the schemas of old records.".into()],
             destroys: true,
             final_because: Some("its versions would get new numbers"),
             ..PlanSummary::new(format!("Delete the subject {subject}"), &subject)
         };
-        self.plan_of(outline, Edit::Plain).await
+        self.plan_of(summary, Edit::Plain).await
     }
 }
 
 pub(super) async fn send(run: &ApplyContext, schema: Option<&NewSchema>) -> Result<Vec<StepResult>, Problem> {
     let step = &run.steps()[0];
-    let subject = run.plan.outline.name.clone();
+    let subject = run.plan.summary.name.clone();
     let request = match (schema, step.after.text()) {
         (Some(schema), _) => RegistryChange::Register(schema.clone()),
         (None, Some(level)) => RegistryChange::Compatibility { subject, level: level.to_owned() },

@@ -19,9 +19,9 @@ impl Changes {
     /// Gives `false` if this user may not look, and otherwise waits for as long as it takes.
     pub(super) async fn wait_until_met(&self, steps: &[Step], broker: Option<i32>) -> bool {
         for turn in 1.. {
-            broker.into_iter().for_each(|id| self.admin.favour(id));
+            broker.into_iter().for_each(|id| self.client.prefer_broker(id));
             match self.observe_steps(steps).await {
-                Ok(_) if broker.is_some_and(|id| !self.admin.still_favours(id)) => {}
+                Ok(_) if broker.is_some_and(|id| !self.client.still_prefers(id)) => {}
                 Ok(values) if steps.iter().zip(&values).all(|(step, value)| step.is_met_by(value)) => break,
                 Err(problem) if problem.code == ErrorCode::Denied => return false,
                 _ => tokio::time::sleep(PAUSE * turn.min(12)).await,
@@ -32,16 +32,16 @@ impl Changes {
 
     /// The next command may ask any broker. The caller bounds the wait.
     pub async fn wait_for_brokers(&self, report: &ChangeReport) -> bool {
-        let done = report.steps.iter().filter(|(_, verdict)| verdict.outcome.is_ok());
+        let done = report.steps.iter().filter(|(_, result)| result.outcome.is_ok());
         let steps: Vec<Step> = done.map(|(step, _)| step.clone()).collect();
         match steps.first().map(|step| &step.item) {
             // Whoever took the change is also who answers for it.
             None | Some(Item::Records { .. } | Item::Subject { .. } | Item::Compatibility { .. }) => true,
             Some(Item::Offset { .. } | Item::Group { .. } | Item::LogStart { .. }) => true,
             Some(_) => {
-                let Ok(metadata) = self.admin.metadata(Some(&[])).await else { return false };
+                let Ok(metadata) = self.client.metadata(Some(&[])).await else { return false };
                 let each: Vec<(Self, i32)> = (metadata.topology.brokers.iter())
-                    .map(|broker| (Self { admin: Arc::new(self.admin.twin()), ..self.clone() }, broker.id))
+                    .map(|broker| (Self { client: Arc::new(self.client.separate_client()), ..self.clone() }, broker.id))
                     .collect();
                 let waits: Vec<_> =
                     each.iter().map(|(changes, id)| changes.wait_until_met(&steps, Some(*id))).collect();
@@ -53,13 +53,13 @@ impl Changes {
 
 impl ChangeReport {
     pub fn is_shown_in(&self, snapshot: &Snapshot) -> bool {
-        let mut done = self.steps.iter().filter(|(_, verdict)| verdict.outcome.is_ok() || verdict.written.is_some());
-        done.all(|(step, verdict)| is_shown(step, verdict, snapshot).unwrap_or(true))
+        let mut done = self.steps.iter().filter(|(_, result)| result.outcome.is_ok() || result.written.is_some());
+        done.all(|(step, result)| is_shown(step, result, snapshot).unwrap_or(true))
     }
 }
 
 /// `None` where the projection has no such table, so that no screen can show a stale one.
-fn is_shown(step: &Step, verdict: &StepResult, snapshot: &Snapshot) -> Option<bool> {
+fn is_shown(step: &Step, result: &StepResult, snapshot: &Snapshot) -> Option<bool> {
     let item = &step.item;
     let marks = |topic: &str, partition: i32| {
         Some(*snapshot.watermarks.as_ref()?.topics.get(topic)?.partitions.get(partition as usize)?)
@@ -80,7 +80,7 @@ fn is_shown(step: &Step, verdict: &StepResult, snapshot: &Snapshot) -> Option<bo
             ItemValue::Number(snapshot.topology.as_ref()?.topics.get(topic.as_str())?.partitions.len() as i64)
         }
         Item::Records { topic, partition } => {
-            return Some(marks(topic, *partition)?.end? > verdict.written?.last_offset?);
+            return Some(marks(topic, *partition)?.end? > result.written?.last_offset?);
         }
         Item::LogStart { topic, partition } => ItemValue::Number(marks(topic, *partition)?.start?),
         Item::Config { owner: ConfigOwner::Topic(topic), .. } => {
@@ -101,7 +101,7 @@ fn is_shown(step: &Step, verdict: &StepResult, snapshot: &Snapshot) -> Option<bo
             let found = snapshot.subjects.as_ref()?.get(subject);
             let mut versions = found.into_iter().flat_map(|subject| subject.versions.iter().flatten());
             return Some(
-                verdict
+                result
                     .schema_id
                     .map_or(found.is_none(), |id| versions.any(|version| version.id.is_none_or(|own_id| own_id == id))),
             );

@@ -14,10 +14,7 @@ use super::{
     ApplyContext, ChangePlan, Changes, ItemValue, OffsetTarget, PlanExecutor, PlanSummary, ProgressSender, StepResult,
     counted, off_thread, usage,
 };
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::{Named, advice};
-use crate::model::{Problem, Record, time};
+use crate::model::{ErrorCode, Named, Problem, Record, advice, text, time};
 use crate::payload::Formats;
 use crate::query::Query;
 use crate::records::{ReadEvent, ReadRequest};
@@ -68,41 +65,38 @@ impl Changes {
 
     pub(super) async fn plan_skip(&self, skip: SkipOptions) -> Result<ChangePlan, Problem> {
         let SkipOptions { group, topic, partition, .. } = &skip;
-        let standing = self.standing(group).await?;
-        standing.require_found()?;
+        let group_snapshot = self.group_snapshot(group).await?;
+        group_snapshot.require_found()?;
         let partitions = partitions_of(&*self.topic(topic).await?, &[*partition])?;
         let (log, _) = self.locate(&partitions, OffsetTarget::Latest).await?.remove(0);
         let place = format!("{topic} p{partition}");
-        let Some(commit) = standing.committed(topic, *partition).filter(|&commit| commit >= log.start) else {
+        let Some(commit) = group_snapshot.committed(topic, *partition).filter(|&commit| commit >= log.start) else {
             let cause = format!("`{group}` has no commit within {place}, so it is unknown which record it is at");
             return Err(usage(cause, advice!["Use ", Named::ResetOffsets, " with the offset to go on from."]));
         };
         let Some(record) = self.record_from(topic, *partition, commit).await? else {
             let cause = format!("`{group}` has read all of {place}");
-            return Err(Problem::new(
-                ErrorCode::NotFound,
-                cause,
-                advice![Named::Group, " shows which partition lags."],
-            ));
+            let next_step = advice![Named::Group, " shows which partition lags."];
+            return Err(Problem::new(ErrorCode::NotFound, cause, next_step));
         };
         let written = record.millis().map(|millis| format!(", written {}", time::format_rfc3339(millis)));
         let note = format!("{}{}", text::size(record.view().size() as u64), written.unwrap_or_default());
-        let mut outline = PlanSummary {
-            steps: vec![standing.step_to(group, topic, *partition, Some(record.offset + 1)).noting(note)],
+        let mut summary = PlanSummary {
+            steps: vec![group_snapshot.step_to(group, topic, *partition, Some(record.offset + 1)).noting(note)],
             ..PlanSummary::undoable(format!("Skip {place} offset {} for {group}", record.offset), group)
         };
-        outline.add_note(match record.masked {
+        summary.add_note(match record.masked {
             None => "The record is saved to a file first, and stays in the topic.".to_owned(),
             Some(_) => "The record is saved to a file first, masked, and stays in the topic.".to_owned(),
         });
-        outline.add_note("A consumer that commits whole batches may be failing on a later record than this.");
-        let members = standing.members();
-        outline
+        summary.add_note("A consumer that commits whole batches may be failing on a later record than this.");
+        let members = group_snapshot.members();
+        summary
             .add_notes(members.iter().map(|members| format!("These must stop, and klane waits for that: {members}.")));
         let watch = skip.watch.unwrap_or(Duration::from_secs(if members.is_some() { 60 } else { 0 }));
         let after = record.offset + 1;
         let saved = self.exact_json(record).await?;
-        self.plan_of(outline, Skipping { skip, after, saved, watch }).await
+        self.plan_of(summary, Skipping { skip, after, saved, watch }).await
     }
 }
 
@@ -137,17 +131,17 @@ impl Skipping {
         let began = Instant::now();
         let mut named = None;
         loop {
-            match run.changes.standing(group).await {
+            match run.changes.group_snapshot(group).await {
                 // A coordinator may move during so long a wait.
                 Err(problem) if began.elapsed() >= *wait || problem.code == ErrorCode::Denied => return Err(problem),
                 Err(_) => {}
-                Ok(standing) => {
-                    let now = ItemValue::of_number(standing.committed(topic, *partition));
+                Ok(group_snapshot) => {
+                    let now = ItemValue::of_number(group_snapshot.committed(topic, *partition));
                     let strays = [(&step.item, &step.before, &now)].into_iter().filter(|_| now != step.before);
                     moved("the plan", strays).map_or(Ok(()), Err)?;
-                    let members = standing.members();
+                    let members = group_snapshot.members();
                     if members.is_none() || began.elapsed() >= *wait {
-                        return standing.require_empty();
+                        return group_snapshot.require_empty();
                     }
                     if members != named {
                         run.link
@@ -173,11 +167,11 @@ impl Skipping {
         let began = Instant::now();
         let mut members = 0;
         while began.elapsed() < self.watch && link.pause(POLL).await {
-            let Ok(standing) = changes.standing(group).await else { continue };
-            if let Some(now) = standing.committed(topic, *partition).filter(|&now| now > self.after) {
+            let Ok(group_snapshot) = changes.group_snapshot(group).await else { continue };
+            if let Some(now) = group_snapshot.committed(topic, *partition).filter(|&now| now > self.after) {
                 return link.note(format!("The group has moved on, to offset {now}.")).await;
             }
-            members = standing.group.ok().and_then(|group| group.members).map_or(0, |members| members.len());
+            members = group_snapshot.group.ok().and_then(|group| group.members).map_or(0, |members| members.len());
         }
         link.note(format!("No progress was seen; the group has {}.", counted(members, "member"))).await;
     }

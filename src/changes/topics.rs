@@ -10,10 +10,8 @@ use super::{
     ChangePlan, Changes, Item, ItemValue, OffsetTarget, PlanSummary, Step, counted, listed, refuse_internal, usage,
 };
 use crate::kafka::change::{ConfigOwner, NewTopic, names_a_secret};
-use crate::model::ErrorCode;
-use crate::model::Problem;
 use crate::model::text::near_misses;
-use crate::model::{Named, advice};
+use crate::model::{ErrorCode, Named, Problem, advice};
 use crate::projection::{ConfigSet, ConfigSource, ConfigValue};
 
 pub(super) const GONE: &str = "deleted records are gone";
@@ -29,13 +27,10 @@ impl Changes {
                 "Use up to 249 letters, digits, `.`, `_` and `-`.",
             ));
         }
-        let metadata = self.admin.metadata(Some(&[name.into()])).await?;
+        let metadata = self.client.metadata(Some(&[name.into()])).await?;
         if metadata.topic(name).is_ok() {
-            return Err(Problem::new(
-                ErrorCode::Exists,
-                format!("the topic `{name}` exists already"),
-                "Choose another name.",
-            ));
+            let next_step = "Choose another name.";
+            return Err(Problem::new(ErrorCode::Exists, format!("the topic `{name}` exists already"), next_step));
         }
         let brokers = metadata.topology.brokers.len();
         if let Some(replicas) = topic.replicas.filter(|&replicas| replicas as usize > brokers) {
@@ -50,7 +45,7 @@ impl Changes {
             |(key, value): &(String, String)| format!("{key}={}", if names_a_secret(key) { "(secret)" } else { value });
         let configs =
             (!topic.configs.is_empty()).then(|| format!("Configs: {}.", listed(topic.configs.iter().map(shown))));
-        let outline = PlanSummary {
+        let summary = PlanSummary {
             steps: vec![
                 Step::new(Item::Topic { topic: name.to_owned() }, ItemValue::Absent, ItemValue::Present).noting(shape),
             ],
@@ -58,7 +53,7 @@ impl Changes {
             final_because: Some("the topic may hold records by then, so deleting it is a change of its own"),
             ..PlanSummary::new(format!("Create the topic {name}"), name)
         };
-        self.plan_of(outline, Edit::CreateTopic(topic)).await
+        self.plan_of(summary, Edit::CreateTopic(topic)).await
     }
 
     pub(super) async fn plan_delete_topic(&self, name: &str) -> Result<ChangePlan, Problem> {
@@ -69,14 +64,14 @@ impl Changes {
             |logs| format!("up to {}", counted(logs.iter().map(|(log, _)| log.end - log.start).sum::<i64>(), "record")),
         );
         let step = Step::new(Item::Topic { topic: name.to_owned() }, ItemValue::Present, ItemValue::Absent);
-        let mut outline = PlanSummary {
+        let mut summary = PlanSummary {
             steps: vec![step.noting(format!("{}, {records}", counted(topic.partitions.len(), "partition")))],
             destroys: true,
             final_because: Some(GONE),
             ..PlanSummary::new(format!("Delete the topic {name}"), name)
         };
-        self.note_readers(&mut outline, &BTreeSet::from([name]), "Groups that read it").await;
-        self.plan_of(outline, Edit::OfTopic(topic.id)).await
+        self.note_readers(&mut summary, &BTreeSet::from([name]), "Groups that read it").await;
+        self.plan_of(summary, Edit::OfTopic(topic.id)).await
     }
 
     pub(super) async fn plan_partitions(&self, name: &str, total: i32) -> Result<ChangePlan, Problem> {
@@ -85,7 +80,7 @@ impl Changes {
             let cause = format!("`{name}` has {now} partitions, and Kafka cannot take any away");
             return Err(usage(cause, "Give the new total, which must be higher."));
         }
-        let outline = PlanSummary {
+        let summary = PlanSummary {
             steps: self
                 .steps_to(vec![(Item::Partitions { topic: name.to_owned() }, ItemValue::Number(total.into()))])
                 .await?,
@@ -93,7 +88,7 @@ impl Changes {
             final_because: Some("Kafka cannot take partitions away"),
             ..PlanSummary::new(format!("Widen {name} to {}", counted(total, "partition")), name)
         };
-        self.plan_of(outline, Edit::Plain).await
+        self.plan_of(summary, Edit::Plain).await
     }
 
     pub(super) async fn plan_delete_records(
@@ -117,7 +112,7 @@ impl Changes {
             _ => {}
         }
         let title = format!("Delete the records of {name} before {before}");
-        let mut outline = PlanSummary { destroys: true, final_because: Some(GONE), ..PlanSummary::new(title, name) };
+        let mut summary = PlanSummary { destroys: true, final_because: Some(GONE), ..PlanSummary::new(title, name) };
         for (partition, (log, wanted)) in partitions.iter().zip(self.locate(&partitions, before).await?) {
             let partition = partition.partition;
             if wanted > log.end {
@@ -127,10 +122,10 @@ impl Changes {
             let item = Item::LogStart { topic: name.to_owned(), partition };
             let note = format!("deletes up to {}, keeps {}", counted(wanted - log.start, "record"), log.end - wanted);
             let step = Step::new(item, ItemValue::Number(log.start), ItemValue::Number(wanted)).noting(note);
-            outline.steps.extend((wanted > log.start).then_some(step));
+            summary.steps.extend((wanted > log.start).then_some(step));
         }
-        self.note_readers(&mut outline, &BTreeSet::from([name]), "Groups that read it").await;
-        self.plan_of(outline, Edit::OfTopic(topic.id)).await
+        self.note_readers(&mut summary, &BTreeSet::from([name]), "Groups that read it").await;
+        self.plan_of(summary, Edit::OfTopic(topic.id)).await
     }
 
     pub(super) async fn plan_configs(
@@ -155,20 +150,20 @@ impl Changes {
             wanted.push((Item::Config { owner: owner.clone(), key }, after));
         }
         let name = owner_name(&owner);
-        let mut outline = PlanSummary::undoable(format!("Change configs of {name}"), &name);
+        let mut summary = PlanSummary::undoable(format!("Change configs of {name}"), &name);
         let inherited = |step: &Step| match &step.item {
             Item::Config { key, .. } if step.before == ItemValue::Absent => in_force.get(key),
             _ => None,
         };
         for step in self.steps_to(wanted).await? {
             if step.before == ItemValue::Secret || step.after == ItemValue::Secret {
-                outline.final_because = Some("klane stores no secret");
+                summary.final_because = Some("klane stores no secret");
             }
             let note = inherited(&step).map(|value| format!("inherits {value} now"));
-            outline.steps.push(step.noting(note));
+            summary.steps.push(step.noting(note));
         }
-        warn_of_losses(&mut outline, &in_force);
-        self.plan_of(outline, Edit::Secrets(secrets)).await
+        warn_of_losses(&mut summary, &in_force);
+        self.plan_of(summary, Edit::Secrets(secrets)).await
     }
 
     /// With defaults, so that keys can be checked. Any one broker stands for all.
@@ -180,14 +175,11 @@ impl Changes {
             }
             ConfigOwner::Broker(id) => id,
         };
-        let brokers = self.admin.metadata(Some(&[])).await?.topology.brokers;
+        let brokers = self.client.metadata(Some(&[])).await?.topology.brokers;
         let Some(broker) = brokers.iter().find(|broker| id.is_none_or(|id| id == broker.id)) else {
             let up = listed(brokers.iter().map(|broker| broker.id.to_string()));
-            return Err(Problem::new(
-                ErrorCode::NotFound,
-                format!("{} is not up", owner_name(owner)),
-                format!("These are: {up}."),
-            ));
+            let next_step = format!("These are: {up}.");
+            return Err(Problem::new(ErrorCode::NotFound, format!("{} is not up", owner_name(owner)), next_step));
         };
         self.configs_of(&ConfigOwner::Broker(Some(broker.id))).await
     }

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use super::{Changes, Item, ItemValue, PlanExecutor, PlanSummary, Step, listed};
 use crate::kafka::Rights;
 use crate::kafka::change::{ChangeError, Validator};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::projection::Operation;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,14 +16,14 @@ enum Resource<'a> {
 }
 
 impl Changes {
-    pub(super) async fn validate(&self, outline: &mut PlanSummary, work: &dyn PlanExecutor) -> Result<(), Problem> {
-        if outline.steps.is_empty() {
+    pub(super) async fn validate(&self, summary: &mut PlanSummary, work: &dyn PlanExecutor) -> Result<(), Problem> {
+        if summary.steps.is_empty() {
             return Ok(());
         }
-        let mut needed: Vec<_> = outline.steps.iter().flat_map(|step| needs(step, &step.after)).collect();
+        let mut needed: Vec<_> = summary.steps.iter().flat_map(|step| needs(step, &step.after)).collect();
         // A commit is deleted by itself only with Read on its topic, and along with its group without.
-        if !matches!(outline.steps[0].item, Item::Group { .. }) {
-            needed.extend(outline.steps.iter().filter_map(|step| match &step.item {
+        if !matches!(summary.steps[0].item, Item::Group { .. }) {
+            needed.extend(summary.steps.iter().filter_map(|step| match &step.item {
                 Item::Offset { topic, .. } => Some((Resource::Topic(topic), Operation::Read)),
                 _ => None,
             }));
@@ -34,19 +33,19 @@ impl Changes {
             let next_step = "Ask for that ACL, or log in as another user. Nothing was changed.";
             return Err(Problem::new(ErrorCode::Denied, format!("this user needs {}", listed(missing)), next_step));
         }
-        match work.validate(&Validator::new(self.admin.clone()), &outline.steps).await {
+        match work.validate(&Validator::new(self.client.clone()), &summary.steps).await {
             Ok(()) => {}
             Err(ChangeError::Refused(problem)) => return Err(problem),
             Err(ChangeError::Unknown(problem)) => {
-                outline.add_note(format!("The broker has not confirmed that it would take this: {}.", problem.cause));
+                summary.add_note(format!("The broker has not confirmed that it would take this: {}.", problem.cause));
             }
         }
         // Deleting commits and writing them take different rights.
-        let undoing = outline.steps.iter().filter(|step| matches!(step.item, Item::Offset { .. }));
+        let undoing = summary.steps.iter().filter(|step| matches!(step.item, Item::Offset { .. }));
         let undoing = undoing.filter(|step| step.before == ItemValue::Absent || step.after == ItemValue::Absent);
         let missing = self.missing(undoing.flat_map(|step| needs(step, &step.before)).collect()).await;
         if !missing.is_empty() {
-            outline.add_note(format!("To undo this, this user would need {}.", listed(missing)));
+            summary.add_note(format!("To undo this, this user would need {}.", listed(missing)));
         }
         Ok(())
     }
@@ -60,12 +59,12 @@ impl Changes {
         let topics: BTreeSet<String> = needed.iter().filter_map(topic).collect();
         let topics = match Vec::from_iter(topics.iter().map(String::as_str)) {
             none if none.is_empty() => Default::default(),
-            names => self.admin.topic_rights(&names).await.unwrap_or_default(),
+            names => self.client.topic_rights(&names).await.unwrap_or_default(),
         };
         let mut missing = Vec::new();
         for resource in needed.iter().map(|&(resource, _)| resource).collect::<BTreeSet<_>>() {
             let (rights, name) = match resource {
-                Resource::Cluster => (self.admin.cluster_rights().await.ok(), "the cluster".to_owned()),
+                Resource::Cluster => (self.client.cluster_rights().await.ok(), "the cluster".to_owned()),
                 Resource::Group(group) => (self.group_rights(group).await, format!("the group {group}")),
                 Resource::Topic(topic) => (topics.get(topic).copied(), format!("the topic {topic}")),
             };
@@ -75,7 +74,7 @@ impl Changes {
         }
         // All on the cluster allows deleting any topic, and the topic's own rights do not show that.
         if matches!(needed[..], [(Resource::Topic(_), Operation::Delete)]) && !missing.is_empty() {
-            let rights = self.admin.cluster_rights().await.unwrap_or_default();
+            let rights = self.client.cluster_rights().await.unwrap_or_default();
             missing.retain(|_| rights.allows(Operation::ClusterAction) != Some(true));
         }
         missing
@@ -83,7 +82,7 @@ impl Changes {
 
     async fn group_rights(&self, name: &str) -> Option<Rights> {
         let (groups, _) = self.all_groups().await.ok()?;
-        self.admin.group_rights(groups.iter().find(|group| *group.name == *name)?).await.ok()
+        self.client.group_rights(groups.iter().find(|group| *group.name == *name)?).await.ok()
     }
 }
 

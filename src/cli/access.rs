@@ -1,8 +1,8 @@
 //! `acls`, `quotas` and `users`.
 
+use super::context::Context;
+use super::outcome::Outcome;
 use super::table;
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
 use crate::diagnosis::Answer;
 use crate::engine::json::access::{acl_json, quota_json, user_json};
 use crate::projection::{Acl, Quota, ScramUser};

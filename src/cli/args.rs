@@ -8,17 +8,12 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::console::{Console, OutputFormat};
-use super::decoding;
-use super::export;
-use super::index;
-use super::records;
-use super::tail;
+use super::flags::CONNECTING;
+use super::outcome::Stop;
 use super::view::ViewFlags;
-use crate::cli::flags::CONNECTING;
-use crate::cli::outcome::Stop;
+use super::{decoding, export, index, records, tail};
 use crate::config::{CliOverrides, Isolation};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 
 const EXAMPLES: &str = "Examples:
   klane demo                                         try it, with no cluster
@@ -90,7 +85,7 @@ pub struct ConnectionFlags {
 }
 
 impl ConnectionFlags {
-    pub fn choices(self) -> CliOverrides {
+    pub fn overrides(self) -> CliOverrides {
         CliOverrides {
             bootstrap: self.bootstrap,
             cluster: self.cluster,
@@ -277,11 +272,8 @@ fn usage_problem(error: &clap::Error) -> Problem {
     };
     let advice: Vec<String> =
         paragraphs.filter(|text| text.starts_with("tip:") || text.starts_with("Usage:")).collect();
-    Problem::new(
-        ErrorCode::Usage,
-        cause,
-        advice.into_iter().chain(["Add --help for more.".to_owned()]).collect::<Vec<_>>().join(". "),
-    )
+    let next_step = advice.into_iter().chain(["Add --help for more.".to_owned()]).collect::<Vec<_>>().join(". ");
+    Problem::new(ErrorCode::Usage, cause, next_step)
 }
 
 #[cfg(test)]

@@ -2,9 +2,9 @@
 
 use super::configs;
 use super::console::OutputFormat;
+use super::context::Context;
+use super::outcome::Outcome;
 use super::table::{self, Table, figure};
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
 use crate::diagnosis::{Answer, BrokerRow, UnhealthyRow};
 use crate::engine::json::brokers::{self, LogDirJson, log_dir_json};
 use crate::model::text;

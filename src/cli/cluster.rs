@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use super::configs;
 use super::console::OutputFormat;
+use super::context::Context;
+use super::outcome::{Outcome, Status};
 use super::table::{self, Table, counted, figure};
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
 use crate::diagnosis::{Answer, PartitionRow, Replication, TopicRow};
 use crate::engine::LaneNeeds;
 use crate::engine::json::lanes::lane_json;

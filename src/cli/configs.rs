@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::console::Console;
+use super::outcome::Stop;
 use super::table::Table;
-use crate::cli::outcome::Stop;
 use crate::engine::json::configs::entries;
 use crate::projection::{ConfigEntry, ConfigValue, ConfigsResult};
 

@@ -8,13 +8,12 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::outcome::Stop;
 use super::table::Table;
-use crate::cli::outcome::Stop;
 use crate::engine::json::coverage::{ErrorJson, SummaryJson};
 use crate::engine::json::json_line;
 use crate::kafka::fetch::Wait;
-use crate::model::text;
-use crate::model::{Problem, Warning};
+use crate::model::{Problem, Warning, text};
 use crate::records::{ReadProgress, ReadSummary};
 
 /// Work that ends sooner shows no progress.

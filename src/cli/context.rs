@@ -1,14 +1,14 @@
 //! What every headless command works with.
 
-use crate::cli::console::Console;
-use crate::cli::interrupt::Interrupt;
-use crate::cli::outcome::Status;
+use serde_json::json;
+
+use super::console::Console;
+use super::interrupt::Interrupt;
+use super::outcome::Status;
 use crate::diagnosis::Coverage;
 use crate::engine::Engine;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{Problem, text};
 use crate::projection::Snapshot;
-use serde_json::json;
 
 /// What every headless command works with.
 pub struct Context<'a> {

@@ -5,8 +5,8 @@ mod subjects;
 
 use clap::Subcommand;
 
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
+use super::context::Context;
+use super::outcome::Outcome;
 
 /// Flattened into the top-level commands.
 #[derive(Subcommand)]

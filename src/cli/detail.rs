@@ -3,8 +3,7 @@
 use std::fmt::Write;
 
 use super::printer::one_line;
-use crate::model::text;
-use crate::model::{Record, time};
+use crate::model::{Record, text, time};
 use crate::payload::json::indent;
 use crate::payload::{Content, Decoded, Decoder, FormatSuggestion, Side};
 

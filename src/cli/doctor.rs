@@ -3,9 +3,8 @@
 use serde::Serialize;
 
 use super::console::OutputFormat;
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use super::context::Context;
+use super::outcome::{Outcome, Status};
 use crate::engine::doctor::{CheckState, DoctorCheck};
 use crate::model::text;
 
@@ -22,11 +21,11 @@ struct StageJson<'a> {
 }
 
 pub async fn run(Context { engine, console, interrupt, .. }: Context<'_>, _: Arguments) -> Outcome {
-    let mut checkup = engine.doctor();
+    let mut checks = engine.doctor();
     let mut status = Status::Done;
     loop {
         let stage = tokio::select! {
-            stage = checkup.next() => stage,
+            stage = checks.next() => stage,
             () = interrupt.wait() => return Ok(Status::INTERRUPTED),
         };
         let Some(DoctorCheck { step, state, detail, fix }) = stage else { return Ok(status) };

@@ -7,19 +7,14 @@ use std::sync::Arc;
 use clap::{Args, ValueEnum};
 
 use super::console::{Console, OutputFormat};
+use super::context::Context;
+use super::flags::ScopeFlags;
+use super::outcome::{Outcome, Status, Stop};
 use super::printer::Printer;
-use crate::cli::context::Context;
-use crate::cli::flags::ScopeFlags;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
-use crate::cli::reading::conclude;
-use crate::cli::reading::drive;
+use super::reading::{conclude, drive};
 use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource};
 use crate::engine::json::request::optional_query;
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::{Problem, Record};
+use crate::model::{ErrorCode, Problem, Record, text};
 use crate::payload::export::{Column, ExportFormat, ExportWriter};
 use crate::records::{ReadSummary, Selection};
 

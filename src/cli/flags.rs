@@ -1,22 +1,18 @@
 //! The flags that several record commands share.
 
+use std::sync::Arc;
+
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+
 use crate::config::index::ReadRate;
 use crate::engine::json::request;
-use crate::model::ErrorCode;
-use crate::model::Problem;
 use crate::model::text::topic_list;
-use crate::payload::ChosenSchema;
-use crate::payload::FormatChoice;
-use crate::payload::Formats;
-use crate::payload::SchemaPlace;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::registry::local;
+use crate::payload::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
 use crate::query::Query;
-use crate::records::IndexUse;
-use crate::records::Selection;
-use clap::Args;
-use clap::FromArgMatches;
-use clap::builder::RangedU64ValueParser;
-use std::sync::Arc;
+use crate::records::{IndexUse, Selection};
 
 /// The topics of a read, and its bounds.
 #[derive(Args)]

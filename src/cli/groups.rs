@@ -1,9 +1,9 @@
 //! `groups` and `group`.
 
 use super::console::OutputFormat;
+use super::context::Context;
+use super::outcome::Outcome;
 use super::table::{self, Table, figure};
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
 use crate::diagnosis::{Answer, GroupRow, LagRow};
 use crate::engine::json::groups;
 use crate::projection::{Member, PartitionOffsets};

@@ -6,27 +6,25 @@ use tokio::runtime::Runtime;
 
 use super::console::Console;
 use super::log;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use super::outcome::{Outcome, Status};
 use crate::config::CliOverrides;
 use crate::config::user_state::places::Place;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::{demo, tui};
 
-pub fn open(runtime: &Runtime, choices: &CliOverrides, place: Option<Place>) -> Outcome {
-    show(runtime, tui::Launch { choices: choices.clone(), place, demo: false })
+pub fn open(runtime: &Runtime, overrides: &CliOverrides, place: Option<Place>) -> Outcome {
+    show(runtime, tui::Launch { overrides: overrides.clone(), place, demo: false })
 }
 
 pub fn demo(
     runtime: &Runtime,
-    choices: CliOverrides,
+    overrides: CliOverrides,
     place: Option<Place>,
     serve: bool,
     console: &mut Console,
 ) -> Outcome {
     if !serve {
-        return show(runtime, tui::Launch { choices, place, demo: true });
+        return show(runtime, tui::Launch { overrides, place, demo: true });
     }
     let cluster = runtime.block_on(demo::start())?;
     console.line(&cluster.bootstrap())?;

@@ -5,8 +5,7 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::outcome::Status;
-use crate::cli::outcome::exit;
+use super::outcome::{Status, exit};
 
 /// How long a command has to say what it covered. One that is stuck writing to a full pipe still ends.
 const GRACE: Duration = Duration::from_millis(700);

@@ -8,9 +8,8 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
 use super::console::Console;
-use crate::cli::flags::CONNECTING;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use super::flags::CONNECTING;
+use super::outcome::{Outcome, Status};
 
 /// The commands that print klane's own documentation.
 #[derive(Subcommand)]

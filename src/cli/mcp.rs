@@ -7,8 +7,7 @@ use tokio::runtime::Runtime;
 
 use super::console::Console;
 use super::log;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use super::outcome::{Outcome, Status};
 use crate::config::CliOverrides;
 use crate::engine::Engine;
 use crate::server::mcp::{self, AllowedClusters, McpLimits};
@@ -28,10 +27,10 @@ fn within(least: u64, most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=most)
 }
 
-pub fn run(runtime: &Runtime, choices: &CliOverrides, arguments: &Arguments, console: &mut Console) -> Outcome {
-    let _log = log::start_if_asked(&choices.ui_and_paths()?.1);
+pub fn run(runtime: &Runtime, overrides: &CliOverrides, arguments: &Arguments, console: &mut Console) -> Outcome {
+    let _log = log::start_if_asked(&overrides.ui_and_paths()?.1);
     // A mistake in the settings should show when the client starts klane, not at its first call.
-    let default = (!choices.is_undecided()).then(|| choices.resolve()).transpose()?;
+    let default = (!overrides.is_undecided()).then(|| overrides.resolve()).transpose()?;
     if let Some(settings) = &default {
         Engine::new(settings.clone(), runtime.handle())?.warnings().iter().for_each(|warning| console.warn(warning));
     }
@@ -39,6 +38,6 @@ pub fn run(runtime: &Runtime, choices: &CliOverrides, arguments: &Arguments, con
         console.tell(&(), "This is for an MCP client to start. It is waiting for one on stdin; Ctrl-D ends it.");
     }
     let limits = McpLimits { calls_per_minute: arguments.calls_per_minute, result_bytes: arguments.max_result_bytes };
-    runtime.block_on(mcp::serve(AllowedClusters::new(choices, default)?, limits))?;
+    runtime.block_on(mcp::serve(AllowedClusters::new(overrides, default)?, limits))?;
     Ok(Status::Done)
 }

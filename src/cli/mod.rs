@@ -37,17 +37,13 @@ mod view;
 
 use tokio::runtime::Runtime;
 
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
-use crate::cli::outcome::exit;
 use crate::engine::Engine;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use args::{Arguments, Command, Headless};
 use console::Console;
+use context::Context;
 use interrupt::Interrupt;
+use outcome::{Outcome, Status, Stop, exit};
 
 pub fn main() -> ! {
     process::prepare();
@@ -72,20 +68,17 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     }
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.map_err(|error| {
-        Problem::new(
-            ErrorCode::Internal,
-            format!("cannot start threads: {error}"),
-            "Check this user's limits with `ulimit -a`.",
-        )
+        let next_step = "Check this user's limits with `ulimit -a`.";
+        Problem::new(ErrorCode::Internal, format!("cannot start threads: {error}"), next_step)
     })?;
     // Dropping it would wait for every blocking read.
     let runtime: &Runtime = Box::leak(Box::new(runtime));
-    let choices = arguments.connect.choices();
+    let overrides = arguments.connect.overrides();
     let command = match arguments.command {
-        None => return interactive::open(runtime, &choices, arguments.view.place()?),
+        None => return interactive::open(runtime, &overrides, arguments.view.place()?),
         Some(Command::Demo(demo)) => {
             let args::Demo { serve, view } = *demo;
-            return interactive::demo(runtime, choices, view.place()?.or(arguments.view.place()?), serve, console);
+            return interactive::demo(runtime, overrides, view.place()?.or(arguments.view.place()?), serve, console);
         }
         Some(Command::Manual(command)) => return manual::run(command, args::definition(), console),
         Some(Command::Headless(_) | Command::Mcp(_) | Command::Serve(_)) if arguments.view.is_given() => {
@@ -97,17 +90,17 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
             )
             .into());
         }
-        Some(Command::Serve(arguments)) => return serve::run(runtime, &choices, &arguments, console),
-        Some(Command::Mcp(arguments)) => return mcp::run(runtime, &choices, &arguments, console),
+        Some(Command::Serve(arguments)) => return serve::run(runtime, &overrides, &arguments, console),
+        Some(Command::Mcp(arguments)) => return mcp::run(runtime, &overrides, &arguments, console),
         Some(Command::Headless(command)) => *command,
     };
     if let Headless::History(command) = &command
-        && let Some(outcome) = history::run_alone(command, &choices, console)
+        && let Some(outcome) = history::run_alone(command, &overrides, console)
     {
         return outcome;
     }
 
-    let settings = choices.resolve()?;
+    let settings = overrides.resolve()?;
     let _log = log::start_if_asked(&settings.paths);
     let engine = Engine::new(settings, runtime.handle())?;
     engine.warnings().iter().for_each(|warning| console.warn(warning));

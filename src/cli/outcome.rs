@@ -1,8 +1,8 @@
 //! How a command ends, and its exit status.
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
 use std::io;
+
+use crate::model::{ErrorCode, Problem};
 
 /// How a command ended, which decides the exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

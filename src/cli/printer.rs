@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::console::{Console, OutputFormat};
+use super::context::Context;
+use super::outcome::Stop;
 use super::table::pad;
-use crate::cli::context::Context;
-use crate::cli::outcome::Stop;
 use crate::engine::Engine;
 use crate::engine::json::preview;
-use crate::model::text;
-use crate::model::{Hit, HitContent, Record, time};
+use crate::model::{Hit, HitContent, Record, text, time};
 use crate::payload::json::minify;
 use crate::payload::{Content, Decoded, Decoder, Formats, Side, write_record_json};
 use crate::records::{IndexUse, Selection};

@@ -6,17 +6,14 @@ use serde::Serialize;
 
 use super::changes::{ConfirmFlags, carry_out};
 use super::console::{Console, OutputFormat};
+use super::context::Context;
+use super::outcome::{Outcome, Status, Stop};
 use super::table::Table;
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
 use crate::diagnosis::produce_path::probe::{LeaderTiming, ProbeResults};
 use crate::diagnosis::produce_path::{
     ExporterState, FigureSource, ProducePathReport, Setting, Stage, StageFigure, Unit,
 };
-use crate::model::text;
-use crate::model::time;
+use crate::model::{text, time};
 
 const LONGEST_WINDOW: Duration = Duration::from_secs(3600);
 
@@ -31,7 +28,7 @@ pub struct Arguments {
     #[arg(long)]
     probe: bool,
     #[command(flatten)]
-    consent: ConfirmFlags,
+    confirm_flags: ConfirmFlags,
 }
 
 fn window(text: &str) -> Result<Duration, String> {
@@ -43,9 +40,9 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     if !arguments.probe {
         return show(context, &arguments, None).await;
     }
-    arguments.consent.check_writable(&context)?;
+    arguments.confirm_flags.check_writable(&context)?;
     let (plan, readings) = context.engine.plan_probe(&arguments.topic).await?;
-    let probed = carry_out(&mut context, plan, &arguments.consent).await;
+    let probed = carry_out(&mut context, plan, &arguments.confirm_flags).await;
     let measured = readings.get();
     if measured.timings.iter().all(|timing| timing.acknowledged.count() == 0) {
         return probed;

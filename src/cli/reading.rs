@@ -1,17 +1,11 @@
 //! Runs a read for a command, and ends with its summary.
 
-use crate::cli::context::Context;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
-use crate::cli::outcome::exit;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::Record;
-use crate::records::ReadEvent;
-use crate::records::ReadJob;
-use crate::records::ReadSummary;
-use crate::records::Selection;
 use std::sync::Arc;
+
+use super::context::Context;
+use super::outcome::{Status, Stop, exit};
+use crate::model::{ErrorCode, Problem, Record};
+use crate::records::{ReadEvent, ReadJob, ReadSummary, Selection};
 
 pub async fn check_formats(context: &Context<'_>, selection: &Selection) -> Result<(), Problem> {
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await
@@ -33,12 +27,8 @@ pub async fn drive<Item>(
             Some(ReadEvent::Failed(_)) if job.is_cancelled() => exit(Status::INTERRUPTED),
             Some(ReadEvent::Failed(problem)) => return Err(problem.into()),
             None => {
-                return Err(Problem::new(
-                    ErrorCode::Internal,
-                    "the read ended without a word",
-                    "This is a fault in klane.",
-                )
-                .into());
+                let next_step = "This is a fault in klane.";
+                return Err(Problem::new(ErrorCode::Internal, "the read ended without a word", next_step).into());
             }
         }
         context.console.flush()?;
@@ -72,11 +62,8 @@ pub async fn collect(context: &mut Context<'_>, job: ReadJob) -> Result<(Vec<Arc
 
 pub async fn check_one_topic(context: &Context<'_>, selection: &Selection) -> Result<(), Problem> {
     if !selection.is_one_topic() {
-        return Err(Problem::new(
-            ErrorCode::Usage,
-            "a key belongs to one topic",
-            "Give its name, not a list or a glob.",
-        ));
+        let next_step = "Give its name, not a list or a glob.";
+        return Err(Problem::new(ErrorCode::Usage, "a key belongs to one topic", next_step));
     }
     check_formats(context, selection).await
 }

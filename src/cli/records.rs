@@ -4,20 +4,12 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::detail;
+use super::context::Context;
+use super::flags::{FormatFlags, ScopeFlags, SearchFlags, positive};
+use super::outcome::{Outcome, Status, Stop};
 use super::printer::Printer;
-use super::trace;
-use crate::cli::context::Context;
-use crate::cli::flags::FormatFlags;
-use crate::cli::flags::ScopeFlags;
-use crate::cli::flags::SearchFlags;
-use crate::cli::flags::positive;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
-use crate::cli::reading::check_formats;
-use crate::cli::reading::conclude;
-use crate::cli::reading::drive;
+use super::reading::{check_formats, conclude, drive};
+use super::{detail, trace};
 use crate::engine::json::request::{self, DEFAULT_PAGE, optional_query};
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};

@@ -12,8 +12,7 @@ use tokio::sync::mpsc;
 use super::console::Console;
 use super::interrupt::Interrupt;
 use super::log;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use super::outcome::{Outcome, Status};
 use crate::config::CliOverrides;
 use crate::engine::Engine;
 use crate::engine::share::{PublisherRole, is_refusal};
@@ -49,22 +48,23 @@ pub struct Arguments {
 
 impl Arguments {
     /// The cluster that the flags name, or else all those of the config file. A topic holds the state of one.
-    fn clusters(&self, choices: &CliOverrides) -> Result<Vec<CliOverrides>, Problem> {
+    fn clusters(&self, overrides: &CliOverrides) -> Result<Vec<CliOverrides>, Problem> {
         let listed =
-            if choices.names_no_cluster() && self.publish.is_none() { choices.clusters()? } else { Vec::new() };
-        let each =
-            listed.iter().map(|entry| CliOverrides { no_attach: choices.no_attach, ..choices.of_cluster(&entry.name) });
-        Ok(if listed.len() < 2 { vec![choices.clone()] } else { each.collect() })
+            if overrides.names_no_cluster() && self.publish.is_none() { overrides.clusters()? } else { Vec::new() };
+        let each = listed
+            .iter()
+            .map(|entry| CliOverrides { no_attach: overrides.no_attach, ..overrides.of_cluster(&entry.name) });
+        Ok(if listed.len() < 2 { vec![overrides.clone()] } else { each.collect() })
     }
 }
 
-pub fn run(runtime: &Runtime, choices: &CliOverrides, arguments: &Arguments, console: &mut Console) -> Outcome {
-    let paths = choices.ui_and_paths()?.1;
+pub fn run(runtime: &Runtime, overrides: &CliOverrides, arguments: &Arguments, console: &mut Console) -> Outcome {
+    let paths = overrides.ui_and_paths()?.1;
     let found = (!arguments.no_token).then(|| token::find(arguments.token_file.as_deref(), &paths.data_dir));
     let (token, token_file) = found.transpose()?.unzip();
     let _log = log::start(&paths);
-    let engine = |choices: &CliOverrides| Engine::new(choices.resolve()?, runtime.handle());
-    let engines = arguments.clusters(choices)?.iter().map(engine).collect::<Result<Vec<_>, _>>()?;
+    let engine = |overrides: &CliOverrides| Engine::new(overrides.resolve()?, runtime.handle());
+    let engines = arguments.clusters(overrides)?.iter().map(engine).collect::<Result<Vec<_>, _>>()?;
     engines.iter().flat_map(Engine::warnings).for_each(|warning| console.warn(warning));
     let interrupt = Interrupt::watch(runtime.handle());
     runtime.block_on(async {

@@ -1,8 +1,7 @@
 //! Aligned columns for a terminal.
 
 use crate::diagnosis::Total;
-use crate::model::text;
-use crate::model::time;
+use crate::model::{text, time};
 use crate::projection::Partition;
 
 const GUTTER: &str = "  ";

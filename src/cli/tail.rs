@@ -5,13 +5,11 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::json;
 
+use super::context::Context;
 use super::export::{LayoutFlags, Stream};
-use crate::cli::context::Context;
-use crate::cli::flags::ScopeFlags;
-use crate::cli::flags::positive;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::reading::conclude;
+use super::flags::{ScopeFlags, positive};
+use super::outcome::{Outcome, Status};
+use super::reading::conclude;
 use crate::engine::json::request::optional_query;
 use crate::model::{Gap, Problem, Warning, WarningKind};
 use crate::records::{ReadSummary, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart};

@@ -4,9 +4,8 @@ use clap::Args;
 
 use crate::config::user_state::places::{Place, RecordPosition, RecordsPlace};
 use crate::engine::json::request::moment;
-use crate::model::ErrorCode;
 use crate::model::text::topic_list;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 
 /// The flags that choose where the terminal UI opens.
 #[derive(Args, Default, PartialEq, Eq)]
@@ -76,11 +75,8 @@ impl ViewFlags {
             Some((partition, offset)) => {
                 let spot = partition.parse().ok().zip(offset.parse().ok()).filter(|&(id, at)| id >= 0 && at >= 0);
                 let (partition, offset) = spot.ok_or_else(|| {
-                    Problem::new(
-                        ErrorCode::Usage,
-                        "--at: that is not a partition and an offset",
-                        "Write them like 3@1200.",
-                    )
+                    let next_step = "Write them like 3@1200.";
+                    Problem::new(ErrorCode::Usage, "--at: that is not a partition and an offset", next_step)
                 })?;
                 Some(RecordPosition::Offset { partition, offset })
             }

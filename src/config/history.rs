@@ -29,5 +29,7 @@ impl Default for HistoryConfig {
 
 fn sample_period<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
     let allowed = Duration::from_millis(100)..=Duration::from_secs(60);
-    Some(period(input)?).filter(|it| allowed.contains(it)).ok_or_else(|| D::Error::custom("expected 100ms to 60s"))
+    Some(period(input)?)
+        .filter(|period| allowed.contains(period))
+        .ok_or_else(|| D::Error::custom("expected 100ms to 60s"))
 }

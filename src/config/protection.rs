@@ -232,7 +232,8 @@ impl Protection {
     fn adopt(&self, applies: impl Fn(&ProtectedEntry) -> bool) -> Result<(), Problem> {
         let Some(ConfigSources { file, paths, .. }) = &self.config else { return Ok(()) };
         let is_new = |entry: &&ProtectedEntry| !self.in_force().entries.contains(&entry.name) && applies(entry);
-        for (name, cluster) in self.entries.iter().filter(is_new).filter_map(|it| file.clusters.get_key_value(&it.name))
+        for (name, cluster) in
+            self.entries.iter().filter(is_new).filter_map(|entry| file.clusters.get_key_value(&entry.name))
         {
             let rules = cluster.mask.iter().map(|rule| mask::resolve(rule, file, paths).map(Arc::new));
             let rules: Vec<_> = rules.collect::<Result<_, _>>()?;

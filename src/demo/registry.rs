@@ -32,7 +32,8 @@ async fn subjects() -> String {
 }
 
 async fn versions(Path(subject): Path<String>) -> Response {
-    let numbers: Vec<_> = SCHEMAS.iter().filter(|it| it.subject == subject).map(|it| it.version).collect();
+    let numbers: Vec<_> =
+        SCHEMAS.iter().filter(|schema| schema.subject == subject).map(|schema| schema.version).collect();
     answer((!numbers.is_empty()).then(|| numbers.into()), NO_SUBJECT)
 }
 

@@ -152,7 +152,8 @@ pub fn subject(snapshot: &Snapshot, name: &str) -> AnswerResult<Arc<Subject>> {
     let Answer { value: table, mut coverage } = subjects(snapshot)?;
     let value = table.get(name).cloned().ok_or_else(|| {
         let near = text::near_misses(name, table.subjects.iter().map(|subject| &*subject.name));
-        let next_step = near.first().map_or("`klane subjects` lists them.".into(), |it| format!("Did you mean {it}?"));
+        let next_step =
+            near.first().map_or("`klane subjects` lists them.".into(), |name| format!("Did you mean {name}?"));
         Problem::new(ErrorCode::NotFound, format!("the registry has no subject {name}"), next_step)
     })?;
     if value.versions.is_some() && snapshot.lane(LaneId::Subjects).is_some_and(|lane| !lane.stale) {

@@ -44,7 +44,7 @@ pub fn broker_rows(snapshot: &Snapshot) -> Vec<BrokerRow> {
     let Some(topology) = &snapshot.topology else { return Vec::new() };
     let mut rows: BTreeMap<i32, BrokerRow> = BTreeMap::new();
     for (topic, partition) in
-        topology.topics.values().flat_map(|topic| topic.partitions.iter().map(move |it| (topic, it)))
+        topology.topics.values().flat_map(|topic| topic.partitions.iter().map(move |partition| (topic, partition)))
     {
         for &id in &partition.replicas {
             let row = rows.entry(id).or_insert_with(|| BrokerRow { id, ..BrokerRow::default() });

@@ -151,7 +151,11 @@ fn all_topics(snapshot: &Snapshot) -> Vec<&Arc<Topic>> {
 
 /// Only for these does a list need the configs: they tell how bad the loss of a replica is.
 fn short_of_replicas<'a>(topics: &[&'a Arc<Topic>]) -> Vec<&'a Arc<Topic>> {
-    topics.iter().copied().filter(|topic| !topic.partitions.iter().all(|it| it.is_all_in_sync())).collect()
+    topics
+        .iter()
+        .copied()
+        .filter(|topic| !topic.partitions.iter().all(|partition| partition.is_all_in_sync()))
+        .collect()
 }
 
 pub fn topics(snapshot: &Snapshot) -> Coverage {
@@ -183,7 +187,7 @@ pub fn groups(snapshot: &Snapshot, topic: Option<&str>) -> Coverage {
     let mut coverage = Coverage::default();
     let groups = || snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
     let is_listed = snapshot.groups.as_ref().is_some_and(|groups| !groups.partial);
-    coverage.uses(snapshot, LaneId::Topology, "groups", || !is_listed || groups().any(|it| it.members.is_none()));
+    coverage.uses(snapshot, LaneId::Topology, "groups", || !is_listed || groups().any(|group| group.members.is_none()));
     coverage.uses(snapshot, LaneId::Offsets, "lag", || false);
     if !is_listed {
         coverage.gap("groups", not_read_yet());
@@ -208,7 +212,7 @@ pub fn lag(snapshot: &Snapshot, name: &str) -> Coverage {
         coverage.gap(AGES, not_read_yet());
         return coverage;
     };
-    let is_dated = evidence.backlogs.get(name).into_iter().flatten().all(|it| it.written.before_ms.is_some());
+    let is_dated = evidence.backlogs.get(name).into_iter().flatten().all(|backlog| backlog.written.before_ms.is_some());
     for (what, problem) in evidence.errors.iter().cloned() {
         if what == AGES && !is_dated {
             coverage.gap(what, problem)
@@ -246,7 +250,7 @@ pub fn broker(snapshot: &Snapshot, id: i32) -> Coverage {
         coverage.gap("disks", KafkaError::BrokerDown(id).into());
         return coverage;
     }
-    let has_disks = snapshot.log_dirs.as_ref().is_some_and(|it| it.brokers.contains_key(&id));
+    let has_disks = snapshot.log_dirs.as_ref().is_some_and(|log_dirs| log_dirs.brokers.contains_key(&id));
     let has_configs = snapshot.configs.as_ref().is_some_and(|table| table.brokers.get(&id).is_some_and(Result::is_ok));
     coverage.uses(snapshot, LaneId::Configs, "configs", || !has_configs);
     coverage.uses(snapshot, LaneId::LogDirs, "disks", || !has_disks);

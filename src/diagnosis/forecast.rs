@@ -66,7 +66,7 @@ impl LagForecast {
         let written = last.end.saturating_sub(first.end).max(0) as f64;
         let change = last.lag as f64 - first.lag as f64;
         // A group that began at the end will never read what lay before it.
-        let has_not_grown = |commit: &&PartitionOffsets| commit.stall.is_some_and(|it| it.grown_at.is_none());
+        let has_not_grown = |commit: &&PartitionOffsets| commit.stall.is_some_and(|stall| stall.grown_at.is_none());
         let skipped = offsets.partitions.iter().filter(has_not_grown).filter_map(PartitionOffsets::unread_at_most);
         let sure_lag = skipped.fold(last.lag, u64::saturating_sub);
         let direction = if sure_lag <= last.committed.abs_diff(previous.committed).saturating_mul(2) {

@@ -157,8 +157,9 @@ impl<'a> GroupAnalysis<'a> {
     pub fn of(snapshot: &'a Snapshot, group: &'a Group, patience: Duration) -> Option<Self> {
         let offsets = snapshot.offsets.as_ref()?.groups.get(&group.name)?;
         let evidence = snapshot.evidence.as_deref();
-        let backlogs = evidence.and_then(|it| it.backlogs.get(&group.name)).map_or(&[][..], Vec::as_slice);
-        let group_probe = evidence.and_then(|it| it.group_probes.get(&group.name)).map(|group_probe| &**group_probe);
+        let backlogs = evidence.and_then(|evidence| evidence.backlogs.get(&group.name)).map_or(&[][..], Vec::as_slice);
+        let group_probe =
+            evidence.and_then(|evidence| evidence.group_probes.get(&group.name)).map(|group_probe| &**group_probe);
         Some(Self { snapshot, group, offsets, group_probe, patience, backlogs, peers: OnceCell::new() })
     }
 
@@ -283,10 +284,10 @@ impl<'a> GroupAnalysis<'a> {
         }
         let Some(backlog) = self.backlog(commit) else {
             // It was at the end when the evidence was gathered, or that has yet to happen.
-            return commit.stall.filter(|_| commit.is_level()).map(|it| self.offsets.read_at - it.since);
+            return commit.stall.filter(|_| commit.is_level()).map(|stall| self.offsets.read_at - stall.since);
         };
         let from_the_future = backlog.written.from_ms.map(|_| backlog.as_of_ms);
-        let watched = commit.stall.and_then(|it| it.grown_at).map(|at| self.ago(at)).unwrap_or_default();
+        let watched = commit.stall.and_then(|stall| stall.grown_at).map(|at| self.ago(at)).unwrap_or_default();
         Some(between(backlog.written.before_ms.or(from_the_future)?, backlog.as_of_ms).max(watched))
     }
 

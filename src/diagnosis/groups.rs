@@ -113,7 +113,7 @@ impl GroupDetail {
             let verdict = row.stall.map(|stall| stall.verdict);
             let rank = [StallVerdict::Unknown, StallVerdict::Stalled, StallVerdict::Stuck]
                 .iter()
-                .position(|&it| Some(it) == verdict);
+                .position(|&ranked| Some(ranked) == verdict);
             (rank, row.behind, row.offsets.lag())
         };
         self.partitions.iter().filter(|row| row.offsets.lag() > Some(0)).max_by_key(suspicion)
@@ -142,7 +142,8 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
     });
     // Without its members, nothing says which other topics it reads.
     let is_short = error.is_some() || gap.is_some() || (topic.is_none() && group.members.is_none());
-    let is_stale = [LaneId::Topology, LaneId::Offsets].iter().any(|&id| snapshot.lane(id).is_some_and(|it| it.stale));
+    let is_stale =
+        [LaneId::Topology, LaneId::Offsets].iter().any(|&id| snapshot.lane(id).is_some_and(|lane| lane.stale));
     let lag: Total = partitions.iter().map(|partition| partition.lag()).collect();
     let forecast = offsets.and_then(LagForecast::of);
     let behind = analysis.as_ref().and_then(|analysis| {
@@ -228,7 +229,7 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<SuspectGroup> {
         let is_due = |commit: &&PartitionOffsets| {
             let is_unknown = analysis.probe(commit).is_none_or(|probe| probe.next == NextRecord::Unknown);
             commit.committed.is_some()
-                && commit.stall.is_some_and(|it| it.since < analysis.offsets.read_at)
+                && commit.stall.is_some_and(|stall| stall.since < analysis.offsets.read_at)
                 && is_unknown
         };
         let unprobed = stalls.iter().map(|(commit, _)| *commit).filter(is_due).cloned().collect();

@@ -139,21 +139,22 @@ impl CommonShape {
 
     pub fn parse_failure(&self, record: &Record, shape: &Shape, decoder: &Decoder) -> Option<ParseFailure> {
         if let Some(error) = shape.error.as_ref().filter(|_| self.decode_error().is_none()) {
-            let digits = error.rsplit_once("at byte ").and_then(|it| it.1.split(|c: char| !c.is_ascii_digit()).next());
+            let digits =
+                error.rsplit_once("at byte ").and_then(|halves| halves.1.split(|c: char| !c.is_ascii_digit()).next());
             return Some(ParseFailure {
                 cause: error.clone(),
-                at: digits.and_then(|it| it.parse().ok()),
+                at: digits.and_then(|digits| digits.parse().ok()),
                 ..ParseFailure::default()
             });
         }
-        if let Some(error) = shape.key_error.as_ref().filter(|_| !self.mostly(|it| it.key_error.is_some())) {
+        if let Some(error) = shape.key_error.as_ref().filter(|_| !self.mostly(|other| other.key_error.is_some())) {
             return Some(ParseFailure { cause: format!("the key: {error}"), ..ParseFailure::default() });
         }
         if shape.fields.is_some() || shape.error.is_some() || shape.format == Format::Masked {
             return None;
         }
         // A guess that fails is no error to the decoder, but it is one among records that are JSON.
-        let expects_json = self.mostly(|it| it.format == Format::Json);
+        let expects_json = self.mostly(|other| other.format == Format::Json);
         let is_unmasked = record.masked.is_none();
         match decoder.value(&record.view()).content {
             Content::Text(text) if expects_json || (self.shapes.is_empty() && text.starts_with('{')) => {
@@ -182,7 +183,7 @@ impl CommonShape {
 
     /// Only what holds for every one of the others counts.
     pub fn differences(&self, shape: &Shape, decoder: &Decoder) -> Vec<Difference> {
-        let Some(usual) = self.shapes.iter().rfind(|it| it.format != Format::Null).or(self.shapes.last()) else {
+        let Some(usual) = self.shapes.iter().rfind(|other| other.format != Format::Null).or(self.shapes.last()) else {
             return Vec::new();
         };
         let none = |test: &dyn Fn(&Shape) -> bool| !self.shapes.iter().any(test);
@@ -194,10 +195,12 @@ impl CommonShape {
             Format::Base64 => "binary",
             other => other.name(),
         };
-        if none(&|it| it.format == shape.format) {
+        if none(&|other| other.format == shape.format) {
             add("format", None, format!("the value is {}, not {}", format(shape.format), format(usual.format)));
         }
-        if let Some((own, other)) = shape.schema.zip(usual.schema).filter(|_| none(&|it| it.schema == shape.schema)) {
+        if let Some((own, other)) =
+            shape.schema.zip(usual.schema).filter(|_| none(&|other| other.schema == shape.schema))
+        {
             let [own, other] = [own, other].map(|tag| decoder.label(Side::Value, tag));
             add("schema", None, format!("its schema is {own}, not {other}"));
         }
@@ -233,18 +236,19 @@ impl CommonShape {
                 add(kind, Some(path), words);
             }
         }
-        if none(&|it| it.has_key == shape.has_key) {
+        if none(&|other| other.has_key == shape.has_key) {
             add("key", None, if shape.has_key { "it has a key" } else { "it has no key" }.to_owned());
         }
         for name in shape.headers.symmetric_difference(&usual.headers).take(MAX_DIFFERENCES) {
             let has_it = shape.headers.contains(name);
-            if none(&|it| it.headers.contains(name) == has_it) {
+            if none(&|other| other.headers.contains(name) == has_it) {
                 add("header", Some(name), format!("the header `{name}` is {}", if has_it { "new" } else { "missing" }));
             }
         }
-        let is_near = |it: &Shape| it.size <= shape.size.max(1) * ODD_SIZE && shape.size <= it.size.max(1) * ODD_SIZE;
+        let is_near =
+            |other: &Shape| other.size <= shape.size.max(1) * ODD_SIZE && shape.size <= other.size.max(1) * ODD_SIZE;
         if shape.format != Format::Null && none(&is_near) {
-            let [own, other] = [shape, usual].map(|it| text::size(it.size as u64));
+            let [own, other] = [shape, usual].map(|each| text::size(each.size as u64));
             add("size", None, format!("the value takes {own}, not about {other}"));
         }
         found

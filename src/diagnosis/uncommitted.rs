@@ -11,7 +11,8 @@ use crate::projection::{GroupKind, PartitionOffsets, Stall};
 impl<'a> GroupAnalysis<'a> {
     /// `None` if nothing says that the group reads this partition.
     pub(super) fn stall_with_no_commit(&self, commit: &'a PartitionOffsets, stall: Stall) -> Option<StallAnalysis> {
-        let open = self.snapshot.evidence.as_ref().and_then(|it| it.transaction(&commit.topic, commit.partition));
+        let open =
+            self.snapshot.evidence.as_ref().and_then(|evidence| evidence.transaction(&commit.topic, commit.partition));
         // With a marker between them, at most.
         let is_open_from = |offset: i64| open.is_some_and(|open| open.offset <= offset.saturating_add(1));
         let is_countable = self.group.kind != GroupKind::Share && !is_open_from(stall.end);

@@ -18,7 +18,7 @@ const REFRESH_EVERY: Duration = Duration::from_millis(700);
 impl Engine {
     /// For the journal's history, a record's draft, and plans of other modules.
     pub fn changes(&self) -> Changes {
-        Changes::new(self.settings(), self.0.admin.clone(), self.0.records.clone(), self.0.decoders.clone())
+        Changes::new(self.settings(), self.0.client.clone(), self.0.records.clone(), self.0.decoders.clone())
     }
 
     /// Changes nothing, so it works on a read-only cluster too.
@@ -86,14 +86,14 @@ mod tests {
         for writable in [false, true] {
             let config_file = Some(config.clone());
             let data_dir = Some(folder.path().into());
-            let choices = CliOverrides {
+            let overrides = CliOverrides {
                 bootstrap: Some(demo.bootstrap()),
                 config_file,
                 data_dir,
                 writable,
                 ..CliOverrides::default()
             };
-            let engine = Engine::new(choices.resolve().unwrap(), &tokio::runtime::Handle::current()).unwrap();
+            let engine = Engine::new(overrides.resolve().unwrap(), &tokio::runtime::Handle::current()).unwrap();
             let commit = || engine.snapshot().offsets?.groups.get("analytics")?.partitions.first()?.committed;
             let mut commits = engine.commits();
             engine.run_lanes();

@@ -9,8 +9,7 @@ use std::sync::Arc;
 pub use export::{ExportEvent, ExportRequest, ExportSource, Exported};
 
 use super::Engine;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 pub use crate::payload::registry::DiffLine;
 use crate::payload::registry::{self, local};
 use crate::payload::{ChosenSchema, Decoder, FormatChoice, Formats, SchemaMissing, SchemaPlace};
@@ -80,7 +79,7 @@ impl Engine {
     pub async fn check_formats(&self, topics: Vec<String>, formats: Formats) -> Result<(), Problem> {
         if formats != Formats::default() {
             // Only for the message: the decoders pass over such a format in any case.
-            self.0.indexing.glance().await;
+            self.0.indexing.learn_cluster_id().await;
         }
         self.off_thread(move |engine| {
             topics.iter().try_for_each(|topic| engine.0.decoders.check_masking(topic, &formats))?;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
+
 pub use reading::{Blockage, GroupPartition};
 
 use super::{Engine, LaneNeeds};
@@ -25,10 +26,10 @@ const MOST_SUSPECTS: usize = 32;
 /// In one round: the groups whose past commits are read, and the commits whose record is.
 const COMMIT_LOGS_PER_ROUND: usize = 4;
 const PROBES_PER_ROUND: usize = 128;
-const PROBES_PER_INQUEST: usize = 32;
+const PROBES_PER_GROUP: usize = 32;
 const PROBES_AT_ONCE: usize = 8;
 /// Between two reads of one group's past commits.
-const RESPITE_MS: i64 = 60_000;
+const COMMIT_LOG_PAUSE_MS: i64 = 60_000;
 /// Between the reads of a command that watches.
 const POLL: Duration = Duration::from_secs(1);
 const LONGEST_WATCH: Duration = Duration::from_secs(20);
@@ -49,7 +50,7 @@ impl WatchOptions<fn(Duration, Duration)> {
 
 impl Engine {
     /// Keeps the evidence fresh for as long as the engine lives. Its pace is the clock's alone.
-    pub(super) fn keep_inquiring(&self) {
+    pub(super) fn keep_probing(&self) {
         let weak = Arc::downgrade(&self.0);
         let mut commits = self.commits();
         let projection = self.0.projection.clone();
@@ -64,7 +65,7 @@ impl Engine {
                     continue;
                 }
                 if let Some(engine) = weak.upgrade().map(Engine).filter(|engine| !engine.is_attached()) {
-                    let undecided = engine.inquire(PATIENCE, &engine.stalls()).await;
+                    let undecided = engine.probe_groups(PATIENCE, &engine.stalls()).await;
                     engine.look_at_groups(undecided);
                 }
                 tokio::time::sleep(rests.next().unwrap_or(period)).await;
@@ -111,13 +112,13 @@ impl Engine {
         let began = Instant::now();
         let longest = length.unwrap_or(LONGEST_WATCH);
         let history = self.load_standstills().await;
-        self.inquire(patience, &history).await;
+        self.probe_groups(patience, &history).await;
         // A short watch on a busy machine still gets the reads that a verdict needs.
         let least_reads = longest.as_secs().min(PAUSES.into());
         for reads in 1.. {
             tokio::time::sleep(POLL.min(longest)).await;
             self.0.lanes.read_once(LaneNeeds::Groups { only: only.clone() }).await?;
-            self.inquire(patience, &history).await;
+            self.probe_groups(patience, &history).await;
             let snapshot = self.snapshot();
             let has_read_enough = reads >= least_reads || snapshot.lanes.iter().any(|lane| lane.is_troubled());
             if (length.is_none() && is_settled(&snapshot, only.as_deref(), patience))
@@ -133,7 +134,7 @@ impl Engine {
     }
 
     /// One round. Gives the groups that are worth reading often.
-    async fn inquire(&self, patience: Duration, history: &RecordedStalls) -> Vec<Arc<str>> {
+    async fn probe_groups(&self, patience: Duration, history: &RecordedStalls) -> Vec<Arc<str>> {
         supervised("gathering the evidence", self.gather_evidence(patience, history)).await.unwrap_or_else(|problem| {
             // The next round starts afresh, and until then no answer that needs evidence is complete.
             self.0.lanes.publish(Evidence { errors: vec![(AGES, problem)], ..Evidence::default() });
@@ -142,7 +143,7 @@ impl Engine {
     }
 
     async fn gather_evidence(&self, patience: Duration, history: &RecordedStalls) -> Vec<Arc<str>> {
-        let mut evidence = evidence::gather(&self.0.admin, &self.snapshot(), time::now_ms()).await;
+        let mut evidence = evidence::gather(&self.0.client, &self.snapshot(), time::now_ms()).await;
         for (group, backlogs) in &mut evidence.backlogs {
             for backlog in backlogs {
                 let stood = history.since(group, &backlog.topic, backlog.partition, backlog.position);
@@ -154,13 +155,13 @@ impl Engine {
         let snapshot = self.snapshot();
         let mut suspects = diagnosis::suspects(&snapshot, patience);
         // Some clusters have thousands of groups that were abandoned.
-        let attended = suspects.partition_point(|suspect| !suspect.is_abandoned);
-        suspects.truncate(attended + MOST_SUSPECTS);
+        let with_members = suspects.partition_point(|suspect| !suspect.is_abandoned);
+        suspects.truncate(with_members + MOST_SUSPECTS);
         let known = snapshot.evidence.clone().unwrap_or_default();
         let last = |suspect: &SuspectGroup| known.group_probes.get(&suspect.group);
         let is_due = |suspect: &&SuspectGroup| {
             let is_resting =
-                |last: &Arc<GroupProbe>| needs_commit_log(last) && known.read_at_ms - last.at_ms < RESPITE_MS;
+                |last: &Arc<GroupProbe>| needs_commit_log(last) && known.read_at_ms - last.at_ms < COMMIT_LOG_PAUSE_MS;
             !suspect.unprobed.is_empty() && !last(suspect).is_some_and(is_resting)
         };
         let mut due: Vec<&SuspectGroup> = suspects.iter().filter(is_due).collect();
@@ -173,7 +174,7 @@ impl Engine {
             for suspect in due {
                 let group_probe = self.group_probe(&snapshot, suspect).await;
                 logs += usize::from(needs_commit_log(&group_probe));
-                probes += suspect.unprobed.len().min(PROBES_PER_INQUEST);
+                probes += suspect.unprobed.len().min(PROBES_PER_GROUP);
                 evidence.group_probes.insert(suspect.group.clone(), Arc::new(group_probe));
                 if logs >= COMMIT_LOGS_PER_ROUND || probes >= PROBES_PER_ROUND {
                     break;
@@ -190,7 +191,7 @@ impl Engine {
     }
 
     async fn group_probe(&self, snapshot: &Snapshot, suspect: &SuspectGroup) -> GroupProbe {
-        let unprobed = &suspect.unprobed[..suspect.unprobed.len().min(PROBES_PER_INQUEST)];
+        let unprobed = &suspect.unprobed[..suspect.unprobed.len().min(PROBES_PER_GROUP)];
         let asking: Vec<_> = unprobed.iter().map(|of| self.probe(of)).collect();
         let probes =
             stream::iter(asking).buffered(PROBES_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten().collect();

@@ -77,7 +77,7 @@ pub struct DoctorCheck {
 }
 
 /// How a step ended, if it did not fail.
-enum Verdict {
+enum CheckResult {
     Ok(String),
     Warning(Problem),
     Skipped(&'static str),
@@ -89,17 +89,17 @@ impl Engine {
     pub fn doctor(&self) -> Job<DoctorCheck> {
         let engine = self.clone();
         Job::spawn(&self.0.runtime, 2 * CheckId::ALL.len(), |sender| async move {
-            let mut patient = supervised("the check", steps::DoctorContext::new(engine)).await.flatten();
+            let mut context = supervised("the check", steps::DoctorContext::new(engine)).await.flatten();
             for step in CheckId::ALL {
                 sender.send_if_room(DoctorCheck { step, state: CheckState::Running, detail: String::new(), fix: None });
-                let outcome = match &mut patient {
-                    Ok(patient) => supervised("the check", patient.check(step)).await.flatten(),
+                let outcome = match &mut context {
+                    Ok(context) => supervised("the check", context.check(step)).await.flatten(),
                     Err(problem) => Err(problem.clone()),
                 };
                 let (state, detail, fix) = match outcome {
-                    Ok(Verdict::Ok(detail)) => (CheckState::Ok, detail, None),
-                    Ok(Verdict::Skipped(why)) => (CheckState::Skipped, why.to_owned(), None),
-                    Ok(Verdict::Warning(problem)) => {
+                    Ok(CheckResult::Ok(detail)) => (CheckState::Ok, detail, None),
+                    Ok(CheckResult::Skipped(why)) => (CheckState::Skipped, why.to_owned(), None),
+                    Ok(CheckResult::Warning(problem)) => {
                         (CheckState::Warning, problem.cause, Some(problem.next_step.to_string()))
                     }
                     Err(problem) => (CheckState::Failed, problem.cause, Some(problem.next_step.to_string())),

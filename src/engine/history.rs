@@ -9,8 +9,7 @@ use super::Engine;
 use crate::cluster::history::{
     ChangeFeed, Clocks, ClusterChange, Curve, HistoryStore, RecordedStalls, Recorder, Series, TimeSpan, Viewer,
 };
-use crate::model::off_thread;
-use crate::model::{Problem, time};
+use crate::model::{Problem, off_thread, time};
 
 /// The longest rest between two turns.
 const TURN: Duration = Duration::from_secs(1);
@@ -62,9 +61,9 @@ impl Engine {
         let Some(topology) = &snapshot.topology else { return Ok(false) };
         let data_dir = &settings.paths.data_dir;
         let name = &settings.cluster_name;
-        let archive = HistoryStore::of(data_dir, name, Some(topology));
+        let store = HistoryStore::of(data_dir, name, Some(topology));
         // The same address can come to lead to another cluster.
-        recorder.take_if(|recorder| recorder.store().folder != archive.folder);
+        recorder.take_if(|recorder| recorder.store().folder != store.folder);
         let recorder = recorder.get_or_insert_with(|| {
             if let Some(id) = topology.cluster_id.as_ref().filter(|_| settings.history.record)
                 && let Err(problem) = HistoryStore::remember_name(data_dir, name, id)
@@ -79,7 +78,7 @@ impl Engine {
                 .iter()
                 .map(|address| connection.broker_map.get(address).unwrap_or(address).to_string());
             let viewer = Viewer { login: hash(identity.join("\n")), listener: hash(Vec::from_iter(dialled).join(",")) };
-            Recorder::new(archive, settings.history.clone(), settings.tuning.clone(), viewer)
+            Recorder::new(store, settings.history.clone(), settings.tuning.clone(), viewer)
         });
         // The publisher records, and what it stores comes through the topic.
         if self.is_attached() {
@@ -98,11 +97,11 @@ impl Engine {
 
     /// From the disk, for a command that reads once. It is empty if the history cannot be read.
     pub async fn load_standstills(&self) -> Arc<RecordedStalls> {
-        Arc::new(self.with_archive(|archive| archive.stalls()).await.unwrap_or_default())
+        Arc::new(self.with_history(|store| store.stalls()).await.unwrap_or_default())
     }
 
     pub async fn curve(&self, series: Series, span: TimeSpan) -> Result<Curve, Problem> {
-        self.with_archive(move |archive| archive.curve(&series, span)).await
+        self.with_history(move |store| store.curve(&series, span)).await
     }
 
     pub async fn feed(
@@ -111,7 +110,7 @@ impl Engine {
         limit: usize,
         is_wanted: impl Fn(&ClusterChange) -> bool + Send + 'static,
     ) -> Result<ChangeFeed, Problem> {
-        let mut feed = self.with_archive(move |archive| archive.feed(span, limit, is_wanted)).await?;
+        let mut feed = self.with_history(move |store| store.feed(span, limit, is_wanted)).await?;
         self.drop_pending(&mut feed.unwatched, span);
         Ok(feed)
     }
@@ -123,7 +122,7 @@ impl Engine {
         blanks.pop_if(|last| last.to == span.to && last.from > span.from && last.from >= due);
     }
 
-    async fn with_archive<T: Send + 'static>(
+    async fn with_history<T: Send + 'static>(
         &self,
         read: impl FnOnce(HistoryStore) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {

@@ -10,8 +10,7 @@ use crate::index::planner::IndexPlanner;
 pub use crate::index::store::{Completion, Policy, SyncMode};
 pub use crate::index::sync::{Estimate, IndexStatus, Indexes, Reclaimed, SyncProgress, SyncReport, SyncRequest};
 use crate::index::sync::{IndexContext, Indexer};
-use crate::model::Hit;
-use crate::model::{GapReason, Problem, Record, Warning};
+use crate::model::{GapReason, Hit, Problem, Record, Warning};
 use crate::payload::Formats;
 use crate::projection::Projection;
 use crate::records::{ReadEvent, ReadJob, ReadRequest, Records, Selection, Tally, topics};
@@ -35,9 +34,9 @@ impl IndexServices {
     }
 
     /// Learns which cluster this is, if it answers at once and masks depend on that.
-    pub async fn glance(&self) {
+    pub async fn learn_cluster_id(&self) {
         if self.records.client_settings.protection.needs_id() {
-            self.indexer.context.glance().await;
+            self.indexer.context.learn_cluster_id().await;
         }
     }
 }
@@ -106,13 +105,13 @@ impl Engine {
 
     /// For a command that runs no indexer. It works with the cluster down.
     pub async fn read_indexes(&self) -> Result<Arc<Indexes>, Problem> {
-        self.0.indexing.indexer.context.glance().await;
+        self.0.indexing.indexer.context.learn_cluster_id().await;
         self.with_indexer(|indexer| indexer.context.require_one_cluster().map(|()| indexer.refresh())).await
     }
 
     /// The indexed topics that these names and globs mean; with none, all. It works with the cluster down.
     pub async fn indexed_topics(&self, patterns: Vec<String>) -> Result<Vec<Arc<str>>, Problem> {
-        self.0.indexing.indexer.context.glance().await;
+        self.0.indexing.indexer.context.learn_cluster_id().await;
         self.with_indexer(move |indexer| indexer.indexed_topics(&patterns)).await
     }
 
@@ -172,7 +171,7 @@ impl Engine {
 
     /// Gives back the space of expired and trimmed records and of deleted topics, and keeps the budget.
     pub async fn collect_index_garbage(&self) -> Result<Reclaimed, Problem> {
-        self.0.indexing.indexer.context.glance().await;
+        self.0.indexing.indexer.context.learn_cluster_id().await;
         self.change_indexes(|indexer| Ok(indexer.collect_garbage())).await
     }
 

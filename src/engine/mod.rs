@@ -35,7 +35,7 @@ pub struct Engine(Arc<Parts>);
 struct Parts {
     settings: Settings,
     warnings: Vec<Warning>,
-    admin: Arc<Client>,
+    client: Arc<Client>,
     projection: Arc<Projection>,
     lanes: Lanes,
     records: Records,
@@ -43,32 +43,32 @@ struct Parts {
     indexing: index::IndexServices,
     stalls: ArcSwap<RecordedStalls>,
     sharing: share::ShareState,
-    inquiring: Once,
+    probing: Once,
     runtime: Handle,
 }
 
 impl Engine {
     /// Checks the settings. It connects to nothing until something is asked of it.
     pub fn new(settings: Settings, runtime: &Handle) -> Result<Self, Problem> {
-        let (client, mut warnings) = ClientSettings::new(&settings.connection)?;
-        let client = Arc::new(client);
-        let admin = Arc::new(Client::new(client.clone(), settings.tuning.request_timeout));
+        let (client_settings, mut warnings) = ClientSettings::new(&settings.connection)?;
+        let client_settings = Arc::new(client_settings);
+        let client = Arc::new(Client::new(client_settings.clone(), settings.tuning.request_timeout));
         let projection = Arc::new(Projection::default());
         let decoders = Arc::new(Decoders::new(&settings, projection.clone(), runtime)?);
         let tuning = &settings.tuning;
         let runtime = runtime.clone();
         let subjects = SubjectsLane::new(&decoders);
-        let lanes = Lanes::new(admin.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
-        let records = Records::new(admin.clone(), client, decoders.clone(), tuning.clone(), runtime.clone());
+        let lanes = Lanes::new(client.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
+        let records = Records::new(client.clone(), client_settings, decoders.clone(), tuning.clone(), runtime.clone());
         let indexing = index::IndexServices::new(&settings, &records, projection.clone(), &runtime);
         warnings.extend(indexing.enforce_masks());
         let stalls = ArcSwap::default();
         let sharing = share::ShareState::default();
-        let inquiring = Once::new();
+        let probing = Once::new();
         let parts = Parts {
             settings,
             warnings,
-            admin,
+            client,
             projection,
             lanes,
             records,
@@ -76,7 +76,7 @@ impl Engine {
             indexing,
             stalls,
             sharing,
-            inquiring,
+            probing,
             runtime,
         };
         Ok(Self(Arc::new(parts)))
@@ -101,7 +101,7 @@ impl Engine {
     }
 
     fn run_own_lanes(&self) {
-        self.0.inquiring.call_once(|| self.keep_inquiring());
+        self.0.probing.call_once(|| self.keep_probing());
         self.0.lanes.run();
     }
 

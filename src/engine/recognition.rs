@@ -15,12 +15,12 @@ impl Engine {
         }
         let parts = Arc::downgrade(&self.0);
         self.0.runtime.spawn(async move {
-            while let Some((admin, projection)) =
-                parts.upgrade().map(|parts| (parts.admin.clone(), parts.projection.clone()))
+            while let Some((client, projection)) =
+                parts.upgrade().map(|parts| (parts.client.clone(), parts.projection.clone()))
             {
                 if let Some(topology) = projection.topology.load_full() {
                     // A failure comes again, and is reported, at the first read or change.
-                    let _ = admin.recognise(&topology).await;
+                    let _ = client.recognise(&topology).await;
                     return projection.commit(LaneId::Subjects);
                 }
                 tokio::time::sleep(PAUSE).await;

@@ -16,8 +16,7 @@ use crate::cluster::share::{
 };
 use crate::kafka::Client;
 use crate::kafka::change::{Acks, ClusterWriter};
-use crate::model::ErrorCode;
-use crate::model::{Job, Problem, supervised, time};
+use crate::model::{ErrorCode, Job, Problem, supervised, time};
 use crate::projection::{LaneId, LaneState, Snapshot, TableOrigin};
 
 /// How long a fetch waits for the next heartbeat.
@@ -44,7 +43,7 @@ pub fn is_refusal(problem: &Problem) -> bool {
 }
 
 impl Engine {
-    /// It publishes what the lanes have read and a [`Recording`](super::recall::Recording) has stored. Start it first.
+    /// It publishes what the lanes have read and a [`HistoryRecording`](super::history::HistoryRecording) has stored. Start it first.
     pub fn publish(&self, topic: &str, access: bool) -> Result<PublishJob, Problem> {
         let settings = self.settings();
         let topic = Arc::<str>::from(topic.trim());
@@ -60,7 +59,7 @@ impl Engine {
         }
         let _ = self.0.sharing.published.set(topic.clone());
         let engine = self.clone();
-        let writer = ClusterWriter::new(self.0.admin.clone(), permit);
+        let writer = ClusterWriter::new(self.0.client.clone(), permit);
         let terms = PublishOptions { version: VERSION, period: settings.tuning.publish_period, access };
         Ok(PublishJob::spawn(&self.0.runtime, 16, |sender| async move {
             let mut publisher = Publisher::new(terms);
@@ -98,14 +97,14 @@ impl Engine {
         name: &Arc<str>,
         mut on_round: impl FnMut(PublisherRole),
     ) -> Result<std::convert::Infallible, Problem> {
-        let (topic, room) = SharedTopic::prepare(&self.0.admin, writer, name).await?;
+        let (topic, room) = SharedTopic::prepare(&self.0.client, writer, name).await?;
         publisher.open(&topic).await?;
         self.take_shared_history().await;
         let producer = writer.producer(Acks::All).await?;
-        let shelf = self.0.shelf(&topic);
-        let mut pen = TopicWriter::new(&producer, &topic, room);
+        let local_history = self.0.local_history(&topic);
+        let mut log_writer = TopicWriter::new(&producer, &topic, room);
         loop {
-            on_round(publisher.round((&topic, &mut pen), || self.snapshot(), &shelf).await?);
+            on_round(publisher.round((&topic, &mut log_writer), || self.snapshot(), &local_history).await?);
             tokio::time::sleep(self.settings().tuning.publish_period).await;
         }
     }
@@ -130,8 +129,8 @@ impl Engine {
             self.0.lanes.set_origin(topic, TableOrigin::Undecided);
             let wait = LISTEN.min(self.settings().tuning.request_timeout / 2);
             let parts = Arc::downgrade(&self.0);
-            let admin = self.0.admin.clone();
-            let task = Follower { parts, admin, topic: topic.clone(), wait, trusted_until: None, pause: FIRST_PAUSE };
+            let client = self.0.client.clone();
+            let task = Follower { parts, client, topic: topic.clone(), wait, trusted_until: None, pause: FIRST_PAUSE };
             follower.spawn_on(task.run(), &self.0.runtime);
         }
     }
@@ -141,7 +140,7 @@ impl Engine {
         let Some(name) = self.attached_topic() else { return false };
         let lanes = need.lanes();
         let read = async {
-            let (topic, mut subscriber) = join(&self.0.admin, name).await?;
+            let (topic, mut subscriber) = join(&self.0.client, name).await?;
             let live = subscriber.tables(&topic).await?;
             match lanes.iter().find(|&&lane| is_unread(&live.snapshot, lane, need)) {
                 None => Ok(live),
@@ -164,9 +163,9 @@ impl Engine {
         let name = self.0.sharing.published.get().or(self.attached_topic());
         let Some(name) = name.filter(|_| self.settings().history.record) else { return };
         let take = async {
-            let (topic, mut subscriber) = join(&self.0.admin, name).await?;
-            let shelf = self.0.shelf(&topic);
-            while !subscriber.take_history(&topic, &shelf).await? {}
+            let (topic, mut subscriber) = join(&self.0.client, name).await?;
+            let local_history = self.0.local_history(&topic);
+            while !subscriber.take_history(&topic, &local_history).await? {}
             Ok(())
         };
         self.0.sharing.history.get_or_init(|| async { take.await.unwrap_or_else(note_lost_history) }).await;
@@ -185,25 +184,25 @@ fn note_lost_history(problem: Problem) {
     tracing::warn!(%problem, "the shared history was not taken in");
 }
 
-async fn join(admin: &Arc<Client>, name: &Arc<str>) -> Result<(SharedTopic, Subscriber), Problem> {
-    let topic = SharedTopic::open(admin, name).await?;
+async fn join(client: &Arc<Client>, name: &Arc<str>) -> Result<(SharedTopic, Subscriber), Problem> {
+    let topic = SharedTopic::open(client, name).await?;
     let subscriber = Subscriber::join(&topic, VERSION).await?;
     Ok((topic, subscriber))
 }
 
 impl Parts {
-    fn shelf(&self, topic: &SharedTopic) -> LocalHistory {
+    fn local_history(&self, topic: &SharedTopic) -> LocalHistory {
         let settings = &self.settings;
         let cluster = topic.cluster();
-        let archive = HistoryStore::of(&settings.paths.data_dir, &settings.cluster_name, Some(&cluster));
-        LocalHistory { store: archive, budget: settings.history.budget, clock: time::now_ms }
+        let store = HistoryStore::of(&settings.paths.data_dir, &settings.cluster_name, Some(&cluster));
+        LocalHistory { store, budget: settings.history.budget, clock: time::now_ms }
     }
 }
 
 /// Keeps the projection filled from the topic while it serves, and from the lanes while it does not.
 struct Follower {
     parts: Weak<Parts>,
-    admin: Arc<Client>,
+    client: Arc<Client>,
     topic: Arc<str>,
     wait: Duration,
     /// Until then a failure, such as that of a leader that moves, is no reason to fall back.
@@ -226,7 +225,7 @@ impl Follower {
     }
 
     async fn keep_following(&mut self) -> Result<std::convert::Infallible, Problem> {
-        let (topic, mut subscriber) = join(&self.admin, &self.topic).await?;
+        let (topic, mut subscriber) = join(&self.client, &self.topic).await?;
         let mut history_due = Instant::now();
         loop {
             match subscriber.tables(&topic).await {
@@ -236,8 +235,9 @@ impl Follower {
             }
             // The first and largest part is taken beside this task, so that the tables do not wait for it.
             let parts = self.parts.upgrade().filter(|parts| parts.sharing.history.initialized());
-            if let Some(shelf) = parts.filter(|_| history_due <= Instant::now()).map(|parts| parts.shelf(&topic))
-                && let Err(problem) = subscriber.take_history(&topic, &shelf).await
+            if let Some(local_history) =
+                parts.filter(|_| history_due <= Instant::now()).map(|parts| parts.local_history(&topic))
+                && let Err(problem) = subscriber.take_history(&topic, &local_history).await
             {
                 note_lost_history(problem);
                 history_due = Instant::now() + LONGEST_PAUSE;

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::Engine;
-use crate::model::ErrorCode;
 use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin};
-use crate::model::{GapReason, Problem, Record, time};
+use crate::model::{ErrorCode, GapReason, Problem, Record, time};
 use crate::payload::Formats;
 use crate::records::{ReadEvent, ReadRequest, TraceTopics};
 

@@ -143,7 +143,7 @@ fn frames_and_formats_with_no_schema() {
         let headed = Record { key: Some(id.into()), headers: names.map(|it| header(it, id)).into(), ..record(rest) };
         let _ = (decoded(&decoder, &headed), DeadLetter::read(&headed.view()).map(|letter| letter.in_short()));
         let record = record(bytes);
-        for attempt in decoder.trials(Side::Value, &record.view()) {
+        for attempt in decoder.attempts(Side::Value, &record.view()) {
             if let Ok(Decoded { content: Content::Json(text), .. }) = attempt.outcome {
                 assert_eq!(json::validate(&text), Ok(()), "{}", attempt.choice);
             }

@@ -182,11 +182,8 @@ impl From<KafkaError> for Problem {
 
 fn problem_of_refusal(error: ResponseError) -> Problem {
     let denied = |needs: &str| {
-        Problem::new(
-            ErrorCode::Denied,
-            format!("this user needs {needs}"),
-            "Ask for that ACL, or log in as another user.",
-        )
+        let next_step = "Ask for that ACL, or log in as another user.";
+        Problem::new(ErrorCode::Denied, format!("this user needs {needs}"), next_step)
     };
     match error {
         ResponseError::TopicAuthorizationFailed => denied("Describe and Read on the topic"),

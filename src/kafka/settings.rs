@@ -79,7 +79,7 @@ const COMMON: [&str; 18] = [
 pub struct ClientSettings {
     pub(super) bootstrap: Vec<Address>,
     /// A broker that answered when no bootstrap address did. A new reader needs it to find the rest.
-    pub(super) stand_in: ArcSwapOption<Address>,
+    pub(super) reached_broker: ArcSwapOption<Address>,
     pub(super) broker_map: BTreeMap<Address, Address>,
     pub isolation: Isolation,
     pub protection: Arc<Protection>,
@@ -109,7 +109,7 @@ impl ClientSettings {
         });
         let settings = Self {
             bootstrap: connection.bootstrap.iter().map(|given| true_name(given, connection, &security)).collect(),
-            stand_in: ArcSwapOption::empty(),
+            reached_broker: ArcSwapOption::empty(),
             broker_map: connection.broker_map.clone(),
             isolation: connection.isolation,
             protection: connection.protection.clone(),

@@ -1,7 +1,6 @@
 //! Work that would hold up an async thread.
 
-use super::Problem;
-use crate::model::ErrorCode;
+use super::{ErrorCode, Problem};
 
 /// It runs to its end even if the future is dropped.
 pub async fn off_thread<T: Send + 'static>(

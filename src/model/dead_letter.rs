@@ -50,7 +50,7 @@ impl Framework {
 /// The texts are outside text, and a field is `None` where its header is missing or malformed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeadLetter<'a> {
-    pub dialect: Framework,
+    pub framework: Framework,
     pub origin: DeadLetterOrigin<'a>,
     pub exception: Exception<'a>,
     /// The innermost exception, which is `exception` itself if that wraps none.
@@ -115,9 +115,9 @@ struct Name<'a> {
 
 fn classify(name: &[u8]) -> Option<Name<'_>> {
     let name = str::from_utf8(name).ok()?;
-    WRITERS.iter().enumerate().find_map(|(writer, &(prefix, dialect))| {
+    WRITERS.iter().enumerate().find_map(|(writer, &(prefix, framework))| {
         let field = name.strip_prefix(prefix)?;
-        if dialect != Framework::Spring {
+        if framework != Framework::Spring {
             return Some(Name { writer, field });
         }
         // A key that could not be read has exception headers of its own.
@@ -143,8 +143,8 @@ impl<'a> DeadLetter<'a> {
         // Retry topics write the group with the plain recoverer's prefix, so it says nothing of who wrote last.
         let latest = names().flatten().filter(|name| name.field != GROUP).last();
         let writer = latest.or_else(|| names().flatten().last())?.writer;
-        let dialect = WRITERS[writer].1;
-        let [topic, partition, offset, class, message, stack_trace] = dialect.fields();
+        let framework = WRITERS[writer].1;
+        let [topic, partition, offset, class, message, stack_trace] = framework.fields();
         let is = move |name: Option<Name>, field: &str| {
             name.is_some_and(|name| name.field == field && (name.writer == writer || field == GROUP))
         };
@@ -154,7 +154,7 @@ impl<'a> DeadLetter<'a> {
         // Retry headers from before this writer's first origin are those of an earlier failure.
         let first_origin = names().position(|name| is(name, topic)).unwrap_or(0);
         let retry = |field: &'static str| {
-            let own = record.headers().skip(first_origin).filter(|_| dialect == Framework::Spring);
+            let own = record.headers().skip(first_origin).filter(|_| framework == Framework::Spring);
             own.filter(move |(name, _)| name.strip_prefix(RETRY.as_bytes()) == Some(field.as_bytes()))
                 .filter_map(|header| header.1)
         };
@@ -165,12 +165,12 @@ impl<'a> DeadLetter<'a> {
         let last_text = |field| all(field).last().map(String::from_utf8_lossy);
         // Those do not replace a group that an earlier failure left, which may then be another's.
         let earlier_origins = || names().take(first_origin).flatten().any(|name| name.field == topic);
-        let has_own_group = dialect == Framework::Spring && !(is_retried && earlier_origins());
+        let has_own_group = framework == Framework::Spring && !(is_retried && earlier_origins());
 
         let exception = Exception { class: last_text(class), message: last_text(message) };
         let named_cause = || Some(Exception { class: Some(last_text(CAUSE)?), message: None });
         Some(Self {
-            dialect,
+            framework,
             origin: DeadLetterOrigin {
                 topic: origin(topic).map(String::from_utf8_lossy),
                 partition: number(partition).and_then(|number| number.try_into().ok()),
@@ -285,7 +285,7 @@ mod tests {
             timestamp: Some(1_700_000_000_000),
             group: Some("billing".into()),
         };
-        assert_eq!((letter.dialect, letter.origin), (Framework::Spring, origin));
+        assert_eq!((letter.framework, letter.origin), (Framework::Spring, origin));
         assert_eq!(letter.exception, exception("a.Outer", Some("failed")));
         assert_eq!(letter.root_cause, exception("a.Inner", Some("id: 7")));
     }

@@ -1,6 +1,5 @@
 //! Times as users write them.
 
-use crate::model::ErrorCode;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,7 +7,7 @@ use jiff::civil::Time;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
-use super::Problem;
+use super::{ErrorCode, Problem};
 
 pub const NANOS_PER_MILLI: i128 = 1_000_000;
 

@@ -23,7 +23,7 @@ pub struct FormatSuggestion {
 
 impl Decoder {
     /// Every format's result on this side of a record, `auto` first. A null or masked side has none.
-    pub fn trials(&self, side: Side, record: &RecordRef) -> Vec<DecodeAttempt> {
+    pub fn attempts(&self, side: Side, record: &RecordRef) -> Vec<DecodeAttempt> {
         let Some(bytes) = side.bytes(record).filter(|_| masked_part(side, record).is_none()) else { return Vec::new() };
         let chosen = Some(self.formats.of(side).clone()).filter(|choice| matches!(choice, FormatChoice::Schema(_)));
         let words = FormatChoice::WORDS.into_iter().map(|(choice, ..)| choice);

@@ -107,11 +107,8 @@ impl Schema {
                 format!("the schema has no single message named {name}")
             });
             let names: Vec<_> = proto.message_names().into_iter().take(10).collect();
-            Problem::new(
-                ErrorCode::BadSchema,
-                cause,
-                format!("End the format with # and one of: {}.", names.join(", ")),
-            )
+            let next_step = format!("End the format with # and one of: {}.", names.join(", "));
+            Problem::new(ErrorCode::BadSchema, cause, next_step)
         })
     }
 }

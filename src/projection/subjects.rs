@@ -36,6 +36,7 @@ impl Subject {
     }
 }
 
+/// One version of a subject.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SubjectVersion {
     pub version: u32,
@@ -48,6 +49,7 @@ pub struct SubjectVersion {
     pub seen_in: Vec<Arc<str>>,
 }
 
+/// The language of a schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all(deserialize = "UPPERCASE", serialize = "lowercase"))]
 #[strum(serialize_all = "snake_case")]
@@ -68,6 +70,7 @@ impl SchemaKind {
     }
 }
 
+/// A schema that another one imports.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 pub struct Reference {
     /// What the referring schema calls it: a type's name, or a file's.

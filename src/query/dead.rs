@@ -85,7 +85,7 @@ impl DeadField {
             Self::Attempts => number(letter.attempts),
             Self::Connector => text(letter.connector.as_deref()),
             Self::Stage => text(letter.stage.as_deref()),
-            Self::Source => text(Some(letter.dialect.name())),
+            Self::Source => text(Some(letter.framework.name())),
         }
     }
 }

@@ -57,11 +57,8 @@ impl Facet {
         }
         if !(1..=MAX_FACETS).contains(&facets.len()) {
             let cause = format!("records are counted by 1 to {MAX_FACETS} fields, not {}", facets.len());
-            return Err(Problem::new(
-                ErrorCode::BadField,
-                cause,
-                "Name them with commas between, as in status,currency.",
-            ));
+            let next_step = "Name them with commas between, as in status,currency.";
+            return Err(Problem::new(ErrorCode::BadField, cause, next_step));
         }
         Ok(facets)
     }

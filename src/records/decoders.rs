@@ -5,7 +5,8 @@ mod unmatched;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use globset::GlobMatcher;
 use parking_lot::Mutex;

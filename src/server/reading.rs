@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use crate::engine::Engine;
 use crate::engine::json::{self, request};
-use crate::model::ErrorCode;
 use crate::model::text::{self, topic_list};
-use crate::model::{GapReason, Problem, Record};
+use crate::model::{ErrorCode, GapReason, Problem, Record};
 use crate::payload::Formats;
 use crate::records::{ReadEvent, ReadJob, ReadRequest, ReadSummary, Selection, Timeline, TopicStatus};
 

@@ -18,7 +18,7 @@ use crate::model::{ErrorCode, Problem};
 
 /// What the command line asks of the terminal UI.
 pub struct Launch {
-    pub choices: CliOverrides,
+    pub overrides: CliOverrides,
     /// Where to open, if not on Home.
     pub place: Option<Place>,
     pub demo: bool,
@@ -28,11 +28,11 @@ pub struct Launch {
 pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) -> Result<Exit, Problem> {
     let display = Display::detect(|name| std::env::var(name).ok());
     launch.place.as_ref().map(|place| check_place(place, session::now().epoch_millis)).transpose()?;
-    let (ui, paths) = launch.choices.ui_and_paths()?;
+    let (ui, paths) = launch.overrides.ui_and_paths()?;
     let _log = start_log(&paths);
     let settings = UiSettings { ui, paths };
-    let must_choose = launch.place.is_none() && (launch.choices.is_blank() || launch.choices.is_undecided());
-    let mut cluster = ClusterInfo { overrides: launch.choices, display, ..ClusterInfo::default() };
+    let must_choose = launch.place.is_none() && (launch.overrides.is_blank() || launch.overrides.is_undecided());
+    let mut cluster = ClusterInfo { overrides: launch.overrides, display, ..ClusterInfo::default() };
     let connection = match (launch.demo, must_choose) {
         (true, _) => Some(OpenCluster::open(Destination::Demo, &cluster, runtime)?),
         (false, true) => {

@@ -158,7 +158,7 @@ fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
 
 #[test]
 fn the_files_of_a_front_end_form_no_import_cycle() {
-    for folder in ["cli", "server"] {
+    for folder in ["cli", "server", "tui"] {
         let mut left = imports_within(folder);
         assert!(left.values().any(|imports| !imports.is_empty()), "no import was found in {folder}");
         // A file that imports none of those left, or that none of them imports, is in no cycle.

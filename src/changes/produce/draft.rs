@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use crate::changes::{Changes, off_thread};
-use crate::model::ErrorCode;
-use crate::model::{Named, advice};
-use crate::model::{Problem, Record};
+use crate::model::{ErrorCode, Named, Problem, Record, advice};
 use crate::payload::json::indent;
 use crate::payload::{FormatChoice, Formats, write_draft_json};
 
@@ -39,11 +37,8 @@ impl Changes {
         })?;
         if record.masked.is_some() {
             let cause = format!("masking rules apply to {topic}, and klane never sends a record in its masked form");
-            return Err(Problem::new(
-                ErrorCode::Masked,
-                cause,
-                advice![Named::Redrive, " sends a dead letter's true bytes unseen."],
-            ));
+            let next_step = advice![Named::Redrive, " sends a dead letter's true bytes unseen."];
+            return Err(Problem::new(ErrorCode::Masked, cause, next_step));
         }
         let line = self.record_json(record, if to_edit { Formats::default() } else { exact() }).await?;
         let line = String::from_utf8_lossy(&line);

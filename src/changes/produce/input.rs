@@ -9,11 +9,7 @@ use serde_json::value::RawValue;
 use super::ProduceOptions;
 use super::matching::SchemaNote;
 use super::parts::{Part, Parts, bad_input, from_base64, plain};
-use crate::model::AdvicePart;
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::{Header, Problem};
-use crate::model::{Named, advice};
+use crate::model::{AdvicePart, ErrorCode, Header, Named, Problem, advice, text};
 use crate::payload::{FormatChoice, Side};
 
 /// Of a line, or of a whole input that is one record. A broker takes no request above 100 MiB by default.

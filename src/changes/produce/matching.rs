@@ -11,8 +11,7 @@ use serde_json::value::RawValue;
 use super::input::present;
 use super::parts::bad_input;
 use super::registering::{MissingSchema, TargetSchemaId};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::encode::{Encoder, parse_uuid};
 use crate::payload::registry::{BlockingSchemas, Definition, SchemaFinder, SchemaStore};
 use crate::payload::{

@@ -25,9 +25,7 @@ pub(super) use preview::first_record;
 
 use super::offsets::partitions_of;
 use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, counted, off_thread, usage};
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::{Header, Problem};
+use crate::model::{ErrorCode, Header, Problem, text};
 use crate::payload::Formats;
 use input::DraftRecord;
 use matching::SchemaMatches;
@@ -124,27 +122,35 @@ impl Changes {
         let name = produce.topic.clone();
         let width = topic.partitions.len();
         let ProduceOptions { now, rate, resumes, .. } = produce;
-        let wishes = PartitionOptions { partition: produce.partition, keeps_partitions: produce.keep_partitions };
+        let partition_options =
+            PartitionOptions { partition: produce.partition, keeps_partitions: produce.keep_partitions };
         let unfinished = UnfinishedRuns::new(&self.data_dir, &self.cluster().await?);
         let changes = self.clone();
         let lists = unfinished.clone();
         let Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, mut notes } =
-            off_thread(move || changes.prepare(produce, wishes, &lists)).await?;
+            off_thread(move || changes.prepare(produce, partition_options, &lists)).await?;
 
-        let mut reaches = HashMap::new();
+        let mut tombstone_targets = HashMap::new();
         if !lookup.is_empty() {
             let note;
-            (reaches, note) = self.look_up(lookup, wishes.partition).await?;
+            (tombstone_targets, note) = self.look_up(lookup, partition_options.partition).await?;
             notes.push(note);
         }
         let mut placement = match has_keys && width > 1 {
             true => self.placement(&name, width).await,
-            false => Placement::unchecked(self.admin.partitioner()),
+            false => Placement::unchecked(self.client.partitioner()),
         };
         notes.extend(placement.note.take());
         let first_turn = fastrand::u64(..width as u64);
-        let routes =
-            Arc::new(RecordRouter { topic: name.clone(), spool, width, wishes, placement, reaches, first_turn });
+        let routes = Arc::new(RecordRouter {
+            topic: name.clone(),
+            spool,
+            width,
+            partition_options,
+            placement,
+            tombstone_targets,
+            first_turn,
+        });
         let changes = self.clone();
         let own_routes = routes.clone();
         let own_targets = targets.clone();
@@ -166,7 +172,7 @@ impl Changes {
                     .noting("once the keys have their id".to_owned()),
             }
         });
-        let outline = PlanSummary {
+        let summary = PlanSummary {
             steps: registrations.steps.iter().cloned().chain(adding).collect(),
             notes: notes.into_iter().chain(first).map(Into::into).collect(),
             ..PlanSummary::new(format!("Produce {} to {name}", counted(total, "record")), &name)
@@ -174,13 +180,13 @@ impl Changes {
         let registrations = registrations.into();
         let work =
             ProduceExecutor { routes, targets, registrations, partitions, counts, now, rate, unfinished, resumes };
-        self.plan_of(outline, work).await
+        self.plan_of(summary, work).await
     }
 
     fn prepare(
         &self,
         mut produce: ProduceOptions,
-        wishes: PartitionOptions,
+        partition_options: PartitionOptions,
         unfinished: &UnfinishedRuns,
     ) -> Result<Prepared, Problem> {
         let input = std::mem::replace(&mut produce.input, Box::new(std::io::empty()));
@@ -188,7 +194,7 @@ impl Changes {
         let matches = SchemaMatches::new(self.decoders.store().clone(), topic, produce.keep_schema_ids);
         let mut parts = Parts::new(self.decoders.clone(), topic, &produce.formats, matches);
         let mut sent = produce.resumes.map(|change| unfinished.load(change)).transpose()?;
-        let mut spooling = SpoolWriter::new(&self.data_dir)?;
+        let mut spool_writer = SpoolWriter::new(&self.data_dir)?;
         let mut total = 0;
         let mut tombstones = 0_u64;
         let mut left_out = 0_u64;
@@ -199,7 +205,7 @@ impl Changes {
                 return Ok(());
             }
             (total, tombstones) = (total + 1, tombstones + u64::from(draft.value.is_none()));
-            spooling.add(&draft)
+            spool_writer.add(&draft)
         })?;
 
         let mut notes = Vec::new();
@@ -222,14 +228,14 @@ impl Changes {
             notes.push(format!("It holds {tombstones}; on a compacted topic each deletes its key's records."));
         }
 
-        let spool = spooling.finish()?;
+        let spool = spool_writer.finish()?;
         let targets = matches.targets;
         let mut lookup = KeyLookup::new(topic, self.decoders.for_reading(topic, &Formats::default()));
         let mut has_keys = false;
         let mut awaits_ids = false;
         spool.replay(|draft| {
-            let is_by_key = draft.key.is_some() && wishes.partition_of(&draft).is_none();
-            let is_open = is_by_key || wishes.partition.is_some() && !draft.is_copy;
+            let is_by_key = draft.key.is_some() && partition_options.partition_of(&draft).is_none();
+            let is_open = is_by_key || partition_options.partition.is_some() && !draft.is_copy;
             let awaits = awaits_key_id(&draft, &targets);
             let is_sought = draft.value.is_none() && is_open && produce.look_up_keys;
             // A tombstone that must find its key has no use for the partitioner.
@@ -237,11 +243,8 @@ impl Changes {
             awaits_ids |= is_by_key && awaits;
             if is_sought && awaits && !draft.is_copy {
                 let cause = "the registry lacks the schema of a tombstone's key, so the topic cannot hold that key";
-                return Err(Problem::new(
-                    ErrorCode::Tombstone,
-                    cause,
-                    "Nothing was sent. Check the cluster, or give --no-key-lookup.",
-                ));
+                let next_step = "Nothing was sent. Check the cluster, or give --no-key-lookup.";
+                return Err(Problem::new(ErrorCode::Tombstone, cause, next_step));
             }
             if is_sought && !awaits {
                 lookup.seek(&translate(draft, &targets)?)?;

@@ -8,17 +8,14 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde_json::value::RawValue;
 
 use super::matching::{SchemaMatches, SchemaNote};
-use crate::model::Advice;
-use crate::model::ErrorCode;
-use crate::model::{AdvicePart, Named, advice};
-use crate::model::{Header, Problem};
-use crate::payload::encode::{self, Encoder, Framing, Types, parse_uuid, schema_in_header, schema_named};
+use crate::model::{Advice, AdvicePart, ErrorCode, Header, Named, Problem, advice};
+use crate::payload::encode::{self, BranchTypes, Encoder, Framing, parse_uuid, schema_in_header, schema_named};
 use crate::payload::json::validate;
 use crate::payload::registry::BlockingSchemas;
 use crate::payload::{
     ChosenSchema, FormatChoice, Formats, FrameCertainty, SchemaKey, SchemaLabel, SchemaMissing, SchemaPlace,
+    SchemaSource, SchemaTag, Side, digest,
 };
-use crate::payload::{SchemaSource, SchemaTag, Side, digest};
 use crate::records::Decoders;
 
 const EXACT: AdvicePart =
@@ -168,7 +165,7 @@ impl Parts {
         self.in_chosen_format(side, bytes, &[]).map_err(|problem| placed(side, problem))
     }
 
-    fn in_chosen_format(&mut self, side: Side, bytes: &[u8], types: &Types) -> Result<Vec<u8>, Problem> {
+    fn in_chosen_format(&mut self, side: Side, bytes: &[u8], types: &BranchTypes) -> Result<Vec<u8>, Problem> {
         let chosen = match self.choice(side)? {
             FormatChoice::Schema(chosen) => chosen,
             choice => return plain(&choice, bytes),
@@ -330,11 +327,8 @@ impl Parts {
         let id = known.id.or(version.id);
         let subject = version.subject.clone().or(known.subject);
         if id.is_none() {
-            return Err(Problem::new(
-                ErrorCode::Registry,
-                "the registry did not give its id",
-                "Choose it as id:NUMBER.",
-            ));
+            let next_step = "Choose it as id:NUMBER.";
+            return Err(Problem::new(ErrorCode::Registry, "the registry did not give its id", next_step));
         }
         let schema = registry()?.definition(&version).map_err(problem)?.compile()?;
         let label = SchemaLabel { id, subject, version: version.version.or(known.version), ..SchemaLabel::default() };

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use crate::changes::{Changes, counted};
 use crate::kafka::change::Partitioner;
-use crate::model::ErrorCode;
-use crate::model::{Problem, Record};
+use crate::model::{ErrorCode, Problem, Record};
 use crate::records::{IndexUse, Order, ReadDeadline, ReadEvent, ReadRequest, ReadStart, Selection};
 
 const RECENT_RECORDS: usize = 500;
@@ -66,7 +65,7 @@ impl Placement {
 impl Changes {
     /// The partitioner of the client properties, or else the one that the recent keys prove, or else Java's.
     pub(in crate::changes) async fn placement(&self, topic: &str, width: usize) -> Placement {
-        let asked = self.admin.partitioner();
+        let asked = self.client.partitioner();
         let unchecked = |why: &str| {
             let placement = Placement::unchecked(asked);
             Placement { note: Some(format!("Keys are placed by {}. {why}", placement.partitioner.name())), ..placement }

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::input::DraftRecord;
-use crate::model::Record;
-use crate::model::text;
+use crate::model::{Record, text};
 use crate::payload::json::minify;
 use crate::payload::{
     Content, Decoded, Decoder, Formats, FrameCertainty, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaSource,

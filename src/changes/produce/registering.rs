@@ -6,8 +6,7 @@ use std::sync::Arc;
 use super::parts::bad_input;
 use crate::changes::{Item, ItemValue, Step, StepResult};
 use crate::kafka::change::{ChangeError, WritePermit};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::Schema;
 use crate::payload::registry::write::{NewSchema, RegistryChange};
 use crate::payload::registry::{Definition, Registry, SchemaFinder};
@@ -121,18 +120,18 @@ impl Registrations {
         permit: &WritePermit,
         targets: &mut [TargetSchemaId],
     ) -> Vec<StepResult> {
-        let mut verdicts: Vec<StepResult> = Vec::new();
+        let mut results: Vec<StepResult> = Vec::new();
         for registration in &self.list {
-            let outcome = match verdicts.iter().find_map(StepResult::problem) {
+            let outcome = match results.iter().find_map(StepResult::problem) {
                 Some(problem) => Err(ChangeError::Refused(problem.clone())),
-                None => registration.send(registry, permit, &verdicts),
+                None => registration.send(registry, permit, &results),
             };
             if let (Ok(id), Some(target)) = (&outcome, registration.target) {
                 targets[target] = TargetSchemaId::Id(*id);
             }
-            verdicts.push(StepResult { schema_id: outcome.clone().ok(), ..outcome.map(drop).into() });
+            results.push(StepResult { schema_id: outcome.clone().ok(), ..outcome.map(drop).into() });
         }
-        verdicts
+        results
     }
 }
 

@@ -10,8 +10,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::input::DraftRecord;
 use crate::config::{create_private_dir, replace_file};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Each takes 8 bytes on disk, and 12 in memory.
 const MOST_RECORDS: u64 = 50_000_000;

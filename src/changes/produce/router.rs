@@ -8,8 +8,7 @@ use super::registering::TargetSchemaId;
 use super::spool::Spool;
 use super::tombstones::TombstoneTarget;
 use crate::changes::usage;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::Side;
 use crate::payload::encode::set_schema_id;
 
@@ -34,10 +33,10 @@ pub struct RecordRouter {
     pub topic: String,
     pub spool: Spool,
     pub width: usize,
-    pub wishes: PartitionOptions,
+    pub partition_options: PartitionOptions,
     pub placement: Placement,
     /// By the bytes that a tombstone's key was encoded to.
-    pub reaches: HashMap<Vec<u8>, TombstoneTarget>,
+    pub tombstone_targets: HashMap<Vec<u8>, TombstoneTarget>,
     /// The partition at which keyless records start.
     pub first_turn: u64,
 }
@@ -73,8 +72,9 @@ impl RecordRouter {
         let mut turn = self.first_turn * KEYLESS_RUN;
         self.spool.replay(|spooled| {
             let mut draft = translate(spooled.clone(), targets)?;
-            let reach = draft.key.as_ref().filter(|_| draft.value.is_none()).and_then(|key| self.reaches.get(key));
-            let wished = self.wishes.partition_of(&draft);
+            let reach =
+                draft.key.as_ref().filter(|_| draft.value.is_none()).and_then(|key| self.tombstone_targets.get(key));
+            let wished = self.partition_options.partition_of(&draft);
             if wished.is_some_and(|partition| partition as usize >= self.width) {
                 let cause = format!("`{}` has no partition {}", self.topic, wished.unwrap_or(0));
                 return Err(usage(cause, "Add partitions, or leave out --keep-partitions."));

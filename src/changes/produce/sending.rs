@@ -8,12 +8,10 @@ use futures_util::future::BoxFuture;
 use super::registering::{Registrations, TargetSchemaId};
 use super::resume::{self, UnfinishedRuns};
 use super::router::{PartitionCounts, RecordRouter};
-use crate::changes::record_sender::{QueuedRecord, RecordSender, parcels};
+use crate::changes::record_sender::{QueuedRecord, RecordSender, record_stream};
 use crate::changes::{ApplyContext, PlanExecutor, StepResult, counted, off_thread};
 use crate::kafka::change::{Acks, ChangeError, OutgoingRecord};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::advice;
+use crate::model::{ErrorCode, Problem, advice};
 
 /// Applies a plan that produces records.
 pub struct ProduceExecutor {
@@ -34,10 +32,10 @@ impl PlanExecutor for ProduceExecutor {
     fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>> {
         Box::pin(async move {
             let producer = run.writer.producer(Acks::All).await?;
-            let (mut verdicts, targets) = self.register(run).await?;
+            let (mut results, targets) = self.register(run).await?;
             let routes = self.routes.clone();
             let own_targets = targets.clone();
-            let counts = match (verdicts.iter().find_map(StepResult::problem), &self.counts) {
+            let counts = match (results.iter().find_map(StepResult::problem), &self.counts) {
                 (Some(problem), _) => Err(problem.clone()),
                 (None, Some(counts)) => Ok(counts.clone()),
                 (None, None) => off_thread(move || routes.count(&own_targets)).await,
@@ -45,19 +43,19 @@ impl PlanExecutor for ProduceExecutor {
             let counts = match counts {
                 Ok(counts) => counts,
                 Err(problem) => {
-                    verdicts.extend(self.partitions.iter().map(|_| Err(ChangeError::Refused(problem.clone())).into()));
-                    return Ok(verdicts);
+                    results.extend(self.partitions.iter().map(|_| Err(ChangeError::Refused(problem.clone())).into()));
+                    return Ok(results);
                 }
             };
-            let mut outbox = RecordSender::new(run, &producer, None).await;
-            for (queue, partition) in outbox.queues.iter_mut().zip(&self.partitions) {
+            let mut sender = RecordSender::new(run, &producer, None).await;
+            for (queue, partition) in sender.queues.iter_mut().zip(&self.partitions) {
                 queue.planned = counts.get(partition).map_or(0, |(count, _)| *count);
             }
             let routes = self.routes.clone();
             let own_targets = targets.clone();
             let steps = self.partitions.clone();
             let now = self.now;
-            let parcels = parcels(move |send| {
+            let record_stream = record_stream(move |send| {
                 routes.replay(&own_targets, |_, draft, partitions| {
                     let millis = draft.millis.filter(|_| !now).unwrap_or(-1);
                     Ok(partitions.iter().all(|partition| {
@@ -69,10 +67,10 @@ impl PlanExecutor for ProduceExecutor {
                     }))
                 })
             });
-            let mut sent = outbox.deliver(parcels, self.rate).await;
+            let mut sent = sender.deliver(record_stream, self.rate).await;
             self.conclude(run, targets, &mut sent).await;
-            verdicts.extend(sent);
-            Ok(verdicts)
+            results.extend(sent);
+            Ok(results)
         })
     }
 }
@@ -90,13 +88,13 @@ impl ProduceExecutor {
     }
 
     /// After a part was written, running it again would repeat that, so each failure says how to go on instead.
-    async fn conclude(&self, run: &ApplyContext, targets: Vec<TargetSchemaId>, verdicts: &mut [StepResult]) {
+    async fn conclude(&self, run: &ApplyContext, targets: Vec<TargetSchemaId>, results: &mut [StepResult]) {
         let unfinished = self.unfinished.clone();
         let resumes = self.resumes;
         let id = run.entry.id;
-        let written: Vec<_> = verdicts.iter().map(|verdict| verdict.written.unwrap_or_default()).collect();
+        let written: Vec<_> = results.iter().map(|result| result.written.unwrap_or_default()).collect();
         let (total, in_doubt) = written.iter().fold((0, 0), |sum, it| (sum.0 + it.records, sum.1 + it.in_doubt));
-        let is_complete = verdicts.iter().all(|verdict| verdict.outcome.is_ok());
+        let is_complete = results.iter().all(|result| result.outcome.is_ok());
         if !is_complete && total == 0 {
             return;
         }
@@ -137,7 +135,7 @@ impl ProduceExecutor {
             ),
         };
         for ChangeError::Refused(problem) | ChangeError::Unknown(problem) in
-            verdicts.iter_mut().filter_map(|result| result.outcome.as_mut().err())
+            results.iter_mut().filter_map(|result| result.outcome.as_mut().err())
         {
             problem.next_step = if problem.code == ErrorCode::Cancelled {
                 way_on.as_str().into()

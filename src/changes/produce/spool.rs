@@ -8,8 +8,7 @@ use tempfile::SpooledTempFile;
 
 use super::input::DraftRecord;
 use crate::config::create_private_dir;
-use crate::model::ErrorCode;
-use crate::model::{Header, Problem};
+use crate::model::{ErrorCode, Header, Problem};
 
 const MOST_IN_MEMORY: usize = 4_000_000;
 /// Stands for a number or for bytes that are not there.
@@ -29,11 +28,8 @@ pub struct Spool {
 
 fn failed(folder: &Path, error: &io::Error) -> Problem {
     let cause = format!("cannot keep the records in {}: {error}", folder.display());
-    Problem::new(
-        ErrorCode::Store,
-        cause,
-        "They need as much room there as they take in Kafka. Free some, or give --data-dir.",
-    )
+    let next_step = "They need as much room there as they take in Kafka. Free some, or give --data-dir.";
+    Problem::new(ErrorCode::Store, cause, next_step)
 }
 
 impl SpoolWriter {

@@ -11,8 +11,7 @@ use super::placement::true_key;
 use super::preview::{as_record, in_words};
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, listed, off_thread};
-use crate::model::ErrorCode;
-use crate::model::{Header, Problem, Record};
+use crate::model::{ErrorCode, Header, Problem, Record};
 use crate::payload::encode::{comparable, id_header};
 use crate::payload::{Content, Decoder, Side, uuid};
 use crate::records::{IndexUse, ReadEvent, Selection};
@@ -74,11 +73,8 @@ impl KeyLookup {
         self.bytes += bytes + ENTRY_BYTES;
         if self.bytes > MOST_BYTES {
             let cause = "the tombstones have too many keys to look up at once";
-            return Err(Problem::new(
-                ErrorCode::Tombstone,
-                cause,
-                format!("Nothing was sent. Send them in parts. {UNSEEN}"),
-            ));
+            let next_step = format!("Nothing was sent. Send them in parts. {UNSEEN}");
+            return Err(Problem::new(ErrorCode::Tombstone, cause, next_step));
         }
         Ok(())
     }
@@ -152,7 +148,7 @@ impl KeyLookup {
             let record = as_record(&self.topic, 0, &DraftRecord { key: Some(key.to_vec()), ..DraftRecord::default() });
             in_words(&self.decoder.key(&record.view()))
         };
-        let mut reaches = HashMap::new();
+        let mut tombstone_targets = HashMap::new();
         let mut absent = BTreeSet::new();
         for (key, Sought { mut stored, must_exist, is_in_input }) in self.sought {
             // An earlier tombstone may have missed, so it counts only where nothing else is left of the key.
@@ -186,7 +182,7 @@ impl KeyLookup {
                     continue;
                 }
             };
-            reaches.insert(key, reach);
+            tombstone_targets.insert(key, reach);
         }
         if let Some(first) = absent.first() {
             let others = if absent.len() > 1 { format!(", nor {} more", absent.len() - 1) } else { String::new() };
@@ -197,8 +193,8 @@ impl KeyLookup {
             );
             return Err(refusal(cause, format!("Check the key, or give -p N to write it all the same. {UNSEEN}")));
         }
-        let partitions = reaches.values().flat_map(|reach| &reach.partitions).copied().collect();
-        let note = match reaches.len() {
+        let partitions = tombstone_targets.values().flat_map(|reach| &reach.partitions).copied().collect();
+        let note = match tombstone_targets.len() {
             0 => "The topic holds none of the tombstones' keys.".to_owned(),
             found => format!(
                 "The topic holds {} to delete, in {}. Each tombstone goes where its key is, with its bytes.",
@@ -206,7 +202,7 @@ impl KeyLookup {
                 named(&partitions)
             ),
         };
-        Ok((reaches, note))
+        Ok((tombstone_targets, note))
     }
 }
 

@@ -7,11 +7,8 @@ use super::{LetterOffset, RedriveOptions};
 use crate::changes::produce::Placement;
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, usage};
-use crate::model::AdvicePart;
-use crate::model::ErrorCode;
 use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin};
-use crate::model::{Gap, GapReason, Problem, Record};
-use crate::model::{Named, advice};
+use crate::model::{AdvicePart, ErrorCode, Gap, GapReason, Named, Problem, Record, advice};
 use crate::query::Query;
 use crate::records::ReadEvent;
 

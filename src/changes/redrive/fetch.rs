@@ -39,9 +39,9 @@ impl DeadLetterReader {
                 spots.binary_search(&(record.partition, record.offset)).map_or(true, |at| take(at, record, fingerprint))
             };
             let offsets: Vec<i64> = spots.iter().filter(|spot| spot.0 == log.id.partition).map(|spot| spot.1).collect();
-            let read = read_log(&mut reader, (place, log), &offsets, &mut take).map_err(|obstacle| {
-                let cause = format!("{} p{} cannot be read: {}", self.topic, log.id.partition, obstacle.detail);
-                Problem::new(obstacle.reason.error_code(), cause, "Run it again; it goes on where it stopped.")
+            let read = read_log(&mut reader, (place, log), &offsets, &mut take).map_err(|gap_cause| {
+                let cause = format!("{} p{} cannot be read: {}", self.topic, log.id.partition, gap_cause.detail);
+                Problem::new(gap_cause.reason.error_code(), cause, "Run it again; it goes on where it stopped.")
             });
             if !read? {
                 break;

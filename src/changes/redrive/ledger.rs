@@ -16,8 +16,7 @@ use super::fetch::{DeadLetterReader, Fingerprint};
 use crate::changes::journal::{failed, line, private};
 use crate::changes::off_thread;
 use crate::kafka::change::{BatchIdentity, ChangeError, OutgoingRecord, PartitionProducer};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 
 /// A dead letter's partition and offset.
 pub type LetterOffset = (i32, i64);

@@ -11,25 +11,23 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use xxhash_rust::xxh3::xxh3_64;
 
-pub(super) use ledger::{Ledger, LetterOffset};
-
 use super::produce::first_record;
-use super::record_sender::{QueuedRecord, RecordSender, parcels};
+use super::record_sender::{QueuedRecord, RecordSender, record_stream};
 use super::{
     ApplyContext, ChangePlan, Changes, Item, ItemValue, PlanExecutor, PlanSummary, Step, StepResult, counted,
     off_thread, usage,
 };
 use crate::kafka::change::{Acks, ChangeError, ConfigOwner};
 use crate::kafka::{EpochMark, PartitionRef};
-use crate::model::ErrorCode;
-use crate::model::{Named, advice};
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Named, Problem, advice, time};
 use crate::payload::Formats;
 use crate::projection::Topic;
 use crate::records::Selection;
 use choose::Destination;
 use fetch::{DeadLetterReader, outgoing, remove_headers};
 use ledger::{LedgerBatch, LedgerContents, Letters};
+
+pub(super) use ledger::{Ledger, LetterOffset};
 
 /// Kafka's default for `producer.id.expiration.ms`.
 const USUAL_MEMORY_MS: i64 = 86_400_000;
@@ -76,7 +74,7 @@ impl Changes {
     /// How long a broker surely remembers a producer's last batches.
     async fn memory_ms(&self) -> Result<i64, Problem> {
         let mut shortest = USUAL_MEMORY_MS;
-        for broker in self.admin.metadata(Some(&[])).await?.topology.brokers {
+        for broker in self.client.metadata(Some(&[])).await?.topology.brokers {
             let configs = self.configs_of(&ConfigOwner::Broker(Some(broker.id))).await.unwrap_or_default();
             shortest = shortest
                 .min(configs.get("producer.id.expiration.ms").and_then(|text| text.parse().ok()).unwrap_or(shortest));
@@ -145,8 +143,8 @@ impl Changes {
         let destination = |batch: &LedgerBatch| (Arc::from(batch.topic.as_str()), batch.partition);
         resumed.iter().for_each(|(_, batch)| *counts.entry(destination(batch)).or_default() += batch.letters.len());
         let total = counted(chosen.count + in_flight, "dead letter");
-        let mut outline = PlanSummary::new(format!("Redrive {total} from {}", topic.name), &topic.name);
-        outline.steps.extend(counts.iter().map(|((topic, partition), &count)| {
+        let mut summary = PlanSummary::new(format!("Redrive {total} from {}", topic.name), &topic.name);
+        summary.steps.extend(counts.iter().map(|((topic, partition), &count)| {
             Step::new(
                 Item::Records { topic: topic.to_string(), partition: *partition },
                 ItemValue::Absent,
@@ -155,12 +153,12 @@ impl Changes {
         }));
         if !counts.is_empty() {
             let topics: BTreeSet<&str> = counts.keys().map(|(topic, _)| &**topic).collect();
-            self.note_readers(&mut outline, &topics, "Groups that will see them again").await;
+            self.note_readers(&mut summary, &topics, "Groups that will see them again").await;
             let kept = if redrive.strip_error_headers { "removed" } else { "kept, except any count of retries" };
-            outline.add_note(format!("Their error headers are {kept}, and they stay in {} too.", topic.name));
+            summary.add_note(format!("Their error headers are {kept}, and they stay in {} too.", topic.name));
         }
-        outline.add_notes(chosen.unseen.iter().map(|gap| format!("Left out: {gap}")));
-        outline.left_out = chosen.unseen;
+        summary.add_notes(chosen.unseen.iter().map(|gap| format!("Left out: {gap}")));
+        summary.left_out = chosen.unseen;
         let left_out = |option, words| advice!["left out; ", option, words];
         let again = match redrive.repeat {
             Repeat::All => "sent again".into(),
@@ -183,11 +181,11 @@ impl Changes {
             (chosen.masked, "masked", "their true bytes are sent".into()),
         ];
         let tallies = tallies.into_iter().filter(|(count, ..)| *count > 0);
-        outline.add_notes(
+        summary.add_notes(
             tallies.map(|(count, what, fate)| advice![format!("{} {what}: ", counted(count, "record")), fate, "."]),
         );
         for (topic, placement) in chosen.placements {
-            outline.add_notes(placement.note.map(|note| format!("{topic}: {note}")));
+            summary.add_notes(placement.note.map(|note| format!("{topic}: {note}")));
         }
         if let Some(mut first) = chosen.first {
             remove_headers(&mut first, redrive.strip_error_headers);
@@ -195,7 +193,7 @@ impl Changes {
             let lines = off_thread(move || {
                 Ok(first_record(&first, &decoders.for_reading(&first.topic, &Formats::default()), [None, None]))
             });
-            outline.add_notes(lines.await?);
+            summary.add_notes(lines.await?);
         }
 
         let destinations: Vec<Destination> = counts.into_keys().collect();
@@ -217,7 +215,7 @@ impl Changes {
             strip: redrive.strip_error_headers,
             rate: redrive.rate,
         };
-        self.plan_of(outline, work).await
+        self.plan_of(summary, work).await
     }
 }
 
@@ -225,20 +223,17 @@ impl PlanExecutor for Redriving {
     fn run<'a>(&'a self, run: &'a ApplyContext) -> BoxFuture<'a, Result<Vec<StepResult>, Problem>> {
         Box::pin(async move {
             let is_stale = self.resumed.iter().any(|&(_, _, until, _)| time::now_ms() >= until);
-            let is_cut = run.changes.admin.cuts(&self.marks).await.iter().any(|cut| matches!(cut, Ok(Some(_))));
+            let is_cut = run.changes.client.cuts(&self.marks).await.iter().any(|cut| matches!(cut, Ok(Some(_))));
             if is_stale || is_cut || run.changes.topic(&self.topic.name).await?.id != self.topic.id {
-                return Err(Problem::new(
-                    ErrorCode::Moved,
-                    "the plan is out of date, so nothing was sent",
-                    "Run it again.",
-                ));
+                let next_step = "Run it again.";
+                return Err(Problem::new(ErrorCode::Moved, "the plan is out of date, so nothing was sent", next_step));
             }
             let (path, length) = self.ledger.clone();
             let strip = self.strip;
             let ledger = Arc::new(off_thread(move || Ledger::open(path, length, strip)).await?);
             let source = || DeadLetterReader { records: run.changes.records.clone(), topic: self.topic.name.clone() };
             let producer = run.writer.producer(Acks::All).await?;
-            let mut outbox = RecordSender::new(run, &producer, Some(ledger.clone())).await;
+            let mut sender = RecordSender::new(run, &producer, Some(ledger.clone())).await;
 
             for (step, at, _, batch) in &self.resumed {
                 let source = source();
@@ -250,11 +245,11 @@ impl PlanExecutor for Redriving {
                     }
                     Err(problem) => Err(ChangeError::Unknown(problem)),
                 };
-                outbox.queues[*step].count(batch.letters.len(), outcome);
+                sender.queues[*step].count(batch.letters.len(), outcome);
             }
             let source = source();
             let letters = self.letters.clone();
-            let parcels = parcels(move |send| {
+            let record_stream = record_stream(move |send| {
                 let (spots, steps) = &*letters;
                 source.fetch(spots, |place, record, fingerprint| {
                     ledger.expect(spots[place], fingerprint);
@@ -262,7 +257,7 @@ impl PlanExecutor for Redriving {
                     send(QueuedRecord { step: steps[place] as usize, record, from: spots[place] })
                 })
             });
-            Ok(outbox.deliver(parcels, self.rate).await)
+            Ok(sender.deliver(record_stream, self.rate).await)
         })
     }
 }

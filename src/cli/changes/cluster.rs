@@ -7,8 +7,7 @@ use clap::{Args, value_parser};
 use crate::changes::{self, ChangeRequest, GroupScope, OffsetTarget};
 use crate::cli::flags::pair;
 use crate::kafka::change::{ConfigOwner, NewTopic};
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 
 fn position(text: &str) -> Result<OffsetTarget, Problem> {
     OffsetTarget::parse(text, time::now_ms())

@@ -10,10 +10,10 @@ use clap::Subcommand;
 
 pub use run_plan::{ConfirmFlags, carry_out};
 
+use super::context::Context;
+use super::outcome::Outcome;
 use crate::changes::ChangeRequest;
-use crate::cli::changes::run_plan::plan_and_carry_out;
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
+use run_plan::plan_and_carry_out;
 
 /// Flattened into the top-level commands.
 #[derive(Subcommand)]
@@ -39,7 +39,7 @@ pub enum Command {
         /// The change's id in `klane journal` [default: the newest change that has not been undone]
         id: Option<u64>,
         #[command(flatten)]
-        consent: ConfirmFlags,
+        confirm_flags: ConfirmFlags,
     },
     /// List the changes that you made to this cluster with klane, newest first
     Journal,
@@ -50,7 +50,7 @@ pub struct Verb<Object: Subcommand> {
     #[command(subcommand)]
     object: Object,
     #[command(flatten)]
-    consent: ConfirmFlags,
+    confirm_flags: ConfirmFlags,
 }
 
 #[derive(clap::Args)]
@@ -58,7 +58,7 @@ pub struct WithConfirmFlags<Arguments: clap::Args> {
     #[command(flatten)]
     arguments: Arguments,
     #[command(flatten)]
-    consent: ConfirmFlags,
+    confirm_flags: ConfirmFlags,
 }
 
 #[derive(Subcommand)]
@@ -124,32 +124,32 @@ pub enum Reset {
 }
 
 impl Command {
-    fn consent(&self) -> Option<ConfirmFlags> {
+    fn confirm_flags(&self) -> Option<ConfirmFlags> {
         Some(match self {
-            Self::Create(verb) => verb.consent,
-            Self::Delete(verb) => verb.consent,
-            Self::Set(verb) => verb.consent,
-            Self::Reset(verb) => verb.consent,
-            Self::Skip(plain) => plain.consent,
-            Self::Produce(plain) => plain.consent,
-            Self::Resend(plain) => plain.consent,
-            Self::Redrive(plain) => plain.consent,
-            Self::Undo { consent, .. } => *consent,
+            Self::Create(verb) => verb.confirm_flags,
+            Self::Delete(verb) => verb.confirm_flags,
+            Self::Set(verb) => verb.confirm_flags,
+            Self::Reset(verb) => verb.confirm_flags,
+            Self::Skip(plain) => plain.confirm_flags,
+            Self::Produce(plain) => plain.confirm_flags,
+            Self::Resend(plain) => plain.confirm_flags,
+            Self::Redrive(plain) => plain.confirm_flags,
+            Self::Undo { confirm_flags, .. } => *confirm_flags,
             Self::Journal => return None,
         })
     }
 }
 
 pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
-    let consent = command.consent().unwrap_or_default();
-    if command.consent().is_some() {
+    let confirm_flags = command.confirm_flags().unwrap_or_default();
+    if command.confirm_flags().is_some() {
         // Before the user types a password or edits a record in vain.
-        consent.check_writable(&context)?;
+        confirm_flags.check_writable(&context)?;
     }
     let change = match command {
         Command::Journal => return show::journal(context).await,
-        Command::Produce(plain) => return plain.arguments.run(context, consent).await,
-        Command::Resend(plain) => return plain.arguments.run(context, consent).await,
+        Command::Produce(plain) => return plain.arguments.run(context, confirm_flags).await,
+        Command::Resend(plain) => return plain.arguments.run(context, confirm_flags).await,
         Command::Redrive(plain) => plain.arguments.change()?,
         Command::Skip(plain) => plain.arguments.change(),
         Command::Undo { id, .. } => ChangeRequest::Undo(id),
@@ -183,5 +183,5 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
             Reset::BrokerConfig(configs) => configs.change(cluster::broker)?,
         },
     };
-    plan_and_carry_out(&mut context, change, consent).await
+    plan_and_carry_out(&mut context, change, confirm_flags).await
 }

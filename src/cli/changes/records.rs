@@ -7,16 +7,13 @@ use std::path::{Path, PathBuf};
 use clap::{Args, value_parser};
 
 use super::ConfirmFlags;
-use super::run_plan::Terminal;
+use super::run_plan::{Terminal, plan_and_carry_out};
 use crate::changes::{self, BLANK_RECORD, ChangeRequest, DraftFile, InputFormat, Repeat};
-use crate::cli::changes::run_plan::plan_and_carry_out;
 use crate::cli::context::Context;
 use crate::cli::flags::ScopeFlags;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use crate::cli::outcome::{Outcome, Status};
 use crate::engine::json::request::optional_query;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::payload::{FormatChoice, Formats};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -113,7 +110,7 @@ pub struct Produce {
 }
 
 impl Produce {
-    pub async fn run(self, mut context: Context<'_>, consent: ConfirmFlags) -> Outcome {
+    pub async fn run(self, mut context: Context<'_>, confirm_flags: ConfirmFlags) -> Outcome {
         let Self { topic, key, key_separator, tombstone, keep_partitions, now, rate, .. } = self;
         let layout = match self.input.unwrap_or(Input::Auto) {
             Input::Auto => InputFormat::Auto,
@@ -144,14 +141,14 @@ impl Produce {
             now,
             rate,
             keep_schema_ids: self.keep_schema_ids,
-            register_schemas: self.register_schemas || !consent.yes || consent.dry_run,
+            register_schemas: self.register_schemas || !confirm_flags.yes || confirm_flags.dry_run,
             look_up_keys: !self.no_key_lookup,
             resumes: self.resume,
             ..request
         };
         match self.edit {
-            true => edit_and_send(&mut context, BLANK_RECORD, request, consent).await,
-            false => plan_and_carry_out(&mut context, ChangeRequest::Produce(request.into()), consent).await,
+            true => edit_and_send(&mut context, BLANK_RECORD, request, confirm_flags).await,
+            false => plan_and_carry_out(&mut context, ChangeRequest::Produce(request.into()), confirm_flags).await,
         }
     }
 }
@@ -175,7 +172,7 @@ pub struct Resend {
 }
 
 impl Resend {
-    pub async fn run(self, mut context: Context<'_>, consent: ConfirmFlags) -> Outcome {
+    pub async fn run(self, mut context: Context<'_>, confirm_flags: ConfirmFlags) -> Outcome {
         let draft = context.engine.changes().draft(&self.topic, self.partition, self.offset, self.edit).await?;
         let to = self.to.as_ref().unwrap_or(&self.topic);
         let request = changes::ProduceOptions {
@@ -184,10 +181,10 @@ impl Resend {
             ..self.writing.request(to)
         };
         if self.edit {
-            return edit_and_send(&mut context, &draft, request, consent).await;
+            return edit_and_send(&mut context, &draft, request, confirm_flags).await;
         }
         let request = changes::ProduceOptions { input: Box::new(Cursor::new(draft)), ..request };
-        plan_and_carry_out(&mut context, ChangeRequest::Produce(request.into()), consent).await
+        plan_and_carry_out(&mut context, ChangeRequest::Produce(request.into()), confirm_flags).await
     }
 }
 
@@ -202,18 +199,18 @@ async fn edit_and_send(
     context: &mut Context<'_>,
     draft: &str,
     request: changes::ProduceOptions,
-    consent: ConfirmFlags,
+    confirm_flags: ConfirmFlags,
 ) -> Outcome {
     let file = DraftFile::new(&context.engine.settings().paths.data_dir, draft, ".json")?;
     let edited = file.edit(|command| Terminal::open().into_iter().for_each(|terminal| terminal.lend(command)));
     let outcome = match edited.and_then(|()| open(file.path())) {
         Ok(input) => {
             let request = changes::ProduceOptions { input: Box::new(input), layout: InputFormat::Record, ..request };
-            plan_and_carry_out(context, ChangeRequest::Produce(request.into()), consent).await
+            plan_and_carry_out(context, ChangeRequest::Produce(request.into()), confirm_flags).await
         }
         Err(problem) => Err(problem.into()),
     };
-    if (consent.dry_run || !matches!(outcome, Ok(Status::Done)))
+    if (confirm_flags.dry_run || !matches!(outcome, Ok(Status::Done)))
         && let Some(path) = file.keep_if_edited()?
     {
         let next_step = "`klane produce TOPIC --input record --file FILE` sends it.";

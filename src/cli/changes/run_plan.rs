@@ -8,18 +8,11 @@ use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use serde_json::json;
 
 use super::show;
-use crate::changes::ChangeRequest;
-use crate::changes::StepOutcome;
-use crate::changes::{ChangeEvent, ChangePlan, ChangeReport, Confirmation, ConfirmedPlan};
+use crate::changes::{ChangeEvent, ChangePlan, ChangeReport, ChangeRequest, Confirmation, ConfirmedPlan, StepOutcome};
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
-use crate::cli::outcome::exit;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::cli::outcome::{Outcome, Status, Stop, exit};
+use crate::model::{ErrorCode, Problem, text};
 
 /// The flags that stop at the plan, or skip the question.
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -81,13 +74,13 @@ impl Terminal {
     }
 }
 
-pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, consent: &ConfirmFlags) -> Outcome {
-    consent.check_writable(context)?;
-    if consent.dry_run || context.console.format == OutputFormat::Table {
+pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, confirm_flags: &ConfirmFlags) -> Outcome {
+    confirm_flags.check_writable(context)?;
+    if confirm_flags.dry_run || context.console.format == OutputFormat::Table {
         show::plan(context, &plan)?;
         context.console.finish()?;
     }
-    let left_out = &plan.outline().left_out;
+    let left_out = &plan.summary().left_out;
     for gap in left_out {
         context.console.caution(&Problem::new(
             gap.reason.error_code(),
@@ -95,19 +88,19 @@ pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, consent: &Co
             "Run it again for these.",
         ));
     }
-    if consent.dry_run {
+    if confirm_flags.dry_run {
         return Ok(if left_out.is_empty() { Status::Done } else { Status::Incomplete });
     }
-    let confirmed = match consent.yes || plan.outline().steps.is_empty() {
+    let confirmed = match confirm_flags.yes || plan.summary().steps.is_empty() {
         true => plan.confirm(Confirmation::Waived)?,
         false => ask(context, &plan).await?,
     };
     let report = apply(context, confirmed).await?;
     // Whoever reads the output may have gone, but a failure must still show in the status.
     let printed = show::report(context, &plan, &report);
-    let count = |outcome| report.steps.iter().filter(|(_, verdict)| verdict.kind() == outcome).count();
+    let count = |outcome| report.steps.iter().filter(|(_, result)| result.kind() == outcome).count();
     let first =
-        |outcome| report.steps.iter().find(|(_, verdict)| verdict.kind() == outcome).and_then(|step| step.1.problem());
+        |outcome| report.steps.iter().find(|(_, result)| result.kind() == outcome).and_then(|step| step.1.problem());
     let done = count(StepOutcome::Done);
     let total = report.steps.len();
     let summed = |problem: &Problem| match total {
@@ -177,10 +170,14 @@ async fn apply(context: &mut Context<'_>, confirmed: ConfirmedPlan) -> Result<Ch
     }
 }
 
-pub async fn plan_and_carry_out(context: &mut Context<'_>, change: ChangeRequest, consent: ConfirmFlags) -> Outcome {
+pub async fn plan_and_carry_out(
+    context: &mut Context<'_>,
+    change: ChangeRequest,
+    confirm_flags: ConfirmFlags,
+) -> Outcome {
     let plan = tokio::select! {
         plan = context.engine.plan(change) => plan?,
         () = context.interrupt.wait() => return Ok(Status::INTERRUPTED),
     };
-    carry_out(context, plan, &consent).await
+    carry_out(context, plan, &confirm_flags).await
 }

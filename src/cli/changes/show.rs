@@ -5,20 +5,16 @@ use serde_json::{Value, json};
 use crate::changes::{ChangePlan, ChangeReport, JournalEntry, SETTLING, Step, StepResult};
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
+use crate::cli::outcome::{Outcome, Status, Stop};
 use crate::cli::table::Table;
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, text, time};
 
 pub fn in_words(context: &Context, plan: &ChangePlan) -> String {
-    let outline = plan.outline();
+    let summary = plan.summary();
     let settings = context.engine.settings();
     let mark = if settings.is_production() { " (PRODUCTION)" } else { "" };
     let line = |text: &str| format!("{}\n", text::escape(text));
-    let mut words = line(&format!("{}, on {}{mark}", outline.title, settings.cluster_name));
+    let mut words = line(&format!("{}, on {}{mark}", summary.title, settings.cluster_name));
     let cells = |step: &Step| {
         vec![
             step.item.to_string(),
@@ -27,18 +23,18 @@ pub fn in_words(context: &Context, plan: &ChangePlan) -> String {
             step.note.clone().unwrap_or_default(),
         ]
     };
-    if !outline.steps.is_empty() {
+    if !summary.steps.is_empty() {
         words += &format!(
             "\n{}\n",
-            Table::new(&["WHAT", ">BEFORE", ">AFTER", ""], outline.steps.iter().map(cells)).render()
+            Table::new(&["WHAT", ">BEFORE", ">AFTER", ""], summary.steps.iter().map(cells)).render()
         );
     }
-    words.extend(outline.notes.iter().map(|note| line(&note.to_string())));
+    words.extend(summary.notes.iter().map(|note| line(&note.to_string())));
     words
-        + &match outline.final_because {
-            _ if outline.steps.is_empty() => line("There is nothing to change."),
+        + &match summary.final_because {
+            _ if summary.steps.is_empty() => line("There is nothing to change."),
             Some(why) => line(&format!("This cannot be undone: {why}.")),
-            None => match outline.undo_lacks {
+            None => match summary.undo_lacks {
                 Some(lost) => line(&format!("`klane undo` can restore these values, but not {lost}.")),
                 None => line("`klane undo` can take this back, if nothing moves meanwhile."),
             },
@@ -46,17 +42,17 @@ pub fn in_words(context: &Context, plan: &ChangePlan) -> String {
 }
 
 fn as_json(context: &Context, plan: &ChangePlan, dry_run: bool) -> Value {
-    let outline = plan.outline();
+    let summary = plan.summary();
     json!({
-        "title": outline.title,
+        "title": summary.title,
         "cluster": context.engine.settings().cluster_name,
         "dry_run": dry_run,
-        "steps": outline.steps,
-        "notes": outline.notes.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "groups": outline.groups,
-        "destroys": outline.destroys,
-        "undoable": outline.final_because.is_none(),
-        "undo_lacks": outline.undo_lacks,
+        "steps": summary.steps,
+        "notes": summary.notes.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "groups": summary.groups,
+        "destroys": summary.destroys,
+        "undoable": summary.final_because.is_none(),
+        "undo_lacks": summary.undo_lacks,
     })
 }
 
@@ -67,28 +63,28 @@ pub fn plan(context: &mut Context, plan: &ChangePlan) -> Result<(), Stop> {
     }
 }
 
-fn step_json((step, verdict): &(Step, StepResult)) -> Value {
+fn step_json((step, result): &(Step, StepResult)) -> Value {
     let mut json = json!(step);
-    json["outcome"] = json!(verdict.kind());
-    json["error"] = json!(verdict.problem().map(
+    json["outcome"] = json!(result.kind());
+    json["error"] = json!(result.problem().map(
         |problem| json!({"code": problem.code, "message": problem.cause, "next_step": problem.next_step.to_string()})
     ));
-    if let Some(written) = verdict.written {
+    if let Some(written) = result.written {
         (json["written"], json["in_doubt"]) = (written.records.into(), written.in_doubt.into());
         json["last_offset"] = written.last_offset.into();
     }
-    if let Some(id) = verdict.schema_id {
+    if let Some(id) = result.schema_id {
         json["schema_id"] = id.into();
     }
     json
 }
 
-fn step_cells((step, verdict): &(Step, StepResult)) -> Vec<String> {
-    vec![step.item.to_string(), verdict.kind().to_string(), verdict.details()]
+fn step_cells((step, result): &(Step, StepResult)) -> Vec<String> {
+    vec![step.item.to_string(), result.kind().to_string(), result.details()]
 }
 
 pub fn report(context: &mut Context, plan: &ChangePlan, report: &ChangeReport) -> Result<(), Stop> {
-    let is_done = report.steps.iter().all(|(_, verdict)| verdict.outcome.is_ok());
+    let is_done = report.steps.iter().all(|(_, result)| result.outcome.is_ok());
     if is_done && !report.shown && !context.interrupt.happened() {
         let cause = format!("it was done, but klane did not see it on every broker within {}", text::span(SETTLING));
         context.console.caution(&Problem::new(ErrorCode::NotShown, cause, "The next command may show the old state."));
@@ -100,7 +96,7 @@ pub fn report(context: &mut Context, plan: &ChangePlan, report: &ChangeReport) -
         return context.console.json(&json);
     }
     let Some(id) = report.id else { return Ok(()) };
-    if !is_done || report.steps.iter().any(|(_, verdict)| verdict.written.is_some() || verdict.schema_id.is_some()) {
+    if !is_done || report.steps.iter().any(|(_, result)| result.written.is_some() || result.schema_id.is_some()) {
         context.console.line("")?;
         context.console.table(&Table::new(&["WHAT", "OUTCOME", ""], report.steps.iter().map(step_cells)))?;
     }
@@ -109,26 +105,26 @@ pub fn report(context: &mut Context, plan: &ChangePlan, report: &ChangeReport) -
 
 pub async fn journal(context: Context<'_>) -> Outcome {
     let history = context.engine.changes().history().await?;
-    let as_json = |logged: &JournalEntry| {
+    let as_json = |entry: &JournalEntry| {
         let step = |(step, outcome): (&Step, _)| {
             let mut json = json!(step);
             json["outcome"] = json!(outcome);
             json
         };
         json!({
-            "id": logged.id,
-            "time": logged.time,
-            "title": logged.title,
-            "state": logged.state(),
-            "undoable": logged.is_undoable(),
-            "undoes": logged.undoes,
-            "steps": logged.steps.iter().zip(&logged.outcomes).map(step).collect::<Value>(),
+            "id": entry.id,
+            "time": entry.time,
+            "title": entry.title,
+            "state": entry.state(),
+            "undoable": entry.is_undoable(),
+            "undoes": entry.undoes,
+            "steps": entry.steps.iter().zip(&entry.outcomes).map(step).collect::<Value>(),
         })
     };
-    let as_cells = |logged: &JournalEntry| {
-        let time = time::format_rfc3339(logged.time);
-        let undo = if logged.is_undoable() { "yes" } else { "no" };
-        vec![logged.id.to_string(), time, logged.state().to_string(), undo.into(), logged.title.clone()]
+    let as_cells = |entry: &JournalEntry| {
+        let time = time::format_rfc3339(entry.time);
+        let undo = if entry.is_undoable() { "yes" } else { "no" };
+        vec![entry.id.to_string(), time, entry.state().to_string(), undo.into(), entry.title.clone()]
     };
     context.console.list(&history, as_json, &[">ID", "TIME", "STATE", "UNDO", "CHANGE"], as_cells)?;
     Ok(Status::Done)

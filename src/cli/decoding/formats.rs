@@ -5,13 +5,10 @@ use serde::Serialize;
 
 use crate::cli::context::Context;
 use crate::cli::flags::FormatFlags;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use crate::cli::outcome::{Outcome, Status};
 use crate::cli::printer::one_line;
-use crate::cli::reading::conclude;
-use crate::cli::reading::drive;
-use crate::model::ErrorCode;
-use crate::model::{Problem, RecordRef};
+use crate::cli::reading::{conclude, drive};
+use crate::model::{ErrorCode, Problem, RecordRef};
 use crate::payload::{Decoder, Formats, Side};
 use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, ReadSummary, Selection};
 
@@ -49,12 +46,8 @@ pub async fn run(
     let engine = context.engine.clone();
     let formats = formats.formats()?;
     if remember && formats == Formats::default() {
-        return Err(Problem::new(
-            ErrorCode::Usage,
-            "--remember was given no format",
-            "Add one, as in --key-format int64.",
-        )
-        .into());
+        let next_step = "Add one, as in --key-format int64.";
+        return Err(Problem::new(ErrorCode::Usage, "--remember was given no format", next_step).into());
     }
     if forget {
         engine.remember_formats(topic, Formats::default()).await?;
@@ -106,7 +99,7 @@ fn rows(record: &RecordRef, decoder: &Decoder) -> Vec<Row> {
     let mut rows = Vec::new();
     for side in [Side::Key, Side::Value] {
         let suggestions = decoder.suggestions(side, record);
-        rows.extend(decoder.trials(side, record).into_iter().map(|trial| Row {
+        rows.extend(decoder.attempts(side, record).into_iter().map(|trial| Row {
             part: side.name().into(),
             format: trial.choice.to_string(),
             in_use: trial.choice == *decoder.formats().of(side),

@@ -7,8 +7,7 @@ use serde_json::json;
 
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use crate::cli::outcome::{Outcome, Status};
 use crate::cli::table::{Table, figure};
 use crate::diagnosis::Answer;
 use crate::engine::decoding::DiffLine;

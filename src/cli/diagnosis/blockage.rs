@@ -3,21 +3,16 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::watch::{WatchFlags, since_words};
 use crate::cli::console::{Console, OutputFormat};
 use crate::cli::context::Context;
 use crate::cli::detail;
-use crate::cli::diagnosis::watch::WatchFlags;
-use crate::cli::diagnosis::watch::since_words;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
+use crate::cli::outcome::{Outcome, Status, Stop};
 use crate::cli::table::Table;
 use crate::diagnosis::{self, Answer, Examination, ExaminedRecord, GroupDetail, GroupDiagnosis, LagRow, StallVerdict};
 use crate::engine::diagnosis::Blockage;
 use crate::engine::json::lag::{PartitionJson, partition_json};
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, text, time};
 use crate::payload::{Decoder, Formats, write_record_json};
 use crate::projection::PartitionOffsets;
 

@@ -3,13 +3,10 @@
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
 
+use super::watch::{WatchFlags, since_words};
 use crate::cli::console::{Console, OutputFormat};
 use crate::cli::context::Context;
-use crate::cli::diagnosis::watch::WatchFlags;
-use crate::cli::diagnosis::watch::since_words;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
+use crate::cli::outcome::{Outcome, Status, Stop};
 use crate::diagnosis::{Answer, CheckOptions, Finding, FindingKind};
 use crate::engine::json::findings::{CoverageJson, coverage_json, finding_json};
 use crate::model::text;

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::check;
+use super::watch::WatchFlags;
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
-use crate::cli::diagnosis::watch::WatchFlags;
 use crate::cli::groups;
 use crate::cli::outcome::Outcome;
 use crate::cli::table::{self, Table, figure};

@@ -7,9 +7,9 @@ mod watch;
 
 use clap::Subcommand;
 
-use crate::cli::context::Context;
-use crate::cli::diagnosis::watch::WatchFlags;
-use crate::cli::outcome::Outcome;
+use super::context::Context;
+use super::outcome::Outcome;
+use watch::WatchFlags;
 
 /// The commands that say what is wrong.
 #[derive(Subcommand)]

@@ -1,17 +1,16 @@
 //! Watching a group's commits, which `check`, `lag` and `blockage` share.
 
-use crate::cli::console::Console;
-use crate::cli::context::Context;
-use crate::diagnosis::GroupDiagnosis;
-use crate::diagnosis::PATIENCE;
-use crate::diagnosis::StallStart;
-use crate::diagnosis::answers::AnswerResult;
-use crate::engine::diagnosis::WatchOptions;
-use crate::model::text;
-use crate::model::time;
+use std::time::Duration;
+
 use clap::Args;
 use serde_json::json;
-use std::time::Duration;
+
+use crate::cli::console::Console;
+use crate::cli::context::Context;
+use crate::diagnosis::answers::AnswerResult;
+use crate::diagnosis::{GroupDiagnosis, PATIENCE, StallStart};
+use crate::engine::diagnosis::WatchOptions;
+use crate::model::{text, time};
 
 pub const LONGEST: Duration = Duration::from_secs(86_400);
 

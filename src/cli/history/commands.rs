@@ -8,16 +8,13 @@ use serde_json::json;
 
 use crate::cli::context::Context;
 use crate::cli::flags::positive;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use crate::cli::outcome::{Outcome, Status};
 use crate::cli::table;
 use crate::cluster::history::{ChangeKind, Measure, Measurement, Series, TimeSpan};
 use crate::engine::LaneNeeds;
 use crate::engine::json::history::{self, MOST_POINTS};
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::time::format_rfc3339;
-use crate::model::{Problem, time};
+use crate::model::time::{self, format_rfc3339};
+use crate::model::{ErrorCode, Problem, text};
 
 /// In a table's summary. The JSON one has them all.
 const MOST_BLANKS_SHOWN: usize = 12;

@@ -6,8 +6,8 @@ mod saved;
 use clap::Subcommand;
 
 use super::console::Console;
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
+use super::context::Context;
+use super::outcome::Outcome;
 use crate::config::CliOverrides;
 
 /// The commands about history and saved searches.
@@ -35,10 +35,10 @@ pub async fn run(context: Context<'_>, command: Command) -> Outcome {
 }
 
 /// `None` for a command that needs a cluster.
-pub fn run_alone(command: &Command, choices: &CliOverrides, console: &mut Console) -> Option<Outcome> {
+pub fn run_alone(command: &Command, overrides: &CliOverrides, console: &mut Console) -> Option<Outcome> {
     match command {
-        Command::Saved { command: None } => Some(saved::manage(&saved::Manage::List, choices, console)),
-        Command::Saved { command: Some(saved::Command::Manage(it)) } => Some(saved::manage(it, choices, console)),
+        Command::Saved { command: None } => Some(saved::manage(&saved::Manage::List, overrides, console)),
+        Command::Saved { command: Some(saved::Command::Manage(it)) } => Some(saved::manage(it, overrides, console)),
         _ => None,
     }
 }

@@ -6,14 +6,12 @@ use serde_json::json;
 use crate::cli::console::Console;
 use crate::cli::context::Context;
 use crate::cli::flags::positive;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use crate::cli::outcome::{Outcome, Status};
 use crate::cli::records;
 use crate::config::CliOverrides;
 use crate::config::user_state::searches::{SavedSearch, SavedSearchStore};
-use crate::model::ErrorCode;
 use crate::model::text::topic_list;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 use crate::query::Query;
 
 /// The subcommands of `saved`.
@@ -70,8 +68,8 @@ pub struct Run {
 }
 
 /// Prints the searches that were listed, added or removed.
-pub fn manage(command: &Manage, choices: &CliOverrides, console: &mut Console) -> Outcome {
-    let store = SavedSearchStore::new(&choices.ui_and_paths()?.1.data_dir);
+pub fn manage(command: &Manage, overrides: &CliOverrides, console: &mut Console) -> Outcome {
+    let store = SavedSearchStore::new(&overrides.ui_and_paths()?.1.data_dir);
     let rows: Vec<(String, SavedSearch)> = match command {
         Manage::List => store.all()?.into_iter().collect(),
         Manage::Remove { name } => vec![(name.clone(), store.remove(name)?)],

@@ -6,15 +6,11 @@ mod sync;
 use clap::Subcommand;
 use serde_json::json;
 
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
+use super::context::Context;
+use super::outcome::{Outcome, Status, Stop};
 use crate::engine::index::{IndexStatus, Reclaimed};
-use crate::model::ErrorCode;
-use crate::model::text;
-use crate::model::text::topic_list;
-use crate::model::{Problem, time};
+use crate::model::text::{self, topic_list};
+use crate::model::{ErrorCode, Problem, time};
 use policy::PolicyFlags;
 
 /// Flattened into the top-level commands.

@@ -6,8 +6,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use crate::engine::index::{Policy, SyncMode};
-use crate::model::text;
-use crate::model::time;
+use crate::model::{text, time};
 
 /// `None` is no limit.
 #[derive(Clone, Copy)]

@@ -9,14 +9,11 @@ use super::policy::PolicyFlags;
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
 use crate::cli::flags::FormatFlags;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
+use crate::cli::outcome::{Outcome, Status, Stop};
 use crate::config::index::ReadRate;
 use crate::engine::index::{Estimate, Policy, SyncProgress, SyncReport, SyncRequest};
 use crate::model::Problem;
-use crate::model::text;
-use crate::model::text::topic_list;
+use crate::model::text::{self, topic_list};
 use crate::records::ReadSummary;
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);

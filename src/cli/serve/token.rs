@@ -1,13 +1,11 @@
 //! The token that the API's clients must send.
 
-use std::io::{self};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::config::{create_file, create_private_dir};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 use crate::server::http::ApiToken;
 
 pub const VARIABLE: &str = "KLANE_TOKEN";
@@ -28,11 +26,8 @@ fn own_file(data_dir: &Path) -> Result<PathBuf, Problem> {
     let file = data_dir.join(OWN_FILE);
     let failed = |error: io::Error| {
         let cause = format!("cannot keep a token in {}: {error}", file.display());
-        Problem::new(
-            ErrorCode::Store,
-            cause,
-            format!("Check that folder, or give --data-dir, --token-file or {VARIABLE}."),
-        )
+        let next_step = format!("Check that folder, or give --data-dir, --token-file or {VARIABLE}.");
+        Problem::new(ErrorCode::Store, cause, next_step)
     };
     if !file.exists() {
         create(data_dir, &file).map_err(failed)?;

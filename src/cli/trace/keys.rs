@@ -4,21 +4,14 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::json_or_null;
-use super::record_line;
+use super::{json_or_null, record_line};
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
 use crate::cli::flags::ScopeFlags;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use crate::cli::outcome::{Outcome, Status};
 use crate::cli::printer::{Printer, one_line};
-use crate::cli::reading::check_one_topic;
-use crate::cli::reading::collect;
-use crate::cli::reading::conclude;
-use crate::cli::reading::drive;
-use crate::cli::table::CELL_WIDTH;
-use crate::cli::table::Table;
-use crate::cli::table::moment;
+use crate::cli::reading::{check_one_topic, collect, conclude, drive};
+use crate::cli::table::{CELL_WIDTH, Table, moment};
 use crate::engine::json::request::optional_query;
 use crate::model::Problem;
 use crate::model::number::Decimal;

@@ -7,8 +7,8 @@ mod timeline;
 
 use clap::Subcommand;
 
-use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
+use super::context::Context;
+use super::outcome::Outcome;
 use crate::engine::json::trace::{json_or_null, record_line};
 
 /// The commands that follow or sum up records.

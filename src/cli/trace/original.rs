@@ -1,14 +1,10 @@
 //! `original`.
 
 use crate::cli::context::Context;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
+use crate::cli::outcome::{Outcome, Status};
 use crate::cli::printer::Printer;
-use crate::cli::reading::check_formats;
-use crate::cli::reading::collect;
-use crate::cli::reading::conclude;
-use crate::cli::records::Get;
-use crate::cli::records::print_whole;
+use crate::cli::reading::{check_formats, collect, conclude};
+use crate::cli::records::{Get, print_whole};
 use crate::model::ErrorCode;
 use crate::records::ReadSummary;
 

@@ -4,21 +4,13 @@ use clap::Args;
 
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
-use crate::cli::flags::BoundFlags;
-use crate::cli::flags::positive;
-use crate::cli::outcome::Outcome;
-use crate::cli::outcome::Status;
-use crate::cli::outcome::Stop;
+use crate::cli::flags::{BoundFlags, positive};
+use crate::cli::outcome::{Outcome, Status, Stop};
 use crate::cli::printer::{Printer, one_line};
-use crate::cli::reading::check_formats;
-use crate::cli::reading::drive;
-use crate::cli::reading::status;
-use crate::cli::table::CELL_WIDTH;
-use crate::cli::table::Table;
-use crate::cli::table::moment;
+use crate::cli::reading::{check_formats, drive, status};
+use crate::cli::table::{CELL_WIDTH, Table, moment};
 use crate::engine::json::trace::{self, MAX_HITS};
-use crate::model::text;
-use crate::model::text::topic_list;
+use crate::model::text::{self, topic_list};
 use crate::query::Query;
 use crate::records::{Hop, IndexUse, Presence, ReadSummary, Selection, Timeline, TopicStatus, delay_in_words};
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TimeSpan;
 
+/// What kind of thing changed.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
 )]
@@ -29,6 +30,7 @@ impl ChangeKind {
     }
 }
 
+/// Whether the thing came, went or changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeAction {
@@ -37,6 +39,7 @@ pub enum ChangeAction {
     Removed,
 }
 
+/// One field's old and new value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FieldChange {
     pub field: String,
@@ -85,7 +88,7 @@ impl ClusterChange {
             (_, ChangeAction::Added) => "created",
             (_, ChangeAction::Removed) => return "deleted, or no longer visible".into(),
         };
-        [verb.to_owned()].into_iter().chain(details()).filter(|it| !it.is_empty()).collect::<Vec<_>>().join(", ")
+        [verb.to_owned()].into_iter().chain(details()).filter(|words| !words.is_empty()).collect::<Vec<_>>().join(", ")
     }
 
     fn phrase(&self, FieldChange { field, old, new }: &FieldChange) -> String {

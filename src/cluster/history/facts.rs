@@ -109,7 +109,7 @@ pub fn observe(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation> {
             });
             Observation {
                 entities: entities.collect(),
-                is_whole: snapshot.lane(LaneId::Subjects).is_none_or(|it| it.error.is_none()),
+                is_whole: snapshot.lane(LaneId::Subjects).is_none_or(|health| health.error.is_none()),
             }
         }
     })

@@ -133,7 +133,8 @@ impl Recorder {
             let is_new = |table: &facts::WeakTable| compared.as_ref().is_none_or(|old| !old.ptr_eq(table));
             let Some(table) = facts::table_of(kind, snapshot).filter(is_new) else { continue };
             let lane = snapshot.lane(facts::lane_of(kind));
-            let began = |at| now.millis_at(at) - lane.and_then(|it| it.duration).unwrap_or_default().as_millis() as i64;
+            let began =
+                |at| now.millis_at(at) - lane.and_then(|health| health.duration).unwrap_or_default().as_millis() as i64;
             let Some(read_at) = lane.and_then(|lane| lane.read_at).map(began) else { continue };
             // The klane that recorded before may have seen a later state than this table's.
             if memory.last_seen.seen_at(kind).is_some_and(|seen| read_at + JITTER_MS < seen && seen <= now.millis) {

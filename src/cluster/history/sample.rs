@@ -29,7 +29,8 @@ pub fn sample(
         let offsets =
             offsets.filter(|group| group.error.is_none() && is_fresh(group.read_at, tuning.idle_offsets_period));
         let lag = offsets.and_then(|group| {
-            let (lag, is_partial) = total(group.partitions.iter().map(|it| it.lag().map(|lag| lag as f64)))?;
+            let (lag, is_partial) =
+                total(group.partitions.iter().map(|partition| partition.lag().map(|lag| lag as f64)))?;
             Some((lag, is_partial || group.gap.is_some()))
         });
         (Series { measure: Measure::Lag, name: name.clone() }, lag)

@@ -21,7 +21,7 @@ impl TimeSpan {
     }
 
     pub fn shared_with(self, other: Self) -> Option<Self> {
-        Some(Self { from: self.from.max(other.from), to: self.to.min(other.to) }).filter(|it| it.from < it.to)
+        Some(Self { from: self.from.max(other.from), to: self.to.min(other.to) }).filter(|span| span.from < span.to)
     }
 
     /// In so many steps of nearly one length.

@@ -51,7 +51,8 @@ impl RecordedStalls {
         let unread = self.0.iter().filter(|(name, _)| !is_read(name) && may_exist(name));
         let mut next: BTreeMap<_, _> = unread.map(|(name, entries)| (name.clone(), entries.clone())).collect();
         for (name, group) in offsets.groups.iter().filter(|(_, group)| group.error.is_none()) {
-            let entries = Vec::from_iter(group.partitions.iter().filter_map(|it| self.entry(name, it, now)));
+            let entries =
+                Vec::from_iter(group.partitions.iter().filter_map(|partition| self.entry(name, partition, now)));
             if !entries.is_empty() {
                 next.insert(name.clone(), entries);
             }

@@ -11,10 +11,13 @@ const ACLS: LaneResource = LaneResource { what: "ACLs", right: "Describe on the 
 const QUOTAS: LaneResource = LaneResource { what: "quotas", right: "DescribeConfigs on the cluster" };
 const USERS: LaneResource = LaneResource { what: "SCRAM users", right: "Describe on the cluster" };
 
+/// Reads the ACLs.
 #[derive(Clone)]
 pub(super) struct AclsLane;
+/// Reads the quotas.
 #[derive(Clone)]
 pub(super) struct QuotasLane;
+/// Reads the SCRAM users.
 #[derive(Clone)]
 pub(super) struct UsersLane;
 

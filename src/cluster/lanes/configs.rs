@@ -16,6 +16,7 @@ use crate::projection::{Configs, ConfigsResult, LaneId, LaneState, Partition, To
 const OF_TOPICS: LaneResource = LaneResource { what: "topic configs", right: "DescribeConfigs on the topic" };
 const OF_BROKERS: LaneResource = LaneResource { what: "broker configs", right: "DescribeConfigs on the cluster" };
 
+/// Reads the configs of topics and brokers.
 #[derive(Clone)]
 pub(super) struct ConfigsLane {
     scope: ReadScope,

@@ -12,6 +12,7 @@ use crate::projection::{LaneId, LogDirs, ReplicaSize, TopicSizes};
 
 const SIZES: LaneResource = LaneResource { what: "sizes on disk", right: "Describe on the cluster" };
 
+/// Reads each broker's log directories.
 #[derive(Clone)]
 pub(super) struct LogDirsLane(pub ReadScope);
 

@@ -16,7 +16,8 @@ mod watermarks;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -238,8 +239,8 @@ async fn run<L: Lane>(mut lane: L, context: Arc<LaneContext>) {
             lane = unused.clone();
         }
         let health = context.projection.health(L::ID);
-        let may_pass =
-            health.state == LaneState::Failing && health.error.as_ref().is_some_and(|it| it.code != ErrorCode::Login);
+        let may_pass = health.state == LaneState::Failing
+            && health.error.as_ref().is_some_and(|error| error.code != ErrorCode::Login);
         let first_retry = if health.stale { FIRST_RETRY } else { FIRST_RETRY_OF_PART };
         retry = may_pass.then(|| retry.map_or(first_retry, |last| last * 2).min(L::period(&context.tuning)));
         let rest = retry.unwrap_or_else(|| lane.rest(&context.tuning));

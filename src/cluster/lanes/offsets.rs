@@ -31,6 +31,7 @@ impl WatchedGroups {
     }
 }
 
+/// Reads the groups' commits.
 #[derive(Clone, Default)]
 pub(super) struct OffsetsLane {
     all_read_at: Option<Instant>,
@@ -98,7 +99,7 @@ impl Lane for OffsetsLane {
             let offsets = match commits {
                 Ok(commits) => {
                     let partitions = partitions(&topics, &commits, &bounds);
-                    let gap = partitions.iter().find_map(|it| it.error.clone());
+                    let gap = partitions.iter().find_map(|partition| partition.error.clone());
                     let gap = gap.or_else(|| hidden_topic(group, &commits, &unlisted).map(Arc::new));
                     GroupOffsets { partitions, gap, ..blank }.following(earlier, group)
                 }
@@ -130,7 +131,8 @@ fn assigned(group: &Group) -> impl Iterator<Item = &Arc<str>> {
 
 /// The topics that the group has a commit in or is assigned.
 fn consumed<'a>(group: &'a Group, commits: &'a Result<GroupCommits<Position>, KafkaError>) -> BTreeSet<&'a Arc<str>> {
-    let committed = commits.iter().flatten().map(|at| at.as_ref().map_or_else(|it| &it.topic, |(it, _)| &it.topic));
+    let committed =
+        commits.iter().flatten().map(|at| at.as_ref().map_or_else(|failed| &failed.topic, |(it, _)| &it.topic));
     committed.chain(assigned(group)).collect()
 }
 
@@ -144,7 +146,7 @@ async fn look_up_unlisted(context: &LaneContext, groups: &[Arc<Group>], topology
     }
     let metadata = context.client.metadata(Some(&names)).await;
     let look_up = |name: Arc<str>| {
-        let found = metadata.as_ref().map_err(KafkaError::clone).and_then(|it| it.topic(&name).cloned());
+        let found = metadata.as_ref().map_err(KafkaError::clone).and_then(|metadata| metadata.topic(&name).cloned());
         (!matches!(found, Err(KafkaError::NoTopic(_)))).then_some((name, found))
     };
     names.into_iter().filter_map(look_up).collect()

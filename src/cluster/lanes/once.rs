@@ -125,7 +125,7 @@ impl Lanes {
 
 async fn configs_at_stake(context: &LaneContext) {
     let offsets = context.projection.offsets.load_full().unwrap_or_default();
-    let consumed = offsets.groups.values().flat_map(|group| &group.partitions).map(|it| it.topic.clone());
+    let consumed = offsets.groups.values().flat_map(|group| &group.partitions).map(|partition| partition.topic.clone());
     once(ConfigsLane::new(ReadScope::UnhealthyOr(consumed.collect())), context).await;
 }
 

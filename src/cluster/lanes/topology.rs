@@ -8,6 +8,7 @@ use crate::kafka::KafkaError;
 use crate::model::Problem;
 use crate::projection::{Group, Groups, LaneId, Topic, Topology};
 
+/// Reads the brokers, topics and groups.
 #[derive(Clone, Default)]
 pub(super) struct TopologyLane {
     pub groups: GroupScope,

@@ -9,6 +9,7 @@ use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
 use crate::model::Problem;
 use crate::projection::{LaneId, PartitionWatermarks, Topic, TopicWatermarks, Watermarks};
 
+/// Reads where each log starts and ends.
 #[derive(Clone, Default)]
 pub(super) struct WatermarksLane {
     only: Option<Arc<str>>,

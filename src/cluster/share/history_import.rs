@@ -50,7 +50,9 @@ impl HistoryImport {
     ) -> Result<bool, Problem> {
         watcher.check()?;
         for seen in watcher.manifests.values().rev() {
-            let Some(checksum) = seen.manifest.documents.get(CATALOGUE).map(|it| it.checksum) else { continue };
+            let Some(checksum) = seen.manifest.documents.get(CATALOGUE).map(|location| location.checksum) else {
+                continue;
+            };
             if self.finished.get(&seen.version) == Some(&checksum) {
                 continue;
             }

@@ -16,6 +16,7 @@ use crate::model::Problem;
 
 const MIN_KEY_BYTES: usize = 16;
 
+/// A cluster's masking rules, as the config file has them.
 pub type MaskTable = Vec<Spanned<WrittenRule>>;
 
 /// One masking rule as the config file has it.
@@ -184,7 +185,7 @@ pub fn parse(written: &Spanned<WrittenRule>, file: &ConfigFile) -> Result<MaskRu
     let mut topics = Vec::new();
     for names in rule.topics.iter().flat_map(OneOrMany::items) {
         // The command line separates topics by commas, so people do here too.
-        for name in names.split(|it| it == ',' && !names.contains('{')) {
+        for name in names.split(|letter| letter == ',' && !names.contains('{')) {
             topics.push(TopicPattern(glob(name, &source)?.compile_matcher()));
         }
     }

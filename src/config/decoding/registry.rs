@@ -103,7 +103,8 @@ pub fn resolve(
 }
 
 fn take_properties(properties: &mut Properties) -> Properties {
-    let is_ours = |key: &&str| ["schema.registry.", "basic.auth.", "bearer.auth."].iter().any(|it| key.starts_with(it));
+    let is_ours =
+        |key: &&str| ["schema.registry.", "basic.auth.", "bearer.auth."].iter().any(|prefix| key.starts_with(prefix));
     let keys: Vec<String> = properties.iter().map(|(key, _)| key).filter(is_ours).map(str::to_owned).collect();
     let mut taken = Properties::default();
     for key in keys {
@@ -119,7 +120,7 @@ impl WrittenRegistry {
         let is_about_it = |line: &str| line.contains("registry") && !line.trim_start().starts_with('#');
         let line = file.text.lines().position(is_about_it).unwrap_or(0) + 1;
         let source = PropertySource::ConfigFile { path: file.path.clone(), line };
-        let read = |secret: &Option<Secret>| secret.as_ref().map(|it| it.read(&source, paths)).transpose();
+        let read = |secret: &Option<Secret>| secret.as_ref().map(|secret| secret.read(&source, paths)).transpose();
         let locate = |path: &Option<PathBuf>| path.as_ref().map(|path| paths.locate(path).display().to_string());
         let user_info = match (read(&self.username)?, read(&self.password)?) {
             (Some(name), password) => Some(format!("{name}:{}", password.unwrap_or_default())),
@@ -146,12 +147,14 @@ impl WrittenRegistry {
 }
 
 fn login(own: &Properties, kafka: &Properties) -> Result<Option<RegistryLogin>, Problem> {
-    let text = |properties: &Properties, key: &str| properties.get(key).map(|it| it.expose().trim().to_owned());
+    let text =
+        |properties: &Properties, key: &str| properties.get(key).map(|property| property.expose().trim().to_owned());
     if let Some(kind) = own.get("bearer.auth.credentials.source").filter(|_| own.get(TOKEN).is_none()) {
         let next_step = "Fetch a token yourself, and give it as bearer.auth.token.";
         return Err(kind.problem("klane cannot fetch a bearer token for the registry", next_step));
     }
-    let inherits = text(own, "basic.auth.credentials.source").is_some_and(|it| it.eq_ignore_ascii_case("sasl_inherit"));
+    let inherits =
+        text(own, "basic.auth.credentials.source").is_some_and(|source| source.eq_ignore_ascii_case("sasl_inherit"));
     let inherited = text(kafka, "sasl.username").zip(text(kafka, "sasl.password")).filter(|_| inherits);
     let basic = inherited.map(|(name, password)| format!("{name}:{password}")).or_else(|| text(own, USER_INFO));
     match (basic, own.get(TOKEN)) {

@@ -113,7 +113,7 @@ fn open_pkcs12(store: &Pkcs12, passwords: &[&str]) -> Result<ParsedPkcs12_2, Key
     for password in tries(passwords) {
         match store.parse2(password) {
             Ok(opened) => return Ok(opened),
-            Err(error) if error.errors().iter().any(|it| it.reason() == Some("unsupported")) => {
+            Err(error) if error.errors().iter().any(|cause| cause.reason() == Some("unsupported")) => {
                 cause = KeyStoreError::Cipher
             }
             Err(_) => {}

@@ -97,6 +97,7 @@ impl Customer {
     }
 }
 
+/// One order of the demo's shop.
 pub(super) struct Order {
     pub id: String,
     trace: u64,

@@ -145,7 +145,9 @@ impl<'a> Partition<'a> {
     }
 
     pub fn timestamp(self, offset: i64) -> i64 {
-        self.added().locate(offset).map_or_else(|own| self.topic.pace.time_of(self.series().nth(own)), |it| it.time)
+        self.added()
+            .locate(offset)
+            .map_or_else(|own| self.topic.pace.time_of(self.series().nth(own)), |batch| batch.time)
     }
 
     /// The user's batch that holds the offset, if one does.

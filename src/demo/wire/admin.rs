@@ -83,8 +83,9 @@ pub fn log_dirs(broker: &Broker, request: DescribeLogDirsRequest) -> DescribeLog
     let topics = &broker.cluster.shop.topics;
     let now = broker.cluster.now();
     let used: i64 = topics.iter().flat_map(Topic::partitions).map(|log| bytes(log, now)).sum();
-    let is_wanted =
-        |topic: &&Topic| request.topics.as_ref().is_none_or(|all| all.iter().any(|it| it.topic.as_str() == topic.name));
+    let is_wanted = |topic: &&Topic| {
+        request.topics.as_ref().is_none_or(|all| all.iter().any(|asked| asked.topic.as_str() == topic.name))
+    };
     let logs = topics.iter().filter(is_wanted).map(|topic| {
         let partitions = topic.partitions().map(|log| {
             DescribeLogDirsPartition::default().with_partition_index(log.index).with_partition_size(bytes(log, now))

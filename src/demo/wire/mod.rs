@@ -21,10 +21,10 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use cluster::Broker;
 pub use cluster::Cluster;
 
 use crate::kafka::decode;
+use cluster::Broker;
 
 /// Enough to refuse a batch that is too large in words.
 const MAX_REQUEST_BYTES: u32 = 4 * 1024 * 1024;

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::Severity::{Critical, Note, Warning};
+use super::Severity::{self, Critical, Note, Warning};
 use super::stalls::{self, place_name};
-use super::{Candidates, FindingKind, FindingSubject, FindingText, Severity, counted, some_of};
+use super::{Candidates, FindingKind, FindingSubject, FindingText, counted, some_of};
 use crate::diagnosis::forecast::{Expiry, LagDirection, LagForecast};
 use crate::diagnosis::group_analysis::{GroupAnalysis, StallSource, StallStart, StallVerdict};
 use crate::diagnosis::undecided::UndecidedReason;
@@ -42,7 +42,7 @@ pub(super) fn find<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates
         matches!(forecast.direction, LagDirection::Growing | LagDirection::Steady) && behind.is_some()
     };
     // What is only a note on a group that keeps up may be why another does not.
-    let severity = if forecast.is_some_and(|it| is_behind(&it)) && !is_explained { Warning } else { Note };
+    let severity = if forecast.is_some_and(|forecast| is_behind(&forecast)) && !is_explained { Warning } else { Note };
 
     if let Some(forecast) = forecast.filter(|_| !is_explained && !backlogged.is_empty()) {
         falling_behind(analysis, forecast, behind, candidates);
@@ -128,7 +128,7 @@ fn expiring<'a>(analysis: &GroupAnalysis<'a>, backlogged: &[&'a PartitionOffsets
     }
     let near = backlogged
         .iter()
-        .filter_map(|&commit| Some((commit, Expiry::of(analysis, commit).filter(|it| it.used >= EXPIRING)?)));
+        .filter_map(|&commit| Some((commit, Expiry::of(analysis, commit).filter(|expiry| expiry.used >= EXPIRING)?)));
     let Some((commit, expiry)) = near.min_by_key(|(_, expiry)| expiry.left) else { return };
     let is_dire = expiry.used >= ALL_BUT_EXPIRED && !analysis.is_abandoned();
     let label = (FindingKind::Expiring, if is_dire { Critical } else { Warning });

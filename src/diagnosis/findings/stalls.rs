@@ -1,7 +1,7 @@
 //! Findings from commits that have stalled.
 
-use super::Severity::{Critical, Note, Warning};
-use super::{Candidates, FindingKind, FindingSubject, FindingText, Severity, counted, some_of};
+use super::Severity::{self, Critical, Note, Warning};
+use super::{Candidates, FindingKind, FindingSubject, FindingText, counted, some_of};
 use crate::diagnosis::group_analysis::{GroupAnalysis, StallAnalysis, StallSource, StallVerdict, UsualPause};
 use crate::model::{Problem, text};
 use crate::projection::{Member, PartitionOffsets};

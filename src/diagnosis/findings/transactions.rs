@@ -19,7 +19,10 @@ pub(super) fn find<'a>(snapshot: &'a Snapshot, patience: Duration, candidates: &
         let lasting = of_topic.iter().map(|open| (open, since(open, evidence.read_at_ms)));
         let lasting = lasting.filter(|(_, since)| since.length >= patience.saturating_mul(LONG_OPEN));
         let lasting: Vec<_> = lasting.map(|(open, since)| (hangs(snapshot, open, since), since, open)).collect();
-        let Some(&(hangs, since, open)) = lasting.iter().max_by_key(|it| (it.0, it.1.length)) else { continue };
+        let Some(&(hangs, since, open)) = lasting.iter().max_by_key(|candidate| (candidate.0, candidate.1.length))
+        else {
+            continue;
+        };
         let label = match hangs {
             true => (FindingKind::HangingTransaction, Critical),
             false => (FindingKind::OpenTransaction, Warning),

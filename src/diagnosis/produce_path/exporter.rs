@@ -123,6 +123,7 @@ pub(super) fn read(url: &MetricsUrl, timeout: Duration) -> Result<BrokerMetrics,
     }
 }
 
+/// Why an exporter's metrics could not be read.
 #[derive(Debug)]
 pub(super) enum ScrapeError {
     Past(String),

@@ -115,7 +115,7 @@ impl PathFacts {
             ratio: per(&batches, |batch| batch.payload()),
         };
         let mut codecs: Vec<_> = by_codec.into_iter().map(describe).collect();
-        codecs.sort_by_key(|it| std::cmp::Reverse(it.batches));
+        codecs.sort_by_key(|used| std::cmp::Reverse(used.batches));
         codecs
     }
 
@@ -195,23 +195,34 @@ pub fn measured(info: &StageInfo, facts: &PathFacts) -> Vec<StageFigure> {
     let brokers = PerBroker(&facts.leaders);
     let batches = &facts.batches;
     let sizes = |share| percentile(batches.iter().map(|batch| batch.bytes as f64), share);
-    let counted = |test: fn(&PartitionLoad) -> bool| Some(facts.partitions.iter().filter(|it| test(it)).count() as f64);
+    let counted =
+        |test: fn(&PartitionLoad) -> bool| Some(facts.partitions.iter().filter(|load| test(load)).count() as f64);
     let times = info.clock.into_iter().flat_map(|clock| {
         [("time_p99", "time, p99", P99), ("time_p50", "time, median", P50), ("time_mean", "time, mean", Mean)]
             .map(|(name, label, statistic)| brokers.exported(name, label, Millis, clock, statistic))
     });
     let own = match info.id {
         StageId::Serialize => {
-            vec![of_topic("record_bytes", "mean record, uncompressed", Bytes, per(batches, |it| it.records.into()))]
+            vec![of_topic(
+                "record_bytes",
+                "mean record, uncompressed",
+                Bytes,
+                per(batches, |batch| batch.records.into()),
+            )]
         }
         StageId::Partition => vec![
             of_topic("partitions", "partitions", Count, counted(|_| true)),
             of_topic("rate", "records arriving", PerSecond, facts.total(|load| facts.rate(load))),
-            of_topic("rate_skew", "skew of those arriving", Ratio, facts.skew(|it| it.arrived).map(|it| it.ratio)),
+            of_topic(
+                "rate_skew",
+                "skew of those arriving",
+                Ratio,
+                facts.skew(|load| load.arrived).map(|skew| skew.ratio),
+            ),
             of_topic("records", "records held, at most", Count, facts.total(|load| Some(load.held? as f64))),
-            of_topic("records_skew", "skew of those held", Ratio, facts.skew(|it| it.held).map(|it| it.ratio)),
+            of_topic("records_skew", "skew of those held", Ratio, facts.skew(|load| load.held).map(|skew| skew.ratio)),
             brokers.own("led", "partitions led", Count, |leader| {
-                Some(facts.partitions.iter().filter(|it| it.partition.leader == Some(leader.id)).count() as f64)
+                Some(facts.partitions.iter().filter(|load| load.partition.leader == Some(leader.id)).count() as f64)
             }),
         ],
         StageId::Batch => vec![
@@ -223,12 +234,22 @@ pub fn measured(info: &StageInfo, facts: &PathFacts) -> Vec<StageFigure> {
             of_topic("batch_bytes_max", "size as stored, largest", Bytes, sizes(1.0)),
         ],
         StageId::Compress => vec![
-            of_topic("compressed", "batches compressed", Share, facts.share_of_batches(|it| it.codec != Codec::None)),
+            of_topic(
+                "compressed",
+                "batches compressed",
+                Share,
+                facts.share_of_batches(|batch| batch.codec != Codec::None),
+            ),
             of_topic("ratio", "ratio", Ratio, per(batches, BatchSummary::payload)),
         ],
         StageId::Request => vec![
-            of_topic("idempotent", "batches idempotent", Share, facts.share_of_batches(|it| it.idempotent)),
-            of_topic("transactional", "batches in transactions", Share, facts.share_of_batches(|it| it.transactional)),
+            of_topic("idempotent", "batches idempotent", Share, facts.share_of_batches(|batch| batch.idempotent)),
+            of_topic(
+                "transactional",
+                "batches in transactions",
+                Share,
+                facts.share_of_batches(|batch| batch.transactional),
+            ),
             brokers.own("round_trip", "round trip from here", Millis, |leader| leader.round_trip_ms),
             brokers.own("own_throttle", "klane was throttled", Millis, |leader| leader.throttle_ms),
             brokers.exported("throttle_p99", "producers throttled, p99", Millis, Metric::ThrottleTime, P99),
@@ -249,7 +270,7 @@ pub fn measured(info: &StageInfo, facts: &PathFacts) -> Vec<StageFigure> {
         StageId::Purgatory => vec![
             brokers.waiting(Metric::PurgatorySize),
             of_topic("under_replicated", "partitions under-replicated", Count, {
-                counted(|it| it.is_under_replicated)
+                counted(|load| load.is_under_replicated)
             }),
         ],
         StageId::ResponseQueue => vec![brokers.waiting(Metric::ResponseQueueSize)],

@@ -37,7 +37,8 @@ pub fn at(stage: &Stage, facts: &PathFacts) -> Vec<String> {
             ]
         }
         StageId::Compress => {
-            let is_in_vain = above("compressed", 0.5).and(stage.value("ratio")).is_some_and(|it| it < MIN_USEFUL_RATIO);
+            let is_in_vain =
+                above("compressed", 0.5).and(stage.value("ratio")).is_some_and(|ratio| ratio < MIN_USEFUL_RATIO);
             vec![
                 is_in_vain.then(|| "compression saves nothing: the batches are too small, or the data is dense".into()),
             ]
@@ -54,13 +55,15 @@ pub fn at(stage: &Stage, facts: &PathFacts) -> Vec<String> {
                 format!("broker {id}'s threads are idle only {} of the time", Unit::Share.show(idle))
             })]
         }
-        StageId::RequestQueue => (facts.leaders.iter().zip(stage.figure("waiting").iter().flat_map(|it| &it.brokers)))
-            .map(|(leader, (id, waiting))| {
-                let room: f64 = leader.configs.as_ref()?.get("queued.max.requests")?.parse().ok()?;
-                let waiting = waiting.filter(|waiting| *waiting >= room * NEARLY_FULL)?;
-                Some(format!("broker {id}'s queue holds {waiting} of {room} requests"))
-            })
-            .collect(),
+        StageId::RequestQueue => {
+            (facts.leaders.iter().zip(stage.figure("waiting").iter().flat_map(|figure| &figure.brokers)))
+                .map(|(leader, (id, waiting))| {
+                    let room: f64 = leader.configs.as_ref()?.get("queued.max.requests")?.parse().ok()?;
+                    let waiting = waiting.filter(|waiting| *waiting >= room * NEARLY_FULL)?;
+                    Some(format!("broker {id}'s queue holds {waiting} of {room} requests"))
+                })
+                .collect()
+        }
         StageId::Purgatory => {
             let is_short = |load: &PartitionLoad| load.is_under_replicated;
             let least = limit("min.insync.replicas").unwrap_or(0.0);

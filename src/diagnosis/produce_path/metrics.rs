@@ -93,7 +93,7 @@ pub struct BrokerMetrics {
 }
 
 fn flatten(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect()
+    name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
 impl BrokerMetrics {
@@ -141,7 +141,7 @@ fn identify(name: &str, line: &MetricLine) -> Option<(Metric, Statistic)> {
         return None;
     }
     let (metric, attribute) = names.iter().find_map(|&(wanted, metric)| {
-        let labelled = || line.label("name").filter(|it| it.eq_ignore_ascii_case(wanted)).map(|_| rest);
+        let labelled = || line.label("name").filter(|label| label.eq_ignore_ascii_case(wanted)).map(|_| rest);
         Some((metric, rest.strip_prefix(wanted).or_else(labelled)?))
     })?;
     let statistic = match (attribute, line.label("quantile").map(str::parse::<f64>)) {

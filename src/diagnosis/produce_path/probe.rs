@@ -42,7 +42,10 @@ impl LeaderTiming {
         let facts = [self.broker.to_string(), self.partition.to_string(), self.in_sync.to_string(), self.acks.into()];
         let times =
             [&self.acknowledged, &self.readable].into_iter().flat_map(|times| [times.median(), times.longest()]);
-        facts.into_iter().chain(times.map(|time| time.map(|it| Unit::Millis.show(it)).unwrap_or_default())).collect()
+        facts
+            .into_iter()
+            .chain(times.map(|time| time.map(|millis| Unit::Millis.show(millis)).unwrap_or_default()))
+            .collect()
     }
 }
 
@@ -126,14 +129,14 @@ pub async fn plan(
         "Every consumer of {name} will get these records, and one that expects a schema may stop at them. \
          Each has a small JSON value, and `{MARK}` as its key and as a header."
     );
-    let outline = PlanSummary {
+    let summary = PlanSummary {
         steps: by_leader.values().map(step).collect(),
         notes: vec![warning.into()],
         ..PlanSummary::new(format!("Probe {name} with marked records"), name)
     };
     let readings = SharedProbeResults::default();
     let probe = WriteProbe { client, targets: by_leader.into_values().collect(), readings: readings.clone() };
-    Ok((changes.plan_of(outline, probe).await?, readings))
+    Ok((changes.plan_of(summary, probe).await?, readings))
 }
 
 impl PlanExecutor for WriteProbe {

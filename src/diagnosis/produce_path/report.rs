@@ -73,7 +73,9 @@ impl Setting {
     pub fn origin(&self) -> String {
         let origin = match (self.scope, self.source, &self.value) {
             (SettingScope::Client, ..) => {
-                return self.default.map_or("the client's".into(), |it| format!("the client's; default {it}"));
+                return self
+                    .default
+                    .map_or("the client's".into(), |default| format!("the client's; default {default}"));
             }
             (_, _, None) => "not known",
             (SettingScope::Quota, ..) => return self.applies_to.clone().unwrap_or_else(|| "quota".into()),
@@ -135,8 +137,12 @@ impl ProducePathReport {
         let verdict = match self.facts.exporters {
             ExporterState::Unset => "the broker's timings need metrics_url",
             ExporterState::Skipped => "reading the exporters",
-            ExporterState::Asked if self.facts.leaders.iter().all(|it| it.metrics.is_none()) => "no exporter was read",
-            ExporterState::Asked if self.stages.iter().all(|it| it.time().is_none()) => "no produce request was timed",
+            ExporterState::Asked if self.facts.leaders.iter().all(|leader| leader.metrics.is_none()) => {
+                "no exporter was read"
+            }
+            ExporterState::Asked if self.stages.iter().all(|stage| stage.time().is_none()) => {
+                "no produce request was timed"
+            }
             ExporterState::Asked if has_main_times(&self.stages) => "every stage takes less than a millisecond",
             ExporterState::Asked => "the exporter leaves out the times of some stages",
         };

@@ -1,6 +1,7 @@
 //! The stages of a produce request: what each does, what governs it, and what to watch.
 
 use super::metrics::Metric;
+use SettingRef::{Broker, Client, Quota, Topic};
 
 /// Names a stage of a produce request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +61,6 @@ pub struct StageInfo {
     /// The broker's own clock for this stage. Together these make up a request's total time.
     pub clock: Option<Metric>,
 }
-
-use SettingRef::{Broker, Client, Quota, Topic};
 
 pub const STAGES: [StageInfo; 13] = [
     StageInfo {

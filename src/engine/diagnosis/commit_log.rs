@@ -11,8 +11,7 @@ use bytes::Buf;
 use super::reading::{drain, selection};
 use crate::engine::Engine;
 use crate::kafka::{OffsetSpec, PartitionRef};
-use crate::model::ErrorCode;
-use crate::model::{Problem, Record};
+use crate::model::{ErrorCode, Problem, Record};
 use crate::projection::Snapshot;
 use crate::projection::evidence::{GroupProbe, LoggedCommit, StartTime};
 
@@ -99,7 +98,7 @@ impl Engine {
         let topic = snapshot.topology.as_ref().and_then(|topology| topology.topics.get(TOPIC));
         let log = topic.and_then(|topic| PartitionRef::all_of(topic).nth(partition_of(group, topic.partitions.len())));
         let log = log.ok_or_else(|| error(ErrorCode::Denied, "it is not visible to this user".to_owned()))?;
-        let end = self.0.admin.log_offsets(std::slice::from_ref(&log), OffsetSpec::End).await.remove(0)?;
+        let end = self.0.client.log_offsets(std::slice::from_ref(&log), OffsetSpec::End).await.remove(0)?;
         let selection = selection(TOPIC, log.partition, &format!(">={}", (end - MOST_OFFSETS).max(0)))?;
         let mut trails = Trails::default();
         let note = |records: Vec<std::sync::Arc<Record>>| {

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use crate::diagnosis::{self, COMPARED, Examination};
 use crate::engine::Engine;
-use crate::model::ErrorCode;
-use crate::model::{Gap, Problem, Record};
+use crate::model::{ErrorCode, Gap, Problem, Record};
 use crate::payload::Formats;
 use crate::query::Query;
 use crate::records::{
@@ -96,11 +95,8 @@ impl Engine {
         )?;
         if let Some(gap) = summary.gaps.first().filter(|_| unread.is_empty()) {
             let cause = format!("the record at the commit could not be read: {gap}");
-            return Err(Problem::new(
-                gap.reason.error_code(),
-                cause,
-                "`klane lag GROUP` needs no right to read records.",
-            ));
+            let next_step = "`klane lag GROUP` needs no right to read records.";
+            return Err(Problem::new(gap.reason.error_code(), cause, next_step));
         }
         before.reverse();
         let engine = self.clone();

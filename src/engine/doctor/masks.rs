@@ -2,23 +2,22 @@
 
 use futures_util::{StreamExt, stream};
 
-use super::Verdict;
+use super::CheckResult;
 use super::steps::counted;
 use crate::engine::Engine;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, Selection};
 
 const MOST_TOPICS: usize = 50;
 const RECORDS_PER_TOPIC: usize = 100;
 const READS_AT_ONCE: usize = 4;
 
-pub async fn check(engine: &Engine) -> Result<Verdict, Problem> {
+pub async fn check(engine: &Engine) -> Result<CheckResult, Problem> {
     let records = &engine.0.records;
     records.client.ask_and_recognise().await?;
     let rules = &engine.settings().connection.protection.in_force().rules;
     if rules.is_empty() {
-        return Ok(Verdict::Skipped("no rule applies to this cluster"));
+        return Ok(CheckResult::Skipped("no rule applies to this cluster"));
     }
     let topics: Vec<_> = records.client.metadata(None).await?.topology.topics.into_values().collect();
     let covered =
@@ -44,10 +43,12 @@ pub async fn check(engine: &Engine) -> Result<Verdict, Problem> {
 
     let unmatched = records.unmatched_rules(&topics);
     Ok(match unmatched.is_empty() {
-        true => Verdict::Ok(format!("{}, tried on the newest records of {looked_at}", counted(rules.len(), "rule"))),
+        true => {
+            CheckResult::Ok(format!("{}, tried on the newest records of {looked_at}", counted(rules.len(), "rule")))
+        }
         false => {
             let next_step = "Correct the rule, unless that is expected. Until then it hides nothing there.";
-            Verdict::Warning(Problem::new(ErrorCode::BadConfig, unmatched.join("; "), next_step))
+            CheckResult::Warning(Problem::new(ErrorCode::BadConfig, unmatched.join("; "), next_step))
         }
     })
 }

@@ -27,16 +27,16 @@ pub enum ClusterHealth {
 }
 
 /// One login, one request that names no topic, and a bare TCP connection to each broker.
-pub async fn probe(choices: CliOverrides) -> ClusterHealth {
-    look(choices, PATIENCE).await.unwrap_or_else(ClusterHealth::Down)
+pub async fn probe(overrides: CliOverrides) -> ClusterHealth {
+    look(overrides, PATIENCE).await.unwrap_or_else(ClusterHealth::Down)
 }
 
-async fn look(choices: CliOverrides, patience: Duration) -> Result<ClusterHealth, Problem> {
-    let Some(admin) = Client::quiet(choices, patience).await? else { return Ok(ClusterHealth::Unchecked) };
+async fn look(overrides: CliOverrides, patience: Duration) -> Result<ClusterHealth, Problem> {
+    let Some(client) = Client::quiet(overrides, patience).await? else { return Ok(ClusterHealth::Unchecked) };
     let began = Instant::now();
-    let brokers = admin.metadata(Some(&[])).await?.topology.brokers;
+    let brokers = client.metadata(Some(&[])).await?.topology.brokers;
     let took = began.elapsed();
-    let reached = join_all(brokers.iter().map(|broker| admin.check_tcp(&broker.address, Some(broker.id)))).await;
+    let reached = join_all(brokers.iter().map(|broker| client.check_tcp(&broker.address, Some(broker.id)))).await;
     Ok(match reached.into_iter().find_map(Result::err) {
         Some(fault) => ClusterHealth::Degraded(fault.into()),
         None => ClusterHealth::Up { brokers: brokers.len(), took },
@@ -61,19 +61,19 @@ mod tests {
              clusters.asks = {{ bootstrap = '{address}', properties.sasl.password.command = 'exit 1' }}"
         );
         std::fs::write(&path, config).unwrap();
-        let choices =
+        let overrides =
             CliOverrides { config_file: Some(path), data_dir: Some(folder.path().into()), ..CliOverrides::default() };
-        assert!(matches!(look(choices.of_cluster("up"), LONG).await, Ok(ClusterHealth::Up { brokers: 1.., .. })));
+        assert!(matches!(look(overrides.of_cluster("up"), LONG).await, Ok(ClusterHealth::Up { brokers: 1.., .. })));
         assert!(matches!(
-            probe(choices.of_cluster("down")).await,
+            probe(overrides.of_cluster("down")).await,
             ClusterHealth::Down(Problem { code: ErrorCode::Unreachable, .. })
         ));
-        assert_eq!(probe(choices.of_cluster("asks")).await, ClusterHealth::Unchecked);
+        assert_eq!(probe(overrides.of_cluster("asks")).await, ClusterHealth::Unchecked);
 
-        let admin = Client::quiet(choices.of_cluster("up"), LONG).await.unwrap().unwrap();
-        let last = admin.metadata(Some(&[])).await.unwrap().topology.brokers.pop().unwrap();
+        let client = Client::quiet(overrides.of_cluster("up"), LONG).await.unwrap().unwrap();
+        let last = client.metadata(Some(&[])).await.unwrap().topology.brokers.pop().unwrap();
         let cut_off =
-            CliOverrides { broker_map: vec![format!("{}=127.0.0.1:1", last.address)], ..choices.of_cluster("up") };
+            CliOverrides { broker_map: vec![format!("{}=127.0.0.1:1", last.address)], ..overrides.of_cluster("up") };
         assert!(matches!(look(cut_off, LONG).await, Ok(ClusterHealth::Degraded(_))));
     }
 }

@@ -6,13 +6,11 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-use super::{CheckId, Verdict, off_thread};
+use super::{CheckId, CheckResult, off_thread};
 use crate::config::Address;
 use crate::engine::Engine;
 use crate::kafka::{Client, ClientSettings, KafkaError};
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 use crate::projection::Broker;
 
 const WARNING_DAYS: i32 = 14;
@@ -20,8 +18,8 @@ const WARNING_DAYS: i32 = 14;
 /// What the doctor's checks have learnt of the connection so far.
 pub struct DoctorContext {
     engine: Engine,
-    client: Arc<ClientSettings>,
-    admin: Client,
+    client_settings: Arc<ClientSettings>,
+    client: Client,
     /// The bootstrap addresses that have passed every step so far. Never empty.
     addresses: Vec<Address>,
     brokers: Vec<Broker>,
@@ -30,12 +28,18 @@ pub struct DoctorContext {
 impl DoctorContext {
     pub async fn new(engine: Engine) -> Result<Self, Problem> {
         let connection = engine.settings().connection.clone();
-        let client = Arc::new(off_thread(move || ClientSettings::new(&connection)).await?.0);
-        let admin = Client::new(client.clone(), engine.settings().tuning.request_timeout);
-        Ok(Self { engine, addresses: client.bootstrap().to_vec(), client, admin, brokers: Vec::new() })
+        let client_settings = Arc::new(off_thread(move || ClientSettings::new(&connection)).await?.0);
+        let client = Client::new(client_settings.clone(), engine.settings().tuning.request_timeout);
+        Ok(Self {
+            engine,
+            addresses: client_settings.bootstrap().to_vec(),
+            client_settings,
+            client,
+            brokers: Vec::new(),
+        })
     }
 
-    pub async fn check(&mut self, step: CheckId) -> Result<Verdict, Problem> {
+    pub async fn check(&mut self, step: CheckId) -> Result<CheckResult, Problem> {
         match step {
             CheckId::Name => self.name().await,
             CheckId::Tcp => self.tcp().await,
@@ -49,11 +53,11 @@ impl DoctorContext {
     }
 
     /// Keeps the addresses that passed. One is enough to go on with, so the others' failure is only a warning.
-    fn sift<T>(
+    fn keep_working_addresses<T>(
         &mut self,
         outcomes: Vec<Result<T, KafkaError>>,
-        judge: impl FnOnce(&Address, T) -> Verdict,
-    ) -> Result<Verdict, Problem> {
+        judge: impl FnOnce(&Address, T) -> CheckResult,
+    ) -> Result<CheckResult, Problem> {
         let mut passed = Vec::new();
         let mut faults = Vec::new();
         for (address, outcome) in self.addresses.iter().zip(outcomes) {
@@ -64,81 +68,83 @@ impl DoctorContext {
         }
         self.addresses = passed.iter().map(|(address, _)| address.clone()).collect();
         match (passed.into_iter().next(), faults.into_iter().next()) {
-            (Some((address, found)), None) => Ok(judge(self.client.dialled(&address), found)),
-            (Some(_), Some(problem)) => Ok(Verdict::Warning(problem)),
+            (Some((address, found)), None) => Ok(judge(self.client_settings.dialled(&address), found)),
+            (Some(_), Some(problem)) => Ok(CheckResult::Warning(problem)),
             (None, problem) => Err(problem.unwrap_or_else(|| KafkaError::NoLeader.into())),
         }
     }
 
-    async fn name(&mut self) -> Result<Verdict, Problem> {
-        let outcomes = join_all(self.addresses.iter().map(|address| self.admin.check_name(address))).await;
-        self.sift(outcomes, |address, found| match joined(found.iter().collect::<BTreeSet<_>>(), ", ") {
-            same if same == address.host => Verdict::Ok(format!("{same} needs no look-up")),
-            found => Verdict::Ok(format!("{} is {found}", address.host)),
+    async fn name(&mut self) -> Result<CheckResult, Problem> {
+        let outcomes = join_all(self.addresses.iter().map(|address| self.client.check_name(address))).await;
+        self.keep_working_addresses(outcomes, |address, found| {
+            match joined(found.iter().collect::<BTreeSet<_>>(), ", ") {
+                same if same == address.host => CheckResult::Ok(format!("{same} needs no look-up")),
+                found => CheckResult::Ok(format!("{} is {found}", address.host)),
+            }
         })
     }
 
-    async fn tcp(&mut self) -> Result<Verdict, Problem> {
-        let outcomes = join_all(self.addresses.iter().map(|address| timed(self.admin.check_tcp(address, None)))).await;
-        self.sift(outcomes, |address, took| Verdict::Ok(format!("{address} answered in {}", text::span(took))))
+    async fn tcp(&mut self) -> Result<CheckResult, Problem> {
+        let outcomes = join_all(self.addresses.iter().map(|address| timed(self.client.check_tcp(address, None)))).await;
+        self.keep_working_addresses(outcomes, |address, took| {
+            CheckResult::Ok(format!("{address} answered in {}", text::span(took)))
+        })
     }
 
-    async fn tls(&mut self) -> Result<Verdict, Problem> {
-        let outcomes = join_all(self.addresses.iter().map(|address| self.admin.check_greeting(address))).await;
-        let unchecked = self.client.skips_verification();
-        self.sift(outcomes, |_, secured| {
-            let Some(secured) = secured else { return Verdict::Skipped("not used on this port") };
+    async fn tls(&mut self) -> Result<CheckResult, Problem> {
+        let outcomes = join_all(self.addresses.iter().map(|address| self.client.check_greeting(address))).await;
+        let unchecked = self.client_settings.skips_verification();
+        self.keep_working_addresses(outcomes, |_, secured| {
+            let Some(secured) = secured else { return CheckResult::Skipped("not used on this port") };
             let detail = format!("{}, with a certificate for {}", secured.protocol, secured.names);
             match secured.days_left {
-                _ if unchecked => Verdict::Warning(Problem::new(
+                _ if unchecked => CheckResult::Warning(Problem::new(
                     ErrorCode::Tls,
                     format!("{detail}, which was not checked"),
                     "Remove enable.ssl.certificate.verification=false, and set ssl.ca.location.",
                 )),
-                Some(days @ ..WARNING_DAYS) => Verdict::Warning(Problem::new(
+                Some(days @ ..WARNING_DAYS) => CheckResult::Warning(Problem::new(
                     ErrorCode::Tls,
                     format!("{detail}, which runs out within {}", counted(days.max(0) as usize + 1, "day")),
                     "Have the broker's certificate renewed.",
                 )),
-                _ => Verdict::Ok(detail),
+                _ => CheckResult::Ok(detail),
             }
         })
     }
 
     /// At one address only: trying a refused password at each could lock the account.
-    async fn login(&mut self) -> Result<Verdict, Problem> {
-        let client = self.client.clone();
-        let how = off_thread(move || client.prepare_login()).await?;
-        self.admin.check_login(&self.addresses[0], None).await?;
-        Ok(how.map_or(Verdict::Skipped("none is needed"), Verdict::Ok))
+    async fn login(&mut self) -> Result<CheckResult, Problem> {
+        let client_settings = self.client_settings.clone();
+        let how = off_thread(move || client_settings.prepare_login()).await?;
+        self.client.check_login(&self.addresses[0], None).await?;
+        Ok(how.map_or(CheckResult::Skipped("none is needed"), CheckResult::Ok))
     }
 
-    async fn brokers(&mut self) -> Result<Verdict, Problem> {
-        self.brokers = self.admin.metadata(Some(&[])).await?.topology.brokers;
+    async fn brokers(&mut self) -> Result<CheckResult, Problem> {
+        self.brokers = self.client.metadata(Some(&[])).await?.topology.brokers;
         let reach = |broker: &'_ Broker| (broker.address.clone(), Some(broker.id));
         let targets: Vec<_> = self.brokers.iter().map(reach).collect();
-        let outcomes = join_all(targets.iter().map(|(address, id)| self.admin.check_login(address, *id))).await;
+        let outcomes = join_all(targets.iter().map(|(address, id)| self.client.check_login(address, *id))).await;
         let faults: Vec<KafkaError> = outcomes.into_iter().filter_map(Result::err).collect();
         if let Some(first) = faults.first() {
             return Err(unreached(first, &faults, self.brokers.len()));
         }
         // With TLS, a proxy can tell the brokers apart by the name that the client asks for.
-        let places: BTreeSet<&Address> = targets.iter().map(|(address, _)| self.client.dialled(address)).collect();
-        if places.len() < targets.len() && !self.client.uses_tls() {
+        let places: BTreeSet<&Address> =
+            targets.iter().map(|(address, _)| self.client_settings.dialled(address)).collect();
+        if places.len() < targets.len() && !self.client_settings.uses_tls() {
             let cause = "several brokers are mapped to one address, so only one of them is really reached";
-            return Ok(Verdict::Warning(Problem::new(
-                ErrorCode::BadConfig,
-                cause,
-                "Give each broker a tunnel of its own.",
-            )));
+            let next_step = "Give each broker a tunnel of its own.";
+            return Ok(CheckResult::Warning(Problem::new(ErrorCode::BadConfig, cause, next_step)));
         }
         let list = joined(self.brokers.iter().map(|broker| format!("{} at {}", broker.id, broker.address)), ", ");
-        Ok(Verdict::Ok(format!("{} reached: {list}", counted(self.brokers.len(), "broker"))))
+        Ok(CheckResult::Ok(format!("{} reached: {list}", counted(self.brokers.len(), "broker"))))
     }
 
-    async fn rights(&mut self) -> Result<Verdict, Problem> {
+    async fn rights(&mut self) -> Result<CheckResult, Problem> {
         let ids: Vec<i32> = self.brokers.iter().map(|broker| broker.id).collect();
-        let (topics, groups) = tokio::join!(self.admin.check_topic_rights(), self.admin.list_groups(&ids));
+        let (topics, groups) = tokio::join!(self.client.check_topic_rights(), self.client.list_groups(&ids));
         let (topics, groups) =
             (topics?, groups.into_iter().map(|list| Ok(list?.len())).sum::<Result<usize, KafkaError>>());
         let groups = groups.map_or_else(
@@ -149,15 +155,17 @@ impl DoctorContext {
         let detail = format!("{} visible{readable}; {groups}", counted(topics.visible, "topic"));
         let problem = |next_step| Problem::new(ErrorCode::Denied, &detail, next_step);
         match (topics.visible, topics.readable) {
-            (0, _) => Ok(Verdict::Warning(problem("If the cluster has topics, ask for Describe and Read on them."))),
+            (0, _) => {
+                Ok(CheckResult::Warning(problem("If the cluster has topics, ask for Describe and Read on them.")))
+            }
             (_, Some(0)) => Err(problem("Ask for Read on the topics. klane needs no right on any group to read.")),
-            _ => Ok(Verdict::Ok(detail)),
+            _ => Ok(CheckResult::Ok(detail)),
         }
     }
 
-    async fn registry(&mut self) -> Result<Verdict, Problem> {
+    async fn registry(&mut self) -> Result<CheckResult, Problem> {
         let subjects = self.engine.check_registry().await.transpose()?;
-        Ok(subjects.map_or(Verdict::Skipped("none is set"), |count| Verdict::Ok(counted(count, "subject"))))
+        Ok(subjects.map_or(CheckResult::Skipped("none is set"), |count| CheckResult::Ok(counted(count, "subject"))))
     }
 }
 

@@ -6,8 +6,7 @@ use serde::Serialize;
 use super::request::moment;
 use crate::cluster::history::{ChangeAction, ChangeKind, ClusterChange, Curve, FieldChange, Measurement, TimeSpan};
 use crate::engine::Engine;
-use crate::model::ErrorCode;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 
 pub const MOST_POINTS: u64 = 10_000;
 
@@ -16,11 +15,8 @@ pub fn span(prefix: &str, since: &str, until: &str) -> Result<TimeSpan, Problem>
     let now = time::now_ms();
     let (from, to) = (moment(&format!("{prefix}since"), since, now)?, moment(&format!("{prefix}until"), until, now)?);
     TimeSpan { from, to }.shared_with(TimeSpan { from: 0, to: now }).ok_or_else(|| {
-        Problem::new(
-            ErrorCode::Usage,
-            format!("{prefix}since is not before {prefix}until and now"),
-            "Give a time in the past.",
-        )
+        let next_step = "Give a time in the past.";
+        Problem::new(ErrorCode::Usage, format!("{prefix}since is not before {prefix}until and now"), next_step)
     })
 }
 

@@ -1,9 +1,7 @@
 //! From what somebody typed or sent to a request for records. A `prefix` is what stands before a parameter's name in a
 //! message: `--` on the command line, and nothing elsewhere.
 
-use crate::model::ErrorCode;
-use crate::model::{Named, advice};
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Named, Problem, advice, time};
 use crate::payload::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
 use crate::query::Query;
 use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, Selection};

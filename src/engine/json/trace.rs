@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::engine::Engine;
-use crate::model::ErrorCode;
 use crate::model::dead_letter::DeadLetter;
-use crate::model::{Problem, Record, Warning, WarningKind};
+use crate::model::{ErrorCode, Problem, Record, Warning, WarningKind};
 use crate::payload::{Decoder, write_record_json};
 use crate::query::quote;
 use crate::records::{Hop, Selection, TopicStatus};

@@ -133,11 +133,8 @@ impl IndexPlanner {
         };
         if epochs.is_cut || epochs.lacks_marks && has_other_anchor() {
             let cause = format!("the index of `{}` has records of a log that was cut short since", topic.name);
-            return Err(Problem::new(
-                ErrorCode::IndexStale,
-                cause,
-                format!("`klane index sync {}` rebuilds it.", topic.name),
-            ));
+            let next_step = format!("`klane index sync {}` rebuilds it.", topic.name);
+            return Err(Problem::new(ErrorCode::IndexStale, cause, next_step));
         }
         Ok(snapshot)
     }

@@ -16,7 +16,7 @@ use crate::projection::TopicId;
 use crate::records::{Records, topics};
 
 /// How long a command that works without the cluster waits to hear which one it is.
-const GLANCE: Duration = Duration::from_secs(1);
+const CLUSTER_ID_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The cluster, folder and settings that syncs and searches work with.
 pub struct IndexContext {
@@ -58,9 +58,9 @@ impl IndexContext {
     }
 
     /// Asks the cluster for its id, briefly. The same address may lead to another cluster than it did before.
-    pub async fn glance(&self) {
+    pub async fn learn_cluster_id(&self) {
         let client = &self.records.client;
-        if let Ok(Ok(metadata)) = tokio::time::timeout(GLANCE, client.metadata(Some(&[]))).await
+        if let Ok(Ok(metadata)) = tokio::time::timeout(CLUSTER_ID_TIMEOUT, client.metadata(Some(&[]))).await
             && client.recognise(&metadata.topology).await.is_ok()
         {
             self.cluster_key(metadata.topology.cluster_id.as_deref());

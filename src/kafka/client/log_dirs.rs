@@ -47,11 +47,8 @@ impl BrokerStorage {
             path: result.log_dir.to_string(),
             volume: volume.map(|(total, free)| Volume { total, free }),
             error: ResponseError::try_from_code(result.error_code).map(|error| {
-                Problem::new(
-                    ErrorCode::Unavailable,
-                    format!("offline ({error:?})"),
-                    "Check the disk, then restart the broker.",
-                )
+                let next_step = "Check the disk, then restart the broker.";
+                Problem::new(ErrorCode::Unavailable, format!("offline ({error:?})"), next_step)
             }),
             ..LogDir::default()
         };

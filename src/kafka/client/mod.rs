@@ -163,7 +163,7 @@ impl Client {
             }
             match tokio::time::timeout(HEAD_START, running.next()).await {
                 Ok(Some((_, Ok(reply), target))) => {
-                    self.settings.stand_in.store(target.broker.map(|_| Arc::new(target.address.clone())));
+                    self.settings.reached_broker.store(target.broker.map(|_| Arc::new(target.address.clone())));
                     self.state().favourite = Some(target);
                     return Ok(reply);
                 }

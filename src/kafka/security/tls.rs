@@ -55,11 +55,8 @@ impl Tls {
 
         let unusable = |error: ErrorStack| {
             let cause = format!("the TLS certificates cannot be used: {}", keys::reason(&error));
-            Problem::new(
-                ErrorCode::BadConfig,
-                cause,
-                "Check them with `openssl x509 -text`; a short key or SHA-1 is refused.",
-            )
+            let next_step = "Check them with `openssl x509 -text`; a short key or SHA-1 is refused.";
+            Problem::new(ErrorCode::BadConfig, cause, next_step)
         };
         let mut builder = SslConnector::builder(SslMethod::tls_client()).map_err(unusable)?;
         settings.extend(trust(&mut builder, authorities).map_err(unusable)?);

@@ -199,11 +199,8 @@ impl TokenSource {
             }
         };
         BearerToken::parse(&output, now).map_err(|what| {
-            Problem::new(
-                ErrorCode::Login,
-                format!("{} gave {what}", self.origin()),
-                "It must give one valid access token.",
-            )
+            let next_step = "It must give one valid access token.";
+            Problem::new(ErrorCode::Login, format!("{} gave {what}", self.origin()), next_step)
         })
     }
 

@@ -75,11 +75,8 @@ unsafe impl Send for TailConsumer {}
 impl TailConsumer {
     pub fn new(settings: &Arc<ClientSettings>, topics: &[Arc<str>]) -> Result<Self, Problem> {
         let failed = |cause: String| {
-            Problem::new(
-                ErrorCode::BadConfig,
-                format!("the Kafka client did not start: {cause}"),
-                "Check the client properties.",
-            )
+            let next_step = "Check the client properties.";
+            Problem::new(ErrorCode::BadConfig, format!("the Kafka client did not start: {cause}"), next_step)
         };
         let mut conf = configure(settings).map_err(failed)?;
         // SAFETY: `_settings` keeps them until after `drop` has destroyed the client.
@@ -224,8 +221,8 @@ fn configure(settings: &ClientSettings) -> Result<Conf, String> {
         set("message.max.bytes", &fetch_bytes.clamp(1_000, 1_000_000).to_string())?;
     }
     settings.security.for_librdkafka().try_for_each(|(key, value)| set(key, &value))?;
-    let stand_in = settings.stand_in.load();
-    let servers = settings.bootstrap.iter().chain(stand_in.as_deref());
+    let reached_broker = settings.reached_broker.load();
+    let servers = settings.bootstrap.iter().chain(reached_broker.as_deref());
     set("bootstrap.servers", &servers.map(ToString::to_string).collect::<Vec<_>>().join(","))?;
     set(
         "isolation.level",

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::scalars::{base64, double, float, instant, integer, parse_uuid, unscaled};
 use super::tree::{EncodeError, JsonTree, StepBudget};
-use super::{Framing, Types};
+use super::{BranchTypes, Framing};
 use crate::model::varint;
 use crate::payload::avro::{AvroField, AvroSchema, AvroType, DecimalSize};
 use crate::payload::exact::pointer_part;
@@ -17,7 +17,7 @@ const MOST_PADDING: usize = 1024;
 pub fn encode(
     schema: &AvroSchema,
     json: &JsonTree,
-    types: &Types,
+    types: &BranchTypes,
     framing: Framing,
     out: &mut Vec<u8>,
 ) -> Result<(), EncodeError> {

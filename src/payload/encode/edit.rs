@@ -1,7 +1,7 @@
 //! Encodes JSON that was printed from known bytes and then edited.
 
 use super::tree::JsonTree;
-use super::{Encoder, Framing, Types};
+use super::{BranchTypes, Encoder, Framing};
 use crate::model::Header;
 use crate::payload::frame::{self, SchemaFrame};
 use crate::payload::schema::CompiledSchema;
@@ -10,7 +10,7 @@ use crate::payload::{Content, Side, typed};
 
 impl Encoder {
     /// Fails if a record's header names another Protobuf message than its types do.
-    pub fn check_header(&self, side: Side, headers: &[Header], types: &Types) -> Result<(), String> {
+    pub fn check_header(&self, side: Side, headers: &[Header], types: &BranchTypes) -> Result<(), String> {
         let (CompiledSchema::Protobuf(proto), Some(message)) = (&self.schema.compiled, self.message_of(types)?) else {
             return Ok(());
         };
@@ -26,7 +26,7 @@ impl Encoder {
         &self,
         (side, original): (Side, &[u8]),
         json: &str,
-        types: &Types,
+        types: &BranchTypes,
         framing: Framing,
     ) -> Result<Vec<u8>, String> {
         let framed = SchemaFrame::in_front(side, original).and_then(|frame| match self.schema.compiled {
@@ -59,7 +59,7 @@ impl Encoder {
 }
 
 /// A type is tied to an item's position, so it would pass to another item if an edit added, removed or moved some.
-fn check_arrays(before: &JsonTree, after: &JsonTree, types: &Types, side: Side) -> Result<(), String> {
+fn check_arrays(before: &JsonTree, after: &JsonTree, types: &BranchTypes, side: Side) -> Result<(), String> {
     let mut checked = std::collections::HashSet::new();
     for (path, _) in types {
         let mut pair = Some((before, after));

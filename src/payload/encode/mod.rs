@@ -33,7 +33,7 @@ pub enum Framing {
 }
 
 /// JSON pointers, each with the Avro branch there. The empty pointer may name a Protobuf message.
-pub type Types = [(String, String)];
+pub type BranchTypes = [(String, String)];
 
 /// Turns JSON into the bytes of one schema.
 pub struct Encoder {
@@ -89,7 +89,7 @@ impl Encoder {
     }
 
     /// An error names the field that does not fit.
-    pub fn encode(&self, json: &str, types: &Types, framing: Framing) -> Result<Vec<u8>, String> {
+    pub fn encode(&self, json: &str, types: &BranchTypes, framing: Framing) -> Result<Vec<u8>, String> {
         let mut out = Vec::new();
         if let Framing::Id(id) = framing {
             out.push(0);
@@ -115,7 +115,7 @@ impl Encoder {
         Ok(out)
     }
 
-    fn message_of(&self, types: &Types) -> Result<Option<usize>, String> {
+    fn message_of(&self, types: &BranchTypes) -> Result<Option<usize>, String> {
         match (&self.schema.compiled, types.iter().find(|(path, _)| path.is_empty())) {
             (CompiledSchema::Protobuf(proto), Some((_, name))) if self.message.is_none() => {
                 protobuf::named(proto, name).map(Some)

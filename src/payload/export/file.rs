@@ -72,11 +72,8 @@ fn folder(path: &Path) -> &Path {
 }
 
 fn exists(path: &Path) -> Problem {
-    Problem::new(
-        ErrorCode::Exists,
-        format!("{} already exists", path.display()),
-        "Choose another name, or overwrite it.",
-    )
+    let next_step = "Choose another name, or overwrite it.";
+    Problem::new(ErrorCode::Exists, format!("{} already exists", path.display()), next_step)
 }
 
 fn failed(path: &Path, error: &io::Error) -> Problem {

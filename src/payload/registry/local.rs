@@ -126,11 +126,8 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
             read.map_err(|error| unreadable(path, &error))?;
             let files = ProtoFile::from_set(&bytes).ok_or_else(|| {
                 let cause = format!("{} is not a schema", path.display());
-                Problem::new(
-                    ErrorCode::BadSchema,
-                    cause,
-                    "Give an .avsc or .proto file, a JSON Schema, or a descriptor set of up to 64 MB.",
-                )
+                let next_step = "Give an .avsc or .proto file, a JSON Schema, or a descriptor set of up to 64 MB.";
+                Problem::new(ErrorCode::BadSchema, cause, next_step)
             })?;
             let next_step = "Write the set with `protoc --include_imports`.".into();
             Schema::protobuf(&files, files.len()).map_err(|cause| Problem { next_step, ..unusable(cause) })
@@ -166,11 +163,8 @@ fn json_references(path: &Path, root: Value) -> Result<Vec<(String, Value)>, Pro
             && seen.insert(name.clone())
         {
             let schema: Value = serde_json::from_str(&text::read_user_file(&folder.join(&name))?).map_err(|error| {
-                Problem::new(
-                    ErrorCode::BadSchema,
-                    format!("{}: not JSON: {error}", name.display()),
-                    "Correct the schema.",
-                )
+                let next_step = "Correct the schema.";
+                Problem::new(ErrorCode::BadSchema, format!("{}: not JSON: {error}", name.display()), next_step)
             })?;
             pending.push((name.parent().unwrap_or(&base).to_owned(), schema.clone()));
             found.push((name.to_string_lossy().into_owned(), schema));
@@ -268,9 +262,6 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
 }
 
 fn unreadable(path: &Path, error: &std::io::Error) -> Problem {
-    Problem::new(
-        ErrorCode::BadFile,
-        format!("Cannot read {}: {error}", path.display()),
-        "Check the path and its permissions.",
-    )
+    let next_step = "Check the path and its permissions.";
+    Problem::new(ErrorCode::BadFile, format!("Cannot read {}: {error}", path.display()), next_step)
 }

@@ -194,7 +194,7 @@ fn a_binary_key_gets_suggestions_and_is_not_taken_for_a_frame() {
 
 #[test]
 fn every_decoder_says_why_it_refuses() {
-    let attempts = decoder("auto", None).trials(Side::Value, &record([0, 0, 0, 42]).view());
+    let attempts = decoder("auto", None).attempts(Side::Value, &record([0, 0, 0, 42]).view());
     let outcome = |choice| attempts.iter().find(|it| it.choice == choice).unwrap().outcome.clone().map(told);
     assert_eq!(outcome(FormatChoice::Int32), Ok("int32 42".into()));
     assert_eq!(outcome(FormatChoice::Msgpack), Err("not MessagePack: bytes are left over at byte 1".into()));
@@ -235,7 +235,7 @@ fn damaged_bytes_give_valid_json_or_a_reason_and_the_shortcut_for_scans_agrees()
     let mut decoded_count = 0;
     for bytes in whole.iter().cycle().take(6000) {
         let record = record(damaged(&mut random, bytes));
-        for attempt in decoder.trials(Side::Value, &record.view()) {
+        for attempt in decoder.attempts(Side::Value, &record.view()) {
             if let Ok(Decoded { content: Content::Json(text), .. }) = attempt.outcome {
                 assert_eq!(json::validate(&text), Ok(()), "{}: {record:?}", attempt.choice);
                 decoded_count += 1;

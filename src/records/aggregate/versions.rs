@@ -1,7 +1,6 @@
 //! A key's history: each version, and how it differs from the one before.
 
 use std::collections::HashMap;
-
 use std::sync::Arc;
 
 use crate::model::{Record, Warning, WarningKind, text};

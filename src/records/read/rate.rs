@@ -1,6 +1,7 @@
 //! `--max-rate`: how long a read must pause to keep under a cap.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use crate::config::index::ReadRate;

@@ -96,7 +96,8 @@ impl ScanPlan for FixedOffsets {
 
 impl ScanCursor for Arc<FixedOffsets> {
     fn advance(&mut self, log: usize, left: &mut Range<i64>, sink: &mut dyn Sink) -> ScanStep {
-        left.start = self.0.get(&log).and_then(|offsets| offsets.range(left.clone()).next()).map_or(left.end, |it| *it);
+        left.start =
+            self.0.get(&log).and_then(|offsets| offsets.range(left.clone()).next()).map_or(left.end, |offset| *offset);
         sink.skip(left.start, 0, None);
         if left.is_empty() { ScanStep::Finished } else { ScanStep::Fetch }
     }

@@ -209,7 +209,7 @@ impl Follower {
                     let (masked, verdict) = self.filter.test(topic, &record);
                     match verdict {
                         MatchResult::Match => {
-                            self.sampler.offer(topic, &masked.as_ref().map_or(record, |it| it.view()), room)
+                            self.sampler.offer(topic, &masked.as_ref().map_or(record, |masked| masked.view()), room)
                         }
                         MatchResult::NoMatch => {}
                         MatchResult::Undecodable => note_undecodable(&mut self.frame, position, record.offset),

@@ -4,8 +4,9 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_LENGTH, HOST, ORIGIN};
-use axum::http::header::{TRANSFER_ENCODING, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{
+    AUTHORIZATION, CACHE_CONTROL, CONTENT_LENGTH, HOST, ORIGIN, TRANSFER_ENCODING, X_CONTENT_TYPE_OPTIONS,
+};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method};
 use axum::middleware::Next;
@@ -13,8 +14,7 @@ use axum::response::{IntoResponse, Response};
 use openssl::sha::sha256;
 
 use super::reply::ApiError;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 const LEAST_TOKEN_BYTES: usize = 16;
 const MAKE_A_TOKEN: &str = "`openssl rand -hex 24` makes one.";
@@ -84,20 +84,14 @@ impl AccessCheck {
             return Err(Problem::new(ErrorCode::Unauthorized, "the token is missing or wrong", next_step));
         }
         if ![Method::GET, Method::HEAD].contains(method) {
-            return Err(Problem::new(
-                ErrorCode::ReadOnly,
-                "the API only reads",
-                "Use GET. Changes are made with klane itself.",
-            ));
+            let next_step = "Use GET. Changes are made with klane itself.";
+            return Err(Problem::new(ErrorCode::ReadOnly, "the API only reads", next_step));
         }
         if headers.contains_key(TRANSFER_ENCODING)
             || header(CONTENT_LENGTH.as_str()).is_some_and(|length| length != "0")
         {
-            return Err(Problem::new(
-                ErrorCode::TooLarge,
-                "a request may have no body",
-                "Put the parameters in the URL.",
-            ));
+            let next_step = "Put the parameters in the URL.";
+            return Err(Problem::new(ErrorCode::TooLarge, "a request may have no body", next_step));
         }
         Ok(())
     }

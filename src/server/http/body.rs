@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use super::reply::{self, EVENTS};
 use crate::engine::json::json_line;
 
-/// A client that takes nothing for this long gives up its seat.
+/// A client that takes nothing for this long gives up its permit.
 const LONGEST_STALL: Duration = Duration::from_secs(60);
 /// Proxies close a connection that stays silent, and a client that has vanished is only found by writing to it.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);

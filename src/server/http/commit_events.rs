@@ -1,29 +1,27 @@
 //! Works out what each commit changed, once for all listeners, and only while there are any.
 
-use crate::diagnosis::ChangedRows;
-use crate::diagnosis::touched;
-use crate::engine::Engine;
-use crate::engine::json::lanes::LaneJson;
-use crate::engine::json::lanes::lane_json;
-use crate::model::off_thread;
-use crate::model::time;
-use crate::projection::LaneId;
-use crate::projection::Snapshot;
-use crate::server::http::body::event;
+use std::sync::Arc;
+
 use bytes::Bytes;
-use futures_util::StreamExt;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
-use std::sync::Arc;
 use tokio::sync::broadcast;
+
+use super::body::event;
+use crate::diagnosis::{ChangedRows, touched};
+use crate::engine::Engine;
+use crate::engine::json::lanes::{LaneJson, lane_json};
+use crate::model::{off_thread, time};
+use crate::projection::{LaneId, Snapshot};
 
 /// How far a listener may fall behind before it is told to start over.
 pub const QUEUED_FRAMES: usize = 64;
 
 pub const MOST_NAMES: usize = 1_000;
 
+/// What one commit of a lane changed.
 #[derive(Serialize, JsonSchema)]
 pub struct CommitJson {
     lane: &'static str,

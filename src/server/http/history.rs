@@ -5,10 +5,10 @@ use serde::Serialize;
 
 use super::reply::{self, ApiResult};
 use super::request::{ApiRequest, Parameter, ParameterKind, bad};
+use super::route::ApiRoute;
 use crate::cluster::history::{ChangeKind, Measure, Series, TimeSpan};
 use crate::engine::json::history::{self, ChangeJson, MOST_POINTS, StepJson, WatchedJson};
 use crate::model::Problem;
-use crate::server::http::route::ApiRoute;
 
 const TIMES: [Parameter; 2] = [
     Parameter { name: "since", kind: ParameterKind::Text, meaning: "From this time on; by default -1h" },
@@ -57,7 +57,7 @@ async fn changed(call: ApiRequest) -> ApiResult {
         return Err(bad(format!("there is no kind `{kind:.60}`, only: {}", known.join(", "))));
     }
     let is_wanted = history::filter(call.text(&NAME).map(str::to_owned), kinds);
-    let _seat = call.server.searches.take()?;
+    let _permit = call.server.searches.take()?;
     let feed = call.cluster()?.engine.feed(span(&call)?, call.number(&LIMIT) as usize, is_wanted).await?;
     let changes = feed.changes.iter().map(history::change_json).collect();
     reply::json(&Changes { changes, summary: history::summary_json(&feed.unwatched, feed.limited) })
@@ -72,7 +72,7 @@ struct Chart<'a> {
 async fn chart(call: &ApiRequest, measure: Measure, name: &str) -> ApiResult {
     let cluster = call.cluster()?;
     let span = span(call)?;
-    let _seat = call.server.searches.take()?;
+    let _permit = call.server.searches.take()?;
     let curve = cluster.engine.curve(Series { measure, name: name.into() }, span).await?;
     let steps = history::steps(&curve, span, call.number(&POINTS) as usize).iter().map(history::step_json).collect();
     reply::json(&Chart {

@@ -1,11 +1,13 @@
 //! The bodies of the lists, kept between commits.
 
-use crate::diagnosis::Answer;
-use bytes::Bytes;
-use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+
+use crate::diagnosis::Answer;
 
 /// The latest body of each list. All who ask between two commits share it, however large the cluster.
 #[derive(Default)]

@@ -16,8 +16,7 @@ use tokio::sync::Semaphore;
 use super::access::{self, AccessCheck, ApiToken};
 use crate::engine::json::coverage::ErrorJson;
 use crate::engine::json::json_line;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Even where the limit is 1,024 descriptors, it leaves half to Kafka and the index.
 const MOST_CONNECTIONS: usize = 512;
@@ -40,21 +39,15 @@ impl Listener {
     /// It refuses to open a port to other machines without a token.
     pub async fn bind(written: &str, token: Option<ApiToken>) -> Result<Self, Problem> {
         let bad = |why: String| {
-            Problem::new(
-                ErrorCode::Usage,
-                format!("--listen {written}: {why}"),
-                "Give HOST:PORT, as in 127.0.0.1:7092.",
-            )
+            let next_step = "Give HOST:PORT, as in 127.0.0.1:7092.";
+            Problem::new(ErrorCode::Usage, format!("--listen {written}: {why}"), next_step)
         };
         let mut found = written.trim().to_socket_addrs().map_err(|error| bad(error.to_string()))?;
         let wanted = found.next().ok_or_else(|| bad("the name has no address".into()))?;
         let guard = AccessCheck::new(wanted.ip(), token)?;
         let failed = |error| {
-            Problem::new(
-                ErrorCode::Listen,
-                format!("cannot listen on {wanted}: {error}"),
-                "Choose another with --listen.",
-            )
+            let next_step = "Choose another with --listen.";
+            Problem::new(ErrorCode::Listen, format!("cannot listen on {wanted}: {error}"), next_step)
         };
         let socket = TcpListener::bind(wanted).await.map_err(failed)?;
         Ok(Self { address: socket.local_addr().map_err(failed)?, socket, guard })
@@ -67,7 +60,7 @@ impl Listener {
     pub(super) async fn serve(self, router: Router) {
         let router = router.layer(from_fn_with_state(Arc::new(self.guard), access::admit));
         let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-        let porch = Arc::new(Semaphore::new(MOST_TURNED_AWAY));
+        let refusals = Arc::new(Semaphore::new(MOST_TURNED_AWAY));
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE).max_buf_size(MOST_HEAD_BYTES);
         loop {
@@ -75,13 +68,13 @@ impl Listener {
                 tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
                 continue;
             };
-            if let Ok(seat) = room.clone().try_acquire_owned() {
+            if let Ok(permit) = room.clone().try_acquire_owned() {
                 let _ = stream.set_nodelay(true);
                 // When the client leaves, this drops the work on its request.
                 let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
-                tokio::spawn(async move { (connection.await.is_ok(), drop(seat)) });
-            } else if let Ok(seat) = porch.clone().try_acquire_owned() {
-                tokio::spawn(async move { (turn_away(stream).await, drop(seat)) });
+                tokio::spawn(async move { (connection.await.is_ok(), drop(permit)) });
+            } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
+                tokio::spawn(async move { (turn_away(stream).await, drop(permit)) });
             }
         }
     }
@@ -96,11 +89,11 @@ async fn turn_away(mut stream: TcpStream) {
          retry-after: 1\r\ncontent-length: {}\r\n\r\n",
         body.len()
     );
-    let farewell = async {
+    let refusal = async {
         stream.write_all(&[head.as_bytes(), &body].concat()).await?;
         // Closing with the request unread would reset the connection, and the client would lose the answer.
         while stream.read(&mut [0; 1024]).await? > 0 {}
         std::io::Result::Ok(())
     };
-    let _ = tokio::time::timeout(Duration::from_secs(1), farewell).await;
+    let _ = tokio::time::timeout(Duration::from_secs(1), refusal).await;
 }

@@ -5,10 +5,10 @@ use std::fmt::{Display, Write};
 
 use super::reply::{self, ApiResult};
 use super::request::{ApiRequest, Parameter, ParameterKind};
+use super::route::ApiRoute;
 use crate::diagnosis::{Answer, CheckOptions, Coverage, GroupRow, TopicRow, Total, answers};
 use crate::model::off_thread;
 use crate::projection::{LaneId, LaneState, Snapshot};
-use crate::server::http::route::ApiRoute;
 
 const TEXT_FORMAT: &str = "text/plain; version=0.0.4; charset=utf-8";
 const PARTITIONS: Parameter =

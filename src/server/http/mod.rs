@@ -22,10 +22,8 @@ mod updates;
 use std::sync::Arc;
 
 use crate::engine::Engine;
-use crate::server::http::state::Cluster;
-use crate::server::http::state::ConcurrencyLimit;
-use crate::server::http::state::Server;
-use crate::server::http::state::name_of;
+use state::{Cluster, ConcurrencyLimit, Server, name_of};
+
 pub use access::ApiToken;
 pub use listener::Listener;
 

@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::reply::{self, ApiResult, JSON};
 use super::request::{Parameter, ParameterKind};
+use super::route::ApiRoute;
 use crate::engine::json::coverage::ErrorJson;
-use crate::server::http::route::ApiRoute;
 
 const DESCRIPTION: &str = "\
 Read-only access to Apache Kafka. Tables come from klane's projection, and carry the headers `Klane-Complete` (false if \

@@ -11,17 +11,16 @@ use serde_json::{Value, json};
 
 use super::reply::{self, ApiResult};
 use super::request::{ApiRequest, Parameter, ParameterKind, bad};
+use super::route::ApiRoute;
 use crate::engine::Engine;
 use crate::engine::json::coverage::{ErrorJson, SummaryJson};
 use crate::engine::json::request::{self, DEFAULT_PAGE};
 use crate::engine::json::trace;
-use crate::model::ErrorCode;
 use crate::model::text::topic_list;
-use crate::model::{Problem, Record, off_thread, time};
+use crate::model::{ErrorCode, Problem, Record, off_thread, time};
 use crate::payload::{Formats, write_record_json};
 use crate::query::Query;
 use crate::records::{IndexUse, ReadDeadline, ReadSummary, Selection};
-use crate::server::http::route::ApiRoute;
 use crate::server::reading::{self, TraceResult};
 
 const fn text(name: &'static str, meaning: &'static str) -> Parameter {
@@ -181,7 +180,7 @@ async fn paged(call: &ApiRequest, selection: Selection, deadline: ReadDeadline) 
     let formats = selection.formats.clone();
     let limit = call.number(&LIMIT);
     let request = request::paged(selection, call.flag(&OLDEST), call.text(&CURSOR), Some(limit as usize), deadline)?;
-    let _seat = call.server.searches.take()?;
+    let _permit = call.server.searches.take()?;
     let (records, summary) = reading::page(&engine, request, time_allowed(call)).await?;
     off_thread(move || page(RecordJson::all(&engine, &records, &formats)?, &summary, &json!({}))).await
 }
@@ -201,7 +200,7 @@ async fn search(call: ApiRequest) -> ApiResult {
         return Err(bad("a count takes no cursor and no limit".into()));
     }
     let cluster = call.cluster()?;
-    let _seat = call.server.searches.take()?;
+    let _permit = call.server.searches.take()?;
     reading::check_formats(&cluster.engine, &selection).await?;
     page(Vec::new(), &reading::run(cluster.engine.count(selection), time_allowed(&call), drop).await?, &json!({}))
 }
@@ -210,7 +209,7 @@ async fn get(call: ApiRequest) -> ApiResult {
     let engine = call.cluster()?.engine.clone();
     let formats = formats(&call)?;
     let place = (call.part("topic"), call.numbered_part("partition")?, call.numbered_part("offset")?);
-    let _seat = call.server.searches.take()?;
+    let _permit = call.server.searches.take()?;
     let (record, _) = reading::one_record(&engine, place, formats.clone(), time_allowed(&call)).await?;
     off_thread(move || reply::json(&RecordJson::all(&engine, &[record], &formats)?.pop())).await
 }
@@ -219,7 +218,7 @@ async fn follow_id(call: ApiRequest) -> ApiResult {
     let engine = call.cluster()?.engine.clone();
     let limit = call.number(&LIMIT) as usize;
     let selection = selection(&call, Some(Query::tracing(call.text(&VALUE).unwrap_or_default())?))?;
-    let _seat = call.server.searches.take()?;
+    let _permit = call.server.searches.take()?;
     let TraceResult { selection, timeline, statuses, summary } =
         reading::trace(&engine, selection, call.text(&TOPICS), limit, time_allowed(&call)).await?;
     off_thread(move || {

@@ -8,8 +8,7 @@ use serde::Serialize;
 
 use crate::engine::json::coverage::ErrorJson;
 use crate::engine::json::json_line;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 pub const JSON: &str = "application/json";
 pub const JSON_LINES: &str = "application/x-ndjson";

@@ -3,10 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::server::http::state::Cluster;
-use crate::server::http::state::Server;
+use super::state::{Cluster, Server};
+use crate::model::{ErrorCode, Problem};
 
 /// A query parameter that a route takes.
 #[derive(Clone, Copy)]
@@ -121,11 +119,8 @@ impl ApiRequest {
         let clusters = &self.server.clusters;
         clusters.get(name).cloned().ok_or_else(|| {
             let known = Vec::from_iter(clusters.keys().map(String::as_str)).join(", ");
-            Problem::new(
-                ErrorCode::NotFound,
-                format!("there is no cluster `{name:.60}`"),
-                format!("This server has: {known}."),
-            )
+            let next_step = format!("This server has: {known}.");
+            Problem::new(ErrorCode::NotFound, format!("there is no cluster `{name:.60}`"), next_step)
         })
     }
 }

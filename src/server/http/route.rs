@@ -1,13 +1,10 @@
 //! What a route declares about itself.
 
-use crate::server::http::reply::ApiResult;
-use crate::server::http::reply::JSON;
-use crate::server::http::request::ApiRequest;
-use crate::server::http::request::Parameter;
 use futures_util::future::BoxFuture;
-use schemars::JsonSchema;
-use schemars::Schema;
-use schemars::SchemaGenerator;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+
+use super::reply::{ApiResult, JSON};
+use super::request::{ApiRequest, Parameter};
 
 pub const OF_CLUSTER: &str = "/api/clusters/{cluster}";
 

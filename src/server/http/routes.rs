@@ -8,19 +8,12 @@ use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query};
 use axum::routing::get;
 
-use super::history;
-use super::metrics;
-use super::openapi;
-use super::records;
 use super::reply::{ApiError, ApiResult};
 use super::request::{ApiRequest, bad};
-use super::streams;
-use super::tables;
-use super::updates;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::server::http::route::ApiRoute;
-use crate::server::http::state::Server;
+use super::route::ApiRoute;
+use super::state::Server;
+use super::{history, metrics, openapi, records, streams, tables, updates};
+use crate::model::{ErrorCode, Problem};
 
 pub fn all() -> Vec<ApiRoute> {
     let singles = vec![updates::route(), metrics::route(), openapi::route(all)];

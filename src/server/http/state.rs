@@ -1,14 +1,14 @@
 //! What all requests share.
 
-use crate::engine::Engine;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::server::http::commit_events::Updates;
-use crate::server::http::list_cache::ListCache;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use tokio::sync::OwnedSemaphorePermit;
-use tokio::sync::Semaphore;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::commit_events::Updates;
+use super::list_cache::ListCache;
+use crate::engine::Engine;
+use crate::model::{ErrorCode, Problem};
 
 /// The clusters that are served, and the limits on reads.
 pub struct Server {

@@ -11,6 +11,7 @@ use super::body::{self, event};
 use super::records::{BOUNDS, CURSOR, FILTER, RecordJson, selection};
 use super::reply::{self, ApiResult, EVENTS, JSON_LINES};
 use super::request::{ApiRequest, Parameter, ParameterKind};
+use super::route::ApiRoute;
 use crate::engine::Engine;
 use crate::engine::json::coverage::{ErrorJson, GapJson, SummaryJson, gap_json};
 use crate::engine::json::json_line;
@@ -19,7 +20,6 @@ use crate::model::{Problem, off_thread};
 use crate::payload::Formats;
 use crate::payload::export::{ExportFormat, ExportWriter};
 use crate::records::{ReadEvent, Selection, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart};
-use crate::server::http::route::ApiRoute;
 use crate::server::reading::check_formats;
 
 const LAST: Parameter = Parameter {
@@ -53,7 +53,7 @@ async fn checked(call: &ApiRequest) -> Result<(Engine, Selection), Problem> {
 }
 
 async fn export(call: ApiRequest) -> ApiResult {
-    let seat = call.server.searches.take()?;
+    let permit = call.server.searches.take()?;
     let (engine, selection) = checked(&call).await?;
     let selection =
         Selection { resume: call.text(&CURSOR).map(str::parse).transpose()?, is_resumable: true, ..selection };
@@ -64,7 +64,7 @@ async fn export(call: ApiRequest) -> ApiResult {
         return Err(problem);
     }
     let lines = body::produced(async move |outlet| {
-        let _seat = seat;
+        let _permit = permit;
         while let Some(event) = next {
             match event {
                 ReadEvent::Records(lines) => outlet.send(lines).await?,
@@ -113,7 +113,7 @@ fn frame_event(engine: &Engine, frame: &TailFrame, formats: &Formats) -> Result<
 }
 
 async fn tail(call: ApiRequest) -> ApiResult {
-    let seat = call.server.tails.take()?;
+    let permit = call.server.tails.take()?;
     let (engine, selection) = checked(&call).await?;
     let formats = selection.formats.clone();
     let start = TailStart::Last(call.number(&LAST) as usize);
@@ -123,7 +123,7 @@ async fn tail(call: ApiRequest) -> ApiResult {
         return Err(problem);
     }
     Ok(body::event_stream(body::produced(async move |outlet| {
-        let _seat = seat;
+        let _permit = permit;
         loop {
             let engine = engine.clone();
             let formats = formats.clone();

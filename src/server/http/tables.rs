@@ -7,8 +7,11 @@ use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::list_cache::CachedList;
 use super::reply::{self, ApiResult, JSON};
 use super::request::{ApiRequest, Parameter, ParameterKind, bad};
+use super::route::ApiRoute;
+use super::state::{Cluster, name_of};
 use crate::diagnosis::{Answer, CheckOptions, Coverage, PATIENCE, answers};
 use crate::engine::Engine;
 use crate::engine::diagnosis::WatchOptions;
@@ -17,10 +20,6 @@ use crate::engine::json::lanes::{LaneJson, lane_json};
 use crate::engine::json::{access, brokers, groups, json_line, lag, subjects, topics};
 use crate::model::off_thread;
 use crate::projection::{LaneHealth, LaneState};
-use crate::server::http::list_cache::CachedList;
-use crate::server::http::route::ApiRoute;
-use crate::server::http::state::Cluster;
-use crate::server::http::state::name_of;
 
 /// Findings and ages follow the clock, so a list is made anew this often even with no commit.
 const LIST_LIFE: Duration = Duration::from_secs(1);
@@ -221,7 +220,7 @@ async fn subject_list(call: ApiRequest) -> ApiResult {
 
 async fn subject(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
-    let _seat = call.server.searches.take()?;
+    let _permit = call.server.searches.take()?;
     let version = call.text(&VERSION).map(str::parse).transpose().map_err(|_| bad("`version` is no number".into()))?;
     let Answer { value: (subject, schema), coverage } = cluster.engine.subject(call.part("subject"), version).await?;
     answer(&coverage, json_line(&subjects::schema_json(&subject, schema)))

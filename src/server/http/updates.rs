@@ -2,14 +2,14 @@
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-use tokio::sync::broadcast::{self, error::RecvError};
+use tokio::sync::broadcast;
+use tokio::sync::broadcast::error::RecvError;
 
 use super::body::event_stream;
+use super::commit_events::{CommitJson, resync};
 use super::reply::{ApiResult, EVENTS};
 use super::request::ApiRequest;
-use crate::server::http::commit_events::CommitJson;
-use crate::server::http::commit_events::resync;
-use crate::server::http::route::ApiRoute;
+use super::route::ApiRoute;
 
 pub fn route() -> ApiRoute {
     let summary = "A `commit` event for each commit of a lane. At a `resync` event, read every table anew";

@@ -9,8 +9,7 @@ use tokio::sync::OnceCell;
 use super::tool::Tool;
 use crate::config::{CliOverrides, Settings};
 use crate::engine::Engine;
-use crate::model::ErrorCode;
-use crate::model::{Problem, off_thread};
+use crate::model::{ErrorCode, Problem, off_thread};
 
 /// The clusters that a client may name.
 pub struct AllowedClusters {
@@ -19,7 +18,7 @@ pub struct AllowedClusters {
 }
 
 struct Cluster {
-    choices: CliOverrides,
+    overrides: CliOverrides,
     production: bool,
     /// Kept, since a secret may come from a command that is slow or asks the user.
     settings: OnceCell<Settings>,
@@ -33,17 +32,18 @@ pub fn tool() -> Tool {
 
 impl AllowedClusters {
     /// The cluster that the flags name, or else all those of the config file. `default` is what the flags resolve to.
-    pub fn new(choices: &CliOverrides, default: Option<Settings>) -> Result<Self, Problem> {
+    pub fn new(overrides: &CliOverrides, default: Option<Settings>) -> Result<Self, Problem> {
         let mut by_name = BTreeMap::new();
-        for entry in if choices.names_no_cluster() { choices.clusters()? } else { Vec::new() } {
-            let choices = choices.of_cluster(&entry.name);
+        for entry in if overrides.names_no_cluster() { overrides.clusters()? } else { Vec::new() } {
+            let overrides = overrides.of_cluster(&entry.name);
             let production = entry.production;
-            by_name.insert(entry.name, Cluster { choices, production, settings: OnceCell::new() });
+            by_name.insert(entry.name, Cluster { overrides, production, settings: OnceCell::new() });
         }
         let default = default.map(|settings| {
             let name = settings.cluster_name.clone();
             let production = settings.is_production();
-            by_name.insert(name.clone(), Cluster { choices: choices.clone(), production, settings: settings.into() });
+            by_name
+                .insert(name.clone(), Cluster { overrides: overrides.clone(), production, settings: settings.into() });
             name
         });
         Ok(Self { by_name, default })
@@ -58,22 +58,22 @@ impl AllowedClusters {
     }
 
     pub(super) fn choose<'a>(&'a self, name: Option<&'a str>) -> Result<&'a str, Problem> {
-        let choices =
+        let overrides =
             || format!("Give `cluster` as one of: {}.", Vec::from_iter(self.by_name.keys().cloned()).join(", "));
         match name.or(self.default.as_deref()) {
             Some(name) if self.by_name.contains_key(name) => Ok(name),
-            Some(name) => Err(Problem::new(ErrorCode::NotFound, format!("there is no cluster `{name}`"), choices())),
+            Some(name) => Err(Problem::new(ErrorCode::NotFound, format!("there is no cluster `{name}`"), overrides())),
             None => {
-                Err(Problem::new(ErrorCode::Usage, "there are several clusters, and none is the default", choices()))
+                Err(Problem::new(ErrorCode::Usage, "there are several clusters, and none is the default", overrides()))
             }
         }
     }
 
     /// Of a name that was chosen.
     pub(super) async fn visit(&self, name: &str) -> Result<(ClusterHandle, Engine), Problem> {
-        let Cluster { choices, settings, .. } = &self.by_name[name];
-        let choices = choices.clone();
-        let settings = settings.get_or_try_init(|| off_thread(move || choices.resolve())).await?;
+        let Cluster { overrides, settings, .. } = &self.by_name[name];
+        let overrides = overrides.clone();
+        let settings = settings.get_or_try_init(|| off_thread(move || overrides.resolve())).await?;
         let settings = Settings { writable: false, ..settings.clone() };
         let engine = off_thread(move || Engine::new(settings, &Handle::current())).await?;
         Ok((ClusterHandle(Some(engine.clone())), engine))

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 const MINUTE: Duration = Duration::from_secs(60);
 const AT_ONCE: usize = 4;
@@ -30,11 +29,8 @@ impl CallLimiter {
     pub async fn turn(&self, now: Instant) -> Result<SemaphorePermit<'_>, Problem> {
         self.admit(now)?;
         tokio::time::timeout(LONGEST_WAIT, self.turns.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
-            Problem::new(
-                ErrorCode::Busy,
-                format!("{AT_ONCE} calls are reading already"),
-                "Call again when one has ended.",
-            )
+            let next_step = "Call again when one has ended.";
+            Problem::new(ErrorCode::Busy, format!("{AT_ONCE} calls are reading already"), next_step)
         })
     }
 

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::output::{ToolOutput, excerpt, json_text, named, raw, value_of};
+use super::output::{ToolOutput, ToolResult, excerpt, json_text, named, raw, value_of};
 use super::tool::ToolCall;
 use crate::engine::json;
 use crate::engine::json::coverage::SummaryJson;
 use crate::model::{Problem, Record, off_thread};
 use crate::payload::{Decoder, Formats, write_record_json};
 use crate::records::{Hop, ReadSummary, Selection};
-use crate::server::mcp::output::ToolResult;
 
 /// One record of a page takes at most this part of it.
 const LARGEST_SHARE: usize = 4;

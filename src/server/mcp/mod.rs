@@ -24,9 +24,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::engine::json::coverage::ErrorJson;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::model::text;
+use crate::model::{ErrorCode, Problem, text};
 pub use clusters::AllowedClusters;
 use limiter::CallLimiter;
 use listings::ListCache;

@@ -8,18 +8,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::lines::{self, RecordLines};
-use super::output::{ToolOutput, range_in_words};
-use super::tool::Paging;
-use super::tool::Tool;
-use super::tool::ToolCall;
+use super::output::{ToolOutput, ToolResult, range_in_words};
+use super::tool::{Paging, Tool, ToolCall};
 use crate::engine::json::{self, request};
-use crate::model::ErrorCode;
 use crate::model::text::topic_list;
-use crate::model::{Problem, time};
+use crate::model::{ErrorCode, Problem, time};
 use crate::payload::Formats;
 use crate::query::Query;
 use crate::records::{ReadDeadline, ReadRequest, Selection};
-use crate::server::mcp::output::ToolResult;
 use crate::server::reading::{self, TraceResult};
 
 const DEFAULT_LIMIT: usize = 20;

@@ -6,16 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::output::{ToolOutput, json_text, named, value_of};
-use super::tool::Paging;
-use super::tool::Tool;
-use super::tool::ToolCall;
+use super::output::{ToolOutput, ToolResult, json_text, named, value_of};
+use super::tool::{Paging, Tool, ToolCall};
 use crate::diagnosis::{self, CheckOptions, Coverage, PATIENCE};
 use crate::engine::diagnosis::WatchOptions;
 use crate::engine::json;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::server::mcp::output::ToolResult;
+use crate::model::{ErrorCode, Problem};
 
 pub fn tools() -> Vec<Tool> {
     vec![

@@ -12,11 +12,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::listings::ListCache;
-use super::output::{ToolOutput, json_text};
+use super::output::{ToolOutput, ToolResult, json_text};
 use crate::engine::Engine;
-use crate::model::ErrorCode;
-use crate::model::Problem;
-use crate::server::mcp::output::ToolResult;
+use crate::model::{ErrorCode, Problem};
 
 pub const CLUSTER: &str = "cluster";
 

@@ -9,8 +9,7 @@ use crate::diagnosis::{Coverage, Replication, TopicRow, Total, coverage};
 use crate::engine::index::SyncProgress;
 use crate::model::{Problem, text};
 use crate::projection::{LaneHealth, LaneId, LaneState};
-use crate::tui::content::advice_text;
-use crate::tui::content::exact_span;
+use crate::tui::content::{advice_text, exact_span};
 use crate::tui::state::State;
 use crate::tui::widgets::{Canvas, Placeholder, Text, progress_bar, span};
 

@@ -36,23 +36,23 @@ fn reset(partitions: i32) -> PlanSummary {
     }
 }
 
-fn report(outline: &PlanSummary, outcomes: Vec<Result<(), ChangeError>>) -> ChangeEvent {
-    let steps = outline.steps.iter().cloned().zip(outcomes.into_iter().map(StepResult::from)).collect();
+fn report(summary: &PlanSummary, outcomes: Vec<Result<(), ChangeError>>) -> ChangeEvent {
+    let steps = summary.steps.iter().cloned().zip(outcomes.into_iter().map(StepResult::from)).collect();
     ChangeEvent::Done(ChangeReport { id: Some(7), steps, shown: true })
 }
 
 impl App {
-    fn asking_about(outline: PlanSummary, production: bool) -> Self {
+    fn asking_about(summary: PlanSummary, production: bool) -> Self {
         let mut app = writable(Self::new(80, 16));
         app.state.setup.cluster.production = production;
         app.enter(":group analytics");
         app.keys("R l a t e s t enter");
-        app.plan(outline, production);
+        app.plan(summary, production);
         app
     }
 
-    fn plan(&mut self, outline: PlanSummary, production: bool) {
-        self.reply::<Planning>(Ok(Planned { plan: ChangePlan::of_outline(outline, production), readings: None }));
+    fn plan(&mut self, summary: PlanSummary, production: bool) {
+        self.reply::<Planning>(Ok(Planned { plan: ChangePlan::of_outline(summary, production), readings: None }));
     }
 
     fn says(&mut self, word: &str) {
@@ -131,8 +131,8 @@ fn production_and_destruction_take_the_name() {
     for (name, word, destroys) in
         [("analytics", "analytics", false), ("a\tb", &*text::escape("a\tb"), true), (" ", "yes", true)]
     {
-        let outline = PlanSummary { name: name.into(), destroys, final_because: Some("it is gone"), ..reset(40) };
-        let mut app = App::asking_about(outline, !destroys);
+        let summary = PlanSummary { name: name.into(), destroys, final_because: Some("it is gone"), ..reset(40) };
+        let mut app = App::asking_about(summary, !destroys);
         if !destroys {
             assert_snapshot!("change_in_production", app.screen());
             app.keys("tab tab tab tab tab tab tab tab");
@@ -200,10 +200,10 @@ fn the_list_beneath_reads_again_after_records_are_written() {
     app.keys("enter");
     let step =
         Step::new(Item::Records { topic: "orders".into(), partition: 0 }, ItemValue::Absent, ItemValue::Number(1));
-    let outline = PlanSummary { steps: vec![step], ..PlanSummary::new("Redrive", "orders") };
-    app.plan(outline.clone(), false);
+    let summary = PlanSummary { steps: vec![step], ..PlanSummary::new("Redrive", "orders") };
+    app.plan(summary.clone(), false);
     app.says("yes");
-    app.reply(report(&outline, vec![Ok(())]));
+    app.reply(report(&summary, vec![Ok(())]));
     app.keys("enter");
     assert!(!app.last_read().0.same_channel(&before) && app.depth() == 1);
 }
@@ -212,7 +212,7 @@ fn the_list_beneath_reads_again_after_records_are_written() {
 fn the_journal_shows_each_step() {
     let mut app = App::new(80, 16);
     app.keys("U");
-    let logged = |id, outcomes: [StepOutcome; 2], undone| JournalEntry {
+    let entry = |id, outcomes: [StepOutcome; 2], undone| JournalEntry {
         id,
         time: NOW - 60_000,
         title: reset(2).title,
@@ -224,8 +224,8 @@ fn the_journal_shows_each_step() {
         undone,
     };
     app.reply::<Result<_, Problem>>(Ok(vec![
-        logged(2, [StepOutcome::Done, StepOutcome::Failed], false),
-        logged(1, [StepOutcome::Done; 2], true),
+        entry(2, [StepOutcome::Done, StepOutcome::Failed], false),
+        entry(1, [StepOutcome::Done; 2], true),
     ]));
     assert_snapshot!("journal", app.screen());
 }
@@ -246,15 +246,15 @@ fn every_phase_of_every_change_fits_any_size_and_shows_nothing_raw() {
         app.send(Event::Paste(HOSTILE.into()));
         check(&mut app);
     }
-    let outline =
+    let summary =
         PlanSummary { title: HOSTILE.into(), name: HOSTILE.into(), notes: vec![HOSTILE.into(); 30], ..reset(30) };
-    let mut app = App::asking_about(outline.clone(), true);
+    let mut app = App::asking_about(summary.clone(), true);
     check(&mut app);
     app.says(&text::escape(HOSTILE));
     app.reply(ChangeEvent::Note(HOSTILE.into()));
     check(&mut app);
     let unknown = ChangeError::Unknown(Problem::new(ErrorCode::Timeout, HOSTILE, HOSTILE));
-    app.reply(report(&outline, vec![Err(unknown); 30]));
+    app.reply(report(&summary, vec![Err(unknown); 30]));
     app.keys("G");
     check(&mut app);
 }

@@ -35,7 +35,6 @@ use super::task::{AnyTask, QueuedTask, Signal, Task};
 use super::terminal::TerminalRequest;
 use super::views::{HitEvent, HomeView, REGISTRY};
 use crate::config::Tuning;
-
 use crate::model::{Hit, Record, text};
 use crate::records::{ReadEvent, ReadRequest, ReadSummary, TailEvent, TailFrame, TailRequest};
 

@@ -24,7 +24,8 @@ impl HistoryStore {
             let is_old = |file: &&TierFile| file.span().to.saturating_add(file.tier.keep_ms) < now_ms;
             let of = |tier: &'static Tier| files.iter().filter(move |file| file.tier == tier);
             // The tiers share the budget evenly, so neither the last hour nor the last month crowds out the other.
-            let largest = TIERS.iter().chain([&CHANGES]).max_by_key(|tier| of(tier).map(|it| it.bytes).sum::<u64>());
+            let largest =
+                TIERS.iter().chain([&CHANGES]).max_by_key(|tier| of(tier).map(|file| file.bytes).sum::<u64>());
             let in_excess = largest.filter(|_| bytes > budget).and_then(|tier| of(tier).next());
             match files.iter().find(is_old).or(in_excess) {
                 Some(file) => self.retire(file)?,

@@ -40,7 +40,10 @@ pub fn by_urgency(name: &str) -> (bool, Reverse<i64>) {
 fn is_plain(name: &str) -> bool {
     let (word, number) = name.split_once('.').unwrap_or((name, "0"));
     let is_word = (1..=20).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    is_word && word != "lock" && number.len() <= 20 && number.parse().is_ok_and(|it| (0..CALENDAR.to).contains(&it))
+    is_word
+        && word != "lock"
+        && number.len() <= 20
+        && number.parse().is_ok_and(|start| (0..CALENDAR.to).contains(&start))
 }
 
 impl HistoryStore {
@@ -70,7 +73,8 @@ impl HistoryStore {
             self.upgrade().and_then(|()| self.load(ABSORBED)).map_err(|error| self.problem(&error))?;
         let holds = |name: &str, sum| self.content(name).ok().flatten().is_some_and(|own| xxh3_64(&own) == sum);
         let is_new = |name: &String, sum: u64| is_plain(name) && absorbed.get(name) != Some(&sum) && !holds(name, sum);
-        let mut names = Vec::from_iter(offered.iter().filter(|it| is_new(it.0, *it.1)).map(|it| it.0.clone()));
+        let mut names =
+            Vec::from_iter(offered.iter().filter(|file| is_new(file.0, *file.1)).map(|file| file.0.clone()));
         names.sort_by_key(|name| by_urgency(name));
         Ok(names)
     }

@@ -52,7 +52,8 @@ pub fn push_period(out: &mut Vec<u8>, period: &Period, named: Option<&Arc<[Serie
         figure.map_or(0, |figure| if figure.partial { MEASURED | PARTIAL } else { MEASURED })
     };
     let mut columns: Vec<u8> = period.figures.iter().map(flags).collect();
-    let cells: [fn(Measurement) -> u32; 3] = [|it| it.mean.to_bits(), |it| it.peak.to_bits(), |it| it.measured_ms];
+    let cells: [fn(Measurement) -> u32; 3] =
+        [|cell| cell.mean.to_bits(), |cell| cell.peak.to_bits(), |cell| cell.measured_ms];
     for cell in cells {
         period.figures.iter().for_each(|figure| columns.extend_from_slice(&figure.map_or(0, cell).to_le_bytes()));
     }
@@ -75,7 +76,7 @@ fn bytes_at<const COUNT: usize>(bytes: &[u8], at: usize) -> [u8; COUNT] {
 
 /// Up to the first that is not whole. Only their heads are read.
 pub fn frames(file: &File) -> impl Iterator<Item = Frame<'_>> {
-    let size = file.metadata().map_or(0, |it| it.len());
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
     let mut next = 0;
     std::iter::from_fn(move || {
         let mut head = [0; HEAD];

@@ -23,6 +23,7 @@ use super::{ChangeFeed, ClusterChange, Curve, Series, TimeSpan};
 use crate::config::{VersionedFile, create_private_dir, lock_file, replace_file};
 use crate::model::{ErrorCode, Problem};
 use crate::projection::Topology;
+
 pub use exchange::{Checksums, FileList, by_urgency};
 pub use format::{CHAIN, Migration};
 pub use writer::HistoryWriter;

@@ -80,8 +80,8 @@ pub async fn find_write_times(
             let topic = unread.topic.clone();
             let partition = unread.partition;
             let as_of_ms = group.read_at_ms;
-            let known = Backlog::among(earlier, &topic, partition).filter(|it| it.position == position);
-            let written = known.map(|it| it.written).unwrap_or_default();
+            let known = Backlog::among(earlier, &topic, partition).filter(|backlog| backlog.position == position);
+            let written = known.map(|backlog| backlog.written).unwrap_or_default();
             let search = searches.entry((topic.clone(), partition)).or_default();
             search.most_lag = search.most_lag.max(lag);
             search.positions.entry(position).or_insert((as_of_ms, written));
@@ -176,7 +176,7 @@ mod tests {
         let mut search = Bisection { positions, most_lag: 0 };
         let mut rounds = 0;
         while let Some(millis) = search.question() {
-            search.learn(millis, log.iter().position(|&it| it >= millis).map_or(i64::MAX, |first| first as i64));
+            search.learn(millis, log.iter().position(|&time| time >= millis).map_or(i64::MAX, |first| first as i64));
             rounds += 1;
             assert!(rounds < 200, "it does not settle");
         }

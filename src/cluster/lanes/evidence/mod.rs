@@ -38,7 +38,7 @@ fn first_new_problem<T>(answers: &[Result<T, KafkaError>]) -> Option<Problem> {
 
 fn locate(topology: &Topology, topic: &Arc<str>, partition: i32) -> Option<PartitionRef> {
     let partitions = &topology.topics.get(topic)?.partitions;
-    let leader = partitions[partitions.binary_search_by_key(&partition, |it| it.id).ok()?].leader;
+    let leader = partitions[partitions.binary_search_by_key(&partition, |known| known.id).ok()?].leader;
     Some(PartitionRef { topic: topic.clone(), partition, leader })
 }
 

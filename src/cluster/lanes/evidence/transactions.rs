@@ -47,7 +47,7 @@ pub async fn find(
 /// A busy transactional topic always has one open, so only those that have lasted from an earlier round are asked about.
 async fn describe(client: &Client, topology: &Topology, open: &mut [OpenTransaction], now_ms: i64) {
     let mut lasting: Vec<(PartitionRef, &mut OpenTransaction)> = Vec::new();
-    for transaction in open.iter_mut().filter(|it| it.first_seen_ms < now_ms) {
+    for transaction in open.iter_mut().filter(|open| open.first_seen_ms < now_ms) {
         lasting.extend(locate(topology, &transaction.topic, transaction.partition).map(|at| (at, transaction)));
     }
     lasting.sort_by_key(|(_, transaction)| transaction.first_seen_ms);

@@ -11,6 +11,7 @@ use super::{RunClock, Wire};
 use crate::config::Address;
 use crate::projection as own;
 
+/// The published brokers and topics.
 #[derive(Serialize, Deserialize)]
 pub struct Topology {
     cluster_id: Option<String>,
@@ -95,6 +96,7 @@ impl Wire for Topology {
     }
 }
 
+/// The published start and end offsets.
 #[derive(Serialize, Deserialize)]
 pub struct Watermarks {
     read_at: Tick,
@@ -130,6 +132,7 @@ impl Wire for Watermarks {
     }
 }
 
+/// The published log directories.
 #[derive(Serialize, Deserialize)]
 pub struct LogDirs {
     brokers: BTreeMap<i32, Vec<LogDir>>,

@@ -10,6 +10,7 @@ use super::values::{LaneError, dated, duration, millis};
 use super::{RunClock, Wire};
 use crate::projection::evidence as own;
 
+/// The published evidence for findings.
 #[derive(Serialize, Deserialize)]
 pub struct Evidence {
     read_at_ms: i64,

@@ -26,6 +26,7 @@ pub fn flat<T, Own>(topics: ByPartition<T>, restore: impl Fn(Arc<str>, i32, T) -
     items
 }
 
+/// The published groups and members.
 #[derive(Serialize, Deserialize)]
 pub struct Groups {
     groups: BTreeMap<Arc<str>, Group>,
@@ -74,7 +75,8 @@ impl Wire for Groups {
             own::Member { id, client_id, host, assignment }
         };
         let group = |(name, Group { kind, protocol, state, coordinator, members }): (Arc<str>, _)| {
-            let kind = [Classic, Consumer, Share, Streams].into_iter().find(|it| it.name() == kind).unwrap_or(Unknown);
+            let kind =
+                [Classic, Consumer, Share, Streams].into_iter().find(|known| known.name() == kind).unwrap_or(Unknown);
             let members = members.map(|members| members.into_iter().map(member).collect());
             (name.clone(), Arc::new(own::Group { name, kind, protocol, state, coordinator, members }))
         };
@@ -82,6 +84,7 @@ impl Wire for Groups {
     }
 }
 
+/// The published commits.
 #[derive(Serialize, Deserialize)]
 pub struct Offsets {
     groups: BTreeMap<Arc<str>, GroupOffsets>,

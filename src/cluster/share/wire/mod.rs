@@ -13,10 +13,10 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use values::RunClock;
-use values::{LaneError, Tick, duration, millis};
 
 use crate::projection::{LaneHealth, LaneId, LaneState, Snapshot};
+pub use values::RunClock;
+use values::{LaneError, Tick, duration, millis};
 
 trait Wire: Serialize + DeserializeOwned {
     type Table;

@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::values::{LaneError, hex, topic_id};
 use super::{RunClock, Wire};
 use crate::cluster::history::looks_like_a_login;
-use crate::projection::{self as own, subjects};
+use crate::projection as own;
+use crate::projection::subjects;
 
+/// The published configs.
 #[derive(Serialize, Deserialize)]
 pub struct Configs {
     /// Each once, since most are the same in every topic.
@@ -51,7 +53,7 @@ impl Config {
 
     fn restore(self) -> Arc<own::ConfigEntry> {
         use own::ConfigSource::*;
-        let source = [Topic, Broker, Cluster, File, Default].into_iter().find(|it| it.name() == self.source);
+        let source = [Topic, Broker, Cluster, File, Default].into_iter().find(|known| known.name() == self.source);
         let value = match self.value {
             _ if self.sensitive => own::ConfigValue::Sensitive,
             Some(text) => own::ConfigValue::Text(text),
@@ -102,6 +104,7 @@ impl Wire for Configs {
     }
 }
 
+/// The published subjects.
 #[derive(Serialize, Deserialize)]
 pub struct Subjects {
     subjects: BTreeMap<Arc<str>, Subject>,
@@ -154,7 +157,7 @@ impl Wire for Subjects {
         use subjects::SchemaKind::*;
         let reference = |(name, subject, version)| subjects::Reference { name, subject, version };
         let version = |(version, Version { id, kind, references, seen_in })| {
-            let kind = [Avro, Protobuf, Json].into_iter().find(|it| it.name() == kind).unwrap_or(Other);
+            let kind = [Avro, Protobuf, Json].into_iter().find(|known| known.name() == kind).unwrap_or(Other);
             let references = references.into_iter().map(reference).collect();
             subjects::SubjectVersion { version, id, kind, references, seen_in }
         };
@@ -166,6 +169,7 @@ impl Wire for Subjects {
     }
 }
 
+/// The published ACLs.
 #[derive(Serialize, Deserialize)]
 pub struct Acls {
     acls: Vec<own::Acl>,
@@ -183,6 +187,7 @@ impl Wire for Acls {
     }
 }
 
+/// The published quotas.
 #[derive(Serialize, Deserialize)]
 pub struct Quotas {
     quotas: Vec<Quota>,
@@ -218,6 +223,7 @@ impl Wire for Quotas {
     }
 }
 
+/// The published SCRAM users.
 #[derive(Serialize, Deserialize)]
 pub struct Users {
     /// The iterations of each mechanism.

@@ -41,11 +41,8 @@ impl FromStr for Mechanism {
 
     fn from_str(text: &str) -> Result<Self, Problem> {
         [Self::Sha256, Self::Sha512].into_iter().find(|known| is_spelling_of(known.name(), text)).ok_or_else(|| {
-            Problem::new(
-                ErrorCode::Usage,
-                format!("`{text}` is not a mechanism"),
-                "Use SCRAM-SHA-256 or SCRAM-SHA-512.",
-            )
+            let next_step = "Use SCRAM-SHA-256 or SCRAM-SHA-512.";
+            Problem::new(ErrorCode::Usage, format!("`{text}` is not a mechanism"), next_step)
         })
     }
 }

@@ -82,11 +82,8 @@ impl ItemReply {
         };
         let (code, next_step) = match error {
             UnknownMemberId | IllegalGeneration | RebalanceInProgress | NonEmptyGroup | GroupSubscribedToTopic => {
-                return Problem::new(
-                    ErrorCode::GroupActive,
-                    "a member has joined the group",
-                    "Stop it, and try again.",
-                );
+                let next_step = "Stop it, and try again.";
+                return Problem::new(ErrorCode::GroupActive, "a member has joined the group", next_step);
             }
             RequestTimedOut => (ErrorCode::Timeout, "Check the brokers, or raise tuning.request_timeout."),
             TopicAlreadyExists => (ErrorCode::Exists, "Choose another name."),

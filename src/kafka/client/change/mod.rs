@@ -103,21 +103,21 @@ impl BackOff {
 
 impl Client {
     /// Another client, which can favour a broker of its own. Brokers learn of a change one by one.
-    pub fn twin(&self) -> Self {
-        let twin = Self::new(self.settings.clone(), self.timeout);
-        twin.state().brokers = self.state().brokers.clone();
-        twin
+    pub fn separate_client(&self) -> Self {
+        let separate_client = Self::new(self.settings.clone(), self.timeout);
+        separate_client.state().brokers = self.state().brokers.clone();
+        separate_client
     }
 
     /// The next request that any broker can answer goes to this one first.
-    pub fn favour(&self, id: i32) {
+    pub fn prefer_broker(&self, id: i32) {
         let mut state = self.state();
         state.favourite =
             state.brokers.get(&id).map(|address| BrokerTarget { address: address.clone(), broker: Some(id) });
     }
 
     /// Whether it also answered. When it is slow, another does.
-    pub fn still_favours(&self, id: i32) -> bool {
+    pub fn still_prefers(&self, id: i32) -> bool {
         self.state().favourite.as_ref().is_some_and(|target| target.broker == Some(id))
     }
 

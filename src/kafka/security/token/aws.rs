@@ -81,11 +81,8 @@ impl Aws {
             life: LIFE,
         };
         let url = request.presign(&credentials, now).map_err(|error| {
-            Problem::new(
-                ErrorCode::Login,
-                format!("the AWS request cannot be signed: {error}"),
-                "Check the credentials.",
-            )
+            let next_step = "Check the credentials.";
+            Problem::new(ErrorCode::Login, format!("the AWS request cannot be signed: {error}"), next_step)
         })?;
         // Added after signing, as AWS's signers do.
         let url = format!("{url}&User-Agent=klane%2F{}", env!("CARGO_PKG_VERSION"));

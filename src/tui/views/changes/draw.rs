@@ -21,7 +21,7 @@ impl ChangeView {
                 canvas.placeholder(inside, &[(words, canvas.theme.muted)]);
             }
             Phase::Asking { planned, typed, was_wrong } => screen.question(canvas, &planned.plan, typed, *was_wrong),
-            Phase::Running { planned, progress, .. } => screen.progress(canvas, planned.plan.outline(), progress),
+            Phase::Running { planned, progress, .. } => screen.progress(canvas, planned.plan.summary(), progress),
             Phase::Ended { planned, progress, outcome } => screen.outcome(canvas, planned, progress, outcome),
         }
     }
@@ -72,7 +72,7 @@ impl PhaseScreen<'_> {
     }
 
     fn question(&self, canvas: &mut Canvas, plan: &ChangePlan, typed: &TextInput, was_wrong: bool) {
-        let summary = plan.outline();
+        let summary = plan.summary();
         let notes = note_lines(canvas, &summary.notes.iter().map(advice_text).collect::<Vec<_>>(), self.width);
         if summary.steps.is_empty() {
             self.steps(canvas, summary, notes, vec![canvas.good("There is nothing to change.")]);
@@ -129,7 +129,7 @@ impl PhaseScreen<'_> {
         progress: &ChangeProgress,
         outcome: &Result<ChangeReport, Problem>,
     ) {
-        let summary = planned.plan.outline();
+        let summary = planned.plan.summary();
         let lasting: Vec<String> = progress.notes.iter().filter(|note| !note.starts_with("Waiting")).cloned().collect();
         let mut notes = note_lines(canvas, &lasting, self.width);
         let report = match outcome {

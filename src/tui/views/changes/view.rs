@@ -136,7 +136,7 @@ impl ChangeView {
                         let progress = ChangeProgress { began, notes: Vec::new(), sent: None, is_stopping: false };
                         let events = cx.effects.start(confirmed);
                         if cx.setup.demo && self.form.command == Command::Skip {
-                            cx.effects.detach(StopDemoGroup(plan.outline().name.clone()));
+                            cx.effects.detach(StopDemoGroup(plan.summary().name.clone()));
                             cx.say("In the demo, an operator stops the members for you");
                         }
                         Phase::Running { planned, progress, events }
@@ -155,7 +155,7 @@ impl ChangeView {
         cx: &mut ViewContext,
     ) -> Phase {
         let plan = planned.plan.clone();
-        cx.then(move |state| announce(state, plan.outline()));
+        cx.then(move |state| announce(state, plan.summary()));
         if let Ok(report) = &outcome {
             let has_written =
                 report.steps.iter().any(|(_, result)| result.written.is_some_and(|written| written.records > 0));
@@ -266,7 +266,7 @@ impl View for ChangeView {
                 Accept => "plan", CharRight if self.form.fields.is_on_choice() => "choose", Complete => "next field",
                 Cancel => "cancel",
             ],
-            Phase::Asking { planned, .. } if !planned.plan.outline().steps.is_empty() => {
+            Phase::Asking { planned, .. } if !planned.plan.summary().steps.is_empty() => {
                 hints![Accept => "apply", Cancel => back, Later if scrolls => "scroll", Complete if scrolls => "page"]
             }
             Phase::Fetching(..) | Phase::Editing(..) | Phase::Planning(_) | Phase::Asking { .. } => hints![
@@ -274,7 +274,7 @@ impl View for ChangeView {
             ],
             Phase::Running { .. } => hints![Stop => "stop"],
             Phase::Ended { planned, outcome, .. } => {
-                let can_undo = outcome.is_ok() && planned.plan.outline().final_because.is_none();
+                let can_undo = outcome.is_ok() && planned.plan.summary().final_because.is_none();
                 hints![Open => "close", Undo if can_undo => "undo", Reload => "plan again", Journal => "journal"]
             }
         }
@@ -287,7 +287,7 @@ impl View for ChangeView {
             (Phase::Filling, _) => self.run_in_form(command, was_leaving, cx),
             (_, Command::Cancel) if self.was_filled => self.phase = Phase::Filling,
             (_, Command::Cancel) | (Phase::Ended { .. }, Command::Open | Command::Back) => self.leave(cx),
-            (Phase::Asking { planned, .. }, Command::Accept) if planned.plan.outline().steps.is_empty() => {
+            (Phase::Asking { planned, .. }, Command::Accept) if planned.plan.summary().steps.is_empty() => {
                 self.leave(cx)
             }
             (Phase::Asking { .. }, Command::Accept) => self.confirm(cx),
@@ -339,7 +339,7 @@ impl View for ChangeView {
 
     fn watched_groups(&self) -> Vec<Arc<str>> {
         let (Phase::Running { planned, .. } | Phase::Ended { planned, .. }) = &self.phase else { return Vec::new() };
-        match planned.plan.outline().steps.first().map(|step| &step.item) {
+        match planned.plan.summary().steps.first().map(|step| &step.item) {
             Some(Item::Offset { group, .. }) => vec![group.as_str().into()],
             _ => Vec::new(),
         }

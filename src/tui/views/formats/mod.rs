@@ -74,9 +74,9 @@ fn candidates(decoder: &Decoder, record: &Record, part: &Part, mut options: Vec<
         |decoded: &Decoded| decoded.error.clone().map_or_else(|| Ok(one_line(decoded, None).unwrap_or_default()), Err);
     let (attempts, suggestions): (Vec<_>, _) = match part {
         Part::Side(side) => {
-            let trials = decoder.trials(*side, &record.view()).into_iter();
+            let attempts = decoder.attempts(*side, &record.view()).into_iter();
             let attempts =
-                trials.map(|attempt| (attempt.choice, attempt.outcome.and_then(|decoded| outcome(&decoded))));
+                attempts.map(|attempt| (attempt.choice, attempt.outcome.and_then(|decoded| outcome(&decoded))));
             (attempts.collect(), decoder.suggestions(*side, &record.view()))
         }
         Part::Header(name) => {

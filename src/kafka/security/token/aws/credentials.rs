@@ -42,11 +42,8 @@ impl Credentials {
         let all: Value = serde_json::from_str(output).unwrap_or_default();
         let get = |name: &str| all.get("Credentials").unwrap_or(&all)[name].as_str().map(str::to_owned);
         Self::named(["AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration"], get).ok_or_else(|| {
-            Problem::new(
-                ErrorCode::Login,
-                "the AWS credentials are not JSON with AccessKeyId and SecretAccessKey",
-                ADVICE,
-            )
+            let cause = "the AWS credentials are not JSON with AccessKeyId and SecretAccessKey";
+            Problem::new(ErrorCode::Login, cause, ADVICE)
         })
     }
 }
