@@ -123,7 +123,7 @@ pub enum Command {
 /// The arguments of `demo`.
 #[derive(Args)]
 pub struct Demo {
-    /// Print the cluster's address and serve until Ctrl-C, for trying the other commands
+    /// Print the brokers' addresses and then the registry's URL, and serve until Ctrl-C
     #[arg(long, conflicts_with = "ViewFlags")]
     pub serve: bool,
     #[command(flatten)]

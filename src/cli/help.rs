@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// A command that is in no group is listed under `OTHER`.
-const TASKS: [(&str, &[&str]); 8] = [
+const GROUPS: [(&str, &[&str]); 8] = [
     ("Get started", &["demo", "doctor"]),
     (
         "Look at the cluster",
@@ -26,12 +26,13 @@ const OTHER: &str = "Other commands";
 
 /// clap lists all commands under one heading, so each group is rendered as a command of its own.
 pub fn grouped(klane: Command) -> Command {
-    let is_grouped = |name: &&str| TASKS.iter().any(|(_, names)| names.contains(name));
+    let is_grouped = |name: &&str| GROUPS.iter().any(|(_, names)| names.contains(name));
     let others: Vec<&str> = klane.get_subcommands().map(Command::get_name).filter(|name| !is_grouped(name)).collect();
     let mut template = "{about}\n\n{usage-heading} klane [OPTIONS] [COMMAND]\n\n".to_owned();
-    for (heading, names) in TASKS.into_iter().chain([(OTHER, others.as_slice())]) {
+    for (heading, names) in GROUPS.into_iter().chain([(OTHER, others.as_slice())]) {
+        let commands = names.iter().filter_map(|name| klane.find_subcommand(name)).enumerate();
         let mut group = Command::new("klane")
-            .subcommands(names.iter().filter_map(|name| klane.find_subcommand(name)).cloned())
+            .subcommands(commands.map(|(order, command)| command.clone().display_order(order)))
             .subcommand_help_heading(heading)
             .disable_help_flag(true)
             .disable_help_subcommand(true)

@@ -58,7 +58,7 @@ pub struct ClusterConfig {
 
 impl ConfigFile {
     pub fn load(path: &Path) -> Result<Self, Problem> {
-        let mut text = text::read_user_file(path);
+        let mut text = text::read_with_comments(path, &["#"]);
         // Kafka's own tools take a topic's configs under this flag.
         if let Err(problem) = &mut text
             && path.to_string_lossy().contains('=')

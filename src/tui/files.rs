@@ -111,7 +111,7 @@ impl FileKind {
             }
             _ if by_path || path.exists() => {
                 // Text copied from a web page can hold no-break spaces, which TOML refuses without naming them.
-                let text = text::read_user_file(&path)?.replace('\u{a0}', " ");
+                let text = text::read_with_comments(&path, &["#"])?.replace('\u{a0}', " ");
                 Ok(ConfigFile { family: self, label: path.display().to_string(), path: Some(path), text })
             }
             _ => {

@@ -33,7 +33,10 @@ fn flags(help: &str) -> Vec<String> {
 fn the_help_groups_the_commands_by_task() {
     let help = klane().ok(&["--help"]).stdout;
     let group_of = |name: &str| help.split("\n\n").find(|part| part.contains(&format!("\n  {name} "))).unwrap();
-    assert!(group_of("check").starts_with("Find what is wrong:") && group_of("redrive").starts_with("Make changes"));
+    assert!(
+        group_of("check").starts_with("Find what is wrong:\n  check ")
+            && group_of("redrive").starts_with("Make changes")
+    );
     assert_eq!(group_of("man").lines().filter(|line| !line.starts_with("    ")).count(), 3, "{help}");
 }
 

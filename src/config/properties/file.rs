@@ -29,7 +29,7 @@ pub(super) struct PropertyLine {
 
 impl Properties {
     pub(in crate::config) fn set_from_file(&mut self, path: &Path) -> Result<(), Problem> {
-        let text = text::read_user_file(path)?;
+        let text = text::read_with_comments(path, &["#", "!"])?;
         for PropertyLine { line, key, value } in kcat_entries(&text).map_or_else(|| java_entries(&text, path), Ok)? {
             self.set(bare(&key), &value, PropertySource::PropertiesFile { path: path.to_owned(), line });
         }

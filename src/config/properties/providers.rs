@@ -34,7 +34,8 @@ fn look_up(class: &Property, reference: &str, user: &Property) -> Result<String,
         "EnvVarConfigProvider" => Secret::Env { env: key.to_owned() }.fetch(&user.source),
         "DirectoryConfigProvider" => Secret::File { file: Path::new(path).join(key) }.fetch(&user.source),
         "FileConfigProvider" => {
-            let entries = file::java_entries(&text::read_user_file(Path::new(path))?, Path::new(path))?;
+            let entries =
+                file::java_entries(&text::read_with_comments(Path::new(path), &["#", "!"])?, Path::new(path))?;
             let found = entries.into_iter().rfind(|entry| entry.key == key).map(|entry| entry.value);
             found
                 .ok_or_else(|| user.problem(format!("{path} has no key `{key}`"), "Add it there, or correct the name."))

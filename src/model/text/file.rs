@@ -10,6 +10,11 @@ const MAX_FILE_BYTES: u64 = 4_000_000;
 
 /// The file's text, with no byte order mark and with `\n` line ends.
 pub fn read_user_file(path: &Path) -> Result<String, Problem> {
+    read_with_comments(path, &[])
+}
+
+/// The same, for a file in which a line that starts with one of `comment_marks` is never used, and so may hold any byte.
+pub fn read_with_comments(path: &Path, comment_marks: &[&str]) -> Result<String, Problem> {
     let problem = |cause: &str, next_step: &str| {
         Problem::new(ErrorCode::BadFile, format!("Cannot read {}: {cause}", path.display()), next_step)
     };
@@ -28,8 +33,9 @@ pub fn read_user_file(path: &Path) -> Result<String, Problem> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     // Replacing a character could change a password without a word.
-    if let Some(at) = text.find(|character| character == '\0' || is_malformed && character == '\u{fffd}') {
-        let (line, _) = line_and_column(&text, at);
+    let is_comment = |line: &str| comment_marks.iter().any(|mark| line.trim_start().starts_with(mark));
+    let is_damaged = |line: &str| line.contains('\0') || is_malformed && line.contains('\u{fffd}') && !is_comment(line);
+    if let Some((line, _)) = (1..).zip(text.lines()).find(|(_, line)| is_damaged(line)) {
         return Err(problem(&format!("line {line} is not text in {}", encoding.name()), "Save the file as UTF-8."));
     }
     Ok(text)
@@ -72,6 +78,16 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         assert!(read_user_file(folder.path()).unwrap_err().cause.contains("folder"));
         assert!(read_user_file(&folder.path().join("gone")).unwrap_err().cause.contains("no such file"));
+    }
+
+    #[test]
+    fn a_comment_may_be_in_another_encoding_and_a_value_may_not() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), b"# Jos\xE9\na=1\n").unwrap();
+        assert!(read_with_comments(file.path(), &["#"]).unwrap().ends_with("\na=1\n"));
+        assert!(read_user_file(file.path()).unwrap_err().cause.contains("line 1"));
+        std::fs::write(file.path(), b"# Jos\xE9\na=\xE9\n").unwrap();
+        assert!(read_with_comments(file.path(), &["#"]).unwrap_err().cause.contains("line 2"));
     }
 
     #[test]

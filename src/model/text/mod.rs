@@ -8,7 +8,7 @@ mod units;
 mod width;
 
 pub use escape::{escape, escape_bytes, hex, is_invisible};
-pub use file::{line_and_column, read_user_file};
+pub use file::{line_and_column, read_user_file, read_with_comments};
 pub use list::topic_list;
 pub use near::near_misses;
 pub use units::{count, size, span};

@@ -200,7 +200,7 @@ fn with_imports(
     let folders: Vec<_> = absolute.ancestors().skip(1).chain(roots.iter().map(PathBuf::as_path)).collect();
     // The name is one that no import has, so that a `common.proto` can import another folder's.
     let name = format!("({})", path.file_name().unwrap_or_default().to_string_lossy());
-    let mut files = vec![ProtoFile::new(&name, &text::read_user_file(path)?)];
+    let mut files = vec![ProtoFile::new(&name, &text::read_with_comments(path, &["//"])?)];
     let mut seen = HashSet::new();
     let mut next = 0;
     while let Some(file) = files.get(next).filter(|_| next <= MOST_FILES) {
@@ -209,7 +209,7 @@ fn with_imports(
             let stays_inside = Path::new(&import).components().all(|part| matches!(part, Component::Normal(_)));
             let found = folders.iter().map(|folder| folder.join(&import)).find(|path| stays_inside && path.is_file());
             if let Some(found) = found {
-                files.push(ProtoFile::new(&import, &text::read_user_file(&found)?));
+                files.push(ProtoFile::new(&import, &text::read_with_comments(&found, &["//"])?));
             }
         }
     }

@@ -63,7 +63,7 @@ impl Profile {
             let path = variable(moved_by).map(PathBuf::from).or_else(|| Some(etcetera::home_dir().ok()?.join(usual)));
             let Some(path) = path.filter(|path| path.exists()) else { continue };
             let mut is_ours = false;
-            for (line, written) in (1..).zip(text::read_user_file(&path)?.lines().map(str::trim)) {
+            for (line, written) in (1..).zip(text::read_with_comments(&path, &["#", ";"])?.lines().map(str::trim)) {
                 if let Some((heading, _)) = written.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
                     is_ours = heading.trim().trim_start_matches("profile ").trim() == name;
                 } else if let Some((key, value)) = written.split_once('=').filter(|_| is_ours) {
