@@ -75,6 +75,11 @@ fn choose(history: &[JournalEntry], id: Option<u64>) -> Result<&JournalEntry, Pr
         Some(other) => format!("The latest that can is `klane undo {}`: {}.", other.id, other.title),
         None => "No other change in the journal can.".to_owned(),
     };
+    let creates_a_topic = |step: &Step| matches!(step.item, Item::Topic { .. }) && step.before == ItemValue::Absent;
+    let next_step = match entry.state() == ChangeState::Done && entry.steps.iter().any(creates_a_topic) {
+        true => advice![next_step, " ", Named::DeleteTopic, " deletes the topic."],
+        false => next_step.into(),
+    };
     Err(Problem::new(
         ErrorCode::NotUndoable,
         format!("change {} ({}) cannot be undone: {why}", entry.id, entry.title),

@@ -9,7 +9,8 @@ use super::flags::{FormatFlags, ScopeFlags, SearchFlags, positive};
 use super::outcome::{Outcome, Status, Stop};
 use super::printer::Printer;
 use super::reading::{check_formats, conclude, drive};
-use super::{detail, trace};
+use super::detail;
+use super::trace::counts;
 use crate::engine::json::request::{self, DEFAULT_PAGE, optional_query};
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};
@@ -83,7 +84,7 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
     check_formats(&context, &selection).await?;
     if !arguments.group_by.is_empty() {
         let facets = Facet::parse_all(arguments.group_by.iter().map(String::as_str))?;
-        return trace::counts::group(context, selection, facets, arguments.paging.limit, Status::NothingFound).await;
+        return counts::group(context, selection, facets, arguments.paging.limit, Status::NothingFound).await;
     }
     let request = arguments.paging.request(selection, ReadDeadline::Search)?;
     let summary = if arguments.count {

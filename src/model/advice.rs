@@ -19,6 +19,7 @@ pub enum AdvicePart {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Named {
     Acls,
+    DeleteTopic,
     Group,
     Groups,
     Journal,
@@ -43,6 +44,7 @@ impl Named {
     fn on_command_line(self) -> &'static str {
         match self {
             Self::Acls => "`klane acls`",
+            Self::DeleteTopic => "`klane delete topic`",
             Self::Group => "`klane group NAME`",
             Self::Groups => "`klane groups`",
             Self::Journal => "`klane journal`",

@@ -7,7 +7,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use serde_json::json;
 
-use super::json_or_null;
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
 use crate::cli::flags::{ScopeFlags, SearchFlags, positive};
@@ -15,6 +14,7 @@ use crate::cli::outcome::{Outcome, Status, Stop};
 use crate::cli::reading::{check_formats, conclude, drive, status};
 use crate::cli::table::{CELL_WIDTH, Table, moment};
 use crate::engine::json::request::optional_query;
+use crate::engine::json::trace::json_or_null;
 use crate::model::histogram::MAX_BARS;
 use crate::model::{ErrorCode, Problem, Warning, WarningKind, text, time};
 use crate::query::indexed::TermRef;

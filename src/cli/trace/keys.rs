@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::{json_or_null, record_line};
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
 use crate::cli::flags::ScopeFlags;
@@ -13,6 +12,7 @@ use crate::cli::printer::{Printer, one_line};
 use crate::cli::reading::{check_one_topic, collect, conclude, drive};
 use crate::cli::table::{CELL_WIDTH, Table, moment};
 use crate::engine::json::request::optional_query;
+use crate::engine::json::trace::{json_or_null, record_line};
 use crate::model::Problem;
 use crate::model::number::Decimal;
 use crate::payload::Decoder;

@@ -9,7 +9,6 @@ use clap::Subcommand;
 
 use super::context::Context;
 use super::outcome::Outcome;
-use crate::engine::json::trace::{json_or_null, record_line};
 
 /// The commands that follow or sum up records.
 #[derive(Subcommand)]

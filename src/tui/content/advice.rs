@@ -5,6 +5,7 @@ use crate::model::{Advice, AdvicePart, Named, Problem};
 fn on_screen(named: Named) -> &'static str {
     match named {
         Named::Acls => ":acls",
+        Named::DeleteTopic => ":delete-topic",
         Named::Group => ":group",
         Named::Groups => ":groups",
         Named::Journal => ":journal",
