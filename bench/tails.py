@@ -79,7 +79,7 @@ def staleness(terminal: Terminal) -> list[float]:
     """The age of the newest record on the screen, each time that a newer one is about to show."""
 
     def newest() -> float | None:
-        stamps = [found for line in terminal.screen.display if (found := re.search(ROW_TIME_PATTERN, line))]
+        stamps = [found for line in terminal.lines() if (found := re.search(ROW_TIME_PATTERN, line))]
         return max((int(it[1]) * 3600 + int(it[2]) * 60 + float(it[3]) for it in stamps), default=None)
 
     to_wall_clock, shown, ages = time.time() - time.perf_counter(), newest(), []

@@ -46,8 +46,13 @@ class Terminal:
         os.write(self.device, key)
         return sent
 
+    def lines(self) -> list[str]:
+        """pyte's own `display` fails where half of a wide character has been overwritten."""
+        rows = (self.screen.buffer[row] for row in range(self.screen.lines))
+        return ["".join(row[column].data for column in range(self.screen.columns)) for row in rows]
+
     def shows(self, pattern: str) -> bool:
-        return any(re.search(pattern, line) for line in self.screen.display)
+        return any(re.search(pattern, line) for line in self.lines())
 
     def watch(self, seconds: float) -> None:
         for _, chunk in self.listen(seconds):

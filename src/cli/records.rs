@@ -5,11 +5,11 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::context::Context;
+use super::detail;
 use super::flags::{FormatFlags, ScopeFlags, SearchFlags, positive};
 use super::outcome::{Outcome, Status, Stop};
 use super::printer::Printer;
 use super::reading::{check_formats, conclude, drive};
-use super::detail;
 use super::trace::counts;
 use crate::engine::json::request::{self, DEFAULT_PAGE, optional_query};
 use crate::model::{Problem, Record, time};
