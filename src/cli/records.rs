@@ -14,6 +14,7 @@ use super::trace::counts;
 use crate::engine::json::request::{self, DEFAULT_PAGE, optional_query};
 use crate::model::{Problem, Record, time};
 use crate::query::{Facet, Query};
+use crate::records::aggregate::count::CountFields;
 use crate::records::{ReadDeadline, ReadRequest, ReadStart, ReadSummary, Selection};
 
 #[derive(Args)]
@@ -84,7 +85,14 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
     check_formats(&context, &selection).await?;
     if !arguments.group_by.is_empty() {
         let facets = Facet::parse_all(arguments.group_by.iter().map(String::as_str))?;
-        return counts::group(context, selection, facets, arguments.paging.limit, Status::NothingFound).await;
+        return counts::group(
+            context,
+            selection,
+            CountFields::by(facets),
+            arguments.paging.limit,
+            Status::NothingFound,
+        )
+        .await;
     }
     let request = arguments.paging.request(selection, ReadDeadline::Search)?;
     let summary = if arguments.count {

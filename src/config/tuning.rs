@@ -64,6 +64,9 @@ pub struct Tuning {
     pub time_slack: TimeSlack,
     #[serde(deserialize_with = "count::<_, 1, 64>")]
     pub scan_threads: usize,
+    /// What a count, a join or the latest values hold in memory. The rest goes to temporary files.
+    #[serde(deserialize_with = "size")]
+    pub aggregate_bytes: usize,
 
     /// How many of its connections a read leaves open for each of its topics, how many stay in all, and for how long.
     #[serde(deserialize_with = "count::<_, 0, 64>")]
@@ -122,6 +125,7 @@ impl Default for Tuning {
             page_bytes: 16_000_000,
             time_slack: TimeSlack::Unset,
             scan_threads: default_scan_threads(),
+            aggregate_bytes: 128_000_000,
             readers_per_topic: 2,
             readers: 16,
             reader_ttl: seconds(60),

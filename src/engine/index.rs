@@ -13,7 +13,8 @@ use crate::index::sync::{IndexContext, Indexer};
 use crate::model::{GapReason, Hit, Problem, Record, Warning};
 use crate::payload::Formats;
 use crate::projection::Projection;
-use crate::records::{ReadEvent, ReadJob, ReadRequest, Records, Selection, Tally, topics};
+use crate::records::aggregate::{Answered, Question, Updates};
+use crate::records::{ReadEvent, ReadJob, ReadRequest, Records, Selection, topics};
 
 /// The indexer, and the reader whose searches use its indexes.
 pub(super) struct IndexServices {
@@ -57,9 +58,9 @@ impl Engine {
         self.0.indexing.records.count(selection)
     }
 
-    /// Gives no records: it counts them into the tally.
-    pub fn tally(&self, selection: Selection, tally: Arc<Tally>) -> ReadJob {
-        self.0.indexing.records.tally(selection, tally)
+    /// The job gives the final answer just before its summary.
+    pub fn ask<Q: Question>(&self, question: Q, updates: Updates) -> ReadJob<Answered<Q::Answer>> {
+        self.0.indexing.records.ask(question, updates)
     }
 
     /// Every match, as soon as it is found: in offset order within each partition, and in no order between them.

@@ -59,7 +59,7 @@ impl Engine {
         let runtime = runtime.clone();
         let subjects = SubjectsLane::new(&decoders);
         let lanes = Lanes::new(client.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
-        let records = Records::new(client.clone(), client_settings, decoders.clone(), tuning.clone(), runtime.clone());
+        let records = Records::new(client.clone(), client_settings, decoders.clone(), &settings, runtime.clone());
         let indexing = index::IndexServices::new(&settings, &records, projection.clone(), &runtime);
         warnings.extend(indexing.enforce_masks());
         let stalls = ArcSwap::default();

@@ -109,10 +109,14 @@ pub enum WarningKind {
     Index,
     /// The answer is as of the index's last sync.
     Offline,
-    /// A limit on memory left something out. It alone comes with a result that is not complete.
+    /// A limit or a masking rule left something out. It alone comes with a result that is not complete.
     Partial,
     /// Keys do not tell the records apart as a history or a latest value assumes.
     Keys,
+    /// A masking rule makes values look alike that are not.
+    Masked,
+    /// Some values of a field that is summed are no numbers.
+    NotNumbers,
     /// A trace chose its own topics.
     Topics,
     /// A histogram's bars are longer than was asked, or leave out records with no time.
@@ -135,6 +139,8 @@ impl WarningKind {
             Self::IgnoredSetting => "ignored_setting",
             Self::Partial => "partial",
             Self::Keys => "keys",
+            Self::Masked => "masked",
+            Self::NotNumbers => "not_numbers",
             Self::Topics => "topics",
             Self::Bars => "bars",
             Self::Quota => "quota",

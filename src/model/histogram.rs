@@ -57,13 +57,30 @@ impl Histogram {
     #[inline]
     pub fn add(&mut self, millis: i64) {
         *self.counts.entry(millis.div_euclid(self.step)).or_default() += 1;
-        while self.counts.len() > MAX_BARS {
-            let Some(step) = longer_steps(self.step).next() else { return };
-            let factor = step / std::mem::replace(&mut self.step, step);
-            for (place, count) in std::mem::take(&mut self.counts) {
-                *self.counts.entry(place.div_euclid(factor)).or_default() += count;
-            }
+        while self.counts.len() > MAX_BARS && self.lengthen() {}
+    }
+
+    /// Both must have begun with the same step.
+    pub fn merge(&mut self, other: &Self) {
+        while self.step < other.step && self.lengthen() {}
+        for (place, count) in &other.counts {
+            *self.counts.entry(place.div_euclid(self.step / other.step)).or_default() += count;
         }
+        while self.counts.len() > MAX_BARS && self.lengthen() {}
+    }
+
+    /// Says whether there is a longer step.
+    fn lengthen(&mut self) -> bool {
+        let Some(step) = longer_steps(self.step).next() else { return false };
+        let factor = step / std::mem::replace(&mut self.step, step);
+        for (place, count) in std::mem::take(&mut self.counts) {
+            *self.counts.entry(place.div_euclid(factor)).or_default() += count;
+        }
+        true
+    }
+
+    pub fn total(&self) -> u64 {
+        self.counts.values().sum()
     }
 
     /// At the shortest step that needs no more than `most` bars.
@@ -123,7 +140,9 @@ mod tests {
         let mut times: Vec<i64> = (0..36_000).map(|tick| tick * 100).collect();
         let in_order = of(times.clone()).bars(60);
         fastrand::Rng::with_seed(1).shuffle(&mut times);
-        let shuffled = of(times);
+        let mut shuffled = of(times.drain(..100));
+        shuffled.merge(&of(times.drain(..30_000)));
+        shuffled.merge(&of(times));
         assert!(shuffled.counts.len() <= MAX_BARS);
         assert_eq!(shuffled.bars(60), in_order);
         assert_eq!(in_order.counts, [600; 60]);

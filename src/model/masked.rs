@@ -1,7 +1,9 @@
 //! How a key or value was read, which is all that stays known of its bytes after masking.
 
+use serde::{Deserialize, Serialize};
+
 /// What a key or a value was decoded as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Format {
     Null,
     Json,
@@ -41,7 +43,7 @@ impl Format {
 }
 
 /// Which schema a key or value was read with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SchemaTag {
     Id(u32),
     Guid([u8; 16]),
@@ -50,14 +52,14 @@ pub enum SchemaTag {
 }
 
 /// A part that no rule applies to is `None`, and keeps its bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Masked {
     pub key: Option<MaskedPart>,
     pub value: Option<MaskedPart>,
 }
 
 /// A key or value whose bytes are now UTF-8.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MaskedPart {
     pub is_json: bool,
     pub format: Format,

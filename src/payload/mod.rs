@@ -35,7 +35,7 @@ pub use decoder::Decoder;
 pub use exact::digest;
 pub use excerpt::ExcerptDecoder;
 pub use format::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
-pub use mask::{MASK, Mask, UnmatchedRule, is_replacement};
+pub use mask::{FieldMasking, MASK, Mask, MaskEffect, UnmatchedRule, is_replacement};
 pub use output::uuid;
 pub use protobuf::{ProtoFile, as_source as protobuf_source, imports_of};
 pub use record_json::{Definitions, write_draft_json, write_export_json, write_record_json};

@@ -11,9 +11,9 @@ use super::indexed::{FieldName, Relevance, TermRef, TermTag, bearing};
 use super::payload::{DecodedSides, SearchableContent};
 use super::{Query, Scalar};
 use crate::model::dead_letter::DeadLetter;
-use crate::model::{ErrorCode, Problem, RecordRef};
+use crate::model::{ErrorCode, Problem};
 use crate::payload::json::{Token, first_token};
-use crate::payload::{Decoder, Side};
+use crate::payload::{Decoder, MaskEffect, Side};
 
 const MAX_FACETS: usize = 8;
 
@@ -63,7 +63,7 @@ impl Facet {
         Ok(facets)
     }
 
-    fn parse(spelled: &str) -> Option<Self> {
+    pub fn parse(spelled: &str) -> Option<Self> {
         Some(Self(match spelled.to_ascii_lowercase().as_str() {
             "@topic" => FacetKind::Topic,
             "@partition" => FacetKind::Partition,
@@ -90,17 +90,29 @@ impl Facet {
         if name.is_unread() { Some(Relevance::Possible) } else { bearing(field, name) }
     }
 
-    /// Visits each facet's place and values. It says whether they could all be told, which a failed decode prevents.
-    pub fn read(facets: &[Self], record: &RecordRef, decoder: &Decoder, mut visit: impl FnMut(usize, TermRef)) -> bool {
-        let payloads = DecodedSides::new(record, decoder);
-        facets.iter().enumerate().all(|(place, facet)| {
-            let mut visit = |term: TermRef| visit(place, term);
-            let FacetKind::Field(field) = &facet.0 else {
-                facet.of_log(record.topic, record.partition, visit);
-                return true;
-            };
-            read_field(field, &payloads, &mut visit)
-        })
+    pub(super) fn field(&self) -> Option<&QueryField> {
+        if let FacetKind::Field(field) = &self.0 { Some(field) } else { None }
+    }
+
+    /// What the masking rules of a decoder's topic do to its values.
+    pub fn mask_effect(&self, decoder: &Decoder) -> MaskEffect {
+        let Some((field, mask)) = self.field().zip(decoder.mask()) else { return MaskEffect::default() };
+        match field {
+            QueryField::Whole(side) => mask.effect_at(*side, &[]),
+            QueryField::Inside(side, path) => mask.effect_at(*side, &Vec::from_iter(path.joined().split('.'))),
+            QueryField::Header(name) => mask.effect_at_header(name.as_bytes()),
+            QueryField::Dead(_) => mask.effect_of_headers(),
+        }
+    }
+
+    /// Visits its values. `None` if a decode fails.
+    #[inline]
+    pub(super) fn read(&self, payloads: &DecodedSides, visit: &mut dyn FnMut(TermRef)) -> Option<()> {
+        match self.field() {
+            None => self.of_log(payloads.record.topic, payloads.record.partition, visit),
+            Some(field) => return read_field(field, payloads, visit).then_some(()),
+        }
+        Some(())
     }
 
     /// A query for the records that have this value, or none. `None` for the topic, which is no part of a query.

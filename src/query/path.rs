@@ -41,6 +41,11 @@ impl FieldPath {
         self.any_depth
     }
 
+    /// Whether it is only names from the root, so that `joined` says all of it.
+    pub(super) fn is_plain(&self) -> bool {
+        !self.any_depth
+    }
+
     /// Text that the innermost name ends with.
     pub(super) fn last_name(&self) -> &str {
         self.joined.rsplit('.').next().unwrap_or_default()

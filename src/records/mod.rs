@@ -6,13 +6,12 @@ mod read;
 mod tail;
 pub mod topics;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
 
-pub use aggregate::latest::LatestValues;
-pub use aggregate::tally::{CountAndTimes, FacetValues, Tally, TallyGroup, value_in_words};
 pub use aggregate::timeline::{Hop, Presence, Timeline, TopicStatus, TraceTopics, delay_in_words};
 pub use decoders::Decoders;
 pub use read::cursor::Cursor;
@@ -29,7 +28,7 @@ pub use read::scan_plan::{MatchUse, ScanCursor, ScanPlan, ScanPlanner, ScanStep}
 pub use read::window::{Sink, UndecodableRanges, WindowEnd};
 pub use tail::{Resume, Tail, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart};
 
-use crate::config::Tuning;
+use crate::config::{Settings, Tuning};
 use crate::kafka::fetch::{MOST_BYTES_IN_FLIGHT, RangeReader, ReadLimits};
 use crate::kafka::{Client, ClientSettings};
 use crate::model::{ErrorCode, Hit, Problem, Record, off_thread};
@@ -50,6 +49,8 @@ pub struct Records {
     pub tuning: Arc<Tuning>,
     pub runtime: Handle,
     pub foreground: Foreground,
+    /// For the temporary files of an answer that does not fit in memory. It is not /tmp, which is often memory too.
+    spill_folder: Arc<Path>,
     planner: Option<Arc<dyn ScanPlanner>>,
 }
 
@@ -61,11 +62,13 @@ impl Records {
         client: Arc<Client>,
         client_settings: Arc<ClientSettings>,
         decoders: Arc<Decoders>,
-        tuning: Tuning,
+        settings: &Settings,
         runtime: Handle,
     ) -> Self {
         let foreground = Foreground::default();
-        Self { client, client_settings, decoders, tuning: Arc::new(tuning), runtime, foreground, planner: None }
+        let tuning = Arc::new(settings.tuning.clone());
+        let spill_folder = settings.paths.data_dir.as_path().into();
+        Self { client, client_settings, decoders, tuning, runtime, foreground, spill_folder, planner: None }
     }
 
     /// For a name that the topology lacks: whether it is missing or hidden from this user, with near misses.
@@ -119,21 +122,6 @@ impl Records {
         self.spawn(selection.whole_records(), |records, scanner, deliver| {
             records.follow_scan_plan(scanner, MatchUse::Records);
             Ok(unordered_read::run(scanner, MatchOutput::Deliver(deliver)))
-        })
-    }
-
-    pub fn tally(&self, selection: Selection, tally: Arc<Tally>) -> ReadJob {
-        self.spawn(selection, move |records, scanner, _| {
-            let plan = scanner.plan();
-            let selection = scanner.selection().clone();
-            // Unlike a plain read, it gains from an index even with no query.
-            if let Some(planner) = records.planner.as_ref().filter(|_| selection.index != IndexUse::Never) {
-                scanner.follow(planner.scan_plan(&selection, &plan, &scanner.meter(), MatchUse::Tally(tally.clone())));
-            }
-            let decoders = records.decoders.for_reading_each(&plan.topics, &selection.formats);
-            let mut summary = unordered_read::run(scanner, MatchOutput::Tally(&tally, &decoders));
-            tally.conclude(&mut summary);
-            Ok(summary)
         })
     }
 
@@ -213,7 +201,12 @@ impl Records {
     }
 
     fn follow_scan_plan(&self, scanner: &mut Scanner, need: MatchUse) {
-        if let Some(planner) = self.planner_for(scanner.selection()) {
+        let planner = match need {
+            // Unlike a plain read, it gains from an index even with no query.
+            MatchUse::Fields(_) => self.planner.clone().filter(|_| scanner.selection().index != IndexUse::Never),
+            MatchUse::Records | MatchUse::Count => self.planner_for(scanner.selection()),
+        };
+        if let Some(planner) = planner {
             scanner.follow(planner.scan_plan(scanner.selection(), &scanner.plan(), &scanner.meter(), need));
         }
     }
@@ -270,12 +263,7 @@ impl Records {
         let in_foreground = self.foreground.enter();
         read::job::spawn(&self.runtime, |events, meter| async move {
             let _in_foreground = in_foreground;
-            let cancelled =
-                Problem::new(ErrorCode::Cancelled, "the read was cancelled before it began", "Run it again.");
-            let plan = tokio::select! {
-                planned = records.prepare(&selection, cursor.as_ref(), deadline, &meter) => planned?,
-                () = meter.cancelled() => return Err(cancelled),
-            };
+            let plan = records.prepare_unless_cancelled(&selection, cursor.as_ref(), deadline, &meter).await?;
             let began = Instant::now();
             let is_online = selection.index != IndexUse::Offline;
             let scanning = off_thread({
@@ -291,14 +279,26 @@ impl Records {
                 }
             });
             let (mut summary, plan) = scanning.await?;
-            if is_online && began.elapsed() >= LONG_READ && !meter.is_cancelled() {
-                summary.gaps.extend(plan.replaced_since(&records.client).await);
-            }
-            summary.gaps.extend(plan.gaps.iter().cloned());
-            summary.warnings.extend(plan.transaction_warning().into_iter().chain(plan.warnings.iter().cloned()));
-            summary.ends = plan.ends();
+            records.conclude(&plan, is_online, began, &meter, &mut summary).await;
             Ok(summary)
         })
+    }
+
+    /// Adds what the plan has to say of a read that has ended.
+    async fn conclude(
+        &self,
+        plan: &ReadPlan,
+        is_online: bool,
+        began: Instant,
+        meter: &ReadMeter,
+        summary: &mut ReadSummary,
+    ) {
+        if is_online && began.elapsed() >= LONG_READ && !meter.is_cancelled() {
+            summary.gaps.extend(plan.replaced_since(&self.client).await);
+        }
+        summary.gaps.extend(plan.gaps.iter().cloned());
+        summary.warnings.extend(plan.transaction_warning().into_iter().chain(plan.warnings.iter().cloned()));
+        summary.ends = plan.ends();
     }
 
     /// For work that may block. It goes on if the future is dropped.

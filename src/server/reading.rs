@@ -8,6 +8,7 @@ use crate::engine::json::{self, request};
 use crate::model::text::{self, topic_list};
 use crate::model::{ErrorCode, GapReason, Problem, Record};
 use crate::payload::Formats;
+use crate::records::aggregate::{Answered, Question, Updates};
 use crate::records::{ReadEvent, ReadJob, ReadRequest, ReadSummary, Selection, Timeline, TopicStatus};
 
 /// Of the records that one page holds in memory.
@@ -46,6 +47,17 @@ pub async fn run<Batch>(
             }
         }
     }
+}
+
+/// The same for a question.
+pub async fn answer<Q: Question>(
+    engine: &Engine,
+    question: Q,
+    time: Duration,
+) -> Result<(Q::Answer, ReadSummary), Problem> {
+    let mut last = None;
+    let summary = run(engine.ask(question, Updates::FinalOnly), time, |answered| last = Some(answered)).await?;
+    Ok((Answered::into_final(last)?, summary))
 }
 
 pub async fn page(

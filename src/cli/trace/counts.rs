@@ -1,9 +1,7 @@
 //! `count`, `histogram` and `causes`.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use serde_json::json;
 
@@ -11,15 +9,18 @@ use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
 use crate::cli::flags::{ScopeFlags, SearchFlags, positive};
 use crate::cli::outcome::{Outcome, Status, Stop};
-use crate::cli::reading::{check_formats, conclude, drive, status};
-use crate::cli::table::{CELL_WIDTH, Table, moment};
+use crate::cli::reading::{answer, check_formats, print_table, status};
+use crate::cli::table::{CELL_WIDTH, moment};
+use crate::engine::json::count::{group_json, groups_json};
 use crate::engine::json::request::optional_query;
-use crate::engine::json::trace::json_or_null;
 use crate::model::histogram::MAX_BARS;
 use crate::model::{ErrorCode, Problem, Warning, WarningKind, text, time};
-use crate::query::indexed::TermRef;
-use crate::query::{Facet, Scalar, quote};
-use crate::records::{ReadSummary, Selection, Tally, TallyGroup, delay_in_words, value_in_words};
+use crate::query::Facet;
+use crate::records::aggregate::count::group::{CountedGroup, value_in_words};
+use crate::records::aggregate::count::stats::NumberStats;
+use crate::records::aggregate::count::{self, CountFields};
+use crate::records::aggregate::over_time::{OverTime, TimeCounts};
+use crate::records::{Selection, delay_in_words};
 
 const USUAL_BARS: usize = 60;
 const BAR_WIDTH: u64 = 50;
@@ -43,38 +44,33 @@ impl Counted {
     }
 }
 
-async fn tally(
-    context: &mut Context<'_>,
-    selection: Selection,
-    tally: Tally,
-) -> Result<(Arc<Tally>, ReadSummary), Stop> {
-    let tally = Arc::new(tally);
-    let job = context.engine.tally(selection, tally.clone());
-    Ok((tally, drive(context, job, |_, _| Ok(())).await?))
-}
-
 /// The arguments of `count`.
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("grouping").args(["group_by", "at_least"]).multiple(true))]
 pub struct Count {
     #[command(flatten)]
     counted: Counted,
     /// A row for each value of these fields, with its count and when it was first and last seen
     #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
     group_by: Vec<String>,
+    /// The exact sum, and the min, max, mean and percentiles, of the numbers in this field; repeatable
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    stats: Vec<String>,
+    /// How many different values this field has; repeatable
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    distinct: Vec<String>,
+    /// Only the groups of N records or more, so 2 finds duplicates; without --group-by it groups by the key
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    at_least: Option<u64>,
     /// Only the N largest groups
-    #[arg(short = 'n', long, value_name = "N", value_parser = positive(), requires = "group_by")]
+    #[arg(short = 'n', long, value_name = "N", value_parser = positive(), requires = "grouping")]
     limit: Option<usize>,
 }
 
-pub async fn count(mut context: Context<'_>, Count { counted, group_by, limit }: Count) -> Outcome {
-    let selection = counted.selection(&context).await?;
-    if !group_by.is_empty() {
-        let facets = Facet::parse_all(group_by.iter().map(String::as_str))?;
-        return group(context, selection, facets, limit, Status::Done).await;
-    }
-    let (_, summary) = tally(&mut context, selection, Tally::by(Vec::new())).await?;
-    context.console.line(&format!("{{\"count\":{}}}", summary.records))?;
-    Ok(conclude(&mut context, &summary, Status::Done))
+pub async fn count(context: Context<'_>, arguments: Count) -> Outcome {
+    let fields = CountFields::parse(&arguments.group_by, &arguments.stats, &arguments.distinct, arguments.at_least)?;
+    let selection = arguments.counted.selection(&context).await?;
+    group(context, selection, fields, arguments.limit, Status::Done).await
 }
 
 /// The arguments of `causes`.
@@ -89,73 +85,84 @@ pub struct Causes {
 
 pub async fn causes(context: Context<'_>, Causes { counted, limit }: Causes) -> Outcome {
     let selection = counted.selection(&context).await?;
-    group(context, selection, Facet::ROOT_CAUSE.to_vec(), limit, Status::Done).await
+    group(context, selection, CountFields::by(Facet::ROOT_CAUSE.to_vec()), limit, Status::Done).await
 }
 
 /// Prints the largest groups first.
 pub async fn group(
     mut context: Context<'_>,
     selection: Selection,
-    facets: Vec<Facet>,
+    fields: CountFields,
     limit: Option<usize>,
     when_empty: Status,
 ) -> Outcome {
-    let (tally, mut summary) = tally(&mut context, selection, Tally::by(facets)).await?;
-    let (groups, distinct) = {
-        let counts = tally.counts();
-        (counts.top(limit.unwrap_or(usize::MAX)), counts.distinct())
-    };
-    summary.limited = groups.len() < distinct;
-    match context.console.format {
-        OutputFormat::Json => {
-            groups.iter().try_for_each(|group| context.console.line(&group_json(&tally.facets, group)))?
+    let (mut counted, summary) =
+        answer(&mut context, count::Count { selection, fields: fields.clone(), limit }).await?;
+    // A bare count is one line, the same on a terminal as in a pipe.
+    if context.console.format == OutputFormat::Json || fields == CountFields::default() {
+        counted
+            .rows
+            .try_for_each(|group| -> Result<(), Stop> { context.console.line(&group_json(&fields, &group?)) })?;
+    } else {
+        let rows = counted.rows.by_ref().map(|group| Ok(cells(&fields, &group?, summary.records)));
+        print_table(&mut context, &headings(&fields), rows)?;
+        let mut words = text_of_groups(counted.groups);
+        if let Some(least) = fields.at_least {
+            words = format!("{words} of at least {least} records, among {}", counted.all_groups);
         }
-        OutputFormat::Table if groups.is_empty() => {}
-        OutputFormat::Table => {
-            let names: Vec<String> = tally.facets.iter().map(Facet::to_string).collect();
-            let lead = [">COUNT", ">SHARE", "FIRST SEEN", "LAST SEEN"];
-            let headings: Vec<&str> = lead.into_iter().chain(names.iter().map(String::as_str)).collect();
-            let rows = groups.iter().map(|group| group_cells(group, summary.records));
-            context.console.table(&Table::new(&headings, rows))?;
-            if summary.limited {
-                context.console.tell(&(), &format!("the largest {} of {distinct} groups", groups.len()));
-            }
+        if let Some(limit) = limit.filter(|_| summary.limited) {
+            words = format!("the largest {limit} of {words}");
+        }
+        if !fields.group_by.is_empty() {
+            context.console.tell(&(), &words);
         }
     }
-    context.console.summary_with(&summary, &json!({"groups": distinct}));
+    context.console.summary_with(&summary, &groups_json(&fields, &counted));
     Ok(status(&context, &summary, when_empty))
 }
 
-/// Numbers keep their digits, so the line is written by hand.
-fn group_json(facets: &[Facet], group: &TallyGroup) -> String {
-    let value = |term: TermRef| match term.scalar() {
-        Some(Scalar::Null) => "null".to_owned(),
-        Some(Scalar::Bool(truth)) => truth.to_string(),
-        Some(Scalar::Number(digits)) => digits.to_owned(),
-        Some(Scalar::String(text)) => quote(text),
-        None => format!(r#"{{"base64":"{}"}}"#, BASE64_STANDARD.encode(term.bytes)),
-    };
-    let member =
-        |(facet, term): (&Facet, Option<TermRef>)| Some(format!("{}:{}", quote(&facet.to_string()), value(term?)));
-    let members: Vec<String> = facets.iter().zip(group.values()).filter_map(member).collect();
-    let (first, last) = group.seen.times.unzip();
-    format!(
-        r#"{{"group":{{{}}},"count":{},"first_seen":{},"last_seen":{},"query":{}}}"#,
-        members.join(","),
-        group.seen.count,
-        json_or_null(first),
-        json_or_null(last),
-        quote(&group.query(facets)),
-    )
+fn text_of_groups(groups: u64) -> String {
+    format!("{groups} {}", if groups == 1 { "group" } else { "groups" })
 }
 
-fn group_cells(group: &TallyGroup, records: u64) -> Vec<String> {
-    let (first, last) = group.seen.times.unzip();
-    let values = group.values().map(|value| text::truncate(&value_in_words(value), CELL_WIDTH, "…").into_owned());
-    [group.seen.count.to_string(), group.share(records), moment(first), moment(last)]
-        .into_iter()
-        .chain(values)
-        .collect()
+fn headings(fields: &CountFields) -> Vec<String> {
+    let mut headings = vec![">COUNT".to_owned()];
+    if !fields.group_by.is_empty() {
+        headings.push(">SHARE".into());
+    }
+    for facet in &fields.stats {
+        let heading = |figure: &str| match fields.stats.len() > 1 || figure == "sum" {
+            true => format!(">{} {facet}", figure.to_uppercase()),
+            false => format!(">{}", figure.to_uppercase()),
+        };
+        headings.extend(NumberStats::FIGURES.map(heading));
+    }
+    headings.extend(fields.distinct.iter().map(|facet| format!(">DISTINCT {facet}")));
+    if shows_times(fields) {
+        headings.extend(["FIRST SEEN", "LAST SEEN"].map(String::from));
+    }
+    headings.extend(fields.group_by.iter().map(Facet::to_string));
+    headings
+}
+
+/// Beside the figures of a field they would not fit on a line.
+fn shows_times(fields: &CountFields) -> bool {
+    !fields.group_by.is_empty() && fields.stats.is_empty()
+}
+
+fn cells(fields: &CountFields, group: &CountedGroup, records: u64) -> Vec<String> {
+    let mut cells = vec![group.totals.seen.count.to_string()];
+    if !fields.group_by.is_empty() {
+        cells.push(group.share(records));
+    }
+    cells.extend(group.totals.stats.iter().flat_map(|stats| stats.short_figures().unwrap_or_default()));
+    cells.extend(group.distinct.iter().map(u64::to_string));
+    if shows_times(fields) {
+        let (first, last) = group.totals.seen.times.unzip();
+        cells.extend([first, last].map(moment));
+    }
+    cells.extend(group.values().map(|value| text::truncate(&value_in_words(value), CELL_WIDTH, "…").into_owned()));
+    cells
 }
 
 /// The arguments of `histogram`.
@@ -174,11 +181,9 @@ pub async fn over_time(mut context: Context<'_>, HistogramArguments { counted, s
         return Err(Problem::new(ErrorCode::Usage, "--step is zero", "Give at least 1ms.").into());
     }
     let selection = counted.selection(&context).await?;
-    let (tally, mut summary) = tally(&mut context, selection, Tally::over_time(step.unwrap_or(1))).await?;
-    let (bars, untimed) = {
-        let counts = tally.counts();
-        (counts.histogram.bars(step.map_or(USUAL_BARS, |_| MAX_BARS)), counts.untimed)
-    };
+    let question = OverTime { selection, step: step.unwrap_or(1) };
+    let (TimeCounts { histogram, untimed }, mut summary) = answer(&mut context, question).await?;
+    let bars = histogram.bars(step.map_or(USUAL_BARS, |_| MAX_BARS));
     let mut warn = |message| summary.warnings.push(Warning::new(WarningKind::Bars, message));
     if step.is_some_and(|asked| asked != bars.step) {
         let longer = delay_in_words(bars.step.unsigned_abs());

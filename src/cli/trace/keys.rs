@@ -1,7 +1,5 @@
 //! `key-history` and `latest`.
 
-use std::sync::Arc;
-
 use clap::Args;
 
 use crate::cli::console::OutputFormat;
@@ -9,7 +7,7 @@ use crate::cli::context::Context;
 use crate::cli::flags::ScopeFlags;
 use crate::cli::outcome::{Outcome, Status};
 use crate::cli::printer::{Printer, one_line};
-use crate::cli::reading::{check_one_topic, collect, conclude, drive};
+use crate::cli::reading::{answer, check_one_topic, collect, conclude};
 use crate::cli::table::{CELL_WIDTH, Table, moment};
 use crate::engine::json::request::optional_query;
 use crate::engine::json::trace::{json_or_null, record_line};
@@ -17,12 +15,10 @@ use crate::model::Problem;
 use crate::model::number::Decimal;
 use crate::payload::Decoder;
 use crate::query::{Query, quote};
-use crate::records::LatestValues;
+use crate::records::aggregate::latest::Latest;
 use crate::records::aggregate::versions::{self, FieldDiff, KeyVersion, VersionKind};
 
-const MAX_KEYS: usize = 1_000_000;
-const MAX_LATEST_BYTES: usize = 512_000_000;
-const RECORDS_PER_WRITE: usize = 512;
+const BYTES_PER_WRITE: usize = 1_000_000;
 
 /// The arguments of `key-history`.
 #[derive(Args)]
@@ -95,21 +91,26 @@ pub struct LatestArguments {
 }
 
 pub async fn latest(mut context: Context<'_>, arguments: LatestArguments) -> Outcome {
-    let query = optional_query(arguments.query.as_deref())?.map(Arc::new);
-    let selection = arguments.scope.selection(None)?;
+    let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
     check_one_topic(&context, &selection).await?;
     let mut printer = Printer::new(&context, &selection);
-    let decoder = context.engine.waiting_decoder(&selection.topics[0], &selection.formats);
-    let job = context.engine.export(selection);
-    let mut latest = LatestValues::new(MAX_KEYS, MAX_LATEST_BYTES);
-    let mut summary = drive(&mut context, job, |_, records| {
-        latest.add(records);
-        Ok(())
-    })
-    .await?;
-    let mut records = latest.conclude(query, &decoder, &mut summary);
-    records.retain(|record| arguments.tombstones || record.value.is_some());
-    summary.records = records.len() as u64;
-    records.chunks(RECORDS_PER_WRITE).try_for_each(|records| printer.print(context.console, records))?;
+    let (mut latest, mut summary) = answer(&mut context, Latest(selection)).await?;
+    summary.records = 0;
+    let mut batch = Vec::new();
+    let mut bytes = 0;
+    for record in latest.by_ref() {
+        let record = record?;
+        if arguments.tombstones || record.value.is_some() {
+            summary.records += 1;
+            bytes += record.footprint();
+            batch.push(record);
+        }
+        if bytes >= BYTES_PER_WRITE {
+            printer.print(context.console, &std::mem::take(&mut batch))?;
+            bytes = 0;
+        }
+    }
+    printer.print(context.console, &batch)?;
+    latest.conclude(&mut summary);
     Ok(conclude(&mut context, &summary, Status::Done))
 }

@@ -93,8 +93,8 @@ impl ScanPlanner for IndexPlanner {
         };
         let topics = plan.topics.iter().enumerate().map(&mut consult).collect();
         let mut scan_plan = IndexScanPlan::new(selection, plan.clone(), meter.clone(), topics, warnings);
-        if let MatchUse::Tally(tally) = need {
-            scan_plan.tally = Some(tally);
+        if let MatchUse::Fields(sink) = need {
+            scan_plan.field_sink = Some(sink);
         }
         Arc::new(scan_plan)
     }
@@ -167,8 +167,8 @@ impl IndexPlanner {
                 || selection.index != IndexUse::Rows && has_lost_records()
         };
         match (need, selection.index) {
-            (MatchUse::Count | MatchUse::Tally(_), IndexUse::Rows | IndexUse::Offline) => HitAction::Count,
-            (MatchUse::Count | MatchUse::Tally(_), _) if !is_compacted() => HitAction::Count,
+            (MatchUse::Count | MatchUse::Fields(_), IndexUse::Rows | IndexUse::Offline) => HitAction::Count,
+            (MatchUse::Count | MatchUse::Fields(_), _) if !is_compacted() => HitAction::Count,
             (MatchUse::Records, IndexUse::Rows) => HitAction::Preview { may_be_gone: is_compacted() },
             (MatchUse::Records, IndexUse::Offline) => HitAction::Preview { may_be_gone: true },
             _ => HitAction::Fetch,

@@ -16,8 +16,9 @@ use crate::index::store::{
 use crate::model::{GapReason, Warning};
 use crate::query::indexed::Condition;
 use crate::query::{FieldReport, Query};
+use crate::records::aggregate::FieldSink;
 use crate::records::{
-    GapCause, IndexUse, ReadMeter, ReadPlan, ReadSummary, ScanCursor, ScanPlan, Selection, Tally, UndecodableRanges,
+    GapCause, IndexUse, ReadMeter, ReadPlan, ReadSummary, ScanCursor, ScanPlan, Selection, UndecodableRanges,
     total_width,
 };
 
@@ -95,8 +96,8 @@ pub struct IndexScanPlan {
     pub plan: Arc<ReadPlan>,
     pub is_offline: bool,
     pub meter: Arc<ReadMeter>,
-    /// A segment's matches are counted into it when the segment is first asked.
-    pub tally: Option<Arc<Tally>>,
+    /// A segment's matches are added to it when the segment is first asked.
+    pub field_sink: Option<Arc<dyn FieldSink>>,
     query: Option<Arc<Query>>,
     condition: Condition,
     /// In the plan's order.
@@ -121,7 +122,7 @@ impl IndexScanPlan {
             reach: plan.logs.iter().map(|_| (i64::MAX.into(), 0.into())).collect(),
             plan,
             meter,
-            tally: None,
+            field_sink: None,
             topics,
             warnings,
         }
@@ -135,8 +136,8 @@ impl IndexScanPlan {
     pub fn answer<'a>(&self, index: &'a OpenIndex, segment: &Segment) -> Option<&'a SegmentMatches> {
         index.answers[&segment.id].answer.get_or_init(|| {
             let answer = evaluate(segment, &self.condition, &|| !self.meter.is_cancelled()).and_then(|mut answer| {
-                if let Some(tally) = self.tally.as_ref().filter(|_| index.action == HitAction::Count) {
-                    tally::count(tally, (&self.plan, &index.store.topic), segment, &mut answer, &self.meter)?;
+                if let Some(sink) = self.field_sink.as_deref().filter(|_| index.action == HitAction::Count) {
+                    tally::count(sink, (&self.plan, &index.store.topic), segment, &mut answer, &self.meter)?;
                 }
                 Ok(answer)
             });

@@ -50,7 +50,8 @@ fn use_up(segment: &Segment, conditions: &[Condition]) -> Result<String> {
         }
         let wanted = BTreeMap::from([(0, 0..9), (1, 0..9)]);
         let facets = Facet::parse_all(["s"]).unwrap();
-        told += &format!("{:?}", MatchedDocs::read(segment, &mut answer, &wanted, &facets, &|| true)?.runs);
+        let needed = crate::records::aggregate::IndexedFields { facets: &facets, scans_if_absent: false };
+        told += &format!("{:?}", MatchedDocs::read(segment, &mut answer, &wanted, needed, &|| true)?.runs);
     }
     merge::merge(std::slice::from_ref(segment), &Policy::default().rules(), &mut merged, &|| true)?;
     Ok(format!("{told} {}", xxh3_64(&merged)))

@@ -12,6 +12,7 @@ use super::segment::Segment;
 use super::term_block::BlockReader;
 use crate::query::Facet;
 use crate::query::indexed::{Relevance, TermRef, TermTag};
+use crate::records::aggregate::IndexedFields;
 
 /// Of one field in one segment. The records of a larger one are scanned instead.
 const MAX_FIELD_BYTES: usize = 64_000_000;
@@ -20,8 +21,8 @@ const MAX_FIELD_BYTES: usize = 64_000_000;
 pub struct MatchedDocs {
     /// Each partition's docs, among which the answer's matches are those meant.
     pub runs: Vec<(i32, Range<u32>)>,
-    /// For each of those matches, in order.
-    pub millis: Vec<Option<i64>>,
+    /// The offset and the time of each of those matches, in order.
+    pub places: Vec<(i64, Option<i64>)>,
     /// For each facet.
     pub fields: Vec<FieldValues>,
 }
@@ -43,7 +44,7 @@ impl MatchedDocs {
         segment: &Segment,
         answer: &mut SegmentMatches,
         wanted: &BTreeMap<i32, Range<i64>>,
-        facets: &[Facet],
+        needed: IndexedFields,
         proceed: KeepGoing,
     ) -> Result<Self> {
         let mut rows = RowReader::default();
@@ -53,21 +54,26 @@ impl MatchedDocs {
             let docs = rows.doc_at(segment, span, offsets.start)?..rows.doc_at(segment, span, offsets.end)?;
             runs.extend((answer.matches.count(docs.clone()) > 0).then_some((span.partition, docs)));
         }
-        let mut matched = Self { runs, millis: Vec::new(), fields: Vec::new() };
+        let mut matched = Self { runs, places: Vec::new(), fields: Vec::new() };
         if matched.runs.is_empty() {
             return Ok(matched);
         }
         // Damage that came to light later would have the segment scanned, and its records counted twice.
         segment.data.directory.facts.iter().try_for_each(|frame| frame.fetch(&segment.data.file).map(drop))?;
-        for facet in facets {
+        for facet in needed.facets {
             let (values, mut blind) = FieldValues::read(segment, facet, &answer.matches, proceed)?;
+            if needed.scans_if_absent {
+                let docs = matched.runs.iter().flat_map(|(_, docs)| answer.matches.among(docs.clone()));
+                docs.filter(|&doc| values.of(doc).next().is_none()).for_each(|doc| blind.insert(doc));
+            }
             blind.keep(&answer.matches);
             answer.matches = answer.matches.without(&blind);
             answer.doubtful.add(&blind);
             matched.fields.push(values);
         }
         for doc in matched.runs.iter().flat_map(|(_, docs)| answer.matches.among(docs.clone())) {
-            matched.millis.push(rows.facts(segment, doc)?.millis);
+            let facts = rows.facts(segment, doc)?;
+            matched.places.push((facts.offset, facts.millis));
         }
         Ok(matched)
     }

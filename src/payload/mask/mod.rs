@@ -1,5 +1,6 @@
 //! Hides what a topic's rules name. The result stands in for the record everywhere, so nothing can search the rest.
 
+mod effect;
 mod hide;
 mod json;
 mod misses;
@@ -15,6 +16,7 @@ use super::{Content, Decoded, Decoder, Format, Side, frame};
 use crate::config::decoding::{MaskAction, MaskRule, MaskStep, MaskTarget};
 use crate::model::masked::MaskedPart;
 use crate::model::{Header, Masked, Record, RecordRef};
+pub use effect::{FieldMasking, MaskEffect};
 pub use hide::{MASK, is_replacement};
 use hide::{hide, replace_in_value, replace_matches};
 use misses::SeenFields;

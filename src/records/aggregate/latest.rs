@@ -1,96 +1,208 @@
 //! The latest value of each key: what compaction would leave of a topic.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::aggregation::{Aggregate, Aggregation, ScannedRecord, Undecodable};
+use super::question::{Question, Reads};
+use super::spill::{Entry, Rows, Sorted, Sorter, SpillSpace, codec};
 use super::versions::masked_key;
-use crate::model::{Record, Warning, WarningKind, text};
+use crate::model::{Header, Problem, Record, RecordRef, Timestamp, TimestampKind, Warning, WarningKind};
 use crate::payload::Decoder;
 use crate::query::{MatchResult, Matcher, Query};
-use crate::records::ReadSummary;
+use crate::records::{ReadSummary, Selection};
 
-/// The latest value of each key. Takes the records of one topic, in offset order within each partition.
-pub struct LatestValues {
-    max_keys: usize,
-    max_bytes: usize,
-    /// By partition and key.
-    records: HashMap<(i32, Vec<u8>), Arc<Record>, foldhash::fast::RandomState>,
-    bytes: usize,
-    /// From then on no key is added, so that none is shown with a value that a later one replaced.
-    is_full: bool,
-    keyless: u64,
+/// The question of `latest`, about one topic. The query is put to the latest records alone, so that a value which was
+/// replaced cannot match.
+pub struct Latest(pub Selection);
+
+impl Question for Latest {
+    type Answer = LatestValues;
+
+    fn answer(self, reads: &Reads<LatestValues>) -> Result<(LatestValues, ReadSummary), Problem> {
+        let query = self.0.query.clone();
+        let read = reads.plan(Selection { query: None, ..self.0 }.whole_records())?;
+        let topic = read.plan.topics.first().map(|topic| topic.name.clone()).unwrap_or_default();
+        let decoder = reads.records.decoders.for_reading(&topic, &read.selection.formats);
+        let keys = reads.aggregation(LatestOfKeys(reads.space.clone()));
+        let sum_up = || keys.sum_up(topic.clone(), query.clone(), decoder.clone());
+        let summary = reads.run(&read, &keys, || sum_up().ok())?;
+        Ok((sum_up()?, summary))
+    }
 }
 
-impl LatestValues {
-    pub fn new(max_keys: usize, max_bytes: usize) -> Self {
-        Self { max_keys, max_bytes, records: HashMap::default(), bytes: 0, is_full: false, keyless: 0 }
+/// Keeps the last record of each key in each partition.
+pub struct LatestOfKeys(pub Arc<SpillSpace>);
+
+/// One thread's share of the latest values.
+pub struct LatestPart {
+    sorter: Sorter,
+    keyless: u64,
+    key: Vec<u8>,
+    value: Vec<u8>,
+}
+
+impl Aggregate for LatestOfKeys {
+    type Part = LatestPart;
+
+    fn part(&self) -> LatestPart {
+        LatestPart { sorter: Sorter::new(&self.0), keyless: 0, key: Vec::new(), value: Vec::new() }
     }
 
-    pub fn add(&mut self, records: &[Arc<Record>]) {
-        for record in records {
-            let Some(key) = record.key.clone() else {
-                self.keyless += 1;
-                continue;
+    fn add(&self, part: &mut LatestPart, ScannedRecord { record, .. }: &ScannedRecord) -> Result<(), Undecodable> {
+        let Some(key) = record.key else {
+            part.keyless += 1;
+            return Ok(());
+        };
+        // Two zeros end the key and occur nowhere in it, so that a key sorts before those that it begins.
+        part.key.clear();
+        for &byte in key {
+            part.key.push(byte);
+            if byte == 0 {
+                part.key.push(u8::MAX);
+            }
+        }
+        part.key.extend_from_slice(&[0, 0]);
+        part.key.extend_from_slice(&record.partition.to_be_bytes());
+        let mut start = [0; 8];
+        start.iter_mut().zip(key).for_each(|(slot, byte)| *slot = *byte);
+        part.value.clear();
+        write_record(&mut part.value, record);
+        part.sorter.push(Entry { rank: u64::from_be_bytes(start), key: &part.key, value: &part.value });
+        Ok(())
+    }
+}
+
+/// The highest offset sorts first.
+fn write_record(out: &mut Vec<u8>, record: &RecordRef) {
+    codec::write_number(out, !record.offset.cast_unsigned());
+    codec::write_number(out, record.partition.cast_unsigned().into());
+    codec::write_time(out, record.millis());
+    out.push(record.timestamp.is_some_and(|timestamp| timestamp.kind == TimestampKind::LogAppend).into());
+    codec::write_bytes(out, record.key);
+    codec::write_bytes(out, record.value);
+    for (name, value) in record.headers() {
+        codec::write_bytes(out, Some(name));
+        codec::write_bytes(out, value);
+    }
+    codec::write_bytes(out, None);
+    codec::write_value(out, &record.masked);
+}
+
+fn read_record(topic: &Arc<str>, mut input: &[u8]) -> Option<Record> {
+    let input = &mut input;
+    let offset = (!codec::read_number(input)?).cast_signed();
+    let partition = codec::read_number(input)? as i32;
+    let millis = codec::read_time(input)?;
+    let kind = if *input.split_off_first()? == 0 { TimestampKind::Create } else { TimestampKind::LogAppend };
+    let mut bytes = || Some(codec::read_bytes(input)?.map(<[u8]>::to_vec));
+    let key = bytes()?;
+    let value = bytes()?;
+    let mut headers = Vec::new();
+    while let Some(name) = bytes()? {
+        headers.push(Header { name, value: bytes()? });
+    }
+    let timestamp = millis.map(|millis| Timestamp { millis, kind });
+    Some(Record {
+        topic: topic.clone(),
+        partition,
+        offset,
+        timestamp,
+        key,
+        value,
+        headers,
+        masked: codec::read_value(input)?,
+    })
+}
+
+impl Aggregation<LatestOfKeys> {
+    pub fn sum_up(
+        &self,
+        topic: Arc<str>,
+        query: Option<Arc<Query>>,
+        decoder: Arc<Decoder>,
+    ) -> Result<LatestValues, Problem> {
+        let mut runs = Vec::new();
+        let mut keyless = 0;
+        self.each_part(|part| {
+            runs.extend(part.sorter.runs());
+            keyless += part.keyless;
+        });
+        let records = Sorted::new(&self.aggregate.0, runs)?.rows(move |entry| read_record(&topic, entry.value))?;
+        Ok(LatestValues {
+            records: records.peekable(),
+            matcher: query.clone().map(Matcher::new),
+            query,
+            decoder,
+            keyless,
+            undecodable: 0,
+            spans_partitions: false,
+            masking: None,
+        })
+    }
+}
+
+/// One record for each key, by key, with the tombstones. Of a key in several partitions, the later in time.
+/// Reading them may wait for the disk or a schema.
+pub struct LatestValues {
+    records: std::iter::Peekable<Rows<Record>>,
+    query: Option<Arc<Query>>,
+    matcher: Option<Matcher>,
+    decoder: Arc<Decoder>,
+    keyless: u64,
+    undecodable: u64,
+    spans_partitions: bool,
+    masking: Option<Warning>,
+}
+
+impl Iterator for LatestValues {
+    type Item = Result<Arc<Record>, Problem>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let latest = match self.records.next()? {
+                Ok(first) => Arc::new(self.latest_of(first)),
+                Err(problem) => return Some(Err(problem)),
             };
-            let weigh = |record: &Record| record.footprint() + record.key.as_ref().map_or(0, Vec::len);
-            let place = (record.partition, key);
-            let replaced = self.records.remove(&place);
-            self.bytes -= replaced.as_deref().map_or(0, weigh);
-            let has_room = self.records.len() < self.max_keys && self.bytes + weigh(record) <= self.max_bytes;
-            if has_room && (replaced.is_some() || !self.is_full) {
-                self.bytes += weigh(record);
-                self.records.insert(place, record.clone());
-            } else {
-                self.is_full = true;
+            self.masking = self.masking.take().or_else(|| masked_key(std::slice::from_ref(&latest)));
+            match self.matcher.as_mut().map(|matcher| matcher.test(&latest.view(), &self.decoder)) {
+                None | Some(MatchResult::Match) => return Some(Ok(latest)),
+                Some(verdict) => self.undecodable += u64::from(verdict == MatchResult::Undecodable),
             }
         }
     }
+}
 
-    /// One record for each key, by key, with the tombstones. Of a key in several partitions, the later in time.
-    /// A query is put to these alone, so that a value which was replaced cannot match.
-    pub fn conclude(self, query: Option<Arc<Query>>, decoder: &Decoder, summary: &mut ReadSummary) -> Vec<Arc<Record>> {
-        let mut records: Vec<Arc<Record>> = self.records.into_values().collect();
-        let recency = |record: &Record| Reverse((record.millis(), record.partition));
-        records.sort_unstable_by(|left, right| (&left.key, recency(left)).cmp(&(&right.key, recency(right))));
-        let with_repeats = records.len();
-        records.dedup_by(|next, kept| next.key == kept.key);
-        if self.is_full {
-            summary.cut_short(format!(
-                "some keys are left out, since at most {} keys, or {}, are held; read one partition at a time",
-                self.max_keys,
-                text::size(self.max_bytes as u64)
-            ));
+impl LatestValues {
+    fn latest_of(&mut self, mut latest: Record) -> Record {
+        while let Some(Ok(other)) = self.records.next_if(|next| next.as_ref().is_ok_and(|next| next.key == latest.key))
+        {
+            self.spans_partitions = true;
+            if other.millis() >= latest.millis() {
+                latest = other;
+            }
         }
-        let mut warn = |message| summary.warnings.push(Warning::new(WarningKind::Keys, message));
-        if with_repeats > records.len() {
+        latest
+    }
+
+    /// Once all have been read, it says what casts doubt on them.
+    pub fn conclude(self, summary: &mut ReadSummary) {
+        let mut warn = |message: String| summary.warnings.push(Warning::new(WarningKind::Keys, message));
+        if self.spans_partitions {
             warn("some keys are in several partitions, where only timestamps tell which value is the latest".into());
         }
         if self.keyless > 0 {
             warn(format!("records with no key are left out: {}", self.keyless));
         }
         if !summary.gaps.is_empty() {
-            let message = "some records were not seen, so a key may be missing, or have a later value than is shown";
-            summary.warnings.push(Warning::new(WarningKind::Keys, message));
+            warn("some records were not seen, so a key may be missing, or have a later value than is shown".into());
         }
-        summary.warnings.extend(masked_key(&records));
-        if let Some(query) = query {
-            keep_matches(&mut records, &query, decoder, summary);
+        summary.warnings.extend(self.masking);
+        if let Some((query, matcher)) = self.query.zip(self.matcher) {
+            summary.warnings.extend(query.unknown_fields(matcher.fields()));
         }
-        summary.records = records.len() as u64;
-        records
-    }
-}
-
-fn keep_matches(records: &mut Vec<Arc<Record>>, query: &Arc<Query>, decoder: &Decoder, summary: &mut ReadSummary) {
-    let mut matcher = Matcher::new(query.clone());
-    records.retain(|record| {
-        let verdict = matcher.test(&record.view(), decoder);
-        summary.undecodable += u64::from(verdict == MatchResult::Undecodable);
-        verdict == MatchResult::Match
-    });
-    summary.warnings.extend(query.unknown_fields(matcher.fields()));
-    if summary.undecodable > 0 {
-        summary.cut_short(format!("latest values that do not decode could not be tested: {}", summary.undecodable));
+        summary.undecodable += self.undecodable;
+        if self.undecodable > 0 {
+            summary.cut_short(format!("latest values that do not decode could not be tested: {}", self.undecodable));
+        }
     }
 }

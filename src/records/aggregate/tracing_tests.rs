@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use super::Aggregation;
+use super::latest::LatestOfKeys;
+use super::spill::SpillSpace;
 use super::versions::{self, VersionKind};
-use crate::model::{ErrorCode, Gap, GapReason, Problem, Record, Timestamp, TimestampKind};
+use crate::model::{ErrorCode, Gap, GapReason, Header, Problem, Record, Timestamp, TimestampKind};
 use crate::payload::{Decoder, FormatChoice, Formats};
 use crate::query::Query;
-use crate::records::{LatestValues, Presence, ReadSummary, Timeline, TraceTopics};
+use crate::records::{Presence, ReadSummary, Timeline, TraceTopics};
 
 fn record(topic: &str, offset: i64, millis: Option<i64>) -> Record {
     let timestamp = millis.map(|millis| Timestamp { millis, kind: TimestampKind::Create });
@@ -84,24 +87,46 @@ fn a_history_names_each_change_and_keeps_null_absent_and_digits_apart() {
     assert_eq!(changes, expected);
 }
 
-fn latest(max_keys: usize, writes: &[(&str, Option<&str>)], query: Option<&str>) -> (Vec<i64>, ReadSummary) {
-    let mut latest = LatestValues::new(max_keys, 1_000_000);
-    let mut summary = ReadSummary::default();
-    latest.add(&written(writes));
+fn latest(budget: usize, records: &[Record], query: Option<&str>) -> (Vec<Record>, ReadSummary) {
+    let folder = tempfile::tempdir().unwrap();
+    let keys = Aggregation::new(LatestOfKeys(SpillSpace::new(folder.path(), budget, 2)), 2);
+    keys.add_all(records, &Decoder::default());
     let query = query.map(|text| Arc::new(Query::parse(text, 0).unwrap()));
-    (latest.conclude(query, &Decoder::default(), &mut summary).iter().map(|it| it.offset).collect(), summary)
+    let mut latest = keys.sum_up("t".into(), query, Arc::default()).unwrap();
+    let found = latest.by_ref().map(|record| Arc::unwrap_or_clone(record.unwrap())).collect();
+    let mut summary = ReadSummary::default();
+    latest.conclude(&mut summary);
+    (found, summary)
 }
 
 #[test]
-fn a_replaced_value_is_never_shown_as_the_latest_even_past_a_limit() {
+fn a_replaced_value_is_never_shown_as_the_latest() {
     let writes = [("b", Some("old")), ("a", Some("old")), ("c", Some("old")), ("b", Some("new")), ("a", None)];
-    let (offsets, summary) = latest(10, &writes, None);
-    assert_eq!((offsets, summary.complete()), (vec![4, 3, 2], true));
-    assert_eq!(latest(10, &writes, Some("old")).0, [2]);
-    let (offsets, summary) = latest(2, &writes, None);
-    assert_eq!((offsets, summary.complete()), (vec![4, 3], false));
+    let mut records: Vec<Record> = written(&writes).into_iter().map(Arc::unwrap_or_clone).collect();
+    let offsets = |found: Vec<Record>| Vec::from_iter(found.iter().map(|record| record.offset));
+    assert_eq!(offsets(latest(1_000_000, &records, None).0), [4, 3, 2]);
+    assert_eq!(offsets(latest(1_000_000, &records, Some("old")).0), [2]);
 
-    let large = "x".repeat(2_000_000);
-    let (offsets, summary) = latest(10, &[("a", Some("old")), ("b", Some("old")), ("a", Some(&large))], None);
-    assert_eq!((offsets, summary.complete()), (vec![1], false));
+    records.push(Record { partition: 1, key: Some("c".into()), ..record("t", 0, Some(9)) });
+    let (found, summary) = latest(1_000_000, &records, None);
+    assert_eq!(offsets(found), [4, 3, 0]);
+    assert!(summary.warnings[0].message.contains("several partitions"));
+}
+
+#[test]
+fn latest_values_come_back_whole_and_by_key_with_any_budget() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut make = |offset: i64| Record {
+        key: Some((0..random.usize(..11)).map(|_| [0, 0, 255][random.usize(..3)]).collect()),
+        value: (offset % 7 > 0).then(|| offset.to_string().into()),
+        headers: vec![Header { name: "h".into(), value: random.bool().then(Vec::new) }; random.usize(..3)],
+        ..record("t", offset, random.bool().then(|| random.i64(..)))
+    };
+    let records: Vec<Record> = (0..2000).map(&mut make).collect();
+    let by_key = std::collections::BTreeMap::from_iter(records.iter().map(|record| (&record.key, record.clone())));
+    let expected: Vec<Record> = by_key.into_values().collect();
+    for budget in [5_000, 100_000_000] {
+        let (found, summary) = latest(budget, &records, None);
+        assert!(found == expected && summary.complete(), "with {budget} bytes");
+    }
 }

@@ -59,6 +59,11 @@ impl ReadMeter {
         Arc::new(Self { cancellation, ..Self::default() })
     }
 
+    /// For work that ends with this read, and is no part of its progress.
+    pub fn uncounted(&self) -> Arc<Self> {
+        Self::new(self.cancellation.clone())
+    }
+
     pub fn cancel(&self) {
         self.cancellation.cancel();
     }
@@ -97,7 +102,8 @@ pub fn spawn<Batch: Send + 'static, Read: Future<Output = Result<ReadSummary, Pr
     read: impl FnOnce(mpsc::Sender<ReadEvent<Batch>>, Arc<ReadMeter>) -> Read,
 ) -> ReadJob<Batch> {
     let (job, sender) = Job::new(QUEUED_EVENTS);
-    let meter = ReadMeter::new(sender.cancellation.clone());
+    // A read that stops itself has not been cancelled by its front end.
+    let meter = ReadMeter::new(sender.cancellation.child_token());
     let mut read = Box::pin(supervised("the read", read(sender.events.clone(), meter.clone())));
     runtime.spawn(async move {
         let mut reported = ReadProgress::default();

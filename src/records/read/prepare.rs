@@ -38,6 +38,21 @@ impl Records {
         }
     }
 
+    pub(in crate::records) async fn prepare_unless_cancelled(
+        &self,
+        selection: &Selection,
+        cursor: Option<&Cursor>,
+        deadline: ReadDeadline,
+        meter: &ReadMeter,
+    ) -> Result<ReadPlan, Problem> {
+        tokio::select! {
+            planned = self.prepare(selection, cursor, deadline, meter) => planned,
+            () = meter.cancelled() => {
+                Err(Problem::new(ErrorCode::Cancelled, "the read was cancelled before it began", "Run it again."))
+            }
+        }
+    }
+
     pub(in crate::records) async fn prepare(
         &self,
         selection: &Selection,

@@ -180,7 +180,19 @@ impl ReadSummary {
         self.gaps.is_empty() && !self.partial
     }
 
-    /// Notes that a limit on memory left something out.
+    /// Adds what another read of the same question covered. `records` stays as it is.
+    pub fn absorb(&mut self, other: Self) {
+        self.scanned += other.scanned;
+        self.indexed += other.indexed;
+        self.undecodable += other.undecodable;
+        self.partial |= other.partial;
+        let gaps: Vec<Gap> = other.gaps.into_iter().filter(|gap| !self.gaps.contains(gap)).collect();
+        self.gaps.extend(gaps);
+        let warnings: Vec<Warning> = other.warnings.into_iter().filter(|new| !self.warnings.contains(new)).collect();
+        self.warnings.extend(warnings);
+    }
+
+    /// Notes that a limit or a masking rule left something out.
     pub fn cut_short(&mut self, message: String) {
         self.partial = true;
         self.warnings.push(Warning::new(WarningKind::Partial, message));

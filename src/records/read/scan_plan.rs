@@ -9,15 +9,16 @@ use super::plan::ReadPlan;
 use super::window::Sink;
 use crate::model::Problem;
 use crate::query::FieldReport;
-use crate::records::{ReadSummary, Selection, Tally};
+use crate::records::aggregate::FieldSink;
+use crate::records::{ReadSummary, Selection};
 
 /// What a read does with its matches.
 #[derive(Clone)]
 pub enum MatchUse {
     Records,
     Count,
-    /// What the scan plan skips as counted, it has counted into this.
-    Tally(Arc<Tally>),
+    /// What the scan plan skips as counted, it has added to this.
+    Fields(Arc<dyn FieldSink>),
 }
 
 /// Makes scan plans, as the index does. Every call may block.

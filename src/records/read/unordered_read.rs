@@ -14,7 +14,7 @@ use crate::model::{GapReason, Record, RecordRef};
 use crate::payload::Decoder;
 use crate::payload::export::ExportWriter;
 use crate::query::MatchResult;
-use crate::records::{Deliver, FacetValues, Order, ReadSummary, Tally};
+use crate::records::{Deliver, Order, ReadSummary};
 
 /// What a partition gathers, at most, before it is handed on.
 const BATCH_BYTES: usize = 128_000;
@@ -25,26 +25,20 @@ pub enum MatchOutput<'a> {
     #[default]
     Count,
     Deliver(Deliver<'a>),
+    /// It is given the place of the records' topic in the plan, and may find that some do not decode.
+    Aggregate(&'a (dyn Fn(usize, &mut [TestedRecord]) + Sync)),
     /// With a decoder for each of the plan's topics.
-    Tally(&'a Tally, &'a [Arc<Decoder>]),
     Write(&'a ExportWriter, &'a [Arc<Decoder>], Deliver<'a, Vec<u8>>),
 }
 
 impl MatchOutput<'_> {
     /// The part of the work that needs no order. Gives the lines that it wrote.
     fn prepare(self, topic: usize, records: &mut [TestedRecord]) -> Vec<u8> {
-        let mut matches = records.iter_mut().filter(|record| record.verdict == MatchResult::Match);
         let mut lines = Vec::new();
         match self {
-            Self::Tally(tally, decoders) => {
-                let mut values = FacetValues::default();
-                for record in matches {
-                    if !tally.take(&record.view(), &decoders[topic], &mut values) {
-                        record.verdict = MatchResult::Undecodable;
-                    }
-                }
-            }
+            Self::Aggregate(add) => add(topic, records),
             Self::Write(writer, decoders, _) => {
+                let mut matches = records.iter().filter(|record| record.verdict == MatchResult::Match);
                 matches.next().iter().for_each(|first| writer.write(&mut lines, &first.view(), &decoders[topic]));
                 let others: Vec<_> = matches.collect();
                 lines.reserve((lines.len() * others.len() * 5 / 4).min(32 * BATCH_BYTES));

@@ -8,6 +8,7 @@ use super::figures;
 use crate::engine::Engine;
 use crate::model::text::{self, topic_list};
 use crate::model::{GapReason, Problem, Record};
+use crate::records::aggregate::{Answered, Question, Updates};
 use crate::records::{ReadEvent, ReadJob, ReadProgress, ReadSummary};
 use crate::tui::keys::Command;
 use crate::tui::state::{Effects, MessageLevel, Scope, State, ViewContext, bad_command};
@@ -55,14 +56,7 @@ impl<T> ScanContext<T> {
         mut so_far: impl FnMut(&Sum) -> Option<T>,
     ) -> Result<ReadSummary, Problem> {
         loop {
-            let event = tokio::select! {
-                event = job.next() => event,
-                Some(Signal::Stop) = self.task.signal() => {
-                    job.cancel();
-                    continue;
-                }
-            };
-            match event.ok_or_else(|| broke_off("the read"))? {
+            match self.next_event(&mut job).await? {
                 ReadEvent::Records(records) => add(sum, &records),
                 ReadEvent::Progress(progress) => {
                     let update = ScanUpdate::Progress(progress, so_far(sum));
@@ -70,6 +64,51 @@ impl<T> ScanContext<T> {
                 }
                 ReadEvent::Done(summary) => return Ok(summary),
                 ReadEvent::Failed(problem) => return Err(problem),
+            }
+        }
+    }
+
+    /// `show` makes what the view keeps of each answer, on a thread that may block. With the final one it is also given
+    /// the summary.
+    pub async fn answer<Q: Question>(
+        &mut self,
+        question: Q,
+        show: fn(Q::Answer, &mut ReadSummary) -> Result<T, Problem>,
+    ) -> Result<(T, ReadSummary), Problem>
+    where
+        T: Send + 'static,
+    {
+        let mut job = self.engine.ask(question, Updates::SoFar);
+        let mut progress = ReadProgress::default();
+        let mut last = None;
+        loop {
+            let so_far = match self.next_event(&mut job).await? {
+                ReadEvent::Records(Answered::SoFar(answer)) => {
+                    off_thread(move || show(answer, &mut ReadSummary::default())).await?.ok()
+                }
+                ReadEvent::Records(answered) => {
+                    last = Some(answered);
+                    continue;
+                }
+                ReadEvent::Progress(newer) => {
+                    progress = newer;
+                    None
+                }
+                ReadEvent::Done(mut summary) => {
+                    let answer = Answered::into_final(last)?;
+                    return off_thread(move || Ok((show(answer, &mut summary)?, summary))).await?;
+                }
+                ReadEvent::Failed(problem) => return Err(problem),
+            };
+            self.task.send(ScanUpdate::Progress(progress, so_far)).await;
+        }
+    }
+
+    async fn next_event<Batch>(&mut self, job: &mut ReadJob<Batch>) -> Result<ReadEvent<Batch>, Problem> {
+        loop {
+            tokio::select! {
+                event = job.next() => return event.ok_or_else(|| broke_off("the read")),
+                Some(Signal::Stop) = self.task.signal() => job.cancel(),
             }
         }
     }

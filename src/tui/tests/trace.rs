@@ -6,9 +6,9 @@ use super::{App, NOW, fixtures};
 use crate::model::histogram::Histogram;
 use crate::model::{GapReason, Header, Record};
 use crate::payload::Decoder;
-use crate::query::Facet;
+use crate::records::aggregate::count::{self, CountFields};
 use crate::records::aggregate::versions;
-use crate::records::{FacetValues, ReadProgress, ReadSummary, Tally, Timeline, TraceTopics};
+use crate::records::{ReadProgress, ReadSummary, Timeline, TraceTopics};
 use crate::tui::components::ScanUpdate;
 use crate::tui::state::TimeBounds;
 use crate::tui::views::{Traced, ValueCounts};
@@ -116,11 +116,10 @@ fn a_counted_value_leads_to_its_records_within_the_search() {
     let mut app = App::showing(100, 24, fixtures::orders(0..3));
     app.enter("/a or b");
     app.enter(":values customer.city,tags");
-    let tally = Tally::by(Facet::parse_all(["customer.city", "tags"]).unwrap());
-    for record in fixtures::orders(0..3) {
-        assert!(tally.take(&record.view(), &Decoder::default(), &mut FacetValues::default()));
-    }
-    app.reply(done(ValueCounts::of(&tally), ReadSummary::default()));
+    let fields = CountFields::by(crate::query::Facet::parse_all(["customer.city", "tags"]).unwrap());
+    let records = Vec::from_iter(fixtures::orders(0..3).iter().map(|record| Record::clone(record)));
+    let (counted, summary) = count::tests::count(fields, &records, Decoder::default(), 1_000_000).unwrap();
+    app.reply(done(ValueCounts::of(counted).unwrap(), summary));
     app.shows("1 value in 3 records");
     assert!(["100.0%", "東京", "(absent)"].iter().all(|words| app.selected_line().contains(words)));
     app.keys("enter");

@@ -3,22 +3,38 @@
 use super::*;
 use crate::model::histogram::Bars;
 use crate::query::Facet;
-use crate::records::{FacetValues, ScanStep, Tally, TallyGroup};
+use crate::records::ScanStep;
+use crate::records::aggregate::count::group::CountAndTimes;
+use crate::records::aggregate::count::{CountFields, Counter};
+use crate::records::aggregate::over_time::TimeCounter;
+use crate::records::aggregate::spill::SpillSpace;
+use crate::records::aggregate::{Aggregate, Aggregation};
+
+/// Each group's query, its records, and how many keys they have.
+type Groups = Vec<(String, CountAndTimes, Vec<u64>)>;
 
 impl Model {
     /// Also gives how many records it read from the model's Kafka.
-    fn tally(
-        &self,
-        query: Option<&Arc<Query>>,
-        facets: &[&str],
-        with_index: bool,
-    ) -> ((Vec<TallyGroup>, Bars, u64), u64) {
-        let tally = Arc::new(Tally::by(Facet::parse_all(facets.iter().copied()).unwrap()));
+    fn tally(&self, query: Option<&Arc<Query>>, facets: &[&str], with_index: bool) -> ((Groups, Bars, u64), u64) {
+        let group_by = Facet::parse_all(facets.iter().copied()).unwrap();
+        let fields = CountFields { distinct: group_by[..1].to_vec(), ..CountFields::by(group_by.clone()) };
+        let space = SpillSpace::new("unused".as_ref(), 100_000_000, 1);
+        let counting = Aggregation::new(Counter::new(fields, &[], &space).unwrap(), 1);
+        let timing = Aggregation::new(TimeCounter { step: 1 }, 1);
+        let scanned = self.aggregate(query, &counting, with_index);
+        self.aggregate(query, &timing, with_index);
+        let groups = counting.sum_up(None).unwrap().rows.map(Result::unwrap);
+        let groups = groups.map(|group| (group.query(&group_by), group.totals.seen, group.distinct)).collect();
+        let times = timing.sum_up();
+        ((groups, times.histogram.bars(2000), times.untimed), scanned)
+    }
+
+    fn aggregate<A: Aggregate>(&self, query: Option<&Arc<Query>>, into: &Arc<Aggregation<A>>, with_index: bool) -> u64 {
         let selection = Selection { query: query.cloned(), ..Selection::default() };
         let index =
             with_index.then(|| OpenIndex::new(self.store.clone(), self.store.load().unwrap(), HitAction::Count));
         let mut scan_plan = IndexScanPlan::new(&selection, self.plan(), Arc::default(), vec![index], Vec::new());
-        scan_plan.tally = Some(tally.clone());
+        scan_plan.field_sink = Some(into.clone());
         let mut cursor = Arc::new(scan_plan).scan_cursor();
         let mut matcher = query.cloned().map(Matcher::new);
         let mut scanned = 0;
@@ -30,14 +46,13 @@ impl Model {
                 for record in log.records.iter().filter(|record| (left.start..until).contains(&record.offset)) {
                     scanned += 1;
                     if matcher.as_mut().is_none_or(|it| it.test(&record.view(), &self.decoder) == MatchResult::Match) {
-                        tally.take(&record.view(), &self.decoder, &mut FacetValues::default());
+                        into.add_all(std::slice::from_ref(record), &self.decoder);
                     }
                 }
                 left.start = until;
             }
         }
-        let counts = tally.counts();
-        ((counts.top(usize::MAX), counts.histogram.bars(2000), counts.untimed), scanned)
+        scanned
     }
 
     /// Gives how many records the index spared, and how many groups there were.
@@ -83,5 +98,5 @@ fn a_record_with_too_many_values_is_in_no_group_either_way() {
     model.sync(&model.writer(), 10);
     assert_eq!(model.check_tally(None, &["n"]), (3, 3));
     let ((groups, ..), _) = model.tally(None, &["n"], true);
-    assert_eq!(Vec::from_iter(groups.iter().map(|group| group.seen.count)), [2, 2, 1]);
+    assert_eq!(Vec::from_iter(groups.iter().map(|(_, seen, _)| seen.count)), [2, 2, 1]);
 }

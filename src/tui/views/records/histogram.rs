@@ -1,7 +1,7 @@
 //! A list's records over time, and the keys that narrow the list to one bar.
 
 use crate::model::histogram::{Bars, Histogram};
-use crate::records::Tally;
+use crate::records::aggregate::over_time::OverTime;
 use crate::tui::prelude::*;
 
 /// The frame, and the figures at the left.
@@ -163,10 +163,6 @@ struct CountOverTime(Selection);
 impl Scan for CountOverTime {
     type Sum = Histogram;
     async fn scan(self, mut cx: ScanContext<Histogram>) -> Result<(Histogram, ReadSummary), Problem> {
-        let mut tally = Arc::new(Tally::over_time(1));
-        let job = cx.engine.tally(self.0, tally.clone());
-        let histogram = |tally: &Arc<Tally>| tally.counts().histogram.clone();
-        let summary = cx.drive(job, &mut tally, |_, _| {}, |tally| Some(histogram(tally))).await?;
-        Ok((histogram(&tally), summary))
+        cx.answer(OverTime { selection: self.0, step: 1 }, |counts, _| Ok(counts.histogram)).await
     }
 }

@@ -1,17 +1,44 @@
 //! The latest value of every key.
 
 use super::entry::{self, RecordEntry};
-use crate::records::LatestValues;
+use crate::records::aggregate::latest::{Latest, LatestValues};
 use crate::tui::prelude::*;
 
+/// Of the records that are listed. The keys beyond them are only counted.
 const MAX_KEYS: usize = 100_000;
-const MAX_LATEST_BYTES: usize = 128_000_000;
+const MAX_LATEST_BYTES: usize = 64_000_000;
+
+#[derive(Default)]
+struct LatestKeys {
+    first: Vec<Arc<Record>>,
+    present: u64,
+    deleted: u64,
+}
+
+impl LatestKeys {
+    fn of(mut latest: LatestValues, summary: &mut ReadSummary) -> Result<Self, Problem> {
+        let mut keys = Self::default();
+        let mut bytes = 0;
+        for record in latest.by_ref() {
+            let record = record?;
+            keys.present += u64::from(record.value.is_some());
+            keys.deleted += u64::from(record.value.is_none());
+            if keys.first.len() < MAX_KEYS && bytes < MAX_LATEST_BYTES {
+                bytes += record.footprint();
+                keys.first.push(record);
+            }
+        }
+        latest.conclude(summary);
+        Ok(keys)
+    }
+}
 
 struct LatestView {
     scope: Scope,
-    scan: RunningScan<Vec<Arc<Record>>>,
+    scan: RunningScan<LatestKeys>,
     list: List<RecordEntry<()>>,
-    deleted: usize,
+    present: u64,
+    deleted: u64,
 }
 
 /// The list's query tests only each key's latest record.
@@ -28,7 +55,7 @@ pub fn open_latest(state: &mut State, argument: &str) -> Result<(), Problem> {
 impl LatestView {
     fn new(scope: Scope, effects: &mut Effects) -> Self {
         let scan = RunningScan::start(ReadLatest(scope.clone()), effects);
-        Self { scope, scan, list: List::default(), deleted: 0 }
+        Self { scope, scan, list: List::default(), present: 0, deleted: 0 }
     }
 }
 
@@ -59,19 +86,28 @@ impl View for LatestView {
     }
 
     fn settle(&mut self, _: &mut ViewContext) {
-        let Some(records) = self.scan.take() else { return };
-        self.deleted = records.iter().filter(|record| record.value.is_none()).count();
-        self.list.replace(RecordEntry::all(records.into_iter().map(|record| (record, ()))));
+        let Some(keys) = self.scan.take() else { return };
+        self.present = keys.present;
+        self.deleted = keys.deleted;
+        // A cursor that nobody has moved stays on the first key.
+        let is_at_top = self.list.cursor.index == 0;
+        self.list.replace(RecordEntry::all(keys.first.into_iter().map(|record| (record, ()))));
+        if is_at_top {
+            self.list.cursor.index = 0;
+        }
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {
-        let present = counted((self.list.unfiltered().len() - self.deleted) as u64, "key", "keys");
-        let deleted =
-            if self.deleted > 0 { format!(" and {} deleted", grouped(self.deleted as u64)) } else { "".into() };
+        let present = counted(self.present, "key", "keys");
+        let deleted = if self.deleted > 0 { format!(" and {} deleted", grouped(self.deleted)) } else { "".into() };
         let found = canvas.title(format!("{}{present}{deleted}", self.scan.bound(canvas)));
         let area = self.scan.above_foot(state, canvas, area, found);
         let title = canvas.title(format!("Latest value of each key in {}", self.scope.title()));
-        let panel = Panel { focused: true, title, note: scope_note(state, canvas, &self.scope), ..Panel::default() };
+        let listed = self.list.unfiltered().len() as u64;
+        let cut = (listed < self.present + self.deleted).then(|| format!("the first {}", grouped(listed)));
+        let status = canvas.muted(cut.unwrap_or_default());
+        let panel =
+            Panel { focused: true, title, status, note: scope_note(state, canvas, &self.scope), ..Panel::default() };
         let when_empty = self.scan.why_empty(canvas, "No keys");
         let time_pattern = entry::times_pattern(state, &self.list);
         let query = self.scope.selection.query.as_deref();
@@ -87,13 +123,8 @@ impl View for LatestView {
 struct ReadLatest(Scope);
 
 impl Scan for ReadLatest {
-    type Sum = Vec<Arc<Record>>;
-    async fn scan(self, mut cx: ScanContext<Self::Sum>) -> Result<(Self::Sum, ReadSummary), Problem> {
-        let Self(scope) = self;
-        let job = cx.engine.export(Selection { query: None, index: Default::default(), ..scope.selection.clone() });
-        let mut latest = LatestValues::new(MAX_KEYS, MAX_LATEST_BYTES);
-        let mut summary = cx.drive(job, &mut latest, LatestValues::add, |_| None).await?;
-        let decoder = cx.engine.waiting_decoder(&scope.title(), &Default::default());
-        off_thread(move || (latest.conclude(scope.selection.query, &decoder, &mut summary), summary)).await
+    type Sum = LatestKeys;
+    async fn scan(self, mut cx: ScanContext<LatestKeys>) -> Result<(LatestKeys, ReadSummary), Problem> {
+        cx.answer(Latest(self.0.selection), LatestKeys::of).await
     }
 }

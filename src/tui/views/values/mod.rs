@@ -2,35 +2,34 @@
 
 use super::inspector;
 use crate::query::Facet;
-use crate::records::{Tally, TallyGroup, value_in_words};
+use crate::records::aggregate::count::group::{CountedGroup, value_in_words};
+use crate::records::aggregate::count::{Count, CountFields, Counted};
 use crate::tui::prelude::*;
 
 const MAX_ROWS: usize = 5000;
-/// With more groups than this, sorting them would hold up the count, so rows come at its end.
-const MAX_GROUPS_SO_FAR: usize = 50_000;
 const SHARE_CELLS: u64 = 12;
 const WIDEST_CELL: usize = 300;
 
 /// The commonest values, and how much was counted.
 #[derive(Default)]
 pub struct ValueCounts {
-    pub top: Vec<TallyGroup>,
+    pub top: Vec<CountedGroup>,
     pub distinct: usize,
     pub records: u64,
 }
 
 impl ValueCounts {
-    pub fn of(tally: &Tally) -> Self {
-        let counts = tally.counts();
-        Self { top: counts.top(MAX_ROWS), distinct: counts.distinct(), records: counts.records }
+    pub fn of(counted: Counted) -> Result<Self, Problem> {
+        let top = counted.rows.collect::<Result<_, _>>()?;
+        Ok(Self { top, distinct: counted.groups as usize, records: counted.records })
     }
 }
 
-impl ListItem for TallyGroup {
+impl ListItem for CountedGroup {
     const SORTS: &[Sort<Self>] = &[
-        Sort::descending("COUNT", |a, b| a.seen.count.cmp(&b.seen.count)),
+        Sort::descending("COUNT", |a, b| a.totals.seen.count.cmp(&b.totals.seen.count)),
         Sort::descending("LAST SEEN", |a, b| last_seen(a).cmp(&last_seen(b))),
-        Sort::descending("FIRST SEEN", |a, b| a.seen.times.cmp(&b.seen.times)),
+        Sort::descending("FIRST SEEN", |a, b| a.totals.seen.times.cmp(&b.totals.seen.times)),
     ];
 
     fn name(&self) -> Cow<'_, str> {
@@ -38,15 +37,15 @@ impl ListItem for TallyGroup {
     }
 }
 
-fn last_seen(group: &TallyGroup) -> Option<i64> {
-    group.seen.times.map(|(_, last)| last)
+fn last_seen(group: &CountedGroup) -> Option<i64> {
+    group.totals.seen.times.map(|(_, last)| last)
 }
 
 struct ValuesView {
     scope: Scope,
     facets: Vec<Facet>,
     scan: RunningScan<ValueCounts>,
-    list: List<TallyGroup>,
+    list: List<CountedGroup>,
     distinct: usize,
     records: u64,
 }
@@ -87,7 +86,7 @@ impl ValuesView {
     }
 
     /// The records that were counted in a group.
-    fn scope_of(&self, group: &TallyGroup, now_ms: i64) -> Result<Scope, Problem> {
+    fn scope_of(&self, group: &CountedGroup, now_ms: i64) -> Result<Scope, Problem> {
         let text = self.scope.narrowed_by(&group.query(&self.facets));
         let query = (!text.is_empty()).then(|| Query::parse(&text, now_ms)).transpose()?;
         let mut scope = self.scope.with_query(&text, query);
@@ -98,15 +97,23 @@ impl ValuesView {
         Ok(scope)
     }
 
-    fn cells(&self, state: &State, canvas: &Canvas, group: &TallyGroup, peak: u64, names: &[String]) -> Vec<TableCell> {
+    fn cells(
+        &self,
+        state: &State,
+        canvas: &Canvas,
+        group: &CountedGroup,
+        peak: u64,
+        names: &[String],
+    ) -> Vec<TableCell> {
         let day = |millis| state.clock.format(millis, "%Y-%m-%d");
         let time = |millis: Option<i64>| {
             let pattern = |millis| if day(millis) == day(state.clock.now.epoch_millis) { "%H:%M:%S" } else { "%F %R" };
             canvas.muted(millis.map(|millis| state.clock.format(millis, pattern(millis))).unwrap_or_default())
         };
-        let (first, last) = group.seen.times.unzip();
-        let bar = canvas.glyphs.done.repeat(group.seen.count.saturating_mul(SHARE_CELLS).div_ceil(peak) as usize);
-        let count = format!("{}{}", self.scan.bound(canvas), grouped(group.seen.count));
+        let (first, last) = group.totals.seen.times.unzip();
+        let bar =
+            canvas.glyphs.done.repeat(group.totals.seen.count.saturating_mul(SHARE_CELLS).div_ceil(peak) as usize);
+        let count = format!("{}{}", self.scan.bound(canvas), grouped(group.totals.seen.count));
         let mut cells = vec![
             Column::figure("COUNT", 0).of(canvas.plain(count)),
             Column::figure("SHARE", 0).spare(3).of(canvas.muted(group.share(self.records))),
@@ -192,7 +199,7 @@ impl View for ValuesView {
         let status = canvas.muted(cut.unwrap_or_default());
         let note = scope_note(state, canvas, &self.scope);
         let panel = Panel { status, note, ..canvas.titled(format!("{what} in {}", self.scope.title()), true) };
-        let peak = rows.iter().map(|group| group.seen.count).max().unwrap_or(1);
+        let peak = rows.iter().map(|group| group.totals.seen.count).max().unwrap_or(1);
         let when_empty = self.scan.why_empty(canvas, "No records");
         self.list.draw(canvas, area, panel, when_empty, |canvas, group| self.cells(state, canvas, group, peak, &names));
     }
@@ -203,13 +210,7 @@ struct CountValues(Selection, Vec<Facet>);
 impl Scan for CountValues {
     type Sum = ValueCounts;
     async fn scan(self, mut cx: ScanContext<ValueCounts>) -> Result<(ValueCounts, ReadSummary), Problem> {
-        let mut tally = Arc::new(Tally::by(self.1));
-        let job = cx.engine.tally(self.0, tally.clone());
-        let so_far = |tally: &Arc<Tally>| {
-            let is_quick = tally.counts().distinct() <= MAX_GROUPS_SO_FAR;
-            is_quick.then(|| ValueCounts::of(tally))
-        };
-        let summary = cx.drive(job, &mut tally, |_, _| {}, so_far).await?;
-        off_thread(move || (ValueCounts::of(&tally), summary)).await
+        let count = Count { selection: self.0, fields: CountFields::by(self.1), limit: Some(MAX_ROWS) };
+        cx.answer(count, |counted, _| ValueCounts::of(counted)).await
     }
 }
