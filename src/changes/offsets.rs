@@ -35,19 +35,21 @@ pub enum OffsetTarget {
 }
 
 impl OffsetTarget {
-    /// `earliest`, `latest`, an offset, a shift such as `+5` or `-5`, or a time. Thirteen digits are a time.
-    pub fn parse(text: &str, now_ms: i64) -> Result<Self, Problem> {
+    /// `earliest`, `latest`, an offset, a shift such as `+5` or `-5`, or a time. No offset has 13 digits.
+    pub fn parse(text: &str, now: impl Into<time::Now>) -> Result<Self, Problem> {
         let text = text.trim();
         Ok(match (text.to_ascii_lowercase().as_str(), text.parse()) {
             ("earliest", _) => Self::Earliest,
             ("latest", _) => Self::Latest,
             (_, Ok(shift)) if text.starts_with(['+', '-']) => Self::Shift(shift),
-            (_, Ok(offset)) if text.len() != 13 => Self::Offset(offset),
-            _ => Self::Time(time::parse_time(text, now_ms).map_err(|_| {
-                let forms =
-                    "earliest, latest, an offset, a shift such as +5, or a time such as -15m or 2024-05-01T12:00";
-                usage(format!("\"{text}\" is not a position"), format!("Write {forms}."))
-            })?),
+            (_, Ok(offset)) if text.len() < 13 => Self::Offset(offset),
+            _ => {
+                Self::Time(time::TypedTime::read(text, &now.into())?.map(time::TypedTime::millis).ok_or_else(|| {
+                    let forms =
+                        "earliest, latest, an offset, a shift such as +5, or a time such as -15m or 2024-05-01T12:00";
+                    usage(format!("\"{text}\" is not a position"), format!("Write {forms}."))
+                })?)
+            }
         })
     }
 }
@@ -95,6 +97,13 @@ impl Changes {
     ) -> Result<Vec<(Range<i64>, i64)>, Problem> {
         let starts = self.log_offsets(partitions, OffsetSpec::Start).await?;
         let ends = self.log_offsets(partitions, OffsetSpec::End).await?;
+        if let OffsetTarget::Offset(offset) = position
+            && ends.iter().all(|&end| end < offset)
+            && let Some(millis) = time::recent_time(offset, time::now_ms())
+        {
+            let next_step = format!("For that time, write {}. For the end, write latest.", time::format_shown(millis));
+            return Err(usage(format!("{offset} is past the end as an offset, and could be a time"), next_step));
+        }
         let wanted = match position {
             OffsetTarget::Earliest => starts.clone(),
             OffsetTarget::Latest => ends.clone(),

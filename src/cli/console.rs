@@ -13,7 +13,7 @@ use super::table::Table;
 use crate::engine::json::coverage::{ErrorJson, SummaryJson};
 use crate::engine::json::json_line;
 use crate::kafka::fetch::Wait;
-use crate::model::{Problem, Warning, text};
+use crate::model::{Problem, Warning, text, time};
 use crate::records::{ReadProgress, ReadSummary};
 
 /// Work that ends sooner shows no progress.
@@ -205,6 +205,10 @@ impl Console {
         }
         if let Some(more @ 1..) = summary.gaps.len().checked_sub(MOST_GAPS_SHOWN) {
             self.tell(&(), &format!("not seen: {more} more gaps, which -o json lists"));
+        }
+        let interpretation = summary.interpretation.in_words(time::format_shown);
+        if !interpretation.is_empty() {
+            self.tell(&(), &format!("read as: {interpretation}"));
         }
         let indexed = if summary.indexed > 0 { format!(", {} from the index", summary.indexed) } else { String::new() };
         let verdict = match (summary.complete(), summary.limited) {

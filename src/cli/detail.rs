@@ -18,7 +18,7 @@ pub fn describe(record: &Record, decoder: &Decoder) -> String {
     fact("topic", &text::escape(&record.topic));
     fact("partition", &record.partition.to_string());
     fact("offset", &record.offset.to_string());
-    fact("time", &record.millis().map_or("none".to_owned(), time::format_rfc3339));
+    fact("time", &record.millis().map_or("none".to_owned(), time::format_shown));
     let (key, value) = (decoder.key(&view), decoder.value(&view));
     fact("key", &one_line(&key, "∅ none", None));
     for FormatSuggestion { choice, reads_as } in decoder.suggestions(Side::Key, &view) {

@@ -29,7 +29,7 @@ pub struct BoundFlags {
     /// Only this partition; repeatable
     #[arg(short, long = "partition", value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(0..))]
     partitions: Vec<i32>,
-    /// From this time on: RFC 3339, epoch milliseconds, or relative such as -15m
+    /// From this time on, such as -15m, 14:13, yesterday, 2024-05-01T12:30Z or an epoch time
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     since: Option<String>,
     /// Before this time

@@ -38,7 +38,7 @@ mod view;
 use tokio::runtime::Runtime;
 
 use crate::engine::Engine;
-use crate::model::{ErrorCode, Problem};
+use crate::model::{ErrorCode, Problem, time};
 use args::{Arguments, Command, Headless};
 use console::Console;
 use context::Context;
@@ -74,6 +74,11 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     // Dropping it would wait for every blocking read.
     let runtime: &Runtime = Box::leak(Box::new(runtime));
     let overrides = arguments.connect.overrides();
+    // A command reads the config file only once, below, since it may be a pipe.
+    let is_command = matches!(arguments.command, Some(Command::Headless(_) | Command::Manual(_)));
+    if !is_command && overrides.ui_and_paths().is_ok_and(|(ui, _)| ui.local_time) {
+        time::show_local_times();
+    }
     let command = match arguments.command {
         None => return interactive::open(runtime, &overrides, arguments.view.place()?),
         Some(Command::Demo(demo)) => {
@@ -101,6 +106,9 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     }
 
     let settings = overrides.resolve()?;
+    if settings.local_time {
+        time::show_local_times();
+    }
     let _log = log::start_if_asked(&settings.paths);
     let engine = Engine::new(settings, runtime.handle())?;
     engine.warnings().iter().for_each(|warning| console.warn(warning));

@@ -88,7 +88,7 @@ impl Printer {
             let types = hit.record().and_then(|record| decoder.types_in_words(Side::Value, &record.view(), &value));
             let types = types.map(|types| format!("({}) ", text::escape(&types))).unwrap_or_default();
             rows.push([
-                hit.millis().map(time::format_rfc3339).unwrap_or_default(),
+                hit.millis().map(time::format_shown).unwrap_or_default(),
                 text::escape(&hit.topic).into_owned(),
                 hit.partition.to_string(),
                 hit.offset.to_string(),

@@ -142,7 +142,7 @@ pub async fn get(mut context: Context<'_>, arguments: Get) -> Outcome {
     let mut printer = Printer::new(&context, &request.selection);
     let job = context.engine.read(request);
     let show = |context: &mut Context, records: &[Arc<Record>]| print_whole(context, &mut printer, records);
-    let summary = ReadSummary { limited: false, next: None, prev: None, ..drive(&mut context, job, show).await? };
+    let summary = drive(&mut context, job, show).await?.of_one_record();
     if summary.records == 0 && summary.complete() {
         context.console.caution(&arguments.no_record());
     }

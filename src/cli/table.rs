@@ -85,7 +85,7 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
 pub const CELL_WIDTH: usize = 100;
 
 pub fn moment(millis: Option<i64>) -> String {
-    millis.map(time::format_rfc3339).unwrap_or_default()
+    millis.map(time::format_shown).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -43,8 +43,9 @@ pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
     let mut stream = Stream::new(&context, &selection, arguments.layout.layout(None)?);
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await?;
     let delivery = if context.console.columns.is_some() { TailDelivery::Sampled } else { TailDelivery::Everything };
+    selection.doubts().iter().for_each(|doubt| context.console.warn(doubt));
+    let mut summary = ReadSummary { interpretation: selection.interpretation(), ..ReadSummary::default() };
     let mut tail = context.engine.tail(TailRequest { selection, start: TailStart::Last(arguments.last), delivery });
-    let mut summary = ReadSummary::default();
     let mut failure = None;
     let mut begun = false;
     while !summary.limited {

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::config::user_state::places::{Place, RecordPosition, RecordsPlace};
-use crate::engine::json::request::moment;
+use crate::engine::json::request::time_bounds;
 use crate::model::text::topic_list;
 use crate::model::{ErrorCode, Problem, time};
 
@@ -23,7 +23,7 @@ pub struct ViewFlags {
     /// Only this partition; repeatable
     #[arg(short, long = "partition", requires = "topic", value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(0..))]
     partitions: Vec<i32>,
-    /// From this time on: RFC 3339, epoch milliseconds, or relative such as -15m
+    /// From this time on, such as -15m, 14:13, yesterday, 2024-05-01T12:30Z or an epoch time
     #[arg(long, requires = "topic", value_name = "TIME", allow_hyphen_values = true)]
     since: Option<String>,
     /// Before this time
@@ -64,14 +64,14 @@ impl ViewFlags {
     }
 
     fn records(&self, topics: &str) -> Result<RecordsPlace, Problem> {
-        let now = time::now_ms();
-        let moment = |flag, text: &Option<String>| text.as_ref().map(|text| moment(flag, text, now)).transpose();
-        let (since, until) = (moment("--since", &self.since)?, moment("--until", &self.until)?);
-        if since.zip(until).is_some_and(|(since, until)| since > until) {
-            return Err(Problem::new(ErrorCode::Usage, "--since is later than --until", "Swap them."));
-        }
-        let at = match self.at.as_ref().and_then(|text| text.split_once('@')) {
-            None => moment("--at", &self.at)?.map(RecordPosition::Time),
+        let (since, until) = time_bounds("--", self.since.as_deref(), self.until.as_deref())?;
+        let spot = self.at.as_ref().and_then(|text| text.split_once('@'));
+        let at = match spot.filter(|(partition, _)| partition.parse::<i64>().is_ok()) {
+            None => {
+                let time = self.at.as_ref().map(|text| time::parse_time(text, time::now_ms())).transpose();
+                let named = |problem: Problem| Problem { cause: format!("--at: {}", problem.cause), ..problem };
+                time.map_err(named)?.map(RecordPosition::Time)
+            }
             Some((partition, offset)) => {
                 let spot = partition.parse().ok().zip(offset.parse().ok()).filter(|&(id, at)| id >= 0 && at >= 0);
                 let (partition, offset) = spot.ok_or_else(|| {

@@ -49,6 +49,8 @@ pub struct Settings {
     pub attach: Option<Arc<str>>,
     /// As written; the front end knows the colours.
     pub color: Option<String>,
+    /// Whether times are shown and typed in this host's zone instead of UTC.
+    pub local_time: bool,
     pub connection: ConnectionSettings,
     pub decoding: decoding::DecodingSettings,
     pub history: history::HistoryConfig,

@@ -154,6 +154,7 @@ impl CliOverrides {
             writable: self.writable || cluster.writable && !is_redirected,
             attach: attach.map(|topic| topic.trim().into()),
             color: cluster.color.clone(),
+            local_time: file.ui.local_time,
             connection,
             decoding,
             metrics: MetricsUrls::resolve(self.metrics_url.as_deref(), &cluster.metrics_url)?,

@@ -95,6 +95,10 @@ pub enum WarningKind {
     TimeSlack,
     /// The query names a field that no record had.
     UnknownField,
+    /// The query compares a field with a kind of value that it was not seen to hold.
+    TypeMismatch,
+    /// A part of the query, or a time, may have been meant in another way than it was read.
+    Ambiguous,
     /// A masking rule names a field or a topic that is not there, so it hides nothing.
     UnmatchedMask,
     /// Records were removed before the read began.
@@ -126,12 +130,19 @@ pub enum WarningKind {
 }
 
 impl WarningKind {
+    /// Whether it suggests that the query or its times are not what was meant.
+    pub fn is_about_the_query(self) -> bool {
+        matches!(self, Self::UnknownField | Self::TypeMismatch | Self::Ambiguous)
+    }
+
     /// The stable word that scripts see.
     pub fn code(self) -> &'static str {
         match self {
             Self::OpenTransaction => "open_transaction",
             Self::TimeSlack => "time_slack",
             Self::UnknownField => "unknown_field",
+            Self::TypeMismatch => "type_mismatch",
+            Self::Ambiguous => "ambiguous",
             Self::UnmatchedMask => "unmatched_mask",
             Self::Expired => "expired",
             Self::Recreated => "recreated",

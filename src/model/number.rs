@@ -49,6 +49,18 @@ impl<'a> Decimal<'a> {
         }
     }
 
+    /// How many digits a positive number has before its point.
+    pub(super) fn whole_digits(&self) -> Option<i32> {
+        self.magnitude.try_into().ok().filter(|_| self.sign() == 1)
+    }
+
+    /// The whole part of a positive number times ten to this power, if that fits.
+    pub(super) fn shifted(&self, power: i32) -> Option<i128> {
+        let length = usize::try_from(self.whole_digits()?.checked_add(power)?).ok()?;
+        let mut digits = self.digits().chain(std::iter::repeat(b'0')).take(length);
+        digits.try_fold(0i128, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))
+    }
+
     /// The value times `factor`, if that is a whole number that fits.
     pub(super) fn times(&self, factor: u64) -> Option<u64> {
         match self.sign() {

@@ -1,43 +1,33 @@
-//! Times as users write them.
+//! Times as users write them, as records hold them, and as klane prints them.
 
-use std::time::Duration;
+mod calendar;
+mod duration;
+mod relative;
+#[cfg(test)]
+mod tests;
+mod typed;
+mod zone;
+
+use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use jiff::civil::Time;
+use jiff::civil::{DateTime, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
-use super::{ErrorCode, Problem};
+use super::number::Decimal;
+pub use duration::parse_duration;
+pub use typed::{TimeForm, TypedTime, not_a_time, parse_span, parse_time, recent_time};
+pub use zone::{Now, show_local_times};
 
 pub const NANOS_PER_MILLI: i128 = 1_000_000;
+pub const NANOS_PER_SECOND: i128 = 1000 * NANOS_PER_MILLI;
+
+/// The units of an epoch time: how many digits it has from 1973 to 5138, and the power of ten that gives nanoseconds.
+pub const EPOCH_UNITS: [(RangeInclusive<i32>, i32); 4] = [(9..=11, 9), (12..=14, 6), (15..=17, 3), (18..=20, 0)];
 
 pub fn now_ms() -> i64 {
     Timestamp::now().as_millisecond()
-}
-
-/// Epoch milliseconds from RFC 3339 (time and zone optional, default UTC), epoch milliseconds, `now` or `-15m`.
-pub fn parse_time(text: &str, now_ms: i64) -> Result<i64, Problem> {
-    let text = text.trim();
-    // Rounding up keeps both an inclusive start and an exclusive end exact over whole milliseconds.
-    let rounded_up = |nanos: i128| i64::try_from((nanos + NANOS_PER_MILLI - 1).div_euclid(NANOS_PER_MILLI)).ok();
-    let dated = || date_nanos(text).and_then(rounded_up);
-    text.parse().ok().or_else(|| relative_ms(text, now_ms)).or_else(dated).ok_or_else(|| {
-        let next_step = match parse_duration(text) {
-            Ok(_) => format!("For that long ago, write -{text}."),
-            Err(_) => "Write 2024-05-01, 2024-05-01T12:30:00Z, epoch milliseconds, or a time ago such as -15m.".into(),
-        };
-        Problem::new(ErrorCode::BadTime, format!("\"{text}\" is not a time"), next_step)
-    })
-}
-
-/// Reads `now`, `-15m` or `+1h`.
-pub fn relative_ms(text: &str, now_ms: i64) -> Option<i64> {
-    let millis = |span| i64::try_from(duration(span)?.as_millis()).ok();
-    match text.split_at_checked(1)? {
-        ("-", span) => now_ms.checked_sub(millis(span)?),
-        ("+", span) => now_ms.checked_add(millis(span)?),
-        _ => text.eq_ignore_ascii_case("now").then_some(now_ms),
-    }
 }
 
 /// Whether text starts as `2024-05-01` does, whatever follows.
@@ -46,53 +36,35 @@ pub fn starts_with_date(text: &str) -> bool {
     text.len() >= 10 && text.bytes().zip(*b"0000-00-00").all(fits)
 }
 
-/// Nanoseconds since the epoch of an RFC 3339 date, whose time and zone are optional.
+/// Nanoseconds since the epoch of an RFC 3339 date, whose time and zone are optional. With no zone it is UTC.
 pub fn date_nanos(text: &str) -> Option<i128> {
+    let (civil, offset) = date_and_offset(text)?;
+    Some(civil_nanos(civil, offset.unwrap_or(Offset::UTC)))
+}
+
+/// An RFC 3339 date, with its offset if it has one.
+pub fn date_and_offset(text: &str) -> Option<(DateTime, Option<Offset>)> {
     if !starts_with_date(text) {
         return None;
     }
     let pieces = Pieces::parse(text).ok()?;
-    let offset = match pieces.to_numeric_offset() {
-        Some(offset) => offset,
-        None if pieces.time_zone_annotation().is_some() => return None,
-        None => Offset::UTC,
-    };
-    // Civil arithmetic reaches 9999-12-31, the usual "never", which is past the last `Timestamp`.
+    let offset = pieces.to_numeric_offset();
     let civil = pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()));
+    (offset.is_some() || pieces.time_zone_annotation().is_none()).then_some((civil, offset))
+}
+
+/// Civil arithmetic reaches 9999-12-31, the usual "never", which is past the last `Timestamp`.
+pub fn civil_nanos(civil: DateTime, offset: Offset) -> i128 {
     let since_epoch = civil.duration_since(Offset::UTC.to_datetime(Timestamp::UNIX_EPOCH));
-    Some(since_epoch.as_nanos() - i128::from(offset.seconds()) * 1000 * NANOS_PER_MILLI)
+    since_epoch.as_nanos() - i128::from(offset.seconds()) * NANOS_PER_SECOND
 }
 
-/// Reads `250ms`, `3s`, `1.5h`, `1h30m`, `7d` or `2w`.
-pub fn parse_duration(text: &str) -> Result<Duration, Problem> {
-    duration(text.trim()).ok_or_else(|| {
-        let next_step = "Write a number and a unit (ms, s, m, h, d or w), such as 250ms, 3s or 1h30m.";
-        Problem::new(ErrorCode::BadDuration, format!("\"{text}\" is not a duration"), next_step)
-    })
-}
-
-fn duration(mut text: &str) -> Option<Duration> {
-    let mut millis = 0u64;
-    loop {
-        let (number, rest) = text.split_at(text.find(|next: char| !next.is_ascii_digit() && next != '.')?);
-        let rest = rest.trim_start();
-        let (unit, rest) = rest.split_at(rest.find(|next: char| !next.is_ascii_alphabetic()).unwrap_or(rest.len()));
-        let factor = match unit.to_ascii_lowercase().as_str() {
-            "ms" => 1,
-            "s" | "sec" => 1000,
-            "m" | "min" => 60_000,
-            "h" => 3_600_000,
-            "d" => 86_400_000,
-            "w" => 604_800_000,
-            _ => return None,
-        };
-        millis = millis.checked_add(super::number::Decimal::parse(number)?.times(factor)?)?;
-        text = rest.trim_start();
-        if text.is_empty() {
-            // Whole milliseconds in an `i64`, so that callers can do timestamp arithmetic.
-            return i64::try_from(millis).is_ok().then(|| Duration::from_millis(millis));
-        }
-    }
+/// An epoch time in seconds, milliseconds, microseconds or nanoseconds, which its size tells apart.
+pub fn epoch_nanos(text: &str) -> Option<i128> {
+    let number = Decimal::parse(text)?;
+    let digits = number.whole_digits()?;
+    let (_, power) = EPOCH_UNITS.iter().find(|(lengths, _)| lengths.contains(&digits))?;
+    number.shifted(*power)
 }
 
 /// UTC with milliseconds. A producer may send any number, so one that no calendar holds is given as it is.
@@ -100,54 +72,7 @@ pub fn format_rfc3339(ms: i64) -> String {
     Timestamp::from_millisecond(ms).map_or_else(|_| ms.to_string(), |timestamp| format!("{timestamp:.3}"))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const MAY_FIRST: i64 = 1_714_521_600_000;
-
-    #[test]
-    fn every_form_of_time_is_read() {
-        for (text, after_midnight) in [
-            ("2024-05-01", 0),
-            (" 2024-05-01 00:01 ", 60_000),
-            ("2024-05-01t00:00:01.5z", 1500),
-            ("2024-05-01T02:00:00+02:00", 0),
-            ("2024-05-01T00:00:00.0001Z", 1),
-            ("1714521600007", 7),
-            ("now", 0),
-            ("-15m", -900_000),
-            ("+1h30m", 5_400_000),
-        ] {
-            assert_eq!(parse_time(text, MAY_FIRST), Ok(MAY_FIRST + after_midnight), "{text}");
-        }
-        assert_eq!(parse_time("9999-12-31T23:59:59Z", 0), Ok(253_402_300_799_000));
-    }
-
-    #[test]
-    fn a_bad_time_says_what_to_write() {
-        for text in
-            ["", "yesterday", "2024-13-01", "2024-02-30", "01/02/2024", "-", "é", "2024-05-01T00:00[Asia/Tokyo]"]
-        {
-            assert_eq!(parse_time(text, 0).unwrap_err().code, "bad_time", "{text}");
-        }
-        assert!(parse_time("15m", 0).unwrap_err().next_step.to_string().contains("-15m"));
-    }
-
-    #[test]
-    fn durations_need_a_unit() {
-        let millis =
-            ["250ms", "3s", "5 m", "1h30m", "1.5H", "7d"].map(|text| parse_duration(text).unwrap().as_millis());
-        assert_eq!(millis, [250, 3000, 300_000, 5_400_000, 5_400_000, 604_800_000]);
-        for text in ["", "5", "s", "-1s", "1h30", "1y", "99999999999999999999d"] {
-            assert!(parse_duration(text).is_err(), "{text}");
-        }
-    }
-
-    #[test]
-    fn any_timestamp_can_be_shown() {
-        assert_eq!(format_rfc3339(MAY_FIRST), "2024-05-01T00:00:00.000Z");
-        assert_eq!(format_rfc3339(-1), "1969-12-31T23:59:59.999Z");
-        assert_eq!(format_rfc3339(i64::MAX), "9223372036854775807");
-    }
+/// The same in the zone that the config file chose, for a person to read.
+pub fn format_shown(ms: i64) -> String {
+    Now::from(ms).format(ms)
 }

@@ -9,7 +9,7 @@ use super::pattern::{Pattern, PatternStyle};
 use super::{Query, quote};
 use crate::model::number::Decimal;
 use crate::model::text::escape;
-use crate::model::time::{NANOS_PER_MILLI, format_rfc3339};
+use crate::model::time::{NANOS_PER_MILLI, format_shown};
 use crate::payload::Side;
 
 impl Query {
@@ -31,7 +31,7 @@ fn explain(expr: &Expr) -> String {
         Expr::Term(term) => match &**term {
             Term::Anywhere(pattern) => explain_pattern(pattern),
             Term::Field(comparison) => explain_comparison(comparison),
-            Term::Fact(Fact::Time, operator, millis) => format!("@time {operator} {}", format_rfc3339(*millis)),
+            Term::Fact(Fact::Time, operator, millis) => format!("@time {operator} {}", format_shown(*millis)),
             Term::Fact(Fact::Size, operator, bytes) => format!("@size {operator} {bytes} bytes"),
             Term::Fact(fact, operator, bound) => format!("{fact} {operator} {bound}"),
         },
@@ -60,7 +60,7 @@ fn explain_comparison(Comparison { field, test, inverted }: &Comparison) -> Stri
         ValueTest::Order(operator, Bound::Number(number)) => format!("{operator} {number} (number)"),
         ValueTest::Order(operator, Bound::Text(text)) => format!("{operator} {} (text order)", quote(text)),
         ValueTest::Order(operator, Bound::Date(nanos)) => {
-            format!("{operator} {} (date)", format_rfc3339(nanos.div_euclid(NANOS_PER_MILLI) as i64))
+            format!("{operator} {} (date)", format_shown(nanos.div_euclid(NANOS_PER_MILLI) as i64))
         }
         ValueTest::Pattern(pattern) => format!("has {}", explain_pattern(pattern)),
     };

@@ -5,6 +5,7 @@ use super::expr::{Expr, Operator, Term};
 use super::path::is_path_character;
 use super::pattern::{Pattern, PatternStyle};
 use super::terms::{self, Relation, TermSubject, TermValue};
+use crate::model::time::Now;
 use crate::payload::json::first_token;
 
 const MAX_TERMS: usize = 1000;
@@ -22,8 +23,8 @@ pub(super) enum Lexeme {
 }
 
 /// Each lexeme with its byte offset, ending in [`Lexeme::End`].
-pub(super) fn lex(source: &str, now_ms: i64) -> Result<Vec<(usize, Lexeme)>, SyntaxError> {
-    let lexer = Lexer { source, now_ms };
+pub(super) fn lex(source: &str, now: &Now) -> Result<Vec<(usize, Lexeme)>, SyntaxError> {
+    let lexer = Lexer { source, now };
     let mut lexemes: Vec<(usize, Lexeme)> = Vec::new();
     let mut terms = 0;
     let mut regexes = 0;
@@ -68,7 +69,7 @@ struct ComparisonStart {
 
 struct Lexer<'a> {
     source: &'a str,
-    now_ms: i64,
+    now: &'a Now,
 }
 
 impl<'a> Lexer<'a> {
@@ -138,7 +139,7 @@ impl<'a> Lexer<'a> {
 
     fn comparison(&self, at: usize, head: ComparisonStart) -> Result<Lexed<Expr>, SyntaxError> {
         let (value, end) = self.value(head.value_at, head.relation == Relation::Regex)?;
-        Ok((terms::comparison(head.subject, at, head.relation, value, self.now_ms)?.into(), end))
+        Ok((terms::comparison(head.subject, at, head.relation, value, self.now)?.into(), end))
     }
 
     /// A quoted string, or text up to white space or an unbalanced `)`.

@@ -36,6 +36,7 @@ pub use matcher::{MatchResult, Matcher};
 pub use narrowing::Narrowing;
 pub use path::FieldPath;
 
+use crate::model::time::Now;
 use crate::model::{ErrorCode, Problem};
 pub use crate::payload::json::{Scalar, quote};
 use expr::{Expr, Term};
@@ -48,21 +49,22 @@ const MAX_LENGTH: usize = 16_000;
 pub struct Query {
     source: String,
     expr: Expr,
-    parsed_at: i64,
+    now: Now,
 }
 
 impl Query {
-    pub fn parse(text: &str, now_ms: i64) -> Result<Self, QueryError> {
+    pub fn parse(text: &str, now: impl Into<Now>) -> Result<Self, QueryError> {
+        let now = now.into();
         check_length(text.trim(), text)?;
-        let expr = lexer::lex(text, now_ms).and_then(parser::parse).map_err(|error| error.locate(text))?;
-        Ok(Self { source: text.into(), expr, parsed_at: now_ms })
+        let expr = lexer::lex(text, &now).and_then(parser::parse).map_err(|error| error.locate(text))?;
+        Ok(Self { source: text.into(), expr, now })
     }
 
     /// One text term, whatever `text` looks like. Its source is the query that means the same.
     pub fn literal(text: &str) -> Result<Self, QueryError> {
         check_length(text, text)?;
         let pattern = Pattern::text(text, 0).map_err(|error| error.locate(text))?;
-        Ok(Self { source: quote(text), expr: Term::Anywhere(pattern).into(), parsed_at: 0 })
+        Ok(Self { source: quote(text), expr: Term::Anywhere(pattern).into(), now: 0.into() })
     }
 
     /// For the records that hold `id` with no letter or digit next to it.

@@ -4,7 +4,8 @@ use super::Query;
 use super::compare::{Bound, ValueTest};
 use super::expr::{Comparison, Fact, Term};
 use super::lexer::{self, Lexeme};
-use crate::model::time::{format_rfc3339, relative_ms};
+use super::terms::relative_ms;
+use crate::model::time::format_rfc3339;
 
 fn compares_a_time(lexeme: &Lexeme) -> bool {
     let Lexeme::Operand(expr) = lexeme else { return false };
@@ -18,12 +19,12 @@ impl Query {
     /// Its source, with each relative time written as the moment that it stood for.
     pub fn pinned(&self) -> String {
         let mut text = self.source.clone();
-        let lexemes = lexer::lex(&self.source, self.parsed_at).unwrap_or_default();
+        let lexemes = lexer::lex(&self.source, &self.now).unwrap_or_default();
         for pair in lexemes.windows(2).rev().filter(|pair| compares_a_time(&pair[0].1)) {
             let start = pair[0].0;
             let term = self.source[pair[0].0..pair[1].0].trim_end();
             let value = term.rsplit(['<', '>', '=']).next().unwrap_or_default().trim_start();
-            if let Some(millis) = relative_ms(value.trim_matches('"').trim(), self.parsed_at) {
+            if let Some(millis) = relative_ms(value.trim_matches('"').trim(), &self.now) {
                 text.replace_range(start + term.len() - value.len()..start + term.len(), &format_rfc3339(millis));
             }
         }

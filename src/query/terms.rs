@@ -8,7 +8,7 @@ use super::path::FieldPath;
 use super::pattern::Pattern;
 use super::quote;
 use crate::model::number::{Decimal, parse_size};
-use crate::model::time::{NANOS_PER_MILLI, date_nanos, parse_time, relative_ms, starts_with_date};
+use crate::model::time::{NANOS_PER_MILLI, Now, TimeForm, TypedTime, date_nanos, parse_time, starts_with_date};
 use crate::payload::Side;
 use crate::payload::json::{TokenKind, Tokens};
 
@@ -46,7 +46,7 @@ pub(super) fn comparison(
     at: usize,
     relation: Relation,
     value: TermValue,
-    now_ms: i64,
+    now: &Now,
 ) -> Result<Term, SyntaxError> {
     let side = |name: &str| match name {
         "key" => Ok(Side::Key),
@@ -68,10 +68,10 @@ pub(super) fn comparison(
         TermSubject::Special(name) => match name.as_str() {
             "any" if matches!(relation, Relation::Regex | Relation::Word) => return pattern().map(Term::Anywhere),
             "dead" => return Err(unknown_dead(at)),
-            "partition" => return fact(Fact::Partition, at, relation, &value, now_ms),
-            "offset" => return fact(Fact::Offset, at, relation, &value, now_ms),
-            "time" => return fact(Fact::Time, at, relation, &value, now_ms),
-            "size" => return fact(Fact::Size, at, relation, &value, now_ms),
+            "partition" => return fact(Fact::Partition, at, relation, &value, now),
+            "offset" => return fact(Fact::Offset, at, relation, &value, now),
+            "time" => return fact(Fact::Time, at, relation, &value, now),
+            "size" => return fact(Fact::Size, at, relation, &value, now),
             _ => QueryField::Whole(side(&name)?),
         },
         TermSubject::Indexed(bracket) => {
@@ -82,7 +82,7 @@ pub(super) fn comparison(
     let test = match relation {
         Relation::Regex | Relation::Word => ValueTest::Pattern(pattern()?),
         Relation::Compare(Operator::Equal | Operator::NotEqual) => equality(value),
-        Relation::Compare(operator) => ValueTest::Order(operator, bound(value, now_ms)?),
+        Relation::Compare(operator) => ValueTest::Order(operator, bound(value, now)?),
     };
     Ok(Term::Field(Comparison { field, test, inverted: relation == Relation::Compare(Operator::NotEqual) }))
 }
@@ -116,14 +116,22 @@ fn equality(TermValue { text, quoted, .. }: TermValue) -> ValueTest {
     }
 }
 
-fn bound(TermValue { text, quoted, at }: TermValue, now_ms: i64) -> Result<Bound, SyntaxError> {
+/// Reads `now`, `-15m` or `+1h`.
+pub(super) fn relative_ms(text: &str, now: &Now) -> Option<i64> {
+    let time = TypedTime::read(text, now).ok()??;
+    (time.form == TimeForm::Relative && text.starts_with(['-', '+', 'n', 'N'])).then(|| time.millis())
+}
+
+fn bound(TermValue { text, quoted, at }: TermValue, now: &Now) -> Result<Bound, SyntaxError> {
     if starts_with_date(&text) {
         let hint = "Write 2024-05-01 or 2024-05-01T12:30:00Z.";
-        return date_nanos(&text)
-            .map(Bound::Date)
+        return TypedTime::read(&text, now)
+            .ok()
+            .flatten()
+            .map(|time| Bound::Date(time.nanos))
             .ok_or_else(|| SyntaxError::new(at, "this is not a valid date", hint));
     }
-    Ok(match relative_ms(&text, now_ms) {
+    Ok(match relative_ms(&text, now) {
         _ if quoted => Bound::Text(text),
         Some(millis) => Bound::Date(i128::from(millis) * NANOS_PER_MILLI),
         None if Decimal::parse(&text).is_some() => Bound::Number(text),
@@ -131,7 +139,7 @@ fn bound(TermValue { text, quoted, at }: TermValue, now_ms: i64) -> Result<Bound
     })
 }
 
-fn fact(fact: Fact, at: usize, relation: Relation, value: &TermValue, now_ms: i64) -> Result<Term, SyntaxError> {
+fn fact(fact: Fact, at: usize, relation: Relation, value: &TermValue, now: &Now) -> Result<Term, SyntaxError> {
     let Relation::Compare(mut operator) = relation else {
         return Err(SyntaxError::new(at, format!("{fact} is not text"), "Compare it with =, !=, <, <=, > or >=."));
     };
@@ -153,7 +161,7 @@ fn fact(fact: Fact, at: usize, relation: Relation, value: &TermValue, now_ms: i6
                     other => other,
                 };
             }
-            parse_time(&value.text, now_ms)
+            parse_time(&value.text, now.clone())
                 .map_err(|bad| SyntaxError::new(value.at, bad.cause, bad.next_step.to_string()))?
         }
     };

@@ -15,6 +15,7 @@ use tokio::runtime::Handle;
 pub use aggregate::timeline::{Hop, Presence, Timeline, TopicStatus, TraceTopics, delay_in_words};
 pub use decoders::Decoders;
 pub use read::cursor::Cursor;
+pub use read::interpretation::Interpretation;
 pub use read::job::{Foreground, ReadJob, ReadMeter};
 pub use read::plan::{GapCause, PlannedLog, ReadPlan};
 pub use read::rate::RateLimit;

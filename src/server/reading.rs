@@ -114,7 +114,7 @@ pub async fn trace(
     selection.topics = route.readable.iter().map(ToString::to_string).collect();
 
     let mut timeline = Timeline::new(limit.min(json::trace::MAX_HITS));
-    let mut summary = ReadSummary::default();
+    let mut summary = ReadSummary { interpretation: selection.interpretation(), ..ReadSummary::default() };
     if !selection.topics.is_empty() {
         check_formats(engine, &selection).await?;
         summary = run(engine.gather(selection.clone()), time, |batch| timeline.add(&batch)).await?;

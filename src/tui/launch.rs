@@ -27,7 +27,7 @@ pub struct Launch {
 /// Runs until the user quits. Call it on the main thread, outside the runtime, with a terminal on stdout.
 pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) -> Result<Exit, Problem> {
     let display = Display::detect(|name| std::env::var(name).ok());
-    launch.place.as_ref().map(|place| check_place(place, session::now().epoch_millis)).transpose()?;
+    launch.place.as_ref().map(|place| check_place(place, session::now().epoch_millis.into())).transpose()?;
     let (ui, paths) = launch.overrides.ui_and_paths()?;
     let _log = start_log(&paths);
     let settings = UiSettings { ui, paths };

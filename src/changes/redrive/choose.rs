@@ -8,6 +8,7 @@ use crate::changes::produce::Placement;
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, usage};
 use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin};
+use crate::model::time;
 use crate::model::{AdvicePart, ErrorCode, Gap, GapReason, Named, Problem, Record, advice};
 use crate::query::Query;
 use crate::records::ReadEvent;
@@ -28,6 +29,8 @@ pub struct ChosenLetters {
     pub masked: u64,
     /// Offsets that may hold further letters.
     pub unseen: Vec<Gap>,
+    /// How the query and the times were understood, and what speaks against that.
+    pub notes: Vec<String>,
     /// The letter that is sent first, with the topic that it goes to.
     pub first: Option<Record>,
     /// Of the topics in which some letter is placed by its key.
@@ -78,6 +81,12 @@ impl Changes {
                         |gap: &mut Gap| matches!(gap.reason, GapReason::OpenTransaction | GapReason::Damaged);
                     chosen.unseen = summary.gaps.extract_if(.., may_last).collect();
                     refuse_gaps(&summary)?;
+                    let meaning = summary.interpretation.in_words(time::format_shown);
+                    if redrive.marked.is_empty() && !meaning.is_empty() {
+                        chosen.notes.push(format!("Chosen by: {meaning}."));
+                        let doubts = summary.warnings.into_iter().filter(|warning| warning.kind.is_about_the_query());
+                        chosen.notes.extend(doubts.map(|warning| warning.message));
+                    }
                 }
                 ReadEvent::Progress(_) => {}
             }

@@ -157,6 +157,7 @@ impl Changes {
             let kept = if redrive.strip_error_headers { "removed" } else { "kept, except any count of retries" };
             summary.add_note(format!("Their error headers are {kept}, and they stay in {} too.", topic.name));
         }
+        summary.add_notes(chosen.notes.iter().cloned());
         summary.add_notes(chosen.unseen.iter().map(|gap| format!("Left out: {gap}")));
         summary.left_out = chosen.unseen;
         let left_out = |option, words| advice!["left out; ", option, words];

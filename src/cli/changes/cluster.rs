@@ -9,6 +9,7 @@ use crate::cli::flags::pair;
 use crate::kafka::change::{ConfigOwner, NewTopic};
 use crate::model::{ErrorCode, Problem, time};
 
+/// Not for clap, which runs before the config file has given the zone.
 fn position(text: &str) -> Result<OffsetTarget, Problem> {
     OffsetTarget::parse(text, time::now_ms())
 }
@@ -37,13 +38,13 @@ pub struct ResetOffsets {
     #[command(flatten)]
     offsets: Offsets,
     /// earliest, latest, an offset, a shift such as +5 or -5, or a time such as -15m or 2024-05-01T12:00
-    #[arg(long, value_name = "POSITION", allow_hyphen_values = true, value_parser = position)]
-    to: OffsetTarget,
+    #[arg(long, value_name = "POSITION", allow_hyphen_values = true)]
+    to: String,
 }
 
 impl ResetOffsets {
-    pub fn change(self) -> ChangeRequest {
-        ChangeRequest::ResetOffsets(self.offsets.scope(), self.to)
+    pub fn change(self) -> Result<ChangeRequest, Problem> {
+        Ok(ChangeRequest::ResetOffsets(self.offsets.scope(), position(&self.to)?))
     }
 }
 
@@ -95,16 +96,20 @@ impl CreateTopic {
 pub struct DeleteRecords {
     topic: String,
     /// An offset, a time, or `latest` for all
-    #[arg(long, value_name = "POSITION", allow_hyphen_values = true, value_parser = position)]
-    before: OffsetTarget,
+    #[arg(long, value_name = "POSITION", allow_hyphen_values = true)]
+    before: String,
     /// Only this partition; repeatable
     #[arg(short, long = "partition", value_name = "N", value_delimiter = ',')]
     partitions: Vec<i32>,
 }
 
 impl DeleteRecords {
-    pub fn change(self) -> ChangeRequest {
-        ChangeRequest::DeleteRecords { topic: self.topic, partitions: self.partitions, before: self.before }
+    pub fn change(self) -> Result<ChangeRequest, Problem> {
+        Ok(ChangeRequest::DeleteRecords {
+            before: position(&self.before)?,
+            topic: self.topic,
+            partitions: self.partitions,
+        })
     }
 }
 

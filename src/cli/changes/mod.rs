@@ -161,7 +161,7 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
         },
         Command::Delete(verb) => match verb.object {
             Delete::Topic { name } => ChangeRequest::DeleteTopic(name),
-            Delete::Records(records) => records.change(),
+            Delete::Records(records) => records.change()?,
             Delete::Group { name } => ChangeRequest::DeleteGroup(name),
             Delete::Offsets(offsets) => ChangeRequest::DeleteOffsets(offsets.scope()),
             Delete::Acl(acls) => ChangeRequest::DeleteAcls(acls.list()?),
@@ -178,7 +178,7 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
             Set::Compatibility { subject, level } => ChangeRequest::SetCompatibility { subject, level },
         },
         Command::Reset(verb) => match verb.object {
-            Reset::Offsets(offsets) => offsets.change(),
+            Reset::Offsets(offsets) => offsets.change()?,
             Reset::Config(configs) => configs.change(cluster::topic)?,
             Reset::BrokerConfig(configs) => configs.change(cluster::broker)?,
         },

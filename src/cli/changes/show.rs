@@ -122,7 +122,7 @@ pub async fn journal(context: Context<'_>) -> Outcome {
         })
     };
     let as_cells = |entry: &JournalEntry| {
-        let time = time::format_rfc3339(entry.time);
+        let time = time::format_shown(entry.time);
         let undo = if entry.is_undoable() { "yes" } else { "no" };
         vec![entry.id.to_string(), time, entry.state().to_string(), undo.into(), entry.title.clone()]
     };

@@ -200,7 +200,7 @@ fn print(
     first.differences.iter().try_for_each(|difference| fact("", &difference.words))?;
     fact("ahead", &blockage.forecast(examination))?;
     let cells = |examined: &ExaminedRecord| {
-        let time = examined.record.millis().map(time::format_rfc3339).unwrap_or_default();
+        let time = examined.record.millis().map(time::format_shown).unwrap_or_default();
         vec![examined.record.offset.to_string(), time, examined.oddity().unwrap_or_default()]
     };
     if !examination.ahead.is_empty() {

@@ -32,7 +32,7 @@ pub fn bounded(text: &str) -> Result<Duration, String> {
 }
 
 pub fn since_words(since: StallStart) -> String {
-    since.words(&time::format_rfc3339(since.onset.millis))
+    since.words(&time::format_shown(since.onset.millis))
 }
 
 impl WatchFlags {

@@ -13,7 +13,7 @@ use crate::cli::table;
 use crate::cluster::history::{ChangeKind, Measure, Measurement, Series, TimeSpan};
 use crate::engine::LaneNeeds;
 use crate::engine::json::history::{self, MOST_POINTS};
-use crate::model::time::{self, format_rfc3339};
+use crate::model::time::{self, format_shown};
 use crate::model::{ErrorCode, Problem, text};
 
 /// In a table's summary. The JSON one has them all.
@@ -21,7 +21,7 @@ const MOST_BLANKS_SHOWN: usize = 12;
 
 #[derive(Args)]
 pub struct TimeFlags {
-    /// From this time on: 03:00 (UTC), RFC 3339, epoch milliseconds, or relative
+    /// From this time on, such as -15m, 14:13, yesterday, 2024-05-01T12:30Z or an epoch time
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, default_value = "-1h")]
     since: String,
     /// Before this time
@@ -105,7 +105,7 @@ pub async fn changed(mut context: Context<'_>, arguments: Changed) -> Outcome {
         |change| {
             let kind = change.kind.name().into();
             let within = length(change.span());
-            vec![format_rfc3339(change.at), within, kind, change.name.clone(), change.in_words()]
+            vec![format_shown(change.at), within, kind, change.name.clone(), change.in_words()]
         },
     )?;
     context.console.if_none(&feed.changes, "no change was seen");
@@ -124,7 +124,7 @@ async fn chart(mut context: Context<'_>, measure: Measure, arguments: Chart) -> 
         let number =
             |of: fn(Measurement) -> f32| table::figure(figure.map(|figure| format!("{bound}{:.digits$}", of(figure))));
         let bar = "#".repeat(figure.map_or(0, |figure| (figure.mean / top * 30.0).ceil() as usize));
-        vec![format_rfc3339(step.from), number(|figure| figure.mean), number(|figure| figure.peak), bar]
+        vec![format_shown(step.from), number(|figure| figure.mean), number(|figure| figure.peak), bar]
     })?;
     if curve.0.is_empty() {
         context.console.caution(&history::unmeasured(&arguments.name));
@@ -138,7 +138,7 @@ fn length(span: TimeSpan) -> String {
 }
 
 fn conclude(context: &mut Context, unwatched: &[TimeSpan], limited: bool) -> Status {
-    let blank = |span: &TimeSpan| format!("{} for {}", format_rfc3339(span.from), length(*span));
+    let blank = |span: &TimeSpan| format!("{} for {}", format_shown(span.from), length(*span));
     let more = unwatched.len().saturating_sub(MOST_BLANKS_SHOWN);
     let blanks = unwatched[more..].iter().map(blank).chain(table::counted(more, "earlier times"));
     let words = match (unwatched, if limited { "; there are older changes" } else { "" }) {

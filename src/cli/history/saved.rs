@@ -47,7 +47,7 @@ pub struct Run {
     name: String,
     /// Search these topics in place of the saved ones
     topics: Option<String>,
-    /// From this time on: RFC 3339, epoch milliseconds, or relative such as -15m
+    /// From this time on, such as -15m, 14:13, yesterday, 2024-05-01T12:30Z or an epoch time
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     since: Option<String>,
     /// Before this time

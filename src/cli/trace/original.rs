@@ -18,7 +18,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     let formats = request.selection.formats.clone();
     let job = context.engine.read(request);
     let (found, summary) = collect(&mut context, job).await?;
-    let mut summary = ReadSummary { records: 0, limited: false, next: None, prev: None, ..summary };
+    let mut summary = ReadSummary { records: 0, ..summary.of_one_record() };
     match found.first() {
         None if summary.complete() => context.console.caution(&arguments.no_record()),
         None => {}

@@ -49,7 +49,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     selection.topics = route.readable.iter().map(ToString::to_string).collect();
 
     let mut timeline = Timeline::new(arguments.limit.unwrap_or(MAX_HITS).min(MAX_HITS));
-    let mut summary = ReadSummary::default();
+    let mut summary = ReadSummary { interpretation: selection.interpretation(), ..ReadSummary::default() };
     if !selection.topics.is_empty() {
         check_formats(&context, &selection).await?;
         let job = context.engine.gather(selection.clone());

@@ -58,6 +58,12 @@ pub struct SummaryJson<'a> {
     gaps: Vec<GapJson<'a>>,
     next: Option<String>,
     prev: Option<String>,
+    /// How the query was understood.
+    read_as: Option<&'a str>,
+    /// The first time that was read.
+    since: Option<i64>,
+    /// The time before which the read ended.
+    until: Option<i64>,
     #[serde(flatten)]
     #[schemars(skip)]
     more: &'a Value,
@@ -98,6 +104,9 @@ impl<'a> SummaryJson<'a> {
             gaps: summary.gaps.iter().map(gap_json).collect(),
             next: summary.next.as_ref().map(ToString::to_string),
             prev: summary.prev.as_ref().map(ToString::to_string),
+            read_as: summary.interpretation.query.as_deref(),
+            since: summary.interpretation.since,
+            until: summary.interpretation.until,
             more,
         }
     }

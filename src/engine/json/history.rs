@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::request::moment;
 use crate::cluster::history::{ChangeAction, ChangeKind, ClusterChange, Curve, FieldChange, Measurement, TimeSpan};
 use crate::engine::Engine;
 use crate::model::{ErrorCode, Problem, time};
@@ -13,11 +12,13 @@ pub const MOST_POINTS: u64 = 10_000;
 /// Cut off at now. `prefix` is as in [`super::request`].
 pub fn span(prefix: &str, since: &str, until: &str) -> Result<TimeSpan, Problem> {
     let now = time::now_ms();
-    let (from, to) = (moment(&format!("{prefix}since"), since, now)?, moment(&format!("{prefix}until"), until, now)?);
-    TimeSpan { from, to }.shared_with(TimeSpan { from: 0, to: now }).ok_or_else(|| {
-        let next_step = "Give a time in the past.";
-        Problem::new(ErrorCode::Usage, format!("{prefix}since is not before {prefix}until and now"), next_step)
-    })
+    let (from, to) = time::parse_span(prefix, Some(since), Some(until), &now.into())?;
+    TimeSpan { from: from.unwrap_or(0), to: to.unwrap_or(now) }.shared_with(TimeSpan { from: 0, to: now }).ok_or_else(
+        || {
+            let next_step = "Give a time in the past.";
+            Problem::new(ErrorCode::Usage, format!("{prefix}since is not before {prefix}until and now"), next_step)
+        },
+    )
 }
 
 /// No kinds means all.

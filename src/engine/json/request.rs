@@ -19,27 +19,11 @@ pub fn time_bounds(
     since: Option<&str>,
     until: Option<&str>,
 ) -> Result<(Option<i64>, Option<i64>), Problem> {
-    let now = time::now_ms();
-    let moment = |name: &str, text: Option<&str>| {
-        let parsed = text.map(|text| time::parse_time(text, now)).transpose();
-        parsed.map_err(|problem| Problem { cause: format!("{prefix}{name}: {}", problem.cause), ..problem })
-    };
-    let (since, until) = (moment("since", since)?, moment("until", until)?);
+    let (since, until) = time::parse_span(prefix, since, until, &time::now_ms().into())?;
     if since.zip(until).is_some_and(|(since, until)| since > until) {
         return Err(Problem::new(ErrorCode::Usage, format!("{prefix}since is later than {prefix}until"), "Swap them."));
     }
     Ok((since, until))
-}
-
-/// A named parameter's time. A time of day alone is the latest such moment in UTC.
-pub fn moment(flag: &str, text: &str, now_ms: i64) -> Result<i64, Problem> {
-    const DAY_MS: i64 = 86_400_000;
-    let zero = if text.find(':') == Some(1) { "0" } else { "" };
-    match time::parse_time(&format!("1970-01-01T{zero}{text}"), now_ms).ok().filter(|_| text.contains(':')) {
-        Some(of_day) => Ok(now_ms - (now_ms - of_day).rem_euclid(DAY_MS)),
-        None => time::parse_time(text, now_ms)
-            .map_err(|problem| Problem { cause: format!("{flag}: {}", problem.cause), ..problem }),
-    }
 }
 
 /// Formats that somebody other than klane's own user asks for, who must not get to read that user's files.
@@ -78,23 +62,4 @@ pub fn no_record(topic: &str, partition: i32, offset: i64) -> Problem {
         " shows the range."
     ];
     Problem::new(ErrorCode::NotFound, format!("{topic} p{partition} has no record at offset {offset}"), next_step)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_time_of_day_is_the_latest_such_moment() {
-        let utc = |text| time::parse_time(text, 0).unwrap();
-        for (text, meant) in [
-            ("3:00", "2024-05-01T03:00:00Z"),
-            ("23:59:30", "2024-04-30T23:59:30Z"),
-            ("03:00+02:00", "2024-05-01T01:00:00Z"),
-            ("2024-04-02 10:00", "2024-04-02T10:00:00Z"),
-        ] {
-            assert_eq!(moment("--since", text, utc("2024-05-01T12:00:00Z")), Ok(utc(meant)), "{text}");
-        }
-        assert!(moment("--since", "25:00", 0).unwrap_err().cause.starts_with("--since"));
-    }
 }

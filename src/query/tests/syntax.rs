@@ -104,7 +104,7 @@ fn an_error_points_at_its_column() {
         ("@offset>ten", 9, "whole number"),
         ("@offset~1", 1, "not text"),
         ("@size>big", 7, "bytes"),
-        ("@time>15m", 7, "not a time"),
+        ("@time>soon", 7, "not a time"),
         ("at<2024-13-01", 4, "valid date"),
         (r#""a": PAID"#, 6, "JSON value"),
     ] {

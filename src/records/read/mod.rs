@@ -2,6 +2,7 @@
 
 pub mod cursor;
 pub mod filter;
+pub mod interpretation;
 pub mod job;
 pub mod merged_read;
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::interpretation::Interpretation;
 use super::plan::LogId;
 use crate::config::index::ReadRate;
 use crate::kafka::EpochMark;
@@ -172,6 +173,7 @@ pub struct ReadSummary {
     pub prev: Option<Cursor>,
     /// Where the logs ended when the read began, so that a tail can take over without a hole.
     pub ends: LogEnds,
+    pub interpretation: Interpretation,
 }
 
 impl ReadSummary {
@@ -180,12 +182,20 @@ impl ReadSummary {
         self.gaps.is_empty() && !self.partial
     }
 
+    /// Without the limit, cursors and query by which [`ReadRequest::one_record`] finds its record.
+    pub fn of_one_record(self) -> Self {
+        Self { limited: false, next: None, prev: None, interpretation: Interpretation::default(), ..self }
+    }
+
     /// Adds what another read of the same question covered. `records` stays as it is.
     pub fn absorb(&mut self, other: Self) {
         self.scanned += other.scanned;
         self.indexed += other.indexed;
         self.undecodable += other.undecodable;
         self.partial |= other.partial;
+        if self.interpretation == Interpretation::default() {
+            self.interpretation = other.interpretation;
+        }
         let gaps: Vec<Gap> = other.gaps.into_iter().filter(|gap| !self.gaps.contains(gap)).collect();
         self.gaps.extend(gaps);
         let warnings: Vec<Warning> = other.warnings.into_iter().filter(|new| !self.warnings.contains(new)).collect();

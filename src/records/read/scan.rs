@@ -264,6 +264,8 @@ impl Scanner {
         let mut report = FieldReport::default();
         self.workers.iter().filter_map(|worker| worker.filter.fields()).for_each(|fields| report.merge(fields));
         summary.scanned = self.scanned;
+        summary.interpretation = self.selection.interpretation();
+        summary.warnings.extend(self.selection.doubts());
         self.scan_plan.iter().for_each(|scan_plan| scan_plan.conclude(summary, &mut report));
         summary.warnings.extend(self.records.suspect_rules(&self.selection, &self.plan.topics));
         summary.warnings.extend(self.selection.query.iter().flat_map(|query| query.unknown_fields(&report)));

@@ -35,7 +35,8 @@ const KEY_FORMAT: Parameter = text("key_format", "How to decode keys, as --key-f
 const VALUE_FORMAT: Parameter = text("value_format", "The same for values");
 const PARTITION: Parameter =
     Parameter { name: "partition", kind: ParameterKind::List, meaning: "Only these partitions" };
-const SINCE: Parameter = text("since", "From this time on: RFC 3339, epoch milliseconds, or relative such as -15m");
+const SINCE: Parameter =
+    text("since", "From this time on, such as -15m, 14:13, yesterday, 2024-05-01T12:30Z or an epoch time");
 const UNTIL: Parameter = text("until", "Before this time");
 const MAX_RATE: Parameter =
     text("max_rate", "Read at most this much a second: records, such as 5000, or a size, such as 20MB");

@@ -79,7 +79,7 @@ impl Decoding {
 
 #[derive(Deserialize, JsonSchema)]
 struct Bounds {
-    /// From this time on: relative (-15m, -2h, -1d), RFC 3339 (UTC unless it has a zone), or epoch milliseconds.
+    /// From this time on: relative (-15m, -2h, -1d), RFC 3339 (give its zone), or an epoch time.
     since: Option<String>,
     /// Before this time.
     until: Option<String>,

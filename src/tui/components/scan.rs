@@ -233,7 +233,11 @@ impl<T: Send + 'static> RunningScan<T> {
         lines.truncate(2);
         let heights = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(lines.len() as u16)];
         let [rest, coverage, foot] = Layout::vertical(heights).areas(area);
-        let covered = canvas.dotted([found, self.status(canvas), canvas.muted(stats.unwrap_or_default())]);
+        let meaning =
+            self.summary().map(|summary| summary.interpretation.in_words(|millis| state.clock.in_full(millis)));
+        let meaning = meaning.filter(|words| !words.is_empty()).map(|words| figures::in_glyphs(state, &words));
+        let meaning = meaning.map(|words| canvas.muted(words)).unwrap_or_default();
+        let covered = canvas.dotted([found, self.status(canvas), canvas.muted(stats.unwrap_or_default()), meaning]);
         canvas.line_ends(coverage.inner(Margin::new(1, 0)), &covered, &canvas.muted(hint));
         canvas.lines(foot.inner(Margin::new(1, 0)), &lines);
         rest

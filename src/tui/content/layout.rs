@@ -7,6 +7,7 @@ use super::builder::{DocumentBuilder, Folds, Highlight};
 use super::document::{Document, SelectedValue, WrappedRow};
 use super::{Decoders, bytes_of, counted, decode};
 use crate::model::dead_letter::DeadLetter;
+use crate::model::time::format_rfc3339;
 use crate::model::{Hit, TimestampKind, text};
 use crate::payload::{Decoded, Decoder, Format, Side};
 use crate::query::{DeadField, Query};
@@ -184,7 +185,7 @@ impl LayoutSpec {
         match timestamp {
             None => facts.push(fact("time", "none".into(), None)),
             Some(timestamp) => {
-                let term = || Some(format!("@time={}", timestamp.millis));
+                let term = || Some(format!("@time={}", format_rfc3339(timestamp.millis)));
                 let setter = if timestamp.kind == TimestampKind::Create { "the producer" } else { "the broker" };
                 facts.push(fact("time", self.time.clone(), term()));
                 facts.push(fact("epoch ms", timestamp.millis.to_string(), term()));

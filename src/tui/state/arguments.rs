@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use jiff::civil::{DateTime, Time};
-
 use super::Clock;
 use crate::model::{Advice, ErrorCode, Problem, time};
 use crate::tui::files::suggest;
@@ -27,7 +25,8 @@ pub fn bad_command(cause: impl Into<String>, next_step: impl Into<Advice>) -> Pr
 /// `1200`, `3@1200` as the inspector's title has it, or a time.
 pub fn parse_goto(text: &str, clock: &Clock) -> Result<GotoTarget, Problem> {
     let number = |text: &str| text.trim().replace([',', '_'], "").parse::<i64>().ok().filter(|number| *number >= 0);
-    if let Some((partition, offset)) = text.split_once('@') {
+    let time = time::parse_time(text, clock.here()).map(GotoTarget::Time);
+    if let Some((partition, offset)) = text.split_once('@').filter(|_| time.is_err()) {
         let partition = partition.trim().trim_start_matches(['p', 'P']).parse().ok().filter(|id| *id >= 0);
         return match (partition, number(offset)) {
             (Some(_), Some(offset)) => Ok(GotoTarget::Offset { partition, offset }),
@@ -36,30 +35,7 @@ pub fn parse_goto(text: &str, clock: &Clock) -> Result<GotoTarget, Problem> {
     }
     match number(text) {
         Some(offset) if offset < LEAST_EPOCH_MILLIS => Ok(GotoTarget::Offset { partition: None, offset }),
-        _ => parse_moment(text, clock).map(GotoTarget::Time),
-    }
-}
-
-/// A time with no zone is in the zone on screen, and a time of day alone is the latest such moment.
-pub fn parse_moment(text: &str, clock: &Clock) -> Result<i64, Problem> {
-    let now = clock.now.epoch_millis;
-    let time_of_day = || {
-        let padded = if text.find(':') == Some(1) { format!("0{text}") } else { text.to_owned() };
-        let time: Time = padded.parse().ok().filter(|_| padded.find(':') == Some(2))?;
-        let today = clock.zoned(now)?.with().time(time).build().ok()?;
-        if today.timestamp().as_millisecond() > now { today.yesterday().ok() } else { Some(today) }
-    };
-    let zoneless = || {
-        let has_zone = text.get(10..).is_some_and(|rest| rest.contains(['+', '-', 'z', 'Z']));
-        text.parse::<DateTime>()
-            .ok()
-            .filter(|_| time::starts_with_date(text) && !has_zone)?
-            .to_zoned_datetime(clock.zone())
-            .ok()
-    };
-    match time_of_day().or_else(zoneless) {
-        Some(zoned) => Ok(zoned.timestamp().as_millisecond()),
-        None => time::parse_time(text, now),
+        _ => time,
     }
 }
 

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
+use crate::model::time::Now;
+
 /// One point in time, by the steady clock and by the wall clock.
 #[derive(Clone, Copy)]
 pub struct Moment {
@@ -26,6 +28,11 @@ impl Clock {
 
     pub fn zone(&self) -> TimeZone {
         if self.shows_local { self.local_zone.clone() } else { TimeZone::UTC }
+    }
+
+    /// What a typed time is read against.
+    pub fn here(&self) -> Now {
+        Now { millis: self.now.epoch_millis, zone: self.zone() }
     }
 
     /// `None` for a number that no calendar holds, which a producer is free to send.

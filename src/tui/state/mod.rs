@@ -22,7 +22,7 @@ mod update;
 mod user_state;
 
 pub use app::{RecordList, Registry, State, View, ViewContext};
-pub use arguments::{GotoTarget, bad_command, existing, field_list, parse_goto, parse_moment, parse_partitions};
+pub use arguments::{GotoTarget, bad_command, existing, field_list, parse_goto, parse_partitions};
 pub use background_tasks::{RefreshLanes, WatchGroups};
 pub use clock::{Clock, Moment};
 pub use effect::{Destination, Effect, Effects, Event, Exit};

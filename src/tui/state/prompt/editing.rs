@@ -104,7 +104,7 @@ impl State {
 
     /// The query starts `indent` characters into the line.
     pub fn review_query(&self, text: &str, indent: usize) -> Feedback {
-        match Query::parse(text, self.clock.now.epoch_millis) {
+        match Query::parse(text, self.clock.here()) {
             Ok(query) => Feedback::Hint(query.explain()),
             Err(_) if text.trim().is_empty() => {
                 Feedback::Hint(r#"Try: timeout   "two words"   status=PAID   amount>=100   @key=o-7   /regex/"#.into())
@@ -123,7 +123,7 @@ impl State {
         let outcome = match prompt.purpose {
             Purpose::Filter { .. } | Purpose::Within { .. } => Ok(()),
             Purpose::Command => self.run_line(&line),
-            Purpose::Query => match Query::parse(&line, self.clock.now.epoch_millis) {
+            Purpose::Query => match Query::parse(&line, self.clock.here()) {
                 Err(_) if !line.trim().is_empty() => Err(self.review_query(&line, 0)),
                 query => {
                     if !self.keep_trial(&mut prompt) {

@@ -14,7 +14,7 @@ impl State {
         let line = prompt.input.value().to_owned();
         let is_indexed = self.scope().and_then(|scope| self.index_of(scope)).is_some_and(|status| status.usable);
         let searched = |state: &Self| {
-            let query = Query::parse(&line, state.clock.now.epoch_millis).ok();
+            let query = Query::parse(&line, state.clock.here()).ok();
             state.scope().map(|scope| scope.with_query(&line, query))
         };
         if line != prompt.typing.asked {

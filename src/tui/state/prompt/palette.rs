@@ -137,7 +137,7 @@ impl State {
             Some(Argument::TopicsAndQuery) => {
                 let (topics, text) = rest.split_once(' ').unwrap_or((rest, ""));
                 let example = "Write :search TOPICS QUERY, such as :search orders,pay* o-7";
-                let query = Query::parse(text, self.clock.now.epoch_millis).map_err(|_| match text.trim() {
+                let query = Query::parse(text, self.clock.here()).map_err(|_| match text.trim() {
                     "" => bad_command("The query is missing", example).into(),
                     _ => self.review_query(text, line.chars().count() - text.chars().count()),
                 })?;

@@ -1,6 +1,7 @@
 //! The view on screen as a [`Place`], and the way back to one.
 
 use crate::config::user_state::places::{Place, RecordPosition, RecordsPlace};
+use crate::model::time::Now;
 use crate::model::{ErrorCode, Hit, Problem};
 use crate::query::Query;
 use crate::records::{Order, ReadStart};
@@ -25,13 +26,13 @@ fn opens_a_view(line: &str) -> bool {
 }
 
 /// Finds what is wrong with a place before anything is opened, and gives its query.
-pub fn check_place(place: &Place, now_ms: i64) -> Result<Option<Query>, Problem> {
+pub fn check_place(place: &Place, now: Now) -> Result<Option<Query>, Problem> {
     if let Some(line) = place.lines.iter().find(|line| !opens_a_view(line)) {
         let next_step = "Give a command that shows something, such as `brokers` or `topic NAME`.";
         return Err(Problem::new(ErrorCode::Usage, format!("--open: `{line}` does not open a view"), next_step));
     }
     let text = place.records.as_ref().and_then(|records| records.query.as_deref());
-    Ok(text.map(|text| Query::parse(text, now_ms)).transpose()?)
+    Ok(text.map(|text| Query::parse(text, now)).transpose()?)
 }
 
 /// Where a record is, as a place has it.
@@ -70,7 +71,7 @@ impl State {
 
     /// Opens at once what it can. The rest follows when the topics, or the records, have come.
     pub fn go_to_place(&mut self, place: Place) -> Result<(), Problem> {
-        let query = check_place(&place, self.clock.now.epoch_millis)?;
+        let query = check_place(&place, self.clock.here())?;
         self.views.truncate(1);
         place.group.iter().for_each(|name| self.open(ViewRequest::Group(name.clone())));
         if let Some(records) = &place.records {

@@ -22,13 +22,17 @@ impl TimeRange {
     /// `03:00`, `-2h` or `FROM..TO`. Nothing is the last hour.
     pub fn parse(text: &str, clock: &Clock) -> Result<Self, Problem> {
         let now = clock.now.epoch_millis;
-        let range = match (text.split_once(".."), time::relative_ms(text, now)) {
+        let here = clock.here();
+        let range = match text.split_once("..") {
             _ if text.is_empty() => Self::Last(HOUR),
-            (Some((from, to)), _) => {
-                Self::Between(TimeSpan { from: parse_moment(from.trim(), clock)?, to: parse_moment(to.trim(), clock)? })
+            Some((from, to)) => {
+                let (from, to) = time::parse_span("", Some(from), Some(to), &here)?;
+                Self::Between(TimeSpan { from: from.unwrap_or(0), to: to.unwrap_or(now) })
             }
-            (None, Some(from)) => Self::Last(now.saturating_sub(from)),
-            (None, None) => Self::Since(parse_moment(text, clock)?),
+            None => match time::TypedTime::read(text, &here)?.ok_or_else(|| time::not_a_time(text))? {
+                from if from.form == time::TimeForm::Relative => Self::Last(now.saturating_sub(from.millis())),
+                from => Self::Since(from.millis()),
+            },
         };
         let span = range.span(clock);
         let next_step = "Write a time in the past, such as 03:00, -2h or 03:00..04:30.";

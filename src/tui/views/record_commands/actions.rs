@@ -27,7 +27,7 @@ pub fn find_value(state: &mut State, command: Command) {
         _ => term,
     };
     let text = text.trim();
-    match Query::parse(text, state.clock.now.epoch_millis) {
+    match Query::parse(text, state.clock.here()) {
         Ok(query) if command == Command::FindValue || state.scope().is_none() => {
             state.open_records(scope.with_query(text, Some(query)))
         }

@@ -6,15 +6,19 @@ use crate::tui::prelude::*;
 
 pub fn limit(state: &mut State, command: Command, argument: &str) -> Result<(), Problem> {
     let Some(mut scope) = state.scope().cloned() else { return Ok(()) };
-    let time = || (!argument.is_empty()).then(|| parse_moment(argument, &state.clock)).transpose();
+    let given = Some(argument).filter(|text| !text.is_empty());
+    let now = state.clock.here();
     match command {
         Command::Partitions => {
             scope.selection.partitions = parse_partitions(argument)?;
             check_partitions(state, &scope, &scope.selection.partitions)?;
         }
         _ if state.order().is_none() => return Err(not_in_a_tail()),
-        Command::Since => scope.selection.since = time()?,
-        _ => scope.selection.until = time()?,
+        Command::Since => scope.selection.since = time::parse_span(":", given, None, &now)?.0,
+        _ => {
+            let since = scope.selection.since.map(time::format_rfc3339);
+            scope.selection.until = time::parse_span(":", since.as_deref(), given, &now)?.1;
+        }
     }
     if let Some((since, until)) =
         scope.selection.since.zip(scope.selection.until).filter(|(since, until)| since >= until)
@@ -56,7 +60,10 @@ pub fn go_to(state: &mut State, argument: &str) -> Result<(), Problem> {
                 let cause = format!("Partition {partition} is left out");
                 return Err(bad_command(cause, "Remove the limit with :partitions."));
             }
-            ReadStart::Offset { partition, offset }
+            // A number that is far past the partition's end, such as epoch seconds, can only be the time that it spells.
+            let is_past_the_end = end_of(state, scope, partition).is_some_and(|end| offset > end.saturating_mul(2));
+            let time = time::recent_time(offset, state.clock.here()).filter(|_| is_past_the_end);
+            time.map_or(ReadStart::Offset { partition, offset }, ReadStart::Time)
         }
     };
     state.close_inspector();
@@ -64,6 +71,11 @@ pub fn go_to(state: &mut State, argument: &str) -> Result<(), Problem> {
         view.jump(start);
     }
     Ok(())
+}
+
+fn end_of(state: &State, scope: &Scope, partition: i32) -> Option<i64> {
+    let topic = state.snapshot.watermarks.as_ref()?.topics.get(scope.topic()?)?;
+    topic.partitions.get(usize::try_from(partition).ok()?)?.end
 }
 
 fn not_in_a_tail() -> Problem {

@@ -32,7 +32,7 @@ pub fn open(state: &mut State) {
 }
 
 fn run_search(state: &mut State, SavedSearch { topics, query }: SavedSearch) -> Result<(), Problem> {
-    let scope = Scope::of(topics).with_query(&query, Some(Query::parse(&query, state.clock.now.epoch_millis)?));
+    let scope = Scope::of(topics).with_query(&query, Some(Query::parse(&query, state.clock.here())?));
     state.open_records(scope);
     Ok(())
 }

@@ -86,9 +86,9 @@ impl ValuesView {
     }
 
     /// The records that were counted in a group.
-    fn scope_of(&self, group: &CountedGroup, now_ms: i64) -> Result<Scope, Problem> {
+    fn scope_of(&self, group: &CountedGroup, now: time::Now) -> Result<Scope, Problem> {
         let text = self.scope.narrowed_by(&group.query(&self.facets));
-        let query = (!text.is_empty()).then(|| Query::parse(&text, now_ms)).transpose()?;
+        let query = (!text.is_empty()).then(|| Query::parse(&text, now)).transpose()?;
         let mut scope = self.scope.with_query(&text, query);
         if let Some((_, topic)) = self.facets.iter().zip(group.values()).find(|(facet, _)| facet.is_topic()) {
             scope.selection.topics =
@@ -159,7 +159,7 @@ impl View for ValuesView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.list.selected()) {
             (Command::Reload, _) => *self = Self::new(self.scope.clone(), self.facets.clone(), cx.effects),
-            (Command::Open, Some(group)) => match self.scope_of(group, cx.clock.now.epoch_millis) {
+            (Command::Open, Some(group)) => match self.scope_of(group, cx.clock.here()) {
                 Ok(scope) => cx.then(|state| state.open_records(scope)),
                 Err(problem) => cx.say_as(MessageLevel::Error, &problem),
             },

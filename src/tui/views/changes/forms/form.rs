@@ -173,13 +173,7 @@ impl FormValues<'_> {
     /// A time is in the zone on screen, and may be a time of day.
     pub fn position(&self) -> Result<OffsetTarget, FieldError> {
         let text = self.required(Id::Position)?;
-        let position = match OffsetTarget::parse(&text, self.clock.now.epoch_millis) {
-            parsed @ (Ok(OffsetTarget::Time(_)) | Err(_)) => {
-                parse_moment(&text, self.clock).map(OffsetTarget::Time).or(parsed)
-            }
-            parsed => parsed,
-        };
-        position.map_err(field_error(Id::Position))
+        OffsetTarget::parse(&text, self.clock.here()).map_err(field_error(Id::Position))
     }
 }
 

@@ -159,7 +159,7 @@ pub fn redrive(target: &Target, state: &State) -> ChangeForm {
             // A time such as -15m then means what it meant for the list.
             Some(text) if text == scope.query_text && scope.is_search() => scope.selection.query.clone(),
             Some(text) => {
-                let query = Query::parse(&text, form.clock.now.epoch_millis).map_err(Problem::from);
+                let query = Query::parse(&text, form.clock.here()).map_err(Problem::from);
                 Some(Arc::new(query.map_err(field_error(Id::Query))?))
             }
         };
