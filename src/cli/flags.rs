@@ -9,8 +9,7 @@ use crate::config::index::ReadRate;
 use crate::engine::json::request;
 use crate::model::text::topic_list;
 use crate::model::{ErrorCode, Problem};
-use crate::payload::registry::local;
-use crate::payload::{ChosenSchema, FormatChoice, Formats, SchemaPlace};
+use crate::payload::{FormatChoice, Formats};
 use crate::query::Query;
 use crate::records::{IndexUse, Selection};
 
@@ -52,7 +51,7 @@ pub struct FormatFlags {
     /// How to read keys; as for --value-format
     #[arg(long, value_name = "FORMAT")]
     key_format: Option<FormatChoice>,
-    /// auto, json, text, avro, protobuf, protobuf-raw, msgpack, consumer-offsets, int32, int64, uuid, base64, bytes,
+    /// auto, json, connect-json, text, avro, protobuf, protobuf-raw, msgpack, consumer-offsets, int32, int64, uuid, base64, bytes,
     /// or a schema: file:PATH, type:NAME, subject:NAME[@VERSION] or id:NUMBER
     #[arg(long, value_name = "FORMAT")]
     value_format: Option<FormatChoice>,
@@ -120,15 +119,7 @@ impl BoundFlags {
 impl FormatFlags {
     pub fn formats(&self) -> Result<Formats, Problem> {
         let side = |format: &Option<FormatChoice>, file: &Option<String>| {
-            let choice = match file {
-                Some(file) => format!("file:{file}").parse()?,
-                None => format.clone().unwrap_or_default(),
-            };
-            // A mistake in a file is one error now, not one for each record.
-            if let FormatChoice::Schema(chosen @ ChosenSchema { place: SchemaPlace::File(path), .. }) = &choice {
-                local::file(path)?.check_choice(chosen)?;
-            }
-            Ok::<_, Problem>(choice)
+            file.as_ref().map_or_else(|| Ok(format.clone().unwrap_or_default()), |file| format!("file:{file}").parse())
         };
         Ok(Formats {
             key: side(&self.key_format, &self.key_schema)?,

@@ -11,7 +11,7 @@ use crate::engine::Engine;
 use crate::engine::json::preview;
 use crate::model::{Hit, HitContent, Record, text, time};
 use crate::payload::json::minify;
-use crate::payload::{Content, Decoded, Decoder, Formats, Side, write_record_json};
+use crate::payload::{ChangeEvent, Content, Decoded, Decoder, Formats, Side, write_record_json};
 use crate::records::{IndexUse, Selection};
 
 const TIME_WIDTH: usize = 24;
@@ -121,6 +121,7 @@ pub fn one_line(decoded: &Decoded, when_null: &str, width: Option<usize>) -> Str
         Content::Text(text) if text.is_empty() => return "(empty)".to_owned(),
         Content::Bytes(bytes) if bytes.is_empty() => return "(empty)".to_owned(),
         Content::Text(text) => text.as_ref().into(),
+        Content::Json(json) if let Some(event) = ChangeEvent::read(json) => event.line().into(),
         Content::Json(json) => {
             minify(json, &mut minified);
             String::from_utf8_lossy(&minified)

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub enum Format {
     Null,
     Json,
+    /// Kafka Connect's JSON with a schema, whose logical types are shown as numbers and times.
+    ConnectJson,
     Text,
     Base64,
     Avro,
@@ -27,6 +29,7 @@ impl Format {
         match self {
             Self::Null => "null",
             Self::Json => "json",
+            Self::ConnectJson => "connect-json",
             Self::Text => "text",
             Self::Base64 => "base64",
             Self::Avro => "avro",

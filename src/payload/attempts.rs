@@ -31,7 +31,9 @@ impl Decoder {
             let outcome = self.read(&choice, side, record, bytes).map(Decoded::into_owned);
             DecodeAttempt { choice, outcome: outcome.map_err(|error: DecodeError| error.to_string()) }
         };
-        words.chain(chosen).filter(|choice| *choice != FormatChoice::Base64).map(attempt).collect()
+        // Where these two apply, they read as `bytes` and as `auto` do.
+        let is_distinct = |choice: &FormatChoice| !matches!(choice, FormatChoice::Base64 | FormatChoice::ConnectJson);
+        words.chain(chosen).filter(is_distinct).map(attempt).collect()
     }
 
     /// Empty unless this side is left to `auto` and shows as bytes.

@@ -3,22 +3,23 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::connect_json;
 use super::decoded::DecodeError;
 use super::frame::{self, SchemaFrame};
 use super::mask::Mask;
 use super::output::uuid;
-use super::schema::{FrameCertainty, NoSchemas, SchemaLabel, SchemaSource};
+use super::schema::{FrameCertainty, NoSchemas, Schema, SchemaLabel, SchemaSource};
 use super::schema_cache::SchemaCache;
+use super::self_described::{SelfDescribed, may_be_self_described};
 use super::typed::{self, WantedKind};
 use super::wire::{WireError, WireReader};
 use super::{Content, Decoded, Format, FormatChoice, Formats, SchemaTag, Side, gzip, msgpack, offsets, protobuf};
 use crate::model::masked::MaskedPart;
 use crate::model::{Record, RecordRef};
 
-/// Raised whenever the same bytes and settings come to decode differently, so that older indexes are set aside.
-const DECODING_VERSION: u32 = 1;
-/// The same for what only a registry's schemas decode. The first release had none, and took references last to first.
-const REGISTRY_VERSION: &str = "\x002";
+/// Raised whenever the same bytes and settings come to decode differently. `index::store::changed_decoding` then finds
+/// which parts of an older index that touches.
+const DECODING_VERSION: u32 = 2;
 
 /// One topic's way of reading its records.
 pub struct Decoder {
@@ -109,6 +110,7 @@ impl Decoder {
     pub fn verbatim<'a>(&self, side: Side, record: &RecordRef<'a>) -> Option<&'a [u8]> {
         let bytes = side.bytes(record).filter(|_| masked_part(side, record).is_none())?;
         let stands_for_itself = match self.formats.of(side) {
+            FormatChoice::Auto if connect_json::may_have_logical_types(bytes) => false,
             FormatChoice::Auto => {
                 is_object_shaped(bytes) || (!may_be_encoded(bytes) && !frame::is_announced(side, record))
             }
@@ -134,23 +136,36 @@ impl Decoder {
 
     /// Stable across runs. It changes with any setting that changes what a query sees. It may wait for a chosen schema.
     pub fn fingerprint(&self) -> u64 {
-        self.fingerprint_with(if self.schemas.identity().is_empty() { "" } else { REGISTRY_VERSION })
+        self.fingerprint_with(DECODING_VERSION, "")
     }
 
     /// What the first release made of the same settings.
     pub fn first_release_fingerprint(&self) -> u64 {
-        self.fingerprint_with("")
+        self.fingerprint_with(1, "")
     }
 
-    fn fingerprint_with(&self, registry_version: &str) -> u64 {
+    /// What version 1 made of them once it took a schema's references first to last.
+    pub fn first_version_fingerprint(&self) -> u64 {
+        self.fingerprint_with(1, if self.schemas.identity().is_empty() { "" } else { "\x002" })
+    }
+
+    /// [`Schema::customary_records`] of the schemas that the user chose. It may wait for them.
+    pub fn customary_records(&self) -> Vec<Vec<String>> {
+        let sides = [Side::Key, Side::Value].into_iter();
+        let chosen = sides.filter(|&side| matches!(self.formats.of(side), FormatChoice::Schema(_)));
+        let records = |schema: &Schema| schema.customary_records().to_vec();
+        let of_side = |side| self.schemas.with(side, SchemaTag::Chosen, FrameCertainty::Firm, records).ok();
+        chosen.filter_map(of_side).flatten().collect()
+    }
+
+    fn fingerprint_with(&self, version: u32, registry_version: &str) -> u64 {
         let Formats { key, value, headers } = &self.formats;
         let headers: String = headers.iter().map(|(name, choice)| format!("{name}\0{choice}\0")).collect();
         let [key_schema, value_schema] = [Side::Key, Side::Value].map(|side| self.schemas.chosen_digest(side));
         let registry = self.schemas.identity();
         let mask = self.mask.as_ref().map_or(0, Mask::fingerprint);
         let registry = format!("{registry}{registry_version}");
-        let all =
-            format!("{DECODING_VERSION}\0{key}\0{key_schema}\0{value}\0{value_schema}\0{headers}{registry}\0{mask}");
+        let all = format!("{version}\0{key}\0{key_schema}\0{value}\0{value_schema}\0{headers}{registry}\0{mask}");
         xxhash_rust::xxh3::xxh3_64(all.as_bytes())
     }
 
@@ -190,6 +205,7 @@ impl Decoder {
         };
         let by_number = |input| json(protobuf::decode_raw(input), Format::ProtobufRaw, "Protobuf");
         match choice {
+            FormatChoice::ConnectJson => read_connect_json(bytes).map_or_else(|| Decoded::chosen_json(bytes, 0), Ok),
             FormatChoice::Json => match SchemaFrame::in_front(side, bytes) {
                 Some(frame) => {
                     Ok(Decoded { schema: Some(frame.tag), ..Decoded::chosen_json(frame.payload.rest(), 5)? })
@@ -198,7 +214,10 @@ impl Decoder {
             },
             FormatChoice::Avro => {
                 let unframed = || DecodeError::new("not Avro from a registry: it names no schema. Choose file:SCHEMA.");
-                typed::framed(&self.schemas, side, &frame().ok_or_else(unframed)?, WantedKind::Avro)
+                match frame() {
+                    Some(frame) => typed::framed(&self.schemas, side, &frame, WantedKind::Avro),
+                    None => SelfDescribed::open(side, bytes, self.schemas.source()).ok_or_else(unframed)??.decode(),
+                }
             }
             FormatChoice::Protobuf | FormatChoice::ProtobufRaw => {
                 let Some(frame) = frame() else { return by_number(WireReader::new(bytes)) };
@@ -224,6 +243,9 @@ impl Decoder {
     }
 
     fn detect<'a>(&self, side: Side, record: &RecordRef<'a>, bytes: &'a [u8]) -> Result<Decoded<'a>, DecodeError> {
+        if let Some(json) = read_connect_json(bytes).filter(|_| !frame::is_announced(side, record)) {
+            return Ok(json);
+        }
         if is_object_shaped(bytes) {
             let schema = SchemaFrame::in_header(side, record, bytes).map(|frame| frame.tag);
             return Ok(Decoded::guessed_json(bytes)
@@ -242,6 +264,9 @@ impl Decoder {
         }
         if let Some(foreign) = frame::foreign(side, record, bytes) {
             return Err(DecodeError { about: Some(foreign.schema), ..DecodeError::new(foreign.cause) });
+        }
+        if let Some(opened) = SelfDescribed::open(side, bytes, self.schemas.source()) {
+            return opened?.decode();
         }
         let plain = Decoded::text_or_bytes(bytes);
         let packed = match bytes {
@@ -278,16 +303,21 @@ pub(super) fn plain<'a>(choice: &FormatChoice, bytes: &'a [u8]) -> Option<Result
     })
 }
 
+fn read_connect_json(bytes: &[u8]) -> Option<Decoded<'static>> {
+    connect_json::decode(bytes).map(|json| Decoded::json(json, Format::ConnectJson))
+}
+
 /// Such bytes are JSON or text whatever the headers say, so a scan of JSON never has to parse those.
 #[inline]
 fn is_object_shaped(bytes: &[u8]) -> bool {
     matches!(bytes, [b'{', b'"', .., b'}'])
 }
 
-/// Whether the first byte is that of a frame, of gzip or of MessagePack.
+/// Whether they start as a frame, gzip, MessagePack or Avro without a registry does.
 #[inline]
 fn may_be_encoded(bytes: &[u8]) -> bool {
     bytes.first().is_some_and(|&first| matches!(first, 0 | 3 | 0x1F) || msgpack::starts_container(first))
+        || may_be_self_described(bytes)
 }
 
 #[inline]

@@ -6,8 +6,9 @@ use super::decoded::PayloadStart;
 use super::frame::SchemaFrame;
 use super::json::Tokens;
 use super::schema::{CompiledSchema, FrameCertainty, Schema};
+use super::self_described::SelfDescribed;
 use super::wire::WireReader;
-use super::{Content, Decoded, Decoder, Format, FormatChoice, SchemaPlace, SchemaTag, Side, gzip};
+use super::{Content, Decoded, Decoder, Format, FormatChoice, SchemaPlace, SchemaTag, Side, connect_json, gzip};
 use crate::model::RecordRef;
 
 /// A level may be two in JSON, and the encoder takes 200 of those.
@@ -41,6 +42,15 @@ impl Decoder {
                 let bytes = inflated.as_deref().unwrap_or(bytes);
                 let detail = |schema: &Schema| self.typed_detail(side, record, (tag, schema), payload, bytes);
                 self.schemas.with(side, tag, FrameCertainty::Firm, detail).unwrap_or_default()
+            }
+            (Format::Avro, ..) => {
+                let inflated = decoded.gzip.then(|| gzip::inflate(bytes).ok()).flatten();
+                let opened = SelfDescribed::open(side, inflated.as_deref().unwrap_or(bytes), self.schemas.source());
+                let types = opened.and_then(Result::ok).map(|opened| opened.types());
+                ExactDetail { types: types.unwrap_or_default(), is_exact: false }
+            }
+            (Format::ConnectJson, Content::Json(json), _) => {
+                ExactDetail::plain(connect_json::encode(json).is_ok_and(|written| written == bytes))
             }
             (Format::Json, Content::Json(json), _) => {
                 let frame = match decoded.schema {

@@ -16,6 +16,7 @@ pub enum FormatChoice {
     #[default]
     Auto,
     Json,
+    ConnectJson,
     Text,
     /// The exact bytes as output. Queries still see what they would without it.
     Base64,
@@ -54,9 +55,10 @@ pub enum SchemaPlace {
 
 impl FormatChoice {
     /// Every choice that is a single word, with what it means.
-    pub const WORDS: [(Self, &str, &str); 13] = [
+    pub const WORDS: [(Self, &str, &str); 14] = [
         (Self::Auto, "auto", "whatever explains all the bytes"),
         (Self::Json, "json", "any JSON value"),
+        (Self::ConnectJson, "connect-json", "Kafka Connect's JSON, with its logical types as numbers and times"),
         (Self::Text, "text", "UTF-8"),
         (Self::Avro, "avro", "Avro, with its schema in the registry"),
         (Self::Protobuf, "protobuf", "Protobuf, with its schema in the registry, or else by field number"),

@@ -154,7 +154,7 @@ impl JsonWriter {
     /// A big-endian two's complement integer, with its point `scale` digits from the right.
     pub fn decimal(&mut self, unscaled: WireReader, scale: i64) -> Result<(), WireError> {
         let bytes = unscaled.rest();
-        if bytes.len() > MAX_DECIMAL_BYTES || scale.unsigned_abs() > MAX_DECIMAL_SCALE.unsigned_abs() {
+        if !can_show_decimal(bytes, scale) {
             return unscaled.fail("a decimal has more than 512 bytes or 1,000 places");
         }
         let negative = bytes.first().is_some_and(|first| first & 0x80 != 0);
@@ -203,6 +203,15 @@ impl JsonWriter {
         self.push(b'"');
     }
 
+    /// Units of 10^-`places` seconds since 1970, or the number if they lead outside the years 0 to 9999.
+    #[inline]
+    pub fn instant(&mut self, units: i64, places: u32, zone: &[u8]) {
+        let per_second = 10_i64.pow(places);
+        if !self.timestamp(units.div_euclid(per_second), units.rem_euclid(per_second), places, zone) {
+            self.integer(units);
+        }
+    }
+
     /// RFC 3339 with `places` digits of `fraction`. Gives `false`, writing nothing, outside the years 0 to 9999.
     #[must_use]
     pub fn timestamp(&mut self, seconds: i64, fraction: i64, places: u32, zone: &[u8]) -> bool {
@@ -241,6 +250,10 @@ impl JsonWriter {
             self.text[point] = b'.';
         }
     }
+}
+
+pub fn can_show_decimal(unscaled: &[u8], scale: i64) -> bool {
+    unscaled.len() <= MAX_DECIMAL_BYTES && scale.unsigned_abs() <= MAX_DECIMAL_SCALE.unsigned_abs()
 }
 
 /// Whether bytes are printable ASCII that JSON need not escape, tested eight at a time.

@@ -218,7 +218,8 @@ fn write_content(out: &mut Vec<u8>, part: &Decoded, keeps_spaces: bool) -> bool 
         Content::Json(json) => {
             let start = out.len();
             minify(json, out);
-            return part.format != Format::Json || out[start..] == *json.as_bytes() && !json.contains('\\');
+            let is_written_as_json = matches!(part.format, Format::Json | Format::ConnectJson);
+            return !is_written_as_json || out[start..] == *json.as_bytes() && !json.contains('\\');
         }
         Content::Text(text) => write_string(text, out),
         Content::Bytes(bytes) => write_base64(bytes, out),

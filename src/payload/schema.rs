@@ -74,6 +74,22 @@ impl Schema {
         self.fingerprint.as_deref()
     }
 
+    /// By which Avro's single-object encoding names it.
+    pub fn avro_fingerprint(&self) -> Option<u64> {
+        if let CompiledSchema::Avro(schema) = &self.compiled { schema.fingerprint() } else { None }
+    }
+
+    /// The field names of each Avro record with a logical type that is not the specification's own, which version 1 of
+    /// the decoders showed as its plain type. An empty list stands for such a type outside any record.
+    pub fn customary_records(&self) -> &[Vec<String>] {
+        if let CompiledSchema::Avro(schema) = &self.compiled { &schema.customary_records } else { &[] }
+    }
+
+    /// Whether a record can hold a Protobuf `Any`, whose type may be in any file.
+    pub fn uses_any(&self) -> bool {
+        matches!(&self.compiled, CompiledSchema::Protobuf(schema) if schema.uses_any())
+    }
+
     /// The full names of a Protobuf schema's outermost messages.
     pub fn message_names(&self) -> Vec<&str> {
         if let CompiledSchema::Protobuf(schema) = &self.compiled { schema.message_names() } else { Vec::new() }
@@ -99,6 +115,8 @@ pub enum SchemaKey {
     },
     Guid([u8; 16]),
     Chosen(SchemaPlace),
+    /// From Avro's single-object encoding. It is looked for among the local schemas.
+    AvroFingerprint(u64),
 }
 
 impl fmt::Display for SchemaKey {
@@ -107,6 +125,7 @@ impl fmt::Display for SchemaKey {
             Self::Framed { id, .. } => write!(out, "schema id {id}"),
             Self::Guid(guid) => write!(out, "schema {}", uuid(guid)),
             Self::Chosen(place) => write!(out, "{place}"),
+            Self::AvroFingerprint(fingerprint) => write!(out, "Avro fingerprint {fingerprint:016x}"),
         }
     }
 }
@@ -128,6 +147,7 @@ impl SchemaLabel {
         let unknown = Self::default();
         match key {
             SchemaKey::Framed { id, .. } | SchemaKey::Chosen(SchemaPlace::Id(id)) => Self { id: Some(*id), ..unknown },
+            SchemaKey::AvroFingerprint(_) => unknown,
             SchemaKey::Guid(guid) => Self { guid: Some(uuid(guid)), ..unknown },
             SchemaKey::Chosen(SchemaPlace::Subject(name, version)) => {
                 Self { subject: Some(name.clone()), version: *version, ..unknown }

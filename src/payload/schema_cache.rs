@@ -36,6 +36,10 @@ impl SchemaCache {
         self.source.identity()
     }
 
+    pub fn source(&self) -> &dyn SchemaSource {
+        &*self.source
+    }
+
     pub fn key(&self, side: Side, tag: SchemaTag) -> SchemaKey {
         let framed = |id| SchemaKey::Framed { id, subject: format!("{}-{}", self.topic, side.name()) };
         match tag {

@@ -1,5 +1,6 @@
 //! Decodes with a schema: the one that a record names, or the one that the user chose.
 
+use super::avro::{CONTAINER_MAGIC, SINGLE_OBJECT_HEADER, fingerprint_in};
 use super::decoded::DecodeError;
 use super::format::ChosenSchema;
 use super::frame::{self, SchemaFrame};
@@ -7,6 +8,7 @@ use super::output::JsonWriter;
 use super::protobuf::ProtoSchema;
 use super::schema::{CompiledSchema, FrameCertainty, Schema, SchemaMissing};
 use super::schema_cache::SchemaCache;
+use super::self_described::SelfDescribed;
 use super::wire::{WireError, WireReader};
 use super::{Decoded, Format, SchemaPlace, SchemaTag, Side};
 use crate::model::{ErrorCode, Problem};
@@ -58,7 +60,20 @@ pub fn chosen<'a>(
     frame: Option<SchemaFrame<'a>>,
     bytes: &'a [u8],
 ) -> Result<Decoded<'a>, DecodeError> {
+    // A container's records were written with the schema in its header, whichever was chosen.
+    if bytes.starts_with(CONTAINER_MAGIC) {
+        return SelfDescribed::container(bytes)?.decode();
+    }
     let outcome = schemas.with(side, SchemaTag::Chosen, FrameCertainty::Firm, |schema| {
+        let fingerprints = fingerprint_in(bytes).and_then(|written| Some((written, schema.avro_fingerprint()?)));
+        match fingerprints {
+            Some((written, own)) if written == own => {
+                return whole(schema, 0, WireReader::within(bytes, SINGLE_OBJECT_HEADER..bytes.len()));
+            }
+            // A bare record can start like a single object.
+            Some((_, own)) => return whole(schema, 0, WireReader::new(bytes)).map_err(|_| written_with_another(own)),
+            None => {}
+        }
         if let (CompiledSchema::Protobuf(proto), None, Some(frame)) = (&schema.compiled, chosen.message_name(), &frame)
         {
             return by_indexes(proto, frame);
@@ -160,6 +175,13 @@ fn by_indexes<'a>(proto: &ProtoSchema, frame: &SchemaFrame) -> Result<Decoded<'a
         (message, reading) = (second, Ok(other));
     }
     Ok(Decoded::typed(reading.map_err(not_protobuf)?.json, Format::Protobuf, &payload, message))
+}
+
+fn written_with_another(own_fingerprint: u64) -> DecodeError {
+    DecodeError::new(format!(
+        "it is in Avro's single-object encoding, and has another fingerprint than this schema's {own_fingerprint:016x}. \
+         Choose the version that it was written with."
+    ))
 }
 
 fn not_protobuf(error: WireError) -> DecodeError {

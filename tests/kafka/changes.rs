@@ -3,6 +3,7 @@
 mod cluster;
 mod copies;
 mod dead_letters;
+mod debezium;
 mod gate;
 mod interactive;
 mod keys;

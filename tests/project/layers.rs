@@ -24,12 +24,11 @@ const ORDER: [&str; 16] = [
     "cli",
 ];
 
-const SOLE_USERS: [(&str, &str); 13] = [
+const SOLE_USERS: [(&str, &str); 12] = [
     ("rdkafka", "kafka"),
     ("sled", "index"),
     ("apache_avro", "payload"),
     ("prost_reflect", "payload"),
-    ("protox", "payload"),
     ("jsonschema", "payload"),
     ("axum", "server"),
     ("hyper", "server"),

@@ -92,6 +92,9 @@ pub fn plain(choice: &FormatChoice, bytes: &[u8]) -> Result<Vec<u8>, Problem> {
         FormatChoice::Base64 => from_base64(bytes),
         FormatChoice::Json => (validate(text()?).map(|()| bytes.to_vec()))
             .map_err(|error| unfit(&format!("JSON: {} at byte {}", error.cause, error.offset))),
+        FormatChoice::ConnectJson => {
+            encode::connect_json(text()?).map_err(|cause| bad_input(cause, "Correct it, or choose the format json."))
+        }
         FormatChoice::Int32 => {
             text()?.trim().parse().map(|number| i32::to_be_bytes(number).into()).map_err(|_| unfit("an int32"))
         }
@@ -224,6 +227,12 @@ impl Parts {
                     ));
                 }
                 let lacks_schema = part.schema.is_none() && matches!(own, FormatChoice::Avro | FormatChoice::Protobuf);
+                let source = BlockingSchemas(self.decoders.store().clone());
+                if let Some(original) = original.as_deref().filter(|_| lacks_schema && !is_overruled)
+                    && let Some(edited) = encode::edit_self_described((side, original), &text, &part.types, &source)
+                {
+                    return Ok((Some(edited.map_err(|cause| unfit(side, "its own schema", &cause))?), None));
+                }
                 if own == FormatChoice::Auto || is_overruled || lacks_schema {
                     return Ok((Some(self.in_chosen_format(side, text.as_bytes(), &part.types)?), None));
                 }

@@ -66,13 +66,14 @@ fn changes_json(KeyVersion { step, changes, more_changes, .. }: &KeyVersion) -> 
 }
 
 /// One for each change.
-fn rows(KeyVersion { record, step, changes, more_changes }: &KeyVersion, decoder: &Decoder) -> Vec<Vec<String>> {
+fn rows(KeyVersion { record, step, changes, more_changes, event }: &KeyVersion, decoder: &Decoder) -> Vec<Vec<String>> {
     let mut lines: Vec<String> = match step {
+        _ if let Some(event) = event => vec![event.clone()],
         VersionKind::Changed => changes.iter().map(|change| change.in_words(CELL_WIDTH / 2)).collect(),
         VersionKind::Unchanged => vec![String::new()],
         _ => vec![one_line(&decoder.value(&record.view()), "∅ tombstone", Some(CELL_WIDTH))],
     };
-    lines.extend((*more_changes > 0).then(|| format!("and {more_changes} more")));
+    lines.extend((*more_changes > 0 && event.is_none()).then(|| format!("and {more_changes} more")));
     let mut lead =
         [moment(record.millis()), record.partition.to_string(), record.offset.to_string(), step.code().into()];
     lines.into_iter().map(|line| std::mem::take(&mut lead).into_iter().chain([line]).collect()).collect()

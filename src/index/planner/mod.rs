@@ -169,6 +169,8 @@ impl IndexPlanner {
         match (need, selection.index) {
             (MatchUse::Count | MatchUse::Fields(_), IndexUse::Rows | IndexUse::Offline) => HitAction::Count,
             (MatchUse::Count | MatchUse::Fields(_), _) if !is_compacted() => HitAction::Count,
+            // A preview has too little of a change event for its line.
+            (MatchUse::Records, IndexUse::Rows) if snapshot.has_change_events() => HitAction::Fetch,
             (MatchUse::Records, IndexUse::Rows) => HitAction::Preview { may_be_gone: is_compacted() },
             (MatchUse::Records, IndexUse::Offline) => HitAction::Preview { may_be_gone: true },
             _ => HitAction::Fetch,

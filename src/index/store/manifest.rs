@@ -31,6 +31,9 @@ pub struct IndexIdentity {
     /// The fingerprint with which the first release built it, if its records have since been checked against a mask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inherited: Option<u64>,
+    /// Of the local Protobuf files. They are apart from the fingerprint, since they touch only records with an `Any`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local_types: Option<u64>,
 }
 
 impl IndexIdentity {
@@ -58,7 +61,9 @@ impl IndexIdentity {
         } else if self.read_committed != wanted.read_committed {
             Some("was built at the other isolation level")
         } else {
-            let is_same = self.decoding == wanted.decoding && self.hides(wanted.masked.as_deref().unwrap_or_default());
+            let is_same = self.decoding == wanted.decoding
+                && self.local_types == wanted.local_types
+                && self.hides(wanted.masked.as_deref().unwrap_or_default());
             (!is_same).then_some("was built with other settings for decoding or masking")
         }
     }

@@ -5,6 +5,7 @@
 mod bits;
 mod builder;
 mod catalog;
+mod changed_decoding;
 mod directory;
 mod error;
 mod evaluate;

@@ -172,12 +172,17 @@ impl RowReader {
         Ok(&block.bytes[block.rows.get((doc % ROWS_PER_BLOCK) as usize).ok_or_else(malformed)?.clone()])
     }
 
+    /// The key's and the value's.
+    pub(super) fn excerpts(&mut self, segment: &Segment, doc: u32) -> Result<[Excerpt; 2]> {
+        let mut row = ByteReader(self.row(segment, doc)?);
+        Ok([decode_excerpt(&mut row)?, decode_excerpt(&mut row)?])
+    }
+
     /// Whether the format and the first bytes of any key or value pass the test.
     pub(super) fn any_excerpt(segment: &Segment, test: impl Fn(&str, &[u8]) -> bool) -> Result<bool> {
         let mut rows = Self::default();
         for doc in 0..segment.data.directory.docs {
-            let mut row = ByteReader(rows.row(segment, doc)?);
-            for excerpt in [decode_excerpt(&mut row)?, decode_excerpt(&mut row)?] {
+            for excerpt in rows.excerpts(segment, doc)? {
                 if test(&excerpt.format, &excerpt.bytes.unwrap_or_default()) {
                     return Ok(true);
                 }

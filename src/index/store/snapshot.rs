@@ -7,6 +7,7 @@ use super::catalog::{Catalog, CatalogState};
 use super::directory::{Anchor, FieldStorage, IndexedField, OffsetSpan};
 use super::manifest::Manifest;
 use super::segment::Segment;
+use crate::payload::Side;
 use crate::query::indexed::Condition;
 
 /// One span of one segment.
@@ -57,6 +58,18 @@ impl IndexSnapshot {
         let is_blind =
             |field: &&IndexedField| condition.may_be_blind_in(&field.name, field.storage == FieldStorage::LeftOut);
         fields.filter(is_blind).map(|field| field.postings).sum()
+    }
+
+    /// Whether its values have the fields of Debezium's change events.
+    pub fn has_change_events(&self) -> bool {
+        self.segments().iter().any(|segment| {
+            let has = |name: &[u8]| {
+                let mut paths =
+                    segment.data.directory.fields.iter().filter_map(|field| field.name.path_in(Side::Value));
+                paths.any(|path| path.strip_prefix(b"payload.").unwrap_or(path) == name)
+            };
+            has(b"op") && (has(b"after") || has(b"before"))
+        })
     }
 
     /// By offset.

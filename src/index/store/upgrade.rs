@@ -1,11 +1,12 @@
-//! Takes over an index that the first release built.
+//! Takes over an index that an earlier klane built.
 //!
-//! Its files have today's format. But masking rules now hide more, and a schema's references resolve in another
-//! order, so its contents are checked once for whatever those changes touch.
+//! Its files have today's format. But masking rules now hide more, and some records decode differently, so its
+//! contents are checked once for whatever those changes touch.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::changed_decoding::{BuiltWith, DecodingChange, SurveySource};
 use super::error::{IndexError, Result};
 use super::manifest::IndexIdentity;
 use super::rows::RowReader;
@@ -33,47 +34,47 @@ impl IndexWriter {
 }
 
 impl IndexStore {
-    /// Gives the index today's identity if it was built with the same settings, and its records still decode the same.
-    /// `references_agree` says that of the registry's schemas. It is asked only if some record has one.
+    /// Gives the index today's identity if it was built with the same settings, after discarding the segments whose
+    /// records may now decode differently. Gives how many records those had.
     pub fn adopt(
         self: &Arc<Self>,
         wanted: &IndexIdentity,
         decoder: &Decoder,
-        references_agree: impl FnOnce() -> std::result::Result<bool, Problem>,
-    ) -> std::result::Result<(), Problem> {
-        let fingerprint = decoder.first_release_fingerprint();
-        let is_due = |built: &IndexIdentity| {
-            built.decoding != wanted.decoding
-                && built.first_release_fingerprint() == Some(fingerprint)
-                && IndexIdentity { decoding: wanted.decoding, ..built.clone() }.mismatch(wanted).is_none()
-        };
-        if !self.manifest().is_ok_and(|manifest| is_due(&manifest.identity)) {
-            return Ok(());
+        survey: SurveySource,
+    ) -> std::result::Result<u64, Problem> {
+        if !self.manifest().is_ok_and(|manifest| adoptable(&manifest.identity, wanted, decoder).is_some()) {
+            return Ok(0);
         }
         let failed = |error: IndexError| error.problem(&self.topic);
-        let _writer = IndexWriter::new(self, Duration::from_secs(1)).map_err(failed)?;
-        let snapshot = self.latest().map_err(failed)?;
+        let writer = IndexWriter::new(self, Duration::from_secs(1)).map_err(failed)?;
+        let snapshot = writer.open().map_err(failed)?;
         let built = &snapshot.manifest.identity;
-        if !is_due(built) {
-            return Ok(());
+        let Some(built_with) = adoptable(built, wanted, decoder) else { return Ok(0) };
+        let has_other_local_types = built.local_types != wanted.local_types;
+        let change = DecodingChange { topic: &self.topic, decoder, built_with, has_other_local_types, survey };
+        let mut touched = Vec::new();
+        for segment in snapshot.segments() {
+            touched.extend(change.touches(segment)?.then_some(segment.id));
         }
-        let has_schemas = |segment| RowReader::any_excerpt(segment, may_have_a_schema).unwrap_or(true);
-        let is_untouched = fingerprint == wanted.decoding || !snapshot.segments().iter().any(has_schemas);
-        let identity = match is_untouched || references_agree()? {
-            true => IndexIdentity { inherited: built.inherited, ..wanted.clone() },
-            false => IndexIdentity { decoding: IndexIdentity::NO_DECODING, inherited: None, ..wanted.clone() },
-        };
-        self.set_identity(identity).map_err(failed)
+        writer.discard(&touched).map_err(failed)?;
+        self.set_identity(IndexIdentity { inherited: built.inherited, ..wanted.clone() }).map_err(failed)?;
+        Ok(snapshot.records().saturating_sub(writer.latest().map_err(failed)?.records()))
     }
 }
 
-fn may_have_a_schema(format: &str, bytes: &[u8]) -> bool {
-    match format {
-        "avro" | "protobuf" => true,
-        "masked" => bytes != MASK.as_bytes(),
-        // Bytes that look like a frame are shown as they are if its schema fails.
-        "base64" => matches!(bytes, [0, a, b, c, d, ..] if a | b | c | d != 0),
-        _ => false,
+/// `None` if the index needs no adopting, or was built with other settings.
+fn adoptable(built: &IndexIdentity, wanted: &IndexIdentity, decoder: &Decoder) -> Option<BuiltWith> {
+    built.mismatch(wanted)?;
+    let as_adopted = IndexIdentity { decoding: wanted.decoding, local_types: wanted.local_types, ..built.clone() };
+    if as_adopted.mismatch(wanted).is_some() {
+        None
+    } else if built.decoding == wanted.decoding {
+        Some(BuiltWith::Today)
+    } else if built.decoding == decoder.first_version_fingerprint() {
+        Some(BuiltWith::FirstVersion)
+    } else {
+        let is_first_release = built.first_release_fingerprint() == Some(decoder.first_release_fingerprint());
+        is_first_release.then_some(BuiltWith::FirstRelease)
     }
 }
 

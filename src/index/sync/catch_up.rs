@@ -111,14 +111,12 @@ impl Indexer {
         let identity = context.identity(&context.cluster_key(cluster_id.as_deref()), name, topic.id, &request.formats);
 
         let store = context.index_folder.store(&identity.cluster_id, name);
-        if !request.rebuild {
-            context.upgrade(&store, &identity, &request.formats)?;
-        }
+        let upgraded = if request.rebuild { None } else { context.upgrade(&store, &identity, &request.formats)? };
         let writer =
             if throttle.is_background() { IndexWriter::new(&store, Duration::ZERO) } else { self.take_writer(&store) }?;
         self.running.lock().insert(topic.name.clone(), throttle.clone());
         let _running = RunningGuard(self, name);
-        let warnings = Mutex::default();
+        let warnings = Mutex::new(Vec::from_iter(upgraded));
         let sync =
             SyncRun { indexer: self, request, identity, decoder, writer: &writer, throttle: &throttle, warnings };
         let gaps = sync.run()?;

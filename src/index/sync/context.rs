@@ -10,7 +10,7 @@ use super::masking::{digests, remove_exposed};
 use crate::config::index::IndexConfig;
 use crate::config::{Isolation, Settings};
 use crate::index::store::{IndexError, IndexFolder, IndexIdentity, IndexSnapshot, IndexStore};
-use crate::model::{ErrorCode, Problem};
+use crate::model::{ErrorCode, Problem, Warning};
 use crate::payload::Formats;
 use crate::projection::TopicId;
 use crate::records::{Records, topics};
@@ -120,22 +120,31 @@ impl IndexContext {
             decoding: self.records.decoders.for_reading(topic, formats).fingerprint(),
             masked: Some(digests(&self.records.client_settings.protection.in_force().rules, topic)),
             inherited: None,
+            local_types: self.records.decoders.store().local_types_digest(),
         }
     }
 
-    /// Takes out what the masks hide, and takes over an index that the first release built with these settings.
+    /// Takes out what the masks hide, and takes over an index that an earlier klane built with these settings.
+    /// Says so if that cost it records.
     pub(super) fn upgrade(
         &self,
         store: &Arc<IndexStore>,
         wanted: &IndexIdentity,
         formats: &Formats,
-    ) -> Result<(), Problem> {
+    ) -> Result<Option<Warning>, Problem> {
         if let Some(warning) = remove_exposed(store, &self.records.client_settings.protection.in_force().rules) {
             tracing::warn!("{}", warning.message);
         }
         let decoders = &self.records.decoders;
-        let references_agree = || decoders.store().registry().map_or(Ok(true), |registry| registry.references_agree());
-        store.adopt(wanted, &decoders.for_reading(&store.topic, formats), references_agree)
+        let survey = || decoders.store().registry().map_or_else(|_| Ok(Arc::default()), |registry| registry.survey());
+        let topic = &store.topic;
+        let lost = store.adopt(wanted, &decoders.for_reading(topic, formats), &survey)?;
+        Ok((lost > 0).then(|| {
+            super::notice(format!(
+                "some records of `{topic}` decode differently since it was indexed, so {lost} were taken out of its \
+                 index to be read again"
+            ))
+        }))
     }
 
     /// Gives the snapshot to search. Fails if the index would not say what a scan says.
@@ -152,7 +161,9 @@ impl IndexContext {
             return Ok(snapshot);
         }
         let store = self.index_folder.store(cluster_id, topic);
-        self.upgrade(&store, &wanted, formats)?;
+        if let Some(warning) = self.upgrade(&store, &wanted, formats)? {
+            tracing::warn!("{}", warning.message);
+        }
         let upgraded = store.load().map_err(|error| error.problem(topic))?;
         let Some(why) = upgraded.manifest.identity.mismatch(&wanted) else { return Ok(upgraded) };
         let next_step = format!("`klane index sync {topic}` with today's settings rebuilds it.");

@@ -6,6 +6,7 @@ use super::{AvroSchema, AvroType, DecimalSize};
 use crate::payload::exact::{
     ExactDetail, MOST_EXACT_DEPTH, is_shortest_integer, is_usual_double, is_usual_float, pointer_part,
 };
+use crate::payload::output::MAX_DECIMAL_SCALE;
 use crate::payload::wire::{WireError, WireReader};
 
 /// Of all the paths in one value's types.
@@ -51,7 +52,8 @@ impl<'a> ExactChecker<'a> {
             AvroType::Bytes(size) => drop(self.sized(*size)?),
             AvroType::Uuid => drop(self.input.take(16)?),
             AvroType::Duration => drop(self.input.take(12)?),
-            AvroType::Decimal { size, precision, .. } => {
+            AvroType::Decimal { size, precision, scale } => {
+                self.detail.is_exact &= *scale >= 0;
                 let bytes = self.sized(*size)?;
                 let is_padded = matches!(size, DecimalSize::Fixed(1..));
                 self.detail.is_exact &= (is_padded || is_shortest_integer(bytes)) && is_within(bytes, *precision);
@@ -61,6 +63,11 @@ impl<'a> ExactChecker<'a> {
                 let digits = self.sized(DecimalSize::Declared)?;
                 let scale = self.number()?;
                 self.detail.is_exact &= is_shortest_integer(digits) && digits.len() <= 64 && scale >= 0;
+            }
+            AvroType::VariableDecimal => {
+                let has_places = (0..=MAX_DECIMAL_SCALE).contains(&self.number()?);
+                let digits = self.sized(DecimalSize::Declared)?;
+                self.detail.is_exact &= is_shortest_integer(digits) && digits.len() <= 64 && has_places;
             }
             AvroType::Union(branches) => self.union(branches, depth)?,
             AvroType::Record(fields) => {

@@ -83,6 +83,7 @@ impl AvroDecoder<'_> {
             AvroType::Boolean => self.boolean().map(drop),
             AvroType::Float => self.input.take(4).map(drop),
             AvroType::Bytes(size) | AvroType::Decimal { size, .. } => self.sized(*size).map(drop),
+            AvroType::VariableDecimal => self.int().and_then(|_| self.sized(DecimalSize::Declared)).map(drop),
             AvroType::Uuid => self.input.take(16).map(drop),
             AvroType::Duration => self.input.take(12).map(drop),
             other => self.skip(other, inner, containers),

@@ -1,16 +1,22 @@
 //! Avro's binary encoding to JSON: unions and logical types as plain values.
 
+mod container;
 mod exact;
 mod excerpt;
+mod logical;
 mod schema;
+mod single_object;
 #[cfg(test)]
 mod tests;
 mod unions;
 
+pub use container::{CONTAINER_MAGIC, Container};
+pub use logical::may_have_customary_types;
 pub use schema::{AvroField, AvroSchema, AvroType, DecimalSize, defined_name};
+pub use single_object::{SINGLE_OBJECT_HEADER, SINGLE_OBJECT_MARKER, fingerprint_in};
 pub use unions::JsonKind;
 
-use super::output::{JsonWriter, uuid};
+use super::output::{JsonWriter, can_show_decimal, uuid};
 use super::wire::{WireError, WireReader};
 
 impl AvroSchema {
@@ -112,13 +118,8 @@ impl<'a> AvroDecoder<'a> {
                 self.out.date(days.into());
             }
             AvroType::TimeOfDay { places } => self.out.time_of_day(self.input.zigzag()?, *places),
-            AvroType::Timestamp { places, zone } => {
-                let units = self.input.zigzag()?;
-                let per_second = 10_i64.pow(*places);
-                if !self.out.timestamp(units.div_euclid(per_second), units.rem_euclid(per_second), *places, zone) {
-                    self.out.integer(units);
-                }
-            }
+            AvroType::Timestamp { places, zone } => self.out.instant(self.input.zigzag()?, *places, zone),
+            AvroType::VariableDecimal => self.variable_decimal()?,
             AvroType::Duration => {
                 for before in [&b"{\"months\":"[..], b",\"days\":", b",\"millis\":"] {
                     self.out.raw(before);
@@ -128,6 +129,19 @@ impl<'a> AvroDecoder<'a> {
             }
             _ => return self.value(kind, self.input.deeper(depth)?),
         }
+        Ok(())
+    }
+
+    /// One that is too long for a number is shown as the record that it is.
+    fn variable_decimal(&mut self) -> Result<(), WireError> {
+        let scale = self.int()?;
+        let unscaled = self.sized(DecimalSize::Declared)?;
+        if can_show_decimal(unscaled.rest(), scale.into()) {
+            return self.out.decimal(unscaled, scale.into());
+        }
+        self.out.raw(format!(r#"{{"scale":{scale},"value":"#).as_bytes());
+        self.out.base64(unscaled.rest());
+        self.out.push(b'}');
         Ok(())
     }
 

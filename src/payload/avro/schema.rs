@@ -4,10 +4,12 @@
 //! which a validating parser refuses though their records read perfectly well.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 
-use crate::payload::output::{JsonKey, MAX_DECIMAL_SCALE};
+use super::logical::{customary_type, is_variable_decimal, standard_type, whole_number};
+use crate::payload::output::JsonKey;
 
 /// Whether a value states its own length, or the schema fixes it.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +36,8 @@ pub enum AvroType {
         precision: Option<u32>,
     },
     BigDecimal,
+    /// Debezium's record of a scale and an unscaled value.
+    VariableDecimal,
     Uuid,
     Date,
     TimeOfDay {
@@ -73,6 +77,9 @@ pub struct AvroSchema {
     pub content: String,
     /// A record has two fields of one name, or an enum two such symbols.
     pub(super) repeats_a_name: bool,
+    pub customary_records: Vec<Vec<String>>,
+    /// Worked out when it is first needed.
+    pub(super) fingerprint: OnceLock<Option<u64>>,
 }
 
 impl AvroSchema {
@@ -82,6 +89,7 @@ impl AvroSchema {
         std::iter::once(root).chain(others).for_each(|schema| table.find_definitions(schema, ""));
         let source = root;
         let root = table.compile(root, "")?;
+        table.note_customary(Vec::new);
         let mut named = Vec::new();
         // Compiling one name may add more to the list.
         while let Some(name) = table.used.get(named.len()).cloned() {
@@ -100,7 +108,23 @@ impl AvroSchema {
             AvroType::Enum(symbols) => repeats(symbols.iter().map(JsonKey::text).collect()),
             _ => false,
         });
-        Ok(Self { root, named, names: table.used, content, repeats_a_name })
+        let SchemaParser { used: names, customary_records, .. } = table;
+        Ok(Self { root, named, names, content, repeats_a_name, customary_records, fingerprint: OnceLock::new() })
+    }
+
+    /// The names of the fields whose record is shown as one number.
+    pub fn merged_fields(&self) -> Vec<String> {
+        let fields =
+            self.named.iter().flat_map(|kind| if let AvroType::Record(fields) = kind { &fields[..] } else { &[] });
+        fields.filter(|field| self.is_merged(&field.kind)).map(|field| field.name.text().to_owned()).collect()
+    }
+
+    fn is_merged(&self, kind: &AvroType) -> bool {
+        match self.resolve(kind) {
+            AvroType::Union(branches) => branches.iter().any(|branch| self.is_merged(branch)),
+            AvroType::Array(item) | AvroType::Map(item) => self.is_merged(item),
+            kind => matches!(kind, AvroType::VariableDecimal),
+        }
     }
 
     #[inline]
@@ -132,6 +156,9 @@ struct SchemaParser<'a> {
     definitions: HashMap<String, &'a Map<String, Value>>,
     used: Vec<String>,
     places: HashMap<String, usize>,
+    /// One has been met that is not yet noted among the records.
+    has_customary_type: bool,
+    customary_records: Vec<Vec<String>>,
 }
 
 impl<'a> SchemaParser<'a> {
@@ -172,10 +199,24 @@ impl<'a> SchemaParser<'a> {
                 Some("array") => AvroType::Array(self.compile(inner("items")?, namespace)?.into()),
                 Some("map") => AvroType::Map(self.compile(inner("values")?, namespace)?.into()),
                 Some("record" | "error" | "enum" | "fixed") => return Err("a named type has no \"name\"".into()),
-                _ => logical(self.compile(inner("type")?, namespace)?, object),
+                _ => {
+                    let base = self.compile(inner("type")?, namespace)?;
+                    self.logical(base, object)
+                }
             },
             _ => return Err("a type must be a name, a list or an object".into()),
         })
+    }
+
+    fn logical(&mut self, base: AvroType, attributes: &Map<String, Value>) -> AvroType {
+        let customary = || customary_type(&base, attributes).inspect(|_| self.has_customary_type = true);
+        standard_type(&base, attributes).or_else(customary).unwrap_or(base)
+    }
+
+    fn note_customary(&mut self, field_names: impl FnOnce() -> Vec<String>) {
+        if std::mem::take(&mut self.has_customary_type) {
+            self.customary_records.push(field_names());
+        }
     }
 
     /// With full names in place of inner definitions, and without what says nothing of a record that was written.
@@ -231,8 +272,11 @@ impl<'a> SchemaParser<'a> {
                 AvroType::Enum(list("symbols")?.iter().map(|symbol| name(Some(symbol))).collect::<Result<_, _>>()?)
             }
             Some("fixed") => {
-                let size = object.get("size").and_then(Value::as_u64).ok_or("it has no \"size\"")?;
-                logical(AvroType::Bytes(DecimalSize::Fixed(size)), object)
+                let size = object.get("size").and_then(whole_number).and_then(|size| size.try_into().ok());
+                let size = DecimalSize::Fixed(size.ok_or("it has no \"size\"")?);
+                let fixed = self.logical(AvroType::Bytes(size), object);
+                self.note_customary(Vec::new);
+                fixed
             }
             _ => {
                 let mut fields = Vec::new();
@@ -242,7 +286,8 @@ impl<'a> SchemaParser<'a> {
                     let default = field.get("default").map(Value::to_string);
                     fields.push(AvroField { name, kind: self.compile(kind, namespace)?, default });
                 }
-                AvroType::Record(fields)
+                self.note_customary(|| fields.iter().map(|field| field.name.text().to_owned()).collect());
+                if is_variable_decimal(object, &fields) { AvroType::VariableDecimal } else { AvroType::Record(fields) }
             }
         })
     }
@@ -260,28 +305,4 @@ fn primitive(name: &str) -> Option<AvroType> {
         "bytes" => AvroType::Bytes(DecimalSize::Declared),
         _ => return None,
     })
-}
-
-/// A logical type that is unknown or does not fit its base is ignored, as the specification asks.
-fn logical(base: AvroType, object: &Map<String, Value>) -> AvroType {
-    let Some(name) = object.get("logicalType").and_then(Value::as_str) else { return base };
-    let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
-    let scale = object.get("scale").map_or(Some(0), number);
-    let precision = object.get("precision").and_then(number).and_then(|digits| digits.try_into().ok());
-    let (zone, instant) = name.strip_prefix("local-").map_or((&b"Z"[..], name), |instant| (&[], instant));
-    match (name, instant, &base, scale) {
-        ("decimal", _, &AvroType::Bytes(size), Some(scale @ 0..=MAX_DECIMAL_SCALE)) => {
-            AvroType::Decimal { size, scale, precision }
-        }
-        ("big-decimal", _, AvroType::Bytes(DecimalSize::Declared), _) => AvroType::BigDecimal,
-        ("uuid", _, AvroType::Bytes(DecimalSize::Fixed(16)), _) => AvroType::Uuid,
-        ("duration", _, AvroType::Bytes(DecimalSize::Fixed(12)), _) => AvroType::Duration,
-        ("date", _, AvroType::Int, _) => AvroType::Date,
-        ("time-millis", _, AvroType::Int, _) => AvroType::TimeOfDay { places: 3 },
-        ("time-micros", _, AvroType::Long, _) => AvroType::TimeOfDay { places: 6 },
-        (_, "timestamp-millis", AvroType::Long, _) => AvroType::Timestamp { places: 3, zone },
-        (_, "timestamp-micros", AvroType::Long, _) => AvroType::Timestamp { places: 6, zone },
-        (_, "timestamp-nanos", AvroType::Long, _) => AvroType::Timestamp { places: 9, zone },
-        _ => base,
-    }
 }

@@ -27,6 +27,7 @@ impl AvroSchema {
             AvroType::Date | AvroType::TimeOfDay { .. } | AvroType::Timestamp { .. } => {
                 &[JsonKind::Number, JsonKind::String]
             }
+            AvroType::VariableDecimal => &[JsonKind::Number, JsonKind::String, JsonKind::Object],
             AvroType::Array(_) => &[JsonKind::Array],
             AvroType::Map(_) | AvroType::Record(_) | AvroType::Duration => &[JsonKind::Object],
             AvroType::Union(_) | AvroType::Named(_) => &[],
@@ -38,7 +39,7 @@ impl AvroSchema {
         match self.resolve(kind) {
             AvroType::Float => 2,
             AvroType::Double | AvroType::Bytes(_) | AvroType::Decimal { .. } | AvroType::BigDecimal => 1,
-            AvroType::Uuid | AvroType::Duration | AvroType::Map(_) => 1,
+            AvroType::Uuid | AvroType::Duration | AvroType::Map(_) | AvroType::VariableDecimal => 1,
             _ => 0,
         }
     }
@@ -67,7 +68,8 @@ impl AvroSchema {
             AvroType::Duration => "duration",
             AvroType::Date => "date",
             AvroType::TimeOfDay { places: 3 } => "time-millis",
-            AvroType::TimeOfDay { .. } => "time-micros",
+            AvroType::TimeOfDay { places: 6 } => "time-micros",
+            AvroType::TimeOfDay { .. } => "time-nanos",
             AvroType::Timestamp { places, zone } => {
                 let local = match places {
                     3 => "local-timestamp-millis",
@@ -90,7 +92,7 @@ impl AvroSchema {
     }
 }
 
-fn base_name(kind: &AvroType) -> &'static str {
+pub(super) fn base_name(kind: &AvroType) -> &'static str {
     match kind {
         AvroType::Null => "null",
         AvroType::Boolean => "boolean",
@@ -107,6 +109,6 @@ fn base_name(kind: &AvroType) -> &'static str {
         AvroType::Array(_) => "array",
         AvroType::Map(_) => "map",
         AvroType::Union(_) => "union",
-        AvroType::Record(_) | AvroType::Named(_) => "record",
+        AvroType::Record(_) | AvroType::VariableDecimal | AvroType::Named(_) => "record",
     }
 }

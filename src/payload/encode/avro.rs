@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use super::scalars::{base64, double, float, instant, integer, parse_uuid, unscaled};
+use super::scalars::{base64, double, float, integer, parse_uuid, time_units, unscaled};
 use super::tree::{EncodeError, JsonTree, StepBudget};
 use super::{BranchTypes, Framing};
 use crate::model::varint;
 use crate::payload::avro::{AvroField, AvroSchema, AvroType, DecimalSize};
 use crate::payload::exact::pointer_part;
+use crate::payload::logical::TimeType;
 
-const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 /// Of the bytes that only extend a fixed decimal's sign.
 const MOST_PADDING: usize = 1024;
 
@@ -197,13 +197,15 @@ impl AvroEncoder<'_> {
     }
 
     fn leaf(&mut self, kind: &AvroType, json: &JsonTree) -> Option<()> {
-        let unit = |places: &u32| 10_i128.pow(9 - places);
         let number = match (kind, json) {
-            (AvroType::Date, JsonTree::String(text)) => instant(text, NANOS_PER_DAY)?,
-            (AvroType::TimeOfDay { places }, JsonTree::String(text)) => {
-                instant(&format!("1970-01-01T{text}"), unit(places))?
+            (AvroType::VariableDecimal, _) => return self.variable_decimal(json),
+            (AvroType::Date, JsonTree::String(text)) => time_units(TimeType::Date, text)?,
+            (&AvroType::TimeOfDay { places }, JsonTree::String(text)) => {
+                time_units(TimeType::TimeOfDay { places }, text)?
             }
-            (AvroType::Timestamp { places, .. }, JsonTree::String(text)) => instant(text, unit(places))?,
+            (&AvroType::Timestamp { places, zone }, JsonTree::String(text)) => {
+                time_units(TimeType::Timestamp { places, zone }, text)?
+            }
             (AvroType::Int | AvroType::Date | AvroType::TimeOfDay { places: 3 }, _) => {
                 integer::<i32>(json.number()?)?.into()
             }
@@ -214,6 +216,20 @@ impl AvroEncoder<'_> {
             _ => return self.other_leaf(kind, json),
         };
         varint::write_signed(self.out, number);
+        Some(())
+    }
+
+    /// From a number, or from the record that it stands for.
+    fn variable_decimal(&mut self, json: &JsonTree) -> Option<()> {
+        let (digits, scale) = match json {
+            JsonTree::Object(members) if members.len() == 2 => {
+                let digits = self.bytes(&AvroType::Bytes(DecimalSize::Declared), json.get("value")?)?;
+                (digits, integer::<i32>(json.get("scale")?.number()?)?.into())
+            }
+            _ => unscaled(json.number().or(json.string())?, None)?,
+        };
+        varint::write_signed(self.out, scale);
+        self.sized(&digits);
         Some(())
     }
 
@@ -275,6 +291,7 @@ impl AvroEncoder<'_> {
                 format!("a decimal of {digits} digits with {scale} places")
             }
             AvroType::Decimal { scale, .. } => format!("a decimal with {scale} places"),
+            AvroType::VariableDecimal => "a decimal".to_owned(),
             AvroType::Enum(symbols) => {
                 format!("one of {}", symbols.iter().map(|symbol| symbol.text()).take(20).collect::<Vec<_>>().join(", "))
             }

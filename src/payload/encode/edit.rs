@@ -3,6 +3,7 @@
 use super::tree::JsonTree;
 use super::{BranchTypes, Encoder, Framing};
 use crate::model::Header;
+use crate::payload::avro::{SINGLE_OBJECT_HEADER, fingerprint_in};
 use crate::payload::frame::{self, SchemaFrame};
 use crate::payload::schema::CompiledSchema;
 use crate::payload::wire::WireReader;
@@ -33,7 +34,9 @@ impl Encoder {
             CompiledSchema::Protobuf(_) => Some(frame.protobuf().ok()?.1.position()),
             _ => Some(frame.payload.position()),
         });
+        let is_single_object = fingerprint_in(original).is_some_and(|own| Some(own) == self.schema.avro_fingerprint());
         let starts = match framing {
+            Framing::None if is_single_object => [Some(SINGLE_OBJECT_HEADER), None, None],
             Framing::Id(_) => [framed, None, None],
             Framing::InHeader => [Some(0), None, None],
             Framing::None => [Some(0), framed, frame::foreign_length(side, original)],

@@ -8,12 +8,16 @@ mod scalars;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod well_known;
 
 use std::sync::Arc;
 
+pub use super::connect_json::encode as connect_json;
 pub use super::frame::{id_header, schema_in_header, schema_named, set_schema_id};
 pub use super::gzip::{deflate, inflate};
+pub use super::self_described::edit_self_described;
 pub use scalars::parse_uuid;
+pub(super) use scalars::{time_units, unscaled};
 pub use tree::comparable;
 
 use super::avro::{AvroType, JsonKind};

@@ -5,10 +5,12 @@ use num_bigint::BigInt;
 use super::tree::JsonTree;
 use crate::model::time::date_nanos;
 use crate::payload::exact::{DOUBLE_NAN, FLOAT_NAN};
+use crate::payload::logical::TimeType;
 use crate::payload::output::MAX_DECIMAL_SCALE;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 const MOST_DIGITS: usize = 1200;
+const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
 pub fn parse_uuid(text: &str) -> Option<[u8; 16]> {
     uuid::Uuid::try_parse(&text.replace('-', "")).ok().map(uuid::Uuid::into_bytes)
@@ -35,9 +37,14 @@ fn floating<F: std::str::FromStr + Into<f64> + Copy>(json: &JsonTree) -> Option<
     }
 }
 
-/// An RFC 3339 time in units of this many nanoseconds, if it is a whole number of them.
-pub fn instant(text: &str, unit: i128) -> Option<i64> {
-    date_nanos(text).filter(|nanos| nanos % unit == 0).and_then(|nanos| (nanos / unit).try_into().ok())
+/// A date or time in RFC 3339 as the count that its type holds, if that is a whole number.
+pub fn time_units(kind: TimeType, text: &str) -> Option<i64> {
+    let (nanos, unit) = match kind {
+        TimeType::Date => (date_nanos(text)?, NANOS_PER_DAY),
+        TimeType::TimeOfDay { places } => (date_nanos(&format!("1970-01-01T{text}"))?, 10_i128.pow(9 - places)),
+        TimeType::Timestamp { places, .. } => (date_nanos(text)?, 10_i128.pow(9 - places)),
+    };
+    (nanos % unit == 0).then(|| (nanos / unit).try_into().ok())?
 }
 
 /// A decimal as a big-endian two's complement integer and its scale, which is its own if none is given. It never rounds.

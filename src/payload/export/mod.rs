@@ -129,6 +129,10 @@ impl<'a> LazyRecord<'a> {
         let decoded = self.side(side);
         match &decoded.content {
             Content::Json(json) if decoded.format == Format::Json => json.as_bytes().into(),
+            Content::Json(json) if decoded.format == Format::ConnectJson => {
+                let written = side.bytes(self.record).unwrap_or(json.as_bytes());
+                decoded.gzip.then(|| super::gzip::inflate(written).ok()).flatten().map_or(written.into(), Cow::Owned)
+            }
             Content::Bytes(bytes) if *self.decoder.formats().of(side) != FormatChoice::Base64 => bytes[..].into(),
             content => match as_text(content).unwrap_or_default() {
                 Cow::Borrowed(text) => text.as_bytes().into(),

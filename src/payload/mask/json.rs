@@ -6,7 +6,7 @@ use super::hide::{MASK, hide, replace_in_value, replace_matches};
 use super::{PlacedRule, strongest};
 use crate::config::decoding::{MaskAction, MaskRule, MaskStep};
 use crate::payload::json::{self, Token, TokenKind, Tokens, first_token, minified, write_string};
-use crate::payload::json_candidate;
+use crate::payload::{MERGED_PARTS, json_candidate};
 
 /// JSON inside a string inside JSON, and so on. Deeper than this, the string is masked.
 const MAX_EMBEDDING: usize = 4;
@@ -21,9 +21,10 @@ struct RuleProgress {
 /// `text` is valid JSON, and so is the result. `None` if nothing in it is hidden.
 ///
 /// In Protobuf, a field that the schema lacks goes by its number. Any rule that is still looking for a name may mean it.
-pub fn conceal(text: &str, placed: &[PlacedRule], is_protobuf: bool) -> Option<String> {
+/// A rule about a part of one of the `merged` fields hides all of it.
+pub fn conceal(text: &str, placed: &[PlacedRule], is_protobuf: bool, merged: &[String]) -> Option<String> {
     let start: Vec<_> = (0..placed.len()).map(|rule| RuleProgress { rule, taken: 0 }).collect();
-    JsonRewriter { placed, embedding: 0, is_protobuf }.document(text, &start)
+    JsonRewriter { placed, embedding: 0, is_protobuf, merged }.document(text, &start)
 }
 
 /// A string counts without its quotes, so that a key and a field that say the same have the same hash.
@@ -36,6 +37,8 @@ struct JsonRewriter<'a> {
     placed: &'a [PlacedRule],
     embedding: usize,
     is_protobuf: bool,
+    /// The names of the fields that are a structure in the record, and one value in its JSON.
+    merged: &'a [String],
 }
 
 impl<'a> JsonRewriter<'a> {
@@ -51,6 +54,9 @@ impl<'a> JsonRewriter<'a> {
                     let parent = open.last().map_or(&[][..], Vec::as_slice);
                     let name = token.text();
                     self.enter(parent, &name, &mut here);
+                    if self.merged.iter().any(|merged| *merged == name) {
+                        self.enter_parts(&mut here);
+                    }
                     here.iter()
                         .filter(|state| self.has_arrived(state))
                         .for_each(|state| self.placed[state.rule].note_match());
@@ -132,6 +138,17 @@ impl<'a> JsonRewriter<'a> {
         states.clear();
         for &RuleProgress { rule, taken } in parent {
             self.advance(rule, taken, name, states);
+        }
+    }
+
+    /// Adds the rules that arrive at one of the parts that the value here was made of.
+    fn enter_parts(self, states: &mut Vec<RuleProgress>) {
+        let outside = states.clone();
+        let mut inside = Vec::new();
+        for part in MERGED_PARTS.into_iter().flatten() {
+            self.enter(&outside, part, &mut inside);
+            inside.retain(|state| self.has_arrived(state) && !states.contains(state));
+            states.append(&mut inside);
         }
     }
 

@@ -12,6 +12,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::decoded::DecodeError;
+use super::logical::MERGED_PARTS;
 use super::{Content, Decoded, Decoder, Format, Side, frame};
 use crate::config::decoding::{MaskAction, MaskRule, MaskStep, MaskTarget};
 use crate::model::masked::MaskedPart;
@@ -37,6 +38,12 @@ impl PlacedRule {
         self.steps.iter().any(|step| matches!(step, MaskStep::Name(name) if name.contains(char::is_alphabetic)))
     }
 
+    /// Whether it could name a part of a structure that is shown as one value, such as a decimal's `value`.
+    fn may_name_a_part(&self) -> bool {
+        let [_, .., last] = &self.steps[..] else { return false };
+        MERGED_PARTS.into_iter().flatten().any(|part| last.matches(part.as_bytes()))
+    }
+
     fn note_match(&self) {
         // Scanning threads share it, and reading is cheaper for them than writing.
         if !self.has_matched.load(Relaxed) {
@@ -51,6 +58,8 @@ pub struct Mask {
     sides: [Vec<PlacedRule>; 2],
     headers: Vec<PlacedRule>,
     seen: SeenFields,
+    /// Some rule may name a part of a structure that is shown as one value.
+    may_name_parts: bool,
 }
 
 impl Mask {
@@ -69,7 +78,9 @@ impl Mask {
                 list.push(PlacedRule { steps, rule: rule.clone(), target, has_matched: AtomicBool::new(false) });
             }
         }
-        (!rules.is_empty()).then(|| Self { rules, sides: [keys, values], headers, seen: SeenFields::default() })
+        let may_name_parts = keys.iter().chain(&values).any(PlacedRule::may_name_a_part);
+        let seen = SeenFields::default();
+        (!rules.is_empty()).then_some(Self { rules, sides: [keys, values], headers, seen, may_name_parts })
     }
 
     pub fn touches(&self, side: Side) -> bool {
@@ -78,6 +89,10 @@ impl Mask {
 
     pub fn has_patterns(&self) -> bool {
         self.rules.iter().any(|rule| rule.pattern.is_some())
+    }
+
+    pub fn has_hashes(&self) -> bool {
+        self.rules.iter().any(|rule| matches!(rule.action, MaskAction::Hash(_)))
     }
 
     pub fn touches_header(&self, name: &[u8]) -> bool {
@@ -105,7 +120,12 @@ impl Mask {
         let [key, value] = [Side::Key, Side::Value].map(|side| {
             let bytes = side.bytes(record).filter(|_| self.touches(side))?;
             let decode = || decoder.read(decoder.formats.of(side), side, record, bytes);
-            conceal(&self.sides[side as usize], decode, |decoded| decoder.detail(side, record, decoded).is_exact)
+            let is_exact = |decoded: &Decoded| decoder.detail(side, record, decoded).is_exact;
+            let merged = |decoded: &Decoded| match self.may_name_parts {
+                true => decoder.merged_fields(side, decoded),
+                false => Vec::new(),
+            };
+            conceal(&self.sides[side as usize], decode, is_exact, merged)
         });
         let headers = || record.headers().map(|(name, value)| self.header(name, value, decoder));
         let keeps_headers = || {
@@ -182,6 +202,7 @@ fn conceal<'a>(
     placed: &[PlacedRule],
     decode: impl FnOnce() -> Result<Decoded<'a>, DecodeError>,
     is_exact: impl FnOnce(&Decoded) -> bool,
+    merged_fields: impl FnOnce(&Decoded) -> Vec<String>,
 ) -> Option<(String, MaskedPart)> {
     let hidden = MaskedPart { is_json: false, format: Format::Masked, schema: None, gzip: false, error: None };
     let at_root = || placed.iter().filter(|placed| placed.steps.is_empty()).map(|placed| &*placed.rule);
@@ -215,7 +236,7 @@ fn conceal<'a>(
             let is_protobuf = decoded.format == Format::Protobuf;
             // Its bytes may hold a field that a later one has overruled, and that no rule has seen.
             let without_bytes = || (is_protobuf && !is_exact(&decoded)).then(|| text.to_string());
-            (json::conceal(text, placed, is_protobuf).or_else(without_bytes)?, kept(true))
+            (json::conceal(text, placed, is_protobuf, &merged_fields(&decoded)).or_else(without_bytes)?, kept(true))
         }
         // Text where fields were expected may be JSON that was cut short, with those fields in it.
         (Content::Text(text), None) if at_root().count() == placed.len() => {

@@ -237,3 +237,18 @@ fn a_value_that_a_later_protobuf_field_overruled_is_gone_from_the_bytes() {
         (&json!({"email": "a"}), &Value::Null, &json!(true))
     );
 }
+
+#[test]
+fn a_rule_about_a_part_of_a_decimal_hides_the_number_that_it_became() {
+    let event = crate::payload::tests::debezium::Event::named("snapshot");
+    for fields in ["'**.value'", "['after.total.value', 'payload.after.total.scale']", "'**.total'"] {
+        let decoder = event.decoder("auto", rules(&format!("fields = {fields}")).unwrap());
+        for record in event.records() {
+            let shown = String::from_utf8(decoder.conceal(&record.view()).unwrap().value.unwrap()).unwrap();
+            assert!(shown.contains(r#""qty":4,"status":"NEW","total":"***","price":-19.90"#), "{fields}: {shown}");
+        }
+    }
+    let container = crate::payload::tests::debezium::Event::named("encodings").bytes("null");
+    let shown = value("fields = '*.status'", container);
+    assert!(shown.contains(r#""status":"***""#) && !shown.contains("NEW"), "{shown}");
+}

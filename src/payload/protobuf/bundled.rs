@@ -11,13 +11,7 @@ pub fn source(name: &str) -> Option<String> {
     Some(format!("syntax = \"proto3\"; package {package}; {body}"))
 }
 
-const META: &str = "import 'google/protobuf/descriptor.proto';
-    message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; }
-    extend google.protobuf.FileOptions { Meta file_meta = 1088; }
-    extend google.protobuf.MessageOptions { Meta message_meta = 1088; }
-    extend google.protobuf.FieldOptions { Meta field_meta = 1088; }
-    extend google.protobuf.EnumOptions { Meta enum_meta = 1088; }
-    extend google.protobuf.EnumValueOptions { Meta enum_value_meta = 1088; }";
+const META: &str = "message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; }";
 
 fn google_type(stem: &str) -> Option<&'static str> {
     Some(match stem {

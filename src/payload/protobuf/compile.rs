@@ -1,20 +1,17 @@
-//! Compiles `.proto` text and descriptors, with no protoc.
+//! Gathers the files of a schema, from `.proto` text and descriptors, with no protoc.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use prost_reflect::DescriptorPool;
 use prost_reflect::prost::Message;
-use prost_reflect::prost_types::{FileDescriptorProto, FileDescriptorSet};
-use protox::file::{File, FileResolver, GoogleFileResolver};
-use protox::{Compiler, Error};
+use prost_reflect::prost_types::FileDescriptorProto;
 
-use super::{ProtoSchema, bundled};
+use super::declarations::{FileDeclaration, qualified};
+use super::link::{FileRole, ParsedFile, link};
+use super::{ProtoSchema, bundled, descriptor, parser};
 
-/// The compiler recurses once for each import in a chain.
-const MAX_FILES: usize = 2000;
-/// It also recurses once for each bracket.
-const MAX_NESTING: usize = 100;
-const COMPILER_STACK: usize = 256 << 20;
+const MAX_FILES: usize = 20_000;
 
 /// One file, under the name that others import it by.
 #[derive(Clone, Debug)]
@@ -26,118 +23,99 @@ pub struct ProtoFile {
 #[derive(Clone, Debug)]
 enum FileContent {
     Source(String),
-    Descriptor(Box<FileDescriptorProto>),
+    Descriptor(Vec<u8>),
 }
 
 impl ProtoFile {
     /// `text` is source, or a descriptor in base64, which some registries give whatever was asked for.
     pub fn new(name: &str, text: &str) -> Self {
-        let body = match descriptor(text) {
-            Some(file) => FileContent::Descriptor(Box::new(FileDescriptorProto { name: Some(name.into()), ..file })),
-            None => FileContent::Source(text.into()),
-        };
+        let body = descriptor_in(text).map_or_else(|| FileContent::Source(text.into()), FileContent::Descriptor);
         Self { name: name.into(), body }
     }
 
     /// The files of a descriptor set, as `protoc -o` and `buf build` write one.
     pub fn from_set(bytes: &[u8]) -> Option<Vec<Self>> {
-        let files = FileDescriptorSet::decode(bytes).ok()?.file.into_iter();
-        let files = files.map(|file| Self { name: file.name().into(), body: FileContent::Descriptor(file.into()) });
+        let files = descriptor::files_in_set(bytes).ok()?.into_iter();
+        let files = files.map(|(name, bytes)| Self { name, body: FileContent::Descriptor(bytes.into()) });
         Some(files.collect::<Vec<_>>()).filter(|files| !files.is_empty())
     }
 
-    fn open(&self) -> Result<File, Error> {
+    fn parse(&self) -> Result<FileDeclaration, String> {
+        let name = &self.name;
         match &self.body {
-            FileContent::Source(text) if nesting(text) > MAX_NESTING => {
-                Err(Error::new(format!("{} nests more than {MAX_NESTING} deep", self.name)))
-            }
-            FileContent::Source(text) => File::from_source(&self.name, text),
-            FileContent::Descriptor(file) => Ok(File::from_file_descriptor_proto((**file).clone())),
+            FileContent::Source(text) => parser::parse(text).map_err(|error| format!("{name}:{error}")),
+            FileContent::Descriptor(bytes) => descriptor::read(bytes).map_err(|error| format!("{name}: {error}")),
         }
     }
 
-    /// Bytes that differ whenever the file does.
+    /// Empty if it does not parse.
+    pub fn imports(&self) -> Vec<String> {
+        self.parse().into_iter().flat_map(|file| file.imports).map(|import| import.name).collect()
+    }
+
+    /// The full names of its outermost messages. Empty if it does not parse.
+    pub fn message_names(&self) -> Vec<String> {
+        let file = self.parse().unwrap_or_default();
+        file.messages.iter().map(|message| qualified(&file.package, &message.name)).collect()
+    }
+
+    /// Bytes that differ whenever what the file declares does. Indexes are stored under their digest.
     pub fn content(&self) -> Vec<u8> {
         match &self.body {
             FileContent::Source(text) => text.clone().into_bytes(),
-            FileContent::Descriptor(file) => file.encode_to_vec(),
+            FileContent::Descriptor(bytes) => match FileDescriptorProto::decode(bytes.as_slice()) {
+                Ok(file) if file.syntax() != "editions" => {
+                    FileDescriptorProto { name: Some(self.name.clone()), ..file }.encode_to_vec()
+                }
+                _ => bytes.clone(),
+            },
         }
     }
 }
 
-/// How deep its brackets go, outside comments and strings.
-fn nesting(source: &str) -> usize {
-    let mut rest = source.as_bytes();
-    let mut depth = 0_usize;
-    let mut deepest = 0;
-    let after = |text: &'_ [u8], end: &[u8]| memchr::memmem::find(text, end).map_or(text.len(), |at| at + end.len());
-    while let Some((&first, tail)) = rest.split_first() {
-        rest = match (first, tail) {
-            (b'/', [b'/', comment @ ..]) | (b'#', comment) => &comment[after(comment, b"\n")..],
-            (b'/', [b'*', comment @ ..]) => &comment[after(comment, b"*/")..],
-            (b'"' | b'\'', _) => {
-                let mut escaped = false;
-                let is_end = |&byte: &u8| {
-                    let is_end = byte == b'\n' || (byte == first && !escaped);
-                    escaped = byte == b'\\' && !escaped;
-                    is_end
-                };
-                tail.iter().position(is_end).map_or(&[], |at| &tail[at + 1..])
-            }
-            _ => tail,
-        };
-        depth = (depth + usize::from(b"{[<".contains(&first))).saturating_sub(usize::from(b"}]>".contains(&first)));
-        deepest = deepest.max(depth);
-    }
-    deepest
+pub(super) fn descriptor_in(base64: &str) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(base64.trim()).ok().filter(|bytes| !bytes.is_empty() && descriptor::read(bytes).is_ok())
 }
 
-pub(super) fn descriptor(text: &str) -> Option<FileDescriptorProto> {
-    let bytes = BASE64_STANDARD.decode(text.trim()).ok().filter(|bytes| !bytes.is_empty())?;
-    FileDescriptorProto::decode(bytes.as_slice()).ok()
-}
-
-pub fn imports_of(file: &ProtoFile) -> Result<Vec<String>, String> {
-    on_deep_stack(|| Ok(file.open().map_err(describe)?.file_descriptor_proto().dependency.clone()))
-}
-
-/// The first `main` files are the schema, and the rest are there to be imported.
+/// The first `main` files are the schema. The rest are there to be imported, or to have a type that no import has.
+///
+/// An import that is missing or broken matters only if a field needs one of its types.
 pub fn compile(files: &[ProtoFile], main: usize) -> Result<ProtoSchema, String> {
     if files.len() > MAX_FILES {
         return Err(format!("it is made of more than {MAX_FILES} files"));
     }
-    on_deep_stack(|| {
-        let by_name = files.iter().rev().map(|file| (file.name.clone(), file.clone())).collect();
-        let mut compiler = Compiler::with_file_resolver(FileSet(by_name));
-        let names = || files.iter().take(main).map(|file| file.name.as_str());
-        compiler.open_files(names()).map_err(describe)?;
-        let pool = compiler.descriptor_pool();
-        let own = names().filter(|name| main == 1 || !name.starts_with("google/"));
-        Ok(ProtoSchema::new(&pool, own.filter_map(|name| pool.get_file_by_name(name))))
-    })
-}
-
-/// A thread of its own gives the compiler room to recurse, and keeps its panics on odd descriptors from spreading.
-fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| format!("the compiler could not start: {error}"))?;
-        thread.join().unwrap_or_else(|_| Err("the compiler could not make sense of it".into()))
-    })
-}
-
-/// Only the debug form has the file, line and column.
-fn describe(error: Error) -> String {
-    format!("{error:?}")
-}
-
-struct FileSet(HashMap<String, ProtoFile>);
-
-impl FileResolver for FileSet {
-    fn open_file(&self, name: &str) -> Result<File, Error> {
-        GoogleFileResolver::new().open_file(name).or_else(|missing| match self.0.get(name) {
-            Some(file) => file.open(),
-            None => File::from_source(name, &bundled::source(name).ok_or(missing)?),
-        })
+    let by_name: HashMap<&str, &ProtoFile> = files.iter().rev().map(|file| (file.name.as_str(), file)).collect();
+    let mut seen = HashSet::new();
+    let mut parsed = Vec::new();
+    for file in files.iter().take(main).filter(|file| seen.insert(file.name.clone())) {
+        let role = if main > 1 && file.name.starts_with("google/") { FileRole::Imported } else { FileRole::Main };
+        parsed.push(ParsedFile { name: file.name.clone(), role, declared: file.parse()? });
     }
+
+    let mut unread = Vec::new();
+    let mut next = 0;
+    while let Some(file) = parsed.get(next) {
+        next += 1;
+        let imports: Vec<_> = file.declared.imports.iter().map(|import| import.name.clone()).collect();
+        for name in imports.into_iter().filter(|name| seen.insert(name.clone())) {
+            let found = standard(&name).or_else(|| by_name.get(name.as_str()).copied().cloned());
+            let found = found.or_else(|| Some(ProtoFile::new(&name, &bundled::source(&name)?)));
+            match found.map_or_else(|| Err(format!("the import {name} was not found")), |file| file.parse()) {
+                Ok(declared) => parsed.push(ParsedFile { name, role: FileRole::Imported, declared }),
+                Err(cause) => unread.push(cause),
+            }
+        }
+    }
+
+    for file in files.iter().filter(|file| seen.insert(file.name.clone())) {
+        let other = |declared| ParsedFile { name: file.name.clone(), role: FileRole::Other, declared };
+        parsed.extend(file.parse().ok().map(other));
+    }
+    link(&parsed).map_err(|cause| unread.iter().take(3).fold(cause, |all, more| format!("{all}; {more}")))
+}
+
+/// A file under `google/protobuf/`.
+fn standard(name: &str) -> Option<ProtoFile> {
+    let bytes = DescriptorPool::global().get_file_by_name(name)?.encode_to_vec();
+    Some(ProtoFile { name: name.into(), body: FileContent::Descriptor(bytes) })
 }

@@ -44,7 +44,11 @@ impl ProtoSchema {
             self.check_field(field, wire, depth)?;
         }
         require(message.fields[next..].iter().all(|field| !field.is_required && !is_pair))?;
-        message.known.map_or(Some(()), |known| self.check_known(known, whole, depth))
+        let Some(known) = message.known else { return Some(()) };
+        // A part that is present though it is zero would not show in the one value.
+        let is_merged = matches!(known, WellKnownType::VariableDecimal | WellKnownType::TimeOfDay);
+        require(!is_merged || message.fields.iter().all(|field| field.shape == Cardinality::Plain))?;
+        self.check_known(known, whole, depth)
     }
 
     #[inline]
@@ -67,21 +71,31 @@ impl ProtoSchema {
                         }
                         _ => WireValue::Varint(shortest_varint(&mut packed)?),
                     };
-                    require(is_usual(kind, wire))?;
+                    require(self.is_written_so(kind, wire))?;
                 }
                 Some(())
             }
-            (kind, _) => require(!field.is_packed && is_usual(kind, wire)),
+            (kind, _) => require(!field.is_packed && self.is_written_so(kind, wire)),
         }
+    }
+
+    #[inline]
+    fn is_written_so(&self, kind: ProtoType, wire: WireValue) -> bool {
+        let is_allowed = match (kind, wire) {
+            (ProtoType::Enum(place), WireValue::Varint(raw)) => self.enums[place].allows(raw as i32),
+            _ => true,
+        };
+        is_allowed && is_usual(kind, wire)
     }
 
     /// These are shown as plain values, which say less than their fields.
     fn check_known(&self, known: WellKnownType, mut input: WireReader, depth: usize) -> Option<()> {
-        if !matches!(known, WellKnownType::Choice | WellKnownType::Any | WellKnownType::Decimal) {
+        use WellKnownType::{Any, Choice, Decimal, VariableDecimal};
+        if !matches!(known, Choice | Any | Decimal | VariableDecimal) {
             return Some(());
         }
         let mut fields = [None; 3];
-        require(!input.is_empty() || matches!(known, WellKnownType::Any))?;
+        require(!input.is_empty() || matches!(known, Any))?;
         while !input.is_empty() {
             let entry = entry(&mut input, depth).ok()?;
             if let Some(slot) = fields.get_mut(entry.number as usize - 1) {
@@ -89,21 +103,23 @@ impl ProtoSchema {
             }
         }
         match (known, fields) {
-            (WellKnownType::Choice, [Some(null), ..]) => require(is_default(null)),
-            (WellKnownType::Choice, [_, Some(WireValue::Fixed64(bits)), _]) => {
-                require(f64::from_bits(bits).is_finite())
-            }
-            (WellKnownType::Any, [Some(WireValue::Sized(url)), value, _]) => {
+            (Choice, [Some(null), ..]) => require(is_default(null)),
+            (Choice, [_, Some(WireValue::Fixed64(bits)), _]) => require(f64::from_bits(bits).is_finite()),
+            (Any, [Some(WireValue::Sized(url)), value, _]) => {
                 let name = str::from_utf8(url.rest()).ok()?.rsplit('/').next()?;
                 let inside = if let Some(WireValue::Sized(inside)) = value { inside } else { WireReader::new(&[]) };
-                self.places.get(name).map_or(Some(()), |&place| self.check_message(place, inside, false, depth + 1))
+                let Some(&place) = self.places.get(name) else { return Some(()) };
+                // Whoever writes it back may lack a file that the schema does not import.
+                require(self.messages[place].is_imported)?;
+                self.check_message(place, inside, false, depth + 1)
             }
             // Its precision is not shown.
-            (WellKnownType::Decimal, [Some(WireValue::Sized(digits)), None, scale]) => {
+            (Decimal, [Some(WireValue::Sized(digits)), None, scale])
+            | (VariableDecimal, [scale, Some(WireValue::Sized(digits)), None]) => {
                 let has_places = matches!(scale, None | Some(WireValue::Varint(..=1000)));
                 require(is_shortest_integer(digits.rest()) && digits.rest().len() <= 64 && has_places)
             }
-            (WellKnownType::Decimal, _) => None,
+            (Decimal | VariableDecimal, _) => None,
             _ => Some(()),
         }
     }

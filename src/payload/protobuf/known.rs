@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use super::raw::{WireField, WireValue};
 use super::read::ProtoDecoder;
-use super::schema::ProtoField;
+use super::schema::{ProtoField, ProtoType};
+use crate::payload::output::can_show_decimal;
 use crate::payload::wire::{WireError, WireReader};
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
 /// A Protobuf message that has a JSON form of its own.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum WellKnownType {
+pub enum WellKnownType {
     Timestamp,
     Duration,
     /// A message that is its only field.
@@ -20,14 +21,24 @@ pub(super) enum WellKnownType {
     Choice,
     Any,
     Decimal,
+    /// Debezium's `VariableScaleDecimal`.
+    VariableDecimal,
     Date,
+    TimeOfDay,
 }
 
 impl WellKnownType {
     pub fn of(full_name: &str, fields: &[ProtoField]) -> Option<Self> {
+        let parts = || fields.iter().map(|field| (field.number, field.name.text(), field.kind));
+        let has_decimal_parts = || parts().eq([(1, "scale", ProtoType::Int32), (2, "value", ProtoType::Bytes)]);
         Some(match (full_name, full_name.strip_prefix("google.protobuf.").unwrap_or_default()) {
             ("confluent.type.Decimal", _) => Self::Decimal,
             ("google.type.Date", _) => Self::Date,
+            ("google.type.TimeOfDay", _) => Self::TimeOfDay,
+            // Connect's converter declares it anew inside each message that needs it.
+            _ if full_name.rsplit('.').next() == Some("VariableScaleDecimal") && has_decimal_parts() => {
+                Self::VariableDecimal
+            }
             (_, "Timestamp") => Self::Timestamp,
             (_, "Duration") => Self::Duration,
             (_, "Any") => Self::Any,
@@ -96,6 +107,27 @@ impl<'a> ProtoDecoder<'a> {
             WellKnownType::Decimal => {
                 let (Some(unscaled), Some(scale)) = (bytes(1), integer(3)) else { return Ok(false) };
                 self.out.decimal(unscaled, scale)?;
+            }
+            WellKnownType::VariableDecimal => {
+                let (Some(scale), Some(unscaled)) = (integer(1), bytes(2)) else { return Ok(false) };
+                if !can_show_decimal(unscaled.rest(), scale) {
+                    return Ok(false);
+                }
+                self.out.decimal(unscaled, scale)?;
+            }
+            WellKnownType::TimeOfDay => {
+                let [
+                    Some(hours @ 0..24),
+                    Some(minutes @ 0..60),
+                    Some(seconds @ 0..60),
+                    Some(nanos @ 0..NANOS_PER_SECOND),
+                ] = [1, 2, 3, 4].map(integer)
+                else {
+                    return Ok(false);
+                };
+                let (fraction, places) = shortest(nanos);
+                let seconds = (hours * 60 + minutes) * 60 + seconds;
+                self.out.time_of_day(seconds * 10_i64.pow(places) + fraction, places);
             }
             WellKnownType::Wrapper => self.field(&fields[0], own, depth)?,
             WellKnownType::Choice => {

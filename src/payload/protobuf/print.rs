@@ -1,27 +1,33 @@
-//! Shows a descriptor as source, for people to read and compare. Options and services are left out.
+//! Shows a descriptor as source, for people to read and compare. Services and all options but features are left out.
 
-use prost_reflect::prost_types::field_descriptor_proto::Label;
-use prost_reflect::prost_types::{DescriptorProto, EnumDescriptorProto, FieldDescriptorProto};
-
-use super::compile::descriptor;
+use super::compile::descriptor_in;
+use super::declarations::{EnumDeclaration, Features, FieldDeclaration, MessageDeclaration, Presence, Syntax};
+use super::descriptor;
 
 /// `None` unless `text` is a descriptor in base64.
 pub fn as_source(text: &str) -> Option<String> {
-    let file = descriptor(text)?;
-    let mut printer = Printer { text: String::new(), is_proto3: file.syntax() == "proto3" };
-    printer.line(0, &format!("syntax = \"{}\";", if printer.is_proto3 { "proto3" } else { "proto2" }));
-    if let Some(package) = &file.package {
-        printer.line(0, &format!("package {package};"));
+    let file = descriptor::read(&descriptor_in(text)?).ok()?;
+    let mut printer = Printer { text: String::new(), syntax: file.syntax.clone() };
+    match &file.syntax {
+        Syntax::Proto2 => printer.line(0, "syntax = \"proto2\";"),
+        Syntax::Proto3 => printer.line(0, "syntax = \"proto3\";"),
+        Syntax::Edition(edition) => printer.line(0, &format!("edition = \"{edition}\";")),
     }
-    file.dependency.iter().for_each(|name| printer.line(0, &format!("import \"{name}\";")));
-    file.message_type.iter().for_each(|message| printer.message(message, 0));
-    file.enum_type.iter().for_each(|kind| printer.enumeration(kind, 0));
+    if !file.package.is_empty() {
+        printer.line(0, &format!("package {};", file.package));
+    }
+    for import in &file.imports {
+        printer.line(0, &format!("import {}\"{}\";", if import.is_public { "public " } else { "" }, import.name));
+    }
+    printer.options(file.features, 0);
+    file.messages.iter().for_each(|message| printer.message(message, 0));
+    file.enums.iter().for_each(|kind| printer.enumeration(kind, 0));
     Some(printer.text)
 }
 
 struct Printer {
     text: String,
-    is_proto3: bool,
+    syntax: Syntax,
 }
 
 impl Printer {
@@ -32,61 +38,62 @@ impl Printer {
         self.text.extend([&"  ".repeat(depth), line, "\n"]);
     }
 
-    fn message(&mut self, message: &DescriptorProto, depth: usize) {
-        self.line(depth, &format!("message {} {{", message.name()));
-        let group_of = |field: &FieldDescriptorProto| field.oneof_index.filter(|_| !field.proto3_optional());
-        for fields in message.field.chunk_by(|left, right| group_of(left) == group_of(right)) {
-            let group = group_of(&fields[0]).and_then(|place| message.oneof_decl.get(place as usize));
-            if let Some(group) = group {
-                self.line(depth + 1, &format!("oneof {} {{", group.name()));
+    fn options(&mut self, features: Features, depth: usize) {
+        features.as_options().iter().for_each(|option| self.line(depth, &format!("option {option};")));
+    }
+
+    fn message(&mut self, message: &MessageDeclaration, depth: usize) {
+        self.line(depth, &format!("message {} {{", message.name));
+        self.options(message.features, depth + 1);
+        for fields in message.fields.chunk_by(|left, right| left.oneof == right.oneof) {
+            let oneof = fields[0].oneof.and_then(|place| message.oneofs.get(place));
+            if let Some(oneof) = oneof {
+                self.line(depth + 1, &format!("oneof {oneof} {{"));
             }
             for field in fields {
-                let kind = self.labelled_type(field, message, group.is_some());
-                let line = format!("{kind} {} = {};", field.name(), field.number());
-                self.line(depth + 1 + usize::from(group.is_some()), &line);
+                self.line(depth + 1 + usize::from(oneof.is_some()), &self.field(field, message));
             }
-            if group.is_some() {
+            if oneof.is_some() {
                 self.line(depth + 1, "}");
             }
         }
         message
-            .nested_type
+            .messages
             .iter()
-            .filter(|nested| !is_map_entry(nested))
+            .filter(|nested| !nested.is_map_entry)
             .for_each(|nested| self.message(nested, depth + 1));
-        message.enum_type.iter().for_each(|kind| self.enumeration(kind, depth + 1));
+        message.enums.iter().for_each(|kind| self.enumeration(kind, depth + 1));
         self.line(depth, "}");
     }
 
-    fn labelled_type(&self, field: &FieldDescriptorProto, parent: &DescriptorProto, in_group: bool) -> String {
-        let short_name = field.type_name().rsplit('.').next();
-        let entry = parent.nested_type.iter().find(|nested| is_map_entry(nested) && Some(nested.name()) == short_name);
-        if let Some([key, value]) = entry.map(|entry| &entry.field[..]) {
-            return format!("map<{}, {}>", type_name(key), type_name(value));
-        }
-        let label = match field.label() {
-            Label::Repeated => "repeated ",
-            Label::Required => "required ",
-            Label::Optional if field.proto3_optional() || !(self.is_proto3 || in_group) => "optional ",
-            Label::Optional => "",
+    fn field(&self, field: &FieldDeclaration, parent: &MessageDeclaration) -> String {
+        let is_edition = matches!(self.syntax, Syntax::Edition(_));
+        let label = match field.features.presence {
+            _ if field.is_repeated => "repeated ",
+            _ if is_edition || field.oneof.is_some() => "",
+            Some(Presence::Required) => "required ",
+            None if self.syntax == Syntax::Proto3 => "",
+            _ => "optional ",
         };
-        format!("{label}{}", type_name(field))
+        let short_name = field.type_name.rsplit('.').next();
+        let entry = parent.messages.iter().find(|nested| nested.is_map_entry && Some(&*nested.name) == short_name);
+        let kind = match entry.map(|entry| &entry.fields[..]) {
+            Some([key, value]) => format!("map<{}, {}>", type_name(key), type_name(value)),
+            _ => format!("{label}{}", type_name(field)),
+        };
+        let options = field.features.as_options();
+        let options = if is_edition && !options.is_empty() { format!(" [{}]", options.join(", ")) } else { "".into() };
+        format!("{kind} {} = {}{options};", field.name, field.number)
     }
 
-    fn enumeration(&mut self, kind: &EnumDescriptorProto, depth: usize) {
-        self.line(depth, &format!("enum {} {{", kind.name()));
-        kind.value.iter().for_each(|value| self.line(depth + 1, &format!("{} = {};", value.name(), value.number())));
+    fn enumeration(&mut self, kind: &EnumDeclaration, depth: usize) {
+        self.line(depth, &format!("enum {} {{", kind.name));
+        self.options(kind.features, depth + 1);
+        kind.values.iter().for_each(|(name, number)| self.line(depth + 1, &format!("{name} = {number};")));
         self.line(depth, "}");
     }
 }
 
-fn is_map_entry(message: &DescriptorProto) -> bool {
-    message.options.as_ref().is_some_and(|options| options.map_entry())
-}
-
-fn type_name(field: &FieldDescriptorProto) -> String {
-    match &field.type_name {
-        Some(name) => name.trim_start_matches('.').to_owned(),
-        None => field.r#type().as_str_name().trim_start_matches("TYPE_").to_ascii_lowercase(),
-    }
+fn type_name(field: &FieldDeclaration) -> &str {
+    field.type_name.trim_start_matches('.')
 }

@@ -3,7 +3,7 @@
 use crate::payload::output::JsonWriter;
 use crate::payload::wire::{WireError, WireReader};
 
-const MAX_FIELD_NUMBER: u64 = (1 << 29) - 1;
+pub const MAX_FIELD_NUMBER: u64 = (1 << 29) - 1;
 /// With no schema each level is a guess that may have to be taken back, so guessing stops well before the depth limit.
 const MAX_GUESSED_DEPTH: usize = 32;
 

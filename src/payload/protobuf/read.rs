@@ -253,7 +253,7 @@ impl<'a> ProtoDecoder<'a> {
             (ProtoType::Double, WireValue::Fixed64(bits)) => out.float(f64::from_bits(bits)),
             (ProtoType::Bool, WireValue::Varint(raw)) => out.boolean(raw != 0),
             (ProtoType::Enum(place), WireValue::Varint(raw)) => {
-                let values = &self.schema.enums[place];
+                let values = &self.schema.enums[place].shown;
                 match values.binary_search_by_key(&(raw as i32), |(number, _)| *number) {
                     Ok(found) => out.raw(&values[found].1),
                     Err(_) => out.integer(raw as i32),

@@ -1,17 +1,16 @@
-//! Descriptors as the flat table that the decoder walks.
+//! A schema as the flat table that the decoder and the encoder walk.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
-use prost_reflect::{DescriptorPool, FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
-
+use super::declarations::SCALARS;
 use super::known::WellKnownType;
 use crate::model::varint;
 use crate::payload::output::JsonKey;
 
 /// The type of a Protobuf field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum ProtoType {
+pub enum ProtoType {
     Double,
     Float,
     Int32,
@@ -33,7 +32,7 @@ pub(super) enum ProtoType {
 
 /// How many values a Protobuf field has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cardinality {
+pub enum Cardinality {
     /// Absent means the default, which is shown.
     Plain,
     /// Absent means not set.
@@ -46,9 +45,11 @@ pub(super) enum Cardinality {
 
 /// One field of a Protobuf message.
 #[derive(Debug)]
-pub(super) struct ProtoField {
+pub struct ProtoField {
     pub number: u32,
     pub name: JsonKey,
+    /// Its name in Protobuf's own JSON.
+    pub json_name: Box<str>,
     pub kind: ProtoType,
     pub shape: Cardinality,
     pub is_packed: bool,
@@ -56,111 +57,151 @@ pub(super) struct ProtoField {
     pub is_required: bool,
 }
 
+/// One Protobuf message.
 #[derive(Debug)]
-pub(super) struct ProtoMessage {
+pub struct ProtoMessage {
     /// By number.
     pub fields: Vec<ProtoField>,
     pub known: Option<WellKnownType>,
     pub name: String,
+    pub oneofs: Vec<String>,
+    /// The main file declares or imports it, at any remove.
+    pub is_imported: bool,
     /// What names it in a frame, if the main file declares it.
     pub indexes: Option<Vec<u8>>,
+}
+
+/// One Protobuf enum.
+#[derive(Debug)]
+pub struct ProtoEnum {
+    pub name: String,
+    /// In the order declared.
+    pub values: Vec<(String, i32)>,
+    /// Each value as JSON, by number.
+    pub shown: Vec<(i32, Box<[u8]>)>,
+    /// Its readers discard a number that it does not declare.
+    is_closed: bool,
+}
+
+impl ProtoEnum {
+    pub(super) fn new(name: String, values: Vec<(String, i32)>, is_closed: bool) -> Self {
+        let mut own = Self { name, values, shown: Vec::new(), is_closed };
+        let json = |name: &str| if own.is_null() { b"null"[..].into() } else { JsonKey::new(name).quoted().into() };
+        own.shown = own.values.iter().map(|(name, number)| (*number, json(name))).collect();
+        // Of a number's aliases, the first declared is its name.
+        own.shown.sort_by_key(|(number, _)| *number);
+        own.shown.dedup_by_key(|(number, _)| *number);
+        own
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.name == "google.protobuf.NullValue"
+    }
+
+    pub fn allows(&self, number: i32) -> bool {
+        !self.is_closed || self.shown.binary_search_by_key(&number, |(known, _)| *known).is_ok()
+    }
 }
 
 /// Every message of some files and their imports.
 #[derive(Debug)]
 pub struct ProtoSchema {
-    pub(super) messages: Vec<ProtoMessage>,
-    /// Each enum's values as JSON, by number.
-    pub(super) enums: Vec<Vec<(i32, Box<[u8]>)>>,
-    pub(super) places: HashMap<String, usize>,
+    pub messages: Vec<ProtoMessage>,
+    pub enums: Vec<ProtoEnum>,
+    /// By full name.
+    pub places: HashMap<String, usize>,
     /// The messages that the main file declares, in its order.
     declared: Vec<DeclaredMessage>,
-    /// For writing records.
-    pool: DescriptorPool,
 }
 
+/// A message, and those that are declared inside it.
 #[derive(Debug)]
-struct DeclaredMessage {
-    name: String,
-    place: usize,
-    is_map_entry: bool,
-    nested: Vec<DeclaredMessage>,
+pub(super) struct DeclaredMessage {
+    pub name: String,
+    pub place: usize,
+    pub is_map_entry: bool,
+    pub nested: Vec<DeclaredMessage>,
 }
 
 impl ProtoSchema {
-    pub(super) fn new(pool: &DescriptorPool, main: impl Iterator<Item = FileDescriptor>) -> Self {
-        let places: HashMap<_, _> =
-            pool.all_messages().map(|message| message.full_name().to_owned()).zip(0..).collect();
-        let enum_places: HashMap<_, _> =
-            pool.all_enums().map(|message| message.full_name().to_owned()).zip(0..).collect();
-        let declared =
-            main.flat_map(|file| file.messages().map(|message| declared(&message, &places)).collect::<Vec<_>>());
-        let (declared, mut indexes): (Vec<_>, _) = (declared.collect(), HashMap::new());
-        find_indexes(&declared, &[], &mut indexes);
-        let messages = pool.all_messages().enumerate().map(|(place, message)| {
-            let mut fields: Vec<_> = message.fields().map(|own| field(&own, &places, &enum_places)).collect();
-            fields.sort_by_key(|field| field.number);
-            let name = message.full_name().to_owned();
-            ProtoMessage { known: WellKnownType::of(&name, &fields), fields, name, indexes: indexes.remove(&place) }
-        });
-        let enums = pool.all_enums().map(|kind| {
-            let is_null = kind.full_name() == "google.protobuf.NullValue";
-            let json = |name: &str| if is_null { b"null"[..].into() } else { JsonKey::new(name).quoted().into() };
-            let mut values: Vec<_> = kind.enum_descriptor_proto().value.iter().collect();
-            // Of a number's aliases, the first declared is its name.
-            values.sort_by_key(|value| value.number());
-            values.dedup_by_key(|value| value.number());
-            values.into_iter().map(|value| (value.number(), json(value.name()))).collect()
-        });
-        Self { messages: messages.collect(), enums: enums.collect(), declared, places, pool: pool.clone() }
+    pub(super) fn new(mut messages: Vec<ProtoMessage>, enums: Vec<ProtoEnum>, declared: Vec<DeclaredMessage>) -> Self {
+        // Of several messages with one name, the first holds.
+        let places = messages.iter().enumerate().rev().map(|(place, message)| (message.name.clone(), place)).collect();
+        set_indexes(&declared, &[], &mut messages);
+        Self { messages, enums, places, declared }
     }
 
     pub fn indexes(&self, message: usize) -> Option<&[u8]> {
         self.messages[message].indexes.as_deref()
     }
 
-    pub fn descriptor(&self, message: usize) -> Option<MessageDescriptor> {
-        self.pool.get_message_by_name(&self.messages[message].name)
+    /// The main file's messages, and all that their fields lead to.
+    pub(super) fn used_messages(&self) -> Vec<usize> {
+        let mut is_used: Vec<bool> = self.messages.iter().map(|message| message.indexes.is_some()).collect();
+        let mut used: Vec<usize> = (0..is_used.len()).filter(|&place| is_used[place]).collect();
+        let mut next = 0;
+        while let Some(&place) = used.get(next) {
+            next += 1;
+            for field in &self.messages[place].fields {
+                if let ProtoType::Message(inner) = field.kind
+                    && !std::mem::replace(&mut is_used[inner], true)
+                {
+                    used.push(inner);
+                }
+            }
+        }
+        used
+    }
+
+    /// Whether a record can hold an `Any`, whose type may be in any file.
+    pub fn uses_any(&self) -> bool {
+        self.used_messages().into_iter().any(|place| matches!(self.messages[place].known, Some(WellKnownType::Any)))
+    }
+
+    /// The names of the fields whose message is shown as one number or time of day.
+    pub fn merged_fields(&self) -> Vec<String> {
+        let is_merged = |field: &&ProtoField| {
+            let ProtoType::Message(place) = field.kind else { return false };
+            matches!(self.messages[place].known, Some(WellKnownType::VariableDecimal | WellKnownType::TimeOfDay))
+        };
+        let fields = self.messages.iter().flat_map(|message| &message.fields);
+        fields.filter(is_merged).map(|field| field.name.text().to_owned()).collect()
     }
 
     /// The main file's messages in their order, and all that they use. Comments, options and file names do not count.
     pub fn content(&self) -> String {
-        let declared = (0..self.messages.len()).filter(|&place| self.indexes(place).is_some());
-        let mut wanted: Vec<_> = declared.filter_map(|place| self.descriptor(place)).collect();
         let mut found = BTreeMap::new();
-        while let Some(message) = wanted.pop() {
-            if found.contains_key(message.full_name()) {
-                continue;
+        for message in self.used_messages().into_iter().map(|place| &self.messages[place]) {
+            let mut text = format!("{:?}", message.indexes);
+            for field in &message.fields {
+                let kind = self.type_content(field.kind);
+                let oneof = if let Cardinality::OneOf(place) = field.shape { message.oneofs.get(place) } else { None };
+                let has_presence = matches!(field.shape, Cardinality::Optional | Cardinality::OneOf(_));
+                let is_list = field.shape == Cardinality::List;
+                let marks = [is_list, field.is_packed, field.is_group, field.is_required, has_presence];
+                let oneof = oneof.map_or("", String::as_str);
+                let _ = write!(text, "{} {} {kind} {oneof} {marks:?};", field.number, field.name.text());
             }
-            let mut text = format!("{:?}", self.indexes(self.places[message.full_name()]));
-            for field in message.fields() {
-                let kind = match field.kind() {
-                    Kind::Message(inner) => {
-                        wanted.push(inner.clone());
-                        inner.full_name().to_owned()
-                    }
-                    Kind::Enum(inner) => {
-                        let values: Vec<_> =
-                            inner.values().map(|value| format!("{}={}", value.name(), value.number())).collect();
-                        format!("{}({})", inner.full_name(), values.join(","))
-                    }
-                    _ => field.field_descriptor_proto().r#type().as_str_name().to_owned(),
-                };
-                let group =
-                    field.containing_oneof().filter(|group| !group.is_synthetic()).map(|group| group.name().to_owned());
-                let marks = [
-                    field.is_list(),
-                    field.is_packed(),
-                    field.is_group(),
-                    field.is_required(),
-                    field.supports_presence(),
-                ];
-                let _ =
-                    write!(text, "{} {} {kind} {} {marks:?};", field.number(), field.name(), group.unwrap_or_default());
-            }
-            found.insert(message.full_name().to_owned(), text);
+            found.insert(&message.name, text);
         }
         found.into_iter().map(|(name, text)| format!("{name} {text}\n")).collect()
+    }
+
+    fn type_content(&self, kind: ProtoType) -> String {
+        match kind {
+            ProtoType::Message(place) => self.messages[place].name.clone(),
+            ProtoType::Enum(place) => {
+                let ProtoEnum { name, values, .. } = &self.enums[place];
+                let mut values: Vec<_> = values.iter().rev().collect();
+                values.sort_by_key(|(_, number)| *number);
+                let values: Vec<_> = values.into_iter().map(|(name, number)| format!("{name}={number}")).collect();
+                format!("{name}({})", values.join(","))
+            }
+            scalar => {
+                let name = SCALARS.iter().find(|(known, ..)| *known == scalar).map_or("", |(_, name, _)| name);
+                format!("TYPE_{}", name.to_ascii_uppercase())
+            }
+        }
     }
 
     /// The full names of the main file's outermost messages.
@@ -202,61 +243,13 @@ impl ProtoSchema {
 }
 
 /// As Java's serializer writes them: it does not count the hidden message behind a map field.
-fn find_indexes(level: &[DeclaredMessage], above: &[usize], found: &mut HashMap<usize, Vec<u8>>) {
+fn set_indexes(level: &[DeclaredMessage], above: &[usize], messages: &mut [ProtoMessage]) {
     for (index, message) in level.iter().filter(|message| !message.is_map_entry).enumerate() {
         let path = [above, &[index]].concat();
         let mut bytes = Vec::new();
         let numbers = if path == [0] { vec![0] } else { [&[path.len()], &path[..]].concat() };
         numbers.into_iter().for_each(|number| varint::write_signed(&mut bytes, number as i64));
-        found.insert(message.place, bytes);
-        find_indexes(&message.nested, &path, found);
-    }
-}
-
-fn declared(message: &MessageDescriptor, places: &HashMap<String, usize>) -> DeclaredMessage {
-    DeclaredMessage {
-        name: message.full_name().to_owned(),
-        place: places[message.full_name()],
-        is_map_entry: message.is_map_entry(),
-        nested: message.child_messages().map(|child| declared(&child, places)).collect(),
-    }
-}
-
-fn field(field: &FieldDescriptor, messages: &HashMap<String, usize>, enums: &HashMap<String, usize>) -> ProtoField {
-    let kind = match field.kind() {
-        Kind::Double => ProtoType::Double,
-        Kind::Float => ProtoType::Float,
-        Kind::Int32 => ProtoType::Int32,
-        Kind::Int64 => ProtoType::Int64,
-        Kind::Uint32 => ProtoType::Uint32,
-        Kind::Uint64 => ProtoType::Uint64,
-        Kind::Sint32 => ProtoType::Sint32,
-        Kind::Sint64 => ProtoType::Sint64,
-        Kind::Fixed32 => ProtoType::Fixed32,
-        Kind::Fixed64 => ProtoType::Fixed64,
-        Kind::Sfixed32 => ProtoType::Sfixed32,
-        Kind::Sfixed64 => ProtoType::Sfixed64,
-        Kind::Bool => ProtoType::Bool,
-        Kind::String => ProtoType::String,
-        Kind::Bytes => ProtoType::Bytes,
-        Kind::Enum(kind) => ProtoType::Enum(enums[kind.full_name()]),
-        Kind::Message(kind) => ProtoType::Message(messages[kind.full_name()]),
-    };
-    let shape = match field.field_descriptor_proto().oneof_index {
-        _ if field.is_map() => Cardinality::Map,
-        _ if field.is_list() => Cardinality::List,
-        Some(group) if !field.field_descriptor_proto().proto3_optional() => Cardinality::OneOf(group as usize),
-        _ if field.supports_presence() => Cardinality::Optional,
-        _ => Cardinality::Plain,
-    };
-    let (is_packed, is_group, is_required) = (field.is_packed(), field.is_group(), field.is_required());
-    ProtoField {
-        number: field.number(),
-        name: JsonKey::new(field.name()),
-        kind,
-        shape,
-        is_packed,
-        is_group,
-        is_required,
+        messages[message.place].indexes = Some(bytes);
+        set_indexes(&message.nested, &path, messages);
     }
 }

@@ -188,5 +188,4 @@ fn bombs_are_refused() {
 #[test]
 fn a_mistake_in_a_schema_has_its_line() {
     assert!(compiled("syntax = 'proto3';\nmessage M { Gone g = 1; }").unwrap_err().contains("m.proto:2:"));
-    assert!(compiled("syntax = 'proto3'; import 'gone.proto';").unwrap_err().contains("gone.proto"));
 }

@@ -13,6 +13,7 @@ use super::http::{HttpClient, UNREACHABLE};
 use super::single_flight::SingleFlight;
 use crate::config::decoding::RegistrySettings;
 use crate::model::{ErrorCode, Problem};
+use crate::payload::avro::may_have_customary_types;
 use crate::payload::{SchemaMissing, uuid};
 use crate::projection::subjects::{Reference, SchemaKind};
 
@@ -84,7 +85,7 @@ pub struct Registry {
     /// Until when requests for schemas fail at once, and with what.
     outage: Mutex<Option<(Instant, SchemaMissing)>>,
     referenced: SingleFlight<(String, u32), Arc<RegisteredSchema>>,
-    pub(super) references_agree: SingleFlight<(), bool>,
+    pub(super) survey: SingleFlight<(), Arc<super::SchemaSurvey>>,
 }
 
 impl Registry {
@@ -95,7 +96,7 @@ impl Registry {
             timeouts,
             outage: Mutex::default(),
             referenced: SingleFlight::new(timeouts.outage),
-            references_agree: SingleFlight::new(timeouts.outage),
+            survey: SingleFlight::new(timeouts.outage),
         })
     }
 
@@ -169,7 +170,7 @@ impl Registry {
         self.list_versions("")
     }
 
-    /// Only a version with references keeps its text.
+    /// A version keeps its text only if a survey needs that.
     pub(super) fn list_versions(&self, options: &str) -> Result<Vec<RegisteredSchema>, SchemaMissing> {
         let mut all = BTreeMap::new();
         loop {
@@ -179,7 +180,7 @@ impl Registry {
             let is_full = page.len() == PAGE;
             for mut version in page {
                 version.schema_type = Some(version.kind());
-                if version.references().is_empty() {
+                if version.references().is_empty() && !may_have_customary_types(&version.schema) {
                     version.schema = String::new();
                 }
                 all.insert((version.subject.clone(), version.version), version);

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::client::is_outage;
 use super::{RegisteredSchema, Registry};
 use crate::model::{ErrorCode, Problem};
 use crate::payload::{ProtoFile, Schema, SchemaMissing};
@@ -37,25 +36,6 @@ pub struct Referenced {
 }
 
 impl Registry {
-    /// Whether every schema is sure to mean what it did in the first release, which took references last to first.
-    /// It fails only in an outage.
-    pub fn references_agree(&self) -> Result<bool, Problem> {
-        let compare_all = || {
-            let versions = self.list_versions("&deleted=true")?;
-            let has_references =
-                |root: &&RegisteredSchema| root.kind() != SchemaKind::Json && !root.references().is_empty();
-            for root in versions.iter().filter(has_references) {
-                if self.definition(root)?.depends_on_order() {
-                    return Ok(false);
-                }
-            }
-            Ok(!versions.is_empty())
-        };
-        self.references_agree
-            .get(&(), compare_all)
-            .or_else(|missing| if is_outage(&missing) { Err(missing.problem()) } else { Ok(false) })
-    }
-
     pub fn definition(&self, root: &RegisteredSchema) -> Result<Definition, SchemaMissing> {
         let referenced = self.references_of(root)?.into_iter().map(|(reference, version)| Referenced {
             reference,
@@ -91,16 +71,23 @@ impl Definition {
         found
     }
 
-    fn depends_on_order(&self) -> bool {
-        let content = |order| self.compile_with(order).ok().and_then(|schema| schema.fingerprint().map(str::to_owned));
+    /// Whether it meant something else in the first release, which took references last to first.
+    pub(super) fn depends_on_order(&self) -> bool {
+        let content =
+            |order| self.compile_with(order, &[]).ok().and_then(|schema| schema.fingerprint().map(str::to_owned));
         self.referenced.len() > 1 && content(self.in_force()) != content(self.referenced.iter().collect())
     }
 
     pub fn compile(&self) -> Result<Schema, Problem> {
-        self.compile_with(self.in_force())
+        self.compile_among(&[])
     }
 
-    fn compile_with(&self, references: Vec<&Referenced>) -> Result<Schema, Problem> {
+    /// A Protobuf `Any` may have its type in one of the `local` files.
+    pub(super) fn compile_among(&self, local: &[ProtoFile]) -> Result<Schema, Problem> {
+        self.compile_with(self.in_force(), local)
+    }
+
+    fn compile_with(&self, references: Vec<&Referenced>, local: &[ProtoFile]) -> Result<Schema, Problem> {
         let parse = |text: &str| serde_json::from_str::<Value>(text).map_err(|error| error.to_string());
         let others = references.into_iter();
         let compiled = match self.kind {
@@ -112,10 +99,8 @@ impl Definition {
                 .and_then(|others| Schema::avro(&parse(&self.schema)?, &others)),
             SchemaKind::Protobuf => {
                 let imports = others.map(|other| ProtoFile::new(&other.reference.name, &other.schema));
-                Schema::protobuf(
-                    &[ProtoFile::new(MAIN_FILE, &self.schema)].into_iter().chain(imports).collect::<Vec<_>>(),
-                    1,
-                )
+                let own = [ProtoFile::new(MAIN_FILE, &self.schema)].into_iter().chain(imports);
+                Schema::protobuf(&own.chain(local.iter().cloned()).collect::<Vec<_>>(), 1)
             }
             SchemaKind::Other => Err("it is not Avro, Protobuf or JSON Schema".into()),
         };

@@ -1,5 +1,6 @@
 //! Schemas in the user's files: `.avsc`, `.proto`, descriptor sets and JSON Schemas.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -7,9 +8,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::model::{ErrorCode, Problem, text};
-use crate::payload::{ChosenSchema, ProtoFile, Schema, SchemaPlace, avro_name, imports_of};
+use crate::payload::{ChosenSchema, ProtoFile, Schema, SchemaPlace, avro_name};
 
 const MOST_FILES: usize = 2000;
 const MOST_FOLDER_DEPTH: usize = 16;
@@ -31,9 +33,10 @@ fn kind_of(path: &Path) -> Option<SchemaFileKind> {
     }
 }
 
-/// What it imports or refers to is looked for beside it and, for Protobuf, in the folders above.
-pub fn file(path: &Path) -> Result<Schema, Problem> {
-    let schema = load(path, &[])?;
+/// What it imports or refers to is looked for beside it and, for Protobuf, in the folders above. Then it is looked
+/// for among the cluster's files and folders, which are `places`.
+pub fn file(path: &Path, places: &[PathBuf]) -> Result<Schema, Problem> {
+    let schema = load(path, places)?;
     if kind_of(path) == Some(SchemaFileKind::Proto) && schema.message_names().is_empty() {
         let cause = format!("{} defines no message", path.display());
         return Err(Problem::new(ErrorCode::BadSchema, cause, "Name the file that has the record's message."));
@@ -55,7 +58,13 @@ pub fn named(name: &str, places: &[PathBuf]) -> Result<Schema, Problem> {
     let chosen = ChosenSchema { place: SchemaPlace::Type(name.into()), message: None };
     let last_part = name.rsplit('.').next().unwrap_or(name);
     let mut first_failure = None;
-    for path in &files {
+    // A file that only mentions the name would find it too, among the others. The one that declares it goes first.
+    let declares = |path: &PathBuf| {
+        let mut names = proto_files(path).into_iter().flat_map(|file| file.message_names());
+        names.any(|full| full == name || is_short_for(&full))
+    };
+    let (declaring, others): (Vec<_>, Vec<_>) = files.iter().partition(|path| declares(path));
+    for path in declaring.into_iter().chain(others) {
         if kind_of(path) != Some(SchemaFileKind::DescriptorSet)
             && text::read_user_file(path).is_ok_and(|text| !text.contains(last_part))
         {
@@ -83,16 +92,71 @@ pub fn named(name: &str, places: &[PathBuf]) -> Result<Schema, Problem> {
 pub fn type_names(places: &[PathBuf]) -> Vec<String> {
     let files = files_in(places).unwrap_or_default();
     let mut names: Vec<_> = avro_documents(&files).iter().filter_map(|document| avro_name(document, "")).collect();
-    for schema in files
-        .iter()
-        .filter(|path| kind_of(path) != Some(SchemaFileKind::Avro))
-        .filter_map(|path| load(path, places).ok())
-    {
-        names.extend(schema.message_names().into_iter().map(str::to_owned));
-    }
+    let protos = files.iter().flat_map(|path| proto_files(path)).filter(|file| !file.name.starts_with("google/"));
+    names.extend(protos.flat_map(|file| file.message_names()));
     names.sort();
     names.dedup();
     names
+}
+
+/// The Avro schema that has this fingerprint, among these files and folders. Several may be versions of one type.
+pub fn with_fingerprint(fingerprint: u64, places: &[PathBuf]) -> Result<Option<Schema>, Problem> {
+    let documents = avro_documents(&files_in(places)?);
+    // A file may hold a list of types.
+    let listed = documents.iter().filter_map(Value::as_array).flatten();
+    let compile = |root| Schema::avro(root, &[]).or_else(|_| Schema::avro(root, &documents)).ok();
+    let mut schemas = documents.iter().chain(listed).filter_map(compile);
+    Ok(schemas.find(|schema| schema.avro_fingerprint() == Some(fingerprint)))
+}
+
+/// All the Protobuf files among a cluster's `schemas` that can be read.
+pub struct LocalTypes {
+    pub files: Vec<ProtoFile>,
+    /// `None` if there are none.
+    pub digest: Option<u64>,
+}
+
+impl LocalTypes {
+    pub fn read(places: &[PathBuf]) -> Self {
+        let files: Vec<_> = files_in(places).unwrap_or_default().iter().flat_map(|path| proto_files(path)).collect();
+        let digest = files.iter().fold(0, |seed, file| xxh3_64_with_seed(&file.content(), seed));
+        Self { digest: (!files.is_empty()).then_some(digest), files }
+    }
+}
+
+/// Those in a source file or a descriptor set. Any other file, or one that cannot be read, has none.
+fn proto_files(path: &Path) -> Vec<ProtoFile> {
+    match kind_of(path) {
+        Some(SchemaFileKind::Proto) => Vec::from_iter(source_file(&path.to_string_lossy(), path).ok()),
+        Some(SchemaFileKind::Avro) => Vec::new(),
+        Some(SchemaFileKind::DescriptorSet) | None => descriptor_set(path).unwrap_or_default(),
+    }
+}
+
+fn source_file(name: &str, path: &Path) -> Result<ProtoFile, Problem> {
+    Ok(ProtoFile::new(name, &text::read_with_comments(path, &["//"])?))
+}
+
+fn descriptor_set(path: &Path) -> Result<Vec<ProtoFile>, Problem> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MOST_SET_BYTES).read_to_end(&mut bytes));
+    read.map_err(|error| unreadable(path, &error))?;
+    ProtoFile::from_set(&bytes).ok_or_else(|| {
+        let cause = format!("{} is not a schema", path.display());
+        let next_step = "Give an .avsc or .proto file, a JSON Schema, or a descriptor set of up to 64 MB.";
+        Problem::new(ErrorCode::BadSchema, cause, next_step)
+    })
+}
+
+/// The cluster's other files join the schema if it lacks a type, or has an `Any`, whose type may be in any of them.
+fn protobuf(mut files: Vec<ProtoFile>, main: usize, places: &[PathBuf]) -> Result<Schema, String> {
+    let alone = Schema::protobuf(&files, main);
+    if alone.as_ref().is_ok_and(|schema| !schema.uses_any()) {
+        return alone;
+    }
+    let own: HashSet<_> = files.iter().map(ProtoFile::content).collect();
+    files.extend(LocalTypes::read(places).files.into_iter().filter(|file| !own.contains(&file.content())));
+    Schema::protobuf(&files, main)
 }
 
 fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
@@ -103,7 +167,9 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
         Ok(text) if text.trim_start().starts_with(['{', '[', '"']) => SchemaFileKind::Avro,
         // These are JSON Schemas, which are told from Avro below.
         Ok(text) if matches!(text.trim(), "true" | "false") => SchemaFileKind::Avro,
-        Ok(text) if text.contains("message") && !text.contains('\x12') => SchemaFileKind::Proto,
+        Ok(text) if (text.contains("message") || text.contains("import")) && !text.contains('\x12') => {
+            SchemaFileKind::Proto
+        }
         _ => SchemaFileKind::DescriptorSet,
     });
     match kind {
@@ -113,24 +179,20 @@ fn load(path: &Path, roots: &[PathBuf]) -> Result<Schema, Problem> {
             if is_json_schema(path, &root) {
                 return Ok(Schema::json(Some((root.clone(), json_references(path, root)?))));
             }
-            let with_neighbours = |_| {
-                let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-                Schema::avro(&root, &avro_documents(&entries(folder).unwrap_or_default()))
+            let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+            let with_neighbours = |_| Schema::avro(&root, &avro_documents(&entries(folder).unwrap_or_default()));
+            let with_all = |_| {
+                let all = [entries(folder).unwrap_or_default(), files_in(roots).unwrap_or_default()].concat();
+                Schema::avro(&root, &avro_documents(&all))
             };
-            Schema::avro(&root, &[]).or_else(with_neighbours).map_err(unusable)
+            Schema::avro(&root, &[]).or_else(with_neighbours).or_else(with_all).map_err(unusable)
         }
-        SchemaFileKind::Proto => Schema::protobuf(&with_imports(path, roots, &unusable)?, 1).map_err(unusable),
+        SchemaFileKind::Proto => protobuf(with_imports(path, roots)?, 1, roots).map_err(unusable),
         SchemaFileKind::DescriptorSet => {
-            let mut bytes = Vec::new();
-            let read = std::fs::File::open(path).and_then(|file| file.take(MOST_SET_BYTES).read_to_end(&mut bytes));
-            read.map_err(|error| unreadable(path, &error))?;
-            let files = ProtoFile::from_set(&bytes).ok_or_else(|| {
-                let cause = format!("{} is not a schema", path.display());
-                let next_step = "Give an .avsc or .proto file, a JSON Schema, or a descriptor set of up to 64 MB.";
-                Problem::new(ErrorCode::BadSchema, cause, next_step)
-            })?;
+            let files = descriptor_set(path)?;
+            let main = files.len();
             let next_step = "Write the set with `protoc --include_imports`.".into();
-            Schema::protobuf(&files, files.len()).map_err(|cause| Problem { next_step, ..unusable(cause) })
+            protobuf(files, main, roots).map_err(|cause| Problem { next_step, ..unusable(cause) })
         }
     }
 }
@@ -191,25 +253,22 @@ fn without_dots(path: &Path) -> PathBuf {
 }
 
 /// An import that is nowhere on disk is left to the compiler, which has the standard ones and names the rest.
-fn with_imports(
-    path: &Path,
-    roots: &[PathBuf],
-    unusable: &dyn Fn(String) -> Problem,
-) -> Result<Vec<ProtoFile>, Problem> {
+fn with_imports(path: &Path, roots: &[PathBuf]) -> Result<Vec<ProtoFile>, Problem> {
     let absolute = std::path::absolute(path).map_err(|error| unreadable(path, &error))?;
     let folders: Vec<_> = absolute.ancestors().skip(1).chain(roots.iter().map(PathBuf::as_path)).collect();
     // The name is one that no import has, so that a `common.proto` can import another folder's.
     let name = format!("({})", path.file_name().unwrap_or_default().to_string_lossy());
-    let mut files = vec![ProtoFile::new(&name, &text::read_with_comments(path, &["//"])?)];
+    let mut files = vec![source_file(&name, path)?];
+    let listed = LazyCell::new(|| files_in(roots).unwrap_or_default());
     let mut seen = HashSet::new();
     let mut next = 0;
     while let Some(file) = files.get(next).filter(|_| next <= MOST_FILES) {
         next += 1;
-        for import in imports_of(file).map_err(unusable)?.into_iter().filter(|import| seen.insert(import.clone())) {
+        for import in file.imports().into_iter().filter(|import| seen.insert(import.clone())) {
             let stays_inside = Path::new(&import).components().all(|part| matches!(part, Component::Normal(_)));
             let found = folders.iter().map(|folder| folder.join(&import)).find(|path| stays_inside && path.is_file());
-            if let Some(found) = found {
-                files.push(ProtoFile::new(&import, &text::read_with_comments(&found, &["//"])?));
+            if let Some(found) = found.or_else(|| listed.iter().find(|path| path.ends_with(&import)).cloned()) {
+                files.push(source_file(&import, &found)?);
             }
         }
     }

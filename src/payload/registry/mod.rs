@@ -8,6 +8,7 @@ pub mod local;
 mod single_flight;
 mod store;
 mod subjects;
+mod survey;
 #[cfg(test)]
 pub mod tests;
 mod text;
@@ -17,4 +18,5 @@ pub use client::{RegisteredSchema, Registry, RegistryTimeouts};
 pub use definition::Definition;
 pub use finder::SchemaFinder;
 pub use store::{BlockingSchemas, NonBlockingSchemas, SchemaStore};
+pub use survey::SchemaSurvey;
 pub use text::{DiffLine, diff, readable};

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -29,6 +29,7 @@ pub struct SchemaStore {
     registry: Option<Arc<Registry>>,
     identity: String,
     folders: Vec<PathBuf>,
+    local_types: OnceLock<local::LocalTypes>,
     schemas: SingleFlight<SchemaKey, LabelledSchema>,
     labels: SingleFlight<SchemaKey, Arc<SchemaLabel>>,
     /// By `TOPIC-key` or `TOPIC-value`, so that numbers in one topic do not hide the schemas of another.
@@ -47,6 +48,7 @@ impl SchemaStore {
                 .transpose()?,
             identity: settings.registry.as_ref().map(|registry| registry.urls.join(",")).unwrap_or_default(),
             folders: settings.schemas.clone(),
+            local_types: OnceLock::new(),
             schemas: SingleFlight::new(timeouts.outage),
             labels: SingleFlight::new(timeouts.outage * LABEL_PATIENCE),
             doubtful_misses: Mutex::default(),
@@ -58,6 +60,15 @@ impl SchemaStore {
         self.registry.as_ref().ok_or(SchemaMissing::NoRegistry)
     }
 
+    fn local_types(&self) -> &local::LocalTypes {
+        self.local_types.get_or_init(|| local::LocalTypes::read(&self.folders))
+    }
+
+    /// Of the local Protobuf files, from which a registry's schema takes the type of an `Any`. `None` if there are none.
+    pub fn local_types_digest(&self) -> Option<u64> {
+        self.registry.as_ref().and_then(|_| self.local_types().digest)
+    }
+
     /// Each topic whose records have named a schema since klane started, with that schema's id.
     pub fn ids_seen(&self) -> Vec<(String, u32)> {
         let seen = self.seen.lock();
@@ -67,7 +78,10 @@ impl SchemaStore {
 
     /// The answers that need no work.
     fn at_once(&self, key: &SchemaKey, certainty: FrameCertainty) -> Option<Result<LabelledSchema, SchemaMissing>> {
-        let is_local = matches!(key, SchemaKey::Chosen(SchemaPlace::File(_) | SchemaPlace::Type(_)));
+        let is_local = matches!(
+            key,
+            SchemaKey::Chosen(SchemaPlace::File(_) | SchemaPlace::Type(_)) | SchemaKey::AvroFingerprint(_)
+        );
         if self.registry.is_none() && !is_local {
             return Some(Err(SchemaMissing::NoRegistry));
         }
@@ -87,7 +101,13 @@ impl SchemaStore {
     fn load(&self, key: &SchemaKey, certainty: FrameCertainty) -> Result<LabelledSchema, SchemaMissing> {
         let label = SchemaLabel::of(key);
         let reply = match key {
-            SchemaKey::Chosen(SchemaPlace::File(path)) => return Ok((local::file(path)?.into(), label.into())),
+            SchemaKey::Chosen(SchemaPlace::File(path)) => {
+                return Ok((local::file(path, &self.folders)?.into(), label.into()));
+            }
+            SchemaKey::AvroFingerprint(fingerprint) => {
+                let schema = local::with_fingerprint(*fingerprint, &self.folders)?.ok_or(SchemaMissing::Missing)?;
+                return Ok((schema.into(), label.into()));
+            }
             SchemaKey::Chosen(SchemaPlace::Type(name)) => {
                 return Ok((local::named(name, &self.folders)?.into(), label.into()));
             }
@@ -116,7 +136,12 @@ impl SchemaStore {
         match self.registry()?.definition(root) {
             // JSON is read without its schema.
             Err(_) if root.kind() == SchemaKind::Json => Ok(Schema::json(None)),
-            definition => Ok(definition?.compile()?),
+            definition => {
+                let definition = definition?;
+                let schema = definition.compile()?;
+                let local = if schema.uses_any() { &self.local_types().files[..] } else { &[] };
+                Ok(if local.is_empty() { schema } else { definition.compile_among(local)? })
+            }
         }
     }
 

@@ -6,22 +6,6 @@ use serde_json::value::RawValue;
 
 use super::*;
 
-struct One(Arc<Schema>);
-
-impl SchemaSource for One {
-    fn schema(&self, _: &SchemaKey, _: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing> {
-        Ok(self.0.clone())
-    }
-
-    fn label(&self, _: &SchemaKey) -> Option<Arc<SchemaLabel>> {
-        None
-    }
-
-    fn identity(&self) -> &str {
-        "one"
-    }
-}
-
 fn members(json: &str) -> BTreeMap<String, String> {
     let members: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap();
     members.into_iter().map(|(name, value)| (name, value.to_string())).collect()

@@ -1,5 +1,6 @@
 //! Detection, and what the decoders' tests share.
 
+pub mod debezium;
 mod excerpts;
 mod formats;
 pub mod generated;
@@ -74,7 +75,7 @@ impl SchemaSource for Known {
             }
             SchemaKey::Framed { id: 3, .. } => Schema::json(None),
             SchemaKey::Framed { id: 4, .. } => return Err(SchemaMissing::Pending),
-            SchemaKey::Framed { .. } => return Err(SchemaMissing::Missing),
+            SchemaKey::Framed { .. } | SchemaKey::AvroFingerprint(_) => return Err(SchemaMissing::Missing),
         }))
     }
 
@@ -84,6 +85,23 @@ impl SchemaSource for Known {
 
     fn identity(&self) -> &str {
         "known"
+    }
+}
+
+/// Gives one schema for every key.
+pub struct One(pub Arc<Schema>);
+
+impl SchemaSource for One {
+    fn schema(&self, _: &SchemaKey, _: FrameCertainty) -> Result<Arc<Schema>, SchemaMissing> {
+        Ok(self.0.clone())
+    }
+
+    fn label(&self, _: &SchemaKey) -> Option<Arc<SchemaLabel>> {
+        None
+    }
+
+    fn identity(&self) -> &str {
+        "one"
     }
 }
 

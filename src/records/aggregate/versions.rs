@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::model::{Record, Warning, WarningKind, text};
 use crate::payload::json::{PathStyle, PathTokens, TokenKind};
-use crate::payload::{Content, Decoder};
+use crate::payload::{ChangeEvent, Content, Decoded, Decoder};
 use crate::query::quote;
 use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, ReadSummary, Selection};
 
@@ -60,6 +60,8 @@ pub struct KeyVersion {
     pub changes: Vec<FieldDiff>,
     /// Those past the limit.
     pub more_changes: usize,
+    /// The line of a change event, which tells more than the changes to its envelope do.
+    pub event: Option<String>,
 }
 
 /// For the newest versions of the key that the selection's query finds.
@@ -93,8 +95,11 @@ pub fn conclude(mut records: Vec<Arc<Record>>, decoder: &Decoder, summary: &mut 
     summary.warnings.extend(masked_key(&records));
     records.reverse();
     let mut before = None;
+    let mut last_row = None;
     let version = |record: &Arc<Record>| {
-        let leaves = record.value.as_ref().map(|_| leaves(record, decoder));
+        let decoded = decoder.value(&record.view());
+        let leaves = record.value.as_ref().map(|_| leaves(&decoded));
+        let event = event_line(&decoded, &mut last_row);
         let mut changes = Vec::new();
         let step = match (&before, &leaves) {
             (_, None) => VersionKind::Deleted,
@@ -109,9 +114,18 @@ pub fn conclude(mut records: Vec<Arc<Record>>, decoder: &Decoder, summary: &mut 
         before = Some(leaves);
         let more_changes = changes.len().saturating_sub(MAX_CHANGES);
         changes.truncate(MAX_CHANGES);
-        KeyVersion { record: record.clone(), step, changes, more_changes }
+        KeyVersion { record: record.clone(), step, changes, more_changes, event }
     };
     records.iter().map(version).collect()
+}
+
+/// `last_row` is what the version before left of the row, and becomes what this one leaves.
+fn event_line(decoded: &Decoded, last_row: &mut Option<String>) -> Option<String> {
+    let earlier = last_row.take();
+    let Content::Json(json) = &decoded.content else { return None };
+    let event = ChangeEvent::read(json)?.or_before(earlier.as_deref());
+    *last_row = event.after.map(str::to_owned);
+    Some(event.line())
 }
 
 pub(in crate::records) fn masked_key(records: &[Arc<Record>]) -> Option<Warning> {
@@ -124,8 +138,7 @@ pub(in crate::records) fn masked_key(records: &[Arc<Record>]) -> Option<Warning>
 type Leaves = Vec<(String, String)>;
 
 /// `None` if the value does not decode.
-fn leaves(record: &Record, decoder: &Decoder) -> Option<Leaves> {
-    let decoded = decoder.value(&record.view());
+fn leaves(decoded: &Decoded) -> Option<Leaves> {
     let whole = |text: &str| vec![(WHOLE.to_owned(), quote(text))];
     match &decoded.content {
         _ if decoded.error.is_some() => None,

@@ -76,7 +76,8 @@ impl RecordTable<'_> {
         let record = &row.hit;
         let theme = canvas.theme;
         let shown = row.cells(self.scope.selection.query.as_deref(), self.fields, &state.setup.decoders);
-        let show = |styled: &StyledText, shift| spans(theme, styled, visible(styled.text(), shift, width));
+        let show =
+            |styled: &StyledText, shift| canvas.with_arrows(spans(theme, styled, visible(styled.text(), shift, width)));
         let key_theme = Theme { text: theme.record_key, ..theme.clone() };
         let glyphs = canvas.glyphs;
         let mut cells = vec![

@@ -7,7 +7,7 @@ use super::document::field_name;
 use super::{Decoders, Role, StyledText, decode, field_path};
 use crate::model::{Hit, text};
 use crate::payload::json::{TokenKind, Tokens};
-use crate::payload::{Content, Decoded, Side};
+use crate::payload::{ChangeEvent, ChangePiece, Content, Decoded, Side};
 use crate::query::{FieldPath, MatchResult, Matcher, Query, Root};
 use crate::records::Selection;
 
@@ -91,6 +91,7 @@ pub fn one_line(decoded: &Decoded, query: Option<&Query>) -> Option<StyledText> 
         Content::Null => return None,
         Content::Text(text) if text.is_empty() => line.push("(empty)", Role::Remark),
         Content::Text(text) => push_excerpt(&mut line, text, ROW_BYTES, query),
+        Content::Json(json) if let Some(event) = ChangeEvent::read(json) => push_change(&mut line, &event, query),
         Content::Json(json) => push_json(&mut line, json, query),
         Content::Bytes(bytes) => {
             line.push("hex ", Role::Remark);
@@ -136,6 +137,20 @@ fn push_json(line: &mut StyledText, json: &str, query: Option<&Query>) {
     }
     // The index's excerpt can end inside a token.
     line.push_searched(head(json[done..].trim().trim_start_matches(':'), ROW_BYTES), Role::Text, false, query);
+}
+
+fn push_change(line: &mut StyledText, event: &ChangeEvent, query: Option<&Query>) {
+    for (text, piece) in event.pieces() {
+        let shown = head(&text, ROW_BYTES);
+        match piece {
+            ChangePiece::Operation => line.push(shown, Role::Field),
+            ChangePiece::Label => line.push(shown, Role::Punctuation),
+            ChangePiece::Value => line.push_searched(shown, Role::Text, false, query),
+        }
+        if line.text().len() > ROW_BYTES {
+            return line.push("...", Role::Remark);
+        }
+    }
 }
 
 fn field(scalars: &[Cow<str>], query: Option<&Query>) -> StyledText {

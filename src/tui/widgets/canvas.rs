@@ -7,6 +7,7 @@ use ratatui::text::Span;
 use ratatui::widgets::{Block, Clear, Widget};
 
 use crate::model::text;
+use crate::payload::CHANGE_ARROW;
 use crate::tui::style::{Glyphs, Theme};
 
 /// One line in several styles.
@@ -197,6 +198,14 @@ impl Canvas<'_> {
 
     pub fn plain(&self, content: impl AsRef<str>) -> Text {
         styled(content.as_ref(), self.theme.text)
+    }
+
+    /// The line with the arrows of a change event as this terminal's glyphs have them.
+    pub fn with_arrows(&self, mut line: Text) -> Text {
+        if self.glyphs.ellipsis.is_ascii() {
+            line.iter_mut().filter(|part| part.content == CHANGE_ARROW).for_each(|part| part.content = " -> ".into());
+        }
+        line
     }
 
     pub fn muted(&self, content: impl AsRef<str>) -> Text {

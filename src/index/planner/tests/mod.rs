@@ -1,5 +1,6 @@
 //! A model topic with an index on disk, searched both ways.
 
+mod changed_decoding;
 mod examples;
 mod properties;
 mod tallies;
@@ -106,6 +107,7 @@ impl Model {
                 decoding: 0,
                 masked: Some(Vec::new()),
                 inherited: None,
+                local_types: None,
             };
             writer.start_anew(identity, Policy::default()).unwrap();
         }

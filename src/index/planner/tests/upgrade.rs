@@ -7,6 +7,7 @@ use crate::config::CliOverrides;
 use crate::engine::Engine;
 use crate::model::Problem;
 use crate::payload::Formats;
+use crate::payload::registry::SchemaSurvey;
 use crate::payload::tests::record;
 use crate::records::{IndexUse, ReadEvent};
 
@@ -71,18 +72,18 @@ fn an_index_of_json_stays_whole_on_a_cluster_with_a_registry() {
 #[test]
 fn an_index_of_avro_stays_unless_the_order_of_references_matters() {
     let is_usable_after = |answers: &[Result<bool, Problem>]| {
+        let survey = |agree: bool| Arc::new(SchemaSurvey { order_matters: !agree, ..SchemaSurvey::default() });
         let upgraded = Upgraded::new(|config| config);
         let store = upgraded.store("avro");
         let decoder = upgraded.engine.waiting_decoder("avro", &Formats::default());
         let built = store.manifest().unwrap().identity;
         let wanted = IndexIdentity { decoding: decoder.fingerprint(), masked: Some(Vec::new()), ..built };
         for answer in answers {
-            let outcome = store.adopt(&wanted, &decoder, || answer.clone());
+            let outcome = store.adopt(&wanted, &decoder, &|| answer.clone().map(survey));
             assert_eq!(outcome.is_ok(), answer.is_ok());
         }
         let snapshot = store.load().unwrap();
-        assert_eq!(snapshot.records(), 1);
-        snapshot.manifest.identity.mismatch(&wanted).is_none()
+        snapshot.records() == 1 && snapshot.manifest.identity.mismatch(&wanted).is_none()
     };
     let outage = Err(crate::payload::SchemaMissing::Pending.problem());
     assert!(is_usable_after(&[Ok(true)]));

@@ -129,14 +129,33 @@ fn the_order_of_references_matters_only_if_two_define_one_name() {
                 _ => (200, json!([{"schema": "\"A\"", "references": [reference("a"), reference("b")]}]).to_string()),
             }
         });
-        store(&stub.url, FORGETFUL).registry().unwrap().references_agree()
+        store(&stub.url, FORGETFUL).registry().unwrap().survey().map(|survey| !survey.order_matters)
     };
     assert_eq!([agree("B"), agree("A")], [Ok(true), Ok(false)]);
     let failing = |status| {
         let stub = Stub::start(move |_| (status, String::new()));
-        store(&stub.url, FORGETFUL).registry().unwrap().references_agree().ok()
+        store(&stub.url, FORGETFUL).registry().unwrap().survey().ok().map(|survey| survey.is_partial)
     };
-    assert_eq!([failing(404), failing(503)], [Some(false), None]);
+    assert_eq!([failing(404), failing(503)], [Some(true), None]);
+}
+
+#[test]
+fn a_survey_finds_connect_s_types_with_or_without_a_listing() {
+    for has_listing in [true, false] {
+        let stub = Stub::start(move |request| {
+            let day = json!({"type": "int", "connect.name": "io.debezium.time.Date"});
+            let schema = json!({"type": "record", "name": "R", "fields": [{"name": "day", "type": day}]});
+            match request.path.split('?').next().unwrap() {
+                "/schemas" if has_listing => (200, json!([{"schema": schema.to_string()}]).to_string()),
+                "/subjects" if !has_listing => (200, r#"["t-value"]"#.into()),
+                "/subjects/t-value/versions" => (200, "[3]".into()),
+                "/subjects/t-value/versions/3" => found(schema),
+                _ => missing(),
+            }
+        });
+        let expected = SchemaSurvey { customary_records: vec![vec!["day".into()]], ..SchemaSurvey::default() };
+        assert_eq!(*store(&stub.url, FORGETFUL).registry().unwrap().survey().unwrap(), expected);
+    }
 }
 
 #[test]

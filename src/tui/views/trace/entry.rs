@@ -65,7 +65,9 @@ impl<Note: 'static> RecordEntry<Note> {
 
     pub fn key_and_value(&self, state: &State, canvas: &Canvas, query: Option<&Query>) -> [Text; 2] {
         let cells = self.row.cells(query, &FieldColumns::default(), &state.setup.decoders);
-        let show = |styled: &StyledText| spans(canvas.theme, styled, visible(styled.text(), 0, WIDEST_CELL));
+        let show = |styled: &StyledText| {
+            canvas.with_arrows(spans(canvas.theme, styled, visible(styled.text(), 0, WIDEST_CELL)))
+        };
         let tombstone = || vec![span(format!("{} tombstone", canvas.glyphs.null), canvas.theme.literal)];
         [
             cells.key.as_ref().map_or_else(|| canvas.muted(canvas.glyphs.null), show),

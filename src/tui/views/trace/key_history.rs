@@ -1,6 +1,7 @@
 //! A key's versions, and what changed in each.
 
 use super::entry::{self, RecordEntry};
+use crate::payload::CHANGE_ARROW;
 use crate::query::term_for_key;
 use crate::records::aggregate::versions::{self, FieldDiff, KeyVersion, VersionKind};
 use crate::tui::prelude::*;
@@ -36,9 +37,10 @@ impl KeyHistoryView {
     }
 
     fn cells(state: &State, canvas: &Canvas, entry: &RecordEntry<KeyVersion>, time_pattern: &str) -> Vec<TableCell> {
-        let KeyVersion { step, changes, .. } = &entry.note;
+        let KeyVersion { step, changes, event, .. } = &entry.note;
         let [_, value] = entry.key_and_value(state, canvas, None);
         let what = match step {
+            _ if let Some(event) = event => styled_event(canvas, event),
             VersionKind::Changed | VersionKind::Unchanged => {
                 canvas.dotted(changes.iter().take(CHANGES_IN_A_ROW).map(|change| styled_change(canvas, change, 40)))
             }
@@ -69,6 +71,11 @@ impl KeyHistoryView {
         let lines: Vec<Text> = changes.iter().take(room).map(|change| styled_change(canvas, change, cells)).collect();
         canvas.lines(inside.inner(Margin::new(1, 0)), &lines);
     }
+}
+
+fn styled_event(canvas: &Canvas, line: &str) -> Text {
+    let parts = line.split(CHANGE_ARROW).flat_map(|part| [canvas.muted(CHANGE_ARROW), canvas.plain(part)]);
+    canvas.with_arrows(parts.skip(1).flatten().collect())
 }
 
 fn styled_change(canvas: &Canvas, change: &FieldDiff, cells: usize) -> Text {
