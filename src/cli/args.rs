@@ -7,9 +7,10 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::console::{Console, OutputFormat};
+use super::console::{Console, Output, OutputFormat};
 use super::flags::CONNECTING;
 use super::outcome::Stop;
+use super::question::Question;
 use super::view::ViewFlags;
 use super::{decoding, export, index, records, tail};
 use crate::config::{CliOverrides, Isolation};
@@ -30,9 +31,12 @@ Exit status: 0 done, 1 nothing found (or `check` has findings), 2 error, 3 incom
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// [default: table on a terminal, json in a pipe]
+    /// markdown writes a report [default: table on a terminal, json in a pipe]
     #[arg(short, long, global = true, ignore_case = true, value_name = "FORMAT")]
-    output: Option<OutputFormat>,
+    pub output: Option<Output>,
+    /// Set for a report.
+    #[arg(skip)]
+    pub question: Option<Question>,
     #[command(flatten)]
     pub view: ViewFlags,
     #[command(flatten)]
@@ -228,13 +232,16 @@ pub fn parse() -> (Result<Option<Arguments>, Stop>, Console) {
         let mut arguments = Arguments::from_arg_matches(&matches)?;
         arguments.connect.properties = repeated(&matches, "property");
         arguments.connect.broker_map = repeated(&matches, "broker-map");
+        arguments.question =
+            (arguments.output == Some(Output::Markdown)).then(|| Question::of(&definition(), &matches));
         Ok(arguments)
     });
     match parsed {
         Ok(arguments) => {
             // The terminal UI has no output to format, so its errors are for people.
             let headless = matches!(arguments.command, Some(Command::Headless(_) | Command::Serve(_)));
-            let console = Console::new(arguments.output.or((!headless).then_some(OutputFormat::Table)));
+            let console =
+                Console::new(arguments.output.map(Output::format).or((!headless).then_some(OutputFormat::Table)));
             (Ok(Some(arguments)), console)
         }
         Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => {

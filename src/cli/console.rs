@@ -8,8 +8,9 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::outcome::Stop;
-use super::table::Table;
+use super::document::Document;
+use super::outcome::{Status, Stop};
+use super::table::{CELL_WIDTH, Table};
 use crate::engine::json::coverage::{ErrorJson, SummaryJson};
 use crate::engine::json::json_line;
 use crate::kafka::fetch::Wait;
@@ -21,12 +22,34 @@ const BAR_AFTER: Duration = Duration::from_millis(300);
 const JSON_PROGRESS_PERIOD: Duration = Duration::from_secs(1);
 /// In a table's summary. The JSON one has them all.
 const MOST_GAPS_SHOWN: usize = 12;
+/// However narrow the terminal, this much of a value shows.
+const LEAST_CELL_WIDTH: usize = 20;
+const REPORT_CELL_WIDTH: usize = 2_000;
 
 /// Whether the output is for people or for scripts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OutputFormat {
     Table,
     Json,
+}
+
+/// The value of `-o`. A report is made from what a command prints for people, and CSV from its JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Output {
+    Table,
+    Json,
+    Csv,
+    #[value(alias = "md")]
+    Markdown,
+}
+
+impl Output {
+    pub fn format(self) -> OutputFormat {
+        match self {
+            Self::Table | Self::Markdown => OutputFormat::Table,
+            Self::Json | Self::Csv => OutputFormat::Json,
+        }
+    }
 }
 
 /// A command's stdout and stderr.
@@ -35,6 +58,8 @@ pub struct Console {
     /// The terminal's width, if stdout is one.
     pub columns: Option<usize>,
     out: BufWriter<Stdout>,
+    /// While there is one, it takes all that would go to stdout.
+    pub document: Option<Document>,
     /// A bar is wiped when the work ends, so it may show beside JSON that only a pipe implied.
     draws_bars: bool,
     bar: Option<ProgressBar>,
@@ -50,6 +75,7 @@ impl Console {
             format: asked.unwrap_or(if on_terminal { OutputFormat::Table } else { OutputFormat::Json }),
             columns: width.filter(|&width| on_terminal && width > 0),
             out: BufWriter::with_capacity(256 * 1024, io::stdout()),
+            document: None,
             draws_bars: asked != Some(OutputFormat::Json) && io::stderr().is_terminal(),
             bar: None,
             began: Instant::now(),
@@ -57,8 +83,42 @@ impl Console {
         }
     }
 
+    /// From now on the output is held for this document, and not cut to the terminal's width.
+    pub fn begin(&mut self, document: Document) {
+        self.document = Some(document);
+        self.columns = None;
+    }
+
+    /// Prints the document, if there is one.
+    pub fn end(&mut self, status: Status) -> Result<(), Stop> {
+        let Some(document) = self.document.take() else { return Ok(()) };
+        self.wipe_bar();
+        self.write(&document.finish(status, io::stdout().is_terminal()))
+    }
+
+    pub fn is_report(&self) -> bool {
+        self.document.as_ref().is_some_and(Document::is_report)
+    }
+
+    /// For a command that writes CSV itself, as it reads. Returns whether CSV was asked for.
+    pub fn take_over_csv(&mut self) -> bool {
+        self.document.take_if(|document| !document.is_report()).is_some()
+    }
+
+    /// What a value may take of a table's line, after columns that take `lead`.
+    pub fn cell_width(&self, lead: usize) -> usize {
+        match self.columns {
+            _ if self.is_report() => REPORT_CELL_WIDTH,
+            Some(columns) => columns.saturating_sub(lead).max(LEAST_CELL_WIDTH),
+            None => CELL_WIDTH,
+        }
+    }
+
     /// Whole lines, already safe for a terminal.
     pub fn write(&mut self, lines: &[u8]) -> Result<(), Stop> {
+        if let Some(document) = &mut self.document {
+            return Ok(document.add_lines(lines)?);
+        }
         if self.columns.is_some() {
             self.wipe_bar();
         }
@@ -74,7 +134,10 @@ impl Console {
     }
 
     pub fn table(&mut self, table: &Table) -> Result<(), Stop> {
-        self.write(table.render().as_bytes())
+        match self.document.as_mut().filter(|document| document.is_report()) {
+            Some(report) => Ok(report.add_table(table.as_text())?),
+            None => self.write(table.render().as_bytes()),
+        }
     }
 
     /// A further table, after a blank line.
@@ -123,6 +186,11 @@ impl Console {
     pub fn tell(&mut self, fields: &impl Serialize, words: &str) {
         // Whatever is on stdout belongs before it. A failure there shows again at the next write.
         let _ = self.finish();
+        if let Some(document) = &mut self.document
+            && json!(fields)["type"] != "progress"
+        {
+            document.note(words);
+        }
         let line = match self.format {
             OutputFormat::Json => json_line(fields),
             OutputFormat::Table => format!("{}\n", text::escape(words)).into_bytes(),
@@ -196,6 +264,7 @@ impl Console {
 
     /// The members of `more` are added to the JSON summary.
     pub fn summary_with(&mut self, summary: &ReadSummary, more: &Value) {
+        self.document.iter_mut().for_each(|document| document.resolve(&summary.interpretation));
         summary.warnings.iter().for_each(|warning| self.warn(warning));
         if self.format == OutputFormat::Json {
             return self.tell(&SummaryJson::new(summary, more), "");
@@ -207,7 +276,7 @@ impl Console {
             self.tell(&(), &format!("not seen: {more} more gaps, which -o json lists"));
         }
         let interpretation = summary.interpretation.in_words(time::format_shown);
-        if !interpretation.is_empty() {
+        if !interpretation.is_empty() && !self.is_report() {
             self.tell(&(), &format!("read as: {interpretation}"));
         }
         let indexed = if summary.indexed > 0 { format!(", {} from the index", summary.indexed) } else { String::new() };

@@ -68,8 +68,9 @@ enum Kind {
 
 impl LayoutFlags {
     /// `None` leaves it to `-o`.
-    pub fn layout(&self, file: Option<&Path>) -> Result<Option<ExportFormat>, Problem> {
+    pub fn layout(&self, file: Option<&Path>, console: &mut Console) -> Result<Option<ExportFormat>, Problem> {
         let is_csv_file = file.and_then(Path::extension).is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));
+        let is_csv = console.take_over_csv() || is_csv_file;
         Ok(Some(match (&self.template, self.format, &self.columns) {
             (Some(template), ..) => ExportFormat::Template(template.parse()?),
             (_, None | Some(Kind::Csv), Some(columns)) => ExportFormat::Csv(Column::parse_list(columns)?),
@@ -78,7 +79,7 @@ impl LayoutFlags {
             }
             (_, Some(Kind::Json), _) => ExportFormat::JsonLines,
             (_, Some(Kind::Raw), _) => ExportFormat::Raw,
-            (_, None, _) if !is_csv_file => return Ok(None),
+            (_, None, _) if !is_csv => return Ok(None),
             _ => ExportFormat::Csv(Column::USUAL.into()),
         }))
     }
@@ -88,7 +89,7 @@ pub async fn export(mut context: Context<'_>, arguments: Export) -> Outcome {
     let mut selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
     selection.resume = arguments.cursor.as_deref().map(str::parse).transpose()?;
     selection.is_resumable = arguments.file.is_none() || arguments.allow_gaps;
-    let layout = arguments.layout.layout(arguments.file.as_deref())?;
+    let layout = arguments.layout.layout(arguments.file.as_deref(), context.console)?;
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await?;
     let summary = match arguments.file {
         Some(path) => {

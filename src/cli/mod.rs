@@ -9,9 +9,9 @@ mod configs;
 mod console;
 mod context;
 mod decoding;
-mod detail;
 mod diagnosis;
 mod doctor;
+mod document;
 mod export;
 mod flags;
 mod groups;
@@ -27,6 +27,7 @@ mod outcome;
 mod printer;
 mod process;
 mod produce_path;
+mod question;
 mod reading;
 mod records;
 mod serve;
@@ -40,8 +41,9 @@ use tokio::runtime::Runtime;
 use crate::engine::Engine;
 use crate::model::{ErrorCode, Problem, time};
 use args::{Arguments, Command, Headless};
-use console::Console;
+use console::{Console, Output};
 use context::Context;
+use document::Document;
 use interrupt::Interrupt;
 use outcome::{Outcome, Status, Stop, exit};
 
@@ -51,6 +53,7 @@ pub fn main() -> ! {
     process::hide_secret_arguments();
     let outcome =
         arguments.and_then(|arguments| arguments.map_or(Ok(Status::Done), |arguments| run(arguments, &mut console)));
+    let outcome = outcome.and_then(|status| console.end(status).map(|()| status));
     let status = match (outcome, console.finish()) {
         (Ok(status), Ok(())) => status,
         (Err(Stop::Failed(problem)), _) | (_, Err(Stop::Failed(problem))) => {
@@ -99,6 +102,11 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         Some(Command::Mcp(arguments)) => return mcp::run(runtime, &overrides, &arguments, console),
         Some(Command::Headless(command)) => *command,
     };
+    if let Some(question) = arguments.question {
+        console.begin(Document::report(question, &overrides));
+    } else if arguments.output == Some(Output::Csv) {
+        console.begin(Document::csv());
+    }
     if let Headless::History(command) = &command
         && let Some(outcome) = history::run_alone(command, &overrides, console)
     {
@@ -110,6 +118,7 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         time::show_local_times();
     }
     let _log = log::start_if_asked(&settings.paths);
+    console.document.iter_mut().for_each(|document| document.settle_on(&settings.cluster_name));
     let engine = Engine::new(settings, runtime.handle())?;
     engine.warnings().iter().for_each(|warning| console.warn(warning));
     runtime.block_on(dispatch(command, Context { engine, console, interrupt: Interrupt::watch(runtime.handle()) }))

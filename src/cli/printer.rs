@@ -6,14 +6,15 @@ use std::sync::Arc;
 use super::console::{Console, OutputFormat};
 use super::context::Context;
 use super::outcome::Stop;
-use super::table::pad;
+use super::table::{Table, pad};
 use crate::engine::Engine;
 use crate::engine::json::preview;
 use crate::model::{Hit, HitContent, Record, text, time};
-use crate::payload::json::minify;
-use crate::payload::{ChangeEvent, Content, Decoded, Decoder, Formats, Side, write_record_json};
+pub use crate::payload::export::detail::one_line;
+use crate::payload::{Decoder, Formats, Side, write_record_json};
 use crate::records::{IndexUse, Selection};
 
+const HEADINGS: [&str; 6] = ["TIME", "TOPIC", ">P", ">OFFSET", "KEY", "VALUE"];
 const TIME_WIDTH: usize = 24;
 const MOST_KEY_WIDTH: usize = 40;
 /// However narrow the terminal, this much of a value shows.
@@ -68,34 +69,41 @@ impl Printer {
                 }
             }
             OutputFormat::Table if hits.is_empty() => {}
+            OutputFormat::Table if console.is_report() => {
+                let room = Some(console.cell_width(0));
+                let rows = hits.iter().map(|hit| self.cells(hit, room, room).into());
+                return console.table(&Table::new(&HEADINGS, rows));
+            }
             OutputFormat::Table => lines.extend(self.rows(hits, console.columns).into_bytes()),
         }
         self.lines = lines;
         console.write(&self.lines)
     }
 
+    fn cells(&mut self, hit: &Hit, key_width: Option<usize>, value_width: Option<usize>) -> [String; 6] {
+        let decoder = self.decoder(&hit.topic);
+        let [key, value] = match &hit.content {
+            HitContent::Preview(kept) => [&kept.key, &kept.value].map(preview::shown),
+            HitContent::Record(record) => [decoder.key(&record.view()), decoder.value(&record.view())],
+        };
+        let types = hit.record().and_then(|record| decoder.types_in_words(Side::Value, &record.view(), &value));
+        let types = types.map(|types| format!("({}) ", text::escape(&types))).unwrap_or_default();
+        [
+            hit.millis().map(time::format_shown).unwrap_or_default(),
+            text::escape(&hit.topic).into_owned(),
+            hit.partition.to_string(),
+            hit.offset.to_string(),
+            one_line(&key, "∅", key_width),
+            types + &one_line(&value, "∅ tombstone", value_width),
+        ]
+    }
+
     fn rows(&mut self, hits: &[Hit], columns: Option<usize>) -> String {
         let mut rows: Vec<[String; 6]> = Vec::new();
         if self.widths.is_none() {
-            rows.push(["TIME", "TOPIC", "P", "OFFSET", "KEY", "VALUE"].map(str::to_owned));
+            rows.push(HEADINGS.map(|heading| heading.trim_start_matches('>').to_owned()));
         }
-        for hit in hits {
-            let decoder = self.decoder(&hit.topic);
-            let [key, value] = match &hit.content {
-                HitContent::Preview(kept) => [&kept.key, &kept.value].map(preview::shown),
-                HitContent::Record(record) => [decoder.key(&record.view()), decoder.value(&record.view())],
-            };
-            let types = hit.record().and_then(|record| decoder.types_in_words(Side::Value, &record.view(), &value));
-            let types = types.map(|types| format!("({}) ", text::escape(&types))).unwrap_or_default();
-            rows.push([
-                hit.millis().map(time::format_shown).unwrap_or_default(),
-                text::escape(&hit.topic).into_owned(),
-                hit.partition.to_string(),
-                hit.offset.to_string(),
-                one_line(&key, "∅", columns.map(|_| MOST_KEY_WIDTH)),
-                types + &one_line(&value, "∅ tombstone", columns),
-            ]);
-        }
+        rows.extend(hits.iter().map(|hit| self.cells(hit, columns.map(|_| MOST_KEY_WIDTH), columns)));
         let widths = self.widths.get_or_insert([TIME_WIDTH, 0, 0, 0, 0]);
         for (column, width) in widths.iter_mut().enumerate() {
             let widest = rows.iter().map(|row| text::width(&row[column])).max().unwrap_or(0);
@@ -111,25 +119,4 @@ impl Printer {
         };
         rows.iter().map(line).collect()
     }
-}
-
-/// Escaped, and cut to `width` if there is one. Null, empty and the text `null` all look different.
-pub fn one_line(decoded: &Decoded, when_null: &str, width: Option<usize>) -> String {
-    let mut minified = Vec::new();
-    let shown = match &decoded.content {
-        Content::Null => return when_null.to_owned(),
-        Content::Text(text) if text.is_empty() => return "(empty)".to_owned(),
-        Content::Bytes(bytes) if bytes.is_empty() => return "(empty)".to_owned(),
-        Content::Text(text) => text.as_ref().into(),
-        Content::Json(json) if let Some(event) = ChangeEvent::read(json) => event.line().into(),
-        Content::Json(json) => {
-            minify(json, &mut minified);
-            String::from_utf8_lossy(&minified)
-        }
-        Content::Bytes(bytes) => text::hex(&bytes[..bytes.len().min(width.unwrap_or(usize::MAX))]).into(),
-    };
-    let shown: std::borrow::Cow<str> = shown;
-    let mark = if decoded.error.is_some() { "✗ " } else { "" };
-    let escaped = format!("{mark}{}", text::escape(&shown));
-    width.map_or(escaped.clone(), |width| text::truncate(&escaped, width, "…").into_owned())
 }

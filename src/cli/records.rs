@@ -5,7 +5,6 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::context::Context;
-use super::detail;
 use super::flags::{FormatFlags, ScopeFlags, SearchFlags, positive};
 use super::outcome::{Outcome, Status, Stop};
 use super::printer::Printer;
@@ -13,6 +12,7 @@ use super::reading::{check_formats, conclude, drive};
 use super::trace::counts;
 use crate::engine::json::request::{self, DEFAULT_PAGE, optional_query};
 use crate::model::{Problem, Record, time};
+use crate::payload::export::detail;
 use crate::query::{Facet, Query};
 use crate::records::aggregate::count::CountFields;
 use crate::records::{ReadDeadline, ReadRequest, ReadStart, ReadSummary, Selection};

@@ -1,6 +1,7 @@
 //! Aligned columns for a terminal.
 
 use crate::diagnosis::Total;
+use crate::model::report::{Heading, TextTable};
 use crate::model::{text, time};
 use crate::projection::Partition;
 
@@ -22,6 +23,12 @@ impl Table {
             rows: [titles].into_iter().chain(escaped).collect(),
             right_aligned: headings.iter().map(|heading| heading.starts_with('>')).collect(),
         }
+    }
+
+    pub fn as_text(&self) -> TextTable {
+        let titles = self.rows[0].iter().zip(&self.right_aligned);
+        let headings = titles.map(|(title, &is_figure)| Heading { title: title.clone(), is_figure }).collect();
+        TextTable { headings, rows: self.rows[1..].to_vec() }
     }
 
     pub fn render(&self) -> String {

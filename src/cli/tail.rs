@@ -40,7 +40,8 @@ pub struct Tail {
 
 pub async fn tail(mut context: Context<'_>, arguments: Tail) -> Outcome {
     let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
-    let mut stream = Stream::new(&context, &selection, arguments.layout.layout(None)?);
+    let layout = arguments.layout.layout(None, context.console)?;
+    let mut stream = Stream::new(&context, &selection, layout);
     context.engine.check_formats(selection.topics.clone(), selection.formats.clone()).await?;
     let delivery = if context.console.columns.is_some() { TailDelivery::Sampled } else { TailDelivery::Everything };
     selection.doubts().iter().for_each(|doubt| context.console.warn(doubt));

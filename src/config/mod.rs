@@ -1,6 +1,7 @@
 //! What did the user ask for? Flags, properties files and the config file, resolved into [`Settings`].
 
 mod address;
+mod command_line;
 pub mod decoding;
 mod file;
 pub mod history;

@@ -14,6 +14,7 @@ pub mod preview;
 pub mod problem;
 pub mod process;
 pub mod record;
+pub mod report;
 mod supervised;
 pub mod text;
 pub mod time;

@@ -50,7 +50,12 @@ pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) 
     let store = PromptStore::new(&settings.paths.data_dir);
     let history = store.load();
     let store = history.is_ok().then_some(store);
-    let clock = Clock { now: session::now(), local_zone: TimeZone::system(), shows_local: settings.ui.local_time };
+    let clock = Clock {
+        now: session::now(),
+        local_zone: TimeZone::system(),
+        shows_local: settings.ui.local_time,
+        is_exporting: false,
+    };
 
     let (screen, mut inputs) = Screen::open().map_err(terminal_problem)?;
     let size = screen.size().map_err(terminal_problem)?;

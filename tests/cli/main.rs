@@ -12,6 +12,7 @@ mod mcp;
 mod oncall;
 mod path;
 mod recall;
+mod reports;
 mod serve;
 #[path = "../support/mod.rs"]
 mod support;

@@ -76,6 +76,11 @@ impl Terminal {
 
 pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, confirm_flags: &ConfirmFlags) -> Outcome {
     confirm_flags.check_writable(context)?;
+    if context.console.is_report() {
+        // It would hold the plan back until after the question, and its command could repeat a secret.
+        let cause = "-o markdown is for commands that read";
+        return Err(Problem::new(ErrorCode::Usage, cause, "Leave it out, or use -o json.").into());
+    }
     if confirm_flags.dry_run || context.console.format == OutputFormat::Table {
         show::plan(context, &plan)?;
         context.console.finish()?;

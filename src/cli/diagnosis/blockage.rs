@@ -6,13 +6,13 @@ use serde_json::value::RawValue;
 use super::watch::{WatchFlags, since_words};
 use crate::cli::console::{Console, OutputFormat};
 use crate::cli::context::Context;
-use crate::cli::detail;
 use crate::cli::outcome::{Outcome, Status, Stop};
 use crate::cli::table::Table;
 use crate::diagnosis::{self, Answer, Examination, ExaminedRecord, GroupDetail, GroupDiagnosis, LagRow, StallVerdict};
 use crate::engine::diagnosis::Blockage;
 use crate::engine::json::lag::{PartitionJson, partition_json};
 use crate::model::{ErrorCode, Problem, text, time};
+use crate::payload::export::detail;
 use crate::payload::{Decoder, Formats, write_record_json};
 use crate::projection::PartitionOffsets;
 

@@ -8,7 +8,7 @@ use crate::cli::flags::{BoundFlags, positive};
 use crate::cli::outcome::{Outcome, Status, Stop};
 use crate::cli::printer::{Printer, one_line};
 use crate::cli::reading::{check_formats, drive, status};
-use crate::cli::table::{CELL_WIDTH, Table, moment};
+use crate::cli::table::{Table, moment};
 use crate::engine::json::trace::{self, MAX_HITS};
 use crate::model::text::{self, topic_list};
 use crate::query::Query;
@@ -71,7 +71,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
 fn print(context: &mut Context, selection: &Selection, hops: &[Hop]) -> Result<(), Stop> {
     let mut printer = Printer::new(context, selection);
     let mut rows = Vec::new();
-    let room = context.console.columns.map_or(CELL_WIDTH, |columns| columns.saturating_sub(LEAD_WIDTH).max(20));
+    let room = context.console.cell_width(LEAD_WIDTH);
     for hop @ Hop { record, delay, resent } in hops {
         let view = record.view();
         let decoder = printer.decoder(&record.topic);

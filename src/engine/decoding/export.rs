@@ -10,6 +10,7 @@ use crate::payload::export::{ExportFormat, ExportWriter, WholeFile};
 use crate::records::{ReadEvent, ReadProgress, ReadSummary, Selection};
 
 /// The records to export: a read from Kafka, or some that are in memory.
+#[derive(Clone)]
 pub enum ExportSource {
     /// Everything that matches, up to the end offsets at the start.
     Selection(Selection),
@@ -18,6 +19,7 @@ pub enum ExportSource {
 }
 
 /// What to export, in which format, to which file.
+#[derive(Clone)]
 pub struct ExportRequest {
     pub source: ExportSource,
     /// `Column::parse_list` and `Template`'s `parse` make one from what a user types.
@@ -32,6 +34,7 @@ pub struct ExportRequest {
 /// What a front end hears during an export.
 #[derive(Debug)]
 pub enum ExportEvent {
+    /// The first comes as soon as the file is known to be free.
     Progress(ReadProgress),
     /// The last event, like `Failed`.
     Done(Box<Exported>),
@@ -63,6 +66,7 @@ impl Engine {
 
     fn write_file(&self, request: ExportRequest, sender: &JobSender<ExportEvent>) -> Result<Exported, Problem> {
         let mut file = WholeFile::create(&request.path, request.overwrite)?;
+        sender.send_if_room(ExportEvent::Progress(ReadProgress::default()));
         let writer = Arc::new(ExportWriter::new(request.layout, false));
         let mut bytes = 0;
         let mut write = |lines: &[u8]| {

@@ -1,7 +1,9 @@
 //! How do records leave klane? As JSON lines, CSV, raw values or a format string, to a stream or a whole file.
 
 mod column;
+pub mod detail;
 mod file;
+pub mod table;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -55,7 +57,7 @@ impl ExportWriter {
     /// What comes before the first record.
     pub fn begin(&self, out: &mut Vec<u8>) {
         if let ExportFormat::Csv(columns) = &self.layout {
-            self.row(out, columns.iter().map(|column| Some(column.heading().into())));
+            write_csv_row(out, columns.iter().map(|column| Some(column.heading().into())), self.to_terminal);
         }
     }
 
@@ -66,7 +68,9 @@ impl ExportWriter {
                 write_export_json(out, record, decoder, &self.definitions);
                 out.push(b'\n');
             }
-            ExportFormat::Csv(columns) => self.row(out, columns.iter().map(|column| column.cell(&parts))),
+            ExportFormat::Csv(columns) => {
+                write_csv_row(out, columns.iter().map(|column| column.cell(&parts)), self.to_terminal)
+            }
             ExportFormat::Raw => {
                 put(out, record.value.unwrap_or_default(), self.to_terminal);
                 out.push(b'\n');
@@ -77,28 +81,28 @@ impl ExportWriter {
             self.undecoded.fetch_add(1, Relaxed);
         }
     }
+}
 
-    /// Null is an empty cell and empty text is `""`, as databases expect.
-    fn row<'a>(&self, out: &mut Vec<u8>, cells: impl ExactSizeIterator<Item = Option<Cow<'a, str>>>) {
-        // Readers skip a blank line, so a lone cell is never left empty.
-        let is_alone = cells.len() == 1;
-        for (position, cell) in cells.enumerate() {
-            if position > 0 {
-                out.push(b',');
-            }
-            let Some(cell) = cell.or(is_alone.then_some("".into())) else { continue };
-            let cell = if self.to_terminal { text::escape(&cell) } else { Cow::Borrowed(&*cell) };
-            let guard = if is_formula(&cell) { "'" } else { "" };
-            // In some locales a spreadsheet splits at semicolons or tabs.
-            if cell.is_empty() || cell.contains([',', '"', '\n', '\r', ';', '\t']) {
-                out.extend(["\"", guard, &cell.replace('"', "\"\""), "\""].concat().as_bytes());
-            } else {
-                out.extend_from_slice(guard.as_bytes());
-                out.extend_from_slice(cell.as_bytes());
-            }
+/// Null is an empty cell and empty text is `""`, as databases expect.
+fn write_csv_row<'a>(out: &mut Vec<u8>, cells: impl ExactSizeIterator<Item = Option<Cow<'a, str>>>, to_terminal: bool) {
+    // Readers skip a blank line, so a lone cell is never left empty.
+    let is_alone = cells.len() == 1;
+    for (position, cell) in cells.enumerate() {
+        if position > 0 {
+            out.push(b',');
         }
-        out.push(b'\n');
+        let Some(cell) = cell.or(is_alone.then_some("".into())) else { continue };
+        let cell = if to_terminal { text::escape(&cell) } else { Cow::Borrowed(&*cell) };
+        let guard = if is_formula(&cell) { "'" } else { "" };
+        // In some locales a spreadsheet splits at semicolons or tabs.
+        if cell.is_empty() || cell.contains([',', '"', '\n', '\r', ';', '\t']) {
+            out.extend(["\"", guard, &cell.replace('"', "\"\""), "\""].concat().as_bytes());
+        } else {
+            out.extend_from_slice(guard.as_bytes());
+            out.extend_from_slice(cell.as_bytes());
+        }
     }
+    out.push(b'\n');
 }
 
 /// Whether a spreadsheet might run the cell. A negative number is only a number.

@@ -16,6 +16,8 @@ pub struct Interpretation {
     pub since: Option<i64>,
     /// The same for the exclusive end.
     pub until: Option<i64>,
+    /// The query as it was typed, and with each relative time written as the moment that it stood for.
+    pub pinned_query: Option<(String, String)>,
 }
 
 impl Interpretation {
@@ -40,6 +42,7 @@ impl Selection {
             query: self.query.as_ref().map(|query| query.explain()),
             since: self.since.max(narrowing.since),
             until: self.until.into_iter().chain(narrowing.until).min(),
+            pinned_query: self.query.as_ref().map(|query| (query.source().to_owned(), query.pinned())),
         }
     }
 

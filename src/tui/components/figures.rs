@@ -15,11 +15,12 @@ use crate::tui::widgets::{Canvas, Placeholder, Text, progress_bar, span};
 
 pub fn total(canvas: &Canvas, total: Total, format: fn(u64) -> String) -> Text {
     let bound = if total.partial { canvas.glyphs.at_least } else { "" };
-    canvas.plain(total.value.map(|value| format!("{bound}{}", format(value))).unwrap_or_default())
+    canvas.plain(total.value.map(|value| format!("{bound}{}", canvas.number(value, format))).unwrap_or_default())
 }
 
 /// End minus start counts offsets, which is at most the records. With partitions missing it bounds nothing, and says so.
 pub fn records(canvas: &Canvas, records: Total, format: fn(u64) -> String) -> Text {
+    let format = |value| canvas.number(value, format);
     match records.value {
         None => Text::new(),
         Some(value) if records.partial => [canvas.plain(format(value)), canvas.muted("+?")].concat(),
@@ -33,6 +34,7 @@ pub fn rate(canvas: &Canvas, rate: Option<f32>, partial: bool) -> Text {
     match rate {
         None => Text::new(),
         Some(rate) if rate <= 0.0 => canvas.muted(format!("{bound}0")),
+        Some(rate) if canvas.is_exact() => canvas.plain(format!("{bound}{rate:.2}")),
         Some(rate) if rate < 9.95 => canvas.plain(format!("{bound}{:.1}", rate.max(0.1))),
         Some(rate) => canvas.plain(format!("{bound}{}", text::count(rate.round() as u64))),
     }
@@ -56,6 +58,7 @@ pub fn freshness(state: &State, canvas: &Canvas, lanes: &[LaneId], coverage: &Co
         return canvas.warning(format!("STALE {}", age(state, oldest)));
     }
     let age = lanes().rev().find_map(|lane| lane.read_at).map(|read_at| age(state, read_at)).unwrap_or_default();
+    let age = if canvas.is_export() && !age.is_empty() { format!("figures {age} old") } else { age };
     if !age.is_empty() && coverage.has_failed() { canvas.warning(format!("partial {age}")) } else { canvas.muted(age) }
 }
 

@@ -27,13 +27,13 @@ impl<Row: ListItem> List<Row> {
         if !self.filter().is_empty() {
             panel.title.push(span(format!(" /{}", self.filter()), canvas.theme.key));
         }
-        if all > 0 {
+        if all > 0 && !canvas.is_export() {
             let place = if shows_cursor && length > 0 { format!("{}/", self.cursor.index + 1) } else { String::new() };
             let of_all = if length < all { format!(" of {}", grouped(all as u64)) } else { String::new() };
             panel.position = canvas.muted(format!("{place}{}{of_all}", grouped(length as u64)));
         }
         let inside = canvas.panel(area, panel);
-        let window = self.cursor.window(length, inside.height.saturating_sub(1).into());
+        let window = self.cursor.rows_for(canvas, length, inside.height.saturating_sub(1).into());
         if length == 0 {
             let filtered_out = [(format!("Nothing matches /{}", self.filter()), canvas.theme.muted)];
             return canvas.placeholder(inside, if all == 0 { &when_empty } else { &filtered_out });
@@ -96,6 +96,10 @@ pub fn text_page(
     let inside = area.inner(Margin::new(2, 1));
     let height = usize::from(inside.height);
     let lines = lines(canvas, inside.width.into());
+    if canvas.is_export() {
+        canvas.panel(area, canvas.titled(title, true));
+        return canvas.transcript.iter_mut().for_each(|transcript| transcript.text(inside, &lines));
+    }
     let first = scroll.first_line(lines.len().saturating_sub(height), height);
     let position = match scroll.has_more() {
         true => canvas.muted(format!("{}-{} of {}", first + 1, first + height, lines.len())),

@@ -35,7 +35,7 @@ pub struct RecordTable<'a> {
 
 impl RecordTable<'_> {
     pub fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {
-        let width = usize::from(area.width);
+        let width = if canvas.is_export() { MAX_SHIFT_CELLS } else { usize::from(area.width) };
         let times = self
             .lines
             .iter()
@@ -102,7 +102,9 @@ impl RecordTable<'_> {
         cells.resize(6 + self.fields.paths().len(), Text::new());
         cells.push(match &shown.value {
             None => vec![span(format!("{} tombstone", canvas.glyphs.null), theme.literal)],
-            Some(value) if self.shift > 0 => [canvas.muted(canvas.glyphs.ellipsis), show(value, self.shift)].concat(),
+            Some(value) if self.shift > 0 && !canvas.is_export() => {
+                [canvas.muted(canvas.glyphs.ellipsis), show(value, self.shift)].concat()
+            }
             Some(value) => show(value, 0),
         });
         cells

@@ -228,6 +228,13 @@ impl<T: Send + 'static> RunningScan<T> {
             0 => String::new(),
             _ => format!("{} notices", state.shortcut(Command::Notices)),
         };
+        let notices = match &mut canvas.transcript {
+            Some(transcript) => {
+                transcript.notices.extend(notices);
+                Vec::new()
+            }
+            None => notices,
+        };
         let first = notices.first().map(|notice| format!("{} {notice}", canvas.glyphs.warning)).unwrap_or_default();
         let mut lines = wrap(&first, canvas.theme.warning, area.width.saturating_sub(2).into());
         lines.truncate(2);

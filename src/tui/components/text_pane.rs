@@ -122,6 +122,10 @@ impl TextPane {
             Some(Err(problem)) => canvas.placeholder(whole, &figures::problem(canvas, problem)),
             Some(Ok(_)) => {}
         }
+        if let Some(transcript) = &mut canvas.transcript {
+            let lines: Vec<Text> = self.whole(shown).lines().map(|line| vec![span(line, theme.text)]).collect();
+            return transcript.text(inside, &lines);
+        }
         for (row, place) in self.cursor.window(lines.len(), inside.height.into()).enumerate() {
             let style = match &lines[place] {
                 DiffLine::Same(_) if self.changes.is_empty() => theme.text,

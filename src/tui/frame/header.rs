@@ -52,6 +52,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     // What matters least comes last, and gives way first.
     let mut parts = vec![
         (0, failure),
+        (0, export(state, canvas)),
         (1, attachment(state, canvas)),
         (2, brokers),
         (3, partitions.unwrap_or_default()),
@@ -67,6 +68,16 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     let parts: Vec<Text> = parts.into_iter().map(|(_, part)| part).collect();
     let right = parts.join(&span("   ", theme.text));
     canvas.line_ends(Rect { width: area.width.saturating_sub(1), ..area }, &left, &right);
+}
+
+fn export(state: &State, canvas: &Canvas) -> Text {
+    match state.export.as_ref().map(|export| &export.stage) {
+        None => Text::new(),
+        Some(ExportStage::Running(_, progress)) => {
+            canvas.plain(format!("exporting {}%", progress.done.saturating_mul(100) / progress.total.max(1)))
+        }
+        Some(_) => canvas.error(format!("not exported ({})", state.shortcut(Command::Export))),
+    }
 }
 
 /// The age is that of the publisher's last heartbeat. Each pane has that of its own table.

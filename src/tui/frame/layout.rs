@@ -7,8 +7,13 @@ use crate::tui::prelude::*;
 
 pub fn draw_frame(state: &State, frame: &mut Frame) {
     let screen = frame.area();
-    let canvas =
-        &mut Canvas { buffer: frame.buffer_mut(), theme: &state.theme, glyphs: state.setup.glyphs, cursor: None };
+    let canvas = &mut Canvas {
+        buffer: frame.buffer_mut(),
+        theme: &state.theme,
+        glyphs: state.setup.glyphs,
+        cursor: None,
+        transcript: None,
+    };
     canvas.clear(screen);
     // A prompt or a message pushes the panes up rather than cover them, since their last lines say what was missed.
     let say = if state.prompt.is_some() { prompt::feedback } else { footer::message };

@@ -162,7 +162,7 @@ commands! {
         Copy "copy" in &[Topics, Groups, Records, Tail, Inspector, Details, Subjects, Indexes, Diff], "Copy the value or name under the cursor";
         CopyKey "copy-key" in ON_A_RECORD, "Copy the record's key";
         Save "save" (File) in ON_A_RECORD, "Save the record's value, byte for byte, to a new file";
-        Export "export" in ON_A_RECORD, "Write the list, or the marked records, to a file";
+        Export "export" in ANYWHERE, "Write a report, the table or the records to a file";
         Pager "pager" in ON_TEXT, "Open the value, the tab or the text in $PAGER";
         Diff "diff" in &[Records, Tail, Inspector, Subjects], "Compare two marked records, or two versions of a schema";
         Columns "columns" (Fields) in ON_A_RECORD, "Show these fields (status,customer.id) as columns of this topic; none, if none is given";

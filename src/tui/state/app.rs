@@ -8,8 +8,8 @@ use std::time::Instant;
 use ratatui::layout::{Rect, Size};
 
 use super::{
-    Clock, Effects, HealthSummary, Message, MessageLevel, Prompt, ReadGaps, SavedColumns, Scope, Setup, Target,
-    TimeBounds, ViewEvent, ViewRequest,
+    BackgroundExport, Clock, Effects, HealthSummary, Message, MessageLevel, Prompt, ReadGaps, SavedColumns, Scope,
+    Setup, Target, TimeBounds, ViewEvent, ViewRequest,
 };
 use crate::config::user_state::places::{AbandonedPlace, Place};
 use crate::config::user_state::prompts::PromptHistory;
@@ -38,6 +38,7 @@ pub struct State {
     pub effects: Effects,
     /// The records that the user has marked, in that order.
     pub marks: Vec<Arc<Record>>,
+    pub export: Option<BackgroundExport>,
     pub indexes: Arc<Indexes>,
     pub history: PromptHistory,
     pub columns: SavedColumns,
@@ -77,6 +78,7 @@ impl State {
             columns: SavedColumns::load(&mut effects),
             effects,
             marks: Vec::new(),
+            export: None,
             indexes: Arc::default(),
             history: PromptHistory::default(),
             needs_frame: true,

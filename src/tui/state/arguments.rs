@@ -90,7 +90,7 @@ mod tests {
     fn places_are_read_in_the_zone_on_screen() {
         let utc = |text| time::parse_time(text, 0).unwrap();
         let now = Moment { instant: std::time::Instant::now(), epoch_millis: utc("2024-05-01T12:00:00Z") };
-        let clock = Clock { now, local_zone: TimeZone::fixed(offset(2)), shows_local: true };
+        let clock = Clock { now, local_zone: TimeZone::fixed(offset(2)), shows_local: true, is_exporting: false };
         let cases = [
             ("1,200", GotoTarget::Offset { partition: None, offset: 1200 }),
             ("p3 @ 7", GotoTarget::Offset { partition: Some(3), offset: 7 }),

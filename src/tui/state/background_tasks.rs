@@ -24,6 +24,7 @@ impl State {
     }
 
     pub(super) fn collect_answers(&mut self) {
+        self.follow_export();
         for mut listener in std::mem::take(&mut self.listeners) {
             if listener(self) {
                 self.listeners.push(listener);

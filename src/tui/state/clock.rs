@@ -19,6 +19,8 @@ pub struct Clock {
     pub now: Moment,
     pub local_zone: TimeZone,
     pub shows_local: bool,
+    /// While an export is drawn. Its reader knows neither the day nor the zone, so every time is then in full.
+    pub is_exporting: bool,
 }
 
 impl Clock {
@@ -41,6 +43,7 @@ impl Clock {
     }
 
     pub fn format(&self, millis: i64, pattern: &str) -> String {
+        let pattern = if self.is_exporting { "%Y-%m-%dT%H:%M:%S%.3f%:z" } else { pattern };
         self.zoned(millis).map_or_else(|| millis.to_string(), |time| time.strftime(pattern).to_string())
     }
 

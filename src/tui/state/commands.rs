@@ -46,6 +46,7 @@ impl State {
 
     fn run_anywhere(&mut self, invocation: Invocation) {
         match invocation.command {
+            Command::Quit if self.warns_of_export() => {}
             Command::Quit => self.effects.push(Effect::Exit(Exit::Quit)),
             Command::Suspend => self.effects.terminal(TerminalRequest::Suspend),
             Command::Redraw => {

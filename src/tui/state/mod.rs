@@ -7,6 +7,7 @@ mod background_tasks;
 mod clock;
 mod commands;
 mod effect;
+mod export;
 mod findings;
 mod health;
 mod message;
@@ -26,6 +27,7 @@ pub use arguments::{GotoTarget, bad_command, existing, field_list, parse_goto, p
 pub use background_tasks::{RefreshLanes, WatchGroups};
 pub use clock::{Clock, Moment};
 pub use effect::{Destination, Effect, Effects, Event, Exit};
+pub use export::{BackgroundExport, ExportStage};
 pub use findings::{FindingsCache, is_same};
 pub use health::{ClusterStatus, HealthSummary, first_failure, is_disconnected};
 pub use message::{Message, MessageLevel};
@@ -36,6 +38,6 @@ pub use scope::{ReadGaps, Scope, TimeBounds, ranges};
 pub use setup::{ClusterInfo, Setup, no_cluster};
 pub use stack::is_cramped;
 pub use target::Target;
-pub use user_state::{MAX_COLUMNS, SavedColumns, check_place, hand_over, position_of};
+pub use user_state::{MAX_COLUMNS, SavedColumns, check_place, command_line, hand_over, position_of};
 #[cfg(test)]
 pub use {background_tasks::EngineNews, prompt::Suggestions};

@@ -70,6 +70,19 @@ impl Glyphs {
         to_do: "░",
     };
 
+    /// For a table that a program will read, where a mark would become part of a name.
+    pub const UNMARKED: Self = Self {
+        ok: "",
+        idle: "",
+        warning: "",
+        error: "",
+        marked: "",
+        bars: [""; 8],
+        done: "",
+        to_do: "",
+        ..Self::UNICODE
+    };
+
     pub const ASCII: Self = Self {
         border: ascii_border("+", "-"),
         border_focused: ascii_border("#", "="),

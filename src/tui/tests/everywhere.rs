@@ -11,6 +11,11 @@ use fastrand::Rng;
 use super::fixtures::HOSTILE;
 use super::session::Rig;
 use super::*;
+use crate::engine::decoding::{ExportRequest, ExportSource};
+use crate::payload::export::ExportFormat;
+use crate::tui::keys::KeyContext;
+use crate::tui::state::BackgroundExport;
+use crate::tui::views::capture;
 
 /// Each view, and the way to it from Home: keys, lines that start with `:` or `/`, and after `=` words to wait for.
 const WAYS: &[(&str, &[&str])] = &[
@@ -24,6 +29,7 @@ const WAYS: &[(&str, &[&str])] = &[
     ("Group", &[":group billing", "=orders"]),
     ("Diff", &[":read orders", "=ord-", "m j m D"]),
     ("Export", &[":read orders", "=ord-", "e"]),
+    ("ExportStatus", &[":read orders", "=ord-", "+export", "e"]),
     ("Formats", &[":read orders", "=ord-", "F", "=not int32"]),
     ("Subjects", &[":subjects", "=invoices-value"]),
     ("Subject", &[":subject invoices-value", "=shop.Address"]),
@@ -53,7 +59,7 @@ const WAYS: &[(&str, &[&str])] = &[
     ("Journal", &["U"]),
 ];
 /// These would go to an address or a file that was typed at random, so they are never started.
-const OUTWARD_TASKS: [&str; 3] = ["::TestConnection", "::SaveConnection", "::ExportRequest"];
+const OUTWARD_TASKS: [&str; 4] = ["::TestConnection", "::SaveConnection", "::ExportRequest", "::WriteDocument"];
 const NAMED_KEYS: &str = "enter enter enter esc tab tab shift-tab space up down down down left right pageup pagedown \
     home end backspace delete ctrl-w ctrl-u ctrl-y ctrl-d ctrl-c alt-b é 東 j k G g / s y";
 const KEYS_PER_VIEW: usize = 30;
@@ -70,6 +76,19 @@ impl Rig<'_> {
     fn follow(&mut self, step: &str) {
         match step.split_at(1) {
             ("=", words) => self.wait_until(words, |rig| text_of(&rig.buffer()).contains(words)),
+            // No real export may start here.
+            ("+", "export") => {
+                let source = ExportSource::Selection(Default::default());
+                let request = ExportRequest {
+                    source,
+                    layout: ExportFormat::Raw,
+                    path: "x".into(),
+                    overwrite: false,
+                    allow_gaps: false,
+                };
+                let state = &mut self.session.state;
+                state.export = Some(BackgroundExport::running(request.clone(), state.effects.start(request)));
+            }
             (":" | "/", _) => self.enter(step),
             _ => self.press(step),
         }
@@ -94,6 +113,19 @@ impl Rig<'_> {
     }
 }
 
+/// Whatever is not a form has a report, and taking it leaves the screen as it was.
+fn check_export(rig: &mut Rig, name: &str) {
+    if rig.session.state.key_context() == KeyContext::Prompt {
+        return;
+    }
+    let before = rig.buffer();
+    let captured = capture(&mut rig.session.state);
+    assert_eq!(text_of(&rig.buffer()), text_of(&before));
+    let markdown = captured.report.to_markdown();
+    assert!(!captured.report.answer.is_empty(), "{name}:\n{markdown}");
+    assert!(captured.table.iter().all(|table| table.rows.iter().all(|row| row.len() == table.headings.len())));
+}
+
 /// On a cluster and in a data folder of its own, so that what one view's keys change cannot bar the way to another.
 fn shake(runtime: &tokio::runtime::Runtime, (name, way): (&str, &[&str]), seed: u64) {
     let mut rig = Rig::new(runtime, 120, 30);
@@ -101,6 +133,7 @@ fn shake(runtime: &tokio::runtime::Runtime, (name, way): (&str, &[&str]), seed: 
     ["=shipments", "=fraud-check"].iter().chain(way).for_each(|step| rig.follow(step));
     let top = rig.session.state.top().type_name();
     assert!(top.ends_with(&format!("::{name}View")), "{top} in\n{}", text_of(&rig.buffer()));
+    check_export(&mut rig, name);
     for (width, height) in [(1, 1), (2, 3), (9, 5), (200, 2), (3, 60), (59, 15), (80, 24)] {
         rig.resize(width, height);
         rig.check_screen();

@@ -4,9 +4,6 @@ use insta::assert_snapshot;
 
 use super::fixtures::{self, HOSTILE, orders};
 use super::*;
-use crate::engine::decoding::{ExportEvent, Exported};
-use crate::model::{ErrorCode, GapReason, Problem};
-use crate::records::ReadProgress;
 
 const FAILURE: &str = r#"{"error":"IllegalStateException: no stock\n\tat shop.Stock.take(Stock.java:42)\n\tat shop.Main.run(Main.java:7)",
     "payload":"{\"order\":{\"id\":7,\"note\":\"gift\"}}","attempts":[1,2,3]}"#;
@@ -131,30 +128,4 @@ fn a_large_record_is_never_laid_out_between_two_keys() {
     app.send(Event::Resize(Size { width: 40, height: 12 }));
     app.work();
     assert!(app.selected_line().contains("needle"));
-}
-
-#[test]
-fn an_export_asks_before_it_overwrites_or_leaves_gaps_and_can_be_cancelled() {
-    let mut app = App::showing(80, 16, orders(0..3));
-    app.keys("e tab right");
-    assert_snapshot!("export", app.screen());
-    app.keys("enter");
-    app.reply(ExportEvent::Failed(Problem::new(ErrorCode::Exists, "", "")));
-    app.keys("enter");
-    app.shows("Overwrite it? y/n");
-    assert!(app.asking::<ExportEvent>().is_none());
-    app.keys("y");
-    app.reply(ExportEvent::Progress(ReadProgress { done: 500, total: 2000, matched: 20, waiting: None }));
-    app.shows("500/2.0k read");
-    app.keys("esc");
-    assert!(app.asking::<ExportEvent>().is_none());
-
-    app.keys("enter");
-    let summary = ReadSummary { records: 9, gaps: vec![fixtures::gap(GapReason::Timeout)], ..ReadSummary::default() };
-    let done = |bytes| ExportEvent::Done(Box::new(Exported { summary: summary.clone(), bytes, undecoded: 0 }));
-    app.reply(done(None));
-    app.shows("No file was written");
-    app.keys("y");
-    app.reply(done(Some(900)));
-    assert!(app.state.message.as_ref().unwrap().text.ends_with(".csv; the read had 1 gap"));
 }

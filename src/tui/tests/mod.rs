@@ -5,6 +5,7 @@ mod changes;
 mod cluster;
 mod diagnosis;
 mod everywhere;
+mod exporting;
 mod fixtures;
 mod history;
 mod indexes;
@@ -64,7 +65,7 @@ impl App {
             decoders: Box::new(|_| Arc::default()),
         };
         let now = Moment { instant: Instant::now() + Duration::from_secs(3600), epoch_millis: NOW };
-        let clock = Clock { now, local_zone: TimeZone::fixed(offset(2)), shows_local: false };
+        let clock = Clock { now, local_zone: TimeZone::fixed(offset(2)), shows_local: false, is_exporting: false };
         let theme = Theme::load(None, nowhere, display).unwrap();
         let state = State::new(setup, REGISTRY, theme, clock, Size { width, height });
         Self { state, now, effects: Vec::new() }

@@ -33,8 +33,8 @@ mod trace;
 mod values;
 #[cfg(test)]
 pub use {
-    changes::Planned, home::HomeView, records::HitEvent, records::RecordsView, tail::TailView, trace::Traced,
-    values::ValueCounts,
+    changes::Planned, export::capture, home::HomeView, records::HitEvent, records::RecordsView, tail::TailView,
+    trace::Traced, values::ValueCounts,
 };
 
 use super::prelude::*;
@@ -73,7 +73,7 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
         Command::Partitions | Command::Since | Command::Until => records::limit(state, command, argument)?,
         Command::Offline => records::toggle_offline(state),
         Command::Diff if state.scope().is_some() => diff::of_records(state)?,
-        Command::Export => export::open(state)?,
+        Command::Export => export::open(state),
         Command::Formats => formats::open(state)?,
         Command::Format => formats::set_by_name(state, argument)?,
         Command::Schema => schemas::open_for_record(state)?,

@@ -6,6 +6,7 @@ use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 use ratatui::widgets::{Block, Clear, Widget};
 
+use super::transcript::{Alignment, Transcript};
 use crate::model::text;
 use crate::payload::CHANGE_ARROW;
 use crate::tui::style::{Glyphs, Theme};
@@ -67,11 +68,16 @@ pub struct Canvas<'a> {
     pub glyphs: &'a Glyphs,
     /// Where the terminal's cursor goes, if text is being typed.
     pub cursor: Option<Position>,
+    /// For an export, it takes all that is drawn in the buffer's place, and lists give it every row.
+    pub transcript: Option<Transcript>,
 }
 
 impl Canvas<'_> {
     /// Draws on the area's first row, ending in an ellipsis if the line is too long.
     pub fn line(&mut self, area: Rect, line: &[Span]) {
+        if let Some(transcript) = &mut self.transcript {
+            return transcript.line(area, line, Alignment::Left);
+        }
         let area = area.intersection(self.buffer.area);
         if area.is_empty() {
             return;
@@ -91,7 +97,11 @@ impl Canvas<'_> {
 
     pub fn line_at_right(&mut self, area: Rect, line: &[Span]) {
         let width = u16::try_from(width_of(line)).unwrap_or(u16::MAX).min(area.width);
-        self.line(Rect { x: area.right() - width, width, ..area }, line);
+        let area = Rect { x: area.right() - width, width, ..area };
+        match &mut self.transcript {
+            Some(transcript) => transcript.line(area, line, Alignment::Right),
+            None => self.line(area, line),
+        }
     }
 
     /// The right part has first claim on the room.
@@ -109,6 +119,9 @@ impl Canvas<'_> {
 
     /// Paragraphs in the middle of an otherwise empty area.
     pub fn placeholder(&mut self, area: Rect, paragraphs: &[(String, Style)]) {
+        if let Some(transcript) = &mut self.transcript {
+            return paragraphs.iter().for_each(|(words, _)| transcript.remark(area, words));
+        }
         let area = area.inner(Margin::new(1, 0));
         let width = usize::from(area.width).min(90);
         let lines: Vec<Text> = paragraphs.iter().flat_map(|(content, style)| wrap(content, *style, width)).collect();
@@ -126,6 +139,10 @@ impl Canvas<'_> {
 
     /// Returns the room inside it. The focused one has a heavier line, since colour alone must not tell.
     pub fn panel(&mut self, area: Rect, panel: Panel) -> Rect {
+        if let Some(transcript) = &mut self.transcript {
+            transcript.panel(area, panel.focused, &panel.title, [&panel.status, &panel.note, &panel.position]);
+            return area.inner(Margin::new(1, 1));
+        }
         let (set, style) = match panel.focused {
             true => (self.glyphs.border_focused, self.theme.border_focused),
             false => (self.glyphs.border, self.theme.border),
@@ -157,6 +174,20 @@ impl Canvas<'_> {
             cell.modifier.remove(ratatui::style::Modifier::DIM);
             cell.set_style(if is_band && is_coloured { Style { fg: None, ..selection } } else { selection });
         }
+    }
+
+    pub fn is_export(&self) -> bool {
+        self.transcript.is_some()
+    }
+
+    /// Whether a program will read what is drawn, so that no figure may be rounded.
+    pub fn is_exact(&self) -> bool {
+        self.transcript.as_ref().is_some_and(|transcript| transcript.is_exact)
+    }
+
+    /// A count or a size, `rounded` unless a program will read it.
+    pub fn number(&self, value: u64, rounded: fn(u64) -> String) -> String {
+        if self.is_exact() { value.to_string() } else { rounded(value) }
     }
 
     /// Joins the parts that are not empty with a dot.

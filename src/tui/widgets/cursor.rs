@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use super::canvas::Canvas;
 use crate::tui::keys::{Command, Invocation};
 
 /// A move of the cursor, in rows.
@@ -64,6 +65,11 @@ impl Cursor {
         self.height.set(height);
         self.line.set(self.index - first);
         first..length.min(first + height)
+    }
+
+    /// Those of [`Self::window`], or all of them for an export.
+    pub fn rows_for(&self, canvas: &Canvas, length: usize, height: usize) -> Range<usize> {
+        if canvas.is_export() { 0..length } else { self.window(length, height) }
     }
 
     /// The rows that were last drawn.

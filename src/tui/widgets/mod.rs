@@ -8,6 +8,7 @@ mod meters;
 mod scroll;
 mod table;
 mod text_input;
+mod transcript;
 
 pub use canvas::{Canvas, Panel, Placeholder, Text, row_of, span, width_of, wrap};
 pub use cursor::{Cursor, Motion};
@@ -17,3 +18,4 @@ pub use meters::{progress_bar, sparkline};
 pub use scroll::Scroll;
 pub use table::{Column, Table, TableCell, TableRow};
 pub use text_input::{TextInput, edit_request, scroll_to_cursor};
+pub use transcript::{Transcribed, Transcript};

@@ -3,6 +3,8 @@
 use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Text, row_of, span, width_of};
+use super::transcript::words_of;
+use crate::model::report::{Heading, TextTable};
 use crate::model::text;
 
 /// A column's title, and how it gives way in a narrow pane.
@@ -70,6 +72,9 @@ pub struct Table {
 impl Table {
     /// The first row of the area is the heading.
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
+        if let Some(transcript) = &mut canvas.transcript {
+            return transcript.table(area, self.as_text());
+        }
         let headings: Vec<Text> = self.columns.iter().map(|column| self.heading(canvas, column)).collect();
         // One cell on the left for the cursor, and one on the right for air.
         let inside = Rect { x: area.x.saturating_add(1), width: area.width.saturating_sub(2), ..area };
@@ -99,6 +104,18 @@ impl Table {
                 canvas.select(row_of(area, selected + 1));
             }
         }
+    }
+
+    /// With every column. A row that runs across them all goes in the last.
+    fn as_text(&self) -> TextTable {
+        let heading = |column: &Column| Heading { title: column.title.trim().into(), is_figure: column.at_right };
+        let row = |row: &TableRow| match row {
+            TableRow::Cells(cells) => cells.iter().map(|cell| words_of(cell)).collect(),
+            TableRow::Across(line) => {
+                std::iter::repeat_n(String::new(), self.columns.len() - 1).chain([words_of(line)]).collect()
+            }
+        };
+        TextTable { headings: self.columns.iter().map(heading).collect(), rows: self.rows.iter().map(row).collect() }
     }
 
     /// The dropped column that this row has room for after all, and where it starts.

@@ -6,5 +6,5 @@ mod place;
 mod resume;
 
 pub use columns::{MAX_COLUMNS, SavedColumns};
-pub use hand_over::hand_over;
+pub use hand_over::{command_line, hand_over};
 pub use place::{check_place, position_of};

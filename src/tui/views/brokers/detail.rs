@@ -135,9 +135,11 @@ fn disk_cells(canvas: &Canvas, disk: &LogDir) -> Vec<TableCell> {
     vec![
         Column::text("LOG DIRECTORY", 16, 200).of(canvas.plain(&disk.path)),
         Column::figure("REPLICAS", 0).spare(3).of(figure(Some(grouped(disk.replicas as u64)))),
-        Column::figure("LOGS", 6).of(figure(Some(text::size(disk.bytes)))),
-        Column::figure("FREE", 6).spare(1).of(figure(disk.volume.map(|volume| text::size(volume.free)))),
-        Column::figure("VOLUME", 6).spare(2).of(figure(disk.volume.map(|volume| text::size(volume.total)))),
+        Column::figure("LOGS", 6).of(figure(Some(canvas.number(disk.bytes, text::size)))),
+        Column::figure("FREE", 6).spare(1).of(figure(disk.volume.map(|volume| canvas.number(volume.free, text::size)))),
+        Column::figure("VOLUME", 6)
+            .spare(2)
+            .of(figure(disk.volume.map(|volume| canvas.number(volume.total, text::size)))),
         Column::text("USED", 16, 80).of(used),
     ]
 }

@@ -23,6 +23,14 @@ impl StepTable<'_> {
     pub fn draw(self, canvas: &mut Canvas, area: Rect, cells: impl Fn(&Canvas, usize) -> Vec<Text>) -> Rect {
         let Self { scroll, mut panel, columns, rows, notes, foot } = self;
         let inside = area.inner(Margin::new(1, 1));
+        if canvas.is_export() {
+            canvas.panel(area, panel);
+            let rows = (0..rows).map(|row| TableRow::Cells(cells(canvas, row))).collect();
+            Table { columns, rows, selected: None, focused: false, sorted: None }.draw(canvas, inside);
+            let lines = [notes, foot].concat();
+            canvas.transcript.iter_mut().for_each(|transcript| transcript.text(inside, &lines));
+            return Rect::ZERO;
+        }
         let height = usize::from(inside.height);
         let foot = &foot[foot.len().saturating_sub(height)..];
         // A part that is there is followed by an empty line, and the table has a heading too.

@@ -71,6 +71,9 @@ pub fn switch(state: &mut State, name: &str) -> Result<(), Problem> {
 }
 
 fn go(state: &mut State, destination: Destination, name: &str) {
+    if state.warns_of_export() {
+        return;
+    }
     state.effects.push(Effect::Switch(destination));
     state.say(format!("Opening {name}{}", state.setup.glyphs.ellipsis));
 }

@@ -171,8 +171,8 @@ impl View for IndexesView {
         self.list.draw(canvas, list, panel, when_empty, |canvas, status| {
             vec![
                 Column::text("TOPIC", 14, 60).of(canvas.plain(&status.topic)),
-                Column::figure("RECORDS", 0).spare(2).of(canvas.plain(text::count(status.records))),
-                Column::figure("DISK", 6).spare(1).of(canvas.plain(text::size(status.bytes))),
+                Column::figure("RECORDS", 0).spare(2).of(canvas.plain(canvas.number(status.records, text::count))),
+                Column::figure("DISK", 6).spare(1).of(canvas.plain(canvas.number(status.bytes, text::size))),
                 Column::figure("SYNCED", 8)
                     .spare(3)
                     .of(canvas.muted(status.synced_ms.map(|millis| figures::ago(state, millis)).unwrap_or_default())),

@@ -193,7 +193,7 @@ impl View for IndexPlanView {
             let bytes = if is_left_out { 0 } else { field.bytes };
             vec![
                 Column::text("FIELD", 16, 60).of(vec![span(&field.name, style)]),
-                Column::figure("DISK", 6).of(vec![span(text::size(field.bytes), style)]),
+                Column::figure("DISK", 6).of(vec![span(canvas.number(field.bytes, text::size), style)]),
                 Column::figure("SHARE", 0).spare(1).of(vec![span(percent(field.share), style)]),
                 Column::whole("").spare(2).of(progress_bar(canvas, bytes, largest, 16)),
                 Column::whole("INDEXED").of(match names(&self.policy.words, &field.name) {

@@ -2,6 +2,7 @@
 
 use super::readers;
 use super::state::InspectorView;
+use crate::payload::export::detail;
 use crate::tui::prelude::*;
 
 pub fn draw_pane(state: &State, canvas: &mut Canvas, area: Rect, inspector: &InspectorView, focused: bool) {
@@ -28,6 +29,10 @@ pub fn draw_pane(state: &State, canvas: &mut Canvas, area: Rect, inspector: &Ins
     };
     canvas.panel(area, panel);
 
+    if canvas.is_export() {
+        let lines = whole_record(state, record).lines().map(|line| canvas.plain(line)).collect::<Vec<_>>();
+        return canvas.transcript.iter_mut().for_each(|transcript| transcript.text(inside, &lines));
+    }
     let foot = readers::lines(state, canvas, record, usize::from(inside.height / 5).min(4));
     let inside = Rect { height: inside.height - foot.len() as u16, ..inside };
     canvas.lines(Rect { y: inside.bottom(), height: foot.len() as u16, ..inside }, &foot);
@@ -47,6 +52,14 @@ pub fn draw_pane(state: &State, canvas: &mut Canvas, area: Rect, inspector: &Ins
             canvas.line(whole, &[span(">", theme.key)]);
             canvas.select(whole);
         }
+    }
+}
+
+/// Every tab at once, with nothing folded.
+fn whole_record(state: &State, hit: &Hit) -> String {
+    match hit.record() {
+        Some(record) => detail::describe(record, &(state.setup.decoders)(&record.topic)),
+        None => "The record had not been fetched from Kafka.".into(),
     }
 }
 

@@ -62,7 +62,8 @@ impl View for InspectorView {
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {
-        let area = state.record_list().map_or(area, |list| list.draw_beside(state, canvas, area));
+        let beneath = state.record_list().filter(|_| !canvas.is_export());
+        let area = beneath.map_or(area, |list| list.draw_beside(state, canvas, area));
         draw_pane(state, canvas, area, self, true);
     }
 

@@ -19,7 +19,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, view: &RecordsView, 
     };
     below.extend(view.missed.map(|place| (missed(place), Text::new())));
     below.extend(index_status::beneath(state, canvas, view));
-    below.extend(read_gaps::headline(state, canvas, &view.gaps, failure));
+    below.extend(read_gaps::headline(state, canvas, &view.gaps, failure).filter(|_| !canvas.is_export()));
     let heights = [Constraint::Length(above.len() as u16), Constraint::Fill(1), Constraint::Length(below.len() as u16)];
     let [top, mut list, bottom] = Layout::vertical(heights).areas(area);
     canvas.lines(top.inner(Margin::new(1, 0)), &above);
@@ -30,7 +30,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect, view: &RecordsView, 
     if let Some(chart) = &view.chart {
         list = chart.draw_above(state, canvas, list, &view.scope);
     }
-    let selected = view.selected().filter(|_| view.is_split(state.size));
+    let selected = view.selected().filter(|_| view.is_split(state.size) && !canvas.is_export());
     let share = if selected.is_some() { inspector::side_width(state.size, is_inspecting) } else { 0 };
     let [list, side] = Layout::horizontal([Constraint::Fill(1), Constraint::Length(share)]).areas(list);
     match (selected.filter(|_| !is_inspecting), &view.preview) {
@@ -64,7 +64,7 @@ fn draw_list(state: &State, canvas: &mut Canvas, area: Rect, view: &RecordsView,
         position: canvas.muted(position(canvas, view)),
     };
     let inside = canvas.panel(area, panel);
-    let shown = window.cursor.window(window.rows.len(), inside.height.saturating_sub(1).into());
+    let shown = window.cursor.rows_for(canvas, window.rows.len(), inside.height.saturating_sub(1).into());
     if window.rows.is_empty() {
         let words = why_empty(state, canvas, view, !limits.is_empty());
         return canvas.placeholder(inside, &words);
@@ -89,7 +89,9 @@ fn extent(canvas: &Canvas, view: &RecordsView) -> (&'static str, u64) {
 }
 
 fn position(canvas: &Canvas, view: &RecordsView) -> String {
-    let Some(position) = view.position().filter(|_| view.selected().is_some()) else { return String::new() };
+    let Some(position) = view.position().filter(|_| view.selected().is_some() && !canvas.is_export()) else {
+        return String::new();
+    };
     match extent(canvas, view) {
         (bound, _) if !bound.is_empty() && !view.scope.is_search() => grouped(position + 1),
         (bound, length) => format!("{}/{bound}{}", grouped(position + 1), grouped(length)),

@@ -33,7 +33,7 @@ impl TailView {
             canvas.line_ends(row_of(inside.inner(Margin::new(1, 0)), last.into()), &left, &right);
             inside.height = last;
         }
-        let shown = self.cursor.window(self.len(), inside.height.saturating_sub(1).into());
+        let shown = self.cursor.rows_for(canvas, self.len(), inside.height.saturating_sub(1).into());
         if is_empty {
             let waiting = match self.began {
                 None => format!("Reading{}", canvas.glyphs.ellipsis),

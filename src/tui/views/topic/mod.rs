@@ -160,7 +160,9 @@ fn partition_cells(state: &State, canvas: &Canvas, row: &PartitionRow) -> Vec<Ta
         Column::figure("START", 6).spare(4).of(figures::offset(canvas, marks.start)),
         Column::figure("END", 6).spare(2).of(figures::offset(canvas, marks.end)),
         Column::figure("RECORDS", 7).of(figures::records(canvas, records, grouped)),
-        Column::figure("SIZE", 6).spare(1).of(canvas.plain(size.map(text::size).unwrap_or_default())),
+        Column::figure("SIZE", 6)
+            .spare(1)
+            .of(canvas.plain(size.map(|bytes| canvas.number(bytes, text::size)).unwrap_or_default())),
         Column::figure("REC/S", 5).spare(5).of(figures::rate(canvas, marks.rate, false)),
     ]
 }

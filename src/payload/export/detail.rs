@@ -1,11 +1,10 @@
-//! One record in full, for a terminal.
+//! A record in words, for a person to read.
 
 use std::fmt::Write;
 
-use super::printer::one_line;
 use crate::model::{Record, text, time};
-use crate::payload::json::indent;
-use crate::payload::{Content, Decoded, Decoder, FormatSuggestion, Side};
+use crate::payload::json::{indent, minify};
+use crate::payload::{ChangeEvent, Content, Decoded, Decoder, FormatSuggestion, Side};
 
 const HEX_BYTES_PER_LINE: usize = 24;
 
@@ -61,4 +60,25 @@ fn whole(value: &Decoded) -> String {
         }
         _ => one_line(value, "∅ tombstone", None),
     }
+}
+
+/// Escaped, and cut to `width` if there is one. Null, empty and the text `null` all look different.
+pub fn one_line(decoded: &Decoded, when_null: &str, width: Option<usize>) -> String {
+    let mut minified = Vec::new();
+    let shown = match &decoded.content {
+        Content::Null => return when_null.to_owned(),
+        Content::Text(text) if text.is_empty() => return "(empty)".to_owned(),
+        Content::Bytes(bytes) if bytes.is_empty() => return "(empty)".to_owned(),
+        Content::Text(text) => text.as_ref().into(),
+        Content::Json(json) if let Some(event) = ChangeEvent::read(json) => event.line().into(),
+        Content::Json(json) => {
+            minify(json, &mut minified);
+            String::from_utf8_lossy(&minified)
+        }
+        Content::Bytes(bytes) => text::hex(&bytes[..bytes.len().min(width.unwrap_or(usize::MAX))]).into(),
+    };
+    let shown: std::borrow::Cow<str> = shown;
+    let mark = if decoded.error.is_some() { "✗ " } else { "" };
+    let escaped = format!("{mark}{}", text::escape(&shown));
+    width.map_or(escaped.clone(), |width| text::truncate(&escaped, width, "…").into_owned())
 }
