@@ -22,6 +22,7 @@ const BAR_AFTER: Duration = Duration::from_millis(300);
 const JSON_PROGRESS_PERIOD: Duration = Duration::from_secs(1);
 /// In a table's summary. The JSON one has them all.
 const MOST_GAPS_SHOWN: usize = 12;
+const MOST_GAPS_REPORTED: usize = 500;
 /// However narrow the terminal, this much of a value shows.
 const LEAST_CELL_WIDTH: usize = 20;
 const REPORT_CELL_WIDTH: usize = 2_000;
@@ -269,10 +270,11 @@ impl Console {
         if self.format == OutputFormat::Json {
             return self.tell(&SummaryJson::new(summary, more), "");
         }
-        for gap in summary.gaps.iter().take(MOST_GAPS_SHOWN) {
+        let most_gaps = if self.is_report() { MOST_GAPS_REPORTED } else { MOST_GAPS_SHOWN };
+        for gap in summary.gaps.iter().take(most_gaps) {
             self.tell(&(), &format!("not seen: {gap}"));
         }
-        if let Some(more @ 1..) = summary.gaps.len().checked_sub(MOST_GAPS_SHOWN) {
+        if let Some(more @ 1..) = summary.gaps.len().checked_sub(most_gaps) {
             self.tell(&(), &format!("not seen: {more} more gaps, which -o json lists"));
         }
         let interpretation = summary.interpretation.in_words(time::format_shown);

@@ -1,6 +1,6 @@
 //! `-o markdown` and `-o csv`.
 
-use crate::support::klane::Demo;
+use crate::support::klane::{Demo, Klane};
 
 /// The words of the command that a report ends with, as a shell reads them.
 fn repeating_command(report: &str) -> Vec<String> {
@@ -55,7 +55,7 @@ fn the_command_in_a_report_gives_the_same_rows_and_holds_no_secret() {
     assert!(!report.contains("hunter2") && report.contains("may be secret: sasl.password"), "{report}");
     let command = repeating_command(&report);
     assert!(command.iter().all(|word| !word.contains("-400d")), "{command:?}");
-    let again = klane.ok(&command[1..].iter().map(String::as_str).collect::<Vec<_>>()).stdout;
+    let again = Klane::new(&[]).ok(&command[1..].iter().map(String::as_str).collect::<Vec<_>>()).stdout;
     assert_eq!(table_of(&again), table_of(&report));
 }
 
@@ -64,9 +64,10 @@ fn a_failed_command_or_a_change_writes_no_report() {
     let demo = Demo::start();
     let klane = demo.klane();
     assert_eq!(klane.run(&["read", "nowhere", "-o", "markdown"]).exits(2).stdout, "");
-    let refused = klane.run(&["--writable", "create", "topic", "new", "--yes", "-o", "markdown"]).exits(2);
+    let reset = ["--writable", "reset", "offsets", "analytics", "--to", "earliest", "--yes", "-o", "markdown"];
+    let refused = klane.run(&reset).exits(2);
     assert!(refused.stdout.is_empty() && refused.stderr.contains("commands that read"), "{}", refused.stderr);
-    assert!(!klane.ok(&["topics"]).stdout.contains("\"new\""));
+    assert_eq!(klane.ok(&["journal"]).stdout, "");
 }
 
 #[test]

@@ -1,17 +1,15 @@
 //! An export of records, which goes on while the user does something else.
 
-use super::{MessageLevel, State};
-use crate::engine::decoding::{ExportEvent, ExportRequest, Exported};
-use crate::model::{Problem, text};
+use crate::engine::decoding::{ExportEvent, ExportRequest};
+use crate::model::Problem;
 use crate::records::ReadProgress;
-use crate::tui::content::counted;
 use crate::tui::task::{Task, TaskContext, TaskReceiver};
 
 /// The one export that runs, or that ended with no file and waits to be seen.
 pub struct BackgroundExport {
     pub request: ExportRequest,
     pub stage: ExportStage,
-    has_warned_of_leaving: bool,
+    pub(super) has_warned_of_leaving: bool,
 }
 
 /// How far an export has come.
@@ -26,49 +24,6 @@ pub enum ExportStage {
 impl BackgroundExport {
     pub fn running(request: ExportRequest, events: TaskReceiver<ExportEvent>) -> Self {
         Self { request, stage: ExportStage::Running(events, ReadProgress::default()), has_warned_of_leaving: false }
-    }
-}
-
-impl State {
-    pub(super) fn follow_export(&mut self) {
-        while let Some(BackgroundExport { stage, .. }) = &mut self.export
-            && let ExportStage::Running(events, progress) = stage
-            && let Some(event) = events.next()
-        {
-            match event {
-                ExportEvent::Progress(latest) => *progress = latest,
-                ExportEvent::Failed(problem) => *stage = ExportStage::Failed(problem),
-                ExportEvent::Done(exported) => self.finish_export(*exported),
-            }
-        }
-    }
-
-    pub fn finish_export(&mut self, Exported { summary, bytes, undecoded }: Exported) {
-        let Some(export) = &mut self.export else { return };
-        let gaps = counted(summary.gaps.len() as u64, "gap", "gaps");
-        let Some(bytes) = bytes else {
-            let first = summary.gaps.first().map(ToString::to_string).unwrap_or_default();
-            let words = format!("No file was written, since the read had {gaps}. The first: {first}");
-            return export.stage = ExportStage::Incomplete(words);
-        };
-        let records = counted(summary.records, "record", "records");
-        let mut words =
-            vec![format!("Exported {records} ({}) to {}", text::size(bytes), export.request.path.display())];
-        words.extend((!summary.complete()).then(|| format!("the read had {gaps}")));
-        words.extend((undecoded > 0).then(|| format!("{undecoded} did not decode")));
-        words.extend(summary.warnings.first().map(|warning| warning.message.clone()));
-        self.export = None;
-        self.say_as(if words.len() > 1 { MessageLevel::Warning } else { MessageLevel::Plain }, words.join("; "));
-    }
-
-    /// For quitting, and for leaving the cluster. It warns once, and returns whether it did.
-    pub fn warns_of_export(&mut self) -> bool {
-        let running = self.export.as_mut().filter(|export| matches!(export.stage, ExportStage::Running(..)));
-        let warns = running.is_some_and(|export| !std::mem::replace(&mut export.has_warned_of_leaving, true));
-        if warns {
-            self.warn("An export is still running, and would leave no file. Do it again to leave anyway.");
-        }
-        warns
     }
 }
 

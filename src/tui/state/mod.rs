@@ -8,6 +8,7 @@ mod clock;
 mod commands;
 mod effect;
 mod export;
+mod export_events;
 mod findings;
 mod health;
 mod message;

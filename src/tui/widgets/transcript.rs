@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
-use super::canvas::Text;
 use crate::model::report::{Block, TextTable};
 use crate::model::text;
 
@@ -71,13 +70,13 @@ impl Transcript {
         Self { is_exact: true, ..Self::default() }
     }
 
-    pub fn panel(&mut self, area: Rect, is_focused: bool, title: &[Span], edges: [&Text; 3]) {
+    pub fn panel(&mut self, area: Rect, is_focused: bool, title: &[Span], edges: [&[Span]; 3]) {
         // Home's titles begin with the key that leads to them, and a position such as 3/20 is the cursor's.
         let is_a_key = |first: &Span| title.len() > 1 && first.content.len() == 2 && first.content.ends_with(' ');
         let is_a_position =
             |words: &str| words.split_once('/').is_some_and(|(row, _)| row.replace(',', "").parse::<u64>().is_ok());
         let title = words_of(&title[usize::from(title.first().is_some_and(is_a_key))..]);
-        let edges = edges.map(|edge| words_of(edge));
+        let edges = edges.map(words_of);
         let remarks: Vec<String> =
             edges.into_iter().filter(|words| !words.is_empty() && !is_a_position(words)).collect();
         let heading = (!title.is_empty()).then_some(Block::Heading(title));
@@ -100,7 +99,7 @@ impl Transcript {
     }
 
     /// A text that may be longer than its area.
-    pub fn text(&mut self, area: Rect, lines: &[Text]) {
+    pub fn text(&mut self, area: Rect, lines: &[Vec<Span>]) {
         self.add(area, Block::Lines(lines.iter().map(|line| words_of(line)).collect()));
     }
 
@@ -125,7 +124,7 @@ impl Transcript {
             return;
         }
         let pane = self.pane_at(area).unwrap_or_else(|| {
-            self.panel(area, false, &[], [&Text::new(); 3]);
+            self.panel(area, false, &[], [&[]; 3]);
             self.panes.len() - 1
         });
         self.panes[pane].blocks.push(block);
