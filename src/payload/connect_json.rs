@@ -52,6 +52,12 @@ pub fn may_have_logical_types(bytes: &[u8]) -> bool {
 
 #[inline]
 pub fn starts_as_envelope(bytes: &[u8]) -> bool {
+    // A scan of plain JSON asks this of every record, and gets its answer here.
+    if let [b'{', b'"', first, second, ..] = bytes
+        && !matches!((first, second), (b's', b'c') | (b'p', b'a'))
+    {
+        return false;
+    }
     let [b'{', rest @ ..] = bytes.trim_ascii_start() else { return false };
     let rest = rest.trim_ascii_start();
     rest.starts_with(b"\"schema\"") || rest.starts_with(b"\"payload\"")

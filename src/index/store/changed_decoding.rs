@@ -86,13 +86,19 @@ impl DecodingChange<'_> {
         let chosen = self.decoder.customary_records();
         let mut customary = survey.customary_records.iter().chain(&chosen);
         let may_hold_record = |record: &Vec<String>| may_hold(&Vec::from_iter(record.iter().map(String::as_str)));
-        let names_a_logical_type = || fields().any(|field| names_a_logical_type(segment, field).unwrap_or(true));
+        let may_have_term = |name: &[u8], test: &dyn Fn(&str) -> bool| {
+            let mut named = fields().filter(|field| field.name.innermost() == name);
+            mask.is_some() || has_unseen_fields || named.any(|field| has_term(segment, field, test).unwrap_or(true))
+        };
+        // Such a type was decoded only if the schema imported it.
+        let is_well_known = |url: &str| url.contains("google.protobuf.");
         Ok(rows.detected_anew
             || has_own_order && (survey.order_matters || survey.is_partial)
             || has_schemas && MERGED_PARTS.into_iter().any(may_hold)
             || has_framed_avro && survey.is_partial
             || rows.avro && customary.any(may_hold_record)
-            || rows.connect_json && (mask.is_some() || has_unseen_fields || names_a_logical_type()))
+            || rows.protobuf && may_hold(&["@type"]) && may_have_term(b"@type", &is_well_known)
+            || rows.connect_json && may_have_term(b"name", &is_logical_type))
     }
 
     fn row_kinds(&self, segment: &Segment) -> Result<RowKinds> {
@@ -165,17 +171,14 @@ fn undecodable_docs(segment: &Segment) -> Result<HashSet<u32>> {
     Ok(docs)
 }
 
-/// Whether this is where Connect's JSON names its types, and one of them is logical or is not known.
-fn names_a_logical_type(segment: &Segment, field: &IndexedField) -> Result<bool> {
-    if !field.name.text().starts_with(b"schema.") || field.name.innermost() != b"name" {
-        return Ok(false);
-    }
+/// Whether one of a field's values passes the test, or was left out.
+fn has_term(segment: &Segment, field: &IndexedField, test: &dyn Fn(&str) -> bool) -> Result<bool> {
     let mut reader = BlockReader::default();
     for (_, block) in field.blocks()? {
         reader.open(&segment.data.file, block)?;
         while reader.advance()? {
             let term = TermRef::from_stored(reader.term());
-            if term.tag == TermTag::OMITTED || str::from_utf8(term.bytes).is_ok_and(is_logical_type) {
+            if term.tag == TermTag::OMITTED || str::from_utf8(term.bytes).is_ok_and(test) {
                 return Ok(true);
             }
         }

@@ -6,12 +6,12 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use prost_reflect::prost::encoding::{WireType, encode_key};
 
 use super::Framing;
-use super::scalars::{double, float, integer};
+use super::scalars::{base64, double, float, integer};
 use super::tree::{EncodeError, JsonTree, StepBudget};
 use super::well_known::{in_base64, spell_out};
 use crate::model::varint;
 use crate::payload::protobuf::{Cardinality, ProtoField, ProtoMessage, ProtoSchema, ProtoType, WellKnownType};
-use crate::payload::wire::MAX_DEPTH;
+use crate::payload::wire::{MAX_DEPTH, WireReader};
 
 /// One value with no tag or length.
 type Encoded = (WireType, Vec<u8>);
@@ -88,8 +88,11 @@ impl ProtoEncoder<'_> {
         let members = if let JsonTree::Object(members) = json { &members[..] } else { &[] };
         let beside = || JsonTree::Object(members.iter().filter(|(key, _)| key != "@type").cloned().collect());
         let under_value = json.get("value").filter(|_| members.len() == 2);
-        let value = match (schema.places.get(name).map(|&place| &schema.messages[place]), under_value) {
-            (None, Some(base64 @ JsonTree::String(_))) => base64.clone(),
+        let place = schema.places.get(name).copied();
+        let value = match (place.map(|place| &schema.messages[place]), under_value) {
+            (_, Some(bytes @ JsonTree::String(_))) if place.is_none_or(|place| self.is_in_base64(place, bytes)) => {
+                bytes.clone()
+            }
             (None, _) => {
                 let cause = format!("the schema has no message {name}, so give its bytes in base64 under `value`");
                 return Err(EncodeError::new(cause).within("@type"));
@@ -104,6 +107,14 @@ impl ProtoEncoder<'_> {
             },
         };
         Ok(JsonTree::Object(vec![("type_url".into(), url.clone()), ("value".into(), value)]))
+    }
+
+    /// A klane that lacked this message's file has printed it in base64.
+    fn is_in_base64(&self, place: usize, json: &JsonTree) -> bool {
+        let is_whole = |bytes: Vec<u8>| {
+            self.schema.decode(place, WireReader::new(&bytes)).is_ok_and(|read| !read.has_unknown_fields)
+        };
+        !self.schema.messages[place].is_imported && base64(json).is_some_and(is_whole)
     }
 
     /// Fields go by their numbers and a map's entries in the order given, so that the same JSON gives the same bytes.
@@ -237,7 +248,7 @@ fn scalar(kind: ProtoType, json: &JsonTree) -> Result<Encoded, EncodeError> {
     let narrow = |bits: u32| (WireType::ThirtyTwoBit, bits.to_le_bytes().into());
     let wide = |bits: u64| (WireType::SixtyFourBit, bits.to_le_bytes().into());
     let sized = |bytes: Vec<u8>| (WireType::LengthDelimited, bytes);
-    let base64 =
+    let either_base64 =
         |text: &str| BASE64_STANDARD_NO_PAD.decode(text.trim_end_matches('=').replace('-', "+").replace('_', "/")).ok();
     let (value, expected) = match kind {
         ProtoType::Double => (double(json).or_else(|| double(&as_number)).map(wide), "a double"),
@@ -256,7 +267,7 @@ fn scalar(kind: ProtoType, json: &JsonTree) -> Result<Encoded, EncodeError> {
             (if let JsonTree::Bool(value) = json { Some(unsigned((*value).into())) } else { None }, "true or false")
         }
         ProtoType::String => (json.string().map(|text| sized(text.into())), "a string"),
-        ProtoType::Bytes => (json.string().and_then(base64).map(sized), "base64"),
+        ProtoType::Bytes => (json.string().and_then(either_base64).map(sized), "base64"),
         ProtoType::Enum(_) | ProtoType::Message(_) => (None, "no scalar"),
     };
     value.ok_or_else(|| json.expected(expected))

@@ -12,6 +12,8 @@ use super::link::{FileRole, ParsedFile, link};
 use super::{ProtoSchema, bundled, descriptor, parser};
 
 const MAX_FILES: usize = 20_000;
+/// Every Protobuf library knows their types, so a writer puts those in an `Any` with no import.
+const WELL_KNOWN_FILES: [&str; 6] = ["duration", "empty", "field_mask", "struct", "timestamp", "wrappers"];
 
 /// One file, under the name that others import it by.
 #[derive(Clone, Debug)]
@@ -107,7 +109,10 @@ pub fn compile(files: &[ProtoFile], main: usize) -> Result<ProtoSchema, String> 
         }
     }
 
-    for file in files.iter().filter(|file| seen.insert(file.name.clone())) {
+    let needed = if seen.contains("google/protobuf/any.proto") { &WELL_KNOWN_FILES[..] } else { &[] };
+    let well_known: Vec<_> =
+        needed.iter().filter_map(|stem| standard(&format!("google/protobuf/{stem}.proto"))).collect();
+    for file in well_known.iter().chain(files).filter(|file| seen.insert(file.name.clone())) {
         let other = |declared| ParsedFile { name: file.name.clone(), role: FileRole::Other, declared };
         parsed.extend(file.parse().ok().map(other));
     }

@@ -177,6 +177,14 @@ fn protobuf_s_own_json_can_be_written() {
             r#"{"any":{"@type":"x/google.protobuf.Duration","value":"1.5s"}}"#,
             r#"{"any":{"@type":"x/google.protobuf.Duration","value":"1.500s"}}"#,
         ),
+        (
+            r#"{"any":{"@type":"x/google.protobuf.StringValue","value":"abcd"}}"#,
+            r#"{"any":{"@type":"x/google.protobuf.StringValue","value":"abcd"}}"#,
+        ),
+        (
+            r#"{"any":{"@type":"x/google.protobuf.StringValue","value":"CgFh"}}"#,
+            r#"{"any":{"@type":"x/google.protobuf.StringValue","value":"a"}}"#,
+        ),
         (r#"{"none":null}"#, r#"{"none":null}"#),
         (r#"{"raw":"-_8","d":"1.5"}"#, r#"{"raw":"+/8=","d":1.5}"#),
     ] {

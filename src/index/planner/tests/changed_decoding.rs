@@ -79,7 +79,8 @@ fn protobuf_is_read_again_if_it_has_a_merged_message_or_an_any_whose_types_chang
     let source = "syntax = 'proto3'; import 'google/protobuf/any.proto';
         message M { Parts total = 1; google.protobuf.Any any = 2; } message Parts { int32 scale = 1; bytes value = 2; }";
     let decoder = with_schema(Schema::protobuf(&[ProtoFile::new("m.proto", source)], 1).unwrap());
-    let values = [&b"\0"[..], b"\0\x0A\0", b"\0\x12\0"].map(|payload| framed(1, payload));
+    let values = [&b"\0"[..], b"\0\x0A\0", b"\0\x12\0", b"\0\x12\x19\x0A\x17x/google.protobuf.Empty"]
+        .map(|payload| framed(1, payload));
     let values = values.each_ref().map(Vec::as_slice);
     assert_eq!(kept(&values, &decoder, &decoder, SchemaSurvey::default()), [0, 2]);
     assert_eq!(
