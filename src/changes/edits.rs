@@ -112,7 +112,7 @@ impl Edit {
             }
             (_, Self::Schema(schema)) => return super::schemas::send(run, Some(schema)).await,
             (Item::Subject { .. } | Item::Compatibility { .. }, _) => return super::schemas::send(run, None).await,
-            (item @ (Item::Topic { .. } | Item::Records { .. }), _) => {
+            (item @ (Item::Topic { .. } | Item::Records { .. } | Item::Replicas { .. } | Item::Leader { .. }), _) => {
                 let next_step = "The journal is damaged.";
                 return Err(Problem::new(ErrorCode::Store, format!("the {item} cannot be restored"), next_step));
             }
@@ -170,7 +170,7 @@ async fn send_offsets(run: &ApplyContext, group: &str) -> Outcomes {
 }
 
 /// A step that shows was done. One that does not stays unknown, since its request may still be on its way.
-async fn look_into_unknown(run: &ApplyContext, results: &mut [StepResult]) {
+pub(super) async fn look_into_unknown(run: &ApplyContext, results: &mut [StepResult]) {
     // One secret looks like another.
     let unknown = run.steps().iter().zip(results).filter(|(step, result)| {
         matches!(result.outcome, Err(ChangeError::Unknown(_))) && !step.is_met_by(&step.before)

@@ -45,6 +45,9 @@ pub struct JournalEntry {
     pub steps: Vec<Step>,
     pub final_because: Option<String>,
     pub undoes: Option<u64>,
+    /// klane made it by itself, to complete an earlier change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub automatic: bool,
     /// One for each step.
     #[serde(skip)]
     pub outcomes: Vec<StepOutcome>,
@@ -70,6 +73,42 @@ impl JournalEntry {
     }
 }
 
+/// A file's first line. A klane that does not know a step's item would take the whole entry for damaged, so steps with
+/// items that the first release lacked are stored apart. Such a klane then lists the change, and refuses to undo it.
+#[derive(Deserialize, Serialize)]
+struct StoredEntry {
+    #[serde(flatten)]
+    entry: JournalEntry,
+    /// It stands in for the entry's fields of the same names. It is plain JSON here, since it may be a newer klane's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    newer: Option<serde_json::Value>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct NewerSteps {
+    steps: Vec<Step>,
+    final_because: Option<String>,
+}
+
+impl StoredEntry {
+    fn of(entry: &JournalEntry) -> Self {
+        let mut entry = entry.clone();
+        if entry.steps.iter().all(|step| step.item.is_in_first_release()) {
+            return Self { entry, newer: None };
+        }
+        let steps = std::mem::take(&mut entry.steps);
+        let final_because = entry.final_because.replace("a newer klane made it".to_owned());
+        Self { entry, newer: Some(serde_json::json!(NewerSteps { steps, final_because })) }
+    }
+
+    fn restore(self) -> JournalEntry {
+        match self.newer.and_then(|newer| serde_json::from_value(newer).ok()) {
+            Some(NewerSteps { steps, final_because }) => JournalEntry { steps, final_because, ..self.entry },
+            None => self.entry,
+        }
+    }
+}
+
 pub(super) fn private() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.mode(0o600);
@@ -84,6 +123,12 @@ pub(super) fn failed(path: &Path, error: &io::Error) -> Problem {
     let cause = format!("cannot use the journal at {}: {error}", path.display());
     let next_step = "klane changes nothing that it cannot record. Check the disk, or give --data-dir.";
     Problem::new(ErrorCode::Store, cause, next_step)
+}
+
+/// Whether the folder of any cluster has such a file.
+pub(super) fn any_has(data_dir: &Path, name: &str) -> bool {
+    let mut folders = fs::read_dir(data_dir.join("journal")).into_iter().flatten().flatten();
+    folders.any(|folder| folder.path().join(name).exists())
 }
 
 impl Journal {
@@ -130,13 +175,14 @@ impl Journal {
             steps: summary.steps.clone(),
             final_because: summary.final_because.map(str::to_owned),
             undoes: summary.undoes,
+            automatic: summary.is_automatic,
             outcomes: Vec::new(),
             undone: false,
         };
         // Another klane may take a number first.
         loop {
             entry.id += 1;
-            match create_file(&self.entry_path(entry.id), &line(&entry)?) {
+            match create_file(&self.entry_path(entry.id), &line(&StoredEntry::of(&entry))?) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 published => break published?,
             }
@@ -176,7 +222,7 @@ impl Journal {
             let bytes = fs::read(self.entry_path(id)).unwrap_or_default();
             let mut lines = bytes.split(|&byte| byte == b'\n');
             let head = lines.next().and_then(|line| serde_json::from_slice(line).ok());
-            let mut entry = head.unwrap_or_else(|| Self::damaged(id));
+            let mut entry = head.map_or_else(|| Self::damaged(id), StoredEntry::restore);
             let outcomes = lines.next().and_then(|line| serde_json::from_slice::<Vec<StepOutcome>>(line).ok());
             entry.outcomes = (outcomes.filter(|outcomes| outcomes.len() == entry.steps.len()))
                 .unwrap_or_else(|| vec![StepOutcome::Unknown; entry.steps.len().max(1)]);
@@ -196,6 +242,7 @@ impl Journal {
             steps: Vec::new(),
             final_because: Some("its file is damaged".to_owned()),
             undoes: None,
+            automatic: false,
             outcomes: Vec::new(),
             undone: false,
         }
@@ -263,6 +310,25 @@ mod tests {
         add(Some(3), StepOutcome::Done);
         assert_eq!(states(&journal), ["done", "failed", "undone", "done"]);
         assert!(Journal::new(folder.path(), "another").list().unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_klane_that_does_not_know_a_step_lists_its_change_and_cannot_undo_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = Journal::new(folder.path(), "cluster");
+        let [before, after] = ["1", "2"].map(|replicas| ItemValue::Text(replicas.into()));
+        let steps = vec![Step::new(Item::Replicas { topic: "t".into(), partition: 0 }, before, after)];
+        let summary = PlanSummary { steps: steps.clone(), ..PlanSummary::undoable("Move t", "t") };
+        journal.begin(&summary).unwrap().finish(&[StepOutcome::Done]).unwrap();
+        let entry = journal.list().unwrap().remove(0);
+        assert_eq!((entry.is_undoable(), entry.state(), entry.steps), (true, ChangeState::Done, steps));
+
+        let stored = fs::read_to_string(journal.entry_path(1)).unwrap();
+        let as_first_released: JournalEntry = serde_json::from_str(stored.lines().next().unwrap()).unwrap();
+        fs::write(journal.entry_path(1), stored.replace("replicas", "of_a_later_klane")).unwrap();
+        for entry in [as_first_released, journal.list().unwrap().remove(0)] {
+            assert_eq!((entry.title.as_str(), entry.steps.len(), entry.is_undoable()), ("Move t", 0, false));
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod editor;
 mod edits;
 mod groups;
 mod journal;
+mod moves;
 mod observe;
 mod offsets;
 mod outcome;
@@ -18,6 +19,7 @@ mod schemas;
 mod settle;
 mod skip;
 mod step;
+mod throttles;
 mod topics;
 mod undo;
 mod validate;
@@ -28,6 +30,10 @@ use std::sync::Arc;
 pub use access::{Password, QUOTAS, parse_limit};
 pub use editor::{BLANK_RECORD, DraftFile};
 pub use journal::JournalEntry;
+pub use moves::{
+    MAX_DISK, MoveFigures, MoveOptions, MoveRequest, MovesLeft, PartitionScope, Placement, ReassignmentFile,
+    ThrottleChoice, assignment_json, parse_rate,
+};
 pub use offsets::{GroupScope, OffsetTarget};
 pub use outcome::{ChangeState, StepOutcome};
 pub use plan::{ChangePlan, Confirmation, ConfirmedPlan, PlanExecutor, PlanSummary};
@@ -38,6 +44,7 @@ pub use schemas::{LEVELS, parse_reference};
 pub use settle::SETTLING;
 pub use skip::SkipOptions;
 pub use step::{Item, ItemValue, QuotaClient, Step};
+pub use throttles::ThrottleRemoval;
 
 use crate::config::{Protection, Settings};
 use crate::kafka::Client;
@@ -70,6 +77,7 @@ pub enum ChangeRequest {
     },
     /// `None` takes an override away.
     Configs(ConfigOwner, Vec<(String, Option<String>)>),
+    Move(MoveRequest),
     CreateAcls(Vec<Acl>),
     DeleteAcls(Vec<Acl>),
     /// `None` takes a limit away.
@@ -122,6 +130,7 @@ impl Changes {
                 self.plan_delete_records(&topic, &partitions, before).await
             }
             ChangeRequest::Configs(owner, configs) => self.plan_configs(owner, configs).await,
+            ChangeRequest::Move(request) => self.plan_move(request).await,
             ChangeRequest::CreateAcls(acls) => self.plan_acls(acls, ItemValue::Present).await,
             ChangeRequest::DeleteAcls(acls) => self.plan_acls(acls, ItemValue::Absent).await,
             ChangeRequest::Quotas(entity, limits) => self.plan_quotas(entity, limits).await,

@@ -9,7 +9,7 @@ use crate::model::{ErrorCode, Problem};
 use crate::projection::{Acl, ConfigSet, ConfigSource, ConfigValue, Quota, ScramUser};
 
 impl Changes {
-    /// In the order of the items, which are those of one plan: of one kind, and of one group, topic or owner.
+    /// In the order of the items, which are those of one plan: of one kind, and mostly of one group, topic or owner.
     pub(super) async fn observe(&self, items: &[&Item]) -> Result<Vec<ItemValue>, Problem> {
         let each = |value_of: &dyn Fn(&Item) -> ItemValue| items.iter().map(|item| value_of(item)).collect();
         let Some(first) = items.first() else { return Ok(Vec::new()) };
@@ -42,6 +42,10 @@ impl Changes {
                     }
                     _ => ItemValue::Absent,
                 })
+            }
+            Item::Replicas { .. } | Item::Leader { .. } => self.observe_partitions(items).await?,
+            Item::Config { owner, .. } if items.iter().any(|item| item.config_owner() != Some(owner)) => {
+                self.observe_throttles(items).await?
             }
             Item::Config { owner, .. } => {
                 let configs = self.configs_of(owner).await?;

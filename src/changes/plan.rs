@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::{ApplyContext, Changes, ProgressSender, Step, StepResult};
+use super::{ApplyContext, Changes, MoveFigures, ProgressSender, Step, StepResult};
 use crate::kafka::change::{ChangeError, Validator};
 use crate::model::{Advice, ErrorCode, Gap, Problem};
 
@@ -21,7 +21,7 @@ pub struct PlanSummary {
     pub notes: Vec<Advice>,
     /// The groups that read the topics concerned, where that matters.
     pub groups: Vec<String>,
-    /// Offsets that it should cover and could not read. Even when all its steps are done, it is then incomplete.
+    /// Offsets or partitions that it should cover and cannot. Even when all its steps are done, it is then incomplete.
     pub left_out: Vec<Gap>,
     pub destroys: bool,
     /// Why `undo` cannot take it back, if it cannot.
@@ -30,6 +30,10 @@ pub struct PlanSummary {
     pub undo_lacks: Option<&'static str>,
     /// The journal's entry that this takes back.
     pub undoes: Option<u64>,
+    /// If its steps give partitions other replicas.
+    pub moves: Option<MoveFigures>,
+    /// klane makes it by itself, to complete an earlier change, so it is never the last change that `undo` means.
+    pub is_automatic: bool,
 }
 
 impl PlanSummary {
@@ -39,6 +43,11 @@ impl PlanSummary {
 
     pub fn add_note(&mut self, note: impl Into<Advice>) {
         self.notes.push(note.into());
+    }
+
+    /// Whether it begins moves, which go on after its steps are done.
+    pub fn copies(&self) -> bool {
+        self.moves.as_ref().is_some_and(|figures| figures.new_replicas > 0)
     }
 
     /// For a change that adds records, which is for good.
@@ -58,6 +67,8 @@ impl PlanSummary {
             final_because: None,
             undo_lacks: None,
             undoes: None,
+            moves: None,
+            is_automatic: false,
         }
     }
 }

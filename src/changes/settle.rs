@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
+use super::moves::replica_list;
 use super::observe::{in_acls, in_configs, in_quotas, in_users};
 use super::{ChangeReport, Changes, Item, ItemValue, Step, StepResult};
 use crate::kafka::change::ConfigOwner;
 use crate::model::ErrorCode;
-use crate::projection::Snapshot;
+use crate::projection::{Reassignment, Snapshot};
 
 /// How long klane waits for a change to show, and for one whose outcome is unknown.
 pub const SETTLING: Duration = Duration::from_secs(10);
@@ -38,16 +39,17 @@ impl Changes {
             // Whoever took the change is also who answers for it.
             None | Some(Item::Records { .. } | Item::Subject { .. } | Item::Compatibility { .. }) => true,
             Some(Item::Offset { .. } | Item::Group { .. } | Item::LogStart { .. }) => true,
-            Some(_) => {
-                let Ok(metadata) = self.client.metadata(Some(&[])).await else { return false };
-                let each: Vec<(Self, i32)> = (metadata.topology.brokers.iter())
-                    .map(|broker| (Self { client: Arc::new(self.client.separate_client()), ..self.clone() }, broker.id))
-                    .collect();
-                let waits: Vec<_> =
-                    each.iter().map(|(changes, id)| changes.wait_until_met(&steps, Some(*id))).collect();
-                join_all(waits).await.into_iter().all(|is_met| is_met)
-            }
+            Some(_) => self.wait_on_every_broker(&steps).await,
         }
+    }
+
+    pub(super) async fn wait_on_every_broker(&self, steps: &[Step]) -> bool {
+        let Ok(metadata) = self.client.metadata(Some(&[])).await else { return false };
+        let each: Vec<(Self, i32)> = (metadata.topology.brokers.iter())
+            .map(|broker| (Self { client: Arc::new(self.client.separate_client()), ..self.clone() }, broker.id))
+            .collect();
+        let waits: Vec<_> = each.iter().map(|(changes, id)| changes.wait_until_met(steps, Some(*id))).collect();
+        join_all(waits).await.into_iter().all(|is_met| is_met)
     }
 }
 
@@ -83,6 +85,14 @@ fn is_shown(step: &Step, result: &StepResult, snapshot: &Snapshot) -> Option<boo
             return Some(marks(topic, *partition)?.end? > result.written?.last_offset?);
         }
         Item::LogStart { topic, partition } => ItemValue::Number(marks(topic, *partition)?.start?),
+        Item::Replicas { topic, partition } => {
+            let topology = snapshot.topology.as_ref()?;
+            let target = topology.reassignments.as_ref()?.get(topic, *partition).map(Reassignment::target);
+            ItemValue::Text(replica_list(target.as_ref().unwrap_or(&topology.partition(topic, *partition)?.replicas)))
+        }
+        Item::Leader { topic, partition } => {
+            ItemValue::of_number(snapshot.topology.as_ref()?.partition(topic, *partition)?.leader.map(i64::from))
+        }
         Item::Config { owner: ConfigOwner::Topic(topic), .. } => {
             in_configs(item, snapshot.configs.as_ref()?.topics.get(topic.as_str())?.1.as_ref().ok()?)
         }

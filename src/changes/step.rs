@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::kafka::CommitExtras;
 use crate::kafka::change::ConfigOwner;
 use crate::model::number::Decimal;
-use crate::projection::Acl;
+use crate::projection::{Acl, PartitionName};
 
 /// One item's value before and after a change.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -58,6 +58,15 @@ pub enum Item {
         topic: String,
         partition: i32,
     },
+    /// Its value is the brokers' ids with commas between. During a move they are those that it is moving to.
+    Replicas {
+        topic: String,
+        partition: i32,
+    },
+    Leader {
+        topic: String,
+        partition: i32,
+    },
     /// The override alone: with none, it is absent.
     Config {
         owner: ConfigOwner,
@@ -79,6 +88,31 @@ pub enum Item {
     Compatibility {
         subject: String,
     },
+}
+
+impl Item {
+    /// The partition whose replicas or leader it is.
+    pub fn partition(&self) -> Option<PartitionName> {
+        match self {
+            Self::Replicas { topic, partition } | Self::Leader { topic, partition } => {
+                Some((topic.as_str().into(), *partition))
+            }
+            _ => None,
+        }
+    }
+
+    /// The journal stores the others so that a klane which lacks them can still list their change.
+    pub(super) fn is_in_first_release(&self) -> bool {
+        use Item::*;
+        matches!(
+            self,
+            Offset { .. } | Group { .. } | Records { .. } | Topic { .. } | Partitions { .. } | LogStart { .. }
+        ) || matches!(self, Config { .. } | Acl(_) | Quota { .. } | User { .. } | Subject { .. } | Compatibility { .. })
+    }
+
+    pub(super) fn config_owner(&self) -> Option<&ConfigOwner> {
+        if let Self::Config { owner, .. } = self { Some(owner) } else { None }
+    }
 }
 
 /// In JSON: `null`, `true`, a number, a string or `{"secret":true}`.
@@ -203,6 +237,8 @@ impl fmt::Display for Item {
             Self::Topic { topic } => write!(out, "topic {topic}"),
             Self::Partitions { topic } => write!(out, "partitions of {topic}"),
             Self::LogStart { topic, partition } => write!(out, "first offset of {topic} p{partition}"),
+            Self::Replicas { topic, partition } => write!(out, "replicas of {topic} p{partition}"),
+            Self::Leader { topic, partition } => write!(out, "leader of {topic} p{partition}"),
             Self::Config { owner, key } => write!(out, "{key} of {}", owner_name(owner)),
             Self::Acl(Acl { principal, resource_type, resource, pattern, operation, permission, host }) => {
                 write!(
@@ -236,6 +272,8 @@ mod tests {
             r#"{"item":"config","owner":{"broker":null},"key":"k","before":{"secret":true},"after":"1","note":null}"#,
             r#"{"item":"quota","entity":[["user",null]],"key":"k","before":"1","after":null,"note":"n"}"#,
             r#"{"item":"offset","group":"g","topic":"t","partition":0,"before":1,"after":null,"note":null,"commit_before":{"metadata":"m","leader_epoch":2}}"#,
+            r#"{"item":"replicas","topic":"t","partition":0,"before":"1,2","after":"3,2","note":null}"#,
+            r#"{"item":"leader","topic":"t","partition":0,"before":2,"after":1,"note":null}"#,
             r#"{"item":"group","group":"g","before":true,"after":null,"note":null}"#,
         ] {
             assert_eq!(serde_json::to_string(&serde_json::from_str::<Step>(stored).unwrap()).unwrap(), stored);

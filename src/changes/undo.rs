@@ -3,6 +3,7 @@
 use super::edits::Edit;
 use super::groups::GroupSnapshot;
 use super::observe::moved;
+use super::throttles::EditThrottles;
 use super::{
     ChangePlan, ChangeState, Changes, Item, ItemValue, JournalEntry, PlanSummary, Step, StepOutcome, retention,
 };
@@ -46,6 +47,13 @@ impl Changes {
             undoes: Some(entry.id),
             ..PlanSummary::undoable(format!("Undo change {}: {}", entry.id, entry.title), &entry.name)
         };
+        if steps.iter().any(|step| matches!(step.item, Item::Replicas { .. })) {
+            return self.plan_moving_back(summary).await;
+        }
+        // Only throttles are changed on several owners at once.
+        if steps.iter().any(|step| step.item.config_owner() != steps[0].item.config_owner()) {
+            return self.plan_of(summary, EditThrottles::default()).await;
+        }
         if let Some(Item::Config { owner, .. }) = steps.first().map(|step| &step.item) {
             retention::warn_of_losses(&mut summary, &self.configs_in_force(owner).await?);
         }
@@ -55,7 +63,7 @@ impl Changes {
 
 fn choose(history: &[JournalEntry], id: Option<u64>) -> Result<&JournalEntry, Problem> {
     let is_in_effect = |entry: &&JournalEntry| !matches!(entry.state(), ChangeState::Failed | ChangeState::Undone);
-    let mut candidates = history.iter().filter(is_in_effect).filter(|entry| entry.undoes.is_none());
+    let mut candidates = history.iter().filter(is_in_effect).filter(|entry| entry.undoes.is_none() && !entry.automatic);
     let missing = |cause: String| {
         Problem::new(ErrorCode::NotFound, cause, advice![Named::Journal, " lists this cluster's changes."])
     };

@@ -95,7 +95,7 @@ fn needs<'a>(step: &'a Step, value: &ItemValue) -> Vec<(Resource<'a>, Operation)
         (Item::Offset { group, topic, .. }, _) => vec![(Group(group), Read), (Topic(topic), Read)],
         (Item::Records { topic, .. }, _) => vec![(Topic(topic), Write)],
         (Item::Topic { topic }, ItemValue::Absent) | (Item::LogStart { topic, .. }, _) => vec![(Topic(topic), Delete)],
-        (Item::Acl(_) | Item::User { .. }, _) => vec![(Cluster, Alter)],
+        (Item::Acl(_) | Item::User { .. } | Item::Replicas { .. } | Item::Leader { .. }, _) => vec![(Cluster, Alter)],
         _ => Vec::new(),
     }
 }

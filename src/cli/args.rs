@@ -158,6 +158,8 @@ pub enum Headless {
     Broker { id: i32 },
     /// List the partitions that are offline or have lost replicas
     Unhealthy,
+    /// List the partitions that are moving, with their bytes left and time to go
+    Reassignments,
     /// List the ACLs
     Acls,
     /// List the quotas

@@ -8,7 +8,7 @@ use super::console::OutputFormat;
 use super::context::Context;
 use super::outcome::{Outcome, Status};
 use super::table::{self, Table, counted, figure};
-use crate::diagnosis::{Answer, PartitionRow, Replication, TopicRow};
+use crate::diagnosis::{Answer, MoveRow, PartitionRow, Replication, TopicRow};
 use crate::engine::LaneNeeds;
 use crate::engine::json::lanes::lane_json;
 use crate::engine::json::topics;
@@ -50,7 +50,9 @@ pub async fn topics(mut context: Context<'_>, rate_over: Option<Duration>) -> Ou
     Ok(context.conclude(&coverage))
 }
 
-fn partition_cells(PartitionRow { partition, marks, size, replication }: &PartitionRow) -> Vec<String> {
+fn partition_cells(PartitionRow { partition, marks, size, replication, moving }: &PartitionRow) -> Vec<String> {
+    let state = (*replication > Replication::Moving).then(|| replication.name().to_owned());
+    let target = moving.as_ref().map(|row| format!("moving to {}", table::list(row.reassignment.target())));
     vec![
         partition.id.to_string(),
         table::leader(partition),
@@ -61,7 +63,7 @@ fn partition_cells(PartitionRow { partition, marks, size, replication }: &Partit
         figure(marks.records().map(|records| format!("{}{records}", if records == 0 { "" } else { "≤" }))),
         figure(size.map(text::size)),
         figure(marks.rate.map(|rate| format!("{rate:.1}"))),
-        figure((*replication != Replication::Healthy).then(|| replication.name())),
+        table::notes([state, target, moving.as_ref().and_then(MoveRow::progress)]),
     ]
 }
 

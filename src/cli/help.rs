@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// A command that is in no group is listed under `OTHER`.
-const GROUPS: [(&str, &[&str]); 8] = [
+const GROUPS: [(&str, &[&str]); 9] = [
     ("Get started", &["demo", "doctor"]),
     (
         "Look at the cluster",
@@ -20,6 +20,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
         "Make changes (needs --writable)",
         &["create", "delete", "set", "reset", "skip", "produce", "resend", "redrive", "undo", "journal"],
     ),
+    ("Move partitions", &["reassignments", "move", "drain", "cancel", "elect"]),
     ("Serve other programs", &["serve", "mcp"]),
 ];
 const OTHER: &str = "Other commands";

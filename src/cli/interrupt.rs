@@ -11,6 +11,7 @@ use super::outcome::{Status, exit};
 const GRACE: Duration = Duration::from_millis(700);
 
 /// Tells whether Ctrl-C has been pressed.
+#[derive(Clone)]
 pub struct Interrupt(CancellationToken);
 
 impl Interrupt {

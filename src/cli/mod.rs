@@ -29,6 +29,7 @@ mod process;
 mod produce_path;
 mod question;
 mod reading;
+mod reassignments;
 mod records;
 mod serve;
 mod table;
@@ -131,6 +132,7 @@ async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {
         Headless::Brokers => brokers::brokers(context).await,
         Headless::Broker { id } => brokers::broker(context, id).await,
         Headless::Unhealthy => brokers::unhealthy(context).await,
+        Headless::Reassignments => reassignments::run(context).await,
         Headless::Acls => access::acls(context).await,
         Headless::Quotas => access::quotas(context).await,
         Headless::Users => access::users(context).await,

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::coverage::{self, Coverage};
 use super::{
-    BrokerDetail, BrokerRow, CheckOptions, Finding, Findings, GroupDetail, GroupRow, PATIENCE, RecordConsumer,
-    TopicDetail, TopicRow, UnhealthyRow,
+    BrokerDetail, BrokerRow, CheckOptions, Finding, Findings, GroupDetail, GroupRow, MoveRow, PATIENCE, RecordConsumer,
+    ThrottleRow, TopicDetail, TopicRow, UnhealthyRow,
 };
 use crate::model::{ErrorCode, Problem, text};
 use crate::payload::SchemaMissing;
@@ -27,6 +27,13 @@ pub struct Answer<T> {
 pub struct GroupDiagnosis {
     pub detail: GroupDetail,
     pub diagnoses: Vec<Finding>,
+}
+
+/// The moves under way, and the brokers that have a throttle.
+#[derive(Clone, Debug, Default)]
+pub struct MoveTables {
+    pub moves: Vec<MoveRow>,
+    pub throttles: Vec<ThrottleRow>,
 }
 
 /// An answer, or why its table could not be read.
@@ -132,6 +139,14 @@ pub fn broker(snapshot: &Snapshot, id: i32) -> AnswerResult<BrokerDetail> {
 pub fn unhealthy(snapshot: &Snapshot) -> AnswerResult<Vec<UnhealthyRow>> {
     required(snapshot, &snapshot.topology, LaneId::Topology)?;
     Ok(Answer { value: super::unhealthy_rows(snapshot), coverage: coverage::unhealthy(snapshot) })
+}
+
+pub fn reassignments(snapshot: &Snapshot) -> AnswerResult<MoveTables> {
+    if required(snapshot, &snapshot.topology, LaneId::Topology)?.reassignments.is_none() {
+        return Err(coverage::moves_not_listed());
+    }
+    let value = MoveTables { moves: super::move_rows(snapshot), throttles: super::throttle_rows(snapshot) };
+    Ok(Answer { value, coverage: coverage::reassignments(snapshot) })
 }
 
 pub fn no_registry() -> Problem {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::groups::{consumes, offsets_of};
+use super::throttles::has_a_throttle;
 use super::topics::{topic_configs, topic_sizes, topic_watermarks};
 use super::undecided::UndecidedReason;
 use crate::kafka::KafkaError;
@@ -45,6 +46,11 @@ impl fmt::Display for MissingData {
 
 fn not_read_yet() -> Problem {
     Problem::new(PENDING, "not read yet", "Ask again in a moment.")
+}
+
+pub(super) fn moves_not_listed() -> Problem {
+    let next_step = "That needs Describe on the cluster, a controller that answers, and Kafka 2.4.";
+    Problem::new(ErrorCode::Unavailable, "the cluster did not list its reassignments", next_step)
 }
 
 impl Coverage {
@@ -128,6 +134,22 @@ impl Coverage {
         self.uses(snapshot, LaneId::LogDirs, "sizes", || !topics.iter().all(is_measured));
     }
 
+    /// Most logins may not read the brokers' configs, and their answers stay complete.
+    pub(super) fn uses_throttles(&mut self, snapshot: &Snapshot) {
+        let Some(topology) = &snapshot.topology else { return };
+        let is_read =
+            |id| snapshot.configs.as_ref().is_some_and(|table| table.brokers.get(id).is_some_and(Result::is_ok));
+        // Configs that have a throttle are read again between the lane's turns, so its age is not theirs.
+        let read_at = self.read_at;
+        self.uses(snapshot, LaneId::Configs, "throttles", || {
+            !topology.brokers.iter().all(|broker| is_read(&broker.id))
+        });
+        self.read_at = read_at;
+        if topology.reassignments.is_none() && has_a_throttle(snapshot) {
+            self.gap("throttles", moves_not_listed());
+        }
+    }
+
     /// With a topic, only of the group's lag on it. One whose commits are unread may read any topic.
     fn uses_commits(&mut self, snapshot: &Snapshot, group: &Group, topic: Option<&str>) {
         let Some(offsets) = offsets_of(snapshot, group) else { return self.gap("lag", not_read_yet()) };
@@ -179,6 +201,19 @@ pub fn topic(snapshot: &Snapshot, name: &str) -> Coverage {
 pub fn unhealthy(snapshot: &Snapshot) -> Coverage {
     let mut coverage = Coverage::of_topology(snapshot);
     coverage.uses_configs(snapshot, &short_of_replicas(&all_topics(snapshot)));
+    coverage
+}
+
+pub fn reassignments(snapshot: &Snapshot) -> Coverage {
+    let mut coverage = Coverage::of_topology(snapshot);
+    let rows = super::move_rows(snapshot);
+    if !rows.is_empty() {
+        let read_at = coverage.read_at;
+        let lacks_a_size = |row: &super::MoveRow| row.bytes_left.is_none() && row.state != super::MoveState::Blocked;
+        coverage.uses(snapshot, LaneId::LogDirs, "sizes", || rows.iter().any(lacks_a_size));
+        coverage.read_at = read_at;
+    }
+    coverage.uses_throttles(snapshot);
     coverage
 }
 

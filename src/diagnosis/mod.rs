@@ -10,13 +10,15 @@ mod forecast;
 mod group_analysis;
 mod groups;
 pub mod produce_path;
+mod reassignments;
 mod replication;
 mod shape;
+mod throttles;
 mod topics;
 mod uncommitted;
 mod undecided;
 
-pub use answers::{Answer, GroupDiagnosis};
+pub use answers::{Answer, GroupDiagnosis, MoveTables};
 pub use blockage::{COMPARED, Examination, ExaminedRecord, examine};
 pub use brokers::{BrokerDetail, BrokerRow, broker_detail, broker_rows};
 pub use changed_rows::{ChangedRows, touched};
@@ -30,7 +32,9 @@ pub use groups::{
     GroupDetail, GroupRow, GroupStatus, LagRow, RecordConsumer, SuspectGroup, group_detail, group_rows, judged_detail,
     readers, suspects,
 };
+pub use reassignments::{MoveRow, MoveState, move_rows};
 pub use replication::{Replication, UnhealthyRow, unhealthy_rows};
+pub use throttles::{ThrottleRow, ThrottleUse, throttle_rows};
 pub use topics::{PartitionRow, TopicDetail, TopicRow, topic_detail, topic_rows};
 
 /// A sum over parts, some of which may be unmeasured.

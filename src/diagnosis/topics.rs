@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Replication, Total};
+use super::{MoveRow, Replication, Total, move_rows};
 use crate::projection::{
     ConfigsResult, Partition, PartitionWatermarks, Snapshot, Topic, TopicSizes, TopicWatermarks, Trend,
 };
@@ -48,6 +48,8 @@ pub struct PartitionRow {
     /// Bytes in its largest replica.
     pub size: Option<u64>,
     pub replication: Replication,
+    /// Its move, if one is under way.
+    pub moving: Option<MoveRow>,
 }
 
 /// By name.
@@ -59,11 +61,15 @@ pub fn topic_detail(snapshot: &Snapshot, name: &str) -> Option<TopicDetail> {
     let topic = snapshot.topology.as_ref()?.topics.get(name)?;
     let partitions = topic.partitions.iter().zip(partition_watermarks(topic_watermarks(snapshot, topic)));
     let sizes = topic_sizes(snapshot, topic);
+    let is_moving = snapshot.topology.as_ref()?.moves().is_some_and(|moves| moves.has_topic(name));
+    let moves = if is_moving { move_rows(snapshot) } else { Vec::new() };
+    let move_of = |id| moves.binary_search_by(|row| (&*row.topic, row.partition).cmp(&(name, id))).ok();
     let partitions = partitions.map(|(partition, marks)| PartitionRow {
         partition: partition.clone(),
         marks,
         size: sizes.and_then(|sizes| sizes.of_partition(partition.id)),
         replication: Replication::of(snapshot, topic, partition),
+        moving: move_of(partition.id).map(|place| moves[place].clone()),
     });
     Some(TopicDetail {
         row: row(snapshot, topic),

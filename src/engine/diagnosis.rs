@@ -129,7 +129,7 @@ impl Engine {
             told(began.elapsed(), longest);
         }
         // A second sample gives each topic's rate.
-        self.0.lanes.read_rates().await;
+        self.0.lanes.read_rates(only.is_none()).await;
         Ok(self.snapshot())
     }
 

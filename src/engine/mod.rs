@@ -11,6 +11,7 @@ mod produce_path;
 mod recognition;
 pub mod share;
 mod tables;
+mod throttles;
 pub mod trace;
 
 use std::sync::{Arc, Once};
@@ -94,6 +95,7 @@ impl Engine {
     /// Keeps the projection fresh until the last clone of the engine is dropped.
     pub fn run_lanes(&self) {
         self.recognise_once_it_answers();
+        self.keep_removing_throttles();
         match self.attached_topic() {
             Some(topic) => self.follow(topic),
             None => self.run_own_lanes(),

@@ -7,7 +7,8 @@ use super::decoding::SchemaText;
 use super::{Engine, LaneNeeds};
 use crate::diagnosis::answers::{self, AnswerResult};
 use crate::diagnosis::{
-    Answer, BrokerDetail, BrokerRow, GroupDetail, GroupRow, RecordConsumer, TopicDetail, TopicRow, UnhealthyRow,
+    Answer, BrokerDetail, BrokerRow, GroupDetail, GroupRow, MoveTables, RecordConsumer, TopicDetail, TopicRow,
+    UnhealthyRow,
 };
 use crate::model::{Problem, off_thread};
 use crate::projection::subjects::{Subject, Subjects};
@@ -100,6 +101,10 @@ impl Engine {
 
     pub async fn unhealthy(&self) -> AnswerResult<Vec<UnhealthyRow>> {
         self.answer(LaneNeeds::Unhealthy, answers::unhealthy).await
+    }
+
+    pub async fn reassignments(&self) -> AnswerResult<MoveTables> {
+        self.answer(LaneNeeds::Reassignments, answers::reassignments).await
     }
 
     async fn with_subjects(&self) -> Result<Snapshot, Problem> {

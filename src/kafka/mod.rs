@@ -12,7 +12,8 @@ mod tail;
 
 pub use client::change;
 pub use client::{
-    Client, Commit, CommitExtras, EpochMark, GroupCommits, LogBounds, Metadata, OffsetSpec, PartitionRef, Rights,
+    BrokerStorage, Client, Commit, CommitExtras, EpochMark, GroupCommits, LogBounds, Metadata, OffsetSpec,
+    PartitionRef, Rights,
 };
 #[cfg(test)]
 pub use client::{LogBytes, parse_fetch_reply};

@@ -91,6 +91,7 @@ pub enum ErrorCode {
     Searches,
     Store,
     Terminal,
+    Throttle,
     Timeout,
     Tls,
     Tombstone,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::TopicId;
+use super::{MoveSizes, PartitionName, TopicId};
 use crate::model::Problem;
 
 /// What each broker keeps on its disks.
@@ -12,6 +12,8 @@ pub struct LogDirs {
     /// Of the brokers that answered.
     pub brokers: BTreeMap<i32, Vec<LogDir>>,
     pub topics: HashMap<Arc<str>, TopicSizes>,
+    /// The partitions that are being reassigned, which are measured more often than the rest.
+    pub moves: BTreeMap<PartitionName, MoveSizes>,
 }
 
 /// One log directory of a broker.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::Reassignments;
 use crate::config::Address;
 
 /// Tells a topic from an earlier one of the same name. Brokers before 2.8 have none, and give zeros.
@@ -20,9 +21,6 @@ pub struct Topology {
     /// `None` if they were not listed, which needs Describe on the cluster.
     pub reassignments: Option<Reassignments>,
 }
-
-/// By topic and partition: the replicas that a reassignment is adding.
-pub type Reassignments = BTreeMap<Arc<str>, BTreeMap<i32, Vec<i32>>>;
 
 /// A broker that is up.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,8 +60,22 @@ impl Partition {
 impl Topology {
     /// The replicas that a reassignment is adding.
     pub fn adding(&self, topic: &str, partition: &Partition) -> &[i32] {
-        let adding = self.reassignments.as_ref().and_then(|all| all.get(topic)?.get(&partition.id));
-        adding.map_or(&[], Vec::as_slice)
+        let reassignment = self.reassignments.as_ref().and_then(|all| all.get(topic, partition.id));
+        reassignment.map_or(&[], |reassignment| reassignment.adding.as_slice())
+    }
+
+    /// The moves under way, unless there is none or they could not be listed.
+    pub fn moves(&self) -> Option<&Reassignments> {
+        self.reassignments.as_ref().filter(|all| !all.is_empty())
+    }
+
+    pub fn partition(&self, topic: &str, id: i32) -> Option<&Partition> {
+        let partitions = &self.topics.get(topic)?.partitions;
+        partitions.binary_search_by_key(&id, |partition| partition.id).ok().map(|place| &partitions[place])
+    }
+
+    pub fn is_up(&self, broker: i32) -> bool {
+        self.brokers.iter().any(|listed| listed.id == broker)
     }
 
     /// Replicas that are being added do not count until the reassignment is done (KIP-352).

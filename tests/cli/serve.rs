@@ -75,6 +75,7 @@ fn it_answers_as_the_commands_do() {
     let klane = demo.klane();
     let server = Server::start(&klane, &[]);
     assert_eq!(column(&server.get("topics"), "name"), klane.ok(&["topics"]).column("name"));
+    assert_eq!((server.get("reassignments"), klane.ok(&["reassignments"]).stdout), (json!([]), String::new()));
     assert_eq!(server.get("acls"), json!(klane.ok(&["acls"]).rows()));
     assert_eq!(server.text("topics/orders/records/3/1"), klane.ok(&["get", "orders", "3", "1"]).stdout);
 

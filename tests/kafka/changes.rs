@@ -7,6 +7,7 @@ mod debezium;
 mod gate;
 mod interactive;
 mod keys;
+mod moves;
 mod offsets;
 mod records;
 mod redrive;

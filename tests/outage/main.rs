@@ -3,6 +3,7 @@
 mod changes;
 mod headless;
 mod interactive;
+mod moves;
 #[path = "../support/mod.rs"]
 mod support;
 mod unclean;

@@ -6,6 +6,7 @@ use std::net::TcpStream;
 use bytes::{Bytes, BytesMut};
 use kafka_protocol::messages::create_acls_request::AclCreation;
 use kafka_protocol::messages::describe_acls_request::DescribeAclsRequest;
+use kafka_protocol::messages::describe_configs_request::{DescribeConfigsRequest, DescribeConfigsResource};
 use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::{
@@ -54,6 +55,30 @@ pub fn set_config(resource_type: i8, resource: &str, name: &str, value: &str) {
         .with_configs(vec![AlterableConfig::default().with_name(text(name)).with_value(Some(text(value)))]);
     let reply = ask(&address, 1, &IncrementalAlterConfigsRequest::default().with_resources(vec![resource]));
     assert_eq!(reply.responses[0].error_code, 0, "{reply:?}");
+}
+
+/// The values of the throttle configs that are set on a broker or a topic, the follower's before the leader's.
+pub fn throttles(resource_type: i8, resource: &str) -> Vec<String> {
+    let address = if resource_type == BROKER { lab::listener(resource.parse().unwrap(), 0) } else { lab::bootstrap() };
+    let resource = DescribeConfigsResource::default()
+        .with_resource_type(resource_type)
+        .with_resource_name(text(resource))
+        .with_configuration_keys(None);
+    let result = ask(&address, 4, &DescribeConfigsRequest::default().with_resources(vec![resource])).results.remove(0);
+    assert_eq!(result.error_code, 0, "{result:?}");
+    let mut configs = result.configs;
+    configs.retain(|config| config.name.contains(".replication.throttled.") && config.config_source <= 2);
+    configs.sort_by_key(|config| config.name.to_string());
+    configs.into_iter().map(|config| config.value.unwrap().to_string()).collect()
+}
+
+/// Each partition's, in their order.
+pub fn replicas(topic: &str) -> Vec<Vec<i32>> {
+    let wanted = MetadataRequestTopic::default().with_name(Some(TopicName(text(topic))));
+    let request = MetadataRequest::default().with_topics(Some(vec![wanted])).with_allow_auto_topic_creation(false);
+    let mut partitions = ask(&lab::bootstrap(), 9, &request).topics.remove(0).partitions;
+    partitions.sort_by_key(|partition| partition.partition_index);
+    partitions.iter().map(|partition| partition.replica_nodes.iter().map(|id| id.0).collect()).collect()
 }
 
 /// How many partitions with a leader one broker knows the topic to have.

@@ -2,6 +2,8 @@
 
 mod access;
 mod cluster;
+mod follow_moves;
+mod moves;
 mod records;
 mod run_plan;
 mod show;
@@ -12,7 +14,7 @@ pub use run_plan::{ConfirmFlags, carry_out};
 
 use super::context::Context;
 use super::outcome::Outcome;
-use crate::changes::ChangeRequest;
+use crate::changes::{ChangeRequest, MoveRequest, parse_rate};
 use run_plan::plan_and_carry_out;
 
 /// Flattened into the top-level commands.
@@ -20,9 +22,9 @@ use run_plan::plan_and_carry_out;
 pub enum Command {
     /// Create a topic, an ACL, a user or a schema
     Create(Box<Verb<Create>>),
-    /// Delete a topic, records, a group, offsets, an ACL, a quota, a user or a subject
+    /// Delete a topic, records, a group, offsets, an ACL, a quota, a user, a subject or a throttle
     Delete(Box<Verb<Delete>>),
-    /// Set configs, partitions, a quota, a password or a subject's compatibility
+    /// Set configs, partitions, a replication factor, a throttle, a quota, a password or a subject's compatibility
     Set(Box<Verb<Set>>),
     /// Move a group's offsets, or put configs back to their defaults
     Reset(Box<Verb<Reset>>),
@@ -34,7 +36,15 @@ pub enum Command {
     Resend(Box<WithConfirmFlags<records::Resend>>),
     /// Send dead letters back to the topic and partition that they came from
     Redrive(Box<WithConfirmFlags<records::Redrive>>),
-    /// Revert a change to offsets, configs, ACLs or quotas
+    /// Move partitions to other brokers, under a throttle
+    Move(Box<Verb<moves::Move>>),
+    /// Move every replica off a broker
+    Drain(Box<Verb<moves::Drain>>),
+    /// Cancel moves that are under way
+    Cancel(Box<Verb<moves::Cancel>>),
+    /// Elect the preferred leaders
+    Elect(Box<Verb<moves::Elect>>),
+    /// Revert a change to offsets, configs, ACLs, quotas or replicas
     Undo {
         /// The change's id in `klane journal` [default: the newest change that has not been undone]
         id: Option<u64>,
@@ -91,6 +101,9 @@ pub enum Delete {
     User(access::User),
     /// A subject, with all its versions
     Subject { name: String },
+    /// The replication throttles that no move needs, whoever set them
+    #[command(alias = "throttles")]
+    Throttle,
 }
 
 #[derive(Subcommand)]
@@ -104,6 +117,15 @@ pub enum Set {
         topic: String,
         #[arg(value_parser = clap::value_parser!(i32).range(1..))]
         total: i32,
+    },
+    /// How many replicas a topic's partitions have
+    #[command(alias = "replicas")]
+    ReplicationFactor(moves::SetReplicationFactor),
+    /// The throttle of all moves under way
+    Throttle {
+        /// Bytes per second on each broker, such as 50MB
+        #[arg(value_parser = parse_rate)]
+        rate: u64,
     },
     /// Quotas, each as KEY=VALUE
     Quota(access::Quotas),
@@ -134,6 +156,10 @@ impl Command {
             Self::Produce(plain) => plain.confirm_flags,
             Self::Resend(plain) => plain.confirm_flags,
             Self::Redrive(plain) => plain.confirm_flags,
+            Self::Move(verb) => verb.confirm_flags,
+            Self::Drain(verb) => verb.confirm_flags,
+            Self::Cancel(verb) => verb.confirm_flags,
+            Self::Elect(verb) => verb.confirm_flags,
             Self::Undo { confirm_flags, .. } => *confirm_flags,
             Self::Journal => return None,
         })
@@ -152,6 +178,18 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
         Command::Resend(plain) => return plain.arguments.run(context, confirm_flags).await,
         Command::Redrive(plain) => plain.arguments.change()?,
         Command::Skip(plain) => plain.arguments.change(),
+        Command::Move(verb) => match verb.object {
+            moves::Move::Partitions(arguments) => return arguments.run(context, confirm_flags).await,
+        },
+        Command::Drain(verb) => match verb.object {
+            moves::Drain::Broker(arguments) => return arguments.run(context, confirm_flags).await,
+        },
+        Command::Cancel(verb) => match verb.object {
+            moves::Cancel::Move(arguments) => ChangeRequest::Move(MoveRequest::Cancel(arguments.scope())),
+        },
+        Command::Elect(verb) => match verb.object {
+            moves::Elect::Leaders(arguments) => ChangeRequest::Move(MoveRequest::ElectLeaders(arguments.scope())),
+        },
         Command::Undo { id, .. } => ChangeRequest::Undo(id),
         Command::Create(verb) => match verb.object {
             Create::Topic(topic) => topic.change(),
@@ -168,11 +206,14 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
             Delete::Quota(quotas) => quotas.deletion(),
             Delete::User(user) => user.deletion(),
             Delete::Subject { name } => ChangeRequest::DeleteSubject(name),
+            Delete::Throttle => ChangeRequest::Move(MoveRequest::DeleteThrottles),
         },
         Command::Set(verb) => match verb.object {
             Set::Config(configs) => configs.change(cluster::topic)?,
             Set::BrokerConfig(configs) => configs.change(cluster::broker)?,
             Set::Partitions { topic, total } => ChangeRequest::SetPartitions { topic, total },
+            Set::ReplicationFactor(arguments) => return arguments.run(context, confirm_flags).await,
+            Set::Throttle { rate } => ChangeRequest::Move(MoveRequest::SetThrottle(rate)),
             Set::Quota(quotas) => quotas.change()?,
             Set::User(password) => password.change(&mut context).await?,
             Set::Compatibility { subject, level } => ChangeRequest::SetCompatibility { subject, level },

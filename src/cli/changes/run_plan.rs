@@ -7,6 +7,7 @@ use std::process::Command;
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use serde_json::json;
 
+use super::follow_moves::follow;
 use super::show;
 use crate::changes::{ChangeEvent, ChangePlan, ChangeReport, ChangeRequest, Confirmation, ConfirmedPlan, StepOutcome};
 use crate::cli::console::OutputFormat;
@@ -184,5 +185,6 @@ pub async fn plan_and_carry_out(
         plan = context.engine.plan(change) => plan?,
         () = context.interrupt.wait() => return Ok(Status::INTERRUPTED),
     };
-    carry_out(context, plan, &confirm_flags).await
+    let outcome = carry_out(context, plan.clone(), &confirm_flags).await;
+    if confirm_flags.dry_run { outcome } else { follow(context, &plan, outcome, true).await }
 }

@@ -43,7 +43,7 @@ pub fn in_words(context: &Context, plan: &ChangePlan) -> String {
 
 fn as_json(context: &Context, plan: &ChangePlan, dry_run: bool) -> Value {
     let summary = plan.summary();
-    json!({
+    let mut json = json!({
         "title": summary.title,
         "cluster": context.engine.settings().cluster_name,
         "dry_run": dry_run,
@@ -53,7 +53,11 @@ fn as_json(context: &Context, plan: &ChangePlan, dry_run: bool) -> Value {
         "destroys": summary.destroys,
         "undoable": summary.final_because.is_none(),
         "undo_lacks": summary.undo_lacks,
-    })
+    });
+    if let Some(figures) = &summary.moves {
+        json["moves"] = json!(figures);
+    }
+    json
 }
 
 pub fn plan(context: &mut Context, plan: &ChangePlan) -> Result<(), Stop> {
@@ -100,7 +104,8 @@ pub fn report(context: &mut Context, plan: &ChangePlan, report: &ChangeReport) -
         context.console.line("")?;
         context.console.table(&Table::new(&["WHAT", "OUTCOME", ""], report.steps.iter().map(step_cells)))?;
     }
-    context.console.line(&format!("{} change {id} in the journal.", if is_done { "Done; it is" } else { "It is" }))
+    let done = if plan.summary().copies() { "Begun; it is" } else { "Done; it is" };
+    context.console.line(&format!("{} change {id} in the journal.", if is_done { done } else { "It is" }))
 }
 
 pub async fn journal(context: Context<'_>) -> Outcome {
@@ -118,6 +123,7 @@ pub async fn journal(context: Context<'_>) -> Outcome {
             "state": entry.state(),
             "undoable": entry.is_undoable(),
             "undoes": entry.undoes,
+            "automatic": entry.automatic,
             "steps": entry.steps.iter().zip(&entry.outcomes).map(step).collect::<Value>(),
         })
     };

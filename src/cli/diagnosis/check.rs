@@ -56,6 +56,7 @@ pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
         ignored: ignored.collect(),
         most: usize::MAX,
     };
+    crate::cli::reassignments::remove_own_throttles(&mut context).await;
     let reply = context.engine.check(check, watching.watch(context.console)).await;
     let Answer { value: found, coverage } = context.received(reply)?;
     for finding in &found.listed {

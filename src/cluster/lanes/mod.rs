@@ -5,6 +5,7 @@ mod attached;
 mod configs;
 pub mod evidence;
 mod log_dirs;
+mod move_sizes;
 mod offsets;
 mod once;
 mod optional;
@@ -81,6 +82,8 @@ enum ReadScope {
     Unhealthy,
     /// Those, and these.
     UnhealthyOr(BTreeSet<Arc<str>>),
+    /// The partitions that are being reassigned.
+    Moving,
 }
 
 impl LaneContext {
@@ -195,7 +198,7 @@ impl Lanes {
             tasks.spawn_on(run(self.subjects.clone(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(OffsetsLane::default(), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(ConfigsLane::new(ReadScope::All), self.context.clone()), &self.runtime);
-            tasks.spawn_on(run(LogDirsLane(ReadScope::All), self.context.clone()), &self.runtime);
+            tasks.spawn_on(run(LogDirsLane::new(ReadScope::All), self.context.clone()), &self.runtime);
             tasks.spawn_on(run(AclsLane, self.context.clone()), &self.runtime);
             tasks.spawn_on(run(QuotasLane, self.context.clone()), &self.runtime);
             tasks.spawn_on(run(UsersLane, self.context.clone()), &self.runtime);

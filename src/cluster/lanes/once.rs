@@ -13,7 +13,10 @@ use super::topology::{GroupScope, TopologyLane};
 use super::watermarks::WatermarksLane;
 use super::{Lane, LaneContext, Lanes, ReadScope, read_lane};
 use crate::model::Problem;
-use crate::projection::LaneId;
+use crate::projection::{LaneId, Topology};
+
+/// Between the two looks at a move's logs, which give its pace and its partition's traffic.
+const PACE_OVER: Duration = Duration::from_secs(1);
 
 /// What a command that reads once needs of the lanes. Each includes the topology.
 #[derive(Clone, Debug)]
@@ -40,6 +43,8 @@ pub enum LaneNeeds {
     },
     /// The configs that tell how bad a loss of replicas is.
     Unhealthy,
+    /// The sizes of the partitions that are moving, and the throttles.
+    Reassignments,
     /// The registry's subjects.
     Subjects,
     Acls,
@@ -60,6 +65,7 @@ impl LaneNeeds {
             Self::Brokers { only: None } => &[Topology, LogDirs],
             Self::Brokers { only: Some(_) } => &[Topology, LogDirs, Configs],
             Self::Unhealthy => &[Topology, Configs],
+            Self::Reassignments => &[Topology, LogDirs, Configs],
             Self::Subjects => &[Topology, Subjects],
             Self::Acls => &[Topology, Acls],
             Self::Quotas => &[Topology, Quotas],
@@ -86,8 +92,8 @@ impl Lanes {
             return Err(problem);
         }
         join_all(need.lanes().iter().map(|&lane| self.read_for(lane, &need))).await;
-        if let LaneNeeds::Findings { .. } = need {
-            configs_at_stake(context).await;
+        if let LaneNeeds::Findings { only } = need {
+            configs_at_stake(context, only.is_none()).await;
         }
         Ok(())
     }
@@ -98,7 +104,18 @@ impl Lanes {
             LaneNeeds::Topics { only: Some(name), .. } => ReadScope::Topic(name.clone()),
             LaneNeeds::Brokers { only: Some(id) } => ReadScope::Broker(*id),
             LaneNeeds::Topics { .. } | LaneNeeds::Unhealthy if lane == LaneId::Configs => ReadScope::Unhealthy,
+            LaneNeeds::Reassignments => ReadScope::Moving,
             _ => ReadScope::All,
+        };
+        let shows_moves = match &scope {
+            ReadScope::Topic(name) => context
+                .projection
+                .topology
+                .load()
+                .as_deref()
+                .and_then(Topology::moves)
+                .is_some_and(|all| all.has_topic(name)),
+            scope => *scope == ReadScope::Moving,
         };
         match (lane, need) {
             // These are read before and after the others.
@@ -109,8 +126,8 @@ impl Lanes {
             (LaneId::Watermarks, _) => once(WatermarksLane::default(), context).await,
             (LaneId::Offsets, _) => once(OffsetsLane::default(), context).await,
             (LaneId::Subjects, _) => once(self.subjects.clone(), context).await,
-            (LaneId::Configs, _) => once(ConfigsLane::new(scope), context).await,
-            (LaneId::LogDirs, _) => once(LogDirsLane(scope), context).await,
+            (LaneId::Configs, _) => once(ConfigsLane::new(scope).with_throttles(shows_moves), context).await,
+            (LaneId::LogDirs, _) => sizes(LogDirsLane::new(scope), shows_moves, context).await,
             (LaneId::Acls, _) => once(AclsLane, context).await,
             (LaneId::Quotas, _) => once(QuotasLane, context).await,
             (LaneId::Users, _) => once(UsersLane, context).await,
@@ -118,15 +135,23 @@ impl Lanes {
     }
 
     /// After a watch: the watermarks again, and the configs. The commits stay as they were judged.
-    pub async fn read_rates(&self) {
-        tokio::join!(once(WatermarksLane::default(), &self.context), configs_at_stake(&self.context));
+    pub async fn read_rates(&self, with_throttles: bool) {
+        tokio::join!(once(WatermarksLane::default(), &self.context), configs_at_stake(&self.context, with_throttles));
     }
 }
 
-async fn configs_at_stake(context: &LaneContext) {
+async fn configs_at_stake(context: &LaneContext, with_throttles: bool) {
     let offsets = context.projection.offsets.load_full().unwrap_or_default();
     let consumed = offsets.groups.values().flat_map(|group| &group.partitions).map(|partition| partition.topic.clone());
-    once(ConfigsLane::new(ReadScope::UnhealthyOr(consumed.collect())), context).await;
+    once(ConfigsLane::new(ReadScope::UnhealthyOr(consumed.collect())).with_throttles(with_throttles), context).await;
+}
+
+async fn sizes(mut lane: LogDirsLane, with_pace: bool, context: &LaneContext) {
+    read_lane(&mut lane, context).await;
+    if with_pace && lane.follows_moves() {
+        tokio::time::sleep(PACE_OVER).await;
+        read_lane(&mut lane, context).await;
+    }
 }
 
 async fn once(mut lane: impl Lane, context: &LaneContext) {

@@ -41,7 +41,8 @@ impl Lane for TopologyLane {
         topology.reassignments = context.client.reassignments(&topology).await;
         let topology = Arc::new(topology);
         context.projection.topology.store(Some(topology.clone()));
-        if before.as_ref().is_some_and(|before| came_or_went(before, &topology)) {
+        let has_other_moves = before.as_deref().and_then(Topology::moves) != topology.moves();
+        if has_other_moves || before.as_ref().is_some_and(|before| came_or_went(before, &topology)) {
             context.wake(LaneId::Configs);
             context.wake(LaneId::LogDirs);
         }

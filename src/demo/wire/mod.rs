@@ -15,7 +15,9 @@ use std::time::Duration;
 use bytes::{BufMut, Bytes, BytesMut};
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::api_versions_response::ApiVersion;
-use kafka_protocol::messages::{ApiKey, ApiVersionsResponse, RequestHeader, ResponseHeader};
+use kafka_protocol::messages::{
+    ApiKey, ApiVersionsResponse, ListPartitionReassignmentsResponse, RequestHeader, ResponseHeader,
+};
 use kafka_protocol::protocol::{Encodable, HeaderVersion};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -31,7 +33,7 @@ const MAX_REQUEST_BYTES: u32 = 4 * 1024 * 1024;
 const MAX_CONNECTIONS: usize = 256;
 
 /// Each API, with its oldest and newest version.
-const APIS: [(ApiKey, i16, i16); 18] = [
+const APIS: [(ApiKey, i16, i16); 19] = [
     (ApiKey::Produce, 3, 3),
     (ApiKey::InitProducerId, 0, 4),
     (ApiKey::OffsetCommit, 2, 8),
@@ -47,6 +49,7 @@ const APIS: [(ApiKey, i16, i16); 18] = [
     (ApiKey::ApiVersions, 0, 3),
     (ApiKey::DescribeConfigs, 1, 4),
     (ApiKey::DescribeLogDirs, 1, 4),
+    (ApiKey::ListPartitionReassignments, 0, 0),
     (ApiKey::DescribeAcls, 1, 3),
     (ApiKey::DescribeClientQuotas, 0, 1),
     (ApiKey::DescribeUserScramCredentials, 0, 0),
@@ -119,6 +122,7 @@ async fn answer(broker: &Broker, mut request: Bytes) -> Result<Bytes, Connection
         ApiKey::OffsetFetch => frame(id, version, groups::offsets(broker, decode(body, version)?, version)),
         ApiKey::DescribeConfigs => frame(id, version, admin::configs(broker, decode(body, version)?)),
         ApiKey::DescribeLogDirs => frame(id, version, admin::log_dirs(broker, decode(body, version)?)),
+        ApiKey::ListPartitionReassignments => frame(id, version, ListPartitionReassignmentsResponse::default()),
         ApiKey::DescribeAcls => frame(id, version, admin::acls(&broker.cluster.shop)),
         ApiKey::DescribeClientQuotas => frame(id, version, admin::quotas()),
         ApiKey::DescribeUserScramCredentials => frame(id, version, admin::users(&broker.cluster.shop)),

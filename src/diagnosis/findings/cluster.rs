@@ -25,7 +25,7 @@ pub(super) fn find<'a>(snapshot: &'a Snapshot, candidates: &mut Candidates<'a>) 
             FindingText {
                 summary: format!("is down, which leaves {} short of a replica", counted(affected, "partition")),
                 evidence: vec!["partitions have replicas on it, but the cluster does not list it".to_owned()],
-                next_step: "Start it again, or move its replicas.",
+                next_step: "Start it again, or move its replicas with `klane drain broker ID`.",
                 ..FindingText::default()
             }
         });

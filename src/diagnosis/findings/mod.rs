@@ -2,6 +2,7 @@
 
 mod cluster;
 mod groups;
+mod moves;
 mod stalls;
 mod transactions;
 
@@ -53,6 +54,8 @@ pub enum FindingKind {
     Unassigned,
     FallingBehind,
     DeadLetters,
+    MoveBlocked,
+    ThrottleLeftBehind,
     UnderReplicated,
     Lopsided,
     IdleMembers,
@@ -188,6 +191,7 @@ impl<'a> Candidates<'a> {
 pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
     let mut candidates = Candidates::default();
     cluster::find(snapshot, &mut candidates);
+    moves::find(snapshot, &mut candidates);
     transactions::find(snapshot, check.patience, &mut candidates);
     let groups = snapshot.groups.iter().flat_map(|groups| groups.by_name.values());
     let groups = Vec::from_iter(groups.filter(|group| check.only.as_ref().is_none_or(|only| group.name == *only)));
@@ -215,6 +219,9 @@ pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
     {
         let what = if *kind == FindingKind::Expiring { "retention" } else { "minimum in sync" };
         coverage.require(snapshot, what, *lane, topic);
+    }
+    if check.only.is_none() && !check.is_critical_only && is_wanted(FindingKind::ThrottleLeftBehind) {
+        coverage.uses_throttles(snapshot);
     }
     let mut undated = undated_transactions(snapshot, check.patience).filter(|open| has_topic(&open.topic));
     if let Some(open) =

@@ -1,4 +1,5 @@
 use super::*;
+use crate::projection::Reassignment;
 use crate::projection::evidence::{
     OpenTransaction, RecentWrites, TransactionProducer, TransactionStatus, is_dead_letter_topic,
 };
@@ -58,7 +59,8 @@ fn a_replica_that_is_being_added_is_not_missed_but_an_old_one_is() {
         let mut snapshot = Scene::new(1).snapshot();
         let topology = Arc::make_mut(snapshot.topology.as_mut().unwrap());
         topology.brokers.extend([2, 3].map(|id| Broker { id, ..topology.brokers[0].clone() }));
-        topology.reassignments = Some([("orders".into(), [(0, vec![3])].into())].into());
+        let reassignment = Reassignment { replicas: vec![3, 1, 2], adding: vec![3], removing: Vec::new() };
+        topology.reassignments = Some([(("orders".into(), 0), reassignment)].into_iter().collect());
         let partition = &mut Arc::make_mut(topology.topics.get_mut("orders").unwrap()).partitions[0];
         (partition.replicas, partition.in_sync) = (vec![3, 1, 2], in_sync.to_vec());
         let row = topic_rows(&snapshot).remove(0);

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod groups;
+pub mod moves;
 mod shapes;
 mod undecided;
 
@@ -146,7 +147,7 @@ impl Scene {
                 cluster_id: None,
                 brokers,
                 topics: [(topic.name.clone(), Arc::new(topic))].into(),
-                reassignments: Some(Reassignments::new()),
+                reassignments: Some(Reassignments::default()),
             })),
             groups: Some(Arc::new(Groups {
                 by_name: [(name.clone(), Arc::new(self.group.clone()))].into(),
@@ -218,7 +219,8 @@ fn a_total_that_misses_parts_is_marked_and_one_of_nothing_is_blank() {
 #[test]
 fn every_kind_has_its_own_name() {
     let words = "broker-down offline under-minimum hanging-transaction open-transaction stuck stalled expired expiring \
-                 rebalancing unassigned falling-behind dead-letters under-replicated lopsided idle-members \
+                 rebalancing unassigned falling-behind dead-letters move-blocked throttle-left-behind \
+                 under-replicated lopsided idle-members \
                  hot-partition no-members undecided waiting";
     assert!(FindingKind::ALL.iter().map(|kind| kind.name()).eq(words.split(' ')));
 }

@@ -12,6 +12,7 @@ pub mod history;
 pub mod lag;
 pub mod lanes;
 pub mod preview;
+pub mod reassignments;
 pub mod request;
 pub mod subjects;
 pub mod topics;

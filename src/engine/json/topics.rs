@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::configs::{self, ConfigJson};
+use super::reassignments::{ReassignmentJson, reassignment_json};
 use crate::diagnosis::{PartitionRow, TopicDetail, TopicRow};
 
 /// A row of the list of topics.
@@ -75,9 +76,10 @@ struct PartitionJson<'a> {
     rate: Option<f32>,
     size: Option<u64>,
     state: &'static str,
+    reassignment: Option<ReassignmentJson>,
 }
 
-fn partition_json(PartitionRow { partition, marks, size, replication }: &PartitionRow) -> PartitionJson<'_> {
+fn partition_json(PartitionRow { partition, marks, size, replication, moving }: &PartitionRow) -> PartitionJson<'_> {
     PartitionJson {
         partition: partition.id,
         leader: partition.leader,
@@ -89,5 +91,6 @@ fn partition_json(PartitionRow { partition, marks, size, replication }: &Partiti
         rate: marks.rate,
         size: *size,
         state: replication.name(),
+        reassignment: moving.as_ref().map(reassignment_json),
     }
 }

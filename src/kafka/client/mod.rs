@@ -44,6 +44,7 @@ pub use epochs::EpochMark;
 #[cfg(test)]
 pub use fetch::parse_reply as parse_fetch_reply;
 pub use fetch::{FETCH_CONNECTIONS_PER_BROKER, Fetch, FetchReply, LogBytes, PartitionFetch};
+pub use log_dirs::BrokerStorage;
 pub use log_offsets::{OffsetSpec, PartitionRef};
 pub use metadata::Metadata;
 pub use rights::Rights;

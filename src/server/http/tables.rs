@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::engine::diagnosis::WatchOptions;
 use crate::engine::json::findings::{CoverageJson, FindingJson, coverage_json, finding_json};
 use crate::engine::json::lanes::{LaneJson, lane_json};
-use crate::engine::json::{access, brokers, groups, json_line, lag, subjects, topics};
+use crate::engine::json::{access, brokers, groups, json_line, lag, reassignments, subjects, topics};
 use crate::model::off_thread;
 use crate::projection::{LaneHealth, LaneState};
 
@@ -54,6 +54,8 @@ pub fn routes() -> Vec<ApiRoute> {
             .giving::<brokers::DetailJson>(),
         ApiRoute::of_cluster("/unhealthy", "unhealthy", "The partitions that are offline or lack replicas", unhealthy)
             .giving::<Vec<brokers::UnhealthyJson>>(),
+        ApiRoute::of_cluster("/reassignments", "reassignments", "The partitions that are moving", reassignment_list)
+            .giving::<Vec<reassignments::ReassignmentJson>>(),
         ApiRoute::of_cluster("/subjects", "subjects", "The registry's subjects", subject_list)
             .giving::<Vec<subjects::SubjectJson>>(),
         ApiRoute::of_cluster("/subjects/{subject}", "subject", "One version of a subject's schema", subject)
@@ -210,6 +212,12 @@ async fn broker(call: ApiRequest) -> ApiResult {
 async fn unhealthy(call: ApiRequest) -> ApiResult {
     let cluster = call.cluster()?;
     list(&cluster, "unhealthy", cluster.engine.unhealthy(), |answer| rows(&answer.value, brokers::unhealthy_json)).await
+}
+
+async fn reassignment_list(call: ApiRequest) -> ApiResult {
+    let cluster = call.cluster()?;
+    let ask = cluster.engine.reassignments();
+    list(&cluster, "reassignments", ask, |answer| rows(&answer.value.moves, reassignments::reassignment_json)).await
 }
 
 async fn subject_list(call: ApiRequest) -> ApiResult {

@@ -56,6 +56,12 @@ pub fn tools() -> Vec<Tool> {
         ),
         Tool::reading("broker", "Describe one broker: its log directories and configs, secrets left out.", broker),
         Tool::reading(
+            "reassignments",
+            "List the partitions that are being moved between brokers: from and to which, the bytes left, the time to \
+             go, and the throttle in bytes per second. `state` is `blocked` while a move waits for a broker that is down.",
+            reassignments,
+        ),
+        Tool::reading(
             "subjects",
             "List the schema registry's subjects, with their versions, schema ids and topics.",
             subjects,
@@ -221,6 +227,13 @@ async fn broker(call: ToolCall, Broker { id, contains, paging }: Broker) -> Tool
         configs.retain(|config| listing.admits(config["name"].as_str().unwrap_or_default()));
     }
     call.page(answer(&call, &coverage), object, listing.paging.skip)
+}
+
+async fn reassignments(call: ToolCall, listing: Listing) -> ToolResult {
+    let diagnosis::Answer { value, coverage } = call.engine.reassignments().await?;
+    let rows = value.moves.iter().filter(|row| listing.admits(&row.topic));
+    let rows: Vec<_> = rows.map(json::reassignments::reassignment_json).collect();
+    call.page(answer(&call, &coverage), json!({"reassignments": rows}), listing.paging.skip)
 }
 
 async fn subjects(call: ToolCall, listing: Listing) -> ToolResult {

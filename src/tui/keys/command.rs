@@ -231,6 +231,13 @@ commands! {
         AddPartitions "add-partitions" in CHANGEABLE, "Give a topic more partitions", writes: true;
         DeleteRecords "delete-records" in CHANGEABLE, "Delete a topic's oldest records", writes: true;
         DeleteTopic "delete-topic" in CHANGEABLE, "Delete a topic, with all its records", writes: true;
+        MovePartitions "move-partitions" in CHANGEABLE, "Move partitions to other brokers", writes: true;
+        SetReplicationFactor "set-replication-factor" in CHANGEABLE, "Give a topic more or fewer replicas", writes: true;
+        DrainBroker "drain-broker" in CHANGEABLE, "Move every replica off a broker", writes: true;
+        CancelMove "cancel-move" in CHANGEABLE, "Cancel moves that are under way", writes: true;
+        ElectLeaders "elect-leaders" in CHANGEABLE, "Make the preferred replicas the leaders", writes: true;
+        SetThrottle "set-throttle" in CHANGEABLE, "Change how fast the moves under way copy", writes: true;
+        DeleteThrottle "delete-throttle" in CHANGEABLE, "Delete the throttles that no move needs", writes: true;
         SetConfig "set-config" in CHANGEABLE, "Set one config of a topic or a broker", writes: true;
         ResetConfig "reset-config" in CHANGEABLE, "Put one config back to its default", writes: true;
         CreateAcl "create-acl" in CHANGEABLE, "Allow or deny operations", writes: true;
@@ -275,6 +282,7 @@ commands! {
         Jump "jump" in ANYWHERE, "Go to any topic, group, broker or subject, by a few of its letters";
         ShowBrokers "brokers" in ANYWHERE, "Show the brokers, with their racks, partitions and disks";
         Broker "broker" (Broker) in ANYWHERE, "Show a broker's disks and configs";
+        ShowReassignments "reassignments" in ANYWHERE, "Show the partitions that are moving, and the throttles";
         Configs "configs" in &[Topics, Details], "Show the topic's configs, overrides first";
         ShowAcls "acls" in ANYWHERE, "Show who may do what";
         ShowQuotas "quotas" in ANYWHERE, "Show the quotas of users and clients";

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Scope;
 use crate::kafka::change::ConfigOwner;
 use crate::model::Hit;
-use crate::projection::{Acl, ConfigEntry, Quota, ScramUser};
+use crate::projection::{Acl, ConfigEntry, PartitionName, Quota, ScramUser};
 
 /// What a view has selected. An inner `None` is a list of such things with nothing selected.
 #[derive(Clone, Default)]
@@ -29,6 +29,10 @@ pub enum Target {
     },
     Records(Box<Scope>, Option<Hit>),
     Config(ConfigOwner, Option<Arc<ConfigEntry>>),
+    Broker(i32),
+    /// A partition that is moving.
+    Move(Option<PartitionName>),
+    Throttle,
     Acl(Option<Acl>),
     Quota(Option<Quota>),
     User(Option<ScramUser>),
@@ -44,6 +48,7 @@ impl Target {
             Self::Partition { topic, .. } | Self::Commit { topic, .. } | Self::Config(ConfigOwner::Topic(topic), _) => {
                 Some(topic)
             }
+            Self::Move(Some((topic, _))) => Some(topic),
             Self::Records(_, Some(record)) => Some(&record.topic),
             Self::Records(scope, None) => scope.topic(),
             _ => None,
@@ -54,6 +59,10 @@ impl Target {
         if let Self::Group { group, .. } | Self::Commit { group, .. } = self { Some(group) } else { None }
     }
 
+    pub fn broker(&self) -> Option<i32> {
+        if let Self::Broker(id) | Self::Config(ConfigOwner::Broker(Some(id)), _) = self { Some(*id) } else { None }
+    }
+
     pub fn record(&self) -> Option<&Hit> {
         if let Self::Records(_, record) = self { record.as_ref() } else { None }
     }
@@ -61,6 +70,7 @@ impl Target {
     pub fn partition(&self) -> Option<i32> {
         match self {
             Self::Partition { partition, .. } | Self::Commit { partition, .. } => Some(*partition),
+            Self::Move(Some((_, partition))) => Some(*partition),
             _ => self.record().map(|record| record.partition),
         }
     }

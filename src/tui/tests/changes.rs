@@ -220,6 +220,7 @@ fn the_journal_shows_each_step() {
         steps: reset(2).steps,
         final_because: None,
         undoes: None,
+        automatic: false,
         outcomes: outcomes.into(),
         undone,
     };

@@ -48,6 +48,7 @@ const WAYS: &[(&str, &[&str])] = &[
     ("SavedSearches", &[":search orders.dlq @offset<3", ":save-query few", "=Saved as", "Q", "=few"]),
     ("Brokers", &["B"]),
     ("Broker", &[":broker 1"]),
+    ("Reassignments", &[":reassignments", "=is moving"]),
     ("TopicConfigs", &[":topic orders", "c"]),
     ("Access", &["A", "=User:"]),
     ("Doctor", &[":doctor", "=passed"]),

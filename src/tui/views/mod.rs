@@ -23,6 +23,7 @@ mod jump;
 mod notices;
 
 mod produce_path;
+mod reassignments;
 mod record_commands;
 mod records;
 mod saved_searches;
@@ -62,6 +63,7 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
         Command::Jump => state.push(jump::JumpView::default()),
         Command::ShowBrokers => state.push(brokers::BrokersView::default()),
         Command::Broker => brokers::open(state, argument)?,
+        Command::ShowReassignments => state.push(reassignments::ReassignmentsView::default()),
         Command::Configs => configs::open(state, argument)?,
         Command::ShowAcls => state.push(access::AccessView::at(access::AccessTab::Acls)),
         Command::ShowQuotas => state.push(access::AccessView::at(access::AccessTab::Quotas)),

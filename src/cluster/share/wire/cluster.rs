@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::groups::ByPartition;
-use super::values::{LaneError, Tick, hex, rate, topic_id, trend};
+use super::groups::{ByPartition, flat, nested};
+use super::values::{LaneError, Tick, duration, hex, millis, rate, topic_id, trend};
 use super::{RunClock, Wire};
 use crate::config::Address;
 use crate::projection as own;
@@ -19,6 +19,9 @@ pub struct Topology {
     topics: BTreeMap<Arc<str>, Topic>,
     /// The replicas that are being added.
     reassignments: Option<ByPartition<Vec<i32>>>,
+    /// Those that the same moves are removing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    removing: ByPartition<Vec<i32>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,11 +69,14 @@ impl Wire for Topology {
             let partitions = topic.partitions.iter().map(partition).collect();
             (topic.name.clone(), Topic { id: hex(topic.id), internal: topic.internal, partitions })
         };
+        let moves = table.reassignments.as_ref();
+        let each_move = moves.into_iter().flat_map(|all| all.iter());
         Self {
             cluster_id: table.cluster_id.clone(),
             brokers: table.brokers.iter().map(broker).collect(),
             topics: table.topics.values().map(topic).collect(),
-            reassignments: table.reassignments.clone(),
+            reassignments: moves.map(|all| nested(all.iter().map(|(topic, id, one)| (topic, id, one.adding.clone())))),
+            removing: nested(each_move.map(|(topic, id, one)| (topic, id, one.removing.clone()))),
         }
     }
 
@@ -87,12 +93,21 @@ impl Wire for Topology {
             let partitions = partitions.into_iter().map(partition).collect();
             (name.clone(), Arc::new(own::Topic { name, id: topic_id(&id), internal, partitions }))
         };
-        own::Topology {
+        let mut topology = own::Topology {
             cluster_id: self.cluster_id,
             brokers: self.brokers.into_iter().map(broker).collect(),
             topics: self.topics.into_iter().map(topic).collect(),
-            reassignments: self.reassignments,
-        }
+            reassignments: None,
+        };
+        topology.reassignments = self.reassignments.map(|adding| {
+            let moves = flat(adding, |topic, id, adding| {
+                let replicas = topology.partition(&topic, id).map_or(&adding, |known| &known.replicas).clone();
+                let removing = self.removing.get(&topic).and_then(|all| all.get(&id)).cloned().unwrap_or_default();
+                ((topic, id), own::Reassignment { replicas, adding, removing })
+            });
+            moves.into_iter().collect()
+        });
+        topology
     }
 }
 
@@ -137,6 +152,15 @@ impl Wire for Watermarks {
 pub struct LogDirs {
     brokers: BTreeMap<i32, Vec<LogDir>>,
     topics: BTreeMap<Arc<str>, TopicSizes>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    moves: ByPartition<MoveSizes>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct MoveSizes {
+    now: BTreeMap<i32, u64>,
+    earlier: BTreeMap<i32, u64>,
+    span_ms: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -174,6 +198,10 @@ impl Wire for LogDirs {
         Self {
             brokers: table.brokers.iter().map(|(&id, dirs)| (id, dirs.iter().map(dir).collect())).collect(),
             topics: table.topics.iter().map(topic).collect(),
+            moves: nested(table.moves.iter().map(|((topic, id), sizes)| {
+                let own::MoveSizes { now, earlier, span } = sizes.clone();
+                (topic, *id, MoveSizes { now, earlier, span_ms: millis(span) })
+            })),
         }
     }
 
@@ -189,7 +217,11 @@ impl Wire for LogDirs {
         let topic = |(name, sizes): (_, TopicSizes)| {
             (name, own::TopicSizes::new(topic_id(&sizes.id), sizes.replicas.into_iter().map(copy).collect()))
         };
+        let moves = flat(self.moves, |topic, id, MoveSizes { now, earlier, span_ms }| {
+            ((topic, id), own::MoveSizes { now, earlier, span: duration(span_ms) })
+        });
         own::LogDirs {
+            moves: moves.into_iter().collect(),
             brokers: self.brokers.into_iter().map(|(id, dirs)| (id, dirs.into_iter().map(dir).collect())).collect(),
             topics: self.topics.into_iter().map(topic).collect(),
         }

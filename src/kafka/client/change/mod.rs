@@ -6,6 +6,7 @@ mod access;
 
 mod error;
 mod groups;
+mod moves;
 mod partitioner;
 mod producer;
 mod topics;

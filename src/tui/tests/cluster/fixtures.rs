@@ -62,6 +62,7 @@ pub fn sound(now: Instant) -> Snapshot {
         topics: [("orders", 189_000_000), ("customers", 4_000_000)]
             .map(|(name, bytes)| (name.into(), sizes(bytes)))
             .into(),
+        ..LogDirs::default()
     };
 
     let acl = |principal: &str, permission, operation, pattern, resource: &str, host: &str| {

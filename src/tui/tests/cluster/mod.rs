@@ -2,6 +2,7 @@
 
 mod connecting;
 mod fixtures;
+mod moves;
 mod random;
 mod views;
 

@@ -46,6 +46,10 @@ impl View for BrokersView {
         true
     }
 
+    fn target(&self) -> Target {
+        self.brokers.selected().filter(|_| !self.on_unhealthy).map(|row| Target::Broker(row.id)).unwrap_or_default()
+    }
+
     fn refresh(&mut self, snapshot: &Snapshot) {
         let before = std::mem::replace(&mut self.seen, snapshot.clone());
         let same_topology = is_same(&before.topology, &snapshot.topology);

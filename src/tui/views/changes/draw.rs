@@ -73,7 +73,10 @@ impl PhaseScreen<'_> {
 
     fn question(&self, canvas: &mut Canvas, plan: &ChangePlan, typed: &TextInput, was_wrong: bool) {
         let summary = plan.summary();
-        let notes = note_lines(canvas, &summary.notes.iter().map(advice_text).collect::<Vec<_>>(), self.width);
+        let mut notes = note_lines(canvas, &summary.notes.iter().map(advice_text).collect::<Vec<_>>(), self.width);
+        notes.extend(
+            summary.left_out.iter().flat_map(|gap| canvas.warning_lines(format!("Left out: {gap}"), self.width)),
+        );
         if summary.steps.is_empty() {
             self.steps(canvas, summary, notes, vec![canvas.good("There is nothing to change.")]);
             return;
@@ -158,6 +161,10 @@ impl PhaseScreen<'_> {
         let mut foot = self.summary(canvas, report);
         match self.view.form.command {
             Command::Skip if is_complete(outcome) => foot.extend(self.watch(canvas, summary)),
+            _ if summary.copies() && is_complete(outcome) => {
+                let words = "The brokers are copying now. :reassignments shows how far they are.";
+                foot.extend(wrap(words, canvas.theme.text, self.width));
+            }
             Command::Redrive if !is_complete(outcome) => {
                 let words =
                     format!("{} plans the rest, leaving out what was sent.", self.state.shortcut(Command::Reload));

@@ -8,13 +8,15 @@ impl Target {
     pub(super) fn meaning_of(&self, command: Command) -> Option<Command> {
         use Command::*;
         let [new, edit, delete] = match self {
-            Self::Nothing | Self::Change(_) => [None; 3],
+            Self::Nothing | Self::Change(_) | Self::Broker(_) => [None; 3],
             Self::Topic(_) => [CreateTopic, SetConfig, DeleteTopic].map(Some),
             Self::Partition { .. } => [Some(AddPartitions), None, Some(DeleteRecords)],
             Self::Group { .. } => [None, Some(ResetOffsets), Some(DeleteGroup)],
             Self::Commit { .. } => [None, Some(ResetOffsets), Some(DeleteOffsets)],
             Self::Records(..) => [Some(Produce), Some(Resend), None],
             Self::Config(..) => [SetConfig, SetConfig, ResetConfig].map(Some),
+            Self::Move(_) => [MovePartitions, SetThrottle, CancelMove].map(Some),
+            Self::Throttle => [None, Some(SetThrottle), Some(DeleteThrottle)],
             Self::Acl(_) => [Some(CreateAcl), None, Some(DeleteAcl)],
             Self::Quota(_) => [SetQuota, SetQuota, DeleteQuota].map(Some),
             Self::User(_) => [SetUser, SetUser, DeleteUser].map(Some),
@@ -33,9 +35,18 @@ impl Target {
         use Command::*;
         match self {
             Self::Nothing => &[],
-            Self::Topic(_) | Self::Partition { .. } => {
-                &[Produce, SetConfig, AddPartitions, Redrive, Probe, DeleteRecords, DeleteTopic]
-            }
+            Self::Topic(_) | Self::Partition { .. } => &[
+                Produce,
+                SetConfig,
+                AddPartitions,
+                Redrive,
+                Probe,
+                DeleteRecords,
+                DeleteTopic,
+                MovePartitions,
+                SetReplicationFactor,
+                ElectLeaders,
+            ],
             Self::Group { .. } | Self::Commit { .. } => &[ResetOffsets, Skip, DeleteOffsets, DeleteGroup],
             Self::Records(_, Some(hit))
                 if hit.record().is_some_and(|record| DeadLetter::read(&record.view()).is_some()) =>
@@ -44,6 +55,9 @@ impl Target {
             }
             Self::Records(..) => &[Resend, Produce, Redrive, ResetOffsets, DeleteRecords],
             Self::Config(..) => &[SetConfig, ResetConfig],
+            Self::Broker(_) => &[DrainBroker, ElectLeaders, MovePartitions],
+            Self::Move(_) => &[CancelMove, SetThrottle, MovePartitions, DrainBroker, SetReplicationFactor],
+            Self::Throttle => &[DeleteThrottle, SetThrottle],
             Self::Acl(_) => &[CreateAcl, DeleteAcl],
             Self::Quota(_) => &[SetQuota, DeleteQuota],
             Self::User(_) => &[SetUser, DeleteUser],
@@ -59,6 +73,8 @@ impl Target {
             Self::Commit { group, topic, partition } => format!("{group} in {topic} p{partition}"),
             Self::Records(_, Some(record)) => format!("{} {}@{}", record.topic, record.partition, record.offset),
             Self::Config(_, Some(config)) => config.name.clone(),
+            Self::Broker(id) => format!("broker {id}"),
+            Self::Move(Some((topic, partition))) => format!("{topic} p{partition}"),
             Self::Acl(acl) => acl.as_ref()?.principal.clone(),
             Self::Quota(quota) => quota.as_ref()?.applies_to(),
             Self::User(user) => user.as_ref()?.name.clone(),

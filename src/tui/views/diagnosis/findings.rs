@@ -36,6 +36,9 @@ fn open(state: &mut State, finding: Finding) -> Result<(), Problem> {
         (FindingSubject::Group(group), FindingKind::Stuck | FindingKind::Stalled, Some((topic, partition))) => {
             blockage::open(state, group.to_string(), topic, partition)?;
         }
+        (_, FindingKind::MoveBlocked | FindingKind::ThrottleLeftBehind, _) => {
+            state.run_with(Command::ShowReassignments, "")?
+        }
         (FindingSubject::Group(group), ..) => state.open(ViewRequest::Group(group.to_string())),
         (FindingSubject::Topic(topic), FindingKind::DeadLetters, _) => state.open_records(Scope::of_topic(&topic)),
         (FindingSubject::Topic(topic), _, Some((_, partition))) => state.open_partition(topic.to_string(), partition),

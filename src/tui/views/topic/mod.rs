@@ -1,7 +1,7 @@
 //! One topic: its partitions, and the groups that read it.
 
 use crate::config::user_state::places::Place;
-use crate::diagnosis::{self, GroupRow, PartitionRow, Replication, TopicRow, Total, coverage};
+use crate::diagnosis::{self, GroupRow, MoveRow, MoveState, PartitionRow, Replication, TopicRow, Total, coverage};
 use crate::projection::{ConfigSource, ConfigsResult};
 use crate::tui::prelude::*;
 
@@ -107,7 +107,12 @@ impl View for TopicView {
         let status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Watermarks], &coverage);
         let note = figures::missing_note(state, canvas, LaneId::LogDirs, "sizes");
         let panel = Panel { status, note, ..canvas.titled("Partitions", !self.on_groups) };
-        self.partitions.draw(canvas, upper, panel, Vec::new(), |canvas, row| partition_cells(state, canvas, row));
+        let has_moves = self.partitions.unfiltered().iter().any(|row| row.moving.is_some());
+        self.partitions.draw(canvas, upper, panel, Vec::new(), |canvas, row| {
+            let mut cells = partition_cells(state, canvas, row);
+            cells.extend(has_moves.then(|| move_cell(canvas, row.moving.as_ref())));
+            cells
+        });
         let panel = canvas.titled("Groups", self.on_groups);
         group_table::draw(state, canvas, lower, &self.groups, Some(&self.name), panel);
     }
@@ -136,7 +141,7 @@ fn overrides(state: &State, canvas: &Canvas, topic: &TopicRow, configs: Option<&
 }
 
 fn partition_cells(state: &State, canvas: &Canvas, row: &PartitionRow) -> Vec<TableCell> {
-    let PartitionRow { partition, marks, size, replication } = row;
+    let PartitionRow { partition, marks, size, replication, .. } = row;
     let mut brokers = state.snapshot.topology.iter().flat_map(|topology| &topology.brokers);
     let address =
         brokers.find(|broker| Some(broker.id) == partition.leader).map(|broker| format!(" {}", broker.address));
@@ -149,7 +154,6 @@ fn partition_cells(state: &State, canvas: &Canvas, row: &PartitionRow) -> Vec<Ta
         // The broker goes on listing the last leader, which serves nothing.
         Replication::Offline => "none".into(),
         Replication::UnderMinimum => figures::ids(&partition.in_sync) + " under min",
-        Replication::Moving => figures::ids(&partition.in_sync) + " moving",
         _ => figures::ids(&partition.in_sync),
     };
     vec![
@@ -165,6 +169,15 @@ fn partition_cells(state: &State, canvas: &Canvas, row: &PartitionRow) -> Vec<Ta
             .of(canvas.plain(size.map(|bytes| canvas.number(bytes, text::size)).unwrap_or_default())),
         Column::figure("REC/S", 5).spare(5).of(figures::rate(canvas, marks.rate, false)),
     ]
+}
+
+fn move_cell(canvas: &Canvas, moving: Option<&MoveRow>) -> TableCell {
+    let words = moving.map(|row| {
+        let progress = row.progress().map(|words| format!(": {words}")).unwrap_or_default();
+        let words = format!("{}{progress}", figures::ids(&row.reassignment.target()));
+        if row.state == MoveState::Copying { canvas.plain(words) } else { canvas.warning(words) }
+    });
+    Column::whole("MOVING TO").of(words.unwrap_or_default())
 }
 
 impl ListItem for PartitionRow {

@@ -1,7 +1,7 @@
 //! Which form each command has.
 
 use super::form::{ChangeForm, FormValues, Id};
-use super::{access, groups, records, schemas, topics};
+use super::{access, groups, moves, records, schemas, topics};
 use crate::changes::ChangeRequest;
 use crate::tui::prelude::*;
 
@@ -20,6 +20,13 @@ pub fn form_for(command: Command, target: &Target, state: &State) -> Option<Chan
         Command::DeleteTopic => topics::delete(target),
         Command::AddPartitions => topics::widen(target, &state.snapshot),
         Command::DeleteRecords => topics::delete_records(target),
+        Command::MovePartitions => moves::move_partitions(target, &state.snapshot),
+        Command::SetReplicationFactor => moves::replication_factor(target),
+        Command::DrainBroker => moves::drain(target, &state.snapshot),
+        Command::CancelMove => moves::cancel(target),
+        Command::ElectLeaders => moves::elect(target),
+        Command::SetThrottle => moves::set_throttle(),
+        Command::DeleteThrottle => moves::delete_throttle(),
         Command::SetConfig | Command::ResetConfig => topics::config(target, command == Command::SetConfig),
         Command::CreateAcl | Command::DeleteAcl => access::acl(target, command == Command::CreateAcl),
         Command::SetQuota | Command::DeleteQuota => access::quota(target, command == Command::SetQuota),

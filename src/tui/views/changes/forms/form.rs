@@ -38,6 +38,8 @@ pub enum Id {
     Host,
     Client,
     References,
+    Brokers,
+    MaxDisk,
 }
 
 /// A field, and what is wrong with it.

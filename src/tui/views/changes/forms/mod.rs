@@ -4,6 +4,7 @@ mod access;
 mod choose;
 mod form;
 mod groups;
+mod moves;
 mod records;
 mod schemas;
 mod topics;
