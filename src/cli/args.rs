@@ -55,7 +55,7 @@ pub struct ConnectionFlags {
     /// Read records and make changes only if the cluster has this id. With --offline, whose index to use
     #[arg(long, global = true, value_name = "ID", allow_hyphen_values = true)]
     cluster_id: Option<String>,
-    /// A properties file for the Kafka client
+    /// A properties file for the Kafka client, or a Spring Boot service's application.yml
     #[arg(short = 'F', long, global = true, value_name = "FILE")]
     client_config: Option<PathBuf>,
     /// The schema registry

@@ -7,6 +7,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
+use super::completion;
 use super::console::Console;
 use super::flags::CONNECTING;
 use super::outcome::{Outcome, Status};
@@ -14,7 +15,7 @@ use super::outcome::{Outcome, Status};
 /// The commands that print klane's own documentation.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Print the script that completes klane's commands and flags in a shell
+    /// Print the script that completes commands, flags, clusters, topics and groups in a shell
     Completions {
         #[arg(ignore_case = true)]
         shell: Shell,
@@ -23,10 +24,16 @@ pub enum Command {
     Man,
 }
 
-pub fn run(command: Command, mut definition: clap::Command, console: &mut Console) -> Outcome {
+pub fn run(command: Command, definition: clap::Command, console: &mut Console) -> Outcome {
     let mut text = Vec::new();
     match command {
-        Command::Completions { shell } => clap_complete::generate(shell, &mut definition, "klane", &mut text),
+        Command::Completions { shell } => match std::env::var(completion::LINE) {
+            Ok(line) => match completion::names(shell, &line, definition) {
+                Some(names) => text.extend(names.bytes()),
+                None => return Ok(Status::NothingFound),
+            },
+            Err(_) => text.extend(completion::script(shell, definition).bytes()),
+        },
         Command::Man => write_page(definition, &mut text)?,
     }
     console.write(&text)?;

@@ -5,6 +5,7 @@ mod args;
 mod brokers;
 mod changes;
 mod cluster;
+mod completion;
 mod configs;
 mod console;
 mod context;
@@ -122,7 +123,10 @@ fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     console.document.iter_mut().for_each(|document| document.settle_on(&settings.cluster_name));
     let engine = Engine::new(settings, runtime.handle())?;
     engine.warnings().iter().for_each(|warning| console.warn(warning));
-    runtime.block_on(dispatch(command, Context { engine, console, interrupt: Interrupt::watch(runtime.handle()) }))
+    let context = Context { engine: engine.clone(), console, interrupt: Interrupt::watch(runtime.handle()) };
+    let outcome = runtime.block_on(dispatch(command, context));
+    engine.store_names();
+    outcome
 }
 
 async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {

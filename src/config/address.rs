@@ -59,6 +59,10 @@ impl FromStr for Address {
             // What stands before the `@` may be a password, so the address is not repeated.
             return Err("a broker's address cannot hold a user name; set sasl.username and sasl.password".into());
         }
+        if text.contains('=') {
+            // A backslash at the end of a line joins the next setting to it, which may be a password.
+            return Err("a broker's address cannot hold `=`; check that its line does not end in a backslash".into());
+        }
         // People paste listeners, such as `SASL_SSL://host:9092`.
         let bare = text.trim().rsplit("://").next().unwrap_or_default().trim_end_matches('/');
         let (host, port) = split_port(bare);

@@ -4,7 +4,9 @@ use super::{CliOverrides, Isolation};
 use crate::model::text::CommandLine;
 
 /// The client properties that are known to hold no secret. Any other is left out.
-const PLAIN_PROPERTIES: [&str; 10] = [
+const PLAIN_PROPERTIES: [&str; 12] = [
+    "spring.profiles.active",
+    "spring.cloud.stream.default-binder",
     "bootstrap.servers",
     "metadata.broker.list",
     "security.protocol",

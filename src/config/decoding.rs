@@ -3,6 +3,7 @@
 pub(super) mod mask;
 mod names;
 mod registry;
+mod registry_login;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,7 +13,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub use mask::{HashKey, MaskAction, MaskRule, MaskStep, MaskTable, MaskTarget};
-pub use registry::{RegistryLogin, RegistrySettings, RegistryTable};
+pub use registry::{RegistryAccess, RegistrySettings, RegistryTable};
+pub use registry_login::RegistryLogin;
 
 use super::file::{ClusterConfig, ConfigFile};
 use super::{Paths, Properties, PropertySource, bad_config};

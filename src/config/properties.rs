@@ -3,6 +3,7 @@
 mod file;
 mod jaas;
 mod providers;
+mod spring;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,6 +11,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Secret, bad_config};
 use crate::model::{Advice, Problem};
+
+pub(super) const BROKERS: &str = "bootstrap.servers";
 
 /// Other spellings of a property, which must not escape the order of precedence.
 const ALIASES: [(&str, &str); 5] = [
@@ -51,12 +54,22 @@ pub enum PropertySource {
         path: PathBuf,
         line: usize,
     },
+    /// An environment variable that overrides a Spring Boot file.
+    Variable(String),
+}
+
+impl PropertySource {
+    /// Whether it was written for another program, and perhaps by somebody else.
+    pub fn is_of_an_application(&self) -> bool {
+        matches!(self, Self::PropertiesFile { .. } | Self::Variable(_))
+    }
 }
 
 impl fmt::Display for PropertySource {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Flag => out.write_str("-X"),
+            Self::Variable(name) => write!(out, "the variable {name}"),
             Self::PropertiesFile { path, line } | Self::ConfigFile { path, line } => {
                 write!(out, "{}:{line}", path.display())
             }
@@ -73,6 +86,14 @@ enum ValueForm {
     Command,
 }
 
+/// A part of a value that could not be had. It matters only if the property is used.
+#[derive(Clone)]
+struct Unresolved {
+    /// What stands in its place. Empty for the whole value.
+    marker: String,
+    problem: Problem,
+}
+
 /// One client property's value, and where it was written. Any value may be a secret, so none prints.
 #[derive(Clone)]
 pub struct Property {
@@ -80,6 +101,7 @@ pub struct Property {
     form: ValueForm,
     /// Between two keys that mean the same, the higher rank wins.
     rank: usize,
+    unresolved: Vec<Unresolved>,
     pub source: PropertySource,
 }
 
@@ -90,6 +112,7 @@ impl Property {
 
     /// The value as it is now. Only a short-lived one differs from [`Self::expose`], and then this may block.
     pub fn fetch(&self) -> Result<String, Problem> {
+        self.check()?;
         let text = self.text.clone();
         let secret = match self.form {
             ValueForm::Value => Secret::Text(text),
@@ -100,7 +123,27 @@ impl Property {
         secret.fetch(&self.source)
     }
 
-    fn fetched(&self) -> Result<Self, Problem> {
+    /// Fails if some of the value is missing.
+    pub(super) fn check(&self) -> Result<(), Problem> {
+        let missing = self.unresolved.iter().find(|part| self.text.contains(&part.marker));
+        missing.map_or(Ok(()), |part| Err(part.problem.clone()))
+    }
+
+    /// A registry that is set up wrongly must not stop what needs no registry, so its problems wait.
+    fn fail(&mut self, key: &str, problem: Problem) -> Result<(), Problem> {
+        if !is_of_registry(key) {
+            return Err(problem);
+        }
+        self.unresolved.push(Unresolved { marker: String::new(), problem });
+        Ok(())
+    }
+
+    /// Whether it is in a file or a command's output, where it can change while klane runs.
+    pub(super) fn may_change(&self) -> bool {
+        matches!(self.form, ValueForm::File | ValueForm::Command)
+    }
+
+    pub(super) fn fetched(&self) -> Result<Self, Problem> {
         Ok(Self { text: self.fetch()?, form: ValueForm::Value, ..self.clone() })
     }
 
@@ -137,6 +180,15 @@ impl fmt::Debug for Property {
 pub struct Properties {
     by_key: BTreeMap<String, Property>,
     next_rank: usize,
+    /// What to say if nothing sets these keys, which a file is of no use without.
+    pub(super) required: BTreeMap<&'static str, Problem>,
+    /// Warnings about the files that they came from.
+    pub remarks: Vec<String>,
+}
+
+/// Whether a key is about the schema registry, and so none of Kafka's.
+pub(super) fn is_of_registry(key: &str) -> bool {
+    ["schema.registry.", "basic.auth.", "bearer.auth.", "apicurio."].iter().any(|prefix| key.starts_with(prefix))
 }
 
 /// Of a key in lower case.
@@ -147,6 +199,10 @@ pub fn is_secret(key: &str) -> bool {
 impl Properties {
     /// A later call wins.
     pub fn set(&mut self, key: &str, value: &str, source: PropertySource) {
+        self.set_unresolved(key, value, source, Vec::new());
+    }
+
+    fn set_unresolved(&mut self, key: &str, value: &str, source: PropertySource, unresolved: Vec<Unresolved>) {
         let key = key.trim().to_ascii_lowercase();
         let (key, form) = match key.rsplit_once('.').filter(|(stem, _)| is_secret(stem)) {
             Some((stem, "env")) => (stem, ValueForm::Env),
@@ -155,7 +211,12 @@ impl Properties {
             _ => (key.as_str(), ValueForm::Value),
         };
         let key = ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, name)| name);
-        self.by_key.insert(key.to_owned(), Property { text: value.to_owned(), form, rank: self.next_rank, source });
+        self.insert(key, Property { text: value.to_owned(), form, rank: 0, unresolved, source });
+    }
+
+    /// A later call wins.
+    pub(super) fn insert(&mut self, key: &str, property: Property) {
+        self.by_key.insert(key.to_owned(), Property { rank: self.next_rank, ..property });
         self.next_rank += 1;
     }
 
@@ -164,6 +225,8 @@ impl Properties {
             self.by_key.insert(key, Property { rank: self.next_rank + property.rank, ..property });
         }
         self.next_rank += winners.next_rank;
+        self.required.extend(winners.required);
+        self.remarks.extend(winners.remarks);
     }
 
     pub fn get(&self, key: &str) -> Option<&Property> {
@@ -184,6 +247,11 @@ impl Properties {
         self.by_key.remove(key)
     }
 
+    pub(super) fn take_all(&mut self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let by_key = self.by_key.extract_if(.., |key, _| is_wanted(key)).collect();
+        Self { by_key, next_rank: self.next_rank, ..Self::default() }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Property)> {
         self.by_key.iter().map(|(key, property)| (key.as_str(), property))
     }
@@ -201,27 +269,42 @@ impl Properties {
         self.by_key.values().any(|property| property.form == ValueForm::Command)
     }
 
-    /// Unpacks `sasl.jaas.config` and reads the secrets. It comes after all merging, so an overridden command never runs.
+    /// Unpacks `sasl.jaas.config` and reads Kafka's secrets. It comes after all merging, so an overridden command never
+    /// runs.
     pub(super) fn read_secrets(&mut self) -> Result<(), Problem> {
-        let is_foreign = |property: &Property| {
-            property.form == ValueForm::Command && matches!(property.source, PropertySource::PropertiesFile { .. })
-        };
-        if let Some((key, property)) = self.iter().find(|(_, property)| is_foreign(property)) {
-            let cause = "klane runs no command from a properties file, which may be somebody else's";
-            return Err(property.problem(cause, format!("Move {key}.command to the config file, or to -X.")));
+        for (key, property) in &mut self.by_key {
+            if property.form == ValueForm::Command && property.source.is_of_an_application() {
+                let cause = "klane runs no command from a properties file, which may be somebody else's";
+                let problem = property.problem(cause, format!("Move {key}.command to the config file, or to -X."));
+                property.fail(key, problem)?;
+            }
         }
+        self.drop_unresolved_and_unused();
         providers::substitute(self)?;
         if let Some(entry) = self.take("sasl.jaas.config").filter(|entry| !entry.text.is_empty()) {
-            let entry = entry.fetched()?;
-            for (key, text) in jaas::unpack(&entry)? {
-                if self.filled(&key).is_none_or(|other| other.rank < entry.rank) {
+            // An option that has no value may yet be overridden.
+            let entry = if entry.form == ValueForm::Value { entry } else { entry.fetched()? };
+            for (key, text) in jaas::unpack(&entry).or_else(|malformed| entry.check().and(Err(malformed)))? {
+                if self.filled(&key).is_none_or(|other| other.rank <= entry.rank) {
                     self.by_key.insert(key, Property { text, ..entry.clone() });
                 }
             }
         }
-        for (_, property) in self.by_key.iter_mut().filter(|(key, _)| !SHORT_LIVED.contains(&key.as_str())) {
-            *property = property.fetched()?;
+        for (key, property) in self.by_key.iter_mut().filter(|(key, _)| !is_of_registry(key)) {
+            match SHORT_LIVED.contains(&key.as_str()) {
+                true => property.check()?,
+                false => *property = property.fetched()?,
+            }
         }
         Ok(())
+    }
+
+    /// One file often serves a laptop, with no login, and production, whose variables hold the login.
+    fn drop_unresolved_and_unused(&mut self) {
+        let protocol = self.get("security.protocol").map(|protocol| protocol.text.to_lowercase()).unwrap_or_default();
+        self.by_key.retain(|key, property| match key.split_once('.') {
+            Some((layer @ ("sasl" | "ssl"), _)) => protocol.contains(layer) || property.check().is_ok(),
+            _ => true,
+        });
     }
 }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::decoding::DecodingSettings;
 use super::file::{ClusterConfig, ConfigFile};
 use super::metrics::MetricsUrls;
+use super::properties::{BROKERS, is_of_registry};
+use super::user_state::names::NameStore;
 use super::{
     Address, ConnectionSettings, Isolation, Paths, Properties, PropertySource, Protection, Settings, UiConfig,
     bad_config,
@@ -101,11 +103,11 @@ impl CliOverrides {
     pub fn quiet_connection(&self) -> Result<Option<ConnectionSettings>, Problem> {
         let file = self.load()?;
         let (chosen, mut properties) = self.gather(&file)?;
+        properties.take_all(is_of_registry);
         if properties.runs_a_command() {
             return Ok(None);
         }
         properties.read_secrets()?;
-        DecodingSettings::resolve(&ClusterConfig::default(), &file, None, &mut properties, &self.paths()?)?;
         self.connection(chosen.map_or(&ClusterConfig::default(), |(_, cluster)| cluster), properties, &file).map(Some)
     }
 
@@ -114,6 +116,15 @@ impl CliOverrides {
         let overrides = self.of_cluster(name);
         let (chosen, properties) = overrides.gather(file).ok()?;
         overrides.connection(chosen?.1, properties, file).ok()
+    }
+
+    /// Where the names that were last seen on the chosen cluster are kept. It reads no secret.
+    pub fn name_store(&self) -> Result<NameStore, Problem> {
+        let file = self.load()?;
+        let (chosen, properties) = self.gather(&file)?;
+        let connection =
+            self.connection(chosen.map_or(&ClusterConfig::default(), |(_, cluster)| cluster), properties, &file)?;
+        Ok(NameStore::new(&self.paths()?.data_dir, chosen.map(|(name, _)| name.as_str()), &connection.bootstrap[0]))
     }
 
     fn paths(&self) -> Result<Paths, Problem> {
@@ -167,34 +178,44 @@ impl CliOverrides {
 
     /// The cluster, and the properties from all places.
     fn gather<'a>(&self, file: &'a ConfigFile) -> Result<(ChosenCluster<'a>, Properties), Problem> {
-        let own = self.own_properties()?;
-        let names_brokers = self.bootstrap.is_some() || own.get("bootstrap.servers").is_some();
+        let mut flags = Properties::default();
+        self.properties.iter().try_for_each(|assignment| flags.set_from_flag(assignment))?;
+        let mut own = self
+            .client_config
+            .as_ref()
+            .map_or_else(|| Ok(Properties::default()), |path| Properties::from_file(path, &flags))?;
+        own.extend(flags.clone());
+        // A service's own file is never about the default cluster, even where it leaves its brokers out.
+        let names_brokers =
+            self.bootstrap.is_some() || own.get(BROKERS).is_some() || own.required.contains_key(BROKERS);
         let chosen = self.choose_cluster(file, names_brokers)?;
-        let Some((_, cluster)) = chosen else { return Ok((None, own)) };
 
         let mut properties = Properties::default();
-        if let Some(path) = &cluster.client_config {
-            properties.set_from_file(&self.paths()?.locate(path))?;
-        }
-        file.add_properties(cluster, &mut properties)?;
-        // Within the config file, too, a named setting wins over a property.
-        if cluster.bootstrap.is_some() {
-            properties.take("bootstrap.servers");
-        }
-        if cluster.isolation.is_some() {
-            properties.take("isolation.level");
+        if let Some((_, cluster)) = chosen {
+            let mut written = Properties::default();
+            file.add_properties(cluster, &mut written)?;
+            if let Some(path) = &cluster.client_config {
+                let mut arguments = written.clone();
+                arguments.extend(flags);
+                properties = Properties::from_file(&self.paths()?.locate(path), &arguments)?;
+            }
+            properties.extend(written);
+            // Within the config file, too, a named setting wins over a property.
+            if cluster.bootstrap.is_some() {
+                properties.take(BROKERS);
+            }
+            if cluster.isolation.is_some() {
+                properties.take("isolation.level");
+            }
         }
         properties.extend(own);
-        Ok((chosen, properties))
-    }
-
-    fn own_properties(&self) -> Result<Properties, Problem> {
-        let mut properties = Properties::default();
-        if let Some(path) = &self.client_config {
-            properties.set_from_file(path)?;
+        if self.bootstrap.is_some() {
+            properties.take(BROKERS);
         }
-        self.properties.iter().try_for_each(|assignment| properties.set_from_flag(assignment))?;
-        Ok(properties)
+        if self.client_config.is_some() || chosen.is_some_and(|(_, cluster)| cluster.client_config.is_some()) {
+            properties.take_all(|key| key.starts_with("spring."));
+        }
+        Ok((chosen, properties))
     }
 
     /// With brokers named on the command line there is no default: its password must not go to another cluster.
@@ -225,13 +246,17 @@ impl CliOverrides {
             (Some(list), ..) => {
                 Address::parse_list(list).map_err(|cause| bad_config(format!("-b: {cause}"), example))?
             }
-            (_, Some(list), _) => Address::parse_list(list.expose()).map_err(|cause| list.problem(cause, example))?,
+            (_, Some(list), _) => Address::parse_list(&list.fetch()?).map_err(|cause| list.problem(cause, example))?,
             (.., Some(addresses)) => addresses.clone(),
-            _ => return Err(no_brokers(file)),
+            _ => return Err(properties.required.remove(BROKERS).unwrap_or_else(|| self.no_brokers(file))),
         };
+        properties.required.remove(BROKERS);
+        if let Some((_, problem)) = properties.required.iter().find(|(key, _)| properties.filled(key).is_none()) {
+            return Err(problem.clone());
+        }
         let isolation = match (self.isolation, properties.take("isolation.level")) {
             (Some(isolation), _) => isolation,
-            (_, Some(level)) => level.expose().parse().map_err(|cause| level.problem(cause, "Choose one of them."))?,
+            (_, Some(level)) => level.fetch()?.parse().map_err(|cause| level.problem(cause, "Choose one of them."))?,
             _ => cluster.isolation.unwrap_or_default(),
         };
         let mut broker_map = cluster.broker_map.clone();
@@ -243,19 +268,23 @@ impl CliOverrides {
         }
         Ok(ConnectionSettings { bootstrap, broker_map, isolation, properties, protection: Arc::default() })
     }
+
+    fn no_brokers(&self, file: &ConfigFile) -> Problem {
+        if let Some(path) = &self.client_config {
+            let cause = format!("no brokers were given, and {} does not set {BROKERS}", path.display());
+            return bad_config(cause, "Add that to it, or give -b HOST:PORT.");
+        }
+        let names: Vec<&str> = file.clusters.keys().map(String::as_str).collect();
+        let next_step = if names.len() > 1 {
+            format!("Give -b HOST:PORT, or -c with a cluster that sets `bootstrap`: {}.", names.join(", "))
+        } else {
+            "Give -b HOST:PORT, or try `klane demo`, which needs no cluster.".to_owned()
+        };
+        bad_config("no brokers were given", next_step)
+    }
 }
 
 fn parse_mapping(pair: &str) -> Result<(Address, Address), String> {
     let (advertised, actual) = pair.split_once('=').ok_or_else(|| format!("`{pair}` has no `=`"))?;
     Ok((advertised.parse()?, actual.parse()?))
-}
-
-fn no_brokers(file: &ConfigFile) -> Problem {
-    let names: Vec<&str> = file.clusters.keys().map(String::as_str).collect();
-    let next_step = if names.len() > 1 {
-        format!("Give -b HOST:PORT, or -c with a cluster that sets `bootstrap`: {}.", names.join(", "))
-    } else {
-        "Give -b HOST:PORT, or try `klane demo`, which needs no cluster.".to_owned()
-    };
-    bad_config("no brokers were given", next_step)
 }

@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod history;
 pub mod index;
 pub mod json;
+mod names;
 mod produce_path;
 mod recognition;
 pub mod share;

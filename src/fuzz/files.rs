@@ -17,6 +17,8 @@ fn properties_and_jaas() {
         "bootstrap.servers = a:1\r\n! note\nsecurity.protocol:SASL_SSL\nclient.id \\ud83d\\ude00\\t\n\
          sasl.jaas.config=org.Module required /* c */ \\\n  username=\"a\\\\\"b\" password='c' extension_x=y; // d\n",
         "\u{feff}metadata.broker.list=a:1\nkafka.sasl.password=a\\b\n# note\n",
+        "a: &a {b: [1, '2']}\nspring:\n  kafka:\n    <<: *a\n    bootstrap-servers: ${a.b[0]:${c}}\n---\n\
+         spring.config.activate.on-profile: '!a & (b | c)'\n",
     ];
     let folder = tempdir().unwrap();
     let [config, properties] = ["config.toml", "client.properties"].map(|name| folder.path().join(name));

@@ -7,7 +7,7 @@ use arc_swap::ArcSwapOption;
 
 use super::security::{Sasl, Security, TokenSource};
 use super::tail::{self, PropertyError};
-use crate::config::{Address, ConnectionSettings, Isolation, Property, PropertySource, Protection};
+use crate::config::{Address, ConnectionSettings, Isolation, Properties, Property, Protection};
 use crate::model::{Problem, Warning, WarningKind, text};
 
 /// Prefixes of properties that would join a group, commit, create a topic, load code or change what a read means.
@@ -51,6 +51,24 @@ const NOT_FROM_APPLICATIONS: [&str; 21] = [
     "message.max.bytes",
     "receive.message.max.bytes",
     "reconnect.",
+];
+
+/// Prefixes of the TLS and SASL properties that Java's files often spell out, and that klane needs no word on.
+const USUAL_IN_JAVA: [&str; 14] = [
+    "ssl.enabled.protocols",
+    "ssl.protocol",
+    "ssl.provider",
+    "ssl.keymanager.",
+    "ssl.trustmanager.",
+    "ssl.secure.random.",
+    "ssl.client.auth",
+    "sasl.login.refresh.",
+    "sasl.login.retry.",
+    "sasl.login.connect.",
+    "sasl.kerberos.kinit.",
+    "sasl.kerberos.ticket.",
+    "sasl.kerberos.min.time.",
+    "sasl.oauthbearer.jwks.",
 ];
 
 /// Offered when a key is mistyped.
@@ -99,14 +117,14 @@ impl ClientSettings {
         for (key, property) in connection.properties.iter().filter(|(key, _)| !security.uses(key)) {
             if is_used(key, property)? {
                 properties.push((key.to_owned(), property.clone()));
-            } else {
+            } else if is_worth_a_warning(key, property, &connection.properties) {
                 ignored.push(printable(key, property));
             }
         }
-        let warning = (!ignored.is_empty()).then(|| {
-            let message = format!("klane does not use these client properties: {}", ignored.join(", "));
-            Warning::new(WarningKind::IgnoredSetting, message)
-        });
+        let unused = (!ignored.is_empty())
+            .then(|| format!("klane does not use these client properties: {}", ignored.join(", ")));
+        let messages = connection.properties.remarks.iter().cloned().chain(unused);
+        let warnings = messages.map(|message| Warning::new(WarningKind::IgnoredSetting, message)).collect();
         let settings = Self {
             bootstrap: connection.bootstrap.iter().map(|given| true_name(given, connection, &security)).collect(),
             reached_broker: ArcSwapOption::empty(),
@@ -118,7 +136,7 @@ impl ClientSettings {
             security,
             properties,
         };
-        Ok((settings, warning.into_iter().collect()))
+        Ok((settings, warnings))
     }
 
     /// One of those that both klane's own connections and librdkafka go by.
@@ -164,7 +182,7 @@ fn true_name(given: &Address, connection: &ConnectionSettings, security: &Securi
 }
 
 fn is_used(key: &str, property: &Property) -> Result<bool, Problem> {
-    let from_application = matches!(property.source, PropertySource::PropertiesFile { .. });
+    let from_application = property.source.is_of_an_application();
     let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| key.starts_with(prefix));
     // librdkafka reads `topic.auto.offset.reset` as `auto.offset.reset`; its own `topic.metadata.` keys are harmless.
     if among(&NEVER_USED) && !key.starts_with("topic.metadata.") || from_application && among(&NOT_FROM_APPLICATIONS) {
@@ -184,6 +202,25 @@ fn is_used(key: &str, property: &Property) -> Result<bool, Problem> {
         }
         Err(PropertyError::Invalid(cause)) => Err(property.problem(format!("{key}: {cause}"), "Correct or remove it.")),
     }
+}
+
+/// An application's file is full of settings for its own work. Of those, only one that may be why a login fails is named.
+fn is_worth_a_warning(key: &str, property: &Property, all: &Properties) -> bool {
+    // The registry's token endpoint may use these.
+    if key.starts_with("https.") && Security::knows(key) {
+        return false;
+    }
+    if !property.source.is_of_an_application() {
+        return true;
+    }
+    if property.expose().is_empty() {
+        return false;
+    }
+    if Security::knows(key) || COMMON.contains(&key) {
+        return COMMON.contains(&key) && all.filled("security.protocol").is_none();
+    }
+    let is_a_slip = COMMON.iter().any(|known| strsim::osa_distance(key, known) <= 2);
+    is_a_slip || Security::concerns(key) && !USUAL_IN_JAVA.iter().any(|prefix| key.starts_with(prefix))
 }
 
 /// A broken line can turn part of a password into a key, so only what looks like a property's name is repeated.

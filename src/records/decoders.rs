@@ -67,7 +67,7 @@ impl Decoders {
             };
             Ok((entry.topics.clone(), parse(&entry.formats, &settings.paths).map_err(placed)?))
         });
-        let store = Arc::new(SchemaStore::new(&settings.decoding, RegistryTimeouts::USUAL)?);
+        let store = Arc::new(SchemaStore::new(&settings.decoding, RegistryTimeouts::USUAL));
         let changes = DecoderEpoch { count: Arc::default(), projection };
         let notifier = changes.clone();
         Ok(Self {

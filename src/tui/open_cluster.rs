@@ -36,6 +36,9 @@ impl OpenCluster {
             }
         };
         let engine = Engine::new(settings, runtime)?;
+        if demo.is_none() {
+            engine.keep_storing_names();
+        }
         let listed = cluster.overrides.clusters()?;
         Ok(Self { commits: engine.commits(), engine, tasks: JoinSet::new(), demo, listed, saved })
     }

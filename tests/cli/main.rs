@@ -4,6 +4,7 @@ mod bad_input;
 mod changes;
 mod cluster;
 mod commands;
+mod completion;
 mod connecting;
 mod decoding;
 mod index;

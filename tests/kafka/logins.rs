@@ -3,6 +3,7 @@
 mod files;
 #[cfg(feature = "kerberos")]
 mod kerberos;
+mod spring;
 mod tokens;
 
 use std::time::Duration;

@@ -42,7 +42,7 @@ fn an_application_s_properties_leave_its_group_untouched() {
         for command in [&["read"][..], &["export"], &["tail", "--last", "10", "-n", "10"]] {
             let run = klane.ok(&[command, &[&topic.name, "-F", "app.properties"]].concat());
             assert_eq!(run.rows().len(), 10);
-            assert!(["group.id", "key.deserializer"].iter().all(|key| run.warning("ignored_setting").contains(key)));
+            assert!(!run.stderr.contains("ignored_setting"), "{}", run.stderr);
         }
     }
     let row = klane.ok(&["group", &group]).row();

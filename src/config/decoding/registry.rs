@@ -1,20 +1,35 @@
 //! Where the schema registry is, and how to log in to it.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use super::registry_login::{self, ENDPOINT, RegistryLogin, TOKEN, USER_INFO};
 use crate::config::address::{split_port, split_url};
 use crate::config::file::ConfigFile;
+use crate::config::properties::is_of_registry;
 use crate::config::{Paths, Properties, PropertySource, Secret, bad_config};
 use crate::model::Problem;
 
 const URL: &str = "url";
-const USER_INFO: &str = "basic.auth.user.info";
-const TOKEN: &str = "bearer.auth.token";
+
+/// What Apicurio's serializers call the same things, after `apicurio.` or `apicurio.registry.`.
+const APICURIO_KEYS: [(&str, &str); 12] = [
+    ("url", URL),
+    ("auth.username", "username"),
+    ("auth.password", "password"),
+    ("auth.service.token.endpoint", ENDPOINT),
+    ("auth.client.id", "bearer.auth.client.id"),
+    ("auth.client.secret", "bearer.auth.client.secret"),
+    ("auth.client.scope", "bearer.auth.scope"),
+    ("request.ssl.truststore.location", "ssl.truststore.location"),
+    ("request.ssl.truststore.password", "ssl.truststore.password"),
+    ("request.ssl.keystore.location", "ssl.keystore.location"),
+    ("request.ssl.keystore.password", "ssl.keystore.password"),
+    ("request.ssl.key.password", "ssl.key.password"),
+];
 
 /// `registry = "URL"`, or a table.
 #[derive(Default)]
@@ -27,6 +42,10 @@ struct WrittenRegistry {
     username: Option<Secret>,
     password: Option<Secret>,
     token: Option<Secret>,
+    token_url: Option<String>,
+    client_id: Option<Secret>,
+    client_secret: Option<Secret>,
+    scope: Option<String>,
     ca: Option<PathBuf>,
     certificate: Option<PathBuf>,
     key: Option<PathBuf>,
@@ -46,31 +65,31 @@ impl<'de> Deserialize<'de> for RegistryTable {
     }
 }
 
-/// How klane logs in to the schema registry.
-#[derive(Clone, PartialEq, Eq)]
-pub enum RegistryLogin {
-    /// `user:password`.
-    Basic(String),
-    /// With the headers that Confluent Cloud wants beside it.
-    Bearer { token: String, headers: Vec<(&'static str, String)> },
-}
-
-impl fmt::Debug for RegistryLogin {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("<secret>")
-    }
-}
-
 /// Where the schema registry is, and how to connect to it.
 #[derive(Clone, Debug)]
 pub struct RegistrySettings {
-    /// Tried in turn. Never empty; each has no user info and no slash at its end.
+    /// Tried in turn. Each has no user info and no slash at its end. There are none only if `access` is an error.
     pub urls: Vec<String>,
+    /// An error is the answer to each request, so that it stops only what needs the registry.
+    pub access: Result<RegistryAccess, Problem>,
+}
+
+impl RegistrySettings {
+    /// What tells it from other registries. It is never empty, and holds no secret.
+    pub fn identity(&self) -> String {
+        if self.urls.is_empty() { "unknown".into() } else { self.urls.join(",") }
+    }
+}
+
+/// What a request to the registry needs besides its address.
+#[derive(Clone, Debug)]
+pub struct RegistryAccess {
     pub login: Option<RegistryLogin>,
     /// The `ssl.*` properties, without `schema.registry.` before them. They are separate from Kafka's.
     pub tls: Properties,
 }
 
+/// Only a malformed `--registry` fails at once.
 pub fn resolve(
     table: &RegistryTable,
     file: &ConfigFile,
@@ -82,35 +101,50 @@ pub fn resolve(
     let from_file =
         |key: &str| given.get(key).is_none_or(|given| matches!(given.source, PropertySource::ConfigFile { .. }));
     let written = &table.0;
-    let property = given.get(URL).map(|url| url.expose()).filter(|_| !from_file(URL) || written.url.is_none());
-    let Some(list) = flag.or(property).or(written.url.as_deref()) else { return Ok(None) };
-    let (urls, user_info) = parse_urls(list)?;
+    let property = given.get(URL).filter(|_| !from_file(URL) || written.url.is_none());
+    let parsed = match (flag, property, &written.url) {
+        (Some(list), ..) => Ok(parse_urls(list)?),
+        (_, Some(url), _) => url
+            .fetch()
+            .and_then(|list| parse_urls(&list).map_err(|problem| url.problem(problem.cause, problem.next_step))),
+        (.., Some(list)) => parse_urls(list),
+        _ => return Ok(None),
+    };
+    let (urls, user_info) = match parsed {
+        Ok(parsed) => parsed,
+        Err(problem) => return Ok(Some(RegistrySettings { urls: Vec::new(), access: Err(problem) })),
+    };
 
     // The config file's login is for the config file's registry, and goes to no other.
     let is_own = written.url.as_deref().is_none_or(|own| parse_urls(own).is_ok_and(|(own, _)| own == urls));
-    let mut merged = Properties::default();
-    if is_own {
-        written.add_to(&mut merged, file, paths)?;
-    }
-    for (key, property) in given.iter() {
-        if !from_file(key) || (is_own && merged.get(key).is_none()) {
-            merged.set(key, property.expose(), property.source.clone());
+    let access = || {
+        let mut merged = Properties::default();
+        if is_own {
+            written.add_to(&mut merged, file, paths)?;
         }
-    }
-    let login =
-        user_info.map(RegistryLogin::Basic).map_or_else(|| login(&merged, properties), |login| Ok(Some(login)))?;
-    Ok(Some(RegistrySettings { urls, login, tls: merged }))
+        for (key, property) in given.iter().filter(|(key, _)| *key != URL) {
+            if !from_file(key) || (is_own && merged.get(key).is_none()) {
+                property.check()?;
+                merged.insert(key, if key == TOKEN { property.clone() } else { property.fetched()? });
+            }
+        }
+        let login = match user_info {
+            Some(pair) => Some(RegistryLogin::Basic(pair)),
+            None => registry_login::resolve(&merged, properties)?,
+        };
+        Ok(RegistryAccess { login, tls: merged })
+    };
+    Ok(Some(RegistrySettings { access: access(), urls }))
 }
 
 fn take_properties(properties: &mut Properties) -> Properties {
-    let is_ours =
-        |key: &&str| ["schema.registry.", "basic.auth.", "bearer.auth."].iter().any(|prefix| key.starts_with(prefix));
-    let keys: Vec<String> = properties.iter().map(|(key, _)| key).filter(is_ours).map(str::to_owned).collect();
     let mut taken = Properties::default();
-    for key in keys {
-        if let Some(property) = properties.take(&key).filter(|property| !property.expose().is_empty()) {
-            taken.set(key.trim_start_matches("schema.registry."), property.expose(), property.source.clone());
-        }
+    for (key, property) in properties.take_all(is_of_registry).iter().filter(|(_, given)| !given.expose().is_empty()) {
+        let own = match key.strip_prefix("apicurio.").map(|rest| rest.trim_start_matches("registry.")) {
+            Some(rest) => APICURIO_KEYS.iter().find(|(name, _)| *name == rest).map(|(_, own)| *own),
+            None => Some(key.trim_start_matches("schema.registry.")),
+        };
+        own.into_iter().for_each(|own| taken.insert(own, property.clone()));
     }
     taken
 }
@@ -121,7 +155,7 @@ impl WrittenRegistry {
         let line = file.text.lines().position(is_about_it).unwrap_or(0) + 1;
         let source = PropertySource::ConfigFile { path: file.path.clone(), line };
         let read = |secret: &Option<Secret>| secret.as_ref().map(|secret| secret.read(&source, paths)).transpose();
-        let locate = |path: &Option<PathBuf>| path.as_ref().map(|path| paths.locate(path).display().to_string());
+        let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
         let user_info = match (read(&self.username)?, read(&self.password)?) {
             (Some(name), password) => Some(format!("{name}:{}", password.unwrap_or_default())),
             (None, None) => None,
@@ -130,12 +164,22 @@ impl WrittenRegistry {
                 return Err(bad_config(cause, "Add `username`, or use `token`."));
             }
         };
+        // These two are read again whenever the token runs out.
+        let token = match &self.token {
+            Some(Secret::File { file }) => ("bearer.auth.token.file", Some(file.display().to_string())),
+            Some(Secret::Command { command }) => ("bearer.auth.token.command", Some(command.clone())),
+            other => (TOKEN, read(other)?),
+        };
         for (key, value) in [
             (USER_INFO, user_info),
-            (TOKEN, read(&self.token)?),
-            ("ssl.ca.location", locate(&self.ca)),
-            ("ssl.certificate.location", locate(&self.certificate)),
-            ("ssl.key.location", locate(&self.key)),
+            token,
+            (ENDPOINT, self.token_url.clone()),
+            ("bearer.auth.client.id", read(&self.client_id)?),
+            ("bearer.auth.client.secret", read(&self.client_secret)?),
+            ("bearer.auth.scope", self.scope.clone()),
+            ("ssl.ca.location", path(&self.ca)),
+            ("ssl.certificate.location", path(&self.certificate)),
+            ("ssl.key.location", path(&self.key)),
             ("ssl.key.password", read(&self.key_password)?),
         ] {
             if let Some(value) = value {
@@ -143,29 +187,6 @@ impl WrittenRegistry {
             }
         }
         Ok(())
-    }
-}
-
-fn login(own: &Properties, kafka: &Properties) -> Result<Option<RegistryLogin>, Problem> {
-    let text =
-        |properties: &Properties, key: &str| properties.get(key).map(|property| property.expose().trim().to_owned());
-    if let Some(kind) = own.get("bearer.auth.credentials.source").filter(|_| own.get(TOKEN).is_none()) {
-        let next_step = "Fetch a token yourself, and give it as bearer.auth.token.";
-        return Err(kind.problem("klane cannot fetch a bearer token for the registry", next_step));
-    }
-    let inherits =
-        text(own, "basic.auth.credentials.source").is_some_and(|source| source.eq_ignore_ascii_case("sasl_inherit"));
-    let inherited = text(kafka, "sasl.username").zip(text(kafka, "sasl.password")).filter(|_| inherits);
-    let basic = inherited.map(|(name, password)| format!("{name}:{password}")).or_else(|| text(own, USER_INFO));
-    match (basic, own.get(TOKEN)) {
-        (Some(_), Some(token)) => Err(token.problem("the registry has both a password and a token", "Remove one.")),
-        (basic, None) => Ok(basic.map(RegistryLogin::Basic)),
-        (None, Some(token)) => {
-            let extra = [("target-sr-cluster", "logical.cluster"), ("Confluent-Identity-Pool-Id", "identity.pool.id")];
-            let headers =
-                extra.into_iter().filter_map(|(name, key)| Some((name, text(own, &format!("bearer.auth.{key}"))?)));
-            Ok(Some(RegistryLogin::Bearer { token: token.expose().trim().to_owned(), headers: headers.collect() }))
-        }
     }
 }
 
@@ -192,7 +213,9 @@ fn parse_urls(list: &str) -> Result<(Vec<String>, Option<String>), Problem> {
         }
         let decoded = user.map(|user| percent_decode_str(user).decode_utf8_lossy().into_owned());
         user_info = user_info.or(decoded.map(|user| if user.contains(':') { user } else { user + ":" }));
-        urls.push(format!("{scheme}://{host}{}", path.trim_end_matches('/')));
+        // Apicurio's serializers are given the address of its own API, which has Confluent's beside it.
+        let path = path.trim_end_matches('/').replace("/apis/registry/v2", "/apis/ccompat/v6");
+        urls.push(format!("{scheme}://{host}{}", path.replace("/apis/registry/v3", "/apis/ccompat/v7")));
     }
     if urls.is_empty() { Err(problem("is empty")) } else { Ok((urls, user_info)) }
 }

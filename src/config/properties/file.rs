@@ -1,11 +1,12 @@
-//! A properties file. Java's and kcat's look alike, but in kcat's a backslash is only a backslash.
+//! The file that `-F` names, known by its content. Java's and kcat's look alike, but in kcat's a backslash is only a
+//! backslash.
 
 use std::borrow::Cow;
 use std::path::Path;
 
 use regex::{Captures, Regex};
 
-use super::{Properties, PropertySource};
+use super::{BROKERS, Properties, PropertySource, jaas, spring};
 use crate::config::bad_config;
 use crate::model::{Problem, text};
 
@@ -28,13 +29,66 @@ pub(super) struct PropertyLine {
 }
 
 impl Properties {
-    pub(in crate::config) fn set_from_file(&mut self, path: &Path) -> Result<(), Problem> {
-        let text = text::read_with_comments(path, &["#", "!"])?;
-        for PropertyLine { line, key, value } in kcat_entries(&text).map_or_else(|| java_entries(&text, path), Ok)? {
-            self.set(bare(&key), &value, PropertySource::PropertiesFile { path: path.to_owned(), line });
+    /// `arguments` may hold `spring.*` properties, such as the profile, for a Spring Boot file.
+    pub(in crate::config) fn from_file(path: &Path, arguments: &Self) -> Result<Self, Problem> {
+        let text = read_text(path)?;
+        let as_spring = || {
+            let variables = std::env::vars_os()
+                .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+            spring::read(path, &text, arguments, &variables.collect())
+        };
+        if is_yaml(path, &text) {
+            return as_spring();
         }
-        Ok(())
+        if jaas::is_file(&text) {
+            return Ok(Self::from_jaas_file(path, &text));
+        }
+        let entries = kcat_entries(&text).map_or_else(|| java_entries(&text, path), Ok)?;
+        let is_a_profile = spring::base_of(path).is_some() && entries.iter().all(|entry| bare(&entry.key) != BROKERS);
+        if is_a_profile || entries.iter().any(|entry| is_of_spring_boot(&entry.key)) {
+            return as_spring();
+        }
+        let mut properties = Self::default();
+        for PropertyLine { line, key, value } in entries {
+            properties.set(bare(&key), &value, PropertySource::PropertiesFile { path: path.to_owned(), line });
+        }
+        Ok(properties)
     }
+
+    fn from_jaas_file(path: &Path, text: &str) -> Self {
+        let source = PropertySource::PropertiesFile { path: path.to_owned(), line: 1 };
+        let mut properties = Self::default();
+        properties.set("sasl.jaas.config", text, source.clone());
+        let mut next_step = "Add -b HOST:PORT and -X security.protocol=sasl_ssl (or sasl_plaintext)".to_owned();
+        match jaas::mechanism(text) {
+            Some(mechanism) => properties.set("sasl.mechanism", mechanism, source),
+            None => next_step += ", and -X sasl.mechanism=SCRAM-SHA-512 (or another)",
+        }
+        let cause = format!("{} is a JAAS file, which has a login but no brokers and no protocol", path.display());
+        let problem = bad_config(cause, next_step + ".");
+        properties.required.extend([BROKERS, "security.protocol"].map(|key| (key, problem.clone())));
+        properties
+    }
+}
+
+pub(super) fn read_text(path: &Path) -> Result<String, Problem> {
+    text::read_with_comments(path, &["#", "!"])
+}
+
+/// A pipe has no extension to go by.
+pub(super) fn is_yaml(path: &Path, text: &str) -> bool {
+    let matches = |pattern: &str| Regex::new(pattern).expect("the pattern is valid").is_match(text);
+    let has_assignments = text.contains('=') && matches(r"(?m)^[A-Za-z0-9_.-]+[ \t]*=");
+    match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+        _ if has_assignments => false,
+        Some(extension) if extension == "yml" || extension == "yaml" => true,
+        _ => matches(r"(?m)^[A-Za-z0-9_.-]+:[ \t]*\n\s*[ \t][^\s]"),
+    }
+}
+
+/// `spring.json.*` and `spring.deserializer.*` are client properties, which Spring's serializers read.
+fn is_of_spring_boot(key: &str) -> bool {
+    key.strip_prefix("spring.").is_some_and(|rest| !rest.starts_with("json.") && !rest.starts_with("deserializer."))
 }
 
 /// kcat allows this before any key.

@@ -3,6 +3,8 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
+use regex::Regex;
+
 use super::Property;
 use crate::model::Problem;
 
@@ -38,10 +40,40 @@ enum Token {
     Text(String),
     Equals,
     End,
+    Open,
+    Close,
+}
+
+/// Whether it is a whole JAAS file, in which each login stands in a named section.
+pub fn is_file(text: &str) -> bool {
+    text.contains('{') && Regex::new(r"(?m)^\s*[A-Za-z0-9_.]+\s*\{").expect("the pattern is valid").is_match(text)
+}
+
+/// For a JAAS file. SCRAM's module does not say which of its mechanisms is meant.
+pub fn mechanism(text: &str) -> Option<&'static str> {
+    let tokens = tokens(text).ok()?;
+    let [Token::Text(module), ..] = client_section(&tokens).ok()? else { return None };
+    match module.rsplit('.').next()? {
+        "PlainLoginModule" => Some("PLAIN"),
+        "OAuthBearerLoginModule" => Some("OAUTHBEARER"),
+        "Krb5LoginModule" => Some("GSSAPI"),
+        "IAMLoginModule" => Some("AWS_MSK_IAM"),
+        _ => None,
+    }
+}
+
+/// All the tokens, unless they have sections.
+fn client_section(tokens: &[Token]) -> Result<&[Token], &'static str> {
+    if !tokens.contains(&Token::Open) {
+        return Ok(tokens);
+    }
+    let heading = [Token::Text("KafkaClient".into()), Token::Open];
+    let start = tokens.windows(2).position(|pair| pair == heading).ok_or("has no section named KafkaClient")?;
+    Ok(tokens[start + 2..].split(|token| *token == Token::Close).next().unwrap_or_default())
 }
 
 pub fn unpack(entry: &Property) -> Result<Vec<(String, String)>, Problem> {
-    let options = tokens(&entry.text).and_then(|tokens| options(&tokens)).map_err(|cause| {
+    let options = tokens(&entry.text).and_then(|tokens| options(client_section(&tokens)?)).map_err(|cause| {
         let next_step = "Write it like MODULE required username=\"NAME\" password=\"SECRET\"; and end each of its \
                          lines but the last with a backslash, with no space after it.";
         entry.problem(format!("sasl.jaas.config {cause}"), next_step)
@@ -98,11 +130,14 @@ fn options(tokens: &[Token]) -> Result<Vec<(String, String)>, &'static str> {
 fn tokens(text: &str) -> Result<Vec<Token>, &'static str> {
     let mut tokens = Vec::new();
     let mut chars = text.chars().peekable();
+    let marks = if is_file(text) { "=;\"'{}" } else { "=;\"'" };
     while let Some(first) = chars.next() {
         match first {
             _ if first.is_whitespace() => {}
             '=' => tokens.push(Token::Equals),
             ';' => tokens.push(Token::End),
+            '{' if marks.contains(first) => tokens.push(Token::Open),
+            '}' if marks.contains(first) => tokens.push(Token::Close),
             '"' | '\'' => tokens.push(Token::Text(quoted(first, &mut chars)?)),
             '“' | '”' | '‘' | '’' => return Err("has curly quotes where straight ones belong"),
             '/' if chars.next_if_eq(&'/').is_some() => drop(chars.find(|&c| c == '\n')),
@@ -110,7 +145,7 @@ fn tokens(text: &str) -> Result<Vec<Token>, &'static str> {
                 while chars.any(|c| c == '*') && chars.next_if_eq(&'/').is_none() {}
             }
             _ => {
-                let rest = std::iter::from_fn(|| chars.next_if(|&c| !c.is_whitespace() && !"=;\"'".contains(c)));
+                let rest = std::iter::from_fn(|| chars.next_if(|&c| !c.is_whitespace() && !marks.contains(c)));
                 tokens.push(Token::Text([first].into_iter().chain(rest).collect()));
             }
         }

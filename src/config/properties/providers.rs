@@ -13,19 +13,26 @@ pub fn substitute(properties: &mut Properties) -> Result<(), Problem> {
         let class = properties.take(&format!("config.providers.{}.class", name.to_ascii_lowercase()));
         let Some(class) = class else { continue };
         let opening = format!("${{{name}:");
-        for property in properties.by_key.values_mut() {
-            let mut done = String::new();
-            let mut rest = property.text.as_str();
-            while let Some((before, (reference, after))) =
-                rest.split_once(&opening).and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
-            {
-                done = done + before + &look_up(&class, reference, property)?;
-                rest = after;
+        for (key, property) in &mut properties.by_key {
+            match filled(property, &opening, &class) {
+                Ok(text) => property.text = text,
+                Err(problem) => property.fail(key, problem)?,
             }
-            property.text = done + rest;
         }
     }
     Ok(())
+}
+
+fn filled(property: &Property, opening: &str, class: &Property) -> Result<String, Problem> {
+    let mut done = String::new();
+    let mut rest = property.text.as_str();
+    while let Some((before, (reference, after))) =
+        rest.split_once(opening).and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
+    {
+        done = done + before + &look_up(class, reference, property)?;
+        rest = after;
+    }
+    Ok(done + rest)
 }
 
 fn look_up(class: &Property, reference: &str, user: &Property) -> Result<String, Problem> {

@@ -30,7 +30,10 @@ impl Client {
             Ok(vec![Ok(reply.groups.iter().map(|group| listed(group, broker)).collect())])
         };
         let stay = |brokers: Vec<i32>| async { Ok(brokers.into_iter().map(Ok).collect()) };
-        self.routed(brokers, |&broker| Ok(broker), ask, stay).await
+        let listed: Vec<Result<Vec<Group>, _>> = self.routed(brokers, |&broker| Ok(broker), ask, stay).await;
+        let names = listed.iter().flatten().flatten().map(|group| group.name.clone());
+        self.seen_groups.lock().add(names, listed.iter().all(Result::is_ok));
+        listed
     }
 
     /// Asks each group's coordinator, in requests of bounded size. `ask` answers its groups in their order.

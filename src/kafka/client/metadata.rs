@@ -85,6 +85,7 @@ impl Client {
                 Some(error) => drop(metadata.refused.insert(name, KafkaError::Refused(error))),
             }
         }
+        self.seen_topics.lock().add(metadata.topology.topics.keys().cloned(), topics.is_none());
         Ok(metadata)
     }
 

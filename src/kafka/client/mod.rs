@@ -51,6 +51,7 @@ pub use rights::Rights;
 
 use super::{ClientSettings, KafkaError};
 use crate::config::Address;
+use crate::config::user_state::names::SeenNames;
 use crate::model::ErrorCode;
 use connection::{ApiVersions, Connection, ReplyBody};
 use dial::BrokerTarget;
@@ -65,6 +66,9 @@ pub struct Client {
     settings: Arc<ClientSettings>,
     timeout: Duration,
     state: Mutex<ConnectionPools>,
+    /// Since they were last taken, for shell completion.
+    pub seen_topics: Mutex<SeenNames>,
+    pub seen_groups: Mutex<SeenNames>,
 }
 
 #[derive(Default)]
@@ -115,7 +119,13 @@ fn call<R: Request, Build: Fn(i16) -> R>(versions: RangeInclusive<i16>, build: B
 
 impl Client {
     pub fn new(settings: Arc<ClientSettings>, timeout: Duration) -> Self {
-        Self { settings, timeout, state: Mutex::default() }
+        Self {
+            settings,
+            timeout,
+            state: Mutex::default(),
+            seen_topics: Mutex::default(),
+            seen_groups: Mutex::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, ConnectionPools> {

@@ -104,11 +104,20 @@ impl TokenSource {
     }
 
     pub(super) fn oauth(properties: &Properties, named: &Property) -> Result<Arc<Self>, Problem> {
+        Self::with_endpoint_key(properties, named, oidc::ENDPOINT)
+    }
+
+    /// For a schema registry, from the properties that the brokers' login would have.
+    pub fn for_registry(properties: &Properties, named: &Property) -> Result<Arc<Self>, Problem> {
+        Self::with_endpoint_key(properties, named, "bearer.auth.issuer.endpoint.url")
+    }
+
+    fn with_endpoint_key(properties: &Properties, named: &Property, key: &'static str) -> Result<Arc<Self>, Problem> {
         let issuer = match properties.preferred(&[TOKEN, oidc::ENDPOINT]) {
             Some((TOKEN, token)) => Issuer::User(token.clone()),
             Some((_, endpoint)) => match endpoint.expose().strip_prefix("file:") {
                 Some(path) => Issuer::User(endpoint.in_file(path.strip_prefix("//").unwrap_or(path))),
-                None => Issuer::Oidc(Oidc::new(properties, endpoint)?),
+                None => Issuer::Oidc(Oidc::new(properties, endpoint, key)?),
             },
             None if is_one_of(properties, UNSIGNED, &["true", "t", "1"]) => {
                 let mut claims = text(properties, UNSIGNED_CLAIMS).unwrap_or_default().split_whitespace();
@@ -164,7 +173,7 @@ impl TokenSource {
         (held.outcome.clone(), held.renew)
     }
 
-    /// A broker would not take the token, which may have been revoked. This blocks as [`Self::current`] does.
+    /// A server would not take the token, which may have been revoked. This blocks as [`Self::current`] does.
     pub fn doubt(&self) {
         if let Some(held) = self.held.lock().as_mut() {
             held.renew = held.renew.min(held.fetched + LEAST_PAUSE);

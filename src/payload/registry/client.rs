@@ -89,15 +89,16 @@ pub struct Registry {
 }
 
 impl Registry {
-    pub fn new(settings: &RegistrySettings, timeouts: RegistryTimeouts) -> Result<Self, Problem> {
-        Ok(Self {
-            http: HttpClient::new(settings)?,
-            apicurio: super::subjects::apicurio(settings)?,
+    pub fn new(settings: &RegistrySettings, timeouts: RegistryTimeouts) -> Self {
+        let http = HttpClient::new(settings);
+        Self {
+            apicurio: super::subjects::apicurio(&http),
+            http,
             timeouts,
             outage: Mutex::default(),
             referenced: SingleFlight::new(timeouts.outage),
             survey: SingleFlight::new(timeouts.outage),
-        })
+        }
     }
 
     /// `subject` picks the context. Some registries take it as a filter instead, so a miss is asked again without it.
@@ -222,7 +223,8 @@ impl Registry {
 
 /// Whether any other request would fail the same way.
 pub(super) fn is_outage(missing: &SchemaMissing) -> bool {
-    matches!(missing, SchemaMissing::Failed(problem) if [UNREACHABLE, ErrorCode::Login].contains(&problem.code))
+    let codes = [UNREACHABLE, ErrorCode::Login, ErrorCode::BadConfig, ErrorCode::BadFile];
+    matches!(missing, SchemaMissing::Failed(problem) if codes.contains(&problem.code))
 }
 
 /// Subjects hold slashes, and one named `..` must not climb the path.

@@ -4,14 +4,11 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use ureq::Agent;
-use ureq::http::HeaderValue;
 
-use crate::config::decoding::{RegistryLogin, RegistrySettings};
-use crate::config::keys;
+use super::session::Session;
+use crate::config::decoding::RegistrySettings;
 use crate::model::{ErrorCode, Problem, text};
 use crate::payload::SchemaMissing;
 
@@ -24,11 +21,11 @@ pub const UNREACHABLE: ErrorCode = ErrorCode::RegistryUnreachable;
 
 /// Sends a registry's requests to whichever of its addresses answers.
 pub struct HttpClient {
-    pub(super) agent: Agent,
+    /// An error is the answer to every request.
+    session: Result<Session, Problem>,
     pub(super) urls: Vec<String>,
     /// The address that last answered.
     pub(super) current: AtomicUsize,
-    pub(super) headers: Vec<(&'static str, HeaderValue)>,
 }
 
 enum RequestError {
@@ -37,40 +34,23 @@ enum RequestError {
 }
 
 impl HttpClient {
-    pub fn new(settings: &RegistrySettings) -> Result<Self, Problem> {
-        let mut config = Agent::config_builder()
-            .http_status_as_error(false)
-            // A redirect could carry the login to another host.
-            .max_redirects(0)
-            .user_agent(concat!("klane/", env!("CARGO_PKG_VERSION")))
-            .accept("application/vnd.schemaregistry.v1+json, application/json")
-            .max_idle_connections_per_host(8)
-            .tls_config(keys::https(&settings.tls)?);
-        if settings.urls.iter().all(|url| ["//127.", "//localhost", "//[::1]"].iter().any(|host| url.contains(host))) {
-            config = config.proxy(None);
-        }
-        let headers = match settings.login.clone() {
-            None => Vec::new(),
-            Some(RegistryLogin::Basic(pair)) => {
-                vec![("authorization", format!("Basic {}", BASE64_STANDARD.encode(pair)))]
-            }
-            Some(RegistryLogin::Bearer { token, headers }) => {
-                headers.into_iter().chain([("authorization", format!("Bearer {token}"))]).collect()
-            }
-        };
-        let headers = headers.into_iter().map(|(name, value)| {
-            let cause = format!("the registry's {name} header would hold a control character");
-            let mut value = HeaderValue::try_from(value)
-                .map_err(|_| Problem::new(ErrorCode::BadConfig, cause, "Check the token for line breaks."))?;
-            value.set_sensitive(true);
-            Ok((name, value))
-        });
-        let headers = headers.collect::<Result<_, Problem>>()?;
-        Ok(Self { agent: config.build().into(), urls: settings.urls.clone(), current: AtomicUsize::new(0), headers })
+    pub fn new(settings: &RegistrySettings) -> Self {
+        let session = settings.access.clone().and_then(|access| Session::new(&access, &settings.urls));
+        Self { session, urls: settings.urls.clone(), current: AtomicUsize::new(0) }
+    }
+
+    /// For another API of the same registry.
+    pub fn at(&self, urls: Vec<String>) -> Self {
+        Self { session: self.session.clone(), urls, current: AtomicUsize::new(0) }
+    }
+
+    pub fn session(&self) -> Result<&Session, Problem> {
+        self.session.as_ref().map_err(Problem::clone)
     }
 
     /// `path` starts with a slash and is already escaped. The time covers every try.
     pub fn get<T: DeserializeOwned>(&self, path: &str, patience: Duration) -> Result<T, SchemaMissing> {
+        let session = self.session()?;
         let deadline = Instant::now() + patience;
         let share = patience / self.urls.len().min(2) as u32;
         let mut tries = 0;
@@ -78,7 +58,7 @@ impl HttpClient {
         loop {
             let current = self.current.load(Relaxed);
             let left = deadline.saturating_duration_since(Instant::now());
-            let problem = match self.try_once(&self.urls[current], path, left.min(share), patience) {
+            let problem = match Self::try_once(session, &self.urls[current], path, left.min(share), patience) {
                 Ok(answer) => return Ok(answer),
                 Err(RequestError::Final(missing)) => return Err(missing),
                 Err(RequestError::Passing(problem)) => problem,
@@ -97,16 +77,15 @@ impl HttpClient {
 
     /// No message holds the path or the server's own words, which repeat the schema's id.
     fn try_once<T: DeserializeOwned>(
-        &self,
+        session: &Session,
         url: &str,
         path: &str,
         left: Duration,
         patience: Duration,
     ) -> Result<T, RequestError> {
-        let request = self
-            .headers
-            .iter()
-            .fold(self.agent.get(format!("{url}{path}")), |request, (name, value)| request.header(*name, value));
+        let headers = session.headers().map_err(|problem| RequestError::Final(problem.into()))?;
+        let request = session.agent.get(format!("{url}{path}"));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let broken = |error| transport(url, error, patience);
         let mut response = request.config().timeout_global(Some(left)).build().call().map_err(broken)?;
         let body = response.body_mut().with_config().limit(MOST_BODY_BYTES).read_to_vec().map_err(broken)?;
@@ -123,14 +102,17 @@ impl HttpClient {
             404 | 405 | 501 => {
                 problem(ErrorCode::Unsupported, &format!("answered {status} to a standard request"), base_path)
             }
-            401 if self.headers.is_empty() => {
+            401 if headers.is_empty() => {
                 problem(ErrorCode::Login, "wants a login", "Set the registry's username and password, or its token.")
             }
-            401 => problem(
-                ErrorCode::Login,
-                "refused the login",
-                "Check the registry's username and password, or its token.",
-            ),
+            401 => {
+                let next_step = "Check the registry's username and password, or its token.";
+                let refused = problem(ErrorCode::Login, "refused the login", next_step);
+                if session.renew(&headers) {
+                    return Err(RequestError::Passing(refused));
+                }
+                refused
+            }
             403 => problem(ErrorCode::Denied, "denied access", "Ask for the right to read its subjects."),
             300..=399 => problem(ErrorCode::Registry, "answered with a redirect", "Give the address that it leads to."),
             408 | 429 | 500 | 502..=504 => {

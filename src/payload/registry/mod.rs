@@ -5,6 +5,7 @@ mod definition;
 mod finder;
 mod http;
 pub mod local;
+mod session;
 mod single_flight;
 mod store;
 mod subjects;

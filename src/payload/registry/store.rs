@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::single_flight::SingleFlight;
 use super::{RegisteredSchema, Registry, RegistryTimeouts, local};
-use crate::config::decoding::DecodingSettings;
+use crate::config::decoding::{DecodingSettings, RegistrySettings};
 use crate::model::{ErrorCode, Problem};
 use crate::payload::{FrameCertainty, Schema, SchemaKey, SchemaLabel, SchemaMissing, SchemaPlace, SchemaSource};
 use crate::projection::subjects::SchemaKind;
@@ -39,21 +39,17 @@ pub struct SchemaStore {
 }
 
 impl SchemaStore {
-    pub fn new(settings: &DecodingSettings, timeouts: RegistryTimeouts) -> Result<Self, Problem> {
-        Ok(Self {
-            registry: settings
-                .registry
-                .as_ref()
-                .map(|registry| Registry::new(registry, timeouts).map(Arc::new))
-                .transpose()?,
-            identity: settings.registry.as_ref().map(|registry| registry.urls.join(",")).unwrap_or_default(),
+    pub fn new(settings: &DecodingSettings, timeouts: RegistryTimeouts) -> Self {
+        Self {
+            registry: settings.registry.as_ref().map(|registry| Arc::new(Registry::new(registry, timeouts))),
+            identity: settings.registry.as_ref().map(RegistrySettings::identity).unwrap_or_default(),
             folders: settings.schemas.clone(),
             local_types: OnceLock::new(),
             schemas: SingleFlight::new(timeouts.outage),
             labels: SingleFlight::new(timeouts.outage * LABEL_PATIENCE),
             doubtful_misses: Mutex::default(),
             seen: Mutex::default(),
-        })
+        }
     }
 
     pub fn registry(&self) -> Result<&Arc<Registry>, SchemaMissing> {

@@ -6,7 +6,6 @@ use serde::Deserialize;
 
 use super::client::{LONG_WORK, Registry};
 use super::http::HttpClient;
-use crate::config::decoding::RegistrySettings;
 use crate::model::{ErrorCode, Problem};
 use crate::payload::SchemaMissing;
 
@@ -25,10 +24,10 @@ struct Artifact {
     id: String,
 }
 
-pub(super) fn apicurio(settings: &RegistrySettings) -> Result<Option<HttpClient>, Problem> {
+pub(super) fn apicurio(http: &HttpClient) -> Option<HttpClient> {
     let own = |url: &String| Some(format!("{}/apis/registry/v2", url.split_once("/apis/ccompat/")?.0));
-    let urls: Option<Vec<String>> = settings.urls.iter().map(own).collect();
-    urls.map(|urls| HttpClient::new(&RegistrySettings { urls, ..settings.clone() })).transpose()
+    let urls: Option<Vec<String>> = http.urls.iter().map(own).collect();
+    urls.map(|urls| http.at(urls))
 }
 
 impl Registry {

@@ -5,11 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde::Deserialize;
 use serde_json::json;
+use ureq::Agent;
 use ureq::http::{self, Method};
 
 use super::Registry;
 use super::client::escape;
 use super::http::UNREACHABLE;
+use super::session::Headers;
 use crate::kafka::change::{ChangeError, WritePermit};
 use crate::model::{ErrorCode, Problem, text};
 use crate::payload::SchemaMissing;
@@ -74,10 +76,12 @@ impl Registry {
                 (Method::DELETE, format!("/subjects/{}", escape(subject)), String::new())
             }
         };
+        let session = self.http.session().map_err(ChangeError::Refused)?;
+        let headers = session.headers().map_err(ChangeError::Refused)?;
         let urls = &self.http.urls;
         let mut cause = String::new();
         for url in urls.iter().cycle().skip(self.http.current.load(Relaxed)).take(urls.len()) {
-            match self.exchange(&method, &format!("{url}{path}"), &body) {
+            match self.exchange(&session.agent, &headers, &method, &format!("{url}{path}"), &body) {
                 Ok((status, reply)) => return verdict(status, &reply),
                 Err(error) if never_left(&error) => cause = format!("the registry at {url} cannot be reached: {error}"),
                 Err(error) => {
@@ -89,12 +93,19 @@ impl Registry {
         Err(ChangeError::Refused(Problem::new(UNREACHABLE, cause, "Check its address, and that it is up.")))
     }
 
-    fn exchange(&self, method: &Method, url: &str, body: &str) -> Result<(u16, Vec<u8>), ureq::Error> {
+    fn exchange(
+        &self,
+        agent: &Agent,
+        headers: &Headers,
+        method: &Method,
+        url: &str,
+        body: &str,
+    ) -> Result<(u16, Vec<u8>), ureq::Error> {
         let request = http::Request::builder().method(method).uri(url);
-        let request = self.http.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let request = request.header("content-type", "application/vnd.schemaregistry.v1+json").body(body)?;
-        let request = self.http.agent.configure_request(request).timeout_global(Some(self.timeouts.request * PATIENCE));
-        let mut response = self.http.agent.run(request.build())?;
+        let request = agent.configure_request(request).timeout_global(Some(self.timeouts.request * PATIENCE));
+        let mut response = agent.run(request.build())?;
         Ok((response.status().as_u16(), response.body_mut().with_config().limit(MOST_REPLY_BYTES).read_to_vec()?))
     }
 }

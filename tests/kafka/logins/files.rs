@@ -18,7 +18,7 @@ fn made_by(commands: &str) -> Klane {
 
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
-fn a_java_application_s_file_connects_and_its_other_keys_are_listed() {
+fn a_java_application_s_file_connects_and_only_a_mistyped_key_is_named() {
     let topic = one_record("java");
     let klane = Klane::new(&["-F", "app.properties"]).config(TUNING);
     let lines = [
@@ -31,13 +31,12 @@ fn a_java_application_s_file_connects_and_its_other_keys_are_listed() {
         "ssl.cipher.suites=TLS_AES_256_GCM_SHA384,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384".into(),
         "client.dns.lookup=use_all_dns_ips\nacks=all\nsession.timeout.ms=45000\nreceive.buffer.bytes=-1".into(),
         "partition.assignment.strategy=org.apache.kafka.clients.consumer.RangeAssignor\nmetadata.max.age.ms=0".into(),
+        "ssl.key.pasword=hunter2".into(),
     ];
     klane.file("app.properties", lines.join("\n").replace('\n', "\r\n"));
     let run = klane.ok(&["read", &topic.name]);
     assert_eq!(run.column("value"), ["v"]);
-    let ignored = run.warning("ignored_setting");
-    assert!(["ssl.enabled.protocols", "acks", "partition.assignment.strategy"].iter().all(|key| ignored.contains(key)));
-    assert!(!ignored.contains("truststore") && !ignored.contains("sasl."), "{ignored}");
+    assert_eq!(run.warning("ignored_setting"), "klane does not use these client properties: ssl.key.pasword");
     assert!(!run.stderr.contains("admin-secret") && !run.stderr.contains("changeit"));
 }
 

@@ -69,17 +69,19 @@ fn refuse_other_grants(properties: &Properties) -> Result<(), Problem> {
 pub struct Oidc {
     agent: Agent,
     url: Uri,
+    /// The property that the user set the URL with.
+    url_key: &'static str,
     secret: String,
     login: String,
     form: Vec<(&'static str, String)>,
 }
 
 impl Oidc {
-    pub fn new(properties: &Properties, endpoint: &Property) -> Result<Self, Problem> {
+    pub fn new(properties: &Properties, endpoint: &Property, url_key: &'static str) -> Result<Self, Problem> {
         refuse_other_grants(properties)?;
         let url = endpoint.expose().trim().parse::<Uri>().ok();
         let url = url.filter(|url| matches!(url.scheme_str(), Some("http" | "https"))).ok_or_else(|| {
-            endpoint.problem(format!("{ENDPOINT} is not a URL"), "Write it like https://HOST/oauth2/token.")
+            endpoint.problem(format!("{url_key} is not a URL"), "Write it like https://HOST/oauth2/token.")
         })?;
         let [id, secret] = CLIENT.map(|key| {
             let next_step = "Set the client's id and secret. For any other grant, use sasl.oauthbearer.token.command.";
@@ -117,7 +119,7 @@ impl Oidc {
         if url.host().is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host)) {
             config = config.proxy(None);
         }
-        Ok(Self { agent: config.build().into(), url, secret: secret.to_owned(), login, form })
+        Ok(Self { agent: config.build().into(), url, url_key, secret: secret.to_owned(), login, form })
     }
 
     /// Without the rest of the URL, which can hold a secret.
@@ -128,8 +130,10 @@ impl Oidc {
 
     /// The body of a reply that grants a token.
     pub fn request(&self) -> Result<String, Problem> {
-        let problem =
-            |what: String, next_step| Problem::new(ErrorCode::Login, format!("{} {what}", self.name()), next_step);
+        let problem = |what: String, next_step: &str| {
+            Problem::new(ErrorCode::Login, format!("{} {what}", self.name()), next_step)
+        };
+        let check_url = format!("Check {}.", self.url_key);
         let broken = |error: ureq::Error| match error.to_string() {
             _ if matches!(error, ureq::Error::Timeout(_)) => problem(
                 "did not answer in time".into(),
@@ -139,7 +143,7 @@ impl Oidc {
                 "has a certificate that is not trusted".into(),
                 "Set https.ca.location to the CA that signed it.",
             ),
-            cause => problem(format!("cannot be reached: {cause}"), "Check sasl.oauthbearer.token.endpoint.url."),
+            cause => problem(format!("cannot be reached: {cause}"), &check_url),
         };
         let request = self.agent.post(&self.url).header("authorization", &self.login);
         let mut reply = request.send_form(self.form.iter().map(|(name, value)| (name, value))).map_err(broken)?;
@@ -148,7 +152,7 @@ impl Oidc {
             200 => return Ok(body),
             400 | 401 | 403 => "Check the client's id, its secret and the scope.",
             429 | 500.. => "Try again in a moment.",
-            _ => "Check sasl.oauthbearer.token.endpoint.url.",
+            _ => check_url.as_str(),
         };
         let complaint: Value = serde_json::from_str(&body).unwrap_or_default();
         let words = ["error", "error_description"].iter().filter_map(|field| complaint[field].as_str());

@@ -1,4 +1,6 @@
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
+use std::time::Instant;
 
 use openssl::asn1::Asn1Time;
 use openssl::ec::{EcGroup, EcKey};
@@ -105,5 +107,75 @@ fn both_sides_prove_who_they_are_under_mutual_tls() {
         (&[&trust, &login, "key_password = 'shut'"], "password"),
     ] {
         assert!(read(lines).contains(expected), "{}", read(lines));
+    }
+}
+
+/// Grants `t1`, `t2` and so on to the client `app` with the secret `s3cret`.
+fn issuer(life_seconds: u32) -> Stub {
+    let granted = AtomicUsize::new(0);
+    Stub::start(move |request| match request.header("authorization") {
+        Some("Basic YXBwOnMzY3JldA==") => {
+            let token = format!("t{}", granted.fetch_add(1, SeqCst) + 1);
+            (200, json!({"access_token": token, "expires_in": life_seconds}).to_string())
+        }
+        _ => (401, json!({"error": "invalid_client"}).to_string()),
+    })
+}
+
+#[test]
+fn oauth_is_set_up_in_confluent_s_apicurio_s_or_klane_s_words_or_inherited() {
+    let stub = guarded(&[("authorization", "Bearer t1")]);
+    let url = format!("registry.url = '{}'\n", stub.url);
+    for lines in [
+        "bearer.auth.credentials.source=OAUTHBEARER\nbearer.auth.issuer.endpoint.url=ISSUER\n\
+         bearer.auth.client.id=app\nschema.registry.bearer.auth.client.secret=s3cret",
+        "apicurio.auth.service.token.endpoint=ISSUER\napicurio.auth.client.id=app\napicurio.auth.client.secret=s3cret",
+        "bearer.auth.credentials.source=SASL_OAUTHBEARER_INHERIT\nsasl.oauthbearer.token.endpoint.url=ISSUER\n\
+         sasl.jaas.config=M required clientId=app clientSecret=s3cret;",
+    ] {
+        let lines = lines.replace("ISSUER", &issuer(600).url);
+        assert_eq!(read(&url, &Vec::from_iter(lines.lines())), "1", "{lines}");
+    }
+    let table = |secret: &str| {
+        let login = format!("token_url = '{}', client_id = 'app', client_secret = '{secret}'", issuer(600).url);
+        read(&format!("registry = {{ url = '{}', {login} }}", stub.url), &[])
+    };
+    assert_eq!(table("s3cret"), "1");
+    assert!(table("hunter2").contains("no token for the registry") && !table("hunter2").contains("hunter2"));
+}
+
+#[test]
+fn a_token_is_replaced_when_it_runs_out_and_when_it_is_refused() {
+    for (life_seconds, takes_the_first) in [(2, true), (3600, false)] {
+        let registry = Stub::start(move |request| match request.header("authorization") {
+            Some("Bearer t1") if takes_the_first => (200, "[]".into()),
+            Some("Bearer t1") => (401, String::new()),
+            _ => (200, r#"["renewed"]"#.into()),
+        });
+        let login = format!("token_url = '{}', client_id = 'app', client_secret = 's3cret'", issuer(life_seconds).url);
+        let settings = format!("registry = {{ url = '{}', {login} }}", registry.url);
+        let store = configured(&settings, CliOverrides::default(), FORGETFUL).unwrap();
+        let deadline = Instant::now() + PATIENCE;
+        while store.registry().unwrap().subjects().unwrap_or_default().is_empty() {
+            assert!(Instant::now() < deadline);
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+}
+
+#[test]
+fn a_registry_that_is_set_up_wrongly_fails_its_requests_and_nothing_before_them() {
+    let url = "registry.url = 'http://127.0.0.1:1'\n";
+    for (settings, property, expected) in [
+        (url.to_owned(), "bearer.auth.credentials.source=OAUTHBEARER", "needs bearer.auth.issuer.endpoint.url"),
+        (url.to_owned(), "bearer.auth.credentials.source=CUSTOM", "no Java class"),
+        (url.to_owned(), "basic.auth.user.info.env=KLANE_UNSET", "KLANE_UNSET is not set"),
+        (url.to_owned(), "schema.registry.ssl.ca.location=absent.pem", "absent.pem"),
+        (format!("{url}registry.token.command = 'exit 1'"), "client.id=a", "the command failed"),
+        (String::new(), "schema.registry.url=mock://test", "http://"),
+    ] {
+        let choices = CliOverrides { properties: vec![property.into()], ..CliOverrides::default() };
+        let error = one(&decoder("t", BlockingSchemas(configured(&settings, choices, UNFORGETTING).unwrap())));
+        assert!(error.contains(expected), "{error}");
     }
 }

@@ -31,7 +31,7 @@ fn configured(settings: &str, choices: CliOverrides, timeouts: RegistryTimeouts)
     let path = folder.path().join("config.toml");
     std::fs::write(&path, format!("[clusters.a]\nbootstrap = 'a:1'\n{settings}")).unwrap();
     let choices = CliOverrides { config_file: Some(path), data_dir: Some(folder.path().into()), ..choices };
-    SchemaStore::new(&choices.resolve()?.decoding, timeouts).map(Arc::new)
+    Ok(Arc::new(SchemaStore::new(&choices.resolve()?.decoding, timeouts)))
 }
 
 fn store(url: &str, timeouts: RegistryTimeouts) -> Arc<SchemaStore> {

@@ -63,10 +63,14 @@ impl Stub {
 }
 
 fn converse(mut stream: impl Read + Write, answer: &dyn Fn(&Request) -> (u16, String)) {
-    let lines = BufReader::new(&mut stream).lines().map_while(Result::ok);
-    let lines: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let mut reader = BufReader::new(&mut stream);
+    let lines: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let Some(path) = lines.first().and_then(|line| line.split(' ').nth(1)).map(str::to_owned) else { return };
-    let (status, body) = answer(&Request { path, lines });
+    let request = Request { path, lines };
+    // Closing on an unread body would reset the connection.
+    let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
+    let _ = std::io::copy(&mut reader.take(length), &mut std::io::sink());
+    let (status, body) = answer(&request);
     let reply = format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len());
     let _ = stream.write_all(reply.as_bytes());
 }
