@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The serializers of AWS Glue and Apicurio, whose records lab/other-registries records. -->
+<!-- The serializers of AWS Glue and Apicurio, which lab/serialize-with runs. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>klane</groupId>

@@ -58,7 +58,7 @@ pub struct ConnectionFlags {
     /// A properties file for the Kafka client, or a Spring Boot service's application.yml
     #[arg(short = 'F', long, global = true, value_name = "FILE")]
     client_config: Option<PathBuf>,
-    /// The schema registry
+    /// The schema registry; `glue` or `glue:REGION` for AWS Glue's
     #[arg(long, global = true, value_name = "URL")]
     registry: Option<String>,
     /// Whether to read aborted and open transactions too [default: committed]

@@ -1,5 +1,6 @@
 //! A cluster's registry, schemas, formats and masking rules.
 
+pub(super) mod glue;
 pub(super) mod mask;
 mod names;
 mod registry;
@@ -12,8 +13,9 @@ use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 use toml::Spanned;
 
+pub use glue::GlueSettings;
 pub use mask::{HashKey, MaskAction, MaskRule, MaskStep, MaskTable, MaskTarget};
-pub use registry::{RegistryAccess, RegistrySettings, RegistryTable};
+pub use registry::{RegistryAccess, RegistryApi, RegistrySettings, RegistryTable};
 pub use registry_login::RegistryLogin;
 
 use super::file::{ClusterConfig, ConfigFile};

@@ -31,7 +31,7 @@ pub use private_file::{DRAFT_PREFIX, create_file, create_private_dir, lock_file,
 pub use properties::{Properties, Property, PropertySource, is_secret};
 pub use protection::Protection;
 pub use resolve::{CliOverrides, ClusterEntry};
-pub use secret::Secret;
+pub use secret::{Secret, command_output};
 pub use tuning::{TimeSlack, Tuning};
 pub use versioned_file::VersionedFile;
 
@@ -78,6 +78,13 @@ pub struct ConnectionSettings {
     pub isolation: Isolation,
     pub properties: Properties,
     pub protection: Arc<Protection>,
+}
+
+impl ConnectionSettings {
+    /// The brokers' own addresses, as far as the user has given them.
+    pub fn addresses(&self) -> Vec<Address> {
+        self.bootstrap.iter().chain(self.broker_map.keys()).cloned().collect()
+    }
 }
 
 /// Kafka's `isolation.level`.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::decoding::DecodingSettings;
+use super::decoding::{DecodingSettings, RegistryApi};
 use super::file::{ClusterConfig, ConfigFile};
 use super::metrics::MetricsUrls;
 use super::properties::{BROKERS, is_of_registry};
@@ -149,11 +149,15 @@ impl CliOverrides {
         let (chosen, mut properties) = self.gather(&file)?;
         let cluster = chosen.map_or(&no_cluster, |(_, cluster)| cluster);
         properties.read_secrets()?;
-        let decoding = DecodingSettings::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
+        let mut decoding =
+            DecodingSettings::resolve(cluster, &file, self.registry.as_deref(), &mut properties, &paths)?;
         let is_redirected = self.bootstrap.is_some()
             || properties.get("bootstrap.servers").is_some_and(|list| list.source == PropertySource::Flag)
             || self.client_config.is_some();
         let connection = self.connection(cluster, properties, &file)?;
+        if let Some(RegistryApi::Glue(glue)) = decoding.registry.as_mut().map(|registry| &mut registry.api) {
+            glue.brokers = connection.addresses();
+        }
         let name = chosen.map(|(name, _)| name.as_str());
         let protection = Arc::new(Protection::new(self, file.clone(), &paths, name, &connection)?);
         let connection = ConnectionSettings { protection, ..connection };

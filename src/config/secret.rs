@@ -54,7 +54,8 @@ impl Secret {
             },
             Self::Command { command } => {
                 let next_step = "Run it in a shell to see why. It must print the secret and exit with 0.";
-                let output = output_of(Command::new("sh").args(["-c", command]), COMMAND_TIMEOUT);
+                // Its stderr would tear the screen, and may hold the secret.
+                let output = command_output(Command::new("sh").args(["-c", command]).stderr(Stdio::null()));
                 match output.map_err(|cause| problem(&format!("the command {cause}"), next_step))?.trim() {
                     "" => Err(problem("the command printed nothing", next_step)),
                     secret => Ok(secret.to_owned()),
@@ -64,10 +65,14 @@ impl Secret {
     }
 }
 
-/// What a command printed, or how it failed. Its stderr is dropped: it would tear the screen, and may hold the secret.
+/// What a command that gives a secret printed, or how it failed.
+pub fn command_output(command: &mut Command) -> Result<String, String> {
+    output_of(command, COMMAND_TIMEOUT)
+}
+
 fn output_of(command: &mut Command, timeout: Duration) -> Result<String, String> {
     let deadline = Instant::now() + timeout;
-    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn();
     let mut child = child.map_err(|error| format!("did not start: {error}"))?;
     let (sender, receiver) = mpsc::channel();
     if let Some(stdout) = child.stdout.take() {
@@ -106,6 +111,10 @@ mod tests {
     fn a_command_that_hangs_or_floods_is_ended() {
         let hung = output_of(Command::new("sleep").arg("600"), Duration::from_millis(50));
         assert!(hung.unwrap_err().contains("did not end"));
-        assert!(output_of(&mut Command::new("yes"), COMMAND_TIMEOUT).unwrap_err().contains("more than 1.0 MB"));
+        assert!(
+            output_of(Command::new("yes").stderr(Stdio::null()), COMMAND_TIMEOUT)
+                .unwrap_err()
+                .contains("more than 1.0 MB")
+        );
     }
 }

@@ -19,6 +19,6 @@ pub use client::{
 pub use client::{LogBytes, parse_fetch_reply};
 pub use decode::decode;
 pub use error::KafkaError;
-pub use security::TokenSource;
+pub use security::{TokenSource, aws};
 pub use settings::ClientSettings;
 pub use tail::{ConsumerEvent, PartitionError, TailConsumer};

@@ -1,5 +1,6 @@
 //! TLS and the login. They are worked out once, and both connections are set up from the result.
 
+pub mod aws;
 #[cfg(feature = "kerberos")]
 pub mod kerberos;
 mod sasl;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 
-use super::security::{Sasl, Security, TokenSource};
+use super::security::aws::AwsLogin;
+use super::security::{Sasl, Security};
 use super::tail::{self, PropertyError};
 use crate::config::{Address, ConnectionSettings, Isolation, Properties, Property, Protection};
 use crate::model::{Problem, Warning, WarningKind, text};
@@ -169,8 +170,8 @@ impl ClientSettings {
     }
 
     /// Whether logging in would run a command that klane's own settings do not show.
-    pub fn hides_a_command(&self) -> bool {
-        self.security.tokens().is_some_and(TokenSource::hides_a_command)
+    pub fn hides_a_command(connection: &ConnectionSettings) -> bool {
+        Sasl::is_for_aws(&connection.properties) && AwsLogin::runs_the_cli(&connection.properties)
     }
 }
 
@@ -206,8 +207,8 @@ fn is_used(key: &str, property: &Property) -> Result<bool, Problem> {
 
 /// An application's file is full of settings for its own work. Of those, only one that may be why a login fails is named.
 fn is_worth_a_warning(key: &str, property: &Property, all: &Properties) -> bool {
-    // The registry's token endpoint may use these.
-    if key.starts_with("https.") && Security::knows(key) {
+    // The registry's login may use these.
+    if (key.starts_with("https.") || key.starts_with("sasl.aws.")) && Security::knows(key) {
         return false;
     }
     if !property.source.is_of_an_application() {

@@ -50,8 +50,46 @@ impl Format {
 pub enum SchemaTag {
     Id(u32),
     Guid([u8; 16]),
+    Other(OtherId),
     /// The one that the user chose.
     Chosen,
+}
+
+/// How AWS Glue's and Apicurio's own serializers name a schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum OtherId {
+    Glue([u8; 16]),
+    /// A header says which kind of id it holds, and a frame does not.
+    Apicurio(Option<ApicurioId>, u32),
+}
+
+impl OtherId {
+    /// The stable word that scripts see.
+    pub fn type_name(self) -> &'static str {
+        match self {
+            Self::Glue(_) => "glue",
+            Self::Apicurio(None, _) => "apicurio",
+            Self::Apicurio(Some(ApicurioId::Global), _) => "apicurio-global",
+            Self::Apicurio(Some(ApicurioId::Content), _) => "apicurio-content",
+        }
+    }
+}
+
+/// What an Apicurio id counts: the versions of all artifacts, or their distinct texts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ApicurioId {
+    Global,
+    Content,
+}
+
+impl ApicurioId {
+    /// As Apicurio spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Global => "globalId",
+            Self::Content => "contentId",
+        }
+    }
 }
 
 /// A part that no rule applies to is `None`, and keeps its bytes.

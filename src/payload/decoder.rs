@@ -182,15 +182,15 @@ impl Decoder {
         bytes: &'a [u8],
     ) -> Result<Decoded<'a>, DecodeError> {
         if !gzip::is_gzip(bytes) || matches!(choice, FormatChoice::Base64 | FormatChoice::Bytes) {
-            return self.read_inflated(choice, side, record, bytes);
+            return self.read_any_frame(choice, side, record, bytes);
         }
         let inflated = gzip::inflate(bytes).map_err(|cause| DecodeError::new(format!("not gzip: {cause}")))?;
-        let inside = self.read_inflated(choice, side, record, &inflated);
+        let inside = self.read_any_frame(choice, side, record, &inflated);
         let inside = inside.map_err(|error| DecodeError { cause: format!("inside gzip: {}", error.cause), ..error })?;
         Ok(Decoded { gzip: true, ..inside.into_owned() })
     }
 
-    fn read_inflated<'a>(
+    pub(super) fn read_inflated<'a>(
         &self,
         choice: &FormatChoice,
         side: Side,
@@ -262,9 +262,6 @@ impl Decoder {
         if let Some(json) = Decoded::guessed_json(bytes) {
             return Ok(json);
         }
-        if let Some(foreign) = frame::foreign(side, record, bytes) {
-            return Err(DecodeError { about: Some(foreign.schema), ..DecodeError::new(foreign.cause) });
-        }
         if let Some(opened) = SelfDescribed::open(side, bytes, self.schemas.source()) {
             return opened?.decode();
         }
@@ -309,7 +306,7 @@ fn read_connect_json(bytes: &[u8]) -> Option<Decoded<'static>> {
 
 /// Such bytes are JSON or text whatever the headers say, so a scan of JSON never has to parse those.
 #[inline]
-fn is_object_shaped(bytes: &[u8]) -> bool {
+pub(super) fn is_object_shaped(bytes: &[u8]) -> bool {
     matches!(bytes, [b'{', b'"', .., b'}'])
 }
 

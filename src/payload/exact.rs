@@ -5,11 +5,13 @@ use xxhash_rust::xxh3::Xxh3;
 use super::decoded::PayloadStart;
 use super::frame::SchemaFrame;
 use super::json::Tokens;
+use super::other_frames::OtherFrame;
 use super::schema::{CompiledSchema, FrameCertainty, Schema};
 use super::self_described::SelfDescribed;
 use super::wire::WireReader;
 use super::{Content, Decoded, Decoder, Format, FormatChoice, SchemaPlace, SchemaTag, Side, connect_json, gzip};
 use crate::model::RecordRef;
+use crate::model::masked::OtherId;
 
 /// A level may be two in JSON, and the encoder takes 200 of those.
 pub(super) const MOST_EXACT_DEPTH: usize = 90;
@@ -40,6 +42,9 @@ impl Decoder {
             (.., Some((tag, payload))) => {
                 let inflated = decoded.gzip.then(|| gzip::inflate(bytes).ok()).flatten();
                 let bytes = inflated.as_deref().unwrap_or(bytes);
+                let frame = OtherFrame::in_front(side, bytes).filter(|frame| frame.is_zlib && payload.start > 0);
+                let without_zlib = frame.and_then(|frame| frame.inflated(bytes).ok());
+                let bytes = without_zlib.as_deref().filter(|own| payload.start <= own.len()).unwrap_or(bytes);
                 let detail = |schema: &Schema| self.typed_detail(side, record, (tag, schema), payload, bytes);
                 self.schemas.with(side, tag, FrameCertainty::Firm, detail).unwrap_or_default()
             }
@@ -96,7 +101,8 @@ impl Decoder {
             CompiledSchema::Avro(avro) => avro.detail(input),
             CompiledSchema::Protobuf(proto) => {
                 let mut detail = proto.detail(message, input);
-                detail.is_exact &= start == 0 || bytes.get(5..start) == proto.indexes(message);
+                detail.is_exact &=
+                    start == 0 || matches!(tag, SchemaTag::Other(_)) || bytes.get(5..start) == proto.indexes(message);
                 detail
             }
             CompiledSchema::Json(_) => ExactDetail::plain(false),
@@ -123,12 +129,16 @@ impl Decoder {
             _ => {}
         }
         let bytes = side.bytes(record)?;
+        let other = OtherFrame::find(side, record.headers(), bytes);
+        if let Some(frame) = other.filter(|frame| frame.length == 0 || matches!(frame.id, OtherId::Glue(_))) {
+            return Some(SchemaTag::Other(frame.id));
+        }
         if decoded.payload.is_some_and(|payload| payload.start == 0) {
             return SchemaFrame::in_header(side, record, bytes).map(|frame| frame.tag);
         }
         match SchemaFrame::find(side, record, bytes) {
             Some(frame) if frame.certainty == FrameCertainty::Firm => Some(frame.tag),
-            None if !gzip::is_gzip(bytes) => None,
+            None if other.is_none() && !gzip::is_gzip(bytes) => None,
             _ => self
                 .read(&FormatChoice::Auto, side, record, bytes)
                 .map_or_else(|error| error.tag, |decoded| decoded.schema),

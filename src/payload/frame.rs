@@ -1,6 +1,6 @@
 //! How a record names its schema: in front of the payload, or in a header.
 
-use super::output::uuid;
+use super::other_frames::{OtherFrame, id_in_header};
 use super::schema::FrameCertainty;
 use super::wire::{WireError, WireReader};
 use super::{SchemaTag, Side, gzip};
@@ -77,7 +77,7 @@ fn indexes(input: &mut WireReader) -> Result<Option<Vec<usize>>, WireError> {
     }
 }
 
-pub fn id_header(side: Side) -> &'static [u8] {
+fn id_header(side: Side) -> &'static [u8] {
     match side {
         Side::Key => b"__key_schema_id",
         Side::Value => b"__value_schema_id",
@@ -135,7 +135,15 @@ pub fn set_schema_id(side: Side, bytes: &mut Vec<u8>, headers: &mut [Header], id
 
 /// Whether a header is a serializer's note of the schema, and none of the record's data.
 pub fn is_id_header(name: &[u8], value: &[u8]) -> bool {
-    (name == id_header(Side::Key) || name == id_header(Side::Value)) && header_id(value).is_some()
+    [Side::Key, Side::Value].into_iter().any(|side| is_id_header_of(side, name, value))
+}
+
+pub fn is_id_header_of(side: Side, name: &[u8], value: &[u8]) -> bool {
+    name == id_header(side) && header_id(value).is_some() || id_in_header(side, (name, Some(value))).is_some()
+}
+
+pub fn has_id_header(side: Side, headers: &[Header]) -> bool {
+    headers.iter().any(|header| header.value.as_ref().is_some_and(|value| is_id_header_of(side, &header.name, value)))
 }
 
 /// A key of this length is often a number or a UUID, whatever it starts with.
@@ -147,49 +155,10 @@ pub fn may_be_plain_key(side: Side, bytes: &[u8]) -> bool {
 /// Whether a header says that a serializer wrote this side.
 #[inline]
 pub fn is_announced(side: Side, record: &RecordRef) -> bool {
-    record.headers().any(|(name, _)| name == id_header(side) || is_apicurio_header(side, name))
+    record.headers().any(|header| header.0 == id_header(side) || id_in_header(side, header).is_some())
 }
 
-#[inline]
-fn is_apicurio_header(side: Side, name: &[u8]) -> bool {
-    let rest = name.strip_prefix(if side == Side::Key { &b"apicurio.key."[..] } else { b"apicurio.value." });
-    matches!(rest, Some(b"globalId" | b"contentId"))
-}
-
-/// A frame that klane recognises and cannot read.
-pub struct UnsupportedFrame {
-    pub schema: String,
-    pub cause: &'static str,
-}
-
-pub fn foreign(side: Side, record: &RecordRef, bytes: &[u8]) -> Option<UnsupportedFrame> {
-    let apicurio = |id: u64| UnsupportedFrame {
-        schema: format!("Apicurio id {id}"),
-        cause: "it was written by Apicurio's own serializer, with an 8-byte id. Choose a format such as file:SCHEMA \
-                or subject:NAME.",
-    };
-    let header = record.headers().find(|(name, _)| is_apicurio_header(side, name));
-    if let Some(id) = header.and_then(|(_, value)| value?.try_into().ok()) {
-        return Some(apicurio(u64::from_be_bytes(id)));
-    }
-    match foreign_length(side, bytes)? {
-        APICURIO_FRAME => Some(apicurio(u64::from_be_bytes(*bytes[1..].first_chunk()?))),
-        _ => Some(UnsupportedFrame {
-            schema: format!("AWS Glue schema {}", uuid(bytes[2..].first_chunk()?)),
-            cause: "it was written for the AWS Glue registry, which klane cannot ask. Choose the format file:SCHEMA.",
-        }),
-    }
-}
-
-const APICURIO_FRAME: usize = 9;
-const GLUE_FRAME: usize = 18;
-
+/// Of the frame that AWS Glue's or Apicurio's own serializer has put in front.
 pub fn foreign_length(side: Side, bytes: &[u8]) -> Option<usize> {
-    match bytes {
-        _ if may_be_plain_key(side, bytes) => None,
-        [0, 0, 0, 0, 0, 0, a, b, c, _, ..] if a | b | c != 0 => Some(APICURIO_FRAME),
-        // After the compression byte comes a random UUID, which has its version and variant bits.
-        [3, 0 | 5, id @ ..] if id.len() >= 16 && id[6] >> 4 == 4 && id[8] >> 6 == 2 => Some(GLUE_FRAME),
-        _ => None,
-    }
+    OtherFrame::in_front(side, bytes).map(|frame| frame.length)
 }

@@ -1,8 +1,8 @@
-//! Gzip inside a key or value.
+//! Gzip or zlib inside a key or value.
 
 use std::io::{Read, Write};
 
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 
 const MAX_INFLATED: u32 = 32_000_000;
 const TOO_LARGE: &str = "it inflates to more than 32 MB";
@@ -16,6 +16,20 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
 pub fn deflate(bytes: &[u8]) -> Result<Vec<u8>, String> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     encoder.write_all(bytes).and_then(|()| encoder.finish()).map_err(|error| error.to_string())
+}
+
+pub fn deflate_zlib(bytes: &[u8]) -> Result<Vec<u8>, String> {
+    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).map_err(|error| error.to_string())
+}
+
+pub fn inflate_zlib(bytes: &[u8]) -> Result<Vec<u8>, String> {
+    let mut inflated = Vec::new();
+    match ZlibDecoder::new(bytes).take(u64::from(MAX_INFLATED) + 1).read_to_end(&mut inflated) {
+        Ok(size) if size > MAX_INFLATED as usize => Err(TOO_LARGE.into()),
+        Ok(_) => Ok(inflated),
+        Err(_) => Err("it is damaged or cut short".into()),
+    }
 }
 
 pub fn inflate(bytes: &[u8]) -> Result<Vec<u8>, String> {

@@ -20,6 +20,7 @@ mod logical;
 mod mask;
 mod msgpack;
 mod offsets;
+mod other_frames;
 mod output;
 mod protobuf;
 mod recent;

@@ -11,6 +11,7 @@ use super::json::{has_invisible, minify, write_string};
 use super::schema::{FrameCertainty, Schema};
 use super::{Content, Decoded, Decoder, Format, SchemaLabel, SchemaTag, Side};
 use crate::model::RecordRef;
+use crate::model::masked::OtherId;
 
 /// With this many partitions and schemas noted, all are forgotten, and their definitions are written once more.
 const MOST_NOTED: usize = 100_000;
@@ -141,7 +142,10 @@ impl RecordLine<'_> {
             field(out, "_compression\":\"gzip\"");
         }
 
-        let detail = self.decoder.detail(side, self.record, part);
+        let mut detail = self.decoder.detail(side, self.record, part);
+        // Only the bytes say how AWS Glue's or Apicurio's own serializer framed it.
+        let has_other_id = |tag| self.decoder.label(side, tag).other_id.is_some();
+        detail.is_exact &= part.error.is_some() || !part.schema.is_some_and(has_other_id);
         for (position, (path, name)) in detail.types.iter().enumerate() {
             if position == 0 {
                 field(out, "_types\":{")
@@ -183,6 +187,7 @@ impl RecordLine<'_> {
         out.extend(b",\"version\":");
         out.extend(label.version.map_or("null", |version| number.format(version)).as_bytes());
         text(out, b",\"guid\":", label.guid.as_deref());
+        text(out, b",\"id_type\":", label.other_id.map(OtherId::type_name));
         text(out, b",\"local\":", label.local.as_deref());
         if tag == SchemaTag::Chosen && label.local.is_none() {
             out.extend(b",\"chosen\":true");

@@ -11,6 +11,7 @@ use super::SchemaPlace;
 use super::avro::AvroSchema;
 use super::output::uuid;
 use super::protobuf::{self, ProtoFile, ProtoSchema};
+use crate::model::masked::OtherId;
 use crate::model::{ErrorCode, Problem};
 
 /// A schema in the form that its decoder needs.
@@ -114,6 +115,11 @@ pub enum SchemaKey {
         subject: String,
     },
     Guid([u8; 16]),
+    /// The subject helps to tell what kind of id an Apicurio frame holds.
+    Other {
+        id: OtherId,
+        subject: String,
+    },
     Chosen(SchemaPlace),
     /// From Avro's single-object encoding. It is looked for among the local schemas.
     AvroFingerprint(u64),
@@ -124,6 +130,8 @@ impl fmt::Display for SchemaKey {
         match self {
             Self::Framed { id, .. } => write!(out, "schema id {id}"),
             Self::Guid(guid) => write!(out, "schema {}", uuid(guid)),
+            Self::Other { id: OtherId::Glue(id), .. } => write!(out, "AWS Glue schema {}", uuid(id)),
+            Self::Other { id: OtherId::Apicurio(_, id), .. } => write!(out, "Apicurio id {id}"),
             Self::Chosen(place) => write!(out, "{place}"),
             Self::AvroFingerprint(fingerprint) => write!(out, "Avro fingerprint {fingerprint:016x}"),
         }
@@ -139,6 +147,8 @@ pub struct SchemaLabel {
     pub guid: Option<String>,
     /// A local schema, as the user named it.
     pub local: Option<String>,
+    /// What `id` or `guid` is, if it is none of Confluent's.
+    pub other_id: Option<OtherId>,
 }
 
 impl SchemaLabel {
@@ -149,6 +159,12 @@ impl SchemaLabel {
             SchemaKey::Framed { id, .. } | SchemaKey::Chosen(SchemaPlace::Id(id)) => Self { id: Some(*id), ..unknown },
             SchemaKey::AvroFingerprint(_) => unknown,
             SchemaKey::Guid(guid) => Self { guid: Some(uuid(guid)), ..unknown },
+            SchemaKey::Other { id: other @ OtherId::Glue(id), .. } => {
+                Self { guid: Some(uuid(id)), other_id: Some(*other), ..unknown }
+            }
+            SchemaKey::Other { id: other @ OtherId::Apicurio(_, id), .. } => {
+                Self { id: Some(*id), other_id: Some(*other), ..unknown }
+            }
             SchemaKey::Chosen(SchemaPlace::Subject(name, version)) => {
                 Self { subject: Some(name.clone()), version: *version, ..unknown }
             }

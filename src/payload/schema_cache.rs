@@ -41,10 +41,12 @@ impl SchemaCache {
     }
 
     pub fn key(&self, side: Side, tag: SchemaTag) -> SchemaKey {
-        let framed = |id| SchemaKey::Framed { id, subject: format!("{}-{}", self.topic, side.name()) };
+        let subject = || format!("{}-{}", self.topic, side.name());
+        let framed = |id| SchemaKey::Framed { id, subject: subject() };
         match tag {
             SchemaTag::Id(id) => framed(id),
             SchemaTag::Guid(guid) => SchemaKey::Guid(guid),
+            SchemaTag::Other(id) => SchemaKey::Other { id, subject: subject() },
             SchemaTag::Chosen => self.chosen[side as usize].clone().map_or_else(|| framed(0), SchemaKey::Chosen),
         }
     }

@@ -47,7 +47,7 @@ fn a_login_that_cannot_be_put_together_says_why_and_shows_no_secret() {
     ] {
         fails(oidc, other, &[named, "token.command"]);
     }
-    fails("sasl.jaas.config=M required awsRoleArn=\"arn\";", "sasl.mechanism=AWS_MSK_IAM", &["roles"]);
+    fails("sasl.jaas.config=M required awsRoleArn=\"arn\";", "sasl.mechanism=AWS_MSK_IAM", &["not an ARN"]);
     #[cfg(not(feature = "kerberos"))]
     fails("", "sasl.kerberos.service.name=kafka", &["--features kerberos"]);
 }

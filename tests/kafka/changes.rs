@@ -9,6 +9,7 @@ mod interactive;
 mod keys;
 mod moves;
 mod offsets;
+mod other_registries;
 mod records;
 mod redrive;
 mod sending;

@@ -67,6 +67,7 @@ impl Klane {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_klane"));
         command.env_clear().env("HOME", self.home()).env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command.env("AWS_EC2_METADATA_DISABLED", "true");
         command.envs(self.environment.iter().cloned());
         command.current_dir(self.home()).args(&self.connection).args(arguments).stdin(Stdio::null());
         command

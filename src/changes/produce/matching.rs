@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use super::input::present;
 use super::parts::bad_input;
 use super::registering::{MissingSchema, TargetSchemaId};
+use crate::model::masked::{ApicurioId, OtherId};
 use crate::model::{ErrorCode, Problem};
 use crate::payload::encode::{Encoder, parse_uuid};
 use crate::payload::registry::{BlockingSchemas, Definition, SchemaFinder, SchemaStore};
@@ -19,6 +20,7 @@ use crate::payload::{
 };
 
 const MOST_SCHEMAS: usize = 10_000;
+const UNCHECKED: &str = "Some records name a schema that klane could not look up. They keep its id.";
 
 /// A line's `key_schema` or `value_schema`.
 #[derive(Default, Deserialize)]
@@ -29,6 +31,7 @@ pub struct SchemaNote {
     subject: Option<Option<String>>,
     version: Option<u32>,
     guid: Option<String>,
+    id_type: Option<String>,
     local: Option<String>,
     #[serde(default)]
     chosen: bool,
@@ -41,7 +44,7 @@ impl SchemaNote {
         let (id, guid) = match tag {
             SchemaTag::Id(id) => (Some(id), None),
             SchemaTag::Guid(guid) => (None, Some(uuid(&guid))),
-            SchemaTag::Chosen => (None, None),
+            SchemaTag::Other(_) | SchemaTag::Chosen => (None, None),
         };
         Self { id, guid, subject: Some(None), ..Self::default() }
     }
@@ -49,6 +52,14 @@ impl SchemaNote {
     /// Whether the user chose it for reading, so that the record does not name it.
     pub fn is_chosen(&self) -> bool {
         self.chosen || self.local.is_some()
+    }
+
+    /// Its id, if that is one of AWS Glue's or Apicurio's own.
+    pub fn other_id(&self) -> Option<OtherId> {
+        let glue = self.guid.as_deref().and_then(parse_uuid).map(OtherId::Glue);
+        let kinds = [None, Some(ApicurioId::Global), Some(ApicurioId::Content)];
+        let apicurio = kinds.into_iter().filter_map(|kind| Some(OtherId::Apicurio(kind, self.id?)));
+        apicurio.chain(glue).find(|id| Some(id.type_name()) == self.id_type.as_deref())
     }
 
     pub fn is_of_values(&self) -> bool {
@@ -59,7 +70,7 @@ impl SchemaNote {
         match tag {
             SchemaTag::Id(id) => self.id == Some(id),
             SchemaTag::Guid(guid) => self.guid.as_deref().and_then(parse_uuid) == Some(guid),
-            SchemaTag::Chosen => false,
+            SchemaTag::Other(_) | SchemaTag::Chosen => false,
         }
     }
 }
@@ -70,7 +81,7 @@ impl fmt::Display for SchemaNote {
         let subject = self.subject.clone().flatten();
         let guid = self.guid.clone();
         let local = self.local.clone();
-        SchemaLabel { id, subject, version, guid, local }.fmt(out)
+        SchemaLabel { id, subject, version, guid, local, other_id: None }.fmt(out)
     }
 }
 
@@ -166,8 +177,13 @@ impl SchemaMatches {
     }
 
     fn find(&mut self, side: Side, note: &SchemaNote) -> Result<&mut Match, Problem> {
-        let key =
-            (side, note.id, note.guid.clone().or(note.local.clone()), note.fingerprint.clone(), note.subject.is_some());
+        let key = (
+            side,
+            note.id,
+            note.guid.clone().or(note.local.clone()).or(note.id_type.clone()),
+            note.fingerprint.clone(),
+            note.subject.is_some(),
+        );
         let found = match self.found.remove(&key) {
             Some(found) => found,
             None if self.found.len() >= MOST_SCHEMAS => {
@@ -190,6 +206,9 @@ impl SchemaMatches {
             return self.local(local, note).map(|schema| (Some(schema), Place::Same));
         }
         let subject = format!("{}-{}", self.topic, side.name());
+        if let Some(id) = note.other_id() {
+            return self.by_other_id(id, &subject, note);
+        }
         let own = match (&self.finder, note.guid.as_deref().and_then(parse_uuid), note.id) {
             (Some(finder), Some(guid), _) => finder.by_guid(&guid)?,
             (Some(finder), None, Some(id)) => finder.by_id(id, &subject)?,
@@ -200,8 +219,7 @@ impl SchemaMatches {
                 Some(own) if self.keeps_ids || note.subject.is_none() => Ok((Some(own?), Place::Same)),
                 Some(_) => Ok((None, Place::Unknown(unproven(note)))),
                 None => {
-                    let unchecked = "Some records name a schema that klane could not look up. They keep its id.";
-                    self.notes.insert(unchecked.to_owned());
+                    self.notes.insert(UNCHECKED.to_owned());
                     Ok((None, Place::Same))
                 }
             };
@@ -231,6 +249,34 @@ impl SchemaMatches {
             Some(schema),
             if can_register { Place::Lacking(definition) } else { Place::Unknown(self.lacking(side, note)) },
         ))
+    }
+
+    /// klane cannot give such a record another id, so its own must mean the same here.
+    fn by_other_id(
+        &mut self,
+        id: OtherId,
+        subject: &str,
+        note: &SchemaNote,
+    ) -> Result<(Option<Arc<Schema>>, Place), Problem> {
+        // No other schema can have one of Glue's ids.
+        let needs_no_check = matches!(id, OtherId::Glue(_)) && note.fingerprint.is_none();
+        let finder = self.finder.as_ref().filter(|_| !needs_no_check);
+        let own = finder.map(|finder| finder.by_other_id(id, subject)).transpose()?.flatten();
+        Ok(match (own, &note.fingerprint) {
+            (Some(Ok(own)), Some(printed)) if own.fingerprint() == Some(printed) => (Some(own), Place::Same),
+            (Some(_), None) => (None, Place::Unknown(unproven(note))),
+            (None, None) => {
+                self.notes.insert(UNCHECKED.to_owned());
+                (None, Place::Same)
+            }
+            (_, Some(_)) => {
+                let cause =
+                    format!("its id ({note}) does not lead to the same schema here, and klane cannot change it");
+                let next_step = "Nothing was sent. Give --registry with the one that it came from, or --keep-schema-ids \
+                                 if this topic's consumers use that.";
+                (None, Place::Unknown(Problem::new(ErrorCode::SchemaMissing, cause, next_step)))
+            }
+        })
     }
 
     fn local(&self, name: &str, note: &SchemaNote) -> Result<Arc<Schema>, Problem> {

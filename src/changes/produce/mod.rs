@@ -3,6 +3,7 @@
 mod draft;
 mod input;
 mod matching;
+mod other_serializers;
 mod parts;
 mod placement;
 mod preview;
@@ -26,7 +27,7 @@ pub(super) use preview::first_record;
 use super::offsets::partitions_of;
 use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, counted, off_thread, usage};
 use crate::model::{ErrorCode, Header, Problem, text};
-use crate::payload::Formats;
+use crate::payload::{Formats, Side};
 use input::DraftRecord;
 use matching::SchemaMatches;
 use parts::Parts;
@@ -125,10 +126,13 @@ impl Changes {
         let partition_options =
             PartitionOptions { partition: produce.partition, keeps_partitions: produce.keep_partitions };
         let unfinished = UnfinishedRuns::new(&self.data_dir, &self.cluster().await?);
+        let mut of_others = self.sides_of_other_serializers(&name).await?;
+        // A tombstone takes its key's bytes from the topic.
+        of_others.retain(|_| !(produce.tombstones && produce.look_up_keys));
         let changes = self.clone();
         let lists = unfinished.clone();
         let Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, mut notes } =
-            off_thread(move || changes.prepare(produce, partition_options, &lists)).await?;
+            off_thread(move || changes.prepare(produce, partition_options, of_others, &lists)).await?;
 
         let mut tombstone_targets = HashMap::new();
         if !lookup.is_empty() {
@@ -187,12 +191,14 @@ impl Changes {
         &self,
         mut produce: ProduceOptions,
         partition_options: PartitionOptions,
+        of_other_serializers: Vec<Side>,
         unfinished: &UnfinishedRuns,
     ) -> Result<Prepared, Problem> {
         let input = std::mem::replace(&mut produce.input, Box::new(std::io::empty()));
         let topic = &produce.topic;
         let matches = SchemaMatches::new(self.decoders.store().clone(), topic, produce.keep_schema_ids);
         let mut parts = Parts::new(self.decoders.clone(), topic, &produce.formats, matches);
+        parts.of_other_serializers = of_other_serializers;
         let mut sent = produce.resumes.map(|change| unfinished.load(change)).transpose()?;
         let mut spool_writer = SpoolWriter::new(&self.data_dir)?;
         let mut total = 0;

@@ -9,7 +9,9 @@ use serde_json::value::RawValue;
 
 use super::matching::{SchemaMatches, SchemaNote};
 use crate::model::{Advice, AdvicePart, ErrorCode, Header, Named, Problem, advice};
-use crate::payload::encode::{self, BranchTypes, Encoder, Framing, parse_uuid, schema_in_header, schema_named};
+use crate::payload::encode::{
+    self, BranchTypes, Encoder, Framing, has_id_header, parse_uuid, schema_in_header, schema_named,
+};
 use crate::payload::json::validate;
 use crate::payload::registry::BlockingSchemas;
 use crate::payload::{
@@ -115,13 +117,24 @@ pub struct Parts {
     resolved: HashMap<Side, FormatChoice>,
     chosen: HashMap<ChosenSchema, (Encoder, Arc<SchemaLabel>)>,
     pub matches: SchemaMatches,
+    /// The sides whose consumers expect AWS Glue's or Apicurio's own frames.
+    pub of_other_serializers: Vec<Side>,
     pub notes: BTreeSet<String>,
 }
 
 impl Parts {
     pub fn new(decoders: Arc<Decoders>, topic: &str, asked: &Formats, matches: SchemaMatches) -> Self {
         let (resolved, chosen, notes) = Default::default();
-        Self { decoders, topic: topic.to_owned(), asked: asked.clone(), resolved, chosen, matches, notes }
+        Self {
+            decoders,
+            topic: topic.to_owned(),
+            asked: asked.clone(),
+            resolved,
+            chosen,
+            matches,
+            of_other_serializers: Vec::new(),
+            notes,
+        }
     }
 
     /// Whether a typed key may be stored as other bytes, since the user has chosen no format for it.
@@ -141,6 +154,11 @@ impl Parts {
         let configured = self.decoders.for_reading(&self.topic, &Formats::default());
         let latest = || format!("subject:{}", self.subject(side)).parse();
         let choice = match self.asked.or(configured.formats()).of(side) {
+            FormatChoice::Auto | FormatChoice::Avro | FormatChoice::Protobuf
+                if self.of_other_serializers.contains(&side) =>
+            {
+                return Err(super::other_serializers::refusal(side));
+            }
             FormatChoice::Avro | FormatChoice::Protobuf => latest()?,
             FormatChoice::Auto => {
                 match self
@@ -202,13 +220,14 @@ impl Parts {
         headers: &[Header],
     ) -> Result<(Option<Vec<u8>>, Option<usize>), Problem> {
         let own = part.choice()?;
-        let in_header = schema_in_header(side, headers).is_some();
+        let in_header = has_id_header(side, headers);
         let is_structured = matches!(own, FormatChoice::Json | FormatChoice::Avro | FormatChoice::Protobuf);
         let is_overruled =
             matches!(self.asked.of(side), FormatChoice::Schema(_) | FormatChoice::Avro | FormatChoice::Protobuf)
                 && is_structured;
         if is_overruled && in_header {
-            let cause = format!("its header __{}_schema_id names a schema, and so does the format", side.name());
+            let cause =
+                format!("a header such as __{}_schema_id names its schema, and so does the format", side.name());
             return Err(bad_input(cause, "Remove the header, or leave out the format."));
         }
         let original = part.bytes.as_ref().map(|text| from_base64(text.as_bytes())).transpose()?;
@@ -253,6 +272,7 @@ impl Parts {
         };
         let note = part.frame.as_ref().or(part.schema.as_ref().filter(|note| !note.is_chosen()));
         let translation = match (schema_named(side, &bytes, headers), note) {
+            (_, Some(note)) if note.other_id().is_some() => self.matches.translate(side, note)?,
             (Some((tag, claim)), Some(note)) if note.is_about(tag) => match self.matches.translate(side, note)? {
                 Some(_) if claim == FrameCertainty::Doubtful && side == Side::Key && note.is_of_values() => {
                     let cause = format!("it may be a number or a UUID that only starts like the id of {note}");
@@ -284,6 +304,11 @@ impl Parts {
         original: Option<Vec<u8>>,
         headers: &[Header],
     ) -> Result<Vec<u8>, Problem> {
+        let original =
+            original.map(|bytes| encode::inflate(&bytes).ok().filter(|_| part.compression.is_some()).unwrap_or(bytes));
+        if let Some(encoded) = self.encode_in_other_frame(side, part, note, original.as_deref(), headers)? {
+            return Ok(encoded);
+        }
         let framing = match note.id {
             _ if note.is_chosen() => Framing::None,
             _ if schema_in_header(side, headers).is_some() => Framing::InHeader,
@@ -308,8 +333,6 @@ impl Parts {
             let checked = encoder.check_header(side, headers, &part.types);
             checked.map_err(|cause| bad_input(cause, "Make them agree, or remove the header."))?;
         }
-        let original =
-            original.map(|bytes| encode::inflate(&bytes).ok().filter(|_| part.compression.is_some()).unwrap_or(bytes));
         match &original {
             Some(original) => encoder.encode_edit((side, original), json, &part.types, framing),
             None => encoder.encode(json, &part.types, framing),
@@ -345,7 +368,7 @@ impl Parts {
     }
 }
 
-fn unfit(side: Side, schema: &str, cause: &str) -> Problem {
+pub fn unfit(side: Side, schema: &str, cause: &str) -> Problem {
     let next_step = format!("Correct it, or give --{}-format with another schema or `text`.", side.name());
     bad_input(format!("it does not fit {schema}: {cause}"), next_step)
 }

@@ -12,7 +12,7 @@ use super::preview::{as_record, in_words};
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, listed, off_thread};
 use crate::model::{ErrorCode, Header, Problem, Record};
-use crate::payload::encode::{comparable, id_header};
+use crate::payload::encode::{comparable, is_id_header_of};
 use crate::payload::{Content, Decoder, Side, uuid};
 use crate::records::{IndexUse, ReadEvent, Selection};
 
@@ -133,7 +133,9 @@ impl KeyLookup {
             let stored = self.sought.entry(key).or_default().stored.entry(bytes.to_vec()).or_default();
             if record.value.is_some() { &mut stored.with_value } else { &mut stored.with_tombstone }
                 .insert(record.partition);
-            let schema = record.headers.iter().rfind(|header| header.name == id_header(Side::Key));
+            let schema = record.headers.iter().rfind(|header| {
+                header.value.as_ref().is_some_and(|value| is_id_header_of(Side::Key, &header.name, value))
+            });
             stored.schema = schema.cloned().or(stored.schema.take());
         }
         Ok(())

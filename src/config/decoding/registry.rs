@@ -6,18 +6,22 @@ use percent_encoding::percent_decode_str;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use super::glue::{self, GlueSettings};
 use super::registry_login::{self, ENDPOINT, RegistryLogin, TOKEN, USER_INFO};
 use crate::config::address::{split_port, split_url};
 use crate::config::file::ConfigFile;
 use crate::config::properties::is_of_registry;
-use crate::config::{Paths, Properties, PropertySource, Secret, bad_config};
+use crate::config::{Paths, Properties, Property, PropertySource, Secret, bad_config};
 use crate::model::Problem;
+use crate::model::masked::ApicurioId;
 
 const URL: &str = "url";
+const IDS: &str = "ids";
 
 /// What Apicurio's serializers call the same things, after `apicurio.` or `apicurio.registry.`.
-const APICURIO_KEYS: [(&str, &str); 12] = [
+const APICURIO_KEYS: [(&str, &str); 13] = [
     ("url", URL),
+    ("use-id", IDS),
     ("auth.username", "username"),
     ("auth.password", "password"),
     ("auth.service.token.endpoint", ENDPOINT),
@@ -46,6 +50,10 @@ struct WrittenRegistry {
     client_id: Option<Secret>,
     client_secret: Option<Secret>,
     scope: Option<String>,
+    ids: Option<String>,
+    aws_profile: Option<String>,
+    aws_role: Option<String>,
+    aws_endpoint: Option<String>,
     ca: Option<PathBuf>,
     certificate: Option<PathBuf>,
     key: Option<PathBuf>,
@@ -68,16 +76,31 @@ impl<'de> Deserialize<'de> for RegistryTable {
 /// Where the schema registry is, and how to connect to it.
 #[derive(Clone, Debug)]
 pub struct RegistrySettings {
-    /// Tried in turn. Each has no user info and no slash at its end. There are none only if `access` is an error.
+    /// Tried in turn. Each has no user info and no slash at its end. Glue has none, nor has a mistyped one.
     pub urls: Vec<String>,
+    pub api: RegistryApi,
     /// An error is the answer to each request, so that it stops only what needs the registry.
     pub access: Result<RegistryAccess, Problem>,
+}
+
+/// Which API a registry speaks.
+#[derive(Clone, Debug)]
+pub enum RegistryApi {
+    /// With what the user says that the ids in frames are, if it is Apicurio.
+    Confluent(Option<ApicurioId>),
+    Glue(Box<GlueSettings>),
 }
 
 impl RegistrySettings {
     /// What tells it from other registries. It is never empty, and holds no secret.
     pub fn identity(&self) -> String {
-        if self.urls.is_empty() { "unknown".into() } else { self.urls.join(",") }
+        match &self.api {
+            // Its ids are unique across regions and accounts.
+            RegistryApi::Glue(_) => "glue".into(),
+            RegistryApi::Confluent(_) if self.urls.is_empty() => "unknown".into(),
+            RegistryApi::Confluent(None) => self.urls.join(","),
+            RegistryApi::Confluent(Some(ids)) => format!("{} {}", self.urls.join(","), ids.name()),
+        }
     }
 }
 
@@ -101,40 +124,64 @@ pub fn resolve(
     let from_file =
         |key: &str| given.get(key).is_none_or(|given| matches!(given.source, PropertySource::ConfigFile { .. }));
     let written = &table.0;
-    let property = given.get(URL).filter(|_| !from_file(URL) || written.url.is_none());
-    let parsed = match (flag, property, &written.url) {
-        (Some(list), ..) => Ok(parse_urls(list)?),
-        (_, Some(url), _) => url
+    let mut typed = Properties::default();
+    match (flag, given.get(URL).filter(|_| !from_file(URL) || written.url.is_none()), &written.url) {
+        (Some(list), ..) => typed.set(URL, list, PropertySource::Flag),
+        (_, Some(url), _) => typed.insert(URL, url.clone()),
+        (.., Some(list)) => typed.set(URL, list, WrittenRegistry::source(file)),
+        _ => {}
+    }
+    let Some(named) = typed.take(URL) else { return Ok(None) };
+    let glue_region = glue::region_of(named.expose());
+    let parsed = match flag {
+        _ if glue_region.is_some() => named.check().map(|()| (Vec::new(), None)),
+        Some(list) => Ok(parse_urls(list)?),
+        None => named
             .fetch()
-            .and_then(|list| parse_urls(&list).map_err(|problem| url.problem(problem.cause, problem.next_step))),
-        (.., Some(list)) => parse_urls(list),
-        _ => return Ok(None),
+            .and_then(|list| parse_urls(&list).map_err(|problem| named.problem(problem.cause, problem.next_step))),
     };
-    let (urls, user_info) = match parsed {
-        Ok(parsed) => parsed,
-        Err(problem) => return Ok(Some(RegistrySettings { urls: Vec::new(), access: Err(problem) })),
-    };
+    let urls = parsed.as_ref().map(|(urls, _)| urls.clone()).unwrap_or_default();
 
     // The config file's login is for the config file's registry, and goes to no other.
-    let is_own = written.url.as_deref().is_none_or(|own| parse_urls(own).is_ok_and(|(own, _)| own == urls));
-    let access = || {
-        let mut merged = Properties::default();
+    let is_same = |own: &str| match glue::region_of(own) {
+        Some(_) => glue_region.is_some(),
+        None => parse_urls(own).is_ok_and(|(own, _)| own == urls),
+    };
+    let is_own = written.url.as_deref().is_none_or(is_same);
+    let mut merged = Properties::default();
+    let mut ids = None;
+    let access = parsed.and_then(|(_, user_info)| {
         if is_own {
             written.add_to(&mut merged, file, paths)?;
         }
         for (key, property) in given.iter().filter(|(key, _)| *key != URL) {
             if !from_file(key) || (is_own && merged.get(key).is_none()) {
                 property.check()?;
-                merged.insert(key, if key == TOKEN { property.clone() } else { property.fetched()? });
+                let is_short_lived = key == TOKEN || key == "aws.credentials";
+                merged.insert(key, if is_short_lived { property.clone() } else { property.fetched()? });
             }
         }
+        ids = merged.get(IDS).map(kind_of_ids).transpose()?;
         let login = match user_info {
+            _ if glue_region.is_some() => None,
             Some(pair) => Some(RegistryLogin::Basic(pair)),
             None => registry_login::resolve(&merged, properties)?,
         };
-        Ok(RegistryAccess { login, tls: merged })
+        Ok(RegistryAccess { login, tls: merged.clone() })
+    });
+    let api = match glue_region {
+        Some(region) => RegistryApi::Glue(Box::new(GlueSettings::new(&region, named, &merged, properties))),
+        None => RegistryApi::Confluent(ids),
     };
-    Ok(Some(RegistrySettings { access: access(), urls }))
+    Ok(Some(RegistrySettings { urls, api, access }))
+}
+
+fn kind_of_ids(written: &Property) -> Result<ApicurioId, Problem> {
+    match written.expose().trim().to_ascii_lowercase().trim_end_matches("id") {
+        "global" => Ok(ApicurioId::Global),
+        "content" => Ok(ApicurioId::Content),
+        _ => Err(written.problem("the registry's ids are neither globalId nor contentId", "Choose one of them.")),
+    }
 }
 
 fn take_properties(properties: &mut Properties) -> Properties {
@@ -150,10 +197,14 @@ fn take_properties(properties: &mut Properties) -> Properties {
 }
 
 impl WrittenRegistry {
-    fn add_to(&self, properties: &mut Properties, file: &ConfigFile, paths: &Paths) -> Result<(), Problem> {
+    fn source(file: &ConfigFile) -> PropertySource {
         let is_about_it = |line: &str| line.contains("registry") && !line.trim_start().starts_with('#');
         let line = file.text.lines().position(is_about_it).unwrap_or(0) + 1;
-        let source = PropertySource::ConfigFile { path: file.path.clone(), line };
+        PropertySource::ConfigFile { path: file.path.clone(), line }
+    }
+
+    fn add_to(&self, properties: &mut Properties, file: &ConfigFile, paths: &Paths) -> Result<(), Problem> {
+        let source = Self::source(file);
         let read = |secret: &Option<Secret>| secret.as_ref().map(|secret| secret.read(&source, paths)).transpose();
         let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
         let user_info = match (read(&self.username)?, read(&self.password)?) {
@@ -177,6 +228,10 @@ impl WrittenRegistry {
             ("bearer.auth.client.id", read(&self.client_id)?),
             ("bearer.auth.client.secret", read(&self.client_secret)?),
             ("bearer.auth.scope", self.scope.clone()),
+            (IDS, self.ids.clone()),
+            ("aws.profile", self.aws_profile.clone()),
+            ("aws.role", self.aws_role.clone()),
+            ("aws.endpoint", self.aws_endpoint.clone()),
             ("ssl.ca.location", path(&self.ca)),
             ("ssl.certificate.location", path(&self.certificate)),
             ("ssl.key.location", path(&self.key)),

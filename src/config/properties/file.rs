@@ -8,6 +8,7 @@ use regex::{Captures, Regex};
 
 use super::{BROKERS, Properties, PropertySource, jaas, spring};
 use crate::config::bad_config;
+use crate::config::decoding::glue;
 use crate::model::{Problem, text};
 
 /// Keys that no Java client knows.
@@ -48,9 +49,14 @@ impl Properties {
         if is_a_profile || entries.iter().any(|entry| is_of_spring_boot(&entry.key)) {
             return as_spring();
         }
+        let source = |line| PropertySource::PropertiesFile { path: path.to_owned(), line };
         let mut properties = Self::default();
+        let serializer = entries.iter().find(|entry| entry.value.contains(glue::SERIALIZERS));
+        serializer.into_iter().for_each(|entry| properties.set("schema.registry.url", "glue", source(entry.line)));
+        let uses_glue = serializer.is_some();
         for PropertyLine { line, key, value } in entries {
-            properties.set(bare(&key), &value, PropertySource::PropertiesFile { path: path.to_owned(), line });
+            let of_glue = glue::SERIALIZER_KEYS.iter().find(|(own, _)| uses_glue && *own == key);
+            properties.set(of_glue.map_or(bare(&key), |(_, key)| *key), &value, source(line));
         }
         Ok(properties)
     }

@@ -9,7 +9,7 @@ use super::Property;
 use crate::model::Problem;
 
 /// The options of Kafka's, Strimzi's and AWS's login modules, in lower case.
-const OPTIONS: [(&str, &str); 20] = [
+const OPTIONS: [(&str, &str); 23] = [
     ("username", "sasl.username"),
     ("password", "sasl.password"),
     ("tokenauth", "sasl.scram.tokenauth"),
@@ -24,6 +24,9 @@ const OPTIONS: [(&str, &str); 20] = [
     ("oauth.access.token", "sasl.oauthbearer.token"),
     ("awsprofilename", "sasl.aws.profile"),
     ("awsrolearn", "sasl.aws.role"),
+    ("awsrolesessionname", "sasl.aws.role.session.name"),
+    ("awsroleexternalid", "sasl.aws.role.external.id"),
+    ("awsstsregion", "sasl.aws.sts.region"),
     ("keytab", "sasl.kerberos.keytab"),
     ("principal", "sasl.kerberos.principal"),
     ("servicename", "sasl.kerberos.service.name"),

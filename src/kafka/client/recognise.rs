@@ -19,9 +19,12 @@ impl Client {
     /// For a look at a cluster that the user did not open. `None` if logging in would run one of the user's commands,
     /// which might prompt them.
     pub async fn quiet(choices: CliOverrides, timeout: Duration) -> Result<Option<Self>, Problem> {
-        let prepare = move || choices.quiet_connection()?.as_ref().map(ClientSettings::new).transpose();
-        let client = off_thread(prepare).await?.map(|(client, _)| client).filter(|client| !client.hides_a_command());
-        Ok(client.map(|client| Self::new(Arc::new(client), timeout)))
+        let prepare = move || {
+            let connection =
+                choices.quiet_connection()?.filter(|connection| !ClientSettings::hides_a_command(connection));
+            connection.as_ref().map(ClientSettings::new).transpose()
+        };
+        Ok(off_thread(prepare).await?.map(|(client, _)| Self::new(Arc::new(client), timeout)))
     }
 
     /// It must have succeeded before a record is decoded or a change is planned. It costs nothing the second time.

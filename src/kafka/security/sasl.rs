@@ -52,19 +52,24 @@ impl Sasl {
             (None, Some((_, kerberos))) => ("GSSAPI", kerberos),
             (None, None) => return Err(protocol.problem("SASL needs a mechanism", choices)),
         };
-        let is_aws = |key: &&str| text(properties, key).is_some_and(|class| class.contains("amazon.msk.auth.iam"));
         let bearer =
             |tokens| Self { mechanism: "OAUTHBEARER", method: SaslMethod::Token(tokens), settings: Vec::new() };
         let mut sasl = match mechanism {
             // MSK takes the same signature under both names, and librdkafka knows only OAUTHBEARER.
-            "AWS_MSK_IAM" => bearer(TokenSource::aws(connection, named)?),
-            "OAUTHBEARER" if HANDLERS.iter().any(is_aws) => bearer(TokenSource::aws(connection, named)?),
+            _ if Self::is_for_aws(properties) => bearer(TokenSource::aws(connection, named)?),
             "OAUTHBEARER" => bearer(TokenSource::oauth(properties, named)?),
             "GSSAPI" => kerberos(properties, named)?,
             _ => password(mechanism, properties, named)?,
         };
         sasl.settings.push((MECHANISM, sasl.mechanism.to_owned()));
         Ok(sasl)
+    }
+
+    pub fn is_for_aws(properties: &Properties) -> bool {
+        let is_aws_class =
+            |key: &&str| text(properties, key).is_some_and(|class| class.contains("amazon.msk.auth.iam"));
+        is_one_of(properties, MECHANISM, &["AWS_MSK_IAM"])
+            || is_one_of(properties, MECHANISM, &["OAUTHBEARER"]) && HANDLERS.iter().any(is_aws_class)
     }
 
     pub(super) fn knows(key: &str) -> bool {

@@ -11,10 +11,10 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use super::aws::{AwsLogin, KEYS as AWS_KEYS};
 use super::{is_one_of, text};
 use crate::config::{ConnectionSettings, Properties, Property};
 use crate::model::{ErrorCode, Problem};
-use aws::Aws;
 use oidc::Oidc;
 
 const TOKEN: &str = "sasl.oauthbearer.token";
@@ -28,7 +28,7 @@ const ASSUMED_LIFE: SignedDuration = SignedDuration::from_mins(2);
 const LEAST_PAUSE: SignedDuration = SignedDuration::from_secs(1);
 
 pub(super) fn reads(key: &str) -> bool {
-    [TOKEN, EXTENSIONS, UNSIGNED, UNSIGNED_CLAIMS].contains(&key) || oidc::reads(key) || aws::KEYS.contains(&key)
+    [TOKEN, EXTENSIONS, UNSIGNED, UNSIGNED_CLAIMS].contains(&key) || oidc::reads(key) || AWS_KEYS.contains(&key)
 }
 
 /// An OAUTHBEARER token. Its value is a secret.
@@ -79,7 +79,7 @@ enum Issuer {
     /// In place, or in a variable, a file or a command's output.
     User(Property),
     Oidc(Oidc),
-    Aws(Aws),
+    Aws(AwsLogin),
     /// For development brokers, which check no signature. It holds the user's name.
     Unsigned(String),
 }
@@ -100,7 +100,10 @@ pub struct TokenSource {
 
 impl TokenSource {
     pub(super) fn aws(connection: &ConnectionSettings, named: &Property) -> Result<Arc<Self>, Problem> {
-        Self::new(Issuer::Aws(Aws::new(connection, named)?), &connection.properties)
+        Self::new(
+            Issuer::Aws(AwsLogin::new(&connection.properties, &connection.addresses(), named)?),
+            &connection.properties,
+        )
     }
 
     pub(super) fn oauth(properties: &Properties, named: &Property) -> Result<Arc<Self>, Problem> {
@@ -152,7 +155,8 @@ impl TokenSource {
         }
         let tokens = Self { issuer, extensions, held: Mutex::default() };
         // The user's command may be slow or ask them something, so its first run is not on a request's clock.
-        if properties.runs_a_command() && !matches!(tokens.issuer, Issuer::Oidc(_)) {
+        let runs_the_cli = matches!(tokens.issuer, Issuer::Aws(_)) && AwsLogin::runs_the_cli(properties);
+        if runs_the_cli || properties.runs_a_command() && !matches!(tokens.issuer, Issuer::Oidc(_)) {
             drop(tokens.current());
         }
         Ok(Arc::new(tokens))
@@ -199,7 +203,7 @@ impl TokenSource {
         let output = match &self.issuer {
             Issuer::User(property) => property.fetch()?,
             Issuer::Oidc(oidc) => oidc.request()?,
-            Issuer::Aws(aws) => return aws.sign(now),
+            Issuer::Aws(login) => return aws::sign(login, now),
             Issuer::Unsigned(user) => {
                 let claims = json!({"sub": user, "iat": now.as_second() - 1, "exp": now.as_second() + 3_600});
                 let [head, claims] =
@@ -235,11 +239,6 @@ impl TokenSource {
             Issuer::Aws(_) => "Check the region, this host's clock, and that the identity may kafka-cluster:Connect.",
             _ => "Check the token's audience, scope and issuer against the broker's, and sasl.oauthbearer.extensions.",
         }
-    }
-
-    /// Whether an AWS profile gets its credentials from a command.
-    pub fn hides_a_command(&self) -> bool {
-        matches!(&self.issuer, Issuer::Aws(aws) if aws.runs_a_command())
     }
 }
 

@@ -62,7 +62,7 @@ impl Encoder {
 }
 
 /// A type is tied to an item's position, so it would pass to another item if an edit added, removed or moved some.
-fn check_arrays(before: &JsonTree, after: &JsonTree, types: &BranchTypes, side: Side) -> Result<(), String> {
+pub(super) fn check_arrays(before: &JsonTree, after: &JsonTree, types: &BranchTypes, side: Side) -> Result<(), String> {
     let mut checked = std::collections::HashSet::new();
     for (path, _) in types {
         let mut pair = Some((before, after));

@@ -3,6 +3,7 @@
 mod avro;
 mod edit;
 mod json_schema;
+mod other_frames;
 mod protobuf;
 mod scalars;
 #[cfg(test)]
@@ -13,7 +14,7 @@ mod well_known;
 use std::sync::Arc;
 
 pub use super::connect_json::encode as connect_json;
-pub use super::frame::{id_header, schema_in_header, schema_named, set_schema_id};
+pub use super::frame::{has_id_header, is_id_header_of, schema_in_header, schema_named, set_schema_id};
 pub use super::gzip::{deflate, inflate};
 pub use super::self_described::edit_self_described;
 pub use scalars::parse_uuid;

@@ -112,6 +112,8 @@ pub struct ProtoSchema {
     pub places: HashMap<String, usize>,
     /// The messages that the main file declares, in its order.
     declared: Vec<DeclaredMessage>,
+    /// The same with all that they nest, by full name.
+    in_name_order: Vec<usize>,
 }
 
 /// A message, and those that are declared inside it.
@@ -128,7 +130,7 @@ impl ProtoSchema {
         // Of several messages with one name, the first holds.
         let places = messages.iter().enumerate().rev().map(|(place, message)| (message.name.clone(), place)).collect();
         set_indexes(&declared, &[], &mut messages);
-        Self { messages, enums, places, declared }
+        Self { messages, enums, places, in_name_order: in_name_order(&declared), declared }
     }
 
     pub fn indexes(&self, message: usize) -> Option<&[u8]> {
@@ -209,6 +211,11 @@ impl ProtoSchema {
         self.declared.iter().map(|message| message.name.as_str()).collect()
     }
 
+    /// As AWS Glue's serializer numbers them.
+    pub fn message_in_name_order(&self, index: u64) -> Option<usize> {
+        self.in_name_order.get(usize::try_from(index).ok()?).copied()
+    }
+
     pub fn only_message(&self) -> Option<usize> {
         if let [only] = &self.declared[..] { Some(only.place) } else { None }
     }
@@ -240,6 +247,16 @@ impl ProtoSchema {
         }
         found.filter(|message| !message.is_map_entry).map(|message| message.place)
     }
+}
+
+fn in_name_order(outermost: &[DeclaredMessage]) -> Vec<usize> {
+    let mut wanted: Vec<_> = outermost.iter().collect();
+    let mut found = BTreeMap::new();
+    while let Some(message) = wanted.pop() {
+        wanted.extend(&message.nested);
+        found.insert(&message.name, message.place);
+    }
+    found.into_values().collect()
 }
 
 /// As Java's serializer writes them: it does not count the hidden message behind a map field.

@@ -9,9 +9,12 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::apicurio::Apicurio;
+use super::glue::Glue;
 use super::http::{HttpClient, UNREACHABLE};
 use super::single_flight::SingleFlight;
-use crate::config::decoding::RegistrySettings;
+use crate::config::decoding::{RegistryApi, RegistrySettings};
+use crate::model::masked::{ApicurioId, OtherId};
 use crate::model::{ErrorCode, Problem};
 use crate::payload::avro::may_have_customary_types;
 use crate::payload::{SchemaMissing, uuid};
@@ -20,7 +23,7 @@ use crate::projection::subjects::{Reference, SchemaKind};
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const PAGE: usize = 500;
 const MOST_VERSIONS: usize = 500_000;
-const MOST_REFERENCES: usize = 1000;
+pub(super) const MOST_REFERENCES: usize = 1000;
 /// How many requests' time a listing, or all of a schema's references, may take.
 pub(super) const LONG_WORK: u32 = 8;
 
@@ -37,17 +40,23 @@ impl RegistryTimeouts {
 }
 
 /// A schema as the registry gives it. What a reply leaves out depends on the request and the registry.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct RegisteredSchema {
     pub schema: String,
     #[serde(rename = "schemaType")]
-    schema_type: Option<SchemaKind>,
-    references: Option<Vec<Reference>>,
+    pub(super) schema_type: Option<SchemaKind>,
+    pub(super) references: Option<Vec<Reference>>,
     pub id: Option<u32>,
     pub subject: Option<String>,
     pub version: Option<u32>,
     #[serde(rename = "ruleSet", default)]
-    rule_set: serde_json::Value,
+    pub(super) rule_set: serde_json::Value,
+    /// What it was found by, if that was none of Confluent's ids.
+    #[serde(skip)]
+    pub other_id: Option<OtherId>,
+    /// All that it refers to, if that came with it.
+    #[serde(skip)]
+    pub(super) referenced: Option<Vec<(Reference, Arc<RegisteredSchema>)>>,
 }
 
 impl RegisteredSchema {
@@ -80,7 +89,9 @@ pub struct SchemaUse {
 pub struct Registry {
     pub(super) http: HttpClient,
     /// Apicurio's own API, if the address is that of its Confluent one.
-    pub(super) apicurio: Option<HttpClient>,
+    pub(super) apicurio: Option<Apicurio>,
+    /// If it is AWS Glue, `http` refuses every request.
+    pub(super) glue: Option<Glue>,
     pub(super) timeouts: RegistryTimeouts,
     /// Until when requests for schemas fail at once, and with what.
     outage: Mutex<Option<(Instant, SchemaMissing)>>,
@@ -91,8 +102,15 @@ pub struct Registry {
 impl Registry {
     pub fn new(settings: &RegistrySettings, timeouts: RegistryTimeouts) -> Self {
         let http = HttpClient::new(settings);
+        let (apicurio, glue) = match &settings.api {
+            RegistryApi::Confluent(ids) => (Apicurio::beside(&http, *ids, timeouts.request), None),
+            RegistryApi::Glue(glue) => {
+                (None, Some(Glue::new(*glue.clone(), settings.access.clone(), timeouts.request)))
+            }
+        };
         Self {
-            apicurio: super::subjects::apicurio(&http),
+            apicurio,
+            glue,
             http,
             timeouts,
             outage: Mutex::default(),
@@ -103,7 +121,39 @@ impl Registry {
 
     /// `subject` picks the context. Some registries take it as a filter instead, so a miss is asked again without it.
     pub fn by_id(&self, id: u32, subject: Option<&str>) -> Result<RegisteredSchema, SchemaMissing> {
+        if self.glue.is_some() {
+            return Err(SchemaMissing::Missing);
+        }
         self.in_context(&format!("/schemas/ids/{id}"), subject, |path| self.guarded(path))
+    }
+
+    /// For the 4-byte id that a record holds. Apicurio 2's serializers may have put a global id there.
+    pub fn by_framed_id(&self, id: u32, subject: &str) -> Result<RegisteredSchema, SchemaMissing> {
+        let kind = self.apicurio.as_ref().map(|own| self.guard(|| own.kind_of(id, ApicurioId::Content, subject)));
+        match kind.transpose()? {
+            Some(ApicurioId::Global) => self.by_other_id(OtherId::Apicurio(Some(ApicurioId::Global), id), subject),
+            _ => self.by_id(id, Some(subject)),
+        }
+    }
+
+    pub fn by_other_id(&self, id: OtherId, subject: &str) -> Result<RegisteredSchema, SchemaMissing> {
+        self.guard(|| match (id, &self.glue, &self.apicurio) {
+            (OtherId::Glue(id), Some(glue), _) => glue.by_id(&id),
+            (OtherId::Apicurio(kind, id), _, Some(own)) => {
+                own.by_id(kind.map_or_else(|| own.kind_of(id, ApicurioId::Global, subject), Ok)?, id, subject)
+            }
+            _ => {
+                let next_step = "Give --registry glue:REGION for AWS Glue, or Apicurio's URL with /apis/registry/v2. \
+                                 Or choose a format such as file:SCHEMA.";
+                Err(Problem::new(ErrorCode::NoRegistry, "the registry that is set is of another kind", next_step)
+                    .into())
+            }
+        })
+    }
+
+    /// Whether it is AWS Glue or Apicurio.
+    pub fn has_own_serializers(&self) -> bool {
+        self.glue.is_some() || self.apicurio.is_some()
     }
 
     pub fn by_guid(&self, guid: &[u8; 16]) -> Result<RegisteredSchema, SchemaMissing> {
@@ -120,6 +170,9 @@ impl Registry {
 
     /// With no number, the latest. A numbered one is found even if it was soft-deleted.
     pub fn version(&self, subject: &str, version: Option<u32>) -> Result<RegisteredSchema, SchemaMissing> {
+        if let Some(glue) = &self.glue {
+            return self.guard(|| glue.version(subject, version));
+        }
         let version = version.map_or("latest".to_owned(), |number| format!("{number}?deleted=true"));
         self.guarded(&format!("/subjects/{}/versions/{version}", escape(subject)))
     }
@@ -129,6 +182,9 @@ impl Registry {
         &self,
         root: &RegisteredSchema,
     ) -> Result<Vec<(Reference, Arc<RegisteredSchema>)>, SchemaMissing> {
+        if let Some(referenced) = &root.referenced {
+            return Ok(referenced.clone());
+        }
         let deadline = Instant::now() + self.timeouts.request * LONG_WORK;
         let context =
             root.subject.as_deref().and_then(|subject| Some(&subject[..subject.strip_prefix(":.")?.find(':')? + 3]));
@@ -163,6 +219,9 @@ impl Registry {
     }
 
     pub fn version_numbers(&self, subject: &str) -> Result<Vec<u32>, SchemaMissing> {
+        if let Some(glue) = &self.glue {
+            return self.guard(|| glue.version_numbers(subject));
+        }
         self.guarded(&format!("/subjects/{}/versions", escape(subject)))
     }
 
@@ -206,8 +265,13 @@ impl Registry {
     }
 
     fn guarded<T: DeserializeOwned>(&self, path: &str) -> Result<T, SchemaMissing> {
+        self.guard(|| self.http.get(path, self.timeouts.request))
+    }
+
+    /// During an outage it fails at once.
+    fn guard<T>(&self, ask: impl FnOnce() -> Result<T, SchemaMissing>) -> Result<T, SchemaMissing> {
         self.check_outage()?;
-        self.http.get(path, self.timeouts.request).inspect_err(|missing| {
+        ask().inspect_err(|missing| {
             if is_outage(missing) {
                 let until = Instant::now() + self.timeouts.outage;
                 *self.outage.lock() = Some((until, missing.clone()));

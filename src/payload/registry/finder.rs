@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{RegisteredSchema, Registry};
+use crate::model::masked::OtherId;
 use crate::model::{ErrorCode, Problem};
 use crate::payload::{Schema, SchemaMissing};
 
@@ -48,6 +49,13 @@ impl SchemaFinder {
 
     pub fn by_guid(&self, guid: &[u8; 16]) -> Lookup {
         unless_missing(self.registry.by_guid(guid))?.map(|version| self.compile(&version)).transpose()
+    }
+
+    pub fn by_other_id(&self, id: OtherId, subject: &str) -> Lookup {
+        match self.registry.by_other_id(id, subject) {
+            Err(SchemaMissing::Failed(problem)) if problem.code == ErrorCode::NoRegistry => Ok(None),
+            answer => unless_missing(answer)?.map(|version| self.compile(&version)).transpose(),
+        }
     }
 
     fn compile(&self, version: &RegisteredSchema) -> Result<Result<Arc<Schema>, Problem>, Problem> {

@@ -8,13 +8,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::session::Session;
-use crate::config::decoding::RegistrySettings;
+use crate::config::decoding::{RegistryApi, RegistrySettings};
 use crate::model::{ErrorCode, Problem, text};
 use crate::payload::SchemaMissing;
 
 const MOST_BODY_BYTES: u64 = 64_000_000;
 const TRIES_PER_ADDRESS: usize = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const BASE_PATH: &str = "Check the URL and its path; Apicurio's ends in /apis/ccompat/v6 or v7.";
 
 /// The code of a problem that any other request would meet too.
 pub const UNREACHABLE: ErrorCode = ErrorCode::RegistryUnreachable;
@@ -35,7 +36,15 @@ enum RequestError {
 
 impl HttpClient {
     pub fn new(settings: &RegistrySettings) -> Self {
-        let session = settings.access.clone().and_then(|access| Session::new(&access, &settings.urls));
+        let session = match settings.api {
+            RegistryApi::Confluent(_) => {
+                settings.access.clone().and_then(|access| Session::new(&access, &settings.urls))
+            }
+            RegistryApi::Glue(_) => {
+                let next_step = "Use the AWS CLI, as in `aws glue register-schema-version`.";
+                Err(Problem::new(ErrorCode::Unsupported, "klane only reads schemas from AWS Glue", next_step))
+            }
+        };
         Self { session, urls: settings.urls.clone(), current: AtomicUsize::new(0) }
     }
 
@@ -50,6 +59,14 @@ impl HttpClient {
 
     /// `path` starts with a slash and is already escaped. The time covers every try.
     pub fn get<T: DeserializeOwned>(&self, path: &str, patience: Duration) -> Result<T, SchemaMissing> {
+        serde_json::from_slice(&self.get_bytes(path, patience)?).map_err(|_| {
+            let url = &self.urls[self.current.load(Relaxed)];
+            let cause = format!("the registry at {url} did not answer as a schema registry does");
+            Problem::new(ErrorCode::Registry, cause, BASE_PATH).into()
+        })
+    }
+
+    pub fn get_bytes(&self, path: &str, patience: Duration) -> Result<Vec<u8>, SchemaMissing> {
         let session = self.session()?;
         let deadline = Instant::now() + patience;
         let share = patience / self.urls.len().min(2) as u32;
@@ -76,13 +93,13 @@ impl HttpClient {
     }
 
     /// No message holds the path or the server's own words, which repeat the schema's id.
-    fn try_once<T: DeserializeOwned>(
+    fn try_once(
         session: &Session,
         url: &str,
         path: &str,
         left: Duration,
         patience: Duration,
-    ) -> Result<T, RequestError> {
+    ) -> Result<Vec<u8>, RequestError> {
         let headers = session.headers().map_err(|problem| RequestError::Final(problem.into()))?;
         let request = session.agent.get(format!("{url}{path}"));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
@@ -91,16 +108,12 @@ impl HttpClient {
         let body = response.body_mut().with_config().limit(MOST_BODY_BYTES).read_to_vec().map_err(broken)?;
         let problem =
             |code, what: &str, next_step| Problem::new(code, format!("the registry at {url} {what}"), next_step);
-        let base_path = "Check the URL and its path; Apicurio's ends in /apis/ccompat/v6 or v7.";
         let status = response.status().as_u16();
         let problem = match status {
-            200 => match serde_json::from_slice(&body) {
-                Ok(answer) => return Ok(answer),
-                Err(_) => problem(ErrorCode::Registry, "did not answer as a schema registry does", base_path),
-            },
+            200 => return Ok(body),
             404 if is_about_a_schema(&body) => return Err(RequestError::Final(SchemaMissing::Missing)),
             404 | 405 | 501 => {
-                problem(ErrorCode::Unsupported, &format!("answered {status} to a standard request"), base_path)
+                problem(ErrorCode::Unsupported, &format!("answered {status} to a standard request"), BASE_PATH)
             }
             401 if headers.is_empty() => {
                 problem(ErrorCode::Login, "wants a login", "Set the registry's username and password, or its token.")
@@ -135,8 +148,13 @@ fn is_about_a_schema(body: &[u8]) -> bool {
     #[derive(Deserialize)]
     struct Complaint {
         error_code: u32,
+        /// Apicurio's own API names the exception instead.
+        name: Option<String>,
     }
-    serde_json::from_slice(body).is_ok_and(|complaint: Complaint| (40401..40500).contains(&complaint.error_code))
+    let own_names = ["ArtifactNotFoundException", "ContentNotFoundException", "VersionNotFoundException"];
+    serde_json::from_slice(body).is_ok_and(|Complaint { error_code, name }| {
+        (40401..40500).contains(&error_code) || name.is_some_and(|name| own_names.contains(&name.as_str()))
+    })
 }
 
 fn transport(url: &str, error: ureq::Error, patience: Duration) -> RequestError {

@@ -1,8 +1,10 @@
 //! Where do schemas come from? A registry that speaks Confluent's API, or the user's own files.
 
+mod apicurio;
 mod client;
 mod definition;
 mod finder;
+mod glue;
 mod http;
 pub mod local;
 mod session;

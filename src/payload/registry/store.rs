@@ -86,7 +86,7 @@ impl SchemaStore {
     }
 
     fn count_misses(&self, key: &SchemaKey, more: usize) -> usize {
-        let SchemaKey::Framed { subject, .. } = key else { return 0 };
+        let (SchemaKey::Framed { subject, .. } | SchemaKey::Other { subject, .. }) = key else { return 0 };
         let mut misses = self.doubtful_misses.lock();
         if more > 0 {
             *misses.entry(subject.clone()).or_default() += more;
@@ -109,7 +109,8 @@ impl SchemaStore {
             }
             SchemaKey::Chosen(SchemaPlace::Subject(name, version)) => self.registry()?.version(name, *version),
             SchemaKey::Chosen(SchemaPlace::Id(id)) => self.registry()?.by_id(*id, None),
-            SchemaKey::Framed { id, subject } => self.registry()?.by_id(*id, Some(subject)),
+            SchemaKey::Framed { id, subject } => self.registry()?.by_framed_id(*id, subject),
+            SchemaKey::Other { id, subject } => self.registry()?.by_other_id(*id, subject),
             SchemaKey::Guid(guid) => self.registry()?.by_guid(guid),
         };
         if certainty == FrameCertainty::Doubtful
@@ -120,12 +121,15 @@ impl SchemaStore {
         }
         let reply = reply?;
         let schema = self.compile(&reply)?;
-        if let (SchemaKey::Framed { id, subject }, FrameCertainty::Firm) = (key, certainty) {
+        if let (SchemaKey::Framed { id, subject }, FrameCertainty::Firm, None) = (key, certainty, reply.other_id) {
             self.seen.lock().entry(subject.clone()).or_default().insert(*id);
         }
         let subject = reply.subject.or(label.subject);
         let version = reply.version.or(label.version);
-        Ok((schema.into(), SchemaLabel { id: label.id.or(reply.id), subject, version, ..label }.into()))
+        Ok((
+            schema.into(),
+            SchemaLabel { id: label.id.or(reply.id), subject, version, other_id: reply.other_id, ..label }.into(),
+        ))
     }
 
     fn compile(&self, root: &RegisteredSchema) -> Result<Schema, SchemaMissing> {
@@ -144,7 +148,8 @@ impl SchemaStore {
     /// Older registries give a schema by id with no name, which then takes a request of its own.
     fn name(&self, key: &SchemaKey, known: Arc<SchemaLabel>) -> Result<Arc<SchemaLabel>, SchemaMissing> {
         let hint = if let SchemaKey::Framed { subject, .. } = key { Some(subject.as_str()) } else { None };
-        let Some(id) = known.id.filter(|_| known.subject.is_none() || known.version.is_none()) else {
+        let lacks_name = known.subject.is_none() || known.version.is_none();
+        let Some(id) = known.id.filter(|_| lacks_name && known.other_id.is_none()) else {
             return Ok(known);
         };
         let uses = self.registry()?.uses_of(id, hint)?;

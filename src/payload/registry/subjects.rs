@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
-
+use super::apicurio::Artifacts;
 use super::client::{LONG_WORK, Registry};
-use super::http::HttpClient;
 use crate::model::{ErrorCode, Problem};
 use crate::payload::SchemaMissing;
 
@@ -13,22 +11,6 @@ use crate::payload::SchemaMissing;
 const ROUND_NUMBER: usize = 100;
 const PAGE: usize = 1_000;
 const MOST_SUBJECTS: usize = 500_000;
-
-#[derive(Deserialize)]
-struct Artifacts {
-    artifacts: Vec<Artifact>,
-}
-
-#[derive(Deserialize)]
-struct Artifact {
-    id: String,
-}
-
-pub(super) fn apicurio(http: &HttpClient) -> Option<HttpClient> {
-    let own = |url: &String| Some(format!("{}/apis/registry/v2", url.split_once("/apis/ccompat/")?.0));
-    let urls: Option<Vec<String>> = http.urls.iter().map(own).collect();
-    urls.map(|urls| http.at(urls))
-}
 
 impl Registry {
     /// As many as could be listed.
@@ -38,6 +20,9 @@ impl Registry {
 
     /// With the reason why there may be more.
     pub fn list_subjects(&self) -> Result<(Vec<String>, Option<Problem>), SchemaMissing> {
+        if let Some(glue) = &self.glue {
+            return Ok((glue.subjects()?, None));
+        }
         let patience = self.timeouts.request * LONG_WORK;
         let mut names: BTreeSet<String> = self.http.get("/subjects", patience)?;
         let first = names.len();
@@ -48,7 +33,13 @@ impl Registry {
             // It applies `offset` only to the list that it has already cut.
             Some(own) => add_pages(&mut names, 0, |offset| {
                 let path = format!("/search/artifacts?orderby=createdOn&order=asc&offset={offset}&limit={PAGE}");
-                Ok(own.get::<Artifacts>(&path, patience)?.artifacts.into_iter().map(|artifact| artifact.id).collect())
+                Ok(own
+                    .http
+                    .get::<Artifacts>(&path, patience)?
+                    .artifacts
+                    .into_iter()
+                    .map(|artifact| artifact.id)
+                    .collect())
             }),
             None => add_pages(&mut names, first, |offset| {
                 self.http.get(&format!("/subjects?offset={offset}&limit={PAGE}"), patience)

@@ -75,7 +75,9 @@ impl SchemaSource for Known {
             }
             SchemaKey::Framed { id: 3, .. } => Schema::json(None),
             SchemaKey::Framed { id: 4, .. } => return Err(SchemaMissing::Pending),
-            SchemaKey::Framed { .. } | SchemaKey::AvroFingerprint(_) => return Err(SchemaMissing::Missing),
+            SchemaKey::Framed { .. } | SchemaKey::AvroFingerprint(_) | SchemaKey::Other { .. } => {
+                return Err(SchemaMissing::Missing);
+            }
         }))
     }
 

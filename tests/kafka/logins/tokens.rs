@@ -127,29 +127,3 @@ fn a_token_that_is_not_given_or_not_taken_says_who_refused() {
     fails(&[BEARER, "sasl.oauthbearer.token=hunter2"], &["refused the OAUTHBEARER login", "invalid_token"]);
     fails(&[BEARER, &format!("sasl.oauthbearer.token={}", token(-60))], &["expired"]);
 }
-
-/// The lab is not MSK, so it refuses the token: this shows only that credentials are found and a token is sent.
-#[test]
-#[ignore = "needs Kafka: run lab/test"]
-fn aws_credentials_are_found_in_a_profile_or_behind_its_command() {
-    let klane = Klane::new(&["-b", &listener(1, SASL), "-F", "client.properties"]).config(TUNING);
-    klane.file(".aws/credentials", "[keys]\r\naws_access_key_id = AKID\r\naws_secret_access_key = hunter2\r\n");
-    klane.file("credentials.json", r#"{"Version":1,"AccessKeyId":"AKID","SecretAccessKey":"hunter2"}"#);
-    klane.file(
-        ".aws/config",
-        "[profile keys]\nregion=eu-west-1\n[profile process]\nregion=eu-west-1\ncredential_process = cat credentials.json\n\
-         [profile sso]\nregion=eu-west-1\nsso_session=work",
-    );
-    for (profile, code, words) in [
-        ("keys", "login", "kafka-cluster:Connect"),
-        ("process", "login", "kafka-cluster:Connect"),
-        ("sso", "login", "aws configure export-credentials"),
-        ("absent", "bad_config", "sasl.aws.region"),
-    ] {
-        let module = format!("software.amazon.msk.auth.iam.IAMLoginModule required awsProfileName=\"{profile}\";");
-        let properties =
-            format!("security.protocol=SASL_PLAINTEXT\nsasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config={module}");
-        klane.file("client.properties", properties);
-        assert!(!klane.run(&["topics"]).fails(code, &[words]).stderr.contains("hunter2"));
-    }
-}

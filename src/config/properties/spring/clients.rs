@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::environment::{Entry, Environment};
+use super::environment::{Entry, Environment, Value};
 use super::placeholders::Filled;
+use crate::config::decoding::glue;
 use crate::config::properties::{BROKERS, is_of_registry};
 use crate::config::{PropertySource, bad_config};
 use crate::model::Problem;
@@ -98,7 +99,7 @@ pub fn choose(environment: &Environment) -> Result<ClientProperties, Problem> {
         settings.splice(..0, outside_spring(environment)?);
     }
     if !has(&settings, |key| key.ends_with("registry.url")) {
-        settings.extend(registry_of_a_binding(environment));
+        settings.extend(glue_registry(environment).unwrap_or_else(|| registry_of_a_binding(environment)));
     }
     // What is overridden is never filled in.
     let mut seen = BTreeSet::new();
@@ -176,6 +177,19 @@ fn named_binder(environment: &Environment) -> Result<Option<String>, Problem> {
             Err(bad_config(cause, format!("Choose one with -X {DEFAULT_BINDER}=NAME.")))
         }
     }
+}
+
+/// AWS Glue has no URL: its serializers' classes stand for it.
+fn glue_registry(environment: &Environment) -> Option<Layer> {
+    let entries = [environment.under("spring.kafka"), environment.under("spring.cloud.stream.kafka")].concat();
+    let names_glue = |entry: &&Entry| matches!(&entry.value, Value::Text(text) if text.contains(glue::SERIALIZERS));
+    let serializer = entries.iter().map(|(_, entry)| *entry).find(names_glue)?;
+    let url = ("schema.registry.url".to_owned(), Entry { value: Value::Text("glue".into()), ..serializer.clone() });
+    let settings = glue::SERIALIZER_KEYS.iter().filter_map(|(own, key)| {
+        let (_, entry) = entries.iter().rfind(|(rest, _)| rest.rsplit('.').next() == Some(*own))?;
+        Some(((*key).to_owned(), (*entry).clone()))
+    });
+    Some(settings.chain([url]).collect())
 }
 
 /// Services often name their registry beside a binding's serializer. The first binding that does is taken.
