@@ -17,7 +17,7 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 /** Has each framework fail on a record, and prints the dead letter that it writes as a line of JSON. */
 public class Recorder {
     static final int PARTITION = 1;
-    static final Duration PATIENCE = Duration.ofMinutes(3);
+    static final Duration PATIENCE = Duration.ofSeconds(45);
     static String bootstrap;
 
     static KafkaProducer<byte[], byte[]> producer;
@@ -27,20 +27,26 @@ public class Recorder {
     record Letter(ConsumerRecord<byte[], byte[]> dead, RecordMetadata origin) {}
 
     public static void main(String[] arguments) throws Exception {
-        bootstrap = arguments[0];
+        begin(arguments[0]);
         producer = new KafkaProducer<>(client(), new ByteArraySerializer(), new ByteArraySerializer());
         try (Admin admin = Admin.create(client())) {
             List<NewTopic> topics = new ArrayList<>();
-            for (String name : List.of("orders", "refunds", "payments", "events", "audit", "clicks", "views")) {
+            for (String name : List.of("orders", "refunds", "payments", "events", "audit", "clicks", "views",
+                    "tickets", "seats", "mails")) {
                 topics.add(new NewTopic(name, 2, (short) 1));
                 topics.add(new NewTopic(name + "-dlt", 2, (short) 1));
             }
             topics.add(new NewTopic("payments-retry", 2, (short) 1));
+            topics.add(new NewTopic("mails_retry_100", 2, (short) 1));
+            topics.add(new NewTopic("mails_retry_200", 2, (short) 1));
             admin.createTopics(topics).all().get();
+            ShareApp.start(admin, "jobs", true);
+            ShareApp.start(admin, "tasks", false);
         }
         SpringApp.start();
         ConnectApp.start("events", "audit");
         StreamsApp.start("clicks", "views");
+        SmallRyeApp.start();
 
         Letter plain = fail("spring", "orders", null);
         fail("spring-twice", "refunds", plain);
@@ -58,7 +64,24 @@ public class Recorder {
         Letter streamed = fail("streams", "clicks", null);
         fail("streams-twice", "views", streamed);
         fail("streams-bad-key", "clicks", "bad key", null);
+        Letter nacked = fail("smallrye", "tickets", null);
+        fail("smallrye-twice", "seats", nacked);
+        fail("smallrye-after-spring", "tickets", plain);
+        fail("spring-after-smallrye", "orders", nacked);
+        Letter delayed = fail("smallrye-retries", "mails", null);
+        fail("smallrye-retries-again", "mails", withoutRetryHeaders(delayed));
+        fail("share-group", "jobs", null);
+        fail("share-group-bare", "tasks", null);
         Runtime.getRuntime().halt(0);
+    }
+
+    /** The frameworks' threads would keep the process alive after a failure. */
+    static void begin(String address) {
+        bootstrap = address;
+        Thread.currentThread().setUncaughtExceptionHandler((thread, failure) -> {
+            failure.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        });
     }
 
     static Map<String, Object> client() {
@@ -81,7 +104,9 @@ public class Recorder {
         line.put("case", name);
         line.put("topic", dead.topic());
         line.put("sent_to", List.of(origin.topic(), origin.partition(), origin.offset()));
-        line.put("deliveries", SpringApp.deliveries.get(name));
+        line.put("deliveries", SpringApp.deliveries.getOrDefault(name, SmallRyeApp.deliveries.get(name)));
+        line.put("key", dead.key());
+        line.put("value", dead.value());
         List<Object> written = new ArrayList<>();
         dead.headers().forEach(header -> written.add(Arrays.asList(header.key(), header.value())));
         line.put("headers", written);
@@ -92,7 +117,7 @@ public class Recorder {
     /** As a redrive sends it. */
     static Letter withoutRetryHeaders(Letter letter) {
         for (Header header : letter.dead.headers().toArray()) {
-            if (header.key().startsWith("retry_topic-")) {
+            if (header.key().startsWith("retry_topic-") || header.key().matches("delayed-retry-(count|.*-timestamp)")) {
                 letter.dead.headers().remove(header.key());
             }
         }

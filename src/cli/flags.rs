@@ -51,7 +51,8 @@ pub struct FormatFlags {
     /// How to read keys; as for --value-format
     #[arg(long, value_name = "FORMAT")]
     key_format: Option<FormatChoice>,
-    /// auto, json, connect-json, text, avro, protobuf, protobuf-raw, msgpack, consumer-offsets, int32, int64, uuid, base64, bytes,
+    /// auto, json, connect-json, text, avro, protobuf, protobuf-raw, msgpack, consumer-offsets, transaction-state,
+    /// mirror-maker, time-window, session-window, window-store, int32, int64, uuid, base64, bytes,
     /// or a schema: file:PATH, type:NAME, subject:NAME[@VERSION] or id:NUMBER
     #[arg(long, value_name = "FORMAT")]
     value_format: Option<FormatChoice>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Engine;
-use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin};
+use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin, Kept};
 use crate::model::{ErrorCode, GapReason, Problem, Record, time};
 use crate::payload::Formats;
 use crate::records::{ReadEvent, ReadRequest, TraceTopics};
@@ -41,8 +41,7 @@ impl Engine {
     /// It fails with `gone` if Kafka no longer has a record there.
     pub async fn original(&self, dead: &Record, formats: Formats) -> Result<Original, Problem> {
         let unknown = |cause: &str| {
-            let next_step =
-                "klane reads the error headers of Spring Kafka, Connect and Streams. Trace the key instead.";
+            let next_step = "klane reads the error headers of Spring, Connect, Streams, share groups, SmallRye and Karafka. Trace the key instead.";
             Problem::new(ErrorCode::NoOrigin, cause, next_step)
         };
         let letter = DeadLetter::read(&dead.view()).ok_or_else(|| unknown("this record has no error headers"))?;
@@ -80,8 +79,11 @@ impl Engine {
         let mismatch = match *timestamp {
             Some(millis) => (record.millis() != Some(millis))
                 .then(|| format!("its time is not {}, as the dead letter says", time::format_rfc3339(millis))),
-            None => (record.key != dead.key && record.masked.is_none() && dead.masked.is_none())
-                .then(|| "its key is not the dead letter's".to_owned()),
+            None => (record.key != dead.key
+                && letter.kept == Kept::Whole
+                && record.masked.is_none()
+                && dead.masked.is_none())
+            .then(|| "its key is not the dead letter's".to_owned()),
         };
         let doubt = mismatch.map(|why| {
             let next_step = "The topic may have been made again, or the dead letter copied from another cluster.";

@@ -27,6 +27,7 @@ pub enum Named {
     Journal,
     Reassignments,
     Redrive,
+    Resend,
     ResetOffsets,
     SetThrottle,
     Subjects,
@@ -35,6 +36,9 @@ pub enum Named {
     Topics,
     Undo,
     Users,
+    FieldsOption,
+    InputOption,
+    KeyFieldOption,
     KeyFormatOption,
     MaxDiskOption,
     PartitionsOption,
@@ -42,6 +46,7 @@ pub enum Named {
     RepeatInDoubtOption,
     SchemaTypeOption,
     SendToOption,
+    SeparatorOption,
     TopicOption,
 }
 
@@ -57,6 +62,7 @@ impl Named {
             Self::Journal => "`klane journal`",
             Self::Reassignments => "`klane reassignments`",
             Self::Redrive => "`klane redrive`",
+            Self::Resend => "`klane resend`",
             Self::ResetOffsets => "`klane reset offsets`",
             Self::SetThrottle => "`klane set throttle`",
             Self::Subjects => "`klane subjects`",
@@ -64,6 +70,9 @@ impl Named {
             Self::Topics => "`klane topics`",
             Self::Undo => "`klane undo`",
             Self::Users => "`klane users`",
+            Self::FieldsOption => "--fields",
+            Self::InputOption => "--input",
+            Self::KeyFieldOption => "--key-field",
             Self::KeyFormatOption => "--key-format",
             Self::MaxDiskOption => "--max-disk",
             Self::PartitionsOption => "-p",
@@ -71,6 +80,7 @@ impl Named {
             Self::RepeatInDoubtOption => "--resend-in-doubt",
             Self::SchemaTypeOption => "--type",
             Self::SendToOption => "--to",
+            Self::SeparatorOption => "-K",
             Self::TopicOption => "--topic",
         }
     }

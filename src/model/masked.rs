@@ -16,6 +16,11 @@ pub enum Format {
     ProtobufRaw,
     Msgpack,
     ConsumerOffsets,
+    TransactionState,
+    MirrorMaker,
+    TimeWindow,
+    SessionWindow,
+    WindowStore,
     Int32,
     Int64,
     Uuid,
@@ -24,6 +29,10 @@ pub enum Format {
 }
 
 impl Format {
+    pub fn is_window(self) -> bool {
+        matches!(self, Self::TimeWindow | Self::SessionWindow | Self::WindowStore)
+    }
+
     /// The stable word that scripts see.
     pub fn name(self) -> &'static str {
         match self {
@@ -37,6 +46,11 @@ impl Format {
             Self::ProtobufRaw => "protobuf-raw",
             Self::Msgpack => "msgpack",
             Self::ConsumerOffsets => "consumer-offsets",
+            Self::TransactionState => "transaction-state",
+            Self::MirrorMaker => "mirror-maker",
+            Self::TimeWindow => "time-window",
+            Self::SessionWindow => "session-window",
+            Self::WindowStore => "window-store",
             Self::Int32 => "int32",
             Self::Int64 => "int64",
             Self::Uuid => "uuid",

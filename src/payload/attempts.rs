@@ -2,8 +2,9 @@
 
 use super::decoded::DecodeError;
 use super::decoder::{masked_part, plain};
-use super::{Content, Decoded, Decoder, Format, FormatChoice, Side};
+use super::{Content, Decoded, Decoder, Format, FormatChoice, Side, window};
 use crate::model::RecordRef;
+use crate::model::dead_letter::binary_header_text;
 
 /// One decoder's answer.
 #[derive(Clone, Debug)]
@@ -43,12 +44,23 @@ impl Decoder {
             return Vec::new();
         };
         let by_number = self.read(&FormatChoice::ProtobufRaw, side, record, bytes).ok();
-        fixed_size(bytes).chain(by_number.and_then(|decoded| suggest(FormatChoice::ProtobufRaw, decoded))).collect()
+        let windows = window::likely_formats(bytes)
+            .filter_map(|choice| suggest(choice.clone(), self.read(&choice, side, record, bytes).ok()?));
+        let by_number = by_number.and_then(|decoded| suggest(FormatChoice::ProtobufRaw, decoded));
+        windows.chain(fixed_size(bytes)).chain(by_number).collect()
+    }
+
+    /// For people: what a framework's binary header holds, unless the user has chosen its format or masked it.
+    pub fn known_header_text(&self, name: &[u8], value: Option<&[u8]>) -> Option<String> {
+        let is_open = str::from_utf8(name).is_ok_and(|name| !self.formats.headers.contains_key(name));
+        let is_masked = self.mask().is_some_and(|mask| mask.touches_header(name));
+        binary_header_text(name, value.filter(|_| is_open && !is_masked)?)
     }
 
     pub fn header_suggestions(&self, name: &[u8], value: Option<&[u8]>) -> Vec<FormatSuggestion> {
         let is_open = str::from_utf8(name).is_ok_and(|name| !self.formats.headers.contains_key(name));
         let bytes = value.filter(|_| is_open && is_binary(&self.header(name, value)));
+        let bytes = bytes.filter(|_| self.known_header_text(name, value).is_none());
         bytes.into_iter().flat_map(fixed_size).collect()
     }
 }

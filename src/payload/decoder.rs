@@ -14,6 +14,7 @@ use super::self_described::{SelfDescribed, may_be_self_described};
 use super::typed::{self, WantedKind};
 use super::wire::{WireError, WireReader};
 use super::{Content, Decoded, Format, FormatChoice, Formats, SchemaTag, Side, gzip, msgpack, offsets, protobuf};
+use super::{internal, window};
 use crate::model::masked::MaskedPart;
 use crate::model::{Record, RecordRef};
 
@@ -111,6 +112,7 @@ impl Decoder {
         let bytes = side.bytes(record).filter(|_| masked_part(side, record).is_none())?;
         let stands_for_itself = match self.formats.of(side) {
             FormatChoice::Auto if connect_json::may_have_logical_types(bytes) => false,
+            FormatChoice::Auto if window::may_be_window(side, bytes) => false,
             FormatChoice::Auto => {
                 is_object_shaped(bytes) || (!may_be_encoded(bytes) && !frame::is_announced(side, record))
             }
@@ -237,12 +239,22 @@ impl Decoder {
                 let decoded = offsets::decode(record.key, (side == Side::Value).then_some(bytes));
                 json(decoded, Format::ConsumerOffsets, "a record of __consumer_offsets")
             }
+            FormatChoice::TransactionState => internal::transaction(side, record),
+            FormatChoice::MirrorMaker => internal::mirror_maker(side, record),
+            FormatChoice::Window(kind, inner) => self.read_window((*kind, inner.as_deref()), side, record, bytes),
             FormatChoice::Schema(chosen) => typed::chosen(&self.schemas, side, chosen, frame(), bytes),
-            _ => plain(choice, bytes).unwrap_or_else(|| self.detect(side, record, bytes)),
+            _ => plain(choice, bytes)
+                .or_else(|| internal::detect(side, record))
+                .unwrap_or_else(|| self.or_window(self.detect(side, record, bytes), side, record, bytes)),
         }
     }
 
-    fn detect<'a>(&self, side: Side, record: &RecordRef<'a>, bytes: &'a [u8]) -> Result<Decoded<'a>, DecodeError> {
+    pub(super) fn detect<'a>(
+        &self,
+        side: Side,
+        record: &RecordRef<'a>,
+        bytes: &'a [u8],
+    ) -> Result<Decoded<'a>, DecodeError> {
         if let Some(json) = read_connect_json(bytes).filter(|_| !frame::is_announced(side, record)) {
             return Ok(json);
         }

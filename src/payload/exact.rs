@@ -66,7 +66,8 @@ impl Decoder {
                 ExactDetail::plain(bytes.len() == frame + json.len())
             }
             (Format::Msgpack | Format::ProtobufRaw | Format::ConsumerOffsets, ..) => ExactDetail::plain(false),
-            _ => ExactDetail::plain(true),
+            (Format::TransactionState | Format::MirrorMaker, ..) => ExactDetail::plain(false),
+            (format, ..) => ExactDetail::plain(!format.is_window()),
         };
         // `produce` must be able to tell this from a value that was edited to make a tombstone.
         let is_null = matches!(&decoded.content, Content::Json(json) if json == "null");
@@ -123,6 +124,9 @@ impl Decoder {
     pub(super) fn unread_frame(&self, side: Side, record: &RecordRef, decoded: &Decoded) -> Option<SchemaTag> {
         match self.formats.of(side) {
             FormatChoice::Auto | FormatChoice::Int32 | FormatChoice::Int64 | FormatChoice::Uuid => return None,
+            FormatChoice::Window(_, Some(_)) | FormatChoice::TransactionState | FormatChoice::MirrorMaker => {
+                return None;
+            }
             _ if record.masked.is_some() || decoded.schema.is_some_and(|tag| tag != SchemaTag::Chosen) => {
                 return None;
             }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::Side;
+use super::window::WindowKind;
 use crate::model::text::near_misses;
 use crate::model::{ErrorCode, Problem};
 
@@ -28,6 +29,10 @@ pub enum FormatChoice {
     ProtobufRaw,
     Msgpack,
     ConsumerOffsets,
+    TransactionState,
+    MirrorMaker,
+    /// A key of Kafka Streams, with the plain format of the key inside unless that is detected.
+    Window(WindowKind, Option<Box<FormatChoice>>),
     Int32,
     Int64,
     Uuid,
@@ -55,7 +60,7 @@ pub enum SchemaPlace {
 
 impl FormatChoice {
     /// Every choice that is a single word, with what it means.
-    pub const WORDS: [(Self, &str, &str); 14] = [
+    pub const WORDS: [(Self, &str, &str); 19] = [
         (Self::Auto, "auto", "whatever explains all the bytes"),
         (Self::Json, "json", "any JSON value"),
         (Self::ConnectJson, "connect-json", "Kafka Connect's JSON, with its logical types as numbers and times"),
@@ -65,6 +70,11 @@ impl FormatChoice {
         (Self::ProtobufRaw, "protobuf-raw", "Protobuf by field number"),
         (Self::Msgpack, "msgpack", "MessagePack"),
         (Self::ConsumerOffsets, "consumer-offsets", "the records of __consumer_offsets"),
+        (Self::TransactionState, "transaction-state", "the records of __transaction_state"),
+        (Self::MirrorMaker, "mirror-maker", "MirrorMaker's heartbeats, checkpoints and offset syncs"),
+        (Self::Window(WindowKind::Time, None), "time-window", "a Streams key, then its window's start"),
+        (Self::Window(WindowKind::Session, None), "session-window", "a Streams key, then its session's times"),
+        (Self::Window(WindowKind::Store, None), "window-store", "a key in a window store's changelog"),
         (Self::Int32, "int32", "a signed big-endian number in 4 bytes"),
         (Self::Int64, "int64", "a signed big-endian number in 8 bytes"),
         (Self::Uuid, "uuid", "a UUID in 16 bytes"),
@@ -75,6 +85,14 @@ impl FormatChoice {
     /// A header holds one plain value.
     pub fn suits_header(&self) -> bool {
         matches!(self, Self::Auto | Self::Text | Self::Base64 | Self::Bytes | Self::Int32 | Self::Int64 | Self::Uuid)
+    }
+
+    /// Such as `time-window:int64`.
+    fn parse_window(text: &str) -> Option<Self> {
+        let (outer, inner) = text.split_once(':')?;
+        let word = |word: &str| Self::WORDS.into_iter().find(|(_, name, _)| *name == word).map(|(choice, ..)| choice);
+        let Self::Window(kind, _) = word(outer)? else { return None };
+        Some(Self::Window(kind, Some(word(inner).filter(Self::suits_header)?.into())))
     }
 
     pub fn parse_for_header(text: &str) -> Result<Self, Problem> {
@@ -91,6 +109,7 @@ impl FromStr for FormatChoice {
     fn from_str(text: &str) -> Result<Self, Problem> {
         let word = text.trim().to_ascii_lowercase().replace('_', "-");
         let known = Self::WORDS.into_iter().find(|(_, name, _)| *name == word).map(|(choice, ..)| choice);
+        let known = known.or_else(|| Self::parse_window(&word));
         known.or_else(|| ChosenSchema::parse(text.trim()).map(Self::Schema)).ok_or_else(|| {
             let names = Self::WORDS.map(|(_, name, _)| name);
             let near = near_misses(&word, names).first().map(|near| format!("Did you mean {near}? "));
@@ -145,6 +164,7 @@ impl fmt::Display for FormatChoice {
         match self {
             Self::Schema(ChosenSchema { place, message: None }) => write!(out, "{place}"),
             Self::Schema(ChosenSchema { place, message: Some(message) }) => write!(out, "{place}#{message}"),
+            Self::Window(kind, Some(inner)) => write!(out, "{}:{inner}", kind.format().name()),
             _ => out.write_str(Self::WORDS.iter().find(|(choice, ..)| choice == self).map_or("", |(_, name, _)| name)),
         }
     }

@@ -15,6 +15,7 @@ pub mod export;
 mod format;
 mod frame;
 mod gzip;
+mod internal;
 pub mod json;
 mod logical;
 mod mask;
@@ -32,6 +33,7 @@ mod self_described;
 #[cfg(test)]
 pub mod tests;
 mod typed;
+mod window;
 mod wire;
 
 pub use attempts::FormatSuggestion;

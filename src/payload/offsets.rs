@@ -6,12 +6,16 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
 use super::output::JsonWriter;
 use super::wire::{WireError, WireReader};
-use FieldType::{Assignment, Bytes, Int8, Int32, Int64, List, Struct, Text, Time, TopicId};
+use FieldType::{Assignment, Bytes, Int8, Int16, Int32, Int64, List, Name, Struct, Text, Time, TopicId};
 
 pub const TOPIC: &str = "__consumer_offsets";
 
-enum FieldType {
+/// A type of Kafka's own protocol.
+pub enum FieldType {
     Int8,
+    /// An `Int8` that is a place among these names.
+    Name(&'static [&'static str]),
+    Int16,
     Int32,
     Int64,
     Time,
@@ -25,7 +29,9 @@ enum FieldType {
 }
 
 /// A name, the versions that have it, and its type.
-type LayoutField = (&'static str, RangeInclusive<i16>, FieldType);
+pub type LayoutField = (&'static str, RangeInclusive<i16>, FieldType);
+/// A name and a type. Its place in a list is its tag.
+pub type TaggedField = (&'static str, FieldType);
 
 struct Layout {
     name: &'static str,
@@ -36,11 +42,11 @@ struct Layout {
     flexible: i16,
 }
 
-const ALL: RangeInclusive<i16> = 0..=i16::MAX;
+pub const ALL: RangeInclusive<i16> = 0..=i16::MAX;
 const GROUP: &[LayoutField] = &[("group", ALL, Text)];
 const MEMBER: &[LayoutField] = &[("group", ALL, Text), ("member", ALL, Text)];
 const BY_ID: FieldType = List(&Struct(&[("topic_id", ALL, TopicId), ("partitions", ALL, List(&Int32))]));
-const BY_NAME: FieldType = List(&Struct(&[("topic", ALL, Text), ("partitions", ALL, List(&Int32))]));
+pub const BY_NAME: FieldType = List(&Struct(&[("topic", ALL, Text), ("partitions", ALL, List(&Int32))]));
 
 const OFFSET: Layout = Layout {
     name: "offset",
@@ -136,25 +142,35 @@ pub fn decode(key: Option<&[u8]>, value: Option<&[u8]>) -> Result<String, WireEr
         return Err(WireError { at: 0, cause: "the value's version is unknown" });
     }
     let flexible = value.is_some() && version >= layout.flexible;
-    let mut walk = OffsetsDecoder { out: JsonWriter::new(&input), input, version, flexible };
-    walk.out.raw(b"{\"type\":");
-    walk.out.text(layout.name);
-    walk.out.push(b',');
-    walk.fields(if value.is_some() { layout.value } else { layout.key })?;
-    walk.input.finish()?;
-    Ok(walk.out.finish())
+    let fields = if value.is_some() { layout.value } else { layout.key };
+    LayoutReader::new(input, version, flexible).record(layout.name, fields, &[])
 }
 
-struct OffsetsDecoder<'a> {
+/// Writes the JSON of bytes in Kafka's own protocol.
+pub struct LayoutReader<'a> {
     input: WireReader<'a>,
     out: JsonWriter,
     version: i16,
     flexible: bool,
 }
 
-impl OffsetsDecoder<'_> {
+impl<'a> LayoutReader<'a> {
+    pub fn new(input: WireReader<'a>, version: i16, flexible: bool) -> Self {
+        Self { out: JsonWriter::new(&input), input, version, flexible }
+    }
+
+    /// All of the input, as an object whose `type` is this name.
+    pub fn record(mut self, name: &str, fields: &[LayoutField], tagged: &[TaggedField]) -> Result<String, WireError> {
+        self.out.raw(b"{\"type\":");
+        self.out.text(name);
+        self.out.push(b',');
+        self.fields(fields, tagged)?;
+        self.input.finish()?;
+        Ok(self.out.finish())
+    }
+
     /// The rest of an object that has been opened.
-    fn fields(&mut self, fields: &[LayoutField]) -> Result<(), WireError> {
+    fn fields(&mut self, fields: &[LayoutField], tagged: &[TaggedField]) -> Result<(), WireError> {
         for (name, versions, kind) in fields {
             if versions.contains(&self.version) {
                 self.out.key(name);
@@ -165,8 +181,16 @@ impl OffsetsDecoder<'_> {
         for _ in 0..if self.flexible { self.input.varint()? } else { 0 } {
             let tag = self.input.varint()?;
             let length = self.input.varint()?;
-            self.out.key(&format!("tag_{tag}"));
-            self.out.base64(self.input.take(length)?);
+            let part = self.input.part(length)?;
+            if let Some((name, kind)) = usize::try_from(tag).ok().and_then(|tag| tagged.get(tag)) {
+                self.out.key(name);
+                let rest = std::mem::replace(&mut self.input, part);
+                self.value(kind)?;
+                self.input = rest;
+            } else {
+                self.out.key(&format!("tag_{tag}"));
+                self.out.base64(part.rest());
+            }
             self.out.push(b',');
         }
         self.out.close(b'}');
@@ -176,6 +200,14 @@ impl OffsetsDecoder<'_> {
     fn value(&mut self, kind: &FieldType) -> Result<(), WireError> {
         match kind {
             Int8 => self.out.integer(self.input.byte()?.cast_signed()),
+            Name(names) => {
+                let number = self.input.byte()?;
+                match names.get(usize::from(number)) {
+                    Some(name) => self.out.text(name),
+                    None => self.out.integer(number.cast_signed()),
+                }
+            }
+            Int16 => self.out.integer(i16::from_be_bytes(self.input.array()?)),
             Int32 => self.out.integer(i32::from_be_bytes(self.input.array()?)),
             Int64 => self.out.integer(i64::from_be_bytes(self.input.array()?)),
             Time => {
@@ -187,7 +219,7 @@ impl OffsetsDecoder<'_> {
             TopicId => self.out.text(&BASE64_URL_SAFE_NO_PAD.encode(self.input.array::<16>()?)),
             Struct(fields) => {
                 self.out.push(b'{');
-                self.fields(fields)?;
+                self.fields(fields, &[])?;
             }
             Text | Bytes | Assignment | List(_) => match self.length(matches!(kind, Text))? {
                 Some(length) => self.sized(kind, length)?,
@@ -229,7 +261,7 @@ impl OffsetsDecoder<'_> {
 /// A version, the partitions, and the assignor's own data, which is left out.
 fn assignment(mut input: WireReader) -> Result<String, WireError> {
     input.array::<2>()?;
-    let mut walk = OffsetsDecoder { out: JsonWriter::new(&input), input, version: 0, flexible: false };
+    let mut walk = LayoutReader::new(input, 0, false);
     walk.value(&BY_NAME)?;
     let own_data = walk.length(false)?.unwrap_or(0);
     walk.input.take(own_data)?;

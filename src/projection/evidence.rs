@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::model::Problem;
+pub use crate::model::dead_letter::is_dead_letter_topic;
 
 /// How far back `Evidence::recent` counts.
 pub const RECENT: Duration = Duration::from_secs(600);
@@ -172,11 +173,4 @@ impl GroupProbe {
         let index = self.probes.binary_search_by(|probe| (&*probe.topic, probe.partition).cmp(&(topic, partition)));
         self.probes.get(index.ok()?).filter(|probe| probe.committed == committed)
     }
-}
-
-/// By its name: `orders.DLT`, `dlq-orders`, `orders_dead_letters`.
-pub fn is_dead_letter_topic(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    name.split(['.', '-', '_']).any(|word| matches!(word, "dlq" | "dlt"))
-        || name.replace(['.', '-', '_'], "").contains("deadletter")
 }

@@ -7,8 +7,8 @@ use super::{LetterOffset, RedriveOptions};
 use crate::changes::produce::Placement;
 use crate::changes::skip::refuse_gaps;
 use crate::changes::{Changes, counted, usage};
-use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin};
 use crate::model::time;
+use crate::model::dead_letter::{DeadLetter, DeadLetterOrigin, Kept};
 use crate::model::{AdvicePart, ErrorCode, Gap, GapReason, Named, Problem, Record, advice};
 use crate::query::Query;
 use crate::records::ReadEvent;
@@ -25,6 +25,9 @@ pub struct ChosenLetters {
     pub letters: BTreeMap<Destination, Vec<LetterOffset>>,
     pub count: usize,
     pub without_origin: u64,
+    /// They hold nothing of the record that failed.
+    pub empty: u64,
+    pub without_key: u64,
     pub by_key: u64,
     pub masked: u64,
     /// Offsets that may hold further letters.
@@ -37,6 +40,29 @@ pub struct ChosenLetters {
     pub placements: BTreeMap<Arc<str>, Placement>,
     /// The topics that have been opened, and how many partitions each has.
     widths: HashMap<String, (Arc<str>, usize)>,
+}
+
+impl ChosenLetters {
+    /// For a redrive that has nothing to send: fails if that is because its letters lack something.
+    pub fn refuse_if_left_out(&self) -> Result<(), Problem> {
+        let resend = || advice![Named::Resend, " sends an original again, from the place that its dead letter names."];
+        if self.empty > 0 {
+            let cause = "these dead letters hold no key or value, since their share group does not copy records";
+            return Err(usage(cause, resend()));
+        }
+        if self.without_key > 0 {
+            let cause = "Karafka has replaced the keys of these dead letters with their partitions' numbers";
+            return Err(usage(
+                cause,
+                advice![resend(), " To send them as they are, name the topic with ", Named::SendToOption, "."],
+            ));
+        }
+        if self.without_origin > 0 {
+            let cause = "none of these records has error headers that name its origin";
+            return Err(usage(cause, advice!["Name the topic with ", Named::SendToOption, "."]));
+        }
+        Ok(())
+    }
 }
 
 impl Changes {
@@ -62,9 +88,12 @@ impl Changes {
                     for record in records {
                         let spot = (record.partition, record.offset);
                         if redrive.marked.is_empty() || marked.remove(&spot) {
-                            let origin =
-                                DeadLetter::read(&record.view()).map(|letter| letter.origin).unwrap_or_default();
+                            let letter = DeadLetter::read(&record.view());
+                            let kept = letter.as_ref().map_or(Kept::Whole, |letter| letter.kept);
+                            let origin = letter.map(|letter| letter.origin).unwrap_or_default();
                             match redrive.to.as_deref().or(origin.topic.as_deref()) {
+                                _ if kept == Kept::Nothing => chosen.empty += 1,
+                                _ if kept == Kept::WithoutKey && redrive.to.is_none() => chosen.without_key += 1,
                                 None => chosen.without_origin += 1,
                                 Some(topic) if is_due(spot, topic) => {
                                     self.address(&record, &origin, topic, &mut chosen).await?

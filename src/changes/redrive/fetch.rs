@@ -9,7 +9,7 @@ use super::LetterOffset;
 use crate::kafka::batch::{Batch, Decompressor};
 use crate::kafka::change::OutgoingRecord;
 use crate::kafka::fetch::{Delivery, OffsetRanges, RangeReader, ReadError};
-use crate::model::dead_letter::{is_error_header, is_retry_header};
+use crate::model::dead_letter::{added_headers, is_retry_header};
 use crate::model::{Problem, Record, RecordRef, time};
 use crate::records::{GapCause, PlannedLog, Records, Selection};
 
@@ -127,6 +127,6 @@ pub fn outgoing(record: &RecordRef, strip: bool, millis: i64) -> OutgoingRecord 
 }
 
 pub fn remove_headers(record: &mut Record, strip: bool) {
-    let is_removed = if strip { is_error_header } else { is_retry_header };
-    record.headers.retain(|header| !is_removed(&header.name));
+    let is_added = added_headers(&record.view());
+    record.headers.retain(|header| !(is_retry_header(&header.name) || strip && is_added(&header.name)));
 }

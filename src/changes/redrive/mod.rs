@@ -133,9 +133,8 @@ impl Changes {
         let logs = self.records.plan(&redrive.selection).await?.logs;
         let marks = logs.iter().filter_map(|log| Some((log.partition_ref(), log.mark()?))).collect();
         let chosen = self.choose(&redrive, is_due).await?;
-        if chosen.without_origin > 0 && chosen.count + in_flight == 0 && sent + in_doubt == 0 {
-            let cause = "none of these records has a header of Spring Kafka or Kafka Connect that names its origin";
-            return Err(usage(cause, advice!["Name the topic with ", Named::SendToOption, "."]));
+        if chosen.count + in_flight == 0 && sent + in_doubt == 0 {
+            chosen.refuse_if_left_out()?;
         }
 
         let mut counts: BTreeMap<Destination, usize> =
@@ -178,6 +177,12 @@ impl Changes {
             (sent, "sent by an earlier run", again),
             (in_doubt, "left in doubt by an earlier run, which the brokers can no longer settle", doubtful),
             (chosen.without_origin, "with no origin in their headers", left_out(Named::SendToOption, " names a topic")),
+            (chosen.empty, "with no copy of what failed", left_out(Named::Resend, " sends an original again")),
+            (
+                chosen.without_key,
+                "whose key Karafka replaced",
+                left_out(Named::SendToOption, " sends them with that key"),
+            ),
             (chosen.by_key, "with no partition of their own there", "placed by key".into()),
             (chosen.masked, "masked", "their true bytes are sent".into()),
         ];

@@ -24,10 +24,9 @@ pub fn describe(record: &Record, decoder: &Decoder) -> String {
         fact("", &format!("--key-format {choice} reads it as {}", text::escape(&reads_as)));
     }
     for (name, bytes) in view.headers() {
-        fact(
-            "header",
-            &format!("{} = {}", text::escape_bytes(name), one_line(&decoder.header(name, bytes), "∅ null", None)),
-        );
+        let known = decoder.known_header_text(name, bytes);
+        let value = known.unwrap_or_else(|| one_line(&decoder.header(name, bytes), "∅ null", None));
+        fact("header", &format!("{} = {value}", text::escape_bytes(name)));
     }
     for (side, part) in [(Side::Key, &key), (Side::Value, &value)] {
         if let Some(tag) = part.schema.filter(|_| part.error.is_none()) {

@@ -226,6 +226,8 @@ fn conceal<'a>(
         (Content::Json(text), Some(action)) => (hide(action, json::hash_input(text).as_bytes()), hidden),
         (Content::Text(text), Some(action)) => (hide(action, text.as_bytes()), hidden),
         (Content::Bytes(bytes), Some(action)) => (hide(action, bytes), hidden),
+        // Inside a window the key's fields have other paths, so a rule would miss them.
+        (Content::Json(_), None) if decoded.format.is_window() => (MASK.into(), hidden),
         // With no schema the fields have numbers, and a rule that names one would miss it.
         (Content::Json(_), None)
             if decoded.format == Format::ProtobufRaw && placed.iter().any(PlacedRule::needs_names) =>

@@ -252,3 +252,14 @@ fn a_rule_about_a_part_of_a_decimal_hides_the_number_that_it_became() {
     let shown = value("fields = '*.status'", container);
     assert!(shown.contains(r#""status":"***""#) && !shown.contains("NEW"), "{shown}");
 }
+
+#[test]
+fn a_rule_for_a_keys_field_hides_a_window_key_whole() {
+    let key = [framed(1, b"\x1Eann@example.com\x02"), 1_700_000_000_000_i64.to_be_bytes().into()].concat();
+    let windowed = Record { key: Some(key), ..record("v") };
+    let Content::Json(clear) = decoder("auto", None).key(&windowed.view()).content else {
+        panic!("it is no window key")
+    };
+    assert!(clear.contains(SECRET));
+    assert_eq!(concealed("fields = '@key.email'", &windowed).key, Some(MASK.into()));
+}

@@ -4,6 +4,7 @@ pub mod debezium;
 mod excerpts;
 mod formats;
 pub mod generated;
+mod internal;
 
 use std::io::Write;
 use std::sync::Arc;

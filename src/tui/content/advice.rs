@@ -13,6 +13,7 @@ fn on_screen(named: Named) -> &'static str {
         Named::Journal => ":journal",
         Named::Reassignments => ":reassignments",
         Named::Redrive => ":redrive",
+        Named::Resend => ":resend",
         Named::ResetOffsets => ":reset-offsets",
         Named::SetThrottle => ":set-throttle",
         Named::Subjects => ":subjects",
@@ -21,6 +22,9 @@ fn on_screen(named: Named) -> &'static str {
         Named::Topics => ":topics",
         Named::Undo => ":undo",
         Named::Users => ":users",
+        Named::FieldsOption => "Line has:",
+        Named::InputOption => "Read as:",
+        Named::KeyFieldOption => "Key field",
         Named::KeyFormatOption => "the Key format field",
         Named::MaxDiskOption => "the Max disk field",
         Named::PartitionsOption => "the Partitions field",
@@ -28,6 +32,7 @@ fn on_screen(named: Named) -> &'static str {
         Named::RepeatInDoubtOption => "Repeat: in doubt",
         Named::SchemaTypeOption => "the Type field",
         Named::SendToOption => "the Send to field",
+        Named::SeparatorOption => "Separator",
         Named::TopicOption => "the Topic field",
     }
 }

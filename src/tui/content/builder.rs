@@ -119,7 +119,10 @@ impl<'a> DocumentBuilder<'a> {
         let line = |Header { name, value }: &Header| {
             let root = str::from_utf8(name).ok().map(Root::Header);
             let term = |scalar| root.map(|root| term_for(root, &[], scalar));
+            let known = decoder.known_header_text(name, value.as_deref());
             let (text, term, remark) = match decoder.header(name, value.as_deref()).content {
+                // A query reads such a header's bytes, so no term would find it by this text.
+                _ if let Some(text) = known => (text, None, ""),
                 Content::Null => (String::new(), term(Scalar::Null), "(null)"),
                 Content::Bytes(bytes) => (text::hex(&bytes), None, "hex "),
                 Content::Json(digits) => (digits.to_string(), term(Scalar::Number(&digits)), ""),

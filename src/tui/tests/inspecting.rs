@@ -129,3 +129,18 @@ fn a_large_record_is_never_laid_out_between_two_keys() {
     app.work();
     assert!(app.selected_line().contains("needle"));
 }
+
+#[test]
+fn the_headers_tab_shows_springs_binary_headers_as_numbers_and_times() {
+    let headers = vec![
+        crate::payload::tests::header("kafka_dlt-original-offset", 70_000_i64.to_be_bytes()),
+        crate::payload::tests::header("kafka_dlt-original-timestamp", 1_700_000_000_000_i64.to_be_bytes()),
+        crate::payload::tests::header("own", 1_i32.to_be_bytes()),
+    ];
+    let mut app =
+        App::showing(80, 20, vec![Arc::new(crate::model::Record { headers, ..fixtures::record(0, None, None) })]);
+    app.keys("enter tab tab");
+    app.shows("kafka_dlt-original-offset     70000");
+    app.shows("kafka_dlt-original-timestamp  2023-11-14T22:13:20.000Z");
+    app.shows("hex 00 00 00 01");
+}

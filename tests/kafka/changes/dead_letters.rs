@@ -1,4 +1,4 @@
-//! The dead letters that Spring Kafka, Kafka Connect and Kafka Streams really wrote, as `lab/dead-letters` recorded them.
+//! The dead letters that Kafka and its frameworks really wrote, as `lab/record-fixtures` recorded them.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
@@ -12,20 +12,28 @@ struct Recorded {
     case: String,
     /// The topic, partition and offset of the record that failed.
     sent_to: (String, i32, i64),
-    /// How often Spring's listener was called.
+    /// `None` if the dead letter has no copy of it.
+    value: Option<String>,
+    /// How often the listener was called.
     deliveries: Option<i64>,
     /// The values are in base64.
     headers: Vec<(String, String)>,
 }
 
 fn recorded() -> Vec<Recorded> {
+    let is_special = |letter: &Recorded| matches!(letter.case.as_str(), "share-group-bare" | "smallrye-after-spring");
+    all_recorded().into_iter().filter(|letter| !is_special(letter)).collect()
+}
+
+fn all_recorded() -> Vec<Recorded> {
     include_str!("../../fixtures/dead-letters.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 impl Recorded {
     /// Tests share a cluster, so `home` takes the place of the topic in which it failed.
     fn letter(&self, home: &str) -> Sent {
-        self.headers.iter().fold(value(&self.case).key("k-1"), |sent, (name, encoded)| {
+        let copy = self.value.as_ref().map_or(Sent { value: None, ..value("") }, |_| value(&self.case).key("k-1"));
+        self.headers.iter().fold(copy, |sent, (name, encoded)| {
             let bytes = BASE64_STANDARD.decode(encoded).unwrap();
             sent.header(name, if bytes == self.sent_to.0.as_bytes() { home.as_bytes() } else { &bytes })
         })
@@ -45,20 +53,24 @@ fn each_is_read_as_its_latest_failure() {
     dead.produce(all.iter().map(|it| it.letter(&it.sent_to.0)));
     let cases = |query: &str| klane.run(&["search", &dead.name, query]).column("value");
     for Recorded { case, sent_to: (topic, partition, offset), deliveries, .. } in &all {
-        let source = case.split('-').next().unwrap();
+        let source = if case == "share-group" { case } else { case.split('-').next().unwrap() };
         let mut query = format!("@dead.source={source} @dead.topic={topic} @dead.partition={partition}");
         // Retry topics leave the origin that a resent record brings as it is.
         query += &format!(" @dead.offset={}", if case.contains("resent") { 0 } else { *offset });
         query += match source {
             _ if case.ends_with("bad-key") => " @dead.cause=java.lang.IllegalArgumentException",
+            "share-group" => r#" @dead.group=jobs-workers @dead.attempts=1 @dead.pattern="Offset rejected by client.""#,
+            "smallrye" => " @dead.exception~ProcessingException @dead.cause~InvocationTargetException",
             "connect" => " @dead.cause~JsonParseException @dead.stage=VALUE_CONVERTER",
             _ => r#" @dead.cause=java.util.NoSuchElementException @dead.pattern="No customer #""#,
         };
         query += &match (case.as_str(), deliveries) {
             // It came with the three attempts of its first round.
             ("spring-retries-resent", Some(deliveries)) => format!(" @dead.attempts={}", 3 + deliveries),
-            (case, Some(deliveries)) if case.starts_with("spring-retries") => format!(" @dead.attempts={deliveries}"),
-            (_, Some(_)) => " not @dead.attempts=* @dead.group=billing".to_owned(),
+            (case, Some(deliveries)) if case.starts_with(&format!("{source}-retries")) => {
+                format!(" @dead.attempts={deliveries}")
+            }
+            (_, Some(_)) if source == "spring" => " not @dead.attempts=* @dead.group=billing".to_owned(),
             _ => String::new(),
         };
         assert!(cases(&query).contains(&json!(case)), "{case}: {query}");
@@ -87,8 +99,12 @@ fn each_is_redriven_to_where_it_last_failed_with_its_retries_and_is_then_traced_
     assert_eq!(arrived.len(), 2 * letters.len());
     for ((letter, kept), stripped) in letters.iter().zip(&arrived).zip(&arrived[letters.len()..]) {
         let mut expected = letter.headers.clone();
-        expected.retain(|(name, _)| !name.starts_with("retry_topic-"));
-        assert_eq!((&kept.headers, header_names(stripped)), (&expected, vec!["trace"]));
+        let of_smallrye =
+            |name: &str| name.starts_with("delayed-retry-") && (name.ends_with("count") || name.ends_with("stamp"));
+        expected.retain(|(name, _)| !name.starts_with("retry_topic-") && !of_smallrye(name));
+        // A share group does not copy the record's own headers.
+        let own = if letter.headers[0].0.starts_with("__dlq") { vec![] } else { vec!["trace"] };
+        assert_eq!((&kept.headers, header_names(stripped)), (&expected, own));
     }
 
     let other = Topic::new("elsewhere", 1);
@@ -103,4 +119,28 @@ fn each_is_redriven_to_where_it_last_failed_with_its_retries_and_is_then_traced_
     );
     let table = klane.ok(&["trace", "spring-retries-resent-afresh", &topics, "-o", "table"]).stdout;
     assert_eq!([table.matches("dead letter:").count(), table.matches("resent:").count()], [1, 2], "{table}");
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn a_letter_with_no_copy_leads_to_its_original_and_is_not_sent_as_a_tombstone() {
+    let home = Topic::new("tickets", 2);
+    home.produce(["first", "second"].map(|text| value(text).key("k-1").to(1)));
+    let dead = Topic::new(&format!("{}-dlt", home.name), 1);
+    let all = all_recorded();
+    let letter = |case: &str| all.iter().find(|letter| letter.case == case).unwrap().letter(&home.name);
+    let klane = lab::klane();
+    dead.produce([letter("share-group-bare")]);
+    change(&klane, &format!("redrive {}", dead.name)).fails("usage", &["no key or value", "klane resend"]);
+
+    // Only its topic's name shows that this one failed in SmallRye last.
+    dead.produce([letter("smallrye-after-spring")]);
+    for (offset, expected) in [("0", "first"), ("1", "second")] {
+        let original = klane.ok(&["original", &dead.name, "0", offset]);
+        assert_eq!((&original.row()["value"], original.messages("warning")), (&json!(expected), vec![]));
+    }
+    let notes = change(&klane, &format!("redrive {}", dead.name)).exits(0).row()["notes"].to_string();
+    assert!(notes.contains("1 record with no copy of what failed"), "{notes}");
+    assert_eq!(records(&home, 1).pop().unwrap().value, Some("smallrye-after-spring".into()));
+    assert_eq!(home.end(1), 3);
 }
