@@ -9,8 +9,6 @@ use tempfile::NamedTempFile;
 use crate::config::create_private_dir;
 use crate::model::{ErrorCode, Problem};
 
-pub const BLANK_RECORD: &str = "{\n  \"key\": null,\n  \"value\": {},\n  \"headers\": []\n}\n";
-
 /// Dropping it deletes the file.
 pub struct DraftFile<'a> {
     file: NamedTempFile,

@@ -18,6 +18,8 @@ pub(super) enum Edit {
     CreateTopic(NewTopic),
     /// Of a topic whose steps destroy records, and must spare a later topic of its name.
     OfTopic(TopicId),
+    /// The id of each step's topic.
+    DeleteTopics(Vec<TopicId>),
     /// The values of the configs that are secret.
     Secrets(Vec<(String, String)>),
     Password(Password),
@@ -57,7 +59,8 @@ impl Edit {
             }
             // The broker refuses a name that is taken.
             (_, Self::CreateTopic(_)) => return Ok(()),
-            (Item::Topic { topic } | Item::LogStart { topic, .. }, Self::OfTopic(id)) => {
+            (_, Self::DeleteTopics(ids)) => return super::delete_topics::check(run, ids).await,
+            (Item::LogStart { topic, .. }, Self::OfTopic(id)) => {
                 let cause = format!("nothing was changed, because `{topic}` was deleted and made again since the plan");
                 let is_same = changes.topic(topic).await?.id == *id;
                 return if is_same { Ok(()) } else { Err(Problem::new(ErrorCode::Moved, cause, "Plan it again.")) };
@@ -76,7 +79,7 @@ impl Edit {
             (Item::Group { group }, _) => all(writer.delete_group(group).await),
             (Item::Offset { group, .. }, _) => send_offsets(run, group).await,
             (_, Self::CreateTopic(topic)) => all(writer.create_topic(topic).await),
-            (Item::Topic { topic }, Self::OfTopic(id)) => all(writer.delete_topic(topic, *id).await),
+            (_, Self::DeleteTopics(ids)) => super::delete_topics::send(run, ids).await,
             (Item::Partitions { topic }, _) => all(writer.add_partitions(topic, total(steps)).await),
             (Item::LogStart { .. }, _) => {
                 let deletions = steps.iter().filter_map(|step| match (&step.item, step.after.number()) {

@@ -15,7 +15,7 @@ pub(super) struct GroupSnapshot {
 }
 
 impl GroupSnapshot {
-    fn commit(&self, topic: &str, partition: i32) -> Option<&Commit> {
+    pub fn commit(&self, topic: &str, partition: i32) -> Option<&Commit> {
         let place = self.commits.binary_search_by(|commit| (&*commit.topic, commit.partition).cmp(&(topic, partition)));
         place.ok().map(|place| &self.commits[place])
     }

@@ -1,6 +1,8 @@
 //! How is a cluster changed? A change becomes a plan, which changes nothing. A confirmed plan is journaled, then sent.
 
 mod access;
+mod copy_offsets;
+mod delete_topics;
 mod editor;
 mod edits;
 mod groups;
@@ -28,7 +30,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use access::{Password, QUOTAS, parse_limit};
-pub use editor::{BLANK_RECORD, DraftFile};
+pub use editor::DraftFile;
 pub use journal::JournalEntry;
 pub use moves::{
     MAX_DISK, MoveFigures, MoveOptions, MoveRequest, MovesLeft, PartitionScope, Placement, ReassignmentFile,
@@ -37,7 +39,7 @@ pub use moves::{
 pub use offsets::{GroupScope, OffsetTarget};
 pub use outcome::{ChangeState, StepOutcome};
 pub use plan::{ChangePlan, Confirmation, ConfirmedPlan, PlanExecutor, PlanSummary};
-pub use produce::{InputFormat, ProduceOptions, parse_header};
+pub use produce::{InputFormat, LineFields, ProduceOptions, SampleRequest, parse_header, parse_separator};
 pub use redrive::{RedriveOptions, Repeat};
 pub use run::{ApplyContext, ChangeEvent, ChangeJob, ChangeReport, ProgressSender, StepResult};
 pub use schemas::{LEVELS, parse_reference};
@@ -58,13 +60,22 @@ use journal::Journal;
 /// What a user asks for. It may hold a secret, so it cannot be printed.
 pub enum ChangeRequest {
     ResetOffsets(GroupScope, OffsetTarget),
+    CopyOffsets {
+        from: GroupScope,
+        to: String,
+    },
     DeleteOffsets(GroupScope),
     DeleteGroup(String),
     Skip(SkipOptions),
     Produce(Box<ProduceOptions>),
     Redrive(Box<RedriveOptions>),
-    CreateTopic(NewTopic),
-    DeleteTopic(String),
+    CreateTopic {
+        topic: NewTopic,
+        /// The topic from which it takes whatever it does not say itself.
+        like: Option<String>,
+    },
+    /// Names and globs.
+    DeleteTopics(Vec<String>),
     SetPartitions {
         topic: String,
         total: i32,
@@ -118,13 +129,14 @@ impl Changes {
         self.client.ask_and_recognise().await?;
         match change {
             ChangeRequest::ResetOffsets(scope, to) => self.plan_reset(&scope, to).await,
+            ChangeRequest::CopyOffsets { from, to } => self.plan_copy_offsets(&from, &to).await,
             ChangeRequest::DeleteOffsets(scope) => self.plan_delete_offsets(&scope).await,
             ChangeRequest::DeleteGroup(group) => self.plan_delete_group(&group).await,
             ChangeRequest::Skip(skip) => self.plan_skip(skip).await,
             ChangeRequest::Produce(produce) => self.plan_produce(*produce).await,
             ChangeRequest::Redrive(redrive) => self.plan_redrive(*redrive).await,
-            ChangeRequest::CreateTopic(topic) => self.plan_create_topic(topic).await,
-            ChangeRequest::DeleteTopic(topic) => self.plan_delete_topic(&topic).await,
+            ChangeRequest::CreateTopic { topic, like } => self.plan_create_topic(topic, like.as_deref()).await,
+            ChangeRequest::DeleteTopics(patterns) => self.plan_delete_topics(&patterns).await,
             ChangeRequest::SetPartitions { topic, total } => self.plan_partitions(&topic, total).await,
             ChangeRequest::DeleteRecords { topic, partitions, before } => {
                 self.plan_delete_records(&topic, &partitions, before).await

@@ -23,15 +23,21 @@ impl Changes {
                     _ => ItemValue::present_if(group_snapshot.group.is_ok()),
                 })
             }
-            Item::Topic { topic } | Item::Partitions { topic } => {
-                let count = match self.client.metadata(Some(&[topic.as_str().into()])).await?.topic(topic) {
-                    Err(KafkaError::NoTopic(_)) => None,
-                    found => Some(found?.partitions.len() as i64),
-                };
-                each(&|item| match item {
-                    Item::Topic { .. } => ItemValue::present_if(count.is_some()),
-                    _ => ItemValue::of_number(count),
-                })
+            Item::Topic { .. } | Item::Partitions { .. } => {
+                let names: Vec<Arc<str>> = items.iter().filter_map(|item| item.whole_topic()).map(Arc::from).collect();
+                let metadata = self.client.metadata(Some(&names)).await?;
+                let mut values = Vec::new();
+                for (item, name) in items.iter().zip(&names) {
+                    let count = match metadata.topic(name) {
+                        Err(KafkaError::NoTopic(_)) => None,
+                        found => Some(found?.partitions.len() as i64),
+                    };
+                    values.push(match item {
+                        Item::Topic { .. } => ItemValue::present_if(count.is_some()),
+                        _ => ItemValue::of_number(count),
+                    });
+                }
+                values
             }
             Item::LogStart { topic, .. } => {
                 let partitions: Vec<PartitionRef> = PartitionRef::all_of(&*self.topic(topic).await?).collect();

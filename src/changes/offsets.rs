@@ -116,7 +116,7 @@ impl Changes {
         Ok(starts.into_iter().zip(ends).map(|(start, end)| start..end.max(start)).zip(wanted).collect())
     }
 
-    async fn partitions_in(
+    pub(super) async fn partitions_in(
         &self,
         scope: &GroupScope,
         group_snapshot: &GroupSnapshot,

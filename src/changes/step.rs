@@ -113,6 +113,11 @@ impl Item {
     pub(super) fn config_owner(&self) -> Option<&ConfigOwner> {
         if let Self::Config { owner, .. } = self { Some(owner) } else { None }
     }
+
+    /// The topic's name, for an item that is about all of it.
+    pub(super) fn whole_topic(&self) -> Option<&str> {
+        if let Self::Topic { topic } | Self::Partitions { topic } = self { Some(topic) } else { None }
+    }
 }
 
 /// In JSON: `null`, `true`, a number, a string or `{"secret":true}`.

@@ -17,7 +17,15 @@ use crate::projection::{ConfigSet, ConfigSource, ConfigValue};
 pub(super) const GONE: &str = "deleted records are gone";
 
 impl Changes {
-    pub(super) async fn plan_create_topic(&self, topic: NewTopic) -> Result<ChangePlan, Problem> {
+    pub(super) async fn plan_create_topic(
+        &self,
+        mut topic: NewTopic,
+        like: Option<&str>,
+    ) -> Result<ChangePlan, Problem> {
+        let notes = match like {
+            Some(model) => self.take_from(model, &mut topic).await?,
+            None => Vec::new(),
+        };
         let name = topic.name.as_str();
         refuse_internal(name, false)?;
         let is_legal = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
@@ -43,35 +51,41 @@ impl Changes {
             format!("{}, {}", figure(topic.partitions, "partition"), figure(topic.replicas.map(i32::from), "replica"));
         let shown =
             |(key, value): &(String, String)| format!("{key}={}", if names_a_secret(key) { "(secret)" } else { value });
-        let configs =
-            (!topic.configs.is_empty()).then(|| format!("Configs: {}.", listed(topic.configs.iter().map(shown))));
+        let configs = (!topic.configs.is_empty())
+            .then(|| format!("Configs: {}.", Vec::from_iter(topic.configs.iter().map(shown)).join(", ")));
         let summary = PlanSummary {
             steps: vec![
                 Step::new(Item::Topic { topic: name.to_owned() }, ItemValue::Absent, ItemValue::Present).noting(shape),
             ],
-            notes: configs.into_iter().map(Into::into).collect(),
+            notes: notes.into_iter().chain(configs).map(Into::into).collect(),
             final_because: Some("the topic may hold records by then, so deleting it is a change of its own"),
             ..PlanSummary::new(format!("Create the topic {name}"), name)
         };
         self.plan_of(summary, Edit::CreateTopic(topic)).await
     }
 
-    pub(super) async fn plan_delete_topic(&self, name: &str) -> Result<ChangePlan, Problem> {
-        let topic = self.open_topic(name).await?;
-        // A topic with no leader is a common one to delete.
-        let records = self.locate(&partitions_of(&topic, &[])?, OffsetTarget::Latest).await.map_or_else(
-            |_| "an unknown number of records".to_owned(),
-            |logs| format!("up to {}", counted(logs.iter().map(|(log, _)| log.end - log.start).sum::<i64>(), "record")),
-        );
-        let step = Step::new(Item::Topic { topic: name.to_owned() }, ItemValue::Present, ItemValue::Absent);
-        let mut summary = PlanSummary {
-            steps: vec![step.noting(format!("{}, {records}", counted(topic.partitions.len(), "partition")))],
-            destroys: true,
-            final_because: Some(GONE),
-            ..PlanSummary::new(format!("Delete the topic {name}"), name)
-        };
-        self.note_readers(&mut summary, &BTreeSet::from([name]), "Groups that read it").await;
-        self.plan_of(summary, Edit::OfTopic(topic.id)).await
+    /// Fills in what the new topic leaves open, and gives sentences for the plan.
+    async fn take_from(&self, model: &str, topic: &mut NewTopic) -> Result<Vec<String>, Problem> {
+        let partitions = &self.topic(model).await?.partitions;
+        topic.partitions.get_or_insert(partitions.len() as i32);
+        // A partition that is being moved has more for a while.
+        let replicas = partitions.iter().map(|partition| partition.replicas.len() as i16).min();
+        topic.replicas = topic.replicas.or(replicas);
+        let configs = self.client.topic_configs(&[model.into()]).await?.remove(0)?;
+        let mut left_out = Vec::new();
+        for config in configs.entries().iter().filter(|config| config.source == ConfigSource::Topic) {
+            match &config.value {
+                _ if topic.configs.iter().any(|(key, _)| *key == config.name) => {}
+                // A throttle names the other topic's replicas, and a secret cannot be read.
+                ConfigValue::Text(value) if !config.name.ends_with(".replication.throttled.replicas") => {
+                    topic.configs.push((config.name.clone(), value.clone()));
+                }
+                _ => left_out.push(config.name.clone()),
+            }
+        }
+        let mut notes = vec![format!("It takes its settings from {model}, and none of its records, ACLs or schemas.")];
+        notes.extend((!left_out.is_empty()).then(|| format!("Not copied: {}.", listed(left_out))));
+        Ok(notes)
     }
 
     pub(super) async fn plan_partitions(&self, name: &str, total: i32) -> Result<ChangePlan, Problem> {

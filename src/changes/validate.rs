@@ -73,7 +73,7 @@ impl Changes {
             missing.extend(lacking.map(|(_, operation)| format!("{operation:?} on {name}")).collect::<BTreeSet<_>>());
         }
         // All on the cluster allows deleting any topic, and the topic's own rights do not show that.
-        if matches!(needed[..], [(Resource::Topic(_), Operation::Delete)]) && !missing.is_empty() {
+        if !missing.is_empty() && needed.iter().all(|need| matches!(need, (Resource::Topic(_), Operation::Delete))) {
             let rights = self.client.cluster_rights().await.unwrap_or_default();
             missing.retain(|_| rights.allows(Operation::ClusterAction) != Some(true));
         }

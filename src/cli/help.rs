@@ -18,7 +18,7 @@ const GROUPS: [(&str, &[&str]); 9] = [
     ("Schemas and formats", &["subjects", "subject", "formats"]),
     (
         "Make changes (needs --writable)",
-        &["create", "delete", "set", "reset", "skip", "produce", "resend", "redrive", "undo", "journal"],
+        &["create", "delete", "set", "reset", "copy", "skip", "produce", "resend", "redrive", "undo", "journal"],
     ),
     ("Move partitions", &["reassignments", "move", "drain", "cancel", "elect"]),
     ("Serve other programs", &["serve", "mcp"]),

@@ -11,7 +11,7 @@ use crate::projection::{Topic, Topology};
 const MAX_NAME_BYTES: usize = 249;
 
 /// No topic's name can hold any of these.
-pub(super) fn is_glob(pattern: &str) -> bool {
+pub fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?', '['])
 }
 

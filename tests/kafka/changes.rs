@@ -1,5 +1,6 @@
 //! Changes on real Kafka. librdkafka, or the protocol by hand, says what they did.
 
+mod chores;
 mod cluster;
 mod copies;
 mod dead_letters;
@@ -7,6 +8,7 @@ mod debezium;
 mod gate;
 mod interactive;
 mod keys;
+mod layouts;
 mod moves;
 mod offsets;
 mod other_registries;

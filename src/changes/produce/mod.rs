@@ -18,15 +18,17 @@ mod tombstones;
 
 use std::collections::HashMap;
 use std::io::Read;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use input::InputFormat;
+pub use draft::SampleRequest;
+pub use input::{InputFormat, LineFields, parse_separator};
 pub(super) use placement::Placement;
 pub(super) use preview::first_record;
 
 use super::offsets::partitions_of;
 use super::{ChangePlan, Changes, Item, ItemValue, PlanSummary, Step, counted, off_thread, usage};
-use crate::model::{ErrorCode, Header, Problem, text};
+use crate::model::{Advice, ErrorCode, Header, Problem, text};
 use crate::payload::{Formats, Side};
 use input::DraftRecord;
 use matching::SchemaMatches;
@@ -43,11 +45,17 @@ pub struct ProduceOptions {
     pub topic: String,
     /// It is read to its end while planning, on a thread that may block.
     pub input: Box<dyn Read + Send>,
+    /// Where the input is from. Its name may tell its layout.
+    pub path: Option<PathBuf>,
     pub layout: InputFormat,
     /// For records that have none.
     pub key: Option<String>,
     /// A line has its key before this.
     pub key_separator: Option<String>,
+    /// The field of each value that is also its key.
+    pub key_field: Option<String>,
+    /// For the console consumer's lines, if they do not show it.
+    pub line_fields: Option<LineFields>,
     /// Every value is null, and each line is a key.
     pub tombstones: bool,
     /// Added after a record's own.
@@ -76,9 +84,12 @@ impl ProduceOptions {
         Self {
             topic: topic.to_owned(),
             input: Box::new(input),
+            path: None,
             layout,
             key: None,
             key_separator: None,
+            key_field: None,
+            line_fields: None,
             tombstones: false,
             headers: Vec::new(),
             formats: Formats::default(),
@@ -91,6 +102,11 @@ impl ProduceOptions {
             look_up_keys: true,
             resumes: None,
         }
+    }
+
+    fn is_named_csv(&self) -> bool {
+        let name = self.path.as_ref().map(|path| path.to_string_lossy().to_ascii_lowercase()).unwrap_or_default();
+        [".csv", ".tsv"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
     }
 }
 
@@ -113,6 +129,8 @@ struct Prepared {
     has_keys: bool,
     /// And that key's bytes wait for a schema's id.
     awaits_ids: bool,
+    /// How the input was read.
+    reading: Vec<Advice>,
     notes: Vec<String>,
 }
 
@@ -131,7 +149,7 @@ impl Changes {
         of_others.retain(|_| !(produce.tombstones && produce.look_up_keys));
         let changes = self.clone();
         let lists = unfinished.clone();
-        let Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, mut notes } =
+        let Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, reading, mut notes } =
             off_thread(move || changes.prepare(produce, partition_options, of_others, &lists)).await?;
 
         let mut tombstone_targets = HashMap::new();
@@ -178,7 +196,7 @@ impl Changes {
         });
         let summary = PlanSummary {
             steps: registrations.steps.iter().cloned().chain(adding).collect(),
-            notes: notes.into_iter().chain(first).map(Into::into).collect(),
+            notes: reading.into_iter().chain(notes.into_iter().chain(first).map(Into::into)).collect(),
             ..PlanSummary::new(format!("Produce {} to {name}", counted(total, "record")), &name)
         };
         let registrations = registrations.into();
@@ -204,7 +222,7 @@ impl Changes {
         let mut total = 0;
         let mut tombstones = 0_u64;
         let mut left_out = 0_u64;
-        let layout = input::read(input, &produce, &mut parts, &mut |mut draft: DraftRecord| {
+        let reading = input::read(input, &produce, &mut parts, &self.data_dir, &mut |mut draft: DraftRecord| {
             draft.headers.extend_from_slice(&produce.headers);
             if sent.as_mut().is_some_and(|sent| sent.take(resume::hash(topic, &draft))) {
                 left_out += 1;
@@ -221,10 +239,6 @@ impl Changes {
                 return Err(usage(cause, "Give the same topic, input and options as then, or leave out --resume."));
             }
             notes.push(format!("It leaves out the {} that change {change} wrote.", counted(left_out, "record")));
-        }
-        if layout == InputFormat::Records {
-            let times = if produce.now { "" } else { ", with its own timestamp" };
-            notes.push(format!("Each line is read as a record in klane's JSON{times}."));
         }
         let Parts { mut matches, notes: of_encoding, .. } = parts;
         notes.extend(of_encoding.into_iter().chain(std::mem::take(&mut matches.notes)));
@@ -260,7 +274,7 @@ impl Changes {
         if !lookup.is_empty() && tombstones < total {
             spool.replay(|draft| translate(draft, &targets).map(|draft| lookup.see_in_input(&draft)).map(|()| true))?;
         }
-        Ok(Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, notes })
+        Ok(Prepared { spool, total, targets, registrations, lookup, has_keys, awaits_ids, reading, notes })
     }
 
     fn first_record(&self, routes: &RecordRouter, targets: &[TargetSchemaId]) -> Result<Vec<String>, Problem> {

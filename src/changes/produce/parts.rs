@@ -10,9 +10,9 @@ use serde_json::value::RawValue;
 use super::matching::{SchemaMatches, SchemaNote};
 use crate::model::{Advice, AdvicePart, ErrorCode, Header, Named, Problem, advice};
 use crate::payload::encode::{
-    self, BranchTypes, Encoder, Framing, has_id_header, parse_uuid, schema_in_header, schema_named,
+    self, BranchTypes, Encoder, Framing, Sample, has_id_header, parse_uuid, schema_in_header, schema_named,
 };
-use crate::payload::json::validate;
+use crate::payload::json::{minified, validate};
 use crate::payload::registry::BlockingSchemas;
 use crate::payload::{
     ChosenSchema, FormatChoice, Formats, FrameCertainty, SchemaKey, SchemaLabel, SchemaMissing, SchemaPlace,
@@ -72,6 +72,7 @@ impl<'a> Part<'a> {
         Ok(match serde_json::from_str::<Option<String>>(json) {
             Ok(text) => text.map(Cow::Owned),
             Err(_) if json.starts_with('"') => return Err(bad_input("a string holds half a surrogate pair", EXACT)),
+            Err(_) if json.contains('\n') => Some(minified(json).into()),
             Err(_) => Some(json.into()),
         })
     }
@@ -186,16 +187,43 @@ impl Parts {
         self.in_chosen_format(side, bytes, &[]).map_err(|problem| placed(side, problem))
     }
 
+    /// What another tool printed. Bytes that name a schema are copied, with the translation that its id needs.
+    pub fn copied(
+        &mut self,
+        side: Side,
+        bytes: &[u8],
+        headers: &[Header],
+    ) -> Result<(Vec<u8>, Option<usize>), Problem> {
+        match schema_named(side, bytes, headers) {
+            Some((tag, FrameCertainty::Firm)) if *self.asked.of(side) == FormatChoice::Auto => {
+                let translation = self.matches.translate(side, &SchemaNote::of_tag(tag));
+                Ok((bytes.to_vec(), translation.map_err(|problem| placed(side, problem))?))
+            }
+            _ => Ok((self.typed(side, bytes)?, None)),
+        }
+    }
+
+    /// JSON that fits the schema with which this side is encoded, if it has one.
+    pub fn sample(&mut self, side: Side) -> Result<Option<Sample>, Problem> {
+        let FormatChoice::Schema(chosen) = self.choice(side)? else { return Ok(None) };
+        self.load_once(side, &chosen).map(|()| Some(self.chosen[&chosen].0.sample()))
+    }
+
+    fn load_once(&mut self, side: Side, chosen: &ChosenSchema) -> Result<(), Problem> {
+        if !self.chosen.contains_key(chosen) {
+            let named = |problem: Problem| Problem { cause: format!("{}: {}", chosen.place, problem.cause), ..problem };
+            self.chosen.insert(chosen.clone(), self.load(side, chosen).map_err(named)?);
+        }
+        Ok(())
+    }
+
     fn in_chosen_format(&mut self, side: Side, bytes: &[u8], types: &BranchTypes) -> Result<Vec<u8>, Problem> {
         let chosen = match self.choice(side)? {
             FormatChoice::Schema(chosen) => chosen,
             choice => return plain(&choice, bytes),
         };
         let text = str::from_utf8(bytes).map_err(|_| bad_input("it is not UTF-8", EXACT))?;
-        if !self.chosen.contains_key(&chosen) {
-            let named = |problem: Problem| Problem { cause: format!("{}: {}", chosen.place, problem.cause), ..problem };
-            self.chosen.insert(chosen.clone(), self.load(side, &chosen).map_err(named)?);
-        }
+        self.load_once(side, &chosen)?;
         let (encoder, label) = &self.chosen[&chosen];
         self.notes.insert(format!("The {}s are encoded as {} with {label}.", side.name(), encoder.kind()));
         let encoded = encoder.encode(&encoder.as_json(text), types, label.id.map_or(Framing::None, Framing::Id));

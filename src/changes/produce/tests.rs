@@ -20,7 +20,7 @@ use crate::payload::{Definitions, Formats, write_draft_json, write_export_json};
 use crate::records::Decoders;
 
 /// Decoders for a cluster whose registry has these replies as the versions of `t-value`, with ids from `first_id`.
-fn cluster(first_id: usize, schemas: &[Value]) -> Arc<Decoders> {
+pub(super) fn cluster(first_id: usize, schemas: &[Value]) -> Arc<Decoders> {
     let schemas = schemas.to_vec();
     let stub = Stub::start(move |request| {
         let path: Vec<&str> = request.path.split('?').next().unwrap().split('/').collect();
@@ -41,7 +41,7 @@ fn cluster(first_id: usize, schemas: &[Value]) -> Arc<Decoders> {
     configured(&format!("registry = '{}'", stub.url))
 }
 
-fn configured(settings: &str) -> Arc<Decoders> {
+pub(super) fn configured(settings: &str) -> Arc<Decoders> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("config.toml");
     std::fs::write(&path, format!("[clusters.a]\nbootstrap = 'a:1'\n{settings}")).unwrap();
@@ -51,7 +51,7 @@ fn configured(settings: &str) -> Arc<Decoders> {
     Arc::new(Decoders::new(&choices.resolve().unwrap(), Arc::default(), runtime.handle()).unwrap())
 }
 
-fn avro(schema: Value) -> Value {
+pub(super) fn avro(schema: Value) -> Value {
     json!({"schema": schema.to_string()})
 }
 
@@ -59,7 +59,7 @@ fn one_field(name: &str, kind: Value) -> Value {
     json!({"type": "record", "name": name, "fields": [{"name": "id", "type": kind}]})
 }
 
-fn framed(id: usize, payload: &[u8]) -> Vec<u8> {
+pub(super) fn framed(id: usize, payload: &[u8]) -> Vec<u8> {
     [&[0][..], &(id as u32).to_be_bytes(), payload].concat()
 }
 
@@ -87,7 +87,7 @@ fn produced_as(
     let produce = ProduceOptions::new("t", std::io::empty(), layout);
     let mut drafts = Vec::new();
     let mut parts = Parts::new(to.clone(), "t", &formats(format), SchemaMatches::new(to.store().clone(), "t", false));
-    input::read(Box::new(Cursor::new(input.to_owned())), &produce, &mut parts, &mut |draft| {
+    input::read(Box::new(Cursor::new(input.to_owned())), &produce, &mut parts, &std::env::temp_dir(), &mut |draft| {
         drafts.push(draft);
         Ok(())
     })?;

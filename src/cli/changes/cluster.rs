@@ -48,6 +48,21 @@ impl ResetOffsets {
     }
 }
 
+/// The arguments of `copy offsets`.
+#[derive(Args)]
+pub struct CopyOffsets {
+    #[command(flatten)]
+    from: Offsets,
+    /// The group that gets the commits; it must have no members, and is created if need be
+    to: String,
+}
+
+impl CopyOffsets {
+    pub fn change(self) -> ChangeRequest {
+        ChangeRequest::CopyOffsets { from: self.from.scope(), to: self.to }
+    }
+}
+
 /// The arguments of `skip`.
 #[derive(Args)]
 pub struct Skip {
@@ -73,6 +88,9 @@ impl Skip {
 #[derive(Args)]
 pub struct CreateTopic {
     name: String,
+    /// Take the partitions, replicas and configs from this topic, except those given here
+    #[arg(long, value_name = "TOPIC")]
+    like: Option<String>,
     /// [default: the brokers']
     #[arg(long, value_name = "N", value_parser = value_parser!(i32).range(1..))]
     partitions: Option<i32>,
@@ -86,8 +104,8 @@ pub struct CreateTopic {
 
 impl CreateTopic {
     pub fn change(self) -> ChangeRequest {
-        let Self { name, partitions, replicas, configs } = self;
-        ChangeRequest::CreateTopic(NewTopic { name, partitions, replicas, configs })
+        let Self { name, like, partitions, replicas, configs } = self;
+        ChangeRequest::CreateTopic { topic: NewTopic { name, partitions, replicas, configs }, like }
     }
 }
 

@@ -28,6 +28,8 @@ pub enum Command {
     Set(Box<Verb<Set>>),
     /// Move a group's offsets, or put configs back to their defaults
     Reset(Box<Verb<Reset>>),
+    /// Copy a group's offsets to another group
+    Copy(Box<Verb<CopyObject>>),
     /// Move a group past the one record that it is stuck at
     Skip(Box<WithConfirmFlags<cluster::Skip>>),
     /// Write records from standard input, a file or an editor
@@ -85,8 +87,13 @@ pub enum Create {
 
 #[derive(Subcommand)]
 pub enum Delete {
-    /// A topic, with all its records
-    Topic { name: String },
+    /// Topics, with all their records
+    #[command(alias = "topics")]
+    Topic {
+        /// Names, or globs in quotes such as 'tmp-*'
+        #[arg(required = true, value_name = "TOPIC", value_delimiter = ',')]
+        names: Vec<String>,
+    },
     /// A topic's oldest records
     Records(cluster::DeleteRecords),
     /// A group that has no members, with its offsets
@@ -145,6 +152,12 @@ pub enum Reset {
     BrokerConfig(cluster::ResetConfigs),
 }
 
+#[derive(Subcommand)]
+pub enum CopyObject {
+    /// The commits of a group, with their metadata
+    Offsets(cluster::CopyOffsets),
+}
+
 impl Command {
     fn confirm_flags(&self) -> Option<ConfirmFlags> {
         Some(match self {
@@ -152,6 +165,7 @@ impl Command {
             Self::Delete(verb) => verb.confirm_flags,
             Self::Set(verb) => verb.confirm_flags,
             Self::Reset(verb) => verb.confirm_flags,
+            Self::Copy(verb) => verb.confirm_flags,
             Self::Skip(plain) => plain.confirm_flags,
             Self::Produce(plain) => plain.confirm_flags,
             Self::Resend(plain) => plain.confirm_flags,
@@ -190,6 +204,9 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
         Command::Elect(verb) => match verb.object {
             moves::Elect::Leaders(arguments) => ChangeRequest::Move(MoveRequest::ElectLeaders(arguments.scope())),
         },
+        Command::Copy(verb) => match verb.object {
+            CopyObject::Offsets(offsets) => offsets.change(),
+        },
         Command::Undo { id, .. } => ChangeRequest::Undo(id),
         Command::Create(verb) => match verb.object {
             Create::Topic(topic) => topic.change(),
@@ -198,8 +215,8 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
             Create::Schema(schema) => schema.change()?,
         },
         Command::Delete(verb) => match verb.object {
-            Delete::Topic { name } => ChangeRequest::DeleteTopic(name),
             Delete::Records(records) => records.change()?,
+            Delete::Topic { names } => ChangeRequest::DeleteTopics(names),
             Delete::Group { name } => ChangeRequest::DeleteGroup(name),
             Delete::Offsets(offsets) => ChangeRequest::DeleteOffsets(offsets.scope()),
             Delete::Acl(acls) => ChangeRequest::DeleteAcls(acls.list()?),

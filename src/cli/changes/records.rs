@@ -8,7 +8,7 @@ use clap::{Args, value_parser};
 
 use super::ConfirmFlags;
 use super::run_plan::{Terminal, plan_and_carry_out};
-use crate::changes::{self, BLANK_RECORD, ChangeRequest, DraftFile, InputFormat, Repeat};
+use crate::changes::{self, ChangeRequest, DraftFile, InputFormat, LineFields, Repeat};
 use crate::cli::context::Context;
 use crate::cli::flags::ScopeFlags;
 use crate::cli::outcome::{Outcome, Status};
@@ -18,14 +18,24 @@ use crate::payload::{FormatChoice, Formats};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Input {
-    /// `records` if the first line came from `klane export`, otherwise `lines`
+    /// Tell from the first lines, and refuse if they could be read in two ways
     Auto,
-    /// A value on each line
+    /// A value on each line, as it stands
     Lines,
-    /// A record on each line, as JSON with key, value and headers
+    /// JSON in any layout, with a value in each document
+    Values,
+    /// A JSON array, with a value in each item
+    Array,
+    /// Whole records: the JSON of `klane export` or `kcat -J`, or CSV with a column `value`
     Records,
-    /// One record as JSON, on any number of lines
+    /// One record as JSON, as --edit leaves it
     Record,
+    /// The lines of kafka-console-consumer, in which `null` is none
+    Console,
+    /// CSV with a heading: `records` if that names a record's parts, otherwise `table`
+    Csv,
+    /// CSV with a heading, with a JSON object in each row
+    Table,
     /// One value, byte for byte
     Whole,
 }
@@ -69,18 +79,24 @@ pub struct Produce {
     /// Read this file instead of standard input
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
-    /// What the input holds [default: auto]
+    /// What the input holds; it may be in gzip [default: auto]
     #[arg(long, ignore_case = true, value_name = "LAYOUT")]
     input: Option<Input>,
-    /// Write one record in $VISUAL or $EDITOR
+    /// Write one record in $VISUAL or $EDITOR, starting from a sample if the topic has a schema
     #[arg(long, conflicts_with_all = ["file", "input", "tombstone", "key_separator"])]
     edit: bool,
     /// The key, for records that have none
     #[arg(short, long, allow_hyphen_values = true)]
     key: Option<String>,
-    /// The separator between the key and the value on each line
+    /// The separator between the key and the value on each line, such as = or '\t'
     #[arg(short = 'K', long, value_name = "TEXT", conflicts_with_all = ["key", "tombstone"], value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key_separator: Option<String>,
+    /// Take each record's key from this field of its JSON, or this column of its CSV
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["key", "key_separator", "value", "edit"])]
+    key_field: Option<String>,
+    /// What the console consumer printed after its labelled numbers, such as headers,key,value [default: as it looks]
+    #[arg(long, value_name = "LIST", conflicts_with_all = ["key_field", "value", "edit", "tombstone"])]
+    fields: Option<LineFields>,
     /// Write a null value for --key, or else for the key on each line
     #[arg(long)]
     tombstone: bool,
@@ -115,13 +131,18 @@ impl Produce {
         let layout = match self.input.unwrap_or(Input::Auto) {
             Input::Auto => InputFormat::Auto,
             Input::Lines => InputFormat::Lines,
+            Input::Values => InputFormat::Values,
+            Input::Array => InputFormat::Array,
+            Input::Console => InputFormat::Console,
+            Input::Csv => InputFormat::Csv,
+            Input::Table => InputFormat::Table,
             Input::Records => InputFormat::Records,
             Input::Record => InputFormat::Record,
             Input::Whole => InputFormat::Whole,
         };
-        let (input, layout): (Box<dyn Read + Send>, _) = match (self.value, self.file) {
+        let (input, layout): (Box<dyn Read + Send>, _) = match (self.value, &self.file) {
             (Some(value), _) => (Box::new(Cursor::new(value)), InputFormat::Whole),
-            (_, Some(path)) => (Box::new(open(&path)?), layout),
+            (_, Some(path)) => (Box::new(open(path)?), layout),
             _ if self.edit || tombstone && key.is_some() => (Box::new(io::empty()), InputFormat::Whole),
             _ => {
                 if let Some(terminal) = Terminal::open().filter(|_| io::stdin().is_terminal()) {
@@ -133,9 +154,12 @@ impl Produce {
         let request = self.writing.request(&topic);
         let request = changes::ProduceOptions {
             input,
+            path: self.file,
             layout,
             key,
-            key_separator,
+            key_separator: key_separator.as_deref().map(changes::parse_separator),
+            key_field: self.key_field,
+            line_fields: self.fields,
             tombstones: tombstone,
             keep_partitions,
             now,
@@ -147,7 +171,10 @@ impl Produce {
             ..request
         };
         match self.edit {
-            true => edit_and_send(&mut context, BLANK_RECORD, request, confirm_flags).await,
+            true => {
+                let sample = context.engine.changes().sample_record(request.sample_request()).await?;
+                edit_and_send(&mut context, &sample, request, confirm_flags).await
+            }
             false => plan_and_carry_out(&mut context, ChangeRequest::Produce(request.into()), confirm_flags).await,
         }
     }
@@ -236,7 +263,7 @@ pub struct Redrive {
     /// Send them to this topic [default: the one that their headers name]
     #[arg(long, value_name = "TOPIC")]
     to: Option<String>,
-    /// Remove the headers that Spring Kafka or Kafka Connect added on failure
+    /// Remove the headers that were added on failure
     #[arg(long)]
     strip_error_headers: bool,
     /// At most this many records a second

@@ -5,6 +5,10 @@ mod edit;
 mod json_schema;
 mod other_frames;
 mod protobuf;
+mod sample;
+mod sample_json_schema;
+#[cfg(test)]
+mod sample_tests;
 mod scalars;
 #[cfg(test)]
 mod tests;
@@ -17,6 +21,7 @@ pub use super::connect_json::encode as connect_json;
 pub use super::frame::{has_id_header, is_id_header_of, schema_in_header, schema_named, set_schema_id};
 pub use super::gzip::{deflate, inflate};
 pub use super::self_described::edit_self_described;
+pub use sample::Sample;
 pub use scalars::parse_uuid;
 pub(super) use scalars::{time_units, unscaled};
 pub use tree::comparable;

@@ -107,9 +107,16 @@ fn write_csv_row<'a>(out: &mut Vec<u8>, cells: impl ExactSizeIterator<Item = Opt
 
 /// Whether a spreadsheet might run the cell. A negative number is only a number.
 fn is_formula(cell: &str) -> bool {
+    // Text that starts as a guarded formula does is guarded too, so that the guard can be taken off again.
+    let cell = cell.trim_start_matches('\'');
     let is_number = cell.starts_with('-') && Decimal::parse(cell).is_some();
     let visible = cell.trim_start_matches(|character: char| character.is_whitespace() || text::is_invisible(character));
     cell.starts_with(['\t', '\r']) || (visible.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number)
+}
+
+/// A cell as it was before the export guarded it against a spreadsheet.
+pub fn without_formula_guard(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell)
 }
 
 fn put(out: &mut Vec<u8>, bytes: &[u8], to_terminal: bool) {

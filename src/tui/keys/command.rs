@@ -222,15 +222,17 @@ commands! {
         Delete "delete" in CHANGEABLE, "Delete what is selected", writes: true;
         ResetOffsets "reset-offsets" in CHANGEABLE, "Move a group's commits", writes: true;
         Skip "skip" in CHANGEABLE, "Move a group past the one record that it is stuck at", writes: true;
+        CopyOffsets "copy-offsets" in CHANGEABLE, "Give another group this group's commits", writes: true;
         DeleteOffsets "delete-offsets" in CHANGEABLE, "Delete a group's commits", writes: true;
         DeleteGroup "delete-group" in CHANGEABLE, "Delete a group, with its commits", writes: true;
         Produce "produce" in CHANGEABLE, "Write a record, or a file of them", writes: true;
         Resend "resend" in CHANGEABLE, "Write a record again, edited or as it is", writes: true;
         Redrive "redrive" in CHANGEABLE, "Send marked or matching dead letters back", writes: true;
-        CreateTopic "create-topic" in CHANGEABLE, "Create a topic", writes: true;
+        CreateTopic "create-topic" in CHANGEABLE, "Create a topic, also like another", writes: true;
         AddPartitions "add-partitions" in CHANGEABLE, "Give a topic more partitions", writes: true;
         DeleteRecords "delete-records" in CHANGEABLE, "Delete a topic's oldest records", writes: true;
         DeleteTopic "delete-topic" in CHANGEABLE, "Delete a topic, with all its records", writes: true;
+        DeleteTopics "delete-topics" in CHANGEABLE, "Delete the topics that match a glob", writes: true;
         MovePartitions "move-partitions" in CHANGEABLE, "Move partitions to other brokers", writes: true;
         SetReplicationFactor "set-replication-factor" in CHANGEABLE, "Give a topic more or fewer replicas", writes: true;
         DrainBroker "drain-broker" in CHANGEABLE, "Move every replica off a broker", writes: true;

@@ -13,7 +13,7 @@ fn everywhere<T: PartialEq + std::fmt::Debug>(expected: T, ask: impl Fn(&str) ->
     brokers().split(',').for_each(|broker| assert_eq!(ask(broker), expected, "{broker}"));
 }
 
-fn config(broker: &str, kind: i8, owner: &str, key: &str) -> Option<String> {
+pub fn config(broker: &str, kind: i8, owner: &str, key: &str) -> Option<String> {
     let resource = DescribeConfigsResource::default().with_resource_type(kind).with_resource_name(wire::text(owner));
     let request = DescribeConfigsRequest::default().with_resources(vec![resource.with_configuration_keys(None)]);
     let mut configs = wire::ask(broker, 2, &request).results.remove(0).configs.into_iter();

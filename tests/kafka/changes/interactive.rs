@@ -7,7 +7,7 @@ use crate::support::{eventually, wire};
 
 /// Types the word beneath the plan, and closes the outcome.
 #[track_caller]
-fn confirm(pty: &mut Pty, word: &str, id: u32) {
+pub fn confirm(pty: &mut Pty, word: &str, id: u32) {
     pty.wait_for(&format!("Type {word} to confirm"));
     pty.press(&format!("{word}\r"));
     pty.wait_for(&format!("It is change {id} in the journal."));

@@ -47,7 +47,7 @@ impl Target {
                 SetReplicationFactor,
                 ElectLeaders,
             ],
-            Self::Group { .. } | Self::Commit { .. } => &[ResetOffsets, Skip, DeleteOffsets, DeleteGroup],
+            Self::Group { .. } | Self::Commit { .. } => &[ResetOffsets, Skip, CopyOffsets, DeleteOffsets, DeleteGroup],
             Self::Records(_, Some(hit))
                 if hit.record().is_some_and(|record| DeadLetter::read(&record.view()).is_some()) =>
             {

@@ -1,6 +1,6 @@
 //! What a change asks of the engine.
 
-use crate::changes::{ChangeEvent, ChangePlan, ChangeRequest, ConfirmedPlan};
+use crate::changes::{ChangeEvent, ChangePlan, ChangeRequest, ConfirmedPlan, SampleRequest};
 use crate::diagnosis::produce_path::probe::SharedProbeResults;
 use crate::model::text::read_user_file;
 use crate::tui::prelude::*;
@@ -26,7 +26,7 @@ pub type FromText = Box<dyn FnOnce(String) -> ChangeRequest>;
 
 /// Where the text of a change comes from.
 pub enum TextSource {
-    Text(&'static str),
+    Sample(SampleRequest),
     File(PathBuf),
     Record { topic: String, partition: i32, offset: i64 },
     LatestSchema(String),
@@ -49,7 +49,7 @@ impl Task for FetchText {
     type Output = Result<String, Problem>;
     async fn run(self, cx: TaskContext<Self::Output>) -> Option<Self::Output> {
         Some(match self.source {
-            TextSource::Text(text) => Ok(text.to_owned()),
+            TextSource::Sample(request) => cx.engine()?.changes().sample_record(request).await,
             TextSource::File(path) => blocking(move || read_user_file(&path)).await?,
             TextSource::Record { topic, partition, offset } => {
                 cx.engine()?.changes().draft(&topic, partition, offset, self.to_edit).await

@@ -9,6 +9,7 @@ use crate::tui::prelude::*;
 pub fn form_for(command: Command, target: &Target, state: &State) -> Option<ChangeForm> {
     let mut form = match command {
         Command::ResetOffsets => groups::reset(target),
+        Command::CopyOffsets => groups::copy_offsets(target),
         Command::DeleteOffsets => groups::delete_offsets(target),
         Command::DeleteGroup => groups::delete(target),
         Command::Skip => groups::skip(target, &state.snapshot),
@@ -18,6 +19,7 @@ pub fn form_for(command: Command, target: &Target, state: &State) -> Option<Chan
         Command::Probe => topics::probe(target),
         Command::CreateTopic => topics::create(),
         Command::DeleteTopic => topics::delete(target),
+        Command::DeleteTopics => topics::delete_several(),
         Command::AddPartitions => topics::widen(target, &state.snapshot),
         Command::DeleteRecords => topics::delete_records(target),
         Command::MovePartitions => moves::move_partitions(target, &state.snapshot),

@@ -38,6 +38,17 @@ pub fn reset(target: &Target) -> ChangeForm {
         .asking(&[Id::Group, Id::Position])
 }
 
+pub fn copy_offsets(target: &Target) -> ChangeForm {
+    let mut fields = scope_fields();
+    fields[0] = Field::text(Id::Group, "From group", "").help("Its own commits stay as they are.");
+    fields.push(Field::text(Id::Destination, "To group", "").help("It must have no members, and may be new."));
+    let read = |form: &FormValues| {
+        Ok(ChangeRequest::CopyOffsets { from: scope(form)?, to: form.required(Id::Destination)? }.into())
+    };
+    // The cursor is always on some partition, which does not make that the one to copy.
+    ChangeForm::new("Copy offsets", fields, read).with(Id::Group, target.group()).asking(&[Id::Group, Id::Destination])
+}
+
 pub fn delete_offsets(target: &Target) -> ChangeForm {
     let read = |form: &FormValues| Ok(ChangeRequest::DeleteOffsets(scope(form)?).into());
     placed(ChangeForm::new("Delete offsets", scope_fields(), read), target).asking(&[Id::Group, Id::Partitions])

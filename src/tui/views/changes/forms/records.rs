@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 
+use strum::VariantArray;
+
 use super::form::{ChangeForm, FieldError, FormValues, Id, field_error, topic_field};
 use super::{FormResult, TextSource};
-use crate::changes::{self, BLANK_RECORD, ChangeRequest, InputFormat, ProduceOptions, RedriveOptions, Repeat};
+use crate::changes::{self, ChangeRequest, InputFormat, ProduceOptions, RedriveOptions, Repeat};
 use crate::payload::{FormatChoice, Formats};
 use crate::tui::prelude::*;
 
@@ -49,26 +51,46 @@ fn read_produce(form: &FormValues) -> Result<FormResult, FieldError> {
         "typed" => request,
         "editor" => {
             let request = ProduceOptions { layout: InputFormat::Record, ..request };
-            return Ok(FormResult::Written(TextSource::Text(BLANK_RECORD), Some(".json"), from_text(request)));
+            return Ok(FormResult::Written(
+                TextSource::Sample(request.sample_request()),
+                Some(".json"),
+                from_text(request),
+            ));
         }
         "tombstone" => form.required(Id::Key).map(|_| ProduceOptions { tombstones: true, ..request })?,
-        mode => ProduceOptions {
-            input: Box::new(Unopened(typed_path(form.required(Id::File)?.as_ref()), None)),
-            layout: if mode == "file" { InputFormat::Whole } else { InputFormat::Auto },
-            ..request
-        },
+        _ => {
+            let path = typed_path(form.required(Id::File)?.as_ref());
+            let separator = Some(form.exact(Id::Separator)).filter(|text| !text.is_empty());
+            let line_fields = form.given(Id::LineFields).map(|names| names.parse());
+            ProduceOptions {
+                input: Box::new(Unopened(path.clone(), None)),
+                path: Some(path),
+                layout: form.exact(Id::Layout).parse().unwrap_or(InputFormat::Whole),
+                key_separator: separator.map(changes::parse_separator),
+                key_field: form.given(Id::KeyField),
+                line_fields: line_fields.transpose().map_err(field_error(Id::LineFields))?,
+                ..request
+            }
+        }
     };
     Ok(ChangeRequest::Produce(Box::new(request)).into())
 }
 
 pub fn produce(target: &Target) -> ChangeForm {
+    let layouts = InputFormat::VARIANTS.iter().filter(|layout| **layout != InputFormat::Record).map(<&str>::from);
     let fields = vec![
         topic_field(),
         Field::text(Id::Key, "Key", "none"),
-        Field::choice(Id::Mode, "From", vec!["typed", "editor", "tombstone", "file", "lines"])
-            .help("A file is one value, byte for byte. Lines are a file with a value on each, or an export."),
+        Field::choice(Id::Mode, "From", vec!["typed", "editor", "tombstone", "file"])
+            .help("The editor starts from a sample of the topic's schema. A file may hold many records."),
         Field::text(Id::Value, "Value", "empty").help("For a long one, or one of several lines, choose the editor."),
-        Field::text(Id::File, "File", ""),
+        Field::text(Id::File, "File", "").help("JSON, CSV, an export or lines of text, also in gzip."),
+        Field::choice(Id::Layout, "Read as", layouts.collect())
+            .help("Auto tells from the first lines. Whole makes one value of the file, byte for byte."),
+        Field::text(Id::Separator, "Separator", "none").help(r"Between the key and the value on each line: = or \t."),
+        Field::text(Id::KeyField, "Key field", "none").help("The field or column that is each record's key."),
+        Field::text(Id::LineFields, "Line has", "what it looks like")
+            .help("For the console consumer's lines: key,value or headers,key,value."),
         Field::text(Id::Headers, "Headers", "none").help("With commas between: source=ops, retry=1"),
         Field::text(Id::Partitions, "Partition", "by key"),
         Field::text(Id::KeyFormat, "Key format", "the topic's schema, or else text").help(FORMATS),
@@ -76,13 +98,20 @@ pub fn produce(target: &Target) -> ChangeForm {
     ];
     let arrange = |form: &mut Form<Id>| {
         form.show(Id::Value, form.value(Id::Mode) == "typed");
-        form.show(Id::File, matches!(form.value(Id::Mode), "file" | "lines"));
+        form.show(Id::File, form.value(Id::Mode) == "file");
+        form.show(Id::Layout, form.value(Id::Mode) == "file");
+        form.show(Id::Separator, matches!(form.value(Id::Layout), "auto" | "lines" | "console"));
+        form.show(Id::KeyField, !matches!(form.value(Id::Layout), "" | "records" | "console" | "whole"));
+        form.show(Id::LineFields, matches!(form.value(Id::Layout), "auto" | "console"));
         form.show(Id::ValueFormat, form.value(Id::Mode) != "tombstone");
     };
-    ChangeForm::new("Produce", fields, read_produce)
-        .with(Id::Topic, target.topic())
-        .arranged_by(arrange)
-        .asking(&[Id::Topic, Id::Key])
+    ChangeForm {
+        sources: &[Id::Topic, Id::KeyFormat, Id::ValueFormat],
+        ..ChangeForm::new("Produce", fields, read_produce)
+    }
+    .with(Id::Topic, target.topic())
+    .arranged_by(arrange)
+    .asking(&[Id::Topic, Id::Key])
 }
 
 pub fn resend(target: &Target) -> ChangeForm {
@@ -138,8 +167,7 @@ pub fn redrive(target: &Target, state: &State) -> ChangeForm {
         Field::choice(Id::Mode, "Records", modes.into_iter().filter(|mode| mode.1).map(|mode| mode.0).collect()),
         Field::text(Id::Query, "Query", "all of them").help("As in a search."),
         Field::text(Id::Destination, "Send to", "the topic and partition in their headers"),
-        Field::choice(Id::Headers, "Error headers", vec!["keep", "remove"])
-            .help("Those that Spring Kafka or Kafka Connect added on failure."),
+        Field::choice(Id::Headers, "Error headers", vec!["keep", "remove"]).help("Those that were added on failure."),
         Field::text(Id::Rate, "Rate", "no limit").help("Records a second."),
         Field::choice(Id::Repeat, "Repeat", vec!["none", "in doubt", "all"])
             .help("Which may be written a second time: those whose outcome is unknown, or all that match."),

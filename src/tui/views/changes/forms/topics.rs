@@ -4,6 +4,7 @@ use super::FormResult;
 use super::form::{ChangeForm, FormValues, Id, partitions_field, topic_field};
 use crate::changes::ChangeRequest;
 use crate::kafka::change::{ConfigOwner, NewTopic, names_a_secret};
+use crate::model::text::topic_list;
 use crate::tui::prelude::*;
 
 pub fn probe(target: &Target) -> ChangeForm {
@@ -17,6 +18,8 @@ pub fn create() -> ChangeForm {
         Field::text(Id::Replicas, "Replicas", "the brokers' default"),
         Field::text(Id::Value, "Configs", "none")
             .help("With spaces between: retention.ms=86400000 cleanup.policy=compact"),
+        Field::text(Id::Like, "Like", "no other topic")
+            .help("A topic whose partitions, replicas and configs it takes, except those given above."),
     ];
     ChangeForm::new("Create a topic", fields, |form| {
         let pair = |text: &str| {
@@ -24,18 +27,26 @@ pub fn create() -> ChangeForm {
                 text.trim_end_matches(',').split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()));
             pair.ok_or_else(|| (Id::Value, format!("`{text}` has no `=`. Write it like retention.ms=86400000.")))
         };
-        Ok(ChangeRequest::CreateTopic(NewTopic {
+        let topic = NewTopic {
             name: form.required(Id::Topic)?,
             partitions: form.count(Id::Number)?,
             replicas: form.count(Id::Replicas)?,
             configs: form.exact(Id::Value).split_whitespace().map(pair).collect::<Result<_, _>>()?,
-        })
-        .into())
+        };
+        Ok(ChangeRequest::CreateTopic { topic, like: form.given(Id::Like) }.into())
     })
 }
 
 pub fn delete(target: &Target) -> ChangeForm {
-    ChangeForm::by_name("Delete a topic", "Topic", target.topic(), |name| ChangeRequest::DeleteTopic(name).into())
+    let result = |name| ChangeRequest::DeleteTopics(vec![name]).into();
+    ChangeForm::by_name("Delete a topic", "Topic", target.topic(), result)
+}
+
+pub fn delete_several() -> ChangeForm {
+    let field = Field::text(Id::Topic, "Topics", "")
+        .help("Names or globs such as tmp-*, with commas between. The plan names each topic.");
+    let read = |form: &FormValues| Ok(ChangeRequest::DeleteTopics(topic_list(&form.required(Id::Topic)?)).into());
+    ChangeForm::new("Delete topics", vec![field], read)
 }
 
 pub fn widen(target: &Target, snapshot: &Snapshot) -> ChangeForm {
