@@ -21,7 +21,7 @@ pub use records::present;
 
 use super::ProduceOptions;
 use super::parts::{Parts, bad_input};
-use crate::changes::counted;
+use crate::changes::{counted, usage};
 use crate::model::{Advice, Header, Named, Problem, advice};
 use crate::payload::Side;
 use source::Source;
@@ -107,9 +107,13 @@ pub fn read(
 ) -> Result<Vec<Advice>, Problem> {
     let mut reader =
         Reader { produce, parts, take, notes: Vec::new(), tool_messages: LineCount::default(), has_timestamps: false };
+    refuse_unused_options(produce)?;
     if produce.layout == InputFormat::Whole {
         let bytes = source::whole(input)?;
-        reader.plain(PlainRecord { value: Some(&bytes), ..PlainRecord::default() })?;
+        match produce.key_field {
+            Some(_) => reader.value(&bytes)?,
+            None => reader.plain(PlainRecord { value: Some(&bytes), ..PlainRecord::default() })?,
+        }
         return Ok(Vec::new());
     }
     let source = Source::open(input, produce.layout)?;
@@ -132,6 +136,18 @@ pub fn read(
         reader.notes.push("Each record keeps its own timestamp.".into());
     }
     Ok(reader.notes)
+}
+
+fn refuse_unused_options(produce: &ProduceOptions) -> Result<(), Problem> {
+    use InputFormat::{Array, Auto, Console, Csv, Table, Values};
+    let unused = match produce.layout {
+        Auto | Console => return Ok(()),
+        _ if produce.line_fields.is_some() => Named::FieldsOption,
+        Values | Array | Csv | Table if produce.key_separator.is_some() => Named::SeparatorOption,
+        _ => return Ok(()),
+    };
+    let cause = format!("the layout `{}` has no use for one of the options", <&str>::from(produce.layout));
+    Err(usage(cause, advice!["Leave out ", unused, ". ", Named::KeyFieldOption, " takes the key from a field."]))
 }
 
 fn at_line(number: u64) -> impl Fn(Problem) -> Problem {
