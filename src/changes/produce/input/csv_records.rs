@@ -123,6 +123,9 @@ impl Reader<'_> {
                 Column::Offset | Column::Unused | Column::Unknown => {}
             }
         }
+        if record.key.is_none() && record.value.is_none() && record.millis.is_none() && record.partition.is_none() {
+            return Err(bad_input("it has no key, value, time or partition", "If it is a note or a total, remove it."));
+        }
         self.plain(record)
     }
 

@@ -94,6 +94,12 @@ impl<R: Read> Rows<R> {
                 or_as_lines("Put quotes around a cell that holds the delimiter, and remove any title or footer.");
             return Err(at_line(row.line)(bad_input(cause, next_step)));
         }
+        if width > 1 && row.cells.iter().zip(&self.heading).all(|(cell, name)| cell.as_ref() == Some(name)) {
+            return Err(at_line(row.line)(bad_input(
+                "it repeats the heading",
+                "Remove it, or send each file by itself.",
+            )));
+        }
         Ok(Some(row))
     }
 

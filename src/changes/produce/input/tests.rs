@@ -241,6 +241,8 @@ fn klanes_csv_export_goes_round() {
     refuses(&auto(), "key,value\nk,//4AgA==", &["line 2", "--value-format text", "base64"]);
     refuses(&auto(), "key,value\nk,\"{\"\"card\"\":\"\"***\"\"}\"", &["masked"]);
     refuses(&auto(), "key,value\nk,\"a\nb\"\nk,\"cut", &["line 4", "quotes"]);
+    refuses(&auto(), "key,value\nk,a\nkey,value\nk,b", &["line 3", "repeats the heading"]);
+    refuses(&auto(), "topic,key,value\nt,k,a\nTotal,,", &["line 3", "a total"]);
     refuses(&auto(), "key,value\nk,a,b", &["line 2", "2 columns"]);
     refuses(&auto(), "time,key,value\n01/02/2024,k,v", &["not a time"]);
 }
