@@ -1,13 +1,13 @@
 //! JSON that fits a schema and shows each of its fields, for a user to edit.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
 use super::Encoder;
 use super::sample_json_schema::json_schema_sample;
 use crate::model::time;
 use crate::payload::avro::{AvroField, AvroSchema, AvroType, DecimalSize};
 use crate::payload::json::quote;
+use crate::payload::protobuf::{Cardinality, ProtoField, ProtoMessage, ProtoSchema, ProtoType, WellKnownType};
 use crate::payload::schema::CompiledSchema;
 
 pub(super) const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
@@ -80,9 +80,9 @@ impl Encoder {
             CompiledSchema::Protobuf(schema) => {
                 // The first is the one that Confluent's tools take.
                 let place = self.message.or_else(|| schema.message_named(schema.message_names().first()?));
-                let Some(kind) = place.and_then(|place| schema.descriptor(place)) else { return unnamed("{}".into()) };
+                let Some(kind) = place.map(|place| &schema.messages[place]) else { return unnamed("{}".into()) };
                 let is_open = self.message.or(schema.only_message()).is_none();
-                Sample { json: message(&kind, walk), message: is_open.then(|| kind.full_name().to_owned()) }
+                Sample { json: message(schema, kind, walk), message: is_open.then(|| kind.name.clone()) }
             }
         }
     }
@@ -142,54 +142,56 @@ fn avro_union(schema: &AvroSchema, branches: &[AvroType], walk: &mut Walk) -> St
     }
 }
 
-fn message(kind: &MessageDescriptor, walk: &mut Walk) -> String {
-    let name = kind.full_name();
-    walk.value(Some(name), |walk| match name.strip_prefix("google.protobuf.").unwrap_or(name) {
-        "Timestamp" if name.starts_with("google.") => now(),
-        "Duration" if name.starts_with("google.") => quote("0s"),
-        "google.type.Date" => today(),
-        "confluent.type.Decimal" => "0".to_owned(),
-        short if short != name => match (short, kind.get_field_by_name("value")) {
-            ("ListValue", _) => "[]".to_owned(),
-            (_, Some(wrapped)) if short.ends_with("Value") => single(&wrapped.kind(), walk),
-            _ => "{}".to_owned(),
-        },
-        _ => {
-            let is_first = |field: &FieldDescriptor| {
-                field.containing_oneof().is_none_or(|group| group.fields().next().as_ref() == Some(field))
-            };
-            let member = |field: FieldDescriptor| Some((field.name().to_owned(), proto_field(&field, walk)?));
-            object(kind.fields().filter(is_first).filter_map(member))
+fn message(schema: &ProtoSchema, kind: &ProtoMessage, walk: &mut Walk) -> String {
+    walk.value(Some(kind.name.as_str()), |walk| match (kind.known, kind.fields.first()) {
+        (Some(WellKnownType::Timestamp), _) => now(),
+        (Some(WellKnownType::Duration), _) => quote("0s"),
+        (Some(WellKnownType::Date), _) => today(),
+        (Some(WellKnownType::TimeOfDay), _) => quote("00:00:00"),
+        (Some(WellKnownType::Decimal | WellKnownType::VariableDecimal), _) => "0".to_owned(),
+        (Some(WellKnownType::Wrapper), Some(only)) if only.shape == Cardinality::List => "[]".to_owned(),
+        (Some(WellKnownType::Wrapper), Some(only)) if only.shape != Cardinality::Map => single(schema, only.kind, walk),
+        (Some(_), _) => "{}".to_owned(),
+        (None, _) => {
+            let mut members = Vec::new();
+            for (place, field) in kind.fields.iter().enumerate() {
+                let is_rival = |other: &ProtoField| other.shape == field.shape;
+                if !(matches!(field.shape, Cardinality::OneOf(_)) && kind.fields[..place].iter().any(is_rival)) {
+                    members.extend(proto_field(schema, field, walk).map(|json| (field.name.text(), json)));
+                }
+            }
+            object(members)
         }
     })
 }
 
-fn proto_field(field: &FieldDescriptor, walk: &mut Walk) -> Option<String> {
-    let mut optional = |kind: &Kind| {
-        let name = kind.as_message().map(MessageDescriptor::full_name);
-        (field.is_required() || walk.has_room_for(name)).then(|| single(kind, walk))
+fn proto_field(schema: &ProtoSchema, field: &ProtoField, walk: &mut Walk) -> Option<String> {
+    let mut optional = |kind: ProtoType| {
+        let name = if let ProtoType::Message(place) = kind { Some(schema.messages[place].name.as_str()) } else { None };
+        (field.is_required || walk.has_room_for(name)).then(|| single(schema, kind, walk))
     };
-    match field.kind() {
-        Kind::Message(entry) if field.is_map() => {
-            let key = match entry.map_entry_key_field().kind() {
-                Kind::String => "key",
-                Kind::Bool => "false",
+    match (field.shape, field.kind) {
+        (Cardinality::Map, ProtoType::Message(entry)) => {
+            let [key, value] = &schema.messages[entry].fields[..] else { return None };
+            let key = match key.kind {
+                ProtoType::String => "key",
+                ProtoType::Bool => "false",
                 _ => "0",
             };
-            Some(object(optional(&entry.map_entry_value_field().kind()).map(|json| (key, json))))
+            Some(object(optional(value.kind).map(|json| (key, json))))
         }
-        kind if field.is_list() => Some(format!("[{}]", optional(&kind).unwrap_or_default())),
-        kind => optional(&kind),
+        (Cardinality::List, kind) => Some(format!("[{}]", optional(kind).unwrap_or_default())),
+        (_, kind) => optional(kind),
     }
 }
 
-fn single(kind: &Kind, walk: &mut Walk) -> String {
+fn single(schema: &ProtoSchema, kind: ProtoType, walk: &mut Walk) -> String {
     match kind {
-        Kind::Message(kind) => message(kind, walk),
-        Kind::Enum(kind) => quote(kind.default_value().name()),
-        Kind::String | Kind::Bytes => quote(""),
-        Kind::Bool => "false".to_owned(),
-        Kind::Double | Kind::Float => "0.0".to_owned(),
+        ProtoType::Message(place) => message(schema, &schema.messages[place], walk),
+        ProtoType::Enum(place) => quote(schema.enums[place].values.first().map_or("", |(name, _)| name.as_str())),
+        ProtoType::String | ProtoType::Bytes => quote(""),
+        ProtoType::Bool => "false".to_owned(),
+        ProtoType::Double | ProtoType::Float => "0.0".to_owned(),
         _ => "0".to_owned(),
     }
 }
