@@ -183,6 +183,10 @@ impl Decoder {
         record: &RecordRef<'a>,
         bytes: &'a [u8],
     ) -> Result<Decoded<'a>, DecodeError> {
+        if *choice == FormatChoice::Auto && !gzip::is_gzip(bytes) {
+            let usual = || self.or_window(self.read_any_frame(choice, side, record, bytes), side, record, bytes);
+            return internal::detect(side, record).unwrap_or_else(usual);
+        }
         if !gzip::is_gzip(bytes) || matches!(choice, FormatChoice::Base64 | FormatChoice::Bytes) {
             return self.read_any_frame(choice, side, record, bytes);
         }
@@ -243,18 +247,11 @@ impl Decoder {
             FormatChoice::MirrorMaker => internal::mirror_maker(side, record),
             FormatChoice::Window(kind, inner) => self.read_window((*kind, inner.as_deref()), side, record, bytes),
             FormatChoice::Schema(chosen) => typed::chosen(&self.schemas, side, chosen, frame(), bytes),
-            _ => plain(choice, bytes)
-                .or_else(|| internal::detect(side, record))
-                .unwrap_or_else(|| self.or_window(self.detect(side, record, bytes), side, record, bytes)),
+            _ => plain(choice, bytes).unwrap_or_else(|| self.detect(side, record, bytes)),
         }
     }
 
-    pub(super) fn detect<'a>(
-        &self,
-        side: Side,
-        record: &RecordRef<'a>,
-        bytes: &'a [u8],
-    ) -> Result<Decoded<'a>, DecodeError> {
+    fn detect<'a>(&self, side: Side, record: &RecordRef<'a>, bytes: &'a [u8]) -> Result<Decoded<'a>, DecodeError> {
         if let Some(json) = read_connect_json(bytes).filter(|_| !frame::is_announced(side, record)) {
             return Ok(json);
         }

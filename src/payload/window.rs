@@ -124,7 +124,7 @@ impl Decoder {
         let unfit = || DecodeError::new(format!("not {}: it does not end in a window's times", kind.format().name()));
         let window = kind.split(bytes).ok_or_else(unfit)?;
         let chosen = format.and_then(|format| plain(format, window.key));
-        window.around(&chosen.unwrap_or_else(|| self.detect(side, record, window.key))?)
+        window.around(&chosen.unwrap_or_else(|| self.read_any_frame(&FormatChoice::Auto, side, record, window.key))?)
     }
 
     /// `whole` is what detection made of all the bytes. It stands unless the key before the times is text or decodes.
@@ -139,7 +139,7 @@ impl Decoder {
         if side != Side::Key || matches!(&whole, Ok(Decoded { content: Content::Json(_), .. })) {
             return whole;
         }
-        let read = |window: Window<'a>| match self.detect(side, record, window.key) {
+        let read = |window: Window<'a>| match self.read_any_frame(&FormatChoice::Auto, side, record, window.key) {
             Ok(Decoded { content: Content::Bytes(_), .. }) => None,
             Ok(Decoded { content: Content::Text(text), .. }) if text.contains(char::is_control) => None,
             Ok(key) => window.around(&key).ok().map(Ok),

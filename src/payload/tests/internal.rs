@@ -111,6 +111,15 @@ fn a_transaction_goes_through_its_states_in_both_layouts() {
 }
 
 #[test]
+fn an_offset_sync_is_not_taken_for_apicurios_frame() {
+    let value = [300_i64, 7].map(i64::to_be_bytes).concat();
+    let key = Some(b"\0\x01t\0\0\0\x02".to_vec());
+    let sync = Record { topic: "mm2-offset-syncs.dr.internal".into(), key, ..record(value) };
+    let expected = json!({"type": "offset_sync", "upstream_offset": 300, "offset": 7});
+    assert_eq!(printed(&sync, &decoder(FormatChoice::Auto))["value"], expected);
+}
+
+#[test]
 fn look_alikes_stay_as_they_are_and_damage_is_survived() {
     let auto = decoder(FormatChoice::Auto);
     let millis = 1_700_000_000_000_i64.to_be_bytes();
