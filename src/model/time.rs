@@ -61,10 +61,14 @@ pub fn civil_nanos(civil: DateTime, offset: Offset) -> i128 {
 
 /// An epoch time in seconds, milliseconds, microseconds or nanoseconds, which its size tells apart.
 pub fn epoch_nanos(text: &str) -> Option<i128> {
+    let power_for = |digits: i32| EPOCH_UNITS.iter().find(|(lengths, _)| lengths.contains(&digits)).map(|unit| unit.1);
+    // A scan may ask this of every record, and most such numbers are whole.
+    if let Ok(whole) = text.parse::<u64>() {
+        let power = power_for(whole.checked_ilog10()? as i32 + 1)?;
+        return Some(i128::from(whole) * i128::from(10u32.pow(power as u32)));
+    }
     let number = Decimal::parse(text)?;
-    let digits = number.whole_digits()?;
-    let (_, power) = EPOCH_UNITS.iter().find(|(lengths, _)| lengths.contains(&digits))?;
-    number.shifted(*power)
+    number.shifted(power_for(number.whole_digits()?)?)
 }
 
 /// UTC with milliseconds. A producer may send any number, so one that no calendar holds is given as it is.

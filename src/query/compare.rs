@@ -1,10 +1,14 @@
 //! The test that a comparison puts to one scalar, wherever that scalar came from.
 
+use std::cmp::Ordering;
+
+use jiff::tz::Offset;
+
 use super::Scalar;
 use super::expr::Operator;
 use super::pattern::Pattern;
 use crate::model::number::Decimal;
-use crate::model::time::{NANOS_PER_MILLI, date_nanos};
+use crate::model::time::{civil_nanos, date_and_offset, epoch_nanos};
 
 /// What a comparison asks of a field's value.
 #[derive(Clone, Debug)]
@@ -13,10 +17,12 @@ pub enum ValueTest {
     Null,
     /// An unquoted value: a number by value, anything else by spelling.
     Spelled(String),
-    /// A quoted value, which only a string can equal.
+    /// A value in double quotes, which only a string can equal.
     String(String),
     Prefix(String),
     Order(Operator, Bound),
+    /// A time from the first on, and before the second.
+    During(TimeBound, TimeBound),
     Pattern(Pattern),
 }
 
@@ -25,9 +31,36 @@ pub enum ValueTest {
 pub enum Bound {
     /// Text that [`Decimal`] reads.
     Number(String),
-    /// Nanoseconds since the epoch.
-    Date(i128),
+    Time(TimeBound),
     Text(String),
+}
+
+/// A time that fields are compared with.
+#[derive(Clone, Debug)]
+pub struct TimeBound {
+    /// Since the epoch.
+    pub nanos: i128,
+    /// For a field's time that has no zone, which is counted as if it were UTC.
+    pub wall_nanos: i128,
+    /// `14:13` or `2024/05/01`, for a field that is written the same way.
+    pub as_text: Option<String>,
+}
+
+impl TimeBound {
+    /// How a field's value stands to it.
+    fn order_of(&self, text: &str) -> Option<Ordering> {
+        match date_and_offset(text) {
+            Some((civil, Some(offset))) => Some(civil_nanos(civil, offset).cmp(&self.nanos)),
+            Some((civil, None)) => Some(civil_nanos(civil, Offset::UTC).cmp(&self.wall_nanos)),
+            None => epoch_nanos(text).map(|nanos| nanos.cmp(&self.nanos)).or_else(|| self.text_order_of(text)),
+        }
+    }
+
+    fn text_order_of(&self, text: &str) -> Option<Ordering> {
+        let own = self.as_text.as_deref()?;
+        let is_alike = |(mine, theirs): (u8, u8)| mine == theirs || (mine.is_ascii_digit() && theirs.is_ascii_digit());
+        (text.len() >= 5 && own.bytes().zip(text.bytes()).all(is_alike)).then(|| text.cmp(own))
+    }
 }
 
 impl ValueTest {
@@ -38,6 +71,9 @@ impl ValueTest {
             (Self::String(_) | Self::Order(_, Bound::Text(_)), _) => false,
             (Self::Spelled(wanted), Scalar::Number(digits)) => {
                 wanted == digits || Decimal::parse(wanted).is_some_and(|wanted| Decimal::parse(digits) == Some(wanted))
+            }
+            (Self::Spelled(wanted), Scalar::Bool(truth)) => {
+                wanted.eq_ignore_ascii_case(if truth { "true" } else { "false" })
             }
             (_, Scalar::Number(digits)) => self.accepts_string(digits.as_bytes()),
             (_, Scalar::Bool(truth)) => self.accepts_string(if truth { b"true" } else { b"false" }),
@@ -55,22 +91,14 @@ impl ValueTest {
             Self::Order(operator, bound) => {
                 let order = str::from_utf8(bytes).ok().and_then(|text| match bound {
                     Bound::Number(bound) => Some(Decimal::parse(text)?.cmp(&Decimal::parse(bound)?)),
-                    Bound::Date(bound) => Some(as_date(text)?.cmp(bound)),
+                    Bound::Time(bound) => bound.order_of(text),
                     Bound::Text(bound) => Some(text.cmp(bound)),
                 });
                 order.is_some_and(|order| operator.holds(order))
             }
+            Self::During(start, end) => str::from_utf8(bytes).is_ok_and(|text| {
+                start.order_of(text).is_some_and(Ordering::is_ge) && end.order_of(text).is_some_and(Ordering::is_lt)
+            }),
         }
     }
-}
-
-/// Nanoseconds since the epoch.
-pub fn as_date(text: &str) -> Option<i128> {
-    date_nanos(text).or_else(|| epoch_nanos(text))
-}
-
-/// Epoch milliseconds from 1973 on. A smaller number is a count or epoch seconds, and would pass for a date in 1970.
-fn epoch_nanos(text: &str) -> Option<i128> {
-    let millis: i64 = text.parse().ok()?;
-    (100_000_000_000..100_000_000_000_000).contains(&millis).then(|| i128::from(millis) * NANOS_PER_MILLI)
 }

@@ -4,9 +4,10 @@ use std::fmt::Display;
 
 use super::Scalar;
 use super::expr::QueryField;
-use super::path::{FieldPath, is_bare_name};
+use super::path::FieldPath;
 use crate::model::number::Decimal;
-use crate::payload::json::{first_token, quote};
+use crate::model::time::starts_with_date;
+use crate::payload::json::{first_token, is_bare_name, quote};
 use crate::payload::{Content, Side};
 
 /// The part of a record in which a path starts.
@@ -47,6 +48,11 @@ pub fn term_for_key(key: &Content) -> String {
     }
 }
 
+/// Whether a value or a header's name needs no quotes for its characters.
+pub(super) fn is_one_word(text: &str) -> bool {
+    text.split('.').all(is_bare_name)
+}
+
 /// Only a regex can spell bytes that are no text.
 pub(super) fn bytes_term(field: &impl Display, bytes: &[u8]) -> String {
     let escaped: String = bytes.iter().map(|byte| format!("\\x{byte:02X}")).collect();
@@ -54,12 +60,16 @@ pub(super) fn bytes_term(field: &impl Display, bytes: &[u8]) -> String {
 }
 
 pub(super) fn scalar_term(field: &impl Display, scalar: Scalar) -> String {
-    let has_other_meaning = |text| matches!(text, "null" | "true" | "false") || Decimal::parse(text).is_some();
+    let has_other_meaning = |text: &str| {
+        ["null", "true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
+            || Decimal::parse(text).is_some()
+            || starts_with_date(text)
+    };
     match scalar {
         Scalar::Null => format!("{field}=null"),
         Scalar::Bool(truth) => format!("{field}={truth}"),
         Scalar::Number(digits) => format!("{field}={digits}"),
-        Scalar::String(text) if is_bare_name(text) && !has_other_meaning(text) => format!("{field}={text}"),
+        Scalar::String(text) if is_one_word(text) && !has_other_meaning(text) => format!("{field}={text}"),
         Scalar::String(text) => format!("{field}={}", quote(text)),
     }
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::compare::ValueTest;
 use super::dead::DeadField;
 use super::path::FieldPath;
-use super::pattern::Pattern;
+use super::pattern::{Pattern, PatternStyle};
 use crate::payload::Side;
 
 /// A query's syntax tree.
@@ -78,6 +78,25 @@ impl Operator {
     }
 }
 
+impl Term {
+    pub fn is_regex(&self) -> bool {
+        match self {
+            Self::Anywhere(pattern) | Self::Field(Comparison { test: ValueTest::Pattern(pattern), .. }) => {
+                pattern.style == PatternStyle::Regex
+            }
+            Self::Field(_) | Self::Fact(..) => false,
+        }
+    }
+}
+
+impl Comparison {
+    /// A field that passes any of the tests, or if `inverted` none of them.
+    pub fn with_any(field: &QueryField, tests: impl IntoIterator<Item = ValueTest>, inverted: bool) -> Expr {
+        let each = tests.into_iter().map(|test| Term::Field(Self { field: field.clone(), test, inverted }).into());
+        if inverted { Expr::all(each.collect()) } else { Expr::any(each.collect()) }
+    }
+}
+
 impl From<Term> for Expr {
     fn from(term: Term) -> Self {
         Self::Term(Box::new(term))
@@ -94,6 +113,10 @@ impl Expr {
     pub fn any(parts: Vec<Self>) -> Self {
         let flat = parts.into_iter().flat_map(|part| if let Self::Or(inner) = part { inner } else { vec![part] });
         <[Self; 1]>::try_from(flat.collect::<Vec<_>>()).map_or_else(Self::Or, |[only]| only)
+    }
+
+    pub fn negated(self) -> Self {
+        Self::Not(Box::new(self))
     }
 
     /// Each term from left to right, and whether it stands under an odd number of `not`s.

@@ -138,12 +138,10 @@ fn read_field(field: &QueryField, payloads: &DecodedSides, visit: &mut dyn FnMut
             payload => visit(TermRef::text(payload.bytes())),
         },
         QueryField::Inside(side, path) => {
-            let payload = payloads.get(*side);
-            let mut tokens = Vec::new();
-            if payload.json().is_some_and(|json| path.walk(json, &mut Vec::new(), |token| tokens.push(token)).is_ok()) {
-                tokens.iter().for_each(|token| _ = leaf(token));
-            }
-            return !matches!(payload, SearchableContent::Undecodable);
+            let add = |spans: &mut Vec<_>, token: &Token| spans.push(token.span());
+            let found = path.look_up(payloads.with_fields(*side), &mut Vec::new(), |_| true, add);
+            found.sum.into_iter().filter_map(|span| first_token(&found.json[span])).for_each(|token| _ = leaf(&token));
+            return found.is_whole;
         }
         QueryField::Header(wanted) => {
             for (name, value) in payloads.record.headers().filter(|(name, _)| *name == wanted.as_bytes()) {

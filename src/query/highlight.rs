@@ -19,7 +19,7 @@ impl Query {
                     ValueTest::Pattern(pattern) => mark_pattern(pattern, text, &mut ranges),
                     ValueTest::Spelled(value) | ValueTest::String(value) => mark_value(value, false, text, &mut ranges),
                     ValueTest::Prefix(prefix) => mark_value(prefix, true, text, &mut ranges),
-                    ValueTest::NotNull | ValueTest::Null | ValueTest::Order(..) => {}
+                    ValueTest::NotNull | ValueTest::Null | ValueTest::Order(..) | ValueTest::During(..) => {}
                 },
                 _ => {}
             }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use super::compare::ValueTest;
 use super::dead::DeadField;
 use super::expr::{Comparison, Expr, Fact, Operator, QueryField, Term};
-use super::fields::{FieldReport, FieldTracker};
+use super::field_filter::FieldFilter;
+use super::fields::FieldReport;
 use super::path::{FieldPath, PathProgress};
 use super::pattern::Pattern;
 use super::payload::{DecodedSides, SearchableContent};
-use super::prefilter::{FieldFilter, TextFilter};
+use super::prefilter::TextFilter;
+use super::tracker::FieldTracker;
 use super::{Query, Scalar};
 use crate::model::RecordRef;
 use crate::model::dead_letter::DeadLetter;
@@ -21,7 +23,7 @@ use crate::payload::{Decoder, ExcerptDecoder, Side};
 pub enum MatchResult {
     Match,
     NoMatch,
-    /// The answer depends on a key or value whose chosen format failed.
+    /// The answer depends on a key or value whose chosen format failed, or on JSON that does not parse.
     Undecodable,
 }
 
@@ -62,11 +64,12 @@ pub struct Matcher {
 
 impl Matcher {
     pub fn new(query: Arc<Query>) -> Self {
-        Self { plan: MatchPlan::new(&query.expr), tracker: FieldTracker::new(&query.expr), excerpts: excerpts(&query) }
+        Self { plan: MatchPlan::new(&query.expr), tracker: FieldTracker::new(&query), excerpts: excerpts(&query) }
     }
 
     pub fn test(&mut self, record: &RecordRef, decoder: &Decoder) -> MatchResult {
-        let excerpts = self.excerpts.as_mut().filter(|_| self.tracker.has_seen_all());
+        let is_tracked = self.tracker.wants_next();
+        let excerpts = self.excerpts.as_mut().filter(|_| !is_tracked);
         // A match is tested again in full, so that one which does not decode is still reported.
         if let Some(excerpt) = excerpts.and_then(|excerpts| excerpts.read(decoder, record))
             && self.plan.test(&DecodedSides::new(record, decoder).with_value(excerpt)) == MatchResult::NoMatch
@@ -74,8 +77,12 @@ impl Matcher {
             return MatchResult::NoMatch;
         }
         let payloads = DecodedSides::new(record, decoder);
-        self.tracker.observe(&payloads);
-        self.plan.test(&payloads)
+        let result = self.plan.test(&payloads);
+        let is_match = result == MatchResult::Match;
+        if is_tracked || (is_match && self.tracker.wants_matches()) {
+            self.tracker.observe(&payloads, is_match);
+        }
+        result
     }
 
     /// Which of the query's fields the tested records had.
@@ -91,7 +98,11 @@ fn excerpts(query: &Query) -> Option<ExcerptDecoder> {
         Term::Anywhere(_) => true,
         Term::Fact(..) => false,
     };
-    let paths: Vec<String> = query.value_paths().iter().map(|path| path.joined().to_owned()).collect();
+    let in_value = |field: &QueryField| match field {
+        QueryField::Inside(Side::Value, path) => Some(path.joined().to_owned()),
+        _ => None,
+    };
+    let paths: Vec<String> = query.expr.fields().into_iter().filter_map(in_value).collect();
     (!paths.is_empty() && !query.expr.terms().into_iter().any(|(term, _)| reads_all(term)))
         .then(|| ExcerptDecoder::new(paths))
 }
@@ -186,7 +197,7 @@ impl MatchPlan {
                 Some(accepted) => (accepted != *inverted).into(),
                 None => MatchResult::Undecodable,
             },
-            Self::Inside(field) => field.test(payloads.get(field.side)),
+            Self::Inside(field) => field.test(payloads.with_fields(field.side)),
             Self::SearchSide(side, search) => search.test(payloads.get(*side)),
             Self::SearchAll(search) => {
                 search.test(payloads.get(Side::Value)).or_else(|| search.test(payloads.get(Side::Key))).or_else(|| {
@@ -256,13 +267,13 @@ impl FieldTest {
         if let SearchableContent::Undecodable = payload {
             return MatchResult::Undecodable;
         }
-        let may_match = self.filter.passes(payload.bytes(), |scalar| self.test.accepts(scalar) != self.inverted);
-        let Some(json) = may_match.then(|| payload.json()).flatten() else { return MatchResult::NoMatch };
-        let mut found = ValuesSeen::default();
-        match self.path.walk(json, &mut self.parents, |token| found.note(|| accepts_token(&self.test, &token))) {
-            Ok(()) => found.result(self.inverted),
-            Err(_) => MatchResult::NoMatch,
+        let wanted = |scalar: Scalar| self.test.accepts(scalar) != self.inverted;
+        if !self.filter.passes(payload.bytes(), wanted) {
+            return MatchResult::NoMatch;
         }
+        let note = |seen: &mut ValuesSeen, token: &Token| seen.note(|| accepts_token(&self.test, token));
+        let found = self.path.look_up(payload, &mut self.parents, wanted, note);
+        if found.is_whole || found.sum.accepted { found.sum.result(self.inverted) } else { MatchResult::Undecodable }
     }
 }
 
@@ -277,7 +288,7 @@ impl TextSearch {
     }
 
     fn is_in(&mut self, plain: &[u8]) -> bool {
-        self.filter.passes_plain(plain) && self.pattern.is_match(plain)
+        self.filter.passes(plain) && self.pattern.is_match(plain)
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! The query language: text to an expression, and an expression against a record.
 
+mod clause;
 mod compare;
 mod compose;
 mod dead;
@@ -8,22 +9,27 @@ mod explain;
 mod expr;
 mod facet;
 mod facet_reader;
+mod field_filter;
 mod fields;
 mod highlight;
 pub mod indexed;
+mod kinds;
 mod leaves;
 mod lexer;
+mod lookup;
 mod matcher;
 mod narrowing;
 mod parser;
 mod path;
 mod pattern;
 mod payload;
-mod pinned;
 mod prefilter;
+mod remarks;
+mod spellings;
 mod terms;
 #[cfg(test)]
 pub mod tests;
+mod tracker;
 
 pub use compose::{Root, term_for, term_for_key};
 pub use dead::DeadField;
@@ -41,6 +47,7 @@ use crate::model::{ErrorCode, Problem};
 pub use crate::payload::json::{Scalar, quote};
 use expr::{Expr, Term};
 use pattern::Pattern;
+use remarks::Remarks;
 
 const MAX_LENGTH: usize = 16_000;
 
@@ -49,22 +56,27 @@ const MAX_LENGTH: usize = 16_000;
 pub struct Query {
     source: String,
     expr: Expr,
-    now: Now,
+    explanation: String,
+    remarks: Remarks,
 }
 
 impl Query {
     pub fn parse(text: &str, now: impl Into<Now>) -> Result<Self, QueryError> {
         let now = now.into();
         check_length(text.trim(), text)?;
-        let expr = lexer::lex(text, &now).and_then(parser::parse).map_err(|error| error.locate(text))?;
-        Ok(Self { source: text.into(), expr, now })
+        let (expr, remarks) = lexer::read(text, &now).map_err(|error| error.locate(text))?;
+        Ok(Self::new(text.into(), expr, remarks, &now))
+    }
+
+    fn new(source: String, expr: Expr, remarks: Remarks, now: &Now) -> Self {
+        Self { source, explanation: explain::explain(&expr, now), expr: expr.in_all_forms(), remarks }
     }
 
     /// One text term, whatever `text` looks like. Its source is the query that means the same.
     pub fn literal(text: &str) -> Result<Self, QueryError> {
         check_length(text, text)?;
         let pattern = Pattern::text(text, 0).map_err(|error| error.locate(text))?;
-        Ok(Self { source: quote(text), expr: Term::Anywhere(pattern).into(), now: 0.into() })
+        Ok(Self::new(quote(text), Term::Anywhere(pattern).into(), Remarks::default(), &0.into()))
     }
 
     /// For the records that hold `id` with no letter or digit next to it.

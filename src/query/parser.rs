@@ -5,9 +5,19 @@ use std::vec;
 
 use super::error::SyntaxError;
 use super::expr::Expr;
-use super::lexer::Lexeme;
 
 const MAX_NESTING: usize = 64;
+
+/// One unit of a query's text.
+pub(super) enum Lexeme {
+    Open,
+    Close,
+    And,
+    Or,
+    Not,
+    Operand(Expr),
+    End,
+}
 
 pub(super) fn parse(lexemes: Vec<(usize, Lexeme)>) -> Result<Expr, SyntaxError> {
     let mut parser = Parser { lexemes: lexemes.into_iter().peekable() };
@@ -57,7 +67,7 @@ impl Parser {
                 format!("the query nests more than {MAX_NESTING} deep"),
                 "Remove some brackets.",
             )),
-            Lexeme::Not => Ok(Expr::Not(Box::new(self.operand(depth + 1)?))),
+            Lexeme::Not => Ok(self.operand(depth + 1)?.negated()),
             Lexeme::Open => {
                 let inner = self.alternatives(depth + 1)?;
                 let closed = self.eat(|lexeme| matches!(lexeme, Lexeme::Close));

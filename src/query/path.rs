@@ -1,18 +1,25 @@
 //! Paths into JSON, and the walk that finds what they name.
 
-use std::borrow::Cow;
+mod positions;
+
 use std::fmt;
 
 use super::quote;
-use crate::payload::json::{self, Token, TokenKind, Tokens};
+use crate::payload::json::{self, Token, TokenKind, Tokens, is_bare_name};
+pub(super) use positions::Position;
 
-/// A field's names from the root. Arrays add nothing to a path, and `a.b` is the same whether it is one name or two.
+/// A field's names from the root. Arrays add nothing to a path unless it names a position, and `a.b` is the same
+/// whether it is one name or two.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FieldPath {
     /// The names joined by dots.
     joined: String,
+    /// False for `[0]`, which `joined` cannot tell from one empty name.
+    has_names: bool,
     /// From pasted JSON: `joined` is one name, and may lie under any other.
     any_depth: bool,
+    /// Each with the byte of `joined` at which the next name would start.
+    positions: Vec<(usize, Position)>,
 }
 
 /// How much of a path leads to a place in a document.
@@ -25,16 +32,35 @@ pub(super) enum PathProgress {
 }
 
 impl FieldPath {
+    /// To add names and positions to.
+    pub(super) fn root() -> Self {
+        Self { has_names: false, ..Self::rooted(String::new()) }
+    }
+
     pub(super) fn rooted(joined: String) -> Self {
-        Self { joined, any_depth: false }
+        Self { joined, has_names: true, any_depth: false, positions: Vec::new() }
     }
 
     pub(super) fn at_any_depth(name: String) -> Self {
-        Self { joined: name, any_depth: true }
+        Self { any_depth: true, ..Self::rooted(name) }
+    }
+
+    pub(super) fn push_name(&mut self, name: &str) {
+        self.joined.extend([if self.has_names { "." } else { "" }, name]);
+        self.has_names = true;
+    }
+
+    /// Where a further name would start.
+    fn end(&self) -> usize {
+        self.joined.len() + usize::from(self.has_names)
     }
 
     pub(super) fn joined(&self) -> &str {
         &self.joined
+    }
+
+    pub(super) fn has_names(&self) -> bool {
+        self.has_names
     }
 
     pub(super) fn is_any_depth(&self) -> bool {
@@ -43,7 +69,7 @@ impl FieldPath {
 
     /// Whether it is only names from the root, so that `joined` says all of it.
     pub(super) fn is_plain(&self) -> bool {
-        !self.any_depth
+        !self.any_depth && !self.has_positions()
     }
 
     /// Text that the innermost name ends with.
@@ -51,24 +77,19 @@ impl FieldPath {
         self.joined.rsplit('.').next().unwrap_or_default()
     }
 
-    /// The scalars at this path, with strings unescaped. Invalid JSON has none.
-    pub fn extract<'a>(&self, json: &'a str) -> Vec<Cow<'a, str>> {
-        let mut scalars = Vec::new();
-        let walked = self.walk(json, &mut Vec::new(), |token| {
-            if !token.kind.is_start() {
-                scalars.push(token.text());
-            }
-        });
-        walked.map_or(Vec::new(), |()| scalars)
-    }
-
     /// Visits the first token of each value at this path and of each element of such an array, and validates the rest.
+    /// `pass` is given each string that the path could lead on into, if that held JSON.
+    #[inline]
     pub(super) fn walk<'a>(
         &self,
         json: &'a str,
         parents: &mut Vec<PathProgress>,
         mut visit: impl FnMut(Token<'a>),
+        mut pass: impl FnMut(Token<'a>),
     ) -> Result<(), json::JsonError> {
+        if self.has_positions() {
+            return self.walk_by_position(json, &mut visit, &mut pass);
+        }
         parents.clear();
         let mut parent = PathProgress::Lost;
         let mut here = PathProgress::Before(0);
@@ -83,6 +104,8 @@ impl FieldPath {
                 kind => {
                     if here == PathProgress::Arrived {
                         visit(token);
+                    } else if (here != PathProgress::Lost || self.any_depth) && kind == TokenKind::String {
+                        pass(token);
                     }
                     if kind.is_start() {
                         parents.push(parent);
@@ -114,22 +137,19 @@ impl FieldPath {
 /// As a query spells it.
 impl fmt::Display for FieldPath {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = self.joined.split('.').collect();
-        let starts_well = names[0].starts_with(|first: char| first.is_alphabetic() || first == '_');
-        for (position, name) in names.into_iter().enumerate() {
-            let is_bare = is_bare_name(name) && (position > 0 || starts_well);
-            let dot = if position == 0 && is_bare { "" } else { "." };
+        let write_positions = |out: &mut fmt::Formatter<'_>, at| {
+            self.positions.iter().filter(|(before, _)| *before == at).try_for_each(|(_, position)| position.fmt(out))
+        };
+        write_positions(out, 0)?;
+        let mut at = 0;
+        for name in self.joined.split('.').filter(|_| self.has_names) {
+            let is_first = at == 0 && self.positions.first().is_none_or(|(before, _)| *before > 0);
+            let is_bare = is_bare_name(name) && !(is_first && name.starts_with(char::is_numeric));
+            let dot = if is_first && is_bare { "" } else { "." };
             write!(out, "{dot}{}", if is_bare { name.into() } else { quote(name) })?;
+            at += name.len() + 1;
+            write_positions(out, at)?;
         }
         Ok(())
     }
-}
-
-pub(super) fn is_path_character(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '.' | '-')
-}
-
-pub(super) fn is_bare_name(name: &str) -> bool {
-    !name.is_empty()
-        && name.chars().all(|character| is_path_character(character) && !crate::model::text::is_invisible(character))
 }

@@ -1,11 +1,13 @@
 //! Text, word and regex terms, under smartcase.
 
+use std::convert::Infallible;
 use std::ops::Range;
 
 use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::ast::{self, Ast, ClassSetItem, Literal, LiteralKind};
 
 use super::error::SyntaxError;
+use super::spellings;
 
 const MAX_COMPILED_BYTES: usize = 10_000_000;
 const MAX_REGEX_NESTING: u32 = 50;
@@ -20,12 +22,23 @@ pub enum PatternStyle {
     Regex,
 }
 
+/// Whether a regex tells capitals from small letters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Case {
+    /// Only if it has a capital.
+    Smart,
+    Exact,
+    Any,
+}
+
 /// Text, a word or a regex to look for.
 #[derive(Clone, Debug)]
 pub struct Pattern {
     pub source: String,
     pub style: PatternStyle,
     pub any_case: bool,
+    /// A regex for the source in each form that its characters can be stored in.
+    pub expanded: String,
     regex: Regex,
 }
 
@@ -40,15 +53,16 @@ impl Pattern {
             ));
         }
         let any_case = !source.chars().any(char::is_uppercase);
-        let regex = compile(&regex::escape(source), any_case).map_err(|error| too_large(&error, at))?;
-        Ok(Self { source: source.into(), style: PatternStyle::Text, any_case, regex })
+        let expanded = spellings::regex_for_text(source, any_case);
+        let regex = compile(&expanded, any_case).map_err(|error| too_large(&error, at))?;
+        Ok(Self { source: source.into(), style: PatternStyle::Text, any_case, expanded, regex })
     }
 
     pub(super) fn word(source: &str, at: usize) -> Result<Self, SyntaxError> {
         Ok(Self { style: PatternStyle::Word, ..Self::text(source, at)? })
     }
 
-    pub(super) fn regex(source: &str, at: usize) -> Result<Self, SyntaxError> {
+    pub(super) fn regex(source: &str, case: Case, at: usize) -> Result<Self, SyntaxError> {
         let bad = |span: &ast::Span, cause: String| {
             SyntaxError::new(at + span.start.offset, format!("bad regex: {cause}"), REGEX_HINT)
         };
@@ -57,9 +71,14 @@ impl Pattern {
         let meaning =
             regex_syntax::hir::translate::TranslatorBuilder::new().utf8(false).build().translate(source, &tree);
         meaning.map_err(|error| bad(error.span(), error.kind().to_string()))?;
-        let any_case = ast::visit(&tree, NoCapitals).is_ok();
-        let regex = compile(source, any_case).map_err(|error| too_large(&error, at))?;
-        Ok(Self { source: source.into(), style: PatternStyle::Regex, any_case, regex })
+        let Ok(literals) = ast::visit(&tree, Literals::default());
+        let any_case = case == Case::Any || (case == Case::Smart && !literals.has_capital);
+        let mut expanded = source.to_owned();
+        for (span, forms) in literals.with_other_forms.into_iter().rev() {
+            expanded.replace_range(span, &forms);
+        }
+        let regex = compile(&expanded, any_case).map_err(|error| too_large(&error, at))?;
+        Ok(Self { source: source.into(), style: PatternStyle::Regex, any_case, expanded, regex })
     }
 
     pub fn is_match(&self, bytes: &[u8]) -> bool {
@@ -107,32 +126,44 @@ pub fn ends_in_word(bytes: &[u8]) -> bool {
     last.is_some_and(|chunk| chunk.invalid().is_empty() && chunk.valid().ends_with(char::is_alphanumeric))
 }
 
-/// Fails at the first capital that stands for itself, so `\D`, `\xFF` and group names do not count.
-struct NoCapitals;
+/// What a regex's characters show. Only those that stand for themselves count, and not `\D`, `\xFF` or a group's name.
+#[derive(Default)]
+struct Literals {
+    has_capital: bool,
+    /// From left to right, each with a regex for all its forms.
+    with_other_forms: Vec<(Range<usize>, String)>,
+}
 
-impl NoCapitals {
-    fn check(literal: &Literal) -> Result<(), ()> {
-        if literal.kind == LiteralKind::Verbatim && literal.c.is_uppercase() { Err(()) } else { Ok(()) }
+impl Literals {
+    fn note_case(&mut self, literal: &Literal) {
+        self.has_capital |= literal.kind == LiteralKind::Verbatim && literal.c.is_uppercase();
     }
 }
 
-impl ast::Visitor for NoCapitals {
-    type Output = ();
-    type Err = ();
+impl ast::Visitor for Literals {
+    type Output = Self;
+    type Err = Infallible;
 
-    fn finish(self) -> Result<(), ()> {
+    fn finish(self) -> Result<Self, Infallible> {
+        Ok(self)
+    }
+
+    fn visit_pre(&mut self, node: &Ast) -> Result<(), Infallible> {
+        if let Ast::Literal(literal) = node {
+            self.note_case(literal);
+            let forms = spellings::regex_for_character(literal.c).filter(|_| literal.kind == LiteralKind::Verbatim);
+            self.with_other_forms
+                .extend(forms.map(|forms| (literal.span.start.offset..literal.span.end.offset, forms)));
+        }
         Ok(())
     }
 
-    fn visit_pre(&mut self, node: &Ast) -> Result<(), ()> {
-        if let Ast::Literal(literal) = node { Self::check(literal) } else { Ok(()) }
-    }
-
-    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), ()> {
+    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), Infallible> {
         match item {
-            ClassSetItem::Literal(literal) => Self::check(literal),
-            ClassSetItem::Range(range) => Self::check(&range.start).and(Self::check(&range.end)),
-            _ => Ok(()),
+            ClassSetItem::Literal(literal) => self.note_case(literal),
+            ClassSetItem::Range(range) => [&range.start, &range.end].into_iter().for_each(|end| self.note_case(end)),
+            _ => {}
         }
+        Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::model::RecordRef;
-use crate::payload::{Content, Decoded, Decoder, Format, Side, json_candidate};
+use crate::payload::{Content, Decoded, Decoder, Format, FormatChoice, Side, json_candidate};
 
 /// A key or value as a query sees it.
 #[derive(Clone, Copy)]
@@ -58,6 +58,17 @@ impl<'a> DecodedSides<'a> {
     #[inline]
     pub fn get(&self, side: Side) -> SearchableContent<'_> {
         self.decoder.verbatim(side, self.record).map_or_else(|| self.decode(side), SearchableContent::Verbatim)
+    }
+
+    /// To look for fields in. Text may be JSON that does not quite parse, unless it was chosen to be text.
+    #[inline]
+    pub fn with_fields(&self, side: Side) -> SearchableContent<'_> {
+        match self.get(side) {
+            SearchableContent::Plain(bytes) if *self.decoder.formats().of(side) != FormatChoice::Text => {
+                SearchableContent::Verbatim(bytes)
+            }
+            content => content,
+        }
     }
 
     pub fn decoded(&self, side: Side) -> &Decoded<'a> {

@@ -7,9 +7,8 @@ use memchr::memmem::Finder;
 use regex::bytes::Regex;
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
-use super::Scalar;
-use super::path::FieldPath;
 use super::pattern::{self, Pattern, PatternStyle};
+use super::spellings::{has_one_form, is_composed};
 
 /// The bit that tells an ASCII letter's cases apart. Setting it in every byte also merges some other pairs, which
 /// only lets more through.
@@ -40,11 +39,14 @@ impl TextFilter {
     pub fn new(pattern: &Pattern) -> Self {
         let source = pattern.source.as_str();
         let by_regex = |regex: Option<Regex>| regex.map_or(ByteSearch::Pass, ByteSearch::Regex);
-        let run = source.split(|character| !folds_bytewise(character)).max_by_key(|run| run.len()).unwrap_or_default();
+        let varies = |character| !has_one_form(character) || (pattern.any_case && !folds_bytewise(character));
+        let run = source.split(varies).max_by_key(|run| run.len()).unwrap_or_default();
         let search = match pattern.style {
             PatternStyle::Regex => by_regex(unanchored(pattern)),
-            _ if !pattern.any_case => ByteSearch::Exact(Finder::new(source).into_owned()),
-            _ if run.len() < source.len().min(4) => by_regex(pattern::compile(&regex::escape(source), true).ok()),
+            _ if !is_composed(source) || run.len() < source.len().min(4) => {
+                by_regex(pattern::compile(&pattern.expanded, pattern.any_case).ok())
+            }
+            _ if !pattern.any_case => ByteSearch::Exact(Finder::new(run).into_owned()),
             _ => {
                 let folded: Vec<u8> = run.bytes().map(|byte| byte | CASE_BIT).collect();
                 let needle = Finder::new(&folded).into_owned();
@@ -54,15 +56,13 @@ impl TextFilter {
         Self { search, has_short_escape: pattern.style == PatternStyle::Regex || has_short_escape(source) }
     }
 
-    /// For bytes that may be JSON.
     #[inline]
     pub fn passes(&mut self, bytes: &[u8]) -> bool {
         self.passes_plain(bytes) || may_hide(bytes, self.has_short_escape)
     }
 
-    /// For bytes that stand for themselves.
     #[inline]
-    pub fn passes_plain(&mut self, bytes: &[u8]) -> bool {
+    fn passes_plain(&mut self, bytes: &[u8]) -> bool {
         match &mut self.search {
             ByteSearch::Exact(needle) => needle.find(bytes).is_some(),
             ByteSearch::Regex(regex) => regex.is_match(bytes),
@@ -103,57 +103,15 @@ fn unanchored(pattern: &Pattern) -> Option<Regex> {
         }
     }
     let mut parser = regex_syntax::ParserBuilder::new().utf8(false).case_insensitive(pattern.any_case).build();
-    pattern::compile(&strip(&parser.parse(&pattern.source).ok()?).to_string(), false).ok()
+    pattern::compile(&strip(&parser.parse(&pattern.expanded).ok()?).to_string(), false).ok()
 }
 
 /// Whether JSON can spell a part of `text` with an escape other than `\u`.
-fn has_short_escape(text: &str) -> bool {
+pub fn has_short_escape(text: &str) -> bool {
     text.bytes().any(|byte| byte < b' ' || matches!(byte, b'"' | b'\\' | b'/'))
 }
 
 #[inline]
 fn may_hide(bytes: &[u8], has_short_escape: bool) -> bool {
     memchr::memchr_iter(b'\\', bytes).any(|at| has_short_escape || bytes.get(at + 1) == Some(&b'u'))
-}
-
-/// Finds a field by its last name alone, and peeks at the value after it.
-pub struct FieldFilter {
-    /// The name and its closing quote.
-    needle: Finder<'static>,
-    has_short_escape: bool,
-}
-
-impl FieldFilter {
-    pub fn new(path: &FieldPath) -> Self {
-        let needle = Finder::new(&format!("{}\"", path.last_name())).into_owned();
-        Self { needle, has_short_escape: has_short_escape(path.last_name()) }
-    }
-
-    /// Whether `bytes` could be JSON with the field, holding an object, an array or a scalar that is `wanted`.
-    #[inline]
-    pub fn passes(&self, bytes: &[u8], wanted: impl Fn(Scalar) -> bool) -> bool {
-        let holds = |at: usize| {
-            let starts_name = matches!(bytes[..at], [.., b'"' | b'.']) || self.needle.needle().len() == 1;
-            let value = bytes[at + self.needle.needle().len()..].trim_ascii_start().strip_prefix(b":");
-            starts_name && value.is_some_and(|value| peek(value.trim_ascii_start()).is_none_or(&wanted))
-        };
-        self.needle.find_iter(bytes).any(holds) || may_hide(bytes, self.has_short_escape)
-    }
-}
-
-/// The scalar that `value` starts with, if it can be told at a glance.
-fn peek(value: &[u8]) -> Option<Scalar<'_>> {
-    match value {
-        [b'"', rest @ ..] => {
-            let end = memchr::memchr2(b'"', b'\\', rest).filter(|&end| rest[end] == b'"')?;
-            str::from_utf8(&rest[..end]).ok().map(Scalar::String)
-        }
-        [b'-' | b'0'..=b'9', ..] => {
-            let end = value.iter().position(|byte| !matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'))?;
-            str::from_utf8(&value[..end]).ok().map(Scalar::Number)
-        }
-        [first @ (b't' | b'f'), ..] => Some(Scalar::Bool(*first == b't')),
-        [b'n', ..] => Some(Scalar::Null),
-        _ => None,
-    }
 }

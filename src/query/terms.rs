@@ -1,90 +1,187 @@
-//! Gives a comparison's subject, operator and value their meaning.
+//! Gives a term's subject, operator and value their meaning.
 
+mod numbers;
+mod times;
+mod wildcards;
+
+use super::clause::{Clause, Quoting, Relation, SubjectKind, TermValue, WrittenComparison};
 use super::compare::{Bound, ValueTest};
 use super::dead::DeadField;
 use super::error::SyntaxError;
 use super::expr::{Comparison, Expr, Fact, Operator, QueryField, Term};
-use super::path::FieldPath;
 use super::pattern::Pattern;
 use super::quote;
+use super::remarks::Remarks;
 use crate::model::number::{Decimal, parse_size};
-use crate::model::time::{NANOS_PER_MILLI, Now, TimeForm, TypedTime, date_nanos, parse_time, starts_with_date};
+use crate::model::time::{Now, TypedTime, parse_duration};
 use crate::payload::Side;
-use crate::payload::json::{TokenKind, Tokens};
+pub(super) use times::may_be_a_time;
 
-/// What stands left of an operator.
-pub(super) enum TermSubject {
-    /// `a.b`, or `@key.a.b` with `under` holding `key`.
-    Path {
-        under: Option<String>,
-        joined: String,
-    },
-    /// `@name`.
-    Special(String),
-    Header(String),
-    /// A path with a `[` at this offset.
-    Indexed(usize),
+/// Turns the clauses of one query into expressions, from left to right.
+pub(super) struct TermBuilder<'a> {
+    now: &'a Now,
+    /// The last lower bound, which a time of day in an upper bound follows.
+    since: Option<TypedTime>,
+    pub remarks: Remarks,
 }
 
-/// What an operator asks for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Relation {
-    Compare(Operator),
-    Regex,
-    Word,
+impl<'a> TermBuilder<'a> {
+    pub fn new(now: &'a Now) -> Self {
+        Self { now, since: None, remarks: Remarks::default() }
+    }
+
+    pub fn expr(&mut self, clause: Clause) -> Result<Expr, SyntaxError> {
+        let mut each = |parts: Vec<Clause>| parts.into_iter().map(|part| self.expr(part)).collect::<Result<_, _>>();
+        Ok(match clause {
+            Clause::All(parts) => Expr::all(each(parts)?),
+            Clause::Any(parts) => Expr::any(each(parts)?),
+            Clause::Not(inner) => self.expr(*inner)?.negated(),
+            Clause::Compare(comparison) => self.comparison(*comparison)?,
+            Clause::Ready(expr) => expr,
+            Clause::Text(text) => Term::Anywhere(Pattern::text(wildcards::trimmed(&text), text.span.start)?).into(),
+        })
+    }
+
+    fn comparison(&mut self, written: WrittenComparison) -> Result<Expr, SyntaxError> {
+        let at = written.subject.at;
+        let side = |name: &str| match name {
+            "key" => Ok(Side::Key),
+            "value" => Ok(Side::Value),
+            _ => Err(unknown_special(name, at)),
+        };
+        let field = match &written.subject.kind {
+            SubjectKind::Path { under: Some(under), path } if under == "dead" => {
+                QueryField::Dead(path.to_string().parse().map_err(|_| unknown_dead(at))?)
+            }
+            SubjectKind::Path { under, path } => {
+                QueryField::Inside(side(under.as_deref().unwrap_or("value"))?, path.clone())
+            }
+            SubjectKind::Header(name) => QueryField::Header(name.clone()),
+            SubjectKind::Special(name) => match name.as_str() {
+                "any" if matches!(written.relation, Relation::Regex(_) | Relation::Word) => {
+                    let anywhere = Expr::from(Term::Anywhere(pattern(written.relation, &written.value)?));
+                    return Ok(if written.inverted { anywhere.negated() } else { anywhere });
+                }
+                "dead" => return Err(unknown_dead(at)),
+                "partition" => return self.fact(Fact::Partition, &written),
+                "offset" => return self.fact(Fact::Offset, &written),
+                "time" => return self.fact(Fact::Time, &written),
+                "size" => return self.fact(Fact::Size, &written),
+                _ => QueryField::Whole(side(name)?),
+            },
+        };
+        let WrittenComparison { relation, value, inverted, .. } = written;
+        let test = match relation {
+            Relation::Regex(_) | Relation::Word => ValueTest::Pattern(pattern(relation, &value)?),
+            // SQL's word, which may also be a string.
+            Relation::Compare(Operator::Equal) if value.quoting == Quoting::Bare && value.text == "NULL" => {
+                let either = [ValueTest::Null, ValueTest::Spelled(value.text)];
+                return Ok(Comparison::with_any(&field, either, inverted));
+            }
+            Relation::Compare(Operator::Equal) => self.equality(&field, value)?,
+            Relation::Compare(operator) => ValueTest::Order(operator, self.bound(operator, value)?),
+            Relation::Like(_) | Relation::Contains | Relation::StartsWith | Relation::EndsWith => {
+                wildcards::test(relation, &value)?
+            }
+        };
+        // A whole key or value is searched scalar by scalar, and has no presence to ask for.
+        if inverted && matches!((&field, &test), (QueryField::Whole(_), ValueTest::Pattern(_))) {
+            return Ok(Expr::from(Term::Field(Comparison { field, test, inverted: false })).negated());
+        }
+        Ok(Term::Field(Comparison { field, test, inverted }).into())
+    }
+
+    fn equality(&mut self, field: &QueryField, value: TermValue) -> Result<ValueTest, SyntaxError> {
+        if value.quoting == Quoting::Double {
+            return Ok(ValueTest::String(value.text));
+        }
+        if let Some(period) = self.period(&value).filter(|_| matches!(field, QueryField::Inside(..))) {
+            return Ok(period);
+        }
+        if value.quoting == Quoting::Single {
+            return Ok(ValueTest::Spelled(value.text));
+        }
+        if let Some(advice) = other_meaning(field, &value.text) {
+            self.remarks.doubt(format!("`{:.60}` was read as one value. {advice}", value.text));
+        }
+        Ok(match value.text.as_str() {
+            "*" => ValueTest::NotNull,
+            "null" => ValueTest::Null,
+            text if text.contains('*') => wildcards::test(Relation::EQUAL, &value)?,
+            _ => ValueTest::Spelled(value.text),
+        })
+    }
+
+    fn bound(&mut self, operator: Operator, value: TermValue) -> Result<Bound, SyntaxError> {
+        if value.quoting != Quoting::Double
+            && let Some(number) = numbers::read(&value)?
+        {
+            return Ok(Bound::Number(number));
+        }
+        if let Some(time) = self.time_bound(operator, &value)? {
+            return Ok(Bound::Time(time));
+        }
+        if value.quoting == Quoting::Bare && parse_duration(&value.text).is_ok() {
+            let text = &value.text;
+            self.remarks.doubt(format!("`{text}` was read as text to sort by. For a time, write -{text} or +{text}."));
+        }
+        Ok(Bound::Text(value.text))
+    }
+
+    fn fact(&mut self, fact: Fact, written: &WrittenComparison) -> Result<Expr, SyntaxError> {
+        let WrittenComparison { subject, relation, value, inverted } = written;
+        let Relation::Compare(operator) = *relation else {
+            let hint = "Compare it with =, !=, <, <=, > or >=.";
+            return Err(SyntaxError::new(subject.at, format!("{fact} is not text"), hint));
+        };
+        let operator = if *inverted { Operator::NotEqual } else { operator };
+        let expected = |what: &str, example: &str| {
+            SyntaxError::new(value.span.start, format!("{fact} needs {what}"), format!("For example, {fact}{example}."))
+        };
+        let number = match fact {
+            Fact::Time => return self.record_time(operator, value),
+            Fact::Partition => {
+                value.text.parse().map_err(|_| expected("a whole number", "=3 or @partition IN (1, 2)"))?
+            }
+            Fact::Offset => numbers::whole(&value.text).ok_or_else(|| expected("a whole number", "=3"))?,
+            Fact::Size => {
+                let bytes = parse_size(&value.text).and_then(|bytes| bytes.try_into().ok());
+                bytes.ok_or_else(|| expected("a number of bytes", ">1MB"))?
+            }
+        };
+        Ok(Term::Fact(fact, operator, number).into())
+    }
 }
 
-/// What stands right of an operator.
-pub(super) struct TermValue {
-    pub text: String,
-    pub quoted: bool,
-    pub at: usize,
+fn pattern(relation: Relation, value: &TermValue) -> Result<Pattern, SyntaxError> {
+    match relation {
+        Relation::Regex(case) => {
+            Pattern::regex(&value.text, case, value.span.start + usize::from(value.quoting != Quoting::Bare))
+        }
+        _ => Pattern::word(&value.text, value.span.start),
+    }
 }
 
-pub(super) fn comparison(
-    subject: TermSubject,
-    at: usize,
-    relation: Relation,
-    value: TermValue,
-    now: &Now,
-) -> Result<Term, SyntaxError> {
-    let side = |name: &str| match name {
-        "key" => Ok(Side::Key),
-        "value" => Ok(Side::Value),
-        _ => Err(unknown_special(name, at)),
-    };
-    let pattern = || match relation {
-        Relation::Regex => Pattern::regex(&value.text, value.at + usize::from(value.quoted)),
-        _ => Pattern::word(&value.text, value.at),
-    };
-    let field = match subject {
-        TermSubject::Path { under: Some(under), joined } if under == "dead" => {
-            QueryField::Dead(joined.parse().map_err(|_| unknown_dead(at))?)
+/// For an unquoted value after `=` that may have been meant as something else, what to write for that.
+fn other_meaning(field: &QueryField, text: &str) -> Option<String> {
+    let is_number = |text: &str| Decimal::parse(text).is_some();
+    let items: Vec<&str> = text.trim_matches(['(', ')', '[', ']']).split([',', '|']).collect();
+    let range = text.split_once("..").filter(|(low, high)| is_number(low) && is_number(high));
+    Some(match (text.split_at_checked(1), range) {
+        (Some((sign @ ("<" | ">"), number)), _) if is_number(number) => {
+            format!("To compare, write {field}{sign}={number}.")
         }
-        TermSubject::Path { under, joined } => {
-            QueryField::Inside(side(under.as_deref().unwrap_or("value"))?, FieldPath::rooted(joined))
+        (Some(("'", _)), _) => "Its quote is never closed.".into(),
+        (_, Some((low, high))) => format!("For a range, write {field} BETWEEN {low} AND {high}."),
+        _ if items.len() < 2 || text.contains('=') => return None,
+        _ if is_number(&text.replacen(',', ".", 1)) => {
+            format!(
+                "For a number, write it with a point or with no comma. For several, write {field} IN ({}).",
+                items.join(", ")
+            )
         }
-        TermSubject::Header(name) => QueryField::Header(name),
-        TermSubject::Special(name) => match name.as_str() {
-            "any" if matches!(relation, Relation::Regex | Relation::Word) => return pattern().map(Term::Anywhere),
-            "dead" => return Err(unknown_dead(at)),
-            "partition" => return fact(Fact::Partition, at, relation, &value, now),
-            "offset" => return fact(Fact::Offset, at, relation, &value, now),
-            "time" => return fact(Fact::Time, at, relation, &value, now),
-            "size" => return fact(Fact::Size, at, relation, &value, now),
-            _ => QueryField::Whole(side(&name)?),
-        },
-        TermSubject::Indexed(bracket) => {
-            let hint = "Leave it out to match any element, as in items.sku=A-1, or quote the whole term as text.";
-            return Err(SyntaxError::new(bracket, "[…] in a path is reserved", hint));
-        }
-    };
-    let test = match relation {
-        Relation::Regex | Relation::Word => ValueTest::Pattern(pattern()?),
-        Relation::Compare(Operator::Equal | Operator::NotEqual) => equality(value),
-        Relation::Compare(operator) => ValueTest::Order(operator, bound(value, now)?),
-    };
-    Ok(Term::Field(Comparison { field, test, inverted: relation == Relation::Compare(Operator::NotEqual) }))
+        _ => format!("For several, write {field} IN ({:.60}). If it is one, put it in quotes.", items.join(", ")),
+    })
 }
 
 fn unknown_dead(at: usize) -> SyntaxError {
@@ -93,113 +190,15 @@ fn unknown_dead(at: usize) -> SyntaxError {
 }
 
 fn unknown_special(name: &str, at: usize) -> SyntaxError {
-    let hint = format!(
-        "Use @key, @value, @header.NAME, @partition, @offset, @time or @size; for a field of that name, write .{}.",
-        quote(&format!("@{name}"))
-    );
+    let own = match name {
+        "timestamp" => "For the record's timestamp, write @time",
+        _ => "Use @key, @value, @header.NAME, @partition, @offset, @time or @size",
+    };
     let message = match name {
         "header" => "@header needs a name".into(),
         "any" => "@any takes only ~= and ~".into(),
         "partition" | "offset" | "time" | "size" => format!("@{name} has no fields"),
         _ => format!("there is no @{name}"),
     };
-    SyntaxError::new(at, message, hint)
-}
-
-fn equality(TermValue { text, quoted, .. }: TermValue) -> ValueTest {
-    match text.strip_suffix('*') {
-        _ if quoted => ValueTest::String(text),
-        Some("") => ValueTest::NotNull,
-        Some(prefix) => ValueTest::Prefix(prefix.into()),
-        None if text == "null" => ValueTest::Null,
-        None => ValueTest::Spelled(text),
-    }
-}
-
-/// Reads `now`, `-15m` or `+1h`.
-pub(super) fn relative_ms(text: &str, now: &Now) -> Option<i64> {
-    let time = TypedTime::read(text, now).ok()??;
-    (time.form == TimeForm::Relative && text.starts_with(['-', '+', 'n', 'N'])).then(|| time.millis())
-}
-
-fn bound(TermValue { text, quoted, at }: TermValue, now: &Now) -> Result<Bound, SyntaxError> {
-    if starts_with_date(&text) {
-        let hint = "Write 2024-05-01 or 2024-05-01T12:30:00Z.";
-        return TypedTime::read(&text, now)
-            .ok()
-            .flatten()
-            .map(|time| Bound::Date(time.nanos))
-            .ok_or_else(|| SyntaxError::new(at, "this is not a valid date", hint));
-    }
-    Ok(match relative_ms(&text, now) {
-        _ if quoted => Bound::Text(text),
-        Some(millis) => Bound::Date(i128::from(millis) * NANOS_PER_MILLI),
-        None if Decimal::parse(&text).is_some() => Bound::Number(text),
-        None => Bound::Text(text),
-    })
-}
-
-fn fact(fact: Fact, at: usize, relation: Relation, value: &TermValue, now: &Now) -> Result<Term, SyntaxError> {
-    let Relation::Compare(mut operator) = relation else {
-        return Err(SyntaxError::new(at, format!("{fact} is not text"), "Compare it with =, !=, <, <=, > or >=."));
-    };
-    let expected = |what: &str, example: &str| {
-        SyntaxError::new(value.at, format!("{fact} needs {what}"), format!("For example, {fact}{example}."))
-    };
-    let number = match fact {
-        Fact::Partition | Fact::Offset => value.text.parse().map_err(|_| expected("a whole number", "=3"))?,
-        Fact::Size => {
-            let bytes = parse_size(&value.text).and_then(|bytes| bytes.try_into().ok());
-            bytes.ok_or_else(|| expected("a number of bytes", ">1MB"))?
-        }
-        Fact::Time => {
-            // `parse_time` rounds up, which would drop the millisecond just past a finer bound.
-            if date_nanos(&value.text).is_some_and(|nanos| nanos % NANOS_PER_MILLI != 0) {
-                operator = match operator {
-                    Operator::Greater => Operator::AtLeast,
-                    Operator::AtMost => Operator::Less,
-                    other => other,
-                };
-            }
-            parse_time(&value.text, now.clone())
-                .map_err(|bad| SyntaxError::new(value.at, bad.cause, bad.next_step.to_string()))?
-        }
-    };
-    Ok(Term::Fact(fact, operator, number))
-}
-
-/// One term for each leaf of the JSON value that `text` starts with, and that value's length.
-pub(super) fn pasted_fields(mut name: Option<String>, text: &str) -> Option<(Expr, usize)> {
-    let mut terms = Vec::new();
-    let mut outer_names = Vec::new();
-    let mut tokens = Tokens::new(text);
-    let mut just_opened = false;
-    loop {
-        let token = tokens.next()?.ok()?;
-        let test = match token.kind {
-            TokenKind::Key => {
-                name = Some(token.text().into_owned());
-                None
-            }
-            TokenKind::ObjectStart | TokenKind::ArrayStart => {
-                outer_names.push(name.clone());
-                None
-            }
-            TokenKind::ObjectEnd | TokenKind::ArrayEnd => {
-                name = outer_names.pop()?;
-                just_opened.then_some(ValueTest::NotNull)
-            }
-            TokenKind::String => Some(ValueTest::String(token.text().into_owned())),
-            TokenKind::Null => Some(ValueTest::Null),
-            TokenKind::Number | TokenKind::True | TokenKind::False => Some(ValueTest::Spelled(token.raw().into())),
-        };
-        just_opened = token.kind.is_start();
-        if let Some(test) = test {
-            let field = QueryField::Inside(Side::Value, FieldPath::at_any_depth(name.clone()?));
-            terms.push(Term::Field(Comparison { field, test, inverted: false }).into());
-        }
-        if tokens.depth() == 0 {
-            return Some((Expr::all(terms), token.span().end));
-        }
-    }
+    SyntaxError::new(at, message, format!("{own}; for a field of that name, write .{}.", quote(&format!("@{name}"))))
 }

@@ -188,3 +188,37 @@ fn every_compression_is_read() {
     }
     assert_eq!(klane.ok(&["export", &topic.name]).column("key"), codecs);
 }
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn habits_and_odd_json_give_the_same_by_scan_and_by_index() {
+    let topic = Topic::new("habits", 1);
+    let klane = lab::klane().config("[ui]\nlocal_time = true\n").env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3");
+    let values = [
+        r#"{"status":"PAID","id":9007199254740993,"ts":1790000000,"items":[{"sku":"A"},{"sku":"B"}]}"#,
+        r#"{"status":"NEW","name":"Jose\u0301","items":[{"sku":"B"}]}"#,
+        r#"{"status":"PAID","x":NaN}"#,
+        r#""{\"status\":\"PAID\"}""#,
+        r#"{"status":"LOST","#,
+    ];
+    topic.produce(
+        values.into_iter().zip(0..).map(|(json, hours)| value(json).at(1_790_000_000_000 + hours * 3_600_000)),
+    );
+    for is_indexed in [false, true] {
+        let search = |query| klane.run(&["search", &topic.name, query, "--oldest"]);
+        assert_eq!(search("status IN ('PAID') && !has(name)").exits(0).column("offset"), [0, 2, 3]);
+        assert_eq!(search("items[0].sku:B name=José").exits(0).column("offset"), [1]);
+        let by_time = search("ts>2026-01-01").exits(0);
+        assert_eq!((by_time.rows().len(), by_time.summary()["indexed"] != 0), (1, is_indexed));
+        assert_eq!(search("status=LOST").exits(3).gaps(), json!([["undecodable", 0, 4, 5]]));
+        assert!(search(r#"id="9007199254740993""#).exits(1).warning("type_mismatch").contains("without double quotes"));
+        klane.ok(&["index", "sync", &topic.name]);
+    }
+    let bounded = klane.ok(&["read", &topic.name, "@time<2026-09-21 18:00", "--since", "1790000001"]);
+    let summary = bounded.summary();
+    assert_eq!(bounded.column("offset"), [1]);
+    assert_eq!(
+        json!([summary["read_as"], summary["since"], summary["until"]]),
+        json!(["@time < 2026-09-21T18:00:00.000+02:00", 1_790_000_001_000_i64, 1_790_006_400_000_i64])
+    );
+}

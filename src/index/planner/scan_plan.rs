@@ -219,7 +219,9 @@ impl ScanPlan for IndexScanPlan {
         for index in self.topics.iter().flatten() {
             index.report_failures(&mut summary.warnings);
             let asked = index.snapshot.segments().iter().filter(|segment| index.answered(segment).is_some());
-            let names = asked.flat_map(|segment| &segment.data.directory.fields).map(|field| &field.name);
+            let names = asked.flat_map(|segment| &segment.data.directory.fields).map(|field| {
+                (&field.name, move || field.blocks().into_iter().flatten().map(|(_, block)| block.summary).collect())
+            });
             if let Some(query) = self.query.as_ref().filter(|_| names.clone().next().is_some()) {
                 fields.merge(&query.report_on(names));
             }

@@ -127,7 +127,7 @@ impl SegmentSearch<'_> {
             let mut fruitful = Vec::new();
             for (number, &(first, block)) in blocks.iter().enumerate() {
                 let next = blocks.get(number + 1).map(|(next, _)| *next);
-                if !probe.inverted && !probe.may_pass(first, next, &block.summary, has_words) {
+                if !probe.needs_block(first, next, &block.summary, bearing, has_words) {
                     continue;
                 }
                 if !(self.proceed)() {
@@ -142,7 +142,7 @@ impl SegmentSearch<'_> {
                         self.reader.docs(file, |doc| bits.insert(doc))?;
                         found = true;
                     }
-                    if probe.inverted {
+                    if probe.inverted && (bearing != Relevance::Enclosing || result.is_none()) {
                         let bits =
                             if bearing == Relevance::Certain { &mut present.sure } else { &mut present.possible };
                         self.reader.docs(file, |doc| bits.insert(doc))?;
@@ -151,6 +151,7 @@ impl SegmentSearch<'_> {
                 fruitful.extend(found.then_some(block));
             }
             if affirmed
+                && bearing == Relevance::Certain
                 && !fruitful.is_empty()
                 && self.matched_blocks.len() < MAX_COLUMNS
                 && field.name.value_path().is_some()

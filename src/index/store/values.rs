@@ -89,7 +89,12 @@ impl FieldValues {
         let mut reader = BlockReader::default();
         for field in &directory.fields {
             let Some(bearing) = facet.bearing(&field.name) else { continue };
-            for (_, block) in field.blocks()? {
+            let blocks = field.blocks()?;
+            for (number, &(first, block)) in blocks.iter().enumerate() {
+                let next = blocks.get(number + 1).map(|(next, _)| *next);
+                if bearing == Relevance::Enclosing && !block.summary.may_hold_json(first, next) {
+                    continue;
+                }
                 if !proceed() {
                     return Err(IndexError::Cancelled);
                 }
@@ -98,10 +103,16 @@ impl FieldValues {
                 }
                 reader.open(file, block)?;
                 while reader.advance()? {
-                    let tag = TermRef::from_stored(reader.term()).tag;
-                    if bearing == Relevance::Possible || matches!(tag, TermTag::LONG | TermTag::OMITTED) {
+                    let term = TermRef::from_stored(reader.term());
+                    let tag = term.tag;
+                    let is_blind = match bearing {
+                        Relevance::Certain => matches!(tag, TermTag::LONG | TermTag::OMITTED),
+                        Relevance::Possible => true,
+                        Relevance::Enclosing => term.may_hold_json(),
+                    };
+                    if is_blind {
                         reader.docs(file, |doc| blind.insert(doc))?;
-                    } else if !matches!(tag, TermTag::WORD | TermTag::CONTAINER) {
+                    } else if bearing == Relevance::Certain && !matches!(tag, TermTag::WORD | TermTag::CONTAINER) {
                         let links = values.links.len();
                         reader.docs(file, |doc| _ = wanted.contains(doc).then(|| values.link(doc)))?;
                         if values.links.len() > links {

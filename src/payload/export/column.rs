@@ -23,6 +23,8 @@ pub enum Column {
     Whole(Side),
     /// Names joined by dots. Arrays add nothing to a path, as in a query.
     Field(Side, String),
+    /// A path with a position for each array on it, as a key's history prints one.
+    Element(Side, String),
 }
 
 impl Column {
@@ -50,8 +52,8 @@ impl Column {
             Self::Size => "size".into(),
             Self::Header(name) => format!("header.{name}"),
             Self::Whole(side) => side.name().into(),
-            Self::Field(Side::Key, path) => format!("key.{path}"),
-            Self::Field(Side::Value, path) => path.clone(),
+            Self::Field(Side::Key, path) | Self::Element(Side::Key, path) => format!("key.{path}"),
+            Self::Field(Side::Value, path) | Self::Element(Side::Value, path) => path.clone(),
         }
     }
 
@@ -70,6 +72,10 @@ impl Column {
                 as_text(&parts.decoder.header(name, value).content).map(|text| text.into_owned().into())
             }
             Self::Whole(side) => as_text(&parts.side(*side).content),
+            Self::Element(side, path) => {
+                let Content::Json(json) = &parts.side(*side).content else { return None };
+                json_as_text(find_element(json, path)?)
+            }
             Self::Field(side, path) => {
                 let Content::Json(json) = &parts.side(*side).content else { return None };
                 match find(json, path) {
@@ -98,6 +104,20 @@ fn find<'a>(json: &'a str, path: &str) -> (Vec<&'a str>, bool) {
     (found, through_array)
 }
 
+fn find_element<'a>(json: &'a str, path: &str) -> Option<&'a str> {
+    let mut tokens = PathTokens::new(json, PathStyle::Exact);
+    let mut start = None;
+    loop {
+        let token = tokens.next()?.ok()?;
+        if token.kind != TokenKind::Key && tokens.path() == path {
+            let start = *start.get_or_insert(token.span().start);
+            if !token.kind.is_start() {
+                return Some(&json[start..token.span().end]);
+            }
+        }
+    }
+}
+
 impl FromStr for Column {
     type Err = Problem;
 
@@ -108,12 +128,22 @@ impl FromStr for Column {
                              @value or @header.NAME.";
             Problem::new(ErrorCode::Usage, format!("\"{text}\" is not a column"), next_step)
         };
-        let path = |path: &str| {
-            let is_indexed = path.split('"').step_by(2).any(|bare| bare.contains('['));
-            Some(path.replace('"', "")).filter(|path| !path.is_empty() && !is_indexed).ok_or_else(problem)
+        let field = |side, path: &str| {
+            let bare = || path.split('"').step_by(2);
+            let has_position = bare().any(|bare| bare.replace("[]", "").contains('['));
+            let is_position =
+                |after: &str| after.split_once(']').is_some_and(|(index, _)| index.parse::<u32>().is_ok());
+            if has_position {
+                let is_exact = bare().flat_map(|bare| bare.split('[').skip(1)).all(is_position);
+                return is_exact.then(|| Self::Element(side, path.into())).ok_or_else(problem);
+            }
+            let pieces = path.strip_prefix("[].").unwrap_or(path).split('"').zip([true, false].into_iter().cycle());
+            let names: String =
+                pieces.map(|(piece, is_bare)| if is_bare { piece.replace("[]", "") } else { piece.into() }).collect();
+            (!names.is_empty()).then(|| Self::Field(side, names)).ok_or_else(problem)
         };
         let Some(special) = text.strip_prefix('@') else {
-            return Ok(Self::Field(Side::Value, path(text.strip_prefix('.').unwrap_or(text))?));
+            return field(Side::Value, text.strip_prefix('.').unwrap_or(text));
         };
         let (root, rest) = special.split_once('.').map_or((special, None), |(root, rest)| (root, Some(rest)));
         Ok(match (root.to_ascii_lowercase().as_str(), rest) {
@@ -125,9 +155,9 @@ impl FromStr for Column {
             ("size", None) => Self::Size,
             ("key", None) => Self::Whole(Side::Key),
             ("value", None) => Self::Whole(Side::Value),
-            ("key", Some(rest)) => Self::Field(Side::Key, path(rest)?),
-            ("value", Some(rest)) => Self::Field(Side::Value, path(rest)?),
-            ("header", Some(name)) => Self::Header(path(name)?),
+            ("key", Some(rest)) => field(Side::Key, rest)?,
+            ("value", Some(rest)) => field(Side::Value, rest)?,
+            ("header", Some(name)) if !name.trim_matches('"').is_empty() => Self::Header(name.replace('"', "")),
             _ => return Err(problem()),
         })
     }

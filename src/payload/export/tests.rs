@@ -26,8 +26,10 @@ fn columns_take_the_paths_of_queries() {
     let value = r#"{"a":{"b":1.10},"c.d":"","items":[{"sku":"x"},{"sku":2}],"n":null}"#;
     let expected = "offset,a.b,c.d,items.sku,n,gone\n7,1.10,\"\",\"[\"\"x\"\",2]\",,\n";
     assert_eq!(csv("@offset, a.b,c.d,items.sku,n,gone", value), expected);
+    assert_eq!(csv("items[1].sku,items[0],items[2]", value).lines().last(), Some(r#"2,"{""sku"":""x""}","#));
+    assert_eq!(csv("items[].sku", value), csv("items.sku", value));
     assert_eq!(csv("n", framed(1, b"\0\x03")), "n\n-2\n");
-    for list in ["", "a,,b", "@nope", "items[0]", "@header"] {
+    for list in ["", "a,,b", "@nope", "items[-1]", "@header"] {
         assert!(Column::parse_list(list).is_err(), "{list}");
     }
 }

@@ -10,6 +10,6 @@ mod tokens;
 
 pub use indent::indent;
 pub use members::{elements, member, members};
-pub use paths::{PathStyle, PathTokens};
+pub use paths::{PathStyle, PathTokens, is_bare_name, is_name_character};
 pub use strings::{has_invisible, minified, minify, quote, write_string};
 pub use tokens::{JsonError, Scalar, Token, TokenKind, Tokens, first_token, validate};

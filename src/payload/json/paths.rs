@@ -4,17 +4,31 @@
 
 use std::fmt::Write;
 
+use unicode_normalization::char::is_combining_mark;
+
 use super::{JsonError, Token, TokenKind, Tokens, quote};
+use crate::model::text::is_invisible;
 
 /// How a path is spelled. Names are always joined by dots.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PathStyle {
-    /// `items.sku`, as in a query.
+    /// `items.sku`, with every name as it is.
     NamesOnly,
-    /// `items[].sku`, for any element.
+    /// `items[].sku`, for any element, with quotes where a query needs them.
     AnyElement,
-    /// `items[0].sku`, with quotes around a name that could be misread, so that no two places share a path.
+    /// `items[0].sku`, with the same quotes, so that no two places share a path.
     Exact,
+}
+
+/// Whether a name in a path may hold it without quotes.
+pub fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '-') || is_combining_mark(character)
+}
+
+/// Whether a name in a path needs no quotes.
+pub fn is_bare_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_alphanumeric() || first == '_')
+        && name.chars().all(|character| is_name_character(character) && !is_invisible(character))
 }
 
 /// Like [`Tokens`], and it knows where it is.
@@ -54,8 +68,7 @@ impl<'a> PathTokens<'a> {
             }
             (TokenKind::Key, Some(&mut (length, _))) => {
                 let name = token.text();
-                let needs_quotes =
-                    self.style == PathStyle::Exact && (name.is_empty() || name.contains(['.', '[', '"', '@']));
+                let needs_quotes = self.style != PathStyle::NamesOnly && !is_bare_name(&name);
                 self.path.truncate(length);
                 self.path.extend([".", &if needs_quotes { quote(&name).into() } else { name }]);
             }

@@ -3,15 +3,17 @@
 //! A term is judged by the same [`Test`](super::compare::Test) that a scan uses, so both give one meaning. Field names,
 //! terms and outlines are stored, so their bytes belong to the index's format.
 
+mod bearing;
 mod extract;
 mod name;
 mod probe;
 mod summary;
 mod term;
 
+pub use bearing::Relevance;
+pub(super) use bearing::bearing;
 pub use extract::{ShownPart, TermSink, extract};
 pub use name::{FieldName, FieldPlace, RecordPart};
-pub(super) use probe::bearing;
-pub use probe::{Condition, Probe, RecordFacts, Relevance};
+pub use probe::{Condition, Probe, RecordFacts};
 pub use summary::BlockSummary;
 pub use term::{TermRef, TermTag, words};

@@ -1,12 +1,13 @@
 //! A query as questions that terms can answer.
 
+use super::bearing::{Relevance, bearing};
 use super::name::{FieldName, FieldPlace, RecordPart};
 use super::summary::{BlockSummary, ascii_characters, needed_characters, rounded};
 use super::term::{MAX_TERM_BYTES, TermRef, TermTag};
-use crate::model::dead_letter::is_error_header;
 use crate::query::Query;
-use crate::query::compare::{Bound, ValueTest};
+use crate::query::compare::{Bound, TimeBound, ValueTest};
 use crate::query::expr::{Comparison, Expr, Fact, Operator, QueryField, Term};
+use crate::query::field_filter::FieldFilter;
 use crate::query::pattern::PatternStyle;
 
 /// What is known of a record without its terms.
@@ -72,7 +73,7 @@ impl Condition {
     /// Whether the terms of this stored field can leave the answer open.
     pub fn may_be_blind_in(&self, name: &FieldName, is_left_out: bool) -> bool {
         match self {
-            Self::Terms(probe) => probe.bearing(name).is_some_and(|bearing| {
+            Self::Terms(probe) => probe.bearing(name).filter(|&it| it != Relevance::Enclosing).is_some_and(|bearing| {
                 let is_whole_value = (name.part(), name.place()) == (RecordPart::Value, FieldPlace::Document);
                 let asks_presence = matches!(probe.test, ValueTest::Null | ValueTest::NotNull);
                 name.part() == RecordPart::Unread
@@ -103,14 +104,6 @@ impl Condition {
     }
 }
 
-/// Whether the terms of a stored field are those that a probe asks about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relevance {
-    Certain,
-    /// The field mixes several names, or stands for a record that was not read.
-    Possible,
-}
-
 /// One comparison or text term.
 #[derive(Clone, Debug)]
 pub struct Probe {
@@ -127,6 +120,8 @@ pub struct Probe {
     least_bytes: usize,
     /// Any match lies within one word.
     within_word: bool,
+    /// For a path, which may lead on into a string that holds JSON.
+    filter: Option<FieldFilter>,
 }
 
 impl Probe {
@@ -134,23 +129,27 @@ impl Probe {
         let text = match &test {
             ValueTest::Spelled(text) | ValueTest::String(text) | ValueTest::Prefix(text) => text,
             ValueTest::Order(_, Bound::Number(text) | Bound::Text(text)) => text,
-            ValueTest::NotNull | ValueTest::Null | ValueTest::Order(_, Bound::Date(_)) | ValueTest::Pattern(_) => "",
+            ValueTest::Order(_, Bound::Time(_)) | ValueTest::During(..) => "",
+            ValueTest::NotNull | ValueTest::Null | ValueTest::Pattern(_) => "",
         };
         let (characters, within_word) = match &test {
             ValueTest::Pattern(pattern) => (
                 needed_characters(pattern),
-                pattern.style != PatternStyle::Regex && pattern.source.chars().all(char::is_alphanumeric),
+                pattern.style != PatternStyle::Regex && pattern.source.bytes().all(|byte| byte.is_ascii_alphanumeric()),
             ),
             _ => (ascii_characters(text.as_bytes()), false),
         };
         let literal = TermRef::text(text.as_bytes()).to_stored();
         let number = rounded(text);
         let least_bytes = match &test {
-            // In another case a character can take fewer bytes.
-            ValueTest::Pattern(pattern) if pattern.style != PatternStyle::Regex => pattern.source.chars().count(),
+            // Other characters can take fewer bytes in another case or form.
+            ValueTest::Pattern(pattern) if pattern.style != PatternStyle::Regex && pattern.source.is_ascii() => {
+                pattern.source.len()
+            }
             _ => 0,
         };
-        Self { field, test, inverted, literal, number, characters, least_bytes, within_word }
+        let filter = if let Some(QueryField::Inside(_, path)) = &field { Some(FieldFilter::new(path)) } else { None };
+        Self { field, test, inverted, literal, number, characters, least_bytes, within_word, filter }
     }
 
     /// A dead letter's fields depend on the order of several headers, so terms only tell which records have none.
@@ -171,7 +170,23 @@ impl Probe {
     }
 
     /// Whether a block needs reading. Its stored terms are at least `first`, and less than `next`.
-    pub fn may_pass(&self, first: &[u8], next: Option<&[u8]>, summary: &BlockSummary, has_words: bool) -> bool {
+    pub fn needs_block(
+        &self,
+        first: &[u8],
+        next: Option<&[u8]>,
+        summary: &BlockSummary,
+        bearing: Relevance,
+        has_words: bool,
+    ) -> bool {
+        let may_enclose = || self.filter.is_some() && summary.may_hold_json(first, next);
+        match bearing {
+            Relevance::Enclosing => may_enclose(),
+            Relevance::Possible if may_enclose() => true,
+            Relevance::Certain | Relevance::Possible => self.inverted || self.may_pass(first, next, summary, has_words),
+        }
+    }
+
+    fn may_pass(&self, first: &[u8], next: Option<&[u8]>, summary: &BlockSummary, has_words: bool) -> bool {
         let has = |class| summary.has(class);
         let literal = self.literal.as_slice();
         let reaches_literal = next.is_none_or(|next| literal < next);
@@ -185,6 +200,9 @@ impl Probe {
                 Operator::Equal => least <= bound && bound <= most,
                 Operator::NotEqual => true,
             })
+        };
+        let reaches = |span, operator, bound: &TimeBound| {
+            [bound.nanos, bound.wall_nanos].into_iter().any(|nanos| allows(Some(span), operator, nanos as f64))
         };
         match &self.test {
             _ if self.is_derived() => true,
@@ -203,7 +221,13 @@ impl Probe {
             ValueTest::Order(operator, Bound::Number(_)) => {
                 self.number.is_none_or(|bound| allows(summary.numbers, *operator, bound))
             }
-            ValueTest::Order(operator, Bound::Date(nanos)) => allows(summary.dates, *operator, *nanos as f64),
+            ValueTest::Order(operator, Bound::Time(bound)) => {
+                summary.times().any(|span| reaches(span, *operator, bound))
+                    || (bound.as_text.is_some() && has(TermTag::TEXT))
+            }
+            ValueTest::During(start, end) => summary
+                .times()
+                .any(|span| reaches(span, Operator::AtLeast, start) && reaches(span, Operator::Less, end)),
             ValueTest::Order(Operator::Less | Operator::AtMost, Bound::Text(_)) => {
                 has(TermTag::TEXT) && first <= literal
             }
@@ -231,6 +255,8 @@ impl Probe {
         let by_words = has_words && self.within_word;
         let passes = match (term.tag, &self.test) {
             _ if self.is_derived() => return None,
+            _ if bearing != Relevance::Certain && self.may_lie_in(term) => return None,
+            _ if bearing == Relevance::Enclosing => false,
             (TermTag::OMITTED, _) if bearing == Relevance::Possible => return None,
             (TermTag::WORD, _) => by_words && self.test.accepts_string(term.bytes),
             (TermTag::TEXT | TermTag::LONG, _) if by_words => false,
@@ -244,6 +270,17 @@ impl Probe {
             (_, test) => term.scalar().is_some_and(|scalar| test.accepts(scalar)),
         };
         (!passes || bearing == Relevance::Certain).then_some(passes)
+    }
+
+    /// Whether a term may be JSON in which the path goes on to a value that matters.
+    fn may_lie_in(&self, term: TermRef) -> bool {
+        let Some((QueryField::Inside(_, path), filter)) = self.field.as_ref().zip(self.filter.as_ref()) else {
+            return false;
+        };
+        term.may_hold_json()
+            && (term.tag != TermTag::TEXT
+                || path.has_positions()
+                || filter.passes(term.bytes, |scalar| self.inverted || self.test.accepts(scalar)))
     }
 }
 
@@ -260,29 +297,4 @@ fn may_lie_between(tag: TermTag, text: &[u8], first: &[u8], next: Option<&[u8]>)
         (*low, *high) = (byte, byte);
     }
     first <= most.as_slice() && next.is_none_or(|next| least.as_slice() < next)
-}
-
-pub(in crate::query) fn bearing(field: &QueryField, name: &FieldName) -> Option<Relevance> {
-    let (part, is_it) = match field {
-        QueryField::Whole(side) => {
-            let is_it = name.part() == RecordPart::from(*side)
-                && matches!(name.place(), FieldPlace::Whole | FieldPlace::Document);
-            return is_it.then_some(Relevance::Certain);
-        }
-        QueryField::Dead(_) => {
-            let may_be_it = name.place() == FieldPlace::Other || is_error_header(name.text());
-            return (name.part() == RecordPart::Header && may_be_it).then_some(Relevance::Possible);
-        }
-        QueryField::Header(header) => (RecordPart::Header, name.text() == header.as_bytes()),
-        QueryField::Inside(side, path) => {
-            let compared = if path.is_any_depth() { name.innermost() } else { name.text() };
-            (RecordPart::from(*side), compared == path.joined().as_bytes())
-        }
-    };
-    match name.place() {
-        _ if name.part() != part => None,
-        FieldPlace::Named => is_it.then_some(Relevance::Certain),
-        FieldPlace::Other => Some(Relevance::Possible),
-        _ => None,
-    }
 }

@@ -3,7 +3,7 @@
 use regex_syntax::hir::{Hir, HirKind};
 
 use super::term::{TermRef, TermTag};
-use crate::query::compare::as_date;
+use crate::model::time::{EPOCH_UNITS, NANOS_PER_MILLI, date_nanos};
 use crate::query::pattern::{Pattern, PatternStyle};
 
 /// It may promise more than the block holds, and never less.
@@ -17,7 +17,7 @@ pub struct BlockSummary {
     pub longest: u32,
     /// The least and greatest of the terms that read as numbers. Rounding keeps their order.
     pub numbers: Option<(f64, f64)>,
-    /// The same for dates, in nanoseconds.
+    /// The same for dates and epoch milliseconds, in nanoseconds.
     pub dates: Option<(f64, f64)>,
 }
 
@@ -51,13 +51,44 @@ impl BlockSummary {
             && let Ok(text) = str::from_utf8(term.bytes)
         {
             widen(&mut self.numbers, rounded(text));
-            widen(&mut self.dates, as_date(text).map(|nanos| nanos as f64));
+            widen(&mut self.dates, stored_date(text).map(|nanos| nanos as f64));
         }
     }
 
-    pub(super) fn has(&self, class: TermTag) -> bool {
+    /// The spans of nanoseconds in which its terms lie if they are read as times, in any unit.
+    pub(in crate::query) fn times(&self) -> impl Iterator<Item = (f64, f64)> {
+        const ROUNDING: f64 = 1e-12;
+        let epochs = EPOCH_UNITS.into_iter().filter_map(|(digits, power)| {
+            let (least, most) = self.numbers?;
+            let (least, most) = (least.max(10f64.powi(digits.start() - 1)), most.min(10f64.powi(*digits.end())));
+            let nanos = 10f64.powi(power);
+            (least <= most).then_some((least * nanos * (1.0 - ROUNDING), most * nanos * (1.0 + ROUNDING)))
+        });
+        self.dates.into_iter().chain(epochs)
+    }
+
+    /// Whether a block may have a term for which [`TermRef::may_hold_json`] holds. Its stored terms are at least
+    /// `first`, and less than `next`.
+    pub fn may_hold_json(&self, first: &[u8], next: Option<&[u8]>) -> bool {
+        let may_start_with = |byte: &u8| {
+            let start = [TermTag::TEXT.0, *byte];
+            first[..first.len().min(2)] <= start[..] && next.is_none_or(|next| start[..] < *next)
+        };
+        let may_have_text = self.has(TermTag::TEXT) && self.characters & ascii_characters(b"{[\"") != 0;
+        self.has(TermTag::LONG)
+            || self.has(TermTag::OMITTED)
+            || (may_have_text && b"\t\n\x0C\r \"[{\xEF".iter().any(may_start_with))
+    }
+
+    pub(in crate::query) fn has(&self, class: TermTag) -> bool {
         self.tags & 1 << class.0 != 0
     }
+}
+
+/// It belongs to the index's format, so the other units of an epoch time are told from `numbers`.
+fn stored_date(text: &str) -> Option<i128> {
+    let millis = || text.parse::<i64>().ok().filter(|millis| (100_000_000_000..100_000_000_000_000).contains(millis));
+    date_nanos(text).or_else(|| Some(i128::from(millis()?) * NANOS_PER_MILLI))
 }
 
 fn widen(spread: &mut Option<(f64, f64)>, value: Option<f64>) {
@@ -87,10 +118,8 @@ pub(super) fn needed_characters(pattern: &Pattern) -> u64 {
             _ => 0,
         }
     }
-    match pattern.style {
-        PatternStyle::Text | PatternStyle::Word => ascii_characters(pattern.source.as_bytes()),
-        PatternStyle::Regex => {
-            regex_syntax::ParserBuilder::new().utf8(false).build().parse(&pattern.source).map_or(0, |hir| needed(&hir))
-        }
+    if pattern.style != PatternStyle::Regex && pattern.source.is_ascii() {
+        return ascii_characters(pattern.source.as_bytes());
     }
+    regex_syntax::ParserBuilder::new().utf8(false).build().parse(&pattern.expanded).map_or(0, |hir| needed(&hir))
 }

@@ -1,6 +1,7 @@
 //! One value of one field: a tag byte, then the value's own bytes.
 
 use crate::query::Scalar;
+use crate::query::lookup::may_be_json;
 
 /// A longer scalar is only noted as present.
 pub const MAX_TERM_BYTES: usize = 4096;
@@ -86,6 +87,12 @@ impl<'a> TermRef<'a> {
     #[inline]
     pub fn left_out(self) -> Self {
         if matches!(self.tag, TermTag::NULL | TermTag::CONTAINER) { self } else { Self::bare(TermTag::OMITTED) }
+    }
+
+    /// Whether it may be text with fields in it, which only the record can tell.
+    #[inline]
+    pub fn may_hold_json(self) -> bool {
+        matches!(self.tag, TermTag::LONG | TermTag::OMITTED) || (self.tag == TermTag::TEXT && may_be_json(self.bytes))
     }
 
     /// `None` for what is no whole scalar, or no UTF-8.

@@ -197,11 +197,6 @@ fn numbers_are_never_rounded() {
 }
 
 #[test]
-fn broken_json_has_no_fields() {
-    check(&record(r#"{"status":"PAID","#), &["status", "not status=PAID"], &["status=PAID"]);
-}
-
-#[test]
 fn a_failed_format_matters_only_where_the_answer_rests_on_it() {
     let json = Decoder::new(Formats { value: FormatChoice::Json, ..Formats::default() });
     let broken = Record { key: Some("k1".into()), ..record("{oops") };

@@ -1,4 +1,6 @@
+mod habits;
 mod meaning;
+mod payloads;
 pub mod properties;
 mod reports;
 mod syntax;

@@ -4,10 +4,11 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::*;
+use crate::payload::json::{PathStyle, PathTokens};
 use crate::payload::{FormatChoice, Formats};
 use crate::query::compare::ValueTest;
 use crate::query::expr::{Comparison, Expr, QueryField, Term};
-use crate::query::{Root, Scalar, quote, term_for};
+use crate::query::{Facet, Root, Scalar, quote, term_for};
 
 const SYNTAX: &[&str] = &[
     " ",
@@ -54,6 +55,24 @@ const SYNTAX: &[&str] = &[
     "\u{202e}",
     "\\u",
     "😀",
+    "'",
+    "“",
+    "`",
+    "$",
+    "!",
+    "-",
+    "&&",
+    "|",
+    "[0]",
+    " in ",
+    " IS NULL",
+    " like ",
+    " TO ",
+    "select(",
+    "where ",
+    "has(",
+    "e\u{301}",
+    "14:13",
 ];
 const WORDS: &[&str] =
     &["a", "b", "A", "s", "ſ", "k", "\u{212a}", "é", "É", "東", "😀", "/", "\"", "\\", "\n", "n", " ", "1", "."];
@@ -83,7 +102,7 @@ fn the_parser_answers_any_text() {
             Err(error) => assert!((1..=text.chars().count() + 1).contains(&error.column), "{text:?}: {error:?}"),
         }
     }
-    assert!((1000..4500).contains(&parsed), "{parsed}");
+    assert!((1000..4800).contains(&parsed), "{parsed}");
 }
 
 #[test]
@@ -112,6 +131,41 @@ fn a_composed_term_matches_the_record_that_it_came_from() {
         let plain = Record { key: Some(text.clone().into()), ..record(format!("x{text}x")) };
         check(&plain, &[&term_for(Root::Key, &[], Scalar::String(&text)), &quote(&format!("{text}x"))], &[]);
     }
+}
+
+#[test]
+fn every_path_that_is_printed_can_be_typed_back() {
+    let mut random = Rng::with_seed(4);
+    let mut typed = 0;
+    for _ in 0..400 {
+        let mut json = "7".to_owned();
+        for _ in 0..random.u8(1..5) {
+            let name = if random.bool() { jumble(&mut random, SYNTAX, 2) } else { pick(&mut random, NAMES).into() };
+            json = match random.u8(..4) {
+                0 => format!("[{}{json},0]", "0,".repeat(random.usize(..3))),
+                1 => format!(r#"{{"1st":{json}}}"#),
+                _ => format!("{{{}:{json}}}", quote(&name)),
+            };
+        }
+        let record = record(json.as_str());
+        let places = query("7").places(&record.view(), &Decoder::default());
+        let mut paths: Vec<String> = places.into_iter().filter(|place| place != "@value").collect();
+        for style in [PathStyle::Exact, PathStyle::AnyElement] {
+            let mut tokens = PathTokens::new(&json, style);
+            tokens.by_ref().flatten().find(|token| token.raw() == "7");
+            paths.push(tokens.path().into());
+            if style == PathStyle::Exact {
+                check(&record, &[], &[&format!("{}=0", tokens.path())]);
+            }
+        }
+        for path in paths {
+            check(&record, &[&format!("{path}=7"), &format!("{path} IN (7)")], &[&format!("{path}=8")]);
+            let facet = Facet::parse(&path).unwrap_or_else(|| panic!("{path}"));
+            assert_eq!(Facet::parse(&facet.to_string()), Some(facet), "{path}");
+            typed += 1;
+        }
+    }
+    assert!(typed > 1000, "{typed}");
 }
 
 /// A string in one of the spellings that producers use.
@@ -169,7 +223,7 @@ pub fn random_query(random: &mut Rng, depth: u8) -> String {
         6..9 => format!(
             "{path}{}{}",
             pick(random, &["=", "!=", ">="]),
-            pick(random, &["*", "null", "true", "a*", "1.0", "1*"])
+            pick(random, &["*", "null", "true", "a*", "1.0", "1*", "*a*", "*é", "NULL"])
         ),
         9 => format!("(not {})", random_query(random, depth + 1)),
         _ => format!(
@@ -251,7 +305,9 @@ fn the_matcher_agrees_with_a_naive_reference() {
             let expected = reference(&query.expr, nodes);
             matches += usize::from(expected);
             let decoder = if json.ends_with('!') || random.u8(..4) > 0 { &Decoder::default() } else { &chosen };
-            assert_eq!(matcher.test(&record.view(), decoder), expected.into(), "{} on {json}", query.source());
+            let result = matcher.test(&record.view(), decoder);
+            let is_excused = result == MatchResult::Undecodable && json.ends_with('!');
+            assert!(result == expected.into() || is_excused, "{result:?}: {} on {json}", query.source());
         }
     }
     assert!((4000..30_000).contains(&matches), "{matches}");

@@ -38,8 +38,13 @@ fn pasted_text_stays_text() {
         "/var/log/x",
         "/var",
         "//",
-        "a===b",
-        "1a=2",
+        "arn:aws:s3:::b/*",
+        "std::vec::Vec",
+        "PID|1||7",
+        "order->id",
+        "list.contains(x)",
+        "O'Brien",
+        "****1234",
         "f(x)",
         "arr[0]",
         "@ann",
@@ -53,8 +58,9 @@ fn pasted_text_stays_text() {
         "not-found",
     ] {
         assert_eq!(reading(text), format!("text {}", quote(text)));
+        assert_eq!(query(text).doubts(), []);
     }
-    for text in ["card not found", "a / b / c", "YWJj== x", "a -> b", "/api /health", "file not"] {
+    for text in ["card not found", "a / b / c", "YWJj== x", "a -> b", "/api /health", "file not", "looks like rain"] {
         let words: Vec<_> = text.split(' ').map(|word| format!("text \"{word}\"")).collect();
         assert_eq!(reading(text), words.join(" AND "));
     }
@@ -98,7 +104,9 @@ fn an_error_points_at_its_column() {
         ("é /a[/", 5, "bad regex"),
         (r#"n~"a\p{Nope}""#, 5, "bad regex"),
         (r"/\w{9999}/", 2, "too large"),
-        ("items[0].sku=A", 6, "reserved"),
+        ("amount>1,000", 8, "could be 1000 or 1.000"),
+        ("@time>-1M", 7, "months or minutes"),
+        ("items[?(@.a==1 && @.b==2)]", 10, "one comparison"),
         ("x @kye=1", 3, "no @kye"),
         ("@header=1", 1, "needs a name"),
         ("@offset>ten", 9, "whole number"),

@@ -199,6 +199,7 @@ impl LatestValues {
         summary.warnings.extend(self.masking);
         if let Some((query, matcher)) = self.query.zip(self.matcher) {
             summary.interpretation.query = Some(query.explain());
+            summary.warnings.extend(query.doubts());
             summary.warnings.extend(query.unknown_fields(matcher.fields()));
         }
         summary.undecodable += self.undecodable;

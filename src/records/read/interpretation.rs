@@ -58,6 +58,7 @@ impl Selection {
         let empty = since.zip(until).filter(|(since, until)| since >= until).map(|(since, until)| {
             format!("No time is since {} and before {}.", time::format_shown(since), time::format_shown(until))
         });
-        small.into_iter().chain(empty).map(|message| Warning::new(WarningKind::Ambiguous, message)).collect()
+        let of_times = small.into_iter().chain(empty).map(|message| Warning::new(WarningKind::Ambiguous, message));
+        self.query.iter().flat_map(|query| query.doubts()).chain(of_times).collect()
     }
 }

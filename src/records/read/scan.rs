@@ -269,6 +269,8 @@ impl Scanner {
         self.scan_plan.iter().for_each(|scan_plan| scan_plan.conclude(summary, &mut report));
         summary.warnings.extend(self.records.suspect_rules(&self.selection, &self.plan.topics));
         summary.warnings.extend(self.selection.query.iter().flat_map(|query| query.unknown_fields(&report)));
+        let found_nothing = self.selection.query.as_ref().filter(|_| summary.records == 0);
+        summary.warnings.extend(found_nothing.into_iter().flat_map(|query| query.hints(&report)));
         summary.warnings.extend(self.quota_warning());
     }
 

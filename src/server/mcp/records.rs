@@ -27,7 +27,8 @@ The query language: `timeout` finds text in the key, the headers or the value (l
 (exists), `note~refund(ed)?` (regex) and `!=` test the fields of a JSON, Avro, Protobuf or MessagePack value; paths are \
 case-sensitive and pass through arrays. `@key=o-7`, `@header.trace=ab12`, `@value=null` (a tombstone), `@partition=3`, \
 `@offset>1000`, `@time>-15m`, `@size>1MB` and `@dead.cause~Timeout` (dead letters) test the record itself. A space \
-means `and`; there are also `or`, `not` and brackets.";
+means `and`; there are also `or`, `not` and brackets, and SQL's IN, BETWEEN, LIKE and IS NULL. `summary.read_as` says \
+how the query was understood.";
 
 pub fn tools() -> Vec<Tool> {
     vec![

@@ -35,13 +35,15 @@ fn an_index_of_format_1_opens_and_answers() {
         ("@key~^o-1", 11),
         ("@header.trace=t007", 1),
         ("coupon=null @time>=1058 @size>9", 2),
+        ("items[0].sku=A-1", 9),
+        ("day=2024-05-01", 3),
         ("secret=s9", 1),
     ];
     for (query, hits) in expected {
         let (found, summary) = model.check(query, 1000);
         assert_eq!((found.matches.len(), summary.warnings), (hits, Vec::new()), "{query}");
         let needs_secret = query.starts_with(['s', '"']) && !query.starts_with("status");
-        assert_eq!(summary.scanned == 0, !needs_secret, "{query}");
+        assert_eq!(summary.scanned == 0, !needs_secret && !query.contains('['), "{query}");
     }
     let snapshot = model.store.load().unwrap();
     assert_eq!((snapshot.records(), &snapshot.state().damage), (60, &None));

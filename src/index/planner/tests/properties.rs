@@ -7,6 +7,7 @@ use fastrand::Rng;
 use super::*;
 use crate::index::store::RewritePolicy;
 use crate::payload::{FormatChoice, Formats};
+use crate::query::quote;
 use crate::query::tests::properties::{pick, random_json, random_query};
 
 const SEEDS: u64 = 8;
@@ -21,6 +22,13 @@ const SCALARS: &[&str] = &[
     "9007199254740993",
     "9007199254740992",
     "1714521600000",
+    "1714521601",
+    "1714521599.5",
+    "1714521600000001",
+    "\"1714521599000000000\"",
+    "\"Jose\u{301}\"",
+    "\"José\"",
+    "\"14:13:20\"",
     "\"100\"",
     "\"2024-05-01\"",
     "\"2024-04-30T23:59:59.5Z\"",
@@ -36,13 +44,34 @@ fn payload(random: &mut Rng) -> Option<Vec<u8>> {
         2 => b"a\xFF\xFEs".to_vec(),
         3 if random.u8(..4) == 0 => format!(r#"{{"a":"{} card"}}"#, "s ".repeat(2100)).into(),
         3..8 => format!(r#"{{"n":[{},{}]}}"#, pick(random, SCALARS), pick(random, SCALARS)).into(),
+        8 => {
+            format!(r#"{{"a":{},"n":{}}}"#, random_json(random, 1), pick(random, &["NaN", "-Infinity", "oops"])).into()
+        }
+        9 => quote(&random_json(random, 0)).into(),
+        10 => format!(r#"{{"a":{},"b":1}}"#, quote(&(random_json(random, 0) + pick(random, &["", "", "!"])))).into(),
+        11 if random.bool() => pick(random, &["{'a': 'a b'}", "{b=1.1}", r#"{"a":"Jos\u00e9","n":NaN}"#]).into(),
         _ => random_json(random, 0).into(),
     })
 }
 
 fn query(random: &mut Rng) -> String {
     let literals = ["1.1", "100", "9007199254740993", "2024-05-01", "0", "*", "null", "a*", "\"a b\"", "C"];
-    match random.u8(..14) {
+    let with_positions = ["n[0]", "n[-1]", "a[0]", "a[].b[0]", "[0]", "[1].a", "@key.n[1]", "a.a", "a.ba", "$..b"];
+    match random.u8(..19) {
+        14 | 15 => {
+            let test = pick(random, &["=*", "=null", "=1", "!=1", ">0", "=100", "!=a*", "=*a*", " IS NULL"]);
+            format!("{}{test}", pick(random, &with_positions))
+        }
+        16 => format!(
+            "n{}{}",
+            pick(random, &["<", ">=", "=", "!="]),
+            pick(random, &["2024-05-01", "2024-05-01T02:00+02:00[+02:00]", "14:00"])
+        ),
+        17 => {
+            pick(random, &["José", "josé", "n=José", "n!=Jose\u{301}", "a~=José", "n~é$", "a:100", "n IN (100, 1.1)"])
+                .into()
+        }
+        18 => format!("{} {} '%a%'", pick(random, FIELDS), pick(random, &["LIKE", "NOT ILIKE"])),
         12 => format!("@any~={}", pick(random, &["card", "100", "a", "true", "\"a b\"", "2024-05-01"])),
         13 => pick(random, &["@dead.cause=*", "@dead.cause!=null", "@dead.source=connect", "@dead.cause~a"]).into(),
         0..4 => format!("{}{}{}", pick(random, FIELDS), pick(random, &["=", "!="]), pick(random, &literals)),

@@ -105,7 +105,9 @@ impl State {
     /// The query starts `indent` characters into the line.
     pub fn review_query(&self, text: &str, indent: usize) -> Feedback {
         match Query::parse(text, self.clock.here()) {
-            Ok(query) => Feedback::Hint(query.explain()),
+            Ok(query) => {
+                Feedback::Hint(query.doubts().into_iter().next().map_or_else(|| query.explain(), |doubt| doubt.message))
+            }
             Err(_) if text.trim().is_empty() => {
                 Feedback::Hint(r#"Try: timeout   "two words"   status=PAID   amount>=100   @key=o-7   /regex/"#.into())
             }

@@ -2,7 +2,7 @@
 
 use crate::tui::prelude::*;
 
-const QUERIES: [(&str, &str); 9] = [
+const QUERIES: [(&str, &str); 10] = [
     ("timeout  \"two words\"", "Text in the key, a header or any value; a capital makes case count"),
     ("/ord-\\d+/", "The same, by regex"),
     ("status=PAID  note!=x", "A field's whole value; customer.email=ann* is a prefix"),
@@ -10,6 +10,7 @@ const QUERIES: [(&str, &str); 9] = [
     ("note~refund(ed)?", "A regex in one field; ~= is a whole word"),
     ("@key=o-7  @header.id=7", "The key, or a header"),
     ("@time>-15m  @size>1MB", "Also @partition and @offset; @value=null finds tombstones"),
+    ("a IN (x, y)  a LIKE 'x%'", "The usual spellings of SQL, jq, Lucene and CEL work too"),
     ("a b  a or b  not a", "Side by side means and; brackets group"),
     ("\"status\": \"PAID\"", "Pasted JSON finds that field at any depth"),
 ];
