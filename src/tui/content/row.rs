@@ -59,6 +59,8 @@ impl RecordRow {
             let [key, mut value] = [Side::Key, Side::Value].map(|side| decode(&decoder, side, &self.hit));
             let cell = |path: &FieldPath| match &value.content {
                 Content::Json(json) => field(&path.extract(json), query),
+                // It may be JSON with a NaN in it, or in a string.
+                Content::Text(text) if preview.is_none() => field(&path.extract(text), query),
                 _ => {
                     let name = path.to_string();
                     let kept = preview.iter().flat_map(|preview| &preview.fields).filter(|(field, _)| *field == name);
