@@ -45,6 +45,7 @@ impl Decoder {
         };
         let by_number = self.read(&FormatChoice::ProtobufRaw, side, record, bytes).ok();
         let windows = window::likely_formats(bytes)
+            .take(1)
             .filter_map(|choice| suggest(choice.clone(), self.read(&choice, side, record, bytes).ok()?));
         let by_number = by_number.and_then(|decoded| suggest(FormatChoice::ProtobufRaw, decoded));
         windows.chain(fixed_size(bytes)).chain(by_number).collect()

@@ -68,3 +68,30 @@ fn a_table_in_gzip_is_resumed() {
     let expected = (0..1000).map(|id| content(&value(format!(r#"{{"id":{id},"name":"n{id}"}}"#)).key(id.to_string())));
     assert_eq!(contents(&topic, 0), Vec::from_iter(expected));
 }
+
+#[test]
+#[ignore = "needs Kafka"]
+fn what_is_odd_in_a_file_is_refused_or_named_in_the_plan() {
+    let topic = Topic::new("odd", 1);
+    let klane = lab::klane();
+    let plan = |text: &str| {
+        klane.file("input", text);
+        klane.run(&["produce", &topic.name, "--file", "input", "--dry-run"])
+    };
+    for (text, cause) in [
+        ("```\n{\"key\":\"k\",\"value\":1,\"headers\":[]}\n```", "line 2"),
+        (r#"{"key":"k","value":{"x":NaN},"value_format":"json"}"#, "not JSON"),
+        ("partition,offset,time,key,value\n0,1,7,k,v\n0,1,,,", "a total"),
+        ("\"key\",\"value\"\n\"k\",\"\"", "empty text or null"),
+    ] {
+        plan(text).fails("bad_input", &[cause]);
+    }
+    for (text, note) in [
+        ("Orders\n{\"id\":1}", "as it stands: line 1."),
+        ("id,amount\n1,2.50\n2,n/a", "differ in type: amount (line 3)."),
+        ("Offset:0\tk\tv\n  \nOffset:1\tk\tw", "labelled numbers, key, value"),
+    ] {
+        let notes = plan(text).exits(0).row()["notes"].to_string();
+        assert!(notes.contains(note), "{notes}");
+    }
+}

@@ -191,7 +191,7 @@ impl Reader<'_> {
         source.each_line(|number, line| {
             if is_tool_message(line) {
                 self.tool_messages.add(number);
-            } else if !line.is_empty() {
+            } else if line.iter().any(|&byte| byte != b' ') {
                 let record = parse_line(line, separator, label_count, fields).map_err(at_line(number))?;
                 self.plain(record).map_err(at_line(number))?;
             }

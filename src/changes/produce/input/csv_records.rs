@@ -76,11 +76,11 @@ impl Reader<'_> {
                     " to make a JSON object of each row."
                 ],
             )),
-            _ => self.csv_records(Rows::new(input, dialect)?),
+            _ => self.csv_records(Rows::new(input, dialect)?, dialect),
         }
     }
 
-    fn csv_records(&mut self, mut rows: Rows<impl Read>) -> Result<(), Problem> {
+    fn csv_records(&mut self, mut rows: Rows<impl Read>, dialect: Dialect) -> Result<(), Problem> {
         self.refuse_key_field()?;
         let heading = rows.heading.clone();
         let columns: Vec<Column> = heading.iter().map(|name| column(name)).collect();
@@ -90,12 +90,28 @@ impl Reader<'_> {
             return Err(bad_input("CSV of records needs one column `value`, and at most one `key`", next_step));
         }
         while let Some(row) = rows.next_row()? {
+            if dialect.quotes_all {
+                self.refuse_doubtful_null(&columns, &row).map_err(at_line(row.line))?;
+            }
             self.csv_record(&columns, &row).map_err(at_line(row.line))?;
         }
         self.notes.push("Each row of the CSV is read as a record. An empty key or value is null.".into());
         let unknown = heading.iter().filter(|name| column(name) == Column::Unknown).cloned();
         let unknown = Some(listed(unknown)).filter(|names| !names.is_empty());
         self.notes.extend(unknown.map(|names| format!("These columns are left out: {names}.").into()));
+        Ok(())
+    }
+
+    fn refuse_doubtful_null(&self, columns: &[Column], row: &Row) -> Result<(), Problem> {
+        for (side, wanted) in [(Side::Key, Column::Key), (Side::Value, Column::Value)] {
+            let is_empty =
+                |(column, cell): (&Column, &Option<String>)| *column == wanted && cell.as_deref() == Some("");
+            if *self.produce.formats.of(side) == FormatChoice::Auto && columns.iter().zip(&row.cells).any(is_empty) {
+                let name = side.name();
+                let cause = format!("every cell has quotes, so its {name} could be empty text or null");
+                return Err(bad_input(cause, format!("Remove the quotes for null, or give --{name}-format text.")));
+            }
+        }
         Ok(())
     }
 
@@ -123,8 +139,8 @@ impl Reader<'_> {
                 Column::Offset | Column::Unused | Column::Unknown => {}
             }
         }
-        if record.key.is_none() && record.value.is_none() && record.millis.is_none() && record.partition.is_none() {
-            return Err(bad_input("it has no key, value, time or partition", "If it is a note or a total, remove it."));
+        if record.key.is_none() && record.value.is_none() && record.millis.is_none() {
+            return Err(bad_input("it has no key, value or time", "If it is a note or a total, remove it."));
         }
         self.plain(record)
     }

@@ -17,7 +17,9 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 pub struct Dialect {
     pub start: usize,
     line: u64,
-    pub delimiter: u8,
+    delimiter: u8,
+    /// Even the heading has quotes, so a null may have got them too.
+    pub quotes_all: bool,
 }
 
 impl Dialect {
@@ -29,7 +31,8 @@ impl Dialect {
         };
         let before: Vec<&[u8]> = head.split_inclusive(|&byte| byte == b'\n').take_while(is_before).collect();
         let start = before.iter().map(|line| line.len()).sum();
-        let dialect = |delimiter| Self { start, line: before.len() as u64 + 1, delimiter };
+        let quotes_all = head.get(start) == Some(&b'"');
+        let dialect = |delimiter| Self { start, line: before.len() as u64 + 1, delimiter, quotes_all };
         let width = |dialect: &Self| Rows::new(&head[start..], *dialect).map_or(0, |rows| rows.heading.len());
         DELIMITERS.into_iter().rev().map(dialect).max_by_key(width).unwrap_or(dialect(b','))
     }

@@ -120,16 +120,20 @@ fn object(fields: &[(String, Field)], cell: &dyn Fn(usize) -> Option<String>) ->
     (!members.is_empty()).then(|| format!("{{{}}}", members.join(",")))
 }
 
-fn kinds_of(mut rows: Rows<impl Read>) -> Result<Vec<Kind>, Problem> {
+/// Each column's kind, and the first line on which its cells disagree, if they do.
+fn kinds_of(mut rows: Rows<impl Read>) -> Result<(Vec<Kind>, Vec<Option<u64>>), Problem> {
     let mut kinds = vec![None; rows.heading.len()];
+    let mut disagreements = vec![None; rows.heading.len()];
     while let Some(row) = rows.next_row()? {
-        for (kind, cell) in kinds.iter_mut().zip(&row.cells) {
-            if let Some(own) = cell.as_deref().filter(|cell| !cell.is_empty()).map(Kind::of) {
-                *kind = Some(if kind.is_none_or(|kind| kind == own) { own } else { Kind::Text });
+        for ((kind, disagreement), cell) in kinds.iter_mut().zip(&mut disagreements).zip(&row.cells) {
+            let Some(own) = cell.as_deref().filter(|cell| !cell.is_empty()).map(Kind::of) else { continue };
+            if *kind.get_or_insert(own) != own {
+                *kind = Some(Kind::Text);
+                disagreement.get_or_insert(row.line);
             }
         }
     }
-    Ok(kinds.into_iter().map(|kind| kind.unwrap_or(Kind::Text)).collect())
+    Ok((kinds.into_iter().map(|kind| kind.unwrap_or(Kind::Text)).collect(), disagreements))
 }
 
 /// Under a schema an empty cell is left out, so that it takes its default. This marks the columns that have none.
@@ -151,7 +155,7 @@ impl Reader<'_> {
         let rows = Rows::new(&mut copy, dialect)?;
         let heading = rows.heading.clone();
         let fields = fields_of(&heading)?;
-        let mut kinds = kinds_of(rows)?;
+        let (mut kinds, disagreements) = kinds_of(rows)?;
         let sample = self.parts.sample(Side::Value)?;
         for (kind, name) in kinds.iter_mut().zip(&heading) {
             *kind = sample.as_ref().and_then(|sample| Kind::in_sample(at_path(&sample.json, name)?)).unwrap_or(*kind);
@@ -187,6 +191,11 @@ impl Reader<'_> {
         };
         let columns = listed(heading.iter().zip(&kinds).map(column));
         self.notes.push(format!("Each row of the CSV is read as {}: an object with {columns}.", self.role()).into());
+        let mixed =
+            heading.iter().zip(disagreements).filter_map(|(name, line)| Some(format!("{name} (line {})", line?)));
+        let mixed = Some(listed(mixed)).filter(|names| !names.is_empty() && sample.is_none());
+        self.notes
+            .extend(mixed.map(|names| format!("Written as text, since their cells differ in type: {names}.").into()));
         Ok(())
     }
 }

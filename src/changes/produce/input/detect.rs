@@ -9,7 +9,7 @@ use super::source::{BYTE_ORDER_MARK, without_line_end};
 use super::{InputFormat, at_line, console, csv_records, or_as_lines};
 use crate::changes::produce::ProduceOptions;
 use crate::changes::produce::parts::bad_input;
-use crate::model::{Named, Problem, advice, time};
+use crate::model::{AdvicePart, Named, Problem, advice, time};
 use crate::payload::json::validate;
 
 const MOST_SAMPLED: usize = 1000;
@@ -39,7 +39,7 @@ pub fn is_tool_message(line: &[u8]) -> bool {
 /// The first lines that may hold a record.
 pub fn sample_lines(head: &[u8]) -> Vec<&[u8]> {
     let lines = head.split_inclusive(|&byte| byte == b'\n').map(without_line_end);
-    lines.filter(|line| !line.is_empty() && !is_tool_message(line)).take(MOST_SAMPLED).collect()
+    lines.filter(|line| line.iter().any(|&byte| byte != b' ') && !is_tool_message(line)).take(MOST_SAMPLED).collect()
 }
 
 /// The same with no comments and no space at their ends.
@@ -140,13 +140,17 @@ fn json_layout(lines: &[&[u8]], first_is_valid: bool) -> Result<InputFormat, Pro
 }
 
 fn columns_or_text(has_tabs: bool) -> Problem {
-    let separator = if has_tabs { r" '\t'" } else { " with the separator" };
+    let separator = match has_tabs {
+        true => advice![" ", AdvicePart::CommandLineOnly("'"), r"\t", AdvicePart::CommandLineOnly("'")],
+        false => " with the separator".into(),
+    };
     let next_step = advice![
         "Give ",
         InputFormat::Csv.option(),
         " if the first line is a heading, or ",
         Named::SeparatorOption,
-        format!("{separator} if each line is a key and a value.")
+        separator,
+        " if each line is a key and a value."
     ];
     bad_input("the lines have columns, and it is not clear what they hold", or_as_lines(next_step))
 }

@@ -107,10 +107,18 @@ pub fn shape(document: &[u8]) -> Shape {
     }
 }
 
+fn mentions(document: &[u8], names: &[&str]) -> bool {
+    names.iter().any(|name| memchr::memmem::find(document, name.as_bytes()).is_some())
+}
+
 /// Cheap enough to ask of every line.
 pub fn is_exported(document: &[u8]) -> bool {
-    let mentions = |name: &[u8]| memchr::memmem::find(document, name).is_some();
-    (mentions(b"\"value_format\"") || mentions(b"\"tstype\"")) && shape(document) == Shape::Record
+    mentions(document, &["\"value_format\"", "\"headers\"", "\"offset\""]) && shape(document) == Shape::Record
+}
+
+/// For a line that is not JSON, and so may not show all its fields.
+fn may_be_record(line: &[u8]) -> bool {
+    shape(line) == Shape::Record || mentions(line, &["\"value_format\"", "\"tstype\""])
 }
 
 fn is_valid(bytes: &[u8]) -> bool {
@@ -152,7 +160,7 @@ impl Reader<'_> {
             splitter.feed(number, line, |document| {
                 let is_whole_line = document.bytes == trimmed;
                 reading.is_line_by_line &= is_whole_line;
-                let is_record = || reading.holds_records.is_none() && shape(line) == Shape::Record;
+                let is_record = || reading.holds_records.is_none() && may_be_record(line);
                 match may_be_text && is_whole_line {
                     true if !is_valid(line) && !is_record() => self.text_line(number, line, &mut reading),
                     true => self.document(&Document { bytes: line, ..document }, &mut reading),

@@ -252,6 +252,8 @@ impl Reader<'_> {
         let produce = self.produce;
         let separator = produce.key_separator.as_deref();
         let mut nulls = LineCount::default();
+        let mut texts = LineCount::default();
+        let mut has_json = false;
         source.each_line(|number, line| {
             if line.is_empty() {
                 return Ok(());
@@ -263,6 +265,7 @@ impl Reader<'_> {
             let Some(separator) = separator else {
                 if self.is_guessing() {
                     detect::refuse_json_among_text(line).map_err(at_line(number))?;
+                    if detect::starts_json(line) { has_json = true } else { texts.add(number) }
                 }
                 return self.value(line).map_err(at_line(number));
             };
@@ -278,6 +281,8 @@ impl Reader<'_> {
             None => self.role(),
         };
         self.notes.push(format!("Each line is read as {role}.").into());
+        let texts = texts.in_words().filter(|_| has_json);
+        self.notes.extend(texts.map(|lines| format!("What is not JSON is written as it stands: {lines}.").into()));
         self.notes.extend(nulls.in_words().map(|lines| {
             advice![
                 format!("`null` is written as text ({lines}); "),

@@ -11,7 +11,7 @@ use crate::changes::produce::ProduceOptions;
 use crate::changes::produce::matching::SchemaMatches;
 use crate::changes::produce::parts::Parts;
 use crate::changes::produce::tests::{avro, cluster, configured, framed};
-use crate::model::{Problem, Record};
+use crate::model::{Problem, Record, Timestamp, TimestampKind};
 use crate::payload::export::{Column, ExportFormat, ExportWriter};
 use crate::payload::tests::{awkward_text, damaged, gzipped, header, record};
 use crate::payload::{Decoder, FormatChoice, Formats};
@@ -217,7 +217,9 @@ fn klanes_csv_export_goes_round() {
         1 => Some(["=1+1", "'=x", "''@a", "'a", "-5", "", "\t"][random.usize(..7)].into()),
         _ => Some(awkward_text(&mut random).replace('\0', "").into_bytes()),
     };
-    let mut one = || Record { key: text(), value: text(), headers: vec![header("Trace", "+1")], ..record("") };
+    let timestamp = Some(Timestamp { millis: 7, kind: TimestampKind::Create });
+    let mut one =
+        || Record { timestamp, key: text(), value: text(), headers: vec![header("Trace", "+1")], ..record("") };
     let records: Vec<Record> = (0..2000).map(|_| one()).collect();
     let writer =
         ExportWriter::new(ExportFormat::Csv([&Column::USUAL[..], &[Column::Header("Trace".into())]].concat()), false);
