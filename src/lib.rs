@@ -7,6 +7,7 @@ mod changes;
 mod cli;
 mod cluster;
 mod config;
+mod connect;
 mod demo;
 mod diagnosis;
 mod engine;

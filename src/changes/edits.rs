@@ -115,7 +115,14 @@ impl Edit {
             }
             (_, Self::Schema(schema)) => return super::schemas::send(run, Some(schema)).await,
             (Item::Subject { .. } | Item::Compatibility { .. }, _) => return super::schemas::send(run, None).await,
-            (item @ (Item::Topic { .. } | Item::Records { .. } | Item::Replicas { .. } | Item::Leader { .. }), _) => {
+            (
+                item @ (Item::Topic { .. }
+                | Item::Records { .. }
+                | Item::Replicas { .. }
+                | Item::Leader { .. }
+                | Item::Connector(_)),
+                _,
+            ) => {
                 let next_step = "The journal is damaged.";
                 return Err(Problem::new(ErrorCode::Store, format!("the {item} cannot be restored"), next_step));
             }

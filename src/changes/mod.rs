@@ -1,6 +1,7 @@
 //! How is a cluster changed? A change becomes a plan, which changes nothing. A confirmed plan is journaled, then sent.
 
 mod access;
+mod connect;
 mod copy_offsets;
 mod delete_topics;
 mod editor;
@@ -30,6 +31,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use access::{Password, QUOTAS, parse_limit};
+pub use connect::{ConnectorChange, SinkPosition, SinkSkip};
 pub use editor::DraftFile;
 pub use journal::JournalEntry;
 pub use moves::{
@@ -49,6 +51,7 @@ pub use step::{Item, ItemValue, QuotaClient, Step};
 pub use throttles::ThrottleRemoval;
 
 use crate::config::{Protection, Settings};
+use crate::connect::ConnectClients;
 use crate::kafka::Client;
 use crate::kafka::change::{ConfigOwner, Mechanism, NewTopic};
 use crate::model::{Advice, ErrorCode, Named, Problem, advice, off_thread};
@@ -102,6 +105,8 @@ pub enum ChangeRequest {
         level: String,
     },
     DeleteSubject(String),
+    /// By its name, or `CONNECT/NAME`.
+    Connector(String, ConnectorChange),
     /// With no number, the newest change that has not been undone.
     Undo(Option<u64>),
 }
@@ -112,16 +117,31 @@ pub struct Changes {
     client: Arc<Client>,
     records: Records,
     decoders: Arc<Decoders>,
+    connect: ConnectClients,
     data_dir: PathBuf,
     cluster_name: String,
     protection: Arc<Protection>,
 }
 
 impl Changes {
-    pub fn new(settings: &Settings, client: Arc<Client>, records: Records, decoders: Arc<Decoders>) -> Self {
+    pub fn new(
+        settings: &Settings,
+        client: Arc<Client>,
+        records: Records,
+        decoders: Arc<Decoders>,
+        connect: ConnectClients,
+    ) -> Self {
         let data_dir = settings.paths.data_dir.clone();
         let cluster_name = settings.cluster_name.clone();
-        Self { client, records, decoders, data_dir, cluster_name, protection: settings.connection.protection.clone() }
+        Self {
+            client,
+            records,
+            decoders,
+            connect,
+            data_dir,
+            cluster_name,
+            protection: settings.connection.protection.clone(),
+        }
     }
 
     pub async fn plan(&self, change: ChangeRequest) -> Result<ChangePlan, Problem> {
@@ -151,6 +171,7 @@ impl Changes {
             ChangeRequest::RegisterSchema(schema) => self.plan_register(schema).await,
             ChangeRequest::SetCompatibility { subject, level } => self.plan_compatibility(subject, &level).await,
             ChangeRequest::DeleteSubject(subject) => self.plan_delete_subject(subject).await,
+            ChangeRequest::Connector(name, change) => self.plan_connector(&name, change).await,
             ChangeRequest::Undo(id) => self.plan_undo(id).await,
         }
     }

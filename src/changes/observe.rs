@@ -69,6 +69,7 @@ impl Changes {
                 let users = self.client.scram_users().await?;
                 each(&|item| in_users(item, &users))
             }
+            Item::Connector(_) => self.observe_connector(items).await?,
             Item::Subject { subject } => vec![self.latest_version(subject).await?],
             Item::Compatibility { subject } => vec![self.compatibility(subject).await?],
             Item::Records { .. } => each(&|_| ItemValue::Absent),

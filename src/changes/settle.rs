@@ -39,6 +39,7 @@ impl Changes {
             // Whoever took the change is also who answers for it.
             None | Some(Item::Records { .. } | Item::Subject { .. } | Item::Compatibility { .. }) => true,
             Some(Item::Offset { .. } | Item::Group { .. } | Item::LogStart { .. }) => true,
+            Some(Item::Connector(_)) => self.wait_for_workers(&steps).await,
             Some(_) => self.wait_on_every_broker(&steps).await,
         }
     }
@@ -105,6 +106,7 @@ fn is_shown(step: &Step, result: &StepResult, snapshot: &Snapshot) -> Option<boo
             return Some(sets.all(|set| is_hidden(set) || step.is_met_by(&in_configs(item, set))));
         }
         Item::Acl(_) => in_acls(item, snapshot.acls.as_ref()?),
+        Item::Connector(item) => return item.is_shown(&step.after, snapshot),
         Item::Quota { .. } => in_quotas(item, snapshot.quotas.as_ref()?),
         Item::User { .. } => in_users(item, snapshot.users.as_ref()?),
         Item::Subject { subject } => {

@@ -7,6 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::connect::ConnectorItem;
 use crate::kafka::CommitExtras;
 use crate::kafka::change::ConfigOwner;
 use crate::model::number::Decimal;
@@ -31,7 +32,7 @@ pub struct Step {
 /// Kinds of client, such as `user`, each with a name or `None` for the default.
 pub type QuotaClient = Vec<(String, Option<String>)>;
 
-/// Something in a cluster or a registry that a change can set.
+/// Something in a cluster, a registry or Kafka Connect that a change can set.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(tag = "item", rename_all = "snake_case")]
 pub enum Item {
@@ -73,6 +74,7 @@ pub enum Item {
         key: String,
     },
     Acl(Acl),
+    Connector(ConnectorItem),
     Quota {
         entity: QuotaClient,
         key: String,
@@ -251,6 +253,7 @@ impl fmt::Display for Item {
                     "{permission} {principal} {operation} on {resource_type} {resource} ({pattern}) from {host}"
                 )
             }
+            Self::Connector(item) => write!(out, "{item}"),
             Self::Quota { entity, key } => write!(out, "{key} of {}", entity_name(entity)),
             Self::User { user, mechanism } => write!(out, "{mechanism} password of {user}"),
             Self::Subject { subject } => write!(out, "latest version of {subject}"),

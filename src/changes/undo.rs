@@ -13,6 +13,9 @@ impl Changes {
     pub(super) async fn plan_undo(&self, id: Option<u64>) -> Result<ChangePlan, Problem> {
         let history = self.history().await?;
         let entry = choose(&history, id)?;
+        if let Some(Item::Connector(item)) = entry.steps.first().map(|step| &step.item) {
+            return self.plan_connector_undo(entry, item).await;
+        }
         // A group is there again as soon as it has a commit.
         let sent = entry.steps.iter().zip(&entry.outcomes).filter(|(_, outcome)| **outcome != StepOutcome::Failed);
         let steps: Vec<Step> =

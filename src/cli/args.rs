@@ -61,6 +61,9 @@ pub struct ConnectionFlags {
     /// The schema registry; `glue` or `glue:REGION` for AWS Glue's
     #[arg(long, global = true, value_name = "URL")]
     registry: Option<String>,
+    /// A Kafka Connect worker, or the name of one of the cluster's in the config file
+    #[arg(long, global = true, value_name = "URL")]
+    connect: Option<String>,
     /// Whether to read aborted and open transactions too [default: committed]
     #[arg(long, global = true, value_name = "committed|uncommitted")]
     isolation: Option<Isolation>,
@@ -98,6 +101,7 @@ impl ConnectionFlags {
             properties: self.properties,
             broker_map: self.broker_map,
             registry: self.registry,
+            connect: self.connect,
             isolation: self.isolation,
             writable: self.writable,
             attach: self.attach,
@@ -160,6 +164,15 @@ pub enum Headless {
     Unhealthy,
     /// List the partitions that are moving, with their bytes left and time to go
     Reassignments,
+    /// List Kafka Connect's connectors, with their state and lag
+    Connectors,
+    /// Show one connector's tasks, lag and config, with secrets hidden
+    Connector {
+        name: String,
+        /// Also print the stack trace of whatever has failed
+        #[arg(long)]
+        trace: bool,
+    },
     /// List the ACLs
     Acls,
     /// List the quotas

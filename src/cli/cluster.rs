@@ -77,6 +77,7 @@ pub async fn topic(mut context: Context<'_>, name: &str, rate_over: Option<Durat
             [">PARTITION", ">LEADER", "REPLICAS", "IN SYNC", ">START", ">END", ">RECORDS", ">SIZE", ">REC/S", "NOTE"];
         console.table(&Table::new(&TOPIC_HEADINGS, [topic_cells(&detail.row)].into_iter()))?;
         console.section(&Table::new(&headings, detail.partitions.iter().map(partition_cells)))?;
+        super::connectors::print_for_topic(console, detail.connectors.as_deref())?;
         configs::print(console, &detail.configs)?;
     }
     Ok(context.conclude(&coverage))

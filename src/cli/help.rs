@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// A command that is in no group is listed under `OTHER`.
-const GROUPS: [(&str, &[&str]); 9] = [
+const GROUPS: [(&str, &[&str]); 10] = [
     ("Get started", &["demo", "doctor"]),
     (
         "Look at the cluster",
@@ -21,6 +21,7 @@ const GROUPS: [(&str, &[&str]); 9] = [
         &["create", "delete", "set", "reset", "copy", "skip", "produce", "resend", "redrive", "undo", "journal"],
     ),
     ("Move partitions", &["reassignments", "move", "drain", "cancel", "elect"]),
+    ("Kafka Connect", &["connectors", "connector", "restart", "pause", "resume"]),
     ("Serve other programs", &["serve", "mcp"]),
 ];
 const OTHER: &str = "Other commands";

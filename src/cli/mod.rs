@@ -7,6 +7,7 @@ mod changes;
 mod cluster;
 mod completion;
 mod configs;
+mod connectors;
 mod console;
 mod context;
 mod decoding;
@@ -137,6 +138,8 @@ async fn dispatch(command: Headless, context: Context<'_>) -> Outcome {
         Headless::Broker { id } => brokers::broker(context, id).await,
         Headless::Unhealthy => brokers::unhealthy(context).await,
         Headless::Reassignments => reassignments::run(context).await,
+        Headless::Connectors => connectors::connectors(context).await,
+        Headless::Connector { name, trace } => connectors::connector(context, &name, trace).await,
         Headless::Acls => access::acls(context).await,
         Headless::Quotas => access::quotas(context).await,
         Headless::Users => access::users(context).await,

@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::config::is_secret;
+use crate::connect::holds_a_secret;
 
 /// An index keeps each of its segments open, and the usual limit of 1,024 is soon met with a few dozen indexes.
 const OPEN_FILES: u64 = 16_384;
@@ -24,7 +25,10 @@ pub fn hide_secret_arguments() -> Option<()> {
     /// `arg_start` in proc_pid_stat(5), counted from the field after the program's name.
     const START_FIELD: usize = 45;
     let arguments: Vec<_> = std::env::args_os().collect();
-    let secrets: Vec<_> = arguments.iter().map(|argument| secret_in(argument.to_str()?)).collect();
+    let is_about_a_connector = arguments.iter().any(|argument| argument.as_bytes().starts_with(b"connector"));
+    let secret_of =
+        |argument: &str| is_about_a_connector.then(|| secret_setting_in(argument)).flatten().or(secret_in(argument));
+    let secrets: Vec<_> = arguments.iter().map(|argument| secret_of(argument.to_str()?)).collect();
     secrets.iter().flatten().next()?;
     let status = std::fs::read_to_string("/proc/self/stat").ok()?;
     let mut at: u64 = status.rsplit_once(')')?.1.split_whitespace().nth(START_FIELD)?.parse().ok()?;
@@ -38,6 +42,12 @@ pub fn hide_secret_arguments() -> Option<()> {
         at += argument.len() as u64 + 1;
     }
     Some(())
+}
+
+/// The value of a connector's setting, if there is a secret in it.
+fn secret_setting_in(argument: &str) -> Option<Range<usize>> {
+    let (key, value) = argument.split_once('=')?;
+    holds_a_secret(key, value).then(|| key.len() + 1..argument.len())
 }
 
 /// The value of a secret property, or the login in a URL.

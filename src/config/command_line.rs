@@ -37,6 +37,7 @@ impl CliOverrides {
         }
         self.broker_map.iter().for_each(|pair| line.flag("--broker-map", Some(pair)));
         line.urls("--registry", self.registry.as_deref());
+        line.urls("--connect", self.connect.as_deref());
         line.urls("--metrics-url", self.metrics_url.as_deref());
         let level = |isolation| if isolation == Isolation::Committed { "committed" } else { "uncommitted" };
         line.flag("--isolation", self.isolation.map(level));

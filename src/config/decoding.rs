@@ -15,6 +15,7 @@ use toml::Spanned;
 
 pub use glue::GlueSettings;
 pub use mask::{HashKey, MaskAction, MaskRule, MaskStep, MaskTable, MaskTarget};
+pub(super) use registry::parse_service_urls;
 pub use registry::{RegistryAccess, RegistryApi, RegistrySettings, RegistryTable};
 pub use registry_login::RegistryLogin;
 

@@ -7,6 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
+use super::connect::ConnectTable;
 use super::decoding::{MaskTable, RegistryTable, SchemasTable, TopicsTable};
 use super::history::HistoryConfig;
 use super::index::IndexConfig;
@@ -48,6 +49,7 @@ pub struct ClusterConfig {
     #[serde(deserialize_with = "broker_map")]
     pub broker_map: BTreeMap<Address, Address>,
     pub metrics_url: MetricsUrls,
+    pub connect: ConnectTable,
     pub registry: RegistryTable,
     pub schemas: SchemasTable,
     pub topics: TopicsTable,

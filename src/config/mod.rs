@@ -2,6 +2,7 @@
 
 mod address;
 mod command_line;
+pub mod connect;
 pub mod decoding;
 mod file;
 pub mod history;
@@ -53,6 +54,8 @@ pub struct Settings {
     /// Whether times are shown and typed in this host's zone instead of UTC.
     pub local_time: bool,
     pub connection: ConnectionSettings,
+    /// Its Kafka Connect clusters, if any.
+    pub connect: Vec<connect::ConnectSettings>,
     pub decoding: decoding::DecodingSettings,
     pub history: history::HistoryConfig,
     pub index: index::IndexConfig,

@@ -33,6 +33,8 @@ pub struct CliOverrides {
     /// Whatever the config file says.
     pub no_attach: bool,
     pub metrics_url: Option<String>,
+    /// A Kafka Connect worker's URL, or the name of one of the cluster's.
+    pub connect: Option<String>,
     pub config_file: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
 }
@@ -172,6 +174,7 @@ impl CliOverrides {
             local_time: file.ui.local_time,
             connection,
             decoding,
+            connect: cluster.connect.resolve(self.connect.as_deref(), &file, &paths)?,
             metrics: MetricsUrls::resolve(self.metrics_url.as_deref(), &cluster.metrics_url)?,
             history: file.history.clone(),
             index: file.index.clone(),

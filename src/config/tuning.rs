@@ -27,6 +27,8 @@ pub struct Tuning {
     #[serde(deserialize_with = "period")]
     pub subjects_period: Duration,
     #[serde(deserialize_with = "period")]
+    pub connect_period: Duration,
+    #[serde(deserialize_with = "period")]
     pub configs_period: Duration,
     #[serde(deserialize_with = "period")]
     pub log_dirs_period: Duration,
@@ -109,6 +111,7 @@ impl Default for Tuning {
             idle_offsets_period: seconds(20),
             interest_ttl: seconds(30),
             subjects_period: seconds(30),
+            connect_period: seconds(10),
             configs_period: seconds(60),
             log_dirs_period: seconds(60),
             acls_period: seconds(60),

@@ -1,9 +1,10 @@
 //! A cluster inside the process, so that klane can be tried with nothing but its binary.
 //!
 //! `shop` says what the cluster holds at any moment; `wire` serves that over the Kafka protocol on loopback, so the
-//! real client code runs against it; `registry` does the same for its schemas, and `metrics` for its
+//! real client code runs against it; `registry` does the same for its schemas, `connect` for its connectors, and `metrics` for its
 //! brokers' exporters.
 
+mod connect;
 mod metrics;
 mod registry;
 mod shop;
@@ -73,6 +74,6 @@ pub async fn start() -> Result<Demo, Problem> {
     let mut servers: JoinSet<()> = brokers.collect();
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(cannot_listen)?;
     let registry = listener.local_addr().map_err(cannot_listen)?;
-    servers.spawn(registry::serve(listener, controls(cluster)));
+    servers.spawn(registry::serve(listener, controls(cluster).merge(connect::routes())));
     Ok(Demo { addresses, registry, _servers: servers })
 }

@@ -7,11 +7,13 @@ use std::time::Duration;
 
 use super::coverage::{self, Coverage};
 use super::{
-    BrokerDetail, BrokerRow, CheckOptions, Finding, Findings, GroupDetail, GroupRow, MoveRow, PATIENCE, RecordConsumer,
-    ThrottleRow, TopicDetail, TopicRow, UnhealthyRow,
+    BrokerDetail, BrokerRow, CheckOptions, ConnectorRow, Finding, Findings, GroupDetail, GroupRow, MoveRow, PATIENCE,
+    RecordConsumer, ThrottleRow, TopicDetail, TopicRow, UnhealthyRow,
 };
-use crate::model::{ErrorCode, Problem, text};
+use crate::connect::{ambiguous, no_connect};
+use crate::model::{ErrorCode, Named, Problem, advice, text};
 use crate::payload::SchemaMissing;
+use crate::projection::connectors::Connectors;
 use crate::projection::subjects::{Subject, Subjects};
 use crate::projection::{Acl, LaneId, LaneState, Quota, ScramUser, Snapshot, Topic};
 
@@ -175,6 +177,38 @@ pub fn subject(snapshot: &Snapshot, name: &str) -> AnswerResult<Arc<Subject>> {
         coverage.gaps.clear();
     }
     Ok(Answer { value, coverage })
+}
+
+fn connect_table(snapshot: &Snapshot) -> Result<&Arc<Connectors>, Problem> {
+    snapshot.lane(LaneId::Connect).ok_or_else(no_connect)?;
+    required(snapshot, &snapshot.connectors, LaneId::Connect)
+}
+
+pub fn connectors(snapshot: &Snapshot) -> AnswerResult<Vec<ConnectorRow>> {
+    connect_table(snapshot)?;
+    let value = super::connector_rows(snapshot);
+    Ok(Answer { coverage: coverage::connectors(snapshot, &value), value })
+}
+
+/// By its id, or by a name that only one Connect cluster has.
+pub fn connector(snapshot: &Snapshot, name: &str) -> AnswerResult<ConnectorRow> {
+    let table = connect_table(snapshot)?;
+    let mut found = super::connectors_named(snapshot, name);
+    if found.len() > 1 {
+        return Err(ambiguous(name, &Vec::from_iter(found.iter().map(|row| row.connector.id.to_string()))));
+    }
+    let value = found.pop().ok_or_else(|| {
+        if let Some(problem) = table.clusters.iter().find_map(|cluster| cluster.error.clone()) {
+            let cause = format!("the connector `{name}` is on none of the workers that answered; {}", problem.cause);
+            return Problem { cause, ..problem };
+        }
+        let next_step = match text::near_misses(name, table.all().map(|(_, connector)| &*connector.id)).as_slice() {
+            [] => advice![Named::Connectors, " lists them."],
+            near => format!("Did you mean `{}`?", near.join("` or `")).into(),
+        };
+        Problem::new(ErrorCode::NotFound, format!("the connector `{name}` was not found"), next_step)
+    })?;
+    Ok(Answer { coverage: coverage::connector(snapshot, &value), value })
 }
 
 pub fn acls(snapshot: &Snapshot) -> AnswerResult<Arc<Vec<Acl>>> {

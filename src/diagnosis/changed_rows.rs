@@ -12,6 +12,7 @@ pub struct ChangedRows {
     pub groups: BTreeSet<Arc<str>>,
     pub brokers: BTreeSet<i32>,
     pub subjects: BTreeSet<Arc<str>>,
+    pub connectors: BTreeSet<Arc<str>>,
     /// An ACL, a quota or a user.
     pub access: bool,
 }
@@ -68,6 +69,13 @@ pub fn touched(lane: LaneId, before: &Snapshot, now: &Snapshot) -> ChangedRows {
                 table.subjects.iter().map(|subject| {
                     let versions = subject.versions.iter().flatten().map(|version| (version.version, version.id));
                     (subject.name.clone(), (Vec::from_iter(versions), &subject.topics, &subject.referenced_by))
+                })
+            });
+        }
+        LaneId::Connect => {
+            touched.connectors = differing(&before.connectors, &now.connectors, |table| {
+                table.all().map(|(_, connector)| {
+                    (connector.id.clone(), (&connector.status, &connector.tasks, &connector.config))
                 })
             });
         }

@@ -7,6 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::connectors::{ConnectorRow, sink_of_group};
 use super::groups::{consumes, offsets_of};
 use super::throttles::has_a_throttle;
 use super::topics::{topic_configs, topic_sizes, topic_watermarks};
@@ -150,6 +151,27 @@ impl Coverage {
         }
     }
 
+    /// For the connectors' states. With a group, Connect counts only if that may be a sink's.
+    pub(super) fn uses_connect(&mut self, snapshot: &Snapshot, only: Option<&str>) {
+        if only.is_none_or(|group| group.starts_with("connect-") || sink_of_group(snapshot, group).is_some()) {
+            let table = snapshot.connectors.as_ref();
+            let is_short = || table.is_none_or(|table| table.clusters.iter().any(|cluster| cluster.error.is_some()));
+            self.uses(snapshot, LaneId::Connect, "connectors", is_short);
+        }
+    }
+
+    fn uses_lag_of(&mut self, snapshot: &Snapshot, row: &ConnectorRow) {
+        let Some(name) = row.group() else { return };
+        let groups = snapshot.groups.as_ref();
+        let group = groups.and_then(|groups| groups.by_name.get(name));
+        self.uses(snapshot, LaneId::Topology, "lag", || group.is_none() && groups.is_none_or(|groups| groups.partial));
+        self.uses(snapshot, LaneId::Watermarks, "lag", || row.partitions.iter().any(|offsets| offsets.end.is_none()));
+        if let Some(group) = group {
+            self.uses(snapshot, LaneId::Offsets, "lag", || false);
+            self.uses_commits(snapshot, group, None);
+        }
+    }
+
     /// With a topic, only of the group's lag on it. One whose commits are unread may read any topic.
     fn uses_commits(&mut self, snapshot: &Snapshot, group: &Group, topic: Option<&str>) {
         let Some(offsets) = offsets_of(snapshot, group) else { return self.gap("lag", not_read_yet()) };
@@ -195,6 +217,29 @@ pub fn topic(snapshot: &Snapshot, name: &str) -> Coverage {
     coverage.uses_watermarks(snapshot, &topic);
     coverage.uses_configs(snapshot, &topic);
     coverage.uses_sizes(snapshot, &topic);
+    // A topic is told of in full without them.
+    let connect_problem = snapshot.lane(LaneId::Connect).and_then(|lane| lane.error.clone());
+    coverage.blanks.extend(connect_problem.map(|problem| MissingData { what: "connectors", problem }));
+    coverage
+}
+
+pub fn connectors(snapshot: &Snapshot, rows: &[ConnectorRow]) -> Coverage {
+    let mut coverage = Coverage::default();
+    coverage.uses(snapshot, LaneId::Connect, "connectors", || true);
+    rows.iter().for_each(|row| coverage.uses_lag_of(snapshot, row));
+    coverage
+}
+
+pub fn connector(snapshot: &Snapshot, row: &ConnectorRow) -> Coverage {
+    let mut coverage = Coverage::default();
+    let mut clusters = snapshot.connectors.iter().flat_map(|table| &table.clusters);
+    let cluster = clusters.find(|cluster| cluster.name == row.connect);
+    let topics_gap = cluster.and_then(|cluster| cluster.gap.as_ref()).filter(|_| row.topics.is_none());
+    if let Some(problem) = cluster.and_then(|cluster| cluster.error.as_ref()).or(topics_gap) {
+        coverage.gap("connectors", problem.clone());
+    }
+    coverage.uses(snapshot, LaneId::Connect, "connectors", || false);
+    coverage.uses_lag_of(snapshot, row);
     coverage
 }
 

@@ -4,6 +4,7 @@ pub mod answers;
 mod blockage;
 mod brokers;
 mod changed_rows;
+mod connectors;
 pub mod coverage;
 mod findings;
 mod forecast;
@@ -22,10 +23,11 @@ pub use answers::{Answer, GroupDiagnosis, MoveTables};
 pub use blockage::{COMPARED, Examination, ExaminedRecord, examine};
 pub use brokers::{BrokerDetail, BrokerRow, broker_detail, broker_rows};
 pub use changed_rows::{ChangedRows, touched};
+pub use connectors::{ConnectorRow, TopicConnector, connector_rows, connectors_named, sink_of_group, topic_connectors};
 pub use coverage::Coverage;
 pub use findings::{
-    CheckOptions, Finding, FindingKind, FindingSubject, Findings, Severity, diagnoses, explain, findings,
-    undated_transactions,
+    CheckOptions, Finding, FindingKind, FindingSubject, Findings, Severity, connector_being_assigned, diagnoses,
+    explain, findings, undated_transactions,
 };
 pub use group_analysis::{PATIENCE, PAUSES, StallStart, StallVerdict, lateness};
 pub use groups::{

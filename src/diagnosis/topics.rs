@@ -38,6 +38,8 @@ pub struct TopicDetail {
     pub partitions: Vec<PartitionRow>,
     /// `None` if they were not read.
     pub configs: Option<ConfigsResult>,
+    /// `None` unless a Kafka Connect has been read.
+    pub connectors: Option<Vec<super::TopicConnector>>,
 }
 
 /// One partition of a topic.
@@ -75,6 +77,7 @@ pub fn topic_detail(snapshot: &Snapshot, name: &str) -> Option<TopicDetail> {
         row: row(snapshot, topic),
         partitions: partitions.collect(),
         configs: topic_configs(snapshot, topic).cloned(),
+        connectors: super::topic_connectors(snapshot, name),
     })
 }
 

@@ -18,12 +18,18 @@ const REFRESH_EVERY: Duration = Duration::from_millis(700);
 impl Engine {
     /// For the journal's history, a record's draft, and plans of other modules.
     pub fn changes(&self) -> Changes {
-        Changes::new(self.settings(), self.0.client.clone(), self.0.records.clone(), self.0.decoders.clone())
+        Changes::new(
+            self.settings(),
+            self.0.client.clone(),
+            self.0.records.clone(),
+            self.0.decoders.clone(),
+            self.0.connect.clone(),
+        )
     }
 
     /// Changes nothing, so it works on a read-only cluster too.
     pub async fn plan(&self, change: ChangeRequest) -> Result<ChangePlan, Problem> {
-        self.changes().plan(change).await
+        self.changes().plan(self.with_record_to_skip(change).await?).await
     }
 
     /// So that a front end can refuse before it asks the user anything.

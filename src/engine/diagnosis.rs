@@ -6,7 +6,7 @@ mod reading;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 
 pub use reading::{Blockage, GroupPartition};
 
@@ -31,7 +31,7 @@ const PROBES_AT_ONCE: usize = 8;
 /// Between two reads of one group's past commits.
 const COMMIT_LOG_PAUSE_MS: i64 = 60_000;
 /// Between the reads of a command that watches.
-const POLL: Duration = Duration::from_secs(1);
+pub(super) const POLL: Duration = Duration::from_secs(1);
 const LONGEST_WATCH: Duration = Duration::from_secs(20);
 
 /// For tables that are read once, and so must be watched for commits to be seen moving.
@@ -79,7 +79,10 @@ impl Engine {
         check: CheckOptions,
         watch: WatchOptions<impl FnMut(Duration, Duration)>,
     ) -> AnswerResult<Findings> {
-        let snapshot = self.watch(check.only.clone(), check.patience, watch).await?;
+        let longest = watch.length.unwrap_or(LONGEST_WATCH);
+        let watching = self.watch(check.only.clone(), check.patience, watch);
+        let (snapshot, ()) = tokio::try_join!(watching, self.watch_connect(&check, longest).map(Ok))?;
+        let snapshot = self.with_latest_connectors(snapshot);
         off_thread(move || answers::check(&snapshot, &check)).await
     }
 
@@ -120,7 +123,8 @@ impl Engine {
             self.0.lanes.read_once(LaneNeeds::Groups { only: only.clone() }).await?;
             self.probe_groups(patience, &history).await;
             let snapshot = self.snapshot();
-            let has_read_enough = reads >= least_reads || snapshot.lanes.iter().any(|lane| lane.is_troubled());
+            let has_read_enough = reads >= least_reads
+                || snapshot.lanes.iter().any(|lane| lane.id != LaneId::Connect && lane.is_troubled());
             if (length.is_none() && is_settled(&snapshot, only.as_deref(), patience))
                 || (began.elapsed() >= longest && has_read_enough)
             {

@@ -1,6 +1,7 @@
 //! One handle per cluster: snapshots and requests. Every front end is a thin layer over it.
 
 pub mod changes;
+mod connect;
 pub mod decoding;
 pub mod diagnosis;
 pub mod doctor;
@@ -18,16 +19,18 @@ pub mod trace;
 use std::sync::{Arc, Once};
 
 use arc_swap::ArcSwap;
+use futures_util::future::OptionFuture;
 use tokio::runtime::Handle;
 
 use crate::cluster::history::RecordedStalls;
 pub use crate::cluster::lanes::LaneNeeds;
 use crate::cluster::lanes::{Lanes, SubjectsLane};
 use crate::config::Settings;
+use crate::connect::{ConnectClient, ConnectClients};
 use crate::kafka::{Client, ClientSettings};
 use crate::model::{Problem, Warning};
 use crate::payload::export::ExportWriter;
-use crate::projection::{CommitListener, Projection, Snapshot};
+use crate::projection::{CommitListener, LaneId, Projection, Snapshot};
 use crate::records::{Decoders, ReadJob, Records, Selection, Tail, TailRequest};
 
 /// Cheap to clone. No method waits for Kafka unless it is `async`, and all may be called from any thread.
@@ -40,6 +43,7 @@ struct Parts {
     client: Arc<Client>,
     projection: Arc<Projection>,
     lanes: Lanes,
+    connect: ConnectClients,
     records: Records,
     decoders: Arc<Decoders>,
     indexing: index::IndexServices,
@@ -62,6 +66,8 @@ impl Engine {
         let subjects = SubjectsLane::new(&decoders);
         let lanes = Lanes::new(client.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
         let records = Records::new(client.clone(), client_settings, decoders.clone(), &settings, runtime.clone());
+        let connect = ConnectClient::all_of(&settings);
+        let lanes = lanes.with_connect(connect.clone(), settings.connection.protection.clone());
         let indexing = index::IndexServices::new(&settings, &records, projection.clone(), &runtime);
         warnings.extend(indexing.enforce_masks());
         let stalls = ArcSwap::default();
@@ -73,6 +79,7 @@ impl Engine {
             client,
             projection,
             lanes,
+            connect,
             records,
             decoders,
             indexing,
@@ -97,6 +104,7 @@ impl Engine {
     pub fn run_lanes(&self) {
         self.recognise_once_it_answers();
         self.keep_removing_throttles();
+        self.0.lanes.run_connect();
         match self.attached_topic() {
             Some(topic) => self.follow(topic),
             None => self.run_own_lanes(),
@@ -110,9 +118,11 @@ impl Engine {
 
     /// Reads, once, only the tables that are needed.
     pub async fn read_once(&self, need: LaneNeeds) -> Result<Snapshot, Problem> {
-        if !self.read_shared(&need).await {
-            self.0.lanes.read_once(need).await?;
-        }
+        let needs_connect = need.lanes().contains(&LaneId::Connect);
+        let of_connect = OptionFuture::from(needs_connect.then(|| self.0.lanes.read_connect()));
+        let of_kafka =
+            async { if self.read_shared(&need).await { Ok(()) } else { self.0.lanes.read_once(need).await } };
+        tokio::join!(of_kafka, of_connect).0?;
         Ok(self.snapshot())
     }
 

@@ -15,7 +15,7 @@ use crate::projection::subjects::{Subject, Subjects};
 use crate::projection::{Acl, LaneId, LaneState, Quota, ScramUser, Snapshot};
 
 /// How long a question waits for the first read of a running lane, just after the start.
-const FIRST_READ: Duration = Duration::from_secs(5);
+pub(super) const FIRST_READ: Duration = Duration::from_secs(5);
 
 impl Engine {
     /// Whether lanes or a publisher keep the tables fresh. Questions then cost the cluster nothing.
@@ -66,7 +66,8 @@ impl Engine {
     }
 
     pub async fn topic(&self, name: &str, rate_over: Option<Duration>) -> AnswerResult<TopicDetail> {
-        let snapshot = self.tables(LaneNeeds::Topics { only: Some(name.into()), rate_over }).await?;
+        let snapshot =
+            self.beside_connect(self.tables(LaneNeeds::Topics { only: Some(name.into()), rate_over })).await?;
         self.about_topic(name, answers::topic(&snapshot, name)).await
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Snapshot;
+use super::{LaneId, Snapshot};
 use crate::model::Problem;
 
 /// The shared topic that klane is attached to, and whether the tables come from it.
@@ -38,6 +38,7 @@ impl Snapshot {
     pub fn shared_age(&self) -> Option<(&str, Duration)> {
         let attachment =
             self.attachment.as_ref().filter(|attachment| matches!(attachment.origin, TableOrigin::Topic(_)))?;
-        Some((&attachment.topic, self.lanes.iter().filter_map(|lane| lane.read_at).min()?.elapsed()))
+        let shared = self.lanes.iter().filter(|lane| lane.id != LaneId::Connect);
+        Some((&attachment.topic, shared.filter_map(|lane| lane.read_at).min()?.elapsed()))
     }
 }

@@ -19,6 +19,7 @@ pub enum LaneId {
     Acls,
     Quotas,
     Users,
+    Connect,
 }
 
 impl LaneId {
@@ -71,6 +72,16 @@ pub struct LaneHealth {
 impl LaneHealth {
     pub fn pending(id: LaneId) -> Self {
         Self { id, state: LaneState::Pending, read_at: None, duration: None, error: None, stale: false }
+    }
+
+    /// Kafka Connect's lane is off until it is given workers to ask.
+    pub(super) fn at_start(id: LaneId) -> Self {
+        Self { state: if id == LaneId::Connect { LaneState::Off } else { LaneState::Pending }, ..Self::pending(id) }
+    }
+
+    /// Most clusters have no Kafka Connect, and are not told so.
+    pub(super) fn exists(&self) -> bool {
+        self.id != LaneId::Connect || self.state != LaneState::Off
     }
 
     /// Whether something is wrong. An optional lane that is denied or unsupported says nothing of the cluster's health.

@@ -4,6 +4,7 @@ mod access;
 mod acl;
 mod attachment;
 mod configs;
+pub mod connectors;
 pub mod evidence;
 mod groups;
 mod health;
@@ -46,6 +47,7 @@ pub struct Projection {
     pub offsets: ArcSwapOption<Offsets>,
     pub evidence: ArcSwapOption<evidence::Evidence>,
     pub subjects: ArcSwapOption<subjects::Subjects>,
+    pub connectors: ArcSwapOption<connectors::Connectors>,
     pub configs: ArcSwapOption<Configs>,
     pub log_dirs: ArcSwapOption<LogDirs>,
     pub acls: ArcSwapOption<Vec<Acl>>,
@@ -69,12 +71,13 @@ pub struct Snapshot {
     /// It builds on the offsets, and is committed under their lane.
     pub evidence: Option<Arc<evidence::Evidence>>,
     pub subjects: Option<Arc<subjects::Subjects>>,
+    pub connectors: Option<Arc<connectors::Connectors>>,
     pub configs: Option<Arc<Configs>>,
     pub log_dirs: Option<Arc<LogDirs>>,
     pub acls: Option<Arc<Vec<Acl>>>,
     pub quotas: Option<Arc<Vec<Quota>>>,
     pub users: Option<Arc<Vec<ScramUser>>>,
-    /// In the order of [`LaneId::ALL`].
+    /// In the order of [`LaneId::ALL`]. Kafka Connect's is there only if one is set up.
     pub lanes: Vec<Arc<LaneHealth>>,
     /// `None` unless klane was told to attach to a topic. It is committed under the topology's lane.
     pub attachment: Option<Arc<Attachment>>,
@@ -90,7 +93,7 @@ struct HealthByLane([ArcSwap<LaneHealth>; LaneId::ALL.len()]);
 
 impl Default for HealthByLane {
     fn default() -> Self {
-        Self(LaneId::ALL.map(|id| ArcSwap::from_pointee(LaneHealth::pending(id))))
+        Self(LaneId::ALL.map(|id| ArcSwap::from_pointee(LaneHealth::at_start(id))))
     }
 }
 
@@ -103,12 +106,13 @@ impl Projection {
             offsets: self.offsets.load_full(),
             evidence: self.evidence.load_full(),
             subjects: self.subjects.load_full(),
+            connectors: self.connectors.load_full(),
             configs: self.configs.load_full(),
             log_dirs: self.log_dirs.load_full(),
             acls: self.acls.load_full(),
             quotas: self.quotas.load_full(),
             users: self.users.load_full(),
-            lanes: self.health.0.iter().map(ArcSwap::load_full).collect(),
+            lanes: self.health.0.iter().map(ArcSwap::load_full).filter(|lane| lane.exists()).collect(),
             attachment: self.attachment.load_full(),
         }
     }

@@ -76,6 +76,7 @@ fn demo_settings(demo: &Demo, own: &CliOverrides) -> Result<Settings, Problem> {
     let overrides = CliOverrides {
         bootstrap: Some(demo.bootstrap()),
         registry: Some(demo.registry_url()),
+        connect: Some(demo.connect_url()),
         metrics_url: Some(demo.metrics_url()),
         writable: own.writable,
         config_file: own.config_file.clone(),

@@ -5,6 +5,7 @@ mod changes;
 mod cluster;
 mod commands;
 mod completion;
+mod connect;
 mod connecting;
 mod decoding;
 mod index;

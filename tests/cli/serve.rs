@@ -59,6 +59,9 @@ fn every_table_and_page_is_as_the_description_says() {
         let path = parts.fold(template.clone(), |path, (name, value)| path.replace(&format!("{{{name}}}"), value));
         match item["get"]["operationId"].as_str().unwrap() {
             "subjects" | "subject" => server.refuses(&path.replace("{subject}", "x"), 404, "no_registry", "--registry"),
+            "connectors" | "connector" => {
+                server.refuses(&path.replace("{connector}", "x"), 404, "no_connect", "--connect")
+            }
             "search" => check_shape(&server.get(&format!("{path}?query=status%3DPAID&limit=3")), schema, &path),
             "trace" => assert!(server.get(&format!("{path}?value=x&topics=orders"))["summary"]["topics"].is_array()),
             _ if schema.is_null() => continue,
@@ -66,7 +69,7 @@ fn every_table_and_page_is_as_the_description_says() {
         }
         checked += 1;
     }
-    assert_eq!(checked, 25);
+    assert_eq!(checked, 28);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod changes;
 mod cluster;
+mod connect;
 mod connecting;
 mod decoding;
 mod doctor;

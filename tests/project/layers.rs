@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const ORDER: [&str; 16] = [
+const ORDER: [&str; 17] = [
     "model",
     "config",
     "projection",
     "kafka",
+    "connect",
     "demo",
     "payload",
     "query",

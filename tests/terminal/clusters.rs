@@ -53,7 +53,7 @@ fn a_first_run_offers_the_demo_and_its_views_are_fed() {
     let mut pty = Pty::start(command(home.path(), KLANE, &[]));
     pty.wait_for("Welcome");
     pty.press("\r");
-    pty.wait_for("9/9 ok");
+    pty.wait_for("10/10 ok");
     pty.press("B");
     pty.wait_for("Unhealthy partitions");
     pty.press("\r");
@@ -146,7 +146,7 @@ fn switching_closes_every_connection_to_the_old_cluster() {
     assert!(is_connected(&pty));
     pty.press(":ctx demo\r");
     pty.wait_until("the old connections to close", |pty| !is_connected(pty));
-    pty.wait_for("9/9 ok");
+    pty.wait_for("10/10 ok");
     pty.press(":ctx 127\t\r");
     pty.wait_until("the first cluster again", is_connected);
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clap::{Args, value_parser};
 
+use super::connectors;
 use crate::changes::{self, ChangeRequest, GroupScope, OffsetTarget};
 use crate::cli::flags::pair;
 use crate::kafka::change::{ConfigOwner, NewTopic};
@@ -65,22 +66,53 @@ impl CopyOffsets {
 
 /// The arguments of `skip`.
 #[derive(Args)]
+#[command(
+    override_usage = "klane skip [OPTIONS] <GROUP> <TOPIC> <PARTITION>\n       klane skip [OPTIONS] connector <NAME> [<TOPIC> <PARTITION>]"
+)]
 pub struct Skip {
+    /// The group, or the word `connector`
     group: String,
+    /// The topic, or the connector's name
     topic: String,
-    partition: i32,
+    partition: Option<String>,
+    // The two forms differ in their number of words, so a group may be named `connector`.
+    #[arg(hide = true)]
+    fourth_word: Option<String>,
+    /// For a connector, the last record to skip [default: the malformed one at its commit]
+    #[arg(long, value_name = "N", value_parser = value_parser!(i64).range(0..))]
+    offset: Option<i64>,
     /// How long to wait for the group's members to stop
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = time::parse_duration)]
     wait: Duration,
-    /// How long to watch for progress afterwards [default: 1m if the group had members, else 0s]
+    /// How long to watch for progress afterwards [default: 1m if the group had members, 5s for a connector, else 0s]
     #[arg(long, value_name = "DURATION", value_parser = time::parse_duration)]
     watch: Option<Duration>,
 }
 
 impl Skip {
-    pub fn change(self) -> ChangeRequest {
-        let Self { group, topic, partition, wait, watch } = self;
-        ChangeRequest::Skip(changes::SkipOptions { group, topic, partition, wait, watch })
+    pub fn change(self) -> Result<ChangeRequest, Problem> {
+        let Self { group, topic, partition, fourth_word, offset, wait, watch } = self;
+        let words: Vec<String> = [group, topic].into_iter().chain(partition).chain(fourth_word).collect();
+        let usage = |cause: String| {
+            let forms = "Write `skip GROUP TOPIC PARTITION`, or `skip connector NAME [TOPIC PARTITION]`.";
+            Problem::new(ErrorCode::Usage, cause, forms)
+        };
+        let number = |word: &str| word.parse::<i32>().map_err(|_| usage(format!("`{word}` is not a partition")));
+        Ok(match Vec::from_iter(words.iter().map(String::as_str))[..] {
+            ["connector", name] => connectors::skip(name, None, offset, watch),
+            ["connector", name, topic, partition] => {
+                connectors::skip(name, Some((topic.to_owned(), number(partition)?)), offset, watch)
+            }
+            [_, _, _] if offset.is_some() => return Err(usage("--offset is only for a connector".to_owned())),
+            [group, topic, partition] => ChangeRequest::Skip(changes::SkipOptions {
+                group: group.to_owned(),
+                topic: topic.to_owned(),
+                partition: number(partition)?,
+                wait,
+                watch,
+            }),
+            _ => return Err(usage("an argument is missing, or is one too many".to_owned())),
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod cluster;
+mod connectors;
 mod follow_moves;
 mod moves;
 mod records;
@@ -14,7 +15,7 @@ pub use run_plan::{ConfirmFlags, carry_out};
 
 use super::context::Context;
 use super::outcome::Outcome;
-use crate::changes::{ChangeRequest, MoveRequest, parse_rate};
+use crate::changes::{ChangeRequest, ConnectorChange, MoveRequest, parse_rate};
 use run_plan::plan_and_carry_out;
 
 /// Flattened into the top-level commands.
@@ -24,13 +25,13 @@ pub enum Command {
     Create(Box<Verb<Create>>),
     /// Delete a topic, records, a group, offsets, an ACL, a quota, a user, a subject or a throttle
     Delete(Box<Verb<Delete>>),
-    /// Set configs, partitions, a replication factor, a throttle, a quota, a password or a subject's compatibility
+    /// Set configs, partitions, a replication factor, a throttle, a quota, a password, a subject's compatibility or a connector's config
     Set(Box<Verb<Set>>),
     /// Move a group's offsets, or put configs back to their defaults
     Reset(Box<Verb<Reset>>),
     /// Copy a group's offsets to another group
     Copy(Box<Verb<CopyObject>>),
-    /// Move a group past the one record that it is stuck at
+    /// Move a group, or a sink connector, past the one record that it is stuck at
     Skip(Box<WithConfirmFlags<cluster::Skip>>),
     /// Write records from standard input, a file or an editor
     Produce(Box<WithConfirmFlags<records::Produce>>),
@@ -38,6 +39,12 @@ pub enum Command {
     Resend(Box<WithConfirmFlags<records::Resend>>),
     /// Send dead letters back to the topic and partition that they came from
     Redrive(Box<WithConfirmFlags<records::Redrive>>),
+    /// Restart a connector, and its tasks that have failed
+    Restart(Box<Verb<connectors::Restart>>),
+    /// Pause a connector
+    Pause(Box<Verb<connectors::Pausable>>),
+    /// Resume a connector that is paused or stopped
+    Resume(Box<Verb<connectors::Pausable>>),
     /// Move partitions to other brokers, under a throttle
     Move(Box<Verb<moves::Move>>),
     /// Move every replica off a broker
@@ -46,7 +53,7 @@ pub enum Command {
     Cancel(Box<Verb<moves::Cancel>>),
     /// Elect the preferred leaders
     Elect(Box<Verb<moves::Elect>>),
-    /// Revert a change to offsets, configs, ACLs, quotas or replicas
+    /// Revert a change to offsets, configs, ACLs, quotas, replicas or a connector
     Undo {
         /// The change's id in `klane journal` [default: the newest change that has not been undone]
         id: Option<u64>,
@@ -119,6 +126,9 @@ pub enum Set {
     Config(cluster::SetConfigs),
     /// Single configs of a broker, or of `all`
     BrokerConfig(cluster::SetConfigs),
+    /// Some configs of a connector, which its worker validates first
+    #[command(alias = "connector-config")]
+    Connector(connectors::SetConfig),
     /// A topic's number of partitions, which can only rise
     Partitions {
         topic: String,
@@ -150,6 +160,9 @@ pub enum Reset {
     Config(cluster::ResetConfigs),
     /// Single configs of a broker, or of `all`
     BrokerConfig(cluster::ResetConfigs),
+    /// Single configs of a connector
+    #[command(alias = "connector-config")]
+    Connector(connectors::ResetConfig),
 }
 
 #[derive(Subcommand)]
@@ -166,6 +179,8 @@ impl Command {
             Self::Set(verb) => verb.confirm_flags,
             Self::Reset(verb) => verb.confirm_flags,
             Self::Copy(verb) => verb.confirm_flags,
+            Self::Restart(verb) => verb.confirm_flags,
+            Self::Pause(verb) | Self::Resume(verb) => verb.confirm_flags,
             Self::Skip(plain) => plain.confirm_flags,
             Self::Produce(plain) => plain.confirm_flags,
             Self::Resend(plain) => plain.confirm_flags,
@@ -191,7 +206,10 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
         Command::Produce(plain) => return plain.arguments.run(context, confirm_flags).await,
         Command::Resend(plain) => return plain.arguments.run(context, confirm_flags).await,
         Command::Redrive(plain) => plain.arguments.change()?,
-        Command::Skip(plain) => plain.arguments.change(),
+        Command::Skip(plain) => plain.arguments.change()?,
+        Command::Restart(verb) => verb.object.change(),
+        Command::Pause(verb) => verb.object.change(ConnectorChange::Pause),
+        Command::Resume(verb) => verb.object.change(ConnectorChange::Resume),
         Command::Move(verb) => match verb.object {
             moves::Move::Partitions(arguments) => return arguments.run(context, confirm_flags).await,
         },
@@ -228,6 +246,7 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
         Command::Set(verb) => match verb.object {
             Set::Config(configs) => configs.change(cluster::topic)?,
             Set::BrokerConfig(configs) => configs.change(cluster::broker)?,
+            Set::Connector(configs) => configs.change()?,
             Set::Partitions { topic, total } => ChangeRequest::SetPartitions { topic, total },
             Set::ReplicationFactor(arguments) => return arguments.run(context, confirm_flags).await,
             Set::Throttle { rate } => ChangeRequest::Move(MoveRequest::SetThrottle(rate)),
@@ -239,6 +258,7 @@ pub async fn run(mut context: Context<'_>, command: Command) -> Outcome {
             Reset::Offsets(offsets) => offsets.change()?,
             Reset::Config(configs) => configs.change(cluster::topic)?,
             Reset::BrokerConfig(configs) => configs.change(cluster::broker)?,
+            Reset::Connector(configs) => configs.change(),
         },
     };
     plan_and_carry_out(&mut context, change, confirm_flags).await

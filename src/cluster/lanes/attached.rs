@@ -29,6 +29,7 @@ impl Lanes {
                 LaneId::Watermarks => replace(&own.watermarks, &shared.watermarks),
                 LaneId::Offsets => replace(&own.offsets, &shared.offsets) | replace(&own.evidence, &shared.evidence),
                 LaneId::Subjects => replace(&own.subjects, &shared.subjects),
+                LaneId::Connect => continue,
                 LaneId::Configs => replace(&own.configs, &shared.configs),
                 LaneId::LogDirs => replace(&own.log_dirs, &shared.log_dirs),
                 LaneId::Acls => replace(&own.acls, &shared.acls),

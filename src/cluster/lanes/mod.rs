@@ -3,6 +3,7 @@
 mod access;
 mod attached;
 mod configs;
+mod connect;
 pub mod evidence;
 mod log_dirs;
 mod move_sizes;
@@ -33,6 +34,7 @@ use crate::projection::evidence::Evidence;
 use crate::projection::{LaneHealth, LaneId, LaneState, Projection};
 use access::{AclsLane, QuotasLane, UsersLane};
 use configs::ConfigsLane;
+use connect::ConnectLane;
 use log_dirs::LogDirsLane;
 use offsets::{OffsetsLane, WatchedGroups};
 pub use once::LaneNeeds;
@@ -153,6 +155,7 @@ trait Lane: Clone + Send + 'static {
             LaneId::Watermarks => tuning.end_offsets_period,
             LaneId::Offsets => tuning.offsets_period.min(tuning.idle_offsets_period),
             LaneId::Subjects => tuning.subjects_period,
+            LaneId::Connect => tuning.connect_period,
             LaneId::Configs => tuning.configs_period,
             LaneId::LogDirs => tuning.log_dirs_period,
             LaneId::Acls => tuning.acls_period,
@@ -173,8 +176,10 @@ pub struct Lanes {
     subjects: SubjectsLane,
     runtime: Handle,
     tasks: Mutex<JoinSet<()>>,
-    /// The one lane that may run while the others' tables come from a publisher.
+    /// It may run while the others' tables come from a publisher.
     own_subjects: Mutex<JoinSet<()>>,
+    connect: Option<ConnectLane>,
+    connect_task: Mutex<JoinSet<()>>,
 }
 
 impl Lanes {
@@ -186,7 +191,15 @@ impl Lanes {
         runtime: Handle,
     ) -> Self {
         let context = LaneContext::new(client, projection, tuning);
-        Self { context: Arc::new(context), subjects, runtime, tasks: Mutex::default(), own_subjects: Mutex::default() }
+        Self {
+            context: Arc::new(context),
+            subjects,
+            runtime,
+            tasks: Mutex::default(),
+            own_subjects: Mutex::default(),
+            connect: None,
+            connect_task: Mutex::default(),
+        }
     }
 
     pub fn run(&self) {

@@ -47,6 +47,8 @@ pub enum LaneNeeds {
     Reassignments,
     /// The registry's subjects.
     Subjects,
+    /// What the sinks' lag rests on. The connectors themselves are read beside it, since they need no broker.
+    Connectors,
     Acls,
     Quotas,
     Users,
@@ -67,6 +69,7 @@ impl LaneNeeds {
             Self::Unhealthy => &[Topology, Configs],
             Self::Reassignments => &[Topology, LogDirs, Configs],
             Self::Subjects => &[Topology, Subjects],
+            Self::Connectors => &[Topology, Watermarks, Offsets],
             Self::Acls => &[Topology, Acls],
             Self::Quotas => &[Topology, Quotas],
             Self::Users => &[Topology, Users],
@@ -86,6 +89,7 @@ impl Lanes {
             LaneNeeds::Groups { only: None } | LaneNeeds::Findings { only: None } | LaneNeeds::Everything => {
                 GroupScope::All
             }
+            LaneNeeds::Connectors => GroupScope::All,
             _ => GroupScope::None,
         };
         if let Some(problem) = read_lane(&mut TopologyLane { groups }, context).await {
@@ -126,6 +130,8 @@ impl Lanes {
             (LaneId::Watermarks, _) => once(WatermarksLane::default(), context).await,
             (LaneId::Offsets, _) => once(OffsetsLane::default(), context).await,
             (LaneId::Subjects, _) => once(self.subjects.clone(), context).await,
+            // It is read beside them all, since it needs no broker.
+            (LaneId::Connect, _) => {}
             (LaneId::Configs, _) => once(ConfigsLane::new(scope).with_throttles(shows_moves), context).await,
             (LaneId::LogDirs, _) => sizes(LogDirsLane::new(scope), shows_moves, context).await,
             (LaneId::Acls, _) => once(AclsLane, context).await,

@@ -245,12 +245,17 @@ impl WrittenRegistry {
     }
 }
 
-/// The addresses, and the first user info among them. No message repeats the text, which may hold a password.
 fn parse_urls(list: &str) -> Result<(Vec<String>, Option<String>), Problem> {
+    parse_service_urls(list, "the registry's URL", 8081)
+}
+
+/// The addresses, and the first user info among them. No message repeats the text, which may hold a password.
+pub fn parse_service_urls(list: &str, what: &str, usual_port: u16) -> Result<(Vec<String>, Option<String>), Problem> {
     let problem = |cause: &str| {
-        let next_step =
-            "Write it like https://HOST:8081. In a password, write / ? # , and @ as %2F %3F %23 %2C and %40.";
-        bad_config(format!("the registry's URL {cause}"), next_step)
+        let next_step = format!(
+            "Write it like https://HOST:{usual_port}. In a password, write / ? # , and @ as %2F %3F %23 %2C and %40."
+        );
+        bad_config(format!("{what} {cause}"), next_step)
     };
     let mut urls = Vec::new();
     let mut user_info = None;

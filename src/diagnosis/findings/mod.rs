@@ -1,6 +1,7 @@
 //! What is wrong, with its evidence. Every time comes from the tables, so a finding is a pure function of a snapshot.
 
 mod cluster;
+mod connectors;
 mod groups;
 mod moves;
 mod stalls;
@@ -11,6 +12,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use connectors::connector_being_assigned;
 pub use stalls::explain;
 pub use transactions::undated_transactions;
 
@@ -46,6 +48,9 @@ pub enum FindingKind {
     UnderMinimum,
     HangingTransaction,
     OpenTransaction,
+    ConnectorFailed,
+    ConnectorUnassigned,
+    ConnectorPaused,
     Stuck,
     Stalled,
     Expired,
@@ -74,19 +79,24 @@ impl FindingKind {
     }
 }
 
-/// The broker, topic or group that a finding is about.
+/// The broker, topic, group or connector that a finding is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FindingSubject {
     Broker(i32),
     Topic(Arc<str>),
     Group(Arc<str>),
+    /// With a sink's group.
+    Connector {
+        id: Arc<str>,
+        group: Option<Arc<str>>,
+    },
 }
 
 impl FindingSubject {
     pub fn name(&self) -> String {
         match self {
             Self::Broker(id) => format!("broker {id}"),
-            Self::Topic(name) | Self::Group(name) => name.to_string(),
+            Self::Topic(name) | Self::Group(name) | Self::Connector { id: name, .. } => name.to_string(),
         }
     }
 }
@@ -197,6 +207,7 @@ pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
     let groups = Vec::from_iter(groups.filter(|group| check.only.as_ref().is_none_or(|only| group.name == *only)));
     let analyses = groups.iter().filter_map(|group| GroupAnalysis::of_fresh(snapshot, group, check.patience));
     analyses.for_each(|analysis| groups::find(&analysis, &mut candidates));
+    connectors::find(snapshot, check.patience, &mut candidates);
 
     let topics: Option<BTreeSet<&str>> = check.only.as_ref().map(|_| {
         let offsets = groups.iter().filter_map(|group| offsets_of(snapshot, group));
@@ -210,6 +221,7 @@ pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
             FindingSubject::Topic(name) => has_topic(name),
             FindingSubject::Broker(_) => topics.is_none(),
             FindingSubject::Group(_) => true,
+            FindingSubject::Connector { group, .. } => check.only.is_none() || *group == check.only,
         };
         is_in_scope && candidate.severity <= mildest && is_wanted(candidate.kind)
     });
@@ -228,6 +240,14 @@ pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
         undated.next().filter(|_| is_wanted(FindingKind::HangingTransaction) || is_wanted(FindingKind::OpenTransaction))
     {
         coverage.gap("open transactions", transactions::undated(open));
+    }
+    if is_wanted(FindingKind::ConnectorFailed) {
+        coverage.uses_connect(snapshot, check.only.as_deref());
+    }
+    if let Some(id) = connector_being_assigned(snapshot, check.only.as_deref(), check.patience)
+        && is_wanted(FindingKind::ConnectorUnassigned)
+    {
+        coverage.gap("connectors", connectors::being_assigned(&id));
     }
     coverage.undecided = std::mem::take(&mut candidates.undecided);
     coverage.undecided.retain(|(_, reason)| {

@@ -218,7 +218,8 @@ fn a_total_that_misses_parts_is_marked_and_one_of_nothing_is_blank() {
 
 #[test]
 fn every_kind_has_its_own_name() {
-    let words = "broker-down offline under-minimum hanging-transaction open-transaction stuck stalled expired expiring \
+    let words = "broker-down offline under-minimum hanging-transaction open-transaction \
+                 connector-failed connector-unassigned connector-paused stuck stalled expired expiring \
                  rebalancing unassigned falling-behind dead-letters move-blocked throttle-left-behind \
                  under-replicated lopsided idle-members \
                  hot-partition no-members undecided waiting";

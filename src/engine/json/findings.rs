@@ -14,6 +14,9 @@ pub struct FindingJson<'a> {
     topic: Option<&'a str>,
     partition: Option<i32>,
     broker: Option<i32>,
+    /// Only in a finding about a connector.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    connector: Option<&'a str>,
     summary: &'a str,
     since: Option<SinceJson>,
     evidence: &'a [String],
@@ -25,6 +28,7 @@ pub fn finding_json(Finding { kind, severity, subject, text }: &Finding) -> Find
         FindingSubject::Group(name) => (Some(&**name), None, None),
         FindingSubject::Topic(name) => (None, Some(&**name), None),
         FindingSubject::Broker(id) => (None, None, Some(*id)),
+        FindingSubject::Connector { group, .. } => (group.as_deref(), None, None),
     };
     FindingJson {
         kind: kind.name(),
@@ -33,6 +37,7 @@ pub fn finding_json(Finding { kind, severity, subject, text }: &Finding) -> Find
         topic: text.place.as_ref().map(|place| &*place.0).or(topic),
         partition: text.place.as_ref().map(|place| place.1),
         broker,
+        connector: if let FindingSubject::Connector { id, .. } = subject { Some(id) } else { None },
         summary: &text.summary,
         since: text.since.map(since_json),
         evidence: &text.evidence,

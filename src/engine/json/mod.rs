@@ -4,6 +4,7 @@
 pub mod access;
 pub mod brokers;
 pub mod configs;
+pub mod connectors;
 pub mod count;
 pub mod coverage;
 pub mod findings;

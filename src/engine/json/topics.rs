@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::configs::{self, ConfigJson};
+use super::connectors::{TopicConnectorJson, topic_connector_json};
 use super::reassignments::{ReassignmentJson, reassignment_json};
 use crate::diagnosis::{PartitionRow, TopicDetail, TopicRow};
 
@@ -57,11 +58,15 @@ pub struct DetailJson<'a> {
     #[serde(flatten)]
     topic: TopicJson<Vec<PartitionJson<'a>>>,
     configs: Option<Vec<ConfigJson<'a>>>,
+    /// Only if a Kafka Connect is set up, and has answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    connectors: Option<Vec<TopicConnectorJson<'a>>>,
 }
 
 pub fn detail_json(detail: &TopicDetail) -> DetailJson<'_> {
     let topic = topic_json(&detail.row, detail.partitions.iter().map(partition_json).collect());
-    DetailJson { topic, configs: configs::json(&detail.configs) }
+    let connectors = detail.connectors.as_ref().map(|users| users.iter().map(topic_connector_json).collect());
+    DetailJson { topic, configs: configs::json(&detail.configs), connectors }
 }
 
 #[derive(Serialize, JsonSchema)]

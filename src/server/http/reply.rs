@@ -37,9 +37,11 @@ impl IntoResponse for ApiError {
             ErrorCode::BadHost | ErrorCode::BadOrigin | ErrorCode::Denied | ErrorCode::Masked => {
                 (StatusCode::FORBIDDEN, None)
             }
-            ErrorCode::NotFound | ErrorCode::Expired | ErrorCode::NoRegistry | ErrorCode::NotPublished => {
-                (StatusCode::NOT_FOUND, None)
-            }
+            ErrorCode::NotFound
+            | ErrorCode::Expired
+            | ErrorCode::NoRegistry
+            | ErrorCode::NoConnect
+            | ErrorCode::NotPublished => (StatusCode::NOT_FOUND, None),
             ErrorCode::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
             ErrorCode::Unsupported => (StatusCode::NOT_IMPLEMENTED, None),
             ErrorCode::Timeout => (StatusCode::GATEWAY_TIMEOUT, None),

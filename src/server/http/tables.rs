@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::engine::diagnosis::WatchOptions;
 use crate::engine::json::findings::{CoverageJson, FindingJson, coverage_json, finding_json};
 use crate::engine::json::lanes::{LaneJson, lane_json};
-use crate::engine::json::{access, brokers, groups, json_line, lag, reassignments, subjects, topics};
+use crate::engine::json::{access, brokers, connectors, groups, json_line, lag, reassignments, subjects, topics};
 use crate::model::off_thread;
 use crate::projection::{LaneHealth, LaneState};
 
@@ -61,6 +61,10 @@ pub fn routes() -> Vec<ApiRoute> {
         ApiRoute::of_cluster("/subjects/{subject}", "subject", "One version of a subject's schema", subject)
             .taking(&[VERSION])
             .giving::<subjects::SubjectJson>(),
+        ApiRoute::of_cluster("/connectors", "connectors", "Kafka Connect's connectors", connector_list)
+            .giving::<Vec<connectors::ConnectorJson<usize>>>(),
+        ApiRoute::of_cluster("/connectors/{connector}", "connector", "A connector's tasks, lag and config", connector)
+            .giving::<connectors::ConnectorDetailJson>(),
         ApiRoute::of_cluster("/acls", "acls", "The ACLs", acls).giving::<Vec<access::AclJson>>(),
         ApiRoute::of_cluster("/quotas", "quotas", "The quotas", quotas).giving::<Vec<access::QuotaJson>>(),
         ApiRoute::of_cluster("/users", "users", "The SCRAM users", users).giving::<Vec<access::UserJson>>(),
@@ -232,6 +236,16 @@ async fn subject(call: ApiRequest) -> ApiResult {
     let version = call.text(&VERSION).map(str::parse).transpose().map_err(|_| bad("`version` is no number".into()))?;
     let Answer { value: (subject, schema), coverage } = cluster.engine.subject(call.part("subject"), version).await?;
     answer(&coverage, json_line(&subjects::schema_json(&subject, schema)))
+}
+
+async fn connector_list(call: ApiRequest) -> ApiResult {
+    let cluster = call.cluster()?;
+    list(&cluster, "connectors", cluster.engine.connectors(), |answer| rows(&answer.value, connectors::row_json)).await
+}
+
+async fn connector(call: ApiRequest) -> ApiResult {
+    let Answer { value, coverage } = call.cluster()?.engine.connector(call.part("connector")).await?;
+    answer(&coverage, json_line(&connectors::detail_json(&value)))
 }
 
 async fn acls(call: ApiRequest) -> ApiResult {

@@ -19,7 +19,7 @@ pub fn tools() -> Vec<Tool> {
             "findings",
             "Report what is wrong with the cluster, gravest first, each with its evidence and a next step: brokers \
              that are down, partitions short of replicas, hanging transactions, groups that are stuck or falling \
-             behind, growing dead-letter topics. Start here in an incident. It watches the commits for some seconds. \
+             behind, failed connectors, growing dead-letter topics. Start here in an incident. It watches the commits for some seconds. \
              `unseen` lists what could not be checked, and `undecided` the groups that could not be judged yet. With either, \
              `complete` is false, and no findings does not mean that all is well.",
             findings,
@@ -67,6 +67,18 @@ pub fn tools() -> Vec<Tool> {
             subjects,
         ),
         Tool::reading("subject", "Give the text of one version of a subject's schema.", subject),
+        Tool::reading(
+            "connectors",
+            "List Kafka Connect's connectors, with their state, tasks, workers, topics and lag, and the root cause of \
+             any failure. `state` is `failed` if any task has failed.",
+            connectors,
+        ),
+        Tool::reading(
+            "connector",
+            "Describe one connector: each task with its worker and root cause, a sink's commits, and the config, \
+             secrets left out. A sink fails on the record at a `committed` offset, or on one soon after: `get` shows it.",
+            connector,
+        ),
         Tool::reading("acls", "List the ACLs: who is allowed or denied what, on which resource.", acls),
     ]
 }
@@ -258,6 +270,34 @@ async fn subject(call: ToolCall, Subject { name, version, from_byte }: Subject) 
     let diagnosis::Answer { value: (subject, schema), coverage } = call.engine.subject(&name, version).await?;
     let shape = json::subjects::schema_json(&subject, schema);
     answer(&call, &coverage).whole_or_piece("subject", &json_text(&shape), from_byte, call.room)
+}
+
+async fn connectors(call: ToolCall, listing: Listing) -> ToolResult {
+    let diagnosis::Answer { value: rows, coverage } = call.engine.connectors().await?;
+    let rows = rows.iter().filter(|row| listing.admits(&row.connector.id)).map(json::connectors::row_json);
+    call.page(answer(&call, &coverage), value_of(&named("connectors", Vec::from_iter(rows))), listing.paging.skip)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Connector {
+    /// The connector's `id`, as `connectors` lists it.
+    name: String,
+    /// Also give the stack traces, which are long.
+    #[serde(default)]
+    traces: bool,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+async fn connector(call: ToolCall, Connector { name, traces, paging }: Connector) -> ToolResult {
+    let diagnosis::Answer { value: row, coverage } = call.engine.connector(&name).await?;
+    let mut object = value_of(&json::connectors::detail_json(&row));
+    let drop_trace = |part: &mut Value| drop(part.as_object_mut().map(|fields| fields.remove("trace")));
+    if !traces {
+        drop_trace(&mut object);
+        object["tasks"].as_array_mut().into_iter().flatten().for_each(drop_trace);
+    }
+    call.page(answer(&call, &coverage), object, paging.skip)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! What more than one view draws or does. Unlike widgets, these know of Kafka and of the state.
 
+pub mod connector_text;
 pub mod figures;
 pub mod finding_text;
 pub mod group_table;

@@ -58,6 +58,7 @@ pub enum Argument {
     Fields,
     Format,
     Subject,
+    Connector,
     Id,
     QueryName,
 }
@@ -82,6 +83,7 @@ impl Argument {
             Self::Id => "ID [TOPICS]",
             Self::QueryName => "NAME",
             Self::Subject => "SUBJECT",
+            Self::Connector => "NAME",
         }
     }
 }
@@ -251,6 +253,12 @@ commands! {
         RegisterSchema "register-schema" in CHANGEABLE, "Register a new version of a subject", writes: true;
         SetCompatibility "set-compatibility" in CHANGEABLE, "Set a subject's compatibility", writes: true;
         DeleteSubject "delete-subject" in CHANGEABLE, "Delete a subject, with all its versions", writes: true;
+        RestartConnector "restart-connector" in CHANGEABLE, "Restart a connector, and its tasks that have failed", writes: true;
+        PauseConnector "pause-connector" in CHANGEABLE, "Pause a connector", writes: true;
+        ResumeConnector "resume-connector" in CHANGEABLE, "Resume a connector that is paused or stopped", writes: true;
+        SetConnector "set-connector" in CHANGEABLE, "Set one config of a connector", writes: true;
+        ResetConnector "reset-connector" in CHANGEABLE, "Remove one config of a connector", writes: true;
+        SkipConnector "skip-connector" in CHANGEABLE, "Move a sink past the record that it fails on", writes: true;
         Probe "probe" in CHANGEABLE, "Write a few marked records, and time them", writes: true;
         Undo "undo" in CHANGEABLE, "Revert the last change, or the selected one", writes: true;
         Journal "journal" in CHANGEABLE, "Show the changes made to this cluster from here";
@@ -286,6 +294,8 @@ commands! {
         Broker "broker" (Broker) in ANYWHERE, "Show a broker's disks and configs";
         ShowReassignments "reassignments" in ANYWHERE, "Show the partitions that are moving, and the throttles";
         Configs "configs" in &[Topics, Details], "Show the topic's configs, overrides first";
+        ShowConnectors "connectors" in ANYWHERE, "Show Kafka Connect's connectors, with their state and lag";
+        Connector "connector" (Connector) in ANYWHERE, "Show a connector's tasks, lag and config";
         ShowAcls "acls" in ANYWHERE, "Show who may do what";
         ShowQuotas "quotas" in ANYWHERE, "Show the quotas of users and clients";
         ShowUsers "users" in ANYWHERE, "Show the SCRAM users";

@@ -56,6 +56,7 @@ fn same_grounds(left: &Snapshot, right: &Snapshot) -> bool {
         && is_same(&left.watermarks, &right.watermarks)
         && is_same(&left.configs, &right.configs)
         && is_same(&left.groups, &right.groups)
+        && is_same(&left.connectors, &right.connectors)
         && is_same(&left.offsets, &right.offsets)
         && is_same(&left.evidence, &right.evidence)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Scope;
 use crate::kafka::change::ConfigOwner;
 use crate::model::Hit;
+use crate::projection::connectors::ConnectorSetting;
 use crate::projection::{Acl, ConfigEntry, PartitionName, Quota, ScramUser};
 
 /// What a view has selected. An inner `None` is a list of such things with nothing selected.
@@ -37,6 +38,9 @@ pub enum Target {
     Quota(Option<Quota>),
     User(Option<ScramUser>),
     Subject(Option<String>),
+    /// By its id.
+    Connector(String),
+    ConnectorSetting(String, Option<ConnectorSetting>),
     /// By its number in the journal.
     Change(u64),
 }

@@ -50,6 +50,8 @@ const WAYS: &[(&str, &[&str])] = &[
     ("Broker", &[":broker 1"]),
     ("Reassignments", &[":reassignments", "=is moving"]),
     ("TopicConfigs", &[":topic orders", "c"]),
+    ("Connectors", &[":connectors", "=order-mails"]),
+    ("Connector", &[":connector order-mails", "=smtp.host"]),
     ("Access", &["A", "=User:"]),
     ("Doctor", &[":doctor", "=passed"]),
     ("Jump", &["'"]),

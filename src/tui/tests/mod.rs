@@ -3,6 +3,7 @@
 mod behaviour;
 mod changes;
 mod cluster;
+mod connectors;
 mod diagnosis;
 mod everywhere;
 mod exporting;

@@ -8,6 +8,7 @@ mod brokers;
 mod changes;
 mod clusters;
 mod configs;
+mod connectors;
 mod diagnosis;
 mod diff;
 mod doctor;
@@ -65,6 +66,8 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
         Command::Broker => brokers::open(state, argument)?,
         Command::ShowReassignments => state.push(reassignments::ReassignmentsView::default()),
         Command::Configs => configs::open(state, argument)?,
+        Command::ShowConnectors => connectors::open_list(state),
+        Command::Connector => connectors::open(state, argument)?,
         Command::ShowAcls => state.push(access::AccessView::at(access::AccessTab::Acls)),
         Command::ShowQuotas => state.push(access::AccessView::at(access::AccessTab::Quotas)),
         Command::ShowUsers => state.push(access::AccessView::at(access::AccessTab::Users)),
@@ -130,6 +133,7 @@ fn complete(state: &State, argument: Argument) -> Vec<String> {
     match argument {
         Argument::Broker => brokers::ids(state),
         Argument::Cluster => clusters::names(&state.setup.cluster),
+        Argument::Connector => connectors::ids(state),
         Argument::Format => formats::names(),
         Argument::Subject => schemas::names(state).map(str::to_owned).collect(),
         _ => Vec::new(),

@@ -73,7 +73,8 @@ fn file_of(document: &str) -> Option<&str> {
 
 impl<P: LogWriter> PublishRound<'_, P> {
     pub async fn run(mut self, snapshot: Snapshot, store: &HistoryStore) -> Result<PublishedState, Problem> {
-        for lane in LaneId::ALL {
+        // Connectors' configs and stack traces are for those who may ask Connect itself.
+        for lane in LaneId::ALL.into_iter().filter(|&lane| lane != LaneId::Connect) {
             self.write_lane(lane, &snapshot).await?;
         }
         self.write_history(store).await?;

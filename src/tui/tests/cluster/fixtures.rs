@@ -77,6 +77,7 @@ pub fn sound(now: Instant) -> Snapshot {
     ];
     let entity = vec![QuotaEntity { kind: "user".into(), name: Some("billing".into()) }];
     let credentials = vec![ScramCredential { mechanism: "SCRAM-SHA-512".into(), iterations: 4096 }];
+    let lanes = LaneId::ALL.into_iter().filter(|&id| id != LaneId::Connect);
     Snapshot {
         topology: Some(Arc::new(topology)),
         configs: Some(Arc::new(configs)),
@@ -84,7 +85,7 @@ pub fn sound(now: Instant) -> Snapshot {
         acls: Some(Arc::new(acls)),
         quotas: Some(Arc::new(vec![Quota { entity, key: "consumer_byte_rate".into(), value: 5e6 }])),
         users: Some(Arc::new(vec![ScramUser { name: "billing".into(), credentials }])),
-        lanes: LaneId::ALL.map(|id| Arc::new(LaneHealth { id, ..LaneHealth::clone(&base.lanes[0]) })).into(),
+        lanes: lanes.map(|id| Arc::new(LaneHealth { id, ..LaneHealth::clone(&base.lanes[0]) })).collect(),
         ..base
     }
 }

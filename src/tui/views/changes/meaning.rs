@@ -20,6 +20,8 @@ impl Target {
             Self::Acl(_) => [Some(CreateAcl), None, Some(DeleteAcl)],
             Self::Quota(_) => [SetQuota, SetQuota, DeleteQuota].map(Some),
             Self::User(_) => [SetUser, SetUser, DeleteUser].map(Some),
+            Self::Connector(_) => [Some(SetConnector), Some(SetConnector), None],
+            Self::ConnectorSetting(..) => [SetConnector, SetConnector, ResetConnector].map(Some),
             Self::Subject(_) => [RegisterSchema, RegisterSchema, DeleteSubject].map(Some),
         };
         match command {
@@ -62,6 +64,10 @@ impl Target {
             Self::Quota(_) => &[SetQuota, DeleteQuota],
             Self::User(_) => &[SetUser, DeleteUser],
             Self::Subject(_) => &[RegisterSchema, SetCompatibility, DeleteSubject],
+            Self::Connector(_) => &[RestartConnector, PauseConnector, ResumeConnector, SkipConnector, SetConnector],
+            Self::ConnectorSetting(..) => {
+                &[SetConnector, ResetConnector, RestartConnector, PauseConnector, ResumeConnector]
+            }
             Self::Change(_) => &[Undo],
         }
     }
@@ -79,6 +85,7 @@ impl Target {
             Self::Quota(quota) => quota.as_ref()?.applies_to(),
             Self::User(user) => user.as_ref()?.name.clone(),
             Self::Subject(subject) => subject.clone()?,
+            Self::Connector(id) | Self::ConnectorSetting(id, _) => id.clone(),
             Self::Change(id) => format!("change {id}"),
             _ => self.topic()?.to_owned(),
         })

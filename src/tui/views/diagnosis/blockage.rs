@@ -35,6 +35,7 @@ pub fn open_selected(state: &mut State) -> Result<(), Problem> {
     let group = match state.target() {
         Target::Commit { group, topic, partition } => return open(state, group, topic.into(), partition),
         Target::Group { group, .. } => group,
+        Target::Connector(id) | Target::ConnectorSetting(id, _) => return open_for_sink(state, &id),
         _ => return Err(bad_command("No group is selected", "Select one, or open it with :group.")),
     };
     let detail = diagnosis::group_detail(&state.snapshot, &group);
@@ -42,6 +43,20 @@ pub fn open_selected(state: &mut State) -> Result<(), Problem> {
     let nothing = || Problem::new(ErrorCode::NotFound, cause, "Its details show each partition.");
     let LagRow { offsets, .. } = detail.as_ref().and_then(|detail| detail.likeliest_blocked()).ok_or_else(nothing)?;
     open(state, group, offsets.topic.clone(), offsets.partition)
+}
+
+/// A sink that failed in its first batch has no commit, and stands at the partition's first records.
+pub fn open_for_sink(state: &mut State, id: &str) -> Result<(), Problem> {
+    let row = diagnosis::answers::connector(&state.snapshot, id)?.value;
+    let (offsets, group) = row.likeliest_blocked(&state.snapshot).zip(row.group()).ok_or_else(|| {
+        Problem::new(ErrorCode::NotFound, format!("{id} has no known unread records"), "Only a sink reads any.")
+    })?;
+    if offsets.committed.is_some() {
+        return open(state, group.to_string(), offsets.topic.clone(), offsets.partition);
+    }
+    state.open_records_at(Scope::of_partition(&offsets.topic, offsets.partition), Order::Oldest, ReadStart::Edge);
+    state.say(format!("{id} has no commit there, so it fails on one of the first records"));
+    Ok(())
 }
 
 pub fn open(state: &mut State, group: String, topic: Arc<str>, partition: i32) -> Result<(), Problem> {

@@ -43,6 +43,8 @@ fn open(state: &mut State, finding: Finding) -> Result<(), Problem> {
         (FindingSubject::Topic(topic), FindingKind::DeadLetters, _) => state.open_records(Scope::of_topic(&topic)),
         (FindingSubject::Topic(topic), _, Some((_, partition))) => state.open_partition(topic.to_string(), partition),
         (FindingSubject::Topic(topic), ..) => state.open(ViewRequest::Topic(topic.to_string())),
+        (FindingSubject::Connector { id, .. }, _, Some(_)) => blockage::open_for_sink(state, &id)?,
+        (FindingSubject::Connector { id, .. }, ..) => state.run_with(Command::Connector, &id)?,
         (FindingSubject::Broker(id), ..) => state.run_with(Command::Broker, &id.to_string())?,
     }
     Ok(())
@@ -82,6 +84,10 @@ impl View for FindingsView {
     fn hints(&self, _: &State) -> Hints {
         let kind = self.list.selected().map(|finding| finding.kind);
         let is_blocked = matches!(kind, Some(FindingKind::Stuck | FindingKind::Stalled));
+        if let Some(Finding { subject: FindingSubject::Connector { .. }, text, .. }) = self.list.selected() {
+            let open = if text.place.is_some() { "blockage" } else { "open" };
+            return hints![Open => open, ShowConnectors => "connectors", ShowChanges => "change", Find => "filter", Copy => "copy"];
+        }
         let open = if is_blocked { "blockage" } else { "open" };
         hints![Open => open, Find => "filter", Copy => "copy", Sort => "sort"]
     }
@@ -107,6 +113,13 @@ impl View for FindingsView {
     fn settle(&mut self, cx: &mut ViewContext) {
         if self.findings.settle(cx.snapshot, cx.clock.now.instant, cx.effects) {
             self.list.replace(self.findings.found.iter().flat_map(|found| found.value.listed.clone()).collect());
+        }
+    }
+
+    fn target(&self) -> Target {
+        match self.list.selected().map(|finding| &finding.subject) {
+            Some(FindingSubject::Connector { id, .. }) => Target::Connector(id.to_string()),
+            _ => Target::Nothing,
         }
     }
 

@@ -1,7 +1,9 @@
 //! One topic: its partitions, and the groups that read it.
 
 use crate::config::user_state::places::Place;
-use crate::diagnosis::{self, GroupRow, MoveRow, MoveState, PartitionRow, Replication, TopicRow, Total, coverage};
+use crate::diagnosis::{
+    self, GroupRow, MoveRow, MoveState, PartitionRow, Replication, TopicConnector, TopicRow, Total, coverage,
+};
 use crate::projection::{ConfigSource, ConfigsResult};
 use crate::tui::prelude::*;
 
@@ -13,6 +15,7 @@ pub struct TopicView {
     row: Option<(TopicRow, Option<ConfigsResult>)>,
     partitions: List<PartitionRow>,
     groups: List<GroupRow>,
+    connectors: Vec<TopicConnector>,
     on_groups: bool,
 }
 
@@ -53,7 +56,8 @@ impl View for TopicView {
     }
 
     fn refresh(&mut self, snapshot: &Snapshot) {
-        let detail = diagnosis::topic_detail(snapshot, &self.name);
+        let mut detail = diagnosis::topic_detail(snapshot, &self.name);
+        self.connectors = detail.as_mut().and_then(|detail| detail.connectors.take()).unwrap_or_default();
         let (row, partitions) = detail.map(|detail| ((detail.row, detail.configs), detail.partitions)).unzip();
         self.row = row;
         self.partitions.replace(partitions.unwrap_or_default());
@@ -98,6 +102,7 @@ impl View for TopicView {
         ]);
         let summary = [summary, sparkline(canvas, topic.trend.samples(), topic.trend.samples().len().min(24))].concat();
         let mut summary = vec![canvas.dotted(unhealthy), summary, overrides(state, canvas, topic, configs.as_ref())];
+        summary.extend(connector_lines(state, canvas, &self.connectors));
         summary.retain(|line| !line.is_empty());
         let area = lists::below_lines(canvas, area, &summary);
         let rows = [self.partitions.unfiltered().len(), self.groups.unfiltered().len()];
@@ -120,6 +125,19 @@ impl View for TopicView {
 
 fn with_unit(canvas: &Canvas, figure: Text, unit: &str) -> Text {
     if figure.is_empty() { figure } else { [figure, canvas.plain(unit)].concat() }
+}
+
+/// A line for each way in which connectors use the topic.
+fn connector_lines(state: &State, canvas: &Canvas, users: &[TopicConnector]) -> Vec<Text> {
+    let line = |users: &[TopicConnector]| {
+        let names = users.iter().map(|TopicConnector { connector, .. }| {
+            let state = connector.worst_state();
+            connector_text::marked(canvas, state, format!("{} {}", connector.id, state.name()))
+        });
+        [canvas.muted(format!("{} ", users[0].usage.words())), canvas.dotted(names)].concat()
+    };
+    let lines = users.chunk_by(|left, right| left.usage == right.usage).map(line);
+    lines.chain([figures::missing_note(state, canvas, LaneId::Connect, "connectors")]).collect()
 }
 
 /// What was set on the topic itself, and then what is always worth knowing.

@@ -1,17 +1,20 @@
 //! Which form each command has.
 
 use super::form::{ChangeForm, FormValues, Id};
-use super::{access, groups, moves, records, schemas, topics};
+use super::{access, connectors, groups, moves, records, schemas, topics};
 use crate::changes::ChangeRequest;
 use crate::tui::prelude::*;
 
 /// `None` if the command is no change.
 pub fn form_for(command: Command, target: &Target, state: &State) -> Option<ChangeForm> {
+    let connector = connectors::selected(target, &state.snapshot);
     let mut form = match command {
         Command::ResetOffsets => groups::reset(target),
         Command::CopyOffsets => groups::copy_offsets(target),
         Command::DeleteOffsets => groups::delete_offsets(target),
         Command::DeleteGroup => groups::delete(target),
+        // Nobody can stop a sink's consumers but Connect.
+        Command::Skip if connector.is_some() => connectors::skip(connector, target),
         Command::Skip => groups::skip(target, &state.snapshot),
         Command::Produce => records::produce(target),
         Command::Resend => records::resend(target),
@@ -37,6 +40,13 @@ pub fn form_for(command: Command, target: &Target, state: &State) -> Option<Chan
         Command::RegisterSchema => schemas::register(target, &state.snapshot),
         Command::SetCompatibility => schemas::compatibility(target),
         Command::DeleteSubject => schemas::delete(target),
+        Command::RestartConnector => connectors::restart(connector),
+        Command::PauseConnector => connectors::pause(connector),
+        Command::ResumeConnector => connectors::resume(connector),
+        Command::SetConnector | Command::ResetConnector => {
+            connectors::config(connector, target, command == Command::SetConnector)
+        }
+        Command::SkipConnector => connectors::skip(connector, target),
         Command::Undo => undo(target),
         _ => return None,
     };

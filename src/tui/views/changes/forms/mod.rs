@@ -2,6 +2,7 @@
 
 mod access;
 mod choose;
+mod connectors;
 mod form;
 mod groups;
 mod moves;
