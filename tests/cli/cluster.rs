@@ -78,11 +78,12 @@ fn a_command_asks_only_for_what_it_shows() {
             true
         })
     });
+    // A replica of the demo is out of sync, so the topology asks whether it is being moved.
     for (command, expected) in [
-        (&["topic", "orders"][..], "DescribeConfigs DescribeLogDirs ListOffsets Metadata"),
-        (&["groups"], "DescribeGroups ListGroups ListOffsets Metadata OffsetFetch"),
-        (&["brokers"], "DescribeLogDirs Metadata"),
-        (&["quotas"], "DescribeClientQuotas Metadata"),
+        (&["topic", "orders"][..], "DescribeConfigs DescribeLogDirs ListOffsets ListPartitionReassignments Metadata"),
+        (&["groups"], "DescribeGroups ListGroups ListOffsets ListPartitionReassignments Metadata OffsetFetch"),
+        (&["brokers"], "DescribeLogDirs ListPartitionReassignments Metadata"),
+        (&["quotas"], "DescribeClientQuotas ListPartitionReassignments Metadata"),
     ] {
         klane.ok(command);
         let mut kinds = std::mem::take(&mut *asked.lock().unwrap());

@@ -30,7 +30,7 @@ fn a_replication_factor_rises_is_undone_and_never_falls_below_the_minimum() {
     let disk = &plan["moves"]["brokers"][0];
     assert_eq!(json!([disk["broker"], disk["bytes_in"]]), json!([1, copied / 2]));
     klane.run(&words(&format!("set replication-factor {name} 3 --yes"))).fails("read_only", &[]);
-    change(&klane, &format!("set replication-factor {name} 4")).fails("usage", &["only 3 brokers"]);
+    change(&klane, &format!("set replication-factor {name} 4 {PLAIN}")).fails("usage", &["only 3 brokers"]);
     change(&klane, &format!("move partitions {name} --to 9")).fails("unavailable", &["broker 9"]);
     assert_eq!(wire::replicas(name), [[2], [3]]);
 
