@@ -19,6 +19,7 @@ import interactive
 import network
 import report
 import scale
+import sets
 import tails
 import team
 import tracing_rows
@@ -44,6 +45,9 @@ ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "index500": indexed.many_partitions,
     "trace": tracing_rows.ten_topics,
     "shape": tracing_rows.shape,
+    "sum": sets.sum_by_group,
+    "reconcile": sets.reconcile,
+    "sets10": sets.ten_million,
     "scale": scale.real,
     "simulated": scale.simulated,
     "team": team.team,

@@ -13,7 +13,7 @@ const GROUPS: [(&str, &[&str]); 10] = [
     ("Read and search records", &["read", "search", "get", "tail", "export", "saved", "index"]),
     (
         "Follow and count records",
-        &["trace", "key-history", "latest", "readers", "count", "histogram", "causes", "original"],
+        &["trace", "reconcile", "key-history", "latest", "readers", "count", "histogram", "causes", "original"],
     ),
     ("Schemas and formats", &["subjects", "subject", "formats"]),
     (

@@ -11,6 +11,8 @@ pub mod json;
 mod names;
 mod produce_path;
 mod recognition;
+mod resend;
+pub mod sample;
 pub mod share;
 mod tables;
 mod throttles;

@@ -60,6 +60,11 @@ impl Histogram {
         while self.counts.len() > MAX_BARS && self.lengthen() {}
     }
 
+    /// Makes the bars go as far as this time.
+    pub fn reach(&mut self, millis: i64) {
+        self.counts.entry(millis.div_euclid(self.step)).or_default();
+    }
+
     /// Both must have begun with the same step.
     pub fn merge(&mut self, other: &Self) {
         while self.step < other.step && self.lengthen() {}

@@ -63,7 +63,12 @@ impl Facet {
         Ok(facets)
     }
 
+    /// `None` also for a whole comparison, such as `status=PAID`.
     pub fn parse(spelled: &str) -> Option<Self> {
+        let unescaped = spelled.replace(r"\\", "").replace(r#"\""#, "");
+        if unescaped.split('"').step_by(2).any(|unquoted| unquoted.contains(['=', '<', '>', '~'])) {
+            return None;
+        }
         Some(Self(match spelled.to_ascii_lowercase().as_str() {
             "@topic" => FacetKind::Topic,
             "@partition" => FacetKind::Partition,

@@ -8,6 +8,8 @@ use crate::payload::Decoder;
 
 const MAX_PLACES: usize = 20;
 const MAX_IDS: usize = 200;
+const MAX_SCALARS: usize = 300;
+const MAX_SCALAR_BYTES: usize = 256;
 const ID_BYTES: std::ops::RangeInclusive<usize> = 3..=128;
 
 /// Keeps what `pick` makes of each scalar, once.
@@ -69,5 +71,29 @@ pub fn ids(record: &RecordRef, decoder: &Decoder) -> Vec<(String, String)> {
             && !crate::model::time::starts_with_date(text)
             && (term.tag == TermTag::TEXT || !text.contains('.'));
         is_id.then(|| (FieldName::from_stored(field).to_string(), text.to_owned()))
+    })
+}
+
+/// One scalar of a record, with its field as a query spells it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FieldValue {
+    pub field: String,
+    pub tag: TermTag,
+    /// At most its start, if it is long.
+    pub text: String,
+}
+
+impl FieldValue {
+    pub fn term(&self) -> TermRef<'_> {
+        TermRef { tag: self.tag, bytes: self.text.as_bytes() }
+    }
+}
+
+/// The first few hundred of a record's strings, numbers and booleans.
+pub fn scalars(record: &RecordRef, decoder: &Decoder) -> Vec<FieldValue> {
+    pick(record, decoder, MAX_SCALARS, |field, term| {
+        let name = Some(FieldName::from_stored(field)).filter(FieldName::is_spellable)?;
+        let text = String::from_utf8_lossy(&term.bytes[..term.bytes.len().min(MAX_SCALAR_BYTES)]).into_owned();
+        Some(FieldValue { field: name.to_string(), tag: term.tag, text })
     })
 }

@@ -37,7 +37,7 @@ pub use error::QueryError;
 pub use facet::Facet;
 pub use facet_reader::{Enclosing, FacetReader, FacetValues};
 pub use fields::FieldReport;
-pub use leaves::ids;
+pub use leaves::{FieldValue, ids, scalars};
 pub use matcher::{MatchResult, Matcher};
 pub use narrowing::Narrowing;
 pub use path::FieldPath;

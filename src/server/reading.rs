@@ -8,6 +8,7 @@ use crate::engine::json::{self, request};
 use crate::model::text::{self, topic_list};
 use crate::model::{ErrorCode, GapReason, Problem, Record};
 use crate::payload::Formats;
+use crate::records::aggregate::reconcile::{Reconcile, Reconciled};
 use crate::records::aggregate::{Answered, Question, Updates};
 use crate::records::{ReadEvent, ReadJob, ReadRequest, ReadSummary, Selection, Timeline, TopicStatus};
 
@@ -58,6 +59,23 @@ pub async fn answer<Q: Question>(
     let mut last = None;
     let summary = run(engine.ask(question, Updates::FinalOnly), time, |answered| last = Some(answered)).await?;
     Ok((Answered::into_final(last)?, summary))
+}
+
+/// For a client, who may not name a file as a format.
+pub fn read_to_as(question: &mut Reconcile, key: Option<&str>, value: Option<&str>) -> Result<(), Problem> {
+    let formats = request::remote_formats(key, value)?;
+    question.read_to_as(key.map(|_| formats.key), value.map(|_| formats.value));
+    Ok(())
+}
+
+pub async fn reconcile(
+    engine: &Engine,
+    question: Reconcile,
+    time: Duration,
+) -> Result<(Reconciled, ReadSummary), Problem> {
+    check_formats(engine, &question.from).await?;
+    check_formats(engine, &question.to).await?;
+    answer(engine, question, time).await
 }
 
 pub async fn page(

@@ -63,13 +63,17 @@ fn every_table_and_page_is_as_the_description_says() {
                 server.refuses(&path.replace("{connector}", "x"), 404, "no_connect", "--connect")
             }
             "search" => check_shape(&server.get(&format!("{path}?query=status%3DPAID&limit=3")), schema, &path),
+            "count" => assert_eq!(server.get(&format!("{path}?since=-1m&group_by=@topic"))["summary"]["groups"], 1),
+            "reconcile" => {
+                assert!(server.get(&format!("{path}?since=-5s&to=orders.dlq"))["summary"]["missing"].is_u64())
+            }
             "trace" => assert!(server.get(&format!("{path}?value=x&topics=orders"))["summary"]["topics"].is_array()),
             _ if schema.is_null() => continue,
             _ => check_shape(&server.once(&path, |_| true), schema, &path),
         }
         checked += 1;
     }
-    assert_eq!(checked, 28);
+    assert_eq!(checked, 30);
 }
 
 #[test]

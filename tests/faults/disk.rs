@@ -134,6 +134,20 @@ fn mounted_full_disk_loses_nothing() {
 
 #[test]
 #[ignore = "needs a mount namespace: run lab/test"]
+fn mounted_full_disk_fails_an_answer_that_does_not_fit_in_memory() {
+    let demo = Demo::start();
+    let disk = Disk::new();
+    let klane = keeping_data_in(&demo, disk.path("")).config("[tuning]\naggregate_bytes = '20KB'");
+    let lines = ["count customers --group-by @key", "latest customers", "reconcile customers customers"];
+    disk.fill();
+    for line in lines {
+        assert_eq!(run(&klane, line).fails("disk_full", &["temporary file", "--data-dir"]).stdout, "");
+    }
+    run(&klane, "count customers --group-by vip").exits(0);
+}
+
+#[test]
+#[ignore = "needs a mount namespace: run lab/test"]
 fn mounted_read_only_disk_loses_nothing() {
     let spoil = |disk: &mut Disk| disk.mount("-o remount,ro");
     let mend = |disk: &mut Disk| disk.mount("-o remount,rw");

@@ -53,6 +53,16 @@ fn what_confluent_s_serializers_write_is_read_searched_listed_and_masked() {
     let queries = ["placed<2024-05-02", "total=-12.34", "id=18446744073709551615", "@key.id=42", "declined"];
     assert_eq!(queries.map(|query| count(&klane, query)), [3, 2, 1, 6, 1]);
 
+    let sums = klane.ok(&["count", name, "-p", "0,1", "--stats", "total", "--distinct", "buyer.email"]).stdout;
+    assert!(sums.contains(r#""total":{"count":2,"sum":-24.68,"#) && sums.contains(r#""buyer.email":2"#), "{sums}");
+    let accounts = Topic::new("accounts", 1);
+    accounts.produce([value(r#"{"user":"ann@example.com","order":"18446744073709551615"}"#)]);
+    let reconcile = |on| klane.run(&["reconcile", name, &accounts.name, "--on", on, "--all"]);
+    assert_eq!(reconcile("id=order").exits(1).summary()["matched"], 1);
+    let by_buyer = reconcile("buyer.email=user").exits(1).rows();
+    let outcome = |format| by_buyer.iter().find(|row| row["value_format"] == format).unwrap()["outcome"].clone();
+    assert_eq!(["avro", "protobuf"].map(outcome), ["matched", "missing"]);
+
     let subjects = klane.ok(&["subjects"]).rows();
     let subject = |ending| subjects.iter().find(|row| row["name"] == format!("{name}-{ending}")).unwrap();
     assert_eq!(json!([subject("value")["version"], subject("value")["topics"]]), json!([2, [name]]));

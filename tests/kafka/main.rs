@@ -15,6 +15,7 @@ mod oncall;
 mod paging;
 mod path;
 mod protection;
+mod questions;
 mod reading;
 mod recall;
 mod search;

@@ -14,6 +14,16 @@ fn exact() -> Formats {
     Formats { key: FormatChoice::Base64, value: FormatChoice::Base64, ..Formats::default() }
 }
 
+fn refuse_masked(record: &Record) -> Result<(), Problem> {
+    if record.masked.is_some() {
+        let cause =
+            format!("masking rules apply to {}, and klane never sends a record in its masked form", record.topic);
+        let next_step = advice![Named::Redrive, " sends a dead letter's true bytes unseen."];
+        return Err(Problem::new(ErrorCode::Masked, cause, next_step));
+    }
+    Ok(())
+}
+
 /// Which topic a new record is for, and how it will be encoded.
 pub struct SampleRequest {
     topic: String,
@@ -49,6 +59,12 @@ impl Changes {
         .await
     }
 
+    /// One line, from which the record can be produced byte for byte. It fails for a record that is masked.
+    pub async fn unmasked_json(&self, record: Arc<Record>) -> Result<Vec<u8>, Problem> {
+        refuse_masked(&record)?;
+        self.exact_json(record).await
+    }
+
     /// One line, from which the record can be produced byte for byte, unless it is masked.
     pub(in crate::changes) async fn exact_json(&self, record: Arc<Record>) -> Result<Vec<u8>, Problem> {
         self.record_json(record, exact()).await
@@ -72,11 +88,7 @@ impl Changes {
             let cause = format!("{topic} p{partition} has no record at offset {offset}");
             Problem::new(ErrorCode::NotFound, cause, advice![Named::Topic, " shows the range."])
         })?;
-        if record.masked.is_some() {
-            let cause = format!("masking rules apply to {topic}, and klane never sends a record in its masked form");
-            let next_step = advice![Named::Redrive, " sends a dead letter's true bytes unseen."];
-            return Err(Problem::new(ErrorCode::Masked, cause, next_step));
-        }
+        refuse_masked(&record)?;
         let line = self.record_json(record, if to_edit { Formats::default() } else { exact() }).await?;
         let line = String::from_utf8_lossy(&line);
         // What comes before the key is where and when the record was written.

@@ -3,6 +3,7 @@
 pub mod counts;
 mod keys;
 mod original;
+mod reconcile;
 mod timeline;
 
 use clap::Subcommand;
@@ -19,7 +20,9 @@ pub enum Command {
     KeyHistory(keys::KeyHistoryArguments),
     /// Print the latest value of each key
     Latest(keys::LatestArguments),
-    /// Count records, in total or grouped by the values of some fields
+    /// List the records of one topic that never arrived in another, and say how long the rest took
+    Reconcile(Box<reconcile::Arguments>),
+    /// Count records and sum their fields, in total or grouped by the values of some fields
     Count(counts::Count),
     /// Count records over time
     Histogram(counts::HistogramArguments),
@@ -34,6 +37,7 @@ pub async fn run(context: Context<'_>, command: Command) -> Outcome {
         Command::Trace(arguments) => timeline::run(context, arguments).await,
         Command::KeyHistory(arguments) => keys::history(context, arguments).await,
         Command::Latest(arguments) => keys::latest(context, arguments).await,
+        Command::Reconcile(arguments) => reconcile::run(context, *arguments).await,
         Command::Count(arguments) => counts::count(context, arguments).await,
         Command::Histogram(arguments) => counts::over_time(context, arguments).await,
         Command::Causes(arguments) => counts::causes(context, arguments).await,

@@ -1,6 +1,7 @@
 //! The shop's records. Each is made from its number alone, so that topics agree about an order without sharing state.
 
 use std::fmt;
+use std::ops::Range;
 
 use fastrand::Rng;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -24,6 +25,14 @@ const ORDERS_PER_MINUTE: i64 = ORDERS_PER_SECOND * MINUTE / SECOND;
 /// The card issuer's outage peaks 20 minutes before the demo starts, and lasts 12.
 const OUTAGE_PEAK: i64 = (HISTORY / MINUTE - 20) * ORDERS_PER_MINUTE;
 const OUTAGE_HALF: i64 = 6 * ORDERS_PER_MINUTE;
+/// For 19 minutes, until 11 before the demo starts, the warehouse loses the orders for one city. These are the numbers
+/// of the shipments of that time.
+const WAREHOUSE_FAULT: Range<i64> =
+    (HISTORY / MINUTE - 30) * SHIPMENTS_PER_MINUTE..(HISTORY / MINUTE - 11) * SHIPMENTS_PER_MINUTE;
+const LOST_CITY: &str = "香港";
+const SHIPMENTS_PER_MINUTE: i64 = ORDERS_PER_MINUTE / SHIPPED.every;
+/// How many shipments later it finds a few of them again.
+const FOUND_AFTER: i64 = 15 * SHIPMENTS_PER_MINUTE;
 /// The first integer that a double cannot hold. Tools that round numbers show it wrongly.
 const WIDE_ID: i64 = (1 << 53) + 1;
 
@@ -141,7 +150,7 @@ pub fn order(number: i64, time: i64) -> Event {
     let (status, note) = match order.declined {
         true => ("CANCELLED", "card declined by issuer"),
         false if SHIPPED.contains(number) || number == MALFORMED => ("PAID", pick(dice, &NOTES)),
-        false => (pick(dice, &["CREATED", "CREATED", "PAID"]), pick(dice, &NOTES)),
+        false => (pick(dice, &["CREATED", "CREATED", "ON_HOLD"]), pick(dice, &NOTES)),
     };
     let line = |(sku, quantity, price): &(u32, u32, Cents)| {
         format!(r#"{{"sku":"SKU-{sku:05}","qty":{quantity},"price":{price}}}"#)
@@ -182,7 +191,20 @@ pub fn payment(number: i64, _time: i64) -> Event {
     order.event("payments", value)
 }
 
+fn is_lost(shipment: i64) -> bool {
+    WAREHOUSE_FAULT.contains(&shipment) && Order::new(SHIPPED.nth(shipment)).customer.city == LOST_CITY
+}
+
+/// In the place of a shipment that is lost comes one that was lost earlier, or else the last one once more.
+fn shipped_in_place_of(number: i64) -> i64 {
+    match is_lost(number) && is_lost(number - FOUND_AFTER) {
+        true => number - FOUND_AFTER,
+        false => (0..=number).rev().find(|&earlier| !is_lost(earlier)).unwrap_or(number),
+    }
+}
+
 pub fn shipment(number: i64, time: i64) -> Event {
+    let number = shipped_in_place_of(number);
     let order = Order::new(SHIPPED.nth(number));
     let dice = &mut dice("shipment", number);
     let id = &order.id;

@@ -71,6 +71,18 @@ fn payments_shipments_and_dead_letters_follow_their_order() {
 }
 
 #[test]
+fn the_warehouse_loses_paid_orders_for_one_city_and_ships_others_twice() {
+    let shop = Shop::open(OPENED);
+    let shipments = written(&shop, "shipments", -32..-27);
+    let shipped: HashSet<&String> = shipments.iter().map(|(_, event)| &event.key).collect();
+    assert!(shipped.len() < shipments.len());
+    let orders = written(&shop, "orders", -32..-28);
+    let lost = orders.iter().filter(|(_, order)| json(order)["status"] == "PAID" && !shipped.contains(&order.key));
+    let cities: HashSet<String> = lost.map(|(_, order)| json(order)["shipping"]["city"].to_string()).collect();
+    assert_eq!(cities, HashSet::from(["\"香港\"".to_owned()]));
+}
+
+#[test]
 fn declined_cards_burst_during_the_outage() {
     let shop = Shop::open(OPENED);
     let declined = |minutes| {

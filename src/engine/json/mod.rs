@@ -14,6 +14,7 @@ pub mod lag;
 pub mod lanes;
 pub mod preview;
 pub mod reassignments;
+pub mod reconcile;
 pub mod request;
 pub mod subjects;
 pub mod topics;

@@ -7,6 +7,7 @@ pub mod latest;
 pub mod over_time;
 pub mod percentiles;
 mod question;
+pub mod reconcile;
 pub mod spill;
 pub mod timeline;
 #[cfg(test)]

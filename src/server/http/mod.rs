@@ -9,6 +9,7 @@ mod list_cache;
 mod listener;
 mod metrics;
 mod openapi;
+mod questions;
 mod records;
 mod reply;
 mod request;

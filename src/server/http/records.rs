@@ -23,11 +23,11 @@ use crate::query::Query;
 use crate::records::{IndexUse, ReadDeadline, ReadSummary, Selection};
 use crate::server::reading::{self, TraceResult};
 
-const fn text(name: &'static str, meaning: &'static str) -> Parameter {
+pub const fn text(name: &'static str, meaning: &'static str) -> Parameter {
     Parameter { name, kind: ParameterKind::Text, meaning }
 }
 
-const fn flag(name: &'static str, meaning: &'static str) -> Parameter {
+pub const fn flag(name: &'static str, meaning: &'static str) -> Parameter {
     Parameter { name, kind: ParameterKind::Flag, meaning }
 }
 
@@ -47,7 +47,7 @@ const QUERY: Parameter =
     Parameter { name: "query", kind: ParameterKind::RequiredText, meaning: "In klane's query language" };
 const LITERAL: Parameter = flag("text", "Take the query as literal text");
 const COUNT: Parameter = flag("count", "Give no records, only their number in the summary");
-const NO_INDEX: Parameter = flag("no_index", "Scan, even where there is an index");
+pub const NO_INDEX: Parameter = flag("no_index", "Scan, even where there is an index");
 const OLDEST: Parameter = flag("oldest", "Oldest first");
 pub const CURSOR: Parameter = text("cursor", "The `next` or `prev` of an earlier summary");
 const LIMIT: Parameter = Parameter {
@@ -172,7 +172,7 @@ pub fn selection(call: &ApiRequest, query: Option<Query>) -> Result<Selection, P
     })
 }
 
-fn time_allowed(call: &ApiRequest) -> Duration {
+pub fn time_allowed(call: &ApiRequest) -> Duration {
     Duration::from_secs(call.number(&TIMEOUT))
 }
 

@@ -36,7 +36,7 @@ pub fn answer(call: &ToolCall, summary: &ReadSummary, more: Value) -> ToolOutput
 }
 
 /// How many of a list's first entries fit, and at least one.
-fn fitting(sizes: impl Iterator<Item = usize>, room: usize) -> usize {
+pub fn fitting(sizes: impl Iterator<Item = usize>, room: usize) -> usize {
     let totals = sizes.scan(0, |total, size| {
         *total += size + 1;
         Some(*total)

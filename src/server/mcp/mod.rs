@@ -8,6 +8,7 @@ mod limiter;
 mod lines;
 mod listings;
 mod output;
+mod questions;
 mod records;
 mod tables;
 mod tool;
@@ -63,7 +64,8 @@ struct Server {
 
 /// Until the input ends.
 pub async fn serve(clusters: AllowedClusters, limits: McpLimits) -> Result<(), Problem> {
-    let tools = [vec![clusters::tool()], tables::tools(), records::tools()].into_iter().flatten().collect();
+    let tools =
+        [vec![clusters::tool()], tables::tools(), records::tools(), questions::tools()].into_iter().flatten().collect();
     let server = Server {
         clusters,
         tools,

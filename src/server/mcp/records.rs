@@ -78,13 +78,14 @@ impl Decoding {
     }
 }
 
+/// The arguments that every tool which reads records has.
 #[derive(Deserialize, JsonSchema)]
-struct Bounds {
+pub struct Bounds {
     /// From this time on: relative (-15m, -2h, -1d), RFC 3339 (give its zone), or an epoch time.
     since: Option<String>,
     /// Before this time.
     until: Option<String>,
-    /// At most this many records; by default 20. Fewer come if they would not fit.
+    /// At most this many records or rows; by default 20. Fewer come if they would not fit.
     #[schemars(range(min = 1, max = 200))]
     limit: Option<usize>,
     /// Stop reading after this many seconds; by default 15.
@@ -95,14 +96,18 @@ struct Bounds {
 }
 
 impl Bounds {
-    fn selection(&self, topics: Vec<String>, query: Option<Query>) -> Result<Selection, Problem> {
+    pub fn selection(&self, topics: Vec<String>, query: Option<Query>) -> Result<Selection, Problem> {
         let (since, until) = request::time_bounds("", self.since.as_deref(), self.until.as_deref())?;
         let query = query.map(Arc::new);
         let formats = self.decoding.formats()?;
         Ok(Selection { topics, since, until, query, formats, ..Selection::default() })
     }
 
-    fn time(&self) -> Duration {
+    pub fn limit(&self) -> usize {
+        self.limit.unwrap_or(DEFAULT_LIMIT)
+    }
+
+    pub fn time(&self) -> Duration {
         Duration::from_secs(self.timeout_seconds.unwrap_or(DEFAULT_SECONDS))
     }
 }
@@ -225,7 +230,7 @@ struct Trace {
 
 async fn trace(call: ToolCall, Trace { value, topics, bounds, paging: Paging { skip } }: Trace) -> ToolResult {
     let selection = bounds.selection(Vec::new(), Some(Query::tracing(&value)?))?;
-    let asked = skip.saturating_add(bounds.limit.unwrap_or(DEFAULT_LIMIT));
+    let asked = skip.saturating_add(bounds.limit());
     let TraceResult { selection, timeline, statuses, summary } =
         reading::trace(&call.engine, selection, topics.as_deref(), asked, bounds.time()).await?;
     let found = timeline.found() as usize;

@@ -9,6 +9,7 @@ pub mod read_gaps;
 mod record_table;
 mod scan;
 mod text_pane;
+pub mod time_chart;
 
 pub use record_table::{RecordTable, TableLine, shift_values, spans, time_pattern, visible};
 #[cfg(test)]

@@ -56,6 +56,9 @@ pub enum Argument {
     Time,
     File,
     Fields,
+    /// Fields, and the options of a count.
+    Count,
+    Reconcile,
     Format,
     Subject,
     Connector,
@@ -79,6 +82,8 @@ impl Argument {
             Self::Time => "[TIME]",
             Self::File => "FILE",
             Self::Fields => "[FIELDS]",
+            Self::Count => "[FIELDS] [OPTIONS]",
+            Self::Reconcile => "FROM TO [QUERY]",
             Self::Format => "PART FORMAT",
             Self::Id => "ID [TOPICS]",
             Self::QueryName => "NAME",
@@ -205,7 +210,8 @@ commands! {
         Histogram "histogram" in &[Records], "Show or hide the records over time";
         EarlierSpan "earlier-span" in &[Records], "Narrow the time to a bar of the histogram, or move to the one before";
         LaterSpan "later-span" in &[Records], "Narrow the time to a bar of the histogram, or move to the one after";
-        Values "values" (Fields) in &[Records, Inspector], "Count the records by these fields; with none, by the one under the cursor";
+        Values "values" (Count) in &[Topics, Records, Inspector, Details], "Count the records by fields, sum a field, or find duplicates";
+        Reconcile "reconcile" (Reconcile) in ON_A_TOPIC, "List the records of one topic that never arrived in another";
         Causes "causes" (AnyTopic) in ANYWHERE, "Group dead letters by their root cause";
         Original "original" in ON_A_RECORD, "Go from a dead letter to the record that it was";
     }
@@ -266,10 +272,10 @@ commands! {
     Lists "Lists" {
         Sort "sort" in SORTABLE, "Sort by the next column";
         Reverse "reverse" in SORTABLE, "Reverse the sort";
-        Mark "mark" in &[Topics, Records, Tail, Inspector, Subjects, Indexes],
-            "Mark a topic to read several at once, a record or a version to compare, or a field to leave out";
-        Unmark "unmark" in ON_A_RECORD, "Unmark all records";
-        ShowAll "show-all" in &[Topics, Groups], "Show or hide internal topics, or the groups of other topics";
+        Mark "mark" in &[Topics, Records, Tail, Inspector, Details, Subjects, Indexes],
+            "Mark a topic to read several at once, a record to compare or resend, a version, or a field to leave out";
+        Unmark "unmark" in &[Records, Tail, Inspector, Details], "Unmark all records";
+        ShowAll "show-all" in &[Topics, Groups, Details], "Show or hide internal topics, the groups of other topics, or matched ids";
     }
     Views "Views and panes" {
         Open "open" in &[Topics, Groups, Lanes, Records, Tail, Details, Subjects, Indexes], "Open what is selected";

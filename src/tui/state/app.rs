@@ -1,7 +1,7 @@
 //! The application's state, and the trait of the views in it. Each refers to the other, so they share a file.
 
 use std::any::Any;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -16,6 +16,7 @@ use crate::config::user_state::prompts::PromptHistory;
 use crate::engine::index::Indexes;
 use crate::model::{Hit, Problem, Record};
 use crate::projection::Snapshot;
+use crate::query::FieldValue;
 use crate::records::Order;
 use crate::tui::keys::{Argument, Command, Hints, Invocation, KeyContext, Sequence};
 use crate::tui::style::Theme;
@@ -44,6 +45,8 @@ pub struct State {
     pub columns: SavedColumns,
     /// Something on screen has changed since the session last cleared this.
     pub needs_frame: bool,
+    /// By the topics that have them, the fields that a prompt can complete.
+    pub(super) fields: BTreeMap<Vec<String>, Vec<FieldValue>>,
     pub(super) registry: Registry,
     pub(super) listeners: Vec<Listener>,
     /// What is still to be opened of a place. A key calls it off.
@@ -82,6 +85,7 @@ impl State {
             indexes: Arc::default(),
             history: PromptHistory::default(),
             needs_frame: true,
+            fields: BTreeMap::new(),
             registry,
             listeners: Vec::new(),
             arrival: None,

@@ -1,5 +1,6 @@
 //! What is selected, for the commands that act on it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Scope;
@@ -29,6 +30,11 @@ pub enum Target {
         partition: i32,
     },
     Records(Box<Scope>, Option<Hit>),
+    /// Named sets of one topic's records, each as partitions and offsets.
+    RecordSets {
+        topic: String,
+        sets: Vec<(&'static str, BTreeSet<(i32, i64)>)>,
+    },
     Config(ConfigOwner, Option<Arc<ConfigEntry>>),
     Broker(i32),
     /// A partition that is moving.
@@ -53,6 +59,7 @@ impl Target {
                 Some(topic)
             }
             Self::Move(Some((topic, _))) => Some(topic),
+            Self::RecordSets { topic, .. } => Some(topic),
             Self::Records(_, Some(record)) => Some(&record.topic),
             Self::Records(scope, None) => scope.topic(),
             _ => None,

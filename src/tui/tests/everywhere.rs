@@ -40,6 +40,7 @@ const WAYS: &[(&str, &[&str])] = &[
     ("ProducePath", &[":path orders", "=Purgatory"]),
     ("Values", &[":causes orders.dlq", "=ROOT CAUSE"]),
     ("Trace", &[":trace ord-100407 orders.dlq", "=ord-100407"]),
+    ("Reconcile", &[":reconcile orders.dlq orders.dlq --to-query @offset>3", "=4 missing"]),
     ("KeyHistory", &[":read orders.dlq", "=ord-", "@", "=STEP"]),
     ("Latest", &[":latest orders.dlq", "=ord-"]),
     ("Ids", &[":read orders.dlq", "=ord-", "@", "=STEP", "=first", "#"]),

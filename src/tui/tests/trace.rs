@@ -127,6 +127,33 @@ fn a_counted_value_leads_to_its_records_within_the_search() {
 }
 
 #[test]
+fn a_count_completes_its_fields_and_options_and_can_be_changed() {
+    let mut app = App::showing(80, 24, fixtures::orders(0..3));
+    app.keys("V");
+    app.shows("--at-least");
+    app.keys("c i t tab space - - s tab a m tab enter");
+    let fields = CountFields::parse(&["customer.city"], &["amount"], &["@key"], None).unwrap();
+    app.shows("Sum of amount by customer.city");
+    app.keys("V - - d tab @ k tab enter");
+    let records = Vec::from_iter(fixtures::orders(0..3).iter().map(|record| Record::clone(record)));
+    let (counted, summary) = count::tests::count(fields, &records, Decoder::default(), 1_000_000).unwrap();
+    app.reply(done(ValueCounts::of(counted).unwrap(), summary));
+    app.shows("DISTINCT");
+    assert_eq!(app.state.place(TimeBounds::Fixed).lines, ["values customer.city --stats amount --distinct @key"]);
+}
+
+#[test]
+fn a_reconcile_takes_over_the_search_and_its_line_asks_the_same_again() {
+    let mut app = App::showing(80, 24, fixtures::orders(0..3));
+    app.enter("/status=PAID");
+    app.enter(":reconcile orders payments --to-query a=\"b c\" --on id=ref --within 90s");
+    let line = "reconcile orders payments status=PAID --on id=ref --within 90s --to-query a=\"b c\"";
+    assert_eq!(app.state.place(TimeBounds::Fixed).lines, [line]);
+    app.keys("^ - - a tab enter");
+    assert_eq!(app.state.place(TimeBounds::Fixed).lines, [format!("{line} --all")]);
+}
+
+#[test]
 fn keys_narrow_a_list_to_a_bar_and_step_over_empty_ones() {
     let mut app = App::showing(80, 24, fixtures::orders(0..1));
     let minute = |ago: i64| (NOW / 60_000 - ago) * 60_000;

@@ -25,6 +25,7 @@ mod notices;
 
 mod produce_path;
 mod reassignments;
+mod reconcile;
 mod record_commands;
 mod records;
 mod saved_searches;
@@ -96,6 +97,7 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
         Command::KeyHistory => trace::open_key_history(state)?,
         Command::Latest => trace::open_latest(state, argument)?,
         Command::Values => values::open(state, argument)?,
+        Command::Reconcile => reconcile::open(state, argument)?,
         Command::Causes => values::open_causes(state, argument)?,
 
         Command::Changed => history::open_changed(state, history::TimeRange::parse(argument, &state.clock)?),

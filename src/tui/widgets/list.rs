@@ -121,6 +121,15 @@ impl<Row: ListItem> List<Row> {
         self.arrange(selected);
     }
 
+    /// For rows that fill in as a read goes: a cursor that nobody has moved stays at the top.
+    pub fn replace_keeping_top(&mut self, rows: Vec<Row>) {
+        let is_at_top = self.cursor.index == 0;
+        self.replace(rows);
+        if is_at_top {
+            self.cursor.index = 0;
+        }
+    }
+
     /// Every word of the filter must be in the text. As in vim, a capital makes case count.
     fn arrange(&mut self, selected: Option<String>) {
         let exact_case = self.filter.chars().any(char::is_uppercase);

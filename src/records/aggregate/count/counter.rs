@@ -24,6 +24,8 @@ pub const MAX_GROUPS_PER_RECORD: usize = 1000;
 /// What an entry of a map takes beside its key's bytes, with the room that the map keeps free.
 const GROUP_BYTES: usize = 150;
 const DISTINCT_BYTES: usize = 70;
+/// A map that holds all groups is far quicker than sorting, so it gets several times a buffer's memory.
+const BUFFERS_PER_MAP: usize = 4;
 /// In an entry's key, the byte after the group's key. Any other is one more than the place of a distinct field.
 pub const TOTALS: u8 = 0;
 /// A value's length takes this much of a group's key.
@@ -179,7 +181,7 @@ impl Counter {
             groups.keys.choose(combination, values);
             self.add_totals(groups, values, millis);
             self.add_distinct(groups, values);
-            if groups.bytes > 2 * self.space.buffer_bytes() {
+            if groups.bytes > BUFFERS_PER_MAP * self.space.buffer_bytes() {
                 self.flush(groups);
             }
         }

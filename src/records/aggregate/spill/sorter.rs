@@ -27,7 +27,7 @@ impl Sorter {
         Self::of_first(space, usize::MAX)
     }
 
-    /// It may drop all but the first `wanted` entries.
+    /// It may drop all but the first `wanted` entries. No two may have the same identity.
     pub fn of_first(space: &Arc<SpillSpace>, wanted: usize) -> Self {
         Self {
             space: space.clone(),
@@ -87,12 +87,16 @@ impl Sorter {
     fn sort(&mut self) {
         let entry = |slot: &Slot| Entry::read(&mut &self.buffer[slot.1..]);
         let key = |slot: &Slot| entry(slot).map(|entry| entry.key);
+        if self.slots.len() > self.wanted {
+            let order = |left: &Slot, right: &Slot| left.0.cmp(&right.0).then_with(|| entry(left).cmp(&entry(right)));
+            self.slots.select_nth_unstable_by(self.wanted, order);
+            self.slots.truncate(self.wanted);
+        }
         self.slots.sort_unstable_by_key(|slot| slot.0);
         for same_rank in self.slots.chunk_by_mut(|left, right| left.0 == right.0).filter(|slots| slots.len() > 1) {
             same_rank.sort_unstable_by_key(entry);
         }
         self.slots.dedup_by(|later, earlier| later.0 == earlier.0 && key(later) == key(earlier));
-        self.slots.truncate(self.wanted);
     }
 
     fn write_run(&mut self) {

@@ -99,6 +99,7 @@ impl State {
             Purpose::Query => (prompt.feedback, prompt.completions) = (self.review_query(line, 0), Vec::new()),
             Purpose::Command => (prompt.feedback, prompt.completions) = self.review_command(line),
         }
+        self.complete_options(&mut prompt);
         self.prompt = Some(Prompt { chosen: None, ..prompt });
     }
 

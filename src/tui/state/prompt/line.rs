@@ -1,6 +1,7 @@
 //! The line that is typed after `/` or `:`.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use tui_input::Input;
 
@@ -88,6 +89,8 @@ pub struct Prompt {
     /// The completion that is in the line now.
     pub chosen: Option<usize>,
     pub(super) typing: Typing,
+    /// The topics whose fields have been asked for since it opened.
+    pub(super) sampled: BTreeSet<Vec<String>>,
     /// Which line of the history is shown, and what had been typed before.
     pub(super) history_line: Option<(usize, String)>,
 }

@@ -1,6 +1,7 @@
 //! The prompt after `/` and `:`.
 
 mod editing;
+mod fields;
 mod line;
 mod live_search;
 mod palette;

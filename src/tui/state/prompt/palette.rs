@@ -12,7 +12,7 @@ use crate::tui::state::{Scope, State, bad_command};
 const MAX_COMPLETIONS: usize = 200;
 
 /// Those that are what was typed, then those that start with it, then those that hold it.
-fn ranked<T>(typed: &str, candidates: impl Iterator<Item = T>, name: impl Fn(&T) -> &str) -> Vec<T> {
+pub(super) fn ranked<T>(typed: &str, candidates: impl Iterator<Item = T>, name: impl Fn(&T) -> &str) -> Vec<T> {
     let typed = typed.to_lowercase();
     let rank = |name: &str| name.to_lowercase().find(&typed).map(|at| (at > 0, name.len() != typed.len()));
     let mut found: Vec<_> = candidates.filter_map(|candidate| Some((rank(name(&candidate))?, candidate))).collect();
@@ -40,7 +40,7 @@ impl State {
                 format!("{}-{}-{}.{ending}", record.topic, record.partition, record.offset)
             }),
             Some(Command::Columns) => Some(self.scope().map(|scope| self.columns.written(scope)).unwrap_or_default()),
-            Some(Command::Search) => Some(self.topics_at_hand().join(",") + " "),
+            Some(Command::Search | Command::Reconcile) => Some(self.topics_at_hand().join(",") + " "),
             _ => None,
         };
         let line = command.map(|command| format!("{} {}", command.name(), argument.unwrap_or_default().trim_start()));
@@ -69,6 +69,13 @@ impl State {
                 Err(bad_command(format!("There is no command `{word}`"), next_step))
             }
         }
+    }
+
+    /// For a command that has options: the kind of its argument, and what has been typed of that.
+    pub(super) fn with_options<'a>(&self, line: &'a str) -> Option<(Argument, &'a str)> {
+        let (word, rest) = split(line);
+        let argument = self.command_called(word).ok()?.spec().argument?;
+        Some((argument, rest?)).filter(|_| !argument.options().is_empty())
     }
 
     pub(super) fn review_command(&self, line: &str) -> (Feedback, Vec<Completion>) {

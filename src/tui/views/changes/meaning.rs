@@ -14,6 +14,7 @@ impl Target {
             Self::Group { .. } => [None, Some(ResetOffsets), Some(DeleteGroup)],
             Self::Commit { .. } => [None, Some(ResetOffsets), Some(DeleteOffsets)],
             Self::Records(..) => [Some(Produce), Some(Resend), None],
+            Self::RecordSets { .. } => [None, Some(Resend), None],
             Self::Config(..) => [SetConfig, SetConfig, ResetConfig].map(Some),
             Self::Move(_) => [MovePartitions, SetThrottle, CancelMove].map(Some),
             Self::Throttle => [None, Some(SetThrottle), Some(DeleteThrottle)],
@@ -56,6 +57,7 @@ impl Target {
                 &[Redrive, Resend, Produce, DeleteRecords]
             }
             Self::Records(..) => &[Resend, Produce, Redrive, ResetOffsets, DeleteRecords],
+            Self::RecordSets { .. } => &[Resend],
             Self::Config(..) => &[SetConfig, ResetConfig],
             Self::Broker(_) => &[DrainBroker, ElectLeaders, MovePartitions],
             Self::Move(_) => &[CancelMove, SetThrottle, MovePartitions, DrainBroker, SetReplicationFactor],

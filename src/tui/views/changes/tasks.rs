@@ -29,6 +29,7 @@ pub enum TextSource {
     Sample(SampleRequest),
     File(PathBuf),
     Record { topic: String, partition: i32, offset: i64 },
+    Records { topic: String, positions: Vec<(i32, i64)> },
     LatestSchema(String),
 }
 
@@ -54,6 +55,7 @@ impl Task for FetchText {
             TextSource::Record { topic, partition, offset } => {
                 cx.engine()?.changes().draft(&topic, partition, offset, self.to_edit).await
             }
+            TextSource::Records { topic, positions } => cx.engine()?.exact_lines(&topic, &positions).await,
             TextSource::LatestSchema(subject) => match cx.engine()?.schema_text(subject, None).await {
                 Err(problem) if problem.code == ErrorCode::NotFound => Ok(String::new()),
                 found => found.map(|schema| schema.text),

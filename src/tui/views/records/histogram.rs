@@ -4,9 +4,6 @@ use crate::model::histogram::{Bars, Histogram};
 use crate::records::aggregate::over_time::OverTime;
 use crate::tui::prelude::*;
 
-/// The frame, and the figures at the left.
-const MARGIN_CELLS: u16 = 10;
-const WIDEST_BAR: usize = 8;
 const TALL_ROWS: u16 = 3;
 
 /// `since` and `until`.
@@ -49,7 +46,7 @@ impl HistogramPane {
     }
 
     fn bars(&self, width: u16) -> Bars {
-        self.histogram.bars(width.saturating_sub(MARGIN_CELLS).max(4).into())
+        time_chart::bars(&self.histogram, width)
     }
 
     fn chosen(&self, bars: &Bars) -> Option<usize> {
@@ -86,14 +83,7 @@ impl HistogramPane {
         let bars = self.bars(state.size.width);
         let chosen = self.chosen(&bars);
         let bound = self.scan.bound(canvas);
-        let time = |bar: usize| {
-            let first = bars.start(0);
-            let now = state.clock.now.epoch_millis;
-            let is_today = state.clock.format(first, "%F") == state.clock.format(now, "%F");
-            let of_day = [(60_000, "%R"), (1000, "%T")].into_iter().find(|(unit, _)| bars.step % unit == 0);
-            let pattern = format!("{}{}", if is_today { "" } else { "%F " }, of_day.map_or("%T%.3f", |unit| unit.1));
-            state.clock.format(bars.start(bar), &pattern)
-        };
+        let time = |bar: usize| time_chart::time_of(state, &bars, bar);
         let (one, many) = if scope.is_search() { ("match", "matches") } else { ("record", "records") };
         let step = (!bars.counts.is_empty()).then(|| text::span(std::time::Duration::from_millis(bars.step as u64)));
         let [earlier, later] = [Command::EarlierSpan, Command::LaterSpan].map(|command| state.shortcut(command));
@@ -112,50 +102,14 @@ impl HistogramPane {
             position: canvas.muted(format!("{earlier} {later} narrow")),
             focused: false,
         };
-        let inside = canvas.panel(own, panel).inner(Margin::new(1, 0));
-        let Some(&peak) = bars.counts.iter().max() else {
-            canvas.placeholder(inside, &self.scan.why_empty(canvas, &format!("No {many} with a time")));
-            return rest;
-        };
-        let cells =
-            (usize::from(state.size.width.saturating_sub(MARGIN_CELLS)) / bars.counts.len()).clamp(1, WIDEST_BAR);
-        for row in 0..rows {
-            let label = if row == 0 { text::count(peak) } else { String::new() };
-            let mut line = vec![span(format!("{label:>5} "), canvas.theme.muted)];
-            line.extend(bars.counts.iter().enumerate().map(|(bar, &count)| {
-                let eighths = (u128::from(count) * u128::from(rows) * 8).div_ceil(peak.into()) as usize;
-                let here = eighths.saturating_sub(usize::from(rows - 1 - row) * 8).min(8);
-                let glyph = here.checked_sub(1).map_or(" ", |level| canvas.glyphs.bars[level]);
-                let is_lit = chosen.is_none_or(|chosen| chosen == bar);
-                span(glyph.repeat(cells), if is_lit { canvas.theme.chart } else { canvas.theme.muted })
-            }));
-            canvas.line(row_of(inside, row.into()), &line);
+        let inside = canvas.panel(own, panel);
+        if bars.counts.is_empty() {
+            let words = self.scan.why_empty(canvas, &format!("No {many} with a time"));
+            canvas.placeholder(inside.inner(Margin::new(1, 0)), &words);
         }
-        let axis = axis(canvas, bars.counts.len(), cells, chosen, time);
-        canvas.line(row_of(inside, rows.into()), &axis);
+        time_chart::draw(state, canvas, inside, &bars, chosen);
         rest
     }
-}
-
-/// Each time stands under the start of its bar. The chosen bar has a mark, since colour alone must not tell.
-fn axis(canvas: &Canvas, bars: usize, cells: usize, chosen: Option<usize>, time: impl Fn(usize) -> String) -> Text {
-    let mut line = canvas.plain("      ");
-    let mut used = 0;
-    let every = (time(0).len() + 4).div_ceil(cells).next_multiple_of(if cells > 2 { 1 } else { 5 });
-    for bar in 0..bars {
-        let is_clear = chosen.is_none_or(|chosen| chosen < bar || chosen >= bar + every);
-        let label = match chosen {
-            Some(chosen) if chosen == bar => span("^".repeat(cells), canvas.theme.accent),
-            _ if bar % every == 0 && is_clear && (bar == 0 || bar + every <= bars) => {
-                span(time(bar), canvas.theme.muted)
-            }
-            _ => continue,
-        };
-        line.extend(canvas.plain(" ".repeat((bar * cells).saturating_sub(used))));
-        used = bar * cells + label.content.len();
-        line.push(label);
-    }
-    line
 }
 
 struct CountOverTime(Selection);

@@ -89,12 +89,7 @@ impl View for LatestView {
         let Some(keys) = self.scan.take() else { return };
         self.present = keys.present;
         self.deleted = keys.deleted;
-        // A cursor that nobody has moved stays on the first key.
-        let is_at_top = self.list.cursor.index == 0;
-        self.list.replace(RecordEntry::all(keys.first.into_iter().map(|record| (record, ()))));
-        if is_at_top {
-            self.list.cursor.index = 0;
-        }
+        self.list.replace_keeping_top(RecordEntry::all(keys.first.into_iter().map(|record| (record, ()))));
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {

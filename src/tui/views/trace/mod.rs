@@ -4,6 +4,7 @@ mod entry;
 mod ids;
 mod key_history;
 mod latest;
+mod others;
 mod timeline;
 
 pub use key_history::open_key_history;

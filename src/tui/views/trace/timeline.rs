@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use super::entry::{self, RecordEntry};
+use super::others::{FindLink, Link};
 use crate::model::dead_letter::DeadLetter;
 use crate::model::text::topic_list;
 use crate::payload::Content;
@@ -60,6 +61,7 @@ struct TraceView {
     statuses: List<TopicStatus>,
     longest_delay: u64,
     on_topics: bool,
+    link: Option<TaskReceiver<Result<Link, Problem>>>,
 }
 
 /// The argument is an id, and then the topics to search.
@@ -150,7 +152,28 @@ impl Scan for TraceRequest {
 impl TraceView {
     fn new(request: TraceRequest, effects: &mut Effects) -> Self {
         let scan = RunningScan::start(request.clone(), effects);
-        Self { request, scan, hits: List::default(), statuses: List::default(), longest_delay: 0, on_topics: false }
+        Self {
+            request,
+            scan,
+            hits: List::default(),
+            statuses: List::default(),
+            longest_delay: 0,
+            on_topics: false,
+            link: None,
+        }
+    }
+
+    /// The selected topic, if the id is absent from it and was found in another.
+    fn absent_topic(&self) -> Option<String> {
+        let status = self.statuses.selected().filter(|_| self.on_topics && self.hits.selected().is_some())?;
+        (status.presence() == Presence::Absent).then(|| status.topic.to_string())
+    }
+
+    /// The others are sought in the topic of the selected hit.
+    fn ask_which_others(&mut self, cx: &mut ViewContext) {
+        let Some((hit, to)) = self.hits.selected().zip(self.absent_topic()) else { return };
+        cx.say(format!("Looking for what {} and {to} share", hit.record().topic));
+        self.link = Some(cx.effects.start(FindLink { id: self.request.id.clone(), record: hit.record().clone(), to }));
     }
 
     fn found(&self, canvas: &Canvas) -> Text {
@@ -229,6 +252,7 @@ impl View for TraceView {
 
     fn hints(&self, _: &State) -> Hints {
         let own = match self.on_topics {
+            true if self.absent_topic().is_some() => hints![Open => "which others?", NextPane => "timeline"],
             true => hints![Open => "its matches", NextPane => "timeline"],
             false => hints![Open => "inspect", TraceValue => "follow an id", NextPane => "topics"],
         };
@@ -244,6 +268,7 @@ impl View for TraceView {
         match (invocation.command, self.statuses.selected_name().filter(|_| self.on_topics)) {
             (Command::NextPane | Command::PreviousPane, _) => self.on_topics ^= true,
             (Command::Reload, _) => *self = Self::new(self.request.clone(), cx.effects),
+            (Command::Open | Command::Reconcile, _) if self.absent_topic().is_some() => self.ask_which_others(cx),
             (Command::Open, Some(topic)) => {
                 let mut scope = Scope::of(vec![topic]);
                 (scope.query_text, scope.selection.query) = (query.source().to_owned(), Some(query.clone()));
@@ -257,13 +282,16 @@ impl View for TraceView {
         true
     }
 
-    fn settle(&mut self, _: &mut ViewContext) {
+    fn settle(&mut self, cx: &mut ViewContext) {
+        if let Some(link) = TaskReceiver::take(&mut self.link).filter(|_| cx.is_top) {
+            cx.then_try(|state| link?.follow(state));
+        }
         let Some((hops, statuses)) = self.scan.take() else { return };
         self.longest_delay = hops.iter().filter_map(|hop| hop.delay).max().unwrap_or(0);
         let noted = hops
             .into_iter()
             .map(|Hop { record, delay, resent }| (record, Note { delay, resent, places: OnceCell::new() }));
-        self.hits.replace(RecordEntry::all(noted));
+        self.hits.replace_keeping_top(RecordEntry::all(noted));
         self.statuses.replace(statuses);
     }
 

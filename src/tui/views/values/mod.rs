@@ -1,8 +1,11 @@
-//! The commonest values of some fields, which is also how dead letters are grouped by their root cause.
+//! The commonest values of some fields, with their sums. It is also how dead letters are grouped by their root cause.
 
-use super::inspector;
+mod line;
+
 use crate::query::Facet;
+use crate::records::aggregate::amount::Amount;
 use crate::records::aggregate::count::group::{CountedGroup, value_in_words};
+use crate::records::aggregate::count::stats::NumberStats;
 use crate::records::aggregate::count::{Count, CountFields, Counted};
 use crate::tui::prelude::*;
 
@@ -30,11 +33,17 @@ impl ListItem for CountedGroup {
         Sort::descending("COUNT", |a, b| a.totals.seen.count.cmp(&b.totals.seen.count)),
         Sort::descending("LAST SEEN", |a, b| last_seen(a).cmp(&last_seen(b))),
         Sort::descending("FIRST SEEN", |a, b| a.totals.seen.times.cmp(&b.totals.seen.times)),
+        Sort::descending("SUM", |a, b| first_sum(a).cmp(&first_sum(b))),
+        Sort::descending("DISTINCT", |a, b| a.distinct.cmp(&b.distinct)),
     ];
 
     fn name(&self) -> Cow<'_, str> {
         self.values().map(value_in_words).collect::<Vec<_>>().join(" ").into()
     }
+}
+
+fn first_sum(group: &CountedGroup) -> Option<&Amount> {
+    group.totals.stats.first().map(|stats| &stats.sum)
 }
 
 fn last_seen(group: &CountedGroup) -> Option<i64> {
@@ -43,54 +52,86 @@ fn last_seen(group: &CountedGroup) -> Option<i64> {
 
 struct ValuesView {
     scope: Scope,
-    facets: Vec<Facet>,
+    fields: CountFields,
     scan: RunningScan<ValueCounts>,
     list: List<CountedGroup>,
     distinct: usize,
     records: u64,
 }
 
+/// Asked from a count, it takes that one's place, and counts the same records.
 pub fn open(state: &mut State, argument: &str) -> Result<(), Problem> {
-    let facets = match inspector::selected_value(state) {
-        _ if !argument.is_empty() => Facet::parse_all(field_list(argument))?,
-        Some(selected_value) => Facet::parse_all(selected_value.field.as_deref())?,
-        None => vec![Side::Key.into()],
+    let fields = line::parse(state, argument)?;
+    let counted = state.top().downcast::<ValuesView>().map(|values| values.scope.clone());
+    if let Some(scope) = counted {
+        state.close_top();
+        push(state, scope, fields);
+        return Ok(());
+    }
+    let scope = match (state.scope(), state.selected_hit()) {
+        (Some(scope), _) if state.order().is_some() || !state.is_on_home() => scope.clone(),
+        (None, Some(hit)) => Scope::of_topic(&hit.topic),
+        _ => topic_scope(state, "")?,
     };
-    let scope = match state.scope() {
-        Some(scope) => scope.clone(),
-        None => Scope::of_topic(&state.require_hit()?.topic),
-    };
-    push(state, scope, facets);
+    push(state, scope, fields);
     Ok(())
 }
 
 pub fn open_causes(state: &mut State, argument: &str) -> Result<(), Problem> {
     let scope = topic_scope(state, argument)?;
-    push(state, scope, Facet::ROOT_CAUSE.to_vec());
+    push(state, scope, CountFields::by(Facet::ROOT_CAUSE.to_vec()));
     Ok(())
 }
 
-fn push(state: &mut State, scope: Scope, facets: Vec<Facet>) {
-    let values = ValuesView::new(scope, facets, &mut state.effects);
+fn push(state: &mut State, scope: Scope, fields: CountFields) {
+    let values = ValuesView::new(scope, fields, &mut state.effects);
     state.push(values);
 }
 
 impl ValuesView {
-    fn new(scope: Scope, facets: Vec<Facet>, effects: &mut Effects) -> Self {
-        let scan = RunningScan::start(CountValues(scope.clone().verified().selection, facets.clone()), effects);
-        Self { scope, facets, scan, list: List::default(), distinct: 0, records: 0 }
+    fn new(scope: Scope, fields: CountFields, effects: &mut Effects) -> Self {
+        let count =
+            Count { selection: scope.clone().verified().selection, fields: fields.clone(), limit: Some(MAX_ROWS) };
+        let scan = RunningScan::start(count, effects);
+        Self { scope, fields, scan, list: List::default(), distinct: 0, records: 0 }
     }
 
     fn is_of_causes(&self) -> bool {
-        self.facets == Facet::ROOT_CAUSE
+        self.fields == CountFields::by(Facet::ROOT_CAUSE.to_vec())
+    }
+
+    /// The sums and the numbers of different values. A narrow pane drops the other figures first.
+    fn figure_cells(&self, canvas: &Canvas, group: &CountedGroup) -> Vec<TableCell> {
+        const SPARE: [u8; 7] = [0, 4, 3, 2, 3, 5, 3];
+        let title = |name: &str, facet: &Facet, among: &[Facet]| match among.len() {
+            1 => name.to_uppercase(),
+            _ => format!("{} {facet}", name.to_uppercase()),
+        };
+        let mut cells = Vec::new();
+        for (facet, stats) in self.fields.stats.iter().zip(&group.totals.stats) {
+            let figures = NumberStats::FIGURES.into_iter().zip(stats.short_figures().unwrap_or_default()).zip(SPARE);
+            cells.extend(figures.map(|((name, figure), spare)| {
+                let figure = if name == "sum" { canvas.plain(figure) } else { canvas.muted(figure) };
+                Column::figure(&title(name, facet, &self.fields.stats), 0).spare(spare).of(figure)
+            }));
+        }
+        for (facet, &count) in self.fields.distinct.iter().zip(&group.distinct) {
+            let column = Column::figure(&title("distinct", facet, &self.fields.distinct), 0);
+            cells.push(column.of(canvas.plain(format!(
+                "{}{}",
+                self.scan.bound(canvas),
+                canvas.number(count, grouped)
+            ))));
+        }
+        cells
     }
 
     /// The records that were counted in a group.
     fn scope_of(&self, group: &CountedGroup, now: time::Now) -> Result<Scope, Problem> {
-        let text = self.scope.narrowed_by(&group.query(&self.facets));
+        let text = self.scope.narrowed_by(&group.query(&self.fields.group_by));
         let query = (!text.is_empty()).then(|| Query::parse(&text, now)).transpose()?;
         let mut scope = self.scope.with_query(&text, query);
-        if let Some((_, topic)) = self.facets.iter().zip(group.values()).find(|(facet, _)| facet.is_topic()) {
+        if let Some((_, topic)) = self.fields.group_by.iter().zip(group.values()).find(|(facet, _)| facet.is_topic()) {
             scope.selection.topics =
                 topic.iter().map(|value| String::from_utf8_lossy(value.bytes).into_owned()).collect();
         }
@@ -114,13 +155,17 @@ impl ValuesView {
         let bar =
             canvas.glyphs.done.repeat(group.totals.seen.count.saturating_mul(SHARE_CELLS).div_ceil(peak) as usize);
         let count = format!("{}{}", self.scan.bound(canvas), grouped(group.totals.seen.count));
+        let figures = self.figure_cells(canvas, group);
+        // Figures that were asked for matter more than these.
+        let spare = |spare: u8| if figures.is_empty() { spare } else { spare + 5 };
         let mut cells = vec![
             Column::figure("COUNT", 0).of(canvas.plain(count)),
-            Column::figure("SHARE", 0).spare(3).of(canvas.muted(group.share(self.records))),
-            Column::whole(" ").spare(4).of(vec![span(bar, canvas.theme.chart)]),
-            Column::whole("FIRST SEEN").spare(2).of(time(first)),
-            Column::whole("LAST SEEN").spare(1).of(time(last)),
+            Column::figure("SHARE", 0).spare(spare(3)).of(canvas.muted(group.share(self.records))),
+            Column::whole(" ").spare(spare(4)).of(vec![span(bar, canvas.theme.chart)]),
+            Column::whole("FIRST SEEN").spare(spare(2)).of(time(first)),
+            Column::whole("LAST SEEN").spare(spare(1)).of(time(last)),
         ];
+        cells.splice(3..3, figures);
         for (place, value) in group.values().enumerate() {
             let words = value_in_words(value);
             let words = text::truncate(&words, WIDEST_CELL, canvas.glyphs.ellipsis);
@@ -144,21 +189,29 @@ impl View for ValuesView {
     fn reopen(&self, _: &Clock, _: TimeBounds) -> Option<String> {
         Some(match self.is_of_causes() {
             true => line_for(Command::Causes, &self.scope),
-            false => format!("values {}", self.facets.iter().map(Facet::to_string).collect::<Vec<_>>().join(",")),
+            false => line::written(&self.fields),
         })
     }
 
     fn hints(&self, _: &State) -> Hints {
-        hints![Open => "its records", Sort => "sort", Find => "filter", Copy => "copy", Reload => "read again"]
+        hints![Open => "its records", Values => "change", Sort => "sort", Find => "filter", Copy => "copy", Reload => "read again"]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(&mut self.list)
     }
 
+    fn topics(&self) -> Vec<String> {
+        self.scope.selection.topics.clone()
+    }
+
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.list.selected()) {
-            (Command::Reload, _) => *self = Self::new(self.scope.clone(), self.facets.clone(), cx.effects),
+            (Command::Reload, _) => *self = Self::new(self.scope.clone(), self.fields.clone(), cx.effects),
+            (Command::Values, _) => {
+                let line = line::written(&self.fields) + " ";
+                cx.then(|state| state.open_prompt(Purpose::Command, line));
+            }
             (Command::Open, Some(group)) => match self.scope_of(group, cx.clock.here()) {
                 Ok(scope) => cx.then(|state| state.open_records(scope)),
                 Err(problem) => cx.say_as(MessageLevel::Error, &problem),
@@ -175,12 +228,7 @@ impl View for ValuesView {
     fn settle(&mut self, _: &mut ViewContext) {
         let Some(ValueCounts { top, distinct, records }) = self.scan.take() else { return };
         (self.distinct, self.records) = (distinct, records);
-        // A cursor that nobody has moved stays on the largest group.
-        let is_at_top = self.list.cursor.index == 0;
-        self.list.replace(top);
-        if is_at_top {
-            self.list.cursor.index = 0;
-        }
+        self.list.replace_keeping_top(top);
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {
@@ -188,29 +236,32 @@ impl View for ValuesView {
         let rows = self.list.unfiltered();
         let (one, many) = if self.is_of_causes() { ("cause", "causes") } else { ("value", "values") };
         let records = counted(self.records, "record", "records");
-        let found = format!("{bound}{} in {bound}{records}", counted(self.distinct as u64, one, many));
+        let groups = counted(self.distinct as u64, one, many);
+        let found = match self.fields.at_least {
+            _ if self.fields.group_by.is_empty() => format!("{bound}{records}"),
+            Some(least) => format!("{bound}{groups} seen {least} times or more in {bound}{records}"),
+            None => format!("{bound}{groups} in {bound}{records}"),
+        };
         let area = self.scan.above_foot(state, canvas, area, canvas.title(found));
         let names: Vec<String> = match self.is_of_causes() {
             true => vec!["ROOT CAUSE".into(), "MESSAGE".into()],
-            false => self.facets.iter().map(Facet::to_string).collect(),
+            false => self.fields.group_by.iter().map(Facet::to_string).collect(),
         };
-        let what = if self.is_of_causes() { "Causes".into() } else { format!("Values of {}", names.join(", ")) };
+        let what = if self.is_of_causes() { "Causes".into() } else { line::in_words(&self.fields) };
         let cut = (rows.len() < self.distinct).then(|| format!("the {} most common", grouped(rows.len() as u64)));
         let status = canvas.muted(cut.unwrap_or_default());
         let note = scope_note(state, canvas, &self.scope);
         let panel = Panel { status, note, ..canvas.titled(format!("{what} in {}", self.scope.title()), true) };
-        let peak = rows.iter().map(|group| group.totals.seen.count).max().unwrap_or(1);
-        let when_empty = self.scan.why_empty(canvas, "No records");
+        let peak = rows.iter().map(|group| group.totals.seen.count).max().unwrap_or(1).max(1);
+        let nothing = if self.records > 0 { "No value is seen that often" } else { "No records" };
+        let when_empty = self.scan.why_empty(canvas, nothing);
         self.list.draw(canvas, area, panel, when_empty, |canvas, group| self.cells(state, canvas, group, peak, &names));
     }
 }
 
-struct CountValues(Selection, Vec<Facet>);
-
-impl Scan for CountValues {
+impl Scan for Count {
     type Sum = ValueCounts;
     async fn scan(self, mut cx: ScanContext<ValueCounts>) -> Result<(ValueCounts, ReadSummary), Problem> {
-        let count = Count { selection: self.0, fields: CountFields::by(self.1), limit: Some(MAX_ROWS) };
-        cx.answer(count, |counted, _| ValueCounts::of(counted)).await
+        cx.answer(self, |counted, _| ValueCounts::of(counted)).await
     }
 }

@@ -17,7 +17,10 @@ pub fn form_for(command: Command, target: &Target, state: &State) -> Option<Chan
         Command::Skip if connector.is_some() => connectors::skip(connector, target),
         Command::Skip => groups::skip(target, &state.snapshot),
         Command::Produce => records::produce(target),
-        Command::Resend => records::resend(target),
+        Command::Resend => match target {
+            Target::RecordSets { topic, sets } => records::resend_set(topic, sets),
+            _ => records::resend(target),
+        },
         Command::Redrive => records::redrive(target, state),
         Command::Probe => topics::probe(target),
         Command::CreateTopic => topics::create(),

@@ -147,6 +147,35 @@ pub fn resend(target: &Target) -> ChangeForm {
     .asking(&[Id::Topic, Id::Partitions, Id::Position, Id::Mode])
 }
 
+pub fn resend_set(topic: &str, sets: &[(&'static str, BTreeSet<(i32, i64)>)]) -> ChangeForm {
+    let sets: Vec<_> = sets.iter().filter(|(_, positions)| !positions.is_empty()).cloned().collect();
+    let sizes =
+        Vec::from_iter(sets.iter().map(|(name, positions)| format!("{} {name}", grouped(positions.len() as u64))));
+    let facts = vec![
+        format!("Listed in {topic}: {}.", sizes.join(", ")),
+        "Each is written again as it is, with a new timestamp. Every consumer of the topic gets it again.".to_owned(),
+    ];
+    let fields = vec![
+        Field::choice(Id::Mode, "Records", sets.iter().map(|(name, _)| *name).collect()),
+        Field::text(Id::Destination, "Send to", "their own topic and partitions")
+            .help("In another topic they are placed by key."),
+    ];
+    let topic = topic.to_owned();
+    let read = move |form: &FormValues| {
+        let chosen = sets.iter().filter(|(name, _)| *name == form.exact(Id::Mode));
+        let positions = chosen.flat_map(|(_, positions)| positions).copied().collect();
+        let to = form.given(Id::Destination).unwrap_or_else(|| topic.clone());
+        let request = ProduceOptions {
+            keep_partitions: to == topic,
+            keep_schema_ids: true,
+            now: true,
+            ..ProduceOptions::new(&to, io::empty(), InputFormat::Records)
+        };
+        Ok(FormResult::Written(TextSource::Records { topic: topic.clone(), positions }, None, from_text(request)))
+    };
+    ChangeForm { facts, ..ChangeForm::new("Resend records", fields, read) }
+}
+
 pub fn redrive(target: &Target, state: &State) -> ChangeForm {
     let home = target.topic().map(str::to_owned);
     let scope = if let Target::Records(scope, _) = target { (**scope).clone() } else { Default::default() };
