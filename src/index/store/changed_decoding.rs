@@ -93,7 +93,7 @@ impl DecodingChange<'_> {
         // Such a type was decoded only if the schema imported it.
         let is_well_known = |url: &str| url.contains("google.protobuf.");
         Ok(rows.detected_anew
-            || has_own_order && (survey.order_matters || survey.is_partial)
+            || has_own_order && (survey.order_matters || survey.ids_may_differ || survey.is_partial)
             || has_schemas && MERGED_PARTS.into_iter().any(may_hold)
             || has_framed_avro && survey.is_partial
             || rows.avro && customary.any(may_hold_record)

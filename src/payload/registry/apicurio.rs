@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::client::{LONG_WORK, MOST_REFERENCES, RegisteredSchema, escape};
 use super::http::{HttpClient, UNREACHABLE};
@@ -96,6 +97,23 @@ impl Apicurio {
         Ok(if !fits(usual)? && fits(other)? { other } else { usual })
     }
 
+    /// Whether [`Self::kind_of`] could take a 4-byte id under this subject for a global one.
+    pub fn may_mean_global_ids(&self, subject: &str) -> Result<bool, SchemaMissing> {
+        if let Some(kind) = self.ids {
+            return Ok(kind == ApicurioId::Global);
+        }
+        let path = format!("/search/artifacts?name={}&limit={PAGE}", escape(subject));
+        let Artifacts { artifacts } = self.http.get(&path, self.patience)?;
+        for artifact in artifacts.iter().filter(|artifact| artifact.id == subject) {
+            let versions = self.versions(artifact)?;
+            let is_a_content_id = |id: &Value| versions.iter().any(|version| version["contentId"] == *id);
+            if versions.len() >= PAGE || !versions.iter().all(|version| is_a_content_id(&version["globalId"])) {
+                return Ok(true);
+            }
+        }
+        Ok(artifacts.len() >= PAGE)
+    }
+
     pub fn by_id(&self, kind: ApicurioId, id: u32, subject: &str) -> Result<RegisteredSchema, SchemaMissing> {
         let (mut root, mut wanted) = self.text_and_references(&format!("/ids/{}s/{id}", kind.name()))?;
         let deadline = Instant::now() + self.patience * LONG_WORK;
@@ -138,10 +156,14 @@ impl Apicurio {
         Ok((RegisteredSchema { schema: text, references: own, ..RegisteredSchema::default() }, references))
     }
 
-    fn version_of(&self, artifact: &Artifact, kind: ApicurioId, id: u32) -> Option<u32> {
+    fn versions(&self, artifact: &Artifact) -> Result<Vec<Value>, SchemaMissing> {
         let path = format!("{}/versions?limit={PAGE}", artifact_path(artifact.group.as_deref(), &artifact.id));
-        let reply: serde_json::Value = self.http.get(&path, self.patience).ok()?;
-        let own = reply["versions"].as_array()?.iter().find(|version| version[kind.name()] == id)?;
+        let reply: Value = self.http.get(&path, self.patience)?;
+        Ok(reply["versions"].as_array().cloned().unwrap_or_default())
+    }
+
+    fn version_of(&self, artifact: &Artifact, kind: ApicurioId, id: u32) -> Option<u32> {
+        let own = self.versions(artifact).ok()?.into_iter().find(|version| version[kind.name()] == id)?;
         own["version"].as_str()?.parse().ok()
     }
 }

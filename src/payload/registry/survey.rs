@@ -5,24 +5,40 @@ use std::sync::Arc;
 use super::client::{LONG_WORK, escape, is_outage};
 use super::{RegisteredSchema, Registry};
 use crate::model::Problem;
-use crate::payload::SchemaMissing;
+use crate::payload::{SchemaMissing, Side};
 use crate::projection::subjects::SchemaKind;
 
 /// Of subjects and of versions, where each takes a request. Some registries cut a list at this length and do not say so.
 const MOST_FETCHED: usize = 1000;
 
 /// What a look at all of a registry's schemas found.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SchemaSurvey {
     /// The registry cannot list them all.
     pub is_partial: bool,
     /// A schema's meaning depends on the order of its references, which the first release took last to first.
     pub order_matters: bool,
+    /// The topic's frames may hold Apicurio's global ids, which the first release took for content ids.
+    pub ids_may_differ: bool,
     /// [`Schema::customary_records`](crate::payload::Schema::customary_records) of them all.
     pub customary_records: Vec<Vec<String>>,
 }
 
 impl Registry {
+    /// The same as [`Self::survey`], with what holds for one topic.
+    pub fn survey_for(&self, topic: &str) -> Result<Arc<SchemaSurvey>, Problem> {
+        let mut survey = self.survey()?;
+        let Some(apicurio) = &self.apicurio else { return Ok(survey) };
+        for side in [Side::Key, Side::Value] {
+            match apicurio.may_mean_global_ids(&format!("{topic}-{}", side.name())) {
+                Ok(false) => {}
+                Err(missing) if is_outage(&missing) => return Err(missing.problem()),
+                _ => Arc::make_mut(&mut survey).ids_may_differ = true,
+            }
+        }
+        Ok(survey)
+    }
+
     /// It fails only in an outage.
     pub fn survey(&self) -> Result<Arc<SchemaSurvey>, Problem> {
         match self.survey.get(&(), || self.look_at_all().map(Arc::new)) {

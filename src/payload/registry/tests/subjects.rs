@@ -49,3 +49,20 @@ fn what_apicurio_cuts_off_comes_from_its_own_api() {
     names.iter().for_each(|name| drop(ureq::delete(format!("{url}/subjects/{name}")).call()));
     assert!(cut.is_none() && names.iter().all(|name| all.contains(name)), "{cut:?}: {all:?}");
 }
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn an_older_index_is_doubted_only_where_apicurios_two_kinds_of_id_differ() {
+    let url = std::env::var("KLANE_TEST_REGISTRY").expect("KLANE_TEST_REGISTRY is not set");
+    let stem = format!("ids-{:08x}", fastrand::u32(..));
+    // The second has the first's content id, which is lower than its own global id.
+    for topic in ["first", "second"] {
+        let request = ureq::post(format!("{url}/subjects/{stem}-{topic}-value/versions"));
+        let schema = json!({"type": "fixed", "name": stem.replace('-', "_"), "size": 1}).to_string();
+        request.content_type("application/json").send(json!({"schema": schema}).to_string()).unwrap();
+    }
+    let store = store(&url, FORGETFUL);
+    let apicurio = store.registry().unwrap().apicurio.as_ref().unwrap();
+    assert_eq!(apicurio.may_mean_global_ids(&format!("{stem}-second-value")), Ok(true));
+    assert_eq!(apicurio.may_mean_global_ids(&format!("{stem}-second")), Ok(false));
+}
