@@ -23,6 +23,8 @@ pub struct PlanSummary {
     pub groups: Vec<String>,
     /// Offsets or partitions that it should cover and cannot. Even when all its steps are done, it is then incomplete.
     pub left_out: Vec<Gap>,
+    /// It leaves out records that it should send and cannot, as its notes say. That makes it incomplete too.
+    pub skips_records: bool,
     pub destroys: bool,
     /// Why `undo` cannot take it back, if it cannot.
     pub final_because: Option<&'static str>,
@@ -63,6 +65,7 @@ impl PlanSummary {
             notes: Vec::new(),
             groups: Vec::new(),
             left_out: Vec::new(),
+            skips_records: false,
             destroys: false,
             final_because: None,
             undo_lacks: None,

@@ -159,6 +159,7 @@ impl Changes {
         summary.add_notes(chosen.notes.iter().cloned());
         summary.add_notes(chosen.unseen.iter().map(|gap| format!("Left out: {gap}")));
         summary.left_out = chosen.unseen;
+        summary.skips_records = chosen.empty + chosen.without_key > 0;
         let left_out = |option, words| advice!["left out; ", option, words];
         let again = match redrive.repeat {
             Repeat::All => "sent again".into(),

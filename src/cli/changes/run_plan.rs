@@ -94,8 +94,9 @@ pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, confirm_flag
             "Run it again for these.",
         ));
     }
+    let is_whole = left_out.is_empty() && !plan.summary().skips_records;
     if confirm_flags.dry_run {
-        return Ok(if left_out.is_empty() { Status::Done } else { Status::Incomplete });
+        return Ok(if is_whole { Status::Done } else { Status::Incomplete });
     }
     let confirmed = match confirm_flags.yes || plan.summary().steps.is_empty() {
         true => plan.confirm(Confirmation::Waived)?,
@@ -120,7 +121,7 @@ pub async fn carry_out(context: &mut Context<'_>, plan: ChangePlan, confirm_flag
     match first(StepOutcome::Failed) {
         _ if context.interrupt.happened() => Ok(Status::INTERRUPTED),
         Some(problem) => Err(summed(problem).into()),
-        None if done < total || !left_out.is_empty() => Ok(Status::Incomplete),
+        None if done < total || !is_whole => Ok(Status::Incomplete),
         None => printed.map(|()| Status::Done),
     }
 }

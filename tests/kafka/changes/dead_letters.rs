@@ -139,7 +139,7 @@ fn a_letter_with_no_copy_leads_to_its_original_and_is_not_sent_as_a_tombstone() 
         let original = klane.ok(&["original", &dead.name, "0", offset]);
         assert_eq!((&original.row()["value"], original.messages("warning")), (&json!(expected), vec![]));
     }
-    let notes = change(&klane, &format!("redrive {}", dead.name)).exits(0).row()["notes"].to_string();
+    let notes = change(&klane, &format!("redrive {}", dead.name)).exits(3).row()["notes"].to_string();
     assert!(notes.contains("1 record with no copy of what failed"), "{notes}");
     assert_eq!(records(&home, 1).pop().unwrap().value, Some("smallrye-after-spring".into()));
     assert_eq!(home.end(1), 3);
