@@ -136,7 +136,12 @@ impl IndexContext {
             tracing::warn!("{}", warning.message);
         }
         let decoders = &self.records.decoders;
-        let survey = || decoders.store().registry().map_or_else(|_| Ok(Arc::default()), |registry| registry.survey_for(&store.topic));
+        let survey = || {
+            decoders
+                .store()
+                .registry()
+                .map_or_else(|_| Ok(Arc::default()), |registry| registry.survey_for(&store.topic))
+        };
         let topic = &store.topic;
         let lost = store.adopt(wanted, &decoders.for_reading(topic, formats), &survey)?;
         Ok((lost > 0).then(|| {

@@ -140,7 +140,7 @@ impl FromStr for Column {
             let pieces = path.strip_prefix("[].").unwrap_or(path).split('"').zip([true, false].into_iter().cycle());
             let names: String =
                 pieces.map(|(piece, is_bare)| if is_bare { piece.replace("[]", "") } else { piece.into() }).collect();
-            (!names.is_empty()).then(|| Self::Field(side, names)).ok_or_else(problem)
+            (!names.is_empty()).then_some(Self::Field(side, names)).ok_or_else(problem)
         };
         let Some(special) = text.strip_prefix('@') else {
             return field(Side::Value, text.strip_prefix('.').unwrap_or(text));

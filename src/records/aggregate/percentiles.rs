@@ -87,7 +87,7 @@ mod tests {
             }
             values.sort_by(f64::total_cmp);
             for percent in [10, 50, 90, 99] {
-                let exact = values[(count * percent as usize).div_ceil(100) - 1];
+                let exact = values[(count * percent).div_ceil(100) - 1];
                 let allowed = if count <= MOST_LISTED { 0.0 } else { exact.abs() * 0.005 };
                 assert!((all.at(percent).unwrap() - exact).abs() <= allowed, "p{percent} of {count}");
             }

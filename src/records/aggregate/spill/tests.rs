@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::*;
 
-fn all(sorted: &Sorted) -> Vec<((u64, Vec<u8>), Vec<u8>)> {
+type RankAndKey = (u64, Vec<u8>);
+
+fn all(sorted: &Sorted) -> Vec<(RankAndKey, Vec<u8>)> {
     let rows = sorted.rows(|entry| Some(((entry.rank, entry.key.to_vec()), entry.value.to_vec())));
     rows.unwrap().map(Result::unwrap).collect()
 }
