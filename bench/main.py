@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import encoded
+import explain_rows
 import headless
 import indexed
 import interactive
@@ -44,7 +45,10 @@ ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "index10": indexed.ten_million,
     "index500": indexed.many_partitions,
     "trace": tracing_rows.ten_topics,
-    "shape": tracing_rows.shape,
+    "counts": tracing_rows.counts,
+    "explain": explain_rows.explain,
+    "fields": explain_rows.fields,
+    "explain10": explain_rows.ten_million,
     "sum": sets.sum_by_group,
     "reconcile": sets.reconcile,
     "sets10": sets.ten_million,

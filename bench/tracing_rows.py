@@ -49,7 +49,7 @@ def ten_topics(rig: Rig) -> Iterator[Line]:
         shutil.rmtree(rig.scratch)
 
 
-def shape(rig: Rig) -> Iterator[Line]:
+def counts(rig: Rig) -> Iterator[Line]:
     topic = rig.filled(ORDERS)
     rig = apart(rig)
     try:

@@ -13,7 +13,19 @@ const GROUPS: [(&str, &[&str]); 10] = [
     ("Read and search records", &["read", "search", "get", "tail", "export", "saved", "index"]),
     (
         "Follow and count records",
-        &["trace", "reconcile", "key-history", "latest", "readers", "count", "histogram", "causes", "original"],
+        &[
+            "trace",
+            "reconcile",
+            "key-history",
+            "latest",
+            "readers",
+            "count",
+            "histogram",
+            "explain",
+            "shape",
+            "causes",
+            "original",
+        ],
     ),
     ("Schemas and formats", &["subjects", "subject", "formats"]),
     (

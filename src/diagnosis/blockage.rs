@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::shape::{CommonShape, Difference, ParseFailure, Shape};
+use super::neighbours::{CommonShape, Difference, ParseFailure, Shape};
 use crate::model::Record;
 use crate::payload::Decoder;
 

@@ -12,6 +12,15 @@ pub struct Decimal<'a> {
     magnitude: i128,
 }
 
+/// The start of a number, which is about `0.digits` times ten to the `magnitude`.
+pub struct LeadingDigits {
+    pub is_negative: bool,
+    pub magnitude: i128,
+    pub digits: u64,
+    /// More digits follow.
+    pub is_cut: bool,
+}
+
 impl<'a> Decimal<'a> {
     /// Reads a sign, digits with an optional point, and an optional exponent that fits in 64 bits.
     pub fn parse(text: &'a str) -> Option<Self> {
@@ -59,6 +68,32 @@ impl<'a> Decimal<'a> {
         let length = usize::try_from(self.whole_digits()?.checked_add(power)?).ok()?;
         let mut digits = self.digits().chain(std::iter::repeat(b'0')).take(length);
         digits.try_fold(0i128, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))
+    }
+
+    /// Its first `count` significant digits, of which there may be 19. `None` for zero.
+    #[inline]
+    pub fn leading(&self, count: u32) -> Option<LeadingDigits> {
+        let length = self.digits[0].len() + self.digits[1].len();
+        let digits = self.digits().take(count as usize).fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
+        (length > 0).then(|| LeadingDigits {
+            is_negative: self.negative,
+            magnitude: self.magnitude,
+            digits: digits * 10u64.pow((count as usize).saturating_sub(length) as u32),
+            is_cut: length > count as usize,
+        })
+    }
+
+    /// Its shortest spelling with no exponent. `None` if that needs over a thousand zeros.
+    pub fn plain(&self) -> Option<String> {
+        let digits: String = self.digits().map(char::from).collect();
+        let sign = if self.negative { "-" } else { "" };
+        let places = usize::try_from(self.magnitude.unsigned_abs()).ok().filter(|&places| places <= 1000);
+        Some(match digits.len() {
+            0 => "0".into(),
+            _ if self.magnitude <= 0 => format!("{sign}0.{}{digits}", "0".repeat(places?)),
+            length if places? >= length => format!("{sign}{digits}{}", "0".repeat(places? - length)),
+            _ => format!("{sign}{}.{}", &digits[..places?], &digits[places?..]),
+        })
     }
 
     /// The value times `factor`, if that is a whole number that fits.

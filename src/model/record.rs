@@ -65,6 +65,8 @@ pub struct RecordRef<'a> {
     pub value: Option<&'a [u8]>,
     pub headers: &'a dyn Headers,
     pub masked: Option<&'a Masked>,
+    /// The producer id of its batch. Only a scan knows it, and only an idempotent producer has one.
+    pub producer: Option<i64>,
 }
 
 impl<'a> RecordRef<'a> {
@@ -112,6 +114,7 @@ impl Record {
             value: self.value.as_deref(),
             headers: &self.headers,
             masked: self.masked.as_deref(),
+            producer: None,
         }
     }
 

@@ -121,6 +121,12 @@ impl Decoder {
         stands_for_itself.then_some(bytes)
     }
 
+    /// If not, [`Decoded::schema`] is `None`. It decodes nothing.
+    #[inline]
+    pub fn may_name_schema(&self, side: Side, record: &RecordRef) -> bool {
+        self.verbatim(side, record).is_none() || frame::is_announced(side, record)
+    }
+
     /// The id, subject and version of [`Decoded::schema`]. The first call for a schema may ask the registry.
     pub fn label(&self, side: Side, tag: SchemaTag) -> Arc<SchemaLabel> {
         self.schemas.label(side, tag)

@@ -91,6 +91,8 @@ impl fmt::Display for Fact {
             Self::Offset => "@offset",
             Self::Time => "@time",
             Self::Size => "@size",
+            Self::Producer => "@producer",
+            Self::Schema => "@schema",
         })
     }
 }

@@ -44,13 +44,16 @@ pub enum QueryField {
     Dead(DeadField),
 }
 
-/// A number that a record has without being decoded.
+/// A number that a record has besides its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {
     Partition,
     Offset,
     Time,
     Size,
+    Producer,
+    /// The registry's id for the value's schema.
+    Schema,
 }
 
 /// How two values are compared.

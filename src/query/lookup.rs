@@ -127,7 +127,7 @@ fn holds_json(string: &Token) -> bool {
 }
 
 /// The text as valid JSON, if it is that but for numbers that are not finite.
-fn parsed(text: &str) -> Option<String> {
+pub(super) fn parsed(text: &str) -> Option<String> {
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     let Err(error) = validate(text) else { return Some(text.into()) };
     NOT_FINITE.iter().find(|(word, _)| text.as_bytes()[error.offset..].starts_with(word.as_bytes()))?;

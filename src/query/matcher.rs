@@ -96,7 +96,7 @@ fn excerpts(query: &Query) -> Option<ExcerptDecoder> {
         Term::Field(Comparison { field: QueryField::Inside(Side::Value, path), .. }) => path.is_any_depth(),
         Term::Field(Comparison { field, .. }) => *field == QueryField::Whole(Side::Value),
         Term::Anywhere(_) => true,
-        Term::Fact(..) => false,
+        Term::Fact(fact, ..) => *fact == Fact::Schema,
     };
     let in_value = |field: &QueryField| match field {
         QueryField::Inside(Side::Value, path) => Some(path.joined().to_owned()),
@@ -176,6 +176,8 @@ impl MatchPlan {
                     Fact::Offset => Some(record.offset),
                     Fact::Time => record.millis(),
                     Fact::Size => record.size().try_into().ok(),
+                    Fact::Producer => record.producer,
+                    Fact::Schema => payloads.schema_id().map(i64::from),
                 };
                 actual.is_some_and(|actual| operator.holds(actual.cmp(bound))).into()
             }

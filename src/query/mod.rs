@@ -11,6 +11,7 @@ mod facet;
 mod facet_reader;
 mod field_filter;
 mod fields;
+pub mod flat;
 mod highlight;
 pub mod indexed;
 mod kinds;

@@ -53,7 +53,7 @@ impl Narrowing {
                 self.since = self.since.max(from);
                 self.until = self.until.into_iter().chain(to).min();
             }
-            Fact::Partition | Fact::Size => {}
+            Fact::Partition | Fact::Size | Fact::Producer | Fact::Schema => {}
         }
     }
 }
@@ -66,6 +66,10 @@ fn fact_of(expr: &Expr) -> Option<(Fact, Operator, i64)> {
 impl Query {
     pub fn tests_size(&self) -> bool {
         self.expr.terms().iter().any(|(term, _)| matches!(term, Term::Fact(Fact::Size, ..)))
+    }
+
+    pub fn tests_producer(&self) -> bool {
+        self.expr.terms().iter().any(|(term, _)| matches!(term, Term::Fact(Fact::Producer, ..)))
     }
 
     pub fn narrowing(&self) -> Narrowing {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::model::RecordRef;
-use crate::payload::{Content, Decoded, Decoder, Format, FormatChoice, Side, json_candidate};
+use crate::payload::{Content, Decoded, Decoder, Format, FormatChoice, SchemaTag, Side, json_candidate};
 
 /// A key or value as a query sees it.
 #[derive(Clone, Copy)]
@@ -73,6 +73,17 @@ impl<'a> DecodedSides<'a> {
 
     pub fn decoded(&self, side: Side) -> &Decoded<'a> {
         self.decoded[side as usize].get_or_init(|| self.decoder.decode(side, self.record))
+    }
+
+    /// The registry's id for the schema that the value names, even if it does not decode.
+    pub fn schema_id(&self) -> Option<u32> {
+        if !self.decoder.may_name_schema(Side::Value, self.record) {
+            return None;
+        }
+        match self.decoded(Side::Value).schema? {
+            SchemaTag::Id(id) => Some(id),
+            tag => self.decoder.label(Side::Value, tag).id,
+        }
     }
 
     fn decode(&self, side: Side) -> SearchableContent<'_> {

@@ -67,6 +67,8 @@ impl<'a> TermBuilder<'a> {
                 "offset" => return self.fact(Fact::Offset, &written),
                 "time" => return self.fact(Fact::Time, &written),
                 "size" => return self.fact(Fact::Size, &written),
+                "producer" => return self.fact(Fact::Producer, &written),
+                "schema" => return self.fact(Fact::Schema, &written),
                 _ => QueryField::Whole(side(name)?),
             },
         };
@@ -143,7 +145,9 @@ impl<'a> TermBuilder<'a> {
             Fact::Partition => {
                 value.text.parse().map_err(|_| expected("a whole number", "=3 or @partition IN (1, 2)"))?
             }
-            Fact::Offset => numbers::whole(&value.text).ok_or_else(|| expected("a whole number", "=3"))?,
+            Fact::Offset | Fact::Producer | Fact::Schema => {
+                numbers::whole(&value.text).ok_or_else(|| expected("a whole number", "=3"))?
+            }
             Fact::Size => {
                 let bytes = parse_size(&value.text).and_then(|bytes| bytes.try_into().ok());
                 bytes.ok_or_else(|| expected("a number of bytes", ">1MB"))?
@@ -192,12 +196,12 @@ fn unknown_dead(at: usize) -> SyntaxError {
 fn unknown_special(name: &str, at: usize) -> SyntaxError {
     let own = match name {
         "timestamp" => "For the record's timestamp, write @time",
-        _ => "Use @key, @value, @header.NAME, @partition, @offset, @time or @size",
+        _ => "Use @key, @value, @header.NAME, @partition, @offset, @time, @size, @schema or @producer",
     };
     let message = match name {
         "header" => "@header needs a name".into(),
         "any" => "@any takes only ~= and ~".into(),
-        "partition" | "offset" | "time" | "size" => format!("@{name} has no fields"),
+        "partition" | "offset" | "time" | "size" | "producer" | "schema" => format!("@{name} has no fields"),
         _ => format!("there is no @{name}"),
     };
     SyntaxError::new(at, message, format!("{own}; for a field of that name, write .{}.", quote(&format!("@{name}"))))

@@ -2,7 +2,9 @@
 
 pub mod aggregate;
 pub mod decoders;
+pub mod explain;
 mod read;
+pub mod shape;
 mod tail;
 pub mod topics;
 

@@ -8,6 +8,7 @@ mod completion;
 mod connect;
 mod connecting;
 mod decoding;
+mod explain;
 mod index;
 mod manual;
 mod mcp;

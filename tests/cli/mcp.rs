@@ -43,7 +43,7 @@ fn every_tool_is_read_only_described_and_in_the_manual() {
     let client = Client::start(&klane, &[]);
     let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/mcp.md")).unwrap();
     let tools = client.runtime.block_on(client.service.list_all_tools()).unwrap();
-    assert_eq!(tools.len(), 20);
+    assert_eq!(tools.len(), 22);
     for tool in &tools {
         assert_eq!(tool.annotations.as_ref().unwrap().read_only_hint, Some(true));
         assert!(manual.contains(&format!("`{}`", tool.name)), "{}", tool.name);

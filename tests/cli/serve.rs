@@ -68,12 +68,21 @@ fn every_table_and_page_is_as_the_description_says() {
                 assert!(server.get(&format!("{path}?since=-5s&to=orders.dlq"))["summary"]["missing"].is_u64())
             }
             "trace" => assert!(server.get(&format!("{path}?value=x&topics=orders"))["summary"]["topics"].is_array()),
+            "explain" | "shape" => {
+                let path = format!("{}?since=-54m&until=-44m", path.replace("orders", "shipments"));
+                // Their summaries have members of their own.
+                let answer = server.get(&path);
+                for (name, rows) in answer.as_object().unwrap().iter().filter(|(name, _)| *name != "summary") {
+                    check_shape(rows, &schema["properties"][name], &path);
+                    assert!(schema["properties"][name].is_object(), "{name}");
+                }
+            }
             _ if schema.is_null() => continue,
             _ => check_shape(&server.once(&path, |_| true), schema, &path),
         }
         checked += 1;
     }
-    assert_eq!(checked, 30);
+    assert_eq!(checked, 32);
 }
 
 #[test]

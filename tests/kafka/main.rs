@@ -6,6 +6,7 @@ mod connect;
 mod connecting;
 mod decoding;
 mod doctor;
+mod explain;
 mod groups;
 mod index;
 mod logins;

@@ -3,6 +3,7 @@
 mod changes;
 mod clusters;
 mod diagnosis;
+mod explain;
 mod history;
 mod indexing;
 mod lifecycle;

@@ -1,9 +1,11 @@
 //! Traces, key histories, counts and dead letters.
 
 pub mod counts;
+mod explain;
 mod keys;
 mod original;
 mod reconcile;
+mod shape;
 mod timeline;
 
 use clap::Subcommand;
@@ -26,6 +28,10 @@ pub enum Command {
     Count(counts::Count),
     /// Count records over time
     Histogram(counts::HistogramArguments),
+    /// Rank what is different about some records: a query's matches, a span of time or a partition
+    Explain(explain::Arguments),
+    /// List the records' fields and their types, or when fields were added, removed or retyped
+    Shape(shape::Arguments),
     /// Group dead letters by their root cause
     Causes(counts::Causes),
     /// Print the original record that a dead letter came from
@@ -40,6 +46,8 @@ pub async fn run(context: Context<'_>, command: Command) -> Outcome {
         Command::Reconcile(arguments) => reconcile::run(context, *arguments).await,
         Command::Count(arguments) => counts::count(context, arguments).await,
         Command::Histogram(arguments) => counts::over_time(context, arguments).await,
+        Command::Explain(arguments) => explain::run(context, arguments).await,
+        Command::Shape(arguments) => shape::run(context, arguments).await,
         Command::Causes(arguments) => counts::causes(context, arguments).await,
         Command::Original(arguments) => original::run(context, arguments).await,
     }

@@ -7,6 +7,8 @@ use crate::model::varint;
 const DAY: i64 = 24 * 60 * MINUTE;
 /// Invoices gained a due date an hour before the demo starts.
 const FIRST_ORDER_WITH_DUE_DATE: i64 = (HISTORY - 60 * MINUTE) / SECOND * ORDERS_PER_SECOND;
+/// Most of the damaged stock passed through it.
+const DAMAGING_DOCK: u32 = 4;
 
 /// One version of a subject.
 pub struct RegisteredSchema {
@@ -113,11 +115,13 @@ pub fn stock_move(number: i64, time: i64) -> Event {
     let seconds = time / SECOND;
     let nanos = time % SECOND * 1_000_000;
     let moved = Encoder::default().field(1).varint(seconds.cast_unsigned()).field(2).varint(nanos.cast_unsigned());
+    let is_damaged = dice.u32(..100) == 0;
+    let dock = if is_damaged && dice.u32(..10) > 0 { DAMAGING_DOCK } else { dice.u32(1..=8) };
     // The zero after the frame stands for the file's first message.
     let mut value = Encoder::framed(&STOCK_MOVE)
         .varint(0)
         .field(1)
-        .varint((dice.u32(..100) == 0).into())
+        .varint(is_damaged.into())
         .sized_field(2, &order.id)
         .sized_field(3, format!("SKU-{sku:05}"))
         .field(4)
@@ -125,5 +129,7 @@ pub fn stock_move(number: i64, time: i64) -> Event {
     for warehouse in ["north", "south"] {
         value = value.sized_field(5, Encoder::default().sized_field(1, warehouse).field(2).varint(dice.u64(..400)).0);
     }
-    order.event("warehouse", value.sized_field(6, moved.0).0)
+    let mut event = order.event("warehouse", value.sized_field(6, moved.0).0);
+    event.headers.push(("dock", format!("D{dock}").into()));
+    event
 }

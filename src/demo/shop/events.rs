@@ -33,6 +33,9 @@ const LOST_CITY: &str = "香港";
 const SHIPMENTS_PER_MINUTE: i64 = ORDERS_PER_MINUTE / SHIPPED.every;
 /// How many shipments later it finds a few of them again.
 const FOUND_AFTER: i64 = 15 * SHIPMENTS_PER_MINUTE;
+/// The warehouse's new release began to roll out 50 minutes before the demo starts, and took 10.
+const ROLLOUT_START: i64 = (HISTORY / MINUTE - 50) * ORDERS_PER_MINUTE;
+const ROLLOUT_LENGTH: i64 = 10 * ORDERS_PER_MINUTE;
 /// The first integer that a double cannot hold. Tools that round numbers show it wrongly.
 const WIDE_ID: i64 = (1 << 53) + 1;
 
@@ -213,11 +216,18 @@ pub fn shipment(number: i64, time: i64) -> Event {
     let tracking = dice.u32(..);
     let grams = dice.u32(80..9000);
     let due = date(time + dice.i64(24..96) * 60 * MINUTE);
+    let is_new_release = SHIPPED.nth(number) >= ROLLOUT_START + dice.i64(0..ROLLOUT_LENGTH);
+    let (version, grams) = match is_new_release {
+        true => ("1.9.0", format!(r#""{grams}","service":"{}""#, pick(dice, &["standard", "express"]))),
+        false => ("1.8.2", grams.to_string()),
+    };
     let value = format!(
         "{{\"status\":\"SHIPPED\",\"order_id\":\"{id}\",\"carrier\":\"{carrier}\",\"tracking\":\"TR{tracking:010}\",\
          \"to\":{{\"city\":\"{city}\"}},\"grams\":{grams},\"due\":\"{due}\"}}"
     );
-    order.event("warehouse", value)
+    let mut event = order.event("warehouse", value);
+    event.headers.push(("version", version.into()));
+    event
 }
 
 /// A report in plain text, with the headers that Spring Kafka adds. Its numbers are big-endian.

@@ -3,7 +3,7 @@
 mod cluster;
 mod groups;
 pub mod moves;
-mod shapes;
+mod neighbours;
 mod undecided;
 
 use std::collections::HashMap;

@@ -107,6 +107,7 @@ impl SegmentSearch<'_> {
                 }
                 bounds = MatchBounds::exactly(bounds.sure);
             }
+            Condition::Unindexed => bounds.possible = within.clone(),
             Condition::Terms(probe) => {
                 bounds = self.probe(probe, within, affirmed)?;
                 bounds.sure.keep(within);

@@ -14,14 +14,15 @@ pub struct StoredRecord<'a> {
     pub timestamp: Option<Timestamp>,
     pub key: Option<&'a [u8]>,
     pub value: Option<&'a [u8]>,
+    pub producer: Option<i64>,
     headers: StoredHeaders<'a>,
 }
 
 impl StoredRecord<'_> {
     #[inline]
     pub fn view<'a>(&'a self, topic: &'a Arc<str>, partition: i32) -> RecordRef<'a> {
-        let &Self { offset, timestamp, key, value, .. } = self;
-        RecordRef { topic, partition, offset, timestamp, key, value, headers: &self.headers, masked: None }
+        let &Self { offset, timestamp, key, value, producer, .. } = self;
+        RecordRef { topic, partition, offset, timestamp, key, value, headers: &self.headers, masked: None, producer }
     }
 }
 
@@ -72,6 +73,7 @@ impl<'a> Batch<'a> {
         let base_offset = self.at(0).get_i64();
         let base_millis = self.at(27).get_i64();
         let greatest_millis = self.at(35).get_i64();
+        let producer = self.producer_id();
         for _ in 0..self.record_count() {
             let mut record = sized(&mut body)??;
             let _attributes = record.split_off_first()?;
@@ -85,7 +87,7 @@ impl<'a> Batch<'a> {
                 header(&mut record)?;
             }
             record.is_empty().then_some(())?;
-            records.push(StoredRecord { offset, timestamp, key, value, headers });
+            records.push(StoredRecord { offset, timestamp, key, value, producer, headers });
         }
         body.is_empty().then_some(())
     }
@@ -121,7 +123,7 @@ impl<'a> Batch<'a> {
         let (key, value) = (field()?, field()?);
         let offset = self.at(0).get_i64();
         let timestamp = self.timestamp(millis, millis);
-        Some(StoredRecord { offset, timestamp, key, value, headers: StoredHeaders::default() })
+        Some(StoredRecord { offset, timestamp, key, value, producer: None, headers: StoredHeaders::default() })
     }
 }
 

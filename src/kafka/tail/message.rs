@@ -72,6 +72,7 @@ impl Message {
                     value: payload,
                     headers: self,
                     masked: None,
+                    producer: None,
                 },
                 self.leader_epoch(),
             ),

@@ -13,5 +13,5 @@ pub use escape::{escape, escape_bytes, hex, is_invisible};
 pub use file::{line_and_column, read_user_file, read_with_comments};
 pub use list::topic_list;
 pub use near::near_misses;
-pub use units::{count, size, span};
+pub use units::{count, percent, size, span};
 pub use width::{truncate, width};

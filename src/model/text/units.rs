@@ -12,6 +12,17 @@ pub fn size(bytes: u64) -> String {
     scaled(bytes, [" B", " kB", " MB", " GB", " TB", " PB", " EB"])
 }
 
+/// `12.5%`, from a share of 0 to 1. Only none is `0%`, and only all is `100%`.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        0.0 => "0%".into(),
+        100.0 => "100%".into(),
+        ..0.05 => "<0.1%".into(),
+        99.95..100.0 => ">99.9%".into(),
+        percent => format!("{percent:.1}%"),
+    }
+}
+
 /// Rounds to the nearest, with one decimal below ten.
 fn scaled(number: u64, units: [&str; 7]) -> String {
     let number = u128::from(number);

@@ -23,6 +23,8 @@ pub struct RecordFacts {
 pub enum Condition {
     Terms(Box<Probe>),
     Fact(FactTest),
+    /// An index does not hold what it asks, so only the record can tell.
+    Unindexed,
     Not(Box<Condition>),
     /// Cheapest first. With no parts, it always holds.
     And(Vec<Condition>),
@@ -39,6 +41,7 @@ impl FactTest {
             Fact::Offset => Some(facts.offset),
             Fact::Time => facts.millis,
             Fact::Size => facts.size.try_into().ok(),
+            Fact::Producer | Fact::Schema => None,
         };
         actual.is_some_and(|actual| self.1.holds(actual.cmp(&self.2)))
     }
@@ -63,6 +66,7 @@ impl Condition {
                 Self::And(parts)
             }
             Expr::Term(term) => match Term::clone(term) {
+                Term::Fact(Fact::Producer | Fact::Schema, ..) => Self::Unindexed,
                 Term::Fact(fact, operator, bound) => Self::Fact(FactTest(fact, operator, bound)),
                 Term::Anywhere(pattern) => probe(None, ValueTest::Pattern(pattern), false),
                 Term::Field(Comparison { field, test, inverted }) => probe(Some(field), test, inverted),
@@ -81,6 +85,7 @@ impl Condition {
                     || ((is_left_out || is_whole_value) && (!asks_presence || bearing == Relevance::Possible))
             }),
             Self::Fact(_) => false,
+            Self::Unindexed => true,
             Self::Not(inner) => inner.may_be_blind_in(name, is_left_out),
             Self::And(parts) | Self::Or(parts) => parts.iter().any(|part| part.may_be_blind_in(name, is_left_out)),
         }
@@ -97,7 +102,7 @@ impl Condition {
                 2
             }
             Self::Terms(_) => 0,
-            Self::Fact(_) => 1,
+            Self::Fact(_) | Self::Unindexed => 1,
             Self::Not(inner) => inner.cost(),
             Self::And(parts) | Self::Or(parts) => parts.iter().map(Self::cost).max().unwrap_or(0),
         }

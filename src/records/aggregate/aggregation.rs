@@ -52,6 +52,9 @@ pub trait Aggregate: Send + Sync + 'static {
     /// What one thread has summed up, with its scratch space.
     type Part: Send;
 
+    /// Whether each partition's records must come in offset order. One partition then keeps only one thread busy.
+    const NEEDS_ORDER: bool = false;
+
     fn part(&self) -> Self::Part;
 
     fn add(&self, part: &mut Self::Part, scanned: &ScannedRecord) -> Result<(), Undecodable>;

@@ -15,4 +15,4 @@ mod tracing_tests;
 pub mod versions;
 
 pub use aggregation::{Aggregate, Aggregation, FieldSink, FieldsOfRecord, IndexedFields, ScannedRecord, Undecodable};
-pub use question::{Answered, Question, Updates};
+pub use question::{Answered, Question, Reads, Updates};

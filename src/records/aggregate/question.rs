@@ -115,6 +115,15 @@ impl<Answer> Reads<'_, Answer> {
         Ok(planned)
     }
 
+    /// Before a read is run a second time, so that the progress counts that too.
+    pub fn plan_again(&self, read: &PlannedRead) {
+        self.meter.total.fetch_add(read.width(), Relaxed);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.meter.is_cancelled()
+    }
+
     pub fn aggregation<A: Aggregate>(&self, aggregate: A) -> Arc<Aggregation<A>> {
         Aggregation::new(aggregate, self.records.tuning.scan_threads)
     }
@@ -165,6 +174,7 @@ impl<Answer> Reads<'_, Answer> {
         let mut scanner = Scanner::new(self.records.clone(), selection, read.plan.clone(), meter.clone());
         let need = if takes_fields { MatchUse::Fields(aggregation.clone()) } else { MatchUse::Records };
         records.follow_scan_plan(&mut scanner, need);
+        scanner.prepares_in_order = A::NEEDS_ORDER;
 
         let add_batch = |topic: usize, batch: &mut [TestedRecord]| {
             let decoder = &*read.decoders[topic];

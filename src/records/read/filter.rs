@@ -32,7 +32,7 @@ impl RecordFilter {
     pub fn test(&mut self, topic: usize, record: &RecordRef) -> (Option<Box<Record>>, MatchResult) {
         match self.decoders[topic].conceal(record) {
             Some(masked) => {
-                let verdict = self.evaluate(topic, &masked.view());
+                let verdict = self.evaluate(topic, &RecordRef { producer: record.producer, ..masked.view() });
                 (Some(masked.into()), verdict)
             }
             None => (None, self.evaluate(topic, record)),

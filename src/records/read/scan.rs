@@ -48,6 +48,8 @@ pub struct Scanner {
     /// Made for the first fetch.
     reader: Option<RangeReader>,
     scanned: u64,
+    /// Whether the work on a batch's tested records waits for that on the earlier ones of its log.
+    pub(in crate::records) prepares_in_order: bool,
 }
 
 impl Scanner {
@@ -67,6 +69,7 @@ impl Scanner {
             workers: Vec::new(),
             reader: None,
             scanned: 0,
+            prepares_in_order: false,
         }
     }
 
@@ -202,6 +205,7 @@ impl Scanner {
             rate: self.rate.as_deref(),
             deadline,
             prepare,
+            prepares_in_order: self.prepares_in_order,
         };
         in_parallel(self.workers.iter_mut().take(threads), |worker| worker.run(&shared));
     }

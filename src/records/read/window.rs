@@ -33,7 +33,17 @@ pub trait Sink: Send {
     /// A match that only the index has seen. This default is for a sink that needs only its position and time.
     fn offer_preview(&mut self, Hit { ref topic, partition, offset, timestamp, .. }: Hit) -> ControlFlow<()> {
         let headers = &Vec::new();
-        let position = RecordRef { topic, partition, offset, timestamp, key: None, value: None, headers, masked: None };
+        let position = RecordRef {
+            topic,
+            partition,
+            offset,
+            timestamp,
+            key: None,
+            value: None,
+            headers,
+            masked: None,
+            producer: None,
+        };
         self.offer(&position, MatchResult::Match)
     }
 

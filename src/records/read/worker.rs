@@ -37,7 +37,7 @@ impl TestedRecord<'_> {
     #[inline]
     pub fn view(&self) -> RecordRef<'_> {
         match &self.masked {
-            Some(masked) => masked.view(),
+            Some(masked) => RecordRef { producer: self.stored.producer, ..masked.view() },
             None => self.stored.view(&self.log.id.topic, self.log.id.partition),
         }
     }
@@ -82,6 +82,7 @@ pub struct SharedScan<'a, 'b, S> {
     pub rate: Option<&'a RateLimit>,
     pub deadline: Option<Instant>,
     pub prepare: Option<Prepare<'a>>,
+    pub prepares_in_order: bool,
 }
 
 impl<S: Sink> SharedScan<'_, '_, S> {
@@ -270,6 +271,10 @@ fn offer<S: Sink>(
             TestedRecord { log, stored, masked, verdict }
         };
         let mut tested: Vec<TestedRecord> = now.iter().map(test).collect();
+        // The turn lasts until it is dropped. A log that has ended takes no more records, which would follow a hole.
+        if shared.prepares_in_order && turn.wait().0.ending.is_some() {
+            return ControlFlow::Break(());
+        }
         let prepared = shared.prepare.map(|prepare| prepare(log.topic, &mut tested)).unwrap_or_default();
         turn.take(|task| {
             tested.iter().try_for_each(|record| task.route.offer(&record.view(), record.verdict, task.sink))?;

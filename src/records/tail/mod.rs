@@ -17,7 +17,7 @@ pub use request::{Resume, Tail, TailDelivery, TailEvent, TailFrame, TailRequest,
 use super::read::plan::ReadPlan;
 use super::read::scan::Scanner;
 use super::{Order, ReadDeadline, ReadMeter, ReadRequest, ReadStart, Records};
-use crate::model::{Hit, Job, JobSender, Problem, off_thread};
+use crate::model::{ErrorCode, Hit, Job, JobSender, Problem, off_thread};
 use follower::Follower;
 use request::TailControls;
 
@@ -39,6 +39,14 @@ async fn follow(
     sender: JobSender<TailEvent>,
     control_updates: watch::Receiver<TailControls>,
 ) -> Result<(), Problem> {
+    if request.selection.query.as_ref().is_some_and(|query| query.tests_producer()) {
+        let next_step = "Search instead, or leave @producer out of the query.";
+        return Err(Problem::new(
+            ErrorCode::Usage,
+            "a tail cannot see producer ids, so it cannot test @producer",
+            next_step,
+        ));
+    }
     let plan = Arc::new(records.plan(&request.selection).await?);
     off_thread(move || {
         let first = backlog(&records, &request, &plan, ReadMeter::new(sender.cancellation))?;

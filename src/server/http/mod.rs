@@ -4,6 +4,7 @@
 mod access;
 mod body;
 mod commit_events;
+mod explain;
 mod history;
 mod list_cache;
 mod listener;

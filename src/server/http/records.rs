@@ -55,7 +55,7 @@ const LIMIT: Parameter = Parameter {
     kind: ParameterKind::Number { least: 1, most: 10_000, default: DEFAULT_PAGE as u64 },
     meaning: "At most this many records. Fewer come if they pass 32 MB",
 };
-const TIMEOUT: Parameter = Parameter {
+pub const TIMEOUT: Parameter = Parameter {
     name: "timeout_seconds",
     kind: ParameterKind::Number { least: 1, most: 300, default: 30 },
     meaning: "After this, what is left becomes a gap, and `next` goes on from there",

@@ -12,15 +12,23 @@ use super::reply::{ApiError, ApiResult};
 use super::request::{ApiRequest, bad};
 use super::route::ApiRoute;
 use super::state::Server;
-use super::{history, metrics, openapi, questions, records, streams, tables, updates};
+use super::{explain, history, metrics, openapi, questions, records, streams, tables, updates};
 use crate::model::{ErrorCode, Problem};
 
 pub fn all() -> Vec<ApiRoute> {
     let singles = vec![updates::route(), metrics::route(), openapi::route(all)];
-    [tables::routes(), history::routes(), records::routes(), questions::routes(), streams::routes(), singles]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        tables::routes(),
+        history::routes(),
+        records::routes(),
+        questions::routes(),
+        explain::routes(),
+        streams::routes(),
+        singles,
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 type Parts = Result<Path<HashMap<String, String>>, PathRejection>;

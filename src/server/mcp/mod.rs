@@ -4,6 +4,7 @@
 //! engine of its own, as a headless command does, and between calls there is no connection.
 
 mod clusters;
+mod explain;
 mod limiter;
 mod lines;
 mod listings;
@@ -64,8 +65,10 @@ struct Server {
 
 /// Until the input ends.
 pub async fn serve(clusters: AllowedClusters, limits: McpLimits) -> Result<(), Problem> {
-    let tools =
-        [vec![clusters::tool()], tables::tools(), records::tools(), questions::tools()].into_iter().flatten().collect();
+    let tools = [vec![clusters::tool()], tables::tools(), records::tools(), questions::tools(), explain::tools()]
+        .into_iter()
+        .flatten()
+        .collect();
     let server = Server {
         clusters,
         tools,

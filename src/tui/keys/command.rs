@@ -212,6 +212,9 @@ commands! {
         LaterSpan "later-span" in &[Records], "Narrow the time to a bar of the histogram, or move to the one after";
         Values "values" (Count) in &[Topics, Records, Inspector, Details], "Count the records by fields, sum a field, or find duplicates";
         Reconcile "reconcile" (Reconcile) in ON_A_TOPIC, "List the records of one topic that never arrived in another";
+        Explain "explain" in &[Records, Details],
+            "Show what is different about a search's matches, a bar of the histogram, a partition or a counted value";
+        Shape "shape" (AnyTopic) in ANYWHERE, "Show the records' fields, and when any was added, removed or retyped";
         Causes "causes" (AnyTopic) in ANYWHERE, "Group dead letters by their root cause";
         Original "original" in ON_A_RECORD, "Go from a dead letter to the record that it was";
     }

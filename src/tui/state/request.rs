@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::{Scope, Target};
 use crate::model::{Hit, Problem, Record};
+use crate::records::explain::Contrast;
 use crate::records::{LogEnds, Order, ReadStart};
 use crate::tui::content::LayoutSpec;
 use crate::tui::keys::Command;
@@ -30,6 +31,8 @@ pub enum ViewRequest {
     Group(String),
     /// The trace of this id.
     Trace(String),
+    /// What is different about some of these records.
+    Explain(Scope, Contrast),
     Change(Command, Target),
 }
 

@@ -39,6 +39,8 @@ const WAYS: &[(&str, &[&str])] = &[
     ("Blockage", &["=stuck on orders", "E", "g g", "=it belongs to fraud-check-4", "enter", "=near `amount`"]),
     ("ProducePath", &[":path orders", "=Purgatory"]),
     ("Values", &[":causes orders.dlq", "=ROOT CAUSE"]),
+    ("Explain", &[":causes orders.dlq", "=ROOT CAUSE", "=complete", ":explain", "=against"]),
+    ("Shape", &[":shape orders.dlq", "=@value"]),
     ("Trace", &[":trace ord-100407 orders.dlq", "=ord-100407"]),
     ("Reconcile", &[":reconcile orders.dlq orders.dlq --to-query @offset>3", "=4 missing"]),
     ("KeyHistory", &[":read orders.dlq", "=ord-", "@", "=STEP"]),

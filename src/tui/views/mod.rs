@@ -12,6 +12,7 @@ mod connectors;
 mod diagnosis;
 mod diff;
 mod doctor;
+mod explain;
 mod export;
 mod formats;
 mod group;
@@ -30,6 +31,7 @@ mod record_commands;
 mod records;
 mod saved_searches;
 mod schemas;
+mod shape;
 mod tail;
 mod topic;
 mod trace;
@@ -98,6 +100,8 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
         Command::Latest => trace::open_latest(state, argument)?,
         Command::Values => values::open(state, argument)?,
         Command::Reconcile => reconcile::open(state, argument)?,
+        Command::Explain => explain::open_at_hand(state)?,
+        Command::Shape => shape::open(state, argument)?,
         Command::Causes => values::open_causes(state, argument)?,
 
         Command::Changed => history::open_changed(state, history::TimeRange::parse(argument, &state.clock)?),
@@ -126,6 +130,7 @@ fn open(state: &mut State, request: ViewRequest) -> Result<(), Problem> {
         ViewRequest::Topic(name) => state.push(topic::TopicView::new(name)),
         ViewRequest::Group(name) => state.push(group::GroupView::new(name)),
         ViewRequest::Trace(id) => trace::open_trace(state, &id, Vec::new())?,
+        ViewRequest::Explain(scope, contrast) => explain::open(state, scope, contrast),
         ViewRequest::Change(command, target) => changes::start(state, command, target)?,
     }
     Ok(())

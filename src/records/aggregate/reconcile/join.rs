@@ -10,6 +10,7 @@ use crate::model::histogram::Histogram;
 use crate::model::{Problem, Record};
 use crate::records::aggregate::percentiles::Percentiles;
 use crate::records::aggregate::spill::{Entry, Rows, Sorted, Sorter, SpillSpace, codec, damaged};
+use crate::records::explain::RecordSet;
 
 /// How long the counterparts took, in milliseconds, with the late ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +45,8 @@ pub struct Reconciled {
     pub failure_times: Option<(i64, i64)>,
     /// The records of some of the rows, which the read came across.
     pub records: Vec<Arc<Record>>,
+    /// By outcome: where all the sources are, listed or not.
+    sources: [RecordSet; Outcome::ALL.len()],
     pub(super) rows: Rows<ReconciledId>,
 }
 
@@ -55,6 +58,10 @@ impl Reconciled {
 
     pub fn count(&self, outcome: Outcome) -> u64 {
         self.counts[outcome as usize]
+    }
+
+    pub fn sources(&self, outcome: Outcome) -> &RecordSet {
+        &self.sources[outcome as usize]
     }
 
     pub fn ids(&self) -> u64 {
@@ -92,6 +99,7 @@ struct Paired {
     found: u64,
     /// Those that are matched, and are not among the rows.
     unlisted: u64,
+    unlisted_sources: RecordSet,
     delays: Percentiles,
     /// The shortest and the longest.
     delay_range: Option<(i64, i64)>,
@@ -104,7 +112,9 @@ fn widened(range: Option<(i64, i64)>, value: i64) -> Option<(i64, i64)> {
 
 impl Join {
     pub fn run(&self, sources: &Sorted, counterparts: &Sorted, doubts: Doubts) -> Result<Reconciled, Problem> {
-        let paired = self.pair(sources, counterparts)?;
+        let mut paired = self.pair(sources, counterparts)?;
+        let mut sources: [RecordSet; Outcome::ALL.len()] = Default::default();
+        sources[Outcome::Matched as usize] = std::mem::take(&mut paired.unlisted_sources);
         let lead = paired.delay_range.map_or(0, |(shortest, _)| shortest.saturating_neg().max(0));
         let judge = Arc::new(Judge { join: self.clone(), doubts, lead });
         let rows = || {
@@ -119,6 +129,7 @@ impl Join {
         for row in rows()? {
             let row = row?;
             counts[row.outcome as usize] += 1;
+            sources[row.outcome as usize].insert(&row.source.topic, row.source.partition, row.source.offset);
             row.doubt.into_iter().for_each(|doubt| *doubts.entry(doubt).or_default() += 1);
             if let Some(millis) = row.source.millis.filter(|_| row.outcome.is_failure()) {
                 failures.add(millis);
@@ -144,6 +155,7 @@ impl Join {
             failures,
             failure_times,
             records: Vec::new(),
+            sources,
             rows,
         })
     }
@@ -158,6 +170,7 @@ impl Join {
         let mut rows = Sorter::new(&self.space);
         let mut found = 0;
         let mut unlisted = 0;
+        let mut unlisted_sources = RecordSet::default();
         let mut delays = Percentiles::default();
         let mut delay_range = None;
         let mut times = None;
@@ -185,10 +198,13 @@ impl Join {
                 rows.push(Entry { rank: sent.map_or(u64::MAX, codec::rank_of), key: &key, value });
             } else {
                 unlisted += 1;
+                let place = StoredPlace::read(&mut { source.value }).ok_or_else(damaged)?;
+                let topic = self.from_topics.get(place.topic).ok_or_else(damaged)?;
+                unlisted_sources.insert(topic, place.partition, place.offset);
             }
             sources.advance()?;
         }
-        Ok(Paired { rows: rows.into_sorted()?, found, unlisted, delays, delay_range, times })
+        Ok(Paired { rows: rows.into_sorted()?, found, unlisted, unlisted_sources, delays, delay_range, times })
     }
 }
 

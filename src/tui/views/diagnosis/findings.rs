@@ -2,6 +2,8 @@
 
 use super::blockage;
 use crate::diagnosis::{Answer, Coverage, Finding, FindingKind, FindingSubject};
+use crate::projection::evidence::RECENT;
+use crate::records::explain::Contrast;
 use crate::tui::prelude::*;
 
 const MOST_LISTED: usize = 1_000;
@@ -89,7 +91,8 @@ impl View for FindingsView {
             return hints![Open => open, ShowConnectors => "connectors", ShowChanges => "change", Find => "filter", Copy => "copy"];
         }
         let open = if is_blocked { "blockage" } else { "open" };
-        hints![Open => open, Find => "filter", Copy => "copy", Sort => "sort"]
+        let is_hot = kind == Some(FindingKind::HotPartition);
+        hints![Open => open, Explain if is_hot => "explain", Find => "filter", Copy => "copy", Sort => "sort"]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -99,6 +102,12 @@ impl View for FindingsView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.list.selected().cloned()) {
             (Command::Open | Command::Blockage, Some(finding)) => cx.then_try(|state| open(state, finding)),
+            (Command::Explain, Some(Finding { kind: FindingKind::HotPartition, text, .. })) => {
+                let Some((topic, partition)) = text.place else { return false };
+                let mut scope = Scope::of_partition(&topic, partition);
+                scope.selection.since = Some(cx.clock.now.epoch_millis - RECENT.as_millis() as i64);
+                cx.open(ViewRequest::Explain(scope, Contrast::Partitions([partition].into())));
+            }
             (Command::Copy, Some(Finding { subject, text, .. })) => cx.then(move |state| {
                 let head = format!("{}: {}", subject.name(), text.summary);
                 let since = text.since.map(|since| since.words(&state.clock.in_full(since.onset.millis)));

@@ -4,6 +4,7 @@ use super::state::{Listed, ReconcileView};
 use super::{draw, line};
 use crate::records::aggregate::reconcile::Reconcile;
 use crate::records::aggregate::reconcile::row::{Outcome, RecordPlace};
+use crate::records::explain::{Contrast, ListedRecords};
 use crate::tui::prelude::*;
 
 /// Asked from a reconcile, it takes that one's place.
@@ -18,6 +19,21 @@ pub fn open(state: &mut State, argument: &str) -> Result<(), Problem> {
 }
 
 impl ReconcileView {
+    /// Compares the missing records with the matched ones. On a late row, it takes the late ones.
+    fn explain(&self, cx: &mut ViewContext) {
+        let Some(reconciled) = self.reconciled.as_ref().filter(|_| !self.scan.is_running()) else {
+            return cx.say("The outcomes are not known yet");
+        };
+        let is_late = self.list.selected().is_some_and(|row| row.outcome == Outcome::Late);
+        let (name, outcome) = if is_late { ("late", Outcome::Late) } else { ("missing", Outcome::Missing) };
+        let chosen = reconciled.sources(outcome).clone();
+        let baseline = Some(reconciled.sources(Outcome::Matched).clone());
+        let selection = self.question.from.clone();
+        let query_text = selection.query.as_ref().map(|query| query.source().trim().to_owned()).unwrap_or_default();
+        let contrast = Contrast::Listed(Arc::new(ListedRecords { name: name.into(), chosen, baseline }));
+        cx.open(ViewRequest::Explain(Scope { selection, query_text }, contrast));
+    }
+
     fn toggle_mark(&mut self, cx: &mut ViewContext) {
         let Some(place) = self.list.selected().map(|row| row.source.clone()) else { return };
         if !self.marks.remove(&place) {
@@ -40,7 +56,7 @@ impl View for ReconcileView {
 
     fn hints(&self, _: &State) -> Hints {
         hints![
-            Open => "trace", Mark => "mark", Edit => "resend", Reconcile => "change",
+            Open => "trace", Explain => "explain", Mark => "mark", Edit => "resend", Reconcile => "change",
             ShowAll => "matched", Sort => "sort", Find => "filter", Reload => "read again",
         ]
     }
@@ -81,6 +97,7 @@ impl View for ReconcileView {
                 cx.then(|state| state.open_prompt(Purpose::Command, line));
             }
             (Command::Open | Command::TraceValue, Some(id)) => cx.open(ViewRequest::Trace(id)),
+            (Command::Explain, _) => self.explain(cx),
             (Command::Mark, _) => self.toggle_mark(cx),
             (Command::Unmark, _) => self.marks.clear(),
             (command, _) => return self.scan.run(command, cx),

@@ -95,11 +95,13 @@ impl View for RecordsView {
     }
 
     fn hints(&self, state: &State) -> Hints {
+        let is_narrowed = self.scope.is_search() || self.scope.selection.since.is_some();
         hints![
-            Open => "inspect", Find => "search", ShowChanges => "change", Follow => "follow",
+            Open => "inspect", Find => "search", Explain if is_narrowed => "explain",
+            ShowChanges => "change", Follow => "follow",
             NextMatch if self.scope.is_search() => "next", Diff if !state.marks.is_empty() => "diff", Goto => "go to",
             Order => "order", Copy => "copy", Export => "export", TraceValue => "trace", Histogram => "over time",
-            Values => "values", KeyHistory => "versions", Mark => "mark", Formats => "formats", FindValue => "this key",
+            Values => "values", Shape => "shape", KeyHistory => "versions", Mark => "mark", Formats => "formats", FindValue => "this key",
             Partitions => "partitions", Since => "since", Until => "until", Reload => "reload", Zoom => "zoom",
         ]
     }

@@ -34,7 +34,7 @@ impl View for TopicView {
         let open = if self.on_groups { "group" } else { "records" };
         hints![
             Open => open, NextPane => "pane", ShowChanges => "change", Configs => "configs", Follow => "follow",
-            Sort => "sort", Find => "filter",
+            Explain if !self.on_groups => "explain", Shape => "shape", Sort => "sort", Find => "filter",
         ]
     }
 

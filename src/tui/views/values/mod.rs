@@ -7,6 +7,7 @@ use crate::records::aggregate::amount::Amount;
 use crate::records::aggregate::count::group::{CountedGroup, value_in_words};
 use crate::records::aggregate::count::stats::NumberStats;
 use crate::records::aggregate::count::{Count, CountFields, Counted};
+use crate::records::explain::Contrast;
 use crate::tui::prelude::*;
 
 const MAX_ROWS: usize = 5000;
@@ -194,7 +195,7 @@ impl View for ValuesView {
     }
 
     fn hints(&self, _: &State) -> Hints {
-        hints![Open => "its records", Values => "change", Sort => "sort", Find => "filter", Copy => "copy", Reload => "read again"]
+        hints![Open => "its records", Explain => "explain", Values => "change", Sort => "sort", Find => "filter", Copy => "copy", Reload => "read again"]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -214,6 +215,11 @@ impl View for ValuesView {
             }
             (Command::Open, Some(group)) => match self.scope_of(group, cx.clock.here()) {
                 Ok(scope) => cx.then(|state| state.open_records(scope)),
+                Err(problem) => cx.say_as(MessageLevel::Error, &problem),
+            },
+            (Command::Explain, Some(group)) => match self.scope_of(group, cx.clock.here()) {
+                Ok(scope) if scope.is_search() => cx.open(ViewRequest::Explain(scope, Contrast::Matches)),
+                Ok(_) => cx.say("A query cannot tell topics apart, so count by a field too"),
                 Err(problem) => cx.say_as(MessageLevel::Error, &problem),
             },
             (Command::TraceValue, Some(group)) => {

@@ -1,0 +1,45 @@
+"""Rows for `explain` and `shape`."""
+
+from collections.abc import Iterator
+
+from measure import Pipeline, Run, run
+from report import Line, megabytes, spread, versus
+from rig import HAYSTACK, ORDERS, Failed, Rig
+
+# An order's amount follows from its items' prices and quantities, so there is something to find.
+LARGE = "amount>=1500"
+# The peer only prints the side and five fields of each record. Counting and ranking them would cost it more.
+SIDES = "[.amount >= 1500, .status, .currency, .channel, .shipping.city, .items[0].price]"
+# The peer only prints the types of the top level's fields.
+TYPES = "map_values(type)"
+
+
+def timed(rig: Rig, contenders: list[Pipeline]) -> list[list[Run]]:
+    """As `race` does, for contenders that do not print the same lines."""
+    rounds = [[run(rig, pipeline) for pipeline in contenders] for _ in range(1 + rig.runs)]
+    return [list(runs) for runs in zip(*rounds[1:], strict=True)]
+
+
+def beside_jq(rig: Rig, task: str, arguments: list[str], program: str) -> Line:
+    topic = rig.filled(ORDERS)
+    ours = [rig.klane(arguments[0], topic, *arguments[1:])]
+    klane, kcat = timed(rig, [ours, [rig.kcat(topic), ["jq", "-c", program]]])
+    if not klane[0].lines or kcat[0].lines != ORDERS.records:
+        raise Failed(f"klane printed {klane[0].lines} lines, and jq {kcat[0].lines} for {ORDERS.records} records")
+    return versus(task, klane, "`| jq`", kcat)
+
+
+def explain(rig: Rig) -> Iterator[Line]:
+    yield beside_jq(rig, "`explain` of 1M", ["explain", LARGE], SIDES)
+
+
+def fields(rig: Rig) -> Iterator[Line]:
+    yield beside_jq(rig, "`shape` of 1M", ["shape"], TYPES)
+
+
+def ten_million(rig: Rig) -> Iterator[Line]:
+    topic = rig.filled(HAYSTACK)
+    commands = {"explain": rig.klane("explain", topic, LARGE), "shape": rig.klane("shape", topic)}
+    for name, runs in zip(commands, timed(rig, [[command] for command in commands.values()]), strict=True):
+        peak = megabytes(max(one.peak_bytes for one in runs))
+        yield Line(f"`{name}` of 10M ({runs[0].lines:,} out)", f"{spread([one.seconds for one in runs])}, {peak}")
