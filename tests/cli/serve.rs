@@ -63,19 +63,15 @@ fn every_table_and_page_is_as_the_description_says() {
                 server.refuses(&path.replace("{connector}", "x"), 404, "no_connect", "--connect")
             }
             "search" => check_shape(&server.get(&format!("{path}?query=status%3DPAID&limit=3")), schema, &path),
-            "count" => assert_eq!(server.get(&format!("{path}?since=-1m&group_by=@topic"))["summary"]["groups"], 1),
-            "reconcile" => {
-                assert!(server.get(&format!("{path}?since=-5s&to=orders.dlq"))["summary"]["missing"].is_u64())
+            "count" => {
+                let asked = "since=-1m&group_by=status&stats=amount&distinct=currency&at_least=2";
+                check_shape(&server.get(&format!("{path}?{asked}")), schema, &path);
             }
-            "trace" => assert!(server.get(&format!("{path}?value=x&topics=orders"))["summary"]["topics"].is_array()),
+            "reconcile" => check_shape(&server.get(&format!("{path}?since=-5s&to=orders.dlq")), schema, &path),
+            "trace" => check_shape(&server.get(&format!("{path}?value=ord-100407&topics=orders.dlq")), schema, &path),
             "explain" | "shape" => {
                 let path = format!("{}?since=-54m&until=-44m", path.replace("orders", "shipments"));
-                // Their summaries have members of their own.
-                let answer = server.get(&path);
-                for (name, rows) in answer.as_object().unwrap().iter().filter(|(name, _)| *name != "summary") {
-                    check_shape(rows, &schema["properties"][name], &path);
-                    assert!(schema["properties"][name].is_object(), "{name}");
-                }
+                check_shape(&server.get(&path), schema, &path);
             }
             _ if schema.is_null() => continue,
             _ => check_shape(&server.once(&path, |_| true), schema, &path),

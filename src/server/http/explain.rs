@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::added_members;
 use super::records::{BOUNDS, FILTER, TIMEOUT, selection, time_allowed};
 use super::reply::{self, ApiResult};
 use super::request::{ApiRequest, Parameter, ParameterKind};
@@ -32,11 +33,13 @@ pub fn routes() -> Vec<ApiRoute> {
         ApiRoute::of_cluster("/topics/{topic}/explain", "explain", "What is different about some records", explain)
             .taking(&[CHOSEN, ROWS, TIMEOUT])
             .taking(&BOUNDS)
-            .giving::<Differences>(),
+            .giving::<Differences>()
+            .adding(added_members::explain()),
         ApiRoute::of_cluster("/topics/{topic}/shape", "shape", "The records' fields, and when they changed", shape)
             .taking(&[FILTER, TIMEOUT])
             .taking(&BOUNDS)
-            .giving::<FieldsAndChanges>(),
+            .giving::<FieldsAndChanges>()
+            .adding(added_members::shape()),
     ]
 }
 

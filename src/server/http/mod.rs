@@ -2,6 +2,7 @@
 //! records.
 
 mod access;
+mod added_members;
 mod body;
 mod commit_events;
 mod explain;

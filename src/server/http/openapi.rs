@@ -47,10 +47,22 @@ fn operation(route: &ApiRoute, shapes: &mut SchemaGenerator) -> Value {
         "summary": route.summary,
         "parameters": Vec::from_iter(parts.chain(route.parameters.iter().map(parameter))),
         "responses": {
-            "200": {"description": route.summary, "content": {route.content_type: {"schema": (route.shape)(shapes)}}},
+            "200": {"description": route.summary, "content": {route.content_type: {"schema": shape(route, shapes)}}},
             "default": {"$ref": "#/components/responses/Refusal"},
         },
     })
+}
+
+fn shape(route: &ApiRoute, shapes: &mut SchemaGenerator) -> Value {
+    let mut shape = (route.shape)(shapes).to_value();
+    for (name, added) in route.added_members.as_object().into_iter().flatten() {
+        let member = &mut shape["properties"][name];
+        let object = if member["type"] == "array" { &mut member["items"] } else { member };
+        for (name, description) in added.as_object().into_iter().flatten() {
+            object["properties"][name] = description.clone();
+        }
+    }
+    shape
 }
 
 fn parameter(&Parameter { name, kind, meaning }: &Parameter) -> Value {

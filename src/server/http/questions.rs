@@ -1,11 +1,12 @@
 //! The routes that answer a question about many records: counts, and what never arrived.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, schema_for};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::records::{BOUNDS, FILTER, NO_INDEX, flag, selection, text, time_allowed};
+use super::added_members;
+use super::records::{BOUNDS, FILTER, NO_INDEX, RecordJson, flag, selection, text, time_allowed};
 use super::reply::{self, ApiResult};
 use super::request::{ApiRequest, Parameter, ParameterKind};
 use super::route::ApiRoute;
@@ -59,14 +60,16 @@ pub fn routes() -> Vec<ApiRoute> {
     let reading = |route: ApiRoute| route.taking(&[FILTER, LIMIT, TIMEOUT, NO_INDEX]).taking(&BOUNDS).giving::<Rows>();
     vec![
         reading(ApiRoute::of_cluster("/topics/{topic}/count", "count", "Counts and sums, largest group first", count))
-            .taking(&[GROUP_BY, STATS, DISTINCT, AT_LEAST]),
+            .taking(&[GROUP_BY, STATS, DISTINCT, AT_LEAST])
+            .adding(added_members::count()),
         reading(ApiRoute::of_cluster(
             "/topics/{topic}/reconcile",
             "reconcile",
             "The records that have no counterpart in other topics, oldest first",
             reconcile,
         ))
-        .taking(&[TO, ON, TO_QUERY, WITHIN, ALL, TO_KEY_FORMAT, TO_VALUE_FORMAT]),
+        .taking(&[TO, ON, TO_QUERY, WITHIN, ALL, TO_KEY_FORMAT, TO_VALUE_FORMAT])
+        .adding(added_members::reconcile(schema_for!(RecordJson).as_value())),
     ]
 }
 

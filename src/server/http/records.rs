@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::added_members;
 use super::reply::{self, ApiResult};
 use super::request::{ApiRequest, Parameter, ParameterKind, bad};
 use super::route::ApiRoute;
@@ -76,7 +77,8 @@ pub fn routes() -> Vec<ApiRoute> {
         ApiRoute::of_cluster("/trace", "trace", "The records that hold an id, oldest first", follow_id)
             .taking(&[VALUE, TOPICS, LIMIT, TIMEOUT, NO_INDEX])
             .taking(&BOUNDS)
-            .giving::<Page>(),
+            .giving::<Page>()
+            .adding(added_members::trace()),
     ]
 }
 

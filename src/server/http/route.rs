@@ -2,6 +2,7 @@
 
 use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde_json::Value;
 
 use super::reply::{ApiResult, JSON};
 use super::request::{ApiRequest, Parameter};
@@ -17,6 +18,8 @@ pub struct ApiRoute {
     pub content_type: &'static str,
     /// Of the body, or of each line or event in a stream.
     pub shape: fn(&mut SchemaGenerator) -> Schema,
+    /// For a member of the answer, what it or each of its items has beyond that shape.
+    pub added_members: Value,
     pub work: Box<dyn Fn(ApiRequest) -> BoxFuture<'static, ApiResult> + Send + Sync>,
 }
 
@@ -32,7 +35,16 @@ impl ApiRoute {
     {
         let shape = SchemaGenerator::subschema_for::<String>;
         let work = Box::new(move |call| Box::pin(work(call)) as _);
-        Self { path: path.to_owned(), id, summary, parameters: Vec::new(), content_type: JSON, shape, work }
+        Self {
+            path: path.to_owned(),
+            id,
+            summary,
+            parameters: Vec::new(),
+            content_type: JSON,
+            shape,
+            added_members: Value::Null,
+            work,
+        }
     }
 
     pub fn of_cluster<Working>(
@@ -54,6 +66,10 @@ impl ApiRoute {
 
     pub fn giving<Shape: JsonSchema>(self) -> Self {
         Self { shape: SchemaGenerator::subschema_for::<Shape>, ..self }
+    }
+
+    pub fn adding(self, added_members: Value) -> Self {
+        Self { added_members, ..self }
     }
 
     pub fn sent_as(self, content_type: &'static str) -> Self {
