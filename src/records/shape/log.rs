@@ -229,11 +229,15 @@ impl LogShape {
         }
     }
 
-    /// About what share of the records with these indexes have a time that passes the test.
+    /// About what share of the records with these indexes have a time that passes the test. It errs low.
     pub fn share_of_times(&self, indexes: std::ops::Range<u64>, test: impl Fn(i64) -> bool) -> f64 {
         let [from, to] = [indexes.start, indexes.end].map(|index| index.div_ceil(self.stride.max(1)) as usize);
         let times = self.times.get(from..to).unwrap_or_default();
-        times.iter().filter(|millis| millis.is_some_and(&test)).count() as f64 / times.len().max(1) as f64
+        // Two kept times vouch for the records between them, and one for itself alone.
+        let passing = times.iter().filter(|millis| millis.is_some_and(&test)).count() as u64;
+        passing
+            .checked_sub(1)
+            .map_or(0.0, |spans| (spans * self.stride + 1) as f64 / (indexes.end - indexes.start) as f64)
     }
 }
 

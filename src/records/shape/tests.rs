@@ -93,6 +93,16 @@ fn what_was_always_optional_rare_or_mixed_is_no_change() {
 }
 
 #[test]
+fn in_a_long_partition_one_kept_time_does_not_date_the_records_after_it() {
+    let (mut log, tree) = (LogShape::default(), FieldTree::default());
+    for offset in 0..40_000 {
+        log.add(offset, Some(offset), &FlatRecord::default(), &tree, true);
+    }
+    assert_eq!(log.share_of_times(0..50, |millis| millis < 1), 0.02);
+    assert!((0.49..=0.5).contains(&log.share_of_times(0..20_000, |millis| millis < 10_000)));
+}
+
+#[test]
 fn each_change_is_found_at_its_first_record() {
     let records = records(2000, |number, random| {
         object([
