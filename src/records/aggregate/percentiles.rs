@@ -73,7 +73,7 @@ mod tests {
     #[test]
     fn merged_and_stored_parts_stay_within_the_error_beside_a_huge_value() {
         let mut random = fastrand::Rng::with_seed(3);
-        for count in [1, 3, 256, 257, 5000] {
+        for count in [1_usize, 3, 256, 257, 5000] {
             let mut values: Vec<f64> =
                 (1..count).map(|_| (random.f64() - 0.2) * random.f64().powi(8) * 900.0).collect();
             values.push(9.2e18);
