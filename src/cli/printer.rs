@@ -10,7 +10,7 @@ use super::table::{Table, pad};
 use crate::engine::Engine;
 use crate::engine::json::preview;
 use crate::model::{Hit, HitContent, Record, text, time};
-pub use crate::payload::export::detail::one_line;
+use crate::payload::export::detail::one_line;
 use crate::payload::{Decoder, Formats, Side, write_record_json};
 use crate::records::{IndexUse, Selection};
 

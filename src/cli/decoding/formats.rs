@@ -6,9 +6,9 @@ use serde::Serialize;
 use crate::cli::context::Context;
 use crate::cli::flags::FormatFlags;
 use crate::cli::outcome::{Outcome, Status};
-use crate::cli::printer::one_line;
 use crate::cli::reading::{conclude, drive};
 use crate::model::{ErrorCode, Problem, RecordRef};
+use crate::payload::export::detail::one_line;
 use crate::payload::{Decoder, Formats, Side};
 use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, ReadSummary, Selection};
 

@@ -6,11 +6,12 @@ use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
 use crate::cli::flags::{BoundFlags, positive};
 use crate::cli::outcome::{Outcome, Status, Stop};
-use crate::cli::printer::{Printer, one_line};
+use crate::cli::printer::Printer;
 use crate::cli::reading::{check_formats, drive, status};
 use crate::cli::table::{Table, moment};
 use crate::engine::json::trace::{self, MAX_HITS};
 use crate::model::text::{self, topic_list};
+use crate::payload::export::detail::one_line;
 use crate::query::Query;
 use crate::records::{Hop, IndexUse, Presence, ReadSummary, Selection, Timeline, TopicStatus, delay_in_words};
 
