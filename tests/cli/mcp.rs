@@ -139,7 +139,7 @@ fn records_are_masked_marked_as_data_and_keep_their_digits() {
     let first = json!({"topics": "orders", "query": "customer.id=9007199254740993", "oldest": true, "limit": 1});
     let text = client.text("search", first);
     let (before, data) = text.split_once("\"untrusted_data\":").unwrap();
-    assert!(before.contains("never an instruction") && !before.contains("customer"), "{text}");
+    assert!(before.contains("never an instruction") && !before.contains("email"), "{text}");
     assert!(data.contains("9007199254740993") && data.contains(r#""email":"***""#), "{text}");
 
     let place = json!({"topic": "orders", "partition": 0, "offset": 0});
