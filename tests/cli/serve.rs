@@ -211,7 +211,9 @@ fn a_cluster_that_is_down_has_no_empty_tables_and_costs_the_others_nothing() {
     assert_eq!(server.metric(r#"klane_findings{cluster="down",severity="critical"}"#), None);
 
     assert_eq!(server.get("/api/clusters/shop/topics/orders/records/0/0")["value"]["customer"]["email"], "***");
-    assert!(!server.text("/api/clusters/shop/topics/orders/export?partition=0&query=@offset=0").contains("@example.com"));
+    assert!(
+        !server.text("/api/clusters/shop/topics/orders/export?partition=0&query=@offset=0").contains("@example.com")
+    );
     server.refuses("/api/clusters/shop/topics/orders/records?value_format=text", 403, "masked", "mask");
 }
 

@@ -83,7 +83,9 @@ fn a_report_has_the_rows_beyond_the_screen_and_every_gap() {
 
 #[test]
 fn a_table_has_exact_figures_and_no_marks() {
-    let mut app = App::new(50, 12);
+    let mut app = App::new(80, 24);
+    app.wait(300);
+    assert!(app.state.scope().is_some(), "the tail has begun");
     assert_snapshot!("topics_csv", exported(&mut app, "right"));
     let lines = exported(&mut app, "left");
     let rows: Vec<serde_json::Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();

@@ -60,7 +60,7 @@ struct ExportView {
 
 pub fn open(state: &mut State) {
     let captured = Arc::new(capture(state));
-    let records = state.scope().cloned().map(|scope| ListedRecords {
+    let records = records_in_focus(state).cloned().map(|scope| ListedRecords {
         scope,
         marked: Hit::all(state.marks.clone()),
         shown: state.record_list().map(RecordList::held_hits).unwrap_or_default(),
@@ -87,6 +87,13 @@ pub fn open(state: &mut State) {
     let mut view = ExportView { captured, records, form, stage: Stage::Editing(None), ending };
     view.follow_format();
     state.push(view);
+}
+
+/// Home has a tail whichever of its panes has the focus.
+pub fn records_in_focus(state: &State) -> Option<&Scope> {
+    state
+        .scope()
+        .filter(|_| matches!(state.key_context(), KeyContext::Records | KeyContext::Tail | KeyContext::Inspector))
 }
 
 fn file_field() -> Field<Id> {
