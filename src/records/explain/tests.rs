@@ -202,7 +202,7 @@ fn a_value_that_comes_after_its_table_is_full_is_counted_exactly() {
         let customer = if is_planted { "late".to_owned() } else { format!("c{}", random.u64(..)) };
         record(
             number,
-            json!({"customer": customer, "failed": (is_planted && number % 100 > 0) || random.u8(..20) == 0}),
+            json!({"customer": customer, "failed": (is_planted && !number.is_multiple_of(100)) || random.u8(..20) == 0}),
         )
     };
     let explanation = explain(&(0..18_000).map(make).collect::<Vec<_>>(), matching("failed=true"));
