@@ -292,7 +292,8 @@ pub fn lag(snapshot: &Snapshot, name: &str) -> Coverage {
         coverage.gap(AGES, not_read_yet());
         return coverage;
     };
-    let is_dated = evidence.backlogs.get(name).into_iter().flatten().all(|backlog| backlog.written.before_ms.is_some());
+    let is_dated =
+        evidence.backlogs.get(name).is_none_or(|all| all.iter().all(|backlog| backlog.written.before_ms.is_some()));
     for (what, problem) in evidence.errors.iter().cloned() {
         if what == AGES && !is_dated {
             coverage.gap(what, problem)

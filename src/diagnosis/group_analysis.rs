@@ -5,6 +5,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::projection::evidence::{Backlog, GroupProbe, NextRecord, OpenTransaction, PartitionProbe, StartTime};
@@ -157,7 +158,7 @@ impl<'a> GroupAnalysis<'a> {
     pub fn of(snapshot: &'a Snapshot, group: &'a Group, patience: Duration) -> Option<Self> {
         let offsets = snapshot.offsets.as_ref()?.groups.get(&group.name)?;
         let evidence = snapshot.evidence.as_deref();
-        let backlogs = evidence.and_then(|evidence| evidence.backlogs.get(&group.name)).map_or(&[][..], Vec::as_slice);
+        let backlogs = evidence.and_then(|evidence| evidence.backlogs.get(&group.name)).map_or(&[][..], Arc::as_ref);
         let group_probe =
             evidence.and_then(|evidence| evidence.group_probes.get(&group.name)).map(|group_probe| &**group_probe);
         Some(Self { snapshot, group, offsets, group_probe, patience, backlogs, peers: OnceCell::new() })
@@ -224,9 +225,17 @@ impl<'a> GroupAnalysis<'a> {
         self.peers().topics.as_ref().is_some_and(|topics| !topics.contains(topic))
     }
 
-    /// Flink and others assign partitions by hand: they commit, but never show as members.
     pub fn is_abandoned(&self) -> bool {
-        self.group.members.as_ref().is_some_and(Vec::is_empty) && !self.group.protocol.is_empty()
+        self.group.is_abandoned()
+    }
+
+    /// Whether this is the one partition of its member's in which records have waited long. It is then not queued.
+    pub fn is_only_backlog(&self, commit: &PartitionOffsets) -> bool {
+        let is_fresh = |other: &PartitionOffsets| self.behind(other).is_some_and(|age| age < self.patience);
+        let owner = self.peers().owners.get(&(&*commit.topic, commit.partition));
+        let Some(owner) = owner.filter(|_| self.behind(commit) >= Some(self.patience)) else { return false };
+        let mut held = owner.assignment.iter().filter_map(|(topic, id)| self.offsets.partition(topic, *id));
+        held.all(|other| std::ptr::eq(other, commit) || !self.has_unread(other) || is_fresh(other))
     }
 
     pub fn backlog(&self, commit: &PartitionOffsets) -> Option<&'a Backlog> {

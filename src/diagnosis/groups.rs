@@ -12,6 +12,9 @@ use crate::model::Problem;
 use crate::projection::evidence::NextRecord;
 use crate::projection::{Group, GroupKind, GroupOffsets, LaneId, Member, PartitionOffsets, Snapshot, Trend};
 
+/// Of one group's commits, in one round.
+const MOST_PROBES: usize = 32;
+
 /// One group in a list.
 #[derive(Clone, Debug)]
 pub struct GroupRow {
@@ -48,6 +51,20 @@ pub enum GroupStatus {
         partition: i32,
         at_least: Duration,
     },
+}
+
+impl GroupRow {
+    /// Its status as the stable word that scripts see. `None` if it is unread, or its members have left.
+    pub fn progress(&self) -> Option<&'static str> {
+        Some(match self.status {
+            GroupStatus::Unremarkable if !self.group.is_abandoned() => "normal",
+            GroupStatus::Unremarkable | GroupStatus::Unread => return None,
+            GroupStatus::Undecided(_) => "undecided",
+            GroupStatus::Growing => "growing",
+            GroupStatus::Silent { .. } => "silent",
+            GroupStatus::Stuck { .. } => "stuck",
+        })
+    }
 }
 
 /// One group, with each of its partitions.
@@ -161,7 +178,8 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
         lag: Total { partial: lag.partial || is_short, ..lag },
         behind,
         status: match &analysis {
-            Some(analysis) if analysis.is_abandoned() => GroupStatus::Unremarkable,
+            Some(_) if group.is_abandoned() => GroupStatus::Unremarkable,
+            None if !group.is_abandoned() && !is_stale => GroupStatus::Undecided(UndecidedReason::NotReadYet),
             Some(analysis) if error.is_none() => match status(analysis, &partitions, forecast, behind) {
                 GroupStatus::Unremarkable if is_stale || group.members.is_none() || analysis.offsets.gap.is_some() => {
                     GroupStatus::Unread
@@ -208,7 +226,7 @@ pub struct SuspectGroup {
     /// Further reads of its commits may settle it.
     pub is_undecided: bool,
     pub is_abandoned: bool,
-    /// Where the record at the commit, and the commit's own past, have yet to be looked up. The oldest first.
+    /// Where the record at the commit, and the commit's own past, have yet to be looked up. The oldest few.
     pub unprobed: Vec<PartitionOffsets>,
 }
 
@@ -225,14 +243,13 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<SuspectGroup> {
         if stalls.is_empty() && !is_undecided {
             continue;
         }
-        // A commit that has been read only once may well be moving.
+        // A commit that has been read only once may well be moving, or waiting for its turn.
         let is_due = |commit: &&PartitionOffsets| {
             let is_unknown = analysis.probe(commit).is_none_or(|probe| probe.next == NextRecord::Unknown);
-            commit.committed.is_some()
-                && commit.stall.is_some_and(|stall| stall.since < analysis.offsets.read_at)
-                && is_unknown
+            let was_read_twice = commit.stall.is_some_and(|stall| stall.since < analysis.offsets.read_at);
+            commit.committed.is_some() && is_unknown && (was_read_twice || analysis.is_only_backlog(commit))
         };
-        let unprobed = stalls.iter().map(|(commit, _)| *commit).filter(is_due).cloned().collect();
+        let unprobed = stalls.iter().map(|(commit, _)| *commit).filter(is_due).take(MOST_PROBES).cloned().collect();
         let is_abandoned = analysis.is_abandoned();
         let worst = stalls.first();
         let may_be_a_marker = worst.is_some_and(|(commit, _)| !analysis.has_unread(commit));

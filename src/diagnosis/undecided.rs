@@ -7,6 +7,7 @@ use crate::projection::PartitionOffsets;
 /// Why a group is undecided. Of several, the last is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UndecidedReason {
+    NotReadYet,
     Trend,
     NoCommit,
     Standstill,
@@ -17,6 +18,7 @@ impl UndecidedReason {
     /// To follow the group's name.
     pub fn words(self) -> &'static str {
         match self {
+            Self::NotReadYet => "has commits that have not been read yet",
             Self::Trend => "has a backlog, and too few commits were seen to tell whether it shrinks",
             Self::NoCommit => "holds a partition with records, and has never committed there",
             Self::Standstill => "has not committed, and too little is known to tell whether it is stuck",

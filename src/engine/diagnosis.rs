@@ -12,21 +12,19 @@ pub use reading::{Blockage, GroupPartition};
 
 use super::{Engine, LaneNeeds};
 use crate::cluster::history::RecordedStalls;
-use crate::cluster::lanes::evidence;
 use crate::diagnosis::answers::{self, AnswerResult};
 use crate::diagnosis::{self, CheckOptions, Findings, GroupDiagnosis, PATIENCE, PAUSES, SuspectGroup};
 use crate::model::{Problem, off_thread, supervised, time};
-use crate::projection::evidence::{AGES, Evidence, GroupProbe, NextRecord, OpenTransaction, PartitionProbe, StartTime};
-use crate::projection::{LaneId, PartitionOffsets, Snapshot};
+use crate::projection::evidence::{AGES, Evidence, GroupProbe, NextRecord, OpenTransaction, PartitionProbe};
+use crate::projection::{LaneId, Offsets, PartitionOffsets, Snapshot};
 
-/// A second read of the offsets is needed before anything can be looked into, so the first rounds come sooner.
+/// Most commits are looked into only after a second read, so the first rounds come sooner.
 const FIRST_RESTS: [u64; 3] = [3, 3, 5];
 /// That are read often; and, of those with no members, that are looked into.
 const MOST_SUSPECTS: usize = 32;
 /// In one round: the groups whose past commits are read, and the commits whose record is.
 const COMMIT_LOGS_PER_ROUND: usize = 4;
 const PROBES_PER_ROUND: usize = 128;
-const PROBES_PER_GROUP: usize = 32;
 const PROBES_AT_ONCE: usize = 8;
 /// Between two reads of one group's past commits.
 const COMMIT_LOG_PAUSE_MS: i64 = 60_000;
@@ -147,21 +145,44 @@ impl Engine {
     }
 
     async fn gather_evidence(&self, patience: Duration, history: &RecordedStalls) -> Vec<Arc<str>> {
-        let mut evidence = evidence::gather(&self.0.client, &self.snapshot(), time::now_ms()).await;
-        for (group, backlogs) in &mut evidence.backlogs {
-            for backlog in backlogs {
-                let stood = history.since(group, &backlog.topic, backlog.partition, backlog.position);
-                backlog.remembered = stood.map(|stood| StartTime { millis: stood.since_ms, is_exact: stood.is_exact });
-            }
-        }
-        self.0.lanes.publish(evidence);
-
+        self.0.lanes.publish(self.0.lanes.gather_evidence(history, time::now_ms()).await);
         let snapshot = self.snapshot();
         let mut suspects = diagnosis::suspects(&snapshot, patience);
         // Some clusters have thousands of groups that were abandoned.
         let with_members = suspects.partition_point(|suspect| !suspect.is_abandoned);
         suspects.truncate(with_members + MOST_SUSPECTS);
-        let known = snapshot.evidence.clone().unwrap_or_default();
+        if let Some(evidence) = self.probe_suspects(&snapshot, &suspects).await {
+            self.0.lanes.publish(evidence);
+        }
+        let undecided = suspects.into_iter().filter(|suspect| suspect.is_undecided);
+        undecided.map(|suspect| suspect.group).take(MOST_SUSPECTS).collect()
+    }
+
+    /// The groups and their commits. Where those are read once, it adds what one read can tell of the groups that have
+    /// members and lag. That evidence is not published, since a check would take it for a whole round.
+    pub(super) async fn judged_groups(&self, only: Option<Arc<str>>) -> Result<Snapshot, Problem> {
+        let mut snapshot = self.tables(LaneNeeds::Groups { only }).await?;
+        let (Some(topology), Some(groups), Some(offsets)) = (&snapshot.topology, &snapshot.groups, &snapshot.offsets)
+        else {
+            return Ok(snapshot);
+        };
+        if self.is_live() || self.is_attached() {
+            return Ok(snapshot);
+        }
+        let mut attended = Offsets::clone(offsets);
+        attended.groups.retain(|name, _| groups.by_name.get(name).is_some_and(|group| group.has_members()));
+        snapshot.evidence = Some(Arc::new(self.0.lanes.date_backlogs(topology, &attended).await));
+        let mut suspects = diagnosis::suspects(&snapshot, PATIENCE);
+        suspects.retain(|suspect| attended.groups.contains_key(&suspect.group));
+        if let Some(evidence) = self.probe_suspects(&snapshot, &suspects).await {
+            snapshot.evidence = Some(Arc::new(evidence));
+        }
+        Ok(snapshot)
+    }
+
+    /// The snapshot's evidence, with a closer look at as many as one round allows. `None` if none was due.
+    async fn probe_suspects(&self, snapshot: &Snapshot, suspects: &[SuspectGroup]) -> Option<Evidence> {
+        let known = snapshot.evidence.as_deref()?;
         let last = |suspect: &SuspectGroup| known.group_probes.get(&suspect.group);
         let is_due = |suspect: &&SuspectGroup| {
             let is_resting =
@@ -171,31 +192,23 @@ impl Engine {
         let mut due: Vec<&SuspectGroup> = suspects.iter().filter(is_due).collect();
         // Otherwise a few that can never be settled would take every turn.
         due.sort_by_key(|suspect| (suspect.is_abandoned, last(suspect).is_some()));
-        if !due.is_empty() {
-            let mut evidence = Evidence::clone(&known);
-            let mut logs = 0;
-            let mut probes = 0;
-            for suspect in due {
-                let group_probe = self.group_probe(&snapshot, suspect).await;
-                logs += usize::from(needs_commit_log(&group_probe));
-                probes += suspect.unprobed.len().min(PROBES_PER_GROUP);
-                evidence.group_probes.insert(suspect.group.clone(), Arc::new(group_probe));
-                if logs >= COMMIT_LOGS_PER_ROUND || probes >= PROBES_PER_ROUND {
-                    break;
-                }
+        let mut evidence = (!due.is_empty()).then(|| known.clone())?;
+        let mut logs = 0;
+        let mut probes = 0;
+        for suspect in due {
+            let group_probe = self.group_probe(snapshot, suspect).await;
+            logs += usize::from(needs_commit_log(&group_probe));
+            probes += suspect.unprobed.len();
+            evidence.group_probes.insert(suspect.group.clone(), Arc::new(group_probe));
+            if logs >= COMMIT_LOGS_PER_ROUND || probes >= PROBES_PER_ROUND {
+                break;
             }
-            self.0.lanes.publish(evidence);
         }
-        suspects
-            .into_iter()
-            .filter(|suspect| suspect.is_undecided)
-            .map(|suspect| suspect.group)
-            .take(MOST_SUSPECTS)
-            .collect()
+        Some(evidence)
     }
 
     async fn group_probe(&self, snapshot: &Snapshot, suspect: &SuspectGroup) -> GroupProbe {
-        let unprobed = &suspect.unprobed[..suspect.unprobed.len().min(PROBES_PER_GROUP)];
+        let unprobed = &suspect.unprobed;
         let asking: Vec<_> = unprobed.iter().map(|of| self.probe(of)).collect();
         let probes =
             stream::iter(asking).buffered(PROBES_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten().collect();

@@ -74,15 +74,14 @@ impl Engine {
     /// With a topic: the groups that read it, and their lag on it alone.
     pub async fn groups(&self, topic: Option<&str>) -> AnswerResult<Vec<GroupRow>> {
         let owned = topic.map(str::to_owned);
-        let reply = self
-            .answer(LaneNeeds::Groups { only: None }, move |snapshot| answers::groups(snapshot, owned.as_deref()))
-            .await;
+        let snapshot = self.judged_groups(None).await?;
+        let reply = off_thread(move || answers::groups(&snapshot, owned.as_deref())).await;
         if let Some(name) = topic { self.about_topic(name, reply).await } else { reply }
     }
 
     /// Running lanes then read it often for a while.
     pub async fn group(&self, name: &str) -> AnswerResult<GroupDetail> {
-        let answer = answers::group(&self.tables(LaneNeeds::Groups { only: Some(name.into()) }).await?, name)?;
+        let answer = answers::group(&self.judged_groups(Some(name.into())).await?, name)?;
         self.look_at_groups([answer.value.row.group.name.clone()]);
         Ok(answer)
     }

@@ -22,7 +22,7 @@ pub const AGES: &str = "lag as time";
 pub struct Evidence {
     pub read_at_ms: i64,
     /// By group: its partitions with lag, by topic and id.
-    pub backlogs: HashMap<Arc<str>, Vec<Backlog>>,
+    pub backlogs: HashMap<Arc<str>, Arc<[Backlog]>>,
     /// By group, for the few whose commits have stalled.
     pub group_probes: HashMap<Arc<str>, Arc<GroupProbe>>,
     /// The oldest of each partition that has any, by topic and id.

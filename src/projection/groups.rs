@@ -3,8 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+/// Where brokers store the groups and their commits.
+pub const COMMIT_LOG_TOPIC: &str = "__consumer_offsets";
+
+/// Which of that topic's partitions holds a group. Brokers go by Java's hash of its name.
+pub fn commit_log_partition(group: &str, partitions: usize) -> usize {
+    let hash = group.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    hash.checked_abs().unwrap_or(0) as usize % partitions.max(1)
+}
+
 /// The cluster's groups.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Groups {
     /// Those that the user may see.
     pub by_name: BTreeMap<Arc<str>, Arc<Group>>,
@@ -55,6 +64,15 @@ pub struct Member {
 }
 
 impl Group {
+    pub fn has_members(&self) -> bool {
+        self.members.as_ref().is_some_and(|members| !members.is_empty())
+    }
+
+    /// Flink and others assign partitions by hand: they commit, but never show as members.
+    pub fn is_abandoned(&self) -> bool {
+        self.members.as_ref().is_some_and(Vec::is_empty) && !self.protocol.is_empty()
+    }
+
     pub fn is_rebalancing(&self) -> bool {
         const STATES: [&str; 4] = ["PreparingRebalance", "CompletingRebalance", "Assigning", "Reconciling"];
         self.state.as_deref().is_some_and(|state| STATES.iter().any(|known| known.eq_ignore_ascii_case(state)))

@@ -27,7 +27,7 @@ pub use access::{Quota, QuotaEntity, ScramCredential, ScramUser};
 pub use acl::{Acl, Operation, PatternType, Permission, ResourceType};
 pub use attachment::{Attachment, TableOrigin};
 pub use configs::{ConfigEntry, ConfigSet, ConfigSource, ConfigValue, Configs, ConfigsResult};
-pub use groups::{Group, GroupKind, Groups, Member};
+pub use groups::{COMMIT_LOG_TOPIC, Group, GroupKind, Groups, Member, commit_log_partition};
 pub use health::{LaneHealth, LaneId, LaneState};
 pub use log_dirs::{LogDir, LogDirs, ReplicaSize, TopicSizes, Volume};
 pub use offsets::{GroupOffsets, Offsets, PartitionOffsets};

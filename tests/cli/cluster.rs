@@ -81,7 +81,9 @@ fn a_command_asks_only_for_what_it_shows() {
     // A replica of the demo is out of sync, so the topology asks whether it is being moved.
     for (command, expected) in [
         (&["topic", "orders"][..], "DescribeConfigs DescribeLogDirs ListOffsets ListPartitionReassignments Metadata"),
-        (&["groups"], "DescribeGroups ListGroups ListOffsets ListPartitionReassignments Metadata OffsetFetch"),
+        (&["group", "mailer"], "DescribeGroups ListGroups ListOffsets ListPartitionReassignments Metadata OffsetFetch"),
+        // One of them is stuck, which the record at its commit and its past commits show.
+        (&["groups"], "DescribeGroups Fetch ListGroups ListOffsets ListPartitionReassignments Metadata OffsetFetch"),
         (&["brokers"], "DescribeLogDirs ListPartitionReassignments Metadata"),
         (&["quotas"], "DescribeClientQuotas ListPartitionReassignments Metadata"),
     ] {

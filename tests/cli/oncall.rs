@@ -27,7 +27,7 @@ fn a_check_finds_what_is_wrong_with_the_shop_and_nothing_else() {
     let stuck = &run.rows()[0];
     assert_eq!(
         json!([stuck["partition"], stuck["since"]["exact"], stuck["since"]["source"]]),
-        json!([3, false, "watched"])
+        json!([3, true, "__consumer_offsets"])
     );
     assert_eq!(json!([run.summary()["complete"], run.summary()["findings"]]), json!([true, 5]));
 
@@ -35,6 +35,14 @@ fn a_check_finds_what_is_wrong_with_the_shop_and_nothing_else() {
     assert_eq!(klane.ok(&["check", "analytics", "--ignore", "no-members"]).stdout, "");
     klane.run(&["check", "mailor"]).fails("not_found", &["`mailer`"]);
     klane.run(&["check", "--watch", "0s"]).fails("usage", &["from 1s"]);
+}
+
+#[test]
+fn one_read_shows_the_stuck_group_and_passes_none_that_lags() {
+    let demo = Demo::start();
+    let groups = demo.klane().ok(&["groups"]);
+    assert_eq!(groups.column("name"), ["analytics", "billing", "fraud-check", "mailer"]);
+    assert_eq!(groups.column("progress")[..3], [Value::Null, json!("undecided"), json!("stuck")]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod access;
 mod attached;
 mod configs;
 mod connect;
-pub mod evidence;
+mod evidence;
 mod log_dirs;
 mod move_sizes;
 mod offsets;

@@ -62,6 +62,7 @@ const NOTES: [&str; 6] = [
 const CHANNELS: [&str; 3] = ["web", "ios", "android"];
 
 /// One of the shop's records.
+#[derive(Default)]
 pub struct Event {
     pub key: String,
     /// `None` is a tombstone.
@@ -230,20 +231,18 @@ pub fn shipment(number: i64, time: i64) -> Event {
     event
 }
 
-/// A report in plain text, with the headers that Spring Kafka adds. Its numbers are big-endian.
+/// The order as it was, with the headers that Spring Kafka adds. Their numbers are big-endian.
 pub fn dead_letter(number: i64, time: i64) -> Event {
     let original = ABANDONED.nth(number);
     let partitions = i64::from(ORDER_PARTITIONS);
-    let order = Order::new(original);
-    let id = &order.id;
-    let customer = order.customer.id;
+    let Order { id, customer: Customer { id: customer, .. }, .. } = Order::new(original);
     let (class, message) = match number % 7 {
         3 | 5 => ("java.net.SocketTimeoutException", format!("no answer for {id} within {} ms", 3000 + number % 90)),
         6 => ("com.example.shop.UnknownCustomerException", format!("customer {customer} has no card on file")),
         _ => ("com.example.shop.PaymentException", format!("gave up on {id} after 3 attempts: card declined")),
     };
     let report = format!("{class}: {message}\n\tat Gateway.charge(Gateway.java:88)");
-    let mut event = order.event("payments", report.strip_prefix("com.example.shop.").unwrap_or(&report));
+    let mut event = order(original, time - GIVE_UP);
     event.headers.extend([
         ("kafka_dlt-original-topic", "orders".into()),
         ("kafka_dlt-original-partition", ((original % partitions) as i32).to_be_bytes().into()),

@@ -8,7 +8,9 @@ use parking_lot::Mutex;
 use super::events::{MALFORMED, ORDER_PARTITIONS};
 use super::{MINUTE, Partition, SECOND};
 
-const COMMIT_INTERVAL: i64 = SECOND / 2;
+/// Between two commits: the clients' default, and a short one that gives a trend sooner.
+const DEFAULT_INTERVAL: i64 = 5 * SECOND;
+const SHORT_INTERVAL: i64 = SECOND / 2;
 
 /// Members that were stopped come back after this long, or this soon after a commit.
 const LONGEST_STOP: i64 = 10 * MINUTE;
@@ -22,6 +24,7 @@ enum Behaviour {
     Slow {
         since: i64,
     },
+    /// Fails on the record at `offset`, and commits that offset again and again.
     Stuck {
         partition: i32,
         offset: i64,
@@ -38,6 +41,7 @@ pub struct Group {
     pub name: &'static str,
     pub topics: &'static [&'static str],
     pub members: i32,
+    pub commit_interval: i64,
     progress: Behaviour,
     changes: Mutex<UserChanges>,
 }
@@ -52,20 +56,28 @@ struct UserChanges {
     deleted: bool,
 }
 
-pub fn all(opened: i64) -> Vec<Group> {
+pub fn all(opened: i64) -> [Group; 4] {
     let ago = |minutes: i64| opened - minutes * MINUTE;
-    let group = |name, topics, members, progress| Group { name, topics, members, progress, changes: Mutex::default() };
+    let group = |name, topics, members, commit_interval, progress| Group {
+        name,
+        topics,
+        members,
+        commit_interval,
+        progress,
+        changes: Mutex::default(),
+    };
     let partitions = i64::from(ORDER_PARTITIONS);
-    vec![
-        group("mailer", &["orders", "shipments"], 2, Behaviour::KeepsUp),
-        group("billing", &["orders", "payments"], 3, Behaviour::Slow { since: ago(20) }),
+    [
+        group("mailer", &["orders", "shipments"], 2, SHORT_INTERVAL, Behaviour::KeepsUp),
+        group("billing", &["orders", "payments"], 3, SHORT_INTERVAL, Behaviour::Slow { since: ago(20) }),
         group(
             "fraud-check",
             &["orders"],
             4,
+            DEFAULT_INTERVAL,
             Behaviour::Stuck { partition: (MALFORMED % partitions) as i32, offset: MALFORMED / partitions },
         ),
-        group("analytics", &["orders"], 0, Behaviour::Stopped { since: ago(1), unread: 11 }),
+        group("analytics", &["orders"], 0, DEFAULT_INTERVAL, Behaviour::Stopped { since: ago(1), unread: 11 }),
     ]
 }
 
@@ -104,7 +116,7 @@ impl Group {
         let changes = self.changes.lock();
         let clock = if changes.stopped.contains(&now) { changes.stopped.start } else { now };
         let usual = self.usual_commit(partition, clock).filter(|_| is_running || !changes.deleted);
-        match changes.commits.get(&(partition.topic.name, partition.index)) {
+        match changes.commits.get(&(partition.topic.name, partition.index)).filter(|(_, at)| *at <= now) {
             Some(&(Some(offset), at)) if self.members > 0 && self.topics.contains(&partition.topic.name) => {
                 // Only a commit past the bad record frees a group that is stuck.
                 let goal = usual.filter(|&usual| offset <= usual).unwrap_or(partition.end_at(clock));
@@ -117,19 +129,28 @@ impl Group {
         }
     }
 
+    /// When its members last committed, or would have if no user had stopped them.
+    pub fn last_commit(&self, now: i64) -> i64 {
+        let now = if let Behaviour::Stopped { since, .. } = self.progress { now.min(since) } else { now };
+        now - now.rem_euclid(self.commit_interval)
+    }
+
+    pub fn commits_in(&self, partition: i32) -> bool {
+        !matches!(self.progress, Behaviour::Stopped { unread, .. } if unread == partition)
+    }
+
     fn usual_commit(&self, partition: Partition<'_>, now: i64) -> Option<i64> {
-        if !self.topics.contains(&partition.topic.name) {
+        if !self.topics.contains(&partition.topic.name) || !self.commits_in(partition.index) {
             return None;
         }
-        let last_commit = now - now.rem_euclid(COMMIT_INTERVAL);
-        let read_until = match self.progress {
-            Behaviour::Slow { since } => since + (last_commit - since) * 7 / 10,
-            Behaviour::Stuck { partition: stuck, offset } if stuck == partition.index => return Some(offset),
-            Behaviour::KeepsUp | Behaviour::Stuck { .. } => last_commit,
-            Behaviour::Stopped { unread, .. } if unread == partition.index => return None,
-            Behaviour::Stopped { since, .. } => since,
-        };
-        Some(partition.end_at(read_until))
+        let last_commit = self.last_commit(now);
+        Some(match self.progress {
+            Behaviour::Slow { since } => partition.end_at(since + (last_commit - since) * 7 / 10),
+            Behaviour::Stuck { partition: stuck, offset } if stuck == partition.index => {
+                partition.end_at(last_commit).min(offset)
+            }
+            _ => partition.end_at(last_commit),
+        })
     }
 
     /// The member that reads this partition, counting from 0.

@@ -4,6 +4,7 @@
 //! at once and a topic that nobody reads costs nothing. All times are epoch milliseconds.
 
 mod added;
+mod commits;
 mod encoded;
 mod events;
 mod groups;
@@ -11,11 +12,14 @@ mod groups;
 mod tests;
 mod topic;
 
+use std::sync::Arc;
+
 pub use encoded::{RegisteredSchema, SCHEMAS};
 pub use events::Event;
 pub use groups::Group;
 pub use topic::{Partition, Topic};
 
+use commits::CommitLog;
 use topic::{Cleanup, Schedule};
 
 const SECOND: i64 = 1000;
@@ -28,8 +32,8 @@ const CLICKS_PER_SECOND: i64 = 30_000;
 pub struct Shop {
     /// When the demo started. The shop's history reaches back from here.
     pub opened: i64,
-    pub topics: Vec<Topic>,
-    pub groups: Vec<Group>,
+    pub topics: Vec<Arc<Topic>>,
+    pub groups: Vec<Arc<Group>>,
 }
 
 impl Shop {
@@ -38,7 +42,7 @@ impl Shop {
         let orders = steady(ORDERS_PER_SECOND);
         let updates = steady(2);
         let cleaned = updates.count_before(opened - 10 * MINUTE);
-        let topics = vec![
+        let topics = [
             Topic::new("orders", events::ORDER_PARTITIONS, orders, events::order),
             Topic::new("payments", 12, orders.after(1200), events::payment),
             Topic::new("shipments", 6, orders.only(events::SHIPPED).after(40 * SECOND), events::shipment),
@@ -50,14 +54,17 @@ impl Shop {
             Topic::new("invoices", 6, orders.only(events::SHIPPED).after(45 * SECOND), encoded::invoice),
             Topic::new("stock", 6, orders.only(events::SHIPPED).after(30 * SECOND), encoded::stock_move),
         ];
-        Self { opened, topics, groups: groups::all(opened) }
+        let mut topics = Vec::from(topics.map(Arc::new));
+        let groups = Vec::from(groups::all(opened).map(Arc::new));
+        topics.push(Arc::new(Topic::of_commits(CommitLog::all(&topics, &groups, opened))));
+        Self { opened, topics, groups }
     }
 
     pub fn topic(&self, name: &str) -> Option<&Topic> {
-        self.topics.iter().find(|topic| topic.name == name)
+        self.topics.iter().map(Arc::as_ref).find(|topic| topic.name == name)
     }
 
     pub fn group(&self, name: &str) -> Option<&Group> {
-        self.groups.iter().find(|group| group.name == name)
+        self.groups.iter().map(Arc::as_ref).find(|group| group.name == name)
     }
 }

@@ -3,6 +3,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::*;
+use crate::projection::{COMMIT_LOG_TOPIC, commit_log_partition};
 
 const OPENED: i64 = 1_800_000_000_123;
 
@@ -24,7 +25,7 @@ fn json(event: &Event) -> Value {
 #[test]
 fn a_log_ends_at_the_present_and_its_timestamps_never_fall() {
     let shop = Shop::open(OPENED);
-    for log in shop.topics.iter().flat_map(Topic::partitions) {
+    for log in shop.topics.iter().filter(|topic| !topic.is_internal()).flat_map(|topic| topic.partitions()) {
         let held = log.offsets(OPENED);
         assert!(held.end - held.start > 100, "{}", log.topic.name);
         assert!(log.timestamp(held.end - 1) < OPENED && log.timestamp(held.end) >= OPENED);
@@ -116,7 +117,7 @@ fn each_group_lags_in_its_own_way() {
     };
     assert!(matches!(lag("mailer", 3, 10), Some(0..=3)));
     assert!(lag("billing", 3, 0) > Some(100) && lag("billing", 3, 10) > lag("billing", 3, 0));
-    assert!(matches!(lag("fraud-check", 2, 10), Some(0..=3)));
+    assert!(matches!(lag("fraud-check", 2, 10), Some(0..=16)));
     assert!(lag("fraud-check", 3, 10) > lag("billing", 3, 10));
     assert!(lag("analytics", 0, 0) > Some(0));
     assert_eq!(lag("analytics", 11, 0), None);
@@ -136,7 +137,7 @@ fn the_stuck_group_stands_at_a_paid_order_that_is_not_json_and_never_shipped() {
 }
 
 #[test]
-fn a_dead_letter_names_its_original() {
+fn a_dead_letter_holds_and_names_its_original() {
     let shop = Shop::open(OPENED);
     let letter = shop.topic("orders.dlq").unwrap().partition(0).unwrap().event(3);
     let number = |name: &str| {
@@ -144,5 +145,23 @@ fn a_dead_letter_names_its_original() {
         bytes.iter().fold(0, |number, &byte| number << 8 | i64::from(byte))
     };
     let log = shop.topic("orders").unwrap().partition(number("partition") as i32).unwrap();
-    assert_eq!((&log.event(number("offset")).key, log.timestamp(number("offset"))), (&letter.key, number("timestamp")));
+    let original = log.event(number("offset"));
+    assert_eq!(log.timestamp(number("offset")), number("timestamp"));
+    assert_eq!((&letter.key, &letter.value), (&original.key, &original.value));
+    assert!(letter.headers.starts_with(&original.headers));
+}
+
+#[test]
+fn the_commit_log_ends_with_what_each_group_has_committed() {
+    let shop = Shop::open(OPENED);
+    let logs = shop.topic(COMMIT_LOG_TOPIC).unwrap();
+    let orders = shop.topic("orders").unwrap().partition(3).unwrap();
+    for (group, now) in shop.groups.iter().flat_map(|group| [(group, OPENED), (group, OPENED + 90 * MINUTE)]) {
+        let log = logs.partition(commit_log_partition(group.name, commits::PARTITIONS) as i32).unwrap();
+        let end = log.end_at(now);
+        assert!(log.timestamp(end - 1) < now && log.timestamp(end) >= now, "{}", group.name);
+        let key = format!("{}\0\x06orders\0\0\0\x03", group.name);
+        let last = (0..end).rev().map(|offset| log.event(offset)).find(|event| event.key.ends_with(&key)).unwrap();
+        assert_eq!(last.value.unwrap()[2..10], group.committed(orders, now).unwrap().to_be_bytes());
+    }
 }

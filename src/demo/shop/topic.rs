@@ -5,7 +5,9 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use super::added::{ProducedBatch, ProducedBatches};
+use super::commits::CommitLog;
 use super::{Event, MINUTE};
+use crate::projection::COMMIT_LOG_TOPIC;
 
 /// Each is a period in seconds and a share of the rate. The shares add up to less than one, so time never runs back.
 const SWELLS: [(f64, f64); 3] = [(23.0, 0.12), (97.0, 0.2), (2400.0, 0.15)];
@@ -86,22 +88,40 @@ impl Cleanup {
     }
 }
 
+/// Where a topic's own records come from.
+enum Content {
+    /// `make` gives the event of a number and a time.
+    Events { pace: Schedule, make: fn(i64, i64) -> Event },
+    /// By partition.
+    Commits(Vec<CommitLog>),
+}
+
 /// One of the shop's topics.
 pub struct Topic {
     pub name: &'static str,
     partition_count: i32,
-    pace: Schedule,
+    content: Content,
     cleanup: Cleanup,
-    /// Makes the event of a given number and time.
-    make: fn(i64, i64) -> Event,
     /// By partition.
     added: Vec<ProducedBatches>,
 }
 
 impl Topic {
     pub(super) fn new(name: &'static str, partition_count: i32, pace: Schedule, make: fn(i64, i64) -> Event) -> Self {
+        Self::holding(name, partition_count, Content::Events { pace, make })
+    }
+
+    pub(super) fn of_commits(logs: Vec<CommitLog>) -> Self {
+        Self::holding(COMMIT_LOG_TOPIC, logs.len() as i32, Content::Commits(logs))
+    }
+
+    fn holding(name: &'static str, partition_count: i32, content: Content) -> Self {
         let added = (0..partition_count).map(|_| ProducedBatches::default()).collect();
-        Self { name, partition_count, pace, cleanup: Cleanup::Keep, make, added }
+        Self { name, partition_count, content, cleanup: Cleanup::Keep, added }
+    }
+
+    pub fn is_internal(&self) -> bool {
+        matches!(self.content, Content::Commits(_))
     }
 
     pub(super) fn with_cleanup(self, cleanup: Cleanup) -> Self {
@@ -141,13 +161,18 @@ impl<'a> Partition<'a> {
 
     fn made_before(self, time: i64) -> i64 {
         let Sequence { first, every } = self.series();
-        (self.topic.pace.count_before(time) - first + every - 1) / every
+        match &self.topic.content {
+            Content::Events { pace, .. } => (pace.count_before(time) - first + every - 1) / every,
+            Content::Commits(logs) => logs[self.index as usize].count_before(time),
+        }
     }
 
     pub fn timestamp(self, offset: i64) -> i64 {
-        self.added()
-            .locate(offset)
-            .map_or_else(|own| self.topic.pace.time_of(self.series().nth(own)), |batch| batch.time)
+        match (self.added().locate(offset), &self.topic.content) {
+            (Ok(batch), _) => batch.time,
+            (Err(own), Content::Events { pace, .. }) => pace.time_of(self.series().nth(own)),
+            (Err(own), Content::Commits(logs)) => logs[self.index as usize].time_of(own),
+        }
     }
 
     /// The user's batch that holds the offset, if one does.
@@ -182,7 +207,10 @@ impl<'a> Partition<'a> {
     /// For an offset that is not `produced`.
     pub fn event(self, offset: i64) -> Event {
         let own = self.added().locate(offset).err().unwrap_or(offset);
-        (self.topic.make)(self.series().nth(own), self.timestamp(offset))
+        match &self.topic.content {
+            Content::Events { make, .. } => make(self.series().nth(own), self.timestamp(offset)),
+            Content::Commits(logs) => logs[self.index as usize].event(own).unwrap_or_default(),
+        }
     }
 
     fn added(self) -> &'a ProducedBatches {

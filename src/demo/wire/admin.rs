@@ -1,6 +1,7 @@
 //! Configs, log directories, ACLs, quotas and SCRAM users. The last three ignore filters, as klane sends none.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_acls_response::{AclDescription, DescribeAclsResource};
@@ -70,11 +71,11 @@ fn config(setting: Setting) -> DescribeConfigsResourceResult {
 fn bytes(log: Partition<'_>, now: i64) -> i64 {
     const SAMPLE: i64 = 8;
     const RECORD_OVERHEAD: usize = 12;
-    let sizes = (0..SAMPLE).map(|offset| log.event(offset)).map(|event| {
+    let held = log.offsets(now);
+    let sizes = (0..SAMPLE.min(held.end)).map(|offset| log.event(offset)).map(|event| {
         let headers: usize = event.headers.iter().map(|(name, value)| name.len() + value.len()).sum();
         RECORD_OVERHEAD + event.key.len() + event.value.map_or(0, |value| value.len()) + headers
     });
-    let held = log.offsets(now);
     (held.end - held.start) * sizes.sum::<usize>() as i64 / SAMPLE
 }
 
@@ -82,8 +83,8 @@ fn bytes(log: Partition<'_>, now: i64) -> i64 {
 pub fn log_dirs(broker: &Broker, request: DescribeLogDirsRequest) -> DescribeLogDirsResponse {
     let topics = &broker.cluster.shop.topics;
     let now = broker.cluster.now();
-    let used: i64 = topics.iter().flat_map(Topic::partitions).map(|log| bytes(log, now)).sum();
-    let is_wanted = |topic: &&Topic| {
+    let used: i64 = topics.iter().flat_map(|topic| topic.partitions()).map(|log| bytes(log, now)).sum();
+    let is_wanted = |topic: &&Arc<Topic>| {
         request.topics.as_ref().is_none_or(|all| all.iter().any(|asked| asked.topic.as_str() == topic.name))
     };
     let logs = topics.iter().filter(is_wanted).map(|topic| {

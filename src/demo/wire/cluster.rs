@@ -84,7 +84,7 @@ impl Cluster {
             Some(name) => self.shop.topic(name).ok_or(ResponseError::UnknownTopicOrPartition),
             None => {
                 let has_id = |topic: &&Topic| self.topic_id(topic) == wanted.topic_id.as_u128();
-                self.shop.topics.iter().find(has_id).ok_or(ResponseError::UnknownTopicId)
+                self.shop.topics.iter().map(Arc::as_ref).find(has_id).ok_or(ResponseError::UnknownTopicId)
             }
         };
         match found {
@@ -116,6 +116,7 @@ impl Cluster {
         MetadataResponseTopic::default()
             .with_name(Some(TopicName(topic.name.into())))
             .with_topic_id(format!("{:032x}", self.topic_id(topic)).parse().unwrap_or_default())
+            .with_is_internal(topic.is_internal())
             .with_partitions(partitions.collect())
     }
 }

@@ -1,6 +1,7 @@
 //! How the shop's cluster is set up: configs, ACLs, quotas and users.
 
 use crate::demo::shop::Topic;
+use crate::projection::COMMIT_LOG_TOPIC;
 use crate::projection::ConfigSource::{self, Broker, Cluster, Default, File};
 
 /// A config. A secret has no value.
@@ -54,7 +55,7 @@ fn settings(table: &[(&'static str, &str, ConfigSource)]) -> Vec<Setting> {
 pub fn of_topic(topic: &Topic) -> Vec<Setting> {
     let (name, value) = match topic.name {
         "clicks" => ("retention.ms", "600000"),
-        "customers" => ("cleanup.policy", "compact"),
+        "customers" | COMMIT_LOG_TOPIC => ("cleanup.policy", "compact"),
         _ => ("retention.ms", "-1"),
     };
     let mut all = settings(&OF_TOPICS);

@@ -60,7 +60,7 @@ async fn metadata_describes_topics_and_creates_none() {
         assert_eq!(reply.topics[1].error_code, ResponseError::UnknownTopicOrPartition.code());
     }
     let all = ask(&broker, &MetadataRequest::default().with_topics(None), 12).await;
-    assert_eq!((all.brokers.len(), all.topics.len()), (3, 8));
+    assert_eq!((all.brokers.len(), all.topics.len()), (3, 9));
     let by_id = MetadataRequestTopic::default().with_name(None).with_topic_id(all.topics[2].topic_id);
     let reply = ask(&broker, &MetadataRequest::default().with_topics(Some(vec![by_id])), 12).await;
     assert_eq!(reply.topics, all.topics[2..3]);

@@ -161,7 +161,7 @@ fn rebalancing<'a>(analysis: &GroupAnalysis<'a>, behind: Option<Duration>, candi
 
 /// A partition that was added to a topic has no commit and, for a while, no member.
 fn never_assigned<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates<'a>) {
-    let has_members = analysis.group.members.as_ref().is_some_and(|members| !members.is_empty());
+    let has_members = analysis.group.has_members();
     let is_missed = |commit: &&'a PartitionOffsets| {
         commit.unread_at_most() > Some(0) && analysis.owner(commit).is_none() && !analysis.has_dropped(&commit.topic)
     };

@@ -66,7 +66,8 @@ fn since_when_comes_from_the_commit_log_or_history_where_they_know_more() {
 
     let mut scene = found_standing(3);
     scene.run(12, first_stands);
-    scene.evidence.backlogs.get_mut("billing").unwrap()[0].remembered = Some(StartTime { is_exact: false, ..onset });
+    let backlogs = Arc::get_mut(scene.evidence.backlogs.get_mut("billing").unwrap()).unwrap();
+    backlogs[0].remembered = Some(StartTime { is_exact: false, ..onset });
     assert_eq!(scene.findings()[0].text.since.unwrap().words("T"), "since at least T, from klane's history");
 }
 

@@ -109,3 +109,19 @@ fn a_check_of_one_group_says_nothing_of_the_others() {
     let found = findings(&snapshot, &CheckOptions { only: Some("g1".into()), ..CheckOptions::listing(9) }).value.listed;
     assert_eq!(Vec::from_iter(found.iter().map(|it| it.subject.name())), ["g1"]);
 }
+
+#[test]
+fn a_group_is_undecided_until_its_commits_are_read() {
+    assert_eq!(Scene::new(1).row().progress(), Some("undecided"));
+    assert_eq!(Scene::new(1).run(2, keeps_up).row().progress(), Some("normal"));
+}
+
+#[test]
+fn one_read_is_enough_to_look_into_a_members_only_backlog() {
+    let unprobed = |backlogs: usize| {
+        let mut scene = alone(3);
+        scene.commits[..backlogs].fill(0);
+        suspects(&scene.run(2, stalls).snapshot(), PATIENCE).remove(0).unprobed.len()
+    };
+    assert_eq!([1, 2].map(unprobed), [1, 0]);
+}

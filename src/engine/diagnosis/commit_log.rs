@@ -12,18 +12,11 @@ use super::reading::{drain, selection};
 use crate::engine::Engine;
 use crate::kafka::{OffsetSpec, PartitionRef};
 use crate::model::{ErrorCode, Problem, Record};
-use crate::projection::Snapshot;
 use crate::projection::evidence::{GroupProbe, LoggedCommit, StartTime};
+use crate::projection::{COMMIT_LOG_TOPIC, Snapshot, commit_log_partition};
 
-const TOPIC: &str = "__consumer_offsets";
 const MOST_OFFSETS: i64 = 100_000;
 const PAUSES_KEPT: usize = 64;
-
-/// As the brokers place a group: by Java's hash of its name.
-fn partition_of(group: &str, partitions: usize) -> usize {
-    let hash = group.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-    hash.checked_abs().unwrap_or(0) as usize % partitions.max(1)
-}
 
 /// The commits of one partition.
 struct Trail {
@@ -95,11 +88,12 @@ impl Engine {
         into: &mut GroupProbe,
     ) -> Result<(), Problem> {
         let error = |code, cause: String| Problem::new(code, cause, "It needs Describe and Read on that topic.");
-        let topic = snapshot.topology.as_ref().and_then(|topology| topology.topics.get(TOPIC));
-        let log = topic.and_then(|topic| PartitionRef::all_of(topic).nth(partition_of(group, topic.partitions.len())));
+        let topic = snapshot.topology.as_ref().and_then(|topology| topology.topics.get(COMMIT_LOG_TOPIC));
+        let log = topic
+            .and_then(|topic| PartitionRef::all_of(topic).nth(commit_log_partition(group, topic.partitions.len())));
         let log = log.ok_or_else(|| error(ErrorCode::Denied, "it is not visible to this user".to_owned()))?;
         let end = self.0.client.log_offsets(std::slice::from_ref(&log), OffsetSpec::End).await.remove(0)?;
-        let selection = selection(TOPIC, log.partition, &format!(">={}", (end - MOST_OFFSETS).max(0)))?;
+        let selection = selection(COMMIT_LOG_TOPIC, log.partition, &format!(">={}", (end - MOST_OFFSETS).max(0)))?;
         let mut trails = Trails::default();
         let note = |records: Vec<std::sync::Arc<Record>>| {
             for record in records {
@@ -129,7 +123,7 @@ mod tests {
         let mut trails = Trails::default();
         for &(group, seconds, offset) in commits {
             let record = Record {
-                topic: TOPIC.into(),
+                topic: COMMIT_LOG_TOPIC.into(),
                 partition: 0,
                 offset: 0,
                 timestamp: Some(Timestamp { millis: seconds * 1000, kind: TimestampKind::Create }),
@@ -160,6 +154,6 @@ mod tests {
     #[test]
     fn a_group_lies_where_javas_hash_puts_it() {
         // The hashes are 99162322, the least 32-bit number, and 1772899.
-        assert_eq!(["hello", "polygenelubricants", "😀"].map(|group| partition_of(group, 50)), [22, 0, 49]);
+        assert_eq!(["hello", "polygenelubricants", "😀"].map(|group| commit_log_partition(group, 50)), [22, 0, 49]);
     }
 }

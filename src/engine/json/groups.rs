@@ -20,6 +20,8 @@ pub struct GroupJson<Members> {
     members: Option<Members>,
     lag: Option<u64>,
     partial: bool,
+    /// `normal`, `undecided`, `growing`, `silent` or `stuck`. Null if it is unread, or its members have left.
+    progress: Option<&'static str>,
 }
 
 fn group_json<'a, Members>(row: &'a GroupRow, members: impl FnOnce(&'a [Member]) -> Members) -> GroupJson<Members> {
@@ -32,6 +34,7 @@ fn group_json<'a, Members>(row: &'a GroupRow, members: impl FnOnce(&'a [Member])
         members: row.group.members.as_deref().map(members),
         lag: row.lag.value,
         partial: row.lag.partial,
+        progress: row.progress(),
     }
 }
 

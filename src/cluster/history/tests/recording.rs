@@ -145,15 +145,15 @@ fn a_standstill_outlives_the_run_and_ends_with_its_commit() {
     let mut later = recorder(folder.path());
     world.watch(&mut later, 10);
     let stood = RecordedStall { since_ms: START + 10_000, end: 50, is_exact: true };
-    assert_eq!(later.stalls().since("billing", "orders", 0, 0), Some(stood));
-    assert_eq!(store_in(folder.path()).stalls().unwrap().since("billing", "orders", 0, 0), Some(stood));
+    assert_eq!(later.stalls().of_group("billing").since("orders", 0, 0), Some(stood));
+    assert_eq!(store_in(folder.path()).stalls().unwrap().of_group("billing").since("orders", 0, 0), Some(stood));
 
     world.wait(3600);
     world.committed = 9;
     let mut last = recorder(folder.path());
     world.watch(&mut last, 0);
-    assert_eq!(last.stalls().since("billing", "orders", 0, 0), None);
-    let stood = last.stalls().since("billing", "orders", 0, 9).unwrap();
+    assert_eq!(last.stalls().of_group("billing").since("orders", 0, 0), None);
+    let stood = last.stalls().of_group("billing").since("orders", 0, 9).unwrap();
     assert_eq!((stood.since_ms, stood.is_exact), (world.now.millis, false));
 }
 

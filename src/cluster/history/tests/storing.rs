@@ -162,7 +162,7 @@ fn format_1_opens() {
     // The last run's samples are raw, and only format 1 reads those.
     assert_eq!(measured_ms(&store), if CHAIN.is_empty() { 160_000 } else { 120_000 });
     assert_eq!(changes(&store), [1, 2, 3, 4].map(|id| format!("leader orders: p0 {id} -> {}", id + 1)));
-    assert_eq!(store.stalls().unwrap().since("billing", "orders", 0, 0).unwrap().since_ms, START + 10_000);
+    assert_eq!(store.stalls().unwrap().of_group("billing").since("orders", 0, 0).unwrap().since_ms, START + 10_000);
 
     let mut world = World::new();
     world.wait(47 * DAY);

@@ -6,15 +6,15 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
 
 use super::{first_new_problem, locate};
+use crate::cluster::history::RecordedStalls;
 use crate::kafka::{Client, OffsetSpec, PartitionRef};
 use crate::model::Problem;
-use crate::projection::evidence::{Backlog, Evidence, WriteTime};
+use crate::projection::evidence::{Backlog, Evidence, StartTime, WriteTime};
 use crate::projection::{Offsets, Topology};
 
 const MAX_ROUNDS: usize = 16;
@@ -30,8 +30,10 @@ const MAX_RECORDS_READ: usize = 100;
 struct Bisection {
     /// Each with when it was read.
     positions: BTreeMap<i64, (i64, WriteTime)>,
-    most_lag: u64,
 }
+
+/// By topic and partition.
+type Searches = foldhash::HashMap<(Arc<str>, i32), Bisection>;
 
 impl Bisection {
     /// For the position that is least well known.
@@ -65,51 +67,70 @@ fn question(as_of: i64, WriteTime { from_ms, before_ms }: WriteTime) -> Option<(
     Some(((as_of - age).max(0), ratio))
 }
 
+/// By group: the partitions in which it has lag.
+pub type Backlogs = HashMap<Arc<str>, Arc<[Backlog]>>;
+
 pub async fn find_write_times(
     client: &Client,
     topology: &Topology,
     offsets: &Offsets,
     before: &Evidence,
-) -> (HashMap<Arc<str>, Vec<Backlog>>, Option<Problem>) {
-    let mut backlogs: HashMap<Arc<str>, Vec<Backlog>> = HashMap::new();
-    let mut searches: HashMap<(Arc<str>, i32), Bisection> = HashMap::new();
+    history: &RecordedStalls,
+) -> (Backlogs, Option<Problem>) {
+    let mut groups: Vec<(Arc<str>, Vec<Backlog>)> = Vec::new();
+    let mut most_lag = foldhash::HashMap::<(&Arc<str>, i32), u64>::default();
     for (name, group) in &offsets.groups {
-        let earlier = before.backlogs.get(name).map_or(&[][..], Vec::as_slice);
+        let earlier = before.backlogs.get(name).map_or(&[][..], Arc::as_ref);
+        let stalls = history.of_group(name);
+        let mut backlogs = Vec::with_capacity(group.partitions.iter().filter(|it| it.lag() > Some(0)).count());
         for unread in &group.partitions {
             let (Some(position), Some(lag @ 1..)) = (unread.position(), unread.lag()) else { continue };
-            let topic = unread.topic.clone();
-            let partition = unread.partition;
-            let as_of_ms = group.read_at_ms;
-            let known = Backlog::among(earlier, &topic, partition).filter(|backlog| backlog.position == position);
+            let (topic, partition, as_of_ms) = (&unread.topic, unread.partition, group.read_at_ms);
+            let known = Backlog::among(earlier, topic, partition).filter(|backlog| backlog.position == position);
             let written = known.map(|backlog| backlog.written).unwrap_or_default();
-            let search = searches.entry((topic.clone(), partition)).or_default();
-            search.most_lag = search.most_lag.max(lag);
-            search.positions.entry(position).or_insert((as_of_ms, written));
-            let backlog = Backlog { topic, partition, position, as_of_ms, written, remembered: None };
-            backlogs.entry(name.clone()).or_default().push(backlog);
+            if question(as_of_ms, written).is_some() {
+                let most = most_lag.entry((topic, partition)).or_default();
+                *most = lag.max(*most);
+            }
+            let stood = stalls.since(topic, partition, position);
+            let remembered = stood.map(|stood| StartTime { millis: stood.since_ms, is_exact: stood.is_exact });
+            backlogs.push(Backlog { topic: topic.clone(), partition, position, as_of_ms, written, remembered });
         }
+        groups.extend((!backlogs.is_empty()).then(|| (name.clone(), backlogs)));
     }
-    let mut open: Vec<(PartitionRef, &mut Bisection)> = Vec::new();
+    let mut searches = searches(most_lag, &groups);
+    let mut open = Vec::new();
     for ((topic, partition), search) in &mut searches {
         open.extend(locate(topology, topic, *partition).map(|located| (located, search)));
     }
-    open.sort_by_key(|(_, search)| Reverse(search.most_lag));
     let error = narrow(client, open).await;
-    read_behind_future_records(client, topology, &mut searches).await;
-    for backlog in backlogs.values_mut().flatten() {
-        let (_, written) = searches[&(backlog.topic.clone(), backlog.partition)].positions[&backlog.position];
-        // Nothing is older than the epoch but a record with no timestamp.
-        backlog.written = if written.before_ms == Some(0) { WriteTime::default() } else { written };
+    bound_recent_records(client, topology, &mut searches).await;
+    for backlog in groups.iter_mut().flat_map(|(_, backlogs)| backlogs) {
+        if let Some(search) = searches.get(&(backlog.topic.clone(), backlog.partition)) {
+            let (_, written) = search.positions[&backlog.position];
+            // Nothing is older than the epoch but a record with no timestamp.
+            backlog.written = if written.before_ms == Some(0) { WriteTime::default() } else { written };
+        }
     }
-    (backlogs, error)
+    (groups.into_iter().map(|(name, backlogs)| (name, backlogs.into())).collect(), error)
 }
 
-/// For the positions that seem to have been written just now.
-async fn read_behind_future_records(
-    client: &Client,
-    topology: &Topology,
-    searches: &mut HashMap<(Arc<str>, i32), Bisection>,
-) {
+/// Of the partitions that have a time to be found, those with the most lag.
+fn searches(most_lag: foldhash::HashMap<(&Arc<str>, i32), u64>, groups: &[(Arc<str>, Vec<Backlog>)]) -> Searches {
+    let mut ranked = Vec::from_iter(most_lag);
+    ranked.sort_unstable_by_key(|(_, lag)| Reverse(*lag));
+    let chosen = ranked.into_iter().take(MAX_PARTITIONS);
+    let mut searches: Searches = chosen.map(|((topic, id), _)| ((topic.clone(), id), Bisection::default())).collect();
+    for backlog in groups.iter().flat_map(|(_, backlogs)| backlogs) {
+        if let Some(search) = searches.get_mut(&(backlog.topic.clone(), backlog.partition)) {
+            search.positions.entry(backlog.position).or_insert((backlog.as_of_ms, backlog.written));
+        }
+    }
+    searches
+}
+
+/// The positions that seem to have been written just now were, unless a record from the future lies before them.
+async fn bound_recent_records(client: &Client, topology: &Topology, searches: &mut Searches) {
     let is_recent = |written: &WriteTime| written.before_ms.is_none() && written.from_ms.is_some();
     let mut asked = Vec::new();
     let mut questions = Vec::new();
@@ -117,16 +138,20 @@ async fn read_behind_future_records(
         let recent = search.positions.values().filter(|(_, written)| is_recent(written));
         if let Some((as_of, located)) = recent.map(|(as_of, _)| *as_of).max().zip(locate(topology, topic, *partition)) {
             questions.push((located, OffsetSpec::Time(as_of + RESOLUTION_MS)));
-            asked.push(search);
+            asked.push((search, as_of + RESOLUTION_MS));
         }
     }
     let answers = client.each_log_offset(&questions).await;
     let mut hidden = Vec::new();
-    for ((search, (partition, _)), answer) in asked.into_iter().zip(&questions).zip(answers) {
-        let behind = search.positions.range_mut((Excluded(answer.unwrap_or(i64::MAX)), Unbounded));
-        for (&position, (_, written)) in behind.filter(|(_, (_, written))| is_recent(written)) {
-            *written = WriteTime::default();
-            hidden.push((partition, position, written));
+    for (((search, soon), (partition, _)), answer) in asked.into_iter().zip(&questions).zip(answers) {
+        let Ok(first_of_future) = answer else { continue };
+        for (&position, (_, written)) in search.positions.iter_mut().filter(|(_, (_, written))| is_recent(written)) {
+            if position < first_of_future {
+                written.before_ms = Some(soon);
+            } else if position > first_of_future {
+                *written = WriteTime::default();
+                hidden.push((partition, position, written));
+            }
         }
     }
     hidden.truncate(MAX_RECORDS_READ);
@@ -144,7 +169,7 @@ async fn narrow(client: &Client, mut open: Vec<(PartitionRef, &mut Bisection)>) 
         let mut asked = Vec::new();
         let mut questions = Vec::new();
         for (partition, search) in open {
-            if let Some(millis) = search.question().filter(|_| asked.len() < MAX_PARTITIONS) {
+            if let Some(millis) = search.question() {
                 questions.push((partition.clone(), OffsetSpec::Time(millis)));
                 asked.push((partition, search, millis));
             }
@@ -173,7 +198,7 @@ mod tests {
 
     fn settle(log: &[i64], positions: &[i64]) -> (Bisection, usize) {
         let positions = positions.iter().map(|&position| (position, (NOW, WriteTime::default()))).collect();
-        let mut search = Bisection { positions, most_lag: 0 };
+        let mut search = Bisection { positions };
         let mut rounds = 0;
         while let Some(millis) = search.question() {
             search.learn(millis, log.iter().position(|&time| time >= millis).map_or(i64::MAX, |first| first as i64));

@@ -262,7 +262,11 @@ impl Wire for Evidence {
         };
         own::Evidence {
             read_at_ms: dated(self.read_at_ms),
-            backlogs: self.backlogs.into_iter().map(|(group, all)| (group, flat(all, Backlog::restore))).collect(),
+            backlogs: self
+                .backlogs
+                .into_iter()
+                .map(|(group, all)| (group, flat(all, Backlog::restore).into()))
+                .collect(),
             group_probes: self.group_probes.into_iter().map(|(group, it)| (group, Arc::new(group_probe(it)))).collect(),
             transactions: flat(self.transactions, Transaction::restore),
             recent: Arc::new(own::RecentWrites {
