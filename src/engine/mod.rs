@@ -66,7 +66,8 @@ impl Engine {
         let tuning = &settings.tuning;
         let runtime = runtime.clone();
         let subjects = SubjectsLane::new(&decoders);
-        let lanes = Lanes::new(client.clone(), projection.clone(), subjects, tuning.clone(), runtime.clone());
+        let lanes =
+            Lanes::new(Arc::new(client.in_background()), projection.clone(), subjects, tuning.clone(), runtime.clone());
         let records = Records::new(client.clone(), client_settings, decoders.clone(), &settings, runtime.clone());
         let connect = ConnectClient::all_of(&settings);
         let lanes = lanes.with_connect(connect.clone(), settings.connection.protection.clone());

@@ -1,7 +1,8 @@
 //! Decoding that a false array length cannot abort.
 //!
 //! kafka-protocol allocates for as many elements as a message claims, so four stray bytes can ask for hundreds of
-//! gigabytes. A trial run, which can read no length above two million, fails on such a claim first.
+//! gigabytes. A trial run, which can read no length above two million, fails on such a claim first. Only a message
+//! with a larger number in it is decoded a second time.
 
 use std::ops::Range;
 
@@ -14,14 +15,21 @@ const MAX_VARINT_BYTES: usize = 3;
 const MAX_LENGTH: i32 = 1 << (7 * MAX_VARINT_BYTES);
 
 pub fn decode<M: Decodable>(bytes: &mut Bytes, version: i16) -> Result<M, String> {
-    M::decode(&mut BoundedBuffer { bytes: bytes.clone(), continued: 0 }, version).map_err(|error| error.to_string())?;
-    M::decode(bytes, version).map_err(|error| error.to_string())
+    let mut trial = BoundedBuffer { bytes: bytes.clone(), continued: 0, has_capped: false };
+    let message = M::decode(&mut trial, version).map_err(|error| error.to_string())?;
+    if trial.has_capped {
+        drop(message);
+        return M::decode(bytes, version).map_err(|error| error.to_string());
+    }
+    *bytes = trial.bytes;
+    Ok(message)
 }
 
 struct BoundedBuffer {
     bytes: Bytes,
     /// How many bytes of the current varint have announced another.
     continued: usize,
+    has_capped: bool,
 }
 
 impl Buf for BoundedBuffer {
@@ -39,7 +47,9 @@ impl Buf for BoundedBuffer {
 
     /// Capping leaves an ordinary field valid, and a false length still too long to be met.
     fn try_get_i32(&mut self) -> Result<i32, TryGetError> {
-        Ok(self.bytes.try_get_i32()?.min(MAX_LENGTH))
+        let number = self.bytes.try_get_i32()?;
+        self.has_capped |= number > MAX_LENGTH;
+        Ok(number.min(MAX_LENGTH))
     }
 
     fn try_get_u8(&mut self) -> Result<u8, TryGetError> {
@@ -59,5 +69,24 @@ impl ByteBuf for BoundedBuffer {
 
     fn get_bytes(&mut self, size: usize) -> Bytes {
         self.bytes.split_to(size)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kafka_protocol::messages::{BrokerId, MetadataResponse};
+    use kafka_protocol::protocol::Encodable;
+
+    use super::*;
+
+    #[test]
+    fn a_number_above_any_length_keeps_its_value() {
+        for id in [1, MAX_LENGTH, i32::MAX] {
+            let sent = MetadataResponse::default().with_controller_id(BrokerId(id));
+            let mut encoded = Vec::new();
+            sent.encode(&mut encoded, 4).unwrap();
+            let mut bytes = Bytes::from(encoded);
+            assert_eq!((decode(&mut bytes, 4), bytes.len()), (Ok(sent), 0));
+        }
     }
 }

@@ -13,7 +13,7 @@ mod tail;
 pub use client::change;
 pub use client::{
     BrokerStorage, Client, Commit, CommitExtras, EpochMark, GroupCommits, LogBounds, Metadata, OffsetSpec,
-    PartitionRef, Rights,
+    PartitionRef, Rights, SweptOffsets,
 };
 #[cfg(test)]
 pub use client::{LogBytes, parse_fetch_reply};

@@ -100,6 +100,8 @@ impl Default for HealthByLane {
 impl Projection {
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
+            // First, so that no table is older than its lane's age says.
+            lanes: self.health.0.iter().map(ArcSwap::load_full).filter(|lane| lane.exists()).collect(),
             topology: self.topology.load_full(),
             groups: self.groups.load_full(),
             watermarks: self.watermarks.load_full(),
@@ -112,7 +114,6 @@ impl Projection {
             acls: self.acls.load_full(),
             quotas: self.quotas.load_full(),
             users: self.users.load_full(),
-            lanes: self.health.0.iter().map(ArcSwap::load_full).filter(|lane| lane.exists()).collect(),
             attachment: self.attachment.load_full(),
         }
     }

@@ -11,7 +11,7 @@ use crate::config::Address;
 pub struct TopicId(pub [u8; 16]);
 
 /// The cluster's brokers, topics and partitions.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Topology {
     pub cluster_id: Option<String>,
     /// The brokers that are up, by id.
@@ -49,6 +49,12 @@ pub struct Partition {
     pub leader_epoch: Option<i32>,
     pub replicas: Vec<i32>,
     pub in_sync: Vec<i32>,
+}
+
+impl Topic {
+    pub fn each_partition(&self) -> impl Iterator<Item = (&Self, &Partition)> {
+        self.partitions.iter().map(move |partition| (self, partition))
+    }
 }
 
 impl Partition {
@@ -91,10 +97,7 @@ impl Topology {
     /// Metadata leaves a stopped broker out, but its id still stands among the replicas.
     pub fn absent_brokers(&self) -> BTreeSet<i32> {
         let replicas = self.topics.values().flat_map(|topic| &topic.partitions).flat_map(|p| &p.replicas);
-        let mut absent: BTreeSet<i32> = replicas.copied().collect();
-        for broker in &self.brokers {
-            absent.remove(&broker.id);
-        }
-        absent
+        let up: foldhash::HashSet<i32> = self.brokers.iter().map(|broker| broker.id).collect();
+        replicas.copied().filter(|id| !up.contains(id)).collect()
     }
 }

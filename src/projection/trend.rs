@@ -1,10 +1,10 @@
 //! A figure's recent samples, for a sparkline.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 
 /// A figure's recent samples, for a sparkline.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Trend(VecDeque<Option<f32>>);
+pub struct Trend(Arc<[Option<f32>]>);
 
 /// It keeps the first that fit.
 impl FromIterator<Option<f32>> for Trend {
@@ -18,7 +18,11 @@ impl Trend {
 
     /// This trend with one more sample. `None` is a moment that was not measured.
     pub fn and(&self, sample: Option<f32>) -> Self {
-        let kept = self.0.iter().skip(usize::from(self.0.len() == Self::CAPACITY));
+        let is_full = self.0.len() == Self::CAPACITY;
+        if is_full && self.samples().all(|earlier| earlier == sample) {
+            return self.clone();
+        }
+        let kept = self.0[usize::from(is_full)..].iter();
         Self(kept.copied().chain([sample]).collect())
     }
 

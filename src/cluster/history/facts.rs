@@ -15,9 +15,9 @@ const HIDDEN: &str = "(hidden)";
 const MAX_VALUE_BYTES: usize = 1000;
 
 /// One look at the things of one kind.
-pub struct Observation {
+pub struct Observation<'a> {
     /// `None` for one that is there but could not be read.
-    pub entities: Vec<(String, Option<Facts>)>,
+    pub entities: Box<dyn Iterator<Item = (String, Option<Facts>)> + 'a>,
     /// Whether a thing that it lacks has gone.
     pub is_whole: bool,
 }
@@ -51,40 +51,43 @@ fn entity(name: impl ToString, facts: Option<impl IntoIterator<Item = (String, S
     (name.to_string(), facts)
 }
 
+fn whole<'a>(entities: impl Iterator<Item = (String, Option<Facts>)> + 'a) -> Observation<'a> {
+    Observation { entities: Box::new(entities), is_whole: true }
+}
+
 /// `None` until its table has been read.
-pub fn observe(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation> {
+pub fn observe(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation<'_>> {
     let topology = snapshot.topology.as_ref()?;
     let topics = topology.topics.values();
-    let whole = |entities| Observation { entities, is_whole: true };
     Some(match kind {
         ChangeKind::Broker => {
             let brokers = topology.brokers.iter();
             let address = |broker: &Broker| Some([("address".into(), broker.address.to_string())]);
-            whole(brokers.map(|broker| entity(broker.id, address(broker))).collect())
+            whole(brokers.map(move |broker| entity(broker.id, address(broker))))
         }
-        ChangeKind::Topic => whole(Vec::from_iter(topics.map(|topic| {
+        ChangeKind::Topic => whole(topics.map(|topic| {
             let id = ("id".into(), format!("{:032x}", u128::from_be_bytes(topic.id.0)));
             entity(&topic.name, Some([id, ("partitions".into(), topic.partitions.len().to_string())]))
-        }))),
-        ChangeKind::Leader => whole(Vec::from_iter(topics.map(|topic| {
+        })),
+        ChangeKind::Leader => whole(topics.map(|topic| {
             let leader = |id: Option<i32>| id.map_or("none".into(), |id| id.to_string());
             let leaders =
                 topic.partitions.iter().map(|partition| (format!("p{}", partition.id), leader(partition.leader)));
             entity(&topic.name, Some(leaders))
-        }))),
+        })),
         ChangeKind::TopicConfig => {
             let configs = snapshot.configs.as_ref()?;
-            whole(Vec::from_iter(topics.map(|topic| {
+            whole(topics.map(|topic| {
                 let described = configs.topics.get(&topic.name).map(|(_, described)| described);
                 let is_own = |source| source == ConfigSource::Topic;
                 entity(&topic.name, described.and_then(|result| settings(result, is_own)))
-            })))
+            }))
         }
         // A broker that is down is remembered, to be compared when it returns.
         ChangeKind::BrokerConfig => {
             let brokers = snapshot.configs.as_ref()?.brokers.iter();
             let entities = brokers.map(|(id, described)| entity(id, settings(described, ConfigSource::is_override)));
-            Observation { entities: entities.collect(), is_whole: false }
+            Observation { is_whole: false, ..whole(entities) }
         }
         ChangeKind::Group => {
             let groups = snapshot.groups.as_ref()?;
@@ -97,7 +100,7 @@ pub fn observe(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation> {
                 });
                 entity(&group.name, members)
             });
-            Observation { entities: entities.collect(), is_whole: !groups.partial }
+            Observation { is_whole: !groups.partial, ..whole(entities) }
         }
         ChangeKind::Schema => {
             let entities = snapshot.subjects.as_ref()?.subjects.iter().map(|subject| {
@@ -108,7 +111,7 @@ pub fn observe(kind: ChangeKind, snapshot: &Snapshot) -> Option<Observation> {
                 entity(&subject.name, versions)
             });
             Observation {
-                entities: entities.collect(),
+                entities: Box::new(entities),
                 is_whole: snapshot.lane(LaneId::Subjects).is_none_or(|health| health.error.is_none()),
             }
         }

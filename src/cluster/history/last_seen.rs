@@ -44,6 +44,11 @@ impl LastSeen {
         self.0.get(&kind).map(|seen| seen.at)
     }
 
+    /// A later read found everything of this kind as it was.
+    pub fn confirm(&mut self, kind: ChangeKind, read_at: i64) {
+        self.0.entry(kind).and_modify(|seen| seen.at = read_at.max(seen.at));
+    }
+
     /// Takes each look of the other's that is later than its own.
     pub fn catch_up(&mut self, other: Self) {
         for (kind, seen) in other.0 {

@@ -10,7 +10,7 @@ use super::{ChangeKind, ClusterChange, RecordedStalls, Series, facts};
 use crate::config::Tuning;
 use crate::config::history::HistoryConfig;
 use crate::model::{Problem, time};
-use crate::projection::{LaneId, Snapshot};
+use crate::projection::{LaneId, Snapshot, Watermarks};
 
 /// With nothing new, this is how often the time of the last look is saved.
 const CONFIRM_MS: u64 = 300_000;
@@ -48,7 +48,7 @@ struct RecorderState {
     compared: [Option<facts::WeakTable>; ChangeKind::ALL.len()],
     /// Until these are on disk no more are looked for, and `known` is not saved.
     unwritten: Vec<ClusterChange>,
-    last_sample: Option<(Snapshot, Clocks)>,
+    last_sample: Option<(Option<Arc<Watermarks>>, Clocks)>,
     series: Option<Arc<[Series]>>,
     saved_stalls: RecordedStalls,
 }
@@ -130,12 +130,15 @@ impl Recorder {
         let memory = &mut self.memory;
         let kinds = if memory.unwritten.is_empty() { &ChangeKind::ALL[..] } else { &[] };
         for (&kind, compared) in kinds.iter().zip(&mut memory.compared) {
-            let is_new = |table: &facts::WeakTable| compared.as_ref().is_none_or(|old| !old.ptr_eq(table));
-            let Some(table) = facts::table_of(kind, snapshot).filter(is_new) else { continue };
+            let Some(table) = facts::table_of(kind, snapshot) else { continue };
             let lane = snapshot.lane(facts::lane_of(kind));
             let began =
                 |at| now.millis_at(at) - lane.and_then(|health| health.duration).unwrap_or_default().as_millis() as i64;
             let Some(read_at) = lane.and_then(|lane| lane.read_at).map(began) else { continue };
+            if compared.as_ref().is_some_and(|old| old.ptr_eq(&table)) {
+                memory.last_seen.confirm(kind, read_at);
+                continue;
+            }
             // The klane that recorded before may have seen a later state than this table's.
             if memory.last_seen.seen_at(kind).is_some_and(|seen| read_at + JITTER_MS < seen && seen <= now.millis) {
                 continue;
@@ -168,7 +171,8 @@ impl Recorder {
         // By the wall clock, since instants stand still while a laptop sleeps.
         let is_on_time =
             |then: &Clocks| (1..=(period + LATENESS).as_millis() as i64).contains(&(now.millis - then.millis));
-        let before = memory.last_sample.replace((snapshot.clone(), now)).filter(|(_, then)| is_on_time(then));
+        let before =
+            memory.last_sample.replace((snapshot.watermarks.clone(), now)).filter(|(_, then)| is_on_time(then));
         let stalls = self.stalls.after(snapshot, now);
         if stalls != *self.stalls {
             self.stalls = Arc::new(stalls);

@@ -10,7 +10,7 @@ use crate::projection::{PartitionWatermarks, Snapshot, Watermarks};
 
 /// `shared` is the list of the period before, which is used again if it still holds.
 pub fn sample(
-    (before, began): &(Snapshot, Clocks),
+    (earlier, began): &(Option<Arc<Watermarks>>, Clocks),
     (snapshot, now): (&Snapshot, Clocks),
     shared: Option<&Arc<[Series]>>,
     tuning: &Tuning,
@@ -20,7 +20,7 @@ pub fn sample(
         |read_at, period: Duration| now.instant.saturating_duration_since(read_at) <= period + tuning.rate_gap;
     let marks = snapshot.watermarks.as_deref().filter(|marks| is_fresh(marks.read_at, tuning.end_offsets_period));
     let slack = now.instant.saturating_duration_since(began.instant) + tuning.end_offsets_period;
-    let earlier = before.watermarks.as_deref().filter(|marks| is_fresh(marks.read_at, slack));
+    let earlier = earlier.as_deref().filter(|marks| is_fresh(marks.read_at, slack));
     let rates = snapshot.topology.iter().flat_map(|topology| topology.topics.keys()).map(|name| {
         (Series { measure: Measure::Rate, name: name.clone() }, marks.and_then(|marks| rate(name, earlier, marks)))
     });

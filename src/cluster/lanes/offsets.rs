@@ -1,13 +1,14 @@
 //! Each group's commits, with the end offsets read just after them: an old commit against a fresh end invents lag.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Lane, LaneContext, ReadOutcome, RefreshesSeen};
-use crate::kafka::{Commit, GroupCommits, KafkaError, OffsetSpec, PartitionRef};
+use crate::kafka::{Commit, GroupCommits, KafkaError, OffsetSpec, SweptOffsets};
 use crate::model::{ErrorCode, Problem, time};
 use crate::projection::{Group, GroupOffsets, LaneId, Offsets, PartitionOffsets, Topic, Topology};
 
@@ -41,8 +42,13 @@ pub(super) struct OffsetsLane {
 /// With the lag, where the broker counts it.
 type Position = (Commit, Option<i64>);
 
-/// A partition's start and end, by topic and id.
-type LogBoundsByPartition = HashMap<(Arc<str>, i32), (Option<i64>, Option<i64>, Option<Arc<Problem>>)>;
+/// The starts and ends of some topics' partitions.
+struct LogBounds<'a> {
+    /// By topic: the place of its first partition.
+    places: foldhash::HashMap<&'a str, usize>,
+    starts: SweptOffsets,
+    ends: SweptOffsets,
+}
 
 /// The topics that members hold and the topology lacks. One that has been deleted is not among them.
 type UnlistedTopics = HashMap<Arc<str>, Result<Arc<Topic>, KafkaError>>;
@@ -89,7 +95,7 @@ impl Lane for OffsetsLane {
         let consumed: Vec<Vec<&Arc<Topic>>> = (due.iter().zip(&commits))
             .map(|(group, commits)| consumed(group, commits).into_iter().filter_map(find).collect())
             .collect();
-        let bounds = read_bounds(context, consumed.iter().flatten().map(|&topic| (&topic.name, topic)).collect()).await;
+        let bounds = read_bounds(context, &consumed).await;
 
         let mut table = Offsets::clone(&before);
         table.groups.retain(|name, _| groups.by_name.contains_key(name));
@@ -163,43 +169,55 @@ fn hidden_topic(group: &Group, commits: &GroupCommits<Position>, unlisted: &Unli
     Some(Problem::new(ErrorCode::Denied, cause, "Ask for Describe on that topic; until then its lag is left out."))
 }
 
-async fn read_bounds(context: &LaneContext, topics: BTreeMap<&Arc<str>, &Arc<Topic>>) -> LogBoundsByPartition {
-    let partitions: Vec<PartitionRef> = topics.into_values().flat_map(|topic| PartitionRef::all_of(topic)).collect();
+async fn read_bounds<'a>(context: &LaneContext, consumed: &[Vec<&'a Arc<Topic>>]) -> LogBounds<'a> {
+    let mut places = foldhash::HashMap::default();
+    let mut partitions = Vec::new();
+    for &topic in consumed.iter().flatten() {
+        if let Entry::Vacant(place) = places.entry(&*topic.name) {
+            place.insert(partitions.len());
+            partitions.extend(topic.each_partition());
+        }
+    }
     let (starts, ends) = tokio::join!(
-        context.client.log_offsets(&partitions, OffsetSpec::Start),
-        context.client.log_offsets(&partitions, OffsetSpec::End)
+        context.client.sweep_offsets(&partitions, OffsetSpec::Start),
+        context.client.sweep_offsets(&partitions, OffsetSpec::End)
     );
-    let bounds = starts.into_iter().zip(ends).map(|(start, end)| {
-        let cause =
-            end.as_ref().err().or(start.as_ref().err()).filter(|cause| !matches!(cause, KafkaError::NoTopic(_)));
-        let error = cause.cloned().map(|cause| Arc::new(cause.into()));
-        (start.ok(), end.ok(), error)
-    });
-    partitions.into_iter().map(|partition| (partition.topic, partition.partition)).zip(bounds).collect()
+    LogBounds { places, starts, ends }
 }
 
-fn partitions(
-    topics: &[&Arc<Topic>],
-    commits: &GroupCommits<Position>,
-    bounds: &LogBoundsByPartition,
-) -> Vec<PartitionOffsets> {
-    let by_place: HashMap<(&str, i32), Result<&Position, &KafkaError>> = (commits.iter())
-        .map(|at| match at {
-            Ok(position) => ((&*position.0.topic, position.0.partition), Ok(position)),
-            Err(failed) => ((&*failed.topic, failed.partition), Err(&failed.error)),
-        })
-        .collect();
-    let all = topics.iter().flat_map(|topic| PartitionRef::all_of(topic));
-    all.map(|PartitionRef { topic, partition, .. }| {
-        let (start, end, error) = bounds.get(&(topic.clone(), partition)).cloned().unwrap_or_default();
-        let (committed, error) = match by_place.get(&(&*topic, partition)) {
-            None => (None, error),
-            Some(Ok((commit, None))) => (Some(commit.offset), error),
-            // A share group stands where a consumer group with the same lag would.
-            Some(Ok((commit, Some(lag)))) => (end.map(|end| end.saturating_sub(*lag).max(commit.offset)), error),
-            Some(&Err(cause)) => (None, Some(Arc::new(cause.clone().into()))),
+/// The topics are in the order of their names.
+fn partitions(topics: &[&Arc<Topic>], commits: &GroupCommits<Position>, bounds: &LogBounds) -> Vec<PartitionOffsets> {
+    let problem = |cause: &KafkaError| Arc::new(Problem::from(cause.clone()));
+    let mut all = Vec::with_capacity(topics.iter().map(|topic| topic.partitions.len()).sum());
+    for topic in topics {
+        for (partition, place) in topic.partitions.iter().zip(bounds.places[&*topic.name]..) {
+            let (start, end) = (bounds.starts.get(place), bounds.ends.get(place));
+            let cause = end.err().or(start.err()).filter(|cause| !matches!(cause, KafkaError::NoTopic(_)));
+            all.push(PartitionOffsets {
+                topic: topic.name.clone(),
+                partition: partition.id,
+                start: start.ok(),
+                end: end.ok(),
+                error: cause.map(problem),
+                ..PartitionOffsets::default()
+            });
+        }
+    }
+    for position in commits {
+        let wanted = match position {
+            Ok((commit, _)) => (&commit.topic, commit.partition),
+            Err(failed) => (&failed.topic, failed.partition),
         };
-        PartitionOffsets { topic, partition, committed, start, end, error, ..PartitionOffsets::default() }
-    })
-    .collect()
+        let Ok(index) = all.binary_search_by(|known| (&known.topic, known.partition).cmp(&wanted)) else { continue };
+        let known = &mut all[index];
+        match position {
+            Ok((commit, None)) => known.committed = Some(commit.offset),
+            // A share group stands where a consumer group with the same lag would.
+            Ok((commit, Some(lag))) => {
+                known.committed = known.end.map(|end| end.saturating_sub(*lag).max(commit.offset))
+            }
+            Err(failed) => known.error = Some(problem(&failed.error)),
+        }
+    }
+    all
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Lane, LaneContext, ReadOutcome};
 use crate::kafka::KafkaError;
 use crate::model::Problem;
-use crate::projection::{Group, Groups, LaneId, Topic, Topology};
+use crate::projection::{COMMIT_LOG_TOPIC, Group, Groups, LaneId, Topic, Topology};
 
 /// Reads the brokers, topics and groups.
 #[derive(Clone, Default)]
@@ -39,7 +39,7 @@ impl Lane for TopologyLane {
             }
         }
         topology.reassignments = context.client.reassignments(&topology).await;
-        let topology = Arc::new(topology);
+        let topology = same_or_new(before.as_ref(), topology);
         context.projection.topology.store(Some(topology.clone()));
         let has_other_moves = before.as_deref().and_then(Topology::moves) != topology.moves();
         if has_other_moves || before.as_ref().is_some_and(|before| came_or_went(before, &topology)) {
@@ -57,13 +57,18 @@ impl Lane for TopologyLane {
 
         let before = context.projection.groups.load_full();
         let (groups, error) = self.read_groups(context, &topology, before.as_deref()).await;
-        let other_groups = before.is_none_or(|before| !before.by_name.keys().eq(groups.by_name.keys()));
-        context.projection.groups.store(Some(Arc::new(groups)));
+        let other_groups = before.as_ref().is_none_or(|before| !before.by_name.keys().eq(groups.by_name.keys()));
+        context.projection.groups.store(Some(same_or_new(before.as_ref(), groups)));
         if other_groups {
             context.wake(LaneId::Offsets);
         }
         Ok(error.into())
     }
+}
+
+/// Whatever was made from a table, such as a list or a published document, stands for as long as it is the same one.
+fn same_or_new<T: PartialEq>(before: Option<&Arc<T>>, now: T) -> Arc<T> {
+    before.filter(|before| ***before == now).cloned().unwrap_or_else(|| Arc::new(now))
 }
 
 /// Snapshots outlive a read, and the other tables hold the topics' names, so each read would add a copy.
@@ -92,17 +97,21 @@ impl TopologyLane {
         let mut by_name = BTreeMap::new();
         let mut error = None;
         let mut answered = Vec::new();
+        let entry = |group: Group| {
+            let group = same_or_new(before.and_then(|before| before.by_name.get(&group.name)), group);
+            (group.name.clone(), group)
+        };
         for (broker, listed) in brokers.iter().zip(context.client.list_groups(&brokers).await) {
             match listed {
                 Ok(groups) => {
                     answered.push(*broker);
-                    by_name.extend(groups.into_iter().map(|group| (group.name.clone(), Arc::new(group))));
+                    by_name.extend(groups.into_iter().map(entry));
                 }
                 Err(failed) => error = error.or(Some(failed)),
             }
         }
         // With a partition of this topic offline, no broker lists the groups that it stores.
-        let stores = topology.topics.get("__consumer_offsets").into_iter().flat_map(|topic| &topic.partitions);
+        let stores = topology.topics.get(COMMIT_LOG_TOPIC).into_iter().flat_map(|topic| &topic.partitions);
         let mut offline = stores.filter(|partition| partition.leader.is_none());
         error = error.or_else(|| offline.next().and_then(|p| p.replicas.first()).map(|&id| KafkaError::BrokerDown(id)));
         let partial = error.is_some();
@@ -115,7 +124,7 @@ impl TopologyLane {
             by_name.values().filter(wanted).filter(|group| group.members.is_none()).cloned().collect();
         for described in context.client.describe_groups(&undescribed).await {
             match described {
-                Ok(group) => drop(by_name.insert(group.name.clone(), Arc::new(group))),
+                Ok(group) => by_name.extend([entry(group)]),
                 Err(failed) => error = error.or(Some(failed)),
             }
         }

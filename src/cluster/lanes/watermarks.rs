@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Lane, LaneContext, ReadOutcome, RefreshesSeen};
-use crate::kafka::{KafkaError, OffsetSpec, PartitionRef};
+use crate::kafka::{KafkaError, OffsetSpec};
 use crate::model::Problem;
-use crate::projection::{LaneId, PartitionWatermarks, Topic, TopicWatermarks, Watermarks};
+use crate::projection::{LaneId, PartitionWatermarks, TopicWatermarks, Watermarks};
 
 /// Reads where each log starts and ends.
 #[derive(Clone, Default)]
@@ -29,35 +29,35 @@ impl Lane for WatermarksLane {
     async fn read(&mut self, context: &LaneContext) -> Result<ReadOutcome, Problem> {
         let Some(topology) = context.projection.topology.load_full() else { return Ok(ReadOutcome::Skipped) };
         let before = context.projection.watermarks.load_full();
-        let wanted = |topic: &&Arc<Topic>| self.only.as_ref().is_none_or(|only| topic.name == *only);
-        let topics: Vec<&Arc<Topic>> = topology.topics.values().filter(wanted).collect();
-        let earlier = |topic: &Topic| before.as_ref()?.topics.get(&topic.name).filter(|marks| marks.id == topic.id);
-        let earlier_marks = |topic: &Topic, index: usize| earlier(topic)?.partitions.get(index).copied();
-
         let all_starts = self.refreshes.any_new(context)
             || self.starts_read_at.is_none_or(|at| at.elapsed() >= context.tuning.start_offsets_period);
-        let known_start = |topic: &Topic, index| earlier_marks(topic, index)?.start.filter(|_| !all_starts);
+        let known_start = |earlier: Option<PartitionWatermarks>| earlier?.start.filter(|_| !all_starts);
+        let mut topics = Vec::new();
         let mut partitions = Vec::new();
         let mut lacking_start = Vec::new();
-        for topic in &topics {
-            for (index, partition) in PartitionRef::all_of(topic).enumerate() {
-                lacking_start.extend(known_start(topic, index).is_none().then(|| partition.clone()));
+        for topic in topology.topics.values().filter(|topic| self.only.as_ref().is_none_or(|only| topic.name == *only))
+        {
+            let earlier = before.as_ref().and_then(|before| before.topics.get(&topic.name));
+            let earlier = earlier.filter(|marks| marks.id == topic.id);
+            for (index, partition) in topic.each_partition().enumerate() {
+                lacking_start.extend(known_start(marks_at(earlier, index)).is_none().then_some(partition));
                 partitions.push(partition);
             }
+            topics.push((topic, earlier));
         }
 
         // The brokers sample as the request arrives. A slow one delays the end of the read, not the samples.
         let read_at = Instant::now();
         let (ends, starts) = tokio::join!(
-            context.client.log_offsets(&partitions, OffsetSpec::End),
-            context.client.log_offsets(&lacking_start, OffsetSpec::Start)
+            context.client.sweep_offsets(&partitions, OffsetSpec::End),
+            context.client.sweep_offsets(&lacking_start, OffsetSpec::Start)
         );
-        let is_news = |error: &&KafkaError| !matches!(error, KafkaError::NoTopic(_));
-        let error = ends.iter().chain(&starts).filter_map(|answer| answer.as_ref().err()).find(is_news).cloned();
-        if ends.iter().any(|end| matches!(end, Err(KafkaError::NoTopic(_)))) {
+        let is_deleted = |error: &KafkaError| matches!(error, KafkaError::NoTopic(_));
+        let error = ends.errors().chain(starts.errors()).find(|error| !is_deleted(error)).cloned();
+        if ends.errors().any(is_deleted) {
             context.wake(LaneId::Topology);
         }
-        if let Some(error) = error.clone().filter(|_| ends.iter().all(Result::is_err)) {
+        if let Some(error) = error.clone().filter(|_| ends.errors().len() == partitions.len()) {
             return Err(error.into());
         }
         if all_starts {
@@ -66,22 +66,19 @@ impl Lane for WatermarksLane {
 
         let elapsed = before.as_ref().map(|before| read_at - before.read_at);
         let elapsed = elapsed.filter(|&elapsed| elapsed <= context.tuning.rate_gap);
-        let mut ends = ends.into_iter();
-        let mut starts = starts.into_iter();
+        let mut ends = (0..partitions.len()).map(|place| ends.get(place).ok());
+        let mut starts = (0..lacking_start.len()).map(|place| starts.get(place).ok());
         let mut table = HashMap::with_capacity(topics.len());
-        for topic in topics {
+        for (topic, earlier) in topics {
             let partitions = (0..topic.partitions.len()).map(|index| {
-                let start = known_start(topic, index).or_else(|| starts.next()?.ok());
-                let end = ends.next().and_then(Result::ok);
-                PartitionWatermarks {
-                    start,
-                    end,
-                    rate: rate(earlier_marks(topic, index).and_then(|marks| marks.end), end, elapsed),
-                }
+                let earlier = marks_at(earlier, index);
+                let start = known_start(earlier).or_else(|| starts.next()?);
+                let end = ends.next().flatten();
+                PartitionWatermarks { start, end, rate: rate(earlier.and_then(|marks| marks.end), end, elapsed) }
             });
             let mut marks =
                 TopicWatermarks { id: topic.id, partitions: partitions.collect(), ..TopicWatermarks::default() };
-            if let Some(earlier) = earlier(topic) {
+            if let Some(earlier) = earlier {
                 marks.trend = earlier.trend.and(marks.rate());
             }
             table.insert(topic.name.clone(), marks);
@@ -89,6 +86,10 @@ impl Lane for WatermarksLane {
         context.projection.watermarks.store(Some(Arc::new(Watermarks { read_at, topics: table })));
         Ok(error.into())
     }
+}
+
+fn marks_at(topic: Option<&TopicWatermarks>, index: usize) -> Option<PartitionWatermarks> {
+    topic?.partitions.get(index).copied()
 }
 
 /// None if the end went backwards, as it can when a leader changes.

@@ -1,11 +1,12 @@
 //! All the offsets that planning a read needs, in one round trip to each leader.
 
-use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse, OffsetForLeaderEpochRequest};
+use kafka_protocol::messages::OffsetForLeaderEpochRequest;
 
 use super::connection::Connection;
 use super::epochs::{self, EpochMark};
+use super::list_offsets::OffsetQuestions;
 use super::routing::RoutedResults;
-use super::{Client, OffsetSpec, PartitionRef, log_offsets};
+use super::{Client, OffsetSpec, PartitionRef};
 use crate::kafka::KafkaError;
 
 /// Where a log starts and ends, and where two times fall in it.
@@ -44,15 +45,14 @@ impl Client {
         let points = [OffsetSpec::Start, OffsetSpec::End, OffsetSpec::StableEnd]
             .into_iter()
             .chain(times.into_iter().flatten().map(OffsetSpec::Time));
-        let questions: Vec<Vec<(PartitionRef, OffsetSpec)>> =
-            points.map(|at| partitions.iter().map(|(partition, _)| (partition.clone(), at)).collect()).collect();
+        let questions: Vec<OffsetQuestions> =
+            points.map(|at| OffsetQuestions::of(partitions.iter().map(|(partition, _)| (partition, at)))).collect();
         let earlier_epochs: Vec<(&PartitionRef, i32)> = partitions
             .iter()
             .filter_map(|(partition, epoch)| Some((partition, epoch.filter(|&epoch| epoch > 0)? - 1)))
             .collect();
         let queue = |connection: &mut Connection| {
-            let version = connection.version::<ListOffsetsRequest>(&log_offsets::VERSIONS)?;
-            questions.iter().try_for_each(|questions| connection.queue(version, &log_offsets::request(questions)))?;
+            questions.iter().try_for_each(|questions| questions.queue_on(connection))?;
             match connection.version::<OffsetForLeaderEpochRequest>(&epochs::VERSIONS) {
                 Ok(version) if !earlier_epochs.is_empty() => {
                     connection.queue(version, &epochs::request(earlier_epochs.iter().copied()))
@@ -65,7 +65,7 @@ impl Client {
         let mut replies = replies.into_iter();
         let mut found = Vec::new();
         for (questions, reply) in questions.iter().zip(&mut replies) {
-            found.push(log_offsets::answers(&reply.decode::<ListOffsetsResponse>()?, questions));
+            found.push(questions.answers_in_order(reply)?);
         }
         let earlier = replies.next().map(|reply| reply.decode()).transpose()?;
         let earlier = earlier.map(|reply| epochs::answers(&reply, partitions.iter().map(|(partition, _)| partition)));

@@ -64,7 +64,7 @@ impl FailedCommit {
 macro_rules! commits {
     ($group:expr) => {
         KafkaError::check($group.error_code).map(|()| {
-            let mut commits = Vec::new();
+            let mut commits = Vec::with_capacity($group.topics.iter().map(|topic| topic.partitions.len()).sum());
             for topic in &$group.topics {
                 let name = Arc::<str>::from(topic.name.as_str());
                 let committed = topic.partitions.iter().filter(|p| p.error_code == 0 && p.committed_offset >= 0);

@@ -41,7 +41,16 @@ impl Client {
             let reply =
                 self.ask_any(&call(1..=4, |_| DescribeConfigsRequest::default().with_resources(resources()))).await?;
             let found: HashMap<&str, _> = reply.results.iter().map(|one| (one.resource_name.as_str(), one)).collect();
-            answers.extend(batch.iter().map(|name| described(found.get(&**name).copied(), &mut shared)));
+            let mut previous: Option<&DescribeConfigsResult> = None;
+            for result in batch.iter().map(|name| found.get(&**name).copied()) {
+                // Most topics are set up like their neighbours.
+                let is_same = previous.zip(result).is_some_and(|(previous, result)| {
+                    (previous.error_code, &previous.configs) == (result.error_code, &result.configs)
+                });
+                let same = answers.last().filter(|_| is_same).cloned();
+                answers.push(same.unwrap_or_else(|| described(result, &mut shared)));
+                previous = result;
+            }
         }
         Ok(answers)
     }

@@ -14,7 +14,7 @@ use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, Str
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::dial::{self, BrokerTarget, Stream};
-use super::login;
+use super::{Traffic, login};
 use crate::config::Address;
 use crate::kafka::{ClientSettings, KafkaError, decode};
 use crate::model::ErrorCode;
@@ -37,6 +37,12 @@ pub struct ReplyBody {
 impl ReplyBody {
     pub fn decode<R: Decodable>(mut self) -> Result<R, KafkaError> {
         decode(&mut self.body, self.version).map_err(|cause| KafkaError::Garbled { address: self.address, cause })
+    }
+
+    /// With a parser of klane's own, which gets the bytes and their version.
+    pub fn parse<T>(&self, parse: impl FnOnce(&[u8], i16) -> Option<T>) -> Result<T, KafkaError> {
+        let garbled = || KafkaError::Garbled { address: self.address.clone(), cause: "it is cut short".into() };
+        parse(&self.body, self.version).ok_or_else(garbled)
     }
 }
 
@@ -61,6 +67,8 @@ pub struct Connection {
     pub(super) last_used: Instant,
     /// It was opened for a fetch, though any request may use it.
     pub(super) is_for_fetching: bool,
+    /// Of the client that used it last.
+    pub(super) traffic: Traffic,
     /// When the login runs out (KIP-368). A fresh connection is simpler than logging in again on this one.
     expires: Option<Instant>,
     tls: bool,
@@ -98,6 +106,7 @@ impl Connection {
             replies: Some(0),
             last_used: Instant::now(),
             is_for_fetching: false,
+            traffic: Traffic::Foreground,
             expires: None,
             tls: settings.security.tls.is_some(),
             sasl: settings.security.sasl.is_some(),
@@ -140,6 +149,15 @@ impl Connection {
 
     /// The request leaves at the next `receive`. A broker answers a connection's requests in turn.
     pub fn queue<R: Request>(&mut self, version: i16, request: &R) -> Result<(), KafkaError> {
+        self.queue_written::<R>(version, |frame| request.encode(frame, version))
+    }
+
+    /// The same, for a request whose body `write` lays out.
+    pub fn queue_written<R: Request>(
+        &mut self,
+        version: i16,
+        write: impl FnOnce(&mut BytesMut) -> anyhow::Result<()>,
+    ) -> Result<(), KafkaError> {
         let correlation_id = self.next_correlation_id;
         let header = RequestHeader::default()
             .with_request_api_key(R::KEY)
@@ -150,7 +168,7 @@ impl Connection {
         frame.put_u32(0);
         header
             .encode(&mut frame, R::header_version(version))
-            .and_then(|()| request.encode(&mut frame, version))
+            .and_then(|()| write(&mut frame))
             .map_err(|error| KafkaError::Unsupported { request: format!("this request ({error})") })?;
         let length = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX);
         frame[..4].copy_from_slice(&length.to_be_bytes());
@@ -186,6 +204,10 @@ impl Connection {
             frame = read_frame(&mut incoming, silence) => frame,
         };
         let mut body = frame.map_err(|error| self.explain(error))?;
+        if self.unsent.is_empty() {
+            // An idle connection would keep the room of its largest request.
+            self.unsent = BytesMut::new();
+        }
         let awaited = self.awaited.pop_front().ok_or_else(|| self.garbled("it answers no request"))?;
         let header = ResponseHeader::decode(&mut body, awaited.header_version);
         if header.map_err(|error| self.garbled(error))?.correlation_id != awaited.correlation_id {

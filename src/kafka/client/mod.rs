@@ -13,6 +13,7 @@ mod dial;
 mod epochs;
 mod fetch;
 mod groups;
+mod list_offsets;
 mod log_dirs;
 mod log_offsets;
 mod login;
@@ -25,6 +26,7 @@ mod routing;
 mod sampling;
 mod share_offsets;
 mod streams;
+mod sweep;
 mod transactions;
 
 use std::collections::{BTreeMap, HashMap};
@@ -48,6 +50,7 @@ pub use log_dirs::BrokerStorage;
 pub use log_offsets::{OffsetSpec, PartitionRef};
 pub use metadata::Metadata;
 pub use rights::Rights;
+pub use sweep::SweptOffsets;
 
 use super::{ClientSettings, KafkaError};
 use crate::config::Address;
@@ -56,19 +59,30 @@ use crate::model::ErrorCode;
 use connection::{ApiVersions, Connection, ReplyBody};
 use dial::BrokerTarget;
 
-/// A broker answers a connection's requests in turn, so a slow lane would hold up a page that shared one.
+/// A broker answers a connection's requests in turn, so a slow one would hold up any that shared its connection. Each
+/// kind of [`Traffic`] may use this many at once.
 const CONNECTIONS_PER_BROKER: usize = 6;
 /// How long one address may stay silent before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(400);
 
+/// Whom a client's requests serve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Traffic {
+    Foreground,
+    /// The lanes. Nothing in the foreground waits for them, or loses a connection to them.
+    Background,
+}
+
 /// klane's own Kafka client, with a pool of connections for each broker.
+#[derive(Clone)]
 pub struct Client {
     settings: Arc<ClientSettings>,
     timeout: Duration,
-    state: Mutex<ConnectionPools>,
+    traffic: Traffic,
+    state: Arc<Mutex<ConnectionPools>>,
     /// Since they were last taken, for shell completion.
-    pub seen_topics: Mutex<SeenNames>,
-    pub seen_groups: Mutex<SeenNames>,
+    pub seen_topics: Arc<Mutex<SeenNames>>,
+    pub seen_groups: Arc<Mutex<SeenNames>>,
 }
 
 #[derive(Default)]
@@ -83,7 +97,8 @@ struct ConnectionPools {
 /// The connections to one address.
 struct AddressPool {
     idle: Vec<Connection>,
-    places: Arc<Semaphore>,
+    /// By [`Traffic`].
+    places: [Arc<Semaphore>; 2],
     fetch_places: Arc<Semaphore>,
     /// What the broker offered last, which spares a further connection a round trip.
     versions: Option<ApiVersions>,
@@ -97,7 +112,7 @@ impl ConnectionPools {
     fn line(&mut self, address: &Address) -> &mut AddressPool {
         let unused = || AddressPool {
             idle: Vec::new(),
-            places: Arc::new(Semaphore::new(CONNECTIONS_PER_BROKER)),
+            places: std::array::from_fn(|_| Arc::new(Semaphore::new(CONNECTIONS_PER_BROKER))),
             fetch_places: Arc::new(Semaphore::new(FETCH_CONNECTIONS_PER_BROKER)),
             versions: None,
             round_trip: None,
@@ -122,10 +137,16 @@ impl Client {
         Self {
             settings,
             timeout,
-            state: Mutex::default(),
-            seen_topics: Mutex::default(),
-            seen_groups: Mutex::default(),
+            traffic: Traffic::Foreground,
+            state: Arc::default(),
+            seen_topics: Arc::default(),
+            seen_groups: Arc::default(),
         }
+    }
+
+    /// A client that knows what this one knows, and whose requests never hold this one's up.
+    pub fn in_background(&self) -> Self {
+        Self { traffic: Traffic::Background, ..self.clone() }
     }
 
     fn state(&self) -> MutexGuard<'_, ConnectionPools> {
@@ -224,7 +245,7 @@ impl Client {
     ) -> Result<Vec<ReplyBody>, KafkaError> {
         let mut connected = false;
         let attempt = async {
-            let places = self.state().line(&target.address).places.clone();
+            let places = self.state().line(&target.address).places[self.traffic as usize].clone();
             let _place = places.acquire().await;
             if let Some(connection) = self.idle_connection(target) {
                 connected = true;
@@ -270,7 +291,10 @@ impl Client {
         let mut state = self.state();
         let idle = &mut state.line(&target.address).idle;
         idle.retain(Connection::is_fresh);
-        idle.pop()
+        let own = idle.iter().rposition(|connection| connection.traffic == self.traffic);
+        // The lanes keep theirs open, which spares a page after a long pause the connecting and the login.
+        let any = idle.len().checked_sub(1).filter(|_| self.traffic == Traffic::Foreground);
+        own.or(any).map(|place| idle.remove(place))
     }
 
     async fn open(&self, target: &BrokerTarget) -> Result<Connection, KafkaError> {
@@ -279,7 +303,8 @@ impl Client {
     }
 
     /// A throttling broker mutes the connection (KIP-219). The latest is reused first, which honours that.
-    fn keep(&self, connection: Connection) {
+    fn keep(&self, mut connection: Connection) {
+        connection.traffic = self.traffic;
         self.state().line(&connection.address.clone()).idle.push(connection);
     }
 

@@ -67,4 +67,24 @@ async fn a_moved_leader_is_followed_and_a_dead_one_fails_alone() {
     cluster.broker_down(3).unwrap();
     let ends = client.log_offsets(&partitions, OffsetSpec::End).await;
     assert_eq!(ends.iter().map(|end| end.as_ref().ok()).collect::<Vec<_>>(), [Some(&0), Some(&0), None]);
+    let swept =
+        client.sweep_offsets(&Vec::from_iter(metadata.topic("t").unwrap().each_partition()), OffsetSpec::End).await;
+    assert_eq!([0, 1, 2].map(|place| swept.get(place).ok()), [Some(0), Some(0), None]);
+}
+
+#[tokio::test]
+async fn the_background_takes_neither_a_place_nor_a_connection_from_the_foreground() {
+    let cluster = MockCluster::new(1).unwrap();
+    let foreground = client_of(&cluster.bootstrap_servers());
+    let background = foreground.in_background();
+    let address = foreground.settings.bootstrap[0].clone();
+    let idle = || Vec::from_iter(foreground.state().line(&address).idle.iter().map(|connection| connection.traffic));
+    background.metadata(None).await.unwrap();
+    let places = background.state().line(&address).places[Traffic::Background as usize].clone();
+    let all_taken = places.acquire_many(CONNECTIONS_PER_BROKER as u32).await.unwrap();
+    foreground.metadata(None).await.unwrap();
+    assert_eq!(idle(), [Traffic::Foreground]);
+    drop(all_taken);
+    background.metadata(None).await.unwrap();
+    assert_eq!(idle(), [Traffic::Foreground, Traffic::Background]);
 }

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use crate::cluster::history::series::{Measurement, Period, Series, TimeSpan};
 
 const HEAD: usize = 29;
+const LEVEL: i32 = 1;
 const MAX_BODY_BYTES: u64 = 512 << 20;
 
 /// JSON: the series of the figures that follow.
@@ -28,7 +29,10 @@ const PARTIAL: u8 = 2;
 const BYTES_PER_FIGURE: usize = 13;
 
 pub fn push(out: &mut Vec<u8>, kind: u8, span: TimeSpan, content: &[u8]) -> io::Result<()> {
-    let body = zstd::bulk::compress(content, 1)?;
+    push_compressed(out, kind, span, zstd::bulk::compress(content, LEVEL)?)
+}
+
+fn push_compressed(out: &mut Vec<u8>, kind: u8, span: TimeSpan, body: Vec<u8>) -> io::Result<()> {
     let start = out.len();
     out.push(kind);
     out.extend([span.from, span.to].into_iter().flat_map(i64::to_le_bytes));
@@ -40,7 +44,10 @@ pub fn push(out: &mut Vec<u8>, kind: u8, span: TimeSpan, content: &[u8]) -> io::
 }
 
 pub fn push_json(out: &mut Vec<u8>, kind: u8, span: TimeSpan, content: &impl Serialize) -> io::Result<()> {
-    push(out, kind, span, &serde_json::to_vec(content)?)
+    // A large cluster's state is over 10 MB of JSON, so it is compressed as it is written.
+    let mut json = io::BufWriter::new(zstd::Encoder::new(Vec::new(), LEVEL)?);
+    serde_json::to_writer(&mut json, content)?;
+    push_compressed(out, kind, span, json.into_inner()?.finish()?)
 }
 
 /// `named` are the series that the file last listed.

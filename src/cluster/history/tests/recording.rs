@@ -174,3 +174,19 @@ fn a_change_that_could_not_be_written_is_written_later() {
     assert_eq!(changes(&store_in(folder.path())), ["leader orders: p0 1 -> 2"]);
     assert_eq!(unwatched(&store_in(folder.path()), span(0, 30)), []);
 }
+
+#[test]
+fn a_read_that_keeps_its_table_still_narrows_when_a_change_came() {
+    let folder = tempdir().unwrap();
+    let mut world = World::new();
+    let mut recorder = recorder(folder.path());
+    let first = world.snapshot();
+    recorder.turn(&first, world.now).unwrap();
+    world.wait(8);
+    recorder.turn(&Snapshot { topology: first.topology.clone(), ..world.snapshot() }, world.now).unwrap();
+    world.wait(1);
+    world.leader = Some(2);
+    world.show(&mut recorder);
+    let feed = store_in(folder.path()).feed(span(0, 20), 10, |_| true).unwrap();
+    assert_eq!(Vec::from_iter(feed.changes.iter().map(|it| (it.after, it.at))), [(START + 8_000, START + 9_000)]);
+}

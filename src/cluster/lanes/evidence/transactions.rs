@@ -1,6 +1,6 @@
 //! Partitions whose last stable offset is short of their end.
 
-use super::{first_new_problem, locate, topics_with_watermarks};
+use super::{is_news, locate, topics_with_watermarks};
 use crate::cluster::lanes::optional::LaneResource;
 use crate::kafka::{Client, OffsetSpec, PartitionRef};
 use crate::model::Problem;
@@ -21,17 +21,18 @@ pub async fn find(
     let mut partitions = Vec::new();
     let mut ends = Vec::new();
     for (topic, marks) in topics_with_watermarks(snapshot) {
-        for (partition, marks) in PartitionRef::all_of(topic).zip(&marks.partitions) {
+        for (partition, marks) in topic.each_partition().zip(&marks.partitions) {
             if let Some(end) = marks.end.filter(|_| marks.records() != Some(0)) {
                 partitions.push(partition);
                 ends.push(end);
             }
         }
     }
-    let stable = client.log_offsets(&partitions, OffsetSpec::StableEnd).await;
+    let stable = client.sweep_offsets(&partitions, OffsetSpec::StableEnd).await;
     let mut open = Vec::new();
-    for ((PartitionRef { topic, partition, .. }, end), stable) in partitions.into_iter().zip(ends).zip(&stable) {
-        let Some(&offset) = stable.as_ref().ok().filter(|&&offset| offset < end) else { continue };
+    for (place, ((topic, partition), end)) in partitions.into_iter().zip(ends).enumerate() {
+        let Some(offset) = stable.get(place).ok().filter(|&offset| offset < end) else { continue };
+        let (topic, partition) = (topic.name.clone(), partition.id);
         let (first_seen_ms, was_seen_to_begin) = match before.transaction(&topic, partition) {
             Some(same) if same.offset == offset => (same.first_seen_ms, same.was_seen_to_begin),
             // It may have been open behind that one.
@@ -41,7 +42,8 @@ pub async fn find(
         open.push(OpenTransaction { topic, partition, offset, end, first_seen_ms, was_seen_to_begin, holder: None });
     }
     describe(client, topology, &mut open, now_ms).await;
-    (open, first_new_problem(&stable))
+    let problem = stable.errors().find(is_news).cloned().map(Problem::from);
+    (open, problem)
 }
 
 /// A busy transactional topic always has one open, so only those that have lasted from an earlier round are asked about.

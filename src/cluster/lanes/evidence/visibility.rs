@@ -2,14 +2,14 @@
 
 use crate::kafka::{Client, KafkaError};
 use crate::model::{ErrorCode, Problem};
-use crate::projection::Snapshot;
+use crate::projection::{COMMIT_LOG_TOPIC, Snapshot};
 
 /// Why the topics, and why the groups, may all be hidden.
 pub async fn check(client: &Client, snapshot: &Snapshot) -> (Option<Problem>, Option<Problem>) {
     let topics = async {
         snapshot.topology.as_ref().filter(|topology| topology.topics.is_empty())?;
         // Asked for by name, a topic is refused even if it does not exist.
-        let name = "__consumer_offsets";
+        let name = COMMIT_LOG_TOPIC;
         let metadata = client.metadata(Some(&[name.into()])).await;
         hidden("topic", metadata.map(|metadata| !metadata.topic(name).is_err_and(|error| error.is_denied())))
     };
