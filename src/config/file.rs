@@ -40,7 +40,8 @@ pub struct ClusterConfig {
     pub client_config: Option<PathBuf>,
     pub cluster_id: Option<String>,
     pub production: bool,
-    pub writable: bool,
+    /// A `false` that is written also forbids unlocking the cluster in the terminal UI.
+    pub writable: Option<bool>,
     pub attach: Option<String>,
     #[serde(alias = "colour")]
     pub color: Option<String>,

@@ -45,7 +45,7 @@ pub struct Settings {
     pub cluster_name: String,
     /// Whether it is one of the config file's clusters.
     pub is_listed: bool,
-    /// Whether klane may change the cluster.
+    /// Whether the flags or the config file allow changes. [`Self::allows_changes`] also knows of unlocking.
     pub writable: bool,
     /// The topic that the cluster's state is taken from, in place of lanes.
     pub attach: Option<Arc<str>>,
@@ -65,6 +65,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn allows_changes(&self) -> bool {
+        self.writable || self.connection.protection.is_unlocked()
+    }
+
     /// As far as is known yet: the cluster may turn out to be one that another entry of the config file marks.
     pub fn is_production(&self) -> bool {
         self.connection.protection.in_force().production

@@ -1,4 +1,4 @@
-//! Masking rules and the production mark belong to a cluster, so they hold however it is reached.
+//! Masking rules, the production mark and `writable = false` belong to a cluster, so they hold however it is reached.
 //!
 //! An entry of the config file applies at once if the connection dials one of its addresses. It also applies as soon as
 //! the cluster turns out to have the entry's id.
@@ -10,6 +10,7 @@ mod tests;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 
@@ -24,6 +25,7 @@ use ids::ClusterIds;
 pub struct ActiveProtection {
     entries: BTreeSet<String>,
     pub production: bool,
+    pub forbids_unlock: bool,
     pub rules: Vec<Arc<MaskRule>>,
 }
 
@@ -43,13 +45,14 @@ pub type ClusterIdReply = (String, Option<String>);
 #[derive(Default)]
 pub struct Protection {
     config: Option<ConfigSources>,
-    /// Those that mask or mark their cluster.
+    /// Those that mask or mark their cluster, or forbid unlocking it.
     entries: Vec<ProtectedEntry>,
     route: Addresses,
     expected_id: Option<String>,
     in_force: ArcSwap<ActiveProtection>,
     /// The id of the cluster for which `in_force` is known to be complete.
     settled_for: ArcSwapOption<Option<String>>,
+    wants_unlock: AtomicBool,
 }
 
 struct ConfigSources {
@@ -116,7 +119,9 @@ impl Protection {
         connection: &ConnectionSettings,
     ) -> Result<Self, Problem> {
         let id_of = |cluster: &ClusterConfig| cluster.cluster_id.as_deref().map(|id| id.trim().to_owned());
-        let protects = |(_, cluster): &(&String, &ClusterConfig)| cluster.production || !cluster.mask.is_empty();
+        let protects = |(_, cluster): &(&String, &ClusterConfig)| {
+            cluster.production || !cluster.mask.is_empty() || cluster.writable == Some(false)
+        };
         let entry = |(name, cluster): (&String, &ClusterConfig)| ProtectedEntry {
             name: name.clone(),
             id: id_of(cluster),
@@ -139,6 +144,15 @@ impl Protection {
 
     pub fn in_force(&self) -> Arc<ActiveProtection> {
         self.in_force.load_full()
+    }
+
+    pub fn set_unlocked(&self, is_unlocked: bool) {
+        self.wants_unlock.store(is_unlocked, Ordering::SeqCst);
+    }
+
+    /// An entry that forbids it ends it, even one that comes to apply later.
+    pub fn is_unlocked(&self) -> bool {
+        self.wants_unlock.load(Ordering::SeqCst) && !self.in_force.load().forbids_unlock
     }
 
     /// Rises whenever another entry comes to apply.
@@ -241,6 +255,7 @@ impl Protection {
                 let mut now = ActiveProtection::clone(before);
                 if now.entries.insert(name.clone()) {
                     now.production |= cluster.production;
+                    now.forbids_unlock |= cluster.writable == Some(false);
                     now.rules.extend(rules.iter().cloned());
                     // An index's fingerprint follows the rules' order, which must not depend on how they came to apply.
                     now.rules.sort_by_key(|rule| rule.place);

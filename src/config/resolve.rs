@@ -168,7 +168,7 @@ impl CliOverrides {
             cluster_name: name.map_or_else(|| connection.bootstrap[0].to_string(), str::to_owned),
             is_listed: chosen.is_some(),
             // The entry allows changes to its own brokers, and flags may have led to others.
-            writable: self.writable || cluster.writable && !is_redirected,
+            writable: self.writable || cluster.writable == Some(true) && !is_redirected,
             attach: attach.map(|topic| topic.trim().into()),
             color: cluster.color.clone(),
             local_time: file.ui.local_time,

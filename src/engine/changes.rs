@@ -37,6 +37,15 @@ impl Engine {
         self.permit().map(drop)
     }
 
+    /// Allows changes from now on, or stops doing so. The front end has asked the user.
+    pub fn set_unlocked(&self, is_unlocked: bool) {
+        let was_read_only = self.check_writable().is_err();
+        self.settings().connection.protection.set_unlocked(is_unlocked);
+        if was_read_only {
+            self.keep_removing_throttles();
+        }
+    }
+
     pub(super) fn permit(&self) -> Result<WritePermit, Problem> {
         WritePermit::of(self.settings())
     }

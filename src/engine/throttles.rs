@@ -22,14 +22,14 @@ impl Engine {
         }
     }
 
-    /// Until the last clone of the engine is dropped.
+    /// Until the cluster is locked, or the last clone of the engine is dropped.
     pub(super) fn keep_removing_throttles(&self) {
         if self.check_writable().is_err() {
             return;
         }
         let parts = Arc::downgrade(&self.0);
         self.0.runtime.spawn(async move {
-            while let Some(engine) = parts.upgrade().map(Engine) {
+            while let Some(engine) = parts.upgrade().map(Engine).filter(|engine| engine.check_writable().is_ok()) {
                 let rest = match supervised("removing throttles", engine.remove_own_throttles()).await.flatten() {
                     Ok(removal) => {
                         removal.change.into_iter().for_each(|_| engine.refresh());

@@ -125,3 +125,14 @@ fn a_missing_hash_key_stops_its_own_cluster_and_no_other() {
     assert!(protection.settle(Some("P"), &[], &[]).unwrap_err().cause.contains("KLANE_NOT_SET"));
     assert!(!protection.is_settled_for(Some("P")));
 }
+
+#[test]
+fn a_written_writable_false_forbids_unlocking_however_the_cluster_is_reached() {
+    let home = Home::new("[clusters.prod]\nbootstrap = 'kafka-1:9092'\nwritable = false\n");
+    for (address, may_unlock) in [("kafka-1:9092", false), ("kafka-9:9092", true)] {
+        let settings = home.open(CliOverrides { bootstrap: Some(address.into()), ..CliOverrides::default() });
+        assert!(!settings.allows_changes());
+        settings.connection.protection.set_unlocked(true);
+        assert_eq!(settings.allows_changes(), may_unlock, "{address}");
+    }
+}

@@ -51,7 +51,7 @@ pub struct WritePermit(());
 
 impl WritePermit {
     pub fn of(settings: &Settings) -> Result<Self, Problem> {
-        settings.writable.then_some(Self(())).ok_or_else(|| {
+        settings.allows_changes().then_some(Self(())).ok_or_else(|| {
             Problem::new(
                 ErrorCode::ReadOnly,
                 format!("{} is read-only in klane, so nothing was changed", settings.cluster_name),
