@@ -32,7 +32,8 @@ pub fn run<Log>(runtime: &Handle, launch: Launch, start_log: fn(&Paths) -> Log) 
     let _log = start_log(&paths);
     let settings = UiSettings { ui, paths };
     let must_choose = launch.place.is_none() && (launch.overrides.is_blank() || launch.overrides.is_undecided());
-    let mut cluster = ClusterInfo { overrides: launch.overrides, display, ..ClusterInfo::default() };
+    let is_in_tmux = std::env::var_os("TMUX").is_some_and(|socket| !socket.is_empty());
+    let mut cluster = ClusterInfo { overrides: launch.overrides, display, is_in_tmux, ..ClusterInfo::default() };
     let connection = match (launch.demo, must_choose) {
         (true, _) => Some(OpenCluster::open(Destination::Demo, &cluster, runtime)?),
         (false, true) => {

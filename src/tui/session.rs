@@ -187,8 +187,7 @@ impl<S: Surface> Session<S> {
     }
 
     fn dispatch(&mut self, event: Event) -> io::Result<()> {
-        // A cluster can turn out to be a marked one only when it has answered.
-        self.state.setup.cluster.production |= self.engine().is_some_and(|engine| engine.settings().is_production());
+        self.state.setup.cluster.follow(self.connection.as_ref().map(|connection| connection.engine.settings()));
         let effects = self.state.update(event, now());
         if std::mem::take(&mut self.state.needs_frame) {
             self.frame_due.get_or_insert(self.rested_at);
@@ -211,7 +210,11 @@ impl<S: Surface> Session<S> {
                     None => drop(tokio::spawn(work)),
                 }
             }
-            Effect::Switch(destination) => self.switch(destination),
+            Effect::Switch(destination) => {
+                let name = if let Destination::Named(name) = &destination { name } else { "the cluster" };
+                self.state.say(format!("Opening {name}{}", self.state.setup.glyphs.ellipsis));
+                self.switch(destination);
+            }
             Effect::Terminal(request) => {
                 let outcome = self.screen.perform(request, &self.settings.paths.data_dir)?;
                 // Whoever had the terminal meanwhile has also had its resizes.

@@ -15,17 +15,16 @@ pub struct UiSettings {
 }
 
 impl UiSettings {
-    pub fn setup(&self, connection: Option<&OpenCluster>, cluster: ClusterInfo) -> Result<Setup, Problem> {
+    pub fn setup(&self, connection: Option<&OpenCluster>, mut cluster: ClusterInfo) -> Result<Setup, Problem> {
         let display = cluster.display;
         let engine = connection.map(|connection| connection.engine.clone());
         let settings = connection.map(|connection| connection.engine.settings());
+        cluster.follow(settings);
         Ok(Setup {
             cluster_name: settings.map(|settings| settings.cluster_name.clone()).unwrap_or_default(),
             demo: connection.is_some_and(|connection| connection.demo.is_some()),
             cluster: ClusterInfo {
                 is_unchosen: connection.is_none(),
-                production: settings.is_some_and(|settings| settings.is_production()),
-                writable: settings.is_some_and(|settings| settings.writable),
                 color: settings.and_then(|settings| settings.color.clone()),
                 listed: connection.map_or(cluster.listed, |connection| connection.listed.clone()),
                 ..cluster

@@ -66,8 +66,8 @@ pub enum TerminalRequest {
 pub trait Surface {
     fn size(&self) -> io::Result<Size>;
 
-    /// Gives the bytes that the frame took.
-    fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<usize>;
+    /// Gives the bytes that the frame took. `render` gives the canvas's `selectable` text.
+    fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>) -> Option<(u16, String)>) -> io::Result<usize>;
 
     /// Returns when it is done. The inner error is the pager's, which leaves the screen as it was.
     fn perform(&mut self, request: TerminalRequest, data_dir: &Path) -> io::Result<Result<(), Problem>>;
@@ -78,6 +78,8 @@ pub struct Screen {
     // Its `Drop` prints, and so panics, when the terminal is gone.
     terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<CountingWriter>>>>,
     written: Arc<AtomicUsize>,
+    /// The text that the terminal has wrapped itself: on which screen, and from which row.
+    selectable: Option<(Rect, u16, String)>,
 }
 
 struct CountingWriter(File, Arc<AtomicUsize>);
@@ -100,7 +102,7 @@ impl Screen {
         let written = Arc::<AtomicUsize>::default();
         let backend =
             CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER, CountingWriter(output()?, written.clone())));
-        let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?), written };
+        let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?), written, selectable: None };
         screen.retake()?;
         watch_for_hang_up(sender.clone())?;
         read_input(sender)?;
@@ -117,6 +119,7 @@ impl Screen {
         }
         execute!(self.terminal.backend_mut(), EnableBracketedPaste, cursor::Hide)?;
         let area = Rect::from((ratatui::layout::Position::ORIGIN, self.size()?));
+        self.selectable = None;
         self.terminal.resize(area)
     }
 
@@ -139,10 +142,17 @@ impl Surface for Screen {
         self.terminal.size()
     }
 
-    fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<usize> {
+    fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>) -> Option<(u16, String)>) -> io::Result<usize> {
         self.written.store(0, Ordering::Relaxed);
         queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
-        self.terminal.draw(render)?;
+        let mut selectable = None;
+        let area = self.terminal.draw(|frame| selectable = render(frame))?.area;
+        // The same cells again, but wrapped by the terminal. Doing so with each frame would drop a selection.
+        let now = selectable.map(|(row, text)| (area, row, text));
+        if let Some((_, row, text)) = now.as_ref().filter(|_| now != self.selectable) {
+            queue!(self.terminal.backend_mut(), cursor::MoveTo(0, *row), style::Print(text))?;
+        }
+        self.selectable = now;
         execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)?;
         Ok(self.written.load(Ordering::Relaxed))
     }

@@ -64,7 +64,7 @@ fn a_first_run_offers_the_demo_and_its_views_are_fed() {
     pty.wait_for("passed");
     pty.press("'shpmnts\t");
     pty.wait_for("topic shipments");
-    pty.press("q");
+    pty.press(":q\r");
     assert_eq!(pty.process.exit_code(), 0);
     assert!(!home.path().join(CONFIG).exists());
 }

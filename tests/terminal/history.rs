@@ -53,7 +53,7 @@ fn after_a_hang_up_or_a_kill_klane_offers_to_return_and_after_a_quit_it_keeps_no
         pty.wait_for(":resume returns to group billing");
         pty.press(":resume\r");
         pty.wait_for("COMMITTED");
-        pty.press("q");
+        pty.press(":q\r");
         assert_eq!(pty.process.exit_code(), 0);
         assert!(!places(home.path()).contains("billing"));
     }
@@ -66,7 +66,7 @@ fn a_saved_search_is_there_in_the_next_run() {
     pty.wait_for("@offset=7");
     pty.press(":save-query seventh\r");
     pty.wait_for("Saved as seventh");
-    pty.press("q");
+    pty.press(":q\r");
     pty.process.exit_code();
 
     let mut pty = Pty::demo(home.path());

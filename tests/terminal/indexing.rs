@@ -27,7 +27,7 @@ fn an_index_from_its_plan_to_its_drop() {
     pty.press("\r\r");
     pty.wait_for("[Value] Key  Headers 9");
     pty.wait_for("text");
-    pty.press("q");
+    pty.press(":q\r");
     assert_eq!(pty.process.exit_code(), 0);
 
     drop(server);

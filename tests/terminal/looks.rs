@@ -58,8 +58,8 @@ fn control_characters_are_shown_not_sent() {
     pty.resize(200, 30);
     // crossterm holds back keys that come in the same instant as a resize, until the next key.
     pty.wait_until("the wider frame", |pty| pty.screen().rows(199, 1).any(|edge| edge == "│"));
-    pty.press(":read orders.dlq\rz");
-    pty.wait_for(r"card declined\n\tat Gateway");
+    pty.press(":read orders.dlq\rz:columns @header.kafka_dlt-exception-stacktrace\r/Gateway.charge\r");
+    pty.wait_for(r"\n\tat Gateway");
     pty.press("\x1b[200~\x1b]0;title\x07\u{202e}\x1b[201~");
     pty.wait_for(r"/ \x1b]0;title\x07\u{202e}");
 }
@@ -74,7 +74,7 @@ fn wide_text_at_a_cut_keeps_the_frame_straight() {
         pty.resize(width, 20);
         pty.wait_until("a straight right edge", |pty| {
             let edge = |row| pty.screen().cell(row, width - 1).unwrap().contents();
-            edge(2) == "┓" && (3..17).all(|row| edge(row) == "┃") && pty.screen().contents().contains("請放")
+            edge(2) == "┓" && (3..15).all(|row| edge(row) == "┃") && pty.screen().contents().contains("請放")
         });
     }
 }

@@ -11,5 +11,6 @@ mod looks;
 mod payloads;
 mod produce_path;
 mod pty;
+mod tmux;
 mod tour;
 mod trace;

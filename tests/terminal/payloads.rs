@@ -45,7 +45,7 @@ fn a_column_and_a_format_are_remembered_after_a_restart() {
     pty.press("/bytes\r\r");
     pty.wait_for("The key of orders is read as bytes");
     pty.wait_for("hex 6");
-    pty.press("q");
+    pty.press(":q\r");
     assert_eq!(pty.process.exit_code(), 0);
 
     let mut pty = Pty::demo(home.path());
@@ -84,7 +84,7 @@ fn the_pager_has_the_keyboard_until_it_ends() {
     pty.wait_for("the newest");
     assert_eq!(fs::read_to_string(home.path().join("typed")).unwrap(), "qqq\n");
     serde_json::from_slice::<serde_json::Value>(&fs::read(home.path().join("paged")).unwrap()).unwrap();
-    pty.press("q");
+    pty.press(":q\r");
     assert_eq!(pty.process.exit_code(), 0);
     pty.assert_restored();
 }

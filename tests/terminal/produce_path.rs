@@ -5,7 +5,7 @@ use tempfile::tempdir;
 use crate::pty::Pty;
 
 #[test]
-fn the_slowest_stage_is_found_and_read_at_any_size_and_a_probe_is_refused() {
+fn the_slowest_stage_is_found_and_read_at_any_size_and_a_probe_needs_unlocking() {
     let home = tempdir().unwrap();
     let mut pty = Pty::demo(home.path());
     pty.press("P");
@@ -21,5 +21,5 @@ fn the_slowest_stage_is_found_and_read_at_any_size_and_a_probe_is_refused() {
     pty.resize(200, 50);
     pty.wait_for("ROUND TRIP");
     pty.press(":probe\r");
-    pty.wait_for("--writable");
+    pty.wait_for("Type demo to unlock");
 }

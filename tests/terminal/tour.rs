@@ -19,7 +19,7 @@ fn a_search_is_inspected_copied_saved_and_remembered_after_a_restart() {
     let saved: serde_json::Value =
         serde_json::from_slice(&std::fs::read(home.path().join("order.json")).unwrap()).unwrap();
     assert_eq!(saved["note"], "card declined by issuer");
-    pty.press("q");
+    pty.press(":q\r");
     assert_eq!(pty.process.exit_code(), 0);
 
     let mut pty = Pty::demo(home.path());

@@ -21,6 +21,6 @@ fn a_dead_letter_leads_to_its_original_and_to_where_its_key_went() {
     pty.press("#");
     pty.wait_for("Follow an id in orders p");
     pty.press("\r");
-    pty.wait_for("FOUND IN");
+    pty.wait_for("EVENT");
     pty.wait_for("orders.dlq");
 }

@@ -35,6 +35,7 @@ impl<Row: ListItem> List<Row> {
         let inside = canvas.panel(area, panel);
         let window = self.cursor.rows_for(canvas, length, inside.height.saturating_sub(1).into());
         if length == 0 {
+            let when_empty = if self.is_building { canvas.busy("Listing") } else { when_empty };
             let filtered_out = [(format!("Nothing matches /{}", self.filter()), canvas.theme.muted)];
             return canvas.placeholder(inside, if all == 0 { &when_empty } else { &filtered_out });
         }
@@ -46,7 +47,8 @@ impl<Row: ListItem> List<Row> {
             TableRow::Cells(texts)
         };
         let rows = window.map(row).collect();
-        Table { columns, rows, selected, focused, sorted: Some(self.sorting.shown()) }.draw(canvas, inside);
+        let (column, descends) = self.sorted();
+        Table { columns, rows, selected, focused, sorted: Some((column.into(), descends)) }.draw(canvas, inside);
     }
 }
 

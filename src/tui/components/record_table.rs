@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::model::text;
-use crate::tui::content::{FieldColumns, RecordRow, Role, StyledText};
+use crate::tui::content::{FieldColumns, RecordRow, RecordSort, Role, StyledText};
 use crate::tui::keys::{Command, Invocation};
 use crate::tui::state::{Clock, Scope, State};
 use crate::tui::style::Theme;
@@ -30,7 +30,7 @@ pub struct RecordTable<'a> {
     pub selected: Option<usize>,
     pub focused: bool,
     pub shift: usize,
-    pub sorted: Option<(&'static str, bool)>,
+    pub sort: &'a RecordSort,
 }
 
 impl RecordTable<'_> {
@@ -44,24 +44,25 @@ impl RecordTable<'_> {
         let fields = self.fields.paths();
         let mut columns = vec![
             Column::whole(""),
-            Column::whole("TIME").spare(2),
-            Column::text(if self.scope.spans_topics() { "TOPIC" } else { "" }, 10, 30),
+            Column::whole("TIME").spare(3),
+            Column::text(if self.scope.spans_topics() { "TOPIC" } else { "" }, 12, 30),
             Column::figure("P", 2).spare(4),
             Column::figure("OFFSET", 0).spare(5),
-            Column::text("KEY", 12, (width / 4).min(40)).spare(1),
+            Column::text("KEY", 12, (width / 4).min(40)).spare(2),
         ];
         let field_width = (width * 2 / 3 / fields.len().max(1)).min(48);
         let spare = |position: usize| match position {
             0 | 1 => 0,
-            _ if position < self.fields.chosen().len() => 3,
+            _ if position < self.fields.chosen().len() => 1,
             _ => 6,
         };
         columns.extend(fields.iter().enumerate().map(|(at, path)| {
             Column::text(path.to_string(), field_width.min(width / 3).min(28), field_width).spare(spare(at))
         }));
-        columns.push(
-            Column::text("VALUE", 20, width).spare(if fields.is_empty() { 0 } else { 7 }).standing_in_for(fields.len()),
-        );
+        let value = Column::text("VALUE", 20, width);
+        // A topic that lacks the columns would have blank rows, or its values under their titles.
+        let needs_value = fields.is_empty() || self.scope.spans_topics();
+        columns.push(if needs_value { value } else { value.spare(7).standing_in_for(fields.len()) });
 
         let dashes = canvas.glyphs.dashes;
         let row = |line: &TableLine| match line {
@@ -69,7 +70,8 @@ impl RecordTable<'_> {
             TableLine::Marker(words) => TableRow::Across(canvas.muted(format!("{dashes} {words} {dashes}"))),
         };
         let rows = self.lines.iter().map(row).collect();
-        Table { columns, rows, selected: self.selected, focused: self.focused, sorted: self.sorted }.draw(canvas, area);
+        let sorted = Some((self.sort.column.title(), self.sort.descends));
+        Table { columns, rows, selected: self.selected, focused: self.focused, sorted }.draw(canvas, area);
     }
 
     fn cells(&self, state: &State, canvas: &Canvas, row: &RecordRow, time_pattern: &str, width: usize) -> Vec<Text> {

@@ -88,7 +88,8 @@ impl TextPane {
                 let whole = self.whole(str::to_owned);
                 cx.then(move |state| state.copy(what, whole));
             }
-            Command::Pager if length > 0 => cx.effects.terminal(TerminalRequest::Page(self.whole(shown))),
+            Command::Pager if length == 0 => cx.say("There is no text here yet"),
+            Command::Pager => cx.effects.terminal(TerminalRequest::Page(self.whole(shown))),
             _ => return self.cursor.motion(invocation).map(|motion| self.cursor.apply(motion, length)).is_some(),
         }
         true

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::document::field_name;
-use super::{Decoders, Role, StyledText, decode, field_path};
+use super::{ColumnField, Decoders, Role, StyledText, decode, field_path};
 use crate::model::{Hit, text};
 use crate::payload::json::{TokenKind, Tokens};
 use crate::payload::{ChangeEvent, ChangePiece, Content, Decoded, Side};
@@ -57,22 +57,17 @@ impl RecordRow {
             let decoder = decoders(&self.hit.topic);
             let preview = self.hit.preview();
             let [key, mut value] = [Side::Key, Side::Value].map(|side| decode(&decoder, side, &self.hit));
-            let cell = |path: &FieldPath| match &value.content {
-                Content::Json(json) => field(&path.extract(json), query),
-                // It may be JSON with a NaN in it, or in a string.
-                Content::Text(text) if preview.is_none() => field(&path.extract(text), query),
-                _ => {
-                    let name = path.to_string();
-                    let kept = preview.iter().flat_map(|preview| &preview.fields).filter(|(field, _)| *field == name);
-                    field(&kept.map(|(_, scalar)| scalar.into()).collect::<Vec<_>>(), query)
-                }
-            };
+            let cell = |column: &ColumnField| field(&column.scalars(&self.hit, &value, &decoder), query);
             let fields = columns.paths().iter().map(cell).collect();
+            let mut line = StyledText::default();
+            if let Some(query) = query.filter(|_| columns.names_fields_in_rows) {
+                push_found_fields(&mut line, &self.hit, &value, query);
+            }
             if let (Content::Text(start), Some(true)) = (&value.content, preview.map(|preview| preview.value.is_json)) {
                 value.content = Content::Json(start.clone());
             }
             let has_failed = [&key, &value].iter().any(|side| side.error.is_some() && !side.pending);
-            Box::new(RowCells { key: one_line(&key, query), fields, value: one_line(&value, query), has_failed })
+            Box::new(RowCells { key: one_line(&key, query), fields, value: push_side(line, &value, query), has_failed })
         })
     }
 }
@@ -83,7 +78,28 @@ fn head(text: &str, bytes: usize) -> &str {
 
 /// `None` for null.
 pub fn one_line(decoded: &Decoded, query: Option<&Query>) -> Option<StyledText> {
-    let mut line = StyledText::default();
+    push_side(StyledText::default(), decoded, query)
+}
+
+/// Puts `status=PAID` before a value, for each field that the query compares or was found in.
+fn push_found_fields(line: &mut StyledText, hit: &Hit, value: &Decoded, query: &Query) {
+    let json = if let Content::Json(json) = &value.content { json.as_ref() } else { "" };
+    let compared = query.value_paths().into_iter().filter_map(|path| {
+        let scalars = path.extract(json).join(", ");
+        (!scalars.is_empty()).then(|| (path, Cow::Owned(scalars)))
+    });
+    let mut shown = Vec::new();
+    for (path, text) in compared.chain(found_fields(hit, json, query)) {
+        if shown.len() < MAX_FIELD_COLUMNS && !shown.contains(&path) {
+            line.push(&format!("{path}="), Role::Field);
+            push_excerpt(line, &text, CELL_BYTES, Some(query));
+            line.push("  ", Role::Text);
+            shown.push(path);
+        }
+    }
+}
+
+fn push_side(mut line: StyledText, decoded: &Decoded, query: Option<&Query>) -> Option<StyledText> {
     if decoded.pending {
         line.push("(waiting for its schema) ", Role::Remark);
     } else if decoded.error.is_some() {
@@ -173,22 +189,24 @@ fn field(scalars: &[Cow<str>], query: Option<&Query>) -> StyledText {
 /// A search's are learnt once, so that the list does not change shape as it is read.
 #[derive(Default)]
 pub struct FieldColumns {
-    paths: Vec<FieldPath>,
+    paths: Vec<ColumnField>,
     chosen: usize,
-    learnt: Option<Vec<FieldPath>>,
+    learnt: Option<Vec<ColumnField>>,
+    /// Topics have different fields, so a search of several has no columns of its own.
+    names_fields_in_rows: bool,
 }
 
 impl FieldColumns {
-    pub fn paths(&self) -> &[FieldPath] {
+    pub fn paths(&self) -> &[ColumnField] {
         &self.paths
     }
 
-    pub fn chosen(&self) -> &[FieldPath] {
+    pub fn chosen(&self) -> &[ColumnField] {
         &self.paths[..self.chosen]
     }
 
     /// Returns whether that changed anything.
-    pub fn choose(&mut self, chosen: &[FieldPath]) -> bool {
+    pub fn choose(&mut self, chosen: &[ColumnField]) -> bool {
         let differs = chosen != self.chosen();
         if differs {
             self.arrange(chosen);
@@ -196,18 +214,19 @@ impl FieldColumns {
         differs
     }
 
-    fn arrange(&mut self, chosen: &[FieldPath]) {
+    fn arrange(&mut self, chosen: &[ColumnField]) {
         let learnt = self.learnt.iter().flatten().filter(|path| !chosen.contains(path));
         (self.paths, self.chosen) = (chosen.iter().chain(learnt).cloned().collect(), chosen.len());
     }
 
-    pub fn learn(&mut self, selection: &Selection, records: &[Hit], decoders: &Decoders) {
-        let Some(query) = selection.query.as_deref().filter(|_| self.learnt.is_none() && !records.is_empty()) else {
+    pub fn learn(&mut self, selection: &Selection, spans_topics: bool, records: &[Hit], decoders: &Decoders) {
+        self.names_fields_in_rows = spans_topics;
+        let Some(query) =
+            selection.query.as_deref().filter(|_| self.learnt.is_none() && !spans_topics && !records.is_empty())
+        else {
             return;
         };
         let mut paths = query.value_paths();
-        // The number in `qty=1` is marked wherever it stands, which is no reason for a column.
-        let strings_only = !paths.is_empty();
         let small = records.iter().take(RECORDS_TO_LEARN_FROM).filter(|record| record.footprint() <= SEARCHED_BYTES);
         for record in small {
             let json = match decode(&decoders(&record.topic), Side::Value, record).content {
@@ -215,13 +234,8 @@ impl FieldColumns {
                 _ => "".into(),
             };
             let is_shown = |path: &FieldPath, text: &Cow<str>| path.extract(&json).contains(text);
-            let mut found = matching_leaves(&json, query, strings_only);
-            let kept = record.preview().into_iter().flat_map(|preview| &preview.fields);
-            found.extend(kept.filter_map(|(name, scalar)| Some((field_path(name)?, scalar.into()))));
-            for (path, text) in found {
-                let is_the_key = super::bytes_of(record, Side::Key) == Some(text.as_bytes());
-                if !is_the_key
-                    && paths.len() < MAX_FIELD_COLUMNS
+            for (path, text) in found_fields(record, &json, query) {
+                if paths.len() < MAX_FIELD_COLUMNS
                     && !paths.iter().any(|known| *known == path || is_shown(known, &text))
                 {
                     paths.push(path);
@@ -229,10 +243,21 @@ impl FieldColumns {
             }
         }
         paths.truncate(MAX_FIELD_COLUMNS);
-        self.learnt = Some(paths);
+        self.learnt = Some(paths.into_iter().map(ColumnField::InValue).collect());
         let chosen = self.chosen().to_vec();
         self.arrange(&chosen);
     }
+}
+
+/// The fields of a value in which a query's text is found. One that only repeats the key is left out.
+fn found_fields<'a>(hit: &'a Hit, json: &'a str, query: &Query) -> Vec<(FieldPath, Cow<'a, str>)> {
+    // The number in `qty=1` is marked wherever it stands, which is no reason to show a field.
+    let strings_only = !query.value_paths().is_empty();
+    let mut found = matching_leaves(head(json, SEARCHED_BYTES), query, strings_only);
+    let kept = hit.preview().into_iter().flat_map(|preview| &preview.fields);
+    found.extend(kept.filter_map(|(name, scalar)| Some((field_path(name)?, scalar.into()))));
+    found.retain(|(_, text)| super::bytes_of(hit, Side::Key) != Some(text.as_bytes()));
+    found
 }
 
 fn matching_leaves<'a>(json: &'a str, query: &Query, strings_only: bool) -> Vec<(FieldPath, Cow<'a, str>)> {

@@ -24,7 +24,9 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
         is_disconnected(&state.snapshot) && state.scope().is_none() && state.key_context() != KeyContext::Indexes;
     let offline = (is_stranded && !state.indexes.topics.is_empty()).then_some((Command::ShowIndexes, "search offline"));
     let mut hints = state.top().hints(state);
-    hints.retain(|(command, _)| state.setup.cluster.writable || !command.spec().writes);
+    // Skipping is the way out of an incident, so it is offered wherever it can be unlocked.
+    let ClusterInfo { writable, forbids_unlock, .. } = state.setup.cluster;
+    hints.retain(|&(command, _)| writable || !command.spec().writes || (command == Command::Skip && !forbids_unlock));
     for hint in offline.into_iter().chain(hints).filter_map(hint) {
         if width_of(&left) + width_of(&hint) + width_of(&right) + 2 > area.width.into() {
             break;
@@ -38,13 +40,15 @@ pub fn draw(state: &State, canvas: &mut Canvas, area: Rect) {
     }
 }
 
-/// A warning or an error gets lines of its own above the footer. Other messages take the footer's place.
+/// A warning, an error or the demo's tip gets lines of its own above the footer. Other messages take the footer's place.
 pub fn message(state: &State, canvas: &Canvas, screen: Rect) -> Vec<Text> {
-    let Some(message) = &state.message else { return Vec::new() };
+    let Some(message) = state.message.as_ref().filter(|message| message.level != MessageLevel::Plain) else {
+        let tip = state.setup.demo.then(|| state.top().demo_tip(state)).flatten().filter(|_| !state.is_cramped());
+        return Vec::from_iter(tip.map(|tip| vec![span("Try: ", canvas.theme.key), span(tip, canvas.theme.accent)]));
+    };
     let (glyph, style) = match message.level {
-        MessageLevel::Plain => return Vec::new(),
-        MessageLevel::Warning => (canvas.glyphs.warning, canvas.theme.warning),
         MessageLevel::Error => (canvas.glyphs.error, canvas.theme.error),
+        _ => (canvas.glyphs.warning, canvas.theme.warning),
     };
     let mut lines = wrap(&format!("{glyph} {}", message.text), style, screen.width.saturating_sub(2).into());
     // Warnings at the start all come at once, and only the last is on show.

@@ -5,13 +5,15 @@ use ratatui::Frame;
 use super::{footer, header, prompt};
 use crate::tui::prelude::*;
 
-pub fn draw_frame(state: &State, frame: &mut Frame) {
+/// Gives the canvas's `selectable` text.
+pub fn draw_frame(state: &State, frame: &mut Frame) -> Option<(u16, String)> {
     let screen = frame.area();
     let canvas = &mut Canvas {
         buffer: frame.buffer_mut(),
         theme: &state.theme,
         glyphs: state.setup.glyphs,
         cursor: None,
+        selectable: None,
         transcript: None,
     };
     canvas.clear(screen);
@@ -29,7 +31,10 @@ pub fn draw_frame(state: &State, frame: &mut Frame) {
         Some(line) => canvas.cursor = Some(prompt::draw(state, canvas, line, body, bottom)),
         None => footer::draw(state, canvas, bottom),
     }
+    // A prompt's completions may lie over it.
+    let selectable = canvas.selectable.take().filter(|_| state.prompt.is_none());
     if let Some(cursor) = canvas.cursor {
         frame.set_cursor_position(cursor);
     }
+    selectable
 }

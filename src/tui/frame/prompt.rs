@@ -26,7 +26,7 @@ pub fn draw(state: &State, canvas: &mut Canvas, prompt: &Prompt, body: Rect, are
     draw_completions(canvas, prompt, body);
     let (sign, verb) = match prompt.purpose {
         Purpose::Command => (" :", "run"),
-        Purpose::Within { .. } => (" / ", "find in this record"),
+        Purpose::Within { .. } => (" / ", "find"),
         Purpose::Query if state.order().is_some() => (" / ", "search"),
         Purpose::Query | Purpose::Filter { .. } => (" / ", "filter"),
     };

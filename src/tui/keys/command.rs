@@ -27,19 +27,26 @@ impl KeyContext {
     pub fn name(self) -> &'static str {
         self.into()
     }
+
+    pub fn is_of_records(self) -> bool {
+        ON_A_RECORD.contains(&self)
+    }
 }
 
 use KeyContext::{Details, Diff, Groups, Indexes, Inspector, Lanes, Page, Prompt, Records, Subjects, Tail, Topics};
 
 const ANYWHERE: &[KeyContext] =
     &[Topics, Groups, Lanes, Tail, Records, Inspector, Details, Subjects, Indexes, Diff, Page];
-const SORTABLE: &[KeyContext] = &[Topics, Groups, Tail, Details, Subjects, Indexes];
+const IN_A_LIST: &[KeyContext] = &[Topics, Groups, Details, Subjects, Indexes];
+const SORTABLE: &[KeyContext] = &[Topics, Groups, Records, Tail, Details, Subjects, Indexes];
 const ON_A_RECORD: &[KeyContext] = &[Records, Tail, Inspector];
+/// Also in the views that list records among other things, such as a trace.
+const ON_ANY_RECORD: &[KeyContext] = &[Records, Tail, Inspector, Details];
 const ON_TEXT: &[KeyContext] = &[Records, Tail, Inspector, Subjects, Diff];
 const CHANGEABLE: &[KeyContext] = &[Topics, Groups, Records, Tail, Inspector, Details, Subjects];
 const ON_A_TOPIC: &[KeyContext] = &[Topics, Records, Tail, Inspector, Details];
 
-/// What follows a command's name at the `:` prompt. A key bound to such a command opens the prompt.
+/// What follows a command's name at the `:` prompt. A key bound to such a command mostly opens the prompt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Argument {
     Topic,
@@ -64,6 +71,10 @@ pub enum Argument {
     Connector,
     Id,
     QueryName,
+    SortColumn,
+    Filter,
+    /// A group's place in one partition.
+    Commit,
 }
 
 impl Argument {
@@ -89,7 +100,15 @@ impl Argument {
             Self::QueryName => "NAME",
             Self::Subject => "SUBJECT",
             Self::Connector => "NAME",
+            Self::SortColumn => "[COLUMN] [asc|desc]",
+            Self::Filter => "[WORDS]",
+            Self::Commit => "[TOPIC PARTITION GROUP]",
         }
+    }
+
+    /// The key of a command that has none of these acts at once on what is in view.
+    pub fn is_asked_for(self) -> bool {
+        !matches!(self, Self::AnyTopic | Self::SortColumn | Self::Commit)
     }
 }
 
@@ -101,7 +120,7 @@ pub struct CommandSpec {
     pub section: Section,
     pub contexts: &'static [KeyContext],
     pub argument: Option<Argument>,
-    /// Whether it leads to a change in the cluster. On a read-only one it is refused at once.
+    /// Whether it leads to a change in the cluster. A read-only one has to be unlocked first.
     pub writes: bool,
 }
 
@@ -145,21 +164,21 @@ macro_rules! commands {
 
 commands! {
     Searching "Searching" {
-        Find "find" in &[Topics, Groups, Records, Tail, Inspector, Details, Subjects, Indexes],
-            "Search the records, find text in the inspected one, or filter a list";
+        Find "find" in &[Topics, Groups, Records, Tail, Inspector, Details, Subjects, Indexes, Page],
+            "Search or filter what is shown; in an open record, find text";
         Search "search" (TopicsAndQuery) in ANYWHERE, "Search topics, given as names or globs with commas";
         NextMatch "next-match" in &[Records, Tail, Inspector, Diff], "Go to the next match, or in a diff to the next change";
         PreviousMatch "previous-match" in &[Records, Tail, Inspector, Diff], "Go to the previous match or change";
-        FindValue "find-value" in ON_A_RECORD, "Search for the value under the cursor; in a list, for the key";
+        FindValue "find-value" in ON_ANY_RECORD, "Search for the value under the cursor; in a list, for the key";
         Narrow "narrow" in ON_A_RECORD, "Keep only the records that have the value under the cursor; in a list, the key";
         Exclude "exclude" in ON_A_RECORD, "Leave out the records that have the value under the cursor; in a list, the key";
         Stop "stop" in ANYWHERE, "Stop the running read; with none, press twice to quit";
     }
     Reading "Records" {
-        Follow "follow" in ON_A_TOPIC, "Follow new records; in a tail, jump to now";
+        Follow "follow" in ON_A_TOPIC, "Follow new records, or a traced id; in a tail, jump to now";
         Pause "pause" in &[Tail, Topics, Groups, Lanes], "Pause the tail, or resume it and replay what it missed";
         Order "order" in &[Records, Inspector], "Switch between newest first and oldest first";
-        Goto "goto" (Position) in &[Records, Inspector], "Go to an offset (1200), one in a partition (3@1200) or a time (14:02, -15m)";
+        Goto "goto" (Position) in &[Records, Inspector], "Go to an offset or a time; write 1200, 3@1200 for partition 3, 14:02 or -15m";
         Partitions "partitions" (Partitions) in ON_A_RECORD, "Read only these partitions (0,3-5); all, if none is given";
         Since "since" (Time) in &[Records, Inspector], "Read only from this time on; no limit, if none is given";
         Until "until" (Time) in &[Records, Inspector], "Read only before this time; no limit, if none is given";
@@ -167,12 +186,13 @@ commands! {
         NextRecord "next-record" in &[Inspector], "Inspect the next record";
         PreviousRecord "previous-record" in &[Inspector], "Inspect the previous record";
         Copy "copy" in &[Topics, Groups, Records, Tail, Inspector, Details, Subjects, Indexes, Diff], "Copy the value or name under the cursor";
-        CopyKey "copy-key" in ON_A_RECORD, "Copy the record's key";
-        Save "save" (File) in ON_A_RECORD, "Save the record's value, byte for byte, to a new file";
-        Export "export" in ANYWHERE, "Write a report, the table or the records to a file";
-        Pager "pager" in ON_TEXT, "Open the value, the tab or the text in $PAGER";
-        Diff "diff" in &[Records, Tail, Inspector, Subjects], "Compare two marked records, or two versions of a schema";
-        Columns "columns" (Fields) in ON_A_RECORD, "Show these fields (status,customer.id) as columns of this topic; none, if none is given";
+        CopyKey "copy-key" in ON_ANY_RECORD, "Copy the record's key";
+        ShowCopied "copied" in ANYWHERE, "Show what was last copied, to select it with the mouse";
+        Save "save" (File) in ON_ANY_RECORD, "Save the record's value, byte for byte, to a new file";
+        Export "export" in ANYWHERE, "Write a report, table or records to a file";
+        Pager "pager" in &[Records, Tail, Inspector, Details, Subjects, Diff], "Open the value, the tab or the text in $PAGER";
+        Diff "diff" in &[Records, Tail, Inspector, Details, Subjects], "Compare two marked records, or two versions of a schema";
+        Columns "columns" (Fields) in ON_A_RECORD, "Choose the fields shown as this topic's columns, such as status,@key.id,@header.source";
     }
     Inspecting "In a record" {
         Fold "fold" in &[Inspector], "Fold or unfold what the cursor is in, or open the JSON in a string";
@@ -182,9 +202,9 @@ commands! {
         CopyPath "copy-path" in &[Inspector], "Copy the field's path, as a query spells it";
     }
     Schemas "Formats and schemas" {
-        Formats "formats" in ON_A_RECORD, "Show what each format makes of the record, and choose one for its topic";
+        Formats "formats" in ON_ANY_RECORD, "Show what each format makes of the record, and choose one for its topic";
         Format "format" (Format) in ON_A_RECORD, "Read this topic's key, value or header NAME in a format (value file:order.avsc)";
-        Schema "schema" in ON_A_RECORD, "Show the record's schema";
+        Schema "schema" in ON_ANY_RECORD, "Show the record's schema";
         ShowSubjects "subjects" in ANYWHERE, "Show the schema registry's subjects";
         Subject "subject" (Subject) in ANYWHERE, "Show a subject's versions, references and topics";
     }
@@ -200,12 +220,12 @@ commands! {
     }
     Diagnosis "What is wrong" {
         ShowFindings "findings" in ANYWHERE, "Show what is wrong with the cluster, and the evidence";
-        Blockage "blockage" in &[Groups, Details], "Show the record that the group is stuck at, and what is unusual about it";
+        Blockage "blockage" (Commit) in &[Topics, Groups, Details], "Show the record that the group is stuck at, and what is unusual about it";
     }
     Tracing "Tracing and counting" {
         Trace "trace" (Id) in ANYWHERE, "Follow an id through the topics, on a timeline";
-        TraceValue "trace-value" in &[Records, Tail, Inspector, Details], "Trace the value under the cursor; in a list, the key";
-        KeyHistory "key-history" in ON_A_RECORD, "Show each version of the record's key, and what changed";
+        TraceValue "trace-value" in ON_ANY_RECORD, "Trace the value under the cursor; in a list, the key";
+        KeyHistory "key-history" in ON_ANY_RECORD, "Show each version of the record's key, and what changed";
         Latest "latest" (AnyTopic) in ANYWHERE, "Show the latest value of each key";
         Histogram "histogram" in &[Records], "Show or hide the records over time";
         EarlierSpan "earlier-span" in &[Records], "Narrow the time to a bar of the histogram, or move to the one before";
@@ -216,7 +236,7 @@ commands! {
             "Show what is different about a search's matches, a bar of the histogram, a partition or a counted value";
         Shape "shape" (AnyTopic) in ANYWHERE, "Show the records' fields, and when any was added, removed or retyped";
         Causes "causes" (AnyTopic) in ANYWHERE, "Group dead letters by their root cause";
-        Original "original" in ON_A_RECORD, "Go from a dead letter to the record that it was";
+        Original "original" in ON_ANY_RECORD, "Go from a dead letter to the record that it was";
     }
     History "History and hand-over" {
         Changed "changed" (Time) in ANYWHERE, "Show what changed in the cluster since a time";
@@ -271,9 +291,12 @@ commands! {
         Probe "probe" in CHANGEABLE, "Write a few marked records, and time them", writes: true;
         Undo "undo" in CHANGEABLE, "Revert the last change, or the selected one", writes: true;
         Journal "journal" in CHANGEABLE, "Show the changes made to this cluster from here";
+        Unlock "unlock" in ANYWHERE, "Allow changes to this cluster, by typing its name";
+        Lock "lock" in ANYWHERE, "Make an unlocked cluster read-only again";
     }
     Lists "Lists" {
-        Sort "sort" in SORTABLE, "Sort by the next column";
+        Filter "filter" (Filter) in IN_A_LIST, "Keep the rows with these words, globs (*.dlq) or regexes (^ord); !word leaves out";
+        Sort "sort" (SortColumn) in SORTABLE, "Sort by the next or a named column; records also by any field";
         Reverse "reverse" in SORTABLE, "Reverse the sort";
         Mark "mark" in &[Topics, Records, Tail, Inspector, Details, Subjects, Indexes],
             "Mark a topic to read several at once, a record to compare or resend, a version, or a field to leave out";
@@ -283,12 +306,15 @@ commands! {
     Views "Views and panes" {
         Open "open" in &[Topics, Groups, Lanes, Records, Tail, Details, Subjects, Indexes], "Open what is selected";
         Back "back" in ANYWHERE, "Go back, or clear a filter";
+        Close "close" in ANYWHERE, "Go back; on Home, quit";
+        JumpBack "jump-back" in ANYWHERE, "Return to where you were before, even if it was closed";
+        JumpForward "jump-forward" in ANYWHERE, "Go forward again after jump-back";
         Describe "describe" in &[Topics, Groups, Records, Tail], "Show the topic's partitions, or the group's members and lag";
-        NextPane "next-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details, Subjects], "Go to the next pane or tab";
+        NextPane "next-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details, Subjects, Page], "Go to the next pane or tab";
         PreviousPane "previous-pane" in &[Topics, Groups, Lanes, Tail, Inspector, Details, Subjects], "Go to the previous pane or tab";
         Zoom "zoom" in &[Topics, Groups, Lanes, Tail, Records, Inspector, Details], "Give the pane the whole screen, or take it back";
         ShowTopics "topics" in ANYWHERE, "Go to the topics";
-        ShowGroups "groups" in ANYWHERE, "Go to the groups";
+        ShowGroups "groups" (AnyTopic) in ANYWHERE, "Show all groups, or those that read a topic; on Home its key goes to their pane";
         ShowLanes "lanes" in ANYWHERE, "Go to the health of the lanes that read the cluster";
         ShowTail "tail" in ANYWHERE, "Go to the tail of the selected topic";
         Read "read" (Topics) in ANYWHERE, "Open the records of topics, given as names or globs with commas";
@@ -298,7 +324,7 @@ commands! {
         Notices "notices" in ANYWHERE, "Show in full what was covered, and every gap, warning and error";
     }
     Cluster "The cluster" {
-        Jump "jump" in ANYWHERE, "Go to any topic, group, broker or subject, by a few of its letters";
+        Jump "jump" in ANYWHERE, "Go to a topic, group, broker or subject, by a few of its letters";
         ShowBrokers "brokers" in ANYWHERE, "Show the brokers, with their racks, partitions and disks";
         Broker "broker" (Broker) in ANYWHERE, "Show a broker's disks and configs";
         ShowReassignments "reassignments" in ANYWHERE, "Show the partitions that are moving, and the throttles";
@@ -369,6 +395,10 @@ impl Command {
 
     pub fn applies_in(self, context: KeyContext) -> bool {
         self.spec().contexts.contains(&context)
+    }
+
+    pub fn applies_anywhere(self) -> bool {
+        self.spec().contexts == ANYWHERE
     }
 
     pub fn takes_count(self) -> bool {

@@ -71,7 +71,7 @@ impl Keymap {
         let keymap = Self { bindings };
         let bound = |context, command| keymap.hint(context, command).is_some();
         let by_name = bound(KeyContext::Topics, Command::Palette) && bound(KeyContext::Prompt, Command::Accept);
-        if !by_name && !bound(KeyContext::Topics, Command::Quit) {
+        if !by_name && !bound(KeyContext::Topics, Command::Quit) && !bound(KeyContext::Topics, Command::Close) {
             let cause = format!("The keymap {} has no way to quit", name.unwrap_or_default());
             return Err(Problem::new(KEYMAPS.code, cause, "Bind `quit`, or start the file with inherits = \"vim\"."));
         }
@@ -93,6 +93,12 @@ impl Keymap {
             Some(Binding { command: Some(command), .. }) => Lookup::Found(*command),
             _ => Lookup::Unbound,
         }
+    }
+
+    /// What these keys, as [`Key::spell`] has them, run in some view.
+    pub fn meaning_elsewhere(&self, spelled: &str) -> Option<Command> {
+        let of_views = self.bindings.iter().filter(|binding| binding.context != Some(KeyContext::Prompt));
+        of_views.filter(|binding| Key::spell(&binding.keys) == spelled).find_map(|binding| binding.command)
     }
 
     /// Every way to run `command` in `context`, spelled for people.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Command, KeyContext, Keymap, Section};
+use super::{Command, Keymap, Section};
 
 const OPENING: &str = "# Keys and commands
 
@@ -11,7 +11,7 @@ const OPENING: &str = "# Keys and commands
 `?` shows the keys that work where you are. Any command can also be run by name after `:`, where Tab completes and
 `:q` quits. A count before a motion repeats it (`20j`). On Home, `1` to `4` choose a pane unless a motion follows at
 once. The arrows, `Enter`, `Esc` and `Tab` work in every keymap. [Themes and keymaps](themes.md) shows how to change keys.
-A command marked `!` leads to a [change](changes.md), and is refused unless the cluster is writable.
+A command marked `!` leads to a [change](changes.md), for which a read-only cluster has to be unlocked.
 ";
 
 fn keys(keymap: &Keymap, command: Command) -> String {
@@ -40,15 +40,20 @@ fn page() -> String {
             .unwrap();
         for &command in Command::ALL.iter().filter(|command| command.spec().section == section) {
             let spec = command.spec();
-            let places = match spec.contexts.len() + 1 == KeyContext::ALL.len() {
+            let places = match command.applies_anywhere() {
                 true => "anywhere".to_owned(),
                 false => spec.contexts.iter().map(|context| context.name()).collect::<Vec<_>>().join(", "),
             };
             let vim = keys(&vim, command);
             let emacs = keys(&emacs, command);
             let mark = if spec.writes { " `!`" } else { "" };
-            writeln!(page, "| `{}`{mark} | {vim} | {emacs} | {} | {places} |", command.usage(), spec.description)
-                .unwrap();
+            writeln!(
+                page,
+                "| `{}`{mark} | {vim} | {emacs} | {} | {places} |",
+                command.usage().replace('|', "\\|"),
+                spec.description
+            )
+            .unwrap();
         }
     }
     page

@@ -27,8 +27,7 @@ impl Sequence {
     pub const DIGIT_WAIT: Duration = Duration::from_millis(300);
 
     pub fn press(&mut self, keymap: &Keymap, context: KeyContext, key: Key) -> Option<Invocation> {
-        let digit = key.character().and_then(|character| character.to_digit(10));
-        if let Some(digit) = digit.filter(|&digit| self.keys.is_empty() && (digit > 0 || self.count.is_some())) {
+        if let Some(digit) = self.count_digit(key) {
             self.digit_binding = match (self.count, keymap.lookup(context, &[key])) {
                 (None, Lookup::Found(command)) => Some(command),
                 _ => None,
@@ -67,6 +66,17 @@ impl Sequence {
     /// Whether `key` would finish a binding, or bring one closer.
     pub fn continues_with(&self, keymap: &Keymap, context: KeyContext, key: Key) -> bool {
         keymap.lookup(context, &[&self.keys[..], &[key]].concat()) != Lookup::Unbound
+    }
+
+    /// The keys so far and then `key`, as help spells them, if they are no binding and no count.
+    pub fn unbound_with(&self, keymap: &Keymap, context: KeyContext, key: Key) -> Option<String> {
+        let is_count = self.count_digit(key).is_some();
+        (!is_count && !self.continues_with(keymap, context, key))
+            .then(|| Key::spell(&[&self.keys[..], &[key]].concat()))
+    }
+
+    fn count_digit(&self, key: Key) -> Option<u32> {
+        key.character()?.to_digit(10).filter(|&digit| self.keys.is_empty() && (digit > 0 || self.count.is_some()))
     }
 
     pub fn digit_waits(&self) -> bool {

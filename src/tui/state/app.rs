@@ -1,15 +1,15 @@
 //! The application's state, and the trait of the views in it. Each refers to the other, so they share a file.
 
 use std::any::Any;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
 use ratatui::layout::{Rect, Size};
 
 use super::{
-    BackgroundExport, Clock, Effects, HealthSummary, Message, MessageLevel, Prompt, ReadGaps, SavedColumns, Scope,
-    Setup, Target, TimeBounds, ViewEvent, ViewRequest,
+    BackgroundExport, Clock, Effects, HealthSummary, JumpList, ListRebuild, Message, MessageLevel, Prompt, ReadGaps,
+    SavedColumns, Scope, Setup, Target, TimeBounds, ViewEvent, ViewRequest, list_lines,
 };
 use crate::config::user_state::places::{AbandonedPlace, Place};
 use crate::config::user_state::prompts::PromptHistory;
@@ -18,9 +18,10 @@ use crate::model::{Hit, Problem, Record};
 use crate::projection::Snapshot;
 use crate::query::FieldValue;
 use crate::records::Order;
+use crate::tui::content::ColumnField;
 use crate::tui::keys::{Argument, Command, Hints, Invocation, KeyContext, Sequence};
 use crate::tui::style::Theme;
-use crate::tui::widgets::{AnyList, Canvas, Text};
+use crate::tui::widgets::{AnyList, Canvas, List, ListItem, Text};
 
 /// Everything that the screen shows.
 pub struct State {
@@ -40,6 +41,9 @@ pub struct State {
     /// The records that the user has marked, in that order.
     pub marks: Vec<Arc<Record>>,
     pub export: Option<BackgroundExport>,
+    /// The text that was last copied.
+    pub copied: Option<String>,
+    pub jumps: JumpList,
     pub indexes: Arc<Indexes>,
     pub history: PromptHistory,
     pub columns: SavedColumns,
@@ -47,6 +51,8 @@ pub struct State {
     pub needs_frame: bool,
     /// By the topics that have them, the fields that a prompt can complete.
     pub(super) fields: BTreeMap<Vec<String>, Vec<FieldValue>>,
+    /// The topics whose index is being synced because the user said so.
+    pub(super) asked_syncs: BTreeSet<String>,
     pub(super) registry: Registry,
     pub(super) listeners: Vec<Listener>,
     /// What is still to be opened of a place. A key calls it off.
@@ -82,6 +88,9 @@ impl State {
             effects,
             marks: Vec::new(),
             export: None,
+            copied: None,
+            jumps: JumpList::default(),
+            asked_syncs: BTreeSet::new(),
             indexes: Arc::default(),
             history: PromptHistory::default(),
             needs_frame: true,
@@ -154,6 +163,16 @@ pub trait View: Any {
         None
     }
 
+    /// Whether it waits for a search, a count or the like, which leaving the cluster would stop.
+    fn is_reading(&self) -> bool {
+        false
+    }
+
+    /// What a newcomer might try next here, on the demo cluster.
+    fn demo_tip(&self, _state: &State) -> Option<String> {
+        None
+    }
+
     /// A figure for the header, while it is on top.
     fn header_figure(&self, _state: &State, _canvas: &Canvas) -> Text {
         Text::new()
@@ -194,6 +213,11 @@ pub trait View: Any {
         None
     }
 
+    /// The `:` lines that give it its sorts and filters again, once it is open.
+    fn arrangement(&mut self) -> Vec<String> {
+        self.list().map(|list| list_lines(list)).unwrap_or_default()
+    }
+
     #[cfg(test)]
     fn type_name(&self) -> &'static str {
         std::any::type_name::<Self>()
@@ -205,6 +229,9 @@ pub trait RecordList {
     fn scope(&self) -> &Scope;
 
     fn selected(&self) -> Option<&Hit>;
+
+    /// The fields that it shows as columns.
+    fn columns(&self) -> &[ColumnField];
 
     /// One line on what has been read.
     fn coverage(&self, state: &State, canvas: &Canvas, width: u16) -> Text;
@@ -269,6 +296,17 @@ impl ViewContext<'_> {
         self.then(|state| callback(state).unwrap_or_else(|problem| state.report(&problem)));
     }
 
+    /// Keeps a list's rows up to date with the snapshot while the view is on screen. Returns whether they are new.
+    pub fn fill<Row: ListItem + Send>(
+        &mut self,
+        list: &mut List<Row>,
+        rebuild: &mut ListRebuild<Row>,
+        rows: impl FnOnce(&Snapshot) -> Vec<Row> + Send + 'static,
+    ) -> bool {
+        let is_needed = self.is_base || list.unfiltered().is_empty();
+        is_needed && rebuild.fill(list, self.snapshot, self.clock.now.instant, self.effects, rows)
+    }
+
     pub fn open(&mut self, request: ViewRequest) {
         self.then(|state| state.open(request));
     }
@@ -276,6 +314,12 @@ impl ViewContext<'_> {
     /// Closes the view once it has returned, and before its callbacks.
     pub fn close(&mut self) {
         self.closes = true;
+    }
+
+    /// For the command that opens this very view. It returns that the command is taken.
+    pub fn stay(&mut self) -> bool {
+        self.say("That is where you are");
+        true
     }
 
     pub fn say(&mut self, text: impl ToString) {

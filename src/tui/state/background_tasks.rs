@@ -50,11 +50,16 @@ impl State {
     /// It makes the index if there is none that can be used. A sync that nobody asked for speaks only of failure.
     pub fn sync_index(&mut self, topic: String, policy: Option<Policy>, was_asked: bool) {
         let request = SyncRequest { topic: topic.clone(), policy, ..SyncRequest::default() };
-        self.run_task(request, move |state, outcome| match outcome {
-            Ok(report) if was_asked => state.report_sync(&topic, &report),
-            Ok(_) => {}
-            Err(problem) => {
-                state.say_as(if was_asked { MessageLevel::Error } else { MessageLevel::Warning }, problem.to_string())
+        self.asked_syncs.extend(was_asked.then(|| topic.clone()));
+        self.run_task(request, move |state, outcome| {
+            if was_asked {
+                state.asked_syncs.remove(&topic);
+            }
+            match outcome {
+                Ok(report) if was_asked => state.report_sync(&topic, &report),
+                Ok(_) => {}
+                Err(problem) => state
+                    .say_as(if was_asked { MessageLevel::Error } else { MessageLevel::Warning }, problem.to_string()),
             }
         });
     }

@@ -1,26 +1,31 @@
 //! Where a command goes: to the top view, then to the registry, then to what works the same in every view.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use super::{Effect, Exit, RefreshLanes, Setup, State};
-use crate::model::{Problem, Record, text};
-use crate::tui::keys::{Argument, Command, Invocation};
+use crate::model::Problem;
+use crate::tui::keys::{Command, Invocation, KeyContext};
 use crate::tui::style::{Display, Theme};
 use crate::tui::task::{Task, TaskContext, blocking};
 use crate::tui::terminal::TerminalRequest;
 
-/// 100 kB once encoded. Several terminals silently drop a longer OSC 52 sequence.
-const MAX_COPY_BYTES: usize = 74_994;
-
 impl State {
     pub fn run(&mut self, invocation: Invocation) {
         let command = invocation.command;
+        match command {
+            // With no cluster chosen, the list of them stands in for Home.
+            Command::Close if self.views.len() == 1 + usize::from(self.setup.cluster.is_unchosen) => {
+                return self.run(Command::Quit.into());
+            }
+            Command::Close => return self.run(Command::Back.into()),
+            Command::Top | Command::Bottom if self.key_context() == KeyContext::Records => self.jumps.note_jump(),
+            _ => {}
+        }
         if self.waits_for_record(invocation) || self.with_top(|view, cx| view.run(invocation, cx)) {
             self.quit_armed = false;
             return;
         }
-        if command.spec().argument.is_some_and(|argument| argument != Argument::AnyTopic) {
+        if command.spec().argument.is_some_and(|argument| argument.is_asked_for()) {
             return self.open_palette(Some(command));
         }
         match (self.registry.run)(self, command, "") {
@@ -32,22 +37,32 @@ impl State {
 
     /// Runs a command as if its argument had been typed after it.
     pub fn run_with(&mut self, command: Command, argument: &str) -> Result<(), Problem> {
-        if command != Command::Theme {
-            return (self.registry.run)(self, command, argument).map(drop);
+        match command {
+            Command::Sort if argument.is_empty() => self.run(command.into()),
+            Command::Sort => self.sort_by(argument)?,
+            Command::Filter => self.filter_by(argument)?,
+            Command::Theme => self.load_theme(argument),
+            _ if (self.registry.run)(self, command, argument)? => {}
+            _ => self.refuse(command),
         }
+        Ok(())
+    }
+
+    fn load_theme(&mut self, name: &str) {
         let Setup { config_dir, cluster, .. } = &self.setup;
-        let task = LoadTheme { name: argument.to_owned(), config_dir: config_dir.clone(), display: cluster.display };
+        let task = LoadTheme { name: name.to_owned(), config_dir: config_dir.clone(), display: cluster.display };
         self.run_task(task, |state, theme| match theme {
             Ok(theme) => state.theme = theme,
             Err(problem) => state.report(&problem),
         });
-        Ok(())
     }
 
     fn run_anywhere(&mut self, invocation: Invocation) {
         match invocation.command {
-            Command::Quit if self.warns_of_export() => {}
-            Command::Quit => self.effects.push(Effect::Exit(Exit::Quit)),
+            Command::Quit => self.leave(Effect::Exit(Exit::Quit)),
+            command @ (Command::JumpBack | Command::JumpForward) => {
+                self.jump(command == Command::JumpBack).unwrap_or_else(|problem| self.report(&problem))
+            }
             Command::Suspend => self.effects.terminal(TerminalRequest::Suspend),
             Command::Redraw => {
                 self.effects.terminal(TerminalRequest::Redraw);
@@ -71,10 +86,13 @@ impl State {
     }
 
     fn run_on_list(&mut self, invocation: Invocation) {
-        let Some(list) = self.top_mut().list() else { return };
+        let command = invocation.command;
+        let Some(list) = self.top_mut().list() else { return self.refuse(command) };
         match list.selected_name() {
-            Some(name) if invocation.command == Command::Copy => self.copy("the name", name),
-            _ => list.run(invocation),
+            Some(name) if command == Command::Copy => self.copy("the name", name),
+            _ if !list.run(invocation) => self.refuse(command),
+            _ if matches!(command, Command::Sort | Command::Reverse) => self.tell_of_sort(),
+            _ => {}
         }
     }
 
@@ -93,27 +111,6 @@ impl State {
             self.effects.push(Effect::Exit(Exit::Signal(signal_hook::consts::SIGINT)));
         } else {
             self.say(format!("Press {} again to quit", self.shortcut(Command::Stop)));
-        }
-    }
-
-    pub fn copy(&mut self, what: &str, text: String) {
-        let (size, limit) = (text::size(text.len() as u64), text::size(MAX_COPY_BYTES as u64));
-        let is_of_a_record = Command::Save.applies_in(self.key_context());
-        if text.is_empty() {
-            self.say(format!("Nothing to copy: {} is empty or absent", what.trim()));
-        } else if text.len() <= MAX_COPY_BYTES {
-            let is_masked = |record: Arc<Record>| record.masked.is_some();
-            let note =
-                if is_of_a_record && self.selected_record().is_some_and(is_masked) { ", with masking" } else { "" };
-            self.effects.terminal(TerminalRequest::Copy(text));
-            self.say(format!("Copied {what} ({size}{note})"));
-        } else if is_of_a_record {
-            self.open_palette(Some(Command::Save));
-            self.advise(format!(
-                "{size} is over the clipboard's {limit}. Save the record's value to this file instead?"
-            ));
-        } else {
-            self.warn(format!("{size} is over the clipboard's {limit}. Open it in the pager instead."));
         }
     }
 }

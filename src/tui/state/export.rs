@@ -9,7 +9,6 @@ use crate::tui::task::{Task, TaskContext, TaskReceiver};
 pub struct BackgroundExport {
     pub request: ExportRequest,
     pub stage: ExportStage,
-    pub(super) has_warned_of_leaving: bool,
 }
 
 /// How far an export has come.
@@ -23,7 +22,7 @@ pub enum ExportStage {
 
 impl BackgroundExport {
     pub fn running(request: ExportRequest, events: TaskReceiver<ExportEvent>) -> Self {
-        Self { request, stage: ExportStage::Running(events, ReadProgress::default()), has_warned_of_leaving: false }
+        Self { request, stage: ExportStage::Running(events, ReadProgress::default()) }
     }
 }
 

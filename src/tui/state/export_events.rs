@@ -36,14 +36,4 @@ impl State {
         self.export = None;
         self.say_as(if words.len() > 1 { MessageLevel::Warning } else { MessageLevel::Plain }, words.join("; "));
     }
-
-    /// For quitting, and for leaving the cluster. It warns once, and returns whether it did.
-    pub fn warns_of_export(&mut self) -> bool {
-        let running = self.export.as_mut().filter(|export| matches!(export.stage, ExportStage::Running(..)));
-        let warns = running.is_some_and(|export| !std::mem::replace(&mut export.has_warned_of_leaving, true));
-        if warns {
-            self.warn("An export is still running, and would leave no file. Do it again to leave anyway.");
-        }
-        warns
-    }
 }

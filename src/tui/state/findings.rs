@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Effects;
+use super::rebuild::is_large;
 use crate::diagnosis::{self, Answer, CheckOptions, Findings};
 use crate::projection::Snapshot;
 use crate::tui::task::{Task, TaskContext, TaskReceiver, blocking};
 
-/// Of topics, and of groups.
-const MOST_INSTANT_PARTITIONS: usize = 2_000;
 /// Tables change every second or two, so on a large cluster the work rests this many times as long as it took.
 const REST: u32 = 200;
 const LONGEST_REST: Duration = Duration::from_secs(8);
@@ -59,15 +58,6 @@ fn same_grounds(left: &Snapshot, right: &Snapshot) -> bool {
         && is_same(&left.connectors, &right.connectors)
         && is_same(&left.offsets, &right.offsets)
         && is_same(&left.evidence, &right.evidence)
-}
-
-fn is_large(snapshot: &Snapshot) -> bool {
-    let of_topics =
-        snapshot.topology.iter().flat_map(|topology| topology.topics.values()).map(|topic| topic.partitions.len());
-    let of_groups =
-        snapshot.offsets.iter().flat_map(|offsets| offsets.groups.values()).map(|group| group.partitions.len());
-    let sizes = of_topics.chain(of_groups).map(|partitions| partitions.max(1));
-    sizes.take(MOST_INSTANT_PARTITIONS + 1).sum::<usize>() > MOST_INSTANT_PARTITIONS
 }
 
 struct FindProblems {

@@ -1,6 +1,8 @@
 //! How the cluster is doing, as the header says it in every view.
 
-use super::{FindingsCache, is_same};
+use std::time::Instant;
+
+use super::{Effects, FindingsCache, Rebuild, is_same};
 use crate::diagnosis::{self, Replication};
 use crate::model::Problem;
 use crate::projection::{LaneId, Snapshot};
@@ -27,23 +29,36 @@ pub struct HealthSummary {
     /// The gravest state that any partition is in, and how many are in it.
     pub worst: Option<(Replication, usize)>,
     pub findings: FindingsCache<MOST_FINDINGS>,
+    rebuild: Rebuild<(usize, Option<(Replication, usize)>)>,
     /// The doctor has opened by itself, which it does once.
     pub(super) has_opened_doctor: bool,
 }
 
 impl HealthSummary {
     pub(super) fn refresh(&mut self, before: &Snapshot, snapshot: &Snapshot) {
-        if is_same(&before.topology, &snapshot.topology) && is_same(&before.configs, &snapshot.configs) {
-            return;
+        if !is_same(&before.topology, &snapshot.topology) || !is_same(&before.configs, &snapshot.configs) {
+            self.rebuild.mark_stale();
         }
-        self.absent_brokers = snapshot.topology.as_ref().map_or(0, |topology| topology.absent_brokers().len());
-        let unhealthy = diagnosis::unhealthy_rows(snapshot);
-        let worst = unhealthy.iter().map(|row| row.replication).max();
-        self.worst = worst.map(|worst| (worst, unhealthy.iter().filter(|row| row.replication == worst).count()));
+    }
+
+    pub(super) fn settle(&mut self, snapshot: &Snapshot, now: Instant, effects: &mut Effects) {
+        let count = |snapshot: &Snapshot| {
+            let absent_brokers = snapshot.topology.as_ref().map_or(0, |topology| topology.absent_brokers().len());
+            let unhealthy = diagnosis::unhealthy_rows(snapshot);
+            let worst = unhealthy.iter().map(|row| row.replication).max();
+            (
+                absent_brokers,
+                worst.map(|worst| (worst, unhealthy.iter().filter(|row| row.replication == worst).count())),
+            )
+        };
+        if let Some(counts) = self.rebuild.settle(snapshot, now, effects, || count) {
+            (self.absent_brokers, self.worst) = counts;
+        }
+        self.findings.settle(snapshot, now, effects);
     }
 
     pub fn status(&self, snapshot: &Snapshot) -> ClusterStatus {
-        let is_undecided = self.findings.found.as_ref().is_some_and(|found| !found.coverage.is_complete());
+        let is_undecided = self.findings.found.as_ref().is_none_or(|found| !found.coverage.is_complete());
         if is_disconnected(snapshot) {
             ClusterStatus::Disconnected
         } else if snapshot.topology.is_none() {
@@ -53,7 +68,7 @@ impl HealthSummary {
             || snapshot.lanes.iter().any(|lane| lane.is_troubled())
         {
             ClusterStatus::Degraded
-        } else if snapshot.evidence.is_some() && is_undecided {
+        } else if snapshot.evidence.is_none() || is_undecided {
             ClusterStatus::Undecided
         } else {
             ClusterStatus::Healthy

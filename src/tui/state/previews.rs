@@ -73,7 +73,7 @@ impl State {
         let needs_bytes = matches!(command, Save | Mark | Diff | Formats | Schema | Original);
         let needs_text =
             matches!(command, Copy | CopyKey | Pager | FindValue | Narrow | Exclude | TraceValue | KeyHistory);
-        let Some(row) = self.selected_hit().filter(|_| Save.applies_in(self.key_context())) else { return false };
+        let Some(row) = self.selected_hit().filter(|_| self.is_on_a_record()) else { return false };
         let Some(preview) = row.preview() else { return false };
         if !(needs_bytes || needs_text && (preview.key.is_cut || preview.value.is_cut)) {
             return false;

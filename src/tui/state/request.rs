@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Scope, Target};
+use super::{Effect, Scope, Target};
 use crate::model::{Hit, Problem, Record};
 use crate::records::explain::Contrast;
 use crate::records::{LogEnds, Order, ReadStart};
-use crate::tui::content::LayoutSpec;
+use crate::tui::content::{LayoutSpec, RecordSort};
 use crate::tui::keys::Command;
 
 /// A view to open that no command and argument can name. The registry makes the view.
@@ -34,6 +34,17 @@ pub enum ViewRequest {
     /// What is different about some of these records.
     Explain(Scope, Contrast),
     Change(Command, Target),
+    /// Text to select with the mouse.
+    Selectable {
+        title: &'static str,
+        text: String,
+        remark: String,
+    },
+    /// Asks before an effect that quits or switches cluster.
+    Leave {
+        effect: Effect,
+        losses: Vec<String>,
+    },
 }
 
 /// News that every open view is given.
@@ -50,6 +61,10 @@ pub enum ViewEvent<'a> {
     FindText(&'a str),
     /// The list on top is to show these records from now on.
     Rescope(&'a Scope),
+    /// The list of records on top is to take this order.
+    Sort(&'a RecordSort),
+    /// A place is about to be opened. Its lines expect Home's first pane, and if it is Home's own, lists as at the start.
+    Returned { to_home: bool },
     /// What the last frame cost.
     Drawn { took: Duration, bytes: usize },
 }

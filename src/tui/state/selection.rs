@@ -8,6 +8,7 @@ use crate::model::{Hit, Problem, Record};
 use crate::query::Query;
 use crate::records::{Order, ReadStart};
 use crate::tui::content::{LayoutSpec, Tab};
+use crate::tui::keys::KeyContext;
 
 impl State {
     /// The list that is on screen, or beneath the inspector.
@@ -33,6 +34,12 @@ impl State {
         self.top().selected_hit().or_else(|| self.base().selected_hit())
     }
 
+    /// Whether the commands for a record have one to act on, or will have once the list has rows.
+    pub fn is_on_a_record(&self) -> bool {
+        self.key_context().is_of_records()
+            || (self.key_context() == KeyContext::Details && self.top().selected_hit().is_some())
+    }
+
     pub fn require_hit(&self) -> Result<Hit, Problem> {
         self.selected_hit().ok_or_else(|| bad_command("No record is selected", "Open a topic, and move to a record."))
     }
@@ -54,9 +61,10 @@ impl State {
         self.scope().cloned().unwrap_or_else(|| Scope::of_topic(&record.topic))
     }
 
-    /// Those of the view on screen, or else Home's.
+    /// Those of the view on screen, or else that of what it has selected, or else Home's.
     pub fn topics_at_hand(&self) -> Vec<String> {
-        Some(self.base().topics()).filter(|topics| !topics.is_empty()).unwrap_or_else(|| self.views[0].topics())
+        let own = Some(self.base().topics()).filter(|topics| !topics.is_empty());
+        own.or_else(|| Some(vec![self.target().topic()?.to_owned()])).unwrap_or_else(|| self.views[0].topics())
     }
 
     pub fn is_marked(&self, hit: &Hit) -> bool {

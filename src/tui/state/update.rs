@@ -18,7 +18,7 @@ impl State {
         self.needs_frame |= match event {
             Event::Answered => false,
             // Over records, only the header's figures change, and they can wait for the next tick.
-            Event::Commit(_) => self.is_on_home() || !Command::Save.applies_in(self.key_context()),
+            Event::Commit(_) => self.is_on_home() || !self.key_context().is_of_records(),
             _ => true,
         };
         match event {
@@ -85,6 +85,11 @@ impl State {
             self.settle();
             return self.on_key(key);
         }
+        // Esc calls off a sequence that was begun.
+        let is_back = self.setup.keymap.lookup(context, &[key]) == Lookup::Found(Command::Back);
+        if let Some(keys) = self.sequence.unbound_with(&self.setup.keymap, context, key).filter(|_| !is_back) {
+            self.refuse_keys(&keys);
+        }
         let invocation = self.sequence.press(&self.setup.keymap, context, key);
         self.digit_due = self.sequence.digit_waits().then(|| self.clock.now.instant + Sequence::DIGIT_WAIT);
         self.quit_armed &= invocation.is_some_and(|invocation| invocation.command == Command::Stop);
@@ -143,7 +148,7 @@ impl State {
             if let Some(problem) = self.columns.settle(&mut self.effects) {
                 self.warn(&problem);
             }
-            self.health.findings.settle(&self.snapshot, now, &mut self.effects);
+            self.health.settle(&self.snapshot, now, &mut self.effects);
             self.is_unsettled = false;
             self.settle_views();
             self.settle_arrival();
@@ -152,6 +157,7 @@ impl State {
             }
         }
         self.watch_groups(now);
+        self.track_jumps();
     }
 
     /// Where Home would have nothing to show, the list of clusters or the doctor takes its place.

@@ -138,7 +138,7 @@ fn a_huge_record_can_be_read_to_its_last_line_and_is_offered_a_file() {
 #[test]
 fn outside_text_is_escaped_wherever_it_shows() {
     const ESCAPED: &str = r"\x1b[31m\x1b]0;x\x07\x00\t\r\u{202e}!";
-    let mut app = App::showing(119, 24, fixtures::oddities());
+    let mut app = App::showing(123, 24, fixtures::oddities());
     for keys in ["k", "enter", "tab", "tab"] {
         app.keys(keys);
         app.shows(ESCAPED);
@@ -148,7 +148,6 @@ fn outside_text_is_escaped_wherever_it_shows() {
     Arc::make_mut(groups.by_name.get_mut("mailer").unwrap()).name = HOSTILE.into();
     app.send(Event::Commit(snapshot));
     app.enter(":groups");
-    app.keys("z");
     app.shows(ESCAPED);
 }
 

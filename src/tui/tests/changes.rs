@@ -66,16 +66,18 @@ impl App {
 }
 
 #[test]
-fn a_read_only_cluster_refuses_each_writing_command_at_once() {
+fn a_read_only_cluster_has_to_be_unlocked_before_any_change_is_planned() {
     for place in [":topics", ":group analytics", ":acls", ":subjects", ":path orders", ":journal"] {
         for command in Command::ALL.iter().filter(|command| command.spec().writes) {
             let mut app = App::new(80, 8);
             app.enter(place);
             let views = app.depth();
             app.enter(&format!(":{}", command.name()));
-            assert!(app.depth() == views && app.asking::<Planning>().is_none(), "{place} {command:?}");
-            if (place, *command) != (":journal", Command::Undo) {
-                app.shows("--writable");
+            assert!(app.asking::<Planning>().is_none(), "{place} {command:?}");
+            match command {
+                Command::ShowChanges => app.shows("Changes"),
+                Command::New | Command::Edit | Command::Delete | Command::Undo if app.depth() == views => {}
+                _ => app.shows("Unlock"),
             }
         }
     }

@@ -62,7 +62,7 @@ fn its_finding_replaces_that_of_its_group_and_leads_to_the_blockage() {
     assert!(!app.screen().contains("stuck"), "{}", app.screen());
     app.keys("enter");
     app.shows("blockage of billing at orders p1");
-    app.keys("Z");
+    app.keys("g s");
     app.shows("Skip a sink's record");
 }
 

@@ -18,7 +18,7 @@ use crate::tui::state::BackgroundExport;
 use crate::tui::views::capture;
 
 /// Each view, and the way to it from Home: keys, lines that start with `:` or `/`, and after `=` words to wait for.
-const WAYS: &[(&str, &[&str])] = &[
+pub const WAYS: &[(&str, &[&str])] = &[
     ("Home", &["=fraud-check"]),
     ("Help", &["?"]),
     ("Notices", &["!"]),
@@ -40,7 +40,7 @@ const WAYS: &[(&str, &[&str])] = &[
     ("ProducePath", &[":path orders", "=Purgatory"]),
     ("Values", &[":causes orders.dlq", "=ROOT CAUSE"]),
     ("Explain", &[":causes orders.dlq", "=ROOT CAUSE", "=complete", ":explain", "=against"]),
-    ("Shape", &[":shape orders.dlq", "=@value"]),
+    ("Shape", &[":shape orders.dlq", "=customer.id"]),
     ("Trace", &[":trace ord-100407 orders.dlq", "=ord-100407"]),
     ("Reconcile", &[":reconcile orders.dlq orders.dlq --to-query @offset>3", "=4 missing"]),
     ("KeyHistory", &[":read orders.dlq", "=ord-", "@", "=STEP"]),
@@ -63,6 +63,9 @@ const WAYS: &[(&str, &[&str])] = &[
     ("ChangeMenu", &["W"]),
     ("Change", &[":group analytics", "=orders", ":reset-offsets"]),
     ("Journal", &["U"]),
+    ("Selectable", &["L"]),
+    ("Leaving", &["+export", ":quit"]),
+    ("Unlock", &["+read-only", ":unlock"]),
 ];
 /// These would go to an address or a file that was typed at random, so they are never started.
 const OUTWARD_TASKS: [&str; 4] = ["::TestConnection", "::SaveConnection", "::ExportRequest", "::WriteDocument"];
@@ -70,7 +73,7 @@ const NAMED_KEYS: &str = "enter enter enter esc tab tab shift-tab space up down 
     home end backspace delete ctrl-w ctrl-u ctrl-y ctrl-d ctrl-c alt-b é 東 j k G g / s y";
 const KEYS_PER_VIEW: usize = 30;
 
-fn stays_inside(effect: &Effect) -> bool {
+pub fn stays_inside(effect: &Effect) -> bool {
     match effect {
         Effect::Start(task) => !OUTWARD_TASKS.iter().any(|name| task.name().ends_with(name)),
         Effect::Write(_) | Effect::Switch(_) | Effect::Exit(_) => false,
@@ -79,7 +82,8 @@ fn stays_inside(effect: &Effect) -> bool {
 }
 
 impl Rig<'_> {
-    fn follow(&mut self, step: &str) {
+    #[track_caller]
+    pub fn follow(&mut self, step: &str) {
         match step.split_at(1) {
             ("=", words) => self.wait_until(words, |rig| text_of(&rig.buffer()).contains(words)),
             // No real export may start here.
@@ -94,6 +98,10 @@ impl Rig<'_> {
                 };
                 let state = &mut self.session.state;
                 state.export = Some(BackgroundExport::running(request.clone(), state.effects.start(request)));
+            }
+            ("+", "read-only") => {
+                *self = Rig::read_only(self.runtime);
+                self.session.allows = stays_inside;
             }
             (":" | "/", _) => self.enter(step),
             _ => self.press(step),
@@ -159,7 +167,7 @@ fn shake(runtime: &tokio::runtime::Runtime, (name, way): (&str, &[&str]), seed: 
 
 #[test]
 fn every_view_takes_random_keys_and_sizes() {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+    let runtime = super::session::runtime();
     let seeds = std::env::var("KLANE_TEST_SEEDS").map_or(1, |count| count.parse().unwrap());
     let mut failed = Vec::new();
     for (seed, &way) in (0..).zip(WAYS.iter().cycle().take(seeds * WAYS.len())) {

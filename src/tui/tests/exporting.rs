@@ -43,9 +43,9 @@ fn an_export_asks_before_it_overwrites_and_then_frees_the_screen() {
     app.shows("exporting 25%");
 
     app.keys("q");
-    app.shows("An export is still running");
+    app.shows("would leave no file");
     assert!(!app.effects.iter().any(|effect| matches!(effect, Effect::Exit(_))));
-    app.keys("enter e");
+    app.keys("q enter e");
     app.shows("500/2.0k read");
     app.keys("n");
     assert!(app.asking::<ExportEvent>().is_some());

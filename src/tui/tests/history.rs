@@ -68,7 +68,7 @@ fn a_handed_over_command_has_absolute_bounds_and_no_secret() {
         app.copied().unwrap(),
         r#"klane -b k:9092 -X security.protocol=SASL_SSL --registry https://registry -t orders -q 'name="O'\''Neil" @time>2024-05-01T13:02:11.000Z' --until 2024-05-01T14:03:11.000Z"#
     );
-    app.shows("without sasl.password, the login in --registry");
+    app.shows("leaves out sasl.password, the login in --registry");
 }
 
 #[test]

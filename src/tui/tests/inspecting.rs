@@ -83,8 +83,8 @@ fn a_field_becomes_a_path_a_filter_or_a_column() {
     app.keys("x");
     assert!(app.query().ends_with(" not @key=ord-0"));
     app.answer(orders(1..2), ReadSummary::default());
-    app.enter(":columns amount, @key");
-    app.shows("`@key` is not a field of the value");
+    app.enter(":columns amount, @nothing");
+    app.shows("`@nothing` is not a field");
     app.keys("esc");
     app.enter(":columns");
     app.keys("c");

@@ -4,13 +4,16 @@ mod behaviour;
 mod changes;
 mod cluster;
 mod connectors;
+mod dead_keys;
 mod diagnosis;
 mod everywhere;
 mod exporting;
 mod fixtures;
+mod habits;
 mod history;
 mod indexes;
 mod inspecting;
+mod lists;
 mod paging;
 mod random;
 mod schemas;
@@ -241,5 +244,5 @@ fn has_raw_text(buffer: &Buffer) -> bool {
 
 fn buffer_of(state: &State) -> Buffer {
     let mut terminal = Terminal::new(TestBackend::new(state.size.width, state.size.height)).unwrap();
-    terminal.draw(|frame| draw_frame(state, frame)).unwrap().buffer.clone()
+    terminal.draw(|frame| _ = draw_frame(state, frame)).unwrap().buffer.clone()
 }

@@ -14,7 +14,7 @@ use crate::tui::state::{EngineNews, Suggestions};
 
 const KEYS: &str = "enter enter enter esc tab shift-tab j j k h l g G ctrl-d ctrl-u pagedown pageup 1 2 3 4 9 0 / : n N * \
     f space o t p < > r J K y Y w s S m a d z ! T ? ctrl-c up down left right home end backspace ctrl-w ctrl-y alt-b é 東 \
-    c . & x - + v e D M F $ i I X W R Z u U";
+    c . & x - + v e D M F $ i I X W R Z u U q ctrl-o alt-right L";
 const LINES: &[&str] = &[
     "declined",
     "amount>=100 東京",
@@ -39,6 +39,10 @@ const LINES: &[&str] = &[
     "columns amount,items.sku",
     "format key int32",
     "99",
+    "sort amount desc",
+    "filter !*.dlq ^o(",
+    "columns @key.id,@header.trace",
+    "groups",
     HOSTILE,
 ];
 

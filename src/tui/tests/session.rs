@@ -31,7 +31,7 @@ impl Surface for NoTerminal {
         Ok(self.0)
     }
 
-    fn draw(&mut self, _: impl FnOnce(&mut ratatui::Frame<'_>)) -> io::Result<usize> {
+    fn draw(&mut self, _: impl FnOnce(&mut ratatui::Frame<'_>) -> Option<(u16, String)>) -> io::Result<usize> {
         Ok(0)
     }
 
@@ -40,10 +40,14 @@ impl Surface for NoTerminal {
     }
 }
 
+pub fn runtime() -> Runtime {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap()
+}
+
 /// A session on a cluster and in a data folder of its own.
 pub struct Rig<'a> {
     pub session: Session<NoTerminal>,
-    runtime: &'a Runtime,
+    pub runtime: &'a Runtime,
     keyboard: mpsc::Sender<Input>,
     inputs: mpsc::Receiver<Input>,
     _folder: TempDir,
@@ -51,12 +55,20 @@ pub struct Rig<'a> {
 
 impl<'a> Rig<'a> {
     pub fn new(runtime: &'a Runtime, width: u16, height: u16) -> Self {
+        Self::open(runtime, Size { width, height }, true)
+    }
+
+    pub fn read_only(runtime: &'a Runtime) -> Self {
+        Self::open(runtime, Size { width: 80, height: 24 }, false)
+    }
+
+    fn open(runtime: &'a Runtime, Size { width, height }: Size, writable: bool) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let config = folder.path().join("config.toml");
         // A page that timed out on a busy machine would rightly come in another order.
         std::fs::write(&config, "[tuning]\nrequest_timeout = '60s'\nconsume_timeout = '300s'").unwrap();
         let data_dir = Some(folder.path().into());
-        let overrides = CliOverrides { config_file: Some(config), data_dir, writable: true, ..CliOverrides::default() };
+        let overrides = CliOverrides { config_file: Some(config), data_dir, writable, ..CliOverrides::default() };
         let (ui, paths) = overrides.ui_and_paths().unwrap();
         let writer = Writer::start(None, places::PlaceStore::new(&paths.data_dir)).unwrap();
         let settings = UiSettings { ui, paths };

@@ -22,8 +22,8 @@ mod home;
 mod index;
 mod inspector;
 mod jump;
+mod leaving;
 mod notices;
-
 mod produce_path;
 mod reassignments;
 mod reconcile;
@@ -31,6 +31,7 @@ mod record_commands;
 mod records;
 mod saved_searches;
 mod schemas;
+mod selectable;
 mod shape;
 mod tail;
 mod topic;
@@ -57,7 +58,7 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
         _ if needs_cluster && state.setup.cluster.is_unchosen => return Err(no_cluster()),
 
         Command::ShowTopics => home::show(state, home::Pane::Topics),
-        Command::ShowGroups => home::show(state, home::Pane::Groups),
+        Command::ShowGroups => home::show_groups(state, argument)?,
         Command::ShowLanes => home::show(state, home::Pane::Lanes),
         Command::ShowTail => home::show(state, home::Pane::Tail),
         Command::Help => help::open(state),
@@ -80,11 +81,13 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
         Command::Goto => records::go_to(state, argument)?,
         Command::Partitions | Command::Since | Command::Until => records::limit(state, command, argument)?,
         Command::Offline => records::toggle_offline(state),
-        Command::Diff if state.scope().is_some() => diff::of_records(state)?,
+        Command::Follow => return Ok(tail::follow_selection(state)),
+        Command::ShowCopied => selectable::open_copied(state),
+        Command::Diff if state.is_on_a_record() => diff::of_records(state)?,
         Command::Export => export::open(state),
         Command::Formats => formats::open(state)?,
         Command::Format => formats::set_by_name(state, argument)?,
-        Command::Schema => schemas::open_for_record(state)?,
+        Command::Schema if state.is_on_a_record() && state.selected_hit().is_some() => schemas::open_for_record(state)?,
         Command::Subject => schemas::open_by_name(state, argument)?,
         Command::ShowSubjects => state.push(schemas::SubjectsView::default()),
         Command::ShowIndexes => index::open_list(state, state.selected_topic()),
@@ -92,7 +95,7 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
         Command::CollectGarbage => index::Upkeep::CollectGarbage.start(state),
 
         Command::ShowFindings => state.push(diagnosis::FindingsView::default()),
-        Command::Blockage => diagnosis::open_selected(state)?,
+        Command::Blockage => diagnosis::open_blockage(state, argument)?,
         Command::Path => produce_path::open(state, argument)?,
         Command::Trace => trace::open_typed(state, argument)?,
         Command::TraceValue => state.open(ViewRequest::Trace(trace::value_at_hand(state)?)),
@@ -111,6 +114,8 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
         Command::HandOver => hand_over(state),
         Command::Resume => state.resume()?,
 
+        Command::Unlock => changes::unlock(state, None)?,
+        Command::Lock => changes::lock(state),
         _ if command.spec().section == Section::Changes => state.open(ViewRequest::Change(command, state.target())),
         _ => return record_commands::run(state, command, argument),
     }
@@ -120,6 +125,8 @@ fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Prob
 fn open(state: &mut State, request: ViewRequest) -> Result<(), Problem> {
     match request {
         ViewRequest::Home => state.push(home::HomeView::default()),
+        ViewRequest::Selectable { title, text, remark } => selectable::open(state, title, text, remark),
+        ViewRequest::Leave { effect, losses } => leaving::ask(state, effect, losses),
         _ if state.setup.cluster.is_unchosen => return Err(no_cluster()),
         ViewRequest::Records { scope, order, start } => records::open(state, scope, order, start),
         ViewRequest::Tail(scope) => state.push(tail::TailView::from_now(scope)),

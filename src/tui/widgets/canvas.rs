@@ -68,6 +68,8 @@ pub struct Canvas<'a> {
     pub glyphs: &'a Glyphs,
     /// Where the terminal's cursor goes, if text is being typed.
     pub cursor: Option<Position>,
+    /// Drawn text that the terminal is to wrap itself, from the start of a row on, so that it is selected unbroken.
+    pub selectable: Option<(u16, String)>,
     /// For an export, it takes all that is drawn in the buffer's place, and lists give it every row.
     pub transcript: Option<Transcript>,
 }

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use super::cursor::{Cursor, Motion};
+use super::cursor::Cursor;
+use super::filter::Filter;
 use crate::tui::keys::{Command, Invocation};
 
 /// One way to order a list, by the title of a column.
@@ -24,42 +25,24 @@ impl<Row> Sort<Row> {
 }
 
 /// The chosen one of a list's sorts.
-pub struct Sorting<Row: 'static> {
-    sorts: &'static [Sort<Row>],
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Sorting {
     chosen: usize,
     reversed: bool,
 }
 
-impl<Row: ListItem> Default for Sorting<Row> {
-    fn default() -> Self {
-        Self { sorts: Row::SORTS, chosen: 0, reversed: false }
-    }
-}
-
-impl<Row> Sorting<Row> {
-    /// The column, and whether it descends.
-    pub fn shown(&self) -> (&'static str, bool) {
-        let sort = &self.sorts[self.chosen];
-        (sort.column, sort.descending != self.reversed)
-    }
-
-    pub fn is_default(&self) -> bool {
-        self.chosen == 0 && !self.reversed
-    }
-
-    pub fn compare(&self, left: &Row, right: &Row) -> Ordering {
-        let ordering = (self.sorts[self.chosen].compare)(left, right);
-        if self.shown().1 { ordering.reverse() } else { ordering }
-    }
-
-    /// Returns whether the command was one of its own.
-    pub fn run(&mut self, command: Command) -> bool {
-        match command {
-            Command::Sort => (self.chosen, self.reversed) = ((self.chosen + 1) % self.sorts.len(), false),
-            Command::Reverse => self.reversed = !self.reversed,
-            _ => return false,
+impl Sorting {
+    fn order<Row: ListItem>(self, rows: &[Row]) -> Vec<usize> {
+        let sort = &Row::SORTS[self.chosen];
+        let mut order = Vec::from_iter(0..rows.len());
+        order.sort_by(|&left, &right| {
+            let ordering = (sort.compare)(&rows[left], &rows[right]);
+            if sort.descending { ordering.reverse() } else { ordering }
+        });
+        if self.reversed {
+            order.reverse();
         }
-        true
+        order
     }
 }
 
@@ -78,37 +61,60 @@ pub trait ListItem: Sized + 'static {
     }
 }
 
+/// Rows that are sorted and filtered, which another thread can do.
+pub struct Arranged<Row> {
+    all: Vec<Row>,
+    sorting: Sorting,
+    /// Places in `all`.
+    sorted: Vec<usize>,
+    filter: Filter,
+    shown: Vec<usize>,
+}
+
+impl<Row: ListItem> Arranged<Row> {
+    fn new(all: Vec<Row>, sorting: Sorting, filter: Filter) -> Self {
+        let mut rows = Self { sorted: sorting.order(&all), all, sorting, filter, shown: Vec::new() };
+        rows.apply_filter();
+        rows
+    }
+
+    fn apply_filter(&mut self) {
+        let passes =
+            |&index: &usize| self.filter.typed().is_empty() || self.filter.passes(&self.all[index].filtered_text());
+        self.shown = self.sorted.iter().copied().filter(passes).collect();
+    }
+}
+
 /// Rows, with a filter, a sort and a cursor.
 pub struct List<Row: 'static> {
-    all: Vec<Row>,
-    shown: Vec<usize>,
-    filter: String,
-    pub sorting: Sorting<Row>,
+    rows: Arranged<Row>,
     pub cursor: Cursor,
+    /// Its rows are being made, so having none says nothing.
+    pub is_building: bool,
 }
 
 impl<Row: ListItem> Default for List<Row> {
     fn default() -> Self {
-        let sorting = Sorting::default();
-        Self { all: Vec::new(), shown: Vec::new(), filter: String::new(), sorting, cursor: Cursor::default() }
+        let rows = Arranged::new(Vec::new(), Sorting::default(), Filter::default());
+        Self { rows, cursor: Cursor::default(), is_building: false }
     }
 }
 
 impl<Row: ListItem> List<Row> {
     pub fn len(&self) -> usize {
-        self.shown.len()
+        self.rows.shown.len()
     }
 
     pub fn unfiltered(&self) -> &[Row] {
-        &self.all
+        &self.rows.all
     }
 
     pub fn row(&self, index: usize) -> &Row {
-        &self.all[self.shown[index]]
+        &self.rows.all[self.rows.shown[index]]
     }
 
     pub fn selected(&self) -> Option<&Row> {
-        self.shown.get(self.cursor.index).map(|&index| &self.all[index])
+        (self.cursor.index < self.len()).then(|| self.row(self.cursor.index))
     }
 
     pub fn on_screen(&self) -> impl Iterator<Item = &Row> {
@@ -116,9 +122,20 @@ impl<Row: ListItem> List<Row> {
     }
 
     pub fn replace(&mut self, rows: Vec<Row>) {
-        let selected = self.selected_name();
-        self.all = rows;
-        self.arrange(selected);
+        self.show(self.arranger()(rows));
+    }
+
+    /// Sorts and filters rows as this list does now, on any thread.
+    pub fn arranger(&self) -> impl FnOnce(Vec<Row>) -> Arranged<Row> + Send + use<Row> {
+        let (sorting, filter) = (self.rows.sorting, self.rows.filter.clone());
+        move |rows| Arranged::new(rows, sorting, filter)
+    }
+
+    pub fn show(&mut self, mut rows: Arranged<Row>) {
+        if rows.sorting != self.rows.sorting || rows.filter.typed() != self.filter() {
+            rows = self.arranger()(rows.all);
+        }
+        self.keeping_selection(|own| *own = rows);
     }
 
     /// For rows that fill in as a read goes: a cursor that nobody has moved stays at the top.
@@ -130,49 +147,78 @@ impl<Row: ListItem> List<Row> {
         }
     }
 
-    /// Every word of the filter must be in the text. As in vim, a capital makes case count.
-    fn arrange(&mut self, selected: Option<String>) {
-        let exact_case = self.filter.chars().any(char::is_uppercase);
-        let passes = |row: &Row| {
-            let text = if exact_case { row.filtered_text() } else { row.filtered_text().to_lowercase().into() };
-            self.filter.split_whitespace().all(|word| text.contains(word))
-        };
-        self.shown = (0..self.all.len()).filter(|&index| self.filter.is_empty() || passes(&self.all[index])).collect();
-        self.shown.sort_by(|&left, &right| self.sorting.compare(&self.all[left], &self.all[right]));
+    fn keeping_selection(&mut self, change: impl FnOnce(&mut Arranged<Row>)) {
+        let selected = self.selected_name();
+        change(&mut self.rows);
         self.select(&selected.unwrap_or_default());
+    }
+
+    fn set_sorting(&mut self, sorting: Sorting) {
+        self.keeping_selection(|rows| {
+            (rows.sorting, rows.sorted) = (sorting, sorting.order(&rows.all));
+            rows.apply_filter();
+        });
     }
 }
 
 /// What commands do to a list, whatever its rows are.
 pub trait AnyList {
-    fn run(&mut self, invocation: Invocation);
+    /// Returns whether the command was a motion, or a sort that it has.
+    fn run(&mut self, invocation: Invocation) -> bool;
     fn filter(&self) -> &str;
+    /// The selection stays, if its row does.
     fn set_filter(&mut self, filter: &str);
+    /// The titles of the columns that it can be sorted by. That of the order in which the rows came is empty.
+    fn sort_columns(&self) -> Vec<&'static str>;
+    /// The sorted column, and whether it descends.
+    fn sorted(&self) -> (&'static str, bool);
+    fn has_default_sort(&self) -> bool;
+    /// By its place in `sort_columns`. With no direction, it takes the column's usual one.
+    fn sort_by(&mut self, column: usize, descends: Option<bool>);
     fn selected_name(&self) -> Option<String>;
     /// Returns whether there is such a row.
     fn select(&mut self, name: &str) -> bool;
 }
 
 impl<Row: ListItem> AnyList for List<Row> {
-    fn run(&mut self, invocation: Invocation) {
-        if let Some(motion) = self.cursor.motion(invocation) {
-            self.cursor.apply(motion, self.shown.len());
-        } else if self.sorting.run(invocation.command) {
-            self.arrange(self.selected_name());
+    fn run(&mut self, invocation: Invocation) -> bool {
+        let Sorting { chosen, reversed } = self.rows.sorting;
+        match (self.cursor.motion(invocation), invocation.command) {
+            (Some(motion), _) => self.cursor.apply(motion, self.len()),
+            (_, Command::Sort) if Row::SORTS.len() > 1 => self.sort_by((chosen + 1) % Row::SORTS.len(), None),
+            (_, Command::Reverse) => self.set_sorting(Sorting { chosen, reversed: !reversed }),
+            _ => return false,
         }
+        true
     }
 
     fn filter(&self) -> &str {
-        &self.filter
+        self.rows.filter.typed()
     }
 
-    /// Typing selects the row of that very name, or else the first. Clearing keeps the selection.
     fn set_filter(&mut self, filter: &str) {
-        filter.clone_into(&mut self.filter);
-        self.arrange(self.selected_name());
-        if !filter.is_empty() && !self.select(filter.trim()) {
-            self.cursor.apply(Motion::To(0), self.shown.len());
-        }
+        self.keeping_selection(|rows| {
+            rows.filter = Filter::new(filter);
+            rows.apply_filter();
+        });
+    }
+
+    fn sort_columns(&self) -> Vec<&'static str> {
+        Row::SORTS.iter().map(|sort| sort.column).collect()
+    }
+
+    fn sorted(&self) -> (&'static str, bool) {
+        let sort = &Row::SORTS[self.rows.sorting.chosen];
+        (sort.column, sort.descending != self.rows.sorting.reversed)
+    }
+
+    fn has_default_sort(&self) -> bool {
+        self.rows.sorting == Sorting::default()
+    }
+
+    fn sort_by(&mut self, column: usize, descends: Option<bool>) {
+        let reversed = descends.is_some_and(|descends| descends != Row::SORTS[column].descending);
+        self.set_sorting(Sorting { chosen: column, reversed });
     }
 
     fn select(&mut self, name: &str) -> bool {

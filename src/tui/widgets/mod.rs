@@ -2,6 +2,7 @@
 
 mod canvas;
 mod cursor;
+mod filter;
 mod form;
 mod list;
 mod meters;
@@ -12,8 +13,9 @@ mod transcript;
 
 pub use canvas::{Canvas, Panel, Placeholder, Text, row_of, span, width_of, wrap};
 pub use cursor::{Cursor, Motion};
+pub use filter::Filter;
 pub use form::{Field, Form, FormChange};
-pub use list::{AnyList, List, ListItem, Sort, Sorting};
+pub use list::{AnyList, Arranged, List, ListItem, Sort};
 pub use meters::{progress_bar, sparkline};
 pub use scroll::Scroll;
 pub use table::{Column, Table, TableCell, TableRow};

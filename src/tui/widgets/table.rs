@@ -66,7 +66,7 @@ pub struct Table {
     pub selected: Option<usize>,
     pub focused: bool,
     /// The sorted column's title, and whether it descends.
-    pub sorted: Option<(&'static str, bool)>,
+    pub sorted: Option<(String, bool)>,
 }
 
 impl Table {
@@ -127,10 +127,14 @@ impl Table {
         cells[first..column].iter().all(Vec::is_empty).then_some((column, place_of(first)?.1 as u16))
     }
 
+    fn is_sorted_by(&self, column: &Column) -> bool {
+        self.sorted.as_ref().is_some_and(|(title, _)| !title.is_empty() && *title == column.title)
+    }
+
     fn heading(&self, canvas: &Canvas, column: &Column) -> Text {
         let arrow = |descends| if descends { canvas.glyphs.descending } else { canvas.glyphs.ascending };
-        let sorted = self.sorted.filter(|(title, _)| *title == column.title);
-        let arrow = sorted.map(|(_, descends)| span(arrow(descends), canvas.theme.accent));
+        let sorted = self.sorted.as_ref().filter(|_| self.is_sorted_by(column));
+        let arrow = sorted.map(|&(_, descends)| span(arrow(descends), canvas.theme.accent));
         [span(&column.title, canvas.theme.heading)].into_iter().chain(arrow).collect()
     }
 
@@ -155,7 +159,11 @@ impl Table {
 
         let mut shown: Vec<usize> = (0..self.columns.len()).filter(|&index| wanted[index] > 0).collect();
         while needed(&shown, 1) > room {
-            let spare = |position: &usize| self.columns[shown[*position]].spare;
+            // The sorted column is the one that the user is asking about.
+            let spare = |position: &usize| {
+                let column = &self.columns[shown[*position]];
+                if self.is_sorted_by(column) { 0 } else { column.spare }
+            };
             let Some(position) = (0..shown.len()).filter(|position| spare(position) > 0).max_by_key(spare) else {
                 break;
             };

@@ -7,7 +7,7 @@ use crate::config::user_state::prompts::PromptKind;
 use crate::query::Query;
 use crate::tui::keys::{Command, Key, KeyContext, Lookup};
 use crate::tui::state::{Effect, State, ViewEvent};
-use crate::tui::widgets::edit_request;
+use crate::tui::widgets::{AnyList, Filter, edit_request};
 use crate::tui::writer::WriteRequest;
 
 impl State {
@@ -20,8 +20,10 @@ impl State {
         if let Some(list) = self.top_mut().list() {
             let purpose = Purpose::Filter { earlier: list.filter().to_owned(), selected: list.selected_name() };
             self.open_prompt(purpose, String::new());
-        } else if self.scope().is_some() {
+        } else if self.scope().is_some() && self.key_context() != KeyContext::Page {
             self.open_prompt(Purpose::Query, String::new());
+        } else {
+            self.refuse(Command::Find);
         }
     }
 
@@ -94,7 +96,11 @@ impl State {
         let Some(mut prompt) = self.prompt.take() else { return };
         let line = prompt.input.value();
         match prompt.purpose {
-            Purpose::Filter { .. } => self.top_mut().list().into_iter().for_each(|list| list.set_filter(line)),
+            Purpose::Filter { .. } => {
+                self.top_mut().list().into_iter().for_each(|list| filter_as_typed(list, line));
+                let examples = "Words, a glob (*.dlq) or a regex (^ord|pay); !word leaves out";
+                prompt.feedback = Feedback::Hint(Filter::new(line).doubt().unwrap_or_else(|| examples.into()));
+            }
             Purpose::Within { .. } => self.broadcast(&ViewEvent::FindText(line)),
             Purpose::Query => (prompt.feedback, prompt.completions) = (self.review_query(line, 0), Vec::new()),
             Purpose::Command => (prompt.feedback, prompt.completions) = self.review_command(line),
@@ -160,5 +166,13 @@ impl State {
             list.set_filter(&earlier);
             list.select(&selected.unwrap_or_default());
         }
+    }
+}
+
+/// Typing selects the row of that very name, or else the first. Clearing keeps the selection.
+fn filter_as_typed(list: &mut dyn AnyList, typed: &str) {
+    list.set_filter(typed);
+    if !typed.is_empty() && !list.select(typed.trim()) {
+        list.run(Command::Top.into());
     }
 }

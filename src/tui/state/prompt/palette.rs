@@ -53,7 +53,7 @@ impl State {
 
     /// The command of that name, or the only one here that starts with it.
     fn command_called(&self, word: &str) -> Result<Command, Problem> {
-        if matches!(word, "q" | "q!" | "qa" | "qa!" | "wq" | "exit") {
+        if matches!(word, "q" | "q!" | "qa" | "qa!" | "wq" | "wq!" | "x" | "exit") {
             return Ok(Command::Quit);
         }
         let begun: Vec<Command> = self.commands_here().filter(|command| command.name().starts_with(word)).collect();
@@ -78,7 +78,7 @@ impl State {
         Some((argument, rest?)).filter(|_| !argument.options().is_empty())
     }
 
-    pub(super) fn review_command(&self, line: &str) -> (Feedback, Vec<Completion>) {
+    pub(super) fn review_command(&mut self, line: &str) -> (Feedback, Vec<Completion>) {
         let (word, Some(rest)) = split(line) else {
             let complete = |command: Command| Completion {
                 line: format!("{}{}", command.name(), if command.spec().argument.is_some() { " " } else { "" }),
@@ -93,8 +93,10 @@ impl State {
             Ok(command) => command,
             Err(problem) => return (problem.into(), Vec::new()),
         };
-        let of_views =
-            command.spec().argument.map(|argument| (self.registry.complete)(self, argument)).unwrap_or_default();
+        let of_views = match command.spec().argument {
+            Some(Argument::SortColumn) => self.sort_names(),
+            argument => argument.map(|argument| (self.registry.complete)(self, argument)).unwrap_or_default(),
+        };
         let (names, typed): (Vec<&str>, &str) = match (command.spec().argument, rest.split_once(' ')) {
             (Some(Argument::TopicsAndQuery), Some((_, query))) => {
                 return (self.review_query(query, line.chars().count() - query.chars().count()), Vec::new());

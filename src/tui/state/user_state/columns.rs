@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::config::user_state::columns::{self, ColumnsByTopic};
 use crate::engine::Engine;
 use crate::model::Problem;
-use crate::query::FieldPath;
-use crate::tui::content::field_path;
+use crate::tui::content::ColumnField;
 use crate::tui::state::{Effects, Scope};
 use crate::tui::task::{Task, TaskContext, TaskReceiver, blocking};
 
@@ -14,7 +13,7 @@ pub const MAX_COLUMNS: usize = 12;
 
 /// The user's columns, by the topics of a list: a list of several topics has columns of its own.
 pub struct SavedColumns {
-    by_topics: BTreeMap<String, Vec<FieldPath>>,
+    by_topics: BTreeMap<String, Vec<ColumnField>>,
     unsaved: BTreeSet<String>,
     loading: Option<TaskReceiver<Result<ColumnsByTopic, Problem>>>,
     saving: Option<TaskReceiver<Result<(), Problem>>>,
@@ -26,7 +25,7 @@ impl SavedColumns {
         Self { by_topics: BTreeMap::new(), unsaved: BTreeSet::new(), loading, saving: None }
     }
 
-    pub fn of(&self, scope: &Scope) -> &[FieldPath] {
+    pub fn of(&self, scope: &Scope) -> &[ColumnField] {
         self.by_topics.get(&scope.selection.topics.join(",")).map_or(&[], Vec::as_slice)
     }
 
@@ -35,10 +34,15 @@ impl SavedColumns {
         self.of(scope).iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
     }
 
-    pub fn set(&mut self, scope: &Scope, paths: Vec<FieldPath>) {
+    pub fn set(&mut self, scope: &Scope, paths: Vec<ColumnField>) {
         let topics = scope.selection.topics.join(",");
         self.by_topics.insert(topics.clone(), paths);
         self.unsaved.insert(topics);
+    }
+
+    /// Columns that came with a colleague's command last for this run, and do not replace the user's own.
+    pub fn leave_unsaved(&mut self) {
+        self.unsaved.clear();
     }
 
     /// Writes one change at a time, so that the last choice is the one that stays. Returns what went wrong.
@@ -47,7 +51,7 @@ impl SavedColumns {
         match TaskReceiver::take(&mut self.loading) {
             Some(Ok(by_topics)) => {
                 for (topics, names) in by_topics {
-                    let paths = names.iter().filter_map(|name| field_path(name)).take(MAX_COLUMNS).collect();
+                    let paths = names.iter().filter_map(|name| ColumnField::parse(name)).take(MAX_COLUMNS).collect();
                     self.by_topics.entry(topics).or_insert(paths);
                 }
             }

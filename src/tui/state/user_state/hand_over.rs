@@ -4,22 +4,20 @@ use crate::config::CliOverrides;
 use crate::config::user_state::places::{Place, RecordPosition};
 use crate::model::text::CommandLine;
 use crate::model::time::format_rfc3339;
-use crate::tui::state::{Setup, State, TimeBounds};
-use crate::tui::terminal::TerminalRequest;
+use crate::tui::state::{Setup, State, TimeBounds, ViewRequest};
 
-/// Copies the command line.
+/// Copies the command line, and shows it in full, since not every terminal has a clipboard to write to.
 pub fn hand_over(state: &mut State) {
     let line = command_line(state);
-    let text = line.text().to_owned();
-    // In full, since not every terminal has a clipboard to write to.
-    match line.left_out() {
-        [] => state.say(format!("Copied: {text}")),
-        names => state.warn(format!("Copied, without {}: {text}", names.join(", "))),
-    }
-    state.effects.terminal(TerminalRequest::Copy(text));
+    let remark = match line.left_out() {
+        [] => String::new(),
+        names => format!("It leaves out {}, which may be secret.", names.join(", ")),
+    };
+    state.open(ViewRequest::Selectable { title: "A command that opens this view", text: line.text().into(), remark });
+    state.copy("the command", line.text().into());
 }
 
-pub fn command_line(state: &State) -> CommandLine {
+pub fn command_line(state: &mut State) -> CommandLine {
     let mut line = CommandLine::default();
     write_connection(&mut line, &state.setup);
     write_place(&mut line, &state.place(TimeBounds::Fixed));

@@ -19,15 +19,38 @@ fn opens_a_view(line: &str) -> bool {
     Command::named(word).filter(fits).is_some_and(|command| {
         let is_an_answer = matches!(command.spec().section, Section::Diagnosis | Section::Tracing);
         let of_the_cluster = [ShowBrokers, Broker, Configs, ShowAcls, ShowQuotas, ShowUsers, Doctor, Path];
-        let others = [ShowTopics, ShowGroups, ShowLanes, Topic, Group, ShowSubjects, Subject, ShowIndexes];
+        let others = [
+            ShowReassignments,
+            ShowConnectors,
+            Connector,
+            ShowTopics,
+            ShowGroups,
+            ShowLanes,
+            Topic,
+            Group,
+            ShowSubjects,
+            Subject,
+            ShowIndexes,
+        ];
         let own = [Changed, Chart, ShowQueries];
         !command.spec().writes && (is_an_answer || [&of_the_cluster[..], &others, &own].concat().contains(&command))
     })
 }
 
+/// Whether a `:` line changes only how the view on top is laid out.
+fn arranges(line: &str) -> bool {
+    use Command::*;
+    let command = Command::named(line.split(' ').next().unwrap_or_default());
+    matches!(command, Some(Sort | Filter | Columns | NextPane | PreviousPane | ShowAll))
+}
+
+pub(super) fn without_arrangement(place: &Place) -> Place {
+    Place { lines: place.lines.iter().filter(|line| !arranges(line)).cloned().collect(), ..place.clone() }
+}
+
 /// Finds what is wrong with a place before anything is opened, and gives its query.
 pub fn check_place(place: &Place, now: Now) -> Result<Option<Query>, Problem> {
-    if let Some(line) = place.lines.iter().find(|line| !opens_a_view(line)) {
+    if let Some(line) = place.lines.iter().find(|line| !opens_a_view(line) && !arranges(line)) {
         let next_step = "Give a command that shows something, such as `brokers` or `topic NAME`.";
         return Err(Problem::new(ErrorCode::Usage, format!("--open: `{line}` does not open a view"), next_step));
     }
@@ -42,10 +65,16 @@ pub fn position_of(record: &Hit) -> RecordPosition {
 
 impl State {
     /// A dialog, or a view that no line opens, stands for the one beneath it.
-    pub fn place(&self, bounds: TimeBounds) -> Place {
+    pub fn place(&mut self, bounds: TimeBounds) -> Place {
+        self.place_at(self.views.len(), bounds)
+    }
+
+    /// The place that the lowest `depth` views make.
+    pub(super) fn place_at(&mut self, depth: usize, bounds: TimeBounds) -> Place {
         let mut place = Place::default();
         let mut inspected = None;
-        for view in self.views.iter().rev() {
+        let mut arrangement = None;
+        for view in self.views[..depth].iter_mut().rev() {
             if view.is_overlay() {
                 inspected = view.selected_hit().or(inspected);
                 continue;
@@ -55,12 +84,24 @@ impl State {
                 break;
             }
             if let Some(own) = view.place(&self.clock, bounds, inspected.is_some() || !place.lines.is_empty()) {
+                let scope = view.record_list().map(RecordList::scope).filter(|_| own.records.is_some());
+                // The user's own columns are remembered anyway.
+                let columns = scope.filter(|_| bounds == TimeBounds::Fixed).map(|scope| self.columns.written(scope));
+                let columns =
+                    columns.filter(|list| !list.is_empty()).map(|list| format!("{} {list}", Command::Columns.name()));
+                // An open record is found again by its offset, which a sorted list cannot start at.
+                let own_lines = if inspected.is_some() { Vec::new() } else { view.arrangement() };
+                arrangement.get_or_insert_with(|| columns.into_iter().chain(own_lines).collect());
                 place = Place { lines: [own.lines, place.lines].concat(), ..own };
                 break;
             }
             let line = view.reopen(&self.clock, bounds).filter(|line| opens_a_view(line));
-            place.lines.extend(line.filter(|_| place.lines.is_empty()));
+            if let Some(line) = line.filter(|_| place.lines.is_empty()) {
+                place.lines.push(line);
+                arrangement = Some(view.arrangement());
+            }
         }
+        place.lines.extend(arrangement.into_iter().flatten());
         if let Some(record) = inspected {
             // An offset belongs to one topic, so a list of several is narrowed to the record's.
             let records = RecordsPlace { topics: vec![record.topic.to_string()], ..place.records.unwrap_or_default() };
@@ -73,6 +114,9 @@ impl State {
     pub fn go_to_place(&mut self, place: Place) -> Result<(), Problem> {
         let query = check_place(&place, self.clock.here())?;
         self.views.truncate(1);
+        let of_home = |line: &String| arranges(line) || line == Command::ShowGroups.name();
+        let to_home = place.group.is_none() && place.records.is_none() && place.lines.iter().all(of_home);
+        self.broadcast(&ViewEvent::Returned { to_home });
         place.group.iter().for_each(|name| self.open(ViewRequest::Group(name.clone())));
         if let Some(records) = &place.records {
             let text = records.query.as_deref().unwrap_or_default();
@@ -113,9 +157,15 @@ impl State {
             self.run(Command::Open.into());
         }
         for line in &place.lines {
-            if let Err(Feedback::Error { text, .. }) = self.run_line(line) {
-                return self.report(text);
+            // With a topic selected, the groups that are meant are that topic's.
+            let of_topic = place.selected.as_ref().filter(|_| line == Command::ShowGroups.name());
+            if let Err(Feedback::Error { text, .. }) =
+                self.run_line(&of_topic.map_or(line.clone(), |topic| format!("{line} {topic}")))
+            {
+                self.report(text);
+                break;
             }
         }
+        self.columns.leave_unsaved();
     }
 }

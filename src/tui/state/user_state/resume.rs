@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::place::without_arrangement;
 use crate::config::user_state::places::{self, AbandonedPlace, Place};
 use crate::model::{Problem, text, time};
 use crate::tui::keys::Command;
@@ -23,7 +24,8 @@ impl State {
         let age = self.clock.now.epoch_millis.saturating_sub(entry.at).max(1000).unsigned_abs();
         let age = text::span(Duration::from_millis(age));
         let way = self.shortcut(Command::Resume);
-        let place = text::truncate(&entry.place.in_words(), 60, self.setup.glyphs.ellipsis).to_string();
+        let place =
+            text::truncate(&without_arrangement(&entry.place).in_words(), 60, self.setup.glyphs.ellipsis).to_string();
         let words = match is_running {
             true => format!("{way} goes to {place}, where another klane of yours has been for {age}"),
             false => format!("{way} returns to {place}, where you were {age} ago when klane was cut off"),
@@ -42,9 +44,11 @@ impl State {
     }
 
     /// `is_quitting` is by the user's own wish.
-    pub fn resume_point(&self, is_quitting: bool) -> ResumePoint {
+    pub fn resume_point(&mut self, is_quitting: bool) -> ResumePoint {
         let here = self.arrival.clone().unwrap_or_else(|| self.place(TimeBounds::Open));
-        let is_telling = |place: &Place| *place != Place { selected: place.selected.clone(), ..Place::default() };
+        let is_telling = |place: &Place| {
+            without_arrangement(place) != Place { selected: place.selected.clone(), ..Place::default() }
+        };
         let is_settled = |left: &&AbandonedPlace| self.has_resumed || (is_quitting && !left.is_running);
         ResumePoint {
             cluster: self.setup.cluster_name.clone(),

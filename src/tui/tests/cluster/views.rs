@@ -133,7 +133,6 @@ fn every_kind_of_group_is_named() {
     }
     app.send(Event::Commit(snapshot));
     app.enter(":groups");
-    app.keys("z");
     ["analytics  connect", "billing    share", "mailer     streams"].into_iter().for_each(|words| app.shows(words));
 }
 

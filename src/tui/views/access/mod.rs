@@ -24,7 +24,7 @@ impl AccessTab {
 }
 
 /// A row of one of the tabs.
-trait AccessRow: ListItem + Clone {
+trait AccessRow: ListItem + Clone + Send + Sync {
     /// What it means that there are none.
     const WHEN_NONE: &str;
 
@@ -34,18 +34,24 @@ trait AccessRow: ListItem + Clone {
 struct Listing<Row: 'static> {
     table: Option<Arc<Vec<Row>>>,
     list: List<Row>,
+    rebuild: ListRebuild<Row>,
 }
 
 impl<Row: AccessRow> Listing<Row> {
     fn new() -> Self {
-        Self { table: None, list: List::default() }
+        Self { table: None, list: List::default(), rebuild: Rebuild::default() }
     }
 
     fn refresh(&mut self, table: &Option<Arc<Vec<Row>>>) {
         if !is_same(&self.table, table) {
             self.table.clone_from(table);
-            self.list.replace(table.as_deref().cloned().unwrap_or_default());
+            self.rebuild.mark_stale();
         }
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        let table = self.table.clone();
+        cx.fill(&mut self.list, &mut self.rebuild, move |_| table.as_deref().cloned().unwrap_or_default());
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect, tab: AccessTab, panel: Panel) {
@@ -115,6 +121,12 @@ impl View for AccessView {
         };
         self.tab = AccessTab::ALL[(self.tab as usize + step) % AccessTab::ALL.len()];
         true
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        self.acls.settle(cx);
+        self.quotas.settle(cx);
+        self.users.settle(cx);
     }
 
     fn target(&self) -> Target {

@@ -45,13 +45,18 @@ impl View for BrokerView {
         ]
     }
 
+    fn arrangement(&mut self) -> Vec<String> {
+        pane_lines([list_lines(&self.disks), list_lines(&self.configs.list)], 1, self.on_configs.into())
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(if self.on_configs { &mut self.configs.list } else { &mut self.disks })
     }
 
-    fn run(&mut self, invocation: Invocation, _: &mut ViewContext) -> bool {
+    fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match invocation.command {
             Command::NextPane | Command::PreviousPane => self.on_configs ^= true,
+            Command::Configs if self.on_configs => return cx.stay(),
             Command::Configs => self.on_configs = true,
             _ => return false,
         }

@@ -10,6 +10,8 @@ pub struct BrokersView {
     seen: Snapshot,
     brokers: List<BrokerRow>,
     unhealthy: List<UnhealthyRow>,
+    brokers_rebuild: ListRebuild<BrokerRow>,
+    unhealthy_rebuild: ListRebuild<UnhealthyRow>,
     on_unhealthy: bool,
 }
 
@@ -23,6 +25,10 @@ impl View for BrokersView {
         hints![Open => open, NextPane => "pane", Sort => "sort", Find => "filter"]
     }
 
+    fn arrangement(&mut self) -> Vec<String> {
+        pane_lines([list_lines(&self.brokers), list_lines(&self.unhealthy)], 0, self.on_unhealthy.into())
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(if self.on_unhealthy { &mut self.unhealthy } else { &mut self.brokers })
     }
@@ -31,12 +37,11 @@ impl View for BrokersView {
         match invocation.command {
             Command::NextPane | Command::PreviousPane => self.on_unhealthy ^= true,
             Command::Open | Command::Configs if !self.on_unhealthy => {
-                if let Some(id) = self.brokers.selected_name() {
-                    cx.then_try(move |state| detail::open(state, &id));
-                }
+                let Some(id) = self.brokers.selected_name() else { return false };
+                cx.then_try(move |state| detail::open(state, &id));
             }
             Command::Open => {
-                let Some(row) = self.unhealthy.selected() else { return true };
+                let Some(row) = self.unhealthy.selected() else { return false };
                 let topic = row.topic.to_string();
                 let partition = row.partition.id;
                 cx.then(move |state| state.open_partition(topic, partition));
@@ -44,6 +49,11 @@ impl View for BrokersView {
             _ => return false,
         }
         true
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        cx.fill(&mut self.brokers, &mut self.brokers_rebuild, diagnosis::broker_rows);
+        cx.fill(&mut self.unhealthy, &mut self.unhealthy_rebuild, diagnosis::unhealthy_rows);
     }
 
     fn target(&self) -> Target {
@@ -54,10 +64,10 @@ impl View for BrokersView {
         let before = std::mem::replace(&mut self.seen, snapshot.clone());
         let same_topology = is_same(&before.topology, &snapshot.topology);
         if !same_topology || !is_same(&before.log_dirs, &snapshot.log_dirs) {
-            self.brokers.replace(diagnosis::broker_rows(snapshot));
+            self.brokers_rebuild.mark_stale();
         }
         if !same_topology || !is_same(&before.configs, &snapshot.configs) {
-            self.unhealthy.replace(diagnosis::unhealthy_rows(snapshot));
+            self.unhealthy_rebuild.mark_stale();
         }
     }
 

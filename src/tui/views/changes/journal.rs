@@ -67,9 +67,7 @@ impl View for JournalView {
         let selected = self.changes.selected().map(|entry| entry.id);
         match invocation.command {
             Command::Reload | Command::Journal => *self = Self::read(cx.effects),
-            Command::Open | Command::NextPane | Command::PreviousPane => {
-                self.on_steps = !self.on_steps && selected.is_some()
-            }
+            Command::Open | Command::NextPane | Command::PreviousPane if selected.is_some() => self.on_steps ^= true,
             Command::Back if self.on_steps => self.on_steps = false,
             Command::Undo if selected.is_none() => cx.say("No change is selected"),
             _ if self.on_steps && self.scroll.run(invocation) => {}

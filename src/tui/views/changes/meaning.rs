@@ -1,6 +1,6 @@
 //! Which changes concern what is selected.
 
-use crate::model::dead_letter::DeadLetter;
+use crate::model::dead_letter::{DeadLetter, is_dead_letter_topic};
 use crate::tui::prelude::*;
 
 impl Target {
@@ -38,6 +38,9 @@ impl Target {
         use Command::*;
         match self {
             Self::Nothing => &[],
+            Self::Topic(Some(name)) if is_dead_letter_topic(name) => {
+                &[Redrive, Produce, SetConfig, DeleteRecords, DeleteTopic]
+            }
             Self::Topic(_) | Self::Partition { .. } => &[
                 Produce,
                 SetConfig,
@@ -55,6 +58,11 @@ impl Target {
                 if hit.record().is_some_and(|record| DeadLetter::read(&record.view()).is_some()) =>
             {
                 &[Redrive, Resend, Produce, DeleteRecords]
+            }
+            Self::Records(scope, None)
+                if scope.query_text.contains("@dead.") || scope.topic().is_some_and(is_dead_letter_topic) =>
+            {
+                &[Redrive, Produce, DeleteRecords]
             }
             Self::Records(..) => &[Resend, Produce, Redrive, ResetOffsets, DeleteRecords],
             Self::RecordSets { .. } => &[Resend],

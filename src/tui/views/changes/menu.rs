@@ -35,7 +35,7 @@ impl ChangeMenuView {
     pub fn about(target: Target) -> Self {
         let is_listed = |command: &Command| {
             command.spec().section == Section::Changes
-                && *command != Command::ShowChanges
+                && ![Command::ShowChanges, Command::Unlock, Command::Lock].contains(command)
                 && !SHORTCUTS.contains(command)
         };
         let offer = |command| MenuRow { command, rank: target.changes().iter().position(|own| *own == command) };
@@ -66,7 +66,8 @@ impl View for ChangeMenuView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         let command = match (invocation.command, self.offers.selected()) {
             (Command::Open, Some(offer)) => offer.command,
-            (command, _) if command.spec().section == Section::Changes => command,
+            (Command::ShowChanges, _) => return cx.stay(),
+            (command, _) if command.spec().writes || command == Command::Journal => command,
             _ => return false,
         };
         cx.close();

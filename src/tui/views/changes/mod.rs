@@ -8,8 +8,10 @@ mod menu;
 mod start;
 mod step_table;
 mod tasks;
+mod unlock;
 mod view;
 
 pub use start::start;
 #[cfg(test)]
 pub use tasks::Planned;
+pub use unlock::{lock, unlock};

@@ -3,15 +3,14 @@
 use super::forms::form_for;
 use super::journal::JournalView;
 use super::menu::ChangeMenuView;
+use super::unlock::{check_unlockable, unlock};
 use super::view::ChangeView;
 use crate::tui::prelude::*;
 
 pub fn start(state: &mut State, command: Command, target: Target) -> Result<(), Problem> {
     // The engine would refuse too, but only after the user had filled in a form.
-    if command.spec().writes && !state.setup.cluster.writable {
-        let cause = format!("{} is read-only in klane", state.setup.cluster_name);
-        let next_step = "To change it, start klane with --writable, or set `writable = true` for the cluster.";
-        return Err(Problem::new(ErrorCode::ReadOnly, cause, next_step));
+    if command.spec().writes {
+        check_unlockable(state)?;
     }
     match command {
         Command::Journal => {
@@ -25,6 +24,9 @@ pub fn start(state: &mut State, command: Command, target: Target) -> Result<(), 
                 let next_step = format!("{} lists the changes.", state.shortcut(Command::ShowChanges));
                 bad_command(format!("`{}` has nothing to act on here", command.name()), next_step)
             })?;
+            if !state.setup.cluster.writable {
+                return unlock(state, Some((command, target)));
+            }
             let view = ChangeView::new(form, &state.clock, &mut state.effects);
             state.push(view);
         }

@@ -304,7 +304,7 @@ impl View for ChangeView {
                 state.say(format!("The change is being applied: {} stops it", state.shortcut(Command::Stop)));
             }),
             (Phase::Ended { .. }, Command::Reload) => self.submit(cx.clock, cx.effects),
-            (Phase::Ended { outcome, .. }, _) if command.spec().section == Section::Changes => {
+            (Phase::Ended { outcome, .. }, _) if command.spec().writes || command == Command::Journal => {
                 let id = outcome.as_ref().ok().and_then(|report| report.id);
                 if command == Command::Undo && id.is_none() {
                     cx.say("This changed nothing, so there is nothing to undo");

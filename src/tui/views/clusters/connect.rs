@@ -172,7 +172,7 @@ impl View for ConnectView {
             Phase::Saving(outcome) => match outcome.next() {
                 None => {}
                 Some(Ok((settings, saved))) => {
-                    cx.effects.push(Effect::Switch(Destination::Added(Box::new(settings), saved)));
+                    cx.then(|state| state.leave(Effect::Switch(Destination::Added(Box::new(settings), saved))));
                     self.phase = Phase::Saved;
                 }
                 Some(Err(problem)) => {

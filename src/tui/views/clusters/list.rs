@@ -59,23 +59,15 @@ pub fn switch(state: &mut State, name: &str) -> Result<(), Problem> {
         });
         state.push(clusters);
     } else if entries(cluster).iter().any(|entry| entry.name == name) {
-        go(state, Destination::Named(name.into()), name);
+        state.leave(Effect::Switch(Destination::Named(name.into())));
     } else if name == DEMO {
-        go(state, Destination::Demo, name);
+        state.leave(Effect::Switch(Destination::Demo));
     } else {
         let names = names(cluster);
         let next_step = suggest(name, names.iter().map(String::as_str), ":ctx lists them, and :connect adds one.");
         return Err(bad_command(format!("There is no cluster `{name}`"), next_step));
     }
     Ok(())
-}
-
-fn go(state: &mut State, destination: Destination, name: &str) {
-    if state.warns_of_export() {
-        return;
-    }
-    state.effects.push(Effect::Switch(destination));
-    state.say(format!("Opening {name}{}", state.setup.glyphs.ellipsis));
 }
 
 fn rows(cluster: &ClusterInfo) -> Vec<Row> {
@@ -123,7 +115,7 @@ impl View for ClustersView {
             _ => "open",
         };
         let has_clusters = self.has_clusters();
-        hints![Open => open, Quit => "quit", Find if has_clusters => "filter", Redraw if has_clusters => "check again"]
+        hints![Open => open, Close if self.is_welcome => "quit", Find if has_clusters => "filter", Redraw if has_clusters => "check again"]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -133,11 +125,13 @@ impl View for ClustersView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.list.selected().cloned()) {
             (Command::Open, Some(Row::Cluster(ClusterEntry { name, .. }, _))) => {
-                cx.then(move |state| go(state, Destination::Named(name.clone()), &name))
+                cx.then(move |state| state.leave(Effect::Switch(Destination::Named(name))))
             }
-            (Command::Open, Some(Row::Demo)) => cx.then(|state| go(state, Destination::Demo, "the demo")),
+            (Command::Open, Some(Row::Demo)) => cx.then(|state| state.leave(Effect::Switch(Destination::Demo))),
             (Command::Open, Some(Row::New)) => cx.then(|state| state.push(ConnectView::new())),
-            (Command::Back, _) if self.is_welcome && self.list.filter().is_empty() => {}
+            (Command::Back, _) if self.is_welcome && self.list.filter().is_empty() => {
+                cx.then(|state| state.say(format!("Choose a cluster, or quit with {}", state.shortcut(Command::Close))))
+            }
             (Command::Redraw, _) => {
                 self.probes = cx.effects.start(ProbeClusters(cx.setup.cluster.clone()));
                 return false;

@@ -120,8 +120,8 @@ impl View for TopicConfigsView {
         Some(&mut self.configs.list)
     }
 
-    fn run(&mut self, invocation: Invocation, _: &mut ViewContext) -> bool {
-        invocation.command == Command::Configs
+    fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
+        invocation.command == Command::Configs && cx.stay()
     }
 
     fn target(&self) -> Target {

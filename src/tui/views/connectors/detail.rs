@@ -71,7 +71,7 @@ impl ConnectorView {
                 let scope = Scope::of_topic(topic);
                 cx.then(|state| state.open_records(scope));
             }
-            _ => {}
+            _ => cx.say("There is nothing here to open"),
         }
     }
 
@@ -114,6 +114,14 @@ impl View for ConnectorView {
         }
     }
 
+    fn arrangement(&mut self) -> Vec<String> {
+        pane_lines(
+            [list_lines(&self.tasks), list_lines(&self.topics), list_lines(&self.config)],
+            0,
+            self.focus as usize,
+        )
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(match self.focus {
             _ if self.trace.is_some() => return None,
@@ -130,6 +138,7 @@ impl View for ConnectorView {
         match (invocation.command, self.focus) {
             (Command::NextPane, Pane::Config) | (Command::PreviousPane, Pane::Topics) => self.focus = Pane::Tasks,
             (Command::NextPane, Pane::Tasks) | (Command::PreviousPane, Pane::Config) => self.focus = Pane::Topics,
+            (Command::Configs, Pane::Config) => return cx.stay(),
             (Command::NextPane | Command::PreviousPane | Command::Configs, _) => self.focus = Pane::Config,
             (Command::Open, _) => self.open_selected(cx),
             _ => return false,

@@ -67,7 +67,7 @@ impl View for ConnectorsView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.list.selected_name()) {
             (Command::Open, Some(id)) => cx.then_try(move |state| detail::open(state, &id)),
-            (command, _) => return command == Command::ShowConnectors,
+            (command, _) => return command == Command::ShowConnectors && cx.stay(),
         }
         true
     }

@@ -30,8 +30,26 @@ struct BlockageView {
     records: List<ExaminedRecord>,
 }
 
+/// The argument is a topic, a partition and a group. The group's offsets may be yet to come.
+pub fn open_blockage(state: &mut State, argument: &str) -> Result<(), Problem> {
+    if argument.is_empty() {
+        return open_selected(state);
+    }
+    let mut words = argument.splitn(3, ' ');
+    let (Some(topic), Some(Ok(partition)), Some(group)) = (words.next(), words.next().map(str::parse), words.next())
+    else {
+        return Err(bad_command("That is not a topic, a partition and a group", "Write :blockage orders 3 billing."));
+    };
+    let group = existing("group", group, state.group_names())?;
+    if state.snapshot.offsets.as_ref().is_some_and(|offsets| offsets.groups.contains_key(group.as_str())) {
+        return open(state, group, topic.into(), partition);
+    }
+    state.push(BlockageView::at(GroupPartition { group, topic: topic.into(), partition }));
+    Ok(())
+}
+
 /// For the selected partition, or else the one that the selected group is likeliest to be stuck on.
-pub fn open_selected(state: &mut State) -> Result<(), Problem> {
+fn open_selected(state: &mut State) -> Result<(), Problem> {
     let group = match state.target() {
         Target::Commit { group, topic, partition } => return open(state, group, topic.into(), partition),
         Target::Group { group, .. } => group,
@@ -60,8 +78,7 @@ pub fn open_for_sink(state: &mut State, id: &str) -> Result<(), Problem> {
 }
 
 pub fn open(state: &mut State, group: String, topic: Arc<str>, partition: i32) -> Result<(), Problem> {
-    let place = GroupPartition { group, topic, partition };
-    let mut view = BlockageView { place, row: None, asked: None, found: None, records: List::default() };
+    let mut view = BlockageView::at(GroupPartition { group, topic, partition });
     view.refresh(&state.snapshot);
     view.read(&mut state.effects);
     if view.asked.is_none() {
@@ -88,6 +105,10 @@ fn excerpt(state: &State, record: &Record, side: Side) -> String {
 }
 
 impl BlockageView {
+    fn at(place: GroupPartition) -> Self {
+        Self { place, row: None, asked: None, found: None, records: List::default() }
+    }
+
     fn committed(&self) -> Option<i64> {
         self.row.as_ref()?.offsets.committed
     }
@@ -97,7 +118,9 @@ impl BlockageView {
     }
 
     fn summary(&self, state: &State, canvas: &Canvas) -> Vec<Text> {
-        let Some(row) = &self.row else { return vec![canvas.warning("The group no longer lists this partition")] };
+        let Some(row) = &self.row else {
+            return vec![canvas.warning("No commit of the group is known in this partition")];
+        };
         let owner =
             row.owner.as_ref().map_or("no member".to_owned(), |owner| format!("{} on {}", owner.client_id, owner.host));
         let lag = row.offsets.lag().map(|lag| format!("lag {}", grouped(lag))).unwrap_or_default();
@@ -155,7 +178,7 @@ impl View for BlockageView {
     }
 
     fn reopen(&self, _: &Clock, _: TimeBounds) -> Option<String> {
-        Some(format!("group {}", self.place.group))
+        Some(format!("blockage {} {} {}", self.place.topic, self.place.partition, self.place.group))
     }
 
     fn hints(&self, _: &State) -> Hints {
@@ -169,7 +192,7 @@ impl View for BlockageView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.records.selected().map(|row| row.record.clone())) {
             (Command::Open, Some(record)) => cx.then(|state| state.inspect(record)),
-            (Command::Reload | Command::Blockage, _) => self.read(cx.effects),
+            (Command::Reload | Command::Blockage, _) if self.committed().is_some() => self.read(cx.effects),
             _ => return false,
         }
         true
@@ -187,7 +210,20 @@ impl View for BlockageView {
         self.row = of_topic.find(|row| row.offsets.partition == self.place.partition);
     }
 
-    fn settle(&mut self, _: &mut ViewContext) {
+    fn selected_hit(&self) -> Option<Hit> {
+        self.records.selected().map(|row| row.record.clone().into())
+    }
+
+    fn demo_tip(&self, state: &State) -> Option<String> {
+        let [open, skip] = [Command::Open, Command::Skip].map(|command| state.shortcut(command));
+        Some(format!("{open} to open this record, or {skip} to move the group past it."))
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        if self.found.is_none() && self.asked.is_none() {
+            self.read(cx.effects);
+        }
+
         let Some(found) = TaskReceiver::take(&mut self.asked) else { return };
         let examination = found.iter().flat_map(|blockage| &blockage.examination);
         self.records.replace(

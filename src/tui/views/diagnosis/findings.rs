@@ -114,22 +114,33 @@ impl View for FindingsView {
                 let lines: Vec<String> = [head].into_iter().chain(since).chain(text.evidence).collect();
                 state.copy("the finding", lines.join("\n- "));
             }),
-            (command, _) => return command == Command::ShowFindings,
+            (command, _) => return command == Command::ShowFindings && cx.stay(),
         }
         true
     }
 
     fn settle(&mut self, cx: &mut ViewContext) {
         if self.findings.settle(cx.snapshot, cx.clock.now.instant, cx.effects) {
-            self.list.replace(self.findings.found.iter().flat_map(|found| found.value.listed.clone()).collect());
+            self.list
+                .replace_keeping_top(self.findings.found.iter().flat_map(|found| found.value.listed.clone()).collect());
         }
     }
 
     fn target(&self) -> Target {
-        match self.list.selected().map(|finding| &finding.subject) {
-            Some(FindingSubject::Connector { id, .. }) => Target::Connector(id.to_string()),
-            _ => Target::Nothing,
+        let Some(Finding { subject, text, .. }) = self.list.selected() else { return Target::Nothing };
+        match (subject, &text.place) {
+            (FindingSubject::Connector { id, .. }, _) => Target::Connector(id.to_string()),
+            (FindingSubject::Group(group), Some((topic, partition))) => {
+                Target::Commit { group: group.to_string(), topic: topic.to_string(), partition: *partition }
+            }
+            (FindingSubject::Group(group), None) => Target::Group { group: group.to_string(), topic: None },
+            (FindingSubject::Topic(topic), _) => Target::Topic(Some(topic.to_string())),
+            (FindingSubject::Broker(id), _) => Target::Broker(*id),
         }
+    }
+
+    fn demo_tip(&self, state: &State) -> Option<String> {
+        Some(format!("{} on a finding, to see its cause.", state.shortcut(Command::Open)))
     }
 
     fn watched_groups(&self) -> Vec<Arc<str>> {

@@ -3,5 +3,5 @@
 mod blockage;
 mod findings;
 
-pub use blockage::open_selected;
+pub use blockage::open_blockage;
 pub use findings::FindingsView;

@@ -28,7 +28,7 @@ impl View for DoctorView {
     }
 
     fn hints(&self, _: &State) -> Hints {
-        hints![Open => "check again", Palette => "command", Quit => "quit"]
+        hints![Open => "check again", Palette => "command"]
     }
 
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {

@@ -140,6 +140,10 @@ impl View for ExplainView {
         hints![Open => "its records", Find => "filter", Copy => "copy term", Sort => "sort", Reload => "read again"]
     }
 
+    fn is_reading(&self) -> bool {
+        self.scan.is_running()
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(&mut self.list)
     }

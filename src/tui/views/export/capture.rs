@@ -27,12 +27,13 @@ pub fn capture(state: &mut State) -> Captured {
 
 fn transcribe(state: &State, transcript: Transcript, glyphs: &Glyphs) -> Transcribed {
     let buffer = &mut Buffer::empty(Rect::ZERO);
-    let mut canvas = Canvas { buffer, theme: &state.theme, glyphs, cursor: None, transcript: Some(transcript) };
+    let mut canvas =
+        Canvas { buffer, theme: &state.theme, glyphs, cursor: None, selectable: None, transcript: Some(transcript) };
     state.top().draw(state, &mut canvas, Rect::new(0, 0, PAGE.width, PAGE.height));
     canvas.transcript.unwrap_or_default().finish()
 }
 
-fn report(state: &State) -> Report {
+fn report(state: &mut State) -> Report {
     let Transcribed { blocks, mut coverage, .. } = transcribe(state, Transcript::default(), &Glyphs::UNICODE);
     if let Some((gaps, failure)) = state.top().record_list().map(RecordList::gaps) {
         coverage.extend(failure.map(ToString::to_string));

@@ -91,9 +91,7 @@ pub fn open(state: &mut State) {
 
 /// Home has a tail whichever of its panes has the focus.
 pub fn records_in_focus(state: &State) -> Option<&Scope> {
-    state
-        .scope()
-        .filter(|_| matches!(state.key_context(), KeyContext::Records | KeyContext::Tail | KeyContext::Inspector))
+    state.scope().filter(|_| state.key_context().is_of_records())
 }
 
 fn file_field() -> Field<Id> {
@@ -112,7 +110,9 @@ fn form_for_records(state: &State, ListedRecords { scope, marked, shown }: &List
         Field::text(Id::Template, "Template", "")
             .help("As in kcat: %t topic, %p partition, %o offset, %T time, %k key, %s value, %h headers."),
     ]);
-    let fields = Some(state.columns.written(scope)).filter(|list| !list.is_empty()).unwrap_or_else(|| "@value".into());
+    let chosen = state.columns.of(scope).iter().map(ToString::to_string).filter(|name| name.parse::<Column>().is_ok());
+    let fields =
+        Some(Vec::from_iter(chosen).join(",")).filter(|list| !list.is_empty()).unwrap_or_else(|| "@value".into());
     let topic = if scope.spans_topics() { "@topic," } else { "" };
     form.set(Id::Columns, &format!("{topic}@partition,@offset,@time,@key,{fields}"));
     form.set(Id::Template, r"%k\t%s\n");

@@ -29,7 +29,7 @@ impl View for ExportStatusView {
 
     fn type_in(&mut self, text: &str, cx: &mut ViewContext) {
         let agrees = text.eq_ignore_ascii_case("y");
-        if agrees || text.eq_ignore_ascii_case("n") {
+        if agrees || text.eq_ignore_ascii_case("n") || text == "q" {
             cx.close();
             cx.then(move |state| answer(state, agrees));
         }

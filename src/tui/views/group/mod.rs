@@ -15,6 +15,14 @@ pub struct GroupView {
     members: List<Member>,
     on_members: bool,
     diagnoses: Vec<Finding>,
+    rebuild: Rebuild<Option<GroupTables>>,
+}
+
+/// What is worked out of a group from each snapshot.
+struct GroupTables {
+    row: GroupRow,
+    partitions: Arranged<LagRow>,
+    diagnoses: Vec<Finding>,
 }
 
 impl GroupView {
@@ -38,10 +46,11 @@ impl View for GroupView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.partitions.selected()) {
             (Command::NextPane | Command::PreviousPane, _) => self.on_members ^= true,
-            (Command::Open, _) if self.on_members => {
+            (Command::Open, _) if self.on_members && self.members.selected().is_some() => {
                 self.partitions.set_filter(&self.members.selected_name().unwrap_or_default());
                 self.on_members = false;
             }
+            (Command::Open, _) if self.on_members => return false,
             (Command::Open, Some(row)) if row.is_blocked() => cx.then(|state| state.run(Command::Blockage.into())),
             (Command::Open, Some(LagRow { offsets, .. })) => {
                 let partition = offsets.partition;
@@ -62,15 +71,35 @@ impl View for GroupView {
         true
     }
 
+    fn arrangement(&mut self) -> Vec<String> {
+        pane_lines([list_lines(&self.partitions), list_lines(&self.members)], 0, self.on_members.into())
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(if self.on_members { &mut self.members } else { &mut self.partitions })
     }
 
-    fn refresh(&mut self, snapshot: &Snapshot) {
-        let (row, partitions) =
-            diagnosis::group_detail(snapshot, &self.name).map(|detail| (detail.row, detail.partitions)).unzip();
-        self.partitions.replace(partitions.unwrap_or_default());
-        self.diagnoses = row.iter().flat_map(|row| diagnosis::diagnoses(snapshot, &row.group, PATIENCE)).collect();
+    fn refresh(&mut self, _: &Snapshot) {
+        self.rebuild.mark_stale();
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        let maker = || {
+            let (name, arrange) = (self.name.clone(), self.partitions.arranger());
+            move |snapshot: &Snapshot| {
+                let detail = diagnosis::group_detail(snapshot, &name)?;
+                let diagnoses = diagnosis::diagnoses(snapshot, &detail.row.group, PATIENCE).into_iter().collect();
+                Some(GroupTables { row: detail.row, partitions: arrange(detail.partitions), diagnoses })
+            }
+        };
+        let Some(tables) = self.rebuild.settle(cx.snapshot, cx.clock.now.instant, cx.effects, maker) else { return };
+        let Some(GroupTables { row, partitions, diagnoses }) = tables else {
+            self.row = None;
+            self.partitions.replace(Vec::new());
+            return self.members.replace(Vec::new());
+        };
+        self.partitions.show(partitions);
+        self.diagnoses = diagnoses;
         // Whoever comes from an alert should find the cursor on the trouble.
         let stuck = self.diagnoses.iter().find(|finding| finding.kind == diagnosis::FindingKind::Stuck);
         let blocked = stuck.and_then(|finding| finding.text.place.as_ref());
@@ -78,8 +107,8 @@ impl View for GroupView {
         if let Some((topic, partition)) = blocked.filter(|_| !was_stuck && self.partitions.cursor.index == 0) {
             self.partitions.select(&format!("{topic}:{partition}"));
         }
-        self.members.replace(row.as_ref().and_then(|row| row.group.members.clone()).unwrap_or_default());
-        self.row = row;
+        self.members.replace(row.group.members.clone().unwrap_or_default());
+        self.row = Some(row);
     }
 
     fn target(&self) -> Target {
@@ -103,7 +132,9 @@ impl View for GroupView {
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {
         let Some(row) = &self.row else {
             let what = format!("the group {}", self.name);
-            return lists::missing(state, canvas, area, state.snapshot.groups.is_some(), &what);
+            let is_gone =
+                state.snapshot.groups.as_ref().is_some_and(|groups| !groups.by_name.contains_key(&*self.name));
+            return lists::missing(state, canvas, area, is_gone, &what);
         };
         let group = &row.group;
         let lag = figures::total(canvas, row.lag, grouped);

@@ -127,6 +127,9 @@ impl View for ChangedView {
                 let name = change.name.clone();
                 cx.then_try(move |state| show(state, kind, name));
             }
+            (Command::Open, Some(Row::Unwatched(_))) => {
+                cx.say("Nothing is known of that time, so there is nothing to open")
+            }
             _ => return false,
         }
         true

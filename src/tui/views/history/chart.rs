@@ -155,7 +155,10 @@ impl View for ChartView {
             PageUp | HalfPageUp => self.move_to(range.shifted(false, cx.clock)),
             PageDown | HalfPageDown => self.move_to(range.shifted(true, cx.clock)),
             Open => {
-                let Some((whole, _)) = self.outcome else { return true };
+                let Some((whole, _)) = self.outcome else {
+                    cx.say("The history is still being read");
+                    return true;
+                };
                 let bar = self.selected_span(whole);
                 let Series { measure, name } = self.series.clone();
                 let start = ReadStart::Time(bar.from);

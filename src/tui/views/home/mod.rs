@@ -8,4 +8,4 @@ mod topics;
 mod view;
 
 pub use state::{HomeView, Pane};
-pub use view::show;
+pub use view::{show, show_groups};

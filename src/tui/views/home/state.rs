@@ -38,7 +38,7 @@ pub struct HomeView {
     pub zoomed: bool,
     pub topics: List<TopicRow>,
     pub shows_internal: bool,
-    pub hidden_internal: usize,
+    pub internal_topics: usize,
     pub marked: BTreeSet<Arc<str>>,
     pub groups: List<GroupRow>,
     pub shows_all_groups: bool,
@@ -52,58 +52,90 @@ pub struct HomeView {
     /// When the tail is to start.
     pub tail_due: Option<Instant>,
 
-    /// What the lists were made from, and with which `shows_internal` and `shows_all_groups`.
-    seen: (Snapshot, bool, bool),
+    /// It is selected as soon as the list has it.
+    pub wanted_topic: Option<String>,
+
+    /// What the lists are made from.
+    seen: Snapshot,
+    topics_rebuild: ListRebuild<TopicRow>,
+    groups_rebuild: ListRebuild<GroupRow>,
 }
 
 impl HomeView {
-    /// On a large cluster a list takes milliseconds to make, so it is made only when one of its own tables has changed.
+    /// A list is made again only when one of its own tables has changed.
     pub fn refresh_lists(&mut self, snapshot: &Snapshot) {
-        let now = (snapshot.clone(), self.shows_internal, self.shows_all_groups);
-        let (before, showed_internal, showed_all_groups) = std::mem::replace(&mut self.seen, now);
-        let same_topics = is_same(&before.topology, &snapshot.topology)
+        let before = std::mem::replace(&mut self.seen, snapshot.clone());
+        let same_topology = is_same(&before.topology, &snapshot.topology);
+        if let Some(topology) = snapshot.topology.as_ref().filter(|_| !same_topology) {
+            self.marked.retain(|name| topology.topics.contains_key(name));
+            self.internal_topics = topology.topics.values().filter(|topic| topic.internal).count();
+        }
+        let same_topics = same_topology
             && is_same(&before.watermarks, &snapshot.watermarks)
             && is_same(&before.log_dirs, &snapshot.log_dirs)
             && is_same(&before.configs, &snapshot.configs);
-        if !same_topics || showed_internal != self.shows_internal {
-            self.refresh_topics(snapshot);
+        if !same_topics {
+            self.topics_rebuild.mark_stale();
         }
         let same_groups = is_same(&before.groups, &snapshot.groups)
             && is_same(&before.offsets, &snapshot.offsets)
             && is_same(&before.evidence, &snapshot.evidence)
             && before.lanes.iter().map(|lane| lane.stale).eq(snapshot.lanes.iter().map(|lane| lane.stale));
-        if !same_groups || showed_all_groups != self.shows_all_groups {
-            self.refresh_groups(snapshot);
+        if !same_groups {
+            self.groups_rebuild.mark_stale();
         }
         self.lanes.replace(snapshot.lanes.clone());
     }
 
-    fn refresh_topics(&mut self, snapshot: &Snapshot) {
-        let mut topics = diagnosis::topic_rows(snapshot);
-
-        self.marked.retain(|name| snapshot.topology.as_ref().is_some_and(|known| known.topics.contains_key(name)));
-        let all = topics.len();
-        topics.retain(|topic| self.shows_internal || !topic.internal);
-        self.hidden_internal = all - topics.len();
-        self.topics.replace(topics);
+    pub fn show_internal(&mut self, shows: bool) {
+        self.shows_internal = shows;
+        self.topics_rebuild.restart();
     }
 
-    pub fn refresh_groups(&mut self, snapshot: &Snapshot) {
-        self.groups.replace(diagnosis::group_rows(snapshot, self.groups_topic()));
-        if self.focus != Pane::Groups && self.groups.filter().is_empty() {
+    pub fn show_all_groups(&mut self, shows: bool) {
+        self.shows_all_groups = shows;
+        self.groups_rebuild.restart();
+    }
+
+    /// Puts the lists' sorts and filters back to what they are at the start.
+    pub fn reset_lists(&mut self) {
+        for list in [&mut self.topics as &mut dyn AnyList, &mut self.groups] {
+            list.set_filter("");
+            list.sort_by(0, None);
+        }
+        self.show_internal(false);
+        self.show_all_groups(false);
+    }
+
+    pub fn fill_lists(&mut self, cx: &mut ViewContext) {
+        let shows_internal = self.shows_internal;
+        cx.fill(&mut self.topics, &mut self.topics_rebuild, move |snapshot| {
+            let mut topics = diagnosis::topic_rows(snapshot);
+            topics.retain(|topic| shows_internal || !topic.internal);
+            topics
+        });
+        self.wanted_topic.take_if(|name| self.topics.select(name));
+
+        let selected = self.topics.selected().map(|topic| topic.name.clone());
+        let has_moved = selected != self.selected_topic;
+        if has_moved {
+            (self.selected_topic, self.tail, self.tail_due) = (selected, None, None);
+        }
+        let topic = self.selected_topic.clone().filter(|_| !self.shows_all_groups);
+        if has_moved && !self.shows_all_groups {
+            self.groups.replace(Vec::new());
+            self.groups_rebuild.restart();
+        }
+        let rows = move |snapshot: &Snapshot| diagnosis::group_rows(snapshot, topic.as_deref());
+        let is_new = cx.fill(&mut self.groups, &mut self.groups_rebuild, rows);
+        if is_new && self.focus != Pane::Groups && self.groups.filter().is_empty() {
             // With nobody choosing among them, the worst groups stay in view.
             self.groups.cursor.apply(Motion::To(0), self.groups.len());
         }
     }
 
-    /// Makes the groups and the tail those of the selected topic.
+    /// Makes the tail that of the selected topic.
     pub fn follow_selection(&mut self, cx: &mut ViewContext) {
-        let selected = self.topics.selected().map(|topic| topic.name.clone());
-        if selected != self.selected_topic {
-            self.selected_topic = selected;
-            (self.tail, self.tail_due) = (None, None);
-            self.refresh_groups(cx.snapshot);
-        }
         let shows_tail = self.focus == Pane::Tail || (cx.is_base && !self.zoomed && !is_cramped(cx.size));
         let now = cx.clock.now.instant;
         match (&self.tail, self.selected_topic.as_ref().filter(|_| shows_tail)) {

@@ -7,7 +7,7 @@ use crate::projection::Trend;
 use crate::tui::prelude::*;
 
 pub fn draw(home: &HomeView, state: &State, canvas: &mut Canvas, area: Rect, title: Text, focused: bool) {
-    let note = match (home.marked.len(), home.hidden_internal) {
+    let note = match (home.marked.len(), if home.shows_internal { 0 } else { home.internal_topics }) {
         (0, 0) => Text::new(),
         (0, hidden) => canvas.muted(format!("+{hidden} internal")),
         (marked, _) => vec![span(format!("{} {marked} marked", canvas.glyphs.marked), canvas.theme.accent)],
@@ -18,7 +18,8 @@ pub fn draw(home: &HomeView, state: &State, canvas: &mut Canvas, area: Rect, tit
         Some(_) => canvas.note("No topics are visible to you"),
         None => figures::waiting_for(state, canvas, "the topics"),
     };
-    let longest_name = home.topics.unfiltered().iter().map(|topic| topic.name.len()).max().unwrap_or(0);
+    // Of a very long list, a sample of the names is enough to size a column.
+    let longest_name = home.topics.unfiltered().iter().take(1000).map(|topic| topic.name.len()).max().unwrap_or(0);
     let trend_width = usize::from(area.width).saturating_sub(longest_name + 50).clamp(6, Trend::CAPACITY);
     let size_title = if state.snapshot.log_dirs.is_some() { "SIZE" } else { "" };
     let index_title = if state.indexes.topics.is_empty() { "" } else { "IDX" };

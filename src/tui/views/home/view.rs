@@ -3,6 +3,7 @@
 use super::state::{HomeView, Pane};
 use super::{draw, topics};
 use crate::config::user_state::places::Place;
+use crate::diagnosis::FindingKind;
 use crate::tui::prelude::*;
 use crate::tui::views::tail;
 
@@ -14,9 +15,26 @@ pub fn show(state: &mut State, pane: Pane) {
     }
 }
 
+/// Every group on a screen of its own, or one topic's in their pane.
+pub fn show_groups(state: &mut State, topic: &str) -> Result<(), Problem> {
+    if !topic.is_empty() {
+        let name = existing("topic", topic, state.topic_names())?;
+        state.broadcast(&ViewEvent::SelectTopic(&name));
+    }
+    show(state, Pane::Groups);
+    if let Some(home) = state.top_mut().downcast_mut::<HomeView>() {
+        home.zoomed = topic.is_empty();
+        home.show_all_groups(topic.is_empty());
+        if home.wanted_topic.is_some() {
+            home.topics.set_filter("");
+        }
+    }
+    Ok(())
+}
+
 impl HomeView {
     /// Undoes one thing at a time: a filter, the zoom, the focus, the marks.
-    fn back(&mut self, cx: &ViewContext) -> bool {
+    fn back(&mut self, cx: &mut ViewContext) -> bool {
         if self.list().is_some_and(|list| !list.filter().is_empty()) {
             return false;
         }
@@ -26,8 +44,10 @@ impl HomeView {
             self.zoomed = false;
         } else if self.focus != Pane::Topics {
             self.focus = Pane::Topics;
-        } else {
+        } else if !self.marked.is_empty() {
             self.marked.clear();
+        } else {
+            cx.then(|state| state.say(format!("This is Home; {} quits", state.shortcut(Command::Close))));
         }
         true
     }
@@ -41,20 +61,20 @@ impl View for HomeView {
     fn hints(&self, state: &State) -> Hints {
         match self.focus {
             _ if state.snapshot.topology.is_none() => hints![
-                Redraw => "try now", Quit => "quit", ShowChanges => "change",
+                Redraw => "try now", Close => "quit", ShowChanges => "change",
             ],
             Pane::Topics => hints![
                 Open => "records", Find => "filter", ShowChanges => "change", Follow => "follow", Describe => "details",
                 NextPane => "pane", Sort => "sort", Jump => "jump", IndexTopic => "index", Mark => "mark",
-                Zoom => "zoom", ShowAll => "internal", Quit => "quit",
+                Zoom => "zoom", ShowAll => "internal", Close => "quit",
             ],
             Pane::Groups => hints![
                 Open => "details", Find => "filter", ShowChanges => "change",
                 ShowAll => if self.shows_all_groups { "this topic" } else { "all groups" }, NextPane => "pane",
-                Sort => "sort", Zoom => "zoom", Quit => "quit",
+                Sort => "sort", Zoom => "zoom", Close => "quit",
             ],
             Pane::Lanes => hints![
-                Open => "in full", Redraw => "read now", NextPane => "pane", Zoom => "zoom", Quit => "quit",
+                Open => "in full", Redraw => "read now", NextPane => "pane", Zoom => "zoom", Close => "quit",
             ],
             Pane::Tail => [tail::common_hints(self.tail.as_ref()), hints![Zoom => "zoom", NextPane => "pane"]].concat(),
         }
@@ -71,13 +91,21 @@ impl View for HomeView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         let selected = self.list().and_then(|list| list.selected_name());
         let topics = Some(self.chosen_topics()).filter(|topics| !topics.is_empty()).map(Scope::of);
+        self.wanted_topic.take_if(|_| invocation.command.takes_count() || invocation.command == Command::Find);
+        let by_number = [Command::ShowTopics, Command::ShowGroups, Command::ShowLanes, Command::ShowTail];
         match (invocation.command, self.focus, selected, topics) {
+            (command, focus, ..) if let Some(number) = by_number.iter().position(|own| *own == command) => {
+                self.focus = Pane::ALL[number];
+                return self.focus != focus || cx.stay();
+            }
             (command @ (Command::NextPane | Command::PreviousPane), ..) => {
                 let step = if command == Command::NextPane { 1 } else { Pane::ALL.len() - 1 };
                 self.focus = Pane::ALL[(self.focus as usize + step) % Pane::ALL.len()];
             }
+            (Command::Zoom, ..) if is_cramped(cx.size) => cx.say("This screen has room for only one pane"),
             (Command::Zoom, ..) => self.zoomed ^= true,
             (Command::Back, ..) => return self.back(cx),
+            (Command::Pause, ..) if self.tail.is_none() => cx.say("No tail is running"),
             (Command::Pause, ..) | (_, Pane::Tail, ..) => {
                 return self.tail.as_mut().is_some_and(|tail| tail.run(invocation, cx));
             }
@@ -86,11 +114,12 @@ impl View for HomeView {
             (Command::Describe, Pane::Topics, Some(name), _) => cx.open(ViewRequest::Topic(name)),
             (Command::Open | Command::Describe, Pane::Groups, Some(name), _) => cx.open(ViewRequest::Group(name)),
             (Command::Open, Pane::Lanes, ..) => cx.then(|state| state.run(Command::Notices.into())),
-            (Command::Mark, ..) => self.toggle_mark(),
-            (Command::ShowAll, pane, ..) => {
-                *(if pane == Pane::Topics { &mut self.shows_internal } else { &mut self.shows_all_groups }) ^= true;
-                self.refresh_lists(cx.snapshot);
+            (Command::Mark, _, Some(_), _) => self.toggle_mark(),
+            (Command::ShowAll, Pane::Topics, ..) if self.internal_topics == 0 => {
+                cx.say("No internal topics are visible to you")
             }
+            (Command::ShowAll, Pane::Topics, ..) => self.show_internal(!self.shows_internal),
+            (Command::ShowAll, ..) => self.show_all_groups(!self.shows_all_groups),
             _ => return false,
         }
         true
@@ -111,13 +140,21 @@ impl View for HomeView {
 
     fn settle(&mut self, cx: &mut ViewContext) {
         self.shows_groups = self.focus == Pane::Groups || !(self.zoomed || is_cramped(cx.size));
+        self.fill_lists(cx);
         self.follow_selection(cx);
         self.tail.iter_mut().for_each(|tail| tail.settle(cx));
     }
 
     fn notify(&mut self, event: &ViewEvent, cx: &mut ViewContext) {
-        if let ViewEvent::SelectTopic(name) = event {
-            self.topics.select(name);
+        match *event {
+            ViewEvent::SelectTopic(name) => self.wanted_topic = (!self.topics.select(name)).then(|| name.into()),
+            ViewEvent::Returned { to_home } => {
+                (self.focus, self.zoomed) = (Pane::Topics, false);
+                if to_home {
+                    self.reset_lists();
+                }
+            }
+            _ => {}
         }
         self.tail.iter_mut().for_each(|tail| tail.notify(event, cx));
     }
@@ -151,6 +188,27 @@ impl View for HomeView {
     fn watched_groups(&self) -> Vec<Arc<str>> {
         let shown = self.groups.on_screen().chain(self.groups.selected()).filter(|_| self.shows_groups);
         shown.map(|row| row.group.name.clone()).collect()
+    }
+
+    fn demo_tip(&self, state: &State) -> Option<String> {
+        let gravest = state.health.findings.found.as_ref().and_then(|found| found.value.listed.first());
+        let [findings, open, find] =
+            [Command::ShowFindings, Command::Open, Command::Find].map(|command| state.shortcut(command));
+        Some(match gravest.filter(|finding| finding.kind == FindingKind::Stuck) {
+            Some(finding) => {
+                format!("{findings}, then {open}, to see the record that {} is stuck at.", finding.subject.name())
+            }
+            None => format!("{open} on orders, then {find} to search its records for \"card declined\"."),
+        })
+    }
+
+    fn arrangement(&mut self) -> Vec<String> {
+        let lines = |list: &dyn AnyList, shows_all: bool| {
+            shows_all.then(|| Command::ShowAll.name().to_owned()).into_iter().chain(list_lines(list)).collect()
+        };
+        let panes = [lines(&self.topics, self.shows_internal), lines(&self.groups, self.shows_all_groups)];
+        let focus = usize::from(self.focus == Pane::Groups);
+        pane_lines(panes, focus, focus)
     }
 
     fn place(&self, _: &Clock, _: TimeBounds, _: bool) -> Option<Place> {

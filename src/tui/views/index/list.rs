@@ -124,10 +124,10 @@ impl View for IndexesView {
         }
         let to_drop = self.to_drop.take();
         self.wanted = None;
-        let Some(status) = self.list.selected() else { return command == Command::ShowIndexes };
+        let Some(status) = self.list.selected() else { return command == Command::ShowIndexes && cx.stay() };
         let topic = status.topic.to_string();
         match command {
-            Command::ShowIndexes => {}
+            Command::ShowIndexes => return cx.stay(),
             Command::Back if to_drop.is_some() => {}
             Command::Open => cx.then(|state| state.open_records(Scope::of(vec![topic]))),
             Command::IndexTopic => cx.then(|state| plan::open(state, topic)),

@@ -148,7 +148,8 @@ impl View for IndexPlanView {
 
     fn run(&mut self, Invocation { command, .. }: Invocation, cx: &mut ViewContext) -> bool {
         match (self.form.as_mut().map(|form| form.run(command)), command) {
-            (Some(PolicyOutcome::Editing), _) | (None, Command::IndexTopic) => {}
+            (Some(PolicyOutcome::Editing), _) => {}
+            (None, Command::IndexTopic) => return cx.stay(),
             (Some(PolicyOutcome::Cancelled), _) => self.form = None,
             (Some(PolicyOutcome::Accepted(policy)), _) => (self.policy, self.form) = (policy, None),
             (None, Command::Policy) => self.form = Some(PolicyForm::new(&self.policy)),

@@ -172,11 +172,14 @@ impl InspectorView {
         self.change(if was_read { Anchor::Value(self.ancestors()) } else { Anchor::Match(Vec::new()) });
     }
 
-    pub fn toggle_fold(&mut self) {
-        if let Some((id, fold)) = self.line().and_then(|(document, line)| document.fold_around(line)) {
-            self.spec.folds.toggle(id, fold);
-            self.change(Anchor::Value(vec![id]));
-        }
+    /// Returns whether the cursor is in something that folds.
+    pub fn toggle_fold(&mut self) -> bool {
+        let Some((id, fold)) = self.line().and_then(|(document, line)| document.fold_around(line)) else {
+            return false;
+        };
+        self.spec.folds.toggle(id, fold);
+        self.change(Anchor::Value(vec![id]));
+        true
     }
 
     pub fn fold_all(&mut self, compact: bool) {

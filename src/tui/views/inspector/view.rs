@@ -26,6 +26,7 @@ fn show_neighbour(state: &mut State, invocation: Invocation, at_match: bool) {
         let inspector = state.views.pop();
         if at_match || !state.run_on_base(invocation) {
             state.views.extend(inspector);
+            state.say("This record is in no list that leads to another");
         }
         return;
     }
@@ -53,7 +54,7 @@ impl View for InspectorView {
             NextPane => "view", Fold if has_lines && tab != Tab::Meta => "fold", Find => "find",
             NextMatch if has_matches => "match", Copy => "copy", Narrow if has_lines => "filter",
             TraceValue if has_lines => "trace", Original if is_dead_letter => "original",
-            Column if has_lines && tab == Tab::Value => "column", NextRecord => "next",
+            Column if has_lines && tab != Tab::Meta => "column", NextRecord => "next",
             Schema if has_schema => "schema", FindValue if has_lines => "this value", CopyPath if has_lines => "path",
             Pager => "pager", Save => "save", Formats => "formats",
         ];
@@ -76,11 +77,14 @@ impl View for InspectorView {
         let is_paged = list.and_then(RecordList::order).is_some();
         let has_matches = !self.find_text.is_empty() || list.is_some_and(|list| list.scope().is_search());
         let neighbour = |at_match| move |state: &mut State| show_neighbour(state, invocation, at_match);
-        let pass_down = move |state: &mut State| _ = state.run_on_base(invocation);
         match invocation.command {
             Command::NextPane | Command::Right => self.show_tab(self.spec.tab.step(true)),
             Command::PreviousPane | Command::Left => self.show_tab(self.spec.tab.step(false)),
-            Command::Fold => self.toggle_fold(),
+            Command::Fold => {
+                if !self.toggle_fold() {
+                    cx.say("There is nothing here to fold");
+                }
+            }
             command @ (Command::FoldAll | Command::UnfoldAll) => self.fold_all(command == Command::FoldAll),
             Command::Find => {
                 let earlier = self.find_text.clone();
@@ -95,11 +99,11 @@ impl View for InspectorView {
                     cx.then(neighbour(true));
                 }
             }
-            Command::Zoom if is_paged => cx.then(pass_down),
-            Command::Order | Command::Reload if !is_paged => {}
+            Command::Zoom if is_paged => cx.then(move |state| _ = state.run_on_base(invocation)),
+            Command::Order | Command::Reload if !is_paged => return false,
             Command::Order | Command::Reload | Command::Follow => {
                 cx.close();
-                cx.then(pass_down);
+                cx.then(move |state| state.run(invocation));
             }
             _ => return self.travel(invocation),
         }

@@ -164,9 +164,10 @@ impl View for ProducePathView {
                 self.cursor.apply(motion, self.report.as_ref().map_or(0, |(report, _)| report.stages.len()));
                 self.scroll = Scroll::default();
             }
-            (Command::Open | Command::NextPane | Command::PreviousPane, _) => {
-                self.is_reading = !self.is_reading && self.report.is_some();
-            }
+            (Command::Open | Command::NextPane | Command::PreviousPane, _) => match self.report {
+                Some(_) => self.is_reading ^= true,
+                None => cx.say("Nothing has been measured yet"),
+            },
             (Command::Back, _) if self.is_reading => self.is_reading = false,
             (Command::Reload, _) => {
                 let task = MeasurePath { topic: self.topic.clone(), starts_quickly: self.report.is_none() };

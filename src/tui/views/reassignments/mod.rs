@@ -29,6 +29,10 @@ impl View for ReassignmentsView {
         ]
     }
 
+    fn arrangement(&mut self) -> Vec<String> {
+        pane_lines([list_lines(&self.moves), list_lines(&self.throttles)], 0, self.on_throttles.into())
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(if self.on_throttles { &mut self.throttles } else { &mut self.moves })
     }
@@ -40,11 +44,10 @@ impl View for ReassignmentsView {
                 cx.then(move |state| state.open_partition(topic.to_string(), partition));
             }
             (Command::Open, Target::Throttle) => {
-                if let Some(id) = self.throttles.selected_name() {
-                    cx.then_try(move |state| state.run_with(Command::Broker, &id));
-                }
+                let Some(id) = self.throttles.selected_name() else { return false };
+                cx.then_try(move |state| state.run_with(Command::Broker, &id));
             }
-            (command, _) => return command == Command::ShowReassignments,
+            (command, _) => return command == Command::ShowReassignments && cx.stay(),
         }
         true
     }

@@ -35,7 +35,9 @@ impl ReconcileView {
     }
 
     fn toggle_mark(&mut self, cx: &mut ViewContext) {
-        let Some(place) = self.list.selected().map(|row| row.source.clone()) else { return };
+        let Some(place) = self.list.selected().map(|row| row.source.clone()) else {
+            return cx.say("No row is selected");
+        };
         if !self.marks.remove(&place) {
             self.marks.insert(place);
         }
@@ -59,6 +61,10 @@ impl View for ReconcileView {
             Open => "trace", Explain => "explain", Mark => "mark", Edit => "resend", Reconcile => "change",
             ShowAll => "matched", Sort => "sort", Find => "filter", Reload => "read again",
         ]
+    }
+
+    fn is_reading(&self) -> bool {
+        self.scan.is_running()
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -99,6 +105,7 @@ impl View for ReconcileView {
             (Command::Open | Command::TraceValue, Some(id)) => cx.open(ViewRequest::Trace(id)),
             (Command::Explain, _) => self.explain(cx),
             (Command::Mark, _) => self.toggle_mark(cx),
+            (Command::Unmark, _) if self.marks.is_empty() => cx.say("No record is marked"),
             (Command::Unmark, _) => self.marks.clear(),
             (command, _) => return self.scan.run(command, cx),
         }

@@ -1,15 +1,18 @@
 //! Making columns of fields.
 
-use crate::query::FieldPath;
 use crate::tui::prelude::*;
 use crate::tui::views::inspector;
 
 pub fn set(state: &mut State, list: &str) -> Result<(), Problem> {
     let mut paths = Vec::new();
     for name in field_list(list) {
-        let unknown =
-            || bad_command(format!("`{name}` is not a field of the value"), "Write a list like status,customer.id.");
-        let path = field_path(name).ok_or_else(unknown)?;
+        let unknown = || {
+            bad_command(
+                format!("`{name}` is not a field"),
+                "Write a list like status,customer.id,@key.id,@header.source.",
+            )
+        };
+        let path = ColumnField::parse(name).ok_or_else(unknown)?;
         if !paths.contains(&path) {
             paths.push(path);
         }
@@ -19,8 +22,9 @@ pub fn set(state: &mut State, list: &str) -> Result<(), Problem> {
 
 pub fn toggle(state: &mut State) -> Result<(), Problem> {
     let field = inspector::selected_value(state).filter(|value| value.term.is_some()).and_then(|value| value.field);
-    let no_field = || bad_command("This cannot be a column", "Choose a single value inside the record's value.");
-    let (path, scope) = field.as_deref().and_then(field_path).zip(state.scope()).ok_or_else(no_field)?;
+    let no_field =
+        || bad_command("This cannot be a column", "Choose a single value in the record's value, key or headers.");
+    let (path, scope) = field.as_deref().and_then(ColumnField::parse).zip(state.scope()).ok_or_else(no_field)?;
     let mut paths = state.columns.of(scope).to_vec();
     let words = match paths.iter().position(|known| *known == path) {
         Some(place) => format!("{} is no longer a column", paths.remove(place)),
@@ -34,7 +38,7 @@ pub fn toggle(state: &mut State) -> Result<(), Problem> {
     Ok(())
 }
 
-fn keep(state: &mut State, paths: Vec<FieldPath>) -> Result<(), Problem> {
+fn keep(state: &mut State, paths: Vec<ColumnField>) -> Result<(), Problem> {
     if paths.len() > MAX_COLUMNS {
         return Err(bad_command(format!("That is over {MAX_COLUMNS} columns"), "Remove some with :columns."));
     }

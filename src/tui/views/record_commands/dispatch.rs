@@ -9,10 +9,19 @@ use crate::tui::views::inspector;
 /// Returns whether the command is one of these, and a record's view is on top.
 pub fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, Problem> {
     match command {
-        _ if !Command::Save.applies_in(state.key_context()) => return Ok(false),
+        _ if !state.is_on_a_record() => return Ok(false),
+        Command::Columns if state.scope().is_some() => columns::set(state, argument)?,
+        Command::Unmark => {
+            state.marks.clear();
+            state.say("No record is marked");
+        }
+        Command::NextMatch | Command::PreviousMatch => {
+            state.say(format!("There is no search yet: {} starts one", state.shortcut(Command::Find)))
+        }
+        Command::Describe if let Some(name) = state.selected_topic() => state.open(ViewRequest::Topic(name)),
+        _ if state.selected_hit().is_none() => return Ok(false),
         Command::FindValue | Command::Narrow | Command::Exclude => find_value(state, command),
         Command::Column => columns::toggle(state).unwrap_or_else(|problem| state.say(problem.to_string())),
-        Command::Columns => columns::set(state, argument)?,
         Command::Copy if inspector::on_top(state).is_some() => copy_selected_value(state),
         Command::Copy => copy_side(state, Side::Value),
         Command::CopyKey => copy_side(state, Side::Key),
@@ -20,15 +29,7 @@ pub fn run(state: &mut State, command: Command, argument: &str) -> Result<bool, 
         Command::Pager => open_pager(state),
         Command::Save => save_value(state, argument)?,
         Command::Mark => toggle_mark(state),
-        Command::Unmark => state.marks.clear(),
         Command::Original => open_original(state)?,
-        Command::Describe => {
-            let topic = state.target().topic().map(str::to_owned);
-            topic.into_iter().for_each(|name| state.open(ViewRequest::Topic(name)));
-        }
-        Command::NextMatch | Command::PreviousMatch => {
-            state.say(format!("There is no search yet: {} starts one", state.shortcut(Command::Find)))
-        }
         _ => return Ok(false),
     }
     Ok(true)

@@ -59,7 +59,13 @@ fn draw_list(state: &State, canvas: &mut Canvas, area: Rect, view: &RecordsView,
     let panel = Panel {
         focused,
         title: canvas.title(if view.scope.is_search() { "Matches" } else { "Records" }),
-        status: canvas.muted(if view.order == Order::Newest { "newest first" } else { "oldest first" }),
+        status: canvas.muted(match view.order {
+            _ if !view.sort.is_default() => {
+                sort_in_words(&view.sort.column.name(), view.sort.descends).replacen('S', "s", 1)
+            }
+            Order::Newest => "newest first".into(),
+            Order::Oldest => "oldest first".into(),
+        }),
         note: canvas.dotted(limits.iter().map(|limit| vec![span(limit, canvas.theme.accent)])),
         position: canvas.muted(position(canvas, view)),
     };
@@ -72,7 +78,7 @@ fn draw_list(state: &State, canvas: &mut Canvas, area: Rect, view: &RecordsView,
     let selected = Some(window.cursor.index - shown.start);
     let lines = window.rows.range(shown).map(TableLine::Record).collect();
     let (scope, fields, shift) = (&view.scope, &view.columns, view.shift);
-    RecordTable { scope, fields, lines, selected, focused, shift, sorted: None }.draw(state, canvas, inside);
+    RecordTable { scope, fields, lines, selected, focused, shift, sort: &view.sort }.draw(state, canvas, inside);
 }
 
 /// The length of the list, or as much as is known of it, with its bound.
@@ -139,6 +145,21 @@ pub fn coverage(state: &State, canvas: &Canvas, view: &RecordsView, width: u16) 
     };
     let (bound, length) = extent(canvas, view);
     let is_search = view.scope.is_search();
+    if !view.sort.is_default() {
+        let (one, many) = if is_search { ("match", "matches") } else { ("record", "records") };
+        let found = view.sorted_records.map(|all| match length < all {
+            true => format!("the first {} of {}", grouped(length), counted(all, one, many)),
+            false => counted(all, one, many),
+        });
+        let status = match &view.reading {
+            _ if view.failure.is_some() => canvas.error("could not read; trying again"),
+            _ if view.stopped => canvas.warning("stopped; only what was read is sorted"),
+            Some((_, running)) => working("sorting", running.progress),
+            None if !view.gaps.list.is_empty() => canvas.warning("incomplete"),
+            None => canvas.good("complete"),
+        };
+        return canvas.dotted([canvas.title(found.unwrap_or_default()), status]);
+    }
     let status = match (&view.reading, &view.counting) {
         _ if view.stopped => canvas.warning("stopped; scroll past the end to go on"),
         _ if view.failure.is_some() => canvas.error("could not read; trying again"),
@@ -186,7 +207,7 @@ pub fn coverage(state: &State, canvas: &Canvas, view: &RecordsView, width: u16) 
 }
 
 fn stop_hint(state: &State, canvas: &Canvas, view: &RecordsView) -> Text {
-    match view.scope.is_search() && !view.stopped && (view.reading.is_some() || view.counting.is_some()) {
+    match view.is_reading() {
         true => vec![span(state.shortcut(Command::Stop), canvas.theme.key), span(" stop", canvas.theme.muted)],
         false => Text::new(),
     }

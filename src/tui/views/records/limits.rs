@@ -66,6 +66,7 @@ pub fn go_to(state: &mut State, argument: &str) -> Result<(), Problem> {
             time.map_or(ReadStart::Offset { partition, offset }, ReadStart::Time)
         }
     };
+    state.jumps.note_jump();
     state.close_inspector();
     if let Some(view) = state.top_mut().downcast_mut::<RecordsView>() {
         view.jump(start);

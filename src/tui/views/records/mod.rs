@@ -4,6 +4,7 @@ mod draw;
 mod histogram;
 mod index_status;
 mod limits;
+mod sorted;
 mod state;
 mod tasks;
 mod view;

@@ -1,6 +1,7 @@
 //! Browsing and searching: which reads to ask for, and what they have covered.
 
 use super::histogram::HistogramPane;
+use super::sorted::ReadSorted;
 use super::tasks::{CountRecords, HitEvent};
 use super::window::{Edge, RecordWindow};
 use crate::model::GapReason;
@@ -41,6 +42,10 @@ enum PendingMove {
 pub struct RecordsView {
     pub scope: Scope,
     pub order: Order,
+    /// With any but the default, the list is the first records of that order, and has no further pages.
+    pub sort: RecordSort,
+    /// How many records those are the first of.
+    pub sorted_records: Option<u64>,
     pub window: RecordWindow,
     pub columns: FieldColumns,
     /// How far the values are scrolled sideways, in cells.
@@ -86,6 +91,7 @@ impl RecordsView {
     pub fn restart(&mut self, start: ReadStart) {
         let fresh = Self::new(self.scope.clone(), self.order, start, self.page_bytes);
         *self = Self {
+            sort: std::mem::take(&mut self.sort),
             zoomed: self.zoomed,
             shift: self.shift,
             shows_chart: self.shows_chart,
@@ -94,8 +100,16 @@ impl RecordsView {
         };
     }
 
+    pub fn set_sort(&mut self, sort: RecordSort) {
+        self.sort = if sort.column == SortColumn::Arrival { RecordSort::default() } else { sort };
+        self.restart(ReadStart::Edge);
+    }
+
     /// Goes elsewhere in the same list, which keeps its count.
     pub fn jump(&mut self, start: ReadStart) {
+        if !std::mem::take(&mut self.sort).is_default() {
+            return self.restart(start);
+        }
         let kept = (self.counting.take(), self.total, self.stats, std::mem::take(&mut self.columns));
         self.restart(start);
         (self.counting, self.total, self.stats, self.columns) = kept;
@@ -145,6 +159,7 @@ impl RecordsView {
         let first = self.window.rows_above.and_then(|above| usize::try_from(above).ok());
         let distance = |from: usize, to: usize| to.checked_signed_diff(from).unwrap_or(0);
         match (motion, first) {
+            _ if !self.sort.is_default() => self.window.cursor.apply(motion, length),
             (Motion::By(rows), _) => {
                 self.stopped &= index.checked_add_signed(rows).is_some_and(|to| to < length);
                 self.window.cursor.apply(motion, length);
@@ -199,7 +214,13 @@ impl RecordsView {
             deadline: if search { ReadDeadline::Search } else { ReadDeadline::Page },
         };
         self.window.open(edge);
-        let events = effects.start(request);
+        let events = match self.sort.is_default() {
+            true => effects.start(request),
+            false => {
+                let selection = self.scope.clone().verified().selection;
+                effects.start(ReadSorted { selection, sort: self.sort.clone(), byte_limit: self.page_bytes })
+            }
+        };
         self.reading = Some((edge, RunningRead { events, progress: ReadProgress::default(), started: now }));
     }
 
@@ -239,7 +260,7 @@ impl RecordsView {
             ReadEvent::Progress(progress) => running.progress = progress,
             ReadEvent::Records(records) => {
                 self.failure = None;
-                self.columns.learn(&self.scope.selection, &records, decoders);
+                self.columns.learn(&self.scope.selection, self.scope.spans_topics(), &records, decoders);
                 self.window.add(edge, records.into_iter().map(RecordRow::new).collect());
             }
             ReadEvent::Failed(problem) => {
@@ -260,6 +281,7 @@ impl RecordsView {
         let held_up = onward.is_some() && !self.stopped && (summary.records == 0 || !summary.limited);
         self.retry_at = held_up.then(|| now + RETRY_AFTER);
         self.note_stats(&summary, took);
+        self.sorted_records = (!self.sort.is_default()).then_some(summary.records);
         self.gaps.forget_passing_gaps();
         self.gaps.add(summary.gaps, summary.warnings);
         self.window.close(edge, summary.prev, summary.next);

@@ -22,7 +22,8 @@ impl RecordsView {
     /// A search that holds the newest matches flows into its tail with no gap.
     fn tail_request(&self) -> ViewRequest {
         let mut scope = self.scope.clone();
-        let holds_the_newest = self.order == Order::Newest && self.window.rows_above == Some(0);
+        let holds_the_newest =
+            self.order == Order::Newest && self.sort.is_default() && self.window.rows_above == Some(0);
         let unbounded = scope.selection.until.take().is_none() && !scope.is_offline();
         let can_go_on = scope.is_search() && holds_the_newest && unbounded && self.gaps.list.is_empty();
         let Some(ends) = self.ends.clone().filter(|_| can_go_on) else { return ViewRequest::Tail(scope) };
@@ -61,9 +62,12 @@ impl RecordsView {
     fn previews_to_fetch(&self, height: usize) -> Vec<Hit> {
         let at = self.window.cursor.index;
         let has_columns = !self.columns.chosen().is_empty();
+        let needs_record = self.columns.chosen().iter().any(|column| matches!(column, ColumnField::Elsewhere(_)));
         let near = self.window.rows.iter().take(at + height).skip(at.saturating_sub(height)).filter(|row| !row.is_gone);
         let is_wanted = |record: &&Hit| {
-            record.preview().is_some_and(|preview| preview.may_be_gone || (has_columns && preview.value.is_cut))
+            record
+                .preview()
+                .is_some_and(|preview| preview.may_be_gone || needs_record || (has_columns && preview.value.is_cut))
         };
         near.map(|row| &row.hit).filter(is_wanted).cloned().collect()
     }
@@ -100,7 +104,7 @@ impl View for RecordsView {
             Open => "inspect", Find => "search", Explain if is_narrowed => "explain",
             ShowChanges => "change", Follow => "follow",
             NextMatch if self.scope.is_search() => "next", Diff if !state.marks.is_empty() => "diff", Goto => "go to",
-            Order => "order", Copy => "copy", Export => "export", TraceValue => "trace", Histogram => "over time",
+            Sort => "sort", Order => "order", Columns => "columns", Copy => "copy", Export => "export", TraceValue => "trace", Histogram => "over time",
             Values => "values", Shape => "shape", KeyHistory => "versions", Mark => "mark", Formats => "formats", FindValue => "this key",
             Partitions => "partitions", Since => "since", Until => "until", Reload => "reload", Zoom => "zoom",
         ]
@@ -118,11 +122,25 @@ impl View for RecordsView {
         match (invocation.command, self.window.cursor.motion(invocation)) {
             (Command::NextMatch | Command::PreviousMatch, _) if !self.scope.is_search() => return false,
             (_, Some(motion)) => self.travel(motion, invocation.count.is_some()),
-            (Command::Open, _) => cx.then(|state| state.selected_hit().into_iter().for_each(|hit| state.inspect(hit))),
+            (Command::Open, _) if let Some(hit) = self.selected().cloned() => cx.then(|state| state.inspect(hit)),
             (Command::Follow, _) => cx.open(self.tail_request()),
             (Command::Stop, _) => return self.stop(),
-            (Command::Zoom, _) => self.zoomed ^= true,
-            (Command::Order, _) => {
+            (Command::Zoom, _) if !self.zoomed && !self.is_split(cx.size) => cx.say("It has the whole screen already"),
+            (Command::Zoom, _) => {
+                self.zoomed ^= true;
+                cx.say(if self.zoomed {
+                    "The list has the whole screen"
+                } else {
+                    "The selected record is shown beside the list"
+                });
+            }
+            // Each sort reads all the records, so the key asks for the column and does not step through them.
+            (Command::Sort, _) => cx.then(|state| state.open_palette(Some(Command::Sort))),
+            (Command::Reverse, _) if !self.sort.is_default() => {
+                self.set_sort(RecordSort { descends: !self.sort.descends, ..self.sort.clone() })
+            }
+            (Command::Back | Command::Order, _) if !self.sort.is_default() => self.set_sort(RecordSort::default()),
+            (Command::Order | Command::Reverse, _) => {
                 self.order = if self.order == Order::Newest { Order::Oldest } else { Order::Newest };
                 self.restart(ReadStart::Edge);
             }
@@ -157,7 +175,7 @@ impl View for RecordsView {
             self.settle_chart(cx);
         }
         self.read_ahead(now.instant, cx.effects);
-        if self.columns.choose(cx.columns.of(&self.scope)) {
+        if self.columns.choose(&self.sort.with_columns(cx.columns.of(&self.scope))) {
             self.redraw_rows();
         }
         if self.fetcher.settle(cx)
@@ -178,6 +196,7 @@ impl View for RecordsView {
                 self.scope = scope.clone();
                 self.restart(ReadStart::Edge);
             }
+            ViewEvent::Sort(sort) if cx.is_top => self.set_sort(sort.clone()),
             ViewEvent::DecodingChanged => {
                 self.preview = None;
                 self.redraw_rows();
@@ -192,12 +211,20 @@ impl View for RecordsView {
         Some(self)
     }
 
+    fn is_reading(&self) -> bool {
+        (self.scope.is_search() || !self.sort.is_default()) && !self.stopped && self.running().next().is_some()
+    }
+
+    fn arrangement(&mut self) -> Vec<String> {
+        record_sort_lines(&self.sort)
+    }
+
     fn place(&self, clock: &Clock, bounds: TimeBounds, needs_row: bool) -> Option<Place> {
         let mut records = RecordsPlace { oldest: self.order == Order::Oldest, ..self.scope.place(bounds) };
         if bounds == TimeBounds::Fixed {
             records.until = records.until.or_else(|| self.end(clock.now.epoch_millis));
         }
-        let selected = self.selected().filter(|_| needs_row || self.position() != Some(0));
+        let selected = self.selected().filter(|_| needs_row || (self.sort.is_default() && self.position() != Some(0)));
         records.at = selected.and_then(|record| match self.scope.spans_topics() {
             true => record.timestamp.map(|time| RecordPosition::Time(time.millis)),
             false => Some(position_of(record)),
@@ -213,6 +240,10 @@ impl RecordList for RecordsView {
 
     fn selected(&self) -> Option<&Hit> {
         self.window.selected().map(|row| &row.hit)
+    }
+
+    fn columns(&self) -> &[ColumnField] {
+        self.columns.paths()
     }
 
     fn coverage(&self, state: &State, canvas: &Canvas, width: u16) -> Text {

@@ -127,7 +127,7 @@ impl SubjectView {
     }
 
     fn follow_link(&self, cx: &mut ViewContext) {
-        let Some(SubjectLink { relation, name }) = self.links.selected() else { return };
+        let Some(SubjectLink { relation, name }) = self.links.selected() else { return cx.say("No row is selected") };
         let relation = *relation;
         let name = name.clone();
         cx.then(move |state| match relation {
@@ -200,6 +200,10 @@ impl View for SubjectView {
             Focus::Links => hints![Open => "open"],
         };
         [own, hints![NextPane => "pane", Edit => "new version", Copy => "copy schema", Pager => "pager"]].concat()
+    }
+
+    fn arrangement(&mut self) -> Vec<String> {
+        list_lines(&self.versions)
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {

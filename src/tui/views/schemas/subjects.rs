@@ -33,6 +33,7 @@ impl ListItem for Arc<Subject> {
 #[derive(Default)]
 pub struct SubjectsView {
     list: List<Arc<Subject>>,
+    rebuild: ListRebuild<Arc<Subject>>,
     table: Option<Arc<crate::projection::subjects::Subjects>>,
 }
 
@@ -59,8 +60,14 @@ impl View for SubjectsView {
     fn refresh(&mut self, snapshot: &Snapshot) {
         if self.table.as_ref().map(Arc::as_ptr) != snapshot.subjects.as_ref().map(Arc::as_ptr) {
             self.table = snapshot.subjects.clone();
-            self.list.replace(self.table.iter().flat_map(|table| table.subjects.clone()).collect());
+            self.rebuild.mark_stale();
         }
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        cx.fill(&mut self.list, &mut self.rebuild, |snapshot| {
+            snapshot.subjects.iter().flat_map(|table| table.subjects.clone()).collect()
+        });
     }
 
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {

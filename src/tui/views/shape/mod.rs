@@ -87,7 +87,7 @@ impl ShapeView {
                 let start = ReadStart::Offset { partition: *partition, offset: *offset };
                 cx.then(|state| state.open_records_at(scope, Order::Oldest, start));
             }
-            _ => {}
+            _ => cx.say("No row is selected"),
         }
         Ok(())
     }
@@ -134,6 +134,15 @@ impl View for ShapeView {
         hints![Open => open, NextPane => "pane", Find => "filter", Sort => "sort", Copy => "copy", Reload => "read again"]
     }
 
+    fn is_reading(&self) -> bool {
+        self.scan.is_running()
+    }
+
+    /// Until its read ends, the fields are its only pane.
+    fn arrangement(&mut self) -> Vec<String> {
+        list_lines(&self.fields)
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(if self.is_on_fields() { &mut self.fields } else { &mut self.changes })
     }
@@ -145,6 +154,9 @@ impl View for ShapeView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match invocation.command {
             Command::Reload => *self = Self::new(self.scope.clone(), cx.effects),
+            Command::NextPane | Command::PreviousPane if self.changes.unfiltered().is_empty() => {
+                cx.say("No field has changed, so there is only this pane")
+            }
             Command::NextPane | Command::PreviousPane => self.has_chosen_fields = !self.is_on_fields(),
             Command::Open => self.open_selected(cx).unwrap_or_else(|problem| cx.say_as(MessageLevel::Error, &problem)),
             command => return self.scan.run(command, cx),

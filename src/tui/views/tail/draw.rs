@@ -50,9 +50,8 @@ impl TailView {
             TailEntry::Record { row, .. } => TableLine::Record(row),
             TailEntry::Marker(words) => TableLine::Marker(words),
         };
-        let sorted = (!self.sorting.is_default()).then(|| self.sorting.shown());
         let lines = shown.map(line).collect();
-        RecordTable { scope, fields: &self.columns, lines, selected, focused, shift: self.shift, sorted }
+        RecordTable { scope, fields: &self.columns, lines, selected, focused, shift: self.shift, sort: &self.sort }
             .draw(state, canvas, inside);
     }
 }

@@ -6,4 +6,4 @@ mod task;
 mod view;
 
 pub use state::TailView;
-pub use view::common_hints;
+pub use view::{common_hints, follow_selection};

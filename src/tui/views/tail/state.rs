@@ -15,6 +15,8 @@ pub enum TailEntry {
     Record {
         row: RecordRow,
         matches: bool,
+        /// In the tail's present sort.
+        key: Option<SortKey>,
     },
     /// Stands where records are missing, or where the tail changed.
     Marker(String),
@@ -26,6 +28,10 @@ impl TailEntry {
             Self::Record { row, .. } => Some(&row.hit),
             Self::Marker(_) => None,
         }
+    }
+
+    fn key(&self) -> &Option<SortKey> {
+        if let Self::Record { key, .. } = self { key } else { &None }
     }
 
     fn bytes(&self) -> usize {
@@ -47,7 +53,7 @@ pub struct TailCounts {
 pub struct TailView {
     pub scope: Scope,
     pub columns: FieldColumns,
-    pub sorting: Sorting<Hit>,
+    pub sort: RecordSort,
     pub cursor: Cursor,
     pub shift: usize,
     /// The cursor keeps to the newest record.
@@ -162,14 +168,14 @@ impl TailView {
         let mut fits = fits(&scope.selection, decoders);
         let mut fitting = Vec::new();
         for entry in &mut self.ring {
-            if let TailEntry::Record { row, matches } = entry {
+            if let TailEntry::Record { row, matches, .. } = entry {
                 *row = RecordRow::new(row.hit.clone());
                 *matches = fits(&row.hit);
                 fitting.extend(matches.then(|| row.hit.clone()));
             }
         }
         drop(fits);
-        self.columns.learn(&scope.selection, &fitting, decoders);
+        self.columns.learn(&scope.selection, scope.spans_topics(), &fitting, decoders);
         let limits = scope.limits(|millis| millis.to_string()).join(", ");
         self.push(TailEntry::Marker(match format!("{} {limits}", scope.query_text).trim() {
             "" => "every record from here".into(),
@@ -191,25 +197,39 @@ impl TailView {
         if self.paused || self.replaying.is_some() {
             self.signal(Signal::Resume(Resume::Jump));
         }
-        (self.paused, self.following, self.sorting) = (false, true, Sorting::default());
+        (self.paused, self.following, self.sort) = (false, true, RecordSort::default());
         self.arrange();
     }
 
-    /// Returns whether the command was one that moves or sorts.
-    pub fn move_or_sort(&mut self, invocation: Invocation) -> bool {
-        if let Some(motion) = self.cursor.motion(invocation) {
-            let from = self.cursor.index;
-            self.cursor.apply(motion, self.len());
-            self.leave_marker(self.cursor.index >= from);
-            let at_the_end = (self.cursor.index + 1..self.len()).all(|index| self.entry(index).record().is_none());
-            self.following = at_the_end && self.sorting.is_default();
-        } else if self.sorting.run(invocation.command) {
-            self.following = false;
-            self.arrange();
-        } else {
-            return false;
-        }
+    /// Returns whether the command was a motion.
+    pub fn travel(&mut self, invocation: Invocation) -> bool {
+        let Some(motion) = self.cursor.motion(invocation) else { return false };
+        let from = self.cursor.index;
+        self.cursor.apply(motion, self.len());
+        self.leave_marker(self.cursor.index >= from);
+        let at_the_end = (self.cursor.index + 1..self.len()).all(|index| self.entry(index).record().is_none());
+        self.following = at_the_end && self.sort.is_default();
         true
+    }
+
+    /// The sort by the next column, and after the last the order of arrival.
+    pub fn next_sort(&self, chosen: &[ColumnField]) -> RecordSort {
+        use SortColumn::*;
+        let columns = [Time, Partition, Key].into_iter().chain(chosen.iter().cloned().map(Field)).chain([Value]);
+        let mut columns = [Arrival].into_iter().chain(columns).skip_while(|column| *column != self.sort.column);
+        let column = columns.nth(1).unwrap_or_default();
+        RecordSort { descends: column == Time, column }
+    }
+
+    pub fn set_sort(&mut self, sort: RecordSort, cx: &mut ViewContext) {
+        for entry in &mut self.ring {
+            if let TailEntry::Record { row, key, .. } = entry {
+                *key = sort.key(&row.hit, &(cx.setup.decoders)(&row.hit.topic));
+            }
+        }
+        cx.say(sort_in_words(&sort.column.name(), sort.descends));
+        (self.sort, self.following) = (sort, false);
+        self.arrange();
     }
 
     fn on_event(&mut self, event: TailEvent, decoders: &Decoders, now: Instant) {
@@ -252,10 +272,11 @@ impl TailView {
     }
 
     fn push_records(&mut self, records: Vec<Hit>, decoders: &Decoders) {
-        self.columns.learn(&self.scope.selection, &records, decoders);
-        records
-            .into_iter()
-            .for_each(|record| self.push(TailEntry::Record { row: RecordRow::new(record), matches: true }));
+        self.columns.learn(&self.scope.selection, self.scope.spans_topics(), &records, decoders);
+        for record in records {
+            let key = (!self.sort.is_default()).then(|| self.sort.key(&record, &decoders(&record.topic))).flatten();
+            self.push(TailEntry::Record { row: RecordRow::new(record), matches: true, key });
+        }
     }
 
     fn push(&mut self, entry: TailEntry) {
@@ -271,7 +292,7 @@ impl TailView {
             dropped += 1;
         }
         let selected = self.shown.get(self.cursor.index).and_then(|place| place.checked_sub(dropped));
-        let in_arrival_order = self.sorting.is_default();
+        let in_arrival_order = self.sort.is_default();
         let is_shown = |place: &usize| match &self.ring[*place] {
             TailEntry::Record { matches, .. } => *matches,
             TailEntry::Marker(_) => in_arrival_order,
@@ -285,12 +306,9 @@ impl TailView {
         });
         self.shown.reverse();
         if !in_arrival_order {
-            self.shown.sort_by(|&left, &right| match (self.ring[left].record(), self.ring[right].record()) {
-                (Some(left_record), Some(right_record)) => {
-                    let arrival = if self.sorting.shown().1 { right.cmp(&left) } else { left.cmp(&right) };
-                    self.sorting.compare(left_record, right_record).then(arrival)
-                }
-                _ => left.cmp(&right),
+            self.shown.sort_by(|&left, &right| {
+                let arrival = if self.sort.descends { right.cmp(&left) } else { left.cmp(&right) };
+                self.sort.compare(self.ring[left].key(), self.ring[right].key()).then(arrival)
             });
         }
         if self.following {
@@ -309,19 +327,5 @@ impl TailView {
         if let Some(index) = if downwards { below.or(above) } else { above.or(below) } {
             self.cursor.apply(Motion::To(index), self.len());
         }
-    }
-}
-
-impl ListItem for Hit {
-    const SORTS: &[Sort<Self>] = &[
-        Sort::ascending("", |_, _| std::cmp::Ordering::Equal),
-        Sort::descending("TIME", |a, b| a.millis().cmp(&b.millis())),
-        Sort::ascending("P", |a, b| (a.partition, a.offset).cmp(&(b.partition, b.offset))),
-        Sort::ascending("KEY", |a, b| bytes_of(a, Side::Key).cmp(&bytes_of(b, Side::Key))),
-        Sort::ascending("VALUE", |a, b| bytes_of(a, Side::Value).cmp(&bytes_of(b, Side::Value))),
-    ];
-
-    fn name(&self) -> Cow<'_, str> {
-        format!("{}@{}", self.partition, self.offset).into()
     }
 }

@@ -14,6 +14,18 @@ fn tail_interval(draw_time: Duration, bytes: usize) -> Duration {
     (draw_time * 10).max(Duration::from_secs(bytes as u64) / TAIL_BYTES_PER_SECOND)
 }
 
+/// For a view that has no tail of its own in mind. Returns whether it has selected records or a topic.
+pub fn follow_selection(state: &mut State) -> bool {
+    let scope = match state.target() {
+        Target::Records(scope, _) => Some(*scope),
+        _ => state.selected_topic().map(|topic| Scope::of_topic(&topic)),
+    };
+    let Some(mut scope) = scope else { return false };
+    scope.selection.until = None;
+    state.open(ViewRequest::Tail(scope));
+    true
+}
+
 /// The footer of a tail, which may be yet to start.
 pub fn common_hints(tail: Option<&TailView>) -> Hints {
     let pause = if tail.is_some_and(|tail| tail.paused) { "resume" } else { "pause" };
@@ -46,18 +58,25 @@ impl View for TailView {
                 self.following = false;
                 cx.then(|state| state.inspect(record));
             }
+            (Command::Follow, _) if self.following && !self.paused && self.replaying.is_none() => {
+                cx.say("It shows the newest records already")
+            }
             (Command::Follow, _) => self.jump_to_now(),
+            (Command::Sort, _) => self.set_sort(self.next_sort(cx.columns.of(&self.scope)), cx),
+            (Command::Reverse, _) => {
+                self.set_sort(RecordSort { descends: !self.sort.descends, ..self.sort.clone() }, cx)
+            }
             (Command::Pause, _) => self.toggle_pause(),
             (Command::NextMatch | Command::PreviousMatch, _) if !self.scope.is_search() => return false,
             // Beneath the inspector, the selection must stay on its record.
-            _ if self.move_or_sort(invocation) => self.following &= cx.is_top,
+            _ if self.travel(invocation) => self.following &= cx.is_top,
             _ => return shift_values(&mut self.shift, invocation),
         }
         true
     }
 
     fn settle(&mut self, cx: &mut ViewContext) {
-        if self.columns.choose(cx.columns.of(&self.scope)) {
+        if self.columns.choose(&self.sort.with_columns(cx.columns.of(&self.scope))) {
             self.redraw_rows();
         }
         self.read(cx);
@@ -66,6 +85,7 @@ impl View for TailView {
     fn notify(&mut self, event: &ViewEvent, cx: &mut ViewContext) {
         match *event {
             ViewEvent::Rescope(scope) if cx.is_top => self.rescope(scope.clone(), &cx.setup.decoders),
+            ViewEvent::Sort(sort) if cx.is_top => self.set_sort(sort.clone(), cx),
             ViewEvent::DecodingChanged => self.redraw_rows(),
             ViewEvent::Fetched { preview, whole: Ok(Some(whole)) } => self.replace(preview, whole),
             ViewEvent::Drawn { took, bytes } if self.has_new_frame => {
@@ -80,6 +100,10 @@ impl View for TailView {
         Some(self)
     }
 
+    fn arrangement(&mut self) -> Vec<String> {
+        record_sort_lines(&self.sort)
+    }
+
     fn place(&self, _: &Clock, bounds: TimeBounds, _: bool) -> Option<Place> {
         Some(Place { records: Some(RecordsPlace { follow: true, ..self.scope.place(bounds) }), ..Place::default() })
     }
@@ -92,6 +116,10 @@ impl RecordList for TailView {
 
     fn selected(&self) -> Option<&Hit> {
         (self.cursor.index < self.len()).then(|| self.entry(self.cursor.index))?.record()
+    }
+
+    fn columns(&self) -> &[ColumnField] {
+        self.columns.paths()
     }
 
     fn coverage(&self, state: &State, canvas: &Canvas, _: u16) -> Text {

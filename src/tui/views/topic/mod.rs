@@ -15,6 +15,7 @@ pub struct TopicView {
     row: Option<(TopicRow, Option<ConfigsResult>)>,
     partitions: List<PartitionRow>,
     groups: List<GroupRow>,
+    groups_rebuild: ListRebuild<GroupRow>,
     connectors: Vec<TopicConnector>,
     on_groups: bool,
 }
@@ -51,6 +52,10 @@ impl View for TopicView {
         true
     }
 
+    fn arrangement(&mut self) -> Vec<String> {
+        pane_lines([list_lines(&self.partitions), list_lines(&self.groups)], 0, self.on_groups.into())
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(if self.on_groups { &mut self.groups } else { &mut self.partitions })
     }
@@ -61,7 +66,14 @@ impl View for TopicView {
         let (row, partitions) = detail.map(|detail| ((detail.row, detail.configs), detail.partitions)).unzip();
         self.row = row;
         self.partitions.replace(partitions.unwrap_or_default());
-        self.groups.replace(diagnosis::group_rows(snapshot, Some(&self.name)));
+        self.groups_rebuild.mark_stale();
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        let name = self.name.clone();
+        cx.fill(&mut self.groups, &mut self.groups_rebuild, move |snapshot| {
+            diagnosis::group_rows(snapshot, Some(&name))
+        });
     }
 
     fn target(&self) -> Target {

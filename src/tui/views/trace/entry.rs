@@ -105,6 +105,10 @@ pub fn run<Note: 'static>(
     true
 }
 
+pub fn selected<Note: 'static>(list: &List<RecordEntry<Note>>) -> Option<Hit> {
+    list.selected().map(|entry| entry.row.hit.clone())
+}
+
 pub fn hints() -> Hints {
-    hints![Open => "inspect", TraceValue => "follow an id", Find => "filter", Sort => "sort", Reload => "read again"]
+    hints![Open => "inspect", TraceValue => "trace an id", Follow => "follow", Find => "filter", Sort => "sort", Reload => "read again"]
 }

@@ -13,8 +13,8 @@ struct KeyHistoryView {
     scope: Scope,
     scan: RunningScan<Vec<KeyVersion>>,
     list: List<RecordEntry<KeyVersion>>,
-    /// Then the record beneath it will be another by the time that it is opened again.
-    is_from_a_tail: bool,
+    /// Only such a list can lead back to the record, for the view to be opened again.
+    is_from_a_paged_list: bool,
 }
 
 pub fn open_key_history(state: &mut State) -> Result<(), Problem> {
@@ -24,16 +24,16 @@ pub fn open_key_history(state: &mut State) -> Result<(), Problem> {
     }
     let term = term_for_key(&decode(&(state.setup.decoders)(&record.topic), Side::Key, &record).content);
     let scope = Scope::of_topic(&record.topic).with_query(&term, Some(Query::parse(&term, 0)?));
-    let is_from_a_tail = state.record_list().is_some_and(|list| list.order().is_none());
-    let view = KeyHistoryView::new(scope.verified(), is_from_a_tail, &mut state.effects);
+    let is_from_a_paged_list = state.order().is_some();
+    let view = KeyHistoryView::new(scope.verified(), is_from_a_paged_list, &mut state.effects);
     state.push(view);
     Ok(())
 }
 
 impl KeyHistoryView {
-    fn new(scope: Scope, is_from_a_tail: bool, effects: &mut Effects) -> Self {
+    fn new(scope: Scope, is_from_a_paged_list: bool, effects: &mut Effects) -> Self {
         let scan = RunningScan::start(ReadVersions(scope.selection.clone()), effects);
-        Self { scope, scan, list: List::default(), is_from_a_tail }
+        Self { scope, scan, list: List::default(), is_from_a_paged_list }
     }
 
     fn cells(state: &State, canvas: &Canvas, entry: &RecordEntry<KeyVersion>, time_pattern: &str) -> Vec<TableCell> {
@@ -93,20 +93,32 @@ impl View for KeyHistoryView {
     }
 
     fn reopen(&self, _: &Clock, _: TimeBounds) -> Option<String> {
-        (!self.is_from_a_tail).then(|| Command::KeyHistory.name().to_owned())
+        self.is_from_a_paged_list.then(|| Command::KeyHistory.name().to_owned())
     }
 
     fn hints(&self, _: &State) -> Hints {
         entry::hints()
     }
 
+    fn is_reading(&self) -> bool {
+        self.scan.is_running()
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(&mut self.list)
     }
 
+    fn selected_hit(&self) -> Option<Hit> {
+        entry::selected(&self.list)
+    }
+
+    fn target(&self) -> Target {
+        Target::Records(self.scope.clone().into(), self.selected_hit())
+    }
+
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         if invocation.command == Command::Reload {
-            *self = Self::new(self.scope.clone(), self.is_from_a_tail, cx.effects);
+            *self = Self::new(self.scope.clone(), self.is_from_a_paged_list, cx.effects);
             return true;
         }
         self.scan.run(invocation.command, cx) || entry::run(&mut self.list, None, invocation, cx)

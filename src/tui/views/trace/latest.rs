@@ -72,8 +72,20 @@ impl View for LatestView {
         entry::hints()
     }
 
+    fn is_reading(&self) -> bool {
+        self.scan.is_running()
+    }
+
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(&mut self.list)
+    }
+
+    fn selected_hit(&self) -> Option<Hit> {
+        entry::selected(&self.list)
+    }
+
+    fn target(&self) -> Target {
+        Target::Records(self.scope.clone().into(), self.selected_hit())
     }
 
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {

@@ -1,11 +1,13 @@
 //! Following an id or a key: a trace's timeline, a key's versions, and the latest value of each key.
 
 mod entry;
+mod event;
 mod ids;
 mod key_history;
 mod latest;
 mod others;
 mod timeline;
+mod topics;
 
 pub use key_history::open_key_history;
 pub use latest::open_latest;

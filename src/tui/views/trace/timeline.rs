@@ -3,12 +3,15 @@
 use std::cell::OnceCell;
 
 use super::entry::{self, RecordEntry};
+use super::event;
 use super::others::{FindLink, Link};
+use super::topics::{FindExpectant, TracedTopic};
+use crate::config::user_state::places::Place;
 use crate::model::dead_letter::DeadLetter;
 use crate::model::text::topic_list;
 use crate::payload::Content;
 use crate::payload::json::Tokens;
-use crate::query::{Scalar, quote};
+use crate::query::{Scalar, quote, scalars};
 use crate::records::{Hop, Presence, Timeline, TopicStatus, delay_in_words};
 use crate::tui::prelude::*;
 use crate::tui::views::inspector;
@@ -25,24 +28,8 @@ pub type Traced = (Vec<Hop>, Vec<TopicStatus>);
 struct Note {
     delay: Option<u64>,
     resent: bool,
-    /// Made when the row is first drawn.
-    places: OnceCell<String>,
-}
-
-impl ListItem for TopicStatus {
-    const SORTS: &[Sort<Self>] = &[
-        Sort::ascending("STATUS", |a, b| a.presence().cmp(&b.presence())),
-        Sort::ascending("TOPIC", |a, b| a.topic.cmp(&b.topic)),
-        Sort::descending("HITS", |a, b| a.hits.cmp(&b.hits)),
-    ];
-
-    fn name(&self) -> Cow<'_, str> {
-        Cow::Borrowed(&self.topic)
-    }
-
-    fn filtered_text(&self) -> Cow<'_, str> {
-        format!("{} {}", self.topic, self.presence().code()).into()
-    }
+    /// Where the id was found, and the event. They are made when the row is first drawn.
+    texts: OnceCell<(String, String)>,
 }
 
 #[derive(Clone)]
@@ -58,7 +45,8 @@ struct TraceView {
     request: TraceRequest,
     scan: RunningScan<Traced>,
     hits: List<RecordEntry<Note>>,
-    statuses: List<TopicStatus>,
+    statuses: List<TracedTopic>,
+    expectant: Option<TaskReceiver<Vec<Arc<str>>>>,
     longest_delay: u64,
     on_topics: bool,
     link: Option<TaskReceiver<Result<Link, Problem>>>,
@@ -157,6 +145,7 @@ impl TraceView {
             scan,
             hits: List::default(),
             statuses: List::default(),
+            expectant: None,
             longest_delay: 0,
             on_topics: false,
             link: None,
@@ -165,7 +154,7 @@ impl TraceView {
 
     /// The selected topic, if the id is absent from it and was found in another.
     fn absent_topic(&self) -> Option<String> {
-        let status = self.statuses.selected().filter(|_| self.on_topics && self.hits.selected().is_some())?;
+        let status = &self.statuses.selected().filter(|_| self.on_topics && self.hits.selected().is_some())?.status;
         (status.presence() == Presence::Absent).then(|| status.topic.to_string())
     }
 
@@ -179,7 +168,7 @@ impl TraceView {
     fn found(&self, canvas: &Canvas) -> Text {
         let hits = self.hits.unfiltered();
         let statuses = self.statuses.unfiltered();
-        let found = statuses.iter().map(|status| status.hits).sum::<u64>().max(hits.len() as u64);
+        let found = statuses.iter().map(|topic| topic.status.hits).sum::<u64>().max(hits.len() as u64);
         let mut times = hits.iter().filter_map(|hit| hit.record().millis());
         let over = times.next().zip(times.next_back()).map(|(first, last)| delay_in_words(last.abs_diff(first)));
         let over = over.map(|over| format!(" over {over}")).unwrap_or_default();
@@ -195,15 +184,51 @@ impl TraceView {
         let query = &self.request.query;
         let [time, partition, (_, offset)] = hit.lead(state, canvas, time_pattern);
         let [key, value] = hit.key_and_value(state, canvas, Some(query));
-        let places = || query.places(&record.view(), &(state.setup.decoders)(&record.topic)).join(", ");
         let cells = hit.note.delay.unwrap_or(0).saturating_mul(DELAY_CELLS) / self.longest_delay.max(1);
         let dead = DeadLetter::read(&record.view()).map(|letter| canvas.error(letter.in_short()));
-        vec![time, Column::figure("DELAY", 0).of(canvas.plain(hit.note.delay.map(|delay| format!("+{}", delay_in_words(delay))).unwrap_or_default())), Column::whole(" ").spare(6).of(vec![span(canvas.glyphs.done.repeat(cells as usize), canvas.theme.chart)]), Column::text("TOPIC", 12, 40).of(vec![span(&record.topic, canvas.theme.accent)]), partition, Column::figure("OFFSET", 0).spare(4).of(offset), Column::text("FOUND IN", 14, 28).spare(2).of(canvas.muted(hit.note.places.get_or_init(places))), Column::text("KEY", 12, 24).spare(5).of(key), Column::text("VALUE", 30, state.size.width.into()).of(if hit.note.resent { [canvas.good("resent "), value].concat() } else { dead.unwrap_or(value) })]
+        let (places, event) = hit.note.texts.get_or_init(|| {
+            let (record, decoder) = (record.view(), (state.setup.decoders)(&record.topic));
+            (query.places(&record, &decoder).join(", "), event::in_words(&scalars(&record, &decoder)))
+        });
+        let event = match dead {
+            _ if hit.note.resent => [canvas.good("resent "), canvas.title(event)].concat(),
+            Some(_) => canvas.error("dead letter"),
+            None => canvas.title(event),
+        };
+        let delay = hit.note.delay.map(|delay| format!("+{}", delay_in_words(delay)));
+        vec![
+            time,
+            Column::figure("DELAY", 0).of(canvas.plain(delay.unwrap_or_default())),
+            Column::whole(" ").spare(6).of(vec![span(canvas.glyphs.done.repeat(cells as usize), canvas.theme.chart)]),
+            Column::text("TOPIC", 14, 40).of(vec![span(&record.topic, canvas.theme.accent)]),
+            Column::text("EVENT", 18, 32).of(event),
+            partition,
+            Column::figure("OFFSET", 0).spare(4).of(offset),
+            Column::text("FOUND IN", 14, 28).spare(2).of(canvas.muted(places)),
+            Column::text("KEY", 12, 24).spare(5).of(key),
+            Column::text("VALUE", 20, state.size.width.into()).of(dead.filter(|_| !hit.note.resent).unwrap_or(value)),
+        ]
+    }
+
+    /// The id's records in these topics.
+    fn scope(&self, topics: Vec<String>) -> Scope {
+        let query = &self.request.query;
+        let mut scope = Scope::of(topics);
+        (scope.query_text, scope.selection.query) = (query.source().to_owned(), Some(query.clone()));
+        scope
+    }
+
+    /// A tail of a topic that cannot be read would only fail.
+    fn readable_topics(&self) -> Vec<String> {
+        let statuses = self.statuses.unfiltered().iter().map(|topic| &topic.status);
+        let readable = statuses.filter(|status| status.presence() != Presence::Unreadable);
+        let readable = Vec::from_iter(readable.map(|status| status.topic.to_string()));
+        if readable.is_empty() { self.request.topics.clone() } else { readable }
     }
 
     fn draw_topics(&self, canvas: &mut Canvas, area: Rect) {
         let count = |presence: Presence| {
-            let count = self.statuses.unfiltered().iter().filter(|status| status.presence() == presence).count();
+            let count = self.statuses.unfiltered().iter().filter(|topic| topic.status.presence() == presence).count();
             canvas.muted(if count > 0 { format!("{count} {}", presence.code()) } else { String::new() })
         };
         let note = match self.request.left_out {
@@ -213,25 +238,7 @@ impl TraceView {
         let status = canvas.dotted([Presence::Found, Presence::Unreadable, Presence::Absent].map(count));
         let panel = Panel { status, note, ..canvas.titled("Topics", self.on_topics) };
         let when_empty = canvas.note("A topic's status is known once it has been searched");
-        self.statuses.draw(canvas, area, panel, when_empty, |canvas, status| {
-            let code = status.presence().code();
-            let bound = status.unseen.as_ref().map_or("", |_| canvas.glyphs.at_least);
-            let unseen = status.unseen.as_ref().map(|(reason, detail)| format!("{reason}: {detail}"));
-            vec![
-                Column::text("TOPIC", 12, 60).of(canvas.plain(&status.topic)),
-                Column::whole("STATUS").of(match status.presence() {
-                    Presence::Found => canvas.good(code),
-                    Presence::Unreadable => canvas.error(code),
-                    Presence::Absent => canvas.muted(format!("{} {code}", canvas.glyphs.idle)),
-                }),
-                Column::figure("HITS", 0).of(canvas.plain(if status.hits > 0 {
-                    format!("{bound}{}", grouped(status.hits))
-                } else {
-                    String::new()
-                })),
-                Column::text("NOT SEEN", 10, 200).of(vec![span(unseen.unwrap_or_default(), canvas.theme.warning)]),
-            ]
-        });
+        self.statuses.draw(canvas, area, panel, when_empty, TracedTopic::cells);
     }
 
     /// As `:trace` takes it.
@@ -246,21 +253,47 @@ impl View for TraceView {
         vec!["trace".into()]
     }
 
-    fn reopen(&self, _: &Clock, _: TimeBounds) -> Option<String> {
-        Some(format!("trace {} {}", self.spelled_id(), self.request.topics.join(",")))
+    /// It needs nothing beneath it, and what lies over it is not worth tracing again.
+    fn place(&self, _: &Clock, _: TimeBounds, needs_row: bool) -> Option<Place> {
+        let line = format!("trace {} {}", self.spelled_id(), self.request.topics.join(","));
+        (!needs_row).then(|| Place { lines: vec![line], ..Place::default() })
     }
 
     fn hints(&self, _: &State) -> Hints {
+        let is_dead_letter = self.hits.selected().is_some_and(|hit| DeadLetter::read(&hit.record().view()).is_some());
         let own = match self.on_topics {
             true if self.absent_topic().is_some() => hints![Open => "which others?", NextPane => "timeline"],
             true => hints![Open => "its matches", NextPane => "timeline"],
-            false => hints![Open => "inspect", TraceValue => "follow an id", NextPane => "topics"],
+            false => {
+                hints![Open => "inspect", NextPane => "topics", Original if is_dead_letter => "original", TraceValue => "trace an id"]
+            }
         };
-        [own, hints![Find => "filter", Reload => "read again"]].concat()
+        let mut hints = [own, hints![Find => "filter", Export => "export", Reload => "read again"]].concat();
+        hints.insert(2, (Command::Follow, "follow live"));
+        hints
+    }
+
+    fn is_reading(&self) -> bool {
+        self.scan.is_running()
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(if self.on_topics { &mut self.statuses } else { &mut self.hits })
+    }
+
+    fn arrangement(&mut self) -> Vec<String> {
+        pane_lines([list_lines(&self.hits), list_lines(&self.statuses)], 0, self.on_topics.into())
+    }
+
+    fn selected_hit(&self) -> Option<Hit> {
+        entry::selected(&self.hits).filter(|_| !self.on_topics)
+    }
+
+    fn target(&self) -> Target {
+        let hit = self.selected_hit();
+        let topic =
+            hit.as_ref().map(|hit| hit.topic.to_string()).or(self.statuses.selected_name().filter(|_| self.on_topics));
+        topic.map_or(Target::Nothing, |topic| Target::Records(self.scope(vec![topic]).into(), hit))
     }
 
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
@@ -269,9 +302,9 @@ impl View for TraceView {
             (Command::NextPane | Command::PreviousPane, _) => self.on_topics ^= true,
             (Command::Reload, _) => *self = Self::new(self.request.clone(), cx.effects),
             (Command::Open | Command::Reconcile, _) if self.absent_topic().is_some() => self.ask_which_others(cx),
+            (Command::Follow, _) => cx.open(ViewRequest::Tail(self.scope(self.readable_topics()))),
             (Command::Open, Some(topic)) => {
-                let mut scope = Scope::of(vec![topic]);
-                (scope.query_text, scope.selection.query) = (query.source().to_owned(), Some(query.clone()));
+                let scope = self.scope(vec![topic]);
                 cx.then(|state| state.open_records_at(scope, Order::Oldest, ReadStart::Edge));
             }
             (command, _) => {
@@ -286,13 +319,21 @@ impl View for TraceView {
         if let Some(link) = TaskReceiver::take(&mut self.link).filter(|_| cx.is_top) {
             cx.then_try(|state| link?.follow(state));
         }
+        if let Some(expectant) = TaskReceiver::take(&mut self.expectant) {
+            let statuses = self.statuses.unfiltered().iter().map(|topic| topic.status.clone());
+            let rows =
+                statuses.map(|status| TracedTopic { expects_it: expectant.contains(&status.topic), status }).collect();
+            // Whoever is choosing among the topics must not find another one selected.
+            if self.on_topics { self.statuses.replace(rows) } else { self.statuses.replace_keeping_top(rows) }
+        }
         let Some((hops, statuses)) = self.scan.take() else { return };
+        self.expectant = FindExpectant::among(&self.request.id, &statuses).map(|task| cx.effects.start(task));
         self.longest_delay = hops.iter().filter_map(|hop| hop.delay).max().unwrap_or(0);
         let noted = hops
             .into_iter()
-            .map(|Hop { record, delay, resent }| (record, Note { delay, resent, places: OnceCell::new() }));
+            .map(|Hop { record, delay, resent }| (record, Note { delay, resent, texts: OnceCell::new() }));
         self.hits.replace_keeping_top(RecordEntry::all(noted));
-        self.statuses.replace(statuses);
+        self.statuses.replace(statuses.into_iter().map(|status| TracedTopic { status, expects_it: false }).collect());
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {

@@ -1,5 +1,6 @@
 //! The commonest values of some fields, with their sums. It is also how dead letters are grouped by their root cause.
 
+mod causes;
 mod line;
 
 use crate::query::Facet;
@@ -58,6 +59,8 @@ struct ValuesView {
     list: List<CountedGroup>,
     distinct: usize,
     records: u64,
+    /// What the times in its query are read against.
+    now: time::Now,
 }
 
 /// Asked from a count, it takes that one's place, and counts the same records.
@@ -79,22 +82,22 @@ pub fn open(state: &mut State, argument: &str) -> Result<(), Problem> {
 }
 
 pub fn open_causes(state: &mut State, argument: &str) -> Result<(), Problem> {
-    let scope = topic_scope(state, argument)?;
-    push(state, scope, CountFields::by(Facet::ROOT_CAUSE.to_vec()));
+    let scope = if argument.is_empty() { causes::scope_at_hand(state)? } else { Some(topic_scope(state, argument)?) };
+    scope.into_iter().for_each(|scope| push(state, scope, CountFields::by(Facet::ROOT_CAUSE.to_vec())));
     Ok(())
 }
 
 fn push(state: &mut State, scope: Scope, fields: CountFields) {
-    let values = ValuesView::new(scope, fields, &mut state.effects);
+    let values = ValuesView::new(scope, fields, state.clock.here(), &mut state.effects);
     state.push(values);
 }
 
 impl ValuesView {
-    fn new(scope: Scope, fields: CountFields, effects: &mut Effects) -> Self {
+    fn new(scope: Scope, fields: CountFields, now: time::Now, effects: &mut Effects) -> Self {
         let count =
             Count { selection: scope.clone().verified().selection, fields: fields.clone(), limit: Some(MAX_ROWS) };
         let scan = RunningScan::start(count, effects);
-        Self { scope, fields, scan, list: List::default(), distinct: 0, records: 0 }
+        Self { scope, fields, scan, list: List::default(), distinct: 0, records: 0, now }
     }
 
     fn is_of_causes(&self) -> bool {
@@ -128,9 +131,9 @@ impl ValuesView {
     }
 
     /// The records that were counted in a group.
-    fn scope_of(&self, group: &CountedGroup, now: time::Now) -> Result<Scope, Problem> {
+    fn scope_of(&self, group: &CountedGroup) -> Result<Scope, Problem> {
         let text = self.scope.narrowed_by(&group.query(&self.fields.group_by));
-        let query = (!text.is_empty()).then(|| Query::parse(&text, now)).transpose()?;
+        let query = (!text.is_empty()).then(|| Query::parse(&text, self.now.clone())).transpose()?;
         let mut scope = self.scope.with_query(&text, query);
         if let Some((_, topic)) = self.fields.group_by.iter().zip(group.values()).find(|(facet, _)| facet.is_topic()) {
             scope.selection.topics =
@@ -195,11 +198,24 @@ impl View for ValuesView {
     }
 
     fn hints(&self, _: &State) -> Hints {
-        hints![Open => "its records", Explain => "explain", Values => "change", Sort => "sort", Find => "filter", Copy => "copy", Reload => "read again"]
+        hints![
+            Open => "its records", ShowChanges if self.is_of_causes() => "redrive", Explain => "explain",
+            Values => "other fields", Sort => "sort", Find => "filter", Follow => "follow", TraceValue => "trace",
+            Copy => "copy", Reload => "read again",
+        ]
+    }
+
+    fn is_reading(&self) -> bool {
+        self.scan.is_running()
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
         Some(&mut self.list)
+    }
+
+    fn target(&self) -> Target {
+        let scope = self.list.selected().and_then(|group| self.scope_of(group).ok());
+        scope.map_or(Target::Nothing, |scope| Target::Records(scope.into(), None))
     }
 
     fn topics(&self) -> Vec<String> {
@@ -208,16 +224,18 @@ impl View for ValuesView {
 
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.list.selected()) {
-            (Command::Reload, _) => *self = Self::new(self.scope.clone(), self.fields.clone(), cx.effects),
+            (Command::Reload, _) => {
+                *self = Self::new(self.scope.clone(), self.fields.clone(), cx.clock.here(), cx.effects)
+            }
             (Command::Values, _) => {
                 let line = line::written(&self.fields) + " ";
                 cx.then(|state| state.open_prompt(Purpose::Command, line));
             }
-            (Command::Open, Some(group)) => match self.scope_of(group, cx.clock.here()) {
+            (Command::Open, Some(group)) => match self.scope_of(group) {
                 Ok(scope) => cx.then(|state| state.open_records(scope)),
                 Err(problem) => cx.say_as(MessageLevel::Error, &problem),
             },
-            (Command::Explain, Some(group)) => match self.scope_of(group, cx.clock.here()) {
+            (Command::Explain, Some(group)) => match self.scope_of(group) {
                 Ok(scope) if scope.is_search() => cx.open(ViewRequest::Explain(scope, Contrast::Matches)),
                 Ok(_) => cx.say("A query cannot tell topics apart, so count by a field too"),
                 Err(problem) => cx.say_as(MessageLevel::Error, &problem),

@@ -1,0 +1,117 @@
+//! Making rows from a snapshot: at once on a small cluster, and on another thread on a large one.
+
+use std::time::{Duration, Instant};
+
+use super::Effects;
+use crate::projection::Snapshot;
+use crate::tui::task::{Task, TaskContext, TaskReceiver, blocking};
+use crate::tui::widgets::{Arranged, List, ListItem};
+
+/// Up to this many partitions, commits, subjects and ACLs in all, any list takes well under a millisecond.
+const MOST_INSTANT_ROWS: usize = 2_000;
+/// A large cluster's tables change all the time, so the work rests this many times as long as it took.
+const REST: u32 = 30;
+const LONGEST_REST: Duration = Duration::from_secs(2);
+
+/// Keeps something up to date with the snapshot. It begins stale.
+pub struct Rebuild<T> {
+    is_stale: bool,
+    running: Option<TaskReceiver<(T, Duration)>>,
+    rested_at: Option<Instant>,
+}
+
+/// Keeps the rows of a [`List`] up to date.
+pub type ListRebuild<Row> = Rebuild<Arranged<Row>>;
+
+impl<T> Default for Rebuild<T> {
+    fn default() -> Self {
+        Self { is_stale: true, running: None, rested_at: None }
+    }
+}
+
+impl<T: Send + 'static> Rebuild<T> {
+    /// For newer tables. What is being made is still shown.
+    pub fn mark_stale(&mut self) {
+        self.is_stale = true;
+    }
+
+    /// For another question, such as another topic's groups. What is being made is thrown away.
+    pub fn restart(&mut self) {
+        *self = Self::default();
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
+    /// Gives what has been made since it was last asked. `maker` is called only if there is work to start.
+    pub fn settle<Make: FnOnce(&Snapshot) -> T + Send + 'static>(
+        &mut self,
+        snapshot: &Snapshot,
+        now: Instant,
+        effects: &mut Effects,
+        maker: impl FnOnce() -> Make,
+    ) -> Option<T> {
+        let made = TaskReceiver::take(&mut self.running).map(|(made, took)| {
+            // The first tables come close together, and the evidence is the last of them.
+            self.rested_at = snapshot.evidence.is_some().then(|| now + LONGEST_REST.min(took * REST));
+            made
+        });
+        if !self.is_stale || self.is_running() || self.rested_at.is_some_and(|at| now < at) {
+            return made;
+        }
+        self.is_stale = false;
+        if !is_large(snapshot) {
+            return Some(maker()(snapshot));
+        }
+        let (make, snapshot) = (maker(), snapshot.clone());
+        self.running = Some(effects.start(Build(Box::new(move || make(&snapshot)))));
+        made
+    }
+}
+
+impl<Row: ListItem + Send> ListRebuild<Row> {
+    /// Returns whether the list has new rows.
+    pub fn fill(
+        &mut self,
+        list: &mut List<Row>,
+        snapshot: &Snapshot,
+        now: Instant,
+        effects: &mut Effects,
+        rows: impl FnOnce(&Snapshot) -> Vec<Row> + Send + 'static,
+    ) -> bool {
+        let maker = || {
+            let arrange = list.arranger();
+            move |snapshot: &Snapshot| arrange(rows(snapshot))
+        };
+        let made = self.settle(snapshot, now, effects, maker);
+        let is_new = made.map(|rows| list.show(rows)).is_some();
+        // A list that is known to be empty must not flicker with each table.
+        list.is_building = self.is_running() && self.rested_at.is_none();
+        is_new
+    }
+}
+
+pub(super) fn is_large(snapshot: &Snapshot) -> bool {
+    let of_topics =
+        snapshot.topology.iter().flat_map(|topology| topology.topics.values()).map(|topic| topic.partitions.len());
+    let of_groups =
+        snapshot.offsets.iter().flat_map(|offsets| offsets.groups.values()).map(|group| group.partitions.len());
+    let others = [
+        snapshot.groups.as_ref().map(|groups| groups.by_name.len()),
+        snapshot.subjects.as_ref().map(|subjects| subjects.subjects.len()),
+        snapshot.acls.as_ref().map(|acls| acls.len()),
+    ];
+    let sizes = others.into_iter().flatten().chain(of_topics).chain(of_groups).map(|rows| rows.max(1));
+    sizes.take(MOST_INSTANT_ROWS + 1).sum::<usize>() > MOST_INSTANT_ROWS
+}
+
+struct Build<T>(Box<dyn FnOnce() -> T + Send>);
+
+impl<T: Send + 'static> Task for Build<T> {
+    type Output = (T, Duration);
+    async fn run(self, _: TaskContext<Self::Output>) -> Option<Self::Output> {
+        let began = Instant::now();
+        blocking(self.0).await.map(|made| (made, began.elapsed()))
+    }
+}
