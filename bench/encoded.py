@@ -2,17 +2,15 @@
 
 import contextlib
 import json
-import sys
 import threading
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from encoded_orders import ENCODINGS
 from measure import race, run
+from orders import REFUNDS_QUERY
 from report import Line, versus
-from rig import ORDERS, ROOT, Rig, Topic, output_of
-
-QUERY = "status=REFUNDED amount>=500"
+from rig import ORDERS, Rig, Topic, python_program
 
 
 @contextlib.contextmanager
@@ -44,23 +42,19 @@ def registry(requests: list[str]) -> Iterator[str]:
             server.shutdown()
 
 
-def filled(rig: Rig, encoding: str) -> str:
-    topic = Topic(f"{ORDERS.name}-{encoding.lower()}", ORDERS.records, encoding)
-    if rig.written_to(topic.name) is None:
-        print(f"Filling {topic.name} with {topic.records:,} records", file=sys.stderr)
-        generator = [sys.executable, "-B", str(ROOT / "bench/encoded_orders.py")]
-        output_of([*generator, rig.bootstrap, topic.name, encoding, str(topic.records)])
-    return rig.filled(topic)
+def encoded_as(encoding: str) -> Topic:
+    writer = (*python_program("encoded_orders.py"), encoding)
+    return Topic(f"{ORDERS.name}-{encoding.lower()}", ORDERS.records, writer=writer)
 
 
 def field_scans(rig: Rig) -> Iterator[Line]:
-    topics = [rig.filled(ORDERS), *(filled(rig, encoding) for encoding in ENCODINGS)]
+    topics = [rig.filled(topic) for topic in (ORDERS, *map(encoded_as, ENCODINGS))]
     requests: list[str] = []
     with registry(requests) as url:
-        searches = [[rig.klane("--registry", url, "search", topic, QUERY)] for topic in topics]
+        searches = [[rig.klane("--registry", url, "search", topic, REFUNDS_QUERY)] for topic in topics]
         plain, *encoded = race(rig, searches)
         for encoding, search, runs in zip(ENCODINGS, searches[1:], encoded, strict=True):
-            yield versus(f"Field scan of 1M as {encoding}", runs, "no kcat; klane on JSON", plain)
+            yield versus(f"Field scan of 1M as {encoding}", runs, "no kcat; klane on JSON", plain, times=1)
             requests.clear()
             run(rig, search)
             yield Line("Registry requests in that scan, of one schema", str(len(requests)))

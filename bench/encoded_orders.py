@@ -3,13 +3,15 @@
 import argparse
 import json
 import struct
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-import orders
+from confluent_kafka import KafkaError, Producer
 
-STATUSES = list(orders.STATUS_WEIGHTS)
+from orders import STATUSES, Event, orders
+
 double = struct.Struct("<d").pack
 
 Order = dict[str, Any]
@@ -114,17 +116,45 @@ class Encoding(NamedTuple):
 ENCODINGS = {"Avro": Encoding(1, json.dumps(AVRO_SCHEMA), avro), "Protobuf": Encoding(2, PROTOBUF_SCHEMA, protobuf)}
 
 
+def write(bootstrap: str, topic: str, events: Iterable[Event]) -> None:
+    failures: list[KafkaError] = []
+    producer = Producer(
+        {
+            "bootstrap.servers": bootstrap,
+            "compression.type": "lz4",
+            "enable.idempotence": True,
+            # Full batches of the size that `peers/generate` writes.
+            "batch.size": 100_000,
+            "linger.ms": 1000,
+            "partitioner": "murmur2_random",
+            "delivery.report.only.error": True,
+            "on_delivery": lambda error, _message: failures.append(error),
+        }
+    )
+    for key, value, trace, timestamp in events:
+        while not failures:
+            try:
+                producer.produce(
+                    topic, value, key, timestamp=timestamp, headers=[("trace", trace), ("source", b"checkout")]
+                )
+                break
+            except BufferError:
+                producer.poll(0.02)
+    if producer.flush(120) or failures:
+        sys.exit(f"Could not write to {topic}: {failures[0].str() if failures else 'it timed out'}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bootstrap", help="HOST:PORT")
-    parser.add_argument("topic")
     parser.add_argument("encoding", choices=ENCODINGS)
-    parser.add_argument("count", type=int)
+    parser.add_argument("--broker", required=True, help="HOST:PORT")
+    parser.add_argument("--topic", required=True, help="a topic that exists")
+    parser.add_argument("--records", required=True, type=int)
     args = parser.parse_args()
     schema_id, _, encode = ENCODINGS[args.encoding]
     frame = struct.pack(">bI", 0, schema_id)
-    events = (event._replace(value=frame + encode(json.loads(event.value))) for event in orders.orders(args.count))
-    orders.fill(args.bootstrap, args.topic, events)
+    events = (event._replace(value=frame + encode(json.loads(event.value))) for event in orders(args.records))
+    write(args.broker, args.topic, events)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from measure import Pipeline, Run, run
-from report import Line, megabytes, spread, versus
-from rig import HAYSTACK, ORDERS, Failed, Rig
+from measure import in_turns, peak_bytes
+from report import Line, cell, fits, versus
+from rig import ORDERS, TEN_MILLION, Failed, Rig
 
 # An order's amount follows from its items' prices and quantities, so there is something to find.
 LARGE = "amount>=1500"
@@ -14,19 +14,13 @@ SIDES = "[.amount >= 1500, .status, .currency, .channel, .shipping.city, .items[
 TYPES = "map_values(type)"
 
 
-def timed(rig: Rig, contenders: list[Pipeline]) -> list[list[Run]]:
-    """As `race` does, for contenders that do not print the same lines."""
-    rounds = [[run(rig, pipeline) for pipeline in contenders] for _ in range(1 + rig.runs)]
-    return [list(runs) for runs in zip(*rounds[1:], strict=True)]
-
-
 def beside_jq(rig: Rig, task: str, arguments: list[str], program: str) -> Line:
     topic = rig.filled(ORDERS)
     ours = [rig.klane(arguments[0], topic, *arguments[1:])]
-    klane, kcat = timed(rig, [ours, [rig.kcat(topic), ["jq", "-c", program]]])
+    klane, kcat = in_turns(rig, [ours, rig.jq(topic, program)])
     if not klane[0].lines or kcat[0].lines != ORDERS.records:
         raise Failed(f"klane printed {klane[0].lines} lines, and jq {kcat[0].lines} for {ORDERS.records} records")
-    return versus(task, klane, "`| jq`", kcat)
+    return versus(task, klane, "`| jq`", kcat, times=4)
 
 
 def explain(rig: Rig) -> Iterator[Line]:
@@ -38,8 +32,7 @@ def fields(rig: Rig) -> Iterator[Line]:
 
 
 def ten_million(rig: Rig) -> Iterator[Line]:
-    topic = rig.filled(HAYSTACK)
+    topic = rig.filled(TEN_MILLION)
     commands = {"explain": rig.klane("explain", topic, LARGE), "shape": rig.klane("shape", topic)}
-    for name, runs in zip(commands, timed(rig, [[command] for command in commands.values()]), strict=True):
-        peak = megabytes(max(one.peak_bytes for one in runs))
-        yield Line(f"`{name}` of 10M ({runs[0].lines:,} out)", f"{spread([one.seconds for one in runs])}, {peak}")
+    for name, runs in zip(commands, in_turns(rig, [[command] for command in commands.values()]), strict=True):
+        yield Line(f"`{name}` of 10M ({runs[0].lines:,} out)", cell(runs), target=fits(peak_bytes(runs), 500))

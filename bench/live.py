@@ -35,8 +35,8 @@ class Sent(NamedTuple):
 
 
 def pool() -> list[list[orders.Event]]:
-    events = orders.orders(BATCHES * BATCH_RECORDS)
-    return [list(itertools.islice(events, BATCH_RECORDS)) for _ in range(BATCHES)]
+    events = list(orders.orders(BATCHES * BATCH_RECORDS))
+    return [events[at : at + BATCH_RECORDS] for at in range(0, len(events), BATCH_RECORDS)]
 
 
 def sized(data: bytes) -> bytes:
@@ -70,7 +70,9 @@ def error_code(line: socket.socket) -> int:
 
 
 def create(bootstrap: str, topic: str) -> None:
-    orders.create_topic(bootstrap, topic, {"segment.bytes": SEGMENT_BYTES, "retention.bytes": SEGMENT_BYTES})
+    # By default a deleted segment stays on disk for a minute, which at the highest rate is over 10 GB.
+    settings = {"segment.bytes": SEGMENT_BYTES, "retention.bytes": SEGMENT_BYTES, "file.delete.delay.ms": "5000"}
+    orders.create_topic(bootstrap, topic, settings)
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -37,12 +38,14 @@ ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "tui": interactive.first_page,
     "idle": interactive.idle,
     "follow": tails.follow,
+    "flood": tails.flood,
     "slow": tails.slow_link,
     "filter": tails.filtered,
     "ten": headless.ten_million,
     "wide": headless.many_partitions,
     "index": indexed.million,
     "index10": indexed.ten_million,
+    "index100": indexed.hundred_million,
     "index500": indexed.many_partitions,
     "trace": tracing_rows.ten_topics,
     "counts": tracing_rows.counts,
@@ -57,7 +60,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[report.Line]]] = {
     "team": team.team,
     "soak": tails.soak,
 }
-ONLY_BY_NAME = {"soak"}
+ONLY_BY_NAME = ("index100", "soak")
 
 
 def klane_binary() -> str:
@@ -89,9 +92,10 @@ def cluster(bootstrap: str | None) -> Iterator[str]:
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all but soak)")
+    choices = f"any of {', '.join(ROWS)} (default: all but {' and '.join(ONLY_BY_NAME)})"
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=choices)
     parser.add_argument("-b", "--bootstrap", help="a scratch cluster to create topics on (default: lab/kafka)")
-    parser.add_argument("--runs", type=int, default=5, help="measured runs of each contender (default 5)")
+    parser.add_argument("--runs", type=int, default=5, help="the most measured runs of each contender (default 5)")
     args = parser.parse_args()
     if unknown := [row for row in args.rows if row not in ROWS]:
         parser.error(f"no row is named {unknown[0]}; choose from {', '.join(ROWS)}")
@@ -110,12 +114,14 @@ def main() -> int:
         rig = Rig(klane, bootstrap, args.runs, Path(scratch))
         print(report.heading(rig), flush=True)
         for name in args.rows or [row for row in ROWS if row not in ONLY_BY_NAME]:
+            began = time.monotonic()
             try:
                 for line in ROWS[name](rig):
                     print(line.markdown(), flush=True)
             except Failed as failure:
                 print(report.Line(name, f"**failed**: {failure}").markdown(), flush=True)
                 failed = True
+            print(f"The row {name} took {time.monotonic() - began:.0f} s.", file=sys.stderr)
     return int(failed)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import signal
+import statistics
 import subprocess
 import threading
 import time
@@ -12,7 +13,10 @@ from dataclasses import dataclass
 
 from rig import Command, Failed, Rig
 
-TIME_LIMIT_SECONDS = 600
+# Enough to index 100M records.
+TIME_LIMIT_SECONDS = 1800
+# A contender is not run again once it has been timed for this long.
+ENOUGH_SECONDS = 4
 
 Pipeline = list[Command]
 
@@ -22,6 +26,18 @@ class Run:
     seconds: float
     peak_bytes: int
     lines: int
+
+
+# The slow passes of kcat, by their commands. Rows that need the same pass share it.
+slow_passes: dict[str, Run] = {}
+
+
+def median(runs: list[Run]) -> float:
+    return statistics.median(one.seconds for one in runs)
+
+
+def peak_bytes(runs: list[Run]) -> int:
+    return max(one.peak_bytes for one in runs)
 
 
 @contextlib.contextmanager
@@ -82,15 +98,33 @@ def run(rig: Rig, pipeline: Pipeline) -> Run:
     return Run(seconds, int(usage.read_text()) * 1024, int(count))
 
 
+def first_run(rig: Rig, pipeline: Pipeline) -> list[Run]:
+    """It only warms caches, unless it is so slow that it is the only one."""
+    first = slow_passes.get(repr(pipeline)) or run(rig, pipeline)
+    if first.seconds < ENOUGH_SECONDS:
+        return []
+    if pipeline[0][0] == "kcat":
+        slow_passes[repr(pipeline)] = first
+    return [first]
+
+
+def in_turns(rig: Rig, contenders: list[Pipeline]) -> list[list[Run]]:
+    """Runs the contenders in turns, so that noise falls on all alike."""
+    measured = [first_run(rig, pipeline) for pipeline in contenders]
+    for _ in range(rig.runs):
+        for pipeline, runs in zip(contenders, measured, strict=True):
+            if sum(one.seconds for one in runs) < ENOUGH_SECONDS:
+                runs.append(run(rig, pipeline))
+    return measured
+
+
 def race(rig: Rig, contenders: list[Pipeline]) -> list[list[Run]]:
-    """Runs the contenders in turns, so that noise falls on all alike. The first round only warms caches."""
-    rounds = []
-    for _ in range(1 + rig.runs):
-        rounds.append([run(rig, pipeline) for pipeline in contenders])
-        counts = [one.lines for one in rounds[-1]]
-        if set(counts) != {rounds[0][0].lines} or not counts[0]:
-            raise Failed(f"the contenders must print the same records, but printed {counts}")
-    return [list(runs) for runs in zip(*rounds[1:], strict=True)]
+    """For contenders that must print as many lines as each other."""
+    measured = in_turns(rig, contenders)
+    counts = [sorted({one.lines for one in runs}) for runs in measured]
+    if counts != [counts[0][:1]] * len(counts) or not counts[0][0]:
+        raise Failed(f"the contenders must print the same records, but printed {counts}")
+    return measured
 
 
 def time_to_stop(rig: Rig, command: Command, after_seconds: float) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import Run
+from measure import Run, median, peak_bytes
 from rig import Rig, output_of
 
 
@@ -17,6 +17,7 @@ class Line(NamedTuple):
     klane: str
     rival: str = ""
     ratio: str = ""
+    target: str = ""
 
     def markdown(self) -> str:
         return "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in self) + " |"
@@ -30,8 +31,8 @@ def heading(rig: Rig) -> str:
         f"{processor[1] if processor else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
         f"{memory:.0f} GiB, load {os.getloadavg()[0]:.1f} at the start. "
         f"{output_of([rig.binary, '--version']).strip()}; kcat{f' {kcat[1]} with {kcat[2]}' if kcat else ''}. "
-        f"Median (range) of {rig.runs} runs, and peak memory.\n\n"
-        f"{Line('Task', 'klane', 'Peer', 'Peer / klane').markdown()}\n|---|---|---|---|"
+        "Times are medians, and sizes are peak memory.\n\n"
+        f"{Line('Task', 'klane', 'Peer', 'Peer / klane', 'Target').markdown()}\n|---|---|---|---|---|"
     )
 
 
@@ -42,18 +43,45 @@ def duration(seconds: float) -> str:
 
 
 def spread(seconds: Sequence[float]) -> str:
-    return f"{duration(statistics.median(seconds))} ({duration(min(seconds))} to {duration(max(seconds))})"
+    if len(seconds) == 1:
+        return f"{duration(seconds[0])} (one run)"
+    extremes = f"{duration(min(seconds))} to {duration(max(seconds))}"
+    return f"{duration(statistics.median(seconds))} ({len(seconds)} runs, {extremes})"
 
 
 def megabytes(size: int) -> str:
     return f"{size / 1e6:.0f} MB"
 
 
-def versus(task: str, klane: list[Run], rival_name: str, rival: list[Run]) -> Line:
-    def cell(runs: list[Run]) -> str:
-        return f"{spread([run.seconds for run in runs])}, {megabytes(max(run.peak_bytes for run in runs))}"
+def cell(runs: list[Run]) -> str:
+    return f"{spread([run.seconds for run in runs])}, {megabytes(peak_bytes(runs))}"
 
-    ours, theirs = (statistics.median(run.seconds for run in runs) for runs in (klane, rival))
-    return Line(
-        f"{task} ({klane[0].lines:,} out)", cell(klane), f"{rival_name}: {cell(rival)}", f"{theirs / ours:.2f}×"
-    )
+
+def verdict(target: str, met: bool) -> str:
+    return f"{target}: {'met' if met else '**missed**'}"
+
+
+def within(seconds: float, limit: float) -> str:
+    return verdict(f"{limit * 1000:g} ms", seconds <= limit)
+
+
+def fits(size: int, most_megabytes: int) -> str:
+    return verdict(f"{most_megabytes} MB", size <= most_megabytes * 10**6)
+
+
+def versus(task: str, klane: list[Run], rival_name: str, rival: list[Run], times: float | None = None) -> Line:
+    """The target, if there is one, is to be so many times as fast."""
+    ratio = median(rival) / median(klane)
+    target = "" if times is None else verdict(f"{times:,g}×", ratio >= times)
+    title = f"{task} ({klane[0].lines:,} out)"
+    return Line(title, cell(klane), f"{rival_name}: {cell(rival)}", f"{ratio:,.2f}×", target)
+
+
+def percentiles(task: str, seconds: list[float], limit: float) -> Line:
+    """The target is for the 99th."""
+    cuts = statistics.quantiles(seconds, n=100, method="inclusive")
+    return Line(task, f"p50 {duration(cuts[49])}, p99 {duration(cuts[98])}", target=f"p99 {within(cuts[98], limit)}")
+
+
+def key_line(title: str, seconds: list[float]) -> Line:
+    return percentiles(f"{title}: key to screen ({len(seconds)} keys)", seconds, 0.016)

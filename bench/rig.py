@@ -11,13 +11,10 @@ from pathlib import Path
 import orders
 
 ROOT = Path(__file__).resolve().parent.parent
-GENERATOR = [sys.executable, "-B", str(ROOT / "bench/orders.py")]
-KCAT_TUNING = (
-    "fetch.wait.max.ms=10",
-    "queued.min.messages=10000000",
-    "queued.max.messages.kbytes=2097151",
-    "max.partition.fetch.bytes=16000000",
-)
+KCAT_FETCHES = ("fetch.wait.max.ms=10", "max.partition.fetch.bytes=16000000")
+KCAT_TUNING = (*KCAT_FETCHES, "queued.min.messages=10000000", "queued.max.messages.kbytes=2097151")
+# For a topic that is larger than the machine's memory.
+KCAT_BOUNDED = (*KCAT_FETCHES, "queued.min.messages=2000000", "queued.max.messages.kbytes=1048576")
 
 Command = list[str]
 
@@ -30,14 +27,24 @@ class Failed(Exception):
 class Topic:
     name: str
     records: int
-    generator_flag: str
     partitions: int = orders.PARTITIONS
+    writer: tuple[str, ...] = orders.GENERATOR
 
 
-ORDERS = Topic("orders", 1_000_000, "--count")
-SINGLE = Topic("orders-1p", 1_000_000, "--count", 1)
-HAYSTACK = Topic("orders-10m", 10_000_000, "--haystack")
-WIDE = Topic("orders-500p", 1_000_000, "--count", 500)
+ORDERS = Topic("orders", 1_000_000)
+SINGLE = Topic("orders-1p", 1_000_000, partitions=1)
+WIDE = Topic("orders-500p", 1_000_000, partitions=500)
+TEN_MILLION = Topic("orders-ten-million", 10_000_000)
+HUNDRED_MILLION = Topic("orders-hundred-million", 100_000_000)
+
+
+def python_program(name: str) -> tuple[str, ...]:
+    return (sys.executable, "-B", str(ROOT / "bench" / name))
+
+
+def lab_folder(port: int) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("LAB_DIR") or cache / f"kafka-lab/{port}")
 
 
 def output_of(command: Command) -> str:
@@ -58,6 +65,9 @@ class Rig:
     scratch: Path
     authority: Path | None = None
 
+    def port(self) -> int:
+        return int(self.bootstrap.rpartition(":")[2])
+
     def security(self) -> Command:
         return ["-Xsecurity.protocol=ssl", f"-Xssl.ca.location={self.authority}"] if self.authority else []
 
@@ -70,9 +80,12 @@ class Rig:
     def klane(self, *arguments: str) -> Command:
         return [self.binary, "-b", self.bootstrap, *self.security(), *arguments]
 
-    def kcat(self, topic: str, *arguments: str, tuned: bool = True) -> Command:
-        tuning = [f"-X{setting}" for setting in KCAT_TUNING if tuned]
+    def kcat(self, topic: str, *arguments: str, settings: tuple[str, ...] = KCAT_TUNING) -> Command:
+        tuning = [f"-X{setting}" for setting in settings]
         return ["kcat", "-C", "-e", "-q", "-b", self.bootstrap, "-t", topic, *self.security(), *tuning, *arguments]
+
+    def jq(self, topic: str, program: str) -> list[Command]:
+        return [self.kcat(topic), ["jq", "-c", program]]
 
     def written_to(self, topic: str) -> int | None:
         """The sum of a topic's end offsets, or None if there is no such topic."""
@@ -88,8 +101,9 @@ class Rig:
         """Fills the topic if it is missing, and returns its name."""
         if self.written_to(topic.name) is None:
             print(f"Filling {topic.name} with {topic.records:,} records", file=sys.stderr)
-            size = [topic.generator_flag, str(topic.records), f"--partitions={topic.partitions}"]
-            output_of([*GENERATOR, self.bootstrap, topic.name, *size])
+            orders.create_topic(self.bootstrap, topic.name, {"retention.ms": "-1"}, topic.partitions)
+            flags = [f"--broker={self.bootstrap}", f"--topic={topic.name}", f"--records={topic.records}"]
+            output_of([*topic.writer, *flags])
         if (held := self.written_to(topic.name)) != topic.records:
             raise Failed(f"{topic.name} has {held} records, not {topic.records}. Delete it, or run `lab/kafka wipe`.")
         return topic.name

@@ -4,12 +4,13 @@ import contextlib
 import dataclasses
 import itertools
 import os
-import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
@@ -17,7 +18,7 @@ from confluent_kafka.cimpl import NewTopic
 
 import measure
 import scale_cluster
-from report import Line, duration, megabytes, spread, versus
+from report import Line, duration, fits, key_line, megabytes, spread, verdict, versus, within
 from rig import ROOT, Command, Failed, Rig, output_of
 from scale_cluster import COMMITTED, RECORDS, Server, group_name, serving, topic_name
 from terminal import Terminal, on_terminal
@@ -27,12 +28,32 @@ TOPICS_AT_ONCE = 200
 # A cluster of its own, since so many topics would slow every other row.
 LAB = ["env", "-u", "LAB_DIR", "LAB_PORT=27092", "LAB_HEAP=1g", "LAB_REPLICAS=1", str(ROOT / "lab/kafka")]
 LOAD_SECONDS = 60
-START_SECONDS = 4
+START_SECONDS, STARTS = 4, 3
 # The longest of the lanes' periods.
 WINDOW_SECONDS = 60
 # Down the topics and back up, then to the help and back.
 KEYS = [b"j"] * 20 + [b"k"] * 20 + [b"?", b"\x1b"]
 KEY_GAP_SECONDS = 0.2
+
+
+class Targets(NamedTuple):
+    names_seconds: float
+    megabytes: int
+    figures_seconds: float | None = None
+    idle_share: float | None = None
+
+
+def commit(admin: AdminClient, group: str, topics: list[str]) -> None:
+    """A coordinator that is still loading refuses each partition, and that raises nothing."""
+    offsets = [TopicPartition(*at, COMMITTED) for at in itertools.product(topics, range(PARTITIONS))]
+    deadline = time.monotonic() + LOAD_SECONDS
+    while True:
+        answer = admin.alter_consumer_group_offsets([ConsumerGroupTopicPartitions(group, offsets)])[group].result()
+        if not (errors := [partition.error for partition in answer.topic_partitions if partition.error]):
+            return
+        if time.monotonic() > deadline:
+            raise KafkaException(errors[0])
+        time.sleep(0.5)
 
 
 def fill(bootstrap: str) -> None:
@@ -58,10 +79,7 @@ def fill(bootstrap: str) -> None:
         if producer.flush(300):
             raise Failed("the records did not reach the topics")
     for number in range(GROUPS):
-        read = itertools.product(names[number::GROUPS], range(PARTITIONS))
-        commits = ConsumerGroupTopicPartitions(group_name(number), [TopicPartition(*at, COMMITTED) for at in read])
-        for committed in admin.alter_consumer_group_offsets([commits]).values():
-            committed.result()
+        commit(admin, group_name(number), names[number::GROUPS])
 
 
 @contextlib.contextmanager
@@ -89,6 +107,7 @@ def start_up(rig: Rig, patterns: list[str]) -> list[float]:
     """The seconds from the start of the process until each pattern is on the screen."""
     began, seen = time.perf_counter(), dict[str, float]()
     with on_terminal(rig.klane(), rig.environment()) as terminal:
+        # Emulating is slow, so it waits until the arrival times have been taken.
         for arrived, chunk in terminal.listen(START_SECONDS):
             terminal.emulator.feed(chunk)
             seen |= {
@@ -116,7 +135,7 @@ def key_times(terminal: Terminal) -> list[float]:
     return seconds
 
 
-def rows(rig: Rig, title: str, partitions: int, counter: Server, counted: Command) -> Iterator[Line]:
+def rows(rig: Rig, title: str, partitions: int, counter: Server, counted: Command, targets: Targets) -> Iterator[Line]:
     patterns = milestones(partitions)
     with on_terminal(counted, rig.environment()) as terminal:
         terminal.until(patterns[-1])
@@ -124,13 +143,17 @@ def rows(rig: Rig, title: str, partitions: int, counter: Server, counted: Comman
         cpu, at_first = cpu_seconds(terminal), counter.lane_requests.value
         terminal.listen(WINDOW_SECONDS)
         cpu, idle = cpu_seconds(terminal) - cpu, counter.lane_requests.value - at_first
-        keys = statistics.quantiles(key_times(terminal), n=100, method="inclusive")
+        keys = key_times(terminal)
         typing, peak = counter.lane_requests.value - at_first - idle, terminal.peak_bytes()
-    names, counts, lags = zip(*(start_up(rig, patterns) for _ in range(rig.runs)), strict=True)
-    yield Line(f"{title}: start to names", spread(names))
-    yield Line(f"{title}: start to every count and lag", spread(list(map(max, counts, lags))))
-    yield Line(f"{title}: key to screen", f"p50 {duration(keys[49])}, p99 {duration(keys[98])}")
-    yield Line(f"{title}: idle CPU, and peak memory", f"{cpu / WINDOW_SECONDS:.2%} of a core, {megabytes(peak)}")
+    names, counts, lags = zip(*(start_up(rig, patterns) for _ in range(min(rig.runs, STARTS))), strict=True)
+    figures, share = list(map(max, counts, lags)), cpu / WINDOW_SECONDS
+    yield Line(f"{title}: start to names", spread(names), target=within(median(names), targets.names_seconds))
+    target = within(median(figures), targets.figures_seconds) if targets.figures_seconds else ""
+    yield Line(f"{title}: start to every count and lag", spread(figures), target=target)
+    yield key_line(title, keys)
+    target = verdict(f"{targets.idle_share:.0%}", share <= targets.idle_share) if targets.idle_share else ""
+    yield Line(f"{title}: idle CPU", f"{share:.2%} of a core", target=target)
+    yield Line(f"{title}: peak memory", megabytes(peak), target=fits(peak, targets.megabytes))
     yield Line(f"{title}: lane requests a minute", f"{idle} idle, {typing} under {1 / KEY_GAP_SECONDS:.0f} keys/s")
 
 
@@ -138,7 +161,9 @@ def real(rig: Rig) -> Iterator[Line]:
     title = f"{TOPICS:,} topics, {TOPICS * PARTITIONS:,} partitions, {GROUPS:,} groups"
     with large_lab() as bootstrap, serving(bootstrap) as relay:
         rig = dataclasses.replace(rig, bootstrap=bootstrap)
-        yield from rows(rig, title, PARTITIONS, relay, rig.klane(f"--broker-map={bootstrap}={relay.address}"))
+        relayed = rig.klane(f"--broker-map={bootstrap}={relay.address}")
+        targets = Targets(names_seconds=0.15, megabytes=60, figures_seconds=0.5, idle_share=0.01)
+        yield from rows(rig, title, PARTITIONS, relay, relayed, targets)
         listing = [[rig.klane("topics"), ["grep", "topic-"]], [["kcat", "-b", bootstrap, "-L"], ["grep", "topic-"]]]
         klane, kcat = measure.race(rig, listing)
         yield versus(f"{title}: list with counts and sizes", klane, "names only", kcat)
@@ -152,4 +177,4 @@ def simulated(rig: Rig) -> Iterator[Line]:
     )
     with serving() as cluster:
         rig = dataclasses.replace(rig, bootstrap=cluster.address)
-        yield from rows(rig, title, partitions, cluster, rig.klane())
+        yield from rows(rig, title, partitions, cluster, rig.klane(), Targets(names_seconds=1, megabytes=200))

@@ -8,17 +8,18 @@ import random
 import re
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import live
 from indexed import apart, figure
 from interactive import RECORD_PATTERN
 from measure import run
-from report import Line, duration, megabytes
-from rig import ROOT, Failed, Rig
+from orders import REFUNDS_QUERY
+from report import Line, duration, fits, key_line, megabytes, verdict, within
+from rig import Failed, Rig, python_program
 from terminal import Link, Terminal, on_terminal
 
 # What the rows press and look for. The patterns are regular expressions, tried on each line of the screen.
@@ -28,9 +29,10 @@ HELP_PATTERN = r"[─━] Keys"
 ROW_TIME_PATTERN = r"(\d\d):(\d\d):(\d\d\.\d{3}) .*ord-"
 
 TOPIC = "bench-live"
-RATE, LIMIT_SECONDS, WATCH_SECONDS, KEY_PRESSES = 100_000, 180, 10, 200
+RATE, FLOOD_RATE = 100_000, 1_000_000
+LIMIT_SECONDS, WATCH_SECONDS, KEY_PRESSES = 180, 10, 200
 SLOW_LINK = Link(bytes_per_second=64_000, round_trip_seconds=0.2)
-FILTER_RATE, FILTER_SECONDS, FILTER_QUERY = 300_000, 15, "status=REFUNDED amount>=500"
+FILTER_RATE, FILTER_SECONDS = 300_000, 15
 SOAK_TOPIC, SOAK_RATE, SOAK_MINUTES = "bench-soak", 5_000, 20
 
 
@@ -38,7 +40,7 @@ SOAK_TOPIC, SOAK_RATE, SOAK_MINUTES = "bench-soak", 5_000, 20
 def traffic(rig: Rig, topic: str, rate: int, seconds: float) -> Iterator[None]:
     live.create(rig.bootstrap, topic)
     before = rig.written_to(topic) or 0
-    command = [sys.executable, "-B", str(ROOT / "bench/live.py"), rig.bootstrap, topic, str(rate)]
+    command = [*python_program("live.py"), rig.bootstrap, topic, str(rate)]
     with subprocess.Popen([*command, f"--seconds={seconds}"], stdout=subprocess.DEVNULL) as producer:
         try:
             while (rig.written_to(topic) or 0) < before + rate:
@@ -46,7 +48,8 @@ def traffic(rig: Rig, topic: str, rate: int, seconds: float) -> Iterator[None]:
                     raise Failed(f"the producer exited with {producer.returncode}")
                 time.sleep(0.5)
             yield
-            if producer.poll():
+            # Even after a clean exit, the rest of the measurement was of a quiet topic.
+            if producer.poll() is not None:
                 raise Failed(f"the producer exited with {producer.returncode} during the measurement")
         finally:
             producer.terminate()
@@ -94,31 +97,53 @@ def staleness(terminal: Terminal) -> list[float]:
     return ages[1:]
 
 
-def tail_rows(rig: Rig, title: str, presses: int, link: Link | None) -> Iterator[Line]:
-    with traffic(rig, TOPIC, RATE, LIMIT_SECONDS), following(rig, TOPIC, link) as terminal:
+class Followed(NamedTuple):
+    rate: float
+    key_seconds: list[float]
+    worst_age: float
+    bytes_per_second: float
+    peak_bytes: int
+
+
+def followed(rig: Rig, rate: int, presses: int, link: Link | None = None) -> Followed:
+    with traffic(rig, TOPIC, rate, LIMIT_SECONDS), following(rig, TOPIC, link) as terminal:
         written, began = rig.written_to(TOPIC) or 0, time.perf_counter()
         terminal.watch(1)
         received = terminal.bytes_received
         ages = staleness(terminal)
         output = (terminal.bytes_received - received) / WATCH_SECONDS
         terminal.watch(1)
-        keys = statistics.quantiles(key_latencies(terminal, presses), n=100, method="inclusive")
-        rate = ((rig.written_to(TOPIC) or 0) - written) / (time.perf_counter() - began)
+        keys = key_latencies(terminal, presses)
+        reached = ((rig.written_to(TOPIC) or 0) - written) / (time.perf_counter() - began)
         peak = terminal.peak_bytes()
-    if rate < 0.95 * RATE:
-        raise Failed(f"the topic took only {rate:,.0f} records/s. Run it on an idle machine.")
-    title = f"{title} {rate:,.0f} records/s"
-    yield Line(f"{title}: key to screen ({presses} keys)", f"p50 {duration(keys[49])}, p99 {duration(keys[98])}")
-    yield Line(f"{title}: age of the newest row, at worst", duration(max(ages)))
-    yield Line(f"{title}: output, and peak memory", f"{output / 1000:.1f} kB/s, {megabytes(peak)}")
+    if reached < 0.95 * RATE:
+        raise Failed(f"the topic took only {reached:,.0f} records/s. Run it on an idle machine.")
+    return Followed(reached, keys, max(ages), output, peak)
+
+
+def tail_rows(title: str, tail: Followed, targets: bool = True) -> Iterator[Line]:
+    title, output = f"{title} {tail.rate:,.0f} records/s", tail.bytes_per_second / 1000
+    lines = [
+        key_line(title, tail.key_seconds),
+        Line(f"{title}: age of the newest row, at worst", duration(tail.worst_age), target=within(tail.worst_age, 0.5)),
+        Line(f"{title}: output", f"{output:.1f} kB/s", target=verdict("30 kB/s", output <= 30)),
+        Line(f"{title}: peak memory", megabytes(tail.peak_bytes), target=fits(tail.peak_bytes, 100)),
+    ]
+    return (line if targets else line._replace(target="") for line in lines)
 
 
 def follow(rig: Rig) -> Iterator[Line]:
-    return tail_rows(rig, "TUI following", KEY_PRESSES, None)
+    return tail_rows("TUI following", followed(rig, RATE, KEY_PRESSES))
+
+
+def flood(rig: Rig) -> Iterator[Line]:
+    """Where the machine cannot produce so many, the producer and the broker take all the CPU that they can get."""
+    return tail_rows("TUI following, with 1M asked for,", followed(rig, FLOOD_RATE, KEY_PRESSES))
 
 
 def slow_link(rig: Rig) -> Iterator[Line]:
-    return tail_rows(rig, "TUI over 64 kB/s and 200 ms, following", KEY_PRESSES // 5, SLOW_LINK)
+    tail = followed(rig, RATE, KEY_PRESSES // 5, SLOW_LINK)
+    return tail_rows("TUI over 64 kB/s and 200 ms, following", tail, targets=False)
 
 
 def filtered(rig: Rig) -> Iterator[Line]:
@@ -127,7 +152,7 @@ def filtered(rig: Rig) -> Iterator[Line]:
     matches = [sum(order["status"] == "REFUNDED" and order["amount"] >= 500 for order in batch) for batch in orders]
     expected = sum(itertools.islice(itertools.cycle(matches), FILTER_RATE * FILTER_SECONDS // live.BATCH_RECORDS))
     live.create(rig.bootstrap, TOPIC)
-    command = rig.klane("tail", TOPIC, FILTER_QUERY, "-n", str(expected), "-o", "json")
+    command = rig.klane("tail", TOPIC, REFUNDS_QUERY, "-n", str(expected), "-o", "json")
     with subprocess.Popen(command, env=rig.environment(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as tail:
         try:
             if not tail.stderr or b"following" not in tail.stderr.readline():
@@ -146,10 +171,9 @@ def filtered(rig: Rig) -> Iterator[Line]:
     )
 
 
-def soak(rig: Rig) -> Iterator[Line]:
-    rig = apart(rig)
+def soak(plain: Rig) -> Iterator[Line]:
     samples = []
-    with traffic(rig, SOAK_TOPIC, SOAK_RATE, SOAK_MINUTES * 60 + LIMIT_SECONDS):
+    with apart(plain) as rig, traffic(rig, SOAK_TOPIC, SOAK_RATE, SOAK_MINUTES * 60 + LIMIT_SECONDS):
         run(rig, [rig.klane("index", "sync", SOAK_TOPIC, "--auto")])
         with following(rig, SOAK_TOPIC) as terminal:
             process = Path(f"/proc/{terminal.process.pid}")

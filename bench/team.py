@@ -6,7 +6,6 @@ import itertools
 import json
 import operator
 import random
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from urllib.parse import quote, urlsplit
 
 from indexed import apart
 from live import PRODUCE
-from report import Line, duration
+from report import Line, percentiles
 from rig import ORDERS, Failed, Rig
 from scale_cluster import FETCH, Server, serving
 from terminal import Terminal, on_terminal
@@ -82,9 +81,14 @@ def requests(relay: Server) -> int:
     return sum(count for key, count in enumerate(relay.requests_by_key[:]) if key not in (FETCH, PRODUCE))
 
 
-def team(rig: Rig) -> Iterator[Line]:
-    rig.filled(ORDERS)
-    with serving(rig.bootstrap) as server, serving(rig.bootstrap) as users, contextlib.ExitStack() as running:
+def team(plain: Rig) -> Iterator[Line]:
+    plain.filled(ORDERS)
+    with (
+        apart(plain) as rig,
+        serving(rig.bootstrap) as server,
+        serving(rig.bootstrap) as users,
+        contextlib.ExitStack() as running,
+    ):
 
         def in_a_window(terminals: list[Terminal]) -> list[int]:
             """The server's requests, the terminals', and those of the terminals' that are about the whole cluster."""
@@ -93,11 +97,11 @@ def team(rig: Rig) -> Iterator[Line]:
             after = [requests(server), requests(users), users.lane_requests.value]
             return list(map(operator.sub, after, before))
 
-        address = running.enter_context(publishing(apart(rig), f"--broker-map={rig.bootstrap}={server.address}"))
+        address = running.enter_context(publishing(rig, f"--broker-map={rig.bootstrap}={server.address}"))
         pass_time([], SETTLE_SECONDS)
         alone, _, _ = in_a_window([])
         attach = rig.klane(f"--broker-map={rig.bootstrap}={users.address}", f"--attach={TOPIC}")
-        terminals = [running.enter_context(on_terminal(attach, apart(rig).environment())) for _ in range(TERMINALS)]
+        terminals = [running.enter_context(on_terminal(attach, rig.environment())) for _ in range(TERMINALS)]
         for terminal in terminals:
             terminal.until(r"attached \d")
         pass_time(terminals, SETTLE_SECONDS)
@@ -105,7 +109,7 @@ def team(rig: Rig) -> Iterator[Line]:
             asking = pool.map(client, itertools.repeat(address), range(CLIENTS))
             served, own, own_lanes = in_a_window(terminals)
             seconds = list(itertools.chain.from_iterable(asking))
-    title, reads = f"{CLIENTS} API clients and {TERMINALS} attached TUIs", statistics.quantiles(seconds, n=100)
+    title = f"{CLIENTS} API clients and {TERMINALS} attached TUIs"
     yield Line(f"{title}: lane requests a minute", f"{served + own_lanes}, and {alone} with none")
     yield Line(f"{title}: requests a minute for their tail panes", f"{own - own_lanes}, beside fetches")
-    yield Line(f"{title}: a table ({len(seconds):,} reads)", f"p50 {duration(reads[49])}, p99 {duration(reads[98])}")
+    yield percentiles(f"{title}: a table ({len(seconds):,} reads)", seconds, 0.005)
