@@ -15,6 +15,7 @@ mod mcp;
 mod oncall;
 mod path;
 mod recall;
+mod released;
 mod reports;
 mod serve;
 #[path = "../support/mod.rs"]
