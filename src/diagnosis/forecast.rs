@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::group_analysis::{GroupAnalysis, between};
 use super::topics::{topic_configs, topic_sizes, topic_watermarks};
 use crate::model::text;
-use crate::projection::{GroupOffsets, LaneId, PartitionOffsets};
+use crate::projection::{GroupOffsets, LaneId, PartitionOffsets, Snapshot, Topic};
 
 /// Changes of lag smaller than these shares of what was written meanwhile are noise.
 const GROWTH: f64 = 0.1;
@@ -110,26 +110,46 @@ pub struct Expiry {
     pub config: &'static str,
 }
 
-impl Expiry {
-    /// `None` also where nothing expires.
-    pub(super) fn of(analysis: &GroupAnalysis, commit: &PartitionOffsets) -> Option<Self> {
-        let lag = commit.lag().filter(|_| analysis.has_unread(commit))?;
-        let topic = analysis.snapshot.topology.as_ref()?.topics.get(&commit.topic)?;
-        let configs = topic_configs(analysis.snapshot, topic)?.as_ref().ok()?;
-        configs.get("cleanup.policy").filter(|policy| policy.contains("delete"))?;
+/// The limits at which a topic's old records are deleted.
+pub(super) struct Retention<'a> {
+    topic: &'a Topic,
+    millis: Option<f64>,
+    bytes: Option<f64>,
+}
+
+impl<'a> Retention<'a> {
+    /// `None` where nothing expires. The error is the lane that has not given the topic's configs.
+    pub fn of(snapshot: &'a Snapshot, name: &str) -> Result<Option<Self>, LaneId> {
+        let Some(topic) = snapshot.topology.as_ref().and_then(|topology| topology.topics.get(name)) else {
+            return Ok(None);
+        };
+        let Some(Ok(configs)) = topic_configs(snapshot, topic) else { return Err(LaneId::Configs) };
         let limit = |name| configs.get(name)?.parse::<u64>().ok().map(|limit| limit as f64);
+        let deletes = configs.get("cleanup.policy").is_some_and(|policy| policy.contains("delete"));
+        Ok(deletes.then(|| Self { topic, millis: limit("retention.ms"), bytes: limit("retention.bytes") }))
+    }
+
+    pub fn lacks_sizes(&self, snapshot: &Snapshot) -> bool {
+        self.bytes.is_some() && topic_sizes(snapshot, self.topic).is_none()
+    }
+}
+
+impl Expiry {
+    pub(super) fn of(analysis: &GroupAnalysis, commit: &PartitionOffsets, retention: &Retention) -> Option<Self> {
+        let lag = commit.lag().filter(|_| analysis.has_unread(commit))?;
+        let topic = retention.topic;
         let expiry = |config, limit: f64, used: f64, per_second: f64| {
             let left = Duration::try_from_secs_f64((limit - used).max(0.0) / per_second).ok()?;
             Some(Self { left, used: (used / limit.max(1.0) * 100.0).min(100.0) as u8, config })
         };
-        let by_time = limit("retention.ms").and_then(|limit| {
+        let by_time = retention.millis.and_then(|limit| {
             let age = match analysis.present_backlog(commit) {
                 Some(backlog) => between(backlog.written.from_ms?, analysis.offsets.read_at_ms),
                 None => analysis.behind(commit)?,
             };
             expiry("retention.ms", limit, age.as_millis() as f64, 1000.0)
         });
-        let by_size = limit("retention.bytes").and_then(|limit| {
+        let by_size = retention.bytes.and_then(|limit| {
             let marks =
                 topic_watermarks(analysis.snapshot, topic)?.partitions.get(usize::try_from(commit.partition).ok()?)?;
             let held = marks.records().filter(|&held| held > 0)?;
@@ -137,15 +157,6 @@ impl Expiry {
             expiry("retention.bytes", limit, lag as f64 * each, f64::from(marks.rate?) * each)
         });
         by_time.into_iter().chain(by_size).min_by_key(|expiry| expiry.left)
-    }
-
-    /// The lane that has not given what it takes to tell.
-    pub(super) fn missing_lane(analysis: &GroupAnalysis, commit: &PartitionOffsets) -> Option<LaneId> {
-        let topic = analysis.snapshot.topology.as_ref()?.topics.get(&commit.topic)?;
-        let Some(Ok(configs)) = topic_configs(analysis.snapshot, topic) else { return Some(LaneId::Configs) };
-        configs.get("cleanup.policy").filter(|policy| policy.contains("delete"))?;
-        configs.get("retention.bytes")?.parse::<u64>().ok()?;
-        topic_sizes(analysis.snapshot, topic).is_none().then_some(LaneId::LogDirs)
     }
 
     pub fn words(&self) -> String {

@@ -139,6 +139,7 @@ pub(super) struct GroupAnalysis<'a> {
     backlogs: &'a [Backlog],
     /// Only a group with something wrong pays for it.
     peers: OnceCell<Peers<'a>>,
+    stalls: OnceCell<Vec<(&'a PartitionOffsets, StallAnalysis)>>,
 }
 
 struct Peers<'a> {
@@ -161,7 +162,8 @@ impl<'a> GroupAnalysis<'a> {
         let backlogs = evidence.and_then(|evidence| evidence.backlogs.get(&group.name)).map_or(&[][..], Arc::as_ref);
         let group_probe =
             evidence.and_then(|evidence| evidence.group_probes.get(&group.name)).map(|group_probe| &**group_probe);
-        Some(Self { snapshot, group, offsets, group_probe, patience, backlogs, peers: OnceCell::new() })
+        let (peers, stalls) = Default::default();
+        Some(Self { snapshot, group, offsets, group_probe, patience, backlogs, peers, stalls })
     }
 
     /// `None` also if the last read of its commits failed.
@@ -384,9 +386,15 @@ impl<'a> GroupAnalysis<'a> {
         }
     }
 
+    /// In the order of the partitions.
+    pub fn stalls(&self) -> &[(&'a PartitionOffsets, StallAnalysis)] {
+        self.stalls.get_or_init(|| {
+            self.offsets.partitions.iter().filter_map(|commit| Some((commit, self.stall_at(commit)?))).collect()
+        })
+    }
+
     /// Every stall that is not ordinary.
     pub fn unusual_stalls(&self) -> impl Iterator<Item = (&'a PartitionOffsets, StallAnalysis)> + '_ {
-        let stalls = self.offsets.partitions.iter().filter_map(|commit| Some((commit, self.stall_at(commit)?)));
-        stalls.filter(|(_, stall)| stall.verdict != StallVerdict::Ordinary)
+        self.stalls().iter().filter(|(_, stall)| stall.verdict != StallVerdict::Ordinary).copied()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Total;
-use super::forecast::{Expiry, LagDirection, LagForecast};
+use super::forecast::{Expiry, LagDirection, LagForecast, Retention};
 use super::group_analysis::{GroupAnalysis, PATIENCE, StallAnalysis, StallVerdict};
 use super::undecided::UndecidedReason;
 use crate::model::Problem;
@@ -106,7 +106,8 @@ pub fn judged_detail(snapshot: &Snapshot, name: &str, patience: Duration) -> Opt
                 .map(|member| shared.entry(&member.id).or_insert_with(|| Arc::new(member.clone())).clone());
             let stall = analysis.stall_at(commit).filter(|_| analysis.has_unread(commit));
             let behind = analysis.behind(commit);
-            let expiry = Expiry::of(&analysis, commit);
+            let retention = Retention::of(snapshot, &commit.topic).ok().flatten();
+            let expiry = retention.and_then(|retention| Expiry::of(&analysis, commit, &retention));
             partitions.push(LagRow { offsets: commit.clone(), owner, behind, stall, expiry });
         }
     }
@@ -180,7 +181,7 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
         status: match &analysis {
             Some(_) if group.is_abandoned() => GroupStatus::Unremarkable,
             None if !group.is_abandoned() && !is_stale => GroupStatus::Undecided(UndecidedReason::NotReadYet),
-            Some(analysis) if error.is_none() => match status(analysis, &partitions, forecast, behind) {
+            Some(analysis) if error.is_none() => match status(analysis, topic, forecast, behind) {
                 GroupStatus::Unremarkable if is_stale || group.members.is_none() || analysis.offsets.gap.is_some() => {
                     GroupStatus::Unread
                 }
@@ -196,15 +197,15 @@ fn row(snapshot: &Snapshot, group: &Arc<Group>, topic: Option<&str>, patience: D
     }
 }
 
-fn status<'a>(
-    analysis: &GroupAnalysis<'a>,
-    partitions: &[&'a PartitionOffsets],
+fn status(
+    analysis: &GroupAnalysis,
+    topic: Option<&str>,
     forecast: Option<LagForecast>,
     behind: Option<Duration>,
 ) -> GroupStatus {
-    let unread = partitions.iter().filter(|commit| analysis.has_unread(commit));
-    let stalls = unread.filter_map(|commit| Some((commit, analysis.stall_at(commit)?)));
-    let worst = stalls
+    let is_listed = |commit: &PartitionOffsets| topic.is_none_or(|topic| &*commit.topic == topic);
+    let worst = (analysis.stalls().iter())
+        .filter(|(commit, _)| is_listed(commit) && analysis.has_unread(commit))
         .filter(|(_, stall)| {
             matches!(stall.verdict, StallVerdict::Stuck | StallVerdict::Stalled | StallVerdict::Unknown)
         })
@@ -221,17 +222,17 @@ fn status<'a>(
 }
 
 /// A group that more should be known about.
-pub struct SuspectGroup {
+pub struct SuspectGroup<'a> {
     pub group: Arc<str>,
     /// Further reads of its commits may settle it.
     pub is_undecided: bool,
     pub is_abandoned: bool,
     /// Where the record at the commit, and the commit's own past, have yet to be looked up. The oldest few.
-    pub unprobed: Vec<PartitionOffsets>,
+    pub unprobed: Vec<&'a PartitionOffsets>,
 }
 
 /// Those that have somebody to commit first, then by how long they have waited.
-pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<SuspectGroup> {
+pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<SuspectGroup<'_>> {
     let mut suspects = Vec::new();
     for group in snapshot.groups.iter().flat_map(|groups| groups.by_name.values()) {
         let Some(analysis) = GroupAnalysis::of_fresh(snapshot, group, patience) else {
@@ -249,7 +250,7 @@ pub fn suspects(snapshot: &Snapshot, patience: Duration) -> Vec<SuspectGroup> {
             let was_read_twice = commit.stall.is_some_and(|stall| stall.since < analysis.offsets.read_at);
             commit.committed.is_some() && is_unknown && (was_read_twice || analysis.is_only_backlog(commit))
         };
-        let unprobed = stalls.iter().map(|(commit, _)| *commit).filter(is_due).take(MOST_PROBES).cloned().collect();
+        let unprobed = stalls.iter().map(|(commit, _)| *commit).filter(is_due).take(MOST_PROBES).collect();
         let is_abandoned = analysis.is_abandoned();
         let worst = stalls.first();
         let may_be_a_marker = worst.is_some_and(|(commit, _)| !analysis.has_unread(commit));

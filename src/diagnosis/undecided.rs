@@ -32,8 +32,9 @@ impl<'a> GroupAnalysis<'a> {
         let mut reason = None;
         let mut has_backlog = false;
         let mut has_old_backlog = false;
+        let mut stalls = self.stalls().iter().peekable();
         for commit in self.offsets.partitions.iter().filter(|commit| commit.stall.is_some()) {
-            let stall = self.stall_at(commit);
+            let stall = stalls.next_if(|(stalled, _)| std::ptr::eq(*stalled, commit)).map(|(_, stall)| *stall);
             match stall.map(|stall| stall.verdict) {
                 Some(StallVerdict::Stuck | StallVerdict::Stalled) => return None,
                 Some(StallVerdict::Unknown) if self.is_undecided_at(commit) => {

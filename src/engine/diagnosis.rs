@@ -174,14 +174,12 @@ impl Engine {
         snapshot.evidence = Some(Arc::new(self.0.lanes.date_backlogs(topology, &attended).await));
         let mut suspects = diagnosis::suspects(&snapshot, PATIENCE);
         suspects.retain(|suspect| attended.groups.contains_key(&suspect.group));
-        if let Some(evidence) = self.probe_suspects(&snapshot, &suspects).await {
-            snapshot.evidence = Some(Arc::new(evidence));
-        }
-        Ok(snapshot)
+        let probed = self.probe_suspects(&snapshot, &suspects).await;
+        Ok(Snapshot { evidence: probed.map(Arc::new).or(snapshot.evidence), ..snapshot })
     }
 
     /// The snapshot's evidence, with a closer look at as many as one round allows. `None` if none was due.
-    async fn probe_suspects(&self, snapshot: &Snapshot, suspects: &[SuspectGroup]) -> Option<Evidence> {
+    async fn probe_suspects(&self, snapshot: &Snapshot, suspects: &[SuspectGroup<'_>]) -> Option<Evidence> {
         let known = snapshot.evidence.as_deref()?;
         let last = |suspect: &SuspectGroup| known.group_probes.get(&suspect.group);
         let is_due = |suspect: &&SuspectGroup| {
@@ -207,7 +205,7 @@ impl Engine {
         Some(evidence)
     }
 
-    async fn group_probe(&self, snapshot: &Snapshot, suspect: &SuspectGroup) -> GroupProbe {
+    async fn group_probe(&self, snapshot: &Snapshot, suspect: &SuspectGroup<'_>) -> GroupProbe {
         let unprobed = &suspect.unprobed;
         let asking: Vec<_> = unprobed.iter().map(|of| self.probe(of)).collect();
         let probes =

@@ -19,9 +19,26 @@ struct KnownKind {
     /// Tells the ways to the cluster apart, since each listener gives the brokers other addresses.
     listener: Option<u32>,
     #[serde(rename = "things")]
-    entities: BTreeMap<String, Facts>,
+    entities: BTreeMap<String, PackedFacts>,
     /// Those that the last look could not read, and when each last could be, if ever.
     unread: BTreeMap<String, Option<i64>>,
+}
+
+/// Facts in one allocation. As two strings each, a large cluster's leaders would take twenty times the memory.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Facts", into = "Facts")]
+struct PackedFacts(Box<[u8]>);
+
+impl From<Facts> for PackedFacts {
+    fn from(facts: Facts) -> Self {
+        Self(postcard::to_allocvec(&facts).unwrap_or_default().into())
+    }
+}
+
+impl From<PackedFacts> for Facts {
+    fn from(packed: PackedFacts) -> Self {
+        postcard::from_bytes(&packed.0).unwrap_or_default()
+    }
 }
 
 /// When a look was taken, and by whom.
@@ -88,7 +105,7 @@ impl LastSeen {
             }
         };
         for (name, facts) in observation.entities {
-            let old = before.entities.remove(&name);
+            let old = before.entities.remove(&name).map(Facts::from);
             let last_read = before.unread.get(&name).copied().unwrap_or(old.as_ref().map(|_| before.at));
             match (&old, &facts, last_read) {
                 (None, new, _) => {
@@ -106,12 +123,17 @@ impl LastSeen {
             if facts.is_none() {
                 now.unread.insert(name.clone(), last_read);
             }
-            now.entities.insert(name, facts.or(old).unwrap_or_default());
+            now.entities.insert(name, facts.or(old).unwrap_or_default().into());
         }
         for (name, old) in before.entities {
             let last_read = before.unread.get(&name).copied().unwrap_or(Some(before.at));
             if observation.is_whole {
-                record(&name, ChangeAction::Removed, last_read.unwrap_or(before.at), differences(&old, &[]));
+                record(
+                    &name,
+                    ChangeAction::Removed,
+                    last_read.unwrap_or(before.at),
+                    differences(&Facts::from(old), &[]),
+                );
             } else {
                 now.unread.insert(name.clone(), last_read);
                 now.entities.insert(name, old);

@@ -6,12 +6,12 @@ use std::time::Duration;
 use super::Severity::{self, Critical, Note, Warning};
 use super::stalls::{self, place_name};
 use super::{Candidates, FindingKind, FindingSubject, FindingText, counted, some_of};
-use crate::diagnosis::forecast::{Expiry, LagDirection, LagForecast};
+use crate::diagnosis::forecast::{Expiry, LagDirection, LagForecast, Retention};
 use crate::diagnosis::group_analysis::{GroupAnalysis, StallSource, StallStart, StallVerdict};
 use crate::diagnosis::undecided::UndecidedReason;
 use crate::model::text;
 use crate::projection::evidence::StartTime;
-use crate::projection::{GroupKind, Member, PartitionOffsets};
+use crate::projection::{GroupKind, LaneId, Member, PartitionOffsets};
 
 /// The hundredths of its retention that an unread record may use up before that is a warning, and then critical.
 const EXPIRING: u8 = 75;
@@ -122,14 +122,22 @@ fn expired<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates<'a>) {
 }
 
 fn expiring<'a>(analysis: &GroupAnalysis<'a>, backlogged: &[&'a PartitionOffsets], candidates: &mut Candidates<'a>) {
-    let mut dated = backlogged.iter().filter(|commit| analysis.behind(commit).is_some());
-    if let Some((lane, commit)) = dated.find_map(|commit| Some((Expiry::missing_lane(analysis, commit)?, commit))) {
-        candidates.note_missing(FindingKind::Expiring, lane, &commit.topic);
+    let mut near = Vec::new();
+    for of_topic in backlogged.chunk_by(|left, right| left.topic == right.topic) {
+        let topic = &of_topic[0].topic;
+        let retention = Retention::of(analysis.snapshot, topic);
+        let missing = match &retention {
+            Ok(known) => known.as_ref().filter(|known| known.lacks_sizes(analysis.snapshot)).map(|_| LaneId::LogDirs),
+            Err(lane) => Some(*lane),
+        };
+        if let Some(lane) = missing.filter(|_| of_topic.iter().any(|commit| analysis.behind(commit).is_some())) {
+            candidates.note_missing(FindingKind::Expiring, lane, topic);
+        }
+        let Ok(Some(retention)) = retention else { continue };
+        let expiries = of_topic.iter().filter_map(|&commit| Some((commit, Expiry::of(analysis, commit, &retention)?)));
+        near.extend(expiries.filter(|(_, expiry)| expiry.used >= EXPIRING));
     }
-    let near = backlogged
-        .iter()
-        .filter_map(|&commit| Some((commit, Expiry::of(analysis, commit).filter(|expiry| expiry.used >= EXPIRING)?)));
-    let Some((commit, expiry)) = near.min_by_key(|(_, expiry)| expiry.left) else { return };
+    let Some((commit, expiry)) = near.into_iter().min_by_key(|(_, expiry)| expiry.left) else { return };
     let is_dire = expiry.used >= ALL_BUT_EXPIRED && !analysis.is_abandoned();
     let label = (FindingKind::Expiring, if is_dire { Critical } else { Warning });
     candidates.add(label, subject(analysis), u64::MAX - expiry.left.as_secs(), move || FindingText {

@@ -164,6 +164,8 @@ struct Candidate<'a> {
 
 #[derive(Default)]
 struct Candidates<'a> {
+    /// A check lists none, and a large cluster has thousands.
+    keeps_notes: bool,
     found: Vec<Candidate<'a>>,
     undecided: Vec<(Arc<str>, UndecidedReason)>,
     /// What could not be looked for in a topic, for want of what a lane reads.
@@ -182,7 +184,9 @@ impl<'a> Candidates<'a> {
         weight: u64,
         describe: impl FnOnce() -> FindingText + 'a,
     ) {
-        self.found.push(Candidate { kind, severity, subject, weight, describe: Box::new(describe) });
+        if severity != Severity::Note || self.keeps_notes {
+            self.found.push(Candidate { kind, severity, subject, weight, describe: Box::new(describe) });
+        }
     }
 
     fn describe_first(mut self, most: usize) -> Vec<Finding> {
@@ -263,7 +267,7 @@ pub fn findings(snapshot: &Snapshot, check: &CheckOptions) -> Answer<Findings> {
 
 /// One group's findings, and the notes on it.
 pub fn diagnoses(snapshot: &Snapshot, group: &Group, patience: Duration) -> Vec<Finding> {
-    let mut candidates = Candidates::default();
+    let mut candidates = Candidates { keeps_notes: true, ..Candidates::default() };
     if let Some(analysis) = GroupAnalysis::of_fresh(snapshot, group, patience) {
         groups::find(&analysis, &mut candidates);
     }
