@@ -25,7 +25,7 @@ from terminal import Link, Terminal, on_terminal
 # What the rows press and look for. The patterns are regular expressions, tried on each line of the screen.
 FOLLOW, OPEN_HELP, CLOSE_HELP = b"f", b"?", b"\x1b"
 FOLLOWING_PATTERN = r"(?i)following|sampled"
-HELP_PATTERN = r"[─━] Keys"
+HELP_PATTERN = r"(?i)[─━] [a-z ]*keys\b"
 ROW_TIME_PATTERN = r"(\d\d):(\d\d):(\d\d\.\d{3}) .*ord-"
 
 TOPIC = "bench-live"
