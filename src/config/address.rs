@@ -23,6 +23,12 @@ impl Address {
         self.host == "localhost" || self.host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
     }
 
+    /// Whether a URL leads to this machine, which no proxy could reach.
+    pub fn is_loopback_url(url: &str) -> bool {
+        let (_, host, _) = split_url(url.split_once("://").map_or(url, |(_, rest)| rest));
+        host.parse::<Self>().is_ok_and(|address| address.is_loopback())
+    }
+
     /// Without looking a name up. This machine has several spellings, and a name may end in a dot.
     pub fn has_host_of(&self, other: &Self) -> bool {
         self.host.trim_end_matches('.') == other.host.trim_end_matches('.') || self.is_loopback() && other.is_loopback()
@@ -84,6 +90,22 @@ impl fmt::Display for Address {
             write!(out, "[{}]:{}", self.host, self.port)
         } else {
             write!(out, "{}:{}", self.host, self.port)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_url_s_whole_host_makes_it_loopback() {
+        for url in ["http://localhost:8081", "https://LOCALHOST/a", "http://127.0.0.2", "http://u:p@[::1]:8081/"] {
+            assert!(Address::is_loopback_url(url), "{url}");
+        }
+        for rest in ["localhost.example.com", "127.example.com:8081", "example.com//localhost", "localhost@example.com"]
+        {
+            assert!(!Address::is_loopback_url(&format!("http://{rest}")), "{rest}");
         }
     }
 }

@@ -91,11 +91,7 @@ impl Session {
             .accept("application/json")
             .timeout_connect(Some(timeout))
             .tls_config(keys::https(&login.tls)?);
-        let is_local = |url: &String| {
-            let host = url.split('/').nth(2).unwrap_or_default();
-            host.parse::<Address>().is_ok_and(|address| address.is_loopback())
-        };
-        if settings.urls.iter().all(is_local) {
+        if settings.urls.iter().all(|url| Address::is_loopback_url(url)) {
             config = config.proxy(None);
         }
         let mut authorization = login.authorization.and_then(|value| HeaderValue::try_from(value).ok());

@@ -7,7 +7,7 @@ use ureq::Agent;
 use ureq::http::HeaderValue;
 
 use crate::config::decoding::{RegistryAccess, RegistryLogin};
-use crate::config::keys;
+use crate::config::{Address, keys};
 use crate::kafka::TokenSource;
 use crate::model::{ErrorCode, Problem};
 
@@ -32,7 +32,7 @@ impl Session {
             .accept("application/vnd.schemaregistry.v1+json, application/json")
             .max_idle_connections_per_host(8)
             .tls_config(keys::https(&access.tls)?);
-        if urls.iter().all(|url| ["//127.", "//localhost", "//[::1]"].iter().any(|host| url.contains(host))) {
+        if urls.iter().all(|url| Address::is_loopback_url(url)) {
             config = config.proxy(None);
         }
         let mut tokens = None;
