@@ -70,6 +70,13 @@ impl Document {
         bounds.into_iter().for_each(|(since, until)| question.pin_times(since, until));
     }
 
+    /// For a span of time that was given no end, and so ends at the moment of asking.
+    pub fn end_span_at(&mut self, millis: i64) {
+        if let Content::Report(_, question) = &mut self.content {
+            question.add_flag("--until", time::format_rfc3339(millis));
+        }
+    }
+
     pub fn note(&mut self, words: &str) {
         if let Content::Report(report, _) = &mut self.content {
             match report.coverage.len() {
@@ -83,12 +90,12 @@ impl Document {
     /// Puts the read's query and times at the top, and into the command that repeats it.
     pub fn resolve(&mut self, interpretation: &Interpretation) {
         let Content::Report(report, question) = &mut self.content else { return };
-        let Interpretation { query, since, until, pinned_query } = interpretation;
+        let Interpretation { query, since, until, pinned_queries } = interpretation;
         report.facts.extend(query.clone().map(|words| ("Query", words)));
         report.facts.extend(since.map(|millis| ("Since", time::format_shown(millis))));
         report.facts.extend(until.map(|millis| ("Until", time::format_shown(millis))));
         question.pin_times(*since, *until);
-        pinned_query.iter().for_each(|(typed, pinned)| question.replace(typed, pinned));
+        pinned_queries.iter().for_each(|(typed, pinned)| question.replace(typed, pinned));
     }
 
     fn make_room(&mut self, bytes: usize) -> Result<(), Problem> {

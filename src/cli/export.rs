@@ -16,7 +16,7 @@ use crate::engine::decoding::{ExportEvent, ExportRequest, ExportSource};
 use crate::engine::json::request::optional_query;
 use crate::model::{ErrorCode, Problem, Record, text};
 use crate::payload::export::{Column, ExportFormat, ExportWriter};
-use crate::records::{ReadSummary, Selection};
+use crate::records::{IndexUse, ReadSummary, Selection};
 
 /// The arguments of `export`.
 #[derive(Args)]
@@ -39,6 +39,9 @@ pub struct Export {
     /// Continue from the `next` cursor of an export that had to stop
     #[arg(long)]
     cursor: Option<String>,
+    /// Scan, even where there is an index
+    #[arg(long)]
+    no_index: bool,
 }
 
 /// The flags that choose an export's format.
@@ -87,6 +90,7 @@ impl LayoutFlags {
 
 pub async fn export(mut context: Context<'_>, arguments: Export) -> Outcome {
     let mut selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
+    selection.index = IndexUse::unless(arguments.no_index);
     selection.resume = arguments.cursor.as_deref().map(str::parse).transpose()?;
     selection.is_resumable = arguments.file.is_none() || arguments.allow_gaps;
     let layout = arguments.layout.layout(arguments.file.as_deref(), context.console)?;

@@ -64,6 +64,13 @@ impl Question {
         }
     }
 
+    /// Unless it was typed.
+    pub fn add_flag(&mut self, name: &str, value: String) {
+        if self.typed(name).is_none() {
+            self.flags.push((name.to_owned(), Some(value)));
+        }
+    }
+
     pub fn typed(&self, name: &str) -> Option<&str> {
         self.flags.iter().find(|(flag, _)| flag == name)?.1.as_deref()
     }

@@ -28,7 +28,9 @@ use serde::Deserialize;
 pub use address::Address;
 pub use new_cluster::{NewCluster, SavedCluster};
 pub use paths::Paths;
-pub use private_file::{DRAFT_PREFIX, create_file, create_private_dir, lock_file, replace_file};
+pub use private_file::{
+    DRAFT_PREFIX, create_file, create_private_dir, lock_file, replace_file, replace_rebuildable_file,
+};
 pub use properties::{Properties, Property, PropertySource, is_secret};
 pub use protection::Protection;
 pub use resolve::{CliOverrides, ClusterEntry};

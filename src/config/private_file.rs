@@ -1,6 +1,6 @@
 //! Files and folders that only the user can open, written so that a crash never leaves half of one.
 
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
@@ -21,6 +21,14 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 pub fn replace_file<E: From<io::Error>>(path: &Path, write: impl FnOnce(&mut File) -> Result<(), E>) -> Result<(), E> {
     write_draft(path, write)?.persist(path).map_err(io::Error::from)?;
     Ok(sync_folder(path)?)
+}
+
+/// For a file that has a checksum and can be made again. A reader sees the old content or the new, but a power cut may
+/// leave neither, since it does not wait for the disk. No other process may be replacing it.
+pub fn replace_rebuildable_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    let draft = path.with_extension("new");
+    let mut file = OpenOptions::new().create(true).truncate(true).write(true).mode(0o600).open(&draft)?;
+    file.write_all(content).and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
 }
 
 /// As [`replace_file`], but it fails with `AlreadyExists` if there is such a file.

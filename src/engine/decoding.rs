@@ -77,10 +77,11 @@ impl Engine {
 
     /// Fails if a schema that the formats name cannot be used, or if they would change how a masked part is read.
     pub async fn check_formats(&self, topics: Vec<String>, formats: Formats) -> Result<(), Problem> {
-        if formats != Formats::default() {
-            // Only for the message: the decoders pass over such a format in any case.
-            self.0.indexing.learn_cluster_id().await;
+        if formats == Formats::default() {
+            return Ok(());
         }
+        // Only for the message: the decoders pass over such a format in any case.
+        self.0.indexing.learn_cluster_id().await;
         self.off_thread(move |engine| {
             topics.iter().try_for_each(|topic| engine.0.decoders.check_masking(topic, &formats))?;
             engine.0.decoders.check_schemas(&formats)

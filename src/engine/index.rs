@@ -26,7 +26,7 @@ pub(super) struct IndexServices {
 impl IndexServices {
     pub fn new(settings: &Settings, records: &Records, projection: Arc<Projection>, _: &Handle) -> Self {
         let context = Arc::new(IndexContext::new(settings, records.clone()));
-        let records = records.with_planner(Arc::new(IndexPlanner(context.clone())));
+        let records = records.with_planner(Arc::new(IndexPlanner::new(context.clone())));
         Self { indexer: Arc::new(Indexer::new(context, projection)), records }
     }
 

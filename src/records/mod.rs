@@ -26,7 +26,7 @@ pub use read::request::{
 };
 #[cfg(test)]
 pub use read::route::ScanRoute;
-pub use read::scan::{OFFSETS_PER_THREAD, Scanner, total_width};
+pub use read::scan::{OFFSETS_PER_THREAD, Scanner, in_parallel, total_width};
 pub use read::scan_plan::{MatchUse, ScanCursor, ScanPlan, ScanPlanner, ScanStep};
 pub use read::window::{Sink, UndecodableRanges, WindowEnd};
 pub use tail::{Resume, Tail, TailDelivery, TailEvent, TailFrame, TailRequest, TailStart};
@@ -205,8 +205,10 @@ impl Records {
 
     fn follow_scan_plan(&self, scanner: &mut Scanner, need: MatchUse) {
         let planner = match need {
-            // Unlike a plain read, it gains from an index even with no query.
-            MatchUse::Fields(_) => self.planner.clone().filter(|_| scanner.selection().index != IndexUse::Never),
+            // Unlike a plain read, these gain from an index even with no query.
+            MatchUse::Fields(_) | MatchUse::Latest(_) => {
+                self.planner.clone().filter(|_| scanner.selection().index != IndexUse::Never)
+            }
             MatchUse::Records | MatchUse::Count => self.planner_for(scanner.selection()),
         };
         if let Some(planner) = planner {

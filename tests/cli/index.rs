@@ -30,6 +30,23 @@ fn an_index_is_searched_listed_and_dropped_with_the_cluster_down() {
 }
 
 #[test]
+fn export_and_latest_give_the_same_through_the_index() {
+    let demo = Demo::start();
+    let klane = demo.klane();
+    klane.ok(&["index", "sync", "orders.dlq"]);
+    let oldest = klane.ok(&["get", "orders.dlq", "0", "0"]).row();
+    // The demo goes on writing, so the time is fixed.
+    let until = klane.ok(&["read", "orders.dlq", "-n", "1"]).row()["timestamp"].to_string();
+    let query = format!("@key={}", oldest["key"]);
+    for command in ["export", "latest"] {
+        let arguments = [command, "orders.dlq", &query, "--until", until.trim_matches('"')];
+        let (planned, plain) = (klane.ok(&arguments), klane.ok(&[&arguments[..], &["--no-index"]].concat()));
+        assert_eq!((planned.rows().is_empty(), &planned.stdout), (false, &plain.stdout), "{command}");
+        assert!(planned.summary()["indexed"].as_u64() > Some(0) && plain.summary()["indexed"] == 0, "{planned:?}");
+    }
+}
+
+#[test]
 fn bad_policies_and_settings_are_named() {
     let klane = Klane::at("127.0.0.1:1");
     klane.run(&["index", "sync", "t", "--keep", "a b"]).fails("bad_field", &["a b"]);

@@ -39,6 +39,13 @@ fn agrees(klane: &Klane, topic: &Topic, query: &str) -> (u64, u64) {
     let planned = search(&[]);
     let plain = search(&["--no-index"]);
     assert_eq!((planned.status, &planned.stdout), (plain.status, &plain.stdout), "{query}: {}", planned.stderr);
+    let exported = |flags: &[&str]| {
+        let run = klane.run(&[&["export", &topic.name, query], flags].concat());
+        (std::collections::BTreeSet::from_iter(run.stdout.lines().map(str::to_owned)), run.summary()["indexed"].clone())
+    };
+    let (lines, indexed) = exported(&[]);
+    assert_eq!((lines, json!(0)), exported(&["--no-index"]), "{query}");
+    assert_eq!(indexed == 0, planned.summary()["indexed"] == 0, "{query}");
     assert_eq!(search(&["--count"]).row()["count"], plain.rows().len(), "{query}");
     let summary = planned.summary();
     (summary["scanned"].as_u64().unwrap(), summary["indexed"].as_u64().unwrap())
@@ -97,8 +104,42 @@ fn hits_that_compaction_took_are_neither_given_nor_counted() {
     eventually("the log is compacted", || (klane.ok(&["export", &topic.name]).rows().len() == 3).then_some(()));
     agrees(&klane, &topic, "old");
     assert_eq!(klane.ok(&["search", &topic.name, "old"]).column("offset"), [98]);
+    assert_eq!(klane.ok(&["latest", &topic.name]).column("offset"), [98, 100, 101]);
+    assert_eq!(klane.ok(&["latest", &topic.name, "old"]).column("offset"), [98]);
     assert_eq!(klane.ok(&["search", &topic.name, "old", "--preview"]).column("verified"), [false; 100]);
     assert_eq!(sync(&klane, &topic, &[]).row()["added"], 2);
+}
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn latest_reads_few_records_through_the_index_and_gives_what_a_scan_gives() {
+    let topic = Topic::with("index-latest", 2, &[("retention.ms", "-1")]);
+    let klane = lab::klane();
+    let version = |number: i64| {
+        let (key, status) = (number % 50, ["NEW", "PAID", "SENT"][(number % 3) as usize]);
+        let sent = value(json!({"n": number, "status": status}).to_string()).at(1_600_000_000_000 + number);
+        // One key moves to the other partition, and some records have none.
+        let sent = sent.to(((key + i64::from(number == 957)) % 2) as i32);
+        if key == 49 { sent } else { sent.key(format!("k{key}")) }
+    };
+    let scanned = |arguments: &[&str]| {
+        let latest = |flags: &[&str]| klane.ok(&[&["latest", &topic.name], arguments, flags].concat());
+        let (planned, plain) = (latest(&[]), latest(&["--no-index"]));
+        assert_eq!((&planned.stdout, planned.messages("warning")), (&plain.stdout, plain.messages("warning")));
+        (planned.rows().len(), planned.summary()["scanned"].as_u64().unwrap())
+    };
+    topic.produce((0..1000).map(version));
+    sync(&klane, &topic, &[]);
+    assert_eq!(scanned(&[]), (49, 49 + 1 + 20));
+    assert_eq!(scanned(&["--until", "1600000000500"]), (49, 49 + 10));
+    assert_eq!(scanned(&["n=10 or n=960 or n=961"]), (2, 2));
+    assert_eq!(scanned(&["n=907"]), (0, 2));
+    assert_eq!(scanned(&["nothing=1"]), (0, 0));
+    assert_eq!(scanned(&["status=PAID"]).0, 16);
+
+    topic.produce((1000..1011).map(version));
+    assert_eq!(scanned(&["n=960 or n=961"]), (1, 2 + 11));
+    assert_eq!(scanned(&["n=1005"]), (1, 1 + 11));
 }
 
 #[test]
@@ -162,8 +203,11 @@ fn a_full_disk_and_damaged_files_are_reported_and_made_good() {
         bytes[..most].fill(0xA5);
         fs::write(file, bytes).unwrap();
         let search = klane.ok(&["search", &topic.name, "id=1 or id=0"]);
-        assert!(search.rows().len() == 2 && search.warning("index").contains("damaged"), "{ending}");
-        assert_eq!(sync(&klane, &topic, &[]).row()["records"], 8000, "{ending}");
+        let repair = sync(&klane, &topic, &[]);
+        // A search reads the catalogue's copy, so only a sync meets damage to sled.
+        let warned = if ending == "catalog/db" { &repair } else { &search };
+        assert!(search.rows().len() == 2 && warned.warning("index").contains("damaged"), "{ending}");
+        assert_eq!(repair.row()["records"], 8000, "{ending}");
         let search = klane.ok(&["search", &topic.name, "id=1"]);
         assert!(search.messages("warning").is_empty() && search.summary()["scanned"] == 0, "{ending}: {search:?}");
     }

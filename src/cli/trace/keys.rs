@@ -16,6 +16,7 @@ use crate::model::number::Decimal;
 use crate::payload::Decoder;
 use crate::payload::export::detail::one_line;
 use crate::query::{Query, quote};
+use crate::records::IndexUse;
 use crate::records::aggregate::latest::Latest;
 use crate::records::aggregate::versions::{self, FieldDiff, KeyVersion, VersionKind};
 
@@ -90,10 +91,14 @@ pub struct LatestArguments {
     /// Also the keys whose latest record is a tombstone
     #[arg(long)]
     tombstones: bool,
+    /// Scan, even where there is an index
+    #[arg(long)]
+    no_index: bool,
 }
 
 pub async fn latest(mut context: Context<'_>, arguments: LatestArguments) -> Outcome {
-    let selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
+    let mut selection = arguments.scope.selection(optional_query(arguments.query.as_deref())?)?;
+    selection.index = IndexUse::unless(arguments.no_index);
     check_one_topic(&context, &selection).await?;
     let mut printer = Printer::new(&context, &selection);
     let (mut latest, mut summary) = answer(&mut context, Latest(selection)).await?;

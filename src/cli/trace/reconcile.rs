@@ -60,7 +60,7 @@ pub struct Arguments {
 impl Arguments {
     fn question(self) -> Result<Reconcile, Problem> {
         let mut from = self.bounds.selection(topic_list(&self.from), optional_query(self.query.as_deref())?)?;
-        from.index = if self.no_index { IndexUse::Never } else { IndexUse::Auto };
+        from.index = IndexUse::unless(self.no_index);
         let mut question = Reconcile {
             on: self.on.parse()?,
             within: self.within,

@@ -30,7 +30,7 @@ pub struct Arguments {
 
 pub async fn run(mut context: Context<'_>, Arguments { scope, query, changes, no_index }: Arguments) -> Outcome {
     let mut selection = scope.selection(optional_query(query.as_deref())?)?;
-    selection.index = if no_index { IndexUse::Never } else { IndexUse::Auto };
+    selection.index = IndexUse::unless(no_index);
     check_formats(&context, &selection).await?;
     // The first column is the topic, which one topic does not need.
     let first = usize::from(selection.is_one_topic());

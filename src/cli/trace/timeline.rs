@@ -37,7 +37,7 @@ pub struct Arguments {
 
 pub async fn run(mut context: Context<'_>, arguments: Arguments) -> Outcome {
     let mut selection = arguments.bounds.selection(Vec::new(), Some(Query::tracing(&arguments.value)?))?;
-    selection.index = if arguments.no_index { IndexUse::Never } else { IndexUse::Auto };
+    selection.index = IndexUse::unless(arguments.no_index);
     let patterns = match &arguments.topics {
         Some(topics) => topic_list(topics),
         None => {

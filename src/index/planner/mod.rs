@@ -1,5 +1,7 @@
 //! What can a search be spared? The planner takes from the index what it covers, and leaves the rest to the scan.
 
+mod early;
+mod latest;
 mod sample;
 mod scan_cursor;
 mod scan_plan;
@@ -14,33 +16,38 @@ use super::store::{IndexError, IndexSnapshot, IndexStore};
 use super::sync::{IndexContext, checks};
 use crate::model::{ErrorCode, Problem, Warning, WarningKind, text, time};
 use crate::projection::{Partition, Topic, TopicId};
-use crate::records::{IndexUse, MatchUse, ReadMeter, ReadPlan, ScanPlan, ScanPlanner, Scanner, Selection};
+use crate::records::{IndexUse, MatchUse, ReadMeter, ReadPlan, ScanPlan, ScanPlanner, Scanner, Selection, in_parallel};
+use early::EarlyAnswers;
+use latest::LatestScanPlan;
 use scan_plan::{HitAction, IndexScanPlan, OpenIndex};
 
 /// Loading an index mostly waits for the disk.
 const LOADING_THREADS: usize = 8;
 
 /// Plans a read with the indexes of its topics, where they can be used.
-pub struct IndexPlanner(pub Arc<IndexContext>);
+pub struct IndexPlanner {
+    context: Arc<IndexContext>,
+    early: EarlyAnswers,
+}
 
 impl ScanPlanner for IndexPlanner {
-    fn prepare(&self, selection: &Selection) {
-        let Some(cluster_id) = self.0.known_cluster() else { return };
-        let mut stores = self.0.index_folder.stores(&cluster_id);
-        stores.retain(|store| selection.topics.iter().any(|name| **name == *store.topic));
-        std::thread::scope(|scope| {
-            for share in stores.chunks(stores.len().div_ceil(LOADING_THREADS).max(1)) {
-                // The search meets any error again, and reports it.
-                scope.spawn(move || share.iter().for_each(|store| _ = store.load()));
-            }
+    fn prepare(&self, selection: &Selection, is_waiting: &(dyn Fn() -> bool + Sync)) {
+        let Some(cluster_id) = self.context.known_cluster() else { return };
+        let stores = selection.topics.iter().map(|name| self.context.index_folder.store(&cluster_id, name));
+        let stores = Vec::from_iter(stores.filter(|store| store.exists()));
+        self.early.clear();
+        in_parallel(stores.chunks(stores.len().div_ceil(LOADING_THREADS).max(1)), |share| {
+            // The search meets any error again, and reports it.
+            let snapshots = Vec::from_iter(share.iter().filter_map(|store| store.load().ok()));
+            snapshots.iter().for_each(|snapshot| self.early.work_out(selection, snapshot, is_waiting));
         });
     }
 
     fn plan_offline(&self, selection: &Selection) -> Result<ReadPlan, Problem> {
-        let cluster_id = self.0.known_cluster();
+        let cluster_id = self.context.known_cluster();
         let mut known = Vec::new();
         let mut warnings = Vec::new();
-        for store in self.0.stores_matching(cluster_id.as_deref(), &selection.topics)? {
+        for store in self.context.stores_matching(cluster_id.as_deref(), &selection.topics)? {
             let snapshot = store.load().map_err(|error| error.problem(&store.topic))?;
             let identity = &snapshot.manifest.identity;
             let logs = snapshot.logs();
@@ -49,7 +56,7 @@ impl ScanPlanner for IndexPlanner {
             let partitions = logs.keys().map(partition).collect();
             let topic =
                 Topic { name: store.topic.clone(), id: TopicId(identity.topic_id), internal: false, partitions };
-            self.0.check_identity(snapshot.clone(), &identity.cluster_id, topic.id, &selection.formats)?;
+            self.context.check_identity(snapshot.clone(), &identity.cluster_id, topic.id, &selection.formats)?;
             if logs.is_empty() {
                 return Err(IndexError::Absent.problem(&store.topic));
             }
@@ -72,10 +79,10 @@ impl ScanPlanner for IndexPlanner {
         meter: &Arc<ReadMeter>,
         need: MatchUse,
     ) -> Arc<dyn ScanPlan> {
-        let cluster_id = self.0.cluster_key(plan.cluster_id.as_deref());
+        let cluster_id = self.context.cluster_key(plan.cluster_id.as_deref());
         let mut warnings = Vec::new();
         let mut consult = |(place, topic): (usize, &Arc<Topic>)| {
-            let store = self.0.index_folder.store(&cluster_id, &topic.name);
+            let store = self.context.index_folder.store(&cluster_id, &topic.name);
             if !store.exists() && selection.index != IndexUse::Offline {
                 return None;
             }
@@ -85,22 +92,30 @@ impl ScanPlanner for IndexPlanner {
                 warnings.push(not_used(&IndexError::Damaged(what.clone()).problem(&topic.name)));
             }
             store.note_use();
-            self.0.remember(&cluster_id);
+            self.context.remember(&cluster_id);
             let action = self.storage(&store, &snapshot, (plan, place), selection, &need);
             // With no query and no upper time bound, every record would be fetched, and the index would spare nothing.
-            let spares = action != HitAction::Fetch || selection.query.is_some() || selection.until.is_some();
-            spares.then(|| OpenIndex::new(store, snapshot, action))
+            let filters = selection.query.is_some() || selection.until.is_some();
+            let spares = action != HitAction::Fetch || filters || matches!(need, MatchUse::Latest(_));
+            let early = self.early.take(selection, &snapshot);
+            spares.then(|| OpenIndex::new(store, snapshot, action).with_early_answers(early))
         };
         let topics = plan.topics.iter().enumerate().map(&mut consult).collect();
         let mut scan_plan = IndexScanPlan::new(selection, plan.clone(), meter.clone(), topics, warnings);
-        if let MatchUse::Fields(sink) = need {
-            scan_plan.field_sink = Some(sink);
+        match need {
+            MatchUse::Latest(keys) => return Arc::new(LatestScanPlan::new(scan_plan, keys)),
+            MatchUse::Fields(sink) => scan_plan.field_sink = Some(sink),
+            MatchUse::Records | MatchUse::Count => {}
         }
         Arc::new(scan_plan)
     }
 }
 
 impl IndexPlanner {
+    pub fn new(context: Arc<IndexContext>) -> Self {
+        Self { context, early: EarlyAnswers::default() }
+    }
+
     fn open(
         &self,
         store: &IndexStore,
@@ -110,7 +125,7 @@ impl IndexPlanner {
     ) -> Result<Arc<IndexSnapshot>, Problem> {
         let topic = &plan.topics[place];
         let snapshot = store.load().map_err(|error| error.problem(&topic.name))?;
-        let snapshot = self.0.check_identity(snapshot, cluster_id, topic.id, &selection.formats)?;
+        let snapshot = self.context.check_identity(snapshot, cluster_id, topic.id, &selection.formats)?;
         // The first release measured a masked topic's records as it wrote them anew, even where it hid nothing.
         if snapshot.manifest.identity.inherited.is_some()
             && selection.query.as_ref().is_some_and(|query| query.tests_size())
@@ -122,13 +137,13 @@ impl IndexPlanner {
         if selection.index == IndexUse::Offline {
             return Ok(snapshot);
         }
-        let epochs = checks::epochs(&self.0.records, plan, place, &snapshot);
+        let epochs = checks::epochs(&self.context.records, plan, place, &snapshot);
         if let Some(partition) = epochs.unchecked.first() {
             let cause = format!("the leader of {} p{partition} did not say whether the index still holds", topic.name);
             return Err(Problem::new(ErrorCode::IndexStale, cause, "It is used again once the leader answers."));
         }
         let has_other_anchor = || {
-            let decoder = self.0.records.decoders.for_reading(&topic.name, &selection.formats);
+            let decoder = self.context.records.decoders.for_reading(&topic.name, &selection.formats);
             checks::has_other_anchor(&mut self.scanner(plan, selection), place, &snapshot, &decoder)
         };
         if epochs.is_cut || epochs.lacks_marks && has_other_anchor() {
@@ -141,7 +156,7 @@ impl IndexPlanner {
 
     fn scanner(&self, plan: &Arc<ReadPlan>, selection: &Selection) -> Scanner {
         let selection = Selection { formats: selection.formats.clone(), ..Selection::default() };
-        Scanner::new(self.0.records.clone(), selection, plan.clone(), Arc::default())
+        Scanner::new(self.context.records.clone(), selection, plan.clone(), Arc::default())
     }
 
     fn storage(
@@ -163,7 +178,7 @@ impl IndexPlanner {
         // The terminal UI asks for rows at every key, and reads each one whole before it shows more than its preview.
         let is_compacted = || {
             snapshot.state().compacted
-                || self.0.is_compacted(&snapshot.manifest.identity.topic) != Some(false)
+                || self.context.is_compacted(&snapshot.manifest.identity.topic) != Some(false)
                 || selection.index != IndexUse::Rows && has_lost_records()
         };
         match (need, selection.index) {

@@ -62,14 +62,17 @@ impl LogStepper<'_> {
         }
         let partition = self.scan_plan.plan.logs[self.log].id.partition;
         let end = self.left.end;
-        let index = self.scan_plan.index_of(self.log);
-        let next = index.and_then(|index| index.snapshot.span_from(partition, self.left.start));
-        let Some((index, stored)) = index.zip(next) else { return Some(ScanStep::Scan { until: end }) };
+        let Some(index) = self.scan_plan.index_of(self.log) else { return Some(ScanStep::Scan { until: end }) };
+        let mut spans = index.snapshot.spans_from(partition, self.left.start);
+        let Some(stored) = spans.next() else { return Some(ScanStep::Scan { until: end }) };
         if stored.span.offsets.start > self.left.start {
             return Some(ScanStep::Scan { until: stored.span.offsets.start.min(end) });
         }
         let until = stored.span.offsets.end.min(end);
-        let Some(answer) = self.scan_plan.answer(index, stored.segment) else { return Some(ScanStep::Scan { until }) };
+        let later = spans.take_while(|later| later.span.offsets.start < end).map(|later| later.segment);
+        let Some(answer) = self.scan_plan.answer_or_work_ahead(index, stored.segment, later) else {
+            return Some(ScanStep::Scan { until });
+        };
         self.cross(index, stored, answer, until).unwrap_or_else(|error| {
             index.fail(stored.segment, error);
             None

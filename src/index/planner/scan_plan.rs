@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use super::early::Answers;
 use super::scan_cursor::IndexScanCursor;
 use super::{not_used, tally};
 use crate::index::store::{
@@ -45,6 +46,10 @@ pub struct OpenIndex {
 
 #[derive(Default)]
 struct SegmentEvaluation {
+    /// The segment's answer, if it was asked before the read began.
+    early: Mutex<Option<SegmentMatches>>,
+    /// A thread has set out to ask it.
+    is_claimed: AtomicBool,
     answer: OnceLock<Option<SegmentMatches>>,
     /// From now on the segment's offsets are scanned.
     failure: OnceLock<IndexError>,
@@ -54,6 +59,11 @@ impl OpenIndex {
     pub fn new(store: Arc<IndexStore>, snapshot: Arc<IndexSnapshot>, action: HitAction) -> Self {
         let answers = snapshot.segments().iter().map(|segment| (segment.id, SegmentEvaluation::default())).collect();
         Self { store, snapshot, action, answers, columns: Mutex::default() }
+    }
+
+    pub fn with_early_answers(self, answers: Answers) -> Self {
+        answers.into_iter().for_each(|(id, answer)| *self.answers[&id].early.lock() = Some(answer));
+        self
     }
 
     pub fn fail(&self, segment: &Segment, error: IndexError) {
@@ -99,7 +109,7 @@ pub struct IndexScanPlan {
     /// A segment's matches are added to it when the segment is first asked.
     pub field_sink: Option<Arc<dyn FieldSink>>,
     query: Option<Arc<Query>>,
-    condition: Condition,
+    pub condition: Condition,
     /// In the plan's order.
     topics: Vec<Option<OpenIndex>>,
     /// For each log, the least and the greatest offset that the read has come to.
@@ -134,8 +144,11 @@ impl IndexScanPlan {
 
     /// `None` if the segment cannot say.
     pub fn answer<'a>(&self, index: &'a OpenIndex, segment: &Segment) -> Option<&'a SegmentMatches> {
-        index.answers[&segment.id].answer.get_or_init(|| {
-            let answer = evaluate(segment, &self.condition, &|| !self.meter.is_cancelled()).and_then(|mut answer| {
+        let asked = &index.answers[&segment.id];
+        asked.answer.get_or_init(|| {
+            let early = asked.early.lock().take();
+            let answer = early.map_or_else(|| evaluate(segment, &self.condition, &|| !self.meter.is_cancelled()), Ok);
+            let answer = answer.and_then(|mut answer| {
                 if let Some(sink) = self.field_sink.as_deref().filter(|_| index.action == HitAction::Count) {
                     tally::count(sink, (&self.plan, &index.store.topic), segment, &mut answer, &self.meter)?;
                 }
@@ -144,6 +157,23 @@ impl IndexScanPlan {
             answer.map_err(|error| index.fail(segment, error)).ok()
         });
         index.answered(segment)
+    }
+
+    /// The same, but while another thread asks this segment, it asks those that the read comes to `later`.
+    pub fn answer_or_work_ahead<'a>(
+        &self,
+        index: &'a OpenIndex,
+        segment: &Segment,
+        later: impl Iterator<Item = &'a Segment>,
+    ) -> Option<&'a SegmentMatches> {
+        let claim = |segment: &Segment| !index.answers[&segment.id].is_claimed.swap(true, Relaxed);
+        let is_pending = || index.answers[&segment.id].answer.get().is_none();
+        if is_pending() && !claim(segment) {
+            for other in later.take_while(|_| is_pending()).filter(|&other| claim(other)) {
+                self.answer(index, other);
+            }
+        }
+        self.answer(index, segment)
     }
 
     pub fn note_reach(&self, log: usize, offsets: Range<i64>) {
@@ -219,8 +249,11 @@ impl ScanPlan for IndexScanPlan {
         for index in self.topics.iter().flatten() {
             index.report_failures(&mut summary.warnings);
             let asked = index.snapshot.segments().iter().filter(|segment| index.answered(segment).is_some());
-            let names = asked.flat_map(|segment| &segment.data.directory.fields).map(|field| {
-                (&field.name, move || field.blocks().into_iter().flatten().map(|(_, block)| block.summary).collect())
+            let stored =
+                asked.flat_map(|segment| segment.data.directory.fields.iter().map(move |field| (segment, field)));
+            let names = stored.map(|(segment, field)| {
+                let blocks = move || field.blocks(&segment.data.file).into_iter().flat_map(|blocks| blocks.entries);
+                (&field.name, move || blocks().map(|block| block.summary).collect())
             });
             if let Some(query) = self.query.as_ref().filter(|_| names.clone().next().is_some()) {
                 fields.merge(&query.report_on(names));

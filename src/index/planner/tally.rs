@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::index::store::{IndexError, MatchedDocs, Segment, SegmentMatches};
 use crate::query::FacetValues;
+use crate::records::aggregate::count::group::CountAndTimes;
 use crate::records::aggregate::{FieldSink, FieldsOfRecord};
 use crate::records::{ReadMeter, ReadPlan};
 
@@ -24,11 +25,17 @@ pub fn count(
     let MatchedDocs { runs, places, fields } =
         MatchedDocs::read(segment, answer, &wanted, needed, &|| !meter.is_cancelled())?;
 
+    let totalled = fields.first().filter(|_| sink.takes_value_totals());
+    let mut totals = vec![CountAndTimes::default(); totalled.map_or(0, |field| field.distinct())];
     let mut values = FacetValues::default();
     sink.add_segment(&mut |add| {
         let docs =
             runs.iter().flat_map(|(partition, docs)| answer.matches.among(docs.clone()).map(|doc| (*partition, doc)));
         for ((partition, doc), &(offset, millis)) in docs.zip(&places) {
+            if let Some(number) = totalled.and_then(|field| field.only(doc)) {
+                totals[number].add(CountAndTimes::one(millis));
+                continue;
+            }
             values.clear();
             for (place, (facet, field)) in needed.facets.iter().zip(&fields).enumerate() {
                 facet.of_log(name, partition, |term| values.push(place, term));
@@ -37,5 +44,9 @@ pub fn count(
             add(&FieldsOfRecord { topic, partition, offset, millis, values: &values });
         }
     });
+    if let Some(field) = totalled {
+        let seen = totals.into_iter().enumerate().filter(|(_, seen)| seen.count > 0);
+        sink.add_value_totals(&mut seen.map(|(number, seen)| (field.value(number), seen)));
+    }
     Ok(())
 }

@@ -3,59 +3,83 @@
 use std::ops::Range;
 
 /// Some of one segment's docs, as a bit for each.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DocSet(Vec<u64>);
+#[derive(Clone, Debug)]
+pub struct DocSet {
+    /// There are none until a doc is inserted, since a look-up finds nothing in most segments.
+    words: Vec<u64>,
+    docs: u32,
+}
 
 impl DocSet {
     pub fn none(docs: u32) -> Self {
-        Self(vec![0; docs.div_ceil(64) as usize])
+        Self { words: Vec::new(), docs }
+    }
+
+    #[inline]
+    fn allocated(&mut self) -> &mut [u64] {
+        if self.words.is_empty() {
+            self.words = vec![0; self.docs.div_ceil(64) as usize];
+        }
+        &mut self.words
     }
 
     #[inline]
     pub fn insert(&mut self, doc: u32) {
-        if let Some(word) = self.0.get_mut(doc as usize / 64) {
+        if let Some(word) = self.allocated().get_mut(doc as usize / 64) {
             *word |= 1 << (doc % 64);
         }
     }
 
     pub fn insert_all(&mut self, docs: Range<u32>) {
-        masks(docs).for_each(|(word, mask)| self.0[word] |= mask);
+        let words = self.allocated();
+        masks(docs).for_each(|(word, mask)| words[word] |= mask);
     }
 
+    #[inline]
     pub fn contains(&self, doc: u32) -> bool {
-        self.0.get(doc as usize / 64).is_some_and(|word| word >> (doc % 64) & 1 == 1)
+        self.words.get(doc as usize / 64).is_some_and(|word| word >> (doc % 64) & 1 == 1)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|&word| word == 0)
+        self.words.iter().all(|&word| word == 0)
     }
 
     pub fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(mine, theirs)| *mine |= theirs);
+        if !other.words.is_empty() {
+            self.allocated().iter_mut().zip(&other.words).for_each(|(mine, theirs)| *mine |= theirs);
+        }
     }
 
     pub fn keep(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(mine, theirs)| *mine &= theirs);
+        if other.words.is_empty() {
+            self.words = Vec::new();
+        }
+        self.words.iter_mut().zip(&other.words).for_each(|(mine, theirs)| *mine &= theirs);
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        Self(self.0.iter().zip(&other.0).map(|(mine, theirs)| mine & !theirs).collect())
+        let mut rest = self.clone();
+        rest.words.iter_mut().zip(&other.words).for_each(|(mine, theirs)| *mine &= !theirs);
+        rest
     }
 
     pub fn count(&self, docs: Range<u32>) -> u64 {
-        masks(docs).map(|(word, mask)| u64::from((self.0[word] & mask).count_ones())).sum()
+        self.words_among(docs).map(|(_, bits)| u64::from(bits.count_ones())).sum()
     }
 
     /// Rising.
     pub fn among(&self, docs: Range<u32>) -> impl Iterator<Item = u32> {
-        masks(docs).flat_map(|(word, mask)| {
-            let mut left = self.0[word] & mask;
+        self.words_among(docs).flat_map(|(word, mut left)| {
             std::iter::from_fn(move || {
                 let bit = (left != 0).then(|| left.trailing_zeros())?;
                 left &= left - 1;
                 Some(word as u32 * 64 + bit)
             })
         })
+    }
+
+    fn words_among(&self, docs: Range<u32>) -> impl Iterator<Item = (usize, u64)> {
+        masks(if self.words.is_empty() { 0..0 } else { docs }).map(|(word, mask)| (word, self.words[word] & mask))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The sled database of one index: which segments count, their checkpoints and their directories.
+//! The sled database of one index: which segments count, and their checkpoints.
 //!
 //! It is open only during a turn. Segments' footers hold all that is needed to make it again.
 
@@ -11,9 +11,9 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::directory::OffsetSpan;
 use super::error::{IndexError, Result};
 use super::segment::Segment;
+use super::span::OffsetSpan;
 use super::wire::ByteReader;
 use crate::kafka::EpochMark;
 
@@ -21,6 +21,7 @@ pub const FOLDER: &str = "catalog";
 const STATE: &[u8] = b"state";
 /// Followed by a segment's id.
 const SPANS: &[u8] = b"spans/";
+/// Earlier releases kept a copy of each footer under this.
 const FOOTER: &[u8] = b"footer/";
 
 /// What the last sync learnt of the topic.
@@ -59,8 +60,10 @@ impl Catalog {
         ids.sort_unstable();
         let mut catalog = Self::default();
         for id in ids.into_iter().rev() {
-            match Segment::open(folder, id, None) {
-                Ok(segment) if !catalog.overlaps(&segment) => catalog.segments.insert(0, segment),
+            match Segment::open(folder, id) {
+                Ok(segment) if !catalog.segments.iter().any(|known| known.overlaps(&segment)) => {
+                    catalog.segments.insert(0, segment)
+                }
                 Ok(_) | Err(IndexError::Damaged(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -68,15 +71,9 @@ impl Catalog {
         Ok(catalog)
     }
 
-    fn overlaps(&self, segment: &Segment) -> bool {
-        let mut spans = self.segments.iter().flat_map(|known| &known.spans);
-        spans.any(|known| segment.spans.iter().any(|span| span.overlaps(known)))
-    }
-
     pub fn add(&mut self, segment: Segment) {
         // Only after the catalogue was made again from footers can it already have some of these offsets.
-        let clashes = |known: &Segment| known.spans.iter().any(|old| segment.spans.iter().any(|new| new.overlaps(old)));
-        self.segments.retain(|known| !clashes(known));
+        self.segments.retain(|known| !known.overlaps(&segment));
         self.segments.insert(self.segments.partition_point(|known| known.id < segment.id), segment);
     }
 }
@@ -136,10 +133,7 @@ impl<'a> CatalogDatabase<'a> {
             let id = u64::from_be_bytes(name[SPANS.len()..].try_into().map_err(|_| damaged())?);
             let spans = OffsetSpan::decode_all(&mut ByteReader(&stored))?;
             self.spans.insert(id, stored);
-            let opened = match loaded.iter().find(|segment| segment.id == id) {
-                Some(segment) => Ok(segment.clone()),
-                None => Segment::open(self.folder, id, self.sled.get(key(FOOTER, id))?.as_deref()),
-            };
+            let opened = Segment::find(loaded, id).cloned().map_or_else(|| Segment::open(self.folder, id), Ok);
             match opened.and_then(|segment| segment.with_spans(spans)) {
                 Ok(segment) => catalog.segments.push(segment),
                 Err(IndexError::Damaged(what)) => catalog.state.damage = Some(what),
@@ -157,11 +151,7 @@ impl<'a> CatalogDatabase<'a> {
         for segment in &catalog.segments {
             let mut spans = Vec::new();
             OffsetSpan::encode_all(&segment.spans, &mut spans);
-            let stored = before.remove(&segment.id);
-            if stored.is_none() {
-                batch.insert(key(FOOTER, segment.id), segment.footer()?);
-            }
-            if stored.as_deref() != Some(&spans) {
+            if before.remove(&segment.id).as_deref() != Some(&spans) {
                 batch.insert(key(SPANS, segment.id), spans);
             }
         }

@@ -161,7 +161,7 @@ fn undecodable_docs(segment: &Segment) -> Result<HashSet<u32>> {
     let mut docs = HashSet::new();
     let mut reader = BlockReader::default();
     for field in segment.data.directory.fields.iter().filter(|field| field.name == FieldName::unread()) {
-        for (_, block) in field.blocks()? {
+        for block in field.blocks(&segment.data.file)?.entries {
             reader.open(&segment.data.file, block)?;
             while reader.advance()? {
                 reader.docs(&segment.data.file, |doc| _ = docs.insert(doc))?;
@@ -174,7 +174,7 @@ fn undecodable_docs(segment: &Segment) -> Result<HashSet<u32>> {
 /// Whether one of a field's values passes the test, or was left out.
 fn has_term(segment: &Segment, field: &IndexedField, test: &dyn Fn(&str) -> bool) -> Result<bool> {
     let mut reader = BlockReader::default();
-    for (_, block) in field.blocks()? {
+    for block in field.blocks(&segment.data.file)?.entries {
         reader.open(&segment.data.file, block)?;
         while reader.advance()? {
             let term = TermRef::from_stored(reader.term());

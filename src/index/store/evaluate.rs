@@ -4,7 +4,7 @@ use super::bits::DocSet;
 use super::directory::{BlockEntry, FieldStorage};
 use super::error::{IndexError, Result};
 use super::merge::KeepGoing;
-use super::rows::RowReader;
+use super::rows::FactsWalk;
 use super::segment::Segment;
 use super::term_block::BlockReader;
 use crate::query::indexed::{Condition, Probe, Relevance, TermRef, TermTag};
@@ -97,10 +97,10 @@ impl SegmentSearch<'_> {
                 }
             }
             Condition::Fact(test) => {
-                let mut rows = RowReader::default();
-                for span in &self.segment.spans {
+                let mut facts = FactsWalk::new(self.segment);
+                for span in self.segment.spans.iter() {
                     for doc in within.among(span.docs.clone()) {
-                        if test.holds(span.partition, &rows.facts(self.segment, doc)?) {
+                        if test.holds(span.partition, facts.of(doc)?) {
                             bounds.sure.insert(doc);
                         }
                     }
@@ -123,18 +123,16 @@ impl SegmentSearch<'_> {
         let file = &self.segment.data.file;
         for (place, field) in self.segment.data.directory.fields.iter().enumerate() {
             let Some(bearing) = probe.bearing(&field.name) else { continue };
-            let blocks = field.blocks()?;
             let has_words = field.storage == FieldStorage::Words;
             let mut fruitful = Vec::new();
-            for (number, &(first, block)) in blocks.iter().enumerate() {
-                let next = blocks.get(number + 1).map(|(next, _)| *next);
+            for (first, next, block) in field.blocks(file)?.with_bounds() {
                 if !probe.needs_block(first, next, &block.summary, bearing, has_words) {
                     continue;
                 }
                 if !(self.proceed)() {
                     return Err(IndexError::Cancelled);
                 }
-                self.reader.open(file, block)?;
+                self.reader.open(file, *block)?;
                 let mut found = probe.inverted;
                 while self.reader.advance()? {
                     let result = probe.judge(TermRef::from_stored(self.reader.term()), bearing, has_words);
@@ -149,7 +147,7 @@ impl SegmentSearch<'_> {
                         self.reader.docs(file, |doc| bits.insert(doc))?;
                     }
                 }
-                fruitful.extend(found.then_some(block));
+                fruitful.extend(found.then_some(*block));
             }
             if affirmed
                 && bearing == Relevance::Certain

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::directory::{OffsetSpan, SegmentDirectory};
+use super::directory::RowFrames;
 use super::error::Result;
-use super::wire::{ByteReader, ByteWriter, FrameLocation, FrameWriter};
+use super::wire::{ByteWriter, FrameLocation, FrameWriter};
+use super::write::{Footer, WrittenField};
 use super::*;
 use crate::model::Record;
 use crate::payload::Decoder;
@@ -28,7 +29,7 @@ fn sound() -> Vec<u8> {
 
 fn open(folder: &Path, bytes: &[u8]) -> Result<Segment> {
     std::fs::write(Segment::path(folder, 1), bytes).unwrap();
-    Segment::open(folder, 1, None)
+    Segment::open(folder, 1)
 }
 
 fn conditions() -> [Condition; 2] {
@@ -43,7 +44,7 @@ fn use_up(segment: &Segment, conditions: &[Condition]) -> Result<String> {
     for condition in conditions {
         let mut answer = evaluate(segment, condition, &|| true)?;
         let columns = MatchedValues::read(segment, &answer)?;
-        for span in &segment.spans {
+        for span in segment.spans.iter() {
             for doc in answer.possible.among(rows.doc_at(segment, span, 1)?..span.docs.end) {
                 told += &format!("{:?} {:?}", rows.preview(segment, doc, (&"t".into(), 0), |_| ())?, columns.of(doc));
             }
@@ -73,16 +74,18 @@ fn a_malformed_segment_is_survived() {
     let conditions = conditions();
     let whole = sound();
     let segment = open(folder.path(), &whole).unwrap();
-    let footer = segment.footer().unwrap();
-    let directory = &segment.data.directory;
-    let field = directory.fields.iter().position(|field| field.name.to_string() == "s").unwrap();
-    let (separator, block) = directory.fields[field].blocks().unwrap()[0];
+    let (file, directory) = (&segment.data.file, &segment.data.directory);
+    let footer = super::segment::read_footer(file, segment.data.bytes).unwrap();
+    let field = directory.fields.iter().find(|field| field.name.to_string() == "s").unwrap();
+    let blocks = field.blocks(file).unwrap();
+    let (separator, _, &block) = blocks.with_bounds().next().unwrap();
+    let sound_frames = segment.data.row_frames().unwrap();
     let content = |frame: FrameLocation| {
         let mut bytes = Vec::new();
         frame.read(&segment.data.file, &mut bytes).map(|()| bytes).unwrap()
     };
-    let mut parts = Vec::from([directory.facts[0], directory.rows[0], block.terms, block.postings].map(content));
-    parts.push(footer.clone());
+    let mut parts = Vec::from([sound_frames.facts[0], sound_frames.rows[0], block.terms, block.postings].map(content));
+    parts.push(footer);
 
     let samples: Vec<_> = (0..).zip(&parts).map(|(number, part)| [&[number], &part[..]].concat()).collect();
     crate::fuzz::run(&samples, |input| {
@@ -92,14 +95,13 @@ fn a_malformed_segment_is_survived() {
         frames.written = whole.len() as u64;
         let [facts, rows, terms, postings] =
             [0, 1, 2, 3].map(|part| frames.write(if part == chosen { replacement } else { &parts[part] }).unwrap());
-        let mut input = ByteReader(&footer);
-        let spans = OffsetSpan::decode_all(&mut input).unwrap();
-        let mut directory = SegmentDirectory::decode(&mut input).unwrap();
-        (directory.facts, directory.rows, directory.fields[field].blocks) = (vec![facts], vec![rows], Vec::new());
-        directory::BlockEntry { terms, postings, ..block }.encode(separator, &mut directory.fields[field].blocks);
-        let mut own = Vec::new();
-        OffsetSpan::encode_all(&spans, &mut own);
-        directory.encode(&mut own);
+        let mut blocks = Vec::new();
+        directory::BlockEntry { terms, postings, ..block }.encode(separator, &mut blocks);
+        let (name, storage) = (field.name.clone(), field.storage);
+        let fields = vec![WrittenField { name, storage, postings: 5, disk_bytes: 0, frequent: Vec::new(), blocks }];
+        let row_frames = RowFrames { facts: vec![facts], rows: vec![rows] };
+        let own =
+            Footer { docs: directory.docs, frames: row_frames, fields, hidden: Vec::new() }.encode(&segment.spans);
 
         let mut bytes = frames.out;
         let footer = if chosen == 4 { replacement } else { &own };

@@ -6,11 +6,12 @@ use std::io::Write;
 
 use super::bits::DocSet;
 use super::builder::MAX_FIELDS;
-use super::directory::{BlockEntry, FieldStorage, IndexedField, OffsetSpan};
+use super::directory::{BlockEntry, FieldStorage, IndexedField};
 use super::error::{IndexError, Result};
 use super::policy::FieldRules;
 use super::rows::RowReader;
 use super::segment::Segment;
+use super::span::OffsetSpan;
 use super::term_block::BlockReader;
 use super::write::{FieldWriter, SegmentWriter};
 use crate::query::indexed::{FieldName, TermRef, TermTag};
@@ -131,7 +132,7 @@ struct TermCursor<'a> {
 
 impl<'a> TermCursor<'a> {
     fn new(source: &'a MergeSource, field: &IndexedField) -> Result<Self> {
-        let unread = field.blocks()?.into_iter().rev().map(|(_, block)| block).collect();
+        let unread = field.blocks(&source.segment.data.file)?.entries.into_iter().rev().collect();
         Ok(Self { source, unread, reader: BlockReader::default() })
     }
 
@@ -189,7 +190,7 @@ fn interleave(
         if storage == FieldStorage::Words || TermRef::from_stored(&term).tag != TermTag::WORD {
             docs.sort();
             docs.dedup();
-            out.add(&term, docs.iter().copied())?;
+            out.add(&term, &docs)?;
         }
     }
     Ok(())
@@ -205,7 +206,7 @@ fn leave_out(cursors: Vec<TermCursor>, docs: u32, out: &mut FieldWriter<impl Wri
         }
     }
     for (tag, bits) in kept {
-        out.add(&[tag], bits.among(0..docs).collect::<Vec<_>>().into_iter())?;
+        out.add(&[tag], &Vec::from_iter(bits.among(0..docs)))?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@
 mod bits;
 mod builder;
 mod catalog;
+mod catalog_copy;
 mod changed_decoding;
 mod directory;
 mod error;
@@ -19,6 +20,7 @@ mod policy;
 mod rows;
 mod segment;
 mod snapshot;
+mod span;
 mod term_block;
 mod topic_index;
 mod upgrade;

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::directory::OffsetSpan;
 use super::error::Result;
 use super::excerpt::without_paths;
 use super::segment::{Segment, SegmentFile};
+use super::span::OffsetSpan;
 use super::wire::{ByteReader, ByteWriter, malformed};
 use crate::model::preview::Excerpt;
 use crate::model::{Hit, HitContent, Preview, Timestamp, TimestampKind};
-use crate::payload::{Side, json};
+use crate::payload::{Format, Side, json};
 use crate::query::indexed::{FieldName, RecordFacts, ShownPart};
 
 pub const ROWS_PER_BLOCK: u32 = 256;
@@ -25,6 +25,8 @@ const CACHED_BLOCKS: usize = 128;
 const PRESENT: u8 = 1;
 const JSON: u8 = 2;
 const CUT: u8 = 4;
+/// No other key has this format and excerpt, unless it is also cut. Earlier releases never set it.
+const EXACT: u8 = 8;
 
 /// The first bytes, up to a character's end, and whether there are more.
 pub fn excerpt_of(bytes: &[u8], is_json: bool, most_bytes: usize) -> (Cow<'_, [u8]>, bool) {
@@ -48,6 +50,19 @@ pub fn encode_excerpt(part: ShownPart, most_bytes: usize, out: &mut Vec<u8>) {
     out.push(flag(part.bytes.is_some(), PRESENT) | flag(part.is_json, JSON) | flag(is_cut, CUT));
     out.string(part.format.name().as_bytes());
     out.string(&bytes);
+}
+
+/// `key` is the record's, as Kafka has it. Most formats decode several keys to the same text.
+#[inline]
+pub fn mark_if_key_is_exact(row: &mut [u8], key: Option<&[u8]>) {
+    let (Some((flags, rest)), Some(key)) = (row.split_first_mut(), key) else { return };
+    let mut input = ByteReader(rest);
+    let (Ok(format), Ok(excerpt)) = (input.string(), input.string()) else { return };
+    let has_one_spelling = |(own, bytes): (Format, usize)| key.len() == bytes && own.name().as_bytes() == format;
+    if excerpt == key || [(Format::Int32, 4), (Format::Int64, 8), (Format::Uuid, 16)].into_iter().any(has_one_spelling)
+    {
+        *flags |= EXACT;
+    }
 }
 
 /// The row with the values of these fields taken out. A row that does not parse comes back empty.
@@ -96,7 +111,16 @@ pub fn encode_facts(block: &[RecordFacts]) -> Vec<u8> {
     out
 }
 
-fn decode_facts(mut input: ByteReader) -> Result<Vec<RecordFacts>> {
+fn read_facts(segment: &Segment, number: u32) -> Result<Vec<RecordFacts>> {
+    let mut bytes = Vec::new();
+    segment
+        .data
+        .row_frames()?
+        .facts
+        .get(number as usize)
+        .ok_or_else(malformed)?
+        .read(&segment.data.file, &mut bytes)?;
+    let mut input = ByteReader(&bytes);
     let mut block = Vec::with_capacity(FACTS_PER_BLOCK as usize);
     let mut offset = 0i64;
     let mut last = 0i64;
@@ -107,6 +131,28 @@ fn decode_facts(mut input: ByteReader) -> Result<Vec<RecordFacts>> {
         block.push(RecordFacts { offset, millis, size: input.number()? });
     }
     Ok(block)
+}
+
+/// Reads the facts of many rising docs more quickly than a [`RowReader`], and keeps only one block.
+pub(super) struct FactsWalk<'a> {
+    segment: &'a Segment,
+    number: Option<u32>,
+    block: Vec<RecordFacts>,
+}
+
+impl<'a> FactsWalk<'a> {
+    pub fn new(segment: &'a Segment) -> Self {
+        Self { segment, number: None, block: Vec::new() }
+    }
+
+    #[inline]
+    pub fn of(&mut self, doc: u32) -> Result<&RecordFacts> {
+        let number = doc / FACTS_PER_BLOCK;
+        if self.number != Some(number) {
+            (self.block, self.number) = (read_facts(self.segment, number)?, Some(number));
+        }
+        self.block.get((doc % FACTS_PER_BLOCK) as usize).ok_or_else(malformed)
+    }
 }
 
 struct RowBlock {
@@ -145,19 +191,14 @@ fn cached<'a, T>(
 impl RowReader {
     pub fn facts(&mut self, segment: &Segment, doc: u32) -> Result<RecordFacts> {
         let number = doc / FACTS_PER_BLOCK;
-        let block = cached(&mut self.facts, segment, number, || {
-            let frame = segment.data.directory.facts.get(number as usize).ok_or_else(malformed)?;
-            let mut bytes = Vec::new();
-            frame.read(&segment.data.file, &mut bytes)?;
-            decode_facts(ByteReader(&bytes))
-        })?;
+        let block = cached(&mut self.facts, segment, number, || read_facts(segment, number))?;
         block.get((doc % FACTS_PER_BLOCK) as usize).copied().ok_or_else(malformed)
     }
 
     pub(super) fn row(&mut self, segment: &Segment, doc: u32) -> Result<&[u8]> {
         let number = doc / ROWS_PER_BLOCK;
         let block = cached(&mut self.rows, segment, number, || {
-            let frame = segment.data.directory.rows.get(number as usize).ok_or_else(malformed)?;
+            let frame = segment.data.row_frames()?.rows.get(number as usize).ok_or_else(malformed)?;
             let mut bytes = Vec::new();
             let mut rows = Vec::with_capacity(ROWS_PER_BLOCK as usize);
             frame.read(&segment.data.file, &mut bytes)?;
@@ -170,6 +211,16 @@ impl RowReader {
             Ok(RowBlock { bytes, rows })
         })?;
         Ok(&block.bytes[block.rows.get((doc % ROWS_PER_BLOCK) as usize).ok_or_else(malformed)?.clone()])
+    }
+
+    /// Bytes that two records share only if Kafka has the same key for both. `None` if the row cannot tell.
+    pub fn key_identity(&mut self, segment: &Segment, doc: u32) -> Result<Option<&[u8]>> {
+        let mut input = ByteReader(self.row(segment, doc)?);
+        let is_exact = input.byte()? & (EXACT | CUT) == EXACT;
+        let identity = input.0;
+        input.string()?;
+        input.string()?;
+        Ok(is_exact.then(|| &identity[..identity.len() - input.0.len()]))
     }
 
     /// The key's and the value's.

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::catalog::{Catalog, CatalogState};
-use super::directory::{Anchor, FieldStorage, IndexedField, OffsetSpan};
+use super::directory::{FieldStorage, IndexedField};
 use super::manifest::Manifest;
 use super::segment::Segment;
+use super::span::{Anchor, OffsetSpan};
 use crate::payload::Side;
 use crate::query::indexed::Condition;
 
@@ -77,11 +78,11 @@ impl IndexSnapshot {
         self.spans.get(&partition).into_iter().flatten().map(|&place| self.span_at(place))
     }
 
-    /// The span that holds this offset, or else the next above it.
-    pub fn span_from(&self, partition: i32, offset: i64) -> Option<SegmentSpan<'_>> {
-        let places = self.spans.get(&partition)?;
+    /// From the span that holds this offset, or else the next above it.
+    pub fn spans_from(&self, partition: i32, offset: i64) -> impl Iterator<Item = SegmentSpan<'_>> {
+        let places = self.spans.get(&partition).map_or(&[][..], Vec::as_slice);
         let next = places.partition_point(|&place| self.span_at(place).span.offsets.end <= offset);
-        places.get(next).map(|&place| self.span_at(place))
+        places[next..].iter().map(|&place| self.span_at(place))
     }
 
     fn span_at(&self, (segment, span): (usize, usize)) -> SegmentSpan<'_> {

@@ -33,7 +33,7 @@ impl BlockBuilder {
 
     /// Terms and docs both rise.
     #[inline]
-    pub fn add(&mut self, term: &[u8], docs: impl Iterator<Item = u32>) {
+    pub fn add(&mut self, term: &[u8], docs: &[u32]) {
         let mut shared = term.iter().zip(&self.last).take_while(|(mine, theirs)| mine == theirs).count();
         if self.is_empty() {
             self.separator = term[..term.len().min(shared + 1)].to_vec();
@@ -41,7 +41,7 @@ impl BlockBuilder {
         }
         let before = self.postings.len();
         let mut previous = 0;
-        for doc in docs {
+        for &doc in docs {
             self.postings.number((doc - previous).into());
             previous = doc;
         }

@@ -1,7 +1,7 @@
 //! One topic's index on disk, shared between processes.
 //!
 //! sled admits one process, so each takes short *turns* at it and searches from what it loaded. A stamp file holds the
-//! latest generation, so that an index that has not changed costs no turn at all.
+//! latest generation, and every turn leaves a copy of the catalogue, so that a search seldom needs a turn at all.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
@@ -14,6 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 use arc_swap::ArcSwapOption;
 
 use super::catalog::{self, Catalog, CatalogDatabase};
+use super::catalog_copy;
 use super::error::{IndexError, Result};
 use super::manifest::{self, IndexIdentity, Manifest};
 use super::policy::Policy;
@@ -73,17 +74,28 @@ impl IndexStore {
     pub fn load(&self) -> Result<Arc<IndexSnapshot>> {
         let manifest = Manifest::read(&self.folder).inspect_err(|_| self.loaded.store(None))?;
         let loaded = self.loaded.load_full().filter(|loaded| loaded.manifest == manifest);
-        match loaded {
-            Some(loaded) if loaded.state().generation == self.stamp() => Ok(loaded),
-            _ => match (self.turn(READER_PATIENCE, None), loaded) {
-                (Err(IndexError::Busy), Some(loaded)) => Ok(loaded),
-                // sled writes even to open, which a full or read-only disk refuses.
-                (Err(IndexError::Io(_)), _) => {
-                    Ok(Arc::new(IndexSnapshot::new(manifest, Catalog::from_footers(&self.folder)?)))
-                }
-                (outcome, _) => outcome,
-            },
+        let generation = self.stamp();
+        if let Some(loaded) = loaded.as_ref().filter(|loaded| loaded.state().generation == generation) {
+            return Ok(loaded.clone());
         }
+        let open = loaded.as_ref().map_or(&[][..], |loaded| loaded.segments());
+        if let Ok(catalog) = catalog_copy::read(&self.folder, manifest.serial, generation, open) {
+            return Ok(self.keep(manifest, catalog));
+        }
+        match (self.turn(READER_PATIENCE, None), loaded) {
+            (Err(IndexError::Busy), Some(loaded)) => Ok(loaded),
+            // sled writes even to open, which a full or read-only disk refuses.
+            (Err(IndexError::Io(_)), _) => {
+                Ok(Arc::new(IndexSnapshot::new(manifest, Catalog::from_footers(&self.folder)?)))
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn keep(&self, manifest: Manifest, catalog: Catalog) -> Arc<IndexSnapshot> {
+        let snapshot = Arc::new(IndexSnapshot::new(manifest, catalog));
+        self.loaded.store(Some(snapshot.clone()));
+        snapshot
     }
 
     /// As `load`, for a writer, which waits for its turn and takes no substitute.
@@ -107,7 +119,7 @@ impl IndexStore {
         self.turn(WRITER_PATIENCE, Some(edit))
     }
 
-    /// sled's files keep what was replaced, and a segment's directory holds some of its values.
+    /// sled's files keep what was replaced. Earlier releases put segments' footers there, which hold some values.
     pub(super) fn erase_past_catalogs(&self) -> Result<()> {
         self.take_turn(WRITER_PATIENCE, Some(&|_| {}), true).map(drop)
     }
@@ -190,13 +202,14 @@ impl IndexStore {
             outcome => outcome?,
         };
         catalog::make_private(&self.folder.join(catalog::FOLDER))?;
+        if let Err(error) = catalog_copy::write(&self.folder, manifest.serial, &catalog) {
+            tracing::debug!(%error, "the catalogue was not copied, so searches will ask sled");
+        }
         if self.stamp() != catalog.state.generation {
             let stamp = format!("{:020}\n", catalog.state.generation);
             private_file().open(self.folder.join(STAMP))?.write_all(stamp.as_bytes())?;
         }
-        let snapshot = Arc::new(IndexSnapshot::new(manifest, catalog));
-        self.loaded.store(Some(snapshot.clone()));
-        Ok(snapshot)
+        Ok(self.keep(manifest, catalog))
     }
 
     fn consult(&self, loaded: &[Segment], edit: Option<CatalogEdit>, deadline: Instant) -> Result<Catalog> {
@@ -219,7 +232,9 @@ impl IndexStore {
     /// sled gives no space back, so a catalogue that has grown well past its contents is written anew.
     fn is_bloated(&self, catalog: &Catalog) -> bool {
         let segments: u64 = catalog.segments.iter().map(|segment| segment.data.bytes).sum();
-        size_of_folder(&self.folder.join(catalog::FOLDER)) > 256_000 + segments / 50
+        let spans: u64 = catalog.segments.iter().map(|segment| segment.spans.len() as u64).sum();
+        // Opening takes longer the larger it is, so a large index allows it no more than its spans need.
+        size_of_folder(&self.folder.join(catalog::FOLDER)) > 256_000 + (segments / 50).min(4_000_000 + 200 * spans)
     }
 
     /// If this is cut short, the stamp shows that the catalogue is behind, and the footers make it again.

@@ -89,7 +89,7 @@ fn may_expose(segment: &Segment, decoder: &Decoder) -> Result<bool> {
         if !is_exposed(&field.name, TermRef::bare(TermTag::OMITTED), decoder) {
             continue;
         }
-        for (_, block) in field.blocks()? {
+        for block in field.blocks(&segment.data.file)?.entries {
             reader.open(&segment.data.file, block)?;
             while reader.advance()? {
                 if is_exposed(&field.name, TermRef::from_stored(reader.term()), decoder) {

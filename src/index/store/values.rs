@@ -7,7 +7,7 @@ use super::bits::DocSet;
 use super::error::{IndexError, Result};
 use super::evaluate::SegmentMatches;
 use super::merge::KeepGoing;
-use super::rows::RowReader;
+use super::rows::{FactsWalk, RowReader};
 use super::segment::Segment;
 use super::term_block::BlockReader;
 use crate::query::Facet;
@@ -49,7 +49,7 @@ impl MatchedDocs {
     ) -> Result<Self> {
         let mut rows = RowReader::default();
         let mut runs = Vec::new();
-        for span in &segment.spans {
+        for span in segment.spans.iter() {
             let Some(offsets) = wanted.get(&span.partition) else { continue };
             let docs = rows.doc_at(segment, span, offsets.start)?..rows.doc_at(segment, span, offsets.end)?;
             runs.extend((answer.matches.count(docs.clone()) > 0).then_some((span.partition, docs)));
@@ -59,7 +59,7 @@ impl MatchedDocs {
             return Ok(matched);
         }
         // Damage that came to light later would have the segment scanned, and its records counted twice.
-        segment.data.directory.facts.iter().try_for_each(|frame| frame.fetch(&segment.data.file).map(drop))?;
+        segment.data.row_frames()?.facts.iter().try_for_each(|frame| frame.fetch(&segment.data.file).map(drop))?;
         for facet in needed.facets {
             let (values, mut blind) = FieldValues::read(segment, facet, &answer.matches, proceed)?;
             if needed.scans_if_absent {
@@ -71,9 +71,13 @@ impl MatchedDocs {
             answer.doubtful.add(&blind);
             matched.fields.push(values);
         }
-        for doc in matched.runs.iter().flat_map(|(_, docs)| answer.matches.among(docs.clone())) {
-            let facts = rows.facts(segment, doc)?;
-            matched.places.push((facts.offset, facts.millis));
+        let mut facts = FactsWalk::new(segment);
+        for (_, docs) in &matched.runs {
+            matched.places.reserve(answer.matches.count(docs.clone()) as usize);
+            for doc in answer.matches.among(docs.clone()) {
+                let facts = facts.of(doc)?;
+                matched.places.push((facts.offset, facts.millis));
+            }
         }
         Ok(matched)
     }
@@ -89,9 +93,7 @@ impl FieldValues {
         let mut reader = BlockReader::default();
         for field in &directory.fields {
             let Some(bearing) = facet.bearing(&field.name) else { continue };
-            let blocks = field.blocks()?;
-            for (number, &(first, block)) in blocks.iter().enumerate() {
-                let next = blocks.get(number + 1).map(|(next, _)| *next);
+            for (first, next, block) in field.blocks(file)?.with_bounds() {
                 if bearing == Relevance::Enclosing && !block.summary.may_hold_json(first, next) {
                     continue;
                 }
@@ -101,7 +103,7 @@ impl FieldValues {
                 if values.stored.len() + values.links.len() * size_of::<(u32, u32)>() > MAX_FIELD_BYTES {
                     return Ok((values, wanted.clone()));
                 }
-                reader.open(file, block)?;
+                reader.open(file, *block)?;
                 while reader.advance()? {
                     let term = TermRef::from_stored(reader.term());
                     let tag = term.tag;
@@ -139,8 +141,16 @@ impl FieldValues {
         self.ends.len() - 1
     }
 
+    #[inline]
     pub fn value(&self, number: usize) -> TermRef<'_> {
         TermRef::from_stored(&self.stored[self.ends[number] as usize..self.ends[number + 1] as usize])
+    }
+
+    /// The number of a doc's value, if it has exactly one.
+    #[inline]
+    pub fn only(&self, doc: u32) -> Option<usize> {
+        let (value, next) = self.links[self.heads[doc as usize].checked_sub(1)? as usize];
+        (next == 0).then_some(value as usize)
     }
 
     /// The numbers of a doc's values.

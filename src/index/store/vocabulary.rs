@@ -36,16 +36,18 @@ pub struct Vocabulary(BTreeMap<String, FieldVocabulary>);
 impl Vocabulary {
     pub fn of(snapshot: &IndexSnapshot) -> Self {
         let mut fields: BTreeMap<String, FieldVocabulary> = BTreeMap::new();
-        let stored = snapshot.segments().iter().rev().flat_map(|segment| &segment.data.directory.fields);
-        for stored in stored.filter(|field| field.name.is_spellable()) {
+        let files = snapshot.segments().iter().rev().map(|segment| &*segment.data);
+        let stored = files.flat_map(|data| data.directory.fields.iter().map(|field| (&data.file, field)));
+        for (file, stored) in stored.filter(|(_, field)| field.name.is_spellable()) {
             let name = stored.name.to_string();
             if fields.len() >= MAX_FIELDS && !fields.contains_key(&name) {
                 continue;
             }
             let field = fields.entry(name).or_default();
             field.count += stored.postings;
-            for (term, count) in &stored.frequent {
-                let Some(scalar) = TermRef::from_stored(term).scalar() else { continue };
+            // A search or a sync reports any damage.
+            for (term, count) in stored.frequent(file).unwrap_or_default() {
+                let Some(scalar) = TermRef::from_stored(&term).scalar() else { continue };
                 if let Some((_, value)) = term_for(Root::Key, &[], scalar).split_once('=') {
                     *field.values.entry(value.to_owned()).or_default() += count;
                 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 
 use xxhash_rust::xxh3::xxh3_64;
+use zstd::zstd_safe::CParameter;
 
 use super::error::{IndexError, Result};
 use crate::model::varint;
@@ -100,6 +101,16 @@ impl<'a> ByteReader<'a> {
         let length = self.small()?;
         self.take(length)
     }
+
+    /// A count, and then so many items.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut ByteReader) -> Result<T>) -> Result<Vec<T>> {
+        let count: usize = self.small()?;
+        let mut items = Vec::with_capacity(count.min(self.0.len()));
+        for _ in 0..count {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
 }
 
 /// A frame's place in its file.
@@ -160,7 +171,10 @@ pub struct FrameWriter<W> {
 
 impl<W: Write> FrameWriter<W> {
     pub fn new(out: W) -> io::Result<Self> {
-        let zstd = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
+        let mut zstd = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
+        // Short matches in ids are chance, and cost time for no gain.
+        zstd.set_parameter(CParameter::MinMatch(7))?;
+        zstd.set_parameter(CParameter::HashLog(12))?;
         Ok(Self { out, written: 0, zstd, packed: Vec::new(), checked: Vec::new() })
     }
 

@@ -102,7 +102,7 @@ impl IndexWriter {
         }
         let id = self.last_id.fetch_add(1, Relaxed) + 1;
         replace_file(&Segment::path(folder, id), |file| write(BufWriter::with_capacity(1 << 18, file)))?;
-        Segment::open(folder, id, None)
+        Segment::open(folder, id)
     }
 
     /// The next sync reads these segments' offsets again.
@@ -143,9 +143,9 @@ impl IndexWriter {
     pub fn trim(&self, floors: &BTreeMap<i32, i64>) -> Result<()> {
         let snapshot = self.latest()?;
         let mut rows = RowReader::default();
-        let mut trimmed = BTreeMap::new();
+        let mut trimmed: BTreeMap<u64, Arc<[_]>> = BTreeMap::new();
         for segment in snapshot.segments() {
-            let mut spans = segment.spans.clone();
+            let mut spans = segment.spans.to_vec();
             for span in &mut spans {
                 let Some(&floor) = floors.get(&span.partition).filter(|&&floor| floor > span.offsets.start) else {
                     continue;
@@ -158,7 +158,7 @@ impl IndexWriter {
                 span.undecodable = span.undecodable.filter(|&offset| offset >= floor);
             }
             spans.retain(|span| !span.offsets.is_empty());
-            trimmed.extend((spans != segment.spans).then_some((segment.id, spans)));
+            trimmed.extend((*spans != *segment.spans).then(|| (segment.id, Arc::from(spans))));
         }
         let edit = |catalog: &mut Catalog| {
             for segment in &mut catalog.segments {
@@ -198,7 +198,7 @@ impl IndexWriter {
         let Some(oldest) = snapshot.segments().iter().min_by_key(newest) else { return Ok(false) };
         self.store.change(&|catalog| {
             catalog.segments.retain(|segment| segment.id != oldest.id);
-            for span in &oldest.spans {
+            for span in oldest.spans.iter() {
                 let floor = catalog.state.floors.entry(span.partition).or_default();
                 *floor = span.offsets.end.max(*floor);
             }

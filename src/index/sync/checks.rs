@@ -63,7 +63,7 @@ pub fn has_other_anchor(scanner: &mut Scanner, topic: usize, snapshot: &IndexSna
     let (ranges, hashes): (Vec<_>, Vec<u64>) = anchored.unzip();
     // A record that does not decode is masked whole, and differently once it does. Compaction may take any record.
     let has_undecodable =
-        snapshot.segments().iter().flat_map(|segment| &segment.spans).any(|span| span.undecodable.is_some());
+        snapshot.segments().iter().flat_map(|segment| segment.spans.iter()).any(|span| span.undecodable.is_some());
     let look = |record: &RecordRef| {
         let earlier = snapshot.manifest.identity.inherited.map(|_| first_release_hash(record, decoder));
         ([Some(record_hash(record)), earlier], record.masked.is_some() && has_undecodable)
@@ -88,7 +88,7 @@ pub fn has_lost_records(
     for &(place, log) in logs.iter().step_by(logs.len().div_ceil(SAMPLED_PARTITIONS).max(1)) {
         let start = log.extent.as_ref().map_or(0, |extent| extent.start);
         spots.extend(snapshot.anchor(log.id.partition).map(|anchor| (place, anchor.offset)));
-        let Some(SegmentSpan { segment, span }) = snapshot.span_from(log.id.partition, start) else { continue };
+        let Some(SegmentSpan { segment, span }) = snapshot.spans_from(log.id.partition, start).next() else { continue };
         let Ok(first) = rows.doc_at(segment, span, start) else { continue };
         let docs = first..span.docs.end.min(first + SAMPLED_RECORDS);
         spots.extend(docs.filter_map(|doc| Some((place, rows.facts(segment, doc).ok()?.offset))));

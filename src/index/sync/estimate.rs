@@ -157,11 +157,11 @@ impl Indexer {
 
 impl SampleBuild {
     fn scaled(self, factor: f64, threads: usize) -> Result<Estimate, IndexError> {
-        let (directory, bytes) = self.builder.write(std::io::sink())?;
+        let (footer, bytes) = self.builder.write(std::io::sink())?;
         let took = self.first_heard.map(|then| then.elapsed()).unwrap_or_default();
         let scale = |amount: u64| (amount as f64 * factor) as u64;
         let mut sizes: BTreeMap<String, u64> = BTreeMap::new();
-        directory.fields.iter().for_each(|field| *sizes.entry(field.name.to_string()).or_default() += field.disk_bytes);
+        footer.fields.iter().for_each(|field| *sizes.entry(field.name.to_string()).or_default() += field.disk_bytes);
         let share =
             |(name, own): (String, u64)| FieldShare { name, bytes: scale(own), share: own as f64 / bytes as f64 };
         let mut fields: Vec<FieldShare> = sizes.into_iter().map(share).collect();

@@ -71,6 +71,8 @@ struct LogSink<'a> {
     later: VecDeque<Range<i64>>,
     /// Offsets that stay a hole. A segment takes no records of the log after them.
     damaged: Option<(Range<i64>, GapCause)>,
+    /// Records since the throttle last heard of any. It and the clock are asked once for each run of records.
+    unreported: u64,
 }
 
 impl SyncReader<'_> {
@@ -114,7 +116,15 @@ impl SyncReader<'_> {
             failure: None,
         });
         let sink = |(log, mut later): MissingRanges| {
-            Some(LogSink { reader: self, batch: &batch, log, unread: later.pop_front()?, later, damaged: None })
+            Some(LogSink {
+                reader: self,
+                batch: &batch,
+                log,
+                unread: later.pop_front()?,
+                later,
+                damaged: None,
+                unreported: 0,
+            })
         };
         let (mut sinks, mut gaps): (Vec<LogSink>, _) = (share.into_iter().filter_map(sink).collect(), Vec::new());
         // A segment takes one run of offsets from each partition, so each further hole is a round with a commit.
@@ -139,8 +149,20 @@ impl SyncReader<'_> {
 }
 
 impl LogSink<'_> {
+    fn report(&mut self) {
+        self.reader.throttle.added.fetch_add(std::mem::take(&mut self.unreported), Relaxed);
+    }
+
+    fn commit(&mut self, batch: &mut PendingSegment) {
+        self.report();
+        if batch.failure.is_none() {
+            batch.failure = self.reader.commit(batch).err();
+        }
+    }
+
     /// Says whether there is more to read.
     fn go_on(&mut self, ending: WindowEnd, gaps: &mut Vec<Gap>) -> bool {
+        self.report();
         let id = &self.reader.plan.logs[self.log].id;
         if let Some((offsets, cause)) = self.damaged.take() {
             self.unread.start = offsets.end;
@@ -179,16 +201,24 @@ impl Sink for LogSink<'_> {
 
     fn offer(&mut self, record: &RecordRef, _: MatchResult) -> ControlFlow<()> {
         let SyncReader { throttle, decoder, .. } = self.reader;
-        if !throttle.admit() {
+        if self.unreported == 0 && !throttle.admit() {
             return ControlFlow::Break(());
         }
         let mut batch = self.batch.lock();
         batch.builder.add(self.unread.start, record, decoder);
         self.unread.start = record.offset + 1;
-        throttle.added.fetch_add(1, Relaxed);
-        if batch.builder.memory() >= batch.memory || batch.began.elapsed() >= COMMIT_PERIOD {
-            batch.failure = self.reader.commit(&mut batch).err();
+        self.unreported += 1;
+        if batch.builder.memory() >= batch.memory {
+            self.commit(&mut batch);
         }
         ControlFlow::Continue(())
+    }
+
+    fn flush(&mut self, _: Vec<u8>) {
+        self.report();
+        let mut batch = self.batch.lock();
+        if batch.began.elapsed() >= COMMIT_PERIOD {
+            self.commit(&mut batch);
+        }
     }
 }

@@ -8,12 +8,14 @@ mod extract;
 mod name;
 mod probe;
 mod summary;
+mod table;
 mod term;
 
 pub use bearing::Relevance;
 pub(super) use bearing::bearing;
 pub use extract::{ShownPart, TermSink, extract};
 pub use name::{FieldName, FieldPlace, RecordPart};
-pub use probe::{Condition, Probe, RecordFacts};
+pub use probe::{Condition, KeyTerms, Probe, RecordFacts};
 pub use summary::BlockSummary;
+pub use table::TermTable;
 pub use term::{TermRef, TermTag, words};

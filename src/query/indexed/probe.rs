@@ -1,14 +1,22 @@
 //! A query as questions that terms can answer.
 
+use std::collections::BTreeSet;
+use std::ops::Bound::{Included, Unbounded};
+use std::sync::Arc;
+
 use super::bearing::{Relevance, bearing};
 use super::name::{FieldName, FieldPlace, RecordPart};
 use super::summary::{BlockSummary, ascii_characters, needed_characters, rounded};
 use super::term::{MAX_TERM_BYTES, TermRef, TermTag};
+use crate::payload::Side;
 use crate::query::Query;
 use crate::query::compare::{Bound, TimeBound, ValueTest};
 use crate::query::expr::{Comparison, Expr, Fact, Operator, QueryField, Term};
 use crate::query::field_filter::FieldFilter;
 use crate::query::pattern::PatternStyle;
+
+/// Whole keys, as stored terms.
+pub type KeyTerms = BTreeSet<Vec<u8>>;
 
 /// What is known of a record without its terms.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +61,12 @@ impl Condition {
         let times = [(Operator::AtLeast, since), (Operator::Less, until)];
         let times = times.into_iter().filter_map(|(operator, bound)| Some(FactTest(Fact::Time, operator, bound?)));
         Self::And(query.map(|query| Self::of(&query.expr)).into_iter().chain(times.map(Self::Fact)).collect())
+    }
+
+    /// The same, for the records that have one of these keys.
+    pub fn with_keys(self, keys: Arc<KeyTerms>) -> Self {
+        let any_key = Probe::new(Some(QueryField::Whole(Side::Key)), ValueTest::NotNull, false);
+        Self::And(vec![Self::Terms(Box::new(Probe { keys: Some(keys), ..any_key })), self])
     }
 
     fn of(expr: &Expr) -> Self {
@@ -127,6 +141,8 @@ pub struct Probe {
     within_word: bool,
     /// For a path, which may lead on into a string that holds JSON.
     filter: Option<FieldFilter>,
+    /// They take the place of the test.
+    keys: Option<Arc<KeyTerms>>,
 }
 
 impl Probe {
@@ -154,7 +170,7 @@ impl Probe {
             _ => 0,
         };
         let filter = if let Some(QueryField::Inside(_, path)) = &field { Some(FieldFilter::new(path)) } else { None };
-        Self { field, test, inverted, literal, number, characters, least_bytes, within_word, filter }
+        Self { field, test, inverted, literal, number, characters, least_bytes, within_word, filter, keys: None }
     }
 
     /// A dead letter's fields depend on the order of several headers, so terms only tell which records have none.
@@ -211,6 +227,10 @@ impl Probe {
         };
         match &self.test {
             _ if self.is_derived() => true,
+            _ if let Some(keys) = &self.keys => {
+                let least = keys.range::<[u8], _>((Included(first), Unbounded)).next();
+                is_blind || least.is_some_and(|key| next.is_none_or(|next| key.as_slice() < next))
+            }
             ValueTest::Null => has(TermTag::NULL) || has(TermTag::OMITTED),
             _ if is_blind => true,
             ValueTest::NotNull => true,
@@ -260,6 +280,8 @@ impl Probe {
         let by_words = has_words && self.within_word;
         let passes = match (term.tag, &self.test) {
             _ if self.is_derived() => return None,
+            (TermTag::LONG | TermTag::OMITTED, _) if self.keys.is_some() => return None,
+            _ if let Some(keys) = &self.keys => keys.contains(&term.to_stored()),
             _ if bearing != Relevance::Certain && self.may_lie_in(term) => return None,
             _ if bearing == Relevance::Enclosing => false,
             (TermTag::OMITTED, _) if bearing == Relevance::Possible => return None,

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::count::group::CountAndTimes;
 use crate::model::RecordRef;
 use crate::payload::Decoder;
+use crate::query::indexed::TermRef;
 use crate::query::{Facet, FacetValues};
+use crate::records::MatchUse;
 
 /// A match that was read from Kafka. It is masked, if rules apply.
 pub struct ScannedRecord<'a> {
@@ -66,6 +69,19 @@ pub trait Aggregate: Send + Sync + 'static {
 
     /// Takes the place of `add` for a match that the index covers, if there are `indexed_fields`.
     fn add_fields(&self, _part: &mut Self::Part, _fields: &FieldsOfRecord) {}
+
+    /// Whether there is one indexed field, and it needs only the number and the times of the matches with each value.
+    fn takes_value_totals(&self) -> bool {
+        false
+    }
+
+    /// If so, this takes the place of `add_fields` for matches that have this value and no other.
+    fn add_value_totals(&self, _part: &mut Self::Part, _value: TermRef, _seen: CountAndTimes) {}
+
+    /// Which matches must be read from Kafka, if there are no `indexed_fields`.
+    fn match_use(&self) -> MatchUse {
+        MatchUse::Records
+    }
 }
 
 /// An aggregate with its parts. They can be looked at while a read fills them.
@@ -115,6 +131,10 @@ pub trait FieldSink: Send + Sync {
 
     /// `give` calls its argument for each match of one segment.
     fn add_segment(&self, give: &mut dyn FnMut(AddFields));
+
+    fn takes_value_totals(&self) -> bool;
+
+    fn add_value_totals(&self, totals: &mut dyn Iterator<Item = (TermRef<'_>, CountAndTimes)>);
 }
 
 impl<A: Aggregate> FieldSink for Aggregation<A> {
@@ -124,5 +144,13 @@ impl<A: Aggregate> FieldSink for Aggregation<A> {
 
     fn add_segment(&self, give: &mut dyn FnMut(AddFields)) {
         self.with_part(|part| give(&mut |fields| self.aggregate.add_fields(part, fields)));
+    }
+
+    fn takes_value_totals(&self) -> bool {
+        self.aggregate.takes_value_totals()
+    }
+
+    fn add_value_totals(&self, totals: &mut dyn Iterator<Item = (TermRef<'_>, CountAndTimes)>) {
+        self.with_part(|part| totals.for_each(|(value, seen)| self.aggregate.add_value_totals(part, value, seen)));
     }
 }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::aggregation::{Aggregate, Aggregation, ScannedRecord, Undecodable};
+use super::matching_keys::MatchingKeys;
 use super::question::{Question, Reads};
 use super::spill::{Entry, Rows, Sorted, Sorter, SpillSpace, codec};
 use super::versions::masked_key;
 use crate::model::{Header, Problem, Record, RecordRef, Timestamp, TimestampKind, Warning, WarningKind};
-use crate::payload::Decoder;
-use crate::query::{MatchResult, Matcher, Query};
-use crate::records::{ReadSummary, Selection};
+use crate::payload::{Decoder, Side};
+use crate::query::indexed::KeyTerms;
+use crate::query::{FacetReader, MatchResult, Matcher, Query};
+use crate::records::{MatchUse, ReadSummary, Selection};
 
 /// The question of `latest`, about one topic. The query is put to the latest records alone, so that a value which was
 /// replaced cannot match.
@@ -23,20 +25,33 @@ impl Question for Latest {
         let read = reads.plan(Selection { query: None, ..self.0 }.whole_records())?;
         let topic = read.plan.topics.first().map(|topic| topic.name.clone()).unwrap_or_default();
         let decoder = reads.records.decoders.for_reading(&topic, &read.selection.formats);
-        let keys = reads.aggregation(LatestOfKeys(reads.space.clone()));
-        let sum_up = || keys.sum_up(topic.clone(), query.clone(), decoder.clone());
-        let summary = reads.run(&read, &keys, || sum_up().ok())?;
+        let matching = query.clone().map(|query| MatchingKeys::find(reads, &read, query)).transpose()?.flatten();
+        let only = matching.as_ref().map(|keys| keys.terms.clone());
+        let keys = reads.aggregation(LatestOfKeys { space: reads.space.clone(), query, only });
+        let sum_up = || keys.sum_up(topic.clone(), decoder.clone());
+        let mut summary = reads.run(&read, &keys, || sum_up().ok())?;
+        if let Some(MatchingKeys { summary: first, .. }) = matching {
+            summary.absorb(ReadSummary { warnings: first.warnings, ..ReadSummary::default() });
+        }
         Ok((sum_up()?, summary))
     }
 }
 
 /// Keeps the last record of each key in each partition.
-pub struct LatestOfKeys(pub Arc<SpillSpace>);
+pub struct LatestOfKeys {
+    pub space: Arc<SpillSpace>,
+    pub query: Option<Arc<Query>>,
+    /// The keys of the query's matches, if a read has found them. Of other keys, only some records come.
+    pub only: Option<Arc<KeyTerms>>,
+}
 
 /// One thread's share of the latest values.
 pub struct LatestPart {
     sorter: Sorter,
+    /// Records with no key that match the query.
     keyless: u64,
+    matcher: Option<Matcher>,
+    key_reader: FacetReader,
     key: Vec<u8>,
     value: Vec<u8>,
 }
@@ -45,14 +60,33 @@ impl Aggregate for LatestOfKeys {
     type Part = LatestPart;
 
     fn part(&self) -> LatestPart {
-        LatestPart { sorter: Sorter::new(&self.0), keyless: 0, key: Vec::new(), value: Vec::new() }
+        LatestPart {
+            sorter: Sorter::new(&self.space),
+            keyless: 0,
+            matcher: self.query.clone().map(Matcher::new),
+            key_reader: FacetReader::new(&[Side::Key.into()]),
+            key: Vec::new(),
+            value: Vec::new(),
+        }
     }
 
-    fn add(&self, part: &mut LatestPart, ScannedRecord { record, .. }: &ScannedRecord) -> Result<(), Undecodable> {
+    fn match_use(&self) -> MatchUse {
+        MatchUse::Latest(self.only.clone())
+    }
+
+    fn add(&self, part: &mut LatestPart, scanned: &ScannedRecord) -> Result<(), Undecodable> {
+        let ScannedRecord { record, decoder, .. } = scanned;
         let Some(key) = record.key else {
-            part.keyless += 1;
+            let result = part.matcher.as_mut().map(|matcher| matcher.test(record, decoder));
+            part.keyless += u64::from(result != Some(MatchResult::NoMatch));
             return Ok(());
         };
+        if let Some(only) = &self.only {
+            let values = part.key_reader.read(record, decoder);
+            if !values.is_some_and(|values| values.of(0).any(|key| only.contains(key.stored))) {
+                return Ok(());
+            }
+        }
         // Two zeros end the key and occur nowhere in it, so that a key sorts before those that it begins.
         part.key.clear();
         for &byte in key {
@@ -115,23 +149,20 @@ fn read_record(topic: &Arc<str>, mut input: &[u8]) -> Option<Record> {
 }
 
 impl Aggregation<LatestOfKeys> {
-    pub fn sum_up(
-        &self,
-        topic: Arc<str>,
-        query: Option<Arc<Query>>,
-        decoder: Arc<Decoder>,
-    ) -> Result<LatestValues, Problem> {
+    pub fn sum_up(&self, topic: Arc<str>, decoder: Arc<Decoder>) -> Result<LatestValues, Problem> {
+        let LatestOfKeys { space, query, only } = &self.aggregate;
         let mut runs = Vec::new();
         let mut keyless = 0;
         self.each_part(|part| {
             runs.extend(part.sorter.runs());
             keyless += part.keyless;
         });
-        let records = Sorted::new(&self.aggregate.0, runs)?.rows(move |entry| read_record(&topic, entry.value))?;
+        let records = Sorted::new(space, runs)?.rows(move |entry| read_record(&topic, entry.value))?;
         Ok(LatestValues {
             records: records.peekable(),
             matcher: query.clone().map(Matcher::new),
-            query,
+            query: query.clone(),
+            has_all_keys: only.is_none(),
             decoder,
             keyless,
             undecodable: 0,
@@ -146,6 +177,8 @@ impl Aggregation<LatestOfKeys> {
 pub struct LatestValues {
     records: std::iter::Peekable<Rows<Record>>,
     query: Option<Arc<Query>>,
+    /// If not, the read that chose the keys has said what there is to say of the query.
+    has_all_keys: bool,
     matcher: Option<Matcher>,
     decoder: Arc<Decoder>,
     keyless: u64,
@@ -159,29 +192,34 @@ impl Iterator for LatestValues {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let latest = match self.records.next()? {
-                Ok(first) => Arc::new(self.latest_of(first)),
+            let mut latest = match self.records.next()? {
+                Ok(first) => first,
                 Err(problem) => return Some(Err(problem)),
             };
-            self.masking = self.masking.take().or_else(|| masked_key(std::slice::from_ref(&latest)));
-            match self.matcher.as_mut().map(|matcher| matcher.test(&latest.view(), &self.decoder)) {
-                None | Some(MatchResult::Match) => return Some(Ok(latest)),
-                Some(verdict) => self.undecodable += u64::from(verdict == MatchResult::Undecodable),
+            let mut result = self.test(&latest);
+            while let Some(Ok(other)) =
+                self.records.next_if(|next| next.as_ref().is_ok_and(|next| next.key == latest.key))
+            {
+                let other_result = self.test(&other);
+                // Only a key that could be in the answer casts doubt on it.
+                self.spans_partitions |= [result, other_result] != [MatchResult::NoMatch; 2];
+                if other.millis() >= latest.millis() {
+                    (latest, result) = (other, other_result);
+                }
+            }
+            self.undecodable += u64::from(result == MatchResult::Undecodable);
+            if result == MatchResult::Match {
+                let latest = Arc::new(latest);
+                self.masking = self.masking.take().or_else(|| masked_key(std::slice::from_ref(&latest)));
+                return Some(Ok(latest));
             }
         }
     }
 }
 
 impl LatestValues {
-    fn latest_of(&mut self, mut latest: Record) -> Record {
-        while let Some(Ok(other)) = self.records.next_if(|next| next.as_ref().is_ok_and(|next| next.key == latest.key))
-        {
-            self.spans_partitions = true;
-            if other.millis() >= latest.millis() {
-                latest = other;
-            }
-        }
-        latest
+    fn test(&mut self, record: &Record) -> MatchResult {
+        self.matcher.as_mut().map_or(MatchResult::Match, |matcher| matcher.test(&record.view(), &self.decoder))
     }
 
     /// Once all have been read, it says what casts doubt on them.
@@ -199,8 +237,11 @@ impl LatestValues {
         summary.warnings.extend(self.masking);
         if let Some((query, matcher)) = self.query.zip(self.matcher) {
             summary.interpretation.query = Some(query.explain());
-            summary.warnings.extend(query.doubts());
-            summary.warnings.extend(query.unknown_fields(matcher.fields()));
+            summary.interpretation.pin(&query);
+            if self.has_all_keys {
+                summary.warnings.extend(query.doubts());
+                summary.warnings.extend(query.unknown_fields(matcher.fields()));
+            }
         }
         summary.undecodable += self.undecodable;
         if self.undecodable > 0 {

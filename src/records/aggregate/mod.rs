@@ -4,6 +4,7 @@ mod aggregation;
 pub mod amount;
 pub mod count;
 pub mod latest;
+mod matching_keys;
 pub mod over_time;
 pub mod percentiles;
 mod question;

@@ -13,6 +13,7 @@ use crate::payload::Decoder;
 use crate::query::MatchResult;
 use crate::records::read::job;
 use crate::records::read::unordered_read::{self, MatchOutput};
+use crate::records::read::window::WindowSource;
 use crate::records::read::worker::TestedRecord;
 use crate::records::{
     IndexUse, MatchUse, ReadDeadline, ReadEvent, ReadJob, ReadMeter, ReadPlan, ReadSummary, Records, Scanner,
@@ -67,6 +68,12 @@ pub struct PlannedRead {
 }
 
 impl PlannedRead {
+    /// A further read of the same offsets, for other records among them.
+    pub fn with_selection(&self, selection: Selection) -> Self {
+        let (plan, decoders) = (self.plan.clone(), self.decoders.clone());
+        Self { selection, plan, decoders, planned_at: self.planned_at, announced: 0.into() }
+    }
+
     /// How many offsets it goes through.
     pub fn width(&self) -> u64 {
         total_width(self.plan.logs.iter().filter_map(|log| Some(log.extent.as_ref().ok()?.wanted.clone())))
@@ -118,6 +125,15 @@ impl<Answer> Reads<'_, Answer> {
     /// Before a read is run a second time, so that the progress counts that too.
     pub fn plan_again(&self, read: &PlannedRead) {
         self.meter.total.fetch_add(read.width(), Relaxed);
+    }
+
+    /// How many of a read's offsets no index covers.
+    pub fn unindexed(&self, read: &PlannedRead) -> u64 {
+        let mut scanner = Scanner::new(self.records.clone(), read.selection.clone(), read.plan.clone(), Arc::default());
+        self.records.follow_scan_plan(&mut scanner, MatchUse::Latest(None));
+        let wanted =
+            read.plan.logs.iter().enumerate().filter_map(|(place, log)| Some((place, log.extent.as_ref().ok()?)));
+        wanted.map(|(place, extent)| scanner.unindexed(place, extent.wanted.clone())).sum()
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -172,7 +188,7 @@ impl<Answer> Reads<'_, Answer> {
         }
         let selection = if takes_fields { read.selection.clone() } else { read.selection.clone().whole_records() };
         let mut scanner = Scanner::new(self.records.clone(), selection, read.plan.clone(), meter.clone());
-        let need = if takes_fields { MatchUse::Fields(aggregation.clone()) } else { MatchUse::Records };
+        let need = if takes_fields { MatchUse::Fields(aggregation.clone()) } else { aggregation.aggregate.match_use() };
         records.follow_scan_plan(&mut scanner, need);
         scanner.prepares_in_order = A::NEEDS_ORDER;
 

@@ -89,10 +89,11 @@ fn a_history_names_each_change_and_keeps_null_absent_and_digits_apart() {
 
 fn latest(budget: usize, records: &[Record], query: Option<&str>) -> (Vec<Record>, ReadSummary) {
     let folder = tempfile::tempdir().unwrap();
-    let keys = Aggregation::new(LatestOfKeys(SpillSpace::new(folder.path(), budget, 2)), 2);
-    keys.add_all(records, &Decoder::default());
     let query = query.map(|text| Arc::new(Query::parse(text, 0).unwrap()));
-    let mut latest = keys.sum_up("t".into(), query, Arc::default()).unwrap();
+    let keys =
+        Aggregation::new(LatestOfKeys { space: SpillSpace::new(folder.path(), budget, 2), query, only: None }, 2);
+    keys.add_all(records, &Decoder::default());
+    let mut latest = keys.sum_up("t".into(), Arc::default()).unwrap();
     let found = latest.by_ref().map(|record| Arc::unwrap_or_clone(record.unwrap())).collect();
     let mut summary = ReadSummary::default();
     latest.conclude(&mut summary);

@@ -2,7 +2,7 @@
 
 use super::request::Selection;
 use crate::model::{Warning, WarningKind, time};
-use crate::query::Narrowing;
+use crate::query::{Narrowing, Query};
 
 /// The first two days of 1970, where a year, a count of minutes or a time of day lands if it is taken for an epoch time.
 const FIRST_MILLIS: i64 = 100_000_000;
@@ -16,11 +16,15 @@ pub struct Interpretation {
     pub since: Option<i64>,
     /// The same for the exclusive end.
     pub until: Option<i64>,
-    /// The query as it was typed, and with each relative time written as the moment that it stood for.
-    pub pinned_query: Option<(String, String)>,
+    /// Each query as it was typed, and with its relative times written as the moments that they stood for.
+    pub pinned_queries: Vec<(String, String)>,
 }
 
 impl Interpretation {
+    pub fn pin(&mut self, query: &Query) {
+        self.pinned_queries.push((query.source().to_owned(), query.pinned()));
+    }
+
     /// `query`, `since` and `until`, each with its value, as far as the read has them.
     pub fn facts(&self, format_time: impl Fn(i64) -> String) -> Vec<(&'static str, String)> {
         let times = [("since", self.since), ("until", self.until)];
@@ -38,12 +42,14 @@ impl Interpretation {
 impl Selection {
     pub fn interpretation(&self) -> Interpretation {
         let narrowing = self.query.as_ref().map_or_else(Narrowing::default, |query| query.narrowing());
-        Interpretation {
+        let mut interpretation = Interpretation {
             query: self.query.as_ref().map(|query| query.explain()),
             since: self.since.max(narrowing.since),
             until: self.until.into_iter().chain(narrowing.until).min(),
-            pinned_query: self.query.as_ref().map(|query| (query.source().to_owned(), query.pinned())),
-        }
+            pinned_queries: Vec::new(),
+        };
+        self.query.iter().for_each(|query| interpretation.pin(query));
+        interpretation
     }
 
     /// What may have been meant in another way than it was understood.

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::OptionFuture;
+
 use super::cursor::Cursor;
 use super::job::ReadMeter;
 use super::plan::{GapCause, PlannedLog, ReadPlan};
@@ -12,7 +14,7 @@ use crate::kafka::fetch::Wait;
 use crate::kafka::{EpochMark, KafkaError, OffsetSpec};
 use crate::model::{ErrorCode, Gap, GapReason, Problem, RecordRef, TimestampKind, off_thread};
 use crate::query::MatchResult;
-use crate::records::{IndexUse, ReadDeadline, Records, Selection};
+use crate::records::{IndexUse, ReadDeadline, Records, ScanPlanner, Selection};
 
 const LEADER_PAUSE: Duration = Duration::from_millis(300);
 /// Kafka Streams commits every 100 ms, so most open transactions end within these pauses.
@@ -65,8 +67,14 @@ impl Records {
         if let Some(planner) = planner.clone().filter(|_| selection.index == IndexUse::Offline) {
             return off_thread(move || planner.plan_offline(&asked)).await;
         }
-        let loading = self.off_thread(move || planner.map(|planner| planner.prepare(&asked)));
-        let planning = async {
+        let asking = Arc::new(());
+        let still_asking = Arc::downgrade(&asking);
+        let load = |planner: Arc<dyn ScanPlanner>| {
+            self.off_thread(move || planner.prepare(&asked, &|| still_asking.strong_count() > 0))
+        };
+        let loading = OptionFuture::from(planner.map(load));
+        let planning = async move {
+            let _asking = asking;
             let mut plan = match deadline {
                 ReadDeadline::Page => self.plan(selection).await?,
                 ReadDeadline::Search => self.plan_after_elections(selection, meter).await?,

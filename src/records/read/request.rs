@@ -49,6 +49,12 @@ pub enum IndexUse {
     Offline,
 }
 
+impl IndexUse {
+    pub fn unless(no_index: bool) -> Self {
+        if no_index { Self::Never } else { Self::Auto }
+    }
+}
+
 impl Selection {
     pub fn has_partition(&self, partition: i32) -> bool {
         self.partitions.is_empty() || self.partitions.contains(&partition)

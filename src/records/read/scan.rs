@@ -315,7 +315,7 @@ pub fn total_width(ranges: impl Iterator<Item = Range<i64>>) -> u64 {
 }
 
 /// The first item is worked on by this thread, and each other by one of its own.
-fn in_parallel<T: Send>(mut items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
+pub fn in_parallel<T: Send>(mut items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
     std::thread::scope(|scope| {
         let own = items.next();
         let work = &work;

@@ -9,6 +9,7 @@ use super::plan::ReadPlan;
 use super::window::Sink;
 use crate::model::Problem;
 use crate::query::FieldReport;
+use crate::query::indexed::KeyTerms;
 use crate::records::aggregate::FieldSink;
 use crate::records::{ReadSummary, Selection};
 
@@ -19,12 +20,14 @@ pub enum MatchUse {
     Count,
     /// What the scan plan skips as counted, it has added to this.
     Fields(Arc<dyn FieldSink>),
+    /// It needs only the last record of each key in each partition, and only of these keys if there are any.
+    Latest(Option<Arc<KeyTerms>>),
 }
 
 /// Makes scan plans, as the index does. Every call may block.
 pub trait ScanPlanner: Send + Sync {
-    /// Loads what the selection will probably need, while the brokers are still being asked.
-    fn prepare(&self, selection: &Selection);
+    /// Loads what the selection will probably need, and works ahead for as long as the brokers are still being asked.
+    fn prepare(&self, selection: &Selection, is_waiting: &(dyn Fn() -> bool + Sync));
 
     fn plan_offline(&self, selection: &Selection) -> Result<ReadPlan, Problem>;
 

@@ -164,7 +164,7 @@ pub fn selection(call: &ApiRequest, query: Option<Query>) -> Result<Selection, P
         until,
         query: query.map(Arc::new),
         formats: formats(call)?,
-        index: if call.flag(&NO_INDEX) { IndexUse::Never } else { IndexUse::Auto },
+        index: IndexUse::unless(call.flag(&NO_INDEX)),
         max_rate: call
             .text(&MAX_RATE)
             .map(str::parse)

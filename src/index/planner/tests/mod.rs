@@ -1,7 +1,9 @@
 //! A model topic with an index on disk, searched both ways.
 
+mod catalog_copy;
 mod changed_decoding;
 mod examples;
+mod latest;
 mod properties;
 mod tallies;
 mod upgrade;

@@ -117,7 +117,7 @@ fn crash(model: &mut Model, random: &mut Rng) {
     segments.sort();
     match (random.u8(..6), random.choice(segments)) {
         (0, _) => ["catalog", "stamp"].into_iter().for_each(restore),
-        (1, _) => restore("stamp"),
+        (1, _) => ["stamp", "catalog.copy"].into_iter().for_each(restore),
         (2, _) => fs::remove_dir_all(folder.join("catalog")).unwrap(),
         (3, Some(segment)) => fs::remove_file(segment).unwrap(),
         (4, Some(segment)) => {
@@ -177,8 +177,10 @@ fn the_index_gives_what_a_scan_gives_whatever_happened_to_it() {
     let mut undecodable = 0;
     let mut spared = 0;
     let mut groups = 0;
+    let mut unread = 0;
     for seed in 0..SEEDS {
         let mut random = Rng::with_seed(seed);
+        let mut chooser = Rng::with_seed(seed);
         let value = if seed % 4 == 3 { FormatChoice::Json } else { FormatChoice::Auto };
         let mut model = Model::new(2, Decoder::new(Formats { value, ..Formats::default() }));
         model.writer();
@@ -190,6 +192,8 @@ fn the_index_gives_what_a_scan_gives_whatever_happened_to_it() {
                 (0..random.u8(1..3)).map(|_| counted_by[random.usize(..counted_by.len())]).collect();
             let counted = model.check_tally(random.bool().then(|| query(&mut random)).as_deref(), &facets);
             (spared, groups) = (spared + counted.0, groups + counted.1);
+            let until = chooser.bool().then(|| chooser.i64(0..1000));
+            unread += model.check_latest(None, until) + model.check_latest(Some(&mut || chooser.u8(..20) == 0), until);
             for _ in 0..QUERIES_PER_STEP {
                 let (found, summary) = model.check(&query(&mut random), [7, 1000][random.usize(..2)]);
                 (matched, undecodable) = (matched + found.matches.len(), undecodable + found.undecodable.len());
@@ -197,6 +201,6 @@ fn the_index_gives_what_a_scan_gives_whatever_happened_to_it() {
             }
         }
     }
-    assert!(spared > 3000 && groups > 1000, "{spared} {groups}");
+    assert!(spared > 3000 && groups > 1000 && unread > 3000, "{spared} {groups} {unread}");
     assert!(matched > 5000 && undecodable > 100 && indexed > 50_000 && scanned > 1000, "{matched} {indexed} {scanned}");
 }

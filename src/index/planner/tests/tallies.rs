@@ -17,7 +17,8 @@ impl Model {
     /// Also gives how many records it read from the model's Kafka.
     fn tally(&self, query: Option<&Arc<Query>>, facets: &[&str], with_index: bool) -> ((Groups, Bars, u64), u64) {
         let group_by = Facet::parse_all(facets.iter().copied()).unwrap();
-        let fields = CountFields { distinct: group_by[..1].to_vec(), ..CountFields::by(group_by.clone()) };
+        // With one field and nothing else to count, the index gives totals in place of records.
+        let fields = CountFields { distinct: group_by[1..].to_vec(), ..CountFields::by(group_by.clone()) };
         let space = SpillSpace::new("unused".as_ref(), 100_000_000, 1);
         let counting = Aggregation::new(Counter::new(fields, &[], &space).unwrap(), 1);
         let timing = Aggregation::new(TimeCounter { step: 1 }, 1);

@@ -9,10 +9,10 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::directory::{Anchor, OffsetSpan, SegmentDirectory};
 use super::policy::Policy;
-use super::rows::{KEY_BYTES, VALUE_BYTES, encode_excerpt};
-use super::write::SegmentWriter;
+use super::rows::{KEY_BYTES, VALUE_BYTES, encode_excerpt, mark_if_key_is_exact};
+use super::span::{Anchor, OffsetSpan};
+use super::write::{Footer, SegmentWriter};
 use crate::model::{RecordRef, TimestampKind};
 use crate::payload::Decoder;
 use crate::query::indexed::{RecordFacts, ShownPart, TermRef, TermSink, extract};
@@ -109,6 +109,7 @@ impl SegmentBuilder {
             DocCollector { dictionary: &mut self.dictionary, rows: &mut self.rows, excerpt_bytes: KEY_BYTES };
         let decoded = extract(record, decoder, &mut self.path, &mut collector);
         self.dictionary.finish_doc(arrival, decoded);
+        mark_if_key_is_exact(&mut self.rows[row_start as usize..], record.key);
         self.rows.push(record.timestamp.is_some_and(|timestamp| timestamp.kind == TimestampKind::LogAppend).into());
         let facts = RecordFacts { offset: record.offset, millis: record.millis(), size: record.size() as u64 };
         self.docs.push(BufferedDoc { facts, row: row_start..self.rows.len() as u32 });
@@ -120,8 +121,8 @@ impl SegmentBuilder {
         span.undecodable = if decoded { span.undecodable } else { Some(record.offset) };
     }
 
-    /// Gives the directory and the size of the whole.
-    pub fn write(self, out: impl Write) -> io::Result<(SegmentDirectory, u64)> {
+    /// Gives the footer and the size of the whole.
+    pub fn write(self, out: impl Write) -> io::Result<(Footer, u64)> {
         let mut segment = SegmentWriter::new(out, self.dictionary.rules.left_out())?;
         let mut spans = Vec::new();
         let mut doc_of = vec![0; self.docs.len()];
@@ -158,7 +159,7 @@ mod tests {
             builder.add(offset, &record.view(), &Decoder::default());
         }
         builder.write(std::fs::File::create(Segment::path(folder.path(), 1)).unwrap()).unwrap();
-        let segment = Segment::open(folder.path(), 1, None).unwrap();
+        let segment = Segment::open(folder.path(), 1).unwrap();
         for (query, docs) in [("id=order-7", &[7, 3_007, 6_007][..]), ("id=order-2999", &[2_999, 5_999])] {
             let condition = Condition::new(Query::parse(query, 0).ok().as_ref(), None, None);
             assert_eq!(

@@ -1,4 +1,4 @@
-//! One thread's groups. They are kept in a map, which is emptied into a sorter whenever it is full.
+//! One thread's groups. They are kept in a table, which is emptied into a sorter whenever it is full.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,11 +10,11 @@ use foldhash::fast::RandomState;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::CountFields;
-use super::group::{CountAndTimes, GroupTotals};
-use super::stats::NumberStats;
+use super::group::CountAndTimes;
+use super::table::GroupTable;
 use crate::model::Problem;
 use crate::payload::{Decoder, FieldMasking};
-use crate::query::indexed::TermTag;
+use crate::query::indexed::{TermRef, TermTag};
 use crate::query::{Enclosing, Facet, FacetReader, FacetValues, Scalar};
 use crate::records::aggregate::spill::{Entry, Run, Sorter, SpillSpace, codec};
 use crate::records::aggregate::{Aggregate, FieldsOfRecord, IndexedFields, ScannedRecord, Undecodable};
@@ -22,10 +22,11 @@ use crate::records::aggregate::{Aggregate, FieldsOfRecord, IndexedFields, Scanne
 /// The elements of its arrays, multiplied out.
 pub const MAX_GROUPS_PER_RECORD: usize = 1000;
 /// What an entry of a map takes beside its key's bytes, with the room that the map keeps free.
-const GROUP_BYTES: usize = 150;
 const DISTINCT_BYTES: usize = 70;
-/// A map that holds all groups is far quicker than sorting, so it gets several times a buffer's memory.
-const BUFFERS_PER_MAP: usize = 4;
+/// A table that holds all groups is far quicker than sorting, so it gets several times a buffer's memory.
+const BUFFERS_PER_TABLE: usize = 4;
+/// For all threads together, whatever the budget, since a table counts its bytes in 32 bits.
+const MOST_TABLE_BYTES: usize = 2_000_000_000;
 /// In an entry's key, the byte after the group's key. Any other is one more than the place of a distinct field.
 pub const TOTALS: u8 = 0;
 /// A value's length takes this much of a group's key.
@@ -39,6 +40,8 @@ pub struct Counter {
     /// For each facet.
     pub(super) masking: Vec<FieldMasking>,
     pub(super) space: Arc<SpillSpace>,
+    /// What one thread may hold before it sorts.
+    most_bytes: usize,
     /// Tells apart the totals of one group that were sorted at different times.
     flushes: AtomicU64,
 }
@@ -62,10 +65,10 @@ pub struct Groups {
     /// Records that would be in too many groups.
     pub too_varied: u64,
     pub notes: Vec<FacetNotes>,
-    totals: HashMap<Box<[u8]>, GroupTotals, RandomState>,
+    pub totals: GroupTable,
     /// A group's key, a field and a value, with the length of the first.
     distinct: HashMap<Box<[u8]>, usize, RandomState>,
-    bytes: usize,
+    distinct_bytes: usize,
     sorter: Sorter,
     keys: GroupKeys,
 }
@@ -82,6 +85,14 @@ struct GroupKeys {
     places: Vec<Vec<Enclosing>>,
 }
 
+/// A value as it stands in a group's key.
+#[inline]
+fn write_piece(out: &mut Vec<u8>, value: TermRef) {
+    out.extend_from_slice(&(1 + value.bytes.len() as u32).to_be_bytes());
+    out.push(value.tag.0);
+    out.extend_from_slice(value.bytes);
+}
+
 impl GroupKeys {
     /// Gives the number of groups.
     #[inline]
@@ -94,8 +105,7 @@ impl GroupKeys {
                 let is_known = |piece: &Range<usize>| self.pieces[piece.clone()][LENGTH_BYTES..] == *value.stored;
                 if known.len() <= MAX_GROUPS_PER_RECORD && !known.iter().any(is_known) {
                     let start = self.pieces.len();
-                    self.pieces.extend_from_slice(&(value.stored.len() as u32).to_be_bytes());
-                    self.pieces.extend_from_slice(value.stored);
+                    write_piece(&mut self.pieces, value.term());
                     known.push(start..self.pieces.len());
                 }
             }
@@ -139,7 +149,8 @@ impl Counter {
             FieldMasking::of(&Vec::from_iter(decoders.iter().map(|decoder| facet.mask_effect(decoder))))
         };
         let masking = facets.iter().map(masking_of).collect();
-        let counter = Self { fields, facets, masking, space: space.clone(), flushes: AtomicU64::new(0) };
+        let most_bytes = (BUFFERS_PER_TABLE * space.buffer_bytes()).min(MOST_TABLE_BYTES / space.threads());
+        let counter = Self { fields, facets, masking, space: space.clone(), most_bytes, flushes: AtomicU64::new(0) };
         for (place, (facet, masking)) in counter.facets.iter().zip(&counter.masking).enumerate() {
             if counter.stats_places().contains(&place) {
                 masking.check_numbers(&facet.to_string())?;
@@ -181,25 +192,27 @@ impl Counter {
             groups.keys.choose(combination, values);
             self.add_totals(groups, values, millis);
             self.add_distinct(groups, values);
-            if groups.bytes > BUFFERS_PER_MAP * self.space.buffer_bytes() {
-                self.flush(groups);
-            }
+            self.make_room(groups);
         }
     }
 
     #[inline]
+    fn make_room(&self, groups: &mut Groups) {
+        if groups.totals.memory() + groups.distinct_bytes > self.most_bytes {
+            self.flush(groups);
+        }
+    }
+
+    /// Whether some groups have left the tables.
+    pub(super) fn has_flushed(&self) -> bool {
+        self.flushes.load(Relaxed) > 0
+    }
+
+    #[inline]
     fn add_totals(&self, groups: &mut Groups, values: &FacetValues, millis: Option<i64>) {
-        let Groups { totals, keys, notes, bytes, .. } = groups;
-        let group = match totals.get_mut(&*keys.key) {
-            Some(group) => group,
-            None => {
-                *bytes += GROUP_BYTES + keys.key.len() + self.fields.stats.len() * size_of::<NumberStats>();
-                totals.entry(keys.key.as_slice().into()).or_insert(GroupTotals::new(self.fields.stats.len()))
-            }
-        };
-        group.seen.add(CountAndTimes::one(millis));
-        for (facet, stats) in self.stats_places().zip(&mut group.stats) {
-            let before = stats.footprint();
+        let Groups { totals, keys, notes, .. } = groups;
+        totals.add(&keys.key, CountAndTimes::one(millis), |place, stats| {
+            let facet = self.stats_places().start + place;
             for value in values.of(facet).filter(|value| keys.owns(value.object, values)) {
                 notes[facet].has_value = true;
                 match value.term().scalar() {
@@ -210,8 +223,7 @@ impl Counter {
                     _ => notes[facet].not_numbers += 1,
                 }
             }
-            *bytes += stats.footprint().saturating_sub(before);
-        }
+        });
     }
 
     #[inline]
@@ -227,7 +239,7 @@ impl Counter {
                 key.push(marker);
                 key.extend_from_slice(value.stored);
                 if !groups.distinct.contains_key(&**key) {
-                    groups.bytes += DISTINCT_BYTES + key.len();
+                    groups.distinct_bytes += DISTINCT_BYTES + key.len();
                     groups.distinct.insert(key.as_slice().into(), group_length);
                 }
             }
@@ -239,19 +251,19 @@ impl Counter {
         let flush = self.flushes.fetch_add(1, Relaxed);
         let mut key = Vec::new();
         let mut value = Vec::new();
-        for (group, totals) in groups.totals.drain() {
+        for (group, totals) in groups.totals.take().groups() {
             key.clear();
-            key.extend_from_slice(&group);
+            key.extend_from_slice(group);
             key.push(TOTALS);
             codec::write_number(&mut key, flush);
             value.clear();
             codec::write_value(&mut value, &totals);
-            groups.sorter.push(Entry { rank: xxh3_64(&group), key: &key, value: &value });
+            groups.sorter.push(Entry { rank: xxh3_64(group), key: &key, value: &value });
         }
         for (key, group_length) in groups.distinct.drain() {
             groups.sorter.push(Entry { rank: xxh3_64(&key[..group_length]), key: &key, value: &[] });
         }
-        groups.bytes = 0;
+        groups.distinct_bytes = 0;
     }
 
     pub(super) fn runs(&self, groups: &mut Groups) -> Vec<Arc<Run>> {
@@ -281,9 +293,9 @@ impl Aggregate for Counter {
             records: 0,
             too_varied: 0,
             notes: vec![FacetNotes::default(); self.facets.len()],
-            totals: HashMap::default(),
+            totals: GroupTable::new(self.fields.stats.len()),
             distinct: HashMap::default(),
-            bytes: 0,
+            distinct_bytes: 0,
             sorter: Sorter::new(&self.space),
             keys,
         };
@@ -304,5 +316,21 @@ impl Aggregate for Counter {
 
     fn add_fields(&self, part: &mut CountPart, fields: &FieldsOfRecord) {
         self.count(&mut part.groups, fields.values, fields.millis);
+    }
+
+    fn takes_value_totals(&self) -> bool {
+        self.facets.len() == 1 && self.fields.group_by.len() == 1
+    }
+
+    #[inline]
+    fn add_value_totals(&self, CountPart { groups, .. }: &mut CountPart, value: TermRef, seen: CountAndTimes) {
+        groups.records += seen.count;
+        groups.notes[0].has_value = true;
+        groups.notes[0].masked += seen.count * u64::from(self.masking[0].obscures(value.bytes));
+        let key = &mut groups.keys.key;
+        key.clear();
+        write_piece(key, value);
+        groups.totals.add(key, seen, |_, _| {});
+        self.make_room(groups);
     }
 }

@@ -33,10 +33,10 @@ impl CountAndTimes {
 
 /// What a group's records add up to.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct GroupTotals {
+pub struct GroupTotals<Stats = Vec<NumberStats>> {
     pub seen: CountAndTimes,
     /// For each field of `stats`.
-    pub stats: Vec<NumberStats>,
+    pub stats: Stats,
 }
 
 impl GroupTotals {

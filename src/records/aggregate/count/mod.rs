@@ -4,6 +4,7 @@ mod counter;
 pub mod group;
 pub mod stats;
 mod sum_up;
+mod table;
 #[cfg(test)]
 pub mod tests;
 

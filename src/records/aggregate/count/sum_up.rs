@@ -1,16 +1,106 @@
 //! From the threads' entries to whole groups, largest first.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use super::Counted;
 use super::counter::{Counter, FacetNotes, MAX_GROUPS_PER_RECORD, TOTALS};
 use super::group::{CountedGroup, GroupTotals};
+use super::table::GroupTable;
 use crate::model::{Problem, Warning, WarningKind};
 use crate::records::ReadSummary;
 use crate::records::aggregate::Aggregation;
 use crate::records::aggregate::spill::{Entry, Sorted, SortedEntries, Sorter, codec, damaged};
 
+/// Under a limit of at most so many groups, their sizes are kept to turn smaller ones away unsorted.
+const MOST_SIZES_KEPT: usize = 100_000;
+
+/// Puts whole groups in the order of their size.
+struct Ranking {
+    by_size: Sorter,
+    limit: usize,
+    at_least: u64,
+    largest: BinaryHeap<Reverse<u64>>,
+    groups: u64,
+    all_groups: u64,
+    value: Vec<u8>,
+}
+
+impl Ranking {
+    fn new(counter: &Counter, limit: Option<usize>) -> Self {
+        let limit = limit.unwrap_or(usize::MAX);
+        let by_size = Sorter::of_first(&counter.space, limit);
+        let at_least = counter.fields.at_least.unwrap_or(0);
+        Self { by_size, limit, at_least, largest: BinaryHeap::new(), groups: 0, all_groups: 0, value: Vec::new() }
+    }
+
+    #[inline]
+    fn add(&mut self, key: &[u8], totals: &GroupTotals<impl serde::Serialize>, distinct: &[u64]) {
+        let size = totals.seen.count;
+        self.all_groups += 1;
+        self.groups += u64::from(size >= self.at_least);
+        if size >= self.at_least && self.may_be_given(size) {
+            self.value.clear();
+            codec::write_value(&mut self.value, &(totals, distinct));
+            self.by_size.push(Entry { rank: !size, key, value: &self.value });
+        }
+    }
+
+    #[inline]
+    fn may_be_given(&mut self, size: u64) -> bool {
+        if self.limit > MOST_SIZES_KEPT {
+            return true;
+        }
+        if self.largest.len() == self.limit && self.largest.peek().is_none_or(|least| size < least.0) {
+            return false;
+        }
+        self.largest.push(Reverse(size));
+        if self.largest.len() > self.limit {
+            self.largest.pop();
+        }
+        true
+    }
+
+    fn finish(self, records: u64) -> Result<Counted, Problem> {
+        let rows = self.by_size.into_sorted()?.rows(|entry| {
+            let (totals, distinct) = codec::read_value(entry.value)?;
+            Some(CountedGroup { key: entry.key.into(), totals, distinct })
+        })?;
+        Ok(Counted { records, groups: self.groups, all_groups: self.all_groups, rows: Box::new(rows.take(self.limit)) })
+    }
+}
+
 impl Aggregation<Counter> {
     /// Of the records that have been added until now.
     pub fn sum_up(&self, limit: Option<usize>) -> Result<Counted, Problem> {
+        let mut ranking = Ranking::new(&self.aggregate, limit);
+        let records = self.rank_tables(&mut ranking).map_or_else(|| self.rank_runs(&mut ranking), Ok)?;
+        ranking.finish(records)
+    }
+
+    /// Gives the number of records, or `None` if the tables do not hold every group whole.
+    fn rank_tables(&self, ranking: &mut Ranking) -> Option<u64> {
+        let counter = &self.aggregate;
+        if counter.fields.group_by.is_empty() || !counter.fields.distinct.is_empty() || counter.has_flushed() {
+            return None;
+        }
+        let mut records = 0;
+        let mut all = GroupTable::new(counter.fields.stats.len());
+        self.each_part(|part| {
+            records += part.groups.records;
+            all.absorb(part.groups.totals.take());
+        });
+        // A read that goes on may have filled a table meanwhile.
+        let is_whole = !counter.has_flushed();
+        if is_whole {
+            all.groups().for_each(|(key, totals)| ranking.add(key, &totals, &[]));
+        }
+        self.with_part(|part| part.groups.totals.absorb(all));
+        is_whole.then_some(records)
+    }
+
+    /// Gives the number of records.
+    fn rank_runs(&self, ranking: &mut Ranking) -> Result<u64, Problem> {
         let counter = &self.aggregate;
         let mut records = 0;
         let mut runs = Vec::new();
@@ -19,28 +109,12 @@ impl Aggregation<Counter> {
             runs.extend(counter.runs(&mut part.groups));
         });
         let mut entries = Sorted::new(&counter.space, runs)?.entries()?;
-
-        let limit = limit.unwrap_or(usize::MAX);
-        let mut by_size = Sorter::of_first(&counter.space, limit);
-        let mut groups = 0;
-        let mut all_groups = 0;
-        let mut value = Vec::new();
         let mut is_total_owed = counter.fields.group_by.is_empty();
         while std::mem::take(&mut is_total_owed) || entries.current().is_some() {
             let CountedGroup { key, totals, distinct } = counter.next_group(&mut entries)?;
-            all_groups += 1;
-            if totals.seen.count >= counter.fields.at_least.unwrap_or(0) {
-                groups += 1;
-                value.clear();
-                codec::write_value(&mut value, &(&totals, distinct));
-                by_size.push(Entry { rank: !totals.seen.count, key: &key, value: &value });
-            }
+            ranking.add(&key, &totals, &distinct);
         }
-        let rows = by_size.into_sorted()?.rows(|entry| {
-            let (totals, distinct) = codec::read_value(entry.value)?;
-            Some(CountedGroup { key: entry.key.into(), totals, distinct })
-        })?;
-        Ok(Counted { records, groups, all_groups, rows: Box::new(rows.take(limit)) })
+        Ok(records)
     }
 
     /// Says what was left out of the figures.

@@ -52,6 +52,26 @@ fn figures(fields: CountFields, values: &[&str]) -> (Vec<String>, ReadSummary) {
 }
 
 #[test]
+fn a_limit_keeps_the_first_groups_of_all_with_any_budget() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let records = Vec::from_iter((0..2000).map(|_| record(format!(r#"{{"n":{}}}"#, random.u32(..700)))));
+    let folder = tempfile::tempdir().unwrap();
+    let first = |budget, limit| {
+        let space = SpillSpace::new(folder.path(), budget, 3);
+        let counting = Aggregation::new(Counter::new(fields(&["n"], &[], &[], None), &[], &space).unwrap(), 3);
+        counting.add_all(&records, &Decoder::default());
+        let counted = counting.sum_up(limit).unwrap();
+        let rows = counted.rows.map(Result::unwrap).map(|group| (name(&group), group.totals.seen.count));
+        (Vec::from_iter(rows), counted.groups)
+    };
+    let (all, groups) = first(100_000_000, None);
+    assert_eq!(all.iter().map(|(_, count)| count).sum::<u64>(), 2000);
+    for (budget, limit) in [(100_000_000, 1), (100_000_000, 40), (20_000, 40)] {
+        assert_eq!(first(budget, Some(limit)), (all[..limit].to_vec(), groups));
+    }
+}
+
+#[test]
 fn any_budget_gives_what_plain_maps_give() {
     let mut random = fastrand::Rng::with_seed(7);
     let mut expected = BTreeMap::<String, (Vec<i64>, BTreeSet<u32>)>::new();

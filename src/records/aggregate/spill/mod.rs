@@ -45,6 +45,10 @@ impl SpillSpace {
         Arc::new(Self { folder, budget, threads: threads.max(1), held: AtomicUsize::new(0), failure: OnceLock::new() })
     }
 
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
     /// What one thread may hold unsorted.
     pub fn buffer_bytes(&self) -> usize {
         self.budget / 8 / self.threads
