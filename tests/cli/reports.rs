@@ -60,6 +60,26 @@ fn the_command_in_a_report_gives_the_same_rows_and_holds_no_secret() {
 }
 
 #[test]
+fn every_time_in_a_report_s_command_is_fixed() {
+    let demo = Demo::start();
+    let klane = demo.klane();
+    let command = |typed: &str| {
+        let arguments: Vec<&str> = typed.split(' ').chain(["-o", "markdown"]).collect();
+        repeating_command(&klane.run(&arguments).stdout).join(" ")
+    };
+    for typed in [
+        "reconcile orders.dlq orders.dlq @time>-401d --to-query @time>-400d -n 1",
+        "latest orders.dlq @time>-400d",
+        "explain orders.dlq --since -400d",
+        "explain orders.dlq --since -401d --until -400d",
+    ] {
+        let fixed = command(typed);
+        assert!(!fixed.contains("-400d") && !fixed.contains("-401d"), "{fixed}");
+        assert_eq!(fixed.matches("--until").count(), usize::from(typed.starts_with("explain")), "{fixed}");
+    }
+}
+
+#[test]
 fn a_failed_command_or_a_change_writes_no_report() {
     let demo = Demo::start();
     let klane = demo.klane();

@@ -35,8 +35,11 @@ pub struct Arguments {
 
 pub async fn run(mut context: Context<'_>, Arguments { scope, query, limit, no_index }: Arguments) -> Outcome {
     let mut selection = scope.selection(optional_query(query.as_deref())?)?;
-    selection.index = if no_index { IndexUse::Never } else { IndexUse::Auto };
+    selection.index = IndexUse::unless(no_index);
     let contrast = Contrast::required(&selection, "--")?;
+    if let Contrast::Window { until, .. } = contrast {
+        context.console.document.iter_mut().for_each(|document| document.end_span_at(until));
+    }
     check_formats(&context, &selection).await?;
     let (mut explanation, mut summary) =
         answer(&mut context, Explain { selection, contrast: contrast.clone() }).await?;

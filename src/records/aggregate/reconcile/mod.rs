@@ -151,6 +151,7 @@ impl Question for Reconcile {
         reconciled.records = sources.take_records();
         summary.absorb(to_summary);
         summary.interpretation = self.from.interpretation();
+        self.to.query.iter().for_each(|query| summary.interpretation.pin(query));
         self.conclude(&reconciled, [&source_notes, &counterpart_notes], &mut summary);
         Ok((reconciled, summary))
     }
